@@ -1,0 +1,58 @@
+// Bundles the command into dist/cli. The library in dist/lib is tsc's output.
+//
+// Start-up time is a feature. turnlog's own code is one file whose modules run on first use. Each
+// dependency is a file of its own, so that a command does not even parse those that it never calls.
+import { readFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+
+const root = fileURLToPath(new URL("..", import.meta.url));
+const { version, dependencies } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
+const native = ["@photostructure/sqlite", "fs-native-extensions"];
+const vendored = Object.keys(dependencies).filter((name) => !native.includes(name));
+const vendorFile = (name) => `vendor/${name.replace(/\W+/g, "-").replace(/^-/, "")}`;
+
+const shared = {
+  absWorkingDir: root,
+  outdir: "dist/cli",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  format: "cjs",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  supported: { "dynamic-import": false },
+  external: native,
+  logLevel: "warning",
+};
+
+const useVendorFiles = {
+  name: "vendor",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[@a-z]/ }, ({ path }) => {
+      const name = vendored.find((name) => path === name || path.startsWith(`${name}/`));
+      return name && { path: `./${vendorFile(name)}.cjs`, external: true };
+    });
+  },
+};
+
+// msgpackr's main entry looks for a native decoder, which takes longer than it ever saves here.
+const entryOf = (name) => (name === "msgpackr" ? "msgpackr/pack" : name);
+
+await Promise.all([
+  build({
+    ...shared,
+    entryPoints: { turnlog: "src/cli/main.ts" },
+    define: { TURNLOG_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
+    plugins: [useVendorFiles],
+  }),
+  build({
+    ...shared,
+    entryPoints: Object.fromEntries(vendored.map((name) => [vendorFile(name), entryOf(name)])),
+    minify: true,
+    // An ES module's default import of a CommonJS file is all of its exports.
+    footer: {
+      js: 'if (typeof module.exports.default === "function" && typeof module.exports !== "function") module.exports = module.exports.default;',
+    },
+  }),
+]);
