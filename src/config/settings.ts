@@ -1,0 +1,44 @@
+import type { Format } from "../model/records.js";
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+export interface PermissionRule {
+  tool: string;
+  action?: string;
+  agent?: string;
+  effect: "allow" | "deny";
+}
+
+export interface Settings {
+  format: Format;
+  /** Off, it stops both offloading and the window. */
+  lid: boolean;
+  usage: boolean;
+  /** Whether ephemeral sessions leave their usage behind. */
+  usagePersist: boolean;
+  artifacts: { chars: number; byTool: Record<string, number> };
+  projection: { turns: number; toolStubs: number; budget?: number };
+  compaction: { budget?: number; command?: string };
+  redact: { patterns: string[] };
+  continuity: boolean | { history?: boolean; notes?: boolean };
+  tools: Record<string, boolean>;
+  agents: Record<string, { tools?: string[] }>;
+  permission: { mode: "default" | "allow_all"; rules: PermissionRule[] };
+  mcp: { searchSessions: boolean };
+}
+
+export const DEFAULTS: Settings = {
+  format: "msgpack",
+  lid: true,
+  usage: true,
+  usagePersist: false,
+  artifacts: { chars: 3000, byTool: {} },
+  projection: { turns: 6, toolStubs: 8 },
+  compaction: {},
+  redact: { patterns: [] },
+  continuity: false,
+  tools: {},
+  agents: {},
+  permission: { mode: "default", rules: [] },
+  mcp: { searchSessions: false },
+};

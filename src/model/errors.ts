@@ -1,0 +1,97 @@
+export type ErrorCode =
+  /** The call itself is wrong: a missing argument, or a value out of range. */
+  | "bad_usage"
+  | "bad_name"
+  | "bad_config"
+  /** A message, transcript or bundle is not what it should be. */
+  | "bad_input"
+  | "too_large"
+  | "newer_format"
+  | "not_found"
+  | "ambiguous"
+  | "name_taken"
+  /** Stored bytes are missing, or fail their checksum. */
+  | "damaged"
+  | "disk_full"
+  | "io"
+  | "closed"
+  /** Another process is writing the session. */
+  | "running"
+  /** A lock was not free in time. */
+  | "busy"
+  /** Going on would overwrite something that exists nowhere else. */
+  | "conflict"
+  | "needs_confirmation";
+
+/** Every error that turnlog means to raise. `code` is stable; the message is for people. */
+export class TurnlogError extends Error {
+  override readonly name = "TurnlogError";
+  readonly code: ErrorCode;
+  /** For a refused undo, its `Reversal`: the conflicts, and what would have changed. */
+  readonly details: unknown;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; details?: unknown }) {
+    super(message, options);
+    this.code = code;
+    this.details = options?.details;
+  }
+}
+
+export function checkCount(name: string, value: number | undefined, least = 1): void {
+  if (value === undefined || (Number.isInteger(value) && value >= least)) return;
+  throw new TurnlogError("bad_usage", `${name} must be a whole number from ${least} up.`);
+}
+
+/** The `ENOENT` or the like of a failed system call. */
+export function errno(error: unknown): string | undefined {
+  return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
+}
+
+const ADVICE: Record<string, string> = {
+  EACCES: "Check who owns it and its permissions.",
+  EPERM: "Check who owns it and its permissions.",
+  EROFS: "Use a place that can be written.",
+};
+
+/** Turns a failed system call into a TurnlogError, and leaves any other error as it is. */
+export function explained(error: unknown): unknown {
+  const code = errno(error);
+  if (code === undefined || !(error instanceof Error)) return error;
+  if (code === "ENOSPC" || code === "EDQUOT" || code === "EFBIG") {
+    const advice = "What was saved before is intact. Free some space and try again.";
+    return new TurnlogError("disk_full", `No room to write (${error.message}). ${advice}`, { cause: error });
+  }
+  return new TurnlogError("io", `${error.message}. ${ADVICE[code] ?? ""}`.trim(), { cause: error });
+}
+
+/** Runs the body of a public method, so that its caller meets one class of error. */
+export async function explaining<T>(work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw explained(error);
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
+
+/** Something that the user should hear of, although the work went on. */
+export interface Warning {
+  code:
+    | "damage"
+    | "torn_tail"
+    | "bad_line"
+    | "gap"
+    | "skipped"
+    | "interrupted"
+    | "config"
+    | "index"
+    | "query"
+    | "secret";
+  message: string;
+}
+
+export function checkChoice(name: string, value: unknown, choices: readonly string[]): void {
+  if (choices.some((choice) => choice === value)) return;
+  throw new TurnlogError("bad_usage", `"${name}" must be one of ${choices.join(", ")}.`);
+}

@@ -1,0 +1,51 @@
+/** Plain JSON data, and the narrowing that readers of outside data use. */
+
+import { MAX_DEPTH } from "./limits.js";
+
+export type Json = null | boolean | number | string | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json | undefined;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export const asString = (value: unknown): string | undefined =>
+  typeof value === "string" ? value : undefined;
+export const asNumber = (value: unknown): number | undefined =>
+  typeof value === "number" && Number.isFinite(value) ? value : undefined;
+export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
+export const asArray = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
+
+/** The fields of `object` other than `known`, or nothing if there are none. */
+export function rest(object: JsonObject, ...known: string[]): JsonObject | undefined {
+  const entries = Object.entries(object).filter(([key]) => !known.includes(key));
+  // fromEntries keeps a key named `__proto__`, which assignment would not.
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Parses text that may well not be JSON. */
+export function tryParse(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A copy of `value` with every string passed through `change`, which also gets the string's key. */
+export function mapStrings(value: Json, change: (text: string, key: string) => Json, key = ""): Json {
+  if (typeof value === "string") return change(value, key);
+  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, key));
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([name, item]) => [name, item && mapStrings(item, change, name)]),
+  );
+}
+
+/** Whether `value` nests no deeper than a record may. */
+export function withinDepth(value: unknown, room = MAX_DEPTH): boolean {
+  if (typeof value !== "object" || value === null) return true;
+  return room > 0 && Object.values(value).every((item) => withinDepth(item, room - 1));
+}

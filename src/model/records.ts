@@ -1,0 +1,116 @@
+/** What a transcript holds. docs/format.md says the same for readers in other languages. */
+import type { Json, JsonObject } from "./json.js";
+import type { Message } from "./message.js";
+import type { UsageDraft, UsageReport } from "./usage.js";
+
+export const FORMAT_VERSION = 1;
+
+export const FORMATS = ["msgpack", "jsonl"] as const;
+export type Format = (typeof FORMATS)[number];
+
+/** The agents that turnlog can be hooked into, as a header's `source` names them. */
+export const AGENTS = ["claude-code", "codex", "gemini", "pi", "opencode"] as const;
+
+/** Where an imported record stood in the other agent's file. */
+export interface Provenance {
+  /** Of the entry's content. With `key`, it tells a new entry from one that was changed or repeated. */
+  hash: string;
+  /** The agent's own id for the entry. */
+  key?: string;
+  /** The key of the entry that this one follows; null for a root. */
+  parent?: string | null;
+  /** `parent` was not in the file. The entry is taken to follow the one before it. */
+  gap?: true;
+}
+
+/** Fields that a record of any type may have. */
+export interface RecordHead {
+  /** 1 for the header, then one more for each record. */
+  seq: number;
+  time: string;
+  /** Every blob that the record refers to, so that copying and collecting need not know its type. */
+  blobs?: string[];
+  usage?: UsageReport;
+  src?: Provenance;
+  /** The source entry's remaining fields. A long string is `{"$blob": hash}`. */
+  native?: Json;
+}
+
+/** Facts about a session that can change. */
+export interface Facts {
+  name?: string;
+  /** Given by a person or a host. Without one, the first typed prompt serves. */
+  title?: string;
+  /** What the other agent called the session. */
+  agentTitle?: string;
+  profile?: string;
+  workdir?: string;
+  group?: string | null;
+  archived?: boolean;
+}
+
+export interface Header extends Facts {
+  type: "header";
+  format: number;
+  id: string;
+  /** `turnlog`, or the agent that the session was imported from. */
+  source: string;
+  /** The session's id in that agent. */
+  sourceId?: string;
+  parentId?: string;
+  forkedFrom?: { id: string; seq?: number };
+  /** The session that this one was imported as an independent copy of. */
+  copyOf?: string;
+  /** Set on an export whose content was masked or blanked. */
+  masked?: "redacted" | "sanitized";
+}
+
+export interface MessageBody extends Message {
+  type: "message";
+  /** The message that this one stands in for, with the counts that it leaves. */
+  amends?: { seq: number; toolCalls: number; toolResults: number };
+}
+
+export const END_STATUSES = ["idle", "completed", "failed", "killed"] as const;
+export type EndStatus = (typeof END_STATUSES)[number];
+
+/** How far a source file has been imported. */
+export interface Cursor {
+  type: "cursor";
+  path: string;
+  offset: number;
+  line: number;
+  /** CRC-32 of the file up to `offset`. If it no longer fits, the file was rewritten. */
+  prefix: number;
+  /** What the importer must remember in order to go on from here. */
+  memory: JsonObject;
+  /** New keys that a rewritten source gave to entries which are already here. */
+  aliases?: [key: string, seq: number][];
+}
+
+export type RecordBody =
+  | Header
+  | MessageBody
+  | ({ type: "update" } & Facts)
+  /** A writer finished. Its messages with no status after them mean that it crashed. */
+  | { type: "status"; status: EndStatus; exitCode?: number }
+  /** Usage that was reported apart from any message. */
+  | { type: "usage" }
+  /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
+  | { type: "compaction"; summary: string; keepFrom?: number }
+  /** The conversation goes on from record `to`. What lies between is kept, but is not history. */
+  | { type: "rewind"; to: number }
+  /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`. */
+  | { type: "foreign"; kind: string }
+  | Cursor;
+
+/** A record of a type that is not listed here is kept and copied like any other. */
+export type SessionRecord = RecordHead & RecordBody;
+export type RecordOf<T extends RecordBody["type"]> = Extract<SessionRecord, { type: T }>;
+
+/** A record before it has a place in a transcript. */
+export type Draft = RecordBody &
+  Omit<RecordHead, "seq" | "time" | "usage"> & { time?: string; usage?: UsageDraft };
+
+/** A message as a dialect or an importer hands it over. */
+export type MessageDraft = Extract<Draft, { type: "message" }>;

@@ -1,0 +1,41 @@
+import type { EndStatus, Format } from "./records.js";
+import type { Usage } from "./usage.js";
+
+export type Status = EndStatus | "running" | "orphaned";
+
+/** A session at a glance. Times are ISO 8601. */
+export interface Summary {
+  id: string;
+  name: string | null;
+  title: string | null;
+  /** What the agent that the session was imported from called it. */
+  agentTitle: string | null;
+  status: Status;
+  archived: boolean;
+  parentId: string | null;
+  forkedFrom: { id: string; seq?: number } | null;
+  profile: string | null;
+  group: string | null;
+  /** `turnlog`, or the agent that the session was imported from. */
+  source: string;
+  /** The session's id in that agent. */
+  sourceId: string | null;
+  provider: string | null;
+  model: string | null;
+  workdir: string | null;
+  createdAt: string;
+  updatedAt: string;
+  messages: number;
+  toolCalls: number;
+  toolResults: number;
+  /** The session's own: neither its children's nor what it inherited as a fork. */
+  usage: Usage;
+  inheritedUsage: Usage | null;
+  /** The last record's `seq`. */
+  revision: number;
+  format: Format;
+  /** The file's path; null for an ephemeral session. */
+  transcript: string | null;
+  /** How many stretches of the transcript could not be read. */
+  damaged: number;
+}

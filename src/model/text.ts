@@ -1,0 +1,49 @@
+/** Cutting text without cutting a character in two: half an emoji makes a provider refuse the request. */
+
+/** `index`, moved back by one if it falls inside a surrogate pair. */
+export function boundary(text: string, index: number): number {
+  if (index <= 0) return 0;
+  if (index >= text.length) return text.length;
+  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
+}
+
+export const slice = (text: string, from: number, to = text.length): string =>
+  text.slice(boundary(text, from), boundary(text, to));
+
+/** At most `max` UTF-16 units, ending in an ellipsis if anything was cut. */
+export const clip = (text: string, max: number): string =>
+  text.length <= max ? text : `${slice(text, 0, max - 1)}…`;
+
+/** The start of `text` on one line. */
+export const gist = (text: string, max: number): string =>
+  clip(
+    slice(text.trimStart(), 0, max * 8)
+      .replace(/\s+/g, " ")
+      .trim(),
+    max,
+  );
+
+export function countLines(text: string): number {
+  let lines = text === "" || text.endsWith("\n") ? 0 : 1;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  return lines;
+}
+
+export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+/** `text` as a pattern that matches only itself. */
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** A half-open range of UTF-16 offsets. */
+export type Span = [start: number, end: number];
+
+/** Sorts spans and joins those that touch. */
+export function mergeSpans(spans: Span[]): Span[] {
+  const merged: Span[] = [];
+  for (const [start, end] of spans.toSorted((a, b) => a[0] - b[0])) {
+    const last = merged.at(-1);
+    if (last && start <= last[1]) last[1] = Math.max(last[1], end);
+    else merged.push([start, end]);
+  }
+  return merged;
+}

@@ -1,0 +1,117 @@
+/**
+ * The edge for records. They may come from a bundle, a program or a text editor, so each is checked
+ * once, as it is read, for what the rest of the code relies on. Unknown types and fields pass.
+ */
+import { isObject, type JsonObject } from "./json.js";
+import { ROLES } from "./message.js";
+
+type Check = (value: unknown) => boolean;
+/** A check for each field. A field with `?` may be left out. */
+type Fields = Record<string, Check>;
+
+export const isBlobHash = (value: unknown): value is string =>
+  typeof value === "string" && /^[0-9a-f]{64}$/.test(value);
+
+const string: Check = (value) => typeof value === "string";
+const boolean: Check = (value) => typeof value === "boolean";
+const count: Check = (value) => typeof value === "number" && value >= 0 && value < Number.POSITIVE_INFINITY;
+const nullable: Check = (value) => value === null || typeof value === "string";
+const listOf = (check: Check) => (value: unknown) => Array.isArray(value) && value.every(check);
+
+/** Compiles fields into a function that names the first one that is wrong. */
+function shape(fields: Fields): (object: JsonObject) => string | undefined {
+  const rules = Object.entries(fields).map(([key, check]) => ({
+    name: key.replace("?", ""),
+    optional: key.endsWith("?"),
+    check,
+  }));
+  return (object) =>
+    rules.find(({ name, optional, check }) => (object[name] === undefined ? !optional : !check(object[name])))
+      ?.name;
+}
+
+function having(fields: Fields): Check {
+  const wrong = shape(fields);
+  return (value) => isObject(value) && wrong(value) === undefined;
+}
+
+function byType(types: Record<string, Fields>) {
+  const shapes = new Map(Object.entries(types).map(([type, fields]) => [type, shape(fields)]));
+  return (object: JsonObject) => (string(object.type) ? shapes.get(String(object.type))?.(object) : "type");
+}
+
+const media: Fields = { "mediaType?": string, "data?": string, "blob?": isBlobHash, "url?": string };
+const part: Check = (value) => isObject(value) && wrongPartField(value) === undefined;
+
+export const wrongPartField = byType({
+  text: { text: string },
+  reasoning: { text: string },
+  image: media,
+  file: media,
+  tool_call: { id: string, name: string, "rawInput?": string },
+  tool_result: {
+    callId: string,
+    content: listOf(part),
+    "name?": string,
+    "isError?": boolean,
+    "exitCode?": Number.isInteger,
+    "artifact?": having({ blob: isBlobHash, bytes: count, lines: count }),
+  },
+});
+
+const facts: Fields = {
+  "name?": string,
+  "title?": string,
+  "agentTitle?": string,
+  "profile?": string,
+  "workdir?": string,
+  "group?": nullable,
+  "archived?": boolean,
+};
+
+export const wrongBodyField = byType({
+  header: {
+    ...facts,
+    format: count,
+    id: string,
+    source: string,
+    "sourceId?": string,
+    "parentId?": string,
+    "forkedFrom?": having({ id: string }),
+  },
+  update: facts,
+  message: {
+    role: (value) => ROLES.some((role) => role === value),
+    content: listOf(part),
+    "typed?": string,
+    "model?": string,
+    "provider?": string,
+    "responseId?": string,
+    "amends?": having({ seq: count, toolCalls: count, toolResults: count }),
+  },
+  status: { status: string },
+  compaction: { summary: string, "keepFrom?": count },
+  rewind: { to: count },
+  foreign: { kind: string },
+  cursor: { path: string, offset: count, line: count, prefix: count, memory: isObject },
+});
+
+const wrongHeadField = shape({
+  seq: Number.isSafeInteger,
+  time: string,
+  "blobs?": listOf(isBlobHash),
+  "src?": having({ hash: string, "key?": string, "parent?": nullable }),
+  "usage?": having({
+    key: string,
+    input: count,
+    output: count,
+    cacheRead: count,
+    cacheWrite: count,
+    "costUsd?": count,
+    "model?": string,
+  }),
+});
+
+/** Whether a value has what every record of every log has. */
+export const hasRecordHead = (value: unknown): value is JsonObject & { seq: number; type: string } =>
+  isObject(value) && string(value.type) && wrongHeadField(value) === undefined;

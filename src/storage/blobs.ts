@@ -1,0 +1,118 @@
+/**
+ * Bytes by their SHA-256, stored once. A blob gets its name only when it is whole and on disk, so a
+ * name that exists can be trusted.
+ */
+import { createHash } from "node:crypto";
+import { closeSync, fdatasync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { TurnlogError } from "../model/errors.js";
+import { flushFolder, ifPresent, makeFolder, openCreating, temporaryIn } from "./files.js";
+import type { Home } from "./home.js";
+import { acquire, holding } from "./lock.js";
+
+export const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex");
+
+/** Takes bytes and gives the hash that they will be found under. */
+export type BlobSink = (bytes: Uint8Array) => string;
+
+const OPEN_FILES = 64;
+
+/** Blobs that are flushed together, which costs the disk about as much as flushing one. */
+export class BlobBatch {
+  readonly #home: Home;
+  readonly #pending = new Map<string, Uint8Array>();
+  #bytes = 0;
+
+  constructor(home: Home) {
+    this.#home = home;
+  }
+
+  /** How much is held in memory until the next commit. */
+  get bytes(): number {
+    return this.#bytes;
+  }
+
+  readonly add: BlobSink = (bytes) => {
+    const hash = sha256(bytes);
+    if (!this.#pending.has(hash)) this.#bytes += bytes.length;
+    this.#pending.set(hash, bytes);
+    return hash;
+  };
+
+  /** A blob's bytes, whether or not they have been committed. */
+  read(hash: string): Buffer {
+    const bytes = this.#pending.get(hash);
+    return bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) : readBlob(this.#home, hash);
+  }
+
+  /** The uncommitted blob whose hash starts with `prefix`. */
+  startingWith(prefix: string): Buffer | undefined {
+    const hash = prefix && [...this.#pending.keys()].find((each) => each.startsWith(prefix));
+    return hash ? this.read(hash) : undefined;
+  }
+
+  /** Call it inside `keepingBlobs`, and append the records that refer to the blobs before leaving. */
+  async commit(): Promise<void> {
+    const { paths, flush } = this.#home;
+    // Comparing, not just finding, means that storing the bytes again mends a damaged copy.
+    const wanted = [...this.#pending].filter(
+      ([hash, bytes]) => !ifPresent(() => readFileSync(paths.blob(hash)))?.equals(bytes),
+    );
+    this.#pending.clear();
+    this.#bytes = 0;
+    for (let at = 0; at < wanted.length; at += OPEN_FILES) {
+      const results = await Promise.allSettled(
+        wanted.slice(at, at + OPEN_FILES).map(([hash, bytes]) => this.#store(hash, bytes)),
+      );
+      for (const result of results) if (result.status === "rejected") throw result.reason;
+    }
+    if (flush)
+      for (const folder of new Set(wanted.map(([hash]) => paths.blobFolder(hash)))) flushFolder(folder);
+  }
+
+  async #store(hash: string, bytes: Uint8Array): Promise<void> {
+    const { paths, flush } = this.#home;
+    const temporary = temporaryIn(paths.staging);
+    const fd = openCreating(temporary, "wx", flush);
+    try {
+      try {
+        writeFileSync(fd, bytes);
+        if (flush) await promisify(fdatasync)(fd);
+      } finally {
+        closeSync(fd);
+      }
+      makeFolder(paths.blobFolder(hash), flush);
+      renameSync(temporary, paths.blob(hash));
+    } catch (error) {
+      rmSync(temporary, { force: true });
+      throw error;
+    }
+  }
+}
+
+/** Keeps collection away from the time when a blob is stored until the reference to it is durable. */
+export function keepingBlobs<T>(home: Home, work: () => T | Promise<T>): Promise<T> {
+  return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", shared: true }), work);
+}
+
+/** A blob's bytes, or why they cannot be had. */
+export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "damaged" {
+  const bytes = ifPresent(() => readFileSync(home.paths.blob(hash)));
+  if (bytes === undefined) return "missing";
+  return sha256(bytes) === hash ? bytes : "damaged";
+}
+
+export function readBlob(home: Home, hash: string): Buffer {
+  const bytes = tryReadBlob(home, hash);
+  if (typeof bytes !== "string") return bytes;
+  throw new TurnlogError(
+    "damaged",
+    `${home.paths.blob(hash)} is ${bytes}. Restore it from a backup or a bundle.`,
+  );
+}
+
+/** The hashes that start with `prefix`, which has at least two hex digits. */
+export function findBlobs(home: Home, prefix: string): string[] {
+  const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
+  return names.filter((name) => name.startsWith(prefix));
+}

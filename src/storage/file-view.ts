@@ -1,0 +1,92 @@
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { crc32 } from "node:zlib";
+
+const FIRST_CHUNK = 16 * 1024;
+const LARGEST_CHUNK = 1024 * 1024;
+
+/**
+ * A file as it was when opened, read through a buffer that starts small, for one record, and grows,
+ * for a scan. Memory follows the largest piece asked for, never the file.
+ */
+export class FileView {
+  readonly path: string;
+  readonly size: number;
+  readonly mtimeMs: number;
+  readonly inode: number;
+  readonly #fd: number;
+  #buffer: Buffer = Buffer.alloc(0);
+  #start = 0;
+  #chunk = FIRST_CHUNK;
+
+  constructor(path: string) {
+    this.path = path;
+    this.#fd = openSync(path, "r");
+    ({ size: this.size, mtimeMs: this.mtimeMs, ino: this.inode } = fstatSync(this.#fd));
+  }
+
+  /** Up to `length` bytes. They stay valid after later reads. */
+  bytes(offset: number, length: number): Buffer {
+    const end = Math.min(offset + length, this.size);
+    if (offset < this.#start || end > this.#start + this.#buffer.length) this.#fill(offset, end - offset);
+    return this.#buffer.subarray(offset - this.#start, end - this.#start);
+  }
+
+  /** The first `needle` that starts at or after `from`, or -1. */
+  indexOf(needle: Buffer, from: number): number {
+    for (let at = from; this.bytes(at, needle.length).length === needle.length; ) {
+      const found = this.#buffer.indexOf(needle, at - this.#start);
+      if (found >= 0) return this.#start + found;
+      at = this.#start + this.#buffer.length - needle.length + 1;
+    }
+    return -1;
+  }
+
+  /** The last `needle` that starts before `before`, or -1. */
+  lastIndexOf(needle: Buffer, before: number): number {
+    for (let end = before; end > 0; ) {
+      const start = Math.max(0, end - this.#chunk);
+      const found = this.bytes(start, end - start + needle.length - 1).lastIndexOf(needle);
+      if (found >= 0) return start + found;
+      end = start;
+    }
+    return -1;
+  }
+
+  /** The CRC-32 of a range, carried on from the `previous` one. */
+  crc(from: number, to: number, previous = 0): number {
+    let crc = previous;
+    for (let at = from; at < to; at += LARGEST_CHUNK) {
+      const bytes = this.bytes(at, Math.min(LARGEST_CHUNK, to - at));
+      if (bytes.length > 0) crc = crc32(bytes, crc);
+    }
+    return crc;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  #fill(offset: number, length: number): void {
+    const buffer = Buffer.allocUnsafe(
+      Math.max(0, Math.min(Math.max(length, this.#chunk), this.size - offset)),
+    );
+    let filled = 0;
+    while (filled < buffer.length) {
+      const read = readSync(this.#fd, buffer, filled, buffer.length - filled, offset + filled);
+      if (read === 0) break; // A writer has cut a torn tail off since the file was opened.
+      filled += read;
+    }
+    this.#buffer = buffer.subarray(0, filled);
+    this.#start = offset;
+    this.#chunk = Math.min(this.#chunk * 4, LARGEST_CHUNK);
+  }
+}
+
+export function viewing<T>(path: string, read: (view: FileView) => T): T {
+  const view = new FileView(path);
+  try {
+    return read(view);
+  } finally {
+    view.close();
+  }
+}

@@ -1,0 +1,106 @@
+/**
+ * The framed encoding: a plain MessagePack stream of `[marker, length, crc, record]`.
+ *
+ *     94 | c4 09 c1 c1 c1 c1 c1 c1 c1 c1 c1 | ce LL LL LL LL | ce CC CC CC CC | record
+ *
+ * 0xC1 is no MessagePack type and occurs in no UTF-8 text. Inside a record it can only be part of a
+ * number, and numbers have eight bytes at most. So no content, however crafted, holds nine in a row,
+ * and a reader that has lost its place can trust the next marker.
+ */
+import { crc32 } from "node:zlib";
+import { Packr } from "msgpackr/pack";
+import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
+import { type Codec, checkSize, type LogItem, refuseDepth, toJsonText } from "./codec.js";
+import type { FileView } from "./file-view.js";
+
+export const MARKER = Buffer.from("94c409c1c1c1c1c1c1c1c1c1ce", "hex");
+const LENGTH_AT = 13;
+const CRC_AT = 18;
+const HEAD_BYTES = 22;
+const UINT32 = 0xce;
+
+const options = { useRecords: false, variableMapSize: true, skipValues: [undefined], int64AsType: "number" };
+const packr = new Packr(options as ConstructorParameters<typeof Packr>[0]);
+
+const isSafeText = (text: string) => text.isWellFormed() && text.charCodeAt(0) !== 0xfeff;
+const isSafeKey = (key: string) => key !== "__proto__" && key !== "constructor" && isSafeText(key);
+
+/**
+ * Whether msgpackr gives `value` back as JSON would. It alters lone surrogates, a leading BOM and two
+ * keys, and has extensions for what is not plain data. Visits everything, to check the depth too.
+ */
+function packsExactly(value: unknown, depth: number): boolean {
+  if (typeof value === "string") return isSafeText(value);
+  if (typeof value === "number") return Number.isFinite(value);
+  if (typeof value === "boolean" || value === null) return true;
+  if (typeof value !== "object") return false;
+  if (depth >= MAX_DEPTH) refuseDepth();
+  let exact = true;
+  if (Array.isArray(value)) {
+    for (const item of value) exact = packsExactly(item, depth + 1) && exact;
+    return exact;
+  }
+  for (const key in value) {
+    const item = (value as Record<string, unknown>)[key];
+    exact = (item === undefined || packsExactly(item, depth + 1)) && exact && isSafeKey(key);
+  }
+  return exact && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+function encode(record: object): Buffer {
+  const body = packr.pack(packsExactly(record, 0) ? record : toJsonText(record));
+  checkSize(body.length);
+  const frame = Buffer.allocUnsafe(HEAD_BYTES + body.length);
+  frame.set(MARKER);
+  frame.writeUInt32BE(body.length, LENGTH_AT);
+  frame[CRC_AT - 1] = UINT32;
+  frame.writeUInt32BE(crc32(body), CRC_AT);
+  frame.set(body, HEAD_BYTES);
+  return frame;
+}
+
+function frameAt(view: FileView, offset: number): LogItem | undefined {
+  const head = view.bytes(offset, HEAD_BYTES);
+  if (head.length < HEAD_BYTES || MARKER.compare(head, 0, MARKER.length) !== 0) return undefined;
+  const length = head.readUInt32BE(LENGTH_AT);
+  const end = offset + HEAD_BYTES + length;
+  if (head[CRC_AT - 1] !== UINT32 || length > MAX_RECORD_BYTES || end > view.size) return undefined;
+  const body = view.bytes(offset + HEAD_BYTES, length);
+  if (crc32(body) !== head.readUInt32BE(CRC_AT)) return undefined;
+  try {
+    const record: unknown = packr.unpack(body);
+    return { kind: "record", record: typeof record === "string" ? JSON.parse(record) : record, offset, end };
+  } catch {
+    return { kind: "damaged", offset, end };
+  }
+}
+
+/** Whether the rest of the file is the start of a frame, rather than a whole one that was harmed. */
+function isTorn(view: FileView, offset: number): boolean {
+  const head = view.bytes(offset, HEAD_BYTES);
+  if (!head.subarray(0, MARKER.length).equals(MARKER.subarray(0, head.length))) return false;
+  if (head.length < HEAD_BYTES || offset + HEAD_BYTES === view.size) return true;
+  const reachesPastEnd = offset + HEAD_BYTES + head.readUInt32BE(LENGTH_AT) > view.size;
+  // If what is there fits the checksum, the record is complete and it is the length that is wrong.
+  return reachesPastEnd && view.crc(offset + HEAD_BYTES, view.size) !== head.readUInt32BE(CRC_AT);
+}
+
+function* read(view: FileView, from: number, to: number): Generator<LogItem> {
+  for (let offset = from; offset < to; ) {
+    let item = frameAt(view, offset);
+    if (!item) {
+      const next = view.indexOf(MARKER, offset + 1);
+      const kind = next < 0 && isTorn(view, offset) ? "torn" : "damaged";
+      item = { kind, offset, end: next < 0 ? view.size : next };
+    }
+    yield item;
+    offset = item.end;
+  }
+}
+
+export const framed: Codec = {
+  encode,
+  read,
+  boundary: (view, offset) => Math.max(0, view.lastIndexOf(MARKER, offset + 1)),
+  separator: () => undefined,
+};

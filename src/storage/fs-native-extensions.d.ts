@@ -1,0 +1,7 @@
+declare module "fs-native-extensions" {
+  const locks: {
+    tryLock(fd: number, options?: { shared?: boolean }): boolean;
+    unlock(fd: number): void;
+  };
+  export default locks;
+}

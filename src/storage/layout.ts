@@ -1,0 +1,77 @@
+/** Every file name in a store and in a workspace. Only ids and hashes ever become part of one. */
+import { join, sep } from "node:path";
+import { FORMATS, type Format } from "../model/records.js";
+
+export type Layout = ReturnType<typeof layout>;
+
+export function layout(root: string) {
+  const sessions = join(root, "sessions");
+  const blobs = join(root, "blobs");
+  const running = join(root, "running");
+  return {
+    root,
+    sessions,
+    // Joined by hand: a listing does this for every session.
+    transcript: (id: string, format: Format) => `${sessions}${sep}${id}.${format}`,
+    meta: (id: string) => join(sessions, `${id}.meta.json`),
+    usage: (id: string) => join(sessions, `${id}.usage.jsonl`),
+    notes: (id: string) => join(sessions, `${id}.notes`),
+    /** The bytes that were cut off the end of a log after a crash. */
+    torn: (log: string) => `${log}.torn`,
+    storeLog: join(root, "store.log"),
+    blobs,
+    blobFolder: (hash: string) => join(blobs, hash.slice(0, 2)),
+    blob: (hash: string) => join(blobs, hash.slice(0, 2), hash),
+    ledger: (workspace: string) => join(root, "workspaces", workspace, "ledger.msgpack"),
+    baseline: (workspace: string) => join(root, "workspaces", workspace, "baseline"),
+    running,
+    /** Says who holds a session's lock, while that is a running writer. */
+    holder: (id: string) => join(running, id),
+    sessionLock: (id: string) => join(root, "locks", `session-${id}`),
+    ledgerLock: (workspace: string) => join(root, "locks", `workspace-${workspace}`),
+    namesLock: join(root, "locks", "names"),
+    blobsLock: join(root, "locks", "blobs"),
+    storeLogLock: join(root, "locks", "store-log"),
+    /** Files that are not yet complete. Nothing refers to them. */
+    staging: join(root, "tmp"),
+    index: join(root, "index.db"),
+    diagnostics: join(root, "logs", "turnlog.jsonl"),
+  };
+}
+
+/** The transcript that a file in `sessions/` is, if it is one. */
+export function parseTranscriptName(file: string): { id: string; format: Format } | undefined {
+  const dot = file.lastIndexOf(".");
+  const format = FORMATS.find((known) => known === file.slice(dot + 1));
+  if (!format || dot < 1 || file.startsWith(".") || file.endsWith(".usage.jsonl")) return undefined;
+  return { id: file.slice(0, dot), format };
+}
+
+export const WORKSPACE_FOLDER = ".turnlog";
+
+export function workspaceLayout(root: string) {
+  const folder = join(root, WORKSPACE_FOLDER);
+  return {
+    folder,
+    gitignore: join(folder, ".gitignore"),
+    marker: join(folder, "workspace"),
+    artifacts: join(folder, "artifacts"),
+    artifact: (id: string) => join(folder, "artifacts", `${id}.txt`),
+  };
+}
+
+export const configFiles = (folder: string): string[] => [
+  join(folder, "turnlog.json"),
+  join(folder, "turnlog.jsonc"),
+];
+
+/** The files of a bundle, relative to its folder, with `/` on every platform. */
+export function bundleLayout(stem: string) {
+  return {
+    manifest: `${stem}.bundle.json`,
+    transcript: (format: Format) => `${stem}.${format}`,
+    usage: `${stem}.usage.jsonl`,
+    child: (id: string, format: Format) => `${stem}.children/${id}.${format}`,
+    blob: (hash: string) => `blobs/${hash}`,
+  };
+}

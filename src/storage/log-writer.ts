@@ -1,0 +1,100 @@
+import {
+  closeSync,
+  constants,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { TurnlogError } from "../model/errors.js";
+import { type Codec, readBackwards } from "./codec.js";
+import { viewing } from "./file-view.js";
+import { flushFolder, openCreating } from "./files.js";
+import type { Home } from "./home.js";
+
+/**
+ * The end of a log. The caller holds the log's lock.
+ *
+ * Writes are synchronous. That orders them without a queue, and a flush that has returned is the
+ * whole of the promise.
+ */
+export class LogWriter {
+  readonly path: string;
+  readonly #fd: number;
+  readonly #flush: boolean;
+  #size: number;
+  #separator: Buffer | undefined;
+
+  /** Opens or creates a log, and mends a torn tail so that it cannot swallow the next record. */
+  constructor(home: Home, path: string, codec: Codec) {
+    this.path = path;
+    this.#flush = home.flush;
+    this.#fd = openCreating(path, constants.O_RDWR | constants.O_CREAT, home.flush);
+    try {
+      this.#size = viewing(path, (view) => {
+        const [last] = readBackwards(view, codec);
+        const size = last?.kind === "torn" ? last.offset : view.size;
+        if (size < view.size) this.#cut(home, size, view.bytes(size, view.size - size));
+        this.#separator = codec.separator(view, size);
+        return size;
+      });
+      if (this.#size === 0 && home.flush) flushFolder(dirname(path));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  get size(): number {
+    return this.#size;
+  }
+
+  /** Appends all of `bytes` or, if the disk fails, none of them. */
+  append(bytes: Buffer): void {
+    const { size, nlink } = fstatSync(this.#fd);
+    if (size !== this.#size || nlink === 0) {
+      // Writing on would overwrite the other program's bytes, or go to a file that no longer has a name.
+      const message = `${this.path} was changed or replaced while it was open. Open it again to go on.`;
+      throw new TurnlogError("conflict", message);
+    }
+    const data = this.#separator ? Buffer.concat([this.#separator, bytes]) : bytes;
+    try {
+      for (let done = 0; done < data.length; ) {
+        done += writeSync(this.#fd, data, done, data.length - done, size + done);
+      }
+      if (this.#flush) this.flush();
+    } catch (error) {
+      ftruncateSync(this.#fd, size);
+      throw error;
+    }
+    this.#size += data.length;
+    this.#separator = undefined;
+  }
+
+  flush(): void {
+    fdatasyncSync(this.#fd);
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  #cut(home: Home, size: number, tail: Buffer): void {
+    const kept = home.paths.torn(this.path);
+    const fd = openCreating(kept, "a");
+    try {
+      writeFileSync(fd, tail);
+      if (home.flush) fdatasyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    if (home.flush) flushFolder(dirname(kept));
+    ftruncateSync(this.#fd, size);
+    home.warn({
+      code: "torn_tail",
+      message: `${this.path} ended in a record that was never finished. Its ${tail.length} bytes are now in ${kept}.`,
+    });
+  }
+}

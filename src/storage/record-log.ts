@@ -1,0 +1,45 @@
+/** Reading logs as records: the store's own small logs, ledgers and transcripts alike. */
+import { TurnlogError, type Warning } from "../model/errors.js";
+import { FORMAT_VERSION } from "../model/records.js";
+import { hasRecordHead } from "../model/validate.js";
+import type { Damage, LogItem } from "./codec.js";
+import { FileView } from "./file-view.js";
+import { ifPresent } from "./files.js";
+import { framed } from "./framed.js";
+import type { Home } from "./home.js";
+
+export function checkVersion(path: string, version: number): void {
+  if (version <= FORMAT_VERSION) return;
+  throw new TurnlogError(
+    "newer_format",
+    `${path} has format version ${version}, and this turnlog reads up to ${FORMAT_VERSION}. Upgrade turnlog to open it.`,
+  );
+}
+
+export function damageWarning(path: string, { kind, offset, end }: Damage): Warning {
+  const what = {
+    damaged: `bytes ${offset} to ${end} are damaged and were skipped. The records around them are intact`,
+    edited: `the line at byte ${offset} does not match its checksum. It was read as it stands`,
+    torn: `the last ${end - offset} bytes are a record that was never finished`,
+  }[kind];
+  return { code: kind === "torn" ? "torn_tail" : "damage", message: `${path}: ${what}.` };
+}
+
+/** The records of a framed log that only turnlog writes, with a warning for any damage between them. */
+export function* ownRecords<T>(
+  home: Home,
+  path: string,
+  read: (view: FileView) => Iterable<LogItem> = (view) => framed.read(view, 0, view.size),
+): Generator<T> {
+  const view = ifPresent(() => new FileView(path));
+  if (!view) return;
+  try {
+    for (const item of read(view)) {
+      if (item.kind === "record" && hasRecordHead(item.record)) yield item.record as T;
+      // A torn tail is a write in progress, or one that the next writer will mend and report.
+      else if (item.kind !== "torn") home.warn(damageWarning(path, { ...item, kind: "damaged" }));
+    }
+  } finally {
+    view.close();
+  }
+}

@@ -1,0 +1,45 @@
+/** `store.log`: the few facts that belong to no one session. */
+import { FORMAT_VERSION } from "../model/records.js";
+import type { UsageReport } from "../model/usage.js";
+import { readBackwards } from "./codec.js";
+import { framed } from "./framed.js";
+import type { Home } from "./home.js";
+import { acquire, holding } from "./lock.js";
+import { LogWriter } from "./log-writer.js";
+import { checkVersion, ownRecords } from "./record-log.js";
+
+export type StoreFact =
+  | { type: "header"; format: number }
+  /** The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. */
+  | { type: "workspace"; id: string; path: string; from?: string }
+  /** An imported session that the user deleted, and that only an explicit import may bring back. */
+  | { type: "deleted"; id: string }
+  /** A request of an ephemeral session. */
+  | { type: "usage"; session: string; workdir: string; usage: UsageReport };
+
+export type StoreRecord = StoreFact & { seq: number; time: string };
+
+export function* storeRecords(home: Home): Generator<StoreRecord> {
+  for (const record of ownRecords<StoreRecord>(home, home.paths.storeLog)) {
+    if (record.type === "header") checkVersion(home.paths.storeLog, record.format);
+    yield record;
+  }
+}
+
+/** Appends what `decide` returns. It runs under the log's lock, so what it reads stays true. */
+export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void> {
+  const { storeLog, storeLogLock } = home.paths;
+  return holding(acquire(storeLogLock, { what: storeLog }), () => {
+    const facts = decide();
+    if (facts.length === 0) return;
+    const log = new LogWriter(home, storeLog, framed);
+    try {
+      const [last] = ownRecords<StoreRecord>(home, storeLog, (view) => readBackwards(view, framed));
+      const all = log.size === 0 ? [{ type: "header", format: FORMAT_VERSION }, ...facts] : facts;
+      const [seq, time] = [(last?.seq ?? 0) + 1, home.now().toISOString()];
+      log.append(Buffer.concat(all.map((fact, index) => framed.encode({ seq: seq + index, time, ...fact }))));
+    } finally {
+      log.close();
+    }
+  });
+}
