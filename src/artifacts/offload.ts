@@ -1,0 +1,80 @@
+/** Moves what is bulky out of a record and into blobs. Pure: the caller stores the bytes. */
+import type { Settings } from "../config/settings.js";
+import { mapStrings } from "../model/json.js";
+import { type Artifact, type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
+import type { Draft } from "../model/records.js";
+import { countLines } from "../model/text.js";
+import type { BlobSink } from "../storage/blobs.js";
+import { envelope } from "./envelope.js";
+import { isPage } from "./read.js";
+
+/** Agents copy images, instructions and whole files from one entry to the next. From this size, they are shared. */
+export const LONG_STRING_CHARS = 16 * 1024;
+
+/** Offloading what these return would send the model round in a circle. They may come with an MCP prefix. */
+const RETRIEVAL_TOOL = /(?:^|_)(?:read_artifact|grep_artifact)$|^(?:mcp_+turnlog_+)?(?:history|notes)$/;
+
+export interface Offloader {
+  settings: Pick<Settings, "lid" | "artifacts">;
+  store: BlobSink;
+  /** The tool behind a call, for results that do not name it. */
+  toolOf(callId: string): string | undefined;
+  /** Keeps a readable copy for the model's own tools, and gives its path. */
+  copy?(blob: string, bytes: Uint8Array): string | undefined;
+}
+
+function thresholdFor(tool: string | undefined, { lid, artifacts }: Offloader["settings"]): number {
+  if (!lid || RETRIEVAL_TOOL.test(tool ?? "")) return 0;
+  return (
+    (tool && Object.hasOwn(artifacts.byTool, tool) ? artifacts.byTool[tool] : undefined) ?? artifacts.chars
+  );
+}
+
+function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResultPart {
+  const text = textOf(result.content);
+  const threshold = thresholdFor(result.name ?? offloader.toolOf(result.callId), offloader.settings);
+  if (threshold === 0 || text.length <= threshold || result.artifact || isPage(text)) return result;
+
+  const bytes = Buffer.from(text);
+  const artifact: Artifact = { blob: offloader.store(bytes), bytes: bytes.length, lines: countLines(text) };
+  const pieces = result.content.filter((part) => part.type === "text");
+  if (pieces.length > 1 || pieces[0]?.extra) {
+    artifact.pieces = pieces.map(({ text, extra }) => ({ chars: text.length, extra }));
+  }
+  const shown = envelope(result, artifact, text, { threshold, path: offloader.copy?.(artifact.blob, bytes) });
+  const others = result.content.filter((part) => part.type !== "text");
+  return { ...result, content: [textPart(shown.toWellFormed()), ...others], artifact };
+}
+
+/** `mayHoldLongStrings` spares a walk through `native` when its source line was short. */
+export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHoldLongStrings = true): D {
+  const blobs = new Set(draft.blobs);
+  const move = <P extends Part>(part: P): P => {
+    if (part.type === "tool_result") {
+      const moved = offloadResult({ ...part, content: part.content.map(move) }, offloader);
+      if (moved.artifact) blobs.add(moved.artifact.blob);
+      return moved as P;
+    }
+    if (part.type !== "image" && part.type !== "file") return part;
+    const { data, ...described } = part;
+    const bytes = data ? Buffer.from(data, "base64") : undefined;
+    // Base64 that would not come back the same stays where it is.
+    const blob = bytes && bytes.toString("base64") === data ? offloader.store(bytes) : part.blob;
+    if (blob === undefined) return part;
+    blobs.add(blob);
+    return { ...described, blob } as unknown as P;
+  };
+
+  const moved = { ...draft };
+  if (moved.type === "message") moved.content = moved.content.map(move);
+  if (moved.native !== undefined && mayHoldLongStrings) {
+    moved.native = mapStrings(moved.native, (text) => {
+      if (text.length < LONG_STRING_CHARS || !text.isWellFormed()) return text;
+      const blob = offloader.store(Buffer.from(text));
+      blobs.add(blob);
+      return { $blob: blob };
+    });
+  }
+  if (blobs.size > 0) moved.blobs = [...blobs];
+  return moved;
+}

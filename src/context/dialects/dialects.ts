@@ -1,0 +1,20 @@
+/** The shapes that `append` takes. */
+import { TurnlogError } from "../../model/errors.js";
+import type { MessageDraft } from "../../model/records.js";
+import { readAnthropic } from "./anthropic.js";
+import { readTurnlog } from "./turnlog.js";
+
+const READERS = {
+  turnlog: (value) => [readTurnlog(value)],
+  anthropic: (value) => [readAnthropic(value)],
+} satisfies Record<string, (value: unknown) => MessageDraft[]>;
+
+export type Dialect = keyof typeof READERS;
+
+/** Reads a message, a whole response, or a list of them. */
+export function readMessages(value: unknown, from: Dialect): MessageDraft[] {
+  if (!Object.hasOwn(READERS, from)) {
+    throw new TurnlogError("bad_usage", `"from" must be one of ${Object.keys(READERS).join(", ")}.`);
+  }
+  return (Array.isArray(value) ? value : [value]).flatMap(READERS[from]);
+}

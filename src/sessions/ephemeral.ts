@@ -1,0 +1,32 @@
+import type { SessionRecord } from "../model/records.js";
+import { jsonLines } from "../storage/json-lines.js";
+import { Appender } from "./appender.js";
+import { emptyFold, foldRecord } from "./fold.js";
+
+/** A transcript that lives and dies with its process. */
+export class EphemeralTranscript extends Appender {
+  readonly id: string;
+  readonly fold = emptyFold();
+  readonly records: SessionRecord[] = [];
+  protected readonly now: () => Date;
+
+  constructor(id: string, now: () => Date) {
+    super();
+    this.id = id;
+    this.now = now;
+  }
+
+  backwards(): Iterable<SessionRecord> {
+    return this.records.toReversed();
+  }
+
+  write(records: SessionRecord[]): void {
+    // Encoding applies the same limits as on disk, and parts the records from the caller's objects.
+    for (const { crc: _, ...record } of records.map((each) =>
+      JSON.parse(jsonLines.encode(each).toString()),
+    )) {
+      this.records.push(record);
+      foldRecord(this.fold, record);
+    }
+  }
+}

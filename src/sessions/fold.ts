@@ -1,0 +1,126 @@
+/**
+ * All that is derived from a transcript, and the sidecars that save deriving it again. A sidecar is
+ * used only while it provably describes the transcript, so removing one changes no answer.
+ */
+import { readFileSync } from "node:fs";
+import { errno, messageOf } from "../model/errors.js";
+import { asObject } from "../model/json.js";
+import type { SessionRecord } from "../model/records.js";
+import type { Damage } from "../storage/codec.js";
+import { type FileView, viewing } from "../storage/file-view.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { jsonLines, unseal } from "../storage/json-lines.js";
+import {
+  appendRows,
+  NOTHING_VOUCHED,
+  readRows,
+  saveRows,
+  usageLines,
+  type Vouched,
+} from "../usage/sidecar.js";
+import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
+import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
+import { applyRecord, emptyState, type SessionState } from "./state.js";
+import { DAMAGE_SHOWN, items, type TranscriptFile } from "./transcript.js";
+
+/** Raise it when the fold changes. Older sidecars are then passed over. */
+export const FOLD_VERSION = 1;
+
+export interface Fold {
+  state: SessionState;
+  usage: UsageTally;
+  /** The part of the usage sidecar that holds the requests before those in `usage.rows`. */
+  vouched: Vouched;
+  /** How many stretches could not be read as written, and the first few. */
+  damage: { count: number; first: Damage[] };
+}
+
+interface Meta extends Omit<Fold, "usage"> {
+  version: number;
+  upTo: Bookmark;
+  usage: SavedTally;
+}
+
+export const emptyFold = (): Fold => ({
+  state: emptyState(),
+  usage: new UsageTally(),
+  vouched: NOTHING_VOUCHED,
+  damage: { count: 0, first: [] },
+});
+
+export function foldRecord(fold: Fold, record: SessionRecord): void {
+  applyRecord(fold.state, record);
+  if (record.usage) fold.usage.add(usageRow(record.seq, record.time, record.usage));
+}
+
+function foldFrom(fold: Fold, view: FileView, file: TranscriptFile, offset: number): Fold {
+  for (const item of items(view, file.format, offset)) {
+    if (item.kind === "record") foldRecord(fold, item.record);
+    else if (item.kind !== "torn" && ++fold.damage.count <= DAMAGE_SHOWN) fold.damage.first.push(item);
+  }
+  return fold;
+}
+
+function readMeta(home: Home, file: TranscriptFile, view: FileView): Meta | undefined {
+  const line = ifPresent(() => readFileSync(home.paths.meta(file.id)));
+  const saved = line && unseal(line.subarray(0, -1));
+  if (asObject(saved).version !== FOLD_VERSION) return undefined;
+  const meta = saved as unknown as Meta;
+  return stillHolds(meta.upTo, view) ? meta : undefined;
+}
+
+/** Folds the whole transcript, trusting no sidecar. */
+export const foldAfresh = (file: TranscriptFile): Fold =>
+  viewing(file.path, (view) => foldFrom(emptyFold(), view, file, 0));
+
+/** Folds what the meta sidecar has not seen. */
+export function loadFold(home: Home, file: TranscriptFile): Fold {
+  const resumed = viewing(file.path, (view) => {
+    const meta = readMeta(home, file, view);
+    if (!meta) return undefined;
+    const { state, vouched, damage } = meta;
+    return foldFrom(
+      { state, vouched, damage, usage: new UsageTally(meta.usage) },
+      view,
+      file,
+      meta.upTo.offset,
+    );
+  });
+  return resumed && !resumed.usage.inexact ? resumed : foldAfresh(file);
+}
+
+/** The records are safe by now, so a sidecar that cannot be written costs time later and nothing else. */
+function deriving(home: Home, id: string, write: () => void): void {
+  try {
+    write();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    home.warn({ code: "index", message: `Could not save a sidecar of session ${id}: ${messageOf(error)}.` });
+  }
+}
+
+/** The caller holds the session's lock, and `fold` covers the whole file. Nothing here needs a flush. */
+export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
+  deriving(home, file.id, () => {
+    const { paths } = home;
+    fold.vouched = saveRows(paths.usage(file.id), fold.vouched, fold.usage.rows.values());
+    const usage = fold.usage.save();
+    const upTo = viewing(file.path, (view) => bookmark(view, view.size));
+    const meta: Meta = { version: FOLD_VERSION, upTo, ...fold, usage };
+    writeAtomically(paths.meta(file.id), jsonLines.encode(meta), { flush: false, staging: paths.staging });
+  });
+}
+
+/** Puts new requests in the usage sidecar at once, ahead of the next save. */
+export function showUsage(home: Home, id: string, records: SessionRecord[]): void {
+  const rows = records.flatMap(({ seq, time, usage }) => (usage ? [usageRow(seq, time, usage)] : []));
+  if (rows.length > 0) deriving(home, id, () => appendRows(home.paths.usage(id), usageLines(rows)));
+}
+
+/** Each of the session's requests, once. */
+export function usageRows(home: Home, file: TranscriptFile): UsageRow[] {
+  const fold = loadFold(home, file);
+  const saved = readRows(home.paths.usage(file.id), fold.vouched);
+  return saved ? [...saved, ...fold.usage.rows.values()] : [...foldAfresh(file).usage.rows.values()];
+}

@@ -1,0 +1,62 @@
+/** Following a transcript as it grows. The watcher only wakes the reader, which keeps its own offset. */
+import { FORMATS, type SessionRecord } from "../model/records.js";
+import { FileView } from "../storage/file-view.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { changes } from "../storage/watch.js";
+import { items, itemsBackwards, reportDamage, requireTranscript, type TranscriptFile } from "./transcript.js";
+
+export interface FollowOptions {
+  /** How many of the messages that are already there come first. 10 unless given. */
+  last?: number;
+  signal?: AbortSignal;
+}
+
+/** The record that the last `messages` messages come after. */
+function startingPoint(
+  view: FileView,
+  file: TranscriptFile,
+  messages: number,
+): { seq: number; offset: number } {
+  let left = messages;
+  for (const item of itemsBackwards(view, file.format)) {
+    if (item.kind !== "record") continue;
+    if (left === 0 || item.record.type === "header") return { seq: item.record.seq, offset: item.end };
+    if (item.record.type === "message") left--;
+  }
+  return { seq: 0, offset: 0 };
+}
+
+export async function* followTranscript(
+  home: Home,
+  id: string,
+  options: FollowOptions,
+): AsyncGenerator<SessionRecord> {
+  let place: { path: string; inode: number; offset: number; seq: number } | undefined;
+  let harmed = 0;
+  const paths = FORMATS.map((format) => home.paths.transcript(id, format));
+  for await (const _ of changes(home, paths, options.signal)) {
+    const file = requireTranscript(home, id);
+    const view = ifPresent(() => new FileView(file.path));
+    if (!view) continue;
+    try {
+      const { path, inode } = view;
+      place ??= { path, inode, ...startingPoint(view, file, options.last ?? 10) };
+      // Converted or repaired: offsets mean nothing in the new file, but record numbers do.
+      if (place.path !== path || place.inode !== inode || place.offset > view.size) {
+        place = { path, inode, offset: 0, seq: place.seq };
+      }
+      for (const item of items(view, file.format, place.offset)) {
+        if (item.kind === "torn") break;
+        place.offset = item.end;
+        if (item.kind !== "record") reportDamage(home, path, item, ++harmed);
+        else if (item.record.seq > place.seq) {
+          place.seq = item.record.seq;
+          yield item.record;
+        }
+      }
+    } finally {
+      view.close();
+    }
+  }
+}

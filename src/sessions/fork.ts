@@ -1,0 +1,45 @@
+import { TurnlogError } from "../model/errors.js";
+import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import type { Home } from "../storage/home.js";
+import type { StagedTranscript } from "./staged.js";
+import { readRecords, type TranscriptFile } from "./transcript.js";
+
+/** A copied record, without the facts that belong to its origin alone. */
+export function withoutIdentity(record: SessionRecord): SessionRecord {
+  if (record.type !== "update") return record;
+  const { name: _name, archived: _archived, group: _group, ...kept } = record;
+  return kept;
+}
+
+/**
+ * Copies a session up to record `at`. Records keep their numbers, so that those which name one another
+ * still do, and blobs are shared. The origin may be running: it is only read.
+ */
+export function writeFork(
+  home: Home,
+  origin: TranscriptFile,
+  fork: StagedTranscript,
+  options: { name: string; at: number; title?: string; workdir?: string; profile?: string },
+): void {
+  const { at, ...facts } = options;
+  const forkedFrom = { id: origin.id, seq: at };
+  fork.append([
+    { type: "header", format: FORMAT_VERSION, id: fork.id, source: "turnlog", forkedFrom, ...facts },
+  ]);
+  for (const record of readRecords(home, origin)) {
+    if (record.seq > at) break;
+    if (record.type === "header") continue;
+    const copy = withoutIdentity(record);
+    fork.write([copy.usage ? { ...copy, usage: { ...copy.usage, inherited: true } } : copy]);
+  }
+  if (fork.fold.state.status !== "idle") fork.append([{ type: "status", status: "idle" }]);
+}
+
+export function checkForkPoint(at: number, revision: number): void {
+  if (Number.isInteger(at) && at >= 1 && at <= revision) return;
+  const advice = "--session-events shows each record's seq.";
+  throw new TurnlogError(
+    "bad_usage",
+    `There is no record ${at}: the session has 1 to ${revision}. ${advice}`,
+  );
+}

@@ -1,0 +1,30 @@
+import { TurnlogError } from "../model/errors.js";
+import { MAX_NAME_CHARS } from "../model/limits.js";
+import { clip } from "../model/text.js";
+
+function flaw(name: string): string | undefined {
+  if (name.trim() === "") return "it is empty";
+  if ([...name].length > MAX_NAME_CHARS) return `it is longer than ${MAX_NAME_CHARS} characters`;
+  if (/[/\\]/.test(name) || name === "." || name === "..") return "it looks like a path";
+  if (/[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/u.test(name)) return "it holds a control character";
+  if (name !== name.trim()) return "it starts or ends with a space";
+  return name.startsWith("-") ? "it looks like a flag" : undefined;
+}
+
+/** The name in NFC, so that one that looks the same is the same. */
+export function checkName(name: string): string {
+  const reason = typeof name === "string" ? flaw(name) : "it is not a string";
+  if (!reason) return name.normalize("NFC");
+  const advice = "Choose another, such as fix-login. Any script will do.";
+  throw new TurnlogError(
+    "bad_name",
+    `"${clip(String(name), 60)}" cannot name a session: ${reason}. ${advice}`,
+  );
+}
+
+/** A name that every file system takes, or nothing if too little of it would be left. */
+export function asFileName(name: string): string | undefined {
+  const safe = name.replace(/[<>:"/\\|?*\p{Cc}]/gu, "_").replace(/^\.|[. ]$/g, "_");
+  const reserved = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(safe);
+  return /[^_]/.test(safe) && !reserved && Buffer.byteLength(safe) <= 200 ? safe : undefined;
+}

@@ -1,0 +1,69 @@
+/**
+ * One writer for each session.
+ *
+ * The lock alone decides who may write. A writer that means to stay also leaves a note of who it is,
+ * so that others are told instead of kept waiting. The note counts only while the lock is held, and
+ * whoever takes the lock replaces it, so one that a crash left behind misleads nobody.
+ */
+import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { TurnlogError } from "../model/errors.js";
+import { asObject, tryParse } from "../model/json.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { acquire, isHeld, type Lock } from "../storage/lock.js";
+
+/** A running writer that is gone by then, such as `echo … | turnlog --append`, is simply waited for. */
+const GRACE_MS = 1000;
+
+export async function lockSession(
+  home: Home,
+  id: string,
+  options: { running?: boolean } = {},
+): Promise<Lock> {
+  const note = home.paths.holder(id);
+  let seen: { text: string | undefined; since: number } = { text: undefined, since: 0 };
+  const lock = await acquire(home.paths.sessionLock(id), {
+    what: `session ${id}`,
+    whileWaiting(waited) {
+      const text = ifPresent(() => readFileSync(note, "utf8"));
+      if (text !== seen.text) seen = { text, since: waited };
+      if (text === undefined || waited - seen.since < GRACE_MS) return;
+      const { pid, host, since } = asObject(tryParse(text));
+      throw new TurnlogError(
+        "running",
+        `Session ${id} is running: process ${pid} on ${host} has been writing it since ${since}. ` +
+          `Wait for it to finish, or work on a copy: turnlog --fork-session ${id} --as NAME`,
+      );
+    },
+  });
+  const release = () => {
+    try {
+      if (options.running) rmSync(note, { force: true });
+    } finally {
+      lock.release();
+    }
+  };
+  try {
+    if (options.running) {
+      const holder = { pid: process.pid, host: hostname(), since: home.now().toISOString() };
+      writeAtomically(note, JSON.stringify(holder), { flush: false, staging: home.paths.staging });
+    } else rmSync(note, { force: true });
+  } catch (error) {
+    release();
+    throw error;
+  }
+  return { release };
+}
+
+export async function runningSessions(home: Home): Promise<Set<string>> {
+  const running = new Set<string>();
+  for (const id of ifPresent(() => readdirSync(home.paths.running)) ?? []) {
+    if (await isHeld(home.paths.sessionLock(id))) running.add(id);
+  }
+  return running;
+}
+
+/** Held while a name is checked and then taken. Take it after a session's lock, never before. */
+export const lockNames = (home: Home): Promise<Lock> =>
+  acquire(home.paths.namesLock, { what: "the store's session names" });

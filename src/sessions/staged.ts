@@ -1,0 +1,88 @@
+import { rmSync } from "node:fs";
+import type { Format, SessionRecord } from "../model/records.js";
+import { moveIntoPlace, temporaryIn } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { Appender } from "./appender.js";
+import { emptyFold, foldRecord, saveFold } from "./fold.js";
+import { CODECS, type TranscriptFile, transcriptFile } from "./transcript.js";
+
+const BUFFER_BYTES = 1024 * 1024;
+
+/** A transcript that is built out of sight, and appears whole or not at all. */
+export class StagedTranscript extends Appender {
+  readonly id: string;
+  readonly file: TranscriptFile;
+  readonly fold = emptyFold();
+  readonly #home: Home;
+  readonly #temporary: string;
+  #log: LogWriter | undefined;
+  #buffer: Buffer[] = [];
+  #buffered = 0;
+
+  constructor(home: Home, id: string, format: Format) {
+    super();
+    this.id = id;
+    this.file = transcriptFile(home, id, format);
+    this.#home = home;
+    this.#temporary = temporaryIn(home.paths.staging);
+    this.#log = new LogWriter({ ...home, flush: false }, this.#temporary, CODECS[format]);
+  }
+
+  protected now(): Date {
+    return this.#home.now();
+  }
+
+  write(records: SessionRecord[]): void {
+    for (const bytes of records.map((record) => CODECS[this.file.format].encode(record))) {
+      this.#buffer.push(bytes);
+      this.#buffered += bytes.length;
+    }
+    for (const record of records) foldRecord(this.fold, record);
+    if (this.#buffered >= BUFFER_BYTES) this.#drain();
+  }
+
+  /** Finishes the file, after which publishing it needs no more room on the disk. */
+  seal(): void {
+    this.#drain();
+    if (this.#home.flush) this.#log?.flush();
+    this.#close();
+  }
+
+  /** Gives the file its name. The caller holds the session's lock. */
+  publish(): void {
+    this.seal();
+    moveIntoPlace(this.#temporary, this.file.path, this.#home.flush);
+    saveFold(this.#home, this.file, this.fold);
+  }
+
+  /** Does nothing once the file is published. */
+  discard(): void {
+    this.#close();
+    rmSync(this.#temporary, { force: true });
+  }
+
+  #drain(): void {
+    this.#log?.append(Buffer.concat(this.#buffer));
+    [this.#buffer, this.#buffered] = [[], 0];
+  }
+
+  #close(): void {
+    this.#log?.close();
+    this.#log = undefined;
+  }
+}
+
+export async function staging<T>(
+  home: Home,
+  id: string,
+  format: Format,
+  build: (staged: StagedTranscript) => T | Promise<T>,
+): Promise<T> {
+  const staged = new StagedTranscript(home, id, format);
+  try {
+    return await build(staged);
+  } finally {
+    staged.discard();
+  }
+}

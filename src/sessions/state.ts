@@ -1,0 +1,96 @@
+/** A session's state is a fold over its records. It has a fixed size, however many there are. */
+import { opensTurn, textOf } from "../model/message.js";
+import type { EndStatus, Facts, Header, RecordOf, SessionRecord } from "../model/records.js";
+import { gist } from "../model/text.js";
+
+const TITLE_CHARS = 120;
+
+export interface SessionState extends Facts, Pick<Header, "sourceId" | "parentId" | "forkedFrom" | "masked"> {
+  source: string;
+  createdAt?: string;
+  updatedAt?: string;
+  revision: number;
+  /** `open` from a writer's first message until its status record. */
+  status: EndStatus | "open";
+  provider?: string;
+  model?: string;
+  messages: number;
+  toolCalls: number;
+  toolResults: number;
+  /** The first thing that a person typed to the model, and the first command that they gave the host. */
+  firstPrompt?: string;
+  firstCommand?: string;
+  /** Set once a title is given here, which the source's own titles then leave alone. */
+  ownTitle?: true;
+  /** The turn in progress: its prompt's `seq`, and how that prompt began. */
+  turn?: { seq: number; prompt: string };
+}
+
+export const emptyState = (): SessionState => ({
+  source: "turnlog",
+  revision: 0,
+  status: "idle",
+  messages: 0,
+  toolCalls: 0,
+  toolResults: 0,
+});
+
+const FACTS = ["name", "title", "agentTitle", "profile", "workdir", "group", "archived"] as const;
+
+function applyFacts(state: SessionState, record: RecordOf<"header" | "update">): void {
+  for (const fact of FACTS) {
+    if (record[fact] === undefined || (fact === "title" && record.src && state.ownTitle)) continue;
+    Object.assign(state, { [fact]: record[fact] });
+  }
+  if (record.type === "update" && record.title !== undefined && !record.src) state.ownTitle = true;
+}
+
+function applyMessage(state: SessionState, message: RecordOf<"message">): void {
+  if (message.amends) {
+    state.toolCalls -= message.amends.toolCalls;
+    state.toolResults -= message.amends.toolResults;
+  } else state.messages++;
+  for (const part of message.content) {
+    if (part.type === "tool_call") state.toolCalls++;
+    if (part.type === "tool_result") state.toolResults++;
+  }
+  state.provider = message.provider ?? state.provider;
+  state.model = message.model ?? state.model;
+  if (!message.src) state.status = "open";
+  if (!opensTurn(message) || message.amends) return;
+  const prompt = gist(message.typed ?? textOf(message.content), TITLE_CHARS).toWellFormed();
+  state.turn = { seq: message.seq, prompt };
+  if (prompt !== "") state[message.voice === "command" ? "firstCommand" : "firstPrompt"] ??= prompt;
+}
+
+export function applyRecord(state: SessionState, record: SessionRecord): void {
+  state.revision = Math.max(state.revision, record.seq);
+  state.createdAt ??= record.time;
+  switch (record.type) {
+    case "header": {
+      const { source, sourceId, parentId, forkedFrom, masked } = record;
+      Object.assign(state, { source, sourceId, parentId, forkedFrom, masked });
+      applyFacts(state, record);
+      break;
+    }
+    case "message":
+      applyMessage(state, record);
+      break;
+    case "status":
+      state.status = record.status;
+      return;
+    case "update":
+      applyFacts(state, record);
+      return;
+    case "cursor":
+      return;
+  }
+  // The records that returned above are bookkeeping. They do not move a session up the list.
+  if (state.updatedAt === undefined || record.time > state.updatedAt) state.updatedAt = record.time;
+}
+
+/** A title is what a person typed. Nobody types a subagent's brief, so there the agent's label comes first. */
+export function titleOf(state: SessionState): string | undefined {
+  const label = state.parentId === undefined ? undefined : state.agentTitle;
+  return state.title ?? label ?? state.firstPrompt ?? state.firstCommand ?? state.agentTitle;
+}

@@ -1,0 +1,40 @@
+import type { Format } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { toUsage } from "../usage/sums.js";
+import type { Fold } from "./fold.js";
+import { titleOf } from "./state.js";
+
+const NO_TIME = new Date(0).toISOString();
+
+/** The summary of a session that no writer holds. Only the lock can say that it is running. */
+export function summarize(file: { id: string; format: Format; path: string | null }, fold: Fold): Summary {
+  const { state, usage } = fold;
+  return {
+    id: file.id,
+    name: state.name ?? null,
+    title: titleOf(state) ?? null,
+    agentTitle: state.agentTitle ?? null,
+    status: state.status === "open" ? "orphaned" : state.status,
+    archived: state.archived ?? false,
+    parentId: state.parentId ?? null,
+    forkedFrom: state.forkedFrom ?? null,
+    profile: state.profile ?? null,
+    group: state.group ?? null,
+    source: state.source,
+    sourceId: state.sourceId ?? null,
+    provider: state.provider ?? null,
+    model: state.model ?? null,
+    workdir: state.workdir ?? null,
+    createdAt: state.createdAt ?? NO_TIME,
+    updatedAt: state.updatedAt ?? state.createdAt ?? NO_TIME,
+    messages: state.messages,
+    toolCalls: state.toolCalls,
+    toolResults: state.toolResults,
+    usage: toUsage(usage.own),
+    inheritedUsage: usage.inherited.requests > 0 ? toUsage(usage.inherited) : null,
+    revision: state.revision,
+    format: file.format,
+    transcript: file.path,
+    damaged: fold.damage.count,
+  };
+}

@@ -1,0 +1,119 @@
+import type { SessionRecord } from "../model/records.js";
+import { FileView } from "../storage/file-view.js";
+import type { Home } from "../storage/home.js";
+import type { Lock } from "../storage/lock.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { isLongEnough } from "../usage/sidecar.js";
+import { Appender } from "./appender.js";
+import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
+import { lockSession } from "./session-lock.js";
+import {
+  CODECS,
+  itemsBackwards,
+  reportDamage,
+  requireTranscript,
+  type TranscriptFile,
+} from "./transcript.js";
+
+/** The most that a reader, or a writer after a crash, has to fold beyond the meta sidecar. */
+const SAVE_EVERY_BYTES = 2 * 1024 * 1024;
+
+export interface WriterOptions {
+  /** Whether the session shows as running, and other writers are refused instead of kept waiting. */
+  running?: boolean;
+  /** Derives the sidecars again from the whole transcript. */
+  rebuild?: boolean;
+}
+
+/** The one writer of a session. Opening and closing it leaves the transcript as it was. */
+export class TranscriptWriter extends Appender {
+  readonly id: string;
+  readonly file: TranscriptFile;
+  fold: Fold;
+  readonly #home: Home;
+  readonly #lock: Lock;
+  #log: LogWriter | undefined;
+  #unsavedBytes = 0;
+
+  static async open(home: Home, id: string, options: WriterOptions = {}): Promise<TranscriptWriter> {
+    const lock = await lockSession(home, id, options);
+    try {
+      return new TranscriptWriter(home, requireTranscript(home, id), lock, options);
+    } catch (error) {
+      lock.release();
+      throw error;
+    }
+  }
+
+  /** Takes over `lock`, unless it throws. */
+  constructor(home: Home, file: TranscriptFile, lock: Lock, options: WriterOptions = {}) {
+    super();
+    this.id = file.id;
+    this.file = file;
+    this.#home = home;
+    this.#lock = lock;
+    const fold = options.rebuild ? undefined : loadFold(home, file);
+    this.fold = fold && isLongEnough(home.paths.usage(file.id), fold.vouched) ? fold : foldAfresh(file);
+    for (const [index, damage] of this.fold.damage.first.entries())
+      reportDamage(home, file.path, damage, index + 1);
+    if (options.rebuild) this.#save();
+  }
+
+  protected now(): Date {
+    return this.#home.now();
+  }
+
+  /** The records, newest first, at the cost of those taken. Opening the session has reported any damage. */
+  *backwards(): Generator<SessionRecord> {
+    const view = new FileView(this.file.path);
+    try {
+      for (const item of itemsBackwards(view, this.file.format))
+        if (item.kind === "record") yield item.record;
+    } finally {
+      view.close();
+    }
+  }
+
+  write(records: SessionRecord[]): void {
+    const codec = CODECS[this.file.format];
+    const encoded = records.map((record) => codec.encode(record));
+    const bytes = encoded.length === 1 && encoded[0] ? encoded[0] : Buffer.concat(encoded);
+    this.#log ??= new LogWriter(this.#home, this.file.path, codec);
+    this.#log.append(bytes);
+
+    for (const record of records) foldRecord(this.fold, record);
+    if (this.fold.usage.inexact) this.fold = foldAfresh(this.file);
+    this.#unsavedBytes += bytes.length;
+    if (this.#unsavedBytes >= SAVE_EVERY_BYTES) this.#save();
+    else showUsage(this.#home, this.id, records);
+  }
+
+  close(): void {
+    try {
+      this.#log?.close();
+      if (this.#unsavedBytes > 0) this.#save();
+    } finally {
+      this.#lock.release();
+    }
+  }
+
+  #save(): void {
+    this.#unsavedBytes = 0;
+    saveFold(this.#home, this.file, this.fold);
+  }
+}
+
+/** Appends to a session that nobody is running, and lets go of it again. */
+export async function withWriter<T>(
+  home: Home,
+  id: string,
+  work: (writer: TranscriptWriter) => T | Promise<T>,
+  options?: WriterOptions,
+): Promise<T> {
+  const writer = await TranscriptWriter.open(home, id, options);
+  try {
+    return await work(writer);
+  } finally {
+    writer.close();
+  }
+}

@@ -1,0 +1,43 @@
+/**
+ * `<id>.usage.jsonl`: one line for each model request, derived from the transcript. The meta sidecar
+ * vouches for its first bytes by their checksum. Lines after those are a courtesy to whoever is watching
+ * the file, and are written again at the next save.
+ */
+import { appendFileSync, readFileSync, statSync, truncateSync } from "node:fs";
+import { crc32 } from "node:zlib";
+import { FILE_MODE, ifPresent } from "../storage/files.js";
+import type { UsageRow } from "./tally.js";
+
+export interface Vouched {
+  bytes: number;
+  crc: number;
+}
+
+export const NOTHING_VOUCHED: Vouched = { bytes: 0, crc: 0 };
+
+export const usageLines = (rows: Iterable<UsageRow>): string =>
+  Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join("");
+
+export function appendRows(path: string, lines: string): void {
+  appendFileSync(path, lines, { mode: FILE_MODE });
+}
+
+export function saveRows(path: string, vouched: Vouched, rows: Iterable<UsageRow>): Vouched {
+  const lines = usageLines(rows);
+  if (lines === "") return vouched;
+  ifPresent(() => truncateSync(path, vouched.bytes));
+  appendRows(path, lines);
+  return { bytes: vouched.bytes + Buffer.byteLength(lines), crc: crc32(lines, vouched.crc) };
+}
+
+export const isLongEnough = (path: string, vouched: Vouched): boolean =>
+  vouched.bytes === 0 || (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= vouched.bytes;
+
+/** The rows that are vouched for, or nothing if the file is not as it was saved. */
+export function readRows(path: string, vouched: Vouched): UsageRow[] | undefined {
+  if (vouched.bytes === 0) return [];
+  const bytes = ifPresent(() => readFileSync(path))?.subarray(0, vouched.bytes);
+  if (bytes?.length !== vouched.bytes || crc32(bytes) !== vouched.crc) return undefined;
+  // The checksum proves that these are the lines that `usageLines` wrote, so they parse in one call.
+  return JSON.parse(`[${bytes.toString().trimEnd().replaceAll("\n", ",")}]`);
+}

@@ -1,0 +1,57 @@
+import { crc32 } from "node:zlib";
+import type { UsageReport } from "../model/usage.js";
+import { addReport, noSums, type Sums } from "./sums.js";
+
+/** One line of the usage sidecar: a request's last report, and the record that carried it. */
+export interface UsageRow extends Omit<UsageReport, "raw"> {
+  seq: number;
+  time: string;
+}
+
+export interface SavedTally {
+  own: Sums;
+  inherited: Sums;
+  /** A CRC-32 of each request's key. */
+  keys: number[];
+}
+
+/**
+ * A session's totals, in which each request counts once, by its last report.
+ *
+ * A tally that resumes from a saved one knows the earlier requests only by a hash, so that opening a
+ * long session stays cheap. If one of them is reported again it cannot take the old figures out. It
+ * says so, and its owner counts again from the start.
+ */
+export class UsageTally {
+  readonly own: Sums;
+  readonly inherited: Sums;
+  /** The requests since the tally was saved. */
+  readonly rows = new Map<string, UsageRow>();
+  inexact = false;
+  readonly #savedKeys: Set<number>;
+
+  constructor(saved?: SavedTally) {
+    this.own = saved?.own ?? noSums();
+    this.inherited = saved?.inherited ?? noSums();
+    this.#savedKeys = new Set(saved?.keys);
+  }
+
+  add(row: UsageRow): void {
+    const earlier = this.rows.get(row.key);
+    if (earlier) addReport(earlier.inherited ? this.inherited : this.own, earlier, -1);
+    else if (this.#savedKeys.has(crc32(row.key))) this.inexact = true;
+    addReport(row.inherited ? this.inherited : this.own, row);
+    this.rows.set(row.key, row);
+  }
+
+  /** Lets go of the rows, which the caller has put in the sidecar. */
+  save(): SavedTally {
+    for (const key of this.rows.keys()) this.#savedKeys.add(crc32(key));
+    this.rows.clear();
+    return { own: this.own, inherited: this.inherited, keys: [...this.#savedKeys] };
+  }
+}
+
+export function usageRow(seq: number, time: string, { raw: _, ...report }: UsageReport): UsageRow {
+  return { seq, time, ...report };
+}

@@ -1,0 +1,85 @@
+/**
+ * Which workspace is where. The store maps a real path to an id, and a path that matches wins. The marker
+ * in `.turnlog/` matters only when the path that its id was last at is gone: then the project has moved.
+ * A copy or a second worktree finds the old path still there, and gets an id of its own.
+ */
+import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { errno, messageOf } from "../model/errors.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { workspaceLayout } from "../storage/layout.js";
+import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
+import { makeOwnFolder } from "./own-folder.js";
+import { isWithin } from "./root.js";
+
+export interface Registry {
+  /** By id. */
+  paths: Map<string, string>;
+  moves: { from: string; to: string; time: string }[];
+}
+
+export function readRegistry(home: Home): Registry {
+  const registry: Registry = { paths: new Map(), moves: [] };
+  for (const record of storeRecords(home)) {
+    if (record.type !== "workspace") continue;
+    // A workspace that is put at a path takes it from any that was there.
+    for (const [id, path] of record.from ? registry.paths : [])
+      if (path === record.path) registry.paths.delete(id);
+    registry.paths.set(record.id, record.path);
+    if (record.from) registry.moves.push({ from: record.from, to: record.path, time: record.time });
+  }
+  return registry;
+}
+
+export const idAt = (registry: Registry, root: string): string | undefined =>
+  [...registry.paths].findLast(([, path]) => path === root)?.[0];
+
+/** Where a folder that was at `path` at the time `when` is now. */
+export function presentPath(registry: Registry, path: string, when: string): string {
+  return registry.moves.reduce(
+    (now, { from, to, time }) => (when <= time && isWithin(now, from) ? to + now.slice(from.length) : now),
+    path,
+  );
+}
+
+function readMarker(root: string): string | undefined {
+  const { marker } = workspaceLayout(root);
+  const stats = ifPresent(() => lstatSync(marker));
+  return stats?.isFile() && stats.size < 100 ? readFileSync(marker, "utf8").trim() : undefined;
+}
+
+function moveTo(registry: Registry, root: string): StoreFact | undefined {
+  const id = idAt(registry, root) ? undefined : readMarker(root);
+  const from = id && registry.paths.get(id);
+  return id && from && !existsSync(from) ? { type: "workspace", id, path: root, from } : undefined;
+}
+
+/** The registry, after recording the move if the workspace at `root` has come from somewhere else. */
+export async function registryFor(home: Home, root: string): Promise<Registry> {
+  const registry = readRegistry(home);
+  if (!moveTo(registry, root)) return registry;
+  await recordFacts(home, () => [moveTo(readRegistry(home), root) ?? []].flat());
+  return readRegistry(home);
+}
+
+/** The id of the workspace at `root`, which gets one if it has none. */
+export async function registerWorkspace(home: Home, root: string): Promise<string> {
+  let id = idAt(await registryFor(home, root), root) ?? "";
+  if (!id) {
+    await recordFacts(home, () => {
+      const raced = idAt(readRegistry(home), root);
+      id = raced ?? crypto.randomUUID().replaceAll("-", "").slice(-12);
+      return raced ? [] : [{ type: "workspace", id, path: root }];
+    });
+  }
+  try {
+    if (readMarker(root) !== id && makeOwnFolder(home, root)) {
+      writeAtomically(workspaceLayout(root).marker, `${id}\n`, { flush: false });
+    }
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    const message = `Could not mark ${root} (${messageOf(error)}). If it is moved, turnlog will not notice.`;
+    home.warn({ code: "skipped", message });
+  }
+  return id;
+}
