@@ -1,0 +1,106 @@
+/**
+ * The index. It holds nothing that the transcripts do not, and is compared with them before every
+ * answer, so it may be deleted, corrupted, locked or impossible to write and the answers stay the same.
+ * Appends never touch it.
+ */
+import { closeSync, existsSync, rmSync } from "node:fs";
+import { errno, messageOf } from "../model/errors.js";
+import { FOLD_VERSION } from "../sessions/fold.js";
+import { openCreating } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { Database, sqliteFailure } from "./sqlite.js";
+import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
+
+/** Raise the first figure when a table or the splitting of words changes. */
+const VERSION = 1 * 1000 + FOLD_VERSION;
+
+const TEXT_SCHEMA = `
+  CREATE TABLE indexed (n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, stamp TEXT, label TEXT, bookmark TEXT);
+  CREATE INDEX indexed_stamps ON indexed (id, stamp);
+  CREATE VIRTUAL TABLE text USING fts5(label, talk, tool, parts, tokenize = 'ascii', content = '', contentless_delete = 1);
+  INSERT INTO text (text, rank) VALUES ('hashsize', 16777216);`;
+
+class OtherVersion extends Error {}
+
+function open(path: string): Database {
+  const db = new Database(path);
+  try {
+    db.exec(
+      "PRAGMA busy_timeout = 2000; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON",
+    );
+    const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
+    if (version() === 0) {
+      db.exec("PRAGMA journal_mode = WAL");
+      db.transaction(2000, () => {
+        if (version() === 0) db.exec(`${SUMMARY_SCHEMA}; ${TEXT_SCHEMA}; PRAGMA user_version = ${VERSION}`);
+      });
+    }
+    if (version() !== VERSION) throw new OtherVersion();
+    return db;
+  } catch (error) {
+    db.close();
+    throw error;
+  }
+}
+
+export class Catalog {
+  readonly #home: Home;
+  readonly #warned = new Set<string>();
+  #db: Database | undefined;
+
+  constructor(home: Home) {
+    this.#home = home;
+  }
+
+  /** Runs `query` on summaries that are up to date. It may be run again, on a new index, if this one fails. */
+  read<T>(query: (db: Database) => T): T {
+    const { paths } = this.#home;
+    const run = (db: Database) => {
+      for (const problem of refreshSummaries(this.#home, db)) this.#warnOnce(problem);
+      return query(db);
+    };
+    // Looking at a store that does not exist does not create it.
+    for (let tries = existsSync(paths.sessions) ? 2 : 0; tries > 0; tries--) {
+      try {
+        // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
+        if (!this.#db && !existsSync(paths.index)) closeSync(openCreating(paths.index, "a"));
+        this.#db ??= open(paths.index);
+        return run(this.#db);
+      } catch (error) {
+        const ours = errno(error) !== undefined && Object(error).path === paths.index;
+        const failure = error instanceof OtherVersion ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
+        if (!failure) throw error;
+        if (failure === "corrupt" && tries > 1) {
+          if (!(error instanceof OtherVersion))
+            this.#warnOnce(`${paths.index} was damaged, and is being built again.`);
+          this.discard();
+          continue;
+        }
+        if (failure !== "busy")
+          this.#warnOnce(`Cannot use ${paths.index} (${messageOf(error)}). Working without it.`);
+        break;
+      }
+    }
+    const db = open(":memory:");
+    try {
+      return run(db);
+    } finally {
+      db.close();
+    }
+  }
+
+  discard(): void {
+    this.close();
+    for (const suffix of ["-wal", "-shm", ""]) rmSync(this.#home.paths.index + suffix, { force: true });
+  }
+
+  close(): void {
+    this.#db?.close();
+    this.#db = undefined;
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warned.has(message)) this.#home.warn({ code: "index", message });
+    this.#warned.add(message);
+  }
+}

@@ -1,0 +1,78 @@
+/** Finding in a text the words that the index matched, which it does not keep the places of. */
+import { mergeSpans, type Span } from "../model/text.js";
+import type { Term } from "./query.js";
+import { fold, foldRun, NON_ASCII, partsOf, signedWordsOf } from "./words.js";
+
+export type Locator = (text: string) => Span[];
+
+const MOST_SPANS = 200;
+const GAP = "[^A-Za-z0-9\\u0080-\\uffff]*";
+const isLower = (char = "") => /[a-z0-9\u0080-\uffff]/.test(char);
+const isWord = (char = "") => /[A-Za-z0-9\u0080-\uffff]/.test(char);
+
+/** Whether a word, or a part of a camelCase name, starts or ends at `at`. */
+function isEdge(text: string, at: number): boolean {
+  if (!isWord(text[at - 1]) || !isWord(text[at])) return true;
+  return !isLower(text[at]) && (isLower(text[at - 1]) || /^[a-z]{2}/.test(text.slice(at + 1, at + 3)));
+}
+
+/** Folds `text`, with a function from offsets in the result back to offsets in the original. */
+function foldKeepingPlaces(text: string): { plain: string; place(at: number, isEnd: boolean): number } {
+  const runs: { from: number; to: number; original: number; run: string }[] = [];
+  let growth = 0;
+  const plain = text.replace(NON_ASCII, (run: string, original: number) => {
+    const folded = foldRun(run);
+    runs.push({ from: original + growth, to: original + growth + folded.length, original, run });
+    growth += folded.length - run.length;
+    return folded;
+  });
+  const place = (at: number, isEnd: boolean) => {
+    const last = runs.findLast(({ from, to }) => from < at || (from === at && to === at));
+    if (!last) return at;
+    if (at >= last.to) return last.original + last.run.length + at - last.to;
+    let [offset, reached] = [last.original, last.from];
+    for (const [char] of last.run.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
+      const next = reached + fold(char).length;
+      if (isEnd ? reached >= at : next > at) break;
+      [offset, reached] = [offset + char.length, next];
+    }
+    return offset;
+  };
+  return { plain, place };
+}
+
+export function wordLocator(terms: Term[]): Locator {
+  const patterns = terms.map(({ text, prefix }) => {
+    const sign = signedWordsOf(text).length > 0 ? (/(?:\+\+|#)$/.exec(text)?.[0] ?? "") : "";
+    const source =
+      partsOf(text).join(GAP) + (prefix ? "[a-z0-9\\u0080-\\uffff]*" : sign.replaceAll("+", "\\+"));
+    return { pattern: new RegExp(source, "gi"), open: prefix || sign !== "" };
+  });
+  return (text) => {
+    const { plain, place } = foldKeepingPlaces(text);
+    const spans: Span[] = [];
+    for (const { pattern, open } of patterns) {
+      let left = MOST_SPANS;
+      for (const { 0: found, index } of plain.matchAll(pattern)) {
+        if (!isEdge(plain, index) || !(open || isEdge(plain, index + found.length))) continue;
+        spans.push([place(index, false), place(index + found.length, true)]);
+        if (--left === 0) break;
+      }
+    }
+    return mergeSpans(spans);
+  };
+}
+
+export function literalLocator(needle: string): Locator {
+  return (text) => {
+    const spans: Span[] = [];
+    for (
+      let at = text.indexOf(needle);
+      at >= 0 && spans.length < MOST_SPANS;
+      at = text.indexOf(needle, at + needle.length)
+    ) {
+      spans.push([at, at + needle.length]);
+    }
+    return mergeSpans(spans);
+  };
+}

@@ -1,0 +1,85 @@
+/** From what a person typed to a session. */
+import { TurnlogError } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
+import { clip, plural } from "../model/text.js";
+import type { Catalog } from "./catalog.js";
+import type { Database } from "./sqlite.js";
+import { summariesOf, summariesWhere } from "./summaries.js";
+
+const CANDIDATES_SHOWN = 8;
+
+const listed = (sessions: Summary[]) =>
+  sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
+
+/** The session with this id, else this name, else this id in its own agent. */
+export function exactMatches(db: Database, reference: string): Summary[] {
+  const wanted = reference.normalize("NFC");
+  const found = summariesWhere(db, "WHERE id = ?1 OR name = ?1 OR source_id = ?1", wanted);
+  for (const field of ["id", "name"] as const) {
+    const matches = found.filter((session) => session[field] === wanted);
+    if (matches.length > 0) return matches;
+  }
+  return found;
+}
+
+function prefixMatches(db: Database, reference: string): Summary[] {
+  const starts = ["id", "name", "source_id"].map((column) => `instr(${column}, ?1) = 1`).join(" OR ");
+  return reference === ""
+    ? []
+    : summariesWhere(db, `WHERE ${starts} ORDER BY updated DESC`, reference.normalize("NFC"));
+}
+
+export function onlyOne(reference: string, matches: Summary[]): Summary | undefined {
+  if (matches.length <= 1) return matches[0];
+  const more = matches.length > CANDIDATES_SHOWN ? `\n  and ${matches.length - CANDIDATES_SHOWN} more` : "";
+  const candidates = listed(matches.slice(0, CANDIDATES_SHOWN)) + more;
+  throw new TurnlogError(
+    "ambiguous",
+    `"${reference}" could be ${matches.length} sessions. Give more of it:${candidates}`,
+  );
+}
+
+/** Sessions whose name may have been lost with their first record. Their names cannot be ruled out. */
+export const namelessByDamage = (db: Database): Summary[] =>
+  summariesWhere(
+    db,
+    "WHERE name IS NULL AND source_id IS NULL AND workdir IS NULL AND summary ->> 'damaged' > 0",
+  );
+
+/** With `inFull`, a name must be whole, for commands that delete. The start of an id will still do. */
+export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
+  const { matches, started } = catalog.read((db) => {
+    const exact = exactMatches(db, reference);
+    const started = exact.length > 0 ? [] : prefixMatches(db, reference);
+    const usable = inFull
+      ? started.filter(({ id }) => id.startsWith(reference) && reference.length >= 6)
+      : started;
+    return { matches: exact.length > 0 ? exact : usable, started };
+  });
+  const match = onlyOne(reference, matches);
+  if (match) return match;
+
+  const { nearLabels } = await import("./fuzzy.js");
+  const { near, harmed } = catalog.read((db) => ({
+    near: started.length > 0 ? started : summariesOf(db, nearLabels(db, reference)),
+    harmed: namelessByDamage(db),
+  }));
+  const lines = [`There is no session "${clip(reference, 80)}".`];
+  if (started.length > 0) lines.push("This command takes a name only in full.");
+  lines.push(
+    near.length > 0
+      ? `Did you mean:${listed(near.slice(0, 5))}`
+      : "See them all: turnlog --list-sessions --all-projects",
+  );
+  const unread = `\n${plural(harmed.length, "transcript")} could not be read far enough to learn a name:${listed(harmed)}`;
+  throw new TurnlogError("not_found", lines.join(" ") + (harmed.length > 0 ? unread : ""));
+}
+
+export function checkNameIsFree(db: Database, name: string, forId?: string): void {
+  const holder = exactMatches(db, name).find((session) => session.id !== forId);
+  if (!holder) return;
+  throw new TurnlogError(
+    "name_taken",
+    `The name "${name}" is taken, by session ${holder.id}. Choose another with --as.`,
+  );
+}

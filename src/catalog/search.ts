@@ -1,0 +1,146 @@
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import type { SecretFinder } from "../redaction/secrets.js";
+import { readRecords, recordAt, transcriptFile } from "../sessions/transcript.js";
+import { viewing } from "../storage/file-view.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import type { Catalog } from "./catalog.js";
+import { choose, type Filter } from "./filter.js";
+import { type Locator, literalLocator, wordLocator } from "./locate.js";
+import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
+import { matchingSessions, rank } from "./rank.js";
+import { joined, labelOf, searchable } from "./searchable.js";
+import { type Snippet, snippetOf } from "./snippet.js";
+import { summariesOf } from "./summaries.js";
+import { refreshText } from "./text-index.js";
+
+export interface Hit extends Snippet {
+  sessionId: string;
+  /** 1, the header's, for a hit in the name or title. */
+  seq: number;
+  /** The message's role; or `compaction`; or `title` for the name or title. */
+  role: string;
+}
+
+export interface Found {
+  /** Best first, each session's together. */
+  hits: Hit[];
+  sessions: Summary[];
+  /** How many sessions match, including those beyond the limit. */
+  total: number;
+  /** `fuzzy` if no text matched, and these sessions have a name or title near the query. */
+  mode: "words" | "literal" | "fuzzy";
+}
+
+export interface Search {
+  text: string;
+  literal: boolean;
+  filter: Filter;
+  limit: number;
+  sort?: "updated" | "created";
+  findSecrets?: SecretFinder;
+  onProgress?(done: number, total: number): void;
+}
+
+function hitIn(
+  search: Search,
+  session: Summary,
+  locate: Locator,
+  found?: { record: SessionRecord; text: string },
+): Hit {
+  const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
+  const snippet = snippetOf(found?.text ?? labelOf(session), locate, search.findSecrets);
+  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, ...snippet };
+}
+
+/** Reads everything, newest session first, and gives every message that holds the text. */
+function scan(home: Home, catalog: Catalog, search: Search): Found {
+  const locate = literalLocator(search.text);
+  const found: Found = { hits: [], sessions: [], total: 0, mode: "literal" };
+  const sessions = catalog.read((db) => {
+    const unreadable = new Set(db.column<string>("id", "sessions WHERE NOT readable"));
+    return summariesOf(db, choose(db, search.filter, search.sort).ids).filter(
+      ({ id }) => !unreadable.has(id),
+    );
+  });
+  for (const [index, session] of sessions.entries()) {
+    const shown = found.sessions.length < search.limit;
+    const hits: Hit[] = [];
+    ifPresent(() => {
+      for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
+        const parts = searchable(home, record);
+        if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
+        hits.push(hitIn(search, session, locate, { record, text: joined(parts) }));
+        if (!shown) break;
+      }
+    });
+    if (hits.length === 0 && labelOf(session).includes(search.text))
+      hits.push(hitIn(search, session, locate));
+    if (hits.length > 0) found.total++;
+    if (hits.length > 0 && shown) {
+      found.sessions.push(session);
+      for (const hit of hits) found.hits.push(hit);
+    }
+    search.onProgress?.(index + 1, sessions.length);
+  }
+  return found;
+}
+
+function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Found {
+  const { ranked, sessions, total } = catalog.read((db) => {
+    refreshText(home, db, search.onProgress);
+    const { ids } = choose(db, search.filter, search.sort, [...matchingSessions(db, query)]);
+    const among = search.sort ? ids.slice(0, search.limit) : ids;
+    const ranked = among.length > 0 ? rank(db, query, among, search.limit) : [];
+    if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
+    return {
+      ranked,
+      sessions: summariesOf(
+        db,
+        ranked.map(({ id }) => id),
+      ),
+      total: ids.length,
+    };
+  });
+  const locate = wordLocator(wantedMatches(query).flatMap((match) => match.terms));
+  const hits = sessions.flatMap((session) => {
+    const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
+    const records = ifPresent(() =>
+      viewing(home.paths.transcript(session.id, session.format), (view) =>
+        offsets.flatMap((offset) => recordAt(view, session.format, offset) ?? []),
+      ),
+    );
+    const inMessages = (records ?? []).flatMap((record) => {
+      const parts = searchable(home, record);
+      return parts ? [hitIn(search, session, locate, { record, text: joined(parts) })] : [];
+    });
+    return inMessages.length > 0 ? inMessages : [hitIn(search, session, locate)];
+  });
+  return { hits, sessions, total, mode: "words" };
+}
+
+async function guess(catalog: Catalog, search: Search): Promise<Found> {
+  const { nearLabels } = await import("./fuzzy.js");
+  return catalog.read((db) => {
+    const near = nearLabels(db, search.text);
+    const allowed = new Set(choose(db, search.filter, "updated", near).ids);
+    const ids = near.filter((id) => allowed.has(id));
+    const sessions = summariesOf(db, ids.slice(0, search.limit));
+    const hits = sessions.map((session) => hitIn(search, session, () => []));
+    return { hits, sessions, total: ids.length, mode: hits.length > 0 ? "fuzzy" : "words" };
+  });
+}
+
+export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  checkQuery(search.text);
+  const parsed = search.literal ? undefined : parseQuery(search.text);
+  // A query such as `=>` has no words for the index.
+  if (!parsed) return scan(home, catalog, search);
+  if (parsed.flaw) {
+    home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
+  }
+  const found = lookUp(home, catalog, search, parsed.query);
+  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
+  return found.total > 0 || meantExactly ? found : guess(catalog, search);
+}

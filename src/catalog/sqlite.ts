@@ -1,0 +1,75 @@
+/** The only file that knows the SQLite driver. Its interface is `node:sqlite`'s, which can take its place. */
+import { createRequire } from "node:module";
+
+export type Value = string | number | null;
+type Driver = typeof import("@photostructure/sqlite");
+type Connection = InstanceType<Driver["DatabaseSync"]>;
+
+/**
+ * What a failure means for an index that can always be made again; nothing if it was not SQLite's. It
+ * goes by SQLite's fixed wording, since the driver leaves the result code off errors in mid-statement.
+ */
+export function sqliteFailure(error: unknown): "busy" | "corrupt" | "unusable" | undefined {
+  if (!(error instanceof Error) || Object(error).code !== "ERR_SQLITE_ERROR") return undefined;
+  if (/is locked/.test(error.message)) return "busy";
+  return /unable to open|readonly|is full|I\/O error|permission/.test(error.message) ? "unusable" : "corrupt";
+}
+
+export class Database {
+  readonly #connection: Connection;
+  readonly #statements = new Map<string, ReturnType<Connection["prepare"]>>();
+
+  constructor(path: string) {
+    // Required, not imported: the library loads it on first use, and without a turn of the event loop.
+    const { DatabaseSync }: Driver = createRequire(import.meta.url)("@photostructure/sqlite");
+    this.#connection = new DatabaseSync(path);
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    this.#prepare(sql).run(...values);
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** One expression for each row. They cross from SQLite as a single string, which is several times faster. */
+  column<T>(expression: string, from: string, ...values: Value[]): T[] {
+    const [row] = this.all<{ json: string }>(
+      `SELECT json_group_array(${expression}) AS json FROM ${from}`,
+      ...values,
+    );
+    return JSON.parse(row?.json ?? "[]");
+  }
+
+  /** Takes the write lock, waiting up to `waitMs` for it. */
+  transaction<T>(waitMs: number, work: () => T): T {
+    this.exec(`PRAGMA busy_timeout = ${waitMs}`);
+    try {
+      this.exec("BEGIN IMMEDIATE");
+    } finally {
+      this.exec("PRAGMA busy_timeout = 2000");
+    }
+    try {
+      const result = work();
+      this.exec("COMMIT");
+      return result;
+    } finally {
+      if (this.#connection.isTransaction) this.exec("ROLLBACK");
+    }
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepare(sql: string) {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}

@@ -1,0 +1,126 @@
+/**
+ * The full-text index: one row for each message, holding words but no text. A row's id is its session's
+ * number and its record's offset, so a hit leads straight to the transcript. Row 0 is the name and title.
+ */
+import type { Summary } from "../model/summary.js";
+import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
+import { items } from "../sessions/transcript.js";
+import { FileView } from "../storage/file-view.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { labelOf, searchable } from "./searchable.js";
+import type { Database } from "./sqlite.js";
+import { fold, furtherWords } from "./words.js";
+
+export const SESSION_SHIFT = 36;
+const ROW_ID = `((CAST(?1 AS INTEGER) << ${SESSION_SHIFT}) + CAST(?2 AS INTEGER))`;
+
+/** Another process may be building the index. Its work is ours too, so it is worth a long wait. */
+const WAIT_MS = 120_000;
+/** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
+const COMMIT_MS = 1500;
+
+interface Indexed {
+  n: number;
+  stamp: string | null;
+  label: string | null;
+  bookmark: string | null;
+}
+
+function insert(db: Database, n: number, row: number, label: string, talk: string, tool: string): void {
+  const columns = [fold(label), fold(talk), fold(tool)];
+  // SQLite would stop reading at a NUL.
+  const values = [...columns, furtherWords(columns.join(" "))].map((text) => text.replaceAll("\0", " "));
+  db.run(
+    `INSERT INTO text (rowid, label, talk, tool, parts) VALUES (${ROW_ID}, ?3, ?4, ?5, ?6)`,
+    n,
+    row,
+    ...values,
+  );
+}
+
+function forget(db: Database, n: number, lastRow = 2 ** SESSION_SHIFT - 1): void {
+  db.run(
+    `DELETE FROM text WHERE rowid BETWEEN (CAST(?1 AS INTEGER) << ${SESSION_SHIFT}) AND ${ROW_ID}`,
+    n,
+    lastRow,
+  );
+}
+
+function indexSession(home: Home, db: Database, session: Summary, stamp: string): void {
+  db.run("INSERT OR IGNORE INTO indexed (id) VALUES (?)", session.id);
+  const [known] = db.all<Indexed>("SELECT * FROM indexed WHERE id = ?", session.id);
+  if (!known || known.stamp === stamp) return;
+  const view = ifPresent(() => new FileView(home.paths.transcript(session.id, session.format)));
+  if (!view) return;
+  try {
+    const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
+    let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
+    const label = labelOf(session).toWellFormed();
+    if (offset === 0 || label !== known.label) {
+      if (mark) forget(db, known.n, offset === 0 ? undefined : 0);
+      insert(db, known.n, 0, label, "", "");
+    }
+    for (const item of items(view, session.format, offset)) {
+      if (item.kind === "torn") break;
+      offset = item.end;
+      const text = item.kind === "record" && searchable(home, item.record);
+      if (text && (text.talk || text.tool)) insert(db, known.n, item.offset + 1, "", text.talk, text.tool);
+    }
+    const place = JSON.stringify(bookmark(view, offset));
+    db.run("UPDATE indexed SET stamp = ?, label = ?, bookmark = ? WHERE n = ?", stamp, label, place, known.n);
+  } finally {
+    view.close();
+  }
+}
+
+/** Takes out the sessions that are gone. Gives whether there were any. */
+function forgetDeleted(db: Database): boolean {
+  const gone = () => db.column<number>("n", "indexed WHERE id NOT IN (SELECT id FROM sessions)");
+  if (gone().length === 0) return false;
+  db.transaction(WAIT_MS, () => {
+    for (const n of gone()) {
+      forget(db, n);
+      db.run("DELETE FROM indexed WHERE n = ?", n);
+    }
+  });
+  return true;
+}
+
+export function refreshText(
+  home: Home,
+  db: Database,
+  onProgress?: (done: number, total: number) => void,
+): void {
+  forgetDeleted(db);
+  const stale = db.column<string>(
+    "s.id",
+    "sessions s LEFT JOIN indexed i ON i.id = s.id AND i.stamp = s.stamp WHERE i.id IS NULL AND s.stamp != ''",
+  );
+  for (let done = 0; done < stale.length; ) {
+    db.transaction(WAIT_MS, () => {
+      for (const until = Date.now() + COMMIT_MS; done < stale.length && Date.now() < until; ) {
+        const [row] = db.all<{ summary: string; stamp: string }>(
+          "SELECT summary, stamp FROM sessions WHERE id = ?",
+          stale[done++] ?? "",
+        );
+        if (row?.stamp) indexSession(home, db, JSON.parse(row.summary), row.stamp);
+        onProgress?.(done, stale.length);
+      }
+    });
+  }
+}
+
+/** A deleted row's words stay in the file until their segment is merged. This leaves none. */
+export function purgeDeleted(db: Database): void {
+  if (forgetDeleted(db))
+    db.transaction(WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));
+  db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+}
+
+/** Has a session's text read again, as when a blob that it lacked has arrived. */
+export function invalidateText(db: Database, id: string): void {
+  db.transaction(WAIT_MS, () =>
+    db.run(`UPDATE indexed SET stamp = NULL, bookmark = '{"size":-1,"offset":0}' WHERE id = ?`, id),
+  );
+}

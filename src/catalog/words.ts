@@ -1,0 +1,67 @@
+/**
+ * How text becomes words, for the index and for queries alike. SQLite splits at ASCII punctuation and
+ * folds ASCII case. Everything else is done here first, so both sides agree whatever SQLite's version.
+ */
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the class is "not ASCII"
+export const NON_ASCII = /[^\x00-\x7f]+/g;
+/** Scripts that put no spaces between words. Each character is a word, and a query is a phrase of them. */
+const UNSPACED =
+  /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
+const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
+/** `c++` and `c#`, whose signs are all that tells them from `c`. */
+const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
+/** Anything longer is a hash or base64, not a name. */
+const LONGEST_NAME = 80;
+/** Letters whose stroke or ligature Unicode does not take apart. */
+const PLAIN: Record<string, string> = { ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ς: "σ" };
+
+const folded = new Map<string, string>();
+
+/** A run of non-ASCII text without its accents, case and punctuation. */
+export function foldRun(run: string): string {
+  let plain = folded.get(run);
+  if (plain !== undefined) return plain;
+  plain = run
+    .replace(/[^\p{L}\p{N}\p{M}]|[\uFE00-\uFE0F]/gu, " ")
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC")
+    .replace(NON_ASCII, (letters) => letters.toUpperCase().toLowerCase())
+    .replace(/[øłđæœς]/g, (letter) => PLAIN[letter] ?? letter)
+    .replace(UNSPACED, " $& ");
+  if (run.length <= 4 && folded.size < 50_000) folded.set(run, plain);
+  return plain;
+}
+
+export const fold = (text: string): string => text.replace(NON_ASCII, foldRun);
+
+const split = (text: string): string[] => text.match(/[A-Za-z0-9\u0080-\uffff]+/g) ?? [];
+const splitHumps = (word: string) => word.replace(/([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, "$1$3 $2$4");
+const signedWord = (match: RegExpExecArray) => `${match[1]}${match[0] === "#" ? "\u266f" : "\u271a"}`;
+
+export const wordsOf = (text: string): string[] => split(fold(text).toLowerCase());
+/** The words, with `getUserId` as three. */
+export const partsOf = (text: string): string[] => split(splitHumps(fold(text)).toLowerCase());
+export const signedWordsOf = (text: string): string[] => Array.from(text.matchAll(SIGNED), signedWord);
+
+const inWord = (code: number) =>
+  (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code > 127;
+
+/**
+ * The further words of folded text: the parts of each camelCase name, and signed words. They go in a
+ * column of their own, so that the phrase "use github actions" still finds "use GitHub Actions".
+ */
+export function furtherWords(text: string): string {
+  const names = new Set<string>();
+  HUMP.lastIndex = 0;
+  for (let hump = HUMP.exec(text); hump; hump = HUMP.exec(text)) {
+    let [start, end] = [hump.index, hump.index + 2];
+    while (inWord(text.charCodeAt(start - 1))) start--;
+    while (inWord(text.charCodeAt(end))) end++;
+    if (end - start <= LONGEST_NAME) names.add(text.slice(start, end));
+    HUMP.lastIndex = end;
+  }
+  // No query has this separator, so no phrase runs from one name into the next.
+  return `${splitHumps([...names].join(" \u00b7 "))} \u00b7 ${[...new Set(signedWordsOf(text))].join(" ")}`;
+}
