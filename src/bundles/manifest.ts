@@ -1,0 +1,52 @@
+/** `<name>.bundle.json`: what a bundle holds, so that an import can tell that all of it arrived unchanged. */
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { TurnlogError } from "../model/errors.js";
+import { asArray, asObject, tryParse } from "../model/json.js";
+import type { SessionRecord } from "../model/records.js";
+import { isBlobHash } from "../model/validate.js";
+import { ifPresent } from "../storage/files.js";
+import { checkVersion } from "../storage/record-log.js";
+
+export interface Manifest {
+  format: number;
+  /** The exported session first, then its descendants. */
+  sessions: { id: string; file: string; records: number; sha256: string }[];
+  blobs: string[];
+}
+
+/** Hashes records, not bytes, so that a checkout which changes line ends does not spoil a bundle. */
+export class RecordDigest {
+  records = 0;
+  readonly #hash = createHash("sha256");
+
+  add(record: SessionRecord): void {
+    this.records++;
+    this.#hash.update(`${JSON.stringify(record)}\n`);
+  }
+
+  get sha256(): string {
+    return this.#hash.copy().digest("hex");
+  }
+}
+
+export function readManifest(path: string): Manifest | undefined {
+  const bytes = ifPresent(() => readFileSync(path));
+  if (!bytes) return undefined;
+  const manifest = asObject(tryParse(new TextDecoder().decode(bytes)));
+  if (typeof manifest.format === "number") checkVersion(path, manifest.format);
+  const sessions = asArray(manifest.sessions).map(asObject);
+  const sound =
+    sessions.length > 0 &&
+    sessions.every(
+      ({ id, file, sha256 }) => typeof id === "string" && typeof file === "string" && isBlobHash(sha256),
+    ) &&
+    Array.isArray(manifest.blobs) &&
+    manifest.blobs.every(isBlobHash);
+  if (sound) return manifest as unknown as Manifest;
+  const advice = "Export the session again, or remove this file to import the transcript unchecked.";
+  throw new TurnlogError(
+    "bad_input",
+    `${path} is not a bundle's manifest, or names something that is no hash. ${advice}`,
+  );
+}

@@ -1,0 +1,153 @@
+/** Claude Code: `projects/<slug>/<session>.jsonl`, with each subagent in a file of its own. */
+import { readAnthropic } from "../context/dialects/anthropic.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapStrings,
+  rest,
+} from "../model/json.js";
+import { type Part, textOf } from "../model/message.js";
+import type { Draft, MessageDraft } from "../model/records.js";
+import { foreign, type Identity, type Importer, isHostMarkup, isoTime, uuidIn } from "./importer.js";
+import { markTyped } from "./typed.js";
+
+const INJECTED =
+  /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:)/;
+const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
+
+/** A slash command or a shell escape, as it was typed. */
+function commandIn(text: string): string | undefined {
+  if (text.startsWith("<bash-input>")) return `!${tagged(text, "bash-input") ?? ""}`;
+  if (!/^<command-(?:name|message)>/.test(text)) return undefined;
+  const name = tagged(text, "command-name") ?? tagged(text, "command-message") ?? "";
+  return `/${name.replace(/^\//, "")} ${tagged(text, "command-args") ?? ""}`.trim();
+}
+
+function markVoice(message: MessageDraft, line: JsonObject): void {
+  const kind = asObject(line.origin).kind;
+  const command = commandIn(textOf(message.content));
+  if (line.isMeta || (kind !== undefined && kind !== "human")) message.voice = "injected";
+  else if (command) Object.assign(message, { voice: "command", typed: command });
+  else markTyped(message, (text) => (INJECTED.test(text) || isHostMarkup(text) ? undefined : text));
+}
+
+/** `toolUseResult` repeats the result. Only a string that is the same to the letter gives way, to a pointer. */
+function withoutRepeats(report: Json, content: Part[]): Json {
+  const [result] = content;
+  if (result?.type !== "tool_result") return report;
+  const shown = result.content.map((part) =>
+    part.type === "text" ? part.text : part.type === "opaque" || part.data,
+  );
+  return mapStrings(report, (text) => {
+    const index = text.length < 64 ? -1 : shown.indexOf(text);
+    return index < 0 ? text : { $result: index };
+  });
+}
+
+function readMessage(line: JsonObject, identity: Identity): Draft {
+  const message = readAnthropic({ role: line.type, ...asObject(line.message) });
+  const native = rest(line, "message") ?? {};
+  if (line.isCompactSummary && message.shape === "string" && !message.extra) {
+    return { type: "compaction", summary: textOf(message.content), native };
+  }
+  if (native.toolUseResult) native.toolUseResult = withoutRepeats(native.toolUseResult, message.content);
+  for (const part of message.content) {
+    const exit =
+      part.type === "tool_result" && part.isError && /^Exit code (\d{1,3})\b/.exec(textOf(part.content));
+    if (exit) part.exitCode = Number(exit[1]);
+  }
+  // Messages that Claude Code made up itself, such as an error's text, name no real model.
+  if (message.model === "<synthetic>") {
+    const extra = { ...message.extra, model: message.model, usage: message.usage?.raw };
+    Object.assign(message, { extra, model: undefined, provider: undefined, usage: undefined });
+  }
+  if (message.usage) message.usage.key ??= asString(line.uuid);
+  if (line.isSidechain && identity.parentKey === undefined) message.voice = "sidechain";
+  else if (line.isCompactSummary) message.voice = "injected";
+  else if (message.role === "user") markVoice(message, line);
+  return { ...message, native };
+}
+
+function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Draft {
+  if ((line.type === "user" || line.type === "assistant") && isObject(line.message))
+    return readMessage(line, identity);
+
+  const attachment = asObject(line.attachment);
+  if (
+    attachment.type === "queued_command" &&
+    (asString(attachment.prompt) || asArray(attachment.prompt).length > 0)
+  ) {
+    const message = readAnthropic({ role: "user", content: attachment.prompt });
+    markVoice(message, attachment);
+    const native = { ...line, attachment: rest(attachment, "prompt") };
+    return { ...message, voice: message.voice === "injected" ? "injected" : "queued", native };
+  }
+  // Titles are written again and again. Only a change is news.
+  for (const [field, fact] of [
+    ["customTitle", "title"],
+    ["aiTitle", "agentTitle"],
+  ] as const) {
+    const title = asString(line[field]);
+    if (!title || memory[field] === title) continue;
+    memory[field] = title;
+    return { type: "update", [fact]: title, native: line };
+  }
+  return foreign(line, line.type);
+}
+
+export const claudeCode: Importer = {
+  source: "claude-code",
+  rewinds: "prompts",
+
+  recognizes: (line) =>
+    typeof line.type === "string" &&
+    (typeof line.sessionId === "string" ||
+      (typeof line.uuid === "string" && "parentUuid" in line) ||
+      (line.type === "summary" && "leafUuid" in line) ||
+      line.type === "file-history-snapshot"),
+
+  identify(lines, file) {
+    let first: JsonObject = {};
+    let sessionId: string | undefined;
+    for (const line of lines) {
+      sessionId ??= asString(line.sessionId);
+      if (typeof line.uuid !== "string") continue;
+      first = line;
+      break;
+    }
+    const common = { workdir: asString(first.cwd), createdAt: isoTime(first.timestamp) };
+    const agentId = first.isSidechain && (asString(first.agentId) ?? /^agent-(.+)/.exec(file.stem)?.[1]);
+    // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
+    if (!agentId) {
+      const named = uuidIn(file.stem) === file.stem ? file.stem : undefined;
+      return { ...common, sourceId: named ?? sessionId ?? file.fingerprint };
+    }
+    // A subagent's lines carry its parent's session id.
+    const meta = file.sidecar(".meta.json") ?? {};
+    return {
+      ...common,
+      sourceId: agentId,
+      key: `${sessionId}/${agentId}`,
+      parentKey: sessionId ?? file.fingerprint,
+      profile: asString(meta.agentType),
+      agentTitle: asString(meta.description),
+    };
+  },
+
+  read(line, memory, identity) {
+    const draft = readLine(line, memory, identity);
+    draft.time = isoTime(line.timestamp);
+    const key = asString(line.uuid);
+    const parent = asString(line.parentUuid) ?? asString(line.logicalParentUuid) ?? null;
+    return key === undefined ? { draft } : { draft, key, parent };
+  },
+
+  children: (stem) => [
+    { folder: `${stem}/subagents`, prefix: "agent-", deep: true },
+    { folder: ".", prefix: "agent-", deep: false },
+  ],
+};

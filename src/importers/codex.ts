@@ -1,0 +1,131 @@
+/**
+ * Codex CLI: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`. Messages come from `response_item` lines,
+ * which are what the model saw. `event_msg` lines are what the screen showed, and are only kept.
+ */
+import { readResponsesItem } from "../context/dialects/openai-responses.js";
+import { asObject, asString, isObject, type JsonObject, rest, tryParse } from "../model/json.js";
+import { type Message, textOf } from "../model/message.js";
+import type { Draft } from "../model/records.js";
+import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
+import { foreign, type Identity, type Importer, isHostMarkup, isoTime, uuidIn } from "./importer.js";
+import { markTyped } from "./typed.js";
+
+const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
+/** The oldest rollouts have no envelope: a header, then bare items. */
+const BARE_ITEMS = ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
+const COUNTS = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
+const IDE_REQUEST = "## My request for Codex:";
+
+const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instructions" in line && !line.type;
+
+function typedPart(text: string): string | undefined {
+  if (isHostMarkup(text) || /^(?:# AGENTS\.md instructions|<\/?image\b)/.test(text)) return undefined;
+  const request = text.startsWith("# ") ? text.lastIndexOf(IDE_REQUEST) : -1;
+  return request < 0 ? text : text.slice(request + IDE_REQUEST.length).trim();
+}
+
+/** There is no error flag, but a command's exit code is in its output, as JSON or in a heading. */
+function exitCodeIn(output: string): number | undefined {
+  const code = output.startsWith('{"output":')
+    ? asObject(asObject(tryParse(output)).metadata).exit_code
+    : /^(?:Process exited with code|Exit code:) (-?\d{1,9})$/m.exec(output.slice(0, 2000))?.[1];
+  return code !== undefined && code !== null && Number.isInteger(Number(code)) ? Number(code) : undefined;
+}
+
+function readItem(item: JsonObject, memory: JsonObject): Message {
+  // What one agent tells another reaches the model as input.
+  if (item.type === "agent_message") {
+    const message = readResponsesItem({ role: "user", content: item.content });
+    return { ...message, voice: "injected", extra: rest(item, "content") };
+  }
+  const message = readResponsesItem(item);
+  const [part] = message.content;
+  if (part?.type === "tool_result") part.exitCode = exitCodeIn(textOf(part.content));
+  if (message.role === "user") markTyped(message, typedPart);
+  if (message.role !== "assistant") return message;
+  return { ...message, model: asString(memory.model), provider: asString(memory.provider) };
+}
+
+/** Counts are running totals, and are often sent twice. A request is a change in them. */
+function readUsage(info: JsonObject, memory: JsonObject, key: string): UsageDraft | undefined {
+  const [total, before] = [asObject(info.total_token_usage), memory.total];
+  const now = COUNTS.map((name) => tokens(total[name]));
+  const change = now.map((count, index) => count - (Array.isArray(before) ? tokens(before[index]) : 0));
+  if (change.every((count) => count === 0)) return undefined;
+  memory.total = now;
+  // The first total may include a parent's, and a resumed session starts again from nothing.
+  const last = info.last_token_usage;
+  const continues = before !== undefined && change.every((count) => count >= 0);
+  const [prompt, cached, written, output] = continues
+    ? change
+    : isObject(last)
+      ? COUNTS.map((name) => last[name])
+      : now;
+  return {
+    key: `${key}:${now.join("-")}`,
+    ...splitPrompt(prompt, cached, written),
+    output: tokens(output),
+    model: asString(memory.model),
+    inherited: memory.inherited ? true : undefined,
+  };
+}
+
+function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Draft {
+  const payload = asObject(line.payload);
+  if (
+    line.type === "response_item" &&
+    typeof payload.type === "string" &&
+    payload.type !== "ghost_snapshot"
+  ) {
+    return { type: "message", ...readItem(payload, memory), native: rest(line, "payload") };
+  }
+  if (BARE_ITEMS.includes(String(line.type))) return { type: "message", ...readItem(line, memory) };
+  if (line.type === "compacted")
+    return { type: "compaction", summary: asString(payload.message) ?? "", native: line };
+  if (line.type === "turn_context") memory.model = asString(payload.model) ?? memory.model;
+  if (line.type === "session_meta") {
+    memory.provider ??= asString(payload.model_provider) ?? "openai";
+    // A fork opens with a copy of its origin, which begins with the origin's own header.
+    if (identity.forkKey && payload.id !== identity.sourceId && !memory.own) memory.inherited = true;
+  }
+  // Ids sort by time, so the copy ends at the first turn that is younger than the fork itself.
+  if (payload.type === "task_started" && String(payload.turn_id) >= identity.sourceId) {
+    Object.assign(memory, { own: true, inherited: false });
+  }
+  if (payload.type === "thread_name_updated" && typeof payload.thread_name === "string") {
+    return { type: "update", title: payload.thread_name, native: line };
+  }
+  const counted = payload.type === "token_count" && isObject(payload.info);
+  const usage =
+    counted && readUsage(asObject(payload.info), memory, `${identity.sourceId}:${line.timestamp}`);
+  if (usage) return { type: "usage", usage, native: line };
+  return foreign(line, line.type === "event_msg" ? payload.type : (line.type ?? line.record_type));
+}
+
+export const codex: Importer = {
+  source: "codex",
+
+  recognizes: (line) =>
+    (ENVELOPES.includes(String(line.type)) && isObject(line.payload)) || isOldHeader(line),
+
+  identify(lines, file) {
+    const [first = {}] = lines;
+    const named = uuidIn(file.stem);
+    const header = first.type === "session_meta" ? asObject(first.payload) : isOldHeader(first) ? first : {};
+    // If a fork's own header is damaged, the first one left is its origin's, which the file's name gives away.
+    const meta = file.startsDamaged && named && header.id !== named ? {} : header;
+    const spawn = asObject(asObject(asObject(meta.source).subagent).thread_spawn);
+    return {
+      sourceId: asString(meta.id) ?? named ?? file.fingerprint,
+      parentKey: asString(spawn.parent_thread_id),
+      forkKey: asString(meta === header ? meta.forked_from_id : header.id),
+      workdir: asString(header.cwd),
+      createdAt: isoTime(meta.timestamp ?? first.timestamp),
+      profile: asString(spawn.agent_role),
+    };
+  },
+
+  read: (line, memory, identity) => ({
+    draft: { ...readLine(line, memory, identity), time: isoTime(line.timestamp) },
+  }),
+};
