@@ -1,0 +1,58 @@
+/**
+ * A change is recorded once, however captures overlap.
+ *
+ *     this capture:   v0 ─────────────────────────── v3
+ *     recorded since:        v1 ──── v2
+ *     left over:      v0 ─── v1      v2 ──────────── v3
+ */
+import { type Change, type FileState, sameState } from "./entries.js";
+import type { Ledger } from "./ledger.js";
+
+/** The changes that anyone has recorded as seen after `seq`, by path, oldest first. */
+export function recordedSince(ledger: Ledger, seq: number): Map<string, Change[]> {
+  const byPath = new Map<string, Change[]>();
+  for (const record of ledger.since(seq)) {
+    if (record.type !== "seen" && record.type !== "checkpoint") continue;
+    for (const change of record.files) {
+      const known = byPath.get(change.path) ?? [];
+      // A checkpoint repeats what was set aside for it.
+      if (change.at > seq && !known.some(({ at }) => at === change.at))
+        byPath.set(change.path, [...known, change]);
+    }
+  }
+  for (const changes of byPath.values()) changes.sort((a, b) => a.at - b.at);
+  return byPath;
+}
+
+/** What is left of `whole` once the `recorded` changes to its path are taken out. */
+export function leftOver(whole: Change, recorded: Change[] = []): Change[] {
+  const { path } = whole;
+  const pieces: Change[] = [];
+  let state: FileState = whole.before;
+  for (const other of recorded) {
+    if (!sameState(state, other.after))
+      pieces.push({ path, before: state, after: other.before, at: other.at - 0.5 });
+    state = other.after;
+  }
+  pieces.push({ ...whole, before: state });
+  return pieces.filter(({ before, after }) => !sameState(before, after));
+}
+
+/** Joins the changes to a path that follow on from one another, and drops those that come to nothing. */
+export function joinChanges(changes: Change[]): Change[] {
+  const joined: Change[] = [];
+  const latest = new Map<string, Change>();
+  for (const change of changes.toSorted((a, b) => a.at - b.at)) {
+    const earlier = latest.get(change.path);
+    if (earlier && sameState(earlier.after, change.before))
+      Object.assign(earlier, { after: change.after, at: change.at });
+    else {
+      const copy = { ...change };
+      joined.push(copy);
+      latest.set(change.path, copy);
+    }
+  }
+  return joined
+    .filter(({ before, after }) => !sameState(before, after))
+    .sort((a, b) => (a.path === b.path ? a.at - b.at : a.path < b.path ? -1 : 1));
+}

@@ -1,0 +1,174 @@
+/**
+ * Recording what another program's tool does to files: a look before, and a look after.
+ *
+ * Captures overlap, and some are never told that their tool has ended. So whoever comes to the ledger
+ * first sets aside, for the captures that are open, the changes that it would otherwise take for its own
+ * or for the person's. What changes while no capture is open is the person's, and is not recorded.
+ */
+
+import { basename, dirname, join } from "node:path";
+import { realPath } from "../workspaces/root.js";
+import { joinChanges, leftOver, recordedSince } from "./attribution.js";
+import {
+  type Author,
+  authorOf,
+  type Change,
+  type Checkpoint,
+  foldersAbove,
+  isNewIgnoredFolder,
+  type Recorded,
+} from "./entries.js";
+import { recover } from "./journal.js";
+import type { Ledger } from "./ledger.js";
+import { ledgerPath, writeTarget } from "./paths.js";
+import type { Scanned } from "./scan.js";
+
+export type Capture = Recorded<"begin">;
+
+/** No tool runs this long. Its agent is gone. */
+const ABANDONED_MS = 2 * 60 * 60 * 1000;
+/** A tool that names its files and began this long before a command did is not what changed them during it. */
+const RECENT_MS = 60_000;
+
+const scan = async (ledger: Ledger): Promise<Scanned> =>
+  (await import("./scan.js")).scan(ledger, ledger.nextSeq);
+
+function namedChanges(ledger: Ledger, capture: Capture): Change[] {
+  const recorded = recordedSince(ledger, capture.seq);
+  return (capture.watched ?? []).flatMap(({ path, before }) =>
+    leftOver({ path, before, after: ledger.observe(path), at: ledger.nextSeq }, recorded.get(path)),
+  );
+}
+
+function setAside(ledger: Ledger, capture: Capture | undefined, files: Change[]): void {
+  if (capture && files.length > 0) ledger.add({ type: "seen", of: capture.seq, files });
+}
+
+/** Newest first: of two tools that named a file, the later is the likelier to have run. */
+export function sweepNamed(ledger: Ledger, which: (capture: Capture) => boolean = () => true): void {
+  for (const capture of ledger.open("begin").reverse()) {
+    if (capture.watched && which(capture)) setAside(ledger, capture, namedChanges(ledger, capture));
+  }
+}
+
+function close(
+  ledger: Ledger,
+  capture: Capture,
+  changes: Change[],
+  confirmed: boolean,
+  reason?: string,
+): Checkpoint | undefined {
+  const held = ledger
+    .since(capture.seq)
+    .flatMap((record) => (record.type === "seen" && record.of === capture.seq ? record.files : []));
+  const files = joinChanges([...held, ...changes]);
+  if (files.every(isNewIgnoredFolder)) return void ledger.add({ type: "cancel", ends: capture.seq, reason });
+  return ledger.add({
+    type: "checkpoint",
+    id: ledger.nextId,
+    ends: capture.seq,
+    action: "write",
+    ...authorOf(capture),
+    observed: capture.watched ? undefined : true,
+    unconfirmed: confirmed ? undefined : true,
+    files,
+  });
+}
+
+/** Ends a capture. Without `confirmed`, its tool never reported back, and it may have swept up hand edits. */
+async function endCapture(
+  ledger: Ledger,
+  capture: Capture,
+  confirmed = true,
+): Promise<Checkpoint | undefined> {
+  if (capture.watched) return close(ledger, capture, namedChanges(ledger, capture), confirmed);
+  const began = Date.parse(capture.time);
+  sweepNamed(
+    ledger,
+    (other) =>
+      !confirmed || (other.sessions[0] !== capture.sessions[0] && Date.parse(other.time) > began - RECENT_MS),
+  );
+  const scanned = await scan(ledger);
+  if ("refusal" in scanned) return close(ledger, capture, [], confirmed, scanned.refusal);
+  // A command that is known to be running has the better claim than one that has been given up on.
+  const running = confirmed
+    ? undefined
+    : ledger.open("begin").findLast((other) => !other.watched && other.seq > capture.seq);
+  if (running) setAside(ledger, running, scanned.changes);
+  const lost = scanned.first ? "The scan from before a command was lost." : undefined;
+  return close(ledger, capture, running ? [] : scanned.changes, confirmed, lost);
+}
+
+/** Ends, as unconfirmed, the open captures that `which` picks. */
+export async function settleCaptures(
+  ledger: Ledger,
+  which: (capture: Capture) => boolean = () => true,
+): Promise<void> {
+  for (const capture of ledger.open("begin").filter(which)) await endCapture(ledger, capture, false);
+}
+
+/** A write through a link changes its target, and an editor that saves by renaming replaces the link. Both are watched. */
+function watchedPaths(ledger: Ledger, files: string[]): string[] {
+  const { root, home } = ledger.site;
+  const paths = files.flatMap((file) =>
+    [...new Set([join(realPath(dirname(file)), basename(file)), writeTarget(file)])].flatMap((real) => {
+      const { path, refusal } = ledgerPath(root, real);
+      if (!refusal)
+        return [...foldersAbove(path).filter((folder) => ledger.observe(folder).kind !== "folder"), path];
+      home.warn({ code: "skipped", message: `A write to ${path} has no checkpoint: ${refusal}.` });
+      return [];
+    }),
+  );
+  return [...new Set(paths)];
+}
+
+/**
+ * Looks before a tool runs: at the absolute paths in `files` or, without them, at the whole workspace.
+ * The tool may start once the ledger has committed. Gives nothing, and warns, if there is nothing to watch.
+ */
+export async function beginCapture(
+  ledger: Ledger,
+  author: Author,
+  files?: string[],
+): Promise<Capture | undefined> {
+  await recover(ledger);
+  const now = ledger.site.home.now().getTime();
+  await settleCaptures(ledger, (capture) => now - Date.parse(capture.time) > ABANDONED_MS);
+  if (files) {
+    const paths = watchedPaths(ledger, files);
+    if (paths.length === 0) return undefined;
+    sweepNamed(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
+    return ledger.add({
+      type: "begin",
+      ...author,
+      watched: paths.map((path) => ({ path, before: ledger.observe(path) })),
+    });
+  }
+  sweepNamed(ledger);
+  const scanned = await scan(ledger);
+  if ("refusal" in scanned) {
+    ledger.site.home.warn({ code: "skipped", message: `This command has no checkpoint: ${scanned.refusal}` });
+    return void ledger.add({ type: "cancel", reason: scanned.refusal });
+  }
+  setAside(
+    ledger,
+    ledger.open("begin").findLast((capture) => !capture.watched),
+    scanned.changes,
+  );
+  // The baseline is the "before", so it must be safe before the record that relies on it.
+  await ledger.commit();
+  return ledger.add({ type: "begin", ...author });
+}
+
+/**
+ * The tool has reported its end. An undo may have closed its capture while it ran: then what it has
+ * done since gets a checkpoint of its own.
+ */
+export async function finishCapture(ledger: Ledger, capture: Capture): Promise<Checkpoint | undefined> {
+  await recover(ledger);
+  if (ledger.open("begin").some(({ seq }) => seq === capture.seq)) return endCapture(ledger, capture);
+  const resumed = ledger.add({ type: "begin", ...authorOf(capture), watched: capture.watched });
+  return capture.watched
+    ? close(ledger, resumed, namedChanges(ledger, capture), true)
+    : endCapture(ledger, resumed);
+}

@@ -1,0 +1,116 @@
+/** What a ledger holds. */
+
+export interface RegularFile {
+  kind: "file";
+  blob: string;
+  mode: number;
+  /** Only for a file with several names: which file it was, and another of its names if one is known. */
+  inode?: number;
+  linkedTo?: string;
+}
+
+export type FileState =
+  | { kind: "absent" }
+  | RegularFile
+  | { kind: "link"; target: string }
+  | { kind: "folder"; mode: number }
+  /** Something is there that was not captured. It is never taken for absent, and never written over. */
+  | { kind: "unknown"; reason: string; stamp?: string };
+
+export const ABSENT: FileState = { kind: "absent" };
+export const IGNORED_FOLDER: FileState = {
+  kind: "unknown",
+  reason: "it is an ignored folder",
+  stamp: "folder",
+};
+
+export const newFile = (blob: string): FileState => ({ kind: "file", blob, mode: 0o666 & ~process.umask() });
+export const newFolder = (): FileState => ({ kind: "folder", mode: 0o777 & ~process.umask() });
+
+export interface Change {
+  /** From the workspace's root, with `/`. No folder on the way is a link. */
+  path: string;
+  before: FileState;
+  after: FileState;
+  /** When `after` was seen, as a ledger `seq`. Captures overlap, so this, not a checkpoint's number, is the order. */
+  at: number;
+}
+
+/** Who is behind a change. */
+export interface Author {
+  /** The session and its ancestors, root first. Empty outside any session. */
+  sessions: string[];
+  /** Shared by all that the root session and its subagents do for one prompt. */
+  turn?: string;
+  prompt?: string;
+  tool: string;
+  callId?: string;
+}
+
+export type Action = "write" | "undo" | "redo" | "revert" | "restore";
+
+export interface Deed extends Author {
+  action: Action;
+  /** The checkpoints that a reversal takes back. */
+  targets?: number[];
+  files: Change[];
+}
+
+export type LedgerEntry =
+  | { type: "header"; format: number }
+  /** A prompt, from an agent whose transcript is not at hand yet. */
+  | { type: "turn"; session: string; turn: string; prompt: string }
+  /** A tool is about to run. With `watched` it named its files; without, the baseline is its "before". */
+  | ({ type: "begin"; watched?: { path: string; before: FileState }[] } & Author)
+  /** Changes that another capture came upon while capture `of` was open, and set aside for it. */
+  | { type: "seen"; of: number; files: Change[] }
+  /** turnlog itself is about to change files. Until something ends it, this is the journal. */
+  | ({ type: "intent" } & Deed)
+  | ({ type: "checkpoint"; id: number; ends?: number; observed?: true; unconfirmed?: true } & Deed)
+  /** A capture or an intent left nothing to record. With `reason`, because it could not look. */
+  | { type: "cancel"; ends?: number; reason?: string };
+
+/** Each record repeats the ledger's running state, so that a hook reads only the end of it. */
+export type LedgerRecord = LedgerEntry & {
+  seq: number;
+  time: string;
+  blobs?: string[];
+  /** The highest checkpoint number so far. */
+  last: number;
+  /** The `begin` and `intent` records that have not been ended. */
+  open: number[];
+};
+
+export type Recorded<T extends LedgerEntry["type"]> = Extract<LedgerRecord, { type: T }>;
+export type Checkpoint = Recorded<"checkpoint">;
+
+export const authorOf = ({ sessions, turn, prompt, tool, callId }: Author): Author => ({
+  sessions,
+  turn,
+  prompt,
+  tool,
+  callId,
+});
+
+/** Whether two states hold the same thing, whatever their modes. */
+export function sameContent(a: FileState, b: FileState): boolean {
+  if (a.kind === "file" && b.kind === "file") return a.blob === b.blob;
+  if (a.kind === "link" && b.kind === "link") return a.target === b.target;
+  if (a.kind === "unknown" && b.kind === "unknown") return a.stamp === b.stamp;
+  return a.kind === b.kind;
+}
+
+export const modeOf = (state: FileState): number | undefined => ("mode" in state ? state.mode : undefined);
+export const sameState = (a: FileState, b: FileState): boolean =>
+  sameContent(a, b) && modeOf(a) === modeOf(b);
+export const isCaptured = (change: Change): boolean =>
+  change.before.kind !== "unknown" && change.after.kind !== "unknown";
+
+/** The folders above a path, outermost first. */
+export function foldersAbove(path: string): string[] {
+  return Array.from(path.matchAll(/\//g), (slash) => path.slice(0, slash.index));
+}
+
+/** Such as the `__pycache__` that running a test leaves. It is worth a mention, but not a checkpoint. */
+export const isNewIgnoredFolder = ({ before, after }: Change): boolean =>
+  before.kind === "absent" && sameContent(after, IGNORED_FOLDER);

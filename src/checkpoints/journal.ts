@@ -1,0 +1,128 @@
+/**
+ * turnlog's own changes to files are all or nothing. The intent, with every file's present content, is
+ * durable before the first is touched. If no record ends it, the next command that changes files rolls
+ * it back, so that running the interrupted command again does just what it would have done.
+ */
+import { readdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { ifPresent, isTemporary } from "../storage/files.js";
+import {
+  authorOf,
+  type Change,
+  type Checkpoint,
+  type Deed,
+  type FileState,
+  foldersAbove,
+  type Recorded,
+  sameState,
+} from "./entries.js";
+import type { Ledger } from "./ledger.js";
+import { glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
+
+type Intent = Recorded<"intent">;
+
+function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfirmed?: true): Checkpoint {
+  const { action, targets, seq } = intent;
+  return ledger.add({
+    type: "checkpoint",
+    id: ledger.nextId,
+    ends: seq,
+    action,
+    targets,
+    ...authorOf(intent),
+    unconfirmed,
+    files,
+  });
+}
+
+/** Whether `now` is a state that making `change`, or taking it back, leads to or passes through. */
+function isOurDoing(ledger: Ledger, change: Change, now: FileState): boolean {
+  if (sameState(now, change.after)) return true;
+  if (passesThroughAbsent(change)) return now.kind === "absent" || now.kind === "folder";
+  if (now.kind !== "file" || !isInPlace(now, change.after)) return false;
+  const present = ledger.blobs.read(now.blob);
+  return [change.before, change.after].some(
+    (state) =>
+      state.kind === "file" && ledger.blobs.read(state.blob).subarray(0, present.length).equals(present),
+  );
+}
+
+/** Puts back what the intent changed. What a person has changed since is left, and is returned. */
+function rollBack(ledger: Ledger, intent: Intent): Change[] {
+  const { root } = ledger.site;
+  const [back, left]: [Change[], Change[]] = [[], []];
+  for (const folder of new Set(intent.files.map(({ path }) => dirname(path)))) {
+    const names =
+      folder === "." || glance(ledger, folder).kind === "folder" ? readdirSync(join(root, folder)) : [];
+    for (const name of names.filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
+  }
+  for (const change of intent.files) {
+    const now = ledger.observe(change.path);
+    if (sameState(now, change.before)) continue;
+    if (isOurDoing(ledger, change, now)) back.push({ ...change, before: now, after: change.before });
+    else left.push(change);
+  }
+  const leaving = new Set(back.filter(({ after }) => after.kind === "absent").map(({ path }) => path));
+  const holdsMore = ({ path, before, after }: Change) =>
+    before.kind === "folder" &&
+    after.kind !== "folder" &&
+    (ifPresent(() => readdirSync(join(root, path), { recursive: true, encoding: "utf8" })) ?? []).some(
+      (inner) => !leaving.has(`${path}/${inner.replaceAll("\\", "/")}`),
+    );
+  const coming = new Set(back.filter(({ after }) => after.kind === "folder").map(({ path }) => path));
+  const reachable = ({ path }: Change) =>
+    foldersAbove(path).every((folder) => coming.has(folder) || glance(ledger, folder).kind === "folder");
+  putAll(
+    ledger,
+    back.filter((change) => !holdsMore(change) && reachable(change)),
+  );
+  return left;
+}
+
+/** Deals with an intent that a kill cut short. Every command that changes files calls it first. */
+export async function recover(ledger: Ledger): Promise<void> {
+  for (const intent of ledger.open("intent")) {
+    const what = `The ${intent.action} that was interrupted at ${intent.time}`;
+    const warn = (message: string) => ledger.site.home.warn({ code: "interrupted", message });
+    if (intent.files.every(({ path, after }) => sameState(glance(ledger, path), after))) {
+      const { id } = conclude(ledger, intent);
+      if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
+    } else if (ledger.writable) {
+      const left = rollBack(ledger, intent);
+      // There is no telling whether a write landed under a later edit, so the way back is kept.
+      if (intent.action === "write" && left.length > 0) conclude(ledger, intent, left, true);
+      else ledger.add({ type: "cancel", ends: intent.seq });
+      const except =
+        left.length > 0
+          ? `, except in what was edited since: ${left.map(({ path }) => path).join(", ")}`
+          : "";
+      warn(`${what} has been rolled back${except}.`);
+    } else
+      warn(
+        `The ${intent.action} begun at ${intent.time} is not finished. If it was interrupted, the next command that changes files rolls it back.`,
+      );
+    await ledger.commit();
+  }
+}
+
+export async function perform(ledger: Ledger, deed: Deed): Promise<Checkpoint> {
+  // Every blob is verified before any file is touched.
+  for (const { after } of deed.files) if (after.kind === "file") ledger.blobs.read(after.blob);
+  const intent = ledger.add({
+    type: "intent",
+    ...deed,
+    files: deed.files.map((change) => ({ ...change, at: ledger.nextSeq })),
+  });
+  await ledger.commit();
+  try {
+    putAll(ledger, intent.files);
+  } catch (error) {
+    rollBack(ledger, intent);
+    ledger.add({ type: "cancel", ends: intent.seq });
+    await ledger.commit();
+    throw error;
+  }
+  const checkpoint = conclude(ledger, intent);
+  await ledger.commit();
+  return checkpoint;
+}

@@ -1,0 +1,181 @@
+import { FORMAT_VERSION } from "../model/records.js";
+import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
+import { readBackwards } from "../storage/codec.js";
+import { framed } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { acquire, holding } from "../storage/lock.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { checkVersion, ownRecords } from "../storage/record-log.js";
+import type { Baseline } from "./baseline.js";
+import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
+import { observe } from "./observe.js";
+
+/** The first scan of a large tree holds the lock for a while, and a parallel tool call should outlast it. */
+const LOCK_WAIT_MS = 45_000;
+
+export interface Site {
+  home: Home;
+  /** The workspace's id and its real path. */
+  id: string;
+  root: string;
+  userHome: string;
+}
+
+function blobsOf(entry: LedgerEntry): string[] | undefined {
+  const changed = "files" in entry ? entry.files.flatMap(({ before, after }) => [before, after]) : [];
+  const watched = entry.type === "begin" ? (entry.watched ?? []).map(({ before }) => before) : [];
+  const blobs = new Set(
+    [...changed, ...watched].flatMap((state) => (state.kind === "file" ? [state.blob] : [])),
+  );
+  return blobs.size > 0 ? [...blobs] : undefined;
+}
+
+/**
+ * One visit to a workspace's ledger. It is read from the end, as far back as is asked for. What is added
+ * counts at once, and reaches the disk at `commit`; on a visit that only looks, it never does.
+ */
+export class Ledger {
+  readonly site: Site;
+  readonly blobs: BlobBatch;
+  readonly writable: boolean;
+  /** The baseline after a scan in this visit. */
+  baseline: Baseline | undefined;
+  readonly #older: Generator<LedgerRecord>;
+  /** Newest first. */
+  readonly #records: LedgerRecord[] = [];
+  #uncommitted: LedgerRecord[] = [];
+  readonly #afterCommit: (() => void)[] = [];
+
+  constructor(site: Site, writable: boolean) {
+    this.site = site;
+    this.writable = writable;
+    this.blobs = new BlobBatch(site.home);
+    const path = site.home.paths.ledger(site.id);
+    const [header] = ownRecords<LedgerRecord>({ ...site.home, warn() {} }, path);
+    if (header?.type === "header") checkVersion(path, header.format);
+    this.#older = ownRecords<LedgerRecord>(site.home, path, (view) => readBackwards(view, framed));
+    if (!this.#newest) this.add({ type: "header", format: FORMAT_VERSION });
+  }
+
+  get #newest(): LedgerRecord | undefined {
+    const [newest] = this.backwards();
+    return newest;
+  }
+
+  get nextSeq(): number {
+    return (this.#newest?.seq ?? 0) + 1;
+  }
+
+  get nextId(): number {
+    return (this.#newest?.last ?? 0) + 1;
+  }
+
+  *backwards(): Generator<LedgerRecord> {
+    for (let index = 0; ; index++) {
+      const record = this.#records[index] ?? this.#older.next().value;
+      if (!record) return;
+      this.#records[index] = record;
+      yield record;
+    }
+  }
+
+  /** The records after `seq`, oldest first. */
+  since(seq: number): LedgerRecord[] {
+    const records: LedgerRecord[] = [];
+    for (const record of this.backwards()) {
+      if (record.seq <= seq) break;
+      records.push(record);
+    }
+    return records.reverse();
+  }
+
+  /** The captures or intents that have not been ended, oldest first. */
+  open<T extends "begin" | "intent">(type: T): Recorded<T>[] {
+    const open = this.#newest?.open ?? [];
+    const records = open.length > 0 ? this.since(Math.min(...open) - 1) : [];
+    return records.filter(
+      (record): record is Recorded<T> => record.type === type && open.includes(record.seq),
+    );
+  }
+
+  /** Looks at a path, and keeps its content with the next commit. */
+  observe(path: string): FileState {
+    return observe(this.site.root, path, this.blobs.add);
+  }
+
+  add<E extends LedgerEntry>(entry: E): Recorded<E["type"]> {
+    const seq = this.nextSeq;
+    const ends = "ends" in entry ? entry.ends : undefined;
+    const open = (this.#newest?.open ?? []).filter((each) => each !== ends);
+    if (entry.type === "begin" || entry.type === "intent") open.push(seq);
+    const last = entry.type === "checkpoint" ? entry.id : this.nextId - 1;
+    const record = {
+      seq,
+      time: this.site.home.now().toISOString(),
+      ...entry,
+      blobs: blobsOf(entry),
+      last,
+      open,
+    };
+    this.#records.unshift(record);
+    this.#uncommitted.push(record);
+    return record as LedgerRecord as Recorded<E["type"]>;
+  }
+
+  /** Whether a record exists only in this visit. */
+  isUncommitted(record: LedgerRecord): boolean {
+    return this.#uncommitted.includes(record);
+  }
+
+  /** For state that is derived from the records, and must not get ahead of them. */
+  afterCommit(save: () => void): void {
+    this.#afterCommit.push(save);
+  }
+
+  /** Moves content out of memory, where a large tree would not fit. */
+  async spill(): Promise<void> {
+    if (this.writable) await this.blobs.commit();
+  }
+
+  async commit(): Promise<void> {
+    if (!this.writable) return;
+    await this.blobs.commit();
+    if (this.#uncommitted.length > 0) {
+      const { home, id } = this.site;
+      const log = new LogWriter(home, home.paths.ledger(id), framed);
+      try {
+        log.append(Buffer.concat(this.#uncommitted.map((record) => framed.encode(record))));
+      } finally {
+        log.close();
+      }
+      this.#uncommitted = [];
+    }
+    for (const save of this.#afterCommit.splice(0)) save();
+  }
+
+  close(): void {
+    this.#older.return(undefined);
+  }
+}
+
+async function visit<T>(site: Site, writable: boolean, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {
+  const ledger = new Ledger(site, writable);
+  try {
+    return await work(ledger);
+  } finally {
+    ledger.close();
+  }
+}
+
+/** Runs `work` under the ledger's lock. It commits what it wants kept. */
+export function changeLedger<T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {
+  const lock = acquire(site.home.paths.ledgerLock(site.id), {
+    what: `the checkpoints of ${site.root}`,
+    waitMs: LOCK_WAIT_MS,
+  });
+  return holding(lock, () => keepingBlobs(site.home, () => visit(site, true, work)));
+}
+
+/** Runs `work` with no lock and no effect. */
+export const readLedger = <T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> =>
+  visit(site, false, work);

@@ -1,0 +1,57 @@
+/** Looking at what is at a path in a workspace, without following any link. */
+import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+import { join } from "node:path";
+import { errno } from "../model/errors.js";
+import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
+import type { BlobSink } from "../storage/blobs.js";
+import { ifPresent } from "../storage/files.js";
+import { ABSENT, type FileState, foldersAbove } from "./entries.js";
+
+export const megabytes = (bytes: number): string => `${bytes / 2 ** 20} MiB`;
+
+/** What was not captured can still be seen to have changed. */
+export const uncaptured = (reason: string, stats: Stats): FileState => ({
+  kind: "unknown",
+  reason,
+  stamp: stats.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined,
+});
+
+function readWithoutFollowing(path: string): Buffer {
+  // Neither flag exists on Windows. The second keeps a pipe that was swapped in from blocking.
+  const fd = openSync(path, constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0));
+  try {
+    return readFileSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function stateFrom(path: string, stats: Stats, store: BlobSink): FileState {
+  const mode = stats.mode & 0o7777;
+  if (stats.isDirectory()) return { kind: "folder", mode };
+  try {
+    if (stats.isSymbolicLink()) return { kind: "link", target: readlinkSync(path) };
+    if (!stats.isFile()) return uncaptured("it is a pipe, socket or device", stats);
+    if (stats.size > MAX_CHECKPOINT_FILE_BYTES)
+      return uncaptured(`it is over ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}`, stats);
+    return {
+      kind: "file",
+      blob: store(readWithoutFollowing(path)),
+      mode,
+      inode: stats.nlink > 1 ? stats.ino : undefined,
+    };
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return errno(error) === "ENOENT" ? ABSENT : uncaptured(`it could not be read (${errno(error)})`, stats);
+  }
+}
+
+export const statsAt = (root: string, path: string): Stats | undefined =>
+  ifPresent(() => lstatSync(join(root, path)));
+
+/** A path that can only be reached through a link is not in the workspace, so it is absent. */
+export function observe(root: string, path: string, store: BlobSink): FileState {
+  const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());
+  const stats = reachable ? statsAt(root, path) : undefined;
+  return stats ? stateFrom(join(root, path), stats, store) : ABSENT;
+}

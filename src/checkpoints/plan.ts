@@ -1,0 +1,218 @@
+/** Working out, without touching a file, what taking changes back would do to each path. */
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import {
+  ABSENT,
+  type Change,
+  type FileState,
+  foldersAbove,
+  isCaptured,
+  modeOf,
+  newFolder,
+  sameContent,
+  sameState,
+} from "./entries.js";
+import type { Ledger } from "./ledger.js";
+import { isBinary } from "./line-diff.js";
+import { type ConflictHunk, mergeBack } from "./merge.js";
+
+export interface Conflict {
+  path: string;
+  reason: string;
+  hunks: ConflictHunk[];
+}
+
+export interface Plan {
+  /** With a conflict, this is what overwriting it would do. */
+  changes: Change[];
+  /** The paths where edits made since are kept. */
+  merged: Set<string>;
+  conflicts: Conflict[];
+  /** What not even force can take back, because it was not captured or cannot be saved first. */
+  skipped: { path: string; reason: string }[];
+}
+
+const NOUNS = {
+  absent: "nothing",
+  file: "a file",
+  link: "a link",
+  folder: "a folder",
+  unknown: "something else",
+};
+
+function whyNot(now: FileState, { after }: Change): string {
+  if (now.kind === "absent") return "it has been deleted or moved since";
+  if (after.kind === "absent") return `${NOUNS[now.kind]} has been put there since`;
+  return now.kind === after.kind
+    ? "it has been changed since"
+    : `it has been replaced by ${NOUNS[now.kind]} since`;
+}
+
+/** `state`, with the mode that it has `now` if the person changed that since. */
+function keepingMode(state: FileState, now: FileState, after: FileState): FileState {
+  const mode = modeOf(now);
+  return "mode" in state && mode !== undefined && now.kind === state.kind && mode !== modeOf(after)
+    ? { ...state, mode }
+    : state;
+}
+
+class Planner {
+  readonly plan: Plan = { changes: [], merged: new Set(), conflicts: [], skipped: [] };
+  readonly #ledger: Ledger;
+  readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
+  /** By folder, the paths in it that have been looked at. */
+  readonly #known = new Map<string, Set<string>>();
+
+  constructor(ledger: Ledger) {
+    this.#ledger = ledger;
+  }
+
+  /** Takes back changes that were seen at one moment. */
+  async takeBack(changes: Change[]): Promise<void> {
+    const renamed = this.#editedSinceRenaming(changes);
+    // Contents before their folders, so that a folder is judged by what will be left in it.
+    for (const change of changes.toSorted((a, b) => (a.path < b.path ? 1 : -1))) {
+      this.#takeBackOne(renamed.get(change) ?? change);
+      if (this.#ledger.blobs.bytes > 2 ** 25) await this.#ledger.spill();
+    }
+    for (const { path } of changes) if (this.#at(path).planned.kind !== "absent") this.#makeWayTo(path);
+  }
+
+  finish(): Plan {
+    for (const [path, { onDisk, planned }] of this.#paths) {
+      if (!sameState(onDisk, planned))
+        this.plan.changes.push({ path, before: onDisk, after: planned, at: this.#ledger.nextSeq });
+    }
+    this.plan.changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+    return this.plan;
+  }
+
+  #at(path: string) {
+    let entry = this.#paths.get(path);
+    if (!entry) {
+      const onDisk = this.#ledger.observe(path);
+      entry = { onDisk, planned: onDisk };
+      this.#paths.set(path, entry);
+      const folder = foldersAbove(path).at(-1) ?? "";
+      this.#known.set(folder, (this.#known.get(folder) ?? new Set<string>()).add(path));
+    }
+    return entry;
+  }
+
+  #contentsOf(folder: string): string[] {
+    const listed =
+      this.#at(folder).onDisk.kind === "folder" ? readdirSync(join(this.#ledger.site.root, folder)) : [];
+    const paths = new Set([...listed.map((name) => `${folder}/${name}`), ...(this.#known.get(folder) ?? [])]);
+    return [...paths].filter((path) => this.#paths.get(path)?.planned.kind !== "absent");
+  }
+
+  /** A file that was renamed, and then edited by hand, goes back to its old name with the edits. */
+  #editedSinceRenaming(changes: Change[]): Map<Change, Change> {
+    const gone = new Map<string, Change>();
+    for (const change of changes)
+      if (change.before.kind === "file" && change.after.kind === "absent")
+        gone.set(change.before.blob, change);
+    const rewritten = new Map<Change, Change>();
+    for (const to of changes) {
+      const from =
+        to.after.kind === "file" && to.before.kind !== "folder" ? gone.get(to.after.blob) : undefined;
+      if (!from || rewritten.has(from) || this.#at(from.path).planned.kind !== "absent") continue;
+      const now = this.#at(to.path).planned;
+      if (now.kind !== "file" || sameState(now, to.after) || sameContent(now, to.before)) continue;
+      rewritten.set(to, { ...to, after: now }).set(from, { ...from, before: now });
+      this.plan.merged.add(from.path);
+    }
+    return rewritten;
+  }
+
+  #takeBackOne(change: Change): void {
+    const { path, before, after } = change;
+    const entry = this.#at(path);
+    const now = entry.planned;
+    const unknown = [before, after, now].find((state) => state.kind === "unknown");
+    if (unknown) {
+      if (!isCaptured(change) || !sameContent(now, before))
+        this.plan.skipped.push({ path, reason: unknown.reason });
+      return;
+    }
+    if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
+      // A folder that the write made, and that now holds something else, is simply left.
+      if (before.kind === "absent" && after.kind === "folder") return;
+      this.plan.conflicts.push({ path, reason: "it is now a folder that holds other files", hunks: [] });
+      if (this.#empty(path)) entry.planned = before;
+      return;
+    }
+    if (sameContent(now, after)) entry.planned = keepingMode(before, now, after);
+    else if (sameContent(now, before))
+      entry.planned = after.kind === now.kind ? keepingMode(before, now, after) : now;
+    else {
+      const merged = this.#merge(now, change);
+      if (Array.isArray(merged))
+        this.plan.conflicts.push({ path, reason: whyNot(now, change), hunks: merged });
+      else this.plan.merged.add(path);
+      entry.planned = Array.isArray(merged) ? before : keepingMode(merged, now, after);
+    }
+  }
+
+  #merge(now: FileState, { before, after }: Change): FileState | ConflictHunk[] {
+    if (now.kind !== "file" || after.kind !== "file") return [];
+    if (before.kind === "file" && before.blob === after.blob) return { ...now, mode: before.mode };
+    const { blobs } = this.#ledger;
+    const [left, present] = [blobs.read(after.blob), blobs.read(now.blob)];
+    const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
+    if ([left, present, earlier].some(isBinary)) return [];
+    const merged = mergeBack(left, present, earlier);
+    if (Array.isArray(merged)) return merged;
+    return before.kind === "file" ? { ...now, blob: blobs.add(merged), mode: before.mode } : [];
+  }
+
+  /** Plans the removal of all that a folder holds, if every bit of it can be saved first. */
+  #empty(folder: string): boolean {
+    const inside = this.#contentsOf(folder);
+    for (const path of inside) {
+      const { planned } = this.#at(path);
+      const reason =
+        planned.kind === "unknown" ? planned.reason : path.endsWith("/.git") && "it is a repository";
+      if (reason) {
+        this.plan.skipped.push({ path: folder, reason: `${path} is in the way, and ${reason}` });
+        return false;
+      }
+      if (planned.kind === "folder") inside.push(...this.#contentsOf(path));
+    }
+    for (const path of inside) this.#at(path).planned = ABSENT;
+    return true;
+  }
+
+  /** Never writes through a link: one that stands where a folder was is a conflict, and force replaces the link. */
+  #makeWayTo(path: string): void {
+    for (const folder of foldersAbove(path)) {
+      const entry = this.#at(folder);
+      const now = entry.planned;
+      if (now.kind === "unknown") {
+        this.plan.skipped.push({ path, reason: `${folder} is in the way, and ${now.reason}` });
+        this.#at(path).planned = ABSENT;
+        return;
+      }
+      if (now.kind === "file" || now.kind === "link") {
+        this.plan.conflicts.push({
+          path: folder,
+          reason: `this folder has been replaced by ${NOUNS[now.kind]} since`,
+          hunks: [],
+        });
+      }
+      if (now.kind !== "folder") entry.planned = entry.onDisk.kind === "folder" ? entry.onDisk : newFolder();
+    }
+  }
+}
+
+export async function planReversal(ledger: Ledger, changes: Change[]): Promise<Plan> {
+  const moments = new Map<number, Change[]>();
+  for (const change of changes) {
+    const together = moments.get(change.at) ?? [];
+    together.push(change);
+    moments.set(change.at, together);
+  }
+  const planner = new Planner(ledger);
+  for (const [, together] of [...moments].sort(([a], [b]) => b - a)) await planner.takeBack(together);
+  return planner.finish();
+}

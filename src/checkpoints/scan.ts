@@ -1,0 +1,177 @@
+/** Walking a workspace to see what has changed since the baseline. It needs no git, and never enters `.git`. */
+import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { dirname } from "node:path";
+import { errno } from "../model/errors.js";
+import { SCAN_LIMITS } from "../model/limits.js";
+import { isTemporary } from "../storage/files.js";
+import { WORKSPACE_FOLDER } from "../storage/layout.js";
+import { isWithin, realPath } from "../workspaces/root.js";
+import { leftOver, recordedSince } from "./attribution.js";
+import { Baseline } from "./baseline.js";
+import { ABSENT, type Change, type FileState, foldersAbove, IGNORED_FOLDER, sameContent } from "./entries.js";
+import { DERIVED_FOLDERS, isIgnored, type Rules, withRulesIn } from "./ignore-rules.js";
+import type { Ledger, Site } from "./ledger.js";
+import { megabytes, stateFrom, uncaptured } from "./observe.js";
+
+const NEVER_ENTERED = new Set([".git", ".hg", ".jj", ".svn", WORKSPACE_FOLDER]);
+const SPILL_BYTES = 32 * 1024 * 1024;
+
+/** The changes that no record accounts for, or why the workspace was not scanned. */
+export type Scanned = { changes: Change[]; first: boolean } | { refusal: string };
+
+interface Listed {
+  path: string;
+  stats: Stats;
+  /** Set where the listing alone decides it. */
+  state?: FileState;
+}
+
+/** Gives the error's code in place of a result. */
+function attempt<T>(look: () => T): T | string {
+  try {
+    return look();
+  } catch (error) {
+    const code = errno(error);
+    if (code === undefined) throw error;
+    return code;
+  }
+}
+
+/** Everything in the workspace, each folder before what it holds. */
+function* list({ root, home }: Site): Generator<Listed> {
+  const store = realPath(home.paths.root);
+  const todo: { prefix: string; names: string[]; rules: Rules }[] = [
+    { prefix: "", names: readdirSync(root), rules: [] },
+  ];
+  for (let folder = todo.pop(); folder; folder = todo.pop()) {
+    const { prefix, names } = folder;
+    // A nested repository has rules of its own.
+    const outer = prefix !== "" && names.includes(".git") ? [] : folder.rules;
+    const rules = names.includes(".gitignore") ? withRulesIn(`${root}/${prefix}`, prefix, outer) : outer;
+    for (const name of names) {
+      if (name[0] === "." && (NEVER_ENTERED.has(name) || isTemporary(name))) continue;
+      const path = prefix + name;
+      const stats = attempt(() => lstatSync(`${root}/${path}`));
+      if (typeof stats === "string") {
+        if (stats !== "ENOENT")
+          yield {
+            path,
+            stats: lstatSync(root),
+            state: { kind: "unknown", reason: `it could not be read (${stats})` },
+          };
+      } else if (stats.isDirectory()) {
+        if (`${root}/${path}` === store) continue;
+        const inner =
+          DERIVED_FOLDERS.has(name) || isIgnored(rules, `${path}/`)
+            ? undefined
+            : attempt(() => readdirSync(`${root}/${path}`));
+        if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
+        const state =
+          typeof inner === "string"
+            ? uncaptured(`it could not be read (${inner})`, stats)
+            : inner
+              ? undefined
+              : IGNORED_FOLDER;
+        yield { path, stats, state: state ?? { kind: "folder", mode: stats.mode & 0o7777 } };
+      } else if (stats.size > SCAN_LIMITS.fileBytes) {
+        yield { path, stats, state: uncaptured(`it is over ${megabytes(SCAN_LIMITS.fileBytes)}`, stats) };
+      } else if (stats.size > SCAN_LIMITS.ignoredFileBytes && isIgnored(rules, path)) {
+        yield {
+          path,
+          stats,
+          state: uncaptured(`it is ignored, and over ${megabytes(SCAN_LIMITS.ignoredFileBytes)}`, stats),
+        };
+      } else yield { path, stats };
+    }
+  }
+}
+
+/** The new baseline, and the paths whose entries are not simply carried over from the old one. */
+async function walk(
+  ledger: Ledger,
+  old: Baseline,
+): Promise<{ next: Baseline; touched: Set<string> } | undefined> {
+  const { root } = ledger.site;
+  const [next, touched, met] = [new Baseline(), new Set<string>(), new Uint8Array(old.paths.length)];
+  /** An entry to read, or the index of one to carry over. */
+  const toRead: (Listed | number)[] = [];
+  const startedAt = Date.now();
+  let [guess, count, bytes] = [0, 0, 0];
+  // Counting comes before reading, so that a tree over the limit is refused quickly and stores nothing.
+  for (const entry of list(ledger.site)) {
+    if (++count > SCAN_LIMITS.files) return undefined;
+    const index = old.indexOf(entry.path, guess);
+    if (index >= 0) [met[index], guess] = [1, index + 1];
+    if (!entry.state) bytes += entry.stats.size;
+    if (!entry.state && bytes > SCAN_LIMITS.totalBytes) {
+      bytes -= entry.stats.size;
+      entry.state = uncaptured(`the workspace is over ${megabytes(SCAN_LIMITS.totalBytes)}`, entry.stats);
+    }
+    const carried =
+      index >= 0 &&
+      old.vouchesFor(index, entry.stats) &&
+      old.isUnknown(index) === (entry.state?.kind === "unknown");
+    toRead.push(carried ? index : entry);
+  }
+  for (const entry of toRead) {
+    if (typeof entry === "number") {
+      next.carryOver(old, entry);
+      continue;
+    }
+    const state = entry.state ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.blobs.add);
+    if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
+    touched.add(entry.path);
+    if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();
+  }
+  for (const [index, path] of old.paths.entries()) if (!met[index]) touched.add(path);
+  return { next, touched };
+}
+
+/** What is at a path, with another of its names if it has several. Nothing if it is inside what was not captured. */
+function stateIn(baseline: Baseline, path: string): FileState | undefined {
+  const index = baseline.indexOf(path);
+  if (index < 0) {
+    const hidden = foldersAbove(path).some((folder) => baseline.isUnknown(baseline.indexOf(folder)));
+    return hidden ? undefined : ABSENT;
+  }
+  const state = baseline.state(index);
+  return state.kind === "file" && state.inode ? { ...state, linkedTo: baseline.otherName(index) } : state;
+}
+
+/** Scans, and has the baseline advance when the ledger commits. `at` is the `seq` of the record that will follow. */
+export async function scan(ledger: Ledger, at: number): Promise<Scanned> {
+  const { site } = ledger;
+  if (site.root === dirname(site.root) || isWithin(realPath(site.userHome), site.root)) {
+    return {
+      refusal: `${site.root} is a home or root folder, which is not scanned. Work in a project's folder.`,
+    };
+  }
+  const old = ledger.baseline ?? Baseline.load(site);
+  const walked = await walk(ledger, old ?? new Baseline());
+  if (!walked) {
+    ledger.afterCommit(() => Baseline.remove(site));
+    return {
+      refusal: `${site.root} has over ${SCAN_LIMITS.files} files. List the folders that need no undo in .gitignore.`,
+    };
+  }
+  const { next, touched } = walked;
+  const recorded = old ? recordedSince(ledger, old.seq) : new Map<string, Change[]>();
+  next.seq = at;
+  ledger.baseline = next;
+  if (!old || touched.size > 0 || recorded.size > 0) ledger.afterCommit(() => next.save(site));
+
+  const changes: Change[] = [];
+  for (const path of old ? new Set([...touched, ...recorded.keys()]) : []) {
+    const [before, after] = [old && stateIn(old, path), stateIn(next, path)];
+    if (!before || !after) continue;
+    for (const change of leftOver({ path, before, after, at }, recorded.get(path))) {
+      // A folder that came into or out of the rules is the same folder, and a named capture sees more than a scan.
+      const kinds = [change.before, change.after].map((state) =>
+        sameContent(state, IGNORED_FOLDER) ? "folder" : state.kind,
+      );
+      const sameFolder = kinds.every((kind) => kind === "folder") && change.before.kind !== change.after.kind;
+      if (!sameFolder && !(recorded.has(path) && kinds.includes("unknown"))) changes.push(change);
+    }
+  }
+  return { changes, first: !old };
+}
