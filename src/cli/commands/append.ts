@@ -1,0 +1,64 @@
+import { messageOf, TurnlogError } from "../../model/errors.js";
+import { MAX_RECORD_BYTES } from "../../model/limits.js";
+import { plural } from "../../model/text.js";
+import { streamLines } from "../../storage/lines.js";
+import { type Run, sessionOperand } from "../invocation.js";
+
+function parseLine(bytes: Buffer | undefined): unknown {
+  if (!bytes)
+    throw new TurnlogError(
+      "too_large",
+      `It is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. Split it into several messages.`,
+    );
+  try {
+    return JSON.parse(bytes.toString());
+  } catch (cause) {
+    throw new TurnlogError(
+      "bad_input",
+      `It is not JSON (${messageOf(cause)}). Each message goes on one line.`,
+    );
+  }
+}
+
+/** A bad line is refused and the rest are taken: the writer may be an agent that cannot send them again. */
+export const run: Run = async (invocation) => {
+  const { options, out, store, stdin } = invocation;
+  const { from, parent, profile, title, ephemeral } = options;
+  const session = await (await store()).session(await sessionOperand(invocation), {
+    parent,
+    profile,
+    title,
+    ephemeral,
+  });
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () =>
+      session.close({ status: "killed" }).finally(() => process.kill(process.pid, signal)),
+    );
+  }
+  if (stdin().isTTY) out.note("Reading messages, one JSON value a line. End with Ctrl-D.");
+
+  let [line, taken, refused] = [0, 0, 0];
+  for await (const { bytes } of streamLines(stdin())) {
+    line++;
+    if (bytes?.length === 0) continue;
+    try {
+      const appended = await session.append(parseLine(bytes), { from });
+      taken++;
+      if (out.json) out.value(appended);
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      const message = `Line ${line} was not appended. ${error.message}`;
+      if (error.code !== "bad_input" && error.code !== "too_large")
+        throw new TurnlogError(error.code, message, { cause: error.cause });
+      refused++;
+      out.note(`turnlog: ${message}`);
+      if (out.json) out.value({ line, error: { code: error.code, message: error.message } });
+    }
+  }
+  await session.close();
+  if (!out.json)
+    out.note(
+      `Appended ${plural(taken, "line")} to ${session.name ?? session.id}${ephemeral ? ", which is not saved" : ""}.`,
+    );
+  return refused > 0 ? 1 : 0;
+};

@@ -1,0 +1,24 @@
+import { plural } from "../../model/text.js";
+import type { Run } from "../invocation.js";
+import { printSessions } from "../show-sessions.js";
+
+const SESSIONS_SHOWN = 20;
+
+export const run: Run = async ({ operand, options, out, store }) => {
+  const imported = await (await store()).import(operand, { as: options.as });
+  const { sessions, failed } = imported;
+  if (out.json) out.value(imported);
+  else if (sessions.length > 0) {
+    const changed = sessions.filter(({ added }) => added > 0);
+    const shown = (sessions.length > SESSIONS_SHOWN ? changed : sessions).slice(0, SESSIONS_SHOWN);
+    if (shown.length > 0)
+      await printSessions(out, shown, [
+        { title: "NEW RECORDS", value: ({ added }) => String(added), right: true },
+      ]);
+    const same = sessions.length - changed.length;
+    out.note(`Imported ${plural(changed.length, "session")}${same > 0 ? `; ${same} had nothing new` : ""}.`);
+  }
+  for (const { path, message } of failed)
+    out.note(`turnlog: ${message.includes(path) ? message : `${path}: ${message}`}`);
+  return failed.length > 0 ? 1 : 0;
+};

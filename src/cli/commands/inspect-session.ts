@@ -1,0 +1,19 @@
+import { newestSession, type Run } from "../invocation.js";
+import { renderRecord } from "../show-records.js";
+import { printSummary } from "../show-sessions.js";
+
+export const run: Run = async ({ operand, options, out, store: open }) => {
+  const store = await open();
+  const session = await store.inspect(operand || (await newestSession(store)), {
+    mask: options.follow && !options.raw,
+  });
+  if (!options.follow || !out.json) printSummary(out, session);
+  if (!options.follow) return;
+
+  if (!out.json) out.line();
+  for await (const record of store.follow(session.id, { last: options.limit, mask: !options.raw })) {
+    const text = out.json ? undefined : renderRecord(out, record);
+    if (out.json) out.value(record);
+    else if (text) out.line(text);
+  }
+};

@@ -1,0 +1,57 @@
+import type { Hit } from "../../catalog/search.js";
+import { clip } from "../../model/text.js";
+import { localTime } from "../figures.js";
+import { type Run, sessionFilter } from "../invocation.js";
+import type { Output } from "../output.js";
+import { safeLine } from "../safe-text.js";
+import { labelOf } from "../show-sessions.js";
+import { TITLE_WIDTH } from "../table.js";
+
+const HITS_SHOWN = 3;
+
+/** Without colour the text is left as it is, so that a pipe can look for the phrase in it. */
+function highlighted(out: Output, { snippet, highlights }: Hit): string {
+  let [text, at] = ["", 0];
+  for (const [start, end] of highlights) {
+    text += safeLine(snippet.slice(at, start)) + out.paint("mark", safeLine(snippet.slice(start, end)));
+    at = end;
+  }
+  return text + safeLine(snippet.slice(at));
+}
+
+export const run: Run = async ({ operand, options, out, store }) => {
+  const { literal, limit, sort, raw } = options;
+  const found = await (await store()).search(operand, {
+    ...sessionFilter(options),
+    literal,
+    limit,
+    sort,
+    mask: !raw,
+  });
+  if (out.json) return out.value(found);
+
+  if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
+  const blocks = found.sessions.map((session) => {
+    const about = safeLine(
+      [session.source, localTime(session.updatedAt), session.workdir].filter(Boolean).join(" · "),
+    );
+    const title = out.paint("bold", safeLine(clip(labelOf(session), TITLE_WIDTH)));
+    const hits = found.hits.filter((hit) => hit.sessionId === session.id);
+    const lines = hits
+      .slice(0, HITS_SHOWN)
+      .map((hit) => `  ${out.paint("dim", `#${hit.seq} ${hit.role}`.padEnd(15))} ${highlighted(out, hit)}`);
+    if (hits.length > HITS_SHOWN)
+      lines.push(out.paint("dim", `  and ${hits.length - HITS_SHOWN} more, which --json lists`));
+    return [
+      `${title}  ${out.paint("cyan", safeLine(session.id))}  ${out.paint("dim", about)}`,
+      ...lines,
+    ].join("\n");
+  });
+  if (blocks.length > 0) out.line(blocks.join("\n\n"));
+  if (found.total > blocks.length)
+    out.note(`${found.total - blocks.length} more sessions match: -n ${found.total} shows them all.`);
+  if (found.total === 0)
+    out.note(
+      found.mode === "literal" ? "No matches." : "No matches. For a piece of a word, try word* or --literal.",
+    );
+};

@@ -1,0 +1,34 @@
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../model/errors.js";
+import { appendDiagnostic, LOG_LEVELS, type LogLevel } from "../storage/diagnostics.js";
+import type { Output } from "./output.js";
+
+export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: object) => void;
+
+/** A mistyped command does not create a store just to be logged in it. */
+export function diagnosticLog(
+  file: string,
+  out: Output,
+  options: { level?: LogLevel; print?: boolean },
+): Log {
+  const least = LOG_LEVELS.indexOf(options.level ?? (options.print ? "info" : "warn"));
+  let writable = true;
+  return (level, event, fields) => {
+    if (LOG_LEVELS.indexOf(level) < least) return;
+    const line = JSON.stringify({
+      time: new Date().toISOString(),
+      level,
+      pid: process.pid,
+      event,
+      ...fields,
+    });
+    if (options.print) out.note(line);
+    try {
+      if (writable && (options.level || existsSync(dirname(dirname(file))))) appendDiagnostic(file, line);
+    } catch (error) {
+      writable = false;
+      if (options.level) out.note(`turnlog: cannot write ${file}: ${messageOf(error)}`);
+    }
+  };
+}

@@ -1,0 +1,26 @@
+/** Numbers and times for people. `Intl` would add more to start-up than these take to write. */
+import type { Usage } from "../model/usage.js";
+
+export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export function compact(count: number): string {
+  const [size, suffix] = count >= 999.5e6 ? [1e9, "B"] : count >= 999.5e3 ? [1e6, "M"] : [1e3, "k"];
+  return count < 1000 ? String(count) : `${(count / size).toFixed(count < 9.95 * size ? 1 : 0)}${suffix}`;
+}
+
+export const dollars = (cost: number | null): string =>
+  cost === null ? "unknown" : `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
+
+export function localTime(time: string): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return "unknown";
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 16)
+    .replace("T", " ");
+}
+
+export function usageLine({ input, output, cacheRead, cacheWrite, costUsd }: Usage): string {
+  const cost = costUsd === null ? "" : `, ${dollars(costUsd)}`;
+  return `${grouped(input)} input, ${grouped(output)} output, ${grouped(cacheRead)} cache read, ${grouped(cacheWrite)} cache write${cost}`;
+}

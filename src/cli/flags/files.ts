@@ -1,0 +1,59 @@
+import type { OptionName } from "./table.js";
+import type { Group } from "./types.js";
+
+const REVERSING: OptionName[] = ["session", "dry-run", "force", "keep-unconfirmed"];
+const reverse = () => import("../commands/reverse.js");
+
+export const FILES: Group = {
+  title: "Undo changes to files",
+  commands: [
+    {
+      flag: "undo",
+      about: "take back the newest write that still stands, keeping edits made since",
+      options: ["turn", ...REVERSING],
+      load: reverse,
+    },
+    { flag: "redo", about: "take back the newest undo", options: REVERSING, load: reverse },
+    {
+      flag: "checkpoint",
+      verb: "list",
+      about: "list this workspace's checkpoints, newest first",
+      options: ["session", "limit"],
+      meaning: { limit: { about: "the most checkpoints; 100 unless given" } },
+      load: () => import("../commands/checkpoint-list.js"),
+    },
+    {
+      flag: "checkpoint",
+      verb: "diff",
+      operand: "N",
+      about: "show what N changed, as a patch that git apply takes",
+      options: ["current"],
+      load: () => import("../commands/checkpoint-diff.js"),
+    },
+    {
+      flag: "checkpoint",
+      verb: "revert",
+      operand: "N",
+      about: "take back N alone",
+      options: REVERSING,
+      load: reverse,
+    },
+    {
+      flag: "checkpoint",
+      verb: "restore",
+      operand: "N",
+      about: "take back N and every write after it",
+      options: [...REVERSING, "all-sessions"],
+      load: reverse,
+    },
+    {
+      flag: "write-file",
+      operand: "PATH",
+      about: "write stdin to PATH under a checkpoint",
+      options: ["session"],
+      meaning: { session: { about: "the session that the checkpoint belongs to" } },
+      load: () => import("../commands/write-file.js"),
+    },
+  ],
+  examples: ["--undo --turn --dry-run", "--checkpoint diff 12"],
+};

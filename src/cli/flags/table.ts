@@ -1,0 +1,33 @@
+/** The one table of commands and options. It drives parsing, `--help`, the completions and docs/cli.md. */
+import { CONTEXT, CONTEXT_OPTIONS } from "./context.js";
+import { EXPORTING, EXPORTING_OPTIONS } from "./exporting.js";
+import { FILES } from "./files.js";
+import { HOOKS } from "./hooks.js";
+import { IMPORTING, IMPORTING_OPTIONS } from "./importing.js";
+import { SHARED_OPTIONS } from "./options.js";
+import { READING } from "./reading.js";
+import { SESSIONS } from "./sessions.js";
+import type { Command, Option } from "./types.js";
+import { UPKEEP } from "./upkeep.js";
+
+export const OPTIONS = { ...SHARED_OPTIONS, ...IMPORTING_OPTIONS, ...EXPORTING_OPTIONS, ...CONTEXT_OPTIONS };
+export type OptionName = keyof typeof OPTIONS;
+export const COMMON: OptionName[] = ["json", "format", "plain", "log-level", "print-logs", "help", "version"];
+
+export const GROUPS = [IMPORTING, READING, FILES, HOOKS, EXPORTING, SESSIONS, CONTEXT, UPKEEP].filter(
+  (group) => group.commands.length > 0,
+);
+export const COMMANDS = GROUPS.flatMap((group) => group.commands);
+
+export const optionFor = (command: Command | undefined, name: OptionName): Option => ({
+  ...OPTIONS[name],
+  ...command?.meaning?.[name],
+});
+
+export function optionsOf(command: Command): OptionName[] {
+  const own = [...(command.required ?? []), ...(command.options ?? [])];
+  return /^\[?S\]?$/.test(command.operand ?? "") || own.includes("session") ? [...own, "continue"] : own;
+}
+
+export const nameOf = (command: Command): string =>
+  `--${command.flag}${command.verb ? ` ${command.verb}` : ""}`;

@@ -1,0 +1,20 @@
+import type { Group } from "./types.js";
+
+export const UPKEEP: Group = {
+  title: "Look after the store",
+  commands: [
+    {
+      flag: "reindex",
+      about: "build the index and the sidecars again from the transcripts",
+      load: () => import("../commands/reindex.js"),
+    },
+    {
+      flag: "completions",
+      operand: "SHELL",
+      operandChoices: ["bash", "zsh", "fish", "sessions"],
+      about: "print a completion script, or the session names that it offers",
+      load: () => import("../commands/completions.js"),
+    },
+  ],
+  examples: [],
+};

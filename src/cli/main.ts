@@ -1,0 +1,88 @@
+/** The command's entry: parse, call, print, and turn what went wrong into a message and an exit code. */
+import { places } from "../config/places.js";
+import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
+import { layout } from "../storage/layout.js";
+import type { Store } from "../store/store.js";
+import { diagnosticLog, type Log } from "./diagnostics.js";
+import { nameOf } from "./flags/table.js";
+import { Output, PipeClosed } from "./output.js";
+import { type Parsed, parse } from "./parse.js";
+
+declare const TURNLOG_VERSION: string;
+
+const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
+  bad_usage: 2,
+  bad_name: 2,
+  running: 3,
+  busy: 3,
+  conflict: 3,
+  needs_confirmation: 3,
+};
+
+async function execute({ command, operand = "", options }: Parsed, out: Output, log: Log): Promise<number> {
+  if (options.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
+  if (options.help) out.write((await import("./help.js")).help(command));
+  if (!command || options.help || options.version) return 0;
+
+  const { env } = process;
+  let opened: Store | undefined;
+  const store = async () => {
+    opened ??= await (await import("../store/store.js")).openStore({
+      env,
+      onProgress: (progress) => out.progress(progress),
+      onWarning({ code, message }) {
+        log("warn", code, { message });
+        out.note(`turnlog: warning: ${message}`);
+      },
+    });
+    log("debug", "store", { home: opened.home, cwd: process.cwd(), version: TURNLOG_VERSION });
+    return opened;
+  };
+  try {
+    const { run } = await command.load();
+    return (await run({ command, operand, options, out, env, store, stdin: () => process.stdin })) ?? 0;
+  } finally {
+    out.endProgress();
+    await opened?.close();
+  }
+}
+
+async function main(): Promise<number> {
+  const out = new Output(process.env);
+  const logFile = layout(places(process.env, process.platform).store).diagnostics;
+  let log = diagnosticLog(logFile, out, {});
+  let command: string | undefined;
+  try {
+    const parsed = await parse(process.argv.slice(2));
+    const { options } = parsed;
+    command = parsed.command && nameOf(parsed.command);
+    log = diagnosticLog(logFile, out, { level: options["log-level"], print: options["print-logs"] });
+    out.json = options.json === true || options.format === "json";
+    if (options.plain || out.json) out.colour = false;
+    const exit = await execute(parsed, out, log);
+    log("info", "done", { command, exit, ms: Math.round(process.uptime() * 1000) });
+    return exit;
+  } catch (thrown) {
+    if (thrown instanceof PipeClosed) return 0;
+    const error = explained(thrown);
+    if (error instanceof TurnlogError) {
+      // Its message may quote a title or a query, which the log must not keep.
+      log(error.cause ? "error" : "info", "failed", {
+        command,
+        code: error.code,
+        cause: Object(error.cause).code,
+      });
+      out.note(`turnlog: ${error.message}`);
+      return EXIT_CODES[error.code] ?? 1;
+    }
+    log("error", "bug", { command, stack: Object(error).stack });
+    out.note(
+      `turnlog: ${messageOf(error)}\nThis is a bug in turnlog. Run it again with --print-logs for the details to report.`,
+    );
+    return 1;
+  }
+}
+
+main().then((exit) => {
+  process.exitCode = exit;
+});

@@ -1,0 +1,107 @@
+/** Results to stdout, and everything else to stderr. */
+import { fstatSync, writeSync } from "node:fs";
+import type { Env } from "../config/settings.js";
+import { errno } from "../model/errors.js";
+import { safe, safeJson } from "./safe-text.js";
+
+/** Whoever was reading has stopped. It unwinds the command, which then ends quietly. */
+export class PipeClosed extends Error {}
+
+const STYLES = {
+  bold: [1, 22],
+  dim: [2, 22],
+  red: [31, 39],
+  green: [32, 39],
+  yellow: [33, 39],
+  cyan: [36, 39],
+  mark: ["1;33", "22;39"],
+};
+export type Style = keyof typeof STYLES;
+
+/** Node's own streams take several milliseconds to set up, so they are used only for a terminal. */
+function terminalAt(fd: 1 | 2): NodeJS.WriteStream | undefined {
+  const stream = fstatSync(fd).isCharacterDevice() ? (fd === 1 ? process.stdout : process.stderr) : undefined;
+  return stream?.isTTY ? stream : undefined;
+}
+
+function writeAll(fd: number, data: string | Uint8Array): void {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  for (let done = 0; done < bytes.length; ) {
+    try {
+      done += writeSync(fd, bytes, done);
+    } catch (error) {
+      if (errno(error) === "EPIPE" || errno(error) === "ECONNRESET") throw new PipeClosed();
+      if (errno(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}
+
+export class Output {
+  json = false;
+  colour: boolean;
+  readonly terminal = terminalAt(1);
+  readonly #errorTerminal = terminalAt(2);
+  #progressAt = Date.now() + 400;
+  #showingProgress = false;
+
+  constructor(env: Env) {
+    this.colour = this.terminal !== undefined && !env.NO_COLOR && env.TERM !== "dumb";
+  }
+
+  /** Writes as it is. The caller has made stored text safe. */
+  write(data: string | Uint8Array): void {
+    this.endProgress();
+    if (this.terminal) this.terminal.write(data);
+    else writeAll(1, data);
+  }
+
+  line(text = ""): void {
+    this.write(`${text}\n`);
+  }
+
+  value(value: unknown): void {
+    this.line(safeJson(value));
+  }
+
+  /** Prints `value` for `--json`, and else the sentence. */
+  result(value: unknown, sentence: string): void {
+    if (this.json) this.value(value);
+    else this.line(safe(sentence));
+  }
+
+  paint(style: Style | undefined, text: string): string {
+    return this.colour && style && text !== ""
+      ? `\x1b[${STYLES[style][0]}m${text}\x1b[${STYLES[style][1]}m`
+      : text;
+  }
+
+  note(message: string): void {
+    this.endProgress();
+    this.#toStderr(`${safe(message)}\n`);
+  }
+
+  /** Shows a bar at a terminal, once a job has taken long enough to wonder about. */
+  progress({ task, done, total }: { task: string; done: number; total: number }): void {
+    if (!this.#errorTerminal || Date.now() < this.#progressAt) return;
+    this.#progressAt = Date.now() + 100;
+    const filled = Math.round((24 * done) / total);
+    this.#toStderr(`\r\x1b[K${task} ${"█".repeat(filled)}${"░".repeat(24 - filled)} ${done}/${total}`);
+    this.#showingProgress = true;
+  }
+
+  endProgress(): void {
+    if (this.#showingProgress) this.#toStderr("\r\x1b[K");
+    this.#showingProgress = false;
+  }
+
+  #toStderr(text: string): void {
+    try {
+      if (this.#errorTerminal) this.#errorTerminal.write(text);
+      else writeAll(2, text);
+    } catch (error) {
+      // Nobody is left to tell, and the work is still worth finishing.
+      if (!(error instanceof PipeClosed) && errno(error) === undefined) throw error;
+    }
+  }
+}

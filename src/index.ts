@@ -1,0 +1,24 @@
+/** The package's public face. Whatever is exported here is documented in docs/library.md, and is kept. */
+export type { ArtifactMatches } from "./artifacts/grep.js";
+export type { ArtifactPage, PageOptions } from "./artifacts/read.js";
+export type { Exported } from "./bundles/export.js";
+export type { Found, Hit } from "./catalog/search.js";
+export type { CheckpointInfo } from "./checkpoints/describe.js";
+export type { Reversal } from "./checkpoints/reverse.js";
+export type { CheckpointList } from "./checkpoints/review.js";
+export type { Dialect } from "./context/dialects/dialects.js";
+export { type ErrorCode, TurnlogError, type Warning } from "./model/errors.js";
+export type { Message, Part } from "./model/message.js";
+export type { SessionRecord } from "./model/records.js";
+export type { Status, Summary } from "./model/summary.js";
+export type { Usage } from "./model/usage.js";
+export type { StoreOptions } from "./store/context.js";
+export type { ExportOptions } from "./store/exporting.js";
+export type { Imported, ImportOptions } from "./store/importing.js";
+export type { Listing, ListOptions } from "./store/listing.js";
+export type { SessionOptions } from "./store/opening.js";
+export type { SearchOptions } from "./store/searching.js";
+export type { Session } from "./store/session.js";
+export type { UsageOptions, UsageResult } from "./store/spending.js";
+export { openStore, type Store } from "./store/store.js";
+export type { CaptureOptions, ReverseOptions, Workspace, WriteOptions } from "./store/workspace.js";

@@ -1,0 +1,94 @@
+/** What every operation on a store starts from. */
+import { resolve } from "node:path";
+import { Catalog } from "../catalog/catalog.js";
+import { type Layer, mergeLayers, readLayers } from "../config/layers.js";
+import { type Places, places } from "../config/places.js";
+import type { Env, Settings } from "../config/settings.js";
+import { TurnlogError, type Warning } from "../model/errors.js";
+import type { SecretFinder } from "../redaction/secrets.js";
+import type { Home } from "../storage/home.js";
+import { configFiles, layout, workspaceLayout } from "../storage/layout.js";
+import { workspaceRoot } from "../workspaces/root.js";
+
+export interface StoreOptions {
+  /** The store's folder. By default `TURNLOG_HOME`, else the platform's data folder. */
+  home?: string;
+  /** Where settings are read from, in place of `process.env`. */
+  env?: Env;
+  /** What relative paths and "this workspace" start from, in place of `process.cwd()`. */
+  cwd?: string;
+  /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
+  durability?: "disk" | "process";
+  /** Hears of damage and the like. By default they become process warnings. */
+  onWarning?(warning: Warning): void;
+  /** Hears how a long job is getting on. */
+  onProgress?(progress: { task: string; done: number; total: number }): void;
+}
+
+export class Context {
+  readonly home: Home;
+  readonly env: Env;
+  readonly cwd: string;
+  readonly places: Places;
+  readonly catalog: Catalog;
+  /** The sessions that this process has open. */
+  readonly sessions = new Set<{ close(): Promise<void> }>();
+  readonly #onProgress: StoreOptions["onProgress"];
+  readonly #layers = new Map<string, Promise<Layer[]>>();
+
+  constructor(options: StoreOptions) {
+    const { durability = "disk" } = options;
+    if (durability !== "disk" && durability !== "process") {
+      throw new TurnlogError("bad_usage", '"durability" must be "disk" or "process".');
+    }
+    this.env = options.env ?? process.env;
+    this.cwd = resolve(options.cwd ?? ".");
+    this.places = places(this.env, process.platform, options.home);
+    this.home = {
+      paths: layout(this.places.store),
+      flush: durability === "disk",
+      now: () => new Date(),
+      warn:
+        options.onWarning ??
+        (({ message, code }) => process.emitWarning(message, { type: "TurnlogWarning", code })),
+    };
+    this.catalog = new Catalog(this.home);
+    this.#onProgress = options.onProgress;
+  }
+
+  path(given = "."): string {
+    return resolve(this.cwd, given);
+  }
+
+  /** The root of the workspace that a folder is in. */
+  rootOf(folder?: string): string {
+    return workspaceRoot(this.path(folder), this.places.userHome);
+  }
+
+  /** The layers of settings for a folder. They are read once for each workspace. */
+  layers(folder?: string): Promise<Layer[]> {
+    const root = this.rootOf(folder);
+    const overlay = this.env.TURNLOG_CONFIG_DIR;
+    const sources = {
+      user: configFiles(this.places.config),
+      project: [...configFiles(root), ...configFiles(workspaceLayout(root).folder)],
+      overlay: overlay ? configFiles(this.path(overlay)) : [],
+      env: this.env,
+    };
+    const layers = this.#layers.get(root) ?? readLayers(sources, this.home.warn);
+    this.#layers.set(root, layers);
+    return layers;
+  }
+
+  async settings(folder?: string): Promise<Settings> {
+    return mergeLayers(await this.layers(folder));
+  }
+
+  async secretFinder(): Promise<SecretFinder> {
+    return (await import("../redaction/secrets.js")).secretFinder((await this.settings()).redact.patterns);
+  }
+
+  progress(task: string): (done: number, total: number) => void {
+    return (done, total) => this.#onProgress?.({ task, done, total });
+  }
+}

@@ -1,0 +1,83 @@
+/** Rename, fork, convert and delete. */
+import { checkNameIsFree } from "../catalog/resolve.js";
+import { purgeDeleted } from "../catalog/text-index.js";
+import { checkChoice } from "../model/errors.js";
+import { FORMATS, type Format } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { loadFold } from "../sessions/fold.js";
+import { checkForkPoint, writeFork } from "../sessions/fork.js";
+import { newId } from "../sessions/ids.js";
+import { checkName } from "../sessions/names.js";
+import { lockNames } from "../sessions/session-lock.js";
+import { staging } from "../sessions/staged.js";
+import { requireTranscript } from "../sessions/transcript.js";
+import { withWriter } from "../sessions/writer.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import { holding } from "../storage/lock.js";
+import { convertSession } from "../upkeep/convert.js";
+import { deleteSessions } from "../upkeep/delete.js";
+import type { Context } from "./context.js";
+import { familyOf, findSession } from "./listing.js";
+
+/** Runs `take` once `name` is known to be free, while nobody else can take it. */
+export function takingName<T>(context: Context, name: string, forId: string, take: () => T): Promise<T> {
+  return holding(lockNames(context.home), () => {
+    context.catalog.read((db) => checkNameIsFree(db, name, forId));
+    return take();
+  });
+}
+
+export async function rename(context: Context, reference: string, newName: string): Promise<Summary> {
+  const name = checkName(newName);
+  const { id } = await findSession(context, reference);
+  await withWriter(context.home, id, async (writer) => {
+    if (writer.fold.state.name !== name)
+      await takingName(context, name, id, () => writer.append([{ type: "update", name }]));
+  });
+  return findSession(context, id);
+}
+
+export async function fork(
+  context: Context,
+  reference: string,
+  newName: string,
+  at?: number,
+): Promise<Summary> {
+  const { home } = context;
+  const name = checkName(newName);
+  const origin = await findSession(context, reference);
+  context.catalog.read((db) => checkNameIsFree(db, name));
+  const file = requireTranscript(home, origin.id);
+  const { title, profile, revision } = loadFold(home, file).state;
+  checkForkPoint(at ?? revision, revision);
+  const id = newId(home.now());
+  await keepingBlobs(home, () =>
+    staging(home, id, file.format, (staged) => {
+      writeFork(home, file, staged, {
+        name,
+        at: at ?? revision,
+        title,
+        profile,
+        workdir: origin.workdir ?? undefined,
+      });
+      staged.seal();
+      return takingName(context, name, id, () => staged.publish());
+    }),
+  );
+  return findSession(context, id);
+}
+
+export async function convert(context: Context, reference: string, to: Format): Promise<Summary> {
+  checkChoice("to", to, FORMATS);
+  const { id } = await findSession(context, reference);
+  await convertSession(context.home, id, to);
+  return findSession(context, id);
+}
+
+export async function remove(context: Context, reference: string, dryRun = false): Promise<Summary[]> {
+  const family = await familyOf(context, (await findSession(context, reference, true)).id);
+  if (dryRun) return family;
+  await deleteSessions(context.home, family);
+  context.catalog.read(purgeDeleted);
+  return family;
+}

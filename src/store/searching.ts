@@ -1,0 +1,65 @@
+import { type Found, searchSessions } from "../catalog/search.js";
+import { refreshText } from "../catalog/text-index.js";
+import { checkCount, TurnlogError } from "../model/errors.js";
+import { maskSummary } from "../redaction/mask.js";
+import { runningSessions } from "../sessions/session-lock.js";
+import { withWriter } from "../sessions/writer.js";
+import type { Context } from "./context.js";
+import { type SessionFilter, toFilter, upToDate } from "./listing.js";
+
+export interface SearchOptions extends SessionFilter {
+  /** Find the query as an exact substring, by reading everything. */
+  literal?: boolean;
+  /** The most sessions. 20 unless given. */
+  limit?: number;
+  /** Order the sessions by this time, newest first, in place of best first. */
+  sort?: "updated" | "created";
+  /** Mask secrets in snippets and titles. */
+  mask?: boolean;
+}
+
+export async function search(context: Context, text: string, options: SearchOptions): Promise<Found> {
+  const { literal = false, limit = 20, sort } = options;
+  checkCount("limit", limit, 0);
+  const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
+  const findSecrets = options.mask ? await context.secretFinder() : undefined;
+  const onProgress = context.progress(literal ? "Searching" : "Indexing");
+  const found = await searchSessions(context.home, context.catalog, {
+    text,
+    literal,
+    filter,
+    limit,
+    sort,
+    findSecrets,
+    onProgress,
+  });
+  const sessions = await upToDate(context, found.sessions);
+  return {
+    ...found,
+    sessions: findSecrets ? sessions.map((session) => maskSummary(session, findSecrets)) : sessions,
+  };
+}
+
+export function updateIndex(context: Context): void {
+  context.catalog.read((db) => refreshText(context.home, db, context.progress("Indexing")));
+}
+
+/** Derives everything again from the transcripts. A running session's sidecars are its writer's to keep. */
+export async function reindex(context: Context): Promise<{ sessions: number }> {
+  const { home, catalog } = context;
+  const running = await runningSessions(home);
+  catalog.discard();
+  const ids = catalog.read((db) => db.column<string>("id", "sessions WHERE readable"));
+  for (const [index, id] of ids.entries()) {
+    try {
+      if (!running.has(id)) await withWriter(home, id, () => {}, { rebuild: true });
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      home.warn({ code: "skipped", message: error.message });
+    }
+    context.progress("Reading")(index + 1, ids.length);
+  }
+  catalog.discard();
+  updateIndex(context);
+  return { sessions: ids.length };
+}

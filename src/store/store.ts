@@ -1,0 +1,163 @@
+import type { ArtifactMatches } from "../artifacts/grep.js";
+import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
+import type { Exported } from "../bundles/export.js";
+import type { Found } from "../catalog/search.js";
+import { explaining, TurnlogError } from "../model/errors.js";
+import type { Format, SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { maskSummary } from "../redaction/mask.js";
+import { Context, type StoreOptions } from "./context.js";
+import type { ExportOptions } from "./exporting.js";
+import type { Imported, ImportOptions } from "./importing.js";
+import { findSession, type Listing, type ListOptions, listSessions } from "./listing.js";
+import type { SessionOptions } from "./opening.js";
+import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
+import type { SearchOptions } from "./searching.js";
+import type { Session } from "./session.js";
+import type { UsageOptions, UsageResult } from "./spending.js";
+import { Workspace } from "./workspace.js";
+
+/**
+ * A folder of sessions and checkpoints, which any number of processes may share.
+ *
+ * Where a method takes a `session`, that is its id, its name, its id in the agent that it came from, or a
+ * unique start of one of them. Each verb's code is loaded when it is first used.
+ */
+export class Store {
+  /** The store's folder. */
+  readonly home: string;
+  /** @internal */
+  readonly context: Context;
+  #closed = false;
+
+  /** @internal */
+  constructor(context: Context) {
+    this.home = context.home.paths.root;
+    this.context = context;
+  }
+
+  /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
+  session(name?: string, options: SessionOptions = {}): Promise<Session> {
+    return this.#run(async () => (await import("./opening.js")).openSession(this.context, name, options));
+  }
+
+  /** The workspace that a folder is in, outside any session. */
+  workspace(folder?: string): Workspace {
+    return new Workspace(this.context, this.context.path(folder));
+  }
+
+  list(options: ListOptions = {}): Promise<Listing> {
+    return this.#run(() => listSessions(this.context, options));
+  }
+
+  /** The workspace's newest root session. */
+  async latest(options: { workdir?: string } = {}): Promise<Summary | undefined> {
+    return (await this.list({ project: options.workdir, limit: 1 })).sessions[0];
+  }
+
+  inspect(session: string, options: { mask?: boolean } = {}): Promise<Summary> {
+    return this.#run(async () => {
+      const summary = await findSession(this.context, session);
+      return options.mask ? maskSummary(summary, await this.context.secretFinder()) : summary;
+    });
+  }
+
+  search(query: string, options: SearchOptions = {}): Promise<Found> {
+    return this.#run(async () => (await import("./searching.js")).search(this.context, query, options));
+  }
+
+  events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
+    return events(this.context, session, options);
+  }
+
+  /** The last few messages, then each record as it is appended, until the loop is left or `signal` aborts. */
+  follow(session: string, options: FollowingOptions = {}): AsyncGenerator<SessionRecord> {
+    return follow(this.context, session, options);
+  }
+
+  usage(options: UsageOptions = {}): Promise<UsageResult> {
+    return this.#run(async () => (await import("./spending.js")).usage(this.context, options));
+  }
+
+  rename(session: string, name: string): Promise<Summary> {
+    return this.#run(async () => (await import("./editing.js")).rename(this.context, session, name));
+  }
+
+  /** A new session that begins as a copy of this one, up to record `at`. */
+  fork(session: string, name: string, options: { at?: number } = {}): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("./editing.js")).fork(this.context, session, name, options.at),
+    );
+  }
+
+  convert(session: string, to: Format): Promise<Summary> {
+    return this.#run(async () => (await import("./editing.js")).convert(this.context, session, to));
+  }
+
+  /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
+  delete(session: string, options: { dryRun?: boolean } = {}): Promise<Summary[]> {
+    return this.#run(async () =>
+      (await import("./editing.js")).remove(this.context, session, options.dryRun),
+    );
+  }
+
+  export(session: string, options: ExportOptions): Promise<Exported> {
+    return this.#run(async () =>
+      (await import("./exporting.js")).exportSession(this.context, session, options),
+    );
+  }
+
+  import(path: string, options: ImportOptions = {}): Promise<Imported> {
+    return this.#run(async () => (await import("./importing.js")).importPath(this.context, path, options));
+  }
+
+  /** The whole of an artifact, exactly. */
+  artifact(id: string): Promise<Uint8Array> {
+    return this.#run(async () => (await import("../artifacts/read.js")).artifactBytes(this.context.home, id));
+  }
+
+  async readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
+    return (await import("../artifacts/read.js")).readPage(id, await this.#artifactText(id), options);
+  }
+
+  /** `pattern` is an RE2 regular expression or, failing that, plain text. */
+  async grepArtifact(id: string, pattern: string, options?: PageOptions): Promise<ArtifactMatches> {
+    return (await import("../artifacts/grep.js")).grepText(
+      id,
+      await this.#artifactText(id),
+      pattern,
+      options,
+    );
+  }
+
+  /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
+  reindex(): Promise<{ sessions: number }> {
+    return this.#run(async () => (await import("./searching.js")).reindex(this.context));
+  }
+
+  /** Closes the sessions that are still open, and the index. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    const results = await Promise.allSettled([...this.context.sessions].map((session) => session.close()));
+    this.context.catalog.close();
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  async #artifactText(id: string): Promise<string> {
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
+  }
+
+  async #run<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
+    return explaining(work);
+  }
+}
+
+/** Opening creates nothing. It checks the settings, so that a mistake in them stops a program before it starts. */
+export function openStore(options: StoreOptions = {}): Promise<Store> {
+  return explaining(async () => {
+    const context = new Context(options);
+    await context.settings();
+    return new Store(context);
+  });
+}
