@@ -1,0 +1,31 @@
+// npm run bench [-- SUITE…]    BENCH_SESSIONS sets the size of the corpus: 2,000 sessions unless given.
+import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { harness } from "./harness.mjs";
+
+const known = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(".mjs", ""));
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
+if (!chosen.every((suite) => known.includes(suite))) {
+  console.error(`The suites are: ${known.join(", ")}`);
+  process.exit(2);
+}
+
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "turnlog-bench-")));
+const bench = harness(scratch, Number(process.env.BENCH_SESSIONS ?? 2000));
+console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}\n`);
+console.log("| Work | turnlog | Peer | Peer's | Ratio | Limit |\n|---|--:|---|--:|--:|--:|");
+try {
+  for (const suite of chosen) {
+    await (await import(`./suites/${suite}.mjs`)).default(bench);
+    for (const { work, ours, peer, theirs, ratio, limit } of bench.rows.splice(0)) {
+      const missed = limit !== undefined && !(ratio <= limit);
+      if (missed) process.exitCode = 1;
+      console.log(
+        `| ${work} | ${ours} | ${peer} | ${theirs} | ${ratio.toFixed(2)} | ${limit ?? ""}${missed ? " MISSED" : ""} |`,
+      );
+    }
+  }
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+}
