@@ -1,3 +1,49 @@
 #!/usr/bin/env node
 // CommonJS, by the package.json beside this file: Node starts it sooner than an ES module.
-require("../dist/cli/turnlog.cjs");
+//
+// Compiling takes longer than most commands do, so V8's bytecode is kept beside the code, as Python
+// keeps its own: there it is no easier to tamper with than the source. Each command has its own, holding
+// just the functions that it ran. Where the folder cannot be written, the code is compiled every time.
+const fs = require("node:fs");
+const path = require("node:path");
+const { Script } = require("node:vm");
+
+const folder = path.join(__dirname, "../dist/cli");
+const cacheFolder = path.join(folder, "bytecode");
+const command = process.argv.find((word) => /^--[a-z-]{1,24}$/.test(word)) ?? "";
+const loaded = new Map();
+
+function save(script, file) {
+  try {
+    fs.mkdirSync(cacheFolder, { recursive: true });
+    fs.accessSync(cacheFolder, fs.constants.W_OK);
+    fs.writeFileSync(`${file}.${process.pid}`, script.createCachedData(), { flush: true });
+    fs.renameSync(`${file}.${process.pid}`, file);
+  } catch (error) {
+    if (!error.syscall) throw error;
+  }
+}
+
+/** Most commands import these and never call them. Each takes Node a few milliseconds to set up. */
+const ON_FIRST_USE = ["node:crypto", "node:zlib"];
+
+function load(name) {
+  if (ON_FIRST_USE.includes(name))
+    return new Proxy({}, { get: (used, key) => (used[key] ??= require(name)[key]) });
+  if (!name.startsWith(".")) return require(name);
+  if (loaded.has(name)) return loaded.get(name).exports;
+  const filename = path.join(folder, name);
+  const version = `${process.version}-${process.arch}-${fs.statSync(filename).mtimeMs}`;
+  const cacheFile = path.join(cacheFolder, `${path.basename(name)}-${version}${command}`);
+  const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
+  const source = `(function (module, exports, require, __filename, __dirname) {${fs.readFileSync(filename, "utf8")}\n})`;
+  const script = new Script(source, { filename, cachedData });
+  if (!cachedData) process.once("exit", (code) => code === 0 && save(script, cacheFile));
+
+  const module = { exports: {} };
+  loaded.set(name, module);
+  script.runInThisContext()(module, module.exports, load, filename, path.dirname(filename));
+  return module.exports;
+}
+
+load("./turnlog.cjs");

@@ -12,7 +12,7 @@ import { Database, sqliteFailure } from "./sqlite.js";
 import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 1 * 1000 + FOLD_VERSION;
+const VERSION = 2 * 1000 + FOLD_VERSION;
 
 const TEXT_SCHEMA = `
   CREATE TABLE indexed (n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, stamp TEXT, label TEXT, bookmark TEXT);
@@ -25,9 +25,7 @@ class OtherVersion extends Error {}
 function open(path: string): Database {
   const db = new Database(path);
   try {
-    db.exec(
-      "PRAGMA busy_timeout = 2000; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON",
-    );
+    db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
     const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
     if (version() === 0) {
       db.exec("PRAGMA journal_mode = WAL");

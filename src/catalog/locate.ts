@@ -48,18 +48,25 @@ export function wordLocator(terms: Term[]): Locator {
       partsOf(text).join(GAP) + (prefix ? "[a-z0-9\\u0080-\\uffff]*" : sign.replaceAll("+", "\\+"));
     return { pattern: new RegExp(source, "gi"), open: prefix || sign !== "" };
   });
-  return (text) => {
-    const { plain, place } = foldKeepingPlaces(text);
-    const spans: Span[] = [];
-    for (const { pattern, open } of patterns) {
-      let left = MOST_SPANS;
-      for (const { 0: found, index } of plain.matchAll(pattern)) {
-        if (!isEdge(plain, index) || !(open || isEdge(plain, index + found.length))) continue;
-        spans.push([place(index, false), place(index + found.length, true)]);
-        if (--left === 0) break;
+  const spansIn = (text: string) =>
+    patterns.map(({ pattern, open }) => {
+      const spans: Span[] = [];
+      for (const { 0: found, index } of text.matchAll(pattern)) {
+        if (!isEdge(text, index) || !(open || isEdge(text, index + found.length))) continue;
+        if (spans.push([index, index + found.length]) === MOST_SPANS) break;
       }
-    }
-    return mergeSpans(spans);
+      return spans;
+    });
+  return (text) => {
+    // Most words stand in the text as they were typed, and folding it is what takes the time.
+    const direct = spansIn(text);
+    if (direct.every((spans) => spans.length > 0)) return mergeSpans(direct.flat());
+    const { plain, place } = foldKeepingPlaces(text);
+    return mergeSpans(
+      spansIn(plain)
+        .flat()
+        .map(([start, end]) => [place(start, false), place(end, true)]),
+    );
   };
 }
 

@@ -1,9 +1,13 @@
 /** The only file that knows the SQLite driver. Its interface is `node:sqlite`'s, which can take its place. */
 import { createRequire } from "node:module";
+import { loadPrebuilt } from "../storage/addon.js";
 
-export type Value = string | number | null;
+export type Value = string | number | Uint8Array | null;
 type Driver = typeof import("@photostructure/sqlite");
 type Connection = InstanceType<Driver["DatabaseSync"]>;
+
+const PACKAGE = "@photostructure/sqlite";
+let driver: Driver | undefined;
 
 /**
  * What a failure means for an index that can always be made again; nothing if it was not SQLite's. It
@@ -20,9 +24,10 @@ export class Database {
   readonly #statements = new Map<string, ReturnType<Connection["prepare"]>>();
 
   constructor(path: string) {
-    // Required, not imported: the library loads it on first use, and without a turn of the event loop.
-    const { DatabaseSync }: Driver = createRequire(import.meta.url)("@photostructure/sqlite");
-    this.#connection = new DatabaseSync(path);
+    driver ??=
+      loadPrebuilt<Driver>(PACKAGE, "@photostructure+sqlite.glibc.node") ??
+      (createRequire(import.meta.url)(PACKAGE) as Driver);
+    this.#connection = new driver.DatabaseSync(path);
   }
 
   exec(sql: string): void {

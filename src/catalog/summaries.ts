@@ -1,22 +1,25 @@
 /** Keeps one row for each transcript. A file's size and time say whether its row is still true. */
-import { readdirSync, statSync } from "node:fs";
 import { explained, TurnlogError } from "../model/errors.js";
-import type { Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { emptyFold, loadFold } from "../sessions/fold.js";
 import { summarize } from "../sessions/summarize.js";
 import { type TranscriptFile, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { parseTranscriptName } from "../storage/layout.js";
+import { type Census, isSameCensus, takeCensus, transcriptsOf, unlikeAnyOther } from "./census.js";
 import { type Database, sqliteFailure } from "./sqlite.js";
 
 const COLUMNS = `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, workdir TEXT,
   created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER, summary TEXT`;
 
+/** One row. `searchable` says that the text index has caught up with it too. */
+const CENSUS_COLUMNS = "one INTEGER PRIMARY KEY, folder REAL, files TEXT, stamps BLOB, searchable INTEGER";
+
 export const SUMMARY_SCHEMA = `
+  CREATE TABLE census (${CENSUS_COLUMNS});
   CREATE TABLE sessions (${COLUMNS});
-  CREATE INDEX session_stamps ON sessions (id, stamp)`;
+  CREATE INDEX session_stamps ON sessions (id, stamp);
+  CREATE INDEX session_order ON sessions (updated, id, archived, parent_id, workdir, created)`;
 
 /** Opening a session must not wait for a long build of the text index. */
 const WAIT_MS = 50;
@@ -39,15 +42,6 @@ function readRow(home: Home, file: TranscriptFile, stamp: string): Row | undefin
   }
 }
 
-function transcriptsIn(home: Home): Map<string, Format> {
-  const found = new Map<string, Format>();
-  for (const name of ifPresent(() => readdirSync(home.paths.sessions)) ?? []) {
-    const file = parseTranscriptName(name);
-    if (file && found.get(file.id) !== "msgpack") found.set(file.id, file.format);
-  }
-  return found;
-}
-
 function write(db: Database, rows: Row[], gone: Iterable<string>): void {
   for (const id of gone) db.run("DELETE FROM sessions WHERE id = ?", id);
   for (const { stamp, summary: s, problem } of rows) {
@@ -68,13 +62,14 @@ function write(db: Database, rows: Row[], gone: Iterable<string>): void {
 
 /** Gives a message for each transcript that cannot be read. */
 export function refreshSummaries(home: Home, db: Database): string[] {
-  db.exec("DROP TABLE IF EXISTS temp.sessions");
+  db.exec("DROP TABLE IF EXISTS temp.sessions; DROP TABLE IF EXISTS temp.census");
+  const [last] = db.all<Census>("SELECT folder, files, stamps FROM census");
+  const census = takeCensus(home, last);
+  if (last && isSameCensus(census, last)) return [];
+
   const known = new Map(db.column<[string, string]>("json_array(id, stamp)", "sessions"));
   const rows: Row[] = [];
-  for (const [id, format] of transcriptsIn(home)) {
-    const stats = statSync(home.paths.transcript(id, format), { throwIfNoEntry: false });
-    if (!stats?.isFile()) continue;
-    const stamp = `${format[0]}${stats.size}@${stats.mtimeMs}`;
+  for (const { id, format, stamp } of transcriptsOf(census)) {
     if (known.get(id) !== stamp) {
       const row = readRow(home, transcriptFile(home, id, format), stamp);
       if (!row) continue;
@@ -82,16 +77,30 @@ export function refreshSummaries(home: Home, db: Database): string[] {
     }
     known.delete(id);
   }
-  if (rows.length === 0 && known.size === 0) return [];
+  const problems = rows.flatMap((row) => row.problem ?? []);
+  const save = () => {
+    write(db, rows, known.keys());
+    // The census vouches for every row. Another process may have written an older view of one meanwhile.
+    const [now] = db.all<Census>("SELECT folder, files, stamps FROM census");
+    const undisturbed = now && last ? isSameCensus(now, last) : now === last;
+    const vouching = undisturbed && problems.length === 0 ? census : unlikeAnyOther();
+    db.run(
+      "INSERT OR REPLACE INTO census VALUES (1, ?, ?, ?, 0)",
+      vouching.folder,
+      vouching.files,
+      vouching.stamps,
+    );
+  };
   try {
-    db.transaction(WAIT_MS, () => write(db, rows, known.keys()));
+    db.transaction(WAIT_MS, save);
   } catch (error) {
     if (sqliteFailure(error) !== "busy") throw error;
     // A temporary table hides the one of the same name, so the queries that follow need not know.
-    db.exec(`CREATE TEMP TABLE sessions (${COLUMNS}); INSERT INTO temp.sessions SELECT * FROM main.sessions`);
-    write(db, rows, known.keys());
+    db.exec(`CREATE TEMP TABLE sessions (${COLUMNS}); CREATE TEMP TABLE census (${CENSUS_COLUMNS});
+      INSERT INTO temp.sessions SELECT * FROM main.sessions`);
+    save();
   }
-  return rows.flatMap((row) => row.problem ?? []);
+  return problems;
 }
 
 /** The summaries of the rows that `clause` picks, such as `WHERE id = ?`, in its order. */

@@ -20,6 +20,9 @@ const WAIT_MS = 120_000;
 /** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
 const COMMIT_MS = 1500;
 
+const STALE =
+  "sessions s LEFT JOIN indexed i ON i.id = s.id AND i.stamp = s.stamp WHERE i.id IS NULL AND s.stamp != ''";
+
 interface Indexed {
   n: number;
   stamp: string | null;
@@ -92,11 +95,9 @@ export function refreshText(
   db: Database,
   onProgress?: (done: number, total: number) => void,
 ): void {
+  if (db.all("SELECT 1 FROM census WHERE searchable").length > 0) return;
   forgetDeleted(db);
-  const stale = db.column<string>(
-    "s.id",
-    "sessions s LEFT JOIN indexed i ON i.id = s.id AND i.stamp = s.stamp WHERE i.id IS NULL AND s.stamp != ''",
-  );
+  const stale = db.column<string>("s.id", STALE);
   for (let done = 0; done < stale.length; ) {
     db.transaction(WAIT_MS, () => {
       for (const until = Date.now() + COMMIT_MS; done < stale.length && Date.now() < until; ) {
@@ -109,18 +110,23 @@ export function refreshText(
       }
     });
   }
+  db.transaction(WAIT_MS, () =>
+    db.exec(`UPDATE census SET searchable = NOT EXISTS (SELECT 1 FROM ${STALE})`),
+  );
 }
 
-/** A deleted row's words stay in the file until their segment is merged. This leaves none. */
+/** A deleted row's words stay in the file until their segment is merged, and then in its free pages. This leaves none. */
 export function purgeDeleted(db: Database): void {
   if (forgetDeleted(db))
     db.transaction(WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));
-  db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  db.exec("PRAGMA temp_store = FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 /** Has a session's text read again, as when a blob that it lacked has arrived. */
 export function invalidateText(db: Database, id: string): void {
-  db.transaction(WAIT_MS, () =>
-    db.run(`UPDATE indexed SET stamp = NULL, bookmark = '{"size":-1,"offset":0}' WHERE id = ?`, id),
-  );
+  db.transaction(WAIT_MS, () => {
+    for (const n of db.column<number>("n", "indexed WHERE id = ?", id)) forget(db, n);
+    db.run("DELETE FROM indexed WHERE id = ?", id);
+    db.exec("UPDATE census SET searchable = 0");
+  });
 }

@@ -5,9 +5,6 @@
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: the class is "not ASCII"
 export const NON_ASCII = /[^\x00-\x7f]+/g;
-/** Scripts that put no spaces between words. Each character is a word, and a query is a phrase of them. */
-const UNSPACED =
-  /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu;
 const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
 /** `c++` and `c#`, whose signs are all that tells them from `c`. */
 const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
@@ -29,7 +26,11 @@ export function foldRun(run: string): string {
     .normalize("NFC")
     .replace(NON_ASCII, (letters) => letters.toUpperCase().toLowerCase())
     .replace(/[øłđæœς]/g, (letter) => PLAIN[letter] ?? letter)
-    .replace(UNSPACED, " $& ");
+    // These scripts put no spaces between words. Each character is a word, and a query is a phrase of them.
+    .replace(
+      /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu,
+      " $& ",
+    );
   if (run.length <= 4 && folded.size < 50_000) folded.set(run, plain);
   return plain;
 }

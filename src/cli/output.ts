@@ -1,5 +1,5 @@
 /** Results to stdout, and everything else to stderr. */
-import { fstatSync, writeSync } from "node:fs";
+import { fstatSync, statSync, writeSync } from "node:fs";
 import type { Env } from "../config/settings.js";
 import { errno } from "../model/errors.js";
 import { safe, safeJson } from "./safe-text.js";
@@ -20,8 +20,14 @@ export type Style = keyof typeof STYLES;
 
 /** Node's own streams take several milliseconds to set up, so they are used only for a terminal. */
 function terminalAt(fd: 1 | 2): NodeJS.WriteStream | undefined {
-  const stream = fstatSync(fd).isCharacterDevice() ? (fd === 1 ? process.stdout : process.stderr) : undefined;
-  return stream?.isTTY ? stream : undefined;
+  const stats = fstatSync(fd);
+  if (
+    !stats.isCharacterDevice() ||
+    (process.platform !== "win32" && stats.rdev === statSync("/dev/null").rdev)
+  )
+    return undefined;
+  const stream = fd === 1 ? process.stdout : process.stderr;
+  return stream.isTTY ? stream : undefined;
 }
 
 function writeAll(fd: number, data: string | Uint8Array): void {

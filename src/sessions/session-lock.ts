@@ -59,7 +59,7 @@ export async function lockSession(
 export async function runningSessions(home: Home): Promise<Set<string>> {
   const running = new Set<string>();
   for (const id of ifPresent(() => readdirSync(home.paths.running)) ?? []) {
-    if (await isHeld(home.paths.sessionLock(id))) running.add(id);
+    if (isHeld(home.paths.sessionLock(id))) running.add(id);
   }
   return running;
 }

@@ -4,12 +4,30 @@
  * would lock the new file while the first still held the old one.
  */
 import { closeSync, constants, openSync } from "node:fs";
+import { createRequire } from "node:module";
 import { TurnlogError } from "../model/errors.js";
+import { loadPrebuilt } from "./addon.js";
 import { ifPresent, openCreating } from "./files.js";
 
 const WAIT_MS = 10_000;
 
-const native = async () => (await import("fs-native-extensions")).default;
+const PACKAGE = "fs-native-extensions";
+
+/** The addon throws where the package's wrapper of it gives false. */
+type Addon = { tryLock(fd: number, offset: 0, length: 0, exclusive: boolean): void };
+let addon: Addon | undefined;
+
+function tryLock(fd: number, shared = false): boolean {
+  addon ??= loadPrebuilt<Addon>(PACKAGE, `${PACKAGE}.node`);
+  if (!addon) return createRequire(import.meta.url)(PACKAGE).tryLock(fd, { shared });
+  try {
+    addon.tryLock(fd, 0, 0, !shared);
+    return true;
+  } catch (error) {
+    if (Object(error).code === "EAGAIN") return false;
+    throw error;
+  }
+}
 
 export interface Lock {
   release(): void;
@@ -25,11 +43,10 @@ export interface LockOptions {
 }
 
 export async function acquire(path: string, options: LockOptions): Promise<Lock> {
-  const { tryLock } = await native();
   const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
   try {
     const started = Date.now();
-    for (let pause = 1; !tryLock(fd, { shared: options.shared }); pause = Math.min(pause * 2, 16)) {
+    for (let pause = 1; !tryLock(fd, options.shared); pause = Math.min(pause * 2, 16)) {
       const waited = Date.now() - started;
       options.whileWaiting?.(waited);
       if (waited > (options.waitMs ?? WAIT_MS)) {
@@ -57,12 +74,11 @@ export async function holding<T>(lock: Promise<Lock>, work: () => T | Promise<T>
 }
 
 /** Whether anyone holds the lock exclusively. It never waits. */
-export async function isHeld(path: string): Promise<boolean> {
-  const { tryLock } = await native();
+export function isHeld(path: string): boolean {
   const fd = ifPresent(() => openSync(path, "r"));
   if (fd === undefined) return false;
   try {
-    return !tryLock(fd, { shared: true });
+    return !tryLock(fd, true);
   } finally {
     closeSync(fd);
   }

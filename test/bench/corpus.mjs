@@ -30,7 +30,11 @@ function writer(random) {
   const vocabulary = Array.from({ length: 500_000 }, (_, index) => wordAt(index + 1));
   // Most words come from the few thousand that any project uses. The rest make the long tail.
   const word = () => vocabulary[Math.floor((random.next() < 0.85 ? 3000 : 500_000) ** random.next()) - 1];
-  const name = () => word() + word().replace(/^./, (letter) => letter.toUpperCase());
+  const names = Array.from(
+    { length: 50_000 },
+    () => word() + word().replace(/^./, (letter) => letter.toUpperCase()),
+  );
+  const name = () => names[Math.floor(names.length ** random.next()) - 1];
   const sentence = () =>
     `${Array.from({ length: 6 + random.below(12) }, word).join(" ")}${random.below(40) === 0 ? " → café 日本語" : ""}. `;
   const codeLine = () =>
@@ -68,7 +72,7 @@ export function buildCorpus(userHome, sessions) {
       [pi, `.pi/agent/sessions/--home-dev-${project}--/${start.slice(0, 13)}-00-00-000Z_${id}.jsonl`],
     ][index % 4];
     const session = agent({ id, cwd: `/home/dev/${project}`, start });
-    const rounds = Math.min(1500, Math.ceil(size(36, 1.05)));
+    const rounds = Math.min(1500, Math.ceil(size(39, 1.05)));
     for (let round = 0; round < rounds; round++) {
       if (round % 8 === 0) session.prompt(prose(150));
       if (index % 250 === 7 && round === rounds >> 1) session.say(`${prose(80)}${RARE_WORD} ${prose(80)}`);
