@@ -10,15 +10,10 @@ import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { Database, sqliteFailure } from "./sqlite.js";
 import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
+import { TEXT_SCHEMA } from "./text-schema.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 2 * 1000 + FOLD_VERSION;
-
-const TEXT_SCHEMA = `
-  CREATE TABLE indexed (n INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, stamp TEXT, label TEXT, bookmark TEXT);
-  CREATE INDEX indexed_stamps ON indexed (id, stamp);
-  CREATE VIRTUAL TABLE text USING fts5(label, talk, tool, parts, tokenize = 'ascii', content = '', contentless_delete = 1);
-  INSERT INTO text (text, rank) VALUES ('hashsize', 16777216);`;
+const VERSION = 3 * 1000 + FOLD_VERSION;
 
 class OtherVersion extends Error {}
 

@@ -9,10 +9,13 @@ const SHORTEST_WORD = 4;
 
 /** The candidates near `word`, with their distance from 0 to 1. Only those of about its length and letters are tried. */
 export function nearWords(word: string, candidates: Iterable<string>): Map<string, number> {
+  // One ticket's number is not a slip for another's.
+  const digits = (text: string) => text.replace(/\D/g, "");
   const letters = [...new Set(word)];
   const plausible = [...candidates].filter(
     (candidate) =>
       Math.abs(candidate.length - word.length) <= 2 &&
+      (!/\d/.test(word) || digits(candidate) === digits(word)) &&
       letters.filter((letter) => !candidate.includes(letter)).length <= 2,
   );
   const fuse = new Fuse(plausible, {

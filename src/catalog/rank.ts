@@ -1,11 +1,12 @@
 /** Which sessions match a query, and which of their messages show it best. */
 import { expression, type Query, wantedMatches } from "./query.js";
 import type { Database } from "./sqlite.js";
-import { SESSION_SHIFT } from "./text-index.js";
+import { LABEL } from "./text-schema.js";
 
 const HITS_PER_SESSION = 3;
-/** For the name and title, what was said, what tools did, and the parts of names. */
-const WEIGHTS = "6.0, 3.0, 1.0, 0.7";
+/** For what tools did, what was said, and the name and title. */
+const WEIGHTS = "1.0, 3.0, 6.0";
+const MATCHES = "text CROSS JOIN places ON places.row = text.rowid WHERE text MATCH";
 
 export interface Ranked {
   id: string;
@@ -16,7 +17,7 @@ export interface Ranked {
 /** Operators apply to whole sessions: the words of `deploy bug` may lie in different messages. */
 export function matchingSessions(db: Database, query: Query): Set<string> {
   if (query.op === "match") {
-    const numbers = `SELECT DISTINCT rowid >> ${SESSION_SHIFT} FROM text WHERE text MATCH ?`;
+    const numbers = `SELECT n FROM ${MATCHES} ?`;
     return new Set(db.column<string>("id", `indexed WHERE n IN (${numbers})`, expression(query)));
   }
   if (query.op === "NOT") {
@@ -30,16 +31,14 @@ export function matchingSessions(db: Database, query: Query): Set<string> {
 
 /** The best rows of the best sessions among `ids`, whose order breaks ties. Lower scores are better. */
 function bestRows(db: Database, match: string, ids: string[], sessions: number, rowsEach: number) {
-  return db.all<{ id: string; row: number; best: number }>(
+  return db.all<{ id: string; at: number; best: number }>(
     `WITH among AS MATERIALIZED (SELECT n, i.id, key FROM json_each(?1) JOIN indexed i ON i.id = value),
-       hits AS MATERIALIZED (
-         SELECT rowid >> ${SESSION_SHIFT} AS n, rowid & ${2 ** SESSION_SHIFT - 1} AS row, bm25(text, ${WEIGHTS}) AS score
-         FROM text WHERE text MATCH ?2),
+       hits AS MATERIALIZED (SELECT n, at, bm25(text, ${WEIGHTS}) AS score FROM ${MATCHES} ?2),
        top AS MATERIALIZED (
          SELECT n, id, key, best FROM (SELECT n, min(score) AS best FROM hits GROUP BY n) JOIN among USING (n)
          ORDER BY best, key LIMIT CAST(?3 AS INTEGER))
-     SELECT id, row, best FROM (
-       SELECT id, key, row, best, row_number() OVER (PARTITION BY n ORDER BY row = 0, score, row) AS place
+     SELECT id, at, best FROM (
+       SELECT id, key, at, best, row_number() OVER (PARTITION BY n ORDER BY at = ${LABEL}, score, at) AS place
        FROM hits CROSS JOIN top USING (n))
      WHERE place <= ?4 ORDER BY best, key, place`,
     JSON.stringify(ids),
@@ -52,15 +51,15 @@ function bestRows(db: Database, match: string, ids: string[], sessions: number, 
 /** Sessions that satisfy the query in one message come first, then those that need several. */
 export function rank(db: Database, query: Query, ids: string[], limit: number): Ranked[] {
   const rows = new Map<string, number[]>();
-  const note = (id: string, row: number) => rows.set(id, [...(rows.get(id) ?? []), row]);
-  for (const { id, row } of bestRows(db, expression(query), ids, limit, HITS_PER_SESSION)) note(id, row);
+  const note = (id: string, at: number) => rows.set(id, [...(rows.get(id) ?? []), at]);
+  for (const { id, at } of bestRows(db, expression(query), ids, limit, HITS_PER_SESSION)) note(id, at);
   const together = [...rows.keys()];
 
   const left = together.length < limit ? ids.filter((id) => !rows.has(id)) : [];
   const scores = new Map<string, number>();
   for (const match of left.length > 0 ? wantedMatches(query) : []) {
-    for (const { id, row, best } of bestRows(db, expression(match), left, left.length, 1)) {
-      note(id, row);
+    for (const { id, at, best } of bestRows(db, expression(match), left, left.length, 1)) {
+      note(id, at);
       scores.set(id, (scores.get(id) ?? 0) + best);
     }
   }
@@ -68,8 +67,6 @@ export function rank(db: Database, query: Query, ids: string[], limit: number): 
 
   return [...together, ...apart].slice(0, limit).map((id) => ({
     id,
-    offsets: [...new Set(rows.get(id))]
-      .flatMap((row) => (row > 0 ? [row - 1] : []))
-      .slice(0, HITS_PER_SESSION),
+    offsets: [...new Set(rows.get(id))].filter((at) => at !== LABEL).slice(0, HITS_PER_SESSION),
   }));
 }

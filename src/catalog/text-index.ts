@@ -1,7 +1,4 @@
-/**
- * The full-text index: one row for each message, holding words but no text. A row's id is its session's
- * number and its record's offset, so a hit leads straight to the transcript. Row 0 is the name and title.
- */
+/** Keeping the full-text index up with the transcripts. */
 import type { Summary } from "../model/summary.js";
 import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
 import { items } from "../sessions/transcript.js";
@@ -10,15 +7,13 @@ import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { labelOf, searchable } from "./searchable.js";
 import type { Database } from "./sqlite.js";
+import { LABEL } from "./text-schema.js";
 import { fold, furtherWords } from "./words.js";
-
-export const SESSION_SHIFT = 36;
-const ROW_ID = `((CAST(?1 AS INTEGER) << ${SESSION_SHIFT}) + CAST(?2 AS INTEGER))`;
 
 /** Another process may be building the index. Its work is ours too, so it is worth a long wait. */
 const WAIT_MS = 120_000;
 /** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
-const COMMIT_MS = 1500;
+const COMMIT_MS = 3000;
 
 const STALE =
   "sessions s LEFT JOIN indexed i ON i.id = s.id AND i.stamp = s.stamp WHERE i.id IS NULL AND s.stamp != ''";
@@ -30,24 +25,17 @@ interface Indexed {
   bookmark: string | null;
 }
 
-function insert(db: Database, n: number, row: number, label: string, talk: string, tool: string): void {
-  const columns = [fold(label), fold(talk), fold(tool)];
+function insert(db: Database, n: number, at: number, { tool = "", talk = "", label = "" }): void {
   // SQLite would stop reading at a NUL.
-  const values = [...columns, furtherWords(columns.join(" "))].map((text) => text.replaceAll("\0", " "));
-  db.run(
-    `INSERT INTO text (rowid, label, talk, tool, parts) VALUES (${ROW_ID}, ?3, ?4, ?5, ?6)`,
-    n,
-    row,
-    ...values,
-  );
+  const [first = "", ...others] = [tool, talk, label].map((text) => fold(text).replaceAll("\0", " "));
+  const row = db.insert("INSERT INTO places (n, at) VALUES (?, ?)", n, at);
+  const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
+  db.run(sql, row, first + furtherWords([first, ...others]), ...others);
 }
 
-function forget(db: Database, n: number, lastRow = 2 ** SESSION_SHIFT - 1): void {
-  db.run(
-    `DELETE FROM text WHERE rowid BETWEEN (CAST(?1 AS INTEGER) << ${SESSION_SHIFT}) AND ${ROW_ID}`,
-    n,
-    lastRow,
-  );
+function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
+  db.run("DELETE FROM text WHERE rowid IN (SELECT row FROM places WHERE n = ? AND at <= ?)", n, upTo);
+  db.run("DELETE FROM places WHERE n = ? AND at <= ?", n, upTo);
 }
 
 function indexSession(home: Home, db: Database, session: Summary, stamp: string): void {
@@ -61,14 +49,14 @@ function indexSession(home: Home, db: Database, session: Summary, stamp: string)
     let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
     const label = labelOf(session).toWellFormed();
     if (offset === 0 || label !== known.label) {
-      if (mark) forget(db, known.n, offset === 0 ? undefined : 0);
-      insert(db, known.n, 0, label, "", "");
+      if (mark) forget(db, known.n, offset === 0 ? undefined : LABEL);
+      insert(db, known.n, LABEL, { label });
     }
     for (const item of items(view, session.format, offset)) {
       if (item.kind === "torn") break;
       offset = item.end;
       const text = item.kind === "record" && searchable(home, item.record);
-      if (text && (text.talk || text.tool)) insert(db, known.n, item.offset + 1, "", text.talk, text.tool);
+      if (text && (text.talk || text.tool)) insert(db, known.n, item.offset, text);
     }
     const place = JSON.stringify(bookmark(view, offset));
     db.run("UPDATE indexed SET stamp = ?, label = ?, bookmark = ? WHERE n = ?", stamp, label, place, known.n);
@@ -115,7 +103,7 @@ export function refreshText(
   );
 }
 
-/** A deleted row's words stay in the file until their segment is merged, and then in its free pages. This leaves none. */
+/** A deleted row's words stay until their segment is merged, and then in free pages. This leaves none. */
 export function purgeDeleted(db: Database): void {
   if (forgetDeleted(db))
     db.transaction(WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));

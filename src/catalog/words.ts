@@ -50,19 +50,24 @@ const inWord = (code: number) =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code > 127;
 
 /**
- * The further words of folded text: the parts of each camelCase name, and signed words. They go in a
- * column of their own, so that the phrase "use github actions" still finds "use GitHub Actions".
+ * The further words of folded texts: the parts of each camelCase name, and signed words. They go after
+ * the text, not in it, so that the phrase "use github actions" still finds "use GitHub Actions".
  */
-export function furtherWords(text: string): string {
-  const names = new Set<string>();
-  HUMP.lastIndex = 0;
-  for (let hump = HUMP.exec(text); hump; hump = HUMP.exec(text)) {
-    let [start, end] = [hump.index, hump.index + 2];
-    while (inWord(text.charCodeAt(start - 1))) start--;
-    while (inWord(text.charCodeAt(end))) end++;
-    if (end - start <= LONGEST_NAME) names.add(text.slice(start, end));
-    HUMP.lastIndex = end;
+export function furtherWords(texts: string[]): string {
+  const [names, signed] = [new Set<string>(), new Set<string>()];
+  for (const text of texts) {
+    HUMP.lastIndex = 0;
+    while (HUMP.test(text)) {
+      let [start, end] = [HUMP.lastIndex - 2, HUMP.lastIndex];
+      while (start > 0 && inWord(text.charCodeAt(start - 1))) start--;
+      while (end < text.length && inWord(text.charCodeAt(end))) end++;
+      if (end - start <= LONGEST_NAME) names.add(text.slice(start, end));
+      HUMP.lastIndex = end;
+    }
+    if (text.includes("++") || text.includes("#")) for (const word of signedWordsOf(text)) signed.add(word);
   }
   // No query has this separator, so no phrase runs from one name into the next.
-  return `${splitHumps([...names].join(" \u00b7 "))} \u00b7 ${[...new Set(signedWordsOf(text))].join(" ")}`;
+  return names.size + signed.size === 0
+    ? ""
+    : splitHumps(["", ...names].join(" \u00b7 ")) + ["", ...signed].join(" ");
 }

@@ -1,0 +1,106 @@
+import { existsSync, readFileSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { COMMANDS } from "../../src/cli/flags/table.ts";
+import { places } from "../../src/config/places.ts";
+import { sandbox } from "../support/sandbox.js";
+
+const settingsOf = async (box, env) => (await box.open({ env })).context.settings();
+
+test("each layer overrides the ones below it; objects merge and arrays replace", async () => {
+  const box = sandbox();
+  const layer = (chars, tool) =>
+    JSON.stringify({ artifacts: { chars, byTool: { [tool]: chars } }, redact: { patterns: [tool] } });
+  const env = {};
+  const steps = [
+    () => box.write(join(box.home, "turnlog.json"), layer(1, "user")),
+    () => box.write("turnlog.jsonc", `\ufeff// mine\r\n${layer(2, "project").replace(/}$/, ",}")}`),
+    () => box.write(".turnlog/turnlog.json", layer(3, "own")),
+    () =>
+      Object.assign(env, {
+        TURNLOG_CONFIG_DIR: join(box.write("../overlay/turnlog.json", layer(4, "overlay")), ".."),
+      }),
+    () => Object.assign(env, { TURNLOG_CONFIG_CONTENT: layer(5, "inline") }),
+    () => Object.assign(env, { TURNLOG_ARTIFACT_CHARS: "6" }),
+  ];
+  expect((await settingsOf(box)).artifacts.chars).toBe(3000);
+  for (const [index, step] of steps.entries()) {
+    step();
+    expect((await settingsOf(box, env)).artifacts.chars).toBe(index + 1);
+  }
+  expect(await settingsOf(box, env)).toMatchObject({
+    artifacts: { byTool: { user: 1, project: 2, own: 3, overlay: 4, inline: 5 } },
+    redact: { patterns: ["inline"] },
+    projection: { turns: 6, toolStubs: 8 },
+  });
+});
+
+test("a project's file cannot name a command, and the user's can", async () => {
+  const box = sandbox();
+  box.write(join(box.home, "turnlog.json"), '{"compaction":{"command":"mine"}}');
+  box.write(
+    "turnlog.json",
+    '{"compaction":{"command":"theirs","budget":9},"mcp":{"searchSessions":true},"__proto__":{"lid":false}}',
+  );
+  expect(await settingsOf(box)).toMatchObject({
+    compaction: { command: "mine", budget: 9 },
+    mcp: { searchSessions: false },
+    lid: true,
+  });
+  expect(box.warnings.map(({ message }) => message).join()).toContain(`cannot set "compaction.command"`);
+});
+
+test.each([
+  ['{\n  "lid": true\n  "usage": 1\n}', /turnlog\.json, line 3: comma expected/],
+  ['{"projection":{"turns":0}}', /turnlog\.json: "projection.turns" is wrong.*1/],
+  ['{"format":"xml"}', /"format" is wrong.*msgpack/],
+  ["[]", /the file is wrong/],
+  ["[".repeat(200_000), /turnlog\.json/],
+])("a bad file is named, with its line or key (%#)", (text, message) => {
+  const box = sandbox();
+  box.write("turnlog.json", text);
+  expect(box.run(["--list-sessions"])).toMatchObject({ status: 1, stderr: expect.stringMatching(message) });
+});
+
+test("a bad variable is an error, and an unknown key a warning", () => {
+  const box = sandbox();
+  expect(box.run(["--list-sessions"], { env: { TURNLOG_ARTIFACT_CHARS: "3k" } })).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining("whole number"),
+  });
+  box.write("turnlog.json", '{"artifacts":{"char":1}}');
+  expect(box.run(["--list-sessions"])).toMatchObject({
+    status: 0,
+    stderr: expect.stringContaining('"artifacts.char" is not a setting'),
+  });
+});
+
+test("an old session outlives every command, whether the config is broken or not", () => {
+  const box = sandbox();
+  box.append("old", [{ role: "user", content: "from long ago" }]);
+  box.append("other", []);
+  const { transcript } = box.json(["--inspect-session", "old"]);
+  const [bytes, longAgo] = [readFileSync(transcript), new Date(Date.now() - 400 * 86_400_000)];
+  utimesSync(transcript, longAgo, longAgo);
+  for (const config of ['{"retentionDays": 1', "{}"]) {
+    box.write(join(box.home, "turnlog.json"), config);
+    for (const { flag, verb, operand } of COMMANDS) {
+      const { stderr } = box.run([`--${flag}`, verb, operand && "other"].filter(Boolean), { input: "" });
+      expect(stderr).not.toContain("bug in turnlog");
+    }
+    expect(readFileSync(transcript)).toEqual(bytes);
+  }
+});
+
+test("without TURNLOG_HOME, the store and the settings are where the platform keeps such things", () => {
+  expect(places({ HOME: "/h", XDG_DATA_HOME: "/d", XDG_CONFIG_HOME: "relative" }, "linux")).toMatchObject({
+    store: "/d/turnlog",
+    config: "/h/.config/turnlog",
+  });
+  expect(places({ HOME: "/h" }, "darwin").store).toBe("/h/Library/Application Support/turnlog");
+  const box = sandbox({ TURNLOG_HOME: "" });
+  box.write(join(box.userHome, ".config/turnlog/turnlog.json"), '{"format":"jsonl"}');
+  const { transcript } = box.json(["--session", "work"]);
+  expect(transcript).toMatch(new RegExp(`^${box.userHome}/.local/share/turnlog/sessions/.*jsonl$`));
+  expect(existsSync(transcript)).toBe(true);
+});

@@ -1,0 +1,108 @@
+import { existsSync, readdirSync } from "node:fs";
+import { expect, test } from "vitest";
+import { importLines } from "../support/importing.js";
+import { jsonl, sandbox, TESTDATA } from "../support/sandbox.js";
+import { claudeCode, uuid } from "../support/transcripts.js";
+
+test("a subagent is a child session, with its profile and its description", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const file = `${TESTDATA}/transcripts/claude-code/7c1e0d52-3b8a-4f6e-9a14-5d2c8e7b0a31.jsonl`;
+  const [parent, child] = (await store.import(file)).sessions;
+  expect(parent).toMatchObject({
+    title: expect.stringMatching(/^Users are logged out/),
+    agentTitle: "Fix early token expiry",
+    workdir: "/home/dev/shop",
+  });
+  expect(child).toMatchObject({ parentId: parent.id, profile: "Explore", title: "Find token lifetimes" });
+  expect((await store.inspect("7c1e0d52")).id).toBe(parent.id);
+  expect((await store.list({ allProjects: true })).total).toBe(1);
+  const copies = (await store.import(file, { as: "copy" })).sessions;
+  expect(copies).toMatchObject([{ name: "copy", messages: parent.messages }, { parentId: copies[0].id }]);
+  expect([readdirSync(box.cwd), existsSync("/home/dev/shop/.turnlog")]).toEqual([[], false]);
+});
+
+test("subagents that lie beside their parent come with it, and another session's do not", async () => {
+  const box = sandbox();
+  for (const [name, options] of Object.entries({
+    [uuid(1)]: {},
+    "agent-a1": { agentId: "a1" },
+    "agent-b2": { agentId: "b2", id: uuid(9) },
+  })) {
+    const session = claudeCode(options);
+    session.prompt(name);
+    box.write(`${name}.jsonl`, jsonl(session.lines));
+  }
+  const store = await box.open();
+  expect((await store.import(`${uuid(1)}.jsonl`)).sessions.map(({ sourceId }) => sourceId)).toEqual([
+    uuid(1),
+    "a1",
+  ]);
+  // With no parent here, it is listed as a root: nothing else would lead to it.
+  await store.import("agent-b2.jsonl");
+  expect((await store.list({ allProjects: true })).total).toBe(2);
+});
+
+test("the title is the first thing typed, until the person names the session", async () => {
+  const session = claudeCode();
+  session.lines.push({ type: "summary", summary: "About another session", leafUuid: "elsewhere" });
+  session.prompt("Caveat: not typed", { isMeta: true });
+  session.prompt("<command-name>/clear</command-name>\n<command-args></command-args>");
+  session.prompt("<local-command-stdout>cleared</local-command-stdout>");
+  expect((await importLines(session.lines)).summary.title).toBe("/clear");
+  session.prompt([
+    { type: "text", text: "<ide_opened_file>a.ts</ide_opened_file>" },
+    { type: "text", text: "<div> is\n not centred" },
+  ]);
+  expect((await importLines(session.lines)).summary.title).toBe("<div> is not centred");
+  session.lines.push({ type: "custom-title", customTitle: "Layout", sessionId: uuid(1) });
+  expect((await importLines(session.lines)).summary.title).toBe("Layout");
+});
+
+test("a response in several lines counts once, by its last", async () => {
+  const session = claudeCode();
+  for (const output of [9, 9, 159]) session.say("a block", { id: "msg_1", output });
+  expect((await importLines(session.lines)).summary.usage).toMatchObject({ input: 5, output: 159 });
+});
+
+test("a missing parent is flagged, a rewound turn is kept but left behind, and parallel calls are no rewind", async () => {
+  const session = claudeCode();
+  session.prompt("first");
+  const [a, b] = ["a", "b"].map((id) => session.reply([{ type: "tool_use", id, name: "Read", input: {} }]));
+  for (const { uuid: parentUuid, message } of [b, a])
+    session.prompt([{ type: "tool_result", tool_use_id: message.content[0].id, content: "ok" }], {
+      parentUuid,
+    });
+  const answer = session.say("first answer");
+  session.prompt("abandoned aardvark");
+  session.say("abandoned answer");
+  session.prompt("second try", { parentUuid: answer.uuid });
+  session.prompt("after a gap", { parentUuid: "not-in-the-file" });
+  session.add("attachment", { attachment: { type: "queued_command", prompt: "queued quokka" } });
+
+  const { records, box, store, summary } = await importLines(session.lines);
+  const seqOf = (text) => records.find(({ content }) => content?.[0].text === text).seq;
+  expect(records.filter(({ type }) => type === "rewind")).toMatchObject([
+    { to: seqOf("first answer"), seq: seqOf("second try") - 1 },
+  ]);
+  expect(records.filter(({ src }) => src?.gap).map(({ seq }) => seq)).toEqual([seqOf("after a gap")]);
+  expect(box.warnings).toMatchObject([{ code: "gap" }]);
+  expect(summary).toMatchObject({ messages: 11, toolResults: 2 });
+  expect((await store.search("aardvark quokka")).total).toBe(1);
+});
+
+test("types and fields that it has never heard of are kept", async () => {
+  const session = claudeCode();
+  session.prompt([{ type: "hologram", depth: 3 }], { mood: { is: "new" } });
+  const unknown = session.add("teleport", { to: ["there"] });
+  const { records } = await importLines(session.lines);
+  expect(records[1]).toMatchObject({
+    content: [{ type: "opaque", data: { type: "hologram", depth: 3 } }],
+    native: { mood: { is: "new" } },
+  });
+  expect(records[2]).toMatchObject({
+    type: "foreign",
+    kind: "teleport",
+    native: JSON.parse(JSON.stringify(unknown)),
+  });
+});

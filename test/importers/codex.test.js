@@ -1,0 +1,58 @@
+import { expect, test } from "vitest";
+import { importLines } from "../support/importing.js";
+import { codex, uuid } from "../support/transcripts.js";
+
+const userItem = (text) => ({ type: "message", role: "user", content: [{ type: "input_text", text }] });
+
+test("takes each message once, its model from the turn, and the title from what was typed", async () => {
+  const session = codex();
+  session.item(userItem("<environment_context>\n<cwd>/x</cwd>\n</environment_context>"));
+  session.item(userItem("# AGENTS.md instructions for /x\n\nBe brief."));
+  session.prompt(
+    "# Context from my IDE setup:\n\n## Open tabs:\n- a.ts\n\n## My request for Codex:\nfix the ibex\n",
+  );
+  session.tool("shell", { command: ["false"] }, JSON.stringify({ output: "", metadata: { exit_code: 2 } }));
+  session.say("done");
+  const { summary, records, store } = await importLines(session.lines);
+  expect(summary).toMatchObject({
+    title: "fix the ibex",
+    model: "gpt-test",
+    provider: "openai",
+    messages: 6,
+    toolCalls: 1,
+  });
+  expect(records.find(({ role }) => role === "tool").content[0].exitCode).toBe(2);
+  expect((await store.search("ibex")).hits).toHaveLength(1);
+});
+
+test("a forked subagent owns only what follows the copy of its parent", async () => {
+  const source = { subagent: { thread_spawn: { parent_thread_id: uuid(10), agent_role: "explorer" } } };
+  const fork = codex({ id: uuid(20), meta: { forked_from_id: uuid(10), source } });
+  fork.add("session_meta", { id: uuid(10), cwd: "/home/dev/app" });
+  fork.add("event_msg", { type: "task_started", turn_id: uuid(11) });
+  fork.spend(100, 0, 1);
+  fork.add("event_msg", { type: "task_started", turn_id: uuid(21) });
+  fork.spend(50, 0, 1);
+  const { summary } = await importLines(fork.lines);
+  const { summary: parent } = await importLines(codex({ id: uuid(10) }).lines);
+  expect(summary).toMatchObject({
+    sourceId: uuid(20),
+    parentId: parent.id,
+    profile: "explorer",
+    usage: { input: 50 },
+    inheritedUsage: { input: 100 },
+  });
+});
+
+test("reads the oldest rollouts, which have no envelope", async () => {
+  const lines = [
+    { id: uuid(5), timestamp: "2025-06-01T00:00:00Z", instructions: null },
+    { record_type: "state" },
+    userItem("hello"),
+  ];
+  expect((await importLines(lines)).summary).toMatchObject({
+    sourceId: uuid(5),
+    title: "hello",
+    messages: 1,
+  });
+});
