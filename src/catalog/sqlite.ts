@@ -38,11 +38,6 @@ export class Database {
     this.#prepare(sql).run(...values);
   }
 
-  /** Gives the new row's id. */
-  insert(sql: string, ...values: Value[]): number {
-    return Number(this.#prepare(sql).run(...values).lastInsertRowid);
-  }
-
   all<Row>(sql: string, ...values: Value[]): Row[] {
     return this.#prepare(sql).all(...values) as Row[];
   }

@@ -25,12 +25,28 @@ interface Indexed {
   bookmark: string | null;
 }
 
-function insert(db: Database, n: number, at: number, { tool = "", talk = "", label = "" }): void {
-  // SQLite would stop reading at a NUL.
-  const [first = "", ...others] = [tool, talk, label].map((text) => fold(text).replaceAll("\0", " "));
-  const row = db.insert("INSERT INTO places (n, at) VALUES (?, ?)", n, at);
-  const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
-  db.run(sql, row, first + furtherWords([first, ...others]), ...others);
+/** Gives a function that adds a row, and one that records where the rows came from. */
+function rowsFor(db: Database, n: number) {
+  const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
+  const offsets: number[] = [];
+  return {
+    add(at: number, { tool = "", talk = "", label = "" }): void {
+      // SQLite would stop reading at a NUL.
+      const [bulk = "", ...others] = [tool, talk, label].map(
+        (text) => text && fold(text).replaceAll("\0", " "),
+      );
+      const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
+      db.run(sql, first + offsets.length, bulk + furtherWords([bulk, ...others]), ...others);
+      offsets.push(at);
+    },
+    finish: () =>
+      db.run(
+        "INSERT INTO places SELECT ? + key, ?, value FROM json_each(?)",
+        first,
+        n,
+        JSON.stringify(offsets),
+      ),
+  };
 }
 
 function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
@@ -48,16 +64,18 @@ function indexSession(home: Home, db: Database, session: Summary, stamp: string)
     const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
     let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
     const label = labelOf(session).toWellFormed();
+    const rows = rowsFor(db, known.n);
     if (offset === 0 || label !== known.label) {
       if (mark) forget(db, known.n, offset === 0 ? undefined : LABEL);
-      insert(db, known.n, LABEL, { label });
+      rows.add(LABEL, { label });
     }
     for (const item of items(view, session.format, offset)) {
       if (item.kind === "torn") break;
       offset = item.end;
       const text = item.kind === "record" && searchable(home, item.record);
-      if (text && (text.talk || text.tool)) insert(db, known.n, item.offset, text);
+      if (text && (text.talk || text.tool)) rows.add(item.offset, text);
     }
+    rows.finish();
     const place = JSON.stringify(bookmark(view, offset));
     db.run("UPDATE indexed SET stamp = ?, label = ?, bookmark = ? WHERE n = ?", stamp, label, place, known.n);
   } finally {

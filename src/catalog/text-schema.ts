@@ -8,7 +8,7 @@
 export const TEXT_SCHEMA = `
   CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, stamp TEXT, label TEXT, bookmark TEXT);
   CREATE INDEX indexed_stamps ON indexed (id, stamp);
-  CREATE TABLE places (row INTEGER PRIMARY KEY AUTOINCREMENT, n INTEGER, at INTEGER);
+  CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER);
   CREATE INDEX places_by_session ON places (n);
   CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
   INSERT INTO text (text, rank) VALUES ('hashsize', 48000000), ('automerge', 16), ('crisismerge', 48)`;
