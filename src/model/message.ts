@@ -7,16 +7,20 @@ import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "./j
 export const ROLES = ["system", "user", "assistant", "tool"] as const;
 export type Role = (typeof ROLES)[number];
 
+/** The shapes that a history is projected to. */
+export const TARGETS = ["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk"] as const;
+export type Target = (typeof TARGETS)[number];
+
 /** The shapes that messages are appended in. */
-export const DIALECTS = ["turnlog", "anthropic"] as const;
+export const DIALECTS = ["turnlog", ...TARGETS] as const;
 
 interface Extensible {
   /** The origin's other fields, exactly as they came: signatures, citations, cache markers. */
   extra?: JsonObject;
 }
 
-/** How the origin wrote a `content` that was not a list. */
-export type Shape = "string" | "null" | "absent";
+/** How the origin wrote a `content` that was not a list. With `json`, the first part is the JSON of its value. */
+export type Shape = "string" | "null" | "absent" | "json";
 
 export interface TextPart extends Extensible {
   type: "text";

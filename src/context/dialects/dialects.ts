@@ -1,12 +1,20 @@
 /** The shapes that `append` takes. */
 import { TurnlogError } from "../../model/errors.js";
 import type { MessageDraft } from "../../model/records.js";
+import { readAiSdk } from "./ai-sdk.js";
 import { readAnthropic } from "./anthropic.js";
+import { readGemini } from "./gemini.js";
+import { readChat } from "./openai-chat.js";
+import { readResponses } from "./openai-responses.js";
 import { readTurnlog } from "./turnlog.js";
 
 const READERS = {
   turnlog: (value) => [readTurnlog(value)],
   anthropic: (value) => [readAnthropic(value)],
+  "openai-chat": (value) => [readChat(value)],
+  "openai-responses": readResponses,
+  gemini: (value) => [readGemini(value)],
+  "ai-sdk": readAiSdk,
 } satisfies Record<string, (value: unknown) => MessageDraft[]>;
 
 export type Dialect = keyof typeof READERS;
@@ -16,5 +24,5 @@ export function readMessages(value: unknown, from: Dialect): MessageDraft[] {
   if (!Object.hasOwn(READERS, from)) {
     throw new TurnlogError("bad_usage", `"from" must be one of ${Object.keys(READERS).join(", ")}.`);
   }
-  return (Array.isArray(value) ? value : [value]).flatMap(READERS[from]);
+  return (Array.isArray(value) ? value : [value]).flatMap((each) => READERS[from](each));
 }

@@ -1,7 +1,8 @@
 /** What the readers of all dialects share. */
-import { TurnlogError } from "../../model/errors.js";
-import type { Json } from "../../model/json.js";
+import { messageOf, TurnlogError } from "../../model/errors.js";
+import { asNumber, asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type MediaPart, type OpaquePart, type Shape, type TextPart, textPart } from "../../model/message.js";
+import { tokens } from "../../model/usage.js";
 
 export const opaque = (data: Json): OpaquePart => ({ type: "opaque", data });
 
@@ -24,4 +25,30 @@ export function readContent<P>(
 export function readUrl(url: string): Pick<MediaPart, "mediaType" | "data" | "url"> {
   const head = /^data:([\w.+-]+\/[\w.+-]+);base64,/.exec(url);
   return head ? { mediaType: head[1], data: url.slice(head[0].length) } : { url };
+}
+
+/** Whatever is not a picture is a file. */
+export const mediaKind = (mediaType: string | undefined): MediaPart["type"] =>
+  mediaType?.startsWith("image/") ? "image" : "file";
+
+/** A result that is data and not text, kept as its JSON so that it can be searched and offloaded. */
+export const readData = (value: Json | undefined): { content: TextPart[]; shape: Shape } => ({
+  content: [textPart(toJsonText(value ?? null))],
+  shape: "json",
+});
+
+function toJsonText(value: Json): string {
+  try {
+    return JSON.stringify(value);
+  } catch (cause) {
+    throw notA("a tool result", `it cannot be written as JSON (${messageOf(cause)})`);
+  }
+}
+
+/** Routers such as OpenRouter add `cost`. With the caller's own key it is only their fee, and the rest is beside it. */
+export function readCost(usage: JsonObject): number | undefined {
+  if (asNumber(usage.cost) === undefined) return undefined;
+  if (!usage.is_byok) return tokens(usage.cost);
+  const upstream = asNumber(asObject(usage.cost_details).upstream_inference_cost);
+  return upstream === undefined ? undefined : tokens(usage.cost) + tokens(upstream);
 }
