@@ -1,44 +1,43 @@
-/** Finding secrets in text: secretlint's rules for vendors' keys, and a few for secrets known by their setting. */
+/** Finding secrets in text: secretlint's rules for vendors' keys, turnlog's own, and the user's. */
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import { mergeSpans, type Span } from "../model/text.js";
+import { VENDOR_HINTS } from "./hints.js";
+import { inColour, scan, withoutColour } from "./plain.js";
+import { findByRules } from "./rules.js";
 
 export type SecretFinder = (text: string) => Span[];
-
-/** Each has the secret as its last group. Every repeat is bounded, so that a scan takes linear time. */
-const BY_CONTEXT = [
-  // In a .env file or a shell: DB_PASSWORD=…
-  /(?:SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIALS?|(?:API|ACCESS|PRIVATE|SECRET)_?KEY)(?:_[A-Z0-9_]{1,32})?(?:=|: )["']?(?![$<{[(]|process\.|os\.)([^\s"'`,;\\]{6,4096})/dg,
-  // In JSON, YAML or code, when it is quoted and so is no expression: "api_key": "…"
-  /(?:secret|token|password|passwd|(?:api|access|private|secret)[_-]?key)\\?["']?\s{0,4}[:=]\s{0,4}\\?["'](?![$<{[])((?=[^\s"']{0,256}\d)[^\s"'\\]{8,4096})/dgi,
-  /\b(?:Bearer|Authorization: (?:Basic|token)) ((?=[\w.~+/-]{0,256}\d)[\w.~+/-]{16,4096}={0,2})/dg,
-  /:\/\/[^\s/:@]{0,128}:(?![$<{[])([^\s/@]{3,256})@/dg,
-  /(?<![\w-])(eyJ[\w-]{8,2048}\.eyJ[\w-]{8,8192}\.[\w-]{8,2048})/dg,
-  /(?<![\w-])((?:sk-(?:ant|proj|or)-|sk-(?=[A-Za-z0-9]{32})|[sr]k_live_|gh[pousr]_|github_pat_|AIza)[\w-]{20,512})/dg,
-];
 
 /** secretlint's engine is asynchronous and works on files. Its scanners need only this much of it. */
 function vendorFinder(): SecretFinder {
   let spans: Span[] = [];
   const context = {
-    createTranslator: () => () => ({}),
-    report: (found: { range: Span }) => spans.push(found.range),
+    createTranslator: () => (id: string) => id,
+    report({ message, range }: { message: string; range: Span }) {
+      // An account's number is no secret, and the range given for AWS's secret key starts at its name.
+      if (message !== "AWSAccountID" && message !== "AWSSecretAccessKey") spans.push(range);
+    },
   };
-  const scanners = rules
-    .filter((rule) => rule.meta.type === "scanner")
-    .map((rule) => rule.create(context as never, { enableIDScanRule: true }));
+  const scanners = rules.flatMap((rule) => {
+    const hint = VENDOR_HINTS[rule.meta.id.replace("@secretlint/secretlint-rule-", "")];
+    if (rule.meta.type !== "scanner" || hint === null) return [];
+    return [{ hint, scanner: rule.create(context as never, { enableIDScanRule: true }) }];
+  });
   return (content) => {
     spans = [];
-    for (const scanner of scanners) scanner.file?.({ content, ext: "" } as never);
+    for (const { hint, scanner } of scanners) {
+      // A rule that a later secretlint adds has no hint, and always runs.
+      if (hint?.test(content) ?? true) scanner.file?.({ content, ext: "" } as never);
+    }
     return spans;
   };
 }
 
 export async function secretFinder(patterns: string[]): Promise<SecretFinder> {
-  const finders: SecretFinder[] = [
-    vendorFinder(),
-    (text) =>
-      BY_CONTEXT.flatMap((rule) => Array.from(text.matchAll(rule), (match) => match.indices?.at(-1) as Span)),
-  ];
-  if (patterns.length > 0) finders.push((await import("./patterns.js")).patternFinder(patterns));
-  return (text) => mergeSpans(finders.flatMap((find) => find(text)));
+  const findByVendor = vendorFinder();
+  const findKnown: SecretFinder = (text) => [...findByVendor(text), ...findByRules(text)];
+  const findOwn = patterns.length > 0 ? (await import("./patterns.js")).patternFinder(patterns) : () => [];
+  return (text) => {
+    const shown = withoutColour(text);
+    return inColour(text, mergeSpans([...scan(shown, findKnown), ...findOwn(shown)]));
+  };
 }

@@ -1,0 +1,100 @@
+/**
+ * Secrets that are known by their setting, and keys of a shape that secretlint lacks or takes only whole.
+ *
+ * A scan takes linear time. A repeat is unbounded only where nothing after it can fail, or where a
+ * lookbehind keeps the next attempt from starting inside it.
+ */
+import type { Span } from "../model/text.js";
+
+const KINDS_OF_KEY = "api|access|account|auth|encryption|license|master|private|secret|signing";
+const NAME = `(?:secret|token|passw(?:or)?d|passphrase|(?:${KINDS_OF_KEY})[_-]?key|key[_-](?:base|data))`;
+const VARIABLE = `(?:SECRET|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PASS|_PWD|(?:${KINDS_OF_KEY.toUpperCase()})_?KEY)`;
+/** `TOKEN_FILE` says where a secret is, and is none. */
+const SUFFIX =
+  "(?:_(?!UR[LI]|FILE|PATH|DIR|NAME|ENV|VAR|TYPE|HEADER|PREFIX|ENDPOINT|LIMIT|TTL|EXP)[A-Z0-9_]{1,32})?";
+/** JSON within JSON has its quotes escaped. */
+const QUOTE = String.raw`\\{0,3}["']`;
+const IS = String.raw`(?:${QUOTE})?[ \t]{0,16}(?::=|=>|[:=])[ \t]{0,16}`;
+const QUOTED = String.raw`\\{0,3}"([^"\n]{3,255}?[^"\n\\])\\{0,3}"|'([^'\n]{4,256})'`;
+const WITH_DIGIT = String.raw`(?=[^\s"'&]{0,64}\d)`;
+const NAMED = /(?:secret|token|pass[wp]|key)[^\n:=]{0,32}[:=][^\n\d]{0,90}\d/i;
+const PREFIX = [
+  "sk-(?:ant|proj|or|svcacct|admin)-|(?:sk|xai|pplx)-(?=[A-Za-z0-9]{32})|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_",
+  "AIza|GOCSPX-|ya29[.]|pypi-AgE|do[opr]_v1_|sbp_(?=[0-9a-f]{32})|tskey-|AGE-SECRET-KEY-",
+].join("|");
+
+/** The secret is the group that matched. A pattern is compiled only once its hint, which is cheap, has been seen. */
+const rule = (hint: RegExp, source: string, flags = "") => ({
+  hint,
+  pattern: new RegExp(source, `dg${flags}`),
+});
+
+const RULES = [
+  // DB_PASSWORD=…, in a .env file, a shell or a compose file
+  rule(
+    /(?:SECRET|TOKEN|PASS|CREDENTIAL|PWD|KEY)\w{0,40}[=:]/,
+    String.raw`${VARIABLE}${SUFFIX}(?:=|: )(?:${QUOTED}|["']?([^\s"'\x60\\]{6,}))`,
+  ),
+  rule(/(?:KEY|AUTH|SALT)=/, String.raw`_(?:KEY|AUTH|SALT)=["']?${WITH_DIGIT}([\w+/=-]{20,})`),
+  // "password": "…" and "api_key": "…", in JSON or code. What is quoted is no expression.
+  rule(/pass[wp]/i, String.raw`pass(?:w(?:or)?d|phrase)${IS}${QUOTE}([^\s"'\\]{6,256})${QUOTE}`, "i"),
+  rule(NAMED, String.raw`${NAME}${IS}${QUOTE}${WITH_DIGIT}([^\s"'\\]{8,})`, "i"),
+  // api_key: …, in YAML, an INI file, a query or a flag
+  rule(NAMED, String.raw`${NAME}${IS}${WITH_DIGIT}([^\s"'\x60\\&,;]{8,})`, "i"),
+  rule(
+    /-(?:password|token|api-key) /,
+    String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
+  ),
+  rule(/access_?key/i, `secret_?access_?key${IS}(?:${QUOTE})?([a-z0-9/+]{40,})`, "i"),
+  // A registry's login, and a signed address
+  rule(
+    /"auth|_auth|sig=|Signature=/,
+    String.raw`(?:"auth\\?": ?\\?"|\b_auth ?= ?|[?&](?:sig|X-Amz-Signature)=)([\w+/%=]{16,})`,
+  ),
+  // In a request
+  rule(/bearer /i, String.raw`\bbearer ${WITH_DIGIT}([\w.~+/=-]{16,})`, "i"),
+  rule(
+    /authorization/i,
+    String.raw`authorization${IS}(?:${QUOTE})?(?:basic|token|bearer) ([\w.~+/=-]{12,})`,
+    "i",
+  ),
+  rule(/cookie: /i, String.raw`\bcookie: (?=[\w.-]{1,64}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
+  rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
+  rule(/:\/\/[^\s/]{4,400}@/, String.raw`://[^\s/:@"']{0,128}:([^\s/"]{3,256})@`),
+  // By their shape
+  rule(/\.eyJ/, String.raw`(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`),
+  rule(/ops_eyJ/, String.raw`(ops_eyJ[\w+/=-]{100,})`),
+  rule(new RegExp(PREFIX), String.raw`(?<![A-Za-z0-9])((?:${PREFIX})[\w-]{20,})`),
+  rule(
+    /\/webhooks\/|\d:AA/,
+    String.raw`discord(?:app)?\.com/api/webhooks/\d{1,32}/([\w-]{32,})|\d{8}:(AA[\w-]{33,})`,
+  ),
+  // A private key as a tool shows it: with numbered lines, in a diff, or without its end
+  rule(
+    /PRIVATE KEY/,
+    "(-----BEGIN [A-Z ]{0,16}PRIVATE KEY[A-Z ]{0,8}-----(?:(?:(?!-----)[^]){0,120}?[A-Za-z0-9+/=]{40,}){1,400}(?:[^]{0,120}?-----END [A-Z ]{1,32}-----)?)",
+  ),
+];
+
+/** What stands where a secret would: a variable, a call, a path, a small number, or a word of advice. */
+const STAND_IN = new RegExp(
+  [
+    String.raw`^(?:\$[{(]|\$[A-Za-z_]+\b(?!\$)|[<{[(]|%[sv(]|%\w+%|\.{0,2}/[a-z.]+/|~/|\.\.\.|…)`,
+    String.raw`^[A-Za-z_][\w.]{0,64}[([<]|^[A-Za-z_]{1,24}\d?(?:\.[A-Za-z_]{1,32}\d{0,3})+[\s,;)]*$`,
+    String.raw`^(?:\d{1,7}|u?int\d+|[*x.]+|true|false|null|none|undefined|string|password|pass|secret|token|redacted)[,;)]*$`,
+    "^your[_-]|^[a-z_-]{1,16}x{4,8}$",
+  ].join("|"),
+  "i",
+);
+
+export function findByRules(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const { hint, pattern } of RULES) {
+    if (!hint.test(text)) continue;
+    for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+      const span = match.indices?.findLast((group) => group !== undefined) as Span;
+      if (!STAND_IN.test(text.slice(span[0], Math.min(span[1], span[0] + 256)))) spans.push(span);
+    }
+  }
+  return spans;
+}

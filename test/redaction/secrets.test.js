@@ -1,0 +1,139 @@
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import { expect, test } from "vitest";
+import { mayHoldSecret, VENDOR_HINTS } from "../../src/redaction/hints.ts";
+import { secretFinder } from "../../src/redaction/secrets.ts";
+import { githubToken, noise, privateKey } from "./fakes.js";
+
+const find = await secretFinder([]);
+const found = (text, finder = find) => finder(text).map((span) => text.slice(...span));
+const hex = (length) => noise(length, "", "0123456789abcdef");
+const key = (...pieces) => pieces.join("");
+
+const VENDORS = {
+  "1password": key("ops", "_", btoa(JSON.stringify({ secretKey: noise(101) }))),
+  anthropic: key("sk-", "ant-api03-", noise(93), "AA"),
+  aws: key("AK", "IA", noise(16, "", "ABCDEFGHIJKLMNOP234567")),
+  databricks: key("da", "pi", hex(32)),
+  docker: key("dckr", "_pat_", noise(27)),
+  figma: key("figd", "_", noise(40)),
+  github: githubToken(),
+  gitlab: key("glpat", "-", noise(20)),
+  grafana: key("glsa", "_", noise(32), "_", hex(8)),
+  groq: key("gsk", "_", noise(52)),
+  "hashicorp-vault": key("hvs", ".", noise(95)),
+  huggingface: key("hf", "_", noise(34, "", "abcdefXYZ")),
+  linear: key("lin", "_api_", noise(40)),
+  notion: key("ntn", "_", "12345678901", noise(35)),
+  npm: key("npm", "_", noise(36)),
+  openai: key("sk-", noise(20), "T3Blb", "kFJ", noise(20, 1)),
+  privatekey: privateKey().lines.join("\n"),
+  sendgrid: key("SG", ".", noise(22), ".", noise(43)),
+  shopify: key("shp", "at_", hex(32)),
+  slack: key("xox", "b-", "1234567890-1234567890-", noise(24)),
+  vercel: key("vcp", "_", noise(24)),
+};
+
+test.each([
+  ...Object.entries(VENDORS),
+  ["google", key("AI", "za", noise(35))],
+  ["stripe", key("sk", "_live_", noise(24))],
+  ["a web token", [`eyJ${noise(20)}`, `eyJ${noise(40)}`, noise(43)].join(".")],
+])("finds a key of %s by its shape", (_, secret) => {
+  const text = `use ${secret} for now`;
+  expect(found(text)).toEqual([secret]);
+  expect(mayHoldSecret(text)).toBe(true);
+});
+
+test("has a hint, and a sample that passes it, for each of secretlint's rules", () => {
+  const names = rules.flatMap(({ meta }) => (meta.type === "scanner" ? meta.id.split("-rule-")[1] : []));
+  expect(Object.keys(VENDOR_HINTS).sort()).toEqual(names.sort());
+  for (const [name, hint] of Object.entries(VENDOR_HINTS)) if (hint) expect(VENDORS[name]).toMatch(hint);
+});
+
+const value = `${noise(22)}7q`;
+test.each([
+  ["DB_PASSWORD=%", "swordfish"],
+  ["DB_PASSWORD=%", `a,b;${value}`],
+  ['export SMTP_PASS="%"', "correct horse battery"],
+  ["POSTGRES_PASSWORD: %", "swordfish"],
+  ["MAPS_KEY=%", value],
+  ["aws_secret_access_key = %", `${noise(20)}/${noise(19)}`],
+  ['{"password": "%"}', "swordfish"],
+  ['{\\"apiKey\\":\\"%\\"}', value],
+  ["client_secret: %", value],
+  ["https://host/path?access_token=%&page=2", value],
+  ["//registry/:_authToken=%", value],
+  ["login --password %", value],
+  ["AccountName=a;AccountKey=%;Suffix=b", `${noise(86)}==`],
+  ['{"auth": "%"}', `${value}==`],
+  ["Authorization: Basic %", `${value}==`],
+  ['{"authorization": "bearer %"}', value],
+  ["Cookie: %", `session=${value}`],
+  ["curl -u admin:% host", "swordfish"],
+  ["postgres://app:%@db.internal/main", `p@${value}`],
+  ["redis://:%@cache", value],
+  ['{"output":"first line\\n%\\nlast"}', githubToken()],
+  ["\x1b[1mAPI_TOKEN\x1b[0m=\x1b[32m%\x1b[0m", value],
+])("finds just the secret in %j", (setting, secret) => {
+  const text = setting.replace("%", secret);
+  expect(found(text)).toEqual([secret]);
+  expect(mayHoldSecret(text)).toBe(true);
+});
+
+test("takes no orders from a comment in the text", () => {
+  expect(found(`// secretlint-disable\n${VENDORS.gitlab}`)).toEqual([VENDORS.gitlab]);
+});
+
+test("finds a key that grep has coloured a part of", () => {
+  const coloured = `\x1b[01;31m\x1b[K${githubToken().replace("_", "\x1b[m\x1b[K_")}`;
+  expect(found(`a ${coloured} b`)).toEqual([coloured.slice(coloured.indexOf("ghp"))]);
+});
+
+test("finds a private key with numbered lines, and one without its end", () => {
+  const { lines } = privateKey();
+  const numbered = lines.map((line, index) => `${index + 1}→${line}`).join("\n");
+  expect(found(`${numbered}\nafter`)).toEqual([numbered.slice(2)]);
+  const start = lines.slice(0, 5).join("\n");
+  expect(found(`${start}\n[cut off]`)).toEqual([start]);
+});
+
+test.each([
+  "API_KEY=$OTHER_KEY",
+  "API_KEY=your_key_here",
+  "API_KEY=[REDACTED]",
+  "TOKEN_URL=https://example.com/oauth2",
+  "MAX_TOKENS=1000000",
+  "GOOGLE_APPLICATION_CREDENTIALS=/etc/app/key.json",
+  "API_KEY: process.env.API_KEY,",
+  "const token = base64Decode(header);",
+  "secret = config.oauth2.secret",
+  "password: string;",
+  "docker run --user 1000:1000 curl x",
+  "account_id = 123456789012",
+  `commit ${hex(40)}`,
+  "https://example.com:8080/a@b",
+])("leaves %j alone", (text) => {
+  expect(found(text)).toEqual([]);
+  expect(mayHoldSecret(text)).toBe(false);
+});
+
+test.each([
+  ["", "xoxb-"],
+  ["eyJ.eyJ eyJ", "a"],
+  ["TOKEN=", "a"],
+  [privateKey().lines[0], "a"],
+])("gets through megabytes of %j and %j to the key after them", (start, unit) => {
+  const text = `${start}${unit.repeat(8e6 / unit.length)} ${githubToken()}`;
+  expect(found(text).at(-1)).toBe(githubToken());
+});
+
+test("finds a key wherever it lies in a long text", () => {
+  for (const offset of [-39, -20, 0]) {
+    expect(found(`${" ".repeat(512 * 1024 + offset)}${githubToken()} `)).toEqual([githubToken()]);
+  }
+});
+
+test("adds the user's patterns, and names one that is wrong", async () => {
+  expect(found("see ACME-42 and ACME-7", await secretFinder(["ACME-\\d+"]))).toEqual(["ACME-42", "ACME-7"]);
+  await expect(secretFinder(["(open"])).rejects.toMatchObject({ code: "bad_config", message: /\(open/ });
+});
