@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { ifPresent } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
@@ -14,11 +14,17 @@ export function realPath(path: string): string {
 export const isWithin = (path: string, folder: string): boolean =>
   path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
 
-/** The nearest folder upwards, below the home folder, that holds `.turnlog` or `.git`; else `folder` itself. */
+const STICKY = 0o1000;
+
+/**
+ * The nearest folder upwards that holds `.turnlog` or `.git`; else `folder` itself. The search stops below
+ * the home folder and below a shared one such as /tmp, where one stray marker would claim every project.
+ */
 export function workspaceRoot(folder: string, userHome: string): string {
-  const [start, ceiling] = [realPath(folder), realPath(userHome)];
-  for (let at = start; at !== ceiling && at !== dirname(at); at = dirname(at)) {
-    if (existsSync(join(at, WORKSPACE_FOLDER)) || existsSync(join(at, ".git"))) return at;
+  const [start, home] = [realPath(folder), realPath(userHome)];
+  for (let at = start; !isWithin(home, at) && at !== dirname(at); at = dirname(at)) {
+    if (!existsSync(join(at, WORKSPACE_FOLDER)) && !existsSync(join(at, ".git"))) continue;
+    return statSync(at).mode & STICKY ? start : at;
   }
   return start;
 }
