@@ -1,6 +1,5 @@
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import type { SecretFinder } from "../redaction/secrets.js";
 import { readRecords, recordAt, transcriptFile } from "../sessions/transcript.js";
 import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
@@ -11,7 +10,7 @@ import { type Locator, literalLocator, wordLocator } from "./locate.js";
 import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
 import { matchingSessions, rank } from "./rank.js";
 import { joined, labelOf, searchable } from "./searchable.js";
-import { type Snippet, snippetOf } from "./snippet.js";
+import { type Passage, passageOf, type Snippet } from "./snippet.js";
 import { summariesOf } from "./summaries.js";
 import { refreshText } from "./text-index.js";
 
@@ -39,25 +38,28 @@ export interface Search {
   filter: Filter;
   limit: number;
   sort?: "updated" | "created";
-  findSecrets?: SecretFinder;
   onProgress?(done: number, total: number): void;
 }
 
+/** What was found, before its snippets are cut and masked. */
+export interface Located extends Omit<Found, "hits"> {
+  hits: (Omit<Hit, keyof Snippet> & { passage: Passage })[];
+}
+
 function hitIn(
-  search: Search,
   session: Summary,
   locate: Locator,
   found?: { record: SessionRecord; text: string },
-): Hit {
+): Located["hits"][0] {
   const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
-  const snippet = snippetOf(found?.text ?? labelOf(session), locate, search.findSecrets);
-  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, ...snippet };
+  const passage = passageOf(found?.text ?? labelOf(session), locate);
+  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, passage };
 }
 
 /** Reads everything, newest session first, and gives every message that holds the text. */
-function scan(home: Home, catalog: Catalog, search: Search): Found {
+function scan(home: Home, catalog: Catalog, search: Search): Located {
   const locate = literalLocator(search.text);
-  const found: Found = { hits: [], sessions: [], total: 0, mode: "literal" };
+  const found: Located = { hits: [], sessions: [], total: 0, mode: "literal" };
   const sessions = catalog.read((db) => {
     const unreadable = new Set(db.column<string>("id", "sessions WHERE NOT readable"));
     return summariesOf(db, choose(db, search.filter, search.sort).ids).filter(
@@ -66,17 +68,16 @@ function scan(home: Home, catalog: Catalog, search: Search): Found {
   });
   for (const [index, session] of sessions.entries()) {
     const shown = found.sessions.length < search.limit;
-    const hits: Hit[] = [];
+    const hits: Located["hits"] = [];
     ifPresent(() => {
       for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
         const parts = searchable(home, record);
         if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
-        hits.push(hitIn(search, session, locate, { record, text: joined(parts) }));
+        hits.push(hitIn(session, locate, { record, text: joined(parts) }));
         if (!shown) break;
       }
     });
-    if (hits.length === 0 && labelOf(session).includes(search.text))
-      hits.push(hitIn(search, session, locate));
+    if (hits.length === 0 && labelOf(session).includes(search.text)) hits.push(hitIn(session, locate));
     if (hits.length > 0) found.total++;
     if (hits.length > 0 && shown) {
       found.sessions.push(session);
@@ -87,7 +88,7 @@ function scan(home: Home, catalog: Catalog, search: Search): Found {
   return found;
 }
 
-function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Found {
+function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Located {
   const { ranked, sessions, total } = catalog.read((db) => {
     refreshText(home, db, search.onProgress);
     const { ids } = choose(db, search.filter, search.sort, [...matchingSessions(db, query)]);
@@ -113,26 +114,26 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Fou
     );
     const inMessages = (records ?? []).flatMap((record) => {
       const parts = searchable(home, record);
-      return parts ? [hitIn(search, session, locate, { record, text: joined(parts) })] : [];
+      return parts ? [hitIn(session, locate, { record, text: joined(parts) })] : [];
     });
-    return inMessages.length > 0 ? inMessages : [hitIn(search, session, locate)];
+    return inMessages.length > 0 ? inMessages : [hitIn(session, locate)];
   });
   return { hits, sessions, total, mode: "words" };
 }
 
-async function guess(catalog: Catalog, search: Search): Promise<Found> {
+async function guess(catalog: Catalog, search: Search): Promise<Located> {
   const { nearLabels } = await import("./fuzzy.js");
   return catalog.read((db) => {
     const near = nearLabels(db, search.text);
     const allowed = new Set(choose(db, search.filter, "updated", near).ids);
     const ids = near.filter((id) => allowed.has(id));
     const sessions = summariesOf(db, ids.slice(0, search.limit));
-    const hits = sessions.map((session) => hitIn(search, session, () => []));
+    const hits = sessions.map((session) => hitIn(session, () => []));
     return { hits, sessions, total: ids.length, mode: hits.length > 0 ? "fuzzy" : "words" };
   });
 }
 
-export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Located> {
   checkQuery(search.text);
   const parsed = search.literal ? undefined : parseQuery(search.text);
   // A query such as `=>` has no words for the index.

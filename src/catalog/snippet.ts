@@ -25,25 +25,40 @@ function richest(text: string, spans: Span[]): Span {
   return spans[scores.indexOf(Math.max(...scores))] ?? [0, 0];
 }
 
-function secretsNear(text: string, [from, to]: Span, find: SecretFinder): Span[] {
-  const earlier = Math.max(0, from - KEY_BLOCK_CHARS);
-  const block = text.slice(earlier, to + SECRET_MARGIN).lastIndexOf("-----BEGIN");
-  const start = Math.max(0, Math.min(from - SECRET_MARGIN, block < 0 ? from : earlier + block));
-  const end = to + (block < 0 ? SECRET_MARGIN : KEY_BLOCK_CHARS);
-  return find(text.slice(start, end)).map(([a, b]) => [start + a, start + b]);
+/** What a snippet is cut from. Its offsets are within `context`. */
+export interface Passage {
+  context: string;
+  shown: Span;
+  matches: Span[];
 }
 
-/** One line of `text` around its best match. */
-export function snippetOf(text: string, locate: Locator, findSecrets?: SecretFinder): Snippet {
+/** The stretch of `text` around its best match. */
+export function passageOf(text: string, locate: Locator): Passage {
   const spans = locate(text);
   const [start, end] = richest(text, spans);
   const lead = text.slice(Math.max(0, start - BEFORE), start);
   const from = boundary(text, start - lead.length + (start > BEFORE ? lead.search(/\s/) + 1 : 0));
   const to = boundary(text, Math.max(from + LENGTH, Math.min(end, from + 3 * LENGTH)));
 
-  const secrets = findSecrets ? secretsNear(text, [from, to], findSecrets) : [];
+  const earlier = Math.max(0, from - KEY_BLOCK_CHARS);
+  const block = text.slice(earlier, to + SECRET_MARGIN).lastIndexOf("-----BEGIN");
+  const base = Math.max(0, Math.min(from - SECRET_MARGIN, block < 0 ? from : earlier + block));
+  return {
+    // A copy: a slice would keep a whole artifact in memory for each hit.
+    context: structuredClone(text.slice(base, to + (block < 0 ? SECRET_MARGIN : KEY_BLOCK_CHARS))),
+    shown: [from - base, to - base],
+    matches: spans.filter(([a, b]) => a < to && b > from).map(([a, b]) => [a - base, b - base]),
+  };
+}
+
+/** The passage on one line. */
+export function snippetOf(
+  { context, shown: [from, to], matches }: Passage,
+  findSecrets?: SecretFinder,
+): Snippet {
+  const secrets = findSecrets?.(context) ?? [];
   const within = (list: Span[], at: number) => list.some(([a, b]) => a <= at && at < b);
-  const cuts = [...new Set([from, to, ...spans.flat(), ...secrets.flat()])].filter(
+  const cuts = [...new Set([from, to, ...matches.flat(), ...secrets.flat()])].filter(
     (at) => from <= at && at <= to,
   );
   cuts.sort((a, b) => a - b);
@@ -55,12 +70,12 @@ export function snippetOf(text: string, locate: Locator, findSecrets?: SecretFin
     if (hidden && at > from && within(secrets, at - 1)) continue;
     const piece = hidden
       ? MASK
-      : text
+      : context
           .slice(at, cuts[index + 1])
           .replace(/\s+/g, " ")
           .toWellFormed();
-    if (within(spans, at)) highlights.push([snippet.length, snippet.length + piece.length]);
+    if (within(matches, at)) highlights.push([snippet.length, snippet.length + piece.length]);
     snippet += piece;
   }
-  return { snippet: to < text.length ? `${snippet}…` : snippet, highlights };
+  return { snippet: to < context.length ? `${snippet}…` : snippet, highlights };
 }

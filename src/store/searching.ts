@@ -1,6 +1,9 @@
 import { type Found, searchSessions } from "../catalog/search.js";
+import { labelOf } from "../catalog/searchable.js";
+import { snippetOf } from "../catalog/snippet.js";
 import { refreshText } from "../catalog/text-index.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
+import { mayHoldSecret } from "../redaction/hints.js";
 import { maskSummary } from "../redaction/mask.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
@@ -22,7 +25,6 @@ export async function search(context: Context, text: string, options: SearchOpti
   const { literal = false, limit = 20, sort } = options;
   checkCount("limit", limit, 0);
   const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
-  const findSecrets = options.mask ? await context.secretFinder() : undefined;
   const onProgress = context.progress(literal ? "Searching" : "Indexing");
   const found = await searchSessions(context.home, context.catalog, {
     text,
@@ -30,13 +32,18 @@ export async function search(context: Context, text: string, options: SearchOpti
     filter,
     limit,
     sort,
-    findSecrets,
     onProgress,
   });
   const sessions = await upToDate(context, found.sessions);
+
+  const shown = [...found.hits.map(({ passage }) => passage.context), ...sessions.map(labelOf)];
+  const masking =
+    options.mask && ((await context.settings()).redact.patterns.length > 0 || shown.some(mayHoldSecret));
+  const find = masking ? await context.secretFinder() : undefined;
   return {
     ...found,
-    sessions: findSecrets ? sessions.map((session) => maskSummary(session, findSecrets)) : sessions,
+    hits: found.hits.map(({ passage, ...hit }) => ({ ...hit, ...snippetOf(passage, find) })),
+    sessions: find ? sessions.map((session) => maskSummary(session, find)) : sessions,
   };
 }
 
