@@ -20,6 +20,19 @@ function applied(base: string[], from: number, to: number, edits: Edit[]): strin
   return [...pieces, base.slice(at, to)].flat();
 }
 
+const text = (lines: string[]) => fromLines(lines).toString();
+
+/** What removing the whole file would erase. */
+export function editsSince(after: Buffer, now: Buffer): ConflictHunk[] {
+  const base = toLines(after);
+  let drift = 0;
+  return lineEdits(base, toLines(now)).map(({ from, to, lines }) => {
+    const line = from + drift + 1;
+    drift += lines.length - (to - from);
+    return { line, now: text(lines), after: text(base.slice(from, to)), before: "" };
+  });
+}
+
 /** Takes the change from `before` to `after` out of `now`. */
 export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | ConflictHunk[] {
   const base = toLines(after);
@@ -43,7 +56,6 @@ export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | 
     ) as [Edit[], Edit[]];
     const [present, earlier] = [applied(base, from, to, kept), applied(base, from, to, undone)];
     if (kept.length > 0 && undone.length > 0 && present.join("") !== earlier.join("")) {
-      const text = (lines: string[]) => fromLines(lines).toString();
       conflicts.push({
         line: from + drift + 1,
         now: text(present),

@@ -14,7 +14,7 @@ import {
 } from "./entries.js";
 import type { Ledger } from "./ledger.js";
 import { isBinary } from "./line-diff.js";
-import { type ConflictHunk, mergeBack } from "./merge.js";
+import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
 
 export interface Conflict {
   path: string;
@@ -40,7 +40,9 @@ const NOUNS = {
   unknown: "something else",
 };
 
-function whyNot(now: FileState, { after }: Change): string {
+function whyNot(now: FileState, { before, after }: Change): string {
+  if (before.kind === "absent" && now.kind === after.kind)
+    return "the checkpoint created it, and it has been edited since";
   if (now.kind === "absent") return "it has been deleted or moved since";
   if (after.kind === "absent") return `${NOUNS[now.kind]} has been put there since`;
   return now.kind === after.kind
@@ -135,6 +137,9 @@ class Planner {
         this.plan.skipped.push({ path, reason: unknown.reason });
       return;
     }
+    // One look cannot find a file's other names, and a redo will need one.
+    if (entry.onDisk.kind === "file" && after.kind === "file" && entry.onDisk.inode === after.inode)
+      entry.onDisk.linkedTo ??= after.linkedTo;
     if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
       // A folder that the write made, and that now holds something else, is simply left.
       if (before.kind === "absent" && after.kind === "folder") return;
@@ -161,9 +166,9 @@ class Planner {
     const [left, present] = [blobs.read(after.blob), blobs.read(now.blob)];
     const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
     if ([left, present, earlier].some(isBinary)) return [];
+    if (before.kind !== "file") return editsSince(left, present);
     const merged = mergeBack(left, present, earlier);
-    if (Array.isArray(merged)) return merged;
-    return before.kind === "file" ? { ...now, blob: blobs.add(merged), mode: before.mode } : [];
+    return Array.isArray(merged) ? merged : { ...now, blob: blobs.add(merged), mode: before.mode };
   }
 
   /** Plans the removal of all that a folder holds, if every bit of it can be saved first. */

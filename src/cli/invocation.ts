@@ -11,6 +11,8 @@ export interface Invocation {
   command: Command;
   /** Empty if the command takes none, or it was left out. */
   operand: string;
+  /** The next word, for a command that takes two. */
+  second: string;
   options: Values;
   out: Output;
   env: Env;

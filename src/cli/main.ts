@@ -19,7 +19,11 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   needs_confirmation: 3,
 };
 
-async function execute({ command, operand = "", options }: Parsed, out: Output, log: Log): Promise<number> {
+async function execute(
+  { command, operand = "", second = "", options }: Parsed,
+  out: Output,
+  log: Log,
+): Promise<number> {
   if (options.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
   if (options.help) out.write((await import("./help.js")).help(command));
   if (!command || options.help || options.version) return 0;
@@ -40,7 +44,9 @@ async function execute({ command, operand = "", options }: Parsed, out: Output, 
   };
   try {
     const { run } = await command.load();
-    return (await run({ command, operand, options, out, env, store, stdin: () => process.stdin })) ?? 0;
+    return (
+      (await run({ command, operand, second, options, out, env, store, stdin: () => process.stdin })) ?? 0
+    );
   } finally {
     out.endProgress();
     await opened?.close();

@@ -20,6 +20,7 @@ export type Values = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> };
 export interface Parsed {
   command: Command | undefined;
   operand: string | undefined;
+  second?: string;
   options: Values;
 }
 
@@ -151,17 +152,17 @@ export async function parse(argv: string[]): Promise<Parsed> {
   if (missing) throw wrong(`${label} needs --${missing} ${optionFor(command, missing).value}.`);
 
   const standsIn = given.has("continue") && /^\[?S\]?$/.test(command.operand ?? "");
-  const room = command.operand && !standsIn ? 1 : 0;
+  const room = command.operand && !standsIn ? command.operand.split(" ").length : 0;
   if (words.length > room)
     throw wrong(
       `${label} was given an extra word, "${words[room]}". Put quotes around words that belong together.`,
     );
-  const [operand] = words;
-  if (operand === undefined && room > 0 && !command.operand?.startsWith("[")) {
+  const [operand, second] = words;
+  if (words.length < room && !command.operand?.startsWith("[")) {
     throw wrong(
       `${label} needs ${command.operandChoices?.join(", ") ?? command.operand}. See turnlog ${label} --help.`,
     );
   }
   if (operand !== undefined) checkChoice(label, operand, command.operandChoices);
-  return { command, operand, options };
+  return { command, operand, second, options };
 }

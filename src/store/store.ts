@@ -12,6 +12,7 @@ import type { Imported, ImportOptions } from "./importing.js";
 import { findSession, type Listing, type ListOptions, listSessions } from "./listing.js";
 import type { SessionOptions } from "./opening.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
+import type { Relinked } from "./relinking.js";
 import type { SearchOptions } from "./searching.js";
 import type { Session } from "./session.js";
 import type { UsageOptions, UsageResult } from "./spending.js";
@@ -133,6 +134,11 @@ export class Store {
   /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
   reindex(): Promise<{ sessions: number }> {
     return this.#run(async () => (await import("./searching.js")).reindex(this.context));
+  }
+
+  /** Says that the project which was at one path is now at another, where turnlog could not tell by itself. */
+  relink(oldPath: string, newPath: string): Promise<Relinked> {
+    return this.#run(async () => (await import("./relinking.js")).relink(this.context, oldPath, newPath));
   }
 
   /** Closes the sessions that are still open, and the index. */

@@ -3,6 +3,7 @@
  * in `.turnlog/` matters only when the path that its id was last at is gone: then the project has moved.
  * A copy or a second worktree finds the old path still there, and gets an id of its own.
  */
+import { randomBytes } from "node:crypto";
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
@@ -30,6 +31,8 @@ export function readRegistry(home: Home): Registry {
   }
   return registry;
 }
+
+export const newWorkspaceId = (): string => randomBytes(6).toString("hex");
 
 export const idAt = (registry: Registry, root: string): string | undefined =>
   [...registry.paths].findLast(([, path]) => path === root)?.[0];
@@ -68,7 +71,7 @@ export async function registerWorkspace(home: Home, root: string): Promise<strin
   if (!id) {
     await recordFacts(home, () => {
       const raced = idAt(readRegistry(home), root);
-      id = raced ?? crypto.randomUUID().replaceAll("-", "").slice(-12);
+      id = raced ?? newWorkspaceId();
       return raced ? [] : [{ type: "workspace", id, path: root }];
     });
   }

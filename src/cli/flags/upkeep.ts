@@ -9,6 +9,12 @@ export const UPKEEP: Group = {
       load: () => import("../commands/reindex.js"),
     },
     {
+      flag: "relink",
+      operand: "OLD NEW",
+      about: "give a project that moved its sessions and checkpoints",
+      load: () => import("../commands/relink.js"),
+    },
+    {
       flag: "completions",
       operand: "SHELL",
       operandChoices: ["bash", "zsh", "fish", "sessions"],

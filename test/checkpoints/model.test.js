@@ -1,0 +1,134 @@
+// Random agent writes, hand edits, undos, redos and kills, against a model of what the person has written.
+import { existsSync } from "node:fs";
+import { expect, test } from "vitest";
+import { project } from "../support/project.js";
+import { seeded } from "../support/random.js";
+import { BIN, ROOT } from "../support/sandbox.js";
+
+const NAMES = ["a", "b", "dir/c", "dir/deep/d"];
+const KILL = ["--require", `${ROOT}/test/support/kill-at.cjs`, BIN];
+
+test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (seed) => {
+  const random = seeded(seed);
+  const base = (name) => Array.from({ length: 25 }, (_, index) => `${name} ${index}\n`).join("");
+  const box = await project(Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, base(name)])));
+  const { workspace } = box;
+  const linesOf = (name) => (existsSync(box.path(name)) ? box.read(name).split(/(?<=\n)/) : []);
+  const everything = () => NAMES.flatMap(linesOf);
+  const withLine = (name, line) => linesOf(name).toSpliced(random.below(linesOf(name).length + 1), 0, line);
+  /** Agents here leave the person's lines alone, so only turnlog could lose one. */
+  const agentText = (name, step) =>
+    withLine(name, `agent ${step}\n`)
+      .filter((line) => line.startsWith("person") || random.below(20) > 0)
+      .join("");
+  const attempt = async (reverse) => {
+    const before = box.tree();
+    try {
+      return (await reverse()).outcome;
+    } catch (error) {
+      if (!["conflict", "needs_confirmation"].includes(error.code)) throw error;
+      if (!interrupted) expect(box.tree()).toEqual(before);
+      return "refused";
+    } finally {
+      interrupted = false;
+    }
+  };
+
+  const written = [];
+  const seen = new Set();
+  let interrupted = false;
+  const actions = {
+    hand(name, step) {
+      written.push(`person ${step}\n`);
+      box.write(name, withLine(name, written.at(-1)).join(""));
+    },
+    write: (name, step) => workspace.writeFile(name, agentText(name, step)),
+    shell: (name, step) =>
+      workspace.capture(() =>
+        NAMES.filter((each) => each === name || random.below(3) === 0).map((each) =>
+          box.write(each, agentText(each, step)),
+        ),
+      ),
+    remove: (name) =>
+      workspace.capture(
+        () => linesOf(name).some((line) => line.startsWith("person")) || box.sh(`rm -f ${name}`),
+      ),
+    undo: () => attempt(() => workspace.undo()),
+    redo: () => attempt(() => workspace.redo()),
+    async revert() {
+      const checkpoint = random.pick((await box.checkpoints()).filter(({ action }) => action === "write"));
+      return checkpoint && attempt(() => workspace[random.pick(["revert", "restore"])](checkpoint.id));
+    },
+    async force() {
+      if (interrupted) return undefined;
+      const before = box.tree();
+      if ((await workspace.undo({ force: true })).outcome === "done") await workspace.redo();
+      expect(box.tree()).toEqual(before);
+      // Forced once, that redo has nothing more to give; a write keeps the next one from finding it.
+      return actions.write("a", "after force").then(() => "forced");
+    },
+    kill(name, step) {
+      const args = random.pick([["--undo"], ["--undo"], ["--redo"], ["--write-file", name]]);
+      const { signal } = box.exec(process.execPath, [...KILL, ...args], {
+        input: agentText(name, step),
+        env: { KILL_AT: String(1 + random.below(14)) },
+      });
+      interrupted = true;
+      return signal ?? "survived";
+    },
+  };
+  const choices = [
+    "hand",
+    "hand",
+    "hand",
+    "write",
+    "write",
+    "shell",
+    "shell",
+    "remove",
+    "undo",
+    "undo",
+    "undo",
+    "redo",
+    "revert",
+    "force",
+    "kill",
+    "kill",
+  ];
+  for (let step = 0; step < 120; step++) {
+    const action = random.pick(choices);
+    seen.add(await actions[action](random.pick(NAMES), step));
+    expect(
+      everything()
+        .filter((line) => line.startsWith("person"))
+        .sort(),
+      `step ${step}, ${action}`,
+    ).toEqual(written.toSorted());
+  }
+  expect([...seen]).toEqual(expect.arrayContaining(["done", "refused", "SIGKILL"]));
+});
+
+test("an undo killed at any write is rolled back or finished, and can be run again", async () => {
+  const setUp = async () => {
+    const box = await project({ a: "a", "dir/b": "b", swap: "file", one: "linked" });
+    box.sh("ln one two");
+    const before = box.tree();
+    await box.shell(
+      "echo 2 > a; rm -r dir swap; mkdir -p swap/in new; echo x > swap/in/x; ln -s a new/link; echo longer text > one",
+    );
+    return { box, before, after: box.tree() };
+  };
+  const halfway = [];
+  for (let at = 1; ; at++) {
+    const { box, before, after } = await setUp();
+    const { signal } = box.exec(process.execPath, [...KILL, "--undo"], { env: { KILL_AT: String(at) } });
+    if (!signal) break;
+    const left = JSON.stringify(box.tree());
+    if (left !== JSON.stringify(before) && left !== JSON.stringify(after)) halfway.push(at);
+    await box.workspace.undo();
+    expect(box.tree(), `killed at write ${at}`).toEqual(before);
+    await box.workspace.redo();
+    expect(box.tree(), `killed at write ${at}`).toEqual(after);
+  }
+  expect(halfway.length).toBeGreaterThan(8);
+});
