@@ -1,111 +1,114 @@
-import { existsSync, rmSync, statSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { TurnlogError } from "../model/errors.js";
+import type { CopiedSession, Copy, Masking } from "../exporters/copy.js";
 import { FORMAT_VERSION, FORMATS, type Format } from "../model/records.js";
-import { usageRows } from "../sessions/fold.js";
-import { CODECS, readRecords, type TranscriptFile } from "../sessions/transcript.js";
-import { tryReadBlob } from "../storage/blobs.js";
-import { makeFolder, moveIntoPlace, temporaryIn, writeAtomically } from "../storage/files.js";
+import { CODECS } from "../sessions/transcript.js";
+import { moveIntoPlace, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { bundleLayout } from "../storage/layout.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { usageLines } from "../usage/sidecar.js";
+import { UsageTally, usageRow } from "../usage/tally.js";
+import { inTheWay, removeSuperseded, warnOfMixing } from "./folder.js";
 import { type Manifest, RecordDigest, readManifest } from "./manifest.js";
 
 export interface Exported {
-  /** The file to give to an import. */
+  /** The file to open, or to give to an import. */
   path: string;
   sessions: number;
   blobs: number;
   /** Blobs that the records refer to and the store no longer has whole. */
   missingBlobs: string[];
+  masked: Masking | null;
+  /** How many different secrets were found. They are in the export unless it is `masked`. Null if it is sanitized. */
+  secrets: number | null;
 }
 
-/** Bundles can share a folder, so only an earlier export of the same session may be written over. */
-function checkRoom(folder: string, stem: string, id: string): void {
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
-    throw new TurnlogError(
-      "bad_usage",
-      `${folder} is a file. An export goes into a folder: name one with --out.`,
-    );
-  }
+/** Only an earlier export of the same session, masked in the same way, may be written over. Gives its manifest. */
+function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefined {
   const names = bundleLayout(stem);
-  if (readManifest(join(folder, names.manifest))?.sessions[0]?.id === id) return;
+  const earlier = readManifest(join(folder, names.manifest));
+  if (earlier?.sessions[0]?.id === copy.sessions[0].id) return earlier;
   const taken = [...FORMATS.map(names.transcript), names.manifest, names.usage].find((name) =>
     existsSync(join(folder, name)),
   );
-  if (!taken) return;
-  const advice = "Export to another folder, or move that file away.";
-  throw new TurnlogError(
-    "conflict",
-    `${join(folder, taken)} is there already, and is not this session's. ${advice}`,
-  );
+  if (!taken) return undefined;
+  const kind = earlier?.masked ? "a masked copy" : "an unmasked bundle";
+  const differs = earlier && earlier.masked !== copy.masked;
+  throw inTheWay(join(folder, taken), differs ? `belongs to ${kind}` : "is not this session's");
 }
 
-function copyRecords(home: Home, file: TranscriptFile, to: string, format: Format, blobs: Set<string>) {
-  const digest = new RecordDigest();
+/** A transcript only grows. If the backup is the longer, it has records that the store has lost. */
+function checkNothingIsLost(folder: string, earlier: Manifest, present: Manifest): void {
+  const counts = new Map(present.sessions.map(({ id, records }) => [id, records]));
+  const longer = earlier.sessions.find(({ id, records }) => records > (counts.get(id) ?? records));
+  if (!longer) return;
+  const why = `has ${longer.records} records where the store has ${counts.get(longer.id)}`;
+  throw inTheWay(join(folder, longer.file), why);
+}
+
+function writeRecords(home: Home, session: CopiedSession, to: string, format: Format, blobs: Set<string>) {
+  const [digest, usage] = [new RecordDigest(), new UsageTally()];
   const log = new LogWriter({ ...home, flush: false }, to, CODECS[format]);
   try {
-    for (const record of readRecords(home, file)) {
+    for (const record of session.records()) {
       log.append(CODECS[format].encode(record));
       digest.add(record);
+      if (record.usage) usage.add(usageRow(record.seq, record.time, record.usage));
       for (const blob of record.blobs ?? []) blobs.add(blob);
     }
     log.flush();
   } finally {
     log.close();
   }
-  return { records: digest.records, sha256: digest.sha256 };
+  return { records: digest.records, sha256: digest.sha256, usage: [...usage.rows.values()] };
 }
 
-/** Writes a session, with its descendants after it in `files`. Running sessions are taken as they stand. */
+/** Writes a copy as a bundle, without the blobs that cannot be read. Gives the path of its transcript. */
 export function exportBundle(
   home: Home,
-  files: [TranscriptFile, ...TranscriptFile[]],
+  copy: Copy,
   options: { folder: string; stem: string; format: Format },
-): Exported {
+): string {
   const { folder, stem, format } = options;
-  const [root] = files;
   const names = bundleLayout(stem);
-  checkRoom(folder, stem, root.id);
-  makeFolder(folder, true);
+  const earlier = checkRoom(folder, stem, copy);
 
-  const wanted = new Set<string>();
-  const staged = files.map((file) => ({ file, temporary: temporaryIn(folder) }));
+  /** From each temporary file to the name that it will get, the manifest last. */
+  const staged = new Map<string, string>();
+  const stage = (name: string) => {
+    const temporary = temporaryIn(folder);
+    staged.set(temporary, join(folder, name));
+    return temporary;
+  };
   try {
-    const sessions = staged.map(({ file, temporary }) => ({
-      id: file.id,
-      file: file === root ? names.transcript(format) : names.child(file.id, format),
-      ...copyRecords(home, file, temporary, format, wanted),
-    }));
-    const manifest: Manifest = { format: FORMAT_VERSION, sessions, blobs: [] };
-    const missingBlobs: string[] = [];
-    for (const hash of wanted) {
-      const bytes = tryReadBlob(home, hash);
-      (typeof bytes === "string" ? missingBlobs : manifest.blobs).push(hash);
-      if (typeof bytes !== "string") writeAtomically(join(folder, names.blob(hash)), bytes, { flush: true });
-      else
-        home.warn({
-          code: "damage",
-          message: `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`,
-        });
+    const wanted = new Set<string>();
+    const manifest: Manifest = { format: FORMAT_VERSION, masked: copy.masked, sessions: [], blobs: [] };
+    for (const [index, session] of copy.sessions.entries()) {
+      const file = index === 0 ? names.transcript(format) : names.child(session.id, format);
+      const { usage, ...digest } = writeRecords(home, session, stage(file), format, wanted);
+      manifest.sessions.push({ id: session.id, file, ...digest });
+      if (index === 0) writeAtomically(stage(names.usage), usageLines(usage), { flush: true });
     }
-    writeAtomically(join(folder, names.usage), usageLines(usageRows(home, root)), { flush: true });
+    if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, manifest);
+    for (const hash of wanted) {
+      const bytes = copy.blob(hash);
+      if (typeof bytes === "string") continue;
+      writeAtomically(join(folder, names.blob(hash)), bytes, { flush: true });
+      manifest.blobs.push(hash);
+    }
+    writeAtomically(stage(names.manifest), `${JSON.stringify(manifest, null, 2)}\n`, { flush: true });
 
     // All is on disk, and only names change from here, so a full disk cannot spoil an earlier export.
-    const manifestFile = temporaryIn(folder);
-    writeAtomically(manifestFile, `${JSON.stringify(manifest, null, 2)}\n`, { flush: true });
-    for (const [index, { temporary }] of staged.entries()) {
-      moveIntoPlace(temporary, join(folder, sessions[index]?.file ?? ""), true);
-    }
-    moveIntoPlace(manifestFile, join(folder, names.manifest), true);
+    for (const [temporary, path] of staged) moveIntoPlace(temporary, path, true);
     // The manifest no longer describes an earlier export in the other format.
     for (const other of FORMATS.filter((each) => each !== format)) {
       rmSync(join(folder, names.transcript(other)), { force: true });
     }
-    const path = join(folder, names.transcript(format));
-    return { path, sessions: files.length, blobs: manifest.blobs.length, missingBlobs };
+    if (earlier && copy.masked) removeSuperseded(folder, stem, earlier, manifest);
+    warnOfMixing(home, folder);
+    return join(folder, names.transcript(format));
   } finally {
-    for (const { temporary } of staged) rmSync(temporary, { force: true });
+    for (const temporary of staged.keys()) rmSync(temporary, { force: true });
   }
 }

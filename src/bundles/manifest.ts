@@ -3,13 +3,14 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
 import { asArray, asObject, tryParse } from "../model/json.js";
-import type { SessionRecord } from "../model/records.js";
+import type { Header, SessionRecord } from "../model/records.js";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
 import { checkVersion } from "../storage/record-log.js";
 
 export interface Manifest {
   format: number;
+  masked?: Header["masked"];
   /** The exported session first, then its descendants. */
   sessions: { id: string; file: string; records: number; sha256: string }[];
   blobs: string[];

@@ -1,22 +1,28 @@
 /** Masking happens on the way out. What is stored is never masked, or a model would replay the masks. */
-import { type Json, mapStrings } from "../model/json.js";
+import { crc32 } from "node:zlib";
+import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
+import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
+import { mergeSpans, type Span } from "../model/text.js";
+import { isBlobHash } from "../model/validate.js";
 import type { SecretFinder } from "./secrets.js";
 
 export const MASK = "[REDACTED]";
 
-/** Structure, and ciphertext in which a scanner can only find false alarms. */
-const UNMASKED_KEYS = new Set([
-  "type",
-  "time",
-  "blob",
-  "blobs",
-  "$blob",
-  "hash",
-  "signature",
-  "encrypted_content",
+/** The fields that hold a transcript together. A pattern as wide as `\w+` must still leave one that can be read. */
+const RECORD_FRAME = new Map([
+  ["header", ["id", "parentId", "forkedFrom", "copyOf", "masked"]],
+  ["message", ["role", "voice", "shape", "amends"]],
+  ["status", ["status"]],
 ]);
+
+/** A provider takes these back exactly or not at all, so they are kept whole or left out whole. */
+export const isSealed = (holder: JsonObject, key: string): boolean =>
+  /signature$|^encrypted_?(?:content|index)$/i.test(key) ||
+  (key === "data" && /^(?:redacted_thinking|reasoning\.encrypted)$/.test(String(holder.type)));
+/** In which a scanner can find only false alarms. */
+const CIPHERTEXT = /^[\w+/=-]{64,}$/;
 
 export function maskText(text: string, find: SecretFinder): string {
   let [masked, at] = ["", 0];
@@ -27,25 +33,121 @@ export function maskText(text: string, find: SecretFinder): string {
   return masked + text.slice(at);
 }
 
+/** Finds what is a secret by itself, and what would be one between `before` and `after`. */
+const inSetting =
+  (before: string, after: string, find: SecretFinder): SecretFinder =>
+  (text) => {
+    const inText = (offset: number) => Math.min(Math.max(offset - before.length, 0), text.length);
+    const spans = find(before + text + after).map(([start, end]): Span => [inText(start), inText(end)]);
+    return mergeSpans([...find(text), ...spans.filter(([start, end]) => start < end)]);
+  };
+
+/** Ids pair a call with its result and count a request once, so two that differ must still differ. */
+const maskId = (id: string, find: SecretFinder): string =>
+  find(id).length === 0 ? id : `redacted_${crc32(id).toString(16)}`;
+
 /** A field's name is part of the evidence: `hunter22` is a secret only as a `password`. */
-function maskField(text: string, key: string, find: SecretFinder): string {
-  if (UNMASKED_KEYS.has(key) || text.length < 4) return text;
-  const lead = /secret|token|passw|_?[a-z]key|_key/i.test(key) ? `${key}="` : "";
-  const inValue: SecretFinder = (value) =>
-    find(lead + value)
-      .filter(([, end]) => end > lead.length)
-      .map(([start, end]) => [Math.max(0, start - lead.length), end - lead.length]);
-  return maskText(text, inValue);
+const TELLING_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
+
+/** `sealing` is false where a model or a person chose the keys. */
+function maskData(value: Json, name: string, find: SecretFinder, sealing: boolean): Json {
+  if (typeof value === "string") {
+    if (name === "$blob" && isBlobHash(value)) return value;
+    return maskText(value, TELLING_NAME.test(name) ? inSetting(`${name}="`, '"', find) : find);
+  }
+  if (Array.isArray(value)) return value.map((item) => maskData(item, name, find, sealing));
+  if (!isObject(value)) return value;
+  const taken = new Map<string, number>();
+  const entries = maskValues(value, find, sealing).map(([key, item]) => {
+    const masked = key === "$blob" ? key : maskText(key, find);
+    const nth = (taken.get(masked) ?? 0) + 1;
+    taken.set(masked, nth);
+    return [nth > 1 ? `${masked} ${nth}` : masked, item];
+  });
+  return Object.fromEntries(entries);
 }
 
-export const maskRecord = (record: SessionRecord, find: SecretFinder): SessionRecord =>
-  mapStrings(record as unknown as Json, (text, key) =>
-    maskField(text, key, find),
-  ) as unknown as SessionRecord;
+/** `given` has the values that are not to be masked as mere data. */
+function maskValues(object: JsonObject, find: SecretFinder, sealing: boolean, given: JsonObject = {}) {
+  return Object.entries(object).flatMap(([key, item]): [string, Json | undefined][] => {
+    if (Object.hasOwn(given, key)) return [[key, given[key]]];
+    if (sealing && typeof item === "string" && isSealed(object, key)) {
+      return CIPHERTEXT.test(item) || find(item).length === 0 ? [[key, item]] : [];
+    }
+    return [[key, item && maskData(item, key, find, sealing && key !== "input")]];
+  });
+}
 
-/** A title is the start of a prompt, and a prompt may be a pasted key. */
+/** Masks one of turnlog's own objects, whose fields have short words for names and keep them. */
+function maskFields(object: object, kept: string[], find: SecretFinder, given: JsonObject = {}): JsonObject {
+  const fields = object as JsonObject;
+  const settled = { ...Object.fromEntries(kept.map((key) => [key, fields[key]])), ...given };
+  return Object.fromEntries(
+    maskValues(fields, find, true, settled).map(([key, item]) => [
+      /^[A-Za-z]{1,15}$/.test(key) ? key : maskText(key, find),
+      item,
+    ]),
+  );
+}
+
+/** Arguments that were JSON stay JSON, and are written anew only if they held a secret. */
+function maskRawInput(call: ToolCallPart, raw: string, find: SecretFinder): string {
+  const parsed = parsedInput(call);
+  if (parsed === undefined) return maskText(raw, find);
+  const masked = JSON.stringify(maskData(parsed, "", find, false));
+  // A key that is there twice hides its first value from the parser.
+  return masked === JSON.stringify(parsed) && find(raw).length === 0 ? raw : masked;
+}
+
+function maskResult(result: ToolResultPart, find: SecretFinder): JsonObject {
+  const { artifact } = result;
+  const pieces = asArray(Object(artifact).pieces).map((piece) => maskFields(asObject(piece), [], find));
+  return maskFields(result, ["type", "shape"], find, {
+    callId: maskId(result.callId, find),
+    content: result.content.map((part) => maskPart(part, find)),
+    artifact: artifact && maskFields(artifact, ["blob"], find, { pieces: artifact.pieces && pieces }),
+  });
+}
+
+function maskPart(part: Part, find: SecretFinder): JsonObject {
+  switch (part.type) {
+    case "tool_call": {
+      const rawInput = part.rawInput && maskRawInput(part, part.rawInput, find);
+      return maskFields(part, ["type"], find, { id: maskId(part.id, find), rawInput });
+    }
+    case "tool_result":
+      return maskResult(part, find);
+    case "image":
+    case "file":
+      return maskFields(part, ["type", "blob", "data"], find);
+    case "reasoning": {
+      const text = maskText(part.text, find);
+      // A signature vouches for the text as it was, and may hold it, encrypted.
+      return text === part.text ? maskFields(part, ["type", "text"], find) : { type: part.type, text };
+    }
+    default:
+      return maskFields(part, ["type"], find);
+  }
+}
+
+export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRecord {
+  const { usage, src } = record;
+  const kept = ["time", "type", "blobs", ...(RECORD_FRAME.get(record.type) ?? [])];
+  return maskFields(record, kept, find, {
+    usage: usage && maskFields(usage, [], find, { key: maskId(usage.key, find) }),
+    src: src && maskFields(src, ["hash"], find),
+    ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
+  }) as unknown as SessionRecord;
+}
+
+/** A title is the start of a prompt, which may be a pasted key. If it was cut short, it is judged as if it went on. */
+function maskTitle(title: string, find: SecretFinder): string {
+  if (!title.endsWith("…")) return maskText(title, find);
+  return `${maskText(title.slice(0, -1), inSetting("", "0".repeat(40), find))}…`;
+}
+
 export const maskSummary = (summary: Summary, find: SecretFinder): Summary => ({
   ...summary,
-  title: summary.title && maskText(summary.title, find),
-  agentTitle: summary.agentTitle && maskText(summary.agentTitle, find),
+  title: summary.title && maskTitle(summary.title, find),
+  agentTitle: summary.agentTitle && maskTitle(summary.agentTitle, find),
 });

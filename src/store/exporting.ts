@@ -1,16 +1,80 @@
+import { join } from "node:path";
+import { type Findings, findSecrets, redactedCopy, sanitizedCopy, storedCopy } from "../bundles/copy.js";
+import { writeDocument } from "../bundles/document.js";
 import { type Exported, exportBundle } from "../bundles/export.js";
-import { checkChoice } from "../model/errors.js";
-import { FORMATS, type Format } from "../model/records.js";
+import { makeExportFolder } from "../bundles/folder.js";
+import type { Copy } from "../exporters/copy.js";
+import { DOCUMENTS, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
+import { checkChoice, TurnlogError, type Warning } from "../model/errors.js";
+import { asArray, asObject } from "../model/json.js";
+import { plural } from "../model/text.js";
+import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
 import { asFileName } from "../sessions/names.js";
 import { requireTranscript } from "../sessions/transcript.js";
+import type { Home } from "../storage/home.js";
 import type { Context } from "./context.js";
 import { familyOf, findSession } from "./listing.js";
 
 export interface ExportOptions {
   /** The folder to export into. */
   out: string;
-  /** `jsonl` unless given. */
-  to?: Format;
+  /** `jsonl` unless given. It and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
+  to?: ExportFormat;
+  /** Mask what looks like a secret. */
+  redact?: boolean;
+  /** Blank all content, and keep the structure. */
+  sanitize?: boolean;
+}
+
+function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): ExportFormat {
+  if (typeof out !== "string")
+    throw new TurnlogError("bad_usage", '"out" must name the folder to export into.');
+  if (redact && sanitize) {
+    const advice = "The first masks secrets, and the second blanks all content.";
+    throw new TurnlogError("bad_usage", `Give --redact or --sanitize, not both. ${advice}`);
+  }
+  checkChoice("to", to, EXPORT_FORMATS);
+  return to;
+}
+
+/**
+ * A list in a higher layer of settings replaces a lower one, and the session may be another project's.
+ * Neither should let a secret out, so a masked copy goes by every pattern that could be meant for it.
+ */
+async function widestFinder(context: Context, workdir: string | null): Promise<SecretFinder> {
+  const layers = [...(await context.layers()), ...(await context.layers(workdir ?? undefined))];
+  const patterns = layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String));
+  return secretFinder([...new Set(patterns)]);
+}
+
+const holdsSecret = (name: string, find: SecretFinder, findings?: Findings) =>
+  find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
+
+/** Notes which blobs an export asks for, and warns once of each that it cannot have. */
+function countingBlobs(home: Home, copy: Copy) {
+  const [read, missing] = [new Set<string>(), new Set<string>()];
+  const blob: Copy["blob"] = (hash) => {
+    const bytes = copy.blob(hash);
+    if (typeof bytes === "string" && !missing.has(hash)) {
+      home.warn({
+        code: "damage",
+        message: `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`,
+      });
+    }
+    (typeof bytes === "string" ? missing : read).add(hash);
+    return bytes;
+  };
+  return { copy: { ...copy, blob }, read, missing };
+}
+
+function secretWarning({ secrets, first, unread }: Findings, masked: boolean): Warning | undefined {
+  if (masked && unread > 0) {
+    const message = `--redact cannot look into images or other binary files, and the session has ${unread}. Check them before you share it.`;
+    return { code: "secret", message };
+  }
+  if (masked || !first) return undefined;
+  const message = `The session holds what looks like ${plural(secrets.size, "secret")}, first in record ${first.seq} of ${first.id}, and this export is not masked. To share it, export with --redact or --sanitize.`;
+  return { code: "secret", message };
 }
 
 export async function exportSession(
@@ -19,16 +83,41 @@ export async function exportSession(
   options: ExportOptions,
 ): Promise<Exported> {
   const { home } = context;
-  const { to: format = "jsonl" } = options;
-  checkChoice("to", format, FORMATS);
-  const { id, name } = await findSession(context, reference);
+  const format = checkOptions(options);
+  const { id, name, workdir } = await findSession(context, reference);
   const descendants = (await familyOf(context, id))
     .slice(1)
     .map((child) => requireTranscript(home, child.id));
-  const stem = (name && asFileName(name)) || id;
-  return exportBundle(home, [requireTranscript(home, id), ...descendants], {
-    folder: context.path(options.out),
-    stem,
-    format,
-  });
+  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants]);
+  const folder = context.path(options.out);
+  const masking = Boolean(options.redact || options.sanitize);
+  const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
+  makeExportFolder(folder);
+
+  const findings = options.sanitize ? undefined : findSecrets(stored, find);
+  const chosen = !findings
+    ? sanitizedCopy(stored, find)
+    : options.redact
+      ? redactedCopy(stored, find, findings)
+      : stored;
+  const { copy, read, missing } = countingBlobs(home, chosen);
+  const stem = (name && !(masking && holdsSecret(name, find, findings)) && asFileName(name)) || id;
+
+  let path: string;
+  if (format === "markdown" || format === "html") {
+    const { extension, load } = DOCUMENTS[format];
+    path = join(folder, `${stem}.${extension}`);
+    writeDocument(path, (await load())(copy), copy.sessions[0].id, id);
+  } else path = exportBundle(home, copy, { folder, stem, format });
+
+  const warning = findings && secretWarning(findings, masking);
+  if (warning) home.warn(warning);
+  return {
+    path,
+    sessions: copy.sessions.length,
+    blobs: read.size,
+    missingBlobs: [...missing],
+    masked: copy.masked ?? null,
+    secrets: findings?.secrets.size ?? null,
+  };
 }

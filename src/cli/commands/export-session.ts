@@ -1,14 +1,20 @@
-import type { Format } from "../../model/records.js";
+import { DOCUMENTS, type ExportFormat } from "../../exporters/formats.js";
 import { plural } from "../../model/text.js";
 import { type Run, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
-  const where = { out: options.out ?? ".", to: options.to as Format | undefined };
-  const exported = await (await store()).export(await sessionOperand(invocation), where);
-  out.result(
-    exported,
-    `Exported ${plural(exported.sessions, "session")} and ${plural(exported.blobs, "blob")} to ${exported.path}`,
-  );
+  const { redact, sanitize } = options;
+  const to = (options.to ?? "jsonl") as ExportFormat;
+  const session = await sessionOperand(invocation);
+  const exported = await (await store()).export(session, { out: options.out ?? ".", to, redact, sanitize });
+
+  const blobs = to in DOCUMENTS ? "" : ` and ${plural(exported.blobs, "blob")}`;
+  const masking = {
+    redacted: `${plural(exported.secrets ?? 0, "secret")} masked`,
+    sanitized: "all content blanked",
+  };
+  const note = exported.masked ? ` (${masking[exported.masked]})` : "";
+  out.result(exported, `Exported ${plural(exported.sessions, "session")}${blobs} to ${exported.path}${note}`);
   return exported.missingBlobs.length > 0 ? 1 : 0;
 };

@@ -1,7 +1,10 @@
-import { FORMATS } from "../../model/records.js";
+import { EXPORT_FORMATS } from "../../exporters/formats.js";
 import type { Group, Option } from "./types.js";
 
-export const EXPORTING_OPTIONS = {} as const satisfies Record<string, Option>;
+export const EXPORTING_OPTIONS = {
+  redact: { about: "mask what looks like a secret, in artifacts too" },
+  sanitize: { about: "blank all content, and keep the structure" },
+} as const satisfies Record<string, Option>;
 
 export const EXPORTING: Group = {
   title: "Back up and share",
@@ -9,15 +12,15 @@ export const EXPORTING: Group = {
     {
       flag: "export-session",
       operand: "S",
-      about: "write a bundle that imports whole, children and artifacts included",
+      about: "write a bundle that imports whole, or a page to read; children included",
       required: ["out"],
-      options: ["to"],
+      options: ["to", "redact", "sanitize"],
       meaning: {
         out: { value: "DIR", about: "the folder" },
-        to: { choices: FORMATS, about: "the format; jsonl unless given" },
+        to: { choices: EXPORT_FORMATS, about: "the format; jsonl unless given" },
       },
       load: () => import("../commands/export-session.js"),
     },
   ],
-  examples: ["--export-session mywork --out ./backup"],
+  examples: ["--export-session mywork --out ./backup", "--export-session mywork --out . --to html --redact"],
 };

@@ -1,0 +1,113 @@
+/** The copies that can be exported: as stored, redacted and sanitized. Each is read as it is written out. */
+import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } from "../exporters/copy.js";
+import { MAX_NAME_CHARS } from "../model/limits.js";
+import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { clip, mergeSpans } from "../model/text.js";
+import { MASK } from "../redaction/mask.js";
+import { Redactor } from "../redaction/redact.js";
+import { repeatFinder } from "../redaction/repeats.js";
+import { sanitizer } from "../redaction/sanitize.js";
+import type { SecretFinder } from "../redaction/secrets.js";
+import { importedId } from "../sessions/ids.js";
+import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
+import { tryReadBlob } from "../storage/blobs.js";
+import type { Home } from "../storage/home.js";
+
+/** The first reading reports any damage, and settles where the session ends. */
+function asItStands(home: Home, file: TranscriptFile): CopiedSession {
+  let count: number | undefined;
+  return {
+    id: file.id,
+    *records() {
+      let read = 0;
+      for (const record of readRecords(count === undefined ? home : { ...home, warn() {} }, file)) {
+        yield record;
+        if (++read === count) break;
+      }
+      count = read;
+    },
+  };
+}
+
+export const storedCopy = (home: Home, files: Family<TranscriptFile>): Copy => ({
+  sessions: mapFamily(files, (file) => asItStands(home, file)),
+  blob: (hash) => tryReadBlob(home, hash),
+});
+
+export interface Findings {
+  secrets: Set<string>;
+  /** The first record that holds one. */
+  first?: { id: string; seq: number };
+  /** How many images and other binary blobs could not be looked into. */
+  unread: number;
+}
+
+/** Finds what redacting would mask, by doing it. */
+export function findSecrets(copy: Copy, find: SecretFinder): Findings {
+  const secrets = new Set<string>();
+  const redactor = new Redactor((text) => {
+    const spans = find(text);
+    // A slice would keep the whole of a long text in memory.
+    for (const span of spans) secrets.add(structuredClone(text.slice(...span)));
+    return spans;
+  }, copy.blob);
+  let first: Findings["first"];
+  for (const { id, records } of copy.sessions) {
+    for (const record of records()) {
+      redactor.record(record);
+      if (secrets.size > 0) first ??= { id, seq: record.seq };
+    }
+  }
+  return { secrets, first, unread: redactor.unread.size };
+}
+
+/**
+ * A masked copy is another session, with an id and a name of its own and no tie to any agent's file. So
+ * no import or sync can take it for the original. The id is derived, so a later copy extends an earlier one.
+ */
+function maskedSessions(copy: Copy, masked: Masking, mask: (record: SessionRecord) => SessionRecord) {
+  const ids = new Map(copy.sessions.map(({ id }) => [id, importedId(masked, id)]));
+  const nameFor = (name?: string) =>
+    name === undefined || name.includes(MASK) ? undefined : `${clip(name, MAX_NAME_CHARS - 16)}.${masked}`;
+
+  function detached(record: SessionRecord, id: string): SessionRecord {
+    // A hash or a checksum of the original would confirm a guess at what was masked.
+    if (record.type === "cursor") return { seq: record.seq, time: record.time, type: "update" };
+    const own = record.src ? { ...record, src: { ...record.src, hash: "" } } : record;
+    if (own.type === "update") return { ...own, name: nameFor(own.name) };
+    if (own.type !== "header") return own;
+    const { sourceId: _source, forkedFrom: _origin, copyOf: _copied, ...header } = own;
+    return { ...header, id, name: nameFor(own.name), parentId: ids.get(own.parentId ?? ""), masked };
+  }
+
+  return mapFamily(copy.sessions, (session) => {
+    const id = importedId(masked, session.id);
+    function* records(): Generator<SessionRecord> {
+      let marked = false;
+      for (const stored of session.records()) {
+        const record = detached(mask(stored), id);
+        // The mark is in the header, so one that damage took is made good.
+        if (!marked && record.type !== "header") {
+          const header = { type: "header", format: FORMAT_VERSION, id, source: "turnlog", masked } as const;
+          yield { seq: record.seq - 1, time: record.time, ...header };
+        }
+        marked = true;
+        yield record;
+      }
+    }
+    return { id, records };
+  });
+}
+
+export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: Findings): Copy {
+  const findRepeats = repeatFinder(secrets);
+  const redactor = new Redactor((text) => mergeSpans([...find(text), ...findRepeats(text)]), copy.blob);
+  const sessions = maskedSessions(copy, "redacted", (record) => redactor.record(record));
+  return { sessions, blob: redactor.blob, masked: "redacted" };
+}
+
+export const sanitizedCopy = (copy: Copy, find: SecretFinder): Copy => ({
+  sessions: maskedSessions(copy, "sanitized", sanitizer(find)),
+  blob: () => "missing",
+  masked: "sanitized",
+});

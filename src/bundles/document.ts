@@ -1,0 +1,34 @@
+/** Writing an export that is one file for people to read. */
+import { closeSync, fdatasyncSync, lstatSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { viewing } from "../storage/file-view.js";
+import { moveIntoPlace, openCreating, temporaryIn } from "../storage/files.js";
+import { inTheWay } from "./folder.js";
+
+/** The first line. It is a comment in HTML and in Markdown, and tells a later export whose file this is. */
+const mark = (id: string) => `<!-- turnlog export of session ${id} -->\n`;
+
+/** Writes `text` as it comes. It takes the place of an earlier export of session `id`, or of `unmaskedId`. */
+export function writeDocument(path: string, text: Iterable<string>, id: string, unmaskedId: string): void {
+  const there = lstatSync(path, { throwIfNoEntry: false });
+  const start = there?.isFile()
+    ? viewing(path, (view) => view.bytes(0, Math.min(view.size, 128)).toString())
+    : "";
+  if (there && !start.startsWith(mark(id)) && !start.startsWith(mark(unmaskedId))) {
+    throw inTheWay(path, "is not this session's, or is masked in another way");
+  }
+  const temporary = temporaryIn(dirname(path));
+  const fd = openCreating(temporary, "wx");
+  try {
+    try {
+      writeFileSync(fd, mark(id));
+      for (const piece of text) writeFileSync(fd, piece);
+      fdatasyncSync(fd);
+    } finally {
+      closeSync(fd);
+    }
+    moveIntoPlace(temporary, path, true);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}

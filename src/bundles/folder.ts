@@ -1,0 +1,75 @@
+/** An export's folder is shared: with other exports, and with files that are none of turnlog's business. */
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { TurnlogError } from "../model/errors.js";
+import { FORMATS } from "../model/records.js";
+import { plural } from "../model/text.js";
+import { isId } from "../sessions/ids.js";
+import { ifPresent, makeFolder } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { bundleLayout } from "../storage/layout.js";
+import { type Manifest, readManifest } from "./manifest.js";
+
+export function makeExportFolder(folder: string): void {
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new TurnlogError(
+      "bad_usage",
+      `${folder} is a file. An export goes into a folder: name one with --out.`,
+    );
+  }
+  makeFolder(folder, true);
+}
+
+export const inTheWay = (path: string, why: string): TurnlogError =>
+  new TurnlogError(
+    "conflict",
+    `${path} is there already, and ${why}. Export to another folder, or move that file away.`,
+  );
+
+/** The bundles in a folder, by the name of their manifest. Nothing is known of one that cannot be read. */
+function manifestsIn(folder: string): Map<string, Manifest | undefined> {
+  const read = (name: string) => {
+    try {
+      return readManifest(join(folder, name));
+    } catch (error) {
+      if (error instanceof TurnlogError) return undefined;
+      throw error;
+    }
+  };
+  const names = readdirSync(folder).filter((name) => name.endsWith(bundleLayout("").manifest));
+  return new Map(names.map((name) => [name, read(name)]));
+}
+
+/** A masked bundle is made again to mask more, so what only its earlier form held must go. */
+export function removeSuperseded(folder: string, stem: string, earlier: Manifest, present: Manifest): void {
+  const names = bundleLayout(stem);
+  const files = new Set(present.sessions.map(({ file }) => file));
+  for (const { id } of earlier.sessions.filter(({ id }) => isId(id))) {
+    for (const file of FORMATS.map((format) => names.child(id, format))) {
+      if (!files.has(file)) rmSync(join(folder, file), { force: true });
+    }
+  }
+  const manifests = [...manifestsIn(folder).values()];
+  if (manifests.includes(undefined)) return;
+  const needed = new Set(manifests.flatMap((manifest) => manifest?.blobs ?? []));
+  for (const hash of earlier.blobs)
+    if (!needed.has(hash)) rmSync(join(folder, names.blob(hash)), { force: true });
+}
+
+/** A bundle is passed on as a folder, and whatever else is in the folder goes along. */
+export function warnOfMixing(home: Home, folder: string): void {
+  const manifests = [...manifestsIn(folder)];
+  const masked = manifests.flatMap(([, manifest]) => (manifest?.masked ? [manifest] : []));
+  if (masked.length === 0) return;
+  const vouched = new Set(masked.flatMap(({ blobs }) => blobs));
+  const blobs = ifPresent(() => readdirSync(join(folder, dirname(bundleLayout("").blob("any"))))) ?? [];
+  const strays = [
+    plural(manifests.length - masked.length, "bundle"),
+    plural(blobs.filter((hash) => !vouched.has(hash)).length, "blob"),
+  ].filter((count) => !count.startsWith("0"));
+  if (strays.length === 0) return;
+  home.warn({
+    code: "secret",
+    message: `${folder} holds a masked bundle, but also ${strays.join(" and ")} that nothing has masked. Do not share this folder: export to an empty one.`,
+  });
+}

@@ -1,0 +1,124 @@
+/** Masking records together with their blobs. A masked blob is a new blob, and whatever named the old one follows. */
+import { isUtf8 } from "node:buffer";
+import { artifactId, envelope } from "../artifacts/envelope.js";
+import { isObject, type Json, mapStrings } from "../model/json.js";
+import { type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
+import type { SessionRecord } from "../model/records.js";
+import { countLines, type Span } from "../model/text.js";
+import { sha256 } from "../storage/blobs.js";
+import { isSealed, maskRecord, maskText } from "./mask.js";
+import type { SecretFinder } from "./secrets.js";
+
+/** A blob's bytes, or why they cannot be had. */
+export type BlobReader = (hash: string) => Buffer | "missing" | "damaged";
+
+const HASH_OR_ARTIFACT_ID = /\b[0-9a-f]{16}(?:[0-9a-f]{48})?\b/g;
+/** The usual threshold, which gives an excerpt of the usual size. */
+const THRESHOLD = 3000;
+
+const encodingOf = (bytes: Buffer) => (isUtf8(bytes) ? "utf8" : bytes.includes(0) ? undefined : "latin1");
+
+function maskBytes(bytes: Buffer, find: SecretFinder): Buffer {
+  const encoding = encodingOf(bytes);
+  return encoding ? Buffer.from(maskText(bytes.toString(encoding), find), encoding) : bytes;
+}
+
+/** The long strings of `native` that are signatures or encrypted reasoning. */
+function sealedBlobs(value: Json | undefined): Json[] {
+  if (Array.isArray(value)) return value.flatMap(sealedBlobs);
+  if (!isObject(value)) return [];
+  return Object.entries(value).flatMap(([key, item]) =>
+    isObject(item) && item.$blob && isSealed(value, key) ? [item.$blob] : sealedBlobs(item),
+  );
+}
+
+/** It remembers where the secrets in each blob are, but no blob's bytes. */
+export class Redactor {
+  /** Images and other binary blobs, which no rule can look into. */
+  readonly unread = new Set<string>();
+  readonly #find: SecretFinder;
+  readonly #read: BlobReader;
+  readonly #scanned = new Set<string>();
+  /** From the hash, and the artifact id, of each blob that changed to those of its masked form. */
+  readonly #renamed = new Map<string, string>();
+  readonly #origins = new Map<string, { hash: string; secrets: Span[] }>();
+  readonly #lost = new Map<string, "missing" | "damaged">();
+
+  constructor(find: SecretFinder, read: BlobReader) {
+    this.#find = find;
+    this.#read = read;
+  }
+
+  /** Reads a blob by the hash that a masked record gives for it. */
+  readonly blob: BlobReader = (hash) => {
+    const origin = this.#origins.get(hash);
+    // A blob that turns up after its scan failed has not been looked into.
+    const bytes = this.#lost.get(hash) ?? this.#read(origin?.hash ?? hash);
+    return origin && typeof bytes !== "string" ? maskBytes(bytes, () => origin.secrets) : bytes;
+  };
+
+  record(record: SessionRecord): SessionRecord {
+    const sealed = record.blobs ? sealedBlobs(record.native) : [];
+    for (const hash of record.blobs ?? []) if (!sealed.includes(hash)) this.#scan(hash);
+    const whole =
+      record.type === "message"
+        ? { ...record, content: record.content.map((part) => this.#part(part)) }
+        : record;
+    const masked = maskRecord(whole, this.#find);
+    if (this.#renamed.size === 0) return masked;
+    // The old hash goes from prose too. With the masked text beside it, it would confirm a guess at the secret.
+    return mapStrings(masked as unknown as Json, (text) =>
+      text.replace(HASH_OR_ARTIFACT_ID, (name) => this.#renamed.get(name) ?? name),
+    ) as unknown as SessionRecord;
+  }
+
+  #scan(hash: string): void {
+    if (this.#scanned.has(hash)) return;
+    this.#scanned.add(hash);
+    const bytes = this.#read(hash);
+    if (typeof bytes === "string") return void this.#lost.set(hash, bytes);
+    const encoding = encodingOf(bytes);
+    if (!encoding) return void this.unread.add(hash);
+    const secrets = this.#find(bytes.toString(encoding));
+    if (secrets.length === 0) return;
+    const masked = sha256(maskBytes(bytes, () => secrets));
+    this.#origins.set(masked, { hash, secrets });
+    this.#renamed.set(hash, masked).set(artifactId(hash), artifactId(masked));
+  }
+
+  #part<P extends Part>(part: P): P {
+    if (part.type === "image" || part.type === "file") return this.#media(part) as P;
+    if (part.type !== "tool_result") return part;
+    return this.#result({ ...part, content: part.content.map((inner) => this.#part(inner)) }) as P;
+  }
+
+  #media(part: MediaPart): MediaPart {
+    if (part.blob) this.#scan(part.blob);
+    if (!part.data) return part;
+    const bytes = Buffer.from(part.data, "base64");
+    const masked = maskBytes(bytes, this.#find);
+    return masked.equals(bytes) ? part : { ...part, data: masked.toString("base64") };
+  }
+
+  /** An excerpt may hold half of a secret, which no rule knows. So it is cut again, from the masked whole. */
+  #result(result: ToolResultPart): ToolResultPart {
+    if (!result.artifact) return result;
+    const { blob: original, pieces } = result.artifact;
+    this.#scan(original);
+    const blob = this.#renamed.get(original) ?? original;
+    if (blob === original && !this.#lost.has(blob)) return result;
+
+    const others = result.content.filter((part) => part.type !== "text");
+    const bytes = this.blob(blob);
+    if (typeof bytes === "string") {
+      const note = `artifact=${artifactId(blob)} is ${bytes}. Its excerpt could not be checked, and was left out.`;
+      return { ...result, content: [textPart(note), ...others] };
+    }
+    const text = bytes.toString();
+    const artifact = { blob, bytes: bytes.length, lines: countLines(text) };
+    const shown = envelope(result, artifact, text, { threshold: THRESHOLD }).toWellFormed();
+    // A secret may have run from one piece into the next, so the pieces become one.
+    const joined = pieces && { pieces: [{ ...pieces[0], chars: text.length }] };
+    return { ...result, content: [textPart(shown), ...others], artifact: { ...artifact, ...joined } };
+  }
+}

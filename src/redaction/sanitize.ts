@@ -1,0 +1,113 @@
+/**
+ * A session's shape without its content. Each record is built anew from the fields that are named here,
+ * so a field or a type of record that is added later is left out until someone decides otherwise.
+ */
+import { type Part, type ToolResultPart, textPart, type Voice } from "../model/message.js";
+import { END_STATUSES, type RecordBody, type SessionRecord } from "../model/records.js";
+import type { UsageReport } from "../model/usage.js";
+import type { SecretFinder } from "./secrets.js";
+
+export const BLANK = "[sanitized]";
+
+const VOICES: Voice[] = ["injected", "command", "queued", "sidechain"];
+const LABEL = /^[\w.:/@+-]{1,160}$/;
+const NO_TIME = new Date(0).toISOString();
+
+const blank = (text: string) => text && BLANK;
+
+export function sanitizer(find: SecretFinder): (record: SessionRecord) => SessionRecord {
+  const labels = new Map<string, string>();
+  let withheld = 0;
+  /** The name of a tool or a model, or an id. One that could be more than that gets a number, the same each time. */
+  function label<T extends string | undefined>(text: T): T {
+    if (text === undefined) return text;
+    if (!labels.has(text))
+      labels.set(text, LABEL.test(text) && find(text).length === 0 ? text : `sanitized_${++withheld}`);
+    return labels.get(text) as T;
+  }
+
+  function plainPart(part: Part): ToolResultPart["content"][number] {
+    if (part.type === "text") return textPart(blank(part.text));
+    // An image without its bytes would be no valid image.
+    return textPart(part.type === "image" || part.type === "file" ? `[sanitized ${part.type}]` : BLANK);
+  }
+
+  function anyPart(part: Part): Part {
+    switch (part.type) {
+      case "reasoning":
+        return { type: part.type, text: blank(part.text) };
+      case "tool_call":
+        return { type: part.type, id: label(part.id), name: label(part.name), input: {} };
+      case "tool_result": {
+        const { type, callId, name, content, isError, exitCode } = part;
+        return {
+          type,
+          callId: label(callId),
+          name: label(name),
+          content: content.map(plainPart),
+          isError,
+          exitCode,
+        };
+      }
+      default:
+        return plainPart(part);
+    }
+  }
+
+  function body(record: SessionRecord): RecordBody {
+    const { type } = record;
+    switch (type) {
+      case "header":
+        return {
+          type,
+          format: record.format,
+          id: record.id,
+          source: label(record.source),
+          parentId: record.parentId,
+        };
+      case "message": {
+        const { amends } = record;
+        return {
+          type,
+          role: record.role,
+          content: record.content.map(anyPart),
+          voice: VOICES.find((voice) => voice === record.voice),
+          provider: label(record.provider),
+          model: label(record.model),
+          amends: amends && { seq: amends.seq, toolCalls: amends.toolCalls, toolResults: amends.toolResults },
+        };
+      }
+      case "status": {
+        const exitCode = Number.isInteger(record.exitCode) ? record.exitCode : undefined;
+        return { type, status: END_STATUSES.find((status) => status === record.status) ?? "idle", exitCode };
+      }
+      case "compaction":
+        return { type, summary: blank(record.summary), keepFrom: record.keepFrom };
+      case "rewind":
+        return { type, to: record.to };
+      case "update":
+      case "usage":
+        return { type };
+      case "foreign":
+        return { type, kind: label(record.kind) };
+      default:
+        // Without its fields, a record would not be valid under its own type.
+        return { type: "foreign", kind: label(type) };
+    }
+  }
+
+  function usage(report: UsageReport): UsageReport {
+    const { key, model, input, output, cacheRead, cacheWrite, costUsd } = report;
+    const inherited = report.inherited ? true : undefined;
+    return { key: label(key), input, output, cacheRead, cacheWrite, costUsd, model: label(model), inherited };
+  }
+
+  return (record) => ({
+    seq: record.seq,
+    time: /^[\d:.TZ+-]{10,35}$/.test(record.time) ? record.time : NO_TIME,
+    ...body(record),
+    usage: record.usage && usage(record.usage),
+    // That a message was imported tells that no writer left the session open.
+    src: record.src && { hash: "" },
+  });
+}
