@@ -21,7 +21,7 @@ function isHarmless(token: Token): boolean {
   if (token.level > MAX_LEVEL || token.type === "image" || token.type.startsWith("html")) return false;
   if (token.type === "text") return !/<[A-Za-z/!?]|!\[/.test(token.content);
   if (token.type === "link_open")
-    return /^(?:https?:|mailto:|[^:]*(?::\d+)*$)/i.test(String(token.attrGet("href")));
+    return /^(?:https?:|mailto:|[^:]*(?:\/|$))/i.test(String(token.attrGet("href")));
   return token.children?.every(isHarmless) ?? true;
 }
 

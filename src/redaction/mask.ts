@@ -1,8 +1,8 @@
 /** Masking happens on the way out. What is stored is never masked, or a model would replay the masks. */
 import { crc32 } from "node:zlib";
-import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
+import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../model/json.js";
 import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
-import type { SessionRecord } from "../model/records.js";
+import type { Facts, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { mergeSpans, type Span } from "../model/text.js";
 import { isBlobHash } from "../model/validate.js";
@@ -20,9 +20,9 @@ const RECORD_FRAME = new Map([
 /** A provider takes these back exactly or not at all, so they are kept whole or left out whole. */
 export const isSealed = (holder: JsonObject, key: string): boolean =>
   /signature$|^encrypted_?(?:content|index)$/i.test(key) ||
-  (key === "data" && /^(?:redacted_thinking|reasoning\.encrypted)$/.test(String(holder.type)));
+  (key === "data" && /^(?:redacted_thinking|reasoning\.encrypted)$/.test(asString(holder.type) ?? ""));
 /** In which a scanner can find only false alarms. */
-const CIPHERTEXT = /^[\w+/=-]{64,}$/;
+export const isCiphertext = (text: string): boolean => text.length >= 64 && !/[^\w+/=-]/.test(text);
 
 export function maskText(text: string, find: SecretFinder): string {
   let [masked, at] = ["", 0];
@@ -72,7 +72,7 @@ function maskValues(object: JsonObject, find: SecretFinder, sealing: boolean, gi
   return Object.entries(object).flatMap(([key, item]): [string, Json | undefined][] => {
     if (Object.hasOwn(given, key)) return [[key, given[key]]];
     if (sealing && typeof item === "string" && isSealed(object, key)) {
-      return CIPHERTEXT.test(item) || find(item).length === 0 ? [[key, item]] : [];
+      return isCiphertext(item) || find(item).length === 0 ? [[key, item]] : [];
     }
     return [[key, item && maskData(item, key, find, sealing && key !== "input")]];
   });
@@ -136,6 +136,7 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
   return maskFields(record, kept, find, {
     usage: usage && maskFields(usage, [], find, { key: maskId(usage.key, find) }),
     src: src && maskFields(src, ["hash"], find),
+    ...((record.type === "header" || record.type === "update") && maskTitles(record, find)),
     ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
   }) as unknown as SessionRecord;
 }
@@ -146,8 +147,10 @@ function maskTitle(title: string, find: SecretFinder): string {
   return `${maskText(title.slice(0, -1), inSetting("", "0".repeat(40), find))}…`;
 }
 
-export const maskSummary = (summary: Summary, find: SecretFinder): Summary => ({
-  ...summary,
-  title: summary.title && maskTitle(summary.title, find),
-  agentTitle: summary.agentTitle && maskTitle(summary.agentTitle, find),
+const maskTitles = ({ title, agentTitle }: Facts | Summary, find: SecretFinder) => ({
+  title: title && maskTitle(title, find),
+  agentTitle: agentTitle && maskTitle(agentTitle, find),
 });
+
+export const maskSummary = (summary: Summary, find: SecretFinder): Summary =>
+  ({ ...summary, ...maskTitles(summary, find) }) as Summary;

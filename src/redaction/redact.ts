@@ -6,7 +6,7 @@ import { type MediaPart, type Part, type ToolResultPart, textPart } from "../mod
 import type { SessionRecord } from "../model/records.js";
 import { countLines, type Span } from "../model/text.js";
 import { sha256 } from "../storage/blobs.js";
-import { isSealed, maskRecord, maskText } from "./mask.js";
+import { isCiphertext, isSealed, maskRecord, maskText } from "./mask.js";
 import type { SecretFinder } from "./secrets.js";
 
 /** A blob's bytes, or why they cannot be had. */
@@ -59,7 +59,7 @@ export class Redactor {
 
   record(record: SessionRecord): SessionRecord {
     const sealed = record.blobs ? sealedBlobs(record.native) : [];
-    for (const hash of record.blobs ?? []) if (!sealed.includes(hash)) this.#scan(hash);
+    for (const hash of record.blobs ?? []) this.#scan(hash, sealed.includes(hash));
     const whole =
       record.type === "message"
         ? { ...record, content: record.content.map((part) => this.#part(part)) }
@@ -72,14 +72,15 @@ export class Redactor {
     ) as unknown as SessionRecord;
   }
 
-  #scan(hash: string): void {
+  #scan(hash: string, sealed = false): void {
     if (this.#scanned.has(hash)) return;
     this.#scanned.add(hash);
     const bytes = this.#read(hash);
     if (typeof bytes === "string") return void this.#lost.set(hash, bytes);
     const encoding = encodingOf(bytes);
     if (!encoding) return void this.unread.add(hash);
-    const secrets = this.#find(bytes.toString(encoding));
+    const text = bytes.toString(encoding);
+    const secrets = sealed && isCiphertext(text) ? [] : this.#find(text);
     if (secrets.length === 0) return;
     const masked = sha256(maskBytes(bytes, () => secrets));
     this.#origins.set(masked, { hash, secrets });

@@ -10,7 +10,7 @@ import type { SecretFinder } from "./secrets.js";
 export const BLANK = "[sanitized]";
 
 const VOICES: Voice[] = ["injected", "command", "queued", "sidechain"];
-const LABEL = /^[\w.:/@+-]{1,160}$/;
+const LABEL = /^\w[\w.:/@+-]{0,159}$/;
 const NO_TIME = new Date(0).toISOString();
 
 const blank = (text: string) => text && BLANK;

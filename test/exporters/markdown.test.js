@@ -55,7 +55,7 @@ test("lets no mixture of markup escape its message", () => {
     "]",
     "!",
   ];
-  const baits = ["<img src=x>", "<!--", "](javascript:x)", "](x)", "[a]: javascript:x", "[a]", "&lt;", "a"];
+  const baits = ["<img src=x>", "<!--", "](javascript:1)", "](x)", "[a]: javascript:x", "[a]", "&lt;", "a"];
   const mixture = fc
     .array(fc.constantFrom(...pieces, ...baits), { minLength: 1, maxLength: 12 })
     .map((all) => all.join(""));

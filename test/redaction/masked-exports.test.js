@@ -148,6 +148,19 @@ describe("--redact", () => {
     ]);
   });
 
+  test("spares a long signature only if it is ciphertext", async () => {
+    const box = sandbox();
+    const [ciphertext, json] = [
+      `${noise(80)}+${["AI", "za"].join("")}${noise(80, 1)}`,
+      JSON.stringify({ summary: TOKEN }),
+    ];
+    const native = [ciphertext, json].map((value) => ({ signature: { $blob: hashOf(value) } }));
+    const record = { type: "foreign", kind: "x", native, blobs: [ciphertext, json].map(hashOf) };
+    await (await storeWith(box, {}, [record], [ciphertext, json])).export(ID, { out: "out", redact: true });
+    expect(box.read(`out/blobs/${hashOf(ciphertext)}`)).toBe(ciphertext);
+    expect(allOf(box.path("out"))).not.toContain(TOKEN);
+  });
+
   test("keeps an image as it is, and says that it could not look into it", async () => {
     const box = sandbox();
     const store = await storeOf(box, [
@@ -326,6 +339,10 @@ test("a title that ends in the middle of a key is masked", async () => {
   const store = await storeOf(sandbox(), [{ role: "user", content: `${"word ".repeat(20)}${TOKEN}` }]);
   expect((await store.inspect("work")).title).toContain(TOKEN.slice(0, 12));
   expect((await store.inspect("work", { mask: true })).title).toMatch(/word \[REDACTED\]…$/);
+  await store.fork("work", "fork");
+  expect(JSON.stringify(await collect(store.events("fork", { mask: true })))).not.toContain(
+    TOKEN.slice(0, 12),
+  );
 });
 
 test.skipIf(!CORPUS)("raises no false alarm on real sessions", async () => {
@@ -333,7 +350,7 @@ test.skipIf(!CORPUS)("raises no false alarm on real sessions", async () => {
   const counts = [];
   for (const { path } of corpusFiles("claude-code", "codex", "pi")) {
     const [{ id }] = (await store.import(path, { index: false })).sessions;
-    counts.push((await store.export(id, { out: id, to: "markdown" })).secrets);
+    counts.push((await store.export(id, { out: id })).secrets);
   }
   expect(new Set(counts)).toEqual(new Set([0]));
 });
