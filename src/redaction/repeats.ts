@@ -1,4 +1,7 @@
-/** A password is known by the `DB_PASSWORD=` before it. Once known, it is found where it stands alone. */
+/**
+ * A password is known by the `DB_PASSWORD=` before it, and a key by its whole shape. Once known, each is
+ * found where it stands alone, and where a digest, a page or a tool has cut it short.
+ */
 import type { Span } from "../model/text.js";
 import type { SecretFinder } from "./secrets.js";
 
@@ -10,10 +13,28 @@ const roll = (hash: number, text: string, at: number) => (hash << 4) ^ text.char
 const isDistinctive = (secret: string) =>
   secret.length >= WINDOW && secret.length <= 1024 && (secret.length >= 16 || /[^A-Za-z_-]/.test(secret));
 
-/** Finds any number of exact strings in one pass. */
+/** This much of a random secret is no coincidence. */
+const FRAGMENT = 12;
+/** About 25,000 keys' worth. Past that, a secret is found only whole. */
+const MAX_FRAGMENTS = 1_000_000;
+
+function soughtFor(secrets: ReadonlySet<string>): Set<string> {
+  const sought = new Set([...secrets].filter(isDistinctive));
+  for (const secret of secrets) {
+    if (!/\d/.test(secret)) continue;
+    for (let at = 0; at + FRAGMENT <= secret.length && sought.size < MAX_FRAGMENTS; at++) {
+      const fragment = secret.slice(at, at + FRAGMENT);
+      if (!/\s/.test(fragment)) sought.add(fragment);
+    }
+  }
+  return sought;
+}
+
+/** Finds any number of exact strings in one pass. The spans overlap. */
 export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
+  const sought = soughtFor(secrets);
   const lengthsByEnding = new Map<number, Set<number>>();
-  for (const secret of [...secrets].filter(isDistinctive)) {
+  for (const secret of sought) {
     let hash = 0;
     for (let at = secret.length - WINDOW; at < secret.length; at++) hash = roll(hash, secret, at);
     lengthsByEnding.set(hash, (lengthsByEnding.get(hash) ?? new Set<number>()).add(secret.length));
@@ -25,7 +46,7 @@ export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
       const lengths = lengthsByEnding.get(hash);
       if (!lengths) continue;
       for (const length of lengths) {
-        if (length <= end && secrets.has(text.slice(end - length, end))) spans.push([end - length, end]);
+        if (length <= end && sought.has(text.slice(end - length, end))) spans.push([end - length, end]);
       }
     }
     return spans;

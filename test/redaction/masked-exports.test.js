@@ -129,6 +129,17 @@ describe("--redact", () => {
     expect(allOf(box.path("out"))).toContain("Run mysql -p[REDACTED]");
   });
 
+  test("masks the pieces of a secret that another record has cut", async () => {
+    const { body, lines } = privateKey();
+    const digest = `asked: use ${TOKEN.slice(0, 18)}… failed: ${TOKEN.slice(-15)} then ${body[7].slice(9, 40)}`;
+    const records = [message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]), { type: "later", digest }];
+    const exported = await (await storeWith(sandbox(), {}, records)).export(ID, { out: "out", redact: true });
+    expect(exported.secrets).toBe(2);
+    expect((await reimported(exported.path)).records[2].digest).toBe(
+      "asked: use [REDACTED]… failed: [REDACTED] then [REDACTED]",
+    );
+  });
+
   test("keeps a signature whole or leaves it out whole", async () => {
     const ciphertext = `${noise(80)}+${["AI", "za"].join("")}${noise(80, 1)}==`;
     const reasoning = (words, extra) => ({ type: "reasoning", text: words, extra });
