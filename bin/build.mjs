@@ -37,7 +37,9 @@ const useVendorFiles = {
 };
 
 // msgpackr's main entry looks for a native decoder, which takes longer than it ever saves here.
-const entryOf = (name) => (name === "msgpackr" ? "msgpackr/pack" : name);
+// highlight.js's default export is an object, which only its CommonJS entry gives as all of its exports.
+const ENTRIES = { msgpackr: "msgpackr/pack", "highlight.js": "./node_modules/highlight.js/lib/index.js" };
+const entryOf = (name) => ENTRIES[name] ?? name;
 
 await Promise.all([
   build({
@@ -45,6 +47,9 @@ await Promise.all([
     entryPoints: { turnlog: "src/cli/main.ts" },
     define: { TURNLOG_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
     plugins: [useVendorFiles],
+    // Names stay, for stack traces. The rest is only more for every command to read.
+    minifyWhitespace: true,
+    lineLimit: 400,
   }),
   build({
     ...shared,

@@ -6,7 +6,7 @@ import type { Locator } from "./locate.js";
 const BEFORE = 50;
 const LENGTH = 170;
 /** A secret that a cut runs through must still be recognised, so more is looked at than is shown. */
-const SECRET_MARGIN = 400;
+const SECRET_MARGIN = 2000;
 const KEY_BLOCK_CHARS = 8192;
 
 export interface Snippet {
