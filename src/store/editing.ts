@@ -1,4 +1,4 @@
-/** Rename, fork, convert and delete. */
+/** Rename, fork, archive, convert and delete. */
 import { checkNameIsFree } from "../catalog/resolve.js";
 import { purgeDeleted } from "../catalog/text-index.js";
 import { checkChoice } from "../model/errors.js";
@@ -14,6 +14,7 @@ import { requireTranscript } from "../sessions/transcript.js";
 import { withWriter } from "../sessions/writer.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
+import { archiveSessions } from "../upkeep/archive.js";
 import { convertSession } from "../upkeep/convert.js";
 import { deleteSessions } from "../upkeep/delete.js";
 import type { Context } from "./context.js";
@@ -64,6 +65,13 @@ export async function fork(
       return takingName(context, name, id, () => staged.publish());
     }),
   );
+  return findSession(context, id);
+}
+
+/** Only whether lists and searches show the session changes. Its descendants go with it. */
+export async function setArchived(context: Context, reference: string, archived: boolean): Promise<Summary> {
+  const { id } = await findSession(context, reference);
+  await archiveSessions(context.home, await familyOf(context, id), archived);
   return findSession(context, id);
 }
 

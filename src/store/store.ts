@@ -91,6 +91,15 @@ export class Store {
     );
   }
 
+  /** Hides a session and its descendants from lists and searches. Nothing else changes. */
+  archive(session: string): Promise<Summary> {
+    return this.#run(async () => (await import("./editing.js")).setArchived(this.context, session, true));
+  }
+
+  restore(session: string): Promise<Summary> {
+    return this.#run(async () => (await import("./editing.js")).setArchived(this.context, session, false));
+  }
+
   convert(session: string, to: Format): Promise<Summary> {
     return this.#run(async () => (await import("./editing.js")).convert(this.context, session, to));
   }

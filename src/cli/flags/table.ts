@@ -4,17 +4,24 @@ import { EXPORTING, EXPORTING_OPTIONS } from "./exporting.js";
 import { FILES } from "./files.js";
 import { HOOKS } from "./hooks.js";
 import { IMPORTING, IMPORTING_OPTIONS } from "./importing.js";
+import { LIVE, LIVE_OPTIONS } from "./live.js";
 import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./reading.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { UPKEEP } from "./upkeep.js";
 
-export const OPTIONS = { ...SHARED_OPTIONS, ...IMPORTING_OPTIONS, ...EXPORTING_OPTIONS, ...CONTEXT_OPTIONS };
+export const OPTIONS = {
+  ...SHARED_OPTIONS,
+  ...LIVE_OPTIONS,
+  ...IMPORTING_OPTIONS,
+  ...EXPORTING_OPTIONS,
+  ...CONTEXT_OPTIONS,
+};
 export type OptionName = keyof typeof OPTIONS;
 export const COMMON: OptionName[] = ["json", "format", "plain", "log-level", "print-logs", "help", "version"];
 
-export const GROUPS = [IMPORTING, READING, FILES, HOOKS, EXPORTING, SESSIONS, CONTEXT, UPKEEP].filter(
+export const GROUPS = [IMPORTING, READING, FILES, HOOKS, EXPORTING, SESSIONS, LIVE, CONTEXT, UPKEEP].filter(
   (group) => group.commands.length > 0,
 );
 export const COMMANDS = GROUPS.flatMap((group) => group.commands);

@@ -4,6 +4,19 @@ export const UPKEEP: Group = {
   title: "Look after the store",
   commands: [
     {
+      flag: "archive-session",
+      operand: "S",
+      about: "hide a session from lists and searches",
+      load: () => import("../commands/archive-session.js"),
+    },
+    {
+      flag: "restore-session",
+      operand: "S",
+      about: "bring an archived session back",
+      options: ["follow", "raw"],
+      load: () => import("../commands/restore-session.js"),
+    },
+    {
       flag: "reindex",
       about: "build the index and the sidecars again from the transcripts",
       load: () => import("../commands/reindex.js"),

@@ -1,0 +1,10 @@
+import { type Run, sessionOperand } from "../invocation.js";
+import { labelOf } from "../show-sessions.js";
+
+export const run: Run = async (invocation) => {
+  const session = await (await invocation.store()).archive(await sessionOperand(invocation));
+  invocation.out.result(
+    session,
+    `Archived ${labelOf(session)}. --restore-session ${session.id} brings it back.`,
+  );
+};

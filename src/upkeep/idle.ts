@@ -1,0 +1,19 @@
+import { lockSession } from "../sessions/session-lock.js";
+import type { Home } from "../storage/home.js";
+import type { Lock } from "../storage/lock.js";
+
+/** Runs `work` holding the lock of every one of the sessions, or refuses if one of them is running. */
+export async function whileIdle<T>(
+  home: Home,
+  sessions: { id: string }[],
+  work: () => T | Promise<T>,
+): Promise<T> {
+  const locks: Lock[] = [];
+  try {
+    // In one order, so that two of these never wait for each other.
+    for (const id of sessions.map((session) => session.id).sort()) locks.push(await lockSession(home, id));
+    return await work();
+  } finally {
+    for (const lock of locks) lock.release();
+  }
+}
