@@ -19,6 +19,7 @@ export const SUMMARY_SCHEMA = `
   CREATE TABLE census (${CENSUS_COLUMNS});
   CREATE TABLE sessions (${COLUMNS});
   CREATE INDEX session_stamps ON sessions (id, stamp);
+  CREATE INDEX session_children ON sessions (parent_id);
   CREATE INDEX session_order ON sessions (updated, id, archived, parent_id, workdir, created)`;
 
 /** Opening a session must not wait for a long build of the text index. */

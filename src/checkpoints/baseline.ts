@@ -63,6 +63,12 @@ export class Baseline {
     return this.#others[index]?.kind === "unknown";
   }
 
+  blobs(): string[] {
+    return this.paths
+      .map((_, index) => this.state(index))
+      .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
+  }
+
   /** Another path of the same file, for one with hard links. */
   otherName(index: number): string | undefined {
     if (!this.#names) {
@@ -126,7 +132,7 @@ export class Baseline {
   }
 
   /** Nothing if there has been no scan. A damaged baseline is none: the next scan starts afresh. */
-  static load({ home, id }: Site): Baseline | undefined {
+  static load({ home, id }: Pick<Site, "home" | "id">): Baseline | undefined {
     const path = home.paths.baseline(id);
     const bytes = ifPresent(() => readFileSync(path));
     if (!bytes) return undefined;

@@ -16,7 +16,7 @@ import {
   type Recorded,
   sameState,
 } from "./entries.js";
-import type { Ledger } from "./ledger.js";
+import { changeLedger, type Ledger, type Site } from "./ledger.js";
 import { glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
 
 type Intent = Recorded<"intent">;
@@ -103,6 +103,14 @@ export async function recover(ledger: Ledger): Promise<void> {
       );
     await ledger.commit();
   }
+}
+
+export function recoverNow(site: Site): Promise<boolean> {
+  return changeLedger(site, async (ledger) => {
+    const interrupted = ledger.open("intent").length > 0;
+    await recover(ledger);
+    return interrupted;
+  });
 }
 
 export async function perform(ledger: Ledger, deed: Deed): Promise<Checkpoint> {

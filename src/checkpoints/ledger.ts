@@ -3,7 +3,7 @@ import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { readBackwards } from "../storage/codec.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
-import { acquire, holding } from "../storage/lock.js";
+import { acquire, holding, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { checkVersion, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
@@ -167,12 +167,15 @@ async function visit<T>(site: Site, writable: boolean, work: (ledger: Ledger) =>
   }
 }
 
+export const lockLedger = (
+  home: Home,
+  id: string,
+  what = `the checkpoints of workspace ${id}`,
+): Promise<Lock> => acquire(home.paths.ledgerLock(id), { what, waitMs: LOCK_WAIT_MS });
+
 /** Runs `work` under the ledger's lock. It commits what it wants kept. */
 export function changeLedger<T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {
-  const lock = acquire(site.home.paths.ledgerLock(site.id), {
-    what: `the checkpoints of ${site.root}`,
-    waitMs: LOCK_WAIT_MS,
-  });
+  const lock = lockLedger(site.home, site.id, `the checkpoints of ${site.root}`);
   return holding(lock, () => keepingBlobs(site.home, () => visit(site, true, work)));
 }
 

@@ -24,3 +24,8 @@ export function usageLine({ input, output, cacheRead, cacheWrite, costUsd }: Usa
   const cost = costUsd === null ? "" : `, ${dollars(costUsd)}`;
   return `${grouped(input)} input, ${grouped(output)} output, ${grouped(cacheRead)} cache read, ${grouped(cacheWrite)} cache write${cost}`;
 }
+
+export function byteSize(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${["B", "kB", "MB", "GB"][power]}`;
+}

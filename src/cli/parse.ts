@@ -7,7 +7,7 @@ import { TurnlogError } from "../model/errors.js";
 import { COMMANDS, COMMON, nameOf, OPTIONS, type OptionName, optionFor, optionsOf } from "./flags/table.js";
 import type { Command, Option } from "./flags/types.js";
 
-type ValueOf<O> = O extends { value: "N" | "SEQ" | "TOKENS" }
+type ValueOf<O> = O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
   ? number
   : O extends { choices: readonly (infer Choice)[] }
     ? Choice
@@ -27,6 +27,9 @@ export interface Parsed {
 const CONTRADICTIONS: [OptionName, OptionName][] = [
   ["roots", "no-roots"],
   ["archived", "all"],
+  ["archive", "delete"],
+  ["apply", "dry-run"],
+  ["keep-derived-experiences", "cleanup-derived-experiences"],
   ["all-projects", "project"],
   ["offset", "cursor"],
   ["session", "continue"],
@@ -142,7 +145,7 @@ export async function parse(argv: string[]): Promise<Parsed> {
     options[name] =
       text === undefined
         ? true
-        : /^(?:N|SEQ|TOKENS)$/.test(value ?? "")
+        : /^(?:N|SEQ|TOKENS|DAYS)$/.test(value ?? "")
           ? wholeNumber(`--${name}`, text)
           : text;
   }

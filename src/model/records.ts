@@ -67,6 +67,8 @@ export interface Header extends Facts {
 
 export interface MessageBody extends Message {
   type: "message";
+  /** For the digest of a context group, the sessions that it quotes. */
+  quotes?: string[];
   /** The message that this one stands in for, with the counts that it leaves. */
   amends?: { seq: number; toolCalls: number; toolResults: number };
 }
@@ -102,6 +104,15 @@ export type RecordBody =
   | { type: "rewind"; to: number }
   /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`. */
   | { type: "foreign"; kind: string }
+  /** What a repair did. `original` names the file that has the bytes from before it. */
+  | {
+      type: "repair";
+      original?: string;
+      dropped: number;
+      recovered: number;
+      restoredBlobs: string[];
+      lostBlobs: string[];
+    }
   | Cursor;
 
 /** A record of a type that is not listed here is kept and copied like any other. */

@@ -14,6 +14,12 @@ export interface Summary {
   archived: boolean;
   parentId: string | null;
   forkedFrom: { id: string; seq?: number } | null;
+  /** The session that this one was imported as a copy of. */
+  copyOf: string | null;
+  /** Set if it is an export whose content was masked or blanked. */
+  masked: "redacted" | "sanitized" | null;
+  /** The members of its context group that it holds a digest of. */
+  quotes: string[];
   profile: string | null;
   group: string | null;
   /** `turnlog`, or the agent that the session was imported from. */

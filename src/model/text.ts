@@ -47,3 +47,7 @@ export function mergeSpans(spans: Span[]): Span[] {
   }
   return merged;
 }
+
+/** `text` as one word of a POSIX shell's command. */
+export const shellWord = (text: string): string =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -92,6 +92,7 @@ export const wrongBodyField = byType({
   status: { status: string },
   compaction: { summary: string, "keepFrom?": count },
   rewind: { to: count },
+  repair: { lostBlobs: listOf(string) },
   foreign: { kind: string },
   cursor: { path: string, offset: count, line: count, prefix: count, memory: isObject },
 });

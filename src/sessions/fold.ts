@@ -25,7 +25,7 @@ import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, items, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
-export const FOLD_VERSION = 1;
+export const FOLD_VERSION = 3;
 
 export interface Fold {
   state: SessionState;

@@ -1,5 +1,5 @@
 import { TurnlogError } from "../model/errors.js";
-import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { FORMAT_VERSION, type Header, type SessionRecord } from "../model/records.js";
 import type { Home } from "../storage/home.js";
 import type { StagedTranscript } from "./staged.js";
 import { readRecords, type TranscriptFile } from "./transcript.js";
@@ -19,7 +19,7 @@ export function writeFork(
   home: Home,
   origin: TranscriptFile,
   fork: StagedTranscript,
-  options: { name: string; at: number; title?: string; workdir?: string; profile?: string },
+  options: { at: number } & Pick<Header, "name" | "title" | "workdir" | "profile" | "masked">,
 ): void {
   const { at, ...facts } = options;
   const forkedFrom = { id: origin.id, seq: at };

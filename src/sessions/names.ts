@@ -12,14 +12,11 @@ function flaw(name: string): string | undefined {
 }
 
 /** The name in NFC, so that one that looks the same is the same. */
-export function checkName(name: string): string {
+export function checkName(name: string, of = "session"): string {
   const reason = typeof name === "string" ? flaw(name) : "it is not a string";
   if (!reason) return name.normalize("NFC");
   const advice = "Choose another, such as fix-login. Any script will do.";
-  throw new TurnlogError(
-    "bad_name",
-    `"${clip(String(name), 60)}" cannot name a session: ${reason}. ${advice}`,
-  );
+  throw new TurnlogError("bad_name", `"${clip(String(name), 60)}" cannot name a ${of}: ${reason}. ${advice}`);
 }
 
 /** A name that every file system takes, or nothing if too little of it would be left. */

@@ -5,7 +5,9 @@ import { gist } from "../model/text.js";
 
 const TITLE_CHARS = 120;
 
-export interface SessionState extends Facts, Pick<Header, "sourceId" | "parentId" | "forkedFrom" | "masked"> {
+export interface SessionState
+  extends Facts,
+    Pick<Header, "sourceId" | "parentId" | "forkedFrom" | "copyOf" | "masked"> {
   source: string;
   createdAt?: string;
   updatedAt?: string;
@@ -22,6 +24,8 @@ export interface SessionState extends Facts, Pick<Header, "sourceId" | "parentId
   firstCommand?: string;
   /** Set once a title is given here, which the source's own titles then leave alone. */
   ownTitle?: true;
+  /** The sessions that its group digests have quoted. */
+  quotes?: string[];
   /** The turn in progress: its prompt's `seq`, and how that prompt began. */
   turn?: { seq: number; prompt: string };
 }
@@ -54,6 +58,8 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
     if (part.type === "tool_call") state.toolCalls++;
     if (part.type === "tool_result") state.toolResults++;
   }
+  if (Array.isArray(message.quotes))
+    state.quotes = [...new Set([...(state.quotes ?? []), ...message.quotes])];
   state.provider = message.provider ?? state.provider;
   state.model = message.model ?? state.model;
   if (!message.src) state.status = "open";
@@ -68,8 +74,8 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
   state.createdAt ??= record.time;
   switch (record.type) {
     case "header": {
-      const { source, sourceId, parentId, forkedFrom, masked } = record;
-      Object.assign(state, { source, sourceId, parentId, forkedFrom, masked });
+      const { source, sourceId, parentId, forkedFrom, copyOf, masked } = record;
+      Object.assign(state, { source, sourceId, parentId, forkedFrom, copyOf, masked });
       applyFacts(state, record);
       break;
     }
@@ -83,6 +89,7 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
       applyFacts(state, record);
       return;
     case "cursor":
+    case "repair":
       return;
   }
   // The records that returned above are bookkeeping. They do not move a session up the list.

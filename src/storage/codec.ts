@@ -26,8 +26,8 @@ export type LogItem<T = unknown> = Entry<T> | Damage;
 
 export interface Codec {
   encode(record: object): Buffer;
-  /** The items that start in `[from, to)`. */
-  read(view: FileView, from: number, to: number): Generator<LogItem>;
+  /** The items that start in `[from, to)`. With `only`, a sound record that lacks those bytes may be checked and given as `{}`. */
+  read(view: FileView, from: number, to: number, only?: Buffer): Generator<LogItem>;
   /** The nearest place at or before `offset` where an item starts. */
   boundary(view: FileView, offset: number): number;
   /** What must be written before a record can follow the file's first `size` bytes. */

@@ -10,7 +10,7 @@
 import { crc32 } from "node:zlib";
 import { Packr } from "msgpackr/pack";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
-import { type Codec, checkSize, type LogItem, refuseDepth, toJsonText } from "./codec.js";
+import { type Codec, checkSize, type Damage, type LogItem, refuseDepth, toJsonText } from "./codec.js";
 import type { FileView } from "./file-view.js";
 
 export const MARKER = Buffer.from("94c409c1c1c1c1c1c1c1c1c1ce", "hex");
@@ -59,7 +59,16 @@ function encode(record: object): Buffer {
   return frame;
 }
 
-function frameAt(view: FileView, offset: number): LogItem | undefined {
+function decode(body: Buffer): unknown {
+  try {
+    const record: unknown = packr.unpack(body);
+    return typeof record === "string" ? JSON.parse(record) : record;
+  } catch {
+    return undefined;
+  }
+}
+
+function frameAt(view: FileView, offset: number, only?: Buffer): LogItem | undefined {
   const head = view.bytes(offset, HEAD_BYTES);
   if (head.length < HEAD_BYTES || MARKER.compare(head, 0, MARKER.length) !== 0) return undefined;
   const length = head.readUInt32BE(LENGTH_AT);
@@ -67,12 +76,9 @@ function frameAt(view: FileView, offset: number): LogItem | undefined {
   if (head[CRC_AT - 1] !== UINT32 || length > MAX_RECORD_BYTES || end > view.size) return undefined;
   const body = view.bytes(offset + HEAD_BYTES, length);
   if (crc32(body) !== head.readUInt32BE(CRC_AT)) return undefined;
-  try {
-    const record: unknown = packr.unpack(body);
-    return { kind: "record", record: typeof record === "string" ? JSON.parse(record) : record, offset, end };
-  } catch {
-    return { kind: "damaged", offset, end };
-  }
+  if (only && !body.includes(only)) return { kind: "record", record: {}, offset, end };
+  const record = decode(body);
+  return record === undefined ? { kind: "damaged", offset, end } : { kind: "record", record, offset, end };
 }
 
 /** Whether the rest of the file is the start of a frame, rather than a whole one that was harmed. */
@@ -85,9 +91,9 @@ function isTorn(view: FileView, offset: number): boolean {
   return reachesPastEnd && view.crc(offset + HEAD_BYTES, view.size) !== head.readUInt32BE(CRC_AT);
 }
 
-function* read(view: FileView, from: number, to: number): Generator<LogItem> {
+function* read(view: FileView, from: number, to: number, only?: Buffer): Generator<LogItem> {
   for (let offset = from; offset < to; ) {
-    let item = frameAt(view, offset);
+    let item = frameAt(view, offset, only);
     if (!item) {
       const next = view.indexOf(MARKER, offset + 1);
       const kind = next < 0 && isTorn(view, offset) ? "torn" : "damaged";
@@ -96,6 +102,14 @@ function* read(view: FileView, from: number, to: number): Generator<LogItem> {
     yield item;
     offset = item.end;
   }
+}
+
+/** The record in a damaged frame, if only its head was harmed: the checksum proves the rest. */
+export function salvageFrame(view: FileView, { offset, end }: Damage): unknown {
+  if (end - offset <= HEAD_BYTES || end - offset > HEAD_BYTES + MAX_RECORD_BYTES) return undefined;
+  const frame = view.bytes(offset, end - offset);
+  const body = frame.subarray(HEAD_BYTES);
+  return crc32(body) === frame.readUInt32BE(CRC_AT) ? decode(body) : undefined;
 }
 
 export const framed: Codec = {

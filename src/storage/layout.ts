@@ -18,10 +18,13 @@ export function layout(root: string) {
     notes: (id: string) => join(sessions, `${id}.notes`),
     /** The bytes that were cut off the end of a log after a crash. */
     torn: (log: string) => `${log}.torn`,
+    /** A transcript as it was before it was repaired at that revision. */
+    original: (id: string, revision: number) => join(sessions, `${id}.original-${revision}`),
     storeLog: join(root, "store.log"),
     blobs,
     blobFolder: (hash: string) => join(blobs, hash.slice(0, 2)),
     blob: (hash: string) => join(blobs, hash.slice(0, 2), hash),
+    workspaces: join(root, "workspaces"),
     ledger: (workspace: string) => join(root, "workspaces", workspace, "ledger.msgpack"),
     baseline: (workspace: string) => join(root, "workspaces", workspace, "baseline"),
     running,
@@ -46,6 +49,10 @@ export function parseTranscriptName(file: string): { id: string; format: Format 
   if (!format || dot < 1 || file.startsWith(".") || file.endsWith(".usage.jsonl")) return undefined;
   return { id: file.slice(0, dot), format };
 }
+
+/** The session that a file in `sessions/` belongs to, if turnlog could have made it. */
+export const sessionOfFile = (file: string): string | undefined =>
+  /^(.+?)\.(?:meta\.json|usage\.jsonl|original-\d+|(?:msgpack|jsonl|notes)(?:\.torn)?)$/.exec(file)?.[1];
 
 export const WORKSPACE_FOLDER = ".turnlog";
 

@@ -14,6 +14,9 @@ export type StoreFact =
   | { type: "workspace"; id: string; path: string; from?: string }
   /** An imported session that the user deleted, and that only an explicit import may bring back. */
   | { type: "deleted"; id: string }
+  /** A lesson of the project at `path`. Its text is its one blob, so that forgetting it can leave none. */
+  | { type: "experience"; id: string; path: string; sessionId?: string; blobs: [string] }
+  | { type: "forgotten"; id: string }
   /** A request of an ephemeral session. */
   | { type: "usage"; session: string; workdir: string; usage: UsageReport };
 

@@ -1,6 +1,5 @@
-/** Rename, fork, archive, convert and delete. */
+/** Rename, fork, group, archive and convert. */
 import { checkNameIsFree } from "../catalog/resolve.js";
-import { purgeDeleted } from "../catalog/text-index.js";
 import { checkChoice } from "../model/errors.js";
 import { FORMATS, type Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
@@ -16,7 +15,6 @@ import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
 import { archiveSessions } from "../upkeep/archive.js";
 import { convertSession } from "../upkeep/convert.js";
-import { deleteSessions } from "../upkeep/delete.js";
 import type { Context } from "./context.js";
 import { familyOf, findSession } from "./listing.js";
 
@@ -49,7 +47,7 @@ export async function fork(
   const origin = await findSession(context, reference);
   context.catalog.read((db) => checkNameIsFree(db, name));
   const file = requireTranscript(home, origin.id);
-  const { title, profile, revision } = loadFold(home, file).state;
+  const { title, profile, masked, revision } = loadFold(home, file).state;
   checkForkPoint(at ?? revision, revision);
   const id = newId(home.now());
   await keepingBlobs(home, () =>
@@ -58,6 +56,7 @@ export async function fork(
         name,
         at: at ?? revision,
         title,
+        masked,
         profile,
         workdir: origin.workdir ?? undefined,
       });
@@ -82,10 +81,12 @@ export async function convert(context: Context, reference: string, to: Format): 
   return findSession(context, id);
 }
 
-export async function remove(context: Context, reference: string, dryRun = false): Promise<Summary[]> {
-  const family = await familyOf(context, (await findSession(context, reference, true)).id);
-  if (dryRun) return family;
-  await deleteSessions(context.home, family);
-  context.catalog.read(purgeDeleted);
-  return family;
+/** Puts a session in a context group or, with null, takes it out. */
+export async function setGroup(context: Context, reference: string, given: string | null): Promise<Summary> {
+  const group = given === null ? null : checkName(given, "group");
+  const { id } = await findSession(context, reference);
+  await withWriter(context.home, id, (writer) => {
+    if ((writer.fold.state.group ?? null) !== group) writer.append([{ type: "update", group }]);
+  });
+  return findSession(context, id);
 }

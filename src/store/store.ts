@@ -2,14 +2,20 @@ import type { ArtifactMatches } from "../artifacts/grep.js";
 import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
 import type { Exported } from "../bundles/export.js";
 import type { Found } from "../catalog/search.js";
+import type { Experience } from "../experiences/experiences.js";
 import { explaining, TurnlogError } from "../model/errors.js";
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { maskSummary } from "../redaction/mask.js";
+import type { Diagnosis } from "../upkeep/doctor.js";
+import type { Collected } from "../upkeep/gc.js";
+import type { Repair } from "../upkeep/repair.js";
 import { Context, type StoreOptions } from "./context.js";
+import type { Deleted, DeleteOptions, Pruned, PruneOptions } from "./deleting.js";
 import type { ExportOptions } from "./exporting.js";
 import type { Imported, ImportOptions } from "./importing.js";
 import { findSession, type Listing, type ListOptions, listSessions } from "./listing.js";
+import type { GcOptions } from "./mending.js";
 import type { SessionOptions } from "./opening.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
 import type { Relinked } from "./relinking.js";
@@ -105,10 +111,50 @@ export class Store {
   }
 
   /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
-  delete(session: string, options: { dryRun?: boolean } = {}): Promise<Summary[]> {
+  delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
     return this.#run(async () =>
-      (await import("./editing.js")).remove(this.context, session, options.dryRun),
+      (await import("./deleting.js")).deleteSession(this.context, session, options),
     );
+  }
+
+  /** Archives or deletes old sessions. With no `action`, it only says what would go. */
+  prune(options: PruneOptions): Promise<Pruned> {
+    return this.#run(async () => (await import("./deleting.js")).prune(this.context, options));
+  }
+
+  /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
+  gc(options: GcOptions = {}): Promise<Collected> {
+    return this.#run(async () => (await import("./mending.js")).gc(this.context, options));
+  }
+
+  /** Verifies the whole store, and changes nothing. */
+  doctor(): Promise<Diagnosis> {
+    return this.#run(async () => (await import("./mending.js")).doctor(this.context));
+  }
+
+  /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
+  repair(session: string, options: { expectedRevision?: number } = {}): Promise<Repair> {
+    return this.#run(async () =>
+      (await import("./mending.js")).repair(this.context, session, options.expectedRevision),
+    );
+  }
+
+  /** Puts a session in a context group or, with null, takes it out. */
+  group(session: string, group: string | null): Promise<Summary> {
+    return this.#run(async () => (await import("./editing.js")).setGroup(this.context, session, group));
+  }
+
+  /** A lesson for the later handoffs of a project: the session's, or this workspace. */
+  addExperience(text: string, options: { session?: string } = {}): Promise<Experience> {
+    return this.#run(async () => (await import("./learning.js")).add(this.context, text, options.session));
+  }
+
+  experiences(options: Pick<ListOptions, "project" | "allProjects"> = {}): Promise<Experience[]> {
+    return this.#run(async () => (await import("./learning.js")).list(this.context, options));
+  }
+
+  forgetExperience(id: string): Promise<Experience> {
+    return this.#run(async () => (await import("./learning.js")).forget(this.context, id));
   }
 
   export(session: string, options: ExportOptions): Promise<Exported> {

@@ -116,6 +116,14 @@ export class Workspace {
     return this.#reverse({ action: "restore", id, allSessions: options.allSessions }, options);
   }
 
+  /** Rolls back a write or an undo that was interrupted, as the next one would. Gives whether there was one. */
+  recover(): Promise<boolean> {
+    return explaining(async () => {
+      const site = await this.#site(false);
+      return site.id !== UNREGISTERED && (await import("../checkpoints/journal.js")).recoverNow(site);
+    });
+  }
+
   checkpoints(
     options: Pick<ReverseOptions, "session" | "allSessions"> & { limit?: number } = {},
   ): Promise<CheckpointList> {

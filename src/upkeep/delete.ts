@@ -1,30 +1,111 @@
 import { rmSync } from "node:fs";
+import { basename, join } from "node:path";
+import { forgetPrompts } from "../checkpoints/rewrite.js";
+import { type ExperienceRecord, forgetExperiences } from "../experiences/experiences.js";
+import { TurnlogError } from "../model/errors.js";
 import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { lockSession } from "../sessions/session-lock.js";
 import { flushFolder } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import type { Lock } from "../storage/lock.js";
+import { sessionOfFile } from "../storage/layout.js";
 import { recordFacts } from "../storage/store-log.js";
+import { collectBlobs, type Freed, namesIn, sizeOf } from "./collect.js";
+import { whileIdle } from "./idle.js";
+import { type Log, References, sessionLog } from "./references.js";
 
-/**
- * Deletes sessions, given parents first, or none of them if one is running. Children and sidecars go
- * before what they belong to, so a crash leaves a smaller tree of whole sessions.
- */
-export async function deleteSessions(home: Home, sessions: Summary[]): Promise<void> {
-  const { paths } = home;
-  const locks: Lock[] = [];
-  try {
-    for (const id of sessions.map((session) => session.id).sort()) locks.push(await lockSession(home, id));
-    const imported = sessions.filter((session) => session.sourceId !== null);
-    await recordFacts(home, () => imported.map(({ id }) => ({ type: "deleted", id })));
-    for (const { id } of sessions.toReversed()) {
-      const logs = [paths.notes(id), ...FORMATS.toReversed().map((format) => paths.transcript(id, format))];
-      for (const path of [paths.meta(id), paths.usage(id), ...logs.map(paths.torn), ...logs])
-        rmSync(path, { force: true });
+/** Takes sessions away, a family at a time, and then all that only they needed. With `dryRun` it only counts. */
+export class Deletion {
+  readonly #home: Home;
+  readonly #dryRun: boolean;
+  readonly #sessions = new Set<string>();
+  readonly #experiences = new Set<string>();
+  readonly #theirs: References;
+  /** By session, the files that repairs have kept. */
+  readonly #originals = new Map<string | undefined, string[]>();
+  #bytes = 0;
+
+  constructor(home: Home, dryRun: boolean) {
+    this.#home = home;
+    this.#dryRun = dryRun;
+    this.#theirs = new References(home);
+    for (const name of namesIn(home.paths.sessions).filter((each) => each.includes(".original-"))) {
+      const id = sessionOfFile(name);
+      this.#originals.set(id, [...(this.#originals.get(id) ?? []), join(home.paths.sessions, name)]);
     }
-    if (home.flush) flushFolder(paths.sessions);
-  } finally {
-    for (const lock of locks) lock.release();
+  }
+
+  /**
+   * Deletes sessions, given parents first, or none of them if one is running or `check` throws. Children
+   * and sidecars go before what they belong to, so a crash leaves a smaller tree of whole sessions.
+   */
+  async remove(
+    family: Summary[],
+    options: { forget?: ExperienceRecord[]; check?(): void } = {},
+  ): Promise<void> {
+    const home = this.#home;
+    const { forget = [], check } = options;
+    const work = async () => {
+      check?.();
+      const files = family.toReversed().flatMap(({ id }) => this.#filesOf(id));
+      for (const log of files.flatMap((path) => sessionLog(home, basename(path)) ?? []))
+        this.#noteBlobsOf(log);
+      for (const path of files) this.#bytes += sizeOf(path);
+      if (this.#dryRun) return;
+      await forgetExperiences(home, forget);
+      await recordFacts(home, () =>
+        family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
+      );
+      for (const path of files) rmSync(path, { force: true });
+    };
+    await (this.#dryRun ? work() : whileIdle(home, family, work));
+    for (const { id } of family) this.#sessions.add(id);
+    for (const { id, blobs } of forget) {
+      this.#experiences.add(id);
+      this.#theirs.blobs.add(blobs[0]);
+    }
+  }
+
+  /** Gives the blobs that went, and the bytes of everything that did. */
+  async finish(onProgress?: (done: number, total: number) => void): Promise<Freed> {
+    const home = this.#home;
+    if (!this.#dryRun && this.#sessions.size > 0) {
+      // The references must be gone for good before the blobs are.
+      flushFolder(home.paths.sessions);
+      await forgetPrompts(home, this.#sessions);
+    }
+    const preview = this.#dryRun ? { sessions: this.#sessions, experiences: this.#experiences } : undefined;
+    try {
+      const { blobs, bytes } = await collectBlobs(home, { among: this.#theirs.blobs, preview, onProgress });
+      return { blobs, bytes: bytes + this.#bytes };
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      home.warn({
+        code: "skipped",
+        message: `Artifacts and images stay until turnlog --gc can run. ${error.message}`,
+      });
+      return { blobs: 0, bytes: this.#bytes };
+    }
+  }
+
+  #filesOf(id: string): string[] {
+    const { paths } = this.#home;
+    const logs = [paths.notes(id), ...FORMATS.toReversed().map((format) => paths.transcript(id, format))];
+    return [
+      paths.meta(id),
+      paths.usage(id),
+      ...(this.#originals.get(id) ?? []),
+      ...logs.map(paths.torn),
+      ...logs,
+    ];
+  }
+
+  /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */
+  #noteBlobsOf(log: Log): void {
+    try {
+      this.#theirs.add(log);
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      this.#home.warn({ code: "skipped", message: error.message });
+    }
   }
 }

@@ -12,11 +12,13 @@ for (const name of [
   "symlinkSync",
   "linkSync",
   "ftruncateSync",
+  "copyFileSync",
 ]) {
   const original = fs[name];
   fs[name] = (...args) => {
     const printing = args[0] === 1 || args[0] === 2 || String(args[0]).includes("bytecode");
-    if (!printing && --left === 0) process.kill(process.pid, "SIGKILL");
+    const idle = name === "rmSync" && !fs.existsSync(args[0]);
+    if (!printing && !idle && --left === 0) process.kill(process.pid, "SIGKILL");
     return original(...args);
   };
 }

@@ -1,20 +1,43 @@
 import { plural } from "../../model/text.js";
+import { type Deleted, undecided } from "../../store/deleting.js";
 import { confirm } from "../confirm.js";
+import { byteSize } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
+import type { Output } from "../output.js";
 import { labelOf, printSessions } from "../show-sessions.js";
+
+const RELATIONS = { fork: "a fork", copy: "an imported copy", group: "a member of its group" };
+
+function noteCopies(out: Output, { copies }: Deleted): void {
+  for (const { id, name, relation } of copies)
+    out.note(`${name ?? id}, ${RELATIONS[relation]}, keeps some of the text.`);
+}
 
 export const run: Run = async (invocation) => {
   const { options, out } = invocation;
   const store = await invocation.store();
-  const reference = await sessionOperand(invocation);
-  const family = await store.delete(reference, { dryRun: true });
-  if (options["dry-run"]) return out.json ? out.value({ sessions: family }) : printSessions(out, family);
-
-  if (!options.yes) {
-    if (!out.json) await printSessions(out, family);
-    await confirm(invocation, `Delete ${plural(family.length, "session")} for good`);
+  let reference = await sessionOperand(invocation);
+  const experiences = options["keep-derived-experiences"]
+    ? "keep"
+    : options["cleanup-derived-experiences"] && "cleanup";
+  const shown = options["dry-run"] || !options.yes;
+  if (shown) {
+    const plan = await store.delete(reference, { experiences, dryRun: true });
+    if (!out.json) await printSessions(out, plan.sessions);
+    else if (options["dry-run"]) out.value(plan);
+    noteCopies(out, plan);
+    if (options["dry-run"]) return;
+    reference = plan.sessions[0]?.id ?? reference;
+    // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
+    if (plan.experiences.length > 0 && !experiences) throw undecided(plan.experiences.length);
+    await confirm(
+      invocation,
+      `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,
+    );
   }
-  const sessions = await store.delete(family[0]?.id ?? reference);
+  const deleted = await store.delete(reference, { experiences });
+  const { sessions, bytes } = deleted;
   const children = sessions.length > 1 ? ` and ${plural(sessions.length - 1, "descendant")}` : "";
-  out.result({ sessions }, `Deleted ${sessions.slice(0, 1).map(labelOf)}${children}.`);
+  out.result(deleted, `Deleted ${sessions.slice(0, 1).map(labelOf)}${children}, ${byteSize(bytes)} in all.`);
+  if (!shown) noteCopies(out, deleted);
 };

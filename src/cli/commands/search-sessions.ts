@@ -1,5 +1,5 @@
 import type { Hit } from "../../catalog/search.js";
-import { clip } from "../../model/text.js";
+import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionFilter } from "../invocation.js";
 import type { Output } from "../output.js";
@@ -50,7 +50,14 @@ export const run: Run = async ({ operand, options, out, store }) => {
   if (blocks.length > 0) out.line(blocks.join("\n\n"));
   if (found.total > blocks.length)
     out.note(`${found.total - blocks.length} more sessions match: -n ${found.total} shows them all.`);
-  if (found.total === 0)
+  const hidden =
+    found.total === 0 &&
+    !literal &&
+    !options.all &&
+    !options.archived &&
+    (await (await store()).search(operand, { ...sessionFilter(options), archived: true, limit: 0 })).total;
+  if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
+  else if (found.total === 0)
     out.note(
       found.mode === "literal" ? "No matches." : "No matches. For a piece of a word, try word* or --literal.",
     );

@@ -47,6 +47,12 @@ export const FILES: Group = {
       load: reverse,
     },
     {
+      flag: "checkpoint",
+      verb: "recover",
+      about: "roll back a write or an undo that was interrupted",
+      load: () => import("../commands/checkpoint-recover.js"),
+    },
+    {
       flag: "write-file",
       operand: "PATH",
       about: "write stdin to PATH under a checkpoint",

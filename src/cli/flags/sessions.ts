@@ -45,7 +45,7 @@ export const SESSIONS: Group = {
       flag: "delete-session",
       operand: "S",
       about: "delete a session and its descendants, after asking",
-      options: ["yes", "dry-run"],
+      options: ["yes", "dry-run", "keep-derived-experiences", "cleanup-derived-experiences"],
       load: () => import("../commands/delete-session.js"),
     },
   ],

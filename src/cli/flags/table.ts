@@ -9,11 +9,12 @@ import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./reading.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
-import { UPKEEP } from "./upkeep.js";
+import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
 
 export const OPTIONS = {
   ...SHARED_OPTIONS,
   ...LIVE_OPTIONS,
+  ...UPKEEP_OPTIONS,
   ...IMPORTING_OPTIONS,
   ...EXPORTING_OPTIONS,
   ...CONTEXT_OPTIONS,
@@ -21,9 +22,18 @@ export const OPTIONS = {
 export type OptionName = keyof typeof OPTIONS;
 export const COMMON: OptionName[] = ["json", "format", "plain", "log-level", "print-logs", "help", "version"];
 
-export const GROUPS = [IMPORTING, READING, FILES, HOOKS, EXPORTING, SESSIONS, LIVE, CONTEXT, UPKEEP].filter(
-  (group) => group.commands.length > 0,
-);
+export const GROUPS = [
+  IMPORTING,
+  READING,
+  FILES,
+  HOOKS,
+  EXPORTING,
+  SESSIONS,
+  LIVE,
+  CONTEXT,
+  SHARING,
+  UPKEEP,
+].filter((group) => group.commands.length > 0);
 export const COMMANDS = GROUPS.flatMap((group) => group.commands);
 
 export const optionFor = (command: Command | undefined, name: OptionName): Option => ({

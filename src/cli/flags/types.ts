@@ -3,7 +3,7 @@ import type { OptionName } from "./table.js";
 
 export interface Option {
   about: string;
-  /** The name of its value, if it takes one. `N`, `SEQ` and `TOKENS` are whole numbers. */
+  /** The name of its value, if it takes one. `N`, `SEQ`, `DAYS` and `TOKENS` are whole numbers. */
   value?: string;
   choices?: readonly string[];
   short?: string;

@@ -1,4 +1,54 @@
-import type { Group } from "./types.js";
+import type { Group, Option } from "./types.js";
+
+export const UPKEEP_OPTIONS = {
+  "older-than": { value: "DAYS", about: "older than this many days" },
+  archive: { about: "archive them" },
+  delete: { about: "delete them, after asking" },
+  "include-recent": { about: "do not spare sessions that were updated within the hour" },
+  "include-shared": { about: "do not spare the members of a context group" },
+  "keep-derived-experiences": { about: "keep the experiences that came from it" },
+  "cleanup-derived-experiences": { about: "forget the experiences that came from it" },
+  apply: { about: "mend what can be proved, keeping the original bytes" },
+  "expected-revision": { value: "N", about: "the revision that the inspection showed" },
+} as const satisfies Record<string, Option>;
+
+const experience = () => import("../commands/experience.js");
+const group = () => import("../commands/group-session.js");
+
+export const SHARING: Group = {
+  title: "Carry knowledge between sessions",
+  commands: [
+    {
+      flag: "add-experience",
+      operand: "TEXT",
+      about: "keep a short lesson for this project's later handoffs",
+      options: ["session"],
+      meaning: { session: { about: "the session that it came from" } },
+      load: experience,
+    },
+    {
+      flag: "list-experiences",
+      about: "list this project's lessons",
+      options: ["all-projects", "project"],
+      meaning: {
+        "all-projects": { about: "those of every project" },
+        project: { about: "those of that project" },
+      },
+      load: experience,
+    },
+    { flag: "forget-experience", operand: "ID", about: "remove a lesson", load: experience },
+    {
+      flag: "group-session",
+      operand: "S",
+      about: "put a session in a group whose members see a digest of one another",
+      required: ["as"],
+      meaning: { as: { value: "GROUP", about: "the group" } },
+      load: group,
+    },
+    { flag: "ungroup-session", operand: "S", about: "take a session out of its group", load: group },
+  ],
+  examples: [],
+};
 
 export const UPKEEP: Group = {
   title: "Look after the store",
@@ -15,6 +65,51 @@ export const UPKEEP: Group = {
       about: "bring an archived session back",
       options: ["follow", "raw"],
       load: () => import("../commands/restore-session.js"),
+    },
+    {
+      flag: "prune-sessions",
+      about: "show which old sessions would go; archive or delete them",
+      required: ["older-than"],
+      options: [
+        "archive",
+        "delete",
+        "yes",
+        "by",
+        "include-recent",
+        "include-shared",
+        "all-projects",
+        "project",
+        "archived",
+        "all",
+        "profile",
+        "group",
+        "source",
+      ],
+      meaning: { by: { choices: ["updated", "created"], about: "which time counts; updated unless given" } },
+      load: () => import("../commands/prune-sessions.js"),
+    },
+    {
+      flag: "gc",
+      about: "free the blobs that nothing refers to, after a preview",
+      options: ["older-than", "yes", "force"],
+      meaning: {
+        "older-than": { about: "also forget checkpoints older than this, in every project" },
+        force: { about: "go on although a log is damaged" },
+      },
+      load: () => import("../commands/gc.js"),
+    },
+    {
+      flag: "doctor",
+      about: "verify the whole store, and show where the disk went",
+      load: () => import("../commands/doctor.js"),
+    },
+    {
+      flag: "repair-session",
+      operand: "S",
+      about: "inspect a session for damage, or mend it",
+      options: ["dry-run", "apply", "expected-revision"],
+      meaning: { "dry-run": { about: "only inspect, which is the default" } },
+      load: () => import("../commands/repair-session.js"),
     },
     {
       flag: "reindex",
@@ -35,5 +130,5 @@ export const UPKEEP: Group = {
       load: () => import("../commands/completions.js"),
     },
   ],
-  examples: [],
+  examples: ["--prune-sessions --older-than 90 --all-projects"],
 };

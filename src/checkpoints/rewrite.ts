@@ -1,0 +1,116 @@
+/** The two reasons to rewrite a ledger: old checkpoints are collected, or a deleted session's prompts must go. */
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { FORMAT_VERSION } from "../model/records.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import type { LogItem } from "../storage/codec.js";
+import { viewing } from "../storage/file-view.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import { framed } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
+import { checkVersion } from "../storage/record-log.js";
+import type { LedgerRecord } from "./entries.js";
+import { lockLedger } from "./ledger.js";
+
+type Piece = LogItem<LedgerRecord> & { bytes: Buffer };
+
+export const workspaceIds = (home: Home): string[] =>
+  ifPresent(() => readdirSync(home.paths.workspaces)) ?? [];
+
+function readPieces(home: Home, id: string): Piece[] {
+  const path = home.paths.ledger(id);
+  const pieces = ifPresent(() =>
+    viewing(path, (view) =>
+      Array.from(
+        framed.read(view, 0, view.size),
+        (item) => ({ ...item, bytes: view.bytes(item.offset, item.end - item.offset) }) as Piece,
+      ),
+    ),
+  );
+  const [first] = pieces ?? [];
+  if (first?.kind === "record" && first.record.type === "header") checkVersion(path, first.record.format);
+  return pieces ?? [];
+}
+
+/** `change` gives the new ledger's bytes, or nothing to leave it as it is. */
+function rewrite(home: Home, id: string, change: (pieces: Piece[]) => Buffer[] | undefined): Promise<void> {
+  const replace = () => {
+    const bytes = change(readPieces(home, id));
+    if (bytes)
+      writeAtomically(home.paths.ledger(id), Buffer.concat(bytes), {
+        flush: true,
+        staging: home.paths.staging,
+      });
+  };
+  return holding(lockLedger(home, id), () => keepingBlobs(home, replace));
+}
+
+export interface Expiry {
+  /** The records before this offset go. */
+  offset: number;
+  checkpoints: number;
+  /** Whether the baseline goes too, and with it the copy of the tree. */
+  baseline: boolean;
+}
+
+/** Only a start of the ledger can go, and it ends before any capture or undo that is unfinished. */
+function expiryIn(home: Home, id: string, pieces: Piece[], before: Date): Expiry & { last?: LedgerRecord } {
+  const records = pieces.filter((piece) => piece.kind === "record");
+  const open = records.at(-1)?.record.open ?? [];
+  const kept = records.findIndex(
+    ({ record }) => Date.parse(record.time) >= before.getTime() || open.includes(record.seq),
+  );
+  const going = kept < 0 ? records : records.slice(0, kept);
+  const scannedAt = statSync(home.paths.baseline(id), { throwIfNoEntry: false })?.mtimeMs;
+  return {
+    offset: going.at(-1)?.end ?? 0,
+    checkpoints: going.filter(({ record }) => record.type === "checkpoint").length,
+    baseline: kept < 0 && scannedAt !== undefined && scannedAt < before.getTime(),
+    last: going.at(-1)?.record,
+  };
+}
+
+export const expiryOf = (home: Home, id: string, before: Date): Expiry =>
+  expiryIn(home, id, readPieces(home, id), before);
+
+/** Gives how many checkpoints went. The new header carries the count on, so no number is ever used twice. */
+export async function expireCheckpoints(home: Home, id: string, before: Date): Promise<number> {
+  let expired = 0;
+  await rewrite(home, id, (pieces) => {
+    const { offset, checkpoints, baseline, last } = expiryIn(home, id, pieces, before);
+    if (baseline) rmSync(home.paths.baseline(id));
+    if (!last || (last.type === "header" && pieces[0]?.end === offset)) return undefined;
+    expired = checkpoints;
+    const header = {
+      seq: last.seq,
+      time: last.time,
+      type: "header",
+      format: FORMAT_VERSION,
+      last: last.last,
+      open: [],
+    };
+    return [
+      framed.encode(header),
+      ...pieces.filter((piece) => piece.offset >= offset).map(({ bytes }) => bytes),
+    ];
+  });
+  return expired;
+}
+
+/** A checkpoint belongs to its workspace and stays, but the prompt that it quotes was its root session's. */
+export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<void> {
+  const quotes = (piece: Piece): piece is Piece & { kind: "record" } =>
+    piece.kind === "record" &&
+    "prompt" in piece.record &&
+    Boolean(piece.record.prompt) &&
+    sessions.has("session" in piece.record ? piece.record.session : (piece.record.sessions[0] ?? ""));
+  for (const id of workspaceIds(home).filter((each) => readPieces(home, each).some(quotes))) {
+    await rewrite(home, id, (pieces) =>
+      pieces.map((piece) =>
+        quotes(piece)
+          ? framed.encode({ ...piece.record, prompt: piece.record.type === "turn" ? "" : undefined })
+          : piece.bytes,
+      ),
+    );
+  }
+}

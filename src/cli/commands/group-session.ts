@@ -1,0 +1,12 @@
+/** `--group-session` and `--ungroup-session`. */
+import { type Run, sessionOperand } from "../invocation.js";
+import { labelOf } from "../show-sessions.js";
+
+export const run: Run = async (invocation) => {
+  const { options, out, store } = invocation;
+  const session = await (await store()).group(await sessionOperand(invocation), options.as ?? null);
+  out.result(
+    session,
+    `${labelOf(session)} is in ${session.group === null ? "no group" : `the group ${session.group}`}.`,
+  );
+};

@@ -1,0 +1,42 @@
+import {
+  addExperience,
+  describeExperiences,
+  type Experience,
+  experienceRecords,
+  experiencesOf,
+} from "../experiences/experiences.js";
+import { TurnlogError } from "../model/errors.js";
+import { Deletion } from "../upkeep/delete.js";
+import { registerWorkspace } from "../workspaces/registry.js";
+import type { Context } from "./context.js";
+import { findSession, type SessionFilter, toFilter } from "./listing.js";
+
+export async function add(context: Context, text: string, reference?: string): Promise<Experience> {
+  const session = reference === undefined ? undefined : await findSession(context, reference);
+  const root = context.rootOf(session?.workdir ?? undefined);
+  if (!session) await registerWorkspace(context.home, root);
+  return addExperience(context.home, text, root, session?.id);
+}
+
+export async function list(
+  context: Context,
+  scope: Pick<SessionFilter, "project" | "allProjects">,
+): Promise<Experience[]> {
+  const { project } = await toFilter(context, scope, { allProjects: false, roots: true });
+  return experiencesOf(context.home, project?.path);
+}
+
+export async function forget(context: Context, id: string): Promise<Experience> {
+  const { home } = context;
+  const records = experienceRecords(home).filter((record) => record.id === id);
+  const [experience] = describeExperiences(home, records);
+  if (!experience)
+    throw new TurnlogError(
+      "not_found",
+      `There is no experience "${id}". See them: turnlog --list-experiences --all-projects`,
+    );
+  const deletion = new Deletion(home, false);
+  await deletion.remove([], { forget: records });
+  await deletion.finish();
+  return experience;
+}

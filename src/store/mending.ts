@@ -1,0 +1,42 @@
+/** Collect, verify and repair. */
+
+import { invalidateText } from "../catalog/text-index.js";
+import { checkCount } from "../model/errors.js";
+import { requireTranscript } from "../sessions/transcript.js";
+import { type Diagnosis, diagnose } from "../upkeep/doctor.js";
+import { type Collected, collectGarbage } from "../upkeep/gc.js";
+import { inspectTranscript, type Repair, repairSession } from "../upkeep/repair.js";
+import type { Context } from "./context.js";
+import { daysAgo } from "./deleting.js";
+import { findSession } from "./listing.js";
+
+export interface GcOptions {
+  /** Also forget the checkpoints older than this, in every project. */
+  olderThanDays?: number;
+  dryRun?: boolean;
+  /** Go on although a log is damaged. */
+  force?: boolean;
+}
+
+export function gc(context: Context, { olderThanDays, dryRun, force }: GcOptions): Promise<Collected> {
+  const before = olderThanDays === undefined ? undefined : daysAgo(context, olderThanDays);
+  return collectGarbage(context.home, { before, dryRun, force, onProgress: context.progress("Reading") });
+}
+
+export const doctor = (context: Context): Promise<Diagnosis> =>
+  diagnose(context.home, context.catalog, context.progress("Verifying"));
+
+export async function repair(
+  context: Context,
+  reference: string,
+  expectedRevision?: number,
+): Promise<Repair> {
+  const { home, catalog } = context;
+  checkCount("expectedRevision", expectedRevision, 0);
+  const { id } = await findSession(context, reference);
+  if (expectedRevision === undefined)
+    return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
+  const repaired = await repairSession(home, id, expectedRevision);
+  if (repaired.applied) catalog.read((db) => invalidateText(db, id));
+  return repaired;
+}

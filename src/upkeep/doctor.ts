@@ -1,0 +1,159 @@
+/** Verifying a whole store. It changes nothing, and gives the command that mends each thing that it finds. */
+import { existsSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import type { Catalog } from "../catalog/catalog.js";
+import { summariesWhere } from "../catalog/summaries.js";
+import type { Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
+import { workspaceIds } from "../checkpoints/rewrite.js";
+import { explained, TurnlogError } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
+import { plural, shellWord } from "../model/text.js";
+import { foldAfresh, loadFold } from "../sessions/fold.js";
+import { runningSessions } from "../sessions/session-lock.js";
+import { summarize } from "../sessions/summarize.js";
+import { transcriptFile } from "../sessions/transcript.js";
+import { tryReadBlob } from "../storage/blobs.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { isHeld } from "../storage/lock.js";
+import { ownRecords } from "../storage/record-log.js";
+import { readRows } from "../usage/sidecar.js";
+import { readRegistry } from "../workspaces/registry.js";
+import { allBlobs } from "./collect.js";
+import { type DiskUse, measureDisk } from "./disk-use.js";
+import { inspectTranscript } from "./repair.js";
+
+export interface Finding {
+  about: "transcript" | "ledger" | "store" | "index" | "hooks";
+  message: string;
+  /** The command that mends it, or null if only a backup can. */
+  fix: string | null;
+}
+
+export interface Diagnosis extends DiskUse {
+  findings: Finding[];
+  sessions: number;
+}
+
+function* examineSession(
+  home: Home,
+  listed: Summary,
+  running: boolean,
+  isSound: (hash: string) => boolean,
+): Generator<Finding> {
+  const file = transcriptFile(home, listed.id, listed.format);
+  const id = shellWord(listed.id);
+  const { damage, missingBlobs, revision } = inspectTranscript(home, file, isSound);
+  // A running writer's last record may simply be on its way.
+  const harmed = damage.filter(({ kind }) => kind !== "torn" || !running);
+  if (harmed.length + missingBlobs.length > 0) {
+    const counts = [
+      harmed.length > 0 && plural(harmed.length, "damaged range"),
+      missingBlobs.length > 0 && plural(missingBlobs.length, "missing blob"),
+    ];
+    const fix = `turnlog --repair-session ${id} --apply --expected-revision ${revision}`;
+    yield { about: "transcript", message: `${file.path} has ${counts.filter(Boolean).join(" and ")}.`, fix };
+  }
+  if (file.format === "msgpack" && existsSync(home.paths.transcript(file.id, "jsonl"))) {
+    const message = `${file.path} hides a .jsonl, as a conversion that is cut short leaves it.`;
+    yield { about: "transcript", message, fix: `turnlog --convert-session ${id} --to msgpack` };
+  }
+  const fresh = summarize(file, foldAfresh(file));
+  if (running || fresh.revision !== listed.revision) return;
+  const { vouched } = loadFold(home, file);
+  const stale = !isDeepStrictEqual({ ...listed, transcript: null }, { ...fresh, transcript: null });
+  if (stale || (existsSync(home.paths.usage(file.id)) && !readRows(home.paths.usage(file.id), vouched))) {
+    yield {
+      about: "index",
+      message: `What is derived from ${file.path} does not match it.`,
+      fix: "turnlog --reindex",
+    };
+  }
+}
+
+function* examineLedger(
+  home: Home,
+  id: string,
+  root: string | undefined,
+  isSound: (hash: string) => boolean,
+): Generator<Finding> {
+  const path = home.paths.ledger(id);
+  const damage: Finding[] = [];
+  const noting: Home = {
+    ...home,
+    warn: ({ message }) =>
+      damage.push({ about: "ledger", message, fix: "turnlog --gc --force --older-than 0" }),
+  };
+  const [lacking, intents] = [[] as Checkpoint[], new Set<number>()];
+  let open: number[] = [];
+  for (const record of ownRecords<LedgerRecord>(noting, path)) {
+    if (record.type === "checkpoint" && record.blobs?.some((hash) => !isSound(hash))) lacking.push(record);
+    if (record.type === "intent") intents.add(record.seq);
+    open = record.open;
+  }
+  yield* damage.slice(0, 1).map((finding) => ({
+    ...finding,
+    message: `${finding.message} Only collecting the checkpoints up to there clears it.`,
+  }));
+  const newest = lacking.at(-1);
+  if (newest) {
+    const days = Math.floor((home.now().getTime() - Date.parse(newest.time)) / 86_400_000);
+    const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all of that age, in every project.`;
+    yield { about: "ledger", message, fix: `turnlog --gc --older-than ${Math.max(0, days)}` };
+  }
+  if (root && open.some((seq) => intents.has(seq)) && !isHeld(home.paths.ledgerLock(id))) {
+    const message = `A write or an undo in ${root} was interrupted. The next command that changes files there rolls it back.`;
+    yield { about: "ledger", message, fix: `cd ${shellWord(root)} && turnlog --checkpoint recover` };
+  }
+}
+
+export async function diagnose(
+  home: Home,
+  catalog: Catalog,
+  onProgress: (done: number, total: number) => void,
+): Promise<Diagnosis> {
+  const { paths } = home;
+  const findings: Finding[] = [];
+  const examine = (about: Finding["about"], look: () => Iterable<Finding>) => {
+    try {
+      ifPresent(() => findings.push(...look()));
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (!(error instanceof TurnlogError)) throw error;
+      findings.push({ about, message: error.message, fix: null });
+    }
+  };
+  const [sessions, verdict] = catalog.read(
+    (db) =>
+      [
+        summariesWhere(db, "ORDER BY id"),
+        db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check,
+      ] as const,
+  );
+  if (verdict !== "ok")
+    findings.push({ about: "index", message: `${paths.index}: ${verdict}.`, fix: "turnlog --reindex" });
+
+  const blobs = allBlobs(home);
+  const steps = blobs.length + sessions.length;
+  const sound = new Set<string>();
+  for (const [index, hash] of blobs.entries()) {
+    if (typeof tryReadBlob(home, hash) !== "string") sound.add(hash);
+    onProgress(index + 1, steps);
+  }
+  // One that was stored since the listing is looked at now.
+  const isSound = (hash: string) => sound.has(hash) || typeof tryReadBlob(home, hash) !== "string";
+  const running = await runningSessions(home);
+  for (const [index, session] of sessions.entries()) {
+    examine("transcript", () => examineSession(home, session, running.has(session.id), isSound));
+    onProgress(blobs.length + index + 1, steps);
+  }
+  const roots = readRegistry({
+    ...home,
+    warn: ({ message }) => findings.push({ about: "store", message, fix: null }),
+  }).paths;
+  for (const id of workspaceIds(home))
+    examine("ledger", () => examineLedger(home, id, roots.get(id), isSound));
+  // A log that cannot be opened may need any blob.
+  const allRead = findings.every(({ about, fix }) => about === "store" || fix !== null);
+  return { findings, sessions: sessions.length, ...measureDisk(home, sessions, allRead) };
+}

@@ -1,0 +1,45 @@
+import { rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { expireCheckpoints, expiryOf, workspaceIds } from "../checkpoints/rewrite.js";
+import type { Home } from "../storage/home.js";
+import { type Collection, collectBlobs, namesIn, sizeOf } from "./collect.js";
+
+/** No file that is still being built goes this long without a write. */
+const ABANDONED_MS = 60 * 60 * 1000;
+
+export interface Collected {
+  dryRun: boolean;
+  blobs: number;
+  checkpoints: number;
+  /** Files that a crash left unfinished. */
+  leftovers: number;
+  /** Of the blobs and the leftovers. */
+  bytes: number;
+}
+
+export async function collectGarbage(
+  home: Home,
+  options: Pick<Collection, "force" | "onProgress"> & { before?: Date; dryRun?: boolean },
+): Promise<Collected> {
+  const { before, dryRun = false, force, onProgress } = options;
+  const expiries = new Map(before ? workspaceIds(home).map((id) => [id, expiryOf(home, id, before)]) : []);
+  // Previewing first also means that a refusal comes before any checkpoint has gone.
+  let freed =
+    dryRun || before
+      ? await collectBlobs(home, { preview: { checkpoints: expiries }, force, onProgress })
+      : undefined;
+  let checkpoints = 0;
+  for (const [id, expiry] of expiries)
+    checkpoints += dryRun || !before ? expiry.checkpoints : await expireCheckpoints(home, id, before);
+  if (!dryRun || !freed) freed = await collectBlobs(home, { force, onProgress });
+
+  const leftovers = namesIn(home.paths.staging)
+    .map((name) => join(home.paths.staging, name))
+    .filter(
+      (path) =>
+        (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) < Date.now() - ABANDONED_MS,
+    );
+  const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
+  if (!dryRun) for (const path of leftovers) rmSync(path, { force: true });
+  return { dryRun, blobs: freed.blobs, checkpoints, leftovers: leftovers.length, bytes };
+}

@@ -1,0 +1,149 @@
+/** Looking a session over, and mending what can be proved. It never makes up a message or runs a tool. */
+import { closeSync, copyFileSync, fdatasyncSync, openSync, readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { artifactId } from "../artifacts/envelope.js";
+import { TurnlogError } from "../model/errors.js";
+import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { staging } from "../sessions/staged.js";
+import { isRecord, items, requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
+import { BlobBatch, keepingBlobs, sha256, tryReadBlob } from "../storage/blobs.js";
+import type { Damage } from "../storage/codec.js";
+import { viewing } from "../storage/file-view.js";
+import { flushFolder, ifPresent } from "../storage/files.js";
+import { salvageFrame } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { workspaceLayout } from "../storage/layout.js";
+import { copyFolders } from "./collect.js";
+import { whileIdle } from "./idle.js";
+
+export interface Inspection {
+  sessionId: string;
+  /** Pass it as the expected revision in order to apply. */
+  revision: number;
+  /** `recoverable` if only a frame's head was harmed, so that its record can be had back. */
+  damage: (Damage & { recoverable: boolean })[];
+  /** `recoverable` if a readable copy in a project still matches the hash. */
+  missingBlobs: { hash: string; seq: number; recoverable: boolean }[];
+  /** These are no damage: a projection answers them. */
+  unansweredCalls: { seq: number; id: string; name: string }[];
+}
+
+export interface Repair extends Inspection {
+  applied: boolean;
+  /** The file that has the transcript's bytes from before. */
+  original: string | null;
+}
+
+/** Visits each record that can be had, and gives what could not be read as written. */
+function walk(file: TranscriptFile, visit: (record: SessionRecord) => void): Inspection["damage"] {
+  const damage: Inspection["damage"] = [];
+  viewing(file.path, (view) => {
+    for (const item of items(view, file.format)) {
+      const record =
+        item.kind === "record"
+          ? item.record
+          : item.kind === "damaged" && file.format === "msgpack" && salvageFrame(view, item);
+      if (isRecord(record)) visit(record);
+      if (item.kind !== "record")
+        damage.push({ ...item, recoverable: item.kind === "edited" || isRecord(record) });
+    }
+  });
+  return damage;
+}
+
+function soundCopy(home: Home, hash: string): Buffer | undefined {
+  return copyFolders(home)
+    .map((root) => ifPresent(() => readFileSync(workspaceLayout(root).artifact(artifactId(hash)))))
+    .find((bytes) => bytes && sha256(bytes) === hash);
+}
+
+/** `isSound` lets a caller that has verified every blob spare reading them again. */
+export function inspectTranscript(
+  home: Home,
+  file: TranscriptFile,
+  isSound = (hash: string) => typeof tryReadBlob(home, hash) !== "string",
+): Inspection {
+  const [blobs, calls] = [new Map<string, number>(), new Map<string, Inspection["unansweredCalls"]>()];
+  let revision = 0;
+  const damage = walk(file, (record) => {
+    revision = Math.max(revision, record.seq);
+    for (const hash of record.blobs ?? []) if (!blobs.has(hash)) blobs.set(hash, record.seq);
+    // A loss that a repair has recorded is not reported again.
+    if (record.type === "repair") for (const hash of record.lostBlobs) blobs.delete(hash);
+    for (const part of record.type === "message" ? record.content : []) {
+      if (part.type === "tool_result") calls.get(part.callId)?.pop();
+      if (part.type !== "tool_call") continue;
+      const earlier = "amends" in record ? [] : (calls.get(part.id) ?? []);
+      calls.set(part.id, [...earlier, { seq: record.seq, id: part.id, name: part.name }]);
+    }
+  });
+  const missingBlobs = [...blobs].flatMap(([hash, seq]) =>
+    isSound(hash) ? [] : [{ hash, seq, recoverable: Boolean(soundCopy(home, hash)) }],
+  );
+  const unansweredCalls = [...calls.values()].flat().sort((a, b) => a.seq - b.seq);
+  return { sessionId: file.id, revision, damage, missingBlobs, unansweredCalls };
+}
+
+function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
+  const path = home.paths.original(file.id, revision);
+  copyFileSync(file.path, path);
+  const fd = openSync(path, "r+");
+  try {
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+  flushFolder(home.paths.sessions);
+  return path;
+}
+
+async function mend(home: Home, file: TranscriptFile, found: Inspection): Promise<string | null> {
+  const batch = new BlobBatch(home);
+  const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => soundCopy(home, hash) ?? []).map(batch.add);
+  await batch.commit();
+  const original = found.damage.length > 0 ? keepOriginal(home, file, found.revision) : null;
+  await staging(home, file.id, file.format, (staged) => {
+    walk(file, (record) => {
+      // All that is certain of a header that was lost is the file's name.
+      if (staged.fold.state.revision === 0 && record.seq > 1) {
+        staged.append([
+          { type: "header", time: record.time, format: FORMAT_VERSION, id: file.id, source: "turnlog" },
+        ]);
+      }
+      staged.write([record]);
+    });
+    const recovered = found.damage.filter(({ recoverable }) => recoverable).length;
+    const lostBlobs = found.missingBlobs
+      .map(({ hash }) => hash)
+      .filter((hash) => !restoredBlobs.includes(hash));
+    const audit = {
+      original: original ? basename(original) : undefined,
+      dropped: found.damage.length - recovered,
+      recovered,
+    };
+    staged.append([{ type: "repair", ...audit, restoredBlobs, lostBlobs }]);
+    staged.publish();
+  });
+  return original;
+}
+
+export function repairSession(home: Home, id: string, expectedRevision: number): Promise<Repair> {
+  const repair = async () => {
+    const file = requireTranscript(home, id);
+    const found = inspectTranscript(home, file);
+    if (found.revision !== expectedRevision) {
+      const advice = `Look again: turnlog --repair-session ${id}`;
+      throw new TurnlogError(
+        "conflict",
+        `Session ${id} is at revision ${found.revision}, not ${expectedRevision}. Nothing was changed. ${advice}`,
+      );
+    }
+    const applied = found.damage.length + found.missingBlobs.length > 0;
+    return {
+      ...found,
+      applied,
+      original: applied ? await mend({ ...home, flush: true }, file, found) : null,
+    };
+  };
+  return whileIdle(home, [{ id }], () => keepingBlobs(home, repair));
+}
