@@ -13,7 +13,7 @@ import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 import { TEXT_SCHEMA } from "./text-schema.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 4 * 1000 + FOLD_VERSION;
+const VERSION = 5 * 1000 + FOLD_VERSION;
 
 class OtherVersion extends Error {}
 

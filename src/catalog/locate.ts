@@ -1,18 +1,20 @@
 /** Finding in a text the words that the index matched, which it does not keep the places of. */
 import { mergeSpans, type Span } from "../model/text.js";
 import type { Term } from "./query.js";
-import { fold, foldRun, NON_ASCII, partsOf, signedWordsOf } from "./words.js";
+import { fold, foldRun, partsOf, signedWordsOf, TO_FOLD } from "./words.js";
 
 export type Locator = (text: string) => Span[];
 
 const MOST_SPANS = 200;
 const GAP = "[^A-Za-z0-9\\u0080-\\uffff]*";
 const isLower = (char = "") => /[a-z0-9\u0080-\uffff]/.test(char);
-const isWord = (char = "") => /[A-Za-z0-9\u0080-\uffff]/.test(char);
+/** Each CJK character is a word of its own. */
+const isWord = (char = "") => /[A-Za-z0-9\u0080-\u2fff\ua000-\uabff\ud800-\ufeff]/.test(char);
 
 /** Whether a word, or a part of a camelCase name, starts or ends at `at`. */
 function isEdge(text: string, at: number): boolean {
   if (!isWord(text[at - 1]) || !isWord(text[at])) return true;
+  if (/(?:\\[nrt]|\[[\d;]*m)$/.test(text.slice(Math.max(0, at - 34), at))) return true;
   return !isLower(text[at]) && (isLower(text[at - 1]) || /^[a-z]{2}/.test(text.slice(at + 1, at + 3)));
 }
 
@@ -20,7 +22,7 @@ function isEdge(text: string, at: number): boolean {
 function foldKeepingPlaces(text: string): { plain: string; place(at: number, isEnd: boolean): number } {
   const runs: { from: number; to: number; original: number; run: string }[] = [];
   let growth = 0;
-  const plain = text.replace(NON_ASCII, (run: string, original: number) => {
+  const plain = text.replace(TO_FOLD, (run: string, original: number) => {
     const folded = foldRun(run);
     runs.push({ from: original + growth, to: original + growth + folded.length, original, run });
     growth += folded.length - run.length;

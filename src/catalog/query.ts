@@ -91,7 +91,8 @@ function parseTokens(tokens: Token[]): Query {
 }
 
 export function checkQuery(text: string): void {
-  if (text === "") throw new TurnlogError("bad_usage", "The query is empty. Give a word to search for.");
+  if (typeof text !== "string" || text === "")
+    throw new TurnlogError("bad_usage", "The query is empty. Give a word to search for.");
   if (text.length <= MAX_QUERY_CHARS) return;
   throw new TurnlogError(
     "bad_usage",

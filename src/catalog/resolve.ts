@@ -48,6 +48,8 @@ export const namelessByDamage = (db: Database): Summary[] =>
 
 /** With `inFull`, a name must be whole, for commands that delete. The start of an id will still do. */
 export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
+  if (typeof reference !== "string")
+    throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");
   const { matches, started } = catalog.read((db) => {
     const exact = exactMatches(db, reference);
     const started = exact.length > 0 ? [] : prefixMatches(db, reference);

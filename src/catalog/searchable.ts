@@ -52,6 +52,7 @@ function toolText(home: Home, part: Part): string[] {
 
 export function searchable(home: Home, record: SessionRecord): Searchable | undefined {
   if (record.type === "compaction") return { talk: "", tool: record.summary };
+  if (record.type === "foreign" && record.text) return { talk: "", tool: record.text };
   if (record.type !== "message") return undefined;
   const said = textOf(record.content);
   const tool = record.content.flatMap((part) => toolText(home, part));

@@ -3,8 +3,12 @@
  * folds ASCII case. Everything else is done here first, so both sides agree whatever SQLite's version.
  */
 
-// biome-ignore lint/suspicious/noControlCharactersInRegex: the class is "not ASCII"
-export const NON_ASCII = /[^\x00-\x7f]+/g;
+/** A colour code, or a run of what is not ASCII. Runs are short, so that folding takes little memory. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
+export const TO_FOLD =
+  /\x1b\[[\d;]{0,32}m|[^\x00-\x7f]{1,512}[\udc00-\udfff]?(?:[\u0300-\u036f]|\u3099|\u309a){0,8}/g;
+/** In JSON that a tool printed, `\npanicked` is a newline and a word. In a Windows path it is not. */
+const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;
 const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
 /** `c++` and `c#`, whose signs are all that tells them from `c`. */
 const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
@@ -17,6 +21,7 @@ const folded = new Map<string, string>();
 
 /** A run of non-ASCII text without its accents, case and punctuation. */
 export function foldRun(run: string): string {
+  if (run[0] === "\x1b") return " ";
   let plain = folded.get(run);
   if (plain !== undefined) return plain;
   plain = run
@@ -24,7 +29,7 @@ export function foldRun(run: string): string {
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
     .normalize("NFC")
-    .replace(NON_ASCII, (letters) => letters.toUpperCase().toLowerCase())
+    .replace(/[\u0080-\uffff]+/g, (letters) => letters.toUpperCase().toLowerCase())
     .replace(/[øłđæœς]/g, (letter) => PLAIN[letter] ?? letter)
     // These scripts put no spaces between words. Each character is a word, and a query is a phrase of them.
     .replace(
@@ -35,7 +40,7 @@ export function foldRun(run: string): string {
   return plain;
 }
 
-export const fold = (text: string): string => text.replace(NON_ASCII, foldRun);
+export const fold = (text: string): string => text.replace(TO_FOLD, foldRun);
 
 const split = (text: string): string[] => text.match(/[A-Za-z0-9\u0080-\uffff]+/g) ?? [];
 const splitHumps = (word: string) => word.replace(/([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, "$1$3 $2$4");
@@ -64,6 +69,7 @@ export function furtherWords(texts: string[]): string {
       if (end - start <= LONGEST_NAME) names.add(text.slice(start, end));
       HUMP.lastIndex = end;
     }
+    if (text.includes("\\")) for (const [, word = ""] of text.matchAll(AFTER_ESCAPE)) names.add(word);
     if (text.includes("++") || text.includes("#")) for (const word of signedWordsOf(text)) signed.add(word);
   }
   // No query has this separator, so no phrase runs from one name into the next.

@@ -45,7 +45,11 @@ export function joinChanges(changes: Change[]): Change[] {
   for (const change of changes.toSorted((a, b) => a.at - b.at)) {
     const earlier = latest.get(change.path);
     if (earlier && sameState(earlier.after, change.before))
-      Object.assign(earlier, { after: change.after, at: change.at });
+      Object.assign(earlier, {
+        after: change.after,
+        at: change.at,
+        movedIn: earlier.movedIn ?? change.movedIn,
+      });
     else {
       const copy = { ...change };
       joined.push(copy);

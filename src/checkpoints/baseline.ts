@@ -25,6 +25,7 @@ export class Baseline {
   #hashes: Buffer;
   readonly #others: Record<number, FileState>;
   #places: Map<string, number> | undefined;
+  #inodes: Set<number | undefined> | undefined;
   /** By inode, two of the entries that share it. */
   #names: Map<number | undefined, number[]> | undefined;
 
@@ -61,6 +62,13 @@ export class Baseline {
 
   isUnknown(index: number): boolean {
     return this.#others[index]?.kind === "unknown";
+  }
+
+  hadInode(inode: number): boolean {
+    this.#inodes ??= new Set(
+      this.paths.flatMap((_, index) => (this.isUnknown(index) ? [] : [this.#stats[index * FIELDS + 3]])),
+    );
+    return this.#inodes.has(inode);
   }
 
   blobs(): string[] {

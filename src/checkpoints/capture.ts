@@ -6,7 +6,9 @@
  * or for the person's. What changes while no capture is open is the person's, and is not recorded.
  */
 
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { ifPresent } from "../storage/files.js";
 import { realPath } from "../workspaces/root.js";
 import { joinChanges, leftOver, recordedSince } from "./attribution.js";
 import {
@@ -30,8 +32,8 @@ const ABANDONED_MS = 2 * 60 * 60 * 1000;
 /** A tool that names its files and began this long before a command did is not what changed them during it. */
 const RECENT_MS = 60_000;
 
-const scan = async (ledger: Ledger): Promise<Scanned> =>
-  (await import("./scan.js")).scan(ledger, ledger.nextSeq);
+const scan = async (ledger: Ledger, command?: Capture): Promise<Scanned> =>
+  (await import("./scan.js")).scan(ledger, command?.time);
 
 function namedChanges(ledger: Ledger, capture: Capture): Change[] {
   const recorded = recordedSince(ledger, capture.seq);
@@ -88,7 +90,7 @@ async function endCapture(
     (other) =>
       !confirmed || (other.sessions[0] !== capture.sessions[0] && Date.parse(other.time) > began - RECENT_MS),
   );
-  const scanned = await scan(ledger);
+  const scanned = await scan(ledger, capture);
   if ("refusal" in scanned) return close(ledger, capture, [], confirmed, scanned.refusal);
   // A command that is known to be running has the better claim than one that has been given up on.
   const running = confirmed
@@ -134,7 +136,8 @@ export async function beginCapture(
   await recover(ledger);
   const now = ledger.site.home.now().getTime();
   await settleCaptures(ledger, (capture) => now - Date.parse(capture.time) > ABANDONED_MS);
-  if (files) {
+  // A folder stands for all that is in it, which only a scan sees.
+  if (files && !files.some((file) => ifPresent(() => statSync(file))?.isDirectory())) {
     const paths = watchedPaths(ledger, files);
     if (paths.length === 0) return undefined;
     sweepNamed(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
@@ -145,16 +148,13 @@ export async function beginCapture(
     });
   }
   sweepNamed(ledger);
-  const scanned = await scan(ledger);
+  const running = ledger.open("begin").findLast((capture) => !capture.watched);
+  const scanned = await scan(ledger, running);
   if ("refusal" in scanned) {
     ledger.site.home.warn({ code: "skipped", message: `This command has no checkpoint: ${scanned.refusal}` });
     return void ledger.add({ type: "cancel", reason: scanned.refusal });
   }
-  setAside(
-    ledger,
-    ledger.open("begin").findLast((capture) => !capture.watched),
-    scanned.changes,
-  );
+  setAside(ledger, running, scanned.changes);
   // The baseline is the "before", so it must be safe before the record that relies on it.
   await ledger.commit();
   return ledger.add({ type: "begin", ...author });

@@ -34,6 +34,8 @@ export interface Change {
   after: FileState;
   /** When `after` was seen, as a ledger `seq`. Captures overlap, so this, not a checkpoint's number, is the order. */
   at: number;
+  /** The file came from somewhere that was not captured, so removing it could remove its only copy. */
+  movedIn?: true;
 }
 
 /** Who is behind a change. */
@@ -103,6 +105,7 @@ export function sameContent(a: FileState, b: FileState): boolean {
 export const modeOf = (state: FileState): number | undefined => ("mode" in state ? state.mode : undefined);
 export const sameState = (a: FileState, b: FileState): boolean =>
   sameContent(a, b) && modeOf(a) === modeOf(b);
+export const isRepository = (path: string): boolean => /(?:^|\/)\.(?:git|hg|jj|svn)$/.test(path);
 export const isCaptured = (change: Change): boolean =>
   change.before.kind !== "unknown" && change.after.kind !== "unknown";
 

@@ -48,7 +48,7 @@ function isOurDoing(ledger: Ledger, change: Change, now: FileState): boolean {
 }
 
 /** Puts back what the intent changed. What a person has changed since is left, and is returned. */
-function rollBack(ledger: Ledger, intent: Intent): Change[] {
+async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
   const { root } = ledger.site;
   const [back, left]: [Change[], Change[]] = [[], []];
   for (const folder of new Set(intent.files.map(({ path }) => dirname(path)))) {
@@ -72,7 +72,7 @@ function rollBack(ledger: Ledger, intent: Intent): Change[] {
   const coming = new Set(back.filter(({ after }) => after.kind === "folder").map(({ path }) => path));
   const reachable = ({ path }: Change) =>
     foldersAbove(path).every((folder) => coming.has(folder) || glance(ledger, folder).kind === "folder");
-  putAll(
+  await putAll(
     ledger,
     back.filter((change) => !holdsMore(change) && reachable(change)),
   );
@@ -88,7 +88,7 @@ export async function recover(ledger: Ledger): Promise<void> {
       const { id } = conclude(ledger, intent);
       if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
     } else if (ledger.writable) {
-      const left = rollBack(ledger, intent);
+      const left = await rollBack(ledger, intent);
       // There is no telling whether a write landed under a later edit, so the way back is kept.
       if (intent.action === "write" && left.length > 0) conclude(ledger, intent, left, true);
       else ledger.add({ type: "cancel", ends: intent.seq });
@@ -123,9 +123,9 @@ export async function perform(ledger: Ledger, deed: Deed): Promise<Checkpoint> {
   });
   await ledger.commit();
   try {
-    putAll(ledger, intent.files);
+    await putAll(ledger, intent.files);
   } catch (error) {
-    rollBack(ledger, intent);
+    await rollBack(ledger, intent);
     ledger.add({ type: "cancel", ends: intent.seq });
     await ledger.commit();
     throw error;

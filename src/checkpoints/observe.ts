@@ -1,4 +1,6 @@
 /** Looking at what is at a path in a workspace, without following any link. */
+
+import { isUtf8 } from "node:buffer";
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
 import { errno } from "../model/errors.js";
@@ -30,7 +32,12 @@ export function stateFrom(path: string, stats: Stats, store: BlobSink): FileStat
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: "folder", mode };
   try {
-    if (stats.isSymbolicLink()) return { kind: "link", target: readlinkSync(path) };
+    if (stats.isSymbolicLink()) {
+      const target = readlinkSync(path, "buffer");
+      return isUtf8(target)
+        ? { kind: "link", target: target.toString() }
+        : uncaptured("its target is not UTF-8", stats);
+    }
     if (!stats.isFile()) return uncaptured("it is a pipe, socket or device", stats);
     if (stats.size > MAX_CHECKPOINT_FILE_BYTES)
       return uncaptured(`it is over ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}`, stats);

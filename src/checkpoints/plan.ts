@@ -7,6 +7,7 @@ import {
   type FileState,
   foldersAbove,
   isCaptured,
+  isRepository,
   modeOf,
   newFolder,
   sameContent,
@@ -43,6 +44,8 @@ const NOUNS = {
 function whyNot(now: FileState, { before, after }: Change): string {
   if (before.kind === "absent" && now.kind === after.kind)
     return "the checkpoint created it, and it has been edited since";
+  if (after.kind === "unknown")
+    return `${after.reason}, so there is no telling whether it has been edited since`;
   if (now.kind === "absent") return "it has been deleted or moved since";
   if (after.kind === "absent") return `${NOUNS[now.kind]} has been put there since`;
   return now.kind === after.kind
@@ -72,6 +75,16 @@ class Planner {
   /** Takes back changes that were seen at one moment. */
   async takeBack(changes: Change[]): Promise<void> {
     const renamed = this.#editedSinceRenaming(changes);
+    const repositories = changes.filter(({ path }) => isRepository(path));
+    const moved =
+      repositories.some(({ after }) => after.kind === "absent") &&
+      repositories.find(({ before }) => before.kind === "absent");
+    if (moved)
+      this.plan.conflicts.push({
+        path: moved.path,
+        reason: "a repository was moved here, and its files would go back without it",
+        hunks: [],
+      });
     // Contents before their folders, so that a folder is judged by what will be left in it.
     for (const change of changes.toSorted((a, b) => (a.path < b.path ? 1 : -1))) {
       this.#takeBackOne(renamed.get(change) ?? change);
@@ -121,6 +134,9 @@ class Planner {
       if (!from || rewritten.has(from) || this.#at(from.path).planned.kind !== "absent") continue;
       const now = this.#at(to.path).planned;
       if (now.kind !== "file" || sameState(now, to.after) || sameContent(now, to.before)) continue;
+      // That two files were both blank is no sign that one became the other.
+      if (to.after.kind !== "file" || this.#ledger.blobs.read(to.after.blob).toString("latin1").trim() === "")
+        continue;
       rewritten.set(to, { ...to, after: now }).set(from, { ...from, before: now });
       this.plan.merged.add(from.path);
     }
@@ -131,11 +147,19 @@ class Planner {
     const { path, before, after } = change;
     const entry = this.#at(path);
     const now = entry.planned;
-    const unknown = [before, after, now].find((state) => state.kind === "unknown");
+    const refuse = (reason: string) => this.plan.conflicts.push({ path, reason, hunks: [] });
+    // A file that outgrew the scan can still go back, since what it has become can be saved first.
+    const outgrown = before.kind === "file" && after.kind === "unknown" && now.kind === "file";
+    const unknown = outgrown ? undefined : [before, after, now].find((state) => state.kind === "unknown");
     if (unknown) {
-      if (!isCaptured(change) || !sameContent(now, before))
-        this.plan.skipped.push({ path, reason: unknown.reason });
+      this.plan.skipped.push({ path, reason: unknown.reason });
+      if (isCaptured(change)) refuse(`what is there now cannot be saved first, as ${unknown.reason}`);
       return;
+    }
+    if (change.movedIn && now.kind === "file" && !sameContent(now, before)) {
+      const reason = "it may have come from somewhere that was not captured, and be the only copy";
+      if (before.kind === "absent") return void this.plan.skipped.push({ path, reason });
+      refuse(reason);
     }
     // One look cannot find a file's other names, and a redo will need one.
     if (entry.onDisk.kind === "file" && after.kind === "file" && entry.onDisk.inode === after.inode)
@@ -143,7 +167,7 @@ class Planner {
     if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
       // A folder that the write made, and that now holds something else, is simply left.
       if (before.kind === "absent" && after.kind === "folder") return;
-      this.plan.conflicts.push({ path, reason: "it is now a folder that holds other files", hunks: [] });
+      refuse("it is now a folder that holds other files");
       if (this.#empty(path)) entry.planned = before;
       return;
     }
@@ -176,8 +200,7 @@ class Planner {
     const inside = this.#contentsOf(folder);
     for (const path of inside) {
       const { planned } = this.#at(path);
-      const reason =
-        planned.kind === "unknown" ? planned.reason : path.endsWith("/.git") && "it is a repository";
+      const reason = planned.kind === "unknown" ? planned.reason : isRepository(path) && "it is a repository";
       if (reason) {
         this.plan.skipped.push({ path: folder, reason: `${path} is in the way, and ${reason}` });
         return false;

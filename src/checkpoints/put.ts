@@ -4,6 +4,7 @@ import {
   closeSync,
   constants,
   fdatasyncSync,
+  fsync,
   lchownSync,
   linkSync,
   mkdirSync,
@@ -12,13 +13,23 @@ import {
   rmdirSync,
   rmSync,
   symlinkSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../storage/blobs.js";
-import { flushFolder, ifPresent, temporaryIn, writeAtomically } from "../storage/files.js";
-import { ABSENT, type Change, type FileState, type RegularFile, sameContent, sameState } from "./entries.js";
+import { ifPresent, temporaryIn, writeAtomically } from "../storage/files.js";
+import {
+  ABSENT,
+  type Change,
+  type FileState,
+  modeOf,
+  type RegularFile,
+  sameContent,
+  sameState,
+} from "./entries.js";
 import type { Ledger } from "./ledger.js";
 import { observe, statsAt } from "./observe.js";
 
@@ -45,6 +56,7 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
   const sameFile = now.kind === "file" && (now.inode === undefined || isInPlace(now, file));
   if (isInPlace(now, file) && !sameContent(now, file)) {
     const bytes = ledger.blobs.read(file.blob);
+    if (!((modeOf(now) ?? 0) & 0o200)) chmodSync(absolute, file.mode | 0o200);
     const fd = openSync(absolute, constants.O_WRONLY | constants.O_TRUNC | (constants.O_NOFOLLOW ?? 0));
     try {
       writeFileSync(fd, bytes);
@@ -58,11 +70,36 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
     const other = join(root, file.linkedTo);
     replaceWith(absolute, (temporary) => linkSync(other, temporary));
   } else {
-    // A file is replaced whole, so that no kill leaves half of it. Root would otherwise take it from its owner.
-    const owner =
-      process.getuid?.() === 0 ? (statsAt(root, path) ?? statsAt(root, dirname(path))) : undefined;
-    writeAtomically(absolute, ledger.blobs.read(file.blob), { flush: home.flush, mode: file.mode });
-    if (owner && owner.uid + owner.gid > 0) lchownSync(absolute, owner.uid, owner.gid);
+    // A file is replaced whole, so that no kill leaves half of it. A new one has nothing to lose before the last flush.
+    const adopt = keepingOwner(root, path);
+    writeAtomically(absolute, ledger.blobs.read(file.blob), {
+      flush: home.flush && now.kind !== "absent",
+      mode: file.mode,
+    });
+    adopt(file.mode);
+  }
+}
+
+/** Root would otherwise take a path from its owner, or from the owner of its folder. Changing the owner clears set-id bits. */
+function keepingOwner(root: string, path: string): (mode: number) => void {
+  const owner = process.getuid?.() === 0 ? (statsAt(root, path) ?? statsAt(root, dirname(path))) : undefined;
+  return (mode) => {
+    if (!owner || owner.uid + owner.gid === 0) return;
+    lchownSync(join(root, path), owner.uid, owner.gid);
+    chmodSync(join(root, path), mode);
+  };
+}
+
+/** An agent may leave a folder that its owner cannot write, as Go's module cache is. It is opened for the moment. */
+function inWritableFolder(root: string, path: string, work: () => void): void {
+  const folder = dirname(path);
+  const mode = (statsAt(root, folder)?.mode ?? 0o200) & 0o7777;
+  const closed = !(mode & 0o200);
+  if (closed) chmodSync(join(root, folder), mode | 0o200);
+  try {
+    work();
+  } finally {
+    if (closed) chmodSync(join(root, folder), mode);
   }
 }
 
@@ -77,13 +114,19 @@ function put(ledger: Ledger, { path, before, after }: Change): void {
       `${path} changed while turnlog was at work, so no file was changed. Try again.`,
     );
   }
-  if (after.kind === "file") putFile(ledger, path, now, after);
-  else if (after.kind === "link") replaceWith(absolute, (temporary) => symlinkSync(after.target, temporary));
-  else if (after.kind === "absent") now.kind === "folder" ? rmdirSync(absolute) : rmSync(absolute);
-  else if (after.kind === "folder") {
-    if (now.kind !== "folder") mkdirSync(absolute);
-    chmodSync(absolute, after.mode);
-  }
+  const { root } = ledger.site;
+  inWritableFolder(root, path, () => {
+    if (after.kind === "file") putFile(ledger, path, now, after);
+    else if (after.kind === "link")
+      replaceWith(absolute, (temporary) => symlinkSync(after.target, temporary));
+    else if (after.kind === "absent") (now.kind === "folder" ? rmdirSync : unlinkSync)(absolute);
+    else if (after.kind === "folder") {
+      const adopt = keepingOwner(root, path);
+      if (now.kind !== "folder") mkdirSync(absolute);
+      chmodSync(absolute, after.mode);
+      adopt(after.mode);
+    }
+  });
 }
 
 /** A rename can replace a file or a link, but a folder must go, or be made, in a step of its own. */
@@ -91,28 +134,31 @@ export const passesThroughAbsent = ({ before, after }: Change): boolean =>
   (before.kind === "folder") !== (after.kind === "folder");
 
 /** Makes the changes: what must go, from the inside out, then what must come, from the outside in. */
-export function putAll(ledger: Ledger, changes: Change[]): void {
+export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
   const sorted = changes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
   for (const change of sorted.toReversed()) {
     if (change.after.kind === "absent" || passesThroughAbsent(change))
       put(ledger, { ...change, after: ABSENT });
   }
-  // A folder that its owner cannot write gets that mode last, once it is filled.
-  const opened = (state: FileState): FileState =>
-    state.kind === "folder" ? { ...state, mode: state.mode | 0o700 } : state;
   for (const change of sorted.filter(({ after }) => after.kind !== "absent")) {
-    put(ledger, {
-      ...change,
-      before: passesThroughAbsent(change) ? ABSENT : change.before,
-      after: opened(change.after),
-    });
+    put(ledger, passesThroughAbsent(change) ? { ...change, before: ABSENT } : change);
   }
-  for (const change of sorted.toReversed()) {
-    if (!sameState(change.after, opened(change.after)))
-      put(ledger, { ...change, before: opened(change.after) });
-  }
-  if (!ledger.site.home.flush) return;
-  for (const folder of new Set(changes.map(({ path }) => dirname(join(ledger.site.root, path))))) {
-    ifPresent(() => flushFolder(folder));
-  }
+  const { root, home } = ledger.site;
+  if (!home.flush) return;
+  const created = changes.filter(
+    ({ before, after }) =>
+      after.kind === "file" && after.mode & 0o400 && before.kind !== "file" && before.kind !== "link",
+  );
+  await flushAll(created.map(({ path }) => join(root, path)));
+  if (process.platform !== "win32")
+    await flushAll([...new Set(changes.map(({ path }) => dirname(join(root, path))))]);
+}
+
+/** Several at a time, which costs the disk little more than one. What has gone since needs no flush. */
+async function flushAll(paths: string[]): Promise<void> {
+  const flush = async (path: string) => {
+    const fd = ifPresent(() => openSync(path, process.platform === "win32" ? "r+" : "r"));
+    if (fd !== undefined) await promisify(fsync)(fd).finally(() => closeSync(fd));
+  };
+  for (let at = 0; at < paths.length; at += 64) await Promise.all(paths.slice(at, at + 64).map(flush));
 }

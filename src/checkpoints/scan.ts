@@ -3,17 +3,26 @@ import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname } from "node:path";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
-import { isTemporary } from "../storage/files.js";
+import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { leftOver, recordedSince } from "./attribution.js";
 import { Baseline } from "./baseline.js";
-import { ABSENT, type Change, type FileState, foldersAbove, IGNORED_FOLDER, sameContent } from "./entries.js";
+import {
+  ABSENT,
+  type Change,
+  type FileState,
+  foldersAbove,
+  IGNORED_FOLDER,
+  isRepository,
+  sameContent,
+} from "./entries.js";
 import { DERIVED_FOLDERS, isIgnored, type Rules, withRulesIn } from "./ignore-rules.js";
 import type { Ledger, Site } from "./ledger.js";
-import { megabytes, stateFrom, uncaptured } from "./observe.js";
+import { megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
 
-const NEVER_ENTERED = new Set([".git", ".hg", ".jj", ".svn", WORKSPACE_FOLDER]);
+/** File times come from a clock that may be this far behind. */
+const CLOCK_LAG_MS = 12;
 const SPILL_BYTES = 32 * 1024 * 1024;
 
 /** The changes that no record accounts for, or why the workspace was not scanned. */
@@ -37,11 +46,11 @@ function attempt<T>(look: () => T): T | string {
   }
 }
 
-/** Everything in the workspace, each folder before what it holds. */
-function* list({ root, home }: Site): Generator<Listed> {
+/** Everything in the workspace, each folder before what it holds. `stillWatched` overrides the ignore rules. */
+function* list({ root, home }: Site, stillWatched: (folder: string) => boolean): Generator<Listed> {
   const store = realPath(home.paths.root);
   const todo: { prefix: string; names: string[]; rules: Rules }[] = [
-    { prefix: "", names: readdirSync(root), rules: [] },
+    { prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], rules: [] },
   ];
   for (let folder = todo.pop(); folder; folder = todo.pop()) {
     const { prefix, names } = folder;
@@ -49,20 +58,21 @@ function* list({ root, home }: Site): Generator<Listed> {
     const outer = prefix !== "" && names.includes(".git") ? [] : folder.rules;
     const rules = names.includes(".gitignore") ? withRulesIn(`${root}/${prefix}`, prefix, outer) : outer;
     for (const name of names) {
-      if (name[0] === "." && (NEVER_ENTERED.has(name) || isTemporary(name))) continue;
+      if (name[0] === "." && (name === WORKSPACE_FOLDER || isTemporary(name))) continue;
       const path = prefix + name;
       const stats = attempt(() => lstatSync(`${root}/${path}`));
       if (typeof stats === "string") {
-        if (stats !== "ENOENT")
-          yield {
-            path,
-            stats: lstatSync(root),
-            state: { kind: "unknown", reason: `it could not be read (${stats})` },
-          };
-      } else if (stats.isDirectory()) {
+        // Node cannot give back a name that is not UTF-8, so it seems to have gone.
+        const reason =
+          stats !== "ENOENT"
+            ? `it could not be read (${stats})`
+            : name.includes("\ufffd") && "its name is not UTF-8";
+        if (reason) yield { path, stats: lstatSync(root), state: { kind: "unknown", reason } };
+      } else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
+      else if (stats.isDirectory()) {
         if (`${root}/${path}` === store) continue;
         const inner =
-          DERIVED_FOLDERS.has(name) || isIgnored(rules, `${path}/`)
+          DERIVED_FOLDERS.has(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
             ? undefined
             : attempt(() => readdirSync(`${root}/${path}`));
         if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
@@ -90,6 +100,7 @@ function* list({ root, home }: Site): Generator<Listed> {
 async function walk(
   ledger: Ledger,
   old: Baseline,
+  duringCommand: boolean,
 ): Promise<{ next: Baseline; touched: Set<string> } | undefined> {
   const { root } = ledger.site;
   const [next, touched, met] = [new Baseline(), new Set<string>(), new Uint8Array(old.paths.length)];
@@ -98,7 +109,10 @@ async function walk(
   const startedAt = Date.now();
   let [guess, count, bytes] = [0, 0, 0];
   // Counting comes before reading, so that a tree over the limit is refused quickly and stores nothing.
-  for (const entry of list(ledger.site)) {
+  // A command that has a folder ignored may also have changed what is in it.
+  const stillWatched = (folder: string) =>
+    duringCommand && old.indexOf(folder) >= 0 && !old.isUnknown(old.indexOf(folder));
+  for (const entry of list(ledger.site, stillWatched)) {
     if (++count > SCAN_LIMITS.files) return undefined;
     const index = old.indexOf(entry.path, guess);
     if (index >= 0) [met[index], guess] = [1, index + 1];
@@ -138,16 +152,38 @@ function stateIn(baseline: Baseline, path: string): FileState | undefined {
   return state.kind === "file" && state.inode ? { ...state, linkedTo: baseline.otherName(index) } : state;
 }
 
-/** Scans, and has the baseline advance when the ledger commits. `at` is the `seq` of the record that will follow. */
-export async function scan(ledger: Ledger, at: number): Promise<Scanned> {
-  const { site } = ledger;
+/**
+ * Marks the files that may be all that is left of something uncaptured: one that is older than the
+ * command, as after `mv`, and any new one if an uncaptured file went, as after `gzip`.
+ */
+function markMovedIn({ root }: Site, old: Baseline, changes: Change[], began: number): void {
+  const fileWent = changes.some(
+    ({ before, after }) =>
+      before.kind === "unknown" && after.kind === "absent" && !sameContent(before, IGNORED_FOLDER),
+  );
+  let captured: Set<string> | undefined;
+  for (const change of changes) {
+    const { path, before, after } = change;
+    if (after.kind !== "file" || before.kind === "unknown") continue;
+    const stats = statsAt(root, path);
+    const older =
+      stats && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_LAG_MS && !old.hadInode(stats.ino);
+    if (!older && !(fileWent && before.kind === "absent")) continue;
+    captured ??= new Set(old.blobs());
+    if (!captured.has(after.blob)) change.movedIn = true;
+  }
+}
+
+/** Scans, and has the baseline advance when the ledger commits. `began` is the time of the open command, if any. */
+export async function scan(ledger: Ledger, began?: string): Promise<Scanned> {
+  const { site, nextSeq: at } = ledger;
   if (site.root === dirname(site.root) || isWithin(realPath(site.userHome), site.root)) {
     return {
       refusal: `${site.root} is a home or root folder, which is not scanned. Work in a project's folder.`,
     };
   }
   const old = ledger.baseline ?? Baseline.load(site);
-  const walked = await walk(ledger, old ?? new Baseline());
+  const walked = await walk(ledger, old ?? new Baseline(), began !== undefined);
   if (!walked) {
     ledger.afterCommit(() => Baseline.remove(site));
     return {
@@ -173,5 +209,6 @@ export async function scan(ledger: Ledger, at: number): Promise<Scanned> {
       if (!sameFolder && !(recorded.has(path) && kinds.includes("unknown"))) changes.push(change);
     }
   }
+  if (began && old) markMovedIn(site, old, changes, Date.parse(began));
   return { changes, first: !old };
 }

@@ -1,3 +1,5 @@
+import { accessSync, constants } from "node:fs";
+import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
 import { sweepNamed } from "./capture.js";
@@ -46,6 +48,11 @@ export function writeFile(
     if (before.kind === "unknown")
       throw refuse(`what is there could not be saved first, as ${before.reason}`);
     if (before.kind === "folder" || before.kind === "link") throw refuse(`it is a ${before.kind}`);
+    // Replacing a file needs no permission to write it, but people make a file read-only to keep agents off it.
+    accessSync(
+      join(site.root, before.kind === "file" ? path : dirname(files[0]?.path ?? path)),
+      constants.W_OK,
+    );
     const blob = ledger.blobs.add(bytes);
     const after: FileState = before.kind === "file" ? { ...before, blob } : newFile(blob);
     if (sameState(before, after)) return undefined;

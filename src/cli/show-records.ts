@@ -43,6 +43,8 @@ export function renderRecord(out: Output, record: SessionRecord): string | undef
     return `${out.paint("bold", "compaction")} ${place}\n${indented(record.summary)}\n`;
   if (record.type === "rewind")
     return `${out.paint("bold", "rewind")} ${place}\n  The conversation goes on from #${record.to}.\n`;
+  if (record.type === "foreign" && record.text)
+    return `${out.paint("dim", safeLine(record.kind))} ${place}\n${indented(record.text)}\n`;
   if (record.type !== "message") return undefined;
 
   const parts =

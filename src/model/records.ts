@@ -102,8 +102,8 @@ export type RecordBody =
   | { type: "compaction"; summary: string; keepFrom?: number }
   /** The conversation goes on from record `to`. What lies between is kept, but is not history. */
   | { type: "rewind"; to: number }
-  /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`. */
-  | { type: "foreign"; kind: string }
+  /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
+  | { type: "foreign"; kind: string; text?: string }
   /** What a repair did. `original` names the file that has the bytes from before it. */
   | {
       type: "repair";

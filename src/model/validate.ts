@@ -93,7 +93,7 @@ export const wrongBodyField = byType({
   compaction: { summary: string, "keepFrom?": count },
   rewind: { to: count },
   repair: { lostBlobs: listOf(string) },
-  foreign: { kind: string },
+  foreign: { kind: string, "text?": string },
   cursor: { path: string, offset: count, line: count, prefix: count, memory: isObject },
 });
 

@@ -142,7 +142,7 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
 }
 
 /** A title is the start of a prompt, which may be a pasted key. If it was cut short, it is judged as if it went on. */
-function maskTitle(title: string, find: SecretFinder): string {
+export function maskTitle(title: string, find: SecretFinder): string {
   if (!title.endsWith("…")) return maskText(title, find);
   return `${maskText(title.slice(0, -1), inSetting("", "0".repeat(40), find))}…`;
 }

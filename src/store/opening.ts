@@ -1,6 +1,8 @@
 /** Resuming or creating a session, as its writer. */
-import { existsSync } from "node:fs";
+
+import { accessSync, constants, existsSync } from "node:fs";
 import { exactMatches, onlyOne } from "../catalog/resolve.js";
+import { summariesWhere } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
 import { type Draft, FORMAT_VERSION, type Format, type Header } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
@@ -10,6 +12,7 @@ import { checkName } from "../sessions/names.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { staging } from "../sessions/staged.js";
 import { TranscriptWriter } from "../sessions/writer.js";
+import { ifPresent } from "../storage/files.js";
 import { holding } from "../storage/lock.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { realPath } from "../workspaces/root.js";
@@ -41,6 +44,12 @@ async function create(
     writer = await holding(lockNames(home), () => {
       const { name } = header;
       if (name !== undefined && catalog.read((db) => exactMatches(db, name)).length > 0) return undefined;
+      // A transcript that cannot be opened may be the very session that is meant.
+      for (const { id, format } of name === undefined
+        ? []
+        : catalog.read((db) => summariesWhere(db, "WHERE NOT readable"))) {
+        ifPresent(() => accessSync(home.paths.transcript(id, format), constants.R_OK));
+      }
       return staging(home, header.id, format, (staged) => {
         staged.append([header]);
         staged.publish();

@@ -50,6 +50,7 @@ export class Workspace {
   readonly #context: Context;
   readonly #workdir: string;
   readonly #owner: (() => Promise<Owner>) | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
   constructor(context: Context, workdir: string, owner?: () => Promise<Owner>) {
@@ -65,22 +66,21 @@ export class Workspace {
     data: string | Uint8Array,
     options: WriteOptions = {},
   ): Promise<{ checkpoint: number | null }> {
-    return explaining(async () => {
+    const bytes = typeof data === "string" || data instanceof Uint8Array ? Buffer.from(data) : undefined;
+    return this.#inTurn(async () => {
+      if (!bytes || typeof path !== "string" || /^$|\0|\/$/.test(path)) {
+        throw new TurnlogError("bad_usage", "A write takes the path of a file, and text or bytes.");
+      }
       const author = await this.#author(options, "write-file");
       const { writeFile } = await import("../checkpoints/write.js");
-      const written = await writeFile(
-        await this.#site(true),
-        resolve(this.#workdir, path),
-        Buffer.from(data),
-        author,
-      );
+      const written = await writeFile(await this.#site(true), resolve(this.#workdir, path), bytes, author);
       return { checkpoint: written?.id ?? null };
     });
   }
 
   /** Runs `work`, such as a shell command, and checkpoints what changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
-    const finish = await explaining(async () => {
+    const finish = await this.#inTurn(async () => {
       const author = await this.#author(options, "capture");
       const { openCapture } = await import("../checkpoints/around.js");
       return openCapture(
@@ -92,7 +92,7 @@ export class Workspace {
     try {
       return await work();
     } finally {
-      await explaining(finish);
+      await this.#inTurn(finish);
     }
   }
 
@@ -147,8 +147,16 @@ export class Workspace {
     );
   }
 
+  /** Changes take effect in the order that they were asked for. The caller hears of a failure; the next change does not. */
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(() => explaining(work));
+    this.#queue = result.catch(() => {});
+    return result;
+  }
+
   #reverse(request: Request, options: ReverseOptions): Promise<Reversal> {
-    return explaining(async () => {
+    return this.#inTurn(async () => {
+      if ("id" in request) checkCount("A checkpoint's number", request.id ?? -1, 0);
       const { reverse } = await import("../checkpoints/reverse.js");
       const [site, session] = [await this.#site(false), await this.#scope(options)];
       const { keepUnconfirmed, force, dryRun } = options;
@@ -193,6 +201,13 @@ export class Workspace {
     }
   }
 
+  /** A ledger is shown as it is stored, so a prompt's secrets stay out of it. */
+  async #masked(prompt: string | undefined): Promise<string | undefined> {
+    if (!prompt) return undefined;
+    const { maskTitle } = await import("../redaction/mask.js");
+    return maskTitle(prompt, await this.#context.secretFinder());
+  }
+
   /** A subagent's write belongs to the turn that its root session is in. */
   async #author(options: WriteOptions, usualTool: string): Promise<Author> {
     const { home } = this.#context;
@@ -212,7 +227,7 @@ export class Workspace {
     return {
       sessions,
       turn,
-      prompt: owner?.state.turn?.prompt || undefined,
+      prompt: await this.#masked(owner?.state.turn?.prompt),
       tool: options.tool ?? usualTool,
       callId: options.callId,
     };

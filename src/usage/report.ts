@@ -54,8 +54,10 @@ export function breakDown(spenders: Iterable<Spender>, by: Grouping, since?: Dat
   for (const spender of spenders) {
     for (const row of spender.rows) {
       if (row.inherited) continue;
-      const held = requests.get(row.key);
-      if (!held) requests.set(row.key, { row, spender });
+      // Small servers repeat their ids, but two copies of one request also agree on its prompt.
+      const key = `${row.key} ${row.input + row.cacheRead + row.cacheWrite}`;
+      const held = requests.get(key);
+      if (!held) requests.set(key, { row, spender });
       // A copy that was taken while the response was still streaming has the smaller count.
       else if (row.output > held.row.output) held.row = row;
     }

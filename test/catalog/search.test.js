@@ -45,6 +45,8 @@ test.each([
   ["retry_count", "set max_retry_count", "retry_count", "count retry"],
   ['"use github actions"', "We use GitHub Actions.", "use GitHub Actions", "actions use github"],
   ["migrat*", "two migrations ran", "migrations", "immigrant"],
+  ["mismatched", "\x1b[1m\x1b[31mmismatched\x1b[0m types", "mismatched", "matched"],
+  ["panicked", '{"msg":"line\\npanicked"}', "panicked", "unpanicked"],
   ["done", "done🥳", "done", "undone"],
   ["after", "before\0after", "after", "afternoon"],
   ["=>", "x => y", "=>", "x = y"],

@@ -207,3 +207,61 @@ test("a command that outlasts an undo still gets a checkpoint of what it does af
     files: [{ path: "b", change: "created" }],
   });
 });
+
+test.each([
+  ["an ignored folder is renamed", "mv data dataset", "dataset/only"],
+  ["a file leaves an ignored folder", "mv data/only here", "here"],
+  ["a file comes from outside", "mv ../outside here", "here"],
+  ["a large ignored file is compressed", "gzip big.db", "big.db.gz"],
+  ["a name that is not UTF-8 is mended", "mv caf* cafe", "cafe"],
+])("when %s, undo leaves the only copy, and takes back the rest", async (_, script, kept) => {
+  const box = await project({
+    ".gitignore": "data/\n*.db\n",
+    "data/only": "precious",
+    "../outside": "downloaded",
+    a: "old",
+  });
+  box.sh("truncate -s 2M big.db; echo latin > $(printf 'caf\\351'); sleep 0.05");
+  await box.shell(`${script}; echo new > a`);
+  expect(box.run(["--undo"])).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(`${kept} cannot be taken back: .*only copy`),
+  });
+  expect([existsSync(box.path(kept)), box.read("a")]).toEqual([true, "old"]);
+  box.sh("rm -f caf*");
+});
+
+test.each([
+  ["changes a folder and has it ignored", "echo out/ > .gitignore; rm out/a", {}],
+  ["removes a folder that it named", "rm -r out", { files: ["out"] }],
+])("a command that %s is taken back whole", async (_, script, options) => {
+  const box = await project({ "out/a": "mine" });
+  const before = box.tree();
+  await box.workspace.capture(() => box.sh(script), options);
+  await box.workspace.undo();
+  expect(box.tree()).toEqual(before);
+});
+
+test.each([
+  ["moved a repository", "mv lib vendor", "true"],
+  ["made a file outgrow the scan", "truncate -s 33M lib/code", "true"],
+  ["removed one empty file and made another, since written in", "rm empty; touch notes", "echo mine > notes"],
+  ["edited a file that is now a pipe", "echo new > lib/code", "rm lib/code; mkfifo lib/code"],
+])("undoing a command that %s is refused, and it still stands", async (_, agent, person) => {
+  const box = await project({ "lib/.git/HEAD": "ref", "lib/code": "code", empty: "" });
+  await box.shell(agent);
+  box.sh(person);
+  await expect(box.workspace.undo()).rejects.toMatchObject({ code: "conflict" });
+  expect(await box.checkpoints()).toMatchObject([{ undone: false }]);
+});
+
+test("writes take effect in the order made, with the bytes that they were given", async () => {
+  const box = await project();
+  const bytes = Buffer.alloc(1);
+  await Promise.all(
+    [..."01234567"]
+      .map((digit) => box.workspace.writeFile("a", bytes.fill(digit)))
+      .concat(box.workspace.undo()),
+  );
+  expect(box.read("a")).toBe("6");
+});

@@ -11,11 +11,11 @@ function parseLine(bytes: Buffer | undefined): unknown {
       `It is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. Split it into several messages.`,
     );
   try {
-    return JSON.parse(bytes.toString());
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch (cause) {
     throw new TurnlogError(
       "bad_input",
-      `It is not JSON (${messageOf(cause)}). Each message goes on one line.`,
+      `It is not JSON in UTF-8 (${messageOf(cause)}). Each message goes on one line.`,
     );
   }
 }
