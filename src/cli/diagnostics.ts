@@ -9,7 +9,7 @@ export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: obje
 /** A mistyped command does not create a store just to be logged in it. */
 export function diagnosticLog(
   file: string,
-  out: Output,
+  out: Pick<Output, "note">,
   options: { level?: LogLevel; print?: boolean },
 ): Log {
   const least = LOG_LEVELS.indexOf(options.level ?? (options.print ? "info" : "warn"));

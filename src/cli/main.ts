@@ -4,7 +4,7 @@ import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/err
 import { layout } from "../storage/layout.js";
 import type { Store } from "../store/store.js";
 import { diagnosticLog, type Log } from "./diagnostics.js";
-import { nameOf } from "./flags/table.js";
+import { nameOf, OPTIONS } from "./flags/table.js";
 import { Output, PipeClosed } from "./output.js";
 import { type Parsed, parse } from "./parse.js";
 
@@ -53,13 +53,28 @@ async function execute(
   }
 }
 
-async function main(): Promise<number> {
+/** Whether an agent is calling. It is settled before parsing, since a hook may not even refuse its flags. */
+function isHookCall(argv: string[]): boolean {
+  const flags = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+  const at = flags.findIndex((word) => word === "--hook" || word.startsWith("--hook="));
+  if (at < 0 || flags.includes("--help") || flags.includes("-h")) return false;
+  // As in `--pattern --hook`.
+  return !Object.entries(OPTIONS).some(
+    ([name, option]) => "value" in option && flags[at - 1] === `--${name}`,
+  );
+}
+
+async function main(argv: string[]): Promise<number> {
+  if (isHookCall(argv)) {
+    await (await import("./commands/hook.js")).hook(argv, process.env);
+    return 0;
+  }
   const out = new Output(process.env);
   const logFile = layout(places(process.env, process.platform).store).diagnostics;
   let log = diagnosticLog(logFile, out, {});
   let command: string | undefined;
   try {
-    const parsed = await parse(process.argv.slice(2));
+    const parsed = await parse(argv);
     const { options } = parsed;
     command = parsed.command && nameOf(parsed.command);
     log = diagnosticLog(logFile, out, { level: options["log-level"], print: options["print-logs"] });
@@ -89,6 +104,6 @@ async function main(): Promise<number> {
   }
 }
 
-main().then((exit) => {
+main(process.argv.slice(2)).then((exit) => {
   process.exitCode = exit;
 });

@@ -1,0 +1,83 @@
+/**
+ * What an agent runs around its tools. An exit code can stop the agent's tool, and output can reach its
+ * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log.
+ */
+import { fstatSync, readSync } from "node:fs";
+import { parseArgs } from "node:util";
+import { places } from "../../config/places.js";
+import type { Env } from "../../config/settings.js";
+import { handleHook } from "../../integrations/hooks/handle.js";
+import { errno, explained, TurnlogError } from "../../model/errors.js";
+import { MAX_RECORD_BYTES } from "../../model/limits.js";
+import { AGENTS } from "../../model/records.js";
+import { LOG_LEVELS } from "../../storage/diagnostics.js";
+import { layout } from "../../storage/layout.js";
+import { diagnosticLog } from "../diagnostics.js";
+import type { Run } from "../invocation.js";
+
+const CHUNK_BYTES = 64 * 1024;
+
+/** `process.stdin` takes milliseconds to set up. Too much is still read to its end, or the agent's write would fail. */
+function readStdin(): string {
+  if (fstatSync(0).isCharacterDevice()) return "";
+  const chunks: Buffer[] = [];
+  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+  let total = 0;
+  for (let size = -1; size !== 0; ) {
+    try {
+      size = readSync(0, chunk);
+      total += size;
+      if (total <= MAX_RECORD_BYTES) chunks.push(Buffer.from(chunk.subarray(0, size)));
+    } catch (error) {
+      if (errno(error) === "EOF") break;
+      if (errno(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+  if (total > MAX_RECORD_BYTES)
+    throw new TurnlogError(
+      "too_large",
+      `The payload is over ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was skipped.`,
+    );
+  return Buffer.concat(chunks)
+    .toString()
+    .replace(/^\ufeff/, "");
+}
+
+/** A flag that it does not know is passed over: the checkpoint matters more. */
+export async function hook(argv: string[], env: Env): Promise<void> {
+  const { values, positionals } = parseArgs({
+    args: argv,
+    options: { "log-level": { type: "string" } },
+    strict: false,
+  });
+  const agent = AGENTS.find((name) => name === values.hook || positionals.includes(name));
+  const level = LOG_LEVELS.find((name) => name === values["log-level"]) ?? "warn";
+  const log = diagnosticLog(
+    layout(places(env, process.platform).store).diagnostics,
+    { note() {} },
+    { level },
+  );
+  const about = { command: "--hook", agent };
+  const onFailure = (thrown: unknown) => {
+    const error = explained(thrown);
+    if (error instanceof TurnlogError)
+      log("error", "failed", { ...about, code: error.code, message: error.message });
+    else log("error", "bug", { ...about, stack: Object(error).stack });
+  };
+  process.removeAllListeners("warning").on("uncaughtException", onFailure);
+  try {
+    const payload = readStdin();
+    if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${AGENTS.join(", ")}.`);
+    await handleHook(agent, payload, env, {
+      onFailure,
+      onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
+    });
+    log("info", "done", { ...about, ms: Math.round(process.uptime() * 1000) });
+  } catch (error) {
+    onFailure(error);
+  }
+}
+
+/** For the flag table. The entry point calls `hook` itself, before anything can be refused or printed. */
+export const run: Run = ({ operand, env }) => hook([operand], env);

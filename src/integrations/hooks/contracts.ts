@@ -1,0 +1,141 @@
+/** What each agent calls its events and tools, and where it keeps its settings. */
+import { isAbsolute, join } from "node:path";
+import type { Env } from "../../config/settings.js";
+import { asString, type JsonObject } from "../../model/json.js";
+import type { AGENTS } from "../../model/records.js";
+import { pathsInPatch } from "./patch-paths.js";
+
+export type Agent = (typeof AGENTS)[number];
+
+/** `dropped` is a call that ended with no word on whether its tool ran. */
+export type Moment = "prompt" | "before" | "after" | "dropped" | "turn-end" | "session-end";
+
+export interface Contract {
+  title: string;
+  /** The folder of its settings. That it exists is how turnlog knows that the agent is here. */
+  folder(env: Env, userHome: string): string;
+  events: Record<string, Moment>;
+  /**
+   * The tools that may write. A scan takes in whatever a person edits meanwhile, so a tool that waits for
+   * one, or for a subagent, must not match. An agent that marks its MCP tools adds such tools of its own
+   * often, and gets a list of what to watch; the others get a list of what not to.
+   */
+  writers: RegExp;
+  /** The tools that name their files. Any other writer is scanned around. */
+  files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
+  /** The field of a command's input that holds the folder that it runs in. */
+  workdirField?: string;
+  /** The folder that the session was started in, where a payload's `cwd` moves about. */
+  project?(payload: JsonObject, env: Env): string | undefined;
+  /** What its importer derives a subagent's id from, if not from the agent's id for it alone. */
+  childKey?(session: string, child: string): string;
+  /** Where its transcripts are, if payloads do not say. */
+  transcript?(env: Env, userHome: string): string;
+}
+
+const field = (name: string) => (input: JsonObject) => [asString(input[name])];
+const patchIn = (name: string) => (input: JsonObject) => pathsInPatch(asString(input[name]) ?? "");
+const xdg = (base: string | undefined, usual: string) => (base && isAbsolute(base) ? base : usual);
+
+/** pi tidies a path before it opens it. */
+const piPath = (input: JsonObject, userHome: string) => [
+  asString(input.path)
+    ?.replace(/^@/, "")
+    .replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")
+    .replace(/^~(?=\/)/, () => userHome),
+];
+
+export const CONTRACTS: Record<Agent, Contract> = {
+  "claude-code": {
+    title: "Claude Code",
+    folder: (env, userHome) => env.CLAUDE_CONFIG_DIR || join(userHome, ".claude"),
+    events: {
+      UserPromptSubmit: "prompt",
+      PreToolUse: "before",
+      PostToolUse: "after",
+      PostToolUseFailure: "after",
+      SubagentStop: "turn-end",
+      Stop: "turn-end",
+      SessionEnd: "session-end",
+    },
+    writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|mcp__.*)$/,
+    files: {
+      Write: field("file_path"),
+      Edit: field("file_path"),
+      MultiEdit: field("file_path"),
+      NotebookEdit: field("notebook_path"),
+    },
+    project: (_, env) => env.CLAUDE_PROJECT_DIR,
+    childKey: (session, child) => `${session}/${child}`,
+  },
+
+  codex: {
+    title: "Codex",
+    folder: (env, userHome) => env.CODEX_HOME || join(userHome, ".codex"),
+    events: {
+      UserPromptSubmit: "prompt",
+      PreToolUse: "before",
+      PostToolUse: "after",
+      SubagentStop: "turn-end",
+      Stop: "turn-end",
+      SessionEnd: "session-end",
+    },
+    writers: /^(apply_patch|Bash|mcp__.*)$/,
+    files: { apply_patch: patchIn("command") },
+    project: (payload) => asString(payload.workspace_cwd),
+  },
+
+  gemini: {
+    title: "Gemini CLI",
+    folder: (env, userHome) => join(env.GEMINI_CLI_HOME || userHome, ".gemini"),
+    events: {
+      BeforeAgent: "prompt",
+      BeforeTool: "before",
+      AfterTool: "after",
+      AfterAgent: "turn-end",
+      SessionEnd: "session-end",
+    },
+    writers: /^(write_file|replace|run_shell_command|mcp_.*|discovered_tool_.*)$/,
+    files: { write_file: field("file_path"), replace: field("file_path") },
+    workdirField: "dir_path",
+  },
+
+  pi: {
+    title: "pi",
+    folder: (env, userHome) =>
+      env.PI_CODING_AGENT_DIR?.replace(/^~(?=\/|$)/, () => userHome) || join(userHome, ".pi", "agent"),
+    events: {
+      before_agent_start: "prompt",
+      tool_call: "before",
+      tool_result: "after",
+      agent_end: "turn-end",
+      session_shutdown: "session-end",
+    },
+    writers: /^(?!(read|grep|find|ls|question|questionnaire|ask_user)$)/,
+    files: { write: piPath, edit: piPath },
+  },
+
+  opencode: {
+    title: "opencode",
+    folder: (env, userHome) => join(xdg(env.XDG_CONFIG_HOME, join(userHome, ".config")), "opencode"),
+    events: {
+      "chat.message": "prompt",
+      "tool.execute.before": "before",
+      "tool.execute.after": "after",
+      "tool.error": "dropped",
+      "session.idle": "turn-end",
+    },
+    writers:
+      /^(?!(read|glob|grep|list|lsp|skill|task|batch|question|invalid|webfetch|(web|code)search|todo(read|write)|plan_(enter|exit))$)/,
+    files: {
+      write: field("filePath"),
+      edit: field("filePath"),
+      multiedit: field("filePath"),
+      patch: patchIn("patchText"),
+      apply_patch: patchIn("patchText"),
+    },
+    workdirField: "workdir",
+    transcript: (env, userHome) =>
+      join(xdg(env.XDG_DATA_HOME, join(userHome, ".local", "share")), "opencode", "opencode.db"),
+  },
+};

@@ -1,0 +1,49 @@
+/** How an agent starts turnlog: by absolute paths, since an agent's PATH is seldom the installer's. */
+import { isAbsolute, resolve } from "node:path";
+import type { Env } from "../../../config/settings.js";
+import type { Agent } from "../contracts.js";
+
+export interface Launch {
+  node: string;
+  script: string;
+  /** What chose the store at installation. An agent started from a desktop or an editor would not have it. */
+  variables: Record<string, string>;
+}
+
+export function storeVariables(env: Env, home: string | undefined): Launch["variables"] {
+  const chosen = home || env.TURNLOG_HOME;
+  if (chosen) return { TURNLOG_HOME: resolve(chosen) };
+  return Object.fromEntries(
+    ["XDG_DATA_HOME", "XDG_CONFIG_HOME"].flatMap((name) => {
+      const value = env[name];
+      return value && isAbsolute(value) ? [[name, value]] : [];
+    }),
+  );
+}
+
+/**
+ * One word, for sh, bash, zsh and fish alike. Within quotes fish reads a backslash, and Gemini CLI fills
+ * in `$NAME` before any shell sees it, so both go outside them.
+ */
+const quote = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/['\\$]/g, "'\\$&'")}'`;
+
+const silenced = (agent: Agent) => `--hook ${agent} >/dev/null 2>&1`;
+
+/**
+ * The hook itself never fails, so the second attempt is for a Node that an upgrade has since removed.
+ * Should turnlog be gone too, the agent hears nothing: Gemini CLI would stop its tool at any complaint.
+ */
+export function shellCommand({ node, script, variables }: Launch, agent: Agent): string {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
+  const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
+  const attempts = [node, "node"].map((program) =>
+    [...prefix, quote(program), quote(script), silenced(agent)].join(" "),
+  );
+  return [...attempts, "true"].join(" || ");
+}
+
+/** One that `shellCommand` made, or the plain one that a person would write. A script that does more is theirs. */
+export const isOurCommand = (command: string, agent: Agent): boolean =>
+  (command.includes("turnlog.js") && command.endsWith(` ${silenced(agent)} || true`)) ||
+  new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: \\|\\| true)?$`).test(command);

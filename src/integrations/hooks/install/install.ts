@@ -1,0 +1,134 @@
+/** Putting turnlog's hooks into agents' settings, and taking them out. */
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { places } from "../../../config/places.js";
+import type { Env } from "../../../config/settings.js";
+import { checkChoice, type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
+import { AGENTS } from "../../../model/records.js";
+import { appendDiagnostic } from "../../../storage/diagnostics.js";
+import { layout } from "../../../storage/layout.js";
+import { type Agent, CONTRACTS } from "../contracts.js";
+import { openAgentFile } from "./agent-file.js";
+import { type Launch, storeVariables } from "./command.js";
+import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
+import { TARGETS } from "./targets.js";
+
+export interface HookOptions {
+  /** By default, every agent whose settings folder exists. */
+  agent?: Agent;
+  /** Say what would change, and change nothing. */
+  dryRun?: boolean;
+  /** The store that the hooks write to. By default `TURNLOG_HOME`, else the platform's data folder. */
+  home?: string;
+  /** Where the agents' folders are looked up, in place of `process.env`. */
+  env?: Env;
+}
+
+export interface HookChanges {
+  dryRun: boolean;
+  agents: {
+    agent: Agent;
+    path: string;
+    change: "created" | "modified" | "deleted" | "unchanged";
+    /** For a dry run, the change as a unified diff. */
+    patch: string | null;
+    /** What is left for the user to do. */
+    todo: string[];
+  }[];
+  /** The agents whose file was left alone, and why. The others were dealt with. */
+  failed: { agent: Agent; path: string; code: ErrorCode; message: string }[];
+  /** Where turnlog was copied to, if it is running from a package runner's cache. */
+  runtime: string | null;
+}
+
+type Edit = (
+  agent: Agent,
+  path: string,
+  text: string | undefined,
+) => { text: string | undefined; todo: string[] };
+
+/** The folder of each agent that is meant. */
+function chooseAgents({ agent, env = process.env }: HookOptions): [Agent, string][] {
+  if (agent !== undefined) checkChoice("agent", agent, AGENTS);
+  const { userHome } = places(env, process.platform);
+  return AGENTS.map((each): [Agent, string] => [each, resolve(CONTRACTS[each].folder(env, userHome))]).filter(
+    ([each, folder]) => (agent ? each === agent : existsSync(folder)),
+  );
+}
+
+/** One line of context, since the user's settings may hold keys. */
+async function patchOf(path: string, before = "", after = ""): Promise<string> {
+  const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
+  const options = { context: 1, timeout: 2000, headerOptions: FILE_HEADERS_ONLY };
+  return createTwoFilesPatch(path, path, before, after, undefined, undefined, options) ?? "";
+}
+
+async function editEach(agents: [Agent, string][], dryRun: boolean, edit: Edit): Promise<HookChanges> {
+  const changes: HookChanges = { dryRun, agents: [], failed: [], runtime: null };
+  for (const [agent, folder] of agents) {
+    const path = resolve(folder, TARGETS[agent].file);
+    try {
+      const file = openAgentFile(path);
+      const { text, todo } = edit(agent, path, file.text);
+      if (text === file.text) {
+        changes.agents.push({ agent, path, change: "unchanged", patch: null, todo });
+        continue;
+      }
+      if (!dryRun) file.replace(text);
+      const change = file.text === undefined ? "created" : text === undefined ? "deleted" : "modified";
+      changes.agents.push({
+        agent,
+        path,
+        change,
+        patch: dryRun ? await patchOf(path, file.text, text) : null,
+        todo,
+      });
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (!(error instanceof TurnlogError)) throw error;
+      changes.failed.push({ agent, path, code: error.code, message: error.message });
+    }
+  }
+  return changes;
+}
+
+/** Adds turnlog's hooks, or brings them up to date. All else in an agent's settings stays as it is. */
+export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
+  return explaining(async () => {
+    const { env = process.env, dryRun = false, home } = options;
+    const agents = chooseAgents(options);
+    if (agents.length === 0) {
+      const advice = `Run your agent once, or name it: turnlog --install-hooks ${AGENTS.join("|")}`;
+      throw new TurnlogError("not_found", `No agent's settings folder was found. ${advice}`);
+    }
+    const paths = layout(places(env, process.platform, home).store);
+    const root = packageRoot();
+    const runtime = isTransient(root, env) ? keptRoot(paths) : null;
+    const launch: Launch = {
+      node: process.execPath,
+      script: scriptIn(runtime ?? root),
+      variables: storeVariables(env, home),
+    };
+    if (!dryRun) {
+      // A hook cannot say that it has nowhere to write, so this is the last chance to find out.
+      const entry = { time: new Date().toISOString(), level: "info", event: "install-hooks", ...launch };
+      appendDiagnostic(paths.diagnostics, JSON.stringify(entry));
+      if (runtime) await keepRuntime(root, paths);
+    }
+    const changes = await editEach(agents, dryRun, (agent, path, before) => {
+      const { text, todo } = TARGETS[agent].install(path, before, launch);
+      return { text, todo: text === before ? todo : [...todo, TARGETS[agent].afterChange] };
+    });
+    return { ...changes, runtime };
+  });
+}
+
+/** Removes turnlog's hooks. Checkpoints and sessions stay. */
+export function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
+  return explaining(() =>
+    editEach(chooseAgents(options), options.dryRun ?? false, (agent, path, text) => ({
+      text: text === undefined ? undefined : TARGETS[agent].uninstall(path, text),
+      todo: [],
+    })),
+  );
+}

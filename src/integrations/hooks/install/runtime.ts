@@ -1,0 +1,114 @@
+/**
+ * The turnlog that hooks run. One that a package runner fetched is gone when its cache is cleared, and
+ * the hooks would stop without a word, so it is copied into the store:
+ *
+ *     runtime/<digest>/    the command, and the packages that are not bundled into it
+ *     runtime/current      a link to one, so that an upgrade changes no agent's settings
+ */
+import { createHash } from "node:crypto";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join, relative } from "node:path";
+import type { Env } from "../../../config/settings.js";
+import { TurnlogError } from "../../../model/errors.js";
+import { flushFolder, ifPresent, isTemporary, temporaryIn, writeAtomically } from "../../../storage/files.js";
+import type { Layout } from "../../../storage/layout.js";
+import { acquire, holding } from "../../../storage/lock.js";
+
+/** The packages that bin/build.mjs leaves out of the bundle. */
+const NATIVE = ["@photostructure/sqlite", "fs-native-extensions"];
+/** npx, pnpm dlx, yarn dlx and bunx. */
+const CACHE = /[\\/](?:_npx|dlx|dlx-\w+|bunx-[^\\/]+)[\\/]/;
+const CURRENT = "current";
+
+export const packageRoot = (): string =>
+  dirname(createRequire(import.meta.url).resolve("turnlog/package.json"));
+export const scriptIn = (root: string): string => join(root, "bin", "turnlog.js");
+export const keptRoot = (paths: Layout): string => join(paths.runtime, CURRENT);
+
+/** A project's `node_modules`, which `npx` also runs from, lasts no longer than a cache. */
+export const isTransient = (root: string, env: Env): boolean =>
+  CACHE.test(root) || (env.npm_command === "exec" && /[\\/]node_modules[\\/]/.test(root));
+
+/** Sources, types and other platforms' binaries are nine tenths of a native package. */
+function isNeeded(path: string): boolean {
+  const platform = /(?:^|[\\/])prebuilds[\\/]([^\\/]+)/.exec(path)?.[1];
+  if (platform) return platform.startsWith(process.platform) && platform.includes(process.arch);
+  return /\.(?:[cm]?js|json|node)$|licen[cs]e[^\\/]*$/i.test(path);
+}
+
+function* filesIn(folder: string): Generator<string> {
+  for (const name of readdirSync(folder).sort()) {
+    const path = join(folder, name);
+    if (!statSync(path).isDirectory()) yield path;
+    else if (name !== "node_modules") yield* filesIn(path);
+  }
+}
+
+/** Each package goes inside the one that needs it, so whatever versions were found, they cannot clash. */
+function* packageFiles(
+  name: string,
+  dependent: string,
+  within: string,
+): Generator<[from: string, to: string]> {
+  const folders = createRequire(join(dependent, "package.json")).resolve.paths(name) ?? [];
+  const found = folders.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
+  if (!found)
+    throw new TurnlogError("not_found", `${name} is missing from ${dependent}. Install turnlog again.`);
+  const [from, to] = [realpathSync(found), join(within, "node_modules", name)];
+  for (const file of filesIn(from))
+    if (isNeeded(relative(from, file))) yield [file, join(to, relative(from, file))];
+  const { dependencies = {} } = JSON.parse(readFileSync(join(from, "package.json"), "utf8"));
+  for (const inner of Object.keys(dependencies)) yield* packageFiles(inner, from, to);
+}
+
+function readRuntime(root: string): Map<string, Buffer> {
+  const own = [
+    join(root, "package.json"),
+    join(root, "bin", "package.json"),
+    scriptIn(root),
+    ...filesIn(join(root, "dist", "cli")),
+  ];
+  return new Map([
+    ...own.map((file) => [relative(root, file), readFileSync(file)] as const),
+    ...NATIVE.flatMap((name) => [...packageFiles(name, root, "")]).map(
+      ([from, to]) => [to, readFileSync(from)] as const,
+    ),
+  ]);
+}
+
+/** The link moves only once the copy is whole and on disk. Copying again mends what has been lost. */
+export function keepRuntime(root: string, paths: Layout): Promise<void> {
+  return holding(acquire(paths.runtimeLock, { what: paths.runtime }), () => {
+    const files = readRuntime(root);
+    const hash = createHash("sha256");
+    for (const [path, bytes] of files) hash.update(`${path}\0${bytes.length}\0`).update(bytes);
+    const digest = hash.digest("hex").slice(0, 12);
+    for (const [path, bytes] of files) {
+      const copy = join(paths.runtime, digest, path);
+      if (!ifPresent(() => readFileSync(copy))?.equals(bytes)) writeAtomically(copy, bytes, { flush: true });
+    }
+
+    const previous = ifPresent(() => readlinkSync(keptRoot(paths)));
+    if (previous === digest) return;
+    const link = temporaryIn(paths.runtime);
+    symlinkSync(digest, link, "junction");
+    renameSync(link, keptRoot(paths));
+    flushFolder(paths.runtime);
+    // A hook that is running now may yet load a file of the previous copy.
+    for (const name of readdirSync(paths.runtime)) {
+      if ((/^[0-9a-f]{12}$/.test(name) || isTemporary(name)) && name !== digest && name !== previous)
+        rmSync(join(paths.runtime, name), { recursive: true, force: true });
+    }
+  });
+}

@@ -1,0 +1,137 @@
+/**
+ * turnlog's entries in the settings of Claude Code, Codex and Gemini CLI, which share one shape:
+ *
+ *     { "hooks": { EVENT: [ { "matcher": …, "hooks": [ { "type": "command", "command": …, "timeout": … } ] } ] } }
+ *                           └ group                    └ handler
+ */
+import { isDeepStrictEqual } from "node:util";
+import {
+  findNodeAtLocation,
+  getNodePath,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from "jsonc-parser";
+import { TurnlogError } from "../../../model/errors.js";
+import { countLines } from "../../../model/text.js";
+import { appendTo, isBare, removeNode, replaceNode } from "./splice.js";
+
+/** By event. */
+export type Groups = Record<string, object>;
+
+/** One settings file. Offsets hold for one text only, so each change is followed by a new parse. */
+export class HookSettings {
+  readonly #path: string;
+  readonly #isOurs: (command: string) => boolean;
+  #text: string;
+  #root: Node;
+
+  constructor(path: string, text: string, isOurs: (command: string) => boolean) {
+    this.#path = path;
+    this.#isOurs = isOurs;
+    this.#text = text;
+    // A file that is empty, or only comments, has no settings yet.
+    if (!parseTree(text) && /^\s*(?:\/[/*]|$)/.test(text))
+      this.#text = `${text}${text === "" || text.endsWith("\n") ? "" : "\n"}{}\n`;
+    this.#root = this.#parse();
+  }
+
+  get text(): string {
+    return this.#text;
+  }
+
+  valueAt(...path: string[]): unknown {
+    return findNodeAtLocation(this.#root, path)?.value;
+  }
+
+  /** Leaves `groups` as turnlog's only entries. One that is there already keeps its place, which Codex's trust goes by. */
+  set(groups: Groups): void {
+    for (let stray = this.#stray(groups); stray; stray = this.#stray(groups)) this.#remove(stray);
+    for (const [event, group] of Object.entries(groups)) this.#put(event, group);
+  }
+
+  #put(event: string, group: object): void {
+    const hooks = this.#expect(["hooks"], "object");
+    const list = this.#expect(["hooks", event], "array");
+    const present = list && this.#handlersIn(list)[0]?.parent?.parent?.parent;
+    if (!hooks) this.#change(appendTo(this.#text, this.#root, { [event]: [group] }, "hooks"));
+    else if (!list) this.#change(appendTo(this.#text, hooks, [group], event));
+    else if (!present) this.#change(appendTo(this.#text, list, group));
+    else if (!isDeepStrictEqual(structuredClone(getNodeValue(present)), group))
+      this.#change(replaceNode(this.#text, present, group));
+  }
+
+  #handlersIn(list: Node): Node[] {
+    return (list.children ?? [])
+      .flatMap((group) => findNodeAtLocation(group, ["hooks"])?.children ?? [])
+      .filter((handler) => this.#isOurs(String(findNodeAtLocation(handler, ["command"])?.value)));
+  }
+
+  /** A handler of ours that is not wanted, repeats another, or shares its group with the user's. */
+  #stray(groups: Groups): Node | undefined {
+    return (findNodeAtLocation(this.#root, ["hooks"])?.children ?? []).flatMap(({ children = [] }) => {
+      const [event, list] = children;
+      const isKept = (handler: Node, index: number) =>
+        index === 0 && Object.hasOwn(groups, event?.value) && handler.parent?.children?.length === 1;
+      return list?.type === "array" ? this.#handlersIn(list).filter((each, at) => !isKept(each, at)) : [];
+    })[0];
+  }
+
+  /** Removes a handler, and then its group, its event and "hooks", as far as that leaves them with nothing. */
+  #remove(handler: Node): void {
+    const [, event = "", group = 0] = getNodePath(handler);
+    this.#change(removeNode(this.#text, handler));
+    for (const [emptied, holder] of [
+      [
+        ["hooks", event, group, "hooks"],
+        ["hooks", event, group],
+      ],
+      [
+        ["hooks", event],
+        ["hooks", event],
+      ],
+      [["hooks"], ["hooks"]],
+    ]) {
+      const [inner, outer] = [emptied, holder].map((path = []) => findNodeAtLocation(this.#root, path));
+      if (!inner || !outer || !isBare(this.#text, inner)) return;
+      this.#change(removeNode(this.#text, outer.parent?.type === "property" ? outer.parent : outer));
+    }
+  }
+
+  #change(text: string): void {
+    this.#text = text;
+    this.#root = this.#parse();
+  }
+
+  #parse(): Node {
+    const errors: ParseError[] = [];
+    const root = parseTree(this.#text, errors, { allowTrailingComma: true });
+    const [error] = errors;
+    if (error) {
+      const line = countLines(`${this.#text.slice(0, error.offset)}.`);
+      throw this.#refusal(`is not valid JSON at line ${line} (${printParseErrorCode(error.error)})`);
+    }
+    if (root?.type !== "object") throw this.#refusal("does not hold a JSON object");
+    return root;
+  }
+
+  #expect(path: string[], type: "object" | "array"): Node | undefined {
+    const node = findNodeAtLocation(this.#root, path);
+    if (node && node.type !== type) throw this.#refusal(`has a "${path.join(".")}" that is not an ${type}`);
+    // The agent would read the second, and an edit would go to the first.
+    const named = node?.parent?.parent?.children?.filter(
+      ({ children }) => children?.[0]?.value === path.at(-1),
+    );
+    if (named && named.length > 1) throw this.#refusal(`has "${path.join(".")}" twice`);
+    return node;
+  }
+
+  #refusal(what: string): TurnlogError {
+    return new TurnlogError(
+      "bad_config",
+      `${this.#path} ${what}, so it was left alone. Mend it, and run this again.`,
+    );
+  }
+}

@@ -1,0 +1,129 @@
+/** An agent's payload, checked once and put in terms that do not depend on the agent. */
+import { resolve } from "node:path";
+import type { Env } from "../../config/settings.js";
+import { TurnlogError } from "../../model/errors.js";
+import { asObject, asString, isObject, type JsonObject, tryParse } from "../../model/json.js";
+import { clip } from "../../model/text.js";
+import { importedId } from "../../sessions/ids.js";
+import { sha256 } from "../../storage/blobs.js";
+import { type Agent, CONTRACTS, type Contract } from "./contracts.js";
+
+/** Names and ids go into every record of a call. */
+const LABEL_CHARS = 200;
+
+export interface Call {
+  tool: string;
+  id: string;
+  /** The id is made from the input, so a repeat of the call has the same one. */
+  derived: boolean;
+  /** The call that handed its work to this one, and will not report its own end. */
+  replaces?: string;
+  /** Absolute paths. Without them, nobody knows what the tool will write. */
+  files?: string[];
+  /** Where it runs. */
+  folder: string;
+}
+
+export interface Caller {
+  /** The root session, and the one that is acting: the same, unless that is a subagent. */
+  root: string;
+  session: string;
+  /** The folder that the root session was started in. */
+  project: string;
+  /** The agent's own id for the turn, if it has one. */
+  turn?: string;
+}
+
+export type HookEvent = Caller &
+  (
+    | { moment: "prompt"; prompt: string }
+    | { moment: "before" | "after" | "dropped"; call: Call }
+    | { moment: "turn-end" | "session-end"; transcript?: string }
+  );
+
+export interface Surroundings {
+  env: Env;
+  userHome: string;
+}
+
+const own = <T>(table: Record<string, T>, key: string): T | undefined =>
+  Object.hasOwn(table, key) ? table[key] : undefined;
+
+function label(value: unknown): string | undefined {
+  return typeof value === "string" && value !== "" ? clip(value, LABEL_CHARS).toWellFormed() : undefined;
+}
+
+function required(payload: JsonObject, name: string): string {
+  const value = asString(payload[name]);
+  if (value) return value;
+  throw new TurnlogError(
+    "bad_input",
+    `The payload has no "${name}". Check that --hook names the right agent.`,
+  );
+}
+
+function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome: string): Call | undefined {
+  const tool = required(payload, "tool_name");
+  if (!contract.writers.test(tool) || payload.tool_target_is_remote === true) return undefined;
+  const input = asObject(payload.tool_input);
+  const named = own(contract.files, tool)?.(input, userHome) ?? [];
+  const files = named.flatMap((path) => (path ? [resolve(cwd, path)] : []));
+  const id = label(payload.tool_use_id);
+  return {
+    tool: label(tool) ?? tool,
+    // A person can change a write's content before approving it, so only what it is aimed at counts.
+    id:
+      id ?? sha256(JSON.stringify([tool, files.length > 0 ? files : (input.command ?? input)])).slice(0, 16),
+    derived: id === undefined,
+    replaces: label(payload.parent_tool_use_id),
+    // A tool whose input is no longer what it was is still covered, by a scan.
+    files: files.length > 0 ? files : undefined,
+    folder: resolve(cwd, asString(contract.workdirField && input[contract.workdirField]) ?? ""),
+  };
+}
+
+/** Nothing for an event that turnlog has no use for. An error never quotes the payload, since it is logged. */
+export function readPayload(
+  agent: Agent,
+  text: string,
+  { env, userHome }: Surroundings,
+): HookEvent | undefined {
+  const payload = tryParse(text);
+  if (!isObject(payload))
+    throw new TurnlogError(
+      "bad_input",
+      "--hook takes one JSON object on stdin, and was given something else.",
+    );
+  const contract = CONTRACTS[agent];
+  const moment = own(contract.events, required(payload, "hook_event_name"));
+  if (!moment) return undefined;
+
+  const [native, cwd] = [required(payload, "session_id"), resolve(required(payload, "cwd"))];
+  const child = asString(payload.agent_id);
+  const caller: Caller = {
+    root: importedId(agent, native),
+    session: importedId(agent, child ? (contract.childKey?.(native, child) ?? child) : native),
+    project: resolve(cwd, contract.project?.(payload, env) ?? ""),
+    turn: label(payload.turn_id ?? payload.prompt_id),
+  };
+  switch (moment) {
+    case "prompt":
+      // What a subagent is told is part of the turn that started it.
+      return child ? undefined : { ...caller, moment, prompt: asString(payload.prompt) ?? "" };
+    case "before":
+    case "after":
+    case "dropped": {
+      const call = readCall(contract, payload, cwd, userHome);
+      return call && { ...caller, moment, call };
+    }
+    case "turn-end":
+    case "session-end": {
+      const path = asString(payload.agent_transcript_path) || asString(payload.transcript_path);
+      return {
+        ...caller,
+        moment,
+        transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
+      };
+    }
+  }
+}

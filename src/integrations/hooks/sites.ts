@@ -1,0 +1,80 @@
+/**
+ * Which ledgers a call belongs in. A person undoes a turn from where they started the agent, so all that
+ * lies within that workspace is recorded there, nested repositories too, wherever the agent has gone since.
+ * Another project that the agent reaches into keeps its own record.
+ */
+import { existsSync, statSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import { foldersAbove } from "../../checkpoints/entries.js";
+import type { Site } from "../../checkpoints/ledger.js";
+import { writeTarget } from "../../checkpoints/paths.js";
+import { TurnlogError } from "../../model/errors.js";
+import { ifPresent } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { WORKSPACE_FOLDER } from "../../storage/layout.js";
+import { readRegistry, registerWorkspace } from "../../workspaces/registry.js";
+import { isWithin, realPath, workspaceRoot } from "../../workspaces/root.js";
+import type { Call } from "./payload.js";
+
+/** A capture in a ledger that has been quiet for longer is left to whoever next comes to that ledger. */
+const ACTIVE_MS = 24 * 60 * 60 * 1000;
+
+/** A store, and the home folder of its user. */
+export type Base = Pick<Site, "home" | "userHome">;
+
+export async function siteAt({ home, userHome }: Base, root: string): Promise<Site> {
+  // Registering marks the folder, which would bring back one that has been removed.
+  if (!ifPresent(() => statSync(root))?.isDirectory())
+    throw new TurnlogError("not_found", `There is no folder ${root}, so nothing in it has a checkpoint.`);
+  return { home, userHome, root, id: await registerWorkspace(home, root) };
+}
+
+const writtenAt = (home: Home, id: string) => ifPresent(() => statSync(home.paths.ledger(id)))?.mtimeMs ?? 0;
+
+/** The workspaces that may hold open captures. A hook keeps no list of its own of where a session has been. */
+export function activeSites({ home, userHome }: Base): Site[] {
+  const since = home.now().getTime() - ACTIVE_MS;
+  return [...readRegistry(home).paths]
+    .filter(([id]) => writtenAt(home, id) > since)
+    .map(([id, root]) => ({ home, userHome, id, root }));
+}
+
+/** Whether a scan of `root` goes into `folder`. It would not for a worktree kept in an ignored folder. */
+async function scanReaches(root: string, folder: string, userHome: string): Promise<boolean> {
+  if (!isWithin(folder, root) || isWithin(realPath(userHome), root)) return false;
+  const { DERIVED_FOLDERS, isIgnored, withRulesIn } = await import("../../checkpoints/ignore-rules.js");
+  let [prefix, rules]: [string, Parameters<typeof isIgnored>[0]] = ["", []];
+  for (const path of foldersAbove(`${relative(root, folder).replaceAll(sep, "/")}/`)) {
+    const has = (name: string) => existsSync(join(root, prefix, name));
+    if (has(".git")) rules = [];
+    if (has(".gitignore")) rules = withRulesIn(`${root}/${prefix}`, prefix, rules);
+    if (DERIVED_FOLDERS.has(path.slice(prefix.length)) || isIgnored(rules, `${path}/`)) return false;
+    prefix = `${path}/`;
+  }
+  return true;
+}
+
+/** A folder that is in no project falls to the session's workspace, whose ledger says that it is not covered. */
+async function rootFor(folder: string, project: string, userHome: string): Promise<string> {
+  const nearest = workspaceRoot(folder, userHome);
+  if (nearest === project || nearest === realPath(userHome)) return project;
+  const isProject = [WORKSPACE_FOLDER, ".git"].some((name) => existsSync(join(nearest, name)));
+  return isProject && !(await scanReaches(project, nearest, userHome)) ? nearest : project;
+}
+
+/** The root of each workspace to watch during a call, with the files to watch there; none for a scan. */
+export async function rootsFor(
+  call: Call,
+  project: string,
+  userHome: string,
+): Promise<Map<string, string[] | undefined>> {
+  const roots = new Map<string, string[] | undefined>();
+  for (const file of call.files ?? []) {
+    const root = await rootFor(dirname(writeTarget(file)), project, userHome);
+    roots.set(root, [...(roots.get(root) ?? []), file]);
+  }
+  // A command that runs somewhere else can still write to the project.
+  if (!call.files)
+    roots.set(project, undefined).set(await rootFor(call.folder, project, userHome), undefined);
+  return roots;
+}

@@ -1,0 +1,26 @@
+import { statSync } from "node:fs";
+import { TurnlogError } from "../../model/errors.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import type { Home } from "../../storage/home.js";
+import { storeRecords } from "../../storage/store-log.js";
+import type { StoreOptions } from "../../store/context.js";
+import { openStore } from "../../store/store.js";
+
+const wasDeleted = (home: Home, id: string): boolean =>
+  !findTranscript(home, id) &&
+  [...storeRecords(home)].some((fact) => fact.type === "deleted" && fact.id === id);
+
+/** Brings a session up to date. The agent is waiting, so indexing is left to the next search. */
+export async function importTranscript(path: string, session: string, options: StoreOptions): Promise<void> {
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new TurnlogError("bad_input", `${path} is a folder, where the payload should name a transcript.`);
+  const store = await openStore(options);
+  try {
+    // Only a person brings back what a person deleted.
+    if (wasDeleted(store.context.home, session)) return;
+    const { failed } = await store.import(path, { index: false });
+    for (const { message } of failed) options.onWarning?.({ code: "skipped", message });
+  } finally {
+    await store.close();
+  }
+}
