@@ -68,6 +68,8 @@ function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome
   const input = asObject(payload.tool_input);
   const named = own(contract.files, tool)?.(input, userHome) ?? [];
   const files = named.flatMap((path) => (path ? [resolve(cwd, path)] : []));
+  if (files.some((path) => path.includes("\0")))
+    throw new TurnlogError("bad_input", "The call names a path with a NUL in it, which no file can have.");
   const id = label(payload.tool_use_id);
   return {
     tool: label(tool) ?? tool,

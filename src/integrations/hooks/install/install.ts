@@ -5,11 +5,11 @@ import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { checkChoice, type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
 import { AGENTS } from "../../../model/records.js";
-import { appendDiagnostic } from "../../../storage/diagnostics.js";
 import { layout } from "../../../storage/layout.js";
 import { type Agent, CONTRACTS } from "../contracts.js";
 import { openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
+import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 import { TARGETS } from "./targets.js";
 
@@ -110,10 +110,8 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
       variables: storeVariables(env, home),
     };
     if (!dryRun) {
-      // A hook cannot say that it has nowhere to write, so this is the last chance to find out.
-      const entry = { time: new Date().toISOString(), level: "info", event: "install-hooks", ...launch };
-      appendDiagnostic(paths.diagnostics, JSON.stringify(entry));
       if (runtime) await keepRuntime(root, paths);
+      rehearse(launch, paths);
     }
     const changes = await editEach(agents, dryRun, (agent, path, before) => {
       const { text, todo } = TARGETS[agent].install(path, before, launch);

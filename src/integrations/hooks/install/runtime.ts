@@ -47,11 +47,12 @@ function isNeeded(path: string): boolean {
   return /\.(?:[cm]?js|json|node)$|licen[cs]e[^\\/]*$/i.test(path);
 }
 
+/** Without the packages within it, or the bytecode that the command makes again for itself. */
 function* filesIn(folder: string): Generator<string> {
   for (const name of readdirSync(folder).sort()) {
     const path = join(folder, name);
     if (!statSync(path).isDirectory()) yield path;
-    else if (name !== "node_modules") yield* filesIn(path);
+    else if (name !== "node_modules" && name !== "bytecode") yield* filesIn(path);
   }
 }
 
