@@ -1,0 +1,167 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { describe, expect, test } from "vitest";
+import { checkpointsOf, fromCache, logged, projectFiles } from "../integrations/hooks/scene.js";
+import { sandbox } from "../support/sandbox.js";
+import { REAL_AGENTS } from "./agents.js";
+
+const DRIVE = fileURLToPath(new URL("drive.js", import.meta.url));
+const IN_NAMESPACE = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+
+/** In a network namespace with only loopback, an agent can reach nothing but its scripted model. */
+const isolation =
+  [["-n"], ["-rn"]]
+    .map((flags) => ["unshare", ...flags, ...IN_NAMESPACE])
+    .find(([program, ...args]) => spawnSync(program, [...args, "true"]).status === 0) ?? [];
+if (isolation.length === 0)
+  console.warn("No network namespace can be made here. Only their settings keep the agents offline.");
+
+const LINES = Array.from({ length: 50 }, (_, index) => `line ${index + 1}\n`).join("");
+
+/** The agent is not told where the store is: the installed hooks have to know. */
+function scene(name) {
+  const box = sandbox();
+  box.home = join(box.root, "it's $HOME; a store");
+  box.env.TURNLOG_HOME = box.home;
+  for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
+    box.write(join(box.userHome, path), text);
+  box.write("notes.txt", LINES);
+  box.write("lib/old name.txt", "to be moved\n");
+  chmodSync(box.write("run.sh", "#!/bin/sh\necho to be removed\n"), 0o755);
+  const TMPDIR = join(box.root, "tmp");
+  mkdirSync(TMPDIR);
+
+  function turn(prompt, steps) {
+    const [program, ...args] = [...isolation, process.execPath, DRIVE, name, prompt];
+    const driver = box.exec(program, args, {
+      input: JSON.stringify(steps),
+      env: { TURNLOG_HOME: undefined, TMPDIR },
+    });
+    expect(driver.status, driver.stderr).toBe(0);
+    const result = JSON.parse(driver.stdout);
+    expect({ status: result.status, unplayed: result.unplayed }, result.stderr).toEqual({
+      status: 0,
+      unplayed: 0,
+    });
+    return result;
+  }
+  return { box, turn, checkpoints: () => checkpointsOf(box) };
+}
+
+describe.each(Object.keys(REAL_AGENTS))("%s", (name) => {
+  test("undoing a turn restores what a write, sed, mv and rm did, and keeps a hand edit", () => {
+    const { box, turn, checkpoints } = scene(name);
+    const before = projectFiles(box);
+    box.ok(["--install-hooks", name]);
+    turn("Tidy the project", [
+      { write: "src/new.txt", content: "written by the agent\n" },
+      { shell: "sed -i 's/^line 1$/first line/' notes.txt" },
+      { shell: "mv 'old name.txt' new-name.txt", workdir: "lib" },
+      { shell: "rm run.sh" },
+    ]);
+    expect(Object.keys(projectFiles(box)).sort()).toEqual(["lib/new-name.txt", "notes.txt", "src/new.txt"]);
+    expect(box.read("notes.txt")).toMatch(/^first line\n/);
+    box.write("notes.txt", box.read("notes.txt").replace("line 50", "edited by hand"));
+    const edited = projectFiles(box);
+
+    const list = checkpoints();
+    expect(list.map(({ files }) => files.map(({ change, path }) => `${change} ${path}`))).toEqual([
+      ["created src/new.txt"],
+      ["modified notes.txt"],
+      ["created lib/new-name.txt", "deleted lib/old name.txt"],
+      ["deleted run.sh"],
+    ]);
+    expect(list.map(({ observed }) => observed)).toEqual([false, true, true, true]);
+    expect(list.filter(({ unconfirmed, prompt }) => unconfirmed || prompt !== "Tidy the project")).toEqual(
+      [],
+    );
+
+    box.ok(["--undo", "--turn"]);
+    expect(box.read("notes.txt")).toBe(LINES.replace("line 50", "edited by hand"));
+    expect(projectFiles(box)).toEqual({ ...before, "notes.txt": expect.any(String) });
+    expect(statSync(box.path("run.sh")).mode & 0o777).toBe(0o755);
+    expect(existsSync(box.path("src"))).toBe(false);
+    box.ok(["--redo"]);
+    expect(projectFiles(box)).toEqual(edited);
+  });
+
+  test("the transcript is imported as the session that the checkpoints belong to", () => {
+    const { box, turn, checkpoints } = scene(name);
+    box.ok(["--install-hooks", name]);
+    const { requests } = turn("Write a greeting", [{ write: "hello.txt", content: "hello\n" }]);
+    expect(requests.filter((body) => body.includes("turnlog.js"))).toEqual([]);
+    expect(logged(box)).toEqual([]);
+    const { sessions } = box.json(["--list-sessions"]);
+    expect(sessions).toMatchObject([{ id: checkpoints()[0].sessionId, source: name, toolCalls: 1 }]);
+    expect(box.ok(["--session-log", sessions[0].id])).toContain("All done.");
+  });
+
+  test("hooks installed from a cache outlive it, and the agent outlives the hooks", () => {
+    const { box, turn, checkpoints } = scene(name);
+    const cached = fromCache(box);
+    cached.ok(["--install-hooks", name]);
+    cached.clear();
+    turn("First", [{ shell: "echo one > one.txt" }]);
+    expect(checkpoints()).toMatchObject([{ files: [{ path: "one.txt" }] }]);
+
+    renameSync(box.home, `${box.home}.gone`);
+    turn("Second", [{ write: "two.txt", content: "two\n" }]);
+    expect(box.read("two.txt")).toBe("two\n");
+  });
+
+  test("records nothing once the hooks are uninstalled", () => {
+    const { box, turn, checkpoints } = scene(name);
+    box.ok(["--install-hooks", name]);
+    box.ok(["--uninstall-hooks", name]);
+    for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
+      expect(readFileSync(join(box.userHome, path), "utf8")).toBe(text);
+    turn("Write", [{ write: "a.txt", content: "a\n" }]);
+    expect(box.read("a.txt")).toBe("a\n");
+    expect(checkpoints()).toEqual([]);
+  });
+});
+
+test("codex: patches of several files, patches that fail, and patches sent through the shell", () => {
+  const { box, turn, checkpoints } = scene("codex");
+  const before = projectFiles(box);
+  const patch = (body) => `*** Begin Patch\n${body}*** End Patch\n`;
+  box.ok(["--install-hooks", "codex"]);
+  turn("Patch", [
+    {
+      input: patch(
+        "*** Update File: notes.txt\n*** Move to: docs/notes.md\n@@\n-line 2\n+second\n*** Delete File: run.sh\n",
+      ),
+    },
+    { input: patch("*** Update File: docs/notes.md\n@@\n-no such line\n+never\n") },
+    { shell: `apply_patch <<'EOF'\n${patch("*** Add File: piped.txt\n+piped\n")}EOF`, workdir: "lib" },
+  ]);
+  box.write("mine.txt", "mine\n");
+  expect(
+    checkpoints().map(({ tool, unconfirmed, files }) => [tool, unconfirmed, files.map(({ path }) => path)]),
+  ).toEqual([
+    ["apply_patch", false, ["docs/notes.md", "notes.txt", "run.sh"]],
+    ["apply_patch", false, ["lib/piped.txt"]],
+  ]);
+  box.ok(["--undo", "--turn"]);
+  expect(projectFiles(box)).toEqual({ ...before, "mine.txt": expect.any(String) });
+});
+
+test.each([
+  [
+    "gemini",
+    "replace",
+    { file_path: "notes.txt", instruction: "Rename", old_string: "line 25\n", new_string: "middle\n" },
+  ],
+  ["pi", "edit", { path: "@notes.txt", edits: [{ oldText: "line 25\n", newText: "middle\n" }] }],
+])("%s: an edit by its %s tool is captured by name", (name, tool, input) => {
+  const { box, turn, checkpoints } = scene(name);
+  box.ok(["--install-hooks", name]);
+  turn("Edit", [{ tool, input }]);
+  expect(checkpoints()).toMatchObject([
+    { tool, observed: false, unconfirmed: false, files: [{ path: "notes.txt", added: 1 }] },
+  ]);
+  box.ok(["--undo"]);
+  expect(box.read("notes.txt")).toBe(LINES);
+});
