@@ -1,0 +1,138 @@
+// What hooks add to an agent's tool calls, as whole processes that flush to disk. Needs git on the PATH.
+import assert from "node:assert/strict";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { openStore } from "../../../dist/lib/index.js";
+import { folderBytes, median } from "../harness.mjs";
+
+const TREE_FILES = 20_000;
+const LEDGER_CHECKPOINTS = 10_000;
+const EDITS = 100;
+
+const nameOf = (index) => `pkg${index % 40}/dir${index % 1000}/file${index}.ts`;
+
+/** A project of source files of about 2 KB, with a store of its own and a session of Claude Code in it. */
+function project(bench, name, files) {
+  const [cwd, store] = [join(bench.scratch, name), join(bench.scratch, `${name}-store`)];
+  for (let index = 0; index < files; index++) {
+    const path = join(cwd, nameOf(index));
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(
+      path,
+      Array.from({ length: 64 }, (_, line) => `export const value${line} = ${index * line + index};\n`).join(
+        "",
+      ),
+    );
+  }
+  writeFileSync(join(cwd, ".gitignore"), "dist/\ncoverage/\n*.log\n");
+  const options = { cwd, env: { TURNLOG_HOME: store } };
+  const send = (hook_event_name, fields) =>
+    bench.turnlog(["--hook", "claude-code"], {
+      ...options,
+      input: JSON.stringify({ session_id: name, cwd, hook_event_name, ...fields }),
+    }).ms;
+  let calls = 0;
+  return {
+    cwd,
+    store,
+    prompt: () => send("UserPromptSubmit", { prompt: "Make an edit" }),
+    /** One call that adds a line to one file. Gives the time of each of its two hooks. */
+    call(tool_name) {
+      const path = join(cwd, nameOf(calls++ % files));
+      const tool_input = tool_name === "Bash" ? { command: "edit" } : { file_path: path };
+      const call = { tool_name, tool_input, tool_use_id: `call_${calls}` };
+      const before = send("PreToolUse", call);
+      appendFileSync(path, `// edit ${calls}\n`);
+      return { before, after: send("PostToolUse", call), path };
+    },
+    /** A hook that fails is quick and silent, so every figure rests on this. */
+    verify(others = 0) {
+      const log = join(store, "logs/turnlog.jsonl");
+      assert.equal(existsSync(log) ? readFileSync(log, "utf8") : "", "");
+      const { total, checkpoints } = JSON.parse(
+        bench.turnlog(["--checkpoint", "list", "--json"], options).stdout,
+      );
+      assert.equal(total, calls + others);
+      assert(checkpoints.every(({ files, unconfirmed }) => files.length === 1 && !unconfirmed));
+    },
+  };
+}
+
+/** Times calls and the peer in turns, and reports the hooks before and after a call apart. */
+function compare(bench, { work, call, peer, theirs, runs, limit }) {
+  const rounds = Array.from({ length: runs + 1 }, () => ({ ...call(), peer: theirs().ms })).slice(1);
+  const of = (key) => median(rounds.map((round) => round[key]));
+  for (const moment of ["before", "after"]) {
+    bench.report({
+      work: `hook ${moment} ${work}`,
+      ours: `${of(moment).toFixed(0)} ms`,
+      peer,
+      theirs: `${of("peer").toFixed(0)} ms`,
+      ratio: of(moment) / of("peer"),
+      limit,
+    });
+  }
+}
+
+async function namedFile(bench) {
+  const small = project(bench, "small", 50);
+  const edit = {
+    call: () => small.call("Edit"),
+    peer: "`node -e 0`",
+    theirs: bench.emptyNode,
+    runs: 21,
+    limit: 3,
+  };
+  small.prompt();
+  compare(bench, { ...edit, work: "an edit" });
+
+  const store = await openStore({ home: small.store, cwd: small.cwd, env: bench.env, durability: "process" });
+  for (let index = 0; index < LEDGER_CHECKPOINTS; index++)
+    await store.workspace().writeFile("old.txt", `${index % 2}\n`);
+  await store.close();
+  small.prompt();
+  compare(bench, { ...edit, work: `an edit, ${LEDGER_CHECKPOINTS} checkpoints on` });
+  small.verify(LEDGER_CHECKPOINTS);
+}
+
+function shellCommand(bench) {
+  const large = project(bench, "large", TREE_FILES);
+  const env = { GIT_DIR: join(bench.scratch, "shadow.git"), GIT_WORK_TREE: large.cwd };
+  const shadowGit = () => bench.exec("sh", ["-c", "git add -A && git write-tree"], { cwd: large.cwd, env });
+  const peer = "shadow `git add -A && git write-tree`";
+  bench.exec("git", ["init", "-q"], { cwd: large.cwd, env });
+
+  large.prompt();
+  const [first, firstGit] = [large.call("Bash").before, shadowGit().ms];
+  const seconds = (ms) => `${(ms / 1000).toFixed(1)} s`;
+  bench.report({
+    work: `first scan of ${TREE_FILES} files`,
+    ours: seconds(first),
+    peer,
+    theirs: seconds(firstGit),
+    ratio: first / firstGit,
+  });
+  const work = `a command, ${TREE_FILES} files, one changed`;
+  compare(bench, { work, call: () => large.call("Bash"), peer, theirs: shadowGit, runs: 11, limit: 5 });
+
+  const start = folderBytes(large.store);
+  const edited = Array.from({ length: EDITS }, () => statSync(large.call("Bash").path).size).reduce(
+    (a, b) => a + b,
+  );
+  const grown = folderBytes(large.store) - start;
+  const kilobytes = (bytes) => `${Math.round(bytes / 1000)} KB`;
+  bench.report({
+    work: `growth of the store over ${EDITS} such commands`,
+    ours: kilobytes(grown),
+    peer: "the edited files",
+    theirs: kilobytes(edited),
+    ratio: grown / edited,
+    limit: 2,
+  });
+  large.verify();
+}
+
+export default async function hooks(bench) {
+  await namedFile(bench);
+  shellCommand(bench);
+}
