@@ -43,6 +43,8 @@ const codex = {
 model_provider = "mock"
 check_for_update_on_startup = false
 web_search = "disabled"
+# Its sandbox puts a .git in each writable folder while a command runs, and /tmp is shared with other tests.
+sandbox_workspace_write.exclude_slash_tmp = true
 analytics.enabled = false
 feedback.enabled = false
 otel = { exporter = "none", metrics_exporter = "none" }

@@ -1,5 +1,5 @@
 /** What each agent calls its events and tools, and where it keeps its settings. */
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, resolve } from "node:path";
 import type { Env } from "../../config/settings.js";
 import { asString, type JsonObject } from "../../model/json.js";
 import type { AGENTS } from "../../model/records.js";
@@ -136,6 +136,10 @@ export const CONTRACTS: Record<Agent, Contract> = {
     },
     workdirField: "workdir",
     transcript: (env, userHome) =>
-      join(xdg(env.XDG_DATA_HOME, join(userHome, ".local", "share")), "opencode", "opencode.db"),
+      resolve(
+        xdg(env.XDG_DATA_HOME, join(userHome, ".local", "share")),
+        "opencode",
+        env.OPENCODE_DB || "opencode.db",
+      ),
   },
 };
