@@ -11,7 +11,6 @@ import { writeTarget } from "../../checkpoints/paths.js";
 import { TurnlogError } from "../../model/errors.js";
 import { ifPresent } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
-import { WORKSPACE_FOLDER } from "../../storage/layout.js";
 import { readRegistry, registerWorkspace } from "../../workspaces/registry.js";
 import { isWithin, realPath, workspaceRoot } from "../../workspaces/root.js";
 import type { Call } from "./payload.js";
@@ -57,8 +56,8 @@ async function scanReaches(root: string, folder: string, userHome: string): Prom
 /** A folder that is in no project falls to the session's workspace, whose ledger says that it is not covered. */
 async function rootFor(folder: string, project: string, userHome: string): Promise<string> {
   const nearest = workspaceRoot(folder, userHome);
-  if (nearest === project || nearest === realPath(userHome)) return project;
-  const isProject = [WORKSPACE_FOLDER, ".git"].some((name) => existsSync(join(nearest, name)));
+  // A project is a folder that claims what is in it. An unmarked one does not, nor does a home folder or /tmp.
+  const isProject = nearest !== project && workspaceRoot(join(nearest, "-"), userHome) === nearest;
   return isProject && !(await scanReaches(project, nearest, userHome)) ? nearest : project;
 }
 

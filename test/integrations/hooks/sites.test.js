@@ -1,5 +1,5 @@
 /** Which workspace a call is recorded in. */
-import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sandbox } from "../../support/sandbox.js";
@@ -101,4 +101,13 @@ test("a project that has been removed is not made again", () => {
   agentSession(box, "claude-code", { cwd }).prompt("Hello");
   expect(existsSync(cwd)).toBe(false);
   expect(logged(box)).toMatchObject([{ code: "not_found" }]);
+});
+
+test("a shared folder is not taken for a project while Codex's sandbox has a .git in it", () => {
+  const { agent, repository } = scene();
+  const shared = repository("../shared-tmp");
+  chmodSync(shared, 0o1777);
+  agent.write(join(shared, "a"), "a");
+  agent.shell("touch b", { cwd: shared });
+  expect(existsSync(join(shared, ".turnlog"))).toBe(false);
 });
