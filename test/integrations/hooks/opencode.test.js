@@ -3,7 +3,7 @@ import { copyFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { sandbox } from "../../support/sandbox.js";
-import { checkpointsOf, fromCache, pathsOf, projectFiles } from "./scene.js";
+import { checkpointsOf, fromCache, logged, pathsOf, projectFiles } from "./scene.js";
 
 const HOST = `
 import { mkdirSync, renameSync, writeFileSync as write } from "node:fs";
@@ -95,6 +95,13 @@ test("a tool that fails or is refused is closed at once, as unconfirmed", () => 
   );
   expect(checkpointsOf(box)).toMatchObject([{ unconfirmed: true }]);
   expect(pathsOf(box)).toEqual([["half"]]);
+});
+
+test("the end of a turn looks for the session in opencode's database", () => {
+  const box = scene();
+  play(box, `await emit("session.idle", { sessionID: "ses_root" });`);
+  const database = join(box.userHome, ".local/share/opencode/opencode.db");
+  expect(logged(box)).toMatchObject([{ code: "not_found", message: expect.stringContaining(database) }]);
 });
 
 test("the plugin never throws, with odd events or with turnlog gone", () => {
