@@ -7,18 +7,32 @@ export type { CheckpointInfo } from "./checkpoints/describe.js";
 export type { Reversal } from "./checkpoints/reverse.js";
 export type { CheckpointList } from "./checkpoints/review.js";
 export type { Dialect } from "./context/dialects/dialects.js";
+export type { Experience } from "./experiences/experiences.js";
+export { checkHooks } from "./integrations/hooks/install/check.js";
+export {
+  type HookChanges,
+  type HookOptions,
+  installHooks,
+  uninstallHooks,
+} from "./integrations/hooks/install/install.js";
 export { type ErrorCode, TurnlogError, type Warning } from "./model/errors.js";
 export type { Message, Part } from "./model/message.js";
 export type { SessionRecord } from "./model/records.js";
 export type { Status, Summary } from "./model/summary.js";
 export type { Usage } from "./model/usage.js";
 export type { StoreOptions } from "./store/context.js";
+export type { Deleted, DeleteOptions, Pruned, PruneOptions } from "./store/deleting.js";
 export type { ExportOptions } from "./store/exporting.js";
 export type { Imported, ImportOptions } from "./store/importing.js";
 export type { Listing, ListOptions } from "./store/listing.js";
+export type { GcOptions } from "./store/mending.js";
 export type { SessionOptions } from "./store/opening.js";
+export type { Relinked } from "./store/relinking.js";
 export type { SearchOptions } from "./store/searching.js";
 export type { Session } from "./store/session.js";
 export type { UsageOptions, UsageResult } from "./store/spending.js";
 export { openStore, type Store } from "./store/store.js";
 export type { CaptureOptions, ReverseOptions, Workspace, WriteOptions } from "./store/workspace.js";
+export type { Diagnosis, Finding } from "./upkeep/doctor.js";
+export type { Collected } from "./upkeep/gc.js";
+export type { Repair } from "./upkeep/repair.js";

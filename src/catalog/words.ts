@@ -4,8 +4,8 @@
  */
 
 /** A colour code, or a run of what is not ASCII. Runs are short, so that folding takes little memory. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
 export const TO_FOLD =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
   /\x1b\[[\d;]{0,32}m|[^\x00-\x7f]{1,512}[\udc00-\udfff]?(?:[\u0300-\u036f]|\u3099|\u309a){0,8}/g;
 /** In JSON that a tool printed, `\npanicked` is a newline and a word. In a Windows path it is not. */
 const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;

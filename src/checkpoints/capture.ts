@@ -170,5 +170,5 @@ export async function finishCapture(ledger: Ledger, capture: Capture): Promise<C
   const resumed = ledger.add({ type: "begin", ...authorOf(capture), watched: capture.watched });
   return capture.watched
     ? close(ledger, resumed, namedChanges(ledger, capture), true)
-    : endCapture(ledger, resumed);
+    : endCapture(ledger, { ...resumed, time: capture.time });
 }

@@ -3,9 +3,9 @@ import type { Command } from "./flags/types.js";
 
 export function synopsis(command: Command): string {
   const required = (command.required ?? []).map((name) => `--${name} ${optionFor(command, name).value}`);
-  return [nameOf(command), command.operandChoices?.join("|") ?? command.operand, ...required]
-    .filter(Boolean)
-    .join(" ");
+  const choices = command.operandChoices?.join("|");
+  const operand = choices ? command.operand?.replace(/\w+/, choices) : command.operand;
+  return [nameOf(command), operand, ...required].filter(Boolean).join(" ");
 }
 
 export function optionRow(command: Command | undefined, name: OptionName): [string, string] {

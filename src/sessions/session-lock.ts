@@ -7,11 +7,14 @@
  */
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
+import { basename } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { asObject, tryParse } from "../model/json.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
+import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
+import { leasedUntil } from "./hooked.js";
 
 /** A running writer that is gone by then, such as `echo … | turnlog --append`, is simply waited for. */
 const GRACE_MS = 1000;
@@ -58,8 +61,9 @@ export async function lockSession(
 
 export async function runningSessions(home: Home): Promise<Set<string>> {
   const running = new Set<string>();
-  for (const id of ifPresent(() => readdirSync(home.paths.running)) ?? []) {
-    if (isHeld(home.paths.sessionLock(id))) running.add(id);
+  for (const name of ifPresent(() => readdirSync(home.paths.running)) ?? []) {
+    const id = basename(name, LEASE);
+    if (id === name ? isHeld(home.paths.sessionLock(id)) : leasedUntil(home, id)) running.add(id);
   }
   return running;
 }

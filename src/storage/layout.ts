@@ -2,6 +2,8 @@
 import { join, sep } from "node:path";
 import { FORMATS, type Format } from "../model/records.js";
 
+export const LEASE = ".agent";
+
 export type Layout = ReturnType<typeof layout>;
 
 export function layout(root: string) {
@@ -30,6 +32,8 @@ export function layout(root: string) {
     running,
     /** Says who holds a session's lock, while that is a running writer. */
     holder: (id: string) => join(running, id),
+    /** Its time says when a hooked agent last worked in the session. */
+    lease: (id: string) => join(running, `${id}${LEASE}`),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
     ledgerLock: (workspace: string) => join(root, "locks", `workspace-${workspace}`),
     namesLock: join(root, "locks", "names"),
@@ -37,6 +41,9 @@ export function layout(root: string) {
     storeLogLock: join(root, "locks", "store-log"),
     /** Files that are not yet complete. Nothing refers to them. */
     staging: join(root, "tmp"),
+    /** A copy of turnlog for hooks to run, when they were installed from a package runner's cache. */
+    runtime: join(root, "runtime"),
+    runtimeLock: join(root, "locks", "runtime"),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };

@@ -1,3 +1,5 @@
+import { TurnlogError } from "../model/errors.js";
+import { leasedUntil } from "../sessions/hooked.js";
 import { lockSession } from "../sessions/session-lock.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
@@ -8,6 +10,14 @@ export async function whileIdle<T>(
   sessions: { id: string }[],
   work: () => T | Promise<T>,
 ): Promise<T> {
+  for (const { id } of sessions) {
+    const until = leasedUntil(home, id)?.toISOString();
+    if (until)
+      throw new TurnlogError(
+        "running",
+        `Session ${id} is running: its agent is in the middle of a turn. If the agent is gone, that lapses at ${until}.`,
+      );
+  }
   const locks: Lock[] = [];
   try {
     // In one order, so that two of these never wait for each other.

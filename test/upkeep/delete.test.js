@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../support/project.js";
@@ -187,4 +187,32 @@ test("prune previews exactly what it then does, and says why it spares each sess
       input: "y\n",
     }).stdout,
   ).toContain("Deleted 1 session");
+});
+
+test("a session counts as running while a hooked agent is in a turn, or until its lease runs out", () => {
+  const box = sandbox();
+  oldSessions(box, "hooked");
+  const { id } = box.json(["--inspect-session", "hooked"]);
+  const hook = (event) =>
+    box.ok(["--hook", "claude-code"], {
+      input: JSON.stringify({ hook_event_name: event, session_id: uuid(0), cwd: box.cwd, prompt: "go" }),
+    });
+  const status = () => box.json(["--inspect-session", "hooked"]).status;
+  hook("UserPromptSubmit");
+  expect(status()).toBe("running");
+  for (const args of [
+    ["--delete-session", id, "--yes"],
+    ["--archive-session", id],
+    ["--repair-session", id, "--apply", "--expected-revision", "1"],
+  ]) {
+    expect(box.run(args)).toMatchObject({ status: 3, stderr: expect.stringContaining("middle of a turn") });
+  }
+  expect(box.json(["--prune-sessions", "--older-than", "1", "--delete", "--yes"]).spared).toMatchObject([
+    { reason: "running" },
+  ]);
+  hook("Stop");
+  expect(status()).toBe("idle");
+  hook("UserPromptSubmit");
+  utimesSync(join(box.home, "running", `${id}.agent`), 0, new Date(Date.now() - 31 * 60_000));
+  expect(status()).toBe("idle");
 });

@@ -212,3 +212,12 @@ describe("doctor", () => {
     expect(mendEverything(state.box)).toBeGreaterThan(0);
   });
 });
+
+test("the doctor finds hooks that no longer run this turnlog", () => {
+  const box = sandbox();
+  box.ok(["--install-hooks", "claude-code"]);
+  expect(box.json(["--doctor"]).findings).toEqual([]);
+  const settings = join(box.userHome, ".claude/settings.json");
+  harm(settings, /bin\/turnlog\.js/g, "gone/turnlog.js");
+  expect(mendEverything(box)).toBe(1);
+});

@@ -1,3 +1,4 @@
+import { checkHooks } from "../../integrations/hooks/install/check.js";
 import { plural } from "../../model/text.js";
 import { byteSize } from "../figures.js";
 import type { Run } from "../invocation.js";
@@ -9,8 +10,9 @@ const ADVICE: Record<string, string> = {
   checkpoints: "turnlog --gc --older-than DAYS frees the old ones",
 };
 
-export const run: Run = async ({ out, store }) => {
+export const run: Run = async ({ out, store, env }) => {
   const diagnosis = await (await store()).doctor();
+  diagnosis.findings.push(...(await checkHooks({ env })));
   const { findings, sessions, disk, largest } = diagnosis;
   if (out.json) out.value(diagnosis);
   else {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
 import type { Warning } from "../../model/errors.js";
+import { endLease, renewLease } from "../../sessions/hooked.js";
 import { layout } from "../../storage/layout.js";
 import type { Agent } from "./contracts.js";
 import { readPayload } from "./payload.js";
@@ -25,6 +26,11 @@ export async function handleHook(agent: Agent, payload: string, env: Env, listen
     attempt: (work) => work().catch((error) => void listener.onFailure(error)),
   };
   const options = { env, cwd: event.project, onWarning: listener.onWarning };
+
+  await recorder.attempt(async () => {
+    if (event.moment === "turn-end" || event.moment === "session-end") endLease(recorder.home, event.session);
+    else renewLease(recorder.home, event.session);
+  });
 
   switch (event.moment) {
     case "before":
