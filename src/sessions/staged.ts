@@ -1,6 +1,8 @@
 import { rmSync } from "node:fs";
+import { open } from "node:fs/promises";
 import type { Format, SessionRecord } from "../model/records.js";
-import { moveIntoPlace, temporaryIn } from "../storage/files.js";
+import { flushFolderAside } from "../storage/blobs.js";
+import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { Appender } from "./appender.js";
@@ -54,6 +56,21 @@ export class StagedTranscript extends Appender {
     this.seal();
     moveIntoPlace(this.#temporary, this.file.path, this.#home.flush);
     saveFold(this.#home, this.file, this.fold);
+  }
+
+  /** `publish`, with the waiting for the disk done off the main thread, so that many can wait together. */
+  async publishAside(): Promise<void> {
+    const { flush, paths } = this.#home;
+    this.#drain();
+    this.#close();
+    if (flush) {
+      const handle = await open(this.#temporary, "r+");
+      await handle.datasync().finally(() => handle.close());
+    }
+    makeFolder(paths.sessions, flush);
+    moveIntoPlace(this.#temporary, this.file.path, false);
+    saveFold(this.#home, this.file, this.fold);
+    if (flush) await flushFolderAside(paths.sessions);
   }
 
   /** Does nothing once the file is published. */

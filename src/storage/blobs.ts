@@ -2,20 +2,50 @@
  * Bytes by their SHA-256, stored once. A blob gets its name only when it is whole and on disk, so a
  * name that exists can be trusted.
  */
-import { createHash } from "node:crypto";
-import { closeSync, fdatasync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { hash } from "node:crypto";
+import {
+  closeSync,
+  existsSync,
+  fdatasync,
+  fsync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { promisify } from "node:util";
 import { TurnlogError } from "../model/errors.js";
-import { flushFolder, ifPresent, makeFolder, openCreating, temporaryIn } from "./files.js";
+import { ifPresent, makeFolder, openCreating, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 
-export const sha256 = (data: string | Uint8Array): string => createHash("sha256").update(data).digest("hex");
+export const sha256 = (data: string | Uint8Array): string => hash("sha256", data);
 
 /** Takes bytes and gives the hash that they will be found under. */
 export type BlobSink = (bytes: Uint8Array) => string;
 
-const OPEN_FILES = 64;
+const OPEN_FILES = 32;
+
+/** Runs `work` on a few items at a time. When it throws, none is still running. */
+async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  for (let at = 0; at < items.length; at += OPEN_FILES) {
+    const results = await Promise.allSettled(items.slice(at, at + OPEN_FILES).map(work));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+}
+
+/** `flushFolder`, off the main thread. */
+export async function flushFolderAside(path: string): Promise<void> {
+  if (process.platform === "win32") return;
+  const fd = openSync(path, "r");
+  try {
+    await promisify(fsync)(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
 
 /** Blobs that are flushed together, which costs the disk about as much as flushing one. */
 export class BlobBatch {
@@ -54,20 +84,17 @@ export class BlobBatch {
   /** Call it inside `keepingBlobs`, and append the records that refer to the blobs before leaving. */
   async commit(): Promise<void> {
     const { paths, flush } = this.#home;
-    // Comparing, not just finding, means that storing the bytes again mends a damaged copy.
-    const wanted = [...this.#pending].filter(
-      ([hash, bytes]) => !ifPresent(() => readFileSync(paths.blob(hash)))?.equals(bytes),
-    );
+    const pending = [...this.#pending];
     this.#pending.clear();
     this.#bytes = 0;
-    for (let at = 0; at < wanted.length; at += OPEN_FILES) {
-      const results = await Promise.allSettled(
-        wanted.slice(at, at + OPEN_FILES).map(([hash, bytes]) => this.#store(hash, bytes)),
-      );
-      for (const result of results) if (result.status === "rejected") throw result.reason;
-    }
+    await inGroups(pending, async ([hash, bytes]) => {
+      // Comparing, not just finding, means that storing the bytes again mends a damaged copy.
+      const path = paths.blob(hash);
+      if (!existsSync(path) || !readFileSync(path).equals(bytes)) await this.#store(hash, bytes);
+    });
+    // The folders of those that were found, too: whoever named one may not have flushed the name yet.
     if (flush)
-      for (const folder of new Set(wanted.map(([hash]) => paths.blobFolder(hash)))) flushFolder(folder);
+      await inGroups([...new Set(pending.map(([hash]) => paths.blobFolder(hash)))], flushFolderAside);
   }
 
   async #store(hash: string, bytes: Uint8Array): Promise<void> {
@@ -81,7 +108,7 @@ export class BlobBatch {
       } finally {
         closeSync(fd);
       }
-      makeFolder(paths.blobFolder(hash), flush);
+      if (!existsSync(paths.blobFolder(hash))) makeFolder(paths.blobFolder(hash), flush);
       renameSync(temporary, paths.blob(hash));
     } catch (error) {
       rmSync(temporary, { force: true });
