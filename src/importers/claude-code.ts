@@ -1,22 +1,25 @@
 /** Claude Code: `projects/<slug>/<session>.jsonl`, with each subagent in a file of its own. */
+import { join } from "node:path";
 import { readAnthropic } from "../context/dialects/anthropic.js";
-import {
-  asArray,
-  asObject,
-  asString,
-  isObject,
-  type Json,
-  type JsonObject,
-  mapStrings,
-  rest,
-} from "../model/json.js";
-import { type Part, textOf } from "../model/message.js";
+import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../model/json.js";
+import { textOf } from "../model/message.js";
 import type { Draft, MessageDraft } from "../model/records.js";
-import { foreign, type Identity, type Importer, isHostMarkup, isoTime, uuidIn } from "./importer.js";
+import {
+  foreign,
+  type Identity,
+  type Importer,
+  isHostMarkup,
+  isoTime,
+  placeOf,
+  type SourceFile,
+  uuidIn,
+} from "./importer.js";
+import { withoutRepeats } from "./repeats.js";
 import { markTyped } from "./typed.js";
 
 const INJECTED =
   /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:)/;
+const SPILLED = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m;
 const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
 
 /** A slash command or a shell escape, as it was typed. */
@@ -35,31 +38,42 @@ function markVoice(message: MessageDraft, line: JsonObject): void {
   else markTyped(message, (text) => (INJECTED.test(text) || isHostMarkup(text) ? undefined : text));
 }
 
-/** `toolUseResult` repeats the result. Only a string that is the same to the letter gives way, to a pointer. */
-function withoutRepeats(report: Json, content: Part[]): Json {
-  const [result] = content;
-  if (result?.type !== "tool_result") return report;
-  const shown = result.content.map((part) =>
-    part.type === "text" ? part.text : part.type === "opaque" || part.data,
-  );
-  return mapStrings(report, (text) => {
-    const index = text.length < 64 ? -1 : shown.indexOf(text);
-    return index < 0 ? text : { $result: index };
-  });
+/**
+ * Long output is saved beside the transcript, which has only a preview. The path in the preview is a
+ * tool's output like any other, so only its last name is used, within the session's own folder.
+ */
+function restoreSpilled(
+  message: MessageDraft,
+  native: JsonObject,
+  identity: Identity,
+  file: SourceFile,
+): void {
+  const previews: JsonObject = {};
+  for (const [index, part] of message.content.entries()) {
+    const first = part.type === "tool_result" ? part.content[0] : undefined;
+    if (first?.type !== "text" || !first.text.startsWith("<persisted-output>")) continue;
+    const name = SPILLED.exec(first.text.slice(0, 5000))?.[1];
+    const folder = identity.parentKey === undefined ? file.stem : "..";
+    const whole = name && file.text(`${folder}/tool-results/${name}`);
+    if (!whole) continue;
+    native.$previews = Object.assign(previews, { [index]: first.text });
+    first.text = whole;
+  }
 }
 
-function readMessage(line: JsonObject, identity: Identity): Draft {
+function readMessage(line: JsonObject, identity: Identity, file: SourceFile): Draft {
   const message = readAnthropic({ role: line.type, ...asObject(line.message) });
   const native = rest(line, "message") ?? {};
   if (line.isCompactSummary && message.shape === "string" && !message.extra) {
     return { type: "compaction", summary: textOf(message.content), native };
   }
-  if (native.toolUseResult) native.toolUseResult = withoutRepeats(native.toolUseResult, message.content);
+  if (native.toolUseResult) native.toolUseResult = withoutRepeats(native.toolUseResult, message.content[0]);
   for (const part of message.content) {
     const exit =
       part.type === "tool_result" && part.isError && /^Exit code (\d{1,3})\b/.exec(textOf(part.content));
     if (exit) part.exitCode = Number(exit[1]);
   }
+  restoreSpilled(message, native, identity, file);
   // Messages that Claude Code made up itself, such as an error's text, name no real model.
   if (message.model === "<synthetic>") {
     const extra = { ...message.extra, model: message.model, usage: message.usage?.raw };
@@ -69,12 +83,13 @@ function readMessage(line: JsonObject, identity: Identity): Draft {
   if (line.isSidechain && identity.parentKey === undefined) message.voice = "sidechain";
   else if (line.isCompactSummary) message.voice = "injected";
   else if (message.role === "user") markVoice(message, line);
-  return { ...message, native };
+  message.native = native;
+  return message;
 }
 
-function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Draft {
+function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
   if ((line.type === "user" || line.type === "assistant") && isObject(line.message))
-    return readMessage(line, identity);
+    return readMessage(line, identity, file);
 
   const attachment = asObject(line.attachment);
   if (
@@ -110,7 +125,7 @@ export const claudeCode: Importer = {
       (line.type === "summary" && "leafUuid" in line) ||
       line.type === "file-history-snapshot"),
 
-  identify(lines, file) {
+  identify(lines, file, opening) {
     let first: JsonObject = {};
     let sessionId: string | undefined;
     for (const line of lines) {
@@ -124,22 +139,22 @@ export const claudeCode: Importer = {
     // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
     if (!agentId) {
       const named = uuidIn(file.stem) === file.stem ? file.stem : undefined;
-      return { ...common, sourceId: named ?? sessionId ?? file.fingerprint };
+      return { ...common, sourceId: named ?? sessionId ?? opening.fingerprint };
     }
     // A subagent's lines carry its parent's session id.
-    const meta = file.sidecar(".meta.json") ?? {};
+    const meta = asObject(file.values(`${file.stem}.meta.json`)[0]);
     return {
       ...common,
       sourceId: agentId,
       key: `${sessionId}/${agentId}`,
-      parentKey: sessionId ?? file.fingerprint,
+      parentKey: sessionId ?? opening.fingerprint,
       profile: asString(meta.agentType),
       agentTitle: asString(meta.description),
     };
   },
 
-  read(line, memory, identity) {
-    const draft = readLine(line, memory, identity);
+  read(line, memory, identity, file) {
+    const draft = readLine(line, memory, identity, file);
     draft.time = isoTime(line.timestamp);
     const key = asString(line.uuid);
     const parent = asString(line.parentUuid) ?? asString(line.logicalParentUuid) ?? null;
@@ -150,4 +165,11 @@ export const claudeCode: Importer = {
     { folder: `${stem}/subagents`, prefix: "agent-", deep: true },
     { folder: ".", prefix: "agent-", deep: false },
   ],
+
+  habitat: {
+    name: "Claude Code",
+    places: (env, userHome) => [join(placeOf(env.CLAUDE_CONFIG_DIR, userHome, ".claude"), "projects")],
+    pattern: /^[^/]+\/(?:[^/]+\/subagents\/(?:.+\/)?agent-)?[^/]+\.jsonl$/,
+    depth: 5,
+  },
 };

@@ -2,12 +2,13 @@
  * Codex CLI: `sessions/YYYY/MM/DD/rollout-<time>-<id>.jsonl`. Messages come from `response_item` lines,
  * which are what the model saw. `event_msg` lines are what the screen showed, and are only kept.
  */
+import { join } from "node:path";
 import { readResponsesItem } from "../context/dialects/openai-responses.js";
 import { asObject, asString, isObject, type JsonObject, rest, tryParse } from "../model/json.js";
 import { type Message, textOf } from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
-import { foreign, type Identity, type Importer, isHostMarkup, isoTime, uuidIn } from "./importer.js";
+import { foreign, type Identity, type Importer, isHostMarkup, isoTime, placeOf, uuidIn } from "./importer.js";
 import { markTyped } from "./typed.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
@@ -108,15 +109,15 @@ export const codex: Importer = {
   recognizes: (line) =>
     (ENVELOPES.includes(String(line.type)) && isObject(line.payload)) || isOldHeader(line),
 
-  identify(lines, file) {
+  identify(lines, file, opening) {
     const [first = {}] = lines;
     const named = uuidIn(file.stem);
     const header = first.type === "session_meta" ? asObject(first.payload) : isOldHeader(first) ? first : {};
     // If a fork's own header is damaged, the first one left is its origin's, which the file's name gives away.
-    const meta = file.startsDamaged && named && header.id !== named ? {} : header;
+    const meta = opening.damaged && named && header.id !== named ? {} : header;
     const spawn = asObject(asObject(asObject(meta.source).subagent).thread_spawn);
     return {
-      sourceId: asString(meta.id) ?? named ?? file.fingerprint,
+      sourceId: asString(meta.id) ?? named ?? opening.fingerprint,
       parentKey: asString(spawn.parent_thread_id),
       forkKey: asString(meta === header ? meta.forked_from_id : header.id),
       workdir: asString(header.cwd),
@@ -125,7 +126,36 @@ export const codex: Importer = {
     };
   },
 
-  read: (line, memory, identity) => ({
-    draft: { ...readLine(line, memory, identity), time: isoTime(line.timestamp) },
-  }),
+  /** A thread's name is the last line about it in an index at the top of Codex's folder. */
+  companions(file) {
+    const index = file.values(
+      `${file.folder === "archived_sessions" ? ".." : "../../../.."}/session_index.jsonl`,
+    );
+    const id = index.length > 0 && uuidIn(file.stem);
+    const named = id && index.findLast((line) => isObject(line) && line.id === id);
+    return named ? [named] : [];
+  },
+
+  read(line, memory, identity) {
+    if (typeof line.thread_name === "string" && line.type === undefined) {
+      return {
+        draft: { type: "update", title: line.thread_name || undefined, native: line },
+        key: "thread_name",
+      };
+    }
+    const draft = readLine(line, memory, identity);
+    draft.time = isoTime(line.timestamp);
+    return { draft };
+  },
+
+  habitat: {
+    name: "Codex",
+    places: (env, userHome) =>
+      ["sessions", "archived_sessions"].map((folder) =>
+        join(placeOf(env.CODEX_HOME, userHome, ".codex"), folder),
+      ),
+    pattern: /(?:^|\/)rollout-[^/]+\.jsonl(?:\.zst)?$/,
+    depth: 3,
+    successor: (name) => name.replace(/\.zst$/, ""),
+  },
 };

@@ -1,4 +1,10 @@
-/** What an importer is. It sees parsed lines and gives records; files, locks and repeats are not its business. */
+/**
+ * What an importer is. It sees a session as a list of JSON objects, its lines, and gives records. A
+ * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
+ */
+import { hash } from "node:crypto";
+import { join, resolve } from "node:path";
+import type { Env } from "../config/settings.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts } from "../model/records.js";
 
@@ -7,19 +13,28 @@ export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitl
   sourceId: string;
   /** What turnlog's id is derived from, where `sourceId` alone is not unique. */
   key?: string;
+  /** Another session may have the same id, as two runs of one task do. Their messages tell them apart. */
+  tentative?: true;
   /** The keys of the session that it is a child of, and of the one that it forks. */
   parentKey?: string;
   forkKey?: string;
   createdAt?: string;
 }
 
+/** A transcript's name, and the files near it, by paths relative to its folder. A missing file is empty. */
 export interface SourceFile {
   /** Its name without the extension. */
   stem: string;
-  /** The JSON file beside it whose name is `stem` and this suffix. */
-  sidecar(suffix: string): JsonObject | undefined;
-  /** Whether its first line could not be read. */
-  startsDamaged: boolean;
+  /** The name of its folder. */
+  folder: string;
+  text(path: string): string | undefined;
+  /** A file of JSON lines, or one JSON document. What does not parse is given as text. */
+  values(path: string): Json[];
+}
+
+export interface Opening {
+  /** Whether the first line could not be read. */
+  damaged: boolean;
   /** Stands in for an id that the file does not have. */
   fingerprint: string;
 }
@@ -29,26 +44,64 @@ export interface Entry {
   /** The agent's id for the entry, and for the entry that it follows. */
   key?: string;
   parent?: string | null;
-  /** For a compaction, the key of the first entry that it keeps. */
-  keepFrom?: string;
-  /** What makes it the same entry, if the agent may rewrite the rest. By default, the whole line. */
+  /** For a compaction, the key of the first entry that it keeps. For a rewind, of the first that it drops. */
+  from?: string;
+  /**
+   * What makes it the same entry. By default the whole line, which will not do if the agent rewrites a
+   * part of that, or if the line gives several entries.
+   */
   essence?: Json;
+}
+
+export type Query = (sql: string, ...values: string[]) => JsonObject[];
+
+/** Where an agent keeps its history. */
+export interface Habitat {
+  /** The agent's name, as people know it. */
+  name: string;
+  /** Folders to look through, or files. */
+  places(env: Env, userHome: string): string[];
+  /** Which of the files there are transcripts, by their path below the place, with `/` on every platform. */
+  pattern: RegExp;
+  /** How many folders down they may be. */
+  depth: number;
+  /** The name of the file that, if it exists, has taken over from this one. */
+  successor?(name: string): string;
 }
 
 export interface Importer {
   source: string;
-  /** Whether this line can only be this agent's. */
-  recognizes(line: JsonObject): boolean;
-  identify(lines: Iterable<JsonObject>, file: SourceFile): Identity;
+
+  /** Whether this line of a file of JSON lines can only be this agent's. */
+  recognizes?(line: JsonObject): boolean;
+  /** The lines of a whole document, if it is this agent's. */
+  unfold?(document: Json): Json[] | undefined;
+  /** For a document that is not JSON. */
+  binary?: { recognizes(head: Buffer): boolean; decode(bytes: Buffer): Json };
+  database?: {
+    tables: string[];
+    /** Each session's first line, and a `version` that changes whenever anything in the session does. */
+    sessions(query: Query): { first: JsonObject; version: string }[];
+    lines(query: Query, sourceId: string): Json[];
+  };
+  /** Lines that are kept in other files. They are read after the transcript's own, and their entries need keys. */
+  companions?(file: SourceFile): Json[];
+
+  identify(lines: Iterable<JsonObject>, file: SourceFile, opening: Opening): Identity;
   /** `memory` starts empty and is saved with the cursor, so that a grown file is read on from there. */
-  read(line: JsonObject, memory: JsonObject, identity: Identity): Entry;
+  read(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Entry | Entry[];
   /**
-   * Which entries show, by following an earlier one, that the conversation was rewound: any message, or
-   * only a prompt, where parallel calls and hooks also make the tree fork.
+   * What shows that the conversation was rewound.
+   * - `any message`: one that follows an earlier message than the last.
+   * - `prompts`: the same, but only a prompt, since parallel calls and hooks also make the tree fork.
+   * - `list`: the source is the conversation, in order, and no longer has its end.
    */
-  rewinds?: "any message" | "prompts";
+  rewinds?: "any message" | "prompts" | "list";
+
   /** Folders, relative to a session's file, that may hold its children, and how their names begin. */
-  children?(stem: string): { folder: string; prefix: string; deep: boolean }[];
+  children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];
+  /** Only for an agent that `--sync` looks for. */
+  habitat?: Habitat;
 }
 
 /** An entry that is kept whole and not interpreted. */
@@ -58,12 +111,26 @@ export const foreign = (line: JsonObject, kind: unknown): Draft => ({
   native: line,
 });
 
+/** Nearly every line's time is in this form already. The days that not every month has go the long way. */
+const ISO_TIME = /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}\.\d{3}Z$/;
+
 /** A time in any form that `Date` reads, as ISO 8601. */
 export function isoTime(value: unknown): string | undefined {
+  if (typeof value === "string" && ISO_TIME.test(value)) return value;
   const ms = typeof value === "string" || typeof value === "number" ? new Date(value).getTime() : Number.NaN;
   // Years that need a sign or a fifth digit would not sort as text.
   return ms >= 0 && ms < 253402300800000 ? new Date(ms).toISOString() : undefined;
 }
+
+export const digest = (data: string | Uint8Array): string => hash("sha256", data).slice(0, 16);
+
+/** A place that a variable can move. An empty variable is an unset one. */
+export const placeOf = (chosen: string | undefined, ...usual: string[]): string =>
+  resolve(chosen || join(...usual));
+
+/** A price of 0 is what agents write for a model whose price they do not know. */
+export const knownCost = (cost: unknown): number | undefined =>
+  typeof cost === "number" && cost > 0 ? cost : undefined;
 
 export const uuidIn = (text: string): string | undefined =>
   /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.exec(text)?.[0];

@@ -1,10 +1,11 @@
 /** pi: `sessions/--<folder>--/<time>_<id>.jsonl`. Version 1 is a list; later ones are a tree with ids. */
+import { join } from "node:path";
 import { opaque, readContent } from "../context/dialects/reading.js";
 import { asNumber, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import { tokens, type UsageDraft } from "../model/usage.js";
-import { foreign, type Importer, isoTime, uuidIn } from "./importer.js";
+import { foreign, type Importer, isoTime, knownCost, placeOf, uuidIn } from "./importer.js";
 
 const origin = "pi";
 
@@ -39,7 +40,6 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   const [input, output] = [tokens(usage.input), tokens(usage.output)];
   const [cacheRead, cacheWrite] = [tokens(usage.cacheRead), tokens(usage.cacheWrite)];
   const when = message.timestamp ?? line.timestamp;
-  const cost = asNumber(asObject(usage.cost).total);
   return {
     // Not the response id: local servers number theirs from 1 each time that they start.
     key: when === undefined ? undefined : `pi:${when}:${input}-${output}-${cacheRead}-${cacheWrite}`,
@@ -47,8 +47,7 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
     output,
     cacheRead,
     cacheWrite,
-    // pi writes 0 for a model whose price it does not know.
-    costUsd: cost !== undefined && cost > 0 ? cost : undefined,
+    costUsd: knownCost(asObject(usage.cost).total),
     model: asString(message.model),
     raw: usage,
   };
@@ -122,12 +121,12 @@ export const pi: Importer = {
     (line.type === "session" && typeof line.id === "string" && typeof line.cwd === "string") ||
     (line.type === "message" && typeof line.timestamp === "string" && "role" in asObject(line.message)),
 
-  identify(lines, file) {
+  identify(lines, file, opening) {
     const [first = {}] = lines;
     const header = first.type === "session" ? first : {};
     const branchedFrom = asString(header.parentSession ?? header.branchedFrom);
     return {
-      sourceId: asString(header.id) ?? uuidIn(file.stem) ?? file.fingerprint,
+      sourceId: asString(header.id) ?? uuidIn(file.stem) ?? opening.fingerprint,
       forkKey: branchedFrom && uuidIn(branchedFrom.split(/[/\\]/).at(-1) ?? ""),
       workdir: asString(header.cwd),
       createdAt: isoTime(first.timestamp),
@@ -142,9 +141,26 @@ export const pi: Importer = {
       draft: { ...readLine(line), time: isoTime(line.timestamp) },
       key: asString(line.id) ?? `#${index}`,
       parent: line.parentId === null ? null : asString(line.parentId),
-      keepFrom: kept === undefined ? asString(line.firstKeptEntryId) : `#${kept}`,
+      from: kept === undefined ? asString(line.firstKeptEntryId) : `#${kept}`,
       // When pi opens an old file it writes it again, with ids.
       essence: rest(line, "id", "parentId", "version", "firstKeptEntryIndex", "firstKeptEntryId"),
     };
+  },
+
+  habitat: {
+    name: "pi",
+    places: (env, userHome) => [
+      join(
+        placeOf(
+          env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, () => userHome),
+          userHome,
+          ".pi",
+          "agent",
+        ),
+        "sessions",
+      ),
+    ],
+    pattern: /\.jsonl$/,
+    depth: 1,
   },
 };

@@ -4,14 +4,15 @@ import { basename } from "node:path";
 import { copyRecords, storeBundledBlobs } from "../bundles/import.js";
 import { verifyBundle } from "../bundles/verify.js";
 import { checkNameIsFree } from "../catalog/resolve.js";
-import { IMPORTERS } from "../importers/importers.js";
-import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { candidateFiles, childSources } from "../sync/find-sources.js";
-import { copyForeign, idOf, importForeign } from "../sync/import-foreign.js";
-import { recognize, type Source } from "../sync/source.js";
+import { copyForeign, type Outcome } from "../sync/import-foreign.js";
+import { type Failure, Intake } from "../sync/intake.js";
+import { Neighbours } from "../sync/neighbours.js";
+import { type ForeignSource, idOf, notATranscript, recognize, type Source } from "../sync/source.js";
 import type { Context } from "./context.js";
 import { summariesById } from "./listing.js";
 import { type Added, copyFamily, type Relative, restoreBundle } from "./placing.js";
@@ -27,92 +28,114 @@ export interface ImportOptions {
 export interface Imported {
   /** For a file, its own session first. `added` is the number of records that are new. */
   sessions: (Summary & { added: number })[];
-  /** The files of a folder that could not be imported. The others were. */
-  failed: { path: string; code: ErrorCode; message: string }[];
+  /** The files of a folder, or the sessions of a database, that could not be imported. The others were. */
+  failed: Failure[];
 }
 
-function notATranscript(path: string): TurnlogError {
-  const what = statSync(path).size === 0 ? "is empty" : "is not a transcript that turnlog knows";
-  const known = ["turnlog", ...IMPORTERS.map(({ source }) => source)].join(", ");
-  const bundle = /\.(bundle|meta)\.json$|\.usage\.jsonl$/.test(path)
-    ? " Name the transcript beside it, or their folder."
-    : "";
-  return new TurnlogError(
-    "bad_input",
-    `${path} ${what}. It reads those of ${known}, saved as UTF-8.${bundle}`,
+interface Run {
+  context: Context;
+  intake: Intake;
+  neighbours: Neighbours;
+}
+
+const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
+
+async function importBundle(
+  context: Context,
+  source: Source & { kind: "turnlog" },
+  name?: string,
+): Promise<Added> {
+  const { home } = context;
+  const { format } = await context.settings();
+  const bundle = verifyBundle(home, source.path, source.format);
+  return keepingBlobs(home, async () => {
+    if (name === undefined) return restoreBundle(context, bundle, format);
+    await storeBundledBlobs(home, bundle);
+    const family = bundle.sessions.map(
+      (session): Relative => ({
+        id: session.id,
+        parentId: session.state.parentId,
+        fill: (staged, place) => copyRecords(home, session, staged, place),
+      }),
+    );
+    return copyFamily(context, name, format, family);
+  });
+}
+
+async function copySources(
+  context: Context,
+  root: ForeignSource,
+  children: ForeignSource[],
+  name: string,
+): Promise<Added> {
+  const settings = await context.settings();
+  const family = [root, ...children].map(
+    (each): Relative => ({
+      id: idOf(each),
+      parentId: idOf(root),
+      fill: (staged, place) => copyForeign(context.home, settings, each, staged, place),
+    }),
   );
+  return keepingBlobs(context.home, () => copyFamily(context, name, settings.format, family));
 }
 
 async function importSource(
-  context: Context,
+  run: Run,
   source: Source,
   name: string | undefined,
   withChildren: boolean,
 ): Promise<Added> {
-  const { home } = context;
-  const settings = await context.settings();
-  if (source.kind === "turnlog") {
-    const bundle = verifyBundle(home, source.path, source.format);
-    return keepingBlobs(home, async () => {
-      if (name === undefined) return restoreBundle(context, bundle, settings.format);
-      await storeBundledBlobs(home, bundle);
-      const family = bundle.sessions.map(
-        (session): Relative => ({
-          id: session.id,
-          parentId: session.state.parentId,
-          fill: (staged, place) => copyRecords(home, session, staged, place),
-        }),
+  const { context, intake, neighbours } = run;
+  switch (source.kind) {
+    case "unknown":
+      throw notATranscript(source);
+    case "turnlog":
+      return importBundle(context, source, name);
+    case "database":
+      if (name === undefined) return counted((await intake.gather(source.sessions)).outcomes);
+      throw new TurnlogError(
+        "bad_usage",
+        `--as names one session, and ${source.path} is a database. Import it, then use --fork-session.`,
       );
-      return copyFamily(context, name, settings.format, family);
-    });
+    case "foreign": {
+      const children = withChildren ? await childSources(context.home, source, neighbours) : [];
+      if (name !== undefined) return copySources(context, source, children, name);
+      const added: Added = [];
+      for (const each of [source, ...children]) added.push(...counted(await intake.take(each)));
+      return added;
+    }
   }
-  const sources = [source, ...(withChildren ? childSources(source) : [])];
-  if (name !== undefined) {
-    const family = sources.map(
-      (each): Relative => ({
-        id: idOf(each),
-        parentId: idOf(source),
-        fill: (staged, place) => copyForeign(home, settings, each, staged, place),
-      }),
-    );
-    return keepingBlobs(home, () => copyFamily(context, name, settings.format, family));
-  }
-  const added: Added = [];
-  for (const each of sources) added.push([idOf(each), await importForeign(home, settings, each)]);
-  return added;
 }
 
-/** One bad file does not stop the rest, but a full disk would stop every one of them. */
-async function importFolder(context: Context, folder: string, failed: Imported["failed"]): Promise<Added> {
+async function importFolder(run: Run, folder: string): Promise<Added> {
+  const { context, intake, neighbours } = run;
   const files = [...candidateFiles(folder)];
-  const added: Added = [];
+  const added: Added[] = [];
   for (const [index, path] of files.entries()) {
-    try {
-      const source = recognize(path);
-      if (source) added.push(...(await importSource(context, source, undefined, false)));
-      else if (/\.(jsonl|msgpack)$/.test(path))
-        context.home.warn({ code: "skipped", message: notATranscript(path).message });
-    } catch (thrown) {
-      const error = explained(thrown);
-      if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
-      failed.push({ path, code: error.code, message: error.message });
-    }
+    await intake.attempt(path, async () => {
+      const source = await recognize(context.home, path, neighbours);
+      if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
+      else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
+        context.home.warn({ code: "skipped", message: notATranscript(source).message });
+    });
     context.progress("Importing")(index + 1, files.length);
   }
-  if (added.length > 0 || failed.length > 0) return added;
+  if (added.length > 0 || intake.failed.length > 0) return added.flat();
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
 }
 
 /** The session that a name is meant for, when it is given with a folder. */
-function onlySessionIn(folder: string): Source {
-  const sources = [...candidateFiles(folder)].flatMap((path) => recognize(path) ?? []);
-  const roots = sources.filter(
-    (source) => source.kind === "turnlog" || source.identity.parentKey === undefined,
-  );
-  if (roots.length === 1 && roots[0]) return roots[0];
+async function onlySessionIn({ context, neighbours }: Run, folder: string): Promise<Source> {
+  const roots: string[] = [];
+  for (const path of candidateFiles(folder)) {
+    const source = await recognize(context.home, path, neighbours);
+    if (source.kind === "foreign" ? source.identity.parentKey === undefined : source.kind !== "unknown")
+      roots.push(path);
+  }
+  if (roots.length === 1 && roots[0]) return recognize(context.home, roots[0], neighbours);
   const some = roots
     .slice(0, 5)
-    .map(({ path }) => basename(path))
+    .map((path) => basename(path))
     .join(", ");
   throw new TurnlogError(
     "bad_usage",
@@ -130,13 +153,18 @@ export async function importPath(context: Context, given: string, options: Impor
   }
   if (name !== undefined) context.catalog.read((db) => checkNameIsFree(db, name));
 
-  const failed: Imported["failed"] = [];
+  const run = {
+    context,
+    intake: new Intake(context.home, await context.settings()),
+    neighbours: new Neighbours(),
+  };
   let added: Added;
-  if (stats.isDirectory() && name === undefined) added = await importFolder(context, path, failed);
+  if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);
   else {
-    const source = stats.isDirectory() ? onlySessionIn(path) : recognize(path);
-    if (!source) throw notATranscript(path);
-    added = await importSource(context, source, name, true);
+    const source = await (stats.isDirectory()
+      ? onlySessionIn(run, path)
+      : recognize(context.home, path, run.neighbours));
+    added = await importSource(run, source, name, true);
   }
   if (options.index !== false) updateIndex(context);
   const counts = new Map<string, number>();
@@ -144,6 +172,6 @@ export async function importPath(context: Context, given: string, options: Impor
   const sessions = await summariesById(context, [...counts.keys()]);
   return {
     sessions: sessions.map((session) => ({ ...session, added: counts.get(session.id) ?? 0 })),
-    failed,
+    failed: run.intake.failed,
   };
 }

@@ -1,6 +1,7 @@
 /** A session's records, for a reader: no lock is taken and nothing is written. */
 import { checkCount, explained } from "../model/errors.js";
 import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
 import { maskRecord } from "../redaction/mask.js";
 import type { FollowOptions } from "../sessions/follow.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
@@ -23,12 +24,12 @@ async function* reading(
   context: Context,
   reference: string,
   { mask }: Masking,
-  records: (id: string) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
+  records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
 ): AsyncGenerator<SessionRecord> {
   try {
-    const { id } = await findSession(context, reference);
+    const session = await findSession(context, reference);
     const find = mask ? await context.secretFinder() : undefined;
-    for await (const record of records(id)) yield find ? maskRecord(record, find) : record;
+    for await (const record of records(session)) yield find ? maskRecord(record, find) : record;
   } catch (error) {
     throw explained(error);
   }
@@ -39,7 +40,7 @@ export function events(
   reference: string,
   options: EventOptions,
 ): AsyncGenerator<SessionRecord> {
-  return reading(context, reference, options, function* (id) {
+  return reading(context, reference, options, function* ({ id }) {
     checkCount("afterSeq", options.afterSeq, 0);
     checkCount("limit", options.limit, 0);
     let left = options.limit ?? Number.POSITIVE_INFINITY;
@@ -56,8 +57,11 @@ export function follow(
   reference: string,
   options: FollowingOptions,
 ): AsyncGenerator<SessionRecord> {
-  return reading(context, reference, options, async function* (id) {
+  return reading(context, reference, options, async function* ({ id, sourceId }) {
     checkCount("last", options.last, 0);
-    yield* (await import("../sessions/follow.js")).followTranscript(context.home, id, options);
+    const { home } = context;
+    const live =
+      sourceId !== null && (await (await import("../sync/follow-source.js")).followSource(home, id, options));
+    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, options);
   });
 }

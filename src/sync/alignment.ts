@@ -15,6 +15,9 @@ interface Position {
 
 interface Node extends Position {
   seq: number;
+  /** The last message before it. */
+  before: number;
+  rewind: boolean;
   /** Of every version seen. */
   hashes: string[];
   /** What an amendment would take out of the counts. */
@@ -22,6 +25,9 @@ interface Node extends Position {
 }
 
 const START: Position = { tip: 1, turn: 0 };
+
+const isSpoken = (record: Draft) =>
+  record.type === "compaction" || (record.type === "message" && record.voice !== "sidechain");
 
 export class Alignment {
   /** Keys that the source has given to entries that were imported under others. */
@@ -37,8 +43,10 @@ export class Alignment {
   /** The last message that the source has, if records were added after it and it was here already. */
   #passed: Node | undefined;
   #added = false;
+  /** For a source that is a list: the newest message that it has shown so far. */
+  #reached: number;
 
-  constructor(importer: Importer, imported: Iterable<SessionRecord>, rereading: boolean) {
+  constructor(importer: Importer, imported: Iterable<SessionRecord>) {
     this.#rewinds = importer.rewinds;
     for (const record of imported) {
       this.#learn(record, record.seq);
@@ -47,7 +55,14 @@ export class Alignment {
         if (node) this.#byKey.set(key, node);
       }
     }
+    this.#reached = this.#position.tip;
+  }
+
+  /** Says whether the entries that come next are the source's first ones again, or follow the last ones. */
+  begin(rereading: boolean): void {
+    [this.#unmatched, this.#passed, this.#added, this.gaps] = [undefined, undefined, false, 0];
     if (!rereading) return;
+    this.#reached = START.tip;
     this.#unmatched = new Map();
     for (const node of [...this.#bySeq.values()].reverse()) {
       for (const hash of node.hashes) {
@@ -62,7 +77,10 @@ export class Alignment {
   place(entry: Entry, hash: string, seq: number): Draft[] {
     const { draft, key, parent } = entry;
     const sameKey = key === undefined ? undefined : this.#byKey.get(key);
-    const same = sameKey?.hashes.includes(hash) ? sameKey : this.#unmatched?.get(hash)?.pop();
+    const same = sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
+    const known = same ?? sameKey;
+    if (known?.rewind) this.#reached = known.tip;
+    else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
     if (same) {
       if (key !== undefined && same !== sameKey) {
         this.#byKey.set(key, same);
@@ -78,13 +96,19 @@ export class Alignment {
       this.gaps++;
     }
     draft.src = src;
+    const from = entry.from === undefined ? undefined : this.#byKey.get(entry.from);
     if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
-    if (draft.type === "compaction" && entry.keepFrom) draft.keepFrom = this.#byKey.get(entry.keepFrom)?.seq;
+    if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
+    if (draft.type === "rewind" && from) draft.to = from.before;
 
     const to = sameKey ? undefined : this.#rewoundTo(draft, src);
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
     this.#learn(draft, seq + drafts.length - 1);
-    if (draft.type === "message" && !draft.amends) [this.#added, this.#passed] = [true, undefined];
+    if (sameKey) return drafts;
+    if (isSpoken(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
+    // A list's late result is paired with its call wherever it lies, so it moves nothing.
+    if (draft.type === "message" && (this.#rewinds !== "list" || opensTurn(draft)))
+      [this.#added, this.#passed] = [true, undefined];
     return drafts;
   }
 
@@ -93,11 +117,28 @@ export class Alignment {
     return this.#passed ? [{ type: "rewind", to: this.#passed.seq, time }] : [];
   }
 
+  /**
+   * A list's messages match only in order. A second "go on" is then never taken for one that the source
+   * has dropped, and what follows a changed message follows it here too.
+   */
+  #takeByContent({ draft, key }: Entry, hash: string): Node | undefined {
+    const candidates = this.#unmatched?.get(hash);
+    if (this.#rewinds !== "list") return candidates?.pop();
+    if (key !== undefined) return undefined;
+    let node = candidates?.pop();
+    while (node && isSpoken(draft) && node.seq <= this.#reached) node = candidates?.pop();
+    return node;
+  }
+
   #after({ parent }: Provenance): Position {
     return parent === null ? START : (parent !== undefined && this.#byKey.get(parent)) || this.#position;
   }
 
   #rewoundTo(draft: Draft, src: Provenance): number | undefined {
+    if (this.#rewinds === "list") {
+      const telling = src.key === undefined ? isSpoken(draft) : draft.type === "message" && opensTurn(draft);
+      return telling && this.#reached !== this.#position.tip ? this.#reached : undefined;
+    }
     const after = this.#after(src);
     const rewound =
       this.#rewinds === "any message"
@@ -114,13 +155,15 @@ export class Alignment {
     const { src } = record;
     if (!src) return;
     const message = record.type === "message" ? record : undefined;
-    const spoken = record.type === "compaction" || (message !== undefined && message.voice !== "sidechain");
+    const spoken = isSpoken(record);
     let node = src.key === undefined ? undefined : this.#byKey.get(src.key);
     if (node) node.hashes.push(src.hash);
     else {
       const { tip, turn } = this.#after(src);
       node = {
         seq,
+        before: tip,
+        rewind: record.type === "rewind",
         hashes: [src.hash],
         tip: spoken ? seq : tip,
         turn: message && opensTurn(message) ? seq : turn,

@@ -1,13 +1,15 @@
 /** Finding the transcripts in a folder, and those that belong with one file. */
 import { readdirSync, statSync } from "node:fs";
-import { dirname, join, parse } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import type { Neighbours } from "./neighbours.js";
 import { type ForeignSource, recognize } from "./source.js";
 
 /** A bundle's children come with its transcript. The others are large, and hold no transcripts of their own. */
 const PASSED_OVER = /^(?:\.git|node_modules|tool-results)$|\.children$/;
-const SIDECAR = /\.(?:meta\.json|usage\.jsonl|bundle\.json|torn|notes)$/;
+const SIDECAR = /\.(?:meta\.json|usage\.jsonl|bundle\.json|torn|notes|db-wal|db-shm)$/;
 
 /** The files that could be transcripts, in a fixed order. A link to a folder is not followed. */
 export function* candidateFiles(folder: string, deep = true): Generator<string> {
@@ -25,17 +27,20 @@ export function* candidateFiles(folder: string, deep = true): Generator<string> 
 }
 
 /** The subagents of a session, where its agent keeps them beside it. */
-export function childSources(parent: ForeignSource): ForeignSource[] {
-  const { importer, identity, path } = parent;
+export async function childSources(
+  home: Home,
+  parent: ForeignSource,
+  neighbours: Neighbours,
+): Promise<ForeignSource[]> {
+  const { importer, identity, path, file } = parent;
   if (identity.parentKey !== undefined) return [];
-  return (importer.children?.(parse(path).name) ?? [])
-    .flatMap(({ folder, prefix, deep }) =>
-      [...candidateFiles(join(dirname(path), folder), deep)].filter((file) =>
-        parse(file).name.startsWith(prefix),
-      ),
-    )
-    .flatMap((file) => {
-      const child = recognize(file);
-      return child?.kind === "foreign" && child.identity.parentKey === identity.sourceId ? [child] : [];
-    });
+  const children: ForeignSource[] = [];
+  for (const { folder, prefix, deep } of importer.children?.(file.stem, identity) ?? []) {
+    for (const candidate of candidateFiles(join(dirname(path), folder), deep)) {
+      const child = basename(candidate).startsWith(prefix) && (await recognize(home, candidate, neighbours));
+      if (child && child.kind === "foreign" && child.identity.parentKey === identity.sourceId)
+        children.push(child);
+    }
+  }
+  return children;
 }

@@ -10,56 +10,55 @@ import { type StagedTranscript, staging } from "../sessions/staged.js";
 import { findTranscript, itemsBackwards, readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
-import { FileView, viewing } from "../storage/file-view.js";
+import { viewing } from "../storage/file-view.js";
+import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { Alignment } from "./alignment.js";
-import { entries, type Reading } from "./entries.js";
-import type { ForeignSource } from "./source.js";
+import { companionsVersion, Feed } from "./feed.js";
+import { type ForeignSource, idOf } from "./source.js";
 
-const BATCH_BYTES = 8 * 1024 * 1024;
-
-export const idOf = ({ importer, identity }: ForeignSource): string =>
-  importedId(importer.source, identity.key ?? identity.sourceId);
+const BATCH_BYTES = 4 * 1024 * 1024;
 
 interface Job {
   home: Home;
   settings: Settings;
   source: ForeignSource;
-  view: FileView;
+  feed: Feed;
 }
 
-/** Appends what the source has after `cursor`, in batches that each end with a cursor of their own. */
-async function pump(job: Job, target: Appender, alignment: Alignment, cursor?: Cursor): Promise<void> {
-  const { home, settings, source, view } = job;
-  const reading: Reading = {
-    offset: cursor?.offset ?? 0,
-    line: cursor?.line ?? 0,
-    memory: { ...cursor?.memory },
-  };
+/** Appends the rest of the feed, in batches that each end with a cursor of their own. */
+async function pump(job: Job, target: Appender, alignment: Alignment): Promise<void> {
+  const { home, settings, source, feed } = job;
+  const id = idOf(source);
   const blobs = new BlobBatch(home);
   const offloader = { settings, store: blobs.add, toolOf: alignment.tools.of };
-  let covered = { offset: reading.offset, prefix: cursor?.prefix ?? 0 };
-  let time = target.fold.state.updatedAt ?? home.now().toISOString();
-  let batch: Draft[] = [];
+  // Entries with no time of their own take the one before. In a format with no times, that is the file's.
+  let time = (source.identity.createdAt && target.fold.state.updatedAt) || feed.time;
+  let [batch, batchBytes]: [Draft[], number] = [[], 0];
 
   const commit = async () => {
     const aliases = alignment.aliases.splice(0);
     if (batch.length === 0 && aliases.length === 0) return;
-    covered = { offset: reading.offset, prefix: view.crc(covered.offset, reading.offset, covered.prefix) };
-    const place = { ...reading, ...covered, aliases: aliases.length > 0 ? aliases : undefined };
+    batch.push({ ...feed.cursor(), aliases: aliases.length > 0 ? aliases : undefined });
     await blobs.commit();
-    target.append([...batch, { type: "cursor", path: source.path, ...place }]);
-    batch = [];
+    target.append(batch);
+    [batch, batchBytes] = [[], 0];
   };
 
-  for (const { entry, hash, bytes } of entries(source, view, reading, home.warn)) {
-    time = entry.draft.time ??= time;
-    for (const draft of alignment.place(entry, hash, target.fold.state.revision + batch.length + 1)) {
-      if (!settings.usage) draft.usage = undefined;
-      batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
+  for (const { entries, bytes } of feed.portions()) {
+    for (const { entry, hash } of entries) {
+      time = entry.draft.time ??= time;
+      for (const draft of alignment.place(entry, hash, target.fold.state.revision + batch.length + 1)) {
+        if (!settings.usage) draft.usage = undefined;
+        // Named after the source and not the session, so that a copy's requests count once.
+        if (draft.usage)
+          draft.usage.key ??= `${id}:${entry.key ?? target.fold.state.revision + batch.length + 1}`;
+        batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
+        batchBytes += bytes;
+      }
     }
-    if (reading.offset - covered.offset >= BATCH_BYTES) await commit();
+    if (batchBytes + blobs.bytes >= BATCH_BYTES) await commit();
   }
   batch.push(...alignment.finish(time));
   await commit();
@@ -74,7 +73,7 @@ async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Heade
   staged.append([
     {
       type: "header",
-      time: identity.createdAt ?? new Date(job.view.mtimeMs).toISOString(),
+      time: identity.createdAt ?? job.feed.time,
       format: FORMAT_VERSION,
       id: staged.id,
       source: importer.source,
@@ -87,25 +86,34 @@ async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Heade
       ...overrides,
     },
   ]);
-  await pump(job, staged, new Alignment(importer, [], false));
+  await pump(job, staged, new Alignment(importer, []));
 }
 
-/** The last cursor, if the source still begins as it did then, and no half-written batch follows it. */
-function usableCursor(file: TranscriptFile, source: FileView): Cursor | undefined {
+/** The last cursor, unless a half-written batch follows it. */
+export function lastCursor(file: TranscriptFile): Cursor | undefined {
   return viewing(file.path, (view) => {
     for (const item of itemsBackwards(view, file.format)) {
       if (item.kind === "torn") continue;
       if (item.kind !== "record" || item.record.src) return undefined;
-      if (item.record.type !== "cursor") continue;
-      const { offset, prefix } = item.record;
-      return offset <= source.size && source.crc(0, offset) === prefix ? item.record : undefined;
+      if (item.record.type === "cursor") return item.record;
     }
     return undefined;
   });
 }
 
+/** Whether a snapshot is here already. It takes no lock, so a database of thousands is checked in a moment. */
+export function isImported(home: Home, source: ForeignSource): boolean {
+  const file = source.snapshot && findTranscript(home, idOf(source));
+  const memory = file && ifPresent(() => lastCursor(file))?.memory;
+  return (
+    memory !== undefined &&
+    memory.$version === source.snapshot?.version &&
+    memory.$companions === companionsVersion(source)
+  );
+}
+
 async function extend(job: Job, writer: TranscriptWriter): Promise<void> {
-  const { home, source, view } = job;
+  const { home, source, feed } = job;
   // What the agent had not written yet when the file was first imported.
   const late = (["workdir", "profile", "agentTitle"] as const).filter(
     (fact) => writer.fold.state[fact] === undefined && source.identity[fact] !== undefined,
@@ -116,50 +124,54 @@ async function extend(job: Job, writer: TranscriptWriter): Promise<void> {
     ]);
   }
   // Damage here is mended from the source, by reading all of it again.
-  const cursor = writer.fold.damage.count === 0 ? usableCursor(writer.file, view) : undefined;
-  if (cursor?.offset === view.size) return;
-  const imported = readRecords({ ...home, warn() {} }, writer.file);
-  await pump(job, writer, new Alignment(source.importer, imported, !cursor), cursor);
+  const resumed = writer.fold.damage.count === 0 && feed.resume(lastCursor(writer.file));
+  if (resumed && feed.exhausted) return;
+  const alignment = new Alignment(source.importer, readRecords({ ...home, warn() {} }, writer.file));
+  alignment.begin(!resumed);
+  await pump(job, writer, alignment);
 }
 
-async function working<T>(
+export interface Outcome {
+  id: string;
+  /** How many records are new. */
+  added: number;
+  created: boolean;
+}
+
+/**
+ * Creates or extends the session that belongs to the source. `unwanted` is asked under the session's
+ * lock, so a deletion either comes first and is seen, or comes after.
+ */
+export function importForeign(
   home: Home,
   settings: Settings,
   source: ForeignSource,
-  work: (job: Job) => Promise<T>,
-) {
-  const view = new FileView(source.path);
-  try {
-    return await work({ home, settings, source, view });
-  } finally {
-    view.close();
-  }
-}
-
-/** Creates or extends the session that belongs to the source. Gives how many records that added. */
-export function importForeign(home: Home, settings: Settings, source: ForeignSource): Promise<number> {
+  unwanted?: (source: ForeignSource) => boolean,
+): Promise<Outcome | undefined> {
   const id = idOf(source);
-  const update = async (job: Job) => {
-    const file = findTranscript(home, id);
-    if (!file) {
-      return staging(home, id, settings.format, async (staged) => {
-        await fill(job, staged, {});
-        staged.publish();
-        return staged.fold.state.revision;
-      });
-    }
+  const create = (feed: Feed) =>
+    staging(home, id, settings.format, async (staged) => {
+      await fill({ home, settings, source, feed }, staged, {});
+      await staged.publishAside();
+      return { id, added: staged.fold.state.revision, created: true };
+    });
+  const update = async (feed: Feed, file: TranscriptFile) => {
     const writer = new TranscriptWriter(home, file, { release() {} });
     try {
       const before = writer.fold.state.revision;
-      await extend(job, writer);
-      return writer.fold.state.revision - before;
+      await extend({ home, settings, source, feed }, writer);
+      return { id, added: writer.fold.state.revision - before, created: false };
     } finally {
       writer.close();
     }
   };
-  return holding(lockSession(home, id), () =>
-    keepingBlobs(home, () => working(home, settings, source, update)),
-  );
+  return holding(lockSession(home, id), () => {
+    const file = findTranscript(home, id);
+    if (!file && unwanted?.(source)) return undefined;
+    return keepingBlobs(home, () =>
+      Feed.reading(home, source, (feed) => (file ? update(feed, file) : create(feed))),
+    );
+  });
 }
 
 /** Fills `staged` with a copy of the source that later imports leave alone. Call it inside `keepingBlobs`. */
@@ -171,5 +183,5 @@ export function copyForeign(
   place: Pick<Header, "name" | "parentId">,
 ): Promise<void> {
   const overrides = { sourceId: undefined, copyOf: idOf(source), ...place };
-  return working(home, settings, source, (job) => fill(job, staged, overrides));
+  return Feed.reading(home, source, (feed) => fill({ home, settings, source, feed }, staged, overrides));
 }

@@ -1,67 +1,225 @@
 /** Telling what a file is, by what is in it. */
-import { readFileSync } from "node:fs";
-import { join, parse } from "node:path";
-import type { Identity, Importer } from "../importers/importer.js";
+import { digest, type Identity, type Importer, type SourceFile } from "../importers/importer.js";
 import { IMPORTERS } from "../importers/importers.js";
-import { isObject, type JsonObject, tryParse } from "../model/json.js";
+import { messageOf, TurnlogError } from "../model/errors.js";
+import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
+import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Format } from "../model/records.js";
-import { sha256 } from "../storage/blobs.js";
-import { type FileView, viewing } from "../storage/file-view.js";
-import { ifPresent } from "../storage/files.js";
+import { importedId } from "../sessions/ids.js";
+import { FileView } from "../storage/file-view.js";
 import { MARKER } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
 import { fileLines } from "../storage/lines.js";
+import { isCompressed, unpack } from "./compressed.js";
+import { isDatabase, readingDatabase } from "./database.js";
+import type { Neighbours } from "./neighbours.js";
 
 /** A file whose first lines tell nothing is refused without reading the rest. */
 const LINES_TO_RECOGNIZE = 50;
+const UNPACKED_TO_RECOGNIZE = 1024 * 1024;
+/** A document has to be parsed whole. */
+const MAX_DOCUMENT_BYTES = 2 * MAX_RECORD_BYTES;
+/** A record holds a line's data a few levels down. */
+export const LINE_DEPTH = MAX_DEPTH - 8;
+
+/** A session that is not kept as lines which only grow, and so is read whole or not at all. */
+export interface Snapshot {
+  /** Changes when the lines do. */
+  version: string;
+  lines(): Json[];
+}
 
 export interface ForeignSource {
   kind: "foreign";
   path: string;
+  file: SourceFile;
   importer: Importer;
   identity: Identity;
+  snapshot?: Snapshot;
 }
 
-export type Source = ForeignSource | { kind: "turnlog"; path: string; format: Format };
+export type Source =
+  | ForeignSource
+  | { kind: "database"; path: string; sessions: ForeignSource[] }
+  | { kind: "turnlog"; path: string; format: Format }
+  /** With `flaw`, it may well have been meant as a transcript. */
+  | { kind: "unknown"; path: string; empty?: true; flaw?: string };
+
+export const idOf = ({ importer, identity }: ForeignSource): string =>
+  importedId(importer.source, identity.key ?? identity.sourceId);
+
+type Place = Pick<ForeignSource, "path" | "file">;
+
+function foreignSource(
+  place: Place,
+  importer: Importer,
+  values: () => Iterable<Json | undefined>,
+  snapshot?: Snapshot,
+): ForeignSource {
+  function* lines(): Generator<JsonObject> {
+    for (const value of values()) if (isObject(value) && withinDepth(value, LINE_DEPTH)) yield value;
+  }
+  // Few files need either, and each costs another look at the file's start.
+  const opening = {
+    get damaged() {
+      const [first] = values();
+      return !isObject(first);
+    },
+    get fingerprint() {
+      const [first = {}] = lines();
+      return digest(JSON.stringify(first));
+    },
+  };
+  const identity = importer.identify({ [Symbol.iterator]: lines }, place.file, opening);
+  return { kind: "foreign", ...place, importer, identity, snapshot };
+}
+
+function inDatabase(place: Place): Source {
+  const { path } = place;
+  return readingDatabase(path, (query): Source => {
+    const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table'").map(({ name }) => name);
+    const importer = IMPORTERS.find(({ database }) =>
+      database?.tables.every((name) => tables.includes(name)),
+    );
+    const database = importer?.database;
+    if (!database) return { kind: "unknown", path };
+    const sessions = database.sessions(query).map(({ first, version }) => {
+      const lines = () => readingDatabase(path, (later) => database.lines(later, source.identity.sourceId));
+      const source: ForeignSource = foreignSource(place, importer, () => [first], { version, lines });
+      return source;
+    });
+    return { kind: "database", path, sessions };
+  });
+}
+
+function inDocument(
+  place: Place,
+  document: Json,
+  version: string,
+  importers = IMPORTERS,
+): Source | undefined {
+  for (const importer of importers) {
+    const lines = importer.unfold?.(document);
+    if (!lines) continue;
+    if (!withinDepth(lines, LINE_DEPTH)) {
+      throw new TurnlogError(
+        "too_large",
+        `${place.path} nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that.`,
+      );
+    }
+    return foreignSource(place, importer, () => lines, { version, lines: () => lines });
+  }
+  return undefined;
+}
+
+/** Parses the whole file, with `decode`. */
+function asDocument(
+  place: Place,
+  view: FileView,
+  decode: (bytes: Buffer) => Json,
+  importers?: Importer[],
+): Source {
+  const unknown = { kind: "unknown", path: place.path } as const;
+  if (view.size > MAX_DOCUMENT_BYTES)
+    return {
+      ...unknown,
+      flaw: `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`,
+    };
+  const bytes = view.bytes(0, view.size);
+  let document: Json;
+  try {
+    document = decode(bytes);
+  } catch (error) {
+    if (error instanceof TurnlogError) return { ...unknown, flaw: error.message };
+    return {
+      ...unknown,
+      flaw: `is cut short or damaged (${messageOf(error)}). Save it again from its agent`,
+    };
+  }
+  return inDocument(place, document, digest(bytes), importers) ?? unknown;
+}
+
+function* filledLines(view: FileView): Generator<Buffer | undefined> {
+  for (const { bytes } of fileLines(view)) if (bytes?.length !== 0) yield bytes;
+}
 
 /** Each line that is not blank, as an object or, if it is none, as nothing. */
 function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
-  for (const { bytes } of fileLines(view)) {
-    if (bytes?.length === 0) continue;
+  for (const bytes of filledLines(view)) {
     const value = bytes?.[0] === 0x7b ? tryParse(bytes.toString()) : undefined;
     yield isObject(value) ? value : undefined;
   }
 }
 
-function identify(view: FileView, importer: Importer): Identity {
-  const { dir, name: stem } = parse(view.path);
-  const lines = {
-    *[Symbol.iterator]() {
-      for (const line of parsedLines(view)) if (line) yield line;
-    },
-  };
-  const sidecar = (suffix: string) => {
-    const bytes = ifPresent(() => readFileSync(join(dir, stem + suffix)));
-    const value = bytes && tryParse(new TextDecoder().decode(bytes));
-    return isObject(value) ? value : undefined;
-  };
-  const [[opening], [first]] = [parsedLines(view), lines];
-  const fingerprint = sha256(JSON.stringify(first)).slice(0, 16);
-  return importer.identify(lines, { stem, sidecar, fingerprint, startsDamaged: !opening });
+function asLines(place: Place, view: FileView): Source | undefined {
+  let left = LINES_TO_RECOGNIZE;
+  for (const line of parsedLines(view)) {
+    if (left-- === 0) break;
+    if (!line) continue;
+    // A newer version's header need not look like today's, and is refused by name once it is read.
+    if (
+      typeof line.seq === "number" &&
+      (line.type === "header" || (line.type && typeof line.time === "string"))
+    ) {
+      return { kind: "turnlog", path: place.path, format: "jsonl" };
+    }
+    const importer = IMPORTERS.find((each) => each.recognizes?.(line));
+    if (importer) return foreignSource(place, importer, () => parsedLines(view));
+  }
+  return undefined;
 }
 
-export function recognize(path: string): Source | undefined {
-  return viewing(path, (view): Source | undefined => {
-    if (view.bytes(0, 64 * 1024).includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
-    let left = LINES_TO_RECOGNIZE;
-    for (const line of parsedLines(view)) {
-      if (left-- === 0) break;
-      if (!line) continue;
-      if (typeof line.seq === "number" && typeof line.type === "string" && typeof line.time === "string") {
-        return { kind: "turnlog", path, format: "jsonl" };
-      }
-      const importer = IMPORTERS.find((each) => each.recognizes(line));
-      if (importer) return { kind: "foreign", path, importer, identity: identify(view, importer) };
+function asText(place: Place, view: FileView): Source {
+  const unknown = { kind: "unknown", path: place.path } as const;
+  const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
+  if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
+  const whole = () => asDocument(place, view, (bytes) => JSON.parse(new TextDecoder().decode(bytes)));
+  // No file of lines begins so. Were it taken for one, a damaged document would be imported in part.
+  if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
+  if (!head.startsWith("{")) return asLines(place, view) ?? unknown;
+
+  const [[first], [, second]] = [parsedLines(view), filledLines(view)];
+  if (first && second) return asLines(place, view) ?? unknown;
+  const document = whole();
+  return document.kind === "unknown" ? (asLines(place, view) ?? document) : document;
+}
+
+export async function recognize(home: Home, path: string, neighbours: Neighbours): Promise<Source> {
+  const place = { path, file: neighbours.of(path) };
+  const views = [new FileView(path)];
+  try {
+    const [view] = views as [FileView];
+    if (isDatabase(view)) return inDatabase(place);
+    if (isCompressed(view)) {
+      const start = await unpack(home, view, UNPACKED_TO_RECOGNIZE);
+      views.push(start);
+      const source = asLines(place, start);
+      return source?.kind === "foreign"
+        ? source
+        : {
+            kind: "unknown",
+            path,
+            flaw: "is compressed, and is not an agent's JSON lines. Unpack it, and import that",
+          };
     }
-    return undefined;
-  });
+    const head = view.bytes(0, 64 * 1024);
+    if (head.includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
+    const binary = IMPORTERS.find((each) => each.binary?.recognizes(head));
+    return binary?.binary ? asDocument(place, view, binary.binary.decode, [binary]) : asText(place, view);
+  } finally {
+    for (const view of views) view.close();
+  }
+}
+
+export function notATranscript({ path, empty, flaw }: Source & { kind: "unknown" }): TurnlogError {
+  if (flaw) return new TurnlogError("bad_input", `${path} ${flaw}.`);
+  const what = empty ? "is empty" : "is not a transcript that turnlog knows";
+  const known = ["turnlog", ...IMPORTERS.map(({ source }) => source)].join(", ");
+  const bundle = /\.(bundle|meta)\.json$|\.usage\.jsonl$/.test(path)
+    ? " Name the transcript beside it, or their folder."
+    : "";
+  return new TurnlogError(
+    "bad_input",
+    `${path} ${what}. It reads those of ${known}, saved as UTF-8.${bundle}`,
+  );
 }

@@ -1,0 +1,28 @@
+/** mini-swe-agent's `.traj.json`: chat messages, each with the model's whole response in `extra`. */
+import { asObject, isObject, type JsonObject, rest } from "../model/json.js";
+import type { Draft } from "../model/records.js";
+import { chatImporter, isChatMessage, readChatMessage, readChatUsage, unfoldChat } from "./chat.js";
+import { foreign, type Importer, isoTime, knownCost } from "./importer.js";
+
+function readLine(line: JsonObject, memory: JsonObject): Draft {
+  if (!isChatMessage(line)) return foreign(line, line.role ?? line.type);
+  const extra = asObject(line.extra);
+  const message = readChatMessage(rest(line, "extra") ?? {});
+  const usage = readChatUsage(asObject(extra.response));
+  // Nobody types after the task. What follows in the user's role is output, or a complaint about the format.
+  if (message.role === "user" && memory.prompted && !extra.interrupt_type) message.voice = "injected";
+  memory.prompted ||= message.role === "user";
+  return {
+    ...message,
+    model: usage?.model,
+    usage: usage && { ...usage, costUsd: knownCost(extra.cost) },
+    time: typeof extra.timestamp === "number" ? isoTime(extra.timestamp * 1000) : undefined,
+    native: line.extra,
+  };
+}
+
+export const miniSweAgent: Importer = {
+  ...chatImporter("mini-swe-agent", readLine),
+  unfold: (document) =>
+    isObject(document) && "trajectory_format" in document ? unfoldChat(document) : undefined,
+};

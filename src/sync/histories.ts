@@ -1,0 +1,56 @@
+/** Finding each agent's transcripts on this machine, by their names alone. */
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { sep } from "node:path";
+import type { Env } from "../config/settings.js";
+import type { Habitat, Importer } from "../importers/importer.js";
+import { IMPORTERS } from "../importers/importers.js";
+import { errno } from "../model/errors.js";
+import { ifPresent } from "../storage/files.js";
+
+export interface AgentFiles {
+  importer: Importer;
+  name: string;
+  places: string[];
+  files: string[];
+  /** The folders that could not be listed. */
+  unreadable: { path: string; error: unknown }[];
+}
+
+/** Links are followed, since people move large folders elsewhere. The depth ends any loop. */
+function walk(habitat: Habitat, folder: string, below: string, depth: number, found: AgentFiles): void {
+  try {
+    const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    const names = habitat.successor && new Set(entries.map(({ name }) => name));
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const { name } = entry;
+      const path = folder + sep + name;
+      const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
+      if (kind?.isDirectory() && depth > 0) walk(habitat, path, `${below}${name}/`, depth - 1, found);
+      if (!kind?.isFile() || !habitat.pattern.test(below + name)) continue;
+      const successor = habitat.successor?.(name) ?? name;
+      if (successor === name || !names?.has(successor)) found.files.push(path);
+    }
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    found.unreadable.push({ path: folder, error });
+  }
+}
+
+export function agentFiles(env: Env, userHome: string): AgentFiles[] {
+  return IMPORTERS.flatMap((importer) => {
+    const { habitat } = importer;
+    if (!habitat) return [];
+    const places = habitat.places(env, userHome);
+    const found: AgentFiles = { importer, name: habitat.name, places, files: [], unreadable: [] };
+    for (const place of places) {
+      if (isFile(place)) found.files.push(place);
+      else walk(habitat, place, "", habitat.depth, found);
+    }
+    return [{ ...found, files: [...new Set(found.files)] }];
+  });
+}
+
+/** Whatever keeps a place from being looked at also keeps it from being listed, which reports it. */
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}

@@ -1,0 +1,38 @@
+import { symlinkSync } from "node:fs";
+import { expect, test } from "vitest";
+import { collect, jsonl, sandbox } from "../support/sandbox.js";
+import { claudeCode, uuid } from "../support/transcripts.js";
+
+async function importPreviewOf(named, prepare) {
+  const box = sandbox();
+  const store = await box.open();
+  const session = claudeCode();
+  const preview = `<persisted-output>\nOutput too large (40KB). Full output saved to: ${named(box)}\n\nPreview (first 2KB):\nok\n</persisted-output>`;
+  session.tool("Bash", { command: "make" }, preview);
+  prepare(box, `${"ok\n".repeat(9000)}zebra failed\n`);
+  const [{ id }] = (await store.import(box.write(`${uuid(1)}.jsonl`, jsonl(session.lines)))).sessions;
+  return { found: (await store.search("zebra")).total, records: await collect(store.events(id)), preview };
+}
+
+test("output that Claude Code spilled to a file is kept whole, with its preview", async () => {
+  const { found, records, preview } = await importPreviewOf(
+    () => `C:\\elsewhere\\${uuid(1)}\\tool-results\\b1.txt`,
+    (box, output) => box.write(`${uuid(1)}/tool-results/b1.txt`, output),
+  );
+  expect(found).toBe(1);
+  expect(records.find(({ role }) => role === "tool").native.$previews).toEqual({ 0: preview });
+});
+
+test("a preview cannot bring in a file from outside its session's folder", async () => {
+  const { found } = await importPreviewOf(
+    (box) => box.path("private/tool-results/b1.txt"),
+    (box, output) => {
+      box.write(`${uuid(1)}/tool-results/other.txt`, "");
+      symlinkSync(
+        box.write("private/tool-results/b1.txt", output),
+        box.path(`${uuid(1)}/tool-results/b1.txt`),
+      );
+    },
+  );
+  expect(found).toBe(0);
+});
