@@ -1,5 +1,5 @@
 import type { Format } from "../model/records.js";
-import type { Summary } from "../model/summary.js";
+import { resumeCommand, type Summary } from "../model/summary.js";
 import { toUsage } from "../usage/sums.js";
 import type { Fold } from "./fold.js";
 import { titleOf } from "./state.js";
@@ -25,6 +25,7 @@ export function summarize(file: { id: string; format: Format; path: string | nul
     group: state.group ?? null,
     source: state.source,
     sourceId: state.sourceId ?? null,
+    resume: state.masked ? null : resumeCommand(state),
     provider: state.provider ?? null,
     model: state.model ?? null,
     workdir: state.workdir ?? null,

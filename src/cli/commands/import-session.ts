@@ -1,6 +1,6 @@
 import { plural } from "../../model/text.js";
 import type { Run } from "../invocation.js";
-import { printSessions } from "../show-sessions.js";
+import { printFailures, printSessions } from "../show-sessions.js";
 
 const SESSIONS_SHOWN = 20;
 
@@ -17,8 +17,7 @@ export const run: Run = async ({ operand, options, out, store }) => {
       ]);
     const same = sessions.length - changed.length;
     out.note(`Imported ${plural(changed.length, "session")}${same > 0 ? `; ${same} had nothing new` : ""}.`);
-  }
-  for (const { path, message } of failed)
-    out.note(`turnlog: ${message.includes(path) ? message : `${path}: ${message}`}`);
+  } else if (failed.length === 0) out.note("There was no session to import.");
+  printFailures(out, failed);
   return failed.length > 0 ? 1 : 0;
 };

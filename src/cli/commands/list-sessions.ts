@@ -1,6 +1,6 @@
 import { plural } from "../../model/text.js";
 import { type Run, sessionFilter } from "../invocation.js";
-import { printSessions } from "../show-sessions.js";
+import { offerSync, printSessions } from "../show-sessions.js";
 
 export const run: Run = async ({ options, out, store }) => {
   const listing = await (await store()).list({
@@ -16,7 +16,5 @@ export const run: Run = async ({ options, out, store }) => {
   if (total > sessions.length) out.note(`${total - sessions.length} more: -n ${total} shows them all.`);
   if (elsewhere > 0)
     out.note(`${plural(elsewhere, "session")} in other projects: --all-projects shows them.`);
-  if (total + elsewhere === 0 && Object.keys(options).length === 0) {
-    out.note("Bring some in with --import-session PATH, or start one with --session NAME.");
-  }
+  if (total + elsewhere === 0) await offerSync(out, await store());
 };

@@ -4,7 +4,7 @@ import { localTime } from "../figures.js";
 import { type Run, sessionFilter } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
-import { labelOf } from "../show-sessions.js";
+import { labelOf, offerSync } from "../show-sessions.js";
 import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;
@@ -42,6 +42,7 @@ export const run: Run = async ({ operand, options, out, store }) => {
       .map((hit) => `  ${out.paint("dim", `#${hit.seq} ${hit.role}`.padEnd(15))} ${highlighted(out, hit)}`);
     if (hits.length > HITS_SHOWN)
       lines.push(out.paint("dim", `  and ${hits.length - HITS_SHOWN} more, which --json lists`));
+    if (session.resume) lines.push(out.paint("dim", `  ${"resume".padEnd(15)} ${safeLine(session.resume)}`));
     return [
       `${title}  ${out.paint("cyan", safeLine(session.id))}  ${out.paint("dim", about)}`,
       ...lines,
@@ -61,4 +62,5 @@ export const run: Run = async ({ operand, options, out, store }) => {
     out.note(
       found.mode === "literal" ? "No matches." : "No matches. For a piece of a word, try word* or --literal.",
     );
+  if (found.total === 0) await offerSync(out, await store());
 };

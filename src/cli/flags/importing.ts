@@ -1,10 +1,18 @@
 import type { Group, Option } from "./types.js";
 
-export const IMPORTING_OPTIONS = {} as const satisfies Record<string, Option>;
+export const IMPORTING_OPTIONS = {
+  watch: { about: "keep going, and import what the agents write" },
+} as const satisfies Record<string, Option>;
 
 export const IMPORTING: Group = {
   title: "Bring sessions in",
   commands: [
+    {
+      flag: "sync",
+      about: "import what is new from every agent on this machine",
+      options: ["watch"],
+      load: () => import("../commands/sync.js"),
+    },
     {
       flag: "import-session",
       operand: "PATH",
@@ -14,5 +22,5 @@ export const IMPORTING: Group = {
       load: () => import("../commands/import-session.js"),
     },
   ],
-  examples: ["--import-session ~/.claude/projects"],
+  examples: ["--sync", "--import-session run.traj"],
 };

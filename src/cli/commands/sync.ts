@@ -1,0 +1,64 @@
+import { plural } from "../../model/text.js";
+import type { Synced } from "../../store/syncing.js";
+import { grouped, localTime } from "../figures.js";
+import type { Run } from "../invocation.js";
+import type { Output } from "../output.js";
+import { safeLine } from "../safe-text.js";
+import { printFailures } from "../show-sessions.js";
+import { type Column, printTable } from "../table.js";
+
+type Agent = Synced["agents"][0];
+
+const count = (title: string, field: "sessions" | "created" | "updated"): Column<Agent> => ({
+  title,
+  value: (agent) => grouped(agent[field]),
+  right: true,
+  style: (agent) => (field !== "sessions" && agent[field] > 0 ? "green" : undefined),
+});
+
+async function printSynced(out: Output, { agents, failed }: Synced): Promise<void> {
+  const found = agents.filter(({ files }) => files > 0);
+  if (found.length === 0) {
+    const places = agents.flatMap(({ name, places }) => places.map((place) => `\n  ${name}: ${place}`));
+    out.note(
+      `Found no agent's history. Looked in:${places.join("")}\nFor one kept elsewhere: turnlog --import-session PATH`,
+    );
+    return;
+  }
+  await printTable(
+    out,
+    [
+      { title: "AGENT", value: ({ name }) => name, style: () => "bold" },
+      count("SESSIONS", "sessions"),
+      count("NEW", "created"),
+      count("UPDATED", "updated"),
+      { title: "FROM", value: ({ places }) => places[0] ?? "", style: () => "dim" },
+    ],
+    found,
+  );
+  if (found.some(({ created }) => created > 0))
+    out.note("Next: turnlog --search-sessions WORDS, --list-sessions --all-projects, or --usage");
+  else if (failed.length === 0 && found.every(({ records }) => records === 0)) out.note("Nothing new.");
+}
+
+function printNews(out: Output, { agents }: Synced): void {
+  for (const { name, created, updated, records } of agents.filter((agent) => agent.records > 0)) {
+    const sessions = [created > 0 && plural(created, "new session"), updated > 0 && `${updated} updated`];
+    const news = `${name}: ${sessions.filter(Boolean).join(", ")}, ${plural(records, "record")}`;
+    out.line(`${out.paint("dim", localTime(new Date().toISOString()))}  ${safeLine(news)}`);
+  }
+}
+
+export const run: Run = async ({ options, out, store: open }) => {
+  const store = await open();
+  let [first, failures] = [true, 0];
+  for await (const synced of options.watch ? store.watch() : [await store.sync()]) {
+    if (out.json) out.value(synced);
+    else if (first) await printSynced(out, synced);
+    else printNews(out, synced);
+    printFailures(out, synced.failed);
+    if (first && options.watch) out.note("Watching for more. Ctrl-C stops.");
+    [first, failures] = [false, failures + synced.failed.length];
+  }
+  return failures > 0 ? 1 : 0;
+};
