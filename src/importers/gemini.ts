@@ -229,7 +229,9 @@ export const gemini: Importer = {
   rewinds: "list",
 
   recognizes: (line) =>
-    isHeader(line) || (line.type === "gemini" && typeof line.id === "string") || isObject(line.$set),
+    isHeader(line) ||
+    (line.type === "gemini" && typeof line.id === "string") ||
+    "lastUpdated" in asObject(line.$set),
 
   unfold: (document) =>
     isObject(document) && isHeader(document) && Array.isArray(document.messages)

@@ -7,6 +7,7 @@ import { join, resolve } from "node:path";
 import type { Env } from "../config/settings.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts } from "../model/records.js";
+import { tokens } from "../model/usage.js";
 
 export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
   /** The session's id in its agent. */
@@ -72,7 +73,7 @@ export interface Habitat {
 export interface Importer {
   source: string;
 
-  /** Whether this line of a file of JSON lines can only be this agent's. */
+  /** Whether this line, of a file or of a list, can only be this agent's. */
   recognizes?(line: JsonObject): boolean;
   /** The lines of a whole document, if it is this agent's. */
   unfold?(document: Json): Json[] | undefined;
@@ -129,8 +130,7 @@ export const placeOf = (chosen: string | undefined, ...usual: string[]): string 
   resolve(chosen || join(...usual));
 
 /** A price of 0 is what agents write for a model whose price they do not know. */
-export const knownCost = (cost: unknown): number | undefined =>
-  typeof cost === "number" && cost > 0 ? cost : undefined;
+export const knownCost = (cost: unknown): number | undefined => tokens(cost) || undefined;
 
 export const uuidIn = (text: string): string | undefined =>
   /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.exec(text)?.[0];

@@ -18,11 +18,8 @@ const OPENING = /^(?:9[1-9a-f]|dc.{4}|dd.{8})(?:8.|de.{4}|df.{8})a27473/;
 const SUMMARY = /^(?:Conversation summary \((?:auto-)?compacted\)|Earlier conversation compacted):/;
 
 const isMessage = (line: Json | undefined) =>
-  isObject(line) &&
-  Number.isInteger(line.ts) &&
-  typeof line.role === "string" &&
-  typeof line.content === "string";
-const timeOf = ({ ts }: JsonObject) => (typeof ts === "number" ? isoTime(ts * 1000) : undefined);
+  isObject(line) && tokens(line.ts) > 0 && typeof line.role === "string" && typeof line.content === "string";
+const timeOf = ({ ts }: JsonObject) => isoTime(tokens(ts) * 1000 || undefined);
 const metaOf = (file: SourceFile) => asObject(file.values(`${file.stem}.meta.json`)[0]);
 
 function readCall(value: Json): Part {
@@ -88,7 +85,6 @@ export const nullray: Importer = {
   rewinds: "list",
 
   recognizes: isMessage,
-  unfold: (document) => (Array.isArray(document) && isMessage(document[0]) ? document : undefined),
 
   binary: {
     recognizes: (head) =>

@@ -3,7 +3,7 @@
  * as an export has them, so the two give the same records.
  */
 import { join, resolve } from "node:path";
-import { notA, readUrl } from "../context/dialects/reading.js";
+import { notA, opaque, readUrl } from "../context/dialects/reading.js";
 import {
   asArray,
   asObject,
@@ -23,6 +23,7 @@ import { withoutRepeats } from "./repeats.js";
 const origin = "opencode";
 /** Every part names its message and its session again. */
 const OWNERS = ["sessionID", "messageID"];
+const BOOKKEEPING = ["step-start", "step-finish", "snapshot", "patch", "retry", "compaction"];
 
 function readFile(part: JsonObject): MediaPart {
   const mediaType = asString(part.mime);
@@ -35,13 +36,13 @@ const isTool = (part: JsonObject) => part.type === "tool" && typeof part.callID 
 const hasResult = (part: JsonObject) =>
   isTool(part) && ["completed", "error"].includes(String(asObject(part.state).status));
 
-/** Nothing for a part that is bookkeeping: the start of a step, a snapshot, a patch. */
+/** Nothing for a part that is only bookkeeping. It is kept beside the message. */
 function readPart(part: JsonObject): Part | undefined {
   const { type, text } = part;
   if ((type === "text" || type === "reasoning") && typeof text === "string")
     return { type, text, extra: rest(part, "type", "text", ...OWNERS) };
   if (isFile(part)) return readFile(part);
-  if (!isTool(part)) return undefined;
+  if (!isTool(part)) return BOOKKEEPING.includes(String(type)) ? undefined : opaque(part);
   const state = asObject(part.state);
   const extra = {
     ...rest(part, "type", "callID", "tool", "state", ...OWNERS),
@@ -74,7 +75,7 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
   return { result, native: withoutRepeats(others ?? {}, result) };
 }
 
-/** A fork copies messages under new ids, so the key comes from the request. Its figures are final once it is complete. */
+/** A fork copies messages under new ids, so the key comes from the request. Its figures come when it ends. */
 function readUsage(info: JsonObject): UsageDraft | undefined {
   const { created, completed } = asObject(info.time);
   if (!isObject(info.tokens) || (completed === undefined && info.finish === undefined)) return undefined;
@@ -87,7 +88,9 @@ function readUsage(info: JsonObject): UsageDraft | undefined {
   ];
   // Older versions count the reasoning within the output, which the total gives away.
   const output =
-    info.tokens.total === input + said + cacheRead + cacheWrite ? said : said + tokens(info.tokens.reasoning);
+    tokens(info.tokens.total) === input + said + cacheRead + cacheWrite
+      ? said
+      : said + tokens(info.tokens.reasoning);
   const key =
     created === undefined ? undefined : `opencode:${created}:${input}-${output}-${cacheRead}-${cacheWrite}`;
   // A request that was cut off reports nothing, which is not an unknown price.

@@ -10,7 +10,7 @@ const NOISE = ["null", "change_agent_state", "agent_state_changed", "recall"];
 
 const isEvent = (value: Json | undefined) =>
   isObject(value) &&
-  typeof value.id === "number" &&
+  value.id !== undefined &&
   typeof value.source === "string" &&
   typeof (value.action ?? value.observation) === "string";
 const said = (text: Json | undefined): Part[] =>
@@ -78,7 +78,6 @@ export const openhands: Importer = {
   rewinds: "list",
 
   recognizes: isEvent,
-  unfold: (document) => (Array.isArray(document) && document.some(isEvent) ? document : undefined),
 
   identify(lines, _file, opening) {
     const [first = {}] = lines;
@@ -94,10 +93,7 @@ export const openhands: Importer = {
         ? readAction(event, link)
         : readObservation(event, link);
     // An action and its observation both carry the response. Its key makes it count once.
-    draft.usage =
-      event.action || asObject(link.model_response).id
-        ? readChatUsage(asObject(link.model_response))
-        : undefined;
+    draft.usage = readChatUsage(asObject(link.model_response));
     draft.time = isoTime(event.timestamp);
     return { draft, essence: event };
   },

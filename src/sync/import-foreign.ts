@@ -4,6 +4,7 @@ import type { Settings } from "../config/settings.js";
 import { type Cursor, type Draft, FORMAT_VERSION, type Header } from "../model/records.js";
 import { plural } from "../model/text.js";
 import type { Appender } from "../sessions/appender.js";
+import { loadFold } from "../sessions/fold.js";
 import { importedId } from "../sessions/ids.js";
 import { lockSession } from "../sessions/session-lock.js";
 import { type StagedTranscript, staging } from "../sessions/staged.js";
@@ -104,12 +105,13 @@ export function lastCursor(file: TranscriptFile): Cursor | undefined {
 /** Whether a snapshot is here already. It takes no lock, so a database of thousands is checked in a moment. */
 export function isImported(home: Home, source: ForeignSource): boolean {
   const file = source.snapshot && findTranscript(home, idOf(source));
-  const memory = file && ifPresent(() => lastCursor(file))?.memory;
-  return (
-    memory !== undefined &&
-    memory.$version === source.snapshot?.version &&
-    memory.$companions === companionsVersion(source)
-  );
+  if (!file) return false;
+  const isWhole = () => {
+    const { $version, $companions } = lastCursor(file)?.memory ?? {};
+    const current = $version === source.snapshot?.version && $companions === companionsVersion(source);
+    return current && loadFold(home, file).damage.count === 0;
+  };
+  return ifPresent(isWhole) ?? false;
 }
 
 async function extend(job: Job, writer: TranscriptWriter): Promise<void> {

@@ -5,6 +5,7 @@ import { messageOf, TurnlogError } from "../model/errors.js";
 import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Format } from "../model/records.js";
+import { gist } from "../model/text.js";
 import { importedId } from "../sessions/ids.js";
 import { FileView } from "../storage/file-view.js";
 import { MARKER } from "../storage/framed.js";
@@ -92,6 +93,12 @@ function inDatabase(place: Place): Source {
   });
 }
 
+/** A format's lines may also come as one list, which is what `jq -s` makes of them. */
+function listed(importer: Importer, document: Json): Json[] | undefined {
+  const isLine = (line: Json) => isObject(line) && importer.recognizes?.(line);
+  return Array.isArray(document) && document.slice(0, LINES_TO_RECOGNIZE).some(isLine) ? document : undefined;
+}
+
 function inDocument(
   place: Place,
   document: Json,
@@ -99,7 +106,7 @@ function inDocument(
   importers = IMPORTERS,
 ): Source | undefined {
   for (const importer of importers) {
-    const lines = importer.unfold?.(document);
+    const lines = importer.unfold?.(document) ?? listed(importer, document);
     if (!lines) continue;
     if (!withinDepth(lines, LINE_DEPTH)) {
       throw new TurnlogError(
@@ -133,7 +140,7 @@ function asDocument(
     if (error instanceof TurnlogError) return { ...unknown, flaw: error.message };
     return {
       ...unknown,
-      flaw: `is cut short or damaged (${messageOf(error)}). Save it again from its agent`,
+      flaw: `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`,
     };
   }
   return inDocument(place, document, digest(bytes), importers) ?? unknown;

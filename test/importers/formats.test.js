@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { describe, expect, test } from "vitest";
 import { importLines } from "../support/importing.js";
 import { collect, jsonl, sandbox } from "../support/sandbox.js";
-import { conversation, GEMINI, OPENCODE, sample } from "../sync/homes.js";
+import { conversation, GEMINI, OPENCODE, sample, sampleLines } from "../sync/homes.js";
 
 const usage = { input: 400, output: 47, cacheRead: 1500, cacheWrite: 0 };
 const none = { input: 0, output: 0, costUsd: null };
@@ -68,6 +68,20 @@ describe.each(SAMPLES)("%s", (name, title, usage, word) => {
       expect((await store.import(sample(name))).sessions).toEqual([{ ...session, added: 0 }]);
     },
   );
+});
+
+test("lines that were gathered into one list, with their numbers in quotes, are the same session", async () => {
+  const { box, summary } = await importLines(sampleLines(GEMINI));
+  const quoted = JSON.stringify(
+    sampleLines(GEMINI),
+    (_, value) => (typeof value === "number" ? String(value) : value),
+    2,
+  );
+  const other = await box.open({ home: box.path("other") });
+  const { id, messages, usage } = summary;
+  expect((await other.import(box.write("list.json", quoted))).sessions).toMatchObject([
+    { id, messages, usage },
+  ]);
 });
 
 describe("a list of messages", () => {
