@@ -1,7 +1,6 @@
 import { rmSync } from "node:fs";
-import { open } from "node:fs/promises";
 import type { Format, SessionRecord } from "../model/records.js";
-import { flushFolderAside } from "../storage/blobs.js";
+import { flushAside } from "../storage/blobs.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
@@ -63,14 +62,11 @@ export class StagedTranscript extends Appender {
     const { flush, paths } = this.#home;
     this.#drain();
     this.#close();
-    if (flush) {
-      const handle = await open(this.#temporary, "r+");
-      await handle.datasync().finally(() => handle.close());
-    }
+    if (flush) await flushAside(this.#temporary, "file");
     makeFolder(paths.sessions, flush);
     moveIntoPlace(this.#temporary, this.file.path, false);
     saveFold(this.#home, this.file, this.fold);
-    if (flush) await flushFolderAside(paths.sessions);
+    if (flush) await flushAside(paths.sessions, "folder");
   }
 
   /** Does nothing once the file is published. */

@@ -8,16 +8,17 @@ import {
   existsSync,
   fdatasync,
   fsync,
+  open,
   openSync,
   readdirSync,
   readFileSync,
-  renameSync,
+  rename,
   rmSync,
   writeFileSync,
 } from "node:fs";
 import { promisify } from "node:util";
 import { TurnlogError } from "../model/errors.js";
-import { ifPresent, makeFolder, openCreating, temporaryIn } from "./files.js";
+import { FILE_MODE, ifPresent, makeFolder, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 
@@ -26,7 +27,15 @@ export const sha256 = (data: string | Uint8Array): string => hash("sha256", data
 /** Takes bytes and gives the hash that they will be found under. */
 export type BlobSink = (bytes: Uint8Array) => string;
 
-const OPEN_FILES = 32;
+const OPEN_FILES = 16;
+
+/** Calls that wait for the disk on another thread. `node:fs/promises` costs more to load, and more for each call. */
+const aside = {
+  open: promisify(open),
+  fdatasync: promisify(fdatasync),
+  fsync: promisify(fsync),
+  rename: promisify(rename),
+};
 
 /** Runs `work` on a few items at a time. When it throws, none is still running. */
 async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
@@ -36,12 +45,12 @@ async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promis
   }
 }
 
-/** `flushFolder`, off the main thread. */
-export async function flushFolderAside(path: string): Promise<void> {
-  if (process.platform === "win32") return;
-  const fd = openSync(path, "r");
+/** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
+export async function flushAside(path: string, kind: "file" | "folder"): Promise<void> {
+  if (kind === "folder" && process.platform === "win32") return;
+  const fd = openSync(path, kind === "file" ? "r+" : "r");
   try {
-    await promisify(fsync)(fd);
+    await aside.fsync(fd);
   } finally {
     closeSync(fd);
   }
@@ -94,22 +103,26 @@ export class BlobBatch {
     });
     // The folders of those that were found, too: whoever named one may not have flushed the name yet.
     if (flush)
-      await inGroups([...new Set(pending.map(([hash]) => paths.blobFolder(hash)))], flushFolderAside);
+      await inGroups([...new Set(pending.map(([hash]) => paths.blobFolder(hash)))], (folder) =>
+        flushAside(folder, "folder"),
+      );
   }
 
+  /** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
   async #store(hash: string, bytes: Uint8Array): Promise<void> {
     const { paths, flush } = this.#home;
+    for (const folder of [paths.staging, paths.blobFolder(hash)])
+      if (!existsSync(folder)) makeFolder(folder, flush);
     const temporary = temporaryIn(paths.staging);
-    const fd = openCreating(temporary, "wx", flush);
+    const fd = await aside.open(temporary, "wx", FILE_MODE);
     try {
       try {
         writeFileSync(fd, bytes);
-        if (flush) await promisify(fdatasync)(fd);
+        if (flush) await aside.fdatasync(fd);
       } finally {
         closeSync(fd);
       }
-      if (!existsSync(paths.blobFolder(hash))) makeFolder(paths.blobFolder(hash), flush);
-      renameSync(temporary, paths.blob(hash));
+      await aside.rename(temporary, paths.blob(hash));
     } catch (error) {
       rmSync(temporary, { force: true });
       throw error;
