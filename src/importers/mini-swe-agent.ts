@@ -5,6 +5,8 @@ import { chatImporter, isChatMessage, readChatMessage, readChatUsage, unfoldChat
 import { foreign, type Importer, isoTime, knownCost } from "./importer.js";
 
 function readLine(line: JsonObject, memory: JsonObject): Draft {
+  // How the run ended, with the patch that it submitted.
+  if (line.role === "exit") return { ...readChatMessage({ ...line, role: "user" }), voice: "injected" };
   if (!isChatMessage(line)) return foreign(line, line.role ?? line.type);
   const extra = asObject(line.extra);
   const message = readChatMessage(rest(line, "extra") ?? {});

@@ -38,6 +38,7 @@ function readMessage(line: JsonObject, file: SourceFile): Draft {
   const text = String(line.content);
   const others = (...known: string[]) =>
     ({ type: "message", origin, native: rest(line, "role", "content", ...known) }) as const;
+  if (line.role === "system") return { ...others(), role: "system", content: [textPart(text)] };
   if (line.role === "user")
     return {
       ...others(),

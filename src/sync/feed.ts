@@ -14,6 +14,8 @@ import { UNFINISHED } from "./warning-once.js";
 
 const WARNINGS_PER_FILE = 20;
 
+const hasSpeaker = (value: Json | undefined) => isObject(value) && "role" in value && "content" in value;
+
 /** What one line gives. A cursor can stand only between lines. */
 export interface Portion {
   entries: { entry: Entry; hash: string }[];
@@ -163,7 +165,18 @@ export class Feed {
       return { draft: { type: "foreign", kind: "unreadable", native: raw.toString() } };
     }
     try {
-      return importer.read(line, this.#memory, identity, file);
+      const read = importer.read(line, this.#memory, identity, file);
+      // Agents change their formats, and a message that is quietly not one could go unnoticed for months.
+      if (
+        !Array.isArray(read) &&
+        read.draft.type === "foreign" &&
+        [line, line.message, line.payload].some(hasSpeaker)
+      )
+        this.#complain(
+          where,
+          "it looks like a message, of a kind that turnlog does not know. It was kept, but not as a message.",
+        );
+      return read;
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
       this.#complain(where, `${error.message} It was kept, but not as a message.`);

@@ -84,6 +84,15 @@ test("lines that were gathered into one list, with their numbers in quotes, are 
   ]);
 });
 
+test("a message of a kind that is not known is kept, with a warning", async () => {
+  const { box, records } = await importLines([
+    ...sampleLines("nullray/invoices.jsonl"),
+    { ts: 1, role: "critic", content: "poor" },
+  ]);
+  expect(box.warnings).toMatchObject([{ message: expect.stringMatching(/line 5: it looks like a message/) }]);
+  expect(records.find(({ type }) => type === "foreign").native.content).toBe("poor");
+});
+
 describe("a list of messages", () => {
   const chat = (...texts) =>
     JSON.stringify(texts.map((content, index) => ({ role: index % 2 ? "assistant" : "user", content })));
