@@ -16,6 +16,22 @@ export interface AgentFiles {
   unreadable: { path: string; error: unknown }[];
 }
 
+export interface History {
+  /** As a session's `source` has it, and as people say it. */
+  source: string;
+  name: string;
+  /** Where it was looked for. */
+  places: string[];
+  files: number;
+}
+
+export const historyOf = ({ importer, name, places, files }: AgentFiles): History => ({
+  source: importer.source,
+  name,
+  places,
+  files: files.length,
+});
+
 /** Links are followed, since people move large folders elsewhere. The depth ends any loop. */
 function walk(habitat: Habitat, folder: string, below: string, depth: number, found: AgentFiles): void {
   try {

@@ -249,6 +249,19 @@ test("syncs that are killed, and syncs that race, end as one quiet sync does", a
   );
 });
 
+test("a sync that is large enough to index on a second thread indexes everything, once", () => {
+  const box = sandbox();
+  for (let n = 1; n <= 12; n++) {
+    const session = claudeCode({ id: uuid(n) });
+    session.prompt(`zebra${n} okapi`);
+    session.add("progress", { data: "x".repeat(800_000) });
+    atHome(box, CLAUDE(n), session.lines);
+  }
+  expect(box.run(["--sync", "--json"])).toMatchObject({ status: 0, stderr: "" });
+  const { hits } = box.json(["--search-sessions", "okapi"]);
+  expect(hits.filter(({ role }) => role === "user")).toHaveLength(12);
+});
+
 test("--watch imports an agent that turns up later, and names a bad file once", async () => {
   const box = sandbox();
   atHome(box, CLAUDE(), "not JSON\n");
