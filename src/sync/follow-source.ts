@@ -2,7 +2,7 @@
  * Following an imported session by reading its agent's file. Nothing is written: the records are those
  * that an import would add, but with long output in place, and with numbers that hold only for now.
  */
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { IMPORTERS } from "../importers/importers.js";
 import type { Cursor, Draft, Header, SessionRecord } from "../model/records.js";
@@ -40,9 +40,11 @@ class Backlog {
   }
 }
 
+const isFile = (path: string) => ifPresent(() => statSync(path).isFile()) ?? false;
+
 /** The session in the file, unless that is gone, is being rewritten, or has been put away compressed. */
 async function sourceAt(home: Home, path: string, header: Header): Promise<ForeignSource | undefined> {
-  if (path.endsWith(".zst") || !existsSync(path)) return undefined;
+  if (path.endsWith(".zst") || !isFile(path)) return undefined;
   const found = await recognize(home, path, new Neighbours());
   const sources = found.kind === "database" ? found.sessions : found.kind === "foreign" ? [found] : [];
   return sources.find(
@@ -83,8 +85,8 @@ export async function followSource(
     dirname(imported),
     importer?.habitat?.successor?.(basename(imported)) ?? basename(imported),
   );
-  const present = () => (existsSync(successor) ? successor : imported);
-  if (!importer || !existsSync(present())) return undefined;
+  const present = () => (isFile(successor) ? successor : imported);
+  if (!importer || !isFile(present())) return undefined;
 
   let backlog: Backlog | undefined = new Backlog(options.last ?? 10);
   let cursor: Cursor | undefined;

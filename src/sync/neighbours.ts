@@ -1,5 +1,5 @@
 /** The files near a transcript, which hold what its agent does not put in it. */
-import { lstatSync, readFileSync } from "node:fs";
+import { lstatSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, parse } from "node:path";
 import type { SourceFile } from "../importers/importer.js";
 import { type Json, tryParse } from "../model/json.js";
@@ -8,13 +8,15 @@ import { ifPresent } from "../storage/files.js";
 
 const CACHED_FILES = 64;
 
-/** A link is not followed: a folder from a stranger must not bring this machine's files into the store. */
-function readText(path: string): string | undefined {
+/** No link is followed: a folder from a stranger must not bring this machine's files into the store. */
+function readText(folder: string, relative: string): string | undefined {
   return ifPresent(() => {
+    const path = join(folder, relative);
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    return stats?.isFile() && stats.size <= MAX_RECORD_BYTES / 2
-      ? new TextDecoder().decode(readFileSync(path))
-      : undefined;
+    if (!stats?.isFile() || stats.size > MAX_RECORD_BYTES / 2) return undefined;
+    const ancestor = join(folder, /^(?:\.\.\/)*/.exec(relative)?.[0] ?? "");
+    const direct = realpathSync(path) === join(realpathSync(ancestor), path.slice(ancestor.length));
+    return direct ? new TextDecoder().decode(readFileSync(path)) : undefined;
   });
 }
 
@@ -33,13 +35,14 @@ export class Neighbours {
     return {
       stem: parse(transcript.replace(/\.zst$/, "")).name,
       folder: basename(folder),
-      text: (path) => readText(join(folder, path)),
-      values: (path) => this.#read(join(folder, path)),
+      text: (path) => readText(folder, path),
+      values: (path) => this.#read(folder, path),
     };
   }
 
-  #read(path: string): Json[] {
-    const values = this.#values.get(path) ?? parseValues(readText(path));
+  #read(folder: string, relative: string): Json[] {
+    const path = join(folder, relative);
+    const values = this.#values.get(path) ?? parseValues(readText(folder, relative));
     if (this.#values.size >= CACHED_FILES) this.#values.clear();
     this.#values.set(path, values);
     return values;

@@ -1,4 +1,5 @@
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { dirname } from "node:path";
 import { expect, test } from "vitest";
 import { collect, jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -23,16 +24,17 @@ test("output that Claude Code spilled to a file is kept whole, with its preview"
   expect(records.find(({ role }) => role === "tool").native.$previews).toEqual({ 0: preview });
 });
 
-test("a preview cannot bring in a file from outside its session's folder", async () => {
-  const { found } = await importPreviewOf(
-    (box) => box.path("private/tool-results/b1.txt"),
-    (box, output) => {
-      box.write(`${uuid(1)}/tool-results/other.txt`, "");
-      symlinkSync(
-        box.write("private/tool-results/b1.txt", output),
-        box.path(`${uuid(1)}/tool-results/b1.txt`),
-      );
-    },
-  );
-  expect(found).toBe(0);
-});
+test.each(["tool-results/b1.txt", "tool-results"])(
+  "neither a preview nor a link at %s brings in a file from elsewhere",
+  async (link) => {
+    const { found } = await importPreviewOf(
+      (box) => box.path("private/tool-results/b1.txt"),
+      (box, output) => {
+        box.write("private/tool-results/b1.txt", output);
+        mkdirSync(dirname(box.path(`${uuid(1)}/${link}`)), { recursive: true });
+        symlinkSync(box.path(`private/${link}`), box.path(`${uuid(1)}/${link}`));
+      },
+    );
+    expect(found).toBe(0);
+  },
+);
