@@ -29,7 +29,12 @@ export const histories = (context: Context): History[] =>
     .map(historyOf)
     .filter(({ files }) => files > 0);
 
-async function look(context: Context, home: Home, memo: Memo, indexAside: boolean): Promise<Synced> {
+async function look(
+  context: Context,
+  home: Home,
+  memo: Memo,
+  { index = true }: SyncOptions,
+): Promise<Synced> {
   const pass = new Pass(
     home,
     await context.settings(),
@@ -37,15 +42,16 @@ async function look(context: Context, home: Home, memo: Memo, indexAside: boolea
     agentFiles(context.env, context.places.userHome),
   );
   const run = () => pass.run(context.progress("Syncing"));
-  if (!indexAside || !pass.hasAtLeast(SECOND_THREAD_BYTES)) return run();
-  return (await import("../sync/index-aside.js")).indexingAside(home, context.progress("Indexing"), run);
-}
-
-export async function sync(context: Context, options: SyncOptions): Promise<Synced> {
-  const synced = await look(context, context.home, new Memo(context.home), options.index !== false);
-  if (options.index !== false) updateIndex(context);
+  const synced =
+    index && pass.hasAtLeast(SECOND_THREAD_BYTES)
+      ? await (await import("../sync/index-aside.js")).indexingAside(home, context.progress("Indexing"), run)
+      : await run();
+  if (index) memo.indexOnce(() => updateIndex(context));
   return synced;
 }
+
+export const sync = (context: Context, options: SyncOptions): Promise<Synced> =>
+  look(context, context.home, new Memo(context.home), options);
 
 /**
  * It looks instead of subscribing. A look is a `stat` for each file, needs no watch for each of thousands
@@ -58,13 +64,10 @@ export async function* watch(context: Context, options: WatchOptions): AsyncGene
   const memo = await explaining(() => new Memo(home));
   let failing: Set<string> | undefined;
   while (!signal?.aborted) {
-    const { agents, failed } = await explaining(() =>
-      look(context, home, memo, !failing && options.index !== false),
-    );
+    const { agents, failed } = await explaining(() => look(context, home, memo, options));
     const fresh = failed.filter(({ path }) => !failing?.has(path));
     const grew = !failing || agents.some(({ records }) => records > 0);
     failing = new Set(failed.map(({ path }) => path));
-    if (grew && options.index !== false) await explaining(() => updateIndex(context));
     if (grew || fresh.length > 0) yield { agents, failed: fresh };
     const { setTimeout: sleep } = await import("node:timers/promises");
     await sleep(intervalMs, undefined, { signal }).catch((error) => {

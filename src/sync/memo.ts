@@ -20,6 +20,7 @@ type Note = [stamp: string, sessions: [id: string, stamp: string][]];
 export class Memo {
   readonly #home: Home;
   readonly #notes: Map<string, Note>;
+  #indexed: boolean;
   #changed = false;
 
   constructor(home: Home) {
@@ -27,6 +28,19 @@ export class Memo {
     const line = ifPresent(() => readFileSync(home.paths.synced));
     const saved = asObject(line && unseal(line.subarray(0, -1)));
     this.#notes = new Map(saved.version === VERSION ? (saved.notes as [string, Note][]) : []);
+    this.#indexed = saved.indexed === true;
+  }
+
+  /** Runs `index` if a file has been read since it last ran to its end. A search checks the index for itself. */
+  indexOnce(index: () => void): void {
+    if (this.#indexed || this.#notes.size === 0) return;
+    index();
+    [this.#indexed, this.#changed] = [true, true];
+    this.save();
+  }
+
+  knows(path: string): boolean {
+    return this.#notes.has(path);
   }
 
   /** The sessions that the file gave, if neither it nor they have changed since. */
@@ -39,7 +53,7 @@ export class Memo {
 
   note(path: string, stamp: string, ids: string[]): void {
     this.#notes.set(path, [stamp, ids.map((id) => [id, this.#transcriptStamp(id)])]);
-    this.#changed = true;
+    [this.#indexed, this.#changed] = [false, true];
   }
 
   keepOnly(paths: Set<string>): void {
@@ -51,10 +65,14 @@ export class Memo {
     this.#changed = false;
     const { synced, staging } = this.#home.paths;
     try {
-      writeAtomically(synced, jsonLines.encode({ version: VERSION, notes: [...this.#notes] }), {
-        flush: false,
-        staging,
-      });
+      writeAtomically(
+        synced,
+        jsonLines.encode({ version: VERSION, indexed: this.#indexed, notes: [...this.#notes] }),
+        {
+          flush: false,
+          staging,
+        },
+      );
     } catch (error) {
       if (errno(error) === undefined) throw error;
       this.#home.warn({

@@ -1,6 +1,6 @@
 /** The files near a transcript, which hold what its agent does not put in it. */
 import { lstatSync, readFileSync, realpathSync } from "node:fs";
-import { basename, dirname, join, parse } from "node:path";
+import { join, sep } from "node:path";
 import type { SourceFile } from "../importers/importer.js";
 import { type Json, tryParse } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
@@ -29,22 +29,31 @@ function parseValues(text = ""): Json[] {
 /** Lasts for one import or sync, in which an index that many transcripts share is parsed once. */
 export class Neighbours {
   readonly #values = new Map<string, Json[]>();
+  /** The transcripts of one folder come in a row and ask for the same file. Joining its path again would show. */
+  #last = { folder: "", relative: "", values: [] as Json[] };
 
+  /** `transcript` is an absolute path. */
   of(transcript: string): SourceFile {
-    const folder = dirname(transcript);
+    const cut = transcript.lastIndexOf(sep);
+    const folder = transcript.slice(0, cut) || sep;
     return {
-      stem: parse(transcript.replace(/\.zst$/, "")).name,
-      folder: basename(folder),
-      text: (path) => readText(folder, path),
-      values: (path) => this.#read(folder, path),
+      stem: transcript
+        .slice(cut + 1)
+        .replace(/\.zst$/, "")
+        .replace(/(?<=.)\.[^.]*$/, ""),
+      folder: folder.slice(folder.lastIndexOf(sep) + 1),
+      text: (relative) => readText(folder, relative),
+      values: (relative) => this.#read(folder, relative),
     };
   }
 
   #read(folder: string, relative: string): Json[] {
+    if (folder === this.#last.folder && relative === this.#last.relative) return this.#last.values;
     const path = join(folder, relative);
     const values = this.#values.get(path) ?? parseValues(readText(folder, relative));
     if (this.#values.size >= CACHED_FILES) this.#values.clear();
     this.#values.set(path, values);
+    this.#last = { folder, relative, values };
     return values;
   }
 }

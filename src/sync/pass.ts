@@ -60,10 +60,11 @@ export class Pass {
     for (const agent of agents) this.#survey(agent);
   }
 
-  /** Whether the files to be read come to this much. */
+  /** Whether the files that have never been read come to this much. */
   hasAtLeast(bytes: number): boolean {
     let left = bytes;
     return this.#stale.some(({ path }) => {
+      if (this.#memo.knows(path)) return false;
       left -= statSync(path, { throwIfNoEntry: false })?.size ?? 0;
       return left <= 0;
     });
