@@ -198,7 +198,15 @@ function linesIn(query: Query, sessionID: string): Json[] {
     messages
       .get(row.message_id)
       ?.parts.push({ ...parsed(row), id: row.id, sessionID, messageID: row.message_id });
-  return [...query("SELECT * FROM session WHERE id = ?", sessionID).map(sessionLine), ...messages.values()];
+  // A newer table, whose rows are not understood. If they are all that a session has, they are kept and reported.
+  const newer =
+    messages.size === 0 &&
+    query("SELECT name FROM main.sqlite_schema WHERE name = 'session_message'").length > 0;
+  return [
+    ...query("SELECT * FROM session WHERE id = ?", sessionID).map(sessionLine),
+    ...messages.values(),
+    ...(newer ? query("SELECT * FROM session_message WHERE session_id = ?", sessionID) : []),
+  ];
 }
 
 /** A sum, not a maximum: it also moves when an older row is changed after the clock was set back. */

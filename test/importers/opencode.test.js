@@ -112,6 +112,17 @@ test("a row that is not JSON is kept, and a damaged database is refused by name"
   await expect(store.import(path)).rejects.toThrow(/Cannot read the database .*opencode.db/);
 });
 
+test("a session that is only in a newer table is kept and reported, and not taken for empty", async () => {
+  const { box, store, path, db } = await withDatabase({ ...opencodeExport(), messages: [] });
+  db.exec(
+    `CREATE TABLE session_message (session_id, data); INSERT INTO session_message SELECT id, 'zebra' FROM session`,
+  );
+  db.close();
+  const [{ id }] = (await store.import(path)).sessions;
+  expect(JSON.stringify(await collect(store.events(id)))).toContain("zebra");
+  expect(box.warnings).toMatchObject([{ code: "bad_line" }]);
+});
+
 test("a summary becomes a compaction", async () => {
   const session = opencodeExport();
   session.messages[2].info.summary = true;
