@@ -62,7 +62,14 @@ export class Intake {
   fail(path: string, thrown: unknown): void {
     // Agents move and delete their files at any moment. What is gone is not there to be imported.
     if (errno(thrown) === "ENOENT" && Object(thrown).path === path) return;
-    const error = explained(thrown);
+    // Data of a shape that no importer foresaw must not stop every later sync at the same file.
+    const error =
+      thrown instanceof TypeError || thrown instanceof RangeError
+        ? new TurnlogError(
+            "bad_input",
+            `${path} could not be read (${thrown.message}). Please report this, with a sample.`,
+          )
+        : explained(thrown);
     if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
     this.failed.push({ path, code: error.code, message: error.message });
   }

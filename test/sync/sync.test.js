@@ -141,6 +141,14 @@ test("a bad file is named at every sync, and the rest are imported", () => {
   }
 });
 
+test("a file that trips an importer up does not stop the others", async () => {
+  const box = sandbox();
+  const bad = atHome(box, CLAUDE(1), [{ type: { toString: 1 } }]);
+  atHome(box, CLAUDE(2), talk(claudeCode(), "a"));
+  const synced = await (await box.open()).sync();
+  expect([synced.failed.map(({ path }) => path), total(synced, "created")]).toEqual([[bad], 1]);
+});
+
 describe("sync.json", () => {
   async function synced() {
     const box = sandbox();
