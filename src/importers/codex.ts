@@ -39,7 +39,10 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
     const message = readResponsesItem({ role: "user", content: item.content });
     return { ...message, voice: "injected", extra: rest(item, "content") };
   }
-  const message = readResponsesItem(item);
+  // An item of a new type that has a speaker and content is still something that was said.
+  const renamed = item.type !== "message" && typeof item.role === "string" && Array.isArray(item.content);
+  const message = readResponsesItem(renamed ? { ...item, type: "message" } : item);
+  if (renamed) message.extra = { ...message.extra, type: item.type };
   const [part] = message.content;
   if (part?.type === "tool_result") part.exitCode = exitCodeIn(textOf(part.content));
   if (message.role === "user") markTyped(message, typedPart);

@@ -41,6 +41,8 @@ function readPart(part: JsonObject): Part | undefined {
   const { type, text } = part;
   if ((type === "text" || type === "reasoning") && typeof text === "string")
     return { type, text, extra: rest(part, "type", "text", ...OWNERS) };
+  if (typeof text === "string" && !isTool(part))
+    return { ...textPart(text), extra: rest(part, "text", ...OWNERS) };
   if (isFile(part)) return readFile(part);
   if (!isTool(part)) return BOOKKEEPING.includes(String(type)) ? undefined : opaque(part);
   const state = asObject(part.state);

@@ -93,6 +93,19 @@ test("a message of a kind that is not known is kept, with a warning", async () =
   expect(records.find(({ type }) => type === "foreign").native.content).toBe("poor");
 });
 
+test.each([
+  ["codex/rollout-2026-03-02T10-00-00-019cadf0-1a2b-7c3d-8e4f-5a6b7c8d9e0f.jsonl", /"type": ?"message"/g],
+  [OPENCODE, /"type": "text"/g],
+])("text under a new type name is still text, in %s", async (name, type) => {
+  const text = readFileSync(sample(name), "utf8");
+  const [before, after] = [
+    await importLines(text),
+    await importLines(text.replace(type, '"type":"utterance"')),
+  ];
+  expect(JSON.stringify(after.records)).toContain("utterance");
+  expect(after.summary.title).toBe(before.summary.title);
+});
+
 describe("a list of messages", () => {
   const chat = (...texts) =>
     JSON.stringify(texts.map((content, index) => ({ role: index % 2 ? "assistant" : "user", content })));
