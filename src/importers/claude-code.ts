@@ -111,7 +111,9 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
     memory[field] = title;
     return { type: "update", [fact]: title, native: line };
   }
-  return foreign(line, line.type);
+  // A prompt that was typed ahead, and perhaps taken back, may be nowhere else.
+  const queued = line.operation === "enqueue" ? asString(line.content) : undefined;
+  return foreign(line, line.type, queued && !isHostMarkup(queued) ? queued : undefined);
 }
 
 export const claudeCode: Importer = {
@@ -128,13 +130,15 @@ export const claudeCode: Importer = {
   identify(lines, file, opening) {
     let first: JsonObject = {};
     let sessionId: string | undefined;
+    let earliest: string | undefined;
     for (const line of lines) {
+      earliest ??= isoTime(line.timestamp ?? asObject(line.snapshot).timestamp);
       sessionId ??= asString(line.sessionId);
       if (typeof line.uuid !== "string") continue;
       first = line;
       break;
     }
-    const common = { workdir: asString(first.cwd), createdAt: isoTime(first.timestamp) };
+    const common = { workdir: asString(first.cwd), createdAt: isoTime(first.timestamp) ?? earliest };
     const agentId = first.isSidechain && (asString(first.agentId) ?? /^agent-(.+)/.exec(file.stem)?.[1]);
     // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
     if (!agentId) {

@@ -103,7 +103,8 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   const usage =
     counted && readUsage(asObject(payload.info), memory, `${identity.sourceId}:${line.timestamp}`);
   if (usage) return { type: "usage", usage, native: line };
-  return foreign(line, line.type === "event_msg" ? payload.type : (line.type ?? line.record_type));
+  const error = asString((payload.type === "error" ? payload : asObject(payload.error)).message);
+  return foreign(line, line.type === "event_msg" ? payload.type : (line.type ?? line.record_type), error);
 }
 
 export const codex: Importer = {

@@ -105,10 +105,11 @@ export interface Importer {
   habitat?: Habitat;
 }
 
-/** An entry that is kept whole and not interpreted. */
-export const foreign = (line: JsonObject, kind: unknown): Draft => ({
+/** An entry that is kept whole and not interpreted. `text` is what a person may want to read or find in it. */
+export const foreign = (line: JsonObject, kind: unknown, text?: string): Draft => ({
   type: "foreign",
   kind: typeof kind === "string" ? kind : "unknown",
+  text: text || undefined,
   native: line,
 });
 
