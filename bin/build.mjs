@@ -44,7 +44,7 @@ const entryOf = (name) => ENTRIES[name] ?? name;
 await Promise.all([
   build({
     ...shared,
-    entryPoints: { turnlog: "src/cli/main.ts" },
+    entryPoints: { turnlog: "src/cli/main.ts", "index-worker": "src/sync/index-worker.ts" },
     define: { TURNLOG_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
     plugins: [useVendorFiles],
     // Names stay, for stack traces. The rest is only more for every command to read.

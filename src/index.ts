@@ -32,6 +32,7 @@ export type { SearchOptions } from "./store/searching.js";
 export type { Session } from "./store/session.js";
 export type { UsageOptions, UsageResult } from "./store/spending.js";
 export { openStore, type Store } from "./store/store.js";
+export type { History, Synced, SyncOptions, WatchOptions } from "./store/syncing.js";
 export type { CaptureOptions, ReverseOptions, Workspace, WriteOptions } from "./store/workspace.js";
 export type { Diagnosis, Finding } from "./upkeep/doctor.js";
 export type { Collected } from "./upkeep/gc.js";

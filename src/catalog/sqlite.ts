@@ -23,11 +23,11 @@ export class Database {
   readonly #connection: Connection;
   readonly #statements = new Map<string, ReturnType<Connection["prepare"]>>();
 
-  constructor(path: string) {
+  constructor(path: string | URL, options: { readOnly?: boolean } = {}) {
     driver ??=
       loadPrebuilt<Driver>(PACKAGE, "@photostructure+sqlite.glibc.node") ??
       (createRequire(import.meta.url)(PACKAGE) as Driver);
-    this.#connection = new driver.DatabaseSync(path);
+    this.#connection = new driver.DatabaseSync(path, options);
   }
 
   exec(sql: string): void {
@@ -66,6 +66,14 @@ export class Database {
     } finally {
       if (this.#connection.isTransaction) this.exec("ROLLBACK");
     }
+  }
+
+  /** Lets SQL call `receive` by this name. */
+  define(name: string, receive: (...values: unknown[]) => void): void {
+    this.#connection.function(name, { varargs: true }, (...values: unknown[]) => {
+      receive(...values);
+      return null;
+    });
   }
 
   close(): void {

@@ -4,7 +4,6 @@ import {
   closeSync,
   constants,
   fdatasyncSync,
-  fsync,
   lchownSync,
   linkSync,
   mkdirSync,
@@ -17,10 +16,10 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import { TurnlogError } from "../model/errors.js";
+import { flushAside, inGroups } from "../storage/aside.js";
 import { sha256 } from "../storage/blobs.js";
-import { ifPresent, temporaryIn, writeAtomically } from "../storage/files.js";
+import { temporaryIn, writeAtomically } from "../storage/files.js";
 import {
   ABSENT,
   type Change,
@@ -149,16 +148,9 @@ export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
     ({ before, after }) =>
       after.kind === "file" && after.mode & 0o400 && before.kind !== "file" && before.kind !== "link",
   );
-  await flushAll(created.map(({ path }) => join(root, path)));
-  if (process.platform !== "win32")
-    await flushAll([...new Set(changes.map(({ path }) => dirname(join(root, path))))]);
-}
-
-/** Several at a time, which costs the disk little more than one. What has gone since needs no flush. */
-async function flushAll(paths: string[]): Promise<void> {
-  const flush = async (path: string) => {
-    const fd = ifPresent(() => openSync(path, process.platform === "win32" ? "r+" : "r"));
-    if (fd !== undefined) await promisify(fsync)(fd).finally(() => closeSync(fd));
-  };
-  for (let at = 0; at < paths.length; at += 64) await Promise.all(paths.slice(at, at + 64).map(flush));
+  await inGroups(created, ({ path }) => flushAside(join(root, path), "file"));
+  const folders = [...new Set(changes.map(({ path }) => dirname(path)))].filter((folder) =>
+    statsAt(root, folder)?.isDirectory(),
+  );
+  await inGroups(folders, (folder) => flushAside(join(root, folder), "folder"));
 }

@@ -27,8 +27,9 @@ export interface UsageReport extends Omit<Usage, "costUsd"> {
 /** A report that gets its key, if it has none, when it is appended. */
 export type UsageDraft = Omit<UsageReport, "key"> & { key?: string };
 
-/** A token count from a provider, which may leave it out or send null. */
-export const tokens = (value: unknown): number => Math.max(0, asNumber(value) ?? 0);
+/** A token count from a provider, which may leave it out, send null, or put it in quotes. */
+export const tokens = (value: unknown): number =>
+  Math.max(0, asNumber(typeof value === "string" ? Number(value) : value) ?? 0);
 
 export const totalTokens = (usage: Omit<Usage, "costUsd">): number =>
   usage.input + usage.output + usage.cacheRead + usage.cacheWrite;

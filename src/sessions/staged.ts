@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
-import { flushAside } from "../storage/blobs.js";
+import { flushAside } from "../storage/aside.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";

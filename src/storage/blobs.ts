@@ -3,21 +3,9 @@
  * name that exists can be trusted.
  */
 import { hash } from "node:crypto";
-import {
-  closeSync,
-  existsSync,
-  fdatasync,
-  fsync,
-  open,
-  openSync,
-  readdirSync,
-  readFileSync,
-  rename,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { promisify } from "node:util";
+import { closeSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
+import { aside, flushAside, inGroups } from "./aside.js";
 import { FILE_MODE, ifPresent, makeFolder, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
@@ -26,35 +14,6 @@ export const sha256 = (data: string | Uint8Array): string => hash("sha256", data
 
 /** Takes bytes and gives the hash that they will be found under. */
 export type BlobSink = (bytes: Uint8Array) => string;
-
-const OPEN_FILES = 16;
-
-/** Calls that wait for the disk on another thread. `node:fs/promises` costs more to load, and more for each call. */
-const aside = {
-  open: promisify(open),
-  fdatasync: promisify(fdatasync),
-  fsync: promisify(fsync),
-  rename: promisify(rename),
-};
-
-/** Runs `work` on a few items at a time. When it throws, none is still running. */
-async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  for (let at = 0; at < items.length; at += OPEN_FILES) {
-    const results = await Promise.allSettled(items.slice(at, at + OPEN_FILES).map(work));
-    for (const result of results) if (result.status === "rejected") throw result.reason;
-  }
-}
-
-/** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
-export async function flushAside(path: string, kind: "file" | "folder"): Promise<void> {
-  if (kind === "folder" && process.platform === "win32") return;
-  const fd = openSync(path, kind === "file" ? "r+" : "r");
-  try {
-    await aside.fsync(fd);
-  } finally {
-    closeSync(fd);
-  }
-}
 
 /** Blobs that are flushed together, which costs the disk about as much as flushing one. */
 export class BlobBatch {

@@ -44,6 +44,8 @@ export function layout(root: string) {
     /** A copy of turnlog for hooks to run, when they were installed from a package runner's cache. */
     runtime: join(root, "runtime"),
     runtimeLock: join(root, "locks", "runtime"),
+    /** Which of the agents' files have been read as they are now. Derived. */
+    synced: join(root, "sync.json"),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };

@@ -22,6 +22,7 @@ import type { Relinked } from "./relinking.js";
 import type { SearchOptions } from "./searching.js";
 import type { Session } from "./session.js";
 import type { UsageOptions, UsageResult } from "./spending.js";
+import type { History, Synced, SyncOptions, WatchOptions } from "./syncing.js";
 import { Workspace } from "./workspace.js";
 
 /**
@@ -165,6 +166,21 @@ export class Store {
 
   import(path: string, options: ImportOptions = {}): Promise<Imported> {
     return this.#run(async () => (await import("./importing.js")).importPath(this.context, path, options));
+  }
+
+  /** Imports what is new from every agent on this machine. */
+  sync(options: SyncOptions = {}): Promise<Synced> {
+    return this.#run(async () => (await import("./syncing.js")).sync(this.context, options));
+  }
+
+  /** A sync, then one more whenever there is news, until the loop is left or `signal` aborts. */
+  async *watch(options: WatchOptions = {}): AsyncGenerator<Synced> {
+    yield* await this.#run(async () => (await import("./syncing.js")).watch(this.context, options));
+  }
+
+  /** The agents that have a history on this machine. Nothing is read or written. */
+  histories(): Promise<History[]> {
+    return this.#run(async () => (await import("./syncing.js")).histories(this.context));
   }
 
   /** The whole of an artifact, exactly. */

@@ -10,7 +10,7 @@ function stringsIn(value, found = new Set()) {
 }
 
 describe.skipIf(!CORPUS)("real transcripts", () => {
-  test.each(corpusFiles("claude-code", "codex", "pi"))("$name", async (file) => {
+  test.each(corpusFiles())("$name", async (file) => {
     const box = sandbox();
     const store = await box.open();
     const [session] = (await store.import(file.path)).sessions;
@@ -38,7 +38,8 @@ describe.skipIf(!CORPUS)("real transcripts", () => {
       whole.push(bytes.toString());
       kept.add(bytes.toString()).add(bytes.toString("base64"));
     }
-    const lines = readFileSync(file.path, "utf8").trim().split("\n").map(JSON.parse);
+    const text = readFileSync(file.path, "utf8");
+    const lines = file.path.endsWith(".jsonl") ? text.trim().split("\n").map(JSON.parse) : JSON.parse(text);
     const lost = [...stringsIn(lines)].filter(
       (text) => text.length > 20 && !kept.has(text) && !whole.some((blob) => blob.includes(text)),
     );
