@@ -1,0 +1,37 @@
+import { attachSession } from "../../integrations/recorder/attach.js";
+import { isOutput } from "../../integrations/recorder/recording.js";
+import { textOf } from "../../model/message.js";
+import { type Run, sessionOperand } from "../invocation.js";
+import { safe } from "../safe-text.js";
+import { renderRecord } from "../show-records.js";
+
+export const run: Run = async (invocation) => {
+  const { options, out } = invocation;
+  const store = await invocation.store();
+  const { id, name, status } = await store.inspect(await sessionOperand(invocation));
+  const input = status === "running" ? invocation.stdin() : undefined;
+  if (input?.isTTY) out.note(`Attached to ${name ?? id}. Enter sends a line; Ctrl-C leaves it running.`);
+
+  let midLine = false;
+  let exitCode: number | undefined;
+  try {
+    for await (const record of attachSession(store, id, { input, last: options.limit, mask: !options.raw })) {
+      if (record.type === "status" || record.type === "message")
+        exitCode = record.type === "status" ? record.exitCode : undefined;
+      if (out.json) {
+        out.value(record);
+        continue;
+      }
+      const text = isOutput(record) ? safe(textOf(record.content)) : renderRecord(out, record)?.concat("\n");
+      if (!text) continue;
+      out.write(midLine && !isOutput(record) ? `\n${text}` : text);
+      midLine = !text.endsWith("\n");
+    }
+  } finally {
+    input?.destroy();
+  }
+  if (midLine) out.line();
+  const exit = exitCode === undefined ? "" : `, with exit status ${exitCode}`;
+  if (!out.json)
+    out.note(`Session ${name ?? id} is not running: ${(await store.inspect(id)).status}${exit}.`);
+};

@@ -1,0 +1,62 @@
+import { spawnSync } from "node:child_process";
+import { type Running, runProgram } from "../../integrations/recorder/run.js";
+import { type Invocation, type Run, sessionOption } from "../invocation.js";
+
+const sizeOf = ({ columns, rows }: NodeJS.WriteStream) => ({ columns: columns || 80, rows: rows || 24 });
+
+/** Puts turnlog's keyboard, window and signals at the program's service, until the returned function is called. */
+function connect({ stdin, out, options }: Invocation, running: Running): () => void {
+  const input = stdin();
+  const { terminal } = out;
+  const resize = () => terminal && running.resize(sizeOf(terminal));
+  // The program is in a group of its own, which signals meant for both would not reach.
+  const handlers = Object.entries({
+    SIGINT: running.signal,
+    SIGQUIT: running.signal,
+    SIGTERM: running.stop,
+    SIGHUP: running.stop,
+  });
+  for (const [signal, handler] of handlers) process.on(signal, handler);
+  // A terminal that has gone away fails every read and write. The session must still be closed.
+  for (const stream of [input, terminal]) stream?.on("error", () => running.stop("SIGHUP"));
+  if (running.terminal) {
+    input.setRawMode(true);
+    // Node's raw mode still turns a line feed into two characters, which would misplace a full-screen program's text.
+    spawnSync("stty", ["-onlcr"], { stdio: ["inherit", "ignore", "ignore"] });
+    terminal?.on("resize", resize);
+  }
+  input.pipe(running.input, { end: !options["keep-input"] });
+  return () => {
+    for (const [signal, handler] of handlers) process.off(signal, handler);
+    terminal?.off("resize", resize);
+    if (running.terminal) input.setRawMode(false);
+    input.destroy();
+  };
+}
+
+export const run: Run = async (invocation) => {
+  const { options, out, stdin } = invocation;
+  const { program = [], title, profile, parent } = options;
+  let disconnect = () => {};
+  // With nobody reading stderr, the program's own still has its place in the record.
+  process.stderr.on("error", () => {});
+  const ran = await runProgram(await invocation.store(), program, {
+    session: await sessionOption(invocation),
+    title,
+    profile,
+    parent,
+    terminal: out.terminal && stdin().isTTY && !out.json ? sizeOf(out.terminal) : undefined,
+    onStart(running) {
+      disconnect = connect(invocation, running);
+    },
+    // This is the program speaking, live, and not stored text. With --json, stdout is kept for the result.
+    onOutput: (bytes, stream) =>
+      stream === "stderr" || out.json ? process.stderr.write(bytes) : out.write(bytes),
+  }).finally(() => disconnect());
+
+  const { session, exitCode } = ran;
+  if (out.json) out.value(ran);
+  else
+    out.note(`Recorded as ${session.name ?? session.id}: ${session.status}, with exit status ${exitCode}.`);
+  return exitCode;
+};

@@ -1,0 +1,112 @@
+/**
+ * Stopping whatever holds a session. A recorder is asked over its socket, which needs no pid and lets it
+ * finish the checkpoint. Any other writer, and a recorder that does not respond, is signalled.
+ */
+import { rmSync } from "node:fs";
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { checkCount, errno, explaining, TurnlogError } from "../../model/errors.js";
+import type { Summary } from "../../model/summary.js";
+import { withWriter } from "../../sessions/writer.js";
+import type { Home } from "../../storage/home.js";
+import type { Store } from "../../store/store.js";
+import { claimedHolder, type Holder, holdsLock } from "./holder.js";
+import { GRACE_MS } from "./run.js";
+import { call } from "./socket.js";
+
+export interface KillOptions {
+  /** How long the holder has after SIGTERM, before SIGKILL. 5000 unless given. */
+  graceMs?: number;
+}
+
+export interface Killed {
+  session: Summary;
+  /** The process that held it. */
+  pid: number;
+}
+
+function nothingToKill({ id, name, status }: Summary): TurnlogError {
+  const state =
+    status === "orphaned"
+      ? `Its writer is already gone, and left it orphaned. See how far it got: turnlog --session-log ${id}`
+      : status === "running"
+        ? "An agent is working in it, which turnlog only listens to. Stop it in the agent."
+        : `Its status is ${status}.`;
+  return new TurnlogError(
+    "not_found",
+    `No process holds session ${name ?? id}, so none was stopped. ${state}`,
+  );
+}
+
+function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
+  const where =
+    pid === process.pid && host === hostname()
+      ? "which is this one's number. Close the session instead"
+      : host === hostname()
+        ? "but no such process here can be shown to hold it: it may be in a container, or another user's. Stop it there"
+        : `on ${host}. Stop it there`;
+  return new TurnlogError(
+    "running",
+    `Nothing was signalled. Session ${id} is held by process ${pid}, ${where}.`,
+  );
+}
+
+/** Gives true if it took a signal, after which a writer may not have recorded its end. */
+async function stopHolder(home: Home, id: string, holder: Holder, graceMs: number): Promise<boolean> {
+  const { pid } = holder;
+  const gone = () => claimedHolder(home, id)?.pid !== pid;
+  const goneWithin = async (ms: number) => {
+    for (const deadline = performance.now() + ms; !gone(); await sleep(10))
+      if (performance.now() > deadline) return false;
+    return true;
+  };
+
+  const recorder = await call(home, id, "stop");
+  if (recorder) {
+    // It gives its program a grace of its own, and then has a workspace to scan.
+    const done = await goneWithin(GRACE_MS + 2 * graceMs);
+    recorder.destroy();
+    if (done) return false;
+  }
+  for (const [signal, patience] of [
+    ["SIGTERM", graceMs],
+    ["SIGKILL", GRACE_MS],
+  ] as const) {
+    // Proved afresh for each signal, with nothing awaited in between.
+    if (pid === process.pid || !holdsLock(home, id, pid)) {
+      if (await goneWithin(200)) return signal === "SIGKILL";
+      throw outOfReach(id, holder);
+    }
+    try {
+      process.kill(pid, signal);
+    } catch (error) {
+      if (errno(error) !== "ESRCH") throw error;
+    }
+    if (await goneWithin(patience)) return true;
+  }
+  throw new TurnlogError(
+    "busy",
+    `Process ${pid} was sent SIGKILL, but still holds session ${id}. It may be waiting for a disk. Try again.`,
+  );
+}
+
+/** The transcript is kept, and ends as `killed` even if its writer had no time to say so. */
+export function killSession(store: Store, reference: string, options: KillOptions = {}): Promise<Killed> {
+  return explaining(async () => {
+    checkCount("graceMs", options.graceMs, 0);
+    const { home } = store.context;
+    const { id } = await store.inspect(reference);
+    const holder = claimedHolder(home, id);
+    if (!holder) throw nothingToKill(await store.inspect(id));
+
+    const signalled = await stopHolder(home, id, holder, options.graceMs ?? GRACE_MS);
+    // If a supervisor has started a new writer already, the status is that one's to give.
+    if (signalled && !claimedHolder(home, id)) {
+      await withWriter(home, id, (writer) => {
+        rmSync(home.paths.socket(id), { force: true });
+        if (writer.fold.state.status !== "killed") writer.append([{ type: "status", status: "killed" }]);
+      });
+    }
+    return { session: await store.inspect(id), pid: holder.pid };
+  });
+}

@@ -1,0 +1,99 @@
+/**
+ * What a program printed, as the text that a person saw. Escape sequences are left out, since a word
+ * with a colour code inside it can be neither found by a search nor masked as a secret.
+ */
+import { boundary } from "../../model/text.js";
+
+const CSI = String.raw`\x1b\[[0-?]*[ -/]*`;
+const STRING = String.raw`\x1b[\]PX^_][^\x07\x1b\n]*`;
+const ESCAPE = String.raw`\x1b[ -/]*`;
+const CONTROLS = String.raw`\x00-\x08\x0a-\x1f\x7f`;
+const TOKEN = new RegExp(
+  String.raw`([^${CONTROLS}]+)|${CSI}[@-~]|${STRING}(?:\x07|\x1b\\)|${ESCAPE}[0-~]|[${CONTROLS}]`,
+  "g",
+);
+const CUT_SHORT = new RegExp(String.raw`(?:${CSI}|${STRING}\x1b?|${ESCAPE})$`);
+
+/** A sequence that has not ended by now is taken for text, so that a stray escape hides nothing. */
+const LONGEST_SEQUENCE = 4096;
+/** More rows or columns than a screen has. */
+const SCREEN = 300;
+
+export class PlainText {
+  readonly #decoder = new TextDecoder();
+  /** The start of a sequence whose end is in a later read. */
+  #held = "";
+  #finished = "";
+  #line = "";
+  /** The start of the line has been taken, and can no longer be written over. */
+  #begun = false;
+  /** The cursor is back at the start of the line. */
+  #returned = false;
+  /** How many lines the cursor has gone up by, and the lines that it may be drawing again. */
+  #above = 0;
+  readonly #recent: string[] = [];
+
+  /** The length of the line that has not ended yet. */
+  get unfinished(): number {
+    return this.#line.length;
+  }
+
+  /** Gives the lines that these bytes finish. */
+  read(bytes: Uint8Array): string {
+    const text = this.#held + this.#decoder.decode(bytes, { stream: true });
+    this.#held = CUT_SHORT.exec(text.slice(-LONGEST_SEQUENCE))?.[0] ?? "";
+    for (const [token, printed] of text.slice(0, text.length - this.#held.length).matchAll(TOKEN)) {
+      if (printed) this.#print(printed);
+      else this.#obey(token);
+    }
+    const finished = this.#finished;
+    this.#finished = "";
+    return finished;
+  }
+
+  /** Gives the unfinished line, such as a prompt. With `wholeWords`, a last word stays, as it may go on. */
+  take({ wholeWords = false } = {}): string {
+    const end = (wholeWords && this.#line.lastIndexOf(" ") + 1) || this.#line.length;
+    const taken = this.#line.slice(0, end);
+    this.#line = this.#line.slice(end);
+    this.#begun ||= taken !== "";
+    return taken;
+  }
+
+  #print(text: string): void {
+    if (this.#returned) {
+      this.#line = "";
+      if (this.#begun) this.#endLine();
+      this.#returned = false;
+    }
+    this.#line += text;
+  }
+
+  #obey(token: string): void {
+    if (token === "\n") this.#endLine();
+    else if (token === "\r") this.#returned = true;
+    else if (token === "\b") this.#line = this.#line.slice(0, boundary(this.#line, this.#line.length - 1));
+    else if (token[1] === "[") this.#move(token.slice(-1), Number.parseInt(token.slice(2), 10) || 1);
+  }
+
+  /** Programs move the cursor in place of printing spaces and line ends. Words must stay apart all the same. */
+  #move(command: string, count: number): void {
+    if (command === "G" && count === 1) this.#returned = true;
+    else if (command === "G" || command === "C") {
+      this.#line += " ".repeat(command === "C" ? Math.min(count, SCREEN) : 1);
+      this.#returned = false;
+    } else if ("ABEFHdf".includes(command) && (this.#line !== "" || this.#begun)) this.#endLine();
+    if (command === "A" || command === "F") this.#above = Math.min(this.#above + count, SCREEN);
+  }
+
+  #endLine(): void {
+    const redrawn = this.#above > 0 && !this.#begun && this.#recent.includes(this.#line);
+    if (!redrawn) {
+      this.#finished += `${this.#line}\n`;
+      if (this.#recent.push(this.#line) > 2 * SCREEN) this.#recent.splice(0, SCREEN);
+    }
+    this.#above = Math.max(0, this.#above - 1);
+    this.#line = "";
+    this.#begun = this.#returned = false;
+  }
+}

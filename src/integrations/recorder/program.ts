@@ -1,0 +1,77 @@
+/** A program that has been started, in a terminal or on pipes. It leads a process group of its own. */
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, resolve } from "node:path";
+import type { Writable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Env } from "../../config/settings.js";
+import { errno, TurnlogError } from "../../model/errors.js";
+import { clip } from "../../model/text.js";
+
+/** A terminal has one stream for both. */
+export type Stream = "stdout" | "stderr" | "terminal";
+
+export interface Size {
+  columns: number;
+  rows: number;
+}
+
+export interface Launch {
+  file: string;
+  args: string[];
+  cwd: string;
+  env: Env;
+  onOutput(bytes: Uint8Array, stream: Stream): void;
+}
+
+export interface Program {
+  pid: number;
+  input: Writable;
+  resize?(size: Size): void;
+  /** Settles after the last of the output. `signal` is the number of the one that ended it, or 0. */
+  ended: Promise<{ code: number; signal: number }>;
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return false;
+  }
+}
+
+/** A mistyped command should leave no session behind, and in a terminal it would only look like a failed one. */
+export function checkProgram(file: string, cwd: string, env: Env): void {
+  // Windows tries extensions too, and reports a missing program when it is started.
+  if (process.platform === "win32") return;
+  const isPath = file.includes("/");
+  const folders = isPath ? [""] : (env.PATH ?? "/usr/bin:/bin").split(delimiter);
+  if (folders.some((folder) => isExecutable(resolve(cwd, folder, file)))) return;
+  const advice = /\s/.test(file)
+    ? "Give each word by itself or, for a line of shell, use: sh -c '…'"
+    : `Check its spelling${isPath ? " and its permissions" : ""}.`;
+  const flaw = isPath ? "is not a file that can be run" : "is not a program on the PATH";
+  throw new TurnlogError("not_found", `"${clip(file, 200)}" ${flaw}. ${advice}`);
+}
+
+/** Signals the program and all that it started. Gives false if none of them is left. */
+export function signalGroup({ pid }: Program, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(process.platform === "win32" ? pid : -pid, signal);
+  } catch (error) {
+    if (errno(error) === "ESRCH" || errno(error) === "EPERM") return false;
+    throw error;
+  }
+}
+
+/** A group's number cannot be reused while it has a member, so it is watched from the first signal to the last. */
+export async function stopGroup(program: Program, signal: NodeJS.Signals, graceMs: number): Promise<void> {
+  const deadline = performance.now() + graceMs;
+  signalGroup(program, signal);
+  signalGroup(program, "SIGCONT");
+  while (signalGroup(program, 0)) {
+    if (performance.now() >= deadline) return void signalGroup(program, "SIGKILL");
+    await sleep(10);
+  }
+}
