@@ -4,6 +4,7 @@
  */
 import { parseArgs } from "node:util";
 import { TurnlogError } from "../model/errors.js";
+import { BROWSE } from "./flags/live.js";
 import { COMMANDS, COMMON, nameOf, OPTIONS, type OptionName, optionFor, optionsOf } from "./flags/table.js";
 import type { Command, Option } from "./flags/types.js";
 
@@ -15,7 +16,10 @@ type ValueOf<O> = O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
       ? string
       : true;
 
-export type Values = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> };
+export type Values = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> } & {
+  /** The words that `--run` is to run. */
+  program?: string[];
+};
 
 export interface Parsed {
   command: Command | undefined;
@@ -85,6 +89,11 @@ async function split(argv: string[]) {
     new Map<OptionName, string | undefined>(),
   ];
   for (const token of parseArgs({ args: argv, options: known, strict: false, tokens: true }).tokens) {
+    // From the program's name on, every word is the program's, even one that is a flag of turnlog's.
+    if (token.kind === "positional" && flags.has("run")) {
+      words.push(...argv.slice(token.index));
+      break;
+    }
     if (token.kind === "positional") words.push(token.value);
     if (token.kind !== "option") continue;
     const name = SPELLINGS.get(token.name);
@@ -112,7 +121,8 @@ async function split(argv: string[]) {
   return { flags: [...flags], words, given };
 }
 
-export async function parse(argv: string[]): Promise<Parsed> {
+export async function parse(argv: string[], atTerminal = false): Promise<Parsed> {
+  if (argv.length === 0 && atTerminal) return { command: BROWSE, operand: undefined, options: {} };
   const { flags, words, given } = await split(argv);
   if (flags.length > 1) throw wrong(`Give one command at a time, not --${flags.join(" and --")}.`);
   const sharing = COMMANDS.filter(({ flag }) => flag === flags[0]);
@@ -153,6 +163,11 @@ export async function parse(argv: string[]): Promise<Parsed> {
     if (given.has(a) && given.has(b)) throw wrong(`Give --${a} or --${b}, not both.`);
   const missing = command.required?.find((name) => !given.has(name));
   if (missing) throw wrong(`${label} needs --${missing} ${optionFor(command, missing).value}.`);
+
+  if (command.flag === "run") {
+    if (!words[0]) throw wrong("--run needs a program, as in: turnlog --run -- npm test");
+    return { command, operand: undefined, options: { ...options, program: words } };
+  }
 
   const standsIn = given.has("continue") && /^\[?S\]?$/.test(command.operand ?? "");
   const room = command.operand && !standsIn ? command.operand.split(" ").length : 0;

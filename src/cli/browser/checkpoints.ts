@@ -1,0 +1,74 @@
+/** A session's checkpoints, newest first. */
+import type { CheckpointInfo } from "../../checkpoints/describe.js";
+import type { Summary } from "../../model/summary.js";
+import { plural } from "../../model/text.js";
+import { localTime } from "../figures.js";
+import { printPatch } from "../show-changes.js";
+import type { Browser } from "./browser.js";
+import { cell, spread } from "./fit.js";
+import { Pager } from "./pager.js";
+import { Selection } from "./selection.js";
+import { redo, takeBack, undo, workspaceOf } from "./undoing.js";
+import { BACK } from "./view.js";
+
+const MOST = 1000;
+
+function rowOf(browser: Browser, checkpoint: CheckpointInfo, width: number): string {
+  const { id, time, tool, files, folders, skipped, undone, unconfirmed } = checkpoint;
+  const paths = [...files, ...folders, ...skipped].slice(0, 20).map(({ path }) => path);
+  const count = (field: "added" | "removed") => files.reduce((sum, file) => sum + (file[field] ?? 0), 0);
+  const left = `${String(id).padStart(3)}  ${localTime(time)}  ${cell(browser.shown(tool), 10)}  ${browser.shown(paths.join(", "))}`;
+  const right = [
+    browser.paint("yellow", undone ? "undone" : unconfirmed ? "unconfirmed" : ""),
+    browser.paint("green", `+${count("added")}`),
+    browser.paint("red", `-${count("removed")}`),
+  ];
+  return spread(browser.paint(undone ? "dim" : undefined, left), right.join(" "), width);
+}
+
+export async function showCheckpoints(browser: Browser, session: Summary): Promise<void> {
+  const workspace = workspaceOf(browser, session);
+  const selection = new Selection<CheckpointInfo>();
+  let total = 0;
+  const load = async () => {
+    const list = await workspace.checkpoints({ session: session.id, limit: MOST });
+    selection.replace(list.checkpoints);
+    total = list.total;
+  };
+  const diff = async () => {
+    const { id = 0, prompt } = selection.chosen ?? {};
+    const [page, patch] = [browser.page(), Buffer.from((await workspace.diff(id)).patch).toString()];
+    printPatch(page, browser.masker?.text(patch) ?? patch);
+    await browser.show(
+      new Pager(browser, `Checkpoint ${id}${prompt ? `: ${browser.shown(prompt)}` : ""}`, page),
+    );
+  };
+  const revert = () => {
+    const { id = 0 } = selection.chosen ?? {};
+    return takeBack(browser, "Revert", (how) => workspace.revert(id, how));
+  };
+
+  await load();
+  if (total === 0) return browser.say("This session has no checkpoints.");
+  await browser.show({
+    heading: () => [
+      `Checkpoints of ${browser.label(session)}`,
+      total > MOST ? `the newest ${MOST} of ${total}` : plural(total, "checkpoint"),
+    ],
+    body: (size) =>
+      selection.rows(size, browser.colour, (checkpoint, width) => rowOf(browser, checkpoint, width)),
+    actions: [
+      ...selection.actions,
+      { keys: ["return", "right", "l"], about: "what it changed", hint: "diff", run: diff },
+      { keys: ["r"], about: "take back this one alone", hint: "revert", run: () => revert().then(load) },
+      {
+        keys: ["u"],
+        about: "undo the newest write",
+        hint: "undo",
+        run: () => undo(browser, session).then(load),
+      },
+      { keys: ["U"], about: "redo", hint: "redo", run: () => redo(browser, session).then(load) },
+      BACK,
+    ],
+  });
+}

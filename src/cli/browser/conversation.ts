@@ -1,0 +1,109 @@
+/** Reading a session: its whole log, and then whatever is appended while it is open. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { stripVTControlCharacters } from "node:util";
+import type { Hit } from "../../catalog/search.js";
+import type { Summary } from "../../model/summary.js";
+import { renderRecord } from "../show-records.js";
+import { printSummary } from "../show-sessions.js";
+import type { Browser } from "./browser.js";
+import { showCheckpoints } from "./checkpoints.js";
+import { Pager } from "./pager.js";
+import { toggleTab } from "./session-actions.js";
+import { type Action, CLOSE } from "./view.js";
+
+/** How long reading may keep the keyboard waiting. */
+const SLICE_MS = 30;
+
+export interface Opening {
+  follow?: boolean;
+  /** Start at this match. */
+  hit?: Hit;
+}
+
+/** The keys that go to a tab, which becomes the active one. */
+export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): Action[] {
+  const open = async (index: number) => {
+    const tab = browser.tabs.tabs[index];
+    if (!tab) return browser.say("There is no such tab. Press t to open a session as one.");
+    browser.tabs = await browser.store.openTab(tab.id);
+    return go(tab);
+  };
+  const next = () => {
+    const { tabs, active } = browser.tabs;
+    return open((tabs.findIndex(({ id }) => id === active) + 1) % tabs.length);
+  };
+  return [
+    { keys: [..."123456789"], about: "go to that tab", run: (key) => open(Number(key) - 1) },
+    { keys: ["tab"], about: "go to the next tab", run: next },
+  ];
+}
+
+/** Gives the tab to go on to, if that is how the person left. */
+async function read(
+  browser: Browser,
+  session: Summary,
+  { follow, hit }: Opening,
+): Promise<Summary | undefined> {
+  const page = browser.page();
+  // The title is in the top row, and its prompt is just below.
+  printSummary(page, { ...browser.masked(session), title: session.name && browser.masked(session).title });
+  page.line();
+  let next: Summary | undefined;
+  const pager: Pager = new Pager(browser, browser.label(session), page, [
+    {
+      keys: ["f"],
+      about: "follow: keep the newest message in view",
+      hint: "follow",
+      run: () => Object.assign(pager, { following: true }),
+    },
+    {
+      keys: ["c"],
+      about: "its checkpoints",
+      hint: "checkpoints",
+      run: () => showCheckpoints(browser, session),
+    },
+    { keys: ["t"], about: "open or close its tab", hint: "tab", run: () => toggleTab(browser, session) },
+    ...tabKeys(browser, (tab) => {
+      next = tab;
+      return CLOSE;
+    }),
+  ]);
+  pager.following = follow ?? false;
+
+  const words = hit?.highlights.map((span) => hit.snippet.slice(...span).toLowerCase()) ?? [];
+  const hasWord = (line: string) =>
+    words.some((word) => stripVTControlCharacters(line).toLowerCase().includes(word));
+  const left = new AbortController();
+  const fill = async () => {
+    const options = {
+      last: Number.MAX_SAFE_INTEGER,
+      mask: browser.masker !== undefined,
+      signal: left.signal,
+    };
+    let rested = performance.now();
+    for await (const record of browser.store.follow(session.id, options)) {
+      const [start, text] = [page.lines.length, renderRecord(page, record)];
+      if (text) page.line(text);
+      if (record.seq === hit?.seq)
+        pager.goTo(start + Math.max(0, page.lines.slice(start).findIndex(hasWord) - 3), words);
+      pager.note = record.seq < session.revision ? "reading…" : "";
+      browser.redraw();
+      if (performance.now() - rested < SLICE_MS) continue;
+      await nextTurn();
+      if (left.signal.aborted) return;
+      rested = performance.now();
+    }
+  };
+  browser.meanwhile(fill(), left.signal);
+  await browser.show(pager).finally(() => left.abort());
+  return next;
+}
+
+export async function showConversation(
+  browser: Browser,
+  first: Summary,
+  opening: Opening = {},
+): Promise<void> {
+  let next = await read(browser, first, opening);
+  while (next) next = await read(browser, next, { follow: next.status === "running" });
+}

@@ -1,0 +1,132 @@
+/** Scrolling through a page that may still be growing. Only the lines on the screen are wrapped. */
+import { stripVTControlCharacters } from "node:util";
+import { escapeRegExp } from "../../model/text.js";
+import { grouped } from "../figures.js";
+import type { Browser } from "./browser.js";
+import { wrap } from "./fit.js";
+import type { Page } from "./page.js";
+import type { Size } from "./screen.js";
+import { type Action, BACK, movement, type View } from "./view.js";
+
+/** A line, and a row of it once it is wrapped. A resize keeps the line. */
+type Place = { line: number; row: number };
+
+/** The last `height` rows of `lines`, and where they start. */
+export function tail(lines: string[], { width, height }: Size): Place & { rows: string[] } {
+  let [line, rows] = [lines.length, [] as string[]];
+  while (line > 0 && rows.length < height) rows = [...wrap(lines[--line] ?? "", width), ...rows];
+  const row = Math.max(0, rows.length - height);
+  return { line, row, rows: rows.slice(row) };
+}
+
+export class Pager implements View {
+  /** Whether the end stays in view as lines are added. */
+  following = false;
+  /** What the top row says of the page, such as that it is still being read. */
+  note = "";
+  readonly actions: Action[];
+  readonly #browser: Browser;
+  readonly #title: string;
+  readonly #lines: string[];
+  #top: Place = { line: 0, row: 0 };
+  #size: Size = { width: 80, height: 22 };
+  #sought: RegExp | undefined;
+  /** The last match, while the person has not moved. Near the end, it is not the top line. */
+  #found: number | undefined;
+  #lastShown = 0;
+
+  constructor(browser: Browser, title: string, page: Page, actions: Action[] = []) {
+    this.#browser = browser;
+    this.#title = title;
+    this.#lines = page.lines;
+    this.actions = [
+      ...movement(
+        (by) => this.#move(by),
+        () => Math.max(1, this.#size.height - 1),
+      ),
+      { keys: ["/"], about: "find text on this page", hint: "find", run: () => this.#ask() },
+      {
+        keys: ["n", "N"],
+        about: "the next match, or the one before",
+        run: (key) => this.#find(key === "n" ? 1 : -1),
+      },
+      ...actions,
+      BACK,
+    ];
+  }
+
+  /** Shows `line`, with these words marked. */
+  goTo(line: number, words: string[] = []): void {
+    if (words.length > 0) this.#sought = new RegExp(words.map(escapeRegExp).join("|"), "giu");
+    this.following = false;
+    this.#top = { line, row: 0 };
+  }
+
+  heading(): [string, string] {
+    const place = `${grouped(this.#lastShown)}/${grouped(this.#lines.length)}`;
+    return [this.#title, [this.note, this.following && "following", place].filter(Boolean).join(" · ")];
+  }
+
+  body(size: Size): string[] {
+    this.#size = size;
+    const top = this.#settled();
+    const rows: string[] = [];
+    for (this.#lastShown = top.line; rows.length < top.row + size.height; this.#lastShown++) {
+      const line = this.#lines[this.#lastShown];
+      if (line === undefined) break;
+      rows.push(...wrap(this.#marked(line), size.width));
+    }
+    return rows.slice(top.row, top.row + size.height);
+  }
+
+  #rowsOf(line: number): number {
+    return wrap(this.#lines[line] ?? "", this.#size.width).length;
+  }
+
+  /** The top of the screen, which never leaves room to spare below the end. */
+  #settled(): Place {
+    const { line, row } = this.#top;
+    const here = { line, row: Math.min(row, this.#rowsOf(line) - 1) };
+    if (!this.following && line + this.#size.height < this.#lines.length) return here;
+    const end = tail(this.#lines, this.#size);
+    return this.following || line > end.line || (line === end.line && row > end.row) ? end : here;
+  }
+
+  #move(by: number): void {
+    let { line, row } = this.#settled();
+    if (Number.isFinite(by)) {
+      for (row += by; row < 0 && line > 0; ) row += this.#rowsOf(--line);
+      while (line < this.#lines.length && row >= this.#rowsOf(line)) row -= this.#rowsOf(line++);
+    } else [line, row] = [by > 0 ? this.#lines.length : 0, 0];
+    this.#top = { line, row: Math.max(0, row) };
+    this.following &&= by > 0;
+    this.#found = undefined;
+  }
+
+  #marked(line: string): string {
+    const plain = this.#sought && stripVTControlCharacters(line);
+    if (!this.#sought || !plain || plain.search(this.#sought) < 0) return line;
+    return plain.replace(this.#sought, (match) => this.#browser.paint("mark", match));
+  }
+
+  async #ask(): Promise<void> {
+    const text = await this.#browser.ask("Find:");
+    if (!text) return;
+    this.goTo(this.#settled().line, [text]);
+    this.#found = this.#top.line - 1;
+    this.#find(1);
+  }
+
+  #find(step: 1 | -1): void {
+    const [sought, count] = [this.#sought, this.#lines.length];
+    const from = this.#found ?? this.#settled().line;
+    for (let tried = 1; sought && tried <= count; tried++) {
+      const line = (from + step * tried + count) % count;
+      if (stripVTControlCharacters(this.#lines[line] ?? "").search(sought) < 0) continue;
+      this.goTo(Math.max(0, line - (this.#rowsOf(line - 1) === 1 ? 1 : 0)));
+      this.#found = line;
+      return;
+    }
+    this.#browser.say(sought ? "It is not on this page." : "Press / to say what to find.");
+  }
+}

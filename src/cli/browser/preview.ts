@@ -1,0 +1,120 @@
+/** The pane beside the list: what the chosen session is, and how it ends or where it matches. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Hit } from "../../catalog/search.js";
+import { textOf } from "../../model/message.js";
+import type { SessionRecord } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { clip, plural } from "../../model/text.js";
+import { totalTokens } from "../../model/usage.js";
+import { compact, localTime } from "../figures.js";
+import { safeLine } from "../safe-text.js";
+import { recordGist } from "../show-records.js";
+import type { Browser } from "./browser.js";
+import { cut, wrap } from "./fit.js";
+import type { Size } from "./screen.js";
+
+const MESSAGES = 40;
+/** A session that the selection only passes over is not read. */
+const SETTLE_MS = 60;
+const ROWS_OF_TALK = 3;
+const SPEAKER_WIDTH = 10;
+
+type Entry = { who: string; text: string; talk: boolean };
+
+function entryOf(record: SessionRecord): Entry | undefined {
+  if (record.type !== "message") return undefined;
+  const said =
+    record.voice === "injected" || record.role === "system" ? "" : (record.typed ?? textOf(record.content));
+  const text = said ? clip(said.trim(), 600) : recordGist(record).slice(record.role.length + 2);
+  const line = safeLine(text).replace(/ +/g, " ").trim();
+  return line ? { who: record.role, text: line, talk: said !== "" } : undefined;
+}
+
+export class Preview {
+  readonly #browser: Browser;
+  #id: string | undefined;
+  #entries: Entry[] = [];
+  #reading = new AbortController();
+
+  constructor(browser: Browser) {
+    this.#browser = browser;
+  }
+
+  stop(): void {
+    this.#reading.abort();
+    this.#id = undefined;
+  }
+
+  rows(session: Summary, hits: Hit[] | undefined, { width, height }: Size): string[] {
+    const browser = this.#browser;
+    const { id, model, messages, usage, workdir, updatedAt, name, title } = browser.masked(session);
+    const tokens = totalTokens(usage);
+    const facts = [
+      [name && title],
+      [id, model, plural(messages, "message"), tokens > 0 && `${compact(tokens)} tokens`],
+      [localTime(updatedAt), workdir],
+    ]
+      .map((words) => browser.paint("dim", safeLine(words.filter(Boolean).join(" · "))))
+      .filter(Boolean);
+    const room = height - facts.length;
+    const row = ({ who, text, talk }: Entry) => {
+      const speaker = browser.paint(
+        talk ? (who === "user" ? "green" : "cyan") : "dim",
+        who.padEnd(SPEAKER_WIDTH),
+      );
+      const rest = width - SPEAKER_WIDTH;
+      const rows = talk ? wrap(text, rest) : [browser.paint("dim", text)];
+      const shown = [
+        ...rows.slice(0, ROWS_OF_TALK - 1),
+        rows.slice(ROWS_OF_TALK - 1, ROWS_OF_TALK + 1).join(" "),
+      ];
+      return shown
+        .filter(Boolean)
+        .map((line, index) => (index ? " ".repeat(SPEAKER_WIDTH) : speaker) + cut(line, rest));
+    };
+    if (hits?.length) {
+      const matches = hits
+        .slice(0, room)
+        .flatMap((hit) => row({ who: hit.role, text: this.#marked(hit), talk: true }));
+      return [...facts, ...matches].slice(0, height);
+    }
+    if (session.id !== this.#id) this.#start(session.id);
+    const last: string[] = [];
+    for (const entry of this.#entries.toReversed()) {
+      const rows = row(entry);
+      if (last.length + rows.length > room) break;
+      last.unshift(...rows);
+    }
+    return [...facts, ...last].slice(0, height);
+  }
+
+  #marked({ snippet, highlights }: Hit): string {
+    const cuts = [0, ...highlights.flat(), snippet.length];
+    return cuts
+      .slice(1)
+      .map((end, index) =>
+        this.#browser.paint(index % 2 ? "mark" : undefined, safeLine(snippet.slice(cuts[index], end))),
+      )
+      .join("");
+  }
+
+  #start(id: string): void {
+    this.stop();
+    const [browser, reading, entries] = [this.#browser, new AbortController(), [] as Entry[]];
+    [this.#id, this.#reading, this.#entries] = [id, reading, entries];
+    const { signal } = reading;
+    const fill = async () => {
+      await sleep(SETTLE_MS, undefined, { signal });
+      for await (const record of browser.store.follow(id, {
+        last: MESSAGES,
+        mask: !!browser.masker,
+        signal,
+      })) {
+        const entry = entryOf(record);
+        if (entry && entries.push(entry) > MESSAGES) entries.shift();
+        browser.redraw();
+      }
+    };
+    browser.meanwhile(fill(), signal);
+  }
+}

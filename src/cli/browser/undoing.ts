@@ -1,0 +1,70 @@
+/** Taking back writes. The person sees the patch first, and agrees to exactly that. */
+import type { Reversal } from "../../checkpoints/reverse.js";
+import { TurnlogError } from "../../model/errors.js";
+import type { Summary } from "../../model/summary.js";
+import { plural } from "../../model/text.js";
+import type { ReverseOptions, Workspace } from "../../store/workspace.js";
+import { printConflict, printPatch } from "../show-changes.js";
+import type { Browser } from "./browser.js";
+import { Pager } from "./pager.js";
+
+export function workspaceOf({ store }: Browser, { workdir }: Summary): Workspace {
+  if (workdir) return store.workspace(workdir);
+  throw new TurnlogError("not_found", "This session names no folder, so it has no checkpoints.");
+}
+
+/** `reverse` is one of the workspace's reversals, and `verb` is its name for people. */
+export async function takeBack(
+  browser: Browser,
+  verb: string,
+  reverse: (options: ReverseOptions) => Promise<Reversal>,
+): Promise<void> {
+  const plan = () =>
+    reverse({ dryRun: true }).catch((error) => {
+      if (error instanceof TurnlogError && error.details) return error.details as Reversal;
+      throw error;
+    });
+  const planned = await plan();
+  const { outcome, targets, conflicts, skipped, patch } = planned;
+  if (outcome === "nothing") return browser.say(`Nothing to ${verb.toLowerCase()}.`);
+
+  const masked = (text: string) => browser.masker?.text(text) ?? text;
+  const page = browser.page();
+  for (const { hunks, ...conflict } of conflicts) {
+    const shown = hunks.map((hunk) => ({
+      ...hunk,
+      now: masked(hunk.now),
+      after: masked(hunk.after),
+      before: masked(hunk.before),
+    }));
+    printConflict(page, { ...conflict, hunks: shown });
+  }
+  for (const { path, reason } of skipped)
+    page.line(page.paint("yellow", browser.shown(`${path} cannot be taken back: ${reason}.`)));
+  if (patch) printPatch(page, masked(patch));
+  const what = `checkpoint ${targets.map(({ id }) => id).join(", ")}`;
+  const pager = new Pager(browser, `${verb} ${what}`, page);
+
+  // Overwriting a person's own work is left to the command, where it takes a flag.
+  if (outcome !== "dry-run") {
+    const why = outcome === "conflict" ? "it would erase later edits" : "its tool never reported its end";
+    const way = `turnlog --checkpoint revert ${targets[0]?.id} --force`;
+    browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
+    return browser.show(pager);
+  }
+  if (!(await browser.over(pager, () => browser.confirm(`${verb} ${what}`)))) return;
+  // An agent may have written again while the question was open.
+  if (JSON.stringify(await plan()) !== JSON.stringify(planned))
+    return browser.say(
+      "Nothing was done: the files have changed since you were asked. Look again.",
+      "yellow",
+    );
+  const { files } = await reverse({});
+  browser.say(`Took back ${what}, changing ${plural(files.length, "file")}.`);
+}
+
+export const undo = (browser: Browser, session: Summary): Promise<void> =>
+  takeBack(browser, "Undo", (how) => workspaceOf(browser, session).undo({ ...how, session: session.id }));
+
+export const redo = (browser: Browser, session: Summary): Promise<void> =>
+  takeBack(browser, "Redo", (how) => workspaceOf(browser, session).redo({ ...how, session: session.id }));
