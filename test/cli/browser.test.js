@@ -121,6 +121,21 @@ test("delete shows the family and asks, and pasted text presses no keys", async 
   expect(await box.names({ roots: false })).toEqual(["docs"]);
 });
 
+test("delete names a fork that stays, and asks what becomes of experiences", async () => {
+  const box = await stocked();
+  await box.store.fork("login", "retry");
+  await box.store.archive("retry");
+  box.ok(["--add-experience", "Cookies expire", "--session", "scout"]);
+  const screen = await browsing(box);
+  screen.enter("/login");
+  await screen.sees("› login");
+  screen.type("d");
+  await screen.sees("retry (fork)", "Cookies expire", "(keep, cleanup)");
+  screen.enter("k\ry");
+  await screen.sees("Deleted 2 sessions");
+  expect(box.ok(["--list-experiences"])).toContain("Cookies expire");
+});
+
 test("undo shows the patch, and takes back only what was agreed to", async () => {
   const box = await stocked();
   const write = (name, text) => box.store.workspace().writeFile(name, text, { session: "docs" });

@@ -1,9 +1,9 @@
 /** What can be done to a session. Each asks what it needs to, and says what came of it. */
 import { homedir } from "node:os";
 import { EXPORT_FORMATS } from "../../exporters/formats.js";
-import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
+import { byteSize } from "../figures.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
@@ -64,24 +64,37 @@ export async function toggleTab(browser: Browser, { id }: Summary): Promise<void
 
 export async function remove(browser: Browser, { id }: Summary): Promise<void> {
   const { store } = browser;
-  const deleting = (dryRun: boolean, experiences?: "keep" | "cleanup") => {
-    const options = { dryRun, experiences };
-    return store.delete(id, options);
-  };
-  const family = await deleting(true, "keep");
+  browser.say("Working out what would go…");
+  const plan = await store.delete(id, { dryRun: true });
   const page = browser.page();
-  page.line("These will be deleted, and cannot be brought back. Their checkpoints stay.\n");
-  for (const session of family) {
-    const about = `${session.id} · ${plural(session.messages, "message")} · ${session.status}`;
-    page.line(`  ${browser.label(session)}\n    ${page.paint("dim", safeLine(about))}`);
-  }
+  const section = (heading: string, lines: string[]) => {
+    if (lines.length > 0) page.line([page.paint("bold", heading), ...lines, "\n"].join("\n  "));
+  };
+  const about = (session: Summary) =>
+    page.paint(
+      "dim",
+      safeLine(`  ${session.id} · ${plural(session.messages, "message")} · ${session.status}`),
+    );
+  section(
+    "These go, and cannot be brought back. Their checkpoints stay.",
+    plan.sessions.flatMap((session) => [browser.label(session), about(session)]),
+  );
+  section(
+    "These stay, and keep some of the text.",
+    plan.copies.map((copy) => browser.shown(`${copy.name ?? copy.id} (${copy.relation})`)),
+  );
+  section(
+    "These experiences came from them.",
+    plan.experiences.map(({ text }) => browser.shown(text)),
+  );
+
+  browser.say("");
   await browser.over(new Pager(browser, "Delete", page), async () => {
-    if (!(await browser.confirm(`Delete ${plural(family.length, "session")} for good`))) return;
-    const gone = await deleting(false).catch(async (error) => {
-      if (!(error instanceof TurnlogError) || error.code !== "needs_confirmation") throw error;
-      const choice = await choose(browser, "Experiences came from it", ["keep", "cleanup"]);
-      return choice && deleting(false, choice);
-    });
-    browser.say(gone ? `Deleted ${plural(gone.length, "session")}.` : "Nothing was done.");
+    const asked = plan.experiences.length > 0;
+    const experiences = asked ? await choose(browser, "The experiences", ["keep", "cleanup"]) : undefined;
+    if (asked && !experiences) return browser.say("Nothing was done.");
+    if (!(await browser.confirm(`Delete ${plural(plan.sessions.length, "session")} for good`))) return;
+    const { sessions, bytes } = await store.delete(id, { experiences });
+    browser.say(`Deleted ${plural(sessions.length, "session")}, ${byteSize(bytes)} in all.`);
   });
 }
