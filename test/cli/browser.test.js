@@ -56,6 +56,12 @@ test("lists, previews, filters, and goes down to children", async () => {
   await screen.sees("search the text of every session");
 });
 
+test("the preview of a recorded program is its last lines", async () => {
+  const box = sandbox();
+  box.ok(["--run", "--", "seq", "500"], { input: "" });
+  await (await browsing(box)).sees(/› seq 500 +completed/, /output +499\noutput +500\n/);
+});
+
 test("a search opens the conversation at its match, and the page can be searched too", async () => {
   const screen = await browsing(await stocked());
   screen.enter('s"zebra cookie"');

@@ -1,6 +1,7 @@
 /** The pane beside the list: what the chosen session is, and how it ends or where it matches. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hit } from "../../catalog/search.js";
+import { isOutput } from "../../integrations/recorder/recording.js";
 import { textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -21,13 +22,18 @@ const SPEAKER_WIDTH = 10;
 
 type Entry = { who: string; text: string; talk: boolean };
 
-function entryOf(record: SessionRecord): Entry | undefined {
-  if (record.type !== "message") return undefined;
+function entriesOf(record: SessionRecord): Entry[] {
+  if (record.type !== "message") return [];
+  // Of a program's output, it is the last lines that tell how it is doing.
+  if (isOutput(record)) {
+    const lines = textOf(record.content).trimEnd().split("\n").slice(-MESSAGES);
+    return lines.map((line) => ({ who: "output", text: safeLine(clip(line, 600)), talk: false }));
+  }
   const said =
     record.voice === "injected" || record.role === "system" ? "" : (record.typed ?? textOf(record.content));
   const text = said ? clip(said.trim(), 600) : recordGist(record).slice(record.role.length + 2);
   const line = safeLine(text).replace(/ +/g, " ").trim();
-  return line ? { who: record.role, text: line, talk: said !== "" } : undefined;
+  return line ? [{ who: record.role, text: line, talk: said !== "" }] : [];
 }
 
 export class Preview {
@@ -110,8 +116,8 @@ export class Preview {
         mask: !!browser.masker,
         signal,
       })) {
-        const entry = entryOf(record);
-        if (entry && entries.push(entry) > MESSAGES) entries.shift();
+        entries.push(...entriesOf(record));
+        entries.splice(0, entries.length - MESSAGES);
         browser.redraw();
       }
     };

@@ -29,6 +29,8 @@ export class PlainText {
   #begun = false;
   /** The cursor is back at the start of the line. */
   #returned = false;
+  /** How far backspaces have moved the cursor. They erase nothing until something is printed there. */
+  #back = 0;
   /** How many lines the cursor has gone up by, and the lines that it may be drawing again. */
   #above = 0;
   readonly #recent: string[] = [];
@@ -66,13 +68,16 @@ export class PlainText {
       if (this.#begun) this.#endLine();
       this.#returned = false;
     }
+    if (this.#back > 0)
+      this.#line = this.#line.slice(0, boundary(this.#line, this.#line.length - this.#back));
     this.#line += text;
+    this.#back = 0;
   }
 
   #obey(token: string): void {
     if (token === "\n") this.#endLine();
     else if (token === "\r") this.#returned = true;
-    else if (token === "\b") this.#line = this.#line.slice(0, boundary(this.#line, this.#line.length - 1));
+    else if (token === "\b") this.#back++;
     else if (token[1] === "[") this.#move(token.slice(-1), Number.parseInt(token.slice(2), 10) || 1);
   }
 
@@ -94,6 +99,7 @@ export class PlainText {
     }
     this.#above = Math.max(0, this.#above - 1);
     this.#line = "";
+    this.#back = 0;
     this.#begun = this.#returned = false;
   }
 }

@@ -20,6 +20,7 @@ function recorded(...chunks) {
 const CASES = [
   ["colours inside a word", "pass\x1b[1;31mword\x1b[0m 日本語\r\n", "password 日本語\n"],
   ["a progress bar", "10%\r50%\r100%\r\n", "100%\n"],
+  ["a cursor that only steps back", "hello\b\b\n", "hello\n"],
   ["a corrected letter", "cax\b \bt\n", "cat\n"],
   ["a title and a link", "\x1b]0;title\x07\x1b]8;;https://a.example\x1b\\link\x1b]8;;\x1b\\\n", "link\n"],
   ["words placed by the cursor", "\x1b[2J\x1b[1;1Hone\x1b[2Ctwo\x1b[2;1Hthree\n", "one  two\nthree\n"],

@@ -30,9 +30,9 @@ test("records output, the exit status and a checkpoint, and is otherwise not not
 
 test("the program's words reach it as they are, even turnlog's own flags", () => {
   const box = sandbox();
-  const words = ["--json", "--", "$(touch x)", "a b", "", "-h"];
+  const words = ["--json", "--hook", "--", "$(touch x)", "a b", "", "-h"];
   for (const lead of [["--run", "--"], ["--run"]])
-    expect(box.ok([...lead, "printf", "[%s]", ...words])).toBe("[--json][--][$(touch x)][a b][][-h]");
+    expect(box.ok([...lead, "printf", "[%s]", ...words])).toBe("[--json][--hook][--][$(touch x)][a b][][-h]");
   const { session, exitCode } = JSON.parse(box.ok(["--json", "--run", "--", "echo", "it's"]));
   expect([session.status, session.title, exitCode]).toEqual(["completed", "echo 'it'\\''s'", 0]);
 });
