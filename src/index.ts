@@ -15,6 +15,9 @@ export {
   installHooks,
   uninstallHooks,
 } from "./integrations/hooks/install/install.js";
+export { type AttachOptions, attachSession } from "./integrations/recorder/attach.js";
+export { type Killed, type KillOptions, killSession } from "./integrations/recorder/kill.js";
+export { type Ran, type Running, type RunOptions, runProgram } from "./integrations/recorder/run.js";
 export { type ErrorCode, TurnlogError, type Warning } from "./model/errors.js";
 export type { Message, Part } from "./model/message.js";
 export type { SessionRecord } from "./model/records.js";
@@ -31,8 +34,9 @@ export type { Relinked } from "./store/relinking.js";
 export type { SearchOptions } from "./store/searching.js";
 export type { Session } from "./store/session.js";
 export type { UsageOptions, UsageResult } from "./store/spending.js";
-export { openStore, type Store } from "./store/store.js";
+export { type Masker, openStore, type Store } from "./store/store.js";
 export type { History, Synced, SyncOptions, WatchOptions } from "./store/syncing.js";
+export type { Tabs } from "./store/tabs.js";
 export type { CaptureOptions, ReverseOptions, Workspace, WriteOptions } from "./store/workspace.js";
 export type { Diagnosis, Finding } from "./upkeep/doctor.js";
 export type { Collected } from "./upkeep/gc.js";

@@ -57,7 +57,7 @@ async function execute(
 function isHookCall(argv: string[]): boolean {
   const flags = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
   const at = flags.findIndex((word) => word === "--hook" || word.startsWith("--hook="));
-  if (at < 0 || flags.includes("--help") || flags.includes("-h")) return false;
+  if (at < 0 || flags.includes("--help") || flags.includes("-h") || flags.includes("--run")) return false;
   // As in `--pattern --hook`.
   return !Object.entries(OPTIONS).some(
     ([name, option]) => "value" in option && flags[at - 1] === `--${name}`,
@@ -74,7 +74,7 @@ async function main(argv: string[]): Promise<number> {
   let log = diagnosticLog(logFile, out, {});
   let command: string | undefined;
   try {
-    const parsed = await parse(argv);
+    const parsed = await parse(argv, out.terminal !== undefined);
     const { options } = parsed;
     command = parsed.command && nameOf(parsed.command);
     log = diagnosticLog(logFile, out, { level: options["log-level"], print: options["print-logs"] });

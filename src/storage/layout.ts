@@ -34,9 +34,12 @@ export function layout(root: string) {
     holder: (id: string) => join(running, id),
     /** Its time says when a hooked agent last worked in the session. */
     lease: (id: string) => join(running, `${id}${LEASE}`),
+    /** Where a recorder takes input for its program. */
+    socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
     ledgerLock: (workspace: string) => join(root, "locks", `workspace-${workspace}`),
     namesLock: join(root, "locks", "names"),
+    tabsLock: join(root, "locks", "tabs"),
     blobsLock: join(root, "locks", "blobs"),
     storeLogLock: join(root, "locks", "store-log"),
     /** Files that are not yet complete. Nothing refers to them. */
@@ -80,6 +83,8 @@ export const configFiles = (folder: string): string[] => [
   join(folder, "turnlog.json"),
   join(folder, "turnlog.jsonc"),
 ];
+
+export const tabsFile = (configFolder: string): string => join(configFolder, "open_tabs");
 
 /** The files of a bundle, relative to its folder, with `/` on every platform. */
 export function bundleLayout(stem: string) {

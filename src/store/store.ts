@@ -6,7 +6,7 @@ import type { Experience } from "../experiences/experiences.js";
 import { explaining, TurnlogError } from "../model/errors.js";
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { maskSummary } from "../redaction/mask.js";
+import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected } from "../upkeep/gc.js";
 import type { Repair } from "../upkeep/repair.js";
@@ -23,7 +23,14 @@ import type { SearchOptions } from "./searching.js";
 import type { Session } from "./session.js";
 import type { UsageOptions, UsageResult } from "./spending.js";
 import type { History, Synced, SyncOptions, WatchOptions } from "./syncing.js";
+import type { Tabs } from "./tabs.js";
 import { Workspace } from "./workspace.js";
+
+/** Masks what looks like a secret, as `mask: true` does. */
+export interface Masker {
+  text(text: string): string;
+  summary(summary: Summary): Summary;
+}
 
 /**
  * A folder of sessions and checkpoints, which any number of processes may share.
@@ -181,6 +188,26 @@ export class Store {
   /** The agents that have a history on this machine. Nothing is read or written. */
   histories(): Promise<History[]> {
     return this.#run(async () => (await import("./syncing.js")).histories(this.context));
+  }
+
+  tabs(): Promise<Tabs> {
+    return this.#run(async () => (await import("./tabs.js")).listTabs(this.context));
+  }
+
+  openTab(session: string): Promise<Tabs> {
+    return this.#run(async () => (await import("./tabs.js")).openTab(this.context, session));
+  }
+
+  closeTab(session: string): Promise<Tabs> {
+    return this.#run(async () => (await import("./tabs.js")).closeTab(this.context, session));
+  }
+
+  /** For what has no `mask` option, such as a list or a patch, so that only what is shown need be masked. */
+  masker(): Promise<Masker> {
+    return this.#run(async () => {
+      const find = await this.context.secretFinder();
+      return { text: (text) => maskText(text, find), summary: (summary) => maskSummary(summary, find) };
+    });
   }
 
   /** The whole of an artifact, exactly. */
