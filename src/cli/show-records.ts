@@ -69,6 +69,8 @@ export function recordGist(record: SessionRecord): string {
     return `${record.role}: ${gist(textOf(record.content) || record.content.map(partText).join(" "), 100)}`;
   if (record.type === "usage" && record.usage)
     return usageLine({ ...record.usage, costUsd: record.usage.costUsd ?? null });
+  if (record.type === "step")
+    return `${record.cause}: messages from #${record.from}, stubs before #${record.stubsBefore}`;
   if (record.type === "cursor") return `line ${record.line} of ${record.path}`;
   return gist(record.type === "foreign" ? record.kind : JSON.stringify(fields), 100);
 }

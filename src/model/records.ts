@@ -1,6 +1,7 @@
 /** What a transcript holds. docs/format.md says the same for readers in other languages. */
 import type { Json, JsonObject } from "./json.js";
 import type { Message } from "./message.js";
+import type { Step } from "./step.js";
 import type { UsageDraft, UsageReport } from "./usage.js";
 
 export const FORMAT_VERSION = 1;
@@ -101,7 +102,8 @@ export type RecordBody =
   /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
   | { type: "compaction"; summary: string; keepFrom?: number }
   /** The conversation goes on from record `to`. What lies between is kept, but is not history. */
-  | { type: "rewind"; to: number }
+  | { type: "rewind"; to: number; cause?: "drop" | "undrop"; turns?: number }
+  | Step
   /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
   | { type: "foreign"; kind: string; text?: string }
   /** What a repair did. `original` names the file that has the bytes from before it. */

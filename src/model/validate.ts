@@ -69,6 +69,20 @@ const facts: Fields = {
   "archived?": boolean,
 };
 
+const quote = having({ seq: count, text: string, "id?": string, "answer?": string });
+const recap = having({
+  messages: count,
+  turns: count,
+  "first?": quote,
+  prompts: listOf(quote),
+  open: listOf(string),
+  "prose?": string,
+  files: listOf(string),
+  commands: listOf(string),
+  errors: listOf(string),
+  artifacts: listOf(string),
+});
+
 export const wrongBodyField = byType({
   header: {
     ...facts,
@@ -91,9 +105,26 @@ export const wrongBodyField = byType({
   },
   status: { status: string },
   compaction: { summary: string, "keepFrom?": count },
-  rewind: { to: count },
   repair: { lostBlobs: listOf(string) },
   foreign: { kind: string, "text?": string },
+  rewind: { to: count, "turns?": count },
+  step: {
+    rules: count,
+    cause: string,
+    from: count,
+    stubsBefore: count,
+    mediaBefore: count,
+    digest: string,
+    recap,
+    instructions: listOf(having({ content: listOf(part) })),
+    pins: listOf(having({ id: count, text: string })),
+    setup: having({
+      "system?": (value) => string(value) || listOf(isObject)(value),
+      "tools?": listOf(isObject),
+    }),
+    "compaction?": count,
+    "undoes?": count,
+  },
   cursor: { path: string, offset: count, line: count, prefix: count, memory: isObject },
 });
 

@@ -88,6 +88,7 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     case "update":
       applyFacts(state, record);
       return;
+    case "step":
     case "cursor":
     case "repair":
       return;

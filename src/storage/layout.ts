@@ -74,6 +74,9 @@ export function workspaceLayout(root: string) {
     folder,
     gitignore: join(folder, ".gitignore"),
     marker: join(folder, "workspace"),
+    handoff: join(folder, "HANDOFF.md"),
+    handoffs: join(folder, "handoffs"),
+    handoffOf: (session: string) => join(folder, "handoffs", `${session}.md`),
     artifacts: join(folder, "artifacts"),
     artifact: (id: string) => join(folder, "artifacts", `${id}.txt`),
   };

@@ -1,10 +1,16 @@
 import { copyArtifact } from "../artifacts/copies.js";
 import { type Offloader, offload } from "../artifacts/offload.js";
-import { type ArtifactPage, artifactBytes, type PageOptions, readPage } from "../artifacts/read.js";
+import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
 import type { Settings } from "../config/settings.js";
 import { type Dialect, readMessages } from "../context/dialects/dialects.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import type { Dropped } from "../context/dropping.js";
+import type { Projection } from "../context/project.js";
+import type { Requests } from "../context/renderers/requests.js";
+import type { Renderer } from "../context/repairs/target.js";
+import { checkCount, explaining, TurnlogError } from "../model/errors.js";
+import type { Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
+import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { summarize } from "../sessions/summarize.js";
@@ -12,7 +18,10 @@ import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { recordFacts } from "../storage/store-log.js";
+import { type Compaction, type CompactOptions, Compactor } from "./compacting.js";
 import type { Context } from "./context.js";
+import type { ProjectOptions } from "./projecting.js";
+import { type SetupOptions, Shaper } from "./shaping.js";
 import { Workspace } from "./workspace.js";
 
 export interface AppendOptions {
@@ -39,6 +48,9 @@ export class Session {
   readonly #tools: ToolNames;
   /** An ephemeral session's blobs, which are never committed. */
   readonly #memory: BlobBatch | undefined;
+  readonly #shaper: Shaper;
+  readonly #compactor: Compactor;
+  #automatic: CompactOptions & { budget?: number };
   #queue: Promise<unknown> = Promise.resolve();
   #closing: Promise<void> | undefined;
   #appended = false;
@@ -59,6 +71,11 @@ export class Session {
     this.#tools = new ToolNames(() => transcript.backwards());
     const saved = transcript instanceof TranscriptWriter;
     this.#memory = saved ? undefined : new BlobBatch(context.home);
+    this.#shaper = new Shaper(context.home, transcript, settings, this.#memory);
+    this.#compactor = new Compactor({ context, settings, workdir, id: this.id, saved }, (work) =>
+      this.shaping(work),
+    );
+    this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, workdir, async () => {
       await this.#queue;
       const { state } = transcript.fold;
@@ -69,12 +86,82 @@ export class Session {
 
   /** Appends a message, a whole response or a list of them. When it resolves they are safe; `seq` is the last one's. */
   append(message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
-    return this.#inTurn(async () => {
-      const drafts = readMessages(message, options.from ?? "turnlog");
+    return this.appendDrafts(() => readMessages(message, options.from ?? "turnlog"));
+  }
+
+  /** @internal */
+  async appendDrafts(read: () => Draft[]): Promise<{ seq: number }> {
+    const { budget } = this.#automatic;
+    const { seq, due } = await this.#inTurn(async () => {
+      const drafts = read();
       if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
-      if (drafts.length > 0) await this.#write(drafts);
-      return { seq: this.#transcript.fold.state.revision };
+      const last = drafts.length > 0 ? (await this.#write(drafts)).at(-1) : undefined;
+      const due = budget !== undefined && this.#shaper.isOver(budget);
+      return { seq: last?.seq ?? this.#transcript.fold.state.revision, due };
     });
+    if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
+    return { seq };
+  }
+
+  /** The history as a provider's request, and an account of how it was made. It writes nothing. */
+  project<T extends Target>(options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    return this.projectFor(async () => (await import("./projecting.js")).rendererFor(options), options);
+  }
+
+  /** @internal */
+  projectFor<Request>(
+    target: () => Renderer<Request> | Promise<Renderer<Request>>,
+    options: Omit<ProjectOptions, "to">,
+  ): Promise<Projection<Request>> {
+    return this.#inTurn(async () => {
+      const { projectFrom } = await import("./projecting.js");
+      return projectFrom(this.#shaper.requested(), this.#settings, await target(), options);
+    });
+  }
+
+  /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
+  configure(options: SetupOptions): Promise<void> {
+    return this.#inTurn(() => this.#shaper.configure(options));
+  }
+
+  /** Keeps a text in every request, word for word, until it is unpinned. */
+  pin(text: string): Promise<Pin> {
+    return this.#inTurn(() => this.#shaper.pin(text));
+  }
+
+  unpin(id: number): Promise<Pin> {
+    return this.#inTurn(() => this.#shaper.unpin(id));
+  }
+
+  /** Takes the last user turns out of the history. They stay in the transcript, and no file is touched. */
+  drop(turns = 1): Promise<Dropped> {
+    return this.#inTurn(() => this.#shaper.drop(turns));
+  }
+
+  /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
+  undrop(options: { force?: boolean } = {}): Promise<Dropped> {
+    return this.#inTurn(() => this.#shaper.undrop(options.force));
+  }
+
+  /** Puts a handoff in place of the history. The session can be used while a summariser is at work. */
+  compact(options: CompactOptions = {}): Promise<Compaction> {
+    return this.#compactor.compact(options);
+  }
+
+  /** Takes back the newest compaction that stands, and gives its `seq`. */
+  uncompact(): Promise<{ seq: number }> {
+    return this.#inTurn(() => this.#shaper.uncompact());
+  }
+
+  /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
+  autoCompact(options: CompactOptions & { budget: number }): void {
+    checkCount("budget", options.budget ?? 0);
+    this.#automatic = options;
+  }
+
+  /** @internal */
+  shaping<T>(work: (shaper: Shaper) => T | Promise<T>): Promise<T> {
+    return this.#inTurn(() => work(this.#shaper));
   }
 
   summary(): Summary {
@@ -86,15 +173,13 @@ export class Session {
     return this.#closing ? summary : { ...summary, status: "running" };
   }
 
-  /** A page of an artifact, as `store.readArtifact` gives it. This one also knows an ephemeral session's. */
+  /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */
   readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
-    return this.#inTurn(() =>
-      readPage(
-        id,
-        (this.#memory?.startingWith(id) ?? artifactBytes(this.#context.home, id)).toString(),
-        options,
-      ),
-    );
+    return this.#inTurn(async () => {
+      const { recall } = await import("./recalling.js");
+      const held = this.#memory?.startingWith(id)?.toString();
+      return readPage(id, held ?? recall(this.#context.home, this.#shaper.source, id), options);
+    });
   }
 
   /** Waits for the appends under way, records how the session ended, and lets others write it. */
@@ -129,7 +214,7 @@ export class Session {
     return result;
   }
 
-  async #write(drafts: Draft[]): Promise<void> {
+  async #write(drafts: Draft[]): Promise<SessionRecord[]> {
     const { home } = this.#context;
     const blobs = this.#memory ?? new BlobBatch(home);
     const offloader: Offloader = { settings: this.#settings, store: blobs.add, toolOf: this.#tools.of };
@@ -143,13 +228,14 @@ export class Session {
     });
     const records =
       this.#memory || !stored.some((draft) => draft.blobs)
-        ? this.#transcript.append(stored)
+        ? this.#shaper.append(stored)
         : await keepingBlobs(home, async () => {
             await blobs.commit();
-            return this.#transcript.append(stored);
+            return this.#shaper.append(stored);
           });
     this.#appended = true;
     if (this.#memory && this.#settings.usagePersist) await this.#persistUsage(records);
+    return records;
   }
 
   async #persistUsage(records: SessionRecord[]): Promise<void> {

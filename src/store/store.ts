@@ -2,14 +2,20 @@ import type { ArtifactMatches } from "../artifacts/grep.js";
 import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
 import type { Exported } from "../bundles/export.js";
 import type { Found } from "../catalog/search.js";
+import type { Dropped } from "../context/dropping.js";
+import type { Projection } from "../context/project.js";
+import type { Requests } from "../context/renderers/requests.js";
 import type { Experience } from "../experiences/experiences.js";
 import { explaining, TurnlogError } from "../model/errors.js";
+import type { Target } from "../model/message.js";
 import type { Format, SessionRecord } from "../model/records.js";
+import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected } from "../upkeep/gc.js";
 import type { Repair } from "../upkeep/repair.js";
+import type { Compaction, CompactOptions } from "./compacting.js";
 import { Context, type StoreOptions } from "./context.js";
 import type { Deleted, DeleteOptions, Pruned, PruneOptions } from "./deleting.js";
 import type { ExportOptions } from "./exporting.js";
@@ -17,6 +23,7 @@ import type { Imported, ImportOptions } from "./importing.js";
 import { findSession, type Listing, type ListOptions, listSessions } from "./listing.js";
 import type { GcOptions } from "./mending.js";
 import type { SessionOptions } from "./opening.js";
+import type { ProjectOptions } from "./projecting.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
 import type { Relinked } from "./relinking.js";
 import type { SearchOptions } from "./searching.js";
@@ -210,9 +217,41 @@ export class Store {
     });
   }
 
-  /** The whole of an artifact, exactly. */
+  /** A session's history as a provider's request. The session may be running: it is only read. */
+  project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    return this.#run(async () =>
+      (await import("./projecting.js")).projectStored(this.context, session, options),
+    );
+  }
+
+  /** This and the five after it are `Session`'s methods, for a session that nobody is running. */
+  compact(session: string, options?: CompactOptions): Promise<Compaction> {
+    return this.#briefly(session, (open) => open.compact(options));
+  }
+
+  uncompact(session: string): Promise<{ seq: number }> {
+    return this.#briefly(session, (open) => open.uncompact());
+  }
+
+  drop(session: string, turns?: number): Promise<Dropped> {
+    return this.#briefly(session, (open) => open.drop(turns));
+  }
+
+  undrop(session: string, options?: { force?: boolean }): Promise<Dropped> {
+    return this.#briefly(session, (open) => open.undrop(options));
+  }
+
+  pin(session: string, text: string): Promise<Pin> {
+    return this.#briefly(session, (open) => open.pin(text));
+  }
+
+  unpin(session: string, id: number): Promise<Pin> {
+    return this.#briefly(session, (open) => open.unpin(id));
+  }
+
+  /** The whole of an artifact, or of what a stub stands for, exactly. */
   artifact(id: string): Promise<Uint8Array> {
-    return this.#run(async () => (await import("../artifacts/read.js")).artifactBytes(this.context.home, id));
+    return this.#run(async () => (await import("./recalling.js")).recallAnywhere(this.context, id));
   }
 
   async readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
@@ -245,6 +284,10 @@ export class Store {
     const results = await Promise.allSettled([...this.context.sessions].map((session) => session.close()));
     this.context.catalog.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  #briefly<T>(session: string, work: (open: Session) => Promise<T>): Promise<T> {
+    return this.#run(async () => (await import("./borrowing.js")).borrowing(this.context, session, work));
   }
 
   async #artifactText(id: string): Promise<string> {

@@ -1,5 +1,59 @@
+import { TARGETS } from "../../model/message.js";
 import type { Group, Option } from "./types.js";
 
-export const CONTEXT_OPTIONS = {} as const satisfies Record<string, Option>;
+export const CONTEXT_OPTIONS = {
+  explain: { about: "say what was kept, stubbed, dropped and repaired, in place of the request" },
+  budget: { value: "TOKENS", about: "step further until the estimate is within this" },
+  "cache-breakpoints": { about: "for Anthropic: mark where the prompt cache is written" },
+  "omit-reasoning": { about: "send no reasoning, as after a change of account" },
+  "open-ended": { about: "leave a last reply as the last message, to put a prompt after it" },
+  whole: { about: "every message, with its output whole: no step and no compaction" },
+} as const satisfies Record<string, Option>;
 
-export const CONTEXT: Group = { title: "Shape what the model sees", commands: [], examples: [] };
+const reshape = () => import("../commands/reshape.js");
+
+export const CONTEXT: Group = {
+  title: "Shape what the model sees",
+  commands: [
+    {
+      flag: "project-session",
+      operand: "S",
+      about: "print the history as a provider's request body",
+      required: ["to"],
+      options: ["explain", "budget", "cache-breakpoints", "omit-reasoning", "open-ended", "whole"],
+      meaning: { to: { value: "F", choices: TARGETS, about: "the provider's shape" } },
+      load: () => import("../commands/project-session.js"),
+    },
+    {
+      flag: "compact",
+      operand: "S",
+      about: "put a handoff in place of the history, and in .turnlog/HANDOFF.md",
+      load: reshape,
+    },
+    { flag: "uncompact", operand: "S", about: "take back the newest compaction", load: reshape },
+    {
+      flag: "drop",
+      operand: "N",
+      about: "take the last N user turns out of the history",
+      options: ["session"],
+      load: reshape,
+    },
+    {
+      flag: "undrop",
+      operand: "S",
+      about: "bring back the turns of the last drop",
+      options: ["force"],
+      meaning: { force: { about: "set aside the messages that have come since" } },
+      load: reshape,
+    },
+    {
+      flag: "pin",
+      operand: "TEXT",
+      about: "keep a text in every request, word for word",
+      options: ["session"],
+      load: reshape,
+    },
+    { flag: "unpin", operand: "N", about: "remove pin N", options: ["session"], load: reshape },
+  ],
+  examples: ["--project-session mywork --to anthropic --explain", "--drop 1 --session mywork"],
+};

@@ -55,6 +55,8 @@ function readAction(item: JsonObject): Part {
   }
   if (callId !== undefined && OUTPUTS.includes(type)) {
     const extra = rest(item, "call_id", "output");
+    if (typeof asObject(item.output).image_url === "string")
+      return { type: "tool_result", callId, content: [readPart(item.output ?? null)], extra };
     const structured = type === "shell_call_output" || isObject(item.output);
     const body = structured ? readData(item.output) : readContent(item.output, readPart);
     return { type: "tool_result", callId, ...body, extra };

@@ -19,7 +19,7 @@ const QUIET_MS = 1000;
 const OLDEST_MS = 10_000;
 
 /** Whether a record is a piece of a recorded program's output. */
-export const isOutput = (record: SessionRecord): record is RecordOf<"message"> =>
+export const isOutput = (record: SessionRecord): record is RecordOf<"message"> & { origin: typeof ORIGIN } =>
   record.type === "message" && record.origin === ORIGIN;
 
 /** Where the first message of `text` ends: before a PEM block that would be cut, else after a line or a word. */

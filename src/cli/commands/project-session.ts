@@ -1,0 +1,48 @@
+import type { Explanation } from "../../context/project.js";
+import type { Target } from "../../model/message.js";
+import { gist, plural } from "../../model/text.js";
+import { grouped } from "../figures.js";
+import { type Run, sessionOperand } from "../invocation.js";
+import { safeLine } from "../safe-text.js";
+
+function account({ tokens, kept, stubbed, dropped, repaired, pins, lastBreak }: Explanation): string[] {
+  const span = kept.messages.length > 0 ? `, #${kept.messages[0]} to #${kept.messages.at(-1)}` : "";
+  const gone = `${plural(dropped.messages, "message")} in ${plural(dropped.turns, "turn")}, before #${dropped.before}`;
+  const broke =
+    lastBreak &&
+    `${lastBreak.recorded ? "at" : "planned in memory after"} #${lastBreak.seq} (${lastBreak.cause})`;
+  return [
+    `tokens     about ${grouped(tokens)}`,
+    `kept       ${plural(kept.messages.length, "message")} in ${plural(kept.turns, "turn")}${span}`,
+    `dropped    ${dropped.before === null ? "no message" : gone}; the reasoning of ${plural(dropped.reasoning, "message")}`,
+    `stubbed    ${stubbed.length}`,
+    ...stubbed.map(({ seq, what, id }) => `  #${seq} ${what} ${id}`),
+    `repaired   ${repaired.length}`,
+    ...repaired.map(({ seq, detail }) => `  #${seq} ${detail}`),
+    `pins       ${pins.length}`,
+    ...pins.map(({ id, text }) => `  ${id}: ${gist(text, 70)}`),
+    `cache      ${broke ? `prefix last broken ${broke}` : "prefix never broken"}`,
+  ];
+}
+
+export const run: Run = async (invocation) => {
+  const { options, out, store } = invocation;
+  const { budget, whole } = options;
+  const { request, explanation } = await (await store()).project(await sessionOperand(invocation), {
+    to: options.to as Target,
+    budget,
+    whole,
+    cacheBreakpoints: options["cache-breakpoints"],
+    omitReasoning: options["omit-reasoning"],
+    openEnded: options["open-ended"],
+  });
+  if (budget !== undefined && explanation.tokens > budget) {
+    const why = "The open request, pins, system prompt and tools are never cut.";
+    out.note(`The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`);
+  }
+  // The Gemini SDK's `config` is not part of a body: its fields stand beside `contents`.
+  if (!options.explain)
+    return out.value("contents" in request ? { ...request.config, contents: request.contents } : request);
+  if (out.json) return out.value(explanation);
+  out.line(account(explanation).map(safeLine).join("\n"));
+};

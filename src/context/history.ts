@@ -1,0 +1,77 @@
+/** Finding the history in a transcript. It is read from the end, so that it costs the window and not the session. */
+import { TurnlogError } from "../model/errors.js";
+import type { RecordOf, SessionRecord } from "../model/records.js";
+import { RULES } from "../model/step.js";
+import { tokensOf } from "./window/weight.js";
+
+export interface Records {
+  backwards(): Iterable<SessionRecord>;
+  forwards(): Iterable<SessionRecord>;
+}
+
+/** The records that no rewind has passed over, newest first. The rewinds that count are among them. */
+export function* line(backwards: Iterable<SessionRecord>): Generator<SessionRecord> {
+  let limit = Number.POSITIVE_INFINITY;
+  for (const record of backwards) {
+    if (record.seq > limit) continue;
+    if (record.type === "rewind") limit = record.to;
+    yield record;
+  }
+}
+
+/** Whether a record has a place of its own in the history. An amendment takes another's. */
+export const isSpoken = (record: SessionRecord): record is RecordOf<"message"> =>
+  record.type === "message" && record.voice !== "sidechain" && !record.amends;
+
+export interface Tail {
+  /** The newest step on the line. */
+  step?: RecordOf<"step">;
+  /** The newest step of all. Its setup and pins hold, even if a rewind has passed over it. */
+  newest?: RecordOf<"step">;
+  /** Oldest first: the messages that `step` keeps, then the messages, compactions and rewinds after it. */
+  records: Iterable<SessionRecord>;
+}
+
+/** Beyond this, the records are not held but read again. Only a history with no steps is ever so long. */
+const HELD_TOKENS = 4_000_000;
+
+function checked(step: RecordOf<"step">): RecordOf<"step"> {
+  if (step.rules <= RULES) return step;
+  const message = `Record ${step.seq} follows version ${step.rules} of the projection rules, and this turnlog knows up to ${RULES}.`;
+  throw new TurnlogError("newer_format", `${message} Upgrade turnlog to go on with this session.`);
+}
+
+/** Steps and compactions from `ignoringFrom` on are read as if they had not happened. */
+export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINITY): Tail {
+  const amended = new Map<number, SessionRecord>();
+  const wanted = new Set<number>();
+  let [held, heldTokens]: [SessionRecord[], number] = [[], 0];
+  let step: Tail["step"];
+  let newest: Tail["newest"];
+
+  function* noting(): Generator<SessionRecord> {
+    for (const record of source.backwards()) {
+      if (record.seq < (step?.from ?? 0)) return;
+      if (record.type === "step") newest ??= checked(record);
+      if (record.type === "message" && record.amends && !amended.has(record.amends.seq))
+        amended.set(record.amends.seq, record);
+      yield record;
+    }
+  }
+  for (const record of line(noting())) {
+    const counts = !step && record.seq < ignoringFrom;
+    if (record.type === "step" && counts) step = record;
+    const event = (record.type === "compaction" && counts) || (record.type === "rewind" && !step);
+    if (!event && !isSpoken(record)) continue;
+    wanted.add(record.seq);
+    if (record.type === "message") heldTokens += tokensOf(record.content);
+    if (heldTokens > HELD_TOKENS) held = [];
+    else held.push({ ...record, native: undefined });
+  }
+
+  function* records(): Generator<SessionRecord> {
+    for (const record of heldTokens > HELD_TOKENS ? source.forwards() : held.reverse())
+      if (wanted.delete(record.seq)) yield amended.get(record.seq) ?? record;
+  }
+  return { step, newest, records: records() };
+}

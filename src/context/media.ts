@@ -1,0 +1,67 @@
+/** Pictures and files: what they really are, and how many a request may hold. */
+import { imageMeta } from "image-meta";
+import type { MediaPart, Part } from "../model/message.js";
+
+/** A blob's bytes, or nothing if they are missing or damaged. */
+export type Blobs = (hash: string) => Buffer | undefined;
+
+export interface Media {
+  /** As base64, which is what the providers count. */
+  size: number;
+  /** What its first bytes say, which a provider holds against the declared type. */
+  mediaType?: string;
+  /** The longer side in pixels, or 0. */
+  side: number;
+}
+
+/** The strictest of the providers' limits, so that a step suits them all. */
+export const LIMITS = {
+  size: 5 * 1024 * 1024,
+  side: 8000,
+  count: 100,
+  /** With more than `few`, no picture may be over `sideOfMany`. */
+  few: 20,
+  sideOfMany: 2000,
+  total: 20 * 1024 * 1024,
+};
+
+const SIGNATURES = Object.entries({
+  "image/png": /^\x89PNG/,
+  "image/jpeg": /^\xff\xd8\xff/,
+  "image/gif": /^GIF8/,
+  "image/webp": /^RIFF.{4}WEBP/s,
+});
+
+function longerSide(bytes: Buffer): number {
+  try {
+    const { width = 0, height = 0 } = imageMeta(bytes);
+    return Math.max(width, height);
+  } catch {
+    // A header that cannot be read is the provider's to judge.
+    return 0;
+  }
+}
+
+export function bytesOf(part: MediaPart, blobs: Blobs): Buffer | undefined {
+  if (part.blob !== undefined) return blobs(part.blob);
+  return part.data === undefined ? undefined : Buffer.from(part.data, "base64");
+}
+
+export function measure(bytes: Buffer | undefined): Media {
+  if (!bytes) return { size: 0, side: 0 };
+  const head = bytes.toString("latin1", 0, 12);
+  const mediaType = SIGNATURES.find(([, signature]) => signature.test(head))?.[0];
+  return { size: Math.ceil(bytes.length / 3) * 4, mediaType, side: mediaType ? longerSide(bytes) : 0 };
+}
+
+export const isMedia = (part: Part): part is MediaPart => part.type === "image" || part.type === "file";
+
+export function isOversized({ type }: MediaPart, { size, side }: Media): boolean {
+  return type === "image" ? size > LIMITS.size || side > LIMITS.side : size > LIMITS.total;
+}
+
+/** Whether these could not go in one request or, with a `share` under 1, in that much of one. */
+export function isCrowded(all: readonly Media[], share = 1): boolean {
+  const most = all.some(({ side }) => side > LIMITS.sideOfMany) ? LIMITS.few : LIMITS.count;
+  return all.length > most * share || all.reduce((sum, { size }) => sum + size, 0) > LIMITS.total * share;
+}

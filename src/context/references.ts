@@ -1,0 +1,40 @@
+/**
+ * Ids for what a request leaves out. Short output has no blob, and projecting may not write one, so such
+ * an id names the record and a hash of the text. It is the same in a fork, a copy and an export.
+ */
+import { artifactId } from "../artifacts/envelope.js";
+import { type Message, type ToolCallPart, type ToolResultPart, textOf } from "../model/message.js";
+import { sha256 } from "../storage/blobs.js";
+
+export const referenceTo = (seq: number, text: string): string => `r${seq}-${sha256(text).slice(0, 10)}`;
+
+/** The `seq` that a reference names, if `id` is one. */
+export function referredSeq(id: string): number | undefined {
+  const seq = /^r(\d{1,15})-[0-9a-f]{10}$/.exec(id)?.[1];
+  return seq === undefined ? undefined : Number(seq);
+}
+
+/** The id of the conversation before a record. It has a meaning only within one session. */
+export const earlierId = (seq: number): string => `before-${seq}`;
+
+export function earlierSeq(id: string): number | undefined {
+  const seq = /^before-(\d{1,15})$/.exec(id)?.[1];
+  return seq === undefined ? undefined : Number(seq);
+}
+
+export const argumentsText = (call: ToolCallPart): string =>
+  call.rawInput ?? JSON.stringify(call.input ?? {});
+
+export const resultId = (seq: number, result: ToolResultPart): string =>
+  result.artifact ? artifactId(result.artifact.blob) : referenceTo(seq, textOf(result.content));
+
+/** The text that `id` stands for, if this message holds it. */
+export function referredText(id: string, message: Message & { seq: number }): string | undefined {
+  const texts = message.content.flatMap((part) => {
+    if (part.type === "tool_call") return [argumentsText(part)];
+    return part.type === "tool_result" ? [textOf(part.content)] : [];
+  });
+  return [...texts, message.typed ?? textOf(message.content)].find(
+    (text) => referenceTo(message.seq, text) === id,
+  );
+}

@@ -1,0 +1,187 @@
+/**
+ * The messages that a request is made of, and the step that says how each is shown.
+ *
+ *     digest | stubs, no reasoning | whole, no reasoning | as appended
+ *           from              stubsBefore              cutAt
+ */
+import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
+import { RULES, type Step, type StepCause } from "../../model/step.js";
+import { type Entry, has } from "../entry.js";
+import { type Blobs, bytesOf, isMedia, isOversized, type Media, measure } from "../media.js";
+import { stubCall, stubResult } from "./stubs.js";
+import { textTokens, tokensOf } from "./weight.js";
+
+/** The last thing that changed what had already been sent. */
+export interface Break {
+  seq: number;
+  cause: StepCause | "drop" | "undrop" | "rewind";
+  /** False for a step that was planned in memory, after the record `seq`. */
+  recorded: boolean;
+}
+
+export interface Load {
+  tokens: number;
+  turns: number;
+  /** The results that a step could still make stubs of. */
+  results: number;
+  media: Media[];
+}
+
+export interface Window {
+  step: Step;
+  /** Reasoning up to this `seq` is left out. */
+  cutAt: number;
+  entries: Entry[];
+  load: Load;
+  /** The `seq` of the last record taken in. */
+  last: number;
+  lastBreak?: Break;
+  /** Whether imported messages have come since the last recorded step. */
+  unsettled: boolean;
+  measure(part: Part): Media | undefined;
+}
+
+export const FIRST_STEP: Step = {
+  type: "step",
+  rules: RULES,
+  cause: "turns",
+  from: 0,
+  stubsBefore: 0,
+  mediaBefore: 0,
+  digest: "",
+  recap: { messages: 0, turns: 0, prompts: [], open: [], files: [], commands: [], errors: [], artifacts: [] },
+  instructions: [],
+  pins: [],
+  setup: {},
+};
+
+export function emptyWindow(step: Step, blobs: Blobs): Window {
+  const known = new WeakMap<Part, Media>();
+  return {
+    step,
+    cutAt: 0,
+    entries: [],
+    load: fixedLoad(step),
+    last: 0,
+    unsettled: false,
+    measure(part) {
+      if (!isMedia(part)) return undefined;
+      const media = known.get(part) ?? measure(bytesOf(part, blobs));
+      known.set(part, media);
+      return isOversized(part, media) ? undefined : media;
+    },
+  };
+}
+
+/** What stands in for the messages that have left, and the pins. */
+export function leadText({ digest, pins }: Step): string {
+  const pinned = pins.map(({ id, text }) => `<pinned id="${id}">\n${text}\n</pinned>`);
+  return [...(digest === "" ? [] : [digest]), ...pinned].join("\n\n");
+}
+
+export interface Stubbed {
+  seq: number;
+  what: "result" | "arguments";
+  id: string;
+}
+
+/** An entry as a step shows it. Reasoning is the caller's business. */
+export function shown(entry: Entry, step: Step, note?: (stubbed: Stubbed) => void): Entry {
+  const { seq, stored } = entry;
+  if (seq >= step.stubsBefore && seq >= step.mediaBefore) return entry;
+  const plain = <P extends Part>(part: P) =>
+    isMedia(part) && seq < step.mediaBefore ? textPart(mediaNote(part, "the request held too many")) : part;
+  const content = entry.content.map((part): Part => {
+    if (part.type !== "tool_call" && part.type !== "tool_result") return plain(part);
+    const isCall = part.type === "tool_call";
+    const stub = seq < step.stubsBefore && (isCall ? stubCall(stored, part) : stubResult(stored, part));
+    if (!stub) return isCall ? part : { ...part, content: part.content.map(plain) };
+    note?.({ seq, what: isCall ? "arguments" : "result", id: stub.id });
+    return stub.part;
+  });
+  return { ...entry, content };
+}
+
+export function mediaNote(part: Part & { type: "image" | "file" }, why: string): string {
+  const where = part.blob?.slice(0, 16) ?? part.url;
+  return `[${[part.type, where].filter(Boolean).join(" ")} left out: ${why}]`;
+}
+
+function fixedLoad(step: Step): Load {
+  const instructions = tokensOf(step.instructions.flatMap(({ content }) => content));
+  const tokens = textTokens(leadText(step) + JSON.stringify(step.setup)) + instructions;
+  return { tokens, turns: 0, results: 0, media: [] };
+}
+
+export const mediaIn = (window: Window, { content }: Message): Media[] =>
+  content
+    .flatMap((part): Part[] => (part.type === "tool_result" ? part.content : [part]))
+    .flatMap((part) => window.measure(part) ?? []);
+
+function addLoad(load: Load, window: Window, step: Step, entry: Entry, reasons: boolean): void {
+  const seen = shown(entry, step);
+  load.tokens += tokensOf(seen.content.filter((part) => reasons || part.type !== "reasoning"));
+  load.media.push(...mediaIn(window, seen));
+  if (opensTurn(entry)) load.turns++;
+  if (entry.seq >= step.stubsBefore) load.results += entry.content.filter(isResult).length;
+}
+
+export const isResult = (part: Part): boolean => part.type === "tool_result";
+
+/** What the window would weigh just after `step`. */
+export function loadUnder(window: Window, step: Step): Load {
+  const load = fixedLoad(step);
+  for (const entry of window.entries) if (entry.seq >= step.from) addLoad(load, window, step, entry, false);
+  return load;
+}
+
+export function addEntry(window: Window, entry: Entry): void {
+  window.entries.push(entry);
+  window.last = Math.max(window.last, entry.seq);
+  const isNew = entry.seq > window.cutAt;
+  window.unsettled ||= entry.imported && isNew;
+  addLoad(window.load, window, window.step, entry, isNew && !entry.imported);
+}
+
+export function takeStep(window: Window, step: Step, at: Break): void {
+  window.load = loadUnder(window, step);
+  window.entries = window.entries.filter(({ seq }) => seq >= step.from);
+  window.step = step;
+  window.last = Math.max(window.last, at.seq);
+  window.cutAt = window.last;
+  window.lastBreak = at;
+}
+
+/** Where the last run of the model's messages begins and ends. Both are 0 if it has not spoken. */
+export function lastReply(entries: readonly Entry[], before = entries.length): [start: number, end: number] {
+  let end = before;
+  while (end > 0 && entries[end - 1]?.role !== "assistant") end--;
+  let start = end;
+  while (entries[start - 1]?.role === "assistant") start--;
+  return [start, end];
+}
+
+/**
+ * Where the conversation stands: at a `prompt` with no reply, after a whole tool `round`, with calls
+ * `pending`, or at `rest` after a final reply.
+ */
+export type Moment = "prompt" | "round" | "pending" | "rest";
+
+export function momentOf({ entries }: Window): Moment {
+  const [start, end] = lastReply(entries);
+  const after = entries.slice(end);
+  if (after.some(opensTurn)) return "prompt";
+  const count = (from: Entry[], type: Part["type"]) =>
+    from.flatMap(({ content }) => content).filter((part) => part.type === type).length;
+  if (count(entries.slice(start, end), "tool_call") > count(after, "tool_result")) return "pending";
+  return after.length > 0 ? "round" : "rest";
+}
+
+/** Whether this is reasoning that is valid only after the very bytes that it was made after: Claude's. */
+export function isBound(message: Message): boolean {
+  if (!has(message, "reasoning")) return false;
+  if (message.origin === "anthropic" || message.provider === "anthropic") return true;
+  return message.content.some(
+    (part) => part.type === "reasoning" && /"(?:anthropic|bedrock)":/.test(JSON.stringify(part.extra ?? {})),
+  );
+}

@@ -1,0 +1,170 @@
+/** `turnlog/openai-agents`: a session behind the OpenAI Agents SDK. */
+import type { AgentInputItem, Session as AgentSession, Model, ModelRequest, Tool } from "@openai/agents";
+import { entryOf } from "../../context/entry.js";
+import { isSpoken, line } from "../../context/history.js";
+import { forTarget, isOwn } from "../../context/repairs/content.js";
+import { asAppended } from "../../context/restore.js";
+import { TurnlogError } from "../../model/errors.js";
+import { asArray, asObject, asString, type Json, tryParse } from "../../model/json.js";
+import type { Draft } from "../../model/records.js";
+import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import type { ProjectOptions } from "../../store/projecting.js";
+import type { Session } from "../../store/session.js";
+import { agentItems, readItems } from "./agent-items.js";
+import { checkNames, filesOf, type Writes } from "./writes.js";
+
+type Options = Pick<ProjectOptions, "budget" | "omitReasoning">;
+
+const isFromModel = ({ role, type }: { role?: string; type?: string }) =>
+  role === "assistant" || /^(?:reasoning|compaction|program)$|_call$/.test(type ?? "");
+
+function readUsage(usage: unknown, key: string | undefined, model: string | undefined): UsageDraft {
+  const { inputTokens, outputTokens, inputTokensDetails: given } = asObject(usage);
+  const details = asObject(Array.isArray(given) ? asArray(given)[0] : given);
+  const prompt = splitPrompt(inputTokens, details.cached_tokens, details.cache_write_tokens);
+  return { key, ...prompt, output: tokens(outputTokens), model };
+}
+
+/**
+ * The SDK gives a `Session` its items only when a run is over, and never its usage. Standing in front of
+ * the model instead, this saves each reply before its tools run. It serves one run at a time.
+ */
+class Connection {
+  readonly #session: Session;
+  readonly #options: Options;
+  /** What has been saved since the model last spoke. A request that is tried again brings the same items. */
+  #saved: string[] = [];
+
+  constructor(session: Session, options: Options) {
+    this.#session = session;
+    this.#options = options;
+  }
+
+  /** The same model, with the session's history as its input. */
+  model(model: Model): Model {
+    const before = (request: ModelRequest) => this.#request(request);
+    const after = (output: unknown[], usage: unknown, id: string | undefined, data: unknown) =>
+      this.#reply(output, usage, id, asString(asObject(data).model));
+    return {
+      getRetryAdvice: model.getRetryAdvice?.bind(model),
+      async getResponse(request) {
+        const response = await model.getResponse(await before(request));
+        await after(response.output, response.usage, response.responseId, response.providerData);
+        return response;
+      },
+      async *getStreamedResponse(request) {
+        for await (const event of model.getStreamedResponse(await before(request))) {
+          const done = event.type === "response_done" ? event.response : undefined;
+          if (done) await after(done.output, done.usage, done.id, done.providerData);
+          yield event;
+        }
+      },
+    };
+  }
+
+  /** The same tools, with those named in `writes` under checkpoints. */
+  // biome-ignore lint/suspicious/noExplicitAny: a list of tools does not say which input belongs to which name.
+  tools<Context>(tools: Tool<Context>[], writes: Record<string, Writes<any>>): Tool<Context>[] {
+    checkNames(
+      writes,
+      tools.flatMap(({ type, name }) => (type === "function" ? [name] : [])),
+    );
+    return tools.map((tool) => {
+      const written = Object.hasOwn(writes, tool.name) && writes[tool.name];
+      if (!written || tool.type !== "function") return tool;
+      const invoke: typeof tool.invoke = (context, input, details) =>
+        this.#session.workspace.capture(() => tool.invoke(context, input, details), {
+          tool: tool.name,
+          callId: details?.toolCall?.callId,
+          files: namedFiles(written, tryParse(input)),
+        });
+      return { ...tool, invoke };
+    });
+  }
+
+  /** Saves the tool results that ended a run, which no request brought. Gives `result` back. */
+  async finish<Result extends { history: AgentInputItem[] }>(result: Result): Promise<Result> {
+    await this.#catchUp(result.history);
+    this.#saved = [];
+    return result;
+  }
+
+  async #catchUp(items: AgentInputItem[]): Promise<void> {
+    const fresh = items.slice(items.findLastIndex(isFromModel) + 1);
+    const keys = fresh.map((item) => JSON.stringify(item));
+    const known = this.#saved.every((key, index) => key === keys[index]) ? this.#saved.length : 0;
+    await this.#session.appendDrafts(() => readItems(fresh.slice(known)));
+    this.#saved = keys;
+  }
+
+  async #request(request: ModelRequest): Promise<ModelRequest> {
+    if (request.previousResponseId || request.conversationId) {
+      const advice = "Leave out previousResponseId and conversationId.";
+      throw new TurnlogError("bad_usage", `The history cannot be both turnlog's and the server's. ${advice}`);
+    }
+    const { input, systemInstructions } = request;
+    await this.#catchUp(typeof input === "string" ? [{ role: "user", content: input }] : input);
+    const projected = (await this.#session.projectFor(() => agentItems, this.#options)).request;
+    return {
+      ...request,
+      input: projected.input,
+      systemInstructions: systemInstructions || projected.instructions,
+    };
+  }
+
+  async #reply(
+    output: unknown[],
+    used: unknown,
+    responseId: string | undefined,
+    model?: string,
+  ): Promise<void> {
+    const drafts: Draft[] = readItems(output).map((draft) => ({ ...draft, responseId, model }));
+    const last: Draft = drafts.pop() ?? { type: "usage" };
+    await this.#session.appendDrafts(() => [
+      ...drafts,
+      { ...last, usage: readUsage(used, responseId, model) },
+    ]);
+    this.#saved = [];
+  }
+}
+
+/** The tool has not checked its arguments yet. If they name no file, the workspace is scanned instead. */
+function namedFiles(writes: Writes<unknown>, input: Json | undefined): string[] | undefined {
+  const files = filesOf(writes, asObject(input));
+  return files?.every((file) => typeof file === "string") ? files : undefined;
+}
+
+export type { Connection };
+
+export function connect(session: Session, options: Options = {}): Connection {
+  return new Connection(session, options);
+}
+
+/** The SDK's own `Session`, for `run(agent, input, { session })`. Use it or `connect(…).model`, not both. */
+export function agentSession(session: Session, options: Options = {}): AgentSession {
+  const items = async () => (await session.projectFor(() => agentItems, options)).request.input;
+  return {
+    getSessionId: async () => session.id,
+    async getItems(limit) {
+      const all = await items();
+      return all.slice(Math.max(0, all.length - (limit ?? all.length)));
+    },
+    async addItems(added) {
+      await session.appendDrafts(() => readItems(added));
+    },
+    popItem: () =>
+      session.shaping((shaper) => {
+        for (const record of line(shaper.source.backwards())) {
+          if (!isSpoken(record)) continue;
+          shaper.record([{ type: "rewind", to: record.seq - 1 }]);
+          const entry = asAppended(entryOf(record), shaper.source.blobs);
+          const messages = [{ ...forTarget(entry, agentItems), own: isOwn(entry, agentItems) }];
+          return agentItems.render({ setup: {}, opening: [], messages }, {}).input.at(-1);
+        }
+        return undefined;
+      }),
+    async clearSession() {
+      await session.shaping((shaper) => shaper.record([{ type: "rewind", to: 1 }]));
+    },
+  };
+}

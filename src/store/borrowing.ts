@@ -1,0 +1,22 @@
+import { existsSync } from "node:fs";
+import { TranscriptWriter } from "../sessions/writer.js";
+import type { Context } from "./context.js";
+import { findSession } from "./listing.js";
+import { Session } from "./session.js";
+
+/** Opens a session for one change. It does not show as running meanwhile, and its status stays as it was. */
+export async function borrowing<T>(
+  context: Context,
+  reference: string,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  const { id, workdir: own } = await findSession(context, reference);
+  const workdir = own && existsSync(own) ? own : context.cwd;
+  const settings = await context.settings(workdir);
+  const session = new Session(context, await TranscriptWriter.open(context.home, id), settings, workdir);
+  try {
+    return await work(session);
+  } finally {
+    await session.close();
+  }
+}

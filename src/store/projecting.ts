@@ -1,0 +1,62 @@
+/** A session's history as a provider's request. Nothing here writes, locks or waits. */
+import type { Settings } from "../config/settings.js";
+import { type Projection, project } from "../context/project.js";
+import { RENDERERS } from "../context/renderers/renderers.js";
+import type { Requests } from "../context/renderers/requests.js";
+import type { Renderer } from "../context/repairs/target.js";
+import { policyOf, replay, replayWhole, type Source } from "../context/window/replay.js";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
+import { TARGETS, type Target } from "../model/message.js";
+import type { Context } from "./context.js";
+import { findSession } from "./listing.js";
+import { storedSource } from "./source.js";
+
+export interface ProjectOptions<T extends Target = Target> {
+  to: T;
+  /** Step further, in memory, until the estimate is within this many tokens. */
+  budget?: number;
+  /** For Anthropic: mark where the prompt cache is written. */
+  cacheBreakpoints?: boolean;
+  /** Send no reasoning, as after a change of account. */
+  omitReasoning?: boolean;
+  /** Leave a last reply as the last message, because the caller will put a prompt after it. */
+  openEnded?: boolean;
+  /** Every message, with its output whole: no step, no compaction and no envelope. */
+  whole?: boolean;
+}
+
+export function rendererFor<T extends Target>(options: ProjectOptions<T>): Renderer<Requests[T]> {
+  checkChoice("to", options?.to, TARGETS);
+  return RENDERERS[options.to];
+}
+
+export function projectFrom<Request>(
+  source: Source,
+  settings: Settings,
+  target: Renderer<Request>,
+  options: Omit<ProjectOptions, "to">,
+): Projection<Request> {
+  const { budget, whole } = options;
+  checkCount("budget", budget);
+  if (whole && budget !== undefined)
+    throw new TurnlogError("bad_usage", "Give a budget or ask for the whole, not both.");
+  const window = whole
+    ? replayWhole(source, policyOf(settings))
+    : replay(source, { policy: policyOf(settings), budget });
+  return project(window, target, source.blobs, options);
+}
+
+export async function projectStored<T extends Target>(
+  context: Context,
+  reference: string,
+  options: ProjectOptions<T>,
+): Promise<Projection<Requests[T]>> {
+  const target = rendererFor(options);
+  const { id, workdir } = await findSession(context, reference);
+  return projectFrom(
+    storedSource(context.home, id),
+    await context.settings(workdir ?? undefined),
+    target,
+    options,
+  );
+}

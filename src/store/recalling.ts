@@ -1,0 +1,54 @@
+/** Fetching what an id in a request stands for: a blob, a piece of a record, or the conversation before one. */
+import { artifactBytes } from "../artifacts/read.js";
+import { earlierText } from "../context/earlier.js";
+import type { Records } from "../context/history.js";
+import { earlierSeq, referredSeq, referredText } from "../context/references.js";
+import { TurnlogError } from "../model/errors.js";
+import type { Home } from "../storage/home.js";
+import type { Context } from "./context.js";
+import { listSessions } from "./listing.js";
+import { storedSource } from "./source.js";
+
+function referred(records: Records, id: string, seq: number): string | undefined {
+  for (const record of records.backwards())
+    if (record.seq <= seq) return record.type === "message" ? referredText(id, record) : undefined;
+  return undefined;
+}
+
+const unknown = (id: string, where: string) =>
+  new TurnlogError(
+    "not_found",
+    `Nothing in ${where} has the id "${id}". Copy it exactly as the stub gives it.`,
+  );
+
+export function recall(home: Home, records: Records, id: string): string {
+  const [before, seq] = [earlierSeq(id), referredSeq(id)];
+  if (before !== undefined) return earlierText(records.backwards(), before);
+  if (seq === undefined) return artifactBytes(home, id).toString();
+  const text = referred(records, id, seq);
+  if (text === undefined) throw unknown(id, "this session");
+  return text;
+}
+
+/** A reference does not name its session, but its hash knows the right one. The newest are tried first. */
+export async function recallAnywhere(context: Context, id: string): Promise<Uint8Array> {
+  const seq = referredSeq(id);
+  if (earlierSeq(id) !== undefined)
+    throw new TurnlogError(
+      "bad_usage",
+      `"${id}" has a meaning only within its session. Read that with --session-log.`,
+    );
+  if (seq === undefined) return artifactBytes(context.home, id);
+  const everything = {
+    allProjects: true,
+    archived: "both",
+    roots: false,
+    limit: Number.MAX_SAFE_INTEGER,
+  } as const;
+  for (const session of (await listSessions(context, everything)).sessions) {
+    const text =
+      session.revision < seq ? undefined : referred(storedSource(context.home, session.id), id, seq);
+    if (text !== undefined) return Buffer.from(text);
+  }
+  throw unknown(id, "any session");
+}
