@@ -55,27 +55,14 @@ function writer(random) {
   };
 }
 
-export function buildCorpus(userHome, sessions) {
-  const random = seeded(2026);
+/** Plays a session of so many tool rounds to anything that has `prompt`, `say` and `tool`. */
+export function storyteller(seed) {
+  const random = seeded(seed);
   const { word, size, prose, code } = writer(random);
-  let bytes = 0;
-  for (let index = 0; index < sessions; index++) {
-    const [id, project] = [uuid(index + 1), `project-${index % 40}`];
-    const start = new Date(Date.UTC(2026, 0, 1) + index * 3_600_000).toISOString();
-    const [agent, path] = [
-      [claudeCode, `.claude/projects/-home-dev-${project}/${id}.jsonl`],
-      [claudeCode, `.claude/projects/-home-dev-${project}/${id}.jsonl`],
-      [
-        codex,
-        `.codex/sessions/${start.slice(0, 10).replaceAll("-", "/")}/rollout-${start.slice(0, 13)}-00-00-${id}.jsonl`,
-      ],
-      [pi, `.pi/agent/sessions/--home-dev-${project}--/${start.slice(0, 13)}-00-00-000Z_${id}.jsonl`],
-    ][index % 4];
-    const session = agent({ id, cwd: `/home/dev/${project}`, start });
-    const rounds = Math.min(1500, Math.ceil(size(39, 1.05)));
+  return (session, { rounds = Math.min(1500, Math.ceil(size(39, 1.05))), rare = false } = {}) => {
     for (let round = 0; round < rounds; round++) {
       if (round % 8 === 0) session.prompt(prose(150));
-      if (index % 250 === 7 && round === rounds >> 1) session.say(`${prose(80)}${RARE_WORD} ${prose(80)}`);
+      if (rare && round === rounds >> 1) session.say(`${prose(80)}${RARE_WORD} ${prose(80)}`);
       else if (random.below(2) === 0) session.say(prose(200));
       if (random.below(4) === 0)
         session.tool(
@@ -85,10 +72,35 @@ export function buildCorpus(userHome, sessions) {
         );
       else session.tool("Bash", { command: `rg ${word()} src` }, code(700));
     }
-    const text = session.lines.map((line) => `${JSON.stringify(line)}\n`).join("");
-    mkdirSync(dirname(join(userHome, path)), { recursive: true });
-    writeFileSync(join(userHome, path), text);
-    bytes += Buffer.byteLength(text);
+    return session;
+  };
+}
+
+export function saveLines(path, lines) {
+  const text = lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+  return Buffer.byteLength(text);
+}
+
+/** With `onlyPi`, every session is pi's and of one project, as its own listing needs. Gives the bytes written. */
+export function buildCorpus(userHome, sessions, { onlyPi = false } = {}) {
+  const tell = storyteller(2026);
+  let bytes = 0;
+  for (let index = 0; index < sessions; index++) {
+    const [id, project] = [uuid(index + 1), `project-${onlyPi ? 0 : index % 40}`];
+    const start = new Date(Date.UTC(2026, 0, 1) + index * 3_600_000).toISOString();
+    const [agent, path] = [
+      [claudeCode, `.claude/projects/-home-dev-${project}/${id}.jsonl`],
+      [claudeCode, `.claude/projects/-home-dev-${project}/${id}.jsonl`],
+      [
+        codex,
+        `.codex/sessions/${start.slice(0, 10).replaceAll("-", "/")}/rollout-${start.slice(0, 13)}-00-00-${id}.jsonl`,
+      ],
+      [pi, `.pi/agent/sessions/--home-dev-${project}--/${start.slice(0, 13)}-00-00-000Z_${id}.jsonl`],
+    ][onlyPi ? 3 : index % 4];
+    const session = agent({ id, cwd: `/home/dev/${project}`, start });
+    bytes += saveLines(join(userHome, path), tell(session, { rare: index % 250 === 7 }).lines);
   }
   return bytes;
 }

@@ -2,10 +2,21 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { buildCorpus } from "./corpus.mjs";
 
 export const BIN = fileURLToPath(new URL("../../bin/turnlog.js", import.meta.url));
+export const LIBRARY = new URL("../../dist/lib/index.js", import.meta.url).href;
+const PI = "@mariozechner/pi-coding-agent";
+export const PEERS = { [PI]: "0.73.1", ccusage: "17.2.1" };
+
+export const megabytes = (bytes) => `${Math.round(bytes / 1e6)} MB`;
+const duration = (ms) =>
+  ms < 1
+    ? `${(ms * 1000).toFixed(0)} µs`
+    : ms < 10_000
+      ? `${ms.toFixed(ms < 10 ? 1 : 0)} ms`
+      : `${(ms / 1000).toFixed(1)} s`;
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 export function folderBytes(folder) {
@@ -45,6 +56,17 @@ export function harness(scratch, sessions) {
     turnlog: (args, options) => bench.exec(process.execPath, [BIN, ...args], options),
     emptyNode: () => bench.exec(process.execPath, ["-e", "0"]),
 
+    /** Installs a peer into the scratch folder, and gives the path of one of its files. */
+    peer(name, file) {
+      const prefix = process.env.BENCH_PEERS ?? join(scratch, "peers");
+      const path = join(prefix, "node_modules", name, file);
+      const args = ["install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
+      // Only npm gets the caller's environment, for its registry and its cache.
+      if (!existsSync(path)) bench.exec("npm", [...args, `${name}@${PEERS[name]}`], { env: process.env });
+      return path;
+    },
+    piSessions: () => pathToFileURL(bench.peer(PI, "dist/core/session-manager.js")).href,
+
     /** The agents' home folder, built on first use. */
     corpus() {
       corpus ??= { folder: userHome, sessions, bytes: buildCorpus(userHome, sessions) };
@@ -65,16 +87,10 @@ export function harness(scratch, sessions) {
         mine.push(pair[0]);
         other.push(pair[1]);
       }
-      const [a, b] = [median(mine), median(other)];
-      bench.report({
-        work,
-        ours: `${a.toFixed(0)} ms`,
-        peer,
-        theirs: `${b.toFixed(0)} ms`,
-        ratio: a / b,
-        limit,
-      });
+      bench.reportTimes({ work, peer, ours: median(mine), theirs: median(other), limit });
     },
+    reportTimes: ({ ours, theirs, ...row }) =>
+      bench.report({ ours: duration(ours), theirs: duration(theirs), ratio: ours / theirs, ...row }),
     /** A row of the table. The run fails if `ratio` is over `limit`. */
     report: (row) => rows.push(row),
   };

@@ -22,7 +22,7 @@ try {
       const missed = limit !== undefined && !(ratio <= limit);
       if (missed) process.exitCode = 1;
       console.log(
-        `| ${work} | ${ours} | ${peer} | ${theirs} | ${ratio.toFixed(2)} | ${limit ?? ""}${missed ? " MISSED" : ""} |`,
+        `| ${work} | ${ours} | ${peer} | ${theirs} | ${ratio.toFixed(ratio < 0.1 ? 3 : 2)} | ${limit ?? ""}${missed ? " MISSED" : ""} |`,
       );
     }
   }

@@ -1,14 +1,36 @@
 // Listing and searching, as whole processes with the freshness check on. Needs ripgrep on the PATH.
 import assert from "node:assert/strict";
-import { statSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { RARE_WORD } from "../corpus.mjs";
+import { buildCorpus, RARE_WORD } from "../corpus.mjs";
+import { megabytes } from "../harness.mjs";
+
+function againstPi(bench) {
+  const { sessions } = bench.corpus();
+  const [folder, env] = [join(bench.scratch, "pi-only"), { TURNLOG_HOME: join(bench.scratch, "pi-store") }];
+  const bytes = buildCorpus(folder, sessions, { onlyPi: true });
+  bench.turnlog(["--import-session", folder], { env });
+  const program = `
+    import { SessionManager } from "${bench.piSessions()}";
+    if ((await SessionManager.list("/home/dev/project-0")).length !== ${sessions}) process.exit(1);`;
+  const list = ["--list-sessions", "--project", "/home/dev/project-0"];
+  assert.equal(JSON.parse(bench.turnlog([...list, "--json"], { env }).stdout).total, sessions);
+  bench.compare({
+    work: `list ${sessions} pi sessions, ${megabytes(bytes)}`,
+    ours: () => bench.turnlog(list, { env }),
+    peer: "pi's `SessionManager.list`",
+    theirs: () =>
+      bench.exec(process.execPath, ["--input-type=module", "-e", program], { env: { HOME: folder } }),
+    runs: 3,
+    limit: 1 / 50,
+  });
+  for (const path of [folder, env.TURNLOG_HOME]) rmSync(path, { recursive: true });
+}
 
 export default function catalog(bench) {
   bench.exec("rg", ["--version"]);
   const store = bench.store();
   const { folder, sessions, bytes } = bench.corpus();
-  const megabytes = (count) => `${Math.round(count / 1e6)} MB`;
   const ripgrep = (word) => bench.exec("rg", ["-l", "-j2", "--hidden", word, folder]);
 
   const found = JSON.parse(bench.turnlog(["--search-sessions", RARE_WORD, "--json"]).stdout);
@@ -45,5 +67,7 @@ export default function catalog(bench) {
     peer: "source files",
     theirs: megabytes(bytes),
     ratio: index / bytes,
+    limit: 0.3,
   });
+  againstPi(bench);
 }

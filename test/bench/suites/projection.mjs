@@ -6,8 +6,8 @@ import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../../dist/lib/index.js";
 import { corpusFiles } from "../../support/corpus.js";
+import { LIBRARY } from "../harness.mjs";
 
-const LIBRARY = new URL("../../../dist/lib/index.js", import.meta.url).href;
 const [READ, WRITE] = [0.1, 1.25];
 const LONG_REQUESTS = 50;
 const KEPT = { turns: 6, results: 8 };

@@ -2,9 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { BIN } from "../harness.mjs";
-
-const CCUSAGE = "ccusage@17.2.1";
+import { BIN, PEERS } from "../harness.mjs";
 
 /** Reads every transcript under a folder, parses each line, and keeps nothing. */
 const BARE_PARSE = `
@@ -66,20 +64,16 @@ function syncing(bench) {
 
 function reporting(bench) {
   const claude = join(bench.corpus().folder, ".claude");
-  const [store, peer] = ["claude-only", "ccusage"].map((name) => join(bench.scratch, name));
-  // Only npm gets the caller's environment, for its registry and its cache.
-  bench.exec("npm", ["install", "--prefix", peer, "--ignore-scripts", "--no-audit", "--no-fund", CCUSAGE], {
-    env: process.env,
-  });
+  const store = join(bench.scratch, "claude-only");
   const env = { TURNLOG_HOME: store, CLAUDE_CONFIG_DIR: claude, TZ: "UTC" };
   bench.turnlog(["--import-session", claude], { env });
 
   let [mine, theirs] = [];
-  const entry = join(peer, "node_modules/ccusage/dist/index.js");
+  const entry = bench.peer("ccusage", "dist/index.js");
   bench.compare({
     work: "usage by day, of the Claude Code sessions once they are imported",
     ours: () => (mine = bench.turnlog(["--usage", "--by", "day", "--json"], { env })),
-    peer: CCUSAGE,
+    peer: `ccusage ${PEERS.ccusage}`,
     theirs: () => (theirs = bench.exec(process.execPath, [entry, "daily", "--json", "--offline"], { env })),
     runs: Number(process.env.BENCH_RUNS ?? 3),
     limit: 0.1,
