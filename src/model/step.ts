@@ -56,6 +56,8 @@ export interface Recap {
   commands: string[];
   errors: string[];
   artifacts: string[];
+  /** The project's lessons, as they stood at the last compaction. */
+  experiences?: string[];
 }
 
 /**

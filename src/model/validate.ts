@@ -81,6 +81,7 @@ const recap = having({
   commands: listOf(string),
   errors: listOf(string),
   artifacts: listOf(string),
+  "experiences?": listOf(string),
 });
 
 export const wrongBodyField = byType({

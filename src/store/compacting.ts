@@ -11,6 +11,8 @@ import {
 } from "../context/compaction.js";
 import { type Compacting, compactionLine } from "../context/window/cuts.js";
 import { roomFor } from "../context/window/digest.js";
+import type { Surroundings } from "../context/window/recap.js";
+import { experiencesOf } from "../experiences/experiences.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import { writeAtomically } from "../storage/files.js";
 import { workspaceLayout } from "../storage/layout.js";
@@ -113,7 +115,7 @@ export class Compactor {
   ): Promise<Compaction> {
     if (!summarize)
       return this.#inTurn(async (shaper) =>
-        this.#commit(shaper, { from: compactionLine(shaper.window), room, files: await this.#files() }),
+        this.#commit(shaper, { from: compactionLine(shaper.window), room, ...(await this.#surroundings()) }),
       );
 
     const asked = await this.#inTurn(({ window }) => {
@@ -129,7 +131,7 @@ export class Compactor {
           "conflict",
           "The history was cut while it was being summarised. Compact again.",
         );
-      const options = { from: asked.from, room, prose, files: await this.#files() };
+      const options = { from: asked.from, room, prose, ...(await this.#surroundings()) };
       const { shrinks, tokensAfter } = propose(shaper.window, options);
       if (shrinks && tokensAfter <= budget) return this.#commit(shaper, options);
       throw new TurnlogError(
@@ -158,15 +160,19 @@ export class Compactor {
   }
 
   /** The ledger also knows what shell commands changed. */
-  async #files(): Promise<string[]> {
+  async #surroundings(): Promise<Surroundings> {
     const { context, workdir, id, saved } = this.#owner;
-    if (!saved || !existsSync(workdir)) return [];
+    if (!saved) return {};
+    const experiences = experiencesOf(context.home, context.rootOf(workdir)).flatMap(
+      ({ text }) => text || [],
+    );
+    if (!existsSync(workdir)) return { experiences };
     const { checkpoints } = await new Workspace(context, workdir).checkpoints({
       session: id,
       limit: CHECKPOINTS_READ,
     });
     const standing = checkpoints.filter(({ action, undone }) => action === "write" && !undone);
-    return standing.reverse().flatMap(({ files }) => files.map(({ path }) => path));
+    return { experiences, files: standing.reverse().flatMap(({ files }) => files.map(({ path }) => path)) };
   }
 
   /** The transcript has the handoff too, so a workspace that cannot be written costs only the path. */

@@ -8,7 +8,7 @@ import type { Projection } from "../context/project.js";
 import type { Requests } from "../context/renderers/requests.js";
 import type { Renderer } from "../context/repairs/target.js";
 import { checkCount, explaining, TurnlogError } from "../model/errors.js";
-import type { Target } from "../model/message.js";
+import { opensTurn, type Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
@@ -33,6 +33,12 @@ export interface CloseOptions {
   /** How the work ended. `idle` unless given. */
   status?: EndStatus;
   exitCode?: number;
+}
+
+/** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
+function endsInPrompt(drafts: Draft[]): boolean {
+  const last = drafts.at(-1);
+  return last?.type === "message" && opensTurn(last);
 }
 
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
@@ -91,13 +97,16 @@ export class Session {
 
   /** @internal */
   async appendDrafts(read: () => Draft[]): Promise<{ seq: number }> {
+    // It is read now, so that the caller may go on to change its list or its message without waiting.
+    const drafts = read();
+    if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
     const { budget } = this.#automatic;
     const { seq, due } = await this.#inTurn(async () => {
-      const drafts = read();
-      if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
-      const last = drafts.length > 0 ? (await this.#write(drafts)).at(-1) : undefined;
+      const { group, revision } = this.#transcript.fold.state;
+      const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
+      const records = drafts.length > 0 ? await this.#write(news ? [...drafts, news] : drafts) : [];
       const due = budget !== undefined && this.#shaper.isOver(budget);
-      return { seq: last?.seq ?? this.#transcript.fold.state.revision, due };
+      return { seq: records[drafts.length - 1]?.seq ?? revision, due };
     });
     if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
     return { seq };
@@ -212,6 +221,11 @@ export class Session {
     // The caller hears of a failure through `result`. The next call does not.
     this.#queue = result.catch(() => {});
     return result;
+  }
+
+  async #groupNews(group: string): Promise<Draft | undefined> {
+    const { groupNews } = await import("./grouping.js");
+    return groupNews(this.#context, { id: this.id, group }, this.#shaper.window.entries);
   }
 
   async #write(drafts: Draft[]): Promise<SessionRecord[]> {

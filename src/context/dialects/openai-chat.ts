@@ -8,6 +8,12 @@ import { notA, opaque, readContent, readCost, readUrl } from "./reading.js";
 const origin = "openai-chat";
 const refuse = (why: string) => notA("an OpenAI Chat message", why);
 
+/** Ollama draws its ids from a thousand, so a short id names a request only together with its time. */
+function requestKey(id: string | undefined, created: Json | undefined): string | undefined {
+  if (!id) return undefined;
+  return id.length < 20 && typeof created === "number" ? `${id}@${created}` : id;
+}
+
 /** OpenAI sends no reasoning here. Compatible servers do, under these names. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_details"];
 
@@ -91,7 +97,7 @@ export function readChat(value: unknown): MessageDraft {
     native: { ...rest(given, "id", "model", "usage"), choices: [rest(choice, "message") ?? {}, ...others] },
     usage: isObject(usage)
       ? {
-          key: responseId || undefined,
+          key: requestKey(responseId, given.created),
           ...splitPrompt(usage.prompt_tokens, details.cached_tokens, details.cache_write_tokens),
           output: tokens(usage.completion_tokens),
           costUsd: readCost(usage),

@@ -33,7 +33,7 @@ function readPart(value: Json): JsonObject {
   if (!isObject(value) || !PART_TYPES.includes(String(value.type))) {
     throw foreign(`a part's "type" must be one of ${PART_TYPES.join(", ")}`);
   }
-  const part = value.type === "tool_result" ? expanded(value) : value;
+  const part = value.type === "tool_result" ? expanded(value) : { ...value };
   const wrong = wrongPartField(part);
   if (wrong) throw foreign(`"${wrong}" of a ${part.type} part is missing or of the wrong type`);
   if (part.source) throw foreign(`a ${part.type} part has "data" or "url", not "source"`);

@@ -4,7 +4,7 @@ import { type Recap, RULES, type Step, type StepCause } from "../../model/step.j
 import { type Entry, partsOf } from "../entry.js";
 import { isCrowded, type Media } from "../media.js";
 import { digestText, handoffText } from "./digest.js";
-import { remember, withFiles } from "./recap.js";
+import { remember, type Surroundings, withSurroundings } from "./recap.js";
 import { isResult, lastReply, mediaIn, momentOf, shown, type Window } from "./window.js";
 
 export interface Keep {
@@ -92,18 +92,16 @@ export function compactionLine(window: Window): number {
   return moment === "pending" ? (window.entries[start]?.seq ?? 0) : window.last + 1;
 }
 
-export interface Compacting {
+export interface Compacting extends Surroundings {
   from: number;
   room: number;
   prose?: string;
-  /** Changed files that the messages may not show. */
-  files?: string[];
 }
 
 /** Puts a handoff in place of the messages before `from`. */
 export function compacted(window: Window, cause: StepCause, options: Compacting): Step {
   const step = retiring(window, cause, Math.max(options.from, window.step.from));
-  const recap = withFiles({ ...step.recap, prose: options.prose ?? step.recap.prose }, options.files ?? []);
+  const recap = withSurroundings({ ...step.recap, prose: options.prose ?? step.recap.prose }, options);
   const unseen = window.entries.slice(lastReply(window.entries)[1]).filter(({ seq }) => seq < step.from);
   return { ...step, recap, digest: handoffText(recap, step.from, options.room, { unseen }) };
 }

@@ -77,6 +77,7 @@ export function handoffText(recap: Recap, from: number, room: number, extras: Ha
     ...section("Commands", listed(recap.commands, room / 10)),
     ...section("Errors", listed(recap.errors, room / 8)),
     ...section("Artifacts", listed(recap.artifacts, room / 16)),
+    ...section("Lessons of this project", listed(recap.experiences ?? [], room / 4)),
     ...section("Latest tool results", latest, "\n\n"),
     ...section("Pins", extras.pins?.map(({ text }) => text) ?? [], "\n\n"),
     ...section("Open request", open, "\n\n"),

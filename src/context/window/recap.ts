@@ -19,7 +19,7 @@ import { referenceTo, resultId } from "../references.js";
 
 const FIRST_PROMPT_CHARS = 16_000;
 const PROMPT_CHARS = 1500;
-const KEPT = { prompts: 40, open: 4, files: 100, commands: 20, errors: 8, artifacts: 12 };
+const KEPT = { prompts: 40, open: 4, files: 100, commands: 20, errors: 8, artifacts: 12, experiences: 12 };
 
 const FAILURE = /error|fail|fatal|panic|exception|denied|not found|not ok|[✗✘✖×]/i;
 const WRITES = /write|edit|patch|create|replace|insert|delete|remove|move|rename/i;
@@ -113,7 +113,14 @@ export function remember(before: Recap, leaving: readonly Entry[], next?: Entry)
   return { ...recap, prompts: recap.prompts.slice(-KEPT.prompts) };
 }
 
-export const withFiles = (recap: Recap, files: string[]): Recap => ({
+/** What the workspace knows, and the messages may not show. */
+export interface Surroundings {
+  files?: string[];
+  experiences?: string[];
+}
+
+export const withSurroundings = (recap: Recap, { files = [], experiences }: Surroundings): Recap => ({
   ...recap,
   files: newest([...recap.files, ...files], KEPT.files),
+  experiences: experiences ? newest(experiences, KEPT.experiences) : recap.experiences,
 });
