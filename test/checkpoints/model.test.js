@@ -95,7 +95,9 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     "kill",
     "kill",
   ];
-  for (let step = 0; step < 120; step++) {
+  const outcomes = ["done", "refused", "SIGKILL"];
+  // It goes on until it has met each outcome, since where a kill lands moves with the code.
+  for (let step = 0; step < (outcomes.every((outcome) => seen.has(outcome)) ? 120 : 600); step++) {
     const action = random.pick(choices);
     seen.add(await actions[action](random.pick(NAMES), step));
     expect(
@@ -105,7 +107,7 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
       `step ${step}, ${action}`,
     ).toEqual(written.toSorted());
   }
-  expect([...seen]).toEqual(expect.arrayContaining(["done", "refused", "SIGKILL"]));
+  expect([...seen]).toEqual(expect.arrayContaining(outcomes));
 });
 
 test("an undo killed at any write is rolled back or finished, and can be run again", async () => {

@@ -220,7 +220,7 @@ test("completions work in bash, zsh and fish, and a session's name is never run"
       `source <(turnlog --completions bash); COMP_WORDS=(turnlog ${words}); COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _turnlog; printf '%s\\n' "\${COMPREPLY[@]}"`,
     ).stdout;
   expect(bash("--list-s")).toBe("--list-sessions\n");
-  expect(bash("--checkpoint re")).toBe("revert\nrestore\n");
+  expect(bash("--checkpoint re")).toBe("revert\nrestore\nrecover\n");
   expect(bash("--session-log wo")).toBe("work\\ \\$\\(touch\\ owned\\)\n");
   expect(bash("--").split("\n")).toEqual(
     expect.arrayContaining(Object.keys(OPTIONS).map((name) => `--${name}`)),

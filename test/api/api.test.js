@@ -1,0 +1,32 @@
+// Whatever is in api.txt has been released, and is kept. `npx vitest run test/api -u` records an addition.
+import { readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/sandbox.js";
+import { surfaceOf } from "./surface.js";
+
+const entries = Object.entries(JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).exports)
+  .filter(([, entry]) => entry.types)
+  .map(([path, { types }]) => [posix.join("turnlog", path), join(ROOT, types)]);
+const { exports, declarations } = surfaceOf(Object.fromEntries(entries));
+
+test("the exports and their types are as they were released", async () => {
+  const lists = exports.map(
+    ([specifier, names]) => `${specifier} exports\n${names.map((name) => `    ${name}\n`).join("")}`,
+  );
+  await expect(`${lists.join("\n")}\n${declarations.join("\n")}\n`).toMatchFileSnapshot("api.txt");
+});
+
+test("the docs name every exported function and class, and every method", async () => {
+  const docs = readdirSync(join(ROOT, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => readFileSync(join(ROOT, "docs", name), "utf8"))
+    .join("\n");
+  const modules = await Promise.all(entries.map(([, types]) => import(types.replace(/\.d\.ts$/, ".js"))));
+  const methods = declarations
+    .filter((declaration) => declaration.startsWith("class "))
+    .flatMap((declaration) => declaration.match(/(?<=^ {4})(?!constructor)\w+(?=[(<])/gm) ?? []);
+  expect(methods).toContain("append");
+  const names = [...modules.flatMap(Object.keys), ...methods];
+  expect(names.filter((name) => !new RegExp(`[\`. ]${name}[\`(,]`).test(docs))).toEqual([]);
+});
