@@ -23,16 +23,24 @@ export interface Offloader {
   copy?(blob: string, bytes: Uint8Array): string | undefined;
 }
 
-function thresholdFor(tool: string | undefined, { lid, artifacts }: Offloader["settings"]): number {
+function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, toolOf }: Offloader): number {
+  const tool = result.name ?? toolOf(result.callId);
   if (!lid || RETRIEVAL_TOOL.test(tool ?? "")) return 0;
   return (
     (tool && Object.hasOwn(artifacts.byTool, tool) ? artifacts.byTool[tool] : undefined) ?? artifacts.chars
   );
 }
 
+/** Most messages have nothing to move, and are not even copied. */
+function mayMove(part: Part, offloader: Offloader): boolean {
+  if (part.type !== "tool_result") return part.type === "image" || part.type === "file";
+  if (part.artifact || part.content.some((inner) => mayMove(inner, offloader))) return true;
+  return textOf(part.content).length > thresholdFor(part, offloader);
+}
+
 function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResultPart {
   const text = textOf(result.content);
-  const threshold = thresholdFor(result.name ?? offloader.toolOf(result.callId), offloader.settings);
+  const threshold = thresholdFor(result, offloader);
   if (threshold === 0 || text.length <= threshold || result.artifact || isPage(text)) return result;
 
   const bytes = Buffer.from(text);
@@ -43,11 +51,14 @@ function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResult
   }
   const shown = envelope(result, artifact, text, { threshold, path: offloader.copy?.(artifact.blob, bytes) });
   const others = result.content.filter((part) => part.type !== "text");
-  return { ...result, content: [textPart(shown.toWellFormed()), ...others], artifact };
+  return Object.assign({}, result, { content: [textPart(shown.toWellFormed()), ...others], artifact });
 }
 
 /** `mayHoldLongStrings` spares a walk through `native` when its source line was short. */
 export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHoldLongStrings = true): D {
+  const inNative = draft.native !== undefined && mayHoldLongStrings;
+  const inContent = draft.type === "message" && draft.content.some((part) => mayMove(part, offloader));
+  if (!inNative && !inContent) return draft;
   const blobs = new Set(draft.blobs);
   const move = <P extends Part>(part: P): P => {
     if (part.type === "tool_result") {
@@ -65,9 +76,9 @@ export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHold
     return { ...described, blob } as unknown as P;
   };
 
-  const moved = { ...draft };
+  const moved = Object.assign({}, draft);
   if (moved.type === "message") moved.content = moved.content.map(move);
-  if (moved.native !== undefined && mayHoldLongStrings) {
+  if (moved.native !== undefined && inNative) {
     moved.native = mapStrings(moved.native, (text) => {
       if (text.length < LONG_STRING_CHARS || !text.isWellFormed()) return text;
       const blob = offloader.store(Buffer.from(text));

@@ -4,8 +4,8 @@ import type { Step } from "../model/step.js";
 import { clip } from "../model/text.js";
 import { type Compacting, compacted, openingOf } from "./window/cuts.js";
 import { handoffText, roomFor } from "./window/digest.js";
-import { textTokens } from "./window/weight.js";
-import { loadUnder, shown, type Window } from "./window/window.js";
+import { textTokens, tokensIn, tokensUnder } from "./window/weight.js";
+import { shown, type Window } from "./window/window.js";
 
 /** Takes instructions and the conversation as one text, and gives a summary. */
 export type Summarizer = (prompt: string) => string | Promise<string>;
@@ -54,7 +54,7 @@ export interface Proposal {
 
 export function propose(window: Window, options: Compacting): Proposal {
   const step = compacted(window, "compact", options);
-  const [tokensBefore, tokensAfter] = [window.load.tokens, loadUnder(window, step).tokens];
+  const [tokensBefore, tokensAfter] = [tokensIn(window), tokensUnder(window, step)];
   const shrinks = tokensAfter < tokensBefore || textTokens(step.digest) <= TRIFLE_TOKENS;
   return { step, tokensBefore, tokensAfter, shrinks };
 }

@@ -12,16 +12,30 @@ export interface Entry extends Message {
 
 export function entryOf(record: RecordOf<"message">): Entry {
   const { role, content, shape, voice, typed, origin, provider, model, responseId, extra } = record;
-  const place = {
-    seq: record.amends?.seq ?? record.seq,
+  const seq = record.amends?.seq ?? record.seq;
+  const imported = record.src !== undefined;
+  return {
+    seq,
     stored: record.seq,
-    imported: record.src !== undefined,
+    imported,
+    role,
+    content,
+    shape,
+    voice,
+    typed,
+    origin,
+    provider,
+    model,
+    responseId,
+    extra,
   };
-  return { ...place, role, content, shape, voice, typed, origin, provider, model, responseId, extra };
 }
 
 export const partsOf = <T extends Part["type"]>(message: Message, type: T) =>
   message.content.filter((part): part is Part & { type: T } => part.type === type);
+
+export const countOf = (message: Message, type: Part["type"]): number =>
+  message.content.reduce((count, part) => count + Number(part.type === type), 0);
 
 export const has = (message: Message, type: Part["type"]): boolean =>
   message.content.some((part) => part.type === type);

@@ -8,6 +8,7 @@ import { forTarget, isOwn, type Repairing, sendableParts } from "./repairs/conte
 import { repair, userSays } from "./repairs/repair.js";
 import type { Renderer, RenderOptions, Repair, Sendable } from "./repairs/target.js";
 import { openingOf } from "./window/cuts.js";
+import { tokensIn } from "./window/weight.js";
 import { type Break, leadText, type Stubbed, shown, type Window } from "./window/window.js";
 
 export interface Explanation {
@@ -92,7 +93,7 @@ export function project<Request>(
   return {
     request: outgoing(request as Json) as Request,
     explanation: {
-      tokens: window.load.tokens,
+      tokens: tokensIn(window),
       kept: { messages: entries.map(({ seq }) => seq), turns: window.load.turns },
       stubbed,
       dropped: {

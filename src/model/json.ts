@@ -20,9 +20,17 @@ export const asArray = (value: Json | undefined): Json[] => (Array.isArray(value
 
 /** The fields of `object` other than `known`, or nothing if there are none. */
 export function rest(object: JsonObject, ...known: string[]): JsonObject | undefined {
-  const entries = Object.entries(object).filter(([key]) => !known.includes(key));
-  // fromEntries keeps a key named `__proto__`, which assignment would not.
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  let others: JsonObject | undefined;
+  for (const key of Object.keys(object)) {
+    if (known.includes(key)) continue;
+    // Assignment would take this key for the prototype. In a literal, a computed one is only a key.
+    if (key === "__proto__") others = { ...others, [key]: object[key] };
+    else {
+      others ??= {};
+      others[key] = object[key];
+    }
+  }
+  return others;
 }
 
 /** Parses text that may well not be JSON. */
@@ -47,5 +55,8 @@ export function mapStrings(value: Json, change: (text: string, key: string) => J
 /** Whether `value` nests no deeper than a record may. */
 export function withinDepth(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== "object" || value === null) return true;
-  return room > 0 && Object.values(value).every((item) => withinDepth(item, room - 1));
+  if (room === 0) return false;
+  for (const item of Array.isArray(value) ? value : Object.values(value))
+    if (typeof item === "object" && !withinDepth(item, room - 1)) return false;
+  return true;
 }

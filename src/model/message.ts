@@ -106,7 +106,10 @@ export interface Message extends Extensible {
 export const textPart = (text: string): TextPart => ({ type: "text", text });
 
 export function textOf(parts: readonly Part[]): string {
-  return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  let text: string | undefined;
+  for (const part of parts)
+    if (part.type === "text") text = text === undefined ? part.text : `${text}\n${part.text}`;
+  return text ?? "";
 }
 
 /** Whether a message is a request that starts a turn. */

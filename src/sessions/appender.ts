@@ -20,7 +20,8 @@ export abstract class Appender {
       // `seq`, `time` and `type` lead every record, for the person reading a line of it.
       const record = Object.assign({ seq, time: now, type: draft.type }, draft);
       record.time ??= now;
-      if (draft.usage) record.usage = { ...draft.usage, key: draft.usage.key ?? `${this.id}:${seq}` };
+      if (draft.usage && draft.usage.key === undefined)
+        record.usage = { ...draft.usage, key: `${this.id}:${seq}` };
       // What is acknowledged must be read back, so it passes the reader's own check first.
       if (isRecord(record)) return record;
       throw new TurnlogError("bad_input", `A field of the ${draft.type} record has the wrong type.`);

@@ -11,14 +11,7 @@ import { type FileView, viewing } from "../storage/file-view.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
-import {
-  appendRows,
-  NOTHING_VOUCHED,
-  readRows,
-  saveRows,
-  usageLines,
-  type Vouched,
-} from "../usage/sidecar.js";
+import { NOTHING_VOUCHED, type OpenSidecar, readRows, saveRows, type Vouched } from "../usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
 import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
@@ -113,9 +106,9 @@ export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
 }
 
 /** Puts new requests in the usage sidecar at once, ahead of the next save. */
-export function showUsage(home: Home, id: string, records: SessionRecord[]): void {
-  const rows = records.flatMap(({ seq, time, usage }) => (usage ? [usageRow(seq, time, usage)] : []));
-  if (rows.length > 0) deriving(home, id, () => appendRows(home.paths.usage(id), usageLines(rows)));
+export function showUsage(home: Home, id: string, sidecar: OpenSidecar, records: SessionRecord[]): void {
+  for (const { seq, time, usage } of records)
+    if (usage) deriving(home, id, () => sidecar.show(usageRow(seq, time, usage)));
 }
 
 /** Each of the session's requests, once. */

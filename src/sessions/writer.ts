@@ -3,7 +3,7 @@ import { FileView } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
-import { isLongEnough } from "../usage/sidecar.js";
+import { isLongEnough, OpenSidecar } from "../usage/sidecar.js";
 import { Appender } from "./appender.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
 import { lockSession } from "./session-lock.js";
@@ -32,6 +32,7 @@ export class TranscriptWriter extends Appender {
   fold: Fold;
   readonly #home: Home;
   readonly #lock: Lock;
+  readonly #sidecar: OpenSidecar;
   #log: LogWriter | undefined;
   #unsavedBytes = 0;
 
@@ -52,6 +53,7 @@ export class TranscriptWriter extends Appender {
     this.file = file;
     this.#home = home;
     this.#lock = lock;
+    this.#sidecar = new OpenSidecar(home.paths.usage(file.id));
     const fold = options.rebuild ? undefined : loadFold(home, file);
     this.fold = fold && isLongEnough(home.paths.usage(file.id), fold.vouched) ? fold : foldAfresh(file);
     for (const [index, damage] of this.fold.damage.first.entries())
@@ -85,7 +87,7 @@ export class TranscriptWriter extends Appender {
     if (this.fold.usage.inexact) this.fold = foldAfresh(this.file);
     this.#unsavedBytes += bytes.length;
     if (this.#unsavedBytes >= SAVE_EVERY_BYTES) this.#save();
-    else showUsage(this.#home, this.id, records);
+    else showUsage(this.#home, this.id, this.#sidecar, records);
   }
 
   close(): void {
@@ -99,6 +101,7 @@ export class TranscriptWriter extends Appender {
 
   #save(): void {
     this.#unsavedBytes = 0;
+    this.#sidecar.close();
     saveFold(this.#home, this.file, this.fold);
   }
 }

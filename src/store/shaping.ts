@@ -6,6 +6,7 @@ import { isSpoken } from "../context/history.js";
 import { sameStep } from "../context/window/cuts.js";
 import { plan } from "../context/window/plan.js";
 import { policyOf, replay, type Source } from "../context/window/replay.js";
+import { tokensIn } from "../context/window/weight.js";
 import { addEntry, isBound, momentOf, takeStep, type Window } from "../context/window/window.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import { asObject, isObject } from "../model/json.js";
@@ -98,7 +99,7 @@ export class Shaper {
 
   /** Whether a request is about to be made that is over `budget`. */
   isOver(budget: number): boolean {
-    return this.window.load.tokens > budget && ["prompt", "round"].includes(momentOf(this.window));
+    return tokensIn(this.window) > budget && ["prompt", "round"].includes(momentOf(this.window));
   }
 
   configure(options: SetupOptions): void {

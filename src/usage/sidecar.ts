@@ -3,7 +3,15 @@
  * vouches for its first bytes by their checksum. Lines after those are a courtesy to whoever is watching
  * the file, and are written again at the next save.
  */
-import { appendFileSync, readFileSync, statSync, truncateSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  openSync,
+  readFileSync,
+  statSync,
+  truncateSync,
+  writeSync,
+} from "node:fs";
 import { crc32 } from "node:zlib";
 import { FILE_MODE, ifPresent } from "../storage/files.js";
 import type { UsageRow } from "./tally.js";
@@ -18,15 +26,31 @@ export const NOTHING_VOUCHED: Vouched = { bytes: 0, crc: 0 };
 export const usageLines = (rows: Iterable<UsageRow>): string =>
   Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join("");
 
-export function appendRows(path: string, lines: string): void {
-  appendFileSync(path, lines, { mode: FILE_MODE });
+/** The sidecar of a session that is being written. It is opened for the first row, and again after `close`. */
+export class OpenSidecar {
+  readonly #path: string;
+  #fd: number | undefined;
+
+  constructor(path: string) {
+    this.#path = path;
+  }
+
+  show(row: UsageRow): void {
+    this.#fd ??= openSync(this.#path, "a", FILE_MODE);
+    writeSync(this.#fd, `${JSON.stringify(row)}\n`);
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
+  }
 }
 
 export function saveRows(path: string, vouched: Vouched, rows: Iterable<UsageRow>): Vouched {
   const lines = usageLines(rows);
   if (lines === "") return vouched;
   ifPresent(() => truncateSync(path, vouched.bytes));
-  appendRows(path, lines);
+  appendFileSync(path, lines, { mode: FILE_MODE });
   return { bytes: vouched.bytes + Buffer.byteLength(lines), crc: crc32(lines, vouched.crc) };
 }
 

@@ -52,6 +52,7 @@ export class UsageTally {
   }
 }
 
-export function usageRow(seq: number, time: string, { raw: _, ...report }: UsageReport): UsageRow {
-  return { seq, time, ...report };
+export function usageRow(seq: number, time: string, report: UsageReport): UsageRow {
+  const { key, input, output, cacheRead, cacheWrite, costUsd, model, inherited } = report;
+  return { seq, time, key, input, output, cacheRead, cacheWrite, costUsd, model, inherited };
 }

@@ -1,5 +1,6 @@
 /** The shapes that `append` takes. */
 import { TurnlogError } from "../../model/errors.js";
+import type { Target } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { readAiSdk } from "./ai-sdk.js";
 import { readAnthropic } from "./anthropic.js";
@@ -8,21 +9,21 @@ import { readChat } from "./openai-chat.js";
 import { readResponses } from "./openai-responses.js";
 import { readTurnlog } from "./turnlog.js";
 
-const READERS = {
+export type Dialect = "turnlog" | Target;
+
+const READERS: Record<Dialect, (value: unknown) => MessageDraft[]> = {
   turnlog: (value) => [readTurnlog(value)],
   anthropic: (value) => [readAnthropic(value)],
   "openai-chat": (value) => [readChat(value)],
   "openai-responses": readResponses,
   gemini: (value) => [readGemini(value)],
   "ai-sdk": readAiSdk,
-} satisfies Record<string, (value: unknown) => MessageDraft[]>;
-
-export type Dialect = keyof typeof READERS;
+};
 
 /** Reads a message, a whole response, or a list of them. */
 export function readMessages(value: unknown, from: Dialect): MessageDraft[] {
   if (!Object.hasOwn(READERS, from)) {
     throw new TurnlogError("bad_usage", `"from" must be one of ${Object.keys(READERS).join(", ")}.`);
   }
-  return (Array.isArray(value) ? value : [value]).flatMap((each) => READERS[from](each));
+  return Array.isArray(value) ? value.flatMap((each) => READERS[from](each)) : READERS[from](value);
 }

@@ -8,6 +8,7 @@ import type { Step } from "../../model/step.js";
 import { isCrowded } from "../media.js";
 import { compacted, compactionLine, type Keep, narrowed, sameStep, thinned } from "./cuts.js";
 import { roomFor } from "./digest.js";
+import { tokensIn, tokensUnder } from "./weight.js";
 import { isBound, lastReply, loadUnder, type Moment, type Window } from "./window.js";
 
 export interface Policy {
@@ -53,18 +54,19 @@ function fitted(
 ): Step | undefined {
   let [best, least]: [Step | undefined, number] = [undefined, Number.POSITIVE_INFINITY];
   for (const [step, share] of smaller(window, policy, moment, free)) {
-    const { tokens } = loadUnder(window, step);
+    const tokens = tokensUnder(window, step);
     if (tokens <= budget * share) return step;
     if (tokens < least) [best, least] = [step, tokens];
   }
-  return least <= budget || least <= window.load.tokens * 0.75 ? best : undefined;
+  return least <= budget || least <= tokensIn(window) * 0.75 ? best : undefined;
 }
 
 function forSize(window: Window, policy: Policy, moment: Moment): Step | undefined {
   const { keep, budget } = policy;
-  const { tokens, turns, results } = window.load;
+  const { turns, results } = window.load;
   const free = () => moment === "prompt" || moment === "rest" || !isTurnBound(window);
-  if (budget !== undefined && tokens > budget) return fitted(window, policy, budget, moment, free());
+  if (budget !== undefined && tokensIn(window) > budget)
+    return fitted(window, policy, budget, moment, free());
   if (!policy.windowed || moment === "pending" || moment === "rest") return undefined;
   const cause = turns > 2 * keep.turns ? "turns" : results > keep.toolStubs + resultSlack(keep) && "results";
   if (!cause || !free()) return undefined;

@@ -1,6 +1,9 @@
-/** What a message adds to a request. Tokens are an estimate: four bytes each, and a flat rate for a picture. */
+/** What a request weighs. Tokens are an estimate: four bytes each, and a flat rate for a picture. */
 import type { Part } from "../../model/message.js";
+import type { Step } from "../../model/step.js";
+import type { Entry } from "../entry.js";
 import { argumentsText } from "../references.js";
+import { leadText, shown, type Window } from "./window.js";
 
 const MEDIA_TOKENS = 1600;
 /** For the role, the ids and the punctuation around a part. */
@@ -28,3 +31,27 @@ function bodyTokens(part: Part): number {
 
 export const tokensOf = (parts: readonly Part[]): number =>
   parts.reduce((sum, part) => sum + FRAME_TOKENS + bodyTokens(part), 0);
+
+const fixedTokens = (step: Step): number =>
+  textTokens(leadText(step) + JSON.stringify(step.setup)) +
+  tokensOf(step.instructions.flatMap(({ content }) => content));
+
+const entryTokens = (entry: Entry, step: Step, reasons: boolean): number =>
+  tokensOf(shown(entry, step).content.filter((part) => reasons || part.type !== "reasoning"));
+
+/** The window as it stands. Each entry is weighed once between steps. */
+export function tokensIn(window: Window): number {
+  const { step, entries, cutAt, weighed = { entries: 0, tokens: fixedTokens(step) } } = window;
+  let { tokens } = weighed;
+  for (const entry of entries.slice(weighed.entries))
+    tokens += entryTokens(entry, step, entry.seq > cutAt && !entry.imported);
+  window.weighed = { entries: entries.length, tokens };
+  return tokens;
+}
+
+/** The window just after `step`. */
+export const tokensUnder = ({ entries }: Window, step: Step): number =>
+  entries.reduce(
+    (tokens, entry) => tokens + (entry.seq >= step.from ? entryTokens(entry, step, false) : 0),
+    fixedTokens(step),
+  );

@@ -6,10 +6,9 @@
  */
 import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
 import { RULES, type Step, type StepCause } from "../../model/step.js";
-import { type Entry, has } from "../entry.js";
+import { countOf, type Entry, has } from "../entry.js";
 import { type Blobs, bytesOf, isMedia, isOversized, type Media, measure } from "../media.js";
 import { stubCall, stubResult } from "./stubs.js";
-import { textTokens, tokensOf } from "./weight.js";
 
 /** The last thing that changed what had already been sent. */
 export interface Break {
@@ -20,7 +19,6 @@ export interface Break {
 }
 
 export interface Load {
-  tokens: number;
   turns: number;
   /** The results that a step could still make stubs of. */
   results: number;
@@ -33,6 +31,8 @@ export interface Window {
   cutAt: number;
   entries: Entry[];
   load: Load;
+  /** The estimate for the first so many entries. Only a budget or an explanation asks for one. */
+  weighed?: { entries: number; tokens: number };
   /** The `seq` of the last record taken in. */
   last: number;
   lastBreak?: Break;
@@ -61,7 +61,7 @@ export function emptyWindow(step: Step, blobs: Blobs): Window {
     step,
     cutAt: 0,
     entries: [],
-    load: fixedLoad(step),
+    load: { turns: 0, results: 0, media: [] },
     last: 0,
     unsettled: false,
     measure(part) {
@@ -107,44 +107,39 @@ export function mediaNote(part: Part & { type: "image" | "file" }, why: string):
   return `[${[part.type, where].filter(Boolean).join(" ")} left out: ${why}]`;
 }
 
-function fixedLoad(step: Step): Load {
-  const instructions = tokensOf(step.instructions.flatMap(({ content }) => content));
-  const tokens = textTokens(leadText(step) + JSON.stringify(step.setup)) + instructions;
-  return { tokens, turns: 0, results: 0, media: [] };
-}
-
 export const mediaIn = (window: Window, { content }: Message): Media[] =>
   content
     .flatMap((part): Part[] => (part.type === "tool_result" ? part.content : [part]))
     .flatMap((part) => window.measure(part) ?? []);
 
-function addLoad(load: Load, window: Window, step: Step, entry: Entry, reasons: boolean): void {
-  const seen = shown(entry, step);
-  load.tokens += tokensOf(seen.content.filter((part) => reasons || part.type !== "reasoning"));
-  load.media.push(...mediaIn(window, seen));
+const holdsMedia = (part: Part): boolean =>
+  part.type === "tool_result" ? part.content.some(isMedia) : isMedia(part);
+
+function addLoad(load: Load, window: Window, step: Step, entry: Entry): void {
+  if (entry.content.some(holdsMedia)) load.media.push(...mediaIn(window, shown(entry, step)));
   if (opensTurn(entry)) load.turns++;
-  if (entry.seq >= step.stubsBefore) load.results += entry.content.filter(isResult).length;
+  if (entry.seq >= step.stubsBefore) load.results += countOf(entry, "tool_result");
 }
 
 export const isResult = (part: Part): boolean => part.type === "tool_result";
 
-/** What the window would weigh just after `step`. */
+/** What the window would hold just after `step`. */
 export function loadUnder(window: Window, step: Step): Load {
-  const load = fixedLoad(step);
-  for (const entry of window.entries) if (entry.seq >= step.from) addLoad(load, window, step, entry, false);
+  const load: Load = { turns: 0, results: 0, media: [] };
+  for (const entry of window.entries) if (entry.seq >= step.from) addLoad(load, window, step, entry);
   return load;
 }
 
 export function addEntry(window: Window, entry: Entry): void {
   window.entries.push(entry);
   window.last = Math.max(window.last, entry.seq);
-  const isNew = entry.seq > window.cutAt;
-  window.unsettled ||= entry.imported && isNew;
-  addLoad(window.load, window, window.step, entry, isNew && !entry.imported);
+  window.unsettled ||= entry.imported && entry.seq > window.cutAt;
+  addLoad(window.load, window, window.step, entry);
 }
 
 export function takeStep(window: Window, step: Step, at: Break): void {
   window.load = loadUnder(window, step);
+  window.weighed = undefined;
   window.entries = window.entries.filter(({ seq }) => seq >= step.from);
   window.step = step;
   window.last = Math.max(window.last, at.seq);
@@ -169,12 +164,14 @@ export type Moment = "prompt" | "round" | "pending" | "rest";
 
 export function momentOf({ entries }: Window): Moment {
   const [start, end] = lastReply(entries);
-  const after = entries.slice(end);
-  if (after.some(opensTurn)) return "prompt";
-  const count = (from: Entry[], type: Part["type"]) =>
-    from.flatMap(({ content }) => content).filter((part) => part.type === type).length;
-  if (count(entries.slice(start, end), "tool_call") > count(after, "tool_result")) return "pending";
-  return after.length > 0 ? "round" : "rest";
+  let unanswered = 0;
+  for (const [index, entry] of entries.slice(start).entries()) {
+    if (start + index < end) unanswered += countOf(entry, "tool_call");
+    else if (opensTurn(entry)) return "prompt";
+    else unanswered -= countOf(entry, "tool_result");
+  }
+  if (unanswered > 0) return "pending";
+  return end < entries.length ? "round" : "rest";
 }
 
 /** Whether this is reasoning that is valid only after the very bytes that it was made after: Claude's. */
