@@ -25,26 +25,30 @@ interface Indexed {
   bookmark: string | null;
 }
 
-/** Gives a function that adds a row, and one that records where the rows came from. */
-function rowsFor(db: Database, n: number) {
+type Rows = ReturnType<typeof newRows>;
+
+/**
+ * The rows that one transaction adds. Where they came from is recorded only at its end: any statement that
+ * writes several rows makes FTS5 put out the words that it has gathered, as one more segment to merge.
+ */
+function newRows(db: Database) {
   const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
-  const offsets: number[] = [];
+  const places: [n: number, at: number][] = [];
   return {
-    add(at: number, { tool = "", talk = "", label = "" }): void {
+    add(n: number, at: number, { tool = "", talk = "", label = "" }): void {
       // SQLite would stop reading at a NUL.
       const [bulk = "", ...others] = [tool, talk, label].map(
         (text) => text && fold(text).replaceAll("\0", " "),
       );
       const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
-      db.run(sql, first + offsets.length, bulk + furtherWords([bulk, ...others]), ...others);
-      offsets.push(at);
+      db.run(sql, first + places.length, bulk + furtherWords([bulk, ...others]), ...others);
+      places.push([n, at]);
     },
     finish: () =>
       db.run(
-        "INSERT INTO places SELECT ? + key, ?, value FROM json_each(?)",
+        "INSERT INTO places SELECT ? + key, value ->> 0, value ->> 1 FROM json_each(?)",
         first,
-        n,
-        JSON.stringify(offsets),
+        JSON.stringify(places),
       ),
   };
 }
@@ -54,7 +58,7 @@ function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
   db.run("DELETE FROM places WHERE n = ? AND at <= ?", n, upTo);
 }
 
-function indexSession(home: Home, db: Database, session: Summary, stamp: string): void {
+function indexSession(home: Home, db: Database, rows: Rows, session: Summary, stamp: string): void {
   db.run("INSERT OR IGNORE INTO indexed (id) VALUES (?)", session.id);
   const [known] = db.all<Indexed>("SELECT * FROM indexed WHERE id = ?", session.id);
   if (!known || known.stamp === stamp) return;
@@ -64,18 +68,16 @@ function indexSession(home: Home, db: Database, session: Summary, stamp: string)
     const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
     let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
     const label = labelOf(session).toWellFormed();
-    const rows = rowsFor(db, known.n);
     if (offset === 0 || label !== known.label) {
       if (mark) forget(db, known.n, offset === 0 ? undefined : LABEL);
-      rows.add(LABEL, { label });
+      rows.add(known.n, LABEL, { label });
     }
     for (const item of items(view, session.format, offset)) {
       if (item.kind === "torn") break;
       offset = item.end;
       const text = item.kind === "record" && searchable(home, item.record);
-      if (text && (text.talk || text.tool)) rows.add(item.offset, text);
+      if (text && (text.talk || text.tool)) rows.add(known.n, item.offset, text);
     }
-    rows.finish();
     const place = JSON.stringify(bookmark(view, offset));
     db.run("UPDATE indexed SET stamp = ?, label = ?, bookmark = ? WHERE n = ?", stamp, label, place, known.n);
   } finally {
@@ -106,14 +108,16 @@ export function refreshText(
   const stale = db.column<string>("s.id", STALE);
   for (let done = 0; done < stale.length; ) {
     db.transaction(WAIT_MS, () => {
+      const rows = newRows(db);
       for (const until = Date.now() + COMMIT_MS; done < stale.length && Date.now() < until; ) {
         const [row] = db.all<{ summary: string; stamp: string }>(
           "SELECT summary, stamp FROM sessions WHERE id = ?",
           stale[done++] ?? "",
         );
-        if (row?.stamp) indexSession(home, db, JSON.parse(row.summary), row.stamp);
+        if (row?.stamp) indexSession(home, db, rows, JSON.parse(row.summary), row.stamp);
         onProgress?.(done, stale.length);
       }
+      rows.finish();
     });
   }
   db.transaction(WAIT_MS, () =>

@@ -11,7 +11,7 @@ export const TEXT_SCHEMA = `
   CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER);
   CREATE INDEX places_by_session ON places (n);
   CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
-  INSERT INTO text (text, rank) VALUES ('hashsize', 48000000), ('automerge', 16), ('crisismerge', 48)`;
+  INSERT INTO text (text, rank) VALUES ('hashsize', 8000000), ('automerge', 16), ('crisismerge', 48)`;
 
 /** The offset of the row that holds a session's name and title. */
 export const LABEL = -1;
