@@ -1,7 +1,8 @@
 /** What the suites share: a scratch folder, the corpus, and timing that favours neither side. */
+import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { buildCorpus } from "./corpus.mjs";
 
@@ -9,6 +10,10 @@ export const BIN = fileURLToPath(new URL("../../bin/turnlog.js", import.meta.url
 export const LIBRARY = new URL("../../dist/lib/index.js", import.meta.url).href;
 const PI = "@mariozechner/pi-coding-agent";
 export const PEERS = { [PI]: "0.73.1", ccusage: "17.2.1" };
+
+const REPORT_MEMORY = `
+  if (require("node:worker_threads").isMainThread)
+    process.on("exit", () => require("node:fs").writeFileSync(process.env.PEAK_FILE, String(process.resourceUsage().maxRSS)));`;
 
 export const megabytes = (bytes) => `${Math.round(bytes / 1e6)} MB`;
 const duration = (ms) =>
@@ -27,12 +32,13 @@ export function folderBytes(folder) {
 }
 
 export function harness(scratch, sessions) {
-  const userHome = join(scratch, "home");
+  const cache = resolve(process.env.BENCH_CACHE ?? scratch);
+  const homeOf = (count, kind = "all") => join(cache, `home-${kind}-${count}`);
+  const userHome = homeOf(sessions);
   mkdirSync(userHome, { recursive: true });
   // Nothing else comes along. NODE_EXTRA_CA_CERTS, for one, more than doubles Node's start-up.
   const env = { PATH: process.env.PATH, HOME: userHome, TURNLOG_HOME: join(scratch, "store") };
   const rows = [];
-  let corpus;
 
   const bench = {
     scratch,
@@ -58,7 +64,7 @@ export function harness(scratch, sessions) {
 
     /** Installs a peer into the scratch folder, and gives the path of one of its files. */
     peer(name, file) {
-      const prefix = process.env.BENCH_PEERS ?? join(scratch, "peers");
+      const prefix = join(cache, "peers");
       const path = join(prefix, "node_modules", name, file);
       const args = ["install", "--prefix", prefix, "--ignore-scripts", "--no-audit", "--no-fund"];
       // Only npm gets the caller's environment, for its registry and its cache.
@@ -67,10 +73,30 @@ export function harness(scratch, sessions) {
     },
     piSessions: () => pathToFileURL(bench.peer(PI, "dist/core/session-manager.js")).href,
 
-    /** The agents' home folder, built on first use. */
-    corpus() {
-      corpus ??= { folder: userHome, sessions, bytes: buildCorpus(userHome, sessions) };
-      return corpus;
+    /** A home folder with the agents' histories, built on first use. `env` names the default one. */
+    corpus({ times = 1, onlyPi = false } = {}) {
+      const count = sessions * times;
+      const folder = homeOf(count, onlyPi ? "pi" : "all");
+      const built = `${folder}.bytes`;
+      if (!existsSync(built)) writeFileSync(built, String(buildCorpus(folder, count, { onlyPi })));
+      return { folder, sessions: count, bytes: Number(readFileSync(built, "utf8")) };
+    },
+    ripgrep: (word, folder) => bench.exec("rg", ["-l", "-j2", "--hidden", word, folder]),
+
+    /** Runs `--sync`, checks how many sessions it created, and gives its time and its peak memory in bytes. */
+    sync({ folder, sessions }, store, created) {
+      const [peakFile, preload] = [join(scratch, "peak"), join(scratch, "peak.cjs")];
+      writeFileSync(preload, REPORT_MEMORY);
+      const { ms, stdout } = bench.exec(
+        process.execPath,
+        [...(created ? ["--require", preload] : []), BIN, "--sync", "--json"],
+        {
+          env: { HOME: folder, TURNLOG_HOME: store, PEAK_FILE: peakFile },
+        },
+      );
+      const sum = (field) => JSON.parse(stdout).agents.reduce((total, agent) => total + agent[field], 0);
+      assert.deepEqual([sum("sessions"), sum("created"), sum("updated")], [sessions, created, 0]);
+      return { ms, peak: created && Number(readFileSync(peakFile, "utf8")) * 1024 };
     },
     /** The store in `env`, with the corpus imported. */
     store() {
@@ -91,6 +117,8 @@ export function harness(scratch, sessions) {
     },
     reportTimes: ({ ours, theirs, ...row }) =>
       bench.report({ ours: duration(ours), theirs: duration(theirs), ratio: ours / theirs, ...row }),
+    reportBytes: ({ ours, theirs, ...row }) =>
+      bench.report({ ours: megabytes(ours), theirs: megabytes(theirs), ratio: ours / theirs, ...row }),
     /** A row of the table. The run fails if `ratio` is over `limit`. */
     report: (row) => rows.push(row),
   };

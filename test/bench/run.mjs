@@ -1,11 +1,11 @@
-// npm run bench [-- SUITE…]    BENCH_SESSIONS sets the size of the corpus: 2,000 sessions unless given.
+// npm run bench [-- SUITE…]    docs/benchmarks.md has the method and the settings.
 import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { harness } from "./harness.mjs";
 
 const known = readdirSync(new URL("suites", import.meta.url)).map((file) => file.replace(".mjs", ""));
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : known.filter((suite) => suite !== "scale");
 if (!chosen.every((suite) => known.includes(suite))) {
   console.error(`The suites are: ${known.join(", ")}`);
   process.exit(2);

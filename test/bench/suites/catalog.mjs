@@ -1,14 +1,13 @@
 // Listing and searching, as whole processes with the freshness check on. Needs ripgrep on the PATH.
 import assert from "node:assert/strict";
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
-import { buildCorpus, RARE_WORD } from "../corpus.mjs";
+import { RARE_WORD } from "../corpus.mjs";
 import { megabytes } from "../harness.mjs";
 
 function againstPi(bench) {
-  const { sessions } = bench.corpus();
-  const [folder, env] = [join(bench.scratch, "pi-only"), { TURNLOG_HOME: join(bench.scratch, "pi-store") }];
-  const bytes = buildCorpus(folder, sessions, { onlyPi: true });
+  const { folder, sessions, bytes } = bench.corpus({ onlyPi: true });
+  const env = { TURNLOG_HOME: join(bench.scratch, "pi-store") };
   bench.turnlog(["--import-session", folder], { env });
   const program = `
     import { SessionManager } from "${bench.piSessions()}";
@@ -24,14 +23,13 @@ function againstPi(bench) {
     runs: 3,
     limit: 1 / 50,
   });
-  for (const path of [folder, env.TURNLOG_HOME]) rmSync(path, { recursive: true });
 }
 
 export default function catalog(bench) {
   bench.exec("rg", ["--version"]);
   const store = bench.store();
   const { folder, sessions, bytes } = bench.corpus();
-  const ripgrep = (word) => bench.exec("rg", ["-l", "-j2", "--hidden", word, folder]);
+  const ripgrep = (word) => bench.ripgrep(word, folder);
 
   const found = JSON.parse(bench.turnlog(["--search-sessions", RARE_WORD, "--json"]).stdout);
   assert.equal(found.total, ripgrep(RARE_WORD).stdout.trim().split("\n").length);
@@ -61,12 +59,11 @@ export default function catalog(bench) {
     });
   }
   const index = statSync(join(store, "index.db")).size;
-  bench.report({
+  bench.reportBytes({
     work: "size of the index",
-    ours: megabytes(index),
+    ours: index,
     peer: "source files",
-    theirs: megabytes(bytes),
-    ratio: index / bytes,
+    theirs: bytes,
     limit: 0.3,
   });
   againstPi(bench);
