@@ -1,6 +1,15 @@
 /** ATIF, the Agent Trajectory Interchange Format. A step holds a message, its calls and what they gave. */
 import { opaque, readContent } from "../context/dialects/reading.js";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import { type Part, type Role, type ToolResultPart, textPart } from "../model/message.js";
 import type { MessageDraft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
@@ -94,7 +103,9 @@ export const atif: Importer = {
   rewinds: "list",
 
   unfold: (document) =>
-    isObject(document) && String(document.schema_version).startsWith("ATIF") && Array.isArray(document.steps)
+    isObject(document) &&
+    stringOf(document.schema_version).startsWith("ATIF") &&
+    Array.isArray(document.steps)
       ? [rest(document, "steps") ?? {}, ...document.steps]
       : undefined,
 

@@ -1,6 +1,15 @@
 /** What the formats share that are a plain list of chat messages, with no ids and no times. */
 import { readMessages } from "../context/dialects/dialects.js";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
 import { digest, foreign, type Importer, isHostMarkup } from "./importer.js";
@@ -10,12 +19,14 @@ const ANTHROPIC_BLOCKS = ["tool_use", "tool_result", "thinking", "redacted_think
 const SPEAKERS = ["system", "developer", "user", "assistant", "tool"];
 
 export const isChatMessage = (value: Json | undefined): boolean =>
-  isObject(value) && SPEAKERS.includes(String(value.role)) && ("content" in value || "tool_calls" in value);
+  isObject(value) && SPEAKERS.includes(stringOf(value.role)) && ("content" in value || "tool_calls" in value);
 
 /** Plain text reads the same in both dialects. */
 export const isAnthropic = (message: Json): boolean =>
   (asObject(message).type === "message" && "stop_reason" in asObject(message)) ||
-  asArray(asObject(message).content).some((block) => ANTHROPIC_BLOCKS.includes(String(asObject(block).type)));
+  asArray(asObject(message).content).some((block) =>
+    ANTHROPIC_BLOCKS.includes(stringOf(asObject(block).type)),
+  );
 
 /** A bare list, or a request's body: the list under `field`, and then its other fields as one more line. */
 export function unfoldChat(document: Json, field = "messages"): Json[] | undefined {
@@ -40,7 +51,7 @@ export function readChatUsage(response: JsonObject): UsageDraft | undefined {
   const cached = usage.cache_read_input_tokens || asObject(usage.prompt_tokens_details).cached_tokens;
   return {
     // With the time, since local servers number their responses from 1 each time that they start.
-    key: typeof id === "string" ? `${id}:${created}` : undefined,
+    key: typeof id === "string" ? `${id}:${stringOf(created)}` : undefined,
     ...splitPrompt(usage.prompt_tokens, cached, usage.cache_creation_input_tokens),
     output: tokens(usage.completion_tokens),
     model: asString(response.model),

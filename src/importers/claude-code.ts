@@ -5,6 +5,7 @@ import { asArray, asObject, asString, isObject, type JsonObject, rest } from "..
 import { textOf } from "../model/message.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import {
+  folderOf,
   foreign,
   type Identity,
   type Importer,
@@ -138,7 +139,7 @@ export const claudeCode: Importer = {
       first = line;
       break;
     }
-    const common = { workdir: asString(first.cwd), createdAt: isoTime(first.timestamp) ?? earliest };
+    const common = { workdir: folderOf(first.cwd), createdAt: isoTime(first.timestamp) ?? earliest };
     const agentId = first.isSidechain && (asString(first.agentId) ?? /^agent-(.+)/.exec(file.stem)?.[1]);
     // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
     if (!agentId) {

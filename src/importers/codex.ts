@@ -4,11 +4,20 @@
  */
 import { join } from "node:path";
 import { readResponsesItem } from "../context/dialects/openai-responses.js";
-import { asObject, asString, isObject, type JsonObject, rest, tryParse } from "../model/json.js";
+import { asObject, asString, isObject, type JsonObject, rest, stringOf, tryParse } from "../model/json.js";
 import { type Message, textOf } from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
-import { foreign, type Identity, type Importer, isHostMarkup, isoTime, placeOf, uuidIn } from "./importer.js";
+import {
+  folderOf,
+  foreign,
+  type Identity,
+  type Importer,
+  isHostMarkup,
+  isoTime,
+  placeOf,
+  uuidIn,
+} from "./importer.js";
 import { markTyped } from "./typed.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
@@ -30,7 +39,9 @@ function exitCodeIn(output: string): number | undefined {
   const code = output.startsWith('{"output":')
     ? asObject(asObject(tryParse(output)).metadata).exit_code
     : /^(?:Process exited with code|Exit code:) (-?\d{1,9})$/m.exec(output.slice(0, 2000))?.[1];
-  return code !== undefined && code !== null && Number.isInteger(Number(code)) ? Number(code) : undefined;
+  return (typeof code === "number" || typeof code === "string") && Number.isInteger(Number(code))
+    ? Number(code)
+    : undefined;
 }
 
 function readItem(item: JsonObject, memory: JsonObject): Message {
@@ -83,7 +94,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   ) {
     return { type: "message", ...readItem(payload, memory), native: rest(line, "payload") };
   }
-  if (BARE_ITEMS.includes(String(line.type))) return { type: "message", ...readItem(line, memory) };
+  if (BARE_ITEMS.includes(stringOf(line.type))) return { type: "message", ...readItem(line, memory) };
   if (line.type === "compacted")
     return { type: "compaction", summary: asString(payload.message) ?? "", native: line };
   if (line.type === "turn_context") memory.model = asString(payload.model) ?? memory.model;
@@ -93,7 +104,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
     if (identity.forkKey && payload.id !== identity.sourceId && !memory.own) memory.inherited = true;
   }
   // Ids sort by time, so the copy ends at the first turn that is younger than the fork itself.
-  if (payload.type === "task_started" && String(payload.turn_id) >= identity.sourceId) {
+  if (payload.type === "task_started" && stringOf(payload.turn_id) >= identity.sourceId) {
     Object.assign(memory, { own: true, inherited: false });
   }
   if (payload.type === "thread_name_updated" && typeof payload.thread_name === "string") {
@@ -101,7 +112,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   }
   const counted = payload.type === "token_count" && isObject(payload.info);
   const usage =
-    counted && readUsage(asObject(payload.info), memory, `${identity.sourceId}:${line.timestamp}`);
+    counted && readUsage(asObject(payload.info), memory, `${identity.sourceId}:${stringOf(line.timestamp)}`);
   if (usage) return { type: "usage", usage, native: line };
   const error = asString((payload.type === "error" ? payload : asObject(payload.error)).message);
   return foreign(line, line.type === "event_msg" ? payload.type : (line.type ?? line.record_type), error);
@@ -111,7 +122,7 @@ export const codex: Importer = {
   source: "codex",
 
   recognizes: (line) =>
-    (ENVELOPES.includes(String(line.type)) && isObject(line.payload)) || isOldHeader(line),
+    (ENVELOPES.includes(stringOf(line.type)) && isObject(line.payload)) || isOldHeader(line),
 
   identify(lines, file, opening) {
     const [first = {}] = lines;
@@ -124,7 +135,7 @@ export const codex: Importer = {
       sourceId: asString(meta.id) ?? named ?? opening.fingerprint,
       parentKey: asString(spawn.parent_thread_id),
       forkKey: asString(meta === header ? meta.forked_from_id : header.id),
-      workdir: asString(header.cwd),
+      workdir: folderOf(header.cwd),
       createdAt: isoTime(meta.timestamp ?? first.timestamp),
       profile: asString(spawn.agent_role),
     };

@@ -7,7 +7,16 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
 import { opaque, readContent } from "../context/dialects/reading.js";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { MessageDraft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
@@ -56,7 +65,7 @@ function readResponse(part: Json): ToolResultPart["content"] {
   const response = asObject(wrapper.response);
   const field = ["output", "error"].find((name) => typeof response[name] === "string");
   const others = { ...rest(wrapper, "id", "name", "response", "parts"), ...(field && rest(response, field)) };
-  const text = field ? String(response[field]) : JSON.stringify(wrapper.response ?? null);
+  const text = field ? stringOf(response[field]) : JSON.stringify(wrapper.response ?? null);
   return [{ ...textPart(text), extra: rest(others) }, ...asArray(wrapper.parts).map(readPart)];
 }
 

@@ -3,7 +3,7 @@
  * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
  */
 import { hash } from "node:crypto";
-import { join, resolve } from "node:path";
+import { join, resolve, sep } from "node:path";
 import type { Env } from "../config/settings.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts } from "../model/records.js";
@@ -123,6 +123,15 @@ export function isoTime(value: unknown): string | undefined {
   // Years that need a sign or a fifth digit would not sort as text.
   return ms >= 0 && ms < 253402300800000 ? new Date(ms).toISOString() : undefined;
 }
+
+/** A session's folder is looked up by later commands, so a text that can be no path must not become one. */
+export const folderOf = (value: unknown): string | undefined =>
+  typeof value === "string" &&
+  Buffer.byteLength(value) < 4000 &&
+  !value.includes("\0") &&
+  value.split(sep).every((name) => Buffer.byteLength(name) < 256)
+    ? value
+    : undefined;
 
 export const digest = (data: string | Uint8Array): string => hash("sha256", data).slice(0, 16);
 

@@ -5,7 +5,16 @@
  */
 import { Unpackr } from "msgpackr/pack";
 import { TurnlogError } from "../model/errors.js";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import { type Part, textPart } from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
@@ -35,7 +44,7 @@ function readCall(value: Json): Part {
 }
 
 function readMessage(line: JsonObject, file: SourceFile): Draft {
-  const text = String(line.content);
+  const text = stringOf(line.content);
   const others = (...known: string[]) =>
     ({ type: "message", origin, native: rest(line, "role", "content", ...known) }) as const;
   if (line.role === "system") return { ...others(), role: "system", content: [textPart(text)] };

@@ -12,12 +12,22 @@ import {
   type Json,
   type JsonObject,
   rest,
+  stringOf,
   tryParse,
 } from "../model/json.js";
 import { type MediaPart, type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { MessageDraft } from "../model/records.js";
 import { tokens, type UsageDraft } from "../model/usage.js";
-import { type Entry, foreign, type Importer, isoTime, knownCost, placeOf, type Query } from "./importer.js";
+import {
+  type Entry,
+  folderOf,
+  foreign,
+  type Importer,
+  isoTime,
+  knownCost,
+  placeOf,
+  type Query,
+} from "./importer.js";
 import { withoutRepeats } from "./repeats.js";
 
 const origin = "opencode";
@@ -28,13 +38,13 @@ const BOOKKEEPING = ["step-start", "step-finish", "snapshot", "patch", "retry", 
 function readFile(part: JsonObject): MediaPart {
   const mediaType = asString(part.mime);
   const type = mediaType?.startsWith("image/") ? "image" : "file";
-  return { type, mediaType, ...readUrl(String(part.url)), extra: rest(part, "type", "url", ...OWNERS) };
+  return { type, mediaType, ...readUrl(stringOf(part.url)), extra: rest(part, "type", "url", ...OWNERS) };
 }
 
 const isFile = (part: JsonObject) => part.type === "file" && typeof part.url === "string";
 const isTool = (part: JsonObject) => part.type === "tool" && typeof part.callID === "string";
 const hasResult = (part: JsonObject) =>
-  isTool(part) && ["completed", "error"].includes(String(asObject(part.state).status));
+  isTool(part) && ["completed", "error"].includes(stringOf(asObject(part.state).status));
 
 /** Nothing for a part that is only bookkeeping. It is kept beside the message. */
 function readPart(part: JsonObject): Part | undefined {
@@ -44,7 +54,7 @@ function readPart(part: JsonObject): Part | undefined {
   if (typeof text === "string" && !isTool(part))
     return { ...textPart(text), extra: rest(part, "text", ...OWNERS) };
   if (isFile(part)) return readFile(part);
-  if (!isTool(part)) return BOOKKEEPING.includes(String(type)) ? undefined : opaque(part);
+  if (!isTool(part)) return BOOKKEEPING.includes(stringOf(type)) ? undefined : opaque(part);
   const state = asObject(part.state);
   const extra = {
     ...rest(part, "type", "callID", "tool", "state", ...OWNERS),
@@ -52,7 +62,7 @@ function readPart(part: JsonObject): Part | undefined {
   };
   return {
     type: "tool_call",
-    id: String(part.callID),
+    id: stringOf(part.callID),
     name: asString(part.tool) ?? "unknown",
     input: state.input,
     extra,
@@ -67,7 +77,7 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
   const attached = files.length > 0 && files.every(isFile);
   const result: ToolResultPart = {
     type: "tool_result",
-    callId: String(part.callID),
+    callId: stringOf(part.callID),
     name: asString(part.tool),
     content: [textPart(text ?? ""), ...(attached ? files.map(readFile) : [])],
     isError: field === "error",
@@ -94,7 +104,9 @@ function readUsage(info: JsonObject): UsageDraft | undefined {
       ? said
       : said + tokens(info.tokens.reasoning);
   const key =
-    created === undefined ? undefined : `opencode:${created}:${input}-${output}-${cacheRead}-${cacheWrite}`;
+    created === undefined
+      ? undefined
+      : `opencode:${stringOf(created)}:${input}-${output}-${cacheRead}-${cacheWrite}`;
   // A request that was cut off reports nothing, which is not an unknown price.
   if (input + output + cacheRead + cacheWrite === 0) return undefined;
   return {
@@ -244,7 +256,7 @@ export const opencode: Importer = {
     return {
       sourceId: asString(info.id) ?? opening.fingerprint,
       parentKey: asString(info.parentID),
-      workdir: asString(info.directory),
+      workdir: folderOf(info.directory),
       createdAt: isoTime(asObject(info.time).created),
     };
   },

@@ -1,6 +1,15 @@
 /** OpenHands' list of events. An action is something that the agent or the user did; an observation answers one. */
 import { readUrl } from "../context/dialects/reading.js";
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import { type Message, type Part, textPart } from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { readChatUsage } from "./chat.js";
@@ -43,7 +52,7 @@ function readAction(event: JsonObject, link: JsonObject): Draft {
     const voice = role === "user" ? (event.source === "user" ? "command" : "injected") : undefined;
     return { ...common, role, voice, content: [...said(args.thought), ...said(event.message)] };
   }
-  const images = asArray(args.image_urls).map((url): Part => ({ type: "image", ...readUrl(String(url)) }));
+  const images = asArray(args.image_urls).map((url): Part => ({ type: "image", ...readUrl(stringOf(url)) }));
   // `message` is what the screen shows, which for a message is its content again.
   const others = rest(event, event.message === args.content ? "message" : "");
   return {
@@ -86,7 +95,7 @@ export const openhands: Importer = {
 
   read(event) {
     const [kind, link] = [event.action ?? event.observation, asObject(event.tool_call_metadata)];
-    const noise = !isEvent(event) || (NOISE.includes(String(kind)) && link.tool_call_id === undefined);
+    const noise = !isEvent(event) || (NOISE.includes(stringOf(kind)) && link.tool_call_id === undefined);
     const draft = noise
       ? foreign(event, kind)
       : event.action

@@ -1,11 +1,20 @@
 /** pi: `sessions/--<folder>--/<time>_<id>.jsonl`. Version 1 is a list; later ones are a tree with ids. */
 import { join } from "node:path";
 import { opaque, readContent } from "../context/dialects/reading.js";
-import { asNumber, asObject, asString, isObject, type Json, type JsonObject, rest } from "../model/json.js";
+import {
+  asNumber,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import { tokens, type UsageDraft } from "../model/usage.js";
-import { foreign, type Importer, isoTime, knownCost, placeOf, uuidIn } from "./importer.js";
+import { folderOf, foreign, type Importer, isoTime, knownCost, placeOf, uuidIn } from "./importer.js";
 
 const origin = "pi";
 
@@ -42,7 +51,8 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   const when = message.timestamp ?? line.timestamp;
   return {
     // Not the response id: local servers number theirs from 1 each time that they start.
-    key: when === undefined ? undefined : `pi:${when}:${input}-${output}-${cacheRead}-${cacheWrite}`,
+    key:
+      when === undefined ? undefined : `pi:${stringOf(when)}:${input}-${output}-${cacheRead}-${cacheWrite}`,
     input,
     output,
     cacheRead,
@@ -128,7 +138,7 @@ export const pi: Importer = {
     return {
       sourceId: asString(header.id) ?? uuidIn(file.stem) ?? opening.fingerprint,
       forkKey: branchedFrom && uuidIn(branchedFrom.split(/[/\\]/).at(-1) ?? ""),
-      workdir: asString(header.cwd),
+      workdir: folderOf(header.cwd),
       createdAt: isoTime(first.timestamp),
     };
   },

@@ -18,6 +18,10 @@ export const asNumber = (value: unknown): number | undefined =>
 export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
 export const asArray = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
+/** Like `String`, which throws on outside data that has a key named `toString`. */
+export const stringOf = (value: unknown): string =>
+  typeof value === "object" && value !== null ? JSON.stringify(value) : String(value);
+
 /** The fields of `object` other than `known`, or nothing if there are none. */
 export function rest(object: JsonObject, ...known: string[]): JsonObject | undefined {
   let others: JsonObject | undefined;

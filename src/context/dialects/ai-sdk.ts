@@ -1,5 +1,14 @@
 /** Reads the Vercel AI SDK's shape: a `ModelMessage`, or the whole result of `generateText`. */
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../../model/json.js";
 import { type MediaPart, type Part, ROLES, type ToolResultPart, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
@@ -19,7 +28,7 @@ function readSource(source: unknown): Pick<MediaPart, "mediaType" | "data" | "ur
 /** A media part's own `type` stays in `extra`: a picture may come as an image or as a file. */
 function readPlainPart(part: Json): ToolResultPart["content"][number] {
   if (!isObject(part)) return opaque(part);
-  const type = String(part.type);
+  const type = stringOf(part.type);
   if (type === "text" && typeof part.text === "string")
     return { type, text: part.text, extra: rest(part, "type", "text") };
   const field = type === "image" ? "image" : "data";

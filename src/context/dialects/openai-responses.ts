@@ -1,5 +1,14 @@
 /** Reads the OpenAI Responses shape: an item, or a whole response. Each item is a message of its own. */
-import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../../model/json.js";
 import type { Message, Part, ToolResultPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
@@ -32,7 +41,7 @@ function readPart(part: Json): ToolResultPart["content"][number] {
 }
 
 function readAction(item: JsonObject): Part {
-  const type = String(item.type);
+  const type = stringOf(item.type);
   const callId = asString(item.call_id);
   if (type === "reasoning") {
     const pieces = [...asArray(item.summary), ...asArray(item.content)];
@@ -79,7 +88,7 @@ function readItem(value: unknown): MessageDraft {
   const item = asObject(value);
   const refuse = (why: string) => notA("an OpenAI Responses item", why);
   if ((item.type ?? "message") === "message") {
-    if (!["user", "assistant", "system", "developer"].includes(String(item.role)))
+    if (!["user", "assistant", "system", "developer"].includes(stringOf(item.role)))
       throw refuse('it needs a "type", or a "role" of "user", "assistant", "system" or "developer"');
     if (typeof item.content !== "string" && !Array.isArray(item.content))
       throw refuse('"content" must be a string or a list of parts');

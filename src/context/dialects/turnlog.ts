@@ -7,6 +7,7 @@ import {
   type Json,
   type JsonObject,
   rest,
+  stringOf,
 } from "../../model/json.js";
 import { ROLES, textPart, userRole } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
@@ -30,7 +31,7 @@ function expanded(holder: JsonObject): JsonObject {
 }
 
 function readPart(value: Json): JsonObject {
-  if (!isObject(value) || !PART_TYPES.includes(String(value.type))) {
+  if (!isObject(value) || !PART_TYPES.includes(stringOf(value.type))) {
     throw foreign(`a part's "type" must be one of ${PART_TYPES.join(", ")}`);
   }
   const part = value.type === "tool_result" ? expanded(value) : { ...value };

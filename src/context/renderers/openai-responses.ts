@@ -1,5 +1,5 @@
 /** Writes the OpenAI Responses shape. A message that came from it is one item. */
-import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import { asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
 import { type Part, type ToolCallPart, type ToolResultPart, textOf } from "../../model/message.js";
 import { CALLS, outputTypeOf } from "../dialects/openai-responses.js";
 import type { Entry } from "../entry.js";
@@ -9,7 +9,7 @@ import type { ResponsesRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 import { contentOf, dataOf, isCommon, systemText, urlOf, without } from "./writing.js";
 
-const typeOf = ({ extra }: ToolCallPart) => String(extra?.type ?? "function_call");
+const typeOf = ({ extra }: ToolCallPart) => stringOf(extra?.type ?? "function_call");
 /** These two take any text as their output. The others want a structure of their own. */
 const isOrdinary = (type: string) => type === "function_call" || type === "custom_tool_call";
 
@@ -27,7 +27,7 @@ function writeCall(call: ToolCallPart): JsonObject {
   const type = typeOf(call);
   const named = isOrdinary(type) ? { name: call.name } : {};
   const args = isOrdinary(type) ? argumentsText(call) : (call.rawInput ?? call.input);
-  const badId = type === "function_call" && !String(call.extra?.id).startsWith("fc");
+  const badId = type === "function_call" && !stringOf(call.extra?.id).startsWith("fc");
   const extra = badId ? without(call.extra, "id") : call.extra;
   return { type, call_id: call.id, ...named, [CALLS.get(type) ?? "arguments"]: args, ...extra };
 }
@@ -62,7 +62,7 @@ function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
 /** An item's id is good only beside the reasoning that led to it. What the provider ran itself cannot go without one. */
 function withoutItemIds(entry: Entry): Entry {
   const content = entry.content.flatMap((part): Part[] => {
-    if (part.type === "opaque") return /_call$/.test(String(asObject(part.data).type)) ? [] : [part];
+    if (part.type === "opaque") return /_call$/.test(stringOf(asObject(part.data).type)) ? [] : [part];
     return [part.type === "tool_call" ? { ...part, extra: without(part.extra, "id") } : part];
   });
   return { ...entry, content, extra: without(entry.extra, "id") };
@@ -74,7 +74,7 @@ function withUniqueIds(items: Json[]): Json[] {
   return items.flatMap((item): Json[] => {
     const { id, type } = asObject(item);
     if (id === undefined) return [item];
-    const usable = !seen.has(id) && /^[\w-]{1,64}$/.test(String(id));
+    const usable = !seen.has(id) && /^[\w-]{1,64}$/.test(stringOf(id));
     seen.add(id);
     return usable ? [item] : type === "reasoning" ? [] : [without(asObject(item), "id") ?? {}];
   });
