@@ -13,7 +13,7 @@ import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 import { TEXT_SCHEMA } from "./text-schema.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 5 * 1000 + FOLD_VERSION;
+const VERSION = 6 * 1000 + FOLD_VERSION;
 
 class OtherVersion extends Error {}
 
@@ -61,7 +61,9 @@ export class Catalog {
         return run(this.#db);
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
-        const failure = error instanceof OtherVersion ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
+        // The rows hold JSON, which SQLite does not check.
+        const unreadable = error instanceof OtherVersion || error instanceof SyntaxError;
+        const failure = unreadable ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
         if (!failure) throw error;
         if (failure === "corrupt" && tries > 1) {
           if (!(error instanceof OtherVersion))

@@ -11,7 +11,7 @@ import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
 import { matchingSessions, rank } from "./rank.js";
 import { joined, labelOf, searchable } from "./searchable.js";
 import { type Passage, passageOf, type Snippet } from "./snippet.js";
-import { summariesOf } from "./summaries.js";
+import { summariesOf, warnOfDamage } from "./summaries.js";
 import { refreshText } from "./text-index.js";
 
 export interface Hit extends Snippet {
@@ -91,6 +91,7 @@ function scan(home: Home, catalog: Catalog, search: Search): Located {
 function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Located {
   const { ranked, sessions, total } = catalog.read((db) => {
     refreshText(home, db, search.onProgress);
+    warnOfDamage(home, db);
     const { ids } = choose(db, search.filter, search.sort, [...matchingSessions(db, query)]);
     const among = search.sort ? ids.slice(0, search.limit) : ids;
     const ranked = among.length > 0 ? rank(db, query, among, search.limit) : [];
@@ -112,6 +113,10 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Loc
         offsets.flatMap((offset) => recordAt(view, session.format, offset) ?? []),
       ),
     );
+    if (records && records.length < offsets.length) {
+      const message = `A match in session ${session.id} is damaged, and cannot be shown. See: turnlog --doctor`;
+      home.warn({ code: "damage", message });
+    }
     const inMessages = (records ?? []).flatMap((record) => {
       const parts = searchable(home, record);
       return parts ? [hitIn(session, locate, { record, text: joined(parts) })] : [];

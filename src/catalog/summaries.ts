@@ -19,6 +19,7 @@ export const SUMMARY_SCHEMA = `
   CREATE TABLE census (${CENSUS_COLUMNS});
   CREATE TABLE sessions (${COLUMNS});
   CREATE INDEX session_stamps ON sessions (id, stamp);
+  CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0;
   CREATE INDEX session_children ON sessions (parent_id);
   CREATE INDEX session_order ON sessions (updated, id, archived, parent_id, workdir, created)`;
 
@@ -117,3 +118,15 @@ export const summariesOf = (db: Database, ids: string[]): Summary[] =>
     "JOIN json_each(?) wanted ON wanted.value = s.id ORDER BY wanted.key",
     JSON.stringify(ids),
   );
+
+/** An answer that is drawn from many sessions may lack what was in the damaged part of one. */
+export function warnOfDamage(home: Home, db: Database, except: string[] = []): void {
+  const damaged = db.column<string>("id", "sessions WHERE readable AND summary ->> 'damaged' > 0");
+  const [first, ...others] = damaged.filter((id) => !except.includes(id));
+  if (first === undefined) return;
+  const which = others.length > 0 ? `Session ${first} and ${others.length} more are` : `Session ${first} is`;
+  home.warn({
+    code: "damage",
+    message: `${which} damaged, so something may be missing here. See: turnlog --doctor`,
+  });
+}

@@ -103,8 +103,10 @@ export function sameContent(a: FileState, b: FileState): boolean {
 }
 
 export const modeOf = (state: FileState): number | undefined => ("mode" in state ? state.mode : undefined);
+/** Windows keeps only whether a file may be written, and makes the other bits up. */
+const MODE_BITS = process.platform === "win32" ? 0o200 : 0o7777;
 export const sameState = (a: FileState, b: FileState): boolean =>
-  sameContent(a, b) && modeOf(a) === modeOf(b);
+  sameContent(a, b) && (((modeOf(a) ?? 0) ^ (modeOf(b) ?? 0)) & MODE_BITS) === 0;
 export const isRepository = (path: string): boolean => /(?:^|\/)\.(?:git|hg|jj|svn)$/.test(path);
 export const isCaptured = (change: Change): boolean =>
   change.before.kind !== "unknown" && change.after.kind !== "unknown";

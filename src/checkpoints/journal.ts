@@ -16,8 +16,8 @@ import {
   type Recorded,
   sameState,
 } from "./entries.js";
-import { changeLedger, type Ledger, type Site } from "./ledger.js";
-import { glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
+import { changeLedger, type Ledger, type Site, wasInterrupted } from "./ledger.js";
+import { flushNames, glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
 
 type Intent = Recorded<"intent">;
 
@@ -85,6 +85,7 @@ export async function recover(ledger: Ledger): Promise<void> {
     const what = `The ${intent.action} that was interrupted at ${intent.time}`;
     const warn = (message: string) => ledger.site.home.warn({ code: "interrupted", message });
     if (intent.files.every(({ path, after }) => sameState(glance(ledger, path), after))) {
+      if (ledger.writable) await flushNames(ledger, intent.files);
       const { id } = conclude(ledger, intent);
       if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
     } else if (ledger.writable) {
@@ -97,10 +98,8 @@ export async function recover(ledger: Ledger): Promise<void> {
           ? `, except in what was edited since: ${left.map(({ path }) => path).join(", ")}`
           : "";
       warn(`${what} has been rolled back${except}.`);
-    } else
-      warn(
-        `The ${intent.action} begun at ${intent.time} is not finished. If it was interrupted, the next command that changes files rolls it back.`,
-      );
+    } else if (wasInterrupted(ledger.site.home, ledger.site.id, intent.seq))
+      warn(`${what} is not finished. The next command that changes files rolls it back.`);
     await ledger.commit();
   }
 }

@@ -3,7 +3,7 @@ import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { readBackwards } from "../storage/codec.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
-import { acquire, holding, type Lock } from "../storage/lock.js";
+import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { checkVersion, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
@@ -172,6 +172,15 @@ export const lockLedger = (
   id: string,
   what = `the checkpoints of workspace ${id}`,
 ): Promise<Lock> => acquire(home.paths.ledgerLock(id), { what, waitMs: LOCK_WAIT_MS });
+
+/** For a reader that has seen an open intent. Its writer may be at work, or may have finished since. */
+export function wasInterrupted(home: Home, id: string, intent: number): boolean {
+  if (isHeld(home.paths.ledgerLock(id))) return false;
+  const [newest] = ownRecords<LedgerRecord>({ ...home, warn() {} }, home.paths.ledger(id), (view) =>
+    readBackwards(view, framed),
+  );
+  return newest?.open.includes(intent) ?? false;
+}
 
 /** Runs `work` under the ledger's lock. It commits what it wants kept. */
 export function changeLedger<T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {

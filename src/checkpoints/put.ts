@@ -8,7 +8,6 @@ import {
   linkSync,
   mkdirSync,
   openSync,
-  renameSync,
   rmdirSync,
   rmSync,
   symlinkSync,
@@ -17,9 +16,9 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
-import { flushAside, inGroups } from "../storage/aside.js";
+import { createAside, flushFolders, inGroups } from "../storage/aside.js";
 import { sha256 } from "../storage/blobs.js";
-import { temporaryIn, writeAtomically } from "../storage/files.js";
+import { renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
 import {
   ABSENT,
   type Change,
@@ -43,13 +42,13 @@ function replaceWith(path: string, make: (temporary: string) => void): void {
   const temporary = temporaryIn(dirname(path));
   try {
     make(temporary);
-    renameSync(temporary, path);
+    renameOver(temporary, path);
   } finally {
     rmSync(temporary, { force: true });
   }
 }
 
-function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile): void {
+function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile, built?: string): void {
   const { root, home } = ledger.site;
   const absolute = join(root, path);
   const sameFile = now.kind === "file" && (now.inode === undefined || isInPlace(now, file));
@@ -69,12 +68,10 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
     const other = join(root, file.linkedTo);
     replaceWith(absolute, (temporary) => linkSync(other, temporary));
   } else {
-    // A file is replaced whole, so that no kill leaves half of it. A new one has nothing to lose before the last flush.
+    // A file gets its name only when it is whole and on disk. Half of one could not be told from a person's edit.
     const adopt = keepingOwner(root, path);
-    writeAtomically(absolute, ledger.blobs.read(file.blob), {
-      flush: home.flush && now.kind !== "absent",
-      mode: file.mode,
-    });
+    if (built) renameOver(built, absolute);
+    else writeAtomically(absolute, ledger.blobs.read(file.blob), { flush: home.flush, mode: file.mode });
     adopt(file.mode);
   }
 }
@@ -102,7 +99,8 @@ function inWritableFolder(root: string, path: string, work: () => void): void {
   }
 }
 
-function put(ledger: Ledger, { path, before, after }: Change): void {
+/** `built` is a temporary file that holds the new content already. */
+function put(ledger: Ledger, { path, before, after }: Change, built?: string): void {
   const absolute = join(ledger.site.root, path);
   const now = glance(ledger, path);
   // Writing one name of a file has written its others.
@@ -115,7 +113,7 @@ function put(ledger: Ledger, { path, before, after }: Change): void {
   }
   const { root } = ledger.site;
   inWritableFolder(root, path, () => {
-    if (after.kind === "file") putFile(ledger, path, now, after);
+    if (after.kind === "file") putFile(ledger, path, now, after, built);
     else if (after.kind === "link")
       replaceWith(absolute, (temporary) => symlinkSync(after.target, temporary));
     else if (after.kind === "absent") (now.kind === "folder" ? rmdirSync : unlinkSync)(absolute);
@@ -132,6 +130,21 @@ function put(ledger: Ledger, { path, before, after }: Change): void {
 export const passesThroughAbsent = ({ before, after }: Change): boolean =>
   (before.kind === "folder") !== (after.kind === "folder");
 
+/** New files may be a whole tree that was removed, so they wait for the disk together. */
+async function create(ledger: Ledger, change: Change): Promise<void> {
+  const { root, home } = ledger.site;
+  const { path, after } = change;
+  const folder = glance(ledger, dirname(path));
+  if (after.kind !== "file" || folder.kind !== "folder" || !(folder.mode & 0o200)) return put(ledger, change);
+  const temporary = temporaryIn(dirname(join(root, path)));
+  try {
+    await createAside(temporary, ledger.blobs.read(after.blob), home.flush, after.mode);
+    put(ledger, change, temporary);
+  } finally {
+    rmSync(temporary, { force: true });
+  }
+}
+
 /** Makes the changes: what must go, from the inside out, then what must come, from the outside in. */
 export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
   const sorted = changes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
@@ -139,18 +152,19 @@ export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
     if (change.after.kind === "absent" || passesThroughAbsent(change))
       put(ledger, { ...change, after: ABSENT });
   }
-  for (const change of sorted.filter(({ after }) => after.kind !== "absent")) {
-    put(ledger, passesThroughAbsent(change) ? { ...change, before: ABSENT } : change);
-  }
-  const { root, home } = ledger.site;
-  if (!home.flush) return;
-  const created = changes.filter(
-    ({ before, after }) =>
-      after.kind === "file" && after.mode & 0o400 && before.kind !== "file" && before.kind !== "link",
+  const coming = sorted
+    .filter(({ after }) => after.kind !== "absent")
+    .map((change) => (passesThroughAbsent(change) ? { ...change, before: ABSENT } : change));
+  const isNew = ({ before, after }: Change) =>
+    before.kind === "absent" && after.kind === "file" && after.inode === undefined;
+  for (const change of coming) if (!isNew(change)) put(ledger, change);
+  await inGroups(coming.filter(isNew), (change) => create(ledger, change));
+  await flushNames(ledger, changes);
+}
+
+export async function flushNames({ site: { root, home } }: Ledger, changes: Change[]): Promise<void> {
+  const folders = home.flush ? [...new Set(changes.map(({ path }) => dirname(path)))] : [];
+  await flushFolders(
+    folders.filter((folder) => statsAt(root, folder)?.isDirectory()).map((folder) => join(root, folder)),
   );
-  await inGroups(created, ({ path }) => flushAside(join(root, path), "file"));
-  const folders = [...new Set(changes.map(({ path }) => dirname(path)))].filter((folder) =>
-    statsAt(root, folder)?.isDirectory(),
-  );
-  await inGroups(folders, (folder) => flushAside(join(root, folder), "folder"));
 }

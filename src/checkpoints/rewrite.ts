@@ -1,7 +1,7 @@
-/** The two reasons to rewrite a ledger: old checkpoints are collected, or a deleted session's prompts must go. */
-import { readdirSync, rmSync, statSync } from "node:fs";
+/** The reasons to rewrite a ledger: old checkpoints are collected, a deleted session's prompts must go, or it is damaged. */
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
-import { keepingBlobs } from "../storage/blobs.js";
+import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { LogItem } from "../storage/codec.js";
 import { viewing } from "../storage/file-view.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
@@ -9,6 +9,8 @@ import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { checkVersion } from "../storage/record-log.js";
+import { setDamageAside } from "../storage/salvage.js";
+import { Baseline } from "./baseline.js";
 import type { LedgerRecord } from "./entries.js";
 import { lockLedger } from "./ledger.js";
 
@@ -97,20 +99,48 @@ export async function expireCheckpoints(home: Home, id: string, before: Date): P
   return expired;
 }
 
-/** A checkpoint belongs to its workspace and stays, but the prompt that it quotes was its root session's. */
+/** The root session whose prompt a record quotes, if it quotes one. */
+function quoted(piece: Piece): string | undefined {
+  if (piece.kind !== "record" || !("prompt" in piece.record) || !piece.record.prompt) return undefined;
+  return "session" in piece.record ? piece.record.session : piece.record.sessions[0];
+}
+
+export const quotedSessions = (home: Home): Set<string> =>
+  new Set(workspaceIds(home).flatMap((id) => readPieces(home, id).flatMap((piece) => quoted(piece) ?? [])));
+
+/**
+ * A checkpoint belongs to its workspace and stays, but the prompt that it quotes was its root session's.
+ * A record names its session before its prompt, so one that a crash cut short can be told by that.
+ */
 export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<void> {
-  const quotes = (piece: Piece): piece is Piece & { kind: "record" } =>
-    piece.kind === "record" &&
-    "prompt" in piece.record &&
-    Boolean(piece.record.prompt) &&
-    sessions.has("session" in piece.record ? piece.record.session : (piece.record.sessions[0] ?? ""));
-  for (const id of workspaceIds(home).filter((each) => readPieces(home, each).some(quotes))) {
-    await rewrite(home, id, (pieces) =>
-      pieces.map((piece) =>
-        quotes(piece)
-          ? framed.encode({ ...piece.record, prompt: piece.record.type === "turn" ? "" : undefined })
-          : piece.bytes,
-      ),
-    );
+  const names = (bytes?: Buffer) => bytes && [...sessions].some((session) => bytes.includes(session));
+  const quotes = (piece: Piece) =>
+    piece.kind === "torn" ? names(piece.bytes) : sessions.has(quoted(piece) ?? "");
+  const withoutPrompt = (piece: Piece) =>
+    piece.kind === "record"
+      ? framed.encode({ ...piece.record, prompt: piece.record.type === "turn" ? "" : undefined })
+      : [];
+  for (const id of sessions.size > 0 ? workspaceIds(home) : []) {
+    const cutOff = home.paths.torn(home.paths.ledger(id));
+    if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(cutOff)))) continue;
+    await rewrite(home, id, (pieces) => {
+      if (names(ifPresent(() => readFileSync(cutOff)))) rmSync(cutOff);
+      return pieces.flatMap((piece) => (quotes(piece) ? withoutPrompt(piece) : piece.bytes));
+    });
   }
+}
+
+/** Clears a ledger of damage, and forgets a baseline that cannot be relied on, so that the next scan stores the tree again. */
+export function mendLedger(home: Home, id: string): Promise<void> {
+  return rewrite(home, id, () => {
+    const blobs = Baseline.load({ home: { ...home, warn() {} }, id })?.blobs();
+    if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))
+      rmSync(home.paths.baseline(id), { force: true });
+    const records = setDamageAside<LedgerRecord>(home, home.paths.ledger(id));
+    // What is lost can never be ended, and every hook would read back to it.
+    const left = new Set(records?.map(({ seq }) => seq));
+    return records?.map((record) =>
+      framed.encode({ ...record, open: record.open.filter((seq) => left.has(seq)) }),
+    );
+  });
 }

@@ -1,6 +1,6 @@
 /** Walking a workspace to see what has changed since the baseline. It needs no git, and never enters `.git`. */
 import { lstatSync, readdirSync, type Stats } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
@@ -70,7 +70,7 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
         if (reason) yield { path, stats: lstatSync(root), state: { kind: "unknown", reason } };
       } else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
       else if (stats.isDirectory()) {
-        if (`${root}/${path}` === store) continue;
+        if (join(root, path) === store) continue;
         const inner =
           DERIVED_FOLDERS.has(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
             ? undefined

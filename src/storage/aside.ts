@@ -1,11 +1,12 @@
 /** Waiting for the disk off the main thread, so that many files can wait together. */
-import { closeSync, fdatasync, fsync, open, openSync, rename } from "node:fs";
+import { closeSync, fchmodSync, fdatasync, fsync, open, openSync, rename, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
+import { FILE_MODE, isUnflushable, renameOver } from "./files.js";
 
 const OPEN_FILES = 16;
 
 /** Calls that wait for the disk on another thread. `node:fs/promises` costs more to load, and more for each call. */
-export const aside = {
+const aside = {
   open: promisify(open),
   fdatasync: promisify(fdatasync),
   fsync: promisify(fsync),
@@ -23,10 +24,36 @@ export async function inGroups<T>(items: T[], work: (item: T) => Promise<void>):
 /** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
 export async function flushAside(path: string, kind: "file" | "folder"): Promise<void> {
   if (kind === "folder" && process.platform === "win32") return;
-  const fd = openSync(path, process.platform === "win32" ? "r+" : "r");
+  let fd: number | undefined;
   try {
+    fd = openSync(path, process.platform === "win32" ? "r+" : "r");
     await aside.fsync(fd);
+  } catch (error) {
+    if (kind === "file" || !isUnflushable(error)) throw error;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+export const flushFolders = (folders: Iterable<string>): Promise<void> =>
+  inGroups([...new Set(folders)], (folder) => flushAside(folder, "folder"));
+
+/** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
+export async function createAside(
+  path: string,
+  bytes: Uint8Array,
+  flush: boolean,
+  mode?: number,
+): Promise<void> {
+  const fd = await aside.open(path, "wx", FILE_MODE);
+  try {
+    writeFileSync(fd, bytes);
+    if (mode !== undefined) fchmodSync(fd, mode);
+    if (flush) await aside.fdatasync(fd);
   } finally {
     closeSync(fd);
   }
 }
+
+export const renameAside = async (from: string, to: string): Promise<void> =>
+  process.platform === "win32" ? renameOver(from, to) : aside.rename(from, to);

@@ -3,10 +3,10 @@
  * name that exists can be trusted.
  */
 import { hash } from "node:crypto";
-import { closeSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { aside, flushAside, inGroups } from "./aside.js";
-import { FILE_MODE, ifPresent, makeFolder, temporaryIn } from "./files.js";
+import { createAside, flushFolders, inGroups, renameAside } from "./aside.js";
+import { ifPresent, makeFolder, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 
@@ -61,27 +61,17 @@ export class BlobBatch {
       if (!existsSync(path) || !readFileSync(path).equals(bytes)) await this.#store(hash, bytes);
     });
     // The folders of those that were found, too: whoever named one may not have flushed the name yet.
-    if (flush)
-      await inGroups([...new Set(pending.map(([hash]) => paths.blobFolder(hash)))], (folder) =>
-        flushAside(folder, "folder"),
-      );
+    if (flush) await flushFolders(pending.map(([hash]) => paths.blobFolder(hash)));
   }
 
-  /** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
   async #store(hash: string, bytes: Uint8Array): Promise<void> {
     const { paths, flush } = this.#home;
     for (const folder of [paths.staging, paths.blobFolder(hash)])
       if (!existsSync(folder)) makeFolder(folder, flush);
     const temporary = temporaryIn(paths.staging);
-    const fd = await aside.open(temporary, "wx", FILE_MODE);
     try {
-      try {
-        writeFileSync(fd, bytes);
-        if (flush) await aside.fdatasync(fd);
-      } finally {
-        closeSync(fd);
-      }
-      await aside.rename(temporary, paths.blob(hash));
+      await createAside(temporary, bytes, flush);
+      await renameAside(temporary, paths.blob(hash));
     } catch (error) {
       rmSync(temporary, { force: true });
       throw error;

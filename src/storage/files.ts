@@ -14,6 +14,7 @@ import { dirname, join } from "node:path";
 import { errno } from "../model/errors.js";
 
 export const FILE_MODE = 0o600;
+const LONGEST_PAUSE_MS = 1024;
 
 /** Runs `read`, and gives nothing if its file is not there. Any other failure is still one. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -25,9 +26,10 @@ export function ifPresent<T>(read: () => T): T | undefined {
   }
 }
 
+/** Folders that are made on the way are always flushed: a store's own is first made for a lock, and then holds logs. */
 export function makeFolder(path: string, flush = false): void {
   const first = mkdirSync(path, { recursive: true, mode: 0o700 });
-  if (first === undefined || !flush) return;
+  if (first === undefined || (!flush && first === path)) return;
   for (let made = path; made.length >= first.length; made = dirname(made)) flushFolder(dirname(made));
 }
 
@@ -40,14 +42,21 @@ export function openCreating(path: string, flags: string | number, flush = false
   return open();
 }
 
+/** Some shared file systems cannot flush a folder, and nobody can flush one that they may not read. */
+export const isUnflushable = (error: unknown): boolean =>
+  ["EINVAL", "ENOTSUP", "EACCES"].includes(errno(error) ?? "");
+
 /** Makes the names in a folder durable. Windows cannot, and journals them itself. */
 export function flushFolder(path: string): void {
   if (process.platform === "win32") return;
-  const fd = openSync(path, "r");
+  let fd: number | undefined;
   try {
+    fd = openSync(path, "r");
     fsyncSync(fd);
+  } catch (error) {
+    if (!isUnflushable(error)) throw error;
   } finally {
-    closeSync(fd);
+    if (fd !== undefined) closeSync(fd);
   }
 }
 
@@ -57,9 +66,23 @@ export const temporaryIn = (folder: string): string =>
 
 export const isTemporary = (name: string): boolean => name.startsWith(".turnlog-") && name.endsWith(".tmp");
 
+/** Windows refuses to replace a file while anyone, such as a reader or a virus scanner, has it open. */
+export function renameOver(from: string, to: string): void {
+  for (let pause = 1; ; pause *= 2) {
+    try {
+      renameSync(from, to);
+      return;
+    } catch (error) {
+      const inUse = process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(errno(error) ?? "");
+      if (!inUse || pause > LONGEST_PAUSE_MS) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause);
+    }
+  }
+}
+
 export function moveIntoPlace(temporary: string, path: string, flush: boolean): void {
   makeFolder(dirname(path), flush);
-  renameSync(temporary, path);
+  renameOver(temporary, path);
   if (flush) flushFolder(dirname(path));
 }
 

@@ -2,11 +2,13 @@
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
 import { readBackwards } from "./codec.js";
+import { writeAtomically } from "./files.js";
 import { framed } from "./framed.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
 import { checkVersion, ownRecords } from "./record-log.js";
+import { setDamageAside } from "./salvage.js";
 
 export type StoreFact =
   | { type: "header"; format: number }
@@ -44,5 +46,14 @@ export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void
     } finally {
       log.close();
     }
+  });
+}
+
+export function mendStoreLog(home: Home): Promise<void> {
+  const { storeLog, storeLogLock, staging } = home.paths;
+  return holding(acquire(storeLogLock, { what: storeLog }), () => {
+    const records = setDamageAside<StoreRecord>(home, storeLog);
+    if (records)
+      writeAtomically(storeLog, Buffer.concat(records.map(framed.encode)), { flush: true, staging });
   });
 }

@@ -1,5 +1,7 @@
 /** Delete and prune. */
+import { existsSync } from "node:fs";
 import { choose, descendantIds } from "../catalog/filter.js";
+import type { Database } from "../catalog/sqlite.js";
 import { summariesOf, summariesWhere } from "../catalog/summaries.js";
 import { purgeDeleted } from "../catalog/text-index.js";
 import { describeExperiences, type Experience, experienceRecords } from "../experiences/experiences.js";
@@ -14,6 +16,8 @@ import { Deletion } from "../upkeep/delete.js";
 import { type Lifted, type Spared, whySpared } from "../upkeep/prune.js";
 import type { Context } from "./context.js";
 import { familyOf, findSession, type SessionFilter, toFilter, upToDate } from "./listing.js";
+
+const PURGE_TRIES = 2;
 
 export interface DeleteOptions {
   dryRun?: boolean;
@@ -68,6 +72,29 @@ function copiesOf(context: Context, family: Summary[]): Deleted["copies"] {
   return copies;
 }
 
+/** A session whose folder is gone is compacted into the current one. */
+function rootsOf(context: Context, sessions: Summary[]): string[] {
+  const folders = new Set(
+    sessions.map(({ workdir }) => (workdir && existsSync(workdir) ? workdir : context.cwd)),
+  );
+  return [...folders].map((folder) => context.rootOf(folder));
+}
+
+/** While another process reads or writes the index, the old pages stay in its journal. */
+async function purgeIndex({ catalog, home }: Context): Promise<void> {
+  const purge = (db: Database) => {
+    purgeDeleted(db);
+    // An index that cannot be used is stood in for by one in memory, which has no journal: -1.
+    return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
+  };
+  for (let tries = 0; tries < PURGE_TRIES; tries++) {
+    if (catalog.read(purge)) return;
+    await new Promise((resolve) => setTimeout(resolve, 100));
+  }
+  const message = `${home.paths.index} is in use or cannot be written, so it may still hold words of what was deleted. Clear it: turnlog --reindex`;
+  home.warn({ code: "index", message });
+}
+
 export const undecided = (experiences: number): TurnlogError =>
   new TurnlogError(
     "needs_confirmation",
@@ -89,9 +116,9 @@ export async function deleteSession(
   );
   if (derived.length > 0 && !choice && !dryRun) throw undecided(derived.length);
   const [experiences, copies] = [describeExperiences(home, derived), copiesOf(context, sessions)];
-  const deletion = new Deletion(home, dryRun);
+  const deletion = new Deletion(home, dryRun, rootsOf(context, sessions));
   await deletion.remove(sessions, { forget: choice === "cleanup" ? derived : [] });
-  if (!dryRun) context.catalog.read(purgeDeleted);
+  if (!dryRun) await purgeIndex(context);
   return {
     sessions,
     experiences,
@@ -123,9 +150,10 @@ export async function prune(context: Context, options: PruneOptions): Promise<Pr
   const { home } = context;
   const { action = "preview" } = options;
   checkChoice("action", action, ["preview", "archive", "delete"]);
-  const deletion = new Deletion(home, action !== "delete");
+  const families = await oldFamilies(context, options);
+  const deletion = new Deletion(home, action !== "delete", rootsOf(context, families.flat()));
   const [sessions, spared]: [Summary[], Spared[]] = [[], []];
-  for (const family of await oldFamilies(context, options)) {
+  for (const family of families) {
     const protectedBy = whySpared(family, home.now(), options);
     // A writer may have come and gone since the listing.
     const check = () => {
@@ -144,7 +172,7 @@ export async function prune(context: Context, options: PruneOptions): Promise<Pr
       spared.push({ session: family[0], reason: "running" });
     }
   }
-  if (action === "delete" && sessions.length > 0) context.catalog.read(purgeDeleted);
+  if (action === "delete" && sessions.length > 0) await purgeIndex(context);
   return {
     action,
     sessions,

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { choose, descendantIds, type Filter } from "../catalog/filter.js";
 import { resolveSession } from "../catalog/resolve.js";
-import { summariesOf } from "../catalog/summaries.js";
+import { summariesOf, warnOfDamage } from "../catalog/summaries.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
@@ -118,6 +118,8 @@ export async function listSessions(context: Context, options: ListOptions): Prom
   const { filter, project } = await toFilter(context, options, { allProjects: false, roots: true });
   const { sessions, ...counts } = context.catalog.read((db) => {
     const { ids, elsewhere } = choose(db, filter, sort);
+    // One that has lost its header no longer says which project it is in.
+    warnOfDamage(context.home, db, ids);
     return { sessions: summariesOf(db, ids.slice(0, limit)), total: ids.length, elsewhere };
   });
   return { sessions: await upToDate(context, sessions), ...counts, project };

@@ -37,6 +37,7 @@ export async function repair(
   if (expectedRevision === undefined)
     return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
   const repaired = await repairSession(home, id, expectedRevision);
-  if (repaired.applied) catalog.read((db) => invalidateText(db, id));
+  // Even with nothing left to mend: the repair of another session may have brought back a blob that they share.
+  catalog.read((db) => invalidateText(db, id));
   return repaired;
 }

@@ -77,6 +77,9 @@ async function resume(
   const [{ workdir: own } = found] = await upToDate(context, [found]);
   const workdir = realPath(context.path(options.workdir ?? (own && existsSync(own) ? own : undefined)));
   const settings = await context.settings(workdir);
+  // Deleting a session looks for its readable copies and handoffs in the workspaces that the store knows.
+  if ((workdir !== own || found.sourceId) && existsSync(workdir))
+    await registerWorkspace(context.home, context.rootOf(workdir));
   const writer = await TranscriptWriter.open(context.home, found.id, { running: true });
   try {
     const changed = (["title", "profile"] as const).filter(

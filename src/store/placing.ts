@@ -22,7 +22,7 @@ export interface Relative {
   fill(staged: StagedTranscript, place: Pick<Header, "name" | "parentId">): unknown;
 }
 
-/** Copies a family of sessions under new ids. All of them appear, or none. */
+/** Copies a family of sessions under new ids. The root appears last, so its name never leads to half a family. */
 export async function copyFamily(
   context: Context,
   name: string,
@@ -43,7 +43,7 @@ export async function copyFamily(
       copy.seal();
     }
     await takingName(context, name, "", () => {
-      for (const copy of staged) copy.publish();
+      for (const copy of staged.toReversed()) copy.publish();
     });
     return staged.map((copy) => [copy.id, copy.fold.state.revision]);
   } finally {

@@ -1,7 +1,7 @@
 /** Usage reports: for one session, or for the whole store. */
 import { isAbsolute } from "node:path";
 import { exactMatches } from "../catalog/resolve.js";
-import { summariesWhere } from "../catalog/summaries.js";
+import { summariesWhere, warnOfDamage } from "../catalog/summaries.js";
 import { checkChoice, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import type { Usage } from "../model/usage.js";
@@ -69,6 +69,7 @@ export async function usage(context: Context, options: UsageOptions): Promise<Us
   checkChoice("by", by, GROUPINGS);
   if (since !== undefined && !(since instanceof Date && since.getTime() >= 0))
     throw new TurnlogError("bad_usage", '"since" must be a Date.');
+  context.catalog.read((db) => warnOfDamage(context.home, db));
   if (reference === undefined) {
     // An original comes before its copies, which began at the same time but were given their ids later.
     const all = context.catalog.read((db) =>

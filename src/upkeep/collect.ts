@@ -1,9 +1,10 @@
 /** Removing blobs that nothing refers to. It is safe beside running writers and hooks. */
 import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
 import { isBlobHash } from "../model/validate.js";
+import { flushFolders } from "../storage/aside.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
@@ -40,19 +41,29 @@ function checkWhole({ damaged }: References): void {
   if (!log) return;
   const advice = log.sessionId
     ? `Mend it first: turnlog --repair-session ${log.sessionId}`
-    : "To go on all the same: turnlog --gc --force";
+    : "To set the damage aside and go on: turnlog --gc --force";
   throw new TurnlogError(
     "conflict",
     `No blob was removed: ${log.path} is damaged, and what it lost may refer to any of them. ${advice}`,
   );
 }
 
-/** The folders of readable copies. One that a repository has made a link is not turnlog's. */
-export function copyFolders(home: Home): string[] {
-  return [...readRegistry(home).paths.values()].filter((root) => {
-    const { folder, artifacts } = workspaceLayout(root);
-    return [folder, artifacts].every((path) => ifPresent(() => lstatSync(path))?.isDirectory());
+/** The workspaces that have this folder in `.turnlog`. One that a repository has made a link is not turnlog's. */
+export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", others: string[] = []): string[] {
+  return [...new Set([...readRegistry(home).paths.values(), ...others])].filter((root) => {
+    const paths = workspaceLayout(root);
+    return [paths.folder, paths[inner]].every((path) => ifPresent(() => lstatSync(path))?.isDirectory());
   });
+}
+
+/** Removes files for good: a power cut does not bring them back. */
+export async function removeFiles(paths: string[]): Promise<void> {
+  const folders = new Set<string>();
+  for (const path of paths.filter((each) => lstatSync(each, { throwIfNoEntry: false }))) {
+    rmSync(path, { force: true });
+    folders.add(dirname(path));
+  }
+  await flushFolders(folders);
 }
 
 export async function collectBlobs(
@@ -77,15 +88,18 @@ export async function collectBlobs(
   if (preview || estimate.blobs === 0) return estimate;
 
   // Whoever stores or copies a blob holds this lock, shared, until the reference to it is durable.
-  return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", waitMs: WAIT_MS }), () => {
+  return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", waitMs: WAIT_MS }), async () => {
     references.update();
     const { found, ...freed } = unreachable();
     const ids = new Set(found.map((hash) => `${artifactId(hash)}.txt`));
-    for (const { artifacts } of copyFolders(home).map(workspaceLayout)) {
-      for (const name of namesIn(artifacts))
-        if (ids.has(name)) rmSync(join(artifacts, name), { force: true });
-    }
-    for (const hash of found) rmSync(home.paths.blob(hash), { force: true });
+    const copies = workspacesWith(home, "artifacts")
+      .map(workspaceLayout)
+      .flatMap(({ artifacts }) =>
+        namesIn(artifacts).flatMap((name) => (ids.has(name) ? join(artifacts, name) : [])),
+      );
+    // Copies first, since they are found by their blobs.
+    await removeFiles(copies);
+    await removeFiles(found.map(home.paths.blob));
     return freed;
   });
 }

@@ -1,15 +1,14 @@
-import { rmSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { forgetPrompts } from "../checkpoints/rewrite.js";
 import { type ExperienceRecord, forgetExperiences } from "../experiences/experiences.js";
 import { TurnlogError } from "../model/errors.js";
 import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { flushFolder } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { sessionOfFile } from "../storage/layout.js";
+import { sessionOfFile, workspaceLayout } from "../storage/layout.js";
 import { recordFacts } from "../storage/store-log.js";
-import { collectBlobs, type Freed, namesIn, sizeOf } from "./collect.js";
+import { collectBlobs, type Freed, namesIn, removeFiles, sizeOf, workspacesWith } from "./collect.js";
 import { whileIdle } from "./idle.js";
 import { type Log, References, sessionLog } from "./references.js";
 
@@ -22,11 +21,16 @@ export class Deletion {
   readonly #theirs: References;
   /** By session, the files that repairs have kept. */
   readonly #originals = new Map<string | undefined, string[]>();
+  /** The workspaces that hold handoffs, and the files in them that have been counted. */
+  readonly #roots: string[];
+  readonly #handoffs = new Set<string>();
   #bytes = 0;
 
-  constructor(home: Home, dryRun: boolean) {
+  /** `roots` are the sessions' workspaces, which the store may not know if they were only imported from. */
+  constructor(home: Home, dryRun: boolean, roots: string[] = []) {
     this.#home = home;
     this.#dryRun = dryRun;
+    this.#roots = workspacesWith(home, "handoffs", roots);
     this.#theirs = new References(home);
     for (const name of namesIn(home.paths.sessions).filter((each) => each.includes(".original-"))) {
       const id = sessionOfFile(name);
@@ -49,13 +53,17 @@ export class Deletion {
       const files = family.toReversed().flatMap(({ id }) => this.#filesOf(id));
       for (const log of files.flatMap((path) => sessionLog(home, basename(path)) ?? []))
         this.#noteBlobsOf(log);
-      for (const path of files) this.#bytes += sizeOf(path);
+      const handoffs = family.flatMap(({ id }) => this.#handoffsOf(id));
+      for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
       if (this.#dryRun) return;
       await forgetExperiences(home, forget);
       await recordFacts(home, () =>
         family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
       );
-      for (const path of files) rmSync(path, { force: true });
+      // Until the root's transcript has gone, the command can be run again. The references go before the blobs do.
+      const rootLogs = FORMATS.map((format) => home.paths.transcript(family[0]?.id ?? "", format));
+      await removeFiles([...handoffs, ...files.filter((path) => !rootLogs.includes(path))]);
+      await removeFiles(files.filter((path) => rootLogs.includes(path)));
     };
     await (this.#dryRun ? work() : whileIdle(home, family, work));
     for (const { id } of family) this.#sessions.add(id);
@@ -68,11 +76,7 @@ export class Deletion {
   /** Gives the blobs that went, and the bytes of everything that did. */
   async finish(onProgress?: (done: number, total: number) => void): Promise<Freed> {
     const home = this.#home;
-    if (!this.#dryRun && this.#sessions.size > 0) {
-      // The references must be gone for good before the blobs are.
-      flushFolder(home.paths.sessions);
-      await forgetPrompts(home, this.#sessions);
-    }
+    if (!this.#dryRun) await forgetPrompts(home, this.#sessions);
     const preview = this.#dryRun ? { sessions: this.#sessions, experiences: this.#experiences } : undefined;
     try {
       const { blobs, bytes } = await collectBlobs(home, { among: this.#theirs.blobs, preview, onProgress });
@@ -97,6 +101,19 @@ export class Deletion {
       ...logs.map(paths.torn),
       ...logs,
     ];
+  }
+
+  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since it is told by the session's own. */
+  #handoffsOf(id: string): string[] {
+    const textOf = (path: string) =>
+      lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;
+    return this.#roots.map(workspaceLayout).flatMap(({ handoff, handoffOf }) => {
+      const own = textOf(handoffOf(id));
+      if (!own) return [];
+      if (this.#handoffs.has(handoff) || !textOf(handoff)?.equals(own)) return [handoffOf(id)];
+      this.#handoffs.add(handoff);
+      return [handoff, handoffOf(id)];
+    });
   }
 
   /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */

@@ -2,9 +2,11 @@
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import type { Catalog } from "../catalog/catalog.js";
-import { summariesWhere } from "../catalog/summaries.js";
+import { Baseline } from "../checkpoints/baseline.js";
 import type { Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
+import { wasInterrupted } from "../checkpoints/ledger.js";
 import { workspaceIds } from "../checkpoints/rewrite.js";
+import { experienceRecords } from "../experiences/experiences.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { plural, shellWord } from "../model/text.js";
@@ -15,13 +17,15 @@ import { transcriptFile } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { isHeld } from "../storage/lock.js";
 import { ownRecords } from "../storage/record-log.js";
 import { readRows } from "../usage/sidecar.js";
 import { readRegistry } from "../workspaces/registry.js";
 import { allBlobs } from "./collect.js";
 import { type DiskUse, measureDisk } from "./disk-use.js";
+import { checkIndex } from "./index-check.js";
 import { inspectTranscript } from "./repair.js";
+
+const SET_ASIDE = "turnlog --gc --force --yes";
 
 export interface Finding {
   about: "transcript" | "ledger" | "store" | "index" | "hooks";
@@ -78,12 +82,8 @@ function* examineLedger(
   isSound: (hash: string) => boolean,
 ): Generator<Finding> {
   const path = home.paths.ledger(id);
-  const damage: Finding[] = [];
-  const noting: Home = {
-    ...home,
-    warn: ({ message }) =>
-      damage.push({ about: "ledger", message, fix: "turnlog --gc --force --older-than 0" }),
-  };
+  const damage: string[] = [];
+  const noting: Home = { ...home, warn: ({ message }) => damage.push(message) };
   const [lacking, intents] = [[] as Checkpoint[], new Set<number>()];
   let open: number[] = [];
   for (const record of ownRecords<LedgerRecord>(noting, path)) {
@@ -91,17 +91,22 @@ function* examineLedger(
     if (record.type === "intent") intents.add(record.seq);
     open = record.open;
   }
-  yield* damage.slice(0, 1).map((finding) => ({
-    ...finding,
-    message: `${finding.message} Only collecting the checkpoints up to there clears it.`,
-  }));
+  if (
+    Baseline.load({ home: noting, id })
+      ?.blobs()
+      .some((hash) => !isSound(hash))
+  )
+    damage.push(
+      `The stored copy of ${root ?? path} lacks a file, so a command that changes it could not be undone.`,
+    );
+  for (const message of damage.slice(0, 1)) yield { about: "ledger", message, fix: SET_ASIDE };
   const newest = lacking.at(-1);
   if (newest) {
     const days = Math.floor((home.now().getTime() - Date.parse(newest.time)) / 86_400_000);
     const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all of that age, in every project.`;
     yield { about: "ledger", message, fix: `turnlog --gc --older-than ${Math.max(0, days)}` };
   }
-  if (root && open.some((seq) => intents.has(seq)) && !isHeld(home.paths.ledgerLock(id))) {
+  if (root && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
     const message = `A write or an undo in ${root} was interrupted. The next command that changes files there rolls it back.`;
     yield { about: "ledger", message, fix: `cd ${shellWord(root)} && turnlog --checkpoint recover` };
   }
@@ -123,15 +128,8 @@ export async function diagnose(
       findings.push({ about, message: error.message, fix: null });
     }
   };
-  const [sessions, verdict] = catalog.read(
-    (db) =>
-      [
-        summariesWhere(db, "ORDER BY id"),
-        db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check,
-      ] as const,
-  );
-  if (verdict !== "ok")
-    findings.push({ about: "index", message: `${paths.index}: ${verdict}.`, fix: "turnlog --reindex" });
+  const { sessions, flaw } = checkIndex(home, catalog);
+  if (flaw) findings.push({ about: "index", message: `${paths.index}: ${flaw}.`, fix: "turnlog --reindex" });
 
   const blobs = allBlobs(home);
   const steps = blobs.length + sessions.length;
@@ -149,11 +147,16 @@ export async function diagnose(
   }
   const roots = readRegistry({
     ...home,
-    warn: ({ message }) => findings.push({ about: "store", message, fix: null }),
+    warn: ({ message }) => findings.push({ about: "store", message, fix: SET_ASIDE }),
   }).paths;
+  for (const { id, blobs } of experienceRecords({ ...home, warn() {} })) {
+    const message = `The text of experience ${id} is missing or damaged.`;
+    if (!isSound(blobs[0]))
+      findings.push({ about: "store", message, fix: `turnlog --forget-experience ${id}` });
+  }
   for (const id of workspaceIds(home))
     examine("ledger", () => examineLedger(home, id, roots.get(id), isSound));
   // A log that cannot be opened may need any blob.
-  const allRead = findings.every(({ about, fix }) => about === "store" || fix !== null);
+  const allRead = findings.every(({ fix }) => fix !== null);
   return { findings, sessions: sessions.length, ...measureDisk(home, sessions, allRead) };
 }

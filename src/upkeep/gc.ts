@@ -1,7 +1,16 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { expireCheckpoints, expiryOf, workspaceIds } from "../checkpoints/rewrite.js";
+import {
+  expireCheckpoints,
+  expiryOf,
+  forgetPrompts,
+  mendLedger,
+  quotedSessions,
+  workspaceIds,
+} from "../checkpoints/rewrite.js";
+import { findTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
+import { mendStoreLog, storeRecords } from "../storage/store-log.js";
 import { type Collection, collectBlobs, namesIn, sizeOf } from "./collect.js";
 
 /** No file that is still being built goes this long without a write. */
@@ -15,6 +24,20 @@ export interface Collected {
   leftovers: number;
   /** Of the blobs and the leftovers. */
   bytes: number;
+}
+
+/**
+ * Finishes what an interrupted deletion left in the ledgers. An imported session, whose id has no date in
+ * it, has checkpoints before its first import, so it counts as deleted only if the store says so.
+ */
+async function forgetDeleted(home: Home): Promise<void> {
+  const deleted = new Set<string>();
+  for (const record of storeRecords({ ...home, warn() {} }))
+    if (record.type === "deleted") deleted.add(record.id);
+  const gone = [...quotedSessions(home)].filter(
+    (id) => (id.includes("-") || deleted.has(id)) && !findTranscript(home, id),
+  );
+  await forgetPrompts(home, new Set(gone));
 }
 
 export async function collectGarbage(
@@ -32,6 +55,11 @@ export async function collectGarbage(
   for (const [id, expiry] of expiries)
     checkpoints += dryRun || !before ? expiry.checkpoints : await expireCheckpoints(home, id, before);
   if (!dryRun || !freed) freed = await collectBlobs(home, { force, onProgress });
+  if (!dryRun && force) {
+    await mendStoreLog(home);
+    for (const id of workspaceIds(home)) await mendLedger(home, id);
+  }
+  if (!dryRun) await forgetDeleted(home);
 
   const leftovers = namesIn(home.paths.staging)
     .map((name) => join(home.paths.staging, name))

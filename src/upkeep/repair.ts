@@ -13,7 +13,7 @@ import { flushFolder, ifPresent } from "../storage/files.js";
 import { salvageFrame } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
-import { copyFolders } from "./collect.js";
+import { workspacesWith } from "./collect.js";
 import { whileIdle } from "./idle.js";
 
 export interface Inspection {
@@ -52,7 +52,7 @@ function walk(file: TranscriptFile, visit: (record: SessionRecord) => void): Ins
 }
 
 function soundCopy(home: Home, hash: string): Buffer | undefined {
-  return copyFolders(home)
+  return workspacesWith(home, "artifacts")
     .map((root) => ifPresent(() => readFileSync(workspaceLayout(root).artifact(artifactId(hash)))))
     .find((bytes) => bytes && sha256(bytes) === hash);
 }

@@ -16,16 +16,18 @@ import { isWithin } from "./root.js";
 export interface Registry {
   /** By id. */
   paths: Map<string, string>;
+  /** The ids whose path another workspace has taken. */
+  displaced: Set<string>;
   moves: { from: string; to: string; time: string }[];
 }
 
 export function readRegistry(home: Home): Registry {
-  const registry: Registry = { paths: new Map(), moves: [] };
+  const registry: Registry = { paths: new Map(), displaced: new Set(), moves: [] };
   for (const record of storeRecords(home)) {
     if (record.type !== "workspace") continue;
     // A workspace that is put at a path takes it from any that was there.
     for (const [id, path] of record.from ? registry.paths : [])
-      if (path === record.path) registry.paths.delete(id);
+      if (path === record.path && registry.paths.delete(id)) registry.displaced.add(id);
     registry.paths.set(record.id, record.path);
     if (record.from) registry.moves.push({ from: record.from, to: record.path, time: record.time });
   }
@@ -51,17 +53,21 @@ function readMarker(root: string): string | undefined {
   return stats?.isFile() && stats.size < 100 ? readFileSync(marker, "utf8").trim() : undefined;
 }
 
-function moveTo(registry: Registry, root: string): StoreFact | undefined {
+function moveTo(home: Home, registry: Registry, root: string): StoreFact | undefined {
   const id = idAt(registry, root) ? undefined : readMarker(root);
-  const from = id && registry.paths.get(id);
-  return id && from && !existsSync(from) ? { type: "workspace", id, path: root, from } : undefined;
+  if (!id) return undefined;
+  const from = registry.paths.get(id);
+  if (from) return existsSync(from) ? undefined : { type: "workspace", id, path: root, from };
+  // A ledger that the store knows nothing of: damage has taken the record of where it belongs.
+  const lost = /^[0-9a-f]+$/.test(id) && !registry.displaced.has(id) && existsSync(home.paths.ledger(id));
+  return lost ? { type: "workspace", id, path: root } : undefined;
 }
 
 /** The registry, after recording the move if the workspace at `root` has come from somewhere else. */
 export async function registryFor(home: Home, root: string): Promise<Registry> {
   const registry = readRegistry(home);
-  if (!moveTo(registry, root)) return registry;
-  await recordFacts(home, () => [moveTo(readRegistry(home), root) ?? []].flat());
+  if (!moveTo(home, registry, root)) return registry;
+  await recordFacts(home, () => [moveTo(home, readRegistry(home), root) ?? []].flat());
   return readRegistry(home);
 }
 

@@ -1,14 +1,20 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { ifPresent } from "../storage/files.js";
+import { errno } from "../model/errors.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 
-/** The path with links resolved, as far as it exists. */
+/** The path with links resolved, as far as it exists and can be seen. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
   const parent = dirname(absolute);
   if (parent === absolute) return absolute;
-  return ifPresent(() => realpathSync.native(absolute)) ?? join(realPath(parent), basename(absolute));
+  try {
+    return realpathSync.native(absolute);
+  } catch (error) {
+    // An imported session may name a folder of another user's.
+    if (!["ENOENT", "ENOTDIR", "EACCES"].includes(errno(error) ?? "")) throw error;
+    return join(realPath(parent), basename(absolute));
+  }
 }
 
 export const isWithin = (path: string, folder: string): boolean =>

@@ -161,6 +161,21 @@ describe("doctor", () => {
     return { box, transcript, ledger: layout(box.home).ledger(id) };
   }
 
+  test("mends a ledger and store.log at the cost of the damaged records alone, and keeps their bytes", async () => {
+    const { box, ledger } = await healthy();
+    await box.workspace.writeFile("b", "second");
+    await box.store.addExperience("a lesson");
+    harm(ledger, "checkpoint", "Checkpoint");
+    // The record of where the workspace is.
+    harm(layout(box.home).storeLog, "workspace", "Workspace");
+    expect(mendEverything(box)).toBe(2);
+    expect(readFileSync(`${ledger}.torn`, "latin1")).toContain("Checkpoint");
+    expect((await box.checkpoints()).map(({ id }) => id)).toEqual([2]);
+    expect(await box.store.experiences()).toMatchObject([{ text: "a lesson" }]);
+    await box.workspace.undo();
+    expect(existsSync(box.path("b"))).toBe(false);
+  });
+
   test("passes a sound store, and accounts for every byte", async () => {
     const { box } = await healthy();
     box.write(blobOf(box, "orphan"), "orphan");
@@ -193,6 +208,26 @@ describe("doctor", () => {
         db.exec("UPDATE sessions SET summary = json_set(summary, '$.messages', 99)");
         db.close();
       },
+    ],
+    [
+      "an index that has lost a word's place",
+      async ({ box }) => {
+        const db = new (await import("../../src/catalog/sqlite.ts")).Database(join(box.home, "index.db"));
+        db.exec("UPDATE places SET at = at + 1 WHERE at > 0");
+        db.close();
+      },
+    ],
+    [
+      "a file that is missing from the stored copy of the tree",
+      async ({ box }) => {
+        box.write("untouched", "only the baseline has this");
+        await box.shell("true");
+        rmSync(blobOf(box, "only the baseline has this"));
+      },
+    ],
+    [
+      "an experience that has lost its text",
+      async ({ box }) => rmSync(blobOf(box, (await box.store.addExperience("a lesson")).text)),
     ],
     [
       "a conversion that was cut short",

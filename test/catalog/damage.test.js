@@ -1,0 +1,45 @@
+import { readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { Database } from "../../src/catalog/sqlite.ts";
+import { sandbox } from "../support/sandbox.js";
+
+function indexed() {
+  const box = sandbox();
+  box.append("work", [
+    { role: "user", content: "first" },
+    { role: "user", content: "heron", usage: { input: 1 } },
+  ]);
+  const { transcript } = box.json(["--inspect-session"]);
+  utimesSync(transcript, 1e9, 1e9);
+  box.ok(["--search-sessions", "heron"]);
+  const zero = (word) =>
+    writeFileSync(
+      transcript,
+      readFileSync(transcript, "latin1").replace(word, "\0".repeat(word.length)),
+      "latin1",
+    );
+  return { box, transcript, zero };
+}
+
+test("a search, a total and a list that a damaged session may be missing from say so", () => {
+  const { box, zero } = indexed();
+  for (const word of ["header", "heron"]) zero(word);
+  for (const args of [["--search-sessions", "heron"], ["--usage"], ["--list-sessions"]])
+    expect(box.run(args).stderr).toContain("is damaged");
+});
+
+test("a match that has rotted since it was indexed is reported", () => {
+  const { box, transcript, zero } = indexed();
+  zero("heron");
+  utimesSync(transcript, 1e9, 1e9);
+  expect(box.run(["--search-sessions", "heron"]).stderr).toContain("is damaged");
+});
+
+test("an index with a row that is no longer JSON is built again", () => {
+  const { box } = indexed();
+  const db = new Database(join(box.home, "index.db"));
+  db.exec("UPDATE sessions SET readable = 0, summary = substr(summary, 2)");
+  db.close();
+  expect(box.json(["--list-sessions"]).sessions).toMatchObject([{ name: "work" }]);
+});
