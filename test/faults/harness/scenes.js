@@ -1,0 +1,114 @@
+/**
+ * The commands that faults are brought upon.
+ *
+ * - `prepare` adds to the world once, and `arrange` before each run.
+ * - `input(seen)` is the command's stdin, given what the store holds already.
+ * - `afterwards` goes on from the finished command, to show what it was for.
+ * - `growing`: a new session may be seen with only its first messages.
+ * - `secret` is a word that must be nowhere once the command has finished.
+ * - `mute`: a hook exits with 0 whatever happens, and tells only its log.
+ */
+import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { FORMATS, jsonl } from "../../support/sandbox.js";
+import { uuid } from "../../support/transcripts.js";
+import { agentsFile, turn } from "./world.js";
+
+const HOOK = ["--hook", "claude-code"];
+const hookEvent = (box, event) =>
+  JSON.stringify({
+    session_id: uuid(1),
+    cwd: box.cwd,
+    hook_event_name: event,
+    tool_use_id: "call",
+    tool_name: "Bash",
+    tool_input: { command: "make" },
+  });
+const shellCommand = (box) => box.write("a", "overwritten by a command\n");
+
+/** As a host does, it sends again what was not acknowledged. */
+function appending(name, had) {
+  const messages = ["zeta", "eta"].flatMap(turn);
+  const stored = (seen) => seen.sessions[name]?.filter(({ type }) => type === "message").length ?? 0;
+  return {
+    args: ["--append", name, "--json"],
+    input: (_, seen) => jsonl(messages.slice(stored(seen) - had)),
+  };
+}
+
+function family(box) {
+  agentsFile(box, 2, ["iota"], "helper");
+  return agentsFile(box, 2, ["theta"]);
+}
+const FAMILY = `../home/.claude/projects/app/${uuid(2)}.jsonl`;
+
+const scenes = (format) => ({
+  append: appending("main", 12),
+  "the first append to a store": { ...appending("first", 0), empty: true, growing: true },
+  import: { prepare: family, args: ["--import-session", FAMILY] },
+  "import of a copy": { prepare: family, args: ["--import-session", FAMILY, "--as", "copy"] },
+  "import of a bundle": {
+    async prepare(box, store) {
+      await store.export("main", { out: `${box.userHome}/bundle`, to: format });
+      await store.delete("main");
+    },
+    args: ["--import-session", "../home/bundle"],
+  },
+  sync: {
+    prepare: (box) => [agentsFile(box, 1, ["epsilon", "kappa", "lambda"]), family(box)],
+    args: ["--sync"],
+  },
+  compaction: { args: ["--compact", "main"] },
+  fork: { args: ["--fork-session", "main", "--as", "fork"] },
+  conversion: { args: ["--convert-session", "main", "--to", FORMATS.find((other) => other !== format)] },
+  repair: {
+    async prepare(_, store) {
+      const { transcript } = await store.inspect("bystander");
+      writeFileSync(transcript, readFileSync(transcript, "latin1").replace("Look", "\0\0\0\0"), "latin1");
+    },
+    args: ["--repair-session", "bystander", "--apply", "--expected-revision", "6"],
+  },
+  "a checkpointed write": { args: ["--write-file", "new/deep/c", "--session", "main"], input: () => "new\n" },
+  "a write to a file with two names": {
+    arrange: (box) => linkSync(box.path("a"), box.path("../home/a")),
+    args: ["--write-file", "a"],
+    input: () => "written in place\n",
+  },
+  "the checkpoint before a command": {
+    prepare: (box) => box.write("a", "only the person has seen this\n"),
+    args: HOOK,
+    input: (box) => hookEvent(box, "PreToolUse"),
+    mute: true,
+    async afterwards(box, store) {
+      shellCommand(box);
+      await store.workspace().undo({ force: true });
+    },
+  },
+  "the checkpoint after a command": {
+    prepare: (box) => [box.ok(HOOK, { input: hookEvent(box, "PreToolUse") }), shellCommand(box)],
+    args: HOOK,
+    input: (box) => hookEvent(box, "PostToolUse"),
+    mute: true,
+    afterwards: (_, store) => store.workspace().undo(),
+  },
+  restore: { args: ["--checkpoint", "restore", "1"], afterwards: (_, store) => store.workspace().redo() },
+  delete: {
+    prepare: (_, store) => store.compact("main"),
+    args: ["--delete-session", "main", "--yes"],
+    secret: "gamma",
+  },
+  "delete of an imported session": {
+    args: ["--delete-session", uuid(1), "--yes"],
+    afterwards: (_, store) => store.sync(),
+  },
+  gc: {
+    prepare: async (_, store) => rmSync((await store.inspect("child")).transcript),
+    args: ["--gc", "--older-than", "0", "--yes"],
+  },
+});
+
+export const SCENES = FORMATS.flatMap((format) =>
+  Object.entries(scenes(format)).map(([name, scene]) => ({ name, format, ...scene })),
+);
+
+export const sceneNamed = (name, format = "msgpack") =>
+  SCENES.find((scene) => scene.name === name && scene.format === format);
