@@ -169,14 +169,15 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     return { command, operand: undefined, options: { ...options, program: words } };
   }
 
-  const standsIn = given.has("continue") && /^\[?S\]?$/.test(command.operand ?? "");
-  const room = command.operand && !standsIn ? command.operand.split(" ").length : 0;
+  const standsIn = given.has("continue") && /^\[?S\b/.test(command.operand ?? "");
+  const places = command.operand?.split(" ").slice(standsIn ? 1 : 0) ?? [];
+  const room = places.length;
   if (words.length > room)
     throw wrong(
       `${label} was given an extra word, "${words[room]}". Put quotes around words that belong together.`,
     );
   const [operand, second] = words;
-  if (words.length < room && !command.operand?.startsWith("[")) {
+  if (words.length < room && !command.operand?.startsWith("[") && !places[words.length]?.startsWith("[")) {
     throw wrong(
       `${label} needs ${command.operandChoices?.join(", ") ?? command.operand}. See turnlog ${label} --help.`,
     );

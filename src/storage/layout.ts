@@ -34,9 +34,12 @@ export function layout(root: string) {
     holder: (id: string) => join(running, id),
     /** Its time says when a hooked agent last worked in the session. */
     lease: (id: string) => join(running, `${id}${LEASE}`),
+    /** What hooks tell the MCP server about who is at work. Derived, and gone when the turn ends. */
+    callers: join(root, "callers"),
     /** Where a recorder takes input for its program. */
     socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
+    notesLock: (id: string) => join(root, "locks", `notes-${id}`),
     ledgerLock: (workspace: string) => join(root, "locks", `workspace-${workspace}`),
     namesLock: join(root, "locks", "names"),
     tabsLock: join(root, "locks", "tabs"),
@@ -96,6 +99,8 @@ export function bundleLayout(stem: string) {
     transcript: (format: Format) => `${stem}.${format}`,
     usage: `${stem}.usage.jsonl`,
     child: (id: string, format: Format) => `${stem}.children/${id}.${format}`,
+    /** The exported session's or, with an id, a descendant's. */
+    notes: (id?: string) => (id ? `${stem}.children/${id}.notes` : `${stem}.notes`),
     blob: (hash: string) => `blobs/${hash}`,
   };
 }

@@ -1,7 +1,7 @@
 /** What every operation on a store starts from. */
 import { resolve } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
-import { type Layer, mergeLayers, readLayers } from "../config/layers.js";
+import { type ConfigSources, type Layer, mergeLayers, readLayers } from "../config/layers.js";
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
 import { TurnlogError, type Warning } from "../model/errors.js";
@@ -65,17 +65,20 @@ export class Context {
     return workspaceRoot(this.path(folder), this.places.userHome);
   }
 
-  /** The layers of settings for a folder. They are read once for each workspace. */
-  layers(folder?: string): Promise<Layer[]> {
-    const root = this.rootOf(folder);
+  configSources(root = this.rootOf()): ConfigSources {
     const overlay = this.env.TURNLOG_CONFIG_DIR;
-    const sources = {
+    return {
       user: configFiles(this.places.config),
       project: [...configFiles(root), ...configFiles(workspaceLayout(root).folder)],
       overlay: overlay ? configFiles(this.path(overlay)) : [],
       env: this.env,
     };
-    const layers = this.#layers.get(root) ?? readLayers(sources, this.home.warn);
+  }
+
+  /** The layers of settings for a folder. They are read once for each workspace. */
+  layers(folder?: string): Promise<Layer[]> {
+    const root = this.rootOf(folder);
+    const layers = this.#layers.get(root) ?? readLayers(this.configSources(root), this.home.warn);
     this.#layers.set(root, layers);
     return layers;
   }

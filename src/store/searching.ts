@@ -5,6 +5,7 @@ import { refreshText } from "../catalog/text-index.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { mayHoldSecret } from "../redaction/hints.js";
 import { maskSummary } from "../redaction/mask.js";
+import type { SecretFinder } from "../redaction/secrets.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
 import type { Context } from "./context.js";
@@ -21,7 +22,13 @@ export interface SearchOptions extends SessionFilter {
   mask?: boolean;
 }
 
-export async function search(context: Context, text: string, options: SearchOptions): Promise<Found> {
+/** With `finder`, it masks by that and not by the settings. */
+export async function search(
+  context: Context,
+  text: string,
+  options: SearchOptions,
+  finder?: SecretFinder,
+): Promise<Found> {
   const { literal = false, limit = 20, sort } = options;
   checkCount("limit", limit, 0);
   const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
@@ -39,7 +46,7 @@ export async function search(context: Context, text: string, options: SearchOpti
   const shown = [...found.hits.map(({ passage }) => passage.context), ...sessions.map(labelOf)];
   const masking =
     options.mask && ((await context.settings()).redact.patterns.length > 0 || shown.some(mayHoldSecret));
-  const find = masking ? await context.secretFinder() : undefined;
+  const find = masking ? await context.secretFinder() : finder;
   return {
     ...found,
     hits: found.hits.map(({ passage, ...hit }) => ({ ...hit, ...snippetOf(passage, find) })),

@@ -12,7 +12,7 @@ interface Flag {
 
 function nextFor(value: string | undefined, choices: readonly string[]): Flag["next"] {
   if (choices.length > 0) return [...new Set(choices)];
-  return /PATH|DIR|OLD/.test(value ?? "") ? "path" : /^\[?S\]?$/.test(value ?? "") ? "session" : undefined;
+  return /PATH|DIR|OLD/.test(value ?? "") ? "path" : /^\[?S\b/.test(value ?? "") ? "session" : undefined;
 }
 
 function allFlags(): Flag[] {
