@@ -4,6 +4,7 @@ import { mapStrings } from "../model/json.js";
 import { type Artifact, type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { countLines } from "../model/text.js";
+import { isRecalled, isServedByTurnlog, toolAtEnd } from "../model/tools.js";
 import type { BlobSink } from "../storage/blobs.js";
 import { envelope } from "./envelope.js";
 import { isPage } from "./read.js";
@@ -11,8 +12,14 @@ import { isPage } from "./read.js";
 /** Agents copy images, instructions and whole files from one entry to the next. From this size, they are shared. */
 export const LONG_STRING_CHARS = 16 * 1024;
 
-/** Offloading what these return would send the model round in a circle. They may come with an MCP prefix. */
-const RETRIEVAL_TOOL = /(?:^|_)(?:read_artifact|grep_artifact)$|^(?:mcp_+turnlog_+)?(?:history|notes)$/;
+/**
+ * Offloading what these return would send the model round in a circle. Another server may have a `history`
+ * too, so under a prefix that does not say turnlog, it is the reply's own mark that tells.
+ */
+function isRetrieval(name = ""): boolean {
+  const tool = toolAtEnd(name);
+  return tool !== undefined && (tool === name || tool.endsWith("_artifact") || isServedByTurnlog(name));
+}
 
 export interface Offloader {
   settings: Pick<Settings, "lid" | "artifacts">;
@@ -25,7 +32,7 @@ export interface Offloader {
 
 function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, toolOf }: Offloader): number {
   const tool = result.name ?? toolOf(result.callId);
-  if (!lid || RETRIEVAL_TOOL.test(tool ?? "")) return 0;
+  if (!lid || isRetrieval(tool)) return 0;
   return (
     (tool && Object.hasOwn(artifacts.byTool, tool) ? artifacts.byTool[tool] : undefined) ?? artifacts.chars
   );
@@ -41,7 +48,8 @@ function mayMove(part: Part, offloader: Offloader): boolean {
 function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResultPart {
   const text = textOf(result.content);
   const threshold = thresholdFor(result, offloader);
-  if (threshold === 0 || text.length <= threshold || result.artifact || isPage(text)) return result;
+  if (threshold === 0 || text.length <= threshold || result.artifact || isPage(text) || isRecalled(text))
+    return result;
 
   const bytes = Buffer.from(text);
   const artifact: Artifact = { blob: offloader.store(bytes), bytes: bytes.length, lines: countLines(text) };

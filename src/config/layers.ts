@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { TurnlogError, type Warning } from "../model/errors.js";
-import { asObject, isObject, type Json, type JsonObject } from "../model/json.js";
+import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
 import { DEFAULTS, type Env, type Settings } from "./settings.js";
-import { variablesLayer } from "./variables.js";
+import { variableLayers } from "./variables.js";
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
 
@@ -23,21 +23,27 @@ export interface Layer {
   /** A file's path, or the name of a variable. */
   source: string;
   values: JsonObject;
+  /** It came with the project, and so perhaps from a stranger. */
+  fromProject?: boolean;
 }
 
 /** The layers that are present, lowest first. */
 export async function readLayers(sources: ConfigSources, warn: (warning: Warning) => void): Promise<Layer[]> {
   const layers: Layer[] = [];
-  const add = async (source: string, text: string) => {
-    const values = (await import("./schema.js")).parseConfig(source, text, warn);
-    layers.push({ source, values });
+  const add = async (source: string, text: string, fromProject = false) => {
+    const values = (await import("./parse.js")).parseConfig(source, text, warn);
+    // Spelled out, so that `{"notes": false}` over `true` leaves the history on.
+    if (typeof values.continuity === "boolean")
+      values.continuity = { history: values.continuity, notes: values.continuity };
+    layers.push({ source, values, fromProject });
     return values;
   };
   for (const file of [...sources.user, ...sources.project, ...sources.overlay]) {
     const text = readConfigFile(file);
     if (text === undefined) continue;
-    const values = await add(file, text);
-    if (sources.user.includes(file) || sources.overlay.includes(file)) continue;
+    const fromProject = !sources.user.includes(file) && !sources.overlay.includes(file);
+    const values = await add(file, text, fromProject);
+    if (!fromProject) continue;
     for (const [section, key] of NOT_FOR_PROJECTS) {
       if (asObject(values[section])[key] === undefined) continue;
       delete asObject(values[section])[key];
@@ -50,7 +56,7 @@ export async function readLayers(sources: ConfigSources, warn: (warning: Warning
   }
   const inline = sources.env.TURNLOG_CONFIG_CONTENT;
   if (inline) await add("TURNLOG_CONFIG_CONTENT", inline);
-  return [...layers, { source: "environment", values: variablesLayer(sources.env) }];
+  return [...layers, ...variableLayers(sources.env)];
 }
 
 function readConfigFile(file: string): string | undefined {
@@ -74,3 +80,8 @@ export function mergeLayers(layers: Layer[]): Settings {
   const defaults = DEFAULTS as unknown as JsonObject;
   return layers.map((layer) => layer.values).reduce<Json | undefined>(merge, defaults) as unknown as Settings;
 }
+
+/** A list in a higher layer replaces a lower one, but no layer may let out what another would mask. */
+export const everyPattern = (layers: Layer[]): string[] => [
+  ...new Set(layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String))),
+];

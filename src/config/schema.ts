@@ -1,73 +1,60 @@
-/** Parsing and checking one config file. It is loaded only when there is one. */
-import { type ParseError, parse, printParseErrorCode } from "jsonc-parser";
+/** What a config file may hold. docs/turnlog.schema.json is made from it, for editors. */
 import { z } from "zod";
-import { TurnlogError, type Warning } from "../model/errors.js";
-import type { JsonObject } from "../model/json.js";
 import { FORMATS } from "../model/records.js";
-import { countLines } from "../model/text.js";
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(shape).partial();
 const whole = (least: number) => z.int().min(least);
+const flag = (about: string) => z.boolean().describe(about);
 
-const schema = section({
-  $schema: z.string(),
-  format: z.enum(FORMATS),
-  lid: z.boolean(),
-  usage: z.boolean(),
-  usagePersist: z.boolean(),
-  artifacts: section({ chars: whole(0), byTool: z.record(z.string(), whole(0)) }),
-  projection: section({ turns: whole(1), toolStubs: whole(0), budget: whole(1) }),
-  compaction: section({ budget: whole(1), command: z.string().min(1) }),
-  redact: section({ patterns: z.array(z.string().min(1)) }),
-  continuity: z.union([z.boolean(), section({ history: z.boolean(), notes: z.boolean() })]),
-  tools: z.record(z.string(), z.boolean()),
-  agents: z.record(z.string(), section({ tools: z.array(z.string()) })),
-  permission: section({
-    mode: z.enum(["default", "allow_all"]),
-    rules: z.array(
-      z.strictObject({
-        tool: z.string(),
-        action: z.string().optional(),
-        agent: z.string().optional(),
-        effect: z.enum(["allow", "deny"]),
-      }),
-    ),
-  }),
-  mcp: section({ searchSessions: z.boolean() }),
+const rule = z.strictObject({
+  tool: z.string().describe("A tool's name, or *."),
+  action: z.string().describe("One action of history or notes. All unless given.").optional(),
+  agent: z.string().describe("An agent's name. All unless given.").optional(),
+  effect: z.enum(["allow", "deny"]),
 });
 
-function parseJsonc(source: string, text: string): unknown {
-  const errors: ParseError[] = [];
-  let value: unknown;
-  try {
-    value = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  } catch (cause) {
-    throw new TurnlogError("bad_config", `${source} nests too deeply to be a config file.`, { cause });
-  }
-  const [error] = errors;
-  if (!error) return value ?? {};
-  const line = countLines(`${text.slice(0, error.offset)}.`);
-  const what = printParseErrorCode(error.error)
-    .replace(/\B[A-Z]/g, " $&")
-    .toLowerCase();
-  throw new TurnlogError(
-    "bad_config",
-    `${source}, line ${line}: ${what}. It must be JSON; comments are allowed.`,
-  );
-}
+export const schema = section({
+  $schema: z.string(),
+  format: z.enum(FORMATS).describe("The format of new sessions."),
+  lid: flag("False turns offloading and the window off."),
+  usage: flag("False records no usage."),
+  usagePersist: flag("Record the usage of ephemeral sessions."),
+  artifacts: section({
+    chars: whole(0).describe("Offload tool output longer than this; 0 never."),
+    byTool: z.record(z.string(), whole(0)).describe("The same, for each tool by name."),
+  }),
+  projection: section({
+    turns: whole(1).describe("User turns kept at a step of the window."),
+    toolStubs: whole(0).describe("Tool results kept at a step."),
+    budget: whole(1).describe("Step when the window is over this many tokens."),
+  }),
+  compaction: section({
+    budget: whole(1).describe("Compact when the window is over this many tokens."),
+    command: z.string().min(1).describe("A shell command that summarises stdin. Not for a project's file."),
+  }),
+  redact: section({ patterns: z.array(z.string().min(1)).describe("More to mask, as RE2 expressions.") }),
+  continuity: z
+    .union([z.boolean(), section({ history: z.boolean(), notes: z.boolean() })], {
+      error: 'Set it to true, false, or an object such as {"history": true, "notes": false}',
+    })
+    .describe("Offer the history and notes tools."),
+  tools: z.record(z.string(), z.boolean()).describe("False hides a tool. True never adds one."),
+  agents: z.record(
+    z.string(),
+    section({ tools: z.array(z.string()).describe("The only tools that this agent keeps.") }),
+  ),
+  permission: section({
+    mode: z.enum(["default", "allow_all"]).describe("Neither brings back a hidden or a denied tool."),
+    rules: z
+      .array(rule)
+      .describe("The last rule that matches decides. A denied tool is listed, and refuses."),
+  }),
+  mcp: section({ searchSessions: flag("Let --mcp search other sessions. Not for a project's file.") }),
+});
 
-/** A key that this version does not know is a warning, so that versions can share a file. */
-export function parseConfig(source: string, text: string, warn: (warning: Warning) => void): JsonObject {
-  const value = parseJsonc(source, text);
-  for (const issue of schema.safeParse(value).error?.issues ?? []) {
-    if (issue.code !== "unrecognized_keys") {
-      const key = issue.path.length > 0 ? `"${issue.path.join(".")}"` : "the file";
-      throw new TurnlogError("bad_config", `${source}: ${key} is wrong. ${issue.message}.`);
-    }
-    for (const key of issue.keys) {
-      const path = [...issue.path, key].join(".");
-      warn({ code: "config", message: `${source}: "${path}" is not a setting, and was ignored.` });
-    }
-  }
-  return value as JsonObject;
-}
+export const jsonSchema = (): object => ({
+  ...z.toJSONSchema(schema, { target: "draft-7" }),
+  title: "turnlog.json",
+  allowComments: true,
+  allowTrailingCommas: true,
+});

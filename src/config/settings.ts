@@ -20,7 +20,8 @@ export interface Settings {
   projection: { turns: number; toolStubs: number; budget?: number };
   compaction: { budget?: number; command?: string };
   redact: { patterns: string[] };
-  continuity: boolean | { history?: boolean; notes?: boolean };
+  /** In a file, `true` and `false` are short for both. */
+  continuity: { history: boolean; notes: boolean };
   tools: Record<string, boolean>;
   agents: Record<string, { tools?: string[] }>;
   permission: { mode: "default" | "allow_all"; rules: PermissionRule[] };
@@ -36,7 +37,7 @@ export const DEFAULTS: Settings = {
   projection: { turns: 6, toolStubs: 8 },
   compaction: {},
   redact: { patterns: [] },
-  continuity: false,
+  continuity: { history: false, notes: false },
   tools: {},
   agents: {},
   permission: { mode: "default", rules: [] },

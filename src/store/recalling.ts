@@ -2,18 +2,13 @@
 import { artifactBytes } from "../artifacts/read.js";
 import { earlierText } from "../context/earlier.js";
 import type { Records } from "../context/history.js";
-import { earlierSeq, referredSeq, referredText } from "../context/references.js";
+import { earlierSeq, referredSeq } from "../context/references.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
+import { referred } from "../tools/artifacts.js";
 import type { Context } from "./context.js";
 import { listSessions } from "./listing.js";
 import { storedSource } from "./source.js";
-
-function referred(records: Records, id: string, seq: number): string | undefined {
-  for (const record of records.backwards())
-    if (record.seq <= seq) return record.type === "message" ? referredText(id, record) : undefined;
-  return undefined;
-}
 
 const unknown = (id: string, where: string) =>
   new TurnlogError(

@@ -1,0 +1,66 @@
+/** `read_artifact` and `grep_artifact`. The store's blobs are shared, so an id must be one that this session holds. */
+import { runInNewContext } from "node:vm";
+import { grepText } from "../artifacts/grep.js";
+import { readPage } from "../artifacts/read.js";
+import { earlierText } from "../context/earlier.js";
+import { partsOf } from "../context/entry.js";
+import type { Records } from "../context/history.js";
+import { earlierSeq, referredSeq, referredText } from "../context/references.js";
+import type { Source } from "../context/window/replay.js";
+import { TurnlogError } from "../model/errors.js";
+import { clip } from "../model/text.js";
+import type { Request, Scope } from "./scope.js";
+
+/** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
+const GREP_MS = 5000;
+
+export function referred(records: Records, id: string, seq: number): string | undefined {
+  for (const record of records.backwards())
+    if (record.seq <= seq) return record.type === "message" ? referredText(id, record) : undefined;
+  return undefined;
+}
+
+/** Only tool output counts. A record's other blobs are pictures, and the source agent's own fields. */
+function offloaded(source: Source, id: string): string | undefined {
+  if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
+  for (const record of source.backwards()) {
+    for (const { artifact } of record.type === "message" ? partsOf(record, "tool_result") : []) {
+      if (!artifact?.blob.startsWith(id)) continue;
+      const bytes = source.blobs(artifact.blob);
+      if (bytes) return bytes.toString();
+      throw new TurnlogError("damaged", `Artifact ${id} has been lost. Only its excerpt is left.`);
+    }
+  }
+  return undefined;
+}
+
+function textFor({ source }: Scope, id: string): string {
+  const [before, seq] = [earlierSeq(id), referredSeq(id)];
+  if (before !== undefined) return earlierText(source.backwards(), before);
+  const text = seq === undefined ? offloaded(source, id) : referred(source, id, seq);
+  if (text !== undefined) return text;
+  throw new TurnlogError(
+    "not_found",
+    `Nothing in this session has the id "${clip(id, 80)}". Copy it exactly as the stub gives it.`,
+  );
+}
+
+export function readArtifact(scope: Scope, { id, offset, limit, cursor }: Request): object {
+  const page = readPage(id, textFor(scope, id), { offset, limit, cursor });
+  const { text, firstLine: first_line, lastLine: last_line, totalLines: total_lines } = page;
+  return { id, text, first_line, last_line, total_lines, next_cursor: page.cursor };
+}
+
+export function grepArtifact(scope: Scope, { id, pattern, offset, limit, cursor }: Request): object {
+  const text = textFor(scope, id);
+  const grep = () => grepText(id, text, pattern, { offset, limit, cursor });
+  try {
+    // No sandbox is meant: this is Node's one way to stop code that does not yield.
+    const found: ReturnType<typeof grep> = runInNewContext("grep()", { grep }, { timeout: GREP_MS });
+    return { id, matches: found.matches, next_cursor: found.cursor };
+  } catch (error) {
+    if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    const message = `The search was stopped after ${GREP_MS / 1000} seconds. Use a simpler pattern, or plain text.`;
+    throw new TurnlogError("too_large", message);
+  }
+}

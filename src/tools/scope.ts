@@ -1,0 +1,41 @@
+/** What a tool can reach, and what it is asked. */
+import type { Found } from "../catalog/search.js";
+import type { Source } from "../context/window/replay.js";
+import type { NoteLog } from "../notes/log.js";
+
+/** One session. No argument of a call can name another. */
+export interface Scope {
+  sessionId: string;
+  source: Source;
+  notes: NoteLog;
+}
+
+export interface Host {
+  /** Runs `work` on the session that is calling. */
+  inSession<T>(work: (scope: Scope) => Promise<T>): Promise<T>;
+  /** Across sessions, with secrets masked. */
+  search?(query: string, options: { thisProject: boolean; limit: number }): Promise<Found>;
+}
+
+/** A call's arguments, once checked. Text that the action does not take is empty. */
+export interface Arguments {
+  action: string;
+  id: string;
+  item_id: string;
+  window_id: string;
+  name: string;
+  prefix: string;
+  content: string;
+  query: string;
+  pattern: string;
+  expected_revision: number;
+  this_project: boolean;
+  cursor?: string;
+  limit?: number;
+  offset?: number;
+}
+
+export interface Request extends Arguments {
+  agent: string;
+  callId?: string;
+}

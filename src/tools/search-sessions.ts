@@ -1,0 +1,25 @@
+/** The one tool that looks beyond its session. It gives snippets, and no way to read on. */
+import { PAGE_CHARS } from "../artifacts/read.js";
+import { TurnlogError } from "../model/errors.js";
+import { clip } from "../model/text.js";
+import type { Host, Request } from "./scope.js";
+
+export async function searchSessions(
+  host: Host,
+  { query, this_project, limit = 10 }: Request,
+): Promise<object> {
+  if (!host.search) throw new TurnlogError("not_found", "Only turnlog --mcp searches across sessions.");
+  const found = await host.search(query, { thisProject: this_project, limit });
+  const sessions = found.sessions.map(({ id, name, title, source, workdir, updatedAt }) => ({
+    session_id: id,
+    title: clip(name ?? title ?? "", 200),
+    source,
+    workdir,
+    updated_at: updatedAt,
+    matches: found.hits.flatMap(({ sessionId, role, snippet }) =>
+      sessionId === id ? [{ role, snippet }] : [],
+    ),
+  }));
+  while (JSON.stringify(sessions).length > PAGE_CHARS) sessions.pop();
+  return { query, sessions, total: found.total };
+}
