@@ -3,7 +3,10 @@ import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } f
 import { MAX_NAME_CHARS } from "../model/limits.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
 import { clip, mergeSpans } from "../model/text.js";
+import { noteRecords } from "../notes/log.js";
+import type { NoteRecord } from "../notes/notes.js";
 import { MASK } from "../redaction/mask.js";
+import { redactNotes, sanitizeNotes } from "../redaction/notes.js";
 import { Redactor } from "../redaction/redact.js";
 import { repeatFinder } from "../redaction/repeats.js";
 import { sanitizer } from "../redaction/sanitize.js";
@@ -14,10 +17,11 @@ import { tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 
 /** The first reading reports any damage, and settles where the session ends. */
-function asItStands(home: Home, file: TranscriptFile): CopiedSession {
+function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
   let count: number | undefined;
   return {
     id: file.id,
+    notes: withNotes ? [...noteRecords(home, home.paths.notes(file.id))] : [],
     *records() {
       let read = 0;
       for (const record of readRecords(count === undefined ? home : { ...home, warn() {} }, file)) {
@@ -29,15 +33,15 @@ function asItStands(home: Home, file: TranscriptFile): CopiedSession {
   };
 }
 
-export const storedCopy = (home: Home, files: Family<TranscriptFile>): Copy => ({
-  sessions: mapFamily(files, (file) => asItStands(home, file)),
+export const storedCopy = (home: Home, files: Family<TranscriptFile>, withNotes: boolean): Copy => ({
+  sessions: mapFamily(files, (file) => asItStands(home, file, withNotes)),
   blob: (hash) => tryReadBlob(home, hash),
 });
 
 export interface Findings {
   secrets: Set<string>;
-  /** The first record that holds one. */
-  first?: { id: string; seq: number };
+  /** The first record that holds one. With no `seq`, it is in the session's notes. */
+  first?: { id: string; seq?: number };
   /** How many images and other binary blobs could not be looked into. */
   unread: number;
 }
@@ -45,18 +49,21 @@ export interface Findings {
 /** Finds what redacting would mask, by doing it. */
 export function findSecrets(copy: Copy, find: SecretFinder): Findings {
   const secrets = new Set<string>();
-  const redactor = new Redactor((text) => {
+  const noting: SecretFinder = (text) => {
     const spans = find(text);
     // A slice would keep the whole of a long text in memory.
     for (const span of spans) secrets.add(structuredClone(text.slice(...span)));
     return spans;
-  }, copy.blob);
+  };
+  const redactor = new Redactor(noting, copy.blob);
   let first: Findings["first"];
-  for (const { id, records } of copy.sessions) {
+  for (const { id, records, notes } of copy.sessions) {
     for (const record of records()) {
       redactor.record(record);
       if (secrets.size > 0) first ??= { id, seq: record.seq };
     }
+    redactNotes(notes, noting);
+    if (secrets.size > 0) first ??= { id };
   }
   return { secrets, first, unread: redactor.unread.size };
 }
@@ -65,7 +72,12 @@ export function findSecrets(copy: Copy, find: SecretFinder): Findings {
  * A masked copy is another session, with an id and a name of its own and no tie to any agent's file. So
  * no import or sync can take it for the original. The id is derived, so a later copy extends an earlier one.
  */
-function maskedSessions(copy: Copy, masked: Masking, mask: (record: SessionRecord) => SessionRecord) {
+function maskedSessions(
+  copy: Copy,
+  masked: Masking,
+  mask: (record: SessionRecord) => SessionRecord,
+  maskNotes: (notes: NoteRecord[]) => NoteRecord[],
+) {
   const ids = new Map(copy.sessions.map(({ id }) => [id, importedId(masked, id)]));
   const nameFor = (name?: string) =>
     name === undefined || name.includes(MASK) ? undefined : `${clip(name, MAX_NAME_CHARS - 16)}.${masked}`;
@@ -95,19 +107,25 @@ function maskedSessions(copy: Copy, masked: Masking, mask: (record: SessionRecor
         yield record;
       }
     }
-    return { id, records };
+    return { id, records, notes: maskNotes(session.notes) };
   });
 }
 
 export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: Findings): Copy {
   const findRepeats = repeatFinder(secrets);
-  const redactor = new Redactor((text) => mergeSpans([...find(text), ...findRepeats(text)]), copy.blob);
-  const sessions = maskedSessions(copy, "redacted", (record) => redactor.record(record));
+  const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);
+  const redactor = new Redactor(findAll, copy.blob);
+  const sessions = maskedSessions(
+    copy,
+    "redacted",
+    (record) => redactor.record(record),
+    (notes) => redactNotes(notes, findAll),
+  );
   return { sessions, blob: redactor.blob, masked: "redacted" };
 }
 
 export const sanitizedCopy = (copy: Copy, find: SecretFinder): Copy => ({
-  sessions: maskedSessions(copy, "sanitized", sanitizer(find)),
+  sessions: maskedSessions(copy, "sanitized", sanitizer(find), sanitizeNotes),
   blob: () => "missing",
   masked: "sanitized",
 });

@@ -10,7 +10,8 @@ import { LogWriter } from "../storage/log-writer.js";
 import { usageLines } from "../usage/sidecar.js";
 import { UsageTally, usageRow } from "../usage/tally.js";
 import { inTheWay, removeSuperseded, warnOfMixing } from "./folder.js";
-import { type Manifest, RecordDigest, readManifest } from "./manifest.js";
+import { type Listed, type Manifest, RecordDigest, readManifest } from "./manifest.js";
+import { digestOf, writeNotes } from "./notes.js";
 
 export interface Exported {
   /** The file to open, or to give to an import. */
@@ -29,7 +30,7 @@ function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefin
   const names = bundleLayout(stem);
   const earlier = readManifest(join(folder, names.manifest));
   if (earlier?.sessions[0]?.id === copy.sessions[0].id) return earlier;
-  const taken = [...FORMATS.map(names.transcript), names.manifest, names.usage].find((name) =>
+  const taken = [...FORMATS.map(names.transcript), names.manifest, names.usage, names.notes()].find((name) =>
     existsSync(join(folder, name)),
   );
   if (!taken) return undefined;
@@ -38,13 +39,19 @@ function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefin
   throw inTheWay(join(folder, taken), differs ? `belongs to ${kind}` : "is not this session's");
 }
 
-/** A transcript only grows. If the backup is the longer, it has records that the store has lost. */
+/** A log only grows. If the backup's is the longer, it has records that the store has lost. */
 function checkNothingIsLost(folder: string, earlier: Manifest, present: Manifest): void {
-  const counts = new Map(present.sessions.map(({ id, records }) => [id, records]));
-  const longer = earlier.sessions.find(({ id, records }) => records > (counts.get(id) ?? records));
-  if (!longer) return;
-  const why = `has ${longer.records} records where the store has ${counts.get(longer.id)}`;
-  throw inTheWay(join(folder, longer.file), why);
+  const check = (before: Listed | undefined, now = 0) => {
+    if (before && before.records > now)
+      throw inTheWay(join(folder, before.file), `has ${before.records} records where the store has ${now}`);
+  };
+  const sessions = new Map(present.sessions.map((session) => [session.id, session]));
+  for (const before of earlier.sessions) {
+    const now = sessions.get(before.id);
+    if (!now) continue;
+    check(before, now.records);
+    check(before.notes, now.notes?.records);
+  }
 }
 
 function writeRecords(home: Home, session: CopiedSession, to: string, format: Format, blobs: Set<string>) {
@@ -87,7 +94,10 @@ export function exportBundle(
     for (const [index, session] of copy.sessions.entries()) {
       const file = index === 0 ? names.transcript(format) : names.child(session.id, format);
       const { usage, ...digest } = writeRecords(home, session, stage(file), format, wanted);
-      manifest.sessions.push({ id: session.id, file, ...digest });
+      const notesFile = names.notes(index === 0 ? undefined : session.id);
+      const notes = session.notes.length > 0 ? { file: notesFile, ...digestOf(session.notes) } : undefined;
+      if (notes) writeNotes(stage(notesFile), session.notes, format);
+      manifest.sessions.push({ id: session.id, file, ...digest, notes });
       if (index === 0) writeAtomically(stage(names.usage), usageLines(usage), { flush: true });
     }
     if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, manifest);

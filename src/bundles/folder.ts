@@ -43,9 +43,13 @@ function manifestsIn(folder: string): Map<string, Manifest | undefined> {
 /** A masked bundle is made again to mask more, so what only its earlier form held must go. */
 export function removeSuperseded(folder: string, stem: string, earlier: Manifest, present: Manifest): void {
   const names = bundleLayout(stem);
-  const files = new Set(present.sessions.map(({ file }) => file));
+  const files = new Set(present.sessions.flatMap(({ file, notes }) => [file, notes?.file]));
   for (const { id } of earlier.sessions.filter(({ id }) => isId(id))) {
-    for (const file of FORMATS.map((format) => names.child(id, format))) {
+    for (const file of [
+      ...FORMATS.map((format) => names.child(id, format)),
+      names.notes(id),
+      names.notes(),
+    ]) {
       if (!files.has(file)) rmSync(join(folder, file), { force: true });
     }
   }

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../model/records.js";
+import { missingNotes } from "../notes/copy.js";
 import type { Appender } from "../sessions/appender.js";
 import { withoutIdentity } from "../sessions/fork.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
@@ -57,8 +58,9 @@ export function copyRecords(
   for (const record of recordsOf(home, session)) if (record.seq > 1) target.write([withoutIdentity(record)]);
 }
 
-/** Refuses unless one of the two transcripts is the start of the other. */
+/** Refuses unless one of the two transcripts is the start of the other, and so with their notes. */
 export function checkSameHistory(home: Home, session: BundledSession, stored: TranscriptFile): void {
+  missingNotes(home, stored.id, session.notes);
   const ours = recordsOf(home, stored);
   try {
     let mine = ours.next();

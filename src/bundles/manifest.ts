@@ -2,17 +2,23 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { asArray, asObject, tryParse } from "../model/json.js";
-import type { Header, SessionRecord } from "../model/records.js";
+import { asArray, asObject, type JsonObject, tryParse } from "../model/json.js";
+import type { Header } from "../model/records.js";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
 import { checkVersion } from "../storage/record-log.js";
+
+export interface Listed {
+  file: string;
+  records: number;
+  sha256: string;
+}
 
 export interface Manifest {
   format: number;
   masked?: Header["masked"];
   /** The exported session first, then its descendants. */
-  sessions: { id: string; file: string; records: number; sha256: string }[];
+  sessions: (Listed & { id: string; notes?: Listed })[];
   blobs: string[];
 }
 
@@ -21,7 +27,7 @@ export class RecordDigest {
   records = 0;
   readonly #hash = createHash("sha256");
 
-  add(record: SessionRecord): void {
+  add(record: object): void {
     this.records++;
     this.#hash.update(`${JSON.stringify(record)}\n`);
   }
@@ -37,10 +43,12 @@ export function readManifest(path: string): Manifest | undefined {
   const manifest = asObject(tryParse(new TextDecoder().decode(bytes)));
   if (typeof manifest.format === "number") checkVersion(path, manifest.format);
   const sessions = asArray(manifest.sessions).map(asObject);
+  const isListed = ({ file, sha256 }: JsonObject) => typeof file === "string" && isBlobHash(sha256);
   const sound =
     sessions.length > 0 &&
     sessions.every(
-      ({ id, file, sha256 }) => typeof id === "string" && typeof file === "string" && isBlobHash(sha256),
+      (each) =>
+        typeof each.id === "string" && isListed(each) && (!each.notes || isListed(asObject(each.notes))),
     ) &&
     Array.isArray(manifest.blobs) &&
     manifest.blobs.every(isBlobHash);

@@ -4,6 +4,8 @@ import { dirname, join, parse } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import type { Format, RecordOf } from "../model/records.js";
 import { plural } from "../model/text.js";
+import { noteRecords } from "../notes/log.js";
+import type { NoteRecord } from "../notes/notes.js";
 import { isId } from "../sessions/ids.js";
 import { checkName } from "../sessions/names.js";
 import { applyRecord, emptyState, type SessionState } from "../sessions/state.js";
@@ -13,6 +15,7 @@ import type { Home } from "../storage/home.js";
 import { bundleLayout, layout } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { type Manifest, RecordDigest, readManifest } from "./manifest.js";
+import { digestOf } from "./notes.js";
 
 export interface BundledSession {
   path: string;
@@ -21,6 +24,7 @@ export interface BundledSession {
   /** Missing if damage took it. */
   header: RecordOf<"header"> | undefined;
   state: SessionState;
+  notes: NoteRecord[];
 }
 
 export interface Bundle {
@@ -29,6 +33,8 @@ export interface Bundle {
   blobs: Map<string, string>;
 }
 
+const ADVICE = "Export it again or, to take it as it is, remove the .bundle.json file beside it.";
+
 const isFile = (path: string) => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false;
 const refuse = (why: string) => new TurnlogError("bad_input", `${why} Nothing was imported.`);
 
@@ -36,6 +42,20 @@ function inside(folder: string, name: string): string {
   const path = realPath(join(folder, name));
   if (parse(name).root === "" && isWithin(path, realPath(folder))) return path;
   throw refuse(`The bundle names "${name}", which is outside its folder ${folder}.`);
+}
+
+/** Without a manifest, they are in the file beside the transcript, as they are in a store. */
+function verifyNotes(home: Home, folder: string, listed?: { file: string; sha256?: string }): NoteRecord[] {
+  if (!listed) return [];
+  const path = inside(folder, listed.file);
+  if (listed.sha256 && !isFile(path))
+    throw refuse(`${path} is missing from the bundle. Copy the whole folder.`);
+  const notes = isFile(path) ? [...noteRecords(home, path)] : [];
+  if (listed.sha256 && digestOf(notes).sha256 !== listed.sha256)
+    throw refuse(`${path} has changed since it was exported: its hash differs. ${ADVICE}`);
+  if (notes.some(({ seq }, index) => seq <= (notes[index - 1]?.seq ?? 0)))
+    throw refuse(`${path} has its records out of order. Are these two logs in one file?`);
+  return notes;
 }
 
 function verifySession(
@@ -60,9 +80,8 @@ function verifySession(
   }
   if (digest.records === 0) throw refuse(`${path} has no record that can be read.`);
   if (listed && digest.sha256 !== listed.sha256) {
-    const advice = "Export it again or, to take it as it is, remove the .bundle.json file beside it.";
     const counts = `${plural(digest.records, "record")}, and had ${listed.records}`;
-    throw refuse(`${path} has changed since it was exported: its hash differs (it has ${counts}). ${advice}`);
+    throw refuse(`${path} has changed since it was exported: its hash differs (it has ${counts}). ${ADVICE}`);
   }
   const id = header?.id ?? listed?.id ?? digest.sha256.slice(0, 16);
   if (!isId(id)) throw refuse(`${path} gives its session the id "${id.slice(0, 80)}", which is not one.`);
@@ -79,11 +98,15 @@ export function verifyBundle(home: Home, path: string, format: Format): Bundle {
   if (listed) inside(folder, listed.file);
 
   const wanted = new Set<string>();
-  const sessions: Bundle["sessions"] = [verifySession(home, path, format, wanted, listed)];
+  const notes = verifyNotes(home, folder, listed ? listed.notes : { file: names.notes() });
+  const sessions: Bundle["sessions"] = [{ ...verifySession(home, path, format, wanted, listed), notes }];
   for (const child of children) {
     const file = inside(folder, child.file);
     if (!isFile(file)) throw refuse(`${file} is missing from the bundle. Copy the whole folder.`);
-    sessions.push(verifySession(home, file, format, wanted, child));
+    sessions.push({
+      ...verifySession(home, file, format, wanted, child),
+      notes: verifyNotes(home, folder, child.notes),
+    });
   }
   if (new Set(sessions.map(({ id }) => id)).size < sessions.length)
     throw refuse(`${path} lists a session twice.`);

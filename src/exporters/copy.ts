@@ -1,5 +1,6 @@
 /** What every export is made from: a session and its descendants, as they are stored or masked. */
 import type { Header, SessionRecord } from "../model/records.js";
+import type { NoteRecord } from "../notes/notes.js";
 import type { BlobReader } from "../redaction/redact.js";
 
 export type Masking = NonNullable<Header["masked"]>;
@@ -14,6 +15,8 @@ export interface CopiedSession {
   id: string;
   /** Gives the same records each time, however the session grows meanwhile. */
   records(): Iterable<SessionRecord>;
+  /** Its notes log. Only a bundle holds it. */
+  notes: NoteRecord[];
 }
 
 export interface Copy {

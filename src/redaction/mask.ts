@@ -3,6 +3,7 @@ import { crc32 } from "node:zlib";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../model/json.js";
 import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
 import type { Facts, SessionRecord } from "../model/records.js";
+import type { Step } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import { mergeSpans, type Span } from "../model/text.js";
 import { isBlobHash } from "../model/validate.js";
@@ -10,11 +11,14 @@ import type { SecretFinder } from "./secrets.js";
 
 export const MASK = "[REDACTED]";
 
+const MESSAGE_FRAME = ["role", "voice", "shape", "amends"];
 /** The fields that hold a transcript together. A pattern as wide as `\w+` must still leave one that can be read. */
 const RECORD_FRAME = new Map([
   ["header", ["id", "parentId", "forkedFrom", "copyOf", "masked"]],
-  ["message", ["role", "voice", "shape", "amends"]],
+  ["message", MESSAGE_FRAME],
   ["status", ["status"]],
+  ["rewind", ["cause"]],
+  ["step", ["cause"]],
 ]);
 
 /** A provider takes these back exactly or not at all, so they are kept whole or left out whole. */
@@ -130,6 +134,26 @@ function maskPart(part: Part, find: SecretFinder): JsonObject {
   }
 }
 
+/** The objects within a step are turnlog's own too, and it is no record without their fields. */
+function maskStep({ recap, instructions, pins, setup }: Step, find: SecretFinder): JsonObject {
+  const own = (object: object) => maskFields(object, [], find);
+  const { first, prompts } = recap;
+  const block = (each: object) => maskFields(each, ["type"], find);
+  return {
+    recap: maskFields(recap, [], find, { first: first && own(first), prompts: prompts.map(own) }),
+    instructions: instructions.map((message) =>
+      maskFields(message, MESSAGE_FRAME, find, {
+        content: message.content.map((part) => maskPart(part, find)),
+      }),
+    ),
+    pins: pins.map(own),
+    setup: maskFields(setup, [], find, {
+      ...(Array.isArray(setup.system) && { system: setup.system.map(block) }),
+      tools: setup.tools?.map(block),
+    }),
+  };
+}
+
 export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRecord {
   const { usage, src } = record;
   const kept = ["time", "type", "blobs", ...(RECORD_FRAME.get(record.type) ?? [])];
@@ -138,6 +162,7 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
     src: src && maskFields(src, ["hash"], find),
     ...((record.type === "header" || record.type === "update") && maskTitles(record, find)),
     ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
+    ...(record.type === "step" && maskStep(record, find)),
   }) as unknown as SessionRecord;
 }
 

@@ -1,18 +1,23 @@
 /** Masking records together with their blobs. A masked blob is a new blob, and whatever named the old one follows. */
 import { isUtf8 } from "node:buffer";
 import { artifactId, envelope } from "../artifacts/envelope.js";
+import { referableTexts, referenceTo } from "../artifacts/pieces.js";
 import { isObject, type Json, mapStrings } from "../model/json.js";
 import { type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
-import type { SessionRecord } from "../model/records.js";
+import type { RecordOf, SessionRecord } from "../model/records.js";
 import { countLines, type Span } from "../model/text.js";
+import { isRecalled } from "../model/tools.js";
 import { sha256 } from "../storage/blobs.js";
-import { isCiphertext, isSealed, maskRecord, maskText } from "./mask.js";
+import { isCiphertext, isSealed, MASK, maskRecord, maskText } from "./mask.js";
 import type { SecretFinder } from "./secrets.js";
 
 /** A blob's bytes, or why they cannot be had. */
 export type BlobReader = (hash: string) => Buffer | "missing" | "damaged";
 
-const HASH_OR_ARTIFACT_ID = /\b[0-9a-f]{16}(?:[0-9a-f]{48})?\b/g;
+/** A blob's hash, an artifact's id, or a reference to a piece of a record. */
+const ID = /\b(?:[0-9a-f]{16}(?:[0-9a-f]{48})?|r\d{1,15}-[0-9a-f]{10})\b/g;
+/** In a reply of the notes tool. */
+const NOTE_HASH = /(sha256\\?": ?\\?")[0-9a-f]{64}/g;
 /** The usual threshold, which gives an excerpt of the usual size. */
 const THRESHOLD = 3000;
 
@@ -39,7 +44,7 @@ export class Redactor {
   readonly #find: SecretFinder;
   readonly #read: BlobReader;
   readonly #scanned = new Set<string>();
-  /** From the hash, and the artifact id, of each blob that changed to those of its masked form. */
+  /** From the hash, and the artifact id, of each blob that changed to those of its masked form. References too. */
   readonly #renamed = new Map<string, string>();
   readonly #origins = new Map<string, { hash: string; secrets: Span[] }>();
   readonly #lost = new Map<string, "missing" | "damaged">();
@@ -64,12 +69,31 @@ export class Redactor {
       record.type === "message"
         ? { ...record, content: record.content.map((part) => this.#part(part)) }
         : record;
-    const masked = maskRecord(whole, this.#find);
-    if (this.#renamed.size === 0) return masked;
-    // The old hash goes from prose too. With the masked text beside it, it would confirm a guess at the secret.
-    return mapStrings(masked as unknown as Json, (text) =>
-      text.replace(HASH_OR_ARTIFACT_ID, (name) => this.#renamed.get(name) ?? name),
+    const masked = this.#withNewIds(maskRecord(whole, this.#find));
+    if (record.type === "message" && masked.type === "message") this.#noteReferences(record, masked);
+    return masked;
+  }
+
+  /** An old hash goes from prose too. With the masked text beside it, it would confirm a guess at the secret. */
+  #withNewIds(record: SessionRecord): SessionRecord {
+    const recalls = record.type === "message" && referableTexts(record).some(isRecalled);
+    if (this.#renamed.size === 0 && !recalls) return record;
+    return mapStrings(record as unknown as Json, (text) =>
+      (recalls ? text.replace(NOTE_HASH, `$1${MASK}`) : text).replace(
+        ID,
+        (id) => this.#renamed.get(id) ?? id,
+      ),
     ) as unknown as SessionRecord;
+  }
+
+  /** A digest names a message's texts by their hashes, and comes after it. */
+  #noteReferences(original: RecordOf<"message">, masked: RecordOf<"message">): void {
+    const texts = referableTexts(masked);
+    for (const [index, before] of referableTexts(original).entries()) {
+      const after = texts[index] ?? "";
+      if (after !== before)
+        this.#renamed.set(referenceTo(original.seq, before), referenceTo(original.seq, after));
+    }
   }
 
   #scan(hash: string, sealed = false): void {

@@ -30,6 +30,37 @@ function soughtFor(secrets: ReadonlySet<string>): Set<string> {
   return sought;
 }
 
+/** Before an ellipsis, this much of a secret's start is taken for it. */
+const STUMP = 4;
+
+/** A digest cuts text anywhere, and may leave less than a fragment, or the start of a secret that has none. */
+function stumpFinder(secrets: ReadonlySet<string>): SecretFinder {
+  const byStart = new Map<string, string[]>();
+  let longest = 0;
+  for (const secret of [...secrets].filter(isDistinctive)) {
+    const start = secret.slice(0, STUMP);
+    byStart
+      .set(start, byStart.get(start) ?? [])
+      .get(start)
+      ?.push(secret);
+    longest = Math.max(longest, secret.length);
+  }
+  return (text) => {
+    const spans: Span[] = [];
+    for (
+      let [last, end] = [0, text.indexOf("…")];
+      end >= 0;
+      [last, end] = [end, text.indexOf("…", end + 1)]
+    ) {
+      for (let at = Math.max(last, end - longest); at <= end - STUMP; at++) {
+        if (byStart.get(text.slice(at, at + STUMP))?.some((secret) => secret.startsWith(text.slice(at, end))))
+          spans.push([at, end]);
+      }
+    }
+    return spans;
+  };
+}
+
 /** Finds any number of exact strings in one pass. The spans overlap. */
 export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
   const sought = soughtFor(secrets);
@@ -39,8 +70,9 @@ export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
     for (let at = secret.length - WINDOW; at < secret.length; at++) hash = roll(hash, secret, at);
     lengthsByEnding.set(hash, (lengthsByEnding.get(hash) ?? new Set<number>()).add(secret.length));
   }
+  const findStumps = stumpFinder(secrets);
   return (text) => {
-    const spans: Span[] = [];
+    const spans = findStumps(text);
     for (let [end, hash] = [1, 0]; end <= text.length && lengthsByEnding.size > 0; end++) {
       hash = roll(hash, text, end - 1);
       const lengths = lengthsByEnding.get(hash);

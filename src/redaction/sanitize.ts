@@ -5,15 +5,19 @@
 import { type Part, type ToolResultPart, textPart, type Voice } from "../model/message.js";
 import { END_STATUSES, type RecordBody, type SessionRecord } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
+import { sanitizeStep } from "./sanitize-step.js";
 import type { SecretFinder } from "./secrets.js";
 
 export const BLANK = "[sanitized]";
 
 const VOICES: Voice[] = ["injected", "command", "queued", "sidechain"];
+const CAUSES = ["drop", "undrop"] as const;
 const LABEL = /^\w[\w.:/@+-]{0,159}$/;
 const NO_TIME = new Date(0).toISOString();
 
 const blank = (text: string) => text && BLANK;
+
+export const sanitizedTime = (time: string): string => (/^[\d:.TZ+-]{10,35}$/.test(time) ? time : NO_TIME);
 
 export function sanitizer(find: SecretFinder): (record: SessionRecord) => SessionRecord {
   const labels = new Map<string, string>();
@@ -84,7 +88,14 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
       case "compaction":
         return { type, summary: blank(record.summary), keepFrom: record.keepFrom };
       case "rewind":
-        return { type, to: record.to };
+        return {
+          type,
+          to: record.to,
+          cause: CAUSES.find((cause) => cause === record.cause),
+          turns: record.turns,
+        };
+      case "step":
+        return sanitizeStep(record, { blank, label });
       case "update":
       case "usage":
         return { type };
@@ -104,7 +115,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
 
   return (record) => ({
     seq: record.seq,
-    time: /^[\d:.TZ+-]{10,35}$/.test(record.time) ? record.time : NO_TIME,
+    time: sanitizedTime(record.time),
     ...body(record),
     usage: record.usage && usage(record.usage),
     // That a message was imported tells that no writer left the session open.

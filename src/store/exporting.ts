@@ -3,10 +3,10 @@ import { type Findings, findSecrets, redactedCopy, sanitizedCopy, storedCopy } f
 import { writeDocument } from "../bundles/document.js";
 import { type Exported, exportBundle } from "../bundles/export.js";
 import { makeExportFolder } from "../bundles/folder.js";
+import { everyPattern } from "../config/layers.js";
 import type { Copy } from "../exporters/copy.js";
 import { DOCUMENTS, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
 import { checkChoice, TurnlogError, type Warning } from "../model/errors.js";
-import { asArray, asObject } from "../model/json.js";
 import { plural } from "../model/text.js";
 import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
 import { asFileName } from "../sessions/names.js";
@@ -43,8 +43,7 @@ function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): E
  */
 async function widestFinder(context: Context, workdir: string | null): Promise<SecretFinder> {
   const layers = [...(await context.layers()), ...(await context.layers(workdir ?? undefined))];
-  const patterns = layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String));
-  return secretFinder([...new Set(patterns)]);
+  return secretFinder(everyPattern(layers));
 }
 
 const holdsSecret = (name: string, find: SecretFinder, findings?: Findings) =>
@@ -73,7 +72,8 @@ function secretWarning({ secrets, first, unread }: Findings, masked: boolean): W
     return { code: "secret", message };
   }
   if (masked || !first) return undefined;
-  const message = `The session holds what looks like ${plural(secrets.size, "secret")}, first in record ${first.seq} of ${first.id}, and this export is not masked. To share it, export with --redact or --sanitize.`;
+  const where = first.seq === undefined ? "the notes" : `record ${first.seq}`;
+  const message = `The session holds what looks like ${plural(secrets.size, "secret")}, first in ${where} of ${first.id}, and this export is not masked. To share it, export with --redact or --sanitize.`;
   return { code: "secret", message };
 }
 
@@ -88,9 +88,11 @@ export async function exportSession(
   const descendants = (await familyOf(context, id))
     .slice(1)
     .map((child) => requireTranscript(home, child.id));
-  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants]);
-  const folder = context.path(options.out);
   const masking = Boolean(options.redact || options.sanitize);
+  // A page has no notes, but one may give away a secret that the page holds bare.
+  const withNotes = masking || !Object.hasOwn(DOCUMENTS, format);
+  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
+  const folder = context.path(options.out);
   const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
   makeExportFolder(folder);
 

@@ -1,0 +1,75 @@
+/** Notes for a masked copy. A call's id is left out, since nothing will be sent to the copy again. */
+import { mergeSpans, type Span } from "../model/text.js";
+import { DEFAULT_AGENT } from "../model/tools.js";
+import { type NoteChange, type NoteRecord, noteKey } from "../notes/notes.js";
+import { maskText } from "./mask.js";
+import { BLANK, sanitizedTime } from "./sanitize.js";
+import type { SecretFinder } from "./secrets.js";
+
+type Masked = Pick<NoteChange, "agent" | "name" | "content">;
+
+/** Each is built anew from the fields that are known, so no other field or type of record gets out. */
+function rebuilt(records: NoteRecord[], mask: (change: NoteChange) => Masked): NoteRecord[] {
+  return records.flatMap((record): NoteRecord[] => {
+    const head = { seq: record.seq, time: sanitizedTime(record.time) };
+    if (record.type === "header") return [{ ...head, type: record.type, format: Number(record.format) }];
+    if (record.type !== "note") return [];
+    const { type, revision, mode, after } = record;
+    return [{ ...head, type, revision, mode, after, ...mask(record) }];
+  });
+}
+
+/** Gives each name a number, the same each time, so that two notes stay two. */
+function numbering(stem: string): (name: string) => string {
+  const numbers = new Map<string, number>();
+  return (name) => {
+    numbers.set(name, numbers.get(name) ?? numbers.size + 1);
+    return `${stem}-${numbers.get(name)}`;
+  };
+}
+
+/** A secret may run from one append into the next, so it is looked for in a write and its appends together. */
+function secretsIn(records: NoteRecord[], find: SecretFinder): Map<NoteChange, Span[]> {
+  const [runs, open] = [[] as NoteChange[][], new Map<string, NoteChange[]>()];
+  for (const record of records) {
+    if (record.type !== "note") continue;
+    const run = (record.mode === "append" && open.get(noteKey(record))) || [];
+    if (run.push(record) === 1) runs.push(run);
+    open.set(noteKey(record), run);
+  }
+  const secrets = new Map<NoteChange, Span[]>();
+  for (const run of runs) {
+    const spans = find(run.map(({ content }) => content).join(""));
+    let at = 0;
+    for (const change of run) {
+      const { length } = change.content;
+      const within = spans.map(([start, end]): Span => [Math.max(start - at, 0), Math.min(end - at, length)]);
+      // Nothing parts two appends, so what follows a secret can hide it from a rule that knows it alone.
+      secrets.set(
+        change,
+        mergeSpans([...within.filter(([start, end]) => start < end), ...find(change.content)]),
+      );
+      at += length;
+    }
+  }
+  return secrets;
+}
+
+export function redactNotes(records: NoteRecord[], find: SecretFinder): NoteRecord[] {
+  const [secrets, numbered] = [secretsIn(records, find), numbering("redacted")];
+  const label = (name: string) => (find(name).length > 0 ? numbered(name) : name);
+  return rebuilt(records, (change) => ({
+    agent: label(change.agent),
+    name: label(change.name),
+    content: maskText(change.content, () => secrets.get(change) ?? []),
+  }));
+}
+
+export function sanitizeNotes(records: NoteRecord[]): NoteRecord[] {
+  const [agents, names] = [numbering("agent"), numbering("note")];
+  return rebuilt(records, ({ agent, name, content }) => ({
+    agent: agent === DEFAULT_AGENT ? agent : agents(agent),
+    name: names(name),
+    content: content && BLANK,
+  }));
+}
