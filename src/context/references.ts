@@ -3,10 +3,10 @@
  * an id names the record and a hash of the text. It is the same in a fork, a copy and an export.
  */
 import { artifactId } from "../artifacts/envelope.js";
-import { type Message, type ToolCallPart, type ToolResultPart, textOf } from "../model/message.js";
-import { sha256 } from "../storage/blobs.js";
+import { argumentsText, referableTexts, referenceTo } from "../artifacts/pieces.js";
+import { type Message, type ToolResultPart, textOf } from "../model/message.js";
 
-export const referenceTo = (seq: number, text: string): string => `r${seq}-${sha256(text).slice(0, 10)}`;
+export { argumentsText, referenceTo };
 
 /** The `seq` that a reference names, if `id` is one. */
 export function referredSeq(id: string): number | undefined {
@@ -22,19 +22,10 @@ export function earlierSeq(id: string): number | undefined {
   return seq === undefined ? undefined : Number(seq);
 }
 
-export const argumentsText = (call: ToolCallPart): string =>
-  call.rawInput ?? JSON.stringify(call.input ?? {});
-
 export const resultId = (seq: number, result: ToolResultPart): string =>
   result.artifact ? artifactId(result.artifact.blob) : referenceTo(seq, textOf(result.content));
 
 /** The text that `id` stands for, if this message holds it. */
 export function referredText(id: string, message: Message & { seq: number }): string | undefined {
-  const texts = message.content.flatMap((part) => {
-    if (part.type === "tool_call") return [argumentsText(part)];
-    return part.type === "tool_result" ? [textOf(part.content)] : [];
-  });
-  return [...texts, message.typed ?? textOf(message.content)].find(
-    (text) => referenceTo(message.seq, text) === id,
-  );
+  return referableTexts(message).find((text) => referenceTo(message.seq, text) === id);
 }

@@ -3,6 +3,7 @@ import { checkNameIsFree } from "../catalog/resolve.js";
 import { checkChoice } from "../model/errors.js";
 import { FORMATS, type Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
+import { forkNotes } from "../notes/copy.js";
 import { loadFold } from "../sessions/fold.js";
 import { checkForkPoint, writeFork } from "../sessions/fork.js";
 import { newId } from "../sessions/ids.js";
@@ -64,6 +65,7 @@ export async function fork(
       return takingName(context, name, id, () => staged.publish());
     }),
   );
+  await forkNotes(home, origin.id, id, at);
   return findSession(context, id);
 }
 

@@ -2,6 +2,7 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { copyRecords, storeBundledBlobs } from "../bundles/import.js";
+import { restoreNotes } from "../bundles/notes.js";
 import { verifyBundle } from "../bundles/verify.js";
 import { checkNameIsFree } from "../catalog/resolve.js";
 import { TurnlogError } from "../model/errors.js";
@@ -48,7 +49,7 @@ async function importBundle(
   const { home } = context;
   const { format } = await context.settings();
   const bundle = verifyBundle(home, source.path, source.format);
-  return keepingBlobs(home, async () => {
+  const added = await keepingBlobs(home, async () => {
     if (name === undefined) return restoreBundle(context, bundle, format);
     await storeBundledBlobs(home, bundle);
     const family = bundle.sessions.map(
@@ -60,6 +61,12 @@ async function importBundle(
     );
     return copyFamily(context, name, format, family);
   });
+  await restoreNotes(
+    home,
+    bundle,
+    added.map(([id]) => id),
+  );
+  return added;
 }
 
 async function copySources(

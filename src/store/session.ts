@@ -18,8 +18,11 @@ import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { recordFacts } from "../storage/store-log.js";
+import type { ToolOptions } from "../tools/policy.js";
+import type { Toolset } from "../tools/toolset.js";
 import { type Compaction, type CompactOptions, Compactor } from "./compacting.js";
 import type { Context } from "./context.js";
+import { sessionTools } from "./equipping.js";
 import type { ProjectOptions } from "./projecting.js";
 import { type SetupOptions, Shaper } from "./shaping.js";
 import { Workspace } from "./workspace.js";
@@ -189,6 +192,11 @@ export class Session {
       const held = this.#memory?.startingWith(id)?.toString();
       return readPage(id, held ?? recall(this.#context.home, this.#shaper.source, id), options);
     });
+  }
+
+  /** The tools with which a model recalls this session, as settings and `options` grant them now. */
+  tools(options: ToolOptions = {}): Toolset {
+    return sessionTools(this, this.#context.home, this.#settings, options);
   }
 
   /** Waits for the appends under way, records how the session ended, and lets others write it. */

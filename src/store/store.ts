@@ -11,6 +11,7 @@ import type { Target } from "../model/message.js";
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
+import type { Note } from "../notes/notes.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected } from "../upkeep/gc.js";
@@ -22,6 +23,7 @@ import type { ExportOptions } from "./exporting.js";
 import type { Imported, ImportOptions } from "./importing.js";
 import { findSession, type Listing, type ListOptions, listSessions } from "./listing.js";
 import type { GcOptions } from "./mending.js";
+import type { NotesOptions } from "./noting.js";
 import type { SessionOptions } from "./opening.js";
 import type { ProjectOptions } from "./projecting.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
@@ -247,6 +249,11 @@ export class Store {
 
   unpin(session: string, id: number): Promise<Pin> {
     return this.#briefly(session, (open) => open.unpin(id));
+  }
+
+  /** The notes that a session's agents have kept, by agent and name. */
+  notes(session: string, options: NotesOptions = {}): Promise<Note[]> {
+    return this.#run(async () => (await import("./noting.js")).readNotes(this.context, session, options));
   }
 
   /** The whole of an artifact, or of what a stub stands for, exactly. */

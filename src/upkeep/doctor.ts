@@ -28,7 +28,7 @@ import { inspectTranscript } from "./repair.js";
 const SET_ASIDE = "turnlog --gc --force --yes";
 
 export interface Finding {
-  about: "transcript" | "ledger" | "store" | "index" | "hooks";
+  about: "transcript" | "notes" | "ledger" | "store" | "index" | "hooks";
   message: string;
   /** The command that mends it, or null if only a backup can. */
   fix: string | null;
@@ -47,7 +47,12 @@ function* examineSession(
 ): Generator<Finding> {
   const file = transcriptFile(home, listed.id, listed.format);
   const id = shellWord(listed.id);
-  const { damage, missingBlobs, revision } = inspectTranscript(home, file, isSound);
+  const { damage, missingBlobs, damagedNotes, revision } = inspectTranscript(home, file, isSound);
+  const fix = `turnlog --repair-session ${id} --apply --expected-revision ${revision}`;
+  if (damagedNotes > 0) {
+    const message = `${home.paths.notes(file.id)} has ${plural(damagedNotes, "damaged range")}.`;
+    yield { about: "notes", message, fix };
+  }
   // A running writer's last record may simply be on its way.
   const harmed = damage.filter(({ kind }) => kind !== "torn" || !running);
   if (harmed.length + missingBlobs.length > 0) {
@@ -55,7 +60,6 @@ function* examineSession(
       harmed.length > 0 && plural(harmed.length, "damaged range"),
       missingBlobs.length > 0 && plural(missingBlobs.length, "missing blob"),
     ];
-    const fix = `turnlog --repair-session ${id} --apply --expected-revision ${revision}`;
     yield { about: "transcript", message: `${file.path} has ${counts.filter(Boolean).join(" and ")}.`, fix };
   }
   if (file.format === "msgpack" && existsSync(home.paths.transcript(file.id, "jsonl"))) {

@@ -1,10 +1,11 @@
 import { TurnlogError } from "../model/errors.js";
+import { lockNotes } from "../notes/log.js";
 import { leasedUntil } from "../sessions/hooked.js";
 import { lockSession } from "../sessions/session-lock.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
 
-/** Runs `work` holding the lock of every one of the sessions, or refuses if one of them is running. */
+/** Runs `work` holding the locks of every one of the sessions and their notes, or refuses if one of them is running. */
 export async function whileIdle<T>(
   home: Home,
   sessions: { id: string }[],
@@ -22,6 +23,7 @@ export async function whileIdle<T>(
   try {
     // In one order, so that two of these never wait for each other.
     for (const id of sessions.map((session) => session.id).sort()) locks.push(await lockSession(home, id));
+    for (const { id } of sessions) locks.push(await lockNotes(home, id));
     return await work();
   } finally {
     for (const lock of locks) lock.release();

@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { mendNotes, notesDamage } from "../notes/mend.js";
 import { staging } from "../sessions/staged.js";
 import { isRecord, items, requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs, sha256, tryReadBlob } from "../storage/blobs.js";
@@ -24,6 +25,8 @@ export interface Inspection {
   damage: (Damage & { recoverable: boolean })[];
   /** `recoverable` if a readable copy in a project still matches the hash. */
   missingBlobs: { hash: string; seq: number; recoverable: boolean }[];
+  /** The stretches of its notes log that cannot be read. */
+  damagedNotes: number;
   /** These are no damage: a projection answers them. */
   unansweredCalls: { seq: number; id: string; name: string }[];
 }
@@ -81,7 +84,8 @@ export function inspectTranscript(
     isSound(hash) ? [] : [{ hash, seq, recoverable: Boolean(soundCopy(home, hash)) }],
   );
   const unansweredCalls = [...calls.values()].flat().sort((a, b) => a.seq - b.seq);
-  return { sessionId: file.id, revision, damage, missingBlobs, unansweredCalls };
+  const damagedNotes = notesDamage(home, file.id).length;
+  return { sessionId: file.id, revision, damage, missingBlobs, damagedNotes, unansweredCalls };
 }
 
 function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
@@ -138,10 +142,11 @@ export function repairSession(home: Home, id: string, expectedRevision: number):
         `Session ${id} is at revision ${found.revision}, not ${expectedRevision}. Nothing was changed. ${advice}`,
       );
     }
+    if (found.damagedNotes > 0) mendNotes(home, id);
     const applied = found.damage.length + found.missingBlobs.length > 0;
     return {
       ...found,
-      applied,
+      applied: applied || found.damagedNotes > 0,
       original: applied ? await mend({ ...home, flush: true }, file, found) : null,
     };
   };

@@ -28,6 +28,9 @@ export const run: Run = async (invocation) => {
       ({ hash, seq, recoverable }) =>
         `Blob ${hash.slice(0, 16)} of record ${seq} is missing or damaged; ${fate(recoverable)}.`,
     ),
+    ...(repair.damagedNotes > 0
+      ? ["The notes log is damaged; the records around the damage can be kept."]
+      : []),
   ];
   const calls = unansweredCalls.map(
     ({ seq, name }) =>
