@@ -2,14 +2,19 @@
 //
 // Start-up time is a feature. turnlog's own code is one file whose modules run on first use. Each
 // dependency is a file of its own, so that a command does not even parse those that it never calls.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { version, dependencies } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
 const native = ["@photostructure/sqlite", "fs-native-extensions"];
-const vendored = Object.keys(dependencies).filter((name) => !native.includes(name));
+const installed = Object.keys(dependencies).filter((name) => !native.includes(name));
+// Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.
+const MCP = "@modelcontextprotocol/sdk";
+const MCP_MODULES = ["server/index.js", "server/stdio.js", "types.js"];
+const vendored = [...installed, MCP];
 const vendorFile = (name) => `vendor/${name.replace(/\W+/g, "-").replace(/^-/, "")}`;
 
 const shared = {
@@ -41,7 +46,31 @@ const useVendorFiles = {
 const ENTRIES = { msgpackr: "msgpackr/pack", "highlight.js": "./node_modules/highlight.js/lib/index.js" };
 const entryOf = (name) => ENTRIES[name] ?? name;
 
+/** Nobody installs these packages, so their licences travel beside their code. */
+async function bundleMcp() {
+  const outfile = `dist/cli/${vendorFile(MCP)}.cjs`;
+  const contents = MCP_MODULES.map((path) => `export * from "${MCP}/${path}";`).join("\n");
+  const stdin = { contents, resolveDir: root };
+  const { metafile } = await build({
+    ...shared,
+    outdir: undefined,
+    outfile,
+    stdin,
+    minify: true,
+    metafile: true,
+  });
+  const folders = Object.keys(metafile.inputs).flatMap(
+    (path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+  );
+  const licences = [...new Set(folders)].sort().map((folder) => {
+    const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
+    return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(join(root, folder, file), "utf8")}`;
+  });
+  writeFileSync(join(root, outfile.replace(/cjs$/, "LICENSES.txt")), licences.join("\n\n"));
+}
+
 await Promise.all([
+  bundleMcp(),
   build({
     ...shared,
     entryPoints: { turnlog: "src/cli/main.ts", "index-worker": "src/sync/index-worker.ts" },
@@ -53,7 +82,7 @@ await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: Object.fromEntries(vendored.map((name) => [vendorFile(name), entryOf(name)])),
+    entryPoints: Object.fromEntries(installed.map((name) => [vendorFile(name), entryOf(name)])),
     minify: true,
     // An ES module's default import of a CommonJS file is all of its exports.
     footer: {

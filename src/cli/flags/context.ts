@@ -8,6 +8,7 @@ export const CONTEXT_OPTIONS = {
   "omit-reasoning": { about: "send no reasoning, as after a change of account" },
   "open-ended": { about: "leave a last reply as the last message, to put a prompt after it" },
   whole: { about: "every message, with its output whole: no step and no compaction" },
+  agent: { value: "NAME", about: "the agent whose notes and settings apply; default unless given" },
 } as const satisfies Record<string, Option>;
 
 const reshape = () => import("../commands/reshape.js");
@@ -56,4 +57,54 @@ export const CONTEXT: Group = {
     { flag: "unpin", operand: "N", about: "remove pin N", options: ["session"], load: reshape },
   ],
   examples: ["--project-session mywork --to anthropic --explain", "--drop 1 --session mywork"],
+};
+
+const debugTools = () => import("../commands/debug-tools.js");
+
+export const TOOLS: Group = {
+  title: "Let the model recall",
+  commands: [
+    {
+      flag: "mcp",
+      about: "serve the history, notes and artifact tools to an agent, over stdio",
+      options: ["session", "agent"],
+      meaning: { session: { about: "serve this session, whatever the agent or its hooks say" } },
+      load: () => import("../commands/mcp.js"),
+    },
+    {
+      flag: "notes",
+      operand: "S [NAME]",
+      about: "list a session's notes, or print one",
+      options: ["agent", "raw"],
+      meaning: { agent: { about: "only this agent's notes" } },
+      load: () => import("../commands/notes.js"),
+    },
+    {
+      flag: "debug",
+      verb: "paths",
+      about: "show where the store and each config file are",
+      load: () => import("../commands/debug-paths.js"),
+    },
+    {
+      flag: "debug",
+      verb: "config",
+      about: "show each setting, and the layer that set it",
+      load: () => import("../commands/debug-config.js"),
+    },
+    {
+      flag: "debug",
+      verb: "agent",
+      operand: "NAME",
+      about: "show the tools that an agent has, and what removed the others",
+      load: debugTools,
+    },
+    {
+      flag: "debug",
+      verb: "permissions",
+      about: "show the rules, and what they make of each action",
+      options: ["agent"],
+      load: debugTools,
+    },
+  ],
+  examples: ["--notes mywork handoff/ci.md", "--debug agent default"],
 };

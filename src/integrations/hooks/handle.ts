@@ -4,9 +4,11 @@ import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
 import type { Warning } from "../../model/errors.js";
 import { endLease, renewLease } from "../../sessions/hooked.js";
+import type { Home } from "../../storage/home.js";
 import { layout } from "../../storage/layout.js";
+import { leaveCard, removeCard, sweepCards } from "./callers.js";
 import type { Agent } from "./contracts.js";
-import { readPayload } from "./payload.js";
+import { type HookEvent, readPayload } from "./payload.js";
 import { isCall } from "./recall.js";
 import { beginCall, beginTurn, finishCall, type Recorder, settle } from "./record.js";
 
@@ -14,6 +16,21 @@ export interface Listener {
   onWarning(warning: Warning): void;
   /** Hears of a part of the work that failed, while the rest went on. */
   onFailure(error: unknown): void;
+}
+
+/** Tells other processes that the session is at work, or no longer is. */
+function announce(home: Home, agent: Agent, event: HookEvent): void {
+  const { session, project, transcript } = event;
+  if (event.moment === "turn-end" || event.moment === "session-end") {
+    endLease(home, session);
+    sweepCards(home);
+    return;
+  }
+  renewLease(home, session);
+  const card = { session, agent, project, transcript };
+  if (event.moment === "prompt") leaveCard(home, card);
+  else if ("served" in event && event.served)
+    (event.moment === "before" ? leaveCard : removeCard)(home, { ...card, call: event.served });
 }
 
 export async function handleHook(agent: Agent, payload: string, env: Env, listener: Listener): Promise<void> {
@@ -27,18 +44,15 @@ export async function handleHook(agent: Agent, payload: string, env: Env, listen
   };
   const options = { env, cwd: event.project, onWarning: listener.onWarning };
 
-  await recorder.attempt(async () => {
-    if (event.moment === "turn-end" || event.moment === "session-end") endLease(recorder.home, event.session);
-    else renewLease(recorder.home, event.session);
-  });
+  await recorder.attempt(async () => announce(recorder.home, agent, event));
 
   switch (event.moment) {
     case "before":
-      return beginCall(recorder, event, event.call);
+      return event.call && beginCall(recorder, event, event.call);
     case "after":
-      return finishCall(recorder, event, event.call);
+      return event.call && finishCall(recorder, event, event.call);
     case "dropped":
-      return settle(recorder, isCall(event, event.call.id));
+      return event.call && settle(recorder, isCall(event, event.call.id));
     case "prompt": {
       await settle(recorder, ({ sessions }) => sessions[0] === event.root);
       const { promptGist } = await import("./prompt.js");

@@ -4,8 +4,10 @@ import type { Env } from "../../config/settings.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, asString, isObject, type JsonObject, tryParse } from "../../model/json.js";
 import { clip } from "../../model/text.js";
+import { isServedByTurnlog, toolAtEnd } from "../../model/tools.js";
 import { importedId } from "../../sessions/ids.js";
 import { sha256 } from "../../storage/blobs.js";
+import { callDigest } from "./callers.js";
 import { type Agent, CONTRACTS, type Contract } from "./contracts.js";
 
 /** Names and ids go into every record of a call. */
@@ -32,13 +34,16 @@ export interface Caller {
   project: string;
   /** The agent's own id for the turn, if it has one. */
   turn?: string;
+  /** The agent's own file for the session. */
+  transcript?: string;
 }
 
 export type HookEvent = Caller &
   (
     | { moment: "prompt"; prompt: string }
-    | { moment: "before" | "after" | "dropped"; call: Call }
-    | { moment: "turn-end" | "session-end"; transcript?: string }
+    /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
+    | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
+    | { moment: "turn-end" | "session-end" }
   );
 
 export interface Surroundings {
@@ -65,6 +70,7 @@ function required(payload: JsonObject, name: string): string {
 function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome: string): Call | undefined {
   const tool = required(payload, "tool_name");
   if (!contract.writers.test(tool) || payload.tool_target_is_remote === true) return undefined;
+  if (isServedByTurnlog(tool)) return undefined;
   const input = asObject(payload.tool_input);
   const named = own(contract.files, tool)?.(input, userHome) ?? [];
   const files = named.flatMap((path) => (path ? [resolve(cwd, path)] : []));
@@ -102,11 +108,13 @@ export function readPayload(
 
   const [native, cwd] = [required(payload, "session_id"), resolve(required(payload, "cwd"))];
   const child = asString(payload.agent_id);
+  const path = asString(payload.agent_transcript_path) || asString(payload.transcript_path);
   const caller: Caller = {
     root: importedId(agent, native),
     session: importedId(agent, child ? (contract.childKey?.(native, child) ?? child) : native),
     project: resolve(cwd, contract.project?.(payload, env) ?? ""),
     turn: label(payload.turn_id ?? payload.prompt_id),
+    transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
   };
   switch (moment) {
     case "prompt":
@@ -116,16 +124,12 @@ export function readPayload(
     case "after":
     case "dropped": {
       const call = readCall(contract, payload, cwd, userHome);
-      return call && { ...caller, moment, call };
+      const tool = toolAtEnd(required(payload, "tool_name"));
+      const served = tool && callDigest(tool, asObject(payload.tool_input));
+      return call || served ? { ...caller, moment, call, served } : undefined;
     }
     case "turn-end":
-    case "session-end": {
-      const path = asString(payload.agent_transcript_path) || asString(payload.transcript_path);
-      return {
-        ...caller,
-        moment,
-        transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
-      };
-    }
+    case "session-end":
+      return { ...caller, moment };
   }
 }

@@ -5,6 +5,7 @@ import { readMessages } from "../../context/dialects/dialects.js";
 import type { MessageDraft } from "../../model/records.js";
 import type { ProjectOptions } from "../../store/projecting.js";
 import type { Session } from "../../store/session.js";
+import type { Toolset } from "../../tools/toolset.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
 
 type Request = { system?: string; messages: ModelMessage[] };
@@ -68,6 +69,11 @@ class Connection {
   /** Throws if the last step could not be saved. Call it once the result is complete. */
   async finish(): Promise<void> {
     this.#rethrow();
+  }
+
+  /** The tools with which the model recalls this session, to be spread among its others. */
+  recall(tools: Toolset = this.#session.tools()): ToolSet {
+    return tools.definitions("ai-sdk");
   }
 
   /** The same tools, with those named in `writes` under checkpoints. */

@@ -1,5 +1,12 @@
 /** `turnlog/openai-agents`: a session behind the OpenAI Agents SDK. */
-import type { AgentInputItem, Session as AgentSession, Model, ModelRequest, Tool } from "@openai/agents";
+import type {
+  AgentInputItem,
+  Session as AgentSession,
+  FunctionTool,
+  Model,
+  ModelRequest,
+  Tool,
+} from "@openai/agents";
 import { entryOf } from "../../context/entry.js";
 import { isSpoken, line } from "../../context/history.js";
 import { forTarget, isOwn } from "../../context/repairs/content.js";
@@ -10,6 +17,7 @@ import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import type { ProjectOptions } from "../../store/projecting.js";
 import type { Session } from "../../store/session.js";
+import type { Toolset } from "../../tools/toolset.js";
 import { agentItems, readItems } from "./agent-items.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
 
@@ -60,6 +68,21 @@ class Connection {
         }
       },
     };
+  }
+
+  /** The tools with which the model recalls this session, to be spread among its others. */
+  recall<Context>(tools: Toolset = this.#session.tools()): Tool<Context>[] {
+    return tools.definitions("openai-responses").map(({ name, description = "", parameters }) => ({
+      type: "function",
+      name,
+      description,
+      parameters: parameters as FunctionTool["parameters"],
+      strict: false,
+      needsApproval: async () => false,
+      isEnabled: async () => true,
+      invoke: async (_, input, details) =>
+        (await tools.call(name, input, { callId: details?.toolCall?.callId })).text,
+    }));
   }
 
   /** The same tools, with those named in `writes` under checkpoints. */

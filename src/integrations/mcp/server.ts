@@ -1,0 +1,69 @@
+/** `--mcp`: the tools over stdio. The SDK's plain `Server` is used, since the dispatcher does the checking. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
+import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { TurnlogError } from "../../model/errors.js";
+import { asObject } from "../../model/json.js";
+import { gist } from "../../model/text.js";
+import type { Store } from "../../store/store.js";
+import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
+import { dispatch } from "../../tools/dispatch.js";
+import { decideForServer, listed, usable } from "../../tools/policy.js";
+import { callIdIn } from "./caller.js";
+import { hosting } from "./host.js";
+
+export interface Serving {
+  version: string;
+  /** The one session to serve, whoever calls. */
+  session?: string;
+  agent?: string;
+}
+
+/** Resolves when the client has gone and every call is done. The settings are those at the start. */
+export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {
+  const policy = decideForServer(await store.context.layers(), agent);
+  const hostOf = hosting(store, session === undefined ? undefined : (await store.inspect(session)).id);
+  const server = new Server(
+    { name: "turnlog", version },
+    { capabilities: { tools: {} }, instructions: promptFor(usable(policy)) || undefined },
+  );
+  server.setRequestHandler(ListToolsRequestSchema, () => ({
+    tools: listed(policy).map((name) => ({
+      name,
+      description: DESCRIPTIONS[name].about,
+      inputSchema: schemaOf(name),
+      // A note's earlier revisions stay in its log.
+      annotations: { readOnlyHint: name !== "notes", destructiveHint: false, openWorldHint: false },
+    })),
+  }));
+
+  // One at a time, as in a session, so that a read which was sent after a write sees it.
+  let queue: Promise<unknown> = Promise.resolve();
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+    const [name, input, meta] = [params.name, asObject(params.arguments), asObject(params._meta)];
+    const host = hostOf({ client: server.getClientVersion()?.name ?? "", tool: name, input, meta });
+    const result = queue.then(() => dispatch(policy, host, { name, input, callId: callIdIn(meta) }));
+    // The client hears of a failure through `result`. The next call does not.
+    queue = result.catch(() => {});
+    const { text, isError } = await result;
+    return { content: [{ type: "text", text }], isError };
+  });
+  server.onerror = ({ message }) =>
+    store.context.home.warn({ code: "bad_line", message: `Not an MCP message: ${gist(message, 200)}` });
+
+  const ended = new Promise<"gone" | "broken">((resolve) => {
+    process.stdin.once("end", () => resolve("gone"));
+    process.stdout.on("error", () => resolve("gone"));
+    server.onclose = () => resolve("broken");
+  });
+  await server.connect(new StdioServerTransport());
+  const how = await ended;
+  // The SDK starts a request, and sends its answer, a few promises later than it is given them.
+  await nextTurn();
+  await queue;
+  await nextTurn();
+  await server.close();
+  if (how === "broken")
+    throw new TurnlogError("too_large", "The client sent a message of over 10 MiB. Start the server again.");
+}
