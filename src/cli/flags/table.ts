@@ -1,5 +1,5 @@
 /** The one table of commands and options. It drives parsing, `--help`, the completions and docs/cli.md. */
-import { CONTEXT, CONTEXT_OPTIONS } from "./context.js";
+import { CONTEXT, CONTEXT_OPTIONS, TOOLS } from "./context.js";
 import { EXPORTING, EXPORTING_OPTIONS } from "./exporting.js";
 import { FILES } from "./files.js";
 import { HOOKS } from "./hooks.js";
@@ -31,6 +31,7 @@ export const GROUPS = [
   SESSIONS,
   LIVE,
   CONTEXT,
+  TOOLS,
   SHARING,
   UPKEEP,
 ].filter((group) => group.commands.length > 0);
@@ -43,7 +44,7 @@ export const optionFor = (command: Command | undefined, name: OptionName): Optio
 
 export function optionsOf(command: Command): OptionName[] {
   const own = [...(command.required ?? []), ...(command.options ?? [])];
-  return /^\[?S\]?$/.test(command.operand ?? "") || own.includes("session") ? [...own, "continue"] : own;
+  return /^\[?S\b/.test(command.operand ?? "") || own.includes("session") ? [...own, "continue"] : own;
 }
 
 export const nameOf = (command: Command): string =>
