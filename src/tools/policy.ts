@@ -10,7 +10,8 @@ import { TurnlogError } from "../model/errors.js";
 import { DEFAULT_AGENT, TOOL_ACTIONS, TOOL_NAMES, type ToolName } from "../model/tools.js";
 
 /** Gives the names to keep, or nothing to keep them all. A name that it was not given is ignored. */
-export type ToolHook = (request: { agent: string; tools: string[] }) => readonly string[] | undefined;
+// biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks has no return statement.
+export type ToolHook = (request: { agent: string; tools: string[] }) => readonly string[] | void;
 
 export interface ToolOptions {
   /** Whose notes, `agents.NAME.tools` and rules apply. `default` unless given. */
@@ -94,7 +95,7 @@ export function decide(settings: Settings, options: ToolOptions): Policy {
   if (Object.hasOwn(settings.agents, agent))
     narrow(["agents", agent, "tools"], settings.agents[agent]?.tools);
   for (const hook of hooks) {
-    const kept = hook({ agent, tools: left() });
+    const kept = hook({ agent, tools: left() }) ?? undefined;
     if (kept !== undefined && !isNames(kept))
       throw wrong("A hook must return a list of tool names, or nothing. It cannot be async.");
     narrow(["hooks"], kept);

@@ -1,11 +1,14 @@
 /**
  * How to run each real agent with no account and no network, and how its provider's API says "call this
- * tool". A step is `{ write, content }`, `{ shell, workdir }`, `{ tool, input }` or `{ say }`.
+ * tool". A step is `{ write, content }`, `{ shell, workdir }`, `{ tool, input }`, `{ mcp, input }`
+ * for a tool of the server named turnlog, or `{ say }`. With `tokens`, it reports a prompt of that size.
  */
 import { fileURLToPath } from "node:url";
 
 const bin = (name) => fileURLToPath(new URL(`node_modules/.bin/${name}`, import.meta.url));
 const data = (value) => `data: ${JSON.stringify(value)}\n\n`;
+
+export const SUMMARY = "A log was read. Its details are forgotten.";
 
 const CODEX_FEATURES_OFF = [
   "plugins",
@@ -31,6 +34,10 @@ function codexItem(step, call_id) {
     const args = JSON.stringify({ cmd: step.shell, workdir: step.workdir, login: false });
     return { type: "function_call", name: "exec_command", call_id, arguments: args };
   }
+  if (step.mcp) {
+    const args = JSON.stringify(step.input);
+    return { type: "function_call", namespace: "mcp__turnlog", name: step.mcp, call_id, arguments: args };
+  }
   const added = step.content?.replace(/^(?=.)/gm, "+");
   const input = step.input ?? `*** Begin Patch\n*** Add File: ${step.write}\n${added}*** End Patch\n`;
   return { type: "custom_tool_call", name: step.tool ?? "apply_patch", call_id, input };
@@ -38,7 +45,7 @@ function codexItem(step, call_id) {
 
 const codex = {
   route: "/v1/responses",
-  files: (url) => ({
+  files: (url, { CODEX_TABLES = "" }) => ({
     ".codex/config.toml": `model = "gpt-5.5"
 model_provider = "mock"
 check_for_update_on_startup = false
@@ -51,7 +58,7 @@ otel = { exporter = "none", metrics_exporter = "none" }
 model_providers.mock = { name = "mock", base_url = "${url}/v1", env_key = "MOCK_KEY", wire_api = "responses" }
 [features]
 ${CODEX_FEATURES_OFF.map((name) => `${name} = false`).join("\n")}
-`,
+${CODEX_TABLES}`,
   }),
   env: () => ({ MOCK_KEY: "dummy" }),
   // A person trusts the hooks in /hooks. The long flag is what Codex offers automation in place of that.
@@ -65,7 +72,10 @@ ${CODEX_FEATURES_OFF.map((name) => `${name} = false`).join("\n")}
       { type: "response.output_item.done", item: codexItem(step, id) },
       {
         type: "response.completed",
-        response: { id, usage: { input_tokens: 10, output_tokens: 5, total_tokens: 15 } },
+        response: {
+          id,
+          usage: { input_tokens: step.tokens ?? 10, output_tokens: 5, total_tokens: (step.tokens ?? 10) + 5 },
+        },
       },
     ]
       .map((event) => `event: ${event.type}\n${data(event)}`)
@@ -78,6 +88,7 @@ function geminiPart(step) {
     return {
       functionCall: { name: "run_shell_command", args: { command: step.shell, dir_path: step.workdir } },
     };
+  if (step.mcp) return { functionCall: { name: `mcp_turnlog_${step.mcp}`, args: step.input } };
   const args = step.input ?? { file_path: step.write, content: step.content };
   return { functionCall: { name: step.tool ?? "write_file", args } };
 }
@@ -97,6 +108,16 @@ const gemini = {
 `,
   },
   files: () => ({}),
+  /** It asks for a summary of its history apart from the conversation. */
+  aside: (path) =>
+    path.endsWith(":generateContent") && {
+      candidates: [
+        {
+          content: { role: "model", parts: [{ text: `<state_snapshot>${SUMMARY}</state_snapshot>` }] },
+          finishReason: "STOP",
+        },
+      ],
+    },
   env: (url) => ({
     GEMINI_API_KEY: "dummy",
     GOOGLE_GEMINI_BASE_URL: url,
@@ -106,7 +127,11 @@ const gemini = {
   reply: (step) =>
     data({
       candidates: [{ content: { role: "model", parts: [geminiPart(step)] }, finishReason: "STOP" }],
-      usageMetadata: { promptTokenCount: 10, candidatesTokenCount: 5, totalTokenCount: 15 },
+      usageMetadata: {
+        promptTokenCount: step.tokens ?? 10,
+        candidatesTokenCount: 5,
+        totalTokenCount: (step.tokens ?? 10) + 5,
+      },
     }),
 };
 

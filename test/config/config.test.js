@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/flags/table.ts";
 import { places } from "../../src/config/places.ts";
-import { sandbox } from "../support/sandbox.js";
+import { jsonSchema } from "../../src/config/schema.ts";
+import { ROOT, sandbox } from "../support/sandbox.js";
 
 const settingsOf = async (box, env) => (await box.open({ env })).context.settings();
 
@@ -52,7 +53,16 @@ test("a project's file cannot name a command, and the user's can", async () => {
 
 test.each([
   ['{\n  "lid": true\n  "usage": 1\n}', /turnlog\.json, line 3: comma expected/],
-  ['{"projection":{"turns":0}}', /turnlog\.json: "projection.turns" is wrong.*1/],
+  ['{"projection":{"turns":0}}', /turnlog\.json, line 1: "projection.turns" is wrong. Set it to 1 or more/],
+  [
+    '{\n"continuity": {\n"notes": "yes"}}',
+    /line 2: "continuity" is wrong. Set it to true, false, or an object/,
+  ],
+  ['{\n\n"tools": {"notes": "no"}}', /line 3: "tools.notes" is wrong. Set it to true or false/],
+  [
+    '{"permission": {"rules": [\n{"tool": "notes"}]}}',
+    /line 2: "permission.rules.0.effect" is wrong. Set it to "allow" or "deny"/,
+  ],
   ['{"format":"xml"}', /"format" is wrong.*msgpack/],
   ["[]", /the file is wrong/],
   ["[".repeat(200_000), /turnlog\.json/],
@@ -103,4 +113,27 @@ test("without TURNLOG_HOME, the store and the settings are where the platform ke
   const { transcript } = box.json(["--session", "work"]);
   expect(transcript).toMatch(new RegExp(`^${box.userHome}/.local/share/turnlog/sessions/.*jsonl$`));
   expect(existsSync(transcript)).toBe(true);
+});
+
+test("a name that would leave a tool on by mistake is a warning", async () => {
+  const box = sandbox();
+  const rules = [
+    { tool: "notes", action: "write", effect: "deny" },
+    { tool: "*", action: "write_file", effect: "deny" },
+    { tool: "histroy", effect: "deny" },
+  ];
+  box.write("turnlog.json", JSON.stringify({ tools: { note: false, notes: true }, permission: { rules } }));
+  await box.open();
+  expect(box.warnings.map(({ message }) => message)).toEqual([
+    expect.stringMatching(/"tools.note" names nothing.*history, notes/),
+    expect.stringMatching(/"permission.rules.0.action".*write_file/),
+    expect.stringContaining('"permission.rules.2.tool"'),
+  ]);
+});
+
+// `npx vitest run test/config -u` brings it up to date.
+test("the JSON Schema that is shipped is the one that files are checked by", async () => {
+  await expect(`${JSON.stringify(jsonSchema(), null, 2)}\n`).toMatchFileSnapshot(
+    join(ROOT, "docs/turnlog.schema.json"),
+  );
 });

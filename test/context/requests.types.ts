@@ -41,3 +41,25 @@ const agents = connectAgents(session);
 const agent = new Agent({ name: "a", model: agents.model(agentModel), tools: agents.tools([], {}) });
 await agents.finish(await run(agent, "go"));
 await run(agent, "go", { session: agentSession(session) });
+
+const recall = session.tools({ agent: "a", hooks: ({ tools }) => tools.slice(1) });
+await anthropic.messages.create({
+  model,
+  max_tokens: 1,
+  tools: recall.definitions("anthropic"),
+  ...(await session.project({ to: "anthropic" })).request,
+});
+await openai.chat.completions.create({ model, messages: [], tools: recall.definitions("openai-chat") });
+await openai.responses.create({ model, tools: recall.definitions("openai-responses") });
+await google.models.generateContent({ model, contents: [], config: { tools: recall.definitions("gemini") } });
+await generateText({ model: sdkModel, prompt: "go", tools: recall.definitions("ai-sdk") });
+// @ts-expect-error: another provider's definitions do not fit.
+await openai.responses.create({ model, tools: recall.definitions("openai-chat") });
+await generateText({ model: sdkModel, tools: { ...tools, ...log.recall() }, ...(await log.start("go")) });
+new Agent({ name: "a", tools: [...agents.tools([], {}), ...agents.recall(recall)] });
+session.tools({
+  hooks: ({ tools }) => {
+    console.log(tools);
+  },
+});
+await session.configure({ system: recall.prompt, tools: recall.definitions("anthropic") });

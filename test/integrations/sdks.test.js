@@ -29,6 +29,25 @@ const roles = (messages) => messages.map(({ role }) => role).join(" ");
 const schema = z.object({ path: z.string() });
 const INTERRUPTED = { role: "tool", content: expect.stringContaining("interrupted") };
 
+const CONTINUITY = { TURNLOG_CONFIG_CONTENT: '{"continuity":true}' };
+const NOTE = '{"action":"write_file","name":"a","content":"x","expected_revision":0}';
+const RECALLS = [
+  ["history", '{"action":"search_contents","query":"WALRUS"}'],
+  ["notes", NOTE],
+  ["notes", NOTE],
+];
+const schemasOf = (session) =>
+  session
+    .tools()
+    .definitions("anthropic")
+    .map(({ input_schema }) => input_schema);
+const expectRecalled = (messages) =>
+  expect(messages.filter(({ role }) => role === "tool").map(({ content }) => content)).toEqual(
+    ['"snippet":"the walrus"', '"revision":1', 'revision of "a" is 1'].map((text) =>
+      expect.stringContaining(text),
+    ),
+  );
+
 describe("turnlog/ai-sdk", () => {
   const usage = { inputTokens: { total: 100, noCache: 40, cacheRead: 60 }, outputTokens: { total: 5 } };
   const call = (path) => ({
@@ -66,6 +85,26 @@ describe("turnlog/ai-sdk", () => {
       },
     });
   }
+
+  it("gives the model the recall tools in one line", async () => {
+    const { session, history } = await started(CONTINUITY);
+    const calls = RECALLS.map(([toolName, input], n) => [
+      { type: "tool-call", toolCallId: `c${n}`, toolName, input },
+    ]);
+    const model = scripted(...calls, said("Done."));
+    const log = connect(session);
+    await generateText({
+      model,
+      tools: log.recall(),
+      stopWhen: stepCountIs(5),
+      ...(await log.start("the walrus")),
+    });
+    await log.finish();
+    expectRecalled(await history());
+    const { tools, prompt } = model.doGenerateCalls.at(-1);
+    expect(tools.map(({ inputSchema }) => inputSchema)).toEqual(schemasOf(session));
+    expect(prompt.at(-1).content[0].output.type).toBe("error-text");
+  });
 
   it.each([
     ["generateText", async (options) => (await generateText(options)).text],
@@ -196,6 +235,23 @@ describe("turnlog/openai-agents", () => {
     };
   }
   const writer = (execute) => agentTool({ name: "write", description: "", parameters: schema, execute });
+
+  it("gives the model the recall tools in one line", async () => {
+    const { session, history } = await started(CONTINUITY);
+    const calls = RECALLS.map(([name, input], n) => [
+      { type: "function_call", callId: `c${n}`, name, arguments: input },
+    ]);
+    const log = connectAgents(session);
+    const agent = new Agent({
+      name: "a",
+      model: log.model(scripted(...calls, said("Done."))),
+      tools: log.recall(),
+    });
+    await log.finish(await runner.run(agent, "the walrus"));
+    expectRecalled(await history());
+    expect(agent.tools.map(({ parameters }) => parameters)).toEqual(schemasOf(session));
+    expect(log.recall(session.tools({ contract: ["notes"] })).map(({ name }) => name)).toEqual(["notes"]);
+  });
 
   it.each([false, true])(
     "saves each reply before its tools run, with usage and checkpoints (streamed: %s)",

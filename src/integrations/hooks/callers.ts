@@ -9,7 +9,7 @@
  */
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { asObject, asString, type JsonObject, tryParse } from "../../model/json.js";
+import { asObject, asString, type JsonObject, rest, tryParse } from "../../model/json.js";
 import { leasedUntil } from "../../sessions/hooked.js";
 import { sha256 } from "../../storage/blobs.js";
 import { ifPresent, writeAtomically } from "../../storage/files.js";
@@ -25,10 +25,13 @@ export interface Card {
   call?: string;
 }
 
-/** Agents reorder arguments, and Gemini CLI adds one of its own that it does not pass on. */
+/** Gemini CLI adds a parameter of its own to every tool. */
+export const ownArguments = (input: JsonObject): JsonObject => rest(input, "wait_for_previous") ?? {};
+
+/** The same in whatever order an agent writes the arguments. */
 export function callDigest(tool: string, input: JsonObject): string {
-  const keys = Object.keys(input).filter((key) => key !== "wait_for_previous");
-  return sha256(JSON.stringify([tool, keys.sort().map((key) => [key, input[key]])])).slice(0, 16);
+  const keys = Object.keys(ownArguments(input)).sort();
+  return sha256(JSON.stringify([tool, keys.map((key) => [key, input[key]])])).slice(0, 16);
 }
 
 const pathOf = (home: Home, { session, call }: Pick<Card, "session" | "call">) =>

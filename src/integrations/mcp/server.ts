@@ -10,6 +10,7 @@ import type { Store } from "../../store/store.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
 import { dispatch } from "../../tools/dispatch.js";
 import { decideForServer, listed, usable } from "../../tools/policy.js";
+import { ownArguments } from "../hooks/callers.js";
 import { callIdIn } from "./caller.js";
 import { hosting } from "./host.js";
 
@@ -41,7 +42,11 @@ export async function serve(store: Store, { version, session, agent }: Serving):
   // One at a time, as in a session, so that a read which was sent after a write sees it.
   let queue: Promise<unknown> = Promise.resolve();
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-    const [name, input, meta] = [params.name, asObject(params.arguments), asObject(params._meta)];
+    const [name, input, meta] = [
+      params.name,
+      ownArguments(asObject(params.arguments)),
+      asObject(params._meta),
+    ];
     const host = hostOf({ client: server.getClientVersion()?.name ?? "", tool: name, input, meta });
     const result = queue.then(() => dispatch(policy, host, { name, input, callId: callIdIn(meta) }));
     // The client hears of a failure through `result`. The next call does not.

@@ -1,0 +1,51 @@
+import { spawnSync } from "node:child_process";
+import { chmodSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { expect } from "vitest";
+import { checkpointsOf } from "../integrations/hooks/scene.js";
+import { sandbox } from "../support/sandbox.js";
+import { REAL_AGENTS } from "./agents.js";
+
+const DRIVE = fileURLToPath(new URL("drive.js", import.meta.url));
+const IN_NAMESPACE = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+
+/** In a network namespace with only loopback, an agent can reach nothing but its scripted model. */
+const isolation =
+  [["-n"], ["-rn"]]
+    .map((flags) => ["unshare", ...flags, ...IN_NAMESPACE])
+    .find(([program, ...args]) => spawnSync(program, [...args, "true"]).status === 0) ?? [];
+if (isolation.length === 0)
+  console.warn("No network namespace can be made here. Only their settings keep the agents offline.");
+
+export const LINES = Array.from({ length: 50 }, (_, index) => `line ${index + 1}\n`).join("");
+
+/** The agent is not told where the store is: the installed hooks have to know. */
+export function scene(name) {
+  const box = sandbox();
+  box.home = join(box.root, "it's $HOME; a store");
+  box.env.TURNLOG_HOME = box.home;
+  for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
+    box.write(join(box.userHome, path), text);
+  box.write("notes.txt", LINES);
+  box.write("lib/old name.txt", "to be moved\n");
+  chmodSync(box.write("run.sh", "#!/bin/sh\necho to be removed\n"), 0o755);
+  const TMPDIR = join(box.root, "tmp");
+  mkdirSync(TMPDIR);
+
+  function turn(prompt, steps, ...flags) {
+    const [program, ...args] = [...isolation, process.execPath, DRIVE, name, prompt, ...flags];
+    const driver = box.exec(program, args, {
+      input: JSON.stringify(steps),
+      env: { TURNLOG_HOME: undefined, TMPDIR },
+    });
+    expect(driver.status, driver.stderr).toBe(0);
+    const result = JSON.parse(driver.stdout);
+    expect({ status: result.status, unplayed: result.unplayed }, result.stderr).toEqual({
+      status: 0,
+      unplayed: 0,
+    });
+    return result;
+  }
+  return { box, turn, checkpoints: () => checkpointsOf(box) };
+}
