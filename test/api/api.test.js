@@ -1,7 +1,8 @@
 // Whatever is in api.txt has been released, and is kept. `npx vitest run test/api -u` records an addition.
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
+import { PAGES, textOf } from "../docs/pages.js";
 import { ROOT } from "../support/sandbox.js";
 import { surfaceOf } from "./surface.js";
 
@@ -18,10 +19,7 @@ test("the exports and their types are as they were released", async () => {
 });
 
 test("the docs name every exported function and class, and every method", async () => {
-  const docs = readdirSync(join(ROOT, "docs"))
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => readFileSync(join(ROOT, "docs", name), "utf8"))
-    .join("\n");
+  const docs = PAGES.map(textOf).join("\n");
   const modules = await Promise.all(entries.map(([, types]) => import(types.replace(/\.d\.ts$/, ".js"))));
   const methods = declarations
     .filter((declaration) => declaration.startsWith("class "))

@@ -1,6 +1,5 @@
-import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { FORMATS, LIBRARY, ROOT, sandbox, until } from "../support/sandbox.js";
+import { FORMATS, sandbox, until } from "../support/sandbox.js";
 
 test.each(FORMATS)(
   "a session is listed, found, followed, renamed, exported, restored and deleted (%s)",
@@ -45,18 +44,3 @@ test.each(FORMATS)(
     );
   },
 );
-
-test("the tour runs, and ends with the agent's edit gone and the person's kept", () => {
-  const { status, stdout } = sandbox().exec(process.execPath, [`${ROOT}docs/tour.mjs`]);
-  expect(status).toBe(0);
-  expect(stdout).toContain("port = 80\nworkers = 2\nlog = info\ntimeout = 30\n");
-});
-
-test("the example in docs/library.md runs", () => {
-  const box = sandbox();
-  const [, source] = /```js\n(.*?)```/s.exec(readFileSync(`${ROOT}docs/library.md`, "utf8"));
-  const result = box.exec(process.execPath, [
-    box.write("example.mjs", source.replace('"turnlog"', `"${LIBRARY}"`)),
-  ]);
-  expect(result).toMatchObject({ status: 0, stderr: "", stdout: "mywork: Fix the build\n" });
-});

@@ -1,0 +1,30 @@
+import { existsSync } from "node:fs";
+import { join, posix } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../support/sandbox.js";
+import { PAGES, textOf } from "./pages.js";
+
+const anchorsOf = (page) =>
+  Array.from(textOf(page).matchAll(/^#+ (.*)/gm), ([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+const linksOf = (page) =>
+  Array.from(textOf(page).matchAll(/\]\((?!https:)([^)#]*)(?:#([^)]+))?\)/g), ([, path, anchor]) => ({
+    page,
+    target: path ? posix.join(posix.dirname(page), path) : page,
+    anchor,
+  }));
+
+test("every link leads to a file and a heading that exist", () => {
+  const leadsNowhere = ({ target, anchor }) =>
+    !existsSync(join(ROOT, target)) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+  expect(PAGES.flatMap(linksOf).filter(leadsNowhere)).toEqual([]);
+});
+
+test("the README links to every page", () => {
+  expect(linksOf("README.md").map(({ target }) => target)).toEqual(expect.arrayContaining(PAGES.slice(1)));
+});
