@@ -51,4 +51,4 @@ export type { ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Diagnosis, Finding } from "./upkeep/doctor.js";
 export type { Collected } from "./upkeep/gc.js";
-export type { Repair } from "./upkeep/repair.js";
+export type { RepairResult } from "./upkeep/repair.js";

@@ -1,7 +1,14 @@
 /** Moves what is bulky out of a record and into blobs. Pure: the caller stores the bytes. */
 import type { Settings } from "../config/settings.js";
 import { mapStrings } from "../model/json.js";
-import { type Artifact, type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
+import {
+  type Artifact,
+  isMedia,
+  type Part,
+  type ToolResultPart,
+  textOf,
+  textPart,
+} from "../model/message.js";
 import type { Draft } from "../model/records.js";
 import { countLines } from "../model/text.js";
 import { isRecalled, isServedByTurnlog, toolAtEnd } from "../model/tools.js";
@@ -40,7 +47,7 @@ function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, to
 
 /** Most messages have nothing to move, and are not even copied. */
 function mayMove(part: Part, offloader: Offloader): boolean {
-  if (part.type !== "tool_result") return part.type === "image" || part.type === "file";
+  if (part.type !== "tool_result") return isMedia(part);
   if (part.artifact || part.content.some((inner) => mayMove(inner, offloader))) return true;
   return textOf(part.content).length > thresholdFor(part, offloader);
 }
@@ -74,7 +81,7 @@ export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHold
       if (moved.artifact) blobs.add(moved.artifact.blob);
       return moved as P;
     }
-    if (part.type !== "image" && part.type !== "file") return part;
+    if (!isMedia(part)) return part;
     const { data, ...described } = part;
     const bytes = data ? Buffer.from(data, "base64") : undefined;
     // Base64 that would not come back the same stays where it is.

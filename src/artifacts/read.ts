@@ -27,7 +27,7 @@ export interface ArtifactPage {
 }
 
 /** The full hash for an artifact id, which is any unique start of one. */
-export function resolveArtifact(home: Home, id: string): string {
+function resolveArtifact(home: Home, id: string): string {
   const found = /^[0-9a-f]{6,64}$/.test(id) ? findBlobs(home, id) : [];
   if (found.length > 1)
     throw new TurnlogError("ambiguous", `"${id}" starts several artifacts: ${found.join(", ")}.`);

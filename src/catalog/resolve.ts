@@ -40,7 +40,7 @@ export function onlyOne(reference: string, matches: Summary[]): Summary | undefi
 }
 
 /** Sessions whose name may have been lost with their first record. Their names cannot be ruled out. */
-export const namelessByDamage = (db: Database): Summary[] =>
+const namelessByDamage = (db: Database): Summary[] =>
   summariesWhere(
     db,
     "WHERE name IS NULL AND source_id IS NULL AND workdir IS NULL AND summary ->> 'damaged' > 0",

@@ -1,6 +1,6 @@
 /** Pictures and files: what they really are, and how many a request may hold. */
 import { imageMeta } from "image-meta";
-import type { MediaPart, Part } from "../model/message.js";
+import type { MediaPart } from "../model/message.js";
 
 /** A blob's bytes, or nothing if they are missing or damaged. */
 export type Blobs = (hash: string) => Buffer | undefined;
@@ -53,8 +53,6 @@ export function measure(bytes: Buffer | undefined): Media {
   const mediaType = SIGNATURES.find(([, signature]) => signature.test(head))?.[0];
   return { size: Math.ceil(bytes.length / 3) * 4, mediaType, side: mediaType ? longerSide(bytes) : 0 };
 }
-
-export const isMedia = (part: Part): part is MediaPart => part.type === "image" || part.type === "file";
 
 export function isOversized({ type }: MediaPart, { size, side }: Media): boolean {
   return type === "image" ? size > LIMITS.size || side > LIMITS.side : size > LIMITS.total;

@@ -1,7 +1,7 @@
 /** Undoing what storing did to a message. */
-import { type Part, type ToolResultPart, textPart } from "../model/message.js";
+import { isMedia, type Part, type ToolResultPart, textPart } from "../model/message.js";
 import type { Entry } from "./entry.js";
-import { type Blobs, bytesOf, isMedia } from "./media.js";
+import { type Blobs, bytesOf } from "./media.js";
 
 /** A result with its offloaded output back in it. */
 function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {

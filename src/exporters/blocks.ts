@@ -2,10 +2,10 @@
 
 import { asObject, asString } from "../model/json.js";
 import {
+  isMedia,
   type MediaPart,
   type Message,
   opensTurn,
-  type Part,
   type ToolCallPart,
   type ToolResultPart,
   textOf,
@@ -38,8 +38,6 @@ export type Block = { seq: number; time: string } & (
 export const SHOWN_CHARS = 200_000;
 /** How many blocks are held back for a call whose result has not come. */
 const PATIENCE = 256;
-
-export const isMedia = (part: Part): part is MediaPart => part.type === "image" || part.type === "file";
 
 export function capped(text: string): string {
   if (text.length <= SHOWN_CHARS) return text;

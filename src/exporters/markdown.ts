@@ -4,7 +4,8 @@
  */
 import MarkdownIt, { type Token } from "markdown-it";
 import type { MediaPart } from "../model/message.js";
-import { type Block, blocksOf, capped, isMedia, outputOf, SHOWN_CHARS, type ToolUse } from "./blocks.js";
+import { isMedia } from "../model/message.js";
+import { type Block, blocksOf, capped, outputOf, SHOWN_CHARS, type ToolUse } from "./blocks.js";
 import { viewOf } from "./calls.js";
 import type { Copy } from "./copy.js";
 import { type Overview, overviewOf } from "./overview.js";

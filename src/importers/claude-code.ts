@@ -1,5 +1,6 @@
 /** Claude Code: `projects/<slug>/<session>.jsonl`, with each subagent in a file of its own. */
 import { join } from "node:path";
+import { claudeFolder } from "../config/agent-folders.js";
 import { readAnthropic } from "../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../model/json.js";
 import { textOf } from "../model/message.js";
@@ -11,7 +12,6 @@ import {
   type Importer,
   isHostMarkup,
   isoTime,
-  placeOf,
   type SourceFile,
   uuidIn,
 } from "./importer.js";
@@ -173,7 +173,7 @@ export const claudeCode: Importer = {
 
   habitat: {
     name: "Claude Code",
-    places: (env, userHome) => [join(placeOf(env.CLAUDE_CONFIG_DIR, userHome, ".claude"), "projects")],
+    places: (env, userHome) => [join(claudeFolder(env, userHome), "projects")],
     pattern: /^[^/]+\/(?:[^/]+\/subagents\/(?:.+\/)?agent-)?[^/]+\.jsonl$/,
     depth: 5,
   },

@@ -3,6 +3,7 @@
  * which are what the model saw. `event_msg` lines are what the screen showed, and are only kept.
  */
 import { join } from "node:path";
+import { codexFolder } from "../config/agent-folders.js";
 import { readResponsesItem } from "../context/dialects/openai-responses.js";
 import { asObject, asString, isObject, type JsonObject, rest, stringOf, tryParse } from "../model/json.js";
 import { type Message, textOf } from "../model/message.js";
@@ -15,7 +16,6 @@ import {
   type Importer,
   isHostMarkup,
   isoTime,
-  placeOf,
   uuidIn,
 } from "./importer.js";
 import { markTyped } from "./typed.js";
@@ -166,9 +166,7 @@ export const codex: Importer = {
   habitat: {
     name: "Codex",
     places: (env, userHome) =>
-      ["sessions", "archived_sessions"].map((folder) =>
-        join(placeOf(env.CODEX_HOME, userHome, ".codex"), folder),
-      ),
+      ["sessions", "archived_sessions"].map((folder) => join(codexFolder(env, userHome), folder)),
     pattern: /(?:^|\/)rollout-[^/]+\.jsonl(?:\.zst)?$/,
     depth: 3,
     successor: (name) => name.replace(/\.zst$/, ""),

@@ -6,6 +6,7 @@
  */
 import { hash } from "node:crypto";
 import { join } from "node:path";
+import { geminiFolder } from "../config/agent-folders.js";
 import { opaque, readContent } from "../context/dialects/reading.js";
 import {
   asArray,
@@ -20,15 +21,7 @@ import {
 import { type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { MessageDraft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
-import {
-  type Entry,
-  foreign,
-  type Importer,
-  isHostMarkup,
-  isoTime,
-  placeOf,
-  type SourceFile,
-} from "./importer.js";
+import { type Entry, foreign, type Importer, isHostMarkup, isoTime, type SourceFile } from "./importer.js";
 import { withoutRepeats } from "./repeats.js";
 import { markTyped } from "./typed.js";
 
@@ -271,7 +264,7 @@ export const gemini: Importer = {
 
   habitat: {
     name: "Gemini CLI",
-    places: (env, userHome) => [join(placeOf(env.GEMINI_CLI_HOME, userHome), ".gemini", "tmp")],
+    places: (env, userHome) => [join(geminiFolder(env, userHome), "tmp")],
     pattern: /^[^/]+\/chats\/(?:[^/]+\/|session-)[^/]+\.jsonl?$/,
     depth: 3,
     successor: (name) => name.replace(/\.json$/, ".jsonl"),

@@ -3,7 +3,7 @@
  * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
  */
 import { hash } from "node:crypto";
-import { join, resolve, sep } from "node:path";
+import { sep } from "node:path";
 import type { Env } from "../config/settings.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts } from "../model/records.js";
@@ -134,10 +134,6 @@ export const folderOf = (value: unknown): string | undefined =>
     : undefined;
 
 export const digest = (data: string | Uint8Array): string => hash("sha256", data).slice(0, 16);
-
-/** A place that a variable can move. An empty variable is an unset one. */
-export const placeOf = (chosen: string | undefined, ...usual: string[]): string =>
-  resolve(chosen || join(...usual));
 
 /** A price of 0 is what agents write for a model whose price they do not know. */
 export const knownCost = (cost: unknown): number | undefined => tokens(cost) || undefined;

@@ -2,7 +2,8 @@
  * opencode: what `opencode export` prints, or its own `opencode.db`. The database's rows are put together
  * as an export has them, so the two give the same records.
  */
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
+import { opencodeData } from "../config/agent-folders.js";
 import { notA, opaque, readUrl } from "../context/dialects/reading.js";
 import {
   asArray,
@@ -18,16 +19,7 @@ import {
 import { type MediaPart, type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { MessageDraft } from "../model/records.js";
 import { tokens, type UsageDraft } from "../model/usage.js";
-import {
-  type Entry,
-  folderOf,
-  foreign,
-  type Importer,
-  isoTime,
-  knownCost,
-  placeOf,
-  type Query,
-} from "./importer.js";
+import { type Entry, folderOf, foreign, type Importer, isoTime, knownCost, type Query } from "./importer.js";
 import { withoutRepeats } from "./repeats.js";
 
 const origin = "opencode";
@@ -274,7 +266,7 @@ export const opencode: Importer = {
   habitat: {
     name: "opencode",
     places(env, userHome) {
-      const folder = join(placeOf(env.XDG_DATA_HOME, userHome, ".local", "share"), "opencode");
+      const folder = opencodeData(env, userHome);
       return env.OPENCODE_DB ? [resolve(folder, env.OPENCODE_DB), folder] : [folder];
     },
     pattern: /^opencode(?:-[\w.-]+)?\.db$/,

@@ -1,5 +1,6 @@
 /** pi: `sessions/--<folder>--/<time>_<id>.jsonl`. Version 1 is a list; later ones are a tree with ids. */
 import { join } from "node:path";
+import { piFolder } from "../config/agent-folders.js";
 import { opaque, readContent } from "../context/dialects/reading.js";
 import {
   asNumber,
@@ -14,7 +15,7 @@ import {
 import { type Part, type ToolResultPart, textOf, textPart } from "../model/message.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import { tokens, type UsageDraft } from "../model/usage.js";
-import { folderOf, foreign, type Importer, isoTime, knownCost, placeOf, uuidIn } from "./importer.js";
+import { folderOf, foreign, type Importer, isoTime, knownCost, uuidIn } from "./importer.js";
 
 const origin = "pi";
 
@@ -159,17 +160,7 @@ export const pi: Importer = {
 
   habitat: {
     name: "pi",
-    places: (env, userHome) => [
-      join(
-        placeOf(
-          env.PI_CODING_AGENT_DIR?.replace(/^~(?=$|\/)/, () => userHome),
-          userHome,
-          ".pi",
-          "agent",
-        ),
-        "sessions",
-      ),
-    ],
+    places: (env, userHome) => [join(piFolder(env, userHome), "sessions")],
     pattern: /\.jsonl$/,
     depth: 1,
   },

@@ -103,6 +103,8 @@ export interface Message extends Extensible {
   responseId?: string;
 }
 
+export const isMedia = (part: Part): part is MediaPart => part.type === "image" || part.type === "file";
+
 export const textPart = (text: string): TextPart => ({ type: "text", text });
 
 export function textOf(parts: readonly Part[]): string {

@@ -3,7 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { artifactId, envelope } from "../artifacts/envelope.js";
 import { referableTexts, referenceTo } from "../artifacts/pieces.js";
 import { isObject, type Json, mapStrings } from "../model/json.js";
-import { type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
+import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { countLines, type Span } from "../model/text.js";
 import { isRecalled } from "../model/tools.js";
@@ -112,7 +112,7 @@ export class Redactor {
   }
 
   #part<P extends Part>(part: P): P {
-    if (part.type === "image" || part.type === "file") return this.#media(part) as P;
+    if (isMedia(part)) return this.#media(part) as P;
     if (part.type !== "tool_result") return part;
     return this.#result({ ...part, content: part.content.map((inner) => this.#part(inner)) }) as P;
   }

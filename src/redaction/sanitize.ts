@@ -2,7 +2,7 @@
  * A session's shape without its content. Each record is built anew from the fields that are named here,
  * so a field or a type of record that is added later is left out until someone decides otherwise.
  */
-import { type Part, type ToolResultPart, textPart, type Voice } from "../model/message.js";
+import { isMedia, type Part, type ToolResultPart, textPart, type Voice } from "../model/message.js";
 import { END_STATUSES, type RecordBody, type SessionRecord } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
 import { sanitizeStep } from "./sanitize-step.js";
@@ -33,7 +33,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
   function plainPart(part: Part): ToolResultPart["content"][number] {
     if (part.type === "text") return textPart(blank(part.text));
     // An image without its bytes would be no valid image.
-    return textPart(part.type === "image" || part.type === "file" ? `[sanitized ${part.type}]` : BLANK);
+    return textPart(isMedia(part) ? `[sanitized ${part.type}]` : BLANK);
   }
 
   function anyPart(part: Part): Part {

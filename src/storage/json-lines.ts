@@ -13,7 +13,7 @@ const seal = (crc: number) => `,"crc":"${crc.toString(16).padStart(8, "0")}"}`;
 const SEAL_BYTES = seal(0).length;
 
 /** Escapes the characters that JSON allows in a string but some line readers split on. */
-export const escapeSeparators = (json: string): string =>
+const escapeSeparators = (json: string): string =>
   json.replace(/[\u0085\u2028\u2029]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 function encode(record: object): Buffer {

@@ -5,7 +5,7 @@ import { checkCount } from "../model/errors.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { type Diagnosis, diagnose } from "../upkeep/doctor.js";
 import { type Collected, collectGarbage } from "../upkeep/gc.js";
-import { inspectTranscript, type Repair, repairSession } from "../upkeep/repair.js";
+import { inspectTranscript, type RepairResult, repairSession } from "../upkeep/repair.js";
 import type { Context } from "./context.js";
 import { daysAgo } from "./deleting.js";
 import { findSession } from "./listing.js";
@@ -30,7 +30,7 @@ export async function repair(
   context: Context,
   reference: string,
   expectedRevision?: number,
-): Promise<Repair> {
+): Promise<RepairResult> {
   const { home, catalog } = context;
   checkCount("expectedRevision", expectedRevision, 0);
   const { id } = await findSession(context, reference);

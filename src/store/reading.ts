@@ -8,22 +8,22 @@ import { readRecords, requireTranscript } from "../sessions/transcript.js";
 import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 
-interface Masking {
+interface MaskOptions {
   /** Mask what looks like a secret. */
   mask?: boolean;
 }
 
-export interface EventOptions extends Masking {
+export interface EventOptions extends MaskOptions {
   afterSeq?: number;
   limit?: number;
 }
 
-export type FollowingOptions = FollowOptions & Masking;
+export type FollowingOptions = FollowOptions & MaskOptions;
 
 async function* reading(
   context: Context,
   reference: string,
-  { mask }: Masking,
+  { mask }: MaskOptions,
   records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
 ): AsyncGenerator<SessionRecord> {
   try {

@@ -15,7 +15,7 @@ import type { Note } from "../notes/notes.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected } from "../upkeep/gc.js";
-import type { Repair } from "../upkeep/repair.js";
+import type { RepairResult } from "../upkeep/repair.js";
 import type { Compaction, CompactOptions } from "./compacting.js";
 import { Context, type StoreOptions } from "./context.js";
 import type { Deleted, DeleteOptions, Pruned, PruneOptions } from "./deleting.js";
@@ -150,7 +150,7 @@ export class Store {
   }
 
   /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
-  repair(session: string, options: { expectedRevision?: number } = {}): Promise<Repair> {
+  repair(session: string, options: { expectedRevision?: number } = {}): Promise<RepairResult> {
     return this.#run(async () =>
       (await import("./mending.js")).repair(this.context, session, options.expectedRevision),
     );

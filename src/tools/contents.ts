@@ -1,7 +1,7 @@
 /** What `history` shows of a message. Reasoning, encrypted values, the host's own text and attachments stay out. */
 import type { Blobs } from "../context/media.js";
 import { argumentsText, resultId } from "../context/references.js";
-import { type Message, type Part, textOf } from "../model/message.js";
+import { isMedia, type Message, type Part, textOf } from "../model/message.js";
 import type { RecordOf } from "../model/records.js";
 import { boundary, clip } from "../model/text.js";
 
@@ -28,9 +28,7 @@ const saidIn = (message: Message) => (byHost(message) ? "" : (message.typed ?? t
 
 export const isShown = (message: Message): boolean =>
   saidIn(message) !== "" ||
-  message.content.some(
-    ({ type }) => type.startsWith("tool_") || (!byHost(message) && (type === "image" || type === "file")),
-  );
+  message.content.some((part) => part.type.startsWith("tool_") || (!byHost(message) && isMedia(part)));
 
 /** `toolOf` names the tool behind a result that does not. */
 export function contentsOf(
@@ -50,7 +48,7 @@ export function contentsOf(
     text: without(without(text, INLINE_BYTES, "attachment"), SEALED, "encrypted"),
     about,
   });
-  const leaveOut = ({ type }: Part) => omitted.add(type === "image" || type === "file" ? "attachment" : type);
+  const leaveOut = (part: Part) => omitted.add(isMedia(part) ? "attachment" : part.type);
   const label = (text: string | undefined) => text && clip(text, 80);
 
   const said = saidIn(message);

@@ -31,7 +31,7 @@ export interface Inspection {
   unansweredCalls: { seq: number; id: string; name: string }[];
 }
 
-export interface Repair extends Inspection {
+export interface RepairResult extends Inspection {
   applied: boolean;
   /** The file that has the transcript's bytes from before. */
   original: string | null;
@@ -131,7 +131,7 @@ async function mend(home: Home, file: TranscriptFile, found: Inspection): Promis
   return original;
 }
 
-export function repairSession(home: Home, id: string, expectedRevision: number): Promise<Repair> {
+export function repairSession(home: Home, id: string, expectedRevision: number): Promise<RepairResult> {
   const repair = async () => {
     const file = requireTranscript(home, id);
     const found = inspectTranscript(home, file);

@@ -96,6 +96,7 @@ describe.each(FORMATS)("%s", (format) => {
     expect(await store.inspect("work")).toMatchObject({ damaged: 1, messages: left.length });
     expect((await store.search("message20")).total).toBe(0);
     expect((await store.search("message39")).total).toBe(1);
+    expect(box.warnings.splice(0).at(-1).message).toContain("something may be missing here");
     await (await store.session("work")).close();
     expect(box.warnings).toMatchObject([{ code: "damage" }]);
     await expect(store.convert("work", format === "jsonl" ? "msgpack" : "jsonl")).rejects.toMatchObject({

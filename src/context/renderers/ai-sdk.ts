@@ -1,8 +1,7 @@
 /** Writes the Vercel AI SDK's `ModelMessage` shape. The provider behind it is not known, so it suits them all. */
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
-import { type MediaPart, type Part, type ToolResultPart, textOf } from "../../model/message.js";
+import { isMedia, type MediaPart, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import { has, partsOf } from "../entry.js";
-import { isMedia } from "../media.js";
 import type { Renderer, Sendable } from "../repairs/target.js";
 import type { AiSdkRequest } from "./requests.js";
 import {

@@ -1,8 +1,7 @@
 /** Writes the Gemini shape. */
 import { asObject, isObject, type Json, type JsonObject } from "../../model/json.js";
-import { type Part, type ToolResultPart, textOf } from "../../model/message.js";
+import { isMedia, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import { partsOf } from "../entry.js";
-import { isMedia } from "../media.js";
 import type { Renderer, Sendable } from "../repairs/target.js";
 import type { GeminiRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";

@@ -1,6 +1,7 @@
 /** What the renderers of all targets share. */
 import { asString, type Json, type JsonObject, tryParse } from "../../model/json.js";
 import {
+  isMedia,
   type MediaPart,
   type Part,
   type Shape,
@@ -11,7 +12,7 @@ import {
 import type { Setup } from "../../model/step.js";
 import type { Sendable } from "../repairs/target.js";
 
-export const COMMON_IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const COMMON_IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /** A picture of a type that every provider but Gemini reads, or a PDF. */
 export function isCommon({ type, mediaType, url }: MediaPart): boolean {
@@ -70,10 +71,10 @@ export function withMediaApart(messages: Sendable[], moves: (message: Sendable) 
   let waiting: Part[] = [];
   const move = (part: Part): Part => {
     if (part.type !== "tool_result") return part;
-    const media = part.content.filter(({ type }) => type === "image" || type === "file");
+    const media = part.content.filter(isMedia);
     if (media.length === 0) return part;
     waiting.push(textPart(`[Attached to the result of ${part.name}:]`), ...media);
-    const others = part.content.filter((each) => !media.includes(each));
+    const others = part.content.filter((each) => !isMedia(each));
     return { ...part, content: others.length > 0 ? others : [textPart("(attached below)")] };
   };
   return messages.flatMap((message, index): Sendable[] => {

@@ -1,15 +1,15 @@
 /** Making the parts of one message fit to send. */
-import { type MediaPart, type Part, type ToolResultPart, textPart } from "../../model/message.js";
+import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { Entry } from "../entry.js";
-import { type Blobs, bytesOf, isCrowded, isMedia, isOversized, type Media, measure } from "../media.js";
+import { type Blobs, bytesOf, isCrowded, isOversized, type Media, measure } from "../media.js";
 import { mediaNote } from "../window/window.js";
-import type { Note, Renderer } from "./target.js";
+import type { OnRepair, Renderer } from "./target.js";
 
 /** What the repairs of one request share. Each looks only backwards, so a longer history repeats them. */
 export interface Repairing {
   target: Renderer<unknown>;
   blobs: Blobs;
-  note: Note;
+  note: OnRepair;
   /** Whether reasoning at this `seq` is still sent. */
   reasons(seq: number): boolean;
   /** The call ids and the media that are in the request so far. */

@@ -81,4 +81,4 @@ export interface Repair {
   detail: string;
 }
 
-export type Note = (seq: number, kind: Repair["kind"], detail: string) => void;
+export type OnRepair = (seq: number, kind: Repair["kind"], detail: string) => void;

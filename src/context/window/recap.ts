@@ -48,7 +48,7 @@ function filesWritten(call: ToolCallPart): string[] {
 export const newest = (items: string[], most: number): string[] =>
   [...new Set(items.toReversed())].slice(0, most).reverse();
 
-export const callLabel = (call: ToolCallPart): string =>
+const callLabel = (call: ToolCallPart): string =>
   gist(`${call.name} ${commandOf(call) ?? pathOf(call) ?? inputText(call)}`, 120);
 
 /** The lines that speak of failure or, if none does, the last ones. */

@@ -1,6 +1,7 @@
 /** One line in place of an old tool result or of bulky arguments, with the id that fetches the whole. */
 import { isObject, mapStrings } from "../../model/json.js";
 import {
+  isMedia,
   type Part,
   parsedInput,
   type ToolCallPart,
@@ -9,7 +10,6 @@ import {
   textPart,
 } from "../../model/message.js";
 import { countLines, plural } from "../../model/text.js";
-import { isMedia } from "../media.js";
 import { argumentsText, referenceTo, resultId } from "../references.js";
 
 /** A result that is no longer than this would gain nothing from a stub. */

@@ -4,10 +4,10 @@
  *     digest | stubs, no reasoning | whole, no reasoning | as appended
  *           from              stubsBefore              cutAt
  */
-import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
+import { isMedia, type Message, opensTurn, type Part, textPart } from "../../model/message.js";
 import { RULES, type Step, type StepCause } from "../../model/step.js";
 import { countOf, type Entry, has } from "../entry.js";
-import { type Blobs, bytesOf, isMedia, isOversized, type Media, measure } from "../media.js";
+import { type Blobs, bytesOf, isOversized, type Media, measure } from "../media.js";
 import { stubCall, stubResult } from "./stubs.js";
 
 /** The last thing that changed what had already been sent. */

@@ -1,7 +1,8 @@
 /** One block of a conversation, as HTML. */
 
+import { isMedia } from "../../model/message.js";
 import { countLines, gist, plural } from "../../model/text.js";
-import { type Block, capped, isMedia, outputOf, type ToolUse } from "../blocks.js";
+import { type Block, capped, outputOf, type ToolUse } from "../blocks.js";
 import { type Listing, viewOf } from "../calls.js";
 import type { Copy } from "../copy.js";
 import type { Overview } from "../overview.js";

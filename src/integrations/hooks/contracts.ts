@@ -1,5 +1,13 @@
 /** What each agent calls its events and tools, and where it keeps its settings. */
-import { isAbsolute, join, resolve } from "node:path";
+import { resolve } from "node:path";
+import {
+  claudeFolder,
+  codexFolder,
+  geminiFolder,
+  opencodeData,
+  opencodeSettings,
+  piFolder,
+} from "../../config/agent-folders.js";
 import type { Env } from "../../config/settings.js";
 import { asString, type JsonObject } from "../../model/json.js";
 import type { AGENTS } from "../../model/records.js";
@@ -35,7 +43,6 @@ export interface Contract {
 
 const field = (name: string) => (input: JsonObject) => [asString(input[name])];
 const patchIn = (name: string) => (input: JsonObject) => pathsInPatch(asString(input[name]) ?? "");
-const xdg = (base: string | undefined, usual: string) => (base && isAbsolute(base) ? base : usual);
 
 /** pi tidies a path before it opens it. */
 const piPath = (input: JsonObject, userHome: string) => [
@@ -48,7 +55,7 @@ const piPath = (input: JsonObject, userHome: string) => [
 export const CONTRACTS: Record<Agent, Contract> = {
   "claude-code": {
     title: "Claude Code",
-    folder: (env, userHome) => env.CLAUDE_CONFIG_DIR || join(userHome, ".claude"),
+    folder: claudeFolder,
     events: {
       UserPromptSubmit: "prompt",
       PreToolUse: "before",
@@ -71,7 +78,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
 
   codex: {
     title: "Codex",
-    folder: (env, userHome) => env.CODEX_HOME || join(userHome, ".codex"),
+    folder: codexFolder,
     events: {
       UserPromptSubmit: "prompt",
       PreToolUse: "before",
@@ -87,7 +94,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
 
   gemini: {
     title: "Gemini CLI",
-    folder: (env, userHome) => join(env.GEMINI_CLI_HOME || userHome, ".gemini"),
+    folder: geminiFolder,
     events: {
       BeforeAgent: "prompt",
       BeforeTool: "before",
@@ -102,8 +109,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
 
   pi: {
     title: "pi",
-    folder: (env, userHome) =>
-      env.PI_CODING_AGENT_DIR?.replace(/^~(?=\/|$)/, () => userHome) || join(userHome, ".pi", "agent"),
+    folder: piFolder,
     events: {
       before_agent_start: "prompt",
       tool_call: "before",
@@ -117,7 +123,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
 
   opencode: {
     title: "opencode",
-    folder: (env, userHome) => join(xdg(env.XDG_CONFIG_HOME, join(userHome, ".config")), "opencode"),
+    folder: opencodeSettings,
     events: {
       "chat.message": "prompt",
       "tool.execute.before": "before",
@@ -135,11 +141,6 @@ export const CONTRACTS: Record<Agent, Contract> = {
       apply_patch: patchIn("patchText"),
     },
     workdirField: "workdir",
-    transcript: (env, userHome) =>
-      resolve(
-        xdg(env.XDG_DATA_HOME, join(userHome, ".local", "share")),
-        "opencode",
-        env.OPENCODE_DB || "opencode.db",
-      ),
+    transcript: (env, userHome) => resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db"),
   },
 };

@@ -4,6 +4,7 @@ import { Transform, type Writable } from "node:stream";
 import { checkCount, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
+import { shellWord } from "../../model/text.js";
 import type { SessionOptions } from "../../store/opening.js";
 import type { Session } from "../../store/session.js";
 import type { Store } from "../../store/store.js";
@@ -49,9 +50,6 @@ export interface Ran {
 }
 
 type Ending = { status: EndStatus; exitCode: number };
-
-const quoted = (word: string) =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 /** At a terminal, the Enter key is a carriage return. */
 const asKeys = () =>
@@ -162,7 +160,7 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     const failures: unknown[] = [];
     let ending: Ending = { status: "failed", exitCode: 126 };
     try {
-      await session.append({ role: "user", voice: "command", content: command.map(quoted).join(" ") });
+      await session.append({ role: "user", voice: "command", content: command.map(shellWord).join(" ") });
       const work = async () => {
         ending = await supervise(store, session, { file, args, cwd, env }, options, failures);
       };

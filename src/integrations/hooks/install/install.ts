@@ -9,9 +9,9 @@ import { layout } from "../../../storage/layout.js";
 import { type Agent, CONTRACTS } from "../contracts.js";
 import { openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
+import { HOOK_FILES } from "./hook-files.js";
 import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
-import { TARGETS } from "./targets.js";
 
 export interface HookOptions {
   /** By default, every agent whose settings folder exists. */
@@ -51,7 +51,7 @@ type Edit = (
 function chooseAgents({ agent, env = process.env }: HookOptions): [Agent, string][] {
   if (agent !== undefined) checkChoice("agent", agent, AGENTS);
   const { userHome } = places(env, process.platform);
-  return AGENTS.map((each): [Agent, string] => [each, resolve(CONTRACTS[each].folder(env, userHome))]).filter(
+  return AGENTS.map((each): [Agent, string] => [each, CONTRACTS[each].folder(env, userHome)]).filter(
     ([each, folder]) => (agent ? each === agent : existsSync(folder)),
   );
 }
@@ -66,7 +66,7 @@ async function patchOf(path: string, before = "", after = ""): Promise<string> {
 async function editEach(agents: [Agent, string][], dryRun: boolean, edit: Edit): Promise<HookChanges> {
   const changes: HookChanges = { dryRun, agents: [], failed: [], runtime: null };
   for (const [agent, folder] of agents) {
-    const path = resolve(folder, TARGETS[agent].file);
+    const path = resolve(folder, HOOK_FILES[agent].file);
     try {
       const file = openAgentFile(path);
       const { text, todo } = edit(agent, path, file.text);
@@ -114,8 +114,8 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
       rehearse(launch, paths);
     }
     const changes = await editEach(agents, dryRun, (agent, path, before) => {
-      const { text, todo } = TARGETS[agent].install(path, before, launch);
-      return { text, todo: text === before ? todo : [...todo, TARGETS[agent].afterChange] };
+      const { text, todo } = HOOK_FILES[agent].install(path, before, launch);
+      return { text, todo: text === before ? todo : [...todo, HOOK_FILES[agent].afterChange] };
     });
     return { ...changes, runtime };
   });
@@ -125,7 +125,7 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
 export function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
   return explaining(() =>
     editEach(chooseAgents(options), options.dryRun ?? false, (agent, path, text) => ({
-      text: text === undefined ? undefined : TARGETS[agent].uninstall(path, text),
+      text: text === undefined ? undefined : HOOK_FILES[agent].uninstall(path, text),
       todo: [],
     })),
   );

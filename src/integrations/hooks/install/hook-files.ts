@@ -8,7 +8,7 @@ import { type Groups, HookSettings } from "./settings.js";
 /** Long enough for the first scan of a large tree. Past it, the agent goes on without a checkpoint. */
 const TIMEOUT_SECONDS = 120;
 
-export interface Target {
+export interface HookFile {
   /** Within the agent's folder. */
   file: string;
   /** The file's text with the hooks in it. `text` is missing if the file is. */
@@ -19,7 +19,7 @@ export interface Target {
   afterChange: string;
 }
 
-interface SettingsTarget extends Pick<Target, "file" | "afterChange"> {
+interface SettingsFile extends Pick<HookFile, "file" | "afterChange"> {
   /** How many of the agent's units of time make a second. */
   perSecond: number;
   /** The most that the agent will wait as it exits, in seconds. */
@@ -28,7 +28,7 @@ interface SettingsTarget extends Pick<Target, "file" | "afterChange"> {
   off?: [path: string[], value: boolean];
 }
 
-function inSettings(agent: Agent, { perSecond, atExit, off, ...target }: SettingsTarget): Target {
+function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: SettingsFile): HookFile {
   const { events, writers, title } = CONTRACTS[agent];
   const open = (path: string, text = "") =>
     new HookSettings(path, text, (command) => isOurCommand(command, agent));
@@ -44,7 +44,7 @@ function inSettings(agent: Agent, { perSecond, atExit, off, ...target }: Setting
       }),
     );
   return {
-    ...target,
+    ...hookFile,
     install(path, text, launch) {
       if (process.platform === "win32") {
         const advice = `Use WSL, or have ${title} run "turnlog --hook ${agent}" on ${Object.keys(events).join(", ")}.`;
@@ -72,7 +72,7 @@ function inOwnFile(
   file: string,
   source: (launch: Launch, timeoutMs: number) => string,
   afterChange: string,
-): Target {
+): HookFile {
   return {
     file,
     afterChange,
@@ -88,7 +88,7 @@ function inOwnFile(
   };
 }
 
-export const TARGETS: Record<Agent, Target> = {
+export const HOOK_FILES: Record<Agent, HookFile> = {
   "claude-code": inSettings("claude-code", {
     file: "settings.json",
     perSecond: 1,
