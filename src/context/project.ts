@@ -45,7 +45,11 @@ function outgoing(value: Json | undefined): Json {
 
 function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
-  return typeof value !== "object" || value === null || Object.values(value).every(isWellFormed);
+  return (
+    typeof value !== "object" ||
+    value === null ||
+    Object.entries(value).every(([key, item]) => key.isWellFormed() && isWellFormed(item))
+  );
 }
 
 /** Data that was offloaded is now an envelope, which is text. */
@@ -82,8 +86,11 @@ export function project<Request>(
   });
   const history = entries.slice(first.length).map((entry) => {
     const seen = shown(entry, step, (stub) => stubbed.push(stub));
-    if (!isWellFormed(seen.content)) job.note(entry.seq, "text", "half of a character was replaced");
-    return { ...seen, content: seen.content.map(enveloped) };
+    const content = seen.content.map(enveloped);
+    if (isWellFormed(content)) return { ...seen, content };
+    job.note(entry.seq, "text", "half of a character was replaced");
+    // Now, since some providers take arguments as JSON text, where it would hide as an escape.
+    return { ...seen, content: outgoing(content as unknown as Json) as unknown as Part[] };
   });
   const lead = leadText(step);
   const messages = repair(lead === "" ? [] : [userSays(lead)], history, job, options.openEnded);

@@ -11,14 +11,18 @@ import type { Home } from "./home.js";
  * Adds what cannot be read to the log's `.torn` file, and gives the records that can be had, for the
  * caller to write back. Nothing if the log is sound. The caller holds its lock.
  */
-export function setDamageAside<T>(home: Home, path: string): T[] | undefined {
+export function setDamageAside<T>(
+  home: Home,
+  path: string,
+  isSound: (record: unknown) => boolean = hasRecordHead,
+): T[] | undefined {
   const [records, harmed]: [T[], Buffer[]] = [[], []];
   ifPresent(() =>
     viewing(path, (view) => {
       for (const item of framed.read(view, 0, view.size)) {
         const record = item.kind === "record" ? item.record : salvageFrame(view, item);
-        if (hasRecordHead(record)) records.push(record as T);
-        if (item.kind !== "record" || !hasRecordHead(record))
+        if (isSound(record)) records.push(record as T);
+        if (item.kind !== "record" || !isSound(record))
           harmed.push(view.bytes(item.offset, item.end - item.offset));
       }
     }),

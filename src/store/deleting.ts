@@ -17,8 +17,6 @@ import { type Lifted, type Spared, whySpared } from "../upkeep/prune.js";
 import type { Context } from "./context.js";
 import { familyOf, findSession, type SessionFilter, toFilter, upToDate } from "./listing.js";
 
-const PURGE_TRIES = 2;
-
 export interface DeleteOptions {
   dryRun?: boolean;
   /** What becomes of the experiences that came from these sessions. It is needed if there are any. */
@@ -80,19 +78,14 @@ function rootsOf(context: Context, sessions: Summary[]): string[] {
   return [...folders].map((folder) => context.rootOf(folder));
 }
 
-/** While another process reads or writes the index, the old pages stay in its journal. */
-async function purgeIndex({ catalog, home }: Context): Promise<void> {
+/** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
+function purgeIndex({ catalog }: Context): void {
   const purge = (db: Database) => {
     purgeDeleted(db);
-    // An index that cannot be used is stood in for by one in memory, which has no journal: -1.
-    return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
+    // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
+    return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log;
   };
-  for (let tries = 0; tries < PURGE_TRIES; tries++) {
-    if (catalog.read(purge)) return;
-    await new Promise((resolve) => setTimeout(resolve, 100));
-  }
-  const message = `${home.paths.index} is in use or cannot be written, so it may still hold words of what was deleted. Clear it: turnlog --reindex`;
-  home.warn({ code: "index", message });
+  if (catalog.read(purge) !== 0) catalog.discard();
 }
 
 export const undecided = (experiences: number): TurnlogError =>
@@ -118,7 +111,7 @@ export async function deleteSession(
   const [experiences, copies] = [describeExperiences(home, derived), copiesOf(context, sessions)];
   const deletion = new Deletion(home, dryRun, rootsOf(context, sessions));
   await deletion.remove(sessions, { forget: choice === "cleanup" ? derived : [] });
-  if (!dryRun) await purgeIndex(context);
+  if (!dryRun) purgeIndex(context);
   return {
     sessions,
     experiences,
@@ -172,7 +165,7 @@ export async function prune(context: Context, options: PruneOptions): Promise<Pr
       spared.push({ session: family[0], reason: "running" });
     }
   }
-  if (action === "delete" && sessions.length > 0) await purgeIndex(context);
+  if (action === "delete" && sessions.length > 0) purgeIndex(context);
   return {
     action,
     sessions,

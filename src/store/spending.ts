@@ -71,9 +71,9 @@ export async function usage(context: Context, options: UsageOptions): Promise<Us
     throw new TurnlogError("bad_usage", '"since" must be a Date.');
   context.catalog.read((db) => warnOfDamage(context.home, db));
   if (reference === undefined) {
-    // An original comes before its copies, which began at the same time but were given their ids later.
+    // An original comes before its copies, which began at the same time.
     const all = context.catalog.read((db) =>
-      summariesWhere(db, "WHERE readable ORDER BY created, source_id IS NULL, id"),
+      summariesWhere(db, "WHERE readable ORDER BY created, summary ->> 'copyOf' IS NOT NULL, id"),
     );
     return breakDown(
       [...spendersOf(context, await upToDate(context, all)), ...ephemeralSpenders(context)],

@@ -12,7 +12,7 @@ const commandsOf = (page) =>
     .map((line) => line.replace(/ +#.*/, ""))
     .filter((line) => /^(source <\()?turnlog\b/.test(line));
 
-function scene() {
+async function scene() {
   const box = sandbox();
   box.env.PATH = `${box.path("../bin")}:${box.env.PATH}`;
   const script = (name, body) => chmodSync(box.write(`../bin/${name}`, `#!/bin/sh\n${body}\n`), 0o755);
@@ -29,6 +29,10 @@ function scene() {
   ]);
   box.append("mywork", turns);
   box.ok(["--write-file", "PLAN.md", "--session", "mywork"], { input: "The plan\n" });
+  const store = await box.open({ env: { TURNLOG_CONFIG_CONTENT: '{"continuity": true}' } });
+  const note = { action: "write_file", name: "handoff/ci.md", content: "Restart it.", expected_revision: 0 };
+  await (await store.session("mywork")).tools().call("notes", note);
+  await store.close();
   return box;
 }
 
@@ -59,7 +63,7 @@ async function leaveRunning(box, command) {
 }
 
 test.each(PAGES.filter((page) => commandsOf(page).length > 0))("the commands in %s work", async (page) => {
-  const box = scene();
+  const box = await scene();
   for (let command of commandsOf(page)) {
     for (const [text, own] of Object.entries(STAND_INS)) command = command.replace(text, () => own(box));
     if (/--(watch|follow|run|attach)\b/.test(command)) await leaveRunning(box, command);

@@ -95,17 +95,13 @@ test("delete leaves no word in the index, its journal or the log, while another 
   expect([holds(box, "aardvark"), (await store.search("heron")).total]).toEqual([[], 1]);
 });
 
-test("delete says so when a reader keeps it from clearing the index", () => {
+test("delete leaves no word in the index even if a reader is in the middle of it", () => {
   const box = sandbox();
   box.append("doomed", [user("aardvark")]);
   box.ok(["--search-sessions", "aardvark"]);
   const reader = new Database(layout(box.home).index);
   reader.exec("BEGIN; SELECT * FROM sessions");
-  expect(box.run(["--delete-session", "doomed", "--yes"])).toMatchObject({
-    status: 0,
-    stderr: expect.stringContaining("--reindex"),
-  });
+  box.ok(["--delete-session", "doomed", "--yes"]);
   reader.close();
-  box.ok(["--reindex"]);
   expect(holds(box, "aardvark")).toEqual([]);
 });

@@ -1,5 +1,5 @@
 /** Anthropic's cache markers. Moving one changes neither the cached prefix nor what reasoning is bound to. */
-import { asArray, asObject, isObject, type Json, type JsonObject } from "../../model/json.js";
+import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../../model/json.js";
 
 const MOST = 4;
 
@@ -35,7 +35,9 @@ function marked(body: Body): Body {
   const system = body.system === undefined ? undefined : blocksOf(body.system);
   const reply = messages.findLastIndex(({ role }) => role === "assistant");
   for (const blocks of [system ?? body.tools, messages[reply - 1]?.content, messages.at(-1)?.content]) {
-    const last = blocksOf(blocks).findLast(canBeMarked);
+    const last = blocksOf(blocks).findLast(
+      (block) => canBeMarked(block) && asString(block.text)?.trim() !== "",
+    );
     if (last) last.cache_control = { type: "ephemeral" };
   }
   return { ...body, system, messages };

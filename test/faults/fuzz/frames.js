@@ -64,6 +64,6 @@ export function fuzzer(format) {
           `record ${seq} was lost`,
         );
     }
-    return items.some(({ kind }) => kind !== "record") ? "refused" : "taken";
+    return read.length > 0 ? "taken" : "refused";
   };
 }
