@@ -58,7 +58,7 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
   if (part?.type === "tool_result") part.exitCode = exitCodeIn(textOf(part.content));
   if (message.role === "user") markTyped(message, typedPart);
   if (message.role !== "assistant") return message;
-  return { ...message, model: asString(memory.model), provider: asString(memory.provider) };
+  return Object.assign(message, { model: asString(memory.model), provider: asString(memory.provider) });
 }
 
 /** Counts are running totals, and are often sent twice. A request is a change in them. */

@@ -65,16 +65,17 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
 }
 
 function readMessage(message: JsonObject, line: JsonObject): MessageDraft | undefined {
-  const common = { type: "message", origin } as const;
+  const type = "message";
   const { role, toolCallId, command, output } = message;
   if (role === "user" || role === "custom" || role === "hookMessage") {
     const voice = role === "user" ? undefined : "injected";
     const extra = rest(message, "content", ...(voice ? [] : ["role"]));
-    return { ...common, role: "user", ...readContent(message.content, readBlock), voice, extra };
+    return { type, origin, role: "user", ...readContent(message.content, readBlock), voice, extra };
   }
   if (role === "assistant") {
     return {
-      ...common,
+      type,
+      origin,
       role,
       ...readContent(message.content, readBlock),
       provider: asString(message.provider),
@@ -96,12 +97,13 @@ function readMessage(message: JsonObject, line: JsonObject): MessageDraft | unde
       result.isError && /Command exited with code (\d{1,3})$/.exec(textOf(result.content).slice(-40));
     if (exit) result.exitCode = Number(exit[1]);
     const extra = rest(message, "role", "content", "toolCallId", "toolName", "isError");
-    return { ...common, role: "tool", content: [result], extra };
+    return { type, origin, role: "tool", content: [result], extra };
   }
   if (role !== "bashExecution" || typeof command !== "string" || typeof output !== "string") return undefined;
   const content = [textPart(`$ ${command}`), textPart(output)];
   return {
-    ...common,
+    type,
+    origin,
     role: "user",
     content,
     voice: "command",
@@ -113,7 +115,7 @@ function readMessage(message: JsonObject, line: JsonObject): MessageDraft | unde
 function readLine(line: JsonObject): Draft {
   const { type, summary, name } = line;
   const message = type === "message" && readMessage(asObject(line.message), line);
-  if (message) return { ...message, native: rest(line, "message") };
+  if (message) return Object.assign(message, { native: rest(line, "message") });
   if (type === "compaction" && typeof summary === "string")
     return { type, summary, native: rest(line, "summary") };
   if (type === "session_info" && typeof name === "string" && name)
@@ -149,7 +151,7 @@ export const pi: Importer = {
     memory.entries = index + 1;
     const kept = asNumber(line.firstKeptEntryIndex);
     return {
-      draft: { ...readLine(line), time: isoTime(line.timestamp) },
+      draft: Object.assign(readLine(line), { time: isoTime(line.timestamp) }),
       key: asString(line.id) ?? `#${index}`,
       parent: line.parentId === null ? null : asString(line.parentId),
       from: kept === undefined ? asString(line.firstKeptEntryId) : `#${kept}`,
