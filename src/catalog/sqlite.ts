@@ -64,8 +64,13 @@ export class Database {
       this.exec("COMMIT");
       return result;
     } finally {
-      if (this.#connection.isTransaction) this.exec("ROLLBACK");
+      this.rollBack();
     }
+  }
+
+  /** Some failures have ended the transaction already. */
+  rollBack(): void {
+    if (this.#connection.isTransaction) this.exec("ROLLBACK");
   }
 
   /** Lets SQL call `receive` by this name. */

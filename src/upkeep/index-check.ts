@@ -31,10 +31,21 @@ function wordsDigest(db: Database, ids: string[]): number {
   return digest;
 }
 
+/** FTS5 checks the segments that this connection saw last, which another may have merged. A query makes it look again. */
+function structureOf(db: Database): string | undefined {
+  db.exec("BEGIN");
+  try {
+    db.all("SELECT rowid FROM text WHERE text MATCH 'a' LIMIT 1");
+    return db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check;
+  } finally {
+    db.rollBack();
+  }
+}
+
 const stampsOf = (home: Home) => new Map(transcriptsOf(takeCensus(home)).map(({ id, stamp }) => [id, stamp]));
 
 function flawIn(home: Home, db: Database, fresh: Database, before: Map<string, string>): string | undefined {
-  const verdict = db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check;
+  const verdict = structureOf(db);
   if (verdict !== "ok") return verdict;
   // An index that nobody has searched has no words to check.
   const searched = db.all("SELECT 1 FROM indexed UNION ALL SELECT 1 FROM census WHERE searchable").length > 0;

@@ -43,3 +43,16 @@ test("an index with a row that is no longer JSON is built again", () => {
   db.close();
   expect(box.json(["--list-sessions"]).sessions).toMatchObject([{ name: "work" }]);
 });
+
+test("an index whose segments another connection has merged is not taken for damaged", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  for (const name of ["one", "two"]) {
+    box.append(name, [{ role: "user", content: `heron ${name}` }]);
+    await store.search("heron");
+  }
+  const other = new Database(`${box.home}/index.db`);
+  other.exec("INSERT INTO text (text) VALUES ('optimize')");
+  other.close();
+  expect((await store.doctor()).findings).toEqual([]);
+});
