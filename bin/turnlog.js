@@ -12,6 +12,7 @@ const folder = path.join(__dirname, "../dist/cli");
 const cacheFolder = path.join(folder, "bytecode");
 const command = process.argv.find((word) => /^--[a-z-]{1,24}$/.test(word)) ?? "";
 const loaded = new Map();
+const uncached = [];
 
 function save(script, file) {
   try {
@@ -38,7 +39,7 @@ function load(name) {
   const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
   const source = `(function (module, exports, require, __filename, __dirname) {${fs.readFileSync(filename, "utf8")}\n})`;
   const script = new Script(source, { filename, cachedData });
-  if (!cachedData) process.once("exit", (code) => code === 0 && save(script, cacheFile));
+  if (!cachedData) uncached.push([script, cacheFile]);
 
   const module = { exports: {} };
   loaded.set(name, module);
@@ -46,4 +47,7 @@ function load(name) {
   return module.exports;
 }
 
+process.once("exit", (code) => {
+  if (code === 0) for (const [script, file] of uncached) save(script, file);
+});
 load("./turnlog.cjs");
