@@ -110,7 +110,7 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Loc
     const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
     const records = ifPresent(() =>
       viewing(home.paths.transcript(session.id, session.format), (view) =>
-        offsets.flatMap((offset) => recordAt(view, session.format, offset) ?? []),
+        offsets.flatMap((offset) => recordAt(home, view, session.format, offset) ?? []),
       ),
     );
     if (records && records.length < offsets.length) {

@@ -15,7 +15,7 @@ import { NOTHING_VOUCHED, type OpenSidecar, readRows, saveRows, type Vouched } f
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
 import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
-import { DAMAGE_SHOWN, items, type TranscriptFile } from "./transcript.js";
+import { DAMAGE_SHOWN, items, reportDamage, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
 export const FOLD_VERSION = 3;
@@ -111,9 +111,11 @@ export function showUsage(home: Home, id: string, sidecar: OpenSidecar, records:
     if (usage) deriving(home, id, () => sidecar.show(usageRow(seq, time, usage)));
 }
 
-/** Each of the session's requests, once. */
-export function usageRows(home: Home, file: TranscriptFile): UsageRow[] {
-  const fold = loadFold(home, file);
-  const saved = readRows(home.paths.usage(file.id), fold.vouched);
-  return saved ? [...saved, ...fold.usage.rows.values()] : [...foldAfresh(file).usage.rows.values()];
+/** Each of the session's requests, once. Damage is reported unless the caller has `known` of as much. */
+export function usageRows(home: Home, file: TranscriptFile, known = 0): UsageRow[] {
+  const resumed = loadFold(home, file);
+  const saved = readRows(home.paths.usage(file.id), resumed.vouched);
+  const { damage, usage } = saved ? resumed : foldAfresh(file);
+  if (damage.first[0] && damage.count > known) reportDamage(home, file.path, damage.first[0], 1);
+  return [...(saved ?? []), ...usage.rows.values()];
 }

@@ -55,10 +55,16 @@ export function* itemsBackwards(view: FileView, format: Format): Generator<LogIt
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
 }
 
-/** The record that starts at `offset`, if it is sound. */
-export function recordAt(view: FileView, format: Format, offset: number): SessionRecord | undefined {
+/** The record that starts at `offset`, if it can be read. */
+export function recordAt(
+  home: Home,
+  view: FileView,
+  format: Format,
+  offset: number,
+): SessionRecord | undefined {
   for (const item of items(view, format, offset)) {
     if (item.kind !== "edited") return item.kind === "record" ? item.record : undefined;
+    home.warn(damageWarning(view.path, item));
   }
   return undefined;
 }

@@ -46,7 +46,9 @@ function spendersOf(context: Context, sessions: Summary[]): Spender[] {
     const { workdir } = root;
     if (workdir && !roots.has(workdir))
       roots.set(workdir, isAbsolute(workdir) ? context.rootOf(workdir) : workdir);
-    const rows = ifPresent(() => usageRows(home, transcriptFile(home, session.id, session.format))) ?? [];
+    const rows =
+      ifPresent(() => usageRows(home, transcriptFile(home, session.id, session.format), session.damaged)) ??
+      [];
     return {
       session: root.id,
       label: root.name ?? root.title,

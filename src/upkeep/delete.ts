@@ -62,7 +62,8 @@ export class Deletion {
       );
       // Until the root's transcript has gone, the command can be run again. The references go before the blobs do.
       const rootLogs = FORMATS.map((format) => home.paths.transcript(family[0]?.id ?? "", format));
-      await removeFiles([...handoffs, ...files.filter((path) => !rootLogs.includes(path))]);
+      for (const path of handoffs) await removeFiles([path]);
+      await removeFiles(files.filter((path) => !rootLogs.includes(path)));
       await removeFiles(files.filter((path) => rootLogs.includes(path)));
     };
     await (this.#dryRun ? work() : whileIdle(home, family, work));

@@ -15,6 +15,25 @@ const BOOKKEEPING = ["header", "status", "cursor", "repair"];
 
 export const STACK_TRACE = /^\s+at .*:\d+|bug in turnlog/m;
 
+/** An envelope names no readable copy if none could be written. That is warned of, and the artifact is whole. */
+const withoutCopies = (content) => content && JSON.stringify(content).replace(/ path=\S+(?= artifact=)/g, "");
+
+/** A compaction is two records, and either does without the other. */
+function gistOf(records) {
+  const isThere = (seq) => records.some((record) => record.seq === seq && record.type === "compaction");
+  return records
+    .filter(
+      ({ type, cause, compaction }) =>
+        !BOOKKEEPING.includes(type) && !(cause === "compact" && isThere(compaction)),
+    )
+    .map(({ type, cause, role, content, blobs }) => ({
+      type: cause === "compact" ? "compaction" : type,
+      role,
+      content: withoutCopies(content),
+      blobs,
+    }));
+}
+
 /** All that a person would miss. It fails if a record has lost a blob, or a search a session. */
 export function look(box) {
   return using(box, async (store) => {
@@ -32,9 +51,7 @@ export function look(box) {
       if (records.some(({ content }) => JSON.stringify(content)?.includes("heron")))
         findable.push(summary.id);
       if (!key) continue;
-      seen.sessions[key] = records
-        .filter(({ type }) => !BOOKKEEPING.includes(type))
-        .map(({ type, role, content, blobs }) => ({ type, role, content, blobs }));
+      seen.sessions[key] = gistOf(records);
       seen.seqs[key] = records.flatMap(({ type, seq }) => (type === "message" ? [seq] : []));
       seen.formats[key] = summary.format;
       if (parent) seen.parents[key] = keyOf(parent);

@@ -57,7 +57,7 @@ const scenes = (format) => ({
     prepare: (box) => [agentsFile(box, 1, ["epsilon", "kappa", "lambda"]), family(box)],
     args: ["--sync"],
   },
-  compaction: { args: ["--compact", "main"] },
+  compaction: { args: ["--compact", "main"], afterwards: (_, store) => store.uncompact("main") },
   fork: { args: ["--fork-session", "main", "--as", "fork"] },
   conversion: { args: ["--convert-session", "main", "--to", FORMATS.find((other) => other !== format)] },
   repair: {
