@@ -2,7 +2,7 @@
 //
 // Start-up time is a feature. turnlog's own code is one file whose modules run on first use. Each
 // dependency is a file of its own, so that a command does not even parse those that it never calls.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -69,6 +69,7 @@ async function bundleMcp() {
   writeFileSync(join(root, outfile.replace(/cjs$/, "LICENSES.txt")), licences.join("\n\n"));
 }
 
+rmSync(join(root, "dist/cli/bytecode"), { recursive: true, force: true });
 await Promise.all([
   bundleMcp(),
   build({
@@ -90,3 +91,8 @@ await Promise.all([
     },
   }),
 ]);
+
+// esbuild escapes all but regular expressions. One character outside ASCII would double the source in memory.
+const bundle = join(root, "dist/cli/turnlog.cjs");
+const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, escaped));

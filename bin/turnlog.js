@@ -14,11 +14,14 @@ const command = process.argv.find((word) => /^--[a-z-]{1,24}$/.test(word)) ?? ""
 const loaded = new Map();
 const uncached = [];
 
-function save(script, file) {
+function save(script, file, sourceLength) {
   try {
     fs.mkdirSync(cacheFolder, { recursive: true });
     fs.accessSync(cacheFolder, fs.constants.W_OK);
-    fs.writeFileSync(`${file}.${process.pid}`, script.createCachedData(), { flush: true });
+    const bytecode = script.createCachedData();
+    // In a long and busy run, V8 lets go of nearly all of it.
+    if (bytecode.length < sourceLength / 50) return;
+    fs.writeFileSync(`${file}.${process.pid}`, bytecode, { flush: true });
     fs.renameSync(`${file}.${process.pid}`, file);
   } catch (error) {
     if (!error.syscall) throw error;
@@ -39,7 +42,7 @@ function load(name) {
   const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
   const source = `(function (module, exports, require, __filename, __dirname) {${fs.readFileSync(filename, "utf8")}\n})`;
   const script = new Script(source, { filename, cachedData });
-  if (!cachedData) uncached.push([script, cacheFile]);
+  if (!cachedData) uncached.push([script, cacheFile, source.length]);
 
   const module = { exports: {} };
   loaded.set(name, module);
@@ -48,6 +51,6 @@ function load(name) {
 }
 
 process.once("exit", (code) => {
-  if (code === 0) for (const [script, file] of uncached) save(script, file);
+  if (code === 0) for (const compiled of uncached) save(...compiled);
 });
 load("./turnlog.cjs");

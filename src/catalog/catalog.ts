@@ -13,7 +13,7 @@ import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 import { TEXT_SCHEMA } from "./text-schema.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 6 * 1000 + FOLD_VERSION;
+const VERSION = 7 * 1000 + FOLD_VERSION;
 
 class OtherVersion extends Error {}
 
@@ -23,7 +23,7 @@ function open(path: string): Database {
     db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
     const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
     if (version() === 0) {
-      db.exec("PRAGMA journal_mode = WAL");
+      db.exec("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
       db.transaction(2000, () => {
         if (version() === 0) db.exec(`${SUMMARY_SCHEMA}; ${TEXT_SCHEMA}; PRAGMA user_version = ${VERSION}`);
       });

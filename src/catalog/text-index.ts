@@ -23,6 +23,8 @@ interface Indexed {
   stamp: string | null;
   label: string | null;
   bookmark: string | null;
+  first: number | null;
+  last: number | null;
 }
 
 type Rows = ReturnType<typeof newRows>;
@@ -35,6 +37,7 @@ function newRows(db: Database) {
   const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
   const places: [n: number, at: number][] = [];
   return {
+    next: () => first + places.length,
     add(n: number, at: number, { tool = "", talk = "", label = "" }): void {
       // SQLite would stop reading at a NUL.
       const [bulk = "", ...others] = [tool, talk, label].map(
@@ -54,8 +57,9 @@ function newRows(db: Database) {
 }
 
 function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
-  db.run("DELETE FROM text WHERE rowid IN (SELECT row FROM places WHERE n = ? AND at <= ?)", n, upTo);
-  db.run("DELETE FROM places WHERE n = ? AND at <= ?", n, upTo);
+  const rows = `SELECT row FROM indexed i CROSS JOIN places p
+    WHERE i.n = ? AND row BETWEEN first AND last AND p.n = i.n AND at <= ?`;
+  for (const table of ["text", "places"]) db.run(`DELETE FROM ${table} WHERE rowid IN (${rows})`, n, upTo);
 }
 
 function indexSession(home: Home, db: Database, rows: Rows, session: Summary, stamp: string): void {
@@ -67,7 +71,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary, st
   try {
     const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
     let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
-    const label = labelOf(session).toWellFormed();
+    const [label, from] = [labelOf(session).toWellFormed(), rows.next()];
     if (offset === 0 || label !== known.label) {
       if (mark) forget(db, known.n, offset === 0 ? undefined : LABEL);
       rows.add(known.n, LABEL, { label });
@@ -79,7 +83,10 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary, st
       if (text && (text.talk || text.tool)) rows.add(known.n, item.offset, text);
     }
     const place = JSON.stringify(bookmark(view, offset));
-    db.run("UPDATE indexed SET stamp = ?, label = ?, bookmark = ? WHERE n = ?", stamp, label, place, known.n);
+    // The numbers of rows that were deleted may be given again.
+    const span = [Math.min(known.first ?? from, from), Math.max(known.last ?? 0, rows.next() - 1)];
+    const sql = "UPDATE indexed SET stamp = ?, label = ?, bookmark = ?, first = ?, last = ? WHERE n = ?";
+    db.run(sql, stamp, label, place, ...span, known.n);
   } finally {
     view.close();
   }
@@ -121,7 +128,7 @@ export function refreshText(
     });
   }
   db.transaction(WAIT_MS, () =>
-    db.exec(`UPDATE census SET searchable = NOT EXISTS (SELECT 1 FROM ${STALE})`),
+    db.exec(`UPDATE census SET searchable = NOT EXISTS (SELECT 1 FROM ${STALE}); PRAGMA incremental_vacuum`),
   );
 }
 

@@ -100,7 +100,7 @@ export function harness(scratch, sessions) {
     },
     /** The store in `env`, with the corpus imported. */
     store() {
-      if (!existsSync(env.TURNLOG_HOME)) bench.turnlog(["--import-session", bench.corpus().folder]);
+      if (!existsSync(env.TURNLOG_HOME)) bench.sync(bench.corpus(), env.TURNLOG_HOME, sessions);
       return env.TURNLOG_HOME;
     },
 

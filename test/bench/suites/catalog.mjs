@@ -8,7 +8,7 @@ import { megabytes } from "../harness.mjs";
 function againstPi(bench) {
   const { folder, sessions, bytes } = bench.corpus({ onlyPi: true });
   const env = { TURNLOG_HOME: join(bench.scratch, "pi-store") };
-  bench.turnlog(["--import-session", folder], { env });
+  bench.sync({ folder, sessions }, env.TURNLOG_HOME, sessions);
   const program = `
     import { SessionManager } from "${bench.piSessions()}";
     if ((await SessionManager.list("/home/dev/project-0")).length !== ${sessions}) process.exit(1);`;

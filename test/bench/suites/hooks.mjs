@@ -24,6 +24,8 @@ function project(bench, name, files) {
       ),
     );
   }
+  // Or the workspace would be the scratch folder, once another suite has had a session there.
+  mkdirSync(join(cwd, ".turnlog"));
   writeFileSync(join(cwd, ".gitignore"), "dist/\ncoverage/\n*.log\n");
   const options = { cwd, env: { TURNLOG_HOME: store } };
   const send = (hook_event_name, fields) =>
