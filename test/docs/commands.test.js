@@ -1,5 +1,6 @@
 // Each page's turnlog commands are run as typed, in order, where a reader might be standing.
 import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, cpSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -57,7 +58,12 @@ async function leaveRunning(box, command) {
   let [shown, errors] = [false, ""];
   child.stdout.on("data", () => (shown = true));
   child.stderr.on("data", (text) => (errors += text));
-  onTestFinished(() => child.exitCode === null && child.signalCode === null && process.kill(-child.pid));
+  // It records its end in the store, which must not be removed meanwhile.
+  const closed = once(child, "close");
+  onTestFinished(async () => {
+    if (child.exitCode === null && child.signalCode === null) process.kill(-child.pid);
+    await closed;
+  });
   await until(() => shown || child.exitCode !== null, command);
   expect(child.exitCode, `${command}\n${errors}`).toBe(null);
 }
