@@ -132,11 +132,13 @@ export function refreshText(
   );
 }
 
-/** A deleted row's words stay until their segment is merged, and then in free pages. This leaves none. */
-export function purgeDeleted(db: Database): void {
+/** A deleted row's words stay until their segment is merged, and then in free pages. Gives whether none is left. */
+export function purgeDeleted(db: Database): boolean {
   if (forgetDeleted(db))
     db.transaction(WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));
-  db.exec("PRAGMA temp_store = FILE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)");
+  db.exec("PRAGMA temp_store = FILE; VACUUM");
+  // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
+  return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
 }
 
 /** Has a session's text read again, as when a blob that it lacked has arrived. */

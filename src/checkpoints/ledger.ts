@@ -5,7 +5,7 @@ import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
-import { checkVersion, ownRecords } from "../storage/record-log.js";
+import { checkVersion, lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
 import { observe } from "./observe.js";
@@ -176,9 +176,7 @@ export const lockLedger = (
 /** For a reader that has seen an open intent. Its writer may be at work, or may have finished since. */
 export function wasInterrupted(home: Home, id: string, intent: number): boolean {
   if (isHeld(home.paths.ledgerLock(id))) return false;
-  const [newest] = ownRecords<LedgerRecord>({ ...home, warn() {} }, home.paths.ledger(id), (view) =>
-    readBackwards(view, framed),
-  );
+  const newest = lastOwnRecord<LedgerRecord>({ ...home, warn() {} }, home.paths.ledger(id));
   return newest?.open.includes(intent) ?? false;
 }
 

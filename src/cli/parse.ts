@@ -5,7 +5,16 @@
 import { parseArgs } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { BROWSE } from "./flags/live.js";
-import { COMMANDS, COMMON, nameOf, OPTIONS, type OptionName, optionFor, optionsOf } from "./flags/table.js";
+import {
+  COMMANDS,
+  COMMON,
+  nameOf,
+  OPTIONS,
+  type OptionName,
+  optionFor,
+  optionsOf,
+  startsWithSession,
+} from "./flags/table.js";
 import type { Command, Option } from "./flags/types.js";
 
 type ValueOf<O> = O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
@@ -169,7 +178,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     return { command, operand: undefined, options: { ...options, program: words } };
   }
 
-  const standsIn = given.has("continue") && /^\[?S\b/.test(command.operand ?? "");
+  const standsIn = given.has("continue") && startsWithSession(command.operand);
   const places = command.operand?.split(" ").slice(standsIn ? 1 : 0) ?? [];
   const room = places.length;
   if (words.length > room)

@@ -2,7 +2,7 @@
 import { FORMAT_VERSION } from "../model/records.js";
 import { hasRecordHead } from "../model/validate.js";
 import { requireTranscript } from "../sessions/transcript.js";
-import { type LogItem, readBackwards } from "../storage/codec.js";
+import type { LogItem } from "../storage/codec.js";
 import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
@@ -10,7 +10,7 @@ import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { acquire, holding, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
-import { checkVersion, damageWarning, ownRecords } from "../storage/record-log.js";
+import { checkVersion, damageWarning, lastOwnRecord } from "../storage/record-log.js";
 import { isNoteName, type NoteChange, type NoteRecord } from "./notes.js";
 
 export interface NoteLog {
@@ -74,9 +74,7 @@ export function appendNoteRecords(home: Home, id: string, records: NoteRecord[])
 export function storedNotes(home: Home, id: string): NoteLog {
   const path = home.paths.notes(id);
   const append = (change: NoteChange, time: string) => {
-    const [last] = ownRecords<NoteRecord>({ ...home, warn() {} }, path, (view) =>
-      readBackwards(view, framed),
-    );
+    const last = lastOwnRecord<NoteRecord>({ ...home, warn() {} }, path);
     const header: NoteRecord[] = last ? [] : [{ seq: 1, time, type: "header", format: FORMAT_VERSION }];
     appendNoteRecords(home, id, [...header, { seq: (last?.seq ?? 1) + 1, time, ...change }]);
   };

@@ -2,7 +2,7 @@
 import { TurnlogError, type Warning } from "../model/errors.js";
 import { FORMAT_VERSION } from "../model/records.js";
 import { hasRecordHead } from "../model/validate.js";
-import type { Damage, LogItem } from "./codec.js";
+import { type Damage, type LogItem, readBackwards } from "./codec.js";
 import { FileView } from "./file-view.js";
 import { ifPresent } from "./files.js";
 import { framed } from "./framed.js";
@@ -42,4 +42,9 @@ export function* ownRecords<T>(
   } finally {
     view.close();
   }
+}
+
+export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
+  const [last] = ownRecords<T>(home, path, (view) => readBackwards(view, framed));
+  return last;
 }

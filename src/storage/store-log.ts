@@ -1,13 +1,12 @@
 /** `store.log`: the few facts that belong to no one session. */
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
-import { readBackwards } from "./codec.js";
 import { writeAtomically } from "./files.js";
 import { framed } from "./framed.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
-import { checkVersion, ownRecords } from "./record-log.js";
+import { checkVersion, lastOwnRecord, ownRecords } from "./record-log.js";
 import { setDamageAside } from "./salvage.js";
 
 export type StoreFact =
@@ -39,7 +38,7 @@ export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void
     if (facts.length === 0) return;
     const log = new LogWriter(home, storeLog, framed);
     try {
-      const [last] = ownRecords<StoreRecord>(home, storeLog, (view) => readBackwards(view, framed));
+      const last = lastOwnRecord<StoreRecord>(home, storeLog);
       const all = log.size === 0 ? [{ type: "header", format: FORMAT_VERSION }, ...facts] : facts;
       const [seq, time] = [(last?.seq ?? 0) + 1, home.now().toISOString()];
       log.append(Buffer.concat(all.map((fact, index) => framed.encode({ seq: seq + index, time, ...fact }))));

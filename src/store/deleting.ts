@@ -1,7 +1,6 @@
 /** Delete and prune. */
 import { existsSync } from "node:fs";
 import { choose, descendantIds } from "../catalog/filter.js";
-import type { Database } from "../catalog/sqlite.js";
 import { summariesOf, summariesWhere } from "../catalog/summaries.js";
 import { purgeDeleted } from "../catalog/text-index.js";
 import { describeExperiences, type Experience, experienceRecords } from "../experiences/experiences.js";
@@ -80,12 +79,7 @@ function rootsOf(context: Context, sessions: Summary[]): string[] {
 
 /** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
 function purgeIndex({ catalog }: Context): void {
-  const purge = (db: Database) => {
-    purgeDeleted(db);
-    // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
-    return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log;
-  };
-  if (catalog.read(purge) !== 0) catalog.discard();
+  if (!catalog.read(purgeDeleted)) catalog.discard();
 }
 
 export const undecided = (experiences: number): TurnlogError =>

@@ -71,12 +71,13 @@ export async function usage(context: Context, options: UsageOptions): Promise<Us
   checkChoice("by", by, GROUPINGS);
   if (since !== undefined && !(since instanceof Date && since.getTime() >= 0))
     throw new TurnlogError("bad_usage", '"since" must be a Date.');
-  context.catalog.read((db) => warnOfDamage(context.home, db));
-  if (reference === undefined) {
+  const all = context.catalog.read((db) => {
+    warnOfDamage(context.home, db);
     // An original comes before its copies, which began at the same time.
-    const all = context.catalog.read((db) =>
-      summariesWhere(db, "WHERE readable ORDER BY created, summary ->> 'copyOf' IS NOT NULL, id"),
-    );
+    const order = "WHERE readable ORDER BY created, summary ->> 'copyOf' IS NOT NULL, id";
+    return reference === undefined ? summariesWhere(db, order) : [];
+  });
+  if (reference === undefined) {
     return breakDown(
       [...spendersOf(context, await upToDate(context, all)), ...ephemeralSpenders(context)],
       by,

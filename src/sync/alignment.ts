@@ -2,6 +2,7 @@
  * What has been imported from a source, and so what each entry of it adds now: nothing, a record, an
  * amendment, or a rewind and then a record.
  */
+import { countOf } from "../context/entry.js";
 import type { Entry, Importer } from "../importers/importer.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, MessageBody, Provenance, SessionRecord } from "../model/records.js";
@@ -173,11 +174,10 @@ export class Alignment {
       if (spoken) this.#position = node;
     }
     if (!message) return;
-    const count = (type: string) => message.content.filter((part) => part.type === type).length;
     node.amends = {
       seq: node.amends?.seq ?? seq,
-      toolCalls: count("tool_call"),
-      toolResults: count("tool_result"),
+      toolCalls: countOf(message, "tool_call"),
+      toolResults: countOf(message, "tool_result"),
     };
     this.tools.note(message);
   }

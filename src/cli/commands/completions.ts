@@ -1,5 +1,5 @@
 /** Completion scripts, made from the table of flags. Only text from that table goes into them. */
-import { COMMANDS, OPTIONS, type OptionName, optionFor } from "../flags/table.js";
+import { COMMANDS, OPTIONS, type OptionName, optionFor, startsWithSession } from "../flags/table.js";
 import type { Run } from "../invocation.js";
 
 interface Flag {
@@ -12,7 +12,7 @@ interface Flag {
 
 function nextFor(value: string | undefined, choices: readonly string[]): Flag["next"] {
   if (choices.length > 0) return [...new Set(choices)];
-  return /PATH|DIR|OLD/.test(value ?? "") ? "path" : /^\[?S\b/.test(value ?? "") ? "session" : undefined;
+  return /PATH|DIR|OLD/.test(value ?? "") ? "path" : startsWithSession(value) ? "session" : undefined;
 }
 
 function allFlags(): Flag[] {

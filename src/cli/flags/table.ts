@@ -42,9 +42,11 @@ export const optionFor = (command: Command | undefined, name: OptionName): Optio
   ...command?.meaning?.[name],
 });
 
+export const startsWithSession = (operand = ""): boolean => /^\[?S\b/.test(operand);
+
 export function optionsOf(command: Command): OptionName[] {
   const own = [...(command.required ?? []), ...(command.options ?? [])];
-  return /^\[?S\b/.test(command.operand ?? "") || own.includes("session") ? [...own, "continue"] : own;
+  return startsWithSession(command.operand) || own.includes("session") ? [...own, "continue"] : own;
 }
 
 export const nameOf = (command: Command): string =>
