@@ -1,11 +1,12 @@
 // Bundles the command into dist/cli. The library in dist/lib is tsc's output.
 //
-// Start-up time is a feature. turnlog's own code is one file whose modules run on first use. Each
+// Start-up time is a feature. turnlog's own code is a few files whose modules run on first use. Each
 // dependency is a file of its own, so that a command does not even parse those that it never calls.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { bundleParts } from "./parts.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { version, dependencies } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
@@ -69,18 +70,20 @@ async function bundleMcp() {
   writeFileSync(join(root, outfile.replace(/cjs$/, "LICENSES.txt")), licences.join("\n\n"));
 }
 
+const own = {
+  ...shared,
+  define: { TURNLOG_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
+  plugins: [useVendorFiles],
+  // Names stay, for stack traces. The rest is only more for every command to read.
+  minifyWhitespace: true,
+  lineLimit: 400,
+};
+
 rmSync(join(root, "dist/cli/bytecode"), { recursive: true, force: true });
-await Promise.all([
+const [parts] = await Promise.all([
+  bundleParts(own),
   bundleMcp(),
-  build({
-    ...shared,
-    entryPoints: { turnlog: "src/cli/main.ts", "index-worker": "src/sync/index-worker.ts" },
-    define: { TURNLOG_VERSION: JSON.stringify(version), "import.meta.url": "__filename" },
-    plugins: [useVendorFiles],
-    // Names stay, for stack traces. The rest is only more for every command to read.
-    minifyWhitespace: true,
-    lineLimit: 400,
-  }),
+  build({ ...own, entryPoints: ["src/sync/index-worker.ts"] }),
   build({
     ...shared,
     entryPoints: Object.fromEntries(installed.map((name) => [vendorFile(name), entryOf(name)])),
@@ -93,6 +96,6 @@ await Promise.all([
 ]);
 
 // esbuild escapes all but regular expressions. One character outside ASCII would double the source in memory.
-const bundle = join(root, "dist/cli/turnlog.cjs");
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-writeFileSync(bundle, readFileSync(bundle, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+for (const part of parts)
+  writeFileSync(part, readFileSync(part, "utf8").replace(/[\u0080-\uffff]/g, escaped));

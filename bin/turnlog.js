@@ -35,7 +35,13 @@ function load(name) {
   if (ON_FIRST_USE.includes(name))
     return new Proxy({}, { get: (used, key) => (used[key] ??= require(name)[key]) });
   if (!name.startsWith(".")) return require(name);
-  if (loaded.has(name)) return loaded.get(name).exports;
+  // parts.mjs says what follows the #.
+  const [file, module] = name.split("#");
+  if (!loaded.has(file)) loaded.set(file, run(file));
+  return module ? loaded.get(file)[module]() : loaded.get(file);
+}
+
+function run(name) {
   const filename = path.join(folder, name);
   const version = `${process.version}-${process.arch}-${fs.statSync(filename).mtimeMs}`;
   const cacheFile = path.join(cacheFolder, `${path.basename(name)}-${version}${command}`);
@@ -45,7 +51,6 @@ function load(name) {
   if (!cachedData) uncached.push([script, cacheFile, source.length]);
 
   const module = { exports: {} };
-  loaded.set(name, module);
   script.runInThisContext()(module, module.exports, load, filename, path.dirname(filename));
   return module.exports;
 }
@@ -53,4 +58,4 @@ function load(name) {
 process.once("exit", (code) => {
   if (code === 0) for (const compiled of uncached) save(...compiled);
 });
-load("./turnlog.cjs");
+load("./core.cjs#src/cli/main.ts");

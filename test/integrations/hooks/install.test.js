@@ -272,7 +272,7 @@ test("an upgrade from a cache changes no settings, mends the copy, and keeps onl
   cached.ok(["--install-hooks", "codex"]);
   const settings = hashes(box.userHome);
   for (const version of ["2", "3", "3"]) {
-    rmSync(join(runtime, "current/dist/cli/turnlog.cjs"));
+    rmSync(join(runtime, "current/dist/cli/core.cjs"));
     box.write(join(cached.root, "dist/cli/version"), version);
     cached.ok(["--install-hooks", "codex"]);
     expect(box.read(join(runtime, "current/dist/cli/version"))).toBe(version);
