@@ -7,6 +7,7 @@ import { sep } from "node:path";
 import { FORMATS, type Format } from "../model/records.js";
 import type { Home } from "../storage/home.js";
 import { parseTranscriptName } from "../storage/layout.js";
+import { sizesAndTimes } from "../storage/stat.js";
 
 /** Two changes to a folder within this time may leave it with one change time. */
 const tickOf = (time: number) => (time % 1000 === 0 ? 2100 : 50);
@@ -16,7 +17,7 @@ export interface Census {
   folder: number;
   /** Their names, with `/` between them. */
   files: string;
-  /** Two doubles a file. The size is -1 for what is no file. */
+  /** The bytes of their `sizesAndTimes`. */
   stamps: Uint8Array;
 }
 
@@ -33,20 +34,20 @@ function transcriptNames(folder: string): string {
     .join("/");
 }
 
-export function takeCensus({ paths }: Home, last?: Census): Census {
-  const quietly = { throwIfNoEntry: false };
-  const changed = statSync(paths.sessions, quietly)?.ctimeMs;
+/** Of some transcripts only, given as `files`. It vouches for no others. */
+export const censusOf = ({ paths }: Home, files: string): Census => ({
+  folder: -1,
+  files,
+  stamps: new Uint8Array(sizesAndTimes(paths.sessions + sep, namesOf(files)).buffer),
+});
+
+export function takeCensus(home: Home, last?: Census): Census {
+  const { sessions } = home.paths;
+  const changed = statSync(sessions, { throwIfNoEntry: false })?.ctimeMs;
   const folder = changed !== undefined && changed < Date.now() - tickOf(changed) ? changed : -1;
   const files =
-    changed === undefined ? "" : changed === last?.folder ? last.files : transcriptNames(paths.sessions);
-  const [names, prefix] = [namesOf(files), paths.sessions + sep];
-  const stamps = new Float64Array(names.length * 2);
-  for (let index = 0; index < names.length; index++) {
-    const stats = statSync(prefix + names[index], quietly);
-    stamps[index * 2] = stats?.isFile() ? stats.size : -1;
-    stamps[index * 2 + 1] = stats?.mtimeMs ?? 0;
-  }
-  return { folder, files, stamps: new Uint8Array(stamps.buffer) };
+    changed === undefined ? "" : changed === last?.folder ? last.files : transcriptNames(sessions);
+  return { ...censusOf(home, files), folder };
 }
 
 export const isSameCensus = (a: Census, b: Census): boolean =>
