@@ -8,12 +8,12 @@ import { errno, messageOf } from "../model/errors.js";
 import { FOLD_VERSION } from "../sessions/fold.js";
 import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { Database, sqliteFailure } from "./sqlite.js";
+import { Database, Harmed, sqliteFailure } from "./sqlite.js";
 import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 import { TEXT_SCHEMA } from "./text-schema.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 7 * 1000 + FOLD_VERSION;
+const VERSION = 8 * 1000 + FOLD_VERSION;
 
 class OtherVersion extends Error {}
 
@@ -47,22 +47,49 @@ export class Catalog {
 
   /** Runs `query` on summaries that are up to date. It may be run again, on a new index, if this one fails. */
   read<T>(query: (db: Database) => T): T {
-    const { paths } = this.#home;
     const run = (db: Database) => {
       for (const problem of refreshSummaries(this.#home, db)) this.#warnOnce(problem);
       return query(db);
     };
+    const answer = this.#onDisk(run);
+    if (answer) return answer.value;
+    const db = open(":memory:");
+    try {
+      return run(db);
+    } finally {
+      db.close();
+    }
+  }
+
+  /** Does work that a later `read` would otherwise do, if the index can be written. */
+  prepare(work: (db: Database) => void): void {
+    this.#onDisk(work);
+  }
+
+  discard(): void {
+    this.close();
+    for (const suffix of ["-wal", "-shm", ""]) rmSync(this.#home.paths.index + suffix, { force: true });
+  }
+
+  close(): void {
+    this.#db?.close();
+    this.#db = undefined;
+  }
+
+  /** Gives nothing if the file cannot be used. */
+  #onDisk<T>(work: (db: Database) => T): { value: T } | undefined {
+    const { paths } = this.#home;
     // Looking at a store that does not exist does not create it.
     for (let tries = existsSync(paths.sessions) ? 2 : 0; tries > 0; tries--) {
       try {
         // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
         if (!this.#db && !existsSync(paths.index)) closeSync(openCreating(paths.index, "a"));
         this.#db ??= open(paths.index);
-        return run(this.#db);
+        return { value: work(this.#db) };
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
         // The rows hold JSON, which SQLite does not check.
-        const unreadable = error instanceof OtherVersion || error instanceof SyntaxError;
+        const unreadable = [OtherVersion, Harmed, SyntaxError].some((kind) => error instanceof kind);
         const failure = unreadable ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
         if (!failure) throw error;
         if (failure === "corrupt" && tries > 1) {
@@ -76,22 +103,7 @@ export class Catalog {
         break;
       }
     }
-    const db = open(":memory:");
-    try {
-      return run(db);
-    } finally {
-      db.close();
-    }
-  }
-
-  discard(): void {
-    this.close();
-    for (const suffix of ["-wal", "-shm", ""]) rmSync(this.#home.paths.index + suffix, { force: true });
-  }
-
-  close(): void {
-    this.#db?.close();
-    this.#db = undefined;
+    return undefined;
   }
 
   #warnOnce(message: string): void {

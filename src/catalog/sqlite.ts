@@ -9,6 +9,12 @@ type Connection = InstanceType<Driver["DatabaseSync"]>;
 const PACKAGE = "@photostructure/sqlite";
 let driver: Driver | undefined;
 
+/** Another process may be building the index. Its work is ours too, so it is worth waiting for. */
+export const LONG_WAIT_MS = 120_000;
+
+/** A row is not as it was written. */
+export class Harmed extends Error {}
+
 /**
  * What a failure means for an index that can always be made again; nothing if it was not SQLite's. It
  * goes by SQLite's fixed wording, since the driver leaves the result code off errors in mid-statement.

@@ -1,16 +1,19 @@
 /** Keeps one row for each transcript. A file's size and time say whether its row is still true. */
+import { basename } from "node:path";
+import { crc32 } from "node:zlib";
 import { explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { emptyFold, loadFold } from "../sessions/fold.js";
 import { summarize } from "../sessions/summarize.js";
-import { type TranscriptFile, transcriptFile } from "../sessions/transcript.js";
+import { findTranscript, type TranscriptFile, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { type Census, isSameCensus, takeCensus, transcriptsOf, unlikeAnyOther } from "./census.js";
-import { type Database, sqliteFailure } from "./sqlite.js";
+import { type Census, censusOf, isSameCensus, takeCensus, transcriptsOf, unlikeAnyOther } from "./census.js";
+import { type Database, Harmed, LONG_WAIT_MS, sqliteFailure } from "./sqlite.js";
 
 const COLUMNS = `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, workdir TEXT,
-  created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER, summary TEXT`;
+  created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER,
+  crc INTEGER, summary TEXT`;
 
 /** One row. `searchable` says that the text index has caught up with it too. */
 const CENSUS_COLUMNS = "one INTEGER PRIMARY KEY, folder REAL, files TEXT, stamps BLOB, searchable INTEGER";
@@ -48,6 +51,7 @@ function write(db: Database, rows: Row[], gone: Iterable<string>): void {
   for (const id of gone) db.run("DELETE FROM sessions WHERE id = ?", id);
   for (const { stamp, summary: s, problem } of rows) {
     const filters = [s.workdir, s.createdAt, s.updatedAt, Number(s.archived), s.profile, s.group, s.source];
+    const json = JSON.stringify(s);
     const values = [
       s.id,
       stamp,
@@ -56,10 +60,27 @@ function write(db: Database, rows: Row[], gone: Iterable<string>): void {
       s.parentId,
       ...filters,
       Number(!problem),
-      JSON.stringify(s),
+      crc32(json),
+      json,
     ];
     db.run(`INSERT OR REPLACE INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
   }
+}
+
+function saveCensus(db: Database, { folder, files, stamps }: Census): void {
+  db.run("INSERT OR REPLACE INTO census VALUES (1, ?, ?, ?, 0)", folder, files, stamps);
+}
+
+/** Writes these sessions' rows, at no cost for the others. The next refresh still compares them all. */
+export function addSummaries(home: Home, db: Database, ids: string[]): void {
+  const files = ids.flatMap((id) => findTranscript(home, id) ?? []).map(({ path }) => basename(path));
+  const rows = transcriptsOf(censusOf(home, files.join("/"))).flatMap(
+    ({ id, format, stamp }) => readRow(home, transcriptFile(home, id, format), stamp) ?? [],
+  );
+  db.transaction(LONG_WAIT_MS, () => {
+    write(db, rows, []);
+    saveCensus(db, unlikeAnyOther());
+  });
 }
 
 /** Gives a message for each transcript that cannot be read. */
@@ -85,13 +106,7 @@ export function refreshSummaries(home: Home, db: Database): string[] {
     // The census vouches for every row. Another process may have written an older view of one meanwhile.
     const [now] = db.all<Census>("SELECT folder, files, stamps FROM census");
     const undisturbed = now && last ? isSameCensus(now, last) : now === last;
-    const vouching = undisturbed && problems.length === 0 ? census : unlikeAnyOther();
-    db.run(
-      "INSERT OR REPLACE INTO census VALUES (1, ?, ?, ?, 0)",
-      vouching.folder,
-      vouching.files,
-      vouching.stamps,
-    );
+    saveCensus(db, undisturbed && problems.length === 0 ? census : unlikeAnyOther());
   };
   try {
     db.transaction(WAIT_MS, save);
@@ -107,8 +122,13 @@ export function refreshSummaries(home: Home, db: Database): string[] {
 
 /** The summaries of the rows that `clause` picks, such as `WHERE id = ?`, in its order. */
 export function summariesWhere(db: Database, clause: string, ...values: (string | number)[]): Summary[] {
-  const rows = db.all<{ summary: string }>(`SELECT summary FROM sessions s ${clause}`, ...values);
-  return rows.map((row) => JSON.parse(row.summary));
+  const rows = db.all<{ summary: string; crc: number }>(
+    `SELECT summary, crc FROM sessions s ${clause}`,
+    ...values,
+  );
+  // SQLite has no checksums, and a summary decides what is deleted.
+  if (rows.some(({ summary, crc }) => crc32(String(summary)) !== crc)) throw new Harmed();
+  return rows.map(({ summary }) => JSON.parse(summary));
 }
 
 /** In the order of `ids`. */

@@ -6,12 +6,11 @@ import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { labelOf, searchable } from "./searchable.js";
-import type { Database } from "./sqlite.js";
+import { type Database, LONG_WAIT_MS } from "./sqlite.js";
+import { summariesWhere } from "./summaries.js";
 import { LABEL } from "./text-schema.js";
 import { fold, furtherWords } from "./words.js";
 
-/** Another process may be building the index. Its work is ours too, so it is worth a long wait. */
-const WAIT_MS = 120_000;
 /** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
 const COMMIT_MS = 3000;
 
@@ -96,7 +95,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary, st
 function forgetDeleted(db: Database): boolean {
   const gone = () => db.column<number>("n", "indexed WHERE id NOT IN (SELECT id FROM sessions)");
   if (gone().length === 0) return false;
-  db.transaction(WAIT_MS, () => {
+  db.transaction(LONG_WAIT_MS, () => {
     for (const n of gone()) {
       forget(db, n);
       db.run("DELETE FROM indexed WHERE n = ?", n);
@@ -105,29 +104,30 @@ function forgetDeleted(db: Database): boolean {
   return true;
 }
 
-export function refreshText(
-  home: Home,
-  db: Database,
-  onProgress?: (done: number, total: number) => void,
-): void {
-  if (db.all("SELECT 1 FROM census WHERE searchable").length > 0) return;
-  forgetDeleted(db);
-  const stale = db.column<string>("s.id", STALE);
-  for (let done = 0; done < stale.length; ) {
-    db.transaction(WAIT_MS, () => {
+type OnProgress = (done: number, total: number) => void;
+
+/** Brings these sessions' text up to their summaries. */
+export function indexText(home: Home, db: Database, ids: string[], onProgress?: OnProgress): void {
+  for (let done = 0; done < ids.length; ) {
+    db.transaction(LONG_WAIT_MS, () => {
       const rows = newRows(db);
-      for (const until = Date.now() + COMMIT_MS; done < stale.length && Date.now() < until; ) {
-        const [row] = db.all<{ summary: string; stamp: string }>(
-          "SELECT summary, stamp FROM sessions WHERE id = ?",
-          stale[done++] ?? "",
-        );
-        if (row?.stamp) indexSession(home, db, rows, JSON.parse(row.summary), row.stamp);
-        onProgress?.(done, stale.length);
+      for (const until = Date.now() + COMMIT_MS; done < ids.length && Date.now() < until; ) {
+        const id = ids[done++] ?? "";
+        const [session] = summariesWhere(db, "WHERE id = ?", id);
+        const [stamp] = db.column<string>("stamp", "sessions WHERE id = ?", id);
+        if (session && stamp) indexSession(home, db, rows, session, stamp);
+        onProgress?.(done, ids.length);
       }
       rows.finish();
     });
   }
-  db.transaction(WAIT_MS, () =>
+}
+
+export function refreshText(home: Home, db: Database, onProgress?: OnProgress): void {
+  if (db.all("SELECT 1 FROM census WHERE searchable").length > 0) return;
+  forgetDeleted(db);
+  indexText(home, db, db.column<string>("s.id", STALE), onProgress);
+  db.transaction(LONG_WAIT_MS, () =>
     db.exec(`UPDATE census SET searchable = NOT EXISTS (SELECT 1 FROM ${STALE}); PRAGMA incremental_vacuum`),
   );
 }
@@ -135,7 +135,7 @@ export function refreshText(
 /** A deleted row's words stay until their segment is merged, and then in free pages. Gives whether none is left. */
 export function purgeDeleted(db: Database): boolean {
   if (forgetDeleted(db))
-    db.transaction(WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));
+    db.transaction(LONG_WAIT_MS, () => db.exec("INSERT INTO text (text) VALUES ('optimize')"));
   db.exec("PRAGMA temp_store = FILE; VACUUM");
   // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
   return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
@@ -143,7 +143,7 @@ export function purgeDeleted(db: Database): boolean {
 
 /** Has a session's text read again, as when a blob that it lacked has arrived. */
 export function invalidateText(db: Database, id: string): void {
-  db.transaction(WAIT_MS, () => {
+  db.transaction(LONG_WAIT_MS, () => {
     for (const n of db.column<number>("n", "indexed WHERE id = ?", id)) forget(db, n);
     db.run("DELETE FROM indexed WHERE id = ?", id);
     db.exec("UPDATE census SET searchable = 0");

@@ -51,7 +51,7 @@ export function layout(root: string) {
     runtime: join(root, "runtime"),
     runtimeLock: join(root, "locks", "runtime"),
     /** Which of the agents' files have been read as they are now. Derived. */
-    synced: join(root, "sync.json"),
+    synced: join(root, "sync.jsonl"),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };

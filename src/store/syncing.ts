@@ -41,7 +41,7 @@ async function look(
     memo,
     agentFiles(context.env, context.places.userHome),
   );
-  const run = () => pass.run(context.progress("Syncing"));
+  const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), written);
   const synced =
     index && pass.hasAtLeast(SECOND_THREAD_BYTES)
       ? await (await import("../sync/index-aside.js")).indexingAside(home, context.progress("Indexing"), run)

@@ -7,7 +7,7 @@ import type { Appender } from "../sessions/appender.js";
 import { loadFold } from "../sessions/fold.js";
 import { importedId } from "../sessions/ids.js";
 import { lockSession } from "../sessions/session-lock.js";
-import { type StagedTranscript, staging } from "../sessions/staged.js";
+import { StagedTranscript, staging } from "../sessions/staged.js";
 import { findTranscript, itemsBackwards, readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
@@ -20,6 +20,7 @@ import { companionsVersion, Feed } from "./feed.js";
 import { type ForeignSource, idOf } from "./source.js";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
+const RECORDS_HELD = 16;
 
 interface Job {
   home: Home;
@@ -37,29 +38,34 @@ async function pump(job: Job, target: Appender, alignment: Alignment): Promise<v
   // Entries with no time of their own take the one before. In a format with no times, that is the file's.
   let time = (source.identity.createdAt && target.fold.state.updatedAt) || feed.time;
   let [batch, batchBytes]: [Draft[], number] = [[], 0];
+  let committed = target.fold.state.revision;
+
+  const nextSeq = () => target.fold.state.revision + batch.length + 1;
 
   const commit = async () => {
     const aliases = alignment.aliases.splice(0);
-    if (batch.length === 0 && aliases.length === 0) return;
+    if (nextSeq() === committed + 1 && aliases.length === 0) return;
     batch.push({ ...feed.cursor(), aliases: aliases.length > 0 ? aliases : undefined });
     await blobs.commit();
     target.append(batch);
-    [batch, batchBytes] = [[], 0];
+    [batch, batchBytes, committed] = [[], 0, target.fold.state.revision];
   };
 
   for (const { entries, bytes } of feed.portions()) {
     for (const { entry, hash } of entries) {
       time = entry.draft.time ??= time;
-      for (const draft of alignment.place(entry, hash, target.fold.state.revision + batch.length + 1)) {
+      for (const draft of alignment.place(entry, hash, nextSeq())) {
         if (!settings.usage) draft.usage = undefined;
         // Named after the source and not the session, so that a copy's requests count once.
-        if (draft.usage)
-          draft.usage.key ??= `${id}:${entry.key ?? target.fold.state.revision + batch.length + 1}`;
+        if (draft.usage) draft.usage.key ??= `${id}:${entry.key ?? nextSeq()}`;
         batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
         batchBytes += bytes;
       }
     }
     if (batchBytes + blobs.bytes >= BATCH_BYTES) await commit();
+    // Nobody can read it yet, so its records need not wait in memory for their blobs.
+    else if (target instanceof StagedTranscript && batch.length >= RECORDS_HELD)
+      target.append(batch.splice(0));
   }
   batch.push(...alignment.finish(time));
   await commit();

@@ -18,18 +18,19 @@ function entry(): string | undefined {
   return path.endsWith("js") && existsSync(path) ? path : undefined;
 }
 
+/** `work` names each session that it has written. Progress is told once it has ended. */
 export async function indexingAside<T>(
   home: Home,
   onProgress: (done: number, total: number) => void,
-  work: () => Promise<T>,
+  work: (written?: (id: string) => void) => Promise<T>,
 ): Promise<T> {
   const path = availableParallelism() > 1 ? entry() : undefined;
   if (!path) return work();
-  const finishing = new Int32Array(new SharedArrayBuffer(4));
-  const worker = new Worker(path, { workerData: { root: home.paths.root, finishing }, execArgv: [] });
-  worker.on("message", (news: { warning: Warning } | { done: number; total: number }) => {
+  let [total, working] = [0, true];
+  const worker = new Worker(path, { workerData: home.paths.root, execArgv: [] });
+  worker.on("message", (news: { warning: Warning } | { done: number }) => {
     if ("warning" in news) home.warn(news.warning);
-    else if (Atomics.load(finishing, 0) === 1) onProgress(news.done, news.total);
+    else if (!working) onProgress(news.done, total);
   });
   worker.on("error", (error) => {
     home.warn({
@@ -39,9 +40,13 @@ export async function indexingAside<T>(
   });
   const ended = new Promise((resolve) => worker.on("exit", resolve));
   try {
-    return await work();
+    return await work((id) => {
+      total++;
+      worker.postMessage(id);
+    });
   } finally {
-    Atomics.store(finishing, 0, 1);
+    working = false;
+    worker.postMessage(null);
     await ended;
   }
 }

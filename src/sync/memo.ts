@@ -1,34 +1,52 @@
 /**
- * `sync.json`: which of the agents' files need not be opened. It says only that a file and its sessions'
+ * `sync.jsonl`: which of the agents' files need not be opened. It says only that a file and its sessions'
  * transcripts were in step when they had these stamps. Where to read on from is in the transcripts, so
- * without it a sync takes longer and ends the same.
+ * without it, or any line of it, a sync takes longer and ends the same.
+ *
+ * Saving adds a line with what is new. Once most of the file is out of date, it is written afresh.
  */
-import { readFileSync } from "node:fs";
+import { appendFileSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { asObject } from "../model/json.js";
 import { FORMATS } from "../model/records.js";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+import { viewing } from "../storage/file-view.js";
+import { FILE_MODE, ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
+import { fileLines } from "../storage/lines.js";
 import { stampOf } from "./stamp.js";
 
 /** Raise it when an importer learns to get more out of a file that it has read before. */
 const VERSION = 1;
+const NOTES_A_LINE = 500;
 
-type Note = [stamp: string, sessions: [id: string, stamp: string][]];
+/** The file's stamp, then the id and the stamp of each of its sessions, in one string, which is smallest. */
+type Note = string;
+const BETWEEN = "|";
 
 export class Memo {
   readonly #home: Home;
-  readonly #notes: Map<string, Note>;
-  #indexed: boolean;
+  readonly #notes = new Map<string, Note>();
+  readonly #unsaved: [path: string, Note][] = [];
+  /** How many notes and lines the file has. Infinite if it must be written afresh. */
+  #weight = Number.POSITIVE_INFINITY;
+  #indexed = false;
   #changed = false;
 
   constructor(home: Home) {
     this.#home = home;
-    const line = ifPresent(() => readFileSync(home.paths.synced));
-    const saved = asObject(line && unseal(line.subarray(0, -1)));
-    this.#notes = new Map(saved.version === VERSION ? (saved.notes as [string, Note][]) : []);
-    this.#indexed = saved.indexed === true;
+    ifPresent(() =>
+      viewing(home.paths.synced, (view) => {
+        this.#weight = 0;
+        for (const { bytes, terminated } of fileLines(view)) {
+          const line = asObject(terminated && bytes && unseal(bytes));
+          const notes = line.version === VERSION ? (line.notes as [string, Note][]) : undefined;
+          for (const [path, note] of notes ?? []) this.#notes.set(path, note);
+          this.#weight += 1 + (notes?.length ?? Number.POSITIVE_INFINITY);
+          this.#indexed = line.indexed === true;
+        }
+      }),
+    );
   }
 
   /** Runs `index` if a file has been read since it last ran to its end. A search checks the index for itself. */
@@ -45,36 +63,52 @@ export class Memo {
 
   /** The sessions that the file gave, if neither it nor they have changed since. */
   recall(path: string, stamp: string): string[] | undefined {
-    const [then, sessions] = this.#notes.get(path) ?? [];
-    if (then !== stamp || !sessions?.every(([id, was]) => this.#transcriptStamp(id) === was))
-      return undefined;
-    return sessions.flatMap(([id, was]) => (was === "" ? [] : [id]));
+    const [then, ...sessions] = this.#notes.get(path)?.split(BETWEEN) ?? [];
+    if (then !== stamp) return undefined;
+    const ids: string[] = [];
+    for (let at = 0; at < sessions.length; at += 2) {
+      const [id, was] = [sessions[at] ?? "", sessions[at + 1]];
+      if (this.#transcriptStamp(id) !== was) return undefined;
+      if (was !== "") ids.push(id);
+    }
+    return ids;
   }
 
   note(path: string, stamp: string, ids: string[]): void {
-    this.#notes.set(path, [stamp, ids.map((id) => [id, this.#transcriptStamp(id)])]);
+    const note = [stamp, ...ids.flatMap((id) => [id, this.#transcriptStamp(id)])].join(BETWEEN);
+    this.#notes.set(path, note);
     [this.#indexed, this.#changed] = [false, true];
+    if (this.#unsaved.push([path, note]) >= NOTES_A_LINE) this.save();
   }
 
   keepOnly(paths: Set<string>): void {
-    for (const path of this.#notes.keys()) if (!paths.has(path)) this.#changed = this.#notes.delete(path);
+    for (const path of this.#notes.keys()) {
+      if (paths.has(path)) continue;
+      this.#notes.delete(path);
+      [this.#weight, this.#changed] = [Number.POSITIVE_INFINITY, true];
+    }
   }
 
   save(): void {
     if (!this.#changed) return;
     this.#changed = false;
     const { synced, staging } = this.#home.paths;
+    const afresh = this.#weight > 2 * this.#notes.size + NOTES_A_LINE;
+    const unsaved = this.#unsaved.splice(0);
+    const notes = afresh ? [...this.#notes] : unsaved;
+    const lines: Buffer[] = [];
+    const weight = (afresh ? 0 : this.#weight) + notes.length;
+    do {
+      const line = { version: VERSION, indexed: this.#indexed, notes: notes.splice(0, NOTES_A_LINE) };
+      lines.push(jsonLines.encode(line));
+    } while (notes.length > 0);
     try {
-      writeAtomically(
-        synced,
-        jsonLines.encode({ version: VERSION, indexed: this.#indexed, notes: [...this.#notes] }),
-        {
-          flush: false,
-          staging,
-        },
-      );
+      if (afresh) writeAtomically(synced, Buffer.concat(lines), { flush: false, staging });
+      else appendFileSync(synced, Buffer.concat(lines), { mode: FILE_MODE });
+      this.#weight = weight + lines.length;
     } catch (error) {
       if (errno(error) === undefined) throw error;
+      this.#weight = Number.POSITIVE_INFINITY;
       this.#home.warn({
         code: "index",
         message: `Could not save ${synced}: ${messageOf(error)}. The next sync will take longer.`,

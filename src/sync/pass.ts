@@ -1,6 +1,7 @@
 /** One look at every agent's history, which imports the files that have changed. */
 import { statSync } from "node:fs";
 import type { Settings } from "../config/settings.js";
+import type { Importer } from "../importers/importer.js";
 import type { Home } from "../storage/home.js";
 import { companionsVersion } from "./feed.js";
 import { type AgentFiles, type History, historyOf } from "./histories.js";
@@ -12,7 +13,6 @@ import { databaseStamp, stampOf } from "./stamp.js";
 
 /** While one file waits for the disk, the next is parsed. */
 const FILES_AT_ONCE = 8;
-const SAVE_EVERY_FILES = 500;
 
 export interface Synced {
   /** Every agent that was looked for. `sessions` is how many of those that it still has are here. */
@@ -25,7 +25,7 @@ type Tally = Omit<Synced["agents"][0], "sessions"> & { ids: Set<string> };
 
 interface Stale {
   path: string;
-  stamp: string;
+  importer: Importer;
   tally: Tally;
 }
 
@@ -70,13 +70,15 @@ export class Pass {
     });
   }
 
-  async run(onProgress: (done: number, total: number) => void): Promise<Synced> {
+  async run(
+    onProgress: (done: number, total: number) => void,
+    written?: (id: string) => void,
+  ): Promise<Synced> {
     let done = 0;
     try {
       await severalAtOnce(this.#stale, async (file) => {
-        await this.#intake.attempt(file.path, () => this.#take(file));
+        await this.#intake.attempt(file.path, () => this.#take(file, written));
         onProgress(++done, this.#stale.length);
-        if (done % SAVE_EVERY_FILES === 0) this.#memo.save();
       });
     } finally {
       this.#memo.save();
@@ -94,11 +96,8 @@ export class Pass {
     for (const { path, error } of agent.unreadable) this.#intake.fail(path, error);
     for (const path of agent.files) {
       try {
-        const beside =
-          importer.companions && companionsVersion({ importer, file: this.#neighbours.of(path) });
-        const stamp = (importer.database ? databaseStamp(path) : stampOf(path)) + (beside ?? "");
-        const ids = this.#memo.recall(path, stamp);
-        if (!ids) this.#stale.push({ path, stamp, tally });
+        const ids = this.#memo.knows(path) ? this.#memo.recall(path, this.#stamp(path, importer)) : undefined;
+        if (!ids) this.#stale.push({ path, importer, tally });
         for (const id of ids ?? []) tally.ids.add(id);
       } catch (error) {
         this.#intake.fail(path, error);
@@ -106,7 +105,13 @@ export class Pass {
     }
   }
 
-  async #take({ path, stamp, tally }: Stale): Promise<void> {
+  #stamp(path: string, importer: Importer): string {
+    const beside = importer.companions && companionsVersion({ importer, file: this.#neighbours.of(path) });
+    return (importer.database ? databaseStamp(path) : stampOf(path)) + (beside ?? "");
+  }
+
+  async #take({ path, importer, tally }: Stale, written?: (id: string) => void): Promise<void> {
+    const stamp = this.#stamp(path, importer);
     const found = await recognize(this.#home, path, this.#neighbours);
     // An agent creates its file a moment before it writes to it.
     if (found.kind === "unknown" && found.empty) return;
@@ -117,7 +122,9 @@ export class Pass {
     for (const { id, added, created } of outcomes) {
       tally.ids.add(id);
       tally.records += added;
-      if (added > 0) tally[created ? "created" : "updated"]++;
+      if (added === 0) continue;
+      tally[created ? "created" : "updated"]++;
+      written?.(id);
     }
     if (whole) this.#memo.note(path, stamp, sources.map(idOf));
   }

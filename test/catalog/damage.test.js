@@ -44,6 +44,17 @@ test("an index with a row that is no longer JSON is built again", () => {
   expect(box.json(["--list-sessions"]).sessions).toMatchObject([{ name: "work" }]);
 });
 
+test("a summary that has rotted in the index is not believed, so it cannot have a session pruned", () => {
+  const { box } = indexed();
+  const db = new Database(join(box.home, "index.db"));
+  const year = new Date().getUTCFullYear();
+  db.exec(`UPDATE sessions SET summary = replace(summary, '"${year}-', '"${year - 8}-')`);
+  db.close();
+  box.ok(["--prune-sessions", "--older-than", "365", "--include-recent", "--delete", "--yes"]);
+  const [{ updatedAt }] = box.json(["--list-sessions"]).sessions;
+  expect(updatedAt).toMatch(String(year));
+});
+
 test("an index whose segments another connection has merged is not taken for damaged", async () => {
   const box = sandbox();
   const store = await box.open();

@@ -149,7 +149,7 @@ test("a file that trips an importer up does not stop the others", async () => {
   expect([synced.failed.map(({ path }) => path), total(synced, "created")]).toEqual([[bad], 1]);
 });
 
-describe("sync.json", () => {
+describe("sync.jsonl", () => {
   async function synced() {
     const box = sandbox();
     const store = await box.open();
@@ -159,7 +159,7 @@ describe("sync.json", () => {
     await settled();
     await store.sync();
     box.warnings.length = 0;
-    return { box, store, memo: join(box.home, "sync.json") };
+    return { box, store, memo: join(box.home, "sync.jsonl") };
   }
 
   test("spares a file that has not changed from being read, and can be lost or damaged", async () => {
@@ -172,6 +172,26 @@ describe("sync.json", () => {
       expect(box.warnings.splice(0)).toHaveLength(1);
     }
     expect(transcripts(box)).toEqual(before);
+  });
+
+  test("is added to, is written afresh once it is mostly out of date, and may end in half a line", async () => {
+    const { box, store, memo } = await synced();
+    const first = readFileSync(memo, "utf8");
+    const grow = async (n) => {
+      atHome(box, CLAUDE(n), talk(claudeCode({ id: uuid(n) }), `more ${n}`));
+      await settled();
+      expect(total(await store.sync(), "created")).toBe(1);
+    };
+    await grow(40);
+    expect(readFileSync(memo, "utf8").slice(0, first.length)).toBe(first);
+    writeFileSync(memo, first.repeat(100));
+    await grow(41);
+    expect(readFileSync(memo).length).toBeLessThan(2 * first.length);
+    appendFileSync(memo, '{"version":');
+    await grow(42);
+    expect(readFileSync(memo, "utf8")).not.toContain('{"version":{');
+    await store.sync();
+    expect(box.warnings).toEqual([]);
   });
 
   test("does not hide that a transcript was lost or damaged", async () => {

@@ -13,7 +13,7 @@ export const TARGETS = {
   transcripts: /^sessions\/[^.]+\.(msgpack|jsonl)$/,
   ledgers: /ledger\.msgpack$/,
   "store.log": /^store\.log$/,
-  sidecars: /\.meta\.json$|\.usage\.jsonl$|^sync\.json$|baseline$/,
+  sidecars: /\.meta\.json$|\.usage\.jsonl$|^sync\.jsonl$|baseline$/,
   blobs: /^blobs\//,
   "the index": /^index\.db$/,
 };
