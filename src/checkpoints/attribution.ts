@@ -8,16 +8,20 @@
 import { type Change, type FileState, sameState } from "./entries.js";
 import type { Ledger } from "./ledger.js";
 
+/** `mayBeEarlier` if its capture began before the moment in question, and so it may have been made by then. */
+export type RecordedChange = Change & { mayBeEarlier: boolean };
+
 /** The changes that anyone has recorded as seen after `seq`, by path, oldest first. */
-export function recordedSince(ledger: Ledger, seq: number): Map<string, Change[]> {
-  const byPath = new Map<string, Change[]>();
+export function recordedSince(ledger: Ledger, seq: number): Map<string, RecordedChange[]> {
+  const byPath = new Map<string, RecordedChange[]>();
   for (const record of ledger.since(seq)) {
     if (record.type !== "seen" && record.type !== "checkpoint") continue;
+    const mayBeEarlier = ((record.type === "seen" ? record.of : record.ends) ?? 0) <= seq;
     for (const change of record.files) {
       const known = byPath.get(change.path) ?? [];
       // A checkpoint repeats what was set aside for it.
       if (change.at > seq && !known.some(({ at }) => at === change.at))
-        byPath.set(change.path, [...known, change]);
+        byPath.set(change.path, [...known, { ...change, mayBeEarlier }]);
     }
   }
   for (const changes of byPath.values()) changes.sort((a, b) => a.at - b.at);
@@ -25,13 +29,13 @@ export function recordedSince(ledger: Ledger, seq: number): Map<string, Change[]
 }
 
 /** What is left of `whole` once the `recorded` changes to its path are taken out. */
-export function leftOver(whole: Change, recorded: Change[] = []): Change[] {
+export function leftOver(whole: Change, recorded: RecordedChange[] = []): Change[] {
   const { path } = whole;
   const pieces: Change[] = [];
   let state: FileState = whole.before;
   for (const other of recorded) {
-    if (!sameState(state, other.after))
-      pieces.push({ path, before: state, after: other.before, at: other.at - 0.5 });
+    const madeAlready = other.mayBeEarlier && sameState(state, other.after);
+    if (!madeAlready) pieces.push({ path, before: state, after: other.before, at: other.at - 0.5 });
     state = other.after;
   }
   pieces.push({ ...whole, before: state });

@@ -63,8 +63,17 @@ function close(
   const held = ledger
     .since(capture.seq)
     .flatMap((record) => (record.type === "seen" && record.of === capture.seq ? record.files : []));
+  // The checkpoint joins the steps, and a capture that began between two of them needs them apart.
+  const again = new Set(held.map(({ path }) => path));
+  setAside(
+    ledger,
+    capture,
+    changes.filter(({ path }) => again.has(path)),
+  );
   const files = joinChanges([...held, ...changes]);
-  if (files.every(isNewIgnoredFolder)) return void ledger.add({ type: "cancel", ends: capture.seq, reason });
+  const unconfirmed = confirmed ? undefined : true;
+  if (files.every(isNewIgnoredFolder))
+    return void ledger.add({ type: "cancel", ends: capture.seq, reason, unconfirmed });
   return ledger.add({
     type: "checkpoint",
     id: ledger.nextId,
@@ -72,7 +81,7 @@ function close(
     action: "write",
     ...authorOf(capture),
     observed: capture.watched ? undefined : true,
-    unconfirmed: confirmed ? undefined : true,
+    unconfirmed,
     files,
   });
 }

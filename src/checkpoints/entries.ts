@@ -70,7 +70,7 @@ export type LedgerEntry =
   | ({ type: "intent" } & Deed)
   | ({ type: "checkpoint"; id: number; ends?: number; observed?: true; unconfirmed?: true } & Deed)
   /** A capture or an intent left nothing to record. With `reason`, because it could not look. */
-  | { type: "cancel"; ends?: number; reason?: string };
+  | { type: "cancel"; ends?: number; reason?: string; unconfirmed?: true };
 
 /** Each record repeats the ledger's running state, so that a hook reads only the end of it. */
 export type LedgerRecord = LedgerEntry & {

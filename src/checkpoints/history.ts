@@ -44,11 +44,18 @@ export function findCheckpoint({ checkpoints }: History, id: number): Checkpoint
 const momentOf = (checkpoint: Checkpoint) =>
   checkpoint.files.reduce((latest, { at }) => Math.max(latest, at), 0) || checkpoint.seq;
 
+/** A reversal that took back others' work too is not the session's own. */
+function ownTo(session: string, { checkpoints }: History): Checkpoint[] {
+  const others = new Set<number>();
+  for (const { id, sessions, targets = [] } of checkpoints.toReversed())
+    if (!sessions.includes(session) || targets.some((target) => others.has(target))) others.add(id);
+  return checkpoints.filter(({ id }) => !others.has(id));
+}
+
 /** The checkpoints to take back, newest first, and what taking them back is called. */
 export function selectTargets(history: History, request: Request): { action: Action; targets: Checkpoint[] } {
   const { session, action } = request;
-  const inScope = history.checkpoints
-    .filter((checkpoint) => session === undefined || checkpoint.sessions.includes(session))
+  const inScope = (session === undefined ? history.checkpoints : ownTo(session, history))
     .filter((checkpoint) => !(request.keepUnconfirmed && checkpoint.unconfirmed))
     .map((checkpoint) => ({ checkpoint, moment: momentOf(checkpoint) }))
     .sort((a, b) => b.moment - a.moment)

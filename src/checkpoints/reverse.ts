@@ -25,7 +25,7 @@ export interface Reversal {
   conflicts: Conflict[];
   /** What was changed but cannot be taken back. */
   skipped: { path: string; reason: string }[];
-  /** What would change, for a dry run or an unconfirmed checkpoint. */
+  /** What would change, for a dry run or an unconfirmed checkpoint. It is for showing: bytes that are not UTF-8 are replaced. */
   patch: string | null;
 }
 

@@ -6,7 +6,7 @@ import { SCAN_LIMITS } from "../model/limits.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";
-import { leftOver, recordedSince } from "./attribution.js";
+import { leftOver, type RecordedChange, recordedSince } from "./attribution.js";
 import { Baseline } from "./baseline.js";
 import {
   ABSENT,
@@ -17,7 +17,7 @@ import {
   isRepository,
   sameContent,
 } from "./entries.js";
-import { DERIVED_FOLDERS, isIgnored, type Rules, withRulesIn } from "./ignore-rules.js";
+import { isDerived, isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
 import type { Ledger, Site } from "./ledger.js";
 import { megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
 
@@ -54,9 +54,7 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
   ];
   for (let folder = todo.pop(); folder; folder = todo.pop()) {
     const { prefix, names } = folder;
-    // A nested repository has rules of its own.
-    const outer = prefix !== "" && names.includes(".git") ? [] : folder.rules;
-    const rules = names.includes(".gitignore") ? withRulesIn(`${root}/${prefix}`, prefix, outer) : outer;
+    const rules = rulesIn(root, prefix, (name) => names.includes(name), folder.rules);
     for (const name of names) {
       if (name[0] === "." && (name === WORKSPACE_FOLDER || isTemporary(name))) continue;
       const path = prefix + name;
@@ -72,7 +70,7 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
       else if (stats.isDirectory()) {
         if (join(root, path) === store) continue;
         const inner =
-          DERIVED_FOLDERS.has(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
+          isDerived(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
             ? undefined
             : attempt(() => readdirSync(`${root}/${path}`));
         if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
@@ -191,7 +189,7 @@ export async function scan(ledger: Ledger, began?: string): Promise<Scanned> {
     };
   }
   const { next, touched } = walked;
-  const recorded = old ? recordedSince(ledger, old.seq) : new Map<string, Change[]>();
+  const recorded = old ? recordedSince(ledger, old.seq) : new Map<string, RecordedChange[]>();
   next.seq = at;
   ledger.baseline = next;
   if (!old || touched.size > 0 || recorded.size > 0) ledger.afterCommit(() => next.save(site));

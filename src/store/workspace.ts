@@ -23,7 +23,7 @@ export interface WriteOptions {
 }
 
 export interface CaptureOptions extends WriteOptions {
-  /** The files that will be written, if they are known. Without them, the workspace is scanned. */
+  /** The files that will be written, if they are known; an empty list says none. Without it, the workspace is scanned. */
   files?: string[];
 }
 

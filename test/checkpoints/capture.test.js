@@ -139,6 +139,30 @@ test("another session's write during a command stays that session's", async () =
   expect(box.tree()).toEqual({ a: expect.stringContaining(numbered(30)) });
 });
 
+test("an edit that puts back what a running command changed does not hide the command's change", async () => {
+  const box = await project({ a: "mine" });
+  const session = await box.store.session("work");
+  const endCommand = await begin(session.workspace);
+  box.write("a", "the command's");
+  await session.workspace.capture(() => box.write("a", "mine"), { files: ["a"] });
+  await endCommand();
+  await session.workspace.undo({ turn: true });
+  expect([(await box.checkpoints()).length, box.read("a")]).toEqual([3, "mine"]);
+});
+
+test("a command is not blamed for a write that another tool made in two steps around its start", async () => {
+  const box = await project({ a: "0" });
+  const endEdit = await begin(box.workspace, { files: ["a"], tool: "edit" });
+  box.write("a", "1");
+  const endCommand = await begin(box.workspace, { tool: "shell" });
+  box.write("a", "2");
+  await endEdit();
+  await endCommand();
+  expect(await box.checkpoints()).toMatchObject([{ tool: "edit" }]);
+  await box.workspace.undo();
+  expect(box.read("a")).toBe("0");
+});
+
 test("commands that overlap record each change once", async () => {
   const box = await project();
   const endFirst = await begin(box.workspace, { tool: "first" });

@@ -116,6 +116,17 @@ test("one session's undo leaves another's work, in the same file too", async () 
   expect(box.read("a")).toBe(numbered(60));
 });
 
+test("one session's redo does not bring back another's work", async () => {
+  const box = await project();
+  const [one, two] = [await box.store.session("one"), await box.store.session("two")];
+  await one.workspace.writeFile("a", "one");
+  await two.workspace.writeFile("b", "two");
+  await box.workspace.restore(1, { allSessions: true });
+  expect([(await one.workspace.redo()).outcome, box.tree()]).toEqual(["nothing", {}]);
+  await box.workspace.redo();
+  expect(Object.keys(box.tree())).toEqual(["a", "b"]);
+});
+
 test("a turn takes in its subagents' writes, and no other turn's", async () => {
   const box = await project();
   box.append("main", [user("first request")]);

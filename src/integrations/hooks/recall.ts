@@ -42,7 +42,8 @@ export const isCall =
 export function closedCapture(ledger: Ledger, caller: Caller, call: Call): Capture | "reported" | undefined {
   const confirmed = new Set<number | undefined>();
   for (const record of newest(ledger, RECORDS_BACK.call)) {
-    if (record.type === "checkpoint" && !record.unconfirmed) confirmed.add(record.ends);
+    if ((record.type === "checkpoint" || record.type === "cancel") && !record.unconfirmed)
+      confirmed.add(record.ends);
     // In an earlier turn, the same derived id was another call.
     if (call.derived && record.type === "turn" && record.session === caller.root) break;
     if (record.type === "begin" && isCall(caller, call.id)(record))

@@ -3,9 +3,8 @@
  * lies within that workspace is recorded there, nested repositories too, wherever the agent has gone since.
  * Another project that the agent reaches into keeps its own record.
  */
-import { existsSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { foldersAbove } from "../../checkpoints/entries.js";
 import type { Site } from "../../checkpoints/ledger.js";
 import { writeTarget } from "../../checkpoints/paths.js";
 import { TurnlogError } from "../../model/errors.js";
@@ -41,16 +40,8 @@ export function activeSites({ home, userHome }: Base): Site[] {
 /** Whether a scan of `root` goes into `folder`. It would not for a worktree kept in an ignored folder. */
 async function scanReaches(root: string, folder: string, userHome: string): Promise<boolean> {
   if (!isWithin(folder, root) || isWithin(realPath(userHome), root)) return false;
-  const { DERIVED_FOLDERS, isIgnored, withRulesIn } = await import("../../checkpoints/ignore-rules.js");
-  let [prefix, rules]: [string, Parameters<typeof isIgnored>[0]] = ["", []];
-  for (const path of foldersAbove(`${relative(root, folder).replaceAll(sep, "/")}/`)) {
-    const has = (name: string) => existsSync(join(root, prefix, name));
-    if (has(".git")) rules = [];
-    if (has(".gitignore")) rules = withRulesIn(`${root}/${prefix}`, prefix, rules);
-    if (DERIVED_FOLDERS.has(path.slice(prefix.length)) || isIgnored(rules, `${path}/`)) return false;
-    prefix = `${path}/`;
-  }
-  return true;
+  const { isScanned } = await import("../../checkpoints/ignore-rules.js");
+  return isScanned(root, relative(root, folder).split(sep));
 }
 
 /** A folder that is in no project falls to the session's workspace, whose ledger says that it is not covered. */

@@ -73,14 +73,14 @@ test("hooks that run at once each get their checkpoint", async () => {
   expect(logged(box)).toEqual([]);
 });
 
-test("an event that comes twice adds nothing", () => {
+test.each([[["a"]], [[]]])("an event that comes twice adds nothing to a tool that wrote %j", (files) => {
   const box = sandbox();
   const end = agentSession(box).begin("Write", { file_path: box.path("a") });
-  box.write("a", "theirs");
+  for (const file of files) box.write(file, "theirs");
   end();
   box.write("a", "mine");
   end();
-  expect(pathsOf(box)).toEqual([["a"]]);
+  expect(pathsOf(box).flat()).toEqual(files);
 });
 
 test("what a command does after an undo has cut in gets a checkpoint of its own", () => {
