@@ -298,6 +298,30 @@ describe("turnlog/openai-agents", () => {
     },
   );
 
+  it("saves a result once, though its run stopped for an approval and went on elsewhere", async () => {
+    const { session, history } = await started();
+    const model = scripted([call("a"), call("b")], said("Done."));
+    const needsApproval = async (_, { path }) => path === "b";
+    const tools = [
+      agentTool({
+        name: "write",
+        description: "",
+        parameters: schema,
+        execute: ({ path }) => path,
+        needsApproval,
+      }),
+    ];
+    let log = connectAgents(session);
+    const agent = new Agent({ name: "a", model: log.model(model), tools });
+    const { state, interruptions } = await log.finish(await runner.run(agent, "go"));
+    state.approve(interruptions[0]);
+    log = connectAgents(session);
+    agent.model = log.model(model);
+    await log.finish(await runner.run(agent, state));
+    expect((await history()).map(({ content }) => content)).toEqual(["go", null, "a", "b", "Done."]);
+    expect(session.summary().toolResults).toBe(2);
+  });
+
   it("is the SDK's own Session, over a history from any provider", async () => {
     const { session } = await started({ TURNLOG_PROJECTION_TURNS: "1" });
     await appendTurns(session, 1, 3);

@@ -11,6 +11,7 @@ import { entryOf } from "../../context/entry.js";
 import { isSpoken, line } from "../../context/history.js";
 import { forTarget, isOwn } from "../../context/repairs/content.js";
 import { asAppended } from "../../context/restore.js";
+import type { Source } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString, type Json, tryParse } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
@@ -31,6 +32,17 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
   const details = asObject(Array.isArray(given) ? asArray(given)[0] : given);
   const prompt = splitPrompt(inputTokens, details.cached_tokens, details.cache_write_tokens);
   return { key, ...prompt, output: tokens(outputTokens), model };
+}
+
+/** The calls of the model's last reply that have their results. A run that stopped for an approval brings those again. */
+function lastAnswered(source: Source): Set<unknown> {
+  const calls = new Set<string>();
+  for (const record of line(source.backwards())) {
+    if (record.type !== "message") continue;
+    if (record.role === "assistant") break;
+    for (const part of record.content) if (part.type === "tool_result") calls.add(part.callId);
+  }
+  return calls;
 }
 
 /**
@@ -116,7 +128,9 @@ class Connection {
     const fresh = items.slice(items.findLastIndex(isFromModel) + 1);
     const keys = fresh.map((item) => JSON.stringify(item));
     const known = this.#saved.every((key, index) => key === keys[index]) ? this.#saved.length : 0;
-    await this.#session.appendDrafts(() => readItems(fresh.slice(known)));
+    const answered = await this.#session.shaping(({ source }) => lastAnswered(source));
+    const unsaved = fresh.slice(known).filter((item) => !("callId" in item && answered.has(item.callId)));
+    await this.#session.appendDrafts(() => readItems(unsaved));
     this.#saved = keys;
   }
 
