@@ -37,3 +37,10 @@ export function setDamageAside<T>(
   });
   return records;
 }
+
+/** Sets the damage aside, and writes the rest back. */
+export function mendLog(home: Home, path: string, isSound?: (record: unknown) => boolean): void {
+  const records = setDamageAside<object>(home, path, isSound);
+  const { staging } = home.paths;
+  if (records) writeAtomically(path, Buffer.concat(records.map(framed.encode)), { flush: true, staging });
+}

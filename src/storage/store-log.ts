@@ -1,13 +1,12 @@
 /** `store.log`: the few facts that belong to no one session. */
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
-import { writeAtomically } from "./files.js";
 import { framed } from "./framed.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
 import { checkVersion, lastOwnRecord, ownRecords } from "./record-log.js";
-import { setDamageAside } from "./salvage.js";
+import { mendLog } from "./salvage.js";
 
 export type StoreFact =
   | { type: "header"; format: number }
@@ -30,6 +29,13 @@ export function* storeRecords(home: Home): Generator<StoreRecord> {
   }
 }
 
+/** The imported sessions that have ever been deleted. One may have been imported again since. */
+export function deletedIds(home: Home): Set<string> {
+  const ids = new Set<string>();
+  for (const record of storeRecords(home)) if (record.type === "deleted") ids.add(record.id);
+  return ids;
+}
+
 /** Appends what `decide` returns. It runs under the log's lock, so what it reads stays true. */
 export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
@@ -49,10 +55,6 @@ export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void
 }
 
 export function mendStoreLog(home: Home): Promise<void> {
-  const { storeLog, storeLogLock, staging } = home.paths;
-  return holding(acquire(storeLogLock, { what: storeLog }), () => {
-    const records = setDamageAside<StoreRecord>(home, storeLog);
-    if (records)
-      writeAtomically(storeLog, Buffer.concat(records.map(framed.encode)), { flush: true, staging });
-  });
+  const { storeLog, storeLogLock } = home.paths;
+  return holding(acquire(storeLogLock, { what: storeLog }), () => mendLog(home, storeLog));
 }

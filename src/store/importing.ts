@@ -37,6 +37,8 @@ interface Run {
   context: Context;
   intake: Intake;
   neighbours: Neighbours;
+  /** Whether a session that was deleted comes back. */
+  revive: boolean;
 }
 
 const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
@@ -92,7 +94,7 @@ async function importSource(
   name: string | undefined,
   withChildren: boolean,
 ): Promise<Added> {
-  const { context, intake, neighbours } = run;
+  const { context, intake, neighbours, revive } = run;
   switch (source.kind) {
     case "unknown":
       throw notATranscript(source);
@@ -108,7 +110,7 @@ async function importSource(
       const children = withChildren ? await childSources(context.home, source, neighbours) : [];
       if (name !== undefined) return copySources(context, source, children, name);
       const added: Added = [];
-      for (const each of [source, ...children]) added.push(...counted(await intake.take(each)));
+      for (const each of [source, ...children]) added.push(...counted(await intake.take(each, revive)));
       return added;
     }
   }
@@ -150,7 +152,12 @@ async function onlySessionIn({ context, neighbours }: Run, folder: string): Prom
   );
 }
 
-export async function importPath(context: Context, given: string, options: ImportOptions): Promise<Imported> {
+export async function importPath(
+  context: Context,
+  given: string,
+  options: ImportOptions,
+  { revive } = { revive: true },
+): Promise<Imported> {
   const path = context.path(given);
   const name = options.as === undefined ? undefined : checkName(options.as);
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -164,6 +171,7 @@ export async function importPath(context: Context, given: string, options: Impor
     context,
     intake: new Intake(context.home, await context.settings()),
     neighbours: new Neighbours(),
+    revive,
   };
   let added: Added;
   if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);

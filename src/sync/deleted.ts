@@ -2,19 +2,18 @@
 import { importedId } from "../sessions/ids.js";
 import { findTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
-import { storeRecords } from "../storage/store-log.js";
+import { deletedIds } from "../storage/store-log.js";
 import { type ForeignSource, idOf } from "./source.js";
 import { stampOf } from "./stamp.js";
 
 /** Gives a test that is up to date whenever it is asked. A later subagent of a deleted session is unwanted too. */
 export function deletedSessions(home: Home): (source: ForeignSource) => boolean {
   let stamp: string | undefined;
-  const ids = new Set<string>();
+  let ids = new Set<string>();
   const gone = (id: string) => ids.has(id) && !findTranscript(home, id);
   return (source) => {
     const now = stampOf(home.paths.storeLog);
-    if (now !== stamp)
-      for (const record of storeRecords(home)) if (record.type === "deleted") ids.add(record.id);
+    if (now !== stamp) ids = deletedIds(home);
     stamp = now;
     const { parentKey } = source.identity;
     return (

@@ -25,9 +25,15 @@ export class Intake {
     this.#deleted = deletedSessions(home);
   }
 
-  /** Imports a session that was asked for by name, even if it was deleted before. */
-  async take(source: ForeignSource): Promise<Outcome[]> {
-    const outcome = await importForeign(this.#home, this.#settings, await toldApart(this.#home, source));
+  /** Imports a session that was asked for by name. With `revive`, even if it was deleted before. */
+  async take(given: ForeignSource, revive: boolean): Promise<Outcome[]> {
+    const source = await toldApart(this.#home, given);
+    const outcome = await importForeign(
+      this.#home,
+      this.#settings,
+      source,
+      revive ? undefined : this.#deleted,
+    );
     return outcome ? [outcome] : [];
   }
 

@@ -1,15 +1,13 @@
 /** Removing blobs that nothing refers to. It is safe beside running writers and hooks. */
-import { existsSync, lstatSync, readdirSync, rmSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
 import { isBlobHash } from "../model/validate.js";
-import { flushFolders } from "../storage/aside.js";
-import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { acquire, holding } from "../storage/lock.js";
-import { readRegistry } from "../workspaces/registry.js";
+import { allBlobs, namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
 import { References, type Without } from "./references.js";
 
 /** A writer holds the lock, shared, for a moment at a time, and an import for a whole file. */
@@ -30,12 +28,6 @@ export interface Collection {
   onProgress?(done: number, total: number): void;
 }
 
-export const sizeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
-export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
-
-export const allBlobs = (home: Home): string[] =>
-  namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));
-
 function checkWhole({ damaged }: References): void {
   const [log] = damaged.values();
   if (!log) return;
@@ -46,24 +38,6 @@ function checkWhole({ damaged }: References): void {
     "conflict",
     `No blob was removed: ${log.path} is damaged, and what it lost may refer to any of them. ${advice}`,
   );
-}
-
-/** The workspaces that have this folder in `.turnlog`. One that a repository has made a link is not turnlog's. */
-export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", others: string[] = []): string[] {
-  return [...new Set([...readRegistry(home).paths.values(), ...others])].filter((root) => {
-    const paths = workspaceLayout(root);
-    return [paths.folder, paths[inner]].every((path) => ifPresent(() => lstatSync(path))?.isDirectory());
-  });
-}
-
-/** Removes files for good: a power cut does not bring them back. */
-export async function removeFiles(paths: string[]): Promise<void> {
-  const folders = new Set<string>();
-  for (const path of paths.filter((each) => lstatSync(each, { throwIfNoEntry: false }))) {
-    rmSync(path, { force: true });
-    folders.add(dirname(path));
-  }
-  await flushFolders(folders);
 }
 
 export async function collectBlobs(

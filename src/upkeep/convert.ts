@@ -45,7 +45,8 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
   return holding(lockSession(home, id), () =>
     keepingBlobs(home, async () => {
       const old = requireTranscript(home, id);
-      if (old.format === format) return removeSuperseded(home, old);
+      removeSuperseded(home, old);
+      if (old.format === format) return;
       await staging({ ...home, flush: true }, id, format, (staged) => {
         let [edits, torn] = [0, false];
         viewing(old.path, (view) => {

@@ -8,7 +8,8 @@ import type { Summary } from "../model/summary.js";
 import type { Home } from "../storage/home.js";
 import { sessionOfFile, workspaceLayout } from "../storage/layout.js";
 import { recordFacts } from "../storage/store-log.js";
-import { collectBlobs, type Freed, namesIn, removeFiles, sizeOf, workspacesWith } from "./collect.js";
+import { collectBlobs, type Freed } from "./collect.js";
+import { namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
 import { whileIdle } from "./idle.js";
 import { type Log, References, sessionLog } from "./references.js";
 

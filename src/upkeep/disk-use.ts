@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Summary } from "../model/summary.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { allBlobs, sizeOf } from "./collect.js";
+import { allBlobs, sizeOf } from "./files.js";
 import { allLogs, References } from "./references.js";
 
 export interface DiskUse {

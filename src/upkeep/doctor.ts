@@ -20,8 +20,8 @@ import type { Home } from "../storage/home.js";
 import { ownRecords } from "../storage/record-log.js";
 import { readRows } from "../usage/sidecar.js";
 import { readRegistry } from "../workspaces/registry.js";
-import { allBlobs } from "./collect.js";
 import { type DiskUse, measureDisk } from "./disk-use.js";
+import { allBlobs } from "./files.js";
 import { checkIndex } from "./index-check.js";
 import { inspectTranscript } from "./repair.js";
 

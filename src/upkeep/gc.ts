@@ -10,8 +10,9 @@ import {
 } from "../checkpoints/rewrite.js";
 import { findTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
-import { mendStoreLog, storeRecords } from "../storage/store-log.js";
-import { type Collection, collectBlobs, namesIn, sizeOf } from "./collect.js";
+import { deletedIds, mendStoreLog } from "../storage/store-log.js";
+import { type Collection, collectBlobs } from "./collect.js";
+import { namesIn, sizeOf } from "./files.js";
 
 /** No file that is still being built goes this long without a write. */
 const ABANDONED_MS = 60 * 60 * 1000;
@@ -31,9 +32,7 @@ export interface Collected {
  * it, has checkpoints before its first import, so it counts as deleted only if the store says so.
  */
 async function forgetDeleted(home: Home): Promise<void> {
-  const deleted = new Set<string>();
-  for (const record of storeRecords({ ...home, warn() {} }))
-    if (record.type === "deleted") deleted.add(record.id);
+  const deleted = deletedIds({ ...home, warn() {} });
   const gone = [...quotedSessions(home)].filter(
     (id) => (id.includes("-") || deleted.has(id)) && !findTranscript(home, id),
   );
@@ -68,6 +67,6 @@ export async function collectGarbage(
         (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) < Date.now() - ABANDONED_MS,
     );
   const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
-  if (!dryRun) for (const path of leftovers) rmSync(path, { force: true });
+  if (!dryRun) for (const path of leftovers) rmSync(path, { force: true, recursive: true });
   return { dryRun, blobs: freed.blobs, checkpoints, leftovers: leftovers.length, bytes };
 }

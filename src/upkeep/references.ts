@@ -1,5 +1,4 @@
 /** Which blobs the store still needs. It goes by the logs themselves, never by anything derived from them. */
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { Baseline } from "../checkpoints/baseline.js";
 import { type Expiry, workspaceIds } from "../checkpoints/rewrite.js";
@@ -13,6 +12,7 @@ import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { parseTranscriptName, sessionOfFile } from "../storage/layout.js";
 import { checkVersion } from "../storage/record-log.js";
+import { namesIn } from "./files.js";
 
 const FIELD = Buffer.from("blobs");
 
@@ -23,9 +23,9 @@ export interface Log {
   workspaceId?: string;
 }
 
-/** The log that a file in `sessions/` is, if it is one. */
+/** The transcript that a file in `sessions/` is, if it is one. Notes refer to no blobs. */
 export function sessionLog(home: Home, name: string): Log | undefined {
-  const format = parseTranscriptName(name)?.format ?? (name.endsWith(".notes") ? "msgpack" : undefined);
+  const format = parseTranscriptName(name)?.format;
   return (
     format && { path: join(home.paths.sessions, name), codec: CODECS[format], sessionId: sessionOfFile(name) }
   );
@@ -33,9 +33,7 @@ export function sessionLog(home: Home, name: string): Log | undefined {
 
 export function allLogs(home: Home): Log[] {
   const { paths } = home;
-  const ofSessions = (ifPresent(() => readdirSync(paths.sessions)) ?? []).flatMap(
-    (name) => sessionLog(home, name) ?? [],
-  );
+  const ofSessions = namesIn(paths.sessions).flatMap((name) => sessionLog(home, name) ?? []);
   const ledgers = workspaceIds(home).map((id) => ({
     path: paths.ledger(id),
     codec: framed,

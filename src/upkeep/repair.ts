@@ -1,5 +1,5 @@
 /** Looking a session over, and mending what can be proved. It never makes up a message or runs a tool. */
-import { closeSync, copyFileSync, fdatasyncSync, openSync, readFileSync } from "node:fs";
+import { closeSync, copyFileSync, existsSync, fdatasyncSync, openSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
@@ -14,7 +14,7 @@ import { flushFolder, ifPresent } from "../storage/files.js";
 import { salvageFrame } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
-import { workspacesWith } from "./collect.js";
+import { workspacesWith } from "./files.js";
 import { whileIdle } from "./idle.js";
 
 export interface Inspection {
@@ -89,7 +89,10 @@ export function inspectTranscript(
 }
 
 function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
-  const path = home.paths.original(file.id, revision);
+  let number = revision;
+  // Damage to the last records takes a transcript back to a revision that it has been repaired at before.
+  while (existsSync(home.paths.original(file.id, number))) number++;
+  const path = home.paths.original(file.id, number);
   copyFileSync(file.path, path);
   const fd = openSync(path, "r+");
   try {

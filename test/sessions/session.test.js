@@ -229,6 +229,20 @@ describe("names", () => {
   });
 });
 
+test("a conversion does not write over a transcript in the other format that has more", async () => {
+  const box = sandbox({ TURNLOG_FORMAT: "jsonl" });
+  box.append("work", [user("one")]);
+  const { transcript } = box.json(["--inspect-session"]);
+  const twin =
+    box.read(transcript) + CODECS.jsonl.encode({ seq: 4, time: "2026", type: "update", title: "only here" });
+  box.ok(["--convert-session", "work", "--to", "msgpack"]);
+  box.write(transcript, twin);
+  expect([box.run(["--convert-session", "work", "--to", "jsonl"]).status, box.read(transcript)]).toEqual([
+    3,
+    twin,
+  ]);
+});
+
 test("an ephemeral session loads nothing and saves nothing, yet reads its own artifacts", async () => {
   const box = sandbox();
   const store = await box.open();

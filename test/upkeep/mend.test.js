@@ -16,6 +16,7 @@ import { layout } from "../../src/storage/layout.ts";
 import { mendEverything } from "../support/doctor.js";
 import { project } from "../support/project.js";
 import { FORMATS, hashes, sandbox } from "../support/sandbox.js";
+import { write } from "../tools/calling.js";
 
 const user = (content) => ({ role: "user", content });
 const output = (word) => ({ role: "tool", content: `${word} `.repeat(900) });
@@ -59,6 +60,17 @@ describe("gc", () => {
     box.ok(["--gc", "--older-than", "0", "--yes"]);
     expect([await box.checkpoints(), hashes(join(box.home, "blobs"))]).toEqual([[], {}]);
     expect(await box.workspace.writeFile("a", "v5")).toEqual({ checkpoint: 6 });
+  });
+
+  test("frees a folder that was left unfinished, and is not held up by damaged notes", async () => {
+    const box = sandbox({ TURNLOG_CONFIG_CONTENT: '{"continuity":true}' });
+    const session = await (await box.open()).session("work");
+    for (const name of ["heron", "egret"]) await session.tools().call("notes", write(name, "seen"));
+    harm(layout(box.home).notes(session.id), "heron", "Heron");
+    box.write(blobOf(box, "orphan"), "orphan");
+    utimesSync(join(box.write(join(box.home, "tmp/folder/file"), ""), ".."), 0, 0);
+    expect(box.json(["--gc", "--yes"])).toMatchObject({ blobs: 1, leftovers: 1 });
+    expect(existsSync(join(box.home, "tmp/folder"))).toBe(false);
   });
 
   test("stops at a log that it cannot fully read", () => {
@@ -119,6 +131,18 @@ describe.each(FORMATS)("repair of %s", (format) => {
     expect(JSON.parse(apply(box, "work", revision + 1).stdout).applied).toBe(false);
     box.ok(["--delete-session", "work", "--yes"]);
     expect(existsSync(original)).toBe(false);
+  });
+
+  test("keeps the original of an earlier repair at the same revision", () => {
+    const { box, transcript, revision } = session();
+    harm(transcript, "two", "\0\0\0");
+    const [harmed, { original }] = [
+      readFileSync(transcript),
+      JSON.parse(apply(box, "work", revision).stdout),
+    ];
+    harm(transcript, "restoredBlobs", "\0".repeat(13));
+    expect(JSON.parse(apply(box, "work", revision).stdout).original).not.toBe(original);
+    expect(readFileSync(original)).toEqual(harmed);
   });
 
   test("gives a session that lost its header a new one", () => {

@@ -66,7 +66,7 @@ export async function handleHook(agent: Agent, payload: string, env: Env, listen
       // A session that ends before its first prompt has written no file.
       if (!event.transcript || (event.moment === "session-end" && !existsSync(event.transcript))) return;
       const { importTranscript } = await import("./transcript.js");
-      return importTranscript(event.transcript, event.root, options);
+      return importTranscript(event.transcript, options);
     }
   }
 }

@@ -28,7 +28,7 @@ export function catchingUp(store: Store): (caller: Caller) => Promise<void> {
   return async (caller) => {
     const path = fileOf(caller);
     try {
-      if (path && existsSync(path)) await bringUpToDate(store, path, caller.session);
+      if (path && existsSync(path)) await bringUpToDate(store, path);
     } catch (thrown) {
       const error = explained(thrown);
       if (!(error instanceof TurnlogError) || !findTranscript(home, caller.session)) throw error;

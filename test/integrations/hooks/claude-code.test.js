@@ -172,6 +172,21 @@ test("a hook does not bring back a session that was deleted", () => {
   expect(box.json(["--list-sessions"]).total).toBe(0);
 });
 
+test("a hook does not bring back a subagent that was deleted, and still imports its parent", () => {
+  const { box, agent, transcript, folder, save, session_id } = scene();
+  const child = claudeCode({ id: session_id, cwd: box.cwd, agentId: "a1b2" });
+  child.prompt("Private");
+  box.write(join(folder, session_id, "subagents/agent-a1b2.jsonl"), jsonl(child.lines));
+  const turn = (prompt) => {
+    transcript.prompt(prompt);
+    save();
+    agent.stop();
+    return box.json(["--list-sessions", "--no-roots"]).sessions;
+  };
+  box.ok(["--delete-session", turn("Delegate").find(({ parentId }) => parentId).id, "--yes"]);
+  expect(turn("Go on")).toMatchObject([{ parentId: null, messages: 2 }]);
+});
+
 test("a secret in a prompt never reaches the ledger", () => {
   const { box, agent } = scene();
   const key = `ghp_${"a1B2".repeat(9)}`;
