@@ -39,18 +39,22 @@ function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefin
   throw inTheWay(join(folder, taken), differs ? `belongs to ${kind}` : "is not this session's");
 }
 
-/** A log only grows. If the backup's is the longer, it has records that the store has lost. */
-function checkNothingIsLost(folder: string, earlier: Manifest, present: Manifest): void {
-  const check = (before: Listed | undefined, now = 0) => {
-    if (before && before.records > now)
-      throw inTheWay(join(folder, before.file), `has ${before.records} records where the store has ${now}`);
+/** A log only grows, so a backup is the start of it. If it is not, it has something that the store has lost. */
+function checkNothingIsLost(folder: string, earlier: Manifest, copy: Copy): void {
+  const check = (before: Listed, now: Iterable<object>) => {
+    const digest = new RecordDigest();
+    for (const record of now) {
+      if (digest.records === before.records) break;
+      digest.add(record);
+    }
+    if (digest.sha256 !== before.sha256)
+      throw inTheWay(join(folder, before.file), "has records that the store no longer has");
   };
-  const sessions = new Map(present.sessions.map((session) => [session.id, session]));
+  const sessions = new Map(copy.sessions.map((session) => [session.id, session]));
   for (const before of earlier.sessions) {
     const now = sessions.get(before.id);
-    if (!now) continue;
-    check(before, now.records);
-    check(before.notes, now.notes?.records);
+    check(before, now?.records() ?? []);
+    if (before.notes) check(before.notes, now?.notes ?? []);
   }
 }
 
@@ -80,6 +84,7 @@ export function exportBundle(
   const { folder, stem, format } = options;
   const names = bundleLayout(stem);
   const earlier = checkRoom(folder, stem, copy);
+  if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, copy);
 
   /** From each temporary file to the name that it will get, the manifest last. */
   const staged = new Map<string, string>();
@@ -100,7 +105,6 @@ export function exportBundle(
       manifest.sessions.push({ id: session.id, file, ...digest, notes });
       if (index === 0) writeAtomically(stage(names.usage), usageLines(usage), { flush: true });
     }
-    if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, manifest);
     for (const hash of wanted) {
       const bytes = copy.blob(hash);
       if (typeof bytes === "string") continue;

@@ -68,10 +68,13 @@ export function checkSameHistory(home: Home, session: BundledSession, stored: Tr
       while (!mine.done && mine.value.seq < theirs.seq) mine = ours.next();
       if (mine.done) return;
       if (mine.value.seq === theirs.seq && isDeepStrictEqual(mine.value, theirs)) continue;
+      const how =
+        mine.value.seq === theirs.seq
+          ? `differs from ${session.path} from record ${theirs.seq} on`
+          : `has lost record ${theirs.seq}, which ${session.path} has. An import only adds at the end`;
       throw new TurnlogError(
         "conflict",
-        `Session ${session.id} is here already, and differs from ${session.path} from record ${theirs.seq} on. ` +
-          "Nothing was imported. To have both, import it with --as NAME.",
+        `Session ${session.id} is here already, and ${how}. Nothing was imported. To have both, import it with --as NAME.`,
       );
     }
   } finally {

@@ -1,4 +1,12 @@
-import { existsSync, readdirSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { collect, FORMATS, hashes, sandbox } from "../support/sandbox.js";
@@ -62,6 +70,22 @@ test("a later export of the session extends an earlier import, and one that has 
   });
   const { sessions } = await empty.import(path, { as: "theirs" });
   expect(sessions).toMatchObject([{ name: "theirs" }, { name: null, parentId: sessions[0].id }]);
+});
+
+test.each([
+  [
+    "a record, and has more since",
+    ({ transcript }) =>
+      writeFileSync(transcript, readFileSync(transcript, "latin1").replace("excerpt", "Excerpt"), "latin1"),
+  ],
+  ["a child", (_, { transcript }) => rmSync(transcript)],
+])("a backup is not replaced once the store has lost %s", async (_, lose) => {
+  const { box, store } = await exported();
+  box.append("work", [user("more"), user("and more")]);
+  lose(await store.inspect("work"), await store.inspect("helper"));
+  const before = hashes(box.path("out"));
+  await expect(store.export("work", { out: "out" })).rejects.toThrow("that the store no longer has");
+  expect(hashes(box.path("out"))).toEqual(before);
 });
 
 test("a name that is taken stops the whole import", async () => {
