@@ -1,6 +1,8 @@
 /** Moves what is bulky out of a record and into blobs. Pure: the caller stores the bytes. */
 import type { Settings } from "../config/settings.js";
+import { TurnlogError } from "../model/errors.js";
 import { mapStrings } from "../model/json.js";
+import { MAX_RECORD_BYTES } from "../model/limits.js";
 import {
   type Artifact,
   isMedia,
@@ -49,7 +51,11 @@ function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, to
 function mayMove(part: Part, offloader: Offloader): boolean {
   if (part.type !== "tool_result") return isMedia(part);
   if (part.artifact || part.content.some((inner) => mayMove(inner, offloader))) return true;
-  return textOf(part.content).length > thresholdFor(part, offloader);
+  const chars = part.content.reduce(
+    (sum, inner) => sum + (inner.type === "text" ? inner.text.length + 1 : 0),
+    0,
+  );
+  return chars > thresholdFor(part, offloader);
 }
 
 function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResultPart {
@@ -59,6 +65,13 @@ function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResult
     return result;
 
   const bytes = Buffer.from(text);
+  if (bytes.length > MAX_RECORD_BYTES) {
+    const limit = `${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+    throw new TurnlogError(
+      "too_large",
+      `A tool's output is over ${limit}. Save it in a file, and append its path.`,
+    );
+  }
   const artifact: Artifact = { blob: offloader.store(bytes), bytes: bytes.length, lines: countLines(text) };
   const pieces = result.content.filter((part) => part.type === "text");
   if (pieces.length > 1 || pieces[0]?.extra) {

@@ -19,6 +19,22 @@ export function* line(backwards: Iterable<SessionRecord>): Generator<SessionReco
   }
 }
 
+/**
+ * Passes records through, newest first, and notes the newest amendment of each message as it goes by.
+ * It comes before `line`, since an amendment holds even if a rewind has passed over it.
+ */
+export function* notingAmendments<T>(
+  backwards: Iterable<SessionRecord>,
+  amended: Map<number, T>,
+  note: (amendment: RecordOf<"message">) => T,
+): Generator<SessionRecord> {
+  for (const record of backwards) {
+    if (record.type === "message" && record.amends && !amended.has(record.amends.seq))
+      amended.set(record.amends.seq, note(record));
+    yield record;
+  }
+}
+
 /** Whether a record has a place of its own in the history. An amendment takes another's. */
 export const isSpoken = (record: SessionRecord): record is RecordOf<"message"> =>
   record.type === "message" && record.voice !== "sidechain" && !record.amends;
@@ -50,11 +66,9 @@ export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINIT
   let newest: Tail["newest"];
 
   function* noting(): Generator<SessionRecord> {
-    for (const record of source.backwards()) {
+    for (const record of notingAmendments(source.backwards(), amended, (each) => each)) {
       if (record.seq < (step?.from ?? 0)) return;
       if (record.type === "step") newest ??= checked(record);
-      if (record.type === "message" && record.amends && !amended.has(record.amends.seq))
-        amended.set(record.amends.seq, record);
       yield record;
     }
   }

@@ -110,7 +110,7 @@ export function project<Request>(
         reasoning,
       },
       repaired: repaired.sort((a, b) => a.seq - b.seq),
-      pins: step.pins,
+      pins: step.pins.map((pin) => ({ ...pin })),
       lastBreak: window.lastBreak ?? null,
     },
   };

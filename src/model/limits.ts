@@ -1,4 +1,4 @@
-/** One record, or one line of input. The largest seen in real use is about 18 MB. */
+/** One record, one artifact, or one line of input. The largest seen in real use is about 18 MB. */
 export const MAX_RECORD_BYTES = 128 * 1024 * 1024;
 
 /** Arrays and objects within one another. Every common JSON and MessagePack decoder takes this many. */

@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
 import { flushAside } from "../storage/aside.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
+import { keepFromGit } from "../storage/gitignore.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { Appender } from "./appender.js";
@@ -26,6 +27,7 @@ export class StagedTranscript extends Appender {
     this.id = id;
     this.file = transcriptFile(home, id, format);
     this.#home = home;
+    keepFromGit(home);
     this.#temporary = temporaryIn(home.paths.staging);
     this.#log = new LogWriter({ ...home, flush: false }, this.#temporary, CODECS[format]);
   }

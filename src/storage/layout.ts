@@ -20,8 +20,9 @@ export function layout(root: string) {
     notes: (id: string) => join(sessions, `${id}.notes`),
     /** The bytes that were cut off the end of a log after a crash. */
     torn: (log: string) => `${log}.torn`,
-    /** A transcript as it was before it was repaired at that revision. */
-    original: (id: string, revision: number) => join(sessions, `${id}.original-${revision}`),
+    /** A transcript as it was before a repair. */
+    original: (id: string, number: number) => join(sessions, `${id}.original-${number}`),
+    gitignore: join(root, ".gitignore"),
     storeLog: join(root, "store.log"),
     blobs,
     blobFolder: (hash: string) => join(blobs, hash.slice(0, 2)),
@@ -56,6 +57,12 @@ export function layout(root: string) {
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };
 }
+
+/** All that `layout` puts directly in the store's folder, as patterns. */
+export const OWN_NAMES =
+  "sessions blobs workspaces store.log* index.db* sync.jsonl runtime running callers sockets locks tmp logs".split(
+    " ",
+  );
 
 /** The transcript that a file in `sessions/` is, if it is one. */
 export function parseTranscriptName(file: string): { id: string; format: Format } | undefined {

@@ -2,6 +2,7 @@
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
 import { framed } from "./framed.js";
+import { keepFromGit } from "./gitignore.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
@@ -42,6 +43,7 @@ export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void
   return holding(acquire(storeLogLock, { what: storeLog }), () => {
     const facts = decide();
     if (facts.length === 0) return;
+    keepFromGit(home);
     const log = new LogWriter(home, storeLog, framed);
     try {
       const last = lastOwnRecord<StoreRecord>(home, storeLog);

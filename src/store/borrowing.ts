@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { TranscriptWriter } from "../sessions/writer.js";
+import { registerWorkspace } from "../workspaces/registry.js";
 import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 import { Session } from "./session.js";
@@ -9,10 +10,13 @@ export async function borrowing<T>(
   context: Context,
   reference: string,
   work: (session: Session) => Promise<T>,
+  { leavesFiles = false } = {},
 ): Promise<T> {
   const { id, workdir: own } = await findSession(context, reference);
   const workdir = own && existsSync(own) ? own : context.cwd;
   const settings = await context.settings(workdir);
+  // Deleting a session looks for its handoffs in its own folder, and in the workspaces that the store knows.
+  if (leavesFiles && workdir !== own) await registerWorkspace(context.home, context.rootOf(workdir));
   const session = new Session(context, await TranscriptWriter.open(context.home, id), settings, workdir);
   try {
     return await work(session);

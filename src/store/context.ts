@@ -1,7 +1,7 @@
 /** What every operation on a store starts from. */
 import { resolve } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
-import { type ConfigSources, type Layer, mergeLayers, readLayers } from "../config/layers.js";
+import { type ConfigSources, everyPattern, type Layer, mergeLayers, readLayers } from "../config/layers.js";
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
 import { TurnlogError, type Warning } from "../model/errors.js";
@@ -33,6 +33,7 @@ export class Context {
   readonly catalog: Catalog;
   /** The sessions that this process has open. */
   readonly sessions = new Set<{ close(): Promise<void> }>();
+  closed = false;
   readonly #onProgress: StoreOptions["onProgress"];
   readonly #layers = new Map<string, Promise<Layer[]>>();
 
@@ -43,7 +44,7 @@ export class Context {
     }
     this.env = options.env ?? process.env;
     this.cwd = resolve(options.cwd ?? ".");
-    this.places = places(this.env, process.platform, options.home);
+    this.places = places(this.env, process.platform, options.home && this.path(options.home));
     this.home = {
       paths: layout(this.places.store),
       flush: durability === "disk",
@@ -54,6 +55,10 @@ export class Context {
     };
     this.catalog = new Catalog(this.home);
     this.#onProgress = options.onProgress;
+  }
+
+  checkOpen(): void {
+    if (this.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
   }
 
   path(given = "."): string {
@@ -75,12 +80,15 @@ export class Context {
     };
   }
 
-  /** The layers of settings for a folder. They are read once for each workspace. */
-  layers(folder?: string): Promise<Layer[]> {
+  /** The layers of settings for a folder. They are kept for each workspace, once they have been read whole. */
+  async layers(folder?: string): Promise<Layer[]> {
     const root = this.rootOf(folder);
     const layers = this.#layers.get(root) ?? readLayers(this.configSources(root), this.home.warn);
     this.#layers.set(root, layers);
-    return layers;
+    return layers.catch((error) => {
+      this.#layers.delete(root);
+      throw error;
+    });
   }
 
   async settings(folder?: string): Promise<Settings> {
@@ -88,7 +96,7 @@ export class Context {
   }
 
   async secretFinder(): Promise<SecretFinder> {
-    return (await import("../redaction/secrets.js")).secretFinder((await this.settings()).redact.patterns);
+    return (await import("../redaction/secrets.js")).secretFinder(everyPattern(await this.layers()));
   }
 
   progress(task: string): (done: number, total: number) => void {

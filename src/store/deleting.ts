@@ -14,7 +14,7 @@ import type { Freed } from "../upkeep/collect.js";
 import { Deletion } from "../upkeep/delete.js";
 import { type Lifted, type Spared, whySpared } from "../upkeep/prune.js";
 import type { Context } from "./context.js";
-import { familyOf, findSession, type SessionFilter, toFilter, upToDate } from "./listing.js";
+import { familyOf, findSession, type SessionFilter, TIMES, toFilter, upToDate } from "./listing.js";
 
 export interface DeleteOptions {
   dryRun?: boolean;
@@ -34,6 +34,8 @@ export interface PruneOptions extends Omit<SessionFilter, "roots" | "children">,
   olderThanDays: number;
   by?: "updated" | "created";
   action?: "archive" | "delete";
+  /** Only preview, whatever the `action`. */
+  dryRun?: boolean;
   /** The ids that a preview showed. Whatever has come of age since is left for the next time. */
   only?: string[];
 }
@@ -69,12 +71,9 @@ function copiesOf(context: Context, family: Summary[]): Deleted["copies"] {
   return copies;
 }
 
-/** A session whose folder is gone is compacted into the current one. */
 function rootsOf(context: Context, sessions: Summary[]): string[] {
-  const folders = new Set(
-    sessions.map(({ workdir }) => (workdir && existsSync(workdir) ? workdir : context.cwd)),
-  );
-  return [...folders].map((folder) => context.rootOf(folder));
+  const folders = new Set(sessions.flatMap(({ workdir }) => workdir ?? []));
+  return [...folders].filter(existsSync).map((folder) => context.rootOf(folder));
 }
 
 /** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
@@ -116,7 +115,7 @@ export async function deleteSession(
 
 async function oldFamilies(context: Context, options: PruneOptions): Promise<[Summary, ...Summary[]][]> {
   const { by = "updated" } = options;
-  checkChoice("by", by, ["updated", "created"]);
+  checkChoice("by", by, TIMES);
   const before = daysAgo(context, options.olderThanDays).getTime();
   const { filter } = await toFilter(
     context,
@@ -135,7 +134,7 @@ async function oldFamilies(context: Context, options: PruneOptions): Promise<[Su
 
 export async function prune(context: Context, options: PruneOptions): Promise<Pruned> {
   const { home } = context;
-  const { action = "preview" } = options;
+  const action = (!options.dryRun && options.action) || "preview";
   checkChoice("action", action, ["preview", "archive", "delete"]);
   const families = await oldFamilies(context, options);
   const deletion = new Deletion(home, action !== "delete", rootsOf(context, families.flat()));

@@ -3,12 +3,14 @@ import { existsSync } from "node:fs";
 import { choose, descendantIds, type Filter } from "../catalog/filter.js";
 import { resolveSession } from "../catalog/resolve.js";
 import { summariesOf, warnOfDamage } from "../catalog/summaries.js";
-import { checkCount, TurnlogError } from "../model/errors.js";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import type { Context } from "./context.js";
+
+export const TIMES = ["updated", "created"] as const;
 
 export interface SessionFilter {
   /** A folder in the project, or its workspace id. */
@@ -101,6 +103,8 @@ export async function toFilter(
     const parent = await resolveSession(context.catalog, options.children);
     return { filter: { archived: "both", roots: false, parentId: parent.id }, project: null };
   }
+  if (options.allProjects && options.project !== undefined)
+    throw new TurnlogError("bad_usage", 'Give "project" or "allProjects", not both.');
   const everywhere = options.allProjects ?? (options.project === undefined && defaults.allProjects);
   const scope = everywhere ? undefined : await projectScope(context, options.project);
   const { archived = false, roots = defaults.roots, profile, group, source } = options;
@@ -113,8 +117,7 @@ export async function toFilter(
 export async function listSessions(context: Context, options: ListOptions): Promise<Listing> {
   const { sort = "updated", limit = 100 } = options;
   checkCount("limit", limit, 0);
-  if (sort !== "updated" && sort !== "created")
-    throw new TurnlogError("bad_usage", '"sort" must be "updated" or "created".');
+  checkChoice("sort", sort, TIMES);
   const { filter, project } = await toFilter(context, options, { allProjects: false, roots: true });
   const { sessions, ...counts } = context.catalog.read((db) => {
     const { ids, elsewhere } = choose(db, filter, sort);

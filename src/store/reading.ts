@@ -27,6 +27,7 @@ async function* reading(
   records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
 ): AsyncGenerator<SessionRecord> {
   try {
+    context.checkOpen();
     const session = await findSession(context, reference);
     const find = mask ? await context.secretFinder() : undefined;
     for await (const record of records(session)) yield find ? maskRecord(record, find) : record;

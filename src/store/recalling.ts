@@ -1,11 +1,10 @@
 /** Fetching what an id in a request stands for: a blob, a piece of a record, or the conversation before one. */
 import { artifactBytes } from "../artifacts/read.js";
-import { earlierText } from "../context/earlier.js";
 import type { Records } from "../context/history.js";
+import { recalled } from "../context/recall.js";
 import { earlierSeq, referredSeq } from "../context/references.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
-import { referred } from "../tools/artifacts.js";
 import type { Context } from "./context.js";
 import { listSessions } from "./listing.js";
 import { storedSource } from "./source.js";
@@ -17,10 +16,7 @@ const unknown = (id: string, where: string) =>
   );
 
 export function recall(home: Home, records: Records, id: string): string {
-  const [before, seq] = [earlierSeq(id), referredSeq(id)];
-  if (before !== undefined) return earlierText(records.backwards(), before);
-  if (seq === undefined) return artifactBytes(home, id).toString();
-  const text = referred(records, id, seq);
+  const text = recalled(records, id, () => artifactBytes(home, id).toString());
   if (text === undefined) throw unknown(id, "this session");
   return text;
 }
@@ -42,7 +38,9 @@ export async function recallAnywhere(context: Context, id: string): Promise<Uint
   } as const;
   for (const session of (await listSessions(context, everything)).sessions) {
     const text =
-      session.revision < seq ? undefined : referred(storedSource(context.home, session.id), id, seq);
+      session.revision < seq
+        ? undefined
+        : recalled(storedSource(context.home, session.id), id, () => undefined);
     if (text !== undefined) return Buffer.from(text);
   }
   throw unknown(id, "any session");

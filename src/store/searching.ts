@@ -2,14 +2,15 @@ import { type Found, searchSessions } from "../catalog/search.js";
 import { labelOf } from "../catalog/searchable.js";
 import { snippetOf } from "../catalog/snippet.js";
 import { refreshText } from "../catalog/text-index.js";
-import { checkCount, TurnlogError } from "../model/errors.js";
+import { everyPattern } from "../config/layers.js";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import { mayHoldSecret } from "../redaction/hints.js";
 import { maskSummary } from "../redaction/mask.js";
 import type { SecretFinder } from "../redaction/secrets.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
 import type { Context } from "./context.js";
-import { type SessionFilter, toFilter, upToDate } from "./listing.js";
+import { type SessionFilter, TIMES, toFilter, upToDate } from "./listing.js";
 
 export interface SearchOptions extends SessionFilter {
   /** Find the query as an exact substring, by reading everything. */
@@ -31,6 +32,7 @@ export async function search(
 ): Promise<Found> {
   const { literal = false, limit = 20, sort } = options;
   checkCount("limit", limit, 0);
+  if (sort !== undefined) checkChoice("sort", sort, TIMES);
   const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
   const onProgress = context.progress(literal ? "Searching" : "Indexing");
   const found = await searchSessions(context.home, context.catalog, {
@@ -45,7 +47,7 @@ export async function search(
 
   const shown = [...found.hits.map(({ passage }) => passage.context), ...sessions.map(labelOf)];
   const masking =
-    options.mask && ((await context.settings()).redact.patterns.length > 0 || shown.some(mayHoldSecret));
+    options.mask && (everyPattern(await context.layers()).length > 0 || shown.some(mayHoldSecret));
   const find = masking ? await context.secretFinder() : finder;
   return {
     ...found,

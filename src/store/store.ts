@@ -6,7 +6,7 @@ import type { Dropped } from "../context/dropping.js";
 import type { Projection } from "../context/project.js";
 import type { Requests } from "../context/renderers/requests.js";
 import type { Experience } from "../experiences/experiences.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import { explaining } from "../model/errors.js";
 import type { Target } from "../model/message.js";
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
@@ -52,7 +52,7 @@ export class Store {
   readonly home: string;
   /** @internal */
   readonly context: Context;
-  #closed = false;
+  readonly #opening = new Set<Promise<Session>>();
 
   /** @internal */
   constructor(context: Context) {
@@ -62,7 +62,11 @@ export class Store {
 
   /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
   session(name?: string, options: SessionOptions = {}): Promise<Session> {
-    return this.#run(async () => (await import("./opening.js")).openSession(this.context, name, options));
+    const opening = this.#run(async () =>
+      (await import("./opening.js")).openSession(this.context, name, options),
+    );
+    this.#opening.add(opening);
+    return opening.finally(() => this.#opening.delete(opening));
   }
 
   /** The workspace that a folder is in, outside any session. */
@@ -228,7 +232,7 @@ export class Store {
 
   /** This and the five after it are `Session`'s methods, for a session that nobody is running. */
   compact(session: string, options?: CompactOptions): Promise<Compaction> {
-    return this.#briefly(session, (open) => open.compact(options));
+    return this.#briefly(session, (open) => open.compact(options), { leavesFiles: true });
   }
 
   uncompact(session: string): Promise<{ seq: number }> {
@@ -287,14 +291,17 @@ export class Store {
 
   /** Closes the sessions that are still open, and the index. */
   async close(): Promise<void> {
-    this.#closed = true;
+    this.context.closed = true;
+    await Promise.allSettled(this.#opening);
     const results = await Promise.allSettled([...this.context.sessions].map((session) => session.close()));
     this.context.catalog.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  #briefly<T>(session: string, work: (open: Session) => Promise<T>): Promise<T> {
-    return this.#run(async () => (await import("./borrowing.js")).borrowing(this.context, session, work));
+  #briefly<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {
+    return this.#run(async () =>
+      (await import("./borrowing.js")).borrowing(this.context, session, work, options),
+    );
   }
 
   async #artifactText(id: string): Promise<string> {
@@ -302,7 +309,7 @@ export class Store {
   }
 
   async #run<T>(work: () => Promise<T>): Promise<T> {
-    if (this.#closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
+    this.context.checkOpen();
     return explaining(work);
   }
 }

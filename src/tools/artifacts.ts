@@ -2,10 +2,8 @@
 import { runInNewContext } from "node:vm";
 import { grepText } from "../artifacts/grep.js";
 import { readPage } from "../artifacts/read.js";
-import { earlierText } from "../context/earlier.js";
 import { partsOf } from "../context/entry.js";
-import type { Records } from "../context/history.js";
-import { earlierSeq, referredSeq, referredText } from "../context/references.js";
+import { recalled } from "../context/recall.js";
 import type { Source } from "../context/window/replay.js";
 import { TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
@@ -13,12 +11,6 @@ import type { Request, Scope } from "./scope.js";
 
 /** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
 const GREP_MS = 5000;
-
-export function referred(records: Records, id: string, seq: number): string | undefined {
-  for (const record of records.backwards())
-    if (record.seq <= seq) return record.type === "message" ? referredText(id, record) : undefined;
-  return undefined;
-}
 
 /** Only tool output counts. A record's other blobs are pictures, and the source agent's own fields. */
 function offloaded(source: Source, id: string): string | undefined {
@@ -35,9 +27,7 @@ function offloaded(source: Source, id: string): string | undefined {
 }
 
 function textFor({ source }: Scope, id: string): string {
-  const [before, seq] = [earlierSeq(id), referredSeq(id)];
-  if (before !== undefined) return earlierText(source.backwards(), before);
-  const text = seq === undefined ? offloaded(source, id) : referred(source, id, seq);
+  const text = recalled(source, id, () => offloaded(source, id));
   if (text !== undefined) return text;
   throw new TurnlogError(
     "not_found",

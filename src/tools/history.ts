@@ -3,7 +3,7 @@ import { PAGE_CHARS } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { clip } from "../model/text.js";
-import { isRecalled, toolAtEnd } from "../model/tools.js";
+import { isRecalled, TOOL_ACTIONS, toolAtEnd } from "../model/tools.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { type Content, contentsOf, type Position, stretchOf } from "./contents.js";
 import { findIn } from "./matching.js";
@@ -99,7 +99,9 @@ function readItem(scope: Scope, request: Request, all: Window[]) {
 function isEcho({ part, text }: Content): boolean {
   if (part.type !== "tool_call") return part.type === "tool_result" && isRecalled(text);
   const tool = toolAtEnd(part.name);
-  return tool !== undefined && (tool !== "notes" || text.includes('"search_contents"'));
+  // Other servers have tools such as `git_history`, with other arguments.
+  if (tool === "history") return TOOL_ACTIONS.history.some((action) => text.includes(`"${action}"`));
+  return tool === "notes" ? text.includes('"search_contents"') : tool !== undefined;
 }
 
 /** Arguments are JSON, where a quote or a newline is escaped. */

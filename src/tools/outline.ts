@@ -2,7 +2,7 @@
  * A session's history as windows of items. An item is a message that has something to show, and a window
  * opens at the first message that a compaction kept. Only places are held, so a long session costs little memory.
  */
-import { isSpoken, line, type Records } from "../context/history.js";
+import { isSpoken, line, notingAmendments, type Records } from "../context/history.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { isShown } from "./contents.js";
 
@@ -27,20 +27,14 @@ export function outline(records: Records): Window[] {
   const undone = new Set<number | undefined>();
   const windows: Window[] = [];
   const places: Omit<Item, "window">[] = [];
-  function* noting(): Generator<SessionRecord> {
-    for (const record of records.backwards()) {
-      if (record.type === "message" && record.amends && !amended.has(record.amends.seq))
-        amended.set(record.amends.seq, { stored: record.seq, shown: isShown(record) });
-      yield record;
-    }
-  }
-  for (const record of line(noting())) {
+  const place = (record: RecordOf<"message">) => ({ stored: record.seq, shown: isShown(record) });
+  for (const record of line(notingAmendments(records.backwards(), amended, place))) {
     const { seq, time } = record;
     if (record.type === "step") undone.add(record.undoes);
     if (record.type === "compaction" && !undone.has(seq))
       windows.unshift({ opener: seq, from: record.keepFrom ?? seq, items: [] });
     if (!isSpoken(record)) continue;
-    const { stored, shown } = amended.get(seq) ?? { stored: seq, shown: isShown(record) };
+    const { stored, shown } = amended.get(seq) ?? place(record);
     if (shown) places.push({ seq, stored, time });
   }
   const first: Window = { opener: 0, from: 0, items: [] };

@@ -159,6 +159,13 @@ test("a search is paged without a gap while the session grows, and does not find
   );
 });
 
+test("a search finds the calls of another server's tool whose name ends in history", async () => {
+  const { session, ok } = await equipped();
+  const call = { type: "tool_call", id: "c", name: "git_history", input: { path: "walrus.ts" } };
+  await session.append({ role: "assistant", content: [call] });
+  expect(snippets(await ok("history", search("walrus")))).toEqual(['{"path":"walrus.ts"}']);
+});
+
 test("nothing reaches another session, a parent or a child", async () => {
   const { store, session, ok, refused } = await equipped();
   const child = await store.session("child", { parent: "s" });

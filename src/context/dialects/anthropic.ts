@@ -1,17 +1,9 @@
 /** Reads the Anthropic Messages shape: a message, or a whole response. */
-import {
-  asNumber,
-  asObject,
-  asString,
-  isObject,
-  type Json,
-  type JsonObject,
-  rest,
-} from "../../model/json.js";
+import { asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
 import { type Part, ROLES, type ToolResultPart, userRole } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
-import { notA, opaque, readContent } from "./reading.js";
+import { notA, opaque, readContent, readCost } from "./reading.js";
 
 type ResultContent = ToolResultPart["content"][number];
 
@@ -68,7 +60,7 @@ function readUsage(usage: JsonObject, key: string | undefined, model: string | u
     output: tokens(usage.output_tokens),
     cacheRead: tokens(usage.cache_read_input_tokens),
     cacheWrite: tokens(usage.cache_creation_input_tokens),
-    costUsd: asNumber(usage.cost) === undefined ? undefined : tokens(usage.cost),
+    costUsd: readCost(usage),
     model,
     raw: usage,
   };

@@ -38,6 +38,7 @@ function readPart(value: Json): JsonObject {
   const wrong = wrongPartField(part);
   if (wrong) throw foreign(`"${wrong}" of a ${part.type} part is missing or of the wrong type`);
   if (part.source) throw foreign(`a ${part.type} part has "data" or "url", not "source"`);
+  if (part.type === "tool_result" && part.exitCode) part.isError ??= true;
   return part;
 }
 
