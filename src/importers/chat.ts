@@ -17,6 +17,8 @@ import { markTyped } from "./typed.js";
 
 const ANTHROPIC_BLOCKS = ["tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"];
 const SPEAKERS = ["system", "developer", "user", "assistant", "tool"];
+/** Harnesses put the request itself in a tag. */
+const TASK = /^\s*<(?:(?:task|issue|pr)_description|problem_statement|user_query)>/;
 
 export const isChatMessage = (value: Json | undefined): boolean =>
   isObject(value) && SPEAKERS.includes(stringOf(value.role)) && ("content" in value || "tool_calls" in value);
@@ -40,7 +42,9 @@ export function readChatMessage(line: JsonObject): MessageDraft {
   const [message] = readMessages(line, isAnthropic(line) ? "anthropic" : "openai-chat") as [MessageDraft];
   // Agents that have no tool calls hand a command's output back as the user's words.
   if (message.role === "user")
-    markTyped(message, (text) => (text.startsWith("<returncode>") || isHostMarkup(text) ? undefined : text));
+    markTyped(message, (text) =>
+      text.startsWith("<returncode>") || (isHostMarkup(text) && !TASK.test(text)) ? undefined : text,
+    );
   return message;
 }
 

@@ -70,7 +70,8 @@ function readUsage(info: JsonObject, memory: JsonObject, key: string): UsageDraf
   memory.total = now;
   // The first total may include a parent's, and a resumed session starts again from nothing.
   const last = info.last_token_usage;
-  const continues = before !== undefined && change.every((count) => count >= 0);
+  const restarted = isObject(last) && COUNTS.every((name, index) => tokens(last[name]) === now[index]);
+  const continues = before !== undefined && !restarted && change.every((count) => count >= 0);
   const [prompt, cached, written, output] = continues
     ? change
     : isObject(last)
@@ -158,6 +159,9 @@ export const codex: Importer = {
         key: "thread_name",
       };
     }
+    const { type, num_turns: turns } = asObject(line.payload);
+    if (type === "thread_rolled_back" && typeof turns === "number")
+      return { draft: { type: "rewind", to: 1, time: isoTime(line.timestamp), native: line }, turns };
     const draft = readLine(line, memory, identity);
     draft.time = isoTime(line.timestamp);
     return { draft };

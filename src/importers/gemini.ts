@@ -177,12 +177,19 @@ function readPrompt(line: JsonObject, memory: JsonObject): Entry["draft"] {
   }
   // Recent versions write the results a second time, as the user's.
   const fresh = responses.filter(({ id }) => !asArray(memory.answered).includes(id ?? null));
-  if (fresh.length === 0) return foreign(line, "tool_response");
+  const beside = listOf(line.content).flatMap((part) => asString(asObject(part).text) ?? []);
+  if (fresh.length === 0) return foreign(line, "tool_response", beside.join("\n"));
   const content = fresh.map((response) =>
     readResult({ name: response.name, result: { functionResponse: response } }, asString(response.id) ?? ""),
   );
   const whole = fresh.length === listOf(line.content).length;
-  return { type: "message", role: "tool", content, origin, native: whole ? native : line };
+  return {
+    type: "message",
+    role: "tool",
+    content: [...content, ...beside.map(textPart)],
+    origin,
+    native: whole ? native : line,
+  };
 }
 
 function readMessage(line: JsonObject, memory: JsonObject): Entry[] {

@@ -47,6 +47,8 @@ export interface Entry {
   parent?: string | null;
   /** For a compaction, the key of the first entry that it keeps. For a rewind, of the first that it drops. */
   from?: string;
+  /** For a rewind in a source without keys, how many turns it drops. */
+  turns?: number;
   /**
    * What makes it the same entry. By default the whole line, which will not do if the agent rewrites a
    * part of that, or if the line gives several entries.

@@ -101,6 +101,7 @@ export class Alignment {
     if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
     if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
     if (draft.type === "rewind" && from) draft.to = from.before;
+    if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
 
     const to = sameKey ? undefined : this.#rewoundTo(draft, src);
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
@@ -129,6 +130,14 @@ export class Alignment {
     let node = candidates?.pop();
     while (node && isSpoken(draft) && node.seq <= this.#reached) node = candidates?.pop();
     return node;
+  }
+
+  /** The last message before the last `turns` prompts, or before all of them if there are fewer. */
+  #beforeLast(turns: number): number {
+    let position = this.#position;
+    for (let left = turns; left > 0 && position.turn > 0; left--)
+      position = this.#bySeq.get(this.#bySeq.get(position.turn)?.before ?? 0) ?? START;
+    return position.tip;
   }
 
   #after({ parent }: Provenance): Position {

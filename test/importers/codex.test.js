@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { importLines } from "../support/importing.js";
+import { jsonl } from "../support/sandbox.js";
 import { codex, uuid } from "../support/transcripts.js";
+import { conversation } from "../sync/homes.js";
 
 const userItem = (text) => ({ type: "message", role: "user", content: [{ type: "input_text", text }] });
 
@@ -23,6 +25,38 @@ test("takes each message once, its model from the turn, and the title from what 
   });
   expect(records.find(({ role }) => role === "tool").content[0].exitCode).toBe(2);
   expect((await store.search("ibex")).hits).toHaveLength(1);
+});
+
+test("a rollback takes turns out of the history, however the file is read", async () => {
+  const session = codex();
+  const turn = (text) => [session.prompt(text), session.say(text.toUpperCase())];
+  const rollBack = (num_turns) => session.add("event_msg", { type: "thread_rolled_back", num_turns });
+  for (const text of ["a", "b", "c"]) turn(text);
+  const { box, store, path, summary } = await importLines(session.lines);
+  for (const [turns, next, history] of [
+    [0, "d", "aAbBcCdD"],
+    [2, "e", "aAbBeE"],
+    [2, "f", "aAfF"],
+    [9, "g", "gG"],
+  ]) {
+    rollBack(turns);
+    turn(next);
+    await store.import(box.write(path, jsonl(session.lines)));
+    const whole = await importLines(session.lines);
+    for (const each of [store, whole.store])
+      expect((await conversation(each, summary.id)).join("")).toBe(history);
+  }
+  const [again] = (await store.import(box.write(path, `\ufeff${jsonl(session.lines)}`))).sessions;
+  expect([again.messages, (await conversation(store, summary.id)).join("")]).toEqual([14, "gG"]);
+});
+
+test("a count that starts again is taken whole, though it is higher than the last", async () => {
+  const session = codex();
+  session.spend(100, 0, 1);
+  const resumed = codex();
+  resumed.spend(300, 0, 2);
+  const { summary } = await importLines([...session.lines, resumed.lines.at(-1)]);
+  expect(summary.usage).toMatchObject({ input: 400, output: 3 });
 });
 
 test("a forked subagent owns only what follows the copy of its parent", async () => {

@@ -133,6 +133,14 @@ describe("a list of messages", () => {
     expect((await store.import(second)).sessions).toEqual([{ ...other, added: 0 }]);
   });
 
+  test("may put its request in a tag", async () => {
+    const { summary } = await importLines(
+      chat("<task_description>Feed the okapi</task_description>", "ok"),
+      "a.json",
+    );
+    expect(summary.title).toContain("Feed the okapi");
+  });
+
   test("may have one message on each line", async () => {
     const { summary } = await importLines(jsonl(JSON.parse(chat("start", "ok"))));
     expect(summary).toMatchObject({ source: "openai-chat", messages: 2, title: "start" });

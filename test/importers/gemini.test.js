@@ -24,6 +24,19 @@ test("results that are repeated as the user's count once", async () => {
   expect((await importLines([header, prompt, withCalls, repeat])).summary.toolResults).toBe(1);
 });
 
+test.each([
+  ["repeated", withCalls],
+  ["new", reply],
+])("text beside results that are %s is found", async (_, before) => {
+  const line = {
+    id: "r",
+    type: "user",
+    content: [...withCalls.toolCalls[0].result, { text: "mind the okapi" }],
+  };
+  const { store, summary } = await importLines([header, prompt, before, line]);
+  expect([summary.toolResults, (await store.search("okapi")).total]).toEqual([1, 1]);
+});
+
 test("a rewind drops its message and the later ones, also when the file is read again", async () => {
   const lines = [
     header,
