@@ -4,7 +4,7 @@ import type { Env } from "../config/settings.js";
 import { errno } from "../model/errors.js";
 import { safe, safeJson } from "./safe-text.js";
 
-/** Whoever was reading has stopped. It unwinds the command, which then ends quietly. */
+/** Whoever was reading has stopped. It unwinds a command that only streams, which then ends quietly. */
 export class PipeClosed extends Error {}
 
 const STYLES = {
@@ -30,22 +30,26 @@ function terminalAt(fd: 1 | 2): NodeJS.WriteStream | undefined {
   return stream.isTTY ? stream : undefined;
 }
 
-function writeAll(fd: number, data: string | Uint8Array): void {
+/** False if the pipe is closed. */
+function writeAll(fd: number, data: string | Uint8Array): boolean {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let done = 0; done < bytes.length; ) {
     try {
       done += writeSync(fd, bytes, done);
     } catch (error) {
-      if (errno(error) === "EPIPE" || errno(error) === "ECONNRESET") throw new PipeClosed();
+      if (errno(error) === "EPIPE" || errno(error) === "ECONNRESET") return false;
       if (errno(error) !== "EAGAIN") throw error;
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
     }
   }
+  return true;
 }
 
 export class Output {
   json = false;
   colour: boolean;
+  /** Whether the command is over once nobody reads. Any other finishes its work, and gives its exit code. */
+  streaming = false;
   readonly terminal = terminalAt(1);
   readonly #errorTerminal = terminalAt(2);
   #progressAt = Date.now() + 400;
@@ -59,7 +63,7 @@ export class Output {
   write(data: string | Uint8Array): void {
     this.endProgress();
     if (this.terminal) this.terminal.write(data);
-    else writeAll(1, data);
+    else if (!writeAll(1, data) && this.streaming) throw new PipeClosed();
   }
 
   line(text = ""): void {
@@ -107,7 +111,7 @@ export class Output {
       else writeAll(2, text);
     } catch (error) {
       // Nobody is left to tell, and the work is still worth finishing.
-      if (!(error instanceof PipeClosed) && errno(error) === undefined) throw error;
+      if (errno(error) === undefined) throw error;
     }
   }
 }

@@ -51,6 +51,10 @@ const CONTRADICTIONS: [OptionName, OptionName][] = [
 
 const wrong = (message: string) => new TurnlogError("bad_usage", message);
 
+const MAY_BE_EMPTY: OptionName[] = ["title", "cursor"];
+/** It would otherwise stand for the default: this project, or the newest session. */
+const empty = (label: string) => wrong(`${label} was given an empty word. If that is a variable, set it.`);
+
 /** Every spelling of every option, with the option's own name. */
 const SPELLINGS = new Map(
   (Object.entries(OPTIONS) as [OptionName, Option][]).flatMap(([name, option]) =>
@@ -141,7 +145,9 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     return {
       command,
       operand: undefined,
-      options: given.has("help") ? { help: true } : { version: true, json: given.has("json") || undefined },
+      options: given.has("help")
+        ? { help: true }
+        : { version: true, json: given.has("json") || given.get("format") === "json" || undefined },
     };
   }
   if (!command) {
@@ -160,6 +166,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     if (!COMMON.includes(name) && !optionsOf(command).includes(name))
       throw wrong(`${label} does not take --${name}. See turnlog ${label} --help.`);
     const { value, choices } = optionFor(command, name);
+    if (text === "" && !MAY_BE_EMPTY.includes(name)) throw empty(`--${name}`);
     if (text !== undefined) checkChoice(`--${name}`, text, choices);
     options[name] =
       text === undefined
@@ -185,6 +192,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     throw wrong(
       `${label} was given an extra word, "${words[room]}". Put quotes around words that belong together.`,
     );
+  if (words.includes("")) throw empty(label);
   const [operand, second] = words;
   if (words.length < room && !command.operand?.startsWith("[") && !places[words.length]?.startsWith("[")) {
     throw wrong(

@@ -1,10 +1,18 @@
 /** Patches and conflicts, rendered for reading. */
 import type { FileInfo } from "../checkpoints/describe.js";
 import type { Conflict } from "../checkpoints/plan.js";
+import type { Reversal } from "../checkpoints/reverse.js";
+import { TurnlogError } from "../model/errors.js";
 import type { Output, Style } from "./output.js";
 import { safe, safeLine } from "./safe-text.js";
 
 const HUNK_LINES = 20;
+
+/** A reversal that was refused is shown like any other. */
+export function refusedReversal(error: unknown): Reversal {
+  if (error instanceof TurnlogError && error.details) return error.details as Reversal;
+  throw error;
+}
 
 export const CHANGE_STYLES: Record<FileInfo["change"], Style> = {
   created: "green",

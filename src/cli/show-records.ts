@@ -9,8 +9,10 @@ import { safe, safeJson, safeLine } from "./safe-text.js";
 const ROLE_STYLES: Record<Role, Style> = { user: "green", assistant: "cyan", tool: "yellow", system: "dim" };
 
 /** Whether a record is part of the conversation, as opposed to its bookkeeping. */
-export const isConversation = ({ type }: SessionRecord): boolean =>
-  type === "message" || type === "compaction" || type === "rewind";
+export const isConversation = (record: SessionRecord): boolean =>
+  ["message", "compaction", "rewind"].includes(record.type) ||
+  (record.type === "step" && record.undoes !== undefined) ||
+  (record.type === "foreign" && Boolean(record.text));
 
 function partText(part: Part): string {
   switch (part.type) {
@@ -43,6 +45,8 @@ export function renderRecord(out: Output, record: SessionRecord): string | undef
     return `${out.paint("bold", "compaction")} ${place}\n${indented(record.summary)}\n`;
   if (record.type === "rewind")
     return `${out.paint("bold", "rewind")} ${place}\n  The conversation goes on from #${record.to}.\n`;
+  if (record.type === "step" && record.undoes !== undefined)
+    return `${out.paint("bold", "uncompact")} ${place}\n  The compaction at #${record.undoes} was taken back.\n`;
   if (record.type === "foreign" && record.text)
     return `${out.paint("dim", safeLine(record.kind))} ${place}\n${indented(record.text)}\n`;
   if (record.type !== "message") return undefined;

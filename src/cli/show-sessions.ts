@@ -1,7 +1,5 @@
 import type { Status, Summary } from "../model/summary.js";
-import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
-import type { Store } from "../store/store.js";
 import { compact, localTime, usageLine } from "./figures.js";
 import type { Output, Style } from "./output.js";
 import { safeLine } from "./safe-text.js";
@@ -74,21 +72,4 @@ export function printSummary(out: Output, session: Summary): void {
   out.line(
     shown.map(([label, value]) => `${out.paint("dim", label.padEnd(width))}  ${safeLine(value)}`).join("\n"),
   );
-}
-
-/** Tells someone whose store is empty how to fill it. */
-export async function offerSync(out: Output, store: Store): Promise<void> {
-  const { total } = await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 });
-  if (total > 0) return;
-  const found = (await store.histories()).map(({ name, files }) => `${name} (${plural(files, "file")})`);
-  out.note(
-    found.length > 0
-      ? `Found the history of ${found.join(", ")}. To keep it and search it: turnlog --sync`
-      : "Bring some in with --import-session PATH, or start one with --session NAME.",
-  );
-}
-
-export function printFailures(out: Output, failed: { path: string; message: string }[]): void {
-  for (const { path, message } of failed)
-    out.note(`turnlog: ${message.includes(path) ? message : `${path}: ${message}`}`);
 }

@@ -92,12 +92,15 @@ function* messageBlocks(message: RecordOf<"message">, seq: number): Generator<Bl
   }
 }
 
-function* unpaired({ session, amended }: Overview): Generator<Block> {
+function* unpaired({ session, amended, undone }: Overview): Generator<Block> {
   const shown = new Set<number>();
   for (const record of session.records()) {
     const { seq, time } = record;
-    if (record.type === "compaction") yield { seq, time, kind: "compaction", summary: record.summary };
+    if (record.type === "compaction" && !undone.has(seq))
+      yield { seq, time, kind: "compaction", summary: record.summary };
     if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };
+    if (record.type === "foreign" && record.text)
+      yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
     if (record.type !== "message") continue;
     // An amendment is shown in its own place only if damage took the message that it stands in for.
     const first = record.amends?.seq ?? seq;

@@ -65,7 +65,9 @@ const extensionOf = (path = "") => /\.(\w{1,12})$/.exec(path)?.[1] ?? "";
 /** `["bash", "-lc", script]` is the script. */
 function commandText(value: Json | undefined): string | undefined {
   if (!Array.isArray(value) || !value.every((word) => typeof word === "string")) return asString(value);
-  return value.length === 3 && /^-l?c$/.test(String(value[1])) ? value[2] : value.join(" ");
+  const [program = "", flag = "", script] = value;
+  const isScript = value.length === 3 && /(?:^|\/)(?:ba|da|z|k|fi)?sh$/.test(program) && /^-l?c$/.test(flag);
+  return isScript ? script : value.join(" ");
 }
 
 /** Each listing, with the arguments that it stands for. */

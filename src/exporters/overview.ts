@@ -21,6 +21,8 @@ export interface Overview {
   amended: Map<number, RecordOf<"message">>;
   /** Messages that a rewind left off the conversation's path. */
   abandoned: Set<number>;
+  /** The compactions that were taken back. */
+  undone: Set<number | undefined>;
 }
 
 /** Walks back from the end. A rewind jumps, and what it jumps over is abandoned. */
@@ -38,11 +40,13 @@ export function overviewOf(session: CopiedSession): Overview {
   const [state, tally] = [emptyState(), new UsageTally()];
   const prompts = new Map<number, string>();
   const amended: Overview["amended"] = new Map();
+  const undone: Overview["undone"] = new Set();
   const path: { seq: number; to?: number }[] = [];
   for (const record of session.records()) {
     applyRecord(state, record);
     if (record.usage) tally.add(usageRow(record.seq, record.time, record.usage));
     if (record.type === "rewind") path.push({ seq: record.seq, to: record.to });
+    if (record.type === "step") undone.add(record.undoes);
     if (record.type !== "message") continue;
     if (record.amends) amended.set(record.amends.seq, record);
     else path.push({ seq: record.seq });
@@ -63,5 +67,6 @@ export function overviewOf(session: CopiedSession): Overview {
     prompts: Array.from(prompts, ([seq, gist]) => ({ seq, gist })),
     amended,
     abandoned: abandonedIn(path),
+    undone,
   };
 }

@@ -103,6 +103,7 @@ export async function toFilter(
     const parent = await resolveSession(context.catalog, options.children);
     return { filter: { archived: "both", roots: false, parentId: parent.id }, project: null };
   }
+  if (options.project === "") throw new TurnlogError("bad_usage", '"project" is empty. Name a folder.');
   if (options.allProjects && options.project !== undefined)
     throw new TurnlogError("bad_usage", 'Give "project" or "allProjects", not both.');
   const everywhere = options.allProjects ?? (options.project === undefined && defaults.allProjects);

@@ -27,7 +27,9 @@ test.each([
   [["--rename-session", "a", "--as", "--json"], "--as needs a value"],
   [["--search-sessions"], "needs QUERY"],
   [["--search-sessions", "two", "words"], "Put quotes"],
-  [["--search-sessions", ""], "query is empty"],
+  [["--search-sessions", ""], "an empty word"],
+  [["--inspect-session", ""], "an empty word"],
+  [["--prune-sessions", "--older-than", "0", "--delete", "--yes", "--project", ""], "an empty word"],
   [["--list-sessions", "-n", "many"], "whole number"],
   [["--list-sessions", "--sort", "size"], "one of updated, created"],
   [["--list-sessions", "--roots", "--no-roots"], "not both"],
@@ -176,6 +178,28 @@ test("a closed pipe ends the command quietly", () => {
   expect(
     box.exec("bash", ["-c", `set -o pipefail; ${turnlog} --session-log work | head -n 1`]),
   ).toMatchObject({ status: 0, stderr: "" });
+});
+
+test("a closed pipe does not cut an append short, or turn a refusal into a success", () => {
+  const box = sandbox();
+  // The reader has gone before the command starts.
+  const unread = (args, input) =>
+    box.exec("bash", ["-c", `exec > >(true); wait $!; ${turnlog} ${args}`], { input }).status;
+  expect(unread("--append work --json", jsonl([user("one"), user("two"), user("three")]))).toBe(0);
+  expect(unread("--delete-session work")).toBe(3);
+  expect(box.json(["--inspect-session"]).messages).toBe(3);
+});
+
+test("the log and an export show that a compaction was taken back", () => {
+  const box = sandbox();
+  box.append("work", [user("go"), { role: "assistant", content: "word ".repeat(3000) }]);
+  for (const flag of ["--compact", "--uncompact"]) box.ok([flag, "work"]);
+  expect(box.ok(["--session-log", "work"])).toMatch(
+    /^compaction #(\d+).*The compaction at #\1 was taken back/ms,
+  );
+  expect(box.json(["--session-log", "work"]).messages.at(-1).cause).toBe("uncompact");
+  const { path } = box.json(["--export-session", "work", "--out", "out", "--to", "markdown"]);
+  expect(box.read(path)).not.toContain("compacted");
 });
 
 test("deleting asks at a terminal, and needs --yes anywhere else", () => {

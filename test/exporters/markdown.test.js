@@ -102,6 +102,20 @@ test("puts each result with its call, and each message in its last version", () 
   ]);
 });
 
+test("shows a shell's script alone, any other command whole, and an error that ended a turn", () => {
+  const call = (...command) => ({ type: "tool_call", id: command[0], name: "shell", input: { command } });
+  const source = ofMessages(
+    message("assistant", [call("/bin/bash", "-lc", "make"), call("wc", "-c", "a.txt")]),
+    {
+      type: "foreign",
+      kind: "error",
+      text: "The quota is used up",
+    },
+  );
+  for (const shown of ["bash\nmake\n", "bash\nwc -c a.txt\n", "The quota is used up"])
+    expect(source).toContain(shown);
+});
+
 test("marks what a rewind left behind, but not what a later one came back to", () => {
   const prompt = (words) => message("user", [text(words)]);
   const source = ofMessages(

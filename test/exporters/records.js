@@ -110,7 +110,7 @@ export function everywhere(value) {
       native: { long: { $blob: hashOf(long) }, value },
       blobs: [hashOf(long)],
     },
-    { type: "foreign", kind: value, native: [[extra]] },
+    { type: "foreign", kind: value, text: value, native: [[extra]] },
     {
       type: "from-the-future",
       text: value,

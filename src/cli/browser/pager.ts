@@ -12,7 +12,7 @@ import { type Action, BACK, movement, type View } from "./view.js";
 type Place = { line: number; row: number };
 
 /** The last `height` rows of `lines`, and where they start. */
-export function tail(lines: string[], { width, height }: Size): Place & { rows: string[] } {
+function tail(lines: string[], { width, height }: Size): Place & { rows: string[] } {
   let [line, rows] = [lines.length, [] as string[]];
   while (line > 0 && rows.length < height) rows = [...wrap(lines[--line] ?? "", width), ...rows];
   const row = Math.max(0, rows.length - height);

@@ -4,7 +4,7 @@ import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import type { ReverseOptions, Workspace } from "../../store/workspace.js";
-import { printConflict, printPatch } from "../show-changes.js";
+import { printConflict, printPatch, refusedReversal } from "../show-changes.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
@@ -19,11 +19,7 @@ export async function takeBack(
   verb: string,
   reverse: (options: ReverseOptions) => Promise<Reversal>,
 ): Promise<void> {
-  const plan = () =>
-    reverse({ dryRun: true }).catch((error) => {
-      if (error instanceof TurnlogError && error.details) return error.details as Reversal;
-      throw error;
-    });
+  const plan = () => reverse({ dryRun: true }).catch(refusedReversal);
   const planned = await plan();
   const { outcome, targets, conflicts, skipped, patch } = planned;
   if (outcome === "nothing") return browser.say(`Nothing to ${verb.toLowerCase()}.`);

@@ -12,6 +12,7 @@ export const run: Run = async (invocation) => {
   const input = status === "running" ? invocation.stdin() : undefined;
   if (input?.isTTY) out.note(`Attached to ${name ?? id}. Enter sends a line; Ctrl-C leaves it running.`);
 
+  out.streaming = true;
   let midLine = false;
   let exitCode: number | undefined;
   try {

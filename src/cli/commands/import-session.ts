@@ -1,6 +1,7 @@
 import { plural } from "../../model/text.js";
 import type { Run } from "../invocation.js";
-import { printFailures, printSessions } from "../show-sessions.js";
+import { printFailures } from "../show-imports.js";
+import { printSessions } from "../show-sessions.js";
 
 const SESSIONS_SHOWN = 20;
 

@@ -10,6 +10,7 @@ export const run: Run = async ({ operand, options, out, store: open }) => {
   if (!options.follow || !out.json) printSummary(out, session);
   if (!options.follow) return;
 
+  out.streaming = true;
   if (!out.json) out.line();
   for await (const record of store.follow(session.id, { last: options.limit, mask: !options.raw })) {
     const text = out.json ? undefined : renderRecord(out, record);

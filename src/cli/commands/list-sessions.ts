@@ -1,6 +1,7 @@
 import { plural } from "../../model/text.js";
 import { type Run, sessionFilter } from "../invocation.js";
-import { offerSync, printSessions } from "../show-sessions.js";
+import { offerSync } from "../show-imports.js";
+import { printSessions } from "../show-sessions.js";
 
 export const run: Run = async ({ options, out, store }) => {
   const listing = await (await store()).list({

@@ -1,13 +1,12 @@
 /** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in what they take back. */
 import type { CheckpointInfo } from "../../checkpoints/describe.js";
 import type { Reversal } from "../../checkpoints/reverse.js";
-import { TurnlogError } from "../../model/errors.js";
 import { gist } from "../../model/text.js";
 import { type Invocation, type Run, sessionOption } from "../invocation.js";
 import type { Output } from "../output.js";
 import { wholeNumber } from "../parse.js";
 import { safeLine } from "../safe-text.js";
-import { CHANGE_STYLES, printConflict, printPatch } from "../show-changes.js";
+import { CHANGE_STYLES, printConflict, printPatch, refusedReversal } from "../show-changes.js";
 
 const WORDS = { created: "restored", modified: "changed ", deleted: "removed " };
 
@@ -29,8 +28,7 @@ async function attempt(invocation: Invocation): Promise<Reversal> {
       how,
     );
   } catch (error) {
-    if (error instanceof TurnlogError && error.details) return error.details as Reversal;
-    throw error;
+    return refusedReversal(error);
   }
 }
 

@@ -38,6 +38,7 @@ export const run: Run = async (invocation) => {
   const { options, out, stdin } = invocation;
   const { program = [], title, profile, parent } = options;
   let disconnect = () => {};
+  out.streaming = !out.json;
   // With nobody reading stderr, the program's own still has its place in the record.
   process.stderr.on("error", () => {});
   const ran = await runProgram(await invocation.store(), program, {

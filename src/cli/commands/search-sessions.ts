@@ -4,7 +4,8 @@ import { localTime } from "../figures.js";
 import { type Run, sessionFilter } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
-import { labelOf, offerSync } from "../show-sessions.js";
+import { offerSync } from "../show-imports.js";
+import { labelOf } from "../show-sessions.js";
 import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;

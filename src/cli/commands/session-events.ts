@@ -9,6 +9,7 @@ export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
   const range = { afterSeq: options["after-seq"], limit: options.limit };
   const records = (await store()).events(await sessionOperand(invocation), { ...range, mask: !options.raw });
+  out.streaming = true;
   if (out.json) return printRecordsAsJson(out, "events", records);
 
   const rows: Row[] = [];

@@ -4,6 +4,7 @@ import { isConversation, printRecordsAsJson, renderRecord } from "../show-record
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
   const records = (await store()).events(await sessionOperand(invocation), { mask: !options.raw });
+  out.streaming = true;
   if (out.json) return printRecordsAsJson(out, "messages", records, isConversation);
   for await (const record of records) {
     const text = renderRecord(out, record);

@@ -4,7 +4,7 @@ import { grouped, localTime } from "../figures.js";
 import type { Run } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
-import { printFailures } from "../show-sessions.js";
+import { printFailures } from "../show-imports.js";
 import { type Column, printTable } from "../table.js";
 
 type Agent = Synced["agents"][0];
@@ -51,6 +51,7 @@ function printNews(out: Output, { agents }: Synced): void {
 
 export const run: Run = async ({ options, out, store: open }) => {
   const store = await open();
+  out.streaming = options.watch === true;
   let [first, failures] = [true, 0];
   for await (const synced of options.watch ? store.watch() : [await store.sync()]) {
     if (out.json) out.value(synced);

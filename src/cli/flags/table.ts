@@ -34,7 +34,7 @@ export const GROUPS = [
   TOOLS,
   SHARING,
   UPKEEP,
-].filter((group) => group.commands.length > 0);
+];
 export const COMMANDS = GROUPS.flatMap((group) => group.commands);
 
 export const optionFor = (command: Command | undefined, name: OptionName): Option => ({
