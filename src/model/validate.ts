@@ -25,9 +25,13 @@ function shape(fields: Fields): (object: JsonObject) => string | undefined {
     optional: key.endsWith("?"),
     check,
   }));
-  return (object) =>
-    rules.find(({ name, optional, check }) => (object[name] === undefined ? !optional : !check(object[name])))
-      ?.name;
+  return (object) => {
+    for (const { name, optional, check } of rules) {
+      const value = object[name];
+      if (value === undefined ? !optional : !check(value)) return name;
+    }
+    return undefined;
+  };
 }
 
 function having(fields: Fields): Check {

@@ -8,7 +8,7 @@
  * and a reader that has lost its place can trust the next marker.
  */
 import { crc32 } from "node:zlib";
-import { Packr } from "msgpackr/pack";
+import { Packr, RESERVE_START_SPACE } from "msgpackr/pack";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
 import { type Codec, checkSize, type Damage, type LogItem, refuseDepth, toJsonText } from "./codec.js";
 import type { FileView } from "./file-view.js";
@@ -48,14 +48,16 @@ function packsExactly(value: unknown, depth: number): boolean {
 }
 
 function encode(record: object): Buffer {
-  const body = packr.pack(packsExactly(record, 0) ? record : toJsonText(record));
+  const frame = packr.pack(
+    packsExactly(record, 0) ? record : toJsonText(record),
+    RESERVE_START_SPACE | HEAD_BYTES,
+  );
+  const body = frame.subarray(HEAD_BYTES);
   checkSize(body.length);
-  const frame = Buffer.allocUnsafe(HEAD_BYTES + body.length);
   frame.set(MARKER);
   frame.writeUInt32BE(body.length, LENGTH_AT);
   frame[CRC_AT - 1] = UINT32;
   frame.writeUInt32BE(crc32(body), CRC_AT);
-  frame.set(body, HEAD_BYTES);
   return frame;
 }
 

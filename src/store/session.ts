@@ -7,7 +7,7 @@ import type { Dropped } from "../context/dropping.js";
 import type { Projection } from "../context/project.js";
 import type { Requests } from "../context/renderers/requests.js";
 import type { Renderer } from "../context/repairs/target.js";
-import { checkCount, explaining, TurnlogError } from "../model/errors.js";
+import { checkCount, explained, TurnlogError } from "../model/errors.js";
 import { opensTurn, type Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
@@ -17,6 +17,7 @@ import { summarize } from "../sessions/summarize.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
+import { toJsonText } from "../storage/codec.js";
 import { recordFacts } from "../storage/store-log.js";
 import type { ToolOptions } from "../tools/policy.js";
 import type { Toolset } from "../tools/toolset.js";
@@ -44,6 +45,8 @@ function endsInPrompt(drafts: Draft[]): boolean {
   return last?.type === "message" && opensTurn(last);
 }
 
+const parted = (drafts: Draft[]): Draft[] => JSON.parse(toJsonText(drafts));
+
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
 export class Session {
   readonly id: string;
@@ -60,7 +63,8 @@ export class Session {
   readonly #shaper: Shaper;
   readonly #compactor: Compactor;
   #automatic: CompactOptions & { budget?: number };
-  #queue: Promise<unknown> = Promise.resolve();
+  #queue = Promise.resolve();
+  #waiting = 0;
   #closing: Promise<void> | undefined;
   #appended = false;
 
@@ -100,19 +104,24 @@ export class Session {
 
   /** @internal */
   async appendDrafts(read: () => Draft[]): Promise<{ seq: number }> {
-    // It is read now, so that the caller may go on to change its list or its message without waiting.
-    const drafts = read();
+    const { group } = this.#transcript.fold.state;
+    // What is not written at once is copied, so that the caller may go on to change it without waiting.
+    const drafts = this.#waiting > 0 || group ? parted(read()) : read();
     if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
     const { budget } = this.#automatic;
-    const { seq, due } = await this.#inTurn(async () => {
-      const { group, revision } = this.#transcript.fold.state;
+    let due = false;
+    const appended = await this.#inTurn(async () => {
+      const { revision } = this.#transcript.fold.state;
       const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
-      const records = drafts.length > 0 ? await this.#write(news ? [...drafts, news] : drafts) : [];
-      const due = budget !== undefined && this.#shaper.isOver(budget);
-      return { seq: records[drafts.length - 1]?.seq ?? revision, due };
+      const written = drafts.length > 0 ? this.#write(news ? [...drafts, news] : drafts) : [];
+      const records = Array.isArray(written) ? written : await written;
+      this.#appended ||= records.length > 0;
+      if (this.#memory && this.#settings.usagePersist) await this.#persistUsage(records);
+      due = budget !== undefined && this.#shaper.isOver(budget);
+      return { seq: records[drafts.length - 1]?.seq ?? revision };
     });
     if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
-    return { seq };
+    return appended;
   }
 
   /** The history as a provider's request, and an account of how it was made. It writes nothing. */
@@ -220,15 +229,24 @@ export class Session {
     return this.#closing;
   }
 
-  #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+  /** If nothing is under way, `work` starts before this returns. */
+  async #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
     if (this.#closing)
-      return Promise.reject(
-        new TurnlogError("closed", `Session ${this.name ?? this.id} has been closed. Open it again.`),
-      );
-    const result = this.#queue.then(() => explaining(work));
-    // The caller hears of a failure through `result`. The next call does not.
-    this.#queue = result.catch(() => {});
-    return result;
+      throw new TurnlogError("closed", `Session ${this.name ?? this.id} has been closed. Open it again.`);
+    const before = this.#queue;
+    let next = () => {};
+    this.#queue = new Promise((resolve) => {
+      next = resolve;
+    });
+    try {
+      if (this.#waiting++ > 0) await before;
+      return await work();
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      this.#waiting--;
+      next();
+    }
   }
 
   async #groupNews(group: string): Promise<Draft | undefined> {
@@ -236,7 +254,8 @@ export class Session {
     return groupNews(this.#context, { id: this.id, group }, this.#shaper.window.entries);
   }
 
-  async #write(drafts: Draft[]): Promise<SessionRecord[]> {
+  /** Only blobs make it wait. */
+  #write(drafts: Draft[]): SessionRecord[] | Promise<SessionRecord[]> {
     const { home } = this.#context;
     const blobs = this.#memory ?? new BlobBatch(home);
     const offloader: Offloader = { settings: this.#settings, store: blobs.add, toolOf: this.#tools.of };
@@ -248,16 +267,12 @@ export class Session {
       this.#tools.note(draft);
       return offload(draft, offloader);
     });
-    const records =
-      this.#memory || !stored.some((draft) => draft.blobs)
-        ? this.#shaper.append(stored)
-        : await keepingBlobs(home, async () => {
-            await blobs.commit();
-            return this.#shaper.append(stored);
-          });
-    this.#appended = true;
-    if (this.#memory && this.#settings.usagePersist) await this.#persistUsage(records);
-    return records;
+    if (this.#memory || !stored.some((draft) => draft.blobs)) return this.#shaper.append(stored);
+    const kept = parted(stored);
+    return keepingBlobs(home, async () => {
+      await blobs.commit();
+      return this.#shaper.append(kept);
+    });
   }
 
   async #persistUsage(records: SessionRecord[]): Promise<void> {

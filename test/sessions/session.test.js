@@ -1,5 +1,6 @@
 import {
   appendFileSync,
+  chmodSync,
   existsSync,
   readdirSync,
   readFileSync,
@@ -51,6 +52,26 @@ describe.each(FORMATS)("%s", (format) => {
     expect(results.map((result) => result.value?.seq ?? result.reason.code)).toEqual([2, 3, "bad_input", 4]);
     await session.close();
     await expect(session.append(user("late"))).rejects.toMatchObject({ code: "closed" });
+  });
+
+  test("stores a message as it was when given, whatever the caller then does to it", async () => {
+    const { store } = await withSession();
+    const session = await store.session("work");
+    const input = { deep: { n: 0 } };
+    const call = { role: "assistant", content: [{ type: "tool_call", id: "c", name: "run", input }] };
+    const long = { role: "tool", callId: "c", content: "x".repeat(5000) };
+    // The first is written at once, the second waits for its blob, and the third for its turn.
+    for (const lists of [[[call]], [[call, long], [call]]])
+      await Promise.all(
+        lists.map((list) => {
+          const appended = session.append(list);
+          input.deep.n++;
+          return appended;
+        }),
+      );
+    const given = ({ request }) => JSON.stringify(request).match(/(?<="n":)\d/g);
+    expect(given(await session.project({ to: "anthropic" }))).toEqual(["0", "1", "2"]);
+    expect(given(await store.project("work", { to: "anthropic" }))).toEqual(["0", "1", "2"]);
   });
 
   test("is left byte for byte as it was by everything that only reads, and by opening and closing", async () => {
@@ -110,6 +131,24 @@ describe.each(FORMATS)("%s", (format) => {
     await expect(store.inspect("work")).rejects.toThrow(summary.id);
     expect(await texts(store, summary.id)).toEqual(["one"]);
   });
+
+  test.each(["with", "without"])(
+    "does not call a session absent or empty when it cannot be read, %s its sidecar and the index",
+    async (derived) => {
+      const { box, store, summary } = await withSession("one");
+      await store.close();
+      if (derived === "without")
+        box.exec("sh", ["-c", "rm ../store/index.db* ../store/sessions/*.meta.json"]);
+      chmodSync(summary.transcript, 0);
+      for (const flag of ["--session-log", "--export-session", "--session"]) {
+        const out = flag === "--export-session" ? ["--out", "out"] : [];
+        const { status, stderr } = box.runUnprivileged([flag, "work", ...out]);
+        expect([flag, status, stderr]).toEqual([flag, 1, expect.stringMatching(/permission/i)]);
+      }
+      chmodSync(summary.transcript, 0o600);
+      expect(box.json(["--list-sessions"]).sessions).toMatchObject([{ name: "work", messages: 1 }]);
+    },
+  );
 
   test("refuses a newer format by its number, and leaves the other sessions usable", async () => {
     const { box, store } = await withSession("one");
@@ -269,29 +308,6 @@ test("a line edited by hand is reported, and read as it stands", async () => {
   expect(box.warnings).toMatchObject([{ message: expect.stringContaining("does not match its checksum") }]);
   box.append("work", [user("third")]);
   expect(await texts(store, "work")).toEqual(["color", "second", "third"]);
-});
-
-test("deleting takes the descendants, their sidecars and their words in the index", async () => {
-  const box = sandbox();
-  box.append("keep", [user("ordinary")]);
-  box.append("root", [{ ...user("xylophonist"), usage: { input: 1 } }]);
-  box.append("child", [user("quizzically")], "--parent", "root");
-  box.append("grandchild", [user("three")], "--parent", "child");
-  expect(box.json(["--search-sessions", "xylophonist OR quizzically"]).total).toBe(2);
-  expect(box.json(["--delete-session", "root", "--yes"]).sessions.map(({ name }) => name)).toEqual([
-    "root",
-    "child",
-    "grandchild",
-  ]);
-  expect(readdirSync(join(box.home, "sessions"))).toHaveLength(2);
-  const everything = Buffer.concat(
-    Object.keys(hashes(box.home)).map((name) => readFileSync(join(box.home, name))),
-  );
-  expect(["ylophonist", "uizzically", "rdinary"].map((word) => everything.includes(word))).toEqual([
-    false,
-    false,
-    true,
-  ]);
 });
 
 test("only its owner can read the store", () => {

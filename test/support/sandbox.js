@@ -95,6 +95,12 @@ export function sandbox(variables = {}) {
     exec: (program, args, options = {}) =>
       spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 30, ...settings(options) }),
     run: (args, options) => box.exec(process.execPath, [BIN, ...args], options),
+    /** Runs the command bound by the files' modes, even if the tests run as root. */
+    runUnprivileged(args) {
+      const [program, ...before] =
+        process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : ["env"];
+      return box.exec(program, [...before, process.execPath, BIN, ...args]);
+    },
     /** Runs the command, which must succeed, and gives its stdout. */
     ok(args, options) {
       const { status, stdout, stderr } = box.run(args, options);
