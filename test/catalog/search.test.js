@@ -218,3 +218,17 @@ test("masks a secret in a snippet, even one that the snippet's edge runs through
   expect(masked).not.toMatch(/a1B2|q7R8/);
   expect(box.ok(["--search-sessions", "marker", "--raw"])).toContain("a1B2");
 });
+
+test("neither a title nor a snippet ends in half a character", async () => {
+  const around = (pad) => `${pad}${"😀".repeat(300)}needle${pad}${"😀".repeat(300)}`;
+  const prompt = (pad) => [{ role: "user", content: around(pad) }];
+  const { box, store } = await storeOf({ even: prompt(""), odd: prompt("-") });
+  for (const literal of [false, true]) {
+    const found = await store.search("needle", { literal });
+    expect(found.total).toBe(2);
+    expect(JSON.stringify(found)).not.toMatch(/\\ud[89a-f]/);
+  }
+  expect(box.ok(["--search-sessions", "needle"]) + box.ok(["--list-sessions"])).toMatch(
+    /^[^\ufffd]*😀[^\ufffd]*$/,
+  );
+});

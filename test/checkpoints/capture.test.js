@@ -122,6 +122,22 @@ test("does not scan a home folder or a tree over the limit, says so, and still r
   expect(existsSync(join(box.home, "blobs"))).toBe(false);
 });
 
+test("stores equal files once, and past its quota of bytes says which files it left out", async () => {
+  const box = await project({ a: "same", b: "same", c: "same" });
+  const { totalBytes } = SCAN_LIMITS;
+  onTestFinished(() => Object.assign(SCAN_LIMITS, { totalBytes }) && undefined);
+  SCAN_LIMITS.totalBytes = 8;
+  await box.shell("for name in a b c; do echo new > $name; done");
+  const [{ files, skipped }] = await box.checkpoints();
+  expect([files.length, skipped]).toMatchObject([
+    2,
+    [{ reason: expect.stringContaining("workspace is over") }],
+  ]);
+  expect(Object.keys(hashes(join(box.home, "blobs")))).toHaveLength(2);
+  await box.workspace.undo();
+  expect([...files, ...skipped].map(({ path }) => box.read(path))).toEqual(["same", "same", "new\n"]);
+});
+
 test("another session's write during a command stays that session's", async () => {
   const box = await project({ a: numbered(30) });
   const [one, two] = [await box.store.session("one"), await box.store.session("two")];

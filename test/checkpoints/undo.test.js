@@ -1,8 +1,8 @@
 import { cpSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { numbered, project } from "../support/project.js";
-import { BIN, hashes, sandbox } from "../support/sandbox.js";
+import { BIN, hashes } from "../support/sandbox.js";
 
 const write = (box, name, input, ...args) => box.ok(["--write-file", name, ...args], { input });
 const user = (content) => ({ role: "user", content });
@@ -281,20 +281,4 @@ test("--relink joins a project to its past where no marker can", async () => {
     box.run(["--relink", fresh, "/not/there"]).status,
     box.run(["--relink", fresh]).status,
   ]).toEqual([1, 1, 2]);
-});
-
-test("projects whose names differ only in letters outside ASCII share neither sessions nor checkpoints", () => {
-  const box = sandbox();
-  const projects = ["日本語", "中国語"].map((name) => ({
-    name,
-    cwd: dirname(box.write(`../${name}/a`, "first")),
-  }));
-  for (const { name, cwd } of projects) {
-    box.ok(["--session", name], { cwd });
-    box.ok(["--write-file", "a"], { cwd, input: name });
-  }
-  const [{ name, cwd }] = projects;
-  box.ok(["--undo"], { cwd });
-  expect(box.json(["--list-sessions"], { cwd }).sessions).toMatchObject([{ name }]);
-  expect(projects.map((each) => box.read(`${each.cwd}/a`))).toEqual(["first", "中国語"]);
 });

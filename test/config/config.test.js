@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { COMMANDS } from "../../src/cli/flags/table.ts";
 import { places } from "../../src/config/places.ts";
 import { jsonSchema } from "../../src/config/schema.ts";
+import { moveClock } from "../support/clock.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
 
 const settingsOf = async (box, env) => (await box.open({ env })).context.settings();
@@ -85,21 +86,29 @@ test("a bad variable is an error, and an unknown key a warning", () => {
   });
 });
 
-test("an old session outlives every command, whether the config is broken or not", () => {
+test("an old session outlives every command, and a broken config stops even a deletion that was asked for", async () => {
   const box = sandbox();
-  box.append("old", [{ role: "user", content: "from long ago" }]);
+  moveClock(-400);
+  const old = await (await box.open()).session("old");
+  await old.append({ role: "user", content: "from long ago" });
+  await old.close();
+  const { transcript } = old.summary();
+  const bytes = readFileSync(transcript);
+  utimesSync(transcript, new Date(), new Date());
   box.append("other", []);
-  const { transcript } = box.json(["--inspect-session", "old"]);
-  const [bytes, longAgo] = [readFileSync(transcript), new Date(Date.now() - 400 * 86_400_000)];
-  utimesSync(transcript, longAgo, longAgo);
-  for (const config of ['{"retentionDays": 1', "{}"]) {
+  const prune = ["--prune-sessions", "--older-than", "399", "--delete", "--yes"];
+  for (const config of ["{}", '{"retentionDays": 1']) {
     box.write(join(box.home, "turnlog.json"), config);
     for (const { flag, verb, operand } of COMMANDS) {
       const { stderr } = box.run([`--${flag}`, verb, operand && "other"].filter(Boolean), { input: "" });
       expect(stderr).not.toContain("bug in turnlog");
     }
+    box.run(["--gc", "--older-than", "0", "--yes"]);
     expect(readFileSync(transcript)).toEqual(bytes);
   }
+  expect([box.run(prune).status, existsSync(transcript)]).toEqual([1, true]);
+  box.write(join(box.home, "turnlog.json"), "{}");
+  expect([box.run(prune).status, existsSync(transcript)]).toEqual([0, false]);
 });
 
 test("without TURNLOG_HOME, the store and the settings are where the platform keeps such things", () => {

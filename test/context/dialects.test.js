@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { FORMATS, sandbox } from "../support/sandbox.js";
+import { collect, FORMATS, sandbox } from "../support/sandbox.js";
 import { TARGETS, violations } from "./checkers.js";
 import { png, SHAPES } from "./histories.js";
 
@@ -269,14 +269,16 @@ describe("repairs", () => {
   const result = (id) => ({ role: "tool", tool_call_id: id, content: `result ${id}` });
   const user = (content) => ({ role: "user", content });
   async function repaired(messages, options = { to: "openai-chat" }, from = "openai-chat") {
-    const session = await (await sandbox().open()).session("s");
+    const store = await sandbox().open();
+    const session = await store.session("s");
     await session.append(messages, { from });
     const { request, explanation } = await session.project(options);
-    return { ...request, kinds: explanation.repaired.map(({ kind }) => kind) };
+    const records = await collect(store.events("s"));
+    return { ...request, records, kinds: explanation.repaired.map(({ kind }) => kind) };
   }
 
   it("answers the calls that a crash left open, ahead of the next prompt", async () => {
-    const { messages, kinds } = await repaired([
+    const { messages, records, kinds } = await repaired([
       user("go"),
       calling(["a"], ["b"], ["c", '{"path":"cut']),
       user("well?"),
@@ -289,6 +291,7 @@ describe("repairs", () => {
       "well?",
     ]);
     expect(messages[1].tool_calls[2].function.arguments).toBe("{}");
+    expect(records[2].content[2].rawInput).toBe('{"path":"cut');
     expect(kinds).toEqual(["unanswered", "unanswered", "arguments"]);
   });
 
@@ -321,16 +324,19 @@ describe("repairs", () => {
     ]);
   });
 
-  it("steps when one picture too many comes, and keeps the newest", async () => {
+  const heavy = (n) => Buffer.concat([Buffer.from(png(10 + n), "base64"), Buffer.alloc(3_500_000)]);
+  it.each([
+    ["the 21st picture after a wide one", 21, (n) => png(n === 1 ? 2400 : 10 + n)],
+    ["the 101st picture", 101, (n) => png(10 + n)],
+    ["the picture that makes them too heavy", 5, (n) => heavy(n).toString("base64")],
+  ])("steps at %s, and keeps the newest", async (_, count, picture) => {
     const session = await (await sandbox({ TURNLOG_LID: "0" }).open()).session("s");
-    for (let n = 0; n <= 20; n++) {
-      await session.append(SHAPES.anthropic.prompt(`see ${n}`, png(n === 0 ? 2400 : 10 + n)), {
-        from: "anthropic",
-      });
+    for (let n = 1; n <= count; n++) {
+      await session.append(SHAPES.anthropic.prompt(`see ${n}`, picture(n)), { from: "anthropic" });
       const { request, explanation } = await session.project({ to: "anthropic" });
       expect(violations("anthropic", request)).toEqual([]);
       expect(request.messages.at(-1).content[1].type).toBe("image");
-      expect(explanation.lastBreak?.cause).toBe(n === 20 ? "images" : undefined);
+      expect(explanation.lastBreak?.cause).toBe(n === count ? "images" : undefined);
       await session.append({ role: "assistant", content: "seen" });
     }
   });

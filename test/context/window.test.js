@@ -1,6 +1,7 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
+import { moveClock } from "../support/clock.js";
 import { collect, FORMATS, hashes, jsonl, ROOT, sandbox } from "../support/sandbox.js";
 import { TARGETS, violations } from "./checkers.js";
 import { appendTurns, SHAPES, turn } from "./histories.js";
@@ -38,7 +39,7 @@ describe.each(FORMATS)("the window (%s)", (TURNLOG_FORMAT) => {
     expect([breaks, (await typed(store, "step")).length]).toEqual([3 * TARGETS.length, 3]);
   });
 
-  it("gives the same bytes under other settings, in a fork and after export, and writes nothing", async () => {
+  it("gives the same bytes on another day, under other settings, in a fork and after export, and writes nothing", async () => {
     const { box, store, session } = await started(
       { ...SMALL, TURNLOG_FORMAT, TURNLOG_PROJECTION_TOOL_STUBS: "0" },
       12,
@@ -53,7 +54,24 @@ describe.each(FORMATS)("the window (%s)", (TURNLOG_FORMAT) => {
     const env = { TURNLOG_PROJECTION_TURNS: "9", TURNLOG_LID: "0" };
     for (const name of ["s", "fork", "copy"]) expect(box.ok(args(name), { env })).toBe(first);
     expect(first).toContain("read_artifact r");
+    moveClock(400);
+    expect((await store.project("s", { to: "anthropic" })).request).toEqual(JSON.parse(first));
     expect(hashes(join(box.home, "sessions"))).toEqual(before);
+  });
+
+  it.runIf(process.platform === "linux")("is resumed without reading what lies before it", async () => {
+    const { store, session } = await started({ ...SMALL, TURNLOG_FORMAT });
+    for (let n = 0; n < 100; n++)
+      await session.append([
+        { role: "user", content: `prompt ${n}` },
+        { role: "assistant", content: "word ".repeat(n < 80 ? 50_000 : 10) },
+      ]);
+    const live = await text(session);
+    await session.close();
+    const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
+    const before = bytesRead();
+    expect(await text(await store.session("s"))).toBe(live);
+    expect(bytesRead() - before).toBeLessThan(statSync(session.summary().transcript).size / 10);
   });
 
   it("drops and brings back turns across a step, keeping pins made since", async () => {
@@ -316,6 +334,10 @@ describe("compaction", () => {
     expect(box.run(["--compact", "a"], command("echo no key >&2; exit 4"))).toMatchObject({
       status: 1,
       stderr: expect.stringContaining("exited with 4: no key"),
+    });
+    expect(box.run(["--compact", "a"], command("echo Half of a summ; kill -9 $$"))).toMatchObject({
+      status: 1,
+      stderr: expect.stringContaining("SIGKILL"),
     });
     const a = box.json(["--compact", "a"], command("grep -c '^assistant: answer'"));
     box.ok(["--compact", "b"]);

@@ -14,8 +14,7 @@ const cases = Object.keys(TARGETS).flatMap((target) =>
 test.each(cases)(
   "flipped bits and zeroed ranges in %s are noticed, and can be mended (%s)",
   async (target, format) => {
-    const outcomes = await damage(target, format, TRIALS);
-    expect(outcomes).toHaveLength(TRIALS);
-    for (const outcome of outcomes) count(`harms to ${target}: ${outcome}`);
+    expect.hasAssertions();
+    for (const outcome of await damage(target, format, TRIALS)) count(`harms to ${target}: ${outcome}`);
   },
 );

@@ -89,6 +89,22 @@ test("a missing parent is flagged, a rewound turn is kept but left behind, and p
   expect(box.warnings).toMatchObject([{ code: "gap" }]);
   expect(summary).toMatchObject({ messages: 11, toolResults: 2 });
   expect((await store.search("aardvark quokka")).total).toBe(1);
+  const sent = JSON.stringify((await store.project(summary.id, { to: "anthropic" })).request);
+  expect(sent).toMatch(/first answer.*second try.*after a gap/);
+  expect(sent).not.toContain("abandoned");
+});
+
+test("reasoning is kept with its signature, and is not sent, since another login made it", async () => {
+  const session = claudeCode();
+  session.prompt("go");
+  session.reply([
+    { type: "thinking", thinking: "hm", signature: "c2ln+/==" },
+    { type: "text", text: "Done." },
+  ]);
+  const { records, store, summary } = await importLines(session.lines);
+  const { request } = await store.project(summary.id, { to: "anthropic" });
+  expect(JSON.stringify(records)).toContain("c2ln+/==");
+  expect(request.messages[1].content).toBe("Done.");
 });
 
 test("types and fields that it has never heard of are kept", async () => {

@@ -1,7 +1,7 @@
 import { chmodSync, mkdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { importLines } from "../support/importing.js";
-import { BIN, jsonl, sandbox } from "../support/sandbox.js";
+import { jsonl, sandbox } from "../support/sandbox.js";
 import { codex, pi } from "../support/transcripts.js";
 
 test("an object with a key named toString, where a word belongs, costs only its line", async () => {
@@ -30,9 +30,7 @@ test("a folder of another user's does not stop the store's reports", () => {
   const session = pi({ cwd: box.path("../theirs/app") });
   session.say("hello");
   box.ok(["--import-session", box.write("pi.jsonl", jsonl(session.lines))]);
-  const [program, ...args] =
-    process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : ["env"];
-  const { status, stderr } = box.exec(program, [...args, process.execPath, BIN, "--usage"]);
+  const { status, stderr } = box.runUnprivileged(["--usage"]);
   chmodSync(box.path("../theirs"), 0o700);
   expect([status, stderr]).toEqual([0, ""]);
 });

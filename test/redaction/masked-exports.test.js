@@ -309,6 +309,24 @@ describe.each(["redact", "sanitize"])("a copy by --%s", (how) => {
   });
 });
 
+test("a .env that was printed, offloaded and checkpointed stays out of git, exports and other users' reach", () => {
+  const box = sandbox({ TURNLOG_HOME: "store" });
+  const env = `${filler(200)}GITHUB_TOKEN=${TOKEN}\n${filler(200)}`;
+  box.write(".gitignore", ".env\n");
+  box.append("work", [{ role: "tool", content: env }]);
+  box.ok(["--write-file", ".env", "--session", "work"], { input: env });
+  box.ok(["--compact", "work"]);
+  box.ok(["--export-session", "work", "--redact", "--out", "../out"]);
+  expect(allOf(box.path("../out"))).toContain("GITHUB_TOKEN=[REDACTED]");
+  expect(allOf(box.path("../out"))).not.toContain(TOKEN);
+  for (const folder of ["store", ".turnlog"]) {
+    expect(allOf(box.path(folder))).toContain(TOKEN);
+    expect(box.exec("find", [folder, "-perm", "/077"])).toMatchObject({ status: 0, stdout: "" });
+  }
+  const git = box.exec("sh", ["-c", "git init -q -b main && git status --porcelain"]);
+  expect(git.stdout).toBe("?? .gitignore\n");
+});
+
 test("masking again with one more pattern removes the blobs of the first attempt", () => {
   const box = sandbox();
   box.append("work", [{ role: "tool", callId: "1", content: `${filler(200)}ACME-42\n${filler(200)}` }]);

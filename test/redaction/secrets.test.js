@@ -135,5 +135,8 @@ test("finds a key wherever it lies in a long text", () => {
 
 test("adds the user's patterns, and names one that is wrong", async () => {
   expect(found("see ACME-42 and ACME-7", await secretFinder(["ACME-\\d+"]))).toEqual(["ACME-42", "ACME-7"]);
-  await expect(secretFinder(["(open"])).rejects.toMatchObject({ code: "bad_config", message: /\(open/ });
+  await expect(secretFinder(["(open"])).rejects.toMatchObject({
+    code: "bad_config",
+    message: expect.stringContaining("(open"),
+  });
 });
