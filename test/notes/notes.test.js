@@ -304,7 +304,9 @@ describe.each(FORMATS)("in a %s bundle", (to) => {
     await expect(there.import(await save())).rejects.toMatchObject({ code: "conflict" });
     expect(await contents(there, "s")).toEqual(["a=theirs"]);
     rmSync(logOf(box, session));
-    await expect(save()).rejects.toThrow(/s\.notes is there already, and has 3 records/);
+    await expect(save()).rejects.toThrow(
+      /s\.notes is there already, and has records that the store no longer has/,
+    );
   });
 });
 
