@@ -41,6 +41,7 @@ export type { SessionOptions } from "./store/opening.js";
 export type { ProjectOptions } from "./store/projecting.js";
 export type { EventOptions, FollowingOptions } from "./store/reading.js";
 export type { Relinked } from "./store/relinking.js";
+export type { RewindOptions, Rewound } from "./store/rewind.js";
 export type { SearchOptions } from "./store/searching.js";
 export type { AppendOptions, CloseOptions, Session } from "./store/session.js";
 export type { SetupOptions } from "./store/shaping.js";
@@ -48,7 +49,13 @@ export type { UsageOptions, UsageResult } from "./store/spending.js";
 export { type Masker, openStore, type Store } from "./store/store.js";
 export type { History, Synced, SyncOptions, WatchOptions } from "./store/syncing.js";
 export type { Tabs } from "./store/tabs.js";
-export type { CaptureOptions, ReverseOptions, Workspace, WriteOptions } from "./store/workspace.js";
+export type {
+  CaptureOptions,
+  CheckpointListOptions,
+  ReverseOptions,
+  Workspace,
+  WriteOptions,
+} from "./store/workspace.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Diagnosis, Finding } from "./upkeep/doctor.js";

@@ -6,7 +6,7 @@
  * or for the person's. What changes while no capture is open is the person's, and is not recorded.
  */
 
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ifPresent } from "../storage/files.js";
 import { realPath } from "../workspaces/root.js";
@@ -20,6 +20,7 @@ import {
   isNewIgnoredFolder,
   type Recorded,
 } from "./entries.js";
+import { activitySince, markRepositories } from "./git/activity.js";
 import { recover } from "./journal.js";
 import type { Ledger } from "./ledger.js";
 import { ledgerPath, writeTarget } from "./paths.js";
@@ -53,13 +54,16 @@ export function sweepNamed(ledger: Ledger, which: (capture: Capture) => boolean 
   }
 }
 
-function close(
+/** How a capture ended: its tool reported success or failure, or never reported at all. */
+export type Ending = "done" | "failed" | "unreported";
+
+async function close(
   ledger: Ledger,
   capture: Capture,
   changes: Change[],
-  confirmed: boolean,
+  ending: Ending,
   reason?: string,
-): Checkpoint | undefined {
+): Promise<Checkpoint | undefined> {
   const held = ledger
     .since(capture.seq)
     .flatMap((record) => (record.type === "seen" && record.of === capture.seq ? record.files : []));
@@ -71,9 +75,13 @@ function close(
     changes.filter(({ path }) => again.has(path)),
   );
   const files = joinChanges([...held, ...changes]);
-  const unconfirmed = confirmed ? undefined : true;
+  const unreported = ending === "unreported" || undefined;
   if (files.every(isNewIgnoredFolder))
-    return void ledger.add({ type: "cancel", ends: capture.seq, reason, unconfirmed });
+    return void ledger.add({ type: "cancel", ends: capture.seq, reason, unconfirmed: unreported });
+  // A tool that names its files writes nothing when it fails. A shell command that fails often does.
+  const failed = (ending === "failed" && capture.watched !== undefined) || undefined;
+  const paths = files.map(({ path }) => path);
+  const git = await activitySince(ledger.site, capture.marks, paths, capture.command);
   return ledger.add({
     type: "checkpoint",
     id: ledger.nextId,
@@ -81,18 +89,16 @@ function close(
     action: "write",
     ...authorOf(capture),
     observed: capture.watched ? undefined : true,
-    unconfirmed,
+    unconfirmed: unreported ?? failed,
+    failed,
+    git,
     files,
   });
 }
 
-/** Ends a capture. Without `confirmed`, its tool never reported back, and it may have swept up hand edits. */
-async function endCapture(
-  ledger: Ledger,
-  capture: Capture,
-  confirmed = true,
-): Promise<Checkpoint | undefined> {
-  if (capture.watched) return close(ledger, capture, namedChanges(ledger, capture), confirmed);
+async function endCapture(ledger: Ledger, capture: Capture, ending: Ending): Promise<Checkpoint | undefined> {
+  if (capture.watched) return close(ledger, capture, namedChanges(ledger, capture), ending);
+  const confirmed = ending !== "unreported";
   const began = Date.parse(capture.time);
   sweepNamed(
     ledger,
@@ -100,14 +106,14 @@ async function endCapture(
       !confirmed || (other.sessions[0] !== capture.sessions[0] && Date.parse(other.time) > began - RECENT_MS),
   );
   const scanned = await scan(ledger, capture);
-  if ("refusal" in scanned) return close(ledger, capture, [], confirmed, scanned.refusal);
+  if ("refusal" in scanned) return close(ledger, capture, [], ending, scanned.refusal);
   // A command that is known to be running has the better claim than one that has been given up on.
   const running = confirmed
     ? undefined
     : ledger.open("begin").findLast((other) => !other.watched && other.seq > capture.seq);
   if (running) setAside(ledger, running, scanned.changes);
   const lost = scanned.first ? "The scan from before a command was lost." : undefined;
-  return close(ledger, capture, running ? [] : scanned.changes, confirmed, lost);
+  return close(ledger, capture, running ? [] : scanned.changes, ending, lost);
 }
 
 /** Ends, as unconfirmed, the open captures that `which` picks. */
@@ -115,7 +121,7 @@ export async function settleCaptures(
   ledger: Ledger,
   which: (capture: Capture) => boolean = () => true,
 ): Promise<void> {
-  for (const capture of ledger.open("begin").filter(which)) await endCapture(ledger, capture, false);
+  for (const capture of ledger.open("begin").filter(which)) await endCapture(ledger, capture, "unreported");
 }
 
 /** A write through a link changes its target, and an editor that saves by renaming replaces the link. Both are watched. */
@@ -150,10 +156,15 @@ export async function beginCapture(
     const paths = watchedPaths(ledger, files);
     if (paths.length === 0) return undefined;
     sweepNamed(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
+    const nested = [...new Set(paths.flatMap(foldersAbove))].filter((folder) =>
+      existsSync(join(ledger.site.root, folder, ".git")),
+    );
+    const marks = await markRepositories(ledger.site, nested);
     return ledger.add({
       type: "begin",
       ...author,
       watched: paths.map((path) => ({ path, before: ledger.observe(path) })),
+      marks,
     });
   }
   sweepNamed(ledger);
@@ -166,18 +177,28 @@ export async function beginCapture(
   setAside(ledger, running, scanned.changes);
   // The baseline is the "before", so it must be safe before the record that relies on it.
   await ledger.commit();
-  return ledger.add({ type: "begin", ...author });
+  const marks = await markRepositories(ledger.site, scanned.repositories);
+  return ledger.add({ type: "begin", ...author, marks });
 }
 
 /**
  * The tool has reported its end. An undo may have closed its capture while it ran: then what it has
  * done since gets a checkpoint of its own.
  */
-export async function finishCapture(ledger: Ledger, capture: Capture): Promise<Checkpoint | undefined> {
+export async function finishCapture(
+  ledger: Ledger,
+  capture: Capture,
+  ending: Ending = "done",
+): Promise<Checkpoint | undefined> {
   await recover(ledger);
-  if (ledger.open("begin").some(({ seq }) => seq === capture.seq)) return endCapture(ledger, capture);
-  const resumed = ledger.add({ type: "begin", ...authorOf(capture), watched: capture.watched });
+  if (ledger.open("begin").some(({ seq }) => seq === capture.seq)) return endCapture(ledger, capture, ending);
+  const resumed = ledger.add({
+    type: "begin",
+    ...authorOf(capture),
+    watched: capture.watched,
+    marks: capture.marks,
+  });
   return capture.watched
-    ? close(ledger, resumed, namedChanges(ledger, capture), true)
-    : endCapture(ledger, { ...resumed, time: capture.time });
+    ? close(ledger, resumed, namedChanges(ledger, capture), ending)
+    : endCapture(ledger, { ...resumed, time: capture.time }, ending);
 }

@@ -1,4 +1,5 @@
 /** What a ledger holds. */
+import type { GitActivity, GitMark } from "./git/types.js";
 
 export interface RegularFile {
   kind: "file";
@@ -15,10 +16,10 @@ export type FileState =
   | { kind: "link"; target: string }
   | { kind: "folder"; mode: number }
   /** Something is there that was not captured. It is never taken for absent, and never written over. */
-  | { kind: "unknown"; reason: string; stamp?: string };
+  | { kind: "unknown"; reason: string; stamp?: string; folderMode?: number };
 
 export const ABSENT: FileState = { kind: "absent" };
-export const IGNORED_FOLDER: FileState = {
+export const IGNORED_FOLDER: FileState & { kind: "unknown" } = {
   kind: "unknown",
   reason: "it is an ignored folder",
   stamp: "folder",
@@ -47,14 +48,28 @@ export interface Author {
   prompt?: string;
   tool: string;
   callId?: string;
+  /** How a shell command began, with secrets masked. */
+  command?: string;
 }
 
 export type Action = "write" | "undo" | "redo" | "revert" | "restore";
 
-export interface Deed extends Author {
+/** A target that a reversal did not simply take back whole. */
+export interface PartialTarget {
+  id: number;
+  /** The paths that the reversal dealt with, if not all. The others still stand. */
+  only?: string[];
+  /** Those of them that it left alone, because taking them back was not safe. */
+  left?: string[];
+}
+
+/** A write or a reversal. */
+export interface Operation extends Author {
   action: Action;
   /** The checkpoints that a reversal takes back. */
   targets?: number[];
+  partial?: PartialTarget[];
+  git?: GitActivity[];
   files: Change[];
 }
 
@@ -63,12 +78,20 @@ export type LedgerEntry =
   /** A prompt, from an agent whose transcript is not at hand yet. */
   | { type: "turn"; session: string; turn: string; prompt: string }
   /** A tool is about to run. With `watched` it named its files; without, the baseline is its "before". */
-  | ({ type: "begin"; watched?: { path: string; before: FileState }[] } & Author)
+  | ({ type: "begin"; watched?: { path: string; before: FileState }[]; marks?: GitMark[] } & Author)
   /** Changes that another capture came upon while capture `of` was open, and set aside for it. */
   | { type: "seen"; of: number; files: Change[] }
   /** turnlog itself is about to change files. Until something ends it, this is the journal. */
-  | ({ type: "intent" } & Deed)
-  | ({ type: "checkpoint"; id: number; ends?: number; observed?: true; unconfirmed?: true } & Deed)
+  | ({ type: "intent"; rewind?: { session: string; seq: number } } & Operation)
+  /** `failed`: it is unconfirmed because its tool reported that it had failed. */
+  | ({
+      type: "checkpoint";
+      id: number;
+      ends?: number;
+      observed?: true;
+      unconfirmed?: true;
+      failed?: true;
+    } & Operation)
   /** A capture or an intent left nothing to record. With `reason`, because it could not look. */
   | { type: "cancel"; ends?: number; reason?: string; unconfirmed?: true };
 
@@ -86,12 +109,13 @@ export type LedgerRecord = LedgerEntry & {
 export type Recorded<T extends LedgerEntry["type"]> = Extract<LedgerRecord, { type: T }>;
 export type Checkpoint = Recorded<"checkpoint">;
 
-export const authorOf = ({ sessions, turn, prompt, tool, callId }: Author): Author => ({
+export const authorOf = ({ sessions, turn, prompt, tool, callId, command }: Author): Author => ({
   sessions,
   turn,
   prompt,
   tool,
   callId,
+  command,
 });
 
 /** Whether two states hold the same thing, whatever their modes. */
@@ -119,3 +143,11 @@ export function foldersAbove(path: string): string[] {
 /** Such as the `__pycache__` that running a test leaves. It is worth a mention, but not a checkpoint. */
 export const isNewIgnoredFolder = ({ before, after }: Change): boolean =>
   before.kind === "absent" && sameContent(after, IGNORED_FOLDER);
+
+/** Left out of a scan even where nothing says so: a tool made them, and can make them again. */
+export const isDerivedFolder = (path: string): boolean =>
+  /(?:^|\/)(?:node_modules|__pycache__|\.venv|\.(?:mypy|pytest|ruff)_cache)$/.test(path);
+
+/** Something went that undo cannot bring back, and that no tool can make again. */
+export const isUncapturedRemoval = ({ path, before, after }: Change): boolean =>
+  before.kind === "unknown" && after.kind === "absent" && !isDerivedFolder(path);

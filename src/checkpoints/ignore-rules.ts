@@ -1,21 +1,12 @@
 /** `.gitignore` files, read without git. */
+
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
 import { errno } from "../model/errors.js";
+import { isDerivedFolder } from "./entries.js";
+import { isLinkedWorktree } from "./git/refs.js";
 
 const MAX_RULE_BYTES = 1024 * 1024;
-
-/** Left out even where nothing says so: a tool made them, and can make them again. */
-const DERIVED_FOLDERS = new Set([
-  "node_modules",
-  "__pycache__",
-  ".venv",
-  ".mypy_cache",
-  ".pytest_cache",
-  ".ruff_cache",
-]);
-
-export const isDerived = (folder: string): boolean => DERIVED_FOLDERS.has(folder);
 
 /** The rules in force in a folder, innermost first. Each set applies to paths below its own `prefix`. */
 export type Rules = { prefix: string; set: Ignore }[];
@@ -48,13 +39,25 @@ export function isIgnored(rules: Rules, path: string): boolean {
   return false;
 }
 
-/** Whether a scan goes down through all of these folders. */
-export function isScanned(root: string, folders: string[]): boolean {
-  let [prefix, rules]: [string, Rules] = ["", []];
+/** The rules in the last of these folders, each within the one before. Nothing if one of them is left out. */
+function rulesWithin(root: string, folders: string[]): Rules | undefined {
+  const rulesAt = (prefix: string, above: Rules) =>
+    rulesIn(root, prefix, (name) => existsSync(`${root}/${prefix}${name}`), above);
+  let [prefix, rules] = ["", rulesAt("", [])];
   for (const name of folders) {
-    rules = rulesIn(root, prefix, (each) => existsSync(`${root}/${prefix}${each}`), rules);
     prefix += `${name}/`;
-    if (isDerived(name) || isIgnored(rules, prefix)) return false;
+    if (isDerivedFolder(name) || isIgnored(rules, prefix) || isLinkedWorktree(`${root}/${prefix}`))
+      return undefined;
+    rules = rulesAt(prefix, rules);
   }
-  return true;
+  return rules;
+}
+
+/** Whether a scan goes down through all of these folders. */
+export const isScanned = (root: string, folders: string[]): boolean =>
+  rulesWithin(root, folders) !== undefined;
+
+export function isIgnoredFile(root: string, path: string): boolean {
+  const rules = rulesWithin(root, path.split("/").slice(0, -1));
+  return !rules || isIgnored(rules, path);
 }

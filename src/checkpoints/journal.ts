@@ -3,32 +3,48 @@
  * durable before the first is touched. If no record ends it, the next command that changes files rolls
  * it back, so that running the interrupted command again does just what it would have done.
  */
+
 import { readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { hasRewindAt } from "../sessions/turns.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
 import {
   authorOf,
   type Change,
   type Checkpoint,
-  type Deed,
   type FileState,
   foldersAbove,
+  type Operation,
   type Recorded,
   sameState,
 } from "./entries.js";
+import { presentActivity } from "./git/activity.js";
 import { changeLedger, type Ledger, type Site, wasInterrupted } from "./ledger.js";
+import { ifReadable } from "./observe.js";
 import { flushNames, glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
 
 type Intent = Recorded<"intent">;
 
+/**
+ * A rewind changes files and a transcript together. The record that `append` writes, at `seq`, decides:
+ * after a kill, the files stay taken back if it is there, and are rolled back if it is not.
+ */
+export interface TranscriptCommit {
+  /** Missing for an ephemeral session, which a kill ends anyway. */
+  record?: { session: string; seq: number };
+  append(): void;
+}
+
 function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfirmed?: true): Checkpoint {
-  const { action, targets, seq } = intent;
+  const { action, targets, partial, git, seq } = intent;
   return ledger.add({
     type: "checkpoint",
     id: ledger.nextId,
     ends: seq,
     action,
     targets,
+    partial,
+    git,
     ...authorOf(intent),
     unconfirmed,
     files,
@@ -53,8 +69,10 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
   const [back, left]: [Change[], Change[]] = [[], []];
   for (const folder of new Set(intent.files.map(({ path }) => dirname(path)))) {
     const names =
-      folder === "." || glance(ledger, folder).kind === "folder" ? readdirSync(join(root, folder)) : [];
-    for (const name of names.filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
+      folder === "." || glance(ledger, folder).kind === "folder"
+        ? ifReadable(() => readdirSync(join(root, folder)))
+        : [];
+    for (const name of (names ?? []).filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
   }
   for (const change of intent.files) {
     const now = ledger.observe(change.path);
@@ -84,7 +102,10 @@ export async function recover(ledger: Ledger): Promise<void> {
   for (const intent of ledger.open("intent")) {
     const what = `The ${intent.action} that was interrupted at ${intent.time}`;
     const warn = (message: string) => ledger.site.home.warn({ code: "interrupted", message });
-    if (intent.files.every(({ path, after }) => sameState(glance(ledger, path), after))) {
+    const finished = intent.rewind
+      ? hasRewindAt(ledger.site.home, intent.rewind.session, intent.rewind.seq)
+      : intent.files.every(({ path, after }) => sameState(glance(ledger, path), after));
+    if (finished) {
       if (ledger.writable) await flushNames(ledger, intent.files);
       const { id } = conclude(ledger, intent);
       if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
@@ -112,17 +133,24 @@ export function recoverNow(site: Site): Promise<boolean> {
   });
 }
 
-export async function perform(ledger: Ledger, deed: Deed): Promise<Checkpoint> {
+export async function perform(
+  ledger: Ledger,
+  operation: Operation,
+  commit?: TranscriptCommit,
+): Promise<Checkpoint> {
   // Every blob is verified before any file is touched.
-  for (const { after } of deed.files) if (after.kind === "file") ledger.blobs.read(after.blob);
+  for (const { after } of operation.files) if (after.kind === "file") ledger.blobs.read(after.blob);
   const intent = ledger.add({
     type: "intent",
-    ...deed,
-    files: deed.files.map((change) => ({ ...change, at: ledger.nextSeq })),
+    ...operation,
+    git: await presentActivity(ledger.site),
+    rewind: commit?.record,
+    files: operation.files.map((change) => ({ ...change, at: ledger.nextSeq })),
   });
   await ledger.commit();
   try {
     await putAll(ledger, intent.files);
+    commit?.append();
   } catch (error) {
     await rollBack(ledger, intent);
     ledger.add({ type: "cancel", ends: intent.seq });

@@ -10,8 +10,8 @@ import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
 import { observe } from "./observe.js";
 
-/** The first scan of a large tree holds the lock for a while, and a parallel tool call should outlast it. */
-const LOCK_WAIT_MS = 45_000;
+/** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
+const LOCK_WAIT_MS = 100_000;
 
 export interface Site {
   home: Home;
@@ -19,6 +19,21 @@ export interface Site {
   id: string;
   root: string;
   userHome: string;
+  /** Files that were read and stored before the lock was taken. */
+  readAhead?: Baseline;
+}
+
+/**
+ * Thrown by a scan that has too much to read while other sessions wait for the ledger. `changeLedger` lets go
+ * of the lock, runs `read`, and starts the visit again with the result.
+ */
+export class LongScan extends Error {
+  readonly read: () => Promise<Baseline>;
+
+  constructor(read: () => Promise<Baseline>) {
+    super("The scan must read ahead.");
+    this.read = read;
+  }
 }
 
 function blobsOf(entry: LedgerEntry): string[] | undefined {
@@ -180,10 +195,17 @@ export function wasInterrupted(home: Home, id: string, intent: number): boolean 
   return newest?.open.includes(intent) ?? false;
 }
 
-/** Runs `work` under the ledger's lock. It commits what it wants kept. */
-export function changeLedger<T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {
+/** Runs `work` under the ledger's lock. It commits what it wants kept, and may be run twice: see `LongScan`. */
+export async function changeLedger<T>(site: Site, work: (ledger: Ledger) => T | Promise<T>): Promise<T> {
   const lock = lockLedger(site.home, site.id, `the checkpoints of ${site.root}`);
-  return holding(lock, () => keepingBlobs(site.home, () => visit(site, true, work)));
+  try {
+    return await holding(lock, () => keepingBlobs(site.home, () => visit(site, true, work)));
+  } catch (error) {
+    if (!(error instanceof LongScan)) throw error;
+    return keepingBlobs(site.home, async () =>
+      changeLedger({ ...site, readAhead: await error.read() }, work),
+    );
+  }
 }
 
 /** Runs `work` with no lock and no effect. */

@@ -11,11 +11,15 @@ import { ABSENT, type FileState, foldersAbove } from "./entries.js";
 
 export const megabytes = (bytes: number): string => `${bytes / 2 ** 20} MiB`;
 
+export const stampOf = (stats: Stats): string | undefined =>
+  stats.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined;
+
 /** What was not captured can still be seen to have changed. */
 export const uncaptured = (reason: string, stats: Stats): FileState => ({
   kind: "unknown",
   reason,
-  stamp: stats.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined,
+  stamp: stampOf(stats),
+  folderMode: stats.isDirectory() ? stats.mode & 0o7777 : undefined,
 });
 
 function readWithoutFollowing(path: string): Buffer {
@@ -56,9 +60,22 @@ export function stateFrom(path: string, stats: Stats, store: BlobSink): FileStat
 export const statsAt = (root: string, path: string): Stats | undefined =>
   ifPresent(() => lstatSync(join(root, path)));
 
+/** Runs `look`, and gives nothing if permission is denied. */
+export function ifReadable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (errno(error) === "EACCES" || errno(error) === "EPERM") return undefined;
+    throw error;
+  }
+}
+
 /** A path that can only be reached through a link is not in the workspace, so it is absent. */
 export function observe(root: string, path: string, store: BlobSink): FileState {
-  const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());
-  const stats = reachable ? statsAt(root, path) : undefined;
-  return stats ? stateFrom(join(root, path), stats, store) : ABSENT;
+  const state = ifReadable(() => {
+    const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());
+    const stats = reachable ? statsAt(root, path) : undefined;
+    return stats ? stateFrom(join(root, path), stats, store) : ABSENT;
+  });
+  return state ?? { kind: "unknown", reason: "it is in a folder that cannot be read" };
 }

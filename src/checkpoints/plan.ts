@@ -1,4 +1,5 @@
 /** Working out, without touching a file, what taking changes back would do to each path. */
+
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import {
@@ -15,12 +16,16 @@ import {
 } from "./entries.js";
 import type { Ledger } from "./ledger.js";
 import { isBinary } from "./line-diff.js";
+import type { LiveFiles } from "./live-files.js";
 import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
+import { ifReadable, stampOf, statsAt } from "./observe.js";
 
 export interface Conflict {
   path: string;
   reason: string;
   hunks: ConflictHunk[];
+  /** Set if the cause is an operation of git's, and not a later edit. */
+  git?: true;
 }
 
 export interface Plan {
@@ -29,6 +34,9 @@ export interface Plan {
   /** The paths where edits made since are kept. */
   merged: Set<string>;
   conflicts: Conflict[];
+  /** The changes whose path has changed again, and those whose path is as it was before them. */
+  changedSince: Set<Change>;
+  alreadyBack: Set<Change>;
   /** What not even force can take back, because it was not captured or cannot be saved first. */
   skipped: { path: string; reason: string }[];
 }
@@ -61,15 +69,31 @@ function keepingMode(state: FileState, now: FileState, after: FileState): FileSt
     : state;
 }
 
+/** A command closed a folder to the scan. Its content is unknown, but its mode can be put back. */
+function withKnownFolder(change: Change): Change {
+  const { before, after } = change;
+  if (before.kind !== "folder" || after.kind !== "unknown" || after.folderMode === undefined) return change;
+  return { ...change, after: { kind: "folder", mode: after.folderMode } };
+}
+
 class Planner {
-  readonly plan: Plan = { changes: [], merged: new Set(), conflicts: [], skipped: [] };
+  readonly plan: Plan = {
+    changes: [],
+    merged: new Set(),
+    conflicts: [],
+    changedSince: new Set(),
+    alreadyBack: new Set(),
+    skipped: [],
+  };
   readonly #ledger: Ledger;
+  readonly #live: LiveFiles;
   readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
   /** By folder, the paths in it that have been looked at. */
   readonly #known = new Map<string, Set<string>>();
 
-  constructor(ledger: Ledger) {
+  constructor(ledger: Ledger, live: LiveFiles) {
     this.#ledger = ledger;
+    this.#live = live;
   }
 
   /** Takes back changes that were seen at one moment. */
@@ -87,7 +111,7 @@ class Planner {
       });
     // Contents before their folders, so that a folder is judged by what will be left in it.
     for (const change of changes.toSorted((a, b) => (a.path < b.path ? 1 : -1))) {
-      this.#takeBackOne(renamed.get(change) ?? change);
+      this.#takeBackOne(renamed.get(change) ?? withKnownFolder(change), change);
       if (this.#ledger.blobs.bytes > 2 ** 25) await this.#ledger.spill();
     }
     for (const { path } of changes) if (this.#at(path).planned.kind !== "absent") this.#makeWayTo(path);
@@ -115,8 +139,9 @@ class Planner {
   }
 
   #contentsOf(folder: string): string[] {
-    const listed =
-      this.#at(folder).onDisk.kind === "folder" ? readdirSync(join(this.#ledger.site.root, folder)) : [];
+    const list = () => readdirSync(join(this.#ledger.site.root, folder));
+    // A folder that cannot be listed must not pass for empty.
+    const listed = this.#at(folder).onDisk.kind === "folder" ? (ifReadable(list) ?? ["*"]) : [];
     const paths = new Set([...listed.map((name) => `${folder}/${name}`), ...(this.#known.get(folder) ?? [])]);
     return [...paths].filter((path) => this.#paths.get(path)?.planned.kind !== "absent");
   }
@@ -143,7 +168,8 @@ class Planner {
     return rewritten;
   }
 
-  #takeBackOne(change: Change): void {
+  /** `recorded` is the change as the ledger has it. */
+  #takeBackOne(change: Change, recorded: Change): void {
     const { path, before, after } = change;
     const entry = this.#at(path);
     const now = entry.planned;
@@ -153,6 +179,7 @@ class Planner {
     const unknown = outgrown ? undefined : [before, after, now].find((state) => state.kind === "unknown");
     if (unknown) {
       this.plan.skipped.push({ path, reason: unknown.reason });
+      if (this.#hasMovedOn(path, after, now)) this.plan.changedSince.add(recorded);
       if (isCaptured(change)) refuse(`what is there now cannot be saved first, as ${unknown.reason}`);
       return;
     }
@@ -172,15 +199,24 @@ class Planner {
       return;
     }
     if (sameContent(now, after)) entry.planned = keepingMode(before, now, after);
-    else if (sameContent(now, before))
+    else if (sameContent(now, before)) {
       entry.planned = after.kind === now.kind ? keepingMode(before, now, after) : now;
-    else {
+      this.plan.alreadyBack.add(recorded);
+    } else {
+      this.plan.changedSince.add(recorded);
       const merged = this.#merge(now, change);
       if (Array.isArray(merged))
         this.plan.conflicts.push({ path, reason: whyNot(now, change), hunks: merged });
       else this.plan.merged.add(path);
       entry.planned = Array.isArray(merged) ? before : keepingMode(merged, now, after);
     }
+  }
+
+  /** For a file that is too large to compare, its size and time tell. */
+  #hasMovedOn(path: string, after: FileState, now: FileState): boolean {
+    if (after.kind !== "unknown") return after.kind === "file" && !sameContent(now, after);
+    const stats = ifReadable(() => statsAt(this.#ledger.site.root, path));
+    return stats?.isFile() === true && stampOf(stats) !== after.stamp;
   }
 
   #merge(now: FileState, { before, after }: Change): FileState | ConflictHunk[] {
@@ -200,7 +236,12 @@ class Planner {
     const inside = this.#contentsOf(folder);
     for (const path of inside) {
       const { planned } = this.#at(path);
-      const reason = planned.kind === "unknown" ? planned.reason : isRepository(path) && "it is a repository";
+      const reason =
+        planned.kind === "unknown"
+          ? planned.reason
+          : isRepository(path)
+            ? "it is a repository"
+            : this.#live.reason(path);
       if (reason) {
         this.plan.skipped.push({ path: folder, reason: `${path} is in the way, and ${reason}` });
         return false;
@@ -216,9 +257,10 @@ class Planner {
     for (const folder of foldersAbove(path)) {
       const entry = this.#at(folder);
       const now = entry.planned;
-      if (now.kind === "unknown") {
-        this.plan.skipped.push({ path, reason: `${folder} is in the way, and ${now.reason}` });
-        this.#at(path).planned = ABSENT;
+      const obstacle = now.kind === "unknown" ? now.reason : now.kind === "file" && this.#live.reason(folder);
+      if (obstacle) {
+        this.plan.skipped.push({ path, reason: `${folder} is in the way, and ${obstacle}` });
+        this.#at(path).planned = this.#at(path).onDisk;
         return;
       }
       if (now.kind === "file" || now.kind === "link") {
@@ -233,14 +275,14 @@ class Planner {
   }
 }
 
-export async function planReversal(ledger: Ledger, changes: Change[]): Promise<Plan> {
+export async function planReversal(ledger: Ledger, changes: Change[], live: LiveFiles): Promise<Plan> {
   const moments = new Map<number, Change[]>();
   for (const change of changes) {
     const together = moments.get(change.at) ?? [];
     together.push(change);
     moments.set(change.at, together);
   }
-  const planner = new Planner(ledger);
+  const planner = new Planner(ledger, live);
   for (const [, together] of [...moments].sort(([a], [b]) => b - a)) await planner.takeBack(together);
   return planner.finish();
 }

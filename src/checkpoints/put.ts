@@ -29,7 +29,7 @@ import {
   sameState,
 } from "./entries.js";
 import type { Ledger } from "./ledger.js";
-import { observe, statsAt } from "./observe.js";
+import { ifReadable, observe, statsAt } from "./observe.js";
 
 /** What is there this instant, without keeping it. */
 export const glance = (ledger: Ledger, path: string): FileState => observe(ledger.site.root, path, sha256);
@@ -165,6 +165,8 @@ export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
 export async function flushNames({ site: { root, home } }: Ledger, changes: Change[]): Promise<void> {
   const folders = home.flush ? [...new Set(changes.map(({ path }) => dirname(path)))] : [];
   await flushFolders(
-    folders.filter((folder) => statsAt(root, folder)?.isDirectory()).map((folder) => join(root, folder)),
+    folders
+      .filter((folder) => ifReadable(() => statsAt(root, folder))?.isDirectory())
+      .map((folder) => join(root, folder)),
   );
 }

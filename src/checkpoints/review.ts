@@ -1,12 +1,11 @@
 /** Listing checkpoints and showing what one changed. Neither waits for a lock or writes anything. */
-import { TurnlogError } from "../model/errors.js";
-import { importedId } from "../sessions/ids.js";
-import { type CheckpointInfo, describeCheckpoint, type LineCounter } from "./describe.js";
-import { findCheckpoint, readHistory } from "./history.js";
-import { type Ledger, readLedger, type Site } from "./ledger.js";
-import { isBinary, lineEdits, toLines } from "./line-diff.js";
-import { contentOf, patchOf } from "./patch.js";
+import { type CheckpointInfo, describeCheckpoint } from "./describe.js";
+import { History } from "./history.js";
+import { readLedger, type Site } from "./ledger.js";
+import { lineCounter } from "./line-counts.js";
+import { patchOf } from "./patch.js";
 import { catchUp } from "./reverse.js";
+import { isUnder } from "./select.js";
 
 /** Counting lines means reading and comparing files, which a listing does only for so long. */
 const COUNTING_MS = 1500;
@@ -19,39 +18,29 @@ export interface CheckpointList {
   uncaptured: { reason: string; commands: number; lastTime: string }[];
 }
 
-function lineCounter(ledger: Ledger): LineCounter {
-  const until = Date.now() + COUNTING_MS;
-  return ({ before, after }) => {
-    if (Date.now() > until || (before.kind !== "file" && after.kind !== "file")) return undefined;
-    try {
-      const [old, changed] = [contentOf(before, ledger.blobs), contentOf(after, ledger.blobs)];
-      if (isBinary(old) || isBinary(changed)) return undefined;
-      const edits = lineEdits(toLines(old), toLines(changed), 100);
-      return {
-        added: edits.reduce((sum, edit) => sum + edit.lines.length, 0),
-        removed: edits.reduce((sum, edit) => sum + edit.to - edit.from, 0),
-      };
-    } catch (error) {
-      if (!(error instanceof TurnlogError)) throw error;
-      ledger.site.home.warn({ code: "damage", message: error.message });
-      return undefined;
-    }
-  };
+export interface CheckpointFilter {
+  session?: string;
+  /** From the workspace's root. */
+  paths?: string[];
+  since?: Date;
+  limit: number;
 }
 
-export function listCheckpoints(
-  site: Site,
-  options: { session?: string; limit: number },
-): Promise<CheckpointList> {
+export function listCheckpoints(site: Site, filter: CheckpointFilter): Promise<CheckpointList> {
+  const { session, paths, limit } = filter;
+  const since = filter.since?.toISOString() ?? "";
   return readLedger(site, async (ledger) => {
     await catchUp(ledger);
-    const { checkpoints, undone } = readHistory(ledger);
-    const chosen = checkpoints.filter(
-      ({ sessions }) => options.session === undefined || sessions.includes(options.session),
+    const history = new History(ledger);
+    const chosen = history.checkpoints.filter(
+      ({ sessions, files, time }) =>
+        time >= since &&
+        (session === undefined || sessions.includes(session)) &&
+        (paths === undefined || files.some(({ path }) => isUnder(path, paths))),
     );
     const uncaptured = new Map<string, CheckpointList["uncaptured"][0]>();
     for (const record of ledger.backwards()) {
-      if (record.type !== "cancel" || !record.reason) continue;
+      if (record.type !== "cancel" || !record.reason || record.time < since) continue;
       const entry = uncaptured.get(record.reason) ?? {
         reason: record.reason,
         commands: 0,
@@ -59,14 +48,20 @@ export function listCheckpoints(
       };
       uncaptured.set(record.reason, { ...entry, commands: entry.commands + 1 });
     }
-    const count = lineCounter(ledger);
+    const count = lineCounter(ledger, COUNTING_MS);
     return {
-      checkpoints: chosen
-        .slice(0, options.limit)
-        .map((each) => describeCheckpoint(ledger, each, undone.has(each.id), count)),
+      checkpoints: chosen.slice(0, limit).map((each) => describeCheckpoint(ledger, each, history, count)),
       total: chosen.length,
       uncaptured: [...uncaptured.values()],
     };
+  });
+}
+
+export function showCheckpoint(site: Site, id: number): Promise<CheckpointInfo> {
+  return readLedger(site, async (ledger) => {
+    await catchUp(ledger);
+    const history = new History(ledger);
+    return describeCheckpoint(ledger, history.find(id), history, lineCounter(ledger));
   });
 }
 
@@ -78,31 +73,15 @@ export function diffCheckpoint(
 ): Promise<{ checkpoint: CheckpointInfo; patch: Buffer }> {
   return readLedger(site, async (ledger) => {
     await catchUp(ledger);
-    const history = readHistory(ledger);
-    const checkpoint = findCheckpoint(history, id);
+    const history = new History(ledger);
+    const checkpoint = history.find(id);
     const earliest = checkpoint.files.filter(({ path }, index, all) => all[index - 1]?.path !== path);
     const changes = current
       ? earliest.map((change) => ({ ...change, after: ledger.observe(change.path) }))
       : checkpoint.files;
     return {
-      checkpoint: describeCheckpoint(ledger, checkpoint, history.undone.has(id)),
+      checkpoint: describeCheckpoint(ledger, checkpoint, history),
       patch: patchOf(changes, ledger.blobs),
     };
-  });
-}
-
-/** The one session with checkpoints here whose id starts with `reference`, or whose own agent calls it that. */
-export function sessionWithCheckpoints(
-  site: Site,
-  reference: string,
-  sources: readonly string[],
-): Promise<string | undefined> {
-  const imported = sources.map((source) => importedId(source, reference));
-  return readLedger(site, (ledger) => {
-    const all = new Set(ledger.since(0).flatMap((record) => ("sessions" in record ? record.sessions : [])));
-    const [match, another] = [...all].filter(
-      (id) => imported.includes(id) || (reference !== "" && id.startsWith(reference)),
-    );
-    return another ? undefined : match;
   });
 }

@@ -99,17 +99,19 @@ export async function expireCheckpoints(home: Home, id: string, before: Date): P
   return expired;
 }
 
-/** The root session whose prompt a record quotes, if it quotes one. */
+/** The root session whose prompt or command a record quotes, if it quotes one. */
 function quoted(piece: Piece): string | undefined {
-  if (piece.kind !== "record" || !("prompt" in piece.record) || !piece.record.prompt) return undefined;
-  return "session" in piece.record ? piece.record.session : piece.record.sessions[0];
+  if (piece.kind !== "record") return undefined;
+  const { record } = piece;
+  if (record.type === "turn") return record.prompt ? record.session : undefined;
+  return "sessions" in record && (record.prompt || record.command) ? record.sessions[0] : undefined;
 }
 
 export const quotedSessions = (home: Home): Set<string> =>
   new Set(workspaceIds(home).flatMap((id) => readPieces(home, id).flatMap((piece) => quoted(piece) ?? [])));
 
 /**
- * A checkpoint belongs to its workspace and stays, but the prompt that it quotes was its root session's.
+ * A checkpoint belongs to its workspace and stays, but the prompt and the command that it quotes were its root session's.
  * A record names its session before its prompt, so one that a crash cut short can be told by that.
  */
 export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<void> {
@@ -118,7 +120,11 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
     piece.kind === "torn" ? names(piece.bytes) : sessions.has(quoted(piece) ?? "");
   const withoutPrompt = (piece: Piece) =>
     piece.kind === "record"
-      ? framed.encode({ ...piece.record, prompt: piece.record.type === "turn" ? "" : undefined })
+      ? framed.encode({
+          ...piece.record,
+          prompt: piece.record.type === "turn" ? "" : undefined,
+          command: undefined,
+        })
       : [];
   for (const id of sessions.size > 0 ? workspaceIds(home) : []) {
     const cutOff = home.paths.torn(home.paths.ledger(id));

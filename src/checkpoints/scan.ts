@@ -1,8 +1,10 @@
 /** Walking a workspace to see what has changed since the baseline. It needs no git, and never enters `.git`. */
+
 import { lstatSync, readdirSync, type Stats } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
+import { BlobBatch } from "../storage/blobs.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";
@@ -14,19 +16,29 @@ import {
   type FileState,
   foldersAbove,
   IGNORED_FOLDER,
+  isDerivedFolder,
   isRepository,
+  isUncapturedRemoval,
   sameContent,
 } from "./entries.js";
-import { isDerived, isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
-import type { Ledger, Site } from "./ledger.js";
+import { isLinkedWorktree } from "./git/refs.js";
+import { isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
+import { type Ledger, LongScan, type Site } from "./ledger.js";
 import { megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
 
 /** File times come from a clock that may be this far behind. */
 const CLOCK_LAG_MS = 12;
 const SPILL_BYTES = 32 * 1024 * 1024;
+/** The most that a scan reads while it holds the ledger's lock: a second or two of work. */
+const LOCKED_READING = { files: 2000, bytes: 128 * 1024 * 1024 };
+
+const NESTED_WORKTREE: FileState = {
+  ...IGNORED_FOLDER,
+  reason: "it is a worktree, with checkpoints of its own",
+};
 
 /** The changes that no record accounts for, or why the workspace was not scanned. */
-export type Scanned = { changes: Change[]; first: boolean } | { refusal: string };
+export type Scanned = { changes: Change[]; first: boolean; repositories: string[] } | { refusal: string };
 
 interface Listed {
   path: string;
@@ -70,9 +82,17 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
       else if (stats.isDirectory()) {
         if (join(root, path) === store) continue;
         const inner =
-          isDerived(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
+          isDerivedFolder(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
             ? undefined
             : attempt(() => readdirSync(`${root}/${path}`));
+        if (
+          Array.isArray(inner) &&
+          inner.includes(".git") &&
+          attempt(() => isLinkedWorktree(`${root}/${path}`)) === true
+        ) {
+          yield { path, stats, state: NESTED_WORKTREE };
+          continue;
+        }
         if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
         const state =
           typeof inner === "string"
@@ -94,13 +114,34 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
   }
 }
 
+/** Reads the files into the blob store, with no lock held, and gives what was read as a cache for the scan proper. */
+async function readAhead({ root, home }: Site, files: Listed[]): Promise<Baseline> {
+  const [read, blobs] = [new Baseline(), new BlobBatch(home)];
+  const startedAt = Date.now();
+  for (const { path, stats } of files) {
+    const state = stateFrom(`${root}/${path}`, stats, blobs.add);
+    if (state.kind === "file") read.add(path, stats, state, startedAt);
+    if (blobs.bytes >= SPILL_BYTES) await blobs.commit();
+  }
+  await blobs.commit();
+  return read;
+}
+
+function stepAsideIfLong({ site, writable }: Ledger, toRead: (Listed | number)[]): void {
+  if (!writable || site.readAhead) return;
+  const files = toRead.filter((entry): entry is Listed => typeof entry !== "number" && !entry.state);
+  const bytes = files.reduce((sum, { stats }) => sum + stats.size, 0);
+  if (files.length > LOCKED_READING.files || bytes > LOCKED_READING.bytes)
+    throw new LongScan(() => readAhead(site, files));
+}
+
 /** The new baseline, and the paths whose entries are not simply carried over from the old one. */
 async function walk(
   ledger: Ledger,
   old: Baseline,
   duringCommand: boolean,
 ): Promise<{ next: Baseline; touched: Set<string> } | undefined> {
-  const { root } = ledger.site;
+  const { root, readAhead: cache } = ledger.site;
   const [next, touched, met] = [new Baseline(), new Set<string>(), new Uint8Array(old.paths.length)];
   /** An entry to read, or the index of one to carry over. */
   const toRead: (Listed | number)[] = [];
@@ -125,12 +166,15 @@ async function walk(
       old.isUnknown(index) === (entry.state?.kind === "unknown");
     toRead.push(carried ? index : entry);
   }
+  stepAsideIfLong(ledger, toRead);
   for (const entry of toRead) {
     if (typeof entry === "number") {
       next.carryOver(old, entry);
       continue;
     }
-    const state = entry.state ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.blobs.add);
+    const cached = cache?.indexOf(entry.path) ?? -1;
+    const known = entry.state ?? (cache?.vouchesFor(cached, entry.stats) ? cache.state(cached) : undefined);
+    const state = known ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.blobs.add);
     if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
     touched.add(entry.path);
     if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();
@@ -152,13 +196,10 @@ function stateIn(baseline: Baseline, path: string): FileState | undefined {
 
 /**
  * Marks the files that may be all that is left of something uncaptured: one that is older than the
- * command, as after `mv`, and any new one if an uncaptured file went, as after `gzip`.
+ * command, as after `mv`, and any new one if something uncaptured went, as after `gzip`, or `tar` and `rm`.
  */
 function markMovedIn({ root }: Site, old: Baseline, changes: Change[], began: number): void {
-  const fileWent = changes.some(
-    ({ before, after }) =>
-      before.kind === "unknown" && after.kind === "absent" && !sameContent(before, IGNORED_FOLDER),
-  );
+  const somethingWent = changes.some(isUncapturedRemoval);
   let captured: Set<string> | undefined;
   for (const change of changes) {
     const { path, before, after } = change;
@@ -166,7 +207,7 @@ function markMovedIn({ root }: Site, old: Baseline, changes: Change[], began: nu
     const stats = statsAt(root, path);
     const older =
       stats && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_LAG_MS && !old.hadInode(stats.ino);
-    if (!older && !(fileWent && before.kind === "absent")) continue;
+    if (!older && !(somethingWent && before.kind === "absent")) continue;
     captured ??= new Set(old.blobs());
     if (!captured.has(after.blob)) change.movedIn = true;
   }
@@ -208,5 +249,6 @@ export async function scan(ledger: Ledger, began?: string): Promise<Scanned> {
     }
   }
   if (began && old) markMovedIn(site, old, changes, Date.parse(began));
-  return { changes, first: !old };
+  const repositories = next.paths.filter((path) => path.endsWith("/.git")).map(posix.dirname);
+  return { changes, first: !old, repositories };
 }

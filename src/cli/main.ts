@@ -1,10 +1,13 @@
 /** The command's entry: parse, call, print, and turn what went wrong into a message and an exit code. */
+
 import { places } from "../config/places.js";
 import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
 import { layout } from "../storage/layout.js";
 import type { Store } from "../store/store.js";
 import { diagnosticLog, type Log } from "./diagnostics.js";
+import { FILES } from "./flags/files.js";
 import { nameOf, OPTIONS } from "./flags/table.js";
+import { HINTS } from "./hints.js";
 import { Output, PipeClosed } from "./output.js";
 import { type Parsed, parse } from "./parse.js";
 
@@ -33,6 +36,8 @@ async function execute(
   const store = async () => {
     opened ??= await (await import("../store/store.js")).openStore({
       env,
+      // Undo must work even when the agent has just broken a config file.
+      badSettings: FILES.commands.includes(command) ? "warn" : "fail",
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message }) {
         log("warn", code, { message });
@@ -93,7 +98,7 @@ async function main(argv: string[]): Promise<number> {
         code: error.code,
         cause: Object(error.cause).code,
       });
-      out.note(`turnlog: ${error.message}`);
+      out.note(`turnlog: ${error.message}${error.hint ? ` ${HINTS[error.hint]}` : ""}`);
       return EXIT_CODES[error.code] ?? 1;
     }
     log("error", "bug", { command, stack: Object(error).stack });

@@ -17,13 +17,15 @@ import {
 } from "./flags/table.js";
 import type { Command, Option } from "./flags/types.js";
 
-type ValueOf<O> = O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
-  ? number
-  : O extends { choices: readonly (infer Choice)[] }
-    ? Choice
-    : O extends { value: string }
-      ? string
-      : true;
+type ValueOf<O> = O extends { repeatable: true }
+  ? string[]
+  : O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
+    ? number
+    : O extends { choices: readonly (infer Choice)[] }
+      ? Choice
+      : O extends { value: string }
+        ? string
+        : true;
 
 export type Values = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> } & {
   /** The words that `--run` is to run. */
@@ -47,6 +49,7 @@ const CONTRADICTIONS: [OptionName, OptionName][] = [
   ["offset", "cursor"],
   ["session", "continue"],
   ["session", "all-sessions"],
+  ["force", "skip-conflicts"],
 ];
 
 const wrong = (message: string) => new TurnlogError("bad_usage", message);
@@ -101,6 +104,7 @@ async function split(argv: string[]) {
     [] as string[],
     new Map<OptionName, string | undefined>(),
   ];
+  const lists = new Map<OptionName, string[]>();
   for (const token of parseArgs({ args: argv, options: known, strict: false, tokens: true }).tokens) {
     // From the program's name on, every word is the program's, even one that is a flag of turnlog's.
     if (token.kind === "positional" && flags.has("run")) {
@@ -120,6 +124,8 @@ async function split(argv: string[]) {
         throw wrong(`${token.rawName} needs a value.`);
       if (!takesValue && token.value !== undefined) throw wrong(`${token.rawName} takes no value.`);
       given.set(name, token.value);
+      if (optionFor(undefined, name).repeatable)
+        lists.set(name, [...(lists.get(name) ?? []), token.value ?? ""]);
     } else if (COMMANDS.some(({ flag }) => flag === token.name)) {
       flags.add(token.name);
       if (token.value !== undefined) words.push(token.value);
@@ -131,12 +137,12 @@ async function split(argv: string[]) {
     words.unshift(given.get("session") ?? "");
     given.delete("session");
   } else if (flags.size === 0 && given.has("continue")) flags.add("inspect-session");
-  return { flags: [...flags], words, given };
+  return { flags: [...flags], words, given, lists };
 }
 
 export async function parse(argv: string[], atTerminal = false): Promise<Parsed> {
   if (argv.length === 0 && atTerminal) return { command: BROWSE, operand: undefined, options: {} };
-  const { flags, words, given } = await split(argv);
+  const { flags, words, given, lists } = await split(argv);
   if (flags.length > 1) throw wrong(`Give one command at a time, not --${flags.join(" and --")}.`);
   const sharing = COMMANDS.filter(({ flag }) => flag === flags[0]);
   const verb = sharing[0]?.verb && words.shift();
@@ -161,7 +167,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
   }
 
   const label = nameOf(command);
-  const options: Record<string, string | number | true> = {};
+  const options: Record<string, string | string[] | number | true> = {};
   for (const [name, text] of given) {
     if (!COMMON.includes(name) && !optionsOf(command).includes(name))
       throw wrong(`${label} does not take --${name}. See turnlog ${label} --help.`);
@@ -174,6 +180,10 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
         : /^(?:N|SEQ|TOKENS|DAYS)$/.test(value ?? "")
           ? wholeNumber(`--${name}`, text)
           : text;
+  }
+  for (const [name, list] of lists) {
+    if (list.includes("")) throw empty(`--${name}`);
+    options[name] = list;
   }
   for (const [a, b] of CONTRADICTIONS)
     if (given.has(a) && given.has(b)) throw wrong(`Give --${a} or --${b}, not both.`);

@@ -54,3 +54,9 @@ export function printConflict(out: Output, { path, reason, hunks }: Conflict): v
     side("before the checkpoint", "green", before);
   }
 }
+
+/** To follow a file's name. Empty if its lines were not counted. */
+export function lineCounts(out: Output, { added, removed, binary }: FileInfo): string {
+  if (binary) return out.paint("dim", "  binary");
+  return added === undefined ? "" : `  ${out.paint("green", `+${added}`)} ${out.paint("red", `-${removed}`)}`;
+}

@@ -11,10 +11,14 @@ export type Wording = Record<"done" | "dry" | "unchanged", string>;
 export function printHookChanges(out: Output, changes: HookChanges, wording: Wording): number {
   const { agents, failed, dryRun } = changes;
   if (out.json) out.value(changes);
-  for (const { agent, path, change, patch } of out.json ? [] : agents) {
+  for (const { agent, path, change, patch, command } of out.json ? [] : agents) {
     const what = change === "unchanged" ? wording.unchanged : dryRun ? wording.dry : wording.done;
     out.line(`${out.paint("cyan", agent)}: ${what} ${safeLine(path)}`);
     if (patch) printPatch(out, patch);
+    if (command && command.change !== "unchanged")
+      out.line(
+        `${out.paint("cyan", agent)}: /turnlog-undo ${dryRun ? wording.dry : wording.done} ${safeLine(command.path)}`,
+      );
   }
   for (const { agent, message } of failed) out.note(`turnlog: ${agent}: ${message}`);
   if (dryRun) out.note("This was a dry run. Nothing was changed.");

@@ -85,3 +85,13 @@ export function mergeLayers(layers: Layer[]): Settings {
 export const everyPattern = (layers: Layer[]): string[] => [
   ...new Set(layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String))),
 ];
+
+/** The user's own patterns for secrets. Checking a config file is slow for a hook, so one with none is not parsed. */
+export async function redactPatterns(
+  sources: ConfigSources,
+  warn: (warning: Warning) => void,
+): Promise<string[]> {
+  const texts = [...sources.user, ...sources.project, ...sources.overlay].map(readConfigFile);
+  const mentioned = [...texts, sources.env.TURNLOG_CONFIG_CONTENT].some((text) => text?.includes("redact"));
+  return mentioned ? everyPattern(await readLayers(sources, warn)) : [];
+}

@@ -23,17 +23,27 @@ export type ErrorCode =
   | "conflict"
   | "needs_confirmation";
 
+/** Names a way out of an error. The library states the facts, and the command line turns this into its flags. */
+export type Hint = "list-checkpoints" | "widen-checkpoints" | "choose-sessions";
+
 /** Every error that turnlog means to raise. `code` is stable; the message is for people. */
 export class TurnlogError extends Error {
   override readonly name = "TurnlogError";
   readonly code: ErrorCode;
   /** For a refused undo, its `Reversal`: the conflicts, and what would have changed. */
   readonly details: unknown;
+  /** @internal */
+  readonly hint: Hint | undefined;
 
-  constructor(code: ErrorCode, message: string, options?: { cause?: unknown; details?: unknown }) {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    options?: { cause?: unknown; details?: unknown; hint?: Hint },
+  ) {
     super(message, options);
     this.code = code;
     this.details = options?.details;
+    this.hint = options?.hint;
   }
 }
 
@@ -94,4 +104,9 @@ export interface Warning {
 export function checkChoice(name: string, value: unknown, choices: readonly string[]): void {
   if (choices.some((choice) => choice === value)) return;
   throw new TurnlogError("bad_usage", `"${name}" must be one of ${choices.join(", ")}.`);
+}
+
+export function checkDate(name: string, value: Date | undefined): void {
+  if (value === undefined || (value instanceof Date && value.getTime() >= 0)) return;
+  throw new TurnlogError("bad_usage", `"${name}" must be a Date.`);
 }

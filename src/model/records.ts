@@ -101,8 +101,8 @@ export type RecordBody =
   | { type: "usage" }
   /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
   | { type: "compaction"; summary: string; keepFrom?: number }
-  /** The conversation goes on from record `to`. What lies between is kept, but is not history. */
-  | { type: "rewind"; to: number; cause?: "drop" | "undrop"; turns?: number }
+  /** The conversation goes on from record `to`. What lies between is kept, but is not history. `withFiles` if those turns' writes were undone with it. */
+  | { type: "rewind"; to: number; cause?: "drop" | "undrop"; turns?: number; withFiles?: true }
   | Step
   /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
   | { type: "foreign"; kind: string; text?: string }

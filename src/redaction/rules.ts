@@ -45,6 +45,15 @@ const RULES = [
     /-(?:password|token|api-key) /,
     String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
   ),
+  // As a command's argument
+  rule(
+    /--pass(?:word|wd|phrase)[ =]/,
+    String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
+  ),
+  rule(
+    /(?:mysql|mariadb|sshpass)/,
+    String.raw`\b(?:(?:mysql|mariadb)[\w-]{0,16} (?:[^\n|;&]{0,256}? )?-p|sshpass -p ?)(?:${QUOTED}|([^\s"'\x60\\]{4,}))`,
+  ),
   rule(/access_?key/i, `secret_?access_?key${IS}(?:${QUOTE})?([a-z0-9/+]{40,})`, "i"),
   // A registry's login, and a signed address
   rule(

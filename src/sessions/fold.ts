@@ -18,7 +18,7 @@ import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, items, reportDamage, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
-export const FOLD_VERSION = 3;
+export const FOLD_VERSION = 4;
 
 export interface Fold {
   state: SessionState;

@@ -1,7 +1,9 @@
 /** A session's state is a fold over its records. It has a fixed size, however many there are. */
+
 import { opensTurn, textOf } from "../model/message.js";
 import type { EndStatus, Facts, Header, RecordOf, SessionRecord } from "../model/records.js";
 import { gist } from "../model/text.js";
+import type { Turn } from "../model/turns.js";
 
 const TITLE_CHARS = 120;
 
@@ -26,14 +28,17 @@ export interface SessionState
   ownTitle?: true;
   /** The sessions that its group digests have quoted. */
   quotes?: string[];
-  /** The turn in progress: its prompt's `seq`, and how that prompt began. */
-  turn?: { seq: number; prompt: string };
+  /** How many turns there have been, dropped ones included. */
+  turns: number;
+  /** The turn in progress. After a rewind it is missing, and only the transcript can tell. */
+  turn?: Turn;
 }
 
 export const emptyState = (): SessionState => ({
   source: "turnlog",
   revision: 0,
   status: "idle",
+  turns: 0,
   messages: 0,
   toolCalls: 0,
   toolResults: 0,
@@ -48,6 +53,9 @@ function applyFacts(state: SessionState, record: RecordOf<"header" | "update">):
   }
   if (record.type === "update" && record.title !== undefined && !record.src) state.ownTitle = true;
 }
+
+export const promptGist = (message: RecordOf<"message">): string =>
+  gist(message.typed ?? textOf(message.content), TITLE_CHARS).toWellFormed();
 
 function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   if (message.amends) {
@@ -64,8 +72,8 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   state.model = message.model ?? state.model;
   if (!message.src) state.status = "open";
   if (!opensTurn(message) || message.amends) return;
-  const prompt = gist(message.typed ?? textOf(message.content), TITLE_CHARS).toWellFormed();
-  state.turn = { seq: message.seq, prompt };
+  const prompt = promptGist(message);
+  state.turn = { number: ++state.turns, seq: message.seq, prompt };
   if (prompt !== "") state[message.voice === "command" ? "firstCommand" : "firstPrompt"] ??= prompt;
 }
 
@@ -81,6 +89,9 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     }
     case "message":
       applyMessage(state, record);
+      break;
+    case "rewind":
+      state.turn = undefined;
       break;
     case "status":
       state.status = record.status;

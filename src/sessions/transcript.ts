@@ -91,3 +91,13 @@ export function* readRecords(home: Home, file: Omit<TranscriptFile, "id">): Gene
     view.close();
   }
 }
+
+/** The records, newest first, at the cost of those taken. Damage is passed over in silence. */
+export function* recordsBackwards(file: TranscriptFile): Generator<SessionRecord> {
+  const view = new FileView(file.path);
+  try {
+    for (const item of itemsBackwards(view, file.format)) if (item.kind === "record") yield item.record;
+  } finally {
+    view.close();
+  }
+}

@@ -1,5 +1,4 @@
 import type { SessionRecord } from "../model/records.js";
-import { FileView } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
@@ -9,7 +8,7 @@ import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from
 import { lockSession } from "./session-lock.js";
 import {
   CODECS,
-  itemsBackwards,
+  recordsBackwards,
   reportDamage,
   requireTranscript,
   type TranscriptFile,
@@ -66,14 +65,8 @@ export class TranscriptWriter extends Appender {
   }
 
   /** The records, newest first, at the cost of those taken. Opening the session has reported any damage. */
-  *backwards(): Generator<SessionRecord> {
-    const view = new FileView(this.file.path);
-    try {
-      for (const item of itemsBackwards(view, this.file.format))
-        if (item.kind === "record") yield item.record;
-    } finally {
-      view.close();
-    }
+  backwards(): Generator<SessionRecord> {
+    return recordsBackwards(this.file);
   }
 
   write(records: SessionRecord[]): void {

@@ -30,6 +30,8 @@ export function layout(root: string) {
     workspaces: join(root, "workspaces"),
     ledger: (workspace: string) => join(root, "workspaces", workspace, "ledger.msgpack"),
     baseline: (workspace: string) => join(root, "workspaces", workspace, "baseline"),
+    /** Which path the workspace was last found at, and in which state of `store.log`. Derived. */
+    lookup: (workspace: string) => join(root, "workspaces", workspace, "lookup"),
     running,
     /** Says who holds a session's lock, while that is a running writer. */
     holder: (id: string) => join(running, id),
@@ -37,6 +39,8 @@ export function layout(root: string) {
     lease: (id: string) => join(running, `${id}${LEASE}`),
     /** What hooks tell the MCP server about who is at work. Derived, and gone when the turn ends. */
     callers: join(root, "callers"),
+    /** The workspaces where a hooked session has captures open. Derived, and gone when they have ended. */
+    visited: (id: string) => join(root, "callers", `${id}.workspaces`),
     /** Where a recorder takes input for its program. */
     socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),

@@ -1,13 +1,15 @@
 /** What every operation on a store starts from. */
+
 import { resolve } from "node:path";
 import { Catalog } from "../catalog/catalog.js";
 import { type ConfigSources, everyPattern, type Layer, mergeLayers, readLayers } from "../config/layers.js";
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
-import { TurnlogError, type Warning } from "../model/errors.js";
+import { explained, TurnlogError, type Warning } from "../model/errors.js";
 import type { SecretFinder } from "../redaction/secrets.js";
 import type { Home } from "../storage/home.js";
-import { configFiles, layout, workspaceLayout } from "../storage/layout.js";
+import { layout } from "../storage/layout.js";
+import { configSources } from "../workspaces/config-sources.js";
 import { workspaceRoot } from "../workspaces/root.js";
 
 export interface StoreOptions {
@@ -19,6 +21,8 @@ export interface StoreOptions {
   cwd?: string;
   /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
   durability?: "disk" | "process";
+  /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
+  badSettings?: "fail" | "warn";
   /** Hears of damage and the like. By default they become process warnings. */
   onWarning?(warning: Warning): void;
   /** Hears how a long job is getting on. */
@@ -35,6 +39,7 @@ export class Context {
   readonly sessions = new Set<{ close(): Promise<void> }>();
   closed = false;
   readonly #onProgress: StoreOptions["onProgress"];
+  readonly #badSettings: StoreOptions["badSettings"];
   readonly #layers = new Map<string, Promise<Layer[]>>();
 
   constructor(options: StoreOptions) {
@@ -55,6 +60,7 @@ export class Context {
     };
     this.catalog = new Catalog(this.home);
     this.#onProgress = options.onProgress;
+    this.#badSettings = options.badSettings;
   }
 
   checkOpen(): void {
@@ -71,19 +77,13 @@ export class Context {
   }
 
   configSources(root = this.rootOf()): ConfigSources {
-    const overlay = this.env.TURNLOG_CONFIG_DIR;
-    return {
-      user: configFiles(this.places.config),
-      project: [...configFiles(root), ...configFiles(workspaceLayout(root).folder)],
-      overlay: overlay ? configFiles(this.path(overlay)) : [],
-      env: this.env,
-    };
+    return configSources(this.places, root, this.env, this.cwd);
   }
 
   /** The layers of settings for a folder. They are kept for each workspace, once they have been read whole. */
   async layers(folder?: string): Promise<Layer[]> {
     const root = this.rootOf(folder);
-    const layers = this.#layers.get(root) ?? readLayers(this.configSources(root), this.home.warn);
+    const layers = this.#layers.get(root) ?? this.#readLayers(root);
     this.#layers.set(root, layers);
     return layers.catch((error) => {
       this.#layers.delete(root);
@@ -96,10 +96,25 @@ export class Context {
   }
 
   async secretFinder(): Promise<SecretFinder> {
-    return (await import("../redaction/secrets.js")).secretFinder(everyPattern(await this.layers()));
+    return (await import("../redaction/secrets.js")).secretFinder(await this.redactPatterns());
+  }
+
+  async redactPatterns(): Promise<string[]> {
+    return everyPattern(await this.layers());
   }
 
   progress(task: string): (done: number, total: number) => void {
     return (done, total) => this.#onProgress?.({ task, done, total });
+  }
+
+  async #readLayers(root: string): Promise<Layer[]> {
+    try {
+      return await readLayers(this.configSources(root), this.home.warn);
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (this.#badSettings !== "warn" || !(error instanceof TurnlogError)) throw error;
+      this.home.warn({ code: "config", message: `${error.message} The default settings are used for now.` });
+      return [];
+    }
   }
 }

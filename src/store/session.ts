@@ -1,6 +1,7 @@
 import { copyArtifact } from "../artifacts/copies.js";
 import { type Offloader, offload } from "../artifacts/offload.js";
 import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
+import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
 import { type Dialect, readMessages } from "../context/dialects/dialects.js";
 import type { Dropped } from "../context/dropping.js";
@@ -25,6 +26,7 @@ import { type Compaction, type CompactOptions, Compactor } from "./compacting.js
 import type { Context } from "./context.js";
 import { sessionTools } from "./equipping.js";
 import type { ProjectOptions } from "./projecting.js";
+import type { RewindOptions, Rewound } from "./rewind.js";
 import { type SetupOptions, Shaper } from "./shaping.js";
 import { Workspace } from "./workspace.js";
 
@@ -91,8 +93,7 @@ export class Session {
     this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, workdir, async () => {
       await this.#queue;
-      const { state } = transcript.fold;
-      return { id: this.id, state: saved ? state : { turn: state.turn && { ...state.turn, prompt: "" } } };
+      return this.#asOwner();
     });
     context.sessions.add(this);
   }
@@ -157,6 +158,21 @@ export class Session {
   /** Takes the last user turns out of the history. They stay in the transcript, and no file is touched. */
   drop(turns = 1): Promise<Dropped> {
     return this.#inTurn(() => this.#shaper.drop(turns));
+  }
+
+  /** Takes back the files and the messages of the last turns. If the files are refused, the messages stay too. */
+  rewind(options: RewindOptions = {}): Promise<Rewound> {
+    return this.#inTurn(async () => {
+      const place = {
+        context: this.#context,
+        root: this.workspace.root,
+        workdir: this.#workdir,
+        owner: this.#asOwner(),
+      };
+      return (await import("./rewind.js")).rewindOpen(place, options, (record) =>
+        this.#shaper.record([record]),
+      );
+    });
   }
 
   /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
@@ -247,6 +263,12 @@ export class Session {
       this.#waiting--;
       next();
     }
+  }
+
+  #asOwner(): Owner {
+    const transcript = this.#transcript;
+    const ephemeral = this.#memory !== undefined;
+    return { id: this.id, state: transcript.fold.state, backwards: () => transcript.backwards(), ephemeral };
   }
 
   async #groupNews(group: string): Promise<Draft | undefined> {

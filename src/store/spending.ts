@@ -2,7 +2,7 @@
 import { isAbsolute } from "node:path";
 import { exactMatches } from "../catalog/resolve.js";
 import { summariesWhere, warnOfDamage } from "../catalog/summaries.js";
-import { checkChoice, TurnlogError } from "../model/errors.js";
+import { checkChoice, checkDate } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import type { Usage } from "../model/usage.js";
 import { usageRows } from "../sessions/fold.js";
@@ -69,8 +69,7 @@ function ephemeralSpenders(context: Context): Spender[] {
 export async function usage(context: Context, options: UsageOptions): Promise<UsageResult> {
   const { session: reference, since, by = reference === undefined ? "day" : "model" } = options;
   checkChoice("by", by, GROUPINGS);
-  if (since !== undefined && !(since instanceof Date && since.getTime() >= 0))
-    throw new TurnlogError("bad_usage", '"since" must be a Date.');
+  checkDate("since", since);
   const all = context.catalog.read((db) => {
     warnOfDamage(context.home, db);
     // An original comes before its copies, which began at the same time.

@@ -28,6 +28,7 @@ import type { SessionOptions } from "./opening.js";
 import type { ProjectOptions } from "./projecting.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./reading.js";
 import type { Relinked } from "./relinking.js";
+import type { RewindOptions, Rewound } from "./rewind.js";
 import type { SearchOptions } from "./searching.js";
 import type { Session } from "./session.js";
 import type { UsageOptions, UsageResult } from "./spending.js";
@@ -230,7 +231,7 @@ export class Store {
     );
   }
 
-  /** This and the five after it are `Session`'s methods, for a session that nobody is running. */
+  /** This and the six after it are `Session`'s methods, for a session that nobody is running. */
   compact(session: string, options?: CompactOptions): Promise<Compaction> {
     return this.#briefly(session, (open) => open.compact(options), { leavesFiles: true });
   }
@@ -241,6 +242,11 @@ export class Store {
 
   drop(session: string, turns?: number): Promise<Dropped> {
     return this.#briefly(session, (open) => open.drop(turns));
+  }
+
+  /** For another agent's session it takes back only the files, and the agent may be running. */
+  rewind(session: string, options: RewindOptions = {}): Promise<Rewound> {
+    return this.#run(async () => (await import("./rewind.js")).rewindStored(this.context, session, options));
   }
 
   undrop(session: string, options?: { force?: boolean }): Promise<Dropped> {

@@ -1,18 +1,12 @@
 import { resolve } from "node:path";
 import type { CheckpointInfo } from "../checkpoints/describe.js";
-import type { Author } from "../checkpoints/entries.js";
-import type { Request } from "../checkpoints/history.js";
-import type { Site } from "../checkpoints/ledger.js";
+import type { Owner } from "../checkpoints/owner.js";
 import type { Reversal } from "../checkpoints/reverse.js";
 import type { CheckpointList } from "../checkpoints/review.js";
-import { checkCount, explaining, TurnlogError } from "../model/errors.js";
-import { AGENTS } from "../model/records.js";
-import { loadFold } from "../sessions/fold.js";
-import type { SessionState } from "../sessions/state.js";
-import { findTranscript, requireTranscript } from "../sessions/transcript.js";
-import { idAt, registerWorkspace, registryFor } from "../workspaces/registry.js";
+import type { ReversalRequest } from "../checkpoints/select.js";
+import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors.js";
 import type { Context } from "./context.js";
-import { findSession } from "./listing.js";
+import type { Place } from "./undo.js";
 
 export interface WriteOptions {
   /** The session that the checkpoint belongs to. A session's own workspace knows it. */
@@ -25,6 +19,8 @@ export interface WriteOptions {
 export interface CaptureOptions extends WriteOptions {
   /** The files that will be written, if they are known; an empty list says none. Without it, the workspace is scanned. */
   files?: string[];
+  /** The shell command that `work` runs, for the list. Its secrets are masked. */
+  command?: string;
 }
 
 export interface ReverseOptions {
@@ -37,12 +33,21 @@ export interface ReverseOptions {
   force?: boolean;
   /** Leave unconfirmed checkpoints standing, and take back the others. */
   keepUnconfirmed?: boolean;
+  /** Only these files or folders. The rest of each checkpoint still stands. */
+  paths?: string[];
+  /** Take back what is clean, and leave the files that conflict standing. */
+  skipConflicts?: boolean;
+  /** Count each file's lines, and make no patch. */
+  stat?: boolean;
 }
 
-/** No workspace has this id, so its ledger is empty. */
-const UNREGISTERED = "none";
-
-type Owner = { id: string; state: Pick<SessionState, "parentId" | "turn"> };
+export interface CheckpointListOptions extends Pick<ReverseOptions, "session" | "allSessions"> {
+  /** 100 unless given. */
+  limit?: number;
+  /** Only the checkpoints that changed one of these files or folders. */
+  paths?: string[];
+  since?: Date;
+}
 
 /** A project's files, and the checkpoints of what agents did to them. */
 export class Workspace {
@@ -71,9 +76,15 @@ export class Workspace {
       if (!bytes || typeof path !== "string" || /^$|\0|\/$/.test(path)) {
         throw new TurnlogError("bad_usage", "A write takes the path of a file, and text or bytes.");
       }
-      const author = await this.#author(options, "write-file");
+      const [{ authorFor, siteOf }, place] = [await import("./undo.js"), await this.#place()];
+      const author = await authorFor(place, options, "write-file");
       const { writeFile } = await import("../checkpoints/write.js");
-      const written = await writeFile(await this.#site(true), resolve(this.#workdir, path), bytes, author);
+      const written = await writeFile(
+        await siteOf(place, { register: true }),
+        resolve(this.#workdir, path),
+        bytes,
+        author,
+      );
       return { checkpoint: written?.id ?? null };
     });
   }
@@ -81,10 +92,11 @@ export class Workspace {
   /** Runs `work`, such as a shell command, and checkpoints what changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
     const finish = await this.#inTurn(async () => {
-      const author = await this.#author(options, "capture");
+      const [{ authorFor, siteOf }, place] = [await import("./undo.js"), await this.#place()];
+      const author = await authorFor(place, options, "capture");
       const { openCapture } = await import("../checkpoints/around.js");
       return openCapture(
-        await this.#site(true),
+        await siteOf(place, { register: true }),
         author,
         options.files?.map((file) => resolve(this.#workdir, file)),
       );
@@ -119,22 +131,32 @@ export class Workspace {
   /** Rolls back a write or an undo that was interrupted, as the next one would. Gives whether there was one. */
   recover(): Promise<boolean> {
     return explaining(async () => {
-      const site = await this.#site(false);
+      const { siteOf, UNREGISTERED } = await import("./undo.js");
+      const site = await siteOf(await this.#place());
       return site.id !== UNREGISTERED && (await import("../checkpoints/journal.js")).recoverNow(site);
     });
   }
 
-  checkpoints(
-    options: Pick<ReverseOptions, "session" | "allSessions"> & { limit?: number } = {},
-  ): Promise<CheckpointList> {
+  checkpoints(options: CheckpointListOptions = {}): Promise<CheckpointList> {
     return explaining(async () => {
-      checkCount("limit", options.limit, 0);
+      const { limit = 100, since } = options;
+      checkCount("limit", limit, 0);
+      checkDate("since", since);
+      const [{ ledgerPaths, sessionInScope, siteOf }, place] = [
+        await import("./undo.js"),
+        await this.#place(),
+      ];
       const { listCheckpoints } = await import("../checkpoints/review.js");
-      return listCheckpoints(await this.#site(false), {
-        session: await this.#scope(options),
-        limit: options.limit ?? 100,
-      });
+      const [session, paths] = [await sessionInScope(place, options), ledgerPaths(place, options.paths)];
+      return listCheckpoints(await siteOf(place), { session, paths, since, limit });
     });
+  }
+
+  /** One checkpoint, with the lines of every file counted. */
+  checkpoint(id: number): Promise<CheckpointInfo> {
+    return explaining(async () =>
+      (await import("../checkpoints/review.js")).showCheckpoint(await this.#site(), id),
+    );
   }
 
   /** What a checkpoint changed, as a patch for `git apply`. With `current`, from before it to now. */
@@ -143,7 +165,7 @@ export class Workspace {
     options: { current?: boolean } = {},
   ): Promise<{ checkpoint: CheckpointInfo; patch: Uint8Array }> {
     return explaining(async () =>
-      (await import("../checkpoints/review.js")).diffCheckpoint(await this.#site(false), id, options.current),
+      (await import("../checkpoints/review.js")).diffCheckpoint(await this.#site(), id, options.current),
     );
   }
 
@@ -154,82 +176,17 @@ export class Workspace {
     return result;
   }
 
-  #reverse(request: Request, options: ReverseOptions): Promise<Reversal> {
-    return this.#inTurn(async () => {
-      if ("id" in request) checkCount("A checkpoint's number", request.id ?? -1, 0);
-      const { reverse } = await import("../checkpoints/reverse.js");
-      const [site, session] = [await this.#site(false), await this.#scope(options)];
-      const { keepUnconfirmed, force, dryRun } = options;
-      const reversal = await reverse(
-        site,
-        { ...request, session, keepUnconfirmed },
-        { force, dryRun: dryRun || site.id === UNREGISTERED },
-      );
-      if (reversal.outcome === "conflict") {
-        const what = reversal.conflicts.map(({ path, reason }) => `${path}: ${reason}`).join("; ");
-        throw new TurnlogError("conflict", `No file was changed, because of a conflict. ${what}.`, {
-          details: reversal,
-        });
-      }
-      if (reversal.outcome !== "unconfirmed") return reversal;
-      const message =
-        "No file was changed. A tool never reported its end, so its checkpoint may hold hand edits.";
-      throw new TurnlogError("needs_confirmation", message, { details: reversal });
-    });
+  #reverse(request: ReversalRequest, options: ReverseOptions): Promise<Reversal> {
+    return this.#inTurn(async () =>
+      (await import("./undo.js")).takeBack(await this.#place(), request, options),
+    );
   }
 
-  /** Looking at a folder that has no checkpoints does not make it a workspace. */
-  async #site(register: boolean): Promise<Site> {
-    const { home, places } = this.#context;
-    const id = register
-      ? await registerWorkspace(home, this.root)
-      : idAt(await registryFor(home, this.root), this.root);
-    return { home, id: id ?? UNREGISTERED, root: this.root, userHome: places.userHome };
+  async #place(): Promise<Place> {
+    return { context: this.#context, root: this.root, workdir: this.#workdir, owner: await this.#owner?.() };
   }
 
-  async #scope({ session, allSessions }: ReverseOptions): Promise<string | undefined> {
-    if (session === undefined) return allSessions ? undefined : (await this.#owner?.())?.id;
-    try {
-      return (await findSession(this.#context, session)).id;
-    } catch (error) {
-      if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
-      // Checkpoints come before their session's first import, and outlive its deletion.
-      const { sessionWithCheckpoints } = await import("../checkpoints/review.js");
-      const id = await sessionWithCheckpoints(await this.#site(false), session, AGENTS);
-      if (id === undefined) throw error;
-      return id;
-    }
-  }
-
-  /** A ledger is shown as it is stored, so a prompt's secrets stay out of it. */
-  async #masked(prompt: string | undefined): Promise<string | undefined> {
-    if (!prompt) return undefined;
-    const { maskTitle } = await import("../redaction/mask.js");
-    return maskTitle(prompt, await this.#context.secretFinder());
-  }
-
-  /** A subagent's write belongs to the turn that its root session is in. */
-  async #author(options: WriteOptions, usualTool: string): Promise<Author> {
-    const { home } = this.#context;
-    const stored = (id: string): Owner => ({ id, state: loadFold(home, requireTranscript(home, id)).state });
-    let owner =
-      options.session === undefined
-        ? await this.#owner?.()
-        : stored((await findSession(this.#context, options.session)).id);
-    const sessions: string[] = [];
-    while (owner) {
-      const { parentId } = owner.state;
-      sessions.unshift(owner.id);
-      if (!parentId || sessions.includes(parentId) || !findTranscript(home, parentId)) break;
-      owner = stored(parentId);
-    }
-    const turn = owner && `${owner.id}:${owner.state.turn?.seq ?? 0}`;
-    return {
-      sessions,
-      turn,
-      prompt: await this.#masked(owner?.state.turn?.prompt),
-      tool: options.tool ?? usualTool,
-      callId: options.callId,
-    };
+  async #site() {
+    return (await import("./undo.js")).siteOf(await this.#place());
   }
 }

@@ -4,7 +4,7 @@
  * A copy or a second worktree finds the old path still there, and gets an id of its own.
  */
 import { randomBytes } from "node:crypto";
-import { existsSync, lstatSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
@@ -71,8 +71,23 @@ export async function registryFor(home: Home, root: string): Promise<Registry> {
   return readRegistry(home);
 }
 
-/** The id of the workspace at `root`, which gets one if it has none. */
+/**
+ * The id of the workspace at `root`, which gets one if it has none. Every hook asks, so the answer is kept
+ * beside the ledger, and holds for as long as `store.log` does not change.
+ */
 export async function registerWorkspace(home: Home, root: string): Promise<string> {
+  const log = statSync(home.paths.storeLog, { throwIfNoEntry: false });
+  const lookup = JSON.stringify([root, log?.size, log?.mtimeMs]);
+  const marked = readMarker(root);
+  const isId = marked !== undefined && /^[0-9a-f]+$/.test(marked);
+  if (isId && ifPresent(() => readFileSync(home.paths.lookup(marked), "utf8")) === lookup) return marked;
+  const id = await registerAfresh(home, root);
+  if (id === marked)
+    writeAtomically(home.paths.lookup(id), lookup, { flush: false, staging: home.paths.staging });
+  return id;
+}
+
+async function registerAfresh(home: Home, root: string): Promise<string> {
   let id = idAt(await registryFor(home, root), root) ?? "";
   if (!id) {
     await recordFacts(home, () => {

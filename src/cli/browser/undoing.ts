@@ -1,10 +1,12 @@
 /** Taking back writes. The person sees the patch first, and agrees to exactly that. */
+
 import type { Reversal } from "../../checkpoints/reverse.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import type { ReverseOptions, Workspace } from "../../store/workspace.js";
 import { printConflict, printPatch, refusedReversal } from "../show-changes.js";
+import { describeNotice } from "../show-git.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
@@ -22,7 +24,10 @@ export async function takeBack(
   const plan = () => reverse({ dryRun: true }).catch(refusedReversal);
   const planned = await plan();
   const { outcome, targets, conflicts, skipped, patch } = planned;
-  if (outcome === "nothing") return browser.say(`Nothing to ${verb.toLowerCase()}.`);
+  if (outcome === "nothing")
+    return browser.say(
+      targets.length > 0 ? "That would change no file here." : `Nothing to ${verb.toLowerCase()}.`,
+    );
 
   const masked = (text: string) => browser.masker?.text(text) ?? text;
   const page = browser.page();
@@ -37,13 +42,15 @@ export async function takeBack(
   }
   for (const { path, reason } of skipped)
     page.line(page.paint("yellow", browser.shown(`${path} cannot be taken back: ${reason}.`)));
+  for (const notice of planned.git) page.line(page.paint("yellow", browser.shown(describeNotice(notice))));
   if (patch) printPatch(page, masked(patch));
   const what = `checkpoint ${targets.map(({ id }) => id).join(", ")}`;
   const pager = new Pager(browser, `${verb} ${what}`, page);
 
   // Overwriting a person's own work is left to the command, where it takes a flag.
   if (outcome !== "dry-run") {
-    const why = outcome === "conflict" ? "it would erase later edits" : "its tool never reported its end";
+    const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
+    const why = outcome === "conflict" ? harm : "its tool failed or never reported its end";
     const way = `turnlog --checkpoint revert ${targets[0]?.id} --force`;
     browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
     return browser.show(pager);

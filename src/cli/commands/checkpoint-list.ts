@@ -2,7 +2,9 @@ import type { CheckpointInfo } from "../../checkpoints/describe.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionOption } from "../invocation.js";
+import { operationName } from "../show-git.js";
 import { type Column, printTable } from "../table.js";
+import { parseWhen } from "../when.js";
 
 const SIGNS = { created: "+", modified: "", deleted: "-" };
 
@@ -19,9 +21,10 @@ function filesOf({ files, folders, skipped }: CheckpointInfo): string {
   );
 }
 
-function notesOf({ undone, unconfirmed, pending, observed, skipped }: CheckpointInfo): string {
+function notesOf({ undone, unconfirmed, pending, observed, skipped, files, git }: CheckpointInfo): string {
   const notes = [
-    undone && "undone",
+    undone ? "undone" : files.some((file) => file.undone) && "partly undone",
+    ...new Set(git.flatMap(({ operations }) => operations.map((each) => `git ${operationName(each)}`))),
     unconfirmed && (pending ? "unconfirmed, or still running" : "unconfirmed"),
     observed && "observed",
   ];
@@ -29,10 +32,8 @@ function notesOf({ undone, unconfirmed, pending, observed, skipped }: Checkpoint
 }
 
 function lines(sign: "+" | "-", field: "added" | "removed"): Column<CheckpointInfo> {
-  const value = ({ files }: CheckpointInfo) =>
-    files.some((file) => file[field] !== undefined)
-      ? sign + files.reduce((sum, file) => sum + (file[field] ?? 0), 0)
-      : "";
+  const value = ({ files, lines }: CheckpointInfo) =>
+    lines && files.some((file) => file[field] !== undefined) ? sign + lines[field] : "";
   return { title: sign, value, right: true, style: () => (sign === "+" ? "green" : "red") };
 }
 
@@ -43,6 +44,8 @@ export const run: Run = async (invocation) => {
   const list = await workspace.checkpoints({
     session: await sessionOption(invocation),
     limit: options.limit,
+    paths: options.path,
+    since: options.since === undefined ? undefined : parseWhen("--since", options.since),
   });
   if (out.json) return out.value(list);
 
@@ -64,9 +67,13 @@ export const run: Run = async (invocation) => {
     { title: "PROMPT", value: ({ prompt }) => prompt ?? "-", max: 32, style },
     {
       title: "TOOL",
-      value: ({ tool, targets }) =>
-        targets.length > 0 ? `${tool} of ${targets.toReversed().join(",")}` : tool,
-      max: 24,
+      value: ({ tool, targets, command }) =>
+        targets.length > 0
+          ? `${tool} of ${targets.toReversed().join(",")}`
+          : command
+            ? `${tool}: ${command}`
+            : tool,
+      max: 44,
       style,
     },
     { title: "FILES", value: filesOf, style },
@@ -75,7 +82,8 @@ export const run: Run = async (invocation) => {
     { title: "", value: notesOf, style: ({ unconfirmed }) => (unconfirmed ? "yellow" : "dim") },
   ];
   if (checkpoints.length > 0) await printTable(out, columns, checkpoints);
-  if (total === 0) out.note(`No checkpoints in ${workspace.root}.`);
+  if (total === 0)
+    out.note(`No ${options.path || options.since ? "such " : ""}checkpoints in ${workspace.root}.`);
   if (total > checkpoints.length) out.note(`${total - checkpoints.length} more: -n ${total} shows them all.`);
   for (const { reason, commands, lastTime } of uncaptured) {
     out.note(

@@ -1,12 +1,13 @@
 /**
  * What an agent runs around its tools. An exit code can stop the agent's tool, and output can reach its
  * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log.
+ * The one exception is asked for with `--reply`: the answer to a `/turnlog-undo` that the person typed.
  */
-import { fstatSync, readSync } from "node:fs";
+import { fstatSync, readSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
-import { handleHook } from "../../integrations/hooks/handle.js";
+import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { errno, explained, TurnlogError } from "../../model/errors.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { AGENTS } from "../../model/records.js";
@@ -69,8 +70,13 @@ export async function hook(argv: string[], env: Env): Promise<void> {
   try {
     const payload = readStdin();
     if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${AGENTS.join(", ")}.`);
+    const onUndo = async (request: UndoRequest) => {
+      const { undoInAgent } = await import("../undo-in-agent.js");
+      writeFileSync(1, JSON.stringify(undoInAgent(request, JSON.parse(payload).hook_event_name, env)));
+    };
     await handleHook(agent, payload, env, {
       onFailure,
+      onUndo: values.reply ? onUndo : undefined,
       onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
     });
     log("info", "done", { ...about, ms: Math.round(process.uptime() * 1000) });

@@ -1,14 +1,9 @@
 /** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in what they take back. */
-import type { CheckpointInfo } from "../../checkpoints/describe.js";
 import type { Reversal } from "../../checkpoints/reverse.js";
-import { gist } from "../../model/text.js";
 import { type Invocation, type Run, sessionOption } from "../invocation.js";
-import type { Output } from "../output.js";
 import { wholeNumber } from "../parse.js";
-import { safeLine } from "../safe-text.js";
-import { CHANGE_STYLES, printConflict, printPatch, refusedReversal } from "../show-changes.js";
-
-const WORDS = { created: "restored", modified: "changed ", deleted: "removed " };
+import { refusedReversal } from "../show-changes.js";
+import { explainReversal, printReversal } from "../show-reversal.js";
 
 async function attempt(invocation: Invocation): Promise<Reversal> {
   const { command, operand, options, store } = invocation;
@@ -18,6 +13,9 @@ async function attempt(invocation: Invocation): Promise<Reversal> {
     allSessions: options["all-sessions"],
     dryRun: options["dry-run"],
     force: options.force,
+    paths: options.path,
+    skipConflicts: options["skip-conflicts"],
+    stat: options.stat,
     keepUnconfirmed: options["keep-unconfirmed"],
   };
   try {
@@ -32,61 +30,17 @@ async function attempt(invocation: Invocation): Promise<Reversal> {
   }
 }
 
-function named(targets: CheckpointInfo[]): string {
-  const ids = targets.map(({ id }) => id).sort((a, b) => a - b);
-  const prompts = new Set(targets.map(({ prompt }) => prompt));
-  const [prompt] = prompts;
-  const about = [
-    targets.length === 1 && targets[0]?.tool,
-    prompts.size === 1 && prompt && `"${gist(prompt, 60)}"`,
-  ]
-    .filter(Boolean)
-    .join(", ");
-  return safeLine(`checkpoint${ids.length > 1 ? "s" : ""} ${ids.join(", ")}${about && ` (${about})`}`);
-}
-
-function print(out: Output, { outcome, targets, files, folders, conflicts, patch }: Reversal): void {
-  if (outcome === "conflict") for (const conflict of conflicts) printConflict(out, conflict);
-  if (outcome === "conflict" || outcome === "nothing") return;
-  out.line(`${outcome === "done" ? "Took" : "This would take"} back ${named(targets)}.`);
-  const overwritten = new Set(conflicts.map(({ path }) => path));
-  for (const { path, change, merged } of [
-    ...files,
-    ...folders.map((folder) => ({ ...folder, path: `${folder.path}/`, merged: false })),
-  ]) {
-    const note = overwritten.has(path)
-      ? "  (overwriting later edits)"
-      : merged
-        ? "  (keeping later edits)"
-        : "";
-    out.line(
-      `  ${out.paint(CHANGE_STYLES[change], WORDS[change])}  ${safeLine(path)}${out.paint("dim", note)}`,
-    );
-  }
-  if (patch) printPatch(out, `\n${patch}`);
-}
-
 export const run: Run = async (invocation) => {
-  const { command, out } = invocation;
+  const { command, options, out } = invocation;
   const reversal = await attempt(invocation);
-  const { outcome, targets, files, folders, skipped } = reversal;
   if (out.json) out.value(reversal);
-  else print(out, reversal);
+  else printReversal(out, reversal);
 
-  for (const { path, reason } of skipped)
-    out.note(`turnlog: warning: ${path} cannot be taken back: ${reason}.`);
-  if (outcome === "nothing")
-    out.note(command.verb ? "That has been taken back already." : `Nothing to ${command.flag}.`);
-  if (outcome === "conflict") {
-    out.note(`turnlog: No file was changed: taking back ${named(targets)} would erase later edits.`);
-    out.note("Pass --force to overwrite them. They are saved first, and --redo brings them back.");
-  }
-  if (outcome === "unconfirmed") {
-    out.note(
-      `turnlog: No file was changed: the tool behind ${named(targets.filter((target) => target.unconfirmed))} never reported its end, so this may include your own edits.`,
-    );
-    out.note("Pass --force to take it back anyway, or --keep-unconfirmed to leave it standing.");
-  }
-  if (outcome === "conflict" || outcome === "unconfirmed") return 3;
-  return skipped.length > 0 && files.length + folders.length === 0 ? 1 : 0;
+  const there = options.path ? ` in ${options.path.join(", ")}` : "";
+  const nothing = command.verb
+    ? options.path
+      ? `Nothing of that stands${there}.`
+      : "That has been taken back already."
+    : `Nothing to ${command.flag}${there}.`;
+  return explainReversal(out, reversal, { nothing, canNarrow: true });
 };

@@ -1,6 +1,5 @@
 import { writeFileSync } from "node:fs";
 import { toCsv } from "../../exporters/csv.js";
-import { TurnlogError } from "../../model/errors.js";
 import { plural } from "../../model/text.js";
 import { totalTokens } from "../../model/usage.js";
 import { FILE_MODE } from "../../storage/files.js";
@@ -8,6 +7,7 @@ import type { UsageLine } from "../../usage/report.js";
 import { dollars, grouped, usageLine } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import { type Column, printTable, TITLE_WIDTH } from "../table.js";
+import { parseWhen } from "../when.js";
 
 const FIELDS = [
   "key",
@@ -20,26 +20,11 @@ const FIELDS = [
   "cacheHitRate",
   "costUsd",
 ] as const;
-const HOURS: Record<string, number> = { h: 1, d: 24, w: 168 };
 const BAR_WIDTH = 20;
-
-/** A date alone means its start in local time, as the report's days do. */
-function parseSince(text: string): Date {
-  const [, count, unit = ""] = /^(\d{1,4})([hdw])$/.exec(text) ?? [];
-  if (count) return new Date(Date.now() - Number(count) * (HOURS[unit] ?? 0) * 3_600_000);
-  const [, day, time] = /^(\d{4}-\d\d-\d\d)(T.+)?$/.exec(text) ?? [];
-  const date = new Date(`${day}${time ?? "T00:00"}`);
-  // Date takes 30 February for a day in March.
-  if (day && !Number.isNaN(date.getTime()) && new Date(day).toISOString().startsWith(day)) return date;
-  throw new TurnlogError(
-    "bad_usage",
-    `--since takes a date such as 2026-12-01, or a time back such as 7d, not "${text}".`,
-  );
-}
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
-  const since = options.since === undefined ? undefined : parseSince(options.since);
+  const since = options.since === undefined ? undefined : parseWhen("--since", options.since);
   const report = await (await store()).usage({
     session: (await sessionOperand(invocation)) || undefined,
     by: options.by,

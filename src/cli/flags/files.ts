@@ -1,7 +1,15 @@
 import type { OptionName } from "./table.js";
 import type { Group } from "./types.js";
 
-const REVERSING: OptionName[] = ["session", "dry-run", "force", "keep-unconfirmed"];
+const REVERSING: OptionName[] = [
+  "session",
+  "path",
+  "dry-run",
+  "stat",
+  "skip-conflicts",
+  "force",
+  "keep-unconfirmed",
+];
 const reverse = () => import("../commands/reverse.js");
 
 export const FILES: Group = {
@@ -15,12 +23,26 @@ export const FILES: Group = {
     },
     { flag: "redo", about: "take back the newest undo", options: REVERSING, load: reverse },
     {
+      flag: "rewind",
+      operand: "S",
+      about: "take back the files and the messages of the last turns, together or not at all",
+      options: ["turns", "dry-run", "stat", "force", "keep-unconfirmed"],
+      load: () => import("../commands/rewind.js"),
+    },
+    {
       flag: "checkpoint",
       verb: "list",
       about: "list this workspace's checkpoints, newest first",
-      options: ["session", "limit"],
+      options: ["session", "path", "since", "limit"],
       meaning: { limit: { about: "the most checkpoints; 100 unless given" } },
       load: () => import("../commands/checkpoint-list.js"),
+    },
+    {
+      flag: "checkpoint",
+      verb: "show",
+      operand: "N",
+      about: "show N's session, prompt, command, git state and files",
+      load: () => import("../commands/checkpoint-show.js"),
     },
     {
       flag: "checkpoint",
@@ -61,5 +83,5 @@ export const FILES: Group = {
       load: () => import("../commands/write-file.js"),
     },
   ],
-  examples: ["--undo --turn --dry-run", "--checkpoint diff 12"],
+  examples: ["--undo --turn --dry-run --stat", "--undo --path src/app.ts", "--checkpoint diff 12"],
 };

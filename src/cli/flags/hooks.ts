@@ -25,6 +25,7 @@ export const HOOKS: Group = {
       operand: "AGENT",
       operandChoices: AGENTS,
       about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
+      options: ["reply"],
       load: () => import("../commands/hook.js"),
     },
   ],

@@ -50,7 +50,7 @@ export const SHARED_OPTIONS = {
   sort: { value: "BY", choices: ["updated", "created"], about: "newest first by this time" },
 
   by: { value: "BY", choices: ["day", "model", "project", "session"], about: "what to group by" },
-  since: { value: "D", about: "from a date (2026-12-01) or for a time back (7d, 12h, 2w)" },
+  since: { value: "WHEN", about: "from a date or time (2026-12-01), or for a time back (7d, 12h, 2w)" },
   offset: { value: "N", about: "the first line, from 1" },
   cursor: { value: "C", about: "go on from where the last page ended" },
   pattern: { value: "P", about: "an RE2 regular expression, or plain text" },
@@ -58,8 +58,14 @@ export const SHARED_OPTIONS = {
   turn: { about: "take back the whole turn, with its subagents' writes" },
   "dry-run": { about: "show what would change, and change nothing" },
   force: {
-    about: "go past a conflict or an unconfirmed checkpoint; --redo brings back what was overwritten",
+    about:
+      "go past a conflict, a git operation or an unconfirmed checkpoint; --redo brings back what was overwritten",
   },
+  path: { value: "P", repeatable: true, about: "only this file or folder; may be given more than once" },
+  "skip-conflicts": { about: "take back what is clean, and leave the rest standing" },
+  turns: { value: "N", about: "how many turns; 1 unless given" },
+  stat: { about: "one line for each file, in place of the patch" },
+  reply: { about: "answer a /turnlog-undo prompt on stdout" },
   "keep-unconfirmed": { about: "leave unconfirmed checkpoints standing" },
   "all-sessions": { about: "let a restore span several sessions" },
   current: { about: "compare with the files as they are now" },

@@ -6,6 +6,8 @@ export interface Option {
   /** The name of its value, if it takes one. `N`, `SEQ`, `DAYS` and `TOKENS` are whole numbers. */
   value?: string;
   choices?: readonly string[];
+  /** Its value is a list, with one item for each time that it is given. */
+  repeatable?: true;
   short?: string;
   aliases?: readonly string[];
 }

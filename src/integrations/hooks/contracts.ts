@@ -1,5 +1,6 @@
 /** What each agent calls its events and tools, and where it keeps its settings. */
 import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import {
   claudeFolder,
   codexFolder,
@@ -9,14 +10,19 @@ import {
   piFolder,
 } from "../../config/agent-folders.js";
 import type { Env } from "../../config/settings.js";
-import { asString, type JsonObject } from "../../model/json.js";
+import { asObject, asString, type JsonObject } from "../../model/json.js";
 import type { AGENTS } from "../../model/records.js";
 import { pathsInPatch } from "./patch-paths.js";
 
 export type Agent = (typeof AGENTS)[number];
 
-/** `dropped` is a call that ended with no word on whether its tool ran. */
-export type Moment = "prompt" | "before" | "after" | "dropped" | "turn-end" | "session-end";
+/**
+ * - `command`: the user ran one of our commands, and the agent starts no turn for it.
+ * - `shell`: a shell command is about to run outside any tool, and no event will report its end.
+ * - `dropped`: a call ended with no word on whether its tool ran.
+ */
+export type Moment =
+  "prompt" | "command" | "before" | "shell" | "after" | "dropped" | "turn-end" | "session-end";
 
 export interface Contract {
   title: string;
@@ -31,6 +37,12 @@ export interface Contract {
   writers: RegExp;
   /** The tools that name their files. Any other writer is scanned around. */
   files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
+  /** The tools that search the workspace for a relative path that does not exist. */
+  searching?: string[];
+  /** Whether an `after` event says that its tool failed. */
+  failed?(payload: JsonObject): boolean;
+  /** Whether a prompt is the agent's own, such as a task's notification. It starts no turn. */
+  isOwnPrompt?(payload: JsonObject): boolean;
   /** The field of a command's input that holds the folder that it runs in. */
   workdirField?: string;
   /** The folder that the session was started in, where a payload's `cwd` moves about. */
@@ -45,12 +57,19 @@ const field = (name: string) => (input: JsonObject) => [asString(input[name])];
 const patchIn = (name: string) => (input: JsonObject) => pathsInPatch(asString(input[name]) ?? "");
 
 /** pi tidies a path before it opens it. */
-const piPath = (input: JsonObject, userHome: string) => [
-  asString(input.path)
+function piPath(input: JsonObject, userHome: string) {
+  const path = asString(input.path)
     ?.replace(/^@/, "")
     .replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")
-    .replace(/^~(?=\/)/, () => userHome),
-];
+    .replace(/^~(?=\/)/, () => userHome);
+  return [path?.startsWith("file:///") ? fileURLToPath(path) : path];
+}
+
+/** Gemini CLI may strip a leading `@`, so both spellings are watched. */
+function geminiPath(input: JsonObject) {
+  const path = asString(input.file_path);
+  return path?.startsWith("@") ? [path, path.replace(/^@[\\/]*/, "")] : [path];
+}
 
 export const CONTRACTS: Record<Agent, Contract> = {
   "claude-code": {
@@ -61,17 +80,23 @@ export const CONTRACTS: Record<Agent, Contract> = {
       PreToolUse: "before",
       PostToolUse: "after",
       PostToolUseFailure: "after",
+      PermissionDenied: "dropped",
+      PreSkillShellCommand: "shell",
+      Interrupt: "turn-end",
+      StopFailure: "turn-end",
       SubagentStop: "turn-end",
       Stop: "turn-end",
       SessionEnd: "session-end",
     },
-    writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|mcp__.*)$/,
+    writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/,
     files: {
       Write: field("file_path"),
       Edit: field("file_path"),
       MultiEdit: field("file_path"),
       NotebookEdit: field("notebook_path"),
     },
+    failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
+    isOwnPrompt: ({ source }) => source === "system" || source === "poll_event",
     project: (_, env) => env.CLAUDE_PROJECT_DIR,
     childKey: (session, child) => `${session}/${child}`,
   },
@@ -83,6 +108,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
       UserPromptSubmit: "prompt",
       PreToolUse: "before",
       PostToolUse: "after",
+      Interrupt: "turn-end",
       SubagentStop: "turn-end",
       Stop: "turn-end",
       SessionEnd: "session-end",
@@ -103,7 +129,9 @@ export const CONTRACTS: Record<Agent, Contract> = {
       SessionEnd: "session-end",
     },
     writers: /^(write_file|replace|run_shell_command|mcp_.*|discovered_tool_.*)$/,
-    files: { write_file: field("file_path"), replace: field("file_path") },
+    files: { write_file: geminiPath, replace: geminiPath },
+    searching: ["replace"],
+    failed: (payload) => Boolean(asObject(payload.tool_response).error),
     workdirField: "dir_path",
   },
 
@@ -112,6 +140,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
     folder: piFolder,
     events: {
       before_agent_start: "prompt",
+      command: "command",
       tool_call: "before",
       tool_result: "after",
       agent_end: "turn-end",
@@ -119,6 +148,7 @@ export const CONTRACTS: Record<Agent, Contract> = {
     },
     writers: /^(?!(read|grep|find|ls|question|questionnaire|ask_user)$)/,
     files: { write: piPath, edit: piPath },
+    failed: (payload) => payload.is_error === true,
   },
 
   opencode: {

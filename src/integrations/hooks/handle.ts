@@ -1,4 +1,5 @@
 /** One call of `--hook`. A tool's events need only the ledger; settings and the index load for the others. */
+
 import { existsSync } from "node:fs";
 import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
@@ -8,14 +9,24 @@ import type { Home } from "../../storage/home.js";
 import { layout } from "../../storage/layout.js";
 import { leaveCard, removeCard, sweepCards } from "./callers.js";
 import type { Agent } from "./contracts.js";
-import { type HookEvent, readPayload } from "./payload.js";
+import { ledgerGist } from "./gist.js";
+import { type HookEvent, readPayload, UNENDED_CALL } from "./payload.js";
 import { isCall } from "./recall.js";
 import { beginCall, beginTurn, finishCall, type Recorder, settle } from "./record.js";
+import { undoArguments } from "./undo-command.js";
+
+export interface UndoRequest {
+  session: string;
+  folder: string;
+  words: string[];
+}
 
 export interface Listener {
   onWarning(warning: Warning): void;
   /** Hears of a part of the work that failed, while the rest went on. */
   onFailure(error: unknown): void;
+  /** The person typed the undo command, with these words after it. Missing if the agent would not hear a reply. */
+  onUndo?(request: UndoRequest): void | Promise<void>;
 }
 
 /** Tells other processes that the session is at work, or no longer is. */
@@ -26,6 +37,7 @@ function announce(home: Home, agent: Agent, event: HookEvent): void {
     sweepCards(home);
     return;
   }
+  if (event.moment === "command") return;
   renewLease(home, session);
   const card = { session, agent, project, transcript };
   if (event.moment === "prompt") leaveCard(home, card);
@@ -46,25 +58,53 @@ export async function handleHook(agent: Agent, payload: string, env: Env, listen
 
   await recorder.attempt(async () => announce(recorder.home, agent, event));
 
+  const undoIfAsked = async (prompt: string) => {
+    const words = undoArguments(prompt);
+    if (words)
+      await recorder.attempt(async () =>
+        listener.onUndo?.({ session: event.root, folder: event.project, words }),
+      );
+  };
+
   switch (event.moment) {
-    case "before":
-      return event.call && beginCall(recorder, event, event.call);
+    case "before": {
+      const text = event.call?.command;
+      const command = text && (await ledgerGist(recorder, event, env, "command", text));
+      return event.call && beginCall(recorder, event, event.call, command);
+    }
     case "after":
       return event.call && finishCall(recorder, event, event.call);
     case "dropped":
-      return event.call && settle(recorder, isCall(event, event.call.id));
+      return event.call && settle(recorder, event, isCall(event, event.call.id));
+    case "command":
+      return undoIfAsked(event.prompt);
     case "prompt": {
-      await settle(recorder, ({ sessions }) => sessions[0] === event.root);
-      const { promptGist } = await import("./prompt.js");
-      return beginTurn(recorder, event, await promptGist(event.prompt, options, recorder.attempt));
+      await settle(
+        recorder,
+        event,
+        ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
+      );
+      await undoIfAsked(event.prompt);
+      const { countTurns } = await import("./transcript.js");
+      const count = (await recorder.attempt(() => countTurns(recorder.home, event, options))) ?? {
+        turns: 0,
+        current: false,
+      };
+      return beginTurn(
+        recorder,
+        event,
+        await ledgerGist(recorder, event, env, "prompt", event.prompt),
+        count,
+      );
     }
     case "turn-end":
     case "session-end": {
       // A subagent in the background works on after the turn that started it.
       const place = event.moment === "turn-end" ? -1 : 0;
-      await settle(recorder, ({ sessions }) => sessions.at(place) === event.session);
-      // A session that ends before its first prompt has written no file.
-      if (!event.transcript || (event.moment === "session-end" && !existsSync(event.transcript))) return;
+      await settle(recorder, event, ({ sessions }) => sessions.at(place) === event.session);
+      // A session that ends before its first prompt has written no file, and some subagents never do.
+      const mayBeUnwritten = event.moment === "session-end" || event.session !== event.root;
+      if (!event.transcript || (mayBeUnwritten && !existsSync(event.transcript))) return;
       const { importTranscript } = await import("./transcript.js");
       return importTranscript(event.transcript, options);
     }

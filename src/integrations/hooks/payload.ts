@@ -1,5 +1,6 @@
 /** An agent's payload, checked once and put in terms that do not depend on the agent. */
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
 import type { Env } from "../../config/settings.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, asString, isObject, type JsonObject, tryParse } from "../../model/json.js";
@@ -13,6 +14,9 @@ import { type Agent, CONTRACTS, type Contract } from "./contracts.js";
 /** Names and ids go into every record of a call. */
 const LABEL_CHARS = 200;
 
+/** The id of every shell command whose end is not reported. The session's next event ends it. */
+export const UNENDED_CALL = "unended";
+
 export interface Call {
   tool: string;
   id: string;
@@ -24,6 +28,9 @@ export interface Call {
   files?: string[];
   /** Where it runs. */
   folder: string;
+  /** A shell command's text, not yet masked. */
+  command?: string;
+  failed?: boolean;
 }
 
 export interface Caller {
@@ -36,11 +43,13 @@ export interface Caller {
   turn?: string;
   /** The agent's own file for the session. */
   transcript?: string;
+  /** That file holds every session of the agent's. */
+  sharedTranscript: boolean;
 }
 
 export type HookEvent = Caller &
   (
-    | { moment: "prompt"; prompt: string }
+    | { moment: "prompt" | "command"; prompt: string }
     /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
     | { moment: "turn-end" | "session-end" }
@@ -77,6 +86,10 @@ function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome
   if (files.some((path) => path.includes("\0")))
     throw new TurnlogError("bad_input", "The call names a path with a NUL in it, which no file can have.");
   const id = label(payload.tool_use_id);
+  const mayBeElsewhere =
+    contract.searching?.includes(tool) &&
+    !named.some((path) => path && isAbsolute(path)) &&
+    !files.some(existsSync);
   return {
     tool: label(tool) ?? tool,
     // A person can change a write's content before approving it, so only what it is aimed at counts.
@@ -85,7 +98,9 @@ function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome
     derived: id === undefined,
     replaces: label(payload.parent_tool_use_id),
     // A tool whose input is no longer what it was is still covered, by a scan.
-    files: files.length > 0 ? files : undefined,
+    files: files.length > 0 && !mayBeElsewhere ? files : undefined,
+    command: files.length > 0 ? undefined : asString(input.command),
+    failed: contract.failed?.(payload),
     folder: resolve(cwd, asString(contract.workdirField && input[contract.workdirField]) ?? ""),
   };
 }
@@ -115,11 +130,24 @@ export function readPayload(
     project: resolve(cwd, contract.project?.(payload, env) ?? ""),
     turn: label(payload.turn_id ?? payload.prompt_id),
     transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
+    sharedTranscript: !path,
   };
   switch (moment) {
     case "prompt":
+    case "command":
       // What a subagent is told is part of the turn that started it.
-      return child ? undefined : { ...caller, moment, prompt: asString(payload.prompt) ?? "" };
+      if (child || contract.isOwnPrompt?.(payload)) return undefined;
+      return { ...caller, moment, prompt: asString(payload.prompt) ?? "" };
+    case "shell": {
+      const call = {
+        tool: "Skill",
+        id: UNENDED_CALL,
+        derived: true,
+        folder: cwd,
+        command: asString(payload.command),
+      };
+      return { ...caller, moment: "before", call };
+    }
     case "before":
     case "after":
     case "dropped": {

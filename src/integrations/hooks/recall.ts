@@ -1,13 +1,21 @@
 /** What a hook needs to know of the hooks before it. Each is a new process, and the ledger is their only memory. */
+
 import type { Capture } from "../../checkpoints/capture.js";
 import type { Author, LedgerRecord } from "../../checkpoints/entries.js";
 import type { Ledger } from "../../checkpoints/ledger.js";
+import { turnNumber, unnumberedTurnId } from "../../model/turns.js";
 import type { Call, Caller } from "./payload.js";
 
 /** What is sought is nearly always among the last few records. These bound the cost when it is not there at all. */
 const RECORDS_BACK = { turn: 5000, call: 250 };
 
 export type Turn = Pick<Author, "turn" | "prompt">;
+
+/** How many turns a session's transcript has, and whether it has just been brought up to date. */
+export interface TurnCount {
+  turns: number;
+  current: boolean;
+}
 
 function* newest(ledger: Ledger, count: number): Generator<LedgerRecord> {
   let left = count;
@@ -27,7 +35,22 @@ export function turnOf(ledger: Ledger, { root, turn }: Caller): Turn {
     return { turn: record.turn, prompt: record.prompt };
   }
   // The hooks were installed after the prompt.
-  return { turn: `${root}@${turn ?? "start"}` };
+  return { turn: unnumberedTurnId(root, turn) };
+}
+
+/**
+ * The number of the turn that a prompt begins. The transcript decides, if it is up to date.
+ * But a number that tools have run under is never given out again.
+ */
+export function nextTurnNumber(ledger: Ledger, root: string, inTranscript: TurnCount): number {
+  for (const record of newest(ledger, RECORDS_BACK.turn)) {
+    const taken =
+      record.type === "begin"
+        ? record.sessions[0] === root
+        : record.type === "turn" && record.session === root && !inTranscript.current;
+    if (taken && "turn" in record) return Math.max(turnNumber(record.turn) ?? 0, inTranscript.turns) + 1;
+  }
+  return inTranscript.turns + 1;
 }
 
 export const isCall =
@@ -42,8 +65,8 @@ export const isCall =
 export function closedCapture(ledger: Ledger, caller: Caller, call: Call): Capture | "reported" | undefined {
   const confirmed = new Set<number | undefined>();
   for (const record of newest(ledger, RECORDS_BACK.call)) {
-    if ((record.type === "checkpoint" || record.type === "cancel") && !record.unconfirmed)
-      confirmed.add(record.ends);
+    if (record.type === "checkpoint" && (record.failed || !record.unconfirmed)) confirmed.add(record.ends);
+    if (record.type === "cancel" && !record.unconfirmed) confirmed.add(record.ends);
     // In an earlier turn, the same derived id was another call.
     if (call.derived && record.type === "turn" && record.session === caller.root) break;
     if (record.type === "begin" && isCall(caller, call.id)(record))

@@ -1,10 +1,13 @@
 /** What each of an agent's events does to the ledgers. */
+
 import { beginCapture, type Capture, finishCapture, settleCaptures } from "../../checkpoints/capture.js";
 import { changeLedger, type Ledger, readLedger, type Site } from "../../checkpoints/ledger.js";
+import { turnId } from "../../model/turns.js";
 import { workspaceRoot } from "../../workspaces/root.js";
-import type { Call, Caller } from "./payload.js";
-import { closedCapture, isCall, type Turn, turnOf } from "./recall.js";
-import { activeSites, type Base, rootsFor, siteAt } from "./sites.js";
+import { type Call, type Caller, UNENDED_CALL } from "./payload.js";
+import { closedCapture, isCall, nextTurnNumber, type Turn, type TurnCount, turnOf } from "./recall.js";
+import { type Base, knownSite, rootsFor, siteAt } from "./sites.js";
+import { forgetVisits, noteVisit, visitedSites } from "./visited.js";
 
 export interface Recorder extends Base {
   /** Runs one part of a hook's work, and logs its failure. The parts after it are still worth doing. */
@@ -21,9 +24,15 @@ const projectSite = (recorder: Recorder, caller: Caller): Promise<Site> =>
   siteAt(recorder, workspaceRoot(caller.project, recorder.userHome));
 
 /** It only looks, so that nobody waits for the lock of a workspace that they have no business in. */
-async function sitesWithOpen(recorder: Recorder, which: (capture: Capture) => boolean): Promise<Site[]> {
+async function sitesWithOpen(
+  recorder: Recorder,
+  caller: Caller,
+  which: (capture: Capture) => boolean,
+): Promise<Site[]> {
+  const visited = visitedSites(recorder, caller.root);
+  const project = visited.length > 0 ? undefined : await knownSite(recorder, caller.project);
   const sites: Site[] = [];
-  for (const site of activeSites(recorder)) {
+  for (const site of project ? [project] : visited) {
     const holds = () => readLedger(site, (ledger) => ledger.open("begin").some(which));
     if (await recorder.attempt(holds)) sites.push(site);
   }
@@ -31,35 +40,58 @@ async function sitesWithOpen(recorder: Recorder, which: (capture: Capture) => bo
 }
 
 /** Ends, as unconfirmed, captures whose tools will not report now. Left open, they would sweep up hand edits. */
-export async function settle(recorder: Recorder, which: (capture: Capture) => boolean): Promise<void> {
-  for (const site of await sitesWithOpen(recorder, which))
+export async function settle(
+  recorder: Recorder,
+  caller: Caller,
+  which: (capture: Capture) => boolean,
+): Promise<void> {
+  for (const site of await sitesWithOpen(recorder, caller, which))
     await recorder.attempt(() => commitAfter(site, (ledger) => settleCaptures(ledger, which)));
+  const stillOpen = await sitesWithOpen(recorder, caller, ({ sessions }) => sessions[0] === caller.root);
+  if (stillOpen.length === 0) forgetVisits(recorder, caller.root);
 }
 
-export async function beginTurn(recorder: Recorder, caller: Caller, prompt: string): Promise<void> {
-  const site = await projectSite(recorder, caller);
-  await commitAfter(site, (ledger) => {
-    const turn = `${caller.root}@${site.id}:${ledger.nextSeq}`;
+export async function beginTurn(
+  recorder: Recorder,
+  caller: Caller,
+  prompt: string,
+  inTranscript: TurnCount,
+): Promise<void> {
+  await commitAfter(await projectSite(recorder, caller), async (ledger) => {
+    const turn = turnId(caller.root, nextTurnNumber(ledger, caller.root, inTranscript));
     ledger.add({ type: "turn", session: caller.root, turn, prompt });
+    // A slash command runs its shell commands just before the prompt that they are part of is announced.
+    for (const capture of ledger.open("begin").filter(isCall(caller, UNENDED_CALL)))
+      await finishCapture(ledger, { ...capture, turn, prompt });
   });
 }
 
-export async function beginCall(recorder: Recorder, caller: Caller, call: Call): Promise<void> {
+/** `command` is the call's own, masked. */
+export async function beginCall(
+  recorder: Recorder,
+  caller: Caller,
+  call: Call,
+  command?: string,
+): Promise<void> {
   const project = await projectSite(recorder, caller);
   const author = {
     sessions: [...new Set([caller.root, caller.session])],
     ...(await readLedger(project, (ledger) => turnOf(ledger, caller))),
     tool: call.tool,
     callId: call.id,
+    command,
   };
   for (const [root, files] of await rootsFor(call, project.root, recorder.userHome)) {
-    await recorder.attempt(async () =>
-      commitAfter(root === project.root ? project : await siteAt(recorder, root), async (ledger) => {
+    await recorder.attempt(async () => {
+      const site = root === project.root ? project : await siteAt(recorder, root);
+      noteVisit(site, caller.root);
+      await commitAfter(site, async (ledger) => {
         const replaced = call.replaces && ledger.open("begin").findLast(isCall(caller, call.replaces));
         if (replaced) await finishCapture(ledger, replaced);
+        await settleCaptures(ledger, isCall(caller, UNENDED_CALL));
         await beginCapture(ledger, author, files);
-      }),
-    );
+      });
+    });
   }
 }
 
@@ -71,18 +103,19 @@ async function finishIn(
 ): Promise<void> {
   // Of calls that share an id the newest is taken, since an older one may have been refused, and never run.
   const open = ledger.open("begin").findLast(isCall(caller, call.id));
-  if (open) return void (await finishCapture(ledger, open));
+  const ending = call.failed ? "failed" : "done";
+  if (open) return void (await finishCapture(ledger, open, ending));
   const closed = closedCapture(ledger, caller, call);
   if (closed === "reported") return;
   // The record that resumes it is where the next call learns its turn, so it must have the present one.
-  if (closed) return void (await finishCapture(ledger, { ...closed, ...(await turn()) }));
+  if (closed) return void (await finishCapture(ledger, { ...closed, ...(await turn()) }, ending));
   const message = `A call to ${call.tool} has no checkpoint in ${ledger.site.root}: its start was not recorded.`;
   ledger.site.home.warn({ code: "skipped", message });
 }
 
 export async function finishCall(recorder: Recorder, caller: Caller, call: Call): Promise<void> {
   // The ledgers say where the call began. Its folders may not, now: it may have changed or removed them.
-  const sites = await sitesWithOpen(recorder, isCall(caller, call.id));
+  const sites = await sitesWithOpen(recorder, caller, isCall(caller, call.id));
   if (sites.length === 0) {
     const project = workspaceRoot(caller.project, recorder.userHome);
     for (const root of (await rootsFor(call, project, recorder.userHome)).keys())

@@ -3,19 +3,17 @@
  * lies within that workspace is recorded there, nested repositories too, wherever the agent has gone since.
  * Another project that the agent reaches into keeps its own record.
  */
-import { statSync } from "node:fs";
+
+import { existsSync, statSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import type { Site } from "../../checkpoints/ledger.js";
 import { writeTarget } from "../../checkpoints/paths.js";
 import { TurnlogError } from "../../model/errors.js";
 import { ifPresent } from "../../storage/files.js";
-import type { Home } from "../../storage/home.js";
-import { readRegistry, registerWorkspace } from "../../workspaces/registry.js";
+import { workspaceLayout } from "../../storage/layout.js";
+import { registerWorkspace } from "../../workspaces/registry.js";
 import { isWithin, realPath, workspaceRoot } from "../../workspaces/root.js";
 import type { Call } from "./payload.js";
-
-/** A capture in a ledger that has been quiet for longer is left to whoever next comes to that ledger. */
-const ACTIVE_MS = 24 * 60 * 60 * 1000;
 
 /** A store, and the home folder of its user. */
 export type Base = Pick<Site, "home" | "userHome">;
@@ -27,14 +25,10 @@ export async function siteAt({ home, userHome }: Base, root: string): Promise<Si
   return { home, userHome, root, id: await registerWorkspace(home, root) };
 }
 
-const writtenAt = (home: Home, id: string) => ifPresent(() => statSync(home.paths.ledger(id)))?.mtimeMs ?? 0;
-
-/** The workspaces that may hold open captures. A hook keeps no list of its own of where a session has been. */
-export function activeSites({ home, userHome }: Base): Site[] {
-  const since = home.now().getTime() - ACTIVE_MS;
-  return [...readRegistry(home).paths]
-    .filter(([id]) => writtenAt(home, id) > since)
-    .map(([id, root]) => ({ home, userHome, id, root }));
+/** The workspace that a folder is in, unless it has never been registered. */
+export async function knownSite(base: Base, folder: string): Promise<Site | undefined> {
+  const root = workspaceRoot(folder, base.userHome);
+  return existsSync(workspaceLayout(root).marker) ? siteAt(base, root) : undefined;
 }
 
 /** Whether a scan of `root` goes into `folder`. It would not for a worktree kept in an ignored folder. */

@@ -1,15 +1,20 @@
+import { places } from "../../../config/places.js";
+import { layout } from "../../../storage/layout.js";
 import type { Finding } from "../../../upkeep/doctor.js";
+import { recentFailures } from "./failures.js";
 import { type HookOptions, installHooks, uninstallHooks } from "./install.js";
 
-/** What is wrong with the hooks that are installed. An agent that has none is no finding. */
+/** What is wrong with the hooks that are installed, and how they have failed lately. An agent that has none is no finding. */
 export async function checkHooks(options: Pick<HookOptions, "home" | "env"> = {}): Promise<Finding[]> {
   const { agents, failed } = await uninstallHooks({ ...options, dryRun: true });
   const findings = failed.map(({ message }): Finding => ({ about: "hooks", message, fix: null }));
   for (const { agent, path } of agents.filter(({ change }) => change !== "unchanged")) {
     const wanted = await installHooks({ ...options, agent, dryRun: true });
-    if (wanted.agents[0]?.change === "unchanged") continue;
-    const message = `The hooks in ${path} are incomplete, or run another Node, turnlog or store than this one.`;
+    const [{ change, command } = {}] = wanted.agents;
+    if (change === "unchanged" && (command?.change ?? change) === "unchanged") continue;
+    const message = `The hooks in ${path} are from an older turnlog or incomplete, or run another Node, turnlog or store than this one.`;
     findings.push({ about: "hooks", message, fix: `turnlog --install-hooks ${agent}` });
   }
-  return findings;
+  const { store } = places(options.env ?? process.env, process.platform, options.home);
+  return [...findings, ...recentFailures(layout(store))];
 }

@@ -28,22 +28,25 @@ export function storeVariables(env: Env, home: string | undefined): Launch["vari
 const quote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/['\\$]/g, "'\\$&'")}'`;
 
-const silenced = (agent: Agent) => `--hook ${agent} >/dev/null 2>&1`;
+/** Only a prompt's hook may be heard, and it speaks only to answer the undo command. */
+const call = (agent: Agent, replies: boolean) =>
+  `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
 /**
  * The hook itself never fails, so the second attempt is for a Node that an upgrade has since removed.
  * Should turnlog be gone too, the agent hears nothing: Gemini CLI would stop its tool at any complaint.
  */
-export function shellCommand({ node, script, variables }: Launch, agent: Agent): string {
+export function shellCommand({ node, script, variables }: Launch, agent: Agent, replies: boolean): string {
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
   const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
   const attempts = [node, "node"].map((program) =>
-    [...prefix, quote(program), quote(script), silenced(agent)].join(" "),
+    [...prefix, quote(program), quote(script), call(agent, replies)].join(" "),
   );
   return [...attempts, "true"].join(" || ");
 }
 
 /** One that `shellCommand` made, or the plain one that a person would write. A script that does more is theirs. */
 export const isOurCommand = (command: string, agent: Agent): boolean =>
-  (command.includes("turnlog.js") && command.endsWith(` ${silenced(agent)} || true`)) ||
-  new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: \\|\\| true)?$`).test(command);
+  (command.includes("turnlog.js") &&
+    [true, false].some((replies) => command.endsWith(` ${call(agent, replies)} || true`))) ||
+  new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: --reply)?(?: \\|\\| true)?$`).test(command);

@@ -3,7 +3,9 @@
  * the other agents send. A throw would stop the agent's tool, and a native module may not load in its
  * runtime, so turnlog stays in a process of its own.
  */
+
 import { type Agent, CONTRACTS } from "../contracts.js";
+import { UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
 import type { Launch } from "./command.js";
 
 /** The start of a file that turnlog may replace or remove. */
@@ -15,11 +17,12 @@ import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 
 const NODE = ${JSON.stringify(node)};
-const ARGS = ${JSON.stringify([script, "--hook", agent])};
+const ARGS = ${JSON.stringify([script, "--hook", agent, "--reply"])};
 const VARIABLES = ${JSON.stringify(variables)};
 const WRITERS = ${CONTRACTS[agent].writers};
 
 // It never rejects: the agent goes on whatever becomes of turnlog, which logs its own failures.
+// It gives turnlog's reply, which only the undo command has.
 function tell(describe) {
   return new Promise((done) => {
     const payload = describe();
@@ -27,34 +30,51 @@ function tell(describe) {
     const text = JSON.stringify(payload);
     const child = spawn(existsSync(NODE) ? NODE : "node", ARGS, {
       env: { ...process.env, ...VARIABLES },
-      stdio: ["pipe", "ignore", "ignore"],
+      stdio: ["pipe", "pipe", "ignore"],
       windowsHide: true,
     });
     const timer = setTimeout(() => child.kill("SIGKILL"), ${timeoutMs});
-    const end = () => done(clearTimeout(timer));
+    let reply = "";
+    child.stdout.setEncoding("utf8").on("data", (chunk) => (reply += chunk));
+    const end = () => (clearTimeout(timer), done(reply));
     child.on("error", end).on("close", end);
     child.stdin.on("error", () => {}).end(text);
-  }).catch(() => {});
+  })
+    .then((reply) => (reply ? JSON.parse(reply) : undefined))
+    .catch(() => {});
 }
 `;
 }
 
 export const piExtension = (launch: Launch, timeoutMs: number): string => `${relay(launch, "pi", timeoutMs)}
 export default function turnlog(pi) {
-  for (const name of ${JSON.stringify(Object.keys(CONTRACTS.pi.events))}) {
-    pi.on(name, (event, { cwd, sessionManager }) =>
-      tell(() => ({
-        hook_event_name: name,
-        session_id: sessionManager.getSessionId(),
-        transcript_path: sessionManager.getSessionFile(),
-        cwd,
-        prompt: event.prompt,
-        tool_name: event.toolName,
-        tool_use_id: event.toolCallId,
-        tool_input: event.input,
-      })),
-    );
+  const send = (name, event, context) =>
+    tell(() => ({
+      hook_event_name: name,
+      session_id: context.sessionManager.getSessionId(),
+      transcript_path: context.sessionManager.getSessionFile(),
+      cwd: context.cwd,
+      prompt: event.prompt,
+      tool_name: event.toolName,
+      tool_use_id: event.toolCallId,
+      tool_input: event.input,
+      is_error: event.isError,
+    }));
+  const message = (reply) => ({
+    customType: "${UNDO_COMMAND}",
+    content: reply?.hookSpecificOutput.additionalContext ?? "turnlog did not answer. Run: turnlog --doctor",
+    display: true,
+  });
+
+  for (const name of ${JSON.stringify(Object.keys(CONTRACTS.pi.events).filter((name) => name !== "command"))}) {
+    pi.on(name, (event, context) => send(name, event, context).then((reply) => reply && { message: message(reply) }));
   }
+  pi.registerCommand("${UNDO_COMMAND}", {
+    description: ${JSON.stringify(UNDO_DESCRIPTION)},
+    async handler(words, context) {
+      pi.sendMessage(message(await send("command", { prompt: "${UNDO_COMMAND} " + words }, context)));
+    },
+  });
 }
 `;
 
@@ -77,7 +97,7 @@ export const turnlog = async ({ client, directory }) => {
   async function send(name, id, fields = () => ({})) {
     const root = await rootOf(id);
     const agent_id = root === id ? undefined : id;
-    await tell(() => ({ hook_event_name: name, session_id: root, agent_id, cwd: directory, ...fields() }));
+    return tell(() => ({ hook_event_name: name, session_id: root, agent_id, cwd: directory, ...fields() }));
   }
 
   const sendCall = (name, { sessionID, tool, callID }, args) =>
@@ -85,8 +105,11 @@ export const turnlog = async ({ client, directory }) => {
   const typed = (parts) => parts.filter((part) => part.type === "text" && !part.synthetic);
 
   return {
-    "chat.message": ({ sessionID }, { parts }) =>
-      send("chat.message", sessionID, () => ({ prompt: typed(parts).map(({ text }) => text).join("\\n") })),
+    async "chat.message"({ sessionID }, { parts }) {
+      const prompt = () => typed(parts).map(({ text }) => text).join("\\n");
+      const reply = await send("chat.message", sessionID, () => ({ prompt: prompt() }));
+      if (reply) typed(parts)[0].text += "\\n\\n" + reply.hookSpecificOutput.additionalContext;
+    },
     "tool.execute.before": (call, { args }) => sendCall("tool.execute.before", call, args),
     "tool.execute.after": (call) => sendCall("tool.execute.after", call, call.args),
     async event({ event: { type, properties } }) {

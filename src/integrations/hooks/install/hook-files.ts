@@ -22,7 +22,7 @@ export interface HookFile {
 interface SettingsFile extends Pick<HookFile, "file" | "afterChange"> {
   /** How many of the agent's units of time make a second. */
   perSecond: number;
-  /** The most that the agent will wait as it exits, in seconds. */
+  /** The most that the agent will wait as it exits or is interrupted, in seconds. */
   atExit: number;
   /** The setting that turns all hooks off, and the value that does it. */
   off?: [path: string[], value: boolean];
@@ -32,14 +32,16 @@ function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: Setti
   const { events, writers, title } = CONTRACTS[agent];
   const open = (path: string, text = "") =>
     new HookSettings(path, text, (command) => isOurCommand(command, agent));
-  const groups = (command: string): Groups =>
+  const groups = (launch: Launch): Groups =>
     Object.fromEntries(
       Object.entries(events).map(([event, moment]) => {
-        const timeout = (moment === "session-end" ? atExit : TIMEOUT_SECONDS) * perSecond;
+        const timeout =
+          (moment === "session-end" || event === "Interrupt" ? atExit : TIMEOUT_SECONDS) * perSecond;
+        const command = shellCommand(launch, agent, moment === "prompt");
         const hooks = [{ type: "command", command, timeout }];
         return [
           event,
-          moment === "before" || moment === "after" ? { matcher: writers.source, hooks } : { hooks },
+          ["before", "after", "dropped"].includes(moment) ? { matcher: writers.source, hooks } : { hooks },
         ];
       }),
     );
@@ -51,7 +53,7 @@ function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: Setti
         throw new TurnlogError("bad_usage", `The installed command needs a POSIX shell. ${advice}`);
       }
       const settings = open(path, text);
-      settings.set(groups(shellCommand(launch, agent)));
+      settings.set(groups(launch));
       const isOff = off && settings.valueAt(...off[0]) === off[1];
       const todo = isOff
         ? [`${title} runs no hooks while "${off[0].join(".")}" is ${off[1]} in ${path}. Remove that.`]

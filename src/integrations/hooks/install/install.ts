@@ -1,4 +1,5 @@
 /** Putting turnlog's hooks into agents' settings, and taking them out. */
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { places } from "../../../config/places.js";
@@ -9,6 +10,8 @@ import { layout } from "../../../storage/layout.js";
 import { type Agent, CONTRACTS } from "../contracts.js";
 import { openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
+import { type CommandChange, setCommandFile } from "./command-files.js";
+import { noteInstallation } from "./failures.js";
 import { HOOK_FILES } from "./hook-files.js";
 import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
@@ -34,6 +37,8 @@ export interface HookChanges {
     patch: string | null;
     /** What is left for the user to do. */
     todo: string[];
+    /** The file that adds `/turnlog-undo`, for an agent that needs one. */
+    command: CommandChange | null;
   }[];
   /** The agents whose file was left alone, and why. The others were dealt with. */
   failed: { agent: Agent; path: string; code: ErrorCode; message: string }[];
@@ -63,18 +68,24 @@ async function patchOf(path: string, before = "", after = ""): Promise<string> {
   return createTwoFilesPatch(path, path, before, after, undefined, undefined, options) ?? "";
 }
 
-async function editEach(agents: [Agent, string][], dryRun: boolean, edit: Edit): Promise<HookChanges> {
+async function editEach(
+  agents: [Agent, string][],
+  dryRun: boolean,
+  installing: boolean,
+  edit: Edit,
+): Promise<HookChanges> {
   const changes: HookChanges = { dryRun, agents: [], failed: [], runtime: null };
   for (const [agent, folder] of agents) {
     const path = resolve(folder, HOOK_FILES[agent].file);
     try {
       const file = openAgentFile(path);
       const { text, todo } = edit(agent, path, file.text);
+      if (!dryRun && text !== file.text) file.replace(text);
+      const command = setCommandFile(agent, folder, installing, dryRun);
       if (text === file.text) {
-        changes.agents.push({ agent, path, change: "unchanged", patch: null, todo });
+        changes.agents.push({ agent, path, change: "unchanged", patch: null, todo, command });
         continue;
       }
-      if (!dryRun) file.replace(text);
       const change = file.text === undefined ? "created" : text === undefined ? "deleted" : "modified";
       changes.agents.push({
         agent,
@@ -82,6 +93,7 @@ async function editEach(agents: [Agent, string][], dryRun: boolean, edit: Edit):
         change,
         patch: dryRun ? await patchOf(path, file.text, text) : null,
         todo,
+        command,
       });
     } catch (thrown) {
       const error = explained(thrown);
@@ -113,10 +125,11 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
       if (runtime) await keepRuntime(root, paths);
       rehearse(launch, paths);
     }
-    const changes = await editEach(agents, dryRun, (agent, path, before) => {
+    const changes = await editEach(agents, dryRun, true, (agent, path, before) => {
       const { text, todo } = HOOK_FILES[agent].install(path, before, launch);
       return { text, todo: text === before ? todo : [...todo, HOOK_FILES[agent].afterChange] };
     });
+    if (!dryRun) for (const { agent } of changes.agents) noteInstallation(paths, agent);
     return { ...changes, runtime };
   });
 }
@@ -124,7 +137,7 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
 /** Removes turnlog's hooks. Checkpoints and sessions stay. */
 export function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
   return explaining(() =>
-    editEach(chooseAgents(options), options.dryRun ?? false, (agent, path, text) => ({
+    editEach(chooseAgents(options), options.dryRun ?? false, false, (agent, path, text) => ({
       text: text === undefined ? undefined : HOOK_FILES[agent].uninstall(path, text),
       todo: [],
     })),

@@ -1,0 +1,60 @@
+/** Finding sessions in ledgers. Checkpoints come before their session's first import, and outlive its deletion. */
+import { importedId } from "../sessions/ids.js";
+import { readRegistry } from "../workspaces/registry.js";
+import { readLedger, type Site } from "./ledger.js";
+
+const sessionsIn = (site: Site): Promise<Set<string>> =>
+  readLedger(
+    site,
+    (ledger) =>
+      new Set(
+        ledger
+          .since(0)
+          .flatMap((record) =>
+            record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [],
+          ),
+      ),
+  );
+
+const otherSites = (site: Site): Site[] =>
+  [...readRegistry(site.home).paths].flatMap(([id, root]) => (id === site.id ? [] : [{ ...site, id, root }]));
+
+/**
+ * The one session whose id starts with `reference`, or whose own agent calls it that. This workspace's
+ * ledger is searched first, and the others only if it has no match.
+ */
+export async function sessionInLedgers(
+  site: Site,
+  reference: string,
+  agents: readonly string[],
+): Promise<string | undefined> {
+  const imported = agents.map((agent) => importedId(agent, reference));
+  const isMatch = (id: string) => imported.includes(id) || (reference !== "" && id.startsWith(reference));
+  const matches = new Set([...(await sessionsIn(site))].filter(isMatch));
+  for (const other of matches.size > 0 ? [] : otherSites(site))
+    for (const id of await sessionsIn(other)) if (isMatch(id)) matches.add(id);
+  return matches.size === 1 ? [...matches][0] : undefined;
+}
+
+const hasCheckpoints = (site: Site, session: string) =>
+  readLedger(site, (ledger) =>
+    ledger.since(0).some((record) => record.type === "checkpoint" && record.sessions.includes(session)),
+  );
+
+/** The roots of the workspaces where a session has checkpoints, if this is not one of them. */
+export async function rootsElsewhere(site: Site, session: string): Promise<string[]> {
+  const roots: string[] = [];
+  for (const other of (await hasCheckpoints(site, session)) ? [] : otherSites(site))
+    if (await hasCheckpoints(other, session)) roots.push(other.root);
+  return roots;
+}
+
+/** The ids of a hooked session's turns, newest first. */
+export const turnsInLedger = (site: Site, session: string): Promise<string[]> =>
+  readLedger(site, (ledger) => {
+    const turns = ledger.since(0).flatMap((record) => {
+      if (record.type === "turn") return record.session === session ? [record.turn] : [];
+      return "sessions" in record && record.sessions.includes(session) && record.turn ? [record.turn] : [];
+    });
+    return [...new Set(turns)].reverse();
+  });

@@ -1,0 +1,28 @@
+/** The undo that a person asks for from inside an agent. The hook runs outside the agent's sandbox, so it can. */
+import { spawnSync } from "node:child_process";
+import type { Env } from "../config/settings.js";
+import type { UndoRequest } from "../integrations/hooks/handle.js";
+import { clip } from "../model/text.js";
+
+const REPLY_CHARS = 8000;
+
+const TO_THE_MODEL = {
+  done: "Files that it lists have changed on disk: read them again before you edit them, and do not make the changes again unless asked.",
+  refused: "It did not go ahead. Do not try to undo anything yourself.",
+};
+
+/** Runs the command as the person would have, and gives the reply that prompt hooks print. */
+export function undoInAgent({ session, folder, words }: UndoRequest, event: string, env: Env): object {
+  const command = words.includes("--redo") ? [] : ["--undo", "--turn"];
+  const args = [process.argv[1] ?? "", ...command, "--session", session, "--plain", ...words];
+  const run = spawnSync(process.execPath, args, { cwd: folder, env, encoding: "utf8", maxBuffer: 2 ** 28 });
+  const said =
+    run.error?.message ??
+    [run.stdout, run.stderr]
+      .map((text) => clip(text, REPLY_CHARS / 2))
+      .join("")
+      .trim();
+  const advice = TO_THE_MODEL[run.status === 0 ? "done" : "refused"];
+  const additionalContext = `The user ran turnlog's undo, which has finished and said:\n\n${said}\n\n${advice} Tell the user the outcome in one sentence, and do nothing else.`;
+  return { systemMessage: said, hookSpecificOutput: { hookEventName: event, additionalContext } };
+}
