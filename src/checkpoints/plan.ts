@@ -38,7 +38,7 @@ export interface Plan {
   changedSince: Set<Change>;
   alreadyBack: Set<Change>;
   /** What not even force can take back, because it was not captured or cannot be saved first. */
-  skipped: { path: string; reason: string }[];
+  skipped: { path: string; reason: string; cause?: "only-copy" }[];
 }
 
 const NOUNS = {
@@ -185,7 +185,7 @@ class Planner {
     }
     if (change.movedIn && now.kind === "file" && !sameContent(now, before)) {
       const reason = "it may have come from somewhere that was not captured, and be the only copy";
-      if (before.kind === "absent") return void this.plan.skipped.push({ path, reason });
+      if (before.kind === "absent") return void this.plan.skipped.push({ path, reason, cause: "only-copy" });
       refuse(reason);
     }
     // One look cannot find a file's other names, and a redo will need one.

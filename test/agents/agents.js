@@ -45,6 +45,8 @@ function codexItem(step, call_id) {
 
 const codex = {
   route: "/v1/responses",
+  undo: "turnlog-undo",
+  resume: ["resume", "--last"],
   files: (url, { CODEX_TABLES = "" }) => ({
     ".codex/config.toml": `model = "gpt-5.5"
 model_provider = "mock"
@@ -62,9 +64,17 @@ ${CODEX_TABLES}`,
   }),
   env: () => ({ MOCK_KEY: "dummy" }),
   // A person trusts the hooks in /hooks. The long flag is what Codex offers automation in place of that.
-  command: (prompt) => [
+  command: (prompt, flags) => [
     bin("codex"),
-    ...["exec", "--skip-git-repo-check", "-s", "workspace-write", "--dangerously-bypass-hook-trust", prompt],
+    ...[
+      "exec",
+      "--skip-git-repo-check",
+      "-s",
+      "workspace-write",
+      "--dangerously-bypass-hook-trust",
+      ...flags,
+      prompt,
+    ],
   ],
   reply: (step, id) =>
     [
@@ -95,6 +105,8 @@ function geminiPart(step) {
 
 const gemini = {
   route: "/v1beta/models/gemini-2.5-pro:streamGenerateContent",
+  undo: "/turnlog-undo",
+  resume: ["--resume", "latest"],
   /** What the user had before turnlog came, in the file that the hooks go in. */
   settings: {
     ".gemini/settings.json": `{
@@ -123,7 +135,16 @@ const gemini = {
     GOOGLE_GEMINI_BASE_URL: url,
     GEMINI_CLI_TRUST_WORKSPACE: "true",
   }),
-  command: (prompt) => [bin("gemini"), "-m", "gemini-2.5-pro", "--approval-mode", "yolo", "-p", prompt],
+  command: (prompt, flags) => [
+    bin("gemini"),
+    "-m",
+    "gemini-2.5-pro",
+    "--approval-mode",
+    "yolo",
+    "-p",
+    prompt,
+    ...flags,
+  ],
   reply: (step) =>
     data({
       candidates: [{ content: { role: "model", parts: [geminiPart(step)] }, finishReason: "STOP" }],
@@ -146,6 +167,8 @@ function piChoice(step, id) {
 
 const pi = {
   route: "/v1/chat/completions",
+  undo: "/turnlog-undo",
+  resume: ["--continue"],
   files: (url) => ({
     ".pi/agent/models.json": JSON.stringify({
       providers: {
@@ -154,7 +177,7 @@ const pi = {
     }),
   }),
   env: () => ({ PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" }),
-  command: (prompt) => [bin("pi"), "--provider", "mock", "--model", "m", "-p", prompt],
+  command: (prompt, flags) => [bin("pi"), "--provider", "mock", "--model", "m", "-p", prompt, ...flags],
   reply(step, id) {
     const usage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 };
     return `${data({ id, choices: [{ index: 0, ...piChoice(step, id) }], usage })}data: [DONE]\n\n`;

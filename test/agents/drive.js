@@ -35,7 +35,7 @@ for (const [path, content] of Object.entries(agent.files(url, process.env))) {
   mkdirSync(dirname(join(process.env.HOME, path)), { recursive: true });
   writeFileSync(join(process.env.HOME, path), content);
 }
-const child = spawn(process.execPath, [...agent.command(prompt), ...flags], {
+const child = spawn(process.execPath, agent.command(prompt, flags), {
   env: { ...process.env, ...agent.env(url) },
   stdio: ["ignore", "pipe", "pipe"],
   timeout: 200_000,

@@ -53,6 +53,21 @@ describe.each(Object.keys(REAL_AGENTS))("%s", (name) => {
     expect(box.ok(["--session-log", sessions[0].id])).toContain("All done.");
   });
 
+  test("the undo command takes back a turn from inside the agent, and the model is told", () => {
+    const { box, turn, checkpoints } = scene(name);
+    const before = projectFiles(box);
+    box.ok(["--install-hooks", name]);
+    turn("Tidy", [{ write: "new.txt", content: "new\n" }, { shell: "rm run.sh" }]);
+    const { undo, resume } = REAL_AGENTS[name];
+    turn(undo, [], ...resume, ...(name === "pi" ? ["Go on"] : []));
+    expect(projectFiles(box)).toEqual(before);
+
+    const { requests } = turn("Try again", [{ write: "second.txt", content: "second\n" }], ...resume);
+    expect(requests[0]).toMatch(/removed +new\.txt.*restored +run\.sh/);
+    expect(checkpoints().at(-1).turnNumber).toBe(3);
+    expect(logged(box)).toEqual([]);
+  });
+
   test("hooks installed from a cache outlive it, and the agent outlives the hooks", () => {
     const { box, turn, checkpoints } = scene(name);
     const cached = fromCache(box);

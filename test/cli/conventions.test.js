@@ -33,7 +33,7 @@ test.each([
   [["--list-sessions", "-n", "many"], "whole number"],
   [["--list-sessions", "--sort", "size"], "one of updated, created"],
   [["--list-sessions", "--roots", "--no-roots"], "not both"],
-  [["--checkpoint", "show"], "one of list, diff"],
+  [["--checkpoint", "view"], "one of list, show, diff"],
   [["--session", "../x"], "looks like a path"],
 ])("%j is wrong usage", (args, message) => {
   expect(sandbox().run(args)).toMatchObject({

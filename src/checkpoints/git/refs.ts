@@ -1,9 +1,11 @@
 /** Reading a repository's references and reflogs from git's own files. Nothing here writes. */
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { FileView } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
 import { NEWLINE } from "../../storage/lines.js";
+import { ifReadable } from "../observe.js";
 
 export interface ReflogEntry {
   from: string;
@@ -43,7 +45,7 @@ export function gitFolders(worktree: string): GitFolders | undefined {
 
 /** Whether `git worktree add` made this folder. */
 export function isLinkedWorktree(folder: string): boolean {
-  const folders = gitFolders(folder);
+  const folders = ifReadable(() => gitFolders(folder));
   return folders !== undefined && folders.own !== folders.shared;
 }
 

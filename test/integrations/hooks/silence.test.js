@@ -92,7 +92,7 @@ test("bad settings cost the import, and no checkpoint", () => {
   agent.prompt("Hello");
   agent.write("a", "a");
   agent.stop({ transcript_path: box.path("a") });
-  expect(logged(box).map(({ code }) => code)).toEqual(["bad_config", "bad_config"]);
+  expect(logged(box).map(({ code }) => code)).toEqual(["bad_config"]);
   box.write("turnlog.json", "{}");
   expect(checkpointsOf(box)).toMatchObject([{ prompt: "Hello" }]);
 });
@@ -137,7 +137,7 @@ test("a hook that is killed during its first scan holds up none after it", async
   expect(projectFiles(box)).toEqual(before);
 });
 
-test("a tool's hooks load no index, and keep nothing of the environment or the command", () => {
+test("a tool's hooks load no index, and keep nothing of the environment or of a command's secrets", () => {
   const box = sandbox({ GEMINI_API_KEY: "key-from-the-environment" });
   const spy = box.write(
     "../spy.cjs",
@@ -149,7 +149,7 @@ test("a tool's hooks load no index, and keep nothing of the environment or the c
     {},
     { env: { NODE_OPTIONS: `--require ${spy}` }, args: ["--hook", "claude-code", "--log-level", "debug"] },
   );
-  agent.shell("touch a # words-of-the-command");
+  agent.shell("touch a # --password words-of-the-command");
   expect(box.read("../spy.cjs.out")).toContain("fs-native-extensions");
   expect(box.read("../spy.cjs.out")).not.toContain("sqlite");
   expect(box.exec("grep", ["-rlE", "key-from-the-environment|words-of-the-command", box.home]).status).toBe(
