@@ -265,7 +265,7 @@ test.each([
   await box.shell(`${script}; echo new > a`);
   expect(box.run(["--undo"])).toMatchObject({
     status: 0,
-    stderr: expect.stringMatching(`${kept} cannot be taken back: .*only copy`),
+    stderr: expect.stringMatching(`${kept} was left as it is: .*only copy`),
   });
   expect([existsSync(box.path(kept)), box.read("a")]).toEqual([true, "old"]);
   box.sh("rm -f caf*");

@@ -31,7 +31,7 @@ describe("git rewrote files", () => {
     const { status, stderr } = box.run(["--undo"]);
     expect(status).toBe(3);
     expect(stderr).toContain(`a git ${name} (`);
-    expect(stderr).toMatch(/--skip-conflicts[^]*--path[^]*--force/);
+    expect(stderr).toMatch(/--skip-conflicts[\s\S]*--path[\s\S]*--force/);
     expect(box.tree()).toEqual(after);
     box.person(/: (git .+)$/m.exec(stderr)[1]);
     expect([box.tree(), box.git("rev-parse", "HEAD")]).toEqual([before, head]);

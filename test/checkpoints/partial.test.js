@@ -44,7 +44,7 @@ test("--skip-conflicts takes back what is clean and names the rest, which can be
   box.write("src/b.txt", "mine\n");
   expect(box.run(["--undo"])).toMatchObject({
     status: 3,
-    stderr: expect.stringMatching(/--skip-conflicts[^]*--force/),
+    stderr: expect.stringMatching(/--skip-conflicts[\s\S]*--force/),
   });
   expect(box.run(["--undo", "--skip-conflicts"])).toMatchObject({
     status: 0,
@@ -104,10 +104,11 @@ test.each(["{ not json", '{"artifacts": 7}'])(
   },
 );
 
-test("a folder that cannot be read now does not stop the undo of other files", async () => {
+test("a folder that cannot be read now is a conflict that can be skipped", async () => {
   const box = await threeEdits();
   chmodSync(box.path("src"), 0);
-  const { status, stderr } = box.runUnprivileged(["--undo"]);
+  expect(box.runUnprivileged(["--undo"]).status).toBe(3);
+  const { status, stderr } = box.runUnprivileged(["--undo", "--skip-conflicts"]);
   chmodSync(box.path("src"), 0o755);
   expect([status, box.texts()], stderr).toEqual([0, "aBC"]);
   expect(stderr).toContain("src/b.txt");

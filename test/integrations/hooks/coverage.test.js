@@ -181,7 +181,7 @@ test("/turnlog-undo takes back the session's last turn, and tells the person and
     systemMessage: expect.stringMatching(/removed +a b\.txt/),
     hookSpecificOutput: {
       hookEventName: "UserPromptSubmit",
-      additionalContext: expect.stringMatching(/a b\.txt[^]*read them again/),
+      additionalContext: expect.stringMatching(/a b\.txt[\s\S]*read them again/),
     },
   });
   expect(present()).toEqual(["c.txt", "theirs.txt"]);
