@@ -83,7 +83,7 @@ rmSync(join(root, "dist/cli/bytecode"), { recursive: true, force: true });
 const [parts] = await Promise.all([
   bundleParts(own),
   bundleMcp(),
-  build({ ...own, entryPoints: ["src/sync/index-worker.ts"] }),
+  build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
   build({
     ...shared,
     entryPoints: Object.fromEntries(installed.map((name) => [vendorFile(name), entryOf(name)])),

@@ -1,6 +1,7 @@
 /** The texts of a message that an id can stand for, though they have no blob. */
+
+import { sha256 } from "../model/hash.js";
 import { type Message, type ToolCallPart, textOf } from "../model/message.js";
-import { sha256 } from "../storage/blobs.js";
 
 export const referenceTo = (seq: number, text: string): string => `r${seq}-${sha256(text).slice(0, 10)}`;
 

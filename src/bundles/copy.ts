@@ -1,5 +1,6 @@
 /** The copies that can be exported: as stored, redacted and sanitized. Each is read as it is written out. */
 import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } from "../exporters/copy.js";
+import { importedId } from "../model/ids.js";
 import { MAX_NAME_CHARS } from "../model/limits.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
 import { clip, mergeSpans } from "../model/text.js";
@@ -11,7 +12,6 @@ import { Redactor } from "../redaction/redact.js";
 import { repeatFinder } from "../redaction/repeats.js";
 import { sanitizer } from "../redaction/sanitize.js";
 import type { SecretFinder } from "../redaction/secrets.js";
-import { importedId } from "../sessions/ids.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
@@ -38,7 +38,7 @@ export const storedCopy = (home: Home, files: Family<TranscriptFile>, withNotes:
   blob: (hash) => tryReadBlob(home, hash),
 });
 
-export interface Findings {
+export interface SecretFindings {
   secrets: Set<string>;
   /** The first record that holds one. With no `seq`, it is in the session's notes. */
   first?: { id: string; seq?: number };
@@ -47,7 +47,7 @@ export interface Findings {
 }
 
 /** Finds what redacting would mask, by doing it. */
-export function findSecrets(copy: Copy, find: SecretFinder): Findings {
+export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
   const secrets = new Set<string>();
   const noting: SecretFinder = (text) => {
     const spans = find(text);
@@ -56,7 +56,7 @@ export function findSecrets(copy: Copy, find: SecretFinder): Findings {
     return spans;
   };
   const redactor = new Redactor(noting, copy.blob);
-  let first: Findings["first"];
+  let first: SecretFindings["first"];
   for (const { id, records, notes } of copy.sessions) {
     for (const record of records()) {
       redactor.record(record);
@@ -111,7 +111,7 @@ function maskedSessions(
   });
 }
 
-export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: Findings): Copy {
+export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: SecretFindings): Copy {
   const findRepeats = repeatFinder(secrets);
   const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);
   const redactor = new Redactor(findAll, copy.blob);

@@ -2,9 +2,9 @@
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
+import { isId } from "../model/ids.js";
 import { FORMATS } from "../model/records.js";
 import { plural } from "../model/text.js";
-import { isId } from "../sessions/ids.js";
 import { ifPresent, makeFolder } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { bundleLayout } from "../storage/layout.js";

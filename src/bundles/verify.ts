@@ -2,15 +2,16 @@
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, parse } from "node:path";
 import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/hash.js";
+import { isId } from "../model/ids.js";
 import type { Format, RecordOf } from "../model/records.js";
 import { plural } from "../model/text.js";
 import { noteRecords } from "../notes/log.js";
 import type { NoteRecord } from "../notes/notes.js";
-import { isId } from "../sessions/ids.js";
 import { checkName } from "../sessions/names.js";
 import { applyRecord, emptyState, type SessionState } from "../sessions/state.js";
 import { readRecords } from "../sessions/transcript.js";
-import { sha256, tryReadBlob } from "../storage/blobs.js";
+import { tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { bundleLayout, layout } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";

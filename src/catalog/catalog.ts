@@ -8,7 +8,7 @@ import { errno, messageOf } from "../model/errors.js";
 import { FOLD_VERSION } from "../sessions/fold.js";
 import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { Database, Harmed, sqliteFailure } from "./sqlite.js";
+import { Database, IndexCorruptError, sqliteFailure } from "./sqlite.js";
 import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
 import { TEXT_SCHEMA } from "./text-schema.js";
 
@@ -89,7 +89,9 @@ export class Catalog {
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
         // The rows hold JSON, which SQLite does not check.
-        const unreadable = [OtherVersion, Harmed, SyntaxError].some((kind) => error instanceof kind);
+        const unreadable = [OtherVersion, IndexCorruptError, SyntaxError].some(
+          (kind) => error instanceof kind,
+        );
         const failure = unreadable ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
         if (!failure) throw error;
         if (failure === "corrupt" && tries > 1) {

@@ -13,7 +13,7 @@ let driver: Driver | undefined;
 export const LONG_WAIT_MS = 120_000;
 
 /** A row is not as it was written. */
-export class Harmed extends Error {}
+export class IndexCorruptError extends Error {}
 
 /**
  * What a failure means for an index that can always be made again; nothing if it was not SQLite's. It

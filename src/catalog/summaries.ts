@@ -9,7 +9,7 @@ import { findTranscript, type TranscriptFile, transcriptFile } from "../sessions
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Census, censusOf, isSameCensus, takeCensus, transcriptsOf, unlikeAnyOther } from "./census.js";
-import { type Database, Harmed, LONG_WAIT_MS, sqliteFailure } from "./sqlite.js";
+import { type Database, IndexCorruptError, LONG_WAIT_MS, sqliteFailure } from "./sqlite.js";
 
 const COLUMNS = `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, workdir TEXT,
   created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER,
@@ -127,7 +127,7 @@ export function summariesWhere(db: Database, clause: string, ...values: (string 
     ...values,
   );
   // SQLite has no checksums, and a summary decides what is deleted.
-  if (rows.some(({ summary, crc }) => crc32(String(summary)) !== crc)) throw new Harmed();
+  if (rows.some(({ summary, crc }) => crc32(String(summary)) !== crc)) throw new IndexCorruptError();
   return rows.map(({ summary }) => JSON.parse(summary));
 }
 

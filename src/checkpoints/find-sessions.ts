@@ -1,5 +1,5 @@
 /** Finding sessions in ledgers. Checkpoints come before their session's first import, and outlive its deletion. */
-import { importedId } from "../sessions/ids.js";
+import { importedId } from "../model/ids.js";
 import { readRegistry } from "../workspaces/registry.js";
 import { readLedger, type Site } from "./ledger.js";
 

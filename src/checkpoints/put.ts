@@ -16,8 +16,8 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
-import { createAside, flushFolders, inGroups } from "../storage/aside.js";
-import { sha256 } from "../storage/blobs.js";
+import { sha256 } from "../model/hash.js";
+import { createAsync, flushFolders, inGroups } from "../storage/async-fs.js";
 import { renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
 import {
   ABSENT,
@@ -138,7 +138,7 @@ async function create(ledger: Ledger, change: Change): Promise<void> {
   if (after.kind !== "file" || folder.kind !== "folder" || !(folder.mode & 0o200)) return put(ledger, change);
   const temporary = temporaryIn(dirname(join(root, path)));
   try {
-    await createAside(temporary, ledger.blobs.read(after.blob), home.flush, after.mode);
+    await createAsync(temporary, ledger.blobs.read(after.blob), home.flush, after.mode);
     put(ledger, change, temporary);
   } finally {
     rmSync(temporary, { force: true });

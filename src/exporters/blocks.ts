@@ -13,8 +13,8 @@ import {
 import type { RecordOf } from "../model/records.js";
 import { slice } from "../model/text.js";
 import type { Copy } from "./copy.js";
+import { exact, speaker } from "./labels.js";
 import type { Overview } from "./overview.js";
-import { exact, speaker } from "./wording.js";
 
 export interface ToolUse {
   kind: "tool";

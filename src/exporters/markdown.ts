@@ -8,8 +8,8 @@ import { isMedia } from "../model/message.js";
 import { type Block, blocksOf, capped, outputOf, SHOWN_CHARS, type ToolUse } from "./blocks.js";
 import { viewOf } from "./calls.js";
 import type { Copy } from "./copy.js";
+import { circumstances, maskingNote, moment, outcome, totals, visible } from "./labels.js";
 import { type Overview, overviewOf } from "./overview.js";
-import { circumstances, maskingNote, moment, outcome, totals, visible } from "./wording.js";
 
 /** Renderers with and without tables disagree on where a code span ends. Text must be harmless to both. */
 const READERS = [new MarkdownIt("commonmark"), new MarkdownIt({ html: true })];

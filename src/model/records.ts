@@ -9,9 +9,6 @@ export const FORMAT_VERSION = 1;
 export const FORMATS = ["msgpack", "jsonl"] as const;
 export type Format = (typeof FORMATS)[number];
 
-/** The agents that turnlog can be hooked into, as a header's `source` names them. */
-export const AGENTS = ["claude-code", "codex", "gemini", "pi", "opencode"] as const;
-
 /** Where an imported record stood in the other agent's file. */
 export interface Provenance {
   /** Of the entry's content. With `key`, it tells a new entry from one that was changed or repeated. */

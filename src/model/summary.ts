@@ -47,34 +47,3 @@ export interface Summary {
   /** How many stretches of the transcript could not be read. */
   damaged: number;
 }
-
-const RESUME = new Map([
-  ["claude-code", "claude --resume"],
-  ["codex", "codex resume"],
-  ["gemini", "gemini --resume"],
-  ["pi", "pi --session"],
-  ["opencode", "opencode --session"],
-  ["nullray", "nullray --session"],
-]);
-
-const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-
-/**
- * The id and the folder come from a file that anyone may have written. Quotes make a word of nearly
- * anything. What they cannot hold in every shell, or what would pass for an option, gives no command.
- */
-const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
-
-/** A subagent is resumed by its parent, and not by a person. */
-export function resumeCommand(session: {
-  source: string;
-  sourceId?: string;
-  parentId?: string;
-  workdir?: string;
-}): string | null {
-  const { source, sourceId, parentId, workdir } = session;
-  const command = RESUME.get(source);
-  if (!command || sourceId === undefined || parentId !== undefined || !isQuotable(sourceId)) return null;
-  const there = workdir !== undefined && isQuotable(workdir) ? `cd ${quoted(workdir)} && ` : "";
-  return `${there}${command} ${quoted(sourceId)}`;
-}

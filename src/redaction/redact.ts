@@ -2,12 +2,12 @@
 import { isUtf8 } from "node:buffer";
 import { artifactId, envelope } from "../artifacts/envelope.js";
 import { referableTexts, referenceTo } from "../artifacts/pieces.js";
+import { sha256 } from "../model/hash.js";
 import { isObject, type Json, mapStrings } from "../model/json.js";
 import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { countLines, type Span } from "../model/text.js";
 import { isRecalled } from "../model/tools.js";
-import { sha256 } from "../storage/blobs.js";
 import { isCiphertext, isSealed, MASK, maskRecord, maskText } from "./mask.js";
 import type { SecretFinder } from "./secrets.js";
 

@@ -11,7 +11,7 @@ import { type FileView, viewing } from "../storage/file-view.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
-import { NOTHING_VOUCHED, type OpenSidecar, readRows, saveRows, type Vouched } from "../usage/sidecar.js";
+import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "../usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
 import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
@@ -24,7 +24,7 @@ export interface Fold {
   state: SessionState;
   usage: UsageTally;
   /** The part of the usage sidecar that holds the requests before those in `usage.rows`. */
-  vouched: Vouched;
+  vouched: VerifiedPrefix;
   /** How many stretches could not be read as written, and the first few. */
   damage: { count: number; first: Damage[] };
 }
@@ -38,7 +38,7 @@ interface Meta extends Omit<Fold, "usage"> {
 export const emptyFold = (): Fold => ({
   state: emptyState(),
   usage: new UsageTally(),
-  vouched: NOTHING_VOUCHED,
+  vouched: EMPTY_PREFIX,
   damage: { count: 0, first: [] },
 });
 

@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
-import { flushAside } from "../storage/aside.js";
+import { flushAsync } from "../storage/async-fs.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
 import { keepFromGit } from "../storage/gitignore.js";
 import type { Home } from "../storage/home.js";
@@ -60,15 +60,15 @@ export class StagedTranscript extends Appender {
   }
 
   /** `publish`, with the waiting for the disk done off the main thread, so that many can wait together. */
-  async publishAside(): Promise<void> {
+  async publishAsync(): Promise<void> {
     const { flush, paths } = this.#home;
     this.#drain();
     this.#close();
-    if (flush) await flushAside(this.#temporary, "file");
+    if (flush) await flushAsync(this.#temporary, "file");
     makeFolder(paths.sessions, flush);
     moveIntoPlace(this.#temporary, this.file.path, false);
     saveFold(this.#home, this.file, this.fold);
-    if (flush) await flushAside(paths.sessions, "folder");
+    if (flush) await flushAsync(paths.sessions, "folder");
   }
 
   /** Does nothing once the file is published. */

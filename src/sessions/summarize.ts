@@ -1,12 +1,12 @@
 import type { Format } from "../model/records.js";
-import { resumeCommand, type Summary } from "../model/summary.js";
+import type { Summary } from "../model/summary.js";
 import { toUsage } from "../usage/sums.js";
 import type { Fold } from "./fold.js";
 import { titleOf } from "./state.js";
 
 const NO_TIME = new Date(0).toISOString();
 
-/** The summary of a session that no writer holds. Only the lock can say that it is running. */
+/** What the transcript alone can tell. The caller adds whether it is running, and its resume command. */
 export function summarize(file: { id: string; format: Format; path: string | null }, fold: Fold): Summary {
   const { state, usage } = fold;
   return {
@@ -25,7 +25,7 @@ export function summarize(file: { id: string; format: Format; path: string | nul
     group: state.group ?? null,
     source: state.source,
     sourceId: state.sourceId ?? null,
-    resume: state.masked ? null : resumeCommand(state),
+    resume: null,
     provider: state.provider ?? null,
     model: state.model ?? null,
     workdir: state.workdir ?? null,

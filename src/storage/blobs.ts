@@ -2,15 +2,14 @@
  * Bytes by their SHA-256, stored once. A blob gets its name only when it is whole and on disk, so a
  * name that exists can be trusted.
  */
-import { hash } from "node:crypto";
+
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { createAside, flushFolders, inGroups, renameAside } from "./aside.js";
+import { sha256 } from "../model/hash.js";
+import { createAsync, flushFolders, inGroups, renameAsync } from "./async-fs.js";
 import { ifPresent, makeFolder, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
-
-export const sha256 = (data: string | Uint8Array): string => hash("sha256", data);
 
 /** Takes bytes and gives the hash that they will be found under. */
 export type BlobSink = (bytes: Uint8Array) => string;
@@ -70,8 +69,8 @@ export class BlobBatch {
       if (!existsSync(folder)) makeFolder(folder, flush);
     const temporary = temporaryIn(paths.staging);
     try {
-      await createAside(temporary, bytes, flush);
-      await renameAside(temporary, paths.blob(hash));
+      await createAsync(temporary, bytes, flush);
+      await renameAsync(temporary, paths.blob(hash));
     } catch (error) {
       rmSync(temporary, { force: true });
       throw error;

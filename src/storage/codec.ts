@@ -14,7 +14,7 @@ export interface Damage {
   end: number;
 }
 
-export interface Entry<T> {
+export interface LogRecord<T> {
   kind: "record";
   record: T;
   offset: number;
@@ -22,7 +22,7 @@ export interface Entry<T> {
 }
 
 /** Damage is a value, so that no reader can pass over it by accident. */
-export type LogItem<T = unknown> = Entry<T> | Damage;
+export type LogItem<T = unknown> = LogRecord<T> | Damage;
 
 export interface Codec {
   encode(record: object): Buffer;

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
+import type { StoreContext } from "../catalog/store-context.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { registerWorkspace } from "../workspaces/registry.js";
-import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 import { Session } from "./session.js";
 
 /** Opens a session for one change. It does not show as running meanwhile, and its status stays as it was. */
 export async function borrowing<T>(
-  context: Context,
+  context: StoreContext,
   reference: string,
   work: (session: Session) => Promise<T>,
   { leavesFiles = false } = {},

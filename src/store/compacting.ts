@@ -1,6 +1,9 @@
 /** Compacting a session, and leaving its handoff in the workspace. */
 import { existsSync } from "node:fs";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
+import { experiencesOf } from "../experiences/experiences.js";
+import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import {
   faultOf,
   handoffFile,
@@ -8,16 +11,13 @@ import {
   propose,
   type Summarizer,
   summaryPrompt,
-} from "../context/compaction.js";
-import { type Compacting, compactionLine } from "../context/window/cuts.js";
-import { roomFor } from "../context/window/digest.js";
-import type { Surroundings } from "../context/window/recap.js";
-import { experiencesOf } from "../experiences/experiences.js";
-import { errno, messageOf, TurnlogError } from "../model/errors.js";
+} from "../projection/compaction.js";
+import { type Compacting, compactionLine } from "../projection/window/cuts.js";
+import { roomFor } from "../projection/window/digest.js";
+import type { ProjectFacts } from "../projection/window/recap.js";
 import { writeAtomically } from "../storage/files.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { makeOwnFolder } from "../workspaces/own-folder.js";
-import type { Context } from "./context.js";
 import type { Shaper } from "./shaping.js";
 import { Workspace } from "./workspace.js";
 
@@ -37,7 +37,7 @@ export interface Compaction {
 }
 
 interface Owner {
-  context: Context;
+  context: StoreContext;
   settings: Settings;
   workdir: string;
   id: string;
@@ -160,7 +160,7 @@ export class Compactor {
   }
 
   /** The ledger also knows what shell commands changed. */
-  async #surroundings(): Promise<Surroundings> {
+  async #surroundings(): Promise<ProjectFacts> {
     const { context, workdir, id, saved } = this.#owner;
     if (!saved) return {};
     const experiences = experiencesOf(context.home, context.rootOf(workdir)).flatMap(

@@ -1,6 +1,7 @@
 /** Delete and prune. */
 import { existsSync } from "node:fs";
 import { choose, descendantIds } from "../catalog/filter.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf, summariesWhere } from "../catalog/summaries.js";
 import { purgeDeleted } from "../catalog/text-index.js";
 import { describeExperiences, type Experience, experienceRecords } from "../experiences/experiences.js";
@@ -12,8 +13,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { archiveSessions } from "../upkeep/archive.js";
 import type { Freed } from "../upkeep/collect.js";
 import { Deletion } from "../upkeep/delete.js";
-import { type Lifted, type Spared, whySpared } from "../upkeep/prune.js";
-import type { Context } from "./context.js";
+import { type ProtectionOptions, type Spared, whySpared } from "../upkeep/prune.js";
 import { familyOf, findSession, type SessionFilter, TIMES, toFilter, upToDate } from "./listing.js";
 
 export interface DeleteOptions {
@@ -30,7 +30,7 @@ export interface Deleted extends Freed {
   copies: { id: string; name: string | null; relation: "fork" | "copy" | "group" }[];
 }
 
-export interface PruneOptions extends Omit<SessionFilter, "roots" | "children">, Lifted {
+export interface PruneOptions extends Omit<SessionFilter, "roots" | "children">, ProtectionOptions {
   olderThanDays: number;
   by?: "updated" | "created";
   action?: "archive" | "delete";
@@ -47,12 +47,12 @@ export interface Pruned extends Freed {
   spared: Spared[];
 }
 
-export function daysAgo(context: Context, days: number): Date {
+export function daysAgo(context: StoreContext, days: number): Date {
   checkCount("olderThanDays", days ?? -1, 0);
   return new Date(Math.max(0, context.home.now().getTime() - days * 86_400_000));
 }
 
-function copiesOf(context: Context, family: Summary[]): Deleted["copies"] {
+function copiesOf(context: StoreContext, family: Summary[]): Deleted["copies"] {
   const related =
     "WHERE summary ->> 'forkedFrom' IS NOT NULL OR summary ->> 'copyOf' IS NOT NULL OR summary ->> 'quotes' != '[]' ORDER BY created";
   const holding = new Set(family.map(({ id }) => id));
@@ -71,13 +71,13 @@ function copiesOf(context: Context, family: Summary[]): Deleted["copies"] {
   return copies;
 }
 
-function rootsOf(context: Context, sessions: Summary[]): string[] {
+function rootsOf(context: StoreContext, sessions: Summary[]): string[] {
   const folders = new Set(sessions.flatMap(({ workdir }) => workdir ?? []));
   return [...folders].filter(existsSync).map((folder) => context.rootOf(folder));
 }
 
 /** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
-function purgeIndex({ catalog }: Context): void {
+function purgeIndex({ catalog }: StoreContext): void {
   if (!catalog.read(purgeDeleted)) catalog.discard();
 }
 
@@ -89,7 +89,7 @@ export const undecided = (experiences: number): TurnlogError =>
   );
 
 export async function deleteSession(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: DeleteOptions,
 ): Promise<Deleted> {
@@ -113,7 +113,7 @@ export async function deleteSession(
   };
 }
 
-async function oldFamilies(context: Context, options: PruneOptions): Promise<[Summary, ...Summary[]][]> {
+async function oldFamilies(context: StoreContext, options: PruneOptions): Promise<[Summary, ...Summary[]][]> {
   const { by = "updated" } = options;
   checkChoice("by", by, TIMES);
   const before = daysAgo(context, options.olderThanDays).getTime();
@@ -132,7 +132,7 @@ async function oldFamilies(context: Context, options: PruneOptions): Promise<[Su
   return families.map(({ length }) => present.splice(0, length) as [Summary, ...Summary[]]);
 }
 
-export async function prune(context: Context, options: PruneOptions): Promise<Pruned> {
+export async function prune(context: StoreContext, options: PruneOptions): Promise<Pruned> {
   const { home } = context;
   const action = (!options.dryRun && options.action) || "preview";
   checkChoice("action", action, ["preview", "archive", "delete"]);

@@ -1,12 +1,13 @@
 /** Rename, fork, group, archive and convert. */
 import { checkNameIsFree } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { checkChoice } from "../model/errors.js";
+import { newId } from "../model/ids.js";
 import { FORMATS, type Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { forkNotes } from "../notes/copy.js";
 import { loadFold } from "../sessions/fold.js";
 import { checkForkPoint, writeFork } from "../sessions/fork.js";
-import { newId } from "../sessions/ids.js";
 import { checkName } from "../sessions/names.js";
 import { lockNames } from "../sessions/session-lock.js";
 import { staging } from "../sessions/staged.js";
@@ -16,18 +17,17 @@ import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
 import { archiveSessions } from "../upkeep/archive.js";
 import { convertSession } from "../upkeep/convert.js";
-import type { Context } from "./context.js";
 import { familyOf, findSession } from "./listing.js";
 
 /** Runs `take` once `name` is known to be free, while nobody else can take it. */
-export function takingName<T>(context: Context, name: string, forId: string, take: () => T): Promise<T> {
+export function takingName<T>(context: StoreContext, name: string, forId: string, take: () => T): Promise<T> {
   return holding(lockNames(context.home), () => {
     context.catalog.read((db) => checkNameIsFree(db, name, forId));
     return take();
   });
 }
 
-export async function rename(context: Context, reference: string, newName: string): Promise<Summary> {
+export async function rename(context: StoreContext, reference: string, newName: string): Promise<Summary> {
   const name = checkName(newName);
   const { id } = await findSession(context, reference);
   await withWriter(context.home, id, async (writer) => {
@@ -38,7 +38,7 @@ export async function rename(context: Context, reference: string, newName: strin
 }
 
 export async function fork(
-  context: Context,
+  context: StoreContext,
   reference: string,
   newName: string,
   at?: number,
@@ -70,13 +70,17 @@ export async function fork(
 }
 
 /** Only whether lists and searches show the session changes. Its descendants go with it. */
-export async function setArchived(context: Context, reference: string, archived: boolean): Promise<Summary> {
+export async function setArchived(
+  context: StoreContext,
+  reference: string,
+  archived: boolean,
+): Promise<Summary> {
   const { id } = await findSession(context, reference);
   await archiveSessions(context.home, await familyOf(context, id), archived);
   return findSession(context, id);
 }
 
-export async function convert(context: Context, reference: string, to: Format): Promise<Summary> {
+export async function convert(context: StoreContext, reference: string, to: Format): Promise<Summary> {
   checkChoice("to", to, FORMATS);
   const { id } = await findSession(context, reference);
   await convertSession(context.home, id, to);
@@ -84,7 +88,11 @@ export async function convert(context: Context, reference: string, to: Format): 
 }
 
 /** Puts a session in a context group or, with null, takes it out. */
-export async function setGroup(context: Context, reference: string, given: string | null): Promise<Summary> {
+export async function setGroup(
+  context: StoreContext,
+  reference: string,
+  given: string | null,
+): Promise<Summary> {
   const group = given === null ? null : checkName(given, "group");
   const { id } = await findSession(context, reference);
   await withWriter(context.home, id, (writer) => {

@@ -1,8 +1,15 @@
 import { join } from "node:path";
-import { type Findings, findSecrets, redactedCopy, sanitizedCopy, storedCopy } from "../bundles/copy.js";
+import {
+  findSecrets,
+  redactedCopy,
+  type SecretFindings,
+  sanitizedCopy,
+  storedCopy,
+} from "../bundles/copy.js";
 import { writeDocument } from "../bundles/document.js";
 import { type Exported, exportBundle } from "../bundles/export.js";
 import { makeExportFolder } from "../bundles/folder.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { everyPattern } from "../config/layers.js";
 import type { Copy } from "../exporters/copy.js";
 import { DOCUMENTS, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
@@ -12,7 +19,6 @@ import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
 import { asFileName } from "../sessions/names.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
-import type { Context } from "./context.js";
 import { familyOf, findSession } from "./listing.js";
 
 export interface ExportOptions {
@@ -41,12 +47,12 @@ function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): E
  * A list in a higher layer of settings replaces a lower one, and the session may be another project's.
  * Neither should let a secret out, so a masked copy goes by every pattern that could be meant for it.
  */
-async function widestFinder(context: Context, workdir: string | null): Promise<SecretFinder> {
+async function widestFinder(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
   const layers = [...(await context.layers()), ...(await context.layers(workdir ?? undefined))];
   return secretFinder(everyPattern(layers));
 }
 
-const holdsSecret = (name: string, find: SecretFinder, findings?: Findings) =>
+const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>
   find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
 
 /** Notes which blobs an export asks for, and warns once of each that it cannot have. */
@@ -66,7 +72,7 @@ function countingBlobs(home: Home, copy: Copy) {
   return { copy: { ...copy, blob }, read, missing };
 }
 
-function secretWarning({ secrets, first, unread }: Findings, masked: boolean): Warning | undefined {
+function secretWarning({ secrets, first, unread }: SecretFindings, masked: boolean): Warning | undefined {
   if (masked && unread > 0) {
     const message = `--redact cannot look into images or other binary files, and the session has ${unread}. Check them before you share it.`;
     return { code: "secret", message };
@@ -78,7 +84,7 @@ function secretWarning({ secrets, first, unread }: Findings, masked: boolean): W
 }
 
 export async function exportSession(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: ExportOptions,
 ): Promise<Exported> {

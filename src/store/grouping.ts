@@ -1,18 +1,19 @@
 /** Gathering a context group's news for one of its members. */
-import type { Entry } from "../context/entry.js";
-import { groupDigest, MEMBERS_QUOTED } from "../context/group-digest.js";
+
+import type { StoreContext } from "../catalog/store-context.js";
 import { explaining, TurnlogError } from "../model/errors.js";
 import type { MessageDraft } from "../model/records.js";
+import type { WindowEntry } from "../projection/entry.js";
+import { groupDigest, MEMBERS_QUOTED } from "../projection/group-digest.js";
 import { maskText } from "../redaction/mask.js";
-import type { Context } from "./context.js";
 import { listSessions } from "./listing.js";
 import { storedSource } from "./source.js";
 
 /** Another member's trouble must not cost this one its prompt, so it is only a warning. */
 export async function groupNews(
-  context: Context,
+  context: StoreContext,
   { id, group }: { id: string; group: string },
-  window: readonly Entry[],
+  window: readonly WindowEntry[],
 ): Promise<MessageDraft | undefined> {
   try {
     return await explaining(async () => {

@@ -5,16 +5,16 @@ import { copyRecords, storeBundledBlobs } from "../bundles/import.js";
 import { restoreNotes } from "../bundles/notes.js";
 import { verifyBundle } from "../bundles/verify.js";
 import { checkNameIsFree } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { type DetectedFile, type ForeignSource, idOf, notATranscript, recognize } from "../import/detect.js";
+import { candidateFiles, childSources } from "../import/find-sources.js";
+import { copyForeign, type Outcome } from "../import/import-foreign.js";
+import { type Failure, ImportRun } from "../import/import-run.js";
+import { SiblingFiles } from "../import/sibling-files.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { keepingBlobs } from "../storage/blobs.js";
-import { candidateFiles, childSources } from "../sync/find-sources.js";
-import { copyForeign, type Outcome } from "../sync/import-foreign.js";
-import { type Failure, Intake } from "../sync/intake.js";
-import { Neighbours } from "../sync/neighbours.js";
-import { type ForeignSource, idOf, notATranscript, recognize, type Source } from "../sync/source.js";
-import type { Context } from "./context.js";
 import { summariesById } from "./listing.js";
 import { type Added, copyFamily, type Relative, restoreBundle } from "./placing.js";
 import { updateIndex } from "./searching.js";
@@ -34,18 +34,16 @@ export interface Imported {
 }
 
 interface Run {
-  context: Context;
-  intake: Intake;
-  neighbours: Neighbours;
-  /** Whether a session that was deleted comes back. */
-  revive: boolean;
+  context: StoreContext;
+  importRun: ImportRun;
+  siblings: SiblingFiles;
 }
 
 const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
 
 async function importBundle(
-  context: Context,
-  source: Source & { kind: "turnlog" },
+  context: StoreContext,
+  source: DetectedFile & { kind: "turnlog" },
   name?: string,
 ): Promise<Added> {
   const { home } = context;
@@ -72,7 +70,7 @@ async function importBundle(
 }
 
 async function copySources(
-  context: Context,
+  context: StoreContext,
   root: ForeignSource,
   children: ForeignSource[],
   name: string,
@@ -90,58 +88,58 @@ async function copySources(
 
 async function importSource(
   run: Run,
-  source: Source,
+  source: DetectedFile,
   name: string | undefined,
   withChildren: boolean,
 ): Promise<Added> {
-  const { context, intake, neighbours, revive } = run;
+  const { context, importRun, siblings } = run;
   switch (source.kind) {
     case "unknown":
       throw notATranscript(source);
     case "turnlog":
       return importBundle(context, source, name);
     case "database":
-      if (name === undefined) return counted((await intake.gather(source.sessions)).outcomes);
+      if (name === undefined) return counted((await importRun.gather(source.sessions)).outcomes);
       throw new TurnlogError(
         "bad_usage",
         `--as names one session, and ${source.path} is a database. Import it, then use --fork-session.`,
       );
     case "foreign": {
-      const children = withChildren ? await childSources(context.home, source, neighbours) : [];
+      const children = withChildren ? await childSources(context.home, source, siblings) : [];
       if (name !== undefined) return copySources(context, source, children, name);
       const added: Added = [];
-      for (const each of [source, ...children]) added.push(...counted(await intake.take(each, revive)));
+      for (const each of [source, ...children]) added.push(...counted(await importRun.take(each, true)));
       return added;
     }
   }
 }
 
 async function importFolder(run: Run, folder: string): Promise<Added> {
-  const { context, intake, neighbours } = run;
+  const { context, importRun, siblings } = run;
   const files = [...candidateFiles(folder)];
   const added: Added[] = [];
   for (const [index, path] of files.entries()) {
-    await intake.attempt(path, async () => {
-      const source = await recognize(context.home, path, neighbours);
+    await importRun.attempt(path, async () => {
+      const source = await recognize(context.home, path, siblings);
       if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
       else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
         context.home.warn({ code: "skipped", message: notATranscript(source).message });
     });
     context.progress("Importing")(index + 1, files.length);
   }
-  if (added.length > 0 || intake.failed.length > 0) return added.flat();
+  if (added.length > 0 || importRun.failed.length > 0) return added.flat();
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
 }
 
 /** The session that a name is meant for, when it is given with a folder. */
-async function onlySessionIn({ context, neighbours }: Run, folder: string): Promise<Source> {
+async function onlySessionIn({ context, siblings }: Run, folder: string): Promise<DetectedFile> {
   const roots: string[] = [];
   for (const path of candidateFiles(folder)) {
-    const source = await recognize(context.home, path, neighbours);
+    const source = await recognize(context.home, path, siblings);
     if (source.kind === "foreign" ? source.identity.parentKey === undefined : source.kind !== "unknown")
       roots.push(path);
   }
-  if (roots.length === 1 && roots[0]) return recognize(context.home, roots[0], neighbours);
+  if (roots.length === 1 && roots[0]) return recognize(context.home, roots[0], siblings);
   const some = roots
     .slice(0, 5)
     .map((path) => basename(path))
@@ -153,10 +151,9 @@ async function onlySessionIn({ context, neighbours }: Run, folder: string): Prom
 }
 
 export async function importPath(
-  context: Context,
+  context: StoreContext,
   given: string,
   options: ImportOptions,
-  { revive } = { revive: true },
 ): Promise<Imported> {
   const path = context.path(given);
   const name = options.as === undefined ? undefined : checkName(options.as);
@@ -169,16 +166,15 @@ export async function importPath(
 
   const run = {
     context,
-    intake: new Intake(context.home, await context.settings()),
-    neighbours: new Neighbours(),
-    revive,
+    importRun: new ImportRun(context.home, await context.settings()),
+    siblings: new SiblingFiles(),
   };
   let added: Added;
   if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);
   else {
     const source = await (stats.isDirectory()
       ? onlySessionIn(run, path)
-      : recognize(context.home, path, run.neighbours));
+      : recognize(context.home, path, run.siblings));
     added = await importSource(run, source, name, true);
   }
   if (options.index !== false) updateIndex(context);
@@ -187,6 +183,6 @@ export async function importPath(
   const sessions = await summariesById(context, [...counts.keys()]);
   return {
     sessions: sessions.map((session) => ({ ...session, added: counts.get(session.id) ?? 0 })),
-    failed: run.intake.failed,
+    failed: run.importRun.failed,
   };
 }

@@ -1,3 +1,4 @@
+import type { StoreContext } from "../catalog/store-context.js";
 import {
   addExperience,
   describeExperiences,
@@ -8,10 +9,9 @@ import {
 import { TurnlogError } from "../model/errors.js";
 import { Deletion } from "../upkeep/delete.js";
 import { registerWorkspace } from "../workspaces/registry.js";
-import type { Context } from "./context.js";
 import { findSession, type SessionFilter, toFilter } from "./listing.js";
 
-export async function add(context: Context, text: string, reference?: string): Promise<Experience> {
+export async function add(context: StoreContext, text: string, reference?: string): Promise<Experience> {
   const session = reference === undefined ? undefined : await findSession(context, reference);
   const root = context.rootOf(session?.workdir ?? undefined);
   if (!session) await registerWorkspace(context.home, root);
@@ -19,14 +19,14 @@ export async function add(context: Context, text: string, reference?: string): P
 }
 
 export async function list(
-  context: Context,
+  context: StoreContext,
   scope: Pick<SessionFilter, "project" | "allProjects">,
 ): Promise<Experience[]> {
   const { project } = await toFilter(context, scope, { allProjects: false, roots: true });
   return experiencesOf(context.home, project?.path);
 }
 
-export async function forget(context: Context, id: string): Promise<Experience> {
+export async function forget(context: StoreContext, id: string): Promise<Experience> {
   const { home } = context;
   const records = experienceRecords(home).filter((record) => record.id === id);
   const [experience] = describeExperiences(home, records);

@@ -1,14 +1,16 @@
 /** Finding sessions, and bringing their summaries up to the minute. */
+
 import { existsSync } from "node:fs";
 import { choose, descendantIds, type Filter } from "../catalog/filter.js";
 import { resolveSession } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf, warnOfDamage } from "../catalog/summaries.js";
 import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
+import { transcriptFile } from "../sessions/transcript.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
 import { isWithin, realPath } from "../workspaces/root.js";
-import type { Context } from "./context.js";
 
 export const TIMES = ["updated", "created"] as const;
 
@@ -45,37 +47,45 @@ export interface Listing {
 }
 
 /** Adds what the index cannot know: who is running, and where the store and the projects are now. */
-export async function upToDate(context: Context, summaries: Summary[]): Promise<Summary[]> {
+export async function upToDate(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
   const { home } = context;
   const [running, registry] = [await runningSessions(home), readRegistry(home)];
-  return summaries.map((summary) => ({
-    ...summary,
-    status: running.has(summary.id) ? "running" : summary.status,
-    workdir: summary.workdir && presentPath(registry, summary.workdir, summary.createdAt),
-    transcript: home.paths.transcript(summary.id, summary.format),
-  }));
+  return summaries.map((summary) => {
+    const workdir = summary.workdir && presentPath(registry, summary.workdir, summary.createdAt);
+    return {
+      ...summary,
+      status: running.has(summary.id) ? "running" : summary.status,
+      resume: context.resumeCommand({ ...summary, workdir }),
+      workdir,
+      transcript: transcriptFile(home, summary.id, summary.format).path,
+    };
+  });
 }
 
-export async function findSession(context: Context, reference: string, inFull = false): Promise<Summary> {
+export async function findSession(
+  context: StoreContext,
+  reference: string,
+  inFull = false,
+): Promise<Summary> {
   const found = await resolveSession(context.catalog, reference, inFull);
   return (await upToDate(context, [found]))[0] ?? found;
 }
 
-export const summariesById = (context: Context, ids: string[]): Promise<Summary[]> =>
+export const summariesById = (context: StoreContext, ids: string[]): Promise<Summary[]> =>
   upToDate(
     context,
     context.catalog.read((db) => summariesOf(db, ids)),
   );
 
 /** A session, then its descendants. */
-export function familyOf(context: Context, id: string): Promise<Summary[]> {
+export function familyOf(context: StoreContext, id: string): Promise<Summary[]> {
   return upToDate(
     context,
     context.catalog.read((db) => summariesOf(db, [id, ...descendantIds(db, id)])),
   );
 }
 
-async function projectScope(context: Context, project?: string) {
+async function projectScope(context: StoreContext, project?: string) {
   const known = project === undefined ? undefined : readRegistry(context.home).paths.get(project);
   const folder = known ?? context.path(project);
   // A project that is gone, or was on another machine, is known only by the path in its sessions.
@@ -95,7 +105,7 @@ async function projectScope(context: Context, project?: string) {
 }
 
 export async function toFilter(
-  context: Context,
+  context: StoreContext,
   options: SessionFilter,
   defaults: { allProjects: boolean; roots: boolean },
 ): Promise<{ filter: Filter; project: Listing["project"] }> {
@@ -115,7 +125,7 @@ export async function toFilter(
   };
 }
 
-export async function listSessions(context: Context, options: ListOptions): Promise<Listing> {
+export async function listSessions(context: StoreContext, options: ListOptions): Promise<Listing> {
   const { sort = "updated", limit = 100 } = options;
   checkCount("limit", limit, 0);
   checkChoice("sort", sort, TIMES);

@@ -1,12 +1,12 @@
 /** Collect, verify and repair. */
 
+import type { StoreContext } from "../catalog/store-context.js";
 import { invalidateText } from "../catalog/text-index.js";
 import { checkCount } from "../model/errors.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { type Diagnosis, diagnose } from "../upkeep/doctor.js";
 import { type Collected, collectGarbage } from "../upkeep/gc.js";
 import { inspectTranscript, type RepairResult, repairSession } from "../upkeep/repair.js";
-import type { Context } from "./context.js";
 import { daysAgo } from "./deleting.js";
 import { findSession } from "./listing.js";
 
@@ -18,16 +18,16 @@ export interface GcOptions {
   force?: boolean;
 }
 
-export function gc(context: Context, { olderThanDays, dryRun, force }: GcOptions): Promise<Collected> {
+export function gc(context: StoreContext, { olderThanDays, dryRun, force }: GcOptions): Promise<Collected> {
   const before = olderThanDays === undefined ? undefined : daysAgo(context, olderThanDays);
   return collectGarbage(context.home, { before, dryRun, force, onProgress: context.progress("Reading") });
 }
 
-export const doctor = (context: Context): Promise<Diagnosis> =>
+export const doctor = (context: StoreContext): Promise<Diagnosis> =>
   diagnose(context.home, context.catalog, context.progress("Verifying"));
 
 export async function repair(
-  context: Context,
+  context: StoreContext,
   reference: string,
   expectedRevision?: number,
 ): Promise<RepairResult> {

@@ -1,8 +1,9 @@
 /** A session's notes, for people. No setting hides them. */
+
+import type { StoreContext } from "../catalog/store-context.js";
 import { noteRecords } from "../notes/log.js";
 import { foldNotes, type Note } from "../notes/notes.js";
 import { maskText } from "../redaction/mask.js";
-import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 
 export interface NotesOptions {
@@ -12,7 +13,11 @@ export interface NotesOptions {
   mask?: boolean;
 }
 
-export async function readNotes(context: Context, reference: string, options: NotesOptions): Promise<Note[]> {
+export async function readNotes(
+  context: StoreContext,
+  reference: string,
+  options: NotesOptions,
+): Promise<Note[]> {
   const { home } = context;
   const { id } = await findSession(context, reference);
   const notes = foldNotes(noteRecords(home, home.paths.notes(id)), options.agent);

@@ -2,12 +2,13 @@
 
 import { accessSync, constants, existsSync } from "node:fs";
 import { exactMatches, onlyOne } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { summariesWhere } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
+import { newId } from "../model/ids.js";
 import { type Draft, FORMAT_VERSION, type Format, type Header } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
-import { newId } from "../sessions/ids.js";
 import { checkName } from "../sessions/names.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { staging } from "../sessions/staged.js";
@@ -16,7 +17,6 @@ import { ifPresent } from "../storage/files.js";
 import { holding } from "../storage/lock.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { realPath } from "../workspaces/root.js";
-import type { Context } from "./context.js";
 import { findSession, upToDate } from "./listing.js";
 import { Session } from "./session.js";
 
@@ -33,7 +33,7 @@ export interface SessionOptions {
 
 /** Gives nothing if another process took the name first. */
 async function create(
-  context: Context,
+  context: StoreContext,
   header: Header & Draft,
   format: Format,
 ): Promise<TranscriptWriter | undefined> {
@@ -63,7 +63,7 @@ async function create(
 }
 
 async function resume(
-  context: Context,
+  context: StoreContext,
   found: Summary,
   options: SessionOptions,
   parentId?: string,
@@ -97,7 +97,7 @@ async function resume(
 }
 
 export async function openSession(
-  context: Context,
+  context: StoreContext,
   reference: string | undefined,
   options: SessionOptions,
 ): Promise<Session> {

@@ -2,15 +2,15 @@
 import { checkSameHistory, restoreRecords, storeBundledBlobs } from "../bundles/import.js";
 import type { Bundle } from "../bundles/verify.js";
 import { checkNameIsFree } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { invalidateText } from "../catalog/text-index.js";
+import { newId } from "../model/ids.js";
 import type { Format, Header } from "../model/records.js";
-import { newId } from "../sessions/ids.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { StagedTranscript } from "../sessions/staged.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { holding } from "../storage/lock.js";
-import type { Context } from "./context.js";
 import { takingName } from "./editing.js";
 
 export type Added = [id: string, records: number][];
@@ -24,7 +24,7 @@ export interface Relative {
 
 /** Copies a family of sessions under new ids. The root appears last, so its name never leads to half a family. */
 export async function copyFamily(
-  context: Context,
+  context: StoreContext,
   name: string,
   format: Format,
   family: Relative[],
@@ -52,7 +52,7 @@ export async function copyFamily(
 }
 
 /** Puts a bundle's sessions back under their own ids. Everything that can be refused is, before anything is written. */
-export async function restoreBundle(context: Context, bundle: Bundle, format: Format): Promise<Added> {
+export async function restoreBundle(context: StoreContext, bundle: Bundle, format: Format): Promise<Added> {
   const { home, catalog } = context;
   const cleanups: (() => void)[] = [];
   try {

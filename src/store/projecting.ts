@@ -1,13 +1,14 @@
 /** A session's history as a provider's request. Nothing here writes, locks or waits. */
+
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
-import { type Projection, project } from "../context/project.js";
-import { RENDERERS } from "../context/renderers/renderers.js";
-import type { Requests } from "../context/renderers/requests.js";
-import type { Renderer } from "../context/repairs/target.js";
-import { policyOf, replay, replayWhole, type Source } from "../context/window/replay.js";
 import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import { TARGETS, type Target } from "../model/message.js";
-import type { Context } from "./context.js";
+import { type Projection, project } from "../projection/project.js";
+import { RENDERERS } from "../projection/renderers/renderers.js";
+import type { Requests } from "../projection/renderers/requests.js";
+import type { Renderer } from "../projection/repairs/target.js";
+import { policyOf, type RecordSource, replay, replayWhole } from "../projection/window/replay.js";
 import { findSession } from "./listing.js";
 import { storedSource } from "./source.js";
 
@@ -31,7 +32,7 @@ export function rendererFor<T extends Target>(options: ProjectOptions<T>): Rende
 }
 
 export function projectFrom<Request>(
-  source: Source,
+  source: RecordSource,
   settings: Settings,
   target: Renderer<Request>,
   options: Omit<ProjectOptions, "to">,
@@ -47,7 +48,7 @@ export function projectFrom<Request>(
 }
 
 export async function projectStored<T extends Target>(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: ProjectOptions<T>,
 ): Promise<Projection<Requests[T]>> {

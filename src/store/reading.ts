@@ -1,11 +1,12 @@
 /** A session's records, for a reader: no lock is taken and nothing is written. */
+
+import type { StoreContext } from "../catalog/store-context.js";
 import { checkCount, explained } from "../model/errors.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { maskRecord } from "../redaction/mask.js";
 import type { FollowOptions } from "../sessions/follow.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
-import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 
 interface MaskOptions {
@@ -21,7 +22,7 @@ export interface EventOptions extends MaskOptions {
 export type FollowingOptions = FollowOptions & MaskOptions;
 
 async function* reading(
-  context: Context,
+  context: StoreContext,
   reference: string,
   { mask }: MaskOptions,
   records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
@@ -37,7 +38,7 @@ async function* reading(
 }
 
 export function events(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: EventOptions,
 ): AsyncGenerator<SessionRecord> {
@@ -54,7 +55,7 @@ export function events(
 }
 
 export function follow(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: FollowingOptions,
 ): AsyncGenerator<SessionRecord> {
@@ -62,7 +63,8 @@ export function follow(
     checkCount("last", options.last, 0);
     const { home } = context;
     const live =
-      sourceId !== null && (await (await import("../sync/follow-source.js")).followSource(home, id, options));
+      sourceId !== null &&
+      (await (await import("../import/follow-source.js")).followSource(home, id, options));
     yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, options);
   });
 }

@@ -1,11 +1,11 @@
 /** Fetching what an id in a request stands for: a blob, a piece of a record, or the conversation before one. */
 import { artifactBytes } from "../artifacts/read.js";
-import type { Records } from "../context/history.js";
-import { recalled } from "../context/recall.js";
-import { earlierSeq, referredSeq } from "../context/references.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
+import type { Records } from "../projection/history.js";
+import { recalled } from "../projection/recall.js";
+import { earlierSeq, referredSeq } from "../projection/references.js";
 import type { Home } from "../storage/home.js";
-import type { Context } from "./context.js";
 import { listSessions } from "./listing.js";
 import { storedSource } from "./source.js";
 
@@ -22,7 +22,7 @@ export function recall(home: Home, records: Records, id: string): string {
 }
 
 /** A reference does not name its session, but its hash knows the right one. The newest are tried first. */
-export async function recallAnywhere(context: Context, id: string): Promise<Uint8Array> {
+export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
   const seq = referredSeq(id);
   if (earlierSeq(id) !== undefined)
     throw new TurnlogError(

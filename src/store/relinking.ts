@@ -1,9 +1,9 @@
 import { existsSync, statSync } from "node:fs";
+import type { StoreContext } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
 import { recordFacts } from "../storage/store-log.js";
 import { idAt, newWorkspaceId, readRegistry, registerWorkspace } from "../workspaces/registry.js";
 import { realPath } from "../workspaces/root.js";
-import type { Context } from "./context.js";
 import { listSessions } from "./listing.js";
 
 export interface Relinked {
@@ -15,7 +15,7 @@ export interface Relinked {
 }
 
 /** Records a move that turnlog could not see. Relinking the other way takes it back. */
-export async function relink(context: Context, oldPath: string, newPath: string): Promise<Relinked> {
+export async function relink(context: StoreContext, oldPath: string, newPath: string): Promise<Relinked> {
   const { home } = context;
   const [from, to] = [realPath(context.path(oldPath)), realPath(context.path(newPath))];
   if (!statSync(to, { throwIfNoEntry: false })?.isDirectory()) {

@@ -1,16 +1,16 @@
 /** Taking back the last turns: their files and their messages, together or not at all. */
 import { existsSync } from "node:fs";
+import type { StoreContext } from "../catalog/store-context.js";
 import { rootsElsewhere } from "../checkpoints/find-sessions.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Reversal } from "../checkpoints/reverse.js";
 import { writtenInLastTurns, writtenSince } from "../checkpoints/rewind.js";
-import { type Dropped, dropping } from "../context/dropping.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
 import type { Draft } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
+import { type Dropped, planDrop } from "../projection/drop.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { borrowing } from "./borrowing.js";
-import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 import { type Place, sessionInScope, siteOf, takeBack } from "./undo.js";
 import type { ReverseOptions } from "./workspace.js";
@@ -40,7 +40,7 @@ export async function rewindOpen(
   append: (record: Draft) => void,
 ): Promise<Rewound> {
   const { id, state, backwards, ephemeral } = place.owner;
-  const [rewind, dropped] = dropping(backwards(), options.turns ?? 1);
+  const [rewind, dropped] = planDrop(backwards(), options.turns ?? 1);
   const files = await takeBack(
     place,
     { action: "rewind", session: id, includes: writtenSince(place.owner, dropped.firstSeq) },
@@ -54,7 +54,7 @@ export async function rewindOpen(
 }
 
 /** The workspace that a hooked session wrote in: this one, else its own, else the only one that has its checkpoints. */
-async function placeOfHooked(context: Context, id: string, summary?: Summary): Promise<Place> {
+async function placeOfHooked(context: StoreContext, id: string, summary?: Summary): Promise<Place> {
   const at = (workdir: string): Place => ({ context, workdir, root: context.rootOf(workdir) });
   const here = at(context.cwd);
   const roots = await rootsElsewhere(await siteOf(here), id);
@@ -68,7 +68,7 @@ async function placeOfHooked(context: Context, id: string, summary?: Summary): P
 }
 
 export async function rewindStored(
-  context: Context,
+  context: StoreContext,
   reference: string,
   options: RewindOptions,
 ): Promise<Rewound> {

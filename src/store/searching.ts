@@ -1,6 +1,7 @@
 import { type Found, searchSessions } from "../catalog/search.js";
 import { labelOf } from "../catalog/searchable.js";
 import { snippetOf } from "../catalog/snippet.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { refreshText } from "../catalog/text-index.js";
 import { everyPattern } from "../config/layers.js";
 import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
@@ -9,7 +10,6 @@ import { maskSummary } from "../redaction/mask.js";
 import type { SecretFinder } from "../redaction/secrets.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
-import type { Context } from "./context.js";
 import { type SessionFilter, TIMES, toFilter, upToDate } from "./listing.js";
 
 export interface SearchOptions extends SessionFilter {
@@ -25,7 +25,7 @@ export interface SearchOptions extends SessionFilter {
 
 /** With `finder`, it masks by that and not by the settings. */
 export async function search(
-  context: Context,
+  context: StoreContext,
   text: string,
   options: SearchOptions,
   finder?: SecretFinder,
@@ -56,12 +56,12 @@ export async function search(
   };
 }
 
-export function updateIndex(context: Context): void {
+export function updateIndex(context: StoreContext): void {
   context.catalog.read((db) => refreshText(context.home, db, context.progress("Indexing")));
 }
 
 /** Derives everything again from the transcripts. A running session's sidecars are its writer's to keep. */
-export async function reindex(context: Context): Promise<{ sessions: number }> {
+export async function reindex(context: StoreContext): Promise<{ sessions: number }> {
   const { home, catalog } = context;
   const running = await runningSessions(home);
   catalog.discard();

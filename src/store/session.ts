@@ -1,18 +1,19 @@
 import { copyArtifact } from "../artifacts/copies.js";
 import { type Offloader, offload } from "../artifacts/offload.js";
 import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
-import { type Dialect, readMessages } from "../context/dialects/dialects.js";
-import type { Dropped } from "../context/dropping.js";
-import type { Projection } from "../context/project.js";
-import type { Requests } from "../context/renderers/requests.js";
-import type { Renderer } from "../context/repairs/target.js";
 import { checkCount, explained, TurnlogError } from "../model/errors.js";
 import { opensTurn, type Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
+import { type Dialect, readMessages } from "../projection/dialects/dialects.js";
+import type { Dropped } from "../projection/drop.js";
+import type { Projection } from "../projection/project.js";
+import type { Requests } from "../projection/renderers/requests.js";
+import type { Renderer } from "../projection/repairs/target.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { summarize } from "../sessions/summarize.js";
 import { ToolNames } from "../sessions/tool-names.js";
@@ -23,7 +24,6 @@ import { recordFacts } from "../storage/store-log.js";
 import type { ToolOptions } from "../tools/policy.js";
 import type { Toolset } from "../tools/toolset.js";
 import { type Compaction, type CompactOptions, Compactor } from "./compacting.js";
-import type { Context } from "./context.js";
 import { sessionTools } from "./equipping.js";
 import type { ProjectOptions } from "./projecting.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
@@ -55,7 +55,7 @@ export class Session {
   readonly name: string | null;
   /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
   readonly workspace: Workspace;
-  readonly #context: Context;
+  readonly #context: StoreContext;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
   readonly #workdir: string;
@@ -72,7 +72,7 @@ export class Session {
 
   /** @internal */
   constructor(
-    context: Context,
+    context: StoreContext,
     transcript: TranscriptWriter | EphemeralTranscript,
     settings: Settings,
     workdir: string,
@@ -207,7 +207,11 @@ export class Session {
       file ?? { id: this.id, format: this.#settings.format, path: null },
       this.#transcript.fold,
     );
-    return this.#closing ? summary : { ...summary, status: "running" };
+    return {
+      ...summary,
+      resume: this.#context.resumeCommand(summary),
+      status: this.#closing ? summary.status : "running",
+    };
   }
 
   /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */

@@ -1,18 +1,18 @@
 /** The writer's side of the window: it records the steps that appending calls for, and those that are asked for. */
 import type { Settings } from "../config/settings.js";
-import { type Dropped, dropping, undropping } from "../context/dropping.js";
-import { entryOf } from "../context/entry.js";
-import { isSpoken } from "../context/history.js";
-import { sameStep } from "../context/window/cuts.js";
-import { plan } from "../context/window/plan.js";
-import { policyOf, replay, type Source } from "../context/window/replay.js";
-import { tokensIn } from "../context/window/weight.js";
-import { addEntry, isBound, momentOf, takeStep, type Window } from "../context/window/window.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import { asObject, isObject } from "../model/json.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { Pin, Setup, Step } from "../model/step.js";
+import { type Dropped, planDrop, planUndrop } from "../projection/drop.js";
+import { entryOf } from "../projection/entry.js";
+import { isSpoken } from "../projection/history.js";
+import { sameStep } from "../projection/window/cuts.js";
+import { plan } from "../projection/window/plan.js";
+import { policyOf, type RecordSource, replay } from "../projection/window/replay.js";
+import { tokensIn } from "../projection/window/weight.js";
+import { addEntry, isBound, momentOf, takeStep, type Window } from "../projection/window/window.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import type { TranscriptWriter } from "../sessions/writer.js";
 import type { BlobBatch } from "../storage/blobs.js";
@@ -43,7 +43,7 @@ function checkedSetup(options: SetupOptions, before: Setup): Setup {
 
 /** Its caller holds the session's lock, and makes one call at a time. */
 export class Shaper {
-  readonly source: Source;
+  readonly source: RecordSource;
   readonly #home: Home;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
@@ -73,7 +73,7 @@ export class Shaper {
   }
 
   /** The source for a request that is about to go out. */
-  requested(): Source {
+  requested(): RecordSource {
     this.#requestedAt = this.revision;
     return this.source;
   }
@@ -143,13 +143,13 @@ export class Shaper {
   }
 
   drop(turns: number): Dropped {
-    const [rewind, dropped] = dropping(this.source.backwards(), turns);
+    const [rewind, dropped] = planDrop(this.source.backwards(), turns);
     this.record([rewind]);
     return dropped;
   }
 
   undrop(force?: boolean): Dropped {
-    const [rewind, restored] = undropping(this.source.backwards(), force);
+    const [rewind, restored] = planUndrop(this.source.backwards(), force);
     this.record([rewind]);
     return restored;
   }

@@ -1,6 +1,6 @@
 /** A transcript and its blobs, as the pure code in context/ reads them. */
-import type { Blobs } from "../context/media.js";
-import type { Source } from "../context/window/replay.js";
+import type { Blobs } from "../projection/media.js";
+import type { RecordSource } from "../projection/window/replay.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { itemsBackwards, readRecords, reportDamage, requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -21,7 +21,7 @@ function blobsOf(home: Home, memory?: BlobBatch): Blobs {
   };
 }
 
-export function storedSource(home: Home, id: string): Source {
+export function storedSource(home: Home, id: string): RecordSource {
   const file = requireTranscript(home, id);
   return {
     blobs: blobsOf(home),
@@ -46,7 +46,7 @@ export function openSource(
   home: Home,
   transcript: TranscriptWriter | EphemeralTranscript,
   memory?: BlobBatch,
-): Source {
+): RecordSource {
   return {
     blobs: blobsOf(home, memory),
     backwards: () => transcript.backwards(),

@@ -1,6 +1,7 @@
 /** Usage reports: for one session, or for the whole store. */
 import { isAbsolute } from "node:path";
 import { exactMatches } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import { summariesWhere, warnOfDamage } from "../catalog/summaries.js";
 import { checkChoice, checkDate } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
@@ -13,12 +14,11 @@ import {
   breakDown,
   GROUPINGS,
   type Grouping,
-  type Spender,
+  type SessionRequests,
   type UsageBreakdown,
   type UsageTotals,
 } from "../usage/report.js";
 import { usageRow } from "../usage/tally.js";
-import type { Context } from "./context.js";
 import { familyOf, findSession, upToDate } from "./listing.js";
 
 export interface UsageOptions {
@@ -35,7 +35,7 @@ export interface UsageResult extends UsageBreakdown {
   inherited?: Usage;
 }
 
-function spendersOf(context: Context, sessions: Summary[]): Spender[] {
+function spendersOf(context: StoreContext, sessions: Summary[]): SessionRequests[] {
   const { home } = context;
   const byId = new Map(sessions.map((session) => [session.id, session]));
   const roots = new Map<string, string>();
@@ -58,7 +58,7 @@ function spendersOf(context: Context, sessions: Summary[]): Spender[] {
   });
 }
 
-function ephemeralSpenders(context: Context): Spender[] {
+function ephemeralSpenders(context: StoreContext): SessionRequests[] {
   return [...storeRecords(context.home)].reverse().flatMap((record) => {
     if (record.type !== "usage") return [];
     const rows = [usageRow(record.seq, record.time, record.usage)];
@@ -66,7 +66,7 @@ function ephemeralSpenders(context: Context): Spender[] {
   });
 }
 
-export async function usage(context: Context, options: UsageOptions): Promise<UsageResult> {
+export async function usage(context: StoreContext, options: UsageOptions): Promise<UsageResult> {
   const { session: reference, since, by = reference === undefined ? "day" : "model" } = options;
   checkChoice("by", by, GROUPINGS);
   checkDate("since", since);

@@ -1,10 +1,9 @@
+import { resumeCommand } from "../agents/resume-command.js";
 import type { ArtifactMatches } from "../artifacts/grep.js";
 import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
 import type { Exported } from "../bundles/export.js";
 import type { Found } from "../catalog/search.js";
-import type { Dropped } from "../context/dropping.js";
-import type { Projection } from "../context/project.js";
-import type { Requests } from "../context/renderers/requests.js";
+import { StoreContext } from "../catalog/store-context.js";
 import type { Experience } from "../experiences/experiences.js";
 import { explaining } from "../model/errors.js";
 import type { Target } from "../model/message.js";
@@ -12,12 +11,17 @@ import type { Format, SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import type { Note } from "../notes/notes.js";
+import type { Dropped } from "../projection/drop.js";
+import type { Projection } from "../projection/project.js";
+import type { Requests } from "../projection/renderers/requests.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
+import type { ToolHost } from "../tools/scope.js";
+import type { Incoming } from "../tools/server/caller.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected } from "../upkeep/gc.js";
 import type { RepairResult } from "../upkeep/repair.js";
+import type { StoreOptions } from "../workspaces/environment.js";
 import type { Compaction, CompactOptions } from "./compacting.js";
-import { Context, type StoreOptions } from "./context.js";
 import type { Deleted, DeleteOptions, Pruned, PruneOptions } from "./deleting.js";
 import type { ExportOptions } from "./exporting.js";
 import type { Imported, ImportOptions } from "./importing.js";
@@ -52,11 +56,11 @@ export class Store {
   /** The store's folder. */
   readonly home: string;
   /** @internal */
-  readonly context: Context;
+  readonly context: StoreContext;
   readonly #opening = new Set<Promise<Session>>();
 
   /** @internal */
-  constructor(context: Context) {
+  constructor(context: StoreContext) {
     this.home = context.home.paths.root;
     this.context = context;
   }
@@ -304,6 +308,11 @@ export class Store {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
+  /** @internal What each call to the MCP server may reach. With `fixed`, that session is every caller's. */
+  async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
+    return (await import("../tools/server/host.js")).serverHosts(this.context, fixed);
+  }
+
   #briefly<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {
     return this.#run(async () =>
       (await import("./borrowing.js")).borrowing(this.context, session, work, options),
@@ -323,7 +332,7 @@ export class Store {
 /** Opening creates nothing. It checks the settings, so that a mistake in them stops a program before it starts. */
 export function openStore(options: StoreOptions = {}): Promise<Store> {
   return explaining(async () => {
-    const context = new Context(options);
+    const context = new StoreContext(options, resumeCommand);
     await context.settings();
     return new Store(context);
   });

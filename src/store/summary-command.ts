@@ -1,11 +1,11 @@
 /** The user's `compaction.command` as a summariser. The conversation goes to its stdin, never into the command. */
 import { exec } from "node:child_process";
+import type { StoreContext } from "../catalog/store-context.js";
 import { gist } from "../model/text.js";
-import type { Context } from "./context.js";
 
 const TIMEOUT_MINUTES = 10;
 
-export function runSummarizer(command: string, prompt: string, { cwd, env }: Context): Promise<string> {
+export function runSummarizer(command: string, prompt: string, { cwd, env }: StoreContext): Promise<string> {
   return new Promise((resolve, reject) => {
     const options = { cwd, env, timeout: TIMEOUT_MINUTES * 60_000, maxBuffer: 16 * 1024 * 1024 };
     const child = exec(command, options, (error, stdout, stderr) => {

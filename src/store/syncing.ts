@@ -1,11 +1,12 @@
 /** Importing what is new from every agent on this machine. */
+
+import type { StoreContext } from "../catalog/store-context.js";
+import { agentFiles, type History, historyOf } from "../import/discover.js";
+import { SyncCache } from "../import/sync-cache.js";
+import { type Synced, SyncRun } from "../import/sync-run.js";
+import { warningOnce } from "../import/warn-once.js";
 import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
-import { agentFiles, type History, historyOf } from "../sync/histories.js";
-import { Memo } from "../sync/memo.js";
-import { Pass, type Synced } from "../sync/pass.js";
-import { warningOnce } from "../sync/warning-once.js";
-import type { Context } from "./context.js";
 import { updateIndex } from "./searching.js";
 
 export type { History, Synced };
@@ -24,47 +25,56 @@ export interface WatchOptions extends SyncOptions {
   signal?: AbortSignal;
 }
 
-export const histories = (context: Context): History[] =>
+export const histories = (context: StoreContext): History[] =>
   agentFiles(context.env, context.places.userHome)
     .map(historyOf)
     .filter(({ files }) => files > 0);
 
 async function look(
-  context: Context,
+  context: StoreContext,
   home: Home,
-  memo: Memo,
+  cache: SyncCache,
   { index = true }: SyncOptions,
 ): Promise<Synced> {
-  const pass = new Pass(
+  const pass = new SyncRun(
     home,
     await context.settings(),
-    memo,
-    agentFiles(context.env, context.places.userHome),
+    cache,
+    await Promise.all(
+      agentFiles(context.env, context.places.userHome).map(async (files) => ({
+        ...files,
+        ...(await files.agent.reader()),
+      })),
+    ),
   );
   const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), written);
   const synced =
     index && pass.hasAtLeast(SECOND_THREAD_BYTES)
-      ? await (await import("../sync/index-aside.js")).indexingAside(home, context.progress("Indexing"), run)
+      ? await (await import("../import/background-index.js")).indexInBackground(
+          home,
+          context.progress("Indexing"),
+          run,
+        )
       : await run();
-  if (index) memo.indexOnce(() => updateIndex(context));
+  if (index) cache.indexOnce(() => updateIndex(context));
   return synced;
 }
 
-export const sync = (context: Context, options: SyncOptions): Promise<Synced> =>
-  look(context, context.home, new Memo(context.home), options);
+export const sync = (context: StoreContext, options: SyncOptions): Promise<Synced> =>
+  look(context, context.home, new SyncCache(context.home), options);
 
 /**
  * It looks instead of subscribing. A look is a `stat` for each file, needs no watch for each of thousands
  * of folders, works on any file system, and finds an agent that was installed since.
  */
-export async function* watch(context: Context, options: WatchOptions): AsyncGenerator<Synced> {
+export async function* watch(context: StoreContext, options: WatchOptions): AsyncGenerator<Synced> {
   const { intervalMs = 2000, signal } = options;
   checkCount("intervalMs", intervalMs);
   const home = warningOnce(context.home);
-  const memo = await explaining(() => new Memo(home));
+  const cache = await explaining(() => new SyncCache(home));
   let failing: Set<string> | undefined;
   while (!signal?.aborted) {
-    const { agents, failed } = await explaining(() => look(context, home, memo, options));
+    const { agents, failed } = await explaining(() => look(context, home, cache, options));
     const fresh = failed.filter(({ path }) => !failing?.has(path));
     const grew = !failing || agents.some(({ records }) => records > 0);
     failing = new Set(failed.map(({ path }) => path));

@@ -4,12 +4,12 @@
  */
 import { readFileSync } from "node:fs";
 import { exactMatches } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import { tabsFile } from "../storage/layout.js";
 import { acquire, holding } from "../storage/lock.js";
 import { realPath } from "../workspaces/root.js";
-import type { Context } from "./context.js";
 import { findSession, summariesById } from "./listing.js";
 
 export interface Tabs {
@@ -20,7 +20,7 @@ export interface Tabs {
 
 type Open = { ids: string[]; active: string | undefined };
 
-function read(context: Context): Open {
+function read(context: StoreContext): Open {
   const text = ifPresent(() => readFileSync(tabsFile(context.places.config), "utf8")) ?? "";
   const lines = text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
   const position = /^-?\d+$/.test(lines[0] ?? "") ? Number(lines.shift()) : 0;
@@ -30,11 +30,11 @@ function read(context: Context): Open {
   return { ids, active: found[position] ?? ids[0] };
 }
 
-async function described(context: Context, { ids, active }: Open): Promise<Tabs> {
+async function described(context: StoreContext, { ids, active }: Open): Promise<Tabs> {
   return { tabs: ids.length > 0 ? await summariesById(context, ids) : [], active: active ?? null };
 }
 
-function change(context: Context, edit: (open: Open) => Open): Promise<Tabs> {
+function change(context: StoreContext, edit: (open: Open) => Open): Promise<Tabs> {
   const { home, places } = context;
   return holding(acquire(home.paths.tabsLock, { what: "the list of tabs" }), () => {
     const open = edit(read(context));
@@ -46,16 +46,16 @@ function change(context: Context, edit: (open: Open) => Open): Promise<Tabs> {
 }
 
 /** A tab whose session is gone is skipped. */
-export const listTabs = (context: Context): Promise<Tabs> => described(context, read(context));
+export const listTabs = (context: StoreContext): Promise<Tabs> => described(context, read(context));
 
 /** Makes the session the active tab. A new one goes last. */
-export async function openTab(context: Context, reference: string): Promise<Tabs> {
+export async function openTab(context: StoreContext, reference: string): Promise<Tabs> {
   const { id } = await findSession(context, reference);
   return change(context, ({ ids }) => ({ ids: ids.includes(id) ? ids : [...ids, id], active: id }));
 }
 
 /** If it was the active tab, its neighbour becomes so. Closing one that is not open changes nothing. */
-export async function closeTab(context: Context, reference: string): Promise<Tabs> {
+export async function closeTab(context: StoreContext, reference: string): Promise<Tabs> {
   const { id } = await findSession(context, reference);
   return change(context, ({ ids, active }) => {
     const at = ids.indexOf(id);

@@ -1,5 +1,8 @@
 /** From a caller's options to a workspace's ledger: which ledger, which session, which paths. */
+
 import { basename, dirname, join, resolve } from "node:path";
+import { HOOKED_AGENTS } from "../agents/registry.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Author } from "../checkpoints/entries.js";
 import { rootsElsewhere, sessionInLedgers } from "../checkpoints/find-sessions.js";
 import type { TranscriptCommit } from "../checkpoints/journal.js";
@@ -10,12 +13,10 @@ import { unlessRefused } from "../checkpoints/refusal.js";
 import { type Reversal, reverse } from "../checkpoints/reverse.js";
 import type { ReversalRequest } from "../checkpoints/select.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
-import { AGENTS } from "../model/records.js";
 import { maskedGist } from "../redaction/gist.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { idAt, registerWorkspace, registryFor } from "../workspaces/registry.js";
 import { realPath } from "../workspaces/root.js";
-import type { Context } from "./context.js";
 import { findSession } from "./listing.js";
 import type { CaptureOptions, ReverseOptions } from "./workspace.js";
 
@@ -24,7 +25,7 @@ export const UNREGISTERED = "none";
 
 /** Where a `Workspace` stands, and the session that it belongs to, if any. */
 export interface Place {
-  context: Context;
+  context: StoreContext;
   root: string;
   workdir: string;
   owner?: Owner;
@@ -46,7 +47,7 @@ export async function sessionInScope(
     return (await findSession(place.context, session)).id;
   } catch (error) {
     if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
-    const id = await sessionInLedgers(await siteOf(place), session, AGENTS);
+    const id = await sessionInLedgers(await siteOf(place), session, HOOKED_AGENTS);
     if (id === undefined) throw error;
     return id;
   }

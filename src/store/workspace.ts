@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { CheckpointInfo } from "../checkpoints/describe.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Reversal } from "../checkpoints/reverse.js";
 import type { CheckpointList } from "../checkpoints/review.js";
 import type { ReversalRequest } from "../checkpoints/select.js";
 import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors.js";
-import type { Context } from "./context.js";
 import type { Place } from "./undo.js";
 
 export interface WriteOptions {
@@ -52,13 +52,13 @@ export interface CheckpointListOptions extends Pick<ReverseOptions, "session" | 
 /** A project's files, and the checkpoints of what agents did to them. */
 export class Workspace {
   readonly root: string;
-  readonly #context: Context;
+  readonly #context: StoreContext;
   readonly #workdir: string;
   readonly #owner: (() => Promise<Owner>) | undefined;
   #queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
-  constructor(context: Context, workdir: string, owner?: () => Promise<Owner>) {
+  constructor(context: StoreContext, workdir: string, owner?: () => Promise<Owner>) {
     this.root = context.rootOf(workdir);
     this.#context = context;
     this.#workdir = workdir;

@@ -2,18 +2,18 @@
 import { runInNewContext } from "node:vm";
 import { grepText } from "../artifacts/grep.js";
 import { readPage } from "../artifacts/read.js";
-import { partsOf } from "../context/entry.js";
-import { recalled } from "../context/recall.js";
-import type { Source } from "../context/window/replay.js";
 import { TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
-import type { Request, Scope } from "./scope.js";
+import { partsOf } from "../projection/entry.js";
+import { recalled } from "../projection/recall.js";
+import type { RecordSource } from "../projection/window/replay.js";
+import type { Scope, ToolRequest } from "./scope.js";
 
 /** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
 const GREP_MS = 5000;
 
 /** Only tool output counts. A record's other blobs are pictures, and the source agent's own fields. */
-function offloaded(source: Source, id: string): string | undefined {
+function offloaded(source: RecordSource, id: string): string | undefined {
   if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
   for (const record of source.backwards()) {
     for (const { artifact } of record.type === "message" ? partsOf(record, "tool_result") : []) {
@@ -35,13 +35,13 @@ function textFor({ source }: Scope, id: string): string {
   );
 }
 
-export function readArtifact(scope: Scope, { id, offset, limit, cursor }: Request): object {
+export function readArtifact(scope: Scope, { id, offset, limit, cursor }: ToolRequest): object {
   const page = readPage(id, textFor(scope, id), { offset, limit, cursor });
   const { text, firstLine: first_line, lastLine: last_line, totalLines: total_lines } = page;
   return { id, text, first_line, last_line, total_lines, next_cursor: page.cursor };
 }
 
-export function grepArtifact(scope: Scope, { id, pattern, offset, limit, cursor }: Request): object {
+export function grepArtifact(scope: Scope, { id, pattern, offset, limit, cursor }: ToolRequest): object {
   const text = textFor(scope, id);
   const grep = () => grepText(id, text, pattern, { offset, limit, cursor });
   try {

@@ -1,9 +1,10 @@
 /** What `history` shows of a message. Reasoning, encrypted values, the host's own text and attachments stay out. */
-import type { Blobs } from "../context/media.js";
-import { argumentsText, resultId } from "../context/references.js";
+
 import { isMedia, type Message, type Part, textOf } from "../model/message.js";
 import type { RecordOf } from "../model/records.js";
 import { boundary, clip } from "../model/text.js";
+import type { Blobs } from "../projection/media.js";
+import { argumentsText, resultId } from "../projection/references.js";
 
 /** What a content costs beside its text, so that a message of a thousand empty parts is paged too. */
 const FRAME_CHARS = 200;

@@ -7,7 +7,7 @@ import { grepArtifact, readArtifact } from "./artifacts.js";
 import { history } from "./history.js";
 import { notes } from "./notes.js";
 import { listed, type Policy } from "./policy.js";
-import type { Host, Request, Scope } from "./scope.js";
+import type { Scope, ToolHost, ToolRequest } from "./scope.js";
 import { searchSessions } from "./search-sessions.js";
 import type { ToolResult } from "./toolset.js";
 
@@ -19,10 +19,10 @@ interface Call {
 
 const IN_SESSION: Record<
   Exclude<ToolName, "search_sessions">,
-  (scope: Scope, request: Request) => object | Promise<object>
+  (scope: Scope, request: ToolRequest) => object | Promise<object>
 > = { history, notes, read_artifact: readArtifact, grep_artifact: grepArtifact };
 
-function answer(policy: Policy, host: Host, { name, input, callId }: Call): Promise<object> {
+function answer(policy: Policy, host: ToolHost, { name, input, callId }: Call): Promise<object> {
   const { agent, grants } = policy;
   const grant = grants.find(({ tool, hiddenBy }) => tool === name && !hiddenBy);
   if (!grant) {
@@ -48,7 +48,7 @@ function answer(policy: Policy, host: Host, { name, input, callId }: Call): Prom
   return host.inSession(async (scope) => IN_SESSION[tool](scope, request));
 }
 
-export async function dispatch(policy: Policy, host: Host, call: Call): Promise<ToolResult> {
+export async function dispatch(policy: Policy, host: ToolHost, call: Call): Promise<ToolResult> {
   try {
     return {
       text: JSON.stringify({ untrusted: UNTRUSTED, ...(await answer(policy, host, call)) }),

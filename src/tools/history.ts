@@ -6,10 +6,10 @@ import { clip } from "../model/text.js";
 import { isRecalled, TOOL_ACTIONS, toolAtEnd } from "../model/tools.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { type Content, contentsOf, type Position, stretchOf } from "./contents.js";
-import { findIn } from "./matching.js";
+import { findIn } from "./match.js";
 import { type Item, messagesOf, outline, type Window } from "./outline.js";
-import { cursorsFor, pageOf } from "./paging.js";
-import type { Request, Scope } from "./scope.js";
+import { cursorsFor, pageOf } from "./pages.js";
+import type { Scope, ToolRequest } from "./scope.js";
 
 const PREVIEW_CHARS = 500;
 
@@ -39,7 +39,7 @@ function* opened({ source }: Scope, items: Item[]) {
   }
 }
 
-function listWindows(scope: Scope, request: Request, all: Window[]) {
+function listWindows(scope: Scope, request: ToolRequest, all: Window[]) {
   const cursors = cursorsFor(scope, request);
   const described = (window: Window) => ({
     window_id: windowId(window),
@@ -58,7 +58,7 @@ function listWindows(scope: Scope, request: Request, all: Window[]) {
   return { windows, next_cursor };
 }
 
-function listItems(scope: Scope, request: Request, all: Window[]) {
+function listItems(scope: Scope, request: ToolRequest, all: Window[]) {
   const { window_id, limit = 20 } = request;
   const window = all.find((each) => windowId(each) === window_id);
   if (!window)
@@ -82,7 +82,7 @@ function listItems(scope: Scope, request: Request, all: Window[]) {
   return { window_id, items, next_cursor };
 }
 
-function readItem(scope: Scope, request: Request, all: Window[]) {
+function readItem(scope: Scope, request: ToolRequest, all: Window[]) {
   const wanted = all.flatMap(({ items }) => items).filter((item) => itemId(item) === request.item_id);
   const [found] = opened(scope, wanted);
   if (!found) {
@@ -111,7 +111,7 @@ function matchIn(content: Content, query: string) {
   return escaped || findIn(content.text, query);
 }
 
-function search(scope: Scope, request: Request, all: Window[]) {
+function search(scope: Scope, request: ToolRequest, all: Window[]) {
   const [{ query }, { source }, cursors] = [request, scope, cursorsFor(scope, request)];
   const older = all
     .flatMap(({ items }) => items)
@@ -138,11 +138,11 @@ function search(scope: Scope, request: Request, all: Window[]) {
   return { query, matches, next_cursor };
 }
 
-const ACTIONS: Record<string, (scope: Scope, request: Request, all: Window[]) => object> = {
+const ACTIONS: Record<string, (scope: Scope, request: ToolRequest, all: Window[]) => object> = {
   list_windows: listWindows,
   list_items: listItems,
   read_item: readItem,
 };
 
-export const history = (scope: Scope, request: Request): object =>
+export const history = (scope: Scope, request: ToolRequest): object =>
   (ACTIONS[request.action] ?? search)(scope, request, outline(scope.source));

@@ -1,13 +1,13 @@
 /** The `notes` tool. */
 import { PAGE_CHARS } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/hash.js";
 import { boundary } from "../model/text.js";
 import { checkNoteName, foldNotes, type Note } from "../notes/notes.js";
 import { writeNote } from "../notes/write.js";
-import { sha256 } from "../storage/blobs.js";
-import { findIn } from "./matching.js";
-import { cursorsFor, pageOf } from "./paging.js";
-import type { Request, Scope } from "./scope.js";
+import { findIn } from "./match.js";
+import { cursorsFor, pageOf } from "./pages.js";
+import type { Scope, ToolRequest } from "./scope.js";
 
 const facts = ({ name, revision, content }: Note) => ({
   name,
@@ -23,7 +23,7 @@ const described = (note: Note) => ({
   incomplete: note.incomplete || undefined,
 });
 
-function list(scope: Scope, request: Request, all: Note[]) {
+function list(scope: Scope, request: ToolRequest, all: Note[]) {
   const [{ prefix }, cursors] = [request, cursorsFor(scope, request)];
   const [files, next_cursor] = pageOf(
     all
@@ -35,7 +35,7 @@ function list(scope: Scope, request: Request, all: Note[]) {
   return { prefix: prefix.slice(0, 255), files, next_cursor };
 }
 
-function read(scope: Scope, request: Request, all: Note[]) {
+function read(scope: Scope, request: ToolRequest, all: Note[]) {
   checkNoteName(request.name);
   const note = all.find(({ name }) => name === request.name);
   if (!note)
@@ -50,7 +50,7 @@ function read(scope: Scope, request: Request, all: Note[]) {
   return { ...described(note), content: note.content.slice(start, end), next_cursor };
 }
 
-function search(scope: Scope, request: Request, all: Note[]) {
+function search(scope: Scope, request: ToolRequest, all: Note[]) {
   const [{ query }, cursors] = [request, cursorsFor(scope, request)];
   const found = all.flatMap(({ name, revision, content, updatedAt }): [string, object][] => {
     const match = name > (cursors.place ?? "") && findIn(content, query);
@@ -60,7 +60,7 @@ function search(scope: Scope, request: Request, all: Note[]) {
   return { query, matches, next_cursor };
 }
 
-async function write(scope: Scope, { agent, name, content, expected_revision, action, callId }: Request) {
+async function write(scope: Scope, { agent, name, content, expected_revision, action, callId }: ToolRequest) {
   const [last] = scope.source.backwards();
   const { note, replayed } = await writeNote(scope.notes, {
     type: "note",
@@ -75,13 +75,13 @@ async function write(scope: Scope, { agent, name, content, expected_revision, ac
   return { ...facts(note), replayed };
 }
 
-const READERS: Record<string, (scope: Scope, request: Request, all: Note[]) => object> = {
+const READERS: Record<string, (scope: Scope, request: ToolRequest, all: Note[]) => object> = {
   list_files_by_prefix: list,
   read_file: read,
   search_contents: search,
 };
 
-export function notes(scope: Scope, request: Request): object | Promise<object> {
+export function notes(scope: Scope, request: ToolRequest): object | Promise<object> {
   const reader = READERS[request.action];
   return reader
     ? reader(scope, request, foldNotes(scope.notes.records(), request.agent))

@@ -2,8 +2,9 @@
  * A session's history as windows of items. An item is a message that has something to show, and a window
  * opens at the first message that a compaction kept. Only places are held, so a long session costs little memory.
  */
-import { isSpoken, line, notingAmendments, type Records } from "../context/history.js";
+
 import type { RecordOf, SessionRecord } from "../model/records.js";
+import { isSpoken, line, notingAmendments, type Records } from "../projection/history.js";
 import { isShown } from "./contents.js";
 
 export interface Item {

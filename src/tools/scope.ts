@@ -1,16 +1,16 @@
 /** What a tool can reach, and what it is asked. */
 import type { Found } from "../catalog/search.js";
-import type { Source } from "../context/window/replay.js";
 import type { NoteLog } from "../notes/log.js";
+import type { RecordSource } from "../projection/window/replay.js";
 
 /** One session. No argument of a call can name another. */
 export interface Scope {
   sessionId: string;
-  source: Source;
+  source: RecordSource;
   notes: NoteLog;
 }
 
-export interface Host {
+export interface ToolHost {
   /** Runs `work` on the session that is calling. */
   inSession<T>(work: (scope: Scope) => Promise<T>): Promise<T>;
   /** Across sessions, with secrets masked. */
@@ -35,7 +35,7 @@ export interface Arguments {
   offset?: number;
 }
 
-export interface Request extends Arguments {
+export interface ToolRequest extends Arguments {
   agent: string;
   callId?: string;
 }

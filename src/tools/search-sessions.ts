@@ -2,11 +2,11 @@
 import { PAGE_CHARS } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
-import type { Host, Request } from "./scope.js";
+import type { ToolHost, ToolRequest } from "./scope.js";
 
 export async function searchSessions(
-  host: Host,
-  { query, this_project, limit = 10 }: Request,
+  host: ToolHost,
+  { query, this_project, limit = 10 }: ToolRequest,
 ): Promise<object> {
   if (!host.search) throw new TurnlogError("not_found", "Only turnlog --mcp searches across sessions.");
   const found = await host.search(query, { thisProject: this_project, limit });

@@ -1,12 +1,13 @@
 /** The tools of one request: their definitions, and the dispatcher that runs them under the same policy. */
-import type { Requests } from "../context/renderers/requests.js";
-import { toolsFor } from "../context/renderers/tools.js";
+
 import { checkChoice } from "../model/errors.js";
 import { TARGETS, type Target } from "../model/message.js";
 import type { ToolName } from "../model/tools.js";
+import type { Requests } from "../projection/renderers/requests.js";
+import { toolsFor } from "../projection/renderers/tools.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "./descriptions.js";
 import { listed, type Policy, usable } from "./policy.js";
-import type { Host } from "./scope.js";
+import type { ToolHost } from "./scope.js";
 
 export interface ToolResult {
   /** For the model: JSON, or what went wrong and what to do. */
@@ -65,7 +66,7 @@ function forAiSdk(name: ToolName, call: Toolset["call"]): AiSdkTool {
   };
 }
 
-export function toolset(policy: Policy, host: Host): Toolset {
+export function toolset(policy: Policy, host: ToolHost): Toolset {
   const names = listed(policy);
   const call: Toolset["call"] = async (name, input, options) =>
     (await import("./dispatch.js")).dispatch(policy, host, {

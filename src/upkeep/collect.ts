@@ -8,7 +8,7 @@ import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { acquire, holding } from "../storage/lock.js";
 import { allBlobs, namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
-import { References, type Without } from "./references.js";
+import { type Exclusions, References } from "./references.js";
 
 /** A writer holds the lock, shared, for a moment at a time, and an import for a whole file. */
 const WAIT_MS = 120_000;
@@ -22,7 +22,7 @@ export interface Collection {
   /** Look only at these. By default, at every blob. */
   among?: Iterable<string>;
   /** Only count, as if these were gone already. */
-  preview?: Without;
+  preview?: Exclusions;
   /** Go on although a log is damaged. Hashes that can still be made out in the damage are kept. */
   force?: boolean;
   onProgress?(done: number, total: number): void;

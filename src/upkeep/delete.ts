@@ -11,7 +11,7 @@ import { recordFacts } from "../storage/store-log.js";
 import { collectBlobs, type Freed } from "./collect.js";
 import { namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
 import { whileIdle } from "./idle.js";
-import { type Log, References, sessionLog } from "./references.js";
+import { type LogFile, References, sessionLog } from "./references.js";
 
 /** Takes sessions away, a family at a time, and then all that only they needed. With `dryRun` it only counts. */
 export class Deletion {
@@ -119,7 +119,7 @@ export class Deletion {
   }
 
   /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */
-  #noteBlobsOf(log: Log): void {
+  #noteBlobsOf(log: LogFile): void {
     try {
       this.#theirs.add(log);
     } catch (error) {

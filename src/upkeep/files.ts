@@ -2,7 +2,7 @@
 import { lstatSync, readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isBlobHash } from "../model/validate.js";
-import { flushFolders } from "../storage/aside.js";
+import { flushFolders } from "../storage/async-fs.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";

@@ -12,12 +12,12 @@ export interface Spared {
   descendant?: { id: string; reason: Protection };
 }
 
-export interface Lifted {
+export interface ProtectionOptions {
   includeRecent?: boolean;
   includeShared?: boolean;
 }
 
-function protectionOf(session: Summary, now: Date, lifted: Lifted): Protection | undefined {
+function protectionOf(session: Summary, now: Date, lifted: ProtectionOptions): Protection | undefined {
   if (session.status === "running") return "running";
   if (!lifted.includeRecent && now.getTime() - Date.parse(session.updatedAt) < RECENT_MS) return "recent";
   return !lifted.includeShared && session.group !== null ? "shared" : undefined;
@@ -27,7 +27,7 @@ function protectionOf(session: Summary, now: Date, lifted: Lifted): Protection |
 export function whySpared(
   [session, ...descendants]: [Summary, ...Summary[]],
   now: Date,
-  lifted: Lifted,
+  lifted: ProtectionOptions,
 ): Spared | undefined {
   const own = protectionOf(session, now, lifted);
   if (own) return { session, reason: own };

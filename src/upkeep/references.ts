@@ -16,7 +16,7 @@ import { namesIn } from "./files.js";
 
 const FIELD = Buffer.from("blobs");
 
-export interface Log {
+export interface LogFile {
   path: string;
   codec: Codec;
   sessionId?: string;
@@ -24,14 +24,14 @@ export interface Log {
 }
 
 /** The transcript that a file in `sessions/` is, if it is one. Notes refer to no blobs. */
-export function sessionLog(home: Home, name: string): Log | undefined {
+export function sessionLog(home: Home, name: string): LogFile | undefined {
   const format = parseTranscriptName(name)?.format;
   return (
     format && { path: join(home.paths.sessions, name), codec: CODECS[format], sessionId: sessionOfFile(name) }
   );
 }
 
-export function allLogs(home: Home): Log[] {
+export function allLogs(home: Home): LogFile[] {
   const { paths } = home;
   const ofSessions = namesIn(paths.sessions).flatMap((name) => sessionLog(home, name) ?? []);
   const ledgers = workspaceIds(home).map((id) => ({
@@ -43,7 +43,7 @@ export function allLogs(home: Home): Log[] {
 }
 
 /** What to count as gone already, in order to preview a removal. */
-export interface Without {
+export interface Exclusions {
   sessions?: Set<string>;
   experiences?: Set<string>;
   checkpoints?: Map<string, Expiry>;
@@ -53,12 +53,12 @@ export interface Without {
 export class References {
   readonly blobs = new Set<string>();
   /** Logs with a stretch that cannot be read, which may refer to anything. */
-  readonly damaged = new Map<string, Log>();
+  readonly damaged = new Map<string, LogFile>();
   readonly #home: Home;
-  readonly #without: Without;
+  readonly #without: Exclusions;
   readonly #read = new Map<string, Bookmark & { inode: number }>();
 
-  constructor(home: Home, without: Without = {}) {
+  constructor(home: Home, without: Exclusions = {}) {
     this.#home = home;
     this.#without = without;
   }
@@ -78,7 +78,7 @@ export class References {
     return this;
   }
 
-  add(log: Log, from = 0): this {
+  add(log: LogFile, from = 0): this {
     ifPresent(() =>
       viewing(log.path, (view) => {
         const mark = this.#read.get(log.path);

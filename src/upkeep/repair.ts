@@ -3,11 +3,12 @@ import { closeSync, copyFileSync, existsSync, fdatasyncSync, openSync, readFileS
 import { basename } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/hash.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
-import { mendNotes, notesDamage } from "../notes/mend.js";
+import { mendNotes, notesDamage } from "../notes/repair.js";
 import { staging } from "../sessions/staged.js";
 import { isRecord, items, requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
-import { BlobBatch, keepingBlobs, sha256, tryReadBlob } from "../storage/blobs.js";
+import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { Damage } from "../storage/codec.js";
 import { viewing } from "../storage/file-view.js";
 import { flushFolder, ifPresent } from "../storage/files.js";

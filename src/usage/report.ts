@@ -6,7 +6,7 @@ export const GROUPINGS = ["day", "model", "project", "session"] as const;
 export type Grouping = (typeof GROUPINGS)[number];
 
 /** The requests of one session, with what they are grouped under. */
-export interface Spender {
+export interface SessionRequests {
   /** The id of its root session, so that children roll up. */
   session: string;
   /** That session's name or title. */
@@ -49,8 +49,8 @@ function localDay(time: string): string {
  * Adds up the sessions' own requests, each once. Pass the oldest session first: a request that several
  * hold, as resumed and imported copies do, goes to the first.
  */
-export function breakDown(spenders: Iterable<Spender>, by: Grouping, since?: Date): UsageBreakdown {
-  const requests = new Map<string, { row: UsageRow; spender: Spender }>();
+export function breakDown(spenders: Iterable<SessionRequests>, by: Grouping, since?: Date): UsageBreakdown {
+  const requests = new Map<string, { row: UsageRow; spender: SessionRequests }>();
   for (const spender of spenders) {
     for (const row of spender.rows) {
       if (row.inherited) continue;

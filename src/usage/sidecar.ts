@@ -16,12 +16,12 @@ import { crc32 } from "node:zlib";
 import { FILE_MODE, ifPresent } from "../storage/files.js";
 import type { UsageRow } from "./tally.js";
 
-export interface Vouched {
+export interface VerifiedPrefix {
   bytes: number;
   crc: number;
 }
 
-export const NOTHING_VOUCHED: Vouched = { bytes: 0, crc: 0 };
+export const EMPTY_PREFIX: VerifiedPrefix = { bytes: 0, crc: 0 };
 
 export const usageLines = (rows: Iterable<UsageRow>): string =>
   Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join("");
@@ -46,7 +46,7 @@ export class OpenSidecar {
   }
 }
 
-export function saveRows(path: string, vouched: Vouched, rows: Iterable<UsageRow>): Vouched {
+export function saveRows(path: string, vouched: VerifiedPrefix, rows: Iterable<UsageRow>): VerifiedPrefix {
   const lines = usageLines(rows);
   if (lines === "") return vouched;
   ifPresent(() => truncateSync(path, vouched.bytes));
@@ -54,11 +54,11 @@ export function saveRows(path: string, vouched: Vouched, rows: Iterable<UsageRow
   return { bytes: vouched.bytes + Buffer.byteLength(lines), crc: crc32(lines, vouched.crc) };
 }
 
-export const isLongEnough = (path: string, vouched: Vouched): boolean =>
+export const isLongEnough = (path: string, vouched: VerifiedPrefix): boolean =>
   vouched.bytes === 0 || (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= vouched.bytes;
 
 /** The rows that are vouched for, or nothing if the file is not as it was saved. */
-export function readRows(path: string, vouched: Vouched): UsageRow[] | undefined {
+export function readRows(path: string, vouched: VerifiedPrefix): UsageRow[] | undefined {
   if (vouched.bytes === 0) return [];
   const bytes = ifPresent(() => readFileSync(path))?.subarray(0, vouched.bytes);
   if (bytes?.length !== vouched.bytes || crc32(bytes) !== vouched.crc) return undefined;

@@ -3,9 +3,10 @@
  * in `.turnlog/` matters only when the path that its id was last at is gone: then the project has moved.
  * A copy or a second worktree finds the old path still there, and gets an id of its own.
  */
-import { randomBytes } from "node:crypto";
+
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
+import { randomHex } from "../model/hash.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
@@ -34,7 +35,7 @@ export function readRegistry(home: Home): Registry {
   return registry;
 }
 
-export const newWorkspaceId = (): string => randomBytes(6).toString("hex");
+export const newWorkspaceId = (): string => randomHex(6);
 
 export const idAt = (registry: Registry, root: string): string | undefined =>
   [...registry.paths].findLast(([, path]) => path === root)?.[0];

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { IMPORTERS } from "../../src/importers/importers.ts";
+import { IMPORTERS } from "../../src/agents/registry.ts";
 import { FORMATS, ROOT, sandbox } from "../support/sandbox.js";
 import { FULL, randomFor, SEED, sample, tally, trial } from "./harness/scale.js";
 

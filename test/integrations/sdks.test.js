@@ -6,8 +6,8 @@ import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { connect } from "../../src/integrations/sdks/ai-sdk.ts";
 import { agentSession, connect as connectAgents } from "../../src/integrations/sdks/openai-agents.ts";
-import { violations } from "../context/checkers.js";
-import { appendTurns, png } from "../context/histories.js";
+import { violations } from "../projection/checkers.js";
+import { appendTurns, png } from "../projection/histories.js";
 import { sandbox } from "../support/sandbox.js";
 
 async function started(variables) {

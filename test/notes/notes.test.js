@@ -9,8 +9,8 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { appendTurns } from "../context/histories.js";
 import { connected } from "../integrations/mcp/client.js";
+import { appendTurns } from "../projection/histories.js";
 import { mendEverything } from "../support/doctor.js";
 import { FORMATS, jsonl, sandbox, until } from "../support/sandbox.js";
 import { codex } from "../support/transcripts.js";

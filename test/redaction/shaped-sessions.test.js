@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { TARGETS, violations } from "../context/checkers.js";
-import { turn } from "../context/histories.js";
+import { TARGETS, violations } from "../projection/checkers.js";
+import { turn } from "../projection/histories.js";
 import { collect, hashes, sandbox } from "../support/sandbox.js";
 import { append, calling, configure, equipped, write } from "../tools/calling.js";
 import { githubToken } from "./fakes.js";

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { appendTurns, png, turn } from "../context/histories.js";
+import { appendTurns, png, turn } from "../projection/histories.js";
 import { seeded } from "../support/random.js";
 import { collect, FORMATS } from "../support/sandbox.js";
 import { calling, equipped, joined, search } from "./calling.js";

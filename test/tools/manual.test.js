@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { TARGETS, violations } from "../context/checkers.js";
+import { TARGETS, violations } from "../projection/checkers.js";
 import { LIBRARY, ROOT, sandbox } from "../support/sandbox.js";
 import { equipped } from "./calling.js";
 

@@ -8,7 +8,7 @@ import type { Browser } from "./browser.js";
 import { cell, spread } from "./fit.js";
 import { Pager } from "./pager.js";
 import { Selection } from "./selection.js";
-import { redo, takeBack, undo, workspaceOf } from "./undoing.js";
+import { redo, takeBack, undo, workspaceOf } from "./undo.js";
 import { BACK } from "./view.js";
 
 const MOST = 1000;

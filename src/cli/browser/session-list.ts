@@ -13,8 +13,8 @@ import type { Size } from "./screen.js";
 import { Selection } from "./selection.js";
 import { exportSession, fork, remove, rename, toggleArchived, toggleTab } from "./session-actions.js";
 import { headerRow, sessionRow } from "./session-row.js";
-import { childrenOf, found, listed, type Shelf, type Source, tabs } from "./shelves.js";
-import { redo, undo } from "./undoing.js";
+import { childrenOf, found, listed, type Shelf, type ShelfLoader, tabs } from "./shelves.js";
+import { redo, undo } from "./undo.js";
 import { type Action, BACK, CLOSE, type View } from "./view.js";
 
 const SIDE_BY_SIDE_FROM = 140;
@@ -28,7 +28,7 @@ type Change = (browser: Browser, session: Summary) => Promise<Summary | undefine
 class SessionList implements View {
   readonly actions: Action[];
   readonly #browser: Browser;
-  readonly #source: Source;
+  readonly #source: ShelfLoader;
   readonly #scope: ListOptions;
   readonly #selection = new Selection<Summary>();
   readonly #preview: Preview;
@@ -39,7 +39,7 @@ class SessionList implements View {
   #staleAt = 0;
 
   /** The list that the browser opens with has no `source`: it shows `scope`, and can change it. */
-  constructor(browser: Browser, scope: ListOptions, source?: Source) {
+  constructor(browser: Browser, scope: ListOptions, source?: ShelfLoader) {
     this.#browser = browser;
     this.#scope = scope;
     this.#source = source ?? listed(browser, scope);
@@ -155,7 +155,7 @@ class SessionList implements View {
   }
 
   /** Shows another list on top of this one, unless it would be empty. */
-  async #open(source: Source): Promise<void> {
+  async #open(source: ShelfLoader): Promise<void> {
     const list = new SessionList(this.#browser, this.#scope, source);
     const { sessions, empty } = await list.load();
     this.#browser.say(sessions.length > 0 ? "" : empty);

@@ -17,7 +17,7 @@ export interface Shelf {
   hits?: Map<string, Hit[]>;
 }
 
-export type Source = () => Promise<Shelf>;
+export type ShelfLoader = () => Promise<Shelf>;
 
 function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
@@ -27,7 +27,7 @@ function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key,
 
 /** `scope` is read at each load, so that it can be changed. Children are listed too, in order to count them. */
 export const listed =
-  (browser: Browser, scope: ListOptions): Source =>
+  (browser: Browser, scope: ListOptions): ShelfLoader =>
   async () => {
     const { sessions, project } = await browser.store.list({ ...scope, roots: false, limit: ALL });
     const ids = new Set<string | null>(sessions.map(({ id }) => id));
@@ -45,7 +45,7 @@ export const listed =
   };
 
 export const childrenOf =
-  (browser: Browser, parent: Summary): Source =>
+  (browser: Browser, parent: Summary): ShelfLoader =>
   async () => ({
     title: `Children of ${browser.label(parent)}`,
     sessions: (await browser.store.list({ children: parent.id, sort: "created", limit: ALL })).sessions,
@@ -53,7 +53,7 @@ export const childrenOf =
   });
 
 export const found =
-  (browser: Browser, query: string, { archived }: ListOptions): Source =>
+  (browser: Browser, query: string, { archived }: ListOptions): ShelfLoader =>
   async () => {
     const options = { archived, limit: MOST_FOUND, mask: browser.masker !== undefined };
     const { sessions, hits, total, mode } = await browser.store.search(query, options);
@@ -67,7 +67,7 @@ export const found =
   };
 
 export const tabs =
-  (browser: Browser): Source =>
+  (browser: Browser): ShelfLoader =>
   async () => ({
     title: "Tabs",
     sessions: (await browser.store.tabs()).tabs,

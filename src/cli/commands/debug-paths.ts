@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { Context } from "../../store/context.js";
+import { Environment } from "../../workspaces/environment.js";
 import type { Run } from "../invocation.js";
 import { printTable } from "../table.js";
 
 /** It reads no settings, so it can still say where a broken file is. */
 export const run: Run = async ({ env, out }) => {
-  const context = new Context({ env });
+  const context = new Environment({ env });
   const { root, sessions, blobs, index, diagnostics } = context.home.paths;
   const places = { home: root, sessions, blobs, index, log: diagnostics, workspace: context.rootOf() };
   const { user, project, overlay } = context.configSources();

@@ -5,12 +5,12 @@
  */
 import { fstatSync, readSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { HOOKED_AGENTS } from "../../agents/registry.js";
 import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { errno, explained, TurnlogError } from "../../model/errors.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
-import { AGENTS } from "../../model/records.js";
 import { LOG_LEVELS } from "../../storage/diagnostics.js";
 import { layout } from "../../storage/layout.js";
 import { diagnosticLog } from "../diagnostics.js";
@@ -52,7 +52,7 @@ export async function hook(argv: string[], env: Env): Promise<void> {
     options: { "log-level": { type: "string" } },
     strict: false,
   });
-  const agent = AGENTS.find((name) => name === values.hook || positionals.includes(name));
+  const agent = HOOKED_AGENTS.find((name) => name === values.hook || positionals.includes(name));
   const level = LOG_LEVELS.find((name) => name === values["log-level"]) ?? "warn";
   const log = diagnosticLog(
     layout(places(env, process.platform).store).diagnostics,
@@ -69,7 +69,7 @@ export async function hook(argv: string[], env: Env): Promise<void> {
   process.removeAllListeners("warning").on("uncaughtException", onFailure);
   try {
     const payload = readStdin();
-    if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${AGENTS.join(", ")}.`);
+    if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${HOOKED_AGENTS.join(", ")}.`);
     const onUndo = async (request: UndoRequest) => {
       const { undoInAgent } = await import("../undo-in-agent.js");
       writeFileSync(1, JSON.stringify(undoInAgent(request, JSON.parse(payload).hook_event_name, env)));

@@ -1,10 +1,10 @@
+import { HOOKED_AGENTS } from "../../agents/registry.js";
 import { installHooks } from "../../integrations/hooks/install/install.js";
-import { AGENTS } from "../../model/records.js";
 import type { Run } from "../invocation.js";
 import { printHookChanges } from "../show-hooks.js";
 
 export const run: Run = async ({ operand, options, out, env }) => {
-  const agent = AGENTS.find((name) => name === operand);
+  const agent = HOOKED_AGENTS.find((name) => name === operand);
   const changes = await installHooks({ agent, dryRun: options["dry-run"], env });
   const wording = { done: "installed in", dry: "would install in", unchanged: "already installed in" };
   const exit = printHookChanges(out, changes, wording);

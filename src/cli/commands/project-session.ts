@@ -1,6 +1,6 @@
-import type { Explanation } from "../../context/project.js";
 import type { Target } from "../../model/message.js";
 import { gist, plural } from "../../model/text.js";
+import type { Explanation } from "../../projection/project.js";
 import { grouped } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import { safeLine } from "../safe-text.js";

@@ -1,4 +1,4 @@
-import { AGENTS } from "../../model/records.js";
+import { HOOKED_AGENTS } from "../../agents/registry.js";
 import type { Group } from "./types.js";
 
 export const HOOKS: Group = {
@@ -7,7 +7,7 @@ export const HOOKS: Group = {
     {
       flag: "install-hooks",
       operand: "[AGENT]",
-      operandChoices: AGENTS,
+      operandChoices: HOOKED_AGENTS,
       about: "checkpoint an agent's writes and keep its sessions; by default, every agent here",
       options: ["dry-run"],
       load: () => import("../commands/install-hooks.js"),
@@ -15,7 +15,7 @@ export const HOOKS: Group = {
     {
       flag: "uninstall-hooks",
       operand: "[AGENT]",
-      operandChoices: AGENTS,
+      operandChoices: HOOKED_AGENTS,
       about: "take the hooks out again; checkpoints and sessions stay",
       options: ["dry-run"],
       load: () => import("../commands/uninstall-hooks.js"),
@@ -23,7 +23,7 @@ export const HOOKS: Group = {
     {
       flag: "hook",
       operand: "AGENT",
-      operandChoices: AGENTS,
+      operandChoices: HOOKED_AGENTS,
       about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
       options: ["reply"],
       load: () => import("../commands/hook.js"),

@@ -1,12 +1,12 @@
 /** The one table of commands and options. It drives parsing, `--help`, the completions and docs/cli.md. */
 import { CONTEXT, CONTEXT_OPTIONS, TOOLS } from "./context.js";
-import { EXPORTING, EXPORTING_OPTIONS } from "./exporting.js";
+import { EXPORTING, EXPORTING_OPTIONS } from "./export.js";
 import { FILES } from "./files.js";
 import { HOOKS } from "./hooks.js";
-import { IMPORTING, IMPORTING_OPTIONS } from "./importing.js";
+import { IMPORTING, IMPORTING_OPTIONS } from "./import.js";
 import { LIVE, LIVE_OPTIONS } from "./live.js";
 import { SHARED_OPTIONS } from "./options.js";
-import { READING } from "./reading.js";
+import { READING } from "./read.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";

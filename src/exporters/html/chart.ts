@@ -1,8 +1,8 @@
 /** Tokens per request, as stacked bars. Each bar leads to the prompt of its turn. */
 import { totalTokens } from "../../model/usage.js";
 import type { UsageRow } from "../../usage/tally.js";
+import { exact, rounded } from "../labels.js";
 import type { Overview } from "../overview.js";
-import { exact, rounded } from "../wording.js";
 import { html, type Markup } from "./markup.js";
 
 /** From the bottom up. */

@@ -1,5 +1,5 @@
 import hljs from "highlight.js";
-import { visible } from "../wording.js";
+import { visible } from "../labels.js";
 import { html, Markup } from "./markup.js";
 
 /**

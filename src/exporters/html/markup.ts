@@ -1,5 +1,5 @@
 /** HTML that is escaped by construction: a string becomes markup only through `html` or `new Markup`. */
-import { visible } from "../wording.js";
+import { visible } from "../labels.js";
 
 export class Markup {
   readonly source: string;

@@ -5,8 +5,8 @@
 import { createHash } from "node:crypto";
 import { blocksOf, SHOWN_CHARS } from "../blocks.js";
 import { type Copy, type Family, mapFamily } from "../copy.js";
+import { circumstances, exact, maskingNote, totals } from "../labels.js";
 import { type Overview, overviewOf } from "../overview.js";
-import { circumstances, exact, maskingNote, totals } from "../wording.js";
 import { chart } from "./chart.js";
 import { blockMarkup } from "./conversation.js";
 import { html, Markup } from "./markup.js";

@@ -1,7 +1,7 @@
 /** Markdown as HTML. Raw HTML stays text, an image becomes a link, and only web and mail links lead anywhere. */
 import MarkdownIt from "markdown-it";
 import { SHOWN_CHARS } from "../blocks.js";
-import { visible } from "../wording.js";
+import { visible } from "../labels.js";
 import { codeBlock } from "./code.js";
 import { html, Markup } from "./markup.js";
 

@@ -1,64 +1,23 @@
 /** An agent's payload, checked once and put in terms that do not depend on the agent. */
+
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
+import type { HookContract } from "../../agents/hook-contract.js";
+import type { HookedAgent } from "../../agents/registry.js";
+import type { Call, Caller, HookEvent } from "../../checkpoints/hooks/events.js";
+import { UNENDED_CALL } from "../../checkpoints/hooks/events.js";
+import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
 import { TurnlogError } from "../../model/errors.js";
+import { sha256 } from "../../model/hash.js";
+import { importedId } from "../../model/ids.js";
 import { asObject, asString, isObject, type JsonObject, tryParse } from "../../model/json.js";
 import { clip } from "../../model/text.js";
 import { isServedByTurnlog, toolAtEnd } from "../../model/tools.js";
-import { importedId } from "../../sessions/ids.js";
-import { sha256 } from "../../storage/blobs.js";
-import { callDigest } from "./callers.js";
-import { type Agent, CONTRACTS, type Contract } from "./contracts.js";
+import { callDigest } from "../../tools/server/cards.js";
 
 /** Names and ids go into every record of a call. */
 const LABEL_CHARS = 200;
-
-/** The id of every shell command whose end is not reported. The session's next event ends it. */
-export const UNENDED_CALL = "unended";
-
-export interface Call {
-  tool: string;
-  id: string;
-  /** The id is made from the input, so a repeat of the call has the same one. */
-  derived: boolean;
-  /** The call that handed its work to this one, and will not report its own end. */
-  replaces?: string;
-  /** Absolute paths. Without them, nobody knows what the tool will write. */
-  files?: string[];
-  /** Where it runs. */
-  folder: string;
-  /** A shell command's text, not yet masked. */
-  command?: string;
-  failed?: boolean;
-}
-
-export interface Caller {
-  /** The root session, and the one that is acting: the same, unless that is a subagent. */
-  root: string;
-  session: string;
-  /** The folder that the root session was started in. */
-  project: string;
-  /** The agent's own id for the turn, if it has one. */
-  turn?: string;
-  /** The agent's own file for the session. */
-  transcript?: string;
-  /** That file holds every session of the agent's. */
-  sharedTranscript: boolean;
-}
-
-export type HookEvent = Caller &
-  (
-    | { moment: "prompt" | "command"; prompt: string }
-    /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
-    | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
-    | { moment: "turn-end" | "session-end" }
-  );
-
-export interface Surroundings {
-  env: Env;
-  userHome: string;
-}
 
 const own = <T>(table: Record<string, T>, key: string): T | undefined =>
   Object.hasOwn(table, key) ? table[key] : undefined;
@@ -76,7 +35,12 @@ function required(payload: JsonObject, name: string): string {
   );
 }
 
-function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome: string): Call | undefined {
+function readCall(
+  contract: HookContract,
+  payload: JsonObject,
+  cwd: string,
+  userHome: string,
+): Call | undefined {
   const tool = required(payload, "tool_name");
   if (!contract.writers.test(tool) || payload.tool_target_is_remote === true) return undefined;
   if (isServedByTurnlog(tool)) return undefined;
@@ -107,9 +71,10 @@ function readCall(contract: Contract, payload: JsonObject, cwd: string, userHome
 
 /** Nothing for an event that turnlog has no use for. An error never quotes the payload, since it is logged. */
 export function readPayload(
-  agent: Agent,
+  agent: HookedAgent,
+  contract: HookContract,
   text: string,
-  { env, userHome }: Surroundings,
+  env: Env,
 ): HookEvent | undefined {
   const payload = tryParse(text);
   if (!isObject(payload))
@@ -117,7 +82,7 @@ export function readPayload(
       "bad_input",
       "--hook takes one JSON object on stdin, and was given something else.",
     );
-  const contract = CONTRACTS[agent];
+  const { userHome } = places(env, process.platform);
   const moment = own(contract.events, required(payload, "hook_event_name"));
   if (!moment) return undefined;
 

@@ -10,9 +10,8 @@ import type { Store } from "../../store/store.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
 import { dispatch } from "../../tools/dispatch.js";
 import { decideForServer, listed, usable } from "../../tools/policy.js";
-import { ownArguments } from "../hooks/callers.js";
-import { callIdIn } from "./caller.js";
-import { hosting } from "./host.js";
+import { callIdIn } from "../../tools/server/caller.js";
+import { ownArguments } from "../../tools/server/cards.js";
 
 export interface Serving {
   version: string;
@@ -24,7 +23,7 @@ export interface Serving {
 /** Resolves when the client has gone and every call is done. The settings are those at the start. */
 export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {
   const policy = decideForServer(await store.context.layers(), agent);
-  const hostOf = hosting(store, session === undefined ? undefined : (await store.inspect(session)).id);
+  const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
   const server = new Server(
     { name: "turnlog", version },
     { capabilities: { tools: {} }, instructions: promptFor(usable(policy)) || undefined },

@@ -7,10 +7,10 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { checkCount, errno, explaining, TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
+import { claimedHolder, type Holder, holdsLock } from "../../sessions/holder.js";
 import { withWriter } from "../../sessions/writer.js";
 import type { Home } from "../../storage/home.js";
 import type { Store } from "../../store/store.js";
-import { claimedHolder, type Holder, holdsLock } from "./holder.js";
 import { GRACE_MS } from "./run.js";
 import { call } from "./socket.js";
 

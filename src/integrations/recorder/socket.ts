@@ -13,7 +13,7 @@ import { FILE_MODE, makeFolder } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 
 const REQUESTS = { input: "i", stop: "s" };
-export type Request = keyof typeof REQUESTS;
+export type SocketRequest = keyof typeof REQUESTS;
 
 /** macOS has the lower limit. Node cuts a longer path without a word, and would bind somewhere else. */
 const fits = (path: string) => Buffer.byteLength(path) <= 103;
@@ -34,7 +34,7 @@ function shortcut(path: string): { address: string; remove(): void } {
 export async function listen(
   home: Home,
   id: string,
-  handlers: Record<Request, (caller: Socket) => void>,
+  handlers: Record<SocketRequest, (caller: Socket) => void>,
 ): Promise<() => void> {
   const path = home.paths.socket(id);
   makeFolder(dirname(path));
@@ -71,7 +71,7 @@ export async function listen(
 }
 
 /** Gives nothing if no recorder on this machine is listening. */
-export async function call(home: Home, id: string, request: Request): Promise<Socket | undefined> {
+export async function call(home: Home, id: string, request: SocketRequest): Promise<Socket | undefined> {
   const path = home.paths.socket(id);
   if (!existsSync(path)) return undefined;
   const { address, remove } = shortcut(path);

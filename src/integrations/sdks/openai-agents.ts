@@ -7,15 +7,15 @@ import type {
   ModelRequest,
   Tool,
 } from "@openai/agents";
-import { entryOf } from "../../context/entry.js";
-import { isSpoken, line } from "../../context/history.js";
-import { forTarget, isOwn } from "../../context/repairs/content.js";
-import { asAppended } from "../../context/restore.js";
-import type { Source } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString, type Json, tryParse } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import { entryOf } from "../../projection/entry.js";
+import { isSpoken, line } from "../../projection/history.js";
+import { forTarget, isOwn } from "../../projection/repairs/content.js";
+import { asAppended } from "../../projection/restore.js";
+import type { RecordSource } from "../../projection/window/replay.js";
 import type { ProjectOptions } from "../../store/projecting.js";
 import type { Session } from "../../store/session.js";
 import type { Toolset } from "../../tools/toolset.js";
@@ -35,7 +35,7 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
 }
 
 /** The calls of the model's last reply that have their results. A run that stopped for an approval brings those again. */
-function lastAnswered(source: Source): Set<unknown> {
+function lastAnswered(source: RecordSource): Set<unknown> {
   const calls = new Set<string>();
   for (const record of line(source.backwards())) {
     if (record.type !== "message") continue;

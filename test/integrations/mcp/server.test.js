@@ -1,7 +1,7 @@
 import { readdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { turn } from "../../context/histories.js";
+import { turn } from "../../projection/histories.js";
 import { jsonl, sandbox } from "../../support/sandbox.js";
 import { claudeCode, codex, uuid } from "../../support/transcripts.js";
 import { append, configure, LIST, read, search, write } from "../../tools/calling.js";

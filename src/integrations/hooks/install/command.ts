@@ -1,7 +1,7 @@
 /** How an agent starts turnlog: by absolute paths, since an agent's PATH is seldom the installer's. */
 import { isAbsolute, resolve } from "node:path";
+import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
-import type { Agent } from "../contracts.js";
 
 export interface Launch {
   node: string;
@@ -29,14 +29,18 @@ const quote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/['\\$]/g, "'\\$&'")}'`;
 
 /** Only a prompt's hook may be heard, and it speaks only to answer the undo command. */
-const call = (agent: Agent, replies: boolean) =>
+const call = (agent: HookedAgent, replies: boolean) =>
   `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
 /**
  * The hook itself never fails, so the second attempt is for a Node that an upgrade has since removed.
  * Should turnlog be gone too, the agent hears nothing: Gemini CLI would stop its tool at any complaint.
  */
-export function shellCommand({ node, script, variables }: Launch, agent: Agent, replies: boolean): string {
+export function shellCommand(
+  { node, script, variables }: Launch,
+  agent: HookedAgent,
+  replies: boolean,
+): string {
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
   const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
   const attempts = [node, "node"].map((program) =>
@@ -46,7 +50,7 @@ export function shellCommand({ node, script, variables }: Launch, agent: Agent, 
 }
 
 /** One that `shellCommand` made, or the plain one that a person would write. A script that does more is theirs. */
-export const isOurCommand = (command: string, agent: Agent): boolean =>
+export const isOurCommand = (command: string, agent: HookedAgent): boolean =>
   (command.includes("turnlog.js") &&
     [true, false].some((replies) => command.endsWith(` ${call(agent, replies)} || true`))) ||
   new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: --reply)?(?: \\|\\| true)?$`).test(command);

@@ -1,35 +1,28 @@
-/** For each agent: the one file that holds turnlog's hooks, what it should say, and what is left for the user to do. */
+/** What the file that holds an agent's hooks should say, with them and without them. */
+
+import type { ExtensionInstall, HookContract, SettingsInstall } from "../../../agents/hook-contract.js";
+import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { type Agent, CONTRACTS } from "../contracts.js";
 import { isOurCommand, type Launch, shellCommand } from "./command.js";
-import { MARK, opencodePlugin, piExtension } from "./extensions.js";
+import { MARK, relay } from "./relay.js";
 import { type Groups, HookSettings } from "./settings.js";
 
 /** Long enough for the first scan of a large tree. Past it, the agent goes on without a checkpoint. */
 const TIMEOUT_SECONDS = 120;
 
 export interface HookFile {
-  /** Within the agent's folder. */
-  file: string;
   /** The file's text with the hooks in it. `text` is missing if the file is. */
   install(path: string, text: string | undefined, launch: Launch): { text: string; todo: string[] };
   /** Its text without them, or nothing if it is turnlog's own. */
   uninstall(path: string, text: string): string | undefined;
-  /** What any change to the file asks of the user. */
-  afterChange: string;
 }
 
-interface SettingsFile extends Pick<HookFile, "file" | "afterChange"> {
-  /** How many of the agent's units of time make a second. */
-  perSecond: number;
-  /** The most that the agent will wait as it exits or is interrupted, in seconds. */
-  atExit: number;
-  /** The setting that turns all hooks off, and the value that does it. */
-  off?: [path: string[], value: boolean];
-}
-
-function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: SettingsFile): HookFile {
-  const { events, writers, title } = CONTRACTS[agent];
+function inSettings(
+  agent: HookedAgent,
+  { events, writers }: HookContract,
+  { perSecond, atExit, off }: SettingsInstall,
+): HookFile {
+  const title = agentById(agent)?.name;
   const open = (path: string, text = "") =>
     new HookSettings(path, text, (command) => isOurCommand(command, agent));
   const groups = (launch: Launch): Groups =>
@@ -46,7 +39,6 @@ function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: Setti
       }),
     );
   return {
-    ...hookFile,
     install(path, text, launch) {
       if (process.platform === "win32") {
         const advice = `Use WSL, or have ${title} run "turnlog --hook ${agent}" on ${Object.keys(events).join(", ")}.`;
@@ -70,17 +62,11 @@ function inSettings(agent: Agent, { perSecond, atExit, off, ...hookFile }: Setti
   };
 }
 
-function inOwnFile(
-  file: string,
-  source: (launch: Launch, timeoutMs: number) => string,
-  afterChange: string,
-): HookFile {
+function inOwnFile(agent: HookedAgent, { writers }: HookContract, { source }: ExtensionInstall): HookFile {
   return {
-    file,
-    afterChange,
     install(path, text, launch) {
       if (text === undefined || text.startsWith(MARK))
-        return { text: source(launch, TIMEOUT_SECONDS * 1000), todo: [] };
+        return { text: `${relay(launch, agent, writers, TIMEOUT_SECONDS * 1000)}\n${source}`, todo: [] };
       throw new TurnlogError(
         "conflict",
         `${path} was not written by turnlog, so it was left alone. Rename it, and run this again.`,
@@ -90,28 +76,7 @@ function inOwnFile(
   };
 }
 
-export const HOOK_FILES: Record<Agent, HookFile> = {
-  "claude-code": inSettings("claude-code", {
-    file: "settings.json",
-    perSecond: 1,
-    atExit: 10,
-    off: [["disableAllHooks"], true],
-    afterChange: "Restart any Claude Code that is running.",
-  }),
-  codex: inSettings("codex", {
-    file: "hooks.json",
-    perSecond: 1,
-    atExit: 3,
-    afterChange:
-      "Start Codex, type /hooks and trust turnlog's hooks. Until then it skips them without a word.",
-  }),
-  gemini: inSettings("gemini", {
-    file: "settings.json",
-    perSecond: 1000,
-    atExit: 10,
-    off: [["hooksConfig", "enabled"], false],
-    afterChange: "Restart any Gemini CLI that is running.",
-  }),
-  pi: inOwnFile("extensions/turnlog.js", piExtension, "Type /reload in any pi that is running."),
-  opencode: inOwnFile("plugins/turnlog.js", opencodePlugin, "Restart any opencode that is running."),
-};
+export const hookFileOf = (agent: HookedAgent, contract: HookContract): HookFile =>
+  "source" in contract.install
+    ? inOwnFile(agent, contract, contract.install)
+    : inSettings(agent, contract, contract.install);

@@ -2,23 +2,23 @@
 
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import type { HookContract } from "../../../agents/hook-contract.js";
+import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/registry.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
-import { checkChoice, type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
-import { AGENTS } from "../../../model/records.js";
+import { type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
 import { layout } from "../../../storage/layout.js";
-import { type Agent, CONTRACTS } from "../contracts.js";
 import { openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
 import { type CommandChange, setCommandFile } from "./command-files.js";
 import { noteInstallation } from "./failures.js";
-import { HOOK_FILES } from "./hook-files.js";
+import { hookFileOf } from "./hook-files.js";
 import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 
 export interface HookOptions {
   /** By default, every agent whose settings folder exists. */
-  agent?: Agent;
+  agent?: HookedAgent;
   /** Say what would change, and change nothing. */
   dryRun?: boolean;
   /** The store that the hooks write to. By default `TURNLOG_HOME`, else the platform's data folder. */
@@ -30,7 +30,7 @@ export interface HookOptions {
 export interface HookChanges {
   dryRun: boolean;
   agents: {
-    agent: Agent;
+    agent: HookedAgent;
     path: string;
     change: "created" | "modified" | "deleted" | "unchanged";
     /** For a dry run, the change as a unified diff. */
@@ -41,24 +41,32 @@ export interface HookChanges {
     command: CommandChange | null;
   }[];
   /** The agents whose file was left alone, and why. The others were dealt with. */
-  failed: { agent: Agent; path: string; code: ErrorCode; message: string }[];
+  failed: { agent: HookedAgent; path: string; code: ErrorCode; message: string }[];
   /** Where turnlog was copied to, if it is running from a package runner's cache. */
   runtime: string | null;
 }
 
+interface Chosen {
+  agent: HookedAgent;
+  contract: HookContract;
+  folder: string;
+}
+
 type Edit = (
-  agent: Agent,
+  chosen: Chosen,
   path: string,
   text: string | undefined,
 ) => { text: string | undefined; todo: string[] };
 
-/** The folder of each agent that is meant. */
-function chooseAgents({ agent, env = process.env }: HookOptions): [Agent, string][] {
-  if (agent !== undefined) checkChoice("agent", agent, AGENTS);
+async function chooseAgents({ agent: named, env = process.env }: HookOptions): Promise<Chosen[]> {
   const { userHome } = places(env, process.platform);
-  return AGENTS.map((each): [Agent, string] => [each, CONTRACTS[each].folder(env, userHome)]).filter(
-    ([each, folder]) => (agent ? each === agent : existsSync(folder)),
-  );
+  const chosen: Chosen[] = [];
+  for (const agent of named === undefined ? HOOKED_AGENTS : [named]) {
+    const contract = await loadHooks(agent);
+    const folder = contract.folder(env, userHome);
+    if (named || existsSync(folder)) chosen.push({ agent, contract, folder });
+  }
+  return chosen;
 }
 
 /** One line of context, since the user's settings may hold keys. */
@@ -69,19 +77,20 @@ async function patchOf(path: string, before = "", after = ""): Promise<string> {
 }
 
 async function editEach(
-  agents: [Agent, string][],
+  agents: Chosen[],
   dryRun: boolean,
   installing: boolean,
   edit: Edit,
 ): Promise<HookChanges> {
   const changes: HookChanges = { dryRun, agents: [], failed: [], runtime: null };
-  for (const [agent, folder] of agents) {
-    const path = resolve(folder, HOOK_FILES[agent].file);
+  for (const chosen of agents) {
+    const { agent, contract, folder } = chosen;
+    const path = resolve(folder, contract.install.file);
     try {
       const file = openAgentFile(path);
-      const { text, todo } = edit(agent, path, file.text);
+      const { text, todo } = edit(chosen, path, file.text);
       if (!dryRun && text !== file.text) file.replace(text);
-      const command = setCommandFile(agent, folder, installing, dryRun);
+      const command = setCommandFile(contract, folder, installing, dryRun);
       if (text === file.text) {
         changes.agents.push({ agent, path, change: "unchanged", patch: null, todo, command });
         continue;
@@ -108,9 +117,9 @@ async function editEach(
 export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
   return explaining(async () => {
     const { env = process.env, dryRun = false, home } = options;
-    const agents = chooseAgents(options);
+    const agents = await chooseAgents(options);
     if (agents.length === 0) {
-      const advice = `Run your agent once, or name it: turnlog --install-hooks ${AGENTS.join("|")}`;
+      const advice = `Run your agent once, or name it: turnlog --install-hooks ${HOOKED_AGENTS.join("|")}`;
       throw new TurnlogError("not_found", `No agent's settings folder was found. ${advice}`);
     }
     const paths = layout(places(env, process.platform, home).store);
@@ -125,9 +134,9 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
       if (runtime) await keepRuntime(root, paths);
       rehearse(launch, paths);
     }
-    const changes = await editEach(agents, dryRun, true, (agent, path, before) => {
-      const { text, todo } = HOOK_FILES[agent].install(path, before, launch);
-      return { text, todo: text === before ? todo : [...todo, HOOK_FILES[agent].afterChange] };
+    const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
+      const { text, todo } = hookFileOf(agent, contract).install(path, before, launch);
+      return { text, todo: text === before ? todo : [...todo, contract.install.afterChange] };
     });
     if (!dryRun) for (const { agent } of changes.agents) noteInstallation(paths, agent);
     return { ...changes, runtime };
@@ -136,10 +145,15 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
 
 /** Removes turnlog's hooks. Checkpoints and sessions stay. */
 export function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
-  return explaining(() =>
-    editEach(chooseAgents(options), options.dryRun ?? false, false, (agent, path, text) => ({
-      text: text === undefined ? undefined : HOOK_FILES[agent].uninstall(path, text),
-      todo: [],
-    })),
+  return explaining(async () =>
+    editEach(
+      await chooseAgents(options),
+      options.dryRun ?? false,
+      false,
+      ({ agent, contract }, path, text) => ({
+        text: text === undefined ? undefined : hookFileOf(agent, contract).uninstall(path, text),
+        todo: [],
+      }),
+    ),
   );
 }

@@ -1,0 +1,19 @@
+import { join, resolve } from "node:path";
+import type { Agent, Folder } from "../agent.js";
+
+export const claudeFolder: Folder = (env, userHome) =>
+  resolve(env.CLAUDE_CONFIG_DIR || join(userHome, ".claude"));
+
+export const claudeCode = {
+  id: "claude-code",
+  name: "Claude Code",
+  reader: () => import("./reader.js"),
+  hooks: () => import("./hooks.js"),
+  resume: "claude --resume",
+  mcpClient: "claude-code",
+  history: {
+    places: (env, userHome) => [join(claudeFolder(env, userHome), "projects")],
+    pattern: /^[^/]+\/(?:[^/]+\/subagents\/(?:.+\/)?agent-)?[^/]+\.jsonl$/,
+    depth: 5,
+  },
+} as const satisfies Agent;

@@ -1,0 +1,51 @@
+import type { HookContract } from "../hook-contract.js";
+import { field } from "../hook-contract.js";
+import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
+import { claudeFolder } from "./agent.js";
+
+export const hooks: HookContract = {
+  folder: claudeFolder,
+  events: {
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    PostToolUseFailure: "after",
+    PermissionDenied: "dropped",
+    PreSkillShellCommand: "shell",
+    Interrupt: "turn-end",
+    StopFailure: "turn-end",
+    SubagentStop: "turn-end",
+    Stop: "turn-end",
+    SessionEnd: "session-end",
+  },
+  writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/,
+  files: {
+    Write: field("file_path"),
+    Edit: field("file_path"),
+    MultiEdit: field("file_path"),
+    NotebookEdit: field("notebook_path"),
+  },
+  failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
+  isOwnPrompt: ({ source }) => source === "system" || source === "poll_event",
+  project: (_, env) => env.CLAUDE_PROJECT_DIR,
+  childKey: (session, child) => `${session}/${child}`,
+  install: {
+    file: "settings.json",
+    perSecond: 1,
+    atExit: 10,
+    off: [["disableAllHooks"], true],
+    afterChange: "Restart any Claude Code that is running.",
+  },
+  undoCommand: {
+    file: `skills/${UNDO_COMMAND}/SKILL.md`,
+    text: `---
+${COMMAND_MARK}
+description: ${UNDO_DESCRIPTION}
+argument-hint: "[--path P] [--skip-conflicts] [--dry-run] [--redo]"
+disable-model-invocation: true
+---
+turnlog's prompt hook runs this command, and gives you the outcome. Do not undo anything yourself.
+If you were given no outcome, tell the user to run \`turnlog --doctor\`.
+`,
+  },
+};

@@ -1,0 +1,170 @@
+import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
+import { textOf } from "../../model/message.js";
+import type { Draft, MessageDraft } from "../../model/records.js";
+import { readAnthropic } from "../../projection/dialects/anthropic.js";
+import {
+  folderOf,
+  foreign,
+  type Identity,
+  isHostMarkup,
+  isoTime,
+  type Reader,
+  type SourceFile,
+  uuidIn,
+} from "../reader.js";
+import { withoutRepeats } from "../repeated-output.js";
+import { markTyped } from "../typed-prompt.js";
+
+const INJECTED =
+  /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:)/;
+const SPILLED = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m;
+const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
+
+/** A slash command or a shell escape, as it was typed. */
+function commandIn(text: string): string | undefined {
+  if (text.startsWith("<bash-input>")) return `!${tagged(text, "bash-input") ?? ""}`;
+  if (!/^<command-(?:name|message)>/.test(text)) return undefined;
+  const name = tagged(text, "command-name") ?? tagged(text, "command-message") ?? "";
+  return `/${name.replace(/^\//, "")} ${tagged(text, "command-args") ?? ""}`.trim();
+}
+
+function markVoice(message: MessageDraft, line: JsonObject): void {
+  const kind = asObject(line.origin).kind;
+  const command = commandIn(textOf(message.content));
+  if (line.isMeta || (kind !== undefined && kind !== "human")) message.voice = "injected";
+  else if (command) Object.assign(message, { voice: "command", typed: command });
+  else markTyped(message, (text) => (INJECTED.test(text) || isHostMarkup(text) ? undefined : text));
+}
+
+/**
+ * Long output is saved beside the transcript, which has only a preview. The path in the preview is a
+ * tool's output like any other, so only its last name is used, within the session's own folder.
+ */
+function restoreSpilled(
+  message: MessageDraft,
+  native: JsonObject,
+  identity: Identity,
+  file: SourceFile,
+): void {
+  const previews: JsonObject = {};
+  for (const [index, part] of message.content.entries()) {
+    const first = part.type === "tool_result" ? part.content[0] : undefined;
+    if (first?.type !== "text" || !first.text.startsWith("<persisted-output>")) continue;
+    const name = SPILLED.exec(first.text.slice(0, 5000))?.[1];
+    const folder = identity.parentKey === undefined ? file.stem : "..";
+    const whole = name && file.text(`${folder}/tool-results/${name}`);
+    if (!whole) continue;
+    native.$previews = Object.assign(previews, { [index]: first.text });
+    first.text = whole;
+  }
+}
+
+function readMessage(line: JsonObject, identity: Identity, file: SourceFile): Draft {
+  const message = readAnthropic({ role: line.type, ...asObject(line.message) });
+  const native = rest(line, "message") ?? {};
+  if (line.isCompactSummary && message.shape === "string" && !message.extra) {
+    return { type: "compaction", summary: textOf(message.content), native };
+  }
+  if (native.toolUseResult) native.toolUseResult = withoutRepeats(native.toolUseResult, message.content[0]);
+  for (const part of message.content) {
+    const exit =
+      part.type === "tool_result" && part.isError && /^Exit code (\d{1,3})\b/.exec(textOf(part.content));
+    if (exit) part.exitCode = Number(exit[1]);
+  }
+  restoreSpilled(message, native, identity, file);
+  // Messages that Claude Code made up itself, such as an error's text, name no real model.
+  if (message.model === "<synthetic>") {
+    const extra = { ...message.extra, model: message.model, usage: message.usage?.raw };
+    Object.assign(message, { extra, model: undefined, provider: undefined, usage: undefined });
+  }
+  if (message.usage) message.usage.key ??= asString(line.uuid);
+  if (line.isSidechain && identity.parentKey === undefined) message.voice = "sidechain";
+  else if (line.isCompactSummary) message.voice = "injected";
+  else if (message.role === "user") markVoice(message, line);
+  message.native = native;
+  return message;
+}
+
+function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
+  if ((line.type === "user" || line.type === "assistant") && isObject(line.message))
+    return readMessage(line, identity, file);
+
+  const attachment = asObject(line.attachment);
+  if (
+    attachment.type === "queued_command" &&
+    (asString(attachment.prompt) || asArray(attachment.prompt).length > 0)
+  ) {
+    const message = readAnthropic({ role: "user", content: attachment.prompt });
+    markVoice(message, attachment);
+    const native = { ...line, attachment: rest(attachment, "prompt") };
+    return { ...message, voice: message.voice === "injected" ? "injected" : "queued", native };
+  }
+  // Titles are written again and again. Only a change is news.
+  for (const [field, fact] of [
+    ["customTitle", "title"],
+    ["aiTitle", "agentTitle"],
+  ] as const) {
+    const title = asString(line[field]);
+    if (!title || memory[field] === title) continue;
+    memory[field] = title;
+    return { type: "update", [fact]: title, native: line };
+  }
+  // A prompt that was typed ahead, and perhaps taken back, may be nowhere else.
+  const queued = line.operation === "enqueue" ? asString(line.content) : undefined;
+  return foreign(line, line.type, queued && !isHostMarkup(queued) ? queued : undefined);
+}
+
+export const reader: Reader = {
+  source: "claude-code",
+  rewinds: "prompts",
+
+  recognizes: (line) =>
+    typeof line.type === "string" &&
+    (typeof line.sessionId === "string" ||
+      (typeof line.uuid === "string" && "parentUuid" in line) ||
+      (line.type === "summary" && "leafUuid" in line) ||
+      line.type === "file-history-snapshot"),
+
+  identify(lines, file, opening) {
+    let first: JsonObject = {};
+    let sessionId: string | undefined;
+    let earliest: string | undefined;
+    for (const line of lines) {
+      earliest ??= isoTime(line.timestamp ?? asObject(line.snapshot).timestamp);
+      sessionId ??= asString(line.sessionId);
+      if (typeof line.uuid !== "string") continue;
+      first = line;
+      break;
+    }
+    const common = { workdir: folderOf(first.cwd), createdAt: isoTime(first.timestamp) ?? earliest };
+    const agentId = first.isSidechain && (asString(first.agentId) ?? /^agent-(.+)/.exec(file.stem)?.[1]);
+    // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
+    if (!agentId) {
+      const named = uuidIn(file.stem) === file.stem ? file.stem : undefined;
+      return { ...common, sourceId: named ?? sessionId ?? opening.fingerprint };
+    }
+    // A subagent's lines carry its parent's session id.
+    const meta = asObject(file.values(`${file.stem}.meta.json`)[0]);
+    return {
+      ...common,
+      sourceId: agentId,
+      key: `${sessionId}/${agentId}`,
+      parentKey: sessionId ?? opening.fingerprint,
+      profile: asString(meta.agentType),
+      agentTitle: asString(meta.description),
+    };
+  },
+
+  read(line, memory, identity, file) {
+    const draft = readLine(line, memory, identity, file);
+    draft.time = isoTime(line.timestamp);
+    const key = asString(line.uuid);
+    const parent = asString(line.parentUuid) ?? asString(line.logicalParentUuid) ?? null;
+    return key === undefined ? { draft } : { draft, key, parent };
+  },
+
+  children: (stem) => [
+    { folder: `${stem}/subagents`, prefix: "agent-", deep: true },
+    { folder: ".", prefix: "agent-", deep: false },
+  ],
+};

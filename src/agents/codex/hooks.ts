@@ -1,0 +1,27 @@
+import { asString } from "../../model/json.js";
+import type { HookContract } from "../hook-contract.js";
+import { patchIn } from "../hook-contract.js";
+import { codexFolder } from "./agent.js";
+
+export const hooks: HookContract = {
+  folder: codexFolder,
+  events: {
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    Interrupt: "turn-end",
+    SubagentStop: "turn-end",
+    Stop: "turn-end",
+    SessionEnd: "session-end",
+  },
+  writers: /^(apply_patch|Bash|mcp__.*)$/,
+  files: { apply_patch: patchIn("command") },
+  project: (payload) => asString(payload.workspace_cwd),
+  install: {
+    file: "hooks.json",
+    perSecond: 1,
+    atExit: 3,
+    afterChange:
+      "Start Codex, type /hooks and trust turnlog's hooks. Until then it skips them without a word.",
+  },
+};

@@ -1,0 +1,269 @@
+/**
+ * Gemini CLI: `tmp/<project>/chats/session-<time>-<id>.jsonl`, or one `.json` document in older versions.
+ *
+ * A reply is written again, whole, when its tools have run. It is taken as three entries (what was said,
+ * the calls, their results), so that the second copy adds to the first and does not replace it.
+ */
+import { hash } from "node:crypto";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../../model/json.js";
+import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
+import type { MessageDraft } from "../../model/records.js";
+import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import { opaque, readContent } from "../../projection/dialects/parts.js";
+import { foreign, isHostMarkup, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
+import { withoutRepeats } from "../repeated-output.js";
+import { markTyped } from "../typed-prompt.js";
+
+const origin = "gemini-cli";
+const REFERENCED_FILES = "--- Content from referenced files ---";
+
+const isHeader = (line: JsonObject) =>
+  typeof line.sessionId === "string" && typeof line.projectHash === "string";
+const listOf = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : value ? [value] : []);
+
+function readPart(part: Json): ToolResultPart["content"][number] {
+  if (typeof part === "string") return textPart(part);
+  const fields = asObject(part);
+  if (typeof fields.text === "string" && !fields.thought)
+    return { ...textPart(fields.text), extra: rest(fields, "text") };
+  const inline = asObject(fields.inlineData);
+  const { mimeType, data } = inline;
+  if (typeof mimeType !== "string" || typeof data !== "string" || rest(inline, "mimeType", "data"))
+    return opaque(part);
+  return {
+    type: mimeType.startsWith("image/") ? "image" : "file",
+    mediaType: mimeType,
+    data,
+    extra: rest(fields, "inlineData"),
+  };
+}
+
+const readParts = (content: Json | undefined) =>
+  readContent(isObject(content) ? [content] : content, readPart);
+
+function readResponse(part: Json): ToolResultPart["content"] {
+  const wrapper = asObject(part).functionResponse;
+  if (!isObject(wrapper)) return [readPart(part)];
+  const response = asObject(wrapper.response);
+  const field = ["output", "error"].find((name) => typeof response[name] === "string");
+  const others = { ...rest(wrapper, "id", "name", "response", "parts"), ...(field && rest(response, field)) };
+  const text = field ? stringOf(response[field]) : JSON.stringify(wrapper.response ?? null);
+  return [{ ...textPart(text), extra: rest(others) }, ...asArray(wrapper.parts).map(readPart)];
+}
+
+function readResult(call: JsonObject, callId: string): ToolResultPart {
+  const parts = listOf(call.result);
+  const failed = parts.some(
+    (part) => "error" in asObject(asObject(asObject(part).functionResponse).response),
+  );
+  const content = parts.flatMap(readResponse);
+  const exit =
+    call.name === "run_shell_command" && /^Exit Code: (\d{1,3})$/m.exec(textOf(content).slice(-300));
+  const isError = failed || call.status === "error" || call.status === "cancelled";
+  return {
+    type: "tool_result",
+    callId,
+    name: asString(call.name),
+    content,
+    isError,
+    exitCode: exit ? Number(exit[1]) : undefined,
+  };
+}
+
+function readUsage(counts: JsonObject, id: string, model: string | undefined): UsageDraft {
+  return {
+    key: `gemini:${id}`,
+    ...splitPrompt(tokens(counts.input) + tokens(counts.tool), counts.cached, 0),
+    output: tokens(counts.output) + tokens(counts.thoughts),
+    model,
+    raw: counts,
+  };
+}
+
+function readThought(thought: Json): Part {
+  if (!isObject(thought) || typeof thought.description !== "string") return opaque(thought);
+  return { type: "reasoning", text: thought.description, extra: rest(thought, "description") };
+}
+
+function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntry[] {
+  const model = asString(line.model);
+  const reply = {
+    type: "message",
+    role: "assistant",
+    origin,
+    provider: "google",
+    model,
+    responseId: id,
+  } as const;
+  const said: MessageDraft = {
+    ...reply,
+    content: [
+      ...asArray(line.thoughts).map(readThought),
+      ...(line.content === "" ? [] : readParts(line.content).content),
+    ],
+    usage: isObject(line.tokens) ? readUsage(line.tokens, id, model) : undefined,
+    native: rest(line, "content", "thoughts", "tokens", "model", "toolCalls"),
+  };
+  const entries: SourceEntry[] = [{ draft: said, key: id, dedupeKey: rest(line, "toolCalls") }];
+
+  const calls = asArray(line.toolCalls).map((call, index) => ({
+    call: asObject(call),
+    callId: asString(asObject(call).id) ?? `${id}-${index}`,
+  }));
+  const answered = calls.filter(({ call }) => call.result);
+  memory.answered = answered.map(({ callId }) => callId);
+  if (calls.length > 0) {
+    const content = calls.map(
+      ({ call, callId }): Part => ({
+        type: "tool_call",
+        id: callId,
+        name: asString(call.name) ?? "unknown",
+        input: call.args,
+        extra: call.result ? undefined : rest(call, "id", "name", "args"),
+      }),
+    );
+    entries.push({ draft: { ...reply, content }, key: `${id}/calls`, dedupeKey: content as unknown as Json });
+  }
+  if (answered.length > 0) {
+    const content = answered.map(({ call, callId }) => readResult(call, callId));
+    const native = answered.map(({ call }, index) =>
+      withoutRepeats(rest(call, "args", "result") ?? {}, content[index]),
+    );
+    const draft: MessageDraft = {
+      type: "message",
+      role: "tool",
+      content,
+      origin,
+      native,
+      time: isoTime(answered.at(-1)?.call.timestamp),
+    };
+    entries.push({ draft, key: `${id}/results`, dedupeKey: answered.map(({ call }) => call) });
+  }
+  return entries;
+}
+
+function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] {
+  const native = rest(line, "content");
+  const responses = listOf(line.content).flatMap((part) => {
+    const response = asObject(part).functionResponse;
+    return isObject(response) ? [response] : [];
+  });
+  if (responses.length === 0) {
+    const message: MessageDraft = {
+      type: "message",
+      role: "user",
+      ...readParts(line.content),
+      origin,
+      native,
+    };
+    markTyped(message, (text) => (isHostMarkup(text) ? undefined : text));
+    const [typed = "", attached] = textOf(readParts(line.displayContent ?? line.content).content).split(
+      REFERENCED_FILES,
+      2,
+    );
+    if (line.displayContent || attached !== undefined) message.typed = typed.trim();
+    return message;
+  }
+  // Recent versions write the results a second time, as the user's.
+  const fresh = responses.filter(({ id }) => !asArray(memory.answered).includes(id ?? null));
+  const beside = listOf(line.content).flatMap((part) => asString(asObject(part).text) ?? []);
+  if (fresh.length === 0) return foreign(line, "tool_response", beside.join("\n"));
+  const content = fresh.map((response) =>
+    readResult({ name: response.name, result: { functionResponse: response } }, asString(response.id) ?? ""),
+  );
+  const whole = fresh.length === listOf(line.content).length;
+  return {
+    type: "message",
+    role: "tool",
+    content: [...content, ...beside.map(textPart)],
+    origin,
+    native: whole ? native : line,
+  };
+}
+
+function readMessage(line: JsonObject, memory: JsonObject): SourceEntry[] {
+  const key = asString(line.id);
+  const entries =
+    line.type === "gemini" && key
+      ? readReply(line, key, memory)
+      : [
+          {
+            draft: line.type === "user" ? readPrompt(line, memory) : foreign(line, line.type),
+            key,
+            dedupeKey: line,
+          },
+        ];
+  for (const { draft } of entries) draft.time ??= isoTime(line.timestamp);
+  return entries;
+}
+
+/** The header, or a change to it. Either may hold all the messages. */
+function readHeader(line: JsonObject, fields: JsonObject, memory: JsonObject): SourceEntry[] {
+  const listed = Array.isArray(fields.messages) && fields.messages.every(isObject);
+  const own = (listed ? rest(fields, "messages") : fields) ?? {};
+  const native = line === fields ? own : { ...line, $set: own };
+  const agentTitle = asString(fields.summary) || undefined;
+  return [
+    {
+      draft: agentTitle
+        ? { type: "update", agentTitle, native }
+        : foreign(native, line === fields ? "header" : "$set"),
+      dedupeKey: native,
+    },
+    ...(listed ? asArray(fields.messages).flatMap((message) => readMessage(asObject(message), memory)) : []),
+  ];
+}
+
+/** The transcript has only a hash of its folder. A path from elsewhere counts if it has that hash. */
+function workdirOf(projectHash: Json | undefined, file: SourceFile): string | undefined {
+  const project = file.folder === "chats" ? ".." : "../..";
+  const registry = asObject(asObject(file.values(`${project}/../../projects.json`)[0]).projects);
+  const paths = [file.text(`${project}/.project_root`)?.trim() ?? "", ...Object.keys(registry)];
+  return paths.find((path) => hash("sha256", path) === projectHash);
+}
+
+export const reader: Reader = {
+  source: "gemini",
+  rewinds: "list",
+
+  recognizes: (line) =>
+    isHeader(line) ||
+    (line.type === "gemini" && typeof line.id === "string") ||
+    "lastUpdated" in asObject(line.$set),
+
+  unfold: (document) =>
+    isObject(document) && isHeader(document) && Array.isArray(document.messages)
+      ? [rest(document, "messages") ?? {}, ...document.messages]
+      : undefined,
+
+  identify(lines, file, opening) {
+    const [first = {}] = lines;
+    const child = first.kind === "subagent" && file.folder !== "chats";
+    return {
+      sourceId: asString(first.sessionId) ?? opening.fingerprint,
+      parentKey: child ? file.folder : undefined,
+      workdir: workdirOf(first.projectHash, file),
+      createdAt: isoTime(first.startTime ?? first.timestamp),
+    };
+  },
+
+  read(line, memory) {
+    // To an id that is not there, Gemini CLI rewinds all the way.
+    if (typeof line.$rewindTo === "string")
+      return { draft: { type: "rewind", to: 1, native: line }, from: line.$rewindTo };
+    if (isObject(line.$set)) return readHeader(line, line.$set, memory);
+    return isHeader(line) ? readHeader(line, line, memory) : readMessage(line, memory);
+  },
+
+  children: (_, { sourceId }) =>
+    /^[\w-]+$/.test(sourceId) ? [{ folder: sourceId, prefix: "", deep: false }] : [],
+};

@@ -1,0 +1,71 @@
+/** What an agent calls its events and tools, and how hooks are installed in it. */
+
+import type { Env } from "../config/settings.js";
+import type { JsonObject } from "../model/json.js";
+import { asString } from "../model/json.js";
+import type { Folder } from "./agent.js";
+import { pathsInPatch } from "./patch-paths.js";
+
+/**
+ * - `command`: the user ran one of our commands, and the agent starts no turn for it.
+ * - `shell`: a shell command is about to run outside any tool, and no event will report its end.
+ * - `dropped`: a call ended with no word on whether its tool ran.
+ */
+export type HookMoment =
+  "prompt" | "command" | "before" | "shell" | "after" | "dropped" | "turn-end" | "session-end";
+
+export interface HookContract {
+  /** The folder of its settings. That it exists is how turnlog knows that the agent is here. */
+  folder: Folder;
+  events: Record<string, HookMoment>;
+  /**
+   * The tools that may write. A scan takes in whatever a person edits meanwhile, so a tool that waits for
+   * one, or for a subagent, must not match. An agent that marks its MCP tools adds such tools of its own
+   * often, and gets a list of what to watch; the others get a list of what not to.
+   */
+  writers: RegExp;
+  /** The tools that name their files. Any other writer is scanned around. */
+  files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
+  /** The tools that search the workspace for a relative path that does not exist. */
+  searching?: string[];
+  /** Whether an `after` event says that its tool failed. */
+  failed?(payload: JsonObject): boolean;
+  /** Whether a prompt is the agent's own, such as a task's notification. It starts no turn. */
+  isOwnPrompt?(payload: JsonObject): boolean;
+  /** The field of a command's input that holds the folder that it runs in. */
+  workdirField?: string;
+  /** The folder that the session was started in, where a payload's `cwd` moves about. */
+  project?(payload: JsonObject, env: Env): string | undefined;
+  /** What its reader derives a subagent's id from, if not from the agent's id for it alone. */
+  childKey?(session: string, child: string): string;
+  /** Where its transcripts are, if payloads do not say. */
+  transcript?(env: Env, userHome: string): string;
+  install: SettingsInstall | ExtensionInstall;
+  /** The file, within its folder, that makes `/turnlog-undo` a command in its menu. */
+  undoCommand?: { file: string; text: string };
+}
+
+interface Install {
+  /** Within the agent's folder. */
+  file: string;
+  /** What any change to the file asks of the user. */
+  afterChange: string;
+}
+
+/** The hooks are entries in a JSON file that the user also edits. */
+export interface SettingsInstall extends Install {
+  /** How many of the agent's units of time make a second. */
+  perSecond: number;
+  /** The most that the agent will wait as it exits or is interrupted, in seconds. */
+  atExit: number;
+  /** The setting that turns all hooks off, and the value that does it. */
+  off?: [path: string[], value: boolean];
+}
+
+/** The hooks are a JavaScript file of turnlog's own, which the agent loads. */
+export interface ExtensionInstall extends Install {
+  source: string;
+}
+
+export const field = (name: string) => (input: JsonObject) => [asString(input[name])];
+export const patchIn = (name: string) => (input: JsonObject) => pathsInPatch(asString(input[name]) ?? "");

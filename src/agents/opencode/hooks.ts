@@ -1,0 +1,37 @@
+import { resolve } from "node:path";
+import type { HookContract } from "../hook-contract.js";
+import { field, patchIn } from "../hook-contract.js";
+import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
+import { opencodeData, opencodeSettings } from "./agent.js";
+import { PLUGIN } from "./plugin.js";
+
+export const hooks: HookContract = {
+  folder: opencodeSettings,
+  events: {
+    "chat.message": "prompt",
+    "tool.execute.before": "before",
+    "tool.execute.after": "after",
+    "tool.error": "dropped",
+    "session.idle": "turn-end",
+  },
+  writers:
+    /^(?!(read|glob|grep|list|lsp|skill|task|batch|question|invalid|webfetch|(web|code)search|todo(read|write)|plan_(enter|exit))$)/,
+  files: {
+    write: field("filePath"),
+    edit: field("filePath"),
+    multiedit: field("filePath"),
+    patch: patchIn("patchText"),
+    apply_patch: patchIn("patchText"),
+  },
+  workdirField: "workdir",
+  transcript: (env, userHome) => resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db"),
+  install: {
+    file: "plugins/turnlog.js",
+    source: PLUGIN,
+    afterChange: "Restart any opencode that is running.",
+  },
+  undoCommand: {
+    file: `commands/${UNDO_COMMAND}.md`,
+    text: `---\n${COMMAND_MARK}\ndescription: ${UNDO_DESCRIPTION}\n---\n${UNDO_COMMAND} $ARGUMENTS\n`,
+  },
+};

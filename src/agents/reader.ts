@@ -1,0 +1,138 @@
+/**
+ * What a reader is. It sees a session as a list of JSON objects, its lines, and gives records. A
+ * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
+ */
+import { hash } from "node:crypto";
+import { sep } from "node:path";
+import type { Json, JsonObject } from "../model/json.js";
+import type { Draft, Facts } from "../model/records.js";
+import { tokens } from "../model/usage.js";
+
+export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
+  /** The session's id in its agent. */
+  sourceId: string;
+  /** What turnlog's id is derived from, where `sourceId` alone is not unique. */
+  key?: string;
+  /** Another session may have the same id, as two runs of one task do. Their messages tell them apart. */
+  tentative?: true;
+  /** The keys of the session that it is a child of, and of the one that it forks. */
+  parentKey?: string;
+  forkKey?: string;
+  createdAt?: string;
+}
+
+/** A transcript's name, and the files near it, by paths relative to its folder. A missing file is empty. */
+export interface SourceFile {
+  /** Its name without the extension. */
+  stem: string;
+  /** The name of its folder. */
+  folder: string;
+  text(path: string): string | undefined;
+  /** A file of JSON lines, or one JSON document. What does not parse is given as text. */
+  values(path: string): Json[];
+}
+
+export interface Opening {
+  /** Whether the first line could not be read. */
+  damaged: boolean;
+  /** Stands in for an id that the file does not have. */
+  fingerprint: string;
+}
+
+export interface SourceEntry {
+  draft: Draft;
+  /** The agent's id for the entry, and for the entry that it follows. */
+  key?: string;
+  parent?: string | null;
+  /** For a compaction, the key of the first entry that it keeps. For a rewind, of the first that it drops. */
+  from?: string;
+  /** For a rewind in a source without keys, how many turns it drops. */
+  turns?: number;
+  /**
+   * What makes it the same entry. By default the whole line, which will not do if the agent rewrites a
+   * part of that, or if the line gives several entries.
+   */
+  dedupeKey?: Json;
+}
+
+export type SqlQuery = (sql: string, ...values: string[]) => JsonObject[];
+
+export interface Reader {
+  /** Its agent's id. */
+  source: string;
+
+  /** Whether this line, of a file or of a list, can only be this agent's. */
+  recognizes?(line: JsonObject): boolean;
+  /** The lines of a whole document, if it is this agent's. */
+  unfold?(document: Json): Json[] | undefined;
+  /** For a document that is not JSON. */
+  binary?: { recognizes(head: Buffer): boolean; decode(bytes: Buffer): Json };
+  database?: {
+    tables: string[];
+    /** Each session's first line, and a `version` that changes whenever anything in the session does. */
+    sessions(query: SqlQuery): { first: JsonObject; version: string }[];
+    lines(query: SqlQuery, sourceId: string): Json[];
+  };
+  /** Lines that are kept in other files. They are read after the transcript's own, and their entries need keys. */
+  companions?(file: SourceFile): Json[];
+
+  identify(lines: Iterable<JsonObject>, file: SourceFile, opening: Opening): Identity;
+  /** `memory` starts empty and is saved with the cursor, so that a grown file is read on from there. */
+  read(
+    line: JsonObject,
+    memory: JsonObject,
+    identity: Identity,
+    file: SourceFile,
+  ): SourceEntry | SourceEntry[];
+  /**
+   * What shows that the conversation was rewound.
+   * - `any message`: one that follows an earlier message than the last.
+   * - `prompts`: the same, but only a prompt, since parallel calls and hooks also make the tree fork.
+   * - `list`: the source is the conversation, in order, and no longer has its end.
+   */
+  rewinds?: "any message" | "prompts" | "list";
+
+  /** Folders, relative to a session's file, that may hold its children, and how their names begin. */
+  children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];
+}
+
+/** An entry that is kept whole and not interpreted. `text` is what a person may want to read or find in it. */
+export const foreign = (line: JsonObject, kind: unknown, text?: string): Draft => ({
+  type: "foreign",
+  kind: typeof kind === "string" ? kind : "unknown",
+  text: text || undefined,
+  native: line,
+});
+
+/** Nearly every line's time is in this form already. The days that not every month has go the long way. */
+const ISO_TIME = /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}\.\d{3}Z$/;
+
+/** A time in any form that `Date` reads, as ISO 8601. */
+export function isoTime(value: unknown): string | undefined {
+  if (typeof value === "string" && ISO_TIME.test(value)) return value;
+  const ms = typeof value === "string" || typeof value === "number" ? new Date(value).getTime() : Number.NaN;
+  // Years that need a sign or a fifth digit would not sort as text.
+  return ms >= 0 && ms < 253402300800000 ? new Date(ms).toISOString() : undefined;
+}
+
+/** A session's folder is looked up by later commands, so a text that can be no path must not become one. */
+export const folderOf = (value: unknown): string | undefined =>
+  typeof value === "string" &&
+  Buffer.byteLength(value) < 4000 &&
+  !value.includes("\0") &&
+  value.split(sep).every((name) => Buffer.byteLength(name) < 256)
+    ? value
+    : undefined;
+
+export const digest = (data: string | Uint8Array): string => hash("sha256", data).slice(0, 16);
+
+/** A price of 0 is what agents write for a model whose price they do not know. */
+export const knownCost = (cost: unknown): number | undefined => tokens(cost) || undefined;
+
+export const uuidIn = (text: string): string | undefined =>
+  /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.exec(text)?.[0];
+
+/** Hosts wrap what they inject in a tag of their own, such as `<task-notification>`. People paste `<div>`. */
+export function isHostMarkup(text: string): boolean {
+  return /^\s*<[a-z]+[-_][\w-]+[ >]/.test(text) && /<\/[a-z]+[-_][\w-]+>$/.test(text.trimEnd().slice(-80));
+}

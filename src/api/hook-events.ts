@@ -1,0 +1,89 @@
+/** What each of an agent's hook events does to the store. A tool's events need only the ledger, and read no settings. */
+
+import { existsSync } from "node:fs";
+import type { HookEvent } from "../checkpoints/hooks/events.js";
+import { UNENDED_CALL } from "../checkpoints/hooks/events.js";
+import { ledgerGist } from "../checkpoints/hooks/gist.js";
+import { isCall } from "../checkpoints/hooks/history.js";
+import type { HookContext } from "../checkpoints/hooks/record.js";
+import { beginCall, beginTurn, finishCall, settle } from "../checkpoints/hooks/record.js";
+import type { Env } from "../config/settings.js";
+import type { Warning } from "../model/errors.js";
+import { endLease, renewLease } from "../sessions/hooked.js";
+import type { Home } from "../storage/home.js";
+import { leaveCard, removeCard, sweepCards } from "../tools/server/cards.js";
+import { Environment } from "../workspaces/environment.js";
+
+export interface HookListener {
+  onWarning(warning: Warning): void;
+  /** Hears of a part of the work that failed, while the rest went on. */
+  onFailure(error: unknown): void;
+}
+
+/** Tells other processes that the session is at work, or no longer is. */
+function announce(home: Home, agent: string, event: HookEvent): void {
+  const { session, project, transcript } = event;
+  if (event.moment === "turn-end" || event.moment === "session-end") {
+    endLease(home, session);
+    sweepCards(home);
+    return;
+  }
+  if (event.moment === "command") return;
+  renewLease(home, session);
+  const card = { session, agent, project, transcript };
+  if (event.moment === "prompt") leaveCard(home, card);
+  else if ("served" in event && event.served)
+    (event.moment === "before" ? leaveCard : removeCard)(home, { ...card, call: event.served });
+}
+
+export async function recordHookEvent(
+  agent: string,
+  event: HookEvent,
+  env: Env,
+  listener: HookListener,
+): Promise<void> {
+  const environment = new Environment({ env, cwd: event.project, onWarning: listener.onWarning });
+  const hook: HookContext = {
+    home: environment.home,
+    userHome: environment.places.userHome,
+    attempt: (work) => work().catch((error) => void listener.onFailure(error)),
+  };
+  await hook.attempt(async () => announce(hook.home, agent, event));
+
+  switch (event.moment) {
+    case "before": {
+      const text = event.call?.command;
+      const command = text && (await ledgerGist(hook, environment, "command", text));
+      return event.call && beginCall(hook, event, event.call, command);
+    }
+    case "after":
+      return event.call && finishCall(hook, event, event.call);
+    case "dropped":
+      return event.call && settle(hook, event, isCall(event, event.call.id));
+    case "command":
+      return;
+    case "prompt": {
+      await settle(
+        hook,
+        event,
+        ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
+      );
+      const { countTurns } = await import("../import/hooked.js");
+      const count = (await hook.attempt(() => countTurns(environment, event))) ?? {
+        turns: 0,
+        current: false,
+      };
+      return beginTurn(hook, event, await ledgerGist(hook, environment, "prompt", event.prompt), count);
+    }
+    case "turn-end":
+    case "session-end": {
+      // A subagent in the background works on after the turn that started it.
+      const place = event.moment === "turn-end" ? -1 : 0;
+      await settle(hook, event, ({ sessions }) => sessions.at(place) === event.session);
+      // A session that ends before its first prompt has written no file, and some subagents never do.
+      const mayBeUnwritten = event.moment === "session-end" || event.session !== event.root;
+      if (!event.transcript || (mayBeUnwritten && !existsSync(event.transcript))) return;
+      return (await import("../import/hooked.js")).importHooked(environment, event.transcript);
+    }
+  }
+}

@@ -1,0 +1,194 @@
+/**
+ * What has been imported from a source, and so what each entry of it adds now: nothing, a record, an
+ * amendment, or a rewind and then a record.
+ */
+
+import type { Reader, SourceEntry } from "../agents/reader.js";
+import { opensTurn } from "../model/message.js";
+import type { Draft, MessageBody, Provenance, SessionRecord } from "../model/records.js";
+import { countOf } from "../projection/entry.js";
+import { ToolNames } from "../sessions/tool-names.js";
+
+/** A point in the conversation: the last message, and the prompt that opened its turn. */
+interface Position {
+  tip: number;
+  turn: number;
+}
+
+interface Node extends Position {
+  seq: number;
+  /** The last message before it. */
+  before: number;
+  rewind: boolean;
+  /** Of every version seen. */
+  hashes: string[];
+  /** What an amendment would take out of the counts. */
+  amends?: MessageBody["amends"];
+}
+
+const START: Position = { tip: 1, turn: 0 };
+
+const isSpoken = (record: Draft) =>
+  record.type === "compaction" || (record.type === "message" && record.voice !== "sidechain");
+
+export class Alignment {
+  /** Keys that the source has given to entries that were imported under others. */
+  readonly aliases: [string, number][] = [];
+  readonly tools = new ToolNames(() => []);
+  gaps = 0;
+  readonly #rewinds: Reader["rewinds"];
+  readonly #byKey = new Map<string, Node>();
+  readonly #bySeq = new Map<number, Node>();
+  /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
+  #unmatched: Map<string, Node[]> | undefined;
+  #position = START;
+  /** The last message that the source has, if records were added after it and it was here already. */
+  #passed: Node | undefined;
+  #added = false;
+  /** For a source that is a list: the newest message that it has shown so far. */
+  #reached: number;
+
+  constructor(reader: Reader, imported: Iterable<SessionRecord>) {
+    this.#rewinds = reader.rewinds;
+    for (const record of imported) {
+      this.#learn(record, record.seq);
+      for (const [key, seq] of record.type === "cursor" ? (record.aliases ?? []) : []) {
+        const node = this.#bySeq.get(seq);
+        if (node) this.#byKey.set(key, node);
+      }
+    }
+    this.#reached = this.#position.tip;
+  }
+
+  /** Says whether the entries that come next are the source's first ones again, or follow the last ones. */
+  begin(rereading: boolean): void {
+    [this.#unmatched, this.#passed, this.#added, this.gaps] = [undefined, undefined, false, 0];
+    if (!rereading) return;
+    this.#reached = START.tip;
+    this.#unmatched = new Map();
+    for (const node of [...this.#bySeq.values()].reverse()) {
+      for (const hash of node.hashes) {
+        const same = this.#unmatched.get(hash);
+        if (same) same.push(node);
+        else this.#unmatched.set(hash, [node]);
+      }
+    }
+  }
+
+  /** The records that `entry` adds, the first of which will be numbered `seq`. */
+  place(entry: SourceEntry, hash: string, seq: number): Draft[] {
+    const { draft, key, parent } = entry;
+    const sameKey = key === undefined ? undefined : this.#byKey.get(key);
+    const same = sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
+    const known = same ?? sameKey;
+    if (known?.rewind) this.#reached = known.tip;
+    else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
+    if (same) {
+      if (key !== undefined && same !== sameKey) {
+        this.#byKey.set(key, same);
+        this.aliases.push([key, same.seq]);
+      }
+      if (this.#added && this.#unmatched && same.tip === same.seq) this.#passed = same;
+      return [];
+    }
+
+    const src: Provenance = { hash, key, parent };
+    if (typeof parent === "string" && !this.#byKey.has(parent)) {
+      src.gap = true;
+      this.gaps++;
+    }
+    draft.src = src;
+    const from = entry.from === undefined ? undefined : this.#byKey.get(entry.from);
+    if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
+    if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
+    if (draft.type === "rewind" && from) draft.to = from.before;
+    if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
+
+    const to = sameKey ? undefined : this.#rewoundTo(draft, src);
+    const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
+    this.#learn(draft, seq + drafts.length - 1);
+    if (sameKey) return drafts;
+    if (isSpoken(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
+    // A list's late result is paired with its call wherever it lies, so it moves nothing.
+    if (draft.type === "message" && (this.#rewinds !== "list" || opensTurn(draft)))
+      [this.#added, this.#passed] = [true, undefined];
+    return drafts;
+  }
+
+  /** A message that turned up in the middle of the source was appended here, but the conversation ends where it did. */
+  finish(time: string): Draft[] {
+    return this.#passed ? [{ type: "rewind", to: this.#passed.seq, time }] : [];
+  }
+
+  /**
+   * A list's messages match only in order. A second "go on" is then never taken for one that the source
+   * has dropped, and what follows a changed message follows it here too.
+   */
+  #takeByContent({ draft, key }: SourceEntry, hash: string): Node | undefined {
+    const candidates = this.#unmatched?.get(hash);
+    if (this.#rewinds !== "list") return candidates?.pop();
+    if (key !== undefined) return undefined;
+    let node = candidates?.pop();
+    while (node && isSpoken(draft) && node.seq <= this.#reached) node = candidates?.pop();
+    return node;
+  }
+
+  /** The last message before the last `turns` prompts, or before all of them if there are fewer. */
+  #beforeLast(turns: number): number {
+    let position = this.#position;
+    for (let left = turns; left > 0 && position.turn > 0; left--)
+      position = this.#bySeq.get(this.#bySeq.get(position.turn)?.before ?? 0) ?? START;
+    return position.tip;
+  }
+
+  #after({ parent }: Provenance): Position {
+    return parent === null ? START : (parent !== undefined && this.#byKey.get(parent)) || this.#position;
+  }
+
+  #rewoundTo(draft: Draft, src: Provenance): number | undefined {
+    if (this.#rewinds === "list") {
+      const telling = src.key === undefined ? isSpoken(draft) : draft.type === "message" && opensTurn(draft);
+      return telling && this.#reached !== this.#position.tip ? this.#reached : undefined;
+    }
+    const after = this.#after(src);
+    const rewound =
+      this.#rewinds === "any message"
+        ? (draft.type === "message" || draft.type === "compaction") && after.tip !== this.#position.tip
+        : this.#rewinds === "prompts" &&
+          draft.type === "message" &&
+          opensTurn(draft) &&
+          after.turn !== this.#position.turn;
+    return rewound ? after.tip : undefined;
+  }
+
+  #learn(record: Draft, seq: number): void {
+    if (record.type === "rewind") this.#position = this.#bySeq.get(record.to) ?? START;
+    const { src } = record;
+    if (!src) return;
+    const message = record.type === "message" ? record : undefined;
+    const spoken = isSpoken(record);
+    let node = src.key === undefined ? undefined : this.#byKey.get(src.key);
+    if (node) node.hashes.push(src.hash);
+    else {
+      const { tip, turn } = this.#after(src);
+      node = {
+        seq,
+        before: tip,
+        rewind: record.type === "rewind",
+        hashes: [src.hash],
+        tip: spoken ? seq : tip,
+        turn: message && opensTurn(message) ? seq : turn,
+      };
+      this.#bySeq.set(seq, node);
+      if (src.key !== undefined) this.#byKey.set(src.key, node);
+      if (spoken) this.#position = node;
+    }
+    if (!message) return;
+    node.amends = {
+      seq: node.amends?.seq ?? seq,
+      toolCalls: countOf(message, "tool_call"),
+      toolResults: countOf(message, "tool_result"),
+    };
+    this.tools.note(message);
+  }
+}

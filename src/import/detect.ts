@@ -1,0 +1,226 @@
+/** Telling what a file is, by what is in it. */
+
+import { digest, type Identity, type Reader, type SourceFile } from "../agents/reader.js";
+import { AGENTS, loadReaders } from "../agents/registry.js";
+import { messageOf, TurnlogError } from "../model/errors.js";
+import { importedId } from "../model/ids.js";
+import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
+import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
+import type { Format } from "../model/records.js";
+import { gist } from "../model/text.js";
+import { FileView } from "../storage/file-view.js";
+import { MARKER } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { fileLines } from "../storage/lines.js";
+import { isCompressed, unpack } from "./compressed.js";
+import { isDatabase, readingDatabase } from "./database.js";
+import type { SiblingFiles } from "./sibling-files.js";
+
+/** A file whose first lines tell nothing is refused without reading the rest. */
+const LINES_TO_RECOGNIZE = 50;
+const UNPACKED_TO_RECOGNIZE = 1024 * 1024;
+/** A document has to be parsed whole. */
+const MAX_DOCUMENT_BYTES = 2 * MAX_RECORD_BYTES;
+/** A record holds a line's data a few levels down. */
+export const LINE_DEPTH = MAX_DEPTH - 8;
+
+/** A session that is not kept as lines which only grow, and so is read whole or not at all. */
+export interface Snapshot {
+  /** Changes when the lines do. */
+  version: string;
+  lines(): Json[];
+}
+
+export interface ForeignSource {
+  kind: "foreign";
+  path: string;
+  file: SourceFile;
+  reader: Reader;
+  identity: Identity;
+  snapshot?: Snapshot;
+}
+
+export type DetectedFile =
+  | ForeignSource
+  | { kind: "database"; path: string; sessions: ForeignSource[] }
+  | { kind: "turnlog"; path: string; format: Format }
+  /** With `flaw`, it may well have been meant as a transcript. */
+  | { kind: "unknown"; path: string; empty?: true; flaw?: string };
+
+export const idOf = ({ reader, identity }: ForeignSource): string =>
+  importedId(reader.source, identity.key ?? identity.sourceId);
+
+/** A file, and the readers that may know it. */
+type Place = Pick<ForeignSource, "path" | "file"> & { readers: Reader[] };
+
+function foreignSource(
+  place: Place,
+  reader: Reader,
+  values: () => Iterable<Json | undefined>,
+  snapshot?: Snapshot,
+): ForeignSource {
+  function* lines(): Generator<JsonObject> {
+    for (const value of values()) if (isObject(value) && withinDepth(value, LINE_DEPTH)) yield value;
+  }
+  // Few files need either, and each costs another look at the file's start.
+  const opening = {
+    get damaged() {
+      const [first] = values();
+      return !isObject(first);
+    },
+    get fingerprint() {
+      const [first = {}] = lines();
+      return digest(JSON.stringify(first));
+    },
+  };
+  const identity = reader.identify({ [Symbol.iterator]: lines }, place.file, opening);
+  return { kind: "foreign", path: place.path, file: place.file, reader, identity, snapshot };
+}
+
+function inDatabase(place: Place): DetectedFile {
+  const { path } = place;
+  return readingDatabase(path, (query): DetectedFile => {
+    const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table'").map(({ name }) => name);
+    const reader = place.readers.find(({ database }) =>
+      database?.tables.every((name) => tables.includes(name)),
+    );
+    const database = reader?.database;
+    if (!database) return { kind: "unknown", path };
+    const sessions = database.sessions(query).map(({ first, version }) => {
+      const lines = () => readingDatabase(path, (later) => database.lines(later, source.identity.sourceId));
+      const source: ForeignSource = foreignSource(place, reader, () => [first], { version, lines });
+      return source;
+    });
+    return { kind: "database", path, sessions };
+  });
+}
+
+/** A format's lines may also come as one list, which is what `jq -s` makes of them. */
+function listed(reader: Reader, document: Json): Json[] | undefined {
+  const isLine = (line: Json) => isObject(line) && reader.recognizes?.(line);
+  return Array.isArray(document) && document.slice(0, LINES_TO_RECOGNIZE).some(isLine) ? document : undefined;
+}
+
+function inDocument(place: Place, document: Json, version: string): DetectedFile | undefined {
+  for (const reader of place.readers) {
+    const lines = reader.unfold?.(document) ?? listed(reader, document);
+    if (!lines) continue;
+    if (!withinDepth(lines, LINE_DEPTH)) {
+      throw new TurnlogError(
+        "too_large",
+        `${place.path} nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that.`,
+      );
+    }
+    return foreignSource(place, reader, () => lines, { version, lines: () => lines });
+  }
+  return undefined;
+}
+
+/** Parses the whole file, with `decode`. */
+function asDocument(place: Place, view: FileView, decode: (bytes: Buffer) => Json): DetectedFile {
+  const unknown = { kind: "unknown", path: place.path } as const;
+  if (view.size > MAX_DOCUMENT_BYTES)
+    return {
+      ...unknown,
+      flaw: `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`,
+    };
+  const bytes = view.bytes(0, view.size);
+  let document: Json;
+  try {
+    document = decode(bytes);
+  } catch (error) {
+    if (error instanceof TurnlogError) return { ...unknown, flaw: error.message };
+    return {
+      ...unknown,
+      flaw: `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`,
+    };
+  }
+  return inDocument(place, document, digest(bytes)) ?? unknown;
+}
+
+function* filledLines(view: FileView): Generator<Buffer | undefined> {
+  for (const { bytes } of fileLines(view)) if (bytes?.length !== 0) yield bytes;
+}
+
+/** Each line that is not blank, as an object or, if it is none, as nothing. */
+function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
+  for (const bytes of filledLines(view)) {
+    const value = bytes?.[0] === 0x7b ? tryParse(bytes.toString()) : undefined;
+    yield isObject(value) ? value : undefined;
+  }
+}
+
+function asLines(place: Place, view: FileView): DetectedFile | undefined {
+  let left = LINES_TO_RECOGNIZE;
+  for (const line of parsedLines(view)) {
+    if (left-- === 0) break;
+    if (!line) continue;
+    // A newer version's header need not look like today's, and is refused by name once it is read.
+    if (
+      typeof line.seq === "number" &&
+      (line.type === "header" || (line.type && typeof line.time === "string"))
+    ) {
+      return { kind: "turnlog", path: place.path, format: "jsonl" };
+    }
+    const reader = place.readers.find((each) => each.recognizes?.(line));
+    if (reader) return foreignSource(place, reader, () => parsedLines(view));
+  }
+  return undefined;
+}
+
+function asText(place: Place, view: FileView): DetectedFile {
+  const unknown = { kind: "unknown", path: place.path } as const;
+  const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
+  if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
+  const whole = () => asDocument(place, view, (bytes) => JSON.parse(new TextDecoder().decode(bytes)));
+  // No file of lines begins so. Were it taken for one, a damaged document would be imported in part.
+  if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
+  if (!head.startsWith("{")) return asLines(place, view) ?? unknown;
+
+  const [[first], [, second]] = [parsedLines(view), filledLines(view)];
+  if (first && second) return asLines(place, view) ?? unknown;
+  const document = whole();
+  return document.kind === "unknown" ? (asLines(place, view) ?? document) : document;
+}
+
+export async function recognize(home: Home, path: string, siblings: SiblingFiles): Promise<DetectedFile> {
+  const place = { path, file: siblings.of(path), readers: await loadReaders() };
+  const views = [new FileView(path)];
+  try {
+    const [view] = views as [FileView];
+    if (isDatabase(view)) return inDatabase(place);
+    if (isCompressed(view)) {
+      const start = await unpack(home, view, UNPACKED_TO_RECOGNIZE);
+      views.push(start);
+      const source = asLines(place, start);
+      return source?.kind === "foreign"
+        ? source
+        : {
+            kind: "unknown",
+            path,
+            flaw: "is compressed, and is not an agent's JSON lines. Unpack it, and import that",
+          };
+    }
+    const head = view.bytes(0, 64 * 1024);
+    if (head.includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
+    const binary = place.readers.find((each) => each.binary?.recognizes(head));
+    return binary?.binary
+      ? asDocument({ ...place, readers: [binary] }, view, binary.binary.decode)
+      : asText(place, view);
+  } finally {
+    for (const view of views) view.close();
+  }
+}
+
+export function notATranscript({ path, empty, flaw }: DetectedFile & { kind: "unknown" }): TurnlogError {
+  if (flaw) return new TurnlogError("bad_input", `${path} ${flaw}.`);
+  const what = empty ? "is empty" : "is not a transcript that turnlog knows";
+  const known = ["turnlog", ...AGENTS.map(({ id }) => id)].join(", ");
+  const bundle = /\.(bundle|meta)\.json$|\.usage\.jsonl$/.test(path)
+    ? " Name the transcript beside it, or their folder."
+    : "";
+  return new TurnlogError(
+    "bad_input",
+    `${path} ${what}. It reads those of ${known}, saved as UTF-8.${bundle}`,
+  );
+}

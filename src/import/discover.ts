@@ -1,0 +1,72 @@
+/** Finding each agent's transcripts on this machine, by their names alone. */
+
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { sep } from "node:path";
+import type { Agent, Discovery } from "../agents/agent.js";
+import { AGENTS } from "../agents/registry.js";
+import type { Env } from "../config/settings.js";
+import { errno } from "../model/errors.js";
+import { ifPresent } from "../storage/files.js";
+
+export interface AgentFiles {
+  agent: Agent;
+  places: string[];
+  files: string[];
+  /** The folders that could not be listed. */
+  unreadable: { path: string; error: unknown }[];
+}
+
+export interface History {
+  /** As a session's `source` has it, and as people say it. */
+  source: string;
+  name: string;
+  /** Where it was looked for. */
+  places: string[];
+  files: number;
+}
+
+export const historyOf = ({ agent, places, files }: AgentFiles): History => ({
+  source: agent.id,
+  name: agent.name,
+  places,
+  files: files.length,
+});
+
+/** Links are followed, since people move large folders elsewhere. The depth ends any loop. */
+function walk(history: Discovery, folder: string, below: string, depth: number, found: AgentFiles): void {
+  try {
+    const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    const names = history.successor && new Set(entries.map(({ name }) => name));
+    for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+      const { name } = entry;
+      const path = folder + sep + name;
+      const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
+      if (kind?.isDirectory() && depth > 0) walk(history, path, `${below}${name}/`, depth - 1, found);
+      if (!kind?.isFile() || !history.pattern.test(below + name)) continue;
+      const successor = history.successor?.(name) ?? name;
+      if (successor === name || !names?.has(successor)) found.files.push(path);
+    }
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    found.unreadable.push({ path: folder, error });
+  }
+}
+
+export function agentFiles(env: Env, userHome: string): AgentFiles[] {
+  return AGENTS.flatMap((agent) => {
+    const { history } = agent;
+    if (!history) return [];
+    const places = history.places(env, userHome);
+    const found: AgentFiles = { agent, places, files: [], unreadable: [] };
+    for (const place of places) {
+      if (isFile(place)) found.files.push(place);
+      else walk(history, place, "", history.depth, found);
+    }
+    return [{ ...found, files: [...new Set(found.files)] }];
+  });
+}
+
+/** Whatever keeps a place from being looked at also keeps it from being listed, which reports it. */
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}

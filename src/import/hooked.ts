@@ -1,0 +1,43 @@
+/** Importing the one session that an agent is working in. The agent is waiting, so the index is left to the next reader. */
+
+import { existsSync, statSync } from "node:fs";
+import type { Caller } from "../checkpoints/hooks/events.js";
+import type { TurnCount } from "../checkpoints/hooks/history.js";
+import { TurnlogError } from "../model/errors.js";
+import { loadFold } from "../sessions/fold.js";
+import { findTranscript } from "../sessions/transcript.js";
+import type { Environment } from "../workspaces/environment.js";
+import { notATranscript, recognize } from "./detect.js";
+import { childSources } from "./find-sources.js";
+import { ImportRun } from "./import-run.js";
+import { SiblingFiles } from "./sibling-files.js";
+
+/** A session that its owner deleted stays deleted. */
+export async function importHooked(environment: Environment, path: string): Promise<void> {
+  const { home } = environment;
+  const run = new ImportRun(home, await environment.settings());
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new TurnlogError("not_found", `There is no file or folder ${path}.`);
+  if (!stats.isFile())
+    throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
+  const siblings = new SiblingFiles();
+  const found = await recognize(home, path, siblings);
+  if (found.kind === "database") await run.gather(found.sessions);
+  else if (found.kind !== "foreign") throw notATranscript({ ...found, kind: "unknown" });
+  else
+    for (const source of [found, ...(await childSources(home, found, siblings))])
+      await run.take(source, false);
+  for (const { message } of run.failed) home.warn({ code: "skipped", message });
+}
+
+/** Agents announce a prompt before they write it down, so this counts the turns before it. */
+export async function countTurns(environment: Environment, caller: Caller): Promise<TurnCount> {
+  const { root, transcript, sharedTranscript } = caller;
+  const imported = transcript !== undefined && !sharedTranscript && existsSync(transcript);
+  if (imported) await importHooked(environment, transcript);
+  const file = findTranscript(environment.home, root);
+  return {
+    turns: file ? loadFold(environment.home, file).state.turns : 0,
+    current: imported && file !== undefined,
+  };
+}

@@ -1,0 +1,59 @@
+/** The files near a transcript, which hold what its agent does not put in it. */
+import { lstatSync, readFileSync, realpathSync } from "node:fs";
+import { join, sep } from "node:path";
+import type { SourceFile } from "../agents/reader.js";
+import { type Json, tryParse } from "../model/json.js";
+import { MAX_RECORD_BYTES } from "../model/limits.js";
+import { ifPresent } from "../storage/files.js";
+
+const CACHED_FILES = 64;
+
+/** No link is followed: a folder from a stranger must not bring this machine's files into the store. */
+function readText(folder: string, relative: string): string | undefined {
+  return ifPresent(() => {
+    const path = join(folder, relative);
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile() || stats.size > MAX_RECORD_BYTES / 2) return undefined;
+    const ancestor = join(folder, /^(?:\.\.\/)*/.exec(relative)?.[0] ?? "");
+    const direct = realpathSync(path) === join(realpathSync(ancestor), path.slice(ancestor.length));
+    return direct ? new TextDecoder().decode(readFileSync(path)) : undefined;
+  });
+}
+
+function parseValues(text = ""): Json[] {
+  const lines = text.split("\n").filter((line) => line.trim() !== "");
+  const whole = lines.length > 1 ? tryParse(text) : undefined;
+  return whole === undefined ? lines.map((line) => tryParse(line) ?? line) : [whole];
+}
+
+/** Lasts for one import or sync, in which an index that many transcripts share is parsed once. */
+export class SiblingFiles {
+  readonly #values = new Map<string, Json[]>();
+  /** The transcripts of one folder come in a row and ask for the same file. Joining its path again would show. */
+  #last = { folder: "", relative: "", values: [] as Json[] };
+
+  /** `transcript` is an absolute path. */
+  of(transcript: string): SourceFile {
+    const cut = transcript.lastIndexOf(sep);
+    const folder = transcript.slice(0, cut) || sep;
+    return {
+      stem: transcript
+        .slice(cut + 1)
+        .replace(/\.zst$/, "")
+        .replace(/(?<=.)\.[^.]*$/, ""),
+      folder: folder.slice(folder.lastIndexOf(sep) + 1),
+      text: (relative) => readText(folder, relative),
+      values: (relative) => this.#read(folder, relative),
+    };
+  }
+
+  #read(folder: string, relative: string): Json[] {
+    if (folder === this.#last.folder && relative === this.#last.relative) return this.#last.values;
+    const path = join(folder, relative);
+    const values = this.#values.get(path) ?? parseValues(readText(folder, relative));
+    if (this.#values.size >= CACHED_FILES) this.#values.clear();
+    this.#values.set(path, values);
+    this.#last = { folder, relative, values };
+    return values;
+  }
+}

@@ -1,0 +1,125 @@
+/**
+ * `sync.jsonl`: which of the agents' files need not be opened. It says only that a file and its sessions'
+ * transcripts were in step when they had these stamps. Where to read on from is in the transcripts, so
+ * without it, or any line of it, a sync takes longer and ends the same.
+ *
+ * Saving adds a line with what is new. Once most of the file is out of date, it is written afresh.
+ */
+import { appendFileSync } from "node:fs";
+import { errno, messageOf } from "../model/errors.js";
+import { asObject } from "../model/json.js";
+import { FORMATS } from "../model/records.js";
+import { stampOf } from "../storage/file-stamps.js";
+import { viewing } from "../storage/file-view.js";
+import { FILE_MODE, ifPresent, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { jsonLines, unseal } from "../storage/json-lines.js";
+import { fileLines } from "../storage/lines.js";
+
+/** Raise it when an reader learns to get more out of a file that it has read before. */
+const VERSION = 1;
+const NOTES_A_LINE = 500;
+
+/** The file's stamp, then the id and the stamp of each of its sessions, in one string, which is smallest. */
+type Stamps = string;
+const BETWEEN = "|";
+
+export class SyncCache {
+  readonly #home: Home;
+  readonly #notes = new Map<string, Stamps>();
+  readonly #unsaved: [path: string, Stamps][] = [];
+  /** How many notes and lines the file has. Infinite if it must be written afresh. */
+  #weight = Number.POSITIVE_INFINITY;
+  #indexed = false;
+  #changed = false;
+
+  constructor(home: Home) {
+    this.#home = home;
+    ifPresent(() =>
+      viewing(home.paths.synced, (view) => {
+        this.#weight = 0;
+        for (const { bytes, terminated } of fileLines(view)) {
+          const line = asObject(terminated && bytes && unseal(bytes));
+          const notes = line.version === VERSION ? (line.notes as [string, Stamps][]) : undefined;
+          for (const [path, note] of notes ?? []) this.#notes.set(path, note);
+          this.#weight += 1 + (notes?.length ?? Number.POSITIVE_INFINITY);
+          this.#indexed = line.indexed === true;
+        }
+      }),
+    );
+  }
+
+  /** Runs `index` if a file has been read since it last ran to its end. A search checks the index for itself. */
+  indexOnce(index: () => void): void {
+    if (this.#indexed || this.#notes.size === 0) return;
+    index();
+    [this.#indexed, this.#changed] = [true, true];
+    this.save();
+  }
+
+  knows(path: string): boolean {
+    return this.#notes.has(path);
+  }
+
+  /** The sessions that the file gave, if neither it nor they have changed since. */
+  recall(path: string, stamp: string): string[] | undefined {
+    const [then, ...sessions] = this.#notes.get(path)?.split(BETWEEN) ?? [];
+    if (then !== stamp) return undefined;
+    const ids: string[] = [];
+    for (let at = 0; at < sessions.length; at += 2) {
+      const [id, was] = [sessions[at] ?? "", sessions[at + 1]];
+      if (this.#transcriptStamp(id) !== was) return undefined;
+      if (was !== "") ids.push(id);
+    }
+    return ids;
+  }
+
+  note(path: string, stamp: string, ids: string[]): void {
+    const note = [stamp, ...ids.flatMap((id) => [id, this.#transcriptStamp(id)])].join(BETWEEN);
+    this.#notes.set(path, note);
+    [this.#indexed, this.#changed] = [false, true];
+    if (this.#unsaved.push([path, note]) >= NOTES_A_LINE) this.save();
+  }
+
+  keepOnly(paths: Set<string>): void {
+    for (const path of this.#notes.keys()) {
+      if (paths.has(path)) continue;
+      this.#notes.delete(path);
+      [this.#weight, this.#changed] = [Number.POSITIVE_INFINITY, true];
+    }
+  }
+
+  save(): void {
+    if (!this.#changed) return;
+    this.#changed = false;
+    const { synced, staging } = this.#home.paths;
+    const afresh = this.#weight > 2 * this.#notes.size + NOTES_A_LINE;
+    const unsaved = this.#unsaved.splice(0);
+    const notes = afresh ? [...this.#notes] : unsaved;
+    const lines: Buffer[] = [];
+    const weight = (afresh ? 0 : this.#weight) + notes.length;
+    do {
+      const line = { version: VERSION, indexed: this.#indexed, notes: notes.splice(0, NOTES_A_LINE) };
+      lines.push(jsonLines.encode(line));
+    } while (notes.length > 0);
+    try {
+      if (afresh) writeAtomically(synced, Buffer.concat(lines), { flush: false, staging });
+      else appendFileSync(synced, Buffer.concat(lines), { mode: FILE_MODE });
+      this.#weight = weight + lines.length;
+    } catch (error) {
+      if (errno(error) === undefined) throw error;
+      this.#weight = Number.POSITIVE_INFINITY;
+      this.#home.warn({
+        code: "index",
+        message: `Could not save ${synced}: ${messageOf(error)}. The next sync will take longer.`,
+      });
+    }
+  }
+
+  /** A transcript only grows, so its size shows a change within one tick of the clock. */
+  #transcriptStamp(id: string): string {
+    let stamp = "";
+    for (const format of FORMATS) stamp ||= stampOf(this.#home.paths.transcript(id, format), 0);
+    return stamp;
+  }
+}

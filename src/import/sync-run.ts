@@ -1,0 +1,133 @@
+/** One look at every agent's history, which imports the files that have changed. */
+import { statSync } from "node:fs";
+import type { Reader } from "../agents/reader.js";
+import type { Settings } from "../config/settings.js";
+import { databaseStamp, stampOf } from "../storage/file-stamps.js";
+import type { Home } from "../storage/home.js";
+import { idOf, notATranscript, recognize } from "./detect.js";
+import { type AgentFiles, type History, historyOf } from "./discover.js";
+import { companionsVersion } from "./feed.js";
+import { type Failure, ImportRun } from "./import-run.js";
+import { SiblingFiles } from "./sibling-files.js";
+import type { SyncCache } from "./sync-cache.js";
+
+/** While one file waits for the disk, the next is parsed. */
+const FILES_AT_ONCE = 8;
+
+export interface Synced {
+  /** Every agent that was looked for. `sessions` is how many of those that it still has are here. */
+  agents: (History & { sessions: number; created: number; updated: number; records: number })[];
+  /** What could not be imported. The rest was, and the next sync tries these again. */
+  failed: Failure[];
+}
+
+type Tally = Omit<Synced["agents"][0], "sessions"> & { ids: Set<string> };
+
+type ReadableFiles = AgentFiles & { reader: Reader };
+
+interface Stale {
+  path: string;
+  reader: Reader;
+  tally: Tally;
+}
+
+/** When it throws, nothing is still running. */
+async function severalAtOnce<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  const queue = items.toReversed();
+  const lane = async () => {
+    try {
+      for (let item = queue.pop(); item; item = queue.pop()) await work(item);
+    } finally {
+      queue.length = 0;
+    }
+  };
+  const results = await Promise.allSettled(Array.from({ length: FILES_AT_ONCE }, lane));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+}
+
+export class SyncRun {
+  readonly #home: Home;
+  readonly #cache: SyncCache;
+  readonly #importRun: ImportRun;
+  readonly #siblings = new SiblingFiles();
+  readonly #tallies: Tally[] = [];
+  readonly #stale: Stale[] = [];
+
+  /** Finds what has changed, without opening a transcript. */
+  constructor(home: Home, settings: Settings, cache: SyncCache, agents: ReadableFiles[]) {
+    this.#home = home;
+    this.#cache = cache;
+    this.#importRun = new ImportRun(home, settings);
+    cache.keepOnly(new Set(agents.flatMap(({ files }) => files)));
+    for (const agent of agents) this.#survey(agent);
+  }
+
+  /** Whether the files that have never been read come to this much. */
+  hasAtLeast(bytes: number): boolean {
+    let left = bytes;
+    return this.#stale.some(({ path }) => {
+      if (this.#cache.knows(path)) return false;
+      left -= statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+      return left <= 0;
+    });
+  }
+
+  async run(
+    onProgress: (done: number, total: number) => void,
+    written?: (id: string) => void,
+  ): Promise<Synced> {
+    let done = 0;
+    try {
+      await severalAtOnce(this.#stale, async (file) => {
+        await this.#importRun.attempt(file.path, () => this.#take(file, written));
+        onProgress(++done, this.#stale.length);
+      });
+    } finally {
+      this.#cache.save();
+    }
+    return {
+      agents: this.#tallies.map(({ ids, ...tally }) => ({ ...tally, sessions: ids.size })),
+      failed: this.#importRun.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)),
+    };
+  }
+
+  #survey(agent: ReadableFiles): void {
+    const { reader } = agent;
+    const tally = { ...historyOf(agent), ids: new Set<string>(), created: 0, updated: 0, records: 0 };
+    this.#tallies.push(tally);
+    for (const { path, error } of agent.unreadable) this.#importRun.fail(path, error);
+    for (const path of agent.files) {
+      try {
+        const ids = this.#cache.knows(path) ? this.#cache.recall(path, this.#stamp(path, reader)) : undefined;
+        if (!ids) this.#stale.push({ path, reader, tally });
+        for (const id of ids ?? []) tally.ids.add(id);
+      } catch (error) {
+        this.#importRun.fail(path, error);
+      }
+    }
+  }
+
+  #stamp(path: string, reader: Reader): string {
+    const beside = reader.companions && companionsVersion({ reader, file: this.#siblings.of(path) });
+    return (reader.database ? databaseStamp(path) : stampOf(path)) + (beside ?? "");
+  }
+
+  async #take({ path, reader, tally }: Stale, written?: (id: string) => void): Promise<void> {
+    const stamp = this.#stamp(path, reader);
+    const found = await recognize(this.#home, path, this.#siblings);
+    // An agent creates its file a moment before it writes to it.
+    if (found.kind === "unknown" && found.empty) return;
+    if (found.kind === "unknown" || found.kind === "turnlog")
+      throw notATranscript({ ...found, kind: "unknown" });
+    const sources = found.kind === "database" ? found.sessions : [found];
+    const { outcomes, whole } = await this.#importRun.gather(sources);
+    for (const { id, added, created } of outcomes) {
+      tally.ids.add(id);
+      tally.records += added;
+      if (added === 0) continue;
+      tally[created ? "created" : "updated"]++;
+      written?.(id);
+    }
+    if (whole) this.#cache.note(path, stamp, sources.map(idOf));
+  }
+}

@@ -1,0 +1,13 @@
+import { randomHex, sha256 } from "./hash.js";
+
+/** `YYYYMMDD-HHMMSS-<hex>`, in UTC. */
+export function newId(now: Date): string {
+  const stamp = now.toISOString().slice(0, 19).replace(/[-:]/g, "").replace("T", "-");
+  return `${stamp}-${randomHex(4)}`;
+}
+
+/** The same wherever and whenever it is worked out, so a hook and an import that race make one session. */
+export const importedId = (source: string, key: string): string => sha256(`${source}\0${key}`).slice(0, 16);
+
+/** Whether an id from outside is one that turnlog could have made, and so is safe in a file name. */
+export const isId = (id: string): boolean => /^(\d{8}-\d{6}-)?[0-9a-f]{4,32}$/.test(id);

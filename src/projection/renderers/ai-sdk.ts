@@ -1,0 +1,93 @@
+/** Writes the Vercel AI SDK's `ModelMessage` shape. The provider behind it is not known, so it suits them all. */
+import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import { isMedia, type MediaPart, type Part, type ToolResultPart, textOf } from "../../model/message.js";
+import { has, partsOf } from "../entry.js";
+import type { Renderer, Sendable } from "../repairs/target.js";
+import { asUser, contentOf, dataOf, isCommon, joined, systemText, withMediaApart, without } from "./parts.js";
+import type { AiSdkRequest } from "./requests.js";
+
+function writeMedia({ type: kind, mediaType, url, data, extra }: MediaPart): JsonObject {
+  const type = extra?.type ?? kind;
+  return { type, [type === "image" ? "image" : "data"]: url ?? data, mediaType, ...extra };
+}
+
+function writeOutput(result: ToolResultPart, own?: boolean): JsonObject {
+  const kept = asObject(result.extra?.output);
+  if (kept.type === "execution-denied") return kept;
+  const prefix = result.isError ? "error-" : "";
+  const data = dataOf(result);
+  if (data !== undefined) return { type: `${prefix}json`, value: data, ...kept };
+  if (own && result.shape === undefined && !result.isError)
+    return { type: "content", value: result.content.map((part) => writePart(part)), ...kept };
+  return { type: `${prefix}text`, value: textOf(result.content), ...kept };
+}
+
+function writePart(part: Part, own?: boolean): Json {
+  if (part.type === "opaque") return part.data;
+  if (isMedia(part)) return writeMedia(part);
+  if (part.type === "tool_call")
+    return {
+      type: "tool-call",
+      toolCallId: part.id,
+      toolName: part.name,
+      input: part.input ?? {},
+      ...part.extra,
+    };
+  if (part.type !== "tool_result") return { type: part.type, text: part.text, ...part.extra };
+  const output = writeOutput(part, own);
+  return { type: "tool-result", toolCallId: part.callId, toolName: part.name, ...part.extra, output };
+}
+
+function writeMessage(message: Sendable): JsonObject {
+  const { role, own, extra } = message;
+  const content =
+    role === "system" ? textOf(message.content) : contentOf(message, own, (part) => writePart(part, own));
+  return { role, content, ...extra };
+}
+
+/** With an item's id, the OpenAI provider refers to the item, which is good only beside its reasoning. */
+function withoutItemId(part: Part): Part {
+  const options = part.type === "opaque" ? {} : asObject(part.extra?.providerOptions);
+  if (part.type === "opaque" || !options.openai) return part;
+  const providerOptions = { ...options, openai: without(asObject(options.openai), "itemId") };
+  return { ...part, extra: { ...part.extra, providerOptions } };
+}
+
+export const aiSdk: Renderer<AiSdkRequest> = {
+  origin: "ai-sdk",
+  takesTurns: true,
+  ownIds: /^[\w-]{1,40}$/,
+  // Each of the SDK's providers passes over reasoning that it cannot use.
+  replays: () => true,
+  takes: (media, { role, own }) => own || (role !== "assistant" && isCommon(media)),
+  unlinked: (entry) => ({ ...entry, content: entry.content.map(withoutItemId) }),
+  needs: (part) => part.type === "text" && JSON.stringify(part.extra ?? {}).includes('"thoughtSignature"'),
+  willAnswer(call, round) {
+    const blocks = round.flatMap((message) => partsOf(message, "opaque")).map(({ data }) => asObject(data));
+    const asked = blocks.find(
+      ({ type, toolCallId }) => type === "tool-approval-request" && toolCallId === call.id,
+    );
+    const decided = ({ type, approvalId }: JsonObject) =>
+      type === "tool-approval-response" && approvalId === asked?.approvalId;
+    return asked !== undefined && round.at(-1)?.role === "tool" && blocks.some(decided);
+  },
+
+  render({ setup, opening, messages }) {
+    const system = [systemText(setup), ...opening.map(({ own, content }) => !own && textOf(content))].filter(
+      Boolean,
+    );
+    const apart = withMediaApart(messages, ({ own }) => !own).map((each) =>
+      each.role === "system" && !each.own ? asUser(each) : each,
+    );
+    // The SDK runs an approved call again unless its result is in the same message as the approval.
+    const turns = joined(apart, (last, next) =>
+      next.role === "tool"
+        ? last.role === "tool" && has(next, "opaque")
+        : next.role === "assistant" && next.continues === true,
+    );
+    return {
+      system: system.join("\n\n") || undefined,
+      messages: [...opening.filter(({ own }) => own), ...turns].map(writeMessage),
+    } as unknown as AiSdkRequest;
+  },
+};

@@ -1,0 +1,108 @@
+/** Writes the OpenAI Responses shape. A message that came from it is one item. */
+import { asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
+import { type Part, type ToolCallPart, type ToolResultPart, textOf } from "../../model/message.js";
+import { CALLS, outputTypeOf } from "../dialects/openai-responses.js";
+import type { WindowEntry } from "../entry.js";
+import { argumentsText } from "../references.js";
+import type { Renderer, Sendable } from "../repairs/target.js";
+import { contentOf, dataOf, isCommon, systemText, urlOf, without } from "./parts.js";
+import type { ResponsesRequest } from "./requests.js";
+import { toolsFor } from "./tools.js";
+
+const typeOf = ({ extra }: ToolCallPart) => stringOf(extra?.type ?? "function_call");
+/** These two take any text as their output. The others want a structure of their own. */
+const isOrdinary = (type: string) => type === "function_call" || type === "custom_tool_call";
+
+function writePart(part: Part): Json {
+  if (part.type === "opaque") return part.data;
+  const { extra } = part;
+  if (part.type === "image")
+    return { ...(extra ?? { type: "input_image", detail: "auto" }), image_url: urlOf(part) };
+  if (part.type === "file")
+    return { ...(extra ?? { type: "input_file", filename: "document.pdf" }), file_data: urlOf(part) };
+  return { type: "input_text", text: textOf([part]), ...extra };
+}
+
+function writeCall(call: ToolCallPart): JsonObject {
+  const type = typeOf(call);
+  const named = isOrdinary(type) ? { name: call.name } : {};
+  const args = isOrdinary(type) ? argumentsText(call) : (call.rawInput ?? call.input);
+  const badId = type === "function_call" && !stringOf(call.extra?.id).startsWith("fc");
+  const extra = badId ? without(call.extra, "id") : call.extra;
+  return { type, call_id: call.id, ...named, [CALLS.get(type) ?? "arguments"]: args, ...extra };
+}
+
+function writeResult(result: ToolResultPart, call: string, own?: boolean): JsonObject {
+  const text = result.content.length === 0 && isOrdinary(call) ? "" : contentOf(result, own, writePart);
+  const [screenshot] = call === "computer_call" ? result.content.map(writePart) : [];
+  const output = isOrdinary(call) ? text : (dataOf(result) ?? screenshot ?? text);
+  return { type: outputTypeOf(call), call_id: result.callId, output, ...result.extra };
+}
+
+/** `calls` gathers the type of each call, which its output must match. */
+function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
+  const { role, own, extra, content } = message;
+  const isItem = content.every(({ type }) => type === "opaque") && !extra && role === "assistant";
+  if (
+    role === "user" ||
+    role === "system" ||
+    (own && !isItem && content.every(({ type }) => type === "text" || type === "opaque"))
+  )
+    return [{ role, content: contentOf(message, own, writePart), ...extra }];
+  return content.map((part): Json => {
+    if (part.type === "opaque") return part.data;
+    if (part.type === "reasoning") return part.extra ?? {};
+    if (part.type === "tool_result") return writeResult(part, calls.get(part.callId) ?? "function_call", own);
+    if (part.type !== "tool_call") return { role, content: textOf([part]), ...extra };
+    calls.set(part.id, typeOf(part));
+    return writeCall(part);
+  });
+}
+
+/** An item's id is good only beside the reasoning that led to it. What the provider ran itself cannot go without one. */
+function withoutItemIds(entry: WindowEntry): WindowEntry {
+  const content = entry.content.flatMap((part): Part[] => {
+    if (part.type === "opaque") return /_call$/.test(stringOf(asObject(part.data).type)) ? [] : [part];
+    return [part.type === "tool_call" ? { ...part, extra: without(part.extra, "id") } : part];
+  });
+  return { ...entry, content, extra: without(entry.extra, "id") };
+}
+
+/** An id may appear once. Mock and local servers give every item the same. */
+function withUniqueIds(items: Json[]): Json[] {
+  const seen = new Set<Json>();
+  return items.flatMap((item): Json[] => {
+    const { id, type } = asObject(item);
+    if (id === undefined) return [item];
+    const usable = !seen.has(id) && /^[\w-]{1,64}$/.test(stringOf(id));
+    seen.add(id);
+    return usable ? [item] : type === "reasoning" ? [] : [without(asObject(item), "id") ?? {}];
+  });
+}
+
+export const openaiResponses: Renderer<ResponsesRequest> = {
+  origin: "openai-responses",
+  takesTurns: false,
+  ownIds: /^.{1,64}$/,
+  replays: ({ extra }) => Boolean(extra?.encrypted_content),
+  takes: (media, { role, own }) =>
+    (role === "user" || role === "tool") && (isCommon(media) || (own && media.type === "file")),
+  unlinked: withoutItemIds,
+  takesText: (call) => typeOf(call) !== "function_call",
+  answers(call, { extra, artifact, content }) {
+    const type = typeOf(call);
+    if (isOrdinary(type)) return extra === undefined || extra.type === outputTypeOf(type);
+    if (type === "computer_call" && content[0]?.type === "text") return false;
+    return extra?.type === outputTypeOf(type) && !artifact;
+  },
+  portable: ({ phase }) => (typeof phase === "string" ? { phase } : undefined),
+
+  render({ setup, opening, messages }) {
+    const calls = new Map<string, string>();
+    return {
+      instructions: systemText(setup),
+      tools: toolsFor("openai-responses", setup.tools),
+      input: withUniqueIds([...opening, ...messages].flatMap((message) => writeItems(message, calls))),
+    } as unknown as ResponsesRequest;
+  },
+};

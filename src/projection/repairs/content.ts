@@ -1,0 +1,105 @@
+/** Making the parts of one message fit to send. */
+import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../../model/message.js";
+import type { WindowEntry } from "../entry.js";
+import { type Blobs, bytesOf, isCrowded, isOversized, type Media, measure } from "../media.js";
+import { mediaNote } from "../window/window.js";
+import type { OnRepair, Renderer } from "./target.js";
+
+/** What the repairs of one request share. Each looks only backwards, so a longer history repeats them. */
+export interface Repairing {
+  target: Renderer<unknown>;
+  blobs: Blobs;
+  note: OnRepair;
+  /** Whether reasoning at this `seq` is still sent. */
+  reasons(seq: number): boolean;
+  /** The call ids and the media that are in the request so far. */
+  ids: Set<string>;
+  media: Media[];
+}
+
+/** What another agent sent may lean on tools, beta features and keys that this caller does not have. */
+export const isOwn = (entry: WindowEntry, { origin }: Renderer<unknown>): boolean =>
+  entry.origin === origin && !entry.imported;
+
+function disownedPart<P extends Part>(part: P): P {
+  if (part.type === "opaque") return part;
+  if (part.type !== "tool_result") return { ...part, extra: undefined };
+  const shape = part.shape === "json" ? part.shape : undefined;
+  return { ...part, extra: undefined, shape, content: part.content.map(disownedPart) };
+}
+
+/** A message without the fields that only its origin understands. */
+export function forTarget(entry: WindowEntry, target: Renderer<unknown>): WindowEntry {
+  if (isOwn(entry, target)) return entry;
+  const extra = entry.origin === target.origin && entry.extra ? target.portable?.(entry.extra) : undefined;
+  return { ...entry, extra, shape: undefined, content: entry.content.map(disownedPart) };
+}
+
+function admitted(part: MediaPart, entry: WindowEntry, within: ToolResultPart | undefined, job: Repairing) {
+  const bytes = bytesOf(part, job.blobs);
+  const media = measure(bytes);
+  const mediaType = (part.type === "image" && media.mediaType) || part.mediaType;
+  const sent: MediaPart = { ...part, mediaType, data: bytes?.toString("base64"), blob: undefined };
+  const place = {
+    role: within ? "tool" : entry.role,
+    own: isOwn(entry, job.target),
+    failed: within?.isError ?? false,
+  } as const;
+  const faults: [boolean, string][] = [
+    [!bytes?.length && part.url === undefined, "its bytes are missing"],
+    [!job.target.takes(sent, place), "this model cannot take it here"],
+    [isOversized(part, media), "it is too large"],
+    [isCrowded([...job.media, media]), "the request held too many"],
+  ];
+  const why = faults.find(([applies]) => applies)?.[1];
+  if (why === undefined) {
+    job.media.push(media);
+    return sent;
+  }
+  job.note(entry.seq, "media", `${part.type} left out: ${why}`);
+  return textPart(mediaNote(part, why));
+}
+
+const isBlank = (part: Part) => part.type === "text" && part.text.trim() === "";
+
+/** Empty text never goes. White space goes only beside other text. */
+function withoutBlanks<P extends Part>(parts: P[], job: Repairing): P[] {
+  const speaks = parts.some((part) => part.type === "text" && !isBlank(part));
+  return parts.filter(
+    (part) =>
+      !isBlank(part) || (speaks && part.type === "text" && part.text !== "") || job.target.needs?.(part),
+  );
+}
+
+/** Parts with their media loaded, and without what is blank or another provider's. */
+export function sendableParts<P extends Part>(
+  parts: P[],
+  entry: WindowEntry,
+  job: Repairing,
+  within?: ToolResultPart,
+) {
+  const own = isOwn(entry, job.target);
+  const kept = parts.flatMap((part): (P | ToolResultPart["content"][number])[] => {
+    if (isMedia(part)) return [admitted(part, entry, within, job)];
+    if (part.type !== "opaque" || own) return [part];
+    job.note(
+      entry.seq,
+      "opaque",
+      `a block that only ${entry.origin ?? "its origin"} understands was left out`,
+    );
+    return entry.role === "assistant" || (entry.role === "tool" && !within)
+      ? []
+      : [textPart("[A block that this model cannot read was left out.]")];
+  });
+  const spoken = withoutBlanks(kept, job);
+  // An empty string is how some shapes say "no text", and their renderers write it again.
+  const meansNothing = (within ?? entry).shape === "string" && (within !== undefined || kept.length > 1);
+  if (spoken.length < kept.length && !meansNothing) job.note(entry.seq, "empty", "blank text was left out");
+  return spoken;
+}
+
+export function sendableResult(result: ToolResultPart, entry: WindowEntry, job: Repairing): ToolResultPart {
+  const content = sendableParts(result.content, entry, job, result);
+  if (content.length > 0 || (isOwn(entry, job.target) && !result.isError)) return { ...result, content };
+  return { ...result, content: [textPart(result.isError ? "(failed, with no output)" : "(no output)")] };
+}

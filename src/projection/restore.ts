@@ -1,0 +1,28 @@
+/** Undoing what storing did to a message. */
+import { isMedia, type Part, type ToolResultPart, textPart } from "../model/message.js";
+import type { WindowEntry } from "./entry.js";
+import { type Blobs, bytesOf } from "./media.js";
+
+/** A result with its offloaded output back in it. */
+function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {
+  const text = result.artifact && blobs(result.artifact.blob)?.toString();
+  if (text === undefined) return result;
+  let at = 0;
+  const pieces = (result.artifact?.pieces ?? [{ chars: text.length }]).map(({ chars, extra }) => {
+    at += chars + 1;
+    return { ...textPart(text.slice(at - chars - 1, at - 1)), extra };
+  });
+  return { ...result, content: [...pieces, ...result.content.slice(1)], artifact: undefined };
+}
+
+/** A message with its offloaded output and the bytes of its media back in it. */
+export function asAppended(entry: WindowEntry, blobs: Blobs): WindowEntry {
+  const loaded = <P extends Part>(part: P): P =>
+    isMedia(part) && part.blob ? { ...part, data: bytesOf(part, blobs)?.toString("base64") } : part;
+  const content = entry.content.map((part) =>
+    part.type === "tool_result"
+      ? restored({ ...part, content: part.content.map(loaded) }, blobs)
+      : loaded(part),
+  );
+  return { ...entry, content };
+}

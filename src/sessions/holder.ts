@@ -1,0 +1,51 @@
+/**
+ * Which process holds a session.
+ *
+ * The note in `running/` is only a claim. It outlives a crash, a new holder replaces it a moment after
+ * taking the lock, and its pid may be from another host or another pid namespace. So a pid counts only
+ * if the system says that, as this process numbers them, it has the session's lock file open.
+ */
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { errno } from "../model/errors.js";
+import { asNumber, asObject, asString, tryParse } from "../model/json.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { isHeld } from "../storage/lock.js";
+
+export interface Holder {
+  pid: number;
+  host: string;
+}
+
+/** Who the note names, while the lock is held. */
+export function claimedHolder(home: Home, id: string): Holder | undefined {
+  if (!isHeld(home.paths.sessionLock(id))) return undefined;
+  const note = asObject(tryParse(ifPresent(() => readFileSync(home.paths.holder(id), "utf8")) ?? ""));
+  const pid = asNumber(note.pid) ?? 0;
+  // To `kill`, zero and below mean whole groups.
+  return Number.isInteger(pid) && pid > 0 ? { pid, host: asString(note.host) ?? "another host" } : undefined;
+}
+
+function openInProc(pid: number, path: string): boolean {
+  // A /proc that was mounted for another namespace numbers processes differently.
+  if (readlinkSync("/proc/self") !== String(process.pid)) return false;
+  const { dev, ino } = statSync(path, { bigint: true });
+  return readdirSync(`/proc/${pid}/fd`).some((fd) => {
+    const file = ifPresent(() => statSync(`/proc/${pid}/fd/${fd}`, { bigint: true }));
+    return file?.dev === dev && file.ino === ino;
+  });
+}
+
+/** False too where it cannot be proved. */
+export function holdsLock(home: Home, id: string, pid: number): boolean {
+  const path = home.paths.sessionLock(id);
+  if (process.platform !== "linux")
+    return spawnSync("lsof", ["-t", "-a", "-p", String(pid), "--", path]).stdout?.length > 0;
+  try {
+    return openInProc(pid, path);
+  } catch (error) {
+    if (["ENOENT", "ESRCH", "EACCES", "EPERM"].includes(errno(error) ?? "")) return false;
+    throw error;
+  }
+}

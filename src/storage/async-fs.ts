@@ -1,0 +1,59 @@
+/** Waiting for the disk off the main thread, so that many files can wait together. */
+import { closeSync, fchmodSync, fdatasync, fsync, open, openSync, rename, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { FILE_MODE, isUnflushable, renameOver } from "./files.js";
+
+const OPEN_FILES = 16;
+
+/** Calls that wait for the disk on another thread. `node:fs/promises` costs more to load, and more for each call. */
+const background = {
+  open: promisify(open),
+  fdatasync: promisify(fdatasync),
+  fsync: promisify(fsync),
+  rename: promisify(rename),
+};
+
+/** Runs `work` on a few items at a time. When it throws, none is still running. */
+export async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
+  for (let at = 0; at < items.length; at += OPEN_FILES) {
+    const results = await Promise.allSettled(items.slice(at, at + OPEN_FILES).map(work));
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+}
+
+/** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
+export async function flushAsync(path: string, kind: "file" | "folder"): Promise<void> {
+  if (kind === "folder" && process.platform === "win32") return;
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, process.platform === "win32" ? "r+" : "r");
+    await background.fsync(fd);
+  } catch (error) {
+    if (kind === "file" || !isUnflushable(error)) throw error;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}
+
+export const flushFolders = (folders: Iterable<string>): Promise<void> =>
+  inGroups([...new Set(folders)], (folder) => flushAsync(folder, "folder"));
+
+/** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
+export async function createAsync(
+  path: string,
+  bytes: Uint8Array,
+  flush: boolean,
+  mode?: number,
+): Promise<void> {
+  const fd = await background.open(path, "wx", FILE_MODE);
+  try {
+    writeFileSync(fd, bytes);
+    if (mode !== undefined) fchmodSync(fd, mode);
+    if (flush) await background.fdatasync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const renameAsync = async (from: string, to: string): Promise<void> =>
+  process.platform === "win32" ? renameOver(from, to) : background.rename(from, to);

@@ -1,0 +1,120 @@
+/** Where a store is, and the folder, variables and settings that an operation on it runs with. */
+
+import { resolve } from "node:path";
+import { type ConfigSources, everyPattern, type Layer, mergeLayers, readLayers } from "../config/layers.js";
+import { type Places, places } from "../config/places.js";
+import type { Env, Settings } from "../config/settings.js";
+import { explained, TurnlogError, type Warning } from "../model/errors.js";
+import type { SecretFinder } from "../redaction/secrets.js";
+import type { Home } from "../storage/home.js";
+import { configFiles, layout, workspaceLayout } from "../storage/layout.js";
+import { workspaceRoot } from "./root.js";
+
+export interface StoreOptions {
+  /** The store's folder. By default `TURNLOG_HOME`, else the platform's data folder. */
+  home?: string;
+  /** Where settings are read from, in place of `process.env`. */
+  env?: Env;
+  /** What relative paths and "this workspace" start from, in place of `process.cwd()`. */
+  cwd?: string;
+  /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
+  durability?: "disk" | "process";
+  /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
+  badSettings?: "fail" | "warn";
+  /** Hears of damage and the like. By default they become process warnings. */
+  onWarning?(warning: Warning): void;
+  /** Hears how a long job is getting on. */
+  onProgress?(progress: { task: string; done: number; total: number }): void;
+}
+
+export class Environment {
+  readonly home: Home;
+  readonly env: Env;
+  readonly cwd: string;
+  readonly places: Places;
+  closed = false;
+  readonly #onProgress: StoreOptions["onProgress"];
+  readonly #badSettings: StoreOptions["badSettings"];
+  readonly #layers = new Map<string, Promise<Layer[]>>();
+
+  constructor(options: StoreOptions) {
+    const { durability = "disk" } = options;
+    if (durability !== "disk" && durability !== "process") {
+      throw new TurnlogError("bad_usage", '"durability" must be "disk" or "process".');
+    }
+    this.env = options.env ?? process.env;
+    this.cwd = resolve(options.cwd ?? ".");
+    this.places = places(this.env, process.platform, options.home && this.path(options.home));
+    this.home = {
+      paths: layout(this.places.store),
+      flush: durability === "disk",
+      now: () => new Date(),
+      warn:
+        options.onWarning ??
+        (({ message, code }) => process.emitWarning(message, { type: "TurnlogWarning", code })),
+    };
+    this.#onProgress = options.onProgress;
+    this.#badSettings = options.badSettings;
+  }
+
+  checkOpen(): void {
+    if (this.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
+  }
+
+  path(given = "."): string {
+    return resolve(this.cwd, given);
+  }
+
+  /** The root of the workspace that a folder is in. */
+  rootOf(folder?: string): string {
+    return workspaceRoot(this.path(folder), this.places.userHome);
+  }
+
+  configSources(root = this.rootOf()): ConfigSources {
+    const overlay = this.env.TURNLOG_CONFIG_DIR;
+    return {
+      user: configFiles(this.places.config),
+      project: [...configFiles(root), ...configFiles(workspaceLayout(root).folder)],
+      overlay: overlay ? configFiles(this.path(overlay)) : [],
+      env: this.env,
+    };
+  }
+
+  /** The layers of settings for a folder. They are kept for each workspace, once they have been read whole. */
+  async layers(folder?: string): Promise<Layer[]> {
+    const root = this.rootOf(folder);
+    const layers = this.#layers.get(root) ?? this.#readLayers(root);
+    this.#layers.set(root, layers);
+    return layers.catch((error) => {
+      this.#layers.delete(root);
+      throw error;
+    });
+  }
+
+  async settings(folder?: string): Promise<Settings> {
+    return mergeLayers(await this.layers(folder));
+  }
+
+  async secretFinder(): Promise<SecretFinder> {
+    return (await import("../redaction/secrets.js")).secretFinder(await this.redactPatterns());
+  }
+
+  async redactPatterns(): Promise<string[]> {
+    return everyPattern(await this.layers());
+  }
+
+  progress(task: string): (done: number, total: number) => void {
+    return (done, total) => this.#onProgress?.({ task, done, total });
+  }
+
+  async #readLayers(root: string): Promise<Layer[]> {
+    try {
+      return await readLayers(this.configSources(root), this.home.warn);
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (this.#badSettings !== "warn" || !(error instanceof TurnlogError)) throw error;
+      this.home.warn({ code: "config", message: `${error.message} The default settings are used for now.` });
+      return [];
+    }
+  }
+}
