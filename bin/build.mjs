@@ -1,17 +1,20 @@
 // Bundles the command into dist/cli. The library in dist/lib is tsc's output.
 //
-// Start-up time is a feature. turnlog's own code is a few files whose modules run on first use. Each
+// Start-up time is a feature. turnlog's own code is one file whose modules run on first use. Each large
 // dependency is a file of its own, so that a command does not even parse those that it never calls.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { bundleParts } from "./parts.mjs";
 
 const root = fileURLToPath(new URL("..", import.meta.url));
 const { version, dependencies } = JSON.parse(readFileSync(`${root}/package.json`, "utf8"));
 const native = ["@photostructure/sqlite", "fs-native-extensions"];
-const installed = Object.keys(dependencies).filter((name) => !native.includes(name));
+// Every hook or search needs these, so they go in the main file and share its bytecode.
+const inlined = ["msgpackr", "ignore"];
+const installed = Object.keys(dependencies).filter(
+  (name) => !native.includes(name) && !inlined.includes(name),
+);
 // Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.
 const MCP = "@modelcontextprotocol/sdk";
 const MCP_MODULES = ["server/index.js", "server/stdio.js", "types.js"];
@@ -42,9 +45,8 @@ const useVendorFiles = {
   },
 };
 
-// msgpackr's main entry looks for a native decoder, which takes longer than it ever saves here.
 // highlight.js's default export is an object, which only its CommonJS entry gives as all of its exports.
-const ENTRIES = { msgpackr: "msgpackr/pack", "highlight.js": "./node_modules/highlight.js/lib/index.js" };
+const ENTRIES = { "highlight.js": "./node_modules/highlight.js/lib/index.js" };
 const entryOf = (name) => ENTRIES[name] ?? name;
 
 /** Nobody installs these packages, so their licences travel beside their code. */
@@ -79,9 +81,9 @@ const own = {
   lineLimit: 400,
 };
 
-rmSync(join(root, "dist/cli/bytecode"), { recursive: true, force: true });
-const [parts] = await Promise.all([
-  bundleParts(own),
+rmSync(join(root, "dist/cli"), { recursive: true, force: true });
+await Promise.all([
+  build({ ...own, entryPoints: { turnlog: "src/cli/main.ts" } }),
   bundleMcp(),
   build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
   build({
@@ -95,7 +97,7 @@ const [parts] = await Promise.all([
   }),
 ]);
 
-// esbuild escapes all but regular expressions. One character outside ASCII would double the source in memory.
+// esbuild escapes all but regular expressions. bin/turnlog.js reads the file as one byte a character, which is faster.
 const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-for (const part of parts)
-  writeFileSync(part, readFileSync(part, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+const main = join(root, "dist/cli/turnlog.cjs");
+writeFileSync(main, readFileSync(main, "utf8").replace(/[\u0080-\uffff]/g, escaped));

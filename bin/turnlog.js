@@ -1,61 +1,50 @@
 #!/usr/bin/env node
 // CommonJS, by the package.json beside this file: Node starts it sooner than an ES module.
 //
-// Compiling takes longer than most commands do, so V8's bytecode is kept beside the code, as Python
-// keeps its own: there it is no easier to tamper with than the source. Each command has its own, holding
-// just the functions that it ran. Where the folder cannot be written, the code is compiled every time.
+// Compiling takes longer than most commands do, so V8's bytecode is kept beside the code, as Python keeps
+// its own. Each command has its own, holding just the functions that it ran. V8 does not check what it is
+// given, so each file starts with a CRC-32 of the rest. One that is damaged, or missing, only costs time.
 const fs = require("node:fs");
+const { createRequire } = require("node:module");
 const path = require("node:path");
 const { Script } = require("node:vm");
+const { crc32 } = require("node:zlib");
 
-const folder = path.join(__dirname, "../dist/cli");
-const cacheFolder = path.join(folder, "bytecode");
 const command = process.argv.find((word) => /^--[a-z-]{1,24}$/.test(word)) ?? "";
-const loaded = new Map();
-const uncached = [];
+const bundle = path.join(__dirname, "../dist/cli/turnlog.cjs");
+const version = `${process.version}-${process.arch}-${fs.statSync(bundle).mtimeMs}`;
+const cacheFile = path.join(path.dirname(bundle), "bytecode", version + command);
 
-function save(script, file, sourceLength) {
+/** The package may be read-only, or another user's. */
+function ifPermitted(work) {
   try {
-    fs.mkdirSync(cacheFolder, { recursive: true });
-    fs.accessSync(cacheFolder, fs.constants.W_OK);
-    const bytecode = script.createCachedData();
-    // In a long and busy run, V8 lets go of nearly all of it.
-    if (bytecode.length < sourceLength / 50) return;
-    fs.writeFileSync(`${file}.${process.pid}`, bytecode, { flush: true });
-    fs.renameSync(`${file}.${process.pid}`, file);
+    return work();
   } catch (error) {
     if (!error.syscall) throw error;
   }
 }
 
-/** Most commands import these and never call them. Each takes Node a few milliseconds to set up. */
-const ON_FIRST_USE = ["node:crypto", "node:zlib"];
-
-function load(name) {
-  if (ON_FIRST_USE.includes(name))
-    return new Proxy({}, { get: (used, key) => (used[key] ??= require(name)[key]) });
-  if (!name.startsWith(".")) return require(name);
-  // parts.mjs says what follows the #.
-  const [file, module] = name.split("#");
-  if (!loaded.has(file)) loaded.set(file, run(file));
-  return module ? loaded.get(file)[module]() : loaded.get(file);
+function readBytecode() {
+  const saved = fs.readFileSync(cacheFile);
+  return saved.length > 4 && saved.readUInt32BE() === crc32(saved.subarray(4))
+    ? saved.subarray(4)
+    : undefined;
 }
 
-function run(name) {
-  const filename = path.join(folder, name);
-  const version = `${process.version}-${process.arch}-${fs.statSync(filename).mtimeMs}`;
-  const cacheFile = path.join(cacheFolder, `${path.basename(name)}-${version}${command}`);
-  const cachedData = fs.existsSync(cacheFile) ? fs.readFileSync(cacheFile) : undefined;
-  const source = `(function (module, exports, require, __filename, __dirname) {${fs.readFileSync(filename, "utf8")}\n})`;
-  const script = new Script(source, { filename, cachedData });
-  if (!cachedData) uncached.push([script, cacheFile, source.length]);
-
-  const module = { exports: {} };
-  script.runInThisContext()(module, module.exports, load, filename, path.dirname(filename));
-  return module.exports;
+function saveBytecode(script) {
+  fs.mkdirSync(path.dirname(cacheFile), { recursive: true });
+  fs.accessSync(path.dirname(cacheFile), fs.constants.W_OK);
+  const saved = Buffer.concat([Buffer.alloc(4), script.createCachedData()]);
+  // In a long and busy run, V8 lets go of nearly all of it.
+  if (saved.length < source.length / 50) return;
+  saved.writeUInt32BE(crc32(saved.subarray(4)));
+  fs.writeFileSync(`${cacheFile}.${process.pid}`, saved);
+  fs.renameSync(`${cacheFile}.${process.pid}`, cacheFile);
 }
 
-process.once("exit", (code) => {
-  if (code === 0) for (const compiled of uncached) save(...compiled);
-});
-load("./core.cjs#src/cli/main.ts");
+const source = `(function (require, __filename) {${fs.readFileSync(bundle, "latin1")}\n})`;
+const cachedData = ifPermitted(readBytecode);
+const script = new Script(source, { filename: bundle, cachedData });
+if (!cachedData || script.cachedDataRejected)
+  process.once("exit", (code) => code === 0 && ifPermitted(() => saveBytecode(script)));
+script.runInThisContext()(createRequire(bundle), bundle);

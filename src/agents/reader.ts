@@ -55,6 +55,7 @@ export interface SourceEntry {
   dedupeKey?: Json;
 }
 
+/** In `sql`, the first of `values` is `argument(0)`, and so on. */
 export type SqlQuery = (sql: string, ...values: string[]) => JsonObject[];
 
 export interface Reader {

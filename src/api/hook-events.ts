@@ -1,6 +1,5 @@
 /** What each of an agent's hook events does to the store. A tool's events need only the ledger, and read no settings. */
 
-import { existsSync } from "node:fs";
 import type { HookEvent } from "../checkpoints/hooks/events.js";
 import { UNENDED_CALL } from "../checkpoints/hooks/events.js";
 import { ledgerGist } from "../checkpoints/hooks/gist.js";
@@ -82,8 +81,12 @@ export async function recordHookEvent(
       await settle(hook, event, ({ sessions }) => sessions.at(place) === event.session);
       // A session that ends before its first prompt has written no file, and some subagents never do.
       const mayBeUnwritten = event.moment === "session-end" || event.session !== event.root;
-      if (!event.transcript || (mayBeUnwritten && !existsSync(event.transcript))) return;
-      return (await import("../import/hooked.js")).importHooked(environment, event.transcript);
+      if (!event.transcript) return;
+      return (await import("../import/hooked.js")).importHooked(
+        environment,
+        event.transcript,
+        mayBeUnwritten,
+      );
     }
   }
 }

@@ -1,6 +1,7 @@
 /** Searching one artifact. RE2 takes linear time, so no pattern can hang the process. */
+
 import { RE2JS } from "re2js";
-import { checkCount } from "../model/errors.js";
+import { checkCount, messageOf, TurnlogError } from "../model/errors.js";
 import { boundary, slice } from "../model/text.js";
 import { cursorAt, lineAt, PAGE_CHARS, type PageOptions, startOf } from "./read.js";
 
@@ -24,7 +25,18 @@ export interface ArtifactMatches {
 
 type Finder = (from: number) => [start: number, end: number] | undefined;
 
-/** People and models paste `foo(` and `a[0]`. What does not compile, or finds nothing, is looked for as it stands. */
+function isJavaScriptPattern(pattern: string): boolean {
+  try {
+    return Boolean(new RegExp(pattern));
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * People and models paste `foo(` and `a[0]`. What does not compile, or finds nothing, is looked for as it stands.
+ * If that finds nothing either, a pattern that other engines would take is refused, since it might have matched.
+ */
 function finder(text: string, pattern: string): Finder {
   const literally: Finder = (from) => {
     const start = text.indexOf(pattern, from);
@@ -34,8 +46,10 @@ function finder(text: string, pattern: string): Finder {
   let compiled: RE2JS;
   try {
     compiled = RE2JS.compile(pattern, RE2JS.MULTILINE);
-  } catch {
-    return literally;
+  } catch (error) {
+    if (literally(0) || !isJavaScriptPattern(pattern)) return literally;
+    const advice = "RE2 has no lookahead, lookbehind or backreferences. Search for a simpler pattern.";
+    throw new TurnlogError("bad_usage", `The pattern cannot be used (${messageOf(error)}). ${advice}`);
   }
   const matcher = compiled.matcher(text);
   const byPattern: Finder = (from) => (matcher.find(from) ? [matcher.start(), matcher.end()] : undefined);

@@ -1,128 +1,125 @@
-import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { CopiedSession, Copy, Masking } from "../exporters/copy.js";
-import { FORMAT_VERSION, FORMATS, type Format } from "../model/records.js";
-import { CODECS } from "../sessions/transcript.js";
-import { moveIntoPlace, temporaryIn, writeAtomically } from "../storage/files.js";
+import { familyOf, findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { everyPattern } from "../config/layers.js";
+import type { Copy } from "../exporters/copy.js";
+import { DOCUMENTS, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
+import { checkChoice, TurnlogError, type Warning } from "../model/errors.js";
+import { plural } from "../model/text.js";
+import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
+import { asFileName } from "../sessions/names.js";
+import { requireTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
-import { bundleLayout } from "../storage/layout.js";
-import { LogWriter } from "../storage/log-writer.js";
-import { usageLines } from "../usage/sidecar.js";
-import { UsageTally, usageRow } from "../usage/tally.js";
-import { inTheWay, removeSuperseded, warnOfMixing } from "./folder.js";
-import { type Listed, type Manifest, RecordDigest, readManifest } from "./manifest.js";
-import { digestOf, writeNotes } from "./notes.js";
+import { findSecrets, redactedCopy, type SecretFindings, sanitizedCopy, storedCopy } from "./copy.js";
+import { writeDocument } from "./document.js";
+import { makeExportFolder } from "./folder.js";
+import { type Exported, exportBundle } from "./write.js";
 
-export interface Exported {
-  /** The file to open, or to give to an import. */
-  path: string;
-  sessions: number;
-  blobs: number;
-  /** Blobs that the records refer to and the store no longer has whole. */
-  missingBlobs: string[];
-  masked: Masking | null;
-  /** How many different secrets were found. They are in the export unless it is `masked`. Null if it is sanitized. */
-  secrets: number | null;
+export interface ExportOptions {
+  /** The folder to export into. */
+  out: string;
+  /** `jsonl` unless given. It and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
+  to?: ExportFormat;
+  /** Mask what looks like a secret. */
+  redact?: boolean;
+  /** Blank all content, and keep the structure. */
+  sanitize?: boolean;
 }
 
-/** Only an earlier export of the same session, masked in the same way, may be written over. Gives its manifest. */
-function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefined {
-  const names = bundleLayout(stem);
-  const earlier = readManifest(join(folder, names.manifest));
-  if (earlier?.sessions[0]?.id === copy.sessions[0].id) return earlier;
-  const taken = [...FORMATS.map(names.transcript), names.manifest, names.usage, names.notes()].find((name) =>
-    existsSync(join(folder, name)),
-  );
-  if (!taken) return undefined;
-  const kind = earlier?.masked ? "a masked copy" : "an unmasked bundle";
-  const differs = earlier && earlier.masked !== copy.masked;
-  throw inTheWay(join(folder, taken), differs ? `belongs to ${kind}` : "is not this session's");
+function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): ExportFormat {
+  if (typeof out !== "string")
+    throw new TurnlogError("bad_usage", '"out" must name the folder to export into.');
+  if (redact && sanitize) {
+    const advice = "The first masks secrets, and the second blanks all content.";
+    throw new TurnlogError("bad_usage", `Give "redact" or "sanitize", not both. ${advice}`);
+  }
+  checkChoice("to", to, EXPORT_FORMATS);
+  return to;
 }
 
-/** A log only grows, so a backup is the start of it. If it is not, it has something that the store has lost. */
-function checkNothingIsLost(folder: string, earlier: Manifest, copy: Copy): void {
-  const check = (before: Listed, now: Iterable<object>) => {
-    const digest = new RecordDigest();
-    for (const record of now) {
-      if (digest.records === before.records) break;
-      digest.add(record);
+/**
+ * A list in a higher layer of settings replaces a lower one, and the session may be another project's.
+ * Neither should let a secret out, so a masked copy goes by every pattern that could be meant for it.
+ */
+async function widestFinder(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
+  const layers = [...(await context.layers()), ...(await context.layers(workdir ?? undefined))];
+  return secretFinder(everyPattern(layers));
+}
+
+const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>
+  find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
+
+/** Notes which blobs an export asks for, and warns once of each that it cannot have. */
+function countingBlobs(home: Home, copy: Copy) {
+  const [read, missing] = [new Set<string>(), new Set<string>()];
+  const blob: Copy["blob"] = (hash) => {
+    const bytes = copy.blob(hash);
+    if (typeof bytes === "string" && !missing.has(hash)) {
+      home.warn({
+        code: "damage",
+        message: `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`,
+      });
     }
-    if (digest.sha256 !== before.sha256)
-      throw inTheWay(join(folder, before.file), "has records that the store no longer has");
+    (typeof bytes === "string" ? missing : read).add(hash);
+    return bytes;
   };
-  const sessions = new Map(copy.sessions.map((session) => [session.id, session]));
-  for (const before of earlier.sessions) {
-    const now = sessions.get(before.id);
-    check(before, now?.records() ?? []);
-    if (before.notes) check(before.notes, now?.notes ?? []);
-  }
+  return { copy: { ...copy, blob }, read, missing };
 }
 
-function writeRecords(home: Home, session: CopiedSession, to: string, format: Format, blobs: Set<string>) {
-  const [digest, usage] = [new RecordDigest(), new UsageTally()];
-  const log = new LogWriter({ ...home, flush: false }, to, CODECS[format]);
-  try {
-    for (const record of session.records()) {
-      log.append(CODECS[format].encode(record));
-      digest.add(record);
-      if (record.usage) usage.add(usageRow(record.seq, record.time, record.usage));
-      for (const blob of record.blobs ?? []) blobs.add(blob);
-    }
-    log.flush();
-  } finally {
-    log.close();
+function secretWarning({ secrets, first, unread }: SecretFindings, masked: boolean): Warning | undefined {
+  if (masked && unread > 0) {
+    const message = `Redacting cannot look into images or other binary files, and the session has ${unread}. Check them before you share it.`;
+    return { code: "secret", message };
   }
-  return { records: digest.records, sha256: digest.sha256, usage: [...usage.rows.values()] };
+  if (masked || !first) return undefined;
+  const where = first.seq === undefined ? "the notes" : `record ${first.seq}`;
+  const message = `The session holds what looks like ${plural(secrets.size, "secret")}, first in ${where} of ${first.id}, and this export is not masked. To share it, mask it.`;
+  return { code: "secret", message, hint: "mask-export" };
 }
 
-/** Writes a copy as a bundle, without the blobs that cannot be read. Gives the path of its transcript. */
-export function exportBundle(
-  home: Home,
-  copy: Copy,
-  options: { folder: string; stem: string; format: Format },
-): string {
-  const { folder, stem, format } = options;
-  const names = bundleLayout(stem);
-  const earlier = checkRoom(folder, stem, copy);
-  if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, copy);
+export async function exportSession(
+  context: StoreContext,
+  reference: string,
+  options: ExportOptions,
+): Promise<Exported> {
+  const { home } = context;
+  const format = checkOptions(options);
+  const { id, name, workdir } = await findSession(context, reference);
+  const descendants = (await familyOf(context, id))
+    .slice(1)
+    .map((child) => requireTranscript(home, child.id));
+  const masking = Boolean(options.redact || options.sanitize);
+  // A page has no notes, but one may give away a secret that the page holds bare.
+  const withNotes = masking || !Object.hasOwn(DOCUMENTS, format);
+  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
+  const folder = context.path(options.out);
+  const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
+  makeExportFolder(folder);
 
-  /** From each temporary file to the name that it will get, the manifest last. */
-  const staged = new Map<string, string>();
-  const stage = (name: string) => {
-    const temporary = temporaryIn(folder);
-    staged.set(temporary, join(folder, name));
-    return temporary;
+  const findings = options.sanitize ? undefined : findSecrets(stored, find);
+  const chosen = !findings
+    ? sanitizedCopy(stored, find)
+    : options.redact
+      ? redactedCopy(stored, find, findings)
+      : stored;
+  const { copy, read, missing } = countingBlobs(home, chosen);
+  const stem = (name && !(masking && holdsSecret(name, find, findings)) && asFileName(name)) || id;
+
+  let path: string;
+  if (format === "markdown" || format === "html") {
+    const { extension, load } = DOCUMENTS[format];
+    path = join(folder, `${stem}.${extension}`);
+    writeDocument(path, (await load())(copy), copy.sessions[0].id, id);
+  } else path = exportBundle(home, copy, { folder, stem, format });
+
+  const warning = findings && secretWarning(findings, masking);
+  if (warning) home.warn(warning);
+  return {
+    path,
+    sessions: copy.sessions.length,
+    blobs: read.size,
+    missingBlobs: [...missing],
+    masked: copy.masked ?? null,
+    secrets: findings?.secrets.size ?? null,
   };
-  try {
-    const wanted = new Set<string>();
-    const manifest: Manifest = { format: FORMAT_VERSION, masked: copy.masked, sessions: [], blobs: [] };
-    for (const [index, session] of copy.sessions.entries()) {
-      const file = index === 0 ? names.transcript(format) : names.child(session.id, format);
-      const { usage, ...digest } = writeRecords(home, session, stage(file), format, wanted);
-      const notesFile = names.notes(index === 0 ? undefined : session.id);
-      const notes = session.notes.length > 0 ? { file: notesFile, ...digestOf(session.notes) } : undefined;
-      if (notes) writeNotes(stage(notesFile), session.notes, format);
-      manifest.sessions.push({ id: session.id, file, ...digest, notes });
-      if (index === 0) writeAtomically(stage(names.usage), usageLines(usage), { flush: true });
-    }
-    for (const hash of wanted) {
-      const bytes = copy.blob(hash);
-      if (typeof bytes === "string") continue;
-      writeAtomically(join(folder, names.blob(hash)), bytes, { flush: true });
-      manifest.blobs.push(hash);
-    }
-    writeAtomically(stage(names.manifest), `${JSON.stringify(manifest, null, 2)}\n`, { flush: true });
-
-    // All is on disk, and only names change from here, so a full disk cannot spoil an earlier export.
-    for (const [temporary, path] of staged) moveIntoPlace(temporary, path, true);
-    // The manifest no longer describes an earlier export in the other format.
-    for (const other of FORMATS.filter((each) => each !== format)) {
-      rmSync(join(folder, names.transcript(other)), { force: true });
-    }
-    if (earlier && copy.masked) removeSuperseded(folder, stem, earlier, manifest);
-    warnOfMixing(home, folder);
-    return join(folder, names.transcript(format));
-  } finally {
-    for (const temporary of staged.keys()) rmSync(temporary, { force: true });
-  }
 }

@@ -12,10 +12,7 @@ import { type Manifest, readManifest } from "./manifest.js";
 
 export function makeExportFolder(folder: string): void {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
-    throw new TurnlogError(
-      "bad_usage",
-      `${folder} is a file. An export goes into a folder: name one with --out.`,
-    );
+    throw new TurnlogError("bad_usage", `${folder} is a file. An export goes into a folder.`);
   }
   makeFolder(folder, true);
 }

@@ -1,31 +1,37 @@
 /**
- * The index. It holds nothing that the transcripts do not, and is compared with them before every
- * answer, so it may be deleted, corrupted, locked or impossible to write and the answers stay the same.
- * Appends never touch it.
+ * The index. It holds nothing that the transcripts do not, and catches up with them before every answer,
+ * so it may be deleted, corrupted, locked or impossible to write and the answers stay the same. Appends
+ * never touch it.
  */
-import { closeSync, existsSync, rmSync } from "node:fs";
+
+import { accessSync, closeSync, constants, existsSync, rmSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import type { Hint } from "../model/errors.js";
 import { errno, messageOf } from "../model/errors.js";
-import { FOLD_VERSION } from "../sessions/fold.js";
+import type { Summary } from "../model/summary.js";
+import { hasSessionsFolder } from "../sessions/files.js";
 import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { Database, IndexCorruptError, sqliteFailure } from "./sqlite.js";
-import { refreshSummaries, SUMMARY_SCHEMA } from "./summaries.js";
-import { TEXT_SCHEMA } from "./text-schema.js";
+import { Database, IndexCorruptError, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
+import type { Refresh } from "./refresh.js";
+import { refreshSummaries, staleAmong } from "./refresh.js";
+import { SCHEMA, VERSION } from "./schema.js";
 
-/** Raise the first figure when a table or the splitting of words changes. */
-const VERSION = 8 * 1000 + FOLD_VERSION;
+/** Opening a session must not wait for a long build of the text index. */
+const SHORT_WAIT_MS = 50;
 
 class OtherVersion extends Error {}
 
-function open(path: string): Database {
-  const db = new Database(path);
+function open(location: string | URL, readOnly = false): Database {
+  const db = new Database(location, { readOnly });
   try {
-    db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = NORMAL; PRAGMA temp_store = MEMORY");
+    // A session's mark is taken away once its row is committed, so a commit must outlive a power cut.
+    db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
     const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
     if (version() === 0) {
       db.exec("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
       db.transaction(2000, () => {
-        if (version() === 0) db.exec(`${SUMMARY_SCHEMA}; ${TEXT_SCHEMA}; PRAGMA user_version = ${VERSION}`);
+        if (version() === 0) db.exec(`${SCHEMA}; PRAGMA user_version = ${VERSION}`);
       });
     }
     if (version() !== VERSION) throw new OtherVersion();
@@ -36,29 +42,74 @@ function open(path: string): Database {
   }
 }
 
+function mayWrite(folder: string): boolean {
+  try {
+    accessSync(folder, constants.W_OK);
+    return true;
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return false;
+  }
+}
+
+export interface ReadOptions {
+  check?: Refresh["check"];
+  /** The query will write to the index too, so it may as well wait for its turn. */
+  writes?: boolean;
+}
+
 export class Catalog {
   readonly #home: Home;
   readonly #warned = new Set<string>();
   #db: Database | undefined;
+  #sampleDue = true;
 
   constructor(home: Home) {
     this.#home = home;
   }
 
+  /** The next read checks a sample of the transcripts. The others of the same operation need not. */
+  beginOperation(): void {
+    this.#sampleDue = true;
+  }
+
   /** Runs `query` on summaries that are up to date. It may be run again, on a new index, if this one fails. */
-  read<T>(query: (db: Database) => T): T {
-    const run = (db: Database) => {
-      for (const problem of refreshSummaries(this.#home, db)) this.#warnOnce(problem);
+  read<T>(
+    query: (db: Database) => T,
+    { check = this.#sampleDue ? "sample" : [], writes }: ReadOptions = {},
+  ): T {
+    this.#sampleDue = false;
+    const run = (db: Database, clearsMarks: boolean) => {
+      const waitMs = writes ? LONG_WAIT_MS : SHORT_WAIT_MS;
+      // Any other index has not seen the marks that the store's own has taken away.
+      const refresh = { check: clearsMarks ? check : ("all" as const), waitMs, clearsMarks };
+      for (const problem of refreshSummaries(this.#home, db, refresh)) this.#warnOnce(problem);
       return query(db);
     };
     const answer = this.#onDisk(run);
     if (answer) return answer.value;
     const db = open(":memory:");
     try {
-      return run(db);
+      return run(db, false);
     } finally {
       db.close();
     }
+  }
+
+  /** `read`, for sessions that are about to be opened or changed. Each is compared with its transcript. */
+  readChecked(query: (db: Database) => Summary[]): Summary[] {
+    const { found, stale } = this.read((db) => {
+      const found = query(db);
+      return {
+        found,
+        stale: staleAmong(
+          this.#home,
+          db,
+          found.map(({ id }) => id),
+        ),
+      };
+    });
+    return stale.length === 0 ? found : this.read(query, { check: stale });
   }
 
   /** Does work that a later `read` would otherwise do, if the index can be written. */
@@ -76,23 +127,36 @@ export class Catalog {
     this.#db = undefined;
   }
 
+  /** SQLite makes files beside a database even to read it, unless it is told that nothing will change. */
+  #readOnly<T>(work: (db: Database, isOwn: boolean) => T): T {
+    const db = open(new URL("?immutable=1", pathToFileURL(this.#home.paths.index)), true);
+    try {
+      return work(db, false);
+    } finally {
+      db.close();
+    }
+  }
+
   /** Gives nothing if the file cannot be used. */
-  #onDisk<T>(work: (db: Database) => T): { value: T } | undefined {
+  #onDisk<T>(work: (db: Database, isOwn: boolean) => T): { value: T } | undefined {
     const { paths } = this.#home;
     // Looking at a store that does not exist does not create it.
-    for (let tries = existsSync(paths.sessions) ? 2 : 0; tries > 0; tries--) {
+    if (!hasSessionsFolder(this.#home)) return undefined;
+    const writable = this.#db !== undefined || mayWrite(paths.root);
+    for (let tries = writable ? 2 : 1; tries > 0; tries--) {
       try {
+        if (!writable) return { value: this.#readOnly(work) };
         // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
         if (!this.#db && !existsSync(paths.index)) closeSync(openCreating(paths.index, "a"));
         this.#db ??= open(paths.index);
-        return { value: work(this.#db) };
+        return { value: work(this.#db, true) };
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
         // The rows hold JSON, which SQLite does not check.
         const unreadable = [OtherVersion, IndexCorruptError, SyntaxError].some(
           (kind) => error instanceof kind,
         );
-        const failure = unreadable ? "corrupt" : ours ? "unusable" : sqliteFailure(error);
+        const failure = unreadable ? "corrupt" : ours ? "other" : sqliteFailure(error);
         if (!failure) throw error;
         if (failure === "corrupt" && tries > 1) {
           if (!(error instanceof OtherVersion))
@@ -100,16 +164,17 @@ export class Catalog {
           this.discard();
           continue;
         }
+        // If the query itself is at fault, it fails again without the file, and that error is thrown.
         if (failure !== "busy")
-          this.#warnOnce(`Cannot use ${paths.index} (${messageOf(error)}). Working without it.`);
+          this.#warnOnce(`Cannot use ${paths.index} (${messageOf(error)}). Working without it.`, "reindex");
         break;
       }
     }
     return undefined;
   }
 
-  #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.#home.warn({ code: "index", message });
+  #warnOnce(message: string, hint?: Hint): void {
+    if (!this.#warned.has(message)) this.#home.warn({ code: "index", message, ...(hint && { hint }) });
     this.#warned.add(message);
   }
 }

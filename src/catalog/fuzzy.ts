@@ -1,31 +1,9 @@
 /** Finding a mistyped name or title. */
-import Fuse from "fuse.js";
-import type { Database } from "./sqlite.js";
+import { nearWords } from "../config/near-words.js";
+import type { Database } from "../storage/sqlite.js";
 import { wordsOf } from "./words.js";
 
-/** Two slips in six letters, which is what swapping a pair costs. */
-const THRESHOLD = 0.34;
 const SHORTEST_WORD = 4;
-
-/** The candidates near `word`, with their distance from 0 to 1. Only those of about its length and letters are tried. */
-export function nearWords(word: string, candidates: Iterable<string>): Map<string, number> {
-  // One ticket's number is not a slip for another's.
-  const digits = (text: string) => text.replace(/\D/g, "");
-  const letters = [...new Set(word)];
-  const plausible = [...candidates].filter(
-    (candidate) =>
-      Math.abs(candidate.length - word.length) <= 2 &&
-      (!/\d/.test(word) || digits(candidate) === digits(word)) &&
-      letters.filter((letter) => !candidate.includes(letter)).length <= 2,
-  );
-  const fuse = new Fuse(plausible, {
-    threshold: THRESHOLD,
-    ignoreLocation: true,
-    includeScore: true,
-    ignoreFieldNorm: true,
-  });
-  return new Map(fuse.search(word).map(({ item, score }) => [item, score ?? 0]));
-}
 
 /** The sessions whose name is near `query`, or whose name and title have a word near each of its words. Nearest first. */
 export function nearLabels(db: Database, query: string): string[] {

@@ -112,10 +112,9 @@ export function parseQuery(text: string): { query: Query; flaw?: string } | unde
   });
   if (terms.length === 0) return undefined;
   if (terms.length > MAX_TERMS) {
-    throw new TurnlogError(
-      "bad_usage",
-      `The query has over ${MAX_TERMS} words. Put it in quotes, or use --literal.`,
-    );
+    throw new TurnlogError("bad_usage", `The query has over ${MAX_TERMS} words. Put it in quotes.`, {
+      hint: "literal",
+    });
   }
   try {
     return { query: parseTokens(tokens) };

@@ -1,7 +1,8 @@
 /** Which sessions match a query, and which of their messages show it best. */
+
+import type { Database } from "../storage/sqlite.js";
 import { expression, type Query, wantedMatches } from "./query.js";
-import type { Database } from "./sqlite.js";
-import { LABEL } from "./text-schema.js";
+import { LABEL } from "./schema.js";
 
 const HITS_PER_SESSION = 3;
 /** For what tools did, what was said, and the name and title. */

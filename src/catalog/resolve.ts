@@ -2,8 +2,8 @@
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { clip, plural } from "../model/text.js";
+import type { Database } from "../storage/sqlite.js";
 import type { Catalog } from "./catalog.js";
-import type { Database } from "./sqlite.js";
 import { summariesOf, summariesWhere } from "./summaries.js";
 
 const CANDIDATES_SHOWN = 8;
@@ -23,7 +23,9 @@ export function exactMatches(db: Database, reference: string): Summary[] {
 }
 
 function prefixMatches(db: Database, reference: string): Summary[] {
-  const starts = ["id", "name", "source_id"].map((column) => `instr(${column}, ?1) = 1`).join(" OR ");
+  const starts = ["id", "name", "source_id"]
+    .map((column) => `${column} BETWEEN ?1 AND ?1 || char(0x10ffff)`)
+    .join(" OR ");
   return reference === ""
     ? []
     : summariesWhere(db, `WHERE ${starts} ORDER BY updated DESC`, reference.normalize("NFC"));
@@ -50,31 +52,32 @@ const namelessByDamage = (db: Database): Summary[] =>
 export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
   if (typeof reference !== "string")
     throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");
-  const { matches, started } = catalog.read((db) => {
+  const lookUp = (db: Database) => {
     const exact = exactMatches(db, reference);
-    const started = exact.length > 0 ? [] : prefixMatches(db, reference);
-    const usable = inFull
-      ? started.filter(({ id }) => id.startsWith(reference) && reference.length >= 6)
-      : started;
-    return { matches: exact.length > 0 ? exact : usable, started };
-  });
-  const match = onlyOne(reference, matches);
+    if (exact.length > 0) return exact;
+    return prefixMatches(db, reference).filter(
+      ({ id }) => !inFull || (id.startsWith(reference) && reference.length >= 6),
+    );
+  };
+  // Before it says that there is none, it makes sure that no unmarked edit has made one.
+  const match =
+    onlyOne(reference, catalog.readChecked(lookUp)) ??
+    onlyOne(reference, catalog.read(lookUp, { check: "all" }));
   if (match) return match;
 
   const { nearLabels } = await import("./fuzzy.js");
-  const { near, harmed } = catalog.read((db) => ({
-    near: started.length > 0 ? started : summariesOf(db, nearLabels(db, reference)),
-    harmed: namelessByDamage(db),
-  }));
+  const { started, near, harmed } = catalog.read((db) => {
+    const started = prefixMatches(db, reference);
+    const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));
+    return { started, near, harmed: namelessByDamage(db) };
+  });
   const lines = [`There is no session "${clip(reference, 80)}".`];
   if (started.length > 0) lines.push("This command takes a name only in full.");
-  lines.push(
-    near.length > 0
-      ? `Did you mean:${listed(near.slice(0, 5))}`
-      : "See them all: turnlog --list-sessions --all-projects",
-  );
+  if (near.length > 0) lines.push(`Did you mean:${listed(near.slice(0, 5))}`);
   const unread = `\n${plural(harmed.length, "transcript")} could not be read far enough to learn a name:${listed(harmed)}`;
-  throw new TurnlogError("not_found", lines.join(" ") + (harmed.length > 0 ? unread : ""));
+  throw new TurnlogError("not_found", lines.join(" ") + (harmed.length > 0 ? unread : ""), {
+    hint: near.length + harmed.length > 0 ? undefined : "list-sessions",
+  });
 }
 
 export function checkNameIsFree(db: Database, name: string, forId?: string): void {
@@ -82,6 +85,11 @@ export function checkNameIsFree(db: Database, name: string, forId?: string): voi
   if (!holder) return;
   throw new TurnlogError(
     "name_taken",
-    `The name "${name}" is taken, by session ${holder.id}. Choose another with --as.`,
+    `The name "${name}" is taken, by session ${holder.id}. Choose another.`,
+    { hint: "as-name" },
   );
 }
+
+/** The sessions that `reference` names in full. */
+export const findExactly = (catalog: Catalog, reference: string): Summary[] =>
+  catalog.readChecked((db) => exactMatches(db, reference));

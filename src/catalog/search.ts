@@ -1,152 +1,56 @@
-import type { SessionRecord } from "../model/records.js";
-import type { Summary } from "../model/summary.js";
-import { readRecords, recordAt, transcriptFile } from "../sessions/transcript.js";
-import { viewing } from "../storage/file-view.js";
-import { ifPresent } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
-import type { Catalog } from "./catalog.js";
-import { choose, type Filter } from "./filter.js";
-import { type Locator, literalLocator, wordLocator } from "./locate.js";
-import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
-import { matchingSessions, rank } from "./rank.js";
-import { joined, labelOf, searchable } from "./searchable.js";
-import { type Passage, passageOf, type Snippet } from "./snippet.js";
-import { summariesOf, warnOfDamage } from "./summaries.js";
+import { checkChoice, checkCount } from "../model/errors.js";
+import { mayHoldSecret } from "../redaction/hints.js";
+import { maskSummary } from "../redaction/mask.js";
+import { type Found, searchSessions } from "./find-text.js";
+import { type SessionFilter, TIMES, toFilter, upToDate } from "./list.js";
+import { labelOf } from "./searchable.js";
+import type { Passage } from "./snippet.js";
+import { snippetOf } from "./snippet.js";
+import type { StoreContext } from "./store-context.js";
 import { refreshText } from "./text-index.js";
 
-export interface Hit extends Snippet {
-  sessionId: string;
-  /** 1, the header's, for a hit in the name or title. */
-  seq: number;
-  /** The message's role; or `compaction`; or `title` for the name or title. */
-  role: string;
-}
-
-export interface Found {
-  /** Best first, each session's together. */
-  hits: Hit[];
-  sessions: Summary[];
-  /** How many sessions match, including those beyond the limit. */
-  total: number;
-  /** `fuzzy` if no text matched, and these sessions have a name or title near the query. */
-  mode: "words" | "literal" | "fuzzy";
-}
-
-export interface Search {
-  text: string;
-  literal: boolean;
-  filter: Filter;
-  limit: number;
+export interface SearchOptions extends SessionFilter {
+  /** Find the query as an exact substring, by reading everything. */
+  literal?: boolean;
+  /** The most sessions. 20 unless given. */
+  limit?: number;
+  /** Order the sessions by this time, newest first, in place of best first. */
   sort?: "updated" | "created";
-  onProgress?(done: number, total: number): void;
+  /** Mask secrets in snippets and titles. */
+  mask?: boolean;
 }
 
-/** What was found, before its snippets are cut and masked. */
-export interface Located extends Omit<Found, "hits"> {
-  hits: (Omit<Hit, keyof Snippet> & { passage: Passage })[];
-}
-
-function hitIn(
-  session: Summary,
-  locate: Locator,
-  found?: { record: SessionRecord; text: string },
-): Located["hits"][0] {
-  const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
-  const passage = passageOf(found?.text ?? labelOf(session), locate);
-  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, passage };
-}
-
-/** Reads everything, newest session first, and gives every message that holds the text. */
-function scan(home: Home, catalog: Catalog, search: Search): Located {
-  const locate = literalLocator(search.text);
-  const found: Located = { hits: [], sessions: [], total: 0, mode: "literal" };
-  const sessions = catalog.read((db) => {
-    const unreadable = new Set(db.column<string>("id", "sessions WHERE NOT readable"));
-    return summariesOf(db, choose(db, search.filter, search.sort).ids).filter(
-      ({ id }) => !unreadable.has(id),
-    );
+export async function search(context: StoreContext, text: string, options: SearchOptions): Promise<Found> {
+  const { literal = false, limit = 20, sort } = options;
+  checkCount("limit", limit, 0);
+  if (sort !== undefined) checkChoice("sort", sort, TIMES);
+  const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
+  const onProgress = context.progress(literal ? "Searching" : "Indexing");
+  const patterns = options.mask ? await context.redactPatterns() : [];
+  const mayNeedMask = (text: string) => patterns.length > 0 || mayHoldSecret(text);
+  // The scanners take longer to load than a search does, so they are loaded only for text that may need them.
+  const finderFor = async (texts?: string[]) =>
+    options.mask && (texts?.some(mayNeedMask) ?? true) ? context.secretFinder() : undefined;
+  const cutter = async (texts?: string[]) => {
+    const find = await finderFor(texts);
+    return (passage: Passage) => snippetOf(passage, mayNeedMask(passage.context) ? find : undefined);
+  };
+  const found = await searchSessions(context.home, context.catalog, {
+    text,
+    literal,
+    filter,
+    limit,
+    sort,
+    cutter,
+    onProgress,
   });
-  for (const [index, session] of sessions.entries()) {
-    const shown = found.sessions.length < search.limit;
-    const hits: Located["hits"] = [];
-    ifPresent(() => {
-      for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
-        const parts = searchable(home, record);
-        if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
-        hits.push(hitIn(session, locate, { record, text: joined(parts) }));
-        if (!shown) break;
-      }
-    });
-    if (hits.length === 0 && labelOf(session).includes(search.text)) hits.push(hitIn(session, locate));
-    if (hits.length > 0) found.total++;
-    if (hits.length > 0 && shown) {
-      found.sessions.push(session);
-      for (const hit of hits) found.hits.push(hit);
-    }
-    search.onProgress?.(index + 1, sessions.length);
-  }
-  return found;
+  const sessions = await upToDate(context, found.sessions);
+  const find = await finderFor(sessions.map(labelOf));
+  return { ...found, sessions: find ? sessions.map((session) => maskSummary(session, find)) : sessions };
 }
 
-function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Located {
-  const { ranked, sessions, total } = catalog.read((db) => {
-    refreshText(home, db, search.onProgress);
-    warnOfDamage(home, db);
-    const { ids } = choose(db, search.filter, search.sort, [...matchingSessions(db, query)]);
-    const among = search.sort ? ids.slice(0, search.limit) : ids;
-    const ranked = among.length > 0 ? rank(db, query, among, search.limit) : [];
-    if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
-    return {
-      ranked,
-      sessions: summariesOf(
-        db,
-        ranked.map(({ id }) => id),
-      ),
-      total: ids.length,
-    };
+export function updateIndex(context: StoreContext): void {
+  context.catalog.read((db) => refreshText(context.home, db, context.progress("Indexing")), {
+    writes: true,
   });
-  const locate = wordLocator(wantedMatches(query).flatMap((match) => match.terms));
-  const hits = sessions.flatMap((session) => {
-    const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
-    const records = ifPresent(() =>
-      viewing(home.paths.transcript(session.id, session.format), (view) =>
-        offsets.flatMap((offset) => recordAt(home, view, session.format, offset) ?? []),
-      ),
-    );
-    if (records && records.length < offsets.length) {
-      const message = `A match in session ${session.id} is damaged, and cannot be shown. See: turnlog --doctor`;
-      home.warn({ code: "damage", message });
-    }
-    const inMessages = (records ?? []).flatMap((record) => {
-      const parts = searchable(home, record);
-      return parts ? [hitIn(session, locate, { record, text: joined(parts) })] : [];
-    });
-    return inMessages.length > 0 ? inMessages : [hitIn(session, locate)];
-  });
-  return { hits, sessions, total, mode: "words" };
-}
-
-async function guess(catalog: Catalog, search: Search): Promise<Located> {
-  const { nearLabels } = await import("./fuzzy.js");
-  return catalog.read((db) => {
-    const near = nearLabels(db, search.text);
-    const allowed = new Set(choose(db, search.filter, "updated", near).ids);
-    const ids = near.filter((id) => allowed.has(id));
-    const sessions = summariesOf(db, ids.slice(0, search.limit));
-    const hits = sessions.map((session) => hitIn(session, () => []));
-    return { hits, sessions, total: ids.length, mode: hits.length > 0 ? "fuzzy" : "words" };
-  });
-}
-
-export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Located> {
-  checkQuery(search.text);
-  const parsed = search.literal ? undefined : parseQuery(search.text);
-  // A query such as `=>` has no words for the index.
-  if (!parsed) return scan(home, catalog, search);
-  if (parsed.flaw) {
-    home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
-  }
-  const found = lookUp(home, catalog, search, parsed.query);
-  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
-  return found.total > 0 || meantExactly ? found : guess(catalog, search);
 }

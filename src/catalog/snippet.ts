@@ -77,5 +77,6 @@ export function snippetOf(
     if (within(matches, at)) highlights.push([snippet.length, snippet.length + piece.length]);
     snippet += piece;
   }
-  return { snippet: to < context.length ? `${snippet}…` : snippet, highlights };
+  // A copy, so that the context can be let go of.
+  return { snippet: structuredClone(to < context.length ? `${snippet}…` : snippet), highlights };
 }

@@ -9,7 +9,7 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ifPresent } from "../storage/files.js";
-import { realPath } from "../workspaces/root.js";
+import { realPath, writeTarget } from "../workspaces/root.js";
 import { joinChanges, leftOver, recordedSince } from "./attribution.js";
 import {
   type Author,
@@ -23,7 +23,7 @@ import {
 import { activitySince, markRepositories } from "./git/activity.js";
 import { recover } from "./journal.js";
 import type { Ledger } from "./ledger.js";
-import { ledgerPath, writeTarget } from "./paths.js";
+import { ledgerPath } from "./paths.js";
 import type { Scanned } from "./scan.js";
 
 export type Capture = Recorded<"begin">;

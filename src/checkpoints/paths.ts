@@ -1,19 +1,6 @@
-import { lstatSync, readlinkSync } from "node:fs";
-import { dirname, relative, resolve, sep } from "node:path";
-import { ifPresent } from "../storage/files.js";
+import { relative, sep } from "node:path";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
-import { isWithin, realPath } from "../workspaces/root.js";
-
-const MAX_LINKS = 40;
-
-/** The file that a write to `path` would reach, even through a link whose target does not exist yet. */
-export function writeTarget(path: string): string {
-  let real = realPath(path);
-  for (let hops = 0; hops < MAX_LINKS && ifPresent(() => lstatSync(real))?.isSymbolicLink(); hops++) {
-    real = realPath(resolve(dirname(real), readlinkSync(real)));
-  }
-  return real;
-}
+import { isWithin } from "../workspaces/root.js";
 
 /** A real path as the ledger names it, or why checkpoints do not cover it. */
 export function ledgerPath(root: string, real: string): { path: string; refusal?: string } {

@@ -1,12 +1,16 @@
 /** Which checkpoints belong to a session's last turns. */
+
+import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
 import { turnId } from "../model/turns.js";
 import { turnsBackwards } from "../sessions/turns.js";
 import type { Checkpoint } from "./entries.js";
-import { turnsInLedger } from "./find-sessions.js";
+import { rootsElsewhere, turnsInLedger } from "./find-sessions.js";
 import type { Site } from "./ledger.js";
 import type { Owner } from "./owner.js";
+import type { WorkspaceScope } from "./scope.js";
+import { siteOf } from "./scope.js";
 
 type Includes = (checkpoint: Checkpoint) => boolean;
 
@@ -33,4 +37,20 @@ export async function writtenInLastTurns(site: Site, session: string, count: num
   }
   const ids = new Set<string | undefined>(turns.slice(0, count));
   return ({ turn }) => ids.has(turn);
+}
+
+/** The workspace that a hooked session wrote in: this one, else its own, else the only one that has its checkpoints. */
+export async function scopeOfHooked(
+  here: WorkspaceScope,
+  id: string,
+  workdir?: string | null,
+): Promise<WorkspaceScope> {
+  const roots = await rootsElsewhere(await siteOf(here), id);
+  const own = workdir && existsSync(workdir) ? here.context.rootOf(workdir) : undefined;
+  const root = roots.find((each) => each === own) ?? roots[0];
+  if (roots.length > 1 && root !== own) {
+    const message = `Session ${id} wrote in several workspaces. Rewind it from one of them: ${roots.join(", ")}`;
+    throw new TurnlogError("ambiguous", message);
+  }
+  return root ? { ...here, root, workdir: root } : here;
 }

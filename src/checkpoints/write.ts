@@ -2,6 +2,7 @@ import { accessSync, constants } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
+import { writeTarget } from "../workspaces/root.js";
 import { sweepNamed } from "./capture.js";
 import {
   type Author,
@@ -16,7 +17,7 @@ import {
 import { perform, recover } from "./journal.js";
 import { changeLedger, type Site } from "./ledger.js";
 import { megabytes } from "./observe.js";
-import { ledgerPath, writeTarget } from "./paths.js";
+import { ledgerPath } from "./paths.js";
 
 /** Writes a file, and the folders above it, under a checkpoint. If it is that already, there is none. */
 export function writeFile(

@@ -1,8 +1,9 @@
 /** What a command is given. */
+
+import type { Store } from "../api/store.js";
+import type { SessionFilter } from "../catalog/list.js";
 import type { Env } from "../config/settings.js";
 import { TurnlogError } from "../model/errors.js";
-import type { SessionFilter } from "../store/listing.js";
-import type { Store } from "../store/store.js";
 import type { Command } from "./flags/types.js";
 import type { Output } from "./output.js";
 import type { Values } from "./parse.js";

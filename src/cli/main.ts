@@ -1,13 +1,12 @@
 /** The command's entry: parse, call, print, and turn what went wrong into a message and an exit code. */
 
-import { places } from "../config/places.js";
+import { ownPaths } from "../api/paths.js";
+import type { Store } from "../api/store.js";
 import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
-import { layout } from "../storage/layout.js";
-import type { Store } from "../store/store.js";
 import { diagnosticLog, type Log } from "./diagnostics.js";
 import { FILES } from "./flags/files.js";
 import { nameOf, OPTIONS } from "./flags/table.js";
-import { HINTS } from "./hints.js";
+import { withHint } from "./hints.js";
 import { Output, PipeClosed } from "./output.js";
 import { type Parsed, parse } from "./parse.js";
 
@@ -34,14 +33,14 @@ async function execute(
   const { env } = process;
   let opened: Store | undefined;
   const store = async () => {
-    opened ??= await (await import("../store/store.js")).openStore({
+    opened ??= await (await import("../api/store.js")).openStore({
       env,
       // Undo must work even when the agent has just broken a config file.
       badSettings: FILES.commands.includes(command) ? "warn" : "fail",
       onProgress: (progress) => out.progress(progress),
-      onWarning({ code, message }) {
+      onWarning({ code, message, hint }) {
         log("warn", code, { message });
-        out.note(`turnlog: warning: ${message}`);
+        out.note(`turnlog: warning: ${withHint({ message, hint })}`);
       },
     });
     log("debug", "store", { home: opened.home, cwd: process.cwd(), version: TURNLOG_VERSION });
@@ -75,7 +74,7 @@ async function main(argv: string[]): Promise<number> {
     return 0;
   }
   const out = new Output(process.env);
-  const logFile = layout(places(process.env, process.platform).store).diagnostics;
+  const logFile = ownPaths(process.env).diagnostics;
   let log = diagnosticLog(logFile, out, {});
   let command: string | undefined;
   try {
@@ -98,7 +97,7 @@ async function main(argv: string[]): Promise<number> {
         code: error.code,
         cause: Object(error.cause).code,
       });
-      out.note(`turnlog: ${error.message}${error.hint ? ` ${HINTS[error.hint]}` : ""}`);
+      out.note(`turnlog: ${withHint(error)}`);
       return EXIT_CODES[error.code] ?? 1;
     }
     log("error", "bug", { command, stack: Object(error).stack });

@@ -68,7 +68,7 @@ const SPELLINGS = new Map(
 async function unknownFlag(raw: string): Promise<TurnlogError> {
   const flags = [...new Set([...COMMANDS.map(({ flag }) => flag), ...SPELLINGS.keys()])];
   const typed = raw.replace(/^-+/, "");
-  const { nearWords } = await import("../catalog/fuzzy.js");
+  const { nearWords } = await import("../config/near-words.js");
   const near = [
     ...nearWords(typed, flags).keys(),
     ...flags.filter((flag) => typed.length > 2 && flag.startsWith(typed)),

@@ -17,4 +17,6 @@ export const safe = (text: string): string =>
 /** For one line, or one cell of a table. */
 export const safeLine = (text: string): string => safe(text).replace(/[\n\t]/g, " ");
 
-export const safeJson = (value: unknown): string => JSON.stringify(value).replace(CONTROL, escaped);
+export const safeJsonText = (json: string): string => json.replace(CONTROL, escaped);
+
+export const safeJson = (value: unknown): string => safeJsonText(JSON.stringify(value));

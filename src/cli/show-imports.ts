@@ -1,5 +1,5 @@
+import type { Store } from "../api/store.js";
 import { plural } from "../model/text.js";
-import type { Store } from "../store/store.js";
 import type { Output } from "./output.js";
 
 /** Tells someone whose store is empty how to fill it. */

@@ -35,6 +35,9 @@ export async function readLayers(sources: ConfigSources, warn: (warning: Warning
     // Spelled out, so that `{"notes": false}` over `true` leaves the history on.
     if (typeof values.continuity === "boolean")
       values.continuity = { history: values.continuity, notes: values.continuity };
+    const permission = asObject(values.permission);
+    if (isObject(permission.rules))
+      permission.rules = Object.entries(permission.rules).map(([tool, effect]) => ({ tool, effect }));
     layers.push({ source, values, fromProject });
     return values;
   };

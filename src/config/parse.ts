@@ -53,6 +53,12 @@ function* unknownNames(values: JsonObject): Generator<[Path, known: string[]]> {
   const tools: string[] = TOOL_NAMES;
   for (const name of Object.keys(asObject(values.tools)))
     if (!tools.includes(name)) yield [["tools", name], tools];
+  for (const name of Object.keys(asObject(asObject(values.permission).rules)))
+    if (name !== "*" && !tools.includes(name))
+      yield [
+        ["permission", "rules", name],
+        ["*", ...tools],
+      ];
   for (const [index, rule] of asArray(asObject(values.permission).rules).entries()) {
     const { tool, action = "*" } = asObject(rule);
     const named = TOOL_NAMES.filter((each) => tool === "*" || tool === each);
@@ -64,6 +70,15 @@ function* unknownNames(values: JsonObject): Generator<[Path, known: string[]]> {
       ];
     else if (!actions.includes(String(action))) yield [["permission", "rules", index, "action"], actions];
   }
+}
+
+/** A value that has the type of one choice of a union gets that choice's own complaints, which say more. */
+function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union") return [issue];
+  const meant = issue.errors.find(
+    (issues) => !issues.some(({ code, path }) => code === "invalid_type" && path.length === 0),
+  );
+  return meant?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
 /** What this version does not know is a warning, so that versions can share a file. */
@@ -78,19 +93,15 @@ export function parseConfig(source: string, text: string, warn: (warning: Warnin
     return `${source}, line ${lineAt(text, node?.offset ?? 0)}: ${key}`;
   };
   const doubts: [Path, string][] = [];
-  for (const issue of schema.safeParse(value).error?.issues ?? []) {
+  for (const issue of (schema.safeParse(value).error?.issues ?? []).flatMap(withinUnion)) {
     const path = issue.path as Path;
     if (issue.code !== "unrecognized_keys")
       throw new TurnlogError("bad_config", `${about(path)} is wrong. ${fixFor(issue)}.`);
-    for (const key of issue.keys)
-      doubts.push([
-        [...path, key],
-        "is not a setting, and was ignored. turnlog --debug config lists the settings",
-      ]);
+    for (const key of issue.keys) doubts.push([[...path, key], "is not a setting, and was ignored"]);
   }
   for (const [path, known] of unknownNames(asObject(value)))
     doubts.push([path, `names nothing that turnlog has, and has no effect. Use one of ${known.join(", ")}`]);
   for (const [path, doubt] of doubts.slice(0, 20))
-    warn({ code: "config", message: `${about(path)} ${doubt}.` });
+    warn({ code: "config", message: `${about(path)} ${doubt}.`, hint: "debug-config" });
   return value as JsonObject;
 }

@@ -46,7 +46,9 @@ export const schema = section({
   permission: section({
     mode: z.enum(["default", "allow_all"]).describe("Neither brings back a hidden or a denied tool."),
     rules: z
-      .array(rule)
+      .union([z.array(rule), z.record(z.string(), rule.shape.effect)], {
+        error: 'Set it to a list of rules, or an object such as {"notes": "deny"}',
+      })
       .describe("The last rule that matches decides. A denied tool is listed, and refuses."),
   }),
   mcp: section({ searchSessions: flag("Let --mcp search other sessions. Not for a project's file.") }),

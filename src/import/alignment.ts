@@ -5,57 +5,69 @@
 
 import type { Reader, SourceEntry } from "../agents/reader.js";
 import { opensTurn } from "../model/message.js";
-import type { Draft, MessageBody, Provenance, SessionRecord } from "../model/records.js";
+import type { Draft, Provenance, SessionRecord } from "../model/records.js";
 import { countOf } from "../projection/entry.js";
 import { ToolNames } from "../sessions/tool-names.js";
-
-/** A point in the conversation: the last message, and the prompt that opened its turn. */
-interface Position {
-  tip: number;
-  turn: number;
-}
-
-interface Node extends Position {
-  seq: number;
-  /** The last message before it. */
-  before: number;
-  rewind: boolean;
-  /** Of every version seen. */
-  hashes: string[];
-  /** What an amendment would take out of the counts. */
-  amends?: MessageBody["amends"];
-}
-
-const START: Position = { tip: 1, turn: 0 };
+import type { TranscriptFile } from "../sessions/transcript.js";
+import { readRecords, recordsBackwards } from "../sessions/transcript.js";
+import type { Home } from "../storage/home.js";
+import type { KnownEntry, Position, SavedEntries } from "./known-entries.js";
+import { KnownEntries, START } from "./known-entries.js";
 
 const isSpoken = (record: Draft) =>
   record.type === "compaction" || (record.type === "message" && record.voice !== "sidechain");
 
+export interface SavedAlignment {
+  seq: number;
+  position: Position;
+  entries: SavedEntries;
+}
+
 export class Alignment {
   /** Keys that the source has given to entries that were imported under others. */
   readonly aliases: [string, number][] = [];
-  readonly tools = new ToolNames(() => []);
+  tools = new ToolNames(() => []);
   gaps = 0;
   readonly #rewinds: Reader["rewinds"];
-  readonly #byKey = new Map<string, Node>();
-  readonly #bySeq = new Map<number, Node>();
+  #known = new KnownEntries();
   /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
-  #unmatched: Map<string, Node[]> | undefined;
+  #unmatched: Map<string, KnownEntry[]> | undefined;
   #position = START;
   /** The last message that the source has, if records were added after it and it was here already. */
-  #passed: Node | undefined;
+  #passed: KnownEntry | undefined;
   #added = false;
   /** For a source that is a list: the newest message that it has shown so far. */
-  #reached: number;
+  #reached = START.tip;
 
   constructor(reader: Reader, imported: Iterable<SessionRecord>) {
     this.#rewinds = reader.rewinds;
+    this.#catchUp(imported);
+  }
+
+  /** Goes on from what was saved at record `seq` of the transcript, and reads only what came after. */
+  static resume(reader: Reader, home: Home, file: TranscriptFile, saved: SavedAlignment): Alignment {
+    function* before() {
+      for (const record of readRecords(home, file)) if (record.seq <= saved.seq) yield record;
+    }
+    const alignment = new Alignment(reader, []);
+    alignment.#known = KnownEntries.resume(saved.entries, () => new Alignment(reader, before()).#known);
+    alignment.#position = saved.position;
+    alignment.tools = new ToolNames(() => recordsBackwards(file));
+    alignment.#catchUp(readRecords(home, file, saved.seq));
+    return alignment;
+  }
+
+  /** `seq` is that of the transcript's last record, which must be all that has been placed. */
+  save(seq: number): SavedAlignment {
+    const { tip, turn } = this.#position;
+    return { seq, position: { tip, turn }, entries: this.#known.save() };
+  }
+
+  #catchUp(imported: Iterable<SessionRecord>): void {
     for (const record of imported) {
       this.#learn(record, record.seq);
-      for (const [key, seq] of record.type === "cursor" ? (record.aliases ?? []) : []) {
-        const node = this.#bySeq.get(seq);
-        if (node) this.#byKey.set(key, node);
-      }
+      for (const [key, seq] of record.type === "cursor" ? (record.aliases ?? []) : [])
+        this.#known.alias(key, seq);
     }
     this.#reached = this.#position.tip;
   }
@@ -66,7 +78,7 @@ export class Alignment {
     if (!rereading) return;
     this.#reached = START.tip;
     this.#unmatched = new Map();
-    for (const node of [...this.#bySeq.values()].reverse()) {
+    for (const node of this.#known.all().reverse()) {
       for (const hash of node.hashes) {
         const same = this.#unmatched.get(hash);
         if (same) same.push(node);
@@ -78,14 +90,14 @@ export class Alignment {
   /** The records that `entry` adds, the first of which will be numbered `seq`. */
   place(entry: SourceEntry, hash: string, seq: number): Draft[] {
     const { draft, key, parent } = entry;
-    const sameKey = key === undefined ? undefined : this.#byKey.get(key);
+    const sameKey = this.#known.withKey(key);
     const same = sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
     const known = same ?? sameKey;
     if (known?.rewind) this.#reached = known.tip;
     else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
     if (same) {
       if (key !== undefined && same !== sameKey) {
-        this.#byKey.set(key, same);
+        this.#known.alias(key, same.seq);
         this.aliases.push([key, same.seq]);
       }
       if (this.#added && this.#unmatched && same.tip === same.seq) this.#passed = same;
@@ -93,12 +105,12 @@ export class Alignment {
     }
 
     const src: Provenance = { hash, key, parent };
-    if (typeof parent === "string" && !this.#byKey.has(parent)) {
+    if (typeof parent === "string" && !this.#known.withKey(parent)) {
       src.gap = true;
       this.gaps++;
     }
     draft.src = src;
-    const from = entry.from === undefined ? undefined : this.#byKey.get(entry.from);
+    const from = this.#known.withKey(entry.from);
     if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
     if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
     if (draft.type === "rewind" && from) draft.to = from.before;
@@ -106,7 +118,7 @@ export class Alignment {
 
     const to = sameKey ? undefined : this.#rewoundTo(draft, src);
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
-    this.#learn(draft, seq + drafts.length - 1);
+    for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
     if (sameKey) return drafts;
     if (isSpoken(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
     // A list's late result is paired with its call wherever it lies, so it moves nothing.
@@ -117,14 +129,16 @@ export class Alignment {
 
   /** A message that turned up in the middle of the source was appended here, but the conversation ends where it did. */
   finish(time: string): Draft[] {
-    return this.#passed ? [{ type: "rewind", to: this.#passed.seq, time }] : [];
+    if (!this.#passed) return [];
+    this.#position = this.#passed;
+    return [{ type: "rewind", to: this.#passed.seq, time }];
   }
 
   /**
    * A list's messages match only in order. A second "go on" is then never taken for one that the source
    * has dropped, and what follows a changed message follows it here too.
    */
-  #takeByContent({ draft, key }: SourceEntry, hash: string): Node | undefined {
+  #takeByContent({ draft, key }: SourceEntry, hash: string): KnownEntry | undefined {
     const candidates = this.#unmatched?.get(hash);
     if (this.#rewinds !== "list") return candidates?.pop();
     if (key !== undefined) return undefined;
@@ -137,12 +151,12 @@ export class Alignment {
   #beforeLast(turns: number): number {
     let position = this.#position;
     for (let left = turns; left > 0 && position.turn > 0; left--)
-      position = this.#bySeq.get(this.#bySeq.get(position.turn)?.before ?? 0) ?? START;
+      position = this.#known.at(this.#known.at(position.turn)?.before ?? 0) ?? START;
     return position.tip;
   }
 
   #after({ parent }: Provenance): Position {
-    return parent === null ? START : (parent !== undefined && this.#byKey.get(parent)) || this.#position;
+    return parent === null ? START : (this.#known.withKey(parent) ?? this.#position);
   }
 
   #rewoundTo(draft: Draft, src: Provenance): number | undefined {
@@ -162,12 +176,12 @@ export class Alignment {
   }
 
   #learn(record: Draft, seq: number): void {
-    if (record.type === "rewind") this.#position = this.#bySeq.get(record.to) ?? START;
+    if (record.type === "rewind") this.#position = this.#known.at(record.to) ?? START;
     const { src } = record;
     if (!src) return;
     const message = record.type === "message" ? record : undefined;
     const spoken = isSpoken(record);
-    let node = src.key === undefined ? undefined : this.#byKey.get(src.key);
+    let node = this.#known.withKey(src.key);
     if (node) node.hashes.push(src.hash);
     else {
       const { tip, turn } = this.#after(src);
@@ -179,8 +193,7 @@ export class Alignment {
         tip: spoken ? seq : tip,
         turn: message && opensTurn(message) ? seq : turn,
       };
-      this.#bySeq.set(seq, node);
-      if (src.key !== undefined) this.#byKey.set(src.key, node);
+      this.#known.add(node, src.key);
       if (spoken) this.#position = node;
     }
     if (!message) return;

@@ -2,11 +2,11 @@
 import { existsSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { SqlQuery } from "../agents/reader.js";
-import { Database, sqliteFailure } from "../catalog/sqlite.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import type { JsonObject } from "../model/json.js";
 import { databaseStamp } from "../storage/file-stamps.js";
 import type { FileView } from "../storage/file-view.js";
+import { Database, sqliteFailure } from "../storage/sqlite.js";
 
 const MAGIC = Buffer.from("SQLite format 3\0");
 
@@ -16,9 +16,12 @@ export const isDatabase = (view: FileView): boolean => view.bytes(0, MAGIC.lengt
  * The driver cannot finalize a prepared statement, and a connection that has had one keeps its files and
  * locks after `close`, until it is collected as garbage. That would be in the way of the database's owner.
  * So nothing is prepared here: a query becomes a view, whose rows are handed to a function.
+ * Values reach it through another function, and are never part of its text.
  */
 function querying(db: Database): SqlQuery {
   let rows: unknown[][] = [];
+  let bound: string[] = [];
+  db.define("argument", (index) => bound[Number(index)], { constant: true });
   db.define("emit", (...values) => rows.push(values));
   const emitted = (sql: string) => {
     rows = [];
@@ -26,11 +29,8 @@ function querying(db: Database): SqlQuery {
     return rows;
   };
   return (sql, ...values) => {
-    const bound = sql.replaceAll(
-      "?",
-      () => `CAST(x'${Buffer.from(values.shift() ?? "").toString("hex")}' AS TEXT)`,
-    );
-    db.exec(`DROP VIEW IF EXISTS temp.asked; CREATE TEMP VIEW asked AS ${bound}`);
+    bound = values;
+    db.exec(`DROP VIEW IF EXISTS temp.asked; CREATE TEMP VIEW asked AS ${sql}`);
     const names = emitted("SELECT emit(name) FROM pragma_table_info('asked', 'temp')").map(String);
     const columns = names.map((name) => `"${name.replaceAll('"', '""')}"`);
     return emitted(`SELECT emit(${columns.join()}) FROM temp.asked`).map(

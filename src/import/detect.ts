@@ -4,7 +4,14 @@ import { digest, type Identity, type Reader, type SourceFile } from "../agents/r
 import { AGENTS, loadReaders } from "../agents/registry.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
-import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
+import {
+  isObject,
+  isTooDeepToParse,
+  type Json,
+  type JsonObject,
+  tryParse,
+  withinDepth,
+} from "../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Format } from "../model/records.js";
 import { gist } from "../model/text.js";
@@ -168,11 +175,20 @@ function asLines(place: Place, view: FileView): DetectedFile | undefined {
   return undefined;
 }
 
+function parseDocument(bytes: Buffer): Json {
+  const text = new TextDecoder().decode(bytes);
+  if (!isTooDeepToParse(text)) return JSON.parse(text);
+  throw new TurnlogError(
+    "too_large",
+    `nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that`,
+  );
+}
+
 function asText(place: Place, view: FileView): DetectedFile {
   const unknown = { kind: "unknown", path: place.path } as const;
   const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
   if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
-  const whole = () => asDocument(place, view, (bytes) => JSON.parse(new TextDecoder().decode(bytes)));
+  const whole = () => asDocument(place, view, parseDocument);
   // No file of lines begins so. Were it taken for one, a damaged document would be imported in part.
   if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
   if (!head.startsWith("{")) return asLines(place, view) ?? unknown;

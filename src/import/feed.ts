@@ -1,8 +1,16 @@
 /** A source's lines as entries, from a cursor on. A bad line costs only itself, and its text is kept. */
+
 import { statSync } from "node:fs";
 import { digest, foreign, type SourceEntry } from "../agents/reader.js";
 import { TurnlogError } from "../model/errors.js";
-import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
+import {
+  isObject,
+  isTooDeepToParse,
+  type Json,
+  type JsonObject,
+  tryParse,
+  withinDepth,
+} from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Cursor } from "../model/records.js";
 import { FileView } from "../storage/file-view.js";
@@ -13,6 +21,12 @@ import { type ForeignSource, LINE_DEPTH } from "./detect.js";
 import { UNFINISHED } from "./warn-once.js";
 
 const WARNINGS_PER_FILE = 20;
+
+const END_BYTES = 64 * 1024;
+
+/** The CRC-32 of the first and the last bytes before `offset`. */
+const endsOf = (view: FileView, offset: number) =>
+  view.crc(Math.max(0, offset - END_BYTES), offset, view.crc(0, Math.min(offset, END_BYTES)));
 
 const hasSpeaker = (value: Json | undefined) => isObject(value) && "role" in value && "content" in value;
 
@@ -71,12 +85,17 @@ export class Feed {
     return statSync(this.#source.path).mtime.toISOString();
   }
 
-  /** Goes on from `cursor`, if the source still begins as it did then. */
-  resume(cursor: Cursor | undefined): boolean {
+  /**
+   * Goes on from `cursor`, if the source still begins as it did then. When `hurried`, only the two ends of
+   * that part are compared. The cursor's checksum still covers all of it, so the next sync finds a change between.
+   */
+  resume(cursor: Cursor | undefined, hurried = false): boolean {
     if (!cursor) return false;
-    const { offset, line, prefix, memory } = cursor;
+    const { offset, line, prefix, ends, memory } = cursor;
+    const isSame = (view: FileView) =>
+      hurried && ends !== undefined ? endsOf(view, offset) === ends : view.crc(0, offset) === prefix;
     const fits = this.#view
-      ? offset > 0 && offset <= this.#view.size && this.#view.crc(0, offset) === prefix
+      ? offset > 0 && offset <= this.#view.size && isSame(this.#view)
       : memory.$version === this.#source.snapshot?.version;
     if (fits)
       [this.#offset, this.#line, this.#memory, this.#checked] = [
@@ -102,6 +121,7 @@ export class Feed {
       path: this.#source.path,
       line: this.#line,
       ...this.#checked,
+      ends: this.#view && endsOf(this.#view, this.#offset),
       memory: { ...this.#memory },
     };
   }
@@ -164,7 +184,10 @@ export class Feed {
   ): SourceEntry | SourceEntry[] {
     const { reader, identity, file } = this.#source;
     if (!isObject(line) || !withinDepth(line, LINE_DEPTH)) {
-      const flaw = isObject(line) ? `it nests deeper than ${LINE_DEPTH} levels` : "it is not a JSON object";
+      const flaw =
+        isObject(line) || isTooDeepToParse(raw.toString())
+          ? `it nests deeper than ${LINE_DEPTH} levels`
+          : "it is not a JSON object";
       this.#complain(where, `${flaw}. Its text was kept, but not as a message.`);
       return { draft: { type: "foreign", kind: "unreadable", native: raw.toString() } };
     }

@@ -9,11 +9,17 @@ import type { SiblingFiles } from "./sibling-files.js";
 
 /** A bundle's children come with its transcript. The others are large, and hold no transcripts of their own. */
 const PASSED_OVER = /^(?:\.git|node_modules|tool-results)$|\.children$/;
-const SIDECAR = /\.(?:meta\.json|usage\.jsonl|bundle\.json|torn|notes|db-wal|db-shm)$/;
+const SIDECAR =
+  /\.(?:meta\.json|import\.json|original-\d+|usage\.jsonl|bundle\.json|torn|notes|db-wal|db-shm)$/;
+
+const isStore = (names: string[]) =>
+  names.includes("sessions") && (names.includes("store.log") || names.includes("workspaces"));
 
 /** The files that could be transcripts, in a fixed order. A link to a folder is not followed. */
 export function* candidateFiles(folder: string, deep = true): Generator<string> {
   const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+  // Of a store's folder, only the sessions are transcripts. Its other logs are framed in the same way.
+  if (isStore(entries.map(({ name }) => name))) return yield* candidateFiles(join(folder, "sessions"), false);
   const folders: string[] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(folder, entry.name);

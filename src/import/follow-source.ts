@@ -8,9 +8,8 @@ import { basename, dirname, join } from "node:path";
 import { agentById } from "../agents/registry.js";
 import type { Cursor, Draft, Header, SessionRecord } from "../model/records.js";
 import type { FollowOptions } from "../sessions/follow.js";
-import { itemsBackwards, readRecords, requireTranscript } from "../sessions/transcript.js";
+import { readRecords, requireTranscript } from "../sessions/transcript.js";
 import { databaseStamp } from "../storage/file-stamps.js";
-import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { changes } from "../storage/watch.js";
@@ -56,18 +55,8 @@ async function sourceAt(home: Home, path: string, header: Header): Promise<Forei
 /** What was appended here and not by an import, such as a new name. Those of imports come from the source. */
 function ownRecordsAfter(home: Home, id: string, seq: number): SessionRecord[] {
   const file = requireTranscript(home, id);
-  const found: SessionRecord[] = [];
-  ifPresent(() =>
-    viewing(file.path, (view) => {
-      for (const item of itemsBackwards(view, file.format)) {
-        if (item.kind !== "record") continue;
-        if (item.record.seq <= seq) break;
-        if (!item.record.src && item.record.type !== "cursor" && item.record.type !== "rewind")
-          found.push(item.record);
-      }
-    }),
-  );
-  return found.reverse();
+  const isOwn = ({ src, type }: SessionRecord) => !src && type !== "cursor" && type !== "rewind";
+  return ifPresent(() => [...readRecords({ ...home, warn() {} }, file, seq)].filter(isOwn)) ?? [];
 }
 
 /** Gives nothing if the agent's file is not there to be followed. */

@@ -13,7 +13,12 @@ import { ImportRun } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
 
 /** A session that its owner deleted stays deleted. */
-export async function importHooked(environment: Environment, path: string): Promise<void> {
+export async function importHooked(
+  environment: Environment,
+  path: string,
+  mayBeUnwritten = false,
+): Promise<void> {
+  if (mayBeUnwritten && !existsSync(path)) return;
   const { home } = environment;
   const run = new ImportRun(home, await environment.settings());
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -26,7 +31,7 @@ export async function importHooked(environment: Environment, path: string): Prom
   else if (found.kind !== "foreign") throw notATranscript({ ...found, kind: "unknown" });
   else
     for (const source of [found, ...(await childSources(home, found, siblings))])
-      await run.take(source, false);
+      await run.take(source, "hook");
   for (const { message } of run.failed) home.warn({ code: "skipped", message });
 }
 

@@ -1,4 +1,5 @@
 /** Brings one session up to date with another agent's file. The file is only read. */
+
 import { LONG_STRING_CHARS, offload } from "../artifacts/offload.js";
 import type { Settings } from "../config/settings.js";
 import { importedId } from "../model/ids.js";
@@ -8,16 +9,21 @@ import type { Appender } from "../sessions/appender.js";
 import { loadFold } from "../sessions/fold.js";
 import { lockSession } from "../sessions/session-lock.js";
 import { StagedTranscript, staging } from "../sessions/staged.js";
-import { findTranscript, itemsBackwards, readRecords, type TranscriptFile } from "../sessions/transcript.js";
+import {
+  findTranscript,
+  itemsNewestFirst,
+  readRecords,
+  type TranscriptFile,
+} from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
-import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { Alignment } from "./alignment.js";
 import { type ForeignSource, idOf } from "./detect.js";
 import { companionsVersion, Feed } from "./feed.js";
+import { loadAlignment, saveAlignment } from "./saved-alignment.js";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const RECORDS_HELD = 16;
@@ -74,7 +80,7 @@ async function pump(job: Job, target: Appender, alignment: Alignment): Promise<v
   home.warn({ code: "gap", message });
 }
 
-async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Header>): Promise<void> {
+async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Header>): Promise<Alignment> {
   const { reader, identity } = job.source;
   const { sourceId, parentKey, forkKey, workdir, profile, agentTitle } = identity;
   staged.append([
@@ -93,19 +99,19 @@ async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Heade
       ...overrides,
     },
   ]);
-  await pump(job, staged, new Alignment(reader, []));
+  const alignment = new Alignment(reader, []);
+  await pump(job, staged, alignment);
+  return alignment;
 }
 
 /** The last cursor, unless a half-written batch follows it. */
 export function lastCursor(file: TranscriptFile): Cursor | undefined {
-  return viewing(file.path, (view) => {
-    for (const item of itemsBackwards(view, file.format)) {
-      if (item.kind === "torn") continue;
-      if (item.kind !== "record" || item.record.src) return undefined;
-      if (item.record.type === "cursor") return item.record;
-    }
-    return undefined;
-  });
+  for (const item of itemsNewestFirst(file)) {
+    if (item.kind === "torn") continue;
+    if (item.kind !== "record" || item.record.src) return undefined;
+    if (item.record.type === "cursor") return item.record;
+  }
+  return undefined;
 }
 
 /** Whether a snapshot is here already. It takes no lock, so a database of thousands is checked in a moment. */
@@ -120,7 +126,7 @@ export function isImported(home: Home, source: ForeignSource): boolean {
   return ifPresent(isWhole) ?? false;
 }
 
-async function extend(job: Job, writer: TranscriptWriter): Promise<void> {
+async function extend(job: Job, writer: TranscriptWriter, hurried: boolean): Promise<void> {
   const { home, source, feed } = job;
   // What the agent had not written yet when the file was first imported.
   const late = (["workdir", "profile", "agentTitle"] as const).filter(
@@ -132,11 +138,14 @@ async function extend(job: Job, writer: TranscriptWriter): Promise<void> {
     ]);
   }
   // Damage here is mended from the source, by reading all of it again.
-  const resumed = writer.fold.damage.count === 0 && feed.resume(lastCursor(writer.file));
+  const resumed = writer.fold.damage.count === 0 && feed.resume(lastCursor(writer.file), hurried);
   if (resumed && feed.exhausted) return;
-  const alignment = new Alignment(source.reader, readRecords({ ...home, warn() {} }, writer.file));
+  const alignment = resumed
+    ? loadAlignment(home, writer.file, source.reader)
+    : new Alignment(source.reader, readRecords({ ...home, warn() {} }, writer.file));
   alignment.begin(!resumed);
   await pump(job, writer, alignment);
+  saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
 }
 
 export interface Outcome {
@@ -148,26 +157,27 @@ export interface Outcome {
 
 /**
  * Creates or extends the session that belongs to the source. `unwanted` is asked under the session's
- * lock, so a deletion either comes first and is seen, or comes after.
+ * lock, so a deletion either comes first and is seen, or comes after. `hurried` is as for `Feed.resume`.
  */
 export function importForeign(
   home: Home,
   settings: Settings,
   source: ForeignSource,
-  unwanted?: (source: ForeignSource) => boolean,
+  { unwanted, hurried = false }: { unwanted?(source: ForeignSource): boolean; hurried?: boolean },
 ): Promise<Outcome | undefined> {
   const id = idOf(source);
   const create = (feed: Feed) =>
     staging(home, id, settings.format, async (staged) => {
-      await fill({ home, settings, source, feed }, staged, {});
+      const alignment = await fill({ home, settings, source, feed }, staged, {});
       await staged.publishAsync();
+      if (hurried) saveAlignment(home, staged.file, alignment, staged.fold.state.revision);
       return { id, added: staged.fold.state.revision, created: true };
     });
   const update = async (feed: Feed, file: TranscriptFile) => {
     const writer = new TranscriptWriter(home, file, { release() {} });
     try {
       const before = writer.fold.state.revision;
-      await extend({ home, settings, source, feed }, writer);
+      await extend({ home, settings, source, feed }, writer, hurried);
       return { id, added: writer.fold.state.revision - before, created: false };
     } finally {
       writer.close();
@@ -189,7 +199,7 @@ export function copyForeign(
   source: ForeignSource,
   staged: StagedTranscript,
   place: Pick<Header, "name" | "parentId">,
-): Promise<void> {
+): Promise<unknown> {
   const overrides = { sourceId: undefined, copyOf: idOf(source), ...place };
   return Feed.reading(home, source, (feed) => fill({ home, settings, source, feed }, staged, overrides));
 }

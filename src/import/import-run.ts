@@ -25,15 +25,14 @@ export class ImportRun {
     this.#deleted = deletedSessions(home);
   }
 
-  /** Imports a session that was asked for by name. With `revive`, even if it was deleted before. */
-  async take(given: ForeignSource, revive: boolean): Promise<Outcome[]> {
+  /**
+   * Imports one session. A person who names it brings it back even if it was deleted. A hook does not, and
+   * its agent is waiting.
+   */
+  async take(given: ForeignSource, by: "person" | "hook"): Promise<Outcome[]> {
     const source = await withUniqueId(this.#home, given);
-    const outcome = await importForeign(
-      this.#home,
-      this.#settings,
-      source,
-      revive ? undefined : this.#deleted,
-    );
+    const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};
+    const outcome = await importForeign(this.#home, this.#settings, source, how);
     return outcome ? [outcome] : [];
   }
 
@@ -45,7 +44,7 @@ export class ImportRun {
       const done = await this.attempt(source.path, async () => {
         const outcome = isImported(this.#home, source)
           ? { id: idOf(source), added: 0, created: false }
-          : await importForeign(this.#home, this.#settings, source, this.#deleted);
+          : await importForeign(this.#home, this.#settings, source, { unwanted: this.#deleted });
         if (outcome) outcomes.push(outcome);
       });
       whole &&= done;

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { Catalog } from "../catalog/catalog.js";
-import { addSummaries } from "../catalog/summaries.js";
+import { refreshSessions } from "../catalog/refresh.js";
 import { indexText } from "../catalog/text-index.js";
 import type { Home } from "../storage/home.js";
 import { layout } from "../storage/layout.js";
@@ -30,7 +30,7 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
     const onProgress = (more: number) => port.postMessage({ done: done + more });
     if (ids.length > 0) {
       catalog.prepare((db) => {
-        addSummaries(home, db, ids);
+        refreshSessions(home, db, ids);
         indexText(home, db, ids, onProgress);
       });
     }

@@ -5,11 +5,11 @@
  *
  * Saving adds a line with what is new. Once most of the file is out of date, it is written afresh.
  */
+
 import { appendFileSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { asObject } from "../model/json.js";
-import { FORMATS } from "../model/records.js";
-import { stampOf } from "../storage/file-stamps.js";
+import { stampedTranscript } from "../sessions/files.js";
 import { viewing } from "../storage/file-view.js";
 import { FILE_MODE, ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
@@ -116,10 +116,7 @@ export class SyncCache {
     }
   }
 
-  /** A transcript only grows, so its size shows a change within one tick of the clock. */
   #transcriptStamp(id: string): string {
-    let stamp = "";
-    for (const format of FORMATS) stamp ||= stampOf(this.#home.paths.transcript(id, format), 0);
-    return stamp;
+    return stampedTranscript(this.#home, id)?.stamp ?? "";
   }
 }

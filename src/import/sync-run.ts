@@ -29,6 +29,8 @@ interface Stale {
   path: string;
   reader: Reader;
   tally: Tally;
+  size: number;
+  mtimeMs: number;
 }
 
 /** When it throws, nothing is still running. */
@@ -60,16 +62,15 @@ export class SyncRun {
     this.#importRun = new ImportRun(home, settings);
     cache.keepOnly(new Set(agents.flatMap(({ files }) => files)));
     for (const agent of agents) this.#survey(agent);
+    // Newest first, so that this week's sessions can be searched while the rest are still on their way.
+    this.#stale.sort((a, b) => b.mtimeMs - a.mtimeMs);
   }
 
   /** Whether the files that have never been read come to this much. */
   hasAtLeast(bytes: number): boolean {
-    let left = bytes;
-    return this.#stale.some(({ path }) => {
-      if (this.#cache.knows(path)) return false;
-      left -= statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-      return left <= 0;
-    });
+    return (
+      this.#stale.reduce((sum, { path, size }) => sum + (this.#cache.knows(path) ? 0 : size), 0) >= bytes
+    );
   }
 
   async run(
@@ -99,7 +100,10 @@ export class SyncRun {
     for (const path of agent.files) {
       try {
         const ids = this.#cache.knows(path) ? this.#cache.recall(path, this.#stamp(path, reader)) : undefined;
-        if (!ids) this.#stale.push({ path, reader, tally });
+        if (!ids) {
+          const { size, mtimeMs } = statSync(path);
+          this.#stale.push({ path, reader, tally, size, mtimeMs });
+        }
         for (const id of ids ?? []) tally.ids.add(id);
       } catch (error) {
         this.#importRun.fail(path, error);

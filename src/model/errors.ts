@@ -23,8 +23,32 @@ export type ErrorCode =
   | "conflict"
   | "needs_confirmation";
 
-/** Names a way out of an error. The library states the facts, and the command line turns this into its flags. */
-export type Hint = "list-checkpoints" | "widen-checkpoints" | "choose-sessions";
+/**
+ * Names a way out of an error or a warning. The library states the facts, and the command line turns this
+ * into its flags. One with an `id` is about that session.
+ */
+export type Hint =
+  | "as-name"
+  | "choose-experiences"
+  | "choose-sessions"
+  | "debug-config"
+  | "doctor"
+  | "force-gc"
+  | "force-undrop"
+  | "from-dialect"
+  | "gc"
+  | "keep-input"
+  | "list-checkpoints"
+  | "list-experiences"
+  | "list-sessions"
+  | "literal"
+  | "mask-export"
+  | "name-agent"
+  | "reindex"
+  | "session-events"
+  | "session-log"
+  | "widen-checkpoints"
+  | { to: "fork" | "read" | "repair"; id: string };
 
 /** Every error that turnlog means to raise. `code` is stable; the message is for people. */
 export class TurnlogError extends Error {
@@ -99,6 +123,8 @@ export interface Warning {
     | "query"
     | "secret";
   message: string;
+  /** @internal */
+  hint?: Hint;
 }
 
 export function checkChoice(name: string, value: unknown, choices: readonly string[]): void {

@@ -37,8 +37,26 @@ export function rest(object: JsonObject, ...known: string[]): JsonObject | undef
   return others;
 }
 
+/** Parsing takes about 50 bytes of memory for each bracket, so in shorter text they can do no harm. */
+const HARMLESS_CHARS = 1_000_000;
+
+/** Whether long text nests deeper than a record may, found without parsing it. */
+export function isTooDeepToParse(text: string): boolean {
+  if (text.length <= HARMLESS_CHARS) return false;
+  let [depth, inString] = [0, false];
+  for (let at = 0; at < text.length && depth <= MAX_DEPTH; at++) {
+    const char = text[at];
+    if (char === "\\") at++;
+    else if (char === '"') inString = !inString;
+    else if (!inString && (char === "[" || char === "{")) depth++;
+    else if (!inString && (char === "]" || char === "}")) depth--;
+  }
+  return depth > MAX_DEPTH;
+}
+
 /** Parses text that may well not be JSON. */
 export function tryParse(text: string): Json | undefined {
+  if (isTooDeepToParse(text)) return undefined;
   try {
     return JSON.parse(text);
   } catch {

@@ -82,6 +82,8 @@ export interface Cursor {
   line: number;
   /** CRC-32 of the file up to `offset`. If it no longer fits, the file was rewritten. */
   prefix: number;
+  /** CRC-32 of the first and the last 64 KiB of that, for a hook to check. */
+  ends?: number;
   /** What the importer must remember in order to go on from here. */
   memory: JsonObject;
   /** New keys that a rewritten source gave to entries which are already here. */

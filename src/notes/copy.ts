@@ -12,7 +12,8 @@ export function missingNotes(home: Home, id: string, theirs: NoteRecord[]): Note
   if (theirs.some((record) => ours.has(record.seq) && !isDeepStrictEqual(ours.get(record.seq), record))) {
     throw new TurnlogError(
       "conflict",
-      `Session ${id} is here already, and has other notes than the bundle. To have both, import it with --as NAME.`,
+      `Session ${id} is here already, and has other notes than the bundle. To have both, import it under a new name.`,
+      { hint: "as-name" },
     );
   }
   const last = [...ours.keys()].at(-1) ?? 0;

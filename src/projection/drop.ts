@@ -47,7 +47,8 @@ export function planUndrop(backwards: Iterable<SessionRecord>, force = false): [
     throw new TurnlogError(
       "conflict",
       `The conversation has gone on for ${plural(since, "message")} since the drop. ` +
-        `--force sets those aside instead, and --fork-session with --at ${seq - 1} keeps both.`,
+        `Forcing it sets those aside instead, and a fork at record ${seq - 1} keeps both.`,
+      { hint: "force-undrop" },
     );
   }
   throw new TurnlogError("not_found", "There is no drop to take back.");

@@ -2,20 +2,21 @@
  * All that is derived from a transcript, and the sidecars that save deriving it again. A sidecar is
  * used only while it provably describes the transcript, so removing one changes no answer.
  */
-import { readFileSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
+import type { Json } from "../model/json.js";
 import { asObject } from "../model/json.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Damage } from "../storage/codec.js";
 import { type FileView, viewing } from "../storage/file-view.js";
-import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { jsonLines, unseal } from "../storage/json-lines.js";
+import { loadSealed, saveSealed } from "../storage/sealed-file.js";
 import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "../usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
-import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
+import { type Bookmark, stillHolds } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
-import { DAMAGE_SHOWN, items, reportDamage, type TranscriptFile } from "./transcript.js";
+import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
 export const FOLD_VERSION = 4;
@@ -56,8 +57,7 @@ function foldFrom(fold: Fold, view: FileView, file: TranscriptFile, offset: numb
 }
 
 function readMeta(home: Home, file: TranscriptFile, view: FileView): Meta | undefined {
-  const line = ifPresent(() => readFileSync(home.paths.meta(file.id)));
-  const saved = line && unseal(line.subarray(0, -1));
+  const saved = loadSealed(home.paths.meta(file.id));
   if (asObject(saved).version !== FOLD_VERSION) return undefined;
   const meta = saved as unknown as Meta;
   return stillHolds(meta.upTo, view) ? meta : undefined;
@@ -99,9 +99,9 @@ export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
     const { paths } = home;
     fold.vouched = saveRows(paths.usage(file.id), fold.vouched, fold.usage.rows.values());
     const usage = fold.usage.save();
-    const upTo = viewing(file.path, (view) => bookmark(view, view.size));
+    const upTo = endOf(file);
     const meta: Meta = { version: FOLD_VERSION, upTo, ...fold, usage };
-    writeAtomically(paths.meta(file.id), jsonLines.encode(meta), { flush: false, staging: paths.staging });
+    saveSealed(paths.meta(file.id), meta);
   });
 }
 
@@ -119,3 +119,15 @@ export function usageRows(home: Home, file: TranscriptFile, known = 0): UsageRow
   if (damage.first[0] && damage.count > known) reportDamage(home, file.path, damage.first[0], 1);
   return [...(saved ?? []), ...usage.rows.values()];
 }
+
+/** Whether the usage sidecar, if there is one, is as it was saved. */
+export const isUsageSidecarSound = (home: Home, file: TranscriptFile): boolean =>
+  !existsSync(home.paths.usage(file.id)) ||
+  readRows(home.paths.usage(file.id), loadFold(home, file).vouched) !== undefined;
+
+/** What an import keeps beside a transcript. Like the other sidecars, it may be lost at any time. */
+export const loadImportState = (home: Home, id: string): Json | undefined =>
+  loadSealed(home.paths.importState(id));
+
+export const saveImportState = (home: Home, id: string, state: object): void =>
+  deriving(home, id, () => saveSealed(home.paths.importState(id), state));

@@ -37,9 +37,7 @@ export function writeFork(
 
 export function checkForkPoint(at: number, revision: number): void {
   if (Number.isInteger(at) && at >= 1 && at <= revision) return;
-  const advice = "--session-events shows each record's seq.";
-  throw new TurnlogError(
-    "bad_usage",
-    `There is no record ${at}: the session has 1 to ${revision}. ${advice}`,
-  );
+  throw new TurnlogError("bad_usage", `There is no record ${at}: the session has 1 to ${revision}.`, {
+    hint: "session-events",
+  });
 }

@@ -5,13 +5,15 @@
  * taking the lock, and its pid may be from another host or another pid namespace. So a pid counts only
  * if the system says that, as this process numbers them, it has the session's lock file open.
  */
+
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
 import { errno } from "../model/errors.js";
 import { asNumber, asObject, asString, tryParse } from "../model/json.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { isHeld } from "../storage/lock.js";
+import { withWriter } from "./writer.js";
 
 export interface Holder {
   pid: number;
@@ -49,3 +51,24 @@ export function holdsLock(home: Home, id: string, pid: number): boolean {
     throw error;
   }
 }
+
+/** The process that is writing one session, as seen from outside it. */
+export interface WriterProcess {
+  /** Where it takes input, if it is a recorder. */
+  socket: string;
+  claimed(): Holder | undefined;
+  isHeldBy(pid: number): boolean;
+  /** Records the end of a writer that had no time to. */
+  markKilled(): Promise<void>;
+}
+
+export const writerProcess = (home: Home, id: string): WriterProcess => ({
+  socket: home.paths.socket(id),
+  claimed: () => claimedHolder(home, id),
+  isHeldBy: (pid) => holdsLock(home, id, pid),
+  markKilled: () =>
+    withWriter(home, id, (writer) => {
+      rmSync(home.paths.socket(id), { force: true });
+      if (writer.fold.state.status !== "killed") writer.append([{ type: "status", status: "killed" }]);
+    }),
+});

@@ -36,7 +36,8 @@ export async function lockSession(
       throw new TurnlogError(
         "running",
         `Session ${id} is running: process ${pid} on ${host} has been writing it since ${since}. ` +
-          `Wait for it to finish, or work on a copy: turnlog --fork-session ${id} --as NAME`,
+          "Wait for it to finish, or work on a fork.",
+        { hint: { to: "fork", id } },
       );
     },
   });

@@ -6,6 +6,7 @@ import { keepFromGit } from "../storage/gitignore.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { Appender } from "./appender.js";
+import { markChanged, markChangedAsync } from "./changes.js";
 import { emptyFold, foldRecord, saveFold } from "./fold.js";
 import { CODECS, type TranscriptFile, transcriptFile } from "./transcript.js";
 
@@ -55,6 +56,7 @@ export class StagedTranscript extends Appender {
   /** Gives the file its name. The caller holds the session's lock. */
   publish(): void {
     this.seal();
+    markChanged(this.#home, this.id);
     moveIntoPlace(this.#temporary, this.file.path, this.#home.flush);
     saveFold(this.#home, this.file, this.fold);
   }
@@ -65,6 +67,7 @@ export class StagedTranscript extends Appender {
     this.#drain();
     this.#close();
     if (flush) await flushAsync(this.#temporary, "file");
+    await markChangedAsync(this.#home, this.id);
     makeFolder(paths.sessions, flush);
     moveIntoPlace(this.#temporary, this.file.path, false);
     saveFold(this.#home, this.file, this.fold);

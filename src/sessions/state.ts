@@ -93,6 +93,10 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     case "rewind":
       state.turn = undefined;
       break;
+    case "usage":
+    case "compaction":
+    case "foreign":
+      break;
     case "status":
       state.status = record.status;
       return;
@@ -103,6 +107,9 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     case "cursor":
     case "repair":
       return;
+    default:
+      // A type from a later version counts as activity. One that is added here must be given its case.
+      record satisfies never;
   }
   // The records that returned above are bookkeeping. They do not move a session up the list.
   if (state.updatedAt === undefined || record.time > state.updatedAt) state.updatedAt = record.time;

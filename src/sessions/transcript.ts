@@ -1,14 +1,17 @@
 /** Finding and reading a transcript. Nothing here writes, locks or waits. */
+
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
 import { FORMATS, type Format, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
 import { type Codec, type Damage, type LogItem, readBackwards } from "../storage/codec.js";
-import { FileView } from "../storage/file-view.js";
+import { FileView, viewing } from "../storage/file-view.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { checkVersion, damageWarning } from "../storage/record-log.js";
+import type { Bookmark } from "./bookmark.js";
+import { bookmark, stillHolds } from "./bookmark.js";
 
 export const CODECS: Record<Format, Codec> = { msgpack: framed, jsonl: jsonLines };
 
@@ -55,18 +58,17 @@ export function* itemsBackwards(view: FileView, format: Format): Generator<LogIt
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
 }
 
-/** The record that starts at `offset`, if it can be read. */
-export function recordAt(
-  home: Home,
-  view: FileView,
-  format: Format,
-  offset: number,
-): SessionRecord | undefined {
-  for (const item of items(view, format, offset)) {
-    if (item.kind !== "edited") return item.kind === "record" ? item.record : undefined;
-    home.warn(damageWarning(view.path, item));
-  }
-  return undefined;
+/** The records that start at these offsets, without those that cannot be read. */
+export function recordsAt(home: Home, file: TranscriptFile, offsets: number[]): SessionRecord[] {
+  return viewing(file.path, (view) =>
+    offsets.flatMap((offset) => {
+      for (const item of items(view, file.format, offset)) {
+        if (item.kind !== "edited") return item.kind === "record" ? [item.record] : [];
+        home.warn(damageWarning(view.path, item));
+      }
+      return [];
+    }),
+  );
 }
 
 /** A file that went through `jq` fails its checksum on every line. Its first few make the point. */
@@ -78,26 +80,84 @@ export function reportDamage(home: Home, path: string, damage: Damage, nth: numb
     home.warn({ code: "damage", message: `${path}: any further damage is not listed.` });
 }
 
-/** Every record that can be read, with a warning for what cannot. */
-export function* readRecords(home: Home, file: Omit<TranscriptFile, "id">): Generator<SessionRecord> {
+/** Reading this much is as quick as another probe. */
+const NEAR_BYTES = 16 * 1024;
+
+/** An offset that no record after `seq` lies before. Records are in order, so it is found by bisection. */
+function offsetNear(view: FileView, format: Format, seq: number): number {
+  let [low, high] = [0, view.size];
+  while (high - low > NEAR_BYTES) {
+    const start = CODECS[format].boundary(view, Math.floor((low + high) / 2));
+    const [item] = items(view, format, start);
+    if (item?.kind === "record" && item.record.seq <= seq) low = item.end;
+    else high = start;
+  }
+  return low;
+}
+
+/** Every record after `afterSeq` that can be read, with a warning for what cannot. */
+export function* readRecords(
+  home: Home,
+  file: Omit<TranscriptFile, "id">,
+  afterSeq = 0,
+): Generator<SessionRecord> {
   const view = new FileView(file.path);
   try {
-    let harmed = 0;
-    for (const item of items(view, file.format)) {
-      if (item.kind === "record") yield item.record;
-      else reportDamage(home, file.path, item, ++harmed);
+    // Reading the header refuses a newer format.
+    if (afterSeq > 0) items(view, file.format).next();
+    let damaged = 0;
+    for (const item of items(view, file.format, afterSeq > 0 ? offsetNear(view, file.format, afterSeq) : 0)) {
+      if (item.kind !== "record") reportDamage(home, file.path, item, ++damaged);
+      else if (afterSeq === 0 || item.record.seq > afterSeq) yield item.record;
     }
   } finally {
     view.close();
   }
 }
 
-/** The records, newest first, at the cost of those taken. Damage is passed over in silence. */
-export function* recordsBackwards(file: TranscriptFile): Generator<SessionRecord> {
+/** The records and the damage between them, newest first, at the cost of those taken. */
+export function* itemsNewestFirst(file: TranscriptFile): Generator<LogItem<SessionRecord>> {
   const view = new FileView(file.path);
   try {
-    for (const item of itemsBackwards(view, file.format)) if (item.kind === "record") yield item.record;
+    yield* itemsBackwards(view, file.format);
   } finally {
     view.close();
   }
 }
+
+/** The records, newest first. Damage is reported only if `home` is given. */
+export function* recordsBackwards(file: TranscriptFile, home?: Home): Generator<SessionRecord> {
+  let damaged = 0;
+  for (const item of itemsNewestFirst(file)) {
+    if (item.kind === "record") yield item.record;
+    // A torn tail is a write in progress, or one that the next writer will repair and report.
+    else if (home && item.kind !== "torn") reportDamage(home, file.path, item, ++damaged);
+  }
+}
+
+/**
+ * Visits the records that are new since `mark`, and gives the mark for the next time. If the file has done
+ * anything but grow, or there is no mark, it calls `restart` and visits them all.
+ */
+export function readSince(
+  file: TranscriptFile,
+  mark: Bookmark | undefined,
+  visitor: { restart(): void; record(record: SessionRecord, offset: number): void },
+): Bookmark {
+  return viewing(file.path, (view) => {
+    let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
+    if (offset === 0) visitor.restart();
+    for (const item of items(view, file.format, offset)) {
+      if (item.kind === "torn") break;
+      offset = item.end;
+      if (item.kind === "record") visitor.record(item.record, item.offset);
+    }
+    return bookmark(view, offset);
+  });
+}
+
+export const endOf = (file: TranscriptFile): Bookmark =>
+  viewing(file.path, (view) => bookmark(view, view.size));
+
+export const hasOnlyGrown = (file: TranscriptFile, since: Bookmark): boolean =>
+  viewing(file.path, (view) => stillHolds(since, view));

@@ -4,6 +4,7 @@ import type { Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { isLongEnough, OpenSidecar } from "../usage/sidecar.js";
 import { Appender } from "./appender.js";
+import { markChanged } from "./changes.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
 import { lockSession } from "./session-lock.js";
 import {
@@ -73,7 +74,10 @@ export class TranscriptWriter extends Appender {
     const codec = CODECS[this.file.format];
     const encoded = records.map((record) => codec.encode(record));
     const bytes = encoded.length === 1 && encoded[0] ? encoded[0] : Buffer.concat(encoded);
-    this.#log ??= new LogWriter(this.#home, this.file.path, codec);
+    if (!this.#log) {
+      markChanged(this.#home, this.id);
+      this.#log = new LogWriter(this.#home, this.file.path, codec);
+    }
     this.#log.append(bytes);
 
     for (const record of records) foldRecord(this.fold, record);

@@ -1,5 +1,17 @@
 /** Waiting for the disk off the main thread, so that many files can wait together. */
-import { closeSync, fchmodSync, fdatasync, fsync, open, openSync, rename, writeFileSync } from "node:fs";
+import {
+  closeSync,
+  fchmodSync,
+  fdatasync,
+  fsync,
+  lstatSync,
+  open,
+  openSync,
+  rename,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
 import { promisify } from "node:util";
 import { FILE_MODE, isUnflushable, renameOver } from "./files.js";
 
@@ -57,3 +69,13 @@ export async function createAsync(
 
 export const renameAsync = async (from: string, to: string): Promise<void> =>
   process.platform === "win32" ? renameOver(from, to) : background.rename(from, to);
+
+/** Removes files for good: a power cut does not bring them back. */
+export async function removeFiles(paths: string[]): Promise<void> {
+  const folders = new Set<string>();
+  for (const path of paths.filter((each) => lstatSync(each, { throwIfNoEntry: false }))) {
+    rmSync(path, { force: true });
+    folders.add(dirname(path));
+  }
+  await flushFolders(folders);
+}

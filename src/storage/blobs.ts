@@ -4,10 +4,12 @@
  */
 
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
+import { isBlobHash } from "../model/validate.js";
 import { createAsync, flushFolders, inGroups, renameAsync } from "./async-fs.js";
-import { ifPresent, makeFolder, temporaryIn } from "./files.js";
+import { ifPresent, makeFolder, namesIn, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 
@@ -104,3 +106,6 @@ export function findBlobs(home: Home, prefix: string): string[] {
   const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
   return names.filter((name) => name.startsWith(prefix));
 }
+
+export const allBlobs = (home: Home): string[] =>
+  namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));

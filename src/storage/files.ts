@@ -4,8 +4,10 @@ import {
   fchmodSync,
   fdatasyncSync,
   fsyncSync,
+  lstatSync,
   mkdirSync,
   openSync,
+  readdirSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -110,3 +112,6 @@ export function writeAtomically(path: string, data: string | Uint8Array, options
     throw error;
   }
 }
+
+export const sizeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
+export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];

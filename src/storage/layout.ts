@@ -1,6 +1,6 @@
 /** Every file name in a store and in a workspace. Only ids and hashes ever become part of one. */
 import { join, sep } from "node:path";
-import { FORMATS, type Format } from "../model/records.js";
+import type { Format } from "../model/records.js";
 
 export const LEASE = ".agent";
 
@@ -17,6 +17,11 @@ export function layout(root: string) {
     transcript: (id: string, format: Format) => `${sessions}${sep}${id}.${format}`,
     meta: (id: string) => join(sessions, `${id}.meta.json`),
     usage: (id: string) => join(sessions, `${id}.usage.jsonl`),
+    /** Lets an import go on without reading the transcript. Derived. */
+    importState: (id: string) => join(sessions, `${id}.import.json`),
+    /** A file here says that the session may have changed since the index last saw it. */
+    marks: join(root, "changed"),
+    mark: (id: string) => join(root, "changed", id),
     notes: (id: string) => join(sessions, `${id}.notes`),
     /** The bytes that were cut off the end of a log after a crash. */
     torn: (log: string) => `${log}.torn`,
@@ -64,21 +69,9 @@ export function layout(root: string) {
 
 /** All that `layout` puts directly in the store's folder, as patterns. */
 export const OWN_NAMES =
-  "sessions blobs workspaces store.log* index.db* sync.jsonl runtime running callers sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* index.db* sync.jsonl runtime running callers sockets locks tmp logs".split(
     " ",
   );
-
-/** The transcript that a file in `sessions/` is, if it is one. */
-export function parseTranscriptName(file: string): { id: string; format: Format } | undefined {
-  const dot = file.lastIndexOf(".");
-  const format = FORMATS.find((known) => known === file.slice(dot + 1));
-  if (!format || dot < 1 || file.startsWith(".") || file.endsWith(".usage.jsonl")) return undefined;
-  return { id: file.slice(0, dot), format };
-}
-
-/** The session that a file in `sessions/` belongs to, if turnlog could have made it. */
-export const sessionOfFile = (file: string): string | undefined =>
-  /^(.+?)\.(?:meta\.json|usage\.jsonl|original-\d+|(?:msgpack|jsonl|notes)(?:\.torn)?)$/.exec(file)?.[1];
 
 export const WORKSPACE_FOLDER = ".turnlog";
 

@@ -3,10 +3,10 @@
  * detect and no process id to mistake. Lock files are empty and are never removed: a second process
  * would lock the new file while the first still held the old one.
  */
+
 import { closeSync, constants, openSync } from "node:fs";
-import { createRequire } from "node:module";
 import { TurnlogError } from "../model/errors.js";
-import { loadPrebuilt } from "./addon.js";
+import { loadPackage, loadPrebuilt } from "./addon.js";
 import { ifPresent, openCreating } from "./files.js";
 
 const WAIT_MS = 10_000;
@@ -15,11 +15,12 @@ const PACKAGE = "fs-native-extensions";
 
 /** The addon throws where the package's wrapper of it gives false. */
 type Addon = { tryLock(fd: number, offset: 0, length: 0, exclusive: boolean): void };
+type Wrapper = { tryLock(fd: number, options: { shared: boolean }): boolean };
 let addon: Addon | undefined;
 
 function tryLock(fd: number, shared = false): boolean {
   addon ??= loadPrebuilt<Addon>(PACKAGE, `${PACKAGE}.node`);
-  if (!addon) return createRequire(import.meta.url)(PACKAGE).tryLock(fd, { shared });
+  if (!addon) return loadPackage<Wrapper>(PACKAGE).tryLock(fd, { shared });
   try {
     addon.tryLock(fd, 0, 0, !shared);
     return true;
@@ -79,6 +80,16 @@ export function isHeld(path: string): boolean {
   if (fd === undefined) return false;
   try {
     return !tryLock(fd, true);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Runs `work` with a shared hold on the lock, unless someone has it exclusively. It never waits. */
+export function unlessHeld(path: string, work: () => void): void {
+  const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
+  try {
+    if (tryLock(fd, true)) work();
   } finally {
     closeSync(fd);
   }

@@ -1,5 +1,5 @@
 /** What a tool can reach, and what it is asked. */
-import type { Found } from "../catalog/search.js";
+import type { Found } from "../catalog/find-text.js";
 import type { NoteLog } from "../notes/log.js";
 import type { RecordSource } from "../projection/window/replay.js";
 

@@ -1,3 +1,5 @@
+import { familyOf, findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -16,4 +18,15 @@ export function archiveSessions(home: Home, sessions: Summary[], archived: boole
       }
     }
   });
+}
+
+/** Only whether lists and searches show the session changes. Its descendants go with it. */
+export async function setArchived(
+  context: StoreContext,
+  reference: string,
+  archived: boolean,
+): Promise<Summary> {
+  const { id } = await findSession(context, reference);
+  await archiveSessions(context.home, await familyOf(context, id), archived);
+  return findSession(context, id);
 }

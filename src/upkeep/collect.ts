@@ -1,13 +1,18 @@
 /** Removing blobs that nothing refers to. It is safe beside running writers and hooks. */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
 import { TurnlogError } from "../model/errors.js";
 import { isBlobHash } from "../model/validate.js";
+import { unknownFiles } from "../sessions/files.js";
+import { removeFiles } from "../storage/async-fs.js";
+import { allBlobs } from "../storage/blobs.js";
+import { namesIn, sizeOf } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { acquire, holding } from "../storage/lock.js";
-import { allBlobs, namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
+import { workspacesWith } from "../workspaces/registry.js";
 import { type Exclusions, References } from "./references.js";
 
 /** A writer holds the lock, shared, for a moment at a time, and an import for a whole file. */
@@ -28,15 +33,18 @@ export interface Collection {
   onProgress?(done: number, total: number): void;
 }
 
-function checkWhole({ damaged }: References): void {
+function checkWhole(home: Home, { damaged }: References): void {
+  const [unknown] = unknownFiles(home);
+  if (unknown) {
+    const message = `No blob was removed: turnlog cannot read ${unknown}, which may be a transcript that needs them. Put it back as it was, or move it out of that folder.`;
+    throw new TurnlogError("conflict", message, { hint: "force-gc" });
+  }
   const [log] = damaged.values();
   if (!log) return;
-  const advice = log.sessionId
-    ? `Mend it first: turnlog --repair-session ${log.sessionId}`
-    : "To set the damage aside and go on: turnlog --gc --force";
   throw new TurnlogError(
     "conflict",
-    `No blob was removed: ${log.path} is damaged, and what it lost may refer to any of them. ${advice}`,
+    `No blob was removed: ${log.path} is damaged, and what it lost may refer to any of them.`,
+    { hint: log.sessionId ? { to: "repair", id: log.sessionId } : "force-gc" },
   );
 }
 
@@ -48,7 +56,7 @@ export async function collectBlobs(
   if (candidates.length === 0) return { blobs: 0, bytes: 0 };
   const references = new References(home, preview).update(onProgress);
   const unreachable = () => {
-    if (!force) checkWhole(references);
+    if (!force) checkWhole(home, references);
     const found = candidates.filter(
       (hash) => !references.blobs.has(hash) && existsSync(home.paths.blob(hash)),
     );

@@ -1,130 +1,77 @@
-import { lstatSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { forgetPrompts } from "../checkpoints/rewrite.js";
-import { type ExperienceRecord, forgetExperiences } from "../experiences/experiences.js";
-import { TurnlogError } from "../model/errors.js";
-import { FORMATS } from "../model/records.js";
+import { existsSync } from "node:fs";
+import { familyOf, findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { derivedSessions } from "../catalog/summaries.js";
+import { purgeDeleted } from "../catalog/text-index.js";
+import { describeExperiences, type Experience, experienceRecords } from "../experiences/experiences.js";
+import { checkChoice } from "../model/errors.js";
+import { undecidedExperiences } from "../model/refusals.js";
 import type { Summary } from "../model/summary.js";
-import type { Home } from "../storage/home.js";
-import { sessionOfFile, workspaceLayout } from "../storage/layout.js";
-import { recordFacts } from "../storage/store-log.js";
-import { collectBlobs, type Freed } from "./collect.js";
-import { namesIn, removeFiles, sizeOf, workspacesWith } from "./files.js";
-import { whileIdle } from "./idle.js";
-import { type LogFile, References, sessionLog } from "./references.js";
+import type { Freed } from "./collect.js";
+import { Deletion } from "./deletion.js";
 
-/** Takes sessions away, a family at a time, and then all that only they needed. With `dryRun` it only counts. */
-export class Deletion {
-  readonly #home: Home;
-  readonly #dryRun: boolean;
-  readonly #sessions = new Set<string>();
-  readonly #experiences = new Set<string>();
-  readonly #theirs: References;
-  /** By session, the files that repairs have kept. */
-  readonly #originals = new Map<string | undefined, string[]>();
-  /** The workspaces that hold handoffs, and the files in them that have been counted. */
-  readonly #roots: string[];
-  readonly #handoffs = new Set<string>();
-  #bytes = 0;
+export interface DeleteOptions {
+  dryRun?: boolean;
+  /** What becomes of the experiences that came from these sessions. It is needed if there are any. */
+  experiences?: "keep" | "cleanup";
+}
 
-  /** `roots` are the sessions' workspaces, which the store may not know if they were only imported from. */
-  constructor(home: Home, dryRun: boolean, roots: string[] = []) {
-    this.#home = home;
-    this.#dryRun = dryRun;
-    this.#roots = workspacesWith(home, "handoffs", roots);
-    this.#theirs = new References(home);
-    for (const name of namesIn(home.paths.sessions).filter((each) => each.includes(".original-"))) {
-      const id = sessionOfFile(name);
-      this.#originals.set(id, [...(this.#originals.get(id) ?? []), join(home.paths.sessions, name)]);
+export interface Deleted extends Freed {
+  /** The session, then its descendants. */
+  sessions: Summary[];
+  experiences: Experience[];
+  /** The sessions that stay, and hold some of the same text. */
+  copies: { id: string; name: string | null; relation: "fork" | "copy" | "group" }[];
+}
+
+function copiesOf(context: StoreContext, family: Summary[]): Deleted["copies"] {
+  const holding = new Set(family.map(({ id }) => id));
+  const copies: Deleted["copies"] = [];
+  const others = context.catalog.read(derivedSessions);
+  // A fork of a fork holds the text too.
+  for (const origin of holding) {
+    for (const { id, name, forkedFrom, copyOf, quotes } of others) {
+      const relation =
+        forkedFrom?.id === origin ? "fork" : copyOf === origin ? "copy" : quotes.includes(origin) && "group";
+      if (!relation || holding.has(id)) continue;
+      holding.add(id);
+      copies.push({ id, name, relation });
     }
   }
+  return copies;
+}
 
-  /**
-   * Deletes sessions, given parents first, or none of them if one is running or `check` throws. Children
-   * and sidecars go before what they belong to, so a crash leaves a smaller tree of whole sessions.
-   */
-  async remove(
-    family: Summary[],
-    options: { forget?: ExperienceRecord[]; check?(): void } = {},
-  ): Promise<void> {
-    const home = this.#home;
-    const { forget = [], check } = options;
-    const work = async () => {
-      check?.();
-      const files = family.toReversed().flatMap(({ id }) => this.#filesOf(id));
-      for (const log of files.flatMap((path) => sessionLog(home, basename(path)) ?? []))
-        this.#noteBlobsOf(log);
-      const handoffs = family.flatMap(({ id }) => this.#handoffsOf(id));
-      for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
-      if (this.#dryRun) return;
-      await forgetExperiences(home, forget);
-      await recordFacts(home, () =>
-        family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
-      );
-      // Until the root's transcript has gone, the command can be run again. The references go before the blobs do.
-      const rootLogs = FORMATS.map((format) => home.paths.transcript(family[0]?.id ?? "", format));
-      for (const path of handoffs) await removeFiles([path]);
-      await removeFiles(files.filter((path) => !rootLogs.includes(path)));
-      await removeFiles(files.filter((path) => rootLogs.includes(path)));
-    };
-    await (this.#dryRun ? work() : whileIdle(home, family, work));
-    for (const { id } of family) this.#sessions.add(id);
-    for (const { id, blobs } of forget) {
-      this.#experiences.add(id);
-      this.#theirs.blobs.add(blobs[0]);
-    }
-  }
+export function rootsOf(context: StoreContext, sessions: Summary[]): string[] {
+  const folders = new Set(sessions.flatMap(({ workdir }) => workdir ?? []));
+  return [...folders].filter(existsSync).map((folder) => context.rootOf(folder));
+}
 
-  /** Gives the blobs that went, and the bytes of everything that did. */
-  async finish(onProgress?: (done: number, total: number) => void): Promise<Freed> {
-    const home = this.#home;
-    if (!this.#dryRun) await forgetPrompts(home, this.#sessions);
-    const preview = this.#dryRun ? { sessions: this.#sessions, experiences: this.#experiences } : undefined;
-    try {
-      const { blobs, bytes } = await collectBlobs(home, { among: this.#theirs.blobs, preview, onProgress });
-      return { blobs, bytes: bytes + this.#bytes };
-    } catch (error) {
-      if (!(error instanceof TurnlogError)) throw error;
-      home.warn({
-        code: "skipped",
-        message: `Artifacts and images stay until turnlog --gc can run. ${error.message}`,
-      });
-      return { blobs: 0, bytes: this.#bytes };
-    }
-  }
+/** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
+export function purgeIndex({ catalog }: StoreContext): void {
+  if (!catalog.read(purgeDeleted, { writes: true })) catalog.discard();
+}
 
-  #filesOf(id: string): string[] {
-    const { paths } = this.#home;
-    const logs = [paths.notes(id), ...FORMATS.toReversed().map((format) => paths.transcript(id, format))];
-    return [
-      paths.meta(id),
-      paths.usage(id),
-      ...(this.#originals.get(id) ?? []),
-      ...logs.map(paths.torn),
-      ...logs,
-    ];
-  }
-
-  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since it is told by the session's own. */
-  #handoffsOf(id: string): string[] {
-    const textOf = (path: string) =>
-      lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;
-    return this.#roots.map(workspaceLayout).flatMap(({ handoff, handoffOf }) => {
-      const own = textOf(handoffOf(id));
-      if (!own) return [];
-      if (this.#handoffs.has(handoff) || !textOf(handoff)?.equals(own)) return [handoffOf(id)];
-      this.#handoffs.add(handoff);
-      return [handoff, handoffOf(id)];
-    });
-  }
-
-  /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */
-  #noteBlobsOf(log: LogFile): void {
-    try {
-      this.#theirs.add(log);
-    } catch (error) {
-      if (!(error instanceof TurnlogError)) throw error;
-      this.#home.warn({ code: "skipped", message: error.message });
-    }
-  }
+export async function deleteSession(
+  context: StoreContext,
+  reference: string,
+  options: DeleteOptions,
+): Promise<Deleted> {
+  const { home } = context;
+  const { dryRun = false, experiences: choice } = options;
+  if (choice !== undefined) checkChoice("experiences", choice, ["keep", "cleanup"]);
+  const sessions = await familyOf(context, (await findSession(context, reference, true)).id);
+  const derived = experienceRecords(home).filter(({ sessionId }) =>
+    sessions.some(({ id }) => id === sessionId),
+  );
+  if (derived.length > 0 && !choice && !dryRun) throw undecidedExperiences(derived.length);
+  const [experiences, copies] = [describeExperiences(home, derived), copiesOf(context, sessions)];
+  const deletion = new Deletion(home, dryRun, rootsOf(context, sessions));
+  await deletion.remove(sessions, { forget: choice === "cleanup" ? derived : [] });
+  if (!dryRun) purgeIndex(context);
+  return {
+    sessions,
+    experiences,
+    copies,
+    ...(await deletion.finish(context.progress("Looking for shared blobs"))),
+  };
 }

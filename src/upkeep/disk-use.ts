@@ -1,9 +1,10 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Summary } from "../model/summary.js";
-import { ifPresent } from "../storage/files.js";
+import { sessionsFolder, stampedTranscript } from "../sessions/files.js";
+import { allBlobs } from "../storage/blobs.js";
+import { ifPresent, sizeOf } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { allBlobs, sizeOf } from "./files.js";
 import { allLogs, References } from "./references.js";
 
 export interface DiskUse {
@@ -34,7 +35,7 @@ export function measureDisk(home: Home, sessions: Summary[], logsAreReadable: bo
   if (blobs.length > 0) references.update();
   const needed = neededBytes();
   const disk = {
-    transcripts: folderBytes(paths.sessions),
+    transcripts: folderBytes(sessionsFolder(home)),
     artifacts,
     checkpoints: needed - artifacts + folderBytes(paths.workspaces),
     unreachable: sum(blobs.map(paths.blob)) - needed,
@@ -45,10 +46,10 @@ export function measureDisk(home: Home, sessions: Summary[], logsAreReadable: bo
     0,
     Object.values(disk).reduce((left, bytes) => left - bytes, total),
   );
-  const sized = sessions.map(({ id, name, title, format }) => ({
+  const sized = sessions.map(({ id, name, title }) => ({
     id,
     label: name ?? title,
-    bytes: sizeOf(paths.transcript(id, format)),
+    bytes: stampedTranscript(home, id)?.size ?? 0,
   }));
   return { disk: { ...disk, other, total }, largest: sized.sort((a, b) => b.bytes - a.bytes).slice(0, 5) };
 }

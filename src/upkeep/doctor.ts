@@ -1,7 +1,9 @@
 /** Verifying a whole store. It changes nothing, and gives the command that mends each thing that it finds. */
-import { existsSync } from "node:fs";
+
 import { isDeepStrictEqual } from "node:util";
 import type { Catalog } from "../catalog/catalog.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkIndex } from "../catalog/verify.js";
 import { Baseline } from "../checkpoints/baseline.js";
 import type { Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
 import { wasInterrupted } from "../checkpoints/ledger.js";
@@ -10,19 +12,17 @@ import { experienceRecords } from "../experiences/experiences.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { plural, shellWord } from "../model/text.js";
-import { foldAfresh, loadFold } from "../sessions/fold.js";
+import { hiddenBy } from "../sessions/files.js";
+import { foldAfresh, isUsageSidecarSound } from "../sessions/fold.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { summarize } from "../sessions/summarize.js";
 import { transcriptFile } from "../sessions/transcript.js";
-import { tryReadBlob } from "../storage/blobs.js";
+import { allBlobs, tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { ownRecords } from "../storage/record-log.js";
-import { readRows } from "../usage/sidecar.js";
 import { readRegistry } from "../workspaces/registry.js";
 import { type DiskUse, measureDisk } from "./disk-use.js";
-import { allBlobs } from "./files.js";
-import { checkIndex } from "./index-check.js";
 import { inspectTranscript } from "./repair.js";
 
 const SET_ASIDE = "turnlog --gc --force --yes";
@@ -62,15 +62,14 @@ function* examineSession(
     ];
     yield { about: "transcript", message: `${file.path} has ${counts.filter(Boolean).join(" and ")}.`, fix };
   }
-  if (file.format === "msgpack" && existsSync(home.paths.transcript(file.id, "jsonl"))) {
+  if (hiddenBy(home, file)) {
     const message = `${file.path} hides a .jsonl, as a conversion that is cut short leaves it.`;
     yield { about: "transcript", message, fix: `turnlog --convert-session ${id} --to msgpack` };
   }
   const fresh = summarize(file, foldAfresh(file));
   if (running || fresh.revision !== listed.revision) return;
-  const { vouched } = loadFold(home, file);
   const stale = !isDeepStrictEqual({ ...listed, transcript: null }, { ...fresh, transcript: null });
-  if (stale || (existsSync(home.paths.usage(file.id)) && !readRows(home.paths.usage(file.id), vouched))) {
+  if (stale || !isUsageSidecarSound(home, file)) {
     yield {
       about: "index",
       message: `What is derived from ${file.path} does not match it.`,
@@ -116,7 +115,7 @@ function* examineLedger(
   }
 }
 
-export async function diagnose(
+async function diagnose(
   home: Home,
   catalog: Catalog,
   onProgress: (done: number, total: number) => void,
@@ -164,3 +163,6 @@ export async function diagnose(
   const allRead = findings.every(({ fix }) => fix !== null);
   return { findings, sessions: sessions.length, ...measureDisk(home, sessions, allRead) };
 }
+
+export const doctor = (context: StoreContext): Promise<Diagnosis> =>
+  diagnose(context.home, context.catalog, context.progress("Verifying"));

@@ -1,5 +1,6 @@
 import { rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { StoreContext } from "../catalog/store-context.js";
 import {
   expireCheckpoints,
   expiryOf,
@@ -9,10 +10,11 @@ import {
   workspaceIds,
 } from "../checkpoints/rewrite.js";
 import { findTranscript } from "../sessions/transcript.js";
+import { namesIn, sizeOf } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { deletedIds, mendStoreLog } from "../storage/store-log.js";
 import { type Collection, collectBlobs } from "./collect.js";
-import { namesIn, sizeOf } from "./files.js";
+import { daysAgo } from "./prune.js";
 
 /** No file that is still being built goes this long without a write. */
 const ABANDONED_MS = 60 * 60 * 1000;
@@ -39,7 +41,7 @@ async function forgetDeleted(home: Home): Promise<void> {
   await forgetPrompts(home, new Set(gone));
 }
 
-export async function collectGarbage(
+async function collectGarbage(
   home: Home,
   options: Pick<Collection, "force" | "onProgress"> & { before?: Date; dryRun?: boolean },
 ): Promise<Collected> {
@@ -69,4 +71,17 @@ export async function collectGarbage(
   const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
   if (!dryRun) for (const path of leftovers) rmSync(path, { force: true, recursive: true });
   return { dryRun, blobs: freed.blobs, checkpoints, leftovers: leftovers.length, bytes };
+}
+
+export interface GcOptions {
+  /** Also forget the checkpoints older than this, in every project. */
+  olderThanDays?: number;
+  dryRun?: boolean;
+  /** Go on although a log is damaged. */
+  force?: boolean;
+}
+
+export function gc(context: StoreContext, { olderThanDays, dryRun, force }: GcOptions): Promise<Collected> {
+  const before = olderThanDays === undefined ? undefined : daysAgo(context, olderThanDays);
+  return collectGarbage(context.home, { before, dryRun, force, onProgress: context.progress("Reading") });
 }

@@ -1,5 +1,18 @@
 /** Which old sessions may go. A session goes with all of its descendants, or stays with all of them. */
+
+import { choose, descendantIds } from "../catalog/filter.js";
+import type { SessionFilter } from "../catalog/list.js";
+import { TIMES, toFilter, upToDate } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { summariesOf } from "../catalog/summaries.js";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
+import { loadFold } from "../sessions/fold.js";
+import { findTranscript } from "../sessions/transcript.js";
+import { archiveSessions } from "./archive.js";
+import type { Freed } from "./collect.js";
+import { purgeIndex, rootsOf } from "./delete.js";
+import { Deletion } from "./deletion.js";
 
 const RECENT_MS = 60 * 60 * 1000;
 
@@ -36,4 +49,82 @@ export function whySpared(
     if (reason) return { session, reason: "descendant", descendant: { id: descendant.id, reason } };
   }
   return undefined;
+}
+
+export interface PruneOptions extends Omit<SessionFilter, "roots" | "children">, ProtectionOptions {
+  olderThanDays: number;
+  by?: "updated" | "created";
+  action?: "archive" | "delete";
+  /** Only preview, whatever the `action`. */
+  dryRun?: boolean;
+  /** The ids that a preview showed. Whatever has come of age since is left for the next time. */
+  only?: string[];
+}
+
+export interface Pruned extends Freed {
+  action: "preview" | "archive" | "delete";
+  /** With their descendants. */
+  sessions: Summary[];
+  spared: Spared[];
+}
+
+export function daysAgo(context: StoreContext, days: number): Date {
+  checkCount("olderThanDays", days ?? -1, 0);
+  return new Date(Math.max(0, context.home.now().getTime() - days * 86_400_000));
+}
+
+async function oldFamilies(context: StoreContext, options: PruneOptions): Promise<[Summary, ...Summary[]][]> {
+  const { by = "updated" } = options;
+  checkChoice("by", by, TIMES);
+  const before = daysAgo(context, options.olderThanDays).getTime();
+  const { filter } = await toFilter(
+    context,
+    { ...options, roots: true, children: undefined },
+    { allProjects: false, roots: true },
+  );
+  const families = context.catalog.read(
+    (db) =>
+      summariesOf(db, choose(db, filter, { sort: by, among: options.only }))
+        // Of a transcript that cannot be read, not even the age is known.
+        .filter((root) => root.revision > 0 && Date.parse(root[`${by}At`]) < before)
+        .map((root) => [root, ...summariesOf(db, descendantIds(db, root.id))]),
+    { check: "all" },
+  );
+  const present = await upToDate(context, families.flat());
+  return families.map(({ length }) => present.splice(0, length) as [Summary, ...Summary[]]);
+}
+
+export async function prune(context: StoreContext, options: PruneOptions): Promise<Pruned> {
+  const { home } = context;
+  const action = (!options.dryRun && options.action) || "preview";
+  checkChoice("action", action, ["preview", "archive", "delete"]);
+  const families = await oldFamilies(context, options);
+  const deletion = new Deletion(home, action !== "delete", rootsOf(context, families.flat()));
+  const [sessions, spared]: [Summary[], Spared[]] = [[], []];
+  for (const family of families) {
+    const protectedBy = whySpared(family, home.now(), options);
+    // A writer may have come and gone since the listing.
+    const check = () => {
+      const revisionOf = (id: string) =>
+        [findTranscript(home, id) ?? []].flat().map((file) => loadFold(home, file).state.revision)[0];
+      if (family.some(({ id, revision }) => revisionOf(id) !== revision))
+        throw new TurnlogError("running", "It has just been written.");
+    };
+    try {
+      if (protectedBy) spared.push(protectedBy);
+      else if (action === "archive") await archiveSessions(home, family, true);
+      else await deletion.remove(family, action === "delete" ? { check } : {});
+      if (!protectedBy) sessions.push(...family);
+    } catch (error) {
+      if (!(error instanceof TurnlogError) || error.code !== "running") throw error;
+      spared.push({ session: family[0], reason: "running" });
+    }
+  }
+  if (action === "delete" && sessions.length > 0) purgeIndex(context);
+  return {
+    action,
+    sessions,
+    spared,
+    ...(await deletion.finish(context.progress("Looking for shared blobs"))),
+  };
 }

@@ -1,18 +1,18 @@
 /** Which blobs the store still needs. It goes by the logs themselves, never by anything derived from them. */
-import { join } from "node:path";
+
 import { Baseline } from "../checkpoints/baseline.js";
 import { type Expiry, workspaceIds } from "../checkpoints/rewrite.js";
 import { experienceRecords } from "../experiences/experiences.js";
 import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
+import { allTranscripts } from "../sessions/files.js";
+import type { TranscriptFile } from "../sessions/transcript.js";
 import { CODECS } from "../sessions/transcript.js";
 import type { Codec } from "../storage/codec.js";
 import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
-import { parseTranscriptName, sessionOfFile } from "../storage/layout.js";
 import { checkVersion } from "../storage/record-log.js";
-import { namesIn } from "./files.js";
 
 const FIELD = Buffer.from("blobs");
 
@@ -23,17 +23,16 @@ export interface LogFile {
   workspaceId?: string;
 }
 
-/** The transcript that a file in `sessions/` is, if it is one. Notes refer to no blobs. */
-export function sessionLog(home: Home, name: string): LogFile | undefined {
-  const format = parseTranscriptName(name)?.format;
-  return (
-    format && { path: join(home.paths.sessions, name), codec: CODECS[format], sessionId: sessionOfFile(name) }
-  );
-}
+/** Of a session's files, only its transcript refers to blobs. */
+export const sessionLog = ({ id, path, format }: TranscriptFile): LogFile => ({
+  path,
+  codec: CODECS[format],
+  sessionId: id,
+});
 
 export function allLogs(home: Home): LogFile[] {
   const { paths } = home;
-  const ofSessions = namesIn(paths.sessions).flatMap((name) => sessionLog(home, name) ?? []);
+  const ofSessions = allTranscripts(home).map(sessionLog);
   const ledgers = workspaceIds(home).map((id) => ({
     path: paths.ledger(id),
     codec: framed,

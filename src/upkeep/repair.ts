@@ -1,21 +1,24 @@
 /** Looking a session over, and mending what can be proved. It never makes up a message or runs a tool. */
-import { closeSync, copyFileSync, existsSync, fdatasyncSync, openSync, readFileSync } from "node:fs";
+
+import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { artifactId } from "../artifacts/envelope.js";
-import { TurnlogError } from "../model/errors.js";
+import { findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { invalidateText } from "../catalog/text-index.js";
+import { checkCount, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
-import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { FORMAT_VERSION } from "../model/records.js";
 import { mendNotes, notesDamage } from "../notes/repair.js";
+import { keepOriginal, salvageRecords } from "../sessions/salvage.js";
 import { staging } from "../sessions/staged.js";
-import { isRecord, items, requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
+import { requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { Damage } from "../storage/codec.js";
-import { viewing } from "../storage/file-view.js";
-import { flushFolder, ifPresent } from "../storage/files.js";
-import { salvageFrame } from "../storage/framed.js";
+import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
-import { workspacesWith } from "./files.js";
+import { workspacesWith } from "../workspaces/registry.js";
 import { whileIdle } from "./idle.js";
 
 export interface Inspection {
@@ -38,23 +41,6 @@ export interface RepairResult extends Inspection {
   original: string | null;
 }
 
-/** Visits each record that can be had, and gives what could not be read as written. */
-function walk(file: TranscriptFile, visit: (record: SessionRecord) => void): Inspection["damage"] {
-  const damage: Inspection["damage"] = [];
-  viewing(file.path, (view) => {
-    for (const item of items(view, file.format)) {
-      const record =
-        item.kind === "record"
-          ? item.record
-          : item.kind === "damaged" && file.format === "msgpack" && salvageFrame(view, item);
-      if (isRecord(record)) visit(record);
-      if (item.kind !== "record")
-        damage.push({ ...item, recoverable: item.kind === "edited" || isRecord(record) });
-    }
-  });
-  return damage;
-}
-
 function soundCopy(home: Home, hash: string): Buffer | undefined {
   return workspacesWith(home, "artifacts")
     .map((root) => ifPresent(() => readFileSync(workspaceLayout(root).artifact(artifactId(hash)))))
@@ -69,7 +55,7 @@ export function inspectTranscript(
 ): Inspection {
   const [blobs, calls] = [new Map<string, number>(), new Map<string, Inspection["unansweredCalls"]>()];
   let revision = 0;
-  const damage = walk(file, (record) => {
+  const damage = salvageRecords(file, (record) => {
     revision = Math.max(revision, record.seq);
     for (const hash of record.blobs ?? []) if (!blobs.has(hash)) blobs.set(hash, record.seq);
     // A loss that a repair has recorded is not reported again.
@@ -89,29 +75,13 @@ export function inspectTranscript(
   return { sessionId: file.id, revision, damage, missingBlobs, damagedNotes, unansweredCalls };
 }
 
-function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
-  let number = revision;
-  // Damage to the last records takes a transcript back to a revision that it has been repaired at before.
-  while (existsSync(home.paths.original(file.id, number))) number++;
-  const path = home.paths.original(file.id, number);
-  copyFileSync(file.path, path);
-  const fd = openSync(path, "r+");
-  try {
-    fdatasyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
-  flushFolder(home.paths.sessions);
-  return path;
-}
-
 async function mend(home: Home, file: TranscriptFile, found: Inspection): Promise<string | null> {
   const batch = new BlobBatch(home);
   const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => soundCopy(home, hash) ?? []).map(batch.add);
   await batch.commit();
   const original = found.damage.length > 0 ? keepOriginal(home, file, found.revision) : null;
   await staging(home, file.id, file.format, (staged) => {
-    walk(file, (record) => {
+    salvageRecords(file, (record) => {
       // All that is certain of a header that was lost is the file's name.
       if (staged.fold.state.revision === 0 && record.seq > 1) {
         staged.append([
@@ -140,10 +110,10 @@ export function repairSession(home: Home, id: string, expectedRevision: number):
     const file = requireTranscript(home, id);
     const found = inspectTranscript(home, file);
     if (found.revision !== expectedRevision) {
-      const advice = `Look again: turnlog --repair-session ${id}`;
       throw new TurnlogError(
         "conflict",
-        `Session ${id} is at revision ${found.revision}, not ${expectedRevision}. Nothing was changed. ${advice}`,
+        `Session ${id} is at revision ${found.revision}, not ${expectedRevision}. Nothing was changed. Inspect it again.`,
+        { hint: { to: "repair", id } },
       );
     }
     if (found.damagedNotes > 0) mendNotes(home, id);
@@ -155,4 +125,20 @@ export function repairSession(home: Home, id: string, expectedRevision: number):
     };
   };
   return whileIdle(home, [{ id }], () => keepingBlobs(home, repair));
+}
+
+export async function repair(
+  context: StoreContext,
+  reference: string,
+  expectedRevision?: number,
+): Promise<RepairResult> {
+  const { home, catalog } = context;
+  checkCount("expectedRevision", expectedRevision, 0);
+  const { id } = await findSession(context, reference);
+  if (expectedRevision === undefined)
+    return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
+  const repaired = await repairSession(home, id, expectedRevision);
+  // Even with nothing left to mend: the repair of another session may have brought back a blob that they share.
+  catalog.read((db) => invalidateText(db, id));
+  return repaired;
 }

@@ -1,19 +1,8 @@
 import { totalTokens, type Usage } from "../model/usage.js";
-import { addReport, noSums, type Sums, toUsage } from "./sums.js";
-import type { UsageRow } from "./tally.js";
+import { addSums, noSums, type Sums, toUsage } from "./sums.js";
 
 export const GROUPINGS = ["day", "model", "project", "session"] as const;
 export type Grouping = (typeof GROUPINGS)[number];
-
-/** The requests of one session, with what they are grouped under. */
-export interface SessionRequests {
-  /** The id of its root session, so that children roll up. */
-  session: string;
-  /** That session's name or title. */
-  label: string | null;
-  project: string | null;
-  rows: Iterable<UsageRow>;
-}
 
 export interface UsageTotals extends Usage {
   requests: number;
@@ -39,38 +28,27 @@ function totals(sums: Sums): UsageTotals {
   return { ...toUsage(sums), requests: sums.requests, cacheHitRate };
 }
 
-function localDay(time: string): string {
+export function localDay(time: number): string {
   const date = new Date(time);
   const pad = (value: number) => String(value).padStart(2, "0");
   return `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
 }
 
-/**
- * Adds up the sessions' own requests, each once. Pass the oldest session first: a request that several
- * hold, as resumed and imported copies do, goes to the first.
- */
-export function breakDown(spenders: Iterable<SessionRequests>, by: Grouping, since?: Date): UsageBreakdown {
-  const requests = new Map<string, { row: UsageRow; spender: SessionRequests }>();
-  for (const spender of spenders) {
-    for (const row of spender.rows) {
-      if (row.inherited) continue;
-      // Small servers repeat their ids, but two copies of one request also agree on its prompt.
-      const key = `${row.key} ${row.input + row.cacheRead + row.cacheWrite}`;
-      const held = requests.get(key);
-      if (!held) requests.set(key, { row, spender });
-      // A copy that was taken while the response was still streaming has the smaller count.
-      else if (row.output > held.row.output) held.row = row;
-    }
-  }
+/** Some requests, added up, and the row of the report that they belong in. */
+export interface Share {
+  key: string | null | undefined;
+  label?: string | null;
+  sums: Sums;
+}
+
+export function breakDown(shares: Iterable<Share>, by: Grouping): UsageBreakdown {
   const total = noSums();
-  const groups = new Map<string, { sums: Sums; label: string | null }>();
-  for (const { row, spender } of requests.values()) {
-    if (since && Date.parse(row.time) < since.getTime()) continue;
-    const key = (by === "day" ? localDay(row.time) : by === "model" ? row.model : spender[by]) ?? "unknown";
-    const group = groups.get(key) ?? { sums: noSums(), label: spender.label };
-    groups.set(key, group);
-    addReport(group.sums, row);
-    addReport(total, row);
+  const groups = new Map<string, Share>();
+  for (const { key, label = null, sums } of shares) {
+    const group = groups.get(key ?? "unknown") ?? { key, label, sums: noSums() };
+    groups.set(key ?? "unknown", group);
+    addSums(group.sums, sums);
+    addSums(total, sums);
   }
   const rows: UsageLine[] = Array.from(groups, ([key, { sums, label }]) => ({
     key,

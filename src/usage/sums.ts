@@ -36,3 +36,15 @@ export function toUsage({ input, output, cacheRead, cacheWrite, cost, priced, un
   const costUsd = priced > 0 && unpriced === 0 ? Math.round(cost * 1e10) / 1e10 : null;
   return { input, output, cacheRead, cacheWrite, costUsd };
 }
+
+export const SUM_FIELDS = Object.keys(noSums()) as (keyof Sums)[];
+
+export function addSums(sums: Sums, more: Sums): void {
+  for (const field of SUM_FIELDS) sums[field] += more[field];
+}
+
+export function sumOf(reports: UsageReport[]): Sums {
+  const sums = noSums();
+  for (const report of reports) addReport(sums, report);
+  return sums;
+}

@@ -108,3 +108,11 @@ async function registerAfresh(home: Home, root: string): Promise<string> {
   }
   return id;
 }
+
+/** The workspaces that have this folder in `.turnlog`. One that a repository has made a link is not turnlog's. */
+export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", others: string[] = []): string[] {
+  return [...new Set([...readRegistry(home).paths.values(), ...others])].filter((root) => {
+    const paths = workspaceLayout(root);
+    return [paths.folder, paths[inner]].every((path) => ifPresent(() => lstatSync(path))?.isDirectory());
+  });
+}

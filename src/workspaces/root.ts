@@ -1,6 +1,7 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
 import { errno } from "../model/errors.js";
+import { ifPresent } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 
 /** The path with links resolved, as far as it exists and can be seen. */
@@ -33,4 +34,18 @@ export function workspaceRoot(folder: string, userHome: string): string {
     return statSync(at).mode & STICKY ? start : at;
   }
   return start;
+}
+
+/** A session's folder may have been removed since, or be on another machine. */
+export const isPresent = (folder: string): boolean => existsSync(folder);
+
+const MAX_LINKS = 40;
+
+/** The file that a write to `path` would reach, even through a link whose target does not exist yet. */
+export function writeTarget(path: string): string {
+  let real = realPath(path);
+  for (let hops = 0; hops < MAX_LINKS && ifPresent(() => lstatSync(real))?.isSymbolicLink(); hops++) {
+    real = realPath(resolve(dirname(real), readlinkSync(real)));
+  }
+  return real;
 }

@@ -1,7 +1,7 @@
 import { readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Database } from "../../src/catalog/sqlite.ts";
+import { Database } from "../../src/storage/sqlite.ts";
 import { sandbox } from "../support/sandbox.js";
 
 function indexed() {

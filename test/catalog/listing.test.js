@@ -1,8 +1,8 @@
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Database } from "../../src/catalog/sqlite.ts";
 import { jsonLines } from "../../src/storage/json-lines.ts";
+import { Database } from "../../src/storage/sqlite.ts";
 import { sandbox, TESTDATA } from "../support/sandbox.js";
 
 const user = (content) => ({ role: "user", content });

@@ -228,7 +228,7 @@ describe("doctor", () => {
     [
       "an index that lies",
       async ({ box }) => {
-        const db = new (await import("../../src/catalog/sqlite.ts")).Database(join(box.home, "index.db"));
+        const db = new (await import("../../src/storage/sqlite.ts")).Database(join(box.home, "index.db"));
         db.exec("UPDATE sessions SET summary = json_set(summary, '$.messages', 99)");
         db.close();
       },
@@ -236,7 +236,7 @@ describe("doctor", () => {
     [
       "an index that has lost a word's place",
       async ({ box }) => {
-        const db = new (await import("../../src/catalog/sqlite.ts")).Database(join(box.home, "index.db"));
+        const db = new (await import("../../src/storage/sqlite.ts")).Database(join(box.home, "index.db"));
         db.exec("UPDATE places SET at = at + 1 WHERE at > 0");
         db.close();
       },

@@ -2,8 +2,8 @@
 import { readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { Database } from "../../src/catalog/sqlite.ts";
 import { layout } from "../../src/storage/layout.ts";
+import { Database } from "../../src/storage/sqlite.ts";
 import { hashes, jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode } from "../support/transcripts.js";
 

@@ -196,12 +196,12 @@ function parsed({ data }: JsonObject): JsonObject {
 function linesIn(query: SqlQuery, sessionID: string): Json[] {
   const messages = new Map<Json | undefined, { info: JsonObject; parts: JsonObject[] }>();
   for (const row of query(
-    "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id",
+    "SELECT id, data FROM message WHERE session_id = argument(0) ORDER BY time_created, id",
     sessionID,
   ))
     messages.set(row.id, { info: { ...parsed(row), id: row.id, sessionID }, parts: [] });
   for (const row of query(
-    "SELECT id, message_id, data FROM part WHERE session_id = ? ORDER BY id",
+    "SELECT id, message_id, data FROM part WHERE session_id = argument(0) ORDER BY id",
     sessionID,
   ))
     messages
@@ -212,9 +212,9 @@ function linesIn(query: SqlQuery, sessionID: string): Json[] {
     messages.size === 0 &&
     query("SELECT name FROM main.sqlite_schema WHERE name = 'session_message'").length > 0;
   return [
-    ...query("SELECT * FROM session WHERE id = ?", sessionID).map(sessionLine),
+    ...query("SELECT * FROM session WHERE id = argument(0)", sessionID).map(sessionLine),
     ...messages.values(),
-    ...(newer ? query("SELECT * FROM session_message WHERE session_id = ?", sessionID) : []),
+    ...(newer ? query("SELECT * FROM session_message WHERE session_id = argument(0)", sessionID) : []),
   ];
 }
 

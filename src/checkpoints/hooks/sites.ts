@@ -10,9 +10,8 @@ import { TurnlogError } from "../../model/errors.js";
 import { ifPresent } from "../../storage/files.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { registerWorkspace } from "../../workspaces/registry.js";
-import { isWithin, realPath, workspaceRoot } from "../../workspaces/root.js";
+import { isWithin, realPath, workspaceRoot, writeTarget } from "../../workspaces/root.js";
 import type { Site } from "../ledger.js";
-import { writeTarget } from "../paths.js";
 import type { Call } from "./events.js";
 
 /** A store, and the home folder of its user. */

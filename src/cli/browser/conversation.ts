@@ -1,7 +1,7 @@
 /** Reading a session: its whole log, and then whatever is appended while it is open. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
-import type { Hit } from "../../catalog/search.js";
+import type { Hit } from "../../catalog/find-text.js";
 import type { Summary } from "../../model/summary.js";
 import { renderRecord } from "../show-records.js";
 import { printSummary } from "../show-sessions.js";

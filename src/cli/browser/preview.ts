@@ -1,6 +1,6 @@
 /** The pane beside the list: what the chosen session is, and how it ends or where it matches. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Hit } from "../../catalog/search.js";
+import type { Hit } from "../../catalog/find-text.js";
 import { isOutput } from "../../integrations/recorder/recording.js";
 import { textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";

@@ -1,6 +1,7 @@
 /** The browser's main view: sessions to choose from, with a preview of the chosen one. */
+
+import type { ListOptions } from "../../catalog/list.js";
 import type { Summary } from "../../model/summary.js";
-import type { ListOptions } from "../../store/listing.js";
 import { grouped } from "../figures.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";

@@ -1,7 +1,7 @@
 /** The sets of sessions that a list can show. */
-import type { Hit } from "../../catalog/search.js";
+import type { Hit } from "../../catalog/find-text.js";
+import type { ListOptions } from "../../catalog/list.js";
 import type { Summary } from "../../model/summary.js";
-import type { ListOptions } from "../../store/listing.js";
 import type { Browser } from "./browser.js";
 
 const ALL = Number.MAX_SAFE_INTEGER;

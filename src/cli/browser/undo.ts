@@ -1,10 +1,11 @@
 /** Taking back writes. The person sees the patch first, and agrees to exactly that. */
 
+import type { Workspace } from "../../api/workspace.js";
+import type { ReverseOptions } from "../../checkpoints/options.js";
 import type { Reversal } from "../../checkpoints/reverse.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import type { ReverseOptions, Workspace } from "../../store/workspace.js";
 import { printConflict, printPatch, refusedReversal } from "../show-changes.js";
 import { describeNotice } from "../show-git.js";
 import type { Browser } from "./browser.js";

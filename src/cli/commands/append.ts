@@ -1,7 +1,9 @@
 import { messageOf, TurnlogError } from "../../model/errors.js";
-import { MAX_RECORD_BYTES } from "../../model/limits.js";
+import { isTooDeepToParse } from "../../model/json.js";
+import { MAX_DEPTH, MAX_RECORD_BYTES } from "../../model/limits.js";
 import { plural } from "../../model/text.js";
 import { streamLines } from "../../storage/lines.js";
+import { withHint } from "../hints.js";
 import { type Run, sessionOperand } from "../invocation.js";
 
 function parseLine(bytes: Buffer | undefined): unknown {
@@ -11,7 +13,9 @@ function parseLine(bytes: Buffer | undefined): unknown {
       `It is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. Split it into several messages.`,
     );
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+    if (isTooDeepToParse(text)) throw new RangeError(`it nests deeper than ${MAX_DEPTH} levels`);
+    return JSON.parse(text);
   } catch (cause) {
     throw new TurnlogError(
       "bad_input",
@@ -47,7 +51,7 @@ export const run: Run = async (invocation) => {
       if (out.json) out.value(appended);
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
-      const message = `Line ${line} was not appended. ${error.message}`;
+      const message = `Line ${line} was not appended. ${withHint(error)}`;
       if (error.code !== "bad_input" && error.code !== "too_large")
         throw new TurnlogError(error.code, message, { cause: error.cause });
       refused++;

@@ -2,6 +2,7 @@ import { attachSession } from "../../integrations/recorder/attach.js";
 import { isOutput } from "../../integrations/recorder/recording.js";
 import { textOf } from "../../model/message.js";
 import { type Run, sessionOperand } from "../invocation.js";
+import { printJsonLines } from "../json-lines.js";
 import { safe } from "../safe-text.js";
 import { renderRecord } from "../show-records.js";
 
@@ -16,13 +17,11 @@ export const run: Run = async (invocation) => {
   let midLine = false;
   let exitCode: number | undefined;
   try {
-    for await (const record of attachSession(store, id, { input, last: options.limit, mask: !options.raw })) {
+    const records = attachSession(store, id, { input, last: options.limit, mask: !options.raw });
+    if (out.json) return await printJsonLines(out, records);
+    for await (const record of records) {
       if (record.type === "status" || record.type === "message")
         exitCode = record.type === "status" ? record.exitCode : undefined;
-      if (out.json) {
-        out.value(record);
-        continue;
-      }
       const text = isOutput(record) ? safe(textOf(record.content)) : renderRecord(out, record)?.concat("\n");
       if (!text) continue;
       out.write(midLine && !isOutput(record) ? `\n${text}` : text);
@@ -33,6 +32,5 @@ export const run: Run = async (invocation) => {
   }
   if (midLine) out.line();
   const exit = exitCode === undefined ? "" : `, with exit status ${exitCode}`;
-  if (!out.json)
-    out.note(`Session ${name ?? id} is not running: ${(await store.inspect(id)).status}${exit}.`);
+  out.note(`Session ${name ?? id} is not running: ${(await store.inspect(id)).status}${exit}.`);
 };

@@ -1,4 +1,4 @@
-import { openStore } from "../../store/store.js";
+import { openStore } from "../../api/store.js";
 import type { Browser } from "../browser/browser.js";
 import { type Run, sessionFilter } from "../invocation.js";
 import { run as listSessions } from "./list-sessions.js";

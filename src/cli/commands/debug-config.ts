@@ -4,7 +4,7 @@ import type { Run } from "../invocation.js";
 import { printTable, TITLE_WIDTH } from "../table.js";
 
 export const run: Run = async ({ out, store }) => {
-  const layers = await (await store()).context.layers();
+  const layers = await (await store()).surroundings.layers();
   const values = origins(layers);
   if (out.json)
     return out.value({ config: mergeLayers(layers), values, layers: layers.map(({ source }) => source) });

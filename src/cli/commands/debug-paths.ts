@@ -1,14 +1,11 @@
 import { existsSync } from "node:fs";
-import { Environment } from "../../workspaces/environment.js";
+import { describePaths } from "../../api/paths.js";
 import type { Run } from "../invocation.js";
 import { printTable } from "../table.js";
 
-/** It reads no settings, so it can still say where a broken file is. */
 export const run: Run = async ({ env, out }) => {
-  const context = new Environment({ env });
-  const { root, sessions, blobs, index, diagnostics } = context.home.paths;
-  const places = { home: root, sessions, blobs, index, log: diagnostics, workspace: context.rootOf() };
-  const { user, project, overlay } = context.configSources();
+  const { places, sources } = describePaths(env);
+  const { user, project, overlay } = sources;
   const config = Object.entries({ user, project, overlay }).flatMap(([layer, paths]) =>
     paths.map((path) => ({ layer, path, exists: existsSync(path) })),
   );

@@ -78,5 +78,5 @@ async function showPermissions({ options, out }: Invocation, layers: Layer[]): P
 
 export const run: Run = async (invocation) => {
   const show = invocation.command.verb === "agent" ? showAgent : showPermissions;
-  await show(invocation, await (await invocation.store()).context.layers());
+  await show(invocation, await (await invocation.store()).surroundings.layers());
 };

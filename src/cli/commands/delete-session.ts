@@ -1,5 +1,6 @@
+import { undecidedExperiences } from "../../model/refusals.js";
 import { plural } from "../../model/text.js";
-import { type Deleted, undecided } from "../../store/deleting.js";
+import type { Deleted } from "../../upkeep/delete.js";
 import { confirm } from "../confirm.js";
 import { byteSize } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
@@ -29,7 +30,7 @@ export const run: Run = async (invocation) => {
     if (options["dry-run"]) return;
     reference = plan.sessions[0]?.id ?? reference;
     // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
-    if (plan.experiences.length > 0 && !experiences) throw undecided(plan.experiences.length);
+    if (plan.experiences.length > 0 && !experiences) throw undecidedExperiences(plan.experiences.length);
     await confirm(
       invocation,
       `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,

@@ -3,16 +3,16 @@
  * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log.
  * The one exception is asked for with `--reply`: the answer to a `/turnlog-undo` that the person typed.
  */
+
 import { fstatSync, readSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { HOOKED_AGENTS } from "../../agents/registry.js";
-import { places } from "../../config/places.js";
+import { ownPaths } from "../../api/paths.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { errno, explained, TurnlogError } from "../../model/errors.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { LOG_LEVELS } from "../../storage/diagnostics.js";
-import { layout } from "../../storage/layout.js";
 import { diagnosticLog } from "../diagnostics.js";
 import type { Run } from "../invocation.js";
 
@@ -54,11 +54,7 @@ export async function hook(argv: string[], env: Env): Promise<void> {
   });
   const agent = HOOKED_AGENTS.find((name) => name === values.hook || positionals.includes(name));
   const level = LOG_LEVELS.find((name) => name === values["log-level"]) ?? "warn";
-  const log = diagnosticLog(
-    layout(places(env, process.platform).store).diagnostics,
-    { note() {} },
-    { level },
-  );
+  const log = diagnosticLog(ownPaths(env).diagnostics, { note() {} }, { level });
   const about = { command: "--hook", agent };
   const onFailure = (thrown: unknown) => {
     const error = explained(thrown);

@@ -11,10 +11,11 @@ export const run: Run = async ({ operand, options, out, store: open }) => {
   if (!options.follow) return;
 
   out.streaming = true;
-  if (!out.json) out.line();
-  for await (const record of store.follow(session.id, { last: options.limit, mask: !options.raw })) {
-    const text = out.json ? undefined : renderRecord(out, record);
-    if (out.json) out.value(record);
-    else if (text) out.line(text);
+  const records = store.follow(session.id, { last: options.limit, mask: !options.raw });
+  if (out.json) return (await import("../json-lines.js")).printJsonLines(out, records);
+  out.line();
+  for await (const record of records) {
+    const text = renderRecord(out, record);
+    if (text) out.line(text);
   }
 };

@@ -1,7 +1,6 @@
 import { TurnlogError } from "../../model/errors.js";
 import { plural } from "../../model/text.js";
-import type { Pruned, PruneOptions } from "../../store/deleting.js";
-import type { Spared } from "../../upkeep/prune.js";
+import type { Pruned, PruneOptions, Spared } from "../../upkeep/prune.js";
 import { confirm } from "../confirm.js";
 import { byteSize } from "../figures.js";
 import { type Run, sessionFilter } from "../invocation.js";

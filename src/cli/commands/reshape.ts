@@ -1,8 +1,9 @@
 /** The commands that change what a session's history is: compact, drop and pin, and their opposites. */
+
+import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { gist, plural } from "../../model/text.js";
-import type { Store } from "../../store/store.js";
 import { grouped } from "../figures.js";
 import { type Invocation, type Run, sessionOperand, sessionOption } from "../invocation.js";
 import { wholeNumber } from "../parse.js";

@@ -1,5 +1,5 @@
+import type { Rewound } from "../../api/rewind.js";
 import { plural } from "../../model/text.js";
-import type { Rewound } from "../../store/rewind.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import { refusedReversal } from "../show-changes.js";
 import { explainReversal, printReversal } from "../show-reversal.js";

@@ -1,4 +1,4 @@
-import type { Hit } from "../../catalog/search.js";
+import type { Hit } from "../../catalog/find-text.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionFilter } from "../invocation.js";

@@ -1,5 +1,5 @@
+import type { Synced } from "../../import/sync.js";
 import { plural } from "../../model/text.js";
-import type { Synced } from "../../store/syncing.js";
 import { grouped, localTime } from "../figures.js";
 import type { Run } from "../invocation.js";
 import type { Output } from "../output.js";

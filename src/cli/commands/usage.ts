@@ -32,10 +32,8 @@ export const run: Run = async (invocation) => {
   });
   const { rows, total, by } = report;
   if (options.out !== undefined) {
-    const lines = () => rows.map((row) => `${JSON.stringify(row)}\n`).join("");
-    writeFileSync(options.out, /\.csv$/i.test(options.out) ? toCsv(FIELDS, rows) : lines(), {
-      mode: FILE_MODE,
-    });
+    if (/\.csv$/i.test(options.out)) writeFileSync(options.out, toCsv(FIELDS, rows), { mode: FILE_MODE });
+    else await (await import("../json-lines.js")).saveJsonLines(options.out, rows);
     return out.result(report, `Wrote ${plural(rows.length, "row")} to ${options.out}.`);
   }
   if (out.json) return out.value(report);

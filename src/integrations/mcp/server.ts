@@ -3,10 +3,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { gist } from "../../model/text.js";
-import type { Store } from "../../store/store.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
 import { dispatch } from "../../tools/dispatch.js";
 import { decideForServer, listed, usable } from "../../tools/policy.js";
@@ -22,7 +22,7 @@ export interface Serving {
 
 /** Resolves when the client has gone and every call is done. The settings are those at the start. */
 export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {
-  const policy = decideForServer(await store.context.layers(), agent);
+  const policy = decideForServer(await store.surroundings.layers(), agent);
   const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
   const server = new Server(
     { name: "turnlog", version },
@@ -54,7 +54,7 @@ export async function serve(store: Store, { version, session, agent }: Serving):
     return { content: [{ type: "text", text }], isError };
   });
   server.onerror = ({ message }) =>
-    store.context.home.warn({ code: "bad_line", message: `Not an MCP message: ${gist(message, 200)}` });
+    store.surroundings.warn({ code: "bad_line", message: `Not an MCP message: ${gist(message, 200)}` });
 
   const ended = new Promise<"gone" | "broken">((resolve) => {
     process.stdin.once("end", () => resolve("gone"));

@@ -1,9 +1,11 @@
 /** Joining a session: its records from the start until it stops running, with a way in for input. */
+
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
+import type { Store } from "../../api/store.js";
+import type { Hint } from "../../model/errors.js";
 import { explained } from "../../model/errors.js";
 import type { SessionRecord } from "../../model/records.js";
-import type { Store } from "../../store/store.js";
 import { call } from "./socket.js";
 
 /** A writer that crashes leaves no record, so only looking can tell. */
@@ -20,20 +22,20 @@ export interface AttachOptions {
 
 /** Sends `input` on until the returned function is called. Input that cannot be delivered is reported, once. */
 function forward(store: Store, id: string, input: Readable): () => void {
-  const { home } = store.context;
   let socket: Socket | undefined;
   let attached = true;
-  const refuse = (why: string) => {
+  const refuse = (why: string, hint?: Hint) => {
     input.off("data", send).resume();
-    if (attached) home.warn({ code: "skipped", message: `Input is not being sent: ${why}.` });
+    if (attached)
+      store.surroundings.warn({ code: "skipped", message: `Input is not being sent: ${why}.`, hint });
   };
   const deliver = async (bytes: Uint8Array) => {
     if (!socket) {
-      socket = await call(home, id, "input");
-      socket?.once("data", () => refuse("the program's input has ended. Start it with --keep-input"));
+      socket = await call((await store.writerOf(id)).socket, "input");
+      socket?.once("data", () => refuse("the program's input has ended", "keep-input"));
     }
     if (!attached) return void socket?.destroy();
-    if (!socket?.writable) return refuse("the session has no --run program that is reading it");
+    if (!socket?.writable) return refuse("the session has no recorded program that is reading it");
     socket.write(bytes, () => attached && input.resume());
   };
   const send = (bytes: Uint8Array) => {

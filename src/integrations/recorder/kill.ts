@@ -2,15 +2,13 @@
  * Stopping whatever holds a session. A recorder is asked over its socket, which needs no pid and lets it
  * finish the checkpoint. Any other writer, and a recorder that does not respond, is signalled.
  */
-import { rmSync } from "node:fs";
+
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Store } from "../../api/store.js";
 import { checkCount, errno, explaining, TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
-import { claimedHolder, type Holder, holdsLock } from "../../sessions/holder.js";
-import { withWriter } from "../../sessions/writer.js";
-import type { Home } from "../../storage/home.js";
-import type { Store } from "../../store/store.js";
+import type { Holder, WriterProcess } from "../../sessions/holder.js";
 import { GRACE_MS } from "./run.js";
 import { call } from "./socket.js";
 
@@ -28,13 +26,14 @@ export interface Killed {
 function nothingToKill({ id, name, status }: Summary): TurnlogError {
   const state =
     status === "orphaned"
-      ? `Its writer is already gone, and left it orphaned. See how far it got: turnlog --session-log ${id}`
+      ? "Its writer is already gone, and left it orphaned."
       : status === "running"
         ? "An agent is working in it, which turnlog only listens to. Stop it in the agent."
         : `Its status is ${status}.`;
   return new TurnlogError(
     "not_found",
     `No process holds session ${name ?? id}, so none was stopped. ${state}`,
+    { hint: status === "orphaned" ? { to: "read", id } : undefined },
   );
 }
 
@@ -52,16 +51,21 @@ function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
 }
 
 /** Gives true if it took a signal, after which a writer may not have recorded its end. */
-async function stopHolder(home: Home, id: string, holder: Holder, graceMs: number): Promise<boolean> {
+async function stopHolder(
+  writer: WriterProcess,
+  id: string,
+  holder: Holder,
+  graceMs: number,
+): Promise<boolean> {
   const { pid } = holder;
-  const gone = () => claimedHolder(home, id)?.pid !== pid;
+  const gone = () => writer.claimed()?.pid !== pid;
   const goneWithin = async (ms: number) => {
     for (const deadline = performance.now() + ms; !gone(); await sleep(10))
       if (performance.now() > deadline) return false;
     return true;
   };
 
-  const recorder = await call(home, id, "stop");
+  const recorder = await call(writer.socket, "stop");
   if (recorder) {
     // It gives its program a grace of its own, and then has a workspace to scan.
     const done = await goneWithin(GRACE_MS + 2 * graceMs);
@@ -73,7 +77,7 @@ async function stopHolder(home: Home, id: string, holder: Holder, graceMs: numbe
     ["SIGKILL", GRACE_MS],
   ] as const) {
     // Proved afresh for each signal, with nothing awaited in between.
-    if (pid === process.pid || !holdsLock(home, id, pid)) {
+    if (pid === process.pid || !writer.isHeldBy(pid)) {
       if (await goneWithin(200)) return signal === "SIGKILL";
       throw outOfReach(id, holder);
     }
@@ -94,19 +98,14 @@ async function stopHolder(home: Home, id: string, holder: Holder, graceMs: numbe
 export function killSession(store: Store, reference: string, options: KillOptions = {}): Promise<Killed> {
   return explaining(async () => {
     checkCount("graceMs", options.graceMs, 0);
-    const { home } = store.context;
     const { id } = await store.inspect(reference);
-    const holder = claimedHolder(home, id);
+    const writer = await store.writerOf(id);
+    const holder = writer.claimed();
     if (!holder) throw nothingToKill(await store.inspect(id));
 
-    const signalled = await stopHolder(home, id, holder, options.graceMs ?? GRACE_MS);
+    const signalled = await stopHolder(writer, id, holder, options.graceMs ?? GRACE_MS);
     // If a supervisor has started a new writer already, the status is that one's to give.
-    if (signalled && !claimedHolder(home, id)) {
-      await withWriter(home, id, (writer) => {
-        rmSync(home.paths.socket(id), { force: true });
-        if (writer.fold.state.status !== "killed") writer.append([{ type: "status", status: "killed" }]);
-      });
-    }
+    if (signalled && !writer.claimed()) await writer.markKilled();
     return { session: await store.inspect(id), pid: holder.pid };
   });
 }

@@ -1,13 +1,13 @@
 /** Recording any program as a session: its output, how it ended, and a checkpoint of what it changed. */
 import type { Socket } from "node:net";
 import { Transform, type Writable } from "node:stream";
+import type { SessionOptions } from "../../api/open-session.js";
+import type { Session } from "../../api/session.js";
+import type { Store } from "../../api/store.js";
 import { checkCount, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { shellWord } from "../../model/text.js";
-import type { SessionOptions } from "../../store/opening.js";
-import type { Session } from "../../store/session.js";
-import type { Store } from "../../store/store.js";
 import { startOnPipes } from "./pipes.js";
 import { checkProgram, type Launch, type Program, type Size, signalGroup, stopGroup } from "./program.js";
 import { loadPty, startInTerminal } from "./pty.js";
@@ -63,7 +63,7 @@ async function start(store: Store, launch: Launch, size: Size | undefined): Prom
   if (size && typeof ptys === "object") return startInTerminal(ptys, launch, size);
   if (ptys) {
     const message = `The program runs on pipes, and will not see a terminal: ${ptys}.`;
-    store.context.home.warn({ code: "skipped", message });
+    store.surroundings.warn({ code: "skipped", message });
   }
   return startOnPipes(launch);
 }
@@ -76,7 +76,7 @@ async function supervise(
   options: RunOptions,
   failures: unknown[],
 ): Promise<Ending> {
-  const { home } = store.context;
+  const { warn } = store.surroundings;
   let [saving, showing, over] = [true, true, false];
   let stopping: Promise<void> | undefined;
 
@@ -84,7 +84,7 @@ async function supervise(
   const recording = new Recording((messages) => {
     if (!saving) return;
     session.append(messages).catch((error) => {
-      if (saving) home.warn({ code: "skipped", message: `Recording has stopped. ${messageOf(error)}` });
+      if (saving) warn({ code: "skipped", message: `Recording has stopped. ${messageOf(error)}` });
       saving = false;
       failures.push(error);
     });
@@ -108,12 +108,12 @@ async function supervise(
   };
 
   // Listening comes first, so that whoever has seen the program's output can reach it.
-  const hangUp = await listen(home, session.id, {
+  const hangUp = await listen((await store.writerOf(session.id)).socket, {
     input: (caller) => void started.then((program) => forward(program, caller)),
     stop: () => void started.then((program) => stop(program)),
   }).catch((error) => {
-    const message = `--attach will not be able to send input (${messageOf(explained(error))}).`;
-    home.warn({ code: "skipped", message });
+    const message = `Whoever attaches will not be able to send input (${messageOf(explained(error))}).`;
+    warn({ code: "skipped", message });
   });
   const started = start(store, { ...command, onOutput }, options.terminal);
   try {
@@ -153,7 +153,7 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     if (!file) throw new TurnlogError("bad_usage", "Give the program and its arguments, as a list of words.");
     checkCount("graceMs", options.graceMs, 0);
     const { parent, profile, title } = options;
-    const [cwd, env] = [store.context.path(options.workdir), store.context.env];
+    const [cwd, env] = [store.surroundings.path(options.workdir), store.surroundings.env];
     checkProgram(file, cwd, env);
 
     const session = await store.session(options.session, { workdir: cwd, parent, profile, title });

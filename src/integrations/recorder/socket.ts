@@ -10,7 +10,6 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { errno } from "../../model/errors.js";
 import { FILE_MODE, makeFolder } from "../../storage/files.js";
-import type { Home } from "../../storage/home.js";
 
 const REQUESTS = { input: "i", stop: "s" };
 export type SocketRequest = keyof typeof REQUESTS;
@@ -32,11 +31,9 @@ function shortcut(path: string): { address: string; remove(): void } {
 
 /** Only the holder of the session's lock may listen, so a socket that is already there is a dead one. */
 export async function listen(
-  home: Home,
-  id: string,
+  path: string,
   handlers: Record<SocketRequest, (caller: Socket) => void>,
 ): Promise<() => void> {
-  const path = home.paths.socket(id);
   makeFolder(dirname(path));
   chmodSync(dirname(path), 0o700);
   rmSync(path, { force: true });
@@ -71,8 +68,7 @@ export async function listen(
 }
 
 /** Gives nothing if no recorder on this machine is listening. */
-export async function call(home: Home, id: string, request: SocketRequest): Promise<Socket | undefined> {
-  const path = home.paths.socket(id);
+export async function call(path: string, request: SocketRequest): Promise<Socket | undefined> {
   if (!existsSync(path)) return undefined;
   const { address, remove } = shortcut(path);
   try {

@@ -1,10 +1,10 @@
 /** `turnlog/ai-sdk`: a session behind the Vercel AI SDK's `generateText` and `streamText`. */
 import type { InferToolInput, ModelMessage, ToolExecutionOptions, ToolSet } from "ai";
+import type { Session } from "../../api/session.js";
 import type { MessageDraft } from "../../model/records.js";
 import { readStep } from "../../projection/dialects/ai-sdk.js";
 import { readMessages } from "../../projection/dialects/dialects.js";
-import type { ProjectOptions } from "../../store/projecting.js";
-import type { Session } from "../../store/session.js";
+import type { ProjectOptions } from "../../projection/request.js";
 import type { Toolset } from "../../tools/toolset.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
 

@@ -7,6 +7,7 @@ import type {
   ModelRequest,
   Tool,
 } from "@openai/agents";
+import type { Session } from "../../api/session.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString, type Json, tryParse } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
@@ -14,10 +15,9 @@ import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { entryOf } from "../../projection/entry.js";
 import { isSpoken, line } from "../../projection/history.js";
 import { forTarget, isOwn } from "../../projection/repairs/content.js";
+import type { ProjectOptions } from "../../projection/request.js";
 import { asAppended } from "../../projection/restore.js";
 import type { RecordSource } from "../../projection/window/replay.js";
-import type { ProjectOptions } from "../../store/projecting.js";
-import type { Session } from "../../store/session.js";
 import type { Toolset } from "../../tools/toolset.js";
 import { agentItems, readItems } from "./agent-items.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
@@ -128,7 +128,7 @@ class Connection {
     const fresh = items.slice(items.findLastIndex(isFromModel) + 1);
     const keys = fresh.map((item) => JSON.stringify(item));
     const known = this.#saved.every((key, index) => key === keys[index]) ? this.#saved.length : 0;
-    const answered = await this.#session.shaping(({ source }) => lastAnswered(source));
+    const answered = await this.#session.withWindow(({ source }) => lastAnswered(source));
     const unsaved = fresh.slice(known).filter((item) => !("callId" in item && answered.has(item.callId)));
     await this.#session.appendDrafts(() => readItems(unsaved));
     this.#saved = keys;
@@ -190,18 +190,18 @@ export function agentSession(session: Session, options: Options = {}): AgentSess
       await session.appendDrafts(() => readItems(added));
     },
     popItem: () =>
-      session.shaping((shaper) => {
-        for (const record of line(shaper.source.backwards())) {
+      session.withWindow((windowWriter) => {
+        for (const record of line(windowWriter.source.backwards())) {
           if (!isSpoken(record)) continue;
-          shaper.record([{ type: "rewind", to: record.seq - 1 }]);
-          const entry = asAppended(entryOf(record), shaper.source.blobs);
+          windowWriter.record([{ type: "rewind", to: record.seq - 1 }]);
+          const entry = asAppended(entryOf(record), windowWriter.source.blobs);
           const messages = [{ ...forTarget(entry, agentItems), own: isOwn(entry, agentItems) }];
           return agentItems.render({ setup: {}, opening: [], messages }, {}).input.at(-1);
         }
         return undefined;
       }),
     async clearSession() {
-      await session.shaping((shaper) => shaper.record([{ type: "rewind", to: 1 }]));
+      await session.withWindow((windowWriter) => windowWriter.record([{ type: "rewind", to: 1 }]));
     },
   };
 }

@@ -1,4 +1,5 @@
 /** Reads turnlog's own message shape, as `--session-events` prints it or in short. */
+import { TurnlogError } from "../../model/errors.js";
 import {
   asNumber,
   asObject,
@@ -20,7 +21,9 @@ const BUCKETS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 
 const refuse = (why: string) => notA("a turnlog message", why);
 const foreign = (why: string) =>
-  refuse(`${why}. If it is a provider's own shape, say whose, as in --from anthropic`);
+  new TurnlogError("bad_input", refuse(`${why}. If it is a provider's own shape, say whose`).message, {
+    hint: "from-dialect",
+  });
 
 /** Spells out the short form, in which `content` is a string. */
 function expanded(holder: JsonObject): JsonObject {

@@ -1,6 +1,7 @@
 /** Which session a call comes from. If that is not certain, refuse: a guess could expose another session's history. */
+
 import { AGENTS } from "../../agents/registry.js";
-import { exactMatches, onlyOne } from "../../catalog/resolve.js";
+import { findExactly, onlyOne } from "../../catalog/resolve.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { TurnlogError } from "../../model/errors.js";
 import { importedId } from "../../model/ids.js";
@@ -35,7 +36,7 @@ function ambiguous(sessions: string[]): TurnlogError {
 }
 
 function told(context: StoreContext, agent: string, id: string, cards: Card[]): CallingSession {
-  const stored = context.catalog.read((db) => exactMatches(db, id));
+  const stored = findExactly(context.catalog, id);
   const derived = importedId(agent, id);
   const session = stored.some((each) => each.id === derived) ? derived : (onlyOne(id, stored)?.id ?? derived);
   const transcript = cards.find((card) => card.session === session)?.transcript;

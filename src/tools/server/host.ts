@@ -1,10 +1,9 @@
 /** What the tools reach through the server. It locks a session only to import, and holds nothing between calls. */
+
+import { search } from "../../catalog/search.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { everyPattern } from "../../config/layers.js";
 import { storedNotes } from "../../notes/log.js";
-import { secretFinder } from "../../redaction/secrets.js";
-import { search } from "../../store/searching.js";
-import { storedSource } from "../../store/source.js";
+import { storedSource } from "../../projection/record-source.js";
 import type { ToolHost } from "../scope.js";
 import { callerOf, type Incoming } from "./caller.js";
 import { importerOfCallers } from "./catch-up.js";
@@ -25,12 +24,13 @@ export function serverHosts(
 
   return (incoming) => ({
     async inSession(work) {
+      context.catalog.beginOperation();
       const id = fixed ?? (await sessionOf(incoming));
       return work({ sessionId: id, source: storedSource(home, id), notes: storedNotes(home, id) });
     },
     async search(query, { thisProject, limit }) {
-      const find = await secretFinder(everyPattern(await context.layers()));
-      return search(context, query, { allProjects: !thisProject, limit }, find);
+      context.catalog.beginOperation();
+      return search(context, query, { allProjects: !thisProject, limit, mask: true });
     },
   });
 }

@@ -1,8 +1,8 @@
 /** A store with some of everything in it, which can be put back as it was for each trial. */
 import { chmodSync, cpSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { Database } from "../../../src/catalog/sqlite.ts";
 import { openStore } from "../../../src/index.ts";
+import { Database } from "../../../src/storage/sqlite.ts";
 import { numbered } from "../../support/project.js";
 import { jsonl, sandbox } from "../../support/sandbox.js";
 import { claudeCode, uuid } from "../../support/transcripts.js";

@@ -1,9 +1,9 @@
 /** Reading and replacing a file that belongs to an agent, and is often a link into someone's dotfiles. */
 import { isUtf8 } from "node:buffer";
 import { accessSync, constants, readFileSync, rmSync, statSync } from "node:fs";
-import { writeTarget } from "../../../checkpoints/paths.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { ifPresent, writeAtomically } from "../../../storage/files.js";
+import { writeTarget } from "../../../workspaces/root.js";
 
 const BOM = "\ufeff";
 const MAX_BYTES = 16 * 1024 * 1024;

@@ -1,5 +1,4 @@
-import { places } from "../../../config/places.js";
-import { layout } from "../../../storage/layout.js";
+import { ownPaths } from "../../../api/paths.js";
 import type { Finding } from "../../../upkeep/doctor.js";
 import { recentFailures } from "./failures.js";
 import { type HookOptions, installHooks, uninstallHooks } from "./install.js";
@@ -15,6 +14,5 @@ export async function checkHooks(options: Pick<HookOptions, "home" | "env"> = {}
     const message = `The hooks in ${path} are from an older turnlog or incomplete, or run another Node, turnlog or store than this one.`;
     findings.push({ about: "hooks", message, fix: `turnlog --install-hooks ${agent}` });
   }
-  const { store } = places(options.env ?? process.env, process.platform, options.home);
-  return [...findings, ...recentFailures(layout(store))];
+  return [...findings, ...recentFailures(ownPaths(options.env ?? process.env, options.home))];
 }

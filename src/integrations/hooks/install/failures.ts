@@ -1,22 +1,22 @@
 /** A hook may not complain to its agent, so its failures are found afterwards, in turnlog's own log. */
 
 import type { HookedAgent } from "../../../agents/registry.js";
+import type { OwnPaths } from "../../../api/paths.js";
 import { asString } from "../../../model/json.js";
 import { clip, plural } from "../../../model/text.js";
 import { appendDiagnostic, readDiagnostics } from "../../../storage/diagnostics.js";
-import type { Layout } from "../../../storage/layout.js";
 import type { Finding } from "../../../upkeep/doctor.js";
 
 const RECENT_MS = 7 * 24 * 60 * 60 * 1000;
 const INSTALLED = "hooks_installed";
 
 /** Installing makes a trial checkpoint, so failures from before it are taken to be over. */
-export function noteInstallation(paths: Layout, agent: HookedAgent): void {
+export function noteInstallation(paths: OwnPaths, agent: HookedAgent): void {
   const entry = { time: new Date().toISOString(), level: "info", pid: process.pid, event: INSTALLED, agent };
   appendDiagnostic(paths.diagnostics, JSON.stringify(entry));
 }
 
-export function recentFailures(paths: Layout): Finding[] {
+export function recentFailures(paths: OwnPaths): Finding[] {
   const since = new Date(Date.now() - RECENT_MS).toISOString();
   const byAgent = new Map<string, { count: number; time: string; cause: string }>();
   for (const entry of readDiagnostics(paths.diagnostics)) {

@@ -4,10 +4,10 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { HookContract } from "../../../agents/hook-contract.js";
 import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/registry.js";
+import { ownPaths } from "../../../api/paths.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
-import { layout } from "../../../storage/layout.js";
 import { openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
 import { type CommandChange, setCommandFile } from "./command-files.js";
@@ -119,10 +119,12 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
     const { env = process.env, dryRun = false, home } = options;
     const agents = await chooseAgents(options);
     if (agents.length === 0) {
-      const advice = `Run your agent once, or name it: turnlog --install-hooks ${HOOKED_AGENTS.join("|")}`;
-      throw new TurnlogError("not_found", `No agent's settings folder was found. ${advice}`);
+      const advice = `Run your agent once, or name it: ${HOOKED_AGENTS.join(", ")}.`;
+      throw new TurnlogError("not_found", `No agent's settings folder was found. ${advice}`, {
+        hint: "name-agent",
+      });
     }
-    const paths = layout(places(env, process.platform, home).store);
+    const paths = ownPaths(env, home);
     const root = packageRoot();
     const runtime = isTransient(root, env) ? keptRoot(paths) : null;
     const launch: Launch = {

@@ -1,16 +1,16 @@
 import { spawnSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import type { OwnPaths } from "../../../api/paths.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { makeFolder, temporaryIn } from "../../../storage/files.js";
-import type { Layout } from "../../../storage/layout.js";
 import type { Launch } from "./command.js";
 
 /**
  * Makes one checkpoint, with the command that the hooks will run and on the store's own disk. A hook
  * cannot say that it does not work, so this is the last chance to find out before an undo is needed.
  */
-export function rehearse({ node, script }: Launch, paths: Layout): void {
+export function rehearse({ node, script }: Launch, paths: OwnPaths): void {
   const stage = temporaryIn(paths.staging);
   makeFolder(stage);
   try {

@@ -5,6 +5,7 @@
  *     runtime/<digest>/    the command, and the packages that are not bundled into it
  *     runtime/current      a link to one, so that an upgrade changes no agent's settings
  */
+
 import { createHash } from "node:crypto";
 import {
   existsSync,
@@ -19,10 +20,10 @@ import {
 } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
+import type { OwnPaths } from "../../../api/paths.js";
 import type { Env } from "../../../config/settings.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { flushFolder, ifPresent, isTemporary, temporaryIn, writeAtomically } from "../../../storage/files.js";
-import type { Layout } from "../../../storage/layout.js";
 import { acquire, holding } from "../../../storage/lock.js";
 
 /** The packages that bin/build.mjs leaves out of the bundle. */
@@ -34,7 +35,7 @@ const CURRENT = "current";
 export const packageRoot = (): string =>
   dirname(createRequire(import.meta.url).resolve("turnlog/package.json"));
 export const scriptIn = (root: string): string => join(root, "bin", "turnlog.js");
-export const keptRoot = (paths: Layout): string => join(paths.runtime, CURRENT);
+export const keptRoot = (paths: OwnPaths): string => join(paths.runtime, CURRENT);
 
 /** A project's `node_modules`, which `npx` also runs from, lasts no longer than a cache. */
 export const isTransient = (root: string, env: Env): boolean =>
@@ -89,7 +90,7 @@ function readRuntime(root: string): Map<string, Buffer> {
 }
 
 /** The link moves only once the copy is whole and on disk. Copying again mends what has been lost. */
-export function keepRuntime(root: string, paths: Layout): Promise<void> {
+export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
   return holding(acquire(paths.runtimeLock, { what: paths.runtime }), () => {
     const files = readRuntime(root);
     const hash = createHash("sha256");

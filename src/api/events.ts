@@ -1,0 +1,69 @@
+/** A session's records, for a reader: no lock is taken and nothing is written. */
+
+import { findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkCount, explained } from "../model/errors.js";
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { maskRecord } from "../redaction/mask.js";
+import type { FollowOptions } from "../sessions/follow.js";
+import { readRecords, requireTranscript } from "../sessions/transcript.js";
+
+interface MaskOptions {
+  /** Mask what looks like a secret. */
+  mask?: boolean;
+}
+
+export interface EventOptions extends MaskOptions {
+  afterSeq?: number;
+  limit?: number;
+}
+
+export type FollowingOptions = FollowOptions & MaskOptions;
+
+async function* reading(
+  context: StoreContext,
+  reference: string,
+  { mask }: MaskOptions,
+  records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
+): AsyncGenerator<SessionRecord> {
+  try {
+    context.checkOpen();
+    const session = await findSession(context, reference);
+    const find = mask ? await context.secretFinder() : undefined;
+    for await (const record of records(session)) yield find ? maskRecord(record, find) : record;
+  } catch (error) {
+    throw explained(error);
+  }
+}
+
+export function events(
+  context: StoreContext,
+  reference: string,
+  options: EventOptions,
+): AsyncGenerator<SessionRecord> {
+  return reading(context, reference, options, function* ({ id }) {
+    checkCount("afterSeq", options.afterSeq, 0);
+    checkCount("limit", options.limit, 0);
+    let left = options.limit ?? Number.POSITIVE_INFINITY;
+    for (const record of readRecords(context.home, requireTranscript(context.home, id), options.afterSeq)) {
+      if (left-- === 0) return;
+      yield record;
+    }
+  });
+}
+
+export function follow(
+  context: StoreContext,
+  reference: string,
+  options: FollowingOptions,
+): AsyncGenerator<SessionRecord> {
+  return reading(context, reference, options, async function* ({ id, sourceId }) {
+    checkCount("last", options.last, 0);
+    const { home } = context;
+    const live =
+      sourceId !== null &&
+      (await (await import("../import/follow-source.js")).followSource(home, id, options));
+    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, options);
+  });
+}

@@ -1,0 +1,290 @@
+import { appendOffloaded, copied } from "../artifacts/append.js";
+import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import type { Owner } from "../checkpoints/owner.js";
+import type { Settings } from "../config/settings.js";
+import { checkCount, explained, TurnlogError } from "../model/errors.js";
+import { opensTurn, type Target } from "../model/message.js";
+import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
+import type { Pin } from "../model/step.js";
+import type { Summary } from "../model/summary.js";
+import { type Compaction, type CompactOptions, Compactor } from "../projection/compactor.js";
+import { type Dialect, readMessages } from "../projection/dialects/dialects.js";
+import type { Dropped } from "../projection/drop.js";
+import type { Projection } from "../projection/project.js";
+import type { Requests } from "../projection/renderers/requests.js";
+import type { Renderer } from "../projection/repairs/target.js";
+import type { ProjectOptions } from "../projection/request.js";
+import { type SetupOptions, WindowWriter } from "../projection/window-writer.js";
+import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import { summarize } from "../sessions/summarize.js";
+import { ToolNames } from "../sessions/tool-names.js";
+import { TranscriptWriter } from "../sessions/writer.js";
+import { BlobBatch } from "../storage/blobs.js";
+import { recordFacts } from "../storage/store-log.js";
+import type { ToolOptions } from "../tools/policy.js";
+import { sessionTools } from "../tools/session-tools.js";
+import type { Toolset } from "../tools/toolset.js";
+import type { RewindOptions, Rewound } from "./rewind.js";
+import { Workspace } from "./workspace.js";
+import { workspaceScope } from "./workspace-scope.js";
+
+export interface AppendOptions {
+  /** The shape of what is appended. `turnlog` unless given. */
+  from?: Dialect;
+}
+
+export interface CloseOptions {
+  /** How the work ended. `idle` unless given. */
+  status?: EndStatus;
+  exitCode?: number;
+}
+
+/** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
+function endsInPrompt(drafts: Draft[]): boolean {
+  const last = drafts.at(-1);
+  return last?.type === "message" && opensTurn(last);
+}
+
+/** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
+export class Session {
+  readonly id: string;
+  readonly name: string | null;
+  /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
+  readonly workspace: Workspace;
+  readonly #context: StoreContext;
+  readonly #transcript: TranscriptWriter | EphemeralTranscript;
+  readonly #settings: Settings;
+  readonly #workdir: string;
+  readonly #tools: ToolNames;
+  /** An ephemeral session's blobs, which are never committed. */
+  readonly #memory: BlobBatch | undefined;
+  readonly #windowWriter: WindowWriter;
+  readonly #compactor: Compactor;
+  #automatic: CompactOptions & { budget?: number };
+  #queue = Promise.resolve();
+  #waiting = 0;
+  #closing: Promise<void> | undefined;
+  #appended = false;
+
+  /** @internal */
+  constructor(
+    context: StoreContext,
+    transcript: TranscriptWriter | EphemeralTranscript,
+    settings: Settings,
+    workdir: string,
+  ) {
+    this.id = transcript.id;
+    this.name = transcript.fold.state.name ?? null;
+    this.#context = context;
+    this.#transcript = transcript;
+    this.#settings = settings;
+    this.#workdir = workdir;
+    this.#tools = new ToolNames(() => transcript.backwards());
+    const saved = transcript instanceof TranscriptWriter;
+    this.#memory = saved ? undefined : new BlobBatch(context.home);
+    this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
+    this.#compactor = new Compactor({ context, settings, workdir, id: this.id, saved }, (work) =>
+      this.withWindow(work),
+    );
+    this.#automatic = { budget: settings.compaction.budget };
+    this.workspace = new Workspace(context, workdir, async () => {
+      await this.#queue;
+      return this.#asOwner();
+    });
+    context.sessions.add(this);
+  }
+
+  /** Appends a message, a whole response or a list of them. When it resolves they are safe; `seq` is the last one's. */
+  append(message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
+    return this.appendDrafts(() => readMessages(message, options.from ?? "turnlog"));
+  }
+
+  /** @internal */
+  async appendDrafts(read: () => Draft[]): Promise<{ seq: number }> {
+    const { group } = this.#transcript.fold.state;
+    // What is not written at once is copied, so that the caller may go on to change it without waiting.
+    const drafts = this.#waiting > 0 || group ? copied(read()) : read();
+    if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
+    const { budget } = this.#automatic;
+    let due = false;
+    const appended = await this.#inTurn(async () => {
+      const { revision } = this.#transcript.fold.state;
+      const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
+      const written = drafts.length > 0 ? this.#write(news ? [...drafts, news] : drafts) : [];
+      const records = Array.isArray(written) ? written : await written;
+      this.#appended ||= records.length > 0;
+      if (this.#memory && this.#settings.usagePersist) await this.#persistUsage(records);
+      due = budget !== undefined && this.#windowWriter.isOver(budget);
+      return { seq: records[drafts.length - 1]?.seq ?? revision };
+    });
+    if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
+    return appended;
+  }
+
+  /** The history as a provider's request, and an account of how it was made. It writes nothing. */
+  project<T extends Target>(options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    return this.projectFor(
+      async () => (await import("../projection/request.js")).rendererFor(options),
+      options,
+    );
+  }
+
+  /** @internal */
+  projectFor<Request>(
+    target: () => Renderer<Request> | Promise<Renderer<Request>>,
+    options: Omit<ProjectOptions, "to">,
+  ): Promise<Projection<Request>> {
+    return this.#inTurn(async () => {
+      const { projectFrom } = await import("../projection/request.js");
+      return projectFrom(this.#windowWriter.requested(), this.#settings, await target(), options);
+    });
+  }
+
+  /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
+  configure(options: SetupOptions): Promise<void> {
+    return this.#inTurn(() => this.#windowWriter.configure(options));
+  }
+
+  /** Keeps a text in every request, word for word, until it is unpinned. */
+  pin(text: string): Promise<Pin> {
+    return this.#inTurn(() => this.#windowWriter.pin(text));
+  }
+
+  unpin(id: number): Promise<Pin> {
+    return this.#inTurn(() => this.#windowWriter.unpin(id));
+  }
+
+  /** Takes the last user turns out of the history. They stay in the transcript, and no file is touched. */
+  drop(turns = 1): Promise<Dropped> {
+    return this.#inTurn(() => this.#windowWriter.drop(turns));
+  }
+
+  /** Takes back the files and the messages of the last turns. If the files are refused, the messages stay too. */
+  rewind(options: RewindOptions = {}): Promise<Rewound> {
+    return this.#inTurn(async () => {
+      const scope = { ...workspaceScope(this.#context, this.#workdir), owner: this.#asOwner() };
+      return (await import("./rewind.js")).rewindOpen(scope, options, (record) =>
+        this.#windowWriter.record([record]),
+      );
+    });
+  }
+
+  /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
+  undrop(options: { force?: boolean } = {}): Promise<Dropped> {
+    return this.#inTurn(() => this.#windowWriter.undrop(options.force));
+  }
+
+  /** Puts a handoff in scope of the history. The session can be used while a summariser is at work. */
+  compact(options: CompactOptions = {}): Promise<Compaction> {
+    return this.#compactor.compact(options);
+  }
+
+  /** Takes back the newest compaction that stands, and gives its `seq`. */
+  uncompact(): Promise<{ seq: number }> {
+    return this.#inTurn(() => this.#windowWriter.uncompact());
+  }
+
+  /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
+  autoCompact(options: CompactOptions & { budget: number }): void {
+    checkCount("budget", options.budget ?? 0);
+    this.#automatic = options;
+  }
+
+  /** @internal */
+  withWindow<T>(work: (windowWriter: WindowWriter) => T | Promise<T>): Promise<T> {
+    return this.#inTurn(() => work(this.#windowWriter));
+  }
+
+  summary(): Summary {
+    const file = this.#transcript instanceof TranscriptWriter ? this.#transcript.file : undefined;
+    const summary = summarize(
+      file ?? { id: this.id, format: this.#settings.format, path: null },
+      this.#transcript.fold,
+    );
+    return {
+      ...summary,
+      resume: this.#context.resumeCommand(summary),
+      status: this.#closing ? summary.status : "running",
+    };
+  }
+
+  /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */
+  readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
+    return this.#inTurn(async () => {
+      const { recall } = await import("../projection/fetch.js");
+      const held = this.#memory?.startingWith(id)?.toString();
+      return readPage(id, held ?? recall(this.#context.home, this.#windowWriter.source, id), options);
+    });
+  }
+
+  /** The tools with which a model recalls this session, as settings and `options` grant them now. */
+  tools(options: ToolOptions = {}): Toolset {
+    return sessionTools(this, this.#context.home, this.#settings, options);
+  }
+
+  /** Waits for the appends under way, records how the session ended, and lets others write it. */
+  close(options: CloseOptions = {}): Promise<void> {
+    const { status, exitCode } = options;
+    if (status !== undefined && !END_STATUSES.includes(status)) {
+      return Promise.reject(
+        new TurnlogError("bad_usage", `"status" must be one of ${END_STATUSES.join(", ")}.`),
+      );
+    }
+    this.#closing ??= this.#inTurn(() => {
+      try {
+        // A writer that only looked leaves the transcript as it was.
+        if (this.#appended || status)
+          this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]);
+      } finally {
+        this.#context.sessions.delete(this);
+        if (this.#transcript instanceof TranscriptWriter) this.#transcript.close();
+      }
+    });
+    return this.#closing;
+  }
+
+  /** If nothing is under way, `work` starts before this returns. */
+  async #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    if (this.#closing)
+      throw new TurnlogError("closed", `Session ${this.name ?? this.id} has been closed. Open it again.`);
+    const before = this.#queue;
+    let next = () => {};
+    this.#queue = new Promise((resolve) => {
+      next = resolve;
+    });
+    try {
+      if (this.#waiting++ > 0) await before;
+      return await work();
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      this.#waiting--;
+      next();
+    }
+  }
+
+  #asOwner(): Owner {
+    const transcript = this.#transcript;
+    const ephemeral = this.#memory !== undefined;
+    return { id: this.id, state: transcript.fold.state, backwards: () => transcript.backwards(), ephemeral };
+  }
+
+  async #groupNews(group: string): Promise<Draft | undefined> {
+    const { groupNews } = await import("../catalog/group-news.js");
+    return groupNews(this.#context, { id: this.id, group }, this.#windowWriter.window.entries);
+  }
+
+  /** Synchronous unless the records have blobs, which must be flushed first. */
+  #write(drafts: Draft[]): SessionRecord[] | Promise<SessionRecord[]> {
+    const project = { root: this.workspace.root, workdir: this.#workdir };
+    const how = { settings: this.#settings, tools: this.#tools, memory: this.#memory, project };
+    return appendOffloaded(this.#context.home, drafts, how, (stored) => this.#windowWriter.append(stored));
+  }
+
+  async #persistUsage(records: SessionRecord[]): Promise<void> {
+    const spender = { type: "usage", session: this.name ?? this.id, workdir: this.#workdir } as const;
+    const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
+    if (facts.length > 0) await recordFacts(this.#context.home, () => facts);
+  }
+}

@@ -1,0 +1,380 @@
+import { resumeCommand } from "../agents/resume-command.js";
+import type { ArtifactMatches } from "../artifacts/grep.js";
+import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
+import type { ExportOptions } from "../bundles/export.js";
+import type { Exported } from "../bundles/write.js";
+import type { Found } from "../catalog/find-text.js";
+import { findSession, type Listing, type ListOptions, listSessions } from "../catalog/list.js";
+import type { SearchOptions } from "../catalog/search.js";
+import { StoreContext } from "../catalog/store-context.js";
+import type { Tabs } from "../catalog/tabs.js";
+import type { UsageOptions, UsageResult } from "../catalog/usage.js";
+import type { Experience } from "../experiences/experiences.js";
+import type { Imported, ImportOptions } from "../import/import-path.js";
+import type { History, Synced, SyncOptions, WatchOptions } from "../import/sync.js";
+import { explaining } from "../model/errors.js";
+import type { Target } from "../model/message.js";
+import type { Format, SessionRecord } from "../model/records.js";
+import type { Pin } from "../model/step.js";
+import type { Summary } from "../model/summary.js";
+import type { Note } from "../notes/notes.js";
+import type { NotesOptions } from "../notes/read.js";
+import type { Compaction, CompactOptions } from "../projection/compactor.js";
+import type { Dropped } from "../projection/drop.js";
+import type { Projection } from "../projection/project.js";
+import type { Requests } from "../projection/renderers/requests.js";
+import type { ProjectOptions } from "../projection/request.js";
+import { maskSummary, maskText } from "../redaction/mask.js";
+import type { WriterProcess } from "../sessions/holder.js";
+import type { Home } from "../storage/home.js";
+import type { ToolHost } from "../tools/scope.js";
+import type { Incoming } from "../tools/server/caller.js";
+import type { Deleted, DeleteOptions } from "../upkeep/delete.js";
+import type { Diagnosis } from "../upkeep/doctor.js";
+import type { Collected, GcOptions } from "../upkeep/gc.js";
+import type { Pruned, PruneOptions } from "../upkeep/prune.js";
+import type { Relinked } from "../upkeep/relink.js";
+import type { RepairResult } from "../upkeep/repair.js";
+import type { Environment, StoreOptions } from "../workspaces/environment.js";
+import { type EventOptions, events, type FollowingOptions, follow } from "./events.js";
+import type { SessionOptions } from "./open-session.js";
+import type { RewindOptions, Rewound } from "./rewind.js";
+import type { Session } from "./session.js";
+import { Workspace } from "./workspace.js";
+
+/** Masks what looks like a secret, as `mask: true` does. */
+export interface Masker {
+  text(text: string): string;
+  summary(summary: Summary): Summary;
+}
+
+/**
+ * A folder of sessions and checkpoints, which any number of processes may share.
+ *
+ * Where a method takes a `session`, that is its id, its name, its id in the agent that it came from, or a
+ * unique start of one of them. Each verb's code is loaded when it is first used.
+ */
+export class Store {
+  /** The store's folder. */
+  readonly home: string;
+  /** @internal */
+  readonly context: StoreContext;
+  readonly #opening = new Set<Promise<Session>>();
+
+  /** @internal */
+  constructor(context: StoreContext) {
+    this.home = context.home.paths.root;
+    this.context = context;
+  }
+
+  /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
+  session(name?: string, options: SessionOptions = {}): Promise<Session> {
+    const opening = this.#run(async () =>
+      (await import("./open-session.js")).openSession(this.context, name, options),
+    );
+    this.#opening.add(opening);
+    return opening.finally(() => this.#opening.delete(opening));
+  }
+
+  /** The workspace that a folder is in, outside any session. */
+  workspace(folder?: string): Workspace {
+    return new Workspace(this.context, this.context.path(folder));
+  }
+
+  list(options: ListOptions = {}): Promise<Listing> {
+    return this.#run(() => listSessions(this.context, options));
+  }
+
+  /** The workspace's newest root session. */
+  async latest(options: { workdir?: string } = {}): Promise<Summary | undefined> {
+    return (await this.list({ project: options.workdir, limit: 1 })).sessions[0];
+  }
+
+  inspect(session: string, options: { mask?: boolean } = {}): Promise<Summary> {
+    return this.#run(async () => {
+      const summary = await findSession(this.context, session);
+      return options.mask ? maskSummary(summary, await this.context.secretFinder()) : summary;
+    });
+  }
+
+  search(query: string, options: SearchOptions = {}): Promise<Found> {
+    return this.#run(async () => (await import("../catalog/search.js")).search(this.context, query, options));
+  }
+
+  events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
+    return events(this.context, session, options);
+  }
+
+  /** The last few messages, then each record as it is appended, until the loop is left or `signal` aborts. */
+  follow(session: string, options: FollowingOptions = {}): AsyncGenerator<SessionRecord> {
+    return follow(this.context, session, options);
+  }
+
+  usage(options: UsageOptions = {}): Promise<UsageResult> {
+    return this.#run(async () => (await import("../catalog/usage.js")).usage(this.context, options));
+  }
+
+  rename(session: string, name: string): Promise<Summary> {
+    return this.#run(async () => (await import("../upkeep/rename.js")).rename(this.context, session, name));
+  }
+
+  /** A new session that begins as a copy of this one, up to record `at`. */
+  fork(session: string, name: string, options: { at?: number } = {}): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/fork.js")).fork(this.context, session, name, options.at),
+    );
+  }
+
+  /** Hides a session and its descendants from lists and searches. Nothing else changes. */
+  archive(session: string): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/archive.js")).setArchived(this.context, session, true),
+    );
+  }
+
+  restore(session: string): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/archive.js")).setArchived(this.context, session, false),
+    );
+  }
+
+  convert(session: string, to: Format): Promise<Summary> {
+    return this.#run(async () => (await import("../upkeep/convert.js")).convert(this.context, session, to));
+  }
+
+  /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
+  delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
+    return this.#run(async () =>
+      (await import("../upkeep/delete.js")).deleteSession(this.context, session, options),
+    );
+  }
+
+  /** Archives or deletes old sessions. With no `action`, it only says what would go. */
+  prune(options: PruneOptions): Promise<Pruned> {
+    return this.#run(async () => (await import("../upkeep/prune.js")).prune(this.context, options));
+  }
+
+  /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
+  gc(options: GcOptions = {}): Promise<Collected> {
+    return this.#run(async () => (await import("../upkeep/gc.js")).gc(this.context, options));
+  }
+
+  /** Verifies the whole store, and changes nothing. */
+  doctor(): Promise<Diagnosis> {
+    return this.#run(async () => (await import("../upkeep/doctor.js")).doctor(this.context));
+  }
+
+  /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
+  repair(session: string, options: { expectedRevision?: number } = {}): Promise<RepairResult> {
+    return this.#run(async () =>
+      (await import("../upkeep/repair.js")).repair(this.context, session, options.expectedRevision),
+    );
+  }
+
+  /** Puts a session in a context group or, with null, takes it out. */
+  group(session: string, group: string | null): Promise<Summary> {
+    return this.#run(async () => (await import("../upkeep/group.js")).setGroup(this.context, session, group));
+  }
+
+  /** A lesson for the later handoffs of a project: the session's, or this workspace. */
+  addExperience(text: string, options: { session?: string } = {}): Promise<Experience> {
+    return this.#run(async () =>
+      (await import("../upkeep/experiences.js")).add(this.context, text, options.session),
+    );
+  }
+
+  experiences(options: Pick<ListOptions, "project" | "allProjects"> = {}): Promise<Experience[]> {
+    return this.#run(async () => (await import("../upkeep/experiences.js")).list(this.context, options));
+  }
+
+  forgetExperience(id: string): Promise<Experience> {
+    return this.#run(async () => (await import("../upkeep/experiences.js")).forget(this.context, id));
+  }
+
+  export(session: string, options: ExportOptions): Promise<Exported> {
+    return this.#run(async () =>
+      (await import("../bundles/export.js")).exportSession(this.context, session, options),
+    );
+  }
+
+  import(path: string, options: ImportOptions = {}): Promise<Imported> {
+    return this.#run(async () =>
+      (await import("../import/import-path.js")).importPath(this.context, path, options),
+    );
+  }
+
+  /** Imports what is new from every agent on this machine. */
+  sync(options: SyncOptions = {}): Promise<Synced> {
+    return this.#run(async () => (await import("../import/sync.js")).sync(this.context, options));
+  }
+
+  /** A sync, then one more whenever there is news, until the loop is left or `signal` aborts. */
+  async *watch(options: WatchOptions = {}): AsyncGenerator<Synced> {
+    yield* await this.#run(async () => (await import("../import/sync.js")).watch(this.context, options));
+  }
+
+  /** The agents that have a history on this machine. Nothing is read or written. */
+  histories(): Promise<History[]> {
+    return this.#run(async () => (await import("../import/sync.js")).histories(this.context));
+  }
+
+  tabs(): Promise<Tabs> {
+    return this.#run(async () => (await import("../catalog/tabs.js")).listTabs(this.context));
+  }
+
+  openTab(session: string): Promise<Tabs> {
+    return this.#run(async () => (await import("../catalog/tabs.js")).openTab(this.context, session));
+  }
+
+  closeTab(session: string): Promise<Tabs> {
+    return this.#run(async () => (await import("../catalog/tabs.js")).closeTab(this.context, session));
+  }
+
+  /** For what has no `mask` option, such as a list or a patch, so that only what is shown need be masked. */
+  masker(): Promise<Masker> {
+    return this.#run(async () => {
+      const find = await this.context.secretFinder();
+      return { text: (text) => maskText(text, find), summary: (summary) => maskSummary(summary, find) };
+    });
+  }
+
+  /** A session's history as a provider's request. The session may be running: it is only read. */
+  project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    return this.#run(async () =>
+      (await import("../projection/request.js")).projectStored(
+        this.context,
+        await findSession(this.context, session),
+        options,
+      ),
+    );
+  }
+
+  /** The methods from here to `unpin` are `Session`'s methods, for a session that nobody is running. */
+  compact(session: string, options?: CompactOptions): Promise<Compaction> {
+    return this.#withSession(session, (open) => open.compact(options), { leavesFiles: true });
+  }
+
+  uncompact(session: string): Promise<{ seq: number }> {
+    return this.#withSession(session, (open) => open.uncompact());
+  }
+
+  drop(session: string, turns?: number): Promise<Dropped> {
+    return this.#withSession(session, (open) => open.drop(turns));
+  }
+
+  /** For another agent's session it takes back only the files, and the agent may be running. */
+  rewind(session: string, options: RewindOptions = {}): Promise<Rewound> {
+    return this.#run(async () => (await import("./rewind.js")).rewindStored(this.context, session, options));
+  }
+
+  undrop(session: string, options?: { force?: boolean }): Promise<Dropped> {
+    return this.#withSession(session, (open) => open.undrop(options));
+  }
+
+  pin(session: string, text: string): Promise<Pin> {
+    return this.#withSession(session, (open) => open.pin(text));
+  }
+
+  unpin(session: string, id: number): Promise<Pin> {
+    return this.#withSession(session, (open) => open.unpin(id));
+  }
+
+  /** The notes that a session's agents have kept, by agent and name. */
+  notes(session: string, options: NotesOptions = {}): Promise<Note[]> {
+    return this.#run(async () =>
+      (await import("../notes/read.js")).readNotes(
+        this.context,
+        (await findSession(this.context, session)).id,
+        options,
+      ),
+    );
+  }
+
+  /** The whole of an artifact, or of what a stub stands for, exactly. */
+  artifact(id: string): Promise<Uint8Array> {
+    return this.#run(async () =>
+      (await import("../catalog/find-artifact.js")).recallAnywhere(this.context, id),
+    );
+  }
+
+  async readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
+    return (await import("../artifacts/read.js")).readPage(id, await this.#artifactText(id), options);
+  }
+
+  /** `pattern` is an RE2 regular expression or, failing that, plain text. */
+  async grepArtifact(id: string, pattern: string, options?: PageOptions): Promise<ArtifactMatches> {
+    return (await import("../artifacts/grep.js")).grepText(
+      id,
+      await this.#artifactText(id),
+      pattern,
+      options,
+    );
+  }
+
+  /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
+  reindex(): Promise<{ sessions: number }> {
+    return this.#run(async () => (await import("../upkeep/reindex.js")).reindex(this.context));
+  }
+
+  /** Says that the project which was at one path is now at another, where turnlog could not tell by itself. */
+  relink(oldPath: string, newPath: string): Promise<Relinked> {
+    return this.#run(async () =>
+      (await import("../upkeep/relink.js")).relink(this.context, oldPath, newPath),
+    );
+  }
+
+  /** Closes the sessions that are still open, and the index. */
+  async close(): Promise<void> {
+    this.context.closed = true;
+    await Promise.allSettled(this.#opening);
+    const results = await Promise.allSettled([...this.context.sessions].map((session) => session.close()));
+    this.context.catalog.close();
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  /** @internal The folder, variables and settings that the store was opened with. */
+  get surroundings(): Pick<Environment, "env" | "path" | "layers"> & Pick<Home, "warn"> {
+    const { context } = this;
+    return {
+      env: context.env,
+      path: (given) => context.path(given),
+      layers: () => context.layers(),
+      warn: context.home.warn,
+    };
+  }
+
+  /** @internal The process that is writing a session, by its id. */
+  async writerOf(id: string): Promise<WriterProcess> {
+    return (await import("../sessions/holder.js")).writerProcess(this.context.home, id);
+  }
+
+  /** @internal What each call to the MCP server may reach. With `fixed`, that session is every caller's. */
+  async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
+    return (await import("../tools/server/host.js")).serverHosts(this.context, fixed);
+  }
+
+  #withSession<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {
+    return this.#run(async () =>
+      (await import("./with-session.js")).withSession(this.context, session, work, options),
+    );
+  }
+
+  async #artifactText(id: string): Promise<string> {
+    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
+  }
+
+  async #run<T>(work: () => Promise<T>): Promise<T> {
+    this.context.checkOpen();
+    this.context.catalog.beginOperation();
+    return explaining(work);
+  }
+}
+
+/** Opening creates nothing. It checks the settings, so that a mistake in them stops a program before it starts. */
+export function openStore(options: StoreOptions = {}): Promise<Store> {
+  return explaining(async () => {
+    const context = new StoreContext(options, resumeCommand);
+    await context.settings();
+    return new Store(context);
+  });
+}

@@ -1,0 +1,42 @@
+import type { StoreContext } from "../catalog/store-context.js";
+import { takeName } from "../catalog/take-name.js";
+import { newId } from "../model/ids.js";
+import type { Format, Header } from "../model/records.js";
+import { StagedTranscript } from "../sessions/staged.js";
+export type Added = [id: string, records: number][];
+
+/** A session to be copied, by the ids that it has at its source. */
+export interface Relative {
+  id: string;
+  parentId?: string;
+  fill(staged: StagedTranscript, place: Pick<Header, "name" | "parentId">): unknown;
+}
+
+/** Copies a family of sessions under new ids. The root appears last, so its name never leads to half a family. Call it inside `keepingBlobs`. */
+export async function copyFamily(
+  context: StoreContext,
+  name: string,
+  format: Format,
+  family: Relative[],
+): Promise<Added> {
+  const { home } = context;
+  const ids = new Map(family.map(({ id }) => [id, newId(home.now())]));
+  const staged: StagedTranscript[] = [];
+  try {
+    for (const [index, { id, parentId = "", fill }] of family.entries()) {
+      const copy = new StagedTranscript(home, ids.get(id) ?? id, format);
+      staged.push(copy);
+      await fill(
+        copy,
+        index === 0 ? { name, parentId: undefined } : { name: undefined, parentId: ids.get(parentId) },
+      );
+      copy.seal();
+    }
+    await takeName(context, name, "", () => {
+      for (const copy of staged.toReversed()) copy.publish();
+    });
+    return staged.map((copy) => [copy.id, copy.fold.state.revision]);
+  } finally {
+    for (const copy of staged) copy.discard();
+  }
+}

@@ -1,0 +1,90 @@
+/** Bringing a bundle's sessions into the store, under their own ids or as a copy. */
+
+import { checkNameIsFree } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { invalidateText } from "../catalog/text-index.js";
+import type { Format } from "../model/records.js";
+import { lockNames, lockSession } from "../sessions/session-lock.js";
+import { StagedTranscript } from "../sessions/staged.js";
+import { findTranscript } from "../sessions/transcript.js";
+import { TranscriptWriter } from "../sessions/writer.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import { holding } from "../storage/lock.js";
+import type { Added, Relative } from "./copy-family.js";
+import { copyFamily } from "./copy-family.js";
+import { restoreNotes } from "./notes.js";
+import { checkSameHistory, copyRecords, restoreRecords, storeBundledBlobs } from "./records.js";
+import type { Bundle } from "./verify.js";
+import { verifyBundle } from "./verify.js";
+
+/** Puts a bundle's sessions back under their own ids. Everything that can be refused is, before anything is written. */
+async function restoreBundle(context: StoreContext, bundle: Bundle, format: Format): Promise<Added> {
+  const { home, catalog } = context;
+  const cleanups: (() => void)[] = [];
+  try {
+    const targets: {
+      session: Bundle["sessions"][0];
+      target: TranscriptWriter | StagedTranscript;
+      had: number;
+    }[] = [];
+    for (const session of bundle.sessions) {
+      const lock = await lockSession(home, session.id);
+      cleanups.push(lock.release);
+      const file = findTranscript(home, session.id);
+      if (file) checkSameHistory(home, session, file);
+      const target = file
+        ? new TranscriptWriter(home, file, { release() {} })
+        : new StagedTranscript(home, session.id, format);
+      cleanups.push(() => (target instanceof StagedTranscript ? target.discard() : target.close()));
+      targets.push({ session, target, had: target.fold.state.revision });
+      if (!(target instanceof StagedTranscript)) continue;
+      restoreRecords(home, session, target);
+      target.seal();
+    }
+    await storeBundledBlobs(home, bundle);
+    await holding(lockNames(home), () => {
+      catalog.read((db) => {
+        for (const { session, had } of targets) {
+          const { name, revision } = session.state;
+          if (name !== undefined && revision > had) checkNameIsFree(db, name, session.id);
+          if (had > 0 && bundle.blobs.size > 0) invalidateText(db, session.id);
+        }
+      });
+      for (const { session, target } of targets) {
+        if (target instanceof StagedTranscript) target.publish();
+        else restoreRecords(home, session, target);
+      }
+    });
+    return targets.map(({ target, had }) => [target.id, target.fold.state.revision - had]);
+  } finally {
+    for (const cleanup of cleanups.reverse()) cleanup();
+  }
+}
+
+export async function importBundle(
+  context: StoreContext,
+  source: { path: string; format: Format },
+  name?: string,
+): Promise<Added> {
+  const { home } = context;
+  const { format } = await context.settings();
+  const bundle = verifyBundle(home, source.path, source.format);
+  const added = await keepingBlobs(home, async () => {
+    if (name === undefined) return restoreBundle(context, bundle, format);
+    await storeBundledBlobs(home, bundle);
+    const family = bundle.sessions.map(
+      (session): Relative => ({
+        id: session.id,
+        parentId: session.state.parentId,
+        fill: (staged, place) => copyRecords(home, session, staged, place),
+      }),
+    );
+    return copyFamily(context, name, format, family);
+  });
+  await restoreNotes(
+    home,
+    bundle,
+    added.map(([id]) => id),
+  );
+  return added;
+}

@@ -1,0 +1,84 @@
+import { readFileSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { TurnlogError } from "../model/errors.js";
+import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../model/records.js";
+import { missingNotes } from "../notes/copy.js";
+import type { Appender } from "../sessions/appender.js";
+import { withoutIdentity } from "../sessions/fork.js";
+import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
+import { BlobBatch } from "../storage/blobs.js";
+import type { Home } from "../storage/home.js";
+import type { Bundle, BundledSession } from "./verify.js";
+
+const BATCH_BYTES = 32 * 1024 * 1024;
+
+/** Verifying has reported the damage already. */
+const recordsOf = (home: Home, file: { path: string; format: Format }) =>
+  readRecords({ ...home, warn() {} }, file);
+
+/** Call it inside `keepingBlobs`. */
+export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
+  const batch = new BlobBatch(home);
+  for (const file of bundle.blobs.values()) {
+    batch.add(readFileSync(file));
+    if (batch.bytes >= BATCH_BYTES) await batch.commit();
+  }
+  await batch.commit();
+}
+
+/** Writes the records that `target` lacks, exactly as they are. */
+export function restoreRecords(home: Home, session: BundledSession, target: Appender): void {
+  const after = target.fold.state.revision;
+  let batch: SessionRecord[] = [];
+  for (const record of recordsOf(home, session)) {
+    if (record.seq > after && batch.push(record) >= 256) {
+      target.write(batch);
+      batch = [];
+    }
+  }
+  if (batch.length > 0) target.write(batch);
+}
+
+/** Writes the session under a new identity. Usage keeps its keys, so the store's totals still count it once. */
+export function copyRecords(
+  home: Home,
+  session: BundledSession,
+  target: Appender,
+  place: Pick<Header, "name" | "parentId">,
+): void {
+  const header = session.header ?? { type: "header", format: FORMAT_VERSION, source: session.state.source };
+  const identity = {
+    id: target.id,
+    copyOf: session.id,
+    sourceId: undefined,
+    archived: undefined,
+    group: undefined,
+  };
+  target.append([{ time: session.state.createdAt, ...header, ...identity, ...place }]);
+  for (const record of recordsOf(home, session)) if (record.seq > 1) target.write([withoutIdentity(record)]);
+}
+
+/** Refuses unless one of the two transcripts is the start of the other, and so with their notes. */
+export function checkSameHistory(home: Home, session: BundledSession, stored: TranscriptFile): void {
+  missingNotes(home, stored.id, session.notes);
+  const ours = recordsOf(home, stored);
+  try {
+    let mine = ours.next();
+    for (const theirs of recordsOf(home, session)) {
+      while (!mine.done && mine.value.seq < theirs.seq) mine = ours.next();
+      if (mine.done) return;
+      if (mine.value.seq === theirs.seq && isDeepStrictEqual(mine.value, theirs)) continue;
+      const how =
+        mine.value.seq === theirs.seq
+          ? `differs from ${session.path} from record ${theirs.seq} on`
+          : `has lost record ${theirs.seq}, which ${session.path} has. An import only adds at the end`;
+      throw new TurnlogError(
+        "conflict",
+        `Session ${session.id} is here already, and ${how}. Nothing was imported. To have both, import it under a new name.`,
+        { hint: "as-name" },
+      );
+    }
+  } finally {
+    ours.return(undefined);
+  }
+}

@@ -1,0 +1,34 @@
+/** Finding what an id in a request stands for, when its session is not known. */
+
+import { artifactBytes } from "../artifacts/read.js";
+import { TurnlogError } from "../model/errors.js";
+import { unknownId } from "../projection/fetch.js";
+import { recalled } from "../projection/recall.js";
+import { storedSource } from "../projection/record-source.js";
+import { earlierSeq, referredSeq } from "../projection/references.js";
+import { listSessions } from "./list.js";
+import type { StoreContext } from "./store-context.js";
+
+/** A reference does not name its session, but its hash knows the right one. The newest are tried first. */
+export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
+  const seq = referredSeq(id);
+  if (earlierSeq(id) !== undefined)
+    throw new TurnlogError("bad_usage", `"${id}" has a meaning only within its session.`, {
+      hint: "session-log",
+    });
+  if (seq === undefined) return artifactBytes(context.home, id);
+  const everything = {
+    allProjects: true,
+    archived: "both",
+    roots: false,
+    limit: Number.MAX_SAFE_INTEGER,
+  } as const;
+  for (const session of (await listSessions(context, everything)).sessions) {
+    const text =
+      session.revision < seq
+        ? undefined
+        : recalled(storedSource(context.home, session.id), id, () => undefined);
+    if (text !== undefined) return Buffer.from(text);
+  }
+  throw unknownId(id, "any session");
+}

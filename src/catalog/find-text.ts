@@ -1,0 +1,158 @@
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { readRecords, recordsAt, transcriptFile } from "../sessions/transcript.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import type { Catalog } from "./catalog.js";
+import { choose, type Filter } from "./filter.js";
+import { type Locator, literalLocator, wordLocator } from "./locate.js";
+import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
+import { matchingSessions, rank } from "./rank.js";
+import { joined, labelOf, searchable } from "./searchable.js";
+import { type Passage, passageOf, type Snippet } from "./snippet.js";
+import { summariesOf, warnOfDamage } from "./summaries.js";
+import { refreshText } from "./text-index.js";
+
+export interface Hit extends Snippet {
+  sessionId: string;
+  /** 1, the header's, for a hit in the name or title. */
+  seq: number;
+  /** The message's role; or `compaction`; or `title` for the name or title. */
+  role: string;
+}
+
+export interface Found {
+  /** Best first, each session's together. */
+  hits: Hit[];
+  sessions: Summary[];
+  /** How many sessions match, including those beyond the limit. */
+  total: number;
+  /** `fuzzy` if no text matched, and these sessions have a name or title near the query. */
+  mode: "words" | "literal" | "fuzzy";
+}
+
+export interface Search {
+  text: string;
+  literal: boolean;
+  filter: Filter;
+  limit: number;
+  sort?: "updated" | "created";
+  /** Gives the function that cuts and masks snippets. If it is told all their `texts`, it may have less to load. */
+  cutter(texts?: string[]): Promise<Cutter>;
+  onProgress?(done: number, total: number): void;
+}
+
+type Cutter = (passage: Passage) => Snippet;
+
+/** A hit before its snippet is cut and masked. */
+type Located = Omit<Hit, keyof Snippet> & { passage: Passage };
+
+type Uncut = Omit<Found, "hits"> & { hits: Located[] };
+
+function hitIn(session: Summary, locate: Locator, found?: { record: SessionRecord; text: string }): Located {
+  const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
+  const passage = passageOf(found?.text ?? labelOf(session), locate);
+  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, passage };
+}
+
+const finished = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
+
+/** Reads everything, newest session first, and gives every message that holds the text. Only its snippet stays in memory. */
+async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  const cut = await search.cutter();
+  const locate = literalLocator(search.text);
+  const found: Found = { hits: [], sessions: [], total: 0, mode: "literal" };
+  const sessions = catalog.read((db) => {
+    const unreadable = new Set(db.column<string>("id", "sessions WHERE NOT readable"));
+    return summariesOf(db, choose(db, search.filter, { sort: search.sort })).filter(
+      ({ id }) => !unreadable.has(id),
+    );
+  });
+  for (const [index, session] of sessions.entries()) {
+    const shown = found.sessions.length < search.limit;
+    const hits: Hit[] = [];
+    ifPresent(() => {
+      for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
+        const parts = searchable(home, record);
+        if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
+        hits.push(finished(hitIn(session, locate, { record, text: joined(parts) }), cut));
+        if (!shown) break;
+      }
+    });
+    if (hits.length === 0 && labelOf(session).includes(search.text))
+      hits.push(finished(hitIn(session, locate), cut));
+    if (hits.length > 0) found.total++;
+    if (hits.length > 0 && shown) {
+      found.sessions.push(session);
+      for (const hit of hits) found.hits.push(hit);
+    }
+    search.onProgress?.(index + 1, sessions.length);
+  }
+  return found;
+}
+
+function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Uncut {
+  const { ranked, sessions, total } = catalog.read(
+    (db) => {
+      refreshText(home, db, search.onProgress);
+      warnOfDamage(home, db);
+      const ids = choose(db, search.filter, { sort: search.sort, among: [...matchingSessions(db, query)] });
+      const among = search.sort ? ids.slice(0, search.limit) : ids;
+      const ranked = among.length > 0 ? rank(db, query, among, search.limit) : [];
+      if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
+      return {
+        ranked,
+        sessions: summariesOf(
+          db,
+          ranked.map(({ id }) => id),
+        ),
+        total: ids.length,
+      };
+    },
+    { writes: true },
+  );
+  const locate = wordLocator(wantedMatches(query).flatMap((match) => match.terms));
+  const hits = sessions.flatMap((session) => {
+    const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
+    const records = ifPresent(() =>
+      recordsAt(home, transcriptFile(home, session.id, session.format), offsets),
+    );
+    if (records && records.length < offsets.length) {
+      const message = `A match in session ${session.id} is damaged, and cannot be shown.`;
+      home.warn({ code: "damage", message, hint: "doctor" });
+    }
+    const inMessages = (records ?? []).flatMap((record) => {
+      const parts = searchable(home, record);
+      return parts ? [hitIn(session, locate, { record, text: joined(parts) })] : [];
+    });
+    return inMessages.length > 0 ? inMessages : [hitIn(session, locate)];
+  });
+  return { hits, sessions, total, mode: "words" };
+}
+
+async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
+  const { nearLabels } = await import("./fuzzy.js");
+  return catalog.read((db) => {
+    const near = nearLabels(db, search.text);
+    const allowed = new Set(choose(db, search.filter, { among: near }));
+    const ids = near.filter((id) => allowed.has(id));
+    const sessions = summariesOf(db, ids.slice(0, search.limit));
+    const hits = sessions.map((session) => hitIn(session, () => []));
+    return { hits, sessions, total: ids.length, mode: hits.length > 0 ? "fuzzy" : "words" };
+  });
+}
+
+export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  checkQuery(search.text);
+  const parsed = search.literal ? undefined : parseQuery(search.text);
+  // A query such as `=>` has no words for the index.
+  if (!parsed) return scan(home, catalog, search);
+  if (parsed.flaw) {
+    home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
+  }
+  const found = lookUp(home, catalog, search, parsed.query);
+  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
+  const best = found.total > 0 || meantExactly ? found : await guess(catalog, search);
+  const cut = await search.cutter(best.hits.map(({ passage }) => passage.context));
+  return { ...best, hits: best.hits.map((hit) => finished(hit, cut)) };
+}

@@ -1,0 +1,142 @@
+/** Finding sessions, and bringing their summaries up to the minute. */
+
+import { existsSync } from "node:fs";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
+import { runningSessions } from "../sessions/session-lock.js";
+import { transcriptFile } from "../sessions/transcript.js";
+import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
+import { isWithin, realPath } from "../workspaces/root.js";
+import { choose, countSessions, descendantIds, type Filter } from "./filter.js";
+import { resolveSession } from "./resolve.js";
+import type { StoreContext } from "./store-context.js";
+import { summariesOf, warnOfDamage } from "./summaries.js";
+
+export const TIMES = ["updated", "created"] as const;
+
+export interface SessionFilter {
+  /** A folder in the project, or its workspace id. */
+  project?: string;
+  allProjects?: boolean;
+  /** True for archived sessions only. By default they are left out. */
+  archived?: boolean | "both";
+  /** Whether to leave out child sessions. */
+  roots?: boolean;
+  /** Only the children of this session, whatever the other filters say. */
+  children?: string;
+  profile?: string;
+  group?: string;
+  source?: string;
+}
+
+export interface ListOptions extends SessionFilter {
+  sort?: "updated" | "created";
+  /** 100 unless given. */
+  limit?: number;
+}
+
+export interface Listing {
+  /** Newest first. */
+  sessions: Summary[];
+  /** How many pass the filter, including those beyond the limit. */
+  total: number;
+  /** How many more there are in other projects. */
+  elsewhere: number;
+  /** The workspace that was listed; null for all of them. */
+  project: { id: string | null; path: string } | null;
+}
+
+/** Adds what the index cannot know: who is running, and where the store and the projects are now. */
+export async function upToDate(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
+  const { home } = context;
+  const [running, registry] = [await runningSessions(home), readRegistry(home)];
+  return summaries.map((summary) => {
+    const workdir = summary.workdir && presentPath(registry, summary.workdir, summary.createdAt);
+    return {
+      ...summary,
+      status: running.has(summary.id) ? "running" : summary.status,
+      resume: context.resumeCommand({ ...summary, workdir }),
+      workdir,
+      transcript: transcriptFile(home, summary.id, summary.format).path,
+    };
+  });
+}
+
+export async function findSession(
+  context: StoreContext,
+  reference: string,
+  inFull = false,
+): Promise<Summary> {
+  const found = await resolveSession(context.catalog, reference, inFull);
+  return (await upToDate(context, [found]))[0] ?? found;
+}
+
+export const summariesById = (context: StoreContext, ids: string[]): Promise<Summary[]> =>
+  upToDate(
+    context,
+    context.catalog.readChecked((db) => summariesOf(db, ids)),
+  );
+
+/** A session, then its descendants. */
+export function familyOf(context: StoreContext, id: string): Promise<Summary[]> {
+  return upToDate(
+    context,
+    context.catalog.readChecked((db) => summariesOf(db, [id, ...descendantIds(db, id)])),
+  );
+}
+
+async function projectScope(context: StoreContext, project?: string) {
+  const known = project === undefined ? undefined : readRegistry(context.home).paths.get(project);
+  const folder = known ?? context.path(project);
+  // A project that is gone, or was on another machine, is known only by the path in its sessions.
+  const gone = !existsSync(folder);
+  const root = gone ? realPath(folder) : context.rootOf(folder);
+  const registry = await registryFor(context.home, root);
+  const verdicts = new Map<string, boolean>();
+  const includes = (workdir: string, createdAt: string) => {
+    const path = presentPath(registry, workdir, createdAt);
+    const verdict =
+      verdicts.get(path) ??
+      (isWithin(path, root) && (gone || path === root || context.rootOf(path) === root));
+    verdicts.set(path, verdict);
+    return verdict;
+  };
+  const filter = { root, movedFrom: registry.moves.map(({ from }) => from), includes };
+  return { filter, project: { id: idAt(registry, root) ?? null, path: root } };
+}
+
+export async function toFilter(
+  context: StoreContext,
+  options: SessionFilter,
+  defaults: { allProjects: boolean; roots: boolean },
+): Promise<{ filter: Filter; project: Listing["project"] }> {
+  if (options.children !== undefined) {
+    const parent = await resolveSession(context.catalog, options.children);
+    return { filter: { archived: "both", roots: false, parentId: parent.id }, project: null };
+  }
+  if (options.project === "") throw new TurnlogError("bad_usage", '"project" is empty. Name a folder.');
+  if (options.allProjects && options.project !== undefined)
+    throw new TurnlogError("bad_usage", 'Give "project" or "allProjects", not both.');
+  const everywhere = options.allProjects ?? (options.project === undefined && defaults.allProjects);
+  const scope = everywhere ? undefined : await projectScope(context, options.project);
+  const { archived = false, roots = defaults.roots, profile, group, source } = options;
+  return {
+    filter: { project: scope?.filter, archived, roots, profile, group, source },
+    project: scope?.project ?? null,
+  };
+}
+
+export async function listSessions(context: StoreContext, options: ListOptions): Promise<Listing> {
+  const { sort = "updated", limit = 100 } = options;
+  checkCount("limit", limit, 0);
+  checkChoice("sort", sort, TIMES);
+  const { filter, project } = await toFilter(context, options, { allProjects: false, roots: true });
+  const { sessions, ...counts } = context.catalog.read((db) => {
+    const [ids, total] = [choose(db, filter, { sort, limit }), countSessions(db, filter)];
+    const elsewhere = filter.project ? countSessions(db, { ...filter, project: undefined }) - total : 0;
+    // One that has lost its header no longer says which project it is in.
+    warnOfDamage(context.home, db, ids);
+    return { sessions: summariesOf(db, ids), total, elsewhere };
+  });
+  return { sessions: await upToDate(context, sessions), ...counts, project };
+}

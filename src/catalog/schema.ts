@@ -1,0 +1,65 @@
+/** The index's tables. */
+import { FOLD_VERSION } from "../sessions/fold.js";
+
+/** Raise the first figure when a table or the splitting of words changes. */
+export const VERSION = 9 * 1000 + FOLD_VERSION;
+
+/**
+ * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `root` says that
+ *   its parent, if it has one, is not in the store.
+ * - `folder`: the stamp of the sessions' folder when it was last listed.
+ * - `outdated`: the sessions whose `text` or `usage` has not caught up with their row.
+ */
+export const SUMMARY_TABLES = {
+  sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, root INTEGER, workdir TEXT,
+    created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER,
+    crc INTEGER, summary TEXT`,
+  folder: "one INTEGER PRIMARY KEY, stamp REAL",
+  outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
+};
+
+/** Rows are wide, so whatever counts or scans sessions has an index that covers it. */
+const SUMMARY_INDEXES = `
+  CREATE INDEX session_stamps ON sessions (id, stamp);
+  CREATE INDEX session_names ON sessions (name);
+  CREATE INDEX session_source_ids ON sessions (source_id);
+  CREATE INDEX session_children ON sessions (parent_id) WHERE parent_id IS NOT NULL;
+  CREATE INDEX session_groups ON sessions (grp) WHERE grp IS NOT NULL;
+  CREATE INDEX session_folders ON sessions (workdir, archived, root);
+  CREATE INDEX session_order ON sessions (archived, root, updated, id, workdir, source);
+  CREATE INDEX session_unreadable ON sessions (id) WHERE NOT readable;
+  CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0`;
+
+/**
+ * The full-text index: one row for each message, holding words but no text. `places` leads from a row to
+ * its session and its record's offset. Rows are numbered densely and the bulk of the words go in the
+ * first column, because FTS5 stores each occurrence as a difference of row numbers and, for any other
+ * column, two bytes more. A session's rows lie between its `first` and `last`, which spares `places` an index.
+ */
+const TEXT_TABLES = `
+  CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER);
+  CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER);
+  CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
+  INSERT INTO text (text, rank) VALUES ('hashsize', 8000000), ('automerge', 16), ('crisismerge', 48)`;
+
+/** The offset of the row that holds a session's name and title. */
+export const LABEL = -1;
+
+/**
+ * `usage_sums` has each session's requests, added up by model and by quarter of an hour, which fits every
+ * time zone's days. `request_hashes` finds the sessions that may hold copies of the same request.
+ */
+const USAGE_TABLES = `
+  CREATE TABLE usage_sessions (n INTEGER PRIMARY KEY, id TEXT UNIQUE);
+  CREATE TABLE usage_sums (id TEXT, period INTEGER, model TEXT, input REAL, output REAL, cacheRead REAL,
+    cacheWrite REAL, requests REAL, cost REAL, priced REAL, unpriced REAL);
+  CREATE INDEX usage_of_session ON usage_sums (id);
+  CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
+  CREATE INDEX request_holders ON request_hashes (hash)`;
+
+export const SCHEMA = [
+  ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),
+  SUMMARY_INDEXES,
+  TEXT_TABLES,
+  USAGE_TABLES,
+].join(";");

@@ -1,0 +1,99 @@
+/**
+ * Verifying the index. SQLite checks its own structure but has no checksums, so a flipped bit in a name or
+ * a word is found only by building the index again, in a temporary file, and comparing the two.
+ */
+
+import { isDeepStrictEqual } from "node:util";
+import { crc32 } from "node:zlib";
+import type { Summary } from "../model/summary.js";
+import { allTranscripts, stampedTranscript } from "../sessions/files.js";
+import type { Home } from "../storage/home.js";
+import { Database } from "../storage/sqlite.js";
+import type { Catalog } from "./catalog.js";
+import { refreshSummaries } from "./refresh.js";
+import { SCHEMA } from "./schema.js";
+import { summariesWhere } from "./summaries.js";
+import { refreshText } from "./text-index.js";
+import { refreshUsage } from "./usage-index.js";
+
+/** A checksum of every word with the places where it stands, in these sessions. */
+function wordsDigest(db: Database, ids: string[]): number {
+  let digest = 0;
+  db.define("note_word", (...values) => {
+    digest = crc32(values.join(), digest);
+  });
+  db.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, text, instance);
+    CREATE TEMP TABLE IF NOT EXISTS checked (n INTEGER PRIMARY KEY, key INTEGER); DELETE FROM temp.checked`);
+  db.run(
+    "INSERT INTO temp.checked SELECT n, key FROM json_each(?) JOIN indexed i ON i.id = value",
+    JSON.stringify(ids),
+  );
+  db.all(`SELECT count(noted) FROM (
+    SELECT note_word(hex(term), count(*), sum((key * 8191 + at + 2) % 65521 * (offset * 2 + length(col)) % 65521)) AS noted
+    FROM temp.words CROSS JOIN places ON row = doc CROSS JOIN temp.checked USING (n) GROUP BY term)`);
+  return digest;
+}
+
+/** FTS5 checks the segments that this connection saw last, which another may have merged. A query makes it look again. */
+function structureOf(db: Database): string | undefined {
+  db.exec("BEGIN");
+  try {
+    db.all("SELECT rowid FROM text WHERE text MATCH 'a' LIMIT 1");
+    return db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check;
+  } finally {
+    db.rollBack();
+  }
+}
+
+const stampsOf = (home: Home) =>
+  new Map(allTranscripts(home).map(({ id }) => [id, stampedTranscript(home, id)?.stamp]));
+
+/** Only the parts that have been used are built, and so only those are compared. */
+const hasRows = (db: Database, table: string) => db.all(`SELECT 1 FROM ${table} LIMIT 1`).length > 0;
+
+function flawIn(
+  home: Home,
+  db: Database,
+  fresh: Database,
+  before: Map<string, string | undefined>,
+): string | undefined {
+  const verdict = structureOf(db);
+  if (verdict !== "ok") return verdict;
+  const [searched, summed] = [hasRows(db, "indexed"), hasRows(db, "usage_sessions")];
+  for (const each of searched ? [fresh, db] : []) refreshText(home, each);
+  for (const each of summed ? [fresh, db] : []) refreshUsage(home, each);
+  // The two may differ on a session that was written meanwhile.
+  const after = stampsOf(home);
+  const steady = new Set([...before.keys()].filter((id) => before.get(id) === after.get(id)));
+  const differ = (sql: string) => {
+    const [kept, real] = [db, fresh].map((each) =>
+      each.all<{ id: string }>(sql).filter(({ id }) => steady.has(id)),
+    );
+    return !isDeepStrictEqual(kept, real);
+  };
+  if (differ("SELECT * FROM sessions ORDER BY id"))
+    return "its list of sessions does not match the transcripts";
+  const sameWords = !searched || wordsDigest(db, [...steady]) === wordsDigest(fresh, [...steady]);
+  const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model");
+  if (!isDeepStrictEqual(stampsOf(home), before)) return undefined;
+  return sameWords && sameSums
+    ? undefined
+    : `its ${sameWords ? "sums of usage" : "words"} do not match the transcripts`;
+}
+
+/** Gives the sessions as the transcripts have them, and what is wrong with the index, if anything is. */
+export function checkIndex(home: Home, catalog: Catalog): { sessions: Summary[]; flaw?: string } {
+  // Whatever is wrong with a transcript or a blob gets a finding of its own.
+  const quiet = { ...home, warn() {} };
+  const [before, fresh] = [stampsOf(home), new Database("")];
+  try {
+    fresh.exec(SCHEMA);
+    refreshSummaries(quiet, fresh, { check: "all", waitMs: 0, clearsMarks: false });
+    return {
+      sessions: summariesWhere(fresh, "ORDER BY id"),
+      flaw: catalog.read((db) => flawIn(quiet, db, fresh, before), { check: "all", writes: true }),
+    };
+  } finally {
+    fresh.close();
+  }
+}

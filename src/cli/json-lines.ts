@@ -1,0 +1,16 @@
+/** Streams of short JSON values, one on each line. */
+
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import ndjson from "ndjson";
+import { FILE_MODE } from "../storage/files.js";
+import type { Output } from "./output.js";
+import { safeJsonText } from "./safe-text.js";
+
+export const printJsonLines = (out: Output, values: AsyncIterable<object>): Promise<void> =>
+  pipeline(values, ndjson.stringify(), async (lines) => {
+    for await (const line of lines) out.line(safeJsonText(line.trimEnd()));
+  });
+
+export const saveJsonLines = (path: string, values: object[]): Promise<void> =>
+  pipeline(values, ndjson.stringify(), createWriteStream(path, { mode: FILE_MODE }));

@@ -1,0 +1,159 @@
+/** Importing a path: a bundle, another agent's transcript, or a folder of them. */
+
+import { statSync } from "node:fs";
+import { basename } from "node:path";
+import { type Added, copyFamily, type Relative } from "../bundles/copy-family.js";
+import { importBundle } from "../bundles/import-bundle.js";
+import { summariesById } from "../catalog/list.js";
+import { updateIndex } from "../catalog/search.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkNameIsFreeNow } from "../catalog/take-name.js";
+import { TurnlogError } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
+import { checkName } from "../sessions/names.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import { type DetectedFile, type ForeignSource, idOf, notATranscript, recognize } from "./detect.js";
+import { candidateFiles, childSources } from "./find-sources.js";
+import { copyForeign, type Outcome } from "./import-foreign.js";
+import { type Failure, ImportRun } from "./import-run.js";
+import { SiblingFiles } from "./sibling-files.js";
+
+export interface ImportOptions {
+  /** Make an independent copy under this name, even of a session that is here already. */
+  as?: string;
+  /** False leaves the indexing to the next search. */
+  index?: boolean;
+}
+
+export interface Imported {
+  /** For a file, its own session first. `added` is the number of records that are new. */
+  sessions: (Summary & { added: number })[];
+  /** The files of a folder, or the sessions of a database, that could not be imported. The others were. */
+  failed: Failure[];
+}
+
+interface Run {
+  context: StoreContext;
+  importRun: ImportRun;
+  siblings: SiblingFiles;
+}
+
+const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
+
+async function copySources(
+  context: StoreContext,
+  root: ForeignSource,
+  children: ForeignSource[],
+  name: string,
+): Promise<Added> {
+  const settings = await context.settings();
+  const family = [root, ...children].map(
+    (each): Relative => ({
+      id: idOf(each),
+      parentId: idOf(root),
+      fill: (staged, place) => copyForeign(context.home, settings, each, staged, place),
+    }),
+  );
+  return keepingBlobs(context.home, () => copyFamily(context, name, settings.format, family));
+}
+
+async function importSource(
+  run: Run,
+  source: DetectedFile,
+  name: string | undefined,
+  withChildren: boolean,
+): Promise<Added> {
+  const { context, importRun, siblings } = run;
+  switch (source.kind) {
+    case "unknown":
+      throw notATranscript(source);
+    case "turnlog":
+      return importBundle(context, source, name);
+    case "database":
+      if (name === undefined) return counted((await importRun.gather(source.sessions)).outcomes);
+      throw new TurnlogError(
+        "bad_usage",
+        `A name is for one session, and ${source.path} is a database. Import it, then fork the session.`,
+      );
+    case "foreign": {
+      const children = withChildren ? await childSources(context.home, source, siblings) : [];
+      if (name !== undefined) return copySources(context, source, children, name);
+      const added: Added = [];
+      for (const each of [source, ...children]) added.push(...counted(await importRun.take(each, "person")));
+      return added;
+    }
+  }
+}
+
+async function importFolder(run: Run, folder: string): Promise<Added> {
+  const { context, importRun, siblings } = run;
+  const files = [...candidateFiles(folder)];
+  const added: Added[] = [];
+  for (const [index, path] of files.entries()) {
+    await importRun.attempt(path, async () => {
+      const source = await recognize(context.home, path, siblings);
+      if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
+      else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
+        context.home.warn({ code: "skipped", message: notATranscript(source).message });
+    });
+    context.progress("Importing")(index + 1, files.length);
+  }
+  if (added.length > 0 || importRun.failed.length > 0) return added.flat();
+  throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
+}
+
+/** The session that a name is meant for, when it is given with a folder. */
+async function onlySessionIn({ context, siblings }: Run, folder: string): Promise<DetectedFile> {
+  const roots: string[] = [];
+  for (const path of candidateFiles(folder)) {
+    const source = await recognize(context.home, path, siblings);
+    if (source.kind === "foreign" ? source.identity.parentKey === undefined : source.kind !== "unknown")
+      roots.push(path);
+  }
+  if (roots.length === 1 && roots[0]) return recognize(context.home, roots[0], siblings);
+  const some = roots
+    .slice(0, 5)
+    .map((path) => basename(path))
+    .join(", ");
+  throw new TurnlogError(
+    "bad_usage",
+    `A name is for one session, and ${folder} holds ${roots.length}. Give its file${some && `: ${some}`}.`,
+  );
+}
+
+export async function importPath(
+  context: StoreContext,
+  given: string,
+  options: ImportOptions,
+): Promise<Imported> {
+  const path = context.path(given);
+  const name = options.as === undefined ? undefined : checkName(options.as);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new TurnlogError("not_found", `There is no file or folder ${path}.`);
+  if (!stats.isFile() && !stats.isDirectory()) {
+    throw new TurnlogError("bad_input", `${path} is a pipe or a device. Save it to a file, and import that.`);
+  }
+  if (name !== undefined) checkNameIsFreeNow(context, name);
+
+  const run = {
+    context,
+    importRun: new ImportRun(context.home, await context.settings()),
+    siblings: new SiblingFiles(),
+  };
+  let added: Added;
+  if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);
+  else {
+    const source = await (stats.isDirectory()
+      ? onlySessionIn(run, path)
+      : recognize(context.home, path, run.siblings));
+    added = await importSource(run, source, name, true);
+  }
+  if (options.index !== false) updateIndex(context);
+  const counts = new Map<string, number>();
+  for (const [id, records] of added) counts.set(id, (counts.get(id) ?? 0) + records);
+  const sessions = await summariesById(context, [...counts.keys()]);
+  return {
+    sessions: sessions.map((session) => ({ ...session, added: counts.get(session.id) ?? 0 })),
+    failed: run.importRun.failed,
+  };
+}

@@ -1,0 +1,206 @@
+/** Compacting a session, and leaving its handoff in the workspace. */
+
+import { existsSync } from "node:fs";
+import type { Settings } from "../config/settings.js";
+import { experiencesOf } from "../experiences/experiences.js";
+import { messageOf, TurnlogError } from "../model/errors.js";
+import type { Environment } from "../workspaces/environment.js";
+import { saveHandoff } from "../workspaces/handoff-files.js";
+import { faultOf, handoffFile, leaving, propose, type Summarizer, summaryPrompt } from "./compaction.js";
+import { type Compacting, compactionLine } from "./window/cuts.js";
+import { roomFor } from "./window/digest.js";
+import type { ProjectFacts } from "./window/recap.js";
+import type { WindowWriter } from "./window-writer.js";
+
+export interface CompactOptions {
+  /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
+  summarize?: Summarizer;
+}
+
+export interface Compaction {
+  /** The compaction's record; null if the history was left as it is, because the handoff would not be smaller. */
+  seq: number | null;
+  handoff: string;
+  /** This session's own copy. `.turnlog/HANDOFF.md` is that of whichever session compacted last. */
+  path: string | null;
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+interface CompactedSession {
+  context: Environment;
+  settings: Settings;
+  workdir: string;
+  id: string;
+  saved: boolean;
+}
+
+type InTurn = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
+
+const CHECKPOINTS_READ = 200;
+
+/** An automatic compaction must leave at most this share, or the next round would only bring another. */
+const WORTHWHILE = 0.75;
+
+/** A summariser runs between two of the session's turns, so it may itself call the session. */
+export class Compactor {
+  readonly #owner: CompactedSession;
+  readonly #inTurn: InTurn;
+  #busy = false;
+  #warned = false;
+
+  constructor(owner: CompactedSession, inTurn: InTurn) {
+    this.#owner = owner;
+    this.#inTurn = inTurn;
+  }
+
+  compact(options: CompactOptions): Promise<Compaction> {
+    return this.#run(options.summarize ?? this.#command(), roomFor(this.#owner.settings.compaction.budget));
+  }
+
+  /** The append behind it has succeeded, so whatever goes wrong is a warning. */
+  async automatically({
+    budget,
+    summarize = this.#command(),
+  }: CompactOptions & { budget: number }): Promise<void> {
+    if (this.#busy) return;
+    this.#busy = true;
+    const room = roomFor(budget);
+    try {
+      if (
+        !(await this.#inTurn(({ window }) =>
+          this.#isWorthwhile(propose(window, { from: compactionLine(window), room }), budget),
+        ))
+      )
+        return;
+      await this.#run(summarize, room, budget).catch((error) => {
+        if (!summarize || !(error instanceof TurnlogError) || error.code !== "bad_input") throw error;
+        this.#warn(`${error.message} The handoff is made without a summary.`);
+        return this.#run(undefined, room);
+      });
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      this.#warn(`The session was not compacted. ${error.message}`);
+    } finally {
+      this.#busy = false;
+    }
+  }
+
+  #isWorthwhile({ tokensBefore, tokensAfter }: ReturnType<typeof propose>, budget: number): boolean {
+    const worthwhile = tokensAfter <= tokensBefore * WORTHWHILE;
+    if (!worthwhile && !this.#warned) {
+      const advice =
+        "The prompt, pins, system prompt and tools are never cut: shorten them, or raise the budget.";
+      this.#warn(
+        `A handoff would leave ${tokensAfter} of ${tokensBefore} tokens, against a budget of ${budget}. ${advice}`,
+      );
+    }
+    this.#warned = !worthwhile;
+    return worthwhile;
+  }
+
+  async #run(
+    summarize: Summarizer | undefined,
+    room: number,
+    budget = Number.POSITIVE_INFINITY,
+  ): Promise<Compaction> {
+    if (!summarize)
+      return this.#inTurn(async (windowWriter) =>
+        this.#commit(windowWriter, {
+          from: compactionLine(windowWriter.window),
+          room,
+          ...(await this.#projectFacts()),
+        }),
+      );
+
+    const asked = await this.#inTurn(({ window }) => {
+      const from = compactionLine(window);
+      const last = leaving(window, from).at(-1)?.seq;
+      return { from, last, prompt: summaryPrompt(window, from) };
+    });
+    if (asked.last === undefined) return this.#run(undefined, room);
+    const prose = await summaryFrom(summarize, asked.prompt);
+    return this.#inTurn(async (windowWriter) => {
+      if (leaving(windowWriter.window, asked.from).at(-1)?.seq !== asked.last)
+        throw new TurnlogError(
+          "conflict",
+          "The history was cut while it was being summarised. Compact again.",
+        );
+      const options = { from: asked.from, room, prose, ...(await this.#projectFacts()) };
+      const { shrinks, tokensAfter } = propose(windowWriter.window, options);
+      if (shrinks && tokensAfter <= budget) return this.#commit(windowWriter, options);
+      throw new TurnlogError(
+        "bad_input",
+        `With that summary the request would still be ${tokensAfter} tokens.`,
+      );
+    });
+  }
+
+  #commit(windowWriter: WindowWriter, options: Compacting): Compaction {
+    const { window } = windowWriter;
+    if (window.entries.length === 0 && window.step.from === 0)
+      throw new TurnlogError("not_found", "The session has no messages to compact.");
+    const { step, tokensBefore, tokensAfter, shrinks } = propose(window, options);
+    const handoff = handoffFile(window, options);
+    if (!shrinks || leaving(window, options.from).length === 0)
+      return { seq: null, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter: tokensBefore };
+
+    const seq = windowWriter.revision + 1;
+    const keepFrom = window.entries.find((entry) => entry.seq >= step.from)?.seq;
+    windowWriter.record([
+      { type: "compaction", summary: step.digest, keepFrom },
+      { ...step, compaction: seq },
+    ]);
+    return { seq, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter };
+  }
+
+  /** The ledger also knows what shell commands changed. */
+  async #projectFacts(): Promise<ProjectFacts> {
+    const { context, workdir, id, saved } = this.#owner;
+    if (!saved) return {};
+    const experiences = experiencesOf(context.home, context.rootOf(workdir)).flatMap(
+      ({ text }) => text || [],
+    );
+    if (!existsSync(workdir)) return { experiences };
+    const [{ siteOf }, { listCheckpoints }] = [
+      await import("../checkpoints/scope.js"),
+      await import("../checkpoints/review.js"),
+    ];
+    const { checkpoints } = await listCheckpoints(await siteOf({ context, root: context.rootOf(workdir) }), {
+      session: id,
+      limit: CHECKPOINTS_READ,
+    });
+    const standing = checkpoints.filter(({ action, undone }) => action === "write" && !undone);
+    return { experiences, files: standing.reverse().flatMap(({ files }) => files.map(({ path }) => path)) };
+  }
+
+  #leave(handoff: string): string | null {
+    const { context, workdir, id, saved } = this.#owner;
+    return saved ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
+  }
+
+  #command(): Summarizer | undefined {
+    const { context, settings } = this.#owner;
+    const { command } = settings.compaction;
+    if (command === undefined) return undefined;
+    return async (prompt) => (await import("./summary-command.js")).runSummarizer(command, prompt, context);
+  }
+
+  #warn(message: string): void {
+    this.#owner.context.home.warn({ code: "skipped", message });
+  }
+}
+
+async function summaryFrom(summarize: Summarizer, prompt: string): Promise<string> {
+  let summary: string;
+  try {
+    summary = await summarize(prompt);
+  } catch (cause) {
+    throw new TurnlogError("bad_input", `The summariser failed: ${messageOf(cause).replace(/\.$/, "")}.`, {
+      cause,
+    });
+  }
+  const fault = faultOf(summary, prompt);
+  if (fault) throw new TurnlogError("bad_input", fault);
+  return summary.trim();
+}

@@ -1,0 +1,199 @@
+/** The writer's side of the window: it records the steps that appending calls for, and those that are asked for. */
+import type { Settings } from "../config/settings.js";
+import { errno, messageOf, TurnlogError } from "../model/errors.js";
+import { asObject, isObject } from "../model/json.js";
+import { opensTurn } from "../model/message.js";
+import type { Draft, SessionRecord } from "../model/records.js";
+import type { Pin, Setup, Step } from "../model/step.js";
+import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import type { TranscriptWriter } from "../sessions/writer.js";
+import type { BlobBatch } from "../storage/blobs.js";
+import { toJsonText } from "../storage/codec.js";
+import type { Home } from "../storage/home.js";
+import { type Dropped, planDrop, planUndrop } from "./drop.js";
+import { entryOf } from "./entry.js";
+import { isSpoken } from "./history.js";
+import { openSource } from "./record-source.js";
+import { sameStep } from "./window/cuts.js";
+import { plan } from "./window/plan.js";
+import { policyOf, type RecordSource, replay } from "./window/replay.js";
+import { tokensIn } from "./window/weight.js";
+import { addEntry, isBound, momentOf, takeStep, type Window } from "./window/window.js";
+
+/** What is left out stays as it was, and null clears it. */
+export interface SetupOptions {
+  /** Text, or Anthropic's text blocks. */
+  system?: string | readonly { text: string }[] | null;
+  /** Definitions in any provider's shape, or as `{name, description, parameters}`. */
+  tools?: readonly object[] | null;
+}
+
+/** Every step repeats the pins, and every request holds them. */
+const MAX_PINNED_CHARS = 64_000;
+
+function checkedSetup(options: SetupOptions, before: Setup): Setup {
+  const { system = before.system, tools = before.tools } = JSON.parse(toJsonText(options ?? {}));
+  const isBlock = (block: unknown) => typeof asObject(block).text === "string";
+  if ((system ?? "") !== String(system ?? "") && !(Array.isArray(system) && system.every(isBlock)))
+    throw new TurnlogError("bad_usage", '"system" must be a string or a list of text blocks.');
+  if (tools && !(Array.isArray(tools) && tools.every(isObject)))
+    throw new TurnlogError("bad_usage", '"tools" must be a list of tool definitions.');
+  return { system: system ?? undefined, tools: tools ?? undefined };
+}
+
+/** Its caller holds the session's lock, and makes one call at a time. */
+export class WindowWriter {
+  readonly source: RecordSource;
+  readonly #home: Home;
+  readonly #transcript: TranscriptWriter | EphemeralTranscript;
+  readonly #settings: Settings;
+  #window: Window | undefined;
+  /** The session's revision when a request was last made that has no reply yet. */
+  #requestedAt: number | undefined;
+
+  constructor(
+    home: Home,
+    transcript: TranscriptWriter | EphemeralTranscript,
+    settings: Settings,
+    memory?: BlobBatch,
+  ) {
+    this.source = openSource(home, transcript, memory);
+    this.#home = home;
+    this.#transcript = transcript;
+    this.#settings = settings;
+  }
+
+  get window(): Window {
+    this.#window ??= replay(this.source, { policy: policyOf(this.#settings) });
+    return this.#window;
+  }
+
+  get revision(): number {
+    return this.#transcript.fold.state.revision;
+  }
+
+  /** The source for a request that is about to go out. */
+  requested(): RecordSource {
+    this.#requestedAt = this.revision;
+    return this.source;
+  }
+
+  /**
+   * A step comes after the whole batch, never within it: a reply in the batch was made without it.
+   * Gives the messages' records.
+   */
+  append(drafts: Draft[]): SessionRecord[] {
+    const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
+    const stale = (this.#requestedAt ?? this.revision) !== this.revision;
+    const overtaken = stale && replies.some((draft) => draft.type === "message" && isBound(draft));
+    // With the window off, reading it would make each append cost the whole session.
+    const plain = !this.#settings.lid && !this.#window && this.#transcript.fold.state.source === "turnlog";
+    const window = plain && !overtaken ? undefined : this.window;
+    if (window?.unsettled) this.record([sameStep(window, "adopt")]);
+
+    const written = this.record(window && overtaken ? [...drafts, sameStep(window, "overtaken")] : drafts);
+    if (replies.length > 0) this.#requestedAt = undefined;
+    if (window) this.#stepIfDue(drafts.some((draft) => draft.type === "message" && opensTurn(draft)));
+    return written.slice(0, drafts.length);
+  }
+
+  /** Whether a request is about to be made that is over `budget`. */
+  isOver(budget: number): boolean {
+    return tokensIn(this.window) > budget && ["prompt", "round"].includes(momentOf(this.window));
+  }
+
+  configure(options: SetupOptions): void {
+    const { window } = this;
+    const setup = checkedSetup(options, window.step.setup);
+    if (JSON.stringify(setup) !== JSON.stringify(window.step.setup))
+      this.record([{ ...sameStep(window, "configure"), setup }]);
+  }
+
+  /** Pinning what is pinned already changes nothing, so a host may do it each time that it starts. */
+  pin(text: string): Pin {
+    if (typeof text !== "string" || text.trim() === "")
+      throw new TurnlogError("bad_usage", "A pin needs some text.");
+    const { pins } = this.window.step;
+    const known = pins.find((pin) => pin.text === text);
+    if (known) return { ...known };
+    if (pins.reduce((sum, pin) => sum + pin.text.length, text.length) > MAX_PINNED_CHARS) {
+      const advice = "Unpin one, or keep the text in a file and pin its path.";
+      throw new TurnlogError(
+        "too_large",
+        `A session's pins may hold ${MAX_PINNED_CHARS} characters. ${advice}`,
+      );
+    }
+    const pin = { id: (pins.at(-1)?.id ?? 0) + 1, text };
+    this.record([{ ...sameStep(this.window, "pin"), pins: [...pins, pin] }]);
+    return { ...pin };
+  }
+
+  unpin(id: number): Pin {
+    const { pins } = this.window.step;
+    const pin = pins.find((each) => each.id === id);
+    if (!pin) {
+      const others =
+        pins.length > 0
+          ? `The pins are: ${pins.map((each) => each.id).join(", ")}.`
+          : "The session has none.";
+      throw new TurnlogError("not_found", `There is no pin ${id}. ${others}`);
+    }
+    this.record([{ ...sameStep(this.window, "unpin"), pins: pins.filter((each) => each !== pin) }]);
+    return pin;
+  }
+
+  drop(turns: number): Dropped {
+    const [rewind, dropped] = planDrop(this.source.backwards(), turns);
+    this.record([rewind]);
+    return dropped;
+  }
+
+  undrop(force?: boolean): Dropped {
+    const [rewind, restored] = planUndrop(this.source.backwards(), force);
+    this.record([rewind]);
+    return restored;
+  }
+
+  /** The window from before the compaction, with every message since. */
+  uncompact(): { seq: number } {
+    const seq = this.window.step.compaction;
+    if (seq === undefined) throw new TurnlogError("not_found", "There is no compaction to take back.");
+    const before = replay(this.source, { policy: policyOf(this.#settings), ignoringFrom: seq });
+    this.record([{ ...sameStep(before, "uncompact"), undoes: seq }]);
+    return { seq };
+  }
+
+  /** Appends, and keeps the window up with it. What reaches back into the past has it read again. */
+  record(drafts: Draft[]): SessionRecord[] {
+    const records = this.#transcript.append(drafts);
+    for (const record of records) {
+      const window = this.#window;
+      if (!window) break;
+      if (record.type === "step" && record.undoes === undefined) {
+        takeStep(window, record, { seq: record.seq, cause: record.cause, recorded: true });
+        window.unsettled = false;
+      } else if (record.type === "message" && !record.amends) {
+        if (isSpoken(record)) addEntry(window, entryOf(record));
+      } else this.#window = undefined;
+    }
+    return records;
+  }
+
+  /** The messages are safe by now. A step that cannot be written is only put off. */
+  #stepIfDue(prompted: boolean): void {
+    const now = momentOf(this.window);
+    // A host that appends each turn whole, once it is over, is never seen at a prompt.
+    const moment = now === "rest" && prompted ? "prompt" : now;
+    if (moment === "pending" || moment === "rest") return;
+    const step: Step | undefined = plan(this.window, policyOf(this.#settings), moment);
+    try {
+      if (step) this.record([step]);
+    } catch (error) {
+      if (errno(error) === undefined) throw error;
+      this.#home.warn({
+        code: "skipped",
+        message: `Could not record a step of the window: ${messageOf(error)}.`,
+      });
+    }
+  }
+}

@@ -1,0 +1,78 @@
+import { rmSync } from "node:fs";
+import { isDeepStrictEqual } from "node:util";
+import { TurnlogError } from "../model/errors.js";
+import type { Format } from "../model/records.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import { viewing } from "../storage/file-view.js";
+import { flushFolder } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { markChanged } from "./changes.js";
+import { hiddenBy } from "./files.js";
+import { lockSession } from "./session-lock.js";
+import { staging } from "./staged.js";
+import {
+  CODECS,
+  items,
+  readRecords,
+  reportDamage,
+  requireTranscript,
+  type TranscriptFile,
+} from "./transcript.js";
+
+/** A conversion that was cut short leaves a `.jsonl` that the `.msgpack` hides. It goes if it has nothing more. */
+function removeSuperseded(home: Home, file: TranscriptFile): void {
+  const hidden = hiddenBy(home, file);
+  if (!hidden) return;
+  const kept = readRecords(home, file);
+  try {
+    for (const record of readRecords(home, hidden)) {
+      if (isDeepStrictEqual(record, kept.next().value)) continue;
+      throw new TurnlogError(
+        "conflict",
+        `${hidden.path} differs from ${file.path}. Move it out of the store, and import it under a new name.`,
+        { hint: "as-name" },
+      );
+    }
+  } finally {
+    kept.return(undefined);
+  }
+  rmSync(hidden.path);
+}
+
+/** The old file goes only once the new one is durable. If both are left, they hold the same records. */
+export function convertSession(home: Home, id: string, format: Format): Promise<void> {
+  // A collection that listed the files in between would find the references in neither.
+  return holding(lockSession(home, id), () =>
+    keepingBlobs(home, async () => {
+      const old = requireTranscript(home, id);
+      removeSuperseded(home, old);
+      if (old.format === format) return;
+      await staging({ ...home, flush: true }, id, format, (staged) => {
+        let [edits, torn] = [0, false];
+        viewing(old.path, (view) => {
+          for (const item of items(view, old.format)) {
+            if (item.kind === "record") staged.write([item.record]);
+            else if (item.kind === "edited") reportDamage(home, old.path, item, ++edits);
+            else if (item.kind === "torn") torn = true;
+            else {
+              throw new TurnlogError(
+                "conflict",
+                `Bytes ${item.offset} to ${item.end} of ${old.path} are damaged, and converting would discard them. ` +
+                  "Repair it first.",
+                { hint: { to: "repair", id } },
+              );
+            }
+          }
+        });
+        markChanged(home, id);
+        // Opening the log for writing sets its torn tail aside.
+        if (torn) new LogWriter(home, old.path, CODECS[old.format]).close();
+        staged.publish();
+      });
+      rmSync(old.path);
+      flushFolder(home.paths.sessions);
+    }),
+  );
+}

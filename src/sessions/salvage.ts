@@ -1,0 +1,50 @@
+/** Getting what can be had out of a damaged transcript, and keeping the file as it was. */
+
+import { closeSync, copyFileSync, existsSync, fdatasyncSync, openSync } from "node:fs";
+import type { SessionRecord } from "../model/records.js";
+import type { Damage } from "../storage/codec.js";
+import { viewing } from "../storage/file-view.js";
+import { flushFolder } from "../storage/files.js";
+import { salvageFrame } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import type { TranscriptFile } from "./transcript.js";
+import { isRecord, items } from "./transcript.js";
+
+/** `recoverable` if its record could be had all the same. */
+export type SalvagedDamage = Damage & { recoverable: boolean };
+
+/** Visits each record that can be had, and gives what could not be read as written. */
+export function salvageRecords(
+  file: TranscriptFile,
+  visit: (record: SessionRecord) => void,
+): SalvagedDamage[] {
+  const damage: SalvagedDamage[] = [];
+  viewing(file.path, (view) => {
+    for (const item of items(view, file.format)) {
+      const record =
+        item.kind === "record"
+          ? item.record
+          : item.kind === "damaged" && file.format === "msgpack" && salvageFrame(view, item);
+      if (isRecord(record)) visit(record);
+      if (item.kind !== "record")
+        damage.push({ ...item, recoverable: item.kind === "edited" || isRecord(record) });
+    }
+  });
+  return damage;
+}
+
+export function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
+  let number = revision;
+  // Damage to the last records takes a transcript back to a revision that it has been repaired at before.
+  while (existsSync(home.paths.original(file.id, number))) number++;
+  const path = home.paths.original(file.id, number);
+  copyFileSync(file.path, path);
+  const fd = openSync(path, "r+");
+  try {
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+  flushFolder(home.paths.sessions);
+  return path;
+}

@@ -1,0 +1,97 @@
+/** The only file that knows the SQLite driver. Its interface is `node:sqlite`'s, which can take its place. */
+import { loadPackage, loadPrebuilt } from "./addon.js";
+
+export type Value = string | number | Uint8Array | null;
+type Driver = typeof import("@photostructure/sqlite");
+type Connection = InstanceType<Driver["DatabaseSync"]>;
+
+const PACKAGE = "@photostructure/sqlite";
+let driver: Driver | undefined;
+
+/** Another process may be building the index. Its work is ours too, so it is worth waiting for. */
+export const LONG_WAIT_MS = 120_000;
+
+/** A row is not as it was written. */
+export class IndexCorruptError extends Error {}
+
+/**
+ * What kind of failure SQLite has reported; nothing if the error is not SQLite's. It goes by SQLite's fixed
+ * wording, since the driver leaves the result code off errors in mid-statement.
+ */
+export function sqliteFailure(error: unknown): "busy" | "corrupt" | "read-only" | "other" | undefined {
+  if (!(error instanceof Error) || Object(error).code !== "ERR_SQLITE_ERROR") return undefined;
+  if (/is locked/.test(error.message)) return "busy";
+  if (/readonly/.test(error.message)) return "read-only";
+  const corrupt = /malformed|not a database|corrupt|unsupported file format|invalid fts5 file format/;
+  return corrupt.test(error.message) ? "corrupt" : "other";
+}
+
+export class Database {
+  readonly #connection: Connection;
+  readonly #statements = new Map<string, ReturnType<Connection["prepare"]>>();
+
+  constructor(path: string | URL, options: { readOnly?: boolean } = {}) {
+    driver ??=
+      loadPrebuilt<Driver>(PACKAGE, "@photostructure+sqlite.glibc.node") ?? loadPackage<Driver>(PACKAGE);
+    this.#connection = new driver.DatabaseSync(path, options);
+  }
+
+  exec(sql: string): void {
+    this.#connection.exec(sql);
+  }
+
+  run(sql: string, ...values: Value[]): void {
+    this.#prepare(sql).run(...values);
+  }
+
+  all<Row>(sql: string, ...values: Value[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** One expression for each row. They cross from SQLite as a single string, which is several times faster. */
+  column<T>(expression: string, from: string, ...values: Value[]): T[] {
+    const [row] = this.all<{ json: string }>(
+      `SELECT json_group_array(${expression}) AS json FROM ${from}`,
+      ...values,
+    );
+    return JSON.parse(row?.json ?? "[]");
+  }
+
+  /** Takes the write lock, waiting up to `waitMs` for it. */
+  transaction<T>(waitMs: number, work: () => T): T {
+    this.exec(`PRAGMA busy_timeout = ${waitMs}`);
+    try {
+      this.exec("BEGIN IMMEDIATE");
+    } finally {
+      this.exec("PRAGMA busy_timeout = 2000");
+    }
+    try {
+      const result = work();
+      this.exec("COMMIT");
+      return result;
+    } finally {
+      this.rollBack();
+    }
+  }
+
+  /** Some failures have ended the transaction already. */
+  rollBack(): void {
+    if (this.#connection.isTransaction) this.exec("ROLLBACK");
+  }
+
+  /** Lets SQL call `implementation` by this name. With `constant`, SQLite may call it once and use an index. */
+  define(name: string, implementation: (...values: unknown[]) => unknown, { constant = false } = {}): void {
+    const options = { varargs: true, deterministic: constant };
+    this.#connection.function(name, options, (...values: unknown[]) => implementation(...values) ?? null);
+  }
+
+  close(): void {
+    this.#connection.close();
+  }
+
+  #prepare(sql: string) {
+    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
+    this.#statements.set(sql, statement);
+    return statement;
+  }
+}

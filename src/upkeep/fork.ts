@@ -1,0 +1,43 @@
+import { findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkNameIsFreeNow, takeName } from "../catalog/take-name.js";
+import { newId } from "../model/ids.js";
+import type { Summary } from "../model/summary.js";
+import { forkNotes } from "../notes/copy.js";
+import { loadFold } from "../sessions/fold.js";
+import { checkForkPoint, writeFork } from "../sessions/fork.js";
+import { checkName } from "../sessions/names.js";
+import { staging } from "../sessions/staged.js";
+import { requireTranscript } from "../sessions/transcript.js";
+import { keepingBlobs } from "../storage/blobs.js";
+export async function fork(
+  context: StoreContext,
+  reference: string,
+  newName: string,
+  at?: number,
+): Promise<Summary> {
+  const { home } = context;
+  const name = checkName(newName);
+  const origin = await findSession(context, reference);
+  checkNameIsFreeNow(context, name);
+  const file = requireTranscript(home, origin.id);
+  const { title, profile, masked, revision } = loadFold(home, file).state;
+  checkForkPoint(at ?? revision, revision);
+  const id = newId(home.now());
+  await keepingBlobs(home, () =>
+    staging(home, id, file.format, (staged) => {
+      writeFork(home, file, staged, {
+        name,
+        at: at ?? revision,
+        title,
+        masked,
+        profile,
+        workdir: origin.workdir ?? undefined,
+      });
+      staged.seal();
+      return takeName(context, name, id, () => staged.publish());
+    }),
+  );
+  await forkNotes(home, origin.id, id, at);
+  return findSession(context, id);
+}

@@ -1,0 +1,65 @@
+import { existsSync, statSync } from "node:fs";
+import { listSessions } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { TurnlogError } from "../model/errors.js";
+import { recordFacts } from "../storage/store-log.js";
+import { idAt, newWorkspaceId, readRegistry, registerWorkspace } from "../workspaces/registry.js";
+import { realPath } from "../workspaces/root.js";
+
+export interface Relinked {
+  from: string;
+  to: string;
+  sessions: number;
+  /** Whether a ledger came along too. */
+  checkpoints: boolean;
+}
+
+/** Records a move that turnlog could not see. Relinking the other way takes it back. */
+export async function relink(context: StoreContext, oldPath: string, newPath: string): Promise<Relinked> {
+  const { home } = context;
+  const [from, to] = [realPath(context.path(oldPath)), realPath(context.path(newPath))];
+  if (!statSync(to, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new TurnlogError(
+      "not_found",
+      `There is no folder ${to}. Give the old path, and then the project's present one.`,
+    );
+  }
+  if (from === to) throw new TurnlogError("bad_usage", "The old path and the new one are the same folder.");
+  const { total: sessions } = await listSessions(context, {
+    project: from,
+    archived: "both",
+    roots: false,
+    limit: 0,
+  });
+
+  let checkpoints = false;
+  await recordFacts(home, () => {
+    const registry = readRegistry(home);
+    const [moving, present] = [idAt(registry, from), idAt(registry, to)];
+    const hasLedger = (id?: string) => id !== undefined && existsSync(home.paths.ledger(id));
+    checkpoints = hasLedger(moving);
+    if (sessions === 0 && !checkpoints) {
+      throw new TurnlogError(
+        "not_found",
+        `No session or checkpoint belongs to ${from}. Give a session's workdir as the old path.`,
+      );
+    }
+    if (checkpoints && hasLedger(present)) {
+      const advice = `Two ledgers cannot be joined. The old sessions can still be listed as the project ${from}`;
+      throw new TurnlogError(
+        "conflict",
+        `${to} has checkpoints of its own, which relinking would hide. ${advice}`,
+      );
+    }
+    return [
+      {
+        type: "workspace",
+        id: (checkpoints ? moving : (present ?? moving)) ?? newWorkspaceId(),
+        path: to,
+        from,
+      },
+    ];
+  });
+  await registerWorkspace(home, to);
+  return { from, to, sessions, checkpoints };
+}
