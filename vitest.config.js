@@ -1,12 +1,19 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+/** `npm run test:quick` leaves these out: the faults, the random models, and what starts the most processes. */
+const SLOW = [
+  "test/{docs,e2e,faults,integrations}/**",
+  "test/checkpoints/{git,merge,model,working-day}.test.js",
+  "test/{cli/browser,config/config,exporters/html,sessions/writers,upkeep/mend}.test.js",
+];
+
+export default defineConfig(({ mode }) => ({
   test: {
     include: ["test/**/*.test.js"],
-    exclude: ["test/agents/**", "test/package/**", "**/node_modules/**"],
-    globalSetup: ["test/support/build.js"],
+    exclude: ["test/agents/**", "test/package/**", "**/node_modules/**", ...(mode === "quick" ? SLOW : [])],
+    globalSetup: ["test/support/report-missing.js", "test/support/build.js"],
     testTimeout: 120_000,
     // By default a core is left free, and on two that is half of them.
     maxWorkers: "100%",
   },
-});
+}));

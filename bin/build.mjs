@@ -81,7 +81,7 @@ const own = {
   lineLimit: 400,
 };
 
-rmSync(join(root, "dist/cli"), { recursive: true, force: true });
+rmSync(join(root, "dist"), { recursive: true, force: true });
 await Promise.all([
   build({ ...own, entryPoints: { turnlog: "src/cli/main.ts" } }),
   bundleMcp(),

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, normalize, sep } from "node:path";
 import { expect, test } from "vitest";
+import { AGENTS, loadReaders } from "../src/agents/registry.ts";
 import { ROOT } from "./support/sandbox.js";
 
 /** Top to bottom, as docs/architecture.md lists them. Folders in one row may use each other. */
@@ -15,11 +16,15 @@ const sources = readdirSync(join(ROOT, "src"), { recursive: true })
   .filter((file) => file.endsWith(".ts") && file.includes(sep))
   .map((file) => ({ file, text: readFileSync(join(ROOT, "src", file), "utf8") }));
 const imports = sources.flatMap(({ file, text }) =>
-  Array.from(text.matchAll(/(?:from |import\()"([^"]+)"/g), ([, name]) => ({
-    file,
-    name,
-    target: normalize(join(dirname(file), name)),
-  })),
+  Array.from(
+    text.matchAll(/(?:(?:import|export) (type )?[^;]*?from |import\()"([^"]+)"/g),
+    ([, type, name]) => ({
+      typesOnly: type !== undefined,
+      file,
+      name,
+      target: normalize(join(dirname(file), name)),
+    }),
+  ),
 );
 
 test("every folder has its place in the table", () => {
@@ -39,11 +44,69 @@ test("the model imports nothing", () => {
   );
 });
 
-test("importers, exporters and the context touch no files", () => {
-  const pure = ["importers", "exporters", "context"];
+const isIn = (file, ...folders) => folders.some((folder) => file.startsWith(normalize(folder)));
+const filesWith = (pattern) => sources.filter(({ text }) => pattern.test(text)).map(({ file }) => file);
+
+test("readers, exporters and the projection touch no files", () => {
+  const isPure = (file) =>
+    (isIn(file, "exporters/", "projection/") &&
+      !file.endsWith("summary-command.ts") &&
+      !file.endsWith("compactor.ts")) ||
+    /^agents.*reader\.ts$/.test(file);
+  expect(imports.filter(({ file, name }) => isPure(file) && /^node:(fs|child_process)/.test(name))).toEqual(
+    [],
+  );
+});
+
+test("only sessions/ knows where a session's files are", () => {
+  const files = filesWith(
+    /\bpaths\.(sessions|transcript|meta|usage|importState|original|marks?)\b|\{[^{}]*\bsessions\b[^{}]*\} = \S*paths\b/,
+  );
+  expect(files.length).toBeGreaterThan(3);
+  expect(files.filter((file) => !isIn(file, "sessions/"))).toEqual([]);
+});
+
+test("only catalog/ has SQL on the index", () => {
+  const files = filesWith(/\bdb\.(all|column|exec|run|transaction)\b|\bsummariesWhere\(/);
+  expect(files.length).toBeGreaterThan(3);
+  // This one reads other programs' databases.
+  expect(files.filter((file) => !isIn(file, "catalog/", "import/database.ts"))).toEqual([]);
+});
+
+test("the command and the integrations reach the store only through api/", () => {
+  const open = ["cli/", "integrations/", "api/", "agents/", "exporters/", "projection/", "config/", "model/"];
+  const plumbing = [
+    "storage/files",
+    "storage/lines",
+    "storage/lock",
+    "storage/diagnostics",
+    "workspaces/root",
+  ];
+  const shared = [
+    "tools/descriptions",
+    "tools/dispatch",
+    "tools/policy",
+    "tools/server/cards",
+    "checkpoints/hooks/events",
+  ];
+  const outer = imports.filter(
+    ({ file, name, typesOnly }) => isIn(file, "cli/", "integrations/") && name.startsWith(".") && !typesOnly,
+  );
+  expect(outer.filter(({ target }) => !isIn(target, ...open, ...plumbing, ...shared))).toEqual([]);
   expect(
-    imports.filter(
-      ({ file, name }) => pure.includes(folderOf(file)) && /^node:(fs|child_process)/.test(name),
-    ),
+    filesWith(/\.context\b|\{ context \}: Store\b/).filter((file) => isIn(file, "cli/", "integrations/")),
   ).toEqual([]);
+});
+
+test("api/ does no file work", () => {
+  expect(imports.filter(({ file, name }) => isIn(file, "api/") && name.startsWith("node:fs"))).toEqual([]);
+});
+
+test("each agent is one folder, reached through the registry", async () => {
+  expect(
+    imports.filter(({ file, target }) => /^agents.[\w-]+.[\w-]+\.js$/.test(target) && !isIn(file, "agents/")),
+  ).toEqual([]);
+  const folders = readdirSync(join(ROOT, "src/agents")).filter((name) => !name.endsWith(".ts"));
+  expect(AGENTS.map(({ id }) => id).sort()).toEqual(folders.sort());
+  expect((await loadReaders()).map(({ source }) => source)).toEqual(AGENTS.map(({ id }) => id));
 });

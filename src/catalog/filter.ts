@@ -56,7 +56,7 @@ function passing(db: Database, filter: Filter, among?: string[]): Test {
   const { project, archived, roots, parentId, profile, group, source } = filter;
   const equal = {
     archived: archived === "both" ? undefined : Number(archived),
-    root: roots ? 1 : undefined,
+    is_root: roots ? 1 : undefined,
     parent_id: parentId,
     profile,
     grp: group,

@@ -64,7 +64,7 @@ function writeRow(db: Database, { id, stamp = "", summary: s, problem }: Row): v
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
   }
-  db.run("UPDATE sessions SET root = ? WHERE parent_id = ?", Number(!s), id);
+  db.run("UPDATE sessions SET is_root = ? WHERE parent_id = ?", Number(!s), id);
   db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1)", id);
 }
 

@@ -66,7 +66,7 @@ test("a later export of the session extends an earlier import, and one that has 
   await store.export("work", { out: "out" });
   await expect(empty.import(path)).rejects.toMatchObject({
     code: "conflict",
-    message: expect.stringContaining("--as"),
+    message: expect.stringContaining("under a new name"),
   });
   const { sessions } = await empty.import(path, { as: "theirs" });
   expect(sessions).toMatchObject([{ name: "theirs" }, { name: null, parentId: sessions[0].id }]);

@@ -2,7 +2,6 @@ import { cpSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { numbered, project, tree } from "../support/project.js";
-import { BIN } from "../support/sandbox.js";
 
 const FILES = {
   "image.png": Buffer.from("89504e470d0a1a0a0000000d49484452ff00fe", "hex"),
@@ -155,11 +154,7 @@ test("without root's powers, undo gets through what an agent made read-only, and
   box.sh("ln a b; chmod 444 guarded");
   const before = box.tree();
   await box.shell("mkdir -p m/x; echo 1 > m/x/f; chmod -R a-w m; echo new > a; chmod 444 a");
-  // Root keeps its name, so the files stay its own, but loses the right to ignore their modes.
-  const ordinary =
-    process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : ["env"];
-  const run = (...args) =>
-    box.exec(ordinary[0], [...ordinary.slice(1), process.execPath, BIN, ...args], { input: "x" });
+  const run = (...args) => box.runUnprivileged(args, { input: "x" });
   expect(run("--write-file", "guarded")).toMatchObject({
     status: 1,
     stderr: expect.stringContaining("permission denied"),

@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { gitProject } from "../support/git.js";
+import { has } from "../support/programs.js";
 import { numbered } from "../support/project.js";
 
 const FEATURE =
@@ -94,8 +94,7 @@ describe("git rewrote files", () => {
     expect(box.run(["--undo"]).status).toBe(3);
   });
 
-  const hasReftable = /ref-format/.test(spawnSync("git", ["init", "-h"], { encoding: "utf8" }).stdout ?? "");
-  test.runIf(hasReftable)("in a repository that keeps its refs in a reftable (needs git 2.45)", async () => {
+  test.runIf(has("git 2.45"))("in a repository that keeps its refs in a reftable", async () => {
     const box = await gitProject({}, "--ref-format=reftable");
     box.colleague("echo theirs > theirs.txt");
     await box.agent("echo agent >> b.txt; git commit -am agent");

@@ -1,7 +1,7 @@
-import { spawnSync } from "node:child_process";
 import { existsSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { writersFromLsof } from "../../src/checkpoints/open-files.ts";
+import { has } from "../support/programs.js";
 import { project } from "../support/project.js";
 import { logWriter, rowsIn, sqliteWriter } from "../support/writers.js";
 
@@ -80,13 +80,10 @@ test("what a command made while it removed something uncaptured may be the only 
   expect([box.read("app.js"), existsSync(box.path("data.tar"))]).toEqual(["one\n", true]);
 });
 
-test.skipIf(spawnSync("lsof", ["-v"]).error)(
-  "lsof finds a writer where there is no /proc (needs lsof)",
-  async () => {
-    const box = await project({ "read.txt": "" });
-    await logWriter(box, "dev.log");
-    const [writers, { ino, dev }] = [writersFromLsof(), statSync(box.path("dev.log"))];
-    expect(writers.get(ino)).toEqual({ device: dev, program: expect.stringMatching(/\(process \d+\)$/) });
-    expect(writers.has(statSync(box.path("read.txt")).ino)).toBe(false);
-  },
-);
+test.runIf(has("lsof"))("lsof finds a writer where there is no /proc", async () => {
+  const box = await project({ "read.txt": "" });
+  await logWriter(box, "dev.log");
+  const [writers, { ino, dev }] = [writersFromLsof(), statSync(box.path("dev.log"))];
+  expect(writers.get(ino)).toEqual({ device: dev, program: expect.stringMatching(/\(process \d+\)$/) });
+  expect(writers.has(statSync(box.path("read.txt")).ino)).toBe(false);
+});

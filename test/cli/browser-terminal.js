@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { BIN, shellQuote, until } from "../support/sandbox.js";
+import { BIN, needs, shellQuote, until } from "../support/sandbox.js";
 
 export const turnlog = (...args) => [process.execPath, BIN, ...args].map(shellQuote).join(" ");
 
@@ -10,6 +10,7 @@ export const turnlog = (...args) => [process.execPath, BIN, ...args].map(shellQu
  * the exit status, and whether its modes are as they were.
  */
 export function terminal(box, line, { columns = 80, rows = 24, env = {} } = {}) {
+  needs("tmux");
   const options = {
     cwd: box.cwd,
     env: { ...box.env, LANG: "C.UTF-8", SHELL: "/bin/sh", ...env },

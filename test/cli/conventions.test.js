@@ -4,7 +4,7 @@ import stringWidth from "string-width";
 import { expect, test } from "vitest";
 import { COMMANDS, nameOf, OPTIONS } from "../../src/cli/flags/table.ts";
 import { appendDiagnostic } from "../../src/storage/diagnostics.ts";
-import { BIN, jsonl, ROOT, sandbox, shellQuote } from "../support/sandbox.js";
+import { BIN, jsonl, needs, ROOT, sandbox, shellQuote } from "../support/sandbox.js";
 
 const user = (content) => ({ role: "user", content });
 const turnlog = `${shellQuote(process.execPath)} ${shellQuote(BIN)}`;
@@ -238,6 +238,7 @@ test("completions work in bash, zsh and fish, and a session's name is never run"
   box.exec("chmod", ["+x", "bin/turnlog"]);
   const shell = (name, script) =>
     box.exec(name, ["-c", script], { env: { PATH: `${box.path("bin")}:${process.env.PATH}` } });
+  needs("bash");
   const bash = (words) =>
     shell(
       "bash",
@@ -255,8 +256,8 @@ test("completions work in bash, zsh and fish, and a session's name is never run"
     'compdef() { :; }; compadd() { print -l -- "$@"; }; source <(turnlog --completions zsh); words=(turnlog --session-log ""); CURRENT=3; _turnlog',
   );
   const fish = shell("fish", "turnlog --completions fish | source; complete -C 'turnlog --session-log wo'");
-  // Either may be missing on a developer's machine. CI installs both.
-  for (const result of [zsh, fish].filter(({ error }) => !error || process.env.CI)) {
+  for (const [name, result] of Object.entries({ zsh, fish })) {
+    needs(name);
     expect(result).toMatchObject({ status: 0, stdout: expect.stringContaining("work $(touch owned)") });
   }
   expect(existsSync(box.path("owned"))).toBe(false);

@@ -22,5 +22,5 @@ test("a fresh installation shows no warning of Node's, and keeps its bytecode fo
   screen.press("q");
   await screen.sees("exit 0");
   expect(box.read("errors")).toBe("");
-  expect(readdirSync(join(box.root, "dist/cli/bytecode"))).toContainEqual(expect.stringMatching(/^core/));
+  expect(readdirSync(join(box.root, "dist/cli/bytecode"))).toContainEqual(expect.stringMatching(/--browse$/));
 });

@@ -55,10 +55,7 @@ test("a project's file cannot name a command, and the user's can", async () => {
 test.each([
   ['{\n  "lid": true\n  "usage": 1\n}', /turnlog\.json, line 3: comma expected/],
   ['{"projection":{"turns":0}}', /turnlog\.json, line 1: "projection.turns" is wrong. Set it to 1 or more/],
-  [
-    '{\n"continuity": {\n"notes": "yes"}}',
-    /line 2: "continuity" is wrong. Set it to true, false, or an object/,
-  ],
+  ['{\n"continuity": {\n"notes": "yes"}}', /line 3: "continuity.notes" is wrong. Set it to true or false/],
   ['{\n\n"tools": {"notes": "no"}}', /line 3: "tools.notes" is wrong. Set it to true or false/],
   [
     '{"permission": {"rules": [\n{"tool": "notes"}]}}',

@@ -1,10 +1,12 @@
 // Each page's turnlog commands are run as typed, in order, where a reader might be standing.
+
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, cpSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { BIN, ROOT, sandbox, shellQuote, TESTDATA, until } from "../support/sandbox.js";
+import { has } from "../support/programs.js";
+import { BIN, needs, ROOT, sandbox, shellQuote, TESTDATA, until } from "../support/sandbox.js";
 import { blocksOf, PAGES } from "./pages.js";
 
 const commandsOf = (page) =>
@@ -69,12 +71,14 @@ async function leaveRunning(box, command) {
 }
 
 test.each(PAGES.filter((page) => commandsOf(page).length > 0))("the commands in %s work", async (page) => {
+  needs("bash");
   const box = await scene();
   for (let command of commandsOf(page)) {
     for (const [text, own] of Object.entries(STAND_INS)) command = command.replace(text, () => own(box));
     if (/--(watch|follow|run|attach)\b/.test(command)) await leaveRunning(box, command);
     else {
       const zsh = command.includes("zsh");
+      if (zsh && !has("zsh")) continue;
       const { status, stderr } = box.exec(zsh ? "zsh" : "bash", [
         "-c",
         zsh ? `autoload compinit; compinit -u; ${command}` : command,

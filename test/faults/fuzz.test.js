@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { IMPORTERS } from "../../src/agents/registry.ts";
+import { AGENTS } from "../../src/agents/registry.ts";
 import { FORMATS, ROOT, sandbox } from "../support/sandbox.js";
 import { FULL, randomFor, SEED, sample, tally, trial } from "./harness/scale.js";
 
@@ -13,7 +13,7 @@ const DATA_KB = 1024 * 1024;
 const CASE_MS = 20_000;
 const count = tally();
 
-const sources = IMPORTERS.map(({ source }) => source);
+const sources = AGENTS.map(({ id }) => id);
 
 test.each([
   ...FORMATS.map((format) => ["frames", format, FULL ? 2000 : 150]),

@@ -28,7 +28,7 @@ test.each(
     ["a blob", "the checkpoint before a command", /\w+\.fdatasync\)/g, "(fd,done)=>done())"],
   ].slice(0, FULL ? undefined : 1),
 )("the power cut objects to a build that does not flush %s", async (_, scene, flush, nothing) => {
-  const bin = join(buildWithout("dist/cli/core.cjs", flush, nothing), "bin/turnlog.js");
+  const bin = join(buildWithout("dist/cli/turnlog.cjs", flush, nothing), "bin/turnlog.js");
   await expect(cutPower(sceneNamed(scene), bin)).rejects.toThrow(/^FAULT_SEED=\d+.*nothing unflushed left/);
 });
 

@@ -179,7 +179,7 @@ describe("turnlog/ai-sdk", () => {
     expect(box.read("a.txt")).toBe("written");
     expect((await history()).map(({ content }) => content)).toEqual(["go", null, "wrote a.txt", "Done."]);
 
-    await session.shaping((shaper) => shaper.record([{ type: "rewind", to: shaper.revision - 1 }]));
+    await session.withWindow((shaper) => shaper.record([{ type: "rewind", to: shaper.revision - 1 }]));
     await generateText({ ...options, model: scripted(said("Resumed.")), ...(await log.start()) });
     expect(midTool).toHaveLength(1);
   });

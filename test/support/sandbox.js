@@ -13,8 +13,9 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { onTestFinished, TestRunner } from "vitest";
 import { openStore } from "../../src/index.ts";
+import { has } from "./programs.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "bin/turnlog.js");
@@ -24,6 +25,11 @@ export const FORMATS = ["msgpack", "jsonl"];
 
 export const jsonl = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
 export const shellQuote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Skips the rest of the running test unless the program is installed. */
+export function needs(program) {
+  if (!has(program)) TestRunner.getCurrentTest().context.skip(`needs ${program}`);
+}
 
 export async function collect(iterable) {
   const all = [];
@@ -96,10 +102,11 @@ export function sandbox(variables = {}) {
       spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 30, ...settings(options) }),
     run: (args, options) => box.exec(process.execPath, [BIN, ...args], options),
     /** Runs the command bound by the files' modes, even if the tests run as root. */
-    runUnprivileged(args) {
+    runUnprivileged(args, options) {
+      needs("setpriv");
       const [program, ...before] =
         process.getuid() === 0 ? ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] : ["env"];
-      return box.exec(program, [...before, process.execPath, BIN, ...args]);
+      return box.exec(program, [...before, process.execPath, BIN, ...args], options);
     },
     /** Runs the command, which must succeed, and gives its stdout. */
     ok(args, options) {
@@ -110,11 +117,11 @@ export function sandbox(variables = {}) {
     json: (args, options) => JSON.parse(box.ok([...args, "--json"], options)),
     append: (name, messages, ...args) => box.ok(["--append", name, ...args], { input: jsonl(messages) }),
     /** Runs the command in a pseudo-terminal, typing `input`. Both of its streams come back as stdout. */
-    atTerminal: (args, options = {}) =>
-      box.exec("script", ["-qec", [process.execPath, BIN, ...args].map(shellQuote).join(" "), "/dev/null"], {
-        input: "",
-        ...options,
-      }),
+    atTerminal(args, options = {}) {
+      needs("script");
+      const command = [process.execPath, BIN, ...args].map(shellQuote).join(" ");
+      return box.exec("script", ["-qec", command, "/dev/null"], { input: "", ...options });
+    },
 
     /** Starts Node, and keeps what it prints in `out` and `err`. */
     spawn(args, options = {}) {

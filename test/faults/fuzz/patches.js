@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { pathsInPatch } from "../../../dist/lib/integrations/hooks/patch-paths.js";
+import { pathsInPatch } from "../../../dist/lib/agents/patch-paths.js";
 import { mutateBytes } from "./mutate.js";
 
 const HEADINGS = ["Add File", "Update File", "Delete File", "Move to"];

@@ -13,7 +13,7 @@ import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { installHooks, uninstallHooks } from "../../../src/integrations/hooks/install/install.ts";
-import { hashes, jsonl, sandbox } from "../../support/sandbox.js";
+import { hashes, jsonl, needs, sandbox } from "../../support/sandbox.js";
 import { claudeCode } from "../../support/transcripts.js";
 import { agentSession, fromCache, logged, pathsOf } from "./scene.js";
 
@@ -59,7 +59,7 @@ test("with no agent here, says how to name one", () => {
   const box = sandbox();
   expect(box.run(["--install-hooks"])).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining("--install-hooks claude-code|"),
+    stderr: expect.stringContaining("name it: claude-code, codex"),
   });
   expect(box.run(["--install-hooks", "emacs"]).status).toBe(2);
   expect(box.run(["--uninstall-hooks"]).status).toBe(0);
@@ -225,6 +225,7 @@ test("installs nothing when the store cannot be written", () => {
 test.each(["sh", "bash", "zsh", "fish"])(
   "the command finds a store with an awkward name under %s",
   (shell) => {
+    needs(shell);
     const box = sandbox();
     box.env.TURNLOG_HOME = join(box.root, 'it\'s \\\\ "$HOME" `touch x` $(touch y); ! *\né\\');
     box.ok(["--install-hooks", "claude-code"]);
@@ -272,7 +273,7 @@ test("an upgrade from a cache changes no settings, mends the copy, and keeps onl
   cached.ok(["--install-hooks", "codex"]);
   const settings = hashes(box.userHome);
   for (const version of ["2", "3", "3"]) {
-    rmSync(join(runtime, "current/dist/cli/core.cjs"));
+    rmSync(join(runtime, "current/dist/cli/turnlog.cjs"));
     box.write(join(cached.root, "dist/cli/version"), version);
     cached.ok(["--install-hooks", "codex"]);
     expect(box.read(join(runtime, "current/dist/cli/version"))).toBe(version);

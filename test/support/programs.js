@@ -1,0 +1,39 @@
+/** Tests that need more than Node and git are skipped without it, unless TURNLOG_TEST_ALL is set. */
+import { spawnSync } from "node:child_process";
+
+const isInstalled = (program) => spawnSync("sh", ["-c", `command -v ${program}`]).status === 0;
+
+const PROGRAMS = {
+  bash: "completions, and the commands in the docs",
+  zsh: "its completions, and hooks under it",
+  fish: "its completions, and hooks under it",
+  tmux: "the terminal browser",
+  script: "prompts and colours at a terminal",
+  setpriv: "file modes, when the tests run as root",
+  chromium: "pages in a real browser",
+  lsof: "finding open files without /proc",
+  "git 2.45": "repositories that use reftables",
+};
+
+const CHECKS = {
+  "git 2.45": () => /ref-format/.test(spawnSync("git", ["init", "-h"], { encoding: "utf8" }).stdout),
+  // Only util-linux's takes a command as the tests give it.
+  script: () => spawnSync("script", ["-qec", "true", "/dev/null"]).status === 0,
+  setpriv: () => process.getuid() !== 0 || isInstalled("setpriv"),
+};
+
+const found = new Map();
+
+export function has(program) {
+  if (!found.has(program)) found.set(program, CHECKS[program]?.() ?? isInstalled(program));
+  return found.get(program);
+}
+
+/** Says what will be skipped, or refuses to skip it. */
+export function reportMissing() {
+  const missing = Object.entries(PROGRAMS).filter(([program]) => !has(program));
+  if (missing.length === 0) return;
+  const list = missing.map(([program, use]) => `\n  ${program}: ${use}`).join("");
+  if (process.env.TURNLOG_TEST_ALL) throw new Error(`TURNLOG_TEST_ALL is set, and these are missing:${list}`);
+  return () => console.warn(`Tests were skipped for want of these programs:${list}\n`);
+}

@@ -1,0 +1,1 @@
+export { reportMissing as default } from "./programs.js";
