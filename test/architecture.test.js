@@ -104,7 +104,7 @@ test("api/ does no file work", () => {
 
 test("each agent is one folder, reached through the registry", async () => {
   expect(
-    imports.filter(({ file, target }) => /^agents.[\w-]+.[\w-]+\.js$/.test(target) && !isIn(file, "agents/")),
+    imports.filter(({ file, target }) => /^agents\/.+\//.test(target) && !isIn(file, "agents/")),
   ).toEqual([]);
   const folders = readdirSync(join(ROOT, "src/agents")).filter((name) => !name.endsWith(".ts"));
   expect(AGENTS.map(({ id }) => id).sort()).toEqual(folders.sort());

@@ -5,6 +5,7 @@ import { expression, type Query, wantedMatches } from "./query.js";
 import { LABEL } from "./schema.js";
 
 const HITS_PER_SESSION = 3;
+const COMMON_ROWS = 20_000;
 /** For what tools did, what was said, and the name and title. */
 const WEIGHTS = "1.0, 3.0, 6.0";
 const MATCHES = "text CROSS JOIN places ON places.row = text.rowid WHERE text MATCH";
@@ -49,11 +50,23 @@ function bestRows(db: Database, match: string, ids: string[], sessions: number, 
   );
 }
 
+const isCommon = (db: Database, match: string) =>
+  db.all(`SELECT 1 FROM text WHERE text MATCH ? LIMIT 1 OFFSET ${COMMON_ROWS}`, match).length > 0;
+
+/** Scoring every message with a common word is slow, so tool output is scored only if too few sessions said it. */
+function bestMessages(db: Database, match: string, ids: string[], limit: number) {
+  const said = isCommon(db, match)
+    ? bestRows(db, `{talk label}: (${match})`, ids, limit, HITS_PER_SESSION)
+    : [];
+  const enough = new Set(said.map(({ id }) => id)).size === Math.min(limit, ids.length);
+  return enough ? said : bestRows(db, match, ids, limit, HITS_PER_SESSION);
+}
+
 /** Sessions that satisfy the query in one message come first, then those that need several. */
 export function rank(db: Database, query: Query, ids: string[], limit: number): Ranked[] {
   const rows = new Map<string, number[]>();
   const note = (id: string, at: number) => rows.set(id, [...(rows.get(id) ?? []), at]);
-  for (const { id, at } of bestRows(db, expression(query), ids, limit, HITS_PER_SESSION)) note(id, at);
+  for (const { id, at } of bestMessages(db, expression(query), ids, limit)) note(id, at);
   const together = [...rows.keys()];
 
   const left = together.length < limit ? ids.filter((id) => !rows.has(id)) : [];

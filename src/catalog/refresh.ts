@@ -124,7 +124,7 @@ export function refreshSummaries(
   for (const name of Object.keys(SUMMARY_TABLES)) db.exec(`DROP TABLE IF EXISTS temp.${name}`);
   // The stamp is taken before the folder is listed, so that a later change cannot hide behind it.
   const [folder, marked] = [folderStamp(home), markedSessions(home)];
-  const folderChanged = folder !== db.column<number>("stamp", "folder")[0];
+  const folderChanged = folder !== db.column<string>("stamp", "folder")[0];
   const suspects = new Set([
     ...marked,
     ...db.column<string>("id", "sessions WHERE NOT readable"),

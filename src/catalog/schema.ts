@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-export const VERSION = 9 * 1000 + FOLD_VERSION;
+export const VERSION = 10 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
@@ -14,7 +14,7 @@ export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
     created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER,
     crc INTEGER, summary TEXT`,
-  folder: "one INTEGER PRIMARY KEY, stamp REAL",
+  folder: "one INTEGER PRIMARY KEY, stamp TEXT",
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
 };
 

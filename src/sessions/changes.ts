@@ -45,7 +45,7 @@ export function unmark(home: Home, id: string, isCaughtUp: () => boolean): void 
 const tickOf = (time: number) => (time % 1000 === 0 ? 2100 : 50);
 
 /** Changes when a file comes into the sessions' folder or leaves it. Null if it is too recent to be relied on. */
-export function folderStamp(home: Home): number | null {
+export function folderStamp(home: Home): string | null {
   const changed = statSync(home.paths.sessions, { throwIfNoEntry: false })?.ctimeMs;
-  return changed !== undefined && changed < Date.now() - tickOf(changed) ? changed : null;
+  return changed !== undefined && changed < Date.now() - tickOf(changed) ? String(changed) : null;
 }

@@ -1,7 +1,9 @@
 // Whatever is in api.txt has been released, and is kept. `npx vitest run test/api -u` records an addition.
+
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { expect, test } from "vitest";
+import { HOOKED_AGENTS } from "../../src/agents/registry.ts";
 import { PAGES, textOf } from "../docs/pages.js";
 import { ROOT } from "../support/sandbox.js";
 import { surfaceOf } from "./surface.js";
@@ -16,6 +18,10 @@ test("the exports and their types are as they were released", async () => {
     ([specifier, names]) => `${specifier} exports\n${names.map((name) => `    ${name}\n`).join("")}`,
   );
   await expect(`${lists.join("\n")}\n${declarations.join("\n")}\n`).toMatchFileSnapshot("api.txt");
+});
+
+test("the agents that could be hooked in a release still can", () => {
+  expect(HOOKED_AGENTS).toEqual(expect.arrayContaining(["claude-code", "codex", "gemini", "pi", "opencode"]));
 });
 
 test("the docs name every exported function and class, and every method", async () => {

@@ -30,7 +30,8 @@ export function surfaceOf(entries) {
   function visit(file, name) {
     const { declared, borrowed } = parse(file);
     if (borrowed.has(name)) visit(...borrowed.get(name));
-    if (!declared.has(name) || found.has(`${name} ${file}`)) return;
+    // `HookedAgent` is worked out from the registry, of which nothing else is public.
+    if (name === "REGISTRY" || !declared.has(name) || found.has(`${name} ${file}`)) return;
     found.set(`${name} ${file}`, declared.get(name));
     const words = declared.get(name).replace(/"[^"\n]*"|\w+\??[:(]/g, "");
     for (const word of new Set(words.match(/\w+/g))) visit(file, word);

@@ -83,8 +83,11 @@ export function saveLines(path, lines) {
   return Buffer.byteLength(text);
 }
 
-/** With `onlyPi`, every session is pi's and of one project, as its own listing needs. Gives the bytes written. */
-export function buildCorpus(userHome, sessions, { onlyPi = false } = {}) {
+/**
+ * Gives the bytes written. With `onlyPi`, every session is pi's and of one project, as its own listing needs.
+ * With `short`, each has two tool rounds, and the rare word is in the same eight however many there are.
+ */
+export function buildCorpus(userHome, sessions, { onlyPi = false, short = false } = {}) {
   const tell = storyteller(2026);
   let bytes = 0;
   for (let index = 0; index < sessions; index++) {
@@ -100,7 +103,8 @@ export function buildCorpus(userHome, sessions, { onlyPi = false } = {}) {
       [pi, `.pi/agent/sessions/--home-dev-${project}--/${start.slice(0, 13)}-00-00-000Z_${id}.jsonl`],
     ][onlyPi ? 3 : index % 4];
     const session = agent({ id, cwd: `/home/dev/${project}`, start });
-    bytes += saveLines(join(userHome, path), tell(session, { rare: index % 250 === 7 }).lines);
+    const shape = short ? { rounds: 2, rare: index < 8 } : { rare: index % 250 === 7 };
+    bytes += saveLines(join(userHome, path), tell(session, shape).lines);
   }
   return bytes;
 }

@@ -74,11 +74,10 @@ export function harness(scratch, sessions) {
     piSessions: () => pathToFileURL(bench.peer(PI, "dist/core/session-manager.js")).href,
 
     /** A home folder with the agents' histories, built on first use. `env` names the default one. */
-    corpus({ times = 1, onlyPi = false } = {}) {
-      const count = sessions * times;
-      const folder = homeOf(count, onlyPi ? "pi" : "all");
+    corpus({ times = 1, count = sessions * times, onlyPi = false, short = false } = {}) {
+      const folder = homeOf(count, onlyPi ? "pi" : short ? "short" : "all");
       const built = `${folder}.bytes`;
-      if (!existsSync(built)) writeFileSync(built, String(buildCorpus(folder, count, { onlyPi })));
+      if (!existsSync(built)) writeFileSync(built, String(buildCorpus(folder, count, { onlyPi, short })));
       return { folder, sessions: count, bytes: Number(readFileSync(built, "utf8")) };
     },
     ripgrep: (word, folder) => bench.exec("rg", ["-l", "-j2", "--hidden", word, folder]),
@@ -102,6 +101,12 @@ export function harness(scratch, sessions) {
     store() {
       if (!existsSync(env.TURNLOG_HOME)) bench.sync(bench.corpus(), env.TURNLOG_HOME, sessions);
       return env.TURNLOG_HOME;
+    },
+    /** A store of so many short sessions. */
+    shortSessions(count) {
+      const store = join(scratch, `short-${count}`);
+      if (!existsSync(store)) bench.sync(bench.corpus({ count, short: true }), store, count);
+      return store;
     },
 
     /** Runs the two in turns, so that a noisy moment falls on both. Each gives `{ ms }`. */

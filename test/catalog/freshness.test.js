@@ -25,11 +25,16 @@ function crowded(others = 1500) {
   });
 }
 
-/** How many times the command looks at a file in sessions/. */
+/** How many files in sessions/ the command looks at or lists. */
 function statsIn(box, args) {
   const spy = box.write(
     "../spy.cjs",
-    `const fs = require("fs"), { statSync } = fs; let n = 0;
+    `const fs = require("fs"), { statSync, readdirSync } = fs; let n = 0;
+     fs.readdirSync = (path, ...rest) => {
+       const names = readdirSync(path, ...rest);
+       if (String(path).endsWith("/sessions")) n += names.length;
+       return names;
+     };
      fs.statSync = (path, ...rest) => ((n += String(path).includes("/sessions/")), statSync(path, ...rest));
      process.on("exit", () => fs.writeFileSync(__filename + ".out", String(n)));`,
   );
@@ -37,17 +42,16 @@ function statsIn(box, args) {
   return Number(box.read("../spy.cjs.out"));
 }
 
-test("a list, a search and a fork look at a fixed number of transcripts", () => {
+test("a list, a search and an inspection look at a fixed number of transcripts", () => {
   const box = crowded();
-  for (const args of [
-    ["--list-sessions"],
-    ["--search-sessions", "first"],
-    ["--fork-session", "work", "--as", "fork"],
-  ]) {
+  box.append("work", [user("more")]);
+  for (const args of [["--list-sessions"], ["--search-sessions", "first"], ["--inspect-session", "work"]]) {
     const stats = statsIn(box, args);
     expect(stats, args[0]).toBeGreaterThan(100);
     expect(stats, args[0]).toBeLessThan(160);
   }
+  // A new file has the folder listed, once.
+  expect(statsIn(box, ["--fork-session", "work", "--as", "fork"])).toBeLessThan(1510 + 160);
 });
 
 test("a mark stays while its writer runs, and goes once a reader has caught up", async () => {

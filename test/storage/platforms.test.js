@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { LIBRARY, sandbox } from "../support/sandbox.js";
 
-/** Runs `work` with storage's modules as `files` and `aside`, once `arrange` has changed `fs`. */
+/** Runs `work` with storage's modules as `files` and `asyncFs`, once `arrange` has changed `fs`. */
 function onPlatform(box, arrange, work) {
   const source = `
     import fs from "node:fs";
@@ -11,12 +11,12 @@ function onPlatform(box, arrange, work) {
     const refuse = (code) => { throw failure(code); };
     ${arrange}
     syncBuiltinESMExports();
-    const [files, aside] = await Promise.all(["files", "aside"].map((name) => import(new URL("storage/" + name + ".js", "${LIBRARY}"))));
+    const [files, asyncFs] = await Promise.all(["files", "async-fs"].map((name) => import(new URL("storage/" + name + ".js", "${LIBRARY}"))));
     ${work}`;
   return box.exec(process.execPath, ["--input-type=module", "-e", source]);
 }
 const WRITE =
-  'files.writeAtomically("new/file", "text", { flush: true }); await aside.flushFolders(["new"]);';
+  'files.writeAtomically("new/file", "text", { flush: true }); await asyncFs.flushFolders(["new"]);';
 
 test.each([
   ["EINVAL", 0],
@@ -25,7 +25,8 @@ test.each([
   "a folder that cannot be flushed is passed over, and one whose flush fails is not (%s)",
   (code, status) => {
     const arrange = `fs.fsyncSync = () => refuse("${code}"); fs.fsync = (_, done) => done(failure("${code}"));`;
-    expect(onPlatform(sandbox(), arrange, WRITE).status).toBe(status);
+    const { stderr, ...ended } = onPlatform(sandbox(), arrange, WRITE);
+    expect([ended.status, stderr.includes(code)]).toEqual([status, status !== 0]);
   },
 );
 

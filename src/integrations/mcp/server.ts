@@ -5,12 +5,11 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
-import { asObject } from "../../model/json.js";
+import { asObject, asString, type JsonObject } from "../../model/json.js";
 import { gist } from "../../model/text.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
 import { dispatch } from "../../tools/dispatch.js";
 import { decideForServer, listed, usable } from "../../tools/policy.js";
-import { callIdIn } from "../../tools/server/caller.js";
 import { ownArguments } from "../../tools/server/cards.js";
 
 export interface Serving {
@@ -19,6 +18,9 @@ export interface Serving {
   session?: string;
   agent?: string;
 }
+
+/** Codex and Claude Code name each call, which makes a write safe to send again. */
+const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
 
 /** Resolves when the client has gone and every call is done. The settings are those at the start. */
 export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {

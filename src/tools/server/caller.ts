@@ -26,10 +26,6 @@ export interface CallingSession {
 
 const WAY_OUT = "Ask the user to start the server as: turnlog --mcp --session S";
 
-/** Codex and Claude Code name each call, which makes a write safe to send again. */
-export const callIdIn = (meta: JsonObject): string | undefined =>
-  asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
-
 function ambiguous(sessions: string[]): TurnlogError {
   const message = `This call could be from any of the sessions ${sessions.toSorted().join(", ")}, and turnlog does not guess.`;
   return new TurnlogError("ambiguous", `${message} Try again in a moment. ${WAY_OUT}`);

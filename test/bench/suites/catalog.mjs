@@ -44,20 +44,22 @@ export default function catalog(bench) {
     ours: () => bench.turnlog(["--list-sessions", "--all-projects"]),
     peer: "`node -e 0`",
     theirs: bench.emptyNode,
-    limit: 4,
+    limit: 2.5,
   });
-  for (const [kind, word, limit] of [
-    ["rare", RARE_WORD, 1.25],
-    ["common", "session"],
-  ]) {
-    bench.compare({
-      work: `search ${megabytes(bytes)} for a ${kind} word, with snippets`,
-      ours: () => bench.turnlog(["--search-sessions", word]),
-      peer: "`rg -l -j2`",
-      theirs: () => ripgrep(word),
-      limit,
-    });
-  }
+  bench.compare({
+    work: `search ${megabytes(bytes)} for a rare word, with snippets`,
+    ours: () => bench.turnlog(["--search-sessions", RARE_WORD]),
+    peer: "`rg -l -j2`",
+    theirs: () => ripgrep(RARE_WORD),
+    limit: 1.25,
+  });
+  bench.compare({
+    work: "the same, for a word that is in a quarter of the messages",
+    ours: () => bench.turnlog(["--search-sessions", "session"]),
+    peer: "`node -e 0`",
+    theirs: bench.emptyNode,
+    limit: 6,
+  });
   const index = statSync(join(store, "index.db")).size;
   bench.reportBytes({
     work: "size of the index",
@@ -65,6 +67,13 @@ export default function catalog(bench) {
     peer: "source files",
     theirs: bytes,
     limit: 0.3,
+  });
+  bench.compare({
+    work: `usage of ${sessions} sessions`,
+    ours: () => bench.turnlog(["--usage"]),
+    peer: "`node -e 0`",
+    theirs: bench.emptyNode,
+    limit: 5,
   });
   againstPi(bench);
 }

@@ -40,7 +40,7 @@ export default function scale(bench) {
     peer: "`rg -l -j2`",
     theirs: ripgrep,
     runs: 11,
-    limit: 1 / 4,
+    limit: 0.17,
   });
   bench.compare({
     work: "list them",
