@@ -31,11 +31,21 @@ export function matchingSessions(db: Database, query: Query): Set<string> {
   return query.op === "OR" ? any : new Set([...any].filter((id) => sets.every((set) => set.has(id))));
 }
 
+const SCORED = `SELECT rowid AS row, bm25(text, ${WEIGHTS}) AS score FROM text WHERE text MATCH ?2`;
+const SHORTLIST = `${SCORED} ORDER BY score LIMIT 2000`;
+
 /** The best rows of the best sessions among `ids`, whose order breaks ties. Lower scores are better. */
-function bestRows(db: Database, match: string, ids: string[], sessions: number, rowsEach: number) {
+function bestRows(
+  db: Database,
+  match: string,
+  ids: string[],
+  sessions: number,
+  rowsEach: number,
+  scored = SCORED,
+) {
   return db.all<{ id: string; at: number; best: number }>(
     `WITH among AS MATERIALIZED (SELECT n, i.id, key FROM json_each(?1) JOIN indexed i ON i.id = value),
-       hits AS MATERIALIZED (SELECT n, at, bm25(text, ${WEIGHTS}) AS score FROM ${MATCHES} ?2),
+       hits AS MATERIALIZED (SELECT n, at, score FROM (${scored}) CROSS JOIN places USING (row)),
        top AS MATERIALIZED (
          SELECT n, id, key, best FROM (SELECT n, min(score) AS best FROM hits GROUP BY n) JOIN among USING (n)
          ORDER BY best, key LIMIT CAST(?3 AS INTEGER))
@@ -53,10 +63,10 @@ function bestRows(db: Database, match: string, ids: string[], sessions: number, 
 const isCommon = (db: Database, match: string) =>
   db.all(`SELECT 1 FROM text WHERE text MATCH ? LIMIT 1 OFFSET ${COMMON_ROWS}`, match).length > 0;
 
-/** Scoring every message with a common word is slow, so tool output is scored only if too few sessions said it. */
+/** Ranking every message with a common word is slow, so the best of what was said is tried first. */
 function bestMessages(db: Database, match: string, ids: string[], limit: number) {
   const said = isCommon(db, match)
-    ? bestRows(db, `{talk label}: (${match})`, ids, limit, HITS_PER_SESSION)
+    ? bestRows(db, `{talk label}: (${match})`, ids, limit, HITS_PER_SESSION, SHORTLIST)
     : [];
   const enough = new Set(said.map(({ id }) => id)).size === Math.min(limit, ids.length);
   return enough ? said : bestRows(db, match, ids, limit, HITS_PER_SESSION);

@@ -67,6 +67,8 @@ export class FileView {
   }
 
   #fill(offset: number, length: number): void {
+    // A jump, as in a bisection, is no scan.
+    if (Math.abs(offset - this.#start) > this.#buffer.length + this.#chunk) this.#chunk = FIRST_CHUNK;
     const buffer = Buffer.allocUnsafe(
       Math.max(0, Math.min(Math.max(length, this.#chunk), this.size - offset)),
     );
