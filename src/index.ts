@@ -1,5 +1,6 @@
 /** The package's public face. Whatever is exported here is documented in docs/library.md, and is kept. */
 
+export type { Unknown } from "./agents/unknown.js";
 export type { EventOptions, FollowingOptions } from "./api/events.js";
 export type { SessionOptions } from "./api/open-session.js";
 export type { RewindOptions, Rewound } from "./api/rewind.js";

@@ -32,6 +32,8 @@ export interface Discovery {
   places(env: Env, userHome: string): string[];
   /** Which of the files there are transcripts, by their path below the place, with `/` on every platform. */
   pattern: RegExp;
+  /** What a path in its usual folder has in it, also in a copy from another machine. It settles whose a file is. */
+  usualFolder?: RegExp;
   /** How many folders down they may be. */
   depth: number;
   /** The name of the file that, if it exists, has taken over from this one. */

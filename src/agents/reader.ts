@@ -5,7 +5,7 @@
 import { hash } from "node:crypto";
 import { sep } from "node:path";
 import type { Json, JsonObject } from "../model/json.js";
-import type { Draft, Facts } from "../model/records.js";
+import type { Draft, Facts, SessionRecord } from "../model/records.js";
 import { tokens } from "../model/usage.js";
 
 export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
@@ -46,6 +46,8 @@ export interface SourceEntry {
   parent?: string | null;
   /** For a compaction, the key of the first entry that it keeps. For a rewind, of the first that it drops. */
   from?: string;
+  /** For a rewind, the key of the last entry that it keeps. */
+  after?: string;
   /** For a rewind in a source without keys, how many turns it drops. */
   turns?: number;
   /**
@@ -55,21 +57,44 @@ export interface SourceEntry {
   dedupeKey?: Json;
 }
 
+/** What `lineOf` may need beyond its record. */
+export interface KeptSession {
+  /** The name of the session's file, without its extension. */
+  stem: string;
+  isChild: boolean;
+  /** The newest version of the entry with this key. */
+  entry(key: string): SessionRecord | undefined;
+  /** Gives back a file that lay beside the transcript, by the path that `SourceFile.text` takes. */
+  putBeside(path: string, text: string): void;
+}
+
 /** In `sql`, the first of `values` is `argument(0)`, and so on. */
 export type SqlQuery = (sql: string, ...values: string[]) => JsonObject[];
 
 export interface Reader {
   /** Its agent's id. */
   source: string;
+  /** Raise it when lines that were read before would now be read differently. The next sync corrects them. 1 unless given. */
+  version?: number;
+  /** The kinds of `foreign` entry that it knows to say nothing to the model. Any other kind is reported as new. */
+  passesOver?: readonly string[];
+  /** The version of the agent that wrote a line, where the line says. */
+  agentVersion?(line: JsonObject): string | undefined;
 
-  /** Whether this line, of a file or of a list, can only be this agent's. */
-  recognizes?(line: JsonObject): boolean;
+  /**
+   * How much this line, of a file or of a list, looks like this agent's. True is 1. Give more for a line that
+   * tells the agent from those whose format it has borrowed. The reader with the highest sum takes the file.
+   */
+  recognizes?(line: JsonObject): boolean | number;
   /** The lines of a whole document, if it is this agent's. */
   unfold?(document: Json): Json[] | undefined;
   /** For a document that is not JSON. */
   binary?: { recognizes(head: Buffer): boolean; decode(bytes: Buffer): Json };
   database?: {
+    /** The tables that tell it from another program's. */
     tables: string[];
+    /** The others that it is known to have. Any other table that has rows is reported as new. */
+    otherTables?: readonly string[];
     /** Each session's first line, and a `version` that changes whenever anything in the session does. */
     sessions(query: SqlQuery): { first: JsonObject; version: string }[];
     lines(query: SqlQuery, sourceId: string): Json[];
@@ -93,9 +118,17 @@ export interface Reader {
    */
   rewinds?: "any message" | "prompts" | "list";
 
+  /**
+   * The inverse of `read`: the line that gave this record, with its blobs back in it. A line that gave several
+   * records is rebuilt for the first, and the others give nothing. A reader that has it can correct old imports.
+   */
+  lineOf?(record: SessionRecord, session: KeptSession): Json | undefined;
+
   /** Folders, relative to a session's file, that may hold its children, and how their names begin. */
   children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];
 }
+
+export const versionOf = (reader: Reader): number => reader.version ?? 1;
 
 /** An entry that is kept whole and not interpreted. `text` is what a person may want to read or find in it. */
 export const foreign = (line: JsonObject, kind: unknown, text?: string): Draft => ({

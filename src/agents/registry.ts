@@ -16,7 +16,7 @@ import { pi } from "./pi/agent.js";
 import type { Reader } from "./reader.js";
 import { sweAgent } from "./swe-agent/agent.js";
 
-/** The first reader that knows a file takes it, so the formats with the least to tell them by come last. */
+/** Of readers that know a file equally well, the first takes it, so the formats with the least to tell them by come last. */
 const REGISTRY = [
   claudeCode,
   codex,

@@ -1,4 +1,4 @@
-import { type Json, mapStrings } from "../model/json.js";
+import { type Json, mapStrings, replacePointers } from "../model/json.js";
 import type { Part } from "../model/message.js";
 
 const SHORTEST_REPEAT = 64;
@@ -15,5 +15,14 @@ export function withoutRepeats(report: Json, result: Part | undefined): Json {
   return mapStrings(report, (text) => {
     const index = text.length < SHORTEST_REPEAT ? -1 : shown.indexOf(text);
     return index < 0 ? text : { $result: index };
+  });
+}
+
+/** The inverse of `withoutRepeats`. */
+export function withRepeats(report: Json, result: Part | undefined): Json {
+  if (result?.type !== "tool_result") return report;
+  return replacePointers(report, "$result", (index) => {
+    const part = result.content[Number(index)];
+    return part?.type === "text" ? part.text : part?.type === "opaque" ? undefined : part?.data;
   });
 }

@@ -17,6 +17,8 @@ interface MaskOptions {
 export interface EventOptions extends MaskOptions {
   afterSeq?: number;
   limit?: number;
+  /** False starts after the records that a later import corrected. */
+  superseded?: boolean;
 }
 
 export type FollowingOptions = FollowOptions & MaskOptions;
@@ -42,11 +44,12 @@ export function events(
   reference: string,
   options: EventOptions,
 ): AsyncGenerator<SessionRecord> {
-  return reading(context, reference, options, function* ({ id }) {
+  return reading(context, reference, options, function* ({ id, rereadAt }) {
     checkCount("afterSeq", options.afterSeq, 0);
     checkCount("limit", options.limit, 0);
     let left = options.limit ?? Number.POSITIVE_INFINITY;
-    for (const record of readRecords(context.home, requireTranscript(context.home, id), options.afterSeq)) {
+    const after = Math.max(options.afterSeq ?? 0, options.superseded === false ? (rereadAt ?? 0) : 0);
+    for (const record of readRecords(context.home, requireTranscript(context.home, id), after)) {
       if (left-- === 0) return;
       yield record;
     }

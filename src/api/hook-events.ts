@@ -67,12 +67,14 @@ export async function recordHookEvent(
         event,
         ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
       );
-      const { countTurns } = await import("../import/hooked.js");
+      const { announceSession, countTurns } = await import("../import/hooked.js");
       const count = (await hook.attempt(() => countTurns(environment, event))) ?? {
         turns: 0,
         current: false,
       };
-      return beginTurn(hook, event, await ledgerGist(hook, environment, "prompt", event.prompt), count);
+      const prompt = await ledgerGist(hook, environment, "prompt", event.prompt);
+      await hook.attempt(() => announceSession(environment, agent, event, prompt));
+      return beginTurn(hook, event, prompt, count);
     }
     case "turn-end":
     case "session-end": {

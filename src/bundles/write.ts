@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { CopiedSession, Copy, Masking } from "../exporters/copy.js";
-import { FORMAT_VERSION, FORMATS, type Format } from "../model/records.js";
+import { FORMAT_VERSION, FORMATS, type Format, isReread } from "../model/records.js";
 import { CODECS } from "../sessions/transcript.js";
 import { moveIntoPlace, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
@@ -59,12 +59,14 @@ function checkNothingIsLost(folder: string, earlier: Manifest, copy: Copy): void
 }
 
 function writeRecords(home: Home, session: CopiedSession, to: string, format: Format, blobs: Set<string>) {
-  const [digest, usage] = [new RecordDigest(), new UsageTally()];
+  const digest = new RecordDigest();
+  let usage = new UsageTally();
   const log = new LogWriter({ ...home, flush: false }, to, CODECS[format]);
   try {
     for (const record of session.records()) {
       log.append(CODECS[format].encode(record));
       digest.add(record);
+      if (isReread(record)) usage = new UsageTally();
       if (record.usage) usage.add(usageRow(record.seq, record.time, record.usage));
       for (const blob of record.blobs ?? []) blobs.add(blob);
     }

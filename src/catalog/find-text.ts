@@ -72,7 +72,11 @@ async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found
     const shown = found.sessions.length < search.limit;
     const hits: Hit[] = [];
     ifPresent(() => {
-      for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
+      for (const record of readRecords(
+        home,
+        transcriptFile(home, session.id, session.format),
+        session.rereadAt ?? 0,
+      )) {
         const parts = searchable(home, record);
         if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
         hits.push(finished(hitIn(session, locate, { record, text: joined(parts) }), cut));

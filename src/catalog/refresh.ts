@@ -16,8 +16,8 @@ import { SUMMARY_TABLES } from "./schema.js";
 const SAMPLE = 128;
 
 export interface Refresh {
-  /** Which unmarked transcripts to compare with their rows: a sample, all of them, or those with these ids. */
-  check: "sample" | "all" | string[];
+  /** Which unmarked transcripts to compare with their rows: a sample, all that have a row, all in the folder, or those with these ids. */
+  check: "sample" | "known" | "all" | string[];
   /** How long to wait for another process that is writing the index. */
   waitMs: number;
   /** Whether this is the store's own index. Only that one may take marks away. */
@@ -29,6 +29,8 @@ interface Row {
   /** Both are missing for a transcript that is gone. */
   stamp?: string;
   summary?: Summary;
+  /** The version of the reader that imported it. */
+  reader?: number;
   problem?: string;
 }
 
@@ -39,7 +41,9 @@ function readRow(home: Home, id: string): Row {
   const unplaced = { ...file, path: null };
   try {
     const fold = ifPresent(() => loadFold(home, file));
-    return fold ? { id, stamp: file.stamp, summary: summarize(unplaced, fold) } : { id };
+    return fold
+      ? { id, stamp: file.stamp, summary: summarize(unplaced, fold), reader: fold.state.reader }
+      : { id };
   } catch (thrown) {
     const error = explained(thrown);
     if (!(error instanceof TurnlogError)) throw error;
@@ -53,14 +57,25 @@ function readRow(home: Home, id: string): Row {
   }
 }
 
-function writeRow(db: Database, { id, stamp = "", summary: s, problem }: Row): void {
+function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, problem }: Row): void {
   db.run("DELETE FROM sessions WHERE id = ?", id);
   if (s) {
     const json = JSON.stringify(s);
     const isRoot = db.all("SELECT 1 FROM sessions WHERE id = ?", s.parentId).length === 0;
+    const isBlank = s.sourceId !== null && s.messages === 0 && s.title === null;
     const values = [
-      ...[id, stamp, s.name, s.sourceId, s.parentId, Number(isRoot), s.workdir, s.createdAt, s.updatedAt],
-      ...[Number(s.archived), s.profile, s.group, s.source, Number(!problem), crc32(json), json],
+      ...[
+        id,
+        stamp,
+        s.name,
+        s.sourceId,
+        s.parentId,
+        Number(isRoot),
+        s.workdir,
+        s.createdAt,
+        isBlank ? "" : s.updatedAt,
+      ],
+      ...[Number(s.archived), s.profile, s.group, s.source, reader, Number(!problem), crc32(json), json],
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
   }
@@ -99,6 +114,11 @@ function comeOrGone(home: Home, db: Database, all: boolean): string[] {
   return [...listed.map(({ id }) => id), ...known.keys()];
 }
 
+const allStale = (home: Home, db: Database): string[] =>
+  db
+    .column<[string, string]>("json_array(id, stamp)", "sessions")
+    .flatMap(([id, stamp]) => (stampOnDisk(home, id) === stamp ? [] : id));
+
 function sample(db: Database): string[] {
   const [count = 0] = db.column<number>("n", "(SELECT count(*) AS n FROM sessions)");
   const start = Math.max(0, Math.min(count - SAMPLE, Math.floor(Math.random() * (count + SAMPLE)) - SAMPLE));
@@ -129,7 +149,13 @@ export function refreshSummaries(
     ...marked,
     ...db.column<string>("id", "sessions WHERE NOT readable"),
     ...(folderChanged || check === "all" ? comeOrGone(home, db, check === "all") : []),
-    ...(check === "all" ? [] : check === "sample" ? sample(db) : check),
+    ...(Array.isArray(check)
+      ? check
+      : check === "sample"
+        ? sample(db)
+        : check === "known"
+          ? allStale(home, db)
+          : []),
   ]);
   const rows = staleAmong(home, db, [...suspects]).map((id) => readRow(home, id));
   const problems = rows.flatMap((row) => row.problem ?? []);

@@ -6,13 +6,13 @@ export const VERSION = 10 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
- *   its parent, if it has one, is not in the store.
+ *   its parent, if it has one, is not in the store. `updated` is empty for an import in which nothing was said.
  * - `folder`: the stamp of the sessions' folder when it was last listed.
  * - `outdated`: the sessions whose `text` or `usage` has not caught up with their row.
  */
 export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
-    created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, readable INTEGER,
+    created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, reader INTEGER, readable INTEGER,
     crc INTEGER, summary TEXT`,
   folder: "one INTEGER PRIMARY KEY, stamp TEXT",
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
@@ -27,6 +27,7 @@ const SUMMARY_INDEXES = `
   CREATE INDEX session_groups ON sessions (grp) WHERE grp IS NOT NULL;
   CREATE INDEX session_folders ON sessions (workdir, archived, is_root);
   CREATE INDEX session_order ON sessions (archived, is_root, updated, id, workdir, source);
+  CREATE INDEX session_readers ON sessions (source, reader);
   CREATE INDEX session_unreadable ON sessions (id) WHERE NOT readable;
   CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0`;
 

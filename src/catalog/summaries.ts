@@ -49,3 +49,12 @@ export const derivedSessions = (db: Database): Summary[] =>
 /** The sessions whose text or usage has yet to catch up with their row. Some may be gone. */
 export const outdatedIds = (db: Database, part: "text" | "usage"): string[] =>
   db.column<string>("id", "outdated WHERE part = ?", part);
+
+/** An agent's own sessions that an older version of its reader imported. Copies are left as they are. */
+export const importedBefore = (db: Database, source: string, reader: number): string[] =>
+  db.column<string>(
+    "id",
+    "sessions WHERE source = ? AND reader < ? AND source_id IS NOT NULL AND readable",
+    source,
+    reader,
+  );

@@ -1,5 +1,6 @@
 /** Keeping the full-text index up with the transcripts. */
 
+import { isReread } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import type { Bookmark } from "../sessions/bookmark.js";
 import { readSince, transcriptFile } from "../sessions/transcript.js";
@@ -63,13 +64,18 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
   if (!known) return;
   const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
   const [label, from] = [labelOf(session).toWellFormed(), rows.next()];
-  let indexedLabel = known.label;
+  let [indexedLabel, overtaken] = [known.label, false];
+  const startAgain = () => {
+    if (mark) forget(db, known.n);
+    indexedLabel = null;
+  };
   const next = readSince(transcriptFile(home, session.id, session.format), mark, {
-    restart() {
-      if (mark) forget(db, known.n);
-      indexedLabel = null;
-    },
+    restart: startAgain,
     record(record, offset) {
+      if (record.seq < (session.rereadAt ?? 0)) return;
+      if (record.seq === session.rereadAt) startAgain();
+      // A correction has come since the summary was made. The session's mark will bring it here again.
+      else if (isReread(record)) overtaken = true;
       const text = searchable(home, record);
       if (text && (text.talk || text.tool)) rows.add(known.n, offset, text);
     },
@@ -81,7 +87,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
   // The numbers of rows that were deleted may be given again.
   const span = [Math.min(known.first ?? from, from), Math.max(known.last ?? 0, rows.next() - 1)];
   const sql = "UPDATE indexed SET label = ?, bookmark = ?, first = ?, last = ? WHERE n = ?";
-  db.run(sql, label, JSON.stringify(next), ...span, known.n);
+  db.run(sql, label, JSON.stringify(overtaken ? { ...next, fingerprint: -1 } : next), ...span, known.n);
 }
 
 function forgetSession(db: Database, id: string): void {

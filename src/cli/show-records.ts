@@ -1,6 +1,6 @@
 /** Records, rendered for reading. */
 import { inputText, type Part, type Role, textOf } from "../model/message.js";
-import type { SessionRecord } from "../model/records.js";
+import { isReread, type SessionRecord } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { localTime, usageLine } from "./figures.js";
 import type { Output, Style } from "./output.js";
@@ -43,6 +43,8 @@ export function renderRecord(out: Output, record: SessionRecord): string | undef
   const place = out.paint("dim", `#${record.seq} ${localTime(record.time)}`);
   if (record.type === "compaction")
     return `${out.paint("bold", "compaction")} ${place}\n${indented(record.summary)}\n`;
+  if (isReread(record))
+    return `${out.paint("bold", "reread")} ${place}\n  The session was imported again, as follows.\n`;
   if (record.type === "rewind")
     return `${out.paint("bold", "rewind")} ${place}\n  The conversation goes on from #${record.to}.\n`;
   if (record.type === "step" && record.undoes !== undefined)

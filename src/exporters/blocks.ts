@@ -92,10 +92,11 @@ function* messageBlocks(message: RecordOf<"message">, seq: number): Generator<Bl
   }
 }
 
-function* unpaired({ session, amended, undone }: Overview): Generator<Block> {
+function* unpaired({ session, state, amended, undone }: Overview): Generator<Block> {
   const shown = new Set<number>();
   for (const record of session.records()) {
     const { seq, time } = record;
+    if (seq <= (state.rereadAt ?? 0)) continue;
     if (record.type === "compaction" && !undone.has(seq))
       yield { seq, time, kind: "compaction", summary: record.summary };
     if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };

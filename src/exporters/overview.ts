@@ -1,7 +1,7 @@
 /** What a document must know of a whole session before it shows the first message. */
 
 import { opensTurn, textOf } from "../model/message.js";
-import type { RecordOf } from "../model/records.js";
+import { isReread, type RecordOf } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { totalTokens, type Usage } from "../model/usage.js";
 import { applyRecord, emptyState, type SessionState, titleOf } from "../sessions/state.js";
@@ -37,13 +37,18 @@ function abandonedIn(path: { seq: number; to?: number }[]): Set<number> {
 }
 
 export function overviewOf(session: CopiedSession): Overview {
-  const [state, tally] = [emptyState(), new UsageTally()];
+  const state = emptyState();
+  let tally = new UsageTally();
   const prompts = new Map<number, string>();
   const amended: Overview["amended"] = new Map();
   const undone: Overview["undone"] = new Set();
   const path: { seq: number; to?: number }[] = [];
   for (const record of session.records()) {
     applyRecord(state, record);
+    if (isReread(record)) {
+      tally = new UsageTally();
+      prompts.clear();
+    }
     if (record.usage) tally.add(usageRow(record.seq, record.time, record.usage));
     if (record.type === "rewind") path.push({ seq: record.seq, to: record.to });
     if (record.type === "step") undone.add(record.undoes);

@@ -5,7 +5,7 @@
 
 import type { Reader, SourceEntry } from "../agents/reader.js";
 import { opensTurn } from "../model/message.js";
-import type { Draft, Provenance, SessionRecord } from "../model/records.js";
+import { type Draft, isReread, type Provenance, type SessionRecord } from "../model/records.js";
 import { countOf } from "../projection/entry.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import type { TranscriptFile } from "../sessions/transcript.js";
@@ -13,8 +13,9 @@ import { readRecords, recordsBackwards } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
 import type { KnownEntry, Position, SavedEntries } from "./known-entries.js";
 import { KnownEntries, START } from "./known-entries.js";
+import type { HashedEntry } from "./line-reader.js";
 
-const isSpoken = (record: Draft) =>
+export const isSpoken = (record: Draft) =>
   record.type === "compaction" || (record.type === "message" && record.voice !== "sidechain");
 
 export interface SavedAlignment {
@@ -65,9 +66,11 @@ export class Alignment {
 
   #catchUp(imported: Iterable<SessionRecord>): void {
     for (const record of imported) {
+      if (isReread(record)) this.#known = new KnownEntries();
       this.#learn(record, record.seq);
-      for (const [key, seq] of record.type === "cursor" ? (record.aliases ?? []) : [])
-        this.#known.alias(key, seq);
+      if (record.type !== "cursor") continue;
+      for (const [key, seq] of record.aliases ?? []) this.#known.alias(key, seq);
+      for (const [hash, seq] of record.hashes ?? []) this.#known.at(seq)?.hashes.push(hash);
     }
     this.#reached = this.#position.tip;
   }
@@ -88,10 +91,13 @@ export class Alignment {
   }
 
   /** The records that `entry` adds, the first of which will be numbered `seq`. */
-  place(entry: SourceEntry, hash: string, seq: number): Draft[] {
+  place(hashed: HashedEntry, seq: number): Draft[] {
+    const { entry, hash } = hashed;
     const { draft, key, parent } = entry;
     const sameKey = this.#known.withKey(key);
-    const same = sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
+    const withHash = (hash: string) =>
+      sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
+    const same = withHash(hash) ?? (sameKey || this.#unmatched ? withHash(hashed.spellingHash()) : undefined);
     const known = same ?? sameKey;
     if (known?.rewind) this.#reached = known.tip;
     else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
@@ -114,6 +120,7 @@ export class Alignment {
     if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
     if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
     if (draft.type === "rewind" && from) draft.to = from.before;
+    if (draft.type === "rewind" && entry.after) draft.to = this.#known.withKey(entry.after)?.tip ?? draft.to;
     if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
 
     const to = sameKey ? undefined : this.#rewoundTo(draft, src);

@@ -1,5 +1,6 @@
 /** Telling what a file is, by what is in it. */
 
+import { isUtf8 } from "node:buffer";
 import { digest, type Identity, type Reader, type SourceFile } from "../agents/reader.js";
 import { AGENTS, loadReaders } from "../agents/registry.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
@@ -13,7 +14,7 @@ import {
   withinDepth,
 } from "../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
-import type { Format } from "../model/records.js";
+import type { Format, Lineage } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { FileView } from "../storage/file-view.js";
 import { MARKER } from "../storage/framed.js";
@@ -21,10 +22,15 @@ import type { Home } from "../storage/home.js";
 import { fileLines } from "../storage/lines.js";
 import { isCompressed, unpack } from "./compressed.js";
 import { isDatabase, readingDatabase } from "./database.js";
+import { bestReader, inOrderFor } from "./score.js";
 import type { SiblingFiles } from "./sibling-files.js";
 
-/** A file whose first lines tell nothing is refused without reading the rest. */
-const LINES_TO_RECOGNIZE = 50;
+/** Forms that people keep transcripts in, by their first bytes, and the way out of each. */
+const UNREAD: [RegExp, string][] = [
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: gzip's magic number starts with one
+  [/^\x1f\x8b/, "is compressed with gzip. Unpack it, and import that"],
+  [/^(?:\xff\xfe|\xfe\xff)/, "is UTF-16. Save it as UTF-8, and import that"],
+];
 const UNPACKED_TO_RECOGNIZE = 1024 * 1024;
 /** A document has to be parsed whole. */
 const MAX_DOCUMENT_BYTES = 2 * MAX_RECORD_BYTES;
@@ -36,6 +42,9 @@ export interface Snapshot {
   /** Changes when the lines do. */
   version: string;
   lines(): Json[];
+  inDatabase?: true;
+  /** Some of its bytes were not UTF-8. */
+  misencoded?: boolean;
 }
 
 export interface ForeignSource {
@@ -49,7 +58,7 @@ export interface ForeignSource {
 
 export type DetectedFile =
   | ForeignSource
-  | { kind: "database"; path: string; sessions: ForeignSource[] }
+  | { kind: "database"; path: string; source: string; sessions: ForeignSource[]; unknownTables: string[] }
   | { kind: "turnlog"; path: string; format: Format }
   /** With `flaw`, it may well have been meant as a transcript. */
   | { kind: "unknown"; path: string; empty?: true; flaw?: string };
@@ -57,7 +66,14 @@ export type DetectedFile =
 export const idOf = ({ reader, identity }: ForeignSource): string =>
   importedId(reader.source, identity.key ?? identity.sourceId);
 
-/** A file, and the readers that may know it. */
+export function lineageOf({ reader, identity: { parentKey, forkKey } }: ForeignSource): Lineage {
+  return {
+    parentId: parentKey && importedId(reader.source, parentKey),
+    forkedFrom: forkKey ? { id: importedId(reader.source, forkKey) } : undefined,
+  };
+}
+
+/** A file, and the readers that may know it. The one whose folder it lies in, if any, comes first. */
 type Place = Pick<ForeignSource, "path" | "file"> & { readers: Reader[] };
 
 function foreignSource(
@@ -87,7 +103,9 @@ function foreignSource(
 function inDatabase(place: Place): DetectedFile {
   const { path } = place;
   return readingDatabase(path, (query): DetectedFile => {
-    const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table'").map(({ name }) => name);
+    const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table' AND rootpage > 0").map(
+      ({ name }) => String(name),
+    );
     const reader = place.readers.find(({ database }) =>
       database?.tables.every((name) => tables.includes(name)),
     );
@@ -95,22 +113,29 @@ function inDatabase(place: Place): DetectedFile {
     if (!database) return { kind: "unknown", path };
     const sessions = database.sessions(query).map(({ first, version }) => {
       const lines = () => readingDatabase(path, (later) => database.lines(later, source.identity.sourceId));
-      const source: ForeignSource = foreignSource(place, reader, () => [first], { version, lines });
+      const source: ForeignSource = foreignSource(place, reader, () => [first], {
+        version,
+        lines,
+        inDatabase: true,
+      });
       return source;
     });
-    return { kind: "database", path, sessions };
+    const known = [...database.tables, ...(database.otherTables ?? tables)];
+    const hasRows = (name: string) =>
+      query(`SELECT 1 FROM main."${name.replaceAll('"', '""')}" LIMIT 1`).length > 0;
+    const unknownTables = tables.filter(
+      (name) => !known.includes(name) && !name.startsWith("sqlite_") && hasRows(name),
+    );
+    return { kind: "database", path, source: reader.source, sessions, unknownTables };
   });
 }
 
-/** A format's lines may also come as one list, which is what `jq -s` makes of them. */
-function listed(reader: Reader, document: Json): Json[] | undefined {
-  const isLine = (line: Json) => isObject(line) && reader.recognizes?.(line);
-  return Array.isArray(document) && document.slice(0, LINES_TO_RECOGNIZE).some(isLine) ? document : undefined;
-}
-
-function inDocument(place: Place, document: Json, version: string): DetectedFile | undefined {
+function inDocument(place: Place, document: Json, bytes: Buffer): DetectedFile | undefined {
+  // A format's lines may also come as one list, which is what `jq -s` makes of them.
+  const list = Array.isArray(document) ? document : [];
+  const listed = bestReader(place.readers, list);
   for (const reader of place.readers) {
-    const lines = reader.unfold?.(document) ?? listed(reader, document);
+    const lines = reader.unfold?.(document) ?? (reader === listed ? list : undefined);
     if (!lines) continue;
     if (!withinDepth(lines, LINE_DEPTH)) {
       throw new TurnlogError(
@@ -118,7 +143,12 @@ function inDocument(place: Place, document: Json, version: string): DetectedFile
         `${place.path} nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that.`,
       );
     }
-    return foreignSource(place, reader, () => lines, { version, lines: () => lines });
+    const misencoded = !reader.binary?.recognizes(bytes) && !isUtf8(bytes);
+    return foreignSource(place, reader, () => lines, {
+      version: digest(bytes),
+      lines: () => lines,
+      misencoded,
+    });
   }
   return undefined;
 }
@@ -142,7 +172,7 @@ function asDocument(place: Place, view: FileView, decode: (bytes: Buffer) => Jso
       flaw: `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`,
     };
   }
-  return inDocument(place, document, digest(bytes)) ?? unknown;
+  return inDocument(place, document, bytes) ?? unknown;
 }
 
 function* filledLines(view: FileView): Generator<Buffer | undefined> {
@@ -157,22 +187,17 @@ function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
   }
 }
 
+/** A newer version's header need not look like today's, and is refused by name once it is read. */
+const OWN = {
+  recognizes: (line: JsonObject) =>
+    typeof line.seq === "number" &&
+    (line.type === "header" || (Boolean(line.type) && typeof line.time === "string")),
+};
+
 function asLines(place: Place, view: FileView): DetectedFile | undefined {
-  let left = LINES_TO_RECOGNIZE;
-  for (const line of parsedLines(view)) {
-    if (left-- === 0) break;
-    if (!line) continue;
-    // A newer version's header need not look like today's, and is refused by name once it is read.
-    if (
-      typeof line.seq === "number" &&
-      (line.type === "header" || (line.type && typeof line.time === "string"))
-    ) {
-      return { kind: "turnlog", path: place.path, format: "jsonl" };
-    }
-    const reader = place.readers.find((each) => each.recognizes?.(line));
-    if (reader) return foreignSource(place, reader, () => parsedLines(view));
-  }
-  return undefined;
+  const reader = bestReader([OWN, ...place.readers], parsedLines(view));
+  if (reader === OWN) return { kind: "turnlog", path: place.path, format: "jsonl" };
+  return reader && "source" in reader ? foreignSource(place, reader, () => parsedLines(view)) : undefined;
 }
 
 function parseDocument(bytes: Buffer): Json {
@@ -199,8 +224,14 @@ function asText(place: Place, view: FileView): DetectedFile {
   return document.kind === "unknown" ? (asLines(place, view) ?? document) : document;
 }
 
-export async function recognize(home: Home, path: string, siblings: SiblingFiles): Promise<DetectedFile> {
-  const place = { path, file: siblings.of(path), readers: await loadReaders() };
+/** `foundFor` is the agent in whose folder a sync or a hook found the file. */
+export async function recognize(
+  home: Home,
+  path: string,
+  siblings: SiblingFiles,
+  foundFor?: string,
+): Promise<DetectedFile> {
+  const place = { path, file: siblings.of(path), readers: inOrderFor(await loadReaders(), path, foundFor) };
   const views = [new FileView(path)];
   try {
     const [view] = views as [FileView];
@@ -218,6 +249,8 @@ export async function recognize(home: Home, path: string, siblings: SiblingFiles
           };
     }
     const head = view.bytes(0, 64 * 1024);
+    const flaw = UNREAD.find(([start]) => start.test(head.toString("latin1", 0, 4)))?.[1];
+    if (flaw) return { kind: "unknown", path, flaw };
     if (head.includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
     const binary = place.readers.find((each) => each.binary?.recognizes(head));
     return binary?.binary

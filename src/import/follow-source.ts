@@ -111,7 +111,7 @@ export async function followSource(
       else records.push(record);
     };
     for (const { entries } of feed.portions())
-      for (const { entry, hash } of entries) alignment.place(entry, hash, seq + 1).forEach(add);
+      for (const entry of entries) alignment.place(entry, seq + 1).forEach(add);
     alignment.finish(now).forEach(add);
     cursor = feed.cursor();
     return records;

@@ -1,11 +1,18 @@
 /** Importing the one session that an agent is working in. The agent is waiting, so the index is left to the next reader. */
 
 import { existsSync, statSync } from "node:fs";
+import { versionOf } from "../agents/reader.js";
+import { agentById } from "../agents/registry.js";
 import type { Caller } from "../checkpoints/hooks/events.js";
 import type { TurnCount } from "../checkpoints/hooks/history.js";
 import { TurnlogError } from "../model/errors.js";
+import { FORMAT_VERSION } from "../model/records.js";
 import { loadFold } from "../sessions/fold.js";
+import { lockSession } from "../sessions/session-lock.js";
+import { staging } from "../sessions/staged.js";
 import { findTranscript } from "../sessions/transcript.js";
+import { holding } from "../storage/lock.js";
+import { deletedIds } from "../storage/store-log.js";
 import type { Environment } from "../workspaces/environment.js";
 import { notATranscript, recognize } from "./detect.js";
 import { childSources } from "./find-sources.js";
@@ -27,7 +34,7 @@ export async function importHooked(
     throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
   const siblings = new SiblingFiles();
   const found = await recognize(home, path, siblings);
-  if (found.kind === "database") await run.gather(found.sessions);
+  if (found.kind === "database") await run.gather(found);
   else if (found.kind !== "foreign") throw notATranscript({ ...found, kind: "unknown" });
   else
     for (const source of [found, ...(await childSources(home, found, siblings))])
@@ -45,4 +52,27 @@ export async function countTurns(environment: Environment, caller: Caller): Prom
     turns: file ? loadFold(environment.home, file).state.turns : 0,
     current: imported && file !== undefined,
   };
+}
+
+/** Lists a session from its first prompt, which its agent has yet to write down. The next import fills it. */
+export async function announceSession(
+  environment: Environment,
+  agent: string,
+  caller: Caller,
+  prompt: string,
+): Promise<void> {
+  const { home } = environment;
+  const { root: id, sourceId, project: workdir } = caller;
+  const isWanted = () => !findTranscript(home, id) && !deletedIds(home).has(id);
+  const reader = caller.session === id && isWanted() && (await agentById(agent)?.reader())?.reader;
+  if (!reader) return;
+  const { format } = await environment.settings();
+  const header = { type: "header", format: FORMAT_VERSION, id, source: agent, sourceId, workdir } as const;
+  await holding(lockSession(home, id), async () => {
+    if (!isWanted()) return;
+    await staging(home, id, format, (staged) => {
+      staged.append([{ ...header, reader: versionOf(reader), announced: prompt }]);
+      staged.publish();
+    });
+  });
 }

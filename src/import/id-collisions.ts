@@ -25,11 +25,14 @@ export async function withUniqueId(home: Home, source: ForeignSource): Promise<F
     if (record.type === "cursor" && record.path === path) return source;
     if (record.type === "message" && record.src) here.push(record.src.hash);
   }
+  const known = new Set(here);
   const there = await Feed.reading(quiet, source, (feed) =>
     Array.from(feed.portions(), ({ entries }) =>
-      entries.flatMap(({ entry, hash }) => (entry.draft.type === "message" ? [hash] : [])),
+      entries.flatMap(({ entry, hash, spellingHash }) =>
+        entry.draft.type !== "message" ? [] : known.has(hash) ? hash : spellingHash(),
+      ),
     ).flat(),
   );
-  const [known, given] = [new Set(here), new Set(there)];
+  const given = new Set(there);
   return there.every((hash) => known.has(hash)) || here.every((hash) => given.has(hash)) ? source : apart;
 }

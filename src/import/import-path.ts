@@ -1,7 +1,7 @@
 /** Importing a path: a bundle, another agent's transcript, or a folder of them. */
 
 import { statSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, relative } from "node:path";
 import { type Added, copyFamily, type Relative } from "../bundles/copy-family.js";
 import { importBundle } from "../bundles/import-bundle.js";
 import { summariesById } from "../catalog/list.js";
@@ -70,7 +70,7 @@ async function importSource(
     case "turnlog":
       return importBundle(context, source, name);
     case "database":
-      if (name === undefined) return counted((await importRun.gather(source.sessions)).outcomes);
+      if (name === undefined) return counted((await importRun.gather(source)).outcomes);
       throw new TurnlogError(
         "bad_usage",
         `A name is for one session, and ${source.path} is a database. Import it, then fork the session.`,
@@ -79,7 +79,12 @@ async function importSource(
       const children = withChildren ? await childSources(context.home, source, siblings) : [];
       if (name !== undefined) return copySources(context, source, children, name);
       const added: Added = [];
-      for (const each of [source, ...children]) added.push(...counted(await importRun.take(each, "person")));
+      for (const each of [source, ...children]) {
+        const outcomes = await importRun.take(each, "person");
+        const message = `${each.path} holds no message that turnlog can read as ${each.reader.source}'s. Its lines were kept.`;
+        if (outcomes.some(({ blank }) => blank)) context.home.warn({ code: "skipped", message });
+        added.push(...counted(outcomes));
+      }
       return added;
     }
   }
@@ -88,15 +93,24 @@ async function importSource(
 async function importFolder(run: Run, folder: string): Promise<Added> {
   const { context, importRun, siblings } = run;
   const files = [...candidateFiles(folder)];
-  const added: Added[] = [];
+  const [added, passedOver] = [[] as Added[], [] as string[]];
   for (const [index, path] of files.entries()) {
     await importRun.attempt(path, async () => {
       const source = await recognize(context.home, path, siblings);
       if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
       else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
         context.home.warn({ code: "skipped", message: notATranscript(source).message });
+      else passedOver.push(relative(folder, path));
     });
     context.progress("Importing")(index + 1, files.length);
+  }
+  if (added.length > 0 && passedOver.length > 0) {
+    const some =
+      passedOver.slice(0, 5).join(", ") + (passedOver.length > 5 ? ` and ${passedOver.length - 5} more` : "");
+    context.home.warn({
+      code: "skipped",
+      message: `These files in ${folder} are no transcripts that turnlog knows: ${some}.`,
+    });
   }
   if (added.length > 0 || importRun.failed.length > 0) return added.flat();
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
@@ -148,6 +162,7 @@ export async function importPath(
       : recognize(context.home, path, run.siblings));
     added = await importSource(run, source, name, true);
   }
+  run.importRun.reportUnknown();
   if (options.index !== false) updateIndex(context);
   const counts = new Map<string, number>();
   for (const [id, records] of added) counts.set(id, (counts.get(id) ?? 0) + records);

@@ -1,11 +1,21 @@
 /** One import or one sync: what its files share, and how it gets past a bad one. */
+import type { Reader } from "../agents/reader.js";
+import type { Unknown } from "../agents/unknown.js";
 import type { Settings } from "../config/settings.js";
 import { type ErrorCode, errno, explained, TurnlogError } from "../model/errors.js";
+import { loadFold } from "../sessions/fold.js";
+import { lockSession } from "../sessions/session-lock.js";
+import { findTranscript } from "../sessions/transcript.js";
+import { keepingBlobs } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
 import { deletedSessions } from "./deleted.js";
-import { type ForeignSource, idOf } from "./detect.js";
+import { type DetectedFile, type ForeignSource, idOf } from "./detect.js";
+import { Drift } from "./drift.js";
+import { heal, isOutdated } from "./heal.js";
 import { withUniqueId } from "./id-collisions.js";
 import { importForeign, isImported, type Outcome } from "./import-foreign.js";
+import type { Importer } from "./pump.js";
 
 export interface Failure {
   path: string;
@@ -16,12 +26,12 @@ export interface Failure {
 export class ImportRun {
   readonly failed: Failure[] = [];
   readonly #home: Home;
-  readonly #settings: Settings;
+  readonly #importer: Required<Importer>;
   readonly #deleted: (source: ForeignSource) => boolean;
 
   constructor(home: Home, settings: Settings) {
     this.#home = home;
-    this.#settings = settings;
+    this.#importer = { home, settings, drift: new Drift() };
     this.#deleted = deletedSessions(home);
   }
 
@@ -32,24 +42,44 @@ export class ImportRun {
   async take(given: ForeignSource, by: "person" | "hook"): Promise<Outcome[]> {
     const source = await withUniqueId(this.#home, given);
     const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};
-    const outcome = await importForeign(this.#home, this.#settings, source, how);
+    const outcome = await importForeign(this.#importer, source, how);
     return outcome ? [outcome] : [];
   }
 
-  /** Imports sessions that nobody named, but for those that were deleted. `whole` says that none failed. */
-  async gather(sources: ForeignSource[]): Promise<{ outcomes: Outcome[]; whole: boolean }> {
+  /** Imports a file's sessions, which nobody named, but for those that were deleted. `whole` says that none failed. */
+  async gather(
+    found: ForeignSource | (DetectedFile & { kind: "database" }),
+  ): Promise<{ outcomes: Outcome[]; whole: boolean }> {
+    if (found.kind === "database") this.#importer.drift.noteTables(found.source, found.unknownTables);
+    const sources = found.kind === "database" ? found.sessions : [found];
     const outcomes: Outcome[] = [];
     let whole = true;
     for (const source of sources) {
       const done = await this.attempt(source.path, async () => {
         const outcome = isImported(this.#home, source)
           ? { id: idOf(source), added: 0, created: false }
-          : await importForeign(this.#home, this.#settings, source, { unwanted: this.#deleted });
+          : await importForeign(this.#importer, source, { unwanted: this.#deleted });
         if (outcome) outcomes.push(outcome);
       });
       whole &&= done;
     }
     return { outcomes, whole };
+  }
+
+  /** Corrects a session whose source may be gone. Gives whether it had been misread. */
+  async correct(reader: Reader, id: string): Promise<boolean> {
+    const home = this.#home;
+    return holding(lockSession(home, id), () => {
+      const file = findTranscript(home, id);
+      if (!file || !isOutdated(loadFold(home, file), reader)) return false;
+      return keepingBlobs(home, () => heal(this.#importer, reader, file));
+    });
+  }
+
+  /** Warns of what the readers did not know, and gives all of it. */
+  reportUnknown(): Unknown[] {
+    this.#importer.drift.report(this.#home);
+    return this.#importer.drift.all();
   }
 
   /** Gives whether it worked. */

@@ -16,7 +16,7 @@ import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
 import { fileLines } from "../storage/lines.js";
 
-/** Raise it when an reader learns to get more out of a file that it has read before. */
+/** Raise it when the form of a note changes. A reader's own version is part of each stamp. */
 const VERSION = 1;
 const NOTES_A_LINE = 500;
 

@@ -1,6 +1,8 @@
 /** One look at every agent's history, which imports the files that have changed. */
+
 import { statSync } from "node:fs";
-import type { Reader } from "../agents/reader.js";
+import { type Reader, versionOf } from "../agents/reader.js";
+import type { Unknown } from "../agents/unknown.js";
 import type { Settings } from "../config/settings.js";
 import { databaseStamp, stampOf } from "../storage/file-stamps.js";
 import type { Home } from "../storage/home.js";
@@ -15,8 +17,16 @@ import type { SyncCache } from "./sync-cache.js";
 const FILES_AT_ONCE = 8;
 
 export interface Synced {
-  /** Every agent that was looked for. `sessions` is how many of those that it still has are here. */
-  agents: (History & { sessions: number; created: number; updated: number; records: number })[];
+  /** Every agent that was looked for. `sessions` is how many of those that it still has are here, and `corrected` how many an older turnlog had misread. */
+  agents: (History & {
+    sessions: number;
+    created: number;
+    updated: number;
+    records: number;
+    corrected: number;
+  })[];
+  /** What the new entries hold that turnlog does not understand. */
+  unknown: Unknown[];
   /** What could not be imported. The rest was, and the next sync tries these again. */
   failed: Failure[];
 }
@@ -52,7 +62,7 @@ export class SyncRun {
   readonly #cache: SyncCache;
   readonly #importRun: ImportRun;
   readonly #siblings = new SiblingFiles();
-  readonly #tallies: Tally[] = [];
+  readonly #readers = new Map<Tally, Reader>();
   readonly #stale: Stale[] = [];
 
   /** Finds what has changed, without opening a transcript. */
@@ -75,10 +85,12 @@ export class SyncRun {
 
   async run(
     onProgress: (done: number, total: number) => void,
+    outdated: (reader: Reader) => string[],
     written?: (id: string) => void,
   ): Promise<Synced> {
     let done = 0;
     try {
+      await this.#correctAll(outdated);
       await severalAtOnce(this.#stale, async (file) => {
         await this.#importRun.attempt(file.path, () => this.#take(file, written));
         onProgress(++done, this.#stale.length);
@@ -87,15 +99,34 @@ export class SyncRun {
       this.#cache.save();
     }
     return {
-      agents: this.#tallies.map(({ ids, ...tally }) => ({ ...tally, sessions: ids.size })),
+      agents: Array.from(this.#readers.keys(), ({ ids, ...tally }) => ({ ...tally, sessions: ids.size })),
+      unknown: this.#importRun.reportUnknown(),
       failed: this.#importRun.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)),
     };
   }
 
+  /** `outdated` gives the sessions that an older version of a reader imported, whether or not their files are still there. */
+  async #correctAll(outdated: (reader: Reader) => string[]): Promise<void> {
+    for (const [tally, reader] of this.#readers) {
+      await severalAtOnce(reader.lineOf ? outdated(reader) : [], async (id) => {
+        await this.#importRun.attempt(`session ${id}`, async () => {
+          if (await this.#importRun.correct(reader, id)) tally.corrected++;
+        });
+      });
+    }
+  }
+
   #survey(agent: ReadableFiles): void {
     const { reader } = agent;
-    const tally = { ...historyOf(agent), ids: new Set<string>(), created: 0, updated: 0, records: 0 };
-    this.#tallies.push(tally);
+    const tally = {
+      ...historyOf(agent),
+      ids: new Set<string>(),
+      created: 0,
+      updated: 0,
+      records: 0,
+      corrected: 0,
+    };
+    this.#readers.set(tally, reader);
     for (const { path, error } of agent.unreadable) this.#importRun.fail(path, error);
     for (const path of agent.files) {
       try {
@@ -113,19 +144,20 @@ export class SyncRun {
 
   #stamp(path: string, reader: Reader): string {
     const beside = reader.companions && companionsVersion({ reader, file: this.#siblings.of(path) });
-    return (reader.database ? databaseStamp(path) : stampOf(path)) + (beside ?? "");
+    return `${versionOf(reader)}:${reader.database ? databaseStamp(path) : stampOf(path)}${beside ?? ""}`;
   }
 
   async #take({ path, reader, tally }: Stale, written?: (id: string) => void): Promise<void> {
     const stamp = this.#stamp(path, reader);
-    const found = await recognize(this.#home, path, this.#siblings);
+    const found = await recognize(this.#home, path, this.#siblings, reader.source);
     // An agent creates its file a moment before it writes to it.
     if (found.kind === "unknown" && found.empty) return;
     if (found.kind === "unknown" || found.kind === "turnlog")
       throw notATranscript({ ...found, kind: "unknown" });
     const sources = found.kind === "database" ? found.sessions : [found];
-    const { outcomes, whole } = await this.#importRun.gather(sources);
-    for (const { id, added, created } of outcomes) {
+    const { outcomes, whole } = await this.#importRun.gather(found);
+    for (const { id, added, created, corrected } of outcomes) {
+      if (corrected) tally.corrected++;
       tally.ids.add(id);
       tally.records += added;
       if (added === 0) continue;

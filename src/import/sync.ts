@@ -1,7 +1,9 @@
 /** Importing what is new from every agent on this machine. */
 
+import { type Reader, versionOf } from "../agents/reader.js";
 import { updateIndex } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
+import { importedBefore } from "../catalog/summaries.js";
 import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
@@ -47,7 +49,9 @@ async function look(
       })),
     ),
   );
-  const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), written);
+  const outdated = (reader: Reader) =>
+    context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)));
+  const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), outdated, written);
   const synced =
     index && pass.hasAtLeast(SECOND_THREAD_BYTES)
       ? await (await import("./background-index.js")).indexInBackground(
@@ -63,7 +67,7 @@ async function look(
 export async function sync(context: StoreContext, options: SyncOptions): Promise<Synced> {
   const synced = await look(context, context.home, new SyncCache(context.home), options);
   // Transcripts that were edited by hand, or by an older turnlog, have no mark.
-  if (options.index !== false) context.catalog.read(() => {}, { check: "all" });
+  if (options.index !== false) context.catalog.read(() => {}, { check: "known" });
   return synced;
 }
 
@@ -78,11 +82,11 @@ export async function* watch(context: StoreContext, options: WatchOptions): Asyn
   const cache = await explaining(() => new SyncCache(home));
   let failing: Set<string> | undefined;
   while (!signal?.aborted) {
-    const { agents, failed } = await explaining(() => look(context, home, cache, options));
+    const { agents, unknown, failed } = await explaining(() => look(context, home, cache, options));
     const fresh = failed.filter(({ path }) => !failing?.has(path));
-    const grew = !failing || agents.some(({ records }) => records > 0);
+    const grew = !failing || agents.some(({ records, corrected }) => records + corrected > 0);
     failing = new Set(failed.map(({ path }) => path));
-    if (grew || fresh.length > 0) yield { agents, failed: fresh };
+    if (grew || fresh.length > 0) yield { agents, unknown, failed: fresh };
     const { setTimeout: sleep } = await import("node:timers/promises");
     await sleep(intervalMs, undefined, { signal }).catch((error) => {
       if (!signal?.aborted) throw error;

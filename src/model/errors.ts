@@ -121,7 +121,8 @@ export interface Warning {
     | "config"
     | "index"
     | "query"
-    | "secret";
+    | "secret"
+    | "unknown_kind";
   message: string;
   /** @internal */
   hint?: Hint;

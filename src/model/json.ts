@@ -74,6 +74,21 @@ export function mapStrings(value: Json, change: (text: string, key: string) => J
   );
 }
 
+/** A copy of `value` in which each `{[name]: target}` is what `resolve` gives for it, if it gives anything. */
+export function replacePointers(
+  value: Json,
+  name: string,
+  resolve: (target: Json) => string | undefined,
+): Json {
+  if (Array.isArray(value)) return value.map((item) => replacePointers(item, name, resolve));
+  if (!isObject(value)) return value;
+  const target = value[name];
+  if (target !== undefined && !rest(value, name)) return resolve(target) ?? value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, item && replacePointers(item, name, resolve)]),
+  );
+}
+
 /** Whether `value` nests no deeper than a record may. */
 export function withinDepth(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== "object" || value === null) return true;

@@ -47,7 +47,15 @@ export interface Facts {
   archived?: boolean;
 }
 
-export interface Header extends Facts {
+/** Facts that an import works out. A later import may learn them, or correct them. */
+export interface Lineage {
+  parentId?: string;
+  forkedFrom?: { id: string; seq?: number };
+  /** The version of the agent's reader that the imported records agree with. */
+  reader?: number;
+}
+
+export interface Header extends Facts, Lineage {
   type: "header";
   format: number;
   id: string;
@@ -55,8 +63,8 @@ export interface Header extends Facts {
   source: string;
   /** The session's id in that agent. */
   sourceId?: string;
-  parentId?: string;
-  forkedFrom?: { id: string; seq?: number };
+  /** The first prompt, as a hook announced it before the agent had written it down. */
+  announced?: string;
   /** The session that this one was imported as an independent copy of. */
   copyOf?: string;
   /** Set on an export whose content was masked or blanked. */
@@ -88,20 +96,25 @@ export interface Cursor {
   memory: JsonObject;
   /** New keys that a rewritten source gave to entries which are already here. */
   aliases?: [key: string, seq: number][];
+  /** The canonical hashes of entries that were imported under a hash of their spelling. */
+  hashes?: [hash: string, seq: number][];
 }
 
 export type RecordBody =
   | Header
   | MessageBody
-  | ({ type: "update" } & Facts)
+  | ({ type: "update" } & Facts & Lineage)
   /** A writer finished. Its messages with no status after them mean that it crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
   /** Usage that was reported apart from any message. */
   | { type: "usage" }
   /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
   | { type: "compaction"; summary: string; keepFrom?: number }
-  /** The conversation goes on from record `to`. What lies between is kept, but is not history. `withFiles` if those turns' writes were undone with it. */
-  | { type: "rewind"; to: number; cause?: "drop" | "undrop"; turns?: number; withFiles?: true }
+  /**
+   * The conversation goes on from record `to`. What lies between is kept, but is not history. `withFiles` if
+   * those turns' writes were undone with it. After a `reread`, it is not even counted: a better reading follows.
+   */
+  | { type: "rewind"; to: number; cause?: "drop" | "undrop" | "reread"; turns?: number; withFiles?: true }
   | Step
   /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
   | { type: "foreign"; kind: string; text?: string }
@@ -126,3 +139,5 @@ export type Draft = RecordBody &
 
 /** A message as a dialect or an importer hands it over. */
 export type MessageDraft = Extract<Draft, { type: "message" }>;
+
+export const isReread = (record: Draft): boolean => record.type === "rewind" && record.cause === "reread";

@@ -41,6 +41,8 @@ export interface Summary {
   inheritedUsage: Usage | null;
   /** The last record's `seq`. */
   revision: number;
+  /** If a later import corrected an earlier one, its `seq`. The imported records before it no longer count. */
+  rereadAt: number | null;
   format: Format;
   /** The file's path; null for an ephemeral session. */
   transcript: string | null;

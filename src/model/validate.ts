@@ -73,6 +73,8 @@ const facts: Fields = {
   "archived?": boolean,
 };
 
+const lineage: Fields = { "parentId?": string, "forkedFrom?": having({ id: string }), "reader?": count };
+
 const quote = having({ seq: count, text: string, "id?": string, "answer?": string });
 const recap = having({
   messages: count,
@@ -95,10 +97,10 @@ export const wrongBodyField = byType({
     id: string,
     source: string,
     "sourceId?": string,
-    "parentId?": string,
-    "forkedFrom?": having({ id: string }),
+    "announced?": string,
+    ...lineage,
   },
-  update: facts,
+  update: { ...facts, ...lineage },
   message: {
     role: (value) => ROLES.some((role) => role === value),
     content: listOf(part),

@@ -1,6 +1,5 @@
 /** Undoing what storing did to a message. */
-import { isMedia, type Part, type ToolResultPart, textPart } from "../model/message.js";
-import type { WindowEntry } from "./entry.js";
+import { isMedia, type Message, type Part, type ToolResultPart, textPart } from "../model/message.js";
 import { type Blobs, bytesOf } from "./media.js";
 
 /** A result with its offloaded output back in it. */
@@ -16,7 +15,7 @@ function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {
 }
 
 /** A message with its offloaded output and the bytes of its media back in it. */
-export function asAppended(entry: WindowEntry, blobs: Blobs): WindowEntry {
+export function asAppended<M extends Message>(entry: M, blobs: Blobs): M {
   const loaded = <P extends Part>(part: P): P =>
     isMedia(part) && part.blob ? { ...part, data: bytesOf(part, blobs)?.toString("base64") } : part;
   const content = entry.content.map((part) =>

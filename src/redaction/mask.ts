@@ -161,6 +161,7 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
     usage: usage && maskFields(usage, [], find, { key: maskId(usage.key, find) }),
     src: src && maskFields(src, ["hash"], find),
     ...((record.type === "header" || record.type === "update") && maskTitles(record, find)),
+    ...(record.type === "header" && record.announced && { announced: maskTitle(record.announced, find) }),
     ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
     ...(record.type === "step" && maskStep(record, find)),
   }) as unknown as SessionRecord;

@@ -11,7 +11,7 @@ import type { SecretFinder } from "./secrets.js";
 export const BLANK = "[sanitized]";
 
 const VOICES: Voice[] = ["injected", "command", "queued", "sidechain"];
-const CAUSES = ["drop", "undrop"] as const;
+const CAUSES = ["drop", "undrop", "reread"] as const;
 const LABEL = /^\w[\w.:/@+-]{0,159}$/;
 const NO_TIME = new Date(0).toISOString();
 

@@ -7,7 +7,7 @@ import { existsSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import { asObject } from "../model/json.js";
-import type { SessionRecord } from "../model/records.js";
+import { isReread, type SessionRecord } from "../model/records.js";
 import type { Damage } from "../storage/codec.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
@@ -19,7 +19,7 @@ import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
-export const FOLD_VERSION = 4;
+export const FOLD_VERSION = 5;
 
 export interface Fold {
   state: SessionState;
@@ -45,6 +45,7 @@ export const emptyFold = (): Fold => ({
 
 export function foldRecord(fold: Fold, record: SessionRecord): void {
   applyRecord(fold.state, record);
+  if (isReread(record)) [fold.usage, fold.vouched] = [new UsageTally(), EMPTY_PREFIX];
   if (record.usage) fold.usage.add(usageRow(record.seq, record.time, record.usage));
 }
 

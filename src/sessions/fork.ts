@@ -7,7 +7,14 @@ import { readRecords, type TranscriptFile } from "./transcript.js";
 /** A copied record, without the facts that belong to its origin alone. */
 export function withoutIdentity(record: SessionRecord): SessionRecord {
   if (record.type !== "update") return record;
-  const { name: _name, archived: _archived, group: _group, ...kept } = record;
+  const {
+    name: _name,
+    archived: _archived,
+    group: _group,
+    parentId: _parent,
+    forkedFrom: _origin,
+    ...kept
+  } = record;
   return kept;
 }
 

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { copyFileSync, rmSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
 import { flushAsync } from "../storage/async-fs.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
@@ -7,7 +7,7 @@ import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { Appender } from "./appender.js";
 import { markChanged, markChangedAsync } from "./changes.js";
-import { emptyFold, foldRecord, saveFold } from "./fold.js";
+import { emptyFold, type Fold, foldAfresh, foldRecord, saveFold } from "./fold.js";
 import { CODECS, type TranscriptFile, transcriptFile } from "./transcript.js";
 
 const BUFFER_BYTES = 1024 * 1024;
@@ -16,20 +16,26 @@ const BUFFER_BYTES = 1024 * 1024;
 export class StagedTranscript extends Appender {
   readonly id: string;
   readonly file: TranscriptFile;
-  readonly fold = emptyFold();
+  readonly fold: Fold;
   readonly #home: Home;
   readonly #temporary: string;
   #log: LogWriter | undefined;
   #buffer: Buffer[] = [];
   #buffered = 0;
 
-  constructor(home: Home, id: string, format: Format) {
+  /** With `extending`, it begins as a copy of the stored transcript, which is sound and whose lock the caller holds. */
+  constructor(home: Home, id: string, format: Format, extending = false) {
     super();
     this.id = id;
     this.file = transcriptFile(home, id, format);
     this.#home = home;
     keepFromGit(home);
     this.#temporary = temporaryIn(home.paths.staging);
+    this.fold = extending ? foldAfresh(this.file) : emptyFold();
+    if (extending) {
+      makeFolder(home.paths.staging, false);
+      copyFileSync(this.file.path, this.#temporary);
+    }
     this.#log = new LogWriter({ ...home, flush: false }, this.#temporary, CODECS[format]);
   }
 
@@ -100,6 +106,24 @@ export async function staging<T>(
   const staged = new StagedTranscript(home, id, format);
   try {
     return await build(staged);
+  } finally {
+    staged.discard();
+  }
+}
+
+/** Appends any number of records, all or none even across a crash: the longer file takes the place of the shorter. */
+export async function appendAtomically<T>(
+  home: Home,
+  file: TranscriptFile,
+  append: (staged: StagedTranscript) => Promise<T>,
+): Promise<T> {
+  // Opening a log sets its torn tail aside.
+  new LogWriter(home, file.path, CODECS[file.format]).close();
+  const staged = new StagedTranscript(home, file.id, file.format, true);
+  try {
+    const result = await append(staged);
+    staged.publish();
+    return result;
   } finally {
     staged.discard();
   }

@@ -1,7 +1,15 @@
 /** A session's state is a fold over its records. It has a fixed size, however many there are. */
 
 import { opensTurn, textOf } from "../model/message.js";
-import type { EndStatus, Facts, Header, RecordOf, SessionRecord } from "../model/records.js";
+import {
+  type EndStatus,
+  type Facts,
+  type Header,
+  isReread,
+  type Lineage,
+  type RecordOf,
+  type SessionRecord,
+} from "../model/records.js";
 import { gist } from "../model/text.js";
 import type { Turn } from "../model/turns.js";
 
@@ -9,11 +17,13 @@ const TITLE_CHARS = 120;
 
 export interface SessionState
   extends Facts,
-    Pick<Header, "sourceId" | "parentId" | "forkedFrom" | "copyOf" | "masked"> {
+    Lineage,
+    Pick<Header, "sourceId" | "copyOf" | "masked" | "announced"> {
   source: string;
   createdAt?: string;
   updatedAt?: string;
   revision: number;
+  rereadAt?: number;
   /** `open` from a writer's first message until its status record. */
   status: EndStatus | "open";
   provider?: string;
@@ -44,7 +54,18 @@ export const emptyState = (): SessionState => ({
   toolResults: 0,
 });
 
-const FACTS = ["name", "title", "agentTitle", "profile", "workdir", "group", "archived"] as const;
+const FACTS = [
+  "name",
+  "title",
+  "agentTitle",
+  "profile",
+  "workdir",
+  "group",
+  "archived",
+  "parentId",
+  "forkedFrom",
+  "reader",
+] as const;
 
 function applyFacts(state: SessionState, record: RecordOf<"header" | "update">): void {
   for (const fact of FACTS) {
@@ -77,13 +98,24 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   if (prompt !== "") state[message.voice === "command" ? "firstCommand" : "firstPrompt"] ??= prompt;
 }
 
+/** Forgets what the messages so far have added up to, since they are about to come again. */
+function startAgain(state: SessionState, seq: number): void {
+  const counts = { turns: 0, messages: 0, toolCalls: 0, toolResults: 0 };
+  const learned = ["firstPrompt", "firstCommand", "provider", "model", "updatedAt"] as const;
+  Object.assign(state, counts, { rereadAt: seq });
+  for (const field of learned) state[field] = undefined;
+}
+
+/** An imported session is dated by its agent's work, and not by a compaction or a drop that was made here. */
+const isOurDoing = (state: SessionState, record: SessionRecord) => state.source !== "turnlog" && !record.src;
+
 export function applyRecord(state: SessionState, record: SessionRecord): void {
   state.revision = Math.max(state.revision, record.seq);
   state.createdAt ??= record.time;
   switch (record.type) {
     case "header": {
-      const { source, sourceId, parentId, forkedFrom, copyOf, masked } = record;
-      Object.assign(state, { source, sourceId, parentId, forkedFrom, copyOf, masked });
+      const { source, sourceId, copyOf, masked, announced } = record;
+      Object.assign(state, { source, sourceId, copyOf, masked, announced });
       applyFacts(state, record);
       break;
     }
@@ -92,9 +124,13 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
       break;
     case "rewind":
       state.turn = undefined;
+      if (isReread(record)) startAgain(state, record.seq);
+      if (isReread(record) || isOurDoing(state, record)) return;
+      break;
+    case "compaction":
+      if (isOurDoing(state, record)) return;
       break;
     case "usage":
-    case "compaction":
     case "foreign":
       break;
     case "status":
@@ -118,5 +154,7 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
 /** A title is what a person typed. Nobody types a subagent's brief, so there the agent's label comes first. */
 export function titleOf(state: SessionState): string | undefined {
   const label = state.parentId === undefined ? undefined : state.agentTitle;
-  return state.title ?? label ?? state.firstPrompt ?? state.firstCommand ?? state.agentTitle;
+  return (
+    state.title ?? label ?? state.firstPrompt ?? state.firstCommand ?? state.announced ?? state.agentTitle
+  );
 }

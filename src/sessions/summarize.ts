@@ -37,6 +37,7 @@ export function summarize(file: { id: string; format: Format; path: string | nul
     usage: toUsage(usage.own),
     inheritedUsage: usage.inherited.requests > 0 ? toUsage(usage.inherited) : null,
     revision: state.revision,
+    rereadAt: state.rereadAt ?? null,
     format: file.format,
     transcript: file.path,
     damaged: fold.damage.count,

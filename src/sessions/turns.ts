@@ -1,6 +1,6 @@
 /** Finding a session's turns in its transcript. */
 import { opensTurn } from "../model/message.js";
-import type { SessionRecord } from "../model/records.js";
+import { isReread, type SessionRecord } from "../model/records.js";
 import type { Turn } from "../model/turns.js";
 import type { Home } from "../storage/home.js";
 import { promptGist, type SessionState } from "./state.js";
@@ -14,6 +14,7 @@ export function* turnsBackwards(
   let [number, limit] = [total, Number.POSITIVE_INFINITY];
   for (const record of backwards) {
     const { seq, time } = record;
+    if (isReread(record)) return;
     if (record.type === "rewind" && seq <= limit) limit = record.to;
     if (record.type === "message" && !record.amends && opensTurn(record))
       yield { number: number--, seq, time, prompt: promptGist(record), dropped: seq > limit };

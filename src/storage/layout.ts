@@ -62,6 +62,8 @@ export function layout(root: string) {
     runtimeLock: join(root, "locks", "runtime"),
     /** Which of the agents' files have been read as they are now. Derived. */
     synced: join(root, "sync.jsonl"),
+    /** What the user has been told that the readers do not know. Derived. */
+    reported: join(root, "reported.json"),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };
@@ -69,7 +71,7 @@ export function layout(root: string) {
 
 /** All that `layout` puts directly in the store's folder, as patterns. */
 export const OWN_NAMES =
-  "sessions changed blobs workspaces store.log* index.db* sync.jsonl runtime running callers sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* index.db* sync.jsonl reported.json runtime running callers sockets locks tmp logs".split(
     " ",
   );
 

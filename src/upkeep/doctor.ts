@@ -1,7 +1,7 @@
 /** Verifying a whole store. It changes nothing, and gives the command that mends each thing that it finds. */
 
 import { isDeepStrictEqual } from "node:util";
-import type { Catalog } from "../catalog/catalog.js";
+import type { Unknown } from "../agents/unknown.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkIndex } from "../catalog/verify.js";
 import { Baseline } from "../checkpoints/baseline.js";
@@ -9,6 +9,7 @@ import type { Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
 import { wasInterrupted } from "../checkpoints/ledger.js";
 import { workspaceIds } from "../checkpoints/rewrite.js";
 import { experienceRecords } from "../experiences/experiences.js";
+import { findUnknown } from "../import/find-unknown.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { plural, shellWord } from "../model/text.js";
@@ -37,6 +38,8 @@ export interface Finding {
 export interface Diagnosis extends DiskUse {
   findings: Finding[];
   sessions: number;
+  /** What agents have written that turnlog does not understand. It is no fault of the store's. */
+  unknown: Unknown[];
 }
 
 function* examineSession(
@@ -115,11 +118,9 @@ function* examineLedger(
   }
 }
 
-async function diagnose(
-  home: Home,
-  catalog: Catalog,
-  onProgress: (done: number, total: number) => void,
-): Promise<Diagnosis> {
+export async function doctor(context: StoreContext): Promise<Diagnosis> {
+  const { home, catalog } = context;
+  const onProgress = context.progress("Verifying");
   const { paths } = home;
   const findings: Finding[] = [];
   const examine = (about: Finding["about"], look: () => Iterable<Finding>) => {
@@ -161,8 +162,6 @@ async function diagnose(
     examine("ledger", () => examineLedger(home, id, roots.get(id), isSound));
   // A log that cannot be opened may need any blob.
   const allRead = findings.every(({ fix }) => fix !== null);
-  return { findings, sessions: sessions.length, ...measureDisk(home, sessions, allRead) };
+  const unknown = await findUnknown(context, sessions);
+  return { findings, sessions: sessions.length, unknown, ...measureDisk(home, sessions, allRead) };
 }
-
-export const doctor = (context: StoreContext): Promise<Diagnosis> =>
-  diagnose(context.home, context.catalog, context.progress("Verifying"));

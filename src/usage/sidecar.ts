@@ -48,8 +48,9 @@ export class OpenSidecar {
 
 export function saveRows(path: string, vouched: VerifiedPrefix, rows: Iterable<UsageRow>): VerifiedPrefix {
   const lines = usageLines(rows);
+  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > vouched.bytes)
+    truncateSync(path, vouched.bytes);
   if (lines === "") return vouched;
-  ifPresent(() => truncateSync(path, vouched.bytes));
   appendFileSync(path, lines, { mode: FILE_MODE });
   return { bytes: vouched.bytes + Buffer.byteLength(lines), crc: crc32(lines, vouched.crc) };
 }

@@ -14,6 +14,7 @@ export const claudeCode = {
   history: {
     places: (env, userHome) => [join(claudeFolder(env, userHome), "projects")],
     pattern: /^[^/]+\/(?:[^/]+\/subagents\/(?:.+\/)?agent-)?[^/]+\.jsonl$/,
+    usualFolder: /\/\.claude\/projects\//,
     depth: 5,
   },
 } as const satisfies Agent;

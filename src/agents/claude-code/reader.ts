@@ -14,10 +14,10 @@ import {
 } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
+import { lineOf, spilledPath } from "./lines.js";
 
 const INJECTED =
   /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:)/;
-const SPILLED = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m;
 const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
 
 /** A slash command or a shell escape, as it was typed. */
@@ -36,10 +36,7 @@ function markVoice(message: MessageDraft, line: JsonObject): void {
   else markTyped(message, (text) => (INJECTED.test(text) || isHostMarkup(text) ? undefined : text));
 }
 
-/**
- * Long output is saved beside the transcript, which has only a preview. The path in the preview is a
- * tool's output like any other, so only its last name is used, within the session's own folder.
- */
+/** Long output is saved beside the transcript, which has only a preview. */
 function restoreSpilled(
   message: MessageDraft,
   native: JsonObject,
@@ -50,9 +47,8 @@ function restoreSpilled(
   for (const [index, part] of message.content.entries()) {
     const first = part.type === "tool_result" ? part.content[0] : undefined;
     if (first?.type !== "text" || !first.text.startsWith("<persisted-output>")) continue;
-    const name = SPILLED.exec(first.text.slice(0, 5000))?.[1];
-    const folder = identity.parentKey === undefined ? file.stem : "..";
-    const whole = name && file.text(`${folder}/tool-results/${name}`);
+    const path = spilledPath(first.text, file.stem, identity.parentKey !== undefined);
+    const whole = path && file.text(path);
     if (!whole) continue;
     native.$previews = Object.assign(previews, { [index]: first.text });
     first.text = whole;
@@ -117,9 +113,30 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
 export const reader: Reader = {
   source: "claude-code",
   rewinds: "prompts",
+  lineOf,
+  passesOver: [
+    "ai-title",
+    "api-request-blob",
+    "attachment",
+    "bridge-session",
+    "custom-title",
+    "file-history-delta",
+    "file-history-snapshot",
+    "last-prompt",
+    "mode",
+    "permission-mode",
+    "pr-link",
+    "progress",
+    "queue-operation",
+    "summary",
+    "system",
+  ],
+  agentVersion: (line) => asString(line.version),
 
   recognizes: (line) =>
     typeof line.type === "string" &&
+    // Qwen Code's lines are Claude Code's, around Gemini's messages.
+    !("parts" in asObject(line.message)) &&
     (typeof line.sessionId === "string" ||
       (typeof line.uuid === "string" && "parentUuid" in line) ||
       (line.type === "summary" && "leafUuid" in line) ||

@@ -14,6 +14,7 @@ export const codex = {
     places: (env, userHome) =>
       ["sessions", "archived_sessions"].map((folder) => join(codexFolder(env, userHome), folder)),
     pattern: /(?:^|\/)rollout-[^/]+\.jsonl(?:\.zst)?$/,
+    usualFolder: /\/\.codex\//,
     depth: 3,
     successor: (name) => name.replace(/\.zst$/, ""),
   },

@@ -5,6 +5,7 @@ import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { readResponsesItem } from "../../projection/dialects/openai-responses.js";
 import { folderOf, foreign, type Identity, isHostMarkup, isoTime, type Reader, uuidIn } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
+import { lineOf } from "./lines.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
 /** The oldest rollouts have no envelope: a header, then bare items. */
@@ -107,6 +108,28 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
 
 export const reader: Reader = {
   source: "codex",
+  lineOf,
+  passesOver: [
+    "agent_message",
+    "agent_reasoning",
+    "context_compacted",
+    "error",
+    "inter_agent_communication_metadata",
+    "mcp_tool_call_end",
+    "patch_apply_end",
+    "session_meta",
+    "state",
+    "sub_agent_activity",
+    "task_complete",
+    "task_started",
+    "thread_settings_applied",
+    "token_count",
+    "turn_aborted",
+    "turn_context",
+    "user_message",
+    "world_state",
+  ],
+  agentVersion: (line) => asString(asObject(line.payload).cli_version),
 
   recognizes: (line) =>
     (ENVELOPES.includes(stringOf(line.type)) && isObject(line.payload)) || isOldHeader(line),

@@ -13,6 +13,7 @@ export const gemini = {
   history: {
     places: (env, userHome) => [join(geminiFolder(env, userHome), "tmp")],
     pattern: /^[^/]+\/chats\/(?:[^/]+\/|session-)[^/]+\.jsonl?$/,
+    usualFolder: /\/\.gemini\/tmp\//,
     depth: 3,
     successor: (name) => name.replace(/\.json$/, ".jsonl"),
   },

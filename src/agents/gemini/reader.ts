@@ -4,6 +4,7 @@
  * A reply is written again, whole, when its tools have run. It is taken as three entries (what was said,
  * the calls, their results), so that the second copy adds to the first and does not replace it.
  */
+
 import { hash } from "node:crypto";
 import {
   asArray,
@@ -22,6 +23,7 @@ import { opaque, readContent } from "../../projection/dialects/parts.js";
 import { foreign, isHostMarkup, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
+import { lineOf } from "./lines.js";
 
 const origin = "gemini-cli";
 const REFERENCED_FILES = "--- Content from referenced files ---";
@@ -234,6 +236,8 @@ function workdirOf(projectHash: Json | undefined, file: SourceFile): string | un
 export const reader: Reader = {
   source: "gemini",
   rewinds: "list",
+  lineOf,
+  passesOver: ["$set", "error", "header", "info", "tool_response", "warning"],
 
   recognizes: (line) =>
     isHeader(line) ||

@@ -23,6 +23,7 @@ import {
   type SqlQuery,
 } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
+import { lineOf } from "./lines.js";
 
 const origin = "opencode";
 /** Every part names its message and its session again. */
@@ -225,6 +226,9 @@ const changesIn = (table: string) =>
 export const reader: Reader = {
   source: "opencode",
   rewinds: "list",
+  lineOf,
+  passesOver: ["compaction", "summary"],
+  agentVersion: (line) => asString(asObject(line.info).version),
 
   unfold(document) {
     const { info, messages } = asObject(document);
@@ -235,6 +239,20 @@ export const reader: Reader = {
 
   database: {
     tables: ["session", "message", "part"],
+    otherTables: [
+      "__drizzle_migrations",
+      "account",
+      "account_state",
+      "control_account",
+      "event",
+      "event_sequence",
+      "permission",
+      "project",
+      "session_message",
+      "session_share",
+      "todo",
+      "workspace",
+    ],
     sessions: (query) =>
       query(
         `SELECT *, ${changesIn("message")} || ' ' || ${changesIn("part")} AS "$changes" FROM session s ORDER BY time_created`,

@@ -13,6 +13,7 @@ export const pi = {
   history: {
     places: (env, userHome) => [join(piFolder(env, userHome), "sessions")],
     pattern: /\.jsonl$/,
+    usualFolder: /\/\.pi\/agent\//,
     depth: 1,
   },
 } as const satisfies Agent;

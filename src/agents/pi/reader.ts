@@ -13,6 +13,7 @@ import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
 import { opaque, readContent } from "../../projection/dialects/parts.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, uuidIn } from "../reader.js";
+import { lineOf } from "./lines.js";
 
 const origin = "pi";
 
@@ -126,6 +127,9 @@ function readLine(line: JsonObject): Draft {
 export const reader: Reader = {
   source: "pi",
   rewinds: "any message",
+  lineOf,
+  passesOver: ["custom", "label", "model_change", "session", "session_info", "thinking_level_change"],
+  agentVersion: (line) => (line.type === "session" ? `format ${asNumber(line.version) ?? 1}` : undefined),
 
   recognizes: (line) =>
     (line.type === "session" && typeof line.id === "string" && typeof line.cwd === "string") ||

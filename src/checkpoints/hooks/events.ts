@@ -22,6 +22,8 @@ export interface Caller {
   /** The root session, and the one that is acting: the same, unless that is a subagent. */
   root: string;
   session: string;
+  /** The agent's own id for the root session. */
+  sourceId: string;
   /** The folder that the root session was started in. */
   project: string;
   /** The agent's own id for the turn, if it has one. */

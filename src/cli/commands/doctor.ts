@@ -1,3 +1,4 @@
+import { describeUnknown } from "../../agents/unknown.js";
 import { checkHooks } from "../../integrations/hooks/install/check.js";
 import { plural } from "../../model/text.js";
 import { byteSize } from "../figures.js";
@@ -34,6 +35,8 @@ export const run: Run = async ({ out, store, env }) => {
       ],
       rows,
     );
+    for (const unknown of diagnosis.unknown)
+      out.line(`\n${out.paint("yellow", safeLine(describeUnknown(unknown)))}`);
     for (const { message, fix } of findings) {
       out.line(
         `\n${out.paint("red", safeLine(message))}\n  ${safeLine(fix ?? "turnlog cannot mend this by itself.")}`,

@@ -17,7 +17,15 @@ export const run: Run = async ({ operand, options, out, store }) => {
         { title: "NEW RECORDS", value: ({ added }) => String(added), right: true },
       ]);
     const same = sessions.length - changed.length;
-    out.note(`Imported ${plural(changed.length, "session")}${same > 0 ? `; ${same} had nothing new` : ""}.`);
+    const blank = changed.filter(({ messages }) => messages === 0).length;
+    const news = [
+      changed.length === blank && blank > 0
+        ? "No conversation was imported"
+        : `Imported ${plural(changed.length - blank, "session")}`,
+      blank > 0 && `${plural(blank, "file")} had no message`,
+      same > 0 && `${same} had nothing new`,
+    ];
+    out.note(`${news.filter(Boolean).join("; ")}.`);
   } else if (failed.length === 0) out.note("There was no session to import.");
   printFailures(out, failed);
   return failed.length > 0 ? 1 : 0;

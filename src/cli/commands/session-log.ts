@@ -3,7 +3,10 @@ import { isConversation, printRecordsAsJson, renderRecord } from "../show-record
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
-  const records = (await store()).events(await sessionOperand(invocation), { mask: !options.raw });
+  const records = (await store()).events(await sessionOperand(invocation), {
+    mask: !options.raw,
+    superseded: false,
+  });
   out.streaming = true;
   if (out.json) return printRecordsAsJson(out, "messages", records, isConversation);
   for await (const record of records) {

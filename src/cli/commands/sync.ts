@@ -18,6 +18,8 @@ const count = (title: string, field: "sessions" | "created" | "updated"): Column
 
 async function printSynced(out: Output, { agents, failed }: Synced): Promise<void> {
   const found = agents.filter(({ files }) => files > 0);
+  for (const { name, corrected } of agents.filter((agent) => agent.corrected > 0))
+    out.note(`Corrected ${plural(corrected, `${name} session`)} that an older turnlog had misread.`);
   if (found.length === 0) {
     const places = agents.flatMap(({ name, places }) => places.map((place) => `\n  ${name}: ${place}`));
     out.note(
@@ -38,7 +40,8 @@ async function printSynced(out: Output, { agents, failed }: Synced): Promise<voi
   );
   if (found.some(({ created }) => created > 0))
     out.note("Next: turnlog --search-sessions WORDS, --list-sessions --all-projects, or --usage");
-  else if (failed.length === 0 && found.every(({ records }) => records === 0)) out.note("Nothing new.");
+  else if (failed.length === 0 && agents.every(({ records, corrected }) => records + corrected === 0))
+    out.note("Nothing new.");
 }
 
 function printNews(out: Output, { agents }: Synced): void {

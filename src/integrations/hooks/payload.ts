@@ -92,6 +92,7 @@ export function readPayload(
   const caller: Caller = {
     root: importedId(agent, native),
     session: importedId(agent, child ? (contract.childKey?.(native, child) ?? child) : native),
+    sourceId: native,
     project: resolve(cwd, contract.project?.(payload, env) ?? ""),
     turn: label(payload.turn_id ?? payload.prompt_id),
     transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),

@@ -1,7 +1,15 @@
 /** What the readers of all dialects share. */
 import { messageOf, TurnlogError } from "../../model/errors.js";
-import { asNumber, asObject, type Json, type JsonObject } from "../../model/json.js";
-import { type MediaPart, type OpaquePart, type Shape, type TextPart, textPart } from "../../model/message.js";
+import { asNumber, asObject, type Json, type JsonObject, tryParse } from "../../model/json.js";
+import {
+  type MediaPart,
+  type OpaquePart,
+  type Part,
+  type Shape,
+  type TextPart,
+  textOf,
+  textPart,
+} from "../../model/message.js";
 import { tokens } from "../../model/usage.js";
 
 export const opaque = (data: Json): OpaquePart => ({ type: "opaque", data });
@@ -52,3 +60,18 @@ export function readCost(usage: JsonObject): number | undefined {
   const upstream = asNumber(asObject(usage.cost_details).upstream_inference_cost);
   return upstream === undefined ? undefined : tokens(usage.cost) + tokens(upstream);
 }
+
+/** The inverse of `readContent`. */
+export function writeContent<P extends Part>(
+  { content, shape }: { content: P[]; shape?: Shape },
+  writePart: (part: P) => Json,
+): Json | undefined {
+  if (shape === "absent") return undefined;
+  if (shape === "null") return null;
+  if (shape === "json") return tryParse(textOf(content)) ?? textOf(content);
+  return shape === "string" ? textOf(content) : content.map((part) => writePart(part));
+}
+
+/** The inverse of `readUrl`. */
+export const writeUrl = ({ url, mediaType, data = "" }: MediaPart): string =>
+  url ?? `data:${mediaType};base64,${data}`;

@@ -56,9 +56,10 @@ export function replay(source: RecordSource, options: Replaying): Window {
   let reply: WindowEntry | undefined;
   for (const record of records) {
     if (record.type === "compaction") takeCompaction(window, record);
-    else if (record.type === "rewind")
-      takeStep(window, window.step, { seq: record.seq, cause: record.cause ?? "rewind", recorded: true });
-    else if (record.type === "message") {
+    else if (record.type === "rewind") {
+      const cause = record.cause === "reread" ? undefined : record.cause;
+      takeStep(window, window.step, { seq: record.seq, cause: cause ?? "rewind", recorded: true });
+    } else if (record.type === "message") {
       const entry = entryOf(record);
       if (entry.role === "assistant") {
         const last = entry.imported && entry.responseId !== undefined ? reply : window.entries.at(-1);

@@ -52,7 +52,7 @@ function hookedSession(bench, name, rounds) {
 }
 
 function endOfTurn(bench) {
-  const [short, long] = [hookedSession(bench, "short", 240), hookedSession(bench, "long", 24_000)];
+  const [short, long] = [hookedSession(bench, "short", 240), hookedSession(bench, "long", 21_000)];
   const runs = 21;
   bench.compare({
     work: `end-of-turn hook, in a session of ${megabytes(long.bytes)}`,

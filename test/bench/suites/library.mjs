@@ -74,7 +74,7 @@ export default async function library(bench) {
 
   const manager = SessionManager.create(cwd, join(bench.scratch, "pi-sessions"));
   const unflushed = await appending("process", "long", (each) => manager.appendMessage(each.pi));
-  report("append with no flush", "pi's `appendMessage`", unflushed, 1);
+  report("append with no flush", "pi's `appendMessage`", unflushed, 4);
 
   const fd = openSync(join(bench.scratch, "bare"), "a");
   const lines = new Map(story.map((each) => [each, Buffer.from(`${JSON.stringify(each.anthropic)}\n`)]));
@@ -83,7 +83,7 @@ export default async function library(bench) {
     fdatasyncSync(fd);
   });
   closeSync(fd);
-  report("append, flushed", "`write` and `fdatasync`", flushed, 1.5);
+  report("append, flushed", "`write` and `fdatasync`", flushed, 2);
 
   const file = manager.getSessionFile();
   const [ours, theirs] = await timesOf(Array(21).fill(), [

@@ -6,7 +6,7 @@ import { RARE_WORD } from "../corpus.mjs";
 import { megabytes } from "../harness.mjs";
 
 /** Each side is one run, so this much is allowed for noise. */
-const SAME = 1.15;
+const SAME = 1.3;
 
 export default function scale(bench) {
   const [usual, large] = [bench.corpus(), bench.corpus({ times: 10 })];

@@ -92,7 +92,7 @@ test("bad settings cost the import, and no checkpoint", () => {
   agent.prompt("Hello");
   agent.write("a", "a");
   agent.stop({ transcript_path: box.path("a") });
-  expect(logged(box).map(({ code }) => code)).toEqual(["bad_config"]);
+  expect(logged(box).map(({ code }) => code)).toEqual(["bad_config", "bad_config"]);
   box.write("turnlog.json", "{}");
   expect(checkpointsOf(box)).toMatchObject([{ prompt: "Hello" }]);
 });

@@ -1,0 +1,128 @@
+/**
+ * Correcting what an older version of a reader imported. The source may be gone, or may have lost its start, so
+ * the lines are rebuilt from what was kept, and read again. Most sessions come out the same, and are only stamped.
+ */
+
+import { type Reader, type SourceEntry, versionOf } from "../agents/reader.js";
+import { isObject, type Json, type JsonObject } from "../model/json.js";
+import type { Cursor } from "../model/records.js";
+import { storedSource } from "../projection/record-source.js";
+import { type Fold, loadFold } from "../sessions/fold.js";
+import type { SessionState } from "../sessions/state.js";
+import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
+import { TranscriptWriter } from "../sessions/writer.js";
+import type { Home } from "../storage/home.js";
+import { Alignment } from "./alignment.js";
+import { type ForeignSource, lineageOf } from "./detect.js";
+import { type KeptSource, keptSource } from "./kept-lines.js";
+import { LineReader, type Portion } from "./line-reader.js";
+import { Outline } from "./outline.js";
+import type { Entries, Importer } from "./pump.js";
+import { reread } from "./reread.js";
+import { SiblingFiles } from "./sibling-files.js";
+
+/** A damaged transcript waits for its repair, which may bring records back. */
+export const isOutdated = ({ state, damage }: Fold, reader: Reader): boolean =>
+  reader.lineOf !== undefined && (state.reader ?? 0) < versionOf(reader) && damage.count === 0;
+
+interface KeptFeed extends Entries {
+  portions(): Iterable<Portion & { seq: number }>;
+}
+
+/** A source whose lines and sibling files are those that were kept. */
+function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSource) {
+  const path = kept.path ?? "";
+  const { stem, folder } = new SiblingFiles().of(path);
+  const beside = new Map<string, string>();
+  const file = { stem, folder, text: (relative: string) => beside.get(relative), values: () => [] };
+  const lines = () =>
+    kept.lines({
+      stem,
+      isChild: state.parentId !== undefined,
+      putBeside: (relative, text) => beside.set(relative, text),
+    });
+  function* objects(): Generator<JsonObject> {
+    for (const each of lines()) if ("line" in each && isObject(each.line)) yield each.line;
+  }
+  const sourceId = state.sourceId ?? "";
+  const identity = {
+    ...reader.identify({ [Symbol.iterator]: objects }, file, { damaged: false, fingerprint: sourceId }),
+    sourceId,
+  };
+  const source: ForeignSource = { kind: "foreign", path, file, reader, identity };
+
+  const feed = (): KeptFeed => {
+    // Whatever is wrong with a line was reported when it was imported.
+    const lineReader = new LineReader({ ...home, warn() {} }, source);
+    return {
+      time: state.createdAt ?? home.now().toISOString(),
+      // It stands before the source's start, so the next import compares all of that with what is here.
+      cursor: (): Cursor => ({
+        type: "cursor",
+        path,
+        offset: 0,
+        line: 0,
+        prefix: 0,
+        memory: { $agentVersion: lineReader.memory.$agentVersion },
+      }),
+      *portions() {
+        for (const each of lines()) {
+          if ("line" in each)
+            yield { ...lineReader.read(each.line, each.seq, textOfLine(each.line)), seq: each.seq };
+          else yield { ...cut(each.cutAfter), seq: each.seq };
+          beside.clear();
+        }
+      },
+    };
+  };
+  return { source, feed };
+}
+
+const textOfLine = (line: Json) => (typeof line === "string" ? line : JSON.stringify(line));
+
+function cut(after: string | undefined): Portion {
+  const entry: SourceEntry = { draft: { type: "rewind", to: 1 }, after };
+  return { entries: [{ entry, hash: "cut", spellingHash: () => "cut" }], bytes: 0 };
+}
+
+/** What the kept lines add up to when they are read now, and the canonical hash of each entry. */
+function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: boolean) {
+  const [alignment, outline] = [new Alignment(reader, []), new Outline()];
+  const hashes: Cursor["hashes"] = [];
+  let seq = 1;
+  for (const portion of feed.portions()) {
+    for (const hashed of portion.entries) {
+      hashes.push([hashed.hash, kept.seqs.get(hashed.entry.key ?? "") ?? portion.seq]);
+      for (const draft of alignment.place(hashed, seq + 1))
+        outline.add(withUsage ? draft : { ...draft, usage: undefined }, ++seq);
+    }
+  }
+  return { outline, hashes };
+}
+
+/** Gives whether the session had been misread. The caller holds its lock, and is keeping blobs. */
+export async function heal(importer: Importer, reader: Reader, file: TranscriptFile): Promise<boolean> {
+  const { home, settings } = importer;
+  const { state } = loadFold(home, file);
+  const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
+  const { source, feed } = fromKept(home, reader, state, kept);
+
+  const stored = new Outline();
+  for (const record of readRecords(home, file, state.rereadAt))
+    if (record.src || (record.type === "rewind" && !record.cause)) stored.add(record, record.seq);
+  const trial = feed();
+  const { outline, hashes } = readAgain(reader, trial, kept, settings.usage);
+  if (!outline.equals(stored)) {
+    await reread({ ...importer, source, feed: feed() }, file);
+    return true;
+  }
+  const writer = new TranscriptWriter(home, file, { release() {} });
+  try {
+    const cursor = { ...trial.cursor(), hashes: state.reader === undefined ? hashes : undefined };
+    // The version comes last, so that a crash between the two leaves the work to be done again.
+    writer.append([cursor, { type: "update", ...lineageOf(source), reader: versionOf(reader) }]);
+    return writer.fold.state.parentId !== state.parentId;
+  } finally {
+    writer.close();
+  }
+}

@@ -1,0 +1,64 @@
+/** What a person or a model would see of some imported records, without their bulk. It tells whether two readings agree. */
+
+import { isDeepStrictEqual } from "node:util";
+import type { Json } from "../model/json.js";
+import type { Part } from "../model/message.js";
+import type { Draft, SessionRecord } from "../model/records.js";
+import { readTail } from "../projection/history.js";
+import { emptyFold, foldRecord } from "../sessions/fold.js";
+import { titleOf } from "../sessions/state.js";
+import { entryHash } from "./entry-hash.js";
+
+/** A result's output and a picture's bytes may be in a blob on one side and in place on the other, so they are left out. */
+function partOutline(part: Part): Json {
+  if (part.type === "tool_result") return [part.callId, part.isError ?? false, part.exitCode ?? null];
+  return part.type === "tool_call" ? [part.id, part.name] : [part.type, "text" in part ? part.text : null];
+}
+
+export class Outline {
+  readonly #fold = emptyFold();
+  /** The records that shape the history, with no content. */
+  readonly #records: SessionRecord[] = [];
+  readonly #hashes = new Map<number, string>();
+
+  add(draft: Draft, seq: number): void {
+    const usage = draft.usage && { ...draft.usage, key: draft.usage.key ?? draft.src?.key ?? String(seq) };
+    const record = { ...draft, seq, time: "", usage };
+    foldRecord(this.#fold, record);
+    const bare = { ...record, native: undefined, usage: undefined };
+    if (bare.type === "rewind" || bare.type === "compaction") this.#records.push(bare);
+    if (bare.type !== "message") return;
+    const { role, voice = null, typed = null, content } = bare;
+    this.#hashes.set(seq, entryHash([role, voice, typed, content.map(partOutline)]));
+    this.#records.push({ ...bare, content: [] });
+  }
+
+  equals(other: Outline): boolean {
+    return isDeepStrictEqual(this.#summary(), other.#summary());
+  }
+
+  #summary() {
+    const { state, usage } = this.#fold;
+    const { records } = readTail({
+      forwards: () => this.#records,
+      backwards: () => this.#records.toReversed(),
+    });
+    const hashAt = (seq = 0) => this.#hashes.get(seq);
+    const history = Array.from(records).flatMap((record) => {
+      if (record.type === "compaction") return [record.summary, hashAt(record.keepFrom)];
+      return record.type === "message" ? [hashAt(record.seq)] : [];
+    });
+    const requests = Array.from(usage.rows.values(), ({ seq: _seq, key: _key, ...figures }) =>
+      entryHash(figures),
+    ).sort();
+    return [
+      history,
+      requests,
+      state.messages,
+      state.toolCalls,
+      state.toolResults,
+      titleOf(state),
+      state.agentTitle,
+    ];
+  }
+}

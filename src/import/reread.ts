@@ -1,0 +1,80 @@
+/**
+ * Importing a session again, into the transcript that it has. A transcript only grows, so the earlier records
+ * stay, and a `reread` record says that they no longer count. Names, pins, notes and checkpoints are untouched.
+ */
+
+import { versionOf } from "../agents/reader.js";
+import { type Draft, isReread } from "../model/records.js";
+import { line } from "../projection/history.js";
+import type { Fold } from "../sessions/fold.js";
+import { appendAtomically } from "../sessions/staged.js";
+import { readRecords, recordsBackwards, type TranscriptFile } from "../sessions/transcript.js";
+import type { Home } from "../storage/home.js";
+import { Alignment, isSpoken } from "./alignment.js";
+import { type ForeignSource, lineageOf } from "./detect.js";
+import { Feed } from "./feed.js";
+import { type Job, pump } from "./pump.js";
+
+/** The messages in the history that were appended here, and are in no source. */
+function ownMessages(file: TranscriptFile): Draft[] {
+  const amended = new Map<number, Draft>();
+  const own: Draft[] = [];
+  for (const { seq, ...record } of line(recordsBackwards(file))) {
+    if (record.type !== "message" || record.src) continue;
+    if (!record.amends) own.push(amended.get(seq) ?? record);
+    else if (!amended.has(record.amends.seq))
+      amended.set(record.amends.seq, { ...record, amends: undefined });
+  }
+  return own.reverse();
+}
+
+/** The caller holds the session's lock, and is keeping blobs. */
+export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
+  const { reader } = job.source;
+  return appendAtomically(job.home, file, async (staged) => {
+    const { status } = staged.fold.state;
+    staged.append([
+      { type: "rewind", to: 1, cause: "reread" },
+      { type: "update", ...lineageOf(job.source), reader: versionOf(reader) },
+    ]);
+    await pump(job, staged, new Alignment(reader, []));
+    const own = ownMessages(file);
+    if (own.length > 0)
+      staged.append([...own, { type: "status", status: status === "open" ? "idle" : status }]);
+    return staged.fold;
+  });
+}
+
+/**
+ * Whether the source has all the messages that are here, and others before or among them. Appending those
+ * would put them out of order. A database is never imported in part, and is read too often to be read twice.
+ */
+export async function holdsExcerpt(
+  home: Home,
+  source: ForeignSource,
+  file: TranscriptFile,
+): Promise<boolean> {
+  if (source.snapshot?.inDatabase) return false;
+  const quiet = { ...home, warn() {} };
+  const here = new Map<string, number>();
+  const rehashed = new Map<number, string>();
+  for (const record of readRecords(quiet, file)) {
+    if (isReread(record)) here.clear();
+    if (record.src && isSpoken(record)) here.set(record.src.key ?? record.src.hash, record.seq);
+    if (record.type === "cursor") for (const [hash, seq] of record.hashes ?? []) rehashed.set(seq, hash);
+  }
+  if (here.size === 0) return false;
+  for (const [name, seq] of [...here]) here.set(rehashed.get(seq) ?? name, seq);
+  const unseen = new Set(here.values());
+  let [hasNew, hasEarlier] = [false, false];
+  await Feed.reading(quiet, source, (feed) => {
+    for (const { entries } of feed.portions()) {
+      for (const { entry, hash, spellingHash } of entries.filter(({ entry }) => isSpoken(entry.draft))) {
+        const seq = here.get(entry.key ?? hash) ?? here.get(hash) ?? here.get(spellingHash());
+        if (seq === undefined) hasNew = true;
+        else if (unseen.delete(seq) && hasNew) hasEarlier = true;
+      }
+    }
+  });
+  return hasEarlier && unseen.size === 0;
+}
