@@ -59,6 +59,7 @@ export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Deleted, DeleteOptions } from "./upkeep/delete.js";
 export type { Diagnosis, Finding } from "./upkeep/doctor.js";
 export type { Collected, GcOptions } from "./upkeep/gc.js";
+export type { Packed, PackOptions, UnpackOptions } from "./upkeep/pack.js";
 export type { Pruned, PruneOptions } from "./upkeep/prune.js";
 export type { Relinked } from "./upkeep/relink.js";
 export type { RepairResult } from "./upkeep/repair.js";

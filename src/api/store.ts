@@ -32,6 +32,7 @@ import type { Incoming } from "../tools/server/caller.js";
 import type { Deleted, DeleteOptions } from "../upkeep/delete.js";
 import type { Diagnosis } from "../upkeep/doctor.js";
 import type { Collected, GcOptions } from "../upkeep/gc.js";
+import type { Packed, PackOptions, UnpackOptions } from "../upkeep/pack.js";
 import type { Pruned, PruneOptions } from "../upkeep/prune.js";
 import type { Relinked } from "../upkeep/relink.js";
 import type { RepairResult } from "../upkeep/repair.js";
@@ -157,6 +158,15 @@ export class Store {
   /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
   gc(options: GcOptions = {}): Promise<Collected> {
     return this.#run(async () => (await import("../upkeep/gc.js")).gc(this.context, options));
+  }
+
+  /** Compresses sessions with their blobs. They are read as before, and an append unpacks one. */
+  pack(options: PackOptions = {}): Promise<Packed> {
+    return this.#run(async () => (await import("../upkeep/pack.js")).pack(this.context, options));
+  }
+
+  unpack(options: UnpackOptions = {}): Promise<Packed> {
+    return this.#run(async () => (await import("../upkeep/pack.js")).unpack(this.context, options));
   }
 
   /** Verifies the whole store, and changes nothing. */

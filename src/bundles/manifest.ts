@@ -6,7 +6,7 @@ import { asArray, asObject, type JsonObject, tryParse } from "../model/json.js";
 import type { Header } from "../model/records.js";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
-import { checkVersion } from "../storage/record-log.js";
+import { checkVersion } from "../storage/format-version.js";
 
 export interface Listed {
   file: string;

@@ -5,6 +5,7 @@ import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { transcriptFile } from "../sessions/transcript.js";
+import { PACKED } from "../storage/packed-log.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { choose, countSessions, descendantIds, type Filter } from "./filter.js";
@@ -57,7 +58,7 @@ export async function upToDate(context: StoreContext, summaries: Summary[]): Pro
       status: running.has(summary.id) ? "running" : summary.status,
       resume: context.resumeCommand({ ...summary, workdir }),
       workdir,
-      transcript: transcriptFile(home, summary.id, summary.format).path,
+      transcript: transcriptFile(home, summary.id, summary.format).path + (summary.packed ? PACKED : ""),
     };
   });
 }

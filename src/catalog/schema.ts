@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-export const VERSION = 10 * 1000 + FOLD_VERSION;
+export const VERSION = 11 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that

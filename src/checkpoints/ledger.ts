@@ -1,11 +1,12 @@
 import { FORMAT_VERSION } from "../model/records.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { readBackwards } from "../storage/codec.js";
+import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
-import { checkVersion, lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
 import { observe } from "./observe.js";

@@ -10,6 +10,7 @@ const MAX_CONFIG_BYTES = 1024 * 1024;
 const NOT_FOR_PROJECTS = [
   ["compaction", "command"],
   ["mcp", "searchSessions"],
+  ["pack", "afterDays"],
 ] as const;
 
 export interface ConfigSources {

@@ -32,6 +32,11 @@ export const schema = section({
     budget: whole(1).describe("Compact when the window is over this many tokens."),
     command: z.string().min(1).describe("A shell command that summarises stdin. Not for a project's file."),
   }),
+  pack: section({
+    afterDays: whole(1).describe(
+      "Have a sync pack the sessions that are this old. Not for a project's file.",
+    ),
+  }),
   redact: section({ patterns: z.array(z.string().min(1)).describe("More to mask, as RE2 expressions.") }),
   continuity: z
     .union([z.boolean(), section({ history: z.boolean(), notes: z.boolean() })], {

@@ -19,6 +19,7 @@ export interface Settings {
   artifacts: { chars: number; byTool: Record<string, number> };
   projection: { turns: number; toolStubs: number; budget?: number };
   compaction: { budget?: number; command?: string };
+  pack: { afterDays?: number };
   redact: { patterns: string[] };
   /** In a file, `true` and `false` are short for both. */
   continuity: { history: boolean; notes: boolean };
@@ -36,6 +37,7 @@ export const DEFAULTS: Settings = {
   artifacts: { chars: 3000, byTool: {} },
   projection: { turns: 6, toolStubs: 8 },
   compaction: {},
+  pack: {},
   redact: { patterns: [] },
   continuity: { history: false, notes: false },
   tools: {},

@@ -68,6 +68,8 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
   const synced = await look(context, context.home, new SyncCache(context.home), options);
   // Transcripts that were edited by hand, or by an older turnlog, have no mark.
   if (options.index !== false) context.catalog.read(() => {}, { check: "known" });
+  const olderThanDays = (await context.settings()).pack.afterDays;
+  if (olderThanDays) await (await import("../upkeep/pack.js")).pack(context, { olderThanDays }, true);
   return synced;
 }
 

@@ -46,6 +46,8 @@ export interface Summary {
   format: Format;
   /** The file's path; null for an ephemeral session. */
   transcript: string | null;
+  /** It is in cold storage, and `transcript` is the path of its pack. */
+  packed: boolean;
   /** How many stretches of the transcript could not be read. */
   damaged: number;
 }

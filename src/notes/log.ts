@@ -5,12 +5,13 @@ import { requireTranscript } from "../sessions/transcript.js";
 import type { LogItem } from "../storage/codec.js";
 import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
+import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { acquire, holding, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
-import { checkVersion, damageWarning, lastOwnRecord } from "../storage/record-log.js";
+import { damageWarning, lastOwnRecord } from "../storage/record-log.js";
 import { isNoteName, type NoteChange, type NoteRecord } from "./notes.js";
 
 export interface NoteLog {

@@ -10,6 +10,7 @@ import { holding } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { markChanged } from "./changes.js";
 import { hiddenBy } from "./files.js";
+import { unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
 import { staging } from "./staged.js";
 import {
@@ -49,6 +50,7 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
       const old = requireTranscript(home, id);
       removeSuperseded(home, old);
       if (old.format === format) return;
+      unpackTranscript(home, old);
       await staging({ ...home, flush: true }, id, format, (staged) => {
         let [edits, torn] = [0, false];
         viewing(old.path, (view) => {

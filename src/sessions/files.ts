@@ -7,12 +7,14 @@ import { FORMATS } from "../model/records.js";
 import { removeFiles } from "../storage/async-fs.js";
 import { ifPresent, namesIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
+import { PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
 import type { TranscriptFile } from "./transcript.js";
 import { findTranscript, transcriptFile } from "./transcript.js";
 
 /** The transcript that a file in `sessions/` is, if it is one. */
-function parseTranscriptName(file: string): { id: string; format: Format } | undefined {
+function parseTranscriptName(name: string): { id: string; format: Format } | undefined {
+  const file = name.endsWith(PACKED) ? name.slice(0, -PACKED.length) : name;
   const dot = file.lastIndexOf(".");
   const format = FORMATS.find((known) => known === file.slice(dot + 1));
   if (!format || dot < 1 || file.startsWith(".") || file.endsWith(".usage.jsonl")) return undefined;
@@ -21,7 +23,7 @@ function parseTranscriptName(file: string): { id: string; format: Format } | und
 
 /** The session that a file in `sessions/` belongs to, if turnlog could have made it. */
 const sessionOfFile = (file: string): string | undefined =>
-  /^(.+?)\.(?:meta\.json|import\.json|usage\.jsonl|original-\d+|(?:msgpack|jsonl|notes)(?:\.torn)?)$/.exec(
+  /^(.+?)\.(?:meta\.json|import\.json|usage\.jsonl|original-\d+|(?:msgpack|jsonl|notes)(?:\.torn|\.pack)?)$/.exec(
     file,
   )?.[1];
 
@@ -52,12 +54,15 @@ export function hiddenBy(home: Home, file: TranscriptFile): TranscriptFile | und
 export function stampedTranscript(
   home: Home,
   id: string,
-): (TranscriptFile & { stamp: string; size: number }) | undefined {
+): (TranscriptFile & { stamp: string; size: number; packed: boolean }) | undefined {
   for (const format of FORMATS) {
     const path = home.paths.transcript(id, format);
-    const stats = statSync(path, { throwIfNoEntry: false });
-    if (stats?.isFile())
-      return { id, format, path, size: stats.size, stamp: `${format[0]}${stats.size}@${stats.mtimeMs}` };
+    for (const suffix of ["", PACKED, ""]) {
+      const stats = statSync(path + suffix, { throwIfNoEntry: false });
+      if (!stats?.isFile()) continue;
+      const { size, mtimeMs } = stats;
+      return { id, format, path, size, packed: suffix !== "", stamp: `${format[0]}${size}@${mtimeMs}` };
+    }
   }
   return undefined;
 }
@@ -83,6 +88,7 @@ export function sessionFiles(home: Home): (id: string) => string[] {
       paths.importState(id),
       ...kept,
       ...logs.map(paths.torn),
+      ...logs.slice(1).map((log) => log + PACKED),
       ...logs,
     ];
   };
@@ -99,7 +105,9 @@ export async function removeSessions(
 ): Promise<void> {
   for (const id of ids) markChanged(home, id);
   const files = ids.toReversed().flatMap(filesOf);
-  const rootLogs = FORMATS.map((format) => home.paths.transcript(ids[0] ?? "", format));
+  const rootLogs = FORMATS.flatMap((format) =>
+    ["", PACKED].map((suffix) => home.paths.transcript(ids[0] ?? "", format) + suffix),
+  );
   await removeFiles(files.filter((path) => !rootLogs.includes(path)));
   await removeFiles(files.filter((path) => rootLogs.includes(path)));
 }

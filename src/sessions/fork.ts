@@ -1,6 +1,7 @@
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type Header, type SessionRecord } from "../model/records.js";
 import type { Home } from "../storage/home.js";
+import { loosenBlobs } from "./packed.js";
 import type { StagedTranscript } from "./staged.js";
 import { readRecords, type TranscriptFile } from "./transcript.js";
 
@@ -39,6 +40,7 @@ export function writeFork(
     const copy = withoutIdentity(record);
     fork.write([copy.usage ? { ...copy, usage: { ...copy.usage, inherited: true } } : copy]);
   }
+  loosenBlobs(home, origin);
   if (fork.fold.state.status !== "idle") fork.append([{ type: "status", status: "idle" }]);
 }
 

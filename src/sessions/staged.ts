@@ -8,6 +8,7 @@ import { LogWriter } from "../storage/log-writer.js";
 import { Appender } from "./appender.js";
 import { markChanged, markChangedAsync } from "./changes.js";
 import { emptyFold, type Fold, foldAfresh, foldRecord, saveFold } from "./fold.js";
+import { unpackTranscript } from "./packed.js";
 import { CODECS, type TranscriptFile, transcriptFile } from "./transcript.js";
 
 const BUFFER_BYTES = 1024 * 1024;
@@ -117,6 +118,7 @@ export async function appendAtomically<T>(
   file: TranscriptFile,
   append: (staged: StagedTranscript) => Promise<T>,
 ): Promise<T> {
+  unpackTranscript(home, file);
   // Opening a log sets its torn tail aside.
   new LogWriter(home, file.path, CODECS[file.format]).close();
   const staged = new StagedTranscript(home, file.id, file.format, true);

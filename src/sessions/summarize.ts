@@ -7,7 +7,10 @@ import { titleOf } from "./state.js";
 const NO_TIME = new Date(0).toISOString();
 
 /** What the transcript alone can tell. The caller adds whether it is running, and its resume command. */
-export function summarize(file: { id: string; format: Format; path: string | null }, fold: Fold): Summary {
+export function summarize(
+  file: { id: string; format: Format; path: string | null; packed?: boolean },
+  fold: Fold,
+): Summary {
   const { state, usage } = fold;
   return {
     id: file.id,
@@ -40,6 +43,7 @@ export function summarize(file: { id: string; format: Format; path: string | nul
     rereadAt: state.rereadAt ?? null,
     format: file.format,
     transcript: file.path,
+    packed: file.packed ?? false,
     damaged: fold.damage.count,
   };
 }

@@ -6,10 +6,12 @@ import { FORMATS, type Format, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
 import { type Codec, type Damage, type LogItem, readBackwards } from "../storage/codec.js";
 import { FileView, viewing } from "../storage/file-view.js";
+import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
-import { checkVersion, damageWarning } from "../storage/record-log.js";
+import { PACKED } from "../storage/packed-log.js";
+import { damageWarning } from "../storage/record-log.js";
 import type { Bookmark } from "./bookmark.js";
 import { bookmark, stillHolds } from "./bookmark.js";
 
@@ -27,9 +29,12 @@ export const transcriptFile = (home: Home, id: string, format: Format): Transcri
   path: home.paths.transcript(id, format),
 });
 
-/** The `.msgpack` if there is one, else the `.jsonl`. */
+/** The `.msgpack` if there is one, else the `.jsonl`. Either may be packed. */
 export function findTranscript(home: Home, id: string): TranscriptFile | undefined {
-  return FORMATS.map((format) => transcriptFile(home, id, format)).find((file) => existsSync(file.path));
+  return FORMATS.map((format) => transcriptFile(home, id, format)).find(({ path }) =>
+    // The plain file is tried again, in case it was unpacked between the first two tries.
+    [path, path + PACKED, path].some((each) => existsSync(each)),
+  );
 }
 
 export function requireTranscript(home: Home, id: string): TranscriptFile {

@@ -6,6 +6,7 @@ import { isLongEnough, OpenSidecar } from "../usage/sidecar.js";
 import { Appender } from "./appender.js";
 import { markChanged } from "./changes.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
+import { isPacked, unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
 import {
   CODECS,
@@ -55,7 +56,11 @@ export class TranscriptWriter extends Appender {
     this.#lock = lock;
     this.#sidecar = new OpenSidecar(home.paths.usage(file.id));
     const fold = options.rebuild ? undefined : loadFold(home, file);
-    this.fold = fold && isLongEnough(home.paths.usage(file.id), fold.vouched) ? fold : foldAfresh(file);
+    // A packed session has no usage sidecar until it is written to.
+    this.fold =
+      fold && (isLongEnough(home.paths.usage(file.id), fold.vouched) || isPacked(file))
+        ? fold
+        : foldAfresh(file);
     for (const [index, damage] of this.fold.damage.first.entries())
       reportDamage(home, file.path, damage, index + 1);
     if (options.rebuild) this.#save();
@@ -75,6 +80,7 @@ export class TranscriptWriter extends Appender {
     const encoded = records.map((record) => codec.encode(record));
     const bytes = encoded.length === 1 && encoded[0] ? encoded[0] : Buffer.concat(encoded);
     if (!this.#log) {
+      if (unpackTranscript(this.#home, this.file)) this.fold = foldAfresh(this.file);
       markChanged(this.#home, this.id);
       this.#log = new LogWriter(this.#home, this.file.path, codec);
     }

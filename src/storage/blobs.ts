@@ -12,6 +12,7 @@ import { createAsync, flushFolders, inGroups, renameAsync } from "./async-fs.js"
 import { ifPresent, makeFolder, namesIn, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
+import { blobsIn, inEachPack } from "./packed-log.js";
 
 /** Takes bytes and gives the hash that they will be found under. */
 export type BlobSink = (bytes: Uint8Array) => string;
@@ -87,9 +88,21 @@ export function keepingBlobs<T>(home: Home, work: () => T | Promise<T>): Promise
 
 /** A blob's bytes, or why they cannot be had. */
 export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "damaged" {
-  const bytes = ifPresent(() => readFileSync(home.paths.blob(hash)));
-  if (bytes === undefined) return "missing";
-  return sha256(bytes) === hash ? bytes : "damaged";
+  function* copies(): Generator<Buffer | undefined> {
+    const loose = () => ifPresent(() => [readFileSync(home.paths.blob(hash))]) ?? [];
+    yield* loose();
+    yield* inEachPack(home, (pack) =>
+      pack.entries.filter(({ name }) => name === hash).map((entry) => pack.read(entry)),
+    );
+    // Its pack may have been unpacked meanwhile.
+    yield* loose();
+  }
+  let found = false;
+  for (const bytes of copies()) {
+    if (bytes && sha256(bytes) === hash) return bytes;
+    found = true;
+  }
+  return found ? "damaged" : "missing";
 }
 
 export function readBlob(home: Home, hash: string): Buffer {
@@ -104,8 +117,19 @@ export function readBlob(home: Home, hash: string): Buffer {
 /** The hashes that start with `prefix`, which has at least two hex digits. */
 export function findBlobs(home: Home, prefix: string): string[] {
   const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
-  return names.filter((name) => name.startsWith(prefix));
+  const starts = (name: string) => name.startsWith(prefix);
+  if (names.some(starts)) return names.filter(starts);
+  return [
+    ...new Set(
+      inEachPack(home, (pack) =>
+        blobsIn(pack)
+          .map(({ name }) => name)
+          .filter(starts),
+      ),
+    ),
+  ];
 }
 
+/** Those that are files of their own. A pack's come and go with it. */
 export const allBlobs = (home: Home): string[] =>
   namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));

@@ -1,27 +1,46 @@
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
+import { ifPresent } from "./files.js";
+import { type Bytes, openPackedLog } from "./packed-log.js";
 
 const FIRST_CHUNK = 16 * 1024;
 const LARGEST_CHUNK = 1024 * 1024;
 
+function openPlain(path: string): Bytes {
+  const fd = openSync(path, "r");
+  const { size, mtimeMs, ino: inode } = fstatSync(fd);
+  return {
+    size,
+    mtimeMs,
+    inode,
+    read: (target, offset) => readSync(fd, target, 0, target.length, offset),
+    close: () => closeSync(fd),
+  };
+}
+
 /**
  * A file as it was when opened, read through a buffer that starts small, for one record, and grows,
- * for a scan. Memory follows the largest piece asked for, never the file.
+ * for a scan. Memory follows the largest piece asked for, never the file. A log that has been packed is read from its pack.
  */
 export class FileView {
   readonly path: string;
   readonly size: number;
   readonly mtimeMs: number;
   readonly inode: number;
-  readonly #fd: number;
+  readonly packed: boolean;
+  readonly #file: Bytes;
   #buffer: Buffer = Buffer.alloc(0);
   #start = 0;
   #chunk = FIRST_CHUNK;
 
   constructor(path: string) {
     this.path = path;
-    this.#fd = openSync(path, "r");
-    ({ size: this.size, mtimeMs: this.mtimeMs, ino: this.inode } = fstatSync(this.#fd));
+    const plain = ifPresent(() => openPlain(path));
+    const packed = plain ? undefined : ifPresent(() => openPackedLog(path));
+    // It may have been unpacked between the two tries. If it is not there at all, this throws.
+    this.#file = plain ?? packed ?? openPlain(path);
+    this.packed = packed !== undefined;
+    ({ size: this.size, mtimeMs: this.mtimeMs, inode: this.inode } = this.#file);
   }
 
   /** Up to `length` bytes. They stay valid after later reads. */
@@ -55,15 +74,17 @@ export class FileView {
   /** The CRC-32 of a range, carried on from the `previous` one. */
   crc(from: number, to: number, previous = 0): number {
     let crc = previous;
-    for (let at = from; at < to; at += LARGEST_CHUNK) {
-      const bytes = this.bytes(at, Math.min(LARGEST_CHUNK, to - at));
-      if (bytes.length > 0) crc = crc32(bytes, crc);
-    }
+    for (const bytes of this.pieces(from, to)) if (bytes.length > 0) crc = crc32(bytes, crc);
     return crc;
   }
 
+  /** A range, a large piece at a time. */
+  *pieces(from = 0, to = this.size): Generator<Buffer> {
+    for (let at = from; at < to; at += LARGEST_CHUNK) yield this.bytes(at, Math.min(LARGEST_CHUNK, to - at));
+  }
+
   close(): void {
-    closeSync(this.#fd);
+    this.#file.close();
   }
 
   #fill(offset: number, length: number): void {
@@ -74,7 +95,7 @@ export class FileView {
     );
     let filled = 0;
     while (filled < buffer.length) {
-      const read = readSync(this.#fd, buffer, filled, buffer.length - filled, offset + filled);
+      const read = this.#file.read(buffer.subarray(filled), offset + filled);
       if (read === 0) break; // A writer has cut a torn tail off since the file was opened.
       filled += read;
     }

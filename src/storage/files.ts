@@ -95,12 +95,18 @@ export interface AtomicWrite {
   staging?: string;
 }
 
-export function writeAtomically(path: string, data: string | Uint8Array, options: AtomicWrite): void {
+/** `data` may be a function that writes to the open file. */
+export function writeAtomically(
+  path: string,
+  data: string | Uint8Array | ((fd: number) => void),
+  options: AtomicWrite,
+): void {
   const temporary = temporaryIn(options.staging ?? dirname(path));
   const fd = openCreating(temporary, "wx", options.flush);
   try {
     try {
-      writeFileSync(fd, data);
+      if (typeof data === "function") data(fd);
+      else writeFileSync(fd, data);
       if (options.mode !== undefined) fchmodSync(fd, options.mode);
       if (options.flush) fdatasyncSync(fd);
     } finally {

@@ -15,6 +15,8 @@ export function layout(root: string) {
     sessions,
     // Joined by hand: a listing does this for every session.
     transcript: (id: string, format: Format) => `${sessions}${sep}${id}.${format}`,
+    /** A packed transcript lies where the plain one was. */
+    packs: sessions,
     meta: (id: string) => join(sessions, `${id}.meta.json`),
     usage: (id: string) => join(sessions, `${id}.usage.jsonl`),
     /** Lets an import go on without reading the transcript. Derived. */

@@ -43,6 +43,9 @@ export interface LockOptions {
   whileWaiting?(ms: number): void;
 }
 
+const stillInUse = (what: string) =>
+  new TurnlogError("busy", `Another process is still using ${what}. Try again when it is done.`);
+
 export async function acquire(path: string, options: LockOptions): Promise<Lock> {
   const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
   try {
@@ -50,12 +53,7 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock>
     for (let pause = 1; !tryLock(fd, options.shared); pause = Math.min(pause * 2, 16)) {
       const waited = Date.now() - started;
       options.whileWaiting?.(waited);
-      if (waited > (options.waitMs ?? WAIT_MS)) {
-        throw new TurnlogError(
-          "busy",
-          `Another process is still using ${options.what}. Try again when it is done.`,
-        );
-      }
+      if (waited > (options.waitMs ?? WAIT_MS)) throw stillInUse(options.what);
       await new Promise((resolve) => setTimeout(resolve, pause * (0.5 + Math.random())));
     }
   } catch (error) {
@@ -63,6 +61,19 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock>
     throw error;
   }
   return { release: () => closeSync(fd) };
+}
+
+/** Runs `work` with a shared hold on the lock, for a caller that cannot await. It blocks the thread while it waits. */
+export function sharingNow(path: string, what: string, work: () => void): void {
+  const deadline = Date.now() + WAIT_MS;
+  for (let done = false; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)) {
+    unlessHeld(path, () => {
+      work();
+      done = true;
+    });
+    if (done) return;
+    if (Date.now() > deadline) throw stillInUse(what);
+  }
 }
 
 export async function holding<T>(lock: Promise<Lock>, work: () => T | Promise<T>): Promise<T> {

@@ -1,20 +1,11 @@
 /** Reading logs as records: the store's own small logs, ledgers and transcripts alike. */
-import { TurnlogError, type Warning } from "../model/errors.js";
-import { FORMAT_VERSION } from "../model/records.js";
+import type { Warning } from "../model/errors.js";
 import { hasRecordHead } from "../model/validate.js";
 import { type Damage, type LogItem, readBackwards } from "./codec.js";
 import { FileView } from "./file-view.js";
 import { ifPresent } from "./files.js";
 import { framed } from "./framed.js";
 import type { Home } from "./home.js";
-
-export function checkVersion(path: string, version: number): void {
-  if (version <= FORMAT_VERSION) return;
-  throw new TurnlogError(
-    "newer_format",
-    `${path} has format version ${version}, and this turnlog reads up to ${FORMAT_VERSION}. Upgrade turnlog to open it.`,
-  );
-}
 
 export function damageWarning(path: string, { kind, offset, end }: Damage): Warning {
   const what = {

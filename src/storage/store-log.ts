@@ -1,12 +1,13 @@
 /** `store.log`: the few facts that belong to no one session. */
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
+import { checkVersion } from "./format-version.js";
 import { framed } from "./framed.js";
 import { keepFromGit } from "./gitignore.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
-import { checkVersion, lastOwnRecord, ownRecords } from "./record-log.js";
+import { lastOwnRecord, ownRecords } from "./record-log.js";
 import { mendLog } from "./salvage.js";
 
 export type StoreFact =
@@ -60,3 +61,11 @@ export function mendStoreLog(home: Home): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
   return holding(acquire(storeLogLock, { what: storeLog }), () => mendLog(home, storeLog));
 }
+
+/** Says that the store is about to hold what only `format` can. An older turnlog reads this, and refuses the store. */
+export const raiseFormat = (home: Home, format: number): Promise<void> =>
+  recordFacts({ ...home, flush: true }, () =>
+    [...storeRecords(home)].some((record) => record.type === "header" && record.format >= format)
+      ? []
+      : [{ type: "header", format }],
+  );

@@ -28,6 +28,8 @@ export interface Collection {
   among?: Iterable<string>;
   /** Only count, as if these were gone already. */
   preview?: Exclusions;
+  /** Also remove the blobs that only packed sessions refer to. Each of `among` must be in a pack. */
+  packed?: true;
   /** Go on although a log is damaged. Hashes that can still be made out in the damage are kept. */
   force?: boolean;
   onProgress?(done: number, total: number): void;
@@ -50,11 +52,11 @@ function checkWhole(home: Home, { damaged }: References): void {
 
 export async function collectBlobs(
   home: Home,
-  { among, preview, force, onProgress }: Collection,
+  { among, preview, packed, force, onProgress }: Collection,
 ): Promise<Freed> {
   const candidates = among ? [...among].filter(isBlobHash) : allBlobs(home);
   if (candidates.length === 0) return { blobs: 0, bytes: 0 };
-  const references = new References(home, preview).update(onProgress);
+  const references = new References(home, { ...preview, packed }).update(onProgress);
   const unreachable = () => {
     if (!force) checkWhole(home, references);
     const found = candidates.filter(

@@ -15,6 +15,7 @@ import type { Summary } from "../model/summary.js";
 import { plural, shellWord } from "../model/text.js";
 import { hiddenBy } from "../sessions/files.js";
 import { foldAfresh, isUsageSidecarSound } from "../sessions/fold.js";
+import { hidesPack } from "../sessions/packed.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { summarize } from "../sessions/summarize.js";
 import { transcriptFile } from "../sessions/transcript.js";
@@ -69,7 +70,11 @@ function* examineSession(
     const message = `${file.path} hides a .jsonl, as a conversion that is cut short leaves it.`;
     yield { about: "transcript", message, fix: `turnlog --convert-session ${id} --to msgpack` };
   }
-  const fresh = summarize(file, foldAfresh(file));
+  if (hidesPack(file)) {
+    const message = `${file.path} hides the session's pack. Move it out of the store, and import it under a new name.`;
+    yield { about: "transcript", message, fix: null };
+  }
+  const fresh = summarize({ ...file, packed: listed.packed }, foldAfresh(file));
   if (running || fresh.revision !== listed.revision) return;
   const stale = !isDeepStrictEqual({ ...listed, transcript: null }, { ...fresh, transcript: null });
   if (stale || !isUsageSidecarSound(home, file)) {

@@ -10,9 +10,9 @@ import { CODECS } from "../sessions/transcript.js";
 import type { Codec } from "../storage/codec.js";
 import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
+import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
-import { checkVersion } from "../storage/record-log.js";
 
 const FIELD = Buffer.from("blobs");
 
@@ -44,6 +44,8 @@ export function allLogs(home: Home): LogFile[] {
 /** What to count as gone already, in order to preview a removal. */
 export interface Exclusions {
   sessions?: Set<string>;
+  /** Packed sessions, which have copies of their own. */
+  packed?: true;
   experiences?: Set<string>;
   checkpoints?: Map<string, Expiry>;
 }
@@ -80,6 +82,7 @@ export class References {
   add(log: LogFile, from = 0): this {
     ifPresent(() =>
       viewing(log.path, (view) => {
+        if (view.packed && this.#without.packed) return;
         const mark = this.#read.get(log.path);
         let offset = mark?.inode === view.inode && stillHolds(mark, view) ? mark.offset : from;
         const [first] = offset === from ? log.codec.read(view, 0, view.size) : [];

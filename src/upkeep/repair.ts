@@ -10,6 +10,7 @@ import { checkCount, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { FORMAT_VERSION } from "../model/records.js";
 import { mendNotes, notesDamage } from "../notes/repair.js";
+import { unpackTranscript } from "../sessions/packed.js";
 import { keepOriginal, salvageRecords } from "../sessions/salvage.js";
 import { staging } from "../sessions/staged.js";
 import { requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
@@ -76,6 +77,7 @@ export function inspectTranscript(
 }
 
 async function mend(home: Home, file: TranscriptFile, found: Inspection): Promise<string | null> {
+  unpackTranscript(home, file);
   const batch = new BlobBatch(home);
   const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => soundCopy(home, hash) ?? []).map(batch.add);
   await batch.commit();

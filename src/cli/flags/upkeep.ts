@@ -99,6 +99,21 @@ export const UPKEEP: Group = {
       load: () => import("../commands/gc.js"),
     },
     {
+      flag: "pack",
+      operand: "[S]",
+      about: "compress sessions; they are read as before",
+      options: ["older-than", "dry-run"],
+      meaning: { "older-than": { about: "only the sessions that are older than this" } },
+      load: () => import("../commands/pack.js"),
+    },
+    {
+      flag: "unpack",
+      operand: "[S]",
+      about: "make packed sessions plain files again",
+      options: ["dry-run"],
+      load: () => import("../commands/pack.js"),
+    },
+    {
       flag: "doctor",
       about: "verify the whole store, and show where the disk went",
       load: () => import("../commands/doctor.js"),

@@ -60,6 +60,9 @@ const scenes = (format) => ({
   compaction: { args: ["--compact", "main"], afterwards: (_, store) => store.uncompact("main") },
   fork: { args: ["--fork-session", "main", "--as", "fork"] },
   conversion: { args: ["--convert-session", "main", "--to", FORMATS.find((other) => other !== format)] },
+  packing: { args: ["--pack"] },
+  unpacking: { prepare: (_, store) => store.pack(), args: ["--unpack"] },
+  "an append to a packed session": { prepare: (_, store) => store.pack(), ...appending("main", 12) },
   repair: {
     async prepare(_, store) {
       const { transcript } = await store.inspect("bystander");

@@ -1,0 +1,14 @@
+/** Which formats this turnlog reads. Each file is written in the oldest that can hold it, which is nearly always 1. */
+import { TurnlogError } from "../model/errors.js";
+
+/** The format of packs, and of a store that has one. */
+export const PACKED_FORMAT = 2;
+export const NEWEST_FORMAT = PACKED_FORMAT;
+
+export function checkVersion(path: string, version: number): void {
+  if (version <= NEWEST_FORMAT) return;
+  throw new TurnlogError(
+    "newer_format",
+    `${path} has format version ${version}, and this turnlog reads up to ${NEWEST_FORMAT}. Upgrade turnlog to open it.`,
+  );
+}

@@ -1,0 +1,221 @@
+/**
+ * A pack: an immutable, compressed, checksummed file of named entries.
+ *
+ *     MAGIC | block … | contents | contents
+ *     contents = Brotli(JSON) | its length | its CRC-32 | MAGIC
+ *
+ * The entries' bytes are joined, and cut into blocks that are compressed one by one. So reading a little costs
+ * little, and damage costs one block. Without the table of contents nothing could be read, so it is there twice.
+ */
+import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
+import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from "node:zlib";
+import { TurnlogError } from "../model/errors.js";
+import { asArray, asObject, type JsonObject, tryParse } from "../model/json.js";
+import { checkVersion, PACKED_FORMAT } from "./format-version.js";
+
+const MAGIC = Buffer.from("turnpack");
+const TRAILER_BYTES = 8 + MAGIC.length;
+export const BLOCK_BYTES = 1024 * 1024;
+/** Enough for half a million entries. */
+const MAX_CONTENTS_BYTES = 64 * 1024 * 1024;
+const BLOCKS_CACHED = 4;
+
+export interface PackEntry {
+  /** A log's file name, or a blob's hash. It is only ever compared, and never becomes a path. */
+  name: string;
+  /** Where it lies in the joined bytes. */
+  offset: number;
+  length: number;
+  /** Whatever its writer must know of it. */
+  about?: JsonObject;
+}
+
+interface Contents {
+  format: number;
+  /** Each block's compressed length and the CRC-32 of that. All but the last hold `BLOCK_BYTES`. */
+  blocks: [length: number, crc: number][];
+  entries: PackEntry[];
+}
+
+const compress = (bytes: Buffer) =>
+  brotliCompressSync(bytes, { params: { [constants.BROTLI_PARAM_QUALITY]: 4 } });
+
+/** Writes a pack to an open file, holding one block in memory. The caller flushes and closes the file. */
+export class PackWriter {
+  readonly #fd: number;
+  readonly #contents: Contents = { format: PACKED_FORMAT, blocks: [], entries: [] };
+  readonly #block = Buffer.allocUnsafe(BLOCK_BYTES);
+  #size = 0;
+
+  constructor(fd: number) {
+    this.#fd = fd;
+    writeFileSync(fd, MAGIC);
+  }
+
+  /** How much has been added, before compression. */
+  get size(): number {
+    return this.#size;
+  }
+
+  add(name: string, pieces: Iterable<Buffer>, about?: JsonObject): void {
+    const offset = this.#size;
+    for (const piece of pieces) {
+      for (let done = 0; done < piece.length; ) {
+        const copied = piece.copy(this.#block, this.#size % BLOCK_BYTES, done);
+        [done, this.#size] = [done + copied, this.#size + copied];
+        if (this.#size % BLOCK_BYTES === 0) this.#writeBlock(this.#block);
+      }
+    }
+    this.#contents.entries.push({ name, offset, length: this.#size - offset, about });
+  }
+
+  finish(): void {
+    if (this.#size % BLOCK_BYTES > 0) this.#writeBlock(this.#block.subarray(0, this.#size % BLOCK_BYTES));
+    const contents = compress(Buffer.from(JSON.stringify(this.#contents)));
+    const sums = Buffer.alloc(8);
+    sums.writeUInt32BE(contents.length);
+    sums.writeUInt32BE(crc32(contents), 4);
+    writeFileSync(this.#fd, Buffer.concat([contents, sums, MAGIC, contents, sums, MAGIC]));
+  }
+
+  #writeBlock(bytes: Buffer): void {
+    const block = compress(bytes);
+    writeFileSync(this.#fd, block);
+    this.#contents.blocks.push([block.length, crc32(block)]);
+  }
+}
+
+/** Nothing unless the bytes have their checksum, and unpack within the limit. */
+function expand(bytes: Buffer, crc: number, maxOutputLength: number): Buffer | undefined {
+  try {
+    return crc32(bytes) === crc ? brotliDecompressSync(bytes, { maxOutputLength }) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
+
+/** A pack may come from a remote, so what it claims must fit its own blocks. */
+function isSound({ blocks, entries }: JsonObject): boolean {
+  const fitsBlock = (block: unknown) =>
+    Array.isArray(block) && block.every(isCount) && Number(block[0]) <= 2 * BLOCK_BYTES;
+  const fits = ({ name, offset, length }: JsonObject) =>
+    typeof name === "string" &&
+    isCount(offset) &&
+    isCount(length) &&
+    offset + length <= asArray(blocks).length * BLOCK_BYTES;
+  return (
+    Array.isArray(blocks) &&
+    blocks.every(fitsBlock) &&
+    Array.isArray(entries) &&
+    entries.map(asObject).every(fits)
+  );
+}
+
+/** A session's blobs are read one by one, each through a new `Pack`, and neighbours share a block. */
+const recentBlocks = new Map<string, Buffer>();
+
+export class Pack {
+  readonly path: string;
+  readonly inode: number;
+  readonly entries: readonly PackEntry[];
+  readonly #fd: number;
+  readonly #stamp: string;
+  readonly #blocks: { at: number; length: number; crc: number }[] = [];
+
+  constructor(path: string) {
+    this.path = path;
+    this.#fd = openSync(path, "r");
+    try {
+      const { size, ino, ctimeMs } = fstatSync(this.#fd);
+      [this.inode, this.#stamp] = [ino, `${ino}@${ctimeMs}`];
+      const { blocks, entries } = this.#readContents(size);
+      this.entries = entries;
+      let at = MAGIC.length;
+      for (const [length, crc] of blocks) {
+        this.#blocks.push({ at, length, crc });
+        at += length;
+      }
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** Fills `target` from `offset` of the joined bytes, with zeros for a damaged block. Gives whether none was. */
+  readInto(target: Buffer, offset: number): boolean {
+    let whole = true;
+    for (let done = 0; done < target.length; ) {
+      const within = (offset + done) % BLOCK_BYTES;
+      const piece = target.subarray(done, done + BLOCK_BYTES - within);
+      const block = this.#block(Math.floor((offset + done) / BLOCK_BYTES));
+      const copied = block?.subarray(within).copy(piece) ?? 0;
+      piece.fill(0, copied);
+      whole &&= copied === piece.length;
+      done += piece.length;
+    }
+    return whole;
+  }
+
+  /** An entry's bytes, or nothing if they are damaged. */
+  read({ offset, length }: PackEntry): Buffer | undefined {
+    const bytes = Buffer.allocUnsafe(length);
+    return this.readInto(bytes, offset) ? bytes : undefined;
+  }
+
+  close(): void {
+    closeSync(this.#fd);
+  }
+
+  #bytes(at: number, length: number): Buffer {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(this.#fd, bytes, 0, length, at));
+  }
+
+  #block(index: number): Buffer | undefined {
+    const place = this.#blocks[index];
+    if (!place) return undefined;
+    const key = `${this.#stamp}:${index}:${place.crc}`;
+    const block =
+      recentBlocks.get(key) ?? expand(this.#bytes(place.at, place.length), place.crc, BLOCK_BYTES);
+    recentBlocks.delete(key);
+    if (block) recentBlocks.set(key, block);
+    for (const old of [...recentBlocks.keys()].slice(0, -BLOCKS_CACHED)) recentBlocks.delete(old);
+    return block;
+  }
+
+  /** The last copy of the contents that can be read. Nearly always, the file's last few pages have it. */
+  #readContents(size: number): Contents {
+    for (const reach of [64 * 1024, MAX_CONTENTS_BYTES]) {
+      const tail = this.#bytes(Math.max(0, size - reach), Math.min(size, reach));
+      for (
+        let magic = tail.lastIndexOf(MAGIC);
+        magic >= TRAILER_BYTES;
+        magic = tail.lastIndexOf(MAGIC, magic - 1)
+      ) {
+        const [length, crc] = [tail.readUInt32BE(magic - 8), tail.readUInt32BE(magic - 4)];
+        const json =
+          length <= magic - 8 &&
+          expand(tail.subarray(magic - 8 - length, magic - 8), crc, MAX_CONTENTS_BYTES);
+        if (!json) continue;
+        const contents = asObject(tryParse(json.toString()));
+        checkVersion(this.path, Number(contents.format ?? 0));
+        if (isSound(contents)) return contents as unknown as Contents;
+      }
+    }
+    throw new TurnlogError(
+      "damaged",
+      `${this.path} is cut short or damaged: its table of contents cannot be read. Restore it from a backup.`,
+    );
+  }
+}
+
+export function readingPack<T>(path: string, read: (pack: Pack) => T): T {
+  const pack = new Pack(path);
+  try {
+    return read(pack);
+  } finally {
+    pack.close();
+  }
+}
