@@ -11,22 +11,27 @@ import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { json, text } from "node:stream/consumers";
 import { REAL_AGENTS } from "./agents.js";
+import { SUMMARY } from "./drivers/replies.js";
 
 const [name, prompt, ...flags] = process.argv.slice(2);
 const agent = REAL_AGENTS[name];
 const steps = [...(await json(process.stdin)), { say: "All done." }];
-const requests = [];
+const [requests, asides] = [[], []];
 
 const server = createServer(async (request, response) => {
   const body = await text(request);
   const aside = agent.aside?.(request.url);
   if (aside)
     return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(aside));
-  const step = request.url.startsWith(agent.route) && steps[requests.length];
+  if (!request.url.startsWith(agent.route)) return response.writeHead(404).end();
+  const asked = JSON.parse(body);
+  // A request with no tools is for a title or a summary, and spends no step. Codex's compaction is scripted.
+  const isAside = !asked.tools?.length && name !== "codex";
+  const step = isAside ? { say: SUMMARY } : steps[requests.length];
   if (!step) return response.writeHead(404).end();
-  requests.push(body);
+  (isAside ? asides : requests).push(body);
   response.writeHead(200, { "content-type": "text/event-stream" });
-  response.end(agent.reply(step, `call_${process.pid}_${requests.length}`));
+  response.end(agent.reply(step, `call_${process.pid}_${requests.length}_${asides.length}`, asked));
 });
 await once(server.listen(0, "127.0.0.1"), "listening");
 const url = `http://127.0.0.1:${server.address().port}`;
@@ -35,7 +40,8 @@ for (const [path, content] of Object.entries(agent.files(url, process.env))) {
   mkdirSync(dirname(join(process.env.HOME, path)), { recursive: true });
   writeFileSync(join(process.env.HOME, path), content);
 }
-const child = spawn(process.execPath, agent.command(prompt, flags), {
+const [program, ...args] = agent.command(prompt, flags);
+const child = spawn(program, args, {
   env: { ...process.env, ...agent.env(url) },
   stdio: ["ignore", "pipe", "pipe"],
   timeout: 200_000,
@@ -47,4 +53,6 @@ const [stdout, stderr, [status]] = await Promise.all([
 ]);
 server.close();
 server.closeAllConnections();
-console.log(JSON.stringify({ status, stdout, stderr, requests, unplayed: steps.length - requests.length }));
+console.log(
+  JSON.stringify({ status, stdout, stderr, requests, asides, unplayed: steps.length - requests.length }),
+);

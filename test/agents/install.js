@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 
-/** Installs the pinned agents, about 700 MB, unless this lock file has been installed already. */
+/** Installs the pinned agents, about 2.6 GB, unless this lock file has been installed already. */
 export default function install() {
   const here = (name) => fileURLToPath(new URL(name, import.meta.url));
   const [lock, installed] = [here("package-lock.json"), here("node_modules/.installed-lock.json")];

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { logged } from "../integrations/hooks/scene.js";
 import { BIN } from "../support/sandbox.js";
 import { configure, read, search, write } from "../tools/calling.js";
-import { SUMMARY } from "./agents.js";
+import { SUMMARY } from "./drivers/replies.js";
 import { scene } from "./scene.js";
 
 const DETAIL = "the staging port is 48211";

@@ -16,7 +16,7 @@ const isolation =
     .map((flags) => ["unshare", ...flags, ...IN_NAMESPACE])
     .find(([program, ...args]) => spawnSync(program, [...args, "true"]).status === 0) ?? [];
 if (isolation.length === 0)
-  console.warn("No network namespace can be made here. Only their settings keep the agents offline.");
+  throw new Error("The agents run only in a network namespace, and none can be made here.");
 
 export const LINES = Array.from({ length: 50 }, (_, index) => `line ${index + 1}\n`).join("");
 
@@ -37,7 +37,7 @@ export function scene(name) {
     const [program, ...args] = [...isolation, process.execPath, DRIVE, name, prompt, ...flags];
     const driver = box.exec(program, args, {
       input: JSON.stringify(steps),
-      env: { TURNLOG_HOME: undefined, TMPDIR },
+      env: { TURNLOG_HOME: undefined, TURNLOG_NODES: process.env.TURNLOG_NODES, TMPDIR },
     });
     expect(driver.status, driver.stderr).toBe(0);
     const result = JSON.parse(driver.stdout);
