@@ -54,6 +54,7 @@ export type { Explanation, Projection } from "./projection/project.js";
 export type { Requests } from "./projection/renderers/requests.js";
 export type { ProjectOptions } from "./projection/request.js";
 export type { SetupOptions } from "./projection/window-writer.js";
+export type { Resumed, ResumeOptions } from "./resume/resume.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Deleted, DeleteOptions } from "./upkeep/delete.js";

@@ -6,6 +6,7 @@
 import type { Env } from "../config/settings.js";
 import type { HookContract } from "./hook-contract.js";
 import type { Reader } from "./reader.js";
+import type { Writer } from "./writer.js";
 
 export interface Agent {
   /** A session's `source`. It is part of the ids of imported sessions, so it never changes. */
@@ -17,6 +18,8 @@ export interface Agent {
   history?: Discovery;
   /** Only for an agent that turnlog can be hooked into. */
   hooks?(): Promise<{ hooks: HookContract }>;
+  /** Only for an agent that a session can be given back to. */
+  writer?(): Promise<{ writer: Writer }>;
   /** The command that resumes a session, given its id. */
   resume?: string;
   /** How the name of its MCP client begins. */

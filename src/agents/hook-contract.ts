@@ -9,10 +9,11 @@ import { pathsInPatch } from "./patch-paths.js";
 /**
  * - `command`: the user ran one of our commands, and the agent starts no turn for it.
  * - `shell`: a shell command is about to run outside any tool, and no event will report its end.
+ * - `compacted`: the agent has compacted its history, and takes text to add to the summary.
  * - `dropped`: a call ended with no word on whether its tool ran.
  */
 export type HookMoment =
-  "prompt" | "command" | "before" | "shell" | "after" | "dropped" | "turn-end" | "session-end";
+  "prompt" | "command" | "before" | "shell" | "after" | "dropped" | "compacted" | "turn-end" | "session-end";
 
 export interface HookContract {
   /** The folder of its settings. That it exists is how turnlog knows that the agent is here. */

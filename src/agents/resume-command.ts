@@ -1,4 +1,8 @@
+import { existsSync } from "node:fs";
+import type { Env } from "../config/settings.js";
 import type { Summary } from "../model/summary.js";
+import type { Environment } from "../workspaces/environment.js";
+import type { Agent } from "./agent.js";
 import { agentById } from "./registry.js";
 
 const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -9,10 +13,27 @@ const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.repl
  */
 const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
 
-/** A subagent is resumed by its parent, and not by a person. */
-export function resumeCommand({ source, sourceId, parentId, workdir, masked }: Summary): string | null {
-  const command = agentById(source)?.resume;
-  if (!command || masked || sourceId === null || parentId !== null || !isQuotable(sourceId)) return null;
+export function agentsCommand({ resume }: Agent, sourceId: string, workdir: string | null): string {
   const there = workdir !== null && isQuotable(workdir) ? `cd ${quoted(workdir)} && ` : "";
-  return `${there}${command} ${quoted(sourceId)}`;
+  return `${there}${resume} ${quoted(sourceId)}`;
+}
+
+/** Whether the file that a session was read from lay in its agent's own folders, and is gone from there. */
+function isLost({ history }: Agent, path: string | null, env: Env, userHome: string): boolean {
+  const wasThere = path !== null && history?.places(env, userHome).some((place) => path.startsWith(place));
+  return Boolean(wasThere) && !existsSync(path ?? "");
+}
+
+/**
+ * The agent's own command while that works, and else turnlog's, which first puts the session back. `moved` says
+ * that the project is no longer where the agent knew it. A subagent is resumed by its parent, and not by a person.
+ */
+export function resumeCommand(session: Summary, moved: boolean, { env, places }: Environment): string | null {
+  const { id, source, sourceId, sourcePath, parentId, workdir, masked } = session;
+  const agent = agentById(source);
+  if (!agent?.resume || masked || sourceId === null || parentId !== null || !isQuotable(sourceId))
+    return null;
+  const needsUs =
+    agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, env, places.userHome));
+  return needsUs ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
 }

@@ -17,6 +17,8 @@ export interface HookListener {
   onWarning(warning: Warning): void;
   /** Hears of a part of the work that failed, while the rest went on. */
   onFailure(error: unknown): void;
+  /** Takes text for the model, after a compaction. Missing if the agent would not hear a reply. */
+  onRecall?(text: string): void;
 }
 
 /** Tells other processes that the session is at work, or no longer is. */
@@ -27,7 +29,7 @@ function announce(home: Home, agent: string, event: HookEvent): void {
     sweepCards(home);
     return;
   }
-  if (event.moment === "command") return;
+  if (event.moment === "command" || event.moment === "compacted") return;
   renewLease(home, session);
   const card = { session, agent, project, transcript };
   if (event.moment === "prompt") leaveCard(home, card);
@@ -61,6 +63,11 @@ export async function recordHookEvent(
       return event.call && settle(hook, event, isCall(event, event.call.id));
     case "command":
       return;
+    case "compacted": {
+      if (!listener.onRecall || !(await environment.settings()).compaction.recall) return;
+      const text = await (await import("../resume/recall.js")).recallAfterCompaction(environment, event);
+      return text === undefined ? undefined : listener.onRecall(text);
+    }
     case "prompt": {
       await settle(
         hook,

@@ -204,7 +204,7 @@ export class Session {
     );
     return {
       ...summary,
-      resume: this.#context.resumeCommand(summary),
+      resume: this.#context.resumeCommand(summary, false, this.#context),
       status: this.#closing ? summary.status : "running",
     };
   }

@@ -25,6 +25,7 @@ import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
 import type { ProjectOptions } from "../projection/request.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
+import type { Resumed, ResumeOptions } from "../resume/resume.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { Home } from "../storage/home.js";
 import type { ToolHost } from "../tools/scope.js";
@@ -211,6 +212,22 @@ export class Store {
     return this.#run(async () =>
       (await import("../import/import-path.js")).importPath(this.context, path, options),
     );
+  }
+
+  /** Gets a session ready for its agent, or for another, and gives the command that resumes it. It starts no conversation. */
+  resume(session: string, options: ResumeOptions = {}): Promise<Resumed> {
+    return this.#run(async () =>
+      (await import("../resume/resume.js")).resume(this.context, session, options),
+    );
+  }
+
+  /** What any agent needs in order to carry on the work, as Markdown. It changes nothing. */
+  handoff(session: string): Promise<string> {
+    return this.#run(async () => {
+      const { portableHandoff, wholeHistory } = await import("../projection/handoff.js");
+      const summary = await findSession(this.context, session);
+      return portableHandoff(this.context, summary, await wholeHistory(this.context, summary));
+    });
   }
 
   /** Imports what is new from every agent on this machine. */

@@ -56,7 +56,7 @@ export async function upToDate(context: StoreContext, summaries: Summary[]): Pro
     return {
       ...summary,
       status: running.has(summary.id) ? "running" : summary.status,
-      resume: context.resumeCommand({ ...summary, workdir }),
+      resume: context.resumeCommand({ ...summary, workdir }, workdir !== summary.workdir, context),
       workdir,
       transcript: transcriptFile(home, summary.id, summary.format).path + (summary.packed ? PACKED : ""),
     };

@@ -9,7 +9,7 @@ export class StoreContext extends Environment {
   /** The sessions that this process has open. */
   readonly sessions = new Set<{ close(): Promise<void> }>();
   /** The agents are known only to the layers above this one. */
-  readonly resumeCommand: (summary: Summary) => string | null;
+  readonly resumeCommand: (summary: Summary, moved: boolean, environment: Environment) => string | null;
 
   constructor(options: StoreOptions, resumeCommand: StoreContext["resumeCommand"]) {
     super(options);

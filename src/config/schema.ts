@@ -30,6 +30,9 @@ export const schema = section({
   }),
   compaction: section({
     budget: whole(1).describe("Compact when the window is over this many tokens."),
+    recall: flag(
+      "After a hooked agent compacts, remind it of the first prompt, the files changed and the last failure.",
+    ),
     command: z.string().min(1).describe("A shell command that summarises stdin. Not for a project's file."),
   }),
   pack: section({

@@ -18,7 +18,7 @@ export interface Settings {
   usagePersist: boolean;
   artifacts: { chars: number; byTool: Record<string, number> };
   projection: { turns: number; toolStubs: number; budget?: number };
-  compaction: { budget?: number; command?: string };
+  compaction: { budget?: number; command?: string; recall?: boolean };
   pack: { afterDays?: number };
   redact: { patterns: string[] };
   /** In a file, `true` and `false` are short for both. */

@@ -52,19 +52,21 @@ function walk(history: Discovery, folder: string, below: string, depth: number, 
   }
 }
 
-export function agentFiles(env: Env, userHome: string): AgentFiles[] {
-  return AGENTS.flatMap((agent) => {
-    const { history } = agent;
-    if (!history) return [];
-    const places = history.places(env, userHome);
-    const found: AgentFiles = { agent, places, files: [], unreadable: [] };
-    for (const place of places) {
-      if (isFile(place)) found.files.push(place);
-      else walk(history, place, "", history.depth, found);
-    }
-    return [{ ...found, files: [...new Set(found.files)] }];
-  });
+/** Nothing for an agent that a sync does not look for. */
+export function filesOf(agent: Agent, env: Env, userHome: string): AgentFiles | undefined {
+  const { history } = agent;
+  if (!history) return undefined;
+  const places = history.places(env, userHome);
+  const found: AgentFiles = { agent, places, files: [], unreadable: [] };
+  for (const place of places) {
+    if (isFile(place)) found.files.push(place);
+    else walk(history, place, "", history.depth, found);
+  }
+  return { ...found, files: [...new Set(found.files)] };
 }
+
+export const agentFiles = (env: Env, userHome: string): AgentFiles[] =>
+  AGENTS.flatMap((agent) => filesOf(agent, env, userHome) ?? []);
 
 /** Whatever keeps a place from being looked at also keeps it from being listed, which reports it. */
 function isFile(path: string): boolean {

@@ -2,16 +2,17 @@
 
 import type { KeptSession, Reader } from "../agents/reader.js";
 import { type Json, replacePointers } from "../model/json.js";
-import { isReread, type SessionRecord } from "../model/records.js";
+import { isReread, type RecordOf, type SessionRecord } from "../model/records.js";
 import { isBlobHash } from "../model/validate.js";
 import type { Blobs } from "../projection/media.js";
 import { asAppended } from "../projection/restore.js";
 import { readRecords, readSince, recordsAt, type TranscriptFile } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
+import { isSpoken } from "./alignment.js";
 
 export type KeptLine =
-  /** `seq` is that of the first record that the line gave. */
-  | { line: Json; seq: number }
+  /** `seq` is that of the first record that the line gave. `dropped` if it is a message that the source later lost with its end. */
+  | { line: Json; seq: number; dropped: boolean }
   /** A source that is a list lost its end here. It went on after the entry with this key, or from its start. */
   | { cutAfter: string | undefined; seq: number };
 
@@ -22,6 +23,10 @@ export interface KeptSource {
   seqs: ReadonlyMap<string, number>;
   lines(session: Omit<KeptSession, "entry">): Generator<KeptLine>;
 }
+
+/** A rewind that the import worked out, and that no line of the source states. */
+const isCut = (record: SessionRecord): record is RecordOf<"rewind"> =>
+  record.type === "rewind" && !record.cause && !record.native;
 
 function withBlobs(record: SessionRecord, blobs: Blobs): SessionRecord {
   if (!record.blobs) return record;
@@ -38,6 +43,7 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
     new Map<string, { seq: number; offset: number }>(),
   ];
   let [path, start]: [string | undefined, number] = [undefined, 0];
+  const cuts: { seq: number; to: number }[] = [];
   readSince(file, undefined, {
     restart() {},
     record(record, offset) {
@@ -47,12 +53,20 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
         start = seq;
         for (const map of [seqs, keys, newest]) map.clear();
       }
+      if (isCut(record) && reader.rewinds === "list") cuts.push(record);
       if (src?.key === undefined) return;
       if (!seqs.has(src.key)) seqs.set(src.key, seq);
       keys.set(seq, src.key);
       newest.set(src.key, { seq, offset });
     },
   });
+
+  /** A later cut may go back to before an earlier one, and so cancel it. */
+  function isDropped(seq: number): boolean {
+    let limit = Number.POSITIVE_INFINITY;
+    for (const cut of cuts.toReversed()) if (cut.seq > seq && cut.seq <= limit) limit = cut.to;
+    return seq > limit;
+  }
 
   function entry(key: string): SessionRecord | undefined {
     const place = newest.get(key);
@@ -63,14 +77,14 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
   function* lines(session: Omit<KeptSession, "entry">): Generator<KeptLine> {
     for (const record of readRecords(home, file, start)) {
       const { seq, src } = record;
-      if (record.type === "rewind" && !record.cause && !record.native) {
+      if (isCut(record)) {
         if (reader.rewinds === "list") yield { cutAfter: keys.get(record.to), seq };
         continue;
       }
       if (!src || (src.key !== undefined && seqs.get(src.key) !== seq)) continue;
       const amended = src.key !== undefined && newest.get(src.key)?.seq !== seq && entry(src.key);
       const line = reader.lineOf?.(amended || withBlobs(record, blobs), { ...session, entry });
-      if (line !== undefined) yield { line, seq };
+      if (line !== undefined) yield { line, seq, dropped: isSpoken(record) && isDropped(seq) };
     }
   }
   return { path, seqs, lines };

@@ -45,6 +45,8 @@ export type Hint =
   | "mask-export"
   | "name-agent"
   | "reindex"
+  | "resume-in"
+  | "workdir"
   | "session-events"
   | "session-log"
   | "widen-checkpoints"

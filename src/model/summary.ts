@@ -26,6 +26,8 @@ export interface Summary {
   source: string;
   /** The session's id in that agent. */
   sourceId: string | null;
+  /** The agent's file that it was last read from. */
+  sourcePath: string | null;
   /** The shell command that resumes it in that agent. */
   resume: string | null;
   provider: string | null;

@@ -59,9 +59,8 @@ export function propose(window: Window, options: Compacting): Proposal {
   return { step, tokensBefore, tokensAfter, shrinks };
 }
 
-/** The handoff for a reader who has nothing else: with the pins, and with the prompt that a request keeps beside it. */
-export function handoffFile(window: Window, options: Compacting): string {
-  const from = window.last + 1;
-  const { recap, pins } = compacted(window, "compact", { ...options, from });
-  return `${handoffText(recap, from, roomFor(), { pins })}\n`;
+/** The handoff for a reader outside `session`: with the pins, and with pointers that work from anywhere. */
+export function handoffFile(window: Window, options: Compacting, session: string): string {
+  const { recap, pins } = compacted(window, "compact", options);
+  return `${handoffText(recap, options.from, roomFor(), { pins, session })}\n`;
 }

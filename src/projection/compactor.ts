@@ -1,12 +1,11 @@
 /** Compacting a session, and leaving its handoff in the workspace. */
 
-import { existsSync } from "node:fs";
 import type { Settings } from "../config/settings.js";
-import { experiencesOf } from "../experiences/experiences.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import type { Environment } from "../workspaces/environment.js";
 import { saveHandoff } from "../workspaces/handoff-files.js";
 import { faultOf, handoffFile, leaving, propose, type Summarizer, summaryPrompt } from "./compaction.js";
+import { projectFacts } from "./handoff.js";
 import { type Compacting, compactionLine } from "./window/cuts.js";
 import { roomFor } from "./window/digest.js";
 import type { ProjectFacts } from "./window/recap.js";
@@ -36,8 +35,6 @@ interface CompactedSession {
 }
 
 type InTurn = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
-
-const CHECKPOINTS_READ = 200;
 
 /** An automatic compaction must leave at most this share, or the next round would only bring another. */
 const WORTHWHILE = 0.75;
@@ -141,7 +138,7 @@ export class Compactor {
     if (window.entries.length === 0 && window.step.from === 0)
       throw new TurnlogError("not_found", "The session has no messages to compact.");
     const { step, tokensBefore, tokensAfter, shrinks } = propose(window, options);
-    const handoff = handoffFile(window, options);
+    const handoff = handoffFile(window, { ...options, from: window.last + 1 }, this.#owner.id);
     if (!shrinks || leaving(window, options.from).length === 0)
       return { seq: null, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter: tokensBefore };
 
@@ -154,24 +151,9 @@ export class Compactor {
     return { seq, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter };
   }
 
-  /** The ledger also knows what shell commands changed. */
   async #projectFacts(): Promise<ProjectFacts> {
     const { context, workdir, id, saved } = this.#owner;
-    if (!saved) return {};
-    const experiences = experiencesOf(context.home, context.rootOf(workdir)).flatMap(
-      ({ text }) => text || [],
-    );
-    if (!existsSync(workdir)) return { experiences };
-    const [{ siteOf }, { listCheckpoints }] = [
-      await import("../checkpoints/scope.js"),
-      await import("../checkpoints/review.js"),
-    ];
-    const { checkpoints } = await listCheckpoints(await siteOf({ context, root: context.rootOf(workdir) }), {
-      session: id,
-      limit: CHECKPOINTS_READ,
-    });
-    const standing = checkpoints.filter(({ action, undone }) => action === "write" && !undone);
-    return { experiences, files: standing.reverse().flatMap(({ files }) => files.map(({ path }) => path)) };
+    return saved ? projectFacts(context, id, workdir) : {};
   }
 
   #leave(handoff: string): string | null {

@@ -10,7 +10,11 @@ export function recalled(
   artifact: (id: string) => string | undefined,
 ): string | undefined {
   const [before, seq] = [earlierSeq(id), referredSeq(id)];
-  if (before !== undefined) return earlierText(records.backwards(), before);
+  if (before !== undefined) {
+    // An id beyond this session's end was copied from another's.
+    const [last] = records.backwards();
+    return before <= (last?.seq ?? 0) + 1 ? earlierText(records.backwards(), before) : undefined;
+  }
   if (seq === undefined) return artifact(id);
   for (const record of records.backwards())
     if (record.seq <= seq) return record.type === "message" ? referredText(id, record) : undefined;

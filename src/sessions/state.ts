@@ -24,6 +24,7 @@ export interface SessionState
   updatedAt?: string;
   revision: number;
   rereadAt?: number;
+  sourcePath?: string;
   /** `open` from a writer's first message until its status record. */
   status: EndStatus | "open";
   provider?: string;
@@ -139,8 +140,10 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     case "update":
       applyFacts(state, record);
       return;
-    case "step":
     case "cursor":
+      state.sourcePath = record.path;
+      return;
+    case "step":
     case "repair":
       return;
     default:

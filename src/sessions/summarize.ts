@@ -28,6 +28,7 @@ export function summarize(
     group: state.group ?? null,
     source: state.source,
     sourceId: state.sourceId ?? null,
+    sourcePath: (state.sourceId && state.sourcePath) ?? null,
     resume: null,
     provider: state.provider ?? null,
     model: state.model ?? null,

@@ -1,6 +1,8 @@
 /** Creating files so that a crash leaves the old one or the new one, and only their owner reads them. */
 import {
+  accessSync,
   closeSync,
+  constants,
   fchmodSync,
   fdatasyncSync,
   fsyncSync,
@@ -10,6 +12,7 @@ import {
   readdirSync,
   renameSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -121,3 +124,13 @@ export function writeAtomically(
 
 export const sizeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false })?.size ?? 0;
 export const namesIn = (folder: string): string[] => ifPresent(() => readdirSync(folder)) ?? [];
+
+export function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return false;
+  }
+}

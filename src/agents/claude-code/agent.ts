@@ -9,6 +9,7 @@ export const claudeCode = {
   name: "Claude Code",
   reader: () => import("./reader.js"),
   hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
   resume: "claude --resume",
   mcpClient: "claude-code",
   history: {

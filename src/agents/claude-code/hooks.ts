@@ -16,6 +16,7 @@ export const hooks: HookContract = {
     StopFailure: "turn-end",
     SubagentStop: "turn-end",
     Stop: "turn-end",
+    SessionStart: "compacted",
     SessionEnd: "session-end",
   },
   writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/,

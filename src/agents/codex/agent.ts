@@ -8,6 +8,7 @@ export const codex = {
   name: "Codex",
   reader: () => import("./reader.js"),
   hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
   resume: "codex resume",
   mcpClient: "codex",
   history: {

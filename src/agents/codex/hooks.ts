@@ -12,6 +12,7 @@ export const hooks: HookContract = {
     Interrupt: "turn-end",
     SubagentStop: "turn-end",
     Stop: "turn-end",
+    SessionStart: "compacted",
     SessionEnd: "session-end",
   },
   writers: /^(apply_patch|Bash|mcp__.*)$/,

@@ -8,6 +8,7 @@ export const gemini = {
   name: "Gemini CLI",
   reader: () => import("./reader.js"),
   hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
   resume: "gemini --resume",
   mcpClient: "gemini",
   history: {

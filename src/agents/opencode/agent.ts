@@ -12,6 +12,7 @@ export const opencode = {
   name: "opencode",
   reader: () => import("./reader.js"),
   hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
   resume: "opencode --session",
   mcpClient: "opencode",
   history: {

@@ -9,6 +9,7 @@ export const pi = {
   name: "pi",
   reader: () => import("./reader.js"),
   hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
   resume: "pi --session",
   history: {
     places: (env, userHome) => [join(piFolder(env, userHome), "sessions")],

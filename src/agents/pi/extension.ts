@@ -19,9 +19,13 @@ export const extension = (events: string[]): string => `export default function 
     display: true,
   });
 
-  for (const name of ${JSON.stringify(events.filter((name) => name !== "command"))}) {
+  for (const name of ${JSON.stringify(events.filter((name) => name !== "command" && name !== "session_compact"))}) {
     pi.on(name, (event, context) => send(name, event, context).then((reply) => reply && { message: message(reply) }));
   }
+  pi.on("session_compact", async (event, context) => {
+    const reply = await send("session_compact", event, context);
+    if (reply) pi.sendMessage({ ...message(reply), customType: "turnlog-recall", display: false });
+  });
   pi.registerCommand("${UNDO_COMMAND}", {
     description: ${JSON.stringify(UNDO_DESCRIPTION)},
     async handler(words, context) {

@@ -20,6 +20,7 @@ const events = {
   tool_call: "before",
   tool_result: "after",
   agent_end: "turn-end",
+  session_compact: "compacted",
   session_shutdown: "session-end",
 } as const;
 

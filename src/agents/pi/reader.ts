@@ -47,6 +47,8 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   if (!isObject(usage)) return undefined;
   const [input, output] = [tokens(usage.input), tokens(usage.output)];
   const [cacheRead, cacheWrite] = [tokens(usage.cacheRead), tokens(usage.cacheWrite)];
+  // turnlog writes zeros into the replies that it copies from another agent. They were no requests of pi's.
+  if (message.model === undefined && input + output + cacheRead + cacheWrite === 0) return undefined;
   const when = message.timestamp ?? line.timestamp;
   return {
     // Not the response id: local servers number theirs from 1 each time that they start.

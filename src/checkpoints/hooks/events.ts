@@ -40,4 +40,5 @@ export type HookEvent = Caller &
     /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
     | { moment: "turn-end" | "session-end" }
+    | { moment: "compacted" }
   );

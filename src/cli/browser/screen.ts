@@ -1,5 +1,7 @@
 /** The terminal, while the browser has it. Whatever ends the process, it is given back as it was found. */
+
 import { emitKeypressEvents, type Interface, type Key } from "node:readline";
+import type { Resumed } from "../../resume/resume.js";
 import { cut } from "./fit.js";
 
 /** The alternate screen, no cursor, no wrapping, and marks around what is pasted. */
@@ -11,6 +13,16 @@ const ESCAPE_MS = 50;
 
 /** The person has left. It unwinds every view. */
 export class Quit extends Error {}
+
+/** The person has left in order to go on with a session. */
+export class Resume extends Quit {
+  readonly resumed: Resumed;
+
+  constructor(resumed: Resumed) {
+    super();
+    this.resumed = resumed;
+  }
+}
 
 export interface Press {
   /** The character, or a name such as `up`, `return` or `ctrl-d`. */

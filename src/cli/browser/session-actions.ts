@@ -1,5 +1,7 @@
 /** What can be done to a session. Each asks what it needs to, and says what came of it. */
+
 import { homedir } from "node:os";
+import { AGENTS } from "../../agents/registry.js";
 import { EXPORT_FORMATS } from "../../exporters/formats.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
@@ -7,6 +9,7 @@ import { byteSize } from "../figures.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
+import { Resume } from "./screen.js";
 
 /** Asks for one of `choices`, of which the start will do. */
 async function choose<Choice extends string>(
@@ -97,4 +100,18 @@ export async function remove(browser: Browser, { id }: Summary): Promise<void> {
     const { sessions, bytes } = await store.delete(id, { experiences });
     browser.say(`Deleted ${plural(sessions.length, "session")}, ${byteSize(bytes)} in all.`);
   });
+}
+
+/** Leaves the browser, whose command then starts the agent. */
+export async function resume(browser: Browser, { id, source, sourceId }: Summary): Promise<void> {
+  const agents = AGENTS.filter(({ writer }) => writer).map((agent) => agent.id);
+  const agent = await choose(
+    browser,
+    "Resume in",
+    agents,
+    sourceId !== null && agents.includes(source) ? source : undefined,
+  );
+  if (!agent) return;
+  browser.say("Getting it ready…");
+  throw new Resume(await browser.store.resume(id, { in: agent }));
 }

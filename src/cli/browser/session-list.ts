@@ -12,7 +12,7 @@ import { cell, wrap } from "./fit.js";
 import { Preview } from "./preview.js";
 import type { Size } from "./screen.js";
 import { Selection } from "./selection.js";
-import { exportSession, fork, remove, rename, toggleArchived, toggleTab } from "./session-actions.js";
+import { exportSession, fork, remove, rename, resume, toggleArchived, toggleTab } from "./session-actions.js";
 import { headerRow, sessionRow } from "./session-row.js";
 import { childrenOf, found, listed, type Shelf, type ShelfLoader, tabs } from "./shelves.js";
 import { redo, undo } from "./undo.js";
@@ -212,6 +212,7 @@ class SessionList implements View {
       }),
     });
     return [
+      change("o", "resume", "resume it, in its own agent or another", resume),
       change("t", "tab", "open or close its tab", toggleTab),
       change("r", "rename", "rename it", rename),
       change("F", "fork", "fork it", fork),

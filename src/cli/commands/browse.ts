@@ -1,4 +1,5 @@
 import { openStore } from "../../api/store.js";
+import type { Resumed } from "../../resume/resume.js";
 import type { Browser } from "../browser/browser.js";
 import { type Run, sessionFilter } from "../invocation.js";
 import { run as listSessions } from "./list-sessions.js";
@@ -9,7 +10,7 @@ export const run: Run = async (invocation) => {
   if (!terminal || !stdin().isTTY || out.json || options.plain || env.TERM === "dumb")
     return void (await listSessions(invocation));
 
-  const [{ Browser }, { Quit }, { showSessions }] = await Promise.all([
+  const [{ Browser }, { Quit, Resume }, { showSessions }] = await Promise.all([
     import("../browser/browser.js"),
     import("../browser/screen.js"),
     import("../browser/session-list.js"),
@@ -17,6 +18,7 @@ export const run: Run = async (invocation) => {
   // A store of its own, since warnings and progress on stderr would be written across the screen.
   const warnings = new Set<string>();
   let browser: Browser | undefined;
+  let resumed: Resumed | undefined;
   let progressAt = 0;
   const store = await openStore({
     env,
@@ -36,10 +38,11 @@ export const run: Run = async (invocation) => {
     await showSessions(browser, { ...sessionFilter(options), sort: options.sort });
   } catch (error) {
     if (!(error instanceof Quit)) throw error;
+    if (error instanceof Resume) resumed = error.resumed;
   } finally {
     browser?.close();
     await store.close();
     for (const message of warnings) out.note(`turnlog: warning: ${message}`);
   }
-  return 0;
+  return resumed ? (await import("./resume.js")).goOn(invocation, resumed) : 0;
 };

@@ -1,7 +1,7 @@
 /**
  * What an agent runs around its tools. An exit code can stop the agent's tool, and output can reach its
  * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log.
- * The one exception is asked for with `--reply`: the answer to a `/turnlog-undo` that the person typed.
+ * The exceptions are asked for with `--reply`: the answer to a `/turnlog-undo`, and recall after a compaction.
  */
 
 import { fstatSync, readSync, writeFileSync } from "node:fs";
@@ -70,9 +70,14 @@ export async function hook(argv: string[], env: Env): Promise<void> {
       const { undoInAgent } = await import("../undo-in-agent.js");
       writeFileSync(1, JSON.stringify(undoInAgent(request, JSON.parse(payload).hook_event_name, env)));
     };
+    const onRecall = (additionalContext: string) => {
+      const hookEventName = JSON.parse(payload).hook_event_name;
+      writeFileSync(1, JSON.stringify({ hookSpecificOutput: { hookEventName, additionalContext } }));
+    };
     await handleHook(agent, payload, env, {
       onFailure,
       onUndo: values.reply ? onUndo : undefined,
+      onRecall: values.reply ? onRecall : undefined,
       onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
     });
     log("info", "done", { ...about, ms: Math.round(process.uptime() * 1000) });

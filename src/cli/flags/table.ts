@@ -1,4 +1,5 @@
 /** The one table of commands and options. It drives parsing, `--help`, the completions and docs/cli.md. */
+
 import { CONTEXT, CONTEXT_OPTIONS, TOOLS } from "./context.js";
 import { EXPORTING, EXPORTING_OPTIONS } from "./export.js";
 import { FILES } from "./files.js";
@@ -7,6 +8,7 @@ import { IMPORTING, IMPORTING_OPTIONS } from "./import.js";
 import { LIVE, LIVE_OPTIONS } from "./live.js";
 import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./read.js";
+import { RESUME, RESUME_OPTIONS } from "./resume.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
@@ -15,6 +17,7 @@ export const OPTIONS = {
   ...SHARED_OPTIONS,
   ...LIVE_OPTIONS,
   ...UPKEEP_OPTIONS,
+  ...RESUME_OPTIONS,
   ...IMPORTING_OPTIONS,
   ...EXPORTING_OPTIONS,
   ...CONTEXT_OPTIONS,
@@ -25,6 +28,7 @@ export const COMMON: OptionName[] = ["json", "format", "plain", "log-level", "pr
 export const GROUPS = [
   IMPORTING,
   READING,
+  RESUME,
   FILES,
   HOOKS,
   EXPORTING,

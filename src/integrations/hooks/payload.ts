@@ -122,6 +122,8 @@ export function readPayload(
       const served = tool && callDigest(tool, asObject(payload.tool_input));
       return call || served ? { ...caller, moment, call, served } : undefined;
     }
+    case "compacted":
+      return (payload.source ?? "compact") === "compact" ? { ...caller, moment } : undefined;
     case "turn-end":
     case "session-end":
       return { ...caller, moment };

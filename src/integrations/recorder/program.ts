@@ -1,11 +1,12 @@
 /** A program that has been started, in a terminal or on pipes. It leads a process group of its own. */
-import { accessSync, constants, statSync } from "node:fs";
+
 import { delimiter, resolve } from "node:path";
 import type { Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Env } from "../../config/settings.js";
 import { errno, TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
+import { isExecutable } from "../../storage/files.js";
 
 /** A terminal has one stream for both. */
 export type Stream = "stdout" | "stderr" | "terminal";
@@ -29,16 +30,6 @@ export interface Program {
   resize?(size: Size): void;
   /** Settles after the last of the output. `signal` is the number of the one that ended it, or 0. */
   ended: Promise<{ code: number; signal: number }>;
-}
-
-function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return statSync(path).isFile();
-  } catch (error) {
-    if (errno(error) === undefined) throw error;
-    return false;
-  }
 }
 
 /** A mistyped command should leave no session behind, and in a terminal it would only look like a failed one. */

@@ -17,9 +17,11 @@ function within(lines: string[], room: number, unlisted = 0): string[] {
   return [...(hidden > 0 ? [`(${hidden} earlier, not listed)`] : []), ...lines.slice(from)];
 }
 
-function quoted({ text, id, seq }: Quote, room = text.length): string {
+/** The model's tools reach only its own session. A reader outside `session` is given commands. */
+function quoted({ text, id, seq }: Quote, room = text.length, session?: string): string {
   if (text.length <= room && id === undefined) return text;
-  return `${clip(text, room)}\n(The rest: read_artifact ${id ?? earlierId(seq + 1)})`;
+  const outside = id ? `turnlog --read-artifact ${id}` : `turnlog --session-log ${session}`;
+  return `${clip(text, room)}\n(The rest: ${session ? outside : `read_artifact ${id ?? earlierId(seq + 1)}`})`;
 }
 
 const section = (title: string, lines: (string | undefined)[], gap = "\n"): string[] => {
@@ -35,6 +37,9 @@ const listed = (items: string[], room: number) =>
 
 const fetching = (from: number) =>
   `Nothing is lost: read_artifact with the id ${earlierId(from)} gives the earlier conversation, and with any other id, what that id stands for.`;
+
+const fetchingFrom = (session: string) =>
+  `Nothing is lost: in a shell, \`turnlog --session-log ${session}\` prints the whole conversation, and \`turnlog --read-artifact ID\` what an id below stands for.`;
 
 const unquoted = (recap: Recap) => recap.turns - recap.prompts.length - (recap.first ? 1 : 0);
 
@@ -52,6 +57,8 @@ export interface HandoffExtras {
   unseen?: readonly WindowEntry[];
   /** A request gets its pins beside the handoff. A file has them in it. */
   pins?: readonly Pin[];
+  /** The session's id, if the handoff is to be read outside it. */
+  session?: string;
 }
 
 export function handoffText(recap: Recap, from: number, room: number, extras: HandoffExtras = {}): string {
@@ -60,16 +67,20 @@ export function handoffText(recap: Recap, from: number, room: number, extras: Ha
     answer === undefined && open.some((whole) => (id ? whole.startsWith(text.slice(0, -1)) : whole === text));
   const done = recap.prompts
     .filter((prompt) => !isOpen(prompt))
-    .map((prompt) => `- Asked: ${quoted(prompt)}${prompt.answer ? `\n  Answered: ${prompt.answer}` : ""}`);
+    .map(
+      (prompt) =>
+        `- Asked: ${quoted(prompt, undefined, extras.session)}${prompt.answer ? `\n  Answered: ${prompt.answer}` : ""}`,
+    );
   const results = (extras.unseen ?? []).flatMap((entry) =>
     partsOf(entry, "tool_result").map((result) => ({ result, id: resultId(entry.stored, result) })),
   );
   const latest = results.map(
     ({ result, id }) => `${id}: ${clip(textOf(result.content), Math.ceil(room / 6 / results.length))}`,
   );
-  const goal = first && (isOpen(first) ? "The open request, below." : quoted(first, room / 2));
+  const goal =
+    first && (isOpen(first) ? "The open request, below." : quoted(first, room / 2, extras.session));
   return [
-    `# Handoff\n\nThis stands in for ${plural(recap.messages, "earlier message")}. ${fetching(from)}`,
+    `# Handoff\n\nThis stands in for ${plural(recap.messages, "earlier message")}. ${extras.session ? fetchingFrom(extras.session) : fetching(from)}`,
     ...section("Goal", [goal, first?.answer && `Answered: ${first.answer}`], "\n\n"),
     ...section("Summary", [recap.prose]),
     ...section("Done", within(done, room / 4, unquoted(recap))),

@@ -30,8 +30,10 @@ function inSettings(
       Object.entries(events).map(([event, moment]) => {
         const timeout =
           (moment === "session-end" || event === "Interrupt" ? atExit : TIMEOUT_SECONDS) * perSecond;
-        const command = shellCommand(launch, agent, moment === "prompt");
+        const command = shellCommand(launch, agent, moment === "prompt" || moment === "compacted");
         const hooks = [{ type: "command", command, timeout }];
+        // A session also starts when it is resumed, and text that was added then would pile up.
+        if (moment === "compacted") return [event, { matcher: "compact", hooks }];
         return [
           event,
           ["before", "after", "dropped"].includes(moment) ? { matcher: writers.source, hooks } : { hooks },

@@ -1,0 +1,48 @@
+import { randomUUID } from "node:crypto";
+import { join } from "node:path";
+import { asJsonLines, timeOf, type Writer } from "../writer.js";
+import { claudeFolder } from "./agent.js";
+import { blockOf } from "./lines.js";
+
+export const writer: Writer = {
+  budget: 110_000,
+  resumesAnywhere: true,
+
+  convert(messages, session) {
+    const uuids = messages.map(() => randomUUID());
+    return messages.map(({ role, content }, index) => {
+      const type = role === "assistant" ? role : "user";
+      return {
+        type,
+        uuid: uuids[index],
+        parentUuid: uuids[index - 1] ?? null,
+        isSidechain: false,
+        sessionId: session.id,
+        cwd: session.workdir,
+        timestamp: timeOf(session, index).toISOString(),
+        message: { role: type, content: content.map(blockOf) },
+      };
+    });
+  },
+
+  pathOf({ id, parentId, workdir }, { env, userHome }) {
+    const project = join(
+      claudeFolder(env, userHome),
+      "projects",
+      workdir.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200),
+    );
+    return parentId
+      ? join(project, parentId, "subagents", `agent-${id}.jsonl`)
+      : join(project, `${id}.jsonl`);
+  },
+
+  // Claude Code expires a file by its modification time, which a new file has afresh.
+  put(lines, session, host) {
+    const path = this.pathOf(session, host);
+    if (session.parentId && session.profile)
+      host.create(path.replace(/jsonl$/, "meta.json"), [
+        JSON.stringify({ agentType: session.profile, description: session.title }),
+      ]);
+    return host.create(path, asJsonLines(lines));
+  },
+};

@@ -1,0 +1,102 @@
+import { randomUUID } from "node:crypto";
+import { basename, join } from "node:path";
+import { TurnlogError } from "../../model/errors.js";
+import { asObject, type Json } from "../../model/json.js";
+import { type Message, type Part, textOf } from "../../model/message.js";
+import { writeUrl } from "../../projection/dialects/parts.js";
+import { isHostMarkup } from "../reader.js";
+import { asJsonLines, timeOf, type Writer } from "../writer.js";
+import { codexFolder } from "./agent.js";
+
+const inputPart = (part: Part): Json =>
+  part.type === "image"
+    ? { type: "input_image", image_url: writeUrl(part) }
+    : { type: "input_text", text: textOf([part]) };
+
+const item = (payload: Json) => ({ type: "response_item", payload });
+const event = (type: string, message: string) => ({ type: "event_msg", payload: { type, message } });
+
+/** Items are what the model is sent. Events are what the screen and the picker show. */
+function linesOf({ role, content }: Message) {
+  if (role === "user") {
+    const typed = textOf(content.filter((part) => !isHostMarkup(textOf([part]))));
+    return [
+      item({ type: "message", role, content: content.map(inputPart) }),
+      ...(typed ? [event("user_message", typed)] : []),
+    ];
+  }
+  return content.flatMap((part) => {
+    if (part.type === "tool_result")
+      return item({ type: "function_call_output", call_id: part.callId, output: textOf(part.content) });
+    if (part.type === "tool_call")
+      return item({
+        type: "function_call",
+        call_id: part.id,
+        name: part.name,
+        arguments: JSON.stringify(part.input),
+      });
+    const text = textOf([part]);
+    return [
+      event("agent_message", text),
+      item({ type: "message", role, content: [{ type: "output_text", text }] }),
+    ];
+  });
+}
+
+/** A thread's name was read from an index, and has no place in a rollout. */
+function* ownLines(lines: Iterable<Json>): Generator<Json> {
+  for (const line of lines) if (!("thread_name" in asObject(line))) yield line;
+}
+
+export const writer: Writer = {
+  budget: 150_000,
+  resumesAnywhere: true,
+
+  /** A UUID of version 7, since Codex's ids sort by time. */
+  newId(now) {
+    const time = now.getTime().toString(16).padStart(12, "0");
+    return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
+  },
+
+  convert(messages, session) {
+    const { id, workdir: cwd, createdAt } = session;
+    const meta = {
+      id,
+      timestamp: createdAt.toISOString(),
+      cwd,
+      originator: "turnlog",
+      cli_version: "0.0.0",
+      source: "cli",
+    };
+    return [{ type: "session_meta", payload: meta }, ...messages.flatMap(linesOf)].map((line, index) => ({
+      timestamp: timeOf(session, index).toISOString(),
+      ...line,
+    }));
+  },
+
+  pathOf({ id, createdAt }, { env, userHome }) {
+    const time = createdAt.toISOString().slice(0, 19).replaceAll(":", "-");
+    return join(
+      codexFolder(env, userHome),
+      "sessions",
+      ...time.split(/[-T]/).slice(0, 3),
+      `rollout-${time}-${id}.jsonl`,
+    );
+  },
+
+  /** The picker lists what is in Codex's own database. Unarchiving a file is the way to have Codex put it there. */
+  put(lines, session, host) {
+    const path = this.pathOf(session, host);
+    if (!host.isInstalled || session.parentId) return host.create(path, asJsonLines(ownLines(lines)));
+    const archived = join(codexFolder(host.env, host.userHome), "archived_sessions", basename(path));
+    if (host.exists(path) || !host.create(archived, asJsonLines(ownLines(lines)))) return false;
+    try {
+      host.run("unarchive", session.id);
+      return true;
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      // An older Codex has no such command, and one that still has the thread's row refuses. Both find the file.
+      return host.move(archived, path);
+    }
+  },
+};

@@ -1,0 +1,77 @@
+import { join } from "node:path";
+import { asObject, type JsonObject } from "../../model/json.js";
+import type { Message } from "../../model/message.js";
+import { has, partsOf } from "../../projection/entry.js";
+import { asJsonLines, mapLines, timeOf, type Writer } from "../writer.js";
+import { piFolder } from "./agent.js";
+import { blockOf } from "./lines.js";
+
+const NONE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
+/** Older versions of pi fail on a reply that has no usage. */
+const NO_USAGE = { ...NONE, totalTokens: 0, cost: { ...NONE, total: 0 } };
+
+function messagesOf(message: Message): JsonObject[] {
+  const { role, content } = message;
+  if (role === "user") return [{ role, content: content.map(blockOf) }];
+  if (role === "assistant")
+    return [
+      {
+        role,
+        content: content.map(blockOf),
+        usage: NO_USAGE,
+        stopReason: has(message, "tool_call") ? "toolUse" : "stop",
+      },
+    ];
+  return partsOf(message, "tool_result").map(({ callId, name, content, isError = false }) => ({
+    role: "toolResult",
+    toolCallId: callId,
+    toolName: name,
+    content: content.map(blockOf),
+    isError,
+  }));
+}
+
+export const writer: Writer = {
+  budget: 80_000,
+  resumesAnywhere: false,
+
+  convert(messages, session) {
+    const header = {
+      type: "session",
+      version: 3,
+      id: session.id,
+      timestamp: session.createdAt.toISOString(),
+      cwd: session.workdir,
+    };
+    const all = messages.flatMap(messagesOf);
+    const idOf = (index: number) => index.toString(16).padStart(8, "0");
+    const lines = all.map((message, index) => {
+      const time = timeOf(session, index);
+      const parentId = index === 0 ? null : idOf(index - 1);
+      return {
+        type: "message",
+        id: idOf(index),
+        parentId,
+        timestamp: time.toISOString(),
+        message: { ...message, timestamp: time.getTime() },
+      };
+    });
+    return [header, ...lines];
+  },
+
+  pathOf({ id, workdir, createdAt }, { env, userHome }) {
+    const project = `--${workdir.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`;
+    const folder =
+      env.PI_CODING_AGENT_SESSION_DIR?.replace(/^~(?=\/|$)/, () => userHome) ||
+      join(piFolder(env, userHome), "sessions", project);
+    return join(folder, `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}.jsonl`);
+  },
+
+  /** pi refuses a session whose folder is gone, so the header names the one that it is resumed in. */
+  put(lines, session, host) {
+    const moved = mapLines(lines, (line) =>
+      asObject(line).type === "session" ? { ...asObject(line), cwd: session.workdir } : line,
+    );
+    return host.create(this.pathOf(session, host), asJsonLines(moved));
+  },
+};

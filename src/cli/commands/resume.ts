@@ -1,0 +1,52 @@
+import { spawnSync } from "node:child_process";
+import { constants } from "node:os";
+import { agentById } from "../../agents/registry.js";
+import { plural } from "../../model/text.js";
+import type { Resumed } from "../../resume/resume.js";
+import { type Invocation, type Run, sessionOperand } from "../invocation.js";
+import { safeLine } from "../safe-text.js";
+
+function describe({ action, agent, path, summarized, dryRun }: Resumed): string {
+  const name = agentById(agent)?.name;
+  const done = {
+    present: `${name} still has this session`,
+    restored: `${dryRun ? "Would put" : "Put"} the session back for ${name}`,
+    converted: `${dryRun ? "Would carry" : "Carried"} the session over to ${name}`,
+  }[action];
+  const cut = `\nIt is too long for that, so a handoff stands in for its first ${plural(summarized, "message")}.`;
+  return `${done}: ${path}${summarized > 0 ? cut : ""}`;
+}
+
+/** Says what was done. Then, at a terminal, it becomes the agent until that ends, and elsewhere prints its command. */
+export async function goOn(
+  { options, out, env, stdin, store }: Invocation,
+  resumed: Resumed,
+): Promise<number> {
+  if (out.json) {
+    out.value(resumed);
+    return 0;
+  }
+  out.note(describe(resumed));
+  const { launch, command, dryRun } = resumed;
+  if (!launch || dryRun || options["no-launch"] || !out.terminal || !stdin().isTTY) {
+    out.line(safeLine(command));
+    return 0;
+  }
+  await (await store()).close();
+  // Ctrl-C is the agent's to answer.
+  process.on("SIGINT", () => {});
+  const { status, signal, error } = spawnSync(launch.program, launch.args, {
+    cwd: launch.cwd,
+    env: { ...env, PWD: launch.cwd },
+    stdio: "inherit",
+  });
+  if (error) throw error;
+  return status ?? 128 + (signal ? constants.signals[signal] : 0);
+}
+
+export const run: Run = async (invocation) => {
+  const { options } = invocation;
+  const session = await sessionOperand(invocation);
+  const how = { in: options.in, workdir: options.project, dryRun: options["dry-run"] };
+  return goOn(invocation, await (await invocation.store()).resume(session, how));
+};

@@ -1,0 +1,90 @@
+/** Putting a session back where its agent looks, rebuilt from what was kept. */
+
+import { dirname, join } from "node:path";
+import type { Agent } from "../agents/agent.js";
+import type { AgentHost, Writer, Written } from "../agents/writer.js";
+import { familyOf } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { keptSource } from "../import/kept-lines.js";
+import { TurnlogError } from "../model/errors.js";
+import type { Json } from "../model/json.js";
+import type { Summary } from "../model/summary.js";
+import { gist } from "../model/text.js";
+import { storedSource } from "../projection/record-source.js";
+import { requireTranscript } from "../sessions/transcript.js";
+import { findSources } from "./find-source.js";
+
+export interface Destination {
+  context: StoreContext;
+  agent: Agent;
+  writer: Writer;
+  host: AgentHost;
+  workdir: string;
+}
+
+/** The id came from a file that anyone may have written, and is about to name a file and be an argument. */
+function checkedId({ id, sourceId }: Summary): string {
+  if (sourceId && /^\w[\w-]{0,127}$/.test(sourceId)) return sourceId;
+  const message = `Session ${id} cannot be put back: its id in its agent, "${gist(sourceId ?? "", 60)}", is not fit to name a file. Move it to another agent, or fork it and move the fork.`;
+  throw new TurnlogError("bad_input", message, { hint: "resume-in" });
+}
+
+export const asWritten = (session: Summary, workdir: string, parent?: Summary): Written => ({
+  id: checkedId(session),
+  parentId: parent && checkedId(parent),
+  workdir,
+  createdAt: new Date(Date.parse(session.createdAt) || 0),
+  title: session.agentTitle ?? session.title ?? "",
+  profile: session.profile ?? undefined,
+});
+
+/** Gives false if the session's place is taken. */
+async function putBack(
+  { context: { home }, agent, writer, host }: Destination,
+  { id }: Summary,
+  written: Written,
+): Promise<boolean> {
+  const { reader } = await agent.reader();
+  const records = storedSource(home, id);
+  const kept = keptSource(home, reader, requireTranscript(home, id), records.blobs);
+  const path = writer.pathOf(written, host);
+  const session = {
+    stem: written.id,
+    isChild: written.parentId !== undefined,
+    putBeside: (relative: string, text: string) => host.create(join(dirname(path), relative), [text]),
+  };
+  function* lines(): Generator<Json> {
+    for (const each of kept.lines(session)) if ("line" in each && !each.dropped) yield each.line;
+  }
+  return writer.put(lines(), written, host);
+}
+
+/** Children go first, so that a session that can be resumed is whole. */
+export async function restore(destination: Destination, session: Summary): Promise<void> {
+  const { context, agent, writer, host, workdir } = destination;
+  const family = (await familyOf(context, session.id)).filter(
+    ({ source, sourceId }) => source === agent.id && sourceId !== null,
+  );
+  const written = asWritten(session, workdir);
+  const children = family
+    .slice(1)
+    .map(
+      (child) =>
+        [
+          child,
+          asWritten(child, workdir, family.find(({ id }) => id === child.parentId) ?? session),
+        ] as const,
+    );
+  for (const [child, place] of children) {
+    const isThere =
+      writer.resumesAnywhere && (await findSources(context, agent, child.id, place.id)).length > 0;
+    if (!isThere) await putBack(destination, child, place);
+  }
+  if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
+}
+
+export const placeTaken = (path: string): TurnlogError =>
+  new TurnlogError(
+    "conflict",
+    `${path} is there already, and is not this session. It was left as it is. Move it away, and try again.`,
+  );
