@@ -43,6 +43,8 @@ export interface Writer {
   budget: number;
   /** Whether it resumes a session from a folder other than the one that the session was held in. */
   resumesAnywhere: boolean;
+  /** Whether it can go on with a subagent by itself, which matters if the parent was never imported. */
+  resumesSubagents?: true;
   /** An id for a new session. A random UUID unless given. */
   newId?(now: Date): string;
   /**

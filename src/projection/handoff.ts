@@ -10,7 +10,7 @@ import type { Blobs } from "./media.js";
 import { storedSource } from "./record-source.js";
 import { roomFor } from "./window/digest.js";
 import type { ProjectFacts } from "./window/recap.js";
-import { policyOf, replay, replayWhole } from "./window/replay.js";
+import { policyOf, replay } from "./window/replay.js";
 import type { Window } from "./window/window.js";
 
 const CHECKPOINTS_READ = 200;
@@ -37,7 +37,7 @@ export async function projectFacts(
 }
 
 export interface WholeHistory {
-  /** Every message, as if there had been no compaction. */
+  /** Every message, as if there had been no compaction. Long output is an envelope. */
   window: Window;
   /** What the newest compaction's summary said. */
   prose?: string;
@@ -56,7 +56,7 @@ export async function wholeHistory(
   };
   return {
     blobs: source.blobs,
-    window: replayWhole(source, policy),
+    window: replay(source, { policy, ignoringFrom: 0 }),
     prose: replay(source, { policy }).step.recap.prose,
   };
 }

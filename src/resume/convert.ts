@@ -7,6 +7,7 @@ import { TurnlogError } from "../model/errors.js";
 import type { Message } from "../model/message.js";
 import type { Summary } from "../model/summary.js";
 import { portableHandoff, wholeHistory } from "../projection/handoff.js";
+import { asAppended } from "../projection/restore.js";
 import { portableMessages, tailStart, withoutPreamble } from "./conversation.js";
 import type { Destination } from "./restore.js";
 
@@ -29,7 +30,7 @@ export async function planConversion(
   session: Summary,
 ): Promise<Conversion> {
   const history = await wholeHistory(context, session);
-  const entries = withoutPreamble(history.window);
+  const entries = withoutPreamble(history.window).map((entry) => asAppended(entry, history.blobs));
   if (entries.length === 0)
     throw new TurnlogError("not_found", `Session ${session.id} has no messages to carry over.`);
   const start = tailStart(entries, writer.budget);

@@ -13,6 +13,7 @@ import type { Summary } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import { line } from "../projection/history.js";
 import { storedSource } from "../projection/record-source.js";
+import { findTranscript } from "../sessions/transcript.js";
 import { withWriter } from "../sessions/writer.js";
 import { realPath } from "../workspaces/root.js";
 import { planConversion } from "./convert.js";
@@ -53,13 +54,8 @@ async function chooseAgent(
   session: Summary,
   wanted: string | undefined,
 ): Promise<Pick<Destination, "agent" | "writer">> {
-  const { id, source, sourceId, parentId, masked } = session;
+  const { id, source, sourceId, masked } = session;
   if (wanted !== undefined) checkChoice("in", wanted, TARGETS);
-  if (parentId !== null && sourceId !== null && (wanted ?? source) === source)
-    throw new TurnlogError(
-      "bad_usage",
-      `Session ${id} is a subagent, which only its parent resumes. Resume ${parentId}, and it comes back too.`,
-    );
   const agent = agentById(wanted ?? source);
   if (agent?.writer && (wanted || sourceId !== null)) return { agent, ...(await agent.writer()) };
   const why = masked
@@ -112,8 +108,21 @@ function warnOfOwnMessages({ context: { home }, agent }: Destination, id: string
     });
 }
 
+function checkIsNoSubagent({ context, writer }: Destination, { id, parentId }: Summary): void {
+  const hasParent = parentId !== null && findTranscript(context.home, parentId);
+  if (parentId === null || (writer.resumesSubagents && !hasParent)) return;
+  const wayOut = hasParent
+    ? `Resume ${parentId}, and it comes back too.`
+    : "Its parent is not here, so it can only be carried over to another agent.";
+  throw new TurnlogError(
+    "bad_usage",
+    `Session ${id} is a subagent, which only its parent resumes. ${wayOut}`,
+  );
+}
+
 async function inOwnAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
   const { context, agent, writer, host, workdir } = destination;
+  checkIsNoSubagent(destination, session);
   const written = asWritten(session, workdir);
   const same = { sourceId: written.id, sessionId: session.id, summarized: 0 };
   const sources = await findSources(context, agent, session.id, written.id, session.sourcePath);

@@ -11,7 +11,7 @@ const DRIVE = fileURLToPath(new URL("drive.js", import.meta.url));
 const IN_NAMESPACE = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
 
 /** In a network namespace with only loopback, an agent can reach nothing but its scripted model. */
-const isolation =
+export const isolation =
   [["-n"], ["-rn"]]
     .map((flags) => ["unshare", ...flags, ...IN_NAMESPACE])
     .find(([program, ...args]) => spawnSync(program, [...args, "true"]).status === 0) ?? [];

@@ -81,7 +81,11 @@ test.each([{ name: OPENCODE, path: sample(OPENCODE) }, ...corpusFiles("opencode"
     const store = await box.open({ env: { PATH: join(box.root, "bin") } });
     const [{ id }] = (await store.import(path)).sessions;
     await expect(store.resume(id, { workdir: "." })).rejects.toThrow(/given to opencode, but is not in/);
-    expect(JSON.parse(box.read("given.json"))).toEqual(JSON.parse(readFileSync(path)));
+    const [given, { info, messages }] = [box.read("given.json"), readFileSync(path)].map((text) =>
+      JSON.parse(text),
+    );
+    expect(given.messages).toEqual(messages);
+    expect({ ...given.info, directory: info.directory }).toMatchObject(info);
     expect(readdirSync(join(box.home, "tmp"))).toEqual([]);
   },
 );

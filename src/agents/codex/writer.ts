@@ -51,6 +51,7 @@ function* ownLines(lines: Iterable<Json>): Generator<Json> {
 export const writer: Writer = {
   budget: 150_000,
   resumesAnywhere: true,
+  resumesSubagents: true,
 
   /** A UUID of version 7, since Codex's ids sort by time. */
   newId(now) {
