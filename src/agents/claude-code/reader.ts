@@ -13,11 +13,11 @@ import {
   uuidIn,
 } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
-import { markTyped } from "../typed-prompt.js";
+import { markTyped, typedPrompt } from "../typed-prompt.js";
 import { lineOf, spilledPath } from "./lines.js";
 
 const INJECTED =
-  /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:)/;
+  /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:|<task-notification>)/;
 const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
 
 /** A slash command or a shell escape, as it was typed. */
@@ -33,7 +33,7 @@ function markVoice(message: MessageDraft, line: JsonObject): void {
   const command = commandIn(textOf(message.content));
   if (line.isMeta || (kind !== undefined && kind !== "human")) message.voice = "injected";
   else if (command) Object.assign(message, { voice: "command", typed: command });
-  else markTyped(message, (text) => (INJECTED.test(text) || isHostMarkup(text) ? undefined : text));
+  else markTyped(message, (text) => (INJECTED.test(text) ? undefined : typedPrompt(text)));
 }
 
 /** Long output is saved beside the transcript, which has only a preview. */

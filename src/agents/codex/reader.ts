@@ -3,23 +3,19 @@ import { type Message, textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { readResponsesItem } from "../../projection/dialects/openai-responses.js";
-import { folderOf, foreign, type Identity, isHostMarkup, isoTime, type Reader, uuidIn } from "../reader.js";
-import { markTyped } from "../typed-prompt.js";
+import { folderOf, foreign, type Identity, isoTime, type Reader, uuidIn } from "../reader.js";
+import { markTyped, typedPrompt } from "../typed-prompt.js";
 import { lineOf } from "./lines.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
 /** The oldest rollouts have no envelope: a header, then bare items. */
 const BARE_ITEMS = ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
 const COUNTS = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
-const IDE_REQUEST = "## My request for Codex:";
 
 const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instructions" in line && !line.type;
 
-function typedPart(text: string): string | undefined {
-  if (isHostMarkup(text) || /^(?:# AGENTS\.md instructions|<\/?image\b)/.test(text)) return undefined;
-  const request = text.startsWith("# ") ? text.lastIndexOf(IDE_REQUEST) : -1;
-  return request < 0 ? text : text.slice(request + IDE_REQUEST.length).trim();
-}
+const typedPart = (text: string) =>
+  /^(?:# AGENTS\.md instructions|<\/?image\b)/.test(text) ? undefined : typedPrompt(text);
 
 /** There is no error flag, but a command's exit code is in its output, as JSON or in a heading. */
 function exitCodeIn(output: string): number | undefined {

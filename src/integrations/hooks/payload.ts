@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import type { HookContract } from "../../agents/hook-contract.js";
 import type { HookedAgent } from "../../agents/registry.js";
+import { typedPrompt } from "../../agents/typed-prompt.js";
 import type { Call, Caller, HookEvent } from "../../checkpoints/hooks/events.js";
 import { UNENDED_CALL } from "../../checkpoints/hooks/events.js";
 import { places } from "../../config/places.js";
@@ -21,6 +22,8 @@ const LABEL_CHARS = 200;
 
 const own = <T>(table: Record<string, T>, key: string): T | undefined =>
   Object.hasOwn(table, key) ? table[key] : undefined;
+
+const typedIn = (prompt: string) => typedPrompt(prompt) ?? prompt;
 
 function label(value: unknown): string | undefined {
   return typeof value === "string" && value !== "" ? clip(value, LABEL_CHARS).toWellFormed() : undefined;
@@ -103,7 +106,7 @@ export function readPayload(
     case "command":
       // What a subagent is told is part of the turn that started it.
       if (child || contract.isOwnPrompt?.(payload)) return undefined;
-      return { ...caller, moment, prompt: asString(payload.prompt) ?? "" };
+      return { ...caller, moment, prompt: typedIn(asString(payload.prompt) ?? "") };
     case "shell": {
       const call = {
         tool: "Skill",

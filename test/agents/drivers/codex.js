@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { installed } from "./programs.js";
 import { namedEvents } from "./replies.js";
 
@@ -11,6 +12,10 @@ const CODEX_FEATURES_OFF = [
   "api_key_model_discovery",
   "unbounded_connection_retries",
 ];
+
+const APP_SERVER_CLIENT = fileURLToPath(new URL("codex-app-server.js", import.meta.url));
+// A person trusts the hooks in /hooks. The long flag is what Codex offers automation in place of that.
+const EXEC = ["exec", "--skip-git-repo-check", "-s", "workspace-write", "--dangerously-bypass-hook-trust"];
 
 function codexItem(step, call_id) {
   if (step.say) {
@@ -28,6 +33,10 @@ function codexItem(step, call_id) {
   if (step.mcp) {
     const args = JSON.stringify(step.input);
     return { type: "function_call", namespace: "mcp__turnlog", name: step.mcp, call_id, arguments: args };
+  }
+  if (step.call) {
+    const args = JSON.stringify(step.input);
+    return { type: "function_call", namespace: step.namespace, name: step.call, call_id, arguments: args };
   }
   const added = step.content?.replace(/^(?=.)/gm, "+");
   const input = step.input ?? `*** Begin Patch\n*** Add File: ${step.write}\n${added}*** End Patch\n`;
@@ -54,20 +63,10 @@ ${CODEX_FEATURES_OFF.map((name) => `${name} = false`).join("\n")}
 ${CODEX_TABLES}`,
   }),
   env: () => ({ MOCK_KEY: "dummy" }),
-  // A person trusts the hooks in /hooks. The long flag is what Codex offers automation in place of that.
-  command: (prompt, flags) => [
-    process.execPath,
-    installed("@openai/codex/bin/codex.js"),
-    ...[
-      "exec",
-      "--skip-git-repo-check",
-      "-s",
-      "workspace-write",
-      "--dangerously-bypass-hook-trust",
-      ...flags,
-      prompt,
-    ],
-  ],
+  command: (prompt, flags) =>
+    flags[0] === "app-server"
+      ? [process.execPath, APP_SERVER_CLIENT, prompt]
+      : [process.execPath, installed("@openai/codex/bin/codex.js"), ...EXEC, ...flags, prompt],
   reply: (step, id) =>
     namedEvents([
       { type: "response.created", response: { id } },
