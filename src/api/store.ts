@@ -245,6 +245,11 @@ export class Store {
     return this.#run(async () => (await import("../import/sync.js")).histories(this.context));
   }
 
+  /** Like `histories`, but it counts only the files that are new or changed since the last sync. */
+  unsynced(): Promise<History[]> {
+    return this.#run(async () => (await import("../import/sync.js")).unsynced(this.context));
+  }
+
   tabs(): Promise<Tabs> {
     return this.#run(async () => (await import("../catalog/tabs.js")).listTabs(this.context));
   }

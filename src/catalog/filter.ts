@@ -13,10 +13,20 @@ export interface Filter {
   profile?: string;
   group?: string;
   source?: string;
+  /** Only these sessions. */
+  ids?: string[];
+  /** In milliseconds. A session passes if it was updated at or after `since`, and created before `until`. */
+  since?: number;
+  until?: number;
+  /** A part of the name of any model that it used, in any case. */
+  model?: string;
+  /** `checkpointed` are the sessions that a ledger places on the branch. */
+  branch?: { name: string; checkpointed: string[] };
 }
 
 export interface ProjectFilter {
-  root: string;
+  /** The project's folder, or every worktree of its repository. */
+  roots: string[];
   /** The folders that projects have moved from. A session in one is in the project, or not, by its age. */
   movedFrom: string[];
   includes(workdir: string, createdAt: string): boolean;
@@ -25,16 +35,19 @@ export interface ProjectFilter {
 export type SortOrder = "updated" | "created";
 
 /** SQL, and the values of its parameters. */
-type Test = [sql: string, ...values: Value[]];
+export type Test = [sql: string, ...values: Value[]];
+
+/** Times are compared as text, which holds only for years of four digits. */
+const LAST_TIME = Date.UTC(9999, 11, 31);
 
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
 
 /** Only the file system knows which folders are in a project, so it is asked once for each that could be. */
-function projectTest(db: Database, { root, movedFrom, includes }: ProjectFilter): Test {
+function projectTest(db: Database, { roots, movedFrom, includes }: ProjectFilter): Test {
   const workdirs = db.column<string>(
     "workdir",
     "(SELECT DISTINCT workdir FROM json_each(?) CROSS JOIN sessions ON workdir BETWEEN value AND value || char(0x10ffff))",
-    JSON.stringify([root, ...movedFrom]),
+    JSON.stringify([...roots, ...movedFrom]),
   );
   const moved = workdirs.filter((workdir) => movedFrom.some((from) => isWithin(workdir, from)));
   const inPlace = JSON.stringify(
@@ -51,8 +64,31 @@ function projectTest(db: Database, { root, movedFrom, includes }: ProjectFilter)
   return [`(workdir ${IN_LIST} OR s.id ${IN_LIST})`, inPlace, JSON.stringify(ids)];
 }
 
-/** The `FROM` clause for the sessions that pass the filter, out of `among` or else out of all. */
-function passing(db: Database, filter: Filter, among?: string[]): Test {
+/** Whether the model in this column is one that `Filter.model` asks for. */
+export const modelTest = (column: string, model: string): Test => [
+  `instr(lower(${column}), lower(?)) > 0`,
+  model,
+];
+
+function useTests({ since, until, model, branch }: Filter): Test[] {
+  const used = (kind: string, test: string) =>
+    `EXISTS (SELECT 1 FROM used u WHERE u.id = s.id AND kind = '${kind}' AND ${test})`;
+  const tests: Test[] = [];
+  if (since !== undefined) tests.push(["updated >= ?", new Date(since).toISOString()]);
+  if (until !== undefined) tests.push(["created < ?", new Date(Math.min(until, LAST_TIME)).toISOString()]);
+  if (model !== undefined) {
+    const [test, ...values] = modelTest("u.name", model);
+    tests.push([used("model", test), ...values]);
+  }
+  if (branch) {
+    const test = `(${used("branch", "u.name = ?")} OR s.id ${IN_LIST})`;
+    tests.push([test, branch.name, JSON.stringify(branch.checkpointed)]);
+  }
+  return tests;
+}
+
+/** The `FROM` clause, over `sessions s`, for those that pass the filter, out of `among` or else out of all. */
+export function passing(db: Database, filter: Filter, among?: string[]): Test {
   const { project, archived, roots, parentId, profile, group, source } = filter;
   const equal = {
     archived: archived === "both" ? undefined : Number(archived),
@@ -66,6 +102,8 @@ function passing(db: Database, filter: Filter, among?: string[]): Test {
     value === undefined ? [] : [[`${column} = ?`, value]],
   );
   if (project) tests.push(projectTest(db, project));
+  if (filter.ids) tests.push([`s.id ${IN_LIST}`, JSON.stringify(filter.ids)]);
+  tests.push(...useTests(filter));
   const [from, ...ids]: Test = among
     ? ["json_each(?) CROSS JOIN sessions s ON s.id = value", JSON.stringify(among)]
     : ["sessions s"];

@@ -6,8 +6,9 @@ import type { Home } from "../storage/home.js";
 import type { Catalog } from "./catalog.js";
 import { choose, type Filter } from "./filter.js";
 import { type Locator, literalLocator, wordLocator } from "./locate.js";
+import { passes } from "./message-filter.js";
 import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
-import { matchingSessions, rank } from "./rank.js";
+import { matchingSessions, rank, type Wanted } from "./rank.js";
 import { joined, labelOf, searchable } from "./searchable.js";
 import { type Passage, passageOf, type Snippet } from "./snippet.js";
 import { summariesOf, warnOfDamage } from "./summaries.js";
@@ -31,11 +32,10 @@ export interface Found {
   mode: "words" | "literal" | "fuzzy";
 }
 
-export interface Search {
+export interface Search extends Wanted {
   text: string;
   literal: boolean;
   filter: Filter;
-  limit: number;
   sort?: "updated" | "created";
   /** Gives the function that cuts and masks snippets. If it is told all their `texts`, it may have less to load. */
   cutter(texts?: string[]): Promise<Cutter>;
@@ -77,13 +77,13 @@ async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found
         transcriptFile(home, session.id, session.format),
         session.rereadAt ?? 0,
       )) {
-        const parts = searchable(home, record);
+        const parts = passes(search.messages, record) ? searchable(home, record) : undefined;
         if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
         hits.push(finished(hitIn(session, locate, { record, text: joined(parts) }), cut));
         if (!shown) break;
       }
     });
-    if (hits.length === 0 && labelOf(session).includes(search.text))
+    if (hits.length === 0 && !search.messages.role && labelOf(session).includes(search.text))
       hits.push(finished(hitIn(session, locate), cut));
     if (hits.length > 0) found.total++;
     if (hits.length > 0 && shown) {
@@ -100,9 +100,12 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Unc
     (db) => {
       refreshText(home, db, search.onProgress);
       warnOfDamage(home, db);
-      const ids = choose(db, search.filter, { sort: search.sort, among: [...matchingSessions(db, query)] });
+      const ids = choose(db, search.filter, {
+        sort: search.sort,
+        among: [...matchingSessions(db, query, search.messages)],
+      });
       const among = search.sort ? ids.slice(0, search.limit) : ids;
-      const ranked = among.length > 0 ? rank(db, query, among, search.limit) : [];
+      const ranked = among.length > 0 ? rank(db, query, among, search) : [];
       if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
       return {
         ranked,
@@ -156,7 +159,7 @@ export async function searchSessions(home: Home, catalog: Catalog, search: Searc
   }
   const found = lookUp(home, catalog, search, parsed.query);
   const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
-  const best = found.total > 0 || meantExactly ? found : await guess(catalog, search);
+  const best = found.total > 0 || meantExactly || search.messages.role ? found : await guess(catalog, search);
   const cut = await search.cutter(best.hits.map(({ passage }) => passage.context));
   return { ...best, hits: best.hits.map((hit) => finished(hit, cut)) };
 }

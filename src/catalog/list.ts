@@ -1,13 +1,13 @@
 /** Finding sessions, and bringing their summaries up to the minute. */
 
 import { existsSync } from "node:fs";
-import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
+import { checkChoice, checkCount, checkDate, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { PACKED } from "../storage/packed-log.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
-import { isWithin, realPath } from "../workspaces/root.js";
+import { isWithin, realPath, workspaceRoot } from "../workspaces/root.js";
 import { choose, countSessions, descendantIds, type Filter } from "./filter.js";
 import { resolveSession } from "./resolve.js";
 import type { StoreContext } from "./store-context.js";
@@ -19,6 +19,8 @@ export interface SessionFilter {
   /** A folder in the project, or its workspace id. */
   project?: string;
   allProjects?: boolean;
+  /** Widens the project to all the worktrees of its git repository. */
+  repo?: boolean;
   /** True for archived sessions only. By default they are left out. */
   archived?: boolean | "both";
   /** Whether to leave out child sessions. */
@@ -28,6 +30,14 @@ export interface SessionFilter {
   profile?: string;
   group?: string;
   source?: string;
+  /** Sessions that were still going at this time or later. */
+  since?: Date;
+  /** Sessions that began before this time. */
+  until?: Date;
+  /** Sessions that at any time used a model with this in its name, in any case. */
+  model?: string;
+  /** Sessions that were at any time on this git branch, by their agent's entries or their checkpoints. */
+  branch?: string;
 }
 
 export interface ListOptions extends SessionFilter {
@@ -86,24 +96,54 @@ export function familyOf(context: StoreContext, id: string): Promise<Summary[]> 
   );
 }
 
-async function projectScope(context: StoreContext, project?: string) {
+const worktreeAround = (context: StoreContext, folder: string) =>
+  workspaceRoot(folder, context.places.userHome, [".git"]);
+
+async function projectScope(context: StoreContext, { project, repo }: SessionFilter) {
   const known = project === undefined ? undefined : readRegistry(context.home).paths.get(project);
   const folder = known ?? context.path(project);
   // A project that is gone, or was on another machine, is known only by the path in its sessions.
   const gone = !existsSync(folder);
   const root = gone ? realPath(folder) : context.rootOf(folder);
   const registry = await registryFor(context.home, root);
+  const worktrees =
+    repo && !gone
+      ? (await import("../checkpoints/git/worktrees.js")).worktreesOf(worktreeAround(context, root))
+      : [];
+  const inWorktree = (path: string) =>
+    worktrees.some(
+      (top) => isWithin(path, top) && (!existsSync(top) || worktreeAround(context, path) === top),
+    );
   const verdicts = new Map<string, boolean>();
   const includes = (workdir: string, createdAt: string) => {
     const path = presentPath(registry, workdir, createdAt);
     const verdict =
       verdicts.get(path) ??
-      (isWithin(path, root) && (gone || path === root || context.rootOf(path) === root));
+      ((isWithin(path, root) && (gone || path === root || context.rootOf(path) === root)) ||
+        inWorktree(path));
     verdicts.set(path, verdict);
     return verdict;
   };
-  const filter = { root, movedFrom: registry.moves.map(({ from }) => from), includes };
+  const filter = { roots: [root, ...worktrees], movedFrom: registry.moves.map(({ from }) => from), includes };
   return { filter, project: { id: idAt(registry, root) ?? null, path: root } };
+}
+
+async function branchFilter({ home, catalog }: StoreContext, name: string): Promise<Filter["branch"]> {
+  const { checkpointedOn } = await import("./ledger-branches.js");
+  return { name, checkpointed: catalog.read((db) => checkpointedOn(home, db, name), { writes: true }) };
+}
+
+function checkFilter(options: SessionFilter): void {
+  const { since, until } = options;
+  checkDate("since", since);
+  checkDate("until", until);
+  if (since && until && since > until) throw new TurnlogError("bad_usage", '"since" is later than "until".');
+  for (const field of ["model", "branch"] as const) {
+    if (options[field] !== undefined && (typeof options[field] !== "string" || options[field] === ""))
+      throw new TurnlogError("bad_usage", `"${field}" must be a name.`);
+  }
+  if (options.allProjects && options.repo)
+    throw new TurnlogError("bad_usage", 'Give "repo" or "allProjects", not both.');
 }
 
 export async function toFilter(
@@ -111,6 +151,7 @@ export async function toFilter(
   options: SessionFilter,
   defaults: { allProjects: boolean; roots: boolean },
 ): Promise<{ filter: Filter; project: Listing["project"] }> {
+  checkFilter(options);
   if (options.children !== undefined) {
     const parent = await resolveSession(context.catalog, options.children);
     return { filter: { archived: "both", roots: false, parentId: parent.id }, project: null };
@@ -118,11 +159,14 @@ export async function toFilter(
   if (options.project === "") throw new TurnlogError("bad_usage", '"project" is empty. Name a folder.');
   if (options.allProjects && options.project !== undefined)
     throw new TurnlogError("bad_usage", 'Give "project" or "allProjects", not both.');
-  const everywhere = options.allProjects ?? (options.project === undefined && defaults.allProjects);
-  const scope = everywhere ? undefined : await projectScope(context, options.project);
-  const { archived = false, roots = defaults.roots, profile, group, source } = options;
+  const everywhere =
+    options.allProjects ?? (options.project === undefined && !options.repo && defaults.allProjects);
+  const scope = everywhere ? undefined : await projectScope(context, options);
+  const { archived = false, roots = defaults.roots, profile, group, source, model } = options;
+  const [since, until] = [options.since?.getTime(), options.until?.getTime()];
+  const branch = options.branch === undefined ? undefined : await branchFilter(context, options.branch);
   return {
-    filter: { project: scope?.filter, archived, roots, profile, group, source },
+    filter: { project: scope?.filter, archived, roots, profile, group, source, since, until, model, branch },
     project: scope?.project ?? null,
   };
 }

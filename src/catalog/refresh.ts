@@ -59,6 +59,7 @@ function readRow(home: Home, id: string): Row {
 
 function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, problem }: Row): void {
   db.run("DELETE FROM sessions WHERE id = ?", id);
+  db.run("DELETE FROM used WHERE id = ?", id);
   if (s) {
     const json = JSON.stringify(s);
     const isRoot = db.all("SELECT 1 FROM sessions WHERE id = ?", s.parentId).length === 0;
@@ -78,6 +79,8 @@ function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, proble
       ...[Number(s.archived), s.profile, s.group, s.source, reader, Number(!problem), crc32(json), json],
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
+    for (const [kind, names] of Object.entries({ model: s.models, branch: s.branches }))
+      for (const name of names) db.run("INSERT OR IGNORE INTO used VALUES (?, ?, ?)", id, kind, name);
   }
   db.run("UPDATE sessions SET is_root = ? WHERE parent_id = ?", Number(!s), id);
   db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1)", id);

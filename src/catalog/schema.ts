@@ -2,11 +2,12 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-export const VERSION = 11 * 1000 + FOLD_VERSION;
+export const VERSION = 12 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
  *   its parent, if it has one, is not in the store. `updated` is empty for an import in which nothing was said.
+ * - `used`: each session's models and branches.
  * - `folder`: the stamp of the sessions' folder when it was last listed.
  * - `outdated`: the sessions whose `text` or `usage` has not caught up with their row.
  */
@@ -14,6 +15,7 @@ export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
     created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, reader INTEGER, readable INTEGER,
     crc INTEGER, summary TEXT`,
+  used: "id TEXT, kind TEXT, name TEXT, PRIMARY KEY (id, kind, name)",
   folder: "one INTEGER PRIMARY KEY, stamp TEXT",
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
 };
@@ -33,13 +35,13 @@ const SUMMARY_INDEXES = `
 
 /**
  * The full-text index: one row for each message, holding words but no text. `places` leads from a row to
- * its session and its record's offset. Rows are numbered densely and the bulk of the words go in the
+ * its session and its record's offset, role and time, which is in seconds. Rows are numbered densely and the bulk of the words go in the
  * first column, because FTS5 stores each occurrence as a difference of row numbers and, for any other
  * column, two bytes more. A session's rows lie between its `first` and `last`, which spares `places` an index.
  */
 const TEXT_TABLES = `
   CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER);
-  CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER);
+  CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER, role INTEGER, time INTEGER);
   CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
   INSERT INTO text (text, rank) VALUES ('hashsize', 8000000), ('automerge', 16), ('crisismerge', 48)`;
 
@@ -58,9 +60,15 @@ const USAGE_TABLES = `
   CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
   CREATE INDEX request_holders ON request_hashes (hash)`;
 
+/** The branches that sessions have checkpoints on, and how far each workspace's ledger has been read for them. */
+const LEDGER_TABLES = `
+  CREATE TABLE ledgers (workspace TEXT PRIMARY KEY, bookmark TEXT);
+  CREATE TABLE ledger_branches (branch TEXT, id TEXT, workspace TEXT, PRIMARY KEY (branch, id, workspace)) WITHOUT ROWID`;
+
 export const SCHEMA = [
   ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),
   SUMMARY_INDEXES,
   TEXT_TABLES,
   USAGE_TABLES,
+  LEDGER_TABLES,
 ].join(";");

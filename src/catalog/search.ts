@@ -1,8 +1,12 @@
 import { checkChoice, checkCount } from "../model/errors.js";
 import { mayHoldSecret } from "../redaction/hints.js";
 import { maskSummary } from "../redaction/mask.js";
+import { descendantIds, type Filter } from "./filter.js";
 import { type Found, searchSessions } from "./find-text.js";
 import { type SessionFilter, TIMES, toFilter, upToDate } from "./list.js";
+import { SEARCH_ROLES } from "./message-filter.js";
+import { HITS_PER_SESSION } from "./rank.js";
+import { resolveSession } from "./resolve.js";
 import { labelOf } from "./searchable.js";
 import type { Passage } from "./snippet.js";
 import { snippetOf } from "./snippet.js";
@@ -10,6 +14,12 @@ import type { StoreContext } from "./store-context.js";
 import { refreshText } from "./text-index.js";
 
 export interface SearchOptions extends SessionFilter {
+  /** Only this session and its descendants, even if they are archived. */
+  session?: string;
+  /** Only messages in this role. Text that a host injected is not the user's. */
+  role?: "user" | "assistant" | "tool";
+  /** The most hits in each session. 3 unless given. A literal search gives them all. */
+  hits?: number;
   /** Find the query as an exact substring, by reading everything. */
   literal?: boolean;
   /** The most sessions. 20 unless given. */
@@ -20,11 +30,21 @@ export interface SearchOptions extends SessionFilter {
   mask?: boolean;
 }
 
+async function sessionsToSearch(context: StoreContext, options: SearchOptions): Promise<Filter> {
+  const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
+  if (options.session === undefined) return filter;
+  const { id } = await resolveSession(context.catalog, options.session);
+  const ids = [id, ...context.catalog.read((db) => descendantIds(db, id))];
+  return { ...filter, ids, archived: options.archived ?? "both" };
+}
+
 export async function search(context: StoreContext, text: string, options: SearchOptions): Promise<Found> {
-  const { literal = false, limit = 20, sort } = options;
+  const { literal = false, limit = 20, hits = HITS_PER_SESSION, sort, role } = options;
+  checkCount("hits", hits);
+  if (role !== undefined) checkChoice("role", role, SEARCH_ROLES);
   checkCount("limit", limit, 0);
   if (sort !== undefined) checkChoice("sort", sort, TIMES);
-  const { filter } = await toFilter(context, options, { allProjects: true, roots: false });
+  const filter = await sessionsToSearch(context, options);
   const onProgress = context.progress(literal ? "Searching" : "Indexing");
   const patterns = options.mask ? await context.redactPatterns() : [];
   const mayNeedMask = (text: string) => patterns.length > 0 || mayHoldSecret(text);
@@ -39,7 +59,9 @@ export async function search(context: StoreContext, text: string, options: Searc
     text,
     literal,
     filter,
+    messages: { role, since: filter.since, until: filter.until },
     limit,
+    hits,
     sort,
     cutter,
     onProgress,

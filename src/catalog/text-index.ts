@@ -7,6 +7,7 @@ import { readSince, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
+import { factsOf, LABEL_FACTS, type MessageFacts } from "./message-filter.js";
 import { LABEL } from "./schema.js";
 import { labelOf, searchable } from "./searchable.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
@@ -31,21 +32,21 @@ type Rows = ReturnType<typeof newRows>;
  */
 function newRows(db: Database) {
   const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
-  const places: [n: number, at: number][] = [];
+  const places: [n: number, at: number, role: number, time: number][] = [];
   return {
     next: () => first + places.length,
-    add(n: number, at: number, { tool = "", talk = "", label = "" }): void {
+    add(n: number, at: number, { role, time }: MessageFacts, { tool = "", talk = "", label = "" }): void {
       // SQLite would stop reading at a NUL.
       const [bulk = "", ...others] = [tool, talk, label].map(
         (text) => text && fold(text).replaceAll("\0", " "),
       );
       const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
       db.run(sql, first + places.length, bulk + furtherWords([bulk, ...others]), ...others);
-      places.push([n, at]);
+      places.push([n, at, role, time]);
     },
     finish: () =>
       db.run(
-        "INSERT INTO places SELECT ? + key, value ->> 0, value ->> 1 FROM json_each(?)",
+        "INSERT INTO places SELECT ? + key, value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)",
         first,
         JSON.stringify(places),
       ),
@@ -77,12 +78,12 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
       // A correction has come since the summary was made. The session's mark will bring it here again.
       else if (isReread(record)) overtaken = true;
       const text = searchable(home, record);
-      if (text && (text.talk || text.tool)) rows.add(known.n, offset, text);
+      if (text && (text.talk || text.tool)) rows.add(known.n, offset, factsOf(record), text);
     },
   });
   if (label !== indexedLabel) {
     if (indexedLabel !== null) forget(db, known.n, LABEL);
-    rows.add(known.n, LABEL, { label });
+    rows.add(known.n, LABEL, LABEL_FACTS, { label });
   }
   // The numbers of rows that were deleted may be given again.
   const span = [Math.min(known.first ?? from, from), Math.max(known.last ?? 0, rows.next() - 1)];

@@ -29,7 +29,7 @@ function wordsDigest(db: Database, ids: string[]): number {
     JSON.stringify(ids),
   );
   db.all(`SELECT count(noted) FROM (
-    SELECT note_word(hex(term), count(*), sum((key * 8191 + at + 2) % 65521 * (offset * 2 + length(col)) % 65521)) AS noted
+    SELECT note_word(hex(term), count(*), sum((key * 8191 + at + 2 + coalesce(role + time, 0)) % 65521 * (offset * 2 + length(col)) % 65521)) AS noted
     FROM temp.words CROSS JOIN places ON row = doc CROSS JOIN temp.checked USING (n) GROUP BY term)`);
   return digest;
 }
@@ -71,7 +71,7 @@ function flawIn(
     );
     return !isDeepStrictEqual(kept, real);
   };
-  if (differ("SELECT * FROM sessions ORDER BY id"))
+  if (differ("SELECT * FROM sessions ORDER BY id") || differ("SELECT * FROM used ORDER BY id, kind, name"))
     return "its list of sessions does not match the transcripts";
   const sameWords = !searched || wordsDigest(db, [...steady]) === wordsDigest(fresh, [...steady]);
   const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model");

@@ -4,6 +4,7 @@ import type { Store } from "../api/store.js";
 import type { SessionFilter } from "../catalog/list.js";
 import type { Env } from "../config/settings.js";
 import { TurnlogError } from "../model/errors.js";
+import { parseRange } from "../model/when.js";
 import type { Command } from "./flags/types.js";
 import type { Output } from "./output.js";
 import type { Values } from "./parse.js";
@@ -43,7 +44,7 @@ export const sessionOption = async ({ options, store }: Invocation): Promise<str
   options.continue ? newestSession(await store()) : options.session;
 
 export function sessionFilter(options: Values): SessionFilter {
-  const { project, children, profile, group, source } = options;
+  const { project, children, profile, group, source, model, branch, repo } = options;
   const roots = options["no-roots"] ? false : options.roots;
   return {
     project,
@@ -54,5 +55,9 @@ export function sessionFilter(options: Values): SessionFilter {
     profile,
     group,
     source,
+    model,
+    branch,
+    repo,
+    ...parseRange(options, "--"),
   };
 }

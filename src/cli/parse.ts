@@ -46,6 +46,7 @@ const CONTRADICTIONS: [OptionName, OptionName][] = [
   ["apply", "dry-run"],
   ["keep-derived-experiences", "cleanup-derived-experiences"],
   ["all-projects", "project"],
+  ["all-projects", "repo"],
   ["offset", "cursor"],
   ["session", "continue"],
   ["session", "all-sessions"],

@@ -1,12 +1,21 @@
 import type { Store } from "../api/store.js";
+import type { History } from "../import/sync.js";
 import { plural } from "../model/text.js";
 import type { Output } from "./output.js";
 
-/** Tells someone whose store is empty how to fill it. */
+const counted = (histories: History[]) =>
+  histories.map(({ name, files }) => `${name} (${plural(files, "file")})`);
+
+/** Tells someone who found nothing how to fill an empty store, or to bring one up to date. */
 export async function offerSync(out: Output, store: Store): Promise<void> {
   const { total } = await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 });
-  if (total > 0) return;
-  const found = (await store.histories()).map(({ name, files }) => `${name} (${plural(files, "file")})`);
+  if (total > 0) {
+    const waiting = counted(await store.unsynced());
+    if (waiting.length > 0)
+      out.note(`Not synced yet: ${waiting.join(", ")}. To bring them in: turnlog --sync`);
+    return;
+  }
+  const found = counted(await store.histories());
   out.note(
     found.length > 0
       ? `Found the history of ${found.join(", ")}. To keep it and search it: turnlog --sync`

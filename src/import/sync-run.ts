@@ -83,6 +83,15 @@ export class SyncRun {
     );
   }
 
+  /** The agents that have files to read, and how many. An empty file has nothing in it yet. */
+  waiting(): History[] {
+    return [...this.#readers.keys()].flatMap((agent) => {
+      const { ids, created, updated, records, corrected, ...history } = agent;
+      const files = this.#stale.filter(({ tally, size }) => tally === agent && size > 0).length;
+      return files > 0 ? [{ ...history, files }] : [];
+    });
+  }
+
   async run(
     onProgress: (done: number, total: number) => void,
     outdated: (reader: Reader) => string[],

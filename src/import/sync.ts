@@ -32,13 +32,8 @@ export const histories = (context: StoreContext): History[] =>
     .map(historyOf)
     .filter(({ files }) => files > 0);
 
-async function look(
-  context: StoreContext,
-  home: Home,
-  cache: SyncCache,
-  { index = true }: SyncOptions,
-): Promise<Synced> {
-  const pass = new SyncRun(
+async function survey(context: StoreContext, home: Home, cache: SyncCache): Promise<SyncRun> {
+  return new SyncRun(
     home,
     await context.settings(),
     cache,
@@ -49,6 +44,18 @@ async function look(
       })),
     ),
   );
+}
+
+export const unsynced = async (context: StoreContext): Promise<History[]> =>
+  (await survey(context, context.home, new SyncCache(context.home))).waiting();
+
+async function look(
+  context: StoreContext,
+  home: Home,
+  cache: SyncCache,
+  { index = true }: SyncOptions,
+): Promise<Synced> {
+  const pass = await survey(context, home, cache);
   const outdated = (reader: Reader) =>
     context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)));
   const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), outdated, written);

@@ -31,7 +31,11 @@ export interface Summary {
   /** The shell command that resumes it in that agent. */
   resume: string | null;
   provider: string | null;
+  /** The latest. `models` has all that it used, in order of first use. */
   model: string | null;
+  models: string[];
+  /** The git branches that its agent recorded, in order of first use. */
+  branches: string[];
   workdir: string | null;
   createdAt: string;
   updatedAt: string;

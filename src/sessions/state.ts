@@ -12,6 +12,7 @@ import {
 } from "../model/records.js";
 import { gist } from "../model/text.js";
 import type { Turn } from "../model/turns.js";
+import { branchOf } from "./branch.js";
 
 const TITLE_CHARS = 120;
 
@@ -29,6 +30,9 @@ export interface SessionState
   status: EndStatus | "open";
   provider?: string;
   model?: string;
+  /** Every model that has answered, and every branch that the agent has named, in order of first use. */
+  models?: string[];
+  branches?: string[];
   messages: number;
   toolCalls: number;
   toolResults: number;
@@ -92,6 +96,7 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
     state.quotes = [...new Set([...(state.quotes ?? []), ...message.quotes])];
   state.provider = message.provider ?? state.provider;
   state.model = message.model ?? state.model;
+  noteUse(state, "models", message.model);
   if (!message.src) state.status = "open";
   if (!opensTurn(message) || message.amends) return;
   const prompt = promptGist(message);
@@ -102,7 +107,15 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
 /** Forgets what the messages so far have added up to, since they are about to come again. */
 function startAgain(state: SessionState, seq: number): void {
   const counts = { turns: 0, messages: 0, toolCalls: 0, toolResults: 0 };
-  const learned = ["firstPrompt", "firstCommand", "provider", "model", "updatedAt"] as const;
+  const learned = [
+    "firstPrompt",
+    "firstCommand",
+    "provider",
+    "model",
+    "models",
+    "branches",
+    "updatedAt",
+  ] as const;
   Object.assign(state, counts, { rereadAt: seq });
   for (const field of learned) state[field] = undefined;
 }
@@ -110,9 +123,15 @@ function startAgain(state: SessionState, seq: number): void {
 /** An imported session is dated by its agent's work, and not by a compaction or a drop that was made here. */
 const isOurDoing = (state: SessionState, record: SessionRecord) => state.source !== "turnlog" && !record.src;
 
+function noteUse(state: SessionState, list: "models" | "branches", name: string | undefined): void {
+  if (typeof name === "string" && !state[list]?.includes(name)) state[list] = [...(state[list] ?? []), name];
+}
+
 export function applyRecord(state: SessionState, record: SessionRecord): void {
   state.revision = Math.max(state.revision, record.seq);
   state.createdAt ??= record.time;
+  noteUse(state, "models", record.usage?.model);
+  noteUse(state, "branches", branchOf(record));
   switch (record.type) {
     case "header": {
       const { source, sourceId, copyOf, masked, announced } = record;

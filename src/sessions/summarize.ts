@@ -32,6 +32,8 @@ export function summarize(
     resume: null,
     provider: state.provider ?? null,
     model: state.model ?? null,
+    models: state.models ?? [],
+    branches: state.branches ?? [],
     workdir: state.workdir ?? null,
     createdAt: state.createdAt ?? NO_TIME,
     updatedAt: state.updatedAt ?? state.createdAt ?? NO_TIME,

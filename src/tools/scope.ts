@@ -1,5 +1,6 @@
 /** What a tool can reach, and what it is asked. */
 import type { Found } from "../catalog/find-text.js";
+import type { SearchOptions } from "../catalog/search.js";
 import type { NoteLog } from "../notes/log.js";
 import type { RecordSource } from "../projection/window/replay.js";
 
@@ -14,7 +15,7 @@ export interface ToolHost {
   /** Runs `work` on the session that is calling. */
   inSession<T>(work: (scope: Scope) => Promise<T>): Promise<T>;
   /** Across sessions, with secrets masked. */
-  search?(query: string, options: { thisProject: boolean; limit: number }): Promise<Found>;
+  search?(query: string, options: SearchOptions): Promise<Found>;
 }
 
 /** A call's arguments, once checked. Text that the action does not take is empty. */
@@ -30,6 +31,14 @@ export interface Arguments {
   pattern: string;
   expected_revision: number;
   this_project: boolean;
+  this_repo?: boolean;
+  since?: string;
+  until?: string;
+  source?: string;
+  model?: string;
+  branch?: string;
+  role?: SearchOptions["role"];
+  session_id?: string;
   cursor?: string;
   limit?: number;
   offset?: number;

@@ -2,14 +2,23 @@
 import { PAGE_CHARS } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
+import { parseRange } from "../model/when.js";
 import type { ToolHost, ToolRequest } from "./scope.js";
 
-export async function searchSessions(
-  host: ToolHost,
-  { query, this_project, limit = 10 }: ToolRequest,
-): Promise<object> {
+export async function searchSessions(host: ToolHost, request: ToolRequest): Promise<object> {
+  const { query, this_project, this_repo, source, model, branch, role, session_id, limit = 10 } = request;
   if (!host.search) throw new TurnlogError("not_found", "Only turnlog --mcp searches across sessions.");
-  const found = await host.search(query, { thisProject: this_project, limit });
+  const found = await host.search(query, {
+    allProjects: !this_project && !this_repo,
+    repo: this_repo,
+    session: session_id,
+    source,
+    model,
+    branch,
+    role,
+    limit,
+    ...parseRange(request),
+  });
   const sessions = found.sessions.map(({ id, name, title, source, workdir, updatedAt }) => ({
     session_id: id,
     title: clip(name ?? title ?? "", 200),

@@ -27,10 +27,14 @@ const STICKY = 0o1000;
  * The nearest folder upwards that holds `.turnlog` or `.git`; else `folder` itself. The search stops below
  * the home folder and below a shared one such as /tmp, where one stray marker would claim every project.
  */
-export function workspaceRoot(folder: string, userHome: string): string {
+export function workspaceRoot(
+  folder: string,
+  userHome: string,
+  markers = [WORKSPACE_FOLDER, ".git"],
+): string {
   const [start, home] = [realPath(folder), realPath(userHome)];
   for (let at = start; !isWithin(home, at) && at !== dirname(at); at = dirname(at)) {
-    if (!existsSync(join(at, WORKSPACE_FOLDER)) && !existsSync(join(at, ".git"))) continue;
+    if (!markers.some((marker) => existsSync(join(at, marker)))) continue;
     return statSync(at).mode & STICKY ? start : at;
   }
   return start;

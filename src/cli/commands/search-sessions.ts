@@ -1,7 +1,7 @@
 import type { Hit } from "../../catalog/find-text.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
-import { type Run, sessionFilter } from "../invocation.js";
+import { type Run, sessionFilter, sessionOption } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
 import { offerSync } from "../show-imports.js";
@@ -9,6 +9,7 @@ import { labelOf } from "../show-sessions.js";
 import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;
+const HITS_IN_ONE_SESSION = 20;
 
 /** Without colour the text is left as it is, so that a pipe can look for the phrase in it. */
 function highlighted(out: Output, { snippet, highlights }: Hit): string {
@@ -20,10 +21,14 @@ function highlighted(out: Output, { snippet, highlights }: Hit): string {
   return text + safeLine(snippet.slice(at));
 }
 
-export const run: Run = async ({ operand, options, out, store }) => {
-  const { literal, limit, sort, raw } = options;
+export const run: Run = async (invocation) => {
+  const { operand, options, out, store } = invocation;
+  const { literal, limit, sort, raw, role } = options;
+  const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
+  const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
   const found = await (await store()).search(operand, {
-    ...sessionFilter(options),
+    ...filter,
+    hits: shown,
     literal,
     limit,
     sort,
@@ -39,10 +44,10 @@ export const run: Run = async ({ operand, options, out, store }) => {
     const title = out.paint("bold", safeLine(clip(labelOf(session), TITLE_WIDTH)));
     const hits = found.hits.filter((hit) => hit.sessionId === session.id);
     const lines = hits
-      .slice(0, HITS_SHOWN)
+      .slice(0, shown)
       .map((hit) => `  ${out.paint("dim", `#${hit.seq} ${hit.role}`.padEnd(15))} ${highlighted(out, hit)}`);
-    if (hits.length > HITS_SHOWN)
-      lines.push(out.paint("dim", `  and ${hits.length - HITS_SHOWN} more, which --json lists`));
+    if (hits.length > shown)
+      lines.push(out.paint("dim", `  and ${hits.length - shown} more, which --json lists`));
     if (session.resume) lines.push(out.paint("dim", `  ${"resume".padEnd(15)} ${safeLine(session.resume)}`));
     return [
       `${title}  ${out.paint("cyan", safeLine(session.id))}  ${out.paint("dim", about)}`,
@@ -57,7 +62,7 @@ export const run: Run = async ({ operand, options, out, store }) => {
     !literal &&
     !options.all &&
     !options.archived &&
-    (await (await store()).search(operand, { ...sessionFilter(options), archived: true, limit: 0 })).total;
+    (await (await store()).search(operand, { ...filter, archived: true, limit: 0 })).total;
   if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
   else if (found.total === 0)
     out.note(

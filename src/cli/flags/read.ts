@@ -4,6 +4,7 @@ import type { Group } from "./types.js";
 const FILTERS: OptionName[] = [
   "all-projects",
   "project",
+  "repo",
   "archived",
   "all",
   "roots",
@@ -12,6 +13,10 @@ const FILTERS: OptionName[] = [
   "profile",
   "group",
   "source",
+  "model",
+  "branch",
+  "since",
+  "until",
   "sort",
   "limit",
 ];
@@ -30,8 +35,11 @@ export const READING: Group = {
       flag: "search-sessions",
       operand: "QUERY",
       about: "search names, titles, messages and artifacts, in all projects",
-      options: ["literal", "raw", ...FILTERS],
-      meaning: { limit: { about: "the most sessions; 20 unless given" } },
+      options: ["literal", "raw", "role", "session", ...FILTERS],
+      meaning: {
+        session: { about: "only this session and its subagents, with more of their matches" },
+        limit: { about: "the most sessions; 20 unless given" },
+      },
       load: () => import("../commands/search-sessions.js"),
     },
     {

@@ -1,7 +1,9 @@
 /** What the tools reach through the server. It locks a session only to import, and holds nothing between calls. */
 
+import { findExactly } from "../../catalog/resolve.js";
 import { search } from "../../catalog/search.js";
 import type { StoreContext } from "../../catalog/store-context.js";
+import { TurnlogError } from "../../model/errors.js";
 import { storedNotes } from "../../notes/log.js";
 import { storedSource } from "../../projection/record-source.js";
 import type { ToolHost } from "../scope.js";
@@ -28,9 +30,15 @@ export function serverHosts(
       const id = fixed ?? (await sessionOf(incoming));
       return work({ sessionId: id, source: storedSource(home, id), notes: storedNotes(home, id) });
     },
-    async search(query, { thisProject, limit }) {
+    async search(query, options) {
       context.catalog.beginOperation();
-      return search(context, query, { allProjects: !thisProject, limit, mask: true });
+      // The error for a session that is not found would quote titles, which are not masked.
+      if (options.session !== undefined && findExactly(context.catalog, options.session).length !== 1)
+        throw new TurnlogError(
+          "not_found",
+          '"session_id" names no session. Give one from an earlier search.',
+        );
+      return search(context, query, { ...options, mask: true });
     },
   });
 }

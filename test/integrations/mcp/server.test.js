@@ -72,6 +72,16 @@ test("search across sessions needs no session, and can stay in this project", as
     "there: a walrus, DB_PASSWORD=[REDACTED]",
   ]);
   expect(await found({ this_project: true })).toEqual(["here: the walrus is here"]);
+  const session_id = box.json(["--inspect-session", "here"]).id;
+  expect(await found({ session_id, role: "user", since: "1h" })).toEqual(["here: the walrus is here"]);
+  for (const filter of [
+    { role: "tool" },
+    { until: "1h" },
+    { source: "codex" },
+    { model: "gpt" },
+    { branch: "main" },
+  ])
+    expect(await found(filter)).toEqual([]);
 });
 
 test("stdout is the protocol's alone, a bad line is passed over, and calls are answered after stdin ends", () => {

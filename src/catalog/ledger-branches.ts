@@ -1,0 +1,47 @@
+/** The branches that sessions have checkpoints on. Ledgers are read only when a branch is asked for, and each record once. */
+
+import type { LedgerRecord } from "../checkpoints/entries.js";
+import { hasRecordHead } from "../model/validate.js";
+import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
+import { type FileView, viewing } from "../storage/file-view.js";
+import { ifPresent } from "../storage/files.js";
+import { framed } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
+import { readRegistry } from "../workspaces/registry.js";
+
+function noteBranches(db: Database, workspace: string, record: LedgerRecord): void {
+  if (record.type !== "checkpoint" || record.action !== "write") return;
+  for (const { before, after } of record.git ?? [])
+    for (const branch of new Set([before.branch, after.branch]))
+      for (const id of branch === null ? [] : record.sessions)
+        db.run("INSERT OR IGNORE INTO ledger_branches VALUES (?, ?, ?)", branch, id, workspace);
+}
+
+function catchUp(db: Database, workspace: string, view: FileView): void {
+  const [saved] = db.all<{ bookmark: string }>("SELECT bookmark FROM ledgers WHERE workspace = ?", workspace);
+  const mark: Bookmark | undefined = saved && JSON.parse(saved.bookmark);
+  let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
+  if (offset > 0 && offset === view.size) return;
+  db.transaction(LONG_WAIT_MS, () => {
+    if (offset === 0) db.run("DELETE FROM ledger_branches WHERE workspace = ?", workspace);
+    for (const item of framed.read(view, offset, view.size)) {
+      if (item.kind === "torn") break;
+      offset = item.end;
+      if (item.kind === "record" && hasRecordHead(item.record))
+        noteBranches(db, workspace, item.record as LedgerRecord);
+    }
+    db.run("INSERT OR REPLACE INTO ledgers VALUES (?, ?)", workspace, JSON.stringify(bookmark(view, offset)));
+  });
+}
+
+export function checkpointedOn(home: Home, db: Database, branch: string): string[] {
+  const present = [...readRegistry(home).paths.keys()].filter((workspace) =>
+    ifPresent(() => {
+      viewing(home.paths.ledger(workspace), (view) => catchUp(db, workspace, view));
+      return true;
+    }),
+  );
+  const rows = "ledger_branches WHERE branch = ? AND workspace IN (SELECT value FROM json_each(?))";
+  return db.column<string>("DISTINCT id", rows, branch, JSON.stringify(present));
+}
