@@ -27,6 +27,8 @@ export interface SourceFile {
   stem: string;
   /** The name of its folder. */
   folder: string;
+  /** Its whole path, for an agent that says something by where it puts a file. */
+  path: string;
   text(path: string): string | undefined;
   /** A file of JSON lines, or one JSON document. What does not parse is given as text. */
   values(path: string): Json[];
@@ -50,6 +52,9 @@ export interface SourceEntry {
   after?: string;
   /** For a rewind in a source without keys, how many turns it drops. */
   turns?: number;
+  /** For a `foreign` entry, the keys of the messages that it takes from the model, or of the one that it gives its text to. */
+  omits?: string[];
+  rewrites?: string;
   /**
    * What makes it the same entry. By default the whole line, which will not do if the agent rewrites a
    * part of that, or if the line gives several entries.
@@ -93,6 +98,8 @@ export interface Reader {
   database?: {
     /** The tables that tell it from another program's. */
     tables: string[];
+    /** Those that tell it in a later version, which may have the earlier ones too. */
+    newerTables?: string[];
     /** The others that it is known to have. Any other table that has rows is reported as new. */
     otherTables?: readonly string[];
     /** Each session's first line, and a `version` that changes whenever anything in the session does. */

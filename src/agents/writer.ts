@@ -14,6 +14,8 @@ export interface Written {
   workdir: string;
   createdAt: Date;
   title: string;
+  /** The file that it was last read from. Anyone may have written this path. */
+  sourcePath?: string;
   /** A subagent's kind. */
   profile?: string;
 }
@@ -45,6 +47,8 @@ export interface Writer {
   resumesAnywhere: boolean;
   /** Whether it can go on with a subagent by itself, which matters if the parent was never imported. */
   resumesSubagents?: true;
+  /** Whether it refuses a subagent whose parent it does not have yet. */
+  parentsFirst?: true;
   /** An id for a new session. A random UUID unless given. */
   newId?(now: Date): string;
   /**

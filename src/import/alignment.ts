@@ -4,6 +4,7 @@
  */
 
 import type { Reader, SourceEntry } from "../agents/reader.js";
+import { type Edit, isEdit } from "../model/edit.js";
 import { opensTurn } from "../model/message.js";
 import { type Draft, isReread, type Provenance, type SessionRecord } from "../model/records.js";
 import { countOf } from "../projection/entry.js";
@@ -15,8 +16,11 @@ import type { KnownEntry, Position, SavedEntries } from "./known-entries.js";
 import { KnownEntries, START } from "./known-entries.js";
 import type { HashedEntry } from "./line-reader.js";
 
+/** Whether a record changes the history, and so is a point that the conversation can go back to. */
 export const isSpoken = (record: Draft) =>
-  record.type === "compaction" || (record.type === "message" && record.voice !== "sidechain");
+  record.type === "compaction" ||
+  isEdit(record) ||
+  (record.type === "message" && record.voice !== "sidechain");
 
 export interface SavedAlignment {
   seq: number;
@@ -122,6 +126,7 @@ export class Alignment {
     if (draft.type === "rewind" && from) draft.to = from.before;
     if (draft.type === "rewind" && entry.after) draft.to = this.#known.withKey(entry.after)?.tip ?? draft.to;
     if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
+    if (draft.type === "foreign") this.#aimEdit(draft, entry);
 
     const to = sameKey ? undefined : this.#rewoundTo(draft, src);
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
@@ -154,6 +159,13 @@ export class Alignment {
     return node;
   }
 
+  #aimEdit(draft: Draft & Edit, { omits = [], rewrites }: SourceEntry): void {
+    const messageAt = (key: string | undefined) => this.#known.withKey(key)?.amends?.seq;
+    const [omitted, rewritten] = [omits.flatMap((key) => messageAt(key) ?? []), messageAt(rewrites)];
+    if (omitted.length > 0) draft.omits = omitted;
+    if (rewritten !== undefined) draft.rewrites = rewritten;
+  }
+
   /** The last message before the last `turns` prompts, or before all of them if there are fewer. */
   #beforeLast(turns: number): number {
     let position = this.#position;
@@ -174,7 +186,7 @@ export class Alignment {
     const after = this.#after(src);
     const rewound =
       this.#rewinds === "any message"
-        ? (draft.type === "message" || draft.type === "compaction") && after.tip !== this.#position.tip
+        ? (draft.type === "message" || isSpoken(draft)) && after.tip !== this.#position.tip
         : this.#rewinds === "prompts" &&
           draft.type === "message" &&
           opensTurn(draft) &&

@@ -107,7 +107,7 @@ function inDatabase(place: Place): DetectedFile {
       ({ name }) => String(name),
     );
     const reader = place.readers.find(({ database }) =>
-      database?.tables.every((name) => tables.includes(name)),
+      [database?.tables, database?.newerTables].some((own) => own?.every((name) => tables.includes(name))),
     );
     const database = reader?.database;
     if (!database) return { kind: "unknown", path };
@@ -120,7 +120,7 @@ function inDatabase(place: Place): DetectedFile {
       });
       return source;
     });
-    const known = [...database.tables, ...(database.otherTables ?? tables)];
+    const known = [...database.tables, ...(database.newerTables ?? []), ...(database.otherTables ?? tables)];
     const hasRows = (name: string) =>
       query(`SELECT 1 FROM main."${name.replaceAll('"', '""')}" LIMIT 1`).length > 0;
     const unknownTables = tables.filter(

@@ -34,7 +34,7 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
   const path = kept.path ?? "";
   const { stem, folder } = new SiblingFiles().of(path);
   const beside = new Map<string, string>();
-  const file = { stem, folder, text: (relative: string) => beside.get(relative), values: () => [] };
+  const file = { stem, folder, path, text: (relative: string) => beside.get(relative), values: () => [] };
   const lines = () =>
     kept.lines({
       stem,
@@ -87,7 +87,7 @@ function cut(after: string | undefined): Portion {
 
 /** What the kept lines add up to when they are read now, and the canonical hash of each entry. */
 function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: boolean) {
-  const [alignment, outline] = [new Alignment(reader, []), new Outline()];
+  const [alignment, outline] = [new Alignment(reader, []), new Outline(reader)];
   const hashes: Cursor["hashes"] = [];
   let seq = 1;
   for (const portion of feed.portions()) {
@@ -107,7 +107,7 @@ export async function heal(importer: Importer, reader: Reader, file: TranscriptF
   const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
   const { source, feed } = fromKept(home, reader, state, kept);
 
-  const stored = new Outline();
+  const stored = new Outline(reader);
   for (const record of readRecords(home, file, state.rereadAt))
     if (record.src || (record.type === "rewind" && !record.cause)) stored.add(record, record.seq);
   const trial = feed();

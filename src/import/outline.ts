@@ -1,8 +1,10 @@
 /** What a person or a model would see of some imported records, without their bulk. It tells whether two readings agree. */
 
 import { isDeepStrictEqual } from "node:util";
+import type { Reader } from "../agents/reader.js";
+import { isEdit } from "../model/edit.js";
 import type { Json } from "../model/json.js";
-import type { Part } from "../model/message.js";
+import { type Part, textOf } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import { readTail } from "../projection/history.js";
 import { emptyFold, foldRecord } from "../sessions/fold.js";
@@ -20,13 +22,21 @@ export class Outline {
   /** The records that shape the history, with no content. */
   readonly #records: SessionRecord[] = [];
   readonly #hashes = new Map<number, string>();
+  readonly #passesOver: readonly string[];
+  /** An entry that was unknown and now is known must be stored again, or `--doctor` would go on naming it. */
+  readonly #unknownKinds = new Set<string>();
+
+  constructor({ passesOver = [] }: Reader) {
+    this.#passesOver = passesOver;
+  }
 
   add(draft: Draft, seq: number): void {
     const usage = draft.usage && { ...draft.usage, key: draft.usage.key ?? draft.src?.key ?? String(seq) };
     const record = { ...draft, seq, time: "", usage };
     foldRecord(this.#fold, record);
     const bare = { ...record, native: undefined, usage: undefined };
-    if (bare.type === "rewind" || bare.type === "compaction") this.#records.push(bare);
+    if (bare.type === "rewind" || bare.type === "compaction" || isEdit(bare)) this.#records.push(bare);
+    if (bare.type === "foreign" && !this.#passesOver.includes(bare.kind)) this.#unknownKinds.add(bare.kind);
     if (bare.type !== "message") return;
     const { role, voice = null, typed = null, content } = bare;
     this.#hashes.set(seq, entryHash([role, voice, typed, content.map(partOutline)]));
@@ -46,7 +56,7 @@ export class Outline {
     const hashAt = (seq = 0) => this.#hashes.get(seq);
     const history = Array.from(records).flatMap((record) => {
       if (record.type === "compaction") return [record.summary, hashAt(record.keepFrom)];
-      return record.type === "message" ? [hashAt(record.seq)] : [];
+      return record.type === "message" ? [hashAt(record.seq), textOf(record.content)] : [];
     });
     const requests = Array.from(usage.rows.values(), ({ seq: _seq, key: _key, ...figures }) =>
       entryHash(figures),
@@ -54,6 +64,7 @@ export class Outline {
     return [
       history,
       requests,
+      this.#unknownKinds,
       state.messages,
       state.toolCalls,
       state.toolResults,

@@ -42,6 +42,7 @@ export class SiblingFiles {
         .replace(/\.zst$/, "")
         .replace(/(?<=.)\.[^.]*$/, ""),
       folder: folder.slice(folder.lastIndexOf(sep) + 1),
+      path: transcript,
       text: (relative) => readText(folder, relative),
       values: (relative) => this.#read(folder, relative),
     };

@@ -1,5 +1,7 @@
 /** Finding the history in a transcript. It is read from the end, so that it costs the window and not the session. */
+import type { Edit } from "../model/edit.js";
 import { TurnlogError } from "../model/errors.js";
+import { type Part, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { RULES } from "../model/step.js";
 import { tokensOf } from "./window/weight.js";
@@ -57,9 +59,31 @@ function checked(step: RecordOf<"step">): RecordOf<"step"> {
   throw new TurnlogError("newer_format", `${message} Upgrade turnlog to go on with this session.`);
 }
 
+function noteEdit(
+  { omits = [], rewrites, text = "" }: RecordOf<"foreign"> & Edit,
+  edited: Map<number, string | null>,
+): void {
+  for (const seq of omits) if (!edited.has(seq)) edited.set(seq, null);
+  if (rewrites !== undefined && !edited.has(rewrites)) edited.set(rewrites, text);
+}
+
+/** The message with other words. Its calls stay, and a result still answers its call. */
+function reworded(record: SessionRecord, text: string | undefined): SessionRecord {
+  if (text === undefined || record.type !== "message") return record;
+  const words = text === "" ? [] : [textPart(text)];
+  const pairs = record.content.flatMap((part): Part[] => {
+    if (part.type === "tool_result")
+      return [{ ...part, content: words, shape: undefined, artifact: undefined }];
+    return part.type === "tool_call" ? [part] : [];
+  });
+  return { ...record, typed: undefined, content: record.role === "tool" ? pairs : [...words, ...pairs] };
+}
+
 /** Steps and compactions from `ignoringFrom` on are read as if they had not happened. */
 export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINITY): Tail {
   const amended = new Map<number, SessionRecord>();
+  /** What the newest edit on the line has made of a message: its text, or null if it is left out. */
+  const edited = new Map<number, string | null>();
   const wanted = new Set<number>();
   let [held, heldTokens]: [SessionRecord[], number] = [[], 0];
   let step: Tail["step"];
@@ -76,7 +100,8 @@ export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINIT
     const counts = !step && record.seq < ignoringFrom;
     if (record.type === "step" && counts) step = record;
     const event = (record.type === "compaction" && counts) || (record.type === "rewind" && !step);
-    if (!event && !isSpoken(record)) continue;
+    if (record.type === "foreign") noteEdit(record, edited);
+    if (!event && (!isSpoken(record) || edited.get(record.seq) === null)) continue;
     wanted.add(record.seq);
     if (record.type === "message") heldTokens += tokensOf(record.content);
     if (heldTokens > HELD_TOKENS) held = [];
@@ -85,7 +110,8 @@ export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINIT
 
   function* records(): Generator<SessionRecord> {
     for (const record of heldTokens > HELD_TOKENS ? source.forwards() : held.reverse())
-      if (wanted.delete(record.seq)) yield amended.get(record.seq) ?? record;
+      if (wanted.delete(record.seq))
+        yield reworded(amended.get(record.seq) ?? record, edited.get(record.seq) ?? undefined);
   }
   return { step, newest, records: records() };
 }

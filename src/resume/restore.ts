@@ -36,6 +36,7 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
   createdAt: new Date(Date.parse(session.createdAt) || 0),
   title: session.agentTitle ?? session.title ?? "",
   profile: session.profile ?? undefined,
+  sourcePath: session.sourcePath ?? undefined,
 });
 
 /** Gives false if the session's place is taken. */
@@ -59,7 +60,7 @@ async function putBack(
   return writer.put(lines(), written, host);
 }
 
-/** Children go first, so that a session that can be resumed is whole. */
+/** Children go first where the agent allows it, so that a session that can be resumed is whole. */
 export async function restore(destination: Destination, session: Summary): Promise<void> {
   const { context, agent, writer, host, workdir } = destination;
   const family = (await familyOf(context, session.id)).filter(
@@ -75,12 +76,16 @@ export async function restore(destination: Destination, session: Summary): Promi
           asWritten(child, workdir, family.find(({ id }) => id === child.parentId) ?? session),
         ] as const,
     );
+  const putRoot = async () => {
+    if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
+  };
+  if (writer.parentsFirst) await putRoot();
   for (const [child, place] of children) {
     const isThere =
       writer.resumesAnywhere && (await findSources(context, agent, child.id, place.id)).length > 0;
     if (!isThere) await putBack(destination, child, place);
   }
-  if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
+  if (!writer.parentsFirst) await putRoot();
 }
 
 export const placeTaken = (path: string): TurnlogError =>

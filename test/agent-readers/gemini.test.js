@@ -83,3 +83,70 @@ test("the project's folder and the subagents are found beside the chat", async (
   expect(parent.resume).toBe(`cd /home/dev/shop && gemini --resume ${header.sessionId}`);
   expect(child).toMatchObject({ parentId: parent.id, workdir: "/home/dev/shop", resume: null });
 });
+
+const reopened = { $set: { sessionId: header.sessionId } };
+const copy = (id, text) => ({ id, type: "gemini", content: [{ text }] });
+const said = (id, content) => ({ ...model(id, content), model: "gemini-test" });
+const compression = (name, removeIds, ...kept) => [
+  reopened,
+  user(name, `<state_snapshot>${name}</state_snapshot>`),
+  copy(`${name} ack`, "Got it."),
+  ...kept,
+  { $patch: { removeIds } },
+];
+const turns = (...names) => names.flatMap((name) => [user(name, name), said(`${name} reply`, `${name}!`)]);
+const sent = async (store, id) =>
+  (await store.project(id, { to: "openai-chat" })).request.messages.map(({ content }) => content);
+
+const COMPRESSED = [
+  header,
+  ...turns("ant", "bee"),
+  ...compression("early", ["ant", "ant reply", "bee", "bee reply"], user("c1", "bee"), copy("c2", "bee!")),
+  ...turns("cat"),
+];
+
+test("a compression is a compaction that keeps the original turns, wherever an import stops", async () => {
+  const { box, store, path, summary } = await importLines(COMPRESSED.slice(0, 2));
+  for (const line of COMPRESSED.slice(2)) {
+    appendFileSync(path, jsonl([line]));
+    await store.import(path);
+  }
+  const [lead, ...messages] = await sent(store, summary.id);
+  expect(JSON.stringify([lead, ...messages])).toContain("early");
+  expect(messages.slice(-3)).toEqual(["bee!", "cat", "cat!"]);
+  expect(messages).not.toContain("ant!");
+  expect(await conversation(store, summary.id)).toEqual(["ant", "ant!", "bee", "bee!", "cat", "cat!"]);
+  expect((await store.import(box.write("again.jsonl", `\n${jsonl(COMPRESSED)}`))).sessions[0].added).toBe(0);
+  expect(box.warnings).toEqual([]);
+});
+
+test("a turn that is kept twice is there once, and a rewind to its copy goes back to it", async () => {
+  const kept = [user("d1", "bee"), copy("d2", "bee!"), user("d3", "cat"), copy("d4", "cat!")];
+  const lines = [...COMPRESSED, ...compression("late", ["early", "c1", "c2", "cat"], ...kept)];
+  const { store, path, summary } = await importLines(lines);
+  expect(summary.messages).toBe(6);
+  expect((await sent(store, summary.id)).slice(-3)).toEqual(["bee!", "cat", "cat!"]);
+  appendFileSync(path, jsonl([{ $rewindTo: "d3" }, ...turns("dog")]));
+  await store.import(path);
+  expect((await sent(store, summary.id)).slice(-3)).toEqual(["bee!", "dog", "dog!"]);
+});
+
+test("what a patch removes is not sent, and what it respells is unchanged", async () => {
+  const patch = {
+    $patch: { removeIds: ["bee", "bee reply"], updates: [{ id: "ant reply", content: [{ text: "ant!" }] }] },
+  };
+  const { box, store, summary } = await importLines([
+    header,
+    ...turns("ant", "bee", "cat"),
+    patch,
+    ...turns("dog"),
+  ]);
+  expect(await sent(store, summary.id)).toEqual(["ant", "ant!", "cat", "cat!", "dog", "dog!"]);
+  expect([(await store.search("bee")).total, box.warnings]).toEqual([1, []]);
+});
+
+test("results that Gemini CLI writes again on resuming an older session count once", async () => {
+  const again = { id: `${withCalls.id}_response`, type: "user", content: withCalls.toolCalls[0].result };
+  const { summary } = await importLines([header, prompt, withCalls, answer, reopened, again]);
+  expect(summary.toolResults).toBe(1);
+});

@@ -9,6 +9,8 @@ import { withRepeats } from "../repeated-output.js";
 
 export function partOf(part: Part): Json {
   if (part.type === "opaque") return part.data;
+  if (part.type === "tool_call")
+    return { functionCall: { id: part.id, name: part.name, args: part.input }, ...part.extra };
   if (part.type !== "image" && part.type !== "file") return { text: textOf([part]), ...part.extra };
   return { inlineData: { mimeType: part.mediaType, data: part.data ?? "" }, ...part.extra };
 }

@@ -20,9 +20,10 @@ import { type Part, type ToolResultPart, textOf, textPart } from "../../model/me
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { opaque, readContent } from "../../projection/dialects/parts.js";
-import { foreign, isHostMarkup, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
+import { foreign, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
+import { noteHeader, readCompressed, readPatch, readRewind } from "./compression.js";
 import { lineOf } from "./lines.js";
 
 const origin = "gemini-cli";
@@ -51,6 +52,15 @@ function readPart(part: Json): ToolResultPart["content"][number] {
 
 const readParts = (content: Json | undefined) =>
   readContent(isObject(content) ? [content] : content, readPart);
+
+/** A reply that Gemini CLI wrote from its own history has its calls among its parts. */
+function readReplyPart(part: Json): Part {
+  const call = asObject(asObject(part).functionCall);
+  const { id, name, args: input } = call;
+  if (typeof id !== "string" || typeof name !== "string" || rest(call, "id", "name", "args"))
+    return readPart(part);
+  return { type: "tool_call", id, name, input, extra: rest(asObject(part), "functionCall") };
+}
 
 function readResponse(part: Json): ToolResultPart["content"] {
   const wrapper = asObject(part).functionResponse;
@@ -110,7 +120,7 @@ function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntr
     ...reply,
     content: [
       ...asArray(line.thoughts).map(readThought),
-      ...(line.content === "" ? [] : readParts(line.content).content),
+      ...(line.content === "" ? [] : listOf(line.content).map(readReplyPart)),
     ],
     usage: isObject(line.tokens) ? readUsage(line.tokens, id, model) : undefined,
     native: rest(line, "content", "thoughts", "tokens", "model", "toolCalls"),
@@ -123,6 +133,7 @@ function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntr
   }));
   const answered = calls.filter(({ call }) => call.result);
   memory.answered = answered.map(({ callId }) => callId);
+  memory.open = calls.filter(({ call }) => !call.result).map(({ callId }) => callId);
   if (calls.length > 0) {
     const content = calls.map(
       ({ call, callId }): Part => ({
@@ -167,7 +178,7 @@ function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] 
       origin,
       native,
     };
-    markTyped(message, (text) => (isHostMarkup(text) ? undefined : text));
+    markTyped(message);
     const [typed = "", attached] = textOf(readParts(line.displayContent ?? line.content).content).split(
       REFERENCED_FILES,
       2,
@@ -175,8 +186,12 @@ function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] 
     if (line.displayContent || attached !== undefined) message.typed = typed.trim();
     return message;
   }
-  // Recent versions write the results a second time, as the user's.
-  const fresh = responses.filter(({ id }) => !asArray(memory.answered).includes(id ?? null));
+  // Recent versions write the results a second time, as the user's. On resuming a session from before
+  // they did, they catch up on all of its replies, under each reply's id and this ending.
+  const catchesUp = stringOf(line.id).endsWith("_response");
+  const fresh = responses.filter(({ id = null }) =>
+    catchesUp ? asArray(memory.open).includes(id) : !asArray(memory.answered).includes(id),
+  );
   const beside = listOf(line.content).flatMap((part) => asString(asObject(part).text) ?? []);
   if (fresh.length === 0) return foreign(line, "tool_response", beside.join("\n"));
   const content = fresh.map((response) =>
@@ -192,24 +207,24 @@ function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] 
   };
 }
 
-function readMessage(line: JsonObject, memory: JsonObject): SourceEntry[] {
+function entriesOf(line: JsonObject, memory: JsonObject): SourceEntry[] {
   const key = asString(line.id);
-  const entries =
-    line.type === "gemini" && key
-      ? readReply(line, key, memory)
-      : [
-          {
-            draft: line.type === "user" ? readPrompt(line, memory) : foreign(line, line.type),
-            key,
-            dedupeKey: line,
-          },
-        ];
+  const compressed = readCompressed(line, memory);
+  if (compressed) return [compressed];
+  if (line.type === "gemini" && key) return readReply(line, key, memory);
+  const draft = line.type === "user" ? readPrompt(line, memory) : foreign(line, line.type);
+  return [{ draft, key, dedupeKey: line }];
+}
+
+function readMessage(line: JsonObject, memory: JsonObject): SourceEntry[] {
+  const entries = entriesOf(line, memory);
   for (const { draft } of entries) draft.time ??= isoTime(line.timestamp);
   return entries;
 }
 
 /** The header, or a change to it. Either may hold all the messages. */
 function readHeader(line: JsonObject, fields: JsonObject, memory: JsonObject): SourceEntry[] {
+  noteHeader(fields, memory);
   const listed = Array.isArray(fields.messages) && fields.messages.every(isObject);
   const own = (listed ? rest(fields, "messages") : fields) ?? {};
   const native = line === fields ? own : { ...line, $set: own };
@@ -235,9 +250,10 @@ function workdirOf(projectHash: Json | undefined, file: SourceFile): string | un
 
 export const reader: Reader = {
   source: "gemini",
+  version: 2,
   rewinds: "list",
   lineOf,
-  passesOver: ["$set", "error", "header", "info", "tool_response", "warning"],
+  passesOver: ["$patch", "$set", "copy", "error", "header", "info", "summary", "tool_response", "warning"],
 
   recognizes: (line) =>
     isHeader(line) ||
@@ -261,9 +277,8 @@ export const reader: Reader = {
   },
 
   read(line, memory) {
-    // To an id that is not there, Gemini CLI rewinds all the way.
-    if (typeof line.$rewindTo === "string")
-      return { draft: { type: "rewind", to: 1, native: line }, from: line.$rewindTo };
+    if (typeof line.$rewindTo === "string") return readRewind(line, line.$rewindTo, memory);
+    if (isObject(line.$patch)) return readPatch(line, line.$patch, memory);
     if (isObject(line.$set)) return readHeader(line, line.$set, memory);
     return isHeader(line) ? readHeader(line, line, memory) : readMessage(line, memory);
   },

@@ -12,7 +12,9 @@ import { type Part, type ToolResultPart, textOf, textPart } from "../../model/me
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
 import { opaque, readContent } from "../../projection/dialects/parts.js";
-import { folderOf, foreign, isoTime, knownCost, type Reader, uuidIn } from "../reader.js";
+import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry, uuidIn } from "../reader.js";
+import { markTyped, typedPrompt } from "../typed-prompt.js";
+import { SESSION_NAME } from "./agent.js";
 import { lineOf } from "./lines.js";
 
 const origin = "pi";
@@ -41,7 +43,10 @@ function readBlock(block: Json): Part {
   };
 }
 
-/** A branched file repeats its origin's entries, so the key comes from the request, not from the file. */
+/**
+ * `message` is a message, or an entry that has usage of its own. A branched file repeats its origin's
+ * entries, so the key comes from the request, not from the file.
+ */
 function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefined {
   const { usage } = message;
   if (!isObject(usage)) return undefined;
@@ -64,13 +69,28 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   };
 }
 
+/** pi stores `/skill:name words` as the whole skill, and then the words. */
+function typedInPi(text: string): string | undefined {
+  const skill = /^<skill name="([^"]+)"/.exec(text)?.[1];
+  return typedPrompt(text) ?? (skill && `/skill:${skill}`);
+}
+
 function readMessage(message: JsonObject, line: JsonObject): MessageDraft | undefined {
   const type = "message";
   const { role, toolCallId, command, output } = message;
   if (role === "user" || role === "custom" || role === "hookMessage") {
     const voice = role === "user" ? undefined : "injected";
     const extra = rest(message, "content", ...(voice ? [] : ["role"]));
-    return { type, origin, role: "user", ...readContent(message.content, readBlock), voice, extra };
+    const draft: MessageDraft = {
+      type,
+      origin,
+      role: "user",
+      ...readContent(message.content, readBlock),
+      voice,
+      extra,
+    };
+    if (!voice) markTyped(draft, typedInPi);
+    return draft;
   }
   if (role === "assistant") {
     return {
@@ -97,7 +117,7 @@ function readMessage(message: JsonObject, line: JsonObject): MessageDraft | unde
       result.isError && /Command exited with code (\d{1,3})$/.exec(textOf(result.content).slice(-40));
     if (exit) result.exitCode = Number(exit[1]);
     const extra = rest(message, "role", "content", "toolCallId", "toolName", "isError");
-    return { type, origin, role: "tool", content: [result], extra };
+    return { type, origin, role: "tool", content: [result], extra, usage: readUsage(message, line) };
   }
   if (role !== "bashExecution" || typeof command !== "string" || typeof output !== "string") return undefined;
   const content = [textPart(`$ ${command}`), textPart(output)];
@@ -112,8 +132,25 @@ function readMessage(message: JsonObject, line: JsonObject): MessageDraft | unde
   };
 }
 
+/** The messages that are no part of the conversation: pi's own instructions, and a command run with `!!`. */
+function readAside(line: JsonObject): Draft | undefined {
+  const { role, excludeFromContext, command, output } = asObject(line.message);
+  if (role === "system") return foreign(line, role);
+  if (role !== "bashExecution" || excludeFromContext !== true) return undefined;
+  return foreign(line, role, `$ ${stringOf(command)}\n${stringOf(output)}`);
+}
+
+function readEdit(line: JsonObject, target: string): SourceEntry {
+  if (!isObject(line.replacement)) return { draft: foreign(line, line.type), omits: [target] };
+  const { content } = readContent(line.replacement.content, readBlock);
+  return { draft: foreign(line, line.type, textOf(content)), rewrites: target };
+}
+
 function readLine(line: JsonObject): Draft {
   const { type, summary, name } = line;
+  const aside = type === "message" && readAside(line);
+  if (aside) return aside;
+  if (type === "usage") return { type, native: line };
   const message = type === "message" && readMessage(asObject(line.message), line);
   if (message) return Object.assign(message, { native: rest(line, "message") });
   if (type === "compaction" && typeof summary === "string")
@@ -126,11 +163,28 @@ function readLine(line: JsonObject): Draft {
   return { type: "message", role: "user", ...content, voice: "injected", origin, native: rest(line, field) };
 }
 
+/** The nearest folder above a file that is named for a session is its parent's. */
+function parentOf(path: string): string | undefined {
+  const folders = path.split(/[/\\]/).slice(0, -1);
+  return folders.flatMap((name) => SESSION_NAME.exec(name)?.[1] ?? []).at(-1);
+}
+
 export const reader: Reader = {
   source: "pi",
+  version: 2,
   rewinds: "any message",
   lineOf,
-  passesOver: ["custom", "label", "model_change", "session", "session_info", "thinking_level_change"],
+  passesOver: [
+    "bashExecution",
+    "context_edit",
+    "custom",
+    "label",
+    "model_change",
+    "session",
+    "session_info",
+    "system",
+    "thinking_level_change",
+  ],
   agentVersion: (line) => (line.type === "session" ? `format ${asNumber(line.version) ?? 1}` : undefined),
 
   recognizes: (line) =>
@@ -141,8 +195,11 @@ export const reader: Reader = {
     const [first = {}] = lines;
     const header = first.type === "session" ? first : {};
     const branchedFrom = asString(header.parentSession ?? header.branchedFrom);
+    const sourceId = asString(header.id) ?? uuidIn(file.stem) ?? opening.fingerprint;
+    const parentKey = parentOf(file.path);
     return {
-      sourceId: asString(header.id) ?? uuidIn(file.stem) ?? opening.fingerprint,
+      sourceId,
+      parentKey: parentKey === sourceId ? undefined : parentKey,
       forkKey: branchedFrom && uuidIn(branchedFrom.split(/[/\\]/).at(-1) ?? ""),
       workdir: folderOf(header.cwd),
       createdAt: isoTime(first.timestamp),
@@ -153,8 +210,16 @@ export const reader: Reader = {
     const index = asNumber(memory.entries) ?? 0;
     memory.entries = index + 1;
     const kept = asNumber(line.firstKeptEntryIndex);
+    const target = line.type === "context_edit" && asString(line.targetId);
+    const entry = target ? readEdit(line, target) : { draft: readLine(line) };
+    const { draft } = entry;
+    draft.time = isoTime(line.timestamp);
+    if (draft.type === "message" && draft.model) memory.model = draft.model;
+    // A summary does not name its model, which is the session's.
+    const model = line.type === "usage" ? line.model : (line.model ?? memory.model);
+    if (isObject(line.usage)) draft.usage = readUsage({ ...line, model }, line);
     return {
-      draft: Object.assign(readLine(line), { time: isoTime(line.timestamp) }),
+      ...entry,
       key: asString(line.id) ?? `#${index}`,
       parent: line.parentId === null ? null : asString(line.parentId),
       from: kept === undefined ? asString(line.firstKeptEntryId) : `#${kept}`,
@@ -162,4 +227,6 @@ export const reader: Reader = {
       dedupeKey: rest(line, "id", "parentId", "version", "firstKeptEntryIndex", "firstKeptEntryId"),
     };
   },
+
+  children: (stem) => [{ folder: stem, prefix: "", deep: true }],
 };

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { asObject, type JsonObject } from "../../model/json.js";
 import type { Message } from "../../model/message.js";
 import { has, partsOf } from "../../projection/entry.js";
-import { asJsonLines, mapLines, timeOf, type Writer } from "../writer.js";
-import { piFolder } from "./agent.js";
+import { asJsonLines, mapLines, timeOf, type Writer, type Written } from "../writer.js";
+import { chosenSessionFolder, piFolder, SESSION_NAME } from "./agent.js";
 import { blockOf } from "./lines.js";
 
 const NONE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -29,6 +29,25 @@ function messagesOf(message: Message): JsonObject[] {
     content: content.map(blockOf),
     isError,
   }));
+}
+
+const stemOf = (createdAt: Date, id: string) => `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}`;
+
+/** A subagent goes back below the folder that is named for its parent, where its extension will look. */
+function pathInProject({ id, parentId, createdAt, sourcePath = "" }: Written): string[] {
+  const own = `${stemOf(createdAt, id)}.jsonl`;
+  if (parentId === undefined) return [own];
+  const names = sourcePath.split(/[/\\]/);
+  const below = names.slice(
+    Math.max(
+      0,
+      names.findIndex((name) => SESSION_NAME.test(name)),
+    ),
+  );
+  const isFit =
+    below.some((name) => SESSION_NAME.exec(name)?.[1] === parentId) &&
+    below.every((name) => /^\w[\w.-]*$/.test(name));
+  return isFit ? below : [stemOf(createdAt, parentId), own];
 }
 
 export const writer: Writer = {
@@ -59,12 +78,10 @@ export const writer: Writer = {
     return [header, ...lines];
   },
 
-  pathOf({ id, workdir, createdAt }, { env, userHome }) {
-    const project = `--${workdir.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`;
-    const folder =
-      env.PI_CODING_AGENT_SESSION_DIR?.replace(/^~(?=\/|$)/, () => userHome) ||
-      join(piFolder(env, userHome), "sessions", project);
-    return join(folder, `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}.jsonl`);
+  pathOf(session, { env, userHome }) {
+    const project = `--${session.workdir.replace(/^[/\\]/, "").replace(/[/\\:]/g, "-")}--`;
+    const folder = chosenSessionFolder(env, userHome) ?? join(piFolder(env, userHome), "sessions", project);
+    return join(folder, ...pathInProject(session));
   },
 
   /** pi refuses a session whose folder is gone, so the header names the one that it is resumed in. */
