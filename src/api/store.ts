@@ -26,6 +26,7 @@ import type { Requests } from "../projection/renderers/requests.js";
 import type { ProjectOptions } from "../projection/request.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Resumed, ResumeOptions } from "../resume/resume.js";
+import type { Changes, ChangesOptions } from "../review/changes.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { Home } from "../storage/home.js";
 import type { ToolHost } from "../tools/scope.js";
@@ -43,6 +44,7 @@ import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import type { Session } from "./session.js";
 import { Workspace } from "./workspace.js";
+import { workspaceScope } from "./workspace-scope.js";
 
 /** Masks what looks like a secret, as `mask: true` does. */
 export interface Masker {
@@ -114,6 +116,17 @@ export class Store {
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
     return this.#run(async () => (await import("../catalog/usage.js")).usage(this.context, options));
+  }
+
+  /** All that a session, or every agent in this workspace, changed in files: one patch, without others' edits. */
+  changes(options: ChangesOptions = {}): Promise<Changes> {
+    return this.#run(async () =>
+      (await import("../review/changes.js")).changes(
+        this.context,
+        workspaceScope(this.context, this.context.path(options.project)),
+        options,
+      ),
+    );
   }
 
   rename(session: string, name: string): Promise<Summary> {

@@ -13,6 +13,9 @@ import type { CheckpointList } from "../checkpoints/review.js";
 import type { WorkspaceScope } from "../checkpoints/scope.js";
 import type { ReversalRequest } from "../checkpoints/select.js";
 import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors.js";
+import type { Blame, BlameOptions } from "../review/blame.js";
+import type { Changes } from "../review/changes.js";
+import type { Range } from "../review/range.js";
 import { workspaceScope } from "./workspace-scope.js";
 
 /** A project's files, and the checkpoints of what agents did to them. */
@@ -132,6 +135,20 @@ export class Workspace {
   ): Promise<{ checkpoint: CheckpointInfo; patch: Uint8Array }> {
     return explaining(async () =>
       (await import("../checkpoints/review.js")).diffCheckpoint(await this.#site(), id, options.current),
+    );
+  }
+
+  /** The net patch of some checkpoints, without what was edited between them. */
+  diffRange(range: Range, options: { stat?: boolean } = {}): Promise<Changes> {
+    return explaining(async () =>
+      (await import("../review/changes.js")).changesInRange(await this.#site(), range, options),
+    );
+  }
+
+  /** Who wrote each line of a file, as it is now. */
+  blame(path: string, options: BlameOptions = {}): Promise<Blame> {
+    return explaining(async () =>
+      (await import("../review/blame.js")).blame(await this.#scope(), path, options),
     );
   }
 

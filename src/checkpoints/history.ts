@@ -7,8 +7,7 @@
  * A reversal may take back only some paths of a target, so this is worked out for each path.
  */
 import { TurnlogError } from "../model/errors.js";
-import type { Change, Checkpoint } from "./entries.js";
-import type { Ledger } from "./ledger.js";
+import type { Change, Checkpoint, LedgerRecord } from "./entries.js";
 
 /** A change that a reversal is asked to take back, and the checkpoint that it belongs to. */
 export interface TargetChange {
@@ -32,7 +31,7 @@ export class History {
   /** By checkpoint, the reversals of it, newest first. */
   readonly #reversals = new Map<number, Reversed[]>();
 
-  constructor(ledger: Ledger) {
+  constructor(ledger: { backwards(): Iterable<LedgerRecord> }) {
     for (const record of ledger.backwards()) {
       if (record.type !== "checkpoint") continue;
       this.checkpoints.push(record);

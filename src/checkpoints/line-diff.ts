@@ -1,7 +1,5 @@
 /** Lines of bytes. Latin-1 maps each byte to one character, so every encoding and line end comes back exactly. */
-import { diffArrays } from "diff";
-
-const TIMEOUT_MS = 2000;
+import { align } from "./align.js";
 
 export const isBinary = (bytes: Buffer): boolean => bytes.includes(0);
 export const toLines = (bytes: Buffer): string[] => bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -26,28 +24,16 @@ function slideDown(old: string[], edit: Edit, limit: number): void {
   }
 }
 
-/** If the two differ too much to align in time, all between their common start and end is one edit. */
-export function lineEdits(old: string[], changed: string[], timeout = TIMEOUT_MS): Edit[] {
-  let [head, tail] = [0, 0];
-  const shorter = Math.min(old.length, changed.length);
-  while (head < shorter && old[head] === changed[head]) head++;
-  while (head + tail < shorter && old.at(-1 - tail) === changed.at(-1 - tail)) tail++;
-  const [a, b] = [old.slice(head, old.length - tail), changed.slice(head, changed.length - tail)];
-  if (a.length + b.length === 0) return [];
-  const parts = a.length > 0 && b.length > 0 ? diffArrays(a, b, { timeout }) : undefined;
-  if (!parts) return [{ from: head, to: head + a.length, lines: b }];
-
+export function lineEdits(old: string[], changed: string[]): Edit[] {
+  const sources = align(old, changed);
   const edits: Edit[] = [];
-  let at = head;
-  for (const { added, removed, value } of parts) {
-    if (added || removed) {
-      const last = edits.at(-1);
-      const edit = last?.to === at ? last : { from: at, to: at, lines: [] };
-      if (edit !== last) edits.push(edit);
-      if (added) edit.lines = edit.lines.concat(value);
-      else edit.to += value.length;
-    }
-    if (!added) at += value.length;
+  let [from, start] = [0, 0];
+  // The ends of the two texts count as one more line in common.
+  for (let at = 0; at <= changed.length; at++) {
+    const to = sources[at] ?? old.length;
+    if (to < 0) continue;
+    if (to > from || at > start) edits.push({ from, to, lines: changed.slice(start, at) });
+    [from, start] = [to + 1, at + 1];
   }
   for (const [index, edit] of [...edits.entries()].reverse())
     slideDown(old, edit, edits[index + 1]?.from ?? old.length);

@@ -20,7 +20,7 @@ function gitMode(state: FileState): string | undefined {
 }
 
 /** The name's bytes, quoted as git does if any needs it. */
-function quoted(name: string): string {
+export function quoted(name: string): string {
   const bytes = Buffer.from(name).toString("latin1");
   const escaped = bytes.replace(
     /["\\]|[^ -~\x80-\xff]/g,

@@ -4,8 +4,10 @@ import { hasRecordHead } from "../model/validate.js";
 import { type Damage, type LogItem, readBackwards } from "./codec.js";
 import { FileView } from "./file-view.js";
 import { ifPresent } from "./files.js";
-import { framed } from "./framed.js";
+import { framed, MARKER } from "./framed.js";
 import type { Home } from "./home.js";
+
+const NEAR_BYTES = 2048;
 
 export function damageWarning(path: string, { kind, offset, end }: Damage): Warning {
   const what = {
@@ -38,4 +40,30 @@ export function* ownRecords<T>(
 export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
   const [last] = ownRecords<T>(home, path, (view) => readBackwards(view, framed));
   return last;
+}
+
+/**
+ * The records that may hold `text` in one of their strings, oldest first. The file is searched as bytes, and
+ * only the frames around the matches are checked and decoded.
+ */
+export function ownRecordsWith<T>(home: Home, path: string, text: string): Generator<T> {
+  // A record that is stored as JSON has these characters escaped.
+  const [plain = ""] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
+  const needle = Buffer.from(plain);
+  if (needle.length === 0) return ownRecords(home, path);
+  return ownRecords(home, path, function* (view) {
+    for (let from = 0, at = view.indexOf(needle, 0); at >= 0; at = view.indexOf(needle, from)) {
+      for (const item of framed.read(view, Math.max(from, frameStart(view, at)), at + 1)) {
+        from = item.end;
+        yield item;
+      }
+    }
+  });
+}
+
+/** Most records are short, so the bytes just before `offset`, which have been read already, are tried first. */
+function frameStart(view: FileView, offset: number): number {
+  const start = Math.max(0, offset - NEAR_BYTES);
+  const found = view.bytes(start, offset - start).lastIndexOf(MARKER);
+  return found >= 0 ? start + found : framed.boundary(view, offset);
 }

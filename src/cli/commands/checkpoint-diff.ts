@@ -1,11 +1,21 @@
 import { isUtf8 } from "node:buffer";
+import { TurnlogError } from "../../model/errors.js";
 import type { Run } from "../invocation.js";
-import { wholeNumber } from "../parse.js";
+import { numberRange } from "../range.js";
 import { printPatch } from "../show-changes.js";
+import { printChanges } from "../show-net-changes.js";
 
 export const run: Run = async ({ operand, options, out, store }) => {
-  const id = wholeNumber("--checkpoint diff", operand);
-  const { checkpoint, patch } = await (await store()).workspace().diff(id, { current: options.current });
+  const range = numberRange("--checkpoint diff", operand);
+  if (operand.includes("..") || options.stat) {
+    if (options.current)
+      throw new TurnlogError("bad_usage", "--current takes one checkpoint, and no --stat.");
+    const changes = await (await store()).workspace().diffRange(range, { stat: options.stat });
+    return printChanges(out, changes, options.stat);
+  }
+  const { checkpoint, patch } = await (await store())
+    .workspace()
+    .diff(range.from, { current: options.current });
   const text = Buffer.from(patch).toString();
   if (out.json)
     out.value({

@@ -47,9 +47,9 @@ export const FILES: Group = {
     {
       flag: "checkpoint",
       verb: "diff",
-      operand: "N",
-      about: "show what N changed, as a patch that git apply takes",
-      options: ["current"],
+      operand: "N[..M]",
+      about: "show what N changed, or N to M together, as a patch that git apply takes",
+      options: ["current", "stat"],
       load: () => import("../commands/checkpoint-diff.js"),
     },
     {

@@ -9,6 +9,7 @@ import { LIVE, LIVE_OPTIONS } from "./live.js";
 import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./read.js";
 import { RESUME, RESUME_OPTIONS } from "./resume.js";
+import { REVIEW, REVIEW_OPTIONS } from "./review.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
@@ -18,6 +19,7 @@ export const OPTIONS = {
   ...LIVE_OPTIONS,
   ...UPKEEP_OPTIONS,
   ...RESUME_OPTIONS,
+  ...REVIEW_OPTIONS,
   ...IMPORTING_OPTIONS,
   ...EXPORTING_OPTIONS,
   ...CONTEXT_OPTIONS,
@@ -29,6 +31,7 @@ export const GROUPS = [
   IMPORTING,
   READING,
   RESUME,
+  REVIEW,
   FILES,
   HOOKS,
   EXPORTING,

@@ -1,0 +1,137 @@
+/**
+ * What a tool call did to files, as far as its transcript tells. Agents copy one another's editing tools and
+ * rename them often, so a call is known by the shape of its arguments, and a new agent usually needs no entry.
+ */
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  tryParse,
+} from "../model/json.js";
+import { parsedInput, type ToolCallPart, type ToolResultPart, textOf } from "../model/message.js";
+
+export interface Replacement {
+  old: string;
+  text: string;
+  /** Every occurrence, and not just one. */
+  all?: boolean;
+}
+
+/** `path` is as the agent wrote it. */
+export type FileEdit = { path: string } & (
+  | { kind: "write"; text: string; existed?: boolean }
+  /** With no replacements, the file was changed in a way that the call does not spell out. */
+  | { kind: "replace"; replacements: Replacement[] }
+  | { kind: "delete" }
+  | { kind: "move"; to: string }
+);
+
+const EDITING = /edit|write|replace|create|patch|insert|apply_?diff|delete_?file|^delete$/i;
+/** Tools and subcommands that have such a word in their names, and change no file of the workspace. */
+const NOT_EDITING = /^mcp_|todo|stdin|director|folder|^(?:view|read|undo_edit)$/i;
+const PATHS = ["file_path", "filePath", "path", "target_file", "notebook_path", "filename"];
+const CONTENTS = ["content", "contents", "file_text"];
+const REPLACEMENTS = [
+  ["old_string", "new_string"],
+  ["oldString", "newString"],
+  ["oldText", "newText"],
+  ["old_text", "new_text"],
+  ["old_str", "new_str"],
+  ["search", "replace"],
+  ["before", "after"],
+  ["old", "new"],
+];
+const LISTS = ["edits", "edit", "replacements"];
+const SEARCH_BLOCK =
+  /^[<-]{3,} SEARCH\n(?::start_line:\d+\n-{3,}\n)?([\s\S]*?)^={3,}\n([\s\S]*?)^[>+]{3,} REPLACE/gm;
+const PATCH_START = "*** Begin Patch";
+/** Some agents report a failure only in words. */
+const FAILURE = /^(?:error\b|apply_patch[^\n]*(?:fail|invalid)|script failed|patch rejected|aborted)/i;
+
+const firstOf = (input: JsonObject, names: string[]) =>
+  names.map((name) => asString(input[name])).find((value) => value !== undefined);
+
+/** The file that a call of any tool names. */
+export const pathIn = (call: ToolCallPart): string | undefined => firstOf(asObject(parsedInput(call)), PATHS);
+
+function replacementsIn(input: JsonObject): Replacement[] {
+  const all = [input.replace_all, input.replaceAll, input.allow_multiple, input.change_all].includes(true);
+  for (const [old, text] of REPLACEMENTS.map((names) => names.map((name) => asString(input[name]))))
+    if (old !== undefined)
+      return [{ old, text: text ?? "", all: all || Number(input.expected_replacements) > 1 }];
+  const blocks = (asString(input.diff) ?? "").matchAll(SEARCH_BLOCK);
+  return Array.from(blocks, ([, old = "", text = ""]) => ({ old, text }));
+}
+
+function editsInArguments(input: JsonObject, output: string, outer?: string): FileEdit[] {
+  const path = firstOf(input, PATHS) ?? outer;
+  const listed = LISTS.flatMap((name) => (isObject(input[name]) ? [input[name]] : asArray(input[name])));
+  if (listed.length > 0) return listed.flatMap((each) => editsInArguments(asObject(each), output, path));
+  if (!path) return [];
+  const replacements = replacementsIn(input);
+  // Replacing nothing is how several of these tools create a file.
+  const text = replacements[0]?.old === "" ? replacements[0].text : firstOf(input, CONTENTS);
+  if (text === undefined) return [{ kind: "replace", path, replacements }];
+  const said = /\b(?:(created)|overwrote|updated)\b/i.exec(output.slice(0, 400).replace(path, ""));
+  return [{ kind: "write", path, text, existed: said ? !said[1] : undefined }];
+}
+
+/** An `apply_patch` script. */
+function editsInPatch(patch: string): FileEdit[] {
+  const sections =
+    patch.split(/^\*\*\* End Patch/m)[0]?.split(/^\*\*\* (?=(?:Add|Update|Delete) File:)/m) ?? [];
+  return sections.slice(1).flatMap((section): FileEdit[] => {
+    const [heading = "", ...lines] = section.replace(/\n$/, "").split("\n");
+    const path = heading.slice(heading.indexOf(":") + 1).trim();
+    const side = (hunk: string[], sign: string) =>
+      hunk
+        .flatMap((line) => ([sign, " ", undefined].includes(line[0]) ? [`${line.slice(1)}\n`] : []))
+        .join("");
+    if (heading.startsWith("Delete")) return [{ kind: "delete", path }];
+    if (heading.startsWith("Add")) return [{ kind: "write", path, text: side(lines, "+"), existed: false }];
+    const hunks: string[][] = [[]];
+    for (const line of lines) {
+      if (line.startsWith("@@")) hunks.push([]);
+      else hunks.at(-1)?.push(line);
+    }
+    const replacements = hunks
+      .map((hunk) => ({ old: side(hunk, "-"), text: side(hunk, "+") }))
+      .filter(({ old, text }) => old !== text);
+    const to = /^\*\*\* Move to:(.+)/.exec(lines[0] ?? "")?.[1]?.trim();
+    const edit: FileEdit = { kind: "replace", path, replacements };
+    return to ? [edit, { kind: "move", path, to }] : [edit];
+  });
+}
+
+/** A patch may be an argument, a here-document in a command, or a string in a script that calls the tool. */
+function patchesIn(value: Json | undefined): string[] {
+  if (typeof value === "object" && value !== null) return Object.values(value).flatMap(patchesIn);
+  if (typeof value !== "string" || !value.includes(PATCH_START)) return [];
+  if (value.includes(`${PATCH_START}\n`)) return value.split(PATCH_START).slice(1);
+  const literals = value.match(/"\*\*\* Begin Patch[^"\\]*(?:\\.[^"\\]*)*"/g) ?? [];
+  return literals.flatMap((literal) => asString(tryParse(literal)) ?? []);
+}
+
+/** Nothing for a call that failed, or that does not edit. What a shell command changes is not known. */
+export function editsOf(call: ToolCallPart, result: ToolResultPart): FileEdit[] {
+  const output = textOf(result.content);
+  if (result.isError || result.exitCode || FAILURE.test(output) || NOT_EDITING.test(call.name)) return [];
+  const given = parsedInput(call) ?? call.rawInput;
+  const input = asObject(given);
+  const path = firstOf(input, PATHS);
+  if (path === undefined) {
+    const patches = patchesIn(given);
+    if (patches.length > 0 && /apply_?patch|^patch/i.test(call.name + JSON.stringify(given)))
+      return patches.flatMap(editsInPatch);
+  }
+  if (!EDITING.test(call.name) || NOT_EDITING.test(asString(input.command) ?? "")) return [];
+  if (path && /^delete/i.test(call.name)) return [{ kind: "delete", path }];
+  return editsInArguments(input, output);
+}
+
+/** The whole file before an edit, which Claude Code notes beside its result. A long one is `{$blob}`. */
+export const originalIn = (native: Json | undefined): Json | undefined =>
+  asObject(asObject(native).toolUseResult).originalFile;

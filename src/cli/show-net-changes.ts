@@ -1,0 +1,40 @@
+import { plural } from "../model/text.js";
+import type { Changes } from "../review/changes.js";
+import type { Output } from "./output.js";
+import { safeLine } from "./safe-text.js";
+import { CHANGE_STYLES, lineCounts, printPatch } from "./show-changes.js";
+
+function printStat(out: Output, { files }: Changes): void {
+  for (const file of files)
+    out.line(
+      `${out.paint(CHANGE_STYLES[file.change], file.change.padEnd(8))}  ${safeLine(file.path)}${lineCounts(out, file)}`,
+    );
+  const sum = (field: "added" | "removed") => files.reduce((total, file) => total + file[field], 0);
+  out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
+}
+
+export function printChanges(out: Output, changes: Changes, stat = false): void {
+  const { files, patch, patchBase64 } = changes;
+  // The patch is there once, whole.
+  if (out.json) {
+    out.value({ ...changes, files: files.map(({ patch: _, ...file }) => file) });
+    return;
+  }
+  if (files.length === 0) out.note("No changes were found.");
+  else if (stat) printStat(out, changes);
+  else if (out.terminal) printPatch(out, patch);
+  // A pipe gets the exact bytes, or the patch would not apply.
+  else out.write(patchBase64 ? Buffer.from(patchBase64, "base64") : patch);
+
+  if (!changes.exact)
+    out.note(
+      "This is inexact: not all of it rests on confirmed checkpoints. A transcript shows the edit calls, but not what commands changed.",
+    );
+  for (const { path, overlaps } of files)
+    if (overlaps)
+      out.note(`${safeLine(path)}: a change built on someone else's edit, so the two overlap here.`);
+  for (const { path, reason } of changes.skipped)
+    out.note(`${safeLine(path)} changed too, but was not captured: ${reason}.`);
+  for (const root of changes.elsewhere)
+    out.note(`The session also wrote in ${safeLine(root)}. Run this there to see those changes.`);
+}

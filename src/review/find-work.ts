@@ -1,0 +1,167 @@
+/** Finding what sessions did to files: their checkpoints and, where there are none, their transcripts' edits. */
+import { existsSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import { familyOf, listSessions } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import type { Change, Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
+import { History } from "../checkpoints/history.js";
+import { type Ledger, readLedger, type Site } from "../checkpoints/ledger.js";
+import { catchUp } from "../checkpoints/reverse.js";
+import { siteOf } from "../checkpoints/scope.js";
+import type { Summary } from "../model/summary.js";
+import { BlobBatch } from "../storage/blobs.js";
+import { readRegistry } from "../workspaces/registry.js";
+import { recordsWith } from "./ledger-search.js";
+import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.js";
+
+/** A checkpoint's change to one path. */
+export interface Write {
+  checkpoint: Checkpoint;
+  change: Change;
+  undone: boolean;
+}
+
+export interface Work {
+  root: string | null;
+  writes: Write[];
+  /** Oldest first. */
+  edits: CalledEdit[];
+  /** The sessions that were looked at, as far as they are in the store. */
+  sessions: Summary[];
+  /** Whether hooks or the library watched any of it. */
+  watched: boolean;
+  /** Other workspaces where the session has checkpoints. */
+  elsewhere: string[];
+  blobs: BlobBatch;
+}
+
+const sessionsOf = (record: LedgerRecord): string[] =>
+  record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [];
+
+const recordsOf = (site: Site, session: string) =>
+  recordsWith(site, session).filter((record) => sessionsOf(record).includes(session));
+
+const hasCheckpoints = (records: LedgerRecord[]) => records.some(({ type }) => type === "checkpoint");
+
+/** `records` are oldest first, and hold every reversal of the writes among them. */
+function writesIn(records: LedgerRecord[]): Write[] {
+  const history = new History({ backwards: () => records.toReversed() });
+  return history.checkpoints
+    .filter(({ action }) => action === "write")
+    .reverse()
+    .flatMap((checkpoint) =>
+      checkpoint.files.map((change) => ({
+        checkpoint,
+        change,
+        undone: history.standing(checkpoint.id, change.path) === "undone",
+      })),
+    );
+}
+
+/** A session's edit calls from before the ledger first saw it, which may be all of them. */
+function editsBefore(
+  context: StoreContext,
+  sessions: Summary[],
+  records: LedgerRecord[],
+  root: string | null,
+) {
+  const [firstSeen, captured, calls] = [new Map<string, string>(), new Set<string>(), new Set<string>()];
+  for (const record of records) {
+    for (const id of sessionsOf(record)) {
+      if (!firstSeen.has(id)) firstSeen.set(id, record.time);
+      if (record.type !== "turn") captured.add(id);
+    }
+    if ("callId" in record) calls.add(`${record.sessions.at(-1)} ${record.callId}`);
+  }
+  const parents = new Map(sessions.map(({ id, parentId }) => [id, parentId]));
+  // A resumed or copied session repeats the calls of its original.
+  const holders = new Map<string, string>();
+  return sessions
+    .flatMap((session) => {
+      const line = new Set([session.id]);
+      for (const id of line) line.add(parents.get(id) ?? id);
+      const watched = [...line].findLast((id) => captured.has(id));
+      if (watched && session.source === "turnlog") return [];
+      return transcriptEdits(context.home, session, root, watched && firstSeen.get(watched));
+    })
+    .filter(({ session, callId, time }) => {
+      const holder = holders.get(`${time} ${callId}`) ?? session;
+      holders.set(`${time} ${callId}`, holder);
+      return holder === session && !calls.has(`${session} ${callId}`);
+    })
+    .sort((a, b) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0));
+}
+
+/** The checkpoints that tools which have not reported back would get now. */
+async function pendingIn(ledger: Ledger): Promise<LedgerRecord[]> {
+  const last = ledger.nextSeq - 1;
+  await catchUp(ledger);
+  return ledger.since(last);
+}
+
+/**
+ * The work of a session and its descendants: in the workspace at `here` if it has checkpoints there, else in
+ * its own. A `quick` look opens no other ledger, and does not scan for what a running tool has done so far.
+ */
+export async function workOfSession(
+  context: StoreContext,
+  id: string,
+  here: string,
+  quick = false,
+): Promise<Work> {
+  const { home } = context;
+  const sessions = await familyOf(context, id);
+  const workdir = sessions[0]?.workdir ?? null;
+  const own = workdir && isAbsolute(workdir) && existsSync(workdir) ? context.rootOf(workdir) : workdir;
+  const registered = [...readRegistry(home).paths.values()];
+  const roots = [...new Set([here, own ?? here, ...(quick ? [] : registered)])];
+  const found: { site: Site; records: LedgerRecord[] }[] = [];
+  for (const root of roots.filter((each) => registered.includes(each))) {
+    const site = await siteOf({ context, root });
+    found.push({ site, records: recordsOf(site, id) });
+  }
+  const written = found.filter(({ records }) => hasCheckpoints(records));
+  const chosen = written[0] ?? found.find(({ records }) => records.length > 0);
+  const work = (records: LedgerRecord[], root: string | null, blobs: BlobBatch): Work => ({
+    root,
+    writes: writesIn(records),
+    edits: editsBefore(context, sessions, records, root),
+    sessions,
+    watched: records.length > 0,
+    elsewhere: written.slice(1).map(({ site }) => site.root),
+    blobs,
+  });
+  if (!chosen) return work([], own, new BlobBatch(home));
+  return readLedger(chosen.site, async (ledger) => {
+    const isRunning = !quick && ledger.open("begin").some((capture) => capture.sessions.includes(id));
+    const pending = isRunning ? await pendingIn(ledger) : [];
+    const records = [...chosen.records, ...pending.filter((record) => sessionsOf(record).includes(id))];
+    return work(records, chosen.site.root, ledger.blobs);
+  });
+}
+
+/** The work of every agent in a workspace, from a time on. */
+export async function workInWorkspace(context: StoreContext, root: string, since: string): Promise<Work> {
+  const all = { project: root, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
+  const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
+  return readLedger(await siteOf({ context, root }), async (ledger) => {
+    await catchUp(ledger);
+    const records: LedgerRecord[] = [];
+    for (const record of ledger.backwards()) {
+      if (record.time < since) break;
+      records.push(record);
+    }
+    records.reverse();
+    const recent = sessions.filter(({ updatedAt }) => updatedAt >= since);
+    const edits = editsBefore(context, recent, records, root).filter(({ path }) => !isOutside(path));
+    return {
+      root,
+      writes: writesIn(records),
+      edits,
+      sessions,
+      watched: true,
+      elsewhere: [],
+      blobs: ledger.blobs,
+    };
+  });
+}
