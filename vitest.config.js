@@ -10,7 +10,13 @@ const SLOW = [
 export default defineConfig(({ mode }) => ({
   test: {
     include: ["test/**/*.test.js"],
-    exclude: ["test/agents/**", "test/package/**", "**/node_modules/**", ...(mode === "quick" ? SLOW : [])],
+    exclude: [
+      "test/agents/**",
+      "test/frameworks/**",
+      "test/package/**",
+      "**/node_modules/**",
+      ...(mode === "quick" ? SLOW : []),
+    ],
     globalSetup: ["test/support/report-missing.js", "test/support/build.js"],
     testTimeout: 120_000,
     // By default a core is left free, and on two that is half of them.

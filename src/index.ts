@@ -1,10 +1,12 @@
 /** The package's public face. Whatever is exported here is documented in docs/library.md, and is kept. */
 
 export type { Unknown } from "./agents/unknown.js";
+export type { AppendOptions } from "./api/drafts.js";
 export type { EventOptions, FollowingOptions } from "./api/events.js";
 export type { SessionOptions } from "./api/open-session.js";
 export type { RewindOptions, Rewound } from "./api/rewind.js";
-export type { AppendOptions, CloseOptions, Session } from "./api/session.js";
+export type { Scope } from "./api/scope.js";
+export type { CloseOptions, Session } from "./api/session.js";
 export { type Masker, openStore, type Store } from "./api/store.js";
 export type { Workspace } from "./api/workspace.js";
 export type { ArtifactMatches } from "./artifacts/grep.js";
@@ -25,6 +27,7 @@ export type {
 } from "./checkpoints/options.js";
 export type { Reversal } from "./checkpoints/reverse.js";
 export type { CheckpointList } from "./checkpoints/review.js";
+export type { GivenSettings } from "./config/layers.js";
 export type { Experience } from "./experiences/experiences.js";
 export type { Imported, ImportOptions } from "./import/import-path.js";
 export type { History, Synced, SyncOptions, WatchOptions } from "./import/sync.js";
@@ -40,6 +43,7 @@ export { type Killed, type KillOptions, killSession } from "./integrations/recor
 export { type Ran, type Running, type RunOptions, runProgram } from "./integrations/recorder/run.js";
 export { type ErrorCode, TurnlogError, type Warning } from "./model/errors.js";
 export type { Message, Part, Target } from "./model/message.js";
+export type { MessageMetadata, Metadata, SessionMetadata } from "./model/metadata.js";
 export type { Format, SessionRecord } from "./model/records.js";
 export type { Pin } from "./model/step.js";
 export type { Status, Summary } from "./model/summary.js";
@@ -48,6 +52,7 @@ export type { Note } from "./notes/notes.js";
 export type { NotesOptions } from "./notes/read.js";
 export type { Summarizer } from "./projection/compaction.js";
 export type { Compaction, CompactOptions } from "./projection/compactor.js";
+export type { CustomRecord, MessageListOptions, StoredMessage } from "./projection/conversation.js";
 export type { Dialect } from "./projection/dialects/dialects.js";
 export type { Dropped } from "./projection/drop.js";
 export type { Explanation, Projection } from "./projection/project.js";
@@ -58,6 +63,7 @@ export type { Resumed, ResumeOptions } from "./resume/resume.js";
 export type { Blame, BlamedLine, BlameOptions } from "./review/blame.js";
 export type { ChangedFile } from "./review/changed-files.js";
 export type { Changes, ChangesOptions, TurnChanges } from "./review/changes.js";
+export type { SessionChanges } from "./sessions/facts.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Deleted, DeleteOptions } from "./upkeep/delete.js";

@@ -4,27 +4,39 @@ import { findSession, upToDate } from "../catalog/list.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { isNameFree } from "../catalog/take-name.js";
-import { TurnlogError } from "../model/errors.js";
+import type { GivenSettings } from "../config/layers.js";
+import { checkCount, TurnlogError } from "../model/errors.js";
 import { newId } from "../model/ids.js";
 import { FORMAT_VERSION, type Header } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { createSession } from "../sessions/create.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
+import { factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { checkName } from "../sessions/names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent, realPath } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
-export interface SessionOptions {
-  /** The folder that the agent works in. By default the session's own or, for a new one, the current folder. */
+export interface SessionOptions extends SessionChanges {
+  /**
+   * The folder that the agent works in. By default the session's own or, for a new one, the current folder.
+   * A session in a scope has none unless it is given one.
+   */
   workdir?: string;
   /** Load nothing and save nothing. */
   ephemeral?: boolean;
   /** The session that a new one is a child of. */
   parent?: string;
-  profile?: string;
-  title?: string;
+  /** They come before the store's, for as long as the session stays open. */
+  settings?: GivenSettings;
+  /** How long to wait if it is open elsewhere, in this process or another. About a second unless given. */
+  waitMs?: number;
+}
+
+/** Tenants do not share the current folder by default: turnlog leaves long output and handoffs in it. */
+function folderFor(context: StoreContext, given: string | undefined, scoped: boolean): string | undefined {
+  return scoped && given === undefined ? undefined : realPath(context.path(given));
 }
 
 async function resume(
@@ -40,20 +52,19 @@ async function resume(
     );
   }
   const [{ workdir: own } = found] = await upToDate(context, [found]);
-  const workdir = realPath(context.path(options.workdir ?? (own && isPresent(own) ? own : undefined)));
-  const settings = await context.settings(workdir);
+  const given = options.workdir ?? (own && isPresent(own) ? own : undefined);
+  const workdir = folderFor(context, given, found.scope !== null);
+  const settings = await context.settings(workdir, options.settings);
   // Deleting a session looks for its readable copies and handoffs in the workspaces that the store knows.
-  if ((workdir !== own || found.sourceId) && isPresent(workdir))
+  if (workdir && (workdir !== own || found.sourceId) && isPresent(workdir))
     await registerWorkspace(context.home, context.rootOf(workdir));
-  const writer = await TranscriptWriter.open(context.home, found.id, { running: true });
+  const writer = await TranscriptWriter.open(context.home, found.id, {
+    running: true,
+    waitMs: options.waitMs,
+  });
   try {
-    const changed = (["title", "profile"] as const).filter(
-      (fact) => (options[fact] ?? writer.fold.state[fact]) !== writer.fold.state[fact],
-    );
-    if (changed.length > 0)
-      writer.append([
-        { type: "update", ...Object.fromEntries(changed.map((fact) => [fact, options[fact]])) },
-      ]);
+    const { state } = writer.fold;
+    writeFacts({ state, append: (drafts) => writer.append(drafts) }, factsFrom(options, state));
     return new Session(context, writer, settings, workdir);
   } catch (error) {
     writer.close();
@@ -62,30 +73,34 @@ async function resume(
 }
 
 export async function openSession(
-  context: StoreContext,
+  store: StoreContext,
   reference: string | undefined,
   options: SessionOptions,
 ): Promise<Session> {
-  const { home, catalog } = context;
-  const { ephemeral, parent, profile, title } = options;
+  const { ephemeral } = options;
+  checkCount("waitMs", options.waitMs, 0);
   const name = reference === undefined ? undefined : checkName(reference);
-  const parentId = parent === undefined || ephemeral ? undefined : (await findSession(context, parent)).id;
+  const parent =
+    options.parent === undefined || ephemeral ? undefined : await findSession(store, options.parent);
+  // A family is archived, deleted and added up as one, so it lies within one scope.
+  const context = store.within(parent?.scope);
+  const { home, catalog, scope } = context;
   for (;;) {
     const found = name === undefined || ephemeral ? undefined : onlyOne(name, findExactly(catalog, name));
-    if (found) return resume(context, found, options, parentId);
+    if (found) return resume(context, found, options, parent?.id);
 
-    const workdir = realPath(context.path(options.workdir));
-    const settings = await context.settings(workdir);
+    const workdir = folderFor(context, options.workdir, scope !== undefined);
+    const settings = await context.settings(workdir, options.settings);
     const id = newId(home.now());
     const header: Header = {
       type: "header",
       format: FORMAT_VERSION,
       id,
       source: "turnlog",
+      scope,
       name,
-      title,
-      profile,
-      parentId,
+      ...factsFrom(options),
+      parentId: parent?.id,
       workdir,
     };
     if (ephemeral) {
@@ -93,7 +108,7 @@ export async function openSession(
       transcript.append([header]);
       return new Session(context, transcript, settings, workdir);
     }
-    if (isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));
+    if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));
     const writer = await createSession(
       home,
       header,

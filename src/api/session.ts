@@ -3,13 +3,22 @@ import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
-import { checkCount, explained, TurnlogError } from "../model/errors.js";
+import { checkCount, TurnlogError } from "../model/errors.js";
 import { opensTurn, type Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import { type Compaction, type CompactOptions, Compactor } from "../projection/compactor.js";
-import { type Dialect, readMessages } from "../projection/dialects/dialects.js";
+import {
+  type CustomRecord,
+  listCustom,
+  listMessages,
+  type MessageId,
+  type MessageListOptions,
+  planEdit,
+  planRegenerate,
+  type StoredMessage,
+} from "../projection/conversation.js";
 import type { Dropped } from "../projection/drop.js";
 import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
@@ -17,6 +26,7 @@ import type { Renderer } from "../projection/repairs/target.js";
 import type { ProjectOptions } from "../projection/request.js";
 import { type SetupOptions, WindowWriter } from "../projection/window-writer.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { summarize } from "../sessions/summarize.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -25,20 +35,23 @@ import { recordFacts } from "../storage/store-log.js";
 import type { ToolOptions } from "../tools/policy.js";
 import { sessionTools } from "../tools/session-tools.js";
 import type { Toolset } from "../tools/toolset.js";
+import { CallQueue } from "./call-queue.js";
+import { type AppendOptions, customDraft, messageDrafts, refuseBlobs } from "./drafts.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { Workspace } from "./workspace.js";
 import { workspaceScope } from "./workspace-scope.js";
-
-export interface AppendOptions {
-  /** The shape of what is appended. `turnlog` unless given. */
-  from?: Dialect;
-}
 
 export interface CloseOptions {
   /** How the work ended. `idle` unless given. */
   status?: EndStatus;
   exitCode?: number;
 }
+
+const noFolder = () =>
+  new TurnlogError(
+    "bad_usage",
+    'A session in a scope has no files unless it is opened with a "workdir" of its own.',
+  );
 
 /** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
 function endsInPrompt(drafts: Draft[]): boolean {
@@ -49,33 +62,35 @@ function endsInPrompt(drafts: Draft[]): boolean {
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
 export class Session {
   readonly id: string;
-  readonly name: string | null;
   /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
-  readonly #workdir: string;
+  /** A session in a scope may have none. */
+  readonly #workdir: string | undefined;
   readonly #tools: ToolNames;
   /** An ephemeral session's blobs, which are never committed. */
   readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
   #automatic: CompactOptions & { budget?: number };
-  #queue = Promise.resolve();
-  #waiting = 0;
+  readonly #queue = new CallQueue();
+  readonly #lent: boolean;
   #closing: Promise<void> | undefined;
   #appended = false;
 
-  /** @internal */
+  /** @internal With `lent`, it is open for one call of the store's, and no other call may use it. */
   constructor(
-    context: StoreContext,
+    store: StoreContext,
     transcript: TranscriptWriter | EphemeralTranscript,
     settings: Settings,
-    workdir: string,
+    workdir: string | undefined,
+    { lent = false } = {},
   ) {
+    const context = store.within(transcript.fold.state.scope);
     this.id = transcript.id;
-    this.name = transcript.fold.state.name ?? null;
+    this.#lent = lent;
     this.#context = context;
     this.#transcript = transcript;
     this.#settings = settings;
@@ -84,32 +99,89 @@ export class Session {
     const saved = transcript instanceof TranscriptWriter;
     this.#memory = saved ? undefined : new BlobBatch(context.home);
     this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
-    this.#compactor = new Compactor({ context, settings, workdir, id: this.id, saved }, (work) =>
-      this.withWindow(work),
+    const [folder, inWorkspace] = [workdir ?? context.cwd, saved && workdir !== undefined];
+    this.#compactor = new Compactor(
+      { context, settings, workdir: folder, id: this.id, inWorkspace },
+      (work) => this.withWindow(work),
     );
     this.#automatic = { budget: settings.compaction.budget };
-    this.workspace = new Workspace(context, workdir, async () => {
-      await this.#queue;
+    this.workspace = new Workspace(context, folder, async () => {
+      if (workdir === undefined) throw noFolder();
+      await this.#queue.drained;
       return this.#asOwner();
     });
-    context.sessions.add(this);
+    context.sessions.set(this.id, this);
+  }
+
+  get name(): string | null {
+    return this.#transcript.fold.state.name ?? null;
+  }
+
+  /** @internal */
+  get isOpen(): boolean {
+    return !this.#closing && !this.#lent;
   }
 
   /** Appends a message, a whole response or a list of them. When it resolves they are safe; `seq` is the last one's. */
   append(message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
-    return this.appendDrafts(() => readMessages(message, options.from ?? "turnlog"));
+    return this.appendDrafts(() => messageDrafts(message, options));
+  }
+
+  /** Keeps data of your own in the transcript. It is forked and exported with the rest, and never sent to a model. */
+  appendCustom(kind: string, data: unknown): Promise<{ seq: number }> {
+    return this.appendDrafts(() => [customDraft(kind, data)]);
+  }
+
+  /** The conversation as it stands, oldest first: rewinds and amendments applied, and long output whole. */
+  messages(options: MessageListOptions = {}): Promise<StoredMessage[]> {
+    return this.#inTurn(() => listMessages(this.#windowWriter.source, options));
+  }
+
+  /** The custom records that no rewind has passed over, oldest first. */
+  custom(kind?: string): Promise<CustomRecord[]> {
+    return this.#inTurn(() => listCustom(this.#windowWriter.source, kind));
+  }
+
+  /** Puts `message` in place of a message and all after it, in one write. It keeps the id and metadata unless given others. */
+  edit(id: MessageId, message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
+    return this.appendDrafts(
+      () => messageDrafts(message, options),
+      (drafts) => planEdit(this.#windowWriter.source, id, drafts),
+    );
+  }
+
+  /** Takes out the reply in a message's turn, by default the last, and all after it, so that the model answers again. */
+  async regenerate(id?: MessageId): Promise<void> {
+    await this.#inTurn(() => {
+      const rewinds = planRegenerate(this.#windowWriter.source, id);
+      if (rewinds.length > 0) this.#windowWriter.record(rewinds);
+    });
+  }
+
+  /** Changes its title, profile or metadata. Only a change writes anything. */
+  update(changes: SessionChanges): Promise<void> {
+    return this.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state)));
   }
 
   /** @internal */
-  async appendDrafts(read: () => Draft[]): Promise<{ seq: number }> {
+  withFacts<T>(work: (writer: FactWriter) => T | Promise<T>): Promise<T> {
+    return this.#inTurn(() =>
+      work({ state: this.#transcript.fold.state, append: (drafts) => this.#windowWriter.record(drafts) }),
+    );
+  }
+
+  /** @internal `place` runs in the append's turn, and gives the drafts to write in view of the history by then. */
+  async appendDrafts(read: () => Draft[], place = (drafts: Draft[]) => drafts): Promise<{ seq: number }> {
     const { group } = this.#transcript.fold.state;
     // What is not written at once is copied, so that the caller may go on to change it without waiting.
-    const drafts = this.#waiting > 0 || group ? copied(read()) : read();
-    if (!this.#settings.usage) for (const draft of drafts) draft.usage = undefined;
+    const given = !this.#queue.isIdle || group ? copied(read()) : read();
+    if (this.#context.scope !== undefined) refuseBlobs(given);
+    if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
     const { budget } = this.#automatic;
     let due = false;
     const appended = await this.#inTurn(async () => {
       const { revision } = this.#transcript.fold.state;
+      const drafts = place(given);
       const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
       const written = drafts.length > 0 ? this.#write(news ? [...drafts, news] : drafts) : [];
       const records = Array.isArray(written) ? written : await written;
@@ -163,7 +235,10 @@ export class Session {
   /** Takes back the files and the messages of the last turns. If the files are refused, the messages stay too. */
   rewind(options: RewindOptions = {}): Promise<Rewound> {
     return this.#inTurn(async () => {
-      const scope = { ...workspaceScope(this.#context, this.#workdir), owner: this.#asOwner() };
+      const scope = {
+        ...workspaceScope(this.#context, this.#workdir ?? this.#context.cwd),
+        owner: this.#asOwner(),
+      };
       return (await import("./rewind.js")).rewindOpen(scope, options, (record) =>
         this.#windowWriter.record([record]),
       );
@@ -214,7 +289,8 @@ export class Session {
     return this.#inTurn(async () => {
       const { recall } = await import("../projection/fetch.js");
       const held = this.#memory?.startingWith(id)?.toString();
-      return readPage(id, held ?? recall(this.#context.home, this.#windowWriter.source, id), options);
+      const { home, scope } = this.#context;
+      return readPage(id, held ?? recall(home, this.#windowWriter.source, id, scope !== undefined), options);
     });
   }
 
@@ -237,31 +313,22 @@ export class Session {
         if (this.#appended || status)
           this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]);
       } finally {
-        this.#context.sessions.delete(this);
+        this.#context.sessions.delete(this.id);
         if (this.#transcript instanceof TranscriptWriter) this.#transcript.close();
       }
     });
     return this.#closing;
   }
 
-  /** If nothing is under way, `work` starts before this returns. */
-  async #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
-    if (this.#closing)
-      throw new TurnlogError("closed", `Session ${this.name ?? this.id} has been closed. Open it again.`);
-    const before = this.#queue;
-    let next = () => {};
-    this.#queue = new Promise((resolve) => {
-      next = resolve;
-    });
-    try {
-      if (this.#waiting++ > 0) await before;
-      return await work();
-    } catch (error) {
-      throw explained(error);
-    } finally {
-      this.#waiting--;
-      next();
-    }
+  /** Closes it at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    if (!this.#closing) return this.#queue.run(work);
+    const message = `Session ${this.name ?? this.id} has been closed. Open it again.`;
+    return Promise.reject(new TurnlogError("closed", message));
   }
 
   #asOwner(): Owner {
@@ -277,13 +344,20 @@ export class Session {
 
   /** Synchronous unless the records have blobs, which must be flushed first. */
   #write(drafts: Draft[]): SessionRecord[] | Promise<SessionRecord[]> {
-    const project = { root: this.workspace.root, workdir: this.#workdir };
+    const project =
+      this.#workdir === undefined ? undefined : { root: this.workspace.root, workdir: this.#workdir };
     const how = { settings: this.#settings, tools: this.#tools, memory: this.#memory, project };
     return appendOffloaded(this.#context.home, drafts, how, (stored) => this.#windowWriter.append(stored));
   }
 
   async #persistUsage(records: SessionRecord[]): Promise<void> {
-    const spender = { type: "usage", session: this.name ?? this.id, workdir: this.#workdir } as const;
+    const { scope, cwd } = this.#context;
+    const spender = {
+      type: "usage",
+      session: this.name ?? this.id,
+      workdir: this.#workdir ?? cwd,
+      scope,
+    } as const;
     const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
     if (facts.length > 0) await recordFacts(this.#context.home, () => facts);
   }

@@ -20,6 +20,7 @@ import type { Summary } from "../model/summary.js";
 import type { Note } from "../notes/notes.js";
 import type { NotesOptions } from "../notes/read.js";
 import type { Compaction, CompactOptions } from "../projection/compactor.js";
+import type { MessageListOptions, StoredMessage } from "../projection/conversation.js";
 import type { Dropped } from "../projection/drop.js";
 import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
@@ -27,6 +28,7 @@ import type { ProjectOptions } from "../projection/request.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Resumed, ResumeOptions } from "../resume/resume.js";
 import type { Changes, ChangesOptions } from "../review/changes.js";
+import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { Home } from "../storage/home.js";
 import type { ToolHost } from "../tools/scope.js";
@@ -42,6 +44,7 @@ import type { Environment, StoreOptions } from "../workspaces/environment.js";
 import { type EventOptions, events, type FollowingOptions, follow } from "./events.js";
 import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
+import { checkScope, type Scope, scopeOf } from "./scope.js";
 import type { Session } from "./session.js";
 import { Workspace } from "./workspace.js";
 import { workspaceScope } from "./workspace-scope.js";
@@ -63,7 +66,6 @@ export class Store {
   readonly home: string;
   /** @internal */
   readonly context: StoreContext;
-  readonly #opening = new Set<Promise<Session>>();
 
   /** @internal */
   constructor(context: StoreContext) {
@@ -76,8 +78,13 @@ export class Store {
     const opening = this.#run(async () =>
       (await import("./open-session.js")).openSession(this.context, name, options),
     );
-    this.#opening.add(opening);
-    return opening.finally(() => this.#opening.delete(opening));
+    this.context.opening.add(opening);
+    return opening.finally(() => this.context.opening.delete(opening));
+  }
+
+  /** One tenant's part of the store. It costs nothing to make, and need not be closed. */
+  scope(name: string): Scope {
+    return scopeOf(name, new Store(this.context.within(checkScope(name))));
   }
 
   /** The workspace that a folder is in, outside any session. */
@@ -126,6 +133,25 @@ export class Store {
         workspaceScope(this.context, this.context.path(options.project)),
         options,
       ),
+    );
+  }
+
+  /** A `Session`'s `messages`. The session may be running: it is only read. */
+  messages(session: string, options: MessageListOptions = {}): Promise<StoredMessage[]> {
+    return this.#run(async () => {
+      const { listMessages } = await import("../projection/conversation.js");
+      const { storedSource } = await import("../projection/record-source.js");
+      return listMessages(
+        storedSource(this.context.home, (await findSession(this.context, session)).id),
+        options,
+      );
+    });
+  }
+
+  /** Changes a session's title, profile or metadata. */
+  update(session: string, changes: SessionChanges): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/update.js")).update(this.context, session, changes),
     );
   }
 
@@ -294,7 +320,7 @@ export class Store {
     );
   }
 
-  /** The methods from here to `unpin` are `Session`'s methods, for a session that nobody is running. */
+  /** The methods from here to `unpin` are `Session`'s methods, for a session that no other store has open. */
   compact(session: string, options?: CompactOptions): Promise<Compaction> {
     return this.#withSession(session, (open) => open.compact(options), { leavesFiles: true });
   }
@@ -370,11 +396,18 @@ export class Store {
 
   /** Closes the sessions that are still open, and the index. */
   async close(): Promise<void> {
-    this.context.closed = true;
-    await Promise.allSettled(this.#opening);
-    const results = await Promise.allSettled([...this.context.sessions].map((session) => session.close()));
+    this.context.markClosed();
+    await Promise.allSettled(this.context.opening);
+    const results = await Promise.allSettled(
+      [...this.context.sessions.values()].map((session) => session.close()),
+    );
     this.context.catalog.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  /** Closes it at the end of an `await using` block. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
   /** @internal The folder, variables and settings that the store was opened with. */

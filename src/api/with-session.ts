@@ -5,19 +5,27 @@ import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
-/** Opens a session for one change. It does not show as running meanwhile, and its status stays as it was. */
+/**
+ * Opens a session for one change, unless this store has it open already. It does not show as running
+ * meanwhile, and its status stays as it was.
+ */
 export async function withSession<T>(
   context: StoreContext,
   reference: string,
   work: (session: Session) => Promise<T>,
   { leavesFiles = false } = {},
 ): Promise<T> {
-  const { id, workdir: own } = await findSession(context, reference);
+  const { id, workdir: own, scope } = await findSession(context, reference);
+  const open = context.sessions.get(id);
+  if (open instanceof Session && open.isOpen) return work(open);
+  const hasFolder = scope === null || (own !== null && isPresent(own));
   const workdir = own && isPresent(own) ? own : context.cwd;
   const settings = await context.settings(workdir);
   // Deleting a session looks for its handoffs in its own folder, and in the workspaces that the store knows.
-  if (leavesFiles && workdir !== own) await registerWorkspace(context.home, context.rootOf(workdir));
-  const session = new Session(context, await TranscriptWriter.open(context.home, id), settings, workdir);
+  if (leavesFiles && hasFolder && workdir !== own)
+    await registerWorkspace(context.home, context.rootOf(workdir));
+  const writer = await TranscriptWriter.open(context.home, id);
+  const session = new Session(context, writer, settings, hasFolder ? workdir : undefined, { lent: true });
   try {
     return await work(session);
   } finally {

@@ -13,8 +13,8 @@ interface Offloading {
   tools: ToolNames;
   /** An ephemeral session's blobs, which are never committed. */
   memory: BlobBatch | undefined;
-  /** Where readable copies go. */
-  project: { root: string; workdir: string };
+  /** Where readable copies go, if anywhere. */
+  project: { root: string; workdir: string } | undefined;
 }
 
 export const copied = (drafts: Draft[]): Draft[] => JSON.parse(toJsonText(drafts));
@@ -28,7 +28,7 @@ export function appendOffloaded<T>(
 ): T | Promise<T> {
   const blobs = memory ?? new BlobBatch(home);
   const offloader: Offloader = { settings, store: blobs.add, toolOf: tools.of };
-  if (!memory) offloader.copy = (blob, bytes) => copyArtifact(home, project, blob, bytes);
+  if (!memory && project) offloader.copy = (blob, bytes) => copyArtifact(home, project, blob, bytes);
   const stored = drafts.map((draft) => {
     tools.note(draft);
     return offload(draft, offloader);

@@ -45,8 +45,8 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
     await holding(lockNames(home), () => {
       catalog.read((db) => {
         for (const { session, had } of targets) {
-          const { name, revision } = session.state;
-          if (name !== undefined && revision > had) checkNameIsFree(db, name, session.id);
+          const { name, scope, revision } = session.state;
+          if (name !== undefined && revision > had) checkNameIsFree(db, name, session.id, scope);
           if (had > 0 && bundle.blobs.size > 0) invalidateText(db, session.id);
         }
       });

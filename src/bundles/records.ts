@@ -51,6 +51,7 @@ export function copyRecords(
     id: target.id,
     copyOf: session.id,
     sourceId: undefined,
+    scope: undefined,
     archived: undefined,
     group: undefined,
   };

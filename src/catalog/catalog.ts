@@ -4,7 +4,7 @@
  * never touch it.
  */
 
-import { accessSync, closeSync, constants, existsSync, rmSync } from "node:fs";
+import { accessSync, closeSync, constants, rmSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { Hint } from "../model/errors.js";
 import { errno, messageOf } from "../model/errors.js";
@@ -58,14 +58,36 @@ export interface ReadOptions {
   writes?: boolean;
 }
 
+/** Which sessions a caller can name. */
+export interface Reach {
+  /** Only this scope's. With none, any session by its id, and by name those that are in no scope. */
+  scope?: string;
+  /** Not by the start of an id or a name. */
+  exact?: boolean;
+}
+
+/** A store has one, whatever its scopes. */
+interface Connection {
+  db?: Database;
+  /** Of the file that `db` has open. */
+  inode?: number;
+  warned: Set<string>;
+}
+
 export class Catalog {
+  readonly reach: Reach;
   readonly #home: Home;
-  readonly #warned = new Set<string>();
-  #db: Database | undefined;
+  readonly #connection: Connection;
   #sampleDue = true;
 
-  constructor(home: Home) {
+  constructor(home: Home, reach: Reach = {}, connection: Connection = { warned: new Set() }) {
+    this.reach = reach;
     this.#home = home;
+    this.#connection = connection;
+  }
+
+  within(scope: string): Catalog {
+    return new Catalog(this.#home, { scope, exact: true }, this.#connection);
   }
 
   /** The next read checks a sample of the transcripts. The others of the same operation need not. */
@@ -123,8 +145,8 @@ export class Catalog {
   }
 
   close(): void {
-    this.#db?.close();
-    this.#db = undefined;
+    this.#connection.db?.close();
+    this.#connection.db = undefined;
   }
 
   /** SQLite makes files beside a database even to read it, unless it is told that nothing will change. */
@@ -137,19 +159,29 @@ export class Catalog {
     }
   }
 
+  /** An index that someone else has discarded is let go: it would take away marks that its successor has not seen. */
+  #connected(): Database {
+    const [connection, path] = [this.#connection, this.#home.paths.index];
+    const inode = statSync(path, { throwIfNoEntry: false })?.ino;
+    if (connection.db && inode === connection.inode) return connection.db;
+    this.close();
+    // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
+    if (inode === undefined) closeSync(openCreating(path, "a"));
+    connection.inode = inode ?? statSync(path, { throwIfNoEntry: false })?.ino;
+    connection.db = open(path);
+    return connection.db;
+  }
+
   /** Gives nothing if the file cannot be used. */
   #onDisk<T>(work: (db: Database, isOwn: boolean) => T): { value: T } | undefined {
     const { paths } = this.#home;
     // Looking at a store that does not exist does not create it.
     if (!hasSessionsFolder(this.#home)) return undefined;
-    const writable = this.#db !== undefined || mayWrite(paths.root);
+    const writable = this.#connection.db !== undefined || mayWrite(paths.root);
     for (let tries = writable ? 2 : 1; tries > 0; tries--) {
       try {
         if (!writable) return { value: this.#readOnly(work) };
-        // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
-        if (!this.#db && !existsSync(paths.index)) closeSync(openCreating(paths.index, "a"));
-        this.#db ??= open(paths.index);
-        return { value: work(this.#db, true) };
+        return { value: work(this.#connected(), true) };
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
         // The rows hold JSON, which SQLite does not check.
@@ -174,7 +206,8 @@ export class Catalog {
   }
 
   #warnOnce(message: string, hint?: Hint): void {
-    if (!this.#warned.has(message)) this.#home.warn({ code: "index", message, ...(hint && { hint }) });
-    this.#warned.add(message);
+    if (!this.#connection.warned.has(message))
+      this.#home.warn({ code: "index", message, ...(hint && { hint }) });
+    this.#connection.warned.add(message);
   }
 }

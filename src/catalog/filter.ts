@@ -9,6 +9,9 @@ export interface Filter {
   archived: boolean | "both";
   /** True for roots only. A child whose parent is not in the store is one, or nothing would lead to it. */
   roots: boolean;
+  scope?: string;
+  /** Each of these fields must be in the session's metadata, with this value. */
+  metadata?: Record<string, string | number | boolean | null>;
   parentId?: string;
   profile?: string;
   group?: string;
@@ -41,6 +44,9 @@ export type Test = [sql: string, ...values: Value[]];
 const LAST_TIME = Date.UTC(9999, 11, 31);
 
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
+
+const HAS_FIELD = `EXISTS (SELECT 1 FROM json_each(s.summary, '$.metadata') held, json_each(json_array(json(?))) wanted
+  WHERE held.key = ? AND held.type = wanted.type AND held.atom IS wanted.atom)`;
 
 /** Only the file system knows which folders are in a project, so it is asked once for each that could be. */
 function projectTest(db: Database, { roots, movedFrom, includes }: ProjectFilter): Test {
@@ -93,6 +99,7 @@ export function passing(db: Database, filter: Filter, among?: string[]): Test {
   const equal = {
     archived: archived === "both" ? undefined : Number(archived),
     is_root: roots ? 1 : undefined,
+    scope: filter.scope,
     parent_id: parentId,
     profile,
     grp: group,
@@ -101,6 +108,8 @@ export function passing(db: Database, filter: Filter, among?: string[]): Test {
   const tests = Object.entries(equal).flatMap(([column, value]): Test[] =>
     value === undefined ? [] : [[`${column} = ?`, value]],
   );
+  for (const [key, value] of Object.entries(filter.metadata ?? {}))
+    tests.push([HAS_FIELD, JSON.stringify(value), key]);
   if (project) tests.push(projectTest(db, project));
   if (filter.ids) tests.push([`s.id ${IN_LIST}`, JSON.stringify(filter.ids)]);
   tests.push(...useTests(filter));
@@ -120,6 +129,23 @@ export function choose(
   const [from, ...values] = passing(db, filter, among);
   const ordered = `(SELECT s.id FROM ${from} ORDER BY ${sort} DESC, s.id DESC LIMIT CAST(? AS INTEGER))`;
   return db.column<string>("id", ordered, ...values, limit);
+}
+
+/** A session's place in a list: its time, and its id. */
+export type ListPlace = [time: string, id: string];
+
+/** The places of the sessions that pass the filter and come after `after`, newest first. */
+export function choosePage(
+  db: Database,
+  filter: Filter,
+  sort: SortOrder,
+  limit: number,
+  after?: ListPlace,
+): ListPlace[] {
+  const [from, ...values] = passing(db, filter);
+  const later = after ? `AND (${sort}, s.id) < (?, ?)` : "";
+  const ordered = `(SELECT ${sort} AS time, s.id FROM ${from} ${later} ORDER BY ${sort} DESC, s.id DESC LIMIT CAST(? AS INTEGER))`;
+  return db.column<ListPlace>("json_array(time, id)", ordered, ...values, ...(after ?? []), limit);
 }
 
 export function countSessions(db: Database, filter: Filter): number {

@@ -2,21 +2,24 @@
 
 import { artifactBytes } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
-import { unknownId } from "../projection/fetch.js";
+import { heldBlob, unknownId } from "../projection/fetch.js";
 import { recalled } from "../projection/recall.js";
 import { storedSource } from "../projection/record-source.js";
 import { earlierSeq, referredSeq } from "../projection/references.js";
 import { listSessions } from "./list.js";
 import type { StoreContext } from "./store-context.js";
 
-/** A reference does not name its session, but its hash knows the right one. The newest are tried first. */
+/**
+ * A reference does not name its session, but its hash knows the right one. The newest are tried first.
+ * Blobs are shared, so in a scope one must be held by a session of that scope.
+ */
 export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
   const seq = referredSeq(id);
   if (earlierSeq(id) !== undefined)
     throw new TurnlogError("bad_usage", `"${id}" has a meaning only within its session.`, {
       hint: "session-log",
     });
-  if (seq === undefined) return artifactBytes(context.home, id);
+  if (seq === undefined && context.scope === undefined) return artifactBytes(context.home, id);
   const everything = {
     allProjects: true,
     archived: "both",
@@ -24,6 +27,11 @@ export async function recallAnywhere(context: StoreContext, id: string): Promise
     limit: Number.MAX_SAFE_INTEGER,
   } as const;
   for (const session of (await listSessions(context, everything)).sessions) {
+    if (seq === undefined) {
+      const hash = heldBlob(storedSource(context.home, session.id), id);
+      if (hash) return artifactBytes(context.home, hash);
+      continue;
+    }
     const text =
       session.revision < seq
         ? undefined

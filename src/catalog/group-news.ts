@@ -19,7 +19,9 @@ export async function groupNews(
     return await explaining(async () => {
       const everyone = { group, allProjects: true, archived: "both", roots: false } as const;
       const { sessions } = await listSessions(context, { ...everyone, limit: MEMBERS_QUOTED + 1 });
-      const others = sessions.filter((member) => member.id !== id).slice(0, MEMBERS_QUOTED);
+      const others = sessions
+        .filter((member) => member.id !== id && member.scope === (context.scope ?? null))
+        .slice(0, MEMBERS_QUOTED);
       if (others.length === 0) return undefined;
       const find = await context.secretFinder();
       const members = others.map((member) => ({

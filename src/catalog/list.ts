@@ -2,13 +2,15 @@
 
 import { existsSync } from "node:fs";
 import { checkChoice, checkCount, checkDate, TurnlogError } from "../model/errors.js";
+import { isObject } from "../model/json.js";
 import type { Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { PACKED } from "../storage/packed-log.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
 import { isWithin, realPath, workspaceRoot } from "../workspaces/root.js";
-import { choose, countSessions, descendantIds, type Filter } from "./filter.js";
+import { cursorAt, placeOf } from "./cursor.js";
+import { choosePage, countSessions, descendantIds, type Filter } from "./filter.js";
 import { resolveSession } from "./resolve.js";
 import type { StoreContext } from "./store-context.js";
 import { summariesOf, warnOfDamage } from "./summaries.js";
@@ -30,6 +32,8 @@ export interface SessionFilter {
   profile?: string;
   group?: string;
   source?: string;
+  /** Sessions whose metadata has each of these fields, with that value. */
+  metadata?: Filter["metadata"];
   /** Sessions that were still going at this time or later. */
   since?: Date;
   /** Sessions that began before this time. */
@@ -44,6 +48,8 @@ export interface ListOptions extends SessionFilter {
   sort?: "updated" | "created";
   /** 100 unless given. */
   limit?: number;
+  /** From the page before. */
+  cursor?: string | null;
 }
 
 export interface Listing {
@@ -51,6 +57,8 @@ export interface Listing {
   sessions: Summary[];
   /** How many pass the filter, including those beyond the limit. */
   total: number;
+  /** Gives the next page; null at the end. */
+  cursor: string | null;
   /** How many more there are in other projects. */
   elsewhere: number;
   /** The workspace that was listed; null for all of them. */
@@ -142,6 +150,15 @@ function checkFilter(options: SessionFilter): void {
     if (options[field] !== undefined && (typeof options[field] !== "string" || options[field] === ""))
       throw new TurnlogError("bad_usage", `"${field}" must be a name.`);
   }
+  const { metadata = {} } = options;
+  if (
+    !isObject(metadata) ||
+    Object.values(metadata).some((value) => value === undefined || Object(value) === value)
+  )
+    throw new TurnlogError(
+      "bad_usage",
+      '"metadata" must be an object of strings, numbers, booleans or nulls.',
+    );
   if (options.allProjects && options.repo)
     throw new TurnlogError("bad_usage", 'Give "repo" or "allProjects", not both.');
 }
@@ -154,19 +171,36 @@ export async function toFilter(
   checkFilter(options);
   if (options.children !== undefined) {
     const parent = await resolveSession(context.catalog, options.children);
-    return { filter: { archived: "both", roots: false, parentId: parent.id }, project: null };
+    return {
+      filter: { archived: "both", roots: false, scope: context.scope, parentId: parent.id },
+      project: null,
+    };
   }
   if (options.project === "") throw new TurnlogError("bad_usage", '"project" is empty. Name a folder.');
   if (options.allProjects && options.project !== undefined)
     throw new TurnlogError("bad_usage", 'Give "project" or "allProjects", not both.');
   const everywhere =
-    options.allProjects ?? (options.project === undefined && !options.repo && defaults.allProjects);
+    options.allProjects ??
+    (options.project === undefined && !options.repo && (defaults.allProjects || context.scope !== undefined));
   const scope = everywhere ? undefined : await projectScope(context, options);
   const { archived = false, roots = defaults.roots, profile, group, source, model } = options;
   const [since, until] = [options.since?.getTime(), options.until?.getTime()];
   const branch = options.branch === undefined ? undefined : await branchFilter(context, options.branch);
   return {
-    filter: { project: scope?.filter, archived, roots, profile, group, source, since, until, model, branch },
+    filter: {
+      project: scope?.filter,
+      scope: context.scope,
+      metadata: options.metadata,
+      archived,
+      roots,
+      profile,
+      group,
+      source,
+      since,
+      until,
+      model,
+      branch,
+    },
     project: scope?.project ?? null,
   };
 }
@@ -175,13 +209,16 @@ export async function listSessions(context: StoreContext, options: ListOptions):
   const { sort = "updated", limit = 100 } = options;
   checkCount("limit", limit, 0);
   checkChoice("sort", sort, TIMES);
+  const after = placeOf(sort, options.cursor);
   const { filter, project } = await toFilter(context, options, { allProjects: false, roots: true });
   const { sessions, ...counts } = context.catalog.read((db) => {
-    const [ids, total] = [choose(db, filter, { sort, limit }), countSessions(db, filter)];
+    const [places, total] = [choosePage(db, filter, sort, limit + 1, after), countSessions(db, filter)];
+    const [ids, last] = [places.slice(0, limit).map(([, id]) => id), places[limit - 1]];
+    const cursor = last && places.length > limit ? cursorAt(sort, last) : null;
     const elsewhere = filter.project ? countSessions(db, { ...filter, project: undefined }) - total : 0;
     // One that has lost its header no longer says which project it is in.
     warnOfDamage(context.home, db, ids);
-    return { sessions: summariesOf(db, ids), total, elsewhere };
+    return { sessions: summariesOf(db, ids), total, cursor, elsewhere };
   });
   return { sessions: await upToDate(context, sessions), ...counts, project };
 }

@@ -76,7 +76,17 @@ function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, proble
         s.createdAt,
         isBlank ? "" : s.updatedAt,
       ],
-      ...[Number(s.archived), s.profile, s.group, s.source, reader, Number(!problem), crc32(json), json],
+      ...[
+        Number(s.archived),
+        s.profile,
+        s.group,
+        s.source,
+        reader,
+        Number(!problem),
+        s.scope,
+        crc32(json),
+        json,
+      ],
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
     for (const [kind, names] of Object.entries({ model: s.models, branch: s.branches }))

@@ -11,10 +11,13 @@ const CANDIDATES_SHOWN = 8;
 const listed = (sessions: Summary[]) =>
   sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
 
-/** The session with this id, else this name, else this id in its own agent. */
-export function exactMatches(db: Database, reference: string): Summary[] {
+/** The session with this id, else this name, else this id in its own agent. `Reach` says what `scope` means. */
+export function exactMatches(db: Database, reference: string, scope?: string): Summary[] {
   const wanted = reference.normalize("NFC");
-  const found = summariesWhere(db, "WHERE id = ?1 OR name = ?1 OR source_id = ?1", wanted);
+  const found =
+    scope === undefined
+      ? summariesWhere(db, "WHERE id = ?1 OR (name = ?1 AND scope IS NULL) OR source_id = ?1", wanted)
+      : summariesWhere(db, "WHERE (id = ?1 AND scope = ?2) OR (name = ?1 AND scope = ?2)", wanted, scope);
   for (const field of ["id", "name"] as const) {
     const matches = found.filter((session) => session[field] === wanted);
     if (matches.length > 0) return matches;
@@ -23,9 +26,8 @@ export function exactMatches(db: Database, reference: string): Summary[] {
 }
 
 function prefixMatches(db: Database, reference: string): Summary[] {
-  const starts = ["id", "name", "source_id"]
-    .map((column) => `${column} BETWEEN ?1 AND ?1 || char(0x10ffff)`)
-    .join(" OR ");
+  const STARTS = "BETWEEN ?1 AND ?1 || char(0x10ffff)";
+  const starts = `id ${STARTS} OR (name ${STARTS} AND scope IS NULL) OR source_id ${STARTS}`;
   return reference === ""
     ? []
     : summariesWhere(db, `WHERE ${starts} ORDER BY updated DESC`, reference.normalize("NFC"));
@@ -52,6 +54,12 @@ const namelessByDamage = (db: Database): Summary[] =>
 export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
   if (typeof reference !== "string")
     throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");
+  if (catalog.reach.exact) {
+    const match = onlyOne(reference, findExactly(catalog, reference));
+    if (match) return match;
+    // No others are suggested, since a server may pass the message on.
+    throw new TurnlogError("not_found", `There is no session "${clip(reference, 80)}".`);
+  }
   const lookUp = (db: Database) => {
     const exact = exactMatches(db, reference);
     if (exact.length > 0) return exact;
@@ -80,8 +88,8 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   });
 }
 
-export function checkNameIsFree(db: Database, name: string, forId?: string): void {
-  const holder = exactMatches(db, name).find((session) => session.id !== forId);
+export function checkNameIsFree(db: Database, name: string, forId?: string, scope?: string): void {
+  const holder = exactMatches(db, name, scope).find((session) => session.id !== forId);
   if (!holder) return;
   throw new TurnlogError(
     "name_taken",
@@ -92,4 +100,4 @@ export function checkNameIsFree(db: Database, name: string, forId?: string): voi
 
 /** The sessions that `reference` names in full. */
 export const findExactly = (catalog: Catalog, reference: string): Summary[] =>
-  catalog.readChecked((db) => exactMatches(db, reference));
+  catalog.readChecked((db) => exactMatches(db, reference, catalog.reach.scope));

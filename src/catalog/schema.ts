@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table or the splitting of words changes. */
-export const VERSION = 12 * 1000 + FOLD_VERSION;
+export const VERSION = 13 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
@@ -14,7 +14,7 @@ export const VERSION = 12 * 1000 + FOLD_VERSION;
 export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
     created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, reader INTEGER, readable INTEGER,
-    crc INTEGER, summary TEXT`,
+    scope TEXT, crc INTEGER, summary TEXT`,
   used: "id TEXT, kind TEXT, name TEXT, PRIMARY KEY (id, kind, name)",
   folder: "one INTEGER PRIMARY KEY, stamp TEXT",
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
@@ -23,7 +23,8 @@ export const SUMMARY_TABLES = {
 /** Rows are wide, so whatever counts or scans sessions has an index that covers it. */
 const SUMMARY_INDEXES = `
   CREATE INDEX session_stamps ON sessions (id, stamp);
-  CREATE INDEX session_names ON sessions (name);
+  CREATE INDEX session_names ON sessions (name, scope);
+  CREATE INDEX session_scopes ON sessions (scope, archived, is_root, updated, id) WHERE scope IS NOT NULL;
   CREATE INDEX session_source_ids ON sessions (source_id);
   CREATE INDEX session_children ON sessions (parent_id) WHERE parent_id IS NOT NULL;
   CREATE INDEX session_groups ON sessions (grp) WHERE grp IS NOT NULL;

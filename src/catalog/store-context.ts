@@ -1,18 +1,47 @@
 import type { Summary } from "../model/summary.js";
+import type { FactWriter } from "../sessions/facts.js";
 import type { StoreOptions } from "../workspaces/environment.js";
 import { Environment } from "../workspaces/environment.js";
 import { Catalog } from "./catalog.js";
 
+/** What the layers beneath the API need of a `Session`. */
+export interface OpenSession {
+  /** False once it has begun to close. */
+  readonly isOpen: boolean;
+  withFacts<T>(work: (writer: FactWriter) => T | Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
 /** What an operation that looks sessions up starts from. */
 export class StoreContext extends Environment {
-  readonly catalog = new Catalog(this.home);
-  /** The sessions that this process has open. */
-  readonly sessions = new Set<{ close(): Promise<void> }>();
+  readonly catalog: Catalog;
+  /** The sessions that this store has open, in any scope, by id. */
+  readonly sessions: Map<string, OpenSession>;
+  /** The sessions that it is still opening. */
+  readonly opening: Set<Promise<unknown>>;
   /** The agents are known only to the layers above this one. */
   readonly resumeCommand: (summary: Summary, moved: boolean, environment: Environment) => string | null;
 
-  constructor(options: StoreOptions, resumeCommand: StoreContext["resumeCommand"]) {
-    super(options);
+  constructor(
+    options: StoreOptions,
+    resumeCommand: StoreContext["resumeCommand"],
+    part?: { of: StoreContext; scope: string },
+  ) {
+    super(options, part?.of);
     this.resumeCommand = resumeCommand;
+    this.catalog = part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact });
+    this.sessions = part?.of.sessions ?? new Map();
+    this.opening = part?.of.opening ?? new Set();
+  }
+
+  /** The only scope whose sessions can be reached from here, if there is one. */
+  get scope(): string | undefined {
+    return this.catalog.reach.scope;
+  }
+
+  /** The same store, narrowed to a scope. With none, it is as it was. */
+  within(scope: string | null | undefined): StoreContext {
+    if (scope === null || scope === undefined || scope === this.scope) return this;
+    return new StoreContext(this.options, this.resumeCommand, { of: this, scope });
   }
 }

@@ -8,13 +8,13 @@ import type { StoreContext } from "./store-context.js";
 import { summariesWhere } from "./summaries.js";
 export function takeName<T>(context: StoreContext, name: string, forId: string, take: () => T): Promise<T> {
   return holding(lockNames(context.home), () => {
-    context.catalog.read((db) => checkNameIsFree(db, name, forId));
+    context.catalog.read((db) => checkNameIsFree(db, name, forId, context.scope));
     return take();
   });
 }
 
 export const checkNameIsFreeNow = (context: StoreContext, name: string): void =>
-  context.catalog.read((db) => checkNameIsFree(db, name));
+  context.catalog.read((db) => checkNameIsFree(db, name, undefined, context.scope));
 
 /** It throws if a transcript cannot be opened, since that may be the very session that is meant. */
 export function isNameFree({ home, catalog }: StoreContext, name: string): boolean {

@@ -72,8 +72,12 @@ function sharesOf(summed: Summed[], by: Grouping, accountOf: (id: string) => Acc
 }
 
 /** The requests of ephemeral sessions, newest first. */
-const ephemeralRequests = ({ home }: StoreContext) =>
-  [...storeRecords(home)].reverse().flatMap((record) => (record.type === "usage" ? [record] : []));
+const ephemeralRequests = ({ home, scope }: StoreContext) =>
+  [...storeRecords(home)]
+    .reverse()
+    .flatMap((record) =>
+      record.type === "usage" && (scope === undefined || record.scope === scope) ? [record] : [],
+    );
 
 /** `stored` are requests that count elsewhere. */
 function ephemeralShares(
@@ -126,6 +130,29 @@ async function usageOfStore(context: StoreContext, by: Grouping, since?: number)
   );
 }
 
+/** The index counts a request once in the whole store, so there one scope's total could depend on another's. */
+async function usageOfScope(
+  context: StoreContext,
+  scope: string,
+  by: Grouping,
+  since?: number,
+): Promise<UsageResult> {
+  const { home, catalog } = context;
+  const sessions = catalog.read((db) =>
+    summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope),
+  );
+  const accounts = accountsOf(context, await upToDate(context, sessions));
+  const counted = countOnce(sessions.map((session) => requestsOf(home, session)));
+  const summed = sessions.flatMap(({ id }, index) => asSummed(id, counted[index] ?? [], since));
+  return breakDown(
+    [
+      ...sharesOf(summed, by, (id) => accounts.get(id)),
+      ...ephemeralShares(context, ephemeralRequests(context), counted.flat(), by, since),
+    ],
+    by,
+  );
+}
+
 async function usageOfSession(
   context: StoreContext,
   reference: string,
@@ -157,6 +184,8 @@ export function usage(context: StoreContext, options: UsageOptions): Promise<Usa
   const { session, since, by = session === undefined ? "day" : "model" } = options;
   checkChoice("by", by, GROUPINGS);
   checkDate("since", since);
+  if (session === undefined && context.scope !== undefined)
+    return usageOfScope(context, context.scope, by, since?.getTime());
   return session === undefined
     ? usageOfStore(context, by, since?.getTime())
     : usageOfSession(context, session, by, since?.getTime());

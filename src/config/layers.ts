@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { TurnlogError, type Warning } from "../model/errors.js";
 import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
+import { asJson } from "../model/metadata.js";
 import { DEFAULTS, type Env, type Settings } from "./settings.js";
 import { variableLayers } from "./variables.js";
 
@@ -28,17 +29,39 @@ export interface Layer {
   fromProject?: boolean;
 }
 
+/** Short forms are spelled out, so that `{"notes": false}` over `true` leaves the history on. */
+function spelledOut(values: JsonObject): JsonObject {
+  if (typeof values.continuity === "boolean")
+    values.continuity = { history: values.continuity, notes: values.continuity };
+  const permission = asObject(values.permission);
+  if (isObject(permission.rules))
+    permission.rules = Object.entries(permission.rules).map(([tool, effect]) => ({ tool, effect }));
+  return values;
+}
+
+type Optional<T> = T extends unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
+
+/** Settings as a program gives them: any of those that a config file may hold. */
+export type GivenSettings = Optional<Omit<Settings, "continuity">> & {
+  continuity?: boolean | Optional<Settings["continuity"]>;
+};
+
+/** The layer for the `settings` option, if it was given. It is checked as a file is. */
+export async function givenLayers(
+  settings: GivenSettings | undefined,
+  warn: (warning: Warning) => void,
+): Promise<Layer[]> {
+  if (settings === undefined) return [];
+  const [source, text] = ['The "settings" option', JSON.stringify(asJson("settings", settings))];
+  const { parseConfig } = await import("./parse.js");
+  return [{ source, values: spelledOut(parseConfig(source, text, warn, { isFile: false })) }];
+}
+
 /** The layers that are present, lowest first. */
 export async function readLayers(sources: ConfigSources, warn: (warning: Warning) => void): Promise<Layer[]> {
   const layers: Layer[] = [];
   const add = async (source: string, text: string, fromProject = false) => {
-    const values = (await import("./parse.js")).parseConfig(source, text, warn);
-    // Spelled out, so that `{"notes": false}` over `true` leaves the history on.
-    if (typeof values.continuity === "boolean")
-      values.continuity = { history: values.continuity, notes: values.continuity };
-    const permission = asObject(values.permission);
-    if (isObject(permission.rules))
-      permission.rules = Object.entries(permission.rules).map(([tool, effect]) => ({ tool, effect }));
+    const values = spelledOut((await import("./parse.js")).parseConfig(source, text, warn));
     layers.push({ source, values, fromProject });
     return values;
   };

@@ -82,10 +82,16 @@ function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
 }
 
 /** What this version does not know is a warning, so that versions can share a file. */
-export function parseConfig(source: string, text: string, warn: (warning: Warning) => void): JsonObject {
+export function parseConfig(
+  source: string,
+  text: string,
+  warn: (warning: Warning) => void,
+  { isFile = true } = {},
+): JsonObject {
   const value = parseJsonc(source, text);
   let tree: ReturnType<typeof parseTree>;
   const about = (path: Path) => {
+    if (!isFile) return path.length > 0 ? `${source}: "${clip(path.join("."), 120)}"` : source;
     tree ??= parseTree(text, [], JSONC);
     // A key that is missing has no line, but the object that lacks it has.
     const node = tree && (findNodeAtLocation(tree, path) ?? findNodeAtLocation(tree, path.slice(0, -1)));

@@ -45,6 +45,8 @@ export interface Facts {
   workdir?: string;
   group?: string | null;
   archived?: boolean;
+  /** The application's own, whole. */
+  metadata?: JsonObject;
 }
 
 /** Facts that an import works out. A later import may learn them, or correct them. */
@@ -61,6 +63,8 @@ export interface Header extends Facts, Lineage {
   id: string;
   /** `turnlog`, or the agent that the session was imported from. */
   source: string;
+  /** The tenant that it belongs to, for good. Names are unique within a scope. */
+  scope?: string;
   /** The session's id in that agent. */
   sourceId?: string;
   /** The first prompt, as a hook announced it before the agent had written it down. */
@@ -73,6 +77,9 @@ export interface Header extends Facts, Lineage {
 
 export interface MessageBody extends Message {
   type: "message";
+  /** The application's own id for it, and its own facts about it. The model sees neither. */
+  messageId?: string;
+  metadata?: JsonObject;
   /** For the digest of a context group, the sessions that it quotes. */
   quotes?: string[];
   /** The message that this one stands in for, with the counts that it leaves. */
@@ -118,6 +125,8 @@ export type RecordBody =
   | Step
   /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
   | { type: "foreign"; kind: string; text?: string }
+  /** The application's own data, which the model never sees. With `messageId`, it is part of that message. */
+  | { type: "custom"; kind: string; data: Json; messageId?: string }
   /** What a repair did. `original` names the file that has the bytes from before it. */
   | {
       type: "repair";

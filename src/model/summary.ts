@@ -1,3 +1,4 @@
+import type { SessionMetadata } from "./metadata.js";
 import type { EndStatus, Format } from "./records.js";
 import type { Usage } from "./usage.js";
 
@@ -10,6 +11,10 @@ export interface Summary {
   title: string | null;
   /** What the agent that the session was imported from called it. */
   agentTitle: string | null;
+  /** The tenant that it belongs to. */
+  scope: string | null;
+  /** The application's own. */
+  metadata: SessionMetadata;
   status: Status;
   archived: boolean;
   parentId: string | null;

@@ -71,6 +71,7 @@ const facts: Fields = {
   "workdir?": string,
   "group?": nullable,
   "archived?": boolean,
+  "metadata?": isObject,
 };
 
 const lineage: Fields = { "parentId?": string, "forkedFrom?": having({ id: string }), "reader?": count };
@@ -96,6 +97,7 @@ export const wrongBodyField = byType({
     format: count,
     id: string,
     source: string,
+    "scope?": string,
     "sourceId?": string,
     "announced?": string,
     ...lineage,
@@ -114,6 +116,7 @@ export const wrongBodyField = byType({
   compaction: { summary: string, "keepFrom?": count },
   repair: { lostBlobs: listOf(string) },
   foreign: { kind: string, "text?": string },
+  custom: { kind: string, "messageId?": string },
   rewind: { to: count, "turns?": count },
   step: {
     rules: count,

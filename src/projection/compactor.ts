@@ -31,7 +31,8 @@ interface CompactedSession {
   settings: Settings;
   workdir: string;
   id: string;
-  saved: boolean;
+  /** False if it is ephemeral or has no folder. It then reads and leaves nothing in the workspace. */
+  inWorkspace: boolean;
 }
 
 type InTurn = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
@@ -152,13 +153,13 @@ export class Compactor {
   }
 
   async #projectFacts(): Promise<ProjectFacts> {
-    const { context, workdir, id, saved } = this.#owner;
-    return saved ? projectFacts(context, id, workdir) : {};
+    const { context, workdir, id, inWorkspace } = this.#owner;
+    return inWorkspace ? projectFacts(context, id, workdir) : {};
   }
 
   #leave(handoff: string): string | null {
-    const { context, workdir, id, saved } = this.#owner;
-    return saved ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
+    const { context, workdir, id, inWorkspace } = this.#owner;
+    return inWorkspace ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
   }
 
   #command(): Summarizer | undefined {

@@ -41,6 +41,9 @@ function checkedSetup(options: SetupOptions, before: Setup): Setup {
   return { system: system ?? undefined, tools: tools ?? undefined };
 }
 
+/** A record that no request depends on. */
+const isAside = ({ type }: Draft) => type === "custom" || type === "update";
+
 /** Its caller holds the session's lock, and makes one call at a time. */
 export class WindowWriter {
   readonly source: RecordSource;
@@ -83,6 +86,9 @@ export class WindowWriter {
    * Gives the messages' records.
    */
   append(drafts: Draft[]): SessionRecord[] {
+    if (drafts.every(isAside)) return this.record(drafts);
+    // An edit begins with a rewind, after which no request is waiting for its reply.
+    if (drafts[0]?.type === "rewind") this.#requestedAt = undefined;
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
     const stale = (this.#requestedAt ?? this.revision) !== this.revision;
     const overtaken = stale && replies.some((draft) => draft.type === "message" && isBound(draft));
@@ -165,7 +171,9 @@ export class WindowWriter {
 
   /** Appends, and keeps the window up with it. What reaches back into the past has it read again. */
   record(drafts: Draft[]): SessionRecord[] {
+    const awaited = this.#requestedAt === this.revision;
     const records = this.#transcript.append(drafts);
+    if (awaited && drafts.every(isAside)) this.#requestedAt = this.revision;
     for (const record of records) {
       const window = this.#window;
       if (!window) break;
@@ -174,7 +182,7 @@ export class WindowWriter {
         window.unsettled = false;
       } else if (record.type === "message" && !record.amends) {
         if (isSpoken(record)) addEntry(window, entryOf(record));
-      } else this.#window = undefined;
+      } else if (!isAside(record)) this.#window = undefined;
     }
     return records;
   }

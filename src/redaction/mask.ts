@@ -154,6 +154,13 @@ function maskStep({ recap, instructions, pins, setup }: Step, find: SecretFinder
   };
 }
 
+/** The application chose these keys, so none of them is taken for a provider's signature. */
+function maskApplicationData(holder: SessionRecord | Summary, find: SecretFinder): JsonObject {
+  if ("type" in holder && holder.type === "custom") return { data: maskData(holder.data, "", find, false) };
+  const metadata: Json | undefined = Object(holder).metadata;
+  return metadata ? { metadata: maskData(metadata, "", find, false) } : {};
+}
+
 export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRecord {
   const { usage, src } = record;
   const kept = ["time", "type", "blobs", ...(RECORD_FRAME.get(record.type) ?? [])];
@@ -164,6 +171,7 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
     ...(record.type === "header" && record.announced && { announced: maskTitle(record.announced, find) }),
     ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
     ...(record.type === "step" && maskStep(record, find)),
+    ...maskApplicationData(record, find),
   }) as unknown as SessionRecord;
 }
 
@@ -179,4 +187,4 @@ const maskTitles = ({ title, agentTitle }: Facts | Summary, find: SecretFinder) 
 });
 
 export const maskSummary = (summary: Summary, find: SecretFinder): Summary =>
-  ({ ...summary, ...maskTitles(summary, find) }) as Summary;
+  ({ ...summary, ...maskApplicationData(summary, find), ...maskTitles(summary, find) }) as Summary;

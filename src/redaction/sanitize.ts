@@ -99,6 +99,8 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
       case "update":
       case "usage":
         return { type };
+      case "custom":
+        return { type, kind: label(record.kind), data: null };
       case "foreign":
         return { type, kind: label(record.kind) };
       default:

@@ -27,7 +27,10 @@ export function writeFork(
   home: Home,
   origin: TranscriptFile,
   fork: StagedTranscript,
-  options: { at: number } & Pick<Header, "name" | "title" | "workdir" | "profile" | "masked">,
+  options: { at: number } & Pick<
+    Header,
+    "name" | "title" | "workdir" | "profile" | "masked" | "scope" | "metadata"
+  >,
 ): void {
   const { at, ...facts } = options;
   const forkedFrom = { id: origin.id, seq: at };

@@ -22,16 +22,18 @@ const GRACE_MS = 1000;
 export async function lockSession(
   home: Home,
   id: string,
-  options: { running?: boolean } = {},
+  options: { running?: boolean; waitMs?: number } = {},
 ): Promise<Lock> {
   const note = home.paths.holder(id);
   let seen: { text: string | undefined; since: number } = { text: undefined, since: 0 };
   const lock = await acquire(home.paths.sessionLock(id), {
     what: `session ${id}`,
+    waitMs: options.waitMs,
     whileWaiting(waited) {
       const text = ifPresent(() => readFileSync(note, "utf8"));
       if (text !== seen.text) seen = { text, since: waited };
-      if (text === undefined || waited - seen.since < GRACE_MS) return;
+      const patient = options.waitMs === undefined ? waited - seen.since < GRACE_MS : waited < options.waitMs;
+      if (text === undefined || patient) return;
       const { pid, host, since } = asObject(tryParse(text));
       throw new TurnlogError(
         "running",

@@ -19,7 +19,7 @@ const TITLE_CHARS = 120;
 export interface SessionState
   extends Facts,
     Lineage,
-    Pick<Header, "sourceId" | "copyOf" | "masked" | "announced"> {
+    Pick<Header, "scope" | "sourceId" | "copyOf" | "masked" | "announced"> {
   source: string;
   createdAt?: string;
   updatedAt?: string;
@@ -67,6 +67,7 @@ const FACTS = [
   "workdir",
   "group",
   "archived",
+  "metadata",
   "parentId",
   "forkedFrom",
   "reader",
@@ -134,8 +135,8 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
   noteUse(state, "branches", branchOf(record));
   switch (record.type) {
     case "header": {
-      const { source, sourceId, copyOf, masked, announced } = record;
-      Object.assign(state, { source, sourceId, copyOf, masked, announced });
+      const { source, scope, sourceId, copyOf, masked, announced } = record;
+      Object.assign(state, { source, scope, sourceId, copyOf, masked, announced });
       applyFacts(state, record);
       break;
     }
@@ -151,6 +152,7 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
       if (isOurDoing(state, record)) return;
       break;
     case "usage":
+    case "custom":
     case "foreign":
       break;
     case "status":

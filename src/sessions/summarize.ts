@@ -17,6 +17,8 @@ export function summarize(
     name: state.name ?? null,
     title: titleOf(state) ?? null,
     agentTitle: state.agentTitle ?? null,
+    scope: state.scope ?? null,
+    metadata: state.metadata ? structuredClone(state.metadata) : {},
     status: state.status === "open" ? "orphaned" : state.status,
     archived: state.archived ?? false,
     parentId: state.parentId ?? null,

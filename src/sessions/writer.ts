@@ -22,6 +22,8 @@ const SAVE_EVERY_BYTES = 2 * 1024 * 1024;
 export interface WriterOptions {
   /** Whether the session shows as running, and other writers are refused instead of kept waiting. */
   running?: boolean;
+  /** How long to wait for another writer, running or not. */
+  waitMs?: number;
   /** Derives the sidecars again from the whole transcript. */
   rebuild?: boolean;
 }

@@ -20,7 +20,7 @@ export type StoreFact =
   | { type: "experience"; id: string; path: string; sessionId?: string; blobs: [string] }
   | { type: "forgotten"; id: string }
   /** A request of an ephemeral session. */
-  | { type: "usage"; session: string; workdir: string; usage: UsageReport };
+  | { type: "usage"; session: string; workdir: string; scope?: string; usage: UsageReport };
 
 export type StoreRecord = StoreFact & { seq: number; time: string };
 

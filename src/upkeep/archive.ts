@@ -5,6 +5,7 @@ import { requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
 import { whileIdle } from "./idle.js";
+import { changeSession } from "./update.js";
 
 export function archiveSessions(home: Home, sessions: Summary[], archived: boolean): Promise<void> {
   const changing = sessions.filter((session) => session.archived !== archived);
@@ -27,6 +28,13 @@ export async function setArchived(
   archived: boolean,
 ): Promise<Summary> {
   const { id } = await findSession(context, reference);
-  await archiveSessions(context.home, await familyOf(context, id), archived);
+  const family = await familyOf(context, id);
+  const open = family.filter((member) => context.sessions.get(member.id)?.isOpen);
+  const others = family.filter((member) => !open.includes(member));
+  await archiveSessions(context.home, others, archived);
+  for (const member of open)
+    await changeSession(context, member.id, (writer) => {
+      if ((writer.state.archived ?? false) !== archived) writer.append([{ type: "update", archived }]);
+    });
   return findSession(context, id);
 }

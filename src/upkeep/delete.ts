@@ -27,7 +27,9 @@ export interface Deleted extends Freed {
 function copiesOf(context: StoreContext, family: Summary[]): Deleted["copies"] {
   const holding = new Set(family.map(({ id }) => id));
   const copies: Deleted["copies"] = [];
-  const others = context.catalog.read(derivedSessions);
+  const others = context.catalog
+    .read(derivedSessions)
+    .filter(({ scope }) => context.scope === undefined || scope === context.scope);
   // A fork of a fork holds the text too.
   for (const origin of holding) {
     for (const { id, name, forkedFrom, copyOf, quotes } of others) {

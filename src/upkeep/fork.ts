@@ -19,9 +19,10 @@ export async function fork(
   const { home } = context;
   const name = checkName(newName);
   const origin = await findSession(context, reference);
-  checkNameIsFreeNow(context, name);
+  const scoped = context.within(origin.scope);
+  checkNameIsFreeNow(scoped, name);
   const file = requireTranscript(home, origin.id);
-  const { title, profile, masked, revision } = loadFold(home, file).state;
+  const { title, profile, masked, scope, metadata, revision } = loadFold(home, file).state;
   checkForkPoint(at ?? revision, revision);
   const id = newId(home.now());
   await keepingBlobs(home, () =>
@@ -32,10 +33,12 @@ export async function fork(
         title,
         masked,
         profile,
+        scope,
+        metadata,
         workdir: origin.workdir ?? undefined,
       });
       staged.seal();
-      return takeName(context, name, id, () => staged.publish());
+      return takeName(scoped, name, id, () => staged.publish());
     }),
   );
   await forkNotes(home, origin.id, id, at);

@@ -1,7 +1,15 @@
 /** Where a store is, and the folder, variables and settings that an operation on it runs with. */
 
 import { resolve } from "node:path";
-import { type ConfigSources, everyPattern, type Layer, mergeLayers, readLayers } from "../config/layers.js";
+import {
+  type ConfigSources,
+  everyPattern,
+  type GivenSettings,
+  givenLayers,
+  type Layer,
+  mergeLayers,
+  readLayers,
+} from "../config/layers.js";
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
 import { explained, TurnlogError, type Warning } from "../model/errors.js";
@@ -19,6 +27,10 @@ export interface StoreOptions {
   cwd?: string;
   /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
   durability?: "disk" | "process";
+  /** They come before those of any file or variable. */
+  settings?: GivenSettings;
+  /** Take a session only by its whole id or name, never by the start of one. A server should. */
+  exact?: boolean;
   /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
   badSettings?: "fail" | "warn";
   /** Hears of damage and the like. By default they become process warnings. */
@@ -32,20 +44,24 @@ export class Environment {
   readonly env: Env;
   readonly cwd: string;
   readonly places: Places;
-  closed = false;
-  readonly #onProgress: StoreOptions["onProgress"];
-  readonly #badSettings: StoreOptions["badSettings"];
-  readonly #layers = new Map<string, Promise<Layer[]>>();
+  readonly options: StoreOptions;
+  readonly #life: { closed: boolean };
+  readonly #layers: Map<string, Promise<Layer[]>>;
 
-  constructor(options: StoreOptions) {
+  /** With `whole`, this is a view of that store, and is closed when that is. */
+  constructor(options: StoreOptions, whole?: Environment) {
+    this.options = { ...options };
+    this.#life = whole ? whole.#life : { closed: false };
+    this.#layers = whole ? whole.#layers : new Map();
     const { durability = "disk" } = options;
     if (durability !== "disk" && durability !== "process") {
       throw new TurnlogError("bad_usage", '"durability" must be "disk" or "process".');
     }
     this.env = options.env ?? process.env;
-    this.cwd = resolve(options.cwd ?? ".");
-    this.places = places(this.env, process.platform, options.home && this.path(options.home));
-    this.home = {
+    this.cwd = whole?.cwd ?? resolve(options.cwd ?? ".");
+    this.places =
+      whole?.places ?? places(this.env, process.platform, options.home && this.path(options.home));
+    this.home = whole?.home ?? {
       paths: layout(this.places.store),
       flush: durability === "disk",
       now: () => new Date(),
@@ -53,12 +69,14 @@ export class Environment {
         options.onWarning ??
         (({ message, code }) => process.emitWarning(message, { type: "TurnlogWarning", code })),
     };
-    this.#onProgress = options.onProgress;
-    this.#badSettings = options.badSettings;
+  }
+
+  markClosed(): void {
+    this.#life.closed = true;
   }
 
   checkOpen(): void {
-    if (this.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
+    if (this.#life.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
   }
 
   path(given = "."): string {
@@ -83,7 +101,7 @@ export class Environment {
   /** The layers of settings for a folder. They are kept for each workspace, once they have been read whole. */
   async layers(folder?: string): Promise<Layer[]> {
     const root = this.rootOf(folder);
-    const layers = this.#layers.get(root) ?? this.#readLayers(root);
+    const layers = this.#layers.get(root) ?? this.#allLayers(root);
     this.#layers.set(root, layers);
     return layers.catch((error) => {
       this.#layers.delete(root);
@@ -91,8 +109,9 @@ export class Environment {
     });
   }
 
-  async settings(folder?: string): Promise<Settings> {
-    return mergeLayers(await this.layers(folder));
+  /** `given` are one session's own, and come before all others. */
+  async settings(folder?: string, given?: GivenSettings): Promise<Settings> {
+    return mergeLayers([...(await this.layers(folder)), ...(await givenLayers(given, this.home.warn))]);
   }
 
   async secretFinder(): Promise<SecretFinder> {
@@ -104,7 +123,11 @@ export class Environment {
   }
 
   progress(task: string): (done: number, total: number) => void {
-    return (done, total) => this.#onProgress?.({ task, done, total });
+    return (done, total) => this.options.onProgress?.({ task, done, total });
+  }
+
+  async #allLayers(root: string): Promise<Layer[]> {
+    return [...(await this.#readLayers(root)), ...(await givenLayers(this.options.settings, this.home.warn))];
   }
 
   async #readLayers(root: string): Promise<Layer[]> {
@@ -112,7 +135,7 @@ export class Environment {
       return await readLayers(this.configSources(root), this.home.warn);
     } catch (thrown) {
       const error = explained(thrown);
-      if (this.#badSettings !== "warn" || !(error instanceof TurnlogError)) throw error;
+      if (this.options.badSettings !== "warn" || !(error instanceof TurnlogError)) throw error;
       this.home.warn({ code: "config", message: `${error.message} The default settings are used for now.` });
       return [];
     }

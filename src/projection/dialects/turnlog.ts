@@ -75,6 +75,9 @@ export function readTurnlog(value: unknown): MessageDraft {
     const result = { type: "tool_result", callId, name, isError, exitCode, content };
     fields = { ...rest(fields, "callId", "name", "isError", "exitCode"), content: [result] };
   }
+  // What `messages()` gave can be appended again.
+  if (typeof given.seq === "number" && typeof given.id === "string")
+    fields = { ...rest(fields, "id"), messageId: given.id === String(given.seq) ? undefined : given.id };
   const message = { type: "message", ...expanded(fields) };
   const wrong = wrongBodyField(message);
   if (wrong) throw refuse(`"${wrong}" has the wrong type`);

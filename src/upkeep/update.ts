@@ -1,0 +1,24 @@
+import { findSession } from "../catalog/list.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import type { Summary } from "../model/summary.js";
+import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
+import { withWriter } from "../sessions/writer.js";
+
+/** Changes a session through the `Session` that this store has open on it, or else as its writer for a moment. */
+export async function changeSession(
+  context: StoreContext,
+  reference: string,
+  change: (writer: FactWriter, session: Summary) => unknown,
+): Promise<Summary> {
+  const session = await findSession(context, reference);
+  const open = context.sessions.get(session.id);
+  await (open?.isOpen
+    ? open.withFacts((writer) => change(writer, session))
+    : withWriter(context.home, session.id, (writer) =>
+        change({ state: writer.fold.state, append: (drafts) => writer.append(drafts) }, session),
+      ));
+  return findSession(context, session.id);
+}
+
+export const update = (context: StoreContext, reference: string, changes: SessionChanges): Promise<Summary> =>
+  changeSession(context, reference, (writer) => writeFacts(writer, factsFrom(changes, writer.state)));
