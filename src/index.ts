@@ -13,7 +13,7 @@ export type { ArtifactMatches } from "./artifacts/grep.js";
 export type { ArtifactPage, PageOptions } from "./artifacts/read.js";
 export type { ExportOptions } from "./bundles/export.js";
 export type { Exported } from "./bundles/write.js";
-export type { Found, Hit } from "./catalog/find-text.js";
+export type { Found, Hit, Matches } from "./catalog/find-text.js";
 export type { Listing, ListOptions } from "./catalog/list.js";
 export type { SearchOptions } from "./catalog/search.js";
 export type { Tabs } from "./catalog/tabs.js";

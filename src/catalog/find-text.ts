@@ -1,16 +1,17 @@
-import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { readRecords, recordsAt, transcriptFile } from "../sessions/transcript.js";
+import { readRecords, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import type { Catalog } from "./catalog.js";
 import { choose, type Filter } from "./filter.js";
-import { type Locator, literalLocator, wordLocator } from "./locate.js";
+import { hitIn, hitsIn, type Located, messagesAt } from "./hits.js";
+import { literalLocator, wordLocator } from "./locate.js";
 import { passes } from "./message-filter.js";
-import { checkQuery, parseQuery, type Query, wantedMatches } from "./query.js";
+import { checkQuery, parseQuery, type Query, type Term, wantedMatches } from "./query.js";
+import { contentTerms, isQuestion } from "./question.js";
 import { matchingSessions, rank, type Wanted } from "./rank.js";
-import { joined, labelOf, searchable } from "./searchable.js";
-import { type Passage, passageOf, type Snippet } from "./snippet.js";
+import { labelOf, searchable } from "./searchable.js";
+import type { Passage, Snippet } from "./snippet.js";
 import { summariesOf, warnOfDamage } from "./summaries.js";
 import { refreshText } from "./text-index.js";
 
@@ -22,14 +23,19 @@ export interface Hit extends Snippet {
   role: string;
 }
 
-export interface Found {
+export interface Matches {
   /** Best first, each session's together. */
   hits: Hit[];
   sessions: Summary[];
   /** How many sessions match, including those beyond the limit. */
   total: number;
-  /** `fuzzy` if no text matched, and these sessions have a name or title near the query. */
-  mode: "words" | "literal" | "fuzzy";
+}
+
+export interface Found extends Matches {
+  /** `ranked` for a question. `fuzzy` if no text matched, and these sessions have a name or title near the query. */
+  mode: "words" | "literal" | "fuzzy" | "ranked";
+  /** If no session holds all the words, the best that hold some of them, or other forms of them. */
+  partial?: Matches;
 }
 
 export interface Search extends Wanted {
@@ -44,16 +50,7 @@ export interface Search extends Wanted {
 
 type Cutter = (passage: Passage) => Snippet;
 
-/** A hit before its snippet is cut and masked. */
-type Located = Omit<Hit, keyof Snippet> & { passage: Passage };
-
-type Uncut = Omit<Found, "hits"> & { hits: Located[] };
-
-function hitIn(session: Summary, locate: Locator, found?: { record: SessionRecord; text: string }): Located {
-  const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
-  const passage = passageOf(found?.text ?? labelOf(session), locate);
-  return { sessionId: session.id, seq: found?.record.seq ?? 1, role, passage };
-}
+type Uncut = Omit<Matches, "hits"> & { hits: Located[] };
 
 const finished = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
 
@@ -79,7 +76,7 @@ async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found
       )) {
         const parts = passes(search.messages, record) ? searchable(home, record) : undefined;
         if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
-        hits.push(finished(hitIn(session, locate, { record, text: joined(parts) }), cut));
+        hits.push(finished(hitIn(session, locate, { ...parts, record }), cut));
         if (!shown) break;
       }
     });
@@ -121,20 +118,9 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Unc
   const locate = wordLocator(wantedMatches(query).flatMap((match) => match.terms));
   const hits = sessions.flatMap((session) => {
     const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
-    const records = ifPresent(() =>
-      recordsAt(home, transcriptFile(home, session.id, session.format), offsets),
-    );
-    if (records && records.length < offsets.length) {
-      const message = `A match in session ${session.id} is damaged, and cannot be shown.`;
-      home.warn({ code: "damage", message, hint: "doctor" });
-    }
-    const inMessages = (records ?? []).flatMap((record) => {
-      const parts = searchable(home, record);
-      return parts ? [hitIn(session, locate, { record, text: joined(parts) })] : [];
-    });
-    return inMessages.length > 0 ? inMessages : [hitIn(session, locate)];
+    return hitsIn(session, locate, messagesAt(home, session, offsets));
   });
-  return { hits, sessions, total, mode: "words" };
+  return { hits, sessions, total };
 }
 
 async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
@@ -145,21 +131,41 @@ async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
     const ids = near.filter((id) => allowed.has(id));
     const sessions = summariesOf(db, ids.slice(0, search.limit));
     const hits = sessions.map((session) => hitIn(session, () => []));
-    return { hits, sessions, total: ids.length, mode: hits.length > 0 ? "fuzzy" : "words" };
+    return { hits, sessions, total: ids.length };
   });
 }
+
+async function withSnippets(search: Search, found: Uncut): Promise<Matches> {
+  const cut = await search.cutter(found.hits.map(({ passage }) => passage.context));
+  return { ...found, hits: found.hits.map((hit) => finished(hit, cut)) };
+}
+
+/** Whether a query only asks for all of its terms, so that some of them are a fair second best. */
+const onlyJoinsWords = (query: Query): boolean =>
+  query.op === "AND" ? query.queries.every(onlyJoinsWords) : query.op === "match" && query.near === undefined;
 
 export async function searchSessions(home: Home, catalog: Catalog, search: Search): Promise<Found> {
   checkQuery(search.text);
   const parsed = search.literal ? undefined : parseQuery(search.text);
   // A query such as `=>` has no words for the index.
   if (!parsed) return scan(home, catalog, search);
+  const ranked = async (terms: Term[]) => (await import("./answer.js")).answer(home, catalog, search, terms);
+  const asked = isQuestion(search.text) ? contentTerms(search.text) : [];
+  if (asked.length > 0) return { ...(await withSnippets(search, await ranked(asked))), mode: "ranked" };
+
   if (parsed.flaw) {
     home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
   }
   const found = lookUp(home, catalog, search, parsed.query);
+  if (found.total > 0) return { ...(await withSnippets(search, found)), mode: "words" };
+
   const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
-  const best = found.total > 0 || meantExactly || search.messages.role ? found : await guess(catalog, search);
-  const cut = await search.cutter(best.hits.map(({ passage }) => passage.context));
-  return { ...best, hits: best.hits.map((hit) => finished(hit, cut)) };
+  const near = meantExactly || search.messages.role ? found : await guess(catalog, search);
+  const terms = search.limit > 0 && onlyJoinsWords(parsed.query) ? contentTerms(search.text) : [];
+  const some = terms.length > 0 ? await ranked(terms) : found;
+  return {
+    ...(await withSnippets(search, near)),
+    mode: near.hits.length > 0 ? "fuzzy" : "words",
+    ...(some.total > 0 && { partial: await withSnippets(search, some) }),
+  };
 }

@@ -43,11 +43,16 @@ function foldKeepingPlaces(text: string): { plain: string; place(at: number, isE
   return { plain, place };
 }
 
-export function wordLocator(terms: Term[]): Locator {
-  const patterns = terms.map(({ text, prefix }) => {
+/** Gives each term's spans apart. */
+export function termLocator(terms: Term[]): (text: string) => Span[][] {
+  const patterns = terms.map(({ text, prefix, forms = [] }) => {
     const sign = signedWordsOf(text).length > 0 ? (/(?:\+\+|#)$/.exec(text)?.[0] ?? "") : "";
+    const spellings = [text, ...forms].map((form) => partsOf(form).join(GAP));
+    // The longest first, or "pause" would be taken for all of "paused", and then refused.
+    const letters = (spelling: string) => spelling.replaceAll(GAP, "").length;
     const source =
-      partsOf(text).join(GAP) + (prefix ? "[a-z0-9\\u0080-\\uffff]*" : sign.replaceAll("+", "\\+"));
+      `(?:${spellings.sort((a, b) => letters(b) - letters(a)).join("|")})` +
+      (prefix ? "[a-z0-9\\u0080-\\uffff]*" : sign.replaceAll("+", "\\+"));
     return { pattern: new RegExp(source, "gi"), open: prefix || sign !== "" };
   });
   const spansIn = (text: string) =>
@@ -62,14 +67,18 @@ export function wordLocator(terms: Term[]): Locator {
   return (text) => {
     // Most words stand in the text as they were typed, and folding it is what takes the time.
     const direct = spansIn(text);
-    if (direct.every((spans) => spans.length > 0)) return mergeSpans(direct.flat());
+    if (direct.every((spans) => spans.length > 0)) return direct;
     const { plain, place } = foldKeepingPlaces(text);
-    return mergeSpans(
-      spansIn(plain)
-        .flat()
-        .map(([start, end]) => [place(start, false), place(end, true)]),
+    if (plain === text) return direct;
+    return spansIn(plain).map((spans) =>
+      spans.map(([start, end]) => [place(start, false), place(end, true)]),
     );
   };
+}
+
+export function wordLocator(terms: Term[]): Locator {
+  const spansOf = termLocator(terms);
+  return (text) => mergeSpans(spansOf(text).flat());
 }
 
 export function literalLocator(needle: string): Locator {

@@ -12,6 +12,9 @@ const MAX_TERMS = 100;
 export interface Term {
   text: string;
   prefix: boolean;
+  /** In a question, a term in quotes or with a `*` is sought as it is. Any other also as its `forms`. */
+  exact?: boolean;
+  forms?: string[];
 }
 
 export type Query =
@@ -132,8 +135,10 @@ export function wantedMatches(query: Query): Extract<Query, { op: "match" }>[] {
 
 const phrase = (words: string[], prefix: boolean) => `"${words.join(" ")}"${prefix ? "*" : ""}`;
 
-function termExpression({ text, prefix }: Term): string {
-  const spellings = new Set([wordsOf(text), partsOf(text)].map((words) => phrase(words, prefix)));
+function termExpression({ text, prefix, forms = [] }: Term): string {
+  const spellings = new Set(
+    [wordsOf(text), partsOf(text), ...forms.map(wordsOf)].map((words) => phrase(words, prefix)),
+  );
   const signed = signedWordsOf(text).map((word) => ` AND "${word}"`);
   return `((${[...spellings].join(" OR ")})${signed.join("")})`;
 }

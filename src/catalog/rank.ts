@@ -71,7 +71,7 @@ function bestRows(
   );
 }
 
-const isCommon = (db: Database, match: string) =>
+export const isCommon = (db: Database, match: string): boolean =>
   db.all(`SELECT 1 FROM text WHERE text MATCH ? LIMIT 1 OFFSET ${COMMON_ROWS}`, match).length > 0;
 
 /** Ranking every message with a common word is slow, so the best of what was said is tried first. */

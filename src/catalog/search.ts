@@ -66,9 +66,12 @@ export async function search(context: StoreContext, text: string, options: Searc
     cutter,
     onProgress,
   });
-  const sessions = await upToDate(context, found.sessions);
-  const find = await finderFor(sessions.map(labelOf));
-  return { ...found, sessions: find ? sessions.map((session) => maskSummary(session, find)) : sessions };
+  for (const matches of found.partial ? [found, found.partial] : [found]) {
+    const sessions = await upToDate(context, matches.sessions);
+    const find = await finderFor(sessions.map(labelOf));
+    matches.sessions = find ? sessions.map((session) => maskSummary(session, find)) : sessions;
+  }
+  return found;
 }
 
 export function updateIndex(context: StoreContext): void {

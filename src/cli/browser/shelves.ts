@@ -56,10 +56,12 @@ export const found =
   (browser: Browser, query: string, { archived }: ListOptions): ShelfLoader =>
   async () => {
     const options = { archived, limit: MOST_FOUND, mask: browser.masker !== undefined };
-    const { sessions, hits, total, mode } = await browser.store.search(query, options);
+    const all = await browser.store.search(query, options);
+    const { sessions, hits, total } = (all.total === 0 && all.partial) || all;
+    const exact = all.total === 0 && all.partial ? "No session has every word; closest to" : "Search for";
     const best = total > sessions.length ? ` (the best ${sessions.length} of ${total})` : "";
     return {
-      title: `${mode === "fuzzy" ? "No text matches; names near" : "Search for"} ${browser.shown(query)}${best}`,
+      title: `${all.mode === "fuzzy" ? "No text matches; names near" : exact} ${browser.shown(query)}${best}`,
       sessions,
       hits: groupBy(hits, ({ sessionId }) => sessionId),
       empty: "No matches. For the start of a word, try word*",

@@ -1,4 +1,5 @@
-import type { Hit } from "../../catalog/find-text.js";
+import type { Hit, Matches } from "../../catalog/find-text.js";
+import { isQuestion } from "../../catalog/question.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionFilter, sessionOption } from "../invocation.js";
@@ -9,6 +10,7 @@ import { labelOf } from "../show-sessions.js";
 import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;
+const ANSWERS_AT_TERMINAL = 5;
 const HITS_IN_ONE_SESSION = 20;
 
 /** Without colour the text is left as it is, so that a pipe can look for the phrase in it. */
@@ -21,22 +23,7 @@ function highlighted(out: Output, { snippet, highlights }: Hit): string {
   return text + safeLine(snippet.slice(at));
 }
 
-export const run: Run = async (invocation) => {
-  const { operand, options, out, store } = invocation;
-  const { literal, limit, sort, raw, role } = options;
-  const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
-  const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
-  const found = await (await store()).search(operand, {
-    ...filter,
-    hits: shown,
-    literal,
-    limit,
-    sort,
-    mask: !raw,
-  });
-  if (out.json) return out.value(found);
-
-  if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
+function printMatches(out: Output, found: Matches, shown: number): void {
   const blocks = found.sessions.map((session) => {
     const about = safeLine(
       [session.source, localTime(session.updatedAt), session.workdir].filter(Boolean).join(" · "),
@@ -55,8 +42,34 @@ export const run: Run = async (invocation) => {
     ].join("\n");
   });
   if (blocks.length > 0) out.line(blocks.join("\n\n"));
-  if (found.total > blocks.length)
-    out.note(`${found.total - blocks.length} more sessions match: -n ${found.total} shows them all.`);
+}
+
+export const run: Run = async (invocation) => {
+  const { operand, options, out, store } = invocation;
+  const { literal, sort, raw, role } = options;
+  const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
+  const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
+  // Nearly every session holds some word of a question, and the best must not scroll away.
+  const limit =
+    options.limit ?? (out.terminal && !literal && isQuestion(operand) ? ANSWERS_AT_TERMINAL : undefined);
+  const found = await (await store()).search(operand, {
+    ...filter,
+    hits: shown,
+    literal,
+    limit,
+    sort,
+    mask: !raw,
+  });
+  if (out.json) return out.value(found);
+
+  if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
+  printMatches(out, found, shown);
+  if (found.partial && found.total === 0) {
+    out.note("No session has all those words as they are written. These come closest:");
+    printMatches(out, found.partial, shown);
+  }
+  const more = found.total - found.sessions.length;
+  if (more > 0) out.note(`${more} more sessions match: -n ${found.total} shows them all.`);
   const hidden =
     found.total === 0 &&
     !literal &&
@@ -64,9 +77,9 @@ export const run: Run = async (invocation) => {
     !options.archived &&
     (await (await store()).search(operand, { ...filter, archived: true, limit: 0 })).total;
   if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
-  else if (found.total === 0)
+  else if (found.total === 0 && !found.partial)
     out.note(
-      found.mode === "literal" ? "No matches." : "No matches. For a piece of a word, try word* or --literal.",
+      found.mode === "words" ? "No matches. For a piece of a word, try word* or --literal." : "No matches.",
     );
-  if (found.total === 0) await offerSync(out, await store());
+  if (found.total === 0 || found.mode === "fuzzy") await offerSync(out, await store());
 };
