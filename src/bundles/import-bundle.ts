@@ -3,6 +3,7 @@
 import { checkNameIsFree } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { invalidateText } from "../catalog/text-index.js";
+import type { Merge } from "../merge/transcripts.js";
 import type { Format } from "../model/records.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { StagedTranscript } from "../sessions/staged.js";
@@ -13,7 +14,7 @@ import { holding } from "../storage/lock.js";
 import type { Added, Relative } from "./copy-family.js";
 import { copyFamily } from "./copy-family.js";
 import { restoreNotes } from "./notes.js";
-import { checkSameHistory, copyRecords, restoreRecords, storeBundledBlobs } from "./records.js";
+import { copyRecords, planMerge, restoreRecords, storeBundledBlobs } from "./records.js";
 import type { Bundle } from "./verify.js";
 import { verifyBundle } from "./verify.js";
 
@@ -26,17 +27,18 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
       session: Bundle["sessions"][0];
       target: TranscriptWriter | StagedTranscript;
       had: number;
+      merge?: Merge;
     }[] = [];
     for (const session of bundle.sessions) {
       const lock = await lockSession(home, session.id);
       cleanups.push(lock.release);
       const file = findTranscript(home, session.id);
-      if (file) checkSameHistory(home, session, file);
+      const merge = file && planMerge(home, session, file);
       const target = file
         ? new TranscriptWriter(home, file, { release() {} })
         : new StagedTranscript(home, session.id, format);
       cleanups.push(() => (target instanceof StagedTranscript ? target.discard() : target.close()));
-      targets.push({ session, target, had: target.fold.state.revision });
+      targets.push({ session, target, had: target.fold.state.revision, merge });
       if (!(target instanceof StagedTranscript)) continue;
       restoreRecords(home, session, target);
       target.seal();
@@ -44,15 +46,15 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
     await storeBundledBlobs(home, bundle);
     await holding(lockNames(home), () => {
       catalog.read((db) => {
-        for (const { session, had } of targets) {
-          const { name, scope, revision } = session.state;
-          if (name !== undefined && revision > had) checkNameIsFree(db, name, session.id, scope);
+        for (const { session, had, merge } of targets) {
+          const { name } = merge ?? session.state;
+          if (name !== undefined) checkNameIsFree(db, name, session.id, session.state.scope);
           if (had > 0 && bundle.blobs.size > 0) invalidateText(db, session.id);
         }
       });
-      for (const { session, target } of targets) {
+      for (const { session, target, merge } of targets) {
         if (target instanceof StagedTranscript) target.publish();
-        else restoreRecords(home, session, target);
+        else restoreRecords(home, session, target, merge);
       }
     });
     return targets.map(({ target, had }) => [target.id, target.fold.state.revision - had]);

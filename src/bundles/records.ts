@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
-import { isDeepStrictEqual } from "node:util";
+import { outlineOf } from "../merge/outline.js";
+import { type Merge, mergeTranscripts } from "../merge/transcripts.js";
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../model/records.js";
 import { missingNotes } from "../notes/copy.js";
@@ -26,12 +27,12 @@ export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<voi
   await batch.commit();
 }
 
-/** Writes the records that `target` lacks, exactly as they are. */
-export function restoreRecords(home: Home, session: BundledSession, target: Appender): void {
-  const after = target.fold.state.revision;
+/** Writes the records exactly as they are or, with a merge, those that `target` lacks. */
+export function restoreRecords(home: Home, session: BundledSession, target: Appender, merge?: Merge): void {
+  const records = recordsOf(home, session);
   let batch: SessionRecord[] = [];
-  for (const record of recordsOf(home, session)) {
-    if (record.seq > after && batch.push(record) >= 256) {
+  for (const record of merge?.records(records) ?? records) {
+    if (batch.push(record) >= 256) {
       target.write(batch);
       batch = [];
     }
@@ -59,27 +60,21 @@ export function copyRecords(
   for (const record of recordsOf(home, session)) if (record.seq > 1) target.write([withoutIdentity(record)]);
 }
 
-/** Refuses unless one of the two transcripts is the start of the other, and so with their notes. */
-export function checkSameHistory(home: Home, session: BundledSession, stored: TranscriptFile): void {
+/** Works out how to take in the bundle's copy of a stored session. It refuses if the two were continued apart. */
+export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
   missingNotes(home, stored.id, session.notes);
-  const ours = recordsOf(home, stored);
-  try {
-    let mine = ours.next();
-    for (const theirs of recordsOf(home, session)) {
-      while (!mine.done && mine.value.seq < theirs.seq) mine = ours.next();
-      if (mine.done) return;
-      if (mine.value.seq === theirs.seq && isDeepStrictEqual(mine.value, theirs)) continue;
-      const how =
-        mine.value.seq === theirs.seq
-          ? `differs from ${session.path} from record ${theirs.seq} on`
-          : `has lost record ${theirs.seq}, which ${session.path} has. An import only adds at the end`;
-      throw new TurnlogError(
-        "conflict",
-        `Session ${session.id} is here already, and ${how}. Nothing was imported. To have both, import it under a new name.`,
-        { hint: "as-name" },
-      );
-    }
-  } finally {
-    ours.return(undefined);
-  }
+  const [ours, theirs] = [outlineOf(recordsOf(home, stored)), outlineOf(recordsOf(home, session))];
+  const merge = mergeTranscripts(ours, theirs);
+  if (!merge.parting) return merge;
+  const { seq } = merge.parting;
+  const [next] = readRecords({ ...home, warn() {} }, stored, seq - 1);
+  const how =
+    (next?.seq ?? seq) === seq
+      ? `differs from ${session.path} from record ${seq} on`
+      : `has lost record ${seq}, which ${session.path} has. An import only adds at the end`;
+  throw new TurnlogError(
+    "conflict",
+    `Session ${session.id} is here already, and ${how}. Nothing was imported. To have both, import it under a new name.`,
+    { hint: "as-name" },
+  );
 }

@@ -75,6 +75,7 @@ export async function upToDate(context: StoreContext, summaries: Summary[]): Pro
       ...summary,
       status: running.has(summary.id) ? "running" : summary.status,
       resume: context.resumeCommand({ ...summary, workdir }, workdir !== summary.workdir, context),
+      machine: registry.machines.get(summary.id) ?? null,
       workdir,
       transcript: transcriptFile(home, summary.id, summary.format).path + (summary.packed ? PACKED : ""),
     };

@@ -7,11 +7,14 @@ import { variableLayers } from "./variables.js";
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
 
-/** A project's file may come from a stranger, so it cannot run a command or reach other projects. */
+const REMOTE_KEYS = ["url", "endpoint", "recipients", "identityFile", "auto", "machine", "timeoutSeconds"];
+
+/** A project's file may come from a stranger, so it cannot run a command, reach other projects or send anything away. */
 const NOT_FOR_PROJECTS = [
   ["compaction", "command"],
   ["mcp", "searchSessions"],
   ["pack", "afterDays"],
+  ...REMOTE_KEYS.map((key) => ["remote", key] as const),
 ] as const;
 
 export interface ConfigSources {

@@ -71,6 +71,8 @@ export interface Header extends Facts, Lineage {
   announced?: string;
   /** The session that this one was imported as an independent copy of. */
   copyOf?: string;
+  /** Set on a fork that a pull made: the session that was continued in two places. */
+  branchOf?: { id: string; sourceId?: string };
   /** Set on an export whose content was masked or blanked. */
   masked?: "redacted" | "sanitized";
 }
@@ -110,7 +112,8 @@ export interface Cursor {
 export type RecordBody =
   | Header
   | MessageBody
-  | ({ type: "update" } & Facts & Lineage)
+  /** With `standsFor`, a pull found that name taken, and `name` stands in for it in this store. */
+  | ({ type: "update"; standsFor?: string } & Facts & Lineage)
   /** A writer finished. Its messages with no status after them mean that it crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
   /** Usage that was reported apart from any message. */

@@ -41,6 +41,8 @@ export interface Summary {
   models: string[];
   /** The git branches that its agent recorded, in order of first use. */
   branches: string[];
+  /** The name of the machine that it was pulled from. Null if it began in this store. */
+  machine: string | null;
   workdir: string | null;
   createdAt: string;
   updatedAt: string;

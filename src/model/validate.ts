@@ -2,6 +2,7 @@
  * The edge for records. They may come from a bundle, a program or a text editor, so each is checked
  * once, as it is read, for what the rest of the code relies on. Unknown types and fields pass.
  */
+import { isId } from "./ids.js";
 import { isObject, type JsonObject } from "./json.js";
 import { ROLES } from "./message.js";
 
@@ -100,6 +101,7 @@ export const wrongBodyField = byType({
     "scope?": string,
     "sourceId?": string,
     "announced?": string,
+    "branchOf?": having({ id: (value) => typeof value === "string" && isId(value), "sourceId?": string }),
     ...lineage,
   },
   update: { ...facts, ...lineage },

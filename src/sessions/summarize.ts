@@ -36,6 +36,7 @@ export function summarize(
     model: state.model ?? null,
     models: state.models ?? [],
     branches: state.branches ?? [],
+    machine: null,
     workdir: state.workdir ?? null,
     createdAt: state.createdAt ?? NO_TIME,
     updatedAt: state.updatedAt ?? state.createdAt ?? NO_TIME,

@@ -16,6 +16,10 @@ export type StoreFact =
   | { type: "workspace"; id: string; path: string; from?: string }
   /** An imported session that the user deleted, and that only an explicit import may bring back. */
   | { type: "deleted"; id: string }
+  /** A delete, for other machines to hear of. Its blob marks what the session held. `root` is as in merge/tombstones.ts. */
+  | { type: "tombstone"; id: string; session: string; root: string; blobs: [string] }
+  /** Sessions, or a workspace's ledger, that came from the machine of this name. */
+  | { type: "pulled"; machine: string; sessions?: string[]; workspace?: { id: string; path: string } }
   /** A lesson of the project at `path`. Its text is its one blob, so that forgetting it can leave none. */
   | { type: "experience"; id: string; path: string; sessionId?: string; blobs: [string] }
   | { type: "forgotten"; id: string }

@@ -2,8 +2,15 @@ import { existsSync, statSync } from "node:fs";
 import { listSessions } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
+import type { Home } from "../storage/home.js";
 import { recordFacts } from "../storage/store-log.js";
-import { idAt, newWorkspaceId, readRegistry, registerWorkspace } from "../workspaces/registry.js";
+import {
+  idAt,
+  newWorkspaceId,
+  type Registry,
+  readRegistry,
+  registerWorkspace,
+} from "../workspaces/registry.js";
 import { realPath } from "../workspaces/root.js";
 
 export interface Relinked {
@@ -14,7 +21,13 @@ export interface Relinked {
   checkpoints: boolean;
 }
 
-/** Records a move that turnlog could not see. Relinking the other way takes it back. */
+/** The ledger that was pulled for a project at this path, if it is not in use yet. */
+const pulledAt = (home: Home, { pulled, paths }: Registry, root: string) =>
+  [...pulled].findLast(
+    ([id, path]) => path === root && !paths.has(id) && existsSync(home.paths.ledger(id)),
+  )?.[0];
+
+/** Records a move that turnlog could not see, even one from another machine. Relinking the other way takes it back. */
 export async function relink(context: StoreContext, oldPath: string, newPath: string): Promise<Relinked> {
   const { home } = context;
   const [from, to] = [realPath(context.path(oldPath)), realPath(context.path(newPath))];
@@ -24,7 +37,8 @@ export async function relink(context: StoreContext, oldPath: string, newPath: st
       `There is no folder ${to}. Give the old path, and then the project's present one.`,
     );
   }
-  if (from === to) throw new TurnlogError("bad_usage", "The old path and the new one are the same folder.");
+  if (from === to && !pulledAt(home, readRegistry(home), from))
+    throw new TurnlogError("bad_usage", "The old path and the new one are the same folder.");
   const { total: sessions } = await listSessions(context, {
     project: from,
     archived: "both",
@@ -35,8 +49,9 @@ export async function relink(context: StoreContext, oldPath: string, newPath: st
   let checkpoints = false;
   await recordFacts(home, () => {
     const registry = readRegistry(home);
-    const [moving, present] = [idAt(registry, from), idAt(registry, to)];
+    const [own, present] = [idAt(registry, from), idAt(registry, to)];
     const hasLedger = (id?: string) => id !== undefined && existsSync(home.paths.ledger(id));
+    const moving = hasLedger(own) && from !== to ? own : (pulledAt(home, registry, from) ?? own);
     checkpoints = hasLedger(moving);
     if (sessions === 0 && !checkpoints) {
       throw new TurnlogError(

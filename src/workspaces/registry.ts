@@ -20,11 +20,25 @@ export interface Registry {
   /** The ids whose path another workspace has taken. */
   displaced: Set<string>;
   moves: { from: string; to: string; time: string }[];
+  /** By id: where a workspace whose ledger was pulled is on its own machine. Only a relink puts it to use here. */
+  pulled: Map<string, string>;
+  /** By session: the machine that it was pulled from. */
+  machines: Map<string, string>;
 }
 
 export function readRegistry(home: Home): Registry {
-  const registry: Registry = { paths: new Map(), displaced: new Set(), moves: [] };
+  const registry: Registry = {
+    paths: new Map(),
+    displaced: new Set(),
+    moves: [],
+    pulled: new Map(),
+    machines: new Map(),
+  };
   for (const record of storeRecords(home)) {
+    if (record.type === "pulled") {
+      for (const id of record.sessions ?? []) registry.machines.set(id, record.machine);
+      if (record.workspace) registry.pulled.set(record.workspace.id, record.workspace.path);
+    }
     if (record.type !== "workspace") continue;
     // A workspace that is put at a path takes it from any that was there.
     for (const [id, path] of record.from ? registry.paths : [])
@@ -60,7 +74,8 @@ function moveTo(home: Home, registry: Registry, root: string): StoreFact | undef
   const from = registry.paths.get(id);
   if (from) return existsSync(from) ? undefined : { type: "workspace", id, path: root, from };
   // A ledger that the store knows nothing of: damage has taken the record of where it belongs.
-  const lost = /^[0-9a-f]+$/.test(id) && !registry.displaced.has(id) && existsSync(home.paths.ledger(id));
+  const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);
+  const lost = /^[0-9a-f]+$/.test(id) && !isAccountedFor && existsSync(home.paths.ledger(id));
   return lost ? { type: "workspace", id, path: root } : undefined;
 }
 

@@ -161,7 +161,7 @@ test.each([
     /no hash/,
     ({ box, manifest }) => rewriteManifest(box, { ...manifest, blobs: ["../x"] }),
   ],
-  ["a newer version", /version 2/, ({ box, manifest }) => rewriteManifest(box, { ...manifest, format: 2 })],
+  ["a newer version", /version 9/, ({ box, manifest }) => rewriteManifest(box, { ...manifest, format: 9 })],
   [
     "a link that leaves it",
     /outside its folder/,

@@ -1,0 +1,157 @@
+/**
+ * Merging another copy of a session into ours, for a pull or a bundle. A transcript only grows, so a merge is
+ * some records to append, and merging the same copy again appends none.
+ */
+import { existsSync } from "node:fs";
+import type { Draft, SessionRecord } from "../model/records.js";
+import { type Comparison, compare } from "./compare.js";
+import { isStandIn } from "./facts.js";
+import { type Item, type Outline, START } from "./outline.js";
+import { Places, renumbered } from "./renumber.js";
+
+export interface Merge {
+  /** Set if both copies were continued, so that neither can take the other in. It is where theirs went its own way. */
+  parting: Item | undefined;
+  /** Whether there is anything to append. */
+  changes: boolean;
+  /** Whether ours has something that theirs lacks. */
+  ahead: boolean;
+  /** The name that it gives the session, if it gives one. */
+  name: string | undefined;
+  /** The number that one of their records has here. */
+  placeOf(seq: number): number;
+  /** What to append, given their records again. */
+  records(theirs: Iterable<SessionRecord>): Iterable<SessionRecord>;
+}
+
+/** One record to append: one of theirs, or one that the merge makes up. */
+type Addition = { item: Item; amends?: Item["amends"] } | { draft: Draft; time: string };
+
+/** Cursors are local: while the agent's file is here, the session goes on naming that one. */
+export function asOurs(record: SessionRecord, sourcePath?: string): SessionRecord {
+  if (isStandIn(record)) return { seq: record.seq, time: record.time, type: "update" };
+  const keepsPath = record.type === "cursor" && sourcePath !== undefined && existsSync(sourcePath);
+  return keepsPath ? { ...record, path: sourcePath } : record;
+}
+
+/** Their copy is ours with more records, which are taken as they are. */
+function fastForward({ state, digests }: Outline, theirs: Outline): Merge {
+  return {
+    parting: undefined,
+    changes: theirs.digests.length > digests.length,
+    ahead: false,
+    name: theirs.state.name === state.name ? undefined : theirs.state.name,
+    placeOf: (seq) => seq,
+    *records(records) {
+      for (const record of records) if (record.seq > state.revision) yield asOurs(record, state.sourcePath);
+    },
+  };
+}
+
+/** Whether all that we have is a later part of theirs. Appending the earlier part would put it out of order. */
+function isExcerpt({ pairs, missing, extra }: Comparison): boolean {
+  const first = [...missing].find(({ kind, follows }) => kind === "entry" && follows !== undefined);
+  const isLater = ({ seq, follows }: Item) => follows !== undefined && seq > (first?.seq ?? Infinity);
+  return extra.length === 0 && [...pairs.keys()].some(isLater);
+}
+
+/** Lays their records out after ours. */
+function layOut(ours: Outline, theirs: Outline, comparison: Comparison, places: Places): Addition[] {
+  const additions: Addition[] = [];
+  const add = (addition: Addition) => ours.state.revision + additions.push(addition);
+  const again = isExcerpt(comparison);
+  const { pairs, versions, missing } = again ? compare({ ...ours, items: [] }, theirs) : comparison;
+  let tip = again ? START : ours.tip;
+  const goTo = (to: number, time: string) => {
+    if (ours.imported && to !== tip) add({ draft: { type: "rewind", to }, time });
+    tip = to;
+  };
+  const time = theirs.state.updatedAt ?? theirs.state.createdAt ?? "";
+  if (again) add({ draft: { type: "rewind", to: START, cause: "reread" }, time });
+
+  const end = theirs.items.findLast(({ kind }) => kind !== "aside")?.seq ?? 0;
+  const ourStatus = ours.items.findLast(({ type }) => type === "status")?.time ?? "";
+  const endsLater = (item: Item) =>
+    item.type === "status" && item.seq > end && item.time >= ourStatus && comparison.extra.length === 0;
+  let [taking, spoke] = [false, false];
+  for (const item of theirs.items) {
+    const known = pairs.get(item) ?? versions.get(item.key);
+    if (item.kind !== "aside") taking = missing.has(item);
+    if (pairs.has(item) || !(taking || endsLater(item))) {
+      if (known) places.add(item.seq, known.amends?.seq ?? known.seq);
+      continue;
+    }
+    const speaks = item.follows !== undefined && !known;
+    if (speaks) goTo(places.atOrBefore(item.follows ?? START), item.time);
+    // A request's key may hold its record's number, so a lower number here would let a later request reuse the key.
+    const least = item.kind === "own" && item.hasUsage ? Math.min(item.seq, theirs.digests.length) : 0;
+    while (ours.state.revision + additions.length + 1 < least) add({ draft: { type: "update" }, time });
+    const seq = add({ item, amends: known?.amends });
+    places.add(item.seq, known?.amends?.seq ?? seq);
+    if (speaks) [tip, spoke] = [seq, true];
+    // Where a rewind leads is settled by the next message, or at the end.
+    if (item.type === "rewind") tip = 0;
+  }
+
+  // If both went on in the agent, the conversation is the one that was spoken in last.
+  const last = ({ items, tip }: Outline) => items.find(({ seq }) => seq === tip)?.time ?? "";
+  const oursIsLater = comparison.extra.some(({ seq }) => seq === ours.tip) && last(ours) > last(theirs);
+  if (spoke && tip !== 0) goTo(oursIsLater ? ours.tip : places.atOrBefore(theirs.tip), time);
+  // Records that an older reader made are corrected by the next sync, if the session says that it has some.
+  const { reader = 0 } = theirs.state;
+  if (missing.size > 0 && (again || reader < (ours.state.reader ?? 0)))
+    add({ draft: { type: "update", reader }, time });
+  return additions;
+}
+
+/** What an import learned late on one machine, such as a subagent's parent. */
+function lateFacts(ours: Outline, theirs: Outline): Draft[] {
+  const late = (["workdir", "agentTitle", "parentId", "forkedFrom"] as const)
+    .filter((fact) => ours.state[fact] === undefined && theirs.state[fact] !== undefined)
+    .map((fact) => [fact, theirs.state[fact]]);
+  return late.length > 0 ? [{ type: "update", ...Object.fromEntries(late) }] : [];
+}
+
+/** `take` is what to take from theirs: a fork that holds their conversation has a name of its own. */
+export function mergeTranscripts(
+  ours: Outline,
+  theirs: Outline,
+  take: "all" | "conversation" | "facts" = "all",
+): Merge {
+  if (take === "all" && ours.digests.every((digest, index) => digest === theirs.digests[index]))
+    return fastForward(ours, theirs);
+  const comparison = compare(ours, theirs);
+  const { parting, extra } = comparison;
+  const places = new Places();
+  const additions = parting || take === "facts" ? [] : layOut(ours, theirs, comparison, places);
+  const facts =
+    take === "conversation" ? [] : [...lateFacts(ours, theirs), ...theirs.facts.laterThan(ours.facts)];
+  for (const draft of facts) additions.push({ draft, time: draft.time ?? theirs.state.createdAt ?? "" });
+  return {
+    parting,
+    changes: additions.length > 0,
+    ahead: extra.length > 0 || ours.facts.laterThan(theirs.facts).length > 0,
+    name: facts.flatMap((draft) => (draft.type === "update" && draft.name) || [])[0],
+    placeOf: (seq) => places.atOrBefore(seq),
+    *records(records) {
+      const source = records[Symbol.iterator]();
+      try {
+        for (const [index, addition] of additions.entries()) {
+          const seq = ours.state.revision + index + 1;
+          if ("draft" in addition) {
+            yield { seq, time: addition.time, ...addition.draft } as SessionRecord;
+            continue;
+          }
+          let record: SessionRecord = source.next().value;
+          while (record.seq < addition.item.seq) record = source.next().value;
+          const placed = renumbered(asOurs(record, ours.state.sourcePath), seq, places);
+          yield placed.type === "message" && addition.amends
+            ? { ...placed, amends: addition.amends }
+            : placed;
+        }
+      } finally {
+        source.return?.();
+      }
+    },
+  };
+}
