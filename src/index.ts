@@ -63,6 +63,7 @@ export type { Resumed, ResumeOptions } from "./resume/resume.js";
 export type { Blame, BlamedLine, BlameOptions } from "./review/blame.js";
 export type { ChangedFile } from "./review/changed-files.js";
 export type { Changes, ChangesOptions, TurnChanges } from "./review/changes.js";
+export type { Inspection } from "./review/inspect.js";
 export type { SessionChanges } from "./sessions/facts.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";

@@ -28,6 +28,7 @@ import type { ProjectOptions } from "../projection/request.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Resumed, ResumeOptions } from "../resume/resume.js";
 import type { Changes, ChangesOptions } from "../review/changes.js";
+import type { Inspection } from "../review/inspect.js";
 import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { Home } from "../storage/home.js";
@@ -101,10 +102,14 @@ export class Store {
     return (await this.list({ project: options.workdir, limit: 1 })).sessions[0];
   }
 
-  inspect(session: string, options: { mask?: boolean } = {}): Promise<Summary> {
+  /** With `details`, it also estimates the cost, and names the files that the session and its descendants changed. */
+  inspect(session: string, options: { mask?: boolean; details?: boolean } = {}): Promise<Inspection> {
     return this.#run(async () => {
       const summary = await findSession(this.context, session);
-      return options.mask ? maskSummary(summary, await this.context.secretFinder()) : summary;
+      const shown = options.mask ? maskSummary(summary, await this.context.secretFinder()) : summary;
+      return options.details
+        ? (await import("../review/inspect.js")).withDetails(this.context, shown)
+        : shown;
     });
   }
 

@@ -1,8 +1,8 @@
 /** The index's tables. */
 import { FOLD_VERSION } from "../sessions/fold.js";
 
-/** Raise the first figure when a table or the splitting of words changes. */
-export const VERSION = 13 * 1000 + FOLD_VERSION;
+/** Raise the first figure when a table, the splitting of words or the price table changes. */
+export const VERSION = 14 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
@@ -56,7 +56,7 @@ export const LABEL = -1;
 const USAGE_TABLES = `
   CREATE TABLE usage_sessions (n INTEGER PRIMARY KEY, id TEXT UNIQUE);
   CREATE TABLE usage_sums (id TEXT, period INTEGER, model TEXT, input REAL, output REAL, cacheRead REAL,
-    cacheWrite REAL, requests REAL, cost REAL, priced REAL, unpriced REAL);
+    cacheWrite REAL, requests REAL, cost REAL, priced REAL, unpriced REAL, cacheWrite1h REAL, listed REAL, unlisted REAL);
   CREATE INDEX usage_of_session ON usage_sums (id);
   CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
   CREATE INDEX request_holders ON request_hashes (hash)`;

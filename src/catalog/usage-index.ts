@@ -8,9 +8,10 @@ import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
 import { countOnce, requestKey } from "../usage/count-once.js";
-import type { Sums } from "../usage/sums.js";
-import { addReport, noSums, SUM_FIELDS, sumOf } from "../usage/sums.js";
+import { addRequest, noPricedSums, PRICED_FIELDS, type PricedSums } from "../usage/estimate.js";
+import { listRates, type RateFinder } from "../usage/prices.js";
 import type { UsageRow } from "../usage/tally.js";
+import { type Filter, modelTest, type Test } from "./filter.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
 
 export const PERIOD_MS = 15 * 60 * 1000;
@@ -75,18 +76,19 @@ function saveHashes(home: Home, db: Database, id: string): void {
   db.run(sql, hashesOf(requestsOf(home, session)), id);
 }
 
-function saveSums(db: Database, id: string, rows: UsageRow[]): void {
-  const groups = new Map<string, { period: number; model: string | null; sums: Sums }>();
+/** Requests that came with a cost are kept apart, so that the others can be given the user's own prices. */
+function saveSums(db: Database, id: string, rows: UsageRow[], listed: RateFinder): void {
+  const groups = new Map<string, { period: number; model: string | null; sums: PricedSums }>();
   for (const row of rows) {
     const [period, model = null] = [Math.floor(timeOf(row) / PERIOD_MS), row.model];
-    const key = JSON.stringify([period, model]);
-    const group = groups.get(key) ?? { period, model, sums: noSums() };
+    const key = JSON.stringify([period, model, row.costUsd === undefined]);
+    const group = groups.get(key) ?? { period, model, sums: noPricedSums() };
     groups.set(key, group);
-    addReport(group.sums, row);
+    addRequest(group.sums, row, listed);
   }
-  const sql = `INSERT INTO usage_sums (id, period, model, ${SUM_FIELDS.join()}) VALUES (?, ?, ?, ${SUM_FIELDS.map(() => "?").join()})`;
+  const sql = `INSERT INTO usage_sums (id, period, model, ${PRICED_FIELDS.join()}) VALUES (?, ?, ?, ${PRICED_FIELDS.map(() => "?").join()})`;
   for (const { period, model, sums } of groups.values())
-    db.run(sql, id, period, model, ...SUM_FIELDS.map((field) => sums[field]));
+    db.run(sql, id, period, model, ...PRICED_FIELDS.map((field) => sums[field]));
 }
 
 /** So many sessions' requests are held in memory at a time, with those of their sharers. */
@@ -96,48 +98,93 @@ const SESSIONS_AT_ONCE = 200;
 export function refreshUsage(home: Home, db: Database): void {
   if (outdatedIds(db, "usage").length === 0) return;
   db.transaction(LONG_WAIT_MS, () => {
-    const changed = outdatedIds(db, "usage");
+    const [changed, listed] = [outdatedIds(db, "usage"), listRates()];
     const before = withSharers(db, changed);
     for (const id of changed) saveHashes(home, db, id);
     const affected = [...new Set([...before, ...withSharers(db, changed)])];
     for (const id of affected) db.run("DELETE FROM usage_sums WHERE id = ?", id);
     for (let at = 0; at < affected.length; at += SESSIONS_AT_ONCE)
       for (const { id, rows } of countedRequests(home, db, affected.slice(at, at + SESSIONS_AT_ONCE)))
-        saveSums(db, id, rows);
+        saveSums(db, id, rows, listed);
     db.run("DELETE FROM outdated WHERE part = 'usage'");
   });
 }
 
-/** Requests that were added up. Only the field that they were grouped by means anything. */
+/** Some of one model's requests, added up. `id` and `time` mean something only if they were kept apart. */
 export interface Summed {
   id: string;
   time: number;
   model: string | null;
-  sums: Sums;
+  sums: PricedSums;
 }
 
-export const asSummed = (id: string, rows: UsageRow[], since = 0): Summed[] =>
-  rows.flatMap((row) =>
-    timeOf(row) < since ? [] : [{ id, time: timeOf(row), model: row.model ?? null, sums: sumOf([row]) }],
-  );
+export type RequestFilter = Pick<Filter, "since" | "until" | "model">;
 
-/** All requests from `since` on. Those in the period that it cuts through are read from their sessions. */
-export function summedUsage(home: Home, db: Database, by: "id" | "period" | "model", since = 0): Summed[] {
-  const first = Math.ceil(since / PERIOD_MS);
+export function isWanted(
+  row: UsageRow,
+  { since = 0, until = Number.POSITIVE_INFINITY, model }: RequestFilter,
+): boolean {
+  const isModel = model === undefined || (row.model?.toLowerCase().includes(model.toLowerCase()) ?? false);
+  return isModel && timeOf(row) >= since && timeOf(row) < until;
+}
+
+export const asSummed = (id: string, rows: UsageRow[], filter: RequestFilter, listed: RateFinder): Summed[] =>
+  rows
+    .filter((row) => isWanted(row, filter))
+    .map((row) => ({
+      id,
+      time: timeOf(row),
+      model: row.model ?? null,
+      sums: addRequest(noPricedSums(), row, listed),
+    }));
+
+/** The requests that pass the filter. Those in a period that its times cut through are read from their sessions. */
+export function summedUsage(
+  home: Home,
+  db: Database,
+  apart: { periods: boolean; sessions: boolean },
+  filter: RequestFilter & Pick<Filter, "ids">,
+): Summed[] {
+  const { since = 0, until, model, ids } = filter;
+  const tests: Test[] = [];
+  if (model !== undefined) tests.push(modelTest("model", model));
+  if (ids) tests.push(["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]);
+  const [where, values] = [
+    tests.map(([sql]) => `${sql} AND`).join(" "),
+    tests.flatMap(([, ...each]) => each),
+  ];
+  const groups = [apart.periods && "period", apart.sessions && "id", "model", "priced > 0"].filter(Boolean);
+  const [first, end] = [
+    Math.ceil(since / PERIOD_MS),
+    Math.floor((until ?? Number.MAX_SAFE_INTEGER) / PERIOD_MS),
+  ];
   const whole = db
     .column<[string, number, string | null, ...number[]]>(
-      `json_array(id, period, model, ${SUM_FIELDS.join()})`,
-      `(SELECT id, period, model, ${SUM_FIELDS.map((field) => `total(${field}) AS ${field}`).join()}
-        FROM usage_sums WHERE period >= ? GROUP BY ${by})`,
+      `json_array(id, period, model, ${PRICED_FIELDS.join()})`,
+      `(SELECT id, period, model, ${PRICED_FIELDS.map((field) => `total(${field}) AS ${field}`).join()}
+        FROM usage_sums WHERE ${where} period >= ? AND period < ? GROUP BY ${groups.join()})`,
+      ...values,
       first,
+      end,
     )
     .map(([id, period, model, ...totals]) => {
-      const sums = noSums();
-      for (const [index, field] of SUM_FIELDS.entries()) sums[field] = totals[index] ?? 0;
+      const sums = noPricedSums();
+      for (const [index, field] of PRICED_FIELDS.entries()) sums[field] = totals[index] ?? 0;
       return { id, time: period * PERIOD_MS, model, sums };
     });
-  const cut =
-    since % PERIOD_MS === 0 ? [] : db.column<string>("DISTINCT id", "usage_sums WHERE period = ?", first - 1);
-  const part = countedRequests(home, db, cut).flatMap(({ id, rows }) => asSummed(id, rows, since));
-  return [...whole, ...part.filter(({ time }) => time < first * PERIOD_MS)];
+
+  const cut = [since, until ?? 0].flatMap((time) =>
+    time % PERIOD_MS === 0 ? [] : [Math.floor(time / PERIOD_MS)],
+  );
+  if (cut.length === 0) return whole;
+  const holders = db.column<string>(
+    "DISTINCT id",
+    `usage_sums WHERE ${where} period IN (${cut.join()})`,
+    ...values,
+  );
+  const [listed, isCut] = [listRates(), (row: UsageRow) => cut.includes(Math.floor(timeOf(row) / PERIOD_MS))];
+  const part = countedRequests(home, db, holders).flatMap(({ id, rows }) =>
+    asSummed(id, rows.filter(isCut), filter, listed),
+  );
+  return whole.concat(part);
 }

@@ -74,7 +74,7 @@ function flawIn(
   if (differ("SELECT * FROM sessions ORDER BY id") || differ("SELECT * FROM used ORDER BY id, kind, name"))
     return "its list of sessions does not match the transcripts";
   const sameWords = !searched || wordsDigest(db, [...steady]) === wordsDigest(fresh, [...steady]);
-  const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model");
+  const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model, priced");
   if (!isDeepStrictEqual(stampsOf(home), before)) return undefined;
   return sameWords && sameSums
     ? undefined

@@ -1,5 +1,5 @@
 /** Numbers and times for people. `Intl` would add more to start-up than these take to write. */
-import type { Usage } from "../model/usage.js";
+import { totalTokens, type Usage } from "../model/usage.js";
 
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 
@@ -20,8 +20,15 @@ export function localTime(time: string): string {
     .replace("T", " ");
 }
 
-export function usageLine({ input, output, cacheRead, cacheWrite, costUsd }: Usage): string {
-  const cost = costUsd === null ? "" : `, ${dollars(costUsd)}`;
+/** `~` marks an estimate, and `+` one that leaves some requests out. */
+export function costOf({ costUsd, estimatedUsd = null, unpricedRequests }: Usage): string | undefined {
+  if (costUsd !== null) return dollars(costUsd);
+  return estimatedUsd === null ? undefined : `~${dollars(estimatedUsd)}${unpricedRequests ? "+" : ""}`;
+}
+
+export function usageLine(usage: Usage): string {
+  const { input, output, cacheRead, cacheWrite } = usage;
+  const cost = costOf(usage) && totalTokens(usage) + (usage.costUsd ?? 0) > 0 ? `, ${costOf(usage)}` : "";
   return `${grouped(input)} input, ${grouped(output)} output, ${grouped(cacheRead)} cache read, ${grouped(cacheWrite)} cache write${cost}`;
 }
 

@@ -1,8 +1,20 @@
 import { plural } from "../model/text.js";
 import type { Changes } from "../review/changes.js";
+import type { Inspection } from "../review/inspect.js";
 import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";
 import { CHANGE_STYLES, lineCounts, printPatch } from "./show-changes.js";
+
+const FILES_SHOWN = 20;
+
+/** Under a session's summary. */
+export function printFiles(out: Output, { id, files = [] }: Inspection): void {
+  if (out.json || files.length === 0) return;
+  out.line(`\n${plural(files.length, "file")} changed. See the patch: turnlog --changes ${id}`);
+  for (const { path, change } of files.slice(0, FILES_SHOWN))
+    out.line(`  ${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`);
+  if (files.length > FILES_SHOWN) out.line(`  and ${files.length - FILES_SHOWN} more`);
+}
 
 function printStat(out: Output, { files }: Changes): void {
   for (const file of files)

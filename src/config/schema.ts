@@ -6,6 +6,15 @@ const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.strictObject(sh
 const whole = (least: number) => z.int().min(least);
 const flag = (about: string) => z.boolean().describe(about);
 
+const dollars = z.number().min(0);
+const rates = z.strictObject({
+  input: dollars,
+  output: dollars,
+  cacheRead: dollars.optional(),
+  cacheWrite: dollars.optional(),
+  cacheWrite1h: dollars.optional(),
+});
+
 const rule = z.strictObject({
   tool: z.string().describe("A tool's name, or *."),
   action: z.string().describe("One action of history or notes. All unless given.").optional(),
@@ -19,6 +28,9 @@ export const schema = section({
   lid: flag("False turns offloading and the window off."),
   usage: flag("False records no usage."),
   usagePersist: flag("Record the usage of ephemeral sessions."),
+  prices: z
+    .record(z.string(), rates)
+    .describe("Dollars for a million tokens, by a model's name or by its start and a *."),
   artifacts: section({
     chars: whole(0).describe("Offload tool output longer than this; 0 never."),
     byTool: z.record(z.string(), whole(0)).describe("The same, for each tool by name."),

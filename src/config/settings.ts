@@ -1,4 +1,5 @@
 import type { Format } from "../model/records.js";
+import type { Rates } from "../model/usage.js";
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -16,6 +17,8 @@ export interface Settings {
   usage: boolean;
   /** Whether ephemeral sessions leave their usage behind. */
   usagePersist: boolean;
+  /** By a model's name, or by its start and a `*`. */
+  prices: Record<string, Rates>;
   artifacts: { chars: number; byTool: Record<string, number> };
   projection: { turns: number; toolStubs: number; budget?: number };
   compaction: { budget?: number; command?: string; recall?: boolean };
@@ -34,6 +37,7 @@ export const DEFAULTS: Settings = {
   lid: true,
   usage: true,
   usagePersist: false,
+  prices: {},
   artifacts: { chars: 3000, byTool: {} },
   projection: { turns: 6, toolStubs: 8 },
   compaction: {},

@@ -1,19 +1,38 @@
 import { asNumber, type JsonObject } from "./json.js";
 
 /** Tokens in four buckets that never overlap, whatever the provider's own convention. */
-export interface Usage {
+export interface Tokens {
   /** Prompt tokens that were neither read from a cache nor written to one. */
   input: number;
   /** Generated tokens, reasoning included. */
   output: number;
   cacheRead: number;
   cacheWrite: number;
+}
+
+export interface Usage extends Tokens {
   /** Null unless the provider priced every request. Unknown is not zero. */
   costUsd: number | null;
+  /**
+   * The reported cost where there is one, else the list price; null if no request has either. It and
+   * `unpricedRequests`, which it leaves out, are in usage reports and detailed inspections, and not in lists.
+   */
+  estimatedUsd?: number | null;
+  unpricedRequests?: number;
+}
+
+/** Dollars for a million tokens. Cached tokens cost as much as input, unless they have a price of their own. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** For the writes that are kept for an hour. */
+  cacheWrite1h?: number;
 }
 
 /** What one model request used. */
-export interface UsageReport extends Omit<Usage, "costUsd"> {
+export interface UsageReport extends Tokens {
   /** Names the request: its response id, else `<session>:<seq>`. The last report of a key wins. */
   key: string;
   costUsd?: number;
@@ -31,7 +50,7 @@ export type UsageDraft = Omit<UsageReport, "key"> & { key?: string };
 export const tokens = (value: unknown): number =>
   Math.max(0, asNumber(typeof value === "string" ? Number(value) : value) ?? 0);
 
-export const totalTokens = (usage: Omit<Usage, "costUsd">): number =>
+export const totalTokens = (usage: Tokens): number =>
   usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
 
 /** For providers whose prompt count includes the cached tokens. */

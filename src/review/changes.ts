@@ -1,7 +1,6 @@
 /** All that a session, some turns or a range of checkpoints changed, as one patch. Nothing is locked or written. */
 import { posix } from "node:path";
 import type { StoreContext } from "../catalog/store-context.js";
-import { sameState } from "../checkpoints/entries.js";
 import { History } from "../checkpoints/history.js";
 import { readLedger, type Site } from "../checkpoints/ledger.js";
 import { catchUp } from "../checkpoints/reverse.js";
@@ -9,16 +8,9 @@ import { ledgerPaths, sessionInScope, type WorkspaceScope } from "../checkpoints
 import { isUnder } from "../checkpoints/select.js";
 import { checkDate, TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
-import {
-  type ChangedFile,
-  joinPatches,
-  kindOf,
-  type Patched,
-  partialPatch,
-  wholePatch,
-} from "./changed-files.js";
-import { type Work, type Write, workInWorkspace, workOfSession } from "./find-work.js";
-import { byPath, netChanges } from "./net.js";
+import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
+import { standingChanges, type Work, type Write, workInWorkspace, workOfSession } from "./find-work.js";
+import { netChanges } from "./net.js";
 import { checkedRange, type Range } from "./range.js";
 import { replayEdits } from "./replay-edits.js";
 import { TurnFinder, type TurnOfWork } from "./turn-finder.js";
@@ -62,20 +54,6 @@ export interface Changes extends Patched {
 
 type Wanted = (path: string) => boolean;
 type Part = Pick<Work, "writes" | "edits" | "blobs">;
-
-/** A write that was undone changes nothing, but it still shows how the file was at the start. */
-function standingChanges(writes: Write[]) {
-  const [started, live] = [
-    new Set<string>(),
-    new Set(writes.flatMap((each) => (each.undone ? [] : [each.change.path]))),
-  ];
-  return writes.flatMap(({ change, undone }) => {
-    const isFirst = !started.has(change.path);
-    started.add(change.path);
-    if (!undone) return [change];
-    return isFirst && live.has(change.path) ? [{ ...change, after: change.before }] : [];
-  });
-}
 
 function patchesOf({ writes, edits, blobs }: Part, wanted: Wanted, stat?: boolean): Patched {
   const { whole, partly } = replayEdits(edits, blobs);
@@ -162,6 +140,12 @@ function withinTurns(work: Work, finder: TurnFinder, session: string, { from, to
   };
 }
 
+/** A session that only a ledger knows is in no scope. */
+const sessionOf = (context: StoreContext, here: WorkspaceScope, { session }: ChangesOptions) =>
+  context.scope !== undefined && session !== undefined
+    ? here.findSession(session)
+    : sessionInScope(here, { session });
+
 export async function changes(
   context: StoreContext,
   here: WorkspaceScope,
@@ -172,7 +156,7 @@ export async function changes(
   if (options.since && options.until && options.since > options.until)
     throw new TurnlogError("bad_usage", '"since" is later than "until".');
   const range = options.turns === undefined ? undefined : checkedRange("turns", options.turns);
-  const [session, since] = [await sessionInScope(here, options), options.since?.toISOString() ?? ""];
+  const [session, since] = [await sessionOf(context, here, options), options.since?.toISOString() ?? ""];
   if (range && session === undefined)
     throw new TurnlogError("bad_usage", "Turns are counted within a session. Name one.");
   const work = await (session === undefined
@@ -214,18 +198,4 @@ export function changesInRange(site: Site, given: Range, options: { stat?: boole
     const patched = patchesOf({ writes, edits: [], blobs: ledger.blobs }, () => true, options.stat);
     return { root: site.root, ...patched, skipped: skippedIn(writes, () => true), elsewhere: [] };
   });
-}
-
-export type FileName = Pick<ChangedFile, "path" | "change">;
-
-/** The files that a session changed. No checkpoint's content is read, so it is quick. */
-export async function filesOf(context: StoreContext, session: string): Promise<FileName[]> {
-  const { writes, edits, blobs } = await workOfSession(context, session, context.rootOf(), true);
-  const { whole, partly } = replayEdits(edits, blobs);
-  const files = new Map(partly.map(({ path, change }) => [path, change]));
-  for (const [path, own] of [...byPath(whole), ...byPath(standingChanges(writes))]) {
-    const [before, after] = [own[0]?.before, own.at(-1)?.after];
-    if (before && after && !sameState(before, after)) files.set(path, kindOf({ before, after }));
-  }
-  return Array.from(files, ([path, change]) => ({ path, change })).sort((a, b) => (a.path < b.path ? -1 : 1));
 }

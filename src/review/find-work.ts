@@ -58,6 +58,20 @@ function writesIn(records: LedgerRecord[]): Write[] {
     );
 }
 
+/** A write that was undone changes nothing, but it still shows how the file was at the start. */
+export function standingChanges(writes: Write[]): Change[] {
+  const [started, live] = [
+    new Set<string>(),
+    new Set(writes.flatMap((each) => (each.undone ? [] : [each.change.path]))),
+  ];
+  return writes.flatMap(({ change, undone }) => {
+    const isFirst = !started.has(change.path);
+    started.add(change.path);
+    if (!undone) return [change];
+    return isFirst && live.has(change.path) ? [{ ...change, after: change.before }] : [];
+  });
+}
+
 /** A session's edit calls from before the ledger first saw it, which may be all of them. */
 function editsBefore(
   context: StoreContext,
@@ -144,6 +158,9 @@ export async function workOfSession(
 export async function workInWorkspace(context: StoreContext, root: string, since: string): Promise<Work> {
   const all = { project: root, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
   const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
+  const inScope =
+    context.scope !== undefined &&
+    new Set((await listSessions(context, { ...all, project: undefined })).sessions.map(({ id }) => id));
   return readLedger(await siteOf({ context, root }), async (ledger) => {
     await catchUp(ledger);
     const records: LedgerRecord[] = [];
@@ -156,7 +173,9 @@ export async function workInWorkspace(context: StoreContext, root: string, since
     const edits = editsBefore(context, recent, records, root).filter(({ path }) => !isOutside(path));
     return {
       root,
-      writes: writesIn(records),
+      writes: writesIn(records).filter(
+        ({ checkpoint }) => !inScope || inScope.has(checkpoint.sessions[0] ?? ""),
+      ),
       edits,
       sessions,
       watched: true,

@@ -19,7 +19,7 @@ import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
-export const FOLD_VERSION = 8;
+export const FOLD_VERSION = 9;
 
 export interface Fold {
   state: SessionState;

@@ -1,7 +1,7 @@
-import { totalTokens, type Usage, type UsageReport } from "../model/usage.js";
+import { type Tokens, totalTokens, type Usage, type UsageReport } from "../model/usage.js";
 
 /** Usage being added up. */
-export interface Sums extends Omit<Usage, "costUsd"> {
+export interface Sums extends Tokens {
   requests: number;
   cost: number;
   priced: number;
@@ -35,16 +35,4 @@ export function addReport(sums: Sums, report: UsageReport, sign: 1 | -1 = 1): vo
 export function toUsage({ input, output, cacheRead, cacheWrite, cost, priced, unpriced }: Sums): Usage {
   const costUsd = priced > 0 && unpriced === 0 ? Math.round(cost * 1e10) / 1e10 : null;
   return { input, output, cacheRead, cacheWrite, costUsd };
-}
-
-export const SUM_FIELDS = Object.keys(noSums()) as (keyof Sums)[];
-
-export function addSums(sums: Sums, more: Sums): void {
-  for (const field of SUM_FIELDS) sums[field] += more[field];
-}
-
-export function sumOf(reports: UsageReport[]): Sums {
-  const sums = noSums();
-  for (const report of reports) addReport(sums, report);
-  return sums;
 }

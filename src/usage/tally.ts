@@ -1,11 +1,14 @@
 import { crc32 } from "node:zlib";
-import type { UsageReport } from "../model/usage.js";
+import { asObject } from "../model/json.js";
+import { tokens, type UsageReport } from "../model/usage.js";
 import { addReport, noSums, type Sums } from "./sums.js";
 
 /** One line of the usage sidecar: a request's last report, and the record that carried it. */
 export interface UsageRow extends Omit<UsageReport, "raw"> {
   seq: number;
   time: string;
+  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  cacheWrite1h?: number;
 }
 
 export interface SavedTally {
@@ -54,5 +57,7 @@ export class UsageTally {
 
 export function usageRow(seq: number, time: string, report: UsageReport): UsageRow {
   const { key, input, output, cacheRead, cacheWrite, costUsd, model, inherited } = report;
-  return { seq, time, key, input, output, cacheRead, cacheWrite, costUsd, model, inherited };
+  const cacheWrite1h =
+    Math.min(cacheWrite, tokens(asObject(report.raw?.cache_creation).ephemeral_1h_input_tokens)) || undefined;
+  return { seq, time, key, input, output, cacheRead, cacheWrite, cacheWrite1h, costUsd, model, inherited };
 }

@@ -101,6 +101,10 @@ test("turns, subagents, paths and undos", async () => {
   await expect(box.changes({ turns: { from: 4 } })).rejects.toThrow("has 3 turns");
   await expect(box.store.changes({ turns: { from: 1 } })).rejects.toMatchObject({ code: "bad_usage" });
 
+  expect(box.json(["--inspect-session", "work"]).files).toEqual(
+    all.files.map(({ path, change }) => ({ path, change })),
+  );
+  expect(box.ok(["--inspect-session", "helper"])).toMatch(/1 file changed.*\n {2}created +src\/new.txt\n$/);
   await box.workspace.redo();
   expect(changedLines(await box.changes({ turns: { from: 3 } }))).toEqual(["-line 19", "+regretted"]);
   expect((await box.workspace.diffRange({ from: 6, to: 7 })).files).toEqual([]);
@@ -109,6 +113,16 @@ test("turns, subagents, paths and undos", async () => {
   expect(box.ok(["--changes", "work", "--turns", "1", "--stat"])).toBe(
     "modified  a.txt  +1 -1\ncreated   scratch.txt  +1 -0\n2 files, +2 -1\n",
   );
+});
+
+test("a scope sees only its own sessions' changes", async () => {
+  const box = await project();
+  const [mine, theirs] = [box.store.scope("mine"), box.store.scope("theirs")];
+  const other = await theirs.session("work", { workdir: box.cwd });
+  await other.workspace.writeFile("theirs.txt", "a\n");
+  await (await mine.session("work", { workdir: box.cwd })).workspace.writeFile("mine.txt", "a\n");
+  expect(stat(await mine.changes())).toEqual(["created mine.txt +1 -0"]);
+  await expect(mine.changes({ session: other.id })).rejects.toMatchObject({ code: "not_found" });
 });
 
 test("an edit that builds on a hand edit starts from it, and says so", async () => {

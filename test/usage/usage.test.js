@@ -153,6 +153,6 @@ test("writes JSON lines, and CSV in which no text is a formula", () => {
   spend(box, "work", response("a", { input_tokens: 7 }, '=HYPERLINK("x","y")'));
   box.ok(["--usage", "work", "--out", "usage.csv"]);
   box.ok(["--usage", "work", "--out", "usage.out"]);
-  expect(box.read("usage.csv").split("\n")[1]).toBe(`"'=HYPERLINK(""x"",""y"")",,1,7,0,0,0,0,`);
+  expect(box.read("usage.csv").split("\n")[1]).toBe(`"'=HYPERLINK(""x"",""y"")",,1,7,0,0,0,0,,,1`);
   expect(JSON.parse(box.read("usage.out"))).toMatchObject({ input: 7, requests: 1 });
 });

@@ -1,4 +1,5 @@
 import { newestSession, type Run } from "../invocation.js";
+import { printFiles } from "../show-net-changes.js";
 import { renderRecord } from "../show-records.js";
 import { printSummary } from "../show-sessions.js";
 
@@ -6,9 +7,10 @@ export const run: Run = async ({ operand, options, out, store: open }) => {
   const store = await open();
   const session = await store.inspect(operand || (await newestSession(store)), {
     mask: options.follow && !options.raw,
+    details: !options.follow,
   });
   if (!options.follow || !out.json) printSummary(out, session);
-  if (!options.follow) return;
+  if (!options.follow) return printFiles(out, session);
 
   out.streaming = true;
   const records = store.follow(session.id, { last: options.limit, mask: !options.raw });

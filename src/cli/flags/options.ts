@@ -53,7 +53,10 @@ export const SHARED_OPTIONS = {
   role: { value: "R", choices: ["user", "assistant", "tool"], about: "only the messages in this role" },
   sort: { value: "BY", choices: ["updated", "created"], about: "newest first by this time" },
 
-  by: { value: "BY", choices: ["day", "model", "project", "session"], about: "what to group by" },
+  by: {
+    value: "A[,B]",
+    about: "group by one or two of day, week, month, model, project, session, source and profile",
+  },
   since: { value: "WHEN", about: "from a date or time (2026-12-01), or for a time back (7d, 12h, 2w)" },
   until: { value: "WHEN", about: "up to a time, to the end of a date, or to a time back" },
   offset: { value: "N", about: "the first line, from 1" },

@@ -67,9 +67,25 @@ export const READING: Group = {
     {
       flag: "usage",
       operand: "[S]",
-      about: "show tokens and cost, of one session or of all",
-      options: ["by", "since", "out"],
-      meaning: { out: { about: "write the rows to a file: CSV for a .csv path, else JSON lines" } },
+      about: "show tokens and cost, reported or estimated, of one session or of all",
+      options: [
+        "by",
+        "since",
+        "until",
+        "model",
+        "source",
+        "branch",
+        "profile",
+        "group",
+        "project",
+        "repo",
+        "all-projects",
+        "out",
+      ],
+      meaning: {
+        model: { about: "the requests to a model with M in its name" },
+        out: { about: "write the rows to a file: CSV for a .csv path, else JSON lines" },
+      },
       load: () => import("../commands/usage.js"),
     },
     {
