@@ -1,21 +1,30 @@
 import { existsSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { fromCache, logged, projectFiles } from "../integrations/hooks/scene.js";
 import { REAL_AGENTS } from "./agents.js";
 import { LINES, scene } from "./scene.js";
 
-describe.each(Object.keys(REAL_AGENTS))("%s", (name) => {
-  test("undoing a turn restores what a write, sed, mv and rm did, and keeps a hand edit", () => {
-    const { box, turn, checkpoints } = scene(name);
+const idOf = (name) => REAL_AGENTS[name].id ?? name;
+
+function hooked(name) {
+  const staged = scene(name);
+  staged.box.ok(["--install-hooks", idOf(name)]);
+  return staged;
+}
+
+test.each(Object.keys(REAL_AGENTS))(
+  "%s: a turn is recorded, imported, and undone from outside and from inside",
+  (name) => {
+    const { box, turn, checkpoints } = hooked(name);
     const before = projectFiles(box);
-    box.ok(["--install-hooks", name]);
-    turn("Tidy the project", [
+    const first = turn("Tidy", [
       { write: "src/new.txt", content: "written by the agent\n" },
       { shell: "sed -i 's/^line 1$/first line/' notes.txt" },
       { shell: "mv 'old name.txt' new-name.txt", workdir: "lib" },
       { shell: "rm run.sh" },
     ]);
+    expect(first.requests.filter((body) => body.includes("turnlog.js"))).toEqual([]);
     expect(Object.keys(projectFiles(box)).sort()).toEqual(["lib/new-name.txt", "notes.txt", "src/new.txt"]);
     expect(box.read("notes.txt")).toMatch(/^first line\n/);
     box.write("notes.txt", box.read("notes.txt").replace("line 50", "edited by hand"));
@@ -29,46 +38,38 @@ describe.each(Object.keys(REAL_AGENTS))("%s", (name) => {
       ["deleted run.sh"],
     ]);
     expect(list.map(({ observed }) => observed)).toEqual([false, true, true, true]);
-    expect(list.filter(({ unconfirmed, prompt }) => unconfirmed || prompt !== "Tidy the project")).toEqual(
-      [],
-    );
+    expect(list.filter(({ unconfirmed, prompt }) => unconfirmed || prompt !== "Tidy")).toEqual([]);
 
+    const { sessions } = box.json(["--list-sessions"]);
+    expect(sessions).toMatchObject([{ id: list[0].sessionId, source: idOf(name), toolCalls: 4 }]);
+    expect(box.ok(["--session-log", sessions[0].id])).toContain("All done.");
+
+    function expectUndone() {
+      expect(box.read("notes.txt")).toBe(LINES.replace("line 50", "edited by hand"));
+      expect(projectFiles(box)).toEqual({ ...before, "notes.txt": expect.any(String) });
+      expect(statSync(box.path("run.sh")).mode & 0o777).toBe(0o755);
+      expect(existsSync(box.path("src"))).toBe(false);
+    }
     box.ok(["--undo", "--turn"]);
-    expect(box.read("notes.txt")).toBe(LINES.replace("line 50", "edited by hand"));
-    expect(projectFiles(box)).toEqual({ ...before, "notes.txt": expect.any(String) });
-    expect(statSync(box.path("run.sh")).mode & 0o777).toBe(0o755);
-    expect(existsSync(box.path("src"))).toBe(false);
+    expectUndone();
     box.ok(["--redo"]);
     expect(projectFiles(box)).toEqual(edited);
-  });
 
-  test("the transcript is imported as the session that the checkpoints belong to", () => {
-    const { box, turn, checkpoints } = scene(name);
-    box.ok(["--install-hooks", name]);
-    const { requests } = turn("Write a greeting", [{ write: "hello.txt", content: "hello\n" }]);
-    expect(requests.filter((body) => body.includes("turnlog.js"))).toEqual([]);
-    expect(logged(box)).toEqual([]);
-    const { sessions } = box.json(["--list-sessions"]);
-    expect(sessions).toMatchObject([{ id: checkpoints()[0].sessionId, source: name, toolCalls: 1 }]);
-    expect(box.ok(["--session-log", sessions[0].id])).toContain("All done.");
-  });
-
-  test("the undo command takes back a turn from inside the agent, and the model is told", () => {
-    const { box, turn, checkpoints } = scene(name);
-    const before = projectFiles(box);
-    box.ok(["--install-hooks", name]);
-    turn("Tidy", [{ write: "new.txt", content: "new\n" }, { shell: "rm run.sh" }]);
+    // pi makes no request for a command, so a prompt follows it.
     const { undo, resume } = REAL_AGENTS[name];
-    turn(undo, [], ...resume, ...(name === "pi" ? ["Go on"] : []));
-    expect(projectFiles(box)).toEqual(before);
-
-    const { requests } = turn("Try again", [{ write: "second.txt", content: "second\n" }], ...resume);
-    expect(requests[0]).toMatch(/removed +new\.txt.*restored +run\.sh/);
+    turn(undo, [], ...resume, ...(idOf(name) === "pi" ? ["Go on"] : []));
+    expectUndone();
+    const { requests } = turn("Again", [{ write: "second.txt", content: "second\n" }], ...resume);
+    expect(requests[0]).toMatch(/restored +run\.sh.*removed +src\/new\.txt/);
     expect(checkpoints().at(-1).turnNumber).toBe(3);
     expect(logged(box)).toEqual([]);
-  });
+  },
+);
 
-  test("hooks installed from a cache outlive it, and the agent outlives the hooks", () => {
+// The agents run hooks in two ways, as a shell command or as a module, so these two tests take one of each.
+test.each(["codex", "pi"])(
+  "%s: hooks installed from a cache outlive it, and the agent outlives the hooks",
+  (name) => {
     const { box, turn, checkpoints } = scene(name);
     const cached = fromCache(box);
     cached.ok(["--install-hooks", name]);
@@ -79,18 +80,17 @@ describe.each(Object.keys(REAL_AGENTS))("%s", (name) => {
     renameSync(box.home, `${box.home}.gone`);
     turn("Second", [{ write: "two.txt", content: "two\n" }]);
     expect(box.read("two.txt")).toBe("two\n");
-  });
+  },
+);
 
-  test("records nothing once the hooks are uninstalled", () => {
-    const { box, turn, checkpoints } = scene(name);
-    box.ok(["--install-hooks", name]);
-    box.ok(["--uninstall-hooks", name]);
-    for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
-      expect(readFileSync(join(box.userHome, path), "utf8")).toBe(text);
-    turn("Write", [{ write: "a.txt", content: "a\n" }]);
-    expect(box.read("a.txt")).toBe("a\n");
-    expect(checkpoints()).toEqual([]);
-  });
+test.each(["gemini", "opencode 2"])("%s: nothing is recorded once the hooks are uninstalled", (name) => {
+  const { box, turn, checkpoints } = hooked(name);
+  box.ok(["--uninstall-hooks", idOf(name)]);
+  for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
+    expect(readFileSync(join(box.userHome, path), "utf8")).toBe(text);
+  turn("Write", [{ write: "a.txt", content: "a\n" }]);
+  expect(box.read("a.txt")).toBe("a\n");
+  expect(checkpoints()).toEqual([]);
 });
 
 test("codex: patches of several files, patches that fail, and patches sent through the shell", () => {
@@ -125,9 +125,9 @@ test.each([
     { file_path: "notes.txt", instruction: "Rename", old_string: "line 25\n", new_string: "middle\n" },
   ],
   ["pi", "edit", { path: "@notes.txt", edits: [{ oldText: "line 25\n", newText: "middle\n" }] }],
+  ["opencode 2", "edit", { path: "notes.txt", oldString: "line 25\n", newString: "middle\n" }],
 ])("%s: an edit by its %s tool is captured by name", (name, tool, input) => {
-  const { box, turn, checkpoints } = scene(name);
-  box.ok(["--install-hooks", name]);
+  const { box, turn, checkpoints } = hooked(name);
   turn("Edit", [{ tool, input }]);
   expect(checkpoints()).toMatchObject([
     { tool, observed: false, unconfirmed: false, files: [{ path: "notes.txt", added: 1 }] },

@@ -1,9 +1,13 @@
 import { resolve } from "node:path";
+import { asString, type JsonObject } from "../../model/json.js";
 import type { HookContract } from "../hook-contract.js";
-import { field, patchIn } from "../hook-contract.js";
+import { patchIn } from "../hook-contract.js";
 import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
 import { opencodeData, opencodeSettings } from "./agent.js";
 import { PLUGIN } from "./plugin.js";
+
+/** Version 2 has renamed the field. */
+const named = (input: JsonObject) => [asString(input.filePath ?? input.path)];
 
 export const hooks: HookContract = {
   folder: opencodeSettings,
@@ -15,11 +19,11 @@ export const hooks: HookContract = {
     "session.idle": "turn-end",
   },
   writers:
-    /^(?!(read|glob|grep|list|lsp|skill|task|batch|question|invalid|webfetch|(web|code)search|todo(read|write)|plan_(enter|exit))$)/,
+    /^(?!(read|glob|grep|list|lsp|skill|task|subagent|batch|question|invalid|webfetch|(web|code)search|todo(read|write)|plan_(enter|exit))$)/,
   files: {
-    write: field("filePath"),
-    edit: field("filePath"),
-    multiedit: field("filePath"),
+    write: named,
+    edit: named,
+    multiedit: named,
     patch: patchIn("patchText"),
     apply_patch: patchIn("patchText"),
   },

@@ -6,6 +6,7 @@ import { writeUrl } from "../../projection/dialects/parts.js";
 import { partsOf } from "../../projection/entry.js";
 import type { KeptSession } from "../reader.js";
 import { withRepeats } from "../repeated-output.js";
+import { isVersion2, version2Line } from "./version-2.js";
 
 type Owners = { sessionID?: Json; messageID?: Json };
 
@@ -39,6 +40,7 @@ export function lineOf(record: SessionRecord, session: KeptSession): Json | unde
   // A summary that was seen before it was finished is rebuilt from its finished entry.
   if (/\/(?:results|summary)$/.test(key) || session.entry(`${key}/compaction`)) return undefined;
   const line = asObject(record.native);
+  if (isVersion2(line)) return version2Line(record, session);
   const summary = session.entry(`${key}/summary`)?.native;
   const info = summary ? { ...asObject(line.info), summary } : line.info;
   if (record.type !== "message") return summary ? { ...line, info } : record.native;

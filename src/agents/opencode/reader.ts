@@ -7,23 +7,17 @@ import {
   type JsonObject,
   rest,
   stringOf,
-  tryParse,
 } from "../../model/json.js";
 import { type MediaPart, type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
-import { tokens, type UsageDraft } from "../../model/usage.js";
 import { notA, opaque, readUrl } from "../../projection/dialects/parts.js";
-import {
-  folderOf,
-  foreign,
-  isoTime,
-  knownCost,
-  type Reader,
-  type SourceEntry,
-  type SqlQuery,
-} from "../reader.js";
+import { folderOf, foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
+import { typedPrompt } from "../typed-prompt.js";
+import { database } from "./database.js";
 import { lineOf } from "./lines.js";
+import { replyUsage } from "./usage.js";
+import { isVersion2, readVersion2 } from "./version-2.js";
 
 const origin = "opencode";
 /** Every part names its message and its session again. */
@@ -82,40 +76,6 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
   return { result, native: withoutRepeats(others ?? {}, result) };
 }
 
-/** A fork copies messages under new ids, so the key comes from the request. Its figures come when it ends. */
-function readUsage(info: JsonObject): UsageDraft | undefined {
-  const { created, completed } = asObject(info.time);
-  if (!isObject(info.tokens) || (completed === undefined && info.finish === undefined)) return undefined;
-  const cache = asObject(info.tokens.cache);
-  const [input, said, cacheRead, cacheWrite] = [
-    tokens(info.tokens.input),
-    tokens(info.tokens.output),
-    tokens(cache.read),
-    tokens(cache.write),
-  ];
-  // Older versions count the reasoning within the output, which the total gives away.
-  const output =
-    tokens(info.tokens.total) === input + said + cacheRead + cacheWrite
-      ? said
-      : said + tokens(info.tokens.reasoning);
-  const key =
-    created === undefined
-      ? undefined
-      : `opencode:${stringOf(created)}:${input}-${output}-${cacheRead}-${cacheWrite}`;
-  // A request that was cut off reports nothing, which is not an unknown price.
-  if (input + output + cacheRead + cacheWrite === 0) return undefined;
-  return {
-    key,
-    input,
-    output,
-    cacheRead,
-    cacheWrite,
-    costUsd: knownCost(info.cost),
-    model: asString(info.modelID),
-    raw: info.tokens,
-  };
-}
-
 function readMessage(line: JsonObject, info: JsonObject, key: string, memory: JsonObject): SourceEntry[] {
   const parts = asArray(line.parts).map((part) => (isObject(part) ? part : { unreadable: part }));
   const read = parts.map(readPart);
@@ -132,7 +92,7 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
     const draft = {
       type: "compaction",
       summary: textOf(content),
-      usage: readUsage(info),
+      usage: replyUsage(info),
       native: line,
     } as const;
     entries.push({
@@ -147,11 +107,19 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
     const message: MessageDraft = { type: "message", role: "user", content, origin, native };
     if (info.role === "assistant") {
       const [provider, model] = [asString(info.providerID), asString(info.modelID)];
-      Object.assign(message, { role: "assistant", provider, model, responseId: key, usage: readUsage(info) });
+      Object.assign(message, {
+        role: "assistant",
+        provider,
+        model,
+        responseId: key,
+        usage: replyUsage(info),
+      });
     } else {
-      const typed = content.filter((part) => part.type === "text" && !part.extra?.synthetic);
+      const typed = content.flatMap((part) =>
+        part.type === "text" && !part.extra?.synthetic ? (typedPrompt(part.text) ?? []) : [],
+      );
       if (typed.length === 0 && !parts.some(isFile)) message.voice = "injected";
-      else if (textOf(typed) !== textOf(content)) message.typed = textOf(typed);
+      else if (typed.join("\n") !== textOf(content)) message.typed = typed.join("\n");
     }
     entries.push({ draft: message, key, dedupeKey: [content as unknown as Json, native] });
   }
@@ -175,59 +143,21 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
   return entries;
 }
 
-function sessionLine(row: JsonObject): JsonObject {
-  const { parent_id: parentID, time_created: created, time_updated: updated } = row;
-  const columns = Object.entries(rest(row, "parent_id", "time_created", "time_updated") ?? {});
-  // Later versions may add columns of any type. Bytes are the one that JSON does not have.
-  const set = columns.flatMap(([name, value]) =>
-    value === null
-      ? []
-      : [[name, value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value]],
-  );
-  return {
-    info: { ...Object.fromEntries(set), parentID: parentID ?? undefined, time: { created, updated } },
-  };
-}
-
-function parsed({ data }: JsonObject): JsonObject {
-  const value = tryParse(String(data));
-  return isObject(value) ? value : { unreadable: String(data) };
-}
-
-function linesIn(query: SqlQuery, sessionID: string): Json[] {
-  const messages = new Map<Json | undefined, { info: JsonObject; parts: JsonObject[] }>();
-  for (const row of query(
-    "SELECT id, data FROM message WHERE session_id = argument(0) ORDER BY time_created, id",
-    sessionID,
-  ))
-    messages.set(row.id, { info: { ...parsed(row), id: row.id, sessionID }, parts: [] });
-  for (const row of query(
-    "SELECT id, message_id, data FROM part WHERE session_id = argument(0) ORDER BY id",
-    sessionID,
-  ))
-    messages
-      .get(row.message_id)
-      ?.parts.push({ ...parsed(row), id: row.id, sessionID, messageID: row.message_id });
-  // A newer table, whose rows are not understood. If they are all that a session has, they are kept and reported.
-  const newer =
-    messages.size === 0 &&
-    query("SELECT name FROM main.sqlite_schema WHERE name = 'session_message'").length > 0;
-  return [
-    ...query("SELECT * FROM session WHERE id = argument(0)", sessionID).map(sessionLine),
-    ...messages.values(),
-    ...(newer ? query("SELECT * FROM session_message WHERE session_id = argument(0)", sessionID) : []),
-  ];
-}
-
-/** A sum, not a maximum: it also moves when an older row is changed after the clock was set back. */
-const changesIn = (table: string) =>
-  `(SELECT count(*) || ':' || total(time_updated % 1000000007) FROM ${table} WHERE session_id = s.id)`;
-
 export const reader: Reader = {
   source: "opencode",
+  version: 2,
   rewinds: "list",
   lineOf,
-  passesOver: ["compaction", "summary"],
+  passesOver: [
+    "agent-switched",
+    "compaction",
+    "idle",
+    "location-switched",
+    "model-switched",
+    "shell",
+    "summary",
+    "system",
+  ],
   agentVersion: (line) => asString(asObject(line.info).version),
 
   unfold(document) {
@@ -237,31 +167,7 @@ export const reader: Reader = {
     return known ? [rest(asObject(document), "messages") ?? {}, ...messages] : undefined;
   },
 
-  database: {
-    tables: ["session", "message", "part"],
-    otherTables: [
-      "__drizzle_migrations",
-      "account",
-      "account_state",
-      "control_account",
-      "event",
-      "event_sequence",
-      "permission",
-      "project",
-      "session_message",
-      "session_share",
-      "todo",
-      "workspace",
-    ],
-    sessions: (query) =>
-      query(
-        `SELECT *, ${changesIn("message")} || ' ' || ${changesIn("part")} AS "$changes" FROM session s ORDER BY time_created`,
-      ).map(({ $changes, ...row }) => ({
-        first: sessionLine(row),
-        version: `${row.time_updated} ${$changes}`,
-      })),
-    lines: linesIn,
-  },
+  database,
 
   identify(lines, _file, opening) {
     const [first = {}] = lines;
@@ -269,7 +175,8 @@ export const reader: Reader = {
     return {
       sourceId: asString(info.id) ?? opening.fingerprint,
       parentKey: asString(info.parentID),
-      workdir: folderOf(info.directory),
+      forkKey: asString(info.fork_session_id ?? asObject(info.fork).sessionID),
+      workdir: folderOf(info.directory ?? asObject(info.location).directory),
       createdAt: isoTime(asObject(info.time).created),
     };
   },
@@ -281,6 +188,10 @@ export const reader: Reader = {
       return { draft: { type: "update", agentTitle: asString(info.title), native: line }, key };
     if (key && (info.role === "user" || info.role === "assistant"))
       return readMessage(line, info, key, memory);
-    throw notA("an opencode message", 'its "info" needs an "id" and a "role"');
+    if (isVersion2(line)) return readVersion2(line);
+    throw notA(
+      "an opencode message",
+      'it needs an "id", a "type" and a "time", or an "info" with an "id" and a "role"',
+    );
   },
 };

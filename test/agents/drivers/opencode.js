@@ -2,6 +2,9 @@ import { resolve } from "node:path";
 import { installed, PLATFORM } from "./programs.js";
 import { chatReply, inFolder } from "./replies.js";
 
+/** opencode puts quotes around an argument that has a space in it. */
+const words = (prompt) => prompt.split(" ");
+
 const common = {
   id: "opencode",
   route: "/v1/chat/completions",
@@ -14,7 +17,7 @@ const common = {
         mock: {
           npm: "@ai-sdk/openai-compatible",
           options: { baseURL: `${url}/v1`, apiKey: "dummy" },
-          models: { m: {} },
+          models: { m: { limit: { context: 200_000, output: 8000 } } },
         },
       },
     }),
@@ -31,7 +34,12 @@ const common = {
 
 export const opencode1 = {
   ...common,
-  command: (prompt, flags) => [installed(`opencode-${PLATFORM}/bin/opencode`), "run", ...flags, prompt],
+  command: (prompt, flags) => [
+    installed(`opencode-${PLATFORM}/bin/opencode`),
+    "run",
+    ...flags,
+    ...words(prompt),
+  ],
   reply: chatReply((step) =>
     step.shell
       ? ["bash", { command: inFolder(step), description: "Run it" }]
@@ -47,7 +55,7 @@ export const opencode2 = {
     "--standalone",
     "--auto",
     ...flags,
-    prompt,
+    ...words(prompt),
   ],
   reply: chatReply((step) =>
     step.shell

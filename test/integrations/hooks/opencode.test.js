@@ -9,9 +9,8 @@ const HOST = `
 import { mkdirSync, renameSync, writeFileSync as write } from "node:fs";
 const stored = { ses_resumed: { parentID: "ses_root" } };
 const client = { session: { get: async ({ path }) => ({ data: stored[path.id] ?? {} }) } };
-const [plugin, ...others] = Object.values(await import(process.argv[1]));
-if (others.length > 0) throw new Error("opencode would call every export");
-const hooks = await plugin({ client, directory: process.cwd(), worktree: "/" });
+const { default: plugin } = await import(process.argv[1]);
+const hooks = await plugin.server({ client, directory: process.cwd(), worktree: "/" });
 let calls = 0;
 const emit = (type, properties) => hooks.event({ event: { type, properties } });
 const prompt = (text, sessionID = "ses_root") =>

@@ -36,6 +36,8 @@ function tell(describe) {
       env: { ...process.env, ...VARIABLES },
       stdio: ["pipe", "pipe", "ignore"],
       windowsHide: true,
+      // opencode 2 stops its whole process group as a run ends, which is when the session is being imported.
+      detached: payload.hook_event_name === "session.idle" && process.platform !== "win32",
     });
     const timer = setTimeout(() => child.kill("SIGKILL"), ${timeoutMs});
     let reply = "";

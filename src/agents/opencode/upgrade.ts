@@ -1,0 +1,76 @@
+/** Version 1's messages in the form that opencode 2 imports. They keep their ids, times and usage, and so stay the same messages here. */
+import { asArray, asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
+import { readUrl } from "../../projection/dialects/parts.js";
+
+const textsOf = (parts: JsonObject[]) =>
+  parts
+    .flatMap(({ type, text, ignored }) => (type === "text" && !ignored ? [stringOf(text)] : []))
+    .join("\n\n");
+
+function stateOf(state: JsonObject): JsonObject {
+  const { status, output, error = "The call was interrupted.", metadata } = state;
+  const input = asObject(state.input);
+  if (status !== "completed")
+    return { status: "error", input, error: { type: "tool.execution", message: stringOf(error) }, metadata };
+  const files = asArray(state.attachments)
+    .map(asObject)
+    .map(({ url, mime }) => ({ type: "file", uri: url, mime }));
+  return { status, input, content: [{ type: "text", text: stringOf(output) }, ...files], metadata };
+}
+
+function contentOf(part: JsonObject, created: Json | undefined): Json[] {
+  const { type, text, metadata: native } = part;
+  if (type === "text" || type === "reasoning") return [{ type, text, native }];
+  if (type !== "tool") return [];
+  const { start = created, end } = asObject(asObject(part.state).time);
+  const time = { created: start, completed: end };
+  return [{ type, id: part.callID, name: part.tool, state: stateOf(asObject(part.state)), time }];
+}
+
+function attachmentOf({ type, url, mime, filename: name }: JsonObject): Json[] {
+  const { data } = type === "file" ? readUrl(stringOf(url)) : { data: undefined };
+  return data === undefined ? [] : [{ data, mime, name, source: { type: "inline" } }];
+}
+
+/** Lines that are version 2's already pass through. */
+export function upgraded(lines: Json[]): Json[] {
+  let keepID: Json | undefined;
+  return lines.flatMap((line): Json[] => {
+    if (asObject(line).info === undefined) return [line];
+    const [info, parts] = [asObject(asObject(line).info), asArray(asObject(line).parts).map(asObject)];
+    const { id, role, agent = "build", providerID, modelID, cost, tokens, finish } = info;
+    const { created, completed } = asObject(info.time);
+    const request = parts.find(({ type }) => type === "compaction");
+    if (request) keepID = request.tail_start_id;
+    if (request || (info.summary === true && (info.error || !completed))) return [];
+    const head = { id, time: { created } };
+    if (info.summary === true)
+      return [
+        {
+          ...head,
+          type: "compaction",
+          status: "completed",
+          reason: "auto",
+          summary: textsOf(parts),
+          metadata: { keepID },
+        },
+      ];
+    if (role === "user")
+      return [{ ...head, type: "user", text: textsOf(parts), files: parts.flatMap(attachmentOf) }];
+    const content = parts.flatMap((part) => contentOf(part, created));
+    const time = { created, completed: completed ?? created };
+    return [
+      {
+        id,
+        type: "assistant",
+        time,
+        agent,
+        model: { providerID, id: modelID },
+        content,
+        finish,
+        cost,
+        tokens,
+      },
+    ];
+  });
+}
