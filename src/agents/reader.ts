@@ -7,6 +7,7 @@ import { sep } from "node:path";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts, SessionRecord } from "../model/records.js";
 import { tokens } from "../model/usage.js";
+import type { Segmenting } from "./segmenting.js";
 
 export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
   /** The session's id in its agent. */
@@ -48,10 +49,12 @@ export interface SourceEntry {
   parent?: string | null;
   /** For a compaction, the key of the first entry that it keeps. For a rewind, of the first that it drops. */
   from?: string;
-  /** For a rewind, the key of the last entry that it keeps. */
+  /** For a rewind, or a message that takes the place of later ones, the key of the last entry that it keeps. */
   after?: string;
   /** For a rewind in a source without keys, how many turns it drops. */
   turns?: number;
+  /** For a segment's header, the ordinal of the first line that it drops. */
+  replacesFrom?: number;
   /** For a `foreign` entry, the keys of the messages that it takes from the model, or of the one that it gives its text to. */
   omits?: string[];
   rewrites?: string;
@@ -108,6 +111,8 @@ export interface Reader {
   };
   /** Lines that are kept in other files. They are read after the transcript's own, and their entries need keys. */
   companions?(file: SourceFile): Json[];
+  /** For an agent that may keep one session in several files. */
+  segments?: Segmenting;
 
   identify(lines: Iterable<JsonObject>, file: SourceFile, opening: Opening): Identity;
   /** `memory` starts empty and is saved with the cursor, so that a grown file is read on from there. */

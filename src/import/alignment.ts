@@ -34,6 +34,7 @@ export class Alignment {
   tools = new ToolNames(() => []);
   gaps = 0;
   readonly #rewinds: Reader["rewinds"];
+  readonly #segments: Reader["segments"];
   #known = new KnownEntries();
   /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
   #unmatched: Map<string, KnownEntry[]> | undefined;
@@ -46,6 +47,7 @@ export class Alignment {
 
   constructor(reader: Reader, imported: Iterable<SessionRecord>) {
     this.#rewinds = reader.rewinds;
+    this.#segments = reader.segments;
     this.#catchUp(imported);
   }
 
@@ -128,7 +130,7 @@ export class Alignment {
     if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
     if (draft.type === "foreign") this.#aimEdit(draft, entry);
 
-    const to = sameKey ? undefined : this.#rewoundTo(draft, src);
+    const to = sameKey ? undefined : (this.#cutBy(entry) ?? this.#rewoundTo(draft, src));
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
     for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
     if (sameKey) return drafts;
@@ -174,6 +176,21 @@ export class Alignment {
     return position.tip;
   }
 
+  /** Where the conversation goes on from, if an entry that is no rewind says that it drops some of it. */
+  #cutBy({ draft, after, replacesFrom }: SourceEntry): number | undefined {
+    let { tip } = this.#position;
+    if (draft.type === "message") tip = this.#known.withKey(after)?.tip ?? tip;
+    if (replacesFrom !== undefined) {
+      for (
+        let node = this.#known.at(tip);
+        node && (node.ordinal ?? 0) >= replacesFrom;
+        node = this.#known.at(tip)
+      )
+        tip = node.before;
+    }
+    return tip === this.#position.tip ? undefined : tip;
+  }
+
   #after({ parent }: Provenance): Position {
     return parent === null ? START : (this.#known.withKey(parent) ?? this.#position);
   }
@@ -208,6 +225,7 @@ export class Alignment {
         seq,
         before: tip,
         rewind: record.type === "rewind",
+        ordinal: this.#segments?.ordinalOf(record.native),
         hashes: [src.hash],
         tip: spoken ? seq : tip,
         turn: message && opensTurn(message) ? seq : turn,

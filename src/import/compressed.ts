@@ -13,13 +13,23 @@ const ALWAYS_ALLOWED_BYTES = 64 * 1024 * 1024;
 
 export const isCompressed = (view: FileView): boolean => view.bytes(0, MAGIC.length).equals(MAGIC);
 
-/** The text of a compressed file, or at least its first `enough` bytes. The caller closes the view. */
-export async function unpack(
+/** Gives the text of a compressed file, or at least its first `enough` bytes. The caller closes the view. */
+export type Unpacker = (packed: FileView, enough?: number) => FileView;
+
+export async function loadUnpacker(home: Home): Promise<Unpacker> {
+  const fzstd = await import("fzstd");
+  return (packed, enough = Number.POSITIVE_INFINITY) => unpackWith(fzstd, home, packed, enough);
+}
+
+export const unpack = async (home: Home, packed: FileView, enough?: number): Promise<FileView> =>
+  (await loadUnpacker(home))(packed, enough);
+
+function unpackWith(
+  { Decompress }: typeof import("fzstd"),
   home: Home,
   packed: FileView,
-  enough = Number.POSITIVE_INFINITY,
-): Promise<FileView> {
-  const { Decompress } = await import("fzstd");
+  enough: number,
+): FileView {
   const temporary = temporaryIn(home.paths.staging);
   const fd = openCreating(temporary, "wx");
   let written = 0;

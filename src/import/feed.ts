@@ -2,20 +2,26 @@
 
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
+import { basename } from "node:path";
 import { digest } from "../agents/reader.js";
-import { tryParse, withinDepth } from "../model/json.js";
+import type { SegmentHeader } from "../agents/segmenting.js";
+import { asObject, tryParse, withinDepth } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Cursor } from "../model/records.js";
 import { FileView } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import { fileLines } from "../storage/lines.js";
-import { isCompressed, unpack } from "./compressed.js";
+import { isCompressed, loadUnpacker, unpack } from "./compressed.js";
 import type { ForeignSource } from "./detect.js";
 import { LineReader, type Portion } from "./line-reader.js";
+import { type Around, type SegmentLine, Segments } from "./segments.js";
 import { UNFINISHED } from "./warn-once.js";
 
 const NOT_UTF8 =
   "it is not UTF-8, and U+FFFD stands for the bytes that could not be read. Save the file as UTF-8, and import it again.";
+
+const NO_START =
+  "it goes on from a file that is not beside it and was never imported, so its history is not whole. Bring that file back, and sync or import this one again.";
 
 const END_BYTES = 64 * 1024;
 
@@ -31,20 +37,40 @@ export function companionsVersion({
   return lines.length > 0 ? digest(JSON.stringify(lines)) : undefined;
 }
 
+/** A file that is one segment of its session, and the way to the others. */
+interface Segmented {
+  header: SegmentHeader;
+  segments: Segments;
+}
+
+async function segmented(home: Home, source: ForeignSource, view: FileView): Promise<Segmented | undefined> {
+  const { reader, file, identity } = source;
+  const [first] = reader.segments ? fileLines(view) : [];
+  const header = reader.segments?.headerOf(tryParse(first?.bytes?.toString() ?? ""));
+  if (!reader.segments || header?.sourceId !== identity.sourceId) return undefined;
+  // Most sessions have one file, and must not pay for a look through the agent's folders.
+  const isFirst = header.ordinal === 0 && file.stem.endsWith(identity.sourceId);
+  const unpacker = isFirst ? undefined : await loadUnpacker(home);
+  return { header, segments: new Segments(home, reader, reader.segments, file, unpacker) };
+}
+
 /**
  * A cursor in a file of lines is an offset, with a checksum of all before it. A snapshot has no
  * places within it: its offset stays 0, and `memory.$version` is set once all of it has been read.
+ * A segment is read from its start with the session's other segments around it.
  */
 export class Feed {
   readonly #source: ForeignSource;
   readonly #view: FileView | undefined;
+  readonly #segmented: Segmented | undefined;
   #offset = 0;
   #line = 0;
   readonly #lines: LineReader;
   #checked = { offset: 0, prefix: 0 };
   #misencoded = false;
 
-  private constructor(home: Home, source: ForeignSource, view?: FileView) {
+  private constructor(home: Home, source: ForeignSource, view?: FileView, segment?: Segmented) {
+    this.#segmented = segment;
     this.#lines = new LineReader(home, source);
     this.#source = source;
     this.#view = view;
@@ -57,11 +83,14 @@ export class Feed {
   ): Promise<T> {
     const file = source.snapshot ? undefined : new FileView(source.path);
     let view = file;
+    let segment: Segmented | undefined;
     try {
       // Offsets count unpacked bytes, so a cursor outlives the compressing of its file.
       if (file && isCompressed(file)) view = await unpack(home, file);
-      return await work(new Feed(home, source, view));
+      segment = view && (await segmented(home, source, view));
+      return await work(new Feed(home, source, view, segment));
     } finally {
+      segment?.segments.close();
       for (const each of new Set([file, view])) each?.close();
     }
   }
@@ -78,6 +107,7 @@ export class Feed {
   resume(cursor: Cursor | undefined, hurried = false): boolean {
     if (!cursor) return false;
     const { offset, line, prefix, ends, memory } = cursor;
+    if (memory.$lacking && !hurried && this.#around()?.isWhole) return false;
     const isSame = (view: FileView) =>
       hurried && ends !== undefined ? endsOf(view, offset) === ends : view.crc(0, offset) === prefix;
     const fits = this.#view
@@ -91,6 +121,17 @@ export class Feed {
         { offset, prefix },
       ];
     return fits;
+  }
+
+  /** Whether the file, as it is now, was read along with the segment that `cursor` stands in. */
+  isCoveredBy(cursor: Cursor | undefined): boolean {
+    const size = asObject(cursor?.memory.$covers)[basename(this.#source.path)];
+    return size !== undefined && size === this.#view?.size;
+  }
+
+  /** Whether a part of the session's history was not found. */
+  get isLacking(): boolean {
+    return this.#lines.memory.$lacking !== undefined;
   }
 
   get exhausted(): boolean {
@@ -114,7 +155,9 @@ export class Feed {
 
   *portions(): Generator<Portion> {
     const { snapshot, reader, file } = this.#source;
-    if (this.#view) yield* this.#fileLines(this.#view);
+    const around = this.#offset === 0 && this.#around();
+    if (this.#view && around) yield* this.#allSegments(this.#view, around);
+    else if (this.#view) yield* this.#fileLines(this.#view);
     else if (snapshot && this.#lines.memory.$version === undefined) {
       if (snapshot.misencoded) this.#lines.complain("some text", NOT_UTF8);
       const lines = snapshot.lines();
@@ -132,6 +175,33 @@ export class Feed {
       yield portion;
     }
     this.#lines.memory.$companions = version;
+  }
+
+  #around(): Around | undefined {
+    return this.#view && this.#segmented?.segments.around(this.#segmented.header, this.#view);
+  }
+
+  *#allSegments(view: FileView, { before, after, covers, isWhole }: Around): Generator<Portion> {
+    if (!isWhole) {
+      this.#lines.memory.$lacking = true;
+      this.#lines.complain(1, NO_START);
+    }
+    yield* this.#otherLines(before);
+    const [first] = fileLines(view);
+    [this.#offset, this.#line] = [first?.end ?? 0, first?.terminated ? 1 : 0];
+    yield* this.#fileLines(view);
+    yield* this.#otherLines(after);
+    if (Object.keys(covers).length > 0) this.#lines.memory.$covers = covers;
+  }
+
+  *#otherLines(lines: Iterable<SegmentLine>): Generator<Portion> {
+    for (const { line, hash } of lines) {
+      const text = typeof line === "string" || !withinDepth(line) ? String(line) : JSON.stringify(line);
+      const portion = this.#lines.read(line, "another of its session's files", text);
+      // A line from the store is the entry that it was, even if a secret has been taken out of it since.
+      if (hash) for (const entry of portion.entries) entry.spellingHash = () => hash;
+      yield portion;
+    }
   }
 
   *#fileLines(view: FileView): Generator<Portion> {

@@ -13,12 +13,14 @@ import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
 import { Alignment } from "./alignment.js";
+import { loadUnpacker } from "./compressed.js";
 import { type ForeignSource, lineageOf } from "./detect.js";
 import { type KeptSource, keptSource } from "./kept-lines.js";
 import { LineReader, type Portion } from "./line-reader.js";
 import { Outline } from "./outline.js";
 import type { Entries, Importer } from "./pump.js";
 import { reread } from "./reread.js";
+import { Segments } from "./segments.js";
 import { SiblingFiles } from "./sibling-files.js";
 
 /** A damaged transcript waits for its repair, which may bring records back. */
@@ -30,21 +32,22 @@ interface KeptFeed extends Entries {
 }
 
 /** A source whose lines and sibling files are those that were kept. */
-function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSource) {
+function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSource, segments?: Segments) {
   const path = kept.path ?? "";
   const { stem, folder } = new SiblingFiles().of(path);
   const beside = new Map<string, string>();
   const file = { stem, folder, path, text: (relative: string) => beside.get(relative), values: () => [] };
-  const lines = () =>
+  const asKept = () =>
     kept.lines({
       stem,
       isChild: state.parentId !== undefined,
       putBeside: (relative, text) => beside.set(relative, text),
     });
+  const sourceId = state.sourceId ?? "";
+  const lines = segments?.arranged(sourceId, kept) ?? asKept;
   function* objects(): Generator<JsonObject> {
     for (const each of lines()) if ("line" in each && isObject(each.line)) yield each.line;
   }
-  const sourceId = state.sourceId ?? "";
   const identity = {
     ...reader.identify({ [Symbol.iterator]: objects }, file, { damaged: false, fingerprint: sourceId }),
     sourceId,
@@ -67,9 +70,9 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
       }),
       *portions() {
         for (const each of lines()) {
-          if ("line" in each)
-            yield { ...lineReader.read(each.line, each.seq, textOfLine(each.line)), seq: each.seq };
-          else yield { ...cut(each.cutAfter), seq: each.seq };
+          const { seq = 0 } = each;
+          if ("line" in each) yield { ...lineReader.read(each.line, seq, textOfLine(each.line)), seq };
+          else yield { ...cut(each.cutAfter), seq };
           beside.clear();
         }
       },
@@ -102,10 +105,28 @@ function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: 
 
 /** Gives whether the session had been misread. The caller holds its lock, and is keeping blobs. */
 export async function heal(importer: Importer, reader: Reader, file: TranscriptFile): Promise<boolean> {
+  const { home } = importer;
+  const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
+  const near = new SiblingFiles().of(kept.path ?? file.path);
+  const segments =
+    reader.segments && new Segments(home, reader, reader.segments, near, await loadUnpacker(home));
+  try {
+    return await healFrom(importer, reader, file, kept, segments);
+  } finally {
+    segments?.close();
+  }
+}
+
+async function healFrom(
+  importer: Importer,
+  reader: Reader,
+  file: TranscriptFile,
+  kept: KeptSource,
+  segments?: Segments,
+): Promise<boolean> {
   const { home, settings } = importer;
   const { state } = loadFold(home, file);
-  const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
-  const { source, feed } = fromKept(home, reader, state, kept);
+  const { source, feed } = fromKept(home, reader, state, kept, segments);
 
   const stored = new Outline(reader);
   for (const record of readRecords(home, file, state.rereadAt))

@@ -86,8 +86,9 @@ async function extend(job: Job<Feed>, writer: TranscriptWriter, hurried: boolean
   const { home, source, feed } = job;
   addLateFacts(job, writer);
   // Damage here is mended from the source, by reading all of it again.
-  const resumed = writer.fold.damage.count === 0 && feed.resume(lastCursor(writer.file), hurried);
-  if (resumed && feed.exhausted) return true;
+  const cursor = writer.fold.damage.count === 0 ? lastCursor(writer.file) : undefined;
+  const resumed = feed.resume(cursor, hurried);
+  if (resumed ? feed.exhausted : feed.isCoveredBy(cursor)) return true;
   if (!resumed && writer.fold.damage.count === 0 && (await holdsExcerpt(home, source, writer.file)))
     return false;
   const alignment = resumed
@@ -108,6 +109,8 @@ export interface Outcome {
   corrected?: boolean;
   /** It holds no message. */
   blank?: boolean;
+  /** It goes on from a file that was not found. */
+  lacking?: boolean;
 }
 
 /**
@@ -127,7 +130,7 @@ export function importForeign(
       await staged.publishAsync();
       if (hurried) saveAlignment(home, staged.file, alignment, staged.fold.state.revision);
       const { revision, messages } = staged.fold.state;
-      return { id, added: revision, created: true, blank: messages === 0 };
+      return { id, added: revision, created: true, blank: messages === 0, lacking: feed.isLacking };
     });
   const update = async (feed: Feed, file: TranscriptFile): Promise<Outcome> => {
     const job = { ...importer, source, feed };
@@ -143,7 +146,8 @@ export function importForeign(
       writer.close();
     }
     const { state } = extended ? writer.fold : await reread(job, file);
-    return { id, added: state.revision - revision, created: false, corrected, blank: state.messages === 0 };
+    const [added, blank] = [state.revision - revision, state.messages === 0];
+    return { id, added, created: false, corrected, blank, lacking: feed.isLacking };
   };
   return holding(lockSession(home, id), () => {
     const file = findTranscript(home, id);

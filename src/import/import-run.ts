@@ -46,7 +46,7 @@ export class ImportRun {
     return outcome ? [outcome] : [];
   }
 
-  /** Imports a file's sessions, which nobody named, but for those that were deleted. `whole` says that none failed. */
+  /** Imports a file's sessions, which nobody named, but for those that were deleted. `whole` says that none failed or lacks a part. */
   async gather(
     found: ForeignSource | (DetectedFile & { kind: "database" }),
   ): Promise<{ outcomes: Outcome[]; whole: boolean }> {
@@ -63,7 +63,7 @@ export class ImportRun {
       });
       whole &&= done;
     }
-    return { outcomes, whole };
+    return { outcomes, whole: whole && !outcomes.some(({ lacking }) => lacking) };
   }
 
   /** Corrects a session whose source may be gone. Gives whether it had been misread. */

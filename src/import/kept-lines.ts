@@ -1,7 +1,8 @@
 /** An imported session's source, rebuilt from what was kept of it. Entries that were amended come in their last version. */
 
+import { basename } from "node:path";
 import type { KeptSession, Reader } from "../agents/reader.js";
-import { type Json, replacePointers } from "../model/json.js";
+import { asObject, type Json, replacePointers } from "../model/json.js";
 import { isReread, type RecordOf, type SessionRecord } from "../model/records.js";
 import { isBlobHash } from "../model/validate.js";
 import type { Blobs } from "../projection/media.js";
@@ -11,14 +12,16 @@ import type { Home } from "../storage/home.js";
 import { isSpoken } from "./alignment.js";
 
 export type KeptLine =
-  /** `seq` is that of the first record that the line gave. `dropped` if it is a message that the source later lost with its end. */
-  | { line: Json; seq: number; dropped: boolean }
+  /** `seq` and `hash` are of the first record that the line gave. `dropped` if it is a message that the source later lost with its end. */
+  | { line: Json; seq: number; hash: string; dropped: boolean }
   /** A source that is a list lost its end here. It went on after the entry with this key, or from its start. */
   | { cutAfter: string | undefined; seq: number };
 
 export interface KeptSource {
   /** Where the source was last read from. */
   path: string | undefined;
+  /** The names of all the files that it was ever read from. */
+  names: ReadonlySet<string>;
   /** The `seq` of each key's first record. */
   seqs: ReadonlyMap<string, number>;
   lines(session: Omit<KeptSession, "entry">): Generator<KeptLine>;
@@ -43,12 +46,16 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
     new Map<string, { seq: number; offset: number }>(),
   ];
   let [path, start]: [string | undefined, number] = [undefined, 0];
+  const names = new Set<string>();
   const cuts: { seq: number; to: number }[] = [];
   readSince(file, undefined, {
     restart() {},
     record(record, offset) {
       const { seq, src } = record;
-      if (record.type === "cursor") path = record.path;
+      if (record.type === "cursor") {
+        path = record.path;
+        for (const name of [basename(path), ...Object.keys(asObject(record.memory.$covers))]) names.add(name);
+      }
       if (isReread(record)) {
         start = seq;
         for (const map of [seqs, keys, newest]) map.clear();
@@ -84,8 +91,9 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
       if (!src || (src.key !== undefined && seqs.get(src.key) !== seq)) continue;
       const amended = src.key !== undefined && newest.get(src.key)?.seq !== seq && entry(src.key);
       const line = reader.lineOf?.(amended || withBlobs(record, blobs), { ...session, entry });
-      if (line !== undefined) yield { line, seq, dropped: isSpoken(record) && isDropped(seq) };
+      if (line !== undefined)
+        yield { line, seq, hash: src.hash, dropped: isSpoken(record) && isDropped(seq) };
     }
   }
-  return { path, seqs, lines };
+  return { path, names, seqs, lines };
 }

@@ -19,6 +19,8 @@ export interface KnownEntry extends Position {
   /** The last message before it. */
   before: number;
   rewind: boolean;
+  /** The number of its line, if its agent numbers them. */
+  ordinal?: number;
   /** Of every version seen. */
   hashes: string[];
   /** What an amendment would take out of the counts. */

@@ -53,9 +53,11 @@ export class Outline {
       forwards: () => this.#records,
       backwards: () => this.#records.toReversed(),
     });
-    const hashAt = (seq = 0) => this.#hashes.get(seq);
+    const hashAt = (seq: number) => this.#hashes.get(seq);
+    const firstKept = (from = Number.POSITIVE_INFINITY) =>
+      [...this.#hashes].find(([seq]) => seq >= from)?.[1];
     const history = Array.from(records).flatMap((record) => {
-      if (record.type === "compaction") return [record.summary, hashAt(record.keepFrom)];
+      if (record.type === "compaction") return [record.summary, firstKept(record.keepFrom)];
       return record.type === "message" ? [hashAt(record.seq), textOf(record.content)] : [];
     });
     const requests = Array.from(usage.rows.values(), ({ seq: _seq, key: _key, ...figures }) =>

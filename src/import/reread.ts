@@ -56,11 +56,12 @@ export async function holdsExcerpt(
 ): Promise<boolean> {
   if (source.snapshot?.inDatabase) return false;
   const quiet = { ...home, warn() {} };
+  const hasPlace = (draft: Draft) => isSpoken(draft) || source.reader.segments?.headerOf(draft.native);
   const here = new Map<string, number>();
   const rehashed = new Map<number, string>();
   for (const record of readRecords(quiet, file)) {
     if (isReread(record)) here.clear();
-    if (record.src && isSpoken(record)) here.set(record.src.key ?? record.src.hash, record.seq);
+    if (record.src && hasPlace(record)) here.set(record.src.key ?? record.src.hash, record.seq);
     if (record.type === "cursor") for (const [hash, seq] of record.hashes ?? []) rehashed.set(seq, hash);
   }
   if (here.size === 0) return false;
@@ -69,7 +70,7 @@ export async function holdsExcerpt(
   let [hasNew, hasEarlier] = [false, false];
   await Feed.reading(quiet, source, (feed) => {
     for (const { entries } of feed.portions()) {
-      for (const { entry, hash, spellingHash } of entries.filter(({ entry }) => isSpoken(entry.draft))) {
+      for (const { entry, hash, spellingHash } of entries.filter(({ entry }) => hasPlace(entry.draft))) {
         const seq = here.get(entry.key ?? hash) ?? here.get(hash) ?? here.get(spellingHash());
         if (seq === undefined) hasNew = true;
         else if (unseen.delete(seq) && hasNew) hasEarlier = true;

@@ -11,7 +11,7 @@ import type { SavedAlignment } from "./alignment.js";
 import { Alignment } from "./alignment.js";
 
 /** Raise it when the saved form or the rules of alignment change. */
-const VERSION = 2;
+const VERSION = 3;
 /** A shorter transcript is read again about as quickly. */
 const WORTH_SAVING_BYTES = 512 * 1024;
 

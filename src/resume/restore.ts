@@ -6,6 +6,8 @@ import type { AgentHost, Writer, Written } from "../agents/writer.js";
 import { familyOf } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { keptSource } from "../import/kept-lines.js";
+import { Segments } from "../import/segments.js";
+import { SiblingFiles } from "../import/sibling-files.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Json } from "../model/json.js";
 import type { Summary } from "../model/summary.js";
@@ -57,7 +59,11 @@ async function putBack(
   function* lines(): Generator<Json> {
     for (const each of kept.lines(session)) if ("line" in each && !each.dropped) yield each.line;
   }
-  return writer.put(lines(), written, host);
+  if (!reader.segments) return writer.put(lines(), written, host);
+  // The agent's pointers between segments count bytes, which a rebuilt line does not keep. So they become one file.
+  const segments = new Segments(home, reader, reader.segments, new SiblingFiles().of(path));
+  const flattened = segments.flattened(written.id, kept);
+  return writer.put(flattened ?? lines(), written, host);
 }
 
 /** Children go first where the agent allows it, so that a session that can be resumed is whole. */

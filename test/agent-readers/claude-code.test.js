@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { importLines } from "../support/importing.js";
 import { jsonl, sandbox, TESTDATA } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -121,4 +121,59 @@ test("types and fields that it has never heard of are kept", async () => {
     kind: "teleport",
     native: JSON.parse(JSON.stringify(unknown)),
   });
+});
+
+describe.each(["preservedMessages", "preservedSegment"])("a compaction with %s", (field) => {
+  async function compacted(keeps) {
+    const session = claudeCode();
+    const turns = ["ibex", "heron"].map((word) => [session.prompt(`${word}?`), session.say(`${word}!`)]);
+    const uuids = turns[keeps === "first" ? 0 : 1].map((line) => line.uuid);
+    const boundary = session.add("system", {
+      subtype: "compact_boundary",
+      parentUuid: null,
+      logicalParentUuid: uuids[1],
+    });
+    const summary = session.prompt("The gist.", { isCompactSummary: true });
+    const anchorUuid = (keeps === "first" ? boundary : summary).uuid;
+    const kept = field === "preservedMessages" ? { uuids } : { headUuid: uuids[0], tailUuid: uuids[1] };
+    boundary.compactMetadata = { [field]: { anchorUuid, ...kept } };
+    session.prompt("next");
+    const { store, summary: imported } = await importLines(session.lines);
+    const { request } = await store.project(imported.id, { to: "openai-chat" });
+    return request.messages.map(({ content }) => content);
+  }
+
+  test("keeps the last messages after its summary", async () => {
+    expect(await compacted("last")).toEqual([
+      expect.stringContaining("The gist."),
+      "heron?",
+      "heron!",
+      "next",
+    ]);
+  });
+
+  test("keeps the first messages before its summary", async () => {
+    expect(await compacted("first")).toEqual(["ibex?", "ibex!", "The gist.", "next"]);
+  });
+});
+
+test("a fork that opens with a compaction is not warned of", async () => {
+  const session = claudeCode();
+  session.add("system", { subtype: "compact_boundary", logicalParentUuid: "in the origin" });
+  session.prompt("The gist.", { isCompactSummary: true });
+  session.prompt("next");
+  expect((await importLines(session.lines)).box.warnings).toEqual([]);
+});
+
+test("an advisor's tokens count once, under its own model", async () => {
+  const session = claudeCode();
+  session.prompt("plan");
+  const iterations = [
+    { type: "message", input_tokens: 5, output_tokens: 10 },
+    { type: "advisor_message", model: "claude-advisor", input_tokens: 9000, output_tokens: 500 },
+  ];
+  for (const text of ["one", "two"]) session.say(text, { id: "msg_1" }).message.usage.iterations = iterations;
+  const { store, summary } = await importLines(session.lines);
+  expect(summary).toMatchObject({ model: "claude-test", messages: 3, usage: { input: 9005, output: 510 } });
+  expect(JSON.stringify(await store.usage({ by: "model" }))).toMatch(/"claude-advisor"[^}]*"input":9000/);
 });

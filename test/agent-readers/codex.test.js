@@ -90,3 +90,40 @@ test("reads the oldest rollouts, which have no envelope", async () => {
     messages: 1,
   });
 });
+
+const counted = (total, last) => [
+  "event_msg",
+  {
+    type: "token_count",
+    info: { total_token_usage: { input_tokens: total }, last_token_usage: { input_tokens: last } },
+  },
+];
+const recorded = (input_tokens) => ["token_usage_record", { response_id: "r", usage: { input_tokens } }];
+
+test.each([
+  [
+    "two totals in turn",
+    [counted(500, 500), counted(10, 10), counted(520, 20), counted(10, 10), counted(25, 15)],
+    545,
+  ],
+  ["a total that falls back and goes on", [counted(900, 900), counted(400, 50), counted(430, 30)], 980],
+  ["a total that falls back only once", [counted(900, 900), counted(400, 50), counted(930, 30)], 980],
+  ["a request that is only in the total", [counted(100, 100), counted(800, 50)], 800],
+  [
+    "a request that is only in a record",
+    [recorded(100), counted(100, 100), recorded(700), counted(100, 0)],
+    800,
+  ],
+  ["a total repeated after a record", [counted(9, 9), recorded(100), counted(9, 9), counted(109, 100)], 109],
+  ["records that stop", [recorded(100), counted(100, 100), counted(130, 30)], 130],
+])("usage is right with %s", async (_, lines, input) => {
+  const session = codex();
+  for (const line of lines) session.add(...line);
+  expect((await importLines(session.lines)).summary.usage.input).toBe(input);
+});
+
+test.each(["review", { other: "guardian" }])("a thread for %j is its parent's child", async (subagent) => {
+  const child = codex({ id: uuid(20), meta: { parent_thread_id: uuid(10), source: { subagent } } });
+  const { summary: parent } = await importLines(codex({ id: uuid(10) }).lines);
+  expect((await importLines(child.lines)).summary.parentId).toBe(parent.id);
+});

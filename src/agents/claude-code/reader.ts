@@ -9,12 +9,14 @@ import {
   isHostMarkup,
   isoTime,
   type Reader,
+  type SourceEntry,
   type SourceFile,
   uuidIn,
 } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 import { lineOf, spilledPath } from "./lines.js";
+import { PASSES_OVER } from "./passes-over.js";
 
 const INJECTED =
   /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:|<task-notification>)/;
@@ -55,10 +57,12 @@ function restoreSpilled(
   }
 }
 
-function readMessage(line: JsonObject, identity: Identity, file: SourceFile): Draft {
+function readMessage(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
   const message = readAnthropic({ role: line.type, ...asObject(line.message) });
   const native = rest(line, "message") ?? {};
-  if (line.isCompactSummary && message.shape === "string" && !message.extra) {
+  // A summary of only the last turns follows the first ones, as a message like any other.
+  const replacesStart = line.isCompactSummary && !asObject(memory.kept).last;
+  if (replacesStart && message.shape === "string" && !message.extra) {
     return { type: "compaction", summary: textOf(message.content), native };
   }
   if (native.toolUseResult) native.toolUseResult = withoutRepeats(native.toolUseResult, message.content[0]);
@@ -83,7 +87,7 @@ function readMessage(line: JsonObject, identity: Identity, file: SourceFile): Dr
 
 function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
   if ((line.type === "user" || line.type === "assistant") && isObject(line.message))
-    return readMessage(line, identity, file);
+    return readMessage(line, memory, identity, file);
 
   const attachment = asObject(line.attachment);
   if (
@@ -110,27 +114,44 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
   return foreign(line, line.type, queued && !isHostMarkup(queued) ? queued : undefined);
 }
 
+/** A compaction may keep the last messages word for word, from `first` on, or the first ones, up to `last`. */
+function keptBy(boundary: JsonObject): JsonObject | undefined {
+  const { preservedMessages, preservedSegment } = asObject(boundary.compactMetadata);
+  const { anchorUuid, uuids, headUuid, tailUuid } = asObject(preservedMessages ?? preservedSegment);
+  if (anchorUuid === undefined) return undefined;
+  return anchorUuid === boundary.uuid
+    ? { last: asArray(uuids).at(-1) ?? tailUuid }
+    : { first: asArray(uuids)[0] ?? headUuid };
+}
+
+function withKept(summary: SourceEntry, memory: JsonObject): SourceEntry {
+  const { first, last } = asObject(memory.kept);
+  memory.kept = undefined;
+  return { ...summary, from: asString(first), after: asString(last) };
+}
+
+/** A reply's usage leaves out what an advisor used, and what the provider used to compact the prompt. */
+function otherRequests({ usage, model, time }: MessageDraft, key: string): SourceEntry[] {
+  return asArray(usage?.raw?.iterations).flatMap((iteration, index) => {
+    const step = asObject(iteration);
+    if (step.type !== "advisor_message" && step.type !== "compaction") return [];
+    const own = readAnthropic({ role: "assistant", content: [], usage: step }).usage;
+    if (!own) return [];
+    const report = { ...own, key: `${usage?.key}:${index}`, model: asString(step.model) ?? model };
+    return {
+      draft: { type: "usage", time, usage: report },
+      key: `${key}:${index}`,
+      dedupeKey: [key, index, step],
+    };
+  });
+}
+
 export const reader: Reader = {
   source: "claude-code",
+  version: 2,
   rewinds: "prompts",
   lineOf,
-  passesOver: [
-    "ai-title",
-    "api-request-blob",
-    "attachment",
-    "bridge-session",
-    "custom-title",
-    "file-history-delta",
-    "file-history-snapshot",
-    "last-prompt",
-    "mode",
-    "permission-mode",
-    "pr-link",
-    "progress",
-    "queue-operation",
-    "summary",
-    "system",
-  ],
+  passesOver: PASSES_OVER,
   agentVersion: (line) => asString(line.version),
 
   recognizes: (line) =>
@@ -176,8 +197,15 @@ export const reader: Reader = {
     const draft = readLine(line, memory, identity, file);
     draft.time = isoTime(line.timestamp);
     const key = asString(line.uuid);
-    const parent = asString(line.parentUuid) ?? asString(line.logicalParentUuid) ?? null;
-    return key === undefined ? { draft } : { draft, key, parent };
+    if (key === undefined) return { draft };
+    // A fork may open with a compaction, whose logical parent stayed in the origin.
+    const parent = asString(line.parentUuid) ?? (memory.begun ? asString(line.logicalParentUuid) : undefined);
+    memory.begun = true;
+    if (line.subtype === "compact_boundary") memory.kept = keptBy(line);
+    const entry = { draft, key, parent: parent ?? null };
+    if (line.isCompactSummary) return withKept(entry, memory);
+    const others = draft.type === "message" ? otherRequests(draft, key) : [];
+    return others.length > 0 ? [entry, ...others] : entry;
   },
 
   children: (stem) => [

@@ -1,16 +1,27 @@
-import { asObject, asString, isObject, type JsonObject, rest, stringOf, tryParse } from "../../model/json.js";
+import {
+  asNumber,
+  asObject,
+  asString,
+  isObject,
+  type JsonObject,
+  rest,
+  stringOf,
+  tryParse,
+} from "../../model/json.js";
 import { type Message, textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
-import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import type { UsageDraft } from "../../model/usage.js";
 import { readResponsesItem } from "../../projection/dialects/openai-responses.js";
 import { folderOf, foreign, type Identity, isoTime, type Reader, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 import { lineOf } from "./lines.js";
+import { PASSES_OVER } from "./passes-over.js";
+import { COPIED, segments, unwrapped } from "./segments.js";
+import { countedUsage, forgetTotals, recordedUsage } from "./usage.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
 /** The oldest rollouts have no envelope: a header, then bare items. */
 const BARE_ITEMS = ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
-const COUNTS = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
 
 const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instructions" in line && !line.type;
 
@@ -41,32 +52,33 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
   if (part?.type === "tool_result") part.exitCode = exitCodeIn(textOf(part.content));
   if (message.role === "user") markTyped(message, typedPart);
   if (message.role !== "assistant") return message;
+  memory.unasked = undefined;
   return Object.assign(message, { model: asString(memory.model), provider: asString(memory.provider) });
 }
 
-/** Counts are running totals, and are often sent twice. A request is a change in them. */
-function readUsage(info: JsonObject, memory: JsonObject, key: string): UsageDraft | undefined {
-  const [total, before] = [asObject(info.total_token_usage), memory.total];
-  const now = COUNTS.map((name) => tokens(total[name]));
-  const change = now.map((count, index) => count - (Array.isArray(before) ? tokens(before[index]) : 0));
-  if (change.every((count) => count === 0)) return undefined;
-  memory.total = now;
-  // The first total may include a parent's, and a resumed session starts again from nothing.
-  const last = info.last_token_usage;
-  const restarted = isObject(last) && COUNTS.every((name, index) => tokens(last[name]) === now[index]);
-  const continues = before !== undefined && !restarted && change.every((count) => count >= 0);
-  const [prompt, cached, written, output] = continues
-    ? change
-    : isObject(last)
-      ? COUNTS.map((name) => last[name])
-      : now;
-  return {
-    key: `${key}:${now.join("-")}`,
-    ...splitPrompt(prompt, cached, written),
-    output: tokens(output),
-    model: asString(memory.model),
-    inherited: memory.inherited ? true : undefined,
-  };
+/** Notes whose lines follow. A fork's usage is inherited until its own lines begin. */
+function noteHeader(line: JsonObject, memory: JsonObject, identity: Identity): void {
+  const [meta, header] = [asObject(line.payload), segments.headerOf(line)];
+  memory.provider ??= asString(meta.model_provider) ?? "openai";
+  if (header?.ordinal) forgetTotals(memory);
+  if (meta.id !== identity.sourceId) {
+    // An older fork opens with a copy of its origin, which begins with the origin's own header.
+    if (identity.forkKey && !memory.own) memory.inherited = true;
+  } else if (header?.origin || COPIED in meta) memory.ownFrom = header?.origin?.lines ?? meta[COPIED];
+  else if (header && memory.ownFrom !== undefined) memory.ownFrom = 0;
+}
+
+function readUsage(line: JsonObject, memory: JsonObject, identity: Identity): UsageDraft | undefined {
+  const payload = asObject(line.payload);
+  const name = `${identity.sourceId}:${stringOf(line.timestamp)}`;
+  const usage =
+    line.type === "token_usage_record"
+      ? recordedUsage(payload, memory, name)
+      : payload.type === "token_count" && countedUsage(asObject(payload.info), memory, name);
+  if (!usage) return undefined;
+  const [ordinal, ownFrom] = [segments.ordinalOf(line), asNumber(memory.ownFrom)];
+  const inherited = ordinal === undefined || ownFrom === undefined ? memory.inherited : ordinal < ownFrom;
+  return { ...usage, inherited: inherited ? true : undefined };
 }
 
 function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Draft {
@@ -82,11 +94,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   if (line.type === "compacted")
     return { type: "compaction", summary: asString(payload.message) ?? "", native: line };
   if (line.type === "turn_context") memory.model = asString(payload.model) ?? memory.model;
-  if (line.type === "session_meta") {
-    memory.provider ??= asString(payload.model_provider) ?? "openai";
-    // A fork opens with a copy of its origin, which begins with the origin's own header.
-    if (identity.forkKey && payload.id !== identity.sourceId && !memory.own) memory.inherited = true;
-  }
+  if (line.type === "session_meta") noteHeader(line, memory, identity);
   // Ids sort by time, so the copy ends at the first turn that is younger than the fork itself.
   if (payload.type === "task_started" && stringOf(payload.turn_id) >= identity.sourceId) {
     Object.assign(memory, { own: true, inherited: false });
@@ -94,37 +102,19 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   if (payload.type === "thread_name_updated" && typeof payload.thread_name === "string") {
     return { type: "update", title: payload.thread_name, native: line };
   }
-  const counted = payload.type === "token_count" && isObject(payload.info);
-  const usage =
-    counted && readUsage(asObject(payload.info), memory, `${identity.sourceId}:${stringOf(line.timestamp)}`);
+  const usage = readUsage(line, memory, identity);
   if (usage) return { type: "usage", usage, native: line };
   const error = asString((payload.type === "error" ? payload : asObject(payload.error)).message);
-  return foreign(line, line.type === "event_msg" ? payload.type : (line.type ?? line.record_type), error);
+  const isWrapper = line.type === "event_msg" || payload.type === "ghost_snapshot";
+  return foreign(line, isWrapper ? payload.type : (line.type ?? line.record_type), error);
 }
 
 export const reader: Reader = {
   source: "codex",
+  version: 2,
   lineOf,
-  passesOver: [
-    "agent_message",
-    "agent_reasoning",
-    "context_compacted",
-    "error",
-    "inter_agent_communication_metadata",
-    "mcp_tool_call_end",
-    "patch_apply_end",
-    "session_meta",
-    "state",
-    "sub_agent_activity",
-    "task_complete",
-    "task_started",
-    "thread_settings_applied",
-    "token_count",
-    "turn_aborted",
-    "turn_context",
-    "user_message",
-    "world_state",
-  ],
+  segments,
+  passesOver: PASSES_OVER,
   agentVersion: (line) => asString(asObject(line.payload).cli_version),
 
   recognizes: (line) =>
@@ -139,7 +129,7 @@ export const reader: Reader = {
     const spawn = asObject(asObject(asObject(meta.source).subagent).thread_spawn);
     return {
       sourceId: asString(meta.id) ?? named ?? opening.fingerprint,
-      parentKey: asString(spawn.parent_thread_id),
+      parentKey: asString(spawn.parent_thread_id) ?? asString(meta.parent_thread_id),
       forkKey: asString(meta === header ? meta.forked_from_id : header.id),
       workdir: folderOf(header.cwd),
       createdAt: isoTime(meta.timestamp ?? first.timestamp),
@@ -157,7 +147,8 @@ export const reader: Reader = {
     return named ? [named] : [];
   },
 
-  read(line, memory, identity) {
+  read(given, memory, identity) {
+    const line = unwrapped(given);
     if (typeof line.thread_name === "string" && line.type === undefined) {
       return {
         draft: { type: "update", title: line.thread_name || undefined, native: line },
@@ -169,6 +160,8 @@ export const reader: Reader = {
       return { draft: { type: "rewind", to: 1, time: isoTime(line.timestamp), native: line }, turns };
     const draft = readLine(line, memory, identity);
     draft.time = isoTime(line.timestamp);
-    return { draft };
+    const header = segments.headerOf(line);
+    const replacesFrom = header?.sourceId === identity.sourceId ? header.ordinal : undefined;
+    return { draft, replacesFrom, dedupeKey: line === given ? undefined : line };
   },
 };

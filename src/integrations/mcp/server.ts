@@ -2,7 +2,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
-import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolRequestSchema,
+  ErrorCode,
+  ListToolsRequestSchema,
+  McpError,
+} from "@modelcontextprotocol/sdk/types.js";
 import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, asString, type JsonObject } from "../../model/json.js";
@@ -11,6 +16,7 @@ import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
 import { dispatch } from "../../tools/dispatch.js";
 import { decideForServer, listed, usable } from "../../tools/policy.js";
 import { ownArguments } from "../../tools/server/cards.js";
+import { CACHING, clientIn, resultFields, supportedVersions } from "./stateless.js";
 
 export interface Serving {
   version: string;
@@ -26,19 +32,26 @@ const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/
 export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {
   const policy = decideForServer(await store.surroundings.layers(), agent);
   const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
-  const server = new Server(
-    { name: "turnlog", version },
-    { capabilities: { tools: {} }, instructions: promptFor(usable(policy)) || undefined },
-  );
-  server.setRequestHandler(ListToolsRequestSchema, () => ({
-    tools: listed(policy).map((name) => ({
+  const info = { name: "turnlog", version };
+  const offer = { capabilities: { tools: {} }, instructions: promptFor(usable(policy)) || undefined };
+  const server = new Server(info, offer);
+  server.fallbackRequestHandler = async ({ method, params }) => {
+    const stateless = resultFields(asObject(params?._meta), info);
+    if (method !== "server/discover" || !stateless)
+      throw new McpError(ErrorCode.MethodNotFound, "Method not found");
+    return { ...stateless, ...CACHING, supportedVersions, ...offer };
+  };
+  server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
+    const stateless = resultFields(asObject(params?._meta), info);
+    const tools = listed(policy).map((name) => ({
       name,
       description: DESCRIPTIONS[name].about,
       inputSchema: schemaOf(name),
       // A note's earlier revisions stay in its log.
       annotations: { readOnlyHint: name !== "notes", destructiveHint: false, openWorldHint: false },
-    })),
-  }));
+    }));
+    return stateless ? { ...stateless, ...CACHING, tools } : { tools };
+  });
 
   // One at a time, as in a session, so that a read which was sent after a write sees it.
   let queue: Promise<unknown> = Promise.resolve();
@@ -48,12 +61,14 @@ export async function serve(store: Store, { version, session, agent }: Serving):
       ownArguments(asObject(params.arguments)),
       asObject(params._meta),
     ];
-    const host = hostOf({ client: server.getClientVersion()?.name ?? "", tool: name, input, meta });
+    const stateless = resultFields(meta, info);
+    const client = clientIn(meta) ?? server.getClientVersion()?.name ?? "";
+    const host = hostOf({ client, tool: name, input, meta });
     const result = queue.then(() => dispatch(policy, host, { name, input, callId: callIdIn(meta) }));
     // The client hears of a failure through `result`. The next call does not.
     queue = result.catch(() => {});
     const { text, isError } = await result;
-    return { content: [{ type: "text", text }], isError };
+    return { ...stateless, content: [{ type: "text", text }], isError };
   });
   server.onerror = ({ message }) =>
     store.surroundings.warn({ code: "bad_line", message: `Not an MCP message: ${gist(message, 200)}` });
