@@ -77,6 +77,20 @@ export class Baseline {
       .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
   }
 
+  /** Forgets the content of the files whose blobs `unwanted` picks. Gives whether there were any. */
+  drop(unwanted: (blob: string) => boolean, reason: string): boolean {
+    let dropped = false;
+    for (const index of this.paths.keys()) {
+      const state = this.state(index);
+      if (state.kind !== "file" || !unwanted(state.blob)) continue;
+      const [size, mtimeMs] = this.#stats.subarray(index * FIELDS);
+      this.#others[index] = { kind: "unknown", reason, stamp: `${size}@${mtimeMs}` };
+      this.#hashes.fill(0, index * HASH, (index + 1) * HASH);
+      dropped = true;
+    }
+    return dropped;
+  }
+
   /** Another path of the same file, for one with hard links. */
   otherName(index: number): string | undefined {
     if (!this.#names) {
@@ -125,7 +139,7 @@ export class Baseline {
     if (other) this.#others[index] = other;
   }
 
-  save({ home, id }: Site): void {
+  save({ home, id }: Pick<Site, "home" | "id">): void {
     const count = this.paths.length;
     const bytes = Buffer.concat([
       Buffer.alloc(HEAD),

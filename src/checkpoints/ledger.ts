@@ -9,7 +9,7 @@ import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
-import { observe } from "./observe.js";
+import { type FileSink, fileSink, observe } from "./observe.js";
 
 /** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
 const LOCK_WAIT_MS = 100_000;
@@ -53,6 +53,8 @@ function blobsOf(entry: LedgerEntry): string[] | undefined {
 export class Ledger {
   readonly site: Site;
   readonly blobs: BlobBatch;
+  /** Keeps a file's content with the next commit. */
+  readonly keep: FileSink;
   readonly writable: boolean;
   /** The baseline after a scan in this visit. */
   baseline: Baseline | undefined;
@@ -66,6 +68,7 @@ export class Ledger {
     this.site = site;
     this.writable = writable;
     this.blobs = new BlobBatch(site.home);
+    this.keep = fileSink(site.home, this.blobs);
     const path = site.home.paths.ledger(site.id);
     const [header] = ownRecords<LedgerRecord>({ ...site.home, warn() {} }, path);
     if (header?.type === "header") checkVersion(path, header.format);
@@ -116,7 +119,7 @@ export class Ledger {
 
   /** Looks at a path, and keeps its content with the next commit. */
   observe(path: string): FileState {
-    return observe(this.site.root, path, this.blobs.add);
+    return observe(this.site.root, path, this.keep);
   }
 
   add<E extends LedgerEntry>(entry: E): Recorded<E["type"]> {

@@ -5,9 +5,22 @@ import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, 
 import { join } from "node:path";
 import { errno } from "../model/errors.js";
 import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
-import type { BlobSink } from "../storage/blobs.js";
+import { scrubbedIn } from "../redaction/scrubbed.js";
+import type { BlobBatch } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
 import { ABSENT, type FileState, foldersAbove } from "./entries.js";
+
+export const HELD_SECRET = "it held a secret that was scrubbed";
+
+/** Takes a file's content and gives its blob's hash, or nothing if it may not be kept. */
+export type FileSink = (bytes: Uint8Array) => string | undefined;
+
+/** A project's `.env` goes on holding a secret that was scrubbed from the store, and must not bring it back. */
+export function fileSink(home: Home, blobs: BlobBatch): FileSink {
+  const scrubbed = scrubbedIn(home);
+  return (bytes) => (scrubbed?.holds(bytes) ? undefined : blobs.add(bytes));
+}
 
 export const megabytes = (bytes: number): string => `${bytes / 2 ** 20} MiB`;
 
@@ -32,7 +45,7 @@ function readWithoutFollowing(path: string): Buffer {
   }
 }
 
-export function stateFrom(path: string, stats: Stats, store: BlobSink): FileState {
+export function stateFrom(path: string, stats: Stats, store: FileSink): FileState {
   const mode = stats.mode & 0o7777;
   if (stats.isDirectory()) return { kind: "folder", mode };
   try {
@@ -45,12 +58,9 @@ export function stateFrom(path: string, stats: Stats, store: BlobSink): FileStat
     if (!stats.isFile()) return uncaptured("it is a pipe, socket or device", stats);
     if (stats.size > MAX_CHECKPOINT_FILE_BYTES)
       return uncaptured(`it is over ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}`, stats);
-    return {
-      kind: "file",
-      blob: store(readWithoutFollowing(path)),
-      mode,
-      inode: stats.nlink > 1 ? stats.ino : undefined,
-    };
+    const blob = store(readWithoutFollowing(path));
+    if (blob === undefined) return uncaptured(HELD_SECRET, stats);
+    return { kind: "file", blob, mode, inode: stats.nlink > 1 ? stats.ino : undefined };
   } catch (error) {
     if (errno(error) === undefined) throw error;
     return errno(error) === "ENOENT" ? ABSENT : uncaptured(`it could not be read (${errno(error)})`, stats);
@@ -71,7 +81,7 @@ export function ifReadable<T>(look: () => T): T | undefined {
 }
 
 /** A path that can only be reached through a link is not in the workspace, so it is absent. */
-export function observe(root: string, path: string, store: BlobSink): FileState {
+export function observe(root: string, path: string, store: FileSink): FileState {
   const state = ifReadable(() => {
     const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());
     const stats = reachable ? statsAt(root, path) : undefined;

@@ -1,4 +1,4 @@
-/** The reasons to rewrite a ledger: old checkpoints are collected, a deleted session's prompts must go, or it is damaged. */
+/** The reasons to rewrite a ledger: old checkpoints are collected, prompts or secrets must go, or it is damaged. */
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
 import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";
@@ -35,7 +35,11 @@ function readPieces(home: Home, id: string): Piece[] {
 }
 
 /** `change` gives the new ledger's bytes, or nothing to leave it as it is. */
-function rewrite(home: Home, id: string, change: (pieces: Piece[]) => Buffer[] | undefined): Promise<void> {
+export function rewriteLedger(
+  home: Home,
+  id: string,
+  change: (pieces: Piece[]) => Buffer[] | undefined,
+): Promise<void> {
   const replace = () => {
     const bytes = change(readPieces(home, id));
     if (bytes)
@@ -78,7 +82,7 @@ export const expiryOf = (home: Home, id: string, before: Date): Expiry =>
 /** Gives how many checkpoints went. The new header carries the count on, so no number is ever used twice. */
 export async function expireCheckpoints(home: Home, id: string, before: Date): Promise<number> {
   let expired = 0;
-  await rewrite(home, id, (pieces) => {
+  await rewriteLedger(home, id, (pieces) => {
     const { offset, checkpoints, baseline, last } = expiryIn(home, id, pieces, before);
     if (baseline) rmSync(home.paths.baseline(id));
     if (!last || (last.type === "header" && pieces[0]?.end === offset)) return undefined;
@@ -129,7 +133,7 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
   for (const id of sessions.size > 0 ? workspaceIds(home) : []) {
     const cutOff = home.paths.torn(home.paths.ledger(id));
     if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(cutOff)))) continue;
-    await rewrite(home, id, (pieces) => {
+    await rewriteLedger(home, id, (pieces) => {
       if (names(ifPresent(() => readFileSync(cutOff)))) rmSync(cutOff);
       return pieces.flatMap((piece) => (quotes(piece) ? withoutPrompt(piece) : piece.bytes));
     });
@@ -138,7 +142,7 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
 
 /** Clears a ledger of damage, and forgets a baseline that cannot be relied on, so that the next scan stores the tree again. */
 export function mendLedger(home: Home, id: string): Promise<void> {
-  return rewrite(home, id, () => {
+  return rewriteLedger(home, id, () => {
     const blobs = Baseline.load({ home: { ...home, warn() {} }, id })?.blobs();
     if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))
       rmSync(home.paths.baseline(id), { force: true });

@@ -24,7 +24,7 @@ import {
 import { isLinkedWorktree } from "./git/refs.js";
 import { isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
 import { type Ledger, LongScan, type Site } from "./ledger.js";
-import { megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
+import { fileSink, megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
 
 /** File times come from a clock that may be this far behind. */
 const CLOCK_LAG_MS = 12;
@@ -117,9 +117,10 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
 /** Reads the files into the blob store, with no lock held, and gives what was read as a cache for the scan proper. */
 async function readAhead({ root, home }: Site, files: Listed[]): Promise<Baseline> {
   const [read, blobs] = [new Baseline(), new BlobBatch(home)];
+  const keep = fileSink(home, blobs);
   const startedAt = Date.now();
   for (const { path, stats } of files) {
-    const state = stateFrom(`${root}/${path}`, stats, blobs.add);
+    const state = stateFrom(`${root}/${path}`, stats, keep);
     if (state.kind === "file") read.add(path, stats, state, startedAt);
     if (blobs.bytes >= SPILL_BYTES) await blobs.commit();
   }
@@ -174,7 +175,7 @@ async function walk(
     }
     const cached = cache?.indexOf(entry.path) ?? -1;
     const known = entry.state ?? (cache?.vouchesFor(cached, entry.stats) ? cache.state(cached) : undefined);
-    const state = known ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.blobs.add);
+    const state = known ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.keep);
     if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
     touched.add(entry.path);
     if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();

@@ -4,6 +4,7 @@ import { LONG_STRING_CHARS, offload } from "../artifacts/offload.js";
 import type { Settings } from "../config/settings.js";
 import type { Cursor, Draft } from "../model/records.js";
 import { plural } from "../model/text.js";
+import { draftCleaner } from "../redaction/clean.js";
 import type { Appender } from "../sessions/appender.js";
 import { StagedTranscript } from "../sessions/staged.js";
 import { BlobBatch } from "../storage/blobs.js";
@@ -42,6 +43,7 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
   const id = idOf(source);
   const blobs = new BlobBatch(home);
   const offloader = { settings, store: blobs.add, toolOf: alignment.tools.of };
+  const clean = draftCleaner(home);
   const { updatedAt, createdAt } = target.fold.state;
   // Entries with no time of their own take the one before. In a format with no times, that is the file's.
   let time = (source.identity.createdAt && (updatedAt ?? createdAt)) || feed.time;
@@ -55,7 +57,7 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
     const aliases = alignment.aliases.splice(0);
     if (nextSeq() === committed + 1 && aliases.length === 0) return;
     const cursor = feed.cursor();
-    batch.push({ ...cursor, aliases: aliases.length > 0 ? aliases : undefined });
+    batch.push(clean({ ...cursor, aliases: aliases.length > 0 ? aliases : undefined }));
     await blobs.commit();
     target.append(batch);
     drift?.noteKinds(source.reader, cursor, kinds.splice(0));
@@ -70,7 +72,7 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
         // Named after the source and not the session, so that a copy's requests count once.
         if (draft.usage) draft.usage.key ??= `${id}:${hashed.entry.key ?? nextSeq()}`;
         if (draft.type === "foreign") kinds.push(draft.kind);
-        batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
+        batch.push(offload(clean(draft), offloader, bytes >= LONG_STRING_CHARS));
         batchBytes += bytes;
       }
     }

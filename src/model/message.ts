@@ -123,6 +123,15 @@ export function opensTurn(message: Message): boolean {
   );
 }
 
+/** Whether this is reasoning that is valid only after the very bytes that it was made after: Claude's. */
+export function isBound(message: Message): boolean {
+  if (!message.content.some((part) => part.type === "reasoning")) return false;
+  if (message.origin === "anthropic" || message.provider === "anthropic") return true;
+  return message.content.some(
+    (part) => part.type === "reasoning" && /"(?:anthropic|bedrock)":/.test(JSON.stringify(part.extra ?? {})),
+  );
+}
+
 /** The role of a user's message with this content. */
 export const userRole = (content: readonly Part[]): Role =>
   content.length > 0 && content.every((part) => part.type === "tool_result") ? "tool" : "user";

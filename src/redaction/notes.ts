@@ -1,4 +1,5 @@
 /** Notes for a masked copy. A call's id is left out, since nothing will be sent to the copy again. */
+import { crc32 } from "node:zlib";
 import { mergeSpans, type Span } from "../model/text.js";
 import { DEFAULT_AGENT } from "../model/tools.js";
 import { type NoteChange, type NoteRecord, noteKey } from "../notes/notes.js";
@@ -63,6 +64,19 @@ export function redactNotes(records: NoteRecord[], find: SecretFinder): NoteReco
     name: label(change.name),
     content: maskText(change.content, () => secrets.get(change) ?? []),
   }));
+}
+
+/** For the store's own log. A record that holds no secret is given back as the same object. */
+export function cleanNotes(records: NoteRecord[], find: SecretFinder): NoteRecord[] {
+  const secrets = secretsIn(records, find);
+  const label = (name: string) => (find(name).length > 0 ? `redacted-${crc32(name).toString(16)}` : name);
+  return records.map((record) => {
+    if (record.type !== "note") return record;
+    const [agent, name] = [label(record.agent), label(record.name)];
+    const content = maskText(record.content, () => secrets.get(record) ?? []);
+    const isSame = agent === record.agent && name === record.name && content === record.content;
+    return isSame ? record : { ...record, agent, name, content, scrubbed: true };
+  });
 }
 
 export function sanitizeNotes(records: NoteRecord[]): NoteRecord[] {

@@ -4,7 +4,14 @@ import { artifactId, envelope } from "../artifacts/envelope.js";
 import { referableTexts, referenceTo } from "../artifacts/pieces.js";
 import { sha256 } from "../model/hash.js";
 import { isObject, type Json, mapStrings } from "../model/json.js";
-import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../model/message.js";
+import {
+  isBound,
+  isMedia,
+  type MediaPart,
+  type Part,
+  type ToolResultPart,
+  textPart,
+} from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { countLines, type Span } from "../model/text.js";
 import { isRecalled } from "../model/tools.js";
@@ -24,9 +31,15 @@ const THRESHOLD = 3000;
 const encodingOf = (bytes: Buffer) => (isUtf8(bytes) ? "utf8" : bytes.includes(0) ? undefined : "latin1");
 
 function maskBytes(bytes: Buffer, find: SecretFinder): Buffer {
-  const encoding = encodingOf(bytes);
-  return encoding ? Buffer.from(maskText(bytes.toString(encoding), find), encoding) : bytes;
+  const encoding = encodingOf(bytes) ?? "latin1";
+  return Buffer.from(maskText(bytes.toString(encoding), find), encoding);
 }
+
+const unsigned = (part: Part): Part =>
+  part.type === "reasoning" ? { type: part.type, text: part.text } : part;
+
+/** The records that a request is made of. */
+const isSent = ({ type }: SessionRecord) => type === "message" || type === "step" || type === "compaction";
 
 /** The long strings of `native` that are signatures or encrypted reasoning. */
 function sealedBlobs(value: Json | undefined): Json[] {
@@ -48,8 +61,16 @@ export class Redactor {
   readonly #renamed = new Map<string, string>();
   readonly #origins = new Map<string, { hash: string; secrets: Span[] }>();
   readonly #lost = new Map<string, "missing" | "damaged">();
+  readonly #inPlace: boolean;
+  /** Whether this session's requests have come to differ from those that were sent. */
+  #diverged = false;
 
-  constructor(find: SecretFinder, read: BlobReader) {
+  /**
+   * `inPlace` is for the only copy, and secrets that are known exactly. Nothing is left out merely because it
+   * cannot be checked, and binary blobs are searched too.
+   */
+  constructor(find: SecretFinder, read: BlobReader, { inPlace = false } = {}) {
+    this.#inPlace = inPlace;
     this.#find = find;
     this.#read = read;
   }
@@ -71,12 +92,23 @@ export class Redactor {
         : record;
     const masked = this.#withNewIds(maskRecord(whole, this.#find));
     if (record.type === "message" && masked.type === "message") this.#noteReferences(record, masked);
-    return masked;
+    return this.#withValidSignatures(record, masked);
+  }
+
+  /** Claude's signature vouches for all that came before it. An agent's own entries keep it, for that agent to resume. */
+  #withValidSignatures(original: SessionRecord, masked: SessionRecord): SessionRecord {
+    if (original.type === "header") this.#diverged = false;
+    if (!this.#diverged) {
+      this.#diverged = isSent(original) && JSON.stringify(masked) !== JSON.stringify(original);
+      return masked;
+    }
+    if (masked.type !== "message" || !isBound(masked) || (this.#inPlace && masked.src)) return masked;
+    return { ...masked, content: masked.content.map(unsigned) };
   }
 
   /** An old hash goes from prose too. With the masked text beside it, it would confirm a guess at the secret. */
   #withNewIds(record: SessionRecord): SessionRecord {
-    const recalls = record.type === "message" && referableTexts(record).some(isRecalled);
+    const recalls = !this.#inPlace && record.type === "message" && referableTexts(record).some(isRecalled);
     if (this.#renamed.size === 0 && !recalls) return record;
     return mapStrings(record as unknown as Json, (text) =>
       (recalls ? text.replace(NOTE_HASH, `$1${MASK}`) : text).replace(
@@ -101,10 +133,10 @@ export class Redactor {
     this.#scanned.add(hash);
     const bytes = this.#read(hash);
     if (typeof bytes === "string") return void this.#lost.set(hash, bytes);
-    const encoding = encodingOf(bytes);
+    const encoding = encodingOf(bytes) ?? (this.#inPlace && "latin1");
     if (!encoding) return void this.unread.add(hash);
     const text = bytes.toString(encoding);
-    const secrets = sealed && isCiphertext(text) ? [] : this.#find(text);
+    const secrets = sealed && !this.#inPlace && isCiphertext(text) ? [] : this.#find(text);
     if (secrets.length === 0) return;
     const masked = sha256(maskBytes(bytes, () => secrets));
     this.#origins.set(masked, { hash, secrets });
@@ -121,6 +153,7 @@ export class Redactor {
     if (part.blob) this.#scan(part.blob);
     if (!part.data) return part;
     const bytes = Buffer.from(part.data, "base64");
+    if (!encodingOf(bytes) && !this.#inPlace) return part;
     const masked = maskBytes(bytes, this.#find);
     return masked.equals(bytes) ? part : { ...part, data: masked.toString("base64") };
   }
@@ -131,7 +164,7 @@ export class Redactor {
     const { blob: original, pieces } = result.artifact;
     this.#scan(original);
     const blob = this.#renamed.get(original) ?? original;
-    if (blob === original && !this.#lost.has(blob)) return result;
+    if (blob === original && (this.#inPlace || !this.#lost.has(blob))) return result;
 
     const others = result.content.filter((part) => part.type !== "text");
     const bytes = this.blob(blob);

@@ -23,6 +23,26 @@ const PREFIX = [
   "AIza|GOCSPX-|ya29[.]|pypi-AgE|do[opr]_v1_|sbp_(?=[0-9a-f]{32})|tskey-|AGE-SECRET-KEY-",
 ].join("|");
 
+const ARGUMENT = String.raw`(?:${QUOTED}|(?!-)([^\s"'\x60\\]{4,}))`;
+/** Any arguments of the same command. */
+const THEN = String.raw` (?:[^\n|;&]{0,256}? )?`;
+/** Commands that take a password after a flag which, elsewhere, means something else. */
+const PASSWORD_FLAGS = [
+  String.raw`(?:mysql|mariadb)[\w-]{0,16}${THEN}-p`,
+  "sshpass -p ?",
+  `(?:docker|podman|buildah|skopeo|oras|registry|az|oc|cf) login${THEN}-p[ =]?`,
+  `(?:redis|valkey)-cli${THEN}(?:-a|--pass) `,
+  `mongo(?:sh|dump|restore|export|import)?${THEN}-p `,
+  `(?:sqlcmd|ipmitool|mosquitto_[ps]ub|zip|unzip)${THEN}-P `,
+  `ldap(?:search|add|modify|delete|whoami)${THEN}-w `,
+  `keytool${THEN}-(?:store|key)pass `,
+  "pass(?:in|out)? pass:",
+  `gh secret set${THEN}(?:-b|--body)[ =]`,
+  String.raw`(?:configure|config) set \S{0,96}(?:secret_access_key|session_token|_authToken) `,
+].join("|");
+/** Commands that read a secret from their input. */
+const TAKES_SECRET = String.raw`sudo -S|[^\n|;&]{0,128}?(?:secrets? (?:set|put|create|versions add)|env add|--(?:password-stdin|with-token))`;
+
 /** The secret is the group that matched. A pattern is compiled only once its hint, which is cheap, has been seen. */
 const rule = (hint: RegExp, source: string, flags = "") => ({
   hint,
@@ -45,14 +65,28 @@ const RULES = [
     /-(?:password|token|api-key) /,
     String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
   ),
+  // A bare --secret names a secret more often than it gives one.
+  rule(
+    /-(?:secret|key|string) /,
+    String.raw`--(?:[a-z]{1,16}-){0,3}(?:[a-z]{1,16}-secret|secret-string|(?:${KINDS_OF_KEY})-key) ["']?${WITH_DIGIT}(?!-)([^\s"'\x60\\]{10,})`,
+  ),
   // As a command's argument
   rule(
     /--pass(?:word|wd|phrase)[ =]/,
     String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
   ),
   rule(
-    /(?:mysql|mariadb|sshpass)/,
-    String.raw`\b(?:(?:mysql|mariadb)[\w-]{0,16} (?:[^\n|;&]{0,256}? )?-p|sshpass -p ?)(?:${QUOTED}|([^\s"'\x60\\]{4,}))`,
+    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set /,
+    String.raw`\b(?:${PASSWORD_FLAGS})${ARGUMENT}`,
+  ),
+  rule(
+    /\| ?[a-z]/,
+    String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) (?:${QUOTED}|(?!-)([^\s"'\x60\\|]{6,256})) ?\| ?(?:${TAKES_SECRET})`,
+  ),
+  // In a .netrc
+  rule(
+    /machine /,
+    String.raw`\bmachine \S{1,128}\s{1,16}login \S{1,128}\s{1,16}password ([^\s"'\x60\\]{4,})`,
   ),
   rule(/access_?key/i, `secret_?access_?key${IS}(?:${QUOTE})?([a-z0-9/+]{40,})`, "i"),
   // A registry's login, and a signed address

@@ -31,6 +31,9 @@ export function layout(root: string) {
     original: (id: string, number: number) => join(sessions, `${id}.original-${number}`),
     gitignore: join(root, ".gitignore"),
     storeLog: join(root, "store.log"),
+    /** How to recognise the secrets that were scrubbed. */
+    scrubbed: join(root, "scrubbed.log"),
+    scrubLock: join(root, "locks", "scrub"),
     blobs,
     blobFolder: (hash: string) => join(blobs, hash.slice(0, 2)),
     blob: (hash: string) => join(blobs, hash.slice(0, 2), hash),
@@ -73,7 +76,7 @@ export function layout(root: string) {
 
 /** All that `layout` puts directly in the store's folder, as patterns. */
 export const OWN_NAMES =
-  "sessions changed blobs workspaces store.log* index.db* sync.jsonl reported.json runtime running callers sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json runtime running callers sockets locks tmp logs".split(
     " ",
   );
 

@@ -1,5 +1,6 @@
 import { redactPatterns } from "../../config/layers.js";
 import { maskedGist } from "../../redaction/gist.js";
+import { withoutScrubbed } from "../../redaction/scrubbed.js";
 import type { Environment } from "../../workspaces/environment.js";
 import type { HookContext } from "./record.js";
 
@@ -14,5 +15,5 @@ export async function ledgerGist(
   text: string,
 ): Promise<string> {
   const patterns = await attempt(() => redactPatterns(environment.configSources(), environment.home.warn));
-  return maskedGist(text, kind, patterns ?? []);
+  return maskedGist(await withoutScrubbed(environment.home, text), kind, patterns ?? []);
 }

@@ -4,9 +4,9 @@
  *     digest | stubs, no reasoning | whole, no reasoning | as appended
  *           from              stubsBefore              cutAt
  */
-import { isMedia, type Message, opensTurn, type Part, textPart } from "../../model/message.js";
+import { isMedia, opensTurn, type Part, textPart } from "../../model/message.js";
 import { RULES, type Step, type StepCause } from "../../model/step.js";
-import { countOf, has, type WindowEntry } from "../entry.js";
+import { countOf, type WindowEntry } from "../entry.js";
 import { type Blobs, bytesOf, isOversized, type Media, measure } from "../media.js";
 import { stubCall, stubResult } from "./stubs.js";
 
@@ -177,11 +177,4 @@ export function momentOf({ entries }: Window): Moment {
   return end < entries.length ? "round" : "rest";
 }
 
-/** Whether this is reasoning that is valid only after the very bytes that it was made after: Claude's. */
-export function isBound(message: Message): boolean {
-  if (!has(message, "reasoning")) return false;
-  if (message.origin === "anthropic" || message.provider === "anthropic") return true;
-  return message.content.some(
-    (part) => part.type === "reasoning" && /"(?:anthropic|bedrock)":/.test(JSON.stringify(part.extra ?? {})),
-  );
-}
+export { isBound } from "../../model/message.js";

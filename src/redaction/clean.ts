@@ -1,0 +1,42 @@
+/**
+ * Taking scrubbed secrets out of what is stored, or is about to be. Whatever holds none is given back as the
+ * same object. What did hold one has `scrubbed`, and keeps its `seq`, `time`, `type` and `src`.
+ */
+import type { Draft, SessionRecord } from "../model/records.js";
+import type { Home } from "../storage/home.js";
+import { maskRecord, maskText } from "./mask.js";
+import { type BlobReader, Redactor } from "./redact.js";
+import { losslessEncoding, losslessText, scrubbedIn } from "./scrubbed.js";
+import type { SecretFinder } from "./secrets.js";
+
+export { cleanNotes } from "./notes.js";
+
+function ifChanged<T extends object>(record: T, masked: object): T {
+  const text = JSON.stringify(masked);
+  return text === JSON.stringify(record) ? record : { ...JSON.parse(text), scrubbed: true };
+}
+
+export interface SessionCleaner {
+  /** Takes one session's records, in order. */
+  record(record: SessionRecord): SessionRecord;
+  /** Reads a blob by the hash that a cleaned record gives for it. */
+  blob: BlobReader;
+}
+
+export function sessionCleaner(find: SecretFinder, read: BlobReader): SessionCleaner {
+  const redactor = new Redactor(find, read, { inPlace: true });
+  return { record: (record) => ifChanged(record, redactor.record(record)), blob: redactor.blob };
+}
+
+/** For what an import is about to append, before any of it has gone into blobs. */
+export function draftCleaner(home: Home): <D extends Draft>(draft: D) => D {
+  const find = scrubbedIn(home)?.find;
+  return (draft) => {
+    if (!find) return draft;
+    const masked = maskRecord({ ...draft, usage: undefined } as unknown as SessionRecord, find);
+    return ifChanged(draft, { ...masked, usage: draft.usage });
+  };
+}
+
+export const cleanBytes = (bytes: Buffer, find: SecretFinder): Buffer =>
+  Buffer.from(maskText(losslessText(bytes), find), losslessEncoding(bytes));

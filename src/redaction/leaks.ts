@@ -1,0 +1,155 @@
+/** The secrets that a scan has found, each once, and all the forms in which the store may hold them. */
+import { sha256 } from "../model/hash.js";
+import type { Span } from "../model/text.js";
+import { ANCHORS, anchorOf, breaksOff, roll, type Sought, WINDOW } from "./fingerprints.js";
+import { VENDOR_HINTS } from "./hints.js";
+import { MASK } from "./mask.js";
+
+export interface Leak {
+  id: string;
+  /** A vendor's name, `private-key`, `jwt`, `password`, `pattern`, or just `secret`. */
+  kind: string;
+  /** Enough to tell which one it is: its setting and, of a long key, the start. */
+  masked: string;
+}
+
+/** This much of a random secret is no coincidence. */
+const PIECE = 16;
+const LEAD = 12;
+
+/** A password such as `postgres` is also a word. It is a secret only after the text that it was found after. */
+const isDistinctive = (value: string) =>
+  value.length >= WINDOW && (value.length >= PIECE || /[^A-Za-z_-]/.test(value));
+
+function kindOf(value: string, setting: string): string {
+  if (value.includes("PRIVATE KEY")) return "private-key";
+  if (/^eyJ[\w-]+\.eyJ/.test(value)) return "jwt";
+  const vendor = Object.entries(VENDOR_HINTS).find(([, hint]) => hint?.test(value));
+  return vendor?.[0] ?? (/pass|pwd|^-p$/i.test(setting) ? "password" : "secret");
+}
+
+/** As it is, within JSON text, and as its UTF-8 reads in a file that is not all UTF-8. */
+function spellings({ secret, text, lead }: Sought): Sought[] {
+  const escaped = (each: string) => JSON.stringify(each).slice(1, -1);
+  const asBytes = (each: string) => Buffer.from(each).toString("latin1");
+  return [String, escaped, (each: string) => escaped(escaped(each)), asBytes].map((spell) => ({
+    secret,
+    text: spell(text),
+    lead: spell(text.slice(0, lead)).length,
+  }));
+}
+
+function touchesMask(text: string, [start, end]: Span): boolean {
+  const from = Math.max(0, start - MASK.length + 1);
+  const at = text.slice(from, end + MASK.length - 1).indexOf(MASK);
+  return at >= 0 && from + at <= start && end <= from + at + MASK.length;
+}
+
+export class Leaks {
+  readonly #found = new Map<string, Leak & { leads: Set<string> }>();
+
+  /** Takes note of what a rule, or the user's own pattern, has found in text that has no colour codes. */
+  add(text: string, span: Span, byPattern: boolean): void {
+    const [start, end] = span;
+    // A slice would keep the whole of a long text in memory.
+    const value = structuredClone(text.slice(start, end));
+    if (touchesMask(text, span) || /^\*+$/.test(value)) return;
+    const before = text.slice(Math.max(0, start - 48), start);
+    let leak = this.#found.get(value);
+    if (!leak) {
+      const setting =
+        /(?<![\w-])(?:-{0,2}[A-Za-z_][A-Za-z_-]{0,31}(?=["']? ?[:=] ?["']?$)|--?[a-z-]+(?= ?["']?$))/;
+      const name = setting.exec(before)?.[0] ?? "";
+      const kind = byPattern ? "pattern" : kindOf(value, name);
+      const start = value.length >= 32 && kind !== "password" && kind !== "pattern" ? value.slice(0, 7) : "";
+      const masked = structuredClone(`${name && `${name} `}${start}… (${value.length} characters)`);
+      leak = { id: sha256(`turnlog secret ${value}`).slice(0, 8), kind, masked, leads: new Set() };
+      this.#found.set(value, leak);
+    }
+    if (byPattern) leak.kind = "pattern";
+    const standsAlone = byPattern ? value.length >= WINDOW : isDistinctive(value);
+    leak.leads.add(standsAlone ? "" : structuredClone(before.slice(-LEAD)));
+  }
+
+  /** Each secret with what to look for. One that a title or an excerpt has cut short counts as the whole one. */
+  list(): (Leak & { sought: Sought[] })[] {
+    const wholes: { value: string; leak: Leak & { sought: Sought[] } }[] = [];
+    for (const [value, { leads, ...leak }] of [...this.#found].sort(([a], [b]) => b.length - a.length)) {
+      const isPiece = (whole: { value: string }) => whole.value.includes(value);
+      let whole = value.length >= PIECE && leak.kind !== "pattern" ? wholes.find(isPiece) : undefined;
+      if (!whole) {
+        whole = { value, leak: { ...leak, sought: [] } };
+        wholes.push(whole);
+      }
+      for (const lead of leads)
+        whole.leak.sought.push(
+          ...spellings({ secret: whole.leak.id, text: lead + value, lead: lead.length }),
+        );
+    }
+    return wholes.map(({ leak }) => leak);
+  }
+}
+
+/** Finds secrets that are known, and the pieces that were cut from them. It remembers each piece that it meets. */
+export class Locator {
+  readonly #sought = new Map<string, Sought>();
+  readonly #short: Sought[] = [];
+  /** By its anchor, each run of `WINDOW` characters in a secret, and where it ends. */
+  readonly #runs = new Array<[Sought, number][] | undefined>(ANCHORS).fill(undefined);
+
+  constructor(sought: Sought[]) {
+    for (const each of sought) {
+      if (this.#sought.has(each.text)) continue;
+      this.#sought.set(each.text, each);
+      if (each.text.length < WINDOW) this.#short.push(each);
+      const seen = new Set<number>();
+      for (let end = 1, rolled = 0; end <= each.text.length; end++) {
+        rolled = roll(rolled, each.text, end - 1);
+        if (end < WINDOW || seen.has(rolled)) continue;
+        seen.add(rolled);
+        const runs = this.#runs[anchorOf(rolled)] ?? [];
+        runs.push([each, end]);
+        this.#runs[anchorOf(rolled)] = runs;
+      }
+    }
+  }
+
+  /** All that a scrub must remove. */
+  sought(): Sought[] {
+    return [...this.#sought.values()];
+  }
+
+  /** The ids of the secrets in text that has no colour codes. */
+  secretsIn(text: string): string[] {
+    const ids = this.#short.filter((each) => text.startsWith(each.text)).map(({ secret }) => secret);
+    for (let end = 1, rolled = 0; end <= text.length; end++) {
+      rolled = roll(rolled, text, end - 1);
+      const runs = end >= WINDOW && this.#runs[anchorOf(rolled)];
+      if (!runs) continue;
+      for (const [sought, runEnd] of runs)
+        if (this.#matches(text, end - WINDOW, sought, runEnd - WINDOW)) ids.push(sought.secret);
+    }
+    return ids;
+  }
+
+  /** Whether the text from `at` is the secret, or a piece of it that starts at `from`. */
+  #matches(text: string, at: number, { secret, text: whole, lead }: Sought, from: number): boolean {
+    // A longer match began one character earlier, and has been judged.
+    if (from > 0 && at > 0 && text[at - 1] === whole[from - 1]) return false;
+    let length = 0;
+    while (from + length < whole.length && text[at + length] === whole[from + length]) length++;
+    if (length === whole.length) return true;
+    if (lead > 0 || length < WINDOW) return false;
+
+    const shared = whole.slice(from, from + length);
+    const [piece, skipped] = [shared.trim(), shared.length - shared.trimStart().length];
+    const span: Span = [at + skipped, at + skipped + piece.length];
+    const cut: Sought["cut"] = [from + skipped > 0, from + skipped + piece.length < whole.length];
+    const isStump = !cut[0] && text[span[1]] === "…" && piece.length >= Math.min(PIECE, whole.length / 2);
+    const isRandom = piece.length >= PIECE && /\d/.test(piece);
+    if (!(isStump || isRandom) || piece.length < WINDOW || !breaksOff(text, span, cut)) return false;
+    const key = this.#sought.has(piece) ? `${cut} ${piece}` : piece;
+    this.#sought.set(key, { secret, text: piece, lead: 0, cut });
+    return true;
+  }
+}

@@ -1,0 +1,94 @@
+/** `scrubbed.log`: the fingerprints of the secrets that were scrubbed, by which they are kept from coming back. */
+import { isUtf8 } from "node:buffer";
+import { statSync } from "node:fs";
+import { randomHex } from "../model/hash.js";
+import { mergeSpans } from "../model/text.js";
+import { framed } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import {
+  type Fingerprint,
+  fingerprintFinder,
+  fingerprintOf,
+  type Sighting,
+  type Sought,
+} from "./fingerprints.js";
+import { inColour, withoutColour } from "./plain.js";
+import type { SecretFinder } from "./secrets.js";
+
+/** A scrub is about to rewrite the store, or has got to its end. */
+type ScrubEntry = { type: "begin"; fingerprints: Fingerprint[] } | { type: "end" };
+type ScrubRecord = ScrubEntry & { seq: number };
+
+export interface Scrubbed {
+  find: SecretFinder;
+  holds(bytes: Uint8Array): boolean;
+  /** Which secret is where, in text that has no colour codes. */
+  sightings(text: string): Sighting[];
+  /** The secrets' ids. */
+  ids: ReadonlySet<string>;
+  /** It rises when a scrub begins and when it ends. Offsets into logs hold only within one generation. */
+  generation: number;
+  /** Whether the last scrub was cut short. */
+  unfinished: boolean;
+}
+
+/** Latin-1 gives any bytes back as they were. */
+export const losslessEncoding = (bytes: Uint8Array): BufferEncoding => (isUtf8(bytes) ? "utf8" : "latin1");
+
+export const losslessText = (bytes: Uint8Array): string =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(losslessEncoding(bytes));
+
+function load(home: Home): Scrubbed {
+  const records = [...ownRecords<ScrubRecord>(home, home.paths.scrubbed)];
+  const fingerprints = records.flatMap((record) => (record.type === "begin" ? record.fingerprints : []));
+  const sightings = fingerprintFinder(fingerprints);
+  const find: SecretFinder = (text) =>
+    inColour(text, mergeSpans(sightings(withoutColour(text)).map(({ span }) => span)));
+  return {
+    find,
+    holds: (bytes) => find(losslessText(bytes)).length > 0,
+    sightings,
+    ids: new Set(fingerprints.map(({ secret }) => secret)),
+    generation: records.at(-1)?.seq ?? 0,
+    unfinished: records.at(-1)?.type === "begin",
+  };
+}
+
+let loaded: { stamp: string; scrubbed: Scrubbed } | undefined;
+
+/** Nothing for a store that has never been scrubbed, which costs one look at the disk. */
+export function scrubbedIn(home: Home): Scrubbed | undefined {
+  const stats = statSync(home.paths.scrubbed, { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  const stamp = `${home.paths.scrubbed} ${stats.size}@${stats.mtimeMs}`;
+  if (loaded?.stamp !== stamp) loaded = { stamp, scrubbed: load(home) };
+  return loaded.scrubbed;
+}
+
+export async function withoutScrubbed(home: Home, text: string): Promise<string> {
+  const scrubbed = scrubbedIn(home);
+  return scrubbed ? (await import("./mask.js")).maskText(text, scrubbed.find) : text;
+}
+
+function append(home: Home, entry: ScrubEntry): void {
+  const log = new LogWriter({ ...home, flush: true }, home.paths.scrubbed, framed);
+  try {
+    const seq = (lastOwnRecord<ScrubRecord>({ ...home, warn() {} }, log.path)?.seq ?? 0) + 1;
+    log.append(framed.encode({ seq, time: home.now().toISOString(), ...entry }));
+  } finally {
+    log.close();
+  }
+}
+
+/** The caller holds the scrub lock, here and in `endScrub`. */
+export function beginScrub(home: Home, sought: Sought[]): void {
+  const [salt, known] = [randomHex(16), scrubbedIn(home)];
+  const isKnown = ({ text, lead }: Sought) =>
+    known?.sightings(text).some(({ span }) => span[0] === lead && span[1] === text.length);
+  const fingerprints = sought.filter((each) => !isKnown(each)).map((each) => fingerprintOf(each, salt));
+  append(home, { type: "begin", fingerprints });
+}
+
+export const endScrub = (home: Home): void => append(home, { type: "end" });

@@ -1,0 +1,98 @@
+/** Replacing a transcript with one in which some records differ, as a scrub does. A packed one stays packed. */
+import { closeSync, rmSync, writeFileSync } from "node:fs";
+import { basename } from "node:path";
+import type { SessionRecord } from "../model/records.js";
+import { viewing } from "../storage/file-view.js";
+import { flushFolder, openCreating, temporaryIn, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { PackWriter } from "../storage/pack.js";
+import { PACKED } from "../storage/packed-log.js";
+import { markChanged } from "./changes.js";
+import { foldAfresh, saveFold } from "./fold.js";
+import { isPacked, unpackTranscript } from "./packed.js";
+import { CODECS, findTranscript, items, type TranscriptFile } from "./transcript.js";
+
+export interface Rewriter {
+  /** Gives the same object to leave a record's bytes as they are. */
+  record(record: SessionRecord): SessionRecord;
+  /** What takes the place of bytes that are no record. */
+  damage(bytes: Buffer): Buffer;
+  /** Reads a blob that a rewritten record refers to. */
+  blob(hash: string): Buffer | "missing" | "damaged";
+}
+
+/** Gives every blob that the records refer to, and those that only the rewriting has made. */
+function writeRecords(fd: number, file: TranscriptFile, rewriter: Rewriter) {
+  const [all, made] = [new Set<string>(), new Set<string>()];
+  viewing(file.path, (view) => {
+    let done = 0;
+    const replace = (offset: number, end: number, bytes: Buffer) => {
+      for (const piece of view.pieces(done, offset)) writeFileSync(fd, piece);
+      writeFileSync(fd, bytes);
+      done = end;
+    };
+    for (const item of items(view, file.format)) {
+      const { offset, end } = item;
+      if (item.kind === "record") {
+        const record = rewriter.record(item.record);
+        if (record !== item.record) replace(offset, end, CODECS[file.format].encode(record));
+        for (const hash of record.blobs ?? []) all.add(hash);
+        for (const hash of record.blobs ?? []) if (!item.record.blobs?.includes(hash)) made.add(hash);
+      } else if (item.kind !== "edited")
+        replace(offset, end, rewriter.damage(view.bytes(offset, end - offset)));
+    }
+    replace(view.size, view.size, Buffer.alloc(0));
+  });
+  return { all, made };
+}
+
+function* readable(hashes: Iterable<string>, rewriter: Rewriter): Generator<[string, Buffer]> {
+  for (const hash of hashes) {
+    const bytes = rewriter.blob(hash);
+    if (typeof bytes !== "string") yield [hash, bytes];
+  }
+}
+
+function repack(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
+  const { staging } = home.paths;
+  const plain = temporaryIn(staging);
+  const out = openCreating(plain, "wx");
+  try {
+    const { all } = writeRecords(out, file, rewriter);
+    const write = (fd: number) => {
+      const pack = new PackWriter(fd);
+      viewing(plain, (view) => pack.add(basename(file.path), view.pieces(), { mtimeMs: view.mtimeMs }));
+      for (const [hash, bytes] of readable(all, rewriter)) pack.add(hash, [bytes]);
+      pack.finish();
+    };
+    writeAtomically(file.path + PACKED, write, { flush: true, staging });
+  } finally {
+    closeSync(out);
+    rmSync(plain, { force: true });
+  }
+}
+
+/** A crash leaves the old transcript or the new one. The caller holds the session's lock, and is keeping blobs. */
+export function rewriteTranscript(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
+  const { paths } = home;
+  const durably = { flush: true, staging: paths.staging };
+  markChanged(home, file.id);
+  // The sidecars go first, since they quote the transcript and vouch for offsets into it.
+  for (const path of [paths.meta(file.id), paths.usage(file.id), paths.importState(file.id)])
+    rmSync(path, { force: true });
+  flushFolder(paths.sessions);
+  if (isPacked(file)) repack(home, file, rewriter);
+  else {
+    // A crash may have left a pack beside it.
+    unpackTranscript(home, file);
+    const write = (fd: number) => {
+      for (const [hash, bytes] of readable(writeRecords(fd, file, rewriter).made, rewriter))
+        writeAtomically(paths.blob(hash), bytes, durably);
+    };
+    writeAtomically(file.path, write, durably);
+  }
+  if (findTranscript(home, file.id)?.path === file.path) saveFold(home, file, foldAfresh(file));
+  if (isPacked(file)) rmSync(paths.usage(file.id), { force: true });
+}
+
+export const isSidecar = (name: string): boolean => /\.(?:meta\.json|import\.json|usage\.jsonl)$/.test(name);
