@@ -4,7 +4,7 @@
  *     digest | stubs, no reasoning | whole, no reasoning | as appended
  *           from              stubsBefore              cutAt
  */
-import { isMedia, opensTurn, type Part, textPart } from "../../model/message.js";
+import { isMedia, type Message, opensTurn, type Part, textPart } from "../../model/message.js";
 import { RULES, type Step, type StepCause } from "../../model/step.js";
 import { countOf, type WindowEntry } from "../entry.js";
 import { type Blobs, bytesOf, isOversized, type Media, measure } from "../media.js";
