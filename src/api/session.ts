@@ -24,7 +24,9 @@ import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
 import type { Renderer } from "../projection/repairs/target.js";
 import type { ProjectOptions } from "../projection/request.js";
-import { type SetupOptions, WindowWriter } from "../projection/window-writer.js";
+import type { SetupOptions } from "../projection/setup.js";
+import type { RecordSource } from "../projection/window/replay.js";
+import { WindowWriter } from "../projection/window-writer.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { summarize } from "../sessions/summarize.js";
@@ -32,6 +34,7 @@ import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch } from "../storage/blobs.js";
 import { recordFacts } from "../storage/store-log.js";
+import { missingToolWarning } from "../tools/missing-tool.js";
 import type { ToolOptions } from "../tools/policy.js";
 import { sessionTools } from "../tools/session-tools.js";
 import type { Toolset } from "../tools/toolset.js";
@@ -79,6 +82,8 @@ export class Session {
   readonly #lent: boolean;
   #closing: Promise<void> | undefined;
   #appended = false;
+  /** Until the host shows that its model can read artifacts, or has been warned that it cannot. */
+  #mayLackTool = true;
 
   /** @internal With `lent`, it is open for one call of the store's, and no other call may use it. */
   constructor(
@@ -146,7 +151,7 @@ export class Session {
   edit(id: MessageId, message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
     return this.appendDrafts(
       () => messageDrafts(message, options),
-      (drafts) => planEdit(this.#windowWriter.source, id, drafts),
+      (drafts, source) => planEdit(source, id, drafts),
     );
   }
 
@@ -171,7 +176,10 @@ export class Session {
   }
 
   /** @internal `place` runs in the append's turn, and gives the drafts to write in view of the history by then. */
-  async appendDrafts(read: () => Draft[], place = (drafts: Draft[]) => drafts): Promise<{ seq: number }> {
+  async appendDrafts(
+    read: () => Draft[],
+    place?: (drafts: Draft[], source: RecordSource) => Draft[],
+  ): Promise<{ seq: number }> {
     const { group } = this.#transcript.fold.state;
     // What is not written at once is copied, so that the caller may go on to change it without waiting.
     const given = !this.#queue.isIdle || group ? copied(read()) : read();
@@ -181,7 +189,7 @@ export class Session {
     let due = false;
     const appended = await this.#inTurn(async () => {
       const { revision } = this.#transcript.fold.state;
-      const drafts = place(given);
+      const drafts = place?.(given, this.#windowWriter.source) ?? given;
       const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
       const written = drafts.length > 0 ? this.#write(news ? [...drafts, news] : drafts) : [];
       const records = Array.isArray(written) ? written : await written;
@@ -209,6 +217,7 @@ export class Session {
   ): Promise<Projection<Request>> {
     return this.#inTurn(async () => {
       const { projectFrom } = await import("../projection/request.js");
+      if (this.#mayLackTool && this.#appended && this.#settings.lid) this.#warnOfMissingTool();
       return projectFrom(this.#windowWriter.requested(), this.#settings, await target(), options);
     });
   }
@@ -296,7 +305,9 @@ export class Session {
 
   /** The tools with which a model recalls this session, as settings and `options` grant them now. */
   tools(options: ToolOptions = {}): Toolset {
-    return sessionTools(this, this.#context.home, this.#settings, options);
+    const tools = sessionTools(this, this.#context.home, this.#settings, options);
+    if (tools.names.includes("read_artifact")) this.#mayLackTool = false;
+    return tools;
   }
 
   /** Waits for the appends under way, records how the session ended, and lets others write it. */
@@ -307,6 +318,7 @@ export class Session {
         new TurnlogError("bad_usage", `"status" must be one of ${END_STATUSES.join(", ")}.`),
       );
     }
+    this.#compactor.abort();
     this.#closing ??= this.#inTurn(() => {
       try {
         // A writer that only looked leaves the transcript as it was.
@@ -329,6 +341,12 @@ export class Session {
     if (!this.#closing) return this.#queue.run(work);
     const message = `Session ${this.name ?? this.id} has been closed. Open it again.`;
     return Promise.reject(new TurnlogError("closed", message));
+  }
+
+  #warnOfMissingTool(): void {
+    const warning = missingToolWarning(this.#windowWriter.window);
+    if (warning) this.#context.warnOnce(warning);
+    this.#mayLackTool = !warning;
   }
 
   #asOwner(): Owner {

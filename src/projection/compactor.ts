@@ -9,11 +9,15 @@ import { projectFacts } from "./handoff.js";
 import { type Compacting, compactionLine } from "./window/cuts.js";
 import { roomFor } from "./window/digest.js";
 import type { ProjectFacts } from "./window/recap.js";
+import { unexplained } from "./window/weight.js";
+import type { Window } from "./window/window.js";
 import type { WindowWriter } from "./window-writer.js";
 
 export interface CompactOptions {
   /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
   summarize?: Summarizer;
+  /** Gives up waiting for the summariser, which gets a signal of its own. Nothing is then changed. */
+  signal?: AbortSignal;
 }
 
 export interface Compaction {
@@ -46,6 +50,7 @@ export class Compactor {
   readonly #inTurn: InTurn;
   #busy = false;
   #warned = false;
+  #closed: AbortController | undefined;
 
   constructor(owner: CompactedSession, inTurn: InTurn) {
     this.#owner = owner;
@@ -53,38 +58,42 @@ export class Compactor {
   }
 
   compact(options: CompactOptions): Promise<Compaction> {
-    return this.#run(options.summarize ?? this.#command(), roomFor(this.#owner.settings.compaction.budget));
+    const summarize = this.#stoppable(options.summarize ?? this.#command(), options.signal);
+    return this.#run(summarize, roomFor(this.#owner.settings.compaction.budget));
+  }
+
+  /** The session is closing, so no summary could be stored any more. */
+  abort(): void {
+    this.#closed?.abort(new TurnlogError("closed", "The session was closed while it was being summarised."));
   }
 
   /** The append behind it has succeeded, so whatever goes wrong is a warning. */
-  async automatically({
-    budget,
-    summarize = this.#command(),
-  }: CompactOptions & { budget: number }): Promise<void> {
+  async automatically({ budget, signal, ...options }: CompactOptions & { budget: number }): Promise<void> {
     if (this.#busy) return;
+    const summarize = this.#stoppable(options.summarize ?? this.#command(), signal);
     this.#busy = true;
     const room = roomFor(budget);
     try {
-      if (
-        !(await this.#inTurn(({ window }) =>
-          this.#isWorthwhile(propose(window, { from: compactionLine(window), room }), budget),
-        ))
-      )
-        return;
+      if (!(await this.#inTurn(({ window }) => this.#isWorthwhile(window, room, budget)))) return;
       await this.#run(summarize, room, budget).catch((error) => {
         if (!summarize || !(error instanceof TurnlogError) || error.code !== "bad_input") throw error;
         this.#warn(`${error.message} The handoff is made without a summary.`);
         return this.#run(undefined, room);
       });
     } catch (error) {
-      if (!(error instanceof TurnlogError)) throw error;
-      this.#warn(`The session was not compacted. ${error.message}`);
+      if (!(error instanceof TurnlogError) && error !== signal?.reason) throw error;
+      this.#warn(`The session was not compacted. ${messageOf(error)}`);
     } finally {
       this.#busy = false;
     }
   }
 
-  #isWorthwhile({ tokensBefore, tokensAfter }: ReturnType<typeof propose>, budget: number): boolean {
+  #isWorthwhile(window: Window, room: number, budget: number): boolean {
+    const [estimate, { now, lasting }] = [
+      propose(window, { from: compactionLine(window), room }),
+      unexplained(window),
+    ];
+    const [tokensBefore, tokensAfter] = [estimate.tokensBefore + now, estimate.tokensAfter + lasting];
     const worthwhile = tokensAfter <= tokensBefore * WORTHWHILE;
     if (!worthwhile && !this.#warned) {
       const advice =
@@ -98,7 +107,7 @@ export class Compactor {
   }
 
   async #run(
-    summarize: Summarizer | undefined,
+    summarize: ((prompt: string) => Promise<string>) | undefined,
     room: number,
     budget = Number.POSITIVE_INFINITY,
   ): Promise<Compaction> {
@@ -117,7 +126,7 @@ export class Compactor {
       return { from, last, prompt: summaryPrompt(window, from) };
     });
     if (asked.last === undefined) return this.#run(undefined, room);
-    const prose = await summaryFrom(summarize, asked.prompt);
+    const prose = await summarize(asked.prompt);
     return this.#inTurn(async (windowWriter) => {
       if (leaving(windowWriter.window, asked.from).at(-1)?.seq !== asked.last)
         throw new TurnlogError(
@@ -162,11 +171,19 @@ export class Compactor {
     return inWorkspace ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
   }
 
+  #stoppable(summarize: Summarizer | undefined, given: AbortSignal | undefined) {
+    if (!summarize) return undefined;
+    this.#closed ??= new AbortController();
+    const signal = given ? AbortSignal.any([given, this.#closed.signal]) : this.#closed.signal;
+    return (prompt: string) => summaryFrom(summarize, prompt, signal);
+  }
+
   #command(): Summarizer | undefined {
     const { context, settings } = this.#owner;
     const { command } = settings.compaction;
     if (command === undefined) return undefined;
-    return async (prompt) => (await import("./summary-command.js")).runSummarizer(command, prompt, context);
+    return async (prompt, { signal }) =>
+      (await import("./summary-command.js")).runSummarizer(command, prompt, context, signal);
   }
 
   #warn(message: string): void {
@@ -174,14 +191,24 @@ export class Compactor {
   }
 }
 
-async function summaryFrom(summarize: Summarizer, prompt: string): Promise<string> {
+/** An abort is thrown as its reason, at once, even if the summariser takes no notice of it. */
+async function summaryFrom(summarize: Summarizer, prompt: string, signal: AbortSignal): Promise<string> {
+  signal.throwIfAborted();
+  let stop = () => {};
+  const aborted = new Promise<never>((_, reject) => {
+    stop = () => reject(signal.reason);
+  });
+  signal.addEventListener("abort", stop);
   let summary: string;
   try {
-    summary = await summarize(prompt);
+    summary = await Promise.race([aborted, (async () => summarize(prompt, { signal }))()]);
   } catch (cause) {
+    signal.throwIfAborted();
     throw new TurnlogError("bad_input", `The summariser failed: ${messageOf(cause).replace(/\.$/, "")}.`, {
       cause,
     });
+  } finally {
+    signal.removeEventListener("abort", stop);
   }
   const fault = faultOf(summary, prompt);
   if (fault) throw new TurnlogError("bad_input", fault);

@@ -8,16 +8,19 @@ export interface WindowEntry extends Message {
   stored: number;
   /** Another agent sent it, after a system prompt and tools that are not known here. */
   imported: boolean;
+  /** For a reply, the tokens of its request and of itself, as the provider reported them. */
+  reported?: number;
 }
 
 export function entryOf(record: RecordOf<"message">): WindowEntry {
-  const { role, content, shape, voice, typed, origin, provider, model, responseId, extra } = record;
+  const { role, content, shape, voice, typed, origin, provider, model, responseId, extra, usage } = record;
   const seq = record.amends?.seq ?? record.seq;
   const imported = record.src !== undefined;
   return {
     seq,
     stored: record.seq,
     imported,
+    reported: usage && usage.input + usage.cacheRead + usage.cacheWrite + usage.output,
     role,
     content,
     shape,

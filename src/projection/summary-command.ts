@@ -5,9 +5,14 @@ import type { Environment } from "../workspaces/environment.js";
 
 const TIMEOUT_MINUTES = 10;
 
-export function runSummarizer(command: string, prompt: string, { cwd, env }: Environment): Promise<string> {
+export function runSummarizer(
+  command: string,
+  prompt: string,
+  { cwd, env }: Environment,
+  signal: AbortSignal,
+): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { cwd, env, timeout: TIMEOUT_MINUTES * 60_000, maxBuffer: 16 * 1024 * 1024 };
+    const options = { cwd, env, signal, timeout: TIMEOUT_MINUTES * 60_000, maxBuffer: 16 * 1024 * 1024 };
     const child = exec(command, options, (error, stdout, stderr) => {
       if (!error) return resolve(stdout);
       const ending =

@@ -1,45 +1,34 @@
 /** The writer's side of the window: it records the steps that appending calls for, and those that are asked for. */
-import type { Settings } from "../config/settings.js";
+import { DEFAULTS, type Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
-import { asObject, isObject } from "../model/json.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
-import type { Pin, Setup, Step } from "../model/step.js";
+import type { Pin, Step } from "../model/step.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import type { TranscriptWriter } from "../sessions/writer.js";
 import type { BlobBatch } from "../storage/blobs.js";
-import { toJsonText } from "../storage/codec.js";
 import type { Home } from "../storage/home.js";
 import { type Dropped, planDrop, planUndrop } from "./drop.js";
 import { entryOf } from "./entry.js";
 import { isSpoken } from "./history.js";
 import { openSource } from "./record-source.js";
+import { checkedSetup, type SetupOptions } from "./setup.js";
 import { sameStep } from "./window/cuts.js";
 import { plan } from "./window/plan.js";
 import { policyOf, type RecordSource, replay } from "./window/replay.js";
-import { tokensIn } from "./window/weight.js";
+import { tokensIn, unexplained } from "./window/weight.js";
 import { addEntry, isBound, momentOf, takeStep, type Window } from "./window/window.js";
 
-/** What is left out stays as it was, and null clears it. */
-export interface SetupOptions {
-  /** Text, or Anthropic's text blocks. */
-  system?: string | readonly { text: string }[] | null;
-  /** Definitions in any provider's shape, or as `{name, description, parameters}`. */
-  tools?: readonly object[] | null;
-}
+export type { SetupOptions } from "./setup.js";
 
 /** Every step repeats the pins, and every request holds them. */
 const MAX_PINNED_CHARS = 64_000;
 
-function checkedSetup(options: SetupOptions, before: Setup): Setup {
-  const { system = before.system, tools = before.tools } = JSON.parse(toJsonText(options ?? {}));
-  const isBlock = (block: unknown) => typeof asObject(block).text === "string";
-  if ((system ?? "") !== String(system ?? "") && !(Array.isArray(system) && system.every(isBlock)))
-    throw new TurnlogError("bad_usage", '"system" must be a string or a list of text blocks.');
-  if (tools && !(Array.isArray(tools) && tools.every(isObject)))
-    throw new TurnlogError("bad_usage", '"tools" must be a list of tool definitions.');
-  return { system: system ?? undefined, tools: tools ?? undefined };
-}
+/** Unless the window was set by hand, a step must save this many tokens: less is not worth the messages that it hides. */
+const LEAST_SAVING = 2000;
+
+/** Whether any layer has a say in the window. Merging leaves a section that none has touched as the very same object. */
+const isWindowSet = ({ projection }: Settings) => projection !== DEFAULTS.projection;
 
 /** A record that no request depends on. */
 const isAside = ({ type }: Draft) => type === "custom" || type === "update";
@@ -103,9 +92,12 @@ export class WindowWriter {
     return written.slice(0, drafts.length);
   }
 
-  /** Whether a request is about to be made that is over `budget`. */
+  /** Whether a request is about to be made that is over `budget`, by the estimate or by what the provider last reported. */
   isOver(budget: number): boolean {
-    return tokensIn(this.window) > budget && ["prompt", "round"].includes(momentOf(this.window));
+    const { window } = this;
+    return (
+      ["prompt", "round"].includes(momentOf(window)) && tokensIn(window) + unexplained(window).now > budget
+    );
   }
 
   configure(options: SetupOptions): void {
@@ -193,7 +185,8 @@ export class WindowWriter {
     // A host that appends each turn whole, once it is over, is never seen at a prompt.
     const moment = now === "rest" && prompted ? "prompt" : now;
     if (moment === "pending" || moment === "rest") return;
-    const step: Step | undefined = plan(this.window, policyOf(this.#settings), moment);
+    const leastSaving = isWindowSet(this.#settings) ? undefined : LEAST_SAVING;
+    const step: Step | undefined = plan(this.window, { ...policyOf(this.#settings), leastSaving }, moment);
     try {
       if (step) this.record([step]);
     } catch (error) {

@@ -45,13 +45,13 @@ export class Environment {
   readonly cwd: string;
   readonly places: Places;
   readonly options: StoreOptions;
-  readonly #life: { closed: boolean };
+  readonly #life: { closed: boolean; warned: Set<string> };
   readonly #layers: Map<string, Promise<Layer[]>>;
 
   /** With `whole`, this is a view of that store, and is closed when that is. */
   constructor(options: StoreOptions, whole?: Environment) {
     this.options = { ...options };
-    this.#life = whole ? whole.#life : { closed: false };
+    this.#life = whole ? whole.#life : { closed: false, warned: new Set() };
     this.#layers = whole ? whole.#layers : new Map();
     const { durability = "disk" } = options;
     if (durability !== "disk" && durability !== "process") {
@@ -73,6 +73,12 @@ export class Environment {
 
   markClosed(): void {
     this.#life.closed = true;
+  }
+
+  /** For a mistake in the program, which a server would otherwise hear of with every request. */
+  warnOnce(warning: Warning): void {
+    if (!this.#life.warned.has(warning.message)) this.home.warn(warning);
+    this.#life.warned.add(warning.message);
   }
 
   checkOpen(): void {

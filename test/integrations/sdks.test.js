@@ -1,204 +1,10 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { Agent, tool as agentTool, Runner, Usage } from "@openai/agents";
-import { generateText, simulateReadableStream, stepCountIs, streamText, tool } from "ai";
-import { MockLanguageModelV3 } from "ai/test";
 import { describe, expect, it } from "vitest";
-import { z } from "zod";
-import { connect } from "../../src/integrations/sdks/ai-sdk.ts";
 import { agentSession, connect as connectAgents } from "../../src/integrations/sdks/openai-agents.ts";
 import { violations } from "../projection/checkers.js";
 import { appendTurns, png } from "../projection/histories.js";
-import { sandbox } from "../support/sandbox.js";
-
-async function started(variables) {
-  const box = sandbox(variables);
-  const store = await box.open();
-  const session = await store.session("s");
-  const history = async () => (await store.project("s", { to: "openai-chat" })).request.messages;
-  /** What a reader, or the next process after a kill, saw while the tool ran. */
-  const midTool = [];
-  const write = async ({ path }) => {
-    writeFileSync(box.path(path), "written");
-    midTool.push(await history());
-    return `wrote ${path}`;
-  };
-  return { box, session, history, midTool, write };
-}
-
-const roles = (messages) => messages.map(({ role }) => role).join(" ");
-const schema = z.object({ path: z.string() });
-const INTERRUPTED = { role: "tool", content: expect.stringContaining("interrupted") };
-
-const CONTINUITY = { TURNLOG_CONFIG_CONTENT: '{"continuity":true}' };
-const NOTE = '{"action":"write_file","name":"a","content":"x","expected_revision":0}';
-const RECALLS = [
-  ["history", '{"action":"search_contents","query":"WALRUS"}'],
-  ["notes", NOTE],
-  ["notes", NOTE],
-];
-const schemasOf = (session) =>
-  session
-    .tools()
-    .definitions("anthropic")
-    .map(({ input_schema }) => input_schema);
-const expectRecalled = (messages) =>
-  expect(messages.filter(({ role }) => role === "tool").map(({ content }) => content)).toEqual(
-    ['"snippet":"the walrus"', '"revision":1', 'revision of "a" is 1'].map((text) =>
-      expect.stringContaining(text),
-    ),
-  );
-
-describe("turnlog/ai-sdk", () => {
-  const usage = { inputTokens: { total: 100, noCache: 40, cacheRead: 60 }, outputTokens: { total: 5 } };
-  const call = (path) => ({
-    type: "tool-call",
-    toolCallId: path[0],
-    toolName: "write",
-    input: JSON.stringify({ path }),
-  });
-  const said = (text) => [{ type: "text", text }];
-  function scripted(...replies) {
-    const next = () => ({
-      finishReason: { unified: replies[0].at(-1).type === "text" ? "stop" : "tool-calls" },
-      content: replies.shift(),
-      usage,
-      warnings: [],
-    });
-    const streamed = ({ type, text, ...part }) =>
-      type === "tool-call"
-        ? [{ type, ...part }]
-        : ["start", "delta", "end"].map((phase) => ({
-            type: `${type}-${phase}`,
-            id: "1",
-            delta: text,
-            ...part,
-          }));
-    return new MockLanguageModelV3({
-      doGenerate: async () => next(),
-      async doStream() {
-        const { content, finishReason } = next();
-        return {
-          stream: simulateReadableStream({
-            chunks: [...content.flatMap(streamed), { type: "finish", finishReason, usage }],
-          }),
-        };
-      },
-    });
-  }
-
-  it("gives the model the recall tools in one line", async () => {
-    const { session, history } = await started(CONTINUITY);
-    const calls = RECALLS.map(([toolName, input], n) => [
-      { type: "tool-call", toolCallId: `c${n}`, toolName, input },
-    ]);
-    const model = scripted(...calls, said("Done."));
-    const log = connect(session);
-    await generateText({
-      model,
-      tools: log.recall(),
-      stopWhen: stepCountIs(5),
-      ...(await log.start("the walrus")),
-    });
-    await log.finish();
-    expectRecalled(await history());
-    const { tools, prompt } = model.doGenerateCalls.at(-1);
-    expect(tools.map(({ inputSchema }) => inputSchema)).toEqual(schemasOf(session));
-    expect(prompt.at(-1).content[0].output.type).toBe("error-text");
-  });
-
-  it.each([
-    ["generateText", async (options) => (await generateText(options)).text],
-    ["streamText", (options) => streamText(options).text],
-  ])("saves each step of %s once, with its usage and checkpoints", async (_, generate) => {
-    const { box, session, history, midTool, write } = await started();
-    const thinking = {
-      type: "reasoning",
-      text: "hm",
-      providerMetadata: { anthropic: { signature: "c2ln" } },
-    };
-    const model = scripted(
-      [thinking, call("a.txt"), call("b.txt")],
-      [call("c.txt")],
-      said("Done."),
-      said("Again."),
-    );
-    const log = connect(session);
-    const tools = log.tools(
-      { write: tool({ inputSchema: schema, execute: write }) },
-      { write: ({ path }) => path },
-    );
-    for (const [prompt, answer] of [
-      ["go", "Done."],
-      ["more", "Again."],
-    ]) {
-      expect(await generate({ model, tools, stopWhen: stepCountIs(5), ...(await log.start(prompt)) })).toBe(
-        answer,
-      );
-      await log.finish();
-    }
-
-    expect(roles(await history())).toBe("user assistant tool tool assistant tool assistant user assistant");
-    expect(midTool.at(-1).at(-1)).toMatchObject(INTERRUPTED);
-    expect(session.summary()).toMatchObject({
-      messages: 8,
-      toolCalls: 3,
-      usage: { input: 160, cacheRead: 240, output: 20 },
-    });
-    const { prompt } = [...model.doGenerateCalls, ...model.doStreamCalls].at(-1);
-    expect(prompt[1].content[0]).toMatchObject({
-      type: "reasoning",
-      providerOptions: { anthropic: { signature: "c2ln" } },
-    });
-    await session.workspace.undo();
-    expect(["b.txt", "c.txt"].map((name) => existsSync(box.path(name)))).toEqual([true, false]);
-  });
-
-  it("gives the model the envelope of long output from the very next step", async () => {
-    const { session } = await started();
-    const model = scripted([call("a")], said("Done."));
-    const tools = { write: tool({ inputSchema: schema, execute: async () => "line\n".repeat(9000) }) };
-    await generateText({ model, tools, stopWhen: stepCountIs(5), ...(await connect(session).start("go")) });
-    expect(model.doGenerateCalls[1].prompt.at(-1).content[0].output.value).toMatch(/^status=ok .*artifact=/);
-  });
-
-  it("runs a call that is approved in a later run, and not again after a crash", async () => {
-    const { box, session, history, midTool, write } = await started();
-    const log = connect(session);
-    const tools = log.tools(
-      { write: tool({ inputSchema: schema, needsApproval: true, execute: write }) },
-      { write: true },
-    );
-    const options = { model: scripted([call("a.txt")], said("Done.")), tools, stopWhen: stepCountIs(5) };
-    const { content } = await generateText({ ...options, ...(await log.start("go")) });
-    const approval = {
-      type: "tool-approval-response",
-      approvalId: content.at(-1).approvalId,
-      approved: true,
-    };
-    await generateText({ ...options, ...(await log.start([{ role: "tool", content: [approval] }])) });
-    expect(box.read("a.txt")).toBe("written");
-    expect((await history()).map(({ content }) => content)).toEqual(["go", null, "wrote a.txt", "Done."]);
-
-    await session.withWindow((shaper) => shaper.record([{ type: "rewind", to: shaper.revision - 1 }]));
-    await generateText({ ...options, model: scripted(said("Resumed.")), ...(await log.start()) });
-    expect(midTool).toHaveLength(1);
-  });
-
-  it("does not let the SDK swallow a step that could not be saved", async () => {
-    const { session } = await started();
-    const log = connect(session);
-    const options = await log.start("go");
-    const model = new MockLanguageModelV3({
-      doGenerate: () =>
-        session
-          .close()
-          .then(() => ({ content: said("lost"), finishReason: { unified: "stop" }, usage, warnings: [] })),
-    });
-    await generateText({ model, ...options });
-    await expect(log.finish()).rejects.toMatchObject({ code: "closed" });
-    expect(() => log.tools({}, { wirte: true })).toThrow('"wirte" is no tool');
-  });
-});
+import { CONTINUITY, expectRecalled, INTERRUPTED, RECALLS, schema, schemasOf, started } from "./sdk-scene.js";
 
 describe("turnlog/openai-agents", () => {
   const runner = new Runner({ tracingDisabled: true });
@@ -319,6 +125,54 @@ describe("turnlog/openai-agents", () => {
     agent.model = log.model(model);
     await log.finish(await runner.run(agent, state));
     expect((await history()).map(({ content }) => content)).toEqual(["go", null, "a", "b", "Done."]);
+    expect(session.summary().toolResults).toBe(2);
+  });
+
+  it("does not save the prompt again when a run stops for an approval", async () => {
+    const { session, history } = await started();
+    const log = connectAgents(session);
+    const model = scripted([call("a")], said("Done."));
+    const tools = [
+      agentTool({
+        name: "write",
+        description: "",
+        parameters: schema,
+        execute: () => "gone",
+        needsApproval: true,
+      }),
+    ];
+    const agent = new Agent({ name: "a", model: log.model(model), tools });
+    const { state, interruptions } = await log.finish(await runner.run(agent, "delete it"));
+    state.approve(interruptions[0]);
+    await log.finish(await runner.run(agent, state));
+    expect(model.inputs[1].map(({ role, type }) => role ?? type)).toEqual([
+      "user",
+      "function_call",
+      "function_call_result",
+    ]);
+    expect((await history()).map(({ content }) => content)).toEqual(["delete it", null, "gone", "Done."]);
+  });
+
+  it.each([
+    [
+      "its tools are wrapped",
+      (log, tools) => log.tools(tools, {}),
+      async (log, run) => log.finish(await run),
+    ],
+    ["finish is given the promise", (_, tools) => tools, (log, run) => log.finish(run)],
+  ])("keeps the result of the last turn that a run is allowed, if %s", async (_, wrap, finish) => {
+    const { session, history } = await started();
+    const log = connectAgents(session);
+    const tools = wrap(log, [writer(() => ({ ok: true }))]);
+    const agent = new Agent({ name: "a", model: log.model(scripted([call("a")], [call("a")])), tools });
+    for (const prompt of ["go", "again"])
+      await expect(finish(log, runner.run(agent, prompt, { maxTurns: 1 }))).rejects.toThrow("Max turns");
+    expect((await history()).flatMap(({ content }) => content ?? [])).toEqual([
+      "go",
+      '{"ok":true}',
+      "again",
+      '{"ok":true}',
+    ]);
     expect(session.summary().toolResults).toBe(2);
   });
 

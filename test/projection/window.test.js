@@ -21,7 +21,7 @@ async function started(variables, turns = 0) {
 
 describe.each(FORMATS)("the window (%s)", (TURNLOG_FORMAT) => {
   it("only grows between steps, for every target", async () => {
-    const { store, session } = await started({ TURNLOG_FORMAT });
+    const { store, session } = await started({ TURNLOG_FORMAT, TURNLOG_PROJECTION_TURNS: "6" });
     const last = {};
     let breaks = 0;
     for (let n = 1; n <= 30; n++)

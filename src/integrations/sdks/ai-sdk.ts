@@ -1,22 +1,43 @@
 /** `turnlog/ai-sdk`: a session behind the Vercel AI SDK's `generateText` and `streamText`. */
-import type { InferToolInput, ModelMessage, ToolExecutionOptions, ToolSet } from "ai";
+import type { InferToolInput, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
 import type { Session } from "../../api/session.js";
+import { TurnlogError } from "../../model/errors.js";
 import type { MessageDraft } from "../../model/records.js";
-import { readStep } from "../../projection/dialects/ai-sdk.js";
+import { readStep, repeatedIn } from "../../projection/dialects/ai-sdk.js";
 import { readMessages } from "../../projection/dialects/dialects.js";
 import type { ProjectOptions } from "../../projection/request.js";
 import type { Toolset } from "../../tools/toolset.js";
+import { checkPeer } from "./peer-version.js";
+import { overheard } from "./streamed-text.js";
+import { isUIMessage, placeUIMessage, uiDrafts, uiMessages, uiRecord } from "./ui-messages.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
 
 type Request = { system?: string; messages: ModelMessage[] };
 
+interface StepStart {
+  messages: ModelMessage[];
+  model?: LanguageModel;
+  /** What the user has added to a run that is under way. */
+  experimental_steeringMessages?: ModelMessage[];
+}
+
 /** To be spread into the options of one call. */
 export interface CallOptions extends Request {
-  prepareStep(step: { messages: ModelMessage[] }): Promise<Request>;
+  /** Set if the history has a system message, which version 7 otherwise refuses. */
+  allowSystemInMessages?: true;
+  prepareStep(step: StepStart): Promise<Request & { model?: LanguageModel }>;
   onStepFinish(step: { response: { messages: unknown[] } }): Promise<void>;
+  /** The same, by its name in version 7. */
+  onStepEnd(step: { response: { messages: unknown[] } }): Promise<void>;
 }
 
 const isStream = (value: unknown): value is AsyncIterable<unknown> => Symbol.asyncIterator in Object(value);
+
+const unreported = () =>
+  new TurnlogError(
+    "bad_usage",
+    "A step was not saved. An onStepEnd or onStepFinish of your own must call the one that start() gives.",
+  );
 
 /** It serves one call at a time. */
 class Connection {
@@ -27,6 +48,8 @@ class Connection {
   /** The calls of this step that were recorded before their tools ran, and the message that holds them. */
   #early: Promise<{ seq: number; calls: object[] } | undefined> = Promise.resolve(undefined);
   #inStep = false;
+  /** What the model has streamed in this step. */
+  #streamed = "";
 
   constructor(session: Session, options: Pick<ProjectOptions, "budget" | "omitReasoning">) {
     this.#session = session;
@@ -34,41 +57,75 @@ class Connection {
   }
 
   /** Appends the prompt, if there is one, and gives the history and the hooks for one call. */
-  async start(prompt: string | ModelMessage[] = []): Promise<CallOptions> {
-    this.#rethrow();
-    [this.#early, this.#inStep] = [Promise.resolve(undefined), false];
-    await this.#session.append(typeof prompt === "string" ? { role: "user", content: prompt } : prompt, {
-      from: "ai-sdk",
-    });
+  async start(prompt: string | ModelMessage[] | UIMessage = []): Promise<CallOptions> {
+    await this.finish();
+    if (isUIMessage(prompt)) await this.appendUI(prompt);
+    else await this.#append(typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt);
     const first = await this.#request();
-    // Each step reports the messages of the steps before it again.
-    let seen = 0;
+    /** How many messages the SDK has made in this call. Version 6 reports them again with each step. */
+    let reported: number | undefined;
+    const onStepEnd: CallOptions["onStepEnd"] = async (step) => {
+      try {
+        const drafts = readStep(step, repeatedIn(step, reported ?? 0));
+        reported = step.response.messages.length;
+        await this.#completing(drafts);
+      } catch (error) {
+        this.#endStep();
+        this.#failure = { error };
+      }
+    };
     return {
       ...first,
-      prepareStep: async ({ messages }) => {
+      ...(first.messages.some(({ role }) => role === "system") && { allowSystemInMessages: true }),
+      prepareStep: async ({ messages, model, experimental_steeringMessages: steering = [] }) => {
         this.#rethrow();
+        if (this.#inStep) throw unreported();
         // The results of calls that were approved since the last run come before any step.
-        const approved = messages.slice(first.messages.length + seen);
-        seen += approved.length;
-        await this.#session.append(approved, { from: "ai-sdk" });
+        const added = reported === undefined ? messages.slice(first.messages.length) : steering;
+        reported ??= added.length;
+        await this.#append(added);
         this.#inStep = true;
-        return this.#request();
+        const value = overheard(model, (text) => {
+          if (this.#inStep) this.#streamed = text;
+        });
+        // It is not enumerable, so that spreading the result never replaces a model that the caller has chosen.
+        return Object.defineProperty(await this.#request(), "model", { value, writable: true });
       },
-      onStepFinish: async (step) => {
-        try {
-          const drafts = readStep(step, seen);
-          seen = step.response.messages.length;
-          await this.#completing(drafts);
-        } catch (error) {
-          this.#failure = { error };
-        }
-      },
+      onStepFinish: onStepEnd,
+      onStepEnd,
     };
   }
 
-  /** Throws if the last step could not be saved. Call it once the result is complete. */
+  /** Saves the text of a step that was aborted, and throws if the last step could not be saved. Call it once the call has ended. */
   async finish(): Promise<void> {
     this.#rethrow();
+    const [text, early] = [this.#streamed, await this.#early.catch(() => undefined)];
+    if (text === "") this.#endStep();
+    else {
+      const content = [{ type: "text", text }, ...(early?.calls ?? [])];
+      await this.#completing(readMessages({ role: "assistant", content }, "ai-sdk"));
+    }
+  }
+
+  /** Appends a UI message. A prompt whose id is stored replaces that one and all after it. `tools` shape their results. */
+  async appendUI(message: UIMessage, options: { tools?: ToolSet } = {}): Promise<void> {
+    const drafts = await uiDrafts(message, options.tools);
+    await this.#session.appendDrafts(
+      () => drafts,
+      (given, source) => placeUIMessage(source, given),
+    );
+  }
+
+  /** `finish`, for a UI stream. It keeps the stream's `responseMessage`, whose steps are saved already. */
+  async finishUI(reply: UIMessage): Promise<void> {
+    await this.finish();
+    const record = uiRecord(reply);
+    if (reply.parts.length > 0) await this.#session.appendDrafts(() => [record]);
+  }
+
+  /** The conversation for `useChat`. What was stored as a UI message comes back exactly. */
+  uiMessages<Message extends UIMessage = UIMessage>(): Promise<Message[]> {
+    return this.#session.withWindow(({ source }) => uiMessages(source) as Message[]);
   }
 
   /** The tools with which the model recalls this session, to be spread among its others. */
@@ -91,7 +148,7 @@ class Connection {
         tool.execute,
       ];
       if (!written || !execute) return [name, tool];
-      const guarded = async (input: unknown, options: ToolExecutionOptions) => {
+      const guarded = async (input: unknown, options: Parameters<typeof execute>[1]) => {
         const callId = options.toolCallId;
         await this.#announce({ type: "tool-call", toolCallId: callId, toolName: name, input });
         const work = async () => {
@@ -124,9 +181,17 @@ class Connection {
 
   async #completing(drafts: MessageDraft[]): Promise<void> {
     const early = this.#early;
-    [this.#early, this.#inStep] = [Promise.resolve(undefined), false];
+    this.#endStep();
     const before = await early;
     await this.#session.appendDrafts(() => amending(drafts, before));
+  }
+
+  #endStep(): void {
+    [this.#early, this.#inStep, this.#streamed] = [Promise.resolve(undefined), false, ""];
+  }
+
+  async #append(messages: ModelMessage[]): Promise<void> {
+    await this.#session.append(messages, { from: "ai-sdk" });
   }
 
   async #request(): Promise<Request> {
@@ -154,5 +219,6 @@ export function connect(
   session: Session,
   options: Pick<ProjectOptions, "budget" | "omitReasoning"> = {},
 ): Connection {
+  checkPeer("ai", [6, 7]);
   return new Connection(session, options);
 }

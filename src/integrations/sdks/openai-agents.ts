@@ -9,10 +9,11 @@ import type {
 } from "@openai/agents";
 import type { Session } from "../../api/session.js";
 import { TurnlogError } from "../../model/errors.js";
-import { asArray, asObject, asString, type Json, tryParse } from "../../model/json.js";
+import { asArray, asObject, asString, isObject, type Json, tryParse } from "../../model/json.js";
+import { opensTurn } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { entryOf } from "../../projection/entry.js";
+import { entryOf, has, partsOf } from "../../projection/entry.js";
 import { isSpoken, line } from "../../projection/history.js";
 import { forTarget, isOwn } from "../../projection/repairs/content.js";
 import type { ProjectOptions } from "../../projection/request.js";
@@ -20,6 +21,7 @@ import { asAppended } from "../../projection/restore.js";
 import type { RecordSource } from "../../projection/window/replay.js";
 import type { Toolset } from "../../tools/toolset.js";
 import { agentItems, readItems } from "./agent-items.js";
+import { checkPeer } from "./peer-version.js";
 import { checkNames, filesOf, type Writes } from "./writes.js";
 
 type Options = Pick<ProjectOptions, "budget" | "omitReasoning">;
@@ -34,16 +36,49 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
   return { key, ...prompt, output: tokens(outputTokens), model };
 }
 
-/** The calls of the model's last reply that have their results. A run that stopped for an approval brings those again. */
-function lastAnswered(source: RecordSource): Set<unknown> {
-  const calls = new Set<string>();
+/** The calls of the model's last reply, and those of them that have their results. */
+function lastRound(source: RecordSource): { calls: Set<string>; answered: Set<string> } {
+  const [calls, answered] = [new Set<string>(), new Set<string>()];
   for (const record of line(source.backwards())) {
     if (record.type !== "message") continue;
-    if (record.role === "assistant") break;
-    for (const part of record.content) if (part.type === "tool_result") calls.add(part.callId);
+    if (opensTurn(record) || (record.role !== "assistant" && calls.size > 0)) break;
+    for (const part of record.content) {
+      if (part.type === "tool_result") answered.add(part.callId);
+      if (part.type === "tool_call") calls.add(part.id);
+    }
   }
-  return calls;
+  return { calls, answered };
 }
+
+const resultsIn = (draft: Draft) => (draft.type === "message" ? partsOf(draft, "tool_result") : []);
+
+/** A result comes again with the next request, and when a run that stopped for an approval goes on. */
+function unsaved(drafts: Draft[], source: RecordSource): Draft[] {
+  const { answered } = lastRound(source);
+  return drafts.filter((draft) => !resultsIn(draft).some(({ callId }) => answered.has(callId)));
+}
+
+/** Of any items, the results that the model's last reply still waits for. */
+function awaited(drafts: Draft[], source: RecordSource): Draft[] {
+  const { calls, answered } = lastRound(source);
+  const waits = ({ callId }: { callId: string }) => calls.has(callId) && !answered.has(callId);
+  // A model may use an id again in a later reply, so only what follows the last call is looked at.
+  const lastCall = drafts.findLastIndex((draft) => draft.type === "message" && has(draft, "tool_call"));
+  return drafts.slice(lastCall + 1).filter((draft) => resultsIn(draft).some(waits));
+}
+
+/** The text that the SDK will make of a tool's output, if that is certain. A guardrail may yet replace it. */
+function certainText(tool: { outputGuardrails?: unknown[] }, output: unknown): string | undefined {
+  if (tool.outputGuardrails?.length) return undefined;
+  // An agent that is used as a tool gives no text when it stops for an approval.
+  if (typeof output === "string") return output || undefined;
+  const plain = isObject(output) && Object.getPrototypeOf(output) === Object.prototype && !("type" in output);
+  return plain || typeof output === "number" || typeof output === "boolean"
+    ? JSON.stringify(output)
+    : undefined;
+}
+
+type Ended = { history: AgentInputItem[] };
 
 /**
  * The SDK gives a `Session` its items only when a run is over, and never its usage. Standing in front of
@@ -54,6 +89,8 @@ class Connection {
   readonly #options: Options;
   /** What has been saved since the model last spoke. A request that is tried again brings the same items. */
   #saved: string[] = [];
+  /** Whether a model is wrapped. If not, the SDK's `Session` saves the results. */
+  #savesReplies = false;
 
   constructor(session: Session, options: Options) {
     this.#session = session;
@@ -62,6 +99,7 @@ class Connection {
 
   /** The same model, with the session's history as its input. */
   model(model: Model): Model {
+    this.#savesReplies = true;
     const before = (request: ModelRequest) => this.#request(request);
     const after = (output: unknown[], usage: unknown, id: string | undefined, data: unknown) =>
       this.#reply(output, usage, id, asString(asObject(data).model));
@@ -97,7 +135,7 @@ class Connection {
     }));
   }
 
-  /** The same tools, with those named in `writes` under checkpoints. */
+  /** The same tools, with those named in `writes` under checkpoints. Each result is saved as soon as it is there. */
   // biome-ignore lint/suspicious/noExplicitAny: a list of tools does not say which input belongs to which name.
   tools<Context>(tools: Tool<Context>[], writes: Record<string, Writes<any>>): Tool<Context>[] {
     checkNames(
@@ -105,32 +143,53 @@ class Connection {
       tools.flatMap(({ type, name }) => (type === "function" ? [name] : [])),
     );
     return tools.map((tool) => {
+      if (tool.type !== "function") return tool;
       const written = Object.hasOwn(writes, tool.name) && writes[tool.name];
-      if (!written || tool.type !== "function") return tool;
-      const invoke: typeof tool.invoke = (context, input, details) =>
-        this.#session.workspace.capture(() => tool.invoke(context, input, details), {
-          tool: tool.name,
-          callId: details?.toolCall?.callId,
-          files: namedFiles(written, tryParse(input)),
-        });
+      const invoke: typeof tool.invoke = async (context, input, details) => {
+        const [callId, work] = [details?.toolCall?.callId, () => tool.invoke(context, input, details)];
+        const files = written ? namedFiles(written, tryParse(input)) : undefined;
+        const output = await (written
+          ? this.#session.workspace.capture(work, { tool: tool.name, callId, files })
+          : work());
+        // The run may end here, at its last turn or by a kill, and then no request would bring the result.
+        const text = certainText(tool, output);
+        if (text !== undefined && this.#savesReplies && !details?.signal?.aborted) {
+          const result = { type: "function_call_result", name: tool.name, callId, status: "completed" };
+          await this.#saveResults([{ ...result, output: { type: "text", text } }]);
+        }
+        return output;
+      };
       return { ...tool, invoke };
     });
   }
 
-  /** Saves the tool results that ended a run, which no request brought. Gives `result` back. */
-  async finish<Result extends { history: AgentInputItem[] }>(result: Result): Promise<Result> {
-    await this.#catchUp(result.history);
-    this.#saved = [];
-    return result;
+  /**
+   * Saves the tool results that ended a run, which no request brought, and gives its result. Given the
+   * promise of a run, it does so too if the run fails, as at `maxTurns`.
+   */
+  async finish<Result extends Ended>(run: Result | Promise<Result>): Promise<Result> {
+    let ended: Ended | undefined;
+    try {
+      ended = await run;
+      return await run;
+    } catch (error) {
+      ended = Object(error).state;
+      throw error;
+    } finally {
+      this.#saved = [];
+      await this.#saveResults(ended?.history ?? []);
+    }
+  }
+
+  async #saveResults(items: unknown[]): Promise<void> {
+    await this.#session.appendDrafts(() => readItems(items), awaited);
   }
 
   async #catchUp(items: AgentInputItem[]): Promise<void> {
     const fresh = items.slice(items.findLastIndex(isFromModel) + 1);
     const keys = fresh.map((item) => JSON.stringify(item));
     const known = this.#saved.every((key, index) => key === keys[index]) ? this.#saved.length : 0;
-    const answered = await this.#session.withWindow(({ source }) => lastAnswered(source));
-    const unsaved = fresh.slice(known).filter((item) => !("callId" in item && answered.has(item.callId)));
-    await this.#session.appendDrafts(() => readItems(unsaved));
+    await this.#session.appendDrafts(() => readItems(fresh.slice(known)), unsaved);
     this.#saved = keys;
   }
 
@@ -174,11 +233,13 @@ function namedFiles(writes: Writes<unknown>, input: Json | undefined): string[] 
 export type { Connection };
 
 export function connect(session: Session, options: Options = {}): Connection {
+  checkPeer("@openai/agents", [0]);
   return new Connection(session, options);
 }
 
 /** The SDK's own `Session`, for `run(agent, input, { session })`. Use it or `connect(…).model`, not both. */
 export function agentSession(session: Session, options: Options = {}): AgentSession {
+  checkPeer("@openai/agents", [0]);
   const items = async () => (await session.projectFor(() => agentItems, options)).request.input;
   return {
     getSessionId: async () => session.id,

@@ -21,6 +21,9 @@ function readSource(source: unknown): Pick<MediaPart, "mediaType" | "data" | "ur
   if (source instanceof Uint8Array) return { data: Buffer.from(source).toString("base64") };
   if (source instanceof ArrayBuffer) return readSource(new Uint8Array(source));
   if (source instanceof URL) return readUrl(source.href);
+  // Version 7 tags each source with its kind.
+  if (isObject(source) && (source.type === "data" || source.type === "url"))
+    return readSource(source[source.type]);
   if (typeof source !== "string") return undefined;
   return /^[a-z][a-z\d+.-]*:/i.test(source) ? readUrl(source) : { data: source };
 }
@@ -37,7 +40,14 @@ function readPlainPart(part: Json): ToolResultPart["content"][number] {
   if (!source) return opaque(part);
   const mediaType = source.mediaType ?? asString(part.mediaType);
   const kind = type.startsWith("image") ? "image" : mediaKind(mediaType);
-  return { type: kind, ...source, mediaType, extra: rest(part, field, "mediaType") };
+  const extra = rest(part, field, "mediaType");
+  const tagged = asObject(part[field]).type !== undefined && source.data !== undefined;
+  return {
+    type: kind,
+    ...source,
+    mediaType,
+    extra: tagged ? { ...extra, [field]: { type: "data" } } : extra,
+  };
 }
 
 function readOutput(output: JsonObject): Pick<ToolResultPart, "content" | "shape" | "isError"> {
@@ -75,17 +85,23 @@ function readMessage(value: unknown): MessageDraft {
   if (!role) throw refuse(`"role" must be one of ${ROLES.join(", ")}`);
   if (typeof message.content !== "string" && !Array.isArray(message.content))
     throw refuse(
-      '"content" must be a string or a list of parts. Pass UI messages through convertToModelMessages',
+      '"content" must be a string or a list of parts. Pass UI messages through convertToModelMessages, or to appendUI of turnlog/ai-sdk',
     );
   const content = readContent(message.content, (part) => readPart(part, role));
   return { type: "message", role, ...content, origin: "ai-sdk", extra: rest(message, "role", "content") };
 }
 
-/** A step's messages include those of the steps before it. `seen` says how many to pass over. */
+/** How many of a step's messages belong to the steps before it: all `before` in version 6, and none in 7, which added `callId`. */
+export const repeatedIn = (step: unknown, before: number): number =>
+  asObject(step).callId === undefined ? before : 0;
+
+/** `seen` says how many of the step's messages to pass over. */
 export function readStep(value: unknown, seen = 0): MessageDraft[] {
   const { response, usage, model: described } = asObject(value);
   const { messages, id, modelId } = asObject(response);
   const drafts = asArray(messages).slice(seen).map(readMessage);
+  if (seen > 0 && drafts.length === 0 && asArray(messages).length < seen)
+    throw refuse('a step has fewer messages than the one before it, and no "callId"');
   let reply = drafts.findLast(({ role }) => role === "assistant");
   if (!reply) {
     reply = readMessage({ role: "assistant", content: [] });
@@ -107,9 +123,23 @@ export function readStep(value: unknown, seen = 0): MessageDraft[] {
   return drafts;
 }
 
+const countIn = (step: unknown) => asArray(asObject(asObject(step).response).messages).length;
+
+function readResult(steps: Json[], all: Json[]): MessageDraft[] {
+  // In version 7, the results of calls that were approved before the run belong to no step.
+  const inSteps = steps.reduce<number>((sum, step) => sum + countIn(step), 0);
+  const approved = all.slice(0, Math.max(0, all.length - inSteps)).map(readMessage);
+  const replies = steps.flatMap((step, index) => [
+    ...asArray(asObject(step).experimental_steeringMessages).map(readMessage),
+    ...readStep(step, repeatedIn(step, countIn(steps[index - 1]))),
+  ]);
+  return [...approved, ...replies];
+}
+
 export function readAiSdk(value: unknown): MessageDraft[] {
-  const { steps, response } = asObject(value);
-  const count = (step: unknown) => asArray(asObject(asObject(step).response).messages).length;
-  if (Array.isArray(steps)) return steps.flatMap((step, index) => readStep(step, count(steps[index - 1])));
-  return Array.isArray(asObject(response).messages) ? readStep(value) : [readMessage(value)];
+  const given = asObject(value);
+  if ("textStream" in given)
+    throw refuse("a stream has to end first. Append { steps: await result.steps }, or use turnlog/ai-sdk");
+  if (Array.isArray(given.steps)) return readResult(given.steps, asArray(given.responseMessages));
+  return Array.isArray(asObject(given.response).messages) ? readStep(value) : [readMessage(value)];
 }

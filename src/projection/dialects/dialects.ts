@@ -5,6 +5,7 @@ import type { MessageDraft } from "../../model/records.js";
 import { readAiSdk } from "./ai-sdk.js";
 import { readAnthropic } from "./anthropic.js";
 import { readGemini } from "./gemini.js";
+import { joinChunks } from "./gemini-chunks.js";
 import { readChat } from "./openai-chat.js";
 import { readResponses } from "./openai-responses.js";
 import { readTurnlog } from "./turnlog.js";
@@ -25,5 +26,6 @@ export function readMessages(value: unknown, from: Dialect): MessageDraft[] {
   if (!Object.hasOwn(READERS, from)) {
     throw new TurnlogError("bad_usage", `"from" must be one of ${Object.keys(READERS).join(", ")}.`);
   }
-  return Array.isArray(value) ? value.flatMap((each) => READERS[from](each)) : READERS[from](value);
+  if (!Array.isArray(value)) return READERS[from](value);
+  return (from === "gemini" ? joinChunks(value) : value).flatMap((each) => READERS[from](each));
 }

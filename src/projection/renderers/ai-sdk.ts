@@ -8,7 +8,9 @@ import type { AiSdkRequest } from "./requests.js";
 
 function writeMedia({ type: kind, mediaType, url, data, extra }: MediaPart): JsonObject {
   const type = extra?.type ?? kind;
-  return { type, [type === "image" ? "image" : "data"]: url ?? data, mediaType, ...extra };
+  const field = type === "image" ? "image" : "data";
+  const written = { type, [field]: url ?? data, mediaType, ...extra };
+  return extra?.[field] ? { ...written, [field]: { type: "data", data } } : written;
 }
 
 function writeOutput(result: ToolResultPart, own?: boolean): JsonObject {

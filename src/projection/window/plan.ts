@@ -16,6 +16,8 @@ export interface Policy {
   /** Whether turns and results are reason enough for a step. */
   windowed: boolean;
   budget?: number;
+  /** The tokens that a step for turns or results must save. Only a writer sets it, so no stored history changes. */
+  leastSaving?: number;
 }
 
 /** How many results may gather beyond those that a step keeps. It was chosen by the benchmark's replay. */
@@ -62,15 +64,16 @@ function fitted(
 }
 
 function forSize(window: Window, policy: Policy, moment: Moment): Step | undefined {
-  const { keep, budget } = policy;
+  const { keep, budget, leastSaving } = policy;
   const { turns, results } = window.load;
   const free = () => moment === "prompt" || moment === "rest" || !isTurnBound(window);
   if (budget !== undefined && tokensIn(window) > budget)
     return fitted(window, policy, budget, moment, free());
   if (!policy.windowed || moment === "pending" || moment === "rest") return undefined;
   const cause = turns > 2 * keep.turns ? "turns" : results > keep.toolStubs + resultSlack(keep) && "results";
-  if (!cause || !free()) return undefined;
+  if (!cause || (leastSaving && tokensIn(window) < leastSaving) || !free()) return undefined;
   const step = narrowed(window, cause, keep, roomFor(budget));
+  if (leastSaving && tokensIn(window) - tokensUnder(window, step) < leastSaving) return undefined;
   return step.from > window.step.from || step.stubsBefore > window.step.stubsBefore ? step : undefined;
 }
 

@@ -55,3 +55,21 @@ export const tokensUnder = ({ entries }: Window, step: Step): number =>
     (tokens, entry) => tokens + (entry.seq >= step.from ? entryTokens(entry, step, false) : 0),
     fixedTokens(step),
   );
+
+/**
+ * How far the provider's count is above the estimate, as with tools that were never recorded, or a script that
+ * takes many tokens. `now` is by the latest reply. `lasting` is what the last compaction failed to take away.
+ */
+export function unexplained(window: Window): { now: number; lasting: number } {
+  const { entries, step, cutAt } = window;
+  const isCounted = ({ seq, reported }: WindowEntry) => seq > cutAt && reported !== undefined;
+  const excessAt = (index: number) => {
+    const since = entries
+      .slice(index + 1)
+      .reduce((sum, entry) => sum + entryTokens(entry, step, !entry.imported), 0);
+    return Math.max(0, (entries[index]?.reported ?? 0) - (tokensIn(window) - since));
+  };
+  const [first, last] = [entries.findIndex(isCounted), entries.findLastIndex(isCounted)];
+  if (last < 0) return { now: 0, lasting: 0 };
+  return { now: excessAt(last), lasting: step.compaction === undefined ? 0 : excessAt(first) };
+}
