@@ -8,6 +8,6 @@ export interface Edit {
   rewrites?: number;
 }
 
-export function isEdit(record: Draft & Edit): boolean {
+export function isEdit(record: Draft): boolean {
   return record.type === "foreign" && (record.omits !== undefined || record.rewrites !== undefined);
 }

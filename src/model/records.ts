@@ -1,4 +1,5 @@
 /** What a transcript holds. docs/format.md says the same for readers in other languages. */
+import type { Edit } from "./edit.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Message } from "./message.js";
 import type { Step } from "./step.js";
@@ -126,8 +127,8 @@ export type RecordBody =
    */
   | { type: "rewind"; to: number; cause?: "drop" | "undrop" | "reread"; turns?: number; withFiles?: true }
   | Step
-  /** An entry of another agent's that means nothing to turnlog. It is whole, in `native`; `text` is for people. */
-  | { type: "foreign"; kind: string; text?: string }
+  /** An entry of another agent's that is no message. It is whole, in `native`; `text` is for people. */
+  | ({ type: "foreign"; kind: string; text?: string } & Edit)
   /** The application's own data, which the model never sees. With `messageId`, it is part of that message. */
   | { type: "custom"; kind: string; data: Json; messageId?: string }
   /** What a repair did. `original` names the file that has the bytes from before it. */

@@ -117,7 +117,7 @@ export const wrongBodyField = byType({
   status: { status: string },
   compaction: { summary: string, "keepFrom?": count },
   repair: { lostBlobs: listOf(string) },
-  foreign: { kind: string, "text?": string },
+  foreign: { kind: string, "text?": string, "omits?": listOf(count), "rewrites?": count },
   custom: { kind: string, "messageId?": string },
   rewind: { to: count, "turns?": count },
   step: {

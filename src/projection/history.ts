@@ -1,5 +1,4 @@
 /** Finding the history in a transcript. It is read from the end, so that it costs the window and not the session. */
-import type { Edit } from "../model/edit.js";
 import { TurnlogError } from "../model/errors.js";
 import { type Part, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
@@ -60,7 +59,7 @@ function checked(step: RecordOf<"step">): RecordOf<"step"> {
 }
 
 function noteEdit(
-  { omits = [], rewrites, text = "" }: RecordOf<"foreign"> & Edit,
+  { omits = [], rewrites, text = "" }: RecordOf<"foreign">,
   edited: Map<number, string | null>,
 ): void {
   for (const seq of omits) if (!edited.has(seq)) edited.set(seq, null);

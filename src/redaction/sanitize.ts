@@ -102,7 +102,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
       case "custom":
         return { type, kind: label(record.kind), data: null };
       case "foreign":
-        return { type, kind: label(record.kind) };
+        return { type, kind: label(record.kind), omits: record.omits };
       default:
         // Without its fields, a record would not be valid under its own type.
         return { type: "foreign", kind: label(type) };
