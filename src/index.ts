@@ -2,7 +2,7 @@
 
 export type { Unknown } from "./agents/unknown.js";
 export type { AppendOptions } from "./api/drafts.js";
-export type { EventOptions, FollowingOptions } from "./api/events.js";
+export type { EventOptions, FollowingOptions, LogOptions } from "./api/events.js";
 export type { SessionOptions } from "./api/open-session.js";
 export type { RewindOptions, Rewound } from "./api/rewind.js";
 export type { Scope } from "./api/scope.js";
@@ -65,6 +65,7 @@ export type { ChangedFile } from "./review/changed-files.js";
 export type { Changes, ChangesOptions, TurnChanges } from "./review/changes.js";
 export type { Inspection } from "./review/inspect.js";
 export type { SessionChanges } from "./sessions/facts.js";
+export type { LogRecord } from "./sessions/log.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";
 export type { Deleted, DeleteOptions } from "./upkeep/delete.js";

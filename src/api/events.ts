@@ -7,6 +7,7 @@ import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { maskRecord } from "../redaction/mask.js";
 import type { FollowOptions } from "../sessions/follow.js";
+import type { LogRecord, LogSelection } from "../sessions/log.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
 
 interface MaskOptions {
@@ -22,6 +23,8 @@ export interface EventOptions extends MaskOptions {
 }
 
 export type FollowingOptions = FollowOptions & MaskOptions;
+
+export type LogOptions = LogSelection & MaskOptions;
 
 async function* reading(
   context: StoreContext,
@@ -53,6 +56,16 @@ export function events(
       if (left-- === 0) return;
       yield record;
     }
+  });
+}
+
+export function log(
+  context: StoreContext,
+  reference: string,
+  options: LogOptions,
+): AsyncGenerator<LogRecord> {
+  return reading(context, reference, options, async function* (session) {
+    yield* (await import("../sessions/log.js")).sessionLog(context.home, session, options);
   });
 }
 

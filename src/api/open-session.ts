@@ -2,6 +2,7 @@
 
 import { findSession, upToDate } from "../catalog/list.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
+import { warnIfShadowing } from "../catalog/shadowed.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { isNameFree } from "../catalog/take-name.js";
 import type { GivenSettings } from "../config/layers.js";
@@ -108,6 +109,7 @@ export async function openSession(
       transcript.append([header]);
       return new Session(context, transcript, settings, workdir);
     }
+    if (name !== undefined) warnIfShadowing(home, catalog, name);
     if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));
     const writer = await createSession(
       home,

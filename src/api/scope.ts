@@ -11,6 +11,7 @@ const VERBS = [
   "search",
   "usage",
   "events",
+  "log",
   "follow",
   "messages",
   "project",

@@ -31,6 +31,7 @@ import type { Changes, ChangesOptions } from "../review/changes.js";
 import type { Inspection } from "../review/inspect.js";
 import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
+import type { LogRecord } from "../sessions/log.js";
 import type { Home } from "../storage/home.js";
 import type { ToolHost } from "../tools/scope.js";
 import type { Incoming } from "../tools/server/caller.js";
@@ -42,7 +43,7 @@ import type { Pruned, PruneOptions } from "../upkeep/prune.js";
 import type { Relinked } from "../upkeep/relink.js";
 import type { RepairResult } from "../upkeep/repair.js";
 import type { Environment, StoreOptions } from "../workspaces/environment.js";
-import { type EventOptions, events, type FollowingOptions, follow } from "./events.js";
+import { type EventOptions, events, type FollowingOptions, follow, type LogOptions, log } from "./events.js";
 import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { checkScope, type Scope, scopeOf } from "./scope.js";
@@ -119,6 +120,11 @@ export class Store {
 
   events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
     return events(this.context, session, options);
+  }
+
+  /** The conversation as a person reads it: each message once, in its last version, and prompts with their turn. */
+  log(session: string, options: LogOptions = {}): AsyncGenerator<LogRecord> {
+    return log(this.context, session, options);
   }
 
   /** The last few messages, then each record as it is appended, until the loop is left or `signal` aborts. */

@@ -1,9 +1,10 @@
-import { join } from "node:path";
+import { statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { familyOf, findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { everyPattern } from "../config/layers.js";
 import type { Copy } from "../exporters/copy.js";
-import { DOCUMENTS, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
+import { DOCUMENTS, documentNamedBy, EXPORT_FORMATS, type ExportFormat } from "../exporters/formats.js";
 import { checkChoice, TurnlogError, type Warning } from "../model/errors.js";
 import { plural } from "../model/text.js";
 import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
@@ -16,9 +17,9 @@ import { makeExportFolder } from "./folder.js";
 import { type Exported, exportBundle } from "./write.js";
 
 export interface ExportOptions {
-  /** The folder to export into. */
+  /** The folder to export into, or the file to write if it ends in `.html` or `.md`. */
   out: string;
-  /** `jsonl` unless given. It and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
+  /** By default what `out` ends in, else `jsonl`. It and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
   to?: ExportFormat;
   /** Mask what looks like a secret. */
   redact?: boolean;
@@ -26,7 +27,7 @@ export interface ExportOptions {
   sanitize?: boolean;
 }
 
-function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): ExportFormat {
+function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): void {
   if (typeof out !== "string")
     throw new TurnlogError("bad_usage", '"out" must name the folder to export into.');
   if (redact && sanitize) {
@@ -34,7 +35,18 @@ function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): E
     throw new TurnlogError("bad_usage", `Give "redact" or "sanitize", not both. ${advice}`);
   }
   checkChoice("to", to, EXPORT_FORMATS);
-  return to;
+}
+
+/** A folder that exists is a folder, whatever its name ends in. */
+function destination(context: StoreContext, { out, to }: ExportOptions) {
+  const [path, named] = [context.path(out), documentNamedBy(out)];
+  if (!named || statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    return { format: to ?? "jsonl", folder: path };
+  if (to === undefined || to === named) return { format: named, folder: dirname(path), file: path };
+  throw new TurnlogError(
+    "bad_usage",
+    `${out} names a file of ${named}, but the format is ${to}. For a folder, end it with a slash.`,
+  );
 }
 
 /**
@@ -83,7 +95,8 @@ export async function exportSession(
   options: ExportOptions,
 ): Promise<Exported> {
   const { home } = context;
-  const format = checkOptions(options);
+  checkOptions(options);
+  const { format, folder, file } = destination(context, options);
   const { id, name, workdir } = await findSession(context, reference);
   const descendants = (await familyOf(context, id))
     .slice(1)
@@ -92,7 +105,6 @@ export async function exportSession(
   // A page has no notes, but one may give away a secret that the page holds bare.
   const withNotes = masking || !Object.hasOwn(DOCUMENTS, format);
   const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
-  const folder = context.path(options.out);
   const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
   makeExportFolder(folder);
 
@@ -108,7 +120,7 @@ export async function exportSession(
   let path: string;
   if (format === "markdown" || format === "html") {
     const { extension, load } = DOCUMENTS[format];
-    path = join(folder, `${stem}.${extension}`);
+    path = file ?? join(folder, `${stem}.${extension}`);
     writeDocument(path, (await load())(copy), copy.sessions[0].id, id);
   } else path = exportBundle(home, copy, { folder, stem, format });
 

@@ -1,5 +1,5 @@
-import { COMMON, GROUPS, nameOf, type OptionName, optionFor, optionsOf } from "./flags/table.js";
-import type { Command } from "./flags/types.js";
+import { COMMANDS, COMMON, GROUPS, nameOf, type OptionName, optionFor, optionsOf } from "./flags/table.js";
+import type { Command, Group } from "./flags/types.js";
 
 export function synopsis(command: Command): string {
   const required = (command.required ?? []).map((name) => `--${name} ${optionFor(command, name).value}`);
@@ -16,8 +16,7 @@ export function optionRow(command: Command | undefined, name: OptionName): [stri
   return [value ? `${spellings} ${choices?.join("|") ?? value}` : spellings, about];
 }
 
-function columns(rows: [string, string][]): string {
-  const width = 30;
+function columns(rows: [string, string][], width = 30): string {
   return rows
     .map(([left, right]) =>
       left.length > width
@@ -29,7 +28,51 @@ function columns(rows: [string, string][]): string {
 
 const common = () => `With any command\n${columns(COMMON.map((name) => optionRow(undefined, name)))}`;
 
-export function help(command: Command | undefined): string {
+const HEADING = "turnlog: the durable memory of a coding agent\n\nUsage: turnlog COMMAND [OPTIONS]\n";
+
+/** With the lines around them, these fit a screen of 80 by 24. */
+const EVERYDAY: [string, string][] = [
+  ["--sync", "keep what is new from every agent on this machine"],
+  ["--install-hooks", "checkpoint what your agents write, for undo"],
+  ["--browse", "find and read sessions with the keyboard"],
+  ["--list-sessions", "list this project's sessions"],
+  ["--search-sessions QUERY", 'find words, or ask: "why did the deploy hang?"'],
+  ["--session-log S", "read a conversation"],
+  ["--resume S", "go on with a session, in its agent or another"],
+  ["--changes [S]", "show what agents changed, as one patch"],
+  ["--blame PATH", "show which agent and prompt wrote each line"],
+  ["--undo, --redo", "take back an agent's last write, or bring it back"],
+  ["--usage", "show tokens and dollars"],
+  ["--export-session S", "write a page to share, or a bundle to keep"],
+];
+
+function groupHelp({ title, commands, examples }: Group): string {
+  const rows = columns(commands.map((each) => [synopsis(each), each.about]));
+  return `${title}\n${rows}${examples.map((example) => `    $ turnlog ${example}\n`).join("")}`;
+}
+
+const overview = () =>
+  [
+    HEADING,
+    columns(EVERYDAY, 24),
+    "S is a session's name or id, or the start of one. Any command takes --json.\n" +
+      "  turnlog --help all        every command\n" +
+      "  turnlog --help WORD       the commands about it, such as: --help checkpoint\n" +
+      "  turnlog --undo --help     one command's options\n",
+  ].join("\n");
+
+/** The commands that have `word` in their name, their description or their group's title. */
+function groupsAbout(word: string): string[] {
+  const has = (text: string) => text.toLowerCase().includes(word.toLowerCase());
+  return GROUPS.flatMap((group) => {
+    if (has(group.title)) return [groupHelp(group)];
+    const commands = group.commands.filter((each) => has(`${nameOf(each)} ${each.about}`));
+    return commands.length > 0 ? [groupHelp({ ...group, commands, examples: [] })] : [];
+  });
+}
+
+export function help(named: Command | undefined, topic = ""): string {
+  const command = named ?? COMMANDS.find((each) => nameOf(each) === `--${topic}`);
   if (command) {
     const options = optionsOf(command).map((name) => optionRow(command, name));
     const about = `${command.about[0]?.toUpperCase()}${command.about.slice(1)}.`;
@@ -41,13 +84,10 @@ export function help(command: Command | undefined): string {
       .filter(Boolean)
       .join("\n");
   }
-  const groups = GROUPS.map(({ title, commands, examples }) => {
-    const rows = columns(commands.map((each) => [synopsis(each), each.about]));
-    return `${title}\n${rows}${examples.map((example) => `    $ turnlog ${example}\n`).join("")}`;
-  });
+  if (topic !== "all") return (topic && groupsAbout(topic).join("\n")) || overview();
   return [
-    "turnlog: the durable memory of a coding agent\n\nUsage: turnlog COMMAND [OPTIONS]\n",
-    ...groups,
+    HEADING,
+    ...GROUPS.map(groupHelp),
     common(),
     "S is a session's name or id, or the start of one; --continue means this workspace's newest.\n" +
       "Each command has more options: turnlog --list-sessions --help\n" +

@@ -27,7 +27,7 @@ async function execute(
   log: Log,
 ): Promise<number> {
   if (options.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
-  if (options.help) out.write((await import("./help.js")).help(command));
+  if (options.help) out.write((await import("./help.js")).help(command, operand));
   if (!command || options.help || options.version) return 0;
 
   const { env } = process;

@@ -70,9 +70,13 @@ async function unknownFlag(raw: string): Promise<TurnlogError> {
   const flags = [...new Set([...COMMANDS.map(({ flag }) => flag), ...SPELLINGS.keys()])];
   const typed = raw.replace(/^-+/, "");
   const { nearWords } = await import("../config/near-words.js");
+  // A part of a command's name, as in --search or --log, is likelier than a slip of the fingers.
+  const commands = typed.length > 2 ? COMMANDS.map(({ flag }) => flag) : [];
   const near = [
-    ...nearWords(typed, flags).keys(),
+    ...commands.filter((flag) => flag.startsWith(typed)),
+    ...commands.filter((flag) => flag.split("-").includes(typed)),
     ...flags.filter((flag) => typed.length > 2 && flag.startsWith(typed)),
+    ...nearWords(typed, flags).keys(),
   ];
   const advice = near[0]
     ? `Did you mean --${near[0]}?`
@@ -151,7 +155,8 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
   if (given.has("help") || given.has("version")) {
     return {
       command,
-      operand: undefined,
+      // The topic of the help. A flag that several commands share is one.
+      operand: flags[0] ?? words[0],
       options: given.has("help")
         ? { help: true }
         : { version: true, json: given.has("json") || given.get("format") === "json" || undefined },

@@ -1,18 +1,32 @@
 /** Records, rendered for reading. */
-import { inputText, type Part, type Role, textOf } from "../model/message.js";
-import { isReread, type SessionRecord } from "../model/records.js";
-import { gist } from "../model/text.js";
+import { asObject, isObject, tryParse } from "../model/json.js";
+import { inputText, type Part, type Role, type ToolResultPart, textOf } from "../model/message.js";
+import { isReread, type RecordOf, type SessionRecord } from "../model/records.js";
+import { countLines, gist, plural } from "../model/text.js";
+import type { LogRecord } from "../sessions/log.js";
 import { localTime, usageLine } from "./figures.js";
 import type { Output, Style } from "./output.js";
 import { safe, safeJson, safeLine } from "./safe-text.js";
+import { argumentLines } from "./show-arguments.js";
 
 const ROLE_STYLES: Record<Role, Style> = { user: "green", assistant: "cyan", tool: "yellow", system: "dim" };
 
-/** Whether a record is part of the conversation, as opposed to its bookkeeping. */
-export const isConversation = (record: SessionRecord): boolean =>
-  ["message", "compaction", "rewind"].includes(record.type) ||
-  (record.type === "step" && record.undoes !== undefined) ||
-  (record.type === "foreign" && Boolean(record.text));
+/** Text that nobody typed is folded if it is longer than this. */
+const UNFOLDED = { lines: 2, chars: 200 };
+
+/** Codex wraps a command's output in JSON, where it cannot be read. */
+function unwrapped(output: string): string {
+  const {
+    output: inner,
+    metadata,
+    ...others
+  } = asObject(output.startsWith('{"output":') && tryParse(output));
+  return typeof inner === "string" && isObject(metadata) && Object.keys(others).length === 0 ? inner : output;
+}
+
+function resultHeading({ name, isError, exitCode }: ToolResultPart): string {
+  return `← ${[name, isError ? "error" : "result", exitCode && `(exit ${exitCode})`].filter(Boolean).join(" ")}`;
+}
 
 function partText(part: Part): string {
   switch (part.type) {
@@ -23,7 +37,7 @@ function partText(part: Part): string {
     case "tool_call":
       return `→ ${part.name}\n${inputText(part)}`;
     case "tool_result":
-      return `← ${[part.name, part.isError ? "error" : "result"].filter(Boolean).join(" ")}\n${part.content.map(partText).join("\n")}`;
+      return `${resultHeading(part)}\n${part.content.map(partText).join("\n")}`;
     case "image":
     case "file":
       return `[${[part.type, part.mediaType, part.blob?.slice(0, 16) ?? part.url].filter(Boolean).join(" ")}]`;
@@ -38,9 +52,44 @@ const indented = (text: string) =>
     .trimEnd()
     .replace(/^(?=.)/gm, "  ");
 
-/** Nothing for a record that has nothing to read. */
-export function renderRecord(out: Output, record: SessionRecord): string | undefined {
-  const place = out.paint("dim", `#${record.seq} ${localTime(record.time)}`);
+function folded(text: string): string {
+  const lines = countLines(text.trim());
+  if (lines <= UNFOLDED.lines && text.length <= UNFOLDED.chars) return text;
+  return `${gist(text, 56)} [${plural(lines, "line")} folded]`;
+}
+
+function renderPart(out: Output, part: Part, quiet: boolean, full: boolean): string {
+  if (part.type === "tool_call") {
+    const lines = argumentLines(part).map(({ text, style }) => text && `  ${out.paint(style, text)}`);
+    return [`  → ${out.paint("bold", safeLine(part.name))}`, ...lines].join("\n");
+  }
+  const isPlainResult = part.type === "tool_result" && !full && part.content.length === 1;
+  const text = isPlainResult
+    ? `${resultHeading(part)}\n${unwrapped(part.content.map(partText).join())}`
+    : partText(part);
+  const dim = quiet || part.type === "reasoning" || part.type === "tool_result";
+  // Line by line, since a pager may start its screen at any of them.
+  return indented(text).replace(/.+/g, (line) => out.paint(dim ? "dim" : undefined, line));
+}
+
+function bodyOf(out: Output, message: RecordOf<"message">, full: boolean): string[] {
+  const { role, voice, typed, content } = message;
+  const byHost = role === "system" || voice === "injected";
+  const render = (part: Part) => renderPart(out, part, byHost, full);
+  if (full || (!byHost && typed === undefined)) return content.map(render);
+
+  const [text, others] = [textOf(content), content.filter((part) => part.type !== "text").map(render)];
+  if (byHost || typed === undefined) return [out.paint("dim", indented(folded(text))), ...others];
+  // A slash command is sent as markup that says no more than what was typed.
+  const same = text.trim() === typed.trim() || (voice === "command" && content.length === 1);
+  const added = plural(Math.max(1, countLines(text) - countLines(typed)), "line");
+  return [indented(typed), same ? "" : out.paint("dim", `  [${added} from the agent folded]`), ...others];
+}
+
+/** Nothing for a record that has nothing to read. Unless `full`, text that a host injected is folded to a line. */
+export function renderRecord(out: Output, record: LogRecord, full = false): string | undefined {
+  const turn = record.turn === undefined ? "" : ` · turn ${record.turn}`;
+  const place = out.paint("dim", `#${record.seq} ${localTime(record.time)}${turn}`);
   if (record.type === "compaction")
     return `${out.paint("bold", "compaction")} ${place}\n${indented(record.summary)}\n`;
   if (isReread(record))
@@ -53,15 +102,7 @@ export function renderRecord(out: Output, record: SessionRecord): string | undef
     return `${out.paint("dim", safeLine(record.kind))} ${place}\n${indented(record.text)}\n`;
   if (record.type !== "message") return undefined;
 
-  const parts =
-    record.voice === "command" && record.typed && record.content.length === 1
-      ? [{ type: "text", text: record.typed } as const]
-      : record.content;
-  const body = parts.flatMap((part) => {
-    const text = indented(partText(part));
-    const quiet = part.type === "reasoning" || part.type === "tool_result" || record.voice === "injected";
-    return text === "" ? [] : [out.paint(quiet ? "dim" : undefined, text)];
-  });
+  const body = bodyOf(out, record, full).filter(Boolean);
   const notes = [record.voice, record.amends && `replaces #${record.amends.seq}`].filter(Boolean).join(", ");
   const who =
     out.paint("bold", out.paint(ROLE_STYLES[record.role], record.role)) + (notes && ` (${safeLine(notes)})`);

@@ -10,6 +10,8 @@ export interface Column<Row> {
   value(row: Row): string;
   /** Cut the value to this many columns. */
   max?: number;
+  /** At a terminal, it may be cut to as few as this many, so that a row fits on a line. */
+  min?: number;
   right?: boolean;
   style?(row: Row): Style | undefined;
 }
@@ -26,6 +28,15 @@ export async function printTable<Row>(out: Output, columns: Column<Row>[], rows:
   const widths = columns.map((_, index) =>
     lines.reduce((widest, cells) => Math.max(widest, measure(cells[index] ?? "")), 0),
   );
+  let excess =
+    widths.reduce((sum, width) => sum + width + 2, -2) - (out.terminal?.columns || Number.POSITIVE_INFINITY);
+  for (const [index, { min }] of columns.entries()) {
+    const width = widths[index] ?? 0;
+    if (min === undefined || excess <= 0 || width <= min) continue;
+    const narrower = Math.max(min, width - excess);
+    [widths[index], excess] = [narrower, excess - (width - narrower)];
+    for (const cells of lines) cells[index] = cut(cells[index] ?? "", narrower);
+  }
   const text = lines.map((cells, line) => {
     const row = rows[line - 1];
     const padded = cells.map((cell, index) => {

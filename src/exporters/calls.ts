@@ -25,7 +25,7 @@ const PATHS = ["file_path", "filePath", "path", "notebook_path"];
 const COMMANDS = ["command", "cmd"];
 const SUBJECTS = ["pattern", "query", "url", "subject", "description", "summary", "prompt", "message"];
 const PATCHED_FILE = /^\*\*\* (?:Add|Update|Delete) File: (.*)/gm;
-const EDITS = [
+export const EDITS = [
   ["old_string", "new_string"],
   ["oldString", "newString"],
   ["oldText", "newText"],
@@ -53,7 +53,7 @@ function diffOf(before: string, after: string): string {
     .join("\n");
 }
 
-function diffIn(edit: JsonObject): string | undefined {
+export function diffIn(edit: JsonObject): string | undefined {
   for (const [before, after] of EDITS.map((names) => names.map((name) => asString(edit[name])))) {
     if (before !== undefined && after !== undefined) return diffOf(before, after);
   }

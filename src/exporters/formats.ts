@@ -6,5 +6,9 @@ export const DOCUMENTS = {
   html: { extension: "html", load: async () => (await import("./html/page.js")).page },
 };
 
+/** The format that a path's ending names, if it is one for people to read. */
+export const documentNamedBy = (path: string): keyof typeof DOCUMENTS | undefined =>
+  /\.html?$/i.test(path) ? "html" : /\.(?:md|markdown)$/i.test(path) ? "markdown" : undefined;
+
 export const EXPORT_FORMATS = [...FORMATS, "markdown", "html"] as const;
 export type ExportFormat = (typeof EXPORT_FORMATS)[number];

@@ -123,6 +123,7 @@ export interface Warning {
     | "config"
     | "index"
     | "query"
+    | "name"
     | "secret"
     | "unknown_kind";
   message: string;

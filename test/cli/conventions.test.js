@@ -11,7 +11,18 @@ const turnlog = `${shellQuote(process.execPath)} ${shellQuote(BIN)}`;
 
 test("help names every command, and each command has its own", () => {
   const box = sandbox();
-  const help = box.ok(["--help"]);
+  const screen = box.ok(["--help"]).trimEnd().split("\n");
+  expect(screen.length).toBeLessThan(24);
+  expect(screen.filter((line) => line.length > 80)).toEqual([]);
+  const flags = screen.join(" ").match(/--(?!help|json)[a-z-]+/g);
+  expect(flags.filter((flag) => !COMMANDS.map(nameOf).includes(flag))).toEqual([]);
+  expect(box.ok(["--help", "undo"])).toBe(box.ok(["--undo", "--help"]));
+  for (const args of [
+    ["--help", "checkpoint"],
+    ["--checkpoint", "--help"],
+  ])
+    expect(box.ok(args)).toContain("--checkpoint revert N");
+  const help = box.ok(["--help", "all"]);
   expect(COMMANDS.map(nameOf).filter((name) => !help.includes(name))).toEqual([]);
   expect(box.ok(["--undo", "--help"])).toContain("--dry-run");
   expect(box.ok(["-v"])).toBe(`turnlog ${JSON.parse(readFileSync(join(ROOT, "package.json"))).version}\n`);
@@ -20,6 +31,8 @@ test("help names every command, and each command has its own", () => {
 
 test.each([
   [["--list-sesions"], "Did you mean --list-sessions?"],
+  [["--search", "x"], "Did you mean --search-sessions?"],
+  [["--log", "x"], "Did you mean --session-log?"],
   [["list-sessions"], "did you mean --list-sessions?"],
   [["--undo", "--redo"], "one command at a time"],
   [["--undo", "--literal"], "does not take --literal"],

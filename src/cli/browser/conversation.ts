@@ -3,10 +3,10 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { Hit } from "../../catalog/find-text.js";
 import type { Summary } from "../../model/summary.js";
-import { renderRecord } from "../show-records.js";
 import { printSummary } from "../show-sessions.js";
 import type { Browser } from "./browser.js";
 import { showCheckpoints } from "./checkpoints.js";
+import { LogPage } from "./log-page.js";
 import { Pager } from "./pager.js";
 import { toggleTab } from "./session-actions.js";
 import { type Action, CLOSE } from "./view.js";
@@ -18,6 +18,8 @@ export interface Opening {
   follow?: boolean;
   /** Start at this match. */
   hit?: Hit;
+  /** Unfold the text that the agent injected. */
+  full?: boolean;
 }
 
 /** The keys that go to a tab, which becomes the active one. */
@@ -38,18 +40,29 @@ export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): Action
   ];
 }
 
-/** Gives the tab to go on to, if that is how the person left. */
+type Next = [Summary, Opening];
+
+/** Gives what to show next, unless the person went back. */
 async function read(
   browser: Browser,
   session: Summary,
-  { follow, hit }: Opening,
-): Promise<Summary | undefined> {
+  { follow, hit, full = false }: Opening,
+): Promise<Next | undefined> {
   const page = browser.page();
   // The title is in the top row, and its prompt is just below.
   printSummary(page, { ...browser.masked(session), title: session.name && browser.masked(session).title });
   page.line();
-  let next: Summary | undefined;
+  const log = new LogPage(page);
+  let next: Next | undefined;
   const pager: Pager = new Pager(browser, browser.label(session), page, [
+    {
+      keys: ["]", "["],
+      about: "the next prompt, or the one before",
+      hint: "next prompt",
+      run: (key) =>
+        pager.jump(log.promptLines(), key === "]" ? 1 : -1) ||
+        browser.say(`There is no ${key === "]" ? "later" : "earlier"} prompt.`),
+    },
     {
       keys: ["f"],
       about: "follow: keep the newest message in view",
@@ -63,8 +76,16 @@ async function read(
       run: () => showCheckpoints(browser, session),
     },
     { keys: ["t"], about: "open or close its tab", hint: "tab", run: () => toggleTab(browser, session) },
+    {
+      keys: ["z"],
+      about: "unfold or fold the text that the agent injected",
+      run: () => {
+        next = [session, { full: !full }];
+        return CLOSE;
+      },
+    },
     ...tabKeys(browser, (tab) => {
-      next = tab;
+      next = [tab, { follow: tab.status === "running" }];
       return CLOSE;
     }),
   ]);
@@ -82,10 +103,13 @@ async function read(
     };
     let rested = performance.now();
     for await (const record of browser.store.follow(session.id, options)) {
-      const [start, text] = [page.lines.length, renderRecord(page, record)];
-      if (text) page.line(text);
+      if (record.seq <= (session.rereadAt ?? 0)) continue;
+      const { start, length } = log.add(record, full || record.seq === hit?.seq);
       if (record.seq === hit?.seq)
-        pager.goTo(start + Math.max(0, page.lines.slice(start).findIndex(hasWord) - 3), words);
+        pager.goTo(
+          start + Math.max(0, page.lines.slice(start, start + length).findIndex(hasWord) - 3),
+          words,
+        );
       pager.note = record.seq < session.revision ? "reading…" : "";
       browser.redraw();
       if (performance.now() - rested < SLICE_MS) continue;
@@ -105,5 +129,5 @@ export async function showConversation(
   opening: Opening = {},
 ): Promise<void> {
   let next = await read(browser, first, opening);
-  while (next) next = await read(browser, next, { follow: next.status === "running" });
+  while (next) next = await read(browser, ...next);
 }

@@ -62,6 +62,16 @@ export class Pager implements View {
     this.#top = { line, row: 0 };
   }
 
+  /** Goes to the next of `lines`, or the one before. Gives whether there was one. */
+  jump(lines: number[], step: 1 | -1): boolean {
+    const { line: top, row } = this.#settled();
+    const line =
+      step > 0 ? lines.find((each) => each > top) : lines.findLast((each) => each < top + Math.sign(row));
+    if (line !== undefined) this.goTo(line);
+    // On the last screen, the top cannot move any further.
+    return line !== undefined && (step < 0 || this.#settled().line > top);
+  }
+
   heading(): [string, string] {
     const place = `${grouped(this.#lastShown)}/${grouped(this.#lines.length)}`;
     return [this.#title, [this.note, this.following && "following", place].filter(Boolean).join(" · ")];

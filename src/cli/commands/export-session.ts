@@ -1,15 +1,15 @@
-import { DOCUMENTS, type ExportFormat } from "../../exporters/formats.js";
+import { documentNamedBy, type ExportFormat } from "../../exporters/formats.js";
 import { plural } from "../../model/text.js";
 import { type Run, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
   const { redact, sanitize } = options;
-  const to = (options.to ?? "jsonl") as ExportFormat;
+  const to = options.to as ExportFormat | undefined;
   const session = await sessionOperand(invocation);
   const exported = await (await store()).export(session, { out: options.out ?? ".", to, redact, sanitize });
 
-  const blobs = to in DOCUMENTS ? "" : ` and ${plural(exported.blobs, "blob")}`;
+  const blobs = documentNamedBy(exported.path) ? "" : ` and ${plural(exported.blobs, "blob")}`;
   const masking = {
     redacted: `${plural(exported.secrets ?? 0, "secret")} masked`,
     sanitized: "all content blanked",

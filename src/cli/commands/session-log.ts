@@ -1,16 +1,38 @@
+import { isConversation, type LogRecord } from "../../sessions/log.js";
 import { type Run, sessionOperand } from "../invocation.js";
-import { isConversation, printRecordsAsJson, renderRecord } from "../show-records.js";
+import type { Output } from "../output.js";
+import { printPaged } from "../pager.js";
+import type { Values } from "../parse.js";
+import { printRecordsAsJson, renderRecord } from "../show-records.js";
+
+/** The record that `--around` names is not folded, since a search may have found its text. */
+async function* rendered(out: Output, records: AsyncIterable<LogRecord>, { full, around = 0 }: Values) {
+  for await (const record of records) {
+    const text = renderRecord(
+      out,
+      record,
+      full || record.seq === around || record.amendedBy?.includes(around),
+    );
+    if (text) yield `${text}\n`;
+  }
+}
 
 export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const records = (await store()).events(await sessionOperand(invocation), {
-    mask: !options.raw,
-    superseded: false,
-  });
+  const { options, out, env } = invocation;
+  const [store, session, mask] = [await invocation.store(), await sessionOperand(invocation), !options.raw];
+  const { prompts, around, limit } = options;
+  const selection = { prompts, around, limit, tools: options["no-tools"] ? false : undefined };
   out.streaming = true;
-  if (out.json) return printRecordsAsJson(out, "messages", records, isConversation);
-  for await (const record of records) {
-    const text = renderRecord(out, record);
-    if (text) out.line(text);
-  }
+  // Programs have always had the records as they were written, with every version of an amended message.
+  if (out.json && Object.values(selection).every((value) => value === undefined))
+    return printRecordsAsJson(
+      out,
+      "messages",
+      store.events(session, { mask, superseded: false }),
+      isConversation,
+    );
+
+  const records = store.log(session, { ...selection, mask });
+  if (out.json) return printRecordsAsJson(out, "messages", records);
+  await printPaged(out, options["no-pager"] ? { TURNLOG_PAGER: "" } : env, rendered(out, records, options));
 };

@@ -16,11 +16,11 @@ export const EXPORTING: Group = {
       required: ["out"],
       options: ["to", "redact", "sanitize"],
       meaning: {
-        out: { value: "DIR", about: "the folder" },
-        to: { choices: EXPORT_FORMATS, about: "the format; jsonl unless given" },
+        out: { about: "a folder, or a file that ends in .html or .md" },
+        to: { choices: EXPORT_FORMATS, about: "the format; by default what PATH ends in, else jsonl" },
       },
       load: () => import("../commands/export-session.js"),
     },
   ],
-  examples: ["--export-session mywork --out ./backup", "--export-session mywork --out . --to html --redact"],
+  examples: ["--export-session mywork --out ./backup", "--export-session mywork --out page.html --redact"],
 };

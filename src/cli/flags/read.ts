@@ -34,7 +34,7 @@ export const READING: Group = {
     {
       flag: "search-sessions",
       operand: "QUERY",
-      about: "search names, titles, messages and artifacts, in all projects",
+      about: "find words, or the answer to a question, in all projects",
       options: ["literal", "raw", "role", "session", ...FILTERS],
       meaning: {
         session: { about: "only this session and its subagents, with more of their matches" },
@@ -54,7 +54,10 @@ export const READING: Group = {
       flag: "session-log",
       operand: "S",
       about: "show the conversation",
-      options: ["raw"],
+      options: ["prompts", "no-tools", "around", "limit", "full", "no-pager", "raw"],
+      meaning: {
+        limit: { about: "the last N messages or, with --around, the nearest; there 11 unless given" },
+      },
       load: () => import("../commands/session-log.js"),
     },
     {
@@ -109,5 +112,9 @@ export const READING: Group = {
       load: () => import("../commands/grep-artifact.js"),
     },
   ],
-  examples: ["--search-sessions 'auth OR jwt'", "--inspect-session --follow"],
+  examples: [
+    "--search-sessions 'auth OR jwt'",
+    "--search-sessions 'why did the deploy hang?' --since 2w",
+    "--inspect-session --follow",
+  ],
 };

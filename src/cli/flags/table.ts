@@ -6,6 +6,7 @@ import { FILES } from "./files.js";
 import { HOOKS } from "./hooks.js";
 import { IMPORTING, IMPORTING_OPTIONS } from "./import.js";
 import { LIVE, LIVE_OPTIONS } from "./live.js";
+import { LOG_OPTIONS } from "./log.js";
 import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./read.js";
 import { RESUME, RESUME_OPTIONS } from "./resume.js";
@@ -17,6 +18,7 @@ import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
 export const OPTIONS = {
   ...SHARED_OPTIONS,
   ...LIVE_OPTIONS,
+  ...LOG_OPTIONS,
   ...UPKEEP_OPTIONS,
   ...RESUME_OPTIONS,
   ...REVIEW_OPTIONS,

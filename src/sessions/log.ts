@@ -1,0 +1,107 @@
+/** A session as a person reads it: what was said and done, each message once and in its last version. */
+
+import { checkCount, TurnlogError } from "../model/errors.js";
+import { opensTurn, type Part } from "../model/message.js";
+import type { RecordOf, SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import type { Home } from "../storage/home.js";
+import { readRecords, requireTranscript } from "./transcript.js";
+
+const AROUND = 11;
+
+export interface LogSelection {
+  /** Only what the person typed. */
+  prompts?: boolean;
+  /** False leaves out tools' calls and results. */
+  tools?: boolean;
+  /** The records on both sides of this `seq`, which may be a search hit's. */
+  around?: number;
+  /** The most records: the last ones or, with `around`, the nearest, which are 11 unless given. */
+  limit?: number;
+}
+
+export type LogRecord = SessionRecord & {
+  /** For a prompt that opens a turn, the turn's number. */
+  turn?: number;
+  /** The `seq` of each later version of this message. It has the content of the last, and the `seq` and time of the first. */
+  amendedBy?: number[];
+};
+
+type Message = RecordOf<"message">;
+type Amendments = Map<number, { last: Message; seqs: number[] }>;
+
+/** Whether a record is part of the conversation, as opposed to its bookkeeping. */
+export const isConversation = (record: SessionRecord): boolean =>
+  ["message", "compaction", "rewind"].includes(record.type) ||
+  (record.type === "step" && record.undoes !== undefined) ||
+  (record.type === "foreign" && Boolean(record.text));
+
+export const isPrompt = (record: SessionRecord): boolean =>
+  record.type === "message" && (opensTurn(record) || record.voice === "queued");
+
+const isTool = (part: Part) => part.type === "tool_call" || part.type === "tool_result";
+/** A provider may send reasoning that is only a signature. */
+const isBlank = (part: Part) =>
+  (part.type === "text" || part.type === "reasoning") && part.text.trim() === "";
+
+function selected(record: LogRecord, { prompts, tools }: LogSelection): LogRecord | undefined {
+  if (prompts ? !isPrompt(record) : !isConversation(record)) return undefined;
+  if (record.type !== "message") return record;
+  const content = tools === false ? record.content.filter((part) => !isTool(part)) : record.content;
+  return content.every(isBlank) ? undefined : { ...record, content };
+}
+
+/** The amendments, and the `seq` of each record that will be shown, in order. */
+function survey(records: Iterable<SessionRecord>, selection: LogSelection) {
+  const amendments: Amendments = new Map();
+  const isShown = new Map<number, boolean>();
+  for (const record of records) {
+    const first = record.type === "message" ? record.amends?.seq : undefined;
+    if (record.type === "message" && first !== undefined)
+      amendments.set(first, { last: record, seqs: [...(amendments.get(first)?.seqs ?? []), record.seq] });
+    if (isConversation(record)) isShown.set(first ?? record.seq, selected(record, selection) !== undefined);
+  }
+  return { amendments, seqs: [...isShown].flatMap(([seq, shown]) => (shown ? [seq] : [])) };
+}
+
+function windowOf(seqs: number[], centre: number | undefined, limit: number | undefined): number[] {
+  if (centre === undefined) return seqs.slice(Math.max(0, seqs.length - (limit ?? seqs.length)));
+  const count = limit ?? AROUND;
+  const at = seqs.findLastIndex((seq) => seq <= centre);
+  const start = Math.max(0, Math.min(at - Math.floor((count - 1) / 2), seqs.length - count));
+  return seqs.slice(start, start + count);
+}
+
+function checkAround({ id, revision, rereadAt }: Summary, around: number | undefined): void {
+  checkCount("around", around);
+  if (around === undefined || around === 1 || (around <= revision && around >= (rereadAt ?? 0))) return;
+  const why =
+    around > revision ? `Its last is ${revision}.` : `It was imported again, from record ${rereadAt} on.`;
+  throw new TurnlogError("not_found", `The log of session ${id} has no record ${around}. ${why}`);
+}
+
+/** It reads the transcript twice, and holds only the amendments in memory. */
+export function* sessionLog(home: Home, session: Summary, selection: LogSelection): Generator<LogRecord> {
+  const { around, limit } = selection;
+  checkCount("limit", limit, 0);
+  checkAround(session, around);
+  const records = (home: Home) =>
+    readRecords(home, requireTranscript(home, session.id), session.rereadAt ?? 0);
+  const { amendments, seqs } = survey(records(home), selection);
+  const [centre = around] = [...amendments].find(([, { seqs }]) => seqs.includes(around ?? 0)) ?? [];
+  const wanted = new Set(windowOf(seqs, centre, limit));
+
+  let turns = 0;
+  for (const record of records({ ...home, warn() {} })) {
+    if (wanted.size === 0) return;
+    const message = record.type === "message" ? record : undefined;
+    const turn = message && !message.amends && opensTurn(message) ? ++turns : undefined;
+    // An amendment is shown in its own place only if damage took the message that it stands in for.
+    const seq = message?.amends?.seq ?? record.seq;
+    if (!wanted.delete(seq)) continue;
+    const { last, seqs: amendedBy } = amendments.get(seq) ?? {};
+    const newest = last ? { ...last, seq, time: record.time, amends: undefined, amendedBy } : record;
+    const shown = selected(turn === undefined ? newest : { ...newest, turn }, selection);
+    if (shown) yield shown;
+  }
+}
