@@ -22,6 +22,10 @@ export interface Agent {
   writer?(): Promise<{ writer: Writer }>;
   /** The command that resumes a session, given its id. */
   resume?: string;
+  /** The files whose sessions that command knows, if not all. */
+  resumable?: RegExp;
+  /** Some of its transcripts have calls, and never their results. */
+  omitsResults?: true;
   /** How the name of its MCP client begins. */
   mcpClient?: string;
 }
@@ -31,10 +35,12 @@ export type Folder = (env: Env, userHome: string) => string;
 
 /** Where an agent keeps its history. */
 export interface Discovery {
-  /** Folders to look through, or files. */
-  places(env: Env, userHome: string): string[];
+  /** Folders to look through, or files. `platform` is this machine's unless given. */
+  places(env: Env, userHome: string, platform?: string): string[];
   /** Which of the files there are transcripts, by their path below the place, with `/` on every platform. */
   pattern: RegExp;
+  /** Which of the folders there are worth listing, by the same path. All of them unless given. */
+  folders?: RegExp;
   /** What a path in its usual folder has in it, also in a copy from another machine. It settles whose a file is. */
   usualFolder?: RegExp;
   /** How many folders down they may be. */

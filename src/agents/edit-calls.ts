@@ -32,7 +32,15 @@ export type FileEdit = { path: string } & (
 const EDITING = /edit|write|replace|create|patch|insert|apply_?diff|delete_?file|^delete$/i;
 /** Tools and subcommands that have such a word in their names, and change no file of the workspace. */
 const NOT_EDITING = /^mcp_|todo|stdin|director|folder|^(?:view|read|undo_edit)$/i;
-const PATHS = ["file_path", "filePath", "path", "target_file", "notebook_path", "filename"];
+const PATHS = [
+  "file_path",
+  "filePath",
+  "path",
+  "target_file",
+  "notebook_path",
+  "filename",
+  "relativeWorkspacePath",
+];
 const CONTENTS = ["content", "contents", "file_text"];
 const REPLACEMENTS = [
   ["old_string", "new_string"],
@@ -44,7 +52,7 @@ const REPLACEMENTS = [
   ["before", "after"],
   ["old", "new"],
 ];
-const LISTS = ["edits", "edit", "replacements"];
+const LISTS = ["edits", "edit", "replacements", "changes", "operations"];
 const SEARCH_BLOCK =
   /^[<-]{3,} SEARCH\n(?::start_line:\d+\n-{3,}\n)?([\s\S]*?)^={3,}\n([\s\S]*?)^[>+]{3,} REPLACE/gm;
 const PATCH_START = "*** Begin Patch";
@@ -71,9 +79,15 @@ function editsInArguments(input: JsonObject, output: string, outer?: string): Fi
   const listed = LISTS.flatMap((name) => (isObject(input[name]) ? [input[name]] : asArray(input[name])));
   if (listed.length > 0) return listed.flatMap((each) => editsInArguments(asObject(each), output, path));
   if (!path) return [];
+  // These give text to add, and not the whole file.
+  if (input.mode === "append" || (input.insert_line ?? input.line ?? null) !== null)
+    return [{ kind: "replace", path, replacements: [] }];
   const replacements = replacementsIn(input);
   // Replacing nothing is how several of these tools create a file.
-  const text = replacements[0]?.old === "" ? replacements[0].text : firstOf(input, CONTENTS);
+  const text =
+    replacements[0]?.old === ""
+      ? replacements[0].text
+      : (firstOf(input, CONTENTS) ?? (replacements[0] ? undefined : asString(input.new_text)));
   if (text === undefined) return [{ kind: "replace", path, replacements }];
   const said = /\b(?:(created)|overwrote|updated)\b/i.exec(output.slice(0, 400).replace(path, ""));
   return [{ kind: "write", path, text, existed: said ? !said[1] : undefined }];

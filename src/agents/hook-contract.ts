@@ -29,6 +29,8 @@ export interface HookContract {
   files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
   /** The tools that search the workspace for a relative path that does not exist. */
   searching?: string[];
+  /** For an agent whose payloads differ from Claude Code's: one in those terms. */
+  normalize?(payload: JsonObject, env: Env, userHome: string): JsonObject;
   /** Whether an `after` event says that its tool failed. */
   failed?(payload: JsonObject): boolean;
   /** Whether a prompt is the agent's own, such as a task's notification. It starts no turn. */

@@ -94,8 +94,14 @@ export interface Reader {
    * tells the agent from those whose format it has borrowed. The reader with the highest sum takes the file.
    */
   recognizes?(line: JsonObject): boolean | number;
-  /** The lines of a whole document, if it is this agent's. */
-  unfold?(document: Json): Json[] | undefined;
+  /** The lines of a whole document, if it is this agent's. None for one that has no conversation in it yet. */
+  unfold?(document: Json, file: SourceFile): Json[] | undefined;
+  /** For lines that are changes to a document: the one that they end in. `skip` takes the number of a line that does not apply. */
+  replay?(lines: Iterable<[number, Json | undefined]>, skip: (number: number) => void): Json;
+  /** The agents whose readers took its files, in versions of turnlog that did not know it. */
+  mistakenFor?: readonly string[];
+  /** A session may be both in its database and in a file of lines, which has less of it. */
+  prefersDatabase?: true;
   /** For a document that is not JSON. */
   binary?: { recognizes(head: Buffer): boolean; decode(bytes: Buffer): Json };
   database?: {
@@ -111,6 +117,8 @@ export interface Reader {
   };
   /** Lines that are kept in other files. They are read after the transcript's own, and their entries need keys. */
   companions?(file: SourceFile): Json[];
+  /** The files that those come from, so that a sync can tell without reading them that nothing has changed. */
+  companionFiles?(file: SourceFile): string[];
   /** For an agent that may keep one session in several files. */
   segments?: Segmenting;
 

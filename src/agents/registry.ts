@@ -1,20 +1,31 @@
 /** Every agent that turnlog knows. To add one, give it a folder here and a line in the list. */
 import { TurnlogError } from "../model/errors.js";
 import type { Agent } from "./agent.js";
+import { amp } from "./amp/agent.js";
 import { anthropicMessages } from "./anthropic-messages/agent.js";
 import { atif } from "./atif/agent.js";
 import { claudeCode } from "./claude-code/agent.js";
+import { cline } from "./cline/agent.js";
 import { codex } from "./codex/agent.js";
+import { copilotCli } from "./copilot-cli/agent.js";
+import { cursor } from "./cursor/agent.js";
+import { droid } from "./droid/agent.js";
 import { gemini } from "./gemini/agent.js";
+import { goose } from "./goose/agent.js";
 import type { HookContract } from "./hook-contract.js";
+import { kimiCode } from "./kimi-code/agent.js";
 import { miniSweAgent } from "./mini-swe-agent/agent.js";
 import { nullray } from "./nullray/agent.js";
 import { openaiChat } from "./openai-chat/agent.js";
+import { openclaw } from "./openclaw/agent.js";
 import { opencode } from "./opencode/agent.js";
 import { openhands } from "./openhands/agent.js";
 import { pi } from "./pi/agent.js";
+import { qwen } from "./qwen/agent.js";
 import type { Reader } from "./reader.js";
+import { roo } from "./roo/agent.js";
 import { sweAgent } from "./swe-agent/agent.js";
+import { vscodeChat } from "./vscode-chat/agent.js";
 
 /** Of readers that know a file equally well, the first takes it, so the formats with the least to tell them by come last. */
 const REGISTRY = [
@@ -23,6 +34,17 @@ const REGISTRY = [
   gemini,
   pi,
   opencode,
+  qwen,
+  copilotCli,
+  cursor,
+  vscodeChat,
+  cline,
+  roo,
+  goose,
+  kimiCode,
+  droid,
+  openclaw,
+  amp,
   nullray,
   atif,
   openhands,
@@ -36,8 +58,11 @@ export const AGENTS: readonly Agent[] = REGISTRY;
 
 export const agentById = (id: string): Agent | undefined => AGENTS.find((agent) => agent.id === id);
 
-export const loadReaders = (): Promise<Reader[]> =>
-  Promise.all(AGENTS.map(async (agent) => (await agent.reader()).reader));
+/** Those of all agents, or of the ones named. */
+export const loadReaders = (ids?: readonly string[]): Promise<Reader[]> =>
+  Promise.all(
+    AGENTS.filter(({ id }) => ids?.includes(id) ?? true).map(async (agent) => (await agent.reader()).reader),
+  );
 
 /** The id of an agent that turnlog can be hooked into. */
 export type HookedAgent = Extract<(typeof REGISTRY)[number], { hooks: unknown }>["id"];

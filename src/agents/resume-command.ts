@@ -33,6 +33,7 @@ export function resumeCommand(session: Summary, moved: boolean, { env, places }:
   const agent = agentById(source);
   if (!agent?.resume || masked || sourceId === null || parentId !== null || !isQuotable(sourceId))
     return null;
+  if (agent.resumable?.test(sourcePath ?? "") === false) return null;
   const needsUs =
     agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, env, places.userHome));
   return needsUs ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);

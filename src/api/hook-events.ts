@@ -75,7 +75,7 @@ export async function recordHookEvent(
         ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
       );
       const { announceSession, countTurns } = await import("../import/hooked.js");
-      const count = (await hook.attempt(() => countTurns(environment, event))) ?? {
+      const count = (await hook.attempt(() => countTurns(environment, event, agent))) ?? {
         turns: 0,
         current: false,
       };
@@ -95,6 +95,7 @@ export async function recordHookEvent(
         environment,
         event.transcript,
         mayBeUnwritten,
+        agent,
       );
     }
   }

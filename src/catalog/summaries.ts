@@ -58,3 +58,13 @@ export const importedBefore = (db: Database, source: string, reader: number): st
     source,
     reader,
   );
+
+/** For each agent that has sessions here, the oldest version of its reader that any of them agrees with. */
+export const oldestReaders = (db: Database): Map<string, number> =>
+  new Map(
+    db
+      .all<{ source: string; reader: number }>(
+        "SELECT source, min(reader) AS reader FROM sessions WHERE source_id IS NOT NULL AND readable GROUP BY source",
+      )
+      .map(({ source, reader }) => [source, reader]),
+  );

@@ -45,6 +45,8 @@ export interface Snapshot {
   inDatabase?: true;
   /** Some of its bytes were not UTF-8. */
   misencoded?: boolean;
+  /** For a log of changes, the numbers of the lines that could not be applied. */
+  skipped?: number[];
 }
 
 export interface ForeignSource {
@@ -130,13 +132,36 @@ function inDatabase(place: Place): DetectedFile {
   });
 }
 
+/** The document that a log of changes ends in. */
+function replayed(
+  place: Place,
+  reader: Reader,
+  lines: Iterable<[number, Json | undefined]>,
+  bytes: Buffer,
+): DetectedFile {
+  const skipped: number[] = [];
+  const document = reader.replay?.(lines, (number) => skipped.push(number)) ?? null;
+  const found = inDocument({ ...place, readers: [reader] }, document, bytes);
+  if (found?.kind === "foreign" && found.snapshot) found.snapshot.skipped = skipped;
+  const flaw = "is a log of changes whose start is lost. Export the session from its agent, and import that";
+  return found ?? { kind: "unknown", path: place.path, flaw };
+}
+
 function inDocument(place: Place, document: Json, bytes: Buffer): DetectedFile | undefined {
   // A format's lines may also come as one list, which is what `jq -s` makes of them.
   const list = Array.isArray(document) ? document : [];
   const listed = bestReader(place.readers, list);
+  if (listed?.replay)
+    return replayed(
+      place,
+      listed,
+      list.map((line, index) => [index + 1, line]),
+      bytes,
+    );
   for (const reader of place.readers) {
-    const lines = reader.unfold?.(document) ?? (reader === listed ? list : undefined);
+    const lines = reader.unfold?.(document, place.file) ?? (reader === listed ? list : undefined);
     if (!lines) continue;
+    if (lines.length === 0) return { kind: "unknown", path: place.path, empty: true };
     if (!withinDepth(lines, LINE_DEPTH)) {
       throw new TurnlogError(
         "too_large",
@@ -153,14 +178,12 @@ function inDocument(place: Place, document: Json, bytes: Buffer): DetectedFile |
   return undefined;
 }
 
+const TOO_LARGE = `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`;
+
 /** Parses the whole file, with `decode`. */
 function asDocument(place: Place, view: FileView, decode: (bytes: Buffer) => Json): DetectedFile {
   const unknown = { kind: "unknown", path: place.path } as const;
-  if (view.size > MAX_DOCUMENT_BYTES)
-    return {
-      ...unknown,
-      flaw: `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`,
-    };
+  if (view.size > MAX_DOCUMENT_BYTES) return { ...unknown, flaw: TOO_LARGE };
   const bytes = view.bytes(0, view.size);
   let document: Json;
   try {
@@ -187,6 +210,14 @@ function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
   }
 }
 
+function* numberedLines(view: FileView): Generator<[number, Json | undefined]> {
+  let number = 0;
+  for (const { bytes } of fileLines(view)) {
+    number++;
+    if (bytes?.length !== 0) yield [number, tryParse(bytes?.toString() ?? "")];
+  }
+}
+
 /** A newer version's header need not look like today's, and is refused by name once it is read. */
 const OWN = {
   recognizes: (line: JsonObject) =>
@@ -197,7 +228,10 @@ const OWN = {
 function asLines(place: Place, view: FileView): DetectedFile | undefined {
   const reader = bestReader([OWN, ...place.readers], parsedLines(view));
   if (reader === OWN) return { kind: "turnlog", path: place.path, format: "jsonl" };
-  return reader && "source" in reader ? foreignSource(place, reader, () => parsedLines(view)) : undefined;
+  if (!reader || !("source" in reader)) return undefined;
+  if (!reader.replay) return foreignSource(place, reader, () => parsedLines(view));
+  if (view.size > MAX_DOCUMENT_BYTES) return { kind: "unknown", path: place.path, flaw: TOO_LARGE };
+  return replayed(place, reader, numberedLines(view), view.bytes(0, view.size));
 }
 
 function parseDocument(bytes: Buffer): Json {
@@ -221,7 +255,7 @@ function asText(place: Place, view: FileView): DetectedFile {
   const [[first], [, second]] = [parsedLines(view), filledLines(view)];
   if (first && second) return asLines(place, view) ?? unknown;
   const document = whole();
-  return document.kind === "unknown" ? (asLines(place, view) ?? document) : document;
+  return document.kind === "unknown" && !document.empty ? (asLines(place, view) ?? document) : document;
 }
 
 /** `foundFor` is the agent in whose folder a sync or a hook found the file. */
@@ -231,7 +265,25 @@ export async function recognize(
   siblings: SiblingFiles,
   foundFor?: string,
 ): Promise<DetectedFile> {
-  const place = { path, file: siblings.of(path), readers: inOrderFor(await loadReaders(), path, foundFor) };
+  return recognizeIn(home, {
+    path,
+    file: siblings.of(path),
+    readers: inOrderFor(await loadReaders(), path, foundFor),
+  });
+}
+
+/** Loads and asks only the readers of these agents. */
+export async function recognizeAs(
+  home: Home,
+  path: string,
+  siblings: SiblingFiles,
+  agents: readonly string[],
+): Promise<DetectedFile> {
+  return recognizeIn(home, { path, file: siblings.of(path), readers: await loadReaders(agents) });
+}
+
+async function recognizeIn(home: Home, place: Place): Promise<DetectedFile> {
+  const { path } = place;
   const views = [new FileView(path)];
   try {
     const [view] = views as [FileView];
@@ -240,7 +292,7 @@ export async function recognize(
       const start = await unpack(home, view, UNPACKED_TO_RECOGNIZE);
       views.push(start);
       const source = asLines(place, start);
-      return source?.kind === "foreign"
+      return source?.kind === "foreign" && !source.snapshot
         ? source
         : {
             kind: "unknown",

@@ -1,6 +1,6 @@
 /** Finding each agent's transcripts on this machine, by their names alone. */
 
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import type { Agent, Discovery } from "../agents/agent.js";
 import { AGENTS } from "../agents/registry.js";
@@ -20,7 +20,7 @@ export interface History {
   /** As a session's `source` has it, and as people say it. */
   source: string;
   name: string;
-  /** Where it was looked for. */
+  /** Where it was looked for. The places that have files come first. */
   places: string[];
   files: number;
 }
@@ -41,7 +41,8 @@ function walk(history: Discovery, folder: string, below: string, depth: number, 
       const { name } = entry;
       const path = folder + sep + name;
       const kind = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry;
-      if (kind?.isDirectory() && depth > 0) walk(history, path, `${below}${name}/`, depth - 1, found);
+      if (kind?.isDirectory() && depth > 0 && history.folders?.test(below + name) !== false)
+        walk(history, path, `${below}${name}/`, depth - 1, found);
       if (!kind?.isFile() || !history.pattern.test(below + name)) continue;
       const successor = history.successor?.(name) ?? name;
       if (successor === name || !names?.has(successor)) found.files.push(path);
@@ -59,16 +60,28 @@ export function filesOf(agent: Agent, env: Env, userHome: string): AgentFiles | 
   const places = history.places(env, userHome);
   const found: AgentFiles = { agent, places, files: [], unreadable: [] };
   for (const place of places) {
-    if (isFile(place)) found.files.push(place);
-    else walk(history, place, "", history.depth, found);
+    const kind = kindOf(place);
+    if (kind === "file") found.files.push(place);
+    else if (kind === "folder") walk(history, place, "", history.depth, found);
   }
-  return { ...found, files: [...new Set(found.files)] };
+  const isUsed = (place: string) => Number(found.files.some((path) => path.startsWith(place)));
+  return {
+    ...found,
+    places: places.toSorted((a, b) => isUsed(b) - isUsed(a)),
+    files: [...new Set(found.files)],
+  };
 }
 
 export const agentFiles = (env: Env, userHome: string): AgentFiles[] =>
   AGENTS.flatMap((agent) => filesOf(agent, env, userHome) ?? []);
 
 /** Whatever keeps a place from being looked at also keeps it from being listed, which reports it. */
-function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
+function kindOf(path: string): "file" | "folder" | undefined {
+  try {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats && (stats.isFile() ? "file" : "folder");
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return "folder";
+  }
 }

@@ -23,6 +23,9 @@ const NOT_UTF8 =
 const NO_START =
   "it goes on from a file that is not beside it and was never imported, so its history is not whole. Bring that file back, and sync or import this one again.";
 
+/** Its text is not kept, since such a log also has what was typed and never sent. */
+const NOT_APPLIED = "it is unfinished, or is no change that can be applied, and was left out.";
+
 const END_BYTES = 64 * 1024;
 
 /** The CRC-32 of the first and the last bytes before `offset`. */
@@ -160,6 +163,7 @@ export class Feed {
     else if (this.#view) yield* this.#fileLines(this.#view);
     else if (snapshot && this.#lines.memory.$version === undefined) {
       if (snapshot.misencoded) this.#lines.complain("some text", NOT_UTF8);
+      for (const number of snapshot.skipped ?? []) this.#lines.complain(number, NOT_APPLIED);
       const lines = snapshot.lines();
       for (const line of lines) {
         if (++this.#line === lines.length) this.#lines.memory.$version = snapshot.version;

@@ -4,7 +4,7 @@ import { basename, dirname, join } from "node:path";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { type ForeignSource, recognize } from "./detect.js";
+import { type ForeignSource, recognizeAs } from "./detect.js";
 import type { SiblingFiles } from "./sibling-files.js";
 
 /** A bundle's children come with its transcript. The others are large, and hold no transcripts of their own. */
@@ -43,7 +43,9 @@ export async function childSources(
   const children: ForeignSource[] = [];
   for (const { folder, prefix, deep } of reader.children?.(file.stem, identity) ?? []) {
     for (const candidate of candidateFiles(join(dirname(path), folder), deep)) {
-      const child = basename(candidate).startsWith(prefix) && (await recognize(home, candidate, siblings));
+      const child =
+        basename(candidate).startsWith(prefix) &&
+        (await recognizeAs(home, candidate, siblings, [reader.source]));
       if (child && child.kind === "foreign" && child.identity.parentKey === identity.sourceId)
         children.push(child);
     }

@@ -14,7 +14,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { holding } from "../storage/lock.js";
 import { deletedIds } from "../storage/store-log.js";
 import type { Environment } from "../workspaces/environment.js";
-import { notATranscript, recognize } from "./detect.js";
+import { notATranscript, recognize, recognizeAs } from "./detect.js";
 import { childSources } from "./find-sources.js";
 import { ImportRun } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
@@ -24,6 +24,7 @@ export async function importHooked(
   environment: Environment,
   path: string,
   mayBeUnwritten = false,
+  agent?: string,
 ): Promise<void> {
   if (mayBeUnwritten && !existsSync(path)) return;
   const { home } = environment;
@@ -33,7 +34,9 @@ export async function importHooked(
   if (!stats.isFile())
     throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
   const siblings = new SiblingFiles();
-  const found = await recognize(home, path, siblings);
+  // An agent that waits for its hook should not wait for every other agent's reader to load.
+  const own = agent === undefined ? undefined : await recognizeAs(home, path, siblings, [agent]);
+  const found = own && own.kind !== "unknown" ? own : await recognize(home, path, siblings);
   if (found.kind === "database") await run.gather(found);
   else if (found.kind !== "foreign") throw notATranscript({ ...found, kind: "unknown" });
   else
@@ -43,10 +46,14 @@ export async function importHooked(
 }
 
 /** Agents announce a prompt before they write it down, so this counts the turns before it. */
-export async function countTurns(environment: Environment, caller: Caller): Promise<TurnCount> {
+export async function countTurns(
+  environment: Environment,
+  caller: Caller,
+  agent: string,
+): Promise<TurnCount> {
   const { root, transcript, sharedTranscript } = caller;
   const imported = transcript !== undefined && !sharedTranscript && existsSync(transcript);
-  if (imported) await importHooked(environment, transcript);
+  if (imported) await importHooked(environment, transcript, false, agent);
   const file = findTranscript(environment.home, root);
   return {
     turns: file ? loadFold(environment.home, file).state.turns : 0,

@@ -10,6 +10,7 @@ import {
   findTranscript,
   itemsNewestFirst,
   readRecords,
+  recordsBackwards,
   type TranscriptFile,
 } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -100,6 +101,20 @@ async function extend(job: Job<Feed>, writer: TranscriptWriter, hurried: boolean
   return true;
 }
 
+/** How the source compares with the one that was last read, where an agent keeps a session in two. */
+function rankAgainstStored(
+  { reader, snapshot }: ForeignSource,
+  file: TranscriptFile,
+): "richer" | "poorer" | undefined {
+  for (const record of reader.prefersDatabase ? recordsBackwards(file) : []) {
+    if (record.type !== "cursor") continue;
+    // Only a cursor in a file of lines has an offset.
+    if (snapshot?.inDatabase) return record.offset > 0 ? "richer" : undefined;
+    return record.offset === 0 ? "poorer" : undefined;
+  }
+  return undefined;
+}
+
 export interface Outcome {
   id: string;
   /** How many records are new. */
@@ -134,6 +149,8 @@ export function importForeign(
     });
   const update = async (feed: Feed, file: TranscriptFile): Promise<Outcome> => {
     const job = { ...importer, source, feed };
+    const rank = rankAgainstStored(source, file);
+    if (rank === "poorer") return { id, added: 0, created: false };
     let writer = new TranscriptWriter(home, file, { release() {} });
     const outdated = isOutdated(writer.fold, source.reader);
     const corrected = outdated && (await heal(importer, source.reader, file));
@@ -141,7 +158,7 @@ export function importForeign(
     const { revision } = writer.fold.state;
     let extended: boolean;
     try {
-      extended = await extend(job, writer, hurried);
+      extended = rank !== "richer" && (await extend(job, writer, hurried));
     } finally {
       writer.close();
     }

@@ -15,6 +15,7 @@ import { Drift } from "./drift.js";
 import { heal, isOutdated } from "./heal.js";
 import { withUniqueId } from "./id-collisions.js";
 import { importForeign, isImported, type Outcome } from "./import-foreign.js";
+import { archiveMistaken } from "./mistaken.js";
 import type { Importer } from "./pump.js";
 
 export interface Failure {
@@ -42,7 +43,7 @@ export class ImportRun {
   async take(given: ForeignSource, by: "person" | "hook"): Promise<Outcome[]> {
     const source = await withUniqueId(this.#home, given);
     const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};
-    const outcome = await importForeign(this.#importer, source, how);
+    const outcome = await this.#import(source, how);
     return outcome ? [outcome] : [];
   }
 
@@ -58,12 +59,21 @@ export class ImportRun {
       const done = await this.attempt(source.path, async () => {
         const outcome = isImported(this.#home, source)
           ? { id: idOf(source), added: 0, created: false }
-          : await importForeign(this.#importer, source, { unwanted: this.#deleted });
+          : await this.#import(source, { unwanted: this.#deleted });
         if (outcome) outcomes.push(outcome);
       });
       whole &&= done;
     }
     return { outcomes, whole: whole && !outcomes.some(({ lacking }) => lacking) };
+  }
+
+  async #import(
+    source: ForeignSource,
+    how: Parameters<typeof importForeign>[2],
+  ): Promise<Outcome | undefined> {
+    const outcome = await importForeign(this.#importer, source, how);
+    if (outcome?.created && source.reader.mistakenFor) await archiveMistaken(this.#home, source);
+    return outcome;
   }
 
   /** Corrects a session whose source may be gone. Gives whether it had been misread. */

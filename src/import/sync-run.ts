@@ -1,6 +1,7 @@
 /** One look at every agent's history, which imports the files that have changed. */
 
 import { statSync } from "node:fs";
+import { join } from "node:path";
 import { type Reader, versionOf } from "../agents/reader.js";
 import type { Unknown } from "../agents/unknown.js";
 import type { Settings } from "../config/settings.js";
@@ -33,7 +34,8 @@ export interface Synced {
 
 type Tally = Omit<Synced["agents"][0], "sessions"> & { ids: Set<string> };
 
-type ReadableFiles = AgentFiles & { reader: Reader };
+/** An agent with no files and no sessions here needs no reader. */
+type ReadableFiles = AgentFiles & { reader?: Reader };
 
 interface Stale {
   path: string;
@@ -62,7 +64,7 @@ export class SyncRun {
   readonly #cache: SyncCache;
   readonly #importRun: ImportRun;
   readonly #siblings = new SiblingFiles();
-  readonly #readers = new Map<Tally, Reader>();
+  readonly #readers = new Map<Tally, Reader | undefined>();
   readonly #stale: Stale[] = [];
 
   /** Finds what has changed, without opening a transcript. */
@@ -117,7 +119,8 @@ export class SyncRun {
   /** `outdated` gives the sessions that an older version of a reader imported, whether or not their files are still there. */
   async #correctAll(outdated: (reader: Reader) => string[]): Promise<void> {
     for (const [tally, reader] of this.#readers) {
-      await severalAtOnce(reader.lineOf ? outdated(reader) : [], async (id) => {
+      if (!reader?.lineOf) continue;
+      await severalAtOnce(outdated(reader), async (id) => {
         await this.#importRun.attempt(`session ${id}`, async () => {
           if (await this.#importRun.correct(reader, id)) tally.corrected++;
         });
@@ -137,6 +140,7 @@ export class SyncRun {
     };
     this.#readers.set(tally, reader);
     for (const { path, error } of agent.unreadable) this.#importRun.fail(path, error);
+    if (!reader) return;
     for (const path of agent.files) {
       try {
         const ids = this.#cache.knows(path) ? this.#cache.recall(path, this.#stamp(path, reader)) : undefined;
@@ -152,15 +156,18 @@ export class SyncRun {
   }
 
   #stamp(path: string, reader: Reader): string {
-    const beside = reader.companions && companionsVersion({ reader, file: this.#siblings.of(path) });
-    return `${versionOf(reader)}:${reader.database ? databaseStamp(path) : stampOf(path)}${beside ?? ""}`;
+    const own = `${versionOf(reader)}:${reader.database ? databaseStamp(path) : stampOf(path)}`;
+    if (!reader.companions) return own;
+    const file = this.#siblings.of(path);
+    const beside = reader.companionFiles?.(file).map((name) => stampOf(join(path, "..", name)));
+    return `${own}${beside?.join() ?? companionsVersion({ reader, file }) ?? ""}`;
   }
 
   async #take({ path, reader, tally }: Stale, written?: (id: string) => void): Promise<void> {
     const stamp = this.#stamp(path, reader);
     const found = await recognize(this.#home, path, this.#siblings, reader.source);
-    // An agent creates its file a moment before it writes to it.
-    if (found.kind === "unknown" && found.empty) return;
+    // An agent creates its file a moment before it writes to it, and an editor keeps one for every chat that was opened.
+    if (found.kind === "unknown" && found.empty) return this.#cache.note(path, stamp, []);
     if (found.kind === "unknown" || found.kind === "turnlog")
       throw notATranscript({ ...found, kind: "unknown" });
     const sources = found.kind === "database" ? found.sessions : [found];

@@ -3,7 +3,7 @@
 import { type Reader, versionOf } from "../agents/reader.js";
 import { updateIndex } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { importedBefore } from "../catalog/summaries.js";
+import { importedBefore, oldestReaders } from "../catalog/summaries.js";
 import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
@@ -32,7 +32,13 @@ export const histories = (context: StoreContext): History[] =>
     .map(historyOf)
     .filter(({ files }) => files > 0);
 
-async function survey(context: StoreContext, home: Home, cache: SyncCache): Promise<SyncRun> {
+/** Only the readers of agents that have files are loaded, and of those that `isNeeded` without any. */
+async function survey(
+  context: StoreContext,
+  home: Home,
+  cache: SyncCache,
+  isNeeded = (_source: string) => false,
+): Promise<SyncRun> {
   return new SyncRun(
     home,
     await context.settings(),
@@ -40,7 +46,7 @@ async function survey(context: StoreContext, home: Home, cache: SyncCache): Prom
     await Promise.all(
       agentFiles(context.env, context.places.userHome).map(async (files) => ({
         ...files,
-        ...(await files.agent.reader()),
+        ...((files.files.length > 0 || isNeeded(files.agent.id)) && (await files.agent.reader())),
       })),
     ),
   );
@@ -55,9 +61,12 @@ async function look(
   cache: SyncCache,
   { index = true }: SyncOptions,
 ): Promise<Synced> {
-  const pass = await survey(context, home, cache);
+  const oldest = context.catalog.read(oldestReaders);
+  const pass = await survey(context, home, cache, (source) => oldest.has(source));
   const outdated = (reader: Reader) =>
-    context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)));
+    (oldest.get(reader.source) ?? Number.POSITIVE_INFINITY) < versionOf(reader)
+      ? context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)))
+      : [];
   const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), outdated, written);
   const synced =
     index && pass.hasAtLeast(SECOND_THREAD_BYTES)

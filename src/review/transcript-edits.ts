@@ -1,8 +1,9 @@
 /** The edits that a transcript's tool calls made, for a session that has no checkpoints of them. */
 import { posix } from "node:path";
 import { editsOf, type FileEdit, originalIn, pathIn } from "../agents/edit-calls.js";
+import { agentById } from "../agents/registry.js";
 import { asObject, asString, type Json } from "../model/json.js";
-import type { ToolCallPart } from "../model/message.js";
+import type { Part, ToolCallPart } from "../model/message.js";
 import type { Summary } from "../model/summary.js";
 import { readRecords, transcriptFile } from "../sessions/transcript.js";
 import { readBlob } from "../storage/blobs.js";
@@ -44,6 +45,10 @@ function textIn(home: Home, value: Json | undefined): (() => string) | undefined
   return typeof value === "string" ? () => value : undefined;
 }
 
+/** Where results are not recorded, a call is taken to have worked. */
+const withResult = (part: Part): Part[] =>
+  part.type === "tool_call" ? [part, { type: "tool_result", callId: part.id, content: [] }] : [part];
+
 /** Oldest first, up to the time `until`. A turn that was dropped counts, since its edits were made all the same. */
 export function transcriptEdits(
   home: Home,
@@ -56,6 +61,7 @@ export function transcriptEdits(
   const edits = new Map<string, CalledEdit[]>();
   const named = new Set<string | undefined>();
   const start = Math.max(session.rereadAt ?? 0, session.forkedFrom?.seq ?? 0);
+  const isUnanswered = session.toolResults === 0 && agentById(session.source)?.omitsResults;
   let began: string | undefined;
   for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
     if (record.type === "header" || record.type === "update") began ??= record.workdir;
@@ -63,7 +69,7 @@ export function transcriptEdits(
     const { seq, time } = record;
     if (until !== undefined && time >= until) break;
     const place = (path: string) => locate(path, began, session.workdir, root);
-    for (const part of record.content) {
+    for (const part of isUnanswered ? record.content.flatMap(withResult) : record.content) {
       // Some agents number their calls afresh in each reply. An amendment repeats the call that it amends.
       if (part.type === "tool_call")
         calls.set(part.id, { call: part, key: `${record.amends?.seq ?? seq} ${part.id}` });

@@ -79,13 +79,14 @@ export function readPayload(
   text: string,
   env: Env,
 ): HookEvent | undefined {
-  const payload = tryParse(text);
-  if (!isObject(payload))
+  const given = tryParse(text);
+  if (!isObject(given))
     throw new TurnlogError(
       "bad_input",
       "--hook takes one JSON object on stdin, and was given something else.",
     );
   const { userHome } = places(env, process.platform);
+  const payload = contract.normalize?.(given, env, userHome) ?? given;
   const moment = own(contract.events, required(payload, "hook_event_name"));
   if (!moment) return undefined;
 

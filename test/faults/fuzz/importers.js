@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { openStore } from "../../../dist/lib/index.js";
+import { buildDatabase, sampleRows } from "../../support/databases.js";
 import { mutateBytes, mutateJson } from "./mutate.js";
 
 const SAMPLES = fileURLToPath(new URL("../../../testdata/transcripts", import.meta.url));
@@ -20,19 +21,42 @@ function mutated(random, name, bytes) {
     .join("");
 }
 
-export async function fuzzer(source) {
+const NO_MAIN =
+  /subagents|agent-0|\.(?:meta|usage|settings)\.|(?:state|_tides|history_item|ui_messages)\.json$/;
+
+/** Each sample gives a function that lays it out, as it is or mutated, and gives the path to import. */
+function filesOf(source) {
   const folder = join(SAMPLES, source);
   const files = readdirSync(folder, { recursive: true }).filter((name) => /\.\w+$/.test(name));
-  const [main] = files.filter((name) => !/subagents|\.meta\.|\.usage\./.test(name)).sort();
+  return files
+    .filter((name) => !NO_MAIN.test(name))
+    .map((main) => (random) => {
+      cpSync(folder, "source", { recursive: true });
+      const name = random?.pick([main, main, ...files]);
+      if (name) writeFileSync(join("source", name), mutated(random, name, readFileSync(join(folder, name))));
+      return join("source", main);
+    });
+}
+
+function databaseOf(source) {
+  if (!existsSync(join(SAMPLES, `../databases/${source}.json`))) return [];
+  return (random) => {
+    const rows = sampleRows(source);
+    rmSync("source.db", { force: true });
+    buildDatabase("source.db", random ? mutateJson(random, sampleRows(source)) : rows, rows).close();
+    return "source.db";
+  };
+}
+
+export async function fuzzer(source) {
+  const samples = filesOf(source).concat(databaseOf(source));
   const store = await openStore({ durability: "process", onWarning() {} });
   return async (random) => {
     rmSync(join(store.home, "sessions"), { recursive: true, force: true });
-    cpSync(folder, "source", { recursive: true });
-    const path = join("source", main);
+    const layOut = random.pick(samples);
     // Half of the time it is a file that was imported before, and has changed since.
-    if (random.below(2) === 0) await store.import(path, { index: false });
-    const name = random.pick([main, main, ...files]);
-    writeFileSync(join("source", name), mutated(random, name, readFileSync(join(folder, name))));
+    if (random.below(2) === 0) await store.import(layOut(), { index: false });
+    const path = layOut(random);
     let imported;
     try {
       imported = await store.import(path);

@@ -1,0 +1,100 @@
+/** Cline: `ID.messages.json`, written afresh at each change, and a manifest, `ID.json`. Older task folders are in `roo/`. */
+import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
+import { textOf } from "../../model/message.js";
+import type { MessageDraft } from "../../model/records.js";
+import { splitPrompt, tokens } from "../../model/usage.js";
+import { readAnthropic } from "../../projection/dialects/anthropic.js";
+import { readData } from "../../projection/dialects/parts.js";
+import { inTag, only, reported } from "../fields.js";
+import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } from "../reader.js";
+import { markTyped, typedPrompt } from "../typed-prompt.js";
+
+const manifestFile = ({ stem }: SourceFile) => `${stem.replace(/\.messages$/, "")}.json`;
+
+/** A subagent has none of its own, and lies in its parent's folder. */
+const manifestOf = (file: SourceFile, name = manifestFile(file)) =>
+  file.stem.endsWith(".messages") ? asObject(file.values(name)[0]) : {};
+
+const isBlock = (value: Json) => typeof asObject(value).type === "string";
+
+function readMessage(line: JsonObject): MessageDraft {
+  const message = readAnthropic(only(line, "role", "content"));
+  for (const [index, part] of message.content.entries()) {
+    // A result may be any JSON. As text it can be searched, and moved to a blob.
+    const { content } = asObject(asArray(line.content)[index]);
+    if (part.type === "tool_result" && (isObject(content) || !asArray(content).every(isBlock)))
+      Object.assign(part, readData(content));
+    if (part.type === "tool_result" && /"success":false\}\]?$/.test(textOf(part.content).slice(-20)))
+      part.isError = true;
+  }
+  if (message.role === "user") markTyped(message, (text) => inTag(text, "user_input") ?? typedPrompt(text));
+  const [info, metrics] = [asObject(line.modelInfo), asObject(line.metrics)];
+  const model = asString(info.id);
+  return Object.assign(message, {
+    time: isoTime(line.ts),
+    provider: asString(info.provider),
+    model,
+    usage: reported({
+      // A fork copies messages with their ids.
+      key:
+        typeof line.id === "string" && typeof line.ts === "number"
+          ? `cline:${line.id}:${line.ts}`
+          : undefined,
+      ...splitPrompt(metrics.inputTokens, metrics.cacheReadTokens, metrics.cacheWriteTokens),
+      output: tokens(metrics.outputTokens),
+      costUsd: knownCost(metrics.cost),
+      model,
+    }),
+    native: rest(line, "role", "content"),
+  });
+}
+
+export const reader: Reader = {
+  source: "cline",
+  rewinds: "list",
+  mistakenFor: ["anthropic-messages", "openai-chat"],
+  passesOver: ["header"],
+
+  unfold(document) {
+    const { sessionId, version, updated_at, messages } = asObject(document);
+    if (
+      typeof sessionId !== "string" ||
+      typeof version !== "number" ||
+      !updated_at ||
+      !Array.isArray(messages)
+    )
+      return undefined;
+    const header = only(asObject(document), "version", "sessionId", "agent", "taskType", "system_prompt");
+    return messages.length > 0 ? [{ $header: header }, ...messages] : [];
+  },
+
+  companions(file) {
+    const title = asString(asObject(manifestOf(file).metadata).title);
+    return title ? [{ $title: title }] : [];
+  },
+  companionFiles: (file) => [manifestFile(file)],
+
+  identify(lines, file, opening) {
+    const [first = {}, second = {}] = lines;
+    const { sessionId, agent } = asObject(first.$header);
+    const sourceId = asString(sessionId) ?? opening.fingerprint;
+    const parentKey = agent === "lead" ? undefined : /^([\w.-]+?)__/.exec(sourceId)?.[1];
+    const manifest = manifestOf(file, parentKey && `${parentKey}.json`);
+    return {
+      sourceId,
+      parentKey,
+      profile: parentKey && asString(agent),
+      workdir: folderOf(manifest.cwd),
+      createdAt: isoTime(second.ts ?? manifest.started_at),
+    };
+  },
+
+  read(line) {
+    if (typeof line.$title === "string")
+      return { draft: { type: "update", agentTitle: line.$title }, key: "title" };
+    if (isObject(line.$header)) return { draft: foreign(line.$header, "header"), key: "header" };
+    return { draft: readMessage(line), key: asString(line.id) };
+  },
+
+  children: () => [{ folder: ".", prefix: "", deep: false }],
+};

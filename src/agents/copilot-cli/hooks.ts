@@ -1,0 +1,40 @@
+/** Given Claude Code's names for events, Copilot CLI sends nearly its payloads, and its names for tools. */
+import { join } from "node:path";
+import { asString } from "../../model/json.js";
+import { field, type HookContract } from "../hook-contract.js";
+import { copilotFolder, copilotSessions } from "./agent.js";
+
+export const hooks: HookContract = {
+  folder: copilotFolder,
+  events: {
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    PostToolUseFailure: "after",
+    Stop: "turn-end",
+    SessionEnd: "session-end",
+  },
+  // An MCP tool is named `server-tool`.
+  writers: /^(Write|Edit|Bash|apply_patch|write_bash|powershell|write_powershell|.+-.+)$/,
+  files: { Write: field("path"), Edit: field("path") },
+  failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
+  /** A subagent reports as a session of its own, but its calls are in its parent's transcript, and are its parent's. */
+  normalize(payload, env, userHome) {
+    const session = asString(payload.parent_agent_id) ?? asString(payload.session_id) ?? "";
+    const path = /^[\w-]+$/.test(session)
+      ? join(copilotSessions(env, userHome), session, "events.jsonl")
+      : undefined;
+    return {
+      transcript_path: path,
+      ...payload,
+      session_id: session,
+      agent_id: payload.tool_name ? undefined : payload.agent_id,
+    };
+  },
+  install: {
+    file: "hooks/turnlog.json",
+    perSecond: 1,
+    atExit: 10,
+    afterChange: "Restart any Copilot CLI that is running.",
+  },
+};

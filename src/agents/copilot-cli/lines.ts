@@ -1,0 +1,36 @@
+/** Copilot CLI's own events, rebuilt from the records that were read from them. */
+import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import { type Message, type ToolResultPart, textOf } from "../../model/message.js";
+import type { SessionRecord } from "../../model/records.js";
+import { partsOf } from "../../projection/entry.js";
+import { withRepeats } from "../repeated-output.js";
+
+export const requestsOf = (message: Message): JsonObject[] =>
+  partsOf(message, "tool_call").map(({ id, name, input, rawInput, extra }) => ({
+    toolCallId: id,
+    name,
+    arguments: rawInput ?? input,
+    ...extra,
+  }));
+
+/** The fields that hold a result's text, over those of `data` that do not. */
+export function outcomeOf(result: ToolResultPart, data: JsonObject): JsonObject {
+  if (result.shape === "absent") return data;
+  const [field, name] = result.isError && !data.result ? ["error", "message"] : ["result", "content"];
+  return { ...data, [field]: { ...asObject(data[field]), [name]: textOf(result.content) } };
+}
+
+export function lineOf(record: SessionRecord): Json | undefined {
+  if (record.type !== "message") return record.native;
+  const [first] = record.content;
+  const line = asObject(withRepeats(record.native ?? {}, first));
+  const data = asObject(line.data);
+  if (first?.type === "tool_result") return { ...line, data: outcomeOf(first, data) };
+  const requests = requestsOf(record);
+  const said = {
+    content: record.shape === "absent" ? undefined : textOf(record.content),
+    reasoningText: partsOf(record, "reasoning")[0]?.text,
+    toolRequests: requests.length > 0 ? requests : undefined,
+  };
+  return { ...line, data: { ...said, ...data } };
+}

@@ -1,0 +1,171 @@
+/** GitHub Copilot CLI: a log of events. A subagent's are among its parent's. */
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  tryParse,
+} from "../../model/json.js";
+import { type Part, type ToolResultPart, textPart } from "../../model/message.js";
+import type { Draft, MessageDraft } from "../../model/records.js";
+import { tokens } from "../../model/usage.js";
+import { folderOf, foreign, isoTime, type Reader, type SourceEntry, uuidIn } from "../reader.js";
+import { withoutRepeats } from "../repeated-output.js";
+import { markTyped } from "../typed-prompt.js";
+import { lineOf } from "./lines.js";
+import { requestUsage, shutdownUsage } from "./usage.js";
+
+const origin = "copilot-cli";
+const WORKSPACE = "workspace.yaml";
+
+function readRequest(request: Json): Part {
+  const fields = asObject(request);
+  return {
+    type: "tool_call",
+    id: asString(fields.toolCallId) ?? "",
+    name: asString(fields.name) ?? "unknown",
+    ...(typeof fields.arguments === "string" ? { rawInput: fields.arguments } : { input: fields.arguments }),
+    extra: rest(fields, "toolCallId", "name", "arguments"),
+  };
+}
+
+function readSaid(line: JsonObject, data: JsonObject, role: "user" | "assistant"): MessageDraft {
+  const [text, reasoning] = [asString(data.content), asString(data.reasoningText)];
+  const calls = asArray(data.toolRequests).map(readRequest);
+  const taken = [
+    text === undefined ? "" : "content",
+    reasoning ? "reasoningText" : "",
+    calls[0] ? "toolRequests" : "",
+  ];
+  return {
+    type: "message",
+    role,
+    origin,
+    content: [
+      ...(reasoning ? [{ type: "reasoning", text: reasoning } as const] : []),
+      ...(text ? [textPart(text)] : []),
+      ...calls,
+    ],
+    shape: text === undefined ? "absent" : undefined,
+    model: asString(data.model),
+    native: { ...line, data: rest(data, ...taken) ?? {} },
+  };
+}
+
+function readResult(line: JsonObject, data: JsonObject): MessageDraft {
+  const isError = data.success === false;
+  const [field, name] = isError && !data.result ? ["error", "message"] : ["result", "content"];
+  const text = asString(asObject(data[field])[name]);
+  const { exitCode } = asObject(data.shellExecution);
+  const result: ToolResultPart = {
+    type: "tool_result",
+    callId: asString(data.toolCallId) ?? "",
+    content: text === undefined ? [] : [textPart(text)],
+    shape: text === undefined ? "absent" : undefined,
+    isError,
+    exitCode: Number.isInteger(exitCode) ? Number(exitCode) : undefined,
+  };
+  const others = text === undefined ? data : { ...data, [field]: rest(asObject(data[field]), name) ?? {} };
+  const native = withoutRepeats({ ...line, data: others }, result);
+  return { type: "message", role: "tool", origin, content: [result], native };
+}
+
+function readEvent(line: JsonObject, memory: JsonObject): Draft {
+  const data = asObject(line.data);
+  switch (line.type) {
+    case "user.message": {
+      const message = readSaid(line, data, "user");
+      // A source is named for what a skill, a schedule or another agent sent.
+      if (data.source && data.source !== "user") message.voice = "injected";
+      else if (data.delivery === "steering") message.voice = "queued";
+      else markTyped(message);
+      return message;
+    }
+    case "assistant.message":
+      memory.replies = tokens(memory.replies) + 1;
+      return readSaid(line, data, "assistant");
+    case "tool.execution_complete":
+      return readResult(line, data);
+    case "session.usage_record":
+      return { ...foreign(line, line.type), usage: requestUsage(line, memory) };
+    case "session.compaction_complete":
+      return typeof data.summaryContent === "string" && !line.agentId
+        ? { type: "compaction", summary: data.summaryContent, native: line }
+        : foreign(line, line.type);
+    default:
+      return foreign(line, line.type, line.type === "session.error" ? asString(data.message) : undefined);
+  }
+}
+
+/** The session's name is one line of a small YAML file. Until it is named, that is its first prompt. */
+function nameIn(yaml = ""): Json[] {
+  const value = /^name: ([^|>\r\n].*?)\r?$/m.exec(yaml)?.[1];
+  if (!value) return [];
+  const name = /^'.*'$/.test(value)
+    ? value.slice(1, -1).replaceAll("''", "'")
+    : (asString(tryParse(value)) ?? value);
+  return [{ $name: name, byUser: /^user_named: true/m.test(yaml) }];
+}
+
+export const reader: Reader = {
+  source: "copilot-cli",
+  rewinds: "list",
+  lineOf,
+  passesOver: [
+    "abort",
+    ...["reasoning", "turn_end", "turn_start"].map((kind) => `assistant.${kind}`),
+    "hook.end",
+    "hook.start",
+    "permission.completed",
+    "permission.requested",
+    ...["compaction_complete", "compaction_start", "context_changed", "error", "info", "mode_changed"]
+      .concat("model_change", "plan_changed", "resume", "shutdown", "start", "task_complete", "truncation")
+      .concat("usage_checkpoint", "usage_record", "warning", "workspace_file_changed")
+      .map((kind) => `session.${kind}`),
+    "skill.invoked",
+    ...["completed", "configured", "failed", "selected", "started"].map((kind) => `subagent.${kind}`),
+    "system.message",
+    "system.notification",
+    "tool.execution_start",
+  ],
+  agentVersion: (line) => asString(asObject(line.data).copilotVersion),
+
+  recognizes: (line) =>
+    isObject(line.data) &&
+    "parentId" in line &&
+    /^(?:session|user|assistant|tool)\./.test(asString(line.type) ?? ""),
+
+  companions: (file) => (file.stem === "events" ? nameIn(file.text(WORKSPACE)) : []),
+  companionFiles: () => [WORKSPACE],
+
+  identify(lines, file, opening) {
+    const [first = {}] = lines;
+    const data = asObject(first.data);
+    return {
+      sourceId: asString(data.sessionId) ?? uuidIn(file.stem) ?? uuidIn(file.folder) ?? opening.fingerprint,
+      workdir: folderOf(asObject(data.context).cwd),
+      createdAt: isoTime(data.startTime ?? first.timestamp),
+    };
+  },
+
+  read(line, memory) {
+    if (typeof line.$name === "string")
+      return { draft: { type: "update", [line.byUser ? "title" : "agentTitle"]: line.$name }, key: "name" };
+    const [draft, key, time] = [readEvent(line, memory), asString(line.id), isoTime(line.timestamp)];
+    draft.time = time;
+    if (draft.type === "message" && (line.agentId || asObject(line.data).parentToolCallId))
+      draft.voice = "sidechain";
+    if (line.type !== "session.shutdown") return { draft, key };
+    const totals = shutdownUsage(line, memory).map(
+      (usage): SourceEntry => ({
+        draft: { type: "usage", usage, time },
+        key: usage.key,
+        dedupeKey: usage.key,
+      }),
+    );
+    return [{ draft, key }, ...totals];
+  },
+};

@@ -1,0 +1,78 @@
+/** Goose's database, as the lines that its files had before it: a header, and then messages. */
+import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import { embedded, only } from "../fields.js";
+import type { Reader, SqlQuery } from "../reader.js";
+
+const TOTALS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"];
+
+/** A session's other columns have the settings of its extensions, with their keys, and the values given to a recipe. */
+export const headerOf = (row: JsonObject): JsonObject => ({
+  ...only(row, "id", "name", "description", "user_set_name", "session_type", "working_dir", "created_at"),
+  ...only(row, "provider_name", "parent_session_id"),
+  model: asObject(embedded(row.model_config_json)).model_name,
+});
+
+/** The columns without `accumulated_` describe only the last request. */
+export const totalOf = (row: JsonObject): JsonObject => ({
+  $usage: { id: "total", ...Object.fromEntries(TOTALS.map((name) => [name, row[`accumulated_${name}`]])) },
+});
+
+const hasLedger = (query: SqlQuery) =>
+  query("SELECT name FROM main.sqlite_schema WHERE name = 'usage_ledger'").length > 0;
+
+const rowsOf = (table: string) =>
+  `(SELECT count(*) || ':' || total(id) FROM ${table} WHERE session_id = s.id)`;
+
+/** What the session's total has beyond its ledger, which Goose began later than its sessions. */
+function beforeLedger(session: JsonObject, ledger: JsonObject[]): JsonObject {
+  const left = TOTALS.map((name) => {
+    const listed = ledger.reduce((sum, row) => sum + Number(row[name] ?? 0), 0);
+    return [`accumulated_${name}`, Math.max(0, Number(session[`accumulated_${name}`] ?? 0) - listed)];
+  });
+  return totalOf(Object.fromEntries(left));
+}
+
+export const database: Reader["database"] = {
+  tables: ["sessions", "messages", "schema_version"],
+  otherTables: [
+    "provider_inventory_entries",
+    "provider_inventory_models",
+    "thread_messages",
+    "threads",
+    "usage_ledger",
+  ],
+
+  sessions(query) {
+    const ledger = hasLedger(query) ? rowsOf("usage_ledger") : "''";
+    const rows = query(
+      `SELECT *, ${rowsOf("messages")} || ' ' || ${ledger} AS "$rows" FROM sessions s ORDER BY created_at`,
+    );
+    const began = new Map(rows.map(({ id, created_at }) => [id, created_at]));
+    return rows
+      .filter(({ $rows }) => !String($rows).startsWith("0:"))
+      .map((row) => ({
+        first: { ...headerOf(row), $parentBegan: began.get(row.parent_session_id) },
+        version: JSON.stringify([row.updated_at, row.$rows, row.name, row.accumulated_total_tokens]),
+      }));
+  },
+
+  lines(query, id): Json[] {
+    const of = (table: string) =>
+      query(`SELECT * FROM ${table} WHERE session_id = argument(0) ORDER BY id`, id);
+    const [session = {}] = query("SELECT * FROM sessions WHERE id = argument(0)", id);
+    const ledger = hasLedger(query) ? of("usage_ledger") : [];
+    const messages = of("messages").map((row) => ({
+      id: row.message_id,
+      role: row.role,
+      created: row.created_timestamp,
+      content: embedded(row.content_json),
+      metadata: embedded(row.metadata_json),
+    }));
+    return [
+      headerOf(session),
+      ...messages,
+      ...ledger.map(($usage) => ({ $usage })),
+      beforeLedger(session, ledger),
+    ];
+  },
+};

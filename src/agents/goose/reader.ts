@@ -1,0 +1,164 @@
+/** Goose: `sessions.db`, or before version 1.10 a file of lines for each session. */
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../../model/json.js";
+import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
+import type { Draft } from "../../model/records.js";
+import { splitPrompt, tokens } from "../../model/usage.js";
+import { notA, opaque } from "../../projection/dialects/parts.js";
+import { only, reported } from "../fields.js";
+import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
+import { markTyped } from "../typed-prompt.js";
+import { database, headerOf, totalOf } from "./database.js";
+
+const isHeader = (line: JsonObject) => typeof line.working_dir === "string" && "description" in line;
+const timeOf = (seconds: Json | undefined) =>
+  typeof seconds === "number" ? isoTime(seconds * 1000) : undefined;
+
+/** Ids such as `20260805_1` count each day's sessions, so every machine has the same ones. */
+const keyOf = (id: string, began: Json | undefined) =>
+  /^\d{8}_\d{1,5}$/.test(id) && began ? `${id} ${stringOf(began)}` : id;
+
+function readPlain(block: Json): ToolResultPart["content"][number] {
+  const fields = asObject(block);
+  const { type, text, data, mimeType } = fields;
+  if (type === "text" && typeof text === "string") return { type, text, extra: rest(fields, "type", "text") };
+  if (type === "image" && typeof data === "string") return { type, data, mediaType: asString(mimeType) };
+  return opaque(block);
+}
+
+function readResult(block: JsonObject, callId: string): ToolResultPart {
+  const { status, value, error } = asObject(block.toolResult);
+  const failed = status === "error";
+  return {
+    type: "tool_result",
+    callId,
+    content: failed
+      ? [textPart(stringOf(error))]
+      : asArray(isObject(value) ? value.content : value).map(readPlain),
+    isError: failed || asObject(value).isError === true,
+    extra: rest(asObject(value), "content", "isError"),
+  };
+}
+
+function readBlock(block: Json): Part {
+  const fields = asObject(block);
+  const { type, id, thinking } = fields;
+  const call = asObject(asObject(fields.toolCall).value);
+  if (type === "thinking" && typeof thinking === "string")
+    return {
+      type: "reasoning",
+      text: thinking,
+      extra: fields.signature ? only(fields, "signature") : undefined,
+    };
+  if (type === "toolResponse" && typeof id === "string") return readResult(fields, id);
+  if (type !== "toolRequest" || typeof id !== "string") return readPlain(block);
+  // A call that the model wrote badly has an error in place of its name, and is answered all the same.
+  const extra = rest(fields, "type", "id", call.name ? "toolCall" : "");
+  return {
+    type: "tool_call",
+    id,
+    name: asString(call.name) ?? "unknown",
+    input: call.arguments ?? {},
+    extra,
+  };
+}
+
+/** Reasoning is often stored as it was streamed, a block for each token. */
+function readBlocks(blocks: Json[]): Part[] {
+  const parts: Part[] = [];
+  for (const part of blocks.map(readBlock)) {
+    const last = parts.at(-1);
+    if (part.type === "reasoning" && last?.type === "reasoning" && !last.extra)
+      Object.assign(last, { text: last.text + part.text, extra: part.extra });
+    else parts.push(part);
+  }
+  return parts;
+}
+
+function readMessage(line: JsonObject, memory: JsonObject): Draft {
+  if ((line.role !== "user" && line.role !== "assistant") || !Array.isArray(line.content))
+    throw notA("a Goose message", 'it needs a "role" and a list of "content"');
+  const content = readBlocks(line.content);
+  const role = line.role === "user" ? userRole(content) : line.role;
+  const native = rest(line, "role", "content");
+  const message: Draft = {
+    type: "message",
+    role,
+    content,
+    origin: "goose",
+    time: timeOf(line.created),
+    native,
+  };
+  if (role === "assistant")
+    Object.assign(message, { provider: asString(memory.provider), model: asString(memory.model) });
+  if (role === "user" && asObject(line.metadata).userVisible === false) message.voice = "injected";
+  else if (role === "user") markTyped(message);
+  return message;
+}
+
+function readUsage(row: JsonObject, memory: JsonObject): SourceEntry[] {
+  const usage = reported({
+    ...splitPrompt(row.input_tokens, row.cache_read_tokens, row.cache_write_tokens),
+    output: tokens(row.output_tokens),
+    costUsd: knownCost(row.cost),
+    model: asString(row.model ?? memory.model),
+  });
+  const draft: Draft = { type: "usage", usage, time: timeOf(row.created_timestamp), native: row };
+  return usage ? [{ draft, key: `usage:${stringOf(row.id)}`, dedupeKey: row }] : [];
+}
+
+function readHeader(line: JsonObject, memory: JsonObject): SourceEntry[] {
+  Object.assign(memory, { model: line.model, provider: line.provider_name });
+  const native = { ...headerOf(line), model: line.model };
+  const title = asString(line.name) || asString(line.description);
+  const draft: Draft = title
+    ? { type: "update", [line.user_set_name ? "title" : "agentTitle"]: title, native }
+    : foreign(native, "header");
+  return [{ draft, key: "header", dedupeKey: native }, ...readUsage(asObject(totalOf(line).$usage), memory)];
+}
+
+export const reader: Reader = {
+  source: "goose",
+  rewinds: "list",
+  prefersDatabase: true,
+  mistakenFor: ["openai-chat"],
+  passesOver: ["header"],
+  database,
+
+  recognizes: (line) =>
+    isHeader(line) ||
+    (typeof line.created === "number" && typeof line.role === "string" && Array.isArray(line.content))
+      ? 2
+      : 0,
+
+  identify(lines, file) {
+    const [first = {}, second = {}] = lines;
+    const header = isHeader(first) ? first : {};
+    const [sourceId, parent] = [asString(header.id) ?? file.stem, asString(header.parent_session_id)];
+    return {
+      sourceId,
+      key: keyOf(sourceId, header.created_at),
+      parentKey: parent && keyOf(parent, header.$parentBegan),
+      workdir: folderOf(header.working_dir),
+      // SQLite's own times are UTC, and do not say so.
+      createdAt:
+        isoTime(asString(header.created_at)?.replace(/^(\S+) ([\d:.]+)$/, "$1T$2Z")) ??
+        timeOf(second.created),
+    };
+  },
+
+  read(line, memory) {
+    if (isObject(line.$usage)) return readUsage(line.$usage, memory);
+    if (isHeader(line)) return readHeader(line, memory);
+    // Message ids repeat, and compacting changes the metadata of every message.
+    return { draft: readMessage(line, memory), dedupeKey: only(line, "role", "created", "content") };
+  },
+};

@@ -1,0 +1,28 @@
+import { join, resolve } from "node:path";
+import type { Agent, Folder } from "../agent.js";
+
+const expanded = (path: string | undefined, userHome: string) =>
+  path?.replace(/^~(?=[/\\]|$)/, () => userHome);
+
+export const qwenFolder: Folder = (env, userHome) =>
+  resolve(expanded(env.QWEN_HOME, userHome) || join(userHome, ".qwen"));
+
+export const qwenProjects: Folder = (env, userHome) =>
+  resolve(expanded(env.QWEN_RUNTIME_DIR, userHome) || qwenFolder(env, userHome), "projects");
+
+export const qwen = {
+  id: "qwen",
+  name: "Qwen Code",
+  reader: () => import("./reader.js"),
+  hooks: () => import("./hooks.js"),
+  writer: () => import("./writer.js"),
+  resume: "qwen --resume",
+  mcpClient: "qwen",
+  history: {
+    places: (env, userHome) => [qwenProjects(env, userHome)],
+    pattern: /^[^/]+\/(?:chats\/(?:archive\/)?|subagents\/[^/]+\/agent-)[^/.]+\.jsonl$/,
+    folders: /^[^/]+(?:$|\/(?:chats|subagents)\b)/,
+    usualFolder: /\/\.qwen\/projects\//,
+    depth: 3,
+  },
+} as const satisfies Agent;

@@ -1,0 +1,36 @@
+import { asString } from "../../model/json.js";
+import { field, type HookContract } from "../hook-contract.js";
+import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
+import { qwenFolder } from "./agent.js";
+
+export const hooks: HookContract = {
+  folder: qwenFolder,
+  events: {
+    UserPromptSubmit: "prompt",
+    PreToolUse: "before",
+    PostToolUse: "after",
+    PostToolUseFailure: "after",
+    StopFailure: "turn-end",
+    SubagentStop: "turn-end",
+    Stop: "turn-end",
+    SessionEnd: "session-end",
+  },
+  writers: /^(write_file|edit|notebook_edit|run_shell_command|monitor|mcp__.*)$/,
+  files: { write_file: field("file_path"), edit: field("file_path"), notebook_edit: field("notebook_path") },
+  failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
+  // The event also comes, with no text, each time that tools' results go back to the model.
+  isOwnPrompt: ({ prompt }) => !asString(prompt)?.trim(),
+  workdirField: "directory",
+  childKey: (session, child) => `${session}/${child}`,
+  install: {
+    file: "settings.json",
+    perSecond: 1,
+    atExit: 10,
+    off: [["disableAllHooks"], true],
+    afterChange: "Restart any Qwen Code that is running.",
+  },
+  undoCommand: {
+    file: `commands/${UNDO_COMMAND}.md`,
+    text: `---\n${COMMAND_MARK}\ndescription: ${UNDO_DESCRIPTION}\n---\n${UNDO_COMMAND} {{args}}\n`,
+  },
+};

@@ -1,0 +1,25 @@
+import { join } from "node:path";
+import type { Agent } from "../agent.js";
+import { clineData } from "../cline/agent.js";
+import { editorFolder, VS_CODES } from "../editors.js";
+
+const EXTENSIONS = "(?:rooveterinaryinc\\.roo-cline|saoudrizwan\\.claude-dev|kilocode\\.kilo-code)";
+
+/** The task folders that Cline began, and that Roo Code and Kilo Code took over. */
+export const roo = {
+  id: "roo",
+  name: "Roo Code",
+  reader: () => import("./reader.js"),
+  history: {
+    places: (env, userHome, platform = process.platform) => [
+      ...[...VS_CODES, "Cursor", "Windsurf"].map((editor) =>
+        join(editorFolder(editor, env, userHome, platform), "globalStorage"),
+      ),
+      join(userHome, ".vscode-server", "data", "User", "globalStorage"),
+      clineData(env, userHome),
+    ],
+    pattern: /(?:^|\/)tasks\/[^/]+\/api_conversation_history\.json$/,
+    folders: new RegExp(`^${EXTENSIONS}$|^(?:${EXTENSIONS}/)?tasks(?:/[^/]+)?$`),
+    depth: 3,
+  },
+} as const satisfies Agent;

@@ -1,0 +1,17 @@
+import type { Agent } from "../agent.js";
+import { editorFolder, VS_CODES } from "../editors.js";
+
+export const vscodeChat = {
+  id: "vscode-chat",
+  name: "VS Code Chat",
+  reader: () => import("./reader.js"),
+  history: {
+    places: (env, userHome, platform = process.platform) =>
+      VS_CODES.map((editor) => editorFolder(editor, env, userHome, platform)),
+    pattern: /\/(?:chatSessions|emptyWindowChatSessions)\/[^/]+\.jsonl?$/,
+    folders:
+      /^(?:workspaceStorage(?:\/[^/]+(?:\/chatSessions)?)?|globalStorage(?:\/emptyWindowChatSessions)?)$/,
+    depth: 3,
+    successor: (name) => name.replace(/\.json$/, ".jsonl"),
+  },
+} as const satisfies Agent;
