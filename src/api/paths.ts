@@ -1,5 +1,6 @@
 /** Where a store's files are. No settings are read, so this can still say where a broken config file is. */
 
+import { mentionsAutoPush } from "../config/layers.js";
 import { places } from "../config/places.js";
 import type { Env } from "../config/settings.js";
 import { sessionsFolder } from "../sessions/files.js";
@@ -12,6 +13,9 @@ export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLoc
 
 export const ownPaths = (env: Env, home?: string): OwnPaths =>
   layout(places(env, process.platform, home).store);
+
+export const mayPushAutomatically = (env: Env): boolean =>
+  mentionsAutoPush(new Environment({ env }).configSources());
 
 export function describePaths(env: Env) {
   const environment = new Environment({ env });

@@ -1,6 +1,9 @@
 import { resumeCommand } from "../agents/resume-command.js";
 import type { ArtifactMatches } from "../artifacts/grep.js";
 import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
+import type { Pulled, PullOptions } from "../backup/pull.js";
+import type { Pushed, PushOptions } from "../backup/push.js";
+import type { Verified } from "../backup/verify.js";
 import type { ExportOptions } from "../bundles/export.js";
 import type { Exported } from "../bundles/write.js";
 import type { Found } from "../catalog/find-text.js";
@@ -218,6 +221,26 @@ export class Store {
 
   unpack(options: UnpackOptions = {}): Promise<Packed> {
     return this.#run(async () => (await import("../upkeep/pack.js")).unpack(this.context, options));
+  }
+
+  /** Sends a folder or a bucket what it lacks of this store. */
+  push(options: PushOptions = {}): Promise<Pushed> {
+    return this.#run(async () => (await import("../backup/push.js")).push(this.context, options));
+  }
+
+  /** @internal */
+  autoPush(options: PushOptions): Promise<Pushed | undefined> {
+    return this.#run(async () => (await import("../backup/push.js")).autoPush(this.context, options));
+  }
+
+  /** Merges in what every machine has pushed to a folder or a bucket. */
+  pull(options: PullOptions = {}): Promise<Pulled> {
+    return this.#run(async () => (await import("../backup/pull.js")).pull(this.context, options));
+  }
+
+  /** Reads all of a remote back, and checks it. */
+  verifyRemote(remote?: string): Promise<Verified> {
+    return this.#run(async () => (await import("../backup/verify.js")).verifyRemote(this.context, remote));
   }
 
   /** Verifies the whole store, and changes nothing. */

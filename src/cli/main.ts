@@ -85,6 +85,8 @@ async function main(argv: string[]): Promise<number> {
     out.json = options.json === true || options.format === "json";
     if (options.plain || out.json) out.colour = false;
     const exit = await execute(parsed, out, log);
+    if (!options.help && (command === "--append" || command === "--run"))
+      await (await import("./auto-push.js")).pushInBackground(process.env);
     log("info", "done", { command, exit, ms: Math.round(process.uptime() * 1000) });
     return exit;
   } catch (thrown) {

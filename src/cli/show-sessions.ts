@@ -57,6 +57,7 @@ export function printSummary(out: Output, session: Summary): void {
     group: session.group,
     source: [session.source, session.sourceId].filter(Boolean).join(" "),
     model: [session.model, session.provider && `(${session.provider})`].filter(Boolean).join(" "),
+    machine: session.machine,
     workdir: session.workdir,
     created: localTime(session.createdAt),
     updated: localTime(session.updatedAt),

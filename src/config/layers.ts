@@ -125,3 +125,9 @@ export async function redactPatterns(
   const mentioned = [...texts, sources.env.TURNLOG_CONFIG_CONTENT].some((text) => text?.includes("redact"));
   return mentioned ? everyPattern(await readLayers(sources, warn)) : [];
 }
+
+/** False if `remote.auto` is certainly off. Like `redactPatterns`, it spares a hook the parsing. */
+export function mentionsAutoPush({ user, overlay, env }: ConfigSources): boolean {
+  const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
+  return texts.some((text) => text?.includes('"auto"') && text.includes("true"));
+}

@@ -52,6 +52,20 @@ export const schema = section({
       "Have a sync pack the sessions that are this old. Not for a project's file.",
     ),
   }),
+  remote: section({
+    url: z.string().min(1).describe("Where to push and pull: a folder, or s3://bucket/prefix."),
+    endpoint: z
+      .url({ protocol: /^https?$/, error: "Set it to an address that starts with https:// or http://" })
+      .describe("The address of an S3 server other than AWS."),
+    recipients: z.array(z.string().min(1)).describe("The age public keys to encrypt to."),
+    identityFile: z.string().min(1).describe("A file of age secret keys, to decrypt with."),
+    auto: flag("Push in the background when a session ends."),
+    machine: z
+      .string()
+      .min(1)
+      .describe("What other machines' lists call this one. By default its host name."),
+    timeoutSeconds: whole(1).max(3600).describe("How long an S3 server may stay silent. 30 unless given."),
+  }).describe("Not for a project's file."),
   redact: section({ patterns: z.array(z.string().min(1)).describe("More to mask, as RE2 expressions.") }),
   continuity: z
     .union([z.boolean(), section({ history: z.boolean(), notes: z.boolean() })], {

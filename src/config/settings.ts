@@ -23,6 +23,15 @@ export interface Settings {
   projection: { turns: number; toolStubs: number; budget?: number };
   compaction: { budget?: number; command?: string; recall?: boolean };
   pack: { afterDays?: number };
+  remote: {
+    url?: string;
+    endpoint?: string;
+    recipients?: string[];
+    identityFile?: string;
+    auto?: boolean;
+    machine?: string;
+    timeoutSeconds?: number;
+  };
   redact: { patterns: string[] };
   /** In a file, `true` and `false` are short for both. */
   continuity: { history: boolean; notes: boolean };
@@ -42,6 +51,7 @@ export const DEFAULTS: Settings = {
   projection: { turns: 6, toolStubs: 8 },
   compaction: {},
   pack: {},
+  remote: {},
   redact: { patterns: [] },
   continuity: { history: false, notes: false },
   tools: {},

@@ -54,7 +54,7 @@ const digest = (value: unknown) => sha256(JSON.stringify(value)).slice(0, 24);
 /** A record without what a merge or a fork changes in it. */
 function ownName(record: SessionRecord): string {
   if (record.type === "step") return `step ${record.time} ${record.cause}`;
-  const usage = record.usage && { ...record.usage, inherited: undefined };
+  const usage = record.usage && { ...record.usage, key: undefined, inherited: undefined };
   return digest({ ...record, seq: 0, amends: undefined, to: undefined, keepFrom: undefined, usage });
 }
 

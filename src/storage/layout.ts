@@ -69,6 +69,9 @@ export function layout(root: string) {
     synced: join(root, "sync.jsonl"),
     /** What the user has been told that the readers do not know. Derived. */
     reported: join(root, "reported.json"),
+    /** What has been pushed to each remote, and pulled from it. */
+    remotes: join(root, "remotes"),
+    remoteLock: (remote: string) => join(root, "locks", `remote-${remote}`),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
   };
@@ -76,7 +79,7 @@ export function layout(root: string) {
 
 /** All that `layout` puts directly in the store's folder, as patterns. */
 export const OWN_NAMES =
-  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json runtime running callers sockets locks tmp logs".split(
+  "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json remotes runtime running callers sockets locks tmp logs".split(
     " ",
   );
 

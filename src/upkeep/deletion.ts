@@ -1,6 +1,7 @@
 import { lstatSync, readFileSync } from "node:fs";
 import { forgetPrompts } from "../checkpoints/rewrite.js";
 import { type ExperienceRecord, forgetExperiences } from "../experiences/experiences.js";
+import { leaveTombstones } from "../merge/tombstones.js";
 import { TurnlogError } from "../model/errors.js";
 import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
@@ -38,10 +39,10 @@ export class Deletion {
     this.#filesOf = sessionFiles(home);
   }
 
-  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. */
+  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. A `pulled` delete has its tombstone already. */
   async remove(
     family: Summary[],
-    options: { forget?: ExperienceRecord[]; check?(): void } = {},
+    options: { forget?: ExperienceRecord[]; check?(): void; pulled?: boolean } = {},
   ): Promise<void> {
     const home = this.#home;
     const { forget = [], check } = options;
@@ -54,6 +55,11 @@ export class Deletion {
       for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
       if (this.#dryRun) return;
       await forgetExperiences(home, forget);
+      if (!options.pulled)
+        await leaveTombstones(
+          home,
+          family.map(({ id }) => id),
+        );
       await recordFacts(home, () =>
         family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
       );

@@ -78,6 +78,7 @@ export async function hook(argv: string[], env: Env): Promise<void> {
       onFailure,
       onUndo: values.reply ? onUndo : undefined,
       onRecall: values.reply ? onRecall : undefined,
+      onEnd: async () => (await import("../auto-push.js")).pushInBackground(env),
       onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
     });
     log("info", "done", { ...about, ms: Math.round(process.uptime() * 1000) });

@@ -1,5 +1,6 @@
 /** The one table of commands and options. It drives parsing, `--help`, the completions and docs/cli.md. */
 
+import { BACKUP, BACKUP_OPTIONS } from "./backup.js";
 import { CONTEXT, CONTEXT_OPTIONS, TOOLS } from "./context.js";
 import { EXPORTING, EXPORTING_OPTIONS } from "./export.js";
 import { FILES } from "./files.js";
@@ -21,6 +22,7 @@ export const OPTIONS = {
   ...LOG_OPTIONS,
   ...UPKEEP_OPTIONS,
   ...RESUME_OPTIONS,
+  ...BACKUP_OPTIONS,
   ...REVIEW_OPTIONS,
   ...IMPORTING_OPTIONS,
   ...EXPORTING_OPTIONS,
@@ -37,6 +39,7 @@ export const GROUPS = [
   FILES,
   HOOKS,
   EXPORTING,
+  BACKUP,
   SESSIONS,
   LIVE,
   CONTEXT,

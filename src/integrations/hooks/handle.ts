@@ -17,6 +17,8 @@ export interface UndoRequest {
 export interface Listener extends HookListener {
   /** The person typed the undo command, with these words after it. Missing if the agent would not hear a reply. */
   onUndo?(request: UndoRequest): Promise<void>;
+  /** The session has ended, and is in the store. For an agent that never says so, each turn's end counts. */
+  onEnd?(): Promise<void>;
 }
 
 export async function handleHook(
@@ -25,11 +27,14 @@ export async function handleHook(
   env: Env,
   listener: Listener,
 ): Promise<void> {
-  const event = readPayload(agent, await loadHooks(agent), payload, env);
+  const contract = await loadHooks(agent);
+  const event = readPayload(agent, contract, payload, env);
   if (!event) return;
   // Before the prompt is recorded, so that the newest turn is still the one that is meant.
   const words = "prompt" in event && undoArguments(event.prompt);
   if (words)
     await listener.onUndo?.({ session: event.root, folder: event.project, words }).catch(listener.onFailure);
   await recordHookEvent(agent, event, env, listener);
+  const end = Object.values(contract.events).includes("session-end") ? "session-end" : "turn-end";
+  if (event.moment === end && event.session === event.root) await listener.onEnd?.();
 }

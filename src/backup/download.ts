@@ -1,0 +1,181 @@
+/** Fetching packs, each once, and putting logs together from them. All of it stays in the store's `tmp/`. */
+import { createHash, type Hash } from "node:crypto";
+import { closeSync, ftruncateSync, rmSync, writeFileSync } from "node:fs";
+import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/hash.js";
+import type { BlobReader } from "../redaction/redact.js";
+import { inGroups } from "../storage/async-fs.js";
+import { tryReadBlob } from "../storage/blobs.js";
+import { viewing } from "../storage/file-view.js";
+import { ifPresent, openCreating, temporaryIn } from "../storage/files.js";
+import { BLOCK_BYTES, type Pack, readingPack } from "../storage/pack.js";
+import type { History, Version } from "./history.js";
+import { entryName, LIMITS, type Range } from "./manifest.js";
+import type { Remote } from "./remote.js";
+
+/** How many of a version's ranges the log at `path` begins with, and the hash of those. */
+function sharedStart(path: string, version: Version): { count: number; hash: Hash } | undefined {
+  return ifPresent(() =>
+    viewing(path, (view) => {
+      let shared = { count: 0, hash: createHash("sha256") };
+      for (const { from, to, sha256 } of version) {
+        const hash = shared.hash.copy();
+        for (const piece of view.pieces(from, Math.min(to, view.size))) hash.update(piece);
+        if (hash.copy().digest("hex") !== sha256) break;
+        shared = { count: shared.count + 1, hash };
+      }
+      return shared;
+    }),
+  );
+}
+
+export class Downloads {
+  /** What has been fetched. */
+  bytes = 0;
+  readonly #remote: Remote;
+  readonly #packs = new Map<string, Promise<string>>();
+  readonly #files = new Set<string>();
+
+  constructor(remote: Remote) {
+    this.#remote = remote;
+  }
+
+  /** Fetches the packs that hold these blobs. The reader looks for any other in the store. */
+  async blobReader(history: History, hashes: Iterable<string>): Promise<BlobReader> {
+    const paths = new Map<string | undefined, string>();
+    const names = new Set([...hashes].flatMap((hash) => history.blobs.get(hash) ?? []));
+    await inGroups([...names], async (name) => void paths.set(name, await this.#fetch(history, name)));
+    return (hash) => {
+      const name = history.blobs.get(hash) ?? "";
+      const path = paths.get(name);
+      if (path === undefined) return tryReadBlob(this.#remote.home, hash);
+      return this.#reading(history, name, path, (pack) => {
+        const entry = pack.entries.find((each) => each.name === hash);
+        const bytes = entry && entry.length <= LIMITS.packBytes ? pack.read(entry) : undefined;
+        if (bytes && sha256(bytes) === hash) return bytes;
+        throw this.#mismatch(history, name, `blob ${hash}`);
+      });
+    };
+  }
+
+  /**
+   * Gives `use` a file with the log as it was pushed. What the log at `localPath` has of its start is not
+   * fetched. If a later push cannot be had, `use` gets the log as an earlier one left it, and then this throws.
+   */
+  async withLog<T>(
+    history: History,
+    version: Version,
+    localPath: string | undefined,
+    use: (path: string, whole: boolean) => Promise<T>,
+  ): Promise<T> {
+    const start = localPath === undefined ? undefined : sharedStart(localPath, version);
+    const { count = 0, hash = createHash("sha256") } = start ?? {};
+    const path = this.temporary();
+    const fd = openCreating(path, "wx");
+    let size = version[count - 1]?.to ?? 0;
+    try {
+      try {
+        if (localPath !== undefined && size > 0) {
+          viewing(localPath, (view) => {
+            for (const piece of view.pieces(0, size)) writeFileSync(fd, piece);
+          });
+        }
+        const names = version.slice(count).flatMap(({ packs }) => packs);
+        // Each failure is met again below, in its turn.
+        await inGroups(names, async (name) => void (await Promise.allSettled([this.#fetch(history, name)])));
+        for (const range of version.slice(count)) {
+          await this.#append(history, range, fd, hash);
+          size = range.to;
+        }
+      } catch (error) {
+        ftruncateSync(fd, size);
+        if (Object(error).code === "damaged" && size > 0) await use(path, false);
+        throw error;
+      }
+      return await use(path, true);
+    } finally {
+      closeSync(fd);
+      this.#remove(path);
+    }
+  }
+
+  /** Reads a pack that nothing else has needed. */
+  async check(history: History, name: string): Promise<void> {
+    this.#reading(history, name, await this.#fetch(history, name), () => {});
+  }
+
+  close(): void {
+    for (const path of this.#files) this.#remove(path);
+    this.#packs.clear();
+  }
+
+  async #append(history: History, range: Range, fd: number, hash: Hash): Promise<void> {
+    const what = `the ${range.kind} of ${range.id}`;
+    let left = range.to - range.from;
+    for (const name of range.packs) {
+      this.#reading(history, name, await this.#fetch(history, name), (pack) => {
+        const entry = pack.entries.find((each) => each.name === entryName(range));
+        if (!entry || entry.length > left) throw this.#mismatch(history, name, what);
+        for (let done = 0; done < entry.length; done += BLOCK_BYTES) {
+          const piece = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, entry.length - done));
+          if (!pack.readInto(piece, entry.offset + done)) throw this.#mismatch(history, name, what);
+          hash.update(piece);
+          writeFileSync(fd, piece);
+        }
+        left -= entry.length;
+      });
+    }
+    if (left > 0 || hash.copy().digest("hex") !== range.sha256)
+      throw this.#mismatch(history, range.packs.at(-1) ?? "manifest", what);
+  }
+
+  #reading<T>(history: History, name: string, path: string, read: (pack: Pack) => T): T {
+    try {
+      return readingPack(path, read);
+    } catch (error) {
+      if (error instanceof TurnlogError)
+        error.message = error.message.replace(path, () => this.#remote.where(history.machine, name));
+      throw error;
+    }
+  }
+
+  #fetch(history: History, name: string): Promise<string> {
+    const download = async () => {
+      const ref = history.packs.get(name);
+      if (!ref) throw this.#mismatch(history, "manifest", name);
+      const [bytes, path] = [await this.#remote.read(history.machine, ref), this.temporary()];
+      const fd = openCreating(path, "wx");
+      try {
+        writeFileSync(fd, bytes);
+      } finally {
+        closeSync(fd);
+      }
+      this.bytes += ref.bytes;
+      return path;
+    };
+    const key = `${history.machine}/${name}`;
+    const fetched = this.#packs.get(key) ?? download();
+    this.#packs.set(key, fetched);
+    return fetched;
+  }
+
+  #mismatch({ machine }: History, name: string, what: string): TurnlogError {
+    const where = this.#remote.where(machine, name);
+    return new TurnlogError(
+      "damaged",
+      `${where} does not hold ${what} as its manifest says. It is not used.`,
+    );
+  }
+
+  /** A path for a file that goes when this is closed, if not before. */
+  temporary(): string {
+    const path = temporaryIn(this.#remote.home.paths.staging);
+    this.#files.add(path);
+    return path;
+  }
+
+  #remove(path: string): void {
+    rmSync(path, { force: true });
+    this.#files.delete(path);
+  }
+}

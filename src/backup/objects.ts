@@ -1,0 +1,20 @@
+/** The little that a remote must be able to do. Keys have `/` on every platform, and only turnlog makes them up. */
+import { TurnlogError } from "../model/errors.js";
+
+export interface ObjectStore {
+  /** Nothing if there is no such object. One over `limit` bytes is refused. */
+  get(key: string, limit: number): Promise<Buffer | undefined>;
+  /** The object appears whole or not at all, and is durable once this resolves. */
+  put(key: string, bytes: Uint8Array): Promise<void>;
+  /** It is no error if the object is gone already. */
+  remove(key: string): Promise<void>;
+  /** The names of the objects and folders directly in a folder. */
+  list(folder: string): Promise<string[]>;
+  close(): void;
+}
+
+export const overLimit = (where: string, limit: number): TurnlogError =>
+  new TurnlogError(
+    "too_large",
+    `${where} is over ${limit} bytes, so it is not the object that turnlog wrote. Put that one back.`,
+  );

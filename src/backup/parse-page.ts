@@ -1,0 +1,81 @@
+/** The edge for a remote, which anyone with its keys may have written to. Only ids and hashes pass into a path. */
+import { z } from "zod";
+import { TurnlogError } from "../model/errors.js";
+import { isId } from "../model/ids.js";
+import { asObject, tryParse } from "../model/json.js";
+import { FORMATS } from "../model/records.js";
+import { checkVersion } from "../storage/format-version.js";
+import { unseal } from "../storage/json-lines.js";
+import { LIMITS, type Page } from "./manifest.js";
+
+const id = z.string().refine(isId, "not an id");
+const hash = z.string().regex(/^[0-9a-f]{64}$/, "not a hash");
+const name = z.string().regex(/^[0-9a-f]{32}\.(pack|page)$/, "not the name of an object beside it");
+const text = z.string();
+const time = z.iso.datetime();
+const upTo = (limit: number) => z.int().min(0).max(limit);
+const ref = (limit: number) => z.object({ name, bytes: upTo(limit), sha256: hash });
+
+const about = z
+  .object({
+    workdir: text,
+    source: text,
+    profile: text,
+    group: text,
+    archived: z.boolean(),
+    parentId: text,
+    createdAt: text,
+    updatedAt: text,
+    models: z.array(text),
+    branches: z.array(text),
+    machine: text,
+    outlives: z.array(id),
+    fork: z.boolean(),
+  })
+  .partial();
+
+const range = z.object({
+  kind: z.enum(["transcript", "notes", "ledger"]),
+  id,
+  format: z.enum(FORMATS),
+  from: upTo(LIMITS.logBytes),
+  to: upTo(LIMITS.logBytes),
+  sha256: hash,
+  packs: z.array(name),
+  time,
+  about,
+});
+
+const blobs = z.tuple([hash]);
+const fact = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("experience"), id, time, path: text, sessionId: id.optional(), blobs }),
+  z.object({ type: z.literal("forgotten"), id, time }),
+  z.object({ type: z.literal("tombstone"), id, time, session: id, root: id, blobs }),
+]);
+
+const page = z.object({
+  format: z.int().min(1),
+  machine: z.string().max(255),
+  earlier: ref(LIMITS.pageBytes).optional(),
+  packs: z.array(ref(LIMITS.packBytes).extend({ blobs: z.array(hash) })),
+  ranges: z.array(range),
+  facts: z.array(fact),
+});
+
+export function parsePage(bytes: Buffer, where: string): Page {
+  const advice = "If it is still being copied, try again. Otherwise push again from its machine.";
+  const damaged = () => new TurnlogError("damaged", `${where} is cut short or altered. ${advice}`);
+  const json = tryParse(bytes.toString());
+  if (json === undefined) throw damaged();
+  checkVersion(where, Number(asObject(json).format) || 0);
+  const { data, error } = page.safeParse(json);
+  if (!data) {
+    const [{ path = [], message = "" } = {}] = error.issues;
+    throw new TurnlogError(
+      "bad_input",
+      `${where} was not written by turnlog: ${path.join(".")}: ${message}. Nothing in it is used.`,
+    );
+  }
+  if (unseal(bytes.subarray(0, -1)) === undefined) throw damaged();
+  return data;
+}

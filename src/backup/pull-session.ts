@@ -1,0 +1,192 @@
+/**
+ * Bringing one machine's copy of a session into the store: into the session that is the same conversation, or
+ * else as a new one. Its blobs come first, and its transcript changes in one step.
+ */
+import { mergeNotes } from "../merge/notes.js";
+import { type Item, type Outline, outlineOf } from "../merge/outline.js";
+import { rootOf } from "../merge/tombstones.js";
+import { asOurs, mergeTranscripts } from "../merge/transcripts.js";
+import { TurnlogError } from "../model/errors.js";
+import { importedId } from "../model/ids.js";
+import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
+import { plural } from "../model/text.js";
+import { appendNoteRecords, lockNotes, noteRecords } from "../notes/log.js";
+import { withoutIdentity } from "../sessions/fork.js";
+import { lockSession } from "../sessions/session-lock.js";
+import { appendAtomically, staging } from "../sessions/staged.js";
+import { findTranscript, readRecords, requireTranscript } from "../sessions/transcript.js";
+import { keepingBlobs } from "../storage/blobs.js";
+import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
+import { recordFacts } from "../storage/store-log.js";
+import type { Branches } from "./branches.js";
+import { type IncomingSession, storeBlobs } from "./incoming.js";
+import type { Deletions } from "./pull-deletions.js";
+import { sessionSignature } from "./state.js";
+
+export interface Outcome {
+  /** The session here that holds the conversation. Empty if it was deleted. */
+  id: string;
+  change?: "created" | "updated" | "forked";
+  /** Set if the remote's copy has all that this one does. */
+  signature?: string;
+}
+
+export interface Arrival {
+  session: IncomingSession;
+  /** Who pushed it. Missing if this store did. */
+  machine: string | undefined;
+  /** The tombstones that it was kept in spite of. */
+  outlives: string[];
+}
+
+/** A request with no id of its own is keyed by its session and its `seq`, which the two sides have both used. */
+function rekeyed(record: SessionRecord, from: string, to: string): SessionRecord {
+  const { usage, src } = record;
+  if (src || !usage?.key.startsWith(`${from}:`)) return record;
+  return { ...record, usage: { ...usage, key: to + usage.key.slice(from.length) } };
+}
+
+/** Their records as a fork of the session that they parted from. */
+function* asFork(
+  session: IncomingSession,
+  id: string,
+  root: string,
+  parting: Item,
+): Generator<SessionRecord> {
+  const { header = { type: "header", format: FORMAT_VERSION, source: "turnlog" } as const } = session;
+  const branchOf = { id: root, sourceId: session.header?.sourceId ?? session.header?.branchOf?.sourceId };
+  const identity = { id, name: undefined, sourceId: undefined, archived: undefined, group: undefined };
+  const forkedFrom = { id: root, seq: parting.seq - 1 };
+  yield { seq: 1, time: parting.time, ...header, ...identity, forkedFrom, branchOf };
+  for (const record of session.records()) {
+    if (record.seq === 1) continue;
+    const copy = withoutIdentity(asOurs(record));
+    yield copy.usage && copy.seq < parting.seq
+      ? { ...copy, usage: { ...copy.usage, inherited: true } }
+      : rekeyed(copy, session.id, id);
+  }
+}
+
+function* asItIs(session: IncomingSession): Generator<SessionRecord> {
+  for (const record of session.records()) yield asOurs(record);
+}
+
+export class SessionPuller {
+  readonly #home: Home;
+  readonly #deletions: Deletions;
+  readonly #dryRun: boolean;
+  readonly #branches: Branches;
+
+  constructor(home: Home, branches: Branches, deletions: Deletions, dryRun: boolean) {
+    this.#home = home;
+    this.#branches = branches;
+    this.#deletions = deletions;
+    this.#dryRun = dryRun;
+  }
+
+  async pull(arrival: Arrival): Promise<Outcome> {
+    const { session, outlives } = arrival;
+    const root = rootOf(session.id, session);
+    let outline: Outline | undefined;
+    const theirs = () => (outline ??= outlineOf(session.records()));
+    const wasDeleted = (as?: string) =>
+      this.#deletions.cover({ root, session: as }, outlives, theirs, session.notes);
+    if (wasDeleted(session.id)) return { id: "" };
+
+    let parting: Item | undefined;
+    let renamed = false;
+    for (const id of new Set([session.id, root, ...this.#branches.of(root)])) {
+      if (!findTranscript(this.#home, id)) continue;
+      const outcome = await this.#locked(id, () => this.#mergeInto(id, session, theirs()));
+      if (!outcome.parting) return renamed && !outcome.change ? { ...outcome, change: "updated" } : outcome;
+      renamed ||= outcome.change !== undefined;
+      if (outcome.parting.seq > (parting?.seq ?? 0)) parting = outcome.parting;
+    }
+    if (wasDeleted()) return { id: "" };
+    if (!parting || !findTranscript(this.#home, session.id)) {
+      if (this.#deletions.isUnwanted(session.id)) return { id: "" };
+      const outcome = await this.#create(session.id, session, asItIs(session));
+      if (root !== session.id) this.#branches.add(root, session.id);
+      return outcome;
+    }
+
+    // Every machine that meets this conversation gives it the same id.
+    let id = importedId(root, `${parting.type} ${parting.time}`);
+    while (findTranscript(this.#home, id)) id = importedId(root, id);
+    const { machine } = arrival;
+    if (machine !== undefined && !this.#dryRun)
+      await recordFacts(this.#home, () => [{ type: "pulled", machine, sessions: [id] }]);
+    await this.#create(id, session, asFork(session, id, root, parting));
+    this.#branches.add(root, id);
+    return { id, change: "forked" };
+  }
+
+  #locked<T>(id: string, work: () => Promise<T>): Promise<T> {
+    const home = this.#home;
+    if (this.#dryRun) return work();
+    return holding(lockSession(home, id), () => holding(lockNotes(home, id), () => keepingBlobs(home, work)));
+  }
+
+  /** If the two have parted, only a change of name or the like is taken. */
+  async #mergeInto(
+    id: string,
+    session: IncomingSession,
+    theirs: Outline,
+  ): Promise<Outcome & { parting?: Item }> {
+    const home = this.#home;
+    const file = requireTranscript(home, id);
+    const merge = mergeTranscripts(
+      outlineOf(readRecords(home, file)),
+      theirs,
+      id === session.id ? "all" : "conversation",
+    );
+    const { parting } = merge;
+    const ours = [...noteRecords(home, home.paths.notes(id))];
+    const notes = mergeNotes(ours, parting ? [] : session.notes, merge.placeOf);
+    const change = merge.changes || notes.records.length > 0 ? "updated" : undefined;
+    if (this.#dryRun) return { id, change, parting };
+
+    let whole = true;
+    if (merge.changes) {
+      whole = parting !== undefined || (await this.#storeBlobs(session));
+      await appendAtomically(home, file, async (staged) => {
+        for (const record of merge.records(session.records()))
+          staged.write([rekeyed(record, session.id, id)]);
+      });
+    }
+    if (notes.records.length > 0) appendNoteRecords(home, id, notes.records);
+    const isHeld = whole && id === session.id && !merge.ahead && !notes.ahead;
+    return { id, change, parting, signature: isHeld ? this.#signature(id) : undefined };
+  }
+
+  #create(id: string, session: IncomingSession, records: Iterable<SessionRecord>): Promise<Outcome> {
+    const home = this.#home;
+    return this.#locked(id, async () => {
+      if (this.#dryRun) return { id, change: "created" };
+      if (findTranscript(home, id))
+        throw new TurnlogError("busy", `Session ${id} was imported during the pull. Pull again.`);
+      const whole = await this.#storeBlobs(session);
+      await staging(home, id, session.format, async (staged) => {
+        for (const record of records) staged.write([record]);
+        await staged.publishAsync();
+      });
+      // Its notes may have outlasted a transcript that was removed by hand.
+      const notes = mergeNotes([...noteRecords(home, home.paths.notes(id))], session.notes, (seq) => seq);
+      if (notes.records.length > 0) appendNoteRecords(home, id, notes.records);
+      return { id, change: "created", signature: whole && !notes.ahead ? this.#signature(id) : undefined };
+    });
+  }
+
+  #signature(id: string): string {
+    return sessionSignature(this.#home, id, this.#deletions.idsFor(id));
+  }
+
+  /** Gives whether none is missing. */
+  async #storeBlobs(session: IncomingSession): Promise<boolean> {
+    const lost = await storeBlobs(this.#home, session.blobs, await session.fetchBlobs());
+    const message = `Session ${session.id} came without ${plural(lost, "blob")}, which its machine had lost.`;
+    if (lost > 0) this.#home.warn({ code: "damage", message });
+    return lost === 0;
+  }
+}

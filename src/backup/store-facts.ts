@@ -1,0 +1,40 @@
+/** What `store.log` says that a push or a pull needs, read once. */
+import type { Tombstone } from "../merge/tombstones.js";
+import { scrubbedIn } from "../redaction/scrubbed.js";
+import type { Home } from "../storage/home.js";
+import { storeRecords } from "../storage/store-log.js";
+import { presentPath, type Registry, readRegistry } from "../workspaces/registry.js";
+import { factKey, type SharedFact } from "./manifest.js";
+
+export interface StoreFacts {
+  registry: Registry;
+  /** What other machines should know. A forgotten experience is not among it. */
+  shared: SharedFact[];
+  /** The `factKey` of every such fact that there has been. */
+  known: Set<string>;
+  tombstones: Tombstone[];
+  /** The ids of those that name a session. */
+  tombstonesOf(session: string): string[];
+  /** The imported sessions that have ever been deleted. */
+  deleted: Set<string>;
+  scrubs: number;
+}
+
+export function readStoreFacts(home: Home): StoreFacts {
+  const registry = readRegistry({ ...home, warn() {} });
+  const [shared, known, deleted] = [new Map<string, SharedFact>(), new Set<string>(), new Set<string>()];
+  const scrubs = scrubbedIn(home)?.generation ?? 0;
+  for (const { seq: _seq, ...record } of storeRecords(home)) {
+    if (record.type === "deleted") deleted.add(record.id);
+    if (record.type !== "experience" && record.type !== "forgotten" && record.type !== "tombstone") continue;
+    if (record.type === "experience") record.path = presentPath(registry, record.path, record.time);
+    if (record.type === "forgotten") shared.delete(`experience ${record.id}`);
+    shared.set(factKey(record), record);
+    known.add(factKey(record));
+  }
+  const tombstones = [...shared.values()].filter((fact) => fact.type === "tombstone");
+  const bySession = new Map<string, string[]>();
+  for (const { id, session } of tombstones) bySession.set(session, [...(bySession.get(session) ?? []), id]);
+  const tombstonesOf = (session: string) => bySession.get(session) ?? [];
+  return { registry, shared: [...shared.values()], known, tombstones, tombstonesOf, deleted, scrubs };
+}

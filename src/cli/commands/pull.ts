@@ -1,0 +1,30 @@
+import { type Run, sessionFilter } from "../invocation.js";
+import { safeLine } from "../safe-text.js";
+import { counted, noteProblems } from "../show-problems.js";
+
+export const run: Run = async ({ operand, options, out, store }) => {
+  const asked = { ...sessionFilter(options), remote: operand || undefined, dryRun: options["dry-run"] };
+  const pulled = await (await store()).pull(asked);
+  const { remote, created, updated, forked, deleted, spared, renamed, ledgers, dryRun, failed } = pulled;
+  const what = counted({
+    "new session": created.length,
+    "changed session": updated.length,
+    fork: forked.length,
+    deletion: deleted.length,
+    ledger: ledgers,
+    experience: pulled.experiences,
+  });
+  const nothing = failed.length > 0 ? "Nothing was pulled." : `Nothing new in ${remote}.`;
+  const lines = [
+    what ? `${dryRun ? "Would pull" : "Pulled"} ${what} from ${remote}.` : nothing,
+    ...forked.map((id) => `  forked   ${id}: the other side of a session that went on in two places`),
+    ...deleted.map((id) => `  deleted  ${id}: as it was on another machine`),
+    ...spared.map((id) => `  kept     ${id}: deleted on another machine, but it has more here`),
+    ...renamed.map(({ id, from, to }) => `  renamed  ${id}: "${from}" is taken, so it is "${to}" here`),
+  ];
+  if (out.json) out.value(pulled);
+  else out.line(lines.map((line) => line.replace(/\S.*/s, safeLine)).join("\n"));
+  if (created.length > 0 && !dryRun) out.note("See them: turnlog --list-sessions --all-projects");
+  if (ledgers > 0 && !dryRun) out.note("To use a project's checkpoints here: turnlog --relink OLD NEW");
+  return noteProblems(out, failed);
+};

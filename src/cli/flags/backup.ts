@@ -1,0 +1,55 @@
+import type { OptionName } from "./table.js";
+import type { Group, Option } from "./types.js";
+
+export const BACKUP_OPTIONS = {
+  auto: { about: "push only if remote.auto is set, and tell turnlog's log how it went" },
+} as const satisfies Record<string, Option>;
+
+const FILTERS: OptionName[] = [
+  "project",
+  "all-projects",
+  "source",
+  "profile",
+  "group",
+  "since",
+  "until",
+  "model",
+  "branch",
+  "archived",
+  "all",
+  "roots",
+];
+
+const meaning = {
+  "all-projects": { about: "the sessions of every project, as by default" },
+  all: { about: "archived sessions too, as by default" },
+};
+
+export const BACKUP: Group = {
+  title: "Back up, and sync between machines",
+  commands: [
+    {
+      flag: "push",
+      operand: "[REMOTE]",
+      about: "send what is new to a folder or s3://bucket/prefix; by default remote.url",
+      options: ["dry-run", ...FILTERS, "repo", "children", "auto"],
+      meaning,
+      load: () => import("../commands/push.js"),
+    },
+    {
+      flag: "pull",
+      operand: "[REMOTE]",
+      about: "merge in what every machine has pushed there",
+      options: ["dry-run", ...FILTERS],
+      meaning,
+      load: () => import("../commands/pull.js"),
+    },
+    {
+      flag: "verify-remote",
+      operand: "[REMOTE]",
+      about: "read all of it back, and check it",
+      load: () => import("../commands/verify-remote.js"),
+    },
+  ],
+  examples: ["--push /mnt/backup/turnlog"],
+};

@@ -1,0 +1,71 @@
+/**
+ * A tombstone tells other machines of a delete. It holds a short mark for each record that was deleted, so that
+ * a copy with anything more can be spared. The marks are of times and ids, and say nothing of the content.
+ */
+import { existsSync } from "node:fs";
+import { randomHex, sha256 } from "../model/hash.js";
+import { noteRecords } from "../notes/log.js";
+import type { NoteRecord } from "../notes/notes.js";
+import { findTranscript, readRecords } from "../sessions/transcript.js";
+import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
+import type { Home } from "../storage/home.js";
+import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
+import { type Outline, outlineOf } from "./outline.js";
+
+export type Tombstone = Extract<StoreFact, { type: "tombstone" }>;
+
+const MARK_CHARS = 12;
+
+/** The session that a merge split this one from, or else its own id. */
+export const rootOf = (id: string, { header }: Pick<Outline, "header">): string => header?.branchOf?.id ?? id;
+
+/** One for each record, or several for an entry that has gone by several names. */
+function marksOf({ items }: Outline, notes: NoteRecord[]): string[][] {
+  const seen = new Map<string, number>();
+  const numbered = (name: string) => {
+    seen.set(name, (seen.get(name) ?? 0) + 1);
+    return `${name} ${seen.get(name)}`;
+  };
+  const names = [
+    ...items.flatMap(({ kind, key, names, type, time }) => {
+      if (kind === "aside") return [];
+      return [kind === "own" ? [numbered(`${type} ${time}`)] : key === undefined ? names : [key, ...names]];
+    }),
+    ...notes.flatMap((note) => (note.type === "note" && !("merged" in note) ? [[numbered(note.time)]] : [])),
+  ];
+  return names.map((each) => each.map((name) => sha256(name).slice(0, MARK_CHARS)));
+}
+
+/** Whether a copy has nothing that the deleted session did not, given the tombstone's blob. */
+export function covers(blob: Buffer, copy: Outline, notes: NoteRecord[]): boolean {
+  const deleted = new Set(blob.toString("hex").match(new RegExp(`.{${MARK_CHARS}}`, "g")));
+  return marksOf(copy, notes).every((marks) => marks.some((mark) => deleted.has(mark)));
+}
+
+export const tombstonesIn = (home: Home): Tombstone[] =>
+  [...storeRecords(home)].filter((record) => record.type === "tombstone");
+
+/** Call it before the sessions are removed, holding their locks. A store that has met no remote needs none. */
+export async function leaveTombstones(home: Home, ids: string[]): Promise<void> {
+  if (!existsSync(home.paths.remotes)) return;
+  const quiet = { ...home, warn() {} };
+  await keepingBlobs(home, async () => {
+    const [batch, tombstones] = [new BlobBatch(home), [] as Tombstone[]];
+    for (const session of ids) {
+      const file = findTranscript(home, session);
+      if (!file) continue;
+      try {
+        const outline = outlineOf(readRecords(quiet, file));
+        const marks = marksOf(outline, [...noteRecords(quiet, home.paths.notes(session))]);
+        const blob = batch.add(Buffer.from(marks.flat().join(""), "hex"));
+        const root = rootOf(session, outline);
+        tombstones.push({ type: "tombstone", id: randomHex(8), session, root, blobs: [blob] });
+      } catch (error) {
+        // A transcript of a newer format can be deleted, though nothing can be said of what it held.
+        if (Object(error).code !== "newer_format") throw error;
+      }
+    }
+    await batch.commit();
+    await recordFacts(home, () => tombstones);
+  });
+}
