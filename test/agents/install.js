@@ -11,8 +11,8 @@ function npm(...args) {
 }
 
 /** Installs the pinned agents, about 2.6 GB, unless they are there already. In the mode `newest`, it installs their latest releases. */
-export default function install({ config }) {
-  if (config.mode === "newest") {
+export default function install({ vite }) {
+  if (vite.config.mode === "newest") {
     const { dependencies } = JSON.parse(readFileSync(here("package.json"), "utf8"));
     rmSync(INSTALLED, { force: true });
     npm("install", "--no-save", ...Object.keys(dependencies).map((name) => `${name}@latest`));
