@@ -1,5 +1,5 @@
 /** Numbers and times for people. `Intl` would add more to start-up than these take to write. */
-import { totalTokens, type Usage } from "../model/usage.js";
+import type { Usage } from "../model/usage.js";
 
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
 
@@ -28,7 +28,7 @@ export function costOf({ costUsd, estimatedUsd = null, unpricedRequests }: Usage
 
 export function usageLine(usage: Usage): string {
   const { input, output, cacheRead, cacheWrite } = usage;
-  const cost = costOf(usage) && totalTokens(usage) + (usage.costUsd ?? 0) > 0 ? `, ${costOf(usage)}` : "";
+  const cost = costOf(usage) ? `, ${costOf(usage)}` : "";
   return `${grouped(input)} input, ${grouped(output)} output, ${grouped(cacheRead)} cache read, ${grouped(cacheWrite)} cache write${cost}`;
 }
 

@@ -3,15 +3,16 @@
  * author from one version to the next. Where one change's "after" is not the next one's "before", someone
  * edited unseen, and the lines that are new there have no author.
  */
-import { ADDED, type Alignment, align, UNALIGNED, uniqueLines } from "../checkpoints/align.js";
 import { ABSENT, type Change, type Checkpoint, type FileState } from "../checkpoints/entries.js";
 import type { Ledger } from "../checkpoints/ledger.js";
 import { isBinary } from "../checkpoints/line-diff.js";
-import { recordsWith } from "./ledger-search.js";
+import { locateRecords } from "./ledger-search.js";
 import { blobOf, renamedFrom } from "./renames.js";
+import { compare, Text } from "./text.js";
 
 const NOBODY = 0;
 const CACHED_FILES = 4;
+const NO_TEXT = new Text(Buffer.alloc(0));
 
 /** `authors` has a checkpoint's number for each line, or `NOBODY`. */
 interface Version {
@@ -24,49 +25,10 @@ const NO_FILE: Version = { state: ABSENT, authors: new Int32Array() };
 interface Step {
   checkpoint: Checkpoint;
   change: Change;
+  /** Where the checkpoint is in the ledger. */
+  offset: number;
   before?: Version;
   after?: Version;
-}
-
-/** Without their ends or a BOM, so that converting a file, or appending to its last line, changes no author. */
-export function splitLines(bytes: Buffer): string[] {
-  const text = bytes.toString("latin1", bytes.subarray(0, 3).toString() === "\ufeff" ? 3 : 0);
-  const lines = text.split(text.includes("\r") ? /\r?\n/ : "\n");
-  if (lines.at(-1) === "") lines.pop();
-  return lines;
-}
-
-/** Also pairs a line that left one place and came to another, and then the lines that moved with it. */
-function alignWithMoves(old: string[], changed: string[]): Alignment {
-  const sources = align(old, changed);
-  const kept = new Uint8Array(old.length);
-  const added: [number, string][] = [];
-  for (let at = 0; at < sources.length; at++) {
-    const source = sources[at] ?? ADDED;
-    if (source >= 0) kept[source] = 1;
-    else added.push([at, changed[at] ?? ""]);
-  }
-  const removed: [number, string][] = [];
-  for (let at = kept.indexOf(0); at >= 0; at = kept.indexOf(0, at + 1)) removed.push([at, old[at] ?? ""]);
-
-  const gone = uniqueLines(removed);
-  for (const [line, to] of uniqueLines(added)) {
-    const from = gone.get(line);
-    if (from === undefined || !/[\w\x80-\xff]/.test(line)) continue;
-    if (from < 0 || to < 0) continue;
-    for (const direction of [1, -1]) {
-      let [a, b] = direction > 0 ? [from, to] : [from - 1, to - 1];
-      for (; kept[a] === 0 && (sources[b] ?? 0) < 0 && old[a] === changed[b]; a += direction, b += direction)
-        [sources[b], kept[a]] = [a, 1];
-    }
-  }
-  // Words that left one place and came to several, or the reverse, may have moved too.
-  for (const [at, line] of added) {
-    const mayHaveMoved = sources[at] === ADDED && gone.has(line) && /\w{3}/.test(line);
-    if (mayHaveMoved && removed.some(([index, text]) => text === line && !kept[index]))
-      sources[at] = UNALIGNED;
-  }
-  return sources;
 }
 
 const GIT_WRITES =
@@ -81,7 +43,7 @@ export class Authors {
   readonly checkpoints = new Map<number, Checkpoint>();
   readonly #ledger: Ledger;
   readonly #steps = new Map<string, Step[]>();
-  readonly #lines = new Map<string, string[]>();
+  readonly #texts = new Map<string, Text>();
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
@@ -92,23 +54,25 @@ export class Authors {
     return this.#reach(path, this.#stepsOf(path).length, state).authors;
   }
 
-  readonly #linesOf = (state: FileState): string[] => {
-    if (state.kind !== "file") return [];
-    let lines = this.#lines.get(state.blob);
-    if (!lines) {
+  #textOf(state: FileState): Text {
+    if (state.kind !== "file") return NO_TEXT;
+    let text = this.#texts.get(state.blob);
+    if (!text) {
       const bytes = this.#ledger.blobs.read(state.blob);
-      lines = isBinary(bytes) ? [] : splitLines(bytes);
-      const [oldest = ""] = this.#lines.keys();
-      if (this.#lines.size === CACHED_FILES) this.#lines.delete(oldest);
-      this.#lines.set(state.blob, lines);
+      text = isBinary(bytes) ? NO_TEXT : new Text(bytes);
+      const [oldest = ""] = this.#texts.keys();
+      if (this.#texts.size === CACHED_FILES) this.#texts.delete(oldest);
+      this.#texts.set(state.blob, text);
     }
-    return lines;
-  };
+    return text;
+  }
 
-  #changesWith(text: string): Step[] {
-    return recordsWith(this.#ledger.site, text)
-      .flatMap((checkpoint) =>
-        checkpoint.type === "checkpoint" ? checkpoint.files.map((change) => ({ checkpoint, change })) : [],
+  #changesWith(text: string, end?: number): Step[] {
+    return locateRecords(this.#ledger.site, text, end)
+      .flatMap(({ record: checkpoint, offset }) =>
+        checkpoint.type === "checkpoint"
+          ? checkpoint.files.map((change) => ({ checkpoint, change, offset }))
+          : [],
       )
       .sort((a, b) => a.change.at - b.change.at);
   }
@@ -141,16 +105,16 @@ export class Authors {
   /** The file as it was found, in `state`, some time after its first `count` changes. */
   #reach(path: string, count: number, state: FileState): Version {
     const last = this.#replay(path, count);
-    const before = this.#stepsOf(path)[count]?.change.at ?? Number.POSITIVE_INFINITY;
-    const source = last.state.kind === "file" ? last : (this.#movedByHand(path, state, before) ?? last);
+    const next = this.#stepsOf(path)[count];
+    const source = last.state.kind === "file" ? last : (this.#movedByHand(path, state, next) ?? last);
     return this.#carry(source, state, NOBODY);
   }
 
   /** A file that appears unrecorded, with the very bytes that a checkpoint left in one that is gone. */
-  #movedByHand(path: string, state: FileState, before: number): Version | undefined {
-    const blob = blobOf(state);
+  #movedByHand(path: string, state: FileState, next?: Step): Version | undefined {
+    const [blob, before] = [blobOf(state), next?.change.at ?? Number.POSITIVE_INFINITY];
     if (blob === undefined) return undefined;
-    const found = this.#changesWith(blob).findLast(
+    const found = this.#changesWith(blob, next?.offset).findLast(
       ({ change }) => change.path !== path && change.at < before && blobOf(change.after) === blob,
     )?.change;
     if (!found || this.#ledger.observe(found.path).kind !== "absent") return undefined;
@@ -162,17 +126,17 @@ export class Authors {
   /** Lines that are kept keep their authors, and new ones get `author`. */
   #carry(version: Version, state: FileState, author: number): Version {
     if (blobOf(version.state) === blobOf(state)) return { state, authors: version.authors };
-    const authors = alignWithMoves(this.#linesOf(version.state), this.#linesOf(state));
-    for (let at = 0; at < authors.length; at++) {
-      const source = authors[at] ?? UNALIGNED;
-      authors[at] = source >= 0 ? (version.authors[source] ?? NOBODY) : source === ADDED ? author : NOBODY;
-    }
+    const [old, changed] = [this.#textOf(version.state), this.#textOf(state)];
+    const { kept, doubtful } = compare(old, changed);
+    const authors = new Int32Array(changed.length).fill(author);
+    for (const { from, to, count } of kept) authors.set(version.authors.subarray(from, from + count), to);
+    for (const at of doubtful) authors[at] = NOBODY;
     return { state, authors };
   }
 
   #apply({ checkpoint, change }: Step, own: Version, earlier: Step[]): Version {
     this.checkpoints.set(checkpoint.id, checkpoint);
-    const moved = renamedFrom(checkpoint, change, this.#linesOf);
+    const moved = renamedFrom(checkpoint, change, (state) => this.#textOf(state).lines());
     const before = moved ? this.#reach(moved.path, this.#indexOf(moved), moved.before) : own;
     if (checkpoint.action !== "write") return this.#takeBack(checkpoint, before, change.after, earlier);
     if (isGitsWork(checkpoint)) {

@@ -11,8 +11,9 @@ import { turnNumber } from "../model/turns.js";
 import { findTranscript, readRecords } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
 import { writeTarget } from "../workspaces/root.js";
-import { Authors, splitLines } from "./authors.js";
+import { Authors } from "./authors.js";
 import { checkedRange, type Range } from "./range.js";
+import { Text } from "./text.js";
 
 export interface BlameOptions {
   /** From 1. An end past the file's is the file's. */
@@ -79,21 +80,18 @@ export async function blame(here: WorkspaceScope, given: string, options: BlameO
       throw refuse(state.kind === "unknown" ? state.reason : `it is a ${state.kind}`);
     const bytes = ledger.blobs.read(state.blob);
     if (isBinary(bytes)) throw refuse("it is not text");
-    const texts = splitLines(bytes);
+    const texts = new Text(bytes).lines(0, undefined, "utf8");
     if (range && range.from > texts.length)
       throw new TurnlogError("bad_usage", `${given} has only ${plural(texts.length, "line")}.`);
 
     const { from = 1, to = texts.length } = range ?? {};
     const [authors, describe] = [new Authors(ledger), describer(ledger.site.home)];
     const ids = authors.now(path, state);
-    const lines = texts
-      .slice(from - 1, to)
-      .map((text, index) =>
-        Object.assign(
-          { line: from + index, text: Buffer.from(text, "latin1").toString() },
-          describe(authors.checkpoints.get(ids[from + index - 1] ?? 0)),
-        ),
-      );
+    const known = new Map(Array.from(new Set(ids), (id) => [id, describe(authors.checkpoints.get(id))]));
+    const lines = texts.slice(from - 1, to).map((text, index) => {
+      const line = from + index;
+      return Object.assign({ line, text }, known.get(ids[line - 1] ?? 0) ?? describe(undefined));
+    });
     return { path, lines };
   });
 }

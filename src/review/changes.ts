@@ -140,12 +140,6 @@ function withinTurns(work: Work, finder: TurnFinder, session: string, { from, to
   };
 }
 
-/** A session that only a ledger knows is in no scope. */
-const sessionOf = (context: StoreContext, here: WorkspaceScope, { session }: ChangesOptions) =>
-  context.scope !== undefined && session !== undefined
-    ? here.findSession(session)
-    : sessionInScope(here, { session });
-
 export async function changes(
   context: StoreContext,
   here: WorkspaceScope,
@@ -156,7 +150,7 @@ export async function changes(
   if (options.since && options.until && options.since > options.until)
     throw new TurnlogError("bad_usage", '"since" is later than "until".');
   const range = options.turns === undefined ? undefined : checkedRange("turns", options.turns);
-  const [session, since] = [await sessionOf(context, here, options), options.since?.toISOString() ?? ""];
+  const [session, since] = [await sessionInScope(here, options), options.since?.toISOString() ?? ""];
   if (range && session === undefined)
     throw new TurnlogError("bad_usage", "Turns are counted within a session. Name one.");
   const work = await (session === undefined

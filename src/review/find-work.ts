@@ -158,9 +158,6 @@ export async function workOfSession(
 export async function workInWorkspace(context: StoreContext, root: string, since: string): Promise<Work> {
   const all = { project: root, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
   const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
-  const inScope =
-    context.scope !== undefined &&
-    new Set((await listSessions(context, { ...all, project: undefined })).sessions.map(({ id }) => id));
   return readLedger(await siteOf({ context, root }), async (ledger) => {
     await catchUp(ledger);
     const records: LedgerRecord[] = [];
@@ -173,9 +170,7 @@ export async function workInWorkspace(context: StoreContext, root: string, since
     const edits = editsBefore(context, recent, records, root).filter(({ path }) => !isOutside(path));
     return {
       root,
-      writes: writesIn(records).filter(
-        ({ checkpoint }) => !inScope || inScope.has(checkpoint.sessions[0] ?? ""),
-      ),
+      writes: writesIn(records),
       edits,
       sessions,
       watched: true,

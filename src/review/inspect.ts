@@ -28,7 +28,7 @@ async function priced(context: StoreContext, session: Summary): Promise<Summary>
   const { usage, inheritedUsage } = session;
   if (inheritedUsage || (usage.costUsd === null && totalTokens(usage) > 0))
     return (await import("../catalog/usage.js")).withEstimates(context, session);
-  return { ...session, usage: { ...usage, estimatedUsd: usage.costUsd ?? 0, unpricedRequests: 0 } };
+  return { ...session, usage: { ...usage, estimatedUsd: usage.costUsd, unpricedRequests: 0 } };
 }
 
 export const withDetails = async (context: StoreContext, session: Summary): Promise<Inspection> => ({

@@ -1,5 +1,6 @@
 /** A ledger records a rename as one path that went and another that came. This pairs them again. */
 import type { Change, Checkpoint, FileState } from "../checkpoints/entries.js";
+import { hasWords } from "./text.js";
 
 /** Comparing every new file with every deleted one would take too long after a large move. */
 const MOST_COMPARED = 20;
@@ -24,7 +25,7 @@ export function renamedFrom(
 
   const gone = [...new Set([...namesakes, ...others])].filter(({ after }) => after.kind === "absent");
   if (gone.length === 0) return undefined;
-  const wordy = (state: FileState) => new Set(linesOf(state).filter((line) => /[\w\x80-\xff]/.test(line)));
+  const wordy = (state: FileState) => new Set(linesOf(state).filter(hasWords));
   const lines = wordy(change.after);
   const sharedWith = (state: FileState) => {
     const old = wordy(state);

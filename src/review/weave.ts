@@ -25,6 +25,8 @@ interface Line {
   removedBy?: Editor;
 }
 
+const NONE: Line[] = [];
+
 const isTheirs = (editor: Editor | undefined): editor is Theirs => typeof editor === "object";
 const isAdopted = (editor: Editor | undefined) => isTheirs(editor) && editor.fate === "adopted";
 
@@ -102,8 +104,12 @@ export class Weave {
         ...edit.lines.map((text) => ({ text, addedBy: editor })),
       ]);
     }
-    this.#lines = this.#lines
-      .flatMap((line) => [...(before.get(line) ?? []), line, ...(after.get(line) ?? [])])
-      .concat(before.get(undefined) ?? []);
+    const woven: Line[] = [];
+    for (const line of [...this.#lines, undefined]) {
+      for (const added of before.get(line) ?? NONE) woven.push(added);
+      if (line) woven.push(line);
+      for (const added of after.get(line) ?? NONE) woven.push(added);
+    }
+    this.#lines = woven;
   }
 }

@@ -4,6 +4,7 @@ import { ifPresent } from "./files.js";
 import { type Bytes, openPackedLog } from "./packed-log.js";
 
 const FIRST_CHUNK = 16 * 1024;
+const SEARCH_CHUNK = 256 * 1024;
 const LARGEST_CHUNK = 1024 * 1024;
 
 function openPlain(path: string): Bytes {
@@ -60,6 +61,21 @@ export class FileView {
     return -1;
   }
 
+  /** Where each `needle` starts, before `end`. One small buffer serves the whole search. */
+  *occurrences(needle: Buffer, end = this.size): Generator<number> {
+    // A search stops at each byte that is its needle's first, so a path is found sooner by its last slash.
+    const lead = Math.max(0, needle.lastIndexOf("/"));
+    const tail = needle.subarray(lead);
+    const buffer = Buffer.allocUnsafe(SEARCH_CHUNK + needle.length - 1);
+    for (let start = 0; start < end; start += SEARCH_CHUNK) {
+      const bytes = this.#readInto(buffer.subarray(0, this.size - start), start);
+      for (let at = bytes.indexOf(tail, lead); at >= 0; at = bytes.indexOf(tail, at + 1)) {
+        const isWhole = needle.compare(bytes, at - lead, at, 0, lead) === 0;
+        if (isWhole && start + at - lead < end) yield start + at - lead;
+      }
+    }
+  }
+
   /** The last `needle` that starts before `before`, or -1. */
   lastIndexOf(needle: Buffer, before: number): number {
     for (let end = before; end > 0; ) {
@@ -93,15 +109,19 @@ export class FileView {
     const buffer = Buffer.allocUnsafe(
       Math.max(0, Math.min(Math.max(length, this.#chunk), this.size - offset)),
     );
+    this.#buffer = this.#readInto(buffer, offset);
+    this.#start = offset;
+    this.#chunk = Math.min(this.#chunk * 4, LARGEST_CHUNK);
+  }
+
+  #readInto(buffer: Buffer, offset: number): Buffer {
     let filled = 0;
     while (filled < buffer.length) {
       const read = this.#file.read(buffer.subarray(filled), offset + filled);
       if (read === 0) break; // A writer has cut a torn tail off since the file was opened.
       filled += read;
     }
-    this.#buffer = buffer.subarray(0, filled);
-    this.#start = offset;
-    this.#chunk = Math.min(this.#chunk * 4, LARGEST_CHUNK);
+    return buffer.subarray(0, filled);
   }
 }
 

@@ -1,7 +1,7 @@
 /** Reading logs as records: the store's own small logs, ledgers and transcripts alike. */
 import type { Warning } from "../model/errors.js";
 import { hasRecordHead } from "../model/validate.js";
-import { type Damage, type LogItem, readBackwards } from "./codec.js";
+import { type Damage, type LogItem, type LogRecord, readBackwards } from "./codec.js";
 import { FileView } from "./file-view.js";
 import { ifPresent } from "./files.js";
 import { framed, MARKER } from "./framed.js";
@@ -46,24 +46,27 @@ export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
  * The records that may hold `text` in one of their strings, oldest first. The file is searched as bytes, and
  * only the frames around the matches are checked and decoded.
  */
-export function ownRecordsWith<T>(home: Home, path: string, text: string): Generator<T> {
+export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: number): LogRecord<T>[] {
   // A record that is stored as JSON has these characters escaped.
-  const [plain = ""] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
-  const needle = Buffer.from(plain);
-  if (needle.length === 0) return ownRecords(home, path);
-  return ownRecords(home, path, function* (view) {
-    for (let from = 0, at = view.indexOf(needle, 0); at >= 0; at = view.indexOf(needle, from)) {
+  const [plain] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
+  const needle = plain ? Buffer.from(plain) : MARKER;
+  let last: LogItem | undefined;
+  function* matching(view: FileView): Generator<LogItem> {
+    for (const at of view.occurrences(needle, end)) {
+      const from = last?.end ?? 0;
+      if (at < from) continue;
       for (const item of framed.read(view, Math.max(from, frameStart(view, at)), at + 1)) {
-        from = item.end;
+        last = item;
         yield item;
       }
     }
-  });
+  }
+  return Array.from(ownRecords<T>(home, path, matching), () => last as LogRecord<T>);
 }
 
-/** Most records are short, so the bytes just before `offset`, which have been read already, are tried first. */
+/** Most records are short, so the bytes just before `offset` are tried first. */
 function frameStart(view: FileView, offset: number): number {
   const start = Math.max(0, offset - NEAR_BYTES);
-  const found = view.bytes(start, offset - start).lastIndexOf(MARKER);
+  const found = view.bytes(start, offset - start + MARKER.length).lastIndexOf(MARKER);
   return found >= 0 ? start + found : framed.boundary(view, offset);
 }

@@ -64,7 +64,7 @@ export const repriced = (sums: PricedSums, rates: Rates | undefined): PricedSums
 export type Estimate = Required<Pick<Usage, "estimatedUsd" | "unpricedRequests">>;
 
 export function estimateOf({ cost, listed, priced, unpriced, unlisted }: PricedSums): Estimate {
-  const isUnknown = unlisted > 0 && priced === 0 && unlisted === unpriced;
+  const isUnknown = priced === 0 && unlisted === unpriced;
   return {
     estimatedUsd: isUnknown ? null : Math.round((cost + listed) * 1e10) / 1e10,
     unpricedRequests: unlisted,

@@ -2,11 +2,13 @@ import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { align } from "../../src/checkpoints/align.ts";
+import { compare, Text } from "../../src/review/text.ts";
+import { viewing } from "../../src/storage/file-view.ts";
 import { agentSession } from "../integrations/hooks/scene.js";
 import { gitProject } from "../support/git.js";
 import { numbered, project } from "../support/project.js";
 import { seeded } from "../support/random.js";
-import { hashes } from "../support/sandbox.js";
+import { hashes, sandbox } from "../support/sandbox.js";
 
 /** The lines that have an author, with its checkpoint. */
 async function authored(box, path) {
@@ -196,6 +198,43 @@ test("a large file that is shuffled keeps its authors", async () => {
   expect(
     kept.every(([to, from], at) => lines[from] === shuffled[to] && from > (kept[at - 1]?.[1] ?? -1)),
   ).toBe(true);
+});
+
+test.each([1, 2, 3])(
+  "in a long file with repeated lines, what is kept is equal, and every edit is found, seed %i",
+  (seed) => {
+    const random = seeded(seed);
+    const textOf = (lines) => new Text(Buffer.from(lines.map((line) => `${line}\n`).join("")));
+    let lines = Array.from({ length: 400 }, (_, at) => random.pick(["", "}", `line ${at}`]));
+    for (let [step, old] = [0, textOf(lines)]; step < 60; step++) {
+      const edited = [...lines];
+      for (let edits = random.below(5); edits > 0; edits--) {
+        const size = random.pick([1, 3, 100]);
+        const added = Array.from({ length: random.below(size + 1) }, () => `new ${step} ${random.next()}`);
+        edited.splice(
+          random.pick([0, edited.length, random.below(edited.length), random.below(edited.length)]),
+          random.below(size + 1),
+          ...added,
+        );
+      }
+      const changed = textOf(edited);
+      const carried = edited.map(() => undefined);
+      for (const { from, to, count } of compare(old, changed).kept)
+        carried.splice(to, count, ...lines.slice(from, from + count));
+      expect(carried).toEqual(edited.map((line) => (line.startsWith(`new ${step} `) ? undefined : line)));
+      expect(changed.lines()).toEqual(edited);
+      [lines, old] = [edited, changed];
+    }
+  },
+);
+
+test("a path is found in a ledger wherever it lies among the pieces that are searched", () => {
+  const needle = Buffer.from("src/a.ts");
+  const box = sandbox();
+  for (let at = 256 * 1024 - needle.length; at <= 256 * 1024; at++) {
+    const path = box.write("ledger", `lib/a.ts${" ".repeat(at - 8)}${needle}/a.ts ${needle}`);
+    expect(viewing(path, (view) => [...view.occurrences(needle)])).toEqual([at, at + 14]);
+  }
 });
 
 test("what cannot be blamed is refused with the reason", async () => {

@@ -115,16 +115,6 @@ test("turns, subagents, paths and undos", async () => {
   );
 });
 
-test("a scope sees only its own sessions' changes", async () => {
-  const box = await project();
-  const [mine, theirs] = [box.store.scope("mine"), box.store.scope("theirs")];
-  const other = await theirs.session("work", { workdir: box.cwd });
-  await other.workspace.writeFile("theirs.txt", "a\n");
-  await (await mine.session("work", { workdir: box.cwd })).workspace.writeFile("mine.txt", "a\n");
-  expect(stat(await mine.changes())).toEqual(["created mine.txt +1 -0"]);
-  await expect(mine.changes({ session: other.id })).rejects.toMatchObject({ code: "not_found" });
-});
-
 test("an edit that builds on a hand edit starts from it, and says so", async () => {
   const box = await working({ "a.txt": numbered(20) });
   await box.agentEdit("a.txt", "line 1\n", "first\n");

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import type { BlamedLine } from "../../review/blame.js";
 import { localTime } from "../figures.js";
 import type { Run } from "../invocation.js";
+import type { Output } from "../output.js";
 import { numberRange } from "../range.js";
 import { safe, safeLine } from "../safe-text.js";
 import { printTable } from "../table.js";
@@ -10,6 +11,24 @@ const PROMPT_WIDTH = 60;
 
 const numberOf = ({ checkpoint, observed }: BlamedLine) =>
   checkpoint === null ? "-" : `#${checkpoint}${observed ? "*" : ""}`;
+
+/** What stands before the lines of each checkpoint, in columns. */
+function marginsOf(out: Output, authors: BlamedLine[]): Map<number | null, string> {
+  const cells = authors.map((line) => [
+    numberOf(line),
+    safeLine(line.agent ?? ""),
+    safeLine(line.sessionId ?? ""),
+  ]);
+  const widths = [0, 1, 2].map((at) =>
+    cells.reduce((widest, row) => Math.max(widest, row[at]?.length ?? 0), 0),
+  );
+  return new Map(
+    authors.map(({ checkpoint }, row) => {
+      const padded = (cells[row] ?? []).map((cell, at) => cell.padEnd(widths[at] ?? 0)).filter(Boolean);
+      return [checkpoint, out.paint(checkpoint === null ? "dim" : "cyan", padded.join(" "))];
+    }),
+  );
+}
 
 export const run: Run = async ({ operand, options, out, store: open }) => {
   const range = options.lines === undefined ? undefined : numberRange("--lines", options.lines);
@@ -20,26 +39,18 @@ export const run: Run = async ({ operand, options, out, store: open }) => {
   if (out.json) return out.value(blame);
 
   const { lines } = blame;
-  const column = (value: (line: BlamedLine) => string) => {
-    const width = lines.reduce((widest, line) => Math.max(widest, value(line).length), 0);
-    return (line: BlamedLine) => value(line).padEnd(width);
-  };
-  const [number, agent, session] = [
-    column(numberOf),
-    column((line) => safeLine(line.agent ?? "")),
-    column((line) => safeLine(line.sessionId ?? "")),
-  ];
+  const byCheckpoint = new Map(lines.map((line) => [line.checkpoint, line]));
+  const margins = marginsOf(out, [...byCheckpoint.values()]);
   const digits = String(lines.at(-1)?.line).length;
-  const rows = lines.map((line) => {
-    const who = [number(line), agent(line), session(line)].filter(Boolean).join(" ");
-    const place = out.paint("dim", `${String(line.line).padStart(digits)})`);
-    return `${out.paint(line.checkpoint === null ? "dim" : "cyan", who)} ${place} ${safe(line.text)}\n`;
-  });
+  const rows = lines.map(
+    ({ checkpoint, line, text }) =>
+      `${margins.get(checkpoint)} ${String(line).padStart(digits)}) ${safe(text)}\n`,
+  );
   out.write(rows.join(""));
 
-  const known = new Map(lines.flatMap((line) => (line.checkpoint === null ? [] : [[line.checkpoint, line]])));
-  if (known.size === 0) return out.note("No agent is known to have written any of these lines.");
-  const checkpoints = [...known].sort(([a], [b]) => a - b).map(([, line]) => line);
+  byCheckpoint.delete(null);
+  if (byCheckpoint.size === 0) return out.note("No agent is known to have written any of these lines.");
+  const checkpoints = [...byCheckpoint.values()].sort((a, b) => Number(a.checkpoint) - Number(b.checkpoint));
   out.line();
   await printTable(
     out,
