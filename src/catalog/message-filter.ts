@@ -24,24 +24,29 @@ export interface MessageFacts {
 /** A session's name and title have no role, and belong to any time that the session does. */
 export const LABEL_FACTS: MessageFacts = { role: NO_ROLE, time: 0 };
 
+export const secondsOf = (time: string): number => Math.floor(Date.parse(time) / 1000) || 0;
+
 /** What a host wrote in the user's role was not said by the user. */
 export function factsOf(record: SessionRecord): MessageFacts {
   const role = record.type === "message" && record.voice !== "injected" ? record.role : undefined;
   const number = SEARCH_ROLES.findIndex((each) => each === role);
-  return { role: number < 0 ? NO_ROLE : number, time: Math.floor(Date.parse(record.time) / 1000) || 0 };
+  return { role: number < 0 ? NO_ROLE : number, time: secondsOf(record.time) };
 }
 
 /** The values of `PASSES`. */
-export const valuesOf = ({ role, since, until }: MessageFilter): [Value, number, number] => [
+export const valuesOf = ({ role, since, until }: MessageFilter): [Value, number | null, number] => [
   role === undefined ? null : SEARCH_ROLES.indexOf(role),
-  since === undefined ? Number.MIN_SAFE_INTEGER : Math.floor(since / 1000),
-  until === undefined ? Number.MAX_SAFE_INTEGER : until / 1000,
+  since === undefined && until === undefined ? null : Math.floor((since ?? 0) / 1000),
+  until === undefined ? Number.MAX_SAFE_INTEGER : Math.ceil(until / 1000) - 1,
 ];
 
+/** The time of a row of `places`. */
+const TIME = "(time + (SELECT began FROM indexed WHERE indexed.n = places.n))";
+
 /** A condition on a row of `places`. It takes a statement's first three parameters. */
-export const PASSES = `(?1 IS NULL OR role = ?1) AND (at = ${LABEL} OR time >= ?2 AND time < ?3)`;
+export const PASSES = `(?1 IS NULL OR role = ?1) AND (?2 IS NULL OR at = ${LABEL} OR ${TIME} BETWEEN ?2 AND ?3)`;
 
 export function passes(filter: MessageFilter, record: SessionRecord): boolean {
-  const [[wanted, from, before], { role, time }] = [valuesOf(filter), factsOf(record)];
-  return (wanted === null || role === wanted) && time >= from && time < before;
+  const [[wanted, from, to], { role, time }] = [valuesOf(filter), factsOf(record)];
+  return (wanted === null || role === wanted) && (from === null || (time >= from && time <= to));
 }

@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table, the splitting of words or the price table changes. */
-export const VERSION = 14 * 1000 + FOLD_VERSION;
+export const VERSION = 15 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
@@ -36,12 +36,14 @@ const SUMMARY_INDEXES = `
 
 /**
  * The full-text index: one row for each message, holding words but no text. `places` leads from a row to
- * its session and its record's offset, role and time, which is in seconds. Rows are numbered densely and the bulk of the words go in the
+ * its session and its record's offset, role and time. That is in seconds since the session `began`, which
+ * takes half the bytes. Rows are numbered densely and the bulk of the words go in the
  * first column, because FTS5 stores each occurrence as a difference of row numbers and, for any other
  * column, two bytes more. A session's rows lie between its `first` and `last`, which spares `places` an index.
  */
 const TEXT_TABLES = `
-  CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER);
+  CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER,
+    began INTEGER);
   CREATE TABLE places (row INTEGER PRIMARY KEY, n INTEGER, at INTEGER, role INTEGER, time INTEGER);
   CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
   INSERT INTO text (text, rank) VALUES ('hashsize', 8000000), ('automerge', 16), ('crisismerge', 48)`;

@@ -7,7 +7,7 @@ import { readSince, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
-import { factsOf, LABEL_FACTS, type MessageFacts } from "./message-filter.js";
+import { factsOf, LABEL_FACTS, type MessageFacts, secondsOf } from "./message-filter.js";
 import { LABEL } from "./schema.js";
 import { labelOf, searchable } from "./searchable.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
@@ -22,6 +22,7 @@ interface Indexed {
   bookmark: string | null;
   first: number | null;
   last: number | null;
+  began: number;
 }
 
 type Rows = ReturnType<typeof newRows>;
@@ -60,7 +61,7 @@ function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
 }
 
 function indexSession(home: Home, db: Database, rows: Rows, session: Summary): void {
-  db.run("INSERT OR IGNORE INTO indexed (id) VALUES (?)", session.id);
+  db.run("INSERT OR IGNORE INTO indexed (id, began) VALUES (?, ?)", session.id, secondsOf(session.createdAt));
   const [known] = db.all<Indexed>("SELECT * FROM indexed WHERE id = ?", session.id);
   if (!known) return;
   const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
@@ -78,7 +79,9 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
       // A correction has come since the summary was made. The session's mark will bring it here again.
       else if (isReread(record)) overtaken = true;
       const text = searchable(home, record);
-      if (text && (text.talk || text.tool)) rows.add(known.n, offset, factsOf(record), text);
+      if (!text || !(text.talk || text.tool)) return;
+      const { role, time } = factsOf(record);
+      rows.add(known.n, offset, { role, time: time - known.began }, text);
     },
   });
   if (label !== indexedLabel) {
@@ -120,6 +123,11 @@ export function refreshText(home: Home, db: Database, onProgress?: OnProgress): 
   const ids = outdatedIds(db, "text");
   if (ids.length === 0) return;
   indexText(home, db, ids, onProgress);
+  shrinkFile(db);
+}
+
+/** Gives back the pages that merging segments has freed. */
+export function shrinkFile(db: Database): void {
   db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA incremental_vacuum"));
 }
 

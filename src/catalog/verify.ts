@@ -23,13 +23,13 @@ function wordsDigest(db: Database, ids: string[]): number {
     digest = crc32(values.join(), digest);
   });
   db.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, text, instance);
-    CREATE TEMP TABLE IF NOT EXISTS checked (n INTEGER PRIMARY KEY, key INTEGER); DELETE FROM temp.checked`);
+    CREATE TEMP TABLE IF NOT EXISTS checked (n INTEGER PRIMARY KEY, key INTEGER, began INTEGER); DELETE FROM temp.checked`);
   db.run(
-    "INSERT INTO temp.checked SELECT n, key FROM json_each(?) JOIN indexed i ON i.id = value",
+    "INSERT INTO temp.checked SELECT n, key, began FROM json_each(?) JOIN indexed i ON i.id = value",
     JSON.stringify(ids),
   );
   db.all(`SELECT count(noted) FROM (
-    SELECT note_word(hex(term), count(*), sum((key * 8191 + at + 2 + coalesce(role + time, 0)) % 65521 * (offset * 2 + length(col)) % 65521)) AS noted
+    SELECT note_word(hex(term), count(*), sum((key * 8191 + at + 2 + role + iif(at < 0, 0, time + began)) % 65521 * (offset * 2 + length(col)) % 65521)) AS noted
     FROM temp.words CROSS JOIN places ON row = doc CROSS JOIN temp.checked USING (n) GROUP BY term)`);
   return digest;
 }

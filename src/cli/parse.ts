@@ -156,7 +156,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     return {
       command,
       // The topic of the help. A flag that several commands share is one.
-      operand: flags[0] ?? words[0],
+      operand: flags[0] ?? (given.has("all") ? "all" : words[0]),
       options: given.has("help")
         ? { help: true }
         : { version: true, json: given.has("json") || given.get("format") === "json" || undefined },

@@ -1,42 +1,18 @@
-import type { Status, Summary } from "../model/summary.js";
-import { totalTokens } from "../model/usage.js";
-import { compact, localTime, usageLine } from "./figures.js";
-import type { Output, Style } from "./output.js";
+import type { Summary } from "../model/summary.js";
+import { localTime, usageLine } from "./figures.js";
+import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";
-import { type Column, printTable, TITLE_WIDTH } from "./table.js";
-
-const STATUS_STYLES: Partial<Record<Status, Style>> = {
-  running: "green",
-  failed: "red",
-  killed: "red",
-  orphaned: "yellow",
-};
+import { sessionColumns, statusOf } from "./session-columns.js";
+import { type Column, printTable } from "./table.js";
 
 export const labelOf = (session: Summary): string => session.name ?? session.title ?? session.id;
-
-const statusOf = ({ status, archived, damaged }: Summary) =>
-  [status, archived && "archived", damaged > 0 && "damaged"].filter(Boolean).join(", ");
 
 export function printSessions<S extends Summary>(
   out: Output,
   sessions: S[],
   more: Column<S>[] = [],
 ): Promise<void> {
-  const columns: Column<S>[] = [
-    { title: "ID", value: ({ id }) => id, style: () => "cyan" },
-    {
-      title: "NAME",
-      value: ({ name, title }) => name ?? title ?? "-",
-      max: TITLE_WIDTH,
-      style: ({ name }) => (name ? "bold" : undefined),
-    },
-    { title: "PROFILE", value: ({ profile }) => profile ?? "-", max: TITLE_WIDTH },
-    { title: "STATUS", value: statusOf, style: ({ status }) => STATUS_STYLES[status] },
-    { title: "UPDATED", value: ({ updatedAt }) => localTime(updatedAt) },
-    { title: "MESSAGES", value: ({ messages }) => String(messages), right: true },
-    { title: "TOKENS", value: ({ usage }) => compact(totalTokens(usage)), right: true },
-  ];
-  return printTable(out, [...columns, ...more], sessions);
+  return printTable<S>(out, [...sessionColumns(sessions), ...more], sessions);
 }
 
 export function printSummary(out: Output, session: Summary): void {
@@ -59,6 +35,7 @@ export function printSummary(out: Output, session: Summary): void {
     model: [session.model, session.provider && `(${session.provider})`].filter(Boolean).join(" "),
     machine: session.machine,
     workdir: session.workdir,
+    branch: session.branches.join(", "),
     created: localTime(session.createdAt),
     updated: localTime(session.updatedAt),
     messages: `${session.messages}, with ${session.toolCalls} tool calls and ${session.toolResults} results`,

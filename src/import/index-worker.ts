@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { Catalog } from "../catalog/catalog.js";
 import { refreshSessions } from "../catalog/refresh.js";
-import { indexText } from "../catalog/text-index.js";
+import { indexText, shrinkFile } from "../catalog/text-index.js";
 import type { Home } from "../storage/home.js";
 import { layout } from "../storage/layout.js";
 
@@ -37,6 +37,7 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
     done += ids.length;
     if (ids.length < SESSIONS_A_ROUND && !finished) await sleep(PAUSE_MS);
   }
+  catalog.prepare(shrinkFile);
   catalog.close();
 }
 
