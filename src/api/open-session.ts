@@ -15,6 +15,7 @@ import { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { checkName } from "../sessions/names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
+import { pace } from "../storage/pace.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent, realPath } from "../workspaces/root.js";
 import { Session } from "./session.js";
@@ -79,6 +80,7 @@ export async function openSession(
   options: SessionOptions,
 ): Promise<Session> {
   const { ephemeral } = options;
+  await pace();
   checkCount("waitMs", options.waitMs, 0);
   const name = reference === undefined ? undefined : checkName(reference);
   const parent =

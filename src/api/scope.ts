@@ -35,7 +35,10 @@ const VERBS = [
 ] as const;
 
 /** A store's methods for sessions. It sees and changes only its own, and ids and names match exactly. */
-export type Scope = { readonly name: string } & Pick<Store, (typeof VERBS)[number]>;
+export type Scope = { readonly name: string } & Pick<Store, (typeof VERBS)[number]> & {
+    /** @internal */
+    sourceOf: Store["sourceOf"];
+  };
 
 const MAX_SCOPE_CHARS = 256;
 
@@ -51,6 +54,6 @@ export function checkScope(name: unknown): string {
 
 /** `narrowed` is the store as seen from the scope. */
 export function scopeOf(name: string, narrowed: Store): Scope {
-  const verbs = VERBS.map((verb) => [verb, narrowed[verb].bind(narrowed)]);
+  const verbs = [...VERBS, "sourceOf" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
   return Object.freeze({ name, ...Object.fromEntries(verbs) });
 }

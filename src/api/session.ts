@@ -1,11 +1,11 @@
-import { appendOffloaded, copied } from "../artifacts/append.js";
+import { copied } from "../artifacts/append.js";
 import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
-import { opensTurn, type Target } from "../model/message.js";
-import { type Draft, END_STATUSES, type EndStatus, type SessionRecord } from "../model/records.js";
+import type { Target } from "../model/message.js";
+import { type Draft, END_STATUSES, type EndStatus } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import { type Compaction, type CompactOptions, Compactor } from "../projection/compactor.js";
@@ -19,6 +19,7 @@ import {
   planRegenerate,
   type StoredMessage,
 } from "../projection/conversation.js";
+import type { Dialect } from "../projection/dialects/dialects.js";
 import type { Dropped } from "../projection/drop.js";
 import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
@@ -30,16 +31,18 @@ import { WindowWriter } from "../projection/window-writer.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { summarize } from "../sessions/summarize.js";
-import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch } from "../storage/blobs.js";
-import { recordFacts } from "../storage/store-log.js";
+import { elapsedMs, isQuiet, pace } from "../storage/pace.js";
 import { missingToolWarning } from "../tools/missing-tool.js";
 import type { ToolOptions } from "../tools/policy.js";
 import { sessionTools } from "../tools/session-tools.js";
 import type { Toolset } from "../tools/toolset.js";
+import type { Appendable } from "./appendable.js";
+import { Appends } from "./appends.js";
 import { CallQueue } from "./call-queue.js";
 import { type AppendOptions, customDraft, messageDrafts, refuseBlobs } from "./drafts.js";
+import { checkOptions } from "./known-options.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { Workspace } from "./workspace.js";
 import { workspaceScope } from "./workspace-scope.js";
@@ -56,12 +59,6 @@ const noFolder = () =>
     'A session in a scope has no files unless it is opened with a "workdir" of its own.',
   );
 
-/** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
-function endsInPrompt(drafts: Draft[]): boolean {
-  const last = drafts.at(-1);
-  return last?.type === "message" && opensTurn(last);
-}
-
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
 export class Session {
   readonly id: string;
@@ -72,7 +69,7 @@ export class Session {
   readonly #settings: Settings;
   /** A session in a scope may have none. */
   readonly #workdir: string | undefined;
-  readonly #tools: ToolNames;
+  readonly #appends: Appends;
   /** An ephemeral session's blobs, which are never committed. */
   readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
@@ -100,7 +97,6 @@ export class Session {
     this.#transcript = transcript;
     this.#settings = settings;
     this.#workdir = workdir;
-    this.#tools = new ToolNames(() => transcript.backwards());
     const saved = transcript instanceof TranscriptWriter;
     this.#memory = saved ? undefined : new BlobBatch(context.home);
     this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
@@ -115,6 +111,9 @@ export class Session {
       await this.#queue.drained;
       return this.#asOwner();
     });
+    const project = workdir === undefined ? undefined : { root: this.workspace.root, workdir };
+    const [windowWriter, memory] = [this.#windowWriter, this.#memory];
+    this.#appends = new Appends({ context, transcript, windowWriter, settings, memory, project });
     context.sessions.set(this.id, this);
   }
 
@@ -128,7 +127,11 @@ export class Session {
   }
 
   /** Appends a message, a whole response or a list of them. When it resolves they are safe; `seq` is the last one's. */
-  append(message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
+  append<Given, From extends Dialect = "turnlog">(
+    message: Appendable<Given, From>,
+    options: AppendOptions<From> = {},
+  ): Promise<{ seq: number }> {
+    checkOptions(this.#context, "append", options);
     return this.appendDrafts(() => messageDrafts(message, options));
   }
 
@@ -139,6 +142,7 @@ export class Session {
 
   /** The conversation as it stands, oldest first: rewinds and amendments applied, and long output whole. */
   messages(options: MessageListOptions = {}): Promise<StoredMessage[]> {
+    checkOptions(this.#context, "messages", options);
     return this.#inTurn(() => listMessages(this.#windowWriter.source, options));
   }
 
@@ -148,7 +152,12 @@ export class Session {
   }
 
   /** Puts `message` in place of a message and all after it, in one write. It keeps the id and metadata unless given others. */
-  edit(id: MessageId, message: unknown, options: AppendOptions = {}): Promise<{ seq: number }> {
+  edit<Given, From extends Dialect = "turnlog">(
+    id: MessageId,
+    message: Appendable<Given, From>,
+    options: AppendOptions<From> = {},
+  ): Promise<{ seq: number }> {
+    checkOptions(this.#context, "append", options);
     return this.appendDrafts(
       () => messageDrafts(message, options),
       (drafts, source) => planEdit(source, id, drafts),
@@ -157,14 +166,15 @@ export class Session {
 
   /** Takes out the reply in a message's turn, by default the last, and all after it, so that the model answers again. */
   async regenerate(id?: MessageId): Promise<void> {
-    await this.#inTurn(() => {
+    await this.#inTurn(async () => {
       const rewinds = planRegenerate(this.#windowWriter.source, id);
-      if (rewinds.length > 0) this.#windowWriter.record(rewinds);
+      if (rewinds.length > 0) await this.#appends.durably(() => this.#windowWriter.record(rewinds));
     });
   }
 
   /** Changes its title, profile or metadata. Only a change writes anything. */
   update(changes: SessionChanges): Promise<void> {
+    checkOptions(this.#context, "update", changes);
     return this.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state)));
   }
 
@@ -180,23 +190,21 @@ export class Session {
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],
   ): Promise<{ seq: number }> {
-    const { group } = this.#transcript.fold.state;
+    const calledAt = elapsedMs();
+    const atOnce = this.#queue.isIdle && !this.#transcript.fold.state.group && isQuiet();
     // What is not written at once is copied, so that the caller may go on to change it without waiting.
-    const given = !this.#queue.isIdle || group ? copied(read()) : read();
+    const given = atOnce ? read() : copied(read());
     if (this.#context.scope !== undefined) refuseBlobs(given);
     if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
     const { budget } = this.#automatic;
     let due = false;
     const appended = await this.#inTurn(async () => {
-      const { revision } = this.#transcript.fold.state;
+      if (!atOnce && given.length > 0) await this.#appends.prepare();
       const drafts = place?.(given, this.#windowWriter.source) ?? given;
-      const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
-      const written = drafts.length > 0 ? this.#write(news ? [...drafts, news] : drafts) : [];
-      const records = Array.isArray(written) ? written : await written;
-      this.#appended ||= records.length > 0;
-      if (this.#memory && this.#settings.usagePersist) await this.#persistUsage(records);
+      const last = drafts.length > 0 ? (await this.#appends.append(drafts, calledAt)).at(-1) : undefined;
+      this.#appended ||= last !== undefined;
       due = budget !== undefined && this.#windowWriter.isOver(budget);
-      return { seq: records[drafts.length - 1]?.seq ?? revision };
+      return { seq: last?.seq ?? this.#windowWriter.revision };
     });
     if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
     return appended;
@@ -204,6 +212,7 @@ export class Session {
 
   /** The history as a provider's request, and an account of how it was made. It writes nothing. */
   project<T extends Target>(options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    checkOptions(this.#context, "project", options);
     return this.projectFor(
       async () => (await import("../projection/request.js")).rendererFor(options),
       options,
@@ -224,7 +233,8 @@ export class Session {
 
   /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
   configure(options: SetupOptions): Promise<void> {
-    return this.#inTurn(() => this.#windowWriter.configure(options));
+    checkOptions(this.#context, "configure", options);
+    return this.#inTurn(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
   }
 
   /** Keeps a text in every request, word for word, until it is unpinned. */
@@ -259,8 +269,9 @@ export class Session {
     return this.#inTurn(() => this.#windowWriter.undrop(options.force));
   }
 
-  /** Puts a handoff in scope of the history. The session can be used while a summariser is at work. */
+  /** Puts a handoff in place of the history. The session can be used while a summariser is at work. */
   compact(options: CompactOptions = {}): Promise<Compaction> {
+    checkOptions(this.#context, "compact", options);
     return this.#compactor.compact(options);
   }
 
@@ -272,6 +283,7 @@ export class Session {
   /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
   autoCompact(options: CompactOptions & { budget: number }): void {
     checkCount("budget", options.budget ?? 0);
+    checkOptions(this.#context, "autoCompact", options);
     this.#automatic = options;
   }
 
@@ -319,11 +331,14 @@ export class Session {
       );
     }
     this.#compactor.abort();
-    this.#closing ??= this.#inTurn(() => {
+    this.#closing ??= this.#inTurn(async () => {
       try {
+        if (!isQuiet()) await pace();
         // A writer that only looked leaves the transcript as it was.
         if (this.#appended || status)
-          this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]);
+          await this.#appends.durably(() =>
+            this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]),
+          );
       } finally {
         this.#context.sessions.delete(this.id);
         if (this.#transcript instanceof TranscriptWriter) this.#transcript.close();
@@ -353,30 +368,5 @@ export class Session {
     const transcript = this.#transcript;
     const ephemeral = this.#memory !== undefined;
     return { id: this.id, state: transcript.fold.state, backwards: () => transcript.backwards(), ephemeral };
-  }
-
-  async #groupNews(group: string): Promise<Draft | undefined> {
-    const { groupNews } = await import("../catalog/group-news.js");
-    return groupNews(this.#context, { id: this.id, group }, this.#windowWriter.window.entries);
-  }
-
-  /** Synchronous unless the records have blobs, which must be flushed first. */
-  #write(drafts: Draft[]): SessionRecord[] | Promise<SessionRecord[]> {
-    const project =
-      this.#workdir === undefined ? undefined : { root: this.workspace.root, workdir: this.#workdir };
-    const how = { settings: this.#settings, tools: this.#tools, memory: this.#memory, project };
-    return appendOffloaded(this.#context.home, drafts, how, (stored) => this.#windowWriter.append(stored));
-  }
-
-  async #persistUsage(records: SessionRecord[]): Promise<void> {
-    const { scope, cwd } = this.#context;
-    const spender = {
-      type: "usage",
-      session: this.name ?? this.id,
-      workdir: this.#workdir ?? cwd,
-      scope,
-    } as const;
-    const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
-    if (facts.length > 0) await recordFacts(this.#context.home, () => facts);
   }
 }

@@ -7,7 +7,7 @@ import type { Verified } from "../backup/verify.js";
 import type { ExportOptions } from "../bundles/export.js";
 import type { Exported } from "../bundles/write.js";
 import type { Found } from "../catalog/find-text.js";
-import { findSession, type Listing, type ListOptions, listSessions } from "../catalog/list.js";
+import { findSession, type Listing, type ListOptions } from "../catalog/list.js";
 import type { SearchOptions } from "../catalog/search.js";
 import { StoreContext } from "../catalog/store-context.js";
 import type { Tabs } from "../catalog/tabs.js";
@@ -28,6 +28,7 @@ import type { Dropped } from "../projection/drop.js";
 import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
 import type { ProjectOptions } from "../projection/request.js";
+import type { RecordSource } from "../projection/window/replay.js";
 import { maskSummary, maskText } from "../redaction/mask.js";
 import type { Resumed, ResumeOptions } from "../resume/resume.js";
 import type { Changes, ChangesOptions } from "../review/changes.js";
@@ -46,7 +47,9 @@ import type { Pruned, PruneOptions } from "../upkeep/prune.js";
 import type { Relinked } from "../upkeep/relink.js";
 import type { RepairResult } from "../upkeep/repair.js";
 import type { Environment, StoreOptions } from "../workspaces/environment.js";
+import { ask, closeThreads } from "./ask.js";
 import { type EventOptions, events, type FollowingOptions, follow, type LogOptions, log } from "./events.js";
+import { checkOptions } from "./known-options.js";
 import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { checkScope, type Scope, scopeOf } from "./scope.js";
@@ -80,6 +83,7 @@ export class Store {
 
   /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
   session(name?: string, options: SessionOptions = {}): Promise<Session> {
+    checkOptions(this.context, "session", options);
     const opening = this.#run(async () =>
       (await import("./open-session.js")).openSession(this.context, name, options),
     );
@@ -98,7 +102,8 @@ export class Store {
   }
 
   list(options: ListOptions = {}): Promise<Listing> {
-    return this.#run(() => listSessions(this.context, options));
+    checkOptions(this.context, "list", options);
+    return this.#run(() => ask(this.context, "list", options));
   }
 
   /** The workspace's newest root session. */
@@ -118,7 +123,8 @@ export class Store {
   }
 
   search(query: string, options: SearchOptions = {}): Promise<Found> {
-    return this.#run(async () => (await import("../catalog/search.js")).search(this.context, query, options));
+    checkOptions(this.context, "search", options);
+    return this.#run(() => ask(this.context, "search", query, options));
   }
 
   events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
@@ -136,7 +142,8 @@ export class Store {
   }
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
-    return this.#run(async () => (await import("../catalog/usage.js")).usage(this.context, options));
+    checkOptions(this.context, "usage", options);
+    return this.#run(() => ask(this.context, "usage", options));
   }
 
   /** All that a session, or every agent in this workspace, changed in files: one patch, without others' edits. */
@@ -152,18 +159,23 @@ export class Store {
 
   /** A `Session`'s `messages`. The session may be running: it is only read. */
   messages(session: string, options: MessageListOptions = {}): Promise<StoredMessage[]> {
+    checkOptions(this.context, "messages", options);
+    return this.#run(async () =>
+      (await import("../projection/conversation.js")).listMessages(await this.sourceOf(session), options),
+    );
+  }
+
+  /** @internal A session's records and blobs, for reading. */
+  sourceOf(session: string): Promise<RecordSource> {
     return this.#run(async () => {
-      const { listMessages } = await import("../projection/conversation.js");
-      const { storedSource } = await import("../projection/record-source.js");
-      return listMessages(
-        storedSource(this.context.home, (await findSession(this.context, session)).id),
-        options,
-      );
+      const { id } = await findSession(this.context, session);
+      return (await import("../projection/record-source.js")).storedSource(this.context.home, id);
     });
   }
 
   /** Changes a session's title, profile or metadata. */
   update(session: string, changes: SessionChanges): Promise<Summary> {
+    checkOptions(this.context, "update", changes);
     return this.#run(async () =>
       (await import("../upkeep/update.js")).update(this.context, session, changes),
     );
@@ -199,6 +211,7 @@ export class Store {
 
   /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
+    checkOptions(this.context, "delete", options);
     return this.#run(async () =>
       (await import("../upkeep/delete.js")).deleteSession(this.context, session, options),
     );
@@ -211,6 +224,7 @@ export class Store {
 
   /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
   gc(options: GcOptions = {}): Promise<Collected> {
+    checkOptions(this.context, "gc", options);
     return this.#run(async () => (await import("../upkeep/gc.js")).gc(this.context, options));
   }
 
@@ -345,6 +359,7 @@ export class Store {
 
   /** A session's history as a provider's request. The session may be running: it is only read. */
   project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
+    checkOptions(this.context, "project", options);
     return this.#run(async () =>
       (await import("../projection/request.js")).projectStored(
         this.context,
@@ -435,6 +450,7 @@ export class Store {
     const results = await Promise.allSettled(
       [...this.context.sessions.values()].map((session) => session.close()),
     );
+    await closeThreads(this.context);
     this.context.catalog.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
@@ -486,6 +502,7 @@ export class Store {
 export function openStore(options: StoreOptions = {}): Promise<Store> {
   return explaining(async () => {
     const context = new StoreContext(options, resumeCommand);
+    checkOptions(context, "openStore", options);
     await context.settings();
     return new Store(context);
   });

@@ -1,5 +1,6 @@
 import { FORMAT_VERSION } from "../model/records.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
+import { publisher } from "../storage/channels.js";
 import { readBackwards } from "../storage/codec.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
@@ -37,6 +38,8 @@ export class LongScan extends Error {
   }
 }
 
+const publishCheckpoint = publisher("turnlog:checkpoint");
+
 function blobsOf(entry: LedgerEntry): string[] | undefined {
   const changed = "files" in entry ? entry.files.flatMap(({ before, after }) => [before, after]) : [];
   const watched = entry.type === "begin" ? (entry.watched ?? []).map(({ before }) => before) : [];
@@ -61,7 +64,7 @@ export class Ledger {
   readonly #older: Generator<LedgerRecord>;
   /** Newest first. */
   readonly #records: LedgerRecord[] = [];
-  #uncommitted: LedgerRecord[] = [];
+  readonly #uncommitted: LedgerRecord[] = [];
   readonly #afterCommit: (() => void)[] = [];
 
   constructor(site: Site, writable: boolean) {
@@ -160,14 +163,24 @@ export class Ledger {
     if (!this.writable) return;
     await this.blobs.commit();
     if (this.#uncommitted.length > 0) {
-      const { home, id } = this.site;
-      const log = new LogWriter(home, home.paths.ledger(id), framed);
+      const { home } = this.site;
+      const log = new LogWriter(home, home.paths.ledger(this.site.id), framed);
       try {
         log.append(Buffer.concat(this.#uncommitted.map((record) => framed.encode(record))));
       } finally {
         log.close();
       }
-      this.#uncommitted = [];
+      for (const record of this.#uncommitted.splice(0)) {
+        if (record.type !== "checkpoint") continue;
+        const { id, action, sessions, files } = record;
+        publishCheckpoint(() => ({
+          workspace: this.site.root,
+          id,
+          action,
+          sessions: [...sessions],
+          files: files.length,
+        }));
+      }
     }
     for (const save of this.#afterCommit.splice(0)) save();
   }

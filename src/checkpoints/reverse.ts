@@ -177,3 +177,10 @@ export function reverse(site: Site, request: ReversalRequest, options: ReversalO
     };
   });
 }
+
+declare module "../model/errors.js" {
+  interface ErrorDetails {
+    conflict: Reversal;
+    needs_confirmation: Reversal;
+  }
+}

@@ -3,20 +3,11 @@
  * the index what any other process would be. The caller still brings the index up to date afterwards,
  * which does whatever the thread has left undone.
  */
-import { existsSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { dirname, extname, join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { Worker } from "node:worker_threads";
 import { messageOf, type Warning } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
-
-/** The thread's entry lies beside this code, in the library and in the command's bundle. Another bundle may lack it. */
-function entry(): string | undefined {
-  const here = import.meta.url.startsWith("file:") ? fileURLToPath(import.meta.url) : import.meta.url;
-  const path = join(dirname(here), `index-worker${extname(here)}`);
-  return path.endsWith("js") && existsSync(path) ? path : undefined;
-}
+import { workerEntry } from "../storage/worker-entry.js";
 
 /** `work` names each session that it has written. Progress is told once it has ended. */
 export async function indexInBackground<T>(
@@ -24,7 +15,7 @@ export async function indexInBackground<T>(
   onProgress: (done: number, total: number) => void,
   work: (written?: (id: string) => void) => Promise<T>,
 ): Promise<T> {
-  const path = availableParallelism() > 1 ? entry() : undefined;
+  const path = availableParallelism() > 1 ? workerEntry(import.meta.url, "index-worker") : undefined;
   if (!path) return work();
   let [total, working] = [0, true];
   const worker = new Worker(path, { workerData: home.paths.root, execArgv: [] });

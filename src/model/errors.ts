@@ -52,8 +52,22 @@ export type Hint =
   | "widen-checkpoints"
   | { to: "fork" | "read" | "repair"; id: string };
 
+/** What `details` may be, by `code`. The module that raises such an error adds its entry. */
+// biome-ignore lint/suspicious/noEmptyInterface: the types belong to the layers above.
+export interface ErrorDetails {}
+
+type ErrorWith<Code extends ErrorCode> = TurnlogError & {
+  readonly code: Code;
+  readonly details: Code extends keyof ErrorDetails ? ErrorDetails[Code] | undefined : unknown;
+};
+
+/** A `TurnlogError`, whose `details` a test of its `code` narrows. */
+export type CodedError = { [Code in ErrorCode]: ErrorWith<Code> }[ErrorCode];
+
 /** Every error that turnlog means to raise. `code` is stable; the message is for people. */
 export class TurnlogError extends Error {
+  /** Only tells the compiler what `instanceof` finds. */
+  declare static [Symbol.hasInstance]: (value: unknown) => value is CodedError;
   override readonly name = "TurnlogError";
   readonly code: ErrorCode;
   /** For a refused undo, its `Reversal`: the conflicts, and what would have changed. */
@@ -121,6 +135,7 @@ export interface Warning {
     | "skipped"
     | "interrupted"
     | "config"
+    | "option"
     | "index"
     | "query"
     | "name"

@@ -2,6 +2,7 @@
 
 import type { Settings } from "../config/settings.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
+import { publisher } from "../storage/channels.js";
 import type { Environment } from "../workspaces/environment.js";
 import { saveHandoff } from "../workspaces/handoff-files.js";
 import { faultOf, handoffFile, leaving, propose, type Summarizer, summaryPrompt } from "./compaction.js";
@@ -40,6 +41,8 @@ interface CompactedSession {
 }
 
 type InTurn = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
+
+const publishCompaction = publisher("turnlog:compaction");
 
 /** An automatic compaction must leave at most this share, or the next round would only bring another. */
 const WORTHWHILE = 0.75;
@@ -158,6 +161,7 @@ export class Compactor {
       { type: "compaction", summary: step.digest, keepFrom },
       { ...step, compaction: seq },
     ]);
+    publishCompaction(() => ({ ...windowWriter.identity, seq, tokensBefore, tokensAfter }));
     return { seq, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter };
   }
 

@@ -7,6 +7,7 @@ import type { Pin, Step } from "../model/step.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import type { TranscriptWriter } from "../sessions/writer.js";
 import type { BlobBatch } from "../storage/blobs.js";
+import { publisher } from "../storage/channels.js";
 import type { Home } from "../storage/home.js";
 import { type Dropped, planDrop, planUndrop } from "./drop.js";
 import { entryOf } from "./entry.js";
@@ -20,6 +21,8 @@ import { tokensIn, unexplained } from "./window/weight.js";
 import { addEntry, isBound, momentOf, takeStep, type Window } from "./window/window.js";
 
 export type { SetupOptions } from "./setup.js";
+
+const publishStep = publisher("turnlog:step");
 
 /** Every step repeats the pins, and every request holds them. */
 const MAX_PINNED_CHARS = 64_000;
@@ -58,6 +61,16 @@ export class WindowWriter {
   get window(): Window {
     this.#window ??= replay(this.source, { policy: policyOf(this.#settings) });
     return this.#window;
+  }
+
+  /** For when records that it has taken in were cut off again. */
+  forgetWindow(): void {
+    this.#window = undefined;
+  }
+
+  /** Says whose an event is. */
+  get identity(): { sessionId: string; scope: string | null } {
+    return { sessionId: this.#transcript.id, scope: this.#transcript.fold.state.scope ?? null };
   }
 
   get revision(): number {
@@ -167,8 +180,10 @@ export class WindowWriter {
     const records = this.#transcript.append(drafts);
     if (awaited && drafts.every(isAside)) this.#requestedAt = this.revision;
     for (const record of records) {
+      if (record.type === "step")
+        publishStep(() => ({ ...this.identity, seq: record.seq, cause: record.cause }));
       const window = this.#window;
-      if (!window) break;
+      if (!window) continue;
       if (record.type === "step" && record.undoes === undefined) {
         takeStep(window, record, { seq: record.seq, cause: record.cause, recorded: true });
         window.unsettled = false;

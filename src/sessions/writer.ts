@@ -2,9 +2,10 @@ import type { SessionRecord } from "../model/records.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
+import { flushElsewhere } from "../storage/pace.js";
 import { isLongEnough, OpenSidecar } from "../usage/sidecar.js";
 import { Appender } from "./appender.js";
-import { markChanged } from "./changes.js";
+import { markChanged, markChangedAsync } from "./changes.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
 import { isPacked, unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
@@ -38,6 +39,9 @@ export class TranscriptWriter extends Appender {
   readonly #sidecar: OpenSidecar;
   #log: LogWriter | undefined;
   #unsavedBytes = 0;
+  #marked = false;
+  #flushLater = false;
+  readonly #unflushed: SessionRecord[][] = [];
 
   static async open(home: Home, id: string, options: WriterOptions = {}): Promise<TranscriptWriter> {
     const lock = await lockSession(home, id, options);
@@ -83,16 +87,40 @@ export class TranscriptWriter extends Appender {
     const bytes = encoded.length === 1 && encoded[0] ? encoded[0] : Buffer.concat(encoded);
     if (!this.#log) {
       if (unpackTranscript(this.#home, this.file)) this.fold = foldAfresh(this.file);
-      markChanged(this.#home, this.id);
+      if (!this.#marked) markChanged(this.#home, this.id);
       this.#log = new LogWriter(this.#home, this.file.path, codec);
     }
-    this.#log.append(bytes);
+    this.#log.append(bytes, this.#flushLater);
 
     for (const record of records) foldRecord(this.fold, record);
     if (this.fold.usage.inexact) this.fold = foldAfresh(this.file);
     this.#unsavedBytes += bytes.length;
-    if (this.#unsavedBytes >= SAVE_EVERY_BYTES) this.#save();
-    else showUsage(this.#home, this.id, this.#sidecar, records);
+    if (this.#flushLater) this.#unflushed.push(records);
+    else this.#derive(records);
+  }
+
+  /** Marks the session as changed off the main thread, if its first write has yet to. Gives whether it had to. */
+  async markAhead(): Promise<boolean> {
+    if (this.#log || this.#marked) return false;
+    await flushElsewhere(() => markChangedAsync(this.#home, this.id));
+    this.#marked = true;
+    return true;
+  }
+
+  /** Runs `work`, and then flushes all that it has appended, on another thread. If that fails, none of it stays. */
+  async flushingElsewhere<T>(work: () => T): Promise<T> {
+    this.#flushLater = true;
+    try {
+      return work();
+    } finally {
+      this.#flushLater = false;
+      const records = this.#unflushed.splice(0).flat();
+      await this.#log?.flushPending().catch((error) => {
+        this.fold = foldAfresh(this.file);
+        throw error;
+      });
+      this.#derive(records);
+    }
   }
 
   close(): void {
@@ -102,6 +130,12 @@ export class TranscriptWriter extends Appender {
     } finally {
       this.#lock.release();
     }
+  }
+
+  /** The sidecars never get ahead of what is safe. */
+  #derive(records: SessionRecord[]): void {
+    if (this.#unsavedBytes >= SAVE_EVERY_BYTES) this.#save();
+    else showUsage(this.#home, this.id, this.#sidecar, records);
   }
 
   #save(): void {

@@ -1,6 +1,7 @@
 import {
   closeSync,
   constants,
+  fdatasync,
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
@@ -8,17 +9,19 @@ import {
   writeSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { type Codec, readBackwards } from "./codec.js";
 import { viewing } from "./file-view.js";
 import { flushFolder, openCreating } from "./files.js";
 import type { Home } from "./home.js";
+import { flushElsewhere, flushHere } from "./pace.js";
 
 /**
  * The end of a log. The caller holds the log's lock.
  *
  * Writes are synchronous. That orders them without a queue, and a flush that has returned is the
- * whole of the promise.
+ * whole of the promise. Only the wait for the disk can be left to another thread.
  */
 export class LogWriter {
   readonly path: string;
@@ -26,6 +29,8 @@ export class LogWriter {
   readonly #flush: boolean;
   #size: number;
   #separator: Buffer | undefined;
+  /** How the log ended before the appends that have yet to be flushed. */
+  #pending: { size: number; separator: Buffer | undefined } | undefined;
 
   /** Opens or creates a log, and mends a torn tail so that it cannot swallow the next record. */
   constructor(home: Home, path: string, codec: Codec) {
@@ -51,8 +56,8 @@ export class LogWriter {
     return this.#size;
   }
 
-  /** Appends all of `bytes` or, if the disk fails, none of them. */
-  append(bytes: Buffer): void {
+  /** Appends all of `bytes` or, if the disk fails, none of them. With `flushLater`, `flushPending` must follow. */
+  append(bytes: Buffer, flushLater = false): void {
     const { size, nlink } = fstatSync(this.#fd);
     if (size !== this.#size || nlink === 0) {
       // Writing on would overwrite the other program's bytes, or go to a file that no longer has a name.
@@ -64,17 +69,32 @@ export class LogWriter {
       for (let done = 0; done < data.length; ) {
         done += writeSync(this.#fd, data, done, data.length - done, size + done);
       }
-      if (this.#flush) this.flush();
+      if (this.#flush && !flushLater) flushHere(() => this.flush());
     } catch (error) {
       ftruncateSync(this.#fd, size);
       throw error;
     }
+    if (flushLater) this.#pending ??= { size, separator: this.#separator };
     this.#size += data.length;
     this.#separator = undefined;
   }
 
   flush(): void {
     fdatasyncSync(this.#fd);
+  }
+
+  /** Waits for the disk on another thread. If it fails, those appends are cut off again. No other call may come meanwhile. */
+  async flushPending(): Promise<void> {
+    const before = this.#pending;
+    if (!before) return;
+    this.#pending = undefined;
+    try {
+      await flushElsewhere(() => promisify(fdatasync)(this.#fd));
+    } catch (error) {
+      ftruncateSync(this.#fd, before.size);
+      [this.#size, this.#separator] = [before.size, before.separator];
+      throw error;
+    }
   }
 
   close(): void {

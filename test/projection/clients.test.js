@@ -204,6 +204,14 @@ it("has requests and adapters that type-check against the official SDKs", () => 
   });
 });
 
+it("has types that take each provider's messages, and refuse what cannot be right", () => {
+  const flags = ["--skipLibCheck", "--lib", "es2024,esnext.disposable,dom"];
+  expect(compile(sandbox(), "test/api/library.types.ts", ROOT, ...flags)).toMatchObject({
+    stdout: "",
+    status: 0,
+  });
+});
+
 it("has types that compile where no SDK is installed", () => {
   const box = sandbox();
   for (const path of ["package.json", "dist/lib"])

@@ -1,6 +1,8 @@
 /** `turnlog/ai-sdk`: a session behind the Vercel AI SDK's `generateText` and `streamText`. */
 import type { InferToolInput, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
+import type { Scope } from "../../api/scope.js";
 import type { Session } from "../../api/session.js";
+import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { MessageDraft } from "../../model/records.js";
 import { readStep, repeatedIn } from "../../projection/dialects/ai-sdk.js";
@@ -214,6 +216,14 @@ function amending(
 }
 
 export type { Connection };
+
+/** A connection's `uiMessages`, for a session that may be running: it is only read. */
+export async function readUIMessages<Message extends UIMessage = UIMessage>(
+  from: Store | Scope,
+  session: string,
+): Promise<Message[]> {
+  return uiMessages(await from.sourceOf(session)) as Message[];
+}
 
 export function connect(
   session: Session,

@@ -1,0 +1,105 @@
+/** The path of an open session's appends, from drafts to records that are safe. */
+import { appendOffloaded } from "../artifacts/append.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import type { Settings } from "../config/settings.js";
+import { opensTurn } from "../model/message.js";
+import type { Draft, SessionRecord } from "../model/records.js";
+import type { WindowWriter } from "../projection/window-writer.js";
+import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import { ToolNames } from "../sessions/tool-names.js";
+import { TranscriptWriter } from "../sessions/writer.js";
+import type { BlobBatch } from "../storage/blobs.js";
+import { publisher } from "../storage/channels.js";
+import { elapsedMs, mayBlock, pace } from "../storage/pace.js";
+import { recordFacts } from "../storage/store-log.js";
+
+interface Target {
+  context: StoreContext;
+  transcript: TranscriptWriter | EphemeralTranscript;
+  windowWriter: WindowWriter;
+  settings: Settings;
+  /** An ephemeral session's blobs, which are never committed. */
+  memory: BlobBatch | undefined;
+  /** Where readable copies of long output go, if anywhere. */
+  project: { root: string; workdir: string } | undefined;
+}
+
+const publishAppend = publisher("turnlog:append");
+
+/** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
+function endsInPrompt(drafts: Draft[]): boolean {
+  const last = drafts.at(-1);
+  return last?.type === "message" && opensTurn(last);
+}
+
+/** Its caller makes one call at a time. */
+export class Appends {
+  readonly #target: Target & { tools: ToolNames };
+
+  constructor(target: Target) {
+    this.#target = { ...target, tools: new ToolNames(() => target.transcript.backwards()) };
+  }
+
+  /** Waits until a write that could not be made at once may begin. */
+  async prepare(): Promise<void> {
+    const { transcript } = this.#target;
+    await pace();
+    if (transcript instanceof TranscriptWriter && !mayBlock() && (await transcript.markAhead())) await pace();
+  }
+
+  /** Gives the records of `drafts`. Unless the session is in a group, it has read them by the time that it returns. */
+  async append(drafts: Draft[], calledAt: number): Promise<SessionRecord[]> {
+    const { context, transcript, windowWriter, settings, memory } = this.#target;
+    const { group } = transcript.fold.state;
+    const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
+    const written = await appendOffloaded(
+      context.home,
+      news ? [...drafts, news] : drafts,
+      this.#target,
+      (stored) => this.durably(() => windowWriter.append(stored)),
+    );
+    const records = news ? written.slice(0, -1) : written;
+    if (memory && settings.usagePersist) await this.#persistUsage(records);
+    publishAppend(() => ({
+      sessionId: transcript.id,
+      scope: context.scope ?? null,
+      seq: records.at(-1)?.seq ?? 0,
+      records: records.length,
+      usage: records
+        .flatMap(({ usage }) => usage ?? [])
+        .map(({ model, input, output, cacheRead, cacheWrite }) => ({
+          model,
+          input,
+          output,
+          cacheRead,
+          cacheWrite,
+        })),
+      durationMs: elapsedMs() - calledAt,
+    }));
+    return records;
+  }
+
+  /** Runs `write` at once. What it appends is flushed here if nothing else is waiting, or else on another thread. */
+  durably<T>(write: () => T): T | Promise<T> {
+    const { context, transcript, windowWriter } = this.#target;
+    if (!(transcript instanceof TranscriptWriter) || !context.home.flush || mayBlock()) return write();
+    return transcript.flushingElsewhere(write).catch((error) => {
+      windowWriter.forgetWindow();
+      throw error;
+    });
+  }
+
+  async #groupNews(group: string): Promise<Draft | undefined> {
+    const { context, transcript, windowWriter } = this.#target;
+    const { groupNews } = await import("../catalog/group-news.js");
+    return groupNews(context, { id: transcript.id, group }, windowWriter.window.entries);
+  }
+
+  async #persistUsage(records: SessionRecord[]): Promise<void> {
+    const { context, transcript, project } = this.#target;
+    const [session, workdir] = [transcript.fold.state.name ?? transcript.id, project?.workdir ?? context.cwd];
+    const spender = { type: "usage", session, workdir, scope: context.scope } as const;
+    const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
+    if (facts.length > 0) await recordFacts(context.home, () => facts);
+  }
+}

@@ -1,0 +1,39 @@
+/** The questions that can be answered on another thread, and the messages that go between the two. */
+import { type ListOptions, listSessions } from "../catalog/list.js";
+import type { SearchOptions } from "../catalog/search.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import type { UsageOptions } from "../catalog/usage.js";
+import type { ErrorCode, Hint, Warning } from "../model/errors.js";
+
+export const QUERIES = {
+  list: (context: StoreContext, options: ListOptions) => listSessions(context, options),
+  search: async (context: StoreContext, query: string, options: SearchOptions) =>
+    (await import("../catalog/search.js")).search(context, query, options),
+  usage: async (context: StoreContext, options: UsageOptions) =>
+    (await import("../catalog/usage.js")).usage(context, options),
+};
+
+export type Query = keyof typeof QUERIES;
+export type ArgumentsOf<Name extends Query> =
+  Parameters<(typeof QUERIES)[Name]> extends [unknown, ...infer Rest] ? Rest : never;
+export type AnswerOf<Name extends Query> = Awaited<ReturnType<(typeof QUERIES)[Name]>>;
+
+export function answer<Name extends Query>(context: StoreContext, name: Name, args: unknown[]) {
+  const run = QUERIES[name] as (context: StoreContext, ...args: unknown[]) => Promise<unknown>;
+  return run(context, ...args) as Promise<AnswerOf<Name>>;
+}
+
+export interface Question {
+  id: number;
+  name: Query;
+  scope: string | undefined;
+  args: unknown[];
+}
+
+/** A `TurnlogError` goes as its fields, since a copy between threads keeps only an error's message and stack. */
+export type Reply =
+  | { warning: Warning }
+  | { progress: { task: string; done: number; total: number } }
+  | { id: number; value: unknown }
+  | { id: number; refusal: { code: ErrorCode; message: string; hint?: Hint } }
+  | { id: number; error: unknown };

@@ -1,0 +1,87 @@
+/** A thread that answers a store's queries, so that neither their work nor a wait for the index's lock holds the event loop. */
+import { Worker } from "node:worker_threads";
+import type { StoreContext } from "../catalog/store-context.js";
+import { messageOf, TurnlogError } from "../model/errors.js";
+import type { Question, Reply } from "./queries.js";
+
+interface Waiting {
+  resolve(answer: { value: unknown } | undefined): void;
+  reject(error: unknown): void;
+}
+
+export class QueryThread {
+  readonly #worker: Worker;
+  readonly #waiting = new Map<number, Waiting>();
+  readonly #answers = new Set<Promise<unknown>>();
+  readonly #exited: Promise<void>;
+  #asked = 0;
+  #ended = false;
+
+  constructor(entry: string, context: StoreContext) {
+    const { exact, settings, badSettings, durability, onProgress } = context.options;
+    const where = { home: context.home.paths.root, cwd: context.cwd, env: { ...context.env } };
+    const workerData = {
+      options: { ...where, exact, settings, badSettings, durability },
+      places: context.places,
+    };
+    this.#worker = new Worker(entry, { workerData, execArgv: [] });
+    this.#worker.on("message", (reply: Reply) => {
+      if ("warning" in reply) context.home.warn(reply.warning);
+      else if ("progress" in reply) onProgress?.(reply.progress);
+      else this.#settle(reply);
+    });
+    this.#worker.on("error", (error) => {
+      const message = `The thread for queries has failed (${messageOf(error)}). They now run on the main thread.`;
+      context.home.warn({ code: "index", message });
+    });
+    this.#exited = new Promise((resolve) => {
+      this.#worker.on("exit", () => {
+        this.#ended = true;
+        for (const waiting of this.#waiting.values()) waiting.resolve(undefined);
+        resolve();
+      });
+    });
+  }
+
+  /** Gives nothing if the thread has ended. An idle thread does not keep the process alive. */
+  async ask(question: Omit<Question, "id">): Promise<{ value: unknown } | undefined> {
+    if (this.#ended) return undefined;
+    const id = ++this.#asked;
+    const answer = new Promise<{ value: unknown } | undefined>((resolve, reject) => {
+      this.#waiting.set(id, { resolve, reject });
+      this.#worker.postMessage({ id, ...question } satisfies Question);
+    });
+    this.#answers.add(answer);
+    this.#worker.ref();
+    try {
+      return await answer;
+    } catch (error) {
+      // Options that hold a function cannot be copied to a thread.
+      if (Object(error).name === "DataCloneError") return undefined;
+      throw error;
+    } finally {
+      this.#waiting.delete(id);
+      this.#answers.delete(answer);
+      if (this.#answers.size === 0) this.#worker.unref();
+    }
+  }
+
+  /** Waits for the answers that are under way. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#answers);
+    this.#ended = true;
+    this.#worker.ref();
+    this.#worker.postMessage(null);
+    await this.#exited;
+  }
+
+  #settle(reply: Extract<Reply, { id: number }>): void {
+    const waiting = this.#waiting.get(reply.id);
+    if ("value" in reply) waiting?.resolve(reply);
+    else if ("error" in reply) waiting?.reject(reply.error);
+    else
+      waiting?.reject(
+        new TurnlogError(reply.refusal.code, reply.refusal.message, { hint: reply.refusal.hint }),
+      );
+  }
+}

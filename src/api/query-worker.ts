@@ -1,0 +1,40 @@
+/** The other thread of a `QueryThread`. To the index it is what another process would be. It ends when it is sent `null`. */
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { resumeCommand } from "../agents/resume-command.js";
+import { StoreContext } from "../catalog/store-context.js";
+import type { Places } from "../config/places.js";
+import { explaining, TurnlogError } from "../model/errors.js";
+import type { StoreOptions } from "../workspaces/environment.js";
+import { answer, type Question, type Reply } from "./queries.js";
+
+function serve(port: MessagePort, { options, places }: { options: StoreOptions; places: Places }): void {
+  const send = (reply: Reply) => port.postMessage(reply);
+  const store = new StoreContext(
+    {
+      ...options,
+      // The main thread has read the same settings, and has warned of them.
+      onWarning: (warning) => warning.code === "config" || send({ warning }),
+      onProgress: (progress) => send({ progress }),
+    },
+    resumeCommand,
+  );
+  // A `home` that is given would also be taken for the folder of the user's settings.
+  Object.assign(store.places, places);
+  port.on("message", async (question: Question | null) => {
+    if (question === null) {
+      store.catalog.close();
+      return port.close();
+    }
+    const { id, name, scope, args } = question;
+    const context = store.within(scope);
+    context.catalog.beginOperation();
+    try {
+      send({ id, value: await explaining(() => answer(context, name, args)) });
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) return send({ id, error });
+      send({ id, refusal: { code: error.code, message: error.message, hint: error.hint } });
+    }
+  });
+}
+
+if (parentPort) serve(parentPort, workerData);
