@@ -14,7 +14,7 @@ test.each(examples)("example %i of %s runs", (_, page, code) => {
   const box = sandbox();
   mkdirSync(box.path("node_modules"));
   symlinkSync(ROOT, box.path("node_modules/turnlog"));
-  for (const name of ["ai", "zod", "@openai"])
+  for (const name of ["ai", "zod", "@openai", "@opentelemetry"])
     symlinkSync(join(ROOT, "node_modules", name), box.path(`node_modules/${name}`));
   box.write("package.json", JSON.stringify({ scripts: { test: "echo passed" } }));
   if (page === "docs/tools.md") box.write("turnlog.json", blocksOf(page, "json")[0]);
