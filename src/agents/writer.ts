@@ -18,6 +18,8 @@ export interface Written {
   sourcePath?: string;
   /** A subagent's kind. */
   profile?: string;
+  /** The names that its files had, which anyone may have made up. */
+  formerNames?: string[];
 }
 
 /** The machine that the agent runs on. */

@@ -289,12 +289,9 @@ const inStore = (kept: KeptSource): Holder => ({ names: [...kept.names], lines: 
 function isJoined(thread: Thread, { ordinal, time, base = "", origin }: SegmentHeader): boolean {
   if (ordinal <= (origin?.lines ?? 0)) return (thread.inherited?.last ?? -1) + 1 >= ordinal;
   const before = thread.segments.findLast(({ header }) => header.time <= time && header.ordinal < ordinal);
-  return (
-    before !== undefined &&
-    thread.files.has(base) &&
-    before.last + 1 >= ordinal &&
-    isJoined(thread, before.header)
-  );
+  if (!before || before.last + 1 < ordinal) return false;
+  // In a file that turnlog put back, a segment ends just where the next begins, and its own file is gone.
+  return (thread.files.has(base) || before.last + 1 === ordinal) && isJoined(thread, before.header);
 }
 
 /** The first header opens the session, so what is inherited comes after it. */

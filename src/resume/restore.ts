@@ -1,6 +1,6 @@
 /** Putting a session back where its agent looks, rebuilt from what was kept. */
 
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Agent } from "../agents/agent.js";
 import type { AgentHost, Writer, Written } from "../agents/writer.js";
 import { familyOf } from "../catalog/list.js";
@@ -38,6 +38,7 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
   createdAt: new Date(Date.parse(session.createdAt) || 0),
   title: session.agentTitle ?? session.title ?? "",
   profile: session.profile ?? undefined,
+  formerNames: session.sourcePath ? [basename(session.sourcePath)] : [],
   sourcePath: session.sourcePath ?? undefined,
 });
 
@@ -45,11 +46,12 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
 async function putBack(
   { context: { home }, agent, writer, host }: Destination,
   { id }: Summary,
-  written: Written,
+  given: Written,
 ): Promise<boolean> {
   const { reader } = await agent.reader();
   const records = storedSource(home, id);
   const kept = keptSource(home, reader, requireTranscript(home, id), records.blobs);
+  const written = { ...given, formerNames: [...kept.names] };
   const path = writer.pathOf(written, host);
   const session = {
     stem: written.id,

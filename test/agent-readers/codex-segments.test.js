@@ -1,38 +1,34 @@
 // An edited prompt goes on in another file, and a fork points at its origin.
-import { execFileSync } from "node:child_process";
+
 import { readFileSync, rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { conversation } from "../import/homes.js";
 import { codexThreads } from "../support/codex-threads.js";
-import { jsonl, needs, sandbox } from "../support/sandbox.js";
+import { jsonl, sandbox } from "../support/sandbox.js";
+import { zstd } from "../support/zstd.js";
 
 /** `expected` has each thread's history, and how many requests it made and inherited. */
-function family(options, afterEach = () => {}) {
+async function family(options, afterStep = () => {}) {
   const { files, start } = codexThreads(options);
-  const threads = {};
-  const steps = [
-    () => ({ origin: start().turns("a") }),
-    () => ({ origin: threads.origin.turns("b").withdraw("b").turns("cd") }),
-    () => ({ fork: threads.origin.fork().turns("e") }),
-    () => ({ origin: threads.origin.withdraw("c").turns("f") }),
-    () => ({ fork: threads.fork.withdraw("d").turns("g") }),
-    () => ({ second: threads.fork.fork().turns("h") }),
-    () => ({ anew: threads.origin.fork().withdraw("a").turns("i") }),
-  ];
-  const played = (async () => {
-    for (const step of steps) await afterEach(Object.assign(threads, step()) && files);
-  })();
-  return played.then(() => ({
-    files,
-    ...threads,
-    expected: {
-      [threads.origin.id]: ["aAfF", 5, 0],
-      [threads.fork.id]: ["aAcCgG", 2, 3],
-      [threads.second.id]: ["aAcCgGhH", 1, 3],
-      [threads.anew.id]: ["iI", 1, 2],
-    },
-  }));
+  const step = async (thread) => {
+    await afterStep(files);
+    return thread;
+  };
+  const origin = await step(start().turns("a"));
+  await step(origin.turns("b").withdraw("b").turns("cd"));
+  const fork = await step(origin.fork().turns("e"));
+  await step(origin.withdraw("c").turns("f"));
+  await step(fork.withdraw("d").turns("g"));
+  const second = await step(fork.fork().turns("h"));
+  const anew = await step(origin.fork().withdraw("a").turns("i"));
+  const expected = {
+    [origin.id]: ["aAfF", 5, 0],
+    [fork.id]: ["aAcCgG", 2, 3],
+    [second.id]: ["aAcCgGhH", 1, 3],
+    [anew.id]: ["iI", 1, 2],
+  };
+  return { files, fork, expected };
 }
 
 const put = (box, { path, lines }) => box.write(join(box.userHome, path), jsonl(lines));
@@ -98,12 +94,9 @@ test("what Codex no longer has is taken from the store", async () => {
 });
 
 test("an origin is found when it is archived and compressed, and importing its fork does not import it", async () => {
-  needs("zstd");
   const [{ box, store }, { files, fork }] = [await opened(), await family()];
-  for (const { path, lines } of files.slice(0, 2)) {
-    const archived = put(box, { path: `.codex/archived_sessions/${basename(path)}`, lines });
-    execFileSync("zstd", ["-q", "--rm", archived]);
-  }
+  for (const { path, lines } of files.slice(0, 2))
+    box.write(join(box.userHome, `.codex/archived_sessions/${basename(path)}.zst`), zstd(jsonl(lines)));
   await store.import(put(box, files[2]));
   expect(await seen(store)).toEqual({ [fork.id]: ["aAcCdDeE", 1, 3] });
 });
@@ -147,4 +140,21 @@ test("a lost thread is put back as one file that points at no other, and a sync 
       expect([said, requests <= own]).toEqual([history, true]);
     }
   }
+});
+
+test("a thread is put back under its newest name, and may be edited again on another machine", async () => {
+  const [first, second] = [await opened(), await opened()];
+  const { files, start } = codexThreads();
+  const thread = start().turns("ab").withdraw("b").turns("cd");
+  for (const file of files) put(first.box, file);
+  await first.store.sync();
+  wipe(first.box);
+  const { path } = await first.store.resume(thread.id, { workdir: "." });
+  expect(basename(path)).toBe(basename(files[1].path));
+
+  thread.withdraw("d").turns("e");
+  second.box.write(join(second.box.userHome, files[1].path), readFileSync(path));
+  put(second.box, files[2]);
+  await second.store.sync();
+  expect([await seen(second.store), second.box.warnings]).toEqual([{ [thread.id]: ["aAcCeE", 4, 0] }, []]);
 });

@@ -26,7 +26,9 @@ describe.skipIf(!CORPUS)("real transcripts", () => {
       /^(<|Caveat|# AGENTS|\[Request|Base directory|This session is being)/,
     );
     if (file.word) expect((await store.search(file.word)).sessions.map(({ id }) => id)).toContain(session.id);
-    expect(box.warnings.filter(({ code }) => code !== "gap")).toEqual([]);
+    expect(box.warnings.filter(({ code }) => code !== "gap")).toMatchObject(
+      session.messages === 0 ? [{ message: expect.stringContaining("holds no message") }] : [],
+    );
     expect((await store.import(file.path)).sessions[0]).toEqual({ ...session, added: 0 });
 
     // Every string of the source is in a record or a blob.

@@ -13,6 +13,7 @@ import { describe, expect, test } from "vitest";
 import { CORPUS, corpusFiles } from "../support/corpus.js";
 import { hashes, jsonl, sandbox, until } from "../support/sandbox.js";
 import { claudeCode, codex, pi, uuid } from "../support/transcripts.js";
+import { zstd } from "../support/zstd.js";
 import { atHome, conversation, GEMINI, opencodeDatabase, opencodeExport, sampleLines } from "./homes.js";
 
 const CLAUDE = (n = 1) => `.claude/projects/-app/${uuid(n)}.jsonl`;
@@ -24,13 +25,6 @@ function talk(session, ...prompts) {
     session.say(`re: ${text}`);
   }
   return session.lines;
-}
-
-/** A Zstandard frame of one uncompressed block. */
-function zstd(text) {
-  const [head, bytes] = [Buffer.from("28b52ffd0058000000", "hex"), Buffer.from(text)];
-  head.writeUIntLE((bytes.length << 3) | 1, 6, 3);
-  return Buffer.concat([head, bytes]);
 }
 
 function everyAgent(

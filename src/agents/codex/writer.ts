@@ -7,6 +7,9 @@ import { writeUrl } from "../../projection/dialects/parts.js";
 import { isHostMarkup } from "../reader.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
 import { codexFolder } from "./agent.js";
+import { segments } from "./segments.js";
+
+const ROLLOUT_NAME = /^rollout-\d{4}-\d\d-\d\dT[\w-]{1,160}\.jsonl$/;
 
 const inputPart = (part: Part): Json =>
   part.type === "image"
@@ -75,14 +78,17 @@ export const writer: Writer = {
     }));
   },
 
-  pathOf({ id, createdAt }, { env, userHome }) {
-    const time = createdAt.toISOString().slice(0, 19).replaceAll(":", "-");
-    return join(
-      codexFolder(env, userHome),
-      "sessions",
-      ...time.split(/[-T]/).slice(0, 3),
-      `rollout-${time}-${id}.jsonl`,
-    );
+  /** Codex's database may still name the thread's newest file, and Codex then looks for no other. */
+  pathOf({ id, createdAt, formerNames = [] }, { env, userHome }) {
+    const [newest] = formerNames
+      .map((name) => name.replace(/\.zst$/, ""))
+      .filter((name) => ROLLOUT_NAME.test(name))
+      .map((name) => ({ name, fileId: segments.fileId(name, id) ?? "" }))
+      .filter(({ fileId }) => fileId)
+      .sort((a, b) => (a.fileId > b.fileId ? -1 : 1));
+    const name =
+      newest?.name ?? `rollout-${createdAt.toISOString().slice(0, 19).replaceAll(":", "-")}-${id}.jsonl`;
+    return join(codexFolder(env, userHome), "sessions", ...name.split(/[-T]/).slice(1, 4), name);
   },
 
   /** The picker lists what is in Codex's own database. Unarchiving a file is the way to have Codex put it there. */
