@@ -45,7 +45,7 @@ export interface About {
   branches?: string[];
   /** Whose session it is, if the machine that pushed it had pulled it. */
   machine?: string;
-  /** The tombstones that its machine knew of, and kept the session all the same. */
+  /** The tombstones that cover it, and that its machine knew of. It was brought back since. */
   outlives?: string[];
   /** It is a fork, so a pull takes it after the others. */
   fork?: boolean;

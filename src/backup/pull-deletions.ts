@@ -1,12 +1,10 @@
 /** Other machines' deletes. Each is carried out once, when it first arrives, and is remembered so that no older copy comes back. */
 import { summariesById } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { type Outline, outlineOf } from "../merge/outline.js";
-import { covers, type Tombstone } from "../merge/tombstones.js";
+import type { Outline } from "../merge/outline.js";
+import { covers, coversStored, type Tombstone } from "../merge/tombstones.js";
 import { TurnlogError } from "../model/errors.js";
-import { noteRecords } from "../notes/log.js";
 import type { NoteRecord } from "../notes/notes.js";
-import { findTranscript, readRecords } from "../sessions/transcript.js";
 import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import { recordFacts } from "../storage/store-log.js";
 import { purgeIndex } from "../upkeep/delete.js";
@@ -22,39 +20,26 @@ export class Deletions {
   readonly #context: StoreContext;
   readonly #store: StoreFacts;
   readonly #dryRun: boolean;
-  /** By root. */
-  readonly #known = new Map<string, (Tombstone & { marks?: Buffer })[]>();
-  readonly #bySession = new Map<string, string[]>();
+  /** The blobs of the tombstones that have just come, which a dry run does not store. */
+  readonly #marks = new Map<string, Buffer>();
   #deletion: Deletion | undefined;
 
   constructor(context: StoreContext, store: StoreFacts, dryRun: boolean) {
     this.#context = context;
     this.#store = store;
     this.#dryRun = dryRun;
-    for (const tombstone of store.tombstones) this.#learn(tombstone);
-  }
-
-  idsFor(session: string): string[] {
-    return this.#bySession.get(session) ?? [];
   }
 
   /** An import that was deleted before the store met any remote has no tombstone. It stays away, as it does from a sync. */
-  isUnwanted(session: string): boolean {
-    return this.#store.deleted.has(session) && this.idsFor(session).length === 0;
+  isUnwanted(root: string): boolean {
+    return this.#store.deleted.has(root) && this.#store.tombstonesOf(root).length === 0;
   }
 
-  /** Whether all of a copy was deleted, as this very session or as any branch of its root. */
-  cover(
-    { root, session }: { root: string; session?: string },
-    outlived: string[],
-    copy: () => Outline,
-    notes: NoteRecord[],
-  ): boolean {
-    return (this.#known.get(root) ?? []).some((tombstone) => {
-      if (outlived.includes(tombstone.id) || tombstone.session !== (session ?? tombstone.session))
-        return false;
-      const marks = tombstone.marks ?? tryReadBlob(this.#context.home, tombstone.blobs[0]);
-      return typeof marks !== "string" && covers(marks, copy(), notes);
+  /** Whether all of a copy was deleted, under the id of its root or of any branch. */
+  cover(root: string, outlived: string[], copy: () => Outline, notes: NoteRecord[]): boolean {
+    return this.#store.tombstonesOf(root).some(({ id, blobs: [hash] }) => {
+      const marks = this.#marks.get(hash) ?? tryReadBlob(this.#context.home, hash);
+      return !outlived.includes(id) && typeof marks !== "string" && covers(marks, copy(), notes);
     });
   }
 
@@ -65,8 +50,8 @@ export class Deletions {
     const marks = (await downloads.blobReader(history, lacking(home, blobs)))(blobs[0]);
     if (typeof marks === "string")
       throw new TurnlogError("damaged", `The tombstone of ${session} from ${history.name} lacks its marks.`);
-    // The conversation that was the session there may be a branch of it here.
-    const copies = overruled ? [] : [session, ...(session === root ? branches.of(root) : [])];
+    // The conversation may have another id here.
+    const copies = new Set(overruled ? [] : [session, root, ...branches.of(root)]);
     for (const id of copies) await this.#deleteIfCovered(id, marks, id === session);
     if (!this.#dryRun) {
       await keepingBlobs(home, async () => {
@@ -74,7 +59,8 @@ export class Deletions {
         await recordFacts(home, () => [tombstone]);
       });
     }
-    this.#learn({ ...tombstone, marks });
+    this.#marks.set(blobs[0], marks);
+    this.#store.addTombstone(tombstone);
   }
 
   /** Frees what only the deleted sessions needed. */
@@ -86,11 +72,7 @@ export class Deletions {
 
   async #deleteIfCovered(id: string, marks: Buffer, isNamed: boolean): Promise<void> {
     const { home } = this.#context;
-    const isCovered = () => {
-      const file = findTranscript(home, id);
-      const notes = [...noteRecords(home, home.paths.notes(id))];
-      return file && covers(marks, outlineOf(readRecords(home, file)), notes);
-    };
+    const isCovered = () => coversStored(home, marks, id);
     const covered = isCovered();
     if (covered === false && isNamed) this.spared.push(id);
     if (!covered) return;
@@ -99,15 +81,11 @@ export class Deletions {
         throw new TurnlogError("busy", `Session ${id} grew during the pull. Pull again.`);
     };
     if (!this.#dryRun) {
+      await recordFacts(home, () => [{ type: "deleted", id }]);
       this.#deletion ??= new Deletion(home, false);
       await this.#deletion.remove(await summariesById(this.#context, [id]), { check, pulled: true });
     }
+    this.#store.deleted.add(id);
     this.deleted.push(id);
-  }
-
-  #learn(tombstone: Tombstone & { marks?: Buffer }): void {
-    const { id, root, session } = tombstone;
-    this.#known.set(root, [...(this.#known.get(root) ?? []), tombstone]);
-    this.#bySession.set(session, [...this.idsFor(session), id]);
   }
 }

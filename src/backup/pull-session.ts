@@ -23,6 +23,7 @@ import type { Branches } from "./branches.js";
 import { type IncomingSession, storeBlobs } from "./incoming.js";
 import type { Deletions } from "./pull-deletions.js";
 import { sessionSignature } from "./state.js";
+import type { StoreFacts } from "./store-facts.js";
 
 export interface Outcome {
   /** The session here that holds the conversation. Empty if it was deleted. */
@@ -74,12 +75,14 @@ function* asItIs(session: IncomingSession): Generator<SessionRecord> {
 
 export class SessionPuller {
   readonly #home: Home;
+  readonly #store: StoreFacts;
   readonly #deletions: Deletions;
   readonly #dryRun: boolean;
   readonly #branches: Branches;
 
-  constructor(home: Home, branches: Branches, deletions: Deletions, dryRun: boolean) {
+  constructor(home: Home, store: StoreFacts, branches: Branches, deletions: Deletions, dryRun: boolean) {
     this.#home = home;
+    this.#store = store;
     this.#branches = branches;
     this.#deletions = deletions;
     this.#dryRun = dryRun;
@@ -90,9 +93,7 @@ export class SessionPuller {
     const root = rootOf(session.id, session);
     let outline: Outline | undefined;
     const theirs = () => (outline ??= outlineOf(session.records()));
-    const wasDeleted = (as?: string) =>
-      this.#deletions.cover({ root, session: as }, outlives, theirs, session.notes);
-    if (wasDeleted(session.id)) return { id: "" };
+    if (this.#deletions.cover(root, outlives, theirs, session.notes)) return { id: "" };
 
     let parting: Item | undefined;
     let renamed = false;
@@ -103,9 +104,8 @@ export class SessionPuller {
       renamed ||= outcome.change !== undefined;
       if (outcome.parting.seq > (parting?.seq ?? 0)) parting = outcome.parting;
     }
-    if (wasDeleted()) return { id: "" };
     if (!parting || !findTranscript(this.#home, session.id)) {
-      if (this.#deletions.isUnwanted(session.id)) return { id: "" };
+      if (this.#deletions.isUnwanted(root)) return { id: "" };
       const outcome = await this.#create(session.id, session, asItIs(session));
       if (root !== session.id) this.#branches.add(root, session.id);
       return outcome;
@@ -179,7 +179,7 @@ export class SessionPuller {
   }
 
   #signature(id: string): string {
-    return sessionSignature(this.#home, id, this.#deletions.idsFor(id));
+    return sessionSignature(this.#home, id, this.#store.tombstonesOf(id));
   }
 
   /** Gives whether none is missing. */

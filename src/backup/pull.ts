@@ -146,7 +146,7 @@ class Pull {
 
   /** Whether a session that was merged into is still here, or was deleted on purpose. */
   #isAccountedFor(id: string): boolean {
-    return id === "" || this.#here.has(id) || this.#deletions.idsFor(id).length > 0;
+    return id === "" || this.#here.has(id) || this.#store.wasDeleted(id);
   }
 
   async #takeDeletions(sources: Source[]): Promise<void> {
@@ -188,7 +188,7 @@ class Pull {
     const rank = ({ about, isLatest }: Wanted) => Number(!isLatest) * 2 + Number(about.fork === true);
     const wanted = sources.flatMap((source) => this.#wanted(source)).sort((a, b) => rank(a) - rank(b));
     if (!dryRun) await this.#noteMachines(wanted);
-    const puller = new SessionPuller(home, this.#branches, this.#deletions, dryRun);
+    const puller = new SessionPuller(home, this.#store, this.#branches, this.#deletions, dryRun);
     const [changes, progress] = [new Map<string, Outcome["change"]>(), this.#context.progress("Pulling")];
     for (const [index, each] of wanted.entries()) {
       await this.#remote.attempt(each.id, () =>
@@ -256,7 +256,10 @@ class Pull {
       });
     }
     if (this.result.ledgers === 0 || this.result.dryRun) return;
-    const gone = [...this.#store.tombstones.map(({ session }) => session), ...this.result.deleted];
+    const gone = [
+      ...this.#store.shared.flatMap((fact) => (fact.type === "tombstone" ? fact.session : [])),
+      ...this.#store.deleted,
+    ];
     await forgetPrompts(home, new Set(gone.filter((id) => !findTranscript(home, id))));
   }
 

@@ -2,12 +2,14 @@
 import { existsSync } from "node:fs";
 import type { SessionFilter } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
+import { coversStored } from "../merge/tombstones.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { plural } from "../model/text.js";
 import { allTranscripts } from "../sessions/files.js";
 import { loadFold } from "../sessions/fold.js";
 import { findTranscript } from "../sessions/transcript.js";
+import { tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
 import { presentPath } from "../workspaces/registry.js";
 import { recipientsOf } from "./encryption.js";
@@ -82,7 +84,7 @@ async function findWork(remote: Remote, store: StoreFacts, choice: Choice, again
 /** Replacing our objects must not take away the last copy of a session that this store has lost. */
 function checkNothingIsLost(remote: Remote, store: StoreFacts, history: History): void {
   const lost = [...history.logs.transcript.keys()].filter(
-    (id) => !findTranscript(remote.home, id) && store.tombstonesOf(id).length === 0 && !store.deleted.has(id),
+    (id) => !findTranscript(remote.home, id) && !store.wasDeleted(id),
   );
   if (lost.length === 0) return;
   throw new TurnlogError(
@@ -103,13 +105,16 @@ async function pushSession(
   const state = file && ifPresent(() => loadFold(home, file))?.state;
   if (!file || !state) return [];
   const { source, profile, group, archived, parentId, createdAt = "", updatedAt, models, branches } = state;
-  const tombstones = store.tombstonesOf(id);
+  const outlived = store.tombstonesOf(id).filter(({ blobs: [hash] }) => {
+    const marks = tryReadBlob(home, hash);
+    return typeof marks !== "string" && coversStored(home, marks, id);
+  });
   const about = {
     workdir: state.workdir && presentPath(store.registry, state.workdir, createdAt),
     ...{ source, profile, archived, parentId, createdAt, updatedAt, models, branches },
     group: group ?? undefined,
     machine: store.registry.machines.get(id),
-    outlives: tombstones.length > 0 ? tombstones : undefined,
+    outlives: outlived.length > 0 ? outlived.map((tombstone) => tombstone.id) : undefined,
     fork: state.forkedFrom && true,
   };
   const transcript = await pusher.log({
@@ -122,7 +127,7 @@ async function pushSession(
   const ofNotes = { kind: "notes", id, format: "msgpack", about: {} } as const;
   const path = home.paths.notes(id);
   // A session that was deleted and imported again does not get its old notes back.
-  const emptied = transcript && about.outlives && !existsSync(path) && history.latest("notes", id);
+  const emptied = transcript && store.wasDeleted(id) && !existsSync(path) && history.latest("notes", id);
   const notes = emptied
     ? { ...ofNotes, from: 0, to: 0, sha256: sha256(""), packs: [], time: transcript.time }
     : await pusher.log({ ...ofNotes, path });

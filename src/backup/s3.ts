@@ -50,6 +50,18 @@ function connect({ endpoint, timeoutSeconds }: Bucket, env: Env): S3Client {
   });
 }
 
+/** On Node 20 the SDK warns that its future versions will need Node 22. That is no news for turnlog's users. */
+function withoutNodeWarning<T>(create: () => T): T {
+  const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
+  if (name in process.env) return create();
+  process.env[name] = "true";
+  try {
+    return create();
+  } finally {
+    delete process.env[name];
+  }
+}
+
 function explain(error: unknown, { url, endpoint, timeoutSeconds }: Bucket): TurnlogError {
   if (error instanceof TurnlogError) return error;
   const { name, $metadata } = Object(error);
@@ -102,7 +114,7 @@ async function readBody(body: Readable, where: string, limit: number, timeoutMs:
 
 export function openBucket(bucket: Bucket, env: Env): ObjectStore {
   const { Bucket, prefix } = parseUrl(bucket.url);
-  const client = connect(bucket, env);
+  const client = withoutNodeWarning(() => connect(bucket, env));
   const timeoutMs = bucket.timeoutSeconds * 1000;
   const explaining = <T>(work: () => Promise<T>) =>
     work().catch((error) => Promise.reject(explain(error, bucket)));

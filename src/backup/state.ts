@@ -96,7 +96,7 @@ export function fileSignature(path: string): string {
 }
 
 /** Changes when there may be something to push. Take it before reading the session, never after. */
-export const sessionSignature = (home: Home, id: string, tombstones: string[] = []): string =>
+export const sessionSignature = (home: Home, id: string, tombstones: unknown[]): string =>
   `${stampedTranscript(home, id)?.stamp} ${fileSignature(home.paths.notes(id))} ${tombstones.length}`;
 
 export const versionKey = (machine: string, id: string, index: number): string => `${machine}/${id}/${index}`;

@@ -12,11 +12,13 @@ export interface StoreFacts {
   shared: SharedFact[];
   /** The `factKey` of every such fact that there has been. */
   known: Set<string>;
-  tombstones: Tombstone[];
-  /** The ids of those that name a session. */
-  tombstonesOf(session: string): string[];
-  /** The imported sessions that have ever been deleted. */
+  /** Those of a session and of its branches. */
+  tombstonesOf(session: string): Tombstone[];
+  addTombstone(tombstone: Tombstone): void;
+  /** The sessions that have ever been deleted, if they were imported or a pull deleted them. */
   deleted: Set<string>;
+  /** Whether it may be missing on purpose. */
+  wasDeleted(session: string): boolean;
   scrubs: number;
 }
 
@@ -32,9 +34,22 @@ export function readStoreFacts(home: Home): StoreFacts {
     shared.set(factKey(record), record);
     known.add(factKey(record));
   }
-  const tombstones = [...shared.values()].filter((fact) => fact.type === "tombstone");
-  const bySession = new Map<string, string[]>();
-  for (const { id, session } of tombstones) bySession.set(session, [...(bySession.get(session) ?? []), id]);
+  const bySession = new Map<string, Tombstone[]>();
   const tombstonesOf = (session: string) => bySession.get(session) ?? [];
-  return { registry, shared: [...shared.values()], known, tombstones, tombstonesOf, deleted, scrubs };
+  const addTombstone = (tombstone: Tombstone) => {
+    for (const id of new Set([tombstone.session, tombstone.root]))
+      bySession.set(id, [...tombstonesOf(id), tombstone]);
+  };
+  for (const fact of shared.values()) if (fact.type === "tombstone") addTombstone(fact);
+  const wasDeleted = (id: string) => deleted.has(id) || bySession.has(id);
+  return {
+    registry,
+    shared: [...shared.values()],
+    known,
+    tombstonesOf,
+    addTombstone,
+    deleted,
+    wasDeleted,
+    scrubs,
+  };
 }

@@ -9,7 +9,7 @@ import type { NoteRecord } from "../notes/notes.js";
 import { findTranscript, readRecords } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
-import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
+import { recordFacts, type StoreFact } from "../storage/store-log.js";
 import { type Outline, outlineOf } from "./outline.js";
 
 export type Tombstone = Extract<StoreFact, { type: "tombstone" }>;
@@ -42,8 +42,12 @@ export function covers(blob: Buffer, copy: Outline, notes: NoteRecord[]): boolea
   return marksOf(copy, notes).every((marks) => marks.some((mark) => deleted.has(mark)));
 }
 
-export const tombstonesIn = (home: Home): Tombstone[] =>
-  [...storeRecords(home)].filter((record) => record.type === "tombstone");
+/** Whether a session in the store has nothing that the deleted one did not. Nothing if it is not there. */
+export function coversStored(home: Home, blob: Buffer, id: string): boolean | undefined {
+  const file = findTranscript(home, id);
+  const notes = [...noteRecords(home, home.paths.notes(id))];
+  return file && covers(blob, outlineOf(readRecords(home, file)), notes);
+}
 
 /** Call it before the sessions are removed, holding their locks. A store that has met no remote needs none. */
 export async function leaveTombstones(home: Home, ids: string[]): Promise<void> {

@@ -42,10 +42,10 @@ test("a session that is continued in two places becomes two, and each side goes 
     expect((await each.store.usage({ allProjects: true })).total.input).toBe(4);
   }
 
-  // Tidying the fork away deletes nothing where that conversation is the session itself.
+  // A delete is of the conversation, whatever its id is elsewhere.
   await a.store.delete(fork.id);
-  await exchange(a, b);
-  expect([await stories(a), await b.prompts("work")]).toEqual([["one,left"], ["one", "right", "more"]]);
+  await exchange(a, b, c);
+  for (const each of [a, b, c]) expect(await stories(each)).toEqual(["one,left"]);
 });
 
 test("an imported session is one session, whichever machine read more of it", async () => {
