@@ -1,5 +1,6 @@
 import { appendFileSync } from "node:fs";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { reader } from "../../src/agents/gemini/reader.ts";
 import { importedId } from "../../src/model/ids.ts";
 import { conversation, GEMINI, sampleLines } from "../import/homes.js";
 import { importLines } from "../support/importing.js";
@@ -118,6 +119,21 @@ test("a compression is a compaction that keeps the original turns, wherever an i
   expect(await conversation(store, summary.id)).toEqual(["ant", "ant!", "bee", "bee!", "cat", "cat!"]);
   expect((await store.import(box.write("again.jsonl", `\n${jsonl(COMPRESSED)}`))).sessions[0].added).toBe(0);
   expect(box.warnings).toEqual([]);
+});
+
+test("a compression that an older reader took for messages is corrected without its file", async () => {
+  const present = { ...reader };
+  onTestFinished(() => Object.assign(reader, present));
+  const read = (line, ...rest) =>
+    line.$patch || line.$set
+      ? { draft: { type: "foreign", kind: "unknown", native: line } }
+      : present.read(line, ...rest);
+  Object.assign(reader, { version: 1, read });
+  const { store, summary } = await importLines(COMPRESSED);
+  Object.assign(reader, present);
+  await store.sync();
+  expect([summary.messages, (await store.inspect(summary.id)).messages]).toEqual([10, 6]);
+  expect((await sent(store, summary.id)).slice(-3)).toEqual(["bee!", "cat", "cat!"]);
 });
 
 test("a turn that is kept twice is there once, and a rewind to its copy goes back to it", async () => {

@@ -43,7 +43,7 @@ export function readCompressed(line: JsonObject, memory: JsonObject): SourceEntr
   const { prompts = [], reopened, compressing } = state;
   const [key, text] = [asString(line.id), firstText(line)];
   const aside = (kind: string) => ({ draft: foreign(line, kind), key, dedupeKey: line });
-  if (compressing && !("model" in line)) {
+  if (compressing && line.model === undefined) {
     if (text !== undefined)
       state.compressing = { ...compressing, copies: [...compressing.copies, asPrompt(line, text)] };
     return aside("copy");

@@ -4,7 +4,8 @@ export const SUMMARY = "A log was read. Its details are forgotten.";
 export const data = (value) => `data: ${JSON.stringify(value)}\n\n`;
 export const namedEvents = (events) => events.map((event) => `event: ${event.type}\n${data(event)}`).join("");
 
-export const inFolder = ({ shell, workdir }) => (workdir ? `cd ${workdir} && ${shell}` : shell);
+/** In a subshell, since Claude Code keeps its folder from one command to the next. */
+export const inFolder = ({ shell, workdir }) => (workdir ? `(cd ${workdir} && ${shell})` : shell);
 
 /** OpenAI's chat completions. `callOf` gives the name and the input of the agent's tool for a step. */
 export const chatReply = (callOf) => (step, id) => {
