@@ -1,5 +1,6 @@
 /** A session as a person reads it: what was said and done, each message once and in its last version. */
 
+import { isConversation, isPrompt } from "../model/conversation.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { opensTurn, type Part } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
@@ -29,15 +30,6 @@ export type LogRecord = SessionRecord & {
 
 type Message = RecordOf<"message">;
 type Amendments = Map<number, { last: Message; seqs: number[] }>;
-
-/** Whether a record is part of the conversation, as opposed to its bookkeeping. */
-export const isConversation = (record: SessionRecord): boolean =>
-  ["message", "compaction", "rewind"].includes(record.type) ||
-  (record.type === "step" && record.undoes !== undefined) ||
-  (record.type === "foreign" && Boolean(record.text));
-
-export const isPrompt = (record: SessionRecord): boolean =>
-  record.type === "message" && (opensTurn(record) || record.voice === "queued");
 
 const isTool = (part: Part) => part.type === "tool_call" || part.type === "tool_result";
 /** A provider may send reasoning that is only a signature. */

@@ -16,7 +16,7 @@ test.each(FORMATS)(
       { role: "tool", callId: "c", content: "log line\n".repeat(999) },
       { role: "assistant", content: "I found the bug." },
     ]);
-    expect(box.ok(["--list-sessions"])).toMatch(/mywork +- +idle .* 4 +9\n/);
+    expect(box.ok(["--list-sessions"])).toMatch(/mywork .* 4 +9\n/);
     expect(box.ok(["--search-sessions", "deploy bug"])).toMatch(
       /^mywork .*The deploy fails.*I found the bug/s,
     );

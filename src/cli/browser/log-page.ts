@@ -1,7 +1,8 @@
 /** A conversation's records on a page, and the line where each one starts. */
+
+import { isPrompt } from "../../model/conversation.js";
 import { opensTurn } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
-import { isPrompt } from "../../sessions/log.js";
 import { renderRecord } from "../show-records.js";
 import type { Page } from "./page.js";
 

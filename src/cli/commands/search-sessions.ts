@@ -1,5 +1,4 @@
 import type { Hit, Matches } from "../../catalog/find-text.js";
-import { isQuestion } from "../../catalog/question.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionFilter, sessionOption } from "../invocation.js";
@@ -46,12 +45,9 @@ function printMatches(out: Output, found: Matches, shown: number): void {
 
 export const run: Run = async (invocation) => {
   const { operand, options, out, store } = invocation;
-  const { literal, sort, raw, role } = options;
+  const { literal, limit, sort, raw, role } = options;
   const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
   const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
-  // Nearly every session holds some word of a question, and the best must not scroll away.
-  const limit =
-    options.limit ?? (out.terminal && !literal && isQuestion(operand) ? ANSWERS_AT_TERMINAL : undefined);
   const found = await (await store()).search(operand, {
     ...filter,
     hits: shown,
@@ -63,12 +59,16 @@ export const run: Run = async (invocation) => {
   if (out.json) return out.value(found);
 
   if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
-  printMatches(out, found, shown);
+  // Many sessions hold some word of a question, and the best must not scroll away.
+  const most = out.terminal && limit === undefined ? ANSWERS_AT_TERMINAL : undefined;
+  const best = (matches: Matches) => ({ ...matches, sessions: matches.sessions.slice(0, most) });
+  const printed = found.mode === "ranked" ? best(found) : found;
+  printMatches(out, printed, shown);
   if (found.partial && found.total === 0) {
     out.note("No session has all those words as they are written. These come closest:");
-    printMatches(out, found.partial, shown);
+    printMatches(out, best(found.partial), shown);
   }
-  const more = found.total - found.sessions.length;
+  const more = found.total - printed.sessions.length;
   if (more > 0) out.note(`${more} more sessions match: -n ${found.total} shows them all.`);
   const hidden =
     found.total === 0 &&

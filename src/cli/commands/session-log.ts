@@ -1,4 +1,5 @@
-import { isConversation, type LogRecord } from "../../sessions/log.js";
+import { isConversation } from "../../model/conversation.js";
+import type { LogRecord } from "../../sessions/log.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import type { Output } from "../output.js";
 import { printPaged } from "../pager.js";
