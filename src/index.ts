@@ -79,4 +79,7 @@ export type { Packed, PackOptions, UnpackOptions } from "./upkeep/pack.js";
 export type { Pruned, PruneOptions } from "./upkeep/prune.js";
 export type { Relinked } from "./upkeep/relink.js";
 export type { RepairResult } from "./upkeep/repair.js";
+export type { Scan, ScanOptions, Secret } from "./upkeep/secrets/scan.js";
+export type { ScrubOptions, ScrubResult } from "./upkeep/secrets/scrub.js";
+export type { SecretPlace } from "./upkeep/secrets/survey.js";
 export type { StoreOptions } from "./workspaces/environment.js";

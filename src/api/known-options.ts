@@ -53,6 +53,7 @@ const KNOWN = {
     "settings",
     "exact",
     "badSettings",
+    "maskTitles",
     "onWarning",
     "onProgress",
   ]),

@@ -46,10 +46,13 @@ import type { Packed, PackOptions, UnpackOptions } from "../upkeep/pack.js";
 import type { Pruned, PruneOptions } from "../upkeep/prune.js";
 import type { Relinked } from "../upkeep/relink.js";
 import type { RepairResult } from "../upkeep/repair.js";
+import type { Scan, ScanOptions } from "../upkeep/secrets/scan.js";
+import type { ScrubOptions, ScrubResult } from "../upkeep/secrets/scrub.js";
 import type { Environment, StoreOptions } from "../workspaces/environment.js";
 import { ask, closeThreads } from "./ask.js";
 import { type EventOptions, events, type FollowingOptions, follow, type LogOptions, log } from "./events.js";
 import { checkOptions } from "./known-options.js";
+import { withMaskedTitles } from "./masked-results.js";
 import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { checkScope, type Scope, scopeOf } from "./scope.js";
@@ -255,6 +258,20 @@ export class Store {
   /** Reads all of a remote back, and checks it. */
   verifyRemote(remote?: string): Promise<Verified> {
     return this.#run(async () => (await import("../backup/verify.js")).verifyRemote(this.context, remote));
+  }
+
+  /** Each secret in the store once, masked, with every place that holds it. It changes nothing. */
+  scanSecrets(options: ScanOptions = {}): Promise<Scan> {
+    return this.#run(async () =>
+      (await import("../upkeep/secrets/scan.js")).scanSecrets(this.context, options),
+    );
+  }
+
+  /** Removes secrets from the whole store for good, and keeps them from coming back. */
+  scrubSecrets(options: ScrubOptions = {}): Promise<ScrubResult> {
+    return this.#run(async () =>
+      (await import("../upkeep/secrets/scrub.js")).scrubSecrets(this.context, options),
+    );
   }
 
   /** Verifies the whole store, and changes nothing. */
@@ -494,7 +511,8 @@ export class Store {
   async #run<T>(work: () => Promise<T>): Promise<T> {
     this.context.checkOpen();
     this.context.catalog.beginOperation();
-    return explaining(work);
+    const result = explaining(work);
+    return this.context.options.maskTitles ? withMaskedTitles(this.context, result) : result;
   }
 }
 

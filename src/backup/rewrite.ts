@@ -1,6 +1,7 @@
 /** After a scrub, the secret is still in the packs that this machine pushed. They are replaced with the store as it is now. */
 import type { StoreContext } from "../catalog/store-context.js";
 import { explained, TurnlogError } from "../model/errors.js";
+import { scrubbedIn } from "../redaction/scrubbed.js";
 import { acquire, holding } from "../storage/lock.js";
 import type { Choice } from "./filter.js";
 import { pushTo } from "./push.js";
@@ -42,11 +43,12 @@ async function rewrite(context: StoreContext, address: Address, recipients: stri
   });
 }
 
-/** For every remote that the store has sent anything to. Call it holding no lock. */
+/** For every remote that the store has sent anything to before its last scrub. Call it holding no lock. */
 export async function rewriteRemotes(context: StoreContext): Promise<Rewritten[]> {
   const results: Rewritten[] = [];
+  const generation = scrubbedIn(context.home)?.generation;
   for (const { url, endpoint, published, proposed, garbage } of allStates(context.home)) {
-    if (!published && !proposed && garbage.length === 0) continue;
+    if ((!published || published.scrubs === generation) && !proposed && garbage.length === 0) continue;
     try {
       results.push(await rewrite(context, { url, endpoint }, (proposed ?? published)?.recipients ?? []));
     } catch (thrown) {

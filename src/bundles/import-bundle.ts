@@ -11,6 +11,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
+import { withoutScrubbedSecrets } from "./clean.js";
 import type { Added, Relative } from "./copy-family.js";
 import { copyFamily } from "./copy-family.js";
 import { restoreNotes } from "./notes.js";
@@ -40,7 +41,7 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
       cleanups.push(() => (target instanceof StagedTranscript ? target.discard() : target.close()));
       targets.push({ session, target, had: target.fold.state.revision, merge });
       if (!(target instanceof StagedTranscript)) continue;
-      restoreRecords(home, session, target);
+      restoreRecords(session, target);
       target.seal();
     }
     await storeBundledBlobs(home, bundle);
@@ -54,7 +55,7 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
       });
       for (const { session, target, merge } of targets) {
         if (target instanceof StagedTranscript) target.publish();
-        else restoreRecords(home, session, target, merge);
+        else restoreRecords(session, target, merge);
       }
     });
     return targets.map(({ target, had }) => [target.id, target.fold.state.revision - had]);
@@ -70,7 +71,7 @@ export async function importBundle(
 ): Promise<Added> {
   const { home } = context;
   const { format } = await context.settings();
-  const bundle = verifyBundle(home, source.path, source.format);
+  const bundle = withoutScrubbedSecrets(home, verifyBundle(home, source.path, source.format));
   const added = await keepingBlobs(home, async () => {
     if (name === undefined) return restoreBundle(context, bundle, format);
     await storeBundledBlobs(home, bundle);
@@ -78,7 +79,7 @@ export async function importBundle(
       (session): Relative => ({
         id: session.id,
         parentId: session.state.parentId,
-        fill: (staged, place) => copyRecords(home, session, staged, place),
+        fill: (staged, place) => copyRecords(session, staged, place),
       }),
     );
     return copyFamily(context, name, format, family);

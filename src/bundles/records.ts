@@ -1,8 +1,7 @@
-import { readFileSync } from "node:fs";
 import { outlineOf } from "../merge/outline.js";
 import { type Merge, mergeTranscripts } from "../merge/transcripts.js";
 import { TurnlogError } from "../model/errors.js";
-import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../model/records.js";
+import { FORMAT_VERSION, type Header, type SessionRecord } from "../model/records.js";
 import { missingNotes } from "../notes/copy.js";
 import type { Appender } from "../sessions/appender.js";
 import { withoutIdentity } from "../sessions/fork.js";
@@ -13,23 +12,21 @@ import type { Bundle, BundledSession } from "./verify.js";
 
 const BATCH_BYTES = 32 * 1024 * 1024;
 
-/** Verifying has reported the damage already. */
-const recordsOf = (home: Home, file: { path: string; format: Format }) =>
-  readRecords({ ...home, warn() {} }, file);
+const recordsOf = (home: Home, file: TranscriptFile) => readRecords({ ...home, warn() {} }, file);
 
 /** Call it inside `keepingBlobs`. */
 export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
   const batch = new BlobBatch(home);
-  for (const file of bundle.blobs.values()) {
-    batch.add(readFileSync(file));
+  for (const read of bundle.blobs.values()) {
+    batch.add(read());
     if (batch.bytes >= BATCH_BYTES) await batch.commit();
   }
   await batch.commit();
 }
 
 /** Writes the records exactly as they are or, with a merge, those that `target` lacks. */
-export function restoreRecords(home: Home, session: BundledSession, target: Appender, merge?: Merge): void {
-  const records = recordsOf(home, session);
+export function restoreRecords(session: BundledSession, target: Appender, merge?: Merge): void {
+  const records = session.records();
   let batch: SessionRecord[] = [];
   for (const record of merge?.records(records) ?? records) {
     if (batch.push(record) >= 256) {
@@ -42,7 +39,6 @@ export function restoreRecords(home: Home, session: BundledSession, target: Appe
 
 /** Writes the session under a new identity. Usage keeps its keys, so the store's totals still count it once. */
 export function copyRecords(
-  home: Home,
   session: BundledSession,
   target: Appender,
   place: Pick<Header, "name" | "parentId">,
@@ -57,13 +53,13 @@ export function copyRecords(
     group: undefined,
   };
   target.append([{ time: session.state.createdAt, ...header, ...identity, ...place }]);
-  for (const record of recordsOf(home, session)) if (record.seq > 1) target.write([withoutIdentity(record)]);
+  for (const record of session.records()) if (record.seq > 1) target.write([withoutIdentity(record)]);
 }
 
 /** Works out how to take in the bundle's copy of a stored session. It refuses if the two were continued apart. */
 export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
   missingNotes(home, stored.id, session.notes);
-  const [ours, theirs] = [outlineOf(recordsOf(home, stored)), outlineOf(recordsOf(home, session))];
+  const [ours, theirs] = [outlineOf(recordsOf(home, stored)), outlineOf(session.records())];
   const merge = mergeTranscripts(ours, theirs);
   if (!merge.parting) return merge;
   const { seq } = merge.parting;

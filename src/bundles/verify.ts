@@ -4,16 +4,18 @@ import { dirname, join, parse } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { isId } from "../model/ids.js";
-import type { Format, RecordOf } from "../model/records.js";
+import type { Format, RecordOf, SessionRecord } from "../model/records.js";
 import { plural } from "../model/text.js";
 import { noteRecords } from "../notes/log.js";
 import type { NoteRecord } from "../notes/notes.js";
 import { checkName } from "../sessions/names.js";
+import { packedBlobs } from "../sessions/packed.js";
 import { applyRecord, emptyState, type SessionState } from "../sessions/state.js";
 import { readRecords } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { bundleLayout, layout } from "../storage/layout.js";
+import { PACKED } from "../storage/packed-log.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { type Manifest, RecordDigest, readManifest } from "./manifest.js";
 import { digestOf } from "./notes.js";
@@ -26,12 +28,14 @@ export interface BundledSession {
   header: RecordOf<"header"> | undefined;
   state: SessionState;
   notes: NoteRecord[];
+  /** Verifying has reported any damage already. */
+  records(): Iterable<SessionRecord>;
 }
 
 export interface Bundle {
   sessions: [BundledSession, ...BundledSession[]];
-  /** The file of each blob that came along. */
-  blobs: Map<string, string>;
+  /** How to read each blob that came along. */
+  blobs: Map<string, () => Buffer>;
 }
 
 const ADVICE = "Export it again or, to take it as it is, remove the .bundle.json file beside it.";
@@ -87,7 +91,8 @@ function verifySession(
   const id = header?.id ?? listed?.id ?? digest.sha256.slice(0, 16);
   if (!isId(id)) throw refuse(`${path} gives its session the id "${id.slice(0, 80)}", which is not one.`);
   if (state.name !== undefined) checkName(state.name);
-  return { path, format, id, header, state };
+  const records = () => readRecords({ ...home, warn() {} }, { path, format });
+  return { path, format, id, header, state, records };
 }
 
 /** Without a manifest, a transcript is taken alone, with what blobs are at hand: it may be straight from a store. */
@@ -112,7 +117,8 @@ export function verifyBundle(home: Home, path: string, format: Format): Bundle {
   if (new Set(sessions.map(({ id }) => id)).size < sessions.length)
     throw refuse(`${path} lists a session twice.`);
 
-  const [blobs, promised] = [new Map<string, string>(), new Set(manifest?.blobs)];
+  const [blobs, promised] = [new Map<string, () => Buffer>(), new Set(manifest?.blobs)];
+  const packed = packedBlobs(path);
   let lacking = 0;
   for (const hash of wanted) {
     const places = [
@@ -120,9 +126,10 @@ export function verifyBundle(home: Home, path: string, format: Format): Bundle {
       ...(manifest ? [] : [layout(dirname(folder)).blob(hash)]),
     ];
     const file = places.find(isFile);
-    if (file && sha256(readFileSync(file)) !== hash)
-      throw refuse(`${file} is damaged: it does not match its hash.`);
-    if (file) blobs.set(hash, file);
+    const read = file ? () => readFileSync(file) : packed.get(hash);
+    if (read && sha256(read()) !== hash)
+      throw refuse(`${file ?? `Blob ${hash} in ${path}${PACKED}`} is damaged: it does not match its hash.`);
+    if (read) blobs.set(hash, read);
     else if (typeof tryReadBlob(home, hash) !== "string") continue;
     else if (promised.has(hash))
       throw refuse(`${places[0]} is missing from the bundle. Copy the whole folder.`);

@@ -37,6 +37,7 @@ async function execute(
       env,
       // Undo must work even when the agent has just broken a config file.
       badSettings: FILES.commands.includes(command) ? "warn" : "fail",
+      maskTitles: !options.raw,
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message, hint }) {
         log("warn", code, { message });

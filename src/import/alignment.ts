@@ -8,6 +8,7 @@ import { type Edit, isEdit } from "../model/edit.js";
 import { opensTurn } from "../model/message.js";
 import { type Draft, isReread, type Provenance, type SessionRecord } from "../model/records.js";
 import { countOf } from "../projection/entry.js";
+import { holdsMask } from "../redaction/clean.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import type { TranscriptFile } from "../sessions/transcript.js";
 import { readRecords, recordsBackwards } from "../sessions/transcript.js";
@@ -21,6 +22,9 @@ export const isSpoken = (record: Draft) =>
   record.type === "compaction" ||
   isEdit(record) ||
   (record.type === "message" && record.voice !== "sidechain");
+
+/** Stands in for the hash of an entry that held a secret: one of the source and the record may have only the mask. */
+const scrubbedHash = ({ type, time }: Draft) => `scrubbed ${type} ${time}`;
 
 export interface SavedAlignment {
   seq: number;
@@ -38,6 +42,7 @@ export class Alignment {
   #known = new KnownEntries();
   /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
   #unmatched: Map<string, KnownEntry[]> | undefined;
+  readonly #matched = new Set<KnownEntry>();
   #position = START;
   /** The last message that the source has, if records were added after it and it was here already. */
   #passed: KnownEntry | undefined;
@@ -84,6 +89,7 @@ export class Alignment {
   /** Says whether the entries that come next are the source's first ones again, or follow the last ones. */
   begin(rereading: boolean): void {
     [this.#unmatched, this.#passed, this.#added, this.gaps] = [undefined, undefined, false, 0];
+    this.#matched.clear();
     if (!rereading) return;
     this.#reached = START.tip;
     this.#unmatched = new Map();
@@ -103,11 +109,16 @@ export class Alignment {
     const sameKey = this.#known.withKey(key);
     const withHash = (hash: string) =>
       sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
-    const same = withHash(hash) ?? (sameKey || this.#unmatched ? withHash(hashed.spellingHash()) : undefined);
+    const same =
+      withHash(hash) ??
+      (sameKey || this.#unmatched
+        ? (withHash(hashed.spellingHash()) ?? this.#takeScrubbed(entry, sameKey))
+        : undefined);
     const known = same ?? sameKey;
     if (known?.rewind) this.#reached = known.tip;
     else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
     if (same) {
+      if (this.#unmatched) this.#matched.add(same);
       if (key !== undefined && same !== sameKey) {
         this.#known.alias(key, same.seq);
         this.aliases.push([key, same.seq]);
@@ -158,6 +169,20 @@ export class Alignment {
     if (key !== undefined) return undefined;
     let node = candidates?.pop();
     while (node && isSpoken(draft) && node.seq <= this.#reached) node = candidates?.pop();
+    return node;
+  }
+
+  /** A message that has a key is not matched this loosely, since amending it does no harm. */
+  #takeScrubbed(entry: SourceEntry, sameKey: KnownEntry | undefined): KnownEntry | undefined {
+    const { draft, key } = entry;
+    const hash = scrubbedHash(draft);
+    if (key !== undefined)
+      return draft.type !== "message" && sameKey?.hashes.includes(hash) && holdsMask(draft)
+        ? sameKey
+        : undefined;
+    if (!this.#unmatched?.has(hash) || !holdsMask(draft)) return undefined;
+    let node = this.#takeByContent(entry, hash);
+    while (node && this.#matched.has(node)) node = this.#takeByContent(entry, hash);
     return node;
   }
 
@@ -233,6 +258,7 @@ export class Alignment {
       this.#known.add(node, src.key);
       if (spoken) this.#position = node;
     }
+    if (record.scrubbed) node.hashes.push(scrubbedHash(record));
     if (!message) return;
     node.amends = {
       seq: node.amends?.seq ?? seq,

@@ -3,6 +3,7 @@
 import { versionOf } from "../agents/reader.js";
 import type { Settings } from "../config/settings.js";
 import { type Cursor, FORMAT_VERSION, type Header } from "../model/records.js";
+import { draftCleaner } from "../redaction/clean.js";
 import { loadFold } from "../sessions/fold.js";
 import { lockSession } from "../sessions/session-lock.js";
 import { type StagedTranscript, staging } from "../sessions/staged.js";
@@ -30,7 +31,7 @@ async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Heade
   const { reader, identity } = job.source;
   const { sourceId, workdir, profile, agentTitle } = identity;
   staged.append([
-    {
+    draftCleaner(job.home)({
       type: "header",
       time: identity.createdAt ?? job.feed.time,
       format: FORMAT_VERSION,
@@ -43,7 +44,7 @@ async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Heade
       profile,
       agentTitle,
       ...overrides,
-    },
+    }),
   ]);
   const alignment = new Alignment(reader, []);
   await pump(job, staged, alignment);
@@ -74,12 +75,12 @@ export function isImported(home: Home, source: ForeignSource): boolean {
 }
 
 /** What the agent had not written yet when the session was first imported. */
-function addLateFacts({ source }: Job, writer: TranscriptWriter): void {
+function addLateFacts({ home, source }: Job, writer: TranscriptWriter): void {
   const { workdir, profile, agentTitle } = source.identity;
   const late = Object.entries({ workdir, profile, agentTitle, ...lineageOf(source) }).filter(
     ([fact, value]) => value !== undefined && Object(writer.fold.state)[fact] === undefined,
   );
-  if (late.length > 0) writer.append([{ type: "update", ...Object.fromEntries(late) }]);
+  if (late.length > 0) writer.append([draftCleaner(home)({ type: "update", ...Object.fromEntries(late) })]);
 }
 
 /** Gives false, having appended no entry, if what is here is only an excerpt of the source. */

@@ -9,9 +9,11 @@ import { updateIndex } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkNameIsFreeNow } from "../catalog/take-name.js";
 import { TurnlogError } from "../model/errors.js";
+import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { keepingBlobs } from "../storage/blobs.js";
+import { PACKED } from "../storage/packed-log.js";
 import { type DetectedFile, type ForeignSource, idOf, notATranscript, recognize } from "./detect.js";
 import { candidateFiles, childSources } from "./find-sources.js";
 import { copyForeign, type Outcome } from "./import-foreign.js";
@@ -39,6 +41,13 @@ interface Run {
 }
 
 const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
+
+/** A packed transcript is read by the name that it had before it was packed. */
+async function identify({ context, siblings }: Run, path: string): Promise<DetectedFile> {
+  const format = FORMATS.find((each) => path.endsWith(`.${each}${PACKED}`));
+  if (format) return { kind: "turnlog", path: path.slice(0, -PACKED.length), format };
+  return recognize(context.home, path, siblings);
+}
 
 async function copySources(
   context: StoreContext,
@@ -91,12 +100,12 @@ async function importSource(
 }
 
 async function importFolder(run: Run, folder: string): Promise<Added> {
-  const { context, importRun, siblings } = run;
+  const { context, importRun } = run;
   const files = [...candidateFiles(folder)];
   const [added, passedOver] = [[] as Added[], [] as string[]];
   for (const [index, path] of files.entries()) {
     await importRun.attempt(path, async () => {
-      const source = await recognize(context.home, path, siblings);
+      const source = await identify(run, path);
       if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
       else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
         context.home.warn({ code: "skipped", message: notATranscript(source).message });
@@ -117,14 +126,14 @@ async function importFolder(run: Run, folder: string): Promise<Added> {
 }
 
 /** The session that a name is meant for, when it is given with a folder. */
-async function onlySessionIn({ context, siblings }: Run, folder: string): Promise<DetectedFile> {
+async function onlySessionIn(run: Run, folder: string): Promise<DetectedFile> {
   const roots: string[] = [];
   for (const path of candidateFiles(folder)) {
-    const source = await recognize(context.home, path, siblings);
+    const source = await identify(run, path);
     if (source.kind === "foreign" ? source.identity.parentKey === undefined : source.kind !== "unknown")
       roots.push(path);
   }
-  if (roots.length === 1 && roots[0]) return recognize(context.home, roots[0], siblings);
+  if (roots.length === 1 && roots[0]) return identify(run, roots[0]);
   const some = roots
     .slice(0, 5)
     .map((path) => basename(path))
@@ -157,9 +166,7 @@ export async function importPath(
   let added: Added;
   if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);
   else {
-    const source = await (stats.isDirectory()
-      ? onlySessionIn(run, path)
-      : recognize(context.home, path, run.siblings));
+    const source = await (stats.isDirectory() ? onlySessionIn(run, path) : identify(run, path));
     added = await importSource(run, source, name, true);
   }
   run.importRun.reportUnknown();

@@ -67,12 +67,13 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
   for (const { entries, bytes } of feed.portions()) {
     for (const hashed of entries) {
       time = hashed.entry.draft.time ??= time;
+      hashed.entry.draft = clean(hashed.entry.draft);
       for (const draft of alignment.place(hashed, nextSeq())) {
         if (!settings.usage) draft.usage = undefined;
         // Named after the source and not the session, so that a copy's requests count once.
         if (draft.usage) draft.usage.key ??= `${id}:${hashed.entry.key ?? nextSeq()}`;
         if (draft.type === "foreign") kinds.push(draft.kind);
-        batch.push(offload(clean(draft), offloader, bytes >= LONG_STRING_CHARS));
+        batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
         batchBytes += bytes;
       }
     }

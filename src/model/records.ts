@@ -33,6 +33,8 @@ export interface RecordHead {
   src?: Provenance;
   /** The source entry's remaining fields. A long string is `{"$blob": hash}`. */
   native?: Json;
+  /** A secret was taken out of it, so another copy of the session may have it as it was. */
+  scrubbed?: true;
 }
 
 /** Facts about a session that can change. */

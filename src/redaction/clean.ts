@@ -4,7 +4,7 @@
  */
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { Home } from "../storage/home.js";
-import { maskRecord, maskText } from "./mask.js";
+import { MASK, maskRecord, maskText } from "./mask.js";
 import { type BlobReader, Redactor } from "./redact.js";
 import { losslessEncoding, losslessText, scrubbedIn } from "./scrubbed.js";
 import type { SecretFinder } from "./secrets.js";
@@ -28,13 +28,17 @@ export function sessionCleaner(find: SecretFinder, read: BlobReader): SessionCle
   return { record: (record) => ifChanged(record, redactor.record(record)), blob: redactor.blob };
 }
 
+export const holdsMask = (draft: Draft): boolean => JSON.stringify(draft).includes(MASK);
+
 /** For what an import is about to append, before any of it has gone into blobs. */
 export function draftCleaner(home: Home): <D extends Draft>(draft: D) => D {
   const find = scrubbedIn(home)?.find;
   return (draft) => {
     if (!find) return draft;
     const masked = maskRecord({ ...draft, usage: undefined } as unknown as SessionRecord, find);
-    return ifChanged(draft, { ...masked, usage: draft.usage });
+    const clean = ifChanged(draft, { ...masked, usage: draft.usage });
+    // One that was rebuilt from a scrubbed record has the mask already.
+    return clean === draft && holdsMask(draft) ? { ...draft, scrubbed: true } : clean;
   };
 }
 

@@ -83,6 +83,17 @@ export function loosenBlobs({ paths }: Home, file: TranscriptFile): void {
   if (isPacked(file)) ifPresent(loosen);
 }
 
+/** How to read each blob in the pack of the transcript at `path`, which may be another store's. A damaged one is empty. */
+export function packedBlobs(path: string): Map<string, () => Buffer> {
+  const entries = existsSync(path) ? [] : (ifPresent(() => readingPack(path + PACKED, blobsIn)) ?? []);
+  return new Map(
+    entries.map((entry) => [
+      entry.name,
+      () => readingPack(path + PACKED, (pack) => pack.read(entry) ?? Buffer.alloc(0)),
+    ]),
+  );
+}
+
 /** Makes the transcript a plain file again, if it is not one. The caller holds the session's lock. Gives whether it was packed. */
 export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
   const { paths } = home;

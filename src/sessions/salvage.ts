@@ -7,8 +7,9 @@ import { viewing } from "../storage/file-view.js";
 import { flushFolder } from "../storage/files.js";
 import { salvageFrame } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
+import { isSharing, wholeStep } from "./shared-steps.js";
 import type { TranscriptFile } from "./transcript.js";
-import { isRecord, items } from "./transcript.js";
+import { isRecord, items, stepFinder } from "./transcript.js";
 
 /** `recoverable` if its record could be had all the same. */
 export type SalvagedDamage = Damage & { recoverable: boolean };
@@ -20,11 +21,13 @@ export function salvageRecords(
 ): SalvagedDamage[] {
   const damage: SalvagedDamage[] = [];
   viewing(file.path, (view) => {
+    const stepAt = stepFinder(view, file.format);
+    const salvage = (item: Damage) => {
+      const record = item.kind === "damaged" && file.format === "msgpack" && salvageFrame(view, item);
+      return isRecord(record) && isSharing(record) ? wholeStep(record, stepAt) : record;
+    };
     for (const item of items(view, file.format)) {
-      const record =
-        item.kind === "record"
-          ? item.record
-          : item.kind === "damaged" && file.format === "msgpack" && salvageFrame(view, item);
+      const record = item.kind === "record" ? item.record : salvage(item);
       if (isRecord(record)) visit(record);
       if (item.kind !== "record")
         damage.push({ ...item, recoverable: item.kind === "edited" || isRecord(record) });

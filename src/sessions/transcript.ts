@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { FORMATS, type Format, type SessionRecord } from "../model/records.js";
+import { FORMATS, type Format, type RecordOf, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
 import { type Codec, type Damage, type LogItem, readBackwards } from "../storage/codec.js";
 import { FileView, viewing } from "../storage/file-view.js";
@@ -14,6 +14,7 @@ import { PACKED } from "../storage/packed-log.js";
 import { damageWarning } from "../storage/record-log.js";
 import type { Bookmark } from "./bookmark.js";
 import { bookmark, stillHolds } from "./bookmark.js";
+import { isSharing, type StepAt, wholeStep } from "./shared-steps.js";
 
 export const CODECS: Record<Format, Codec> = { msgpack: framed, jsonl: jsonLines };
 
@@ -55,12 +56,55 @@ function checked(path: string, item: LogItem): LogItem<SessionRecord> {
   return isRecord(record) ? (item as LogItem<SessionRecord>) : { kind: "damaged", offset, end };
 }
 
-export function* items(view: FileView, format: Format, from = 0): Generator<LogItem<SessionRecord>> {
+function* storedItems(view: FileView, format: Format, from: number): Generator<LogItem<SessionRecord>> {
   for (const item of CODECS[format].read(view, from, view.size)) yield checked(view.path, item);
 }
 
-export function* itemsBackwards(view: FileView, format: Format): Generator<LogItem<SessionRecord>> {
+/** Steps come as they are on disk, where they may leave fields out. */
+export function* storedItemsBackwards(view: FileView, format: Format): Generator<LogItem<SessionRecord>> {
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
+}
+
+const STEPS_REMEMBERED = 16;
+
+/** Each costs a bisection, and the few that were last asked for cost nothing. */
+export function stepFinder(view: FileView, format: Format): StepAt {
+  const recent = new Map<number, RecordOf<"step"> | undefined>();
+  const find = (seq: number) => {
+    for (const item of storedItems(view, format, offsetNear(view, format, seq - 1))) {
+      if (item.kind === "record" && item.record.seq >= seq)
+        return item.record.seq === seq && item.record.type === "step" ? item.record : undefined;
+    }
+    return undefined;
+  };
+  return (seq) => {
+    const step = recent.has(seq) ? recent.get(seq) : find(seq);
+    recent.delete(seq);
+    recent.set(seq, step);
+    for (const old of [...recent.keys()].slice(0, -STEPS_REMEMBERED)) recent.delete(old);
+    return step;
+  };
+}
+
+/** Gives the function that checks an item, and makes a step whole. One that cannot be made whole is damage. */
+function itemReader(view: FileView, format: Format): (item: LogItem) => LogItem<SessionRecord> {
+  let stepAt: StepAt | undefined;
+  return (stored) => {
+    const item = checked(view.path, stored);
+    if (item.kind !== "record" || !isSharing(item.record)) return item;
+    stepAt ??= stepFinder(view, format);
+    return checked(view.path, { ...item, record: wholeStep(item.record, stepAt) });
+  };
+}
+
+export function* items(view: FileView, format: Format, from = 0): Generator<LogItem<SessionRecord>> {
+  const read = itemReader(view, format);
+  for (const item of CODECS[format].read(view, from, view.size)) yield read(item);
+}
+
+export function* itemsBackwards(view: FileView, format: Format): Generator<LogItem<SessionRecord>> {
+  const read = itemReader(view, format);
+  for (const item of readBackwards(view, CODECS[format])) yield read(item);
 }
 
 /** The records that start at these offsets, without those that cannot be read. */
@@ -93,7 +137,7 @@ function offsetNear(view: FileView, format: Format, seq: number): number {
   let [low, high] = [0, view.size];
   while (high - low > NEAR_BYTES) {
     const start = CODECS[format].boundary(view, Math.floor((low + high) / 2));
-    const [item] = items(view, format, start);
+    const [item] = storedItems(view, format, start);
     if (item?.kind === "record" && item.record.seq <= seq) low = item.end;
     else high = start;
   }

@@ -9,6 +9,7 @@ import { markChanged, markChangedAsync } from "./changes.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
 import { isPacked, unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
+import { stepSharer } from "./step-sharer.js";
 import {
   CODECS,
   recordsBackwards,
@@ -37,6 +38,7 @@ export class TranscriptWriter extends Appender {
   readonly #home: Home;
   readonly #lock: Lock;
   readonly #sidecar: OpenSidecar;
+  readonly #asStored: (record: SessionRecord) => SessionRecord;
   #log: LogWriter | undefined;
   #unsavedBytes = 0;
   #marked = false;
@@ -60,6 +62,7 @@ export class TranscriptWriter extends Appender {
     this.file = file;
     this.#home = home;
     this.#lock = lock;
+    this.#asStored = stepSharer(home, file);
     this.#sidecar = new OpenSidecar(home.paths.usage(file.id));
     const fold = options.rebuild ? undefined : loadFold(home, file);
     // A packed session has no usage sidecar until it is written to.
@@ -83,7 +86,7 @@ export class TranscriptWriter extends Appender {
 
   write(records: SessionRecord[]): void {
     const codec = CODECS[this.file.format];
-    const encoded = records.map((record) => codec.encode(record));
+    const encoded = records.map((record) => codec.encode(this.#asStored(record)));
     const bytes = encoded.length === 1 && encoded[0] ? encoded[0] : Buffer.concat(encoded);
     if (!this.#log) {
       if (unpackTranscript(this.#home, this.file)) this.fold = foldAfresh(this.file);

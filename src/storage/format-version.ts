@@ -3,6 +3,8 @@ import { TurnlogError } from "../model/errors.js";
 
 /** The format of packs, and of a store that has one. */
 export const PACKED_FORMAT = 2;
+/** The format of a store in which a step may leave out what earlier ones have. */
+export const SHARED_STEPS_FORMAT = 2;
 export const NEWEST_FORMAT = PACKED_FORMAT;
 
 export function checkVersion(path: string, version: number): void {

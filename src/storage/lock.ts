@@ -96,11 +96,11 @@ export function isHeld(path: string): boolean {
   }
 }
 
-/** Runs `work` with a shared hold on the lock, unless someone has it exclusively. It never waits. */
-export function unlessHeld(path: string, work: () => void): void {
+/** Runs `work` with a hold on the lock, by default a shared one, if that can be had at once. It never waits. */
+export function unlessHeld(path: string, work: () => void, { shared = true } = {}): void {
   const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
   try {
-    if (tryLock(fd, true)) work();
+    if (tryLock(fd, shared)) work();
   } finally {
     closeSync(fd);
   }

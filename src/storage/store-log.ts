@@ -5,7 +5,7 @@ import { checkVersion } from "./format-version.js";
 import { framed } from "./framed.js";
 import { keepFromGit } from "./gitignore.js";
 import type { Home } from "./home.js";
-import { acquire, holding } from "./lock.js";
+import { acquire, holding, unlessHeld } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
 import { lastOwnRecord, ownRecords } from "./record-log.js";
 import { mendLog } from "./salvage.js";
@@ -42,23 +42,25 @@ export function deletedIds(home: Home): Set<string> {
   return ids;
 }
 
+function appendFacts(home: Home, facts: StoreFact[]): void {
+  if (facts.length === 0) return;
+  const { storeLog } = home.paths;
+  keepFromGit(home);
+  const log = new LogWriter(home, storeLog, framed);
+  try {
+    const last = lastOwnRecord<StoreRecord>(home, storeLog);
+    const all = log.size === 0 ? [{ type: "header", format: FORMAT_VERSION }, ...facts] : facts;
+    const [seq, time] = [(last?.seq ?? 0) + 1, home.now().toISOString()];
+    log.append(Buffer.concat(all.map((fact, index) => framed.encode({ seq: seq + index, time, ...fact }))));
+  } finally {
+    log.close();
+  }
+}
+
 /** Appends what `decide` returns. It runs under the log's lock, so what it reads stays true. */
 export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
-  return holding(acquire(storeLogLock, { what: storeLog }), () => {
-    const facts = decide();
-    if (facts.length === 0) return;
-    keepFromGit(home);
-    const log = new LogWriter(home, storeLog, framed);
-    try {
-      const last = lastOwnRecord<StoreRecord>(home, storeLog);
-      const all = log.size === 0 ? [{ type: "header", format: FORMAT_VERSION }, ...facts] : facts;
-      const [seq, time] = [(last?.seq ?? 0) + 1, home.now().toISOString()];
-      log.append(Buffer.concat(all.map((fact, index) => framed.encode({ seq: seq + index, time, ...fact }))));
-    } finally {
-      log.close();
-    }
-  });
+  return holding(acquire(storeLogLock, { what: storeLog }), () => appendFacts(home, decide()));
 }
 
 export function mendStoreLog(home: Home): Promise<void> {
@@ -66,10 +68,22 @@ export function mendStoreLog(home: Home): Promise<void> {
   return holding(acquire(storeLogLock, { what: storeLog }), () => mendLog(home, storeLog));
 }
 
+const headerFor = (home: Home, format: number): StoreFact[] =>
+  [...storeRecords(home)].some((record) => record.type === "header" && record.format >= format)
+    ? []
+    : [{ type: "header", format }];
+
 /** Says that the store is about to hold what only `format` can. An older turnlog reads this, and refuses the store. */
 export const raiseFormat = (home: Home, format: number): Promise<void> =>
-  recordFacts({ ...home, flush: true }, () =>
-    [...storeRecords(home)].some((record) => record.type === "header" && record.format >= format)
-      ? []
-      : [{ type: "header", format }],
-  );
+  recordFacts({ ...home, flush: true }, () => headerFor(home, format));
+
+/** `raiseFormat`, for a caller that cannot wait and can do without. Gives false if another process has the log. */
+export function tryRaiseFormat(home: Home, format: number): boolean {
+  let raised = false;
+  const raise = () => {
+    appendFacts({ ...home, flush: true }, headerFor(home, format));
+    raised = true;
+  };
+  unlessHeld(home.paths.storeLogLock, raise, { shared: false });
+  return raised;
+}

@@ -22,8 +22,8 @@ import { transcriptFile } from "../sessions/transcript.js";
 import { allBlobs, tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { ownRecords } from "../storage/record-log.js";
-import { readRegistry } from "../workspaces/registry.js";
+import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import { isStranded, readRegistry } from "../workspaces/registry.js";
 import { type DiskUse, measureDisk } from "./disk-use.js";
 import { inspectTranscript } from "./repair.js";
 
@@ -123,6 +123,16 @@ function* examineLedger(
   }
 }
 
+function* describeStranded(home: Home, id: string): Generator<Finding> {
+  const path = home.paths.ledger(id);
+  if (!lastOwnRecord<LedgerRecord>({ ...home, warn() {} }, path)?.last) return;
+  const message =
+    `${path} has checkpoints that no project leads to, as when another store is copied over this one. ` +
+    `Experiences may be gone too. Restore ${home.paths.storeLog} from a backup, and join two stores by an import or a pull. ` +
+    "If the checkpoints are not wanted, remove their folder.";
+  yield { about: "ledger", message, fix: null };
+}
+
 export async function doctor(context: StoreContext): Promise<Diagnosis> {
   const { home, catalog } = context;
   const onProgress = context.progress("Verifying");
@@ -154,19 +164,21 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
     examine("transcript", () => examineSession(home, session, running.has(session.id), isSound));
     onProgress(blobs.length + index + 1, steps);
   }
-  const roots = readRegistry({
+  const registry = readRegistry({
     ...home,
     warn: ({ message }) => findings.push({ about: "store", message, fix: SET_ASIDE }),
-  }).paths;
+  });
   for (const { id, blobs } of experienceRecords({ ...home, warn() {} })) {
     const message = `The text of experience ${id} is missing or damaged.`;
     if (!isSound(blobs[0]))
       findings.push({ about: "store", message, fix: `turnlog --forget-experience ${id}` });
   }
   for (const id of workspaceIds(home))
-    examine("ledger", () => examineLedger(home, id, roots.get(id), isSound));
+    examine("ledger", () => examineLedger(home, id, registry.paths.get(id), isSound));
   // A log that cannot be opened may need any blob.
   const allRead = findings.every(({ fix }) => fix !== null);
+  for (const id of workspaceIds(home).filter((each) => isStranded(home, registry, each, context.rootOf())))
+    examine("ledger", () => describeStranded(home, id));
   const unknown = await findUnknown(context, sessions);
   return { findings, sessions: sessions.length, unknown, ...measureDisk(home, sessions, allRead) };
 }

@@ -33,6 +33,8 @@ export interface StoreOptions {
   exact?: boolean;
   /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
   badSettings?: "fail" | "warn";
+  /** Masks what looks like a secret in the titles and prompts that results quote. */
+  maskTitles?: boolean;
   /** Hears of damage and the like. By default they become process warnings. */
   onWarning?(warning: Warning): void;
   /** Hears how a long job is getting on. */

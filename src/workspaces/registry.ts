@@ -7,6 +7,7 @@
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { randomHex } from "../model/hash.js";
+import { asArray, asString, tryParse } from "../model/json.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
@@ -130,4 +131,14 @@ export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", othe
     const paths = workspaceLayout(root);
     return [paths.folder, paths[inner]].every((path) => ifPresent(() => lstatSync(path))?.isDirectory());
   });
+}
+
+/**
+ * Whether nothing leads to a workspace's ledger any more. One that has only lost its record is found again from
+ * its project, which is the one at `here` or where it was last looked up.
+ */
+export function isStranded(home: Home, registry: Registry, id: string, here: string): boolean {
+  if (registry.paths.has(id) || registry.displaced.has(id) || registry.pulled.has(id)) return false;
+  const [last] = asArray(tryParse(ifPresent(() => readFileSync(home.paths.lookup(id), "utf8")) ?? ""));
+  return ![here, asString(last) ?? here].some((root) => !idAt(registry, root) && readMarker(root) === id);
 }

@@ -6,11 +6,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { openStore } from "../../dist/lib/index.js";
-import { FORMAT_VERSION } from "../../dist/lib/model/records.js";
+import { NEWEST_FORMAT } from "../../dist/lib/storage/format-version.js";
 import { answersOf } from "./answers.js";
 
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const destination = here(`../../testdata/stores/format-${FORMAT_VERSION}`);
+const destination = here(`../../testdata/stores/format-${NEWEST_FORMAT}`);
 if (existsSync(destination)) throw new Error(`${destination} stands for what users have. Do not replace it.`);
 
 const root = join(tmpdir(), "turnlog-sample");
@@ -75,6 +75,17 @@ async function converse(store) {
   await store.convert("reviewer", "jsonl");
 }
 
+/** Long enough for its steps to leave out what they repeat. */
+async function chat(store) {
+  const session = await store.session("chat");
+  await session.configure({ system: "Answer in one line. ".repeat(1400) });
+  for (let n = 1; n <= 120; n++) {
+    await session.append({ role: "user", content: `Question ${n}` });
+    await session.append({ role: "assistant", content: `Answer ${n}` });
+  }
+  await session.close();
+}
+
 try {
   const store = await openStore({ env, cwd });
   await converse(store);
@@ -86,6 +97,16 @@ try {
     cpSync(here(`../../testdata/transcripts/${agent}`), join(agents, agent), { recursive: true });
   await store.import(agents);
   await store.delete((await store.list({ allProjects: true, source: "pi" })).sessions[0].id);
+  await chat(store);
+  await store.fork("main", "cold");
+  for (const session of [
+    "cold",
+    "reviewer",
+    (await store.list({ allProjects: true, source: "codex" })).sessions[0].id,
+  ])
+    await store.pack({ session });
+  await store.addExperience("The door code is plum-40417");
+  await store.scrubSecrets({ pattern: "plum-[0-9]+" });
   await store.export("main", { out: join(root, "bundle") });
   writeFileSync(join(root, "answers.json"), `${JSON.stringify(await answersOf(store), null, 1)}\n`);
   await store.close();

@@ -2,11 +2,11 @@
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { FORMAT_VERSION } from "../../src/model/records.ts";
+import { NEWEST_FORMAT } from "../../src/storage/format-version.ts";
 import { hashes, sandbox, TESTDATA } from "../support/sandbox.js";
 import { answersOf } from "./answers.js";
 
-const VERSIONS = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
+const VERSIONS = Array.from({ length: NEWEST_FORMAT }, (_, index) => index + 1);
 const DERIVED = /\.meta\.json$|\.usage\.jsonl$|index\.db/;
 
 describe.each(VERSIONS)("a store of format %i", (version) => {
@@ -56,6 +56,19 @@ describe.each(VERSIONS)("a store of format %i", (version) => {
     );
   });
 
+  test("imports as a folder into another store, with every session and blob", async () => {
+    const store = await sandbox().open();
+    expect((await store.import(unpacked().home)).failed).toEqual([]);
+    const gist = ({ sessions }) =>
+      Object.fromEntries(
+        sessions.map(({ summary, records, blobs, requests, notes }) => [
+          summary.id,
+          { records, blobs, requests, notes },
+        ]),
+      );
+    expect(gist(await answersOf(store))).toMatchObject(gist(answers));
+  });
+
   test("has a bundle that imports whole", async () => {
     const store = await sandbox().open();
     const { sessions } = await store.import(join(saved, "bundle"));
@@ -68,4 +81,14 @@ describe.each(VERSIONS)("a store of format %i", (version) => {
     );
     expect(sessions[0].usage).toEqual(summary.usage);
   });
+});
+
+test("a store of format 2 has packed sessions and shared steps, and still knows what was scrubbed from it", async () => {
+  const box = sandbox();
+  cpSync(join(TESTDATA, "stores/format-2"), box.root, { recursive: true });
+  const store = await box.open();
+  expect((await store.inspect("cold")).packed).toBe(true);
+  expect(readFileSync((await store.inspect("chat")).transcript, "latin1")).toContain("shared");
+  box.write("door.txt", "plum-40417");
+  await expect(store.workspace().writeFile("door.txt", "")).rejects.toThrow("a secret that was scrubbed");
 });

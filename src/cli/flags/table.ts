@@ -12,6 +12,7 @@ import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./read.js";
 import { RESUME, RESUME_OPTIONS } from "./resume.js";
 import { REVIEW, REVIEW_OPTIONS } from "./review.js";
+import { SECRETS, SECRETS_OPTIONS, SHOWS_TITLES } from "./secrets.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
@@ -21,6 +22,7 @@ export const OPTIONS = {
   ...LIVE_OPTIONS,
   ...LOG_OPTIONS,
   ...UPKEEP_OPTIONS,
+  ...SECRETS_OPTIONS,
   ...RESUME_OPTIONS,
   ...BACKUP_OPTIONS,
   ...REVIEW_OPTIONS,
@@ -45,6 +47,7 @@ export const GROUPS = [
   CONTEXT,
   TOOLS,
   SHARING,
+  SECRETS,
   UPKEEP,
 ];
 export const COMMANDS = GROUPS.flatMap((group) => group.commands);
@@ -58,6 +61,7 @@ export const startsWithSession = (operand = ""): boolean => /^\[?S\b/.test(opera
 
 export function optionsOf(command: Command): OptionName[] {
   const own = [...(command.required ?? []), ...(command.options ?? [])];
+  if (SHOWS_TITLES.includes(command.flag) && !own.includes("raw")) own.push("raw");
   return startsWithSession(command.operand) || own.includes("session") ? [...own, "continue"] : own;
 }
 

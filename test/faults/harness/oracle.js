@@ -112,7 +112,7 @@ export async function judge(staged, { stdout, finished, staleIndex }) {
     expect(seen.seqs[scene.args[1]] ?? [], "acknowledged").toEqual(expect.arrayContaining(acknowledged));
   }
   const gist = ({ seqs: _, ...rest }) => rest;
-  if (!finished && (scene.mute || !isDeepStrictEqual(gist(seen), gist(after)))) {
+  if (!finished && (scene.mute || scene.repeats || !isDeepStrictEqual(gist(seen), gist(after)))) {
     const { status, stderr } = await staged.again(seen);
     expect(status, `running it again: ${stderr}`).toBe(0);
     seen = await look(box);
@@ -124,7 +124,7 @@ export async function judge(staged, { stdout, finished, staleIndex }) {
     expect(gist(await look(box)), "afterwards").toEqual(gist(last));
   }
   if (scene.secret) {
-    await using(box, async (store) => finished || [await store.gc(), await store.reindex()]);
+    await using(box, async (store) => finished || scene.repeats || [await store.gc(), await store.reindex()]);
     expect(holding(box, scene.secret).filter((name) => !(staleIndex && name.includes("index.db")))).toEqual(
       [],
     );

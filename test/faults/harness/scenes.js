@@ -6,6 +6,7 @@
  * - `afterwards` goes on from the finished command, to show what it was for.
  * - `growing`: a new session may be seen with only its first messages.
  * - `secret` is a word that must be nowhere once the command has finished.
+ * - `repeats`: it is run again until it has said that it is done, whatever can be seen.
  * - `mute`: a hook exits with 0 whatever happens, and tells only its log.
  */
 import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -13,6 +14,7 @@ import { FORMATS, jsonl } from "../../support/sandbox.js";
 import { uuid } from "../../support/transcripts.js";
 import { agentsFile, turn } from "./world.js";
 
+const LEAKED = "hunter20481024";
 const HOOK = ["--hook", "claude-code"];
 const hookEvent = (box, event) =>
   JSON.stringify({
@@ -102,6 +104,21 @@ const scenes = (format) => ({
   "delete of an imported session": {
     args: ["--delete-session", uuid(1), "--yes"],
     afterwards: (_, store) => store.sync(),
+  },
+  scrub: {
+    async prepare(box, store) {
+      const [main, other] = [await store.session("main"), await store.session("leaky")];
+      await main.append(turn(LEAKED));
+      await other.append(turn(LEAKED));
+      await Promise.all([main.close(), other.close()]);
+      await store.compact("main");
+      await store.pack({ session: "leaky" });
+      await store.search(LEAKED);
+      box.write("../store/logs/turnlog.jsonl.1", `{"message":"${LEAKED}"}\n`);
+    },
+    args: ["--scrub-secrets", "--pattern", "hunter[0-9]+", "--yes"],
+    secret: LEAKED,
+    repeats: true,
   },
   gc: {
     prepare: async (_, store) => rmSync((await store.inspect("child")).transcript),

@@ -1,0 +1,84 @@
+/** `--scan-secrets` and `--scrub-secrets`. */
+import type { Rewritten } from "../../backup/rewrite.js";
+import { plural } from "../../model/text.js";
+import type { Secret } from "../../upkeep/secrets/scan.js";
+import type { SecretPlace } from "../../upkeep/secrets/survey.js";
+import { type Run, sessionOperand } from "../invocation.js";
+import type { Output } from "../output.js";
+import { safeLine } from "../safe-text.js";
+
+const RECORDS_SHOWN = 5;
+
+function describe({ kind, path, sessionId, records = [] }: SecretPlace): string {
+  if (kind === "file") return `versions of ${path}`;
+  if (!sessionId) return path;
+  const more = records.length > RECORDS_SHOWN ? ` and ${records.length - RECORDS_SHOWN} more` : "";
+  const which = `, ${records.length > 1 ? "records" : "record"} ${records.slice(0, RECORDS_SHOWN).join(", ")}${more}`;
+  return `session ${sessionId}${records.length > 0 ? which : ""}`;
+}
+
+function printSecret(out: Output, { id, kind, masked, places, elsewhere }: Secret): void {
+  const row = (label: string, text: string) =>
+    out.line(`  ${out.paint("dim", label.padEnd(10))}  ${safeLine(text)}`);
+  out.line(`${out.paint("cyan", id)}  ${out.paint("bold", kind)}  ${safeLine(masked)}`);
+  for (const place of places) row(place.kind, describe(place));
+  for (const path of elsewhere) row("elsewhere", path);
+  out.line();
+}
+
+function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
+  const count = plural(secrets.length, "secret");
+  out.line(whole ? `Scrubbed ${count} from the store.` : `Scrubbed ${count}, but not from everywhere.`);
+  out.line("Rotate each key now: it has been on this disk, and probably in a request to a model's provider.");
+  const elsewhere = [...new Set(secrets.flatMap((secret) => secret.elsewhere))];
+  if (elsewhere.length === 0) return;
+  out.line(
+    "These files are your agents' or your projects'. They still hold one, and turnlog does not change them:",
+  );
+  for (const path of elsewhere) out.line(`  ${safeLine(path)}`);
+}
+
+function noteRemote(out: Output, { remote, rewritten, message, otherMachines }: Rewritten): void {
+  if (!rewritten) out.note(`turnlog: ${remote} may still hold it: ${message}`);
+  else out.note(`Replaced this machine's objects on ${remote}.`);
+  for (const folder of otherMachines)
+    out.note(`${folder} is another machine's. If that has the secret, scrub there too.`);
+}
+
+export const run: Run = async (invocation) => {
+  const { command, options, out } = invocation;
+  const store = await invocation.store();
+  const session = (await sessionOperand(invocation)) || undefined;
+  const chosen = { session, secrets: options.secret, pattern: options.pattern };
+  const scanning = command.flag === "scan-secrets";
+  const scrubbed = scanning ? undefined : await store.scrubSecrets({ ...chosen, dryRun: !options.yes });
+  const result = scrubbed ?? (await store.scanSecrets(chosen));
+  const { secrets, skipped } = result;
+  const done = scrubbed?.dryRun === false;
+
+  if (out.json) out.value(result);
+  else {
+    for (const secret of secrets) printSecret(out, secret);
+    if (secrets.length === 0) out.line("No secrets were found.");
+    else if (done) printOutcome(out, secrets, skipped.length === 0);
+  }
+  if (secrets.length > 0 && !done) {
+    const count = plural(secrets.length, "secret");
+    const dropping = secrets.some(({ places }) => places.some(({ kind }) => kind === "file"))
+      ? " Those versions of files would be dropped, and undo could not bring them back."
+      : "";
+    out.note(
+      scanning
+        ? `${count}. To remove one: turnlog --scrub-secrets --secret ID`
+        : `Nothing was changed. Pass --yes to remove ${count} for good.${dropping}`,
+    );
+  }
+  for (const { path, message } of skipped)
+    out.note(`turnlog: ${path} was not ${done ? "scrubbed" : "searched"}: ${message}`);
+  const remotes = scrubbed?.remotes ?? [];
+  for (const remote of remotes) noteRemote(out, remote);
+  const reached = remotes.every(({ rewritten }) => rewritten);
+  if (skipped.length === 0 && reached) return 0;
+  if (done) out.note("Run it again to finish.");
+  return reached && skipped.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
+};

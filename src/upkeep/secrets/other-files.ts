@@ -1,0 +1,88 @@
+/** The files that are searched as plain bytes: all that is in the store or a project's `.turnlog`, and is no log or blob. */
+import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { cleanBytes } from "../../redaction/clean.js";
+import type { SecretFinder } from "../../redaction/secrets.js";
+import { sessionsFolder } from "../../sessions/files.js";
+import { isSidecar } from "../../sessions/rewrite.js";
+import { FileView } from "../../storage/file-view.js";
+import { flushFolder, ifPresent, isTemporary, writeAtomically } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { workspaceLayout } from "../../storage/layout.js";
+import { workspacesWith } from "../../workspaces/registry.js";
+
+export interface OtherFile {
+  /** A `remnant` is what a crash or a repair set aside. A `copy` is an artifact's readable one. */
+  kind: "remnant" | "log" | "sidecar" | "temporary" | "copy" | "handoff";
+  path: string;
+}
+
+/** No link is followed. */
+export function* filesUnder(folder: string, deep = true): Generator<string> {
+  for (const entry of ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    if (entry.isFile()) yield join(folder, entry.name);
+    else if (deep && entry.isDirectory()) yield* filesUnder(join(folder, entry.name));
+  }
+}
+
+/** `roots` are workspaces that the store may know only from its sessions. */
+export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
+  const { paths } = home;
+  for (const folder of [sessionsFolder(home), paths.workspaces]) {
+    for (const path of filesUnder(folder)) {
+      if (/\.(?:torn|original-\d+)$/.test(path)) yield { kind: "remnant", path };
+      else if (isSidecar(path)) yield { kind: "sidecar", path };
+    }
+  }
+  yield { kind: "remnant", path: paths.torn(paths.storeLog) };
+  for (const path of filesUnder(dirname(paths.diagnostics))) yield { kind: "log", path };
+  for (const path of [paths.synced, paths.reported, ...filesUnder(paths.callers)])
+    yield { kind: "sidecar", path };
+  for (const path of filesUnder(paths.staging)) yield { kind: "temporary", path };
+  for (const { artifacts } of workspacesWith(home, "artifacts", roots).map(workspaceLayout))
+    for (const path of filesUnder(artifacts, false)) yield { kind: "copy", path };
+  for (const { folder, handoff, handoffs } of workspacesWith(home, "handoffs", roots).map(workspaceLayout)) {
+    for (const path of [...filesUnder(handoffs, false), ...filesUnder(folder, false)]) {
+      if (isTemporary(basename(path))) yield { kind: "temporary", path };
+      else if (path === handoff || dirname(path) === handoffs) yield { kind: "handoff", path };
+    }
+  }
+}
+
+/** Any key fits in the overlap. */
+const [WINDOW, OVERLAP] = [8 * 1024 * 1024, 64 * 1024];
+
+/** A file of any size, as overlapping texts with one character for each byte. */
+export function* windowsOf(path: string): Generator<{ offset: number; text: string }> {
+  const view = ifPresent(() => new FileView(path));
+  if (!view) return;
+  try {
+    for (let offset = 0; offset < view.size; offset += WINDOW)
+      yield { offset, text: view.bytes(offset, WINDOW + OVERLAP).toString("latin1") };
+  } finally {
+    view.close();
+  }
+}
+
+/** Writes stars over each secret. Nothing moves, so it needs no lock against a writer that is appending. */
+function blankOut(path: string, find: SecretFinder): void {
+  const fd = openSync(path, "r+");
+  try {
+    for (const { offset, text } of windowsOf(path))
+      for (const [start, end] of find(text)) writeSync(fd, "*".repeat(end - start), offset + start);
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function scrubFile({ kind, path }: OtherFile, find: SecretFinder): void {
+  ifPresent(() => {
+    if (kind === "remnant" || kind === "log") blankOut(path, find);
+    else if (kind === "handoff") writeAtomically(path, cleanBytes(readFileSync(path), find), { flush: true });
+    else {
+      rmSync(path);
+      flushFolder(dirname(path));
+    }
+  });
+}

@@ -1,0 +1,151 @@
+/**
+ * Finding the secrets in a store. Rules know a secret only by its shape or its setting, so there are two passes:
+ * one to learn what the secrets are, and one to find each wherever it stands, whole or cut short.
+ */
+import { lstatSync } from "node:fs";
+import { join, parse } from "node:path";
+import { familyOf, findSession } from "../../catalog/list.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { errno, TurnlogError } from "../../model/errors.js";
+import type { Sought } from "../../redaction/fingerprints.js";
+import { type Leak, Leaks, Locator } from "../../redaction/leaks.js";
+import { patternFinder } from "../../redaction/patterns.js";
+import { withoutColour } from "../../redaction/plain.js";
+import { scrubbedIn } from "../../redaction/scrubbed.js";
+import { filesUnder, windowsOf } from "./other-files.js";
+import { type Look, type NotScrubbed, type SecretPlace, Survey } from "./survey.js";
+
+export interface ScanOptions {
+  /** Only the secrets that this session and its descendants hold. Their places are still the whole store's. */
+  session?: string;
+  /** Only these, by their ids. */
+  secrets?: string[];
+  /** Only what this RE2 expression matches, besides `secrets`. It is never stored. */
+  pattern?: string;
+}
+
+export interface Secret extends Leak {
+  places: SecretPlace[];
+  /** The agents' own files, and the projects', that hold it too. turnlog does not change them. */
+  elsewhere: string[];
+}
+
+export interface Scan {
+  secrets: Secret[];
+  /** What could not be searched or, after a scrub, may still hold a secret. */
+  skipped: NotScrubbed[];
+}
+
+function finderFor(pattern: string) {
+  try {
+    return patternFinder([pattern]);
+  } catch (cause) {
+    // The pattern may be the secret itself, so it is not repeated.
+    if (!(cause instanceof TurnlogError)) throw cause;
+    throw new TurnlogError(
+      "bad_usage",
+      "The pattern is not an RE2 expression. Put plain text between \\Q and \\E.",
+    );
+  }
+}
+
+/** In a log's bytes, what is not printable parts one string from the next. */
+const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
+
+async function discover(context: StoreContext, { session, secrets = [], pattern }: ScanOptions) {
+  const byPattern = pattern === undefined ? undefined : finderFor(pattern);
+  const byRules = byPattern && secrets.length === 0 ? undefined : await context.secretFinder();
+  const family =
+    session === undefined ? undefined : await familyOf(context, (await findSession(context, session)).id);
+  const leaks = new Leaks();
+  const survey = new Survey(context, (given, how) => {
+    if (how === "derived") return [];
+    // A title that was cut short is judged with zeros after it, which are no part of any secret.
+    const text = withoutColour(how ? asLines(given) : given).replace(/0{40}$/, "");
+    for (const span of byRules?.(text) ?? []) leaks.add(text, span, false);
+    for (const span of byPattern?.(text) ?? []) leaks.add(text, span, true);
+    return [];
+  }).sessions("Scanning", family && new Set(family.map(({ id }) => id)));
+  if (!family) survey.theRest();
+
+  const found = leaks.list();
+  const unknown = secrets.find(
+    (id) => !found.some((leak) => leak.id === id) && !scrubbedIn(context.home)?.ids.has(id),
+  );
+  if (unknown !== undefined) {
+    // It is not repeated either: people give the secret where its id is meant.
+    const message = "One of the ids is no secret's. A scan lists them, as 8 hex digits. Nothing was changed.";
+    throw new TurnlogError("not_found", message);
+  }
+  const isChosen = ({ id, kind }: Leak) => secrets.length === 0 || secrets.includes(id) || kind === "pattern";
+  return { leaks: found.filter(isChosen), survey };
+}
+
+/** Gives the test of whether one of other programs' files holds a secret. One that cannot be searched may. */
+function outsideFiles(look: Look): (path: string, secret: string) => boolean {
+  const known = new Map<string, Set<string> | "any">();
+  const search = (path: string) => {
+    const found = new Set<string>();
+    try {
+      if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return found;
+      if (/\.(?:zst|gz)$/.test(path)) return "any";
+      for (const { text } of windowsOf(path)) for (const id of look(text)) found.add(id);
+      return found;
+    } catch (error) {
+      if (errno(error) === undefined) throw error;
+      return "any";
+    }
+  };
+  return (path, secret) => {
+    const found = known.get(path) ?? search(path);
+    known.set(path, found);
+    return found === "any" || found.has(secret);
+  };
+}
+
+/** An agent's file, with its database's journal, its compressed form, and the folder of its long outputs. */
+function withCompanions(path: string): string[] {
+  const { dir, name } = parse(path);
+  return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
+}
+
+export async function findSecrets(
+  context: StoreContext,
+  options: ScanOptions,
+): Promise<Scan & { sought: Sought[]; blobs: string[] }> {
+  const { leaks, survey: first } = await discover(context, options);
+  const scrubbed = scrubbedIn(context.home);
+  if (leaks.length === 0 && !scrubbed)
+    return { secrets: [], skipped: first.unreadable, sought: [], blobs: [] };
+
+  const locator = new Locator(leaks.flatMap(({ sought }) => sought));
+  const look: Look = (given) => {
+    const text = withoutColour(given);
+    return [...locator.secretsIn(text), ...(scrubbed?.sightings(text).map(({ secret }) => secret) ?? [])];
+  };
+  const survey = new Survey(context, look).sessions("Locating").theRest();
+  const holds = outsideFiles(look);
+  const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));
+  const secrets = [...survey.places].map(([id, byKey]): Secret => {
+    const places = [...byKey.values()];
+    const outside = places.flatMap(({ kind, path, sessionId = "" }) =>
+      kind === "file" ? [path] : [...(survey.sources.get(sessionId) ?? [])].flatMap(withCompanions),
+    );
+    return {
+      ...(byId.get(id) ?? {
+        id,
+        kind: "scrubbed",
+        masked: "one that a scrub has begun on, or that has come back",
+      }),
+      places,
+      elsewhere: [...new Set(outside)].filter((path) => holds(path, id)),
+    };
+  });
+  const blobs = [...survey.blobs].flatMap(([hash, ids]) => (ids.length > 0 ? [hash] : []));
+  return { secrets, skipped: survey.unreadable, sought: locator.sought(), blobs };
+}
+
+export async function scanSecrets(context: StoreContext, options: ScanOptions): Promise<Scan> {
+  const { secrets, skipped } = await findSecrets(context, options);
+  return { secrets, skipped };
+}
