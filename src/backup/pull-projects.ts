@@ -1,9 +1,12 @@
 /** What belongs to a project and not to a session: its checkpoints and its experiences. */
 import { existsSync, writeFileSync } from "node:fs";
+import { isAbsolute } from "node:path";
 import type { LedgerRecord } from "../checkpoints/entries.js";
 import { lockLedger } from "../checkpoints/ledger.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
+import { isObject } from "../model/json.js";
+import { isBlobHash } from "../model/validate.js";
 import { scrubbedIn } from "../redaction/scrubbed.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { writeAtomically } from "../storage/files.js";
@@ -22,16 +25,33 @@ import type { SharedFact } from "./manifest.js";
 export const isInUse = (home: Home, id: string, registry = readRegistry(home)): boolean =>
   registry.paths.has(id) && existsSync(home.paths.ledger(id));
 
+/** An undo writes to these paths, so none may leave the project or enter its repository. */
+function isSoundChange(change: unknown): boolean {
+  const { path, before, after } = Object(change);
+  const parts = typeof path === "string" ? path.split(/[/\\]/) : [".."];
+  const leaves = isAbsolute(String(path)) || parts.includes("..");
+  const entersGit = parts.slice(0, -1).some((part) => part.toLowerCase() === ".git");
+  const hasStates = [before, after ?? before].every(
+    (state) => isObject(state) && (state.kind !== "file" || isBlobHash(state.blob)),
+  );
+  return !leaves && !entersGit && hasStates;
+}
+
+function isSound(record: LedgerRecord): boolean {
+  const needsFiles = ["checkpoint", "intent", "seen"].includes(record.type);
+  const { files = needsFiles ? undefined : [], watched = [], open, last } = Object(record);
+  const areSound = (changes: unknown) => Array.isArray(changes) && changes.every(isSoundChange);
+  return areSound(files) && areSound(watched) && Array.isArray(open) && Number.isSafeInteger(last);
+}
+
 export function checkLedger(home: Home, path: string, name: string): LedgerRecord[] {
   const records = [...ownRecords<LedgerRecord>(naming(home, path, name), path)];
   for (const record of records) {
     if (record.type === "header") checkVersion(name, record.format);
-    const hasFiles =
-      !["checkpoint", "intent", "seen"].includes(record.type) || Array.isArray(Object(record).files);
-    if (!hasFiles || !Array.isArray(record.open) || !Number.isSafeInteger(record.last))
+    if (!isSound(record))
       throw new TurnlogError(
         "bad_input",
-        `Record ${record.seq} of ${name} is not a ledger's. It is not used.`,
+        `Record ${record.seq} of ${name} is malformed, or names a file outside its project. The ledger is not used.`,
       );
   }
   return records;

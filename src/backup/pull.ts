@@ -93,9 +93,9 @@ class Pull {
     const [remote, { dryRun }] = [this.#remote, this.result];
     const { home, state } = remote;
     const manifests = await this.#manifests();
-    const isOwn = (machine: string) => machine === state.machine;
-    const nothingNew = [...manifests].every(
-      ([machine, bytes]) => isOwn(machine) || state.pulled[machine] === sha256(bytes),
+    const own = (machine: string) => (machine === state.machine ? state.published?.sha256 : undefined);
+    const nothingNew = [...manifests].every(([machine, bytes]) =>
+      [own(machine), state.pulled[machine]].includes(sha256(bytes)),
     );
     const nothingLost = Object.values(state.merged).every(([, into]) => this.#isAccountedFor(into));
     if (nothingNew && nothingLost && !state.mustMergeOwn && remote.problems.length === 0) return;

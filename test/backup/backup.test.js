@@ -4,6 +4,7 @@ import { cpSync, existsSync, readFileSync, rmSync, statSync, truncateSync, write
 import { join } from "node:path";
 import { generateIdentity, identityToRecipient } from "age-encryption";
 import { expect, test } from "vitest";
+import { framed } from "../../src/storage/framed.ts";
 import { readingPack } from "../../src/storage/pack.ts";
 import { folderBytes } from "../bench/harness.mjs";
 import { CORPUS, corpusFiles } from "../support/corpus.js";
@@ -146,6 +147,19 @@ test("checkpoints travel, and are used only after a relink, even in a project th
   expect((await b.pull()).ledgers).toBe(0);
 });
 
+test("a ledger that names a file outside its project is not taken", async () => {
+  const [a, b] = await machines();
+  await a.store.workspace().writeFile("file", "text");
+  const [path] = objects(join(a.home, "workspaces"), "ledger.msgpack");
+  const state = { kind: "absent" };
+  const files = [{ path: "../outside", before: state, after: state }];
+  const record = { seq: 99, time: "2026-01-01T00:00:00Z", type: "checkpoint", files, last: 9, open: [] };
+  writeFileSync(path, framed.encode(record), { flag: "a" });
+  await a.push();
+  expect(await b.pull()).toMatchObject({ ledgers: 0, failed: [{ code: "bad_input" }] });
+  expect(existsSync(join(b.home, "workspaces"))).toBe(false);
+});
+
 test("a new laptop with the project at the same path relinks it to itself", async () => {
   const [a, b] = await machines();
   a.write("file", "before\n");
@@ -250,6 +264,7 @@ test("the commands say what they did, and a list shows whose a session is", asyn
   expect(a.ok(["--push"])).toMatch(/^Pushed 1 session to .*remote: .* sent\.\n$/);
   expect(b.ok(["--pull", url])).toBe(`Pulled 1 new session from ${url}.\n`);
   expect(b.ok(["--inspect-session", "work"])).toMatch(/^machine +a$/m);
+  expect(b.ok(["--list-sessions", "--all-projects"])).toMatch(/MACHINE.*\n.* a\b/);
   expect(b.ok(["--verify-remote"])).toMatch(/All of .* is sound/);
 });
 
