@@ -78,10 +78,10 @@ async function converse(store) {
 /** Long enough for its steps to leave out what they repeat. */
 async function chat(store) {
   const session = await store.session("chat");
-  await session.configure({ system: "Answer in one line. ".repeat(1400) });
-  for (let n = 1; n <= 120; n++) {
+  await session.configure({ system: "Answer in one line. ".repeat(200) });
+  for (let n = 1; n <= 70; n++) {
     await session.append({ role: "user", content: `Question ${n}` });
-    await session.append({ role: "assistant", content: `Answer ${n}` });
+    await session.append({ role: "assistant", content: `Answer ${n}.${" It is so.".repeat(220)}` });
   }
   await session.close();
 }
