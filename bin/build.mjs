@@ -12,8 +12,10 @@ const { version, dependencies } = JSON.parse(readFileSync(`${root}/package.json`
 const native = ["@photostructure/sqlite", "fs-native-extensions"];
 // Every hook or search needs these, so they go in the main file and share its bytecode.
 const inlined = ["msgpackr", "ignore"];
+// This one is required from where it is installed, at the moment that it is needed.
+const late = ["@pydantic/genai-prices"];
 const installed = Object.keys(dependencies).filter(
-  (name) => !native.includes(name) && !inlined.includes(name),
+  (name) => ![...native, ...inlined, ...late].includes(name),
 );
 // Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.
 const MCP = "@modelcontextprotocol/sdk";

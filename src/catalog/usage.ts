@@ -3,22 +3,17 @@
 import { isAbsolute } from "node:path";
 import { checkChoice, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
-import type { Usage } from "../model/usage.js";
+import { GROUPINGS, type Grouping, type Usage } from "../model/usage.js";
+import type { Home } from "../storage/home.js";
+import type { Database } from "../storage/sqlite.js";
 import { storeRecords } from "../storage/store-log.js";
 import { type CacheMiss, dearestMisses } from "../usage/cache-misses.js";
 import { countOnce } from "../usage/count-once.js";
 import { addRequest, estimateOf, noPricedSums, ownRates, repriced } from "../usage/estimate.js";
 import { listRates, PRICES_AS_OF, type RateFinder } from "../usage/prices.js";
-import {
-  breakDown,
-  GROUPINGS,
-  type Grouping,
-  isPeriod,
-  periodOf,
-  type UsageBreakdown,
-  type UsageTotals,
-} from "../usage/report.js";
+import { breakDown, isPeriod, periodOf, type UsageBreakdown, type UsageTotals } from "../usage/report.js";
 import { type UsageRow, usageRow } from "../usage/tally.js";
+import { presentPath, readRegistry } from "../workspaces/registry.js";
 import { choose, type Filter } from "./filter.js";
 import { familyOf, findSession, type SessionFilter, toFilter, upToDate } from "./list.js";
 import { findExactly } from "./resolve.js";
@@ -89,7 +84,24 @@ interface Account {
 
 type Accounts = Map<string, Account>;
 
-function accountsOf(context: StoreContext, sessions: Summary[]): Accounts {
+type Holder = Pick<
+  Summary,
+  "id" | "parentId" | "name" | "title" | "workdir" | "createdAt" | "source" | "profile"
+>;
+
+/** Every session, as far as its account needs it. Whole summaries would take longer than the report. */
+function holdersIn(home: Home, db: Database, withTitles: boolean): Holder[] {
+  const registry = readRegistry(home);
+  const holders = db.column<Holder>(
+    `json_object('id', id, 'parentId', parent_id, 'name', name, 'title', ${withTitles ? "summary ->> 'title'" : "NULL"},
+      'workdir', workdir, 'createdAt', created, 'source', source, 'profile', profile)`,
+    "sessions WHERE readable",
+  );
+  for (const holder of holders) holder.workdir &&= presentPath(registry, holder.workdir, holder.createdAt);
+  return holders;
+}
+
+function accountsOf(context: StoreContext, sessions: Holder[]): Accounts {
   const byId = new Map(sessions.map((session) => [session.id, session]));
   const projects = new Map<string, string>();
   return new Map(
@@ -158,7 +170,7 @@ function allowed({ context, filter, narrows }: Query): string[] | undefined {
   return narrows ? context.catalog.read((db) => choose(db, sessions)) : undefined;
 }
 
-async function usageOfStore(query: Query): Promise<UsageResult> {
+function usageOfStore(query: Query): UsageResult {
   const { context, groupings, filter } = query;
   const { home, catalog } = context;
   const [ephemeral, ids] = [ephemeralRequests(query), allowed(query)];
@@ -172,13 +184,13 @@ async function usageOfStore(query: Query): Promise<UsageResult> {
       refreshUsage(home, db);
       return {
         summed: summedUsage(home, db, apart, { ...filter, ids }),
-        sessions: apart.sessions ? summariesWhere(db, "WHERE readable") : [],
+        sessions: apart.sessions ? holdersIn(home, db, groupings.includes("session")) : [],
         copies: possibleCopies(home, db, rowsOf(ephemeral)),
       };
     },
     { writes: true },
   );
-  const accounts = accountsOf(context, await upToDate(context, sessions));
+  const accounts = accountsOf(context, sessions);
   return report(query, summed.concat(sumEphemeral(query, ephemeral, copies, accounts)), accounts);
 }
 

@@ -21,6 +21,12 @@ export interface Usage extends Tokens {
   unpricedRequests?: number;
 }
 
+/** What a usage report can be grouped by. */
+export const PERIODS = ["day", "week", "month"] as const;
+export const GROUPINGS = [...PERIODS, "model", "project", "session", "source", "profile"] as const;
+export type Period = (typeof PERIODS)[number];
+export type Grouping = (typeof GROUPINGS)[number];
+
 /** Dollars for a million tokens. Cached tokens cost as much as input, unless they have a price of their own. */
 export interface Rates {
   input: number;

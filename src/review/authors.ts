@@ -31,13 +31,14 @@ interface Step {
   after?: Version;
 }
 
+/** A command that has git write files, which it may do without moving HEAD. */
 const GIT_WRITES =
-  /\bgit\b[^;&|]*\s(?:checkout|restore|reset|stash|clone|submodule|pull|merge|rebase|cherry-pick)\b/;
+  /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(?:checkout(?!\s+(?:-q\s+)?-b\b)|restore|reset|stash|clone|submodule|pull|merge|rebase|cherry-pick|(?:show|cat-file)\b[^;&|]*>)/;
 
 /** Whether git may have put lines there, which anyone may have written. */
 const isGitsWork = ({ git = [], command = "" }: Checkpoint): boolean =>
   git.some(({ operations }) => operations.some(({ kind }) => kind !== "commit" && kind !== "branch")) ||
-  GIT_WRITES.test(command.replace(/\bcheckout\s+(?:-q\s+)?-b\b/g, ""));
+  GIT_WRITES.test(command);
 
 export class Authors {
   readonly checkpoints = new Map<number, Checkpoint>();

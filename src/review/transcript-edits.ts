@@ -6,7 +6,7 @@ import { asObject, asString, type Json } from "../model/json.js";
 import type { Part, ToolCallPart } from "../model/message.js";
 import type { Summary } from "../model/summary.js";
 import { readRecords, transcriptFile } from "../sessions/transcript.js";
-import { readBlob } from "../storage/blobs.js";
+import { tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 
 /** Its paths are from the workspace's root, unless they lie outside it. */
@@ -17,7 +17,7 @@ export type CalledEdit = FileEdit & {
   time: string;
   callId: string;
   /** The whole file just before, if the agent noted it. */
-  original?(): string;
+  original?(): string | undefined;
 };
 
 const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
@@ -39,10 +39,15 @@ function locate(
   );
 }
 
-function textIn(home: Home, value: Json | undefined): (() => string) | undefined {
+function textIn(home: Home, value: Json | undefined): CalledEdit["original"] {
   const blob = asString(asObject(value).$blob);
-  if (blob) return () => readBlob(home, blob).toString();
-  return typeof value === "string" ? () => value : undefined;
+  if (!blob) return () => asString(value);
+  return () => {
+    const bytes = tryReadBlob(home, blob);
+    if (typeof bytes !== "string") return bytes.toString();
+    home.warn({ code: "damage", message: `${home.paths.blob(blob)} is ${bytes}.`, hint: "doctor" });
+    return undefined;
+  };
 }
 
 /** Where results are not recorded, a call is taken to have worked. */

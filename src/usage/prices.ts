@@ -1,5 +1,6 @@
-/** List prices, from a table that comes with turnlog. Nothing is fetched. Loading it takes time, so import it late. */
-import { calcPrice, type ModelPrice, type PriceCalculation } from "@pydantic/genai-prices";
+/** List prices, from a table that comes with turnlog. Nothing is fetched. */
+import { createRequire } from "node:module";
+import type { calcPrice, ModelPrice, PriceCalculation } from "@pydantic/genai-prices";
 import type { Rates } from "../model/usage.js";
 import type { UsageRow } from "./tally.js";
 
@@ -19,9 +20,13 @@ function spellingsOf(model: string): [name: string, providerId?: string][] {
   return [...(model.includes("/") ? [] : [[model] as [string]]), [bare], [model, host], [bare, "zai"]];
 }
 
+/** It takes as long to load as Node does to start, and a report whose sums are up to date never needs it. */
+let table: { calcPrice: typeof calcPrice } | undefined;
+
 function lookUp(model: string, timestamp: Date): PriceCalculation | undefined {
+  table ??= createRequire(import.meta.url)("@pydantic/genai-prices") as NonNullable<typeof table>;
   for (const [name, providerId] of spellingsOf(model)) {
-    const found = calcPrice({}, name, { providerId, timestamp });
+    const found = table.calcPrice({}, name, { providerId, timestamp });
     if (found) return found;
   }
   return undefined;

@@ -1,11 +1,6 @@
-import { totalTokens, type Usage } from "../model/usage.js";
+import { type Grouping, PERIODS, type Period, totalTokens, type Usage } from "../model/usage.js";
 import { addSums, type Estimate, estimateOf, noPricedSums, type PricedSums } from "./estimate.js";
 import { toUsage } from "./sums.js";
-
-export const PERIODS = ["day", "week", "month"] as const;
-export const GROUPINGS = [...PERIODS, "model", "project", "session", "source", "profile"] as const;
-export type Period = (typeof PERIODS)[number];
-export type Grouping = (typeof GROUPINGS)[number];
 
 export const isPeriod = (by: Grouping | undefined): by is Period => PERIODS.some((period) => period === by);
 

@@ -129,6 +129,9 @@ test("what git brings is nobody's, and what it brings back has its old author", 
   box.write("b.txt", "changed by hand\n");
   await box.agent("git checkout -- b.txt");
   expect(await authored(box, "b.txt")).toEqual({});
+  await box.agent("git show HEAD:b.txt > c.txt");
+  await box.agent('git checkout -b topic; echo own >> c.txt; git add -A; git commit -m "do not reset it"');
+  expect(await authored(box, "c.txt")).toEqual({ own: 8 });
 });
 
 test("line ends, a BOM and a missing last newline change no author", async () => {

@@ -103,7 +103,7 @@ test("archiving changes only what is shown, takes the children along, and is ref
   const box = sandbox();
   box.append("root", [user("heron")]);
   box.append("child", [user("heron")], "--parent", "root");
-  const before = box.json(["--inspect-session", "root"]);
+  const [before] = box.json(["--list-sessions"]).sessions;
   const running = await (await box.open()).session("child");
   expect(box.run(["--archive-session", "root"]).status).toBe(3);
   await running.close();

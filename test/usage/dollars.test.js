@@ -134,7 +134,7 @@ test("a reported cost wins, what has no price is counted, and the setting adds a
     unpricedModels: ["home-grown-7b"],
   });
   expect(box.ok(["--usage"])).toMatch(
-    /~\$6\.00\+\n\n~ is an estimate, at the list prices of 2026-10-15.*\n.*1 request.*home-grown-7b/,
+    /~\$6\.00\+\n\n~ is an estimate, at the list prices of 2026-10-15.*\n.* 1 of the requests.*home-grown-7b/,
   );
   expect(box.ok(["--inspect-session", "work"])).toContain("~$6.00+");
 
@@ -200,7 +200,7 @@ test("the dearest cache misses are pointed out, and a compaction is none", async
   expect(box.ok(["--usage", uuid(1)])).toMatch(/~\$0\.5750 .* 100k tokens paid for again, 40 minutes/);
 });
 
-test("only the commands that estimate load the table", () => {
+test("the table is loaded only when a request has yet to be priced", () => {
   const box = sandbox();
   const watch = box.write(
     "../watch.cjs",
@@ -218,5 +218,6 @@ test("only the commands that estimate load the table", () => {
     loads(["--hook", "claude-code"], JSON.stringify(event)),
     loads(["--list-sessions"]),
     loads(["--usage"]),
-  ]).toEqual([false, false, false, true]);
+    loads(["--usage"]),
+  ]).toEqual([false, false, false, true, false]);
 });

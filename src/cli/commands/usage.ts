@@ -3,9 +3,9 @@ import type { UsageResult } from "../../catalog/usage.js";
 import { toCsv } from "../../exporters/csv.js";
 import { TurnlogError } from "../../model/errors.js";
 import { plural } from "../../model/text.js";
-import { totalTokens } from "../../model/usage.js";
+import { GROUPINGS, type Grouping, totalTokens } from "../../model/usage.js";
 import { FILE_MODE } from "../../storage/files.js";
-import { GROUPINGS, type Grouping, type UsageLine } from "../../usage/report.js";
+import type { UsageLine } from "../../usage/report.js";
 import { compact, costOf, dollars, grouped, localTime, usageLine } from "../figures.js";
 import { type Run, sessionFilter, sessionOperand } from "../invocation.js";
 import type { Output } from "../output.js";
@@ -99,7 +99,7 @@ function printNotes(out: Output, report: UsageResult): void {
       [total, withChildren].some((each) => each?.estimatedUsd && each.costUsd === null)) &&
       `~ is an estimate, at the list prices of ${report.pricesAsOf}${own}. A subscription is billed differently.`,
     total.unpricedRequests > 0 &&
-      `The cost of ${plural(total.unpricedRequests, "request")} is unknown, and left out. Add to the "prices" setting: ${named(unpricedModels)}`,
+      `The cost of ${grouped(total.unpricedRequests)} of the requests is unknown, and left out. Add to the "prices" setting: ${named(unpricedModels)}`,
   ].filter((note) => note !== false);
   if (notes.length > 0) out.line(`\n${out.paint("dim", notes.join("\n"))}`);
 }

@@ -85,7 +85,13 @@ export const UPKEEP: Group = {
         "group",
         "source",
       ],
-      meaning: { by: { choices: ["updated", "created"], about: "which time counts; updated unless given" } },
+      meaning: {
+        by: {
+          value: "BY",
+          choices: ["updated", "created"],
+          about: "which time counts; updated unless given",
+        },
+      },
       load: () => import("../commands/prune-sessions.js"),
     },
     {
