@@ -11,7 +11,7 @@ import {
 import { fromLines, isBinary, toLines } from "../checkpoints/line-diff.js";
 import { contentOf } from "../checkpoints/patch.js";
 import type { BlobBatch } from "../storage/blobs.js";
-import { blobOf } from "./renames.js";
+import { renamedFrom } from "./renames.js";
 import { Weave } from "./weave.js";
 
 export interface NetChange extends Change {
@@ -73,17 +73,26 @@ export function byPath(changes: Change[]): Map<string, Change[]> {
 
 /** A file that was renamed arrives without the edits that others had made to it under its old name. */
 function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
-  const all = [...paths.values()].flat().sort((a, b) => a.at - b.at);
-  const gone = new Map(
-    all.flatMap((change) =>
-      hasContent(change.after) ? [] : [[`${change.at} ${blobOf(change.before)}`, change]],
-    ),
-  );
-  for (const change of all) {
-    const from = change.after.kind === "file" && gone.get(`${change.at} ${change.after.blob}`);
-    const earlier = from ? (paths.get(from.path) ?? []).filter(({ at }) => at < change.at) : [];
-    const blob = blobOf(netOf(earlier, blobs)?.after ?? ABSENT);
-    if (blob && change.after.kind === "file") change.after = { ...change.after, blob };
+  const moments = new Map<number, Change[]>();
+  for (const change of [...paths.values()].flat().sort((a, b) => a.at - b.at)) {
+    const together = moments.get(change.at) ?? [];
+    moments.set(change.at, together);
+    together.push(change);
+  }
+  const linesOf = (state: FileState) => toLines(contentOf(state, blobs));
+  for (const [at, together] of moments) {
+    // Only a file that others edited after we did has anything to leave behind.
+    const ours = new Map<Change, FileState>();
+    for (const gone of together.filter(({ after }) => !hasContent(after))) {
+      const net = netOf(paths.get(gone.path)?.filter((change) => change.at < at) ?? [], blobs);
+      if (net?.after.kind === "file" && !sameContent(net.after, gone.before)) ours.set(gone, net.after);
+    }
+    for (const change of ours.size > 0 ? together.filter(({ before }) => !hasContent(before)) : []) {
+      const from = renamedFrom({ files: together }, change, linesOf);
+      const [after, own = []] = [from && ours.get(from), paths.get(change.path)];
+      if (from && after)
+        own.splice(own.indexOf(change), 1, { ...change, after }, { ...change, before: from.before });
+    }
   }
 }
 

@@ -12,7 +12,7 @@ const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
 /** The change whose file this one's is, under another name: it had the same bytes, or half of the same lines. */
 export function renamedFrom(
-  { files }: Checkpoint,
+  { files }: Pick<Checkpoint, "files">,
   change: Change,
   linesOf: (state: FileState) => string[],
 ): Change | undefined {

@@ -132,9 +132,9 @@ test("a hand edit stays out of a file that is then renamed, and a mode set by ha
   await box.agentEdit("b.sh", "a", "b");
   box.write("a.txt", "ONE\ntwo\nby hand\n");
   chmodSync(box.path("b.sh"), 0o755);
-  await box.shell("mv a.txt z.txt; echo c >> b.sh", box.session.workspace);
+  await box.shell("mv a.txt z.txt; echo last >> z.txt; echo c >> b.sh", box.session.workspace);
   const changes = await box.changes();
-  expect(changedLines(changes)).toEqual(["-one", "-two", "-a", "+b", "+c", "+ONE", "+two"]);
+  expect(changedLines(changes)).toEqual(["-one", "-two", "-a", "+b", "+c", "+ONE", "+two", "+last"]);
   expect(changes.patch).not.toContain("100755");
 });
 
