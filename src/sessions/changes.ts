@@ -13,6 +13,7 @@ import { flushAsync } from "../storage/async-fs.js";
 import { flushFolder, namesIn, openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { unlessHeld } from "../storage/lock.js";
+import { isWritingHere } from "./session-lock.js";
 
 /** The caller holds the session's lock. */
 export function markChanged(home: Home, id: string): void {
@@ -30,6 +31,7 @@ export const markedSessions = (home: Home): string[] => namesIn(home.paths.marks
 
 /** Takes the mark away if no writer has the session, and the reader has its transcript as it is now. */
 export function unmark(home: Home, id: string, isCaughtUp: () => boolean): void {
+  if (isWritingHere(home, id)) return;
   try {
     unlessHeld(
       home.paths.sessionLock(id),

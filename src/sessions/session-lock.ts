@@ -19,6 +19,11 @@ import { leasedUntil } from "./hooked.js";
 /** A running writer that is gone by then, such as `echo … | turnlog --append`, is simply waited for. */
 const GRACE_MS = 1000;
 
+/** The locks that this thread holds. A server holds hundreds, and trying each would slow every lookup. */
+const ownLocks = new Set<string>();
+
+export const isWritingHere = (home: Home, id: string): boolean => ownLocks.has(home.paths.sessionLock(id));
+
 export async function lockSession(
   home: Home,
   id: string,
@@ -43,7 +48,9 @@ export async function lockSession(
       );
     },
   });
+  ownLocks.add(home.paths.sessionLock(id));
   const release = () => {
+    ownLocks.delete(home.paths.sessionLock(id));
     try {
       if (options.running) rmSync(note, { force: true });
     } finally {
@@ -66,7 +73,8 @@ export async function runningSessions(home: Home): Promise<Set<string>> {
   const running = new Set<string>();
   for (const name of ifPresent(() => readdirSync(home.paths.running)) ?? []) {
     const id = basename(name, LEASE);
-    if (id === name ? isHeld(home.paths.sessionLock(id)) : leasedUntil(home, id)) running.add(id);
+    if (id === name ? isWritingHere(home, id) || isHeld(home.paths.sessionLock(id)) : leasedUntil(home, id))
+      running.add(id);
   }
   return running;
 }

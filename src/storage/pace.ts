@@ -5,8 +5,10 @@
  */
 import { setImmediate } from "node:timers";
 
-/** The longest that turnlog goes on starting new work in one turn of the loop, and the longest flush that it waits for there. */
+/** The longest that turnlog goes on starting new work in one turn of the loop. */
 const SLICE_MS = 3;
+/** After a flush that took longer, the next goes to another thread even if it is alone. */
+const SLOW_FLUSH_MS = 10;
 
 let sliceStart: number | undefined;
 /** The writes that are waiting for a slice, or for the disk. */
@@ -30,17 +32,18 @@ export const mayBlock = (): boolean => crowd === 0 && !diskIsSlow;
 /** Whether a write may be done here and now, from start to end. */
 export const isQuiet = (): boolean => mayBlock() && hasTime();
 
-/** Resolves in a turn of the loop that has time left. */
+/** Resolves in a turn of the loop that has time left. It always yields, or a burst of callers would all pass before any had worked. */
 export async function pace(): Promise<void> {
   crowd++;
-  while (!hasTime()) await new Promise((resume) => setImmediate(resume));
+  do await new Promise((resume) => setImmediate(resume));
+  while (!hasTime());
   crowd--;
 }
 
 export function flushHere(flush: () => void): void {
   const started = elapsedMs();
   flush();
-  diskIsSlow = elapsedMs() - started > SLICE_MS;
+  diskIsSlow = elapsedMs() - started > SLOW_FLUSH_MS;
 }
 
 export async function flushElsewhere(flush: () => Promise<void>): Promise<void> {
@@ -50,6 +53,6 @@ export async function flushElsewhere(flush: () => Promise<void>): Promise<void> 
     await flush();
   } finally {
     crowd--;
-    diskIsSlow = elapsedMs() - started > SLICE_MS;
+    diskIsSlow = elapsedMs() - started > SLOW_FLUSH_MS;
   }
 }

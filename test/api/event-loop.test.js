@@ -20,7 +20,7 @@ function onSlowDisk(box, source) {
     const flushed = (fd) => { const { ino, size } = fs.fstatSync(fd); return () => disk.safe.set(ino, size); };
     fs.fdatasyncSync = (fd) => {
       disk.here++;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 15);
       fdatasyncSync(fd);
       flushed(fd)();
     };

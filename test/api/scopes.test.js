@@ -68,6 +68,7 @@ const CALLS = {
   list: (scope) => scope.list({ allProjects: true, archived: "both", roots: false }),
   children: (scope, children) => scope.list({ children }),
   latest: (scope) => scope.latest(),
+  log: (scope) => scope.log({ allProjects: true, since: new Date(0) }),
   search: (scope) => scope.search("heron", { archived: "both" }),
   literal: (scope) => scope.search("heron", { literal: true }),
   fuzzy: (scope) => scope.search("titel"),

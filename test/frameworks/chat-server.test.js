@@ -104,3 +104,27 @@ test("two users stream, abort, edit and regenerate, and a kill loses nothing tha
     [],
   ]);
 });
+
+test("the adapter's types fit version 7", () => {
+  const box = installed();
+  box.write(
+    "use.mts",
+    `import { generateText, jsonSchema, streamText, tool, type UIMessage } from "ai";
+    import type { Session } from "turnlog";
+    import { connect } from "turnlog/ai-sdk";
+    declare const [session, message]: [Session, UIMessage];
+    const log = connect(session);
+    const write = tool({ inputSchema: jsonSchema<{ path: string }>({}), execute: async ({ path }) => path });
+    const tools = { ...log.tools({ write }, { write: ({ path }) => path }), ...log.recall() };
+    await session.append(await generateText({ model: "m", tools, ...(await log.start("go")) }), { from: "ai-sdk" });
+    await generateText({ model: "m", ...(await session.project({ to: "ai-sdk" })).request });
+    streamText({ model: "m", tools, ...(await log.start(message)) }).toUIMessageStream({
+      originalMessages: await log.uiMessages(),
+      onEnd: ({ responseMessage }) => log.finishUI(responseMessage),
+    });`,
+  );
+  const flags =
+    "--ignoreConfig --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node";
+  const { stdout, status } = box.exec(join(ROOT, "node_modules/.bin/tsc"), [...flags.split(" "), "use.mts"]);
+  expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
+});
