@@ -31,6 +31,8 @@ export interface HookContract {
   searching?: string[];
   /** For an agent whose payloads differ from Claude Code's: one in those terms. */
   normalize?(payload: JsonObject, env: Env, userHome: string): JsonObject;
+  /** And the other way: what to print for a reply that is in Claude Code's terms. */
+  reply?(reply: JsonObject): JsonObject;
   /** Whether an `after` event says that its tool failed. */
   failed?(payload: JsonObject): boolean;
   /** Whether a prompt is the agent's own, such as a task's notification. It starts no turn. */

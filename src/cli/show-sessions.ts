@@ -5,6 +5,9 @@ import { safeLine } from "./safe-text.js";
 import { sessionColumns, statusOf } from "./session-columns.js";
 import { type Column, printTable } from "./table.js";
 
+/** Messages cost something, so a session that has some and no tokens was not told how many. */
+const isUsageUnknown = ({ messages, usage }: Summary) => messages > 0 && totalTokens(usage) === 0;
+
 export const labelOf = (session: Summary): string => session.name ?? session.title ?? session.id;
 
 export function printSessions<S extends Summary>(
@@ -39,7 +42,7 @@ export function printSummary(out: Output, session: Summary): void {
     created: localTime(session.createdAt),
     updated: localTime(session.updatedAt),
     messages: `${session.messages}, with ${session.toolCalls} tool calls and ${session.toolResults} results`,
-    tokens: usageLine(session.usage),
+    tokens: isUsageUnknown(session) ? "unknown: none were recorded" : usageLine(session.usage),
     inherited: inheritedUsage && usageLine(inheritedUsage),
     revision: String(session.revision),
     transcript: session.transcript ?? "none: the session is ephemeral",

@@ -72,7 +72,8 @@ export function readingDatabase<T>(path: string, read: (query: SqlQuery) => T): 
   try {
     return leavingNoTrace(realpathSync(path), read);
   } catch (cause) {
-    const failure = sqliteFailure(cause);
+    // The driver throws this for an integer that a number cannot hold.
+    const failure = Object(cause).code === "ERR_OUT_OF_RANGE" ? "range" : sqliteFailure(cause);
     if (!failure) throw cause;
     const advice =
       failure === "busy"

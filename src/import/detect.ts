@@ -143,6 +143,12 @@ function replayed(
   const document = reader.replay?.(lines, (number) => skipped.push(number)) ?? null;
   const found = inDocument({ ...place, readers: [reader] }, document, bytes);
   if (found?.kind === "foreign" && found.snapshot) found.snapshot.skipped = skipped;
+  if (found?.kind === "unknown" && skipped.length > 0)
+    return {
+      kind: "unknown",
+      path: place.path,
+      flaw: `has no conversation without line ${skipped[0]}, which is unfinished or damaged. Mend that line in a copy, and import that`,
+    };
   const flaw = "is a log of changes whose start is lost. Export the session from its agent, and import that";
   return found ?? { kind: "unknown", path: place.path, flaw };
 }

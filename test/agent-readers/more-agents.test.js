@@ -167,6 +167,12 @@ test.each([
   expect(agentById(source).history.places(env, "/u", platform)).toContain(place);
 });
 
+test("a session whose agent records no usage says that it is unknown", () => {
+  const box = sandbox();
+  const [{ id }] = box.json(["--import-session", sample("cursor")]).sessions;
+  expect(box.ok(["--inspect-session", id])).toMatch(/tokens +unknown/);
+});
+
 test.each([
   ["qwen", "claude-code"],
   ["openclaw", "pi"],
@@ -277,6 +283,20 @@ describe("VS Code's log", () => {
     ]);
     expect(box.warnings.map(({ message }) => /line (\d+)/.exec(message)[1])).toEqual(["10", "11", "12"]);
   });
+});
+
+test("a log whose only request is damaged is refused, and not passed over as empty", async () => {
+  await expect(importLines(`${jsonl(sampleLines(FILES.log).slice(0, 1))}{"kind":2,\n`)).rejects.toThrow(
+    /without line 2/,
+  );
+});
+
+test("a database with an integer that is too large is refused by name", async () => {
+  const box = sandbox();
+  const rows = sampleRows("goose");
+  rows.sessions[0].accumulated_input_tokens = 2 ** 53;
+  buildDatabase(box.path("big.db"), rows).close();
+  await expect((await box.open()).import(box.path("big.db"))).rejects.toMatchObject({ code: "bad_input" });
 });
 
 describe("Copilot CLI's usage", () => {

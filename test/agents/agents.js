@@ -6,9 +6,11 @@
  */
 import { claudeCode } from "./drivers/claude-code.js";
 import { codex } from "./drivers/codex.js";
+import { copilotCli } from "./drivers/copilot-cli.js";
 import { gemini } from "./drivers/gemini.js";
 import { opencode1, opencode2 } from "./drivers/opencode.js";
 import { oldPi, pi } from "./drivers/pi.js";
+import { qwen } from "./drivers/qwen.js";
 
 export const REAL_AGENTS = {
   "claude-code": claudeCode,
@@ -18,4 +20,6 @@ export const REAL_AGENTS = {
   "old pi": oldPi,
   "opencode 1": opencode1,
   "opencode 2": opencode2,
+  qwen,
+  "copilot-cli": copilotCli,
 };

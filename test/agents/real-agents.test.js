@@ -13,7 +13,8 @@ function hooked(name) {
   return staged;
 }
 
-test.each(Object.keys(REAL_AGENTS))(
+// Qwen Code refuses `sed -i` on a file that it has not read, and Copilot CLI creates no folders. They have tests of their own.
+test.each(Object.keys(REAL_AGENTS).filter((name) => !["qwen", "copilot-cli"].includes(name)))(
   "%s: a turn is recorded, imported, and undone from outside and from inside",
   (name) => {
     const { box, turn, checkpoints } = hooked(name);

@@ -1,6 +1,6 @@
 /** Given Claude Code's names for events, Copilot CLI sends nearly its payloads, and its names for tools. */
 import { join } from "node:path";
-import { asString } from "../../model/json.js";
+import { asObject, asString } from "../../model/json.js";
 import { field, type HookContract } from "../hook-contract.js";
 import { copilotFolder, copilotSessions } from "./agent.js";
 
@@ -31,6 +31,7 @@ export const hooks: HookContract = {
       agent_id: payload.tool_name ? undefined : payload.agent_id,
     };
   },
+  reply: ({ hookSpecificOutput }) => ({ additionalContext: asObject(hookSpecificOutput).additionalContext }),
   install: {
     file: "hooks/turnlog.json",
     perSecond: 1,

@@ -18,7 +18,8 @@ import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } 
 import { markTyped } from "../typed-prompt.js";
 import { database, headerOf, totalOf } from "./database.js";
 
-const isHeader = (line: JsonObject) => typeof line.working_dir === "string" && "description" in line;
+const isHeader = (line: JsonObject) =>
+  "working_dir" in line && ("description" in line || "message_count" in line);
 const timeOf = (seconds: Json | undefined) =>
   typeof seconds === "number" ? isoTime(seconds * 1000) : undefined;
 

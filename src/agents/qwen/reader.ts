@@ -20,7 +20,7 @@ function usageOf(
     // A branch copies its origin's lines, ids and all.
     key: typeof line.uuid === "string" ? `qwen:${line.uuid}` : undefined,
     ...splitPrompt(prompt, cached, 0),
-    output: Math.max(tokens(total) - tokens(prompt), tokens(output)),
+    output: Math.max(tokens(prompt) && tokens(total) - tokens(prompt), tokens(output)),
     model: asString(model),
   });
 }

@@ -6,7 +6,7 @@
 
 import { fstatSync, readSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
-import { HOOKED_AGENTS } from "../../agents/registry.js";
+import { HOOKED_AGENTS, loadHooks } from "../../agents/registry.js";
 import { ownPaths } from "../../api/paths.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
@@ -68,7 +68,8 @@ export async function hook(argv: string[], env: Env): Promise<void> {
     if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${HOOKED_AGENTS.join(", ")}.`);
     const onUndo = async (request: UndoRequest) => {
       const { undoInAgent } = await import("../undo-in-agent.js");
-      writeFileSync(1, JSON.stringify(undoInAgent(request, JSON.parse(payload).hook_event_name, env)));
+      const reply = undoInAgent(request, JSON.parse(payload).hook_event_name, env);
+      writeFileSync(1, JSON.stringify((await loadHooks(agent)).reply?.(asObject(reply)) ?? reply));
     };
     const onRecall = (additionalContext: string) => {
       const hookEventName = JSON.parse(payload).hook_event_name;

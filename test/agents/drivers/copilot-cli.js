@@ -3,6 +3,7 @@ import { chatReply, inFolder } from "./replies.js";
 
 export const copilotCli = {
   route: "/v1/chat/completions",
+  undo: "turnlog-undo",
   files: () => ({}),
   env: (url) => ({
     COPILOT_OFFLINE: "true",

@@ -3,6 +3,7 @@ import { chatReply, inFolder } from "./replies.js";
 
 export const qwen = {
   route: "/v1/chat/completions",
+  undo: "/turnlog-undo",
   /** What the user had before turnlog came, in the file that the hooks go in. */
   settings: {
     ".qwen/settings.json": JSON.stringify({
