@@ -1,4 +1,5 @@
 import type { Summary } from "../model/summary.js";
+import { totalTokens } from "../model/usage.js";
 import { localTime, usageLine } from "./figures.js";
 import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";

@@ -11,6 +11,7 @@ import { ownPaths } from "../../api/paths.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { errno, explained, TurnlogError } from "../../model/errors.js";
+import { asObject } from "../../model/json.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { LOG_LEVELS } from "../../storage/diagnostics.js";
 import { diagnosticLog } from "../diagnostics.js";
