@@ -32,7 +32,7 @@ export const hooks: HookContract = {
   install: {
     file: "plugins/turnlog.js",
     source: PLUGIN,
-    afterChange: "Restart any opencode that is running.",
+    afterChange: "Restart any opencode that is running. The plugin needs version 1.18.29 or later.",
   },
   undoCommand: {
     file: `commands/${UNDO_COMMAND}.md`,
