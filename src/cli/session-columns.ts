@@ -5,6 +5,9 @@ import { compact, localTime } from "./figures.js";
 import type { Style } from "./output.js";
 import { type Column, TITLE_WIDTH } from "./table.js";
 
+/** Messages cost something, so a session that has some and no tokens was not told how many. */
+export const isUsageUnknown = ({ messages, usage }: Summary) => messages > 0 && totalTokens(usage) === 0;
+
 const NONE = "-";
 const DETAIL_WIDTH = 28;
 /** A profile or a branch earns its column only if this share of the sessions have one. */
@@ -64,6 +67,10 @@ export function sessionColumns(sessions: Summary[]): Column<Summary>[] {
     ...(sessions.some((session) => statusOf(session) !== "idle") ? [status] : []),
     { title: "UPDATED", value: ({ updatedAt }) => localTime(updatedAt) },
     { title: "MESSAGES", value: ({ messages }) => String(messages), right: true },
-    { title: "TOKENS", value: ({ usage }) => compact(totalTokens(usage)), right: true },
+    {
+      title: "TOKENS",
+      value: (session) => (isUsageUnknown(session) ? "-" : compact(totalTokens(session.usage))),
+      right: true,
+    },
   ];
 }

@@ -1,13 +1,9 @@
 import type { Summary } from "../model/summary.js";
-import { totalTokens } from "../model/usage.js";
 import { localTime, usageLine } from "./figures.js";
 import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";
-import { sessionColumns, statusOf } from "./session-columns.js";
+import { isUsageUnknown, sessionColumns, statusOf } from "./session-columns.js";
 import { type Column, printTable } from "./table.js";
-
-/** Messages cost something, so a session that has some and no tokens was not told how many. */
-const isUsageUnknown = ({ messages, usage }: Summary) => messages > 0 && totalTokens(usage) === 0;
 
 export const labelOf = (session: Summary): string => session.name ?? session.title ?? session.id;
 
