@@ -30,7 +30,7 @@ try {
   }
   turnlog(["--import-session", "transcripts"]);
   turnlog(["--list-sessions", "--all-projects"]);
-  turnlog(["--search-sessions", "deploy bug"]);
+  turnlog(["--search-sessions", "why did the deploy hang?"]);
   turnlog(["--search-sessions", "AccessToken"]);
   turnlog(["--rename-session", "7c1e0d52", "--as", "token-expiry"]);
   turnlog(["--export-session", "token-expiry", "--out", "backup"]);
