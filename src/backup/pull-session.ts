@@ -11,6 +11,7 @@ import { importedId } from "../model/ids.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
 import { plural } from "../model/text.js";
 import { appendNoteRecords, lockNotes, noteRecords } from "../notes/log.js";
+import { scrubbedIn } from "../redaction/scrubbed.js";
 import { withoutIdentity } from "../sessions/fork.js";
 import { lockSession } from "../sessions/session-lock.js";
 import { appendAtomically, staging } from "../sessions/staged.js";
@@ -171,7 +172,9 @@ export class SessionPuller {
         for (const record of records) staged.write([record]);
         await staged.publishAsync();
       });
-      // Its notes may have outlasted a transcript that was removed by hand.
+      // Its notes may have outlasted a transcript that was removed by hand, and so have been missed by a scrub.
+      const scrubbed = scrubbedIn(home);
+      if (scrubbed) (await import("../notes/scrub.js")).scrubNotes(home, id, scrubbed.find);
       const notes = mergeNotes([...noteRecords(home, home.paths.notes(id))], session.notes, (seq) => seq);
       if (notes.records.length > 0) appendNoteRecords(home, id, notes.records);
       return { id, change: "created", signature: whole && !notes.ahead ? this.#signature(id) : undefined };

@@ -24,6 +24,7 @@ import { type Outcome, SessionPuller } from "./pull-session.js";
 import { addressOf, type Problem, type Remote, withRemote } from "./remote.js";
 import { saveState, versionDigest, versionKey } from "./state.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
+import { withWholeSteps } from "./whole-steps.js";
 
 export interface PullOptions extends Omit<SessionFilter, "repo" | "children"> {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
@@ -218,8 +219,10 @@ class Pull {
     const readNotes = (path: string) => incomingNotes(source, id, path);
     const notes = noted ? await downloads.withLog(history, noted, home.paths.notes(id), readNotes) : [];
     const format = transcript[0]?.format ?? "msgpack";
-    await downloads.withLog(history, transcript, findTranscript(home, id)?.path, async (path, whole) =>
-      use(await incomingSession(source, { id, path, format }, notes), whole),
+    await withWholeSteps(home, findTranscript(home, id), (ours) =>
+      downloads.withLog(history, transcript, ours, async (path, whole) =>
+        use(await incomingSession(source, { id, path, format }, notes), whole),
+      ),
     );
   }
 

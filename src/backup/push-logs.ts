@@ -89,7 +89,7 @@ export class LogPusher {
       if (damaged)
         this.#home.warn({
           code: "damage",
-          message: `${path} is damaged, and was pushed as it is.`,
+          message: `The ${log.kind} of ${log.id} is damaged, and was pushed as it is.`,
           hint: "doctor",
         });
 

@@ -6,7 +6,7 @@ import { coversStored } from "../merge/tombstones.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { plural } from "../model/text.js";
-import { allTranscripts } from "../sessions/files.js";
+import { sessionsAndNotes } from "../sessions/files.js";
 import { loadFold } from "../sessions/fold.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
@@ -21,6 +21,7 @@ import { addressOf, isBucket, type Problem, type Remote, withRemote } from "./re
 import { fileSignature, saveState, sessionSignature, versionDigest, versionKey } from "./state.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
 import { claimPrefix, removeGarbage, Upload } from "./upload.js";
+import { withWholeSteps } from "./whole-steps.js";
 
 export interface PushOptions extends SessionFilter {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
@@ -64,8 +65,11 @@ async function findWork(remote: Remote, store: StoreFacts, choice: Choice, again
     return was !== signature || !present.has(holder);
   };
   const chosen = choice.narrow ? await choice.localIds() : undefined;
-  const sessions = [...new Set(allTranscripts(home).map(({ id }) => id))]
-    .map((id): [string, string] => [id, sessionSignature(home, id, store.tombstonesOf(id))])
+  const sessions = [...sessionsAndNotes(home)]
+    .map(([id, hasNotes]): [string, string] => [
+      id,
+      sessionSignature(home, id, store.tombstonesOf(id), hasNotes),
+    ])
     .filter(([id, now]) => again?.logs.transcript.has(id) || ((chosen?.has(id) ?? true) && isNew(id, now)));
   const ledgers = [...store.registry.paths].flatMap(([id, path]): Work["ledgers"] => {
     const now = fileSignature(home.paths.ledger(id));
@@ -117,13 +121,9 @@ async function pushSession(
     outlives: outlived.length > 0 ? outlived.map((tombstone) => tombstone.id) : undefined,
     fork: state.forkedFrom && true,
   };
-  const transcript = await pusher.log({
-    kind: "transcript",
-    id,
-    format: file.format,
-    path: file.path,
-    about,
-  });
+  const transcript = await withWholeSteps(home, file, (path = file.path) =>
+    pusher.log({ kind: "transcript", id, format: file.format, path, about }),
+  );
   const ofNotes = { kind: "notes", id, format: "msgpack", about: {} } as const;
   const path = home.paths.notes(id);
   // A session that was deleted and imported again does not get its old notes back.
@@ -171,10 +171,7 @@ export async function pushTo(
   await claimPrefix(remote);
   const [store, { published }] = [readStoreFacts(home), state];
   const readHistory = () => published && History.read(remote, state.machine, published.manifest);
-  const outdated =
-    state.mustRewrite ||
-    published?.scrubs !== store.scrubs ||
-    String(published.recipients) !== String(recipients);
+  const outdated = published?.scrubs !== store.scrubs || String(published.recipients) !== String(recipients);
   const replaced = outdated ? await readHistory() : undefined;
   if (replaced) checkNothingIsLost(remote, store, replaced);
   const work = await findWork(remote, store, choice, replaced);
@@ -247,7 +244,6 @@ export async function pushTo(
   }
   if (upload) {
     for (const note of [...afterwards, ...merged]) note();
-    state.mustRewrite = undefined;
     await removeGarbage(remote);
     saveState(home, state);
   }

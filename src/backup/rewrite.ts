@@ -2,11 +2,11 @@
 import type { StoreContext } from "../catalog/store-context.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import { scrubbedIn } from "../redaction/scrubbed.js";
-import { acquire, holding } from "../storage/lock.js";
 import type { Choice } from "./filter.js";
 import { pushTo } from "./push.js";
 import { withRemote } from "./remote.js";
-import { type Address, allStates, keyOf, loadState, saveState } from "./state.js";
+import { allStates, type RemoteState, saveState } from "./state.js";
+import { claimPrefix, removeGarbage } from "./upload.js";
 
 export interface Rewritten {
   remote: string;
@@ -25,15 +25,19 @@ const NOTHING_NEW: Choice = {
   takesProject: () => false,
 };
 
-async function rewrite(context: StoreContext, address: Address, recipients: string[]): Promise<Rewritten> {
-  const { home } = context;
-  await holding(acquire(home.paths.remoteLock(keyOf(address)), { what: address.url }), () =>
-    saveState(home, { ...loadState(home, address), mustRewrite: true }),
-  );
-  return withRemote(context, address, {}, async (remote) => {
-    const { rewritten } = await pushTo(context, remote, NOTHING_NEW, { recipients });
-    const others = (await remote.machines()).filter((machine) => machine !== remote.state.machine);
-    const message = rewritten ? undefined : "None of the objects there are this store's to replace.";
+function rewrite(context: StoreContext, before: RemoteState): Promise<Rewritten> {
+  return withRemote(context, { url: before.url, endpoint: before.endpoint }, {}, async (remote) => {
+    const { home, state } = remote;
+    await claimPrefix(remote);
+    if (state.published)
+      await pushTo(context, remote, NOTHING_NEW, { recipients: state.published.recipients });
+    await removeGarbage(remote);
+    saveState(home, state);
+    const rewritten = state.machine === before.machine;
+    const message = rewritten
+      ? undefined
+      : `${remote.where(before.machine)} is no longer this store's to replace.`;
+    const others = (await remote.machines()).filter((machine) => machine !== state.machine);
     return {
       remote: remote.url,
       rewritten,
@@ -43,14 +47,14 @@ async function rewrite(context: StoreContext, address: Address, recipients: stri
   });
 }
 
-/** For every remote that the store has sent anything to before its last scrub. Call it holding no lock. */
+/** For every remote that may have something from before the last scrub. Call it holding no lock. */
 export async function rewriteRemotes(context: StoreContext): Promise<Rewritten[]> {
-  const results: Rewritten[] = [];
-  const generation = scrubbedIn(context.home)?.generation;
-  for (const { url, endpoint, published, proposed, garbage } of allStates(context.home)) {
-    if ((!published || published.scrubs === generation) && !proposed && garbage.length === 0) continue;
+  const [results, scrubs] = [[] as Rewritten[], scrubbedIn(context.home)?.generation ?? 0];
+  for (const state of allStates(context.home)) {
+    const { url, published, proposed, garbage } = state;
+    if ((published?.scrubs ?? scrubs) === scrubs && !proposed && garbage.length === 0) continue;
     try {
-      results.push(await rewrite(context, { url, endpoint }, (proposed ?? published)?.recipients ?? []));
+      results.push(await rewrite(context, state));
     } catch (thrown) {
       const error = explained(thrown);
       if (!(error instanceof TurnlogError)) throw error;

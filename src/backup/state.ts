@@ -37,8 +37,6 @@ export interface RemoteState extends Address {
   proposed?: Publication & { adds: string[]; drops: string[] };
   /** Objects of ours that the published manifest does not lead to. */
   garbage: string[];
-  /** A scrub has asked for our objects to be replaced. */
-  mustRewrite?: boolean;
   /** We have pushed a log that was rewritten here, so our own prefix may have something that the store lacks. */
   mustMergeOwn?: boolean;
   /** By session or ledger: how its files stood when the remote last had all of them, and under which prefix. */
@@ -96,8 +94,13 @@ export function fileSignature(path: string): string {
 }
 
 /** Changes when there may be something to push. Take it before reading the session, never after. */
-export const sessionSignature = (home: Home, id: string, tombstones: unknown[]): string =>
-  `${stampedTranscript(home, id)?.stamp} ${fileSignature(home.paths.notes(id))} ${tombstones.length}`;
+export const sessionSignature = (
+  home: Home,
+  id: string,
+  tombstones: unknown[],
+  mayHaveNotes = true,
+): string =>
+  `${stampedTranscript(home, id)?.stamp} ${mayHaveNotes ? fileSignature(home.paths.notes(id)) : ""} ${tombstones.length}`;
 
 export const versionKey = (machine: string, id: string, index: number): string => `${machine}/${id}/${index}`;
 

@@ -38,6 +38,13 @@ export const allTranscripts = (home: Home): TranscriptFile[] =>
     return found ? [transcriptFile(home, found.id, found.format)] : [];
   });
 
+/** From every session's id to whether it has notes, for one look at the folder. */
+export function sessionsAndNotes(home: Home): Map<string, boolean> {
+  const names = new Set(namesIn(home.paths.sessions));
+  const ids = [...names].flatMap((name) => parseTranscriptName(name)?.id ?? []);
+  return new Map(ids.map((id) => [id, names.has(`${id}.notes`)]));
+}
+
 /** What turnlog did not put among the sessions, such as a transcript that someone has compressed. */
 export const unknownFiles = (home: Home): string[] =>
   namesIn(home.paths.sessions)

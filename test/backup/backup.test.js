@@ -8,7 +8,7 @@ import { framed } from "../../src/storage/framed.ts";
 import { readingPack } from "../../src/storage/pack.ts";
 import { folderBytes } from "../bench/harness.mjs";
 import { CORPUS, corpusFiles } from "../support/corpus.js";
-import { FORMATS, hashes, needs, sandbox, TESTDATA, until } from "../support/sandbox.js";
+import { collect, FORMATS, hashes, needs, sandbox, TESTDATA, until } from "../support/sandbox.js";
 import { uuid } from "../support/transcripts.js";
 import { machine, machines, objects, turn } from "./machines.js";
 
@@ -47,7 +47,9 @@ test.each(FORMATS)("one new turn moves about that turn, and none moves nothing (
     expect((await b.pull()).downloadedBytes).toBeLessThan(first.uploadedBytes / 10);
   }
   expect(objects(url, ".page").length).toBeGreaterThan(0);
-  expect(logs(b)).toEqual(logs(a));
+  // The first machine's steps share what they repeat, which the second's store is too old a format for.
+  expect(await collect(b.store.events("long"))).toEqual(await collect(a.store.events("long")));
+  expect([formats(a).length, formats(b).length]).toEqual([2, 1]);
   const before = hashes(url);
   await a.store.pack();
   expect(await a.push()).toMatchObject({ sessions: [], uploadedBytes: 0 });
@@ -234,7 +236,7 @@ test("an encrypted remote shows nothing, takes pushes from a machine with no sec
     expect(readFileSync(path, "latin1")).toMatch(/^age-encryption.org\/v1\n/);
   }
   await b.pull();
-  expect(logs(b)).toEqual(logs(a));
+  expect(await b.prompts("work")).toEqual(await a.prompts("work"));
 
   needs("age");
   const key = a.write("key", identity);
@@ -264,7 +266,8 @@ test("the commands say what they did, and a list shows whose a session is", asyn
   expect(a.ok(["--push"])).toMatch(/^Pushed 1 session to .*remote: .* sent\.\n$/);
   expect(b.ok(["--pull", url])).toBe(`Pulled 1 new session from ${url}.\n`);
   expect(b.ok(["--inspect-session", "work"])).toMatch(/^machine +a$/m);
-  expect(b.ok(["--list-sessions", "--all-projects"])).toMatch(/MACHINE.*\n.* a\b/);
+  await b.say("own", "two");
+  expect(b.ok(["--list-sessions", "--all-projects"])).toMatch(/MACHINE[\s\S]*\bwork .* a\b/);
   expect(b.ok(["--verify-remote"])).toMatch(/All of .* is sound/);
 });
 

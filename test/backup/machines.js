@@ -1,8 +1,11 @@
 /** Several machines, each with a home and a store of its own, and the remote that they share. */
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { githubToken } from "../redaction/fakes.js";
 import { collect, jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
+
+export const KEY = githubToken("leaked");
 
 /** Long enough to become a blob. */
 export const bulk = (word) => `${word} and the heron's log\n`.repeat(300);

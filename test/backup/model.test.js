@@ -4,21 +4,21 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { seeded } from "../support/random.js";
 import { BIN, ROOT } from "../support/sandbox.js";
-import { exchange, machines, objects } from "./machines.js";
+import { bulk, exchange, KEY, machines, objects, turn } from "./machines.js";
 
 const SEEDS = (process.env.BACKUP_SEEDS ?? "1,2").split(",").map(Number);
 const STEPS = 70;
 
-/** Each session's prompts and note, as one text. A conversation may have different ids on different machines. */
+/** Each session's prompts and note, as one text. Ids may differ between machines, and so may the order in which entries came. */
 async function stories(machine) {
   const all = [];
-  for (const { id } of await machine.sessions()) all.push([...(await wordsIn(machine, id))].join(" "));
+  for (const { id } of await machine.sessions()) all.push((await wordsIn(machine, id)).join(" "));
   return all.sort();
 }
 
 async function wordsIn(machine, id) {
   const noted = (await machine.store.notes(id)).flatMap(({ content }) => content.split("\n").filter(Boolean));
-  return [...(await machine.prompts(id)), ...noted];
+  return [...(await machine.prompts(id)).sort(), ...noted];
 }
 
 test.each(SEEDS)(
@@ -63,6 +63,18 @@ test.each(SEEDS)(
         await machine.store.delete(id);
         return id;
       }),
+      leak: withSession(async (machine, id) => {
+        const [session, said] = [await machine.store.session(id), word()];
+        await session.append([...turn(said, bulk(KEY)), { role: "assistant", content: `It is ${KEY}` }]);
+        await session.close();
+        owed.add(said);
+        return `${id} ${said}`;
+      }),
+      async scrub(machine) {
+        const { secrets, remotes } = await machine.store.scrubSecrets();
+        expect(remotes.filter(({ rewritten }) => !rewritten)).toEqual([]);
+        if (secrets.length > 0) scrubbed.add(machine);
+      },
       pack: async ({ store }) => void (await store.pack()),
       push: async (machine) => expect((await machine.push()).failed).toEqual([]),
       pull: async (machine) => pushed() && expect((await machine.pull()).failed).toEqual([]),
@@ -84,7 +96,7 @@ test.each(SEEDS)(
         for (const [index, path] of late.entries()) writeFileSync(path, contents[index]);
       },
     };
-    const deleted = new Set();
+    const [deleted, scrubbed] = [new Set(), new Set()];
     const weights = {
       begin: 1,
       append: 7,
@@ -92,6 +104,8 @@ test.each(SEEDS)(
       note: 2,
       rename: 2,
       delete: 1,
+      leak: 2,
+      scrub: 2,
       pack: 1,
       push: 7,
       pull: 7,
@@ -105,7 +119,8 @@ test.each(SEEDS)(
     await exchange(...all);
     for (let step = 0; step < STEPS; step++) {
       const [machine, name] = [random.pick(all), random.pick(deck)];
-      log.push(`${machine.name} ${name} ${(await actions[name](machine)) ?? ""}`);
+      const what = await actions[name](machine);
+      log.push(`${machine.name} ${name} ${typeof what === "string" ? what : ""}`);
     }
     for (let round = 0; round < 3; round++) await exchange(...all);
 
@@ -116,6 +131,7 @@ test.each(SEEDS)(
       expect(await machine.findings()).toEqual([]);
       expect((await machine.push()).uploadedBytes, story).toBe(0);
     }
+    for (const { store } of scrubbed) expect((await store.scanSecrets()).secrets, story).toEqual([]);
     const kept = new Set(told.flatMap((each) => each.split(" ")));
     expect(
       [...owed].filter((each) => !kept.has(each) && !deleted.has(each)),

@@ -11,6 +11,8 @@ const PROGRAMS = {
   script: "prompts and colours at a terminal",
   setpriv: "file modes, when the tests run as root",
   chromium: "pages in a real browser",
+  weed: "pushing to a real S3 server, SeaweedFS",
+  age: "opening a backup without turnlog",
   lsof: "finding open files without /proc",
   "git 2.45": "repositories that use reftables",
 };

@@ -10,9 +10,10 @@
  * - `mute`: a hook exits with 0 whatever happens, and tells only its log.
  */
 import { linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { FORMATS, jsonl } from "../../support/sandbox.js";
+import { expect } from "vitest";
+import { FORMATS, jsonl, sandbox } from "../../support/sandbox.js";
 import { uuid } from "../../support/transcripts.js";
-import { agentsFile, turn } from "./world.js";
+import { agentsFile, turn, using } from "./world.js";
 
 const LEAKED = "hunter20481024";
 const HOOK = ["--hook", "claude-code"];
@@ -43,6 +44,42 @@ function family(box) {
 }
 const FAMILY = `../home/.claude/projects/app/${uuid(2)}.jsonl`;
 
+const REMOTE = "../home/remote";
+
+/** Gives `work` another machine's store, which is gone again afterwards. */
+async function elsewhere(box, work) {
+  const other = sandbox();
+  return using({ ...other, env: { ...box.env, TURNLOG_HOME: other.home }, cwd: box.cwd }, work);
+}
+
+/** However the push ended, the next one completes the backup, and all of it can be restored. */
+async function restoreAll(box, store) {
+  await store.push({ remote: REMOTE });
+  const all = async (each) =>
+    (await each.list({ allProjects: true, roots: false })).sessions
+      .map(({ id, revision }) => [id, revision])
+      .sort();
+  await elsewhere(box, async (other) => {
+    expect((await other.pull({ remote: REMOTE })).failed).toEqual([]);
+    expect([await all(other), (await other.doctor()).findings]).toEqual([await all(store), []]);
+  });
+}
+
+/** Another machine has continued one session, begun another and deleted a third. */
+async function changeElsewhere(box, store) {
+  await store.push({ remote: REMOTE });
+  await elsewhere(box, async (other) => {
+    await other.pull({ remote: REMOTE });
+    for (const name of ["main", "new"]) {
+      const session = await other.session(name);
+      await session.append(turn(`${name} elsewhere`));
+      await session.close();
+    }
+    await other.delete("bystander");
+    await other.push({ remote: REMOTE });
+  });
+}
+
 const scenes = (format) => ({
   append: appending("main", 12),
   "the first append to a store": { ...appending("first", 0), empty: true, growing: true },
@@ -65,6 +102,8 @@ const scenes = (format) => ({
   packing: { args: ["--pack"] },
   unpacking: { prepare: (_, store) => store.pack(), args: ["--unpack"] },
   "an append to a packed session": { prepare: (_, store) => store.pack(), ...appending("main", 12) },
+  push: { args: ["--push", REMOTE], afterwards: restoreAll },
+  pull: { prepare: changeElsewhere, args: ["--pull", REMOTE] },
   repair: {
     async prepare(_, store) {
       const { transcript } = await store.inspect("bystander");
