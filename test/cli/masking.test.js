@@ -23,6 +23,8 @@ test("no command prints a key that is in a title, as a table or as JSON", () => 
     ["--list-sessions", "--json"],
     ["--inspect-session", ID],
     ["--tab", "open", ID],
+    ["--add-experience", `${KEY} is the key`, "--json"],
+    ["--list-experiences"],
     ["--archive-session", ID],
     ["--prune-sessions", "--older-than", "0", "--all", "--json"],
     ["--delete-session", ID, "--yes"],

@@ -13,6 +13,7 @@ export const SHOWS_TITLES = [
   ..."list-sessions session tab usage resume changes blame rewind".split(" "),
   ..."import rename fork convert archive group ungroup delete".split(" ").map((verb) => `${verb}-session`),
   "prune-sessions",
+  "list-experiences",
 ];
 
 const meaning = {
