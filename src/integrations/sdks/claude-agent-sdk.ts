@@ -1,0 +1,135 @@
+/** `turnlog/claude-agent-sdk`: a `SessionStore` whose sessions are turnlog's own. */
+import { foldSessionSummary } from "@anthropic-ai/claude-agent-sdk";
+import type { Reader } from "../../agents/reader.js";
+import { agentById } from "../../agents/registry.js";
+import { TurnlogError } from "../../model/errors.js";
+import { asObject, asString, type JsonObject } from "../../model/json.js";
+import type { Draft, SessionRecord } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { KeyedSessions, nameFor, type Sessions } from "./keyed-sessions.js";
+import { checkPeer } from "./peer-version.js";
+
+export interface SessionKey {
+  projectKey: string;
+  sessionId: string;
+  subpath?: string;
+}
+
+export interface SessionStoreEntry {
+  type: string;
+  uuid?: string;
+  timestamp?: string;
+  [field: string]: unknown;
+}
+
+export interface ClaudeSessionStore {
+  append(key: SessionKey, entries: SessionStoreEntry[]): Promise<void>;
+  load(key: SessionKey): Promise<SessionStoreEntry[] | null>;
+  listSessions(projectKey: string): Promise<{ sessionId: string; mtime: number }[]>;
+  listSessionSummaries(
+    projectKey: string,
+  ): Promise<{ sessionId: string; mtime: number; data: Record<string, unknown> }[]>;
+  delete(key: SessionKey): Promise<void>;
+  listSubkeys(key: Omit<SessionKey, "subpath">): Promise<string[]>;
+}
+
+/** The SDK sends a batch again if it does not hear that it was stored. */
+class SeenEntries {
+  readonly uuids = new Set<unknown>();
+
+  add({ native }: SessionRecord): void {
+    const { uuid } = asObject(native);
+    if (uuid) this.uuids.add(uuid);
+  }
+}
+
+const NO_FILES = { path: "", stem: "", folder: "", text: () => undefined, values: () => [] };
+
+/** An entry is kept whole in `native`, whatever the reader makes of it. The reading is for lists, search and export. */
+function draftOf(reader: Reader | undefined, line: JsonObject, { sessionId, subpath }: SessionKey): Draft {
+  const whole: Draft = { type: "foreign", kind: asString(line.type) ?? "unknown", native: line };
+  try {
+    const identity = { sourceId: sessionId, parentKey: subpath && sessionId };
+    const [draft] = [reader?.read(line, {}, identity, NO_FILES) ?? []].flat().map((entry) => entry.draft);
+    // The time is that of the write, which is what the SDK sorts by.
+    if (draft?.type === "message" || draft?.type === "update")
+      return { ...draft, time: undefined, native: line };
+  } catch (error) {
+    if (!(error instanceof TurnlogError)) throw error;
+  }
+  return whole;
+}
+
+const nameOf = ({ projectKey, sessionId, subpath }: SessionKey) =>
+  nameFor(subpath ?? sessionId, [projectKey, sessionId, subpath ?? null]);
+
+const factsOf = (session: Summary) => asObject(session.metadata);
+
+/** Give it to `query` as `options.sessionStore`. */
+export function sessionStore(store: Sessions): ClaudeSessionStore {
+  checkPeer("@anthropic-ai/claude-agent-sdk", [0]);
+  const sessions = new KeyedSessions(store, "claude-agent-sdk", () => new SeenEntries());
+
+  async function options(key: SessionKey) {
+    const { projectKey, sessionId, subpath } = key;
+    if (subpath === undefined) return { metadata: { projectKey, sessionId } };
+    const main = { projectKey, sessionId };
+    await sessions.write(
+      nameOf(main),
+      () => options(main),
+      async () => {},
+    );
+    return { metadata: { ...main, subpath }, parent: nameOf(main) };
+  }
+
+  /** A main session that was made only to be a parent has no summary, and is not listed. */
+  async function listSessionSummaries(projectKey: string) {
+    return (await sessions.list()).flatMap((session) => {
+      const { projectKey: project, sessionId, summary } = factsOf(session);
+      return project === projectKey && summary
+        ? { sessionId: String(sessionId), mtime: Date.parse(session.updatedAt), data: asObject(summary) }
+        : [];
+    });
+  }
+
+  return {
+    async append(key, entries) {
+      if (entries.length === 0) return;
+      const given: (SessionStoreEntry & JsonObject)[] = JSON.parse(JSON.stringify(entries));
+      await sessions.write(
+        nameOf(key),
+        () => options(key),
+        async (session, { uuids }) => {
+          const inBatch = new Set<string>();
+          const fresh = given.filter(
+            ({ uuid }) => !uuid || (!uuids.has(uuid) && inBatch.size < inBatch.add(uuid).size),
+          );
+          const reader = (await agentById("claude-code")?.reader())?.reader;
+          const drafts = fresh.map((line) => draftOf(reader, line, key));
+          if (key.subpath === undefined) {
+            const facts = factsOf(session.summary());
+            const previous = facts.summary
+              ? { sessionId: key.sessionId, mtime: 0, data: asObject(facts.summary) }
+              : undefined;
+            const summary = JSON.stringify(foldSessionSummary(previous, key, fresh).data);
+            if (summary !== JSON.stringify(facts.summary))
+              drafts.push({ type: "update", metadata: { ...facts, summary: JSON.parse(summary) } });
+          }
+          await session.appendDrafts(() => drafts);
+        },
+      );
+    },
+    async load(key) {
+      const entries = await sessions.read(nameOf(key), (_, id) => sessions.natives(id));
+      return entries?.length ? (entries as SessionStoreEntry[]) : null;
+    },
+    listSessionSummaries,
+    listSessions: async (projectKey) =>
+      (await listSessionSummaries(projectKey)).map(({ sessionId, mtime }) => ({ sessionId, mtime })),
+    delete: (key) => sessions.delete(nameOf(key)),
+    async listSubkeys({ projectKey, sessionId }) {
+      const children = await sessions.read(nameOf({ projectKey, sessionId }), (_, id) => sessions.list(id));
+      return (children ?? []).flatMap((child) => asString(factsOf(child).subpath) ?? []).reverse();
+    },
+  };
+}

@@ -1,0 +1,132 @@
+/**
+ * Sessions that a framework finds by keys of its own. Each is open only for the length of a write, so any
+ * process may be the next to serve a conversation.
+ */
+
+import type { SessionOptions } from "../../api/open-session.js";
+import type { Session } from "../../api/session.js";
+import type { Store } from "../../api/store.js";
+import { TurnlogError } from "../../model/errors.js";
+import { sha256 } from "../../model/hash.js";
+import { type Json, replacePointers } from "../../model/json.js";
+import type { SessionRecord } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+
+/** A store, or one tenant's scope in it. */
+export type Sessions = Pick<Store, "session" | "inspect" | "list" | "events" | "artifact" | "delete">;
+
+const WAIT_MS = 30_000;
+const VIEWS_KEPT = 200;
+/** The framework decides what its model is sent, so the window never has to move. */
+const NO_WINDOW = { projection: { turns: 2 ** 30, toolStubs: 2 ** 27 } };
+
+/** It begins as the key does, so that people can find it, and ends in a hash, so that no two keys share it. */
+export function nameFor(readable: string, key: Json): string {
+  const start = readable
+    .replace(/[^\w.-]+/g, "_")
+    .replace(/^[-.]/, "_")
+    .slice(0, 48);
+  return `${start || "_"}-${sha256(JSON.stringify(key)).slice(0, 16)}`;
+}
+
+/** What an adapter works out from a session's records. It is kept between calls, and shown only the new ones. */
+export interface View {
+  add(record: SessionRecord): void;
+}
+
+export class KeyedSessions<V extends View> {
+  readonly #store: Sessions;
+  readonly #profile: string;
+  readonly #newView: () => V;
+  readonly #views = new Map<string, { seq: number; view: V }>();
+  readonly #queues = new Map<string, Promise<unknown>>();
+
+  constructor(store: Sessions, profile: string, newView: () => V) {
+    this.#store = store;
+    this.#profile = profile;
+    this.#newView = newView;
+  }
+
+  async find(name: string): Promise<Summary | undefined> {
+    try {
+      const found = await this.#store.inspect(name);
+      return found.name === name ? found : undefined;
+    } catch (error) {
+      if (error instanceof TurnlogError && (error.code === "not_found" || error.code === "ambiguous"))
+        return undefined;
+      throw error;
+    }
+  }
+
+  /** The adapter's root sessions, or the children of one. */
+  async list(children?: string): Promise<Summary[]> {
+    const everything = { allProjects: true, archived: "both", limit: Number.MAX_SAFE_INTEGER } as const;
+    return (await this.#store.list({ ...everything, profile: this.#profile, children })).sessions;
+  }
+
+  /** Creates the session if need be. Writes to one name take effect in the order that they were asked for. */
+  write(
+    name: string,
+    options: () => SessionOptions | Promise<SessionOptions>,
+    work: (session: Session, view: V) => Promise<unknown>,
+  ): Promise<void> {
+    return this.#inTurn(name, async () => {
+      const first = (await this.find(name)) ? {} : { ...(await options()), profile: this.#profile };
+      const session = await this.#store.session(name, { ...first, settings: NO_WINDOW, waitMs: WAIT_MS });
+      try {
+        await work(session, await this.#viewOf(session.id));
+      } finally {
+        await session.close();
+      }
+    });
+  }
+
+  /** Gives nothing if there is no such session. It sees the writes that were asked for before it. */
+  read<T>(name: string, work: (view: () => Promise<V>, id: string) => Promise<T>): Promise<T | undefined> {
+    return this.#inTurn(name, async () => {
+      const found = await this.find(name);
+      return found && work(() => this.#viewOf(found.id), found.id);
+    });
+  }
+
+  async delete(name: string): Promise<void> {
+    await this.read(name, (_, id) => this.#store.delete(id, { experiences: "keep" }));
+  }
+
+  /** Each record's `native`, with its long strings back in it. */
+  async natives(id: string): Promise<Json[]> {
+    const natives: Json[] = [];
+    for await (const { native, blobs = [] } of this.#store.events(id)) {
+      if (native === undefined) continue;
+      const wanted = new Set<Json>();
+      replacePointers(native, "$blob", (hash) => void wanted.add(hash));
+      const texts = new Map<Json, string>();
+      for (const hash of blobs.filter((each) => wanted.has(each)))
+        texts.set(hash, Buffer.from(await this.#store.artifact(hash)).toString());
+      natives.push(texts.size > 0 ? replacePointers(native, "$blob", (hash) => texts.get(hash)) : native);
+    }
+    return natives;
+  }
+
+  async #viewOf(id: string): Promise<V> {
+    const known = this.#views.get(id) ?? { seq: 0, view: this.#newView() };
+    this.#views.delete(id);
+    for await (const record of this.#store.events(id, { afterSeq: known.seq })) {
+      known.view.add(record);
+      known.seq = record.seq;
+    }
+    this.#views.set(id, known);
+    for (const old of [...this.#views.keys()].slice(0, -VIEWS_KEPT)) this.#views.delete(old);
+    return known.view;
+  }
+
+  #inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const result = (this.#queues.get(name) ?? Promise.resolve()).then(work);
+    // The caller hears of a failure. The next call does not.
+    const settled: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.#queues.get(name) === settled && this.#queues.delete(name));
+    this.#queues.set(name, settled);
+    return result;
+  }
+}
