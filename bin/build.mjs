@@ -14,7 +14,9 @@ const native = ["@photostructure/sqlite", "fs-native-extensions"];
 const inlined = ["msgpackr", "ignore"];
 // This one is required from where it is installed, at the moment that it is needed.
 const late = ["@pydantic/genai-prices"];
-const installed = Object.keys(dependencies).filter(
+// These have exports of their own, so they come before the package that they are part of.
+const parts = ["hono/cookie", "hono/streaming"];
+const installed = [...parts, ...Object.keys(dependencies)].filter(
   (name) => ![...native, ...inlined, ...late].includes(name),
 );
 // Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.

@@ -51,7 +51,7 @@ test("readers, exporters and the projection touch no files", () => {
   const isPure = (file) =>
     (isIn(file, "exporters/", "projection/") &&
       !file.endsWith("summary-command.ts") &&
-      !file.endsWith("compactor.ts")) ||
+      !file.endsWith("handoff.ts")) ||
     /^agents.*reader\.ts$/.test(file);
   expect(imports.filter(({ file, name }) => isPure(file) && /^node:(fs|child_process)/.test(name))).toEqual(
     [],
@@ -74,7 +74,17 @@ test("only catalog/ has SQL on the index", () => {
 });
 
 test("the command and the integrations reach the store only through api/", () => {
-  const open = ["cli/", "integrations/", "api/", "agents/", "exporters/", "projection/", "config/", "model/"];
+  const open = [
+    "cli/",
+    "web/",
+    "integrations/",
+    "api/",
+    "agents/",
+    "exporters/",
+    "projection/",
+    "config/",
+    "model/",
+  ];
   const plumbing = [
     "storage/files",
     "storage/lines",
@@ -90,11 +100,14 @@ test("the command and the integrations reach the store only through api/", () =>
     "checkpoints/hooks/events",
   ];
   const outer = imports.filter(
-    ({ file, name, typesOnly }) => isIn(file, "cli/", "integrations/") && name.startsWith(".") && !typesOnly,
+    ({ file, name, typesOnly }) =>
+      isIn(file, "cli/", "web/", "integrations/") && name.startsWith(".") && !typesOnly,
   );
   expect(outer.filter(({ target }) => !isIn(target, ...open, ...plumbing, ...shared))).toEqual([]);
   expect(
-    filesWith(/\.context\b|\{ context \}: Store\b/).filter((file) => isIn(file, "cli/", "integrations/")),
+    filesWith(/\.context\b|\{ context \}: Store\b/).filter((file) =>
+      isIn(file, "cli/", "web/", "integrations/"),
+    ),
   ).toEqual([]);
 });
 

@@ -29,7 +29,7 @@ export const secondsOf = (time: string): number => Math.floor(Date.parse(time) /
 /** What a host wrote in the user's role was not said by the user. */
 export function factsOf(record: SessionRecord): MessageFacts {
   const role = record.type === "message" && record.voice !== "injected" ? record.role : undefined;
-  const number = SEARCH_ROLES.findIndex((each) => each === role);
+  const number = (SEARCH_ROLES as readonly unknown[]).indexOf(role);
   return { role: number < 0 ? NO_ROLE : number, time: secondsOf(record.time) };
 }
 

@@ -35,6 +35,7 @@ const EVERYDAY: [string, string][] = [
   ["--sync", "keep what is new from every agent on this machine"],
   ["--install-hooks", "checkpoint what your agents write, for undo"],
   ["--browse", "find and read sessions with the keyboard"],
+  ["--serve", "look at sessions, changes and spending in a browser"],
   ["--list-sessions", "list this project's sessions"],
   ["--search-sessions QUERY", 'find words, or ask: "why did the deploy hang?"'],
   ["--session-log S", "read a conversation"],

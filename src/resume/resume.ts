@@ -108,7 +108,11 @@ function warnOfOwnMessages({ context: { home }, agent }: Destination, id: string
     });
 }
 
-function checkIsNoSubagent({ context, writer }: Destination, { id, parentId }: Summary): void {
+function checkIsNoSubagent(
+  context: StoreContext,
+  writer: Destination["writer"],
+  { id, parentId }: Summary,
+): void {
   const hasParent = parentId !== null && findTranscript(context.home, parentId);
   if (parentId === null || (writer.resumesSubagents && !hasParent)) return;
   const wayOut = hasParent
@@ -122,7 +126,6 @@ function checkIsNoSubagent({ context, writer }: Destination, { id, parentId }: S
 
 async function inOwnAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
   const { context, agent, writer, host, workdir } = destination;
-  checkIsNoSubagent(destination, session);
   const written = asWritten(session, workdir);
   const same = { sourceId: written.id, sessionId: session.id, summarized: 0 };
   const sources = await findSources(context, agent, session.id, written.id, session.sourcePath);
@@ -181,9 +184,10 @@ export async function resume(
   const { dryRun = false } = options;
   const session = await findSession(context, reference);
   const { agent, writer } = await chooseAgent(session, options.in);
+  const isOwn = agent.id === session.source && session.sourceId !== null;
+  if (isOwn) checkIsNoSubagent(context, writer, session);
   const workdir = chooseFolder(context, session, options.workdir);
   return withHost(context, agent, workdir, async (host, program) => {
-    const isOwn = agent.id === session.source && session.sourceId !== null;
     const outcome = await (isOwn ? inOwnAgent : inOtherAgent)(
       { context, agent, writer, host, workdir },
       session,

@@ -13,6 +13,7 @@ import { READING } from "./read.js";
 import { RESUME, RESUME_OPTIONS } from "./resume.js";
 import { REVIEW, REVIEW_OPTIONS } from "./review.js";
 import { SECRETS, SECRETS_OPTIONS, SHOWS_TITLES } from "./secrets.js";
+import { SERVE, SERVE_OPTIONS } from "./serve.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
 import { SHARING, UPKEEP, UPKEEP_OPTIONS } from "./upkeep.js";
@@ -24,6 +25,7 @@ export const OPTIONS = {
   ...UPKEEP_OPTIONS,
   ...SECRETS_OPTIONS,
   ...RESUME_OPTIONS,
+  ...SERVE_OPTIONS,
   ...BACKUP_OPTIONS,
   ...REVIEW_OPTIONS,
   ...IMPORTING_OPTIONS,
@@ -38,6 +40,7 @@ export const GROUPS = [
   READING,
   RESUME,
   REVIEW,
+  SERVE,
   FILES,
   HOOKS,
   EXPORTING,

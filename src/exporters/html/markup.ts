@@ -10,14 +10,14 @@ export class Markup {
   }
 }
 
-type Content = Markup | string | number | false | undefined | Content[];
+type Content = Markup | string | number | false | null | undefined | Content[];
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 
 function sourceOf(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (Array.isArray(content)) return content.map(sourceOf).join("");
-  if (content === undefined || content === false) return "";
+  if (content === undefined || content === null || content === false) return "";
   return visible(String(content)).replace(/[&<>"]/g, (char) => ENTITIES[char] ?? "");
 }
 

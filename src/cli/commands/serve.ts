@@ -1,0 +1,36 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { openStore } from "../../api/store.js";
+import { serve } from "../../web/server.js";
+import { withHint } from "../hints.js";
+import type { Run } from "../invocation.js";
+
+const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer" };
+
+export const run: Run = async ({ options, out, env }) => {
+  // A store of its own, so that its warnings are shown on the next page.
+  const warned = new Set<string>();
+  const store = await openStore({ env, onWarning: (warning) => warned.add(withHint(warning)) });
+  const warnings = () => [...warned].filter((message) => warned.delete(message)).slice(0, 5);
+  try {
+    const served = await serve(
+      { store, warnings, onBug: (error) => out.note(`turnlog: ${Object(error).stack}`) },
+      options.port,
+    );
+    out.streaming = true;
+    out.result({ url: served.url }, served.url);
+    out.note("Anyone with that address can read every session. Ctrl-C stops.");
+    if (out.terminal && !options["no-open"]) {
+      spawn(OPENERS[process.platform] ?? "xdg-open", [served.singleUseUrl()], {
+        stdio: "ignore",
+        detached: true,
+      })
+        .on("error", () => out.note("No browser could be started. Open the address yourself."))
+        .unref();
+    }
+    await Promise.race(["SIGINT", "SIGTERM"].map((signal) => once(process, signal)));
+    served.close();
+  } finally {
+    await store.close();
+  }
+};

@@ -1,0 +1,64 @@
+/**
+ * Who may see the site. It shows a person's whole history, and other pages in their browser and other users of
+ * their machine can all reach loopback.
+ */
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import type { MiddlewareHandler } from "hono";
+import { getCookie, setCookie } from "hono/cookie";
+import { sha256 } from "../model/hash.js";
+
+const HEADERS = {
+  "Content-Security-Policy":
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+  "Cache-Control": "no-store",
+  "Cross-Origin-Resource-Policy": "same-origin",
+  "Cross-Origin-Opener-Policy": "same-origin",
+  // With no referrer at all, browsers would leave the Origin of a form empty too.
+  "Referrer-Policy": "same-origin",
+  "X-Content-Type-Options": "nosniff",
+  "X-DNS-Prefetch-Control": "off",
+};
+
+const newSecret = () => randomBytes(24).toString("base64url");
+const isSame = (given: string | undefined, secret: string) =>
+  given !== undefined && timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(secret)));
+
+export class Access {
+  /** For the address that is printed. */
+  readonly token = newSecret();
+  readonly #cookie = newSecret();
+  readonly #singleUse = new Set<string>();
+  port = 0;
+
+  /** For an address that is given to a browser as an argument, where other users can read it. */
+  singleUseToken(): string {
+    const token = newSecret();
+    this.#singleUse.add(token);
+    return token;
+  }
+
+  readonly guard: MiddlewareHandler = async (c, next) => {
+    for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
+    // Any other name may be one that a stranger has pointed at this machine.
+    const host = c.req.header("host");
+    if (host !== `127.0.0.1:${this.port}` && host !== `localhost:${this.port}`)
+      return c.text("This site answers only on loopback.", 403);
+    const [origin, from = "none"] = [c.req.header("origin"), c.req.header("sec-fetch-site")];
+    const isRead = c.req.method === "GET" || c.req.method === "HEAD";
+    if (
+      (origin !== `http://${host}` && (origin !== undefined || !isRead)) ||
+      (from !== "same-origin" && from !== "none")
+    )
+      return c.text("This request came from another site.", 403);
+
+    // Cookies do not tell ports apart, so each server has a name of its own.
+    const name = `turnlog-${this.port}`;
+    const token = c.req.query("token");
+    if (isRead && token !== undefined && (isSame(token, this.token) || this.#singleUse.delete(token))) {
+      setCookie(c, name, this.#cookie, { httpOnly: true, sameSite: "Strict" });
+      return c.redirect("/");
+    }
+    if (isSame(getCookie(c, name), this.#cookie)) return next();
+    return c.text("Open the address that turnlog --serve printed. It has the token.", 401);
+  };
+}

@@ -1,0 +1,115 @@
+/** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
+import { html, type Markup } from "../exporters/html/markup.js";
+import type { Changes, TurnChanges } from "../index.js";
+import { plural } from "../model/text.js";
+import { dayStart } from "./filters.js";
+import { emptyState, field, hidden, labelOf, localDay, localTime, type Page } from "./layout.js";
+import { patchByFile } from "./patch.js";
+import { link, sessionPath, type Visit } from "./visit.js";
+import { knownWorkspace } from "./workspaces.js";
+
+/** `undo` says which checkpoint to go back to before, and within which session. */
+function files(
+  visit: Visit,
+  changed: Changes["files"],
+  project: string | null,
+  undo: { session?: string; checkpoint?: number },
+): Markup {
+  const actions = (path: string) =>
+    project !== null &&
+    changed.some((file) => file.path === path && file.exact) &&
+    html`<a href="${link("/blame", { project, path })}">Blame</a><a href="${link("/undo", { project, path, ...undo })}">Undo this file</a>`;
+  return patchByFile(visit, changed.map(({ patch }) => patch).join(""), actions);
+}
+
+function turnMarkup(visit: Visit, project: string | null, turn: TurnChanges, isLast: boolean): Markup {
+  const { sessionId, number, prompt, time, checkpoints } = turn;
+  const undo = { session: sessionId ?? undefined, checkpoint: checkpoints[0] };
+  const name = number === null ? "A turn" : `Turn ${number}`;
+  const heading = sessionId ? html`<a href="${sessionPath(sessionId)}">${name}</a>` : name;
+  const label = isLast ? "Undo this turn" : "Undo this turn and the later ones";
+  const action =
+    undo.checkpoint !== undefined &&
+    html`<p><a class="button" href="${link("/undo", { project, ...undo })}">${label}</a></p>`;
+  return html`<div class="turn"><article class="prompt"><header><b>${heading}</b><time>${localTime(time)}</time></header>${visit.masker.text(prompt ?? "No prompt was recorded.")}${action}</article>
+<div>${files(visit, turn.files, project, undo)}</div></div>`;
+}
+
+/** The project that the server was started in or, if that has no checkpoints, the one that was worked in last. */
+async function usualProject({ store }: Visit): Promise<{ project?: string; known: string[] }> {
+  const here = (await store.list({ limit: 0 })).project;
+  const known = (await store.list({ allProjects: true, limit: 100 })).sessions.flatMap(
+    ({ workdir }) => workdir ?? [],
+  );
+  for (const folder of here?.id ? [here.path] : new Set(known))
+    if ((await store.list({ project: folder, limit: 0 })).project?.id) return { project: folder, known };
+  return { known };
+}
+
+const NO_HOOKS = html`Install the hooks, and every file that an agent writes shows here, ready to be undone: <code>turnlog --install-hooks</code>. Without them, open a session and choose Changes to see the edits in its transcript.`;
+
+async function ofDay(visit: Visit) {
+  const usual = await usualProject(visit);
+  const project = visit.param("project") ?? usual.project;
+  if (project === undefined) return undefined;
+  const workspace = await knownWorkspace(visit, project);
+  const [newest] = (await workspace.checkpoints({ limit: 1 })).checkpoints;
+  const day = visit.param("day") ?? localDay(new Date(newest?.time ?? Date.now()));
+  const changes = await visit.store.changes({
+    project: workspace.root,
+    since: dayStart(day),
+    until: dayStart(day, 1),
+    byTurn: true,
+  });
+  const form = html`<form action="/changes"><div class="fields">${field("project", "Project", workspace.root, "text", usual.known)}${field("day", "Day", day, "date")}${hidden({ by: visit.param("by") })}<button>Show</button></div></form>`;
+  return {
+    changes,
+    heading: html`<h1>Changes on ${day}</h1>${form}`,
+    address: { project: workspace.root, day },
+  };
+}
+
+async function ofSession(visit: Visit, id: string) {
+  const session = await visit.store.inspect(id, { mask: visit.mask });
+  const changes = await visit.store.changes({ session: session.id, byTurn: true });
+  const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
+  return { changes, heading, address: { session: session.id } };
+}
+
+export async function changesPage(visit: Visit): Promise<Page> {
+  const [session, byTurn] = [visit.param("session"), visit.param("by") === "turn"];
+  const found = await (session ? ofSession(visit, session) : ofDay(visit));
+  if (!found)
+    return { title: "Changes", section: "Changes", body: emptyState("No checkpoints yet", NO_HOOKS) };
+  const { changes, heading, address } = found;
+  const { root, turns = [], exact, skipped } = changes;
+  const tab = (label: string, by?: string) =>
+    html`<a class="button" href="${link("/changes", { ...address, by })}" aria-current="${(by === "turn") === byTurn ? "page" : "false"}">${label}</a>`;
+  const sum = (side: "added" | "removed") => changes.files.reduce((lines, file) => lines + file[side], 0);
+  const redo =
+    root !== null &&
+    exact &&
+    html`<a class="button" href="${link("/undo", { project: root, session, action: "redo" })}">Redo the last undo</a>`;
+  const tabs = html`<div class="actions tabs">${tab("By file")}${tab("By turn", "turn")}${redo}<span class="note">${plural(changes.files.length, "file")} <ins>+${sum("added")}</ins> <del>−${sum("removed")}</del></span></div>`;
+  const notes = [
+    !exact &&
+      "Some of this comes from the transcript's edit calls, and not from checkpoints. It may be incomplete, and cannot be undone.",
+    ...skipped.slice(0, 5).map(({ path, reason }) => `${path} is left out: ${reason}.`),
+  ];
+  const isLast = (turn: TurnChanges) =>
+    turns.findLast(({ sessionId }) => sessionId === turn.sessionId) === turn;
+  const shown = byTurn
+    ? turns.map((turn) => turnMarkup(visit, root, turn, isLast(turn)))
+    : files(visit, changes.files, root, {
+        session,
+        checkpoint: session ? turns.flatMap(({ checkpoints }) => checkpoints)[0] : undefined,
+      });
+  const nothing =
+    (byTurn ? turns : changes.files).length === 0 &&
+    emptyState(
+      "No file was changed",
+      session ? "This session wrote nothing that still stands." : "Choose another day or project.",
+    );
+  const body = html`<section><header>${heading}${tabs}${notes.map((note) => note && html`<p class="masked">${note}</p>`)}</header>${nothing || shown}</section>`;
+  return { title: "Changes", section: "Changes", body };
+}

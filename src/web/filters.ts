@@ -1,0 +1,42 @@
+/** The filters that the list, the search and the spending share, as an address has them and as a form shows them. */
+import { AGENTS } from "../agents/registry.js";
+import type { SessionFilter } from "../catalog/list.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { TurnlogError } from "../model/errors.js";
+import { field, select } from "./layout.js";
+import type { Visit } from "./visit.js";
+
+const NAMES = ["project", "source", "branch", "model", "from", "to"] as const;
+
+/** The start of a day, or of one so many days later, in local time. */
+export function dayStart(day: string, later = 0): Date {
+  const date = new Date(/^\d{4}-\d\d-\d\d$/.test(day) ? `${day}T00:00` : Number.NaN);
+  if (Number.isNaN(date.getTime())) throw new TurnlogError("bad_usage", "A day is written as 2026-12-01.");
+  date.setDate(date.getDate() + later);
+  return date;
+}
+
+export const filterParams = (visit: Visit): Record<(typeof NAMES)[number], string | undefined> =>
+  Object.fromEntries(NAMES.map((name) => [name, visit.param(name)])) as ReturnType<typeof filterParams>;
+
+export const isFiltered = (visit: Visit): boolean => NAMES.some((name) => visit.param(name));
+
+export function filterOf(visit: Visit): SessionFilter {
+  const { project, source, branch, model, from, to } = filterParams(visit);
+  const [since, until] = [
+    from === undefined ? undefined : dayStart(from),
+    to === undefined ? undefined : dayStart(to, 1),
+  ];
+  return { project, allProjects: project === undefined, source, branch, model, since, until };
+}
+
+/** `projects` are offered as the person types. */
+export function filterFields(visit: Visit, projects: string[]): Markup {
+  const { project, source, branch, model, from, to } = filterParams(visit);
+  const agents = [
+    ["", "Any"],
+    ["turnlog", "The library"],
+    ...AGENTS.map(({ id, name }) => [id, name] as const),
+  ] as const;
+  return html`<div class="fields">${field("project", "Project", project, "text", projects)}${select("source", "Agent", source, [...agents])}${field("branch", "Branch", branch)}${model && field("model", "Model", model)}${field("from", "From", from, "date")}${field("to", "To", to, "date")}<button>Apply</button></div>`;
+}

@@ -1,0 +1,100 @@
+/** The frame of every page, and the small pieces that several views share. */
+import { html, type Markup } from "../exporters/html/markup.js";
+import type { Summary } from "../model/summary.js";
+import type { Visit } from "./visit.js";
+
+const SECTIONS = [
+  ["/", "Sessions"],
+  ["/changes", "Changes"],
+  ["/spending", "Spending"],
+] as const;
+
+export interface Page {
+  title: string;
+  section: (typeof SECTIONS)[number][1];
+  body: Markup;
+  /** A session's outline, beside it. */
+  aside?: Markup;
+}
+
+export function document(visit: Visit, { title, section, body, aside }: Page): string {
+  const links = SECTIONS.map(
+    ([path, name]) =>
+      html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
+  );
+  const secrets = button("/secrets", visit.mask ? "Show secrets" : "Mask secrets", {
+    show: visit.mask ? "yes" : "",
+    back: visit.here,
+  });
+  const warnings = visit
+    .warnings()
+    .map((message) => html`<p class="masked" role="status">${visit.masker.text(message)}</p>`);
+  return html`<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>${title} · turnlog</title>
+<link rel="icon" href="data:,">
+<link rel="stylesheet" href="/site.css">
+<script src="/site.js" defer></script>
+</head>
+<body class="${aside ? "outlined" : "plain"}">
+<a class="skip" href="#main">Skip to the content</a>
+<header class="bar"><b>turnlog</b><div role="navigation" aria-label="Site">${links}</div>${secrets}</header>
+${aside}
+<main id="main">${warnings}${body}</main>
+</body>
+</html>`.source;
+}
+
+export type Fields = Record<string, string | number | undefined>;
+
+export const hidden = (fields: Fields): Markup[] =>
+  Object.entries(fields).flatMap(([name, value]) =>
+    value === undefined ? [] : html`<input type="hidden" name="${name}" value="${value}">`,
+  );
+
+/** Whatever changes something is a form that posts. */
+export const button = (action: string, label: string, fields: Fields = {}, style = ""): Markup =>
+  html`<form method="post" action="${action}">${hidden(fields)}<button class="${style}">${label}</button></form>`;
+
+export const emptyState = (heading: string, advice: Markup | string, action?: Markup): Markup =>
+  html`<div class="empty"><h2>${heading}</h2><p>${advice}</p>${action}</div>`;
+
+export function select(
+  name: string,
+  label: string,
+  chosen: string | undefined,
+  choices: (readonly [value: string, label: string])[],
+): Markup {
+  const options = choices.map(
+    ([value, text]) =>
+      html`<option value="${value}"${value === (chosen ?? "") && " selected"}>${text}</option>`,
+  );
+  return html`<label>${label}<select name="${name}">${options}</select></label>`;
+}
+
+export const field = (
+  name: string,
+  label: string,
+  value: string | undefined,
+  type = "text",
+  suggestions: string[] = [],
+): Markup =>
+  html`<label>${label}<input type="${type}" name="${name}" value="${value}" list="${name}-list" autocomplete="off"><datalist id="${name}-list">${[...new Set(suggestions)].map((each) => html`<option value="${each}">`)}</datalist></label>`;
+
+export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;
+
+const pad = (figure: number) => String(figure).padStart(2, "0");
+
+/** The server and the browser share a machine, and so a time zone. */
+export const localDay = (date: Date): string =>
+  `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
+
+export function localTime(time: string): string {
+  const date = new Date(time);
+  return Number.isNaN(date.getTime())
+    ? ""
+    : `${localDay(date)} ${pad(date.getHours())}:${pad(date.getMinutes())}`;
+}

@@ -1,0 +1,41 @@
+/** A session's new messages, as server-sent events of rendered HTML. */
+import { streamSSE } from "hono/streaming";
+import type { Summary } from "../model/summary.js";
+import { renderPart, Stretch } from "./parts.js";
+import { count, type SiteContext } from "./visit.js";
+
+/** Following begins this far back, to take in what was written while the page was loading. */
+const BACKLOG = 200;
+/** A call waits this long for its result, so that the two are shown as one. */
+const WAIT_MS = { settled: 50, open: 3000 };
+
+export function live(c: SiteContext, session: Summary, closing: AbortSignal): Response {
+  const visit = c.get("visit");
+  const after = Number(c.req.header("last-event-id")) || (count(visit, "after") ?? 0);
+  return streamSSE(c, async (stream) => {
+    const left = new AbortController();
+    stream.onAbort(() => left.abort());
+    let [stretch, sent] = [new Stretch(), Promise.resolve()];
+    let timer: NodeJS.Timeout | undefined;
+    const send = () => {
+      const { records } = stretch;
+      stretch = new Stretch();
+      const write = async () =>
+        stream.writeSSE({
+          id: String(records.at(-1)?.seq),
+          data: (await renderPart(visit, session, records)).source,
+        });
+      // A failure ends the stream, and the browser asks again from the last event that it had.
+      sent = sent.then(write).catch(() => left.abort());
+    };
+    const signal = AbortSignal.any([left.signal, closing]);
+    for await (const record of visit.store.follow(session.id, { last: BACKLOG, mask: visit.mask, signal })) {
+      if (record.seq <= after) continue;
+      stretch.add(record);
+      clearTimeout(timer);
+      if (stretch.isFull) send();
+      else timer = setTimeout(send, stretch.isSettled ? WAIT_MS.settled : WAIT_MS.open);
+    }
+    clearTimeout(timer);
+  });
+}

@@ -1,0 +1,107 @@
+/** A stretch of a conversation, rendered as the exported page renders it. A session of any length is shown a part at a time. */
+import { blocksOf } from "../exporters/blocks.js";
+import type { Copy } from "../exporters/copy.js";
+import { blockMarkup } from "../exporters/html/conversation.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { overviewOf } from "../exporters/overview.js";
+import { TurnlogError } from "../model/errors.js";
+import { inputText, isMedia, type Part, textOf } from "../model/message.js";
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import type { Visit } from "./visit.js";
+
+/** A part ends after this many messages or characters, once its calls have their results. */
+const PART = { messages: 40, chars: 60_000 };
+/** A call whose result never came must not keep a part open. */
+const PATIENCE = 3;
+
+const partsIn = (record: SessionRecord): Part[] => (record.type === "message" ? record.content : []);
+
+function charsOf(part: Part): number {
+  if (part.type === "tool_result") return part.artifact?.bytes ?? textOf(part.content).length;
+  return part.type === "tool_call" ? inputText(part).length : "text" in part ? part.text.length : 0;
+}
+
+/** Gathers records, and knows whether each call among them has been answered. */
+export class Stretch {
+  readonly records: SessionRecord[] = [];
+  readonly #open = new Set<string>();
+  #fullness = 0;
+
+  add(record: SessionRecord): void {
+    this.records.push(record);
+    for (const part of partsIn(record)) {
+      if (part.type === "tool_call") this.#open.add(part.id);
+      if (part.type === "tool_result") this.#open.delete(part.callId);
+      this.#fullness += Math.max(charsOf(part) / PART.chars, 1 / PART.messages);
+    }
+  }
+
+  get isSettled(): boolean {
+    return this.#open.size === 0;
+  }
+
+  get isFull(): boolean {
+    return this.#fullness >= (this.isSettled ? 1 : PATIENCE);
+  }
+}
+
+export async function readPart(
+  { store, mask }: Visit,
+  { id }: Summary,
+  afterSeq: number,
+): Promise<SessionRecord[]> {
+  const part = new Stretch();
+  for await (const record of store.events(id, { afterSeq, mask, superseded: false })) {
+    part.add(record);
+    if (part.isFull) break;
+  }
+  return part.records;
+}
+
+/** The renderers read blobs without waiting, so those that will be shown are fetched first. */
+async function blobsOf({ store, masker }: Visit, records: SessionRecord[]): Promise<Copy["blob"]> {
+  const blobs = new Map<string, Buffer>();
+  const fetch = async (hash: string | undefined, shown: (bytes: Buffer) => Buffer) => {
+    try {
+      if (hash && !blobs.has(hash)) blobs.set(hash, shown(Buffer.from(await store.artifact(hash))));
+    } catch (error) {
+      // The renderer says that it is missing.
+      if (!(error instanceof TurnlogError)) throw error;
+    }
+  };
+  for (const part of records
+    .flatMap(partsIn)
+    .flatMap((each): Part | Part[] => (each.type === "tool_result" ? [each, ...each.content] : each))) {
+    if (isMedia(part)) await fetch(part.blob, (bytes) => bytes);
+    if (part.type === "tool_result")
+      await fetch(part.artifact?.blob, (bytes) => Buffer.from(masker.text(bytes.toString())));
+  }
+  return (hash) => blobs.get(hash) ?? "missing";
+}
+
+/** With `hit`, the blocks of that record are marked, and the first is where `#hit` leads. */
+export async function renderPart(
+  visit: Visit,
+  { id, workdir }: Summary,
+  records: SessionRecord[],
+  hit?: number,
+): Promise<Markup> {
+  const session = { id, records: () => records, notes: [] };
+  const copy: Copy = { sessions: [session], blob: await blobsOf(visit, records) };
+  const overview = overviewOf(session);
+  overview.state.workdir = workdir ?? undefined;
+  const wanted = records.find(({ seq }) => seq === hit);
+  const [seq, parts] = [
+    (wanted?.type === "message" && wanted.amends?.seq) || hit,
+    wanted ? partsIn(wanted) : [],
+  ];
+  let marked = 0;
+  const blocks = Array.from(blocksOf(overview), (block) => {
+    const markup = blockMarkup(block, copy, overview, (each) => `m${each}`);
+    const isHit = block.seq === seq || (block.kind === "tool" && parts.some((part) => part === block.result));
+    if (isHit) return html`<div class="hit" id="${marked++ === 0 ? "hit" : `hit-${marked}`}">${markup}</div>`;
+    return overview.abandoned.has(block.seq) ? html`<div class="abandoned">${markup}</div>` : markup;
+  });
+  return html`${blocks}`;
+}

@@ -1,0 +1,43 @@
+/** Serving the site, on loopback alone. */
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { getRequestListener } from "@hono/node-server";
+import { errno, TurnlogError } from "../model/errors.js";
+import { Access } from "./access.js";
+import { type SiteOptions, site } from "./site.js";
+
+export interface Served {
+  /** With the token that lets a browser in. */
+  url: string;
+  /** An address that lets in only the first browser to use it. */
+  singleUseUrl(): string;
+  close(): void;
+}
+
+/** With no `port`, the system picks a free one. */
+export async function serve(
+  options: Pick<SiteOptions, "store" | "warnings" | "onBug">,
+  port = 0,
+): Promise<Served> {
+  if (port > 65_535) throw new TurnlogError("bad_usage", "A port is a number up to 65535.");
+  const [access, closing] = [new Access(), new AbortController()];
+  const app = await site({ ...options, access, closing: closing.signal });
+  const server = createServer(getRequestListener(app.fetch));
+  try {
+    await once(server.listen(port, "127.0.0.1"), "listening");
+  } catch (cause) {
+    if (errno(cause) !== "EADDRINUSE") throw cause;
+    throw new TurnlogError("io", `Port ${port} is in use. Name another, or none.`, { cause });
+  }
+  access.port = (server.address() as AddressInfo).port;
+  const urlWith = (token: string) => `http://127.0.0.1:${access.port}/?token=${token}`;
+  return {
+    url: urlWith(access.token),
+    singleUseUrl: () => urlWith(access.singleUseToken()),
+    close() {
+      closing.abort();
+      server.close().closeAllConnections();
+    },
+  };
+}

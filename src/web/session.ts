@@ -1,0 +1,121 @@
+/** One session: its facts, the ways to go on with it, and its conversation. */
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { AGENTS, agentById } from "../agents/registry.js";
+import { chart } from "../exporters/html/chart.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { totals } from "../exporters/labels.js";
+import { overviewOf } from "../exporters/overview.js";
+import { opensTurn, textOf, textPart } from "../model/message.js";
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { gist, shellWord } from "../model/text.js";
+import { button, emptyState, labelOf, localTime, type Page } from "./layout.js";
+import { readPart, renderPart } from "./parts.js";
+import { childList } from "./sessions.js";
+import { count, link, sessionPath, type Visit } from "./visit.js";
+
+/** A message that was searched for is shown with a little of what led to it. */
+const RECORDS_BEFORE = 8;
+
+/** The part that follows record `after`, and what leads on from it: a link to the next, or the place where news will come. */
+export async function conversationPart(
+  visit: Visit,
+  session: Summary,
+  after: number,
+  hit?: number,
+): Promise<Markup> {
+  const records = await readPart(visit, session, after);
+  const last = records.at(-1)?.seq ?? Math.max(after, session.revision);
+  const part = await renderPart(visit, session, records, hit);
+  if (last >= session.revision)
+    return html`${part}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
+  return html`${part}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
+}
+
+function waysOn(session: Summary): Markup {
+  const { id, source, sourceId, resume } = session;
+  const others = AGENTS.filter((agent) => agent.writer && (agent.id !== source || sourceId === null));
+  const commands = [
+    ...(resume ? [[agentById(source)?.name, resume]] : []),
+    ...others.map((agent) => [agent.name, `turnlog --resume ${shellWord(id)} --in ${agent.id}`]),
+  ];
+  const exports = [
+    ["html", "Export a page"],
+    ["markdown", "Export Markdown"],
+  ].map(([to, label = ""]) => button(sessionPath(id, "/export"), label, { to }));
+  return html`<div class="actions"><a class="button" href="${link("/changes", { session: id })}">Changes</a>${exports}</div>
+<details class="resume"><summary>Resume in an agent</summary><dl>${commands.map(([agent, command]) => html`<dt>${agent}</dt><dd><code>${command}</code></dd>`)}</dl></details>`;
+}
+
+function facts({ source, model, createdAt, workdir, parentId, forkedFrom }: Summary): Markup {
+  const all: [string, Markup | string | null | undefined][] = [
+    ["Agent", agentById(source)?.name],
+    ["Model", model],
+    ["Started", localTime(createdAt)],
+    ["Folder", workdir && html`<a href="${link("/", { project: workdir })}">${workdir}</a>`],
+    ["Subagent of", parentId && html`<a href="${sessionPath(parentId)}">${parentId}</a>`],
+    ["Fork of", forkedFrom && html`<a href="${sessionPath(forkedFrom.id)}">${forkedFrom.id}</a>`],
+  ];
+  return html`<dl class="facts">${all.map(([label, value]) => (value ? html`<div><dt>${label}</dt><dd>${value}</dd></div>` : false))}</dl>`;
+}
+
+export async function sessionPage(visit: Visit, session: Summary): Promise<Page> {
+  const { id, status, messages } = session;
+  const at = count(visit, "at");
+  const after = count(visit, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
+  const title = labelOf(session);
+  const children = (await visit.store.list({ children: id, limit: 500 })).sessions;
+  const earlier =
+    after > (session.rereadAt ?? 1) &&
+    html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
+  const blank =
+    messages === 0 && emptyState("No messages yet", "They appear here when the agent writes them.");
+  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(visit, children)}</header>
+${earlier}${blank}${await conversationPart(visit, session, after, at)}</section>`;
+  const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
+  const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
+  return { title, section: "Sessions", body: html`${body}<span id="end"></span>`, aside };
+}
+
+/** What an overview needs of a record. Of a long session, this is all that is held. */
+function slim(record: SessionRecord): SessionRecord {
+  if (record.type !== "message") return { ...record, native: undefined };
+  const { seq, time, type, role, voice, usage, amends } = record;
+  const calls = record.content.flatMap((part) =>
+    part.type === "tool_call" ? { type: part.type, id: "", name: "" } : [],
+  );
+  const content = opensTurn(record) ? [textPart(gist(record.typed ?? textOf(record.content), 1000))] : calls;
+  return {
+    seq,
+    time,
+    type,
+    role: opensTurn(record) || role !== "user" ? role : "tool",
+    voice,
+    usage,
+    amends,
+    content,
+  };
+}
+
+/** The prompts and the chart take a reading of the whole session, so they are fetched after the page. */
+export async function outline({ store, masker }: Visit, { id }: Summary): Promise<Markup> {
+  const records: SessionRecord[] = [];
+  for await (const record of store.events(id, { superseded: false })) {
+    const isPrompt = record.type === "message" && opensTurn(record);
+    const masked = isPrompt
+      ? { ...record, typed: masker.text(record.typed ?? textOf(record.content)) }
+      : record;
+    if (records.push(slim(masked)) % 200 === 0) await nextTurn();
+  }
+  const overview = overviewOf({ id, records: () => records, notes: [] });
+  const address = (seq = 1) => `${link(sessionPath(id), { after: seq - 1 })}#m${seq}`;
+  const prompts = overview.prompts.map(
+    ({ seq, gist }) =>
+      html`<li class="${overview.abandoned.has(seq) && "abandoned"}"><a href="${address(seq)}"><span>${gist}</span></a></li>`,
+  );
+  const figures = totals(overview).map(
+    ([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`,
+  );
+  return html`<div id="prompts">${prompts.length > 0 && html`<h2>Prompts</h2><ol>${prompts}</ol>`}</div>
+<div id="figures"><div class="figures"><dl class="totals">${figures}</dl>${chart(overview, address)}</div></div>`;
+}

@@ -1,0 +1,132 @@
+/** The list of sessions, and the search. */
+import { basename } from "node:path";
+import { agentById } from "../agents/registry.js";
+import type { Hit } from "../catalog/find-text.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { exact, rounded } from "../exporters/labels.js";
+import type { Summary } from "../model/summary.js";
+import { plural } from "../model/text.js";
+import { totalTokens } from "../model/usage.js";
+import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
+import { button, emptyState, labelOf, localTime, type Page } from "./layout.js";
+import { count, link, sessionPath, type Visit } from "./visit.js";
+
+const PAGE = 50;
+const MOST = 5000;
+/** Children are looked for among this many sessions of the page's time. A session's own page lists all of its own. */
+const NEIGHBOURS = 300;
+const HITS_SHOWN = 3;
+
+export function sessionRow({ masker }: Visit, given: Summary, below?: Markup | false): Markup {
+  const session = masker.summary(given);
+  const { id, status, source, workdir, usage, messages } = session;
+  const facts = [
+    agentById(source)?.name,
+    workdir && basename(workdir),
+    plural(messages, "message"),
+    totalTokens(usage) > 0 && `${rounded(totalTokens(usage))} tokens`,
+  ];
+  return html`<li><div class="row"><a href="${sessionPath(id)}">${labelOf(session)}</a>${status === "running" && html`<span class="running">running</span>`}<time>${localTime(session.updatedAt)}</time></div>
+<small title="${workdir ?? ""}">${facts.filter(Boolean).join(" · ")}</small>${below}</li>`;
+}
+
+export function childList(visit: Visit, children: Summary[]): Markup | false {
+  const running = children.some(({ status }) => status === "running");
+  const rows = children.toReversed().map((child) => sessionRow(visit, child));
+  return (
+    children.length > 0 &&
+    html`<details class="children"${(running || children.length <= 3) && " open"}><summary>${plural(children.length, "subagent")}</summary><ul class="sessions">${rows}</ul></details>`
+  );
+}
+
+function hitLine({ sessionId, seq, role, snippet, highlights }: Hit): Markup {
+  const pieces = highlights.map(
+    ([start, end], index) =>
+      html`${snippet.slice(highlights[index - 1]?.[1] ?? 0, start)}<mark>${snippet.slice(start, end)}</mark>`,
+  );
+  const address =
+    role === "title" ? sessionPath(sessionId) : `${link(sessionPath(sessionId), { at: seq })}#hit`;
+  return html`<a class="snippet" href="${address}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
+}
+
+async function nothingHere(visit: Visit): Promise<Markup> {
+  const { store } = visit;
+  const stored = (await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 })).total;
+  const sync = button("/sync", "Sync now", {}, "primary");
+  if (stored > 0 && (visit.param("q") || isFiltered(visit)))
+    return emptyState(
+      "Nothing matches",
+      html`Try other words, or <a href="/">clear the search and the filters</a>. A sync brings in what the agents have written since the last.`,
+      sync,
+    );
+  const found = (await store.histories()).map(({ name, files }) => `${name} (${plural(files, "file")})`);
+  const advice =
+    found.length > 0
+      ? `This machine has the history of ${found.join(", ")}. A sync copies it here, and changes none of it.`
+      : "No agent's history was found on this machine. To bring in a file: turnlog --import-session PATH";
+  return emptyState("No sessions yet", advice, sync);
+}
+
+interface Results {
+  sessions: Summary[];
+  total: number;
+  note: string;
+  below(session: Summary): Markup | false;
+}
+
+async function listed(visit: Visit, limit: number): Promise<Results> {
+  const filter = filterOf(visit);
+  const { sessions, total } = await visit.store.list({ ...filter, limit });
+  const [oldest] = sessions
+    .map(({ createdAt }) => new Date(createdAt))
+    .sort((a, b) => a.getTime() - b.getTime());
+  const near =
+    oldest &&
+    (await visit.store.list({
+      ...filter,
+      since: oldest,
+      until: undefined,
+      roots: false,
+      limit: limit + NEIGHBOURS,
+    }));
+  const below = ({ id }: Summary) =>
+    childList(visit, near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
+  return { sessions, total, note: `${exact(total)} ${total === 1 ? "session" : "sessions"}`, below };
+}
+
+async function searched(visit: Visit, query: string, limit: number): Promise<Results> {
+  const found = await visit.store.search(query, { ...filterOf(visit), limit, mask: visit.mask });
+  const { sessions, hits } = found;
+  const note =
+    found.mode === "fuzzy"
+      ? "No text matches. These titles are close."
+      : `${exact(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
+  const below = ({ id }: Summary) =>
+    html`${hits
+      .filter(({ sessionId }) => sessionId === id)
+      .slice(0, HITS_SHOWN)
+      .map(hitLine)}`;
+  return { sessions, total: found.total, note, below };
+}
+
+export async function sessionsPage(visit: Visit): Promise<Page> {
+  const query = visit.param("q")?.trim();
+  const limit = Math.min(MOST, count(visit, "n") ?? (query ? 20 : PAGE));
+  const { sessions, total, note, below } = await (query
+    ? searched(visit, query, limit)
+    : listed(visit, limit));
+  const more =
+    total > sessions.length &&
+    limit < MOST &&
+    html`<p><a href="${link("/", { ...filterParams(visit), q: query, n: limit * 3 })}" data-live="results">Show more</a></p>`;
+  const rows = sessions.map((session) => sessionRow(visit, session, below(session)));
+  const results =
+    sessions.length === 0
+      ? await nothingHere(visit)
+      : html`<p class="note" role="status">${note}</p><ul class="sessions">${rows}</ul>${more}`;
+  const projects = sessions.flatMap(({ workdir }) => workdir ?? []);
+  const body = html`<h1 class="unseen">Sessions</h1><form class="filters" action="/" data-live="results" role="search">
+<input type="search" name="q" value="${query}" placeholder="Search every session, or ask a question" aria-label="Search" autocomplete="off" autofocus>
+${filterFields(visit, projects)}</form><div id="results">${results}</div>`;
+  return { title: query ?? "Sessions", section: "Sessions", body };
+}

@@ -1,0 +1,144 @@
+/** The site's addresses. Reading is by GET, and whatever changes something is by POST. */
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { Hono } from "hono";
+import type { Masker, Store } from "../api/store.js";
+import { html } from "../exporters/html/markup.js";
+import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import type { Access } from "./access.js";
+import { blamePage } from "./blame.js";
+import { changesPage } from "./changes.js";
+import { document, emptyState, type Page } from "./layout.js";
+import { live } from "./live.js";
+import { SCRIPT } from "./script.js";
+import { conversationPart, outline, sessionPage } from "./session.js";
+import { sessionsPage } from "./sessions.js";
+import { spendingPage } from "./spending.js";
+import { SITE_STYLE } from "./style.js";
+import { confirmedPage, previewPage } from "./undo.js";
+import { count, type SiteContext, type Visit } from "./visit.js";
+
+export interface SiteOptions {
+  store: Store;
+  access: Access;
+  /** Gives the store's warnings since it was last called. */
+  warnings(): string[];
+  /** Hears of an error that is turnlog's own fault. */
+  onBug(error: unknown): void;
+  closing: AbortSignal;
+}
+
+const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
+  bad_usage: 400,
+  bad_name: 400,
+  bad_input: 400,
+  not_found: 404,
+  ambiguous: 404,
+  running: 409,
+  busy: 409,
+  conflict: 409,
+};
+
+const UNMASKED: Masker = { text: (text) => text, summary: (summary) => summary };
+
+const trouble = (message: string): Page => ({
+  title: "That did not work",
+  section: "Sessions",
+  body: emptyState("That did not work", message, html`<a class="button" href="/">All sessions</a>`),
+});
+
+async function download({ store, mask, param }: Visit, id: string): Promise<{ name: string; text: string }> {
+  const out = mkdtempSync(join(tmpdir(), "turnlog-export-"));
+  try {
+    const { path } = await store.export(id, {
+      out,
+      to: param("to") === "html" ? "html" : "markdown",
+      redact: mask,
+    });
+    return { name: basename(path), text: readFileSync(path, "utf8") };
+  } finally {
+    rmSync(out, { recursive: true, force: true });
+  }
+}
+
+export async function site({ store, access, warnings, onBug, closing }: SiteOptions) {
+  const app = new Hono<{ Variables: { visit: Visit } }>();
+  const masker = await store.masker();
+  let mask = true;
+
+  const show = (view: (visit: Visit) => Promise<Page>) => async (c: SiteContext) =>
+    c.html(document(c.get("visit"), await view(c.get("visit"))));
+  const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "", { mask });
+
+  app.use(access.guard);
+  app.get("/site.css", (c) => c.body(SITE_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }));
+  app.get("/site.js", (c) => c.body(SCRIPT, 200, { "Content-Type": "text/javascript; charset=utf-8" }));
+  app.use(async (c, next) => {
+    const { pathname, search, searchParams } = new URL(c.req.url);
+    const isPost = c.req.method === "POST";
+    const params = isPost ? new URLSearchParams(await c.req.text()) : searchParams;
+    const param = (name: string) => params.get(name) || undefined;
+    c.set("visit", {
+      store,
+      mask,
+      masker: mask ? masker : UNMASKED,
+      here: isPost ? "/" : pathname + search,
+      param,
+      warnings,
+    });
+    await next();
+  });
+
+  app.get("/", show(sessionsPage));
+  app.get("/changes", show(changesPage));
+  app.get("/blame", show(blamePage));
+  app.get("/spending", show(spendingPage));
+  app.get("/undo", show(previewPage));
+  app.get("/sessions/:id", (c) => show(async (visit) => sessionPage(visit, await sessionOf(c)))(c));
+  app.get("/sessions/:id/outline", async (c) =>
+    c.html((await outline(c.get("visit"), await sessionOf(c))).source),
+  );
+  app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing));
+  app.get("/sessions/:id/part", async (c) => {
+    const visit = c.get("visit");
+    return c.html((await conversationPart(visit, await sessionOf(c), count(visit, "after") ?? 0)).source);
+  });
+
+  app.post("/undo", show(confirmedPage));
+  app.post("/sync", async (c) => {
+    const { failed } = await store.sync();
+    if (failed[0])
+      throw new TurnlogError(
+        "bad_input",
+        `${failed[0].message} The other files were imported; turnlog --sync names all that were not.`,
+      );
+    return c.redirect("/", 303);
+  });
+  app.post("/secrets", (c) => {
+    const { param } = c.get("visit");
+    mask = param("show") === undefined;
+    const back = param("back") ?? "/";
+    return c.redirect(/^\/(?![/\\])[!-~]*$/.test(back) ? back : "/", 303);
+  });
+  app.post("/sessions/:id/export", async (c) => {
+    const { name, text } = await download(c.get("visit"), (await sessionOf(c)).id);
+    const disposition = `attachment; filename="${name.replace(/[^\w.-]/g, "_")}"`;
+    return c.body(text, 200, {
+      "Content-Type": "application/octet-stream",
+      "Content-Disposition": disposition,
+    });
+  });
+
+  app.notFound((c) => c.html(document(c.get("visit"), trouble("There is no such page.")), 404));
+  app.onError((thrown, c) => {
+    const [error, visit] = [explained(thrown), c.get("visit")];
+    if (!(error instanceof TurnlogError)) onBug(error);
+    const [message, status] =
+      error instanceof TurnlogError
+        ? [error.message, STATUSES[error.code] ?? 500]
+        : ["This is a bug in turnlog. The terminal has the details.", 500];
+    return c.html(document(visit, trouble(visit.masker.text(message))), status as 500);
+  });
+  return app;
+}

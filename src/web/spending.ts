@@ -1,0 +1,129 @@
+/** Dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
+import { agentById } from "../agents/registry.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { exact, rounded } from "../exporters/labels.js";
+import type { UsageResult } from "../index.js";
+import { plural } from "../model/text.js";
+import { totalTokens } from "../model/usage.js";
+import { dayStart, filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
+import { button, emptyState, hidden, localDay, type Page } from "./layout.js";
+import { link, sessionPath, type Visit } from "./visit.js";
+
+type Line = UsageResult["rows"][0];
+
+const SHARES_SHOWN = 8;
+const SESSIONS_SHOWN = 20;
+/** The days of a longer stretch would be too thin to see, so only the last are drawn. */
+const DAYS_SHOWN = 400;
+const HEIGHT = 100;
+
+const dollars = (amount: number | null | undefined) =>
+  typeof amount === "number"
+    ? amount.toLocaleString("en", { style: "currency", currency: "USD" })
+    : "no price";
+
+interface Measure {
+  of(line: Pick<Line, "input" | "output" | "cacheRead" | "cacheWrite" | "estimatedUsd">): number;
+  format(amount: number): string;
+}
+
+const DOLLARS: Measure = { of: ({ estimatedUsd }) => estimatedUsd ?? 0, format: dollars };
+const TOKENS: Measure = { of: totalTokens, format: rounded };
+
+function byDay(rows: Line[], measure: Measure, address: (day: string) => string): Markup {
+  const lines = new Map(rows.map((line) => [line.key, line]));
+  const known = rows.flatMap(({ key }) => (/^\d{4}-\d\d-\d\d$/.test(key) ? key : [])).sort();
+  const [first = "", last = localDay(new Date())] = [known[0], known.at(-1)];
+  const days = Array.from({ length: DAYS_SHOWN }, (_, index) =>
+    localDay(dayStart(last, index + 1 - DAYS_SHOWN)),
+  ).filter((day) => day >= first);
+  const top =
+    Math.max(...days.map((day) => lines.get(day)).map((line) => (line ? measure.of(line) : 0))) || 1;
+  const slots = Math.max(days.length, 16);
+  const bars = days.map((day, x) => {
+    const line = lines.get(day);
+    if (!line) return false;
+    const [height, label] = [
+      Math.max(1, (HEIGHT * measure.of(line)) / top),
+      `${day}: ${dollars(line.estimatedUsd)}, ${rounded(totalTokens(line))} tokens`,
+    ];
+    const width = slots / days.length;
+    return html`<a href="${address(day)}" aria-label="${label}"><title>${label}</title><rect class="slot" x="${x * width}" width="${width}" height="${HEIGHT}"/><rect class="amount" x="${(x + 0.1) * width}" width="${0.8 * width}" y="${(HEIGHT - height).toFixed(2)}" height="${height.toFixed(2)}"/></a>`;
+  });
+  return html`<figure class="chart days"><figcaption><strong>By day</strong><span>${days[0] !== first && `the last ${DAYS_SHOWN}`}</span></figcaption>
+<div class="axis"><span>${measure.format(top)}</span><span>${measure.format(top / 2)}</span><span>0</span></div>
+<svg viewBox="0 0 ${slots} ${HEIGHT}" preserveAspectRatio="none" role="group" aria-label="Spending by day">${bars}</svg>
+<div class="legend"><span>${days[0]}</span><span>${last}</span></div></figure>`;
+}
+
+function shares(
+  title: string,
+  rows: Line[],
+  measure: Measure,
+  most: number,
+  describe: (line: Line) => [label: string, address: string],
+): Markup {
+  const sorted = rows.toSorted((a, b) => measure.of(b) - measure.of(a) || totalTokens(b) - totalTokens(a));
+  const top = (sorted[0] && measure.of(sorted[0])) || 1;
+  const shown = sorted.slice(0, most).map((line) => {
+    const [label, address] = describe(line);
+    return html`<a class="share" href="${address}"><span title="${label}">${label}</span><small>${rounded(totalTokens(line))} tokens</small><b>${dollars(line.estimatedUsd)}</b><svg aria-hidden="true"><rect width="${((100 * measure.of(line)) / top).toFixed(1)}%" height="5"/></svg></a>`;
+  });
+  return html`<div><h2>${title}</h2>${shown}${rows.length > most && html`<p class="note">and ${exact(rows.length - most)} more</p>`}</div>`;
+}
+
+export async function spendingPage(visit: Visit): Promise<Page> {
+  const { store, masker } = visit;
+  const [{ allProjects: _, ...filter }, unit] = [filterOf(visit), visit.param("in")];
+  const measure = unit === "tokens" ? TOKENS : DOLLARS;
+  const usage = (by: "day" | "model" | "project" | "source" | "session") => store.usage({ ...filter, by });
+  const [days, models, projects, agents, sessions] = [
+    await usage("day"),
+    await usage("model"),
+    await usage("project"),
+    await usage("source"),
+    await usage("session"),
+  ];
+  const narrowed = (more: Record<string, string | undefined>) =>
+    link("/spending", { ...filterParams(visit), in: unit, ...more });
+  const form = html`<form class="filters" action="/spending">${filterFields(
+    visit,
+    projects.rows.map(({ key }) => key),
+  )}${hidden({ in: unit })}</form>`;
+  const page = (body: Markup): Page => ({
+    title: "Spending",
+    section: "Spending",
+    body: html`<h1 class="unseen">Spending</h1>${form}${body}`,
+  });
+  const clear =
+    isFiltered(visit) &&
+    html`<a class="button" href="${link("/spending", { in: unit })}">Clear the filters</a>`;
+  const { total, pricesAsOf, unpricedModels } = models;
+  if (total.requests === 0)
+    return page(
+      emptyState(
+        "No usage here",
+        "No request was recorded for this. A sync brings in what the agents have used.",
+        clear || button("/sync", "Sync now", {}, "primary"),
+      ),
+    );
+
+  const figures = [
+    ["Estimated cost", dollars(total.estimatedUsd)],
+    ["Tokens", rounded(totalTokens(total))],
+    ["Requests", exact(total.requests)],
+    ["Sessions", exact(sessions.rows.length)],
+  ];
+  const unpriced = total.unpricedRequests
+    ? ` It leaves out ${plural(total.unpricedRequests, "request")} with no price: ${unpricedModels.slice(0, 5).join(", ")}.`
+    : "";
+  const tab = (label: string, to?: string) =>
+    html`<a class="button" href="${narrowed({ in: to })}" aria-current="${to === unit ? "page" : "false"}">${label}</a>`;
+  return page(html`<div class="actions tabs">${tab("Dollars")}${tab("Tokens", "tokens")}${clear}</div>
+<div class="figures"><dl class="totals">${figures.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>${byDay(days.rows, measure, (day) => narrowed({ from: day, to: day }))}</div>
+<p class="note">Cost is as the agent reported it, or else an estimate at the list prices of ${pricesAsOf}.${unpriced}</p>
+<div class="breakdowns">${shares("By model", models.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ model: key })])}
+${shares("By project", projects.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ project: key })])}
+${shares("By agent", agents.rows, measure, SHARES_SHOWN, ({ key }) => [agentById(key)?.name ?? key, narrowed({ source: key })])}
+${shares("The sessions behind it", sessions.rows, measure, SESSIONS_SHOWN, ({ key, label }) => [masker.text(label ?? key), sessionPath(key)])}</div>`);
+}

@@ -1,0 +1,137 @@
+import type { Workspace } from "../api/workspace.js";
+import type { Conflict } from "../checkpoints/plan.js";
+import type { Reversal } from "../checkpoints/reverse.js";
+import { describeNotice } from "../cli/show-git.js";
+import { codeBlock } from "../exporters/html/code.js";
+import { html, type Markup } from "../exporters/html/markup.js";
+import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/hash.js";
+import { plural } from "../model/text.js";
+import { button, emptyState, type Fields, type Page } from "./layout.js";
+import { patchByFile } from "./patch.js";
+import { count, link, type Visit } from "./visit.js";
+import { knownFile, knownWorkspace } from "./workspaces.js";
+
+const NAMES = ["project", "session", "path", "action", "checkpoint", "skip"];
+
+const fieldsOf = (visit: Visit): Fields => Object.fromEntries(NAMES.map((name) => [name, visit.param(name)]));
+
+/** A refusal comes back as its reversal. */
+async function reverse(visit: Visit, workspace: Workspace, dryRun: boolean): Promise<Reversal> {
+  const [path, checkpoint] = [visit.param("path"), count(visit, "checkpoint")];
+  const paths = path === undefined ? undefined : [await knownFile(workspace, path)];
+  const how = {
+    dryRun,
+    paths,
+    session: visit.param("session"),
+    skipConflicts: visit.param("skip") !== undefined,
+  };
+  try {
+    if (visit.param("action") === "redo") return await workspace.redo(how);
+    return await (checkpoint === undefined
+      ? workspace.undo({ ...how, turn: true })
+      : workspace.restore(checkpoint, how));
+  } catch (error) {
+    if (error instanceof TurnlogError && error.details) return error.details as Reversal;
+    throw error;
+  }
+}
+
+const fingerprint = (plan: Reversal) => sha256(JSON.stringify(plan));
+
+function conflictMarkup({ masker }: Visit, { path, reason, hunks }: Conflict): Markup {
+  const side = (label: string, text: string) =>
+    html`<p class="note">${label}</p>${codeBlock(masker.text(text))}`;
+  const shown = hunks.map(
+    ({ line, now, before }) =>
+      html`<div class="prose">${side(`Line ${line}, as it is now`, now)}${side("Before the agent wrote it", before)}</div>`,
+  );
+  return html`<div class="conflict"><p><code>${path}</code>: ${reason}</p>${shown}</div>`;
+}
+
+function notes(visit: Visit, { git, skipped, conflicts, skippedConflicts }: Reversal): Markup {
+  const warnings = [
+    ...git.map(describeNotice),
+    ...skipped.map(({ path, reason }) => `${path} is left as it is: ${reason}.`),
+  ];
+  return html`${warnings.map((text) => html`<p class="masked">${text}</p>`)}${[...conflicts, ...skippedConflicts].map((conflict) => conflictMarkup(visit, conflict))}`;
+}
+
+const page = (title: string, body: Markup): Page => ({
+  title,
+  section: "Changes",
+  body: html`<section><header><h1>${title}</h1></header>${body}</section>`,
+});
+
+const wayBack = (visit: Visit) =>
+  html`<a class="button" href="${link("/changes", { session: visit.param("session"), project: visit.param("project") })}">Back to the changes</a>`;
+
+export async function previewPage(visit: Visit, stale = false): Promise<Page> {
+  const plan = await reverse(visit, await knownWorkspace(visit), true);
+  const verb = visit.param("action") === "redo" ? "Redo" : "Undo";
+  const { outcome, targets, patch } = plan;
+  if (outcome === "nothing")
+    return page(
+      verb,
+      emptyState(
+        `Nothing to ${verb.toLowerCase()}`,
+        targets.length > 0 ? "That would change no file here." : "No such write still stands.",
+        wayBack(visit),
+      ),
+    );
+  const prompts = [...new Set(targets.flatMap(({ prompt }) => prompt ?? []))].map(
+    (prompt) => html`<article class="prompt">${visit.masker.text(prompt)}</article>`,
+  );
+  const shown = html`${prompts}${notes(visit, plan)}${patch && patchByFile(visit, patch)}`;
+  if (outcome === "dry-run") {
+    const confirm = button(
+      "/undo",
+      `${verb}, changing ${plural(plan.files.length, "file")}`,
+      { ...fieldsOf(visit), plan: fingerprint(plan) },
+      "primary",
+    );
+    const changed =
+      stale &&
+      html`<p class="masked" role="alert">Nothing was done: the files have changed since you were asked. Look again.</p>`;
+    return page(
+      `${verb}: this is what would change`,
+      html`${changed}<div class="actions">${confirm}${wayBack(visit)}</div>${shown}`,
+    );
+  }
+  const harm = plan.conflicts.some(({ git }) => git)
+    ? "git rewrote these files"
+    : "it would erase later edits";
+  const why =
+    outcome === "conflict"
+      ? harm
+      : "a tool failed or never reported its end, so this may hold your own edits";
+  const rest =
+    outcome === "conflict" &&
+    !visit.param("skip") &&
+    html`<a class="button" href="${link("/undo", { ...fieldsOf(visit), skip: "conflicts" })}">Take back only what is clean</a>`;
+  return page(
+    `${verb} is refused`,
+    html`<p role="alert">No file was changed: ${why}. To go ahead all the same, use the command with <code>--force</code>.</p><div class="actions">${rest}${wayBack(visit)}</div>${shown}`,
+  );
+}
+
+export async function confirmedPage(visit: Visit): Promise<Page> {
+  const workspace = await knownWorkspace(visit);
+  // An agent may have written again while the question was open.
+  if (fingerprint(await reverse(visit, workspace, true)) !== visit.param("plan"))
+    return previewPage(visit, true);
+  const done = await reverse(visit, workspace, false);
+  if (done.outcome !== "done") return previewPage(visit, true);
+  const files = done.files.map(
+    ({ path, change, merged }) =>
+      html`<li><code>${path}</code> ${change}${merged && ", keeping later edits"}</li>`,
+  );
+  const isRedo = visit.param("action") === "redo";
+  const redo =
+    !isRedo &&
+    html`<a class="button" href="${link("/undo", { project: workspace.root, session: visit.param("session"), action: "redo" })}">Redo</a>`;
+  return page(
+    isRedo ? "Redone" : "Taken back",
+    html`<ul>${files}</ul>${notes(visit, done)}<div class="actions">${redo}${wayBack(visit)}</div>`,
+  );
+}

@@ -1,0 +1,240 @@
+import { cpSync, existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { hostile } from "../exporters/hostile.js";
+import { sample } from "../import/homes.js";
+import { CHROMIUM, launchChromium } from "../support/browser.js";
+import { sandbox } from "../support/sandbox.js";
+import { serving } from "./serving.js";
+
+const round = (n, output = `output ${n}`) => [
+  { role: "user", content: `Prompt ${n}` },
+  {
+    role: "assistant",
+    content: [{ type: "tool_call", id: `c${n}`, name: "bash", input: { command: `make ${n}` } }],
+  },
+  { role: "tool", callId: `c${n}`, content: output },
+];
+
+describe.skipIf(!CHROMIUM)("in Chromium", () => {
+  let browser;
+  beforeAll(async () => {
+    browser = await launchChromium();
+  }, 60_000);
+  afterAll(() => browser?.close());
+
+  /** The test fails if the page breaks its own policy, throws, or asks another host for anything. */
+  async function open(box, options) {
+    const { url, origin } = await serving(box);
+    const context = await browser.newContext({ baseURL: origin, ...options });
+    const page = await context.newPage();
+    const complaints = [];
+    page.on("console", (line) => /Content Security Policy/.test(line.text()) && complaints.push(line.text()));
+    page.on("pageerror", (error) => complaints.push(error.message));
+    page.on("request", (request) => request.url().startsWith(origin) || complaints.push(request.url()));
+    onTestFinished(async () => {
+      await context.close();
+      expect(complaints).toEqual([]);
+    });
+    await page.goto(url);
+    return Object.assign(page, {
+      shows: (words) => page.getByText(words).first().waitFor(),
+      press: (name) =>
+        page.getByRole("button", { name }).or(page.getByRole("link", { name })).first().click(),
+    });
+  }
+
+  test("an empty store offers to sync, and then lists children under their parent, and filters", async () => {
+    const box = sandbox();
+    cpSync(sample("claude-code"), join(box.userHome, ".claude/projects/shop"), { recursive: true });
+    cpSync(sample("codex"), join(box.userHome, ".codex/sessions"), { recursive: true });
+    const page = await open(box);
+    for (const [path, words] of [
+      ["/changes", "No checkpoints yet"],
+      ["/spending", "No usage here"],
+      ["/", "Claude Code (2 files)"],
+    ]) {
+      await page.goto(path);
+      await page.shows(words);
+    }
+    await page.press("Sync now");
+    await page.shows("2 sessions");
+    expect(await page.locator(".children li").count()).toBe(1);
+
+    await (await (await box.open()).session("busy")).append({ role: "user", content: "Work" });
+    await page.getByLabel("Agent").selectOption("turnlog");
+    await page.locator(".running").waitFor();
+    await page.getByLabel("Agent").selectOption("codex");
+    await page.shows("The deploy script hangs");
+    await page.getByLabel("From").fill("2026-04-01");
+    await page.shows("Nothing matches");
+    expect(page.url()).toContain("source=codex&from=2026-04-01");
+  });
+
+  test("by keyboard alone, a search as you type leads to its message, deep in a long session", async () => {
+    const box = sandbox();
+    box.append(
+      "long",
+      Array.from({ length: 120 }, (_, n) => round(n, n === 90 ? "the heron landed" : undefined)).flat(),
+    );
+    const page = await open(box);
+    await page.keyboard.type("heron");
+    await page.locator("mark").waitFor();
+    for (let tabs = 0; tabs < 30 && !(await page.locator(".snippet:focus").count()); tabs++)
+      await page.keyboard.press("Tab");
+    await page.keyboard.press("Enter");
+    await page.locator("#hit").getByText("the heron landed").waitFor();
+    expect(await page.locator("#m2").count()).toBe(0);
+    await page.getByRole("link", { name: "Prompt 7", exact: true }).click();
+    await page.locator(".prompt:target").getByText("Prompt 7").waitFor();
+  });
+
+  test("a session comes a part at a time, each message once, is followed live, and is exported", async () => {
+    const box = sandbox();
+    box.append("long", Array.from({ length: 60 }, (_, n) => round(n)).flat());
+    const page = await open(box);
+    await page.press("long");
+    await page.locator("[data-load]").waitFor();
+    expect(await page.locator("main .prompt").count()).toBeLessThan(30);
+    while (!(await page.locator("[data-follow]").count())) await page.evaluate(() => scrollTo(0, 1e9));
+    box.append("long", round(60));
+    await page.shows("make 60");
+    expect(await page.locator("main .prompt .prose").allInnerTexts()).toEqual(
+      Array.from({ length: 61 }, (_, n) => `Prompt ${n}`),
+    );
+    expect(await page.locator(".resume").textContent()).toMatch(/turnlog --resume \S+ --in codex/);
+    const [download] = await Promise.all([page.waitForEvent("download"), page.press("Export a page")]);
+    expect(readFileSync(await download.path(), "utf8")).toContain("output 60");
+  });
+
+  async function project() {
+    const box = sandbox();
+    const lines = Array.from({ length: 30 }, (_, n) => `line ${n}\n`).join("");
+    box.write("a.txt", lines);
+    const session = await (await box.open()).session("work");
+    for (const [prompt, files] of [
+      ["Name the first line", { "a.txt": lines.replace("line 0", "first") }],
+      ["Add a file", { "b.txt": "new\n", "c.txt": "new\n" }],
+    ]) {
+      await session.append({ role: "user", content: prompt });
+      for (const [path, text] of Object.entries(files)) await session.workspace.writeFile(path, text);
+    }
+    await session.close();
+    return box;
+  }
+
+  test("changes are shown by file and by turn, with blame, and are undone after a preview, and redone", async () => {
+    const box = await project();
+    const page = await open(box);
+    await page.press("Changes");
+    expect(await page.locator(".file summary b").allInnerTexts()).toEqual(["a.txt", "b.txt", "c.txt"]);
+    await page.press("Blame");
+    await page.locator("tr.agent").waitFor();
+    expect(await page.locator("tr.agent").allInnerTexts()).toEqual([
+      expect.stringMatching(/Name the first line.*first/s),
+    ]);
+    await page.press("Name the first line");
+    await page.locator(".turn").nth(1).getByText("Add a file").waitFor();
+
+    await page.getByRole("link", { name: "Undo this turn", exact: true }).click();
+    await page.shows("this is what would change");
+    expect(existsSync(box.path("b.txt"))).toBe(true);
+    await page.press("Undo, changing 2 files");
+    await page.shows("Taken back");
+    expect([existsSync(box.path("b.txt")), box.read("a.txt")]).toEqual([
+      false,
+      expect.stringMatching(/^first/),
+    ]);
+    await page.press("Redo");
+    await page.press("Redo, changing 2 files");
+    await page.shows("Redone");
+    expect(box.read("b.txt")).toBe("new\n");
+  });
+
+  test("an undo that would erase a later edit is refused, and one file can be undone alone", async () => {
+    const box = await project();
+    box.write("b.txt", "mine\n");
+    const page = await open(box);
+    await page.goto("/changes?session=work&by=turn");
+    await page.getByRole("link", { name: "Undo this turn", exact: true }).click();
+    await page.shows("it would erase later edits");
+    expect(await page.locator("main button").count()).toBe(0);
+    await page.goBack();
+    await page.press("Undo this file");
+    await page.press("Undo, changing 1 file");
+    await page.shows("Taken back");
+    expect(["a.txt", "b.txt", "c.txt"].map((name) => box.read(name).split("\n")[0])).toEqual([
+      "line 0",
+      "mine",
+      "new",
+    ]);
+  });
+
+  test("spending adds up, and a bar leads to the sessions behind it", async () => {
+    const box = sandbox();
+    for (const agent of ["claude-code", "codex", "pi"]) box.ok(["--import-session", sample(agent)]);
+    const page = await open(box);
+    await page.press("Spending");
+    await page
+      .locator(".totals")
+      .getByText(`$${box.json(["--usage"]).total.estimatedUsd.toFixed(2)}`)
+      .waitFor();
+    await page.locator(".days a[aria-label^='2026-03-02']").click();
+    await page.waitForURL(/from=2026-03-02/);
+    await page.locator(".breakdowns > div").last().getByRole("link").click();
+    await page.getByRole("heading", { name: "The deploy script hangs" }).waitFor();
+  });
+
+  test("hostile text stays text in every view, and no view is wider than a narrow, dark window", async () => {
+    const box = sandbox();
+    const attacks = hostile("/stolen");
+    const [store, all] = [await box.open(), attacks.join(" ")];
+    const session = await store.session("work", { title: all });
+    for (const text of attacks) {
+      await session.append({ role: "user", content: `heron ${text}` });
+      await session.append({
+        role: "assistant",
+        model: text,
+        usage: { input: 1, output: 1, model: text },
+        content: [
+          { type: "text", text },
+          { type: "tool_call", id: "c", name: text, input: { command: text } },
+        ],
+      });
+      await session.append({ role: "tool", callId: "c", content: text });
+    }
+    const name = `"><img src=stolen>.txt`;
+    await session.workspace.writeFile(name, all);
+    await session.close();
+    const page = await open(box, {
+      viewport: { width: 380, height: 700 },
+      colorScheme: "dark",
+      bypassCSP: true,
+    });
+    const asked = [];
+    page.on("request", (request) => asked.push(new URL(request.url()).pathname));
+    const file = new URLSearchParams({ project: box.cwd, path: name });
+    for (const path of [
+      "/",
+      "/?q=heron",
+      `/?q=${encodeURIComponent(attacks[0])}`,
+      "/sessions/work",
+      "/changes?by=turn",
+      `/blame?${file}`,
+      `/undo?${file}`,
+      "/spending",
+    ]) {
+      expect((await page.goto(path)).status(), path).toBe(200);
+      if (path === "/sessions/work") await page.locator("#figures .totals").waitFor();
+      const found = await page.evaluate(() => ({
+        elements: document.querySelectorAll(
+          "body :is(script, img, iframe, object, embed, style, link, [onerror], [onload], [href^='javascript' i])",
+        ).length,
+        tooWide: document.documentElement.scrollWidth > innerWidth,
+        background: getComputedStyle(document.body).backgroundColor,
+      }));
+      expect(found, path).toEqual({ elements: 0, tooWide: false, background: "rgb(20, 22, 26)" });
+    }
+    expect(asked.filter((path) => path.includes("stolen"))).toEqual([]);
+  });
+});
