@@ -48,6 +48,7 @@ async function execute(
     return opened;
   };
   try {
+    if (options.source !== undefined) (await import("./check-source.js")).checkSource(out, options.source);
     const { run } = await command.load();
     return (
       (await run({ command, operand, second, options, out, env, store, stdin: () => process.stdin })) ?? 0

@@ -74,6 +74,14 @@ export class SyncCache {
     return ids;
   }
 
+  /** Whether the file has nothing new: it has not changed, and its sessions are here, even if packed or renamed since. */
+  isRead(path: string, stamp: string): boolean {
+    const [then, ...sessions] = this.#notes.get(path)?.split(BETWEEN) ?? [];
+    const isLost = (id: string, at: number) =>
+      at % 2 === 0 && sessions[at + 1] !== "" && this.#transcriptStamp(id) === "";
+    return then === stamp && !sessions.some(isLost);
+  }
+
   note(path: string, stamp: string, ids: string[]): void {
     const note = [stamp, ...ids.flatMap((id) => [id, this.#transcriptStamp(id)])].join(BETWEEN);
     this.#notes.set(path, note);

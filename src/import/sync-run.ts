@@ -43,6 +43,8 @@ interface Stale {
   tally: Tally;
   size: number;
   mtimeMs: number;
+  /** Absent if the file has never been read. */
+  stamp?: string;
 }
 
 /** When it throws, nothing is still running. */
@@ -87,9 +89,12 @@ export class SyncRun {
 
   /** The agents that have files to read, and how many. An empty file has nothing in it yet. */
   waiting(): History[] {
+    const unread = this.#stale.filter(
+      ({ path, size, stamp }) => size > 0 && (stamp === undefined || !this.#cache.isRead(path, stamp)),
+    );
     return [...this.#readers.keys()].flatMap((agent) => {
       const { ids, created, updated, records, corrected, ...history } = agent;
-      const files = this.#stale.filter(({ tally, size }) => tally === agent && size > 0).length;
+      const files = unread.filter(({ tally }) => tally === agent).length;
       return files > 0 ? [{ ...history, files }] : [];
     });
   }
@@ -143,10 +148,11 @@ export class SyncRun {
     if (!reader) return;
     for (const path of agent.files) {
       try {
-        const ids = this.#cache.knows(path) ? this.#cache.recall(path, this.#stamp(path, reader)) : undefined;
+        const stamp = this.#cache.knows(path) ? this.#stamp(path, reader) : undefined;
+        const ids = stamp === undefined ? undefined : this.#cache.recall(path, stamp);
         if (!ids) {
           const { size, mtimeMs } = statSync(path);
-          this.#stale.push({ path, reader, tally, size, mtimeMs });
+          this.#stale.push({ path, reader, tally, size, mtimeMs, stamp });
         }
         for (const id of ids ?? []) tally.ids.add(id);
       } catch (error) {

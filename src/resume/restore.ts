@@ -42,6 +42,15 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
   sourcePath: session.sourcePath ?? undefined,
 });
 
+/** A hook can tell of a session whose transcript turnlog never gets to read. */
+async function hasEntries({ context: { home }, agent }: Destination, { id, messages }: Summary): Promise<boolean> {
+  if (messages > 0) return true;
+  const { reader } = await agent.reader();
+  const kept = keptSource(home, reader, requireTranscript(home, id), storedSource(home, id).blobs);
+  for (const _ of kept.lines({ stem: id, isChild: false, putBeside: () => true })) return true;
+  return false;
+}
+
 /** Gives false if the session's place is taken. */
 async function putBack(
   { context: { home }, agent, writer, host }: Destination,
@@ -71,6 +80,11 @@ async function putBack(
 /** Children go first where the agent allows it, so that a session that can be resumed is whole. */
 export async function restore(destination: Destination, session: Summary): Promise<void> {
   const { context, agent, writer, host, workdir } = destination;
+  if (!(await hasEntries(destination, session)))
+    throw new TurnlogError(
+      "not_found",
+      `Session ${session.id} cannot be put back: ${agent.name} does not have it, and its conversation was never imported.`,
+    );
   const family = (await familyOf(context, session.id)).filter(
     ({ source, sourceId }) => source === agent.id && sourceId !== null,
   );
@@ -91,7 +105,7 @@ export async function restore(destination: Destination, session: Summary): Promi
   for (const [child, place] of children) {
     const isThere =
       writer.resumesAnywhere && (await findSources(context, agent, child.id, place.id)).length > 0;
-    if (!isThere) await putBack(destination, child, place);
+    if (!isThere && (await hasEntries(destination, child))) await putBack(destination, child, place);
   }
   if (!writer.parentsFirst) await putRoot();
 }

@@ -126,3 +126,22 @@ test("a search that finds nothing says when there are files to sync", async () =
   expect(await store.unsynced()).toMatchObject([{ name: "Claude Code", files: 1 }]);
   expect(box.run(["--search-sessions", "penguin"]).stderr).toMatch(/Claude Code \(1 file\).*--sync/);
 });
+
+test("a session that was packed or renamed needs no sync, and one that was lost does", async () => {
+  const { box, store } = await twoAgents();
+  await until(async () => (await store.sync()) && (await store.unsynced()).length === 0);
+  const [{ id }] = (await store.list({ allProjects: true, source: "codex" })).sessions;
+  await store.pack();
+  await store.rename(id, "narwhal");
+  expect(await store.unsynced()).toEqual([]);
+  rmSync(join(box.home, "sessions", `${id}.msgpack`));
+  expect(await store.unsynced()).toMatchObject([{ name: "Codex", files: 1 }]);
+});
+
+test("a --source that names no agent is pointed out", () => {
+  const box = sandbox();
+  const warning = (source) => box.run(["--usage", "--source", source]).stderr;
+  expect(warning("claude")).toContain("Did you mean claude-code?");
+  expect(warning("emacs")).toContain("These are: claude-code, codex");
+  expect(warning("codex")).toBe("");
+});

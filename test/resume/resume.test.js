@@ -321,3 +321,14 @@ test("after a compaction, and only then and if asked, the hook gives back the fi
   expect(additionalContext).toMatch(/Fix the cart.*cart\.ts.*make test.*no cart/s);
   expect(additionalContext.length).toBeLessThan(4000);
 });
+
+test("a session that only a hook told of is refused, and no empty file is left for its agent", async () => {
+  const box = sandbox();
+  const event = { session_id: uuid(1), cwd: box.cwd, prompt: "Hello" };
+  for (const name of ["UserPromptSubmit", "SessionEnd"])
+    box.ok(["--hook", "claude-code"], { input: JSON.stringify({ ...event, hook_event_name: name }) });
+  const store = await box.open();
+  const [{ id }] = (await store.list(everything)).sessions;
+  await expect(store.resume(id)).rejects.toThrow("its conversation was never imported");
+  expect(existsSync(join(box.userHome, ".claude/projects"))).toBe(false);
+});

@@ -1,0 +1,13 @@
+import { AGENTS } from "../agents/registry.js";
+import type { Output } from "./output.js";
+import { safeLine } from "./safe-text.js";
+
+const SOURCES = [...AGENTS.map(({ id }) => id), "turnlog"];
+
+/** A misspelt `--source` would look like an agent with no sessions. It is no error, since a newer turnlog may have stored that agent's. */
+export function checkSource(out: Output, source: string): void {
+  if (SOURCES.includes(source)) return;
+  const [meant, other] = SOURCES.filter((id) => id.startsWith(source.toLowerCase()));
+  const advice = meant && !other ? `Did you mean ${meant}?` : `These are: ${SOURCES.join(", ")}.`;
+  out.note(`turnlog: warning: "${safeLine(source)}" is not one of the agents that --source knows. ${advice}`);
+}
