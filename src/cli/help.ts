@@ -64,7 +64,9 @@ const overview = () =>
 
 /** The commands that have `word` in their name, their description or their group's title. */
 function groupsAbout(word: string): string[] {
-  const has = (text: string) => text.toLowerCase().includes(word.toLowerCase());
+  // A verb such as "back up" is also found by its noun, "backup".
+  const has = (text: string) =>
+    [text, text.replace(/ up\b/g, "up")].some((each) => each.toLowerCase().includes(word.toLowerCase()));
   return GROUPS.flatMap((group) => {
     if (has(group.title)) return [groupHelp(group)];
     const commands = group.commands.filter((each) => has(`${nameOf(each)} ${each.about}`));
@@ -85,7 +87,9 @@ export function help(named: Command | undefined, topic = ""): string {
       .filter(Boolean)
       .join("\n");
   }
-  if (topic !== "all") return (topic && groupsAbout(topic).join("\n")) || overview();
+  if (topic === "") return overview();
+  if (topic !== "all")
+    return groupsAbout(topic).join("\n") || `${overview()}\nNo command's description has that word.\n`;
   return [
     HEADING,
     ...GROUPS.map(groupHelp),

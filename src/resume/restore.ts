@@ -43,7 +43,10 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
 });
 
 /** A hook can tell of a session whose transcript turnlog never gets to read. */
-async function hasEntries({ context: { home }, agent }: Destination, { id, messages }: Summary): Promise<boolean> {
+async function hasEntries(
+  { context: { home }, agent }: Destination,
+  { id, messages }: Summary,
+): Promise<boolean> {
   if (messages > 0) return true;
   const { reader } = await agent.reader();
   const kept = keptSource(home, reader, requireTranscript(home, id), storedSource(home, id).blobs);

@@ -22,6 +22,8 @@ test("help names every command, and each command has its own", () => {
     ["--checkpoint", "--help"],
   ])
     expect(box.ok(args)).toContain("--checkpoint revert N");
+  expect(box.ok(["--help", "backup"])).toContain("--verify-remote");
+  expect(box.ok(["--help", "penguin"])).toContain("No command's description has that word.");
   const help = box.ok(["--help", "all"]);
   expect(COMMANDS.map(nameOf).filter((name) => !help.includes(name))).toEqual([]);
   expect(box.ok(["--undo", "--help"])).toContain("--dry-run");
