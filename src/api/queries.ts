@@ -1,9 +1,10 @@
-/** The questions that can be answered on another thread, and the messages that go between the two. */
+/** The calls that may spend long in the index, and so can run on another thread, and the messages that go between the two. */
 import { type ListOptions, listSessions } from "../catalog/list.js";
 import type { SearchOptions } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { UsageOptions } from "../catalog/usage.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";
+import type { DeleteOptions } from "../upkeep/delete.js";
 
 export const QUERIES = {
   list: (context: StoreContext, options: ListOptions) => listSessions(context, options),
@@ -11,6 +12,9 @@ export const QUERIES = {
     (await import("../catalog/search.js")).search(context, query, options),
   usage: async (context: StoreContext, options: UsageOptions) =>
     (await import("../catalog/usage.js")).usage(context, options),
+  // It rewrites the index, to leave none of the session's words there.
+  delete: async (context: StoreContext, session: string, options: DeleteOptions) =>
+    (await import("../upkeep/delete.js")).deleteSession(context, session, options),
 };
 
 export type Query = keyof typeof QUERIES;

@@ -215,9 +215,7 @@ export class Store {
   /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
     checkOptions(this.context, "delete", options);
-    return this.#run(async () =>
-      (await import("../upkeep/delete.js")).deleteSession(this.context, session, options),
-    );
+    return this.#run(() => ask(this.context, "delete", session, options));
   }
 
   /** Archives or deletes old sessions. With no `action`, it only says what would go. */

@@ -106,11 +106,22 @@ test("a search waits for another process's lock on the index while appends and l
     const refusal = await mine.search("heron", { limit: -1 }).catch(({ name, code }) => [name, code]);
     await store.reindex();
     await session.append({ role: "user", content: "egret" });
-    console.log(JSON.stringify([hits.map(({ snippet }) => snippet), refusal, (await mine.search("egret")).total]));`);
+    const found = (await mine.search("egret")).total;
+    const whileOpen = await mine.delete("s").catch(({ code }) => code);
+    await session.close();
+    await mine.delete("s");
+    const left = (await store.search("heron")).sessions.map(({ scope }) => scope);
+    console.log(JSON.stringify([hits.map(({ snippet }) => snippet), refusal, found, whileOpen, left]));`);
   await until(() => child.out.includes("listed 1") || child.err);
   db.exec("COMMIT");
   // The store is left open: idle threads must not keep the program alive.
-  expect(await outcome(child)).toEqual([["heron [REDACTED]"], ["TurnlogError", "bad_usage"], 1]);
+  expect(await outcome(child)).toEqual([
+    ["heron [REDACTED]"],
+    ["TurnlogError", "bad_usage"],
+    1,
+    "running",
+    ["other"],
+  ]);
 });
 
 test("appends, steps, compactions and checkpoints are published", async () => {
