@@ -1,7 +1,22 @@
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
 import { messageOf, TurnlogError } from "../model/errors.js";
+import { foldersFor, requireInstalled } from "./installed.js";
+
+/**
+ * The addon for locks calls libuv functions that Deno lacks, as Bun did before 1.5. Such a call ends the
+ * process and cannot be caught, so these runtimes are refused before any addon is loaded.
+ */
+function checkRuntime(): void {
+  const { deno, bun } = process.versions;
+  const isOldBun = bun !== undefined && bun.localeCompare("1.5", "en", { numeric: true }) < 0;
+  if (deno === undefined && !isOldBun) return;
+  throw new TurnlogError(
+    "io",
+    `turnlog cannot run on ${deno ? `Deno ${deno}` : `Bun ${bun}`}, which lacks libuv functions that its file locks need. ` +
+      "Run this program with Node.js, or with Bun 1.5 or later.",
+  );
+}
 
 /**
  * Loads a package's prebuilt binary itself. The packages' own loaders take about 10 ms each, a fifth of
@@ -9,12 +24,14 @@ import { messageOf, TurnlogError } from "../model/errors.js";
  * Gives nothing if that file is missing or does not suit this system, and the caller then asks the package.
  */
 export function loadPrebuilt<Addon>(name: string, file: string): Addon | undefined {
-  const folders = createRequire(import.meta.url).resolve.paths(name) ?? [];
-  const installed = folders.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
+  checkRuntime();
+  const installed = foldersFor(name)
+    .map((folder) => join(folder, name))
+    .find((folder) => existsSync(folder));
   const path = installed && join(installed, "prebuilds", `${process.platform}-${process.arch}`, file);
   if (!path || !existsSync(path) || existsSync("/etc/alpine-release")) return undefined;
   try {
-    return createRequire(import.meta.url)(path);
+    return requireInstalled(path);
   } catch (error) {
     if (Object(error).code !== "ERR_DLOPEN_FAILED") throw error;
     return undefined;
@@ -23,11 +40,15 @@ export function loadPrebuilt<Addon>(name: string, file: string): Addon | undefin
 
 /** The package's own loader, which also finds a binary for another C library, or one that was built here. */
 export function loadPackage<Package>(name: string): Package {
+  checkRuntime();
   try {
-    return createRequire(import.meta.url)(name);
+    return requireInstalled(name);
   } catch (cause) {
+    if (cause instanceof TurnlogError) throw cause;
     const [reason] = messageOf(Object(cause).cause ?? cause).split("\n");
-    const advice = `It may need a newer C library. Install turnlog again, or build the package here with: npm rebuild ${name} --build-from-source`;
+    const advice =
+      "It may need a newer C library, or a standalone build may have left out its prebuilds folder. " +
+      `Install turnlog again, or build the package here with: npm rebuild ${name} --build-from-source`;
     throw new TurnlogError(
       "io",
       `The native package ${name} does not load on this system (${reason}). ${advice}`,

@@ -1,7 +1,7 @@
 /** List prices, from a table that comes with turnlog. Nothing is fetched. */
-import { createRequire } from "node:module";
 import type { calcPrice, ModelPrice, PriceCalculation } from "@pydantic/genai-prices";
 import type { Rates } from "../model/usage.js";
+import { requireInstalled } from "../storage/installed.js";
 import type { UsageRow } from "./tally.js";
 
 /** When the pinned table was published. The index holds its prices, so a new table needs a new `VERSION` there. */
@@ -24,7 +24,7 @@ function spellingsOf(model: string): [name: string, providerId?: string][] {
 let table: { calcPrice: typeof calcPrice } | undefined;
 
 function lookUp(model: string, timestamp: Date): PriceCalculation | undefined {
-  table ??= createRequire(import.meta.url)("@pydantic/genai-prices") as NonNullable<typeof table>;
+  table ??= requireInstalled<NonNullable<typeof table>>("@pydantic/genai-prices");
   for (const [name, providerId] of spellingsOf(model)) {
     const found = table.calcPrice({}, name, { providerId, timestamp });
     if (found) return found;
