@@ -15,9 +15,11 @@ type Run = [seq: number, from: number, to: number];
 export interface SharingStep extends Step {
   /**
    * The step's true `rules`; for each field that it leaves out, the `seq` of the steps that have it; and the
-   * `prompts` that come before those in its own recap.
+   * `prompts` that come before those in its own recap. `offsets` says where those steps were, which saves a search.
    */
-  shared: { rules: number; prompts?: Run[] } & { [field in Field]?: number[] };
+  shared: { rules: number; prompts?: Run[]; offsets?: [seq: number, offset: number][] } & {
+    [field in Field]?: number[];
+  };
 }
 
 /**
@@ -50,11 +52,11 @@ const SHARING_RULES = 1000;
 /** A step that somebody asked for says something new, and so depends on no other. */
 const ROUTINE: Step["cause"][] = ["turns", "results", "budget", "images"];
 const SMALLEST_SHARED_CHARS = 256;
-/** Each costs whoever opens the session a bisection. */
+/** Each is one more step to read for whoever opens the session. */
 const MOST_RUNS = 6;
 
-/** Finds a step as it is stored, unless it is damaged. */
-export type StepAt = (seq: number) => Step | undefined;
+/** Finds a step as it is stored, unless it is damaged. `namedBy` may know where it is. */
+export type StepAt = (seq: number, namedBy: Step) => Step | undefined;
 
 export const isSharing = (record: SessionRecord): record is SharingStep =>
   record.type === "step" && record.rules === SHARING_RULES && isObject(Object(record).shared);
@@ -63,7 +65,7 @@ export const isSharing = (record: SessionRecord): record is SharingStep =>
 function* holders(step: Step, field: Field, stepAt: StepAt): Generator<Step> {
   if (!isSharing(step) || step.shared[field] === undefined) return yield step;
   for (const seq of asArray(step.shared[field])) {
-    const holder = typeof seq === "number" && seq < step.seq ? stepAt(seq) : undefined;
+    const holder = typeof seq === "number" && seq < step.seq ? stepAt(seq, step) : undefined;
     if (holder && !(isSharing(holder) && holder.shared[field])) yield holder;
   }
 }
@@ -74,7 +76,7 @@ function promptsOf(step: Step, stepAt: StepAt) {
   const prompts: { seq: number; index: number; quote: Quote }[] = [];
   for (const run of [...(isSharing(step) ? (asArray(step.shared.prompts) as Run[]) : []), own]) {
     const [seq, from, to] = asArray(run) as Run;
-    const quotes = (run === own ? step : stepAt(seq))?.recap.prompts.slice(from, to);
+    const quotes = (run === own ? step : stepAt(seq, step))?.recap.prompts.slice(from, to);
     if (quotes?.length !== to - from) return undefined;
     prompts.push(...quotes.map((quote, index) => ({ seq, index: from + index, quote })));
   }
@@ -143,3 +145,11 @@ export function withoutRepeats(step: Step, previous: Step[], stepAt: StepAt): St
   }
   return Object.keys(sharing.shared).length > 1 ? sharing : step;
 }
+
+/** The `seq` of each step that one depends on. */
+export const dependenciesOf = ({ shared }: SharingStep): number[] => [
+  ...new Set([
+    ...FIELDS.flatMap((field) => shared[field] ?? []),
+    ...(shared.prompts ?? []).map(([seq]) => seq),
+  ]),
+];

@@ -3,7 +3,7 @@ import { viewing } from "../storage/file-view.js";
 import { SHARED_STEPS_FORMAT } from "../storage/format-version.js";
 import type { Home } from "../storage/home.js";
 import { tryRaiseFormat } from "../storage/store-log.js";
-import { withoutRepeats } from "./shared-steps.js";
+import { dependenciesOf, isSharing, withoutRepeats } from "./shared-steps.js";
 import { stepFinder, storedItemsBackwards, type TranscriptFile } from "./transcript.js";
 
 /** A shorter transcript has too little to save to be worth a store that an older turnlog cannot open. */
@@ -18,11 +18,18 @@ export function stepSharer(home: Home, file: TranscriptFile): (record: SessionRe
     const shorter = viewing(file.path, (view) => {
       if (view.size < WORTH_SHARING_BYTES) return record;
       const previous: RecordOf<"step">[] = [];
+      const offsets = new Map<number, number>();
       for (const item of storedItemsBackwards(view, file.format)) {
-        if (item.kind === "record" && item.record.type === "step") previous.push(item.record);
+        if (item.kind === "record" && item.record.type === "step") {
+          previous.push(item.record);
+          offsets.set(item.record.seq, item.offset);
+        }
         if (previous.length === 2 || item.offset < view.size - LOOK_BACK_BYTES) break;
       }
-      return withoutRepeats(record, previous, stepFinder(view, file.format));
+      const step = withoutRepeats(record, previous, stepFinder(view, file.format, offsets));
+      if (isSharing(step))
+        step.shared.offsets = dependenciesOf(step).map((seq) => [seq, offsets.get(seq) ?? 0]);
+      return step;
     });
     if (shorter !== record) raised ||= tryRaiseFormat(home, SHARED_STEPS_FORMAT);
     return raised ? shorter : record;

@@ -2,6 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
+import { asArray } from "../model/json.js";
 import { FORMATS, type Format, type RecordOf, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
 import { type Codec, type Damage, type LogItem, readBackwards } from "../storage/codec.js";
@@ -67,18 +68,31 @@ export function* storedItemsBackwards(view: FileView, format: Format): Generator
 
 const STEPS_REMEMBERED = 16;
 
-/** Each costs a bisection, and the few that were last asked for cost nothing. */
-export function stepFinder(view: FileView, format: Format): StepAt {
+/**
+ * Notes in `offsets` where it finds each step. One that has moved, as after a scrub, costs a bisection. The few
+ * that were last asked for cost nothing.
+ */
+export function stepFinder(view: FileView, format: Format, offsets = new Map<number, number>()): StepAt {
   const recent = new Map<number, RecordOf<"step"> | undefined>();
-  const find = (seq: number) => {
-    for (const item of storedItems(view, format, offsetNear(view, format, seq - 1))) {
-      if (item.kind === "record" && item.record.seq >= seq)
-        return item.record.seq === seq && item.record.type === "step" ? item.record : undefined;
-    }
+  const ifStep = (seq: number, item?: LogItem<SessionRecord>) => {
+    if (item?.kind !== "record" || item.record.seq !== seq || item.record.type !== "step") return undefined;
+    offsets.set(seq, item.offset);
+    return item.record;
+  };
+  const find = (seq: number, namedBy: RecordOf<"step">) => {
+    const places = isSharing(namedBy) ? asArray(namedBy.shared.offsets).map(asArray) : [];
+    const offset = places.find(([each]) => each === seq)?.[1];
+    const isInFile =
+      typeof offset === "number" && Number.isInteger(offset) && offset >= 0 && offset < view.size;
+    const [expected] = isInFile ? storedItems(view, format, offset) : [];
+    const step = ifStep(seq, expected);
+    if (step) return step;
+    for (const item of storedItems(view, format, offsetNear(view, format, seq - 1)))
+      if (item.kind === "record" && item.record.seq >= seq) return ifStep(seq, item);
     return undefined;
   };
-  return (seq) => {
-    const step = recent.has(seq) ? recent.get(seq) : find(seq);
+  return (seq, namedBy) => {
+    const step = recent.has(seq) ? recent.get(seq) : find(seq, namedBy);
     recent.delete(seq);
     recent.set(seq, step);
     for (const old of [...recent.keys()].slice(0, -STEPS_REMEMBERED)) recent.delete(old);

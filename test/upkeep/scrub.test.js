@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { githubToken, noise, privateKey } from "../redaction/fakes.js";
@@ -72,6 +72,7 @@ describe.each(FORMATS)("in %s", (format) => {
     await store.fork("main", "fork");
     await store.fork("main", "cold");
     await store.pack({ session: "cold" });
+    rmSync((await store.fork("main", "only-notes")).transcript);
     await store.addExperience(`Log in with ${KEY} first`);
     const source = claudeFile(box, ["look"]);
     await store.sync();
@@ -263,6 +264,30 @@ test("the remote loses it too, and a pull from a machine that has it brings back
   await ours.pull({ remote });
   expectGone(here, KEY);
   expect((await ours.list({ allProjects: true })).sessions).toMatchObject([{ name: "s", messages: 4 }]);
+});
+
+test("steps that share a system prompt are whole after a scrub has moved them", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const session = await store.session("s");
+  await session.append([user(KEY), { role: "assistant", content: "ok" }]);
+  await session.configure({ system: `Use ${OTHER}. ${"Be brief. ".repeat(100)}` });
+  for (let turn = 0; turn < 70; turn++)
+    await session.append([
+      user(`Question ${turn}`),
+      { role: "assistant", content: "It is so. ".repeat(300) },
+    ]);
+  await session.close();
+  expect(readFileSync(session.summary().transcript, "latin1")).toContain("offsets");
+  const request = async () => JSON.stringify((await store.project("s", { to: "anthropic" })).request);
+  let expected = await request();
+  for (const secret of [KEY, OTHER]) {
+    await store.scrubSecrets({ pattern: secret });
+    expected = expected.replaceAll(secret, "[REDACTED]");
+    expect((await request()) === expected).toBe(true);
+    expectGone(box, secret);
+  }
+  expect((await store.doctor()).findings).toEqual([]);
 });
 
 test("a wrong id or pattern changes nothing, and is not repeated", async () => {

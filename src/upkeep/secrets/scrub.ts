@@ -13,7 +13,6 @@ import { cleanBytes, sessionCleaner } from "../../redaction/clean.js";
 import { beginScrub, endScrub, type Scrubbed, scrubbedIn } from "../../redaction/scrubbed.js";
 import { allTranscripts } from "../../sessions/files.js";
 import { rewriteTranscript } from "../../sessions/rewrite.js";
-import { findTranscript } from "../../sessions/transcript.js";
 import { flushFolders } from "../../storage/async-fs.js";
 import { BlobBatch, keepingBlobs, tryReadBlob } from "../../storage/blobs.js";
 import { flushFolder } from "../../storage/files.js";
@@ -39,7 +38,6 @@ export interface ScrubResult extends Scan {
 
 function scrubSession(home: Home, id: string, places: SecretPlace[], { find }: Scrubbed): Promise<void> {
   return whileIdle(home, [{ id }], async () => {
-    if (!findTranscript(home, id)) return;
     if (places.some(({ kind }) => kind === "notes")) scrubNotes(home, id, find);
     if (places.every(({ kind }) => kind === "notes")) return;
     // It may have been converted since it was searched, and a conversion that was cut short leaves two.

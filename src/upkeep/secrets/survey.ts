@@ -1,5 +1,5 @@
 /** Showing a reader every text that the store holds, and noting where it saw which secret. It takes no lock. */
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Baseline } from "../../checkpoints/baseline.js";
 import type { Change, LedgerRecord } from "../../checkpoints/entries.js";
 import { workspaceIds } from "../../checkpoints/rewrite.js";
@@ -12,8 +12,8 @@ import { noteItems } from "../../notes/log.js";
 import { cleanNotes } from "../../redaction/clean.js";
 import { maskRecord } from "../../redaction/mask.js";
 import { losslessText } from "../../redaction/scrubbed.js";
-import { allTranscripts } from "../../sessions/files.js";
-import { items, type TranscriptFile } from "../../sessions/transcript.js";
+import { allTranscripts, sessionsFolder } from "../../sessions/files.js";
+import { findTranscript, items, type TranscriptFile } from "../../sessions/transcript.js";
 import { allBlobs, tryReadBlob } from "../../storage/blobs.js";
 import { viewing } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
@@ -21,7 +21,7 @@ import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { readRegistry } from "../../workspaces/registry.js";
-import { type OtherFile, otherFiles, windowsOf } from "./other-files.js";
+import { filesUnder, type OtherFile, otherFiles, windowsOf } from "./other-files.js";
 
 export interface SecretPlace {
   /** A `file` is a version of a project's file, and a `checkpoint` the prompt or command that one quotes. */
@@ -94,6 +94,12 @@ export class Survey {
   theRest(): this {
     const home = this.#home;
     const registry = readRegistry(home);
+    // Notes outlive a transcript that was removed by hand.
+    for (const path of filesUnder(sessionsFolder(home), false)) {
+      const id = basename(path, ".notes");
+      if (path === home.paths.notes(id) && !findTranscript(home, id))
+        this.#attempt(path, () => this.#notes(id));
+    }
     for (const id of workspaceIds(home))
       this.#attempt(home.paths.ledger(id), () => this.#workspace(id, registry.paths.get(id) ?? ""));
     for (const { blobs } of experienceRecords(home))
