@@ -418,6 +418,11 @@ test("OpenClaw's session goes on in its database, where events may be compressed
   expect((await collect(store.events(session.id))).findLast(({ role }) => role).voice).toBe("injected");
 });
 
+test("Cline's file is Cline's with its numbers in quotes", async () => {
+  const quoted = readFileSync(sample(FILES.cline), "utf8").replace(/": (\d[\d.]*)/g, '": "$1"');
+  expect((await importLines(quoted)).summary).toMatchObject({ source: "cline", usage: USED });
+});
+
 test("Kimi Code's undo takes back a turn", async () => {
   const said = (text) => ({
     type: "context.append_message",

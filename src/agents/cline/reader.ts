@@ -57,12 +57,7 @@ export const reader: Reader = {
 
   unfold(document) {
     const { sessionId, version, updated_at, messages } = asObject(document);
-    if (
-      typeof sessionId !== "string" ||
-      typeof version !== "number" ||
-      !updated_at ||
-      !Array.isArray(messages)
-    )
+    if (typeof sessionId !== "string" || version === undefined || !updated_at || !Array.isArray(messages))
       return undefined;
     const header = only(asObject(document), "version", "sessionId", "agent", "taskType", "system_prompt");
     return messages.length > 0 ? [{ $header: header }, ...messages] : [];
