@@ -133,8 +133,10 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
     await holding(acquire(home.paths.scrubLock, { what: "the store, to scrub it" }), async () => {
       beginScrub(home, sought);
       const places = secrets.flatMap((secret) => secret.places);
-      skipped.push(...(await sweep(context, home, places, blobs)));
-      endScrub(home);
+      const left = await sweep(context, home, places, blobs);
+      skipped.push(...left);
+      // No scan looks into the index, so only a scrub that is still open tells the next one to remove it.
+      if (left.length === 0) endScrub(home);
     });
   }
   const remotes = dryRun || !scrubbedIn(home) ? [] : await rewriteRemotes(context);
