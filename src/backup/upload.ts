@@ -104,9 +104,10 @@ export class Upload {
   /** Gives up the pack that is being filled, if there is one. */
   close(): void {
     if (!this.#open) return;
-    closeSync(this.#open.fd);
-    rmSync(this.#open.path, { force: true });
+    const { fd, path } = this.#open;
     this.#open = undefined;
+    closeSync(fd);
+    rmSync(path, { force: true });
   }
 
   async #packWithRoom() {

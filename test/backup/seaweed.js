@@ -17,6 +17,7 @@ export const KEYS = {
 export function isolateAws() {
   for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) vi.stubEnv(name, undefined);
   for (const [name, value] of Object.entries({ ...KEYS, HOME: sandbox().userHome })) vi.stubEnv(name, value);
+  vi.stubEnv("AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED", "true");
   onTestFinished(() => void vi.unstubAllEnvs());
 }
 
