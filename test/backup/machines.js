@@ -60,11 +60,15 @@ export async function machine(name, remote, variables = {}) {
     sessions: async () =>
       (await self.store.list({ allProjects: true, archived: "both", roots: false, limit: 5000 })).sessions,
     names: async () => (await self.sessions()).map(({ name }) => name).sort(),
-    /** A session's prompts. It fails if one of its blobs is missing. */
+    /** A session's prompts, without those that a reread has superseded. It fails if one of its blobs is missing. */
     async prompts(session) {
       const records = await collect(self.store.events(session));
       for (const blob of records.flatMap(({ blobs = [] }) => blobs)) await self.store.artifact(blob);
-      return records.filter(({ role }) => role === "user").map(({ content }) => content[0].text);
+      const start = records.findLastIndex(({ cause }) => cause === "reread") + 1;
+      return records
+        .slice(start)
+        .filter(({ role }) => role === "user")
+        .map(({ content }) => content[0].text);
     },
     findings: async () => (await self.store.doctor()).findings,
   });

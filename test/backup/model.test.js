@@ -65,6 +65,8 @@ test.each(SEEDS)(
       }),
       leak: withSession(async (machine, id) => {
         const [session, said] = [await machine.store.session(id), word()];
+        // A scrub keeps a secret out of pulls and imports, and not out of what is appended here.
+        scrubbed.delete(machine);
         await session.append([...turn(said, bulk(KEY)), { role: "assistant", content: `It is ${KEY}` }]);
         await session.close();
         owed.add(said);
@@ -131,7 +133,14 @@ test.each(SEEDS)(
       expect(await machine.findings()).toEqual([]);
       expect((await machine.push()).uploadedBytes, story).toBe(0);
     }
-    for (const { store } of scrubbed) expect((await store.scanSecrets()).secrets, story).toEqual([]);
+    // These machines share one disk, so another of them may have written a readable copy into a project.
+    for (const { store } of scrubbed) {
+      const places = (await store.scanSecrets()).secrets.flatMap((secret) => secret.places);
+      expect(
+        places.filter(({ kind }) => kind !== "copy"),
+        story,
+      ).toEqual([]);
+    }
     const kept = new Set(told.flatMap((each) => each.split(" ")));
     expect(
       [...owed].filter((each) => !kept.has(each) && !deleted.has(each)),
