@@ -59,7 +59,7 @@ export function overviewOf(session: CopiedSession): Overview {
     if (opensTurn(record))
       prompts.set(
         seq,
-        gist(record.typed ?? textOf(record.content), 120) || `(${record.content[0]?.type ?? "empty"})`,
+        gist(record.typed || textOf(record.content), 120) || `(${record.content[0]?.type ?? "empty"})`,
       );
   }
   const title = state.masked === "sanitized" ? "Sanitized session" : titleOf(state);

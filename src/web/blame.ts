@@ -1,7 +1,7 @@
 /** Who wrote each line of a file, as it is now. */
 import { agentById } from "../agents/registry.js";
 import { html, type Markup } from "../exporters/html/markup.js";
-import type { BlamedLine } from "../index.js";
+import type { BlamedLine } from "../review/blame.js";
 import { emptyState, localTime, type Page } from "./layout.js";
 import { link, type Visit } from "./visit.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";

@@ -1,7 +1,7 @@
 /** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
 import { html, type Markup } from "../exporters/html/markup.js";
-import type { Changes, TurnChanges } from "../index.js";
 import { plural } from "../model/text.js";
+import type { Changes, TurnChanges } from "../review/changes.js";
 import { dayStart } from "./filters.js";
 import { emptyState, field, hidden, labelOf, localDay, localTime, type Page } from "./layout.js";
 import { patchByFile } from "./patch.js";

@@ -1,8 +1,8 @@
 /** Dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
 import { agentById } from "../agents/registry.js";
+import type { UsageResult } from "../catalog/usage.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { exact, rounded } from "../exporters/labels.js";
-import type { UsageResult } from "../index.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { dayStart, filterFields, filterOf, filterParams, isFiltered } from "./filters.js";

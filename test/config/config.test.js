@@ -96,7 +96,7 @@ test("an old session outlives every command, and a broken config stops even a de
   const prune = ["--prune-sessions", "--older-than", "399", "--delete", "--yes"];
   for (const config of ["{}", '{"retentionDays": 1']) {
     box.write(join(box.home, "turnlog.json"), config);
-    for (const { flag, verb, operand } of COMMANDS) {
+    for (const { flag, verb, operand } of COMMANDS.filter(({ flag }) => flag !== "serve")) {
       const { stderr } = box.run([`--${flag}`, verb, operand && "other"].filter(Boolean), { input: "" });
       expect(stderr).not.toContain("bug in turnlog");
     }

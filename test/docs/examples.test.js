@@ -6,9 +6,11 @@ import { ROOT, sandbox } from "../support/sandbox.js";
 import { blocksOf, PAGES } from "./pages.js";
 
 const SURROUNDINGS = new URL("surroundings.js", import.meta.url).href;
+/** These SDKs are installed only for test/frameworks, which makes the same calls. */
+const IN_FRAMEWORKS = /"turnlog\/(claude-agent-sdk|langgraph)"/;
 const examples = PAGES.flatMap((page) =>
   blocksOf(page, "js", "ts").map((code, index) => [index + 1, page, code]),
-);
+).filter(([, , code]) => !IN_FRAMEWORKS.test(code));
 
 test.each(examples)("example %i of %s runs", (_, page, code) => {
   const box = sandbox();

@@ -1,25 +1,21 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { CHROMIUM, launchChromium } from "../support/browser.js";
 import { sandbox } from "../support/sandbox.js";
 import { hostile } from "./hostile.js";
 import { everywhere, hashOf, ID, PIXEL, storeWith, text, usage } from "./records.js";
 
-const executablePath = process.env.PATH.split(delimiter)
-  .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)))
-  .find(existsSync);
-
 const call = (id, name, input) => ({ type: "tool_call", id, name, input });
 const log = Array.from({ length: 2000 }, (_, line) => `line ${line}`).join("\n");
 
-describe.skipIf(!executablePath)("in Chromium", () => {
+describe.skipIf(!CHROMIUM)("in Chromium", () => {
   let browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+    browser = await launchChromium();
   }, 60_000);
   afterAll(() => browser?.close());
 

@@ -29,8 +29,8 @@ function layered({ user, project, own, overlay, inline }) {
 const PROBES = {
   history: { action: "list_windows" },
   notes: LIST,
-  read_artifact: { id: "before-9" },
-  grep_artifact: { id: "before-9", pattern: "x" },
+  read_artifact: { id: "before-1" },
+  grep_artifact: { id: "before-1", pattern: "x" },
 };
 
 // biome-ignore format: a table
