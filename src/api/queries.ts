@@ -6,7 +6,7 @@ import type { UsageOptions } from "../catalog/usage.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";
 import type { DeleteOptions } from "../upkeep/delete.js";
 
-export const QUERIES = {
+const QUERIES = {
   list: (context: StoreContext, options: ListOptions) => listSessions(context, options),
   search: async (context: StoreContext, query: string, options: SearchOptions) =>
     (await import("../catalog/search.js")).search(context, query, options),

@@ -7,7 +7,7 @@
 import type { Format } from "../model/records.js";
 import type { StoreRecord } from "../storage/store-log.js";
 
-export const REMOTE_FORMAT = 2;
+const REMOTE_FORMAT = 2;
 
 export const LIMITS = {
   machines: 1000,

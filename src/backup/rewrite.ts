@@ -5,7 +5,7 @@ import { scrubbedIn } from "../redaction/scrubbed.js";
 import type { Choice } from "./filter.js";
 import { pushTo } from "./push.js";
 import { withRemote } from "./remote.js";
-import { allStates, type RemoteState, saveState } from "./state.js";
+import { allStates, folderOf, type RemoteState, saveState } from "./state.js";
 import { claimPrefix, removeGarbage } from "./upload.js";
 
 export interface Rewritten {
@@ -58,7 +58,8 @@ export async function rewriteRemotes(context: StoreContext): Promise<Rewritten[]
     } catch (thrown) {
       const error = explained(thrown);
       if (!(error instanceof TurnlogError)) throw error;
-      results.push({ remote: url, rewritten: false, message: error.message, otherMachines: [] });
+      const message = `${error.message} If this remote is gone for good, forget it by removing ${folderOf(context.home, state)}`;
+      results.push({ remote: url, rewritten: false, message, otherMachines: [] });
     }
   }
   return results;

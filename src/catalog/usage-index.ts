@@ -14,7 +14,7 @@ import type { UsageRow } from "../usage/tally.js";
 import { type Filter, modelTest, type Test } from "./filter.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
 
-export const PERIOD_MS = 15 * 60 * 1000;
+const PERIOD_MS = 15 * 60 * 1000;
 
 export const timeOf = (row: UsageRow): number => Date.parse(row.time) || 0;
 
@@ -45,7 +45,7 @@ function withSharers(db: Database, ids: string[]): string[] {
 }
 
 /** The requests that count for each of these sessions, in the store as a whole. */
-export function countedRequests(home: Home, db: Database, ids: string[]): { id: string; rows: UsageRow[] }[] {
+function countedRequests(home: Home, db: Database, ids: string[]): { id: string; rows: UsageRow[] }[] {
   const sessions = oldestFirst(db, withSharers(db, ids));
   const counted = countOnce(sessions.map((session) => requestsOf(home, session)));
   const wanted = new Set(ids);

@@ -17,7 +17,7 @@ function whileItLasts<T>(look: () => T): T | undefined {
 }
 
 /** Linux gives each descriptor as a link, whose own mode says how the file was opened. */
-export function writersFromProc(): Writers {
+function writersFromProc(): Writers {
   const writers: Writers = new Map();
   for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
     for (const fd of whileItLasts(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {

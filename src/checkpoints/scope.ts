@@ -3,8 +3,9 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { maskedGist } from "../redaction/gist.js";
+import type { Home } from "../storage/home.js";
 import type { Environment } from "../workspaces/environment.js";
-import { idAt, registerWorkspace, registryFor } from "../workspaces/registry.js";
+import { idAt, pulledFrom, registerWorkspace, registryFor } from "../workspaces/registry.js";
 import { realPath, writeTarget } from "../workspaces/root.js";
 import type { Author } from "./entries.js";
 import { sessionInLedgers } from "./find-sessions.js";
@@ -28,13 +29,24 @@ export interface WorkspaceScope {
   agents: readonly string[];
 }
 
+async function knownId(home: Home, root: string): Promise<string | undefined> {
+  const registry = await registryFor(home, root);
+  const id = idAt(registry, root);
+  const from = id === undefined ? pulledFrom(registry, root) : undefined;
+  if (from !== undefined) {
+    const message = `This project's checkpoints were pulled from another machine, and are not used until ${from} is relinked to ${root}.`;
+    home.warn({ code: "skipped", message, hint: "relink" });
+  }
+  return id;
+}
+
 /** Looking at a folder that has no checkpoints does not make it a workspace. */
 export async function siteOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
   { register = false } = {},
 ): Promise<Site> {
   const { home, places } = context;
-  const id = register ? await registerWorkspace(home, root) : idAt(await registryFor(home, root), root);
+  const id = register ? await registerWorkspace(home, root) : await knownId(home, root);
   return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome };
 }
 

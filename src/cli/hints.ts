@@ -19,6 +19,7 @@ const GENERAL: Record<Extract<Hint, string>, string> = {
   "mask-export": "Pass --redact or --sanitize.",
   "name-agent": "For example: turnlog --install-hooks codex",
   reindex: "If that goes on: turnlog --reindex",
+  relink: "To use them: turnlog --relink OLD NEW",
   "resume-in": "For example: --in claude-code",
   workdir: "Name the folder to go on in with --workdir DIR, or say where it went with --relink.",
   "session-events": "--session-events shows each record's seq.",

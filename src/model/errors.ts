@@ -45,6 +45,7 @@ export type Hint =
   | "mask-export"
   | "name-agent"
   | "reindex"
+  | "relink"
   | "resume-in"
   | "workdir"
   | "session-events"

@@ -65,7 +65,7 @@ export function storedMessage(record: RecordOf<"message">, { blobs }: RecordSour
 }
 
 /** Where the message begins and ends. What was appended as one may be several records, under one id. */
-export function findMessage(source: RecordSource, id: MessageId): { first: Standing; last: Standing } {
+function findMessage(source: RecordSource, id: MessageId): { first: Standing; last: Standing } {
   let found: { first: Standing; last: Standing } | undefined;
   let numbered: Standing | undefined;
   for (const record of standing(source.backwards())) {

@@ -19,7 +19,7 @@ import type { Environment } from "../workspaces/environment.js";
 
 const RUN_MS = 120_000;
 
-export const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
+const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
 
 /** A relative folder in the `PATH` would be looked up in the session's folder, which a transcript chose. */
 function findProgram(name: string, { env }: Environment): string | undefined {

@@ -23,7 +23,7 @@ const hasContent = ({ kind }: FileState) => kind === "file" || kind === "link";
 const asFile = (state: FileState) => (hasContent(state) ? state : ABSENT);
 
 /** `changes` are to one path, oldest first. New content goes in `blobs`, which nobody commits. */
-export function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
+function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
   const found = (index: number) => changes[index]?.before ?? ABSENT;
   const left = (index: number) => changes[index - 1]?.after ?? found(index);
   // If someone else created the file, what came before is another file's history.

@@ -21,7 +21,7 @@ export interface Holder {
 }
 
 /** Who the note names, while the lock is held. */
-export function claimedHolder(home: Home, id: string): Holder | undefined {
+function claimedHolder(home: Home, id: string): Holder | undefined {
   if (!isHeld(home.paths.sessionLock(id))) return undefined;
   const note = asObject(tryParse(ifPresent(() => readFileSync(home.paths.holder(id), "utf8")) ?? ""));
   const pid = asNumber(note.pid) ?? 0;
@@ -40,7 +40,7 @@ function openInProc(pid: number, path: string): boolean {
 }
 
 /** False too where it cannot be proved. */
-export function holdsLock(home: Home, id: string, pid: number): boolean {
+function holdsLock(home: Home, id: string, pid: number): boolean {
   const path = home.paths.sessionLock(id);
   if (process.platform !== "linux")
     return spawnSync("lsof", ["-t", "-a", "-p", String(pid), "--", path]).stdout?.length > 0;

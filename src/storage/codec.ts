@@ -1,5 +1,6 @@
 /** What the two encodings of a log have in common. */
 import { TurnlogError } from "../model/errors.js";
+import { withinDepth } from "../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
 import type { FileView } from "./file-view.js";
 
@@ -51,6 +52,7 @@ export function toJsonText(record: object): string {
   try {
     return JSON.stringify(record);
   } catch (cause) {
+    if (cause instanceof RangeError && !withinDepth(record)) refuseDepth();
     const code = cause instanceof RangeError ? "too_large" : "bad_input";
     throw new TurnlogError(code, `The record cannot be written as JSON (${String(cause)}).`, { cause });
   }

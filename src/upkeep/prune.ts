@@ -37,7 +37,7 @@ function protectionOf(session: Summary, now: Date, lifted: ProtectionOptions): P
 }
 
 /** Why a family, given root first, must stay, if it must. */
-export function whySpared(
+function whySpared(
   [session, ...descendants]: [Summary, ...Summary[]],
   now: Date,
   lifted: ProtectionOptions,

@@ -107,7 +107,7 @@ async function mend(home: Home, file: TranscriptFile, found: Inspection): Promis
   return original;
 }
 
-export function repairSession(home: Home, id: string, expectedRevision: number): Promise<RepairResult> {
+function repairSession(home: Home, id: string, expectedRevision: number): Promise<RepairResult> {
   const repair = async () => {
     const file = requireTranscript(home, id);
     const found = inspectTranscript(home, file);

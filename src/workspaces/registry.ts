@@ -69,6 +69,12 @@ function readMarker(root: string): string | undefined {
   return stats?.isFile() && stats.size < 100 ? readFileSync(marker, "utf8").trim() : undefined;
 }
 
+/** Where the project at `root` is on another machine, if its checkpoints were pulled and await a relink. */
+export function pulledFrom(registry: Registry, root: string): string | undefined {
+  const waiting = [...registry.pulled].filter(([id]) => !registry.paths.has(id));
+  return waiting.find(([id, path]) => path === root || id === readMarker(root))?.[1];
+}
+
 function moveTo(home: Home, registry: Registry, root: string): StoreFact | undefined {
   const id = idAt(registry, root) ? undefined : readMarker(root);
   if (!id) return undefined;

@@ -24,13 +24,15 @@ test("the agents that could be hooked in a release still can", () => {
   expect(HOOKED_AGENTS).toEqual(expect.arrayContaining(["claude-code", "codex", "gemini", "pi", "opencode"]));
 });
 
-test("the docs name every exported function and class, and every method", async () => {
+test("the docs name every exported function and class, and every method", () => {
   const docs = PAGES.map(textOf).join("\n");
-  const modules = await Promise.all(entries.map(([, types]) => import(types.replace(/\.d\.ts$/, ".js"))));
+  const values = declarations.flatMap((each) => /^(?:function|class|const) (\w+)/.exec(each)?.[1] ?? []);
+  const exported = exports.flatMap(([, names]) => names).filter((name) => values.includes(name));
+  expect(exported).toEqual(expect.arrayContaining(["openStore", "TurnlogError", "sessionStore"]));
   const methods = declarations
     .filter((declaration) => declaration.startsWith("class "))
     .flatMap((declaration) => declaration.match(/(?<=^ {4})(?!constructor)\w+(?=[(<])/gm) ?? []);
   expect(methods).toContain("append");
-  const names = [...modules.flatMap(Object.keys), ...methods];
+  const names = [...exported, ...methods];
   expect(names.filter((name) => !new RegExp(`[\`. ]${name}[\`(,]`).test(docs))).toEqual([]);
 });

@@ -139,6 +139,7 @@ test("checkpoints travel, and are used only after a relink, even in a project th
   expect((await b.pull()).ledgers).toBe(1);
   await b.store.gc();
   expect([(await b.store.workspace().checkpoints()).checkpoints, await b.findings()]).toEqual([[], []]);
+  expect(b.warnings.map(({ hint }) => hint)).toContain("relink");
   expect((await b.store.relink(a.cwd, b.cwd)).checkpoints).toBe(true);
   await b.store.workspace().undo();
   expect([b.read("file"), a.read("file")]).toEqual(["the person's\n", "the agent's\n"]);

@@ -110,6 +110,8 @@ test("a provider's message without --from is refused, not misread", () => {
 test("stored control characters never reach the output live", () => {
   const box = sandbox();
   const hostile = "marker \x1b]0;owned\x07 \x1b[2J \x9b1A \r \u202e end";
+  // A list shows profiles only if they differ.
+  box.append("plain", [user("hello")]);
   box.append(
     "work",
     [user(hostile), { role: "tool", name: hostile, content: `${hostile}\n`.repeat(200), model: hostile }],

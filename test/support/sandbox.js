@@ -21,6 +21,8 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BIN = join(ROOT, "bin/turnlog.js");
 export const LIBRARY = new URL("../../dist/lib/index.js", import.meta.url).href;
 export const TESTDATA = join(ROOT, "testdata");
+/** No test can time out while it waits for a program, so a program that never ends is stopped. */
+const HUNG_MS = 300_000;
 export const FORMATS = ["msgpack", "jsonl"];
 
 export const jsonl = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
@@ -99,7 +101,12 @@ export function sandbox(variables = {}) {
 
     /** Runs any program to its end. */
     exec: (program, args, options = {}) =>
-      spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 30, ...settings(options) }),
+      spawnSync(program, args, {
+        encoding: "utf8",
+        maxBuffer: 2 ** 30,
+        timeout: HUNG_MS,
+        ...settings(options),
+      }),
     run: (args, options) => box.exec(process.execPath, [BIN, ...args], options),
     /** Runs the command bound by the files' modes, even if the tests run as root. */
     runUnprivileged(args, options) {

@@ -1,6 +1,6 @@
 // Appending and resuming, in this process, beside pi's session manager and the bare system calls.
 import assert from "node:assert/strict";
-import { closeSync, fdatasyncSync, mkdirSync, openSync, statSync, writeSync } from "node:fs";
+import { closeSync, cpSync, fdatasyncSync, mkdirSync, openSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../../dist/lib/index.js";
 import { pi } from "../../support/transcripts.js";
@@ -86,13 +86,14 @@ export default async function library(bench) {
   report("append, flushed", "`write` and `fdatasync`", flushed, 2);
 
   const file = manager.getSessionFile();
+  const projecting = (home, open) => async () => {
+    const store = await openStore({ env: { ...env, TURNLOG_HOME: home }, cwd });
+    const { request } = await open(store);
+    assert(request.messages.length > 10);
+    await store.close();
+  };
   const [ours, theirs] = await timesOf(Array(21).fill(), [
-    async () => {
-      const store = await openStore({ env, cwd });
-      const { request } = await (await store.session("long")).project({ to: "anthropic" });
-      assert(request.messages.length > 10);
-      await store.close();
-    },
+    projecting(env.TURNLOG_HOME, async (store) => (await store.session("long")).project({ to: "anthropic" })),
     () => assert.equal(SessionManager.open(file).buildSessionContext().messages.length, story.length),
   ]);
   bench.reportTimes({
@@ -101,5 +102,25 @@ export default async function library(bench) {
     ours: median(ours),
     theirs: median(theirs),
     limit: 1 / 5,
+  });
+
+  const packed = join(bench.scratch, "library-packed");
+  cpSync(env.TURNLOG_HOME, packed, { recursive: true });
+  const packer = await openStore({ env: { ...env, TURNLOG_HOME: packed }, cwd });
+  await packer.pack({ olderThanDays: 0 });
+  assert((await packer.inspect("long")).packed);
+  await packer.close();
+  const [cold, plain] = await timesOf(
+    Array(21).fill(),
+    [packed, env.TURNLOG_HOME].map((home) =>
+      projecting(home, (store) => store.project("long", { to: "anthropic" })),
+    ),
+  );
+  bench.reportTimes({
+    work: "project it from a pack",
+    peer: "from its plain file",
+    ours: median(cold),
+    theirs: median(plain),
+    limit: 2,
   });
 }
