@@ -19,10 +19,17 @@ const parts = ["hono/cookie", "hono/streaming"];
 const installed = [...parts, ...Object.keys(dependencies)].filter(
   (name) => ![...native, ...inlined, ...late].includes(name),
 );
-// Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.
-const MCP = "@modelcontextprotocol/sdk";
-const MCP_MODULES = ["server/index.js", "server/stdio.js", "types.js"];
-const vendored = [...installed, MCP];
+/** These are shipped in the package, and not installed. Each is given as the module that takes what turnlog uses of it. */
+const carried = {
+  // Only the command uses it, and only for stdio. As a dependency it would bring two web frameworks to every install.
+  "@modelcontextprotocol/sdk": ["server/index.js", "server/stdio.js", "types.js"]
+    .map((path) => `export * from "@modelcontextprotocol/sdk/${path}";`)
+    .join("\n"),
+  // The library uses this file too, by "imports" in package.json. As a dependency it would be two dozen packages
+  // that are released almost daily, fail to install while a release is half published, and are leaving Node 20.
+  "#s3": `export { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";`,
+};
+const vendored = [...installed, ...Object.keys(carried)];
 const vendorFile = (name) => `vendor/${name.replace(/\W+/g, "-").replace(/^-/, "")}`;
 
 const shared = {
@@ -42,7 +49,7 @@ const shared = {
 const useVendorFiles = {
   name: "vendor",
   setup(plugin) {
-    plugin.onResolve({ filter: /^[@a-z]/ }, ({ path }) => {
+    plugin.onResolve({ filter: /^[@#a-z]/ }, ({ path }) => {
       const name = vendored.find((name) => path === name || path.startsWith(`${name}/`));
       return name && { path: `./${vendorFile(name)}.cjs`, external: true };
     });
@@ -54,9 +61,8 @@ const ENTRIES = { "highlight.js": "./node_modules/highlight.js/lib/index.js" };
 const entryOf = (name) => ENTRIES[name] ?? name;
 
 /** Nobody installs these packages, so their licences travel beside their code. */
-async function bundleMcp() {
-  const outfile = `dist/cli/${vendorFile(MCP)}.cjs`;
-  const contents = MCP_MODULES.map((path) => `export * from "${MCP}/${path}";`).join("\n");
+async function carry([name, contents]) {
+  const outfile = `dist/cli/${vendorFile(name)}.cjs`;
   const stdin = { contents, resolveDir: root };
   const { metafile } = await build({
     ...shared,
@@ -70,8 +76,10 @@ async function bundleMcp() {
     (path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
   );
   const licences = [...new Set(folders)].sort().map((folder) => {
-    const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
-    return `${folder.replace(/.*node_modules\//, "")}\n\n${readFileSync(join(root, folder, file), "utf8")}`;
+    const file = readdirSync(join(root, folder)).find((each) => /^licen[cs]e/i.test(each));
+    const read = (path) => readFileSync(join(root, folder, path), "utf8");
+    const text = file ? read(file) : JSON.parse(read("package.json")).license;
+    return `${folder.replace(/.*node_modules\//, "")}\n\n${text}`;
   });
   writeFileSync(join(root, outfile.replace(/cjs$/, "LICENSES.txt")), licences.join("\n\n"));
 }
@@ -88,7 +96,7 @@ const own = {
 rmSync(join(root, "dist"), { recursive: true, force: true });
 await Promise.all([
   build({ ...own, entryPoints: { turnlog: "src/cli/main.ts" } }),
-  bundleMcp(),
+  ...Object.entries(carried).map(carry),
   build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
   build({
     ...shared,

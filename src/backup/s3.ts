@@ -1,12 +1,6 @@
 /** A remote that is a bucket of S3, or of any server that speaks its protocol. The SDK signs and retries. */
 import type { Readable } from "node:stream";
-import {
-  DeleteObjectCommand,
-  GetObjectCommand,
-  ListObjectsV2Command,
-  PutObjectCommand,
-  S3Client,
-} from "@aws-sdk/client-s3";
+import { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "#s3";
 import type { Env } from "../config/settings.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
