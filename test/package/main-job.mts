@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { openStore, type Summary, TurnlogError } from "turnlog";
 
-const store = await openStore();
+const warnings: string[] = [];
+const store = await openStore({ onWarning: ({ message }) => warnings.push(message) });
 const session = await store.session("library");
 await session.append({ role: "user", content: "Fix the flaky build" }, { from: "anthropic" });
 await session.append([
@@ -28,4 +29,5 @@ assert.equal(found[0]?.name, "library");
 // @ts-expect-error This would pass if the types had decayed to `any`.
 await assert.rejects(store.project("library", { to: "nobody" }), TurnlogError);
 await store.close();
+assert.match(warnings.join("\n"), /^Long tool output .* read_artifact.*$/);
 console.log(process.version);
