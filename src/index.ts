@@ -53,7 +53,7 @@ export type { Status, Summary } from "./model/summary.js";
 export type { Usage } from "./model/usage.js";
 export type { Note } from "./notes/notes.js";
 export type { NotesOptions } from "./notes/read.js";
-export type { Summarizer } from "./projection/compaction.js";
+export type { StoppableSummarizer, Summarizer } from "./projection/compaction.js";
 export type { Compaction, CompactOptions } from "./projection/compactor.js";
 export type { CustomRecord, MessageListOptions, StoredMessage } from "./projection/conversation.js";
 export type { Dialect } from "./projection/dialects/dialects.js";

@@ -62,6 +62,7 @@ const noFolder = () =>
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
 export class Session {
   readonly id: string;
+  declare readonly name: string | null;
   /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
@@ -92,6 +93,8 @@ export class Session {
   ) {
     const context = store.within(transcript.fold.state.scope);
     this.id = transcript.id;
+    // It follows a rename, and is still among the fields that a spread or JSON copies.
+    Object.defineProperty(this, "name", { enumerable: true, get: () => transcript.fold.state.name ?? null });
     this.#lent = lent;
     this.#context = context;
     this.#transcript = transcript;
@@ -115,10 +118,6 @@ export class Session {
     const [windowWriter, memory] = [this.#windowWriter, this.#memory];
     this.#appends = new Appends({ context, transcript, windowWriter, settings, memory, project });
     context.sessions.set(this.id, this);
-  }
-
-  get name(): string | null {
-    return this.#transcript.fold.state.name ?? null;
   }
 
   /** @internal */

@@ -8,7 +8,12 @@ import { textTokens, tokensIn, tokensUnder } from "./window/weight.js";
 import { shown, type Window } from "./window/window.js";
 
 /** Takes instructions and the conversation as one text, and gives a summary. `signal` aborts once none is wanted. */
-export type Summarizer = (prompt: string, options: { signal: AbortSignal }) => string | Promise<string>;
+export type Summarizer = (prompt: string) => string | Promise<string>;
+/** A `Summarizer` that may also listen for when its answer is no longer wanted. */
+export type StoppableSummarizer = (
+  prompt: string,
+  options: { signal: AbortSignal },
+) => string | Promise<string>;
 
 /** A handoff this small costs nothing, so one that is asked for is made even for a history that is smaller still. */
 const TRIFLE_TOKENS = 1000;

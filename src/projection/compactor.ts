@@ -5,7 +5,14 @@ import { messageOf, TurnlogError } from "../model/errors.js";
 import { publisher } from "../storage/channels.js";
 import type { Environment } from "../workspaces/environment.js";
 import { saveHandoff } from "../workspaces/handoff-files.js";
-import { faultOf, handoffFile, leaving, propose, type Summarizer, summaryPrompt } from "./compaction.js";
+import {
+  faultOf,
+  handoffFile,
+  leaving,
+  propose,
+  type StoppableSummarizer,
+  summaryPrompt,
+} from "./compaction.js";
 import { projectFacts } from "./handoff.js";
 import { type Compacting, compactionLine } from "./window/cuts.js";
 import { roomFor } from "./window/digest.js";
@@ -16,7 +23,7 @@ import type { WindowWriter } from "./window-writer.js";
 
 export interface CompactOptions {
   /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
-  summarize?: Summarizer;
+  summarize?: StoppableSummarizer;
   /** Gives up waiting for the summariser, which gets a signal of its own. Nothing is then changed. */
   signal?: AbortSignal;
 }
@@ -175,14 +182,14 @@ export class Compactor {
     return inWorkspace ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
   }
 
-  #stoppable(summarize: Summarizer | undefined, given: AbortSignal | undefined) {
+  #stoppable(summarize: StoppableSummarizer | undefined, given: AbortSignal | undefined) {
     if (!summarize) return undefined;
     this.#closed ??= new AbortController();
     const signal = given ? AbortSignal.any([given, this.#closed.signal]) : this.#closed.signal;
     return (prompt: string) => summaryFrom(summarize, prompt, signal);
   }
 
-  #command(): Summarizer | undefined {
+  #command(): StoppableSummarizer | undefined {
     const { context, settings } = this.#owner;
     const { command } = settings.compaction;
     if (command === undefined) return undefined;
@@ -196,7 +203,11 @@ export class Compactor {
 }
 
 /** An abort is thrown as its reason, at once, even if the summariser takes no notice of it. */
-async function summaryFrom(summarize: Summarizer, prompt: string, signal: AbortSignal): Promise<string> {
+async function summaryFrom(
+  summarize: StoppableSummarizer,
+  prompt: string,
+  signal: AbortSignal,
+): Promise<string> {
   signal.throwIfAborted();
   let stop = () => {};
   const aborted = new Promise<never>((_, reject) => {

@@ -83,3 +83,5 @@ export function conflictsIn(error: unknown): string[] | undefined {
   error.details?.conflicts;
   return error.code === "conflict" ? error.details?.conflicts.map(({ path }) => path) : undefined;
 }
+
+export const askAgain = (summarize: import("turnlog").Summarizer) => summarize("A prompt alone");
