@@ -6,7 +6,7 @@ import { heldBlob, unknownId } from "../projection/fetch.js";
 import { recalled } from "../projection/recall.js";
 import { storedSource } from "../projection/record-source.js";
 import { earlierSeq, referredSeq } from "../projection/references.js";
-import { listSessions } from "./list.js";
+import { everySession } from "./list.js";
 import type { StoreContext } from "./store-context.js";
 
 /**
@@ -20,13 +20,7 @@ export async function recallAnywhere(context: StoreContext, id: string): Promise
       hint: "session-log",
     });
   if (seq === undefined && context.scope === undefined) return artifactBytes(context.home, id);
-  const everything = {
-    allProjects: true,
-    archived: "both",
-    roots: false,
-    limit: Number.MAX_SAFE_INTEGER,
-  } as const;
-  for (const session of (await listSessions(context, everything)).sessions) {
+  for (const session of await everySession(context)) {
     if (seq === undefined) {
       const hash = heldBlob(storedSource(context.home, session.id), id);
       if (hash) return artifactBytes(context.home, hash);

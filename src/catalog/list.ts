@@ -223,3 +223,9 @@ export async function listSessions(context: StoreContext, options: ListOptions):
   });
   return { sessions: await upToDate(context, sessions), ...counts, project };
 }
+
+/** Those of all projects, with children and archived ones. */
+export async function everySession(context: StoreContext): Promise<Summary[]> {
+  const all = { allProjects: true, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
+  return (await listSessions(context, all)).sessions;
+}

@@ -5,8 +5,6 @@ import { safeLine } from "./safe-text.js";
 import { isUsageUnknown, sessionColumns, statusOf } from "./session-columns.js";
 import { type Column, printTable } from "./table.js";
 
-export const labelOf = (session: Summary): string => session.name ?? session.title ?? session.id;
-
 export function printSessions<S extends Summary>(
   out: Output,
   sessions: S[],

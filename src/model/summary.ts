@@ -64,3 +64,6 @@ export interface Summary {
   /** How many stretches of the transcript could not be read. */
   damaged: number;
 }
+
+/** What to call a session in front of a person. */
+export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;

@@ -1,7 +1,7 @@
 /** Moving sessions into cold storage, and out of it. */
 
 import { existsSync } from "node:fs";
-import { familyOf, findSession, listSessions } from "../catalog/list.js";
+import { everySession, familyOf, findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkCount, type ErrorCode, explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
@@ -39,13 +39,7 @@ export interface Packed {
 
 async function chosen(context: StoreContext, session: string | undefined): Promise<Summary[]> {
   if (session !== undefined) return familyOf(context, (await findSession(context, session)).id);
-  const everything = {
-    allProjects: true,
-    archived: "both",
-    roots: false,
-    limit: Number.MAX_SAFE_INTEGER,
-  } as const;
-  return (await listSessions(context, everything)).sessions;
+  return everySession(context);
 }
 
 async function changeEach(

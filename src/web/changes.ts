@@ -1,9 +1,11 @@
 /** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
+
 import { html, type Markup } from "../exporters/html/markup.js";
+import { labelOf } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import type { Changes, TurnChanges } from "../review/changes.js";
 import { dayStart } from "./filters.js";
-import { emptyState, field, hidden, labelOf, localDay, localTime, type Page } from "./layout.js";
+import { emptyState, field, hidden, localDay, localTime, type Page } from "./layout.js";
 import { patchByFile } from "./patch.js";
 import { link, sessionPath, type Visit } from "./visit.js";
 import { knownWorkspace } from "./workspaces.js";

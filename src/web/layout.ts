@@ -1,6 +1,5 @@
 /** The frame of every page, and the small pieces that several views share. */
 import { html, type Markup } from "../exporters/html/markup.js";
-import type { Summary } from "../model/summary.js";
 import type { Visit } from "./visit.js";
 
 const SECTIONS = [
@@ -83,8 +82,6 @@ export const field = (
   suggestions: string[] = [],
 ): Markup =>
   html`<label>${label}<input type="${type}" name="${name}" value="${value}" list="${name}-list" autocomplete="off"><datalist id="${name}-list">${[...new Set(suggestions)].map((each) => html`<option value="${each}">`)}</datalist></label>`;
-
-export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;
 
 const pad = (figure: number) => String(figure).padStart(2, "0");
 

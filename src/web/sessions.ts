@@ -4,11 +4,11 @@ import { agentById } from "../agents/registry.js";
 import type { Hit } from "../catalog/find-text.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { exact, rounded } from "../exporters/labels.js";
-import type { Summary } from "../model/summary.js";
+import { labelOf, type Summary } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
-import { button, emptyState, labelOf, localTime, type Page } from "./layout.js";
+import { button, emptyState, localTime, type Page } from "./layout.js";
 import { count, link, sessionPath, type Visit } from "./visit.js";
 
 const PAGE = 50;

@@ -1,5 +1,5 @@
+import { labelOf } from "../../model/summary.js";
 import { type Run, sessionOperand } from "../invocation.js";
-import { labelOf } from "../show-sessions.js";
 
 export const run: Run = async (invocation) => {
   const session = await (await invocation.store()).archive(await sessionOperand(invocation));

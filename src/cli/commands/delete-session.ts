@@ -1,11 +1,12 @@
 import { undecidedExperiences } from "../../model/refusals.js";
+import { labelOf } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import type { Deleted } from "../../upkeep/delete.js";
 import { confirm } from "../confirm.js";
 import { byteSize } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import type { Output } from "../output.js";
-import { labelOf, printSessions } from "../show-sessions.js";
+import { printSessions } from "../show-sessions.js";
 
 const RELATIONS = { fork: "a fork", copy: "an imported copy", group: "a member of its group" };
 

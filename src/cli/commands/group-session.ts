@@ -1,6 +1,6 @@
 /** `--group-session` and `--ungroup-session`. */
+import { labelOf } from "../../model/summary.js";
 import { type Run, sessionOperand } from "../invocation.js";
-import { labelOf } from "../show-sessions.js";
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;

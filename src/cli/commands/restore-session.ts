@@ -1,6 +1,6 @@
+import { labelOf } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import { type Run, sessionOperand } from "../invocation.js";
-import { labelOf } from "../show-sessions.js";
 import { run as inspect } from "./inspect-session.js";
 
 export const run: Run = async (invocation) => {

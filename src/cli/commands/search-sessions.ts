@@ -1,11 +1,11 @@
 import type { Hit, Matches } from "../../catalog/find-text.js";
+import { labelOf } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionFilter, sessionOption } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
 import { offerSync } from "../show-imports.js";
-import { labelOf } from "../show-sessions.js";
 import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;

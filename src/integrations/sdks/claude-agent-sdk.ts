@@ -101,9 +101,12 @@ export function sessionStore(store: Sessions): ClaudeSessionStore {
         () => options(key),
         async (session, { uuids }) => {
           const inBatch = new Set<string>();
-          const fresh = given.filter(
-            ({ uuid }) => !uuid || (!uuids.has(uuid) && inBatch.size < inBatch.add(uuid).size),
-          );
+          const fresh = given.filter(({ uuid }) => {
+            if (!uuid) return true;
+            const isNew = !uuids.has(uuid) && !inBatch.has(uuid);
+            inBatch.add(uuid);
+            return isNew;
+          });
           const reader = (await agentById("claude-code")?.reader())?.reader;
           const drafts = fresh.map((line) => draftOf(reader, line, key));
           if (key.subpath === undefined) {
