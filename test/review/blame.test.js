@@ -162,6 +162,8 @@ test("a rename by hand is followed, also under an odd name, and a copy by hand i
 
 test("an unconfirmed checkpoint, and a file moved in from an ignored folder, give no line to an agent", async () => {
   const box = await project({ "a.txt": "one\n", ".gitignore": "vendor/\n", "vendor/lib.js": "theirs\n" });
+  // A file counts as moved in only if its birth time is clearly before the command.
+  box.sh("sleep 0.05");
   await box.shell("mv vendor/lib.js lib.js");
   const agent = agentSession(box);
   agent.begin("Bash", { command: "sleep 100" });
