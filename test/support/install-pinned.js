@@ -29,5 +29,6 @@ export function installNewest(url) {
     url,
     names.map((name) => `${name}@latest`),
   );
-  for (const name of names) console.log(name, readJson(beside(url, `node_modules/${name}/package.json`)).version);
+  for (const name of names)
+    console.log(name, readJson(beside(url, `node_modules/${name}/package.json`)).version);
 }
