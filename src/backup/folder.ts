@@ -4,20 +4,39 @@ import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { createAsync, removeFiles } from "../storage/async-fs.js";
 import { ifPresent, makeFolder, moveIntoPlace, namesIn } from "../storage/files.js";
+import { MACHINE_ID, MACHINES } from "./manifest.js";
 import { type ObjectStore, overLimit } from "./objects.js";
 
 const isFolder = (path: string) => ifPresent(() => statSync(path))?.isDirectory();
 
+/** What file systems, file managers and sync tools leave in a folder. That is any hidden name but a project's own. */
+const INCIDENTAL =
+  /^\.(?!git$|turnlog$)|^(?:lost\+found|desktop\.ini|thumbs\.db|icon\r|system volume information|\$recycle\.bin|@eadir|#recycle|#snapshot)$/i;
+
+/** A new remote needs a folder of its own. In a project, every session and its secrets could end up in a commit. */
+function checkIsFree(root: string): void {
+  const machines = namesIn(join(root, MACHINES));
+  if (machines.some((name) => MACHINE_ID.test(name))) return;
+  const names = [...namesIn(root).filter((name) => name !== MACHINES), ...machines];
+  const other = names.findLast((name) => !INCIDENTAL.test(name));
+  if (other === undefined) return;
+  throw new TurnlogError(
+    "bad_usage",
+    `${root} is not a remote, and holds other things, such as "${other}". Nothing was pushed. Name a new or empty folder, outside any project.`,
+  );
+}
+
 /** A push makes the folder, but not those above it: a missing one is most likely a disk that is not mounted. */
-export function openFolder(root: string, mayCreate: boolean): ObjectStore {
+export function openFolder(root: string, pushing: boolean): ObjectStore {
   if (isFolder(root) === false)
     throw new TurnlogError("bad_usage", `${root} is a file. A remote is a folder, or s3://bucket/prefix.`);
-  const needed = mayCreate ? dirname(root) : root;
+  const needed = pushing ? dirname(root) : root;
   if (!isFolder(needed))
     throw new TurnlogError(
       "not_found",
       `There is no folder ${needed}. Check the path, and that its disk is mounted.`,
     );
+  if (pushing) checkIsFree(root);
 
   // Each key has one writer, so the name can be fixed, and what a crash left is found again.
   const unfinished = (key: string) => join(root, `${key}.tmp`);

@@ -17,6 +17,8 @@ export const LIMITS = {
   logBytes: 16 * 2 ** 30,
 };
 
+/** The one folder in a remote. It has a folder for each machine, named by its id. */
+export const MACHINES = "machines";
 export const MACHINE_ID = /^[0-9a-f]{16}$/;
 
 /** An immutable object beside the manifest. Its size and hash are of the bytes as stored, encrypted or not. */

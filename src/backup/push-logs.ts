@@ -39,6 +39,8 @@ export class LogPusher {
   blobs = 0;
   /** Before compression. */
   bytes = 0;
+  /** The blobs that it could not read. */
+  readonly unsent = new Set<string>();
   readonly #home: Home;
   readonly #history: History;
   readonly #upload: Upload | undefined;
@@ -58,6 +60,7 @@ export class LogPusher {
     if (typeof bytes === "string") {
       const message = `${this.#home.paths.blob(hash)} is ${bytes}, and was not pushed.`;
       this.#home.warn({ code: "damage", message, hint: "doctor" });
+      this.unsent.add(hash);
       return false;
     }
     await this.#upload?.addBlob(hash, bytes);

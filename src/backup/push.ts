@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import type { SessionFilter } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { coversStored } from "../merge/tombstones.js";
-import { TurnlogError } from "../model/errors.js";
+import { explained, messageOf, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { plural } from "../model/text.js";
 import { sessionsAndNotes } from "../sessions/files.js";
@@ -13,14 +13,22 @@ import { tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
 import { presentPath } from "../workspaces/registry.js";
 import { recipientsOf } from "./encryption.js";
+import { forgetFailedPush, recordFailedPush } from "./failed-push.js";
 import { type Choice, choose } from "./filter.js";
 import { History } from "./history.js";
 import { factKey, type Range, type SharedFact } from "./manifest.js";
 import { LogPusher } from "./push-logs.js";
 import { addressOf, isBucket, type Problem, type Remote, withRemote } from "./remote.js";
-import { fileSignature, saveState, sessionSignature, versionDigest, versionKey } from "./state.js";
+import {
+  fileSignature,
+  saveState,
+  sessionSignature,
+  takeNewPrefix,
+  versionDigest,
+  versionKey,
+} from "./state.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
-import { claimPrefix, removeGarbage, Upload } from "./upload.js";
+import { checkPrefix, removeGarbage, Upload } from "./upload.js";
 import { withWholeSteps } from "./whole-steps.js";
 
 export interface PushOptions extends SessionFilter {
@@ -54,9 +62,11 @@ interface Work {
   sessions: [id: string, signature: string][];
   ledgers: [id: string, signature: string][];
   facts: SharedFact[];
+  /** Those that an earlier push could not read, and that are back. */
+  blobs: string[];
 }
 
-/** The chosen logs whose files have changed since a machine that is still on the remote had all of them. */
+/** What is chosen, and has changed since a machine that is still on the remote pushed it. All of `again` goes once more. */
 async function findWork(remote: Remote, store: StoreFacts, choice: Choice, again?: History): Promise<Work> {
   const { home, state } = remote;
   const present = new Set(await remote.machines());
@@ -82,7 +92,10 @@ async function findWork(remote: Remote, store: StoreFacts, choice: Choice, again
     const isChosen = fact.type !== "experience" || choice.takesProject(fact.path);
     return before.has(key) || (isChosen && isNew(key, ""));
   });
-  return { sessions, ledgers, facts };
+  const blobs = again
+    ? []
+    : (state.unsent ?? []).filter((hash) => typeof tryReadBlob(home, hash) !== "string");
+  return { sessions, ledgers, facts, blobs };
 }
 
 /** Replacing our objects must not take away the last copy of a session that this store has lost. */
@@ -168,7 +181,11 @@ export async function pushTo(
     );
   }
   const unsettled = state.proposed !== undefined || state.garbage.length > 0;
-  await claimPrefix(remote);
+  const fault = await checkPrefix(remote);
+  if (fault) {
+    home.warn({ code: "config", message: `${fault} Everything is pushed again, under a new prefix.` });
+    takeNewPrefix(state);
+  }
   const [store, { published }] = [readStoreFacts(home), state];
   const readHistory = () => published && History.read(remote, state.machine, published.manifest);
   const outdated = published?.scrubs !== store.scrubs || String(published.recipients) !== String(recipients);
@@ -187,7 +204,7 @@ export async function pushTo(
     },
     ...{ failed: remote.problems, dryRun },
   };
-  const total = work.sessions.length + work.ledgers.length + work.facts.length;
+  const total = work.sessions.length + work.ledgers.length + work.facts.length + work.blobs.length;
   if (total === 0 && !replaced && !unsettled && published) return result;
   if (isBucket(remote.url) && !result.encrypted && total > 0) {
     const message = `${remote.url} is not encrypted, and sessions hold secrets: keys, passwords and source code. Whoever can read the bucket can read them. To encrypt, set "remote.recipients".`;
@@ -199,12 +216,11 @@ export async function pushTo(
   const upload = dryRun ? undefined : new Upload(remote, { recipients, scrubs: store.scrubs, replaces });
   const [pusher, progress] = [new LogPusher(home, history, upload), context.progress("Pushing")];
   // Nothing counts as saved until it is published.
-  const afterwards: (() => void)[] = [];
+  const [saved, pushedRanges] = [new Map<string, string>(), new Map<string, Range[]>()];
   const done = (key: string, signature: string) => {
-    progress(afterwards.length + 1, total);
-    afterwards.push(() => Object.assign(state.saved, { [key]: [signature, state.machine] }));
+    saved.set(key, signature);
+    progress(saved.size, total - work.blobs.length);
   };
-  const merged: (() => void)[] = [];
   try {
     for (const [id, signature] of work.sessions) {
       const pushing = () => pushSession(remote, store, history, pusher, id);
@@ -213,7 +229,7 @@ export async function pushTo(
       if (!ranges) continue;
       upload?.list(ranges);
       if (ranges.length > 0) result.sessions.push(id);
-      merged.push(() => markMerged(remote, history, id, ranges));
+      pushedRanges.set(id, ranges);
       done(id, signature);
     }
     for (const [id, signature] of work.ledgers) {
@@ -238,12 +254,16 @@ export async function pushTo(
       }
       done(factKey(fact), "");
     }
+    for (const hash of work.blobs) await pusher.blob(hash);
     await upload?.finish();
   } finally {
     upload?.close();
   }
   if (upload) {
-    for (const note of [...afterwards, ...merged]) note();
+    for (const [key, signature] of saved) state.saved[key] = [signature, state.machine];
+    for (const [id, ranges] of pushedRanges) markMerged(remote, history, id, ranges);
+    const stillLost = replaced ? [] : (state.unsent ?? []).filter((hash) => !work.blobs.includes(hash));
+    state.unsent = [...new Set([...stillLost, ...pusher.unsent])];
     await removeGarbage(remote);
     saveState(home, state);
   }
@@ -253,11 +273,23 @@ export async function pushTo(
 export async function push(context: StoreContext, options: PushOptions): Promise<Pushed> {
   const { dryRun } = options;
   const [address, choice] = [await addressOf(context, options.remote), choose(context, options)];
-  return withRemote(context, address, { pushing: true, dryRun }, (remote) =>
+  const pushed = await withRemote(context, address, { pushing: true, dryRun }, (remote) =>
     pushTo(context, remote, choice, { dryRun }),
   );
+  const isWhole = !dryRun && !choice.narrow && pushed.failed.length === 0;
+  if (isWhole && options.remote === undefined) forgetFailedPush(context.home);
+  return pushed;
 }
 
 /** Nothing unless `remote.auto` is set. */
-export const autoPush = async (context: StoreContext, options: PushOptions): Promise<Pushed | undefined> =>
-  (await context.settings()).remote.auto ? push(context, options) : undefined;
+export async function autoPush(context: StoreContext, options: PushOptions): Promise<Pushed | undefined> {
+  try {
+    const pushed = (await context.settings()).remote.auto ? await push(context, options) : undefined;
+    const [problem] = pushed?.failed ?? [];
+    if (problem && !options.dryRun) recordFailedPush(context.home, problem.message);
+    return pushed;
+  } catch (error) {
+    if (!options.dryRun) recordFailedPush(context.home, messageOf(explained(error)));
+    throw error;
+  }
+}

@@ -14,11 +14,10 @@ import { acquire, holding } from "../storage/lock.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { decrypt } from "./encryption.js";
 import { openFolder } from "./folder.js";
-import { LIMITS, MACHINE_ID, type ObjectRef, type Page } from "./manifest.js";
+import { LIMITS, MACHINE_ID, MACHINES, type ObjectRef, type Page } from "./manifest.js";
 import type { ObjectStore } from "./objects.js";
 import { type Address, folderOf, keyOf, loadState, type RemoteState } from "./state.js";
 
-const MACHINES = "machines";
 const TIMEOUT_SECONDS = 30;
 /** Another push or pull is waited for, since a timer or a hook may have started it. */
 const LOCK_WAIT_MS = 10 * 60 * 1000;

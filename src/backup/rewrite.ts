@@ -6,12 +6,14 @@ import type { Choice } from "./filter.js";
 import { pushTo } from "./push.js";
 import { withRemote } from "./remote.js";
 import { allStates, folderOf, type RemoteState, saveState } from "./state.js";
-import { claimPrefix, removeGarbage } from "./upload.js";
+import { checkPrefix, removeGarbage } from "./upload.js";
 
 export interface Rewritten {
   remote: string;
   rewritten: boolean;
-  /** Why not. The next push to that remote does it. */
+  /** Nothing that this machine pushed is there, so there was nothing to replace. */
+  empty?: true;
+  /** Why it was not rewritten, and what to do. */
   message?: string;
   /** The folders of other machines there, which this one never changes. They may hold the secret too. */
   otherMachines: string[];
@@ -28,22 +30,24 @@ const NOTHING_NEW: Choice = {
 function rewrite(context: StoreContext, before: RemoteState): Promise<Rewritten> {
   return withRemote(context, { url: before.url, endpoint: before.endpoint }, {}, async (remote) => {
     const { home, state } = remote;
-    await claimPrefix(remote);
+    const others = (await remote.machines()).filter((machine) => machine !== state.machine);
+    const result = { remote: remote.url, otherMachines: others.map((each) => remote.where(each)) };
+    const [folder, fault] = [remote.where(before.machine), await checkPrefix(remote)];
+    // After a fault the state is not saved: the objects may only be on a disk that is not mounted.
+    if (fault && (await remote.list(state.machine)).every((name) => name.startsWith("."))) {
+      const message = `${remote.url} holds nothing of this machine's. If its disk is not mounted, mount it and scrub again. If it was emptied, push to have a backup again.`;
+      return { ...result, rewritten: false, empty: true, message };
+    }
+    if (fault) {
+      const message = `${fault} Push, which starts a new prefix, and then remove ${folder} unless a copy of this store uses it.`;
+      return { ...result, rewritten: false, message };
+    }
     if (state.published)
       await pushTo(context, remote, NOTHING_NEW, { recipients: state.published.recipients });
     await removeGarbage(remote);
     saveState(home, state);
-    const rewritten = state.machine === before.machine;
-    const message = rewritten
-      ? undefined
-      : `${remote.where(before.machine)} is no longer this store's to replace.`;
-    const others = (await remote.machines()).filter((machine) => machine !== state.machine);
-    return {
-      remote: remote.url,
-      rewritten,
-      message,
-      otherMachines: others.map((each) => remote.where(each)),
-    };
+    if (state.machine === before.machine) return { ...result, rewritten: true };
+    return { ...result, rewritten: false, message: `${folder} is no longer this store's to replace.` };
   });
 }
 

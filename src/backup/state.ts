@@ -37,6 +37,8 @@ export interface RemoteState extends Address {
   proposed?: Publication & { adds: string[]; drops: string[] };
   /** Objects of ours that the published manifest does not lead to. */
   garbage: string[];
+  /** Blobs that pushed logs refer to, and that were missing or damaged then. Each goes once it is back. */
+  unsent?: string[];
   /** We have pushed a log that was rewritten here, so our own prefix may have something that the store lacks. */
   mustMergeOwn?: boolean;
   /** By session or ledger: how its files stood when the remote last had all of them, and under which prefix. */
@@ -64,7 +66,7 @@ export const allStates = (home: Home): RemoteState[] =>
 /** Leaves the old prefix to whoever else has it. Everything is pushed again, since nothing there can be relied on. */
 export function takeNewPrefix(state: RemoteState): void {
   [state.published, state.proposed] = [undefined, undefined];
-  Object.assign(state, { machine: randomHex(8), garbage: [], saved: {} });
+  Object.assign(state, { machine: randomHex(8), garbage: [], unsent: [], saved: {} });
 }
 
 export function loadState(home: Home, address: Address): RemoteState {

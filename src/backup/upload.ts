@@ -10,7 +10,7 @@ import { PackWriter } from "../storage/pack.js";
 import { encrypt } from "./encryption.js";
 import { emptyPage, type ObjectRef, type Page, type Range, type SharedFact } from "./manifest.js";
 import type { Remote } from "./remote.js";
-import { type Publication, type RemoteState, saveState, takeNewPrefix } from "./state.js";
+import { type Publication, type RemoteState, saveState } from "./state.js";
 
 /** Before compression. A pack is held in memory to be sent, and is fetched whole. */
 const PACK_BYTES = 16 * 2 ** 20;
@@ -25,18 +25,16 @@ function acceptProposal(state: RemoteState): void {
   [state.published, state.proposed] = [published, undefined];
 }
 
-/** Makes sure that the manifest under our prefix is the one that we left there. If it is not, the prefix is not ours alone. */
-export async function claimPrefix(remote: Remote): Promise<void> {
-  const { state, home } = remote;
+/** Settles a push that was cut short. Then, unless our manifest is as we left it, says what has become of it. */
+export async function checkPrefix(remote: Remote): Promise<string | undefined> {
+  const { state } = remote;
   const bytes = await remote.manifestBytes(state.machine);
   const found = bytes && sha256(bytes);
   if (found !== undefined && found === state.proposed?.sha256) acceptProposal(state);
   state.proposed = undefined;
-  if (found === state.published?.sha256) return;
+  if (found === state.published?.sha256) return undefined;
   const cause = bytes ? "has been changed, perhaps by a copy of this store" : "is gone";
-  const message = `${remote.where(state.machine, "manifest")} ${cause}. Everything is pushed again, under a new prefix.`;
-  home.warn({ code: "config", message });
-  takeNewPrefix(state);
+  return `${remote.where(state.machine, "manifest")} ${cause}.`;
 }
 
 export async function removeGarbage(remote: Remote): Promise<void> {

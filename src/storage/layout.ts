@@ -74,6 +74,8 @@ export function layout(root: string) {
     remoteLock: (remote: string) => join(root, "locks", `remote-${remote}`),
     index: join(root, "index.db"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
+    /** Why the last automatic push failed, unless one has succeeded since. */
+    failedPush: join(root, "logs", "failed-push.txt"),
   };
 }
 

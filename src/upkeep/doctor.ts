@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from "node:util";
 import type { Unknown } from "../agents/unknown.js";
+import { readFailedPush } from "../backup/failed-push.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkIndex } from "../catalog/verify.js";
 import { Baseline } from "../checkpoints/baseline.js";
@@ -30,7 +31,7 @@ import { inspectTranscript } from "./repair.js";
 const SET_ASIDE = "turnlog --gc --force --yes";
 
 export interface Finding {
-  about: "transcript" | "notes" | "ledger" | "store" | "index" | "hooks";
+  about: "transcript" | "notes" | "ledger" | "store" | "index" | "hooks" | "backup";
   message: string;
   /** The command that mends it, or null if only a backup can. */
   fix: string | null;
@@ -179,6 +180,16 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
   const allRead = findings.every(({ fix }) => fix !== null);
   for (const id of workspaceIds(home).filter((each) => isStranded(home, registry, each, context.rootOf())))
     examine("ledger", () => describeStranded(home, id));
+  const failedPush = readFailedPush(home);
+  // Settings that cannot be read may be why it failed.
+  if (
+    failedPush &&
+    (await context.settings().then(
+      ({ remote }) => remote.auto,
+      () => true,
+    ))
+  )
+    findings.push({ about: "backup", message: failedPush, fix: "turnlog --push" });
   const unknown = await findUnknown(context, sessions);
   return { findings, sessions: sessions.length, unknown, ...measureDisk(home, sessions, allRead) };
 }

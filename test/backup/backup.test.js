@@ -1,6 +1,15 @@
 // One machine's backup: it is whole, it is incremental, and it comes back.
 import { randomBytes } from "node:crypto";
-import { cpSync, existsSync, readFileSync, rmSync, statSync, truncateSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { generateIdentity, identityToRecipient } from "age-encryption";
 import { expect, test } from "vitest";
@@ -286,6 +295,27 @@ test("remote.auto pushes in the background when a session ends", async () => {
   a.append("work", turn("two"));
   await until(() => pushes() === 2);
   expect((await b.pull({ remote: url })).created.length).toBe(2);
+});
+
+test("the doctor tells of a failed automatic push, until all has been pushed there or it is turned off", async () => {
+  const { 0: a, url: disk } = await machines();
+  const url = join(disk, "backup");
+  await a.configure({ url, auto: true });
+  a.append("work", turn("one"));
+  await until(() => existsSync(join(a.home, "logs/failed-push.txt")));
+  expect(a.run(["--doctor"])).toMatchObject({
+    status: 1,
+    stdout: expect.stringMatching(/automatic push of \S+ failed.*no folder.*\n +turnlog --push\n/),
+  });
+  await a.configure({ url });
+  expect(await a.findings()).toEqual([]);
+  await a.configure({ url, auto: true });
+  mkdirSync(disk);
+  for (const options of [{ dryRun: true }, { source: "codex" }, { remote: "elsewhere" }])
+    await a.push(options);
+  expect(await a.findings()).toMatchObject([{ about: "backup" }]);
+  await a.push();
+  expect(await a.findings()).toEqual([]);
 });
 
 test("a project's file cannot name a remote", async () => {

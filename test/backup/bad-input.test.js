@@ -158,6 +158,42 @@ test("an address that cannot be meant is refused", async () => {
   await expect(a.store.verifyRemote("empty")).rejects.toThrow(/Nothing has been pushed/);
 });
 
+test.each(["README.md", ".git/HEAD", "machines/web/configuration.nix"])(
+  "a folder that holds %s does not become a remote",
+  async (name) => {
+    const [a] = await machines();
+    await a.say("work", "one");
+    a.write(`project/${name}`, "");
+    await expect(a.push({ remote: "project" })).rejects.toThrow(/holds other things.*new or empty folder/);
+    expect(objects(a.path("project"))).toEqual([a.path(`project/${name}`)]);
+  },
+);
+
+test("what other tools leave in a folder does not count, and a remote may come to hold anything", async () => {
+  const [a, b] = await machines();
+  await a.say("work", "one");
+  for (const name of [".DS_Store", "lost+found/1", ".stfolder/1", "Thumbs.db", "machines/.DS_Store"])
+    a.write(`disk/${name}`, "");
+  expect((await a.push({ remote: "disk" })).sessions.length).toBe(1);
+  a.write("disk/README.md", "");
+  await b.say("other", "two");
+  expect((await b.push({ remote: a.path("disk") })).sessions.length).toBe(1);
+});
+
+test("a blob that was missing at a push goes once it is back", async () => {
+  const [a, b] = await machines();
+  await a.say("work", "one");
+  const [blob] = objects(join(a.home, "blobs"));
+  const bytes = readFileSync(blob);
+  rmSync(blob);
+  for (let round = 0; round < 2; round++) await a.push();
+  expect((await a.store.verifyRemote()).problems).toMatchObject([{ message: expect.stringMatching(/lost/) }]);
+  writeFileSync(blob, bytes);
+  expect([(await a.push()).blobs, (await a.push()).uploadedBytes]).toEqual([1, 0]);
+  await b.pull();
+  expect([await b.prompts("work"), (await b.store.verifyRemote()).problems]).toEqual([["one"], []]);
+});
+
 test("with no room, a push and a pull say so, leave what was there, and finish later", async () => {
   const { 0: a, 1: b } = await pushed();
   await b.pull();

@@ -1,8 +1,8 @@
 // A scrubbed secret leaves this machine's objects, and no pull brings it back.
-import { renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { filesHolding } from "../support/store-bytes.js";
-import { exchange, KEY, machines } from "./machines.js";
+import { exchange, KEY, machines, objects } from "./machines.js";
 
 const objectsHolding = (url) => filesHolding(url, KEY);
 
@@ -57,6 +57,29 @@ test("a remote that is away during a scrub is rewritten by the next push", async
   ]);
   renameSync(`${url}-away`, url);
   expect([(await a.push()).rewritten, objectsHolding(url)]).toEqual([true, []]);
+});
+
+test("an empty remote is said to be empty, and is still rewritten if its disk was only not mounted", async () => {
+  const { 0: a, url } = await leaking();
+  renameSync(url, `${url}-away`);
+  mkdirSync(url);
+  const { status, stderr } = a.run(["--scrub-secrets", "--yes"]);
+  expect([status, objects(url)]).toEqual([0, []]);
+  expect(stderr).toMatch(/holds nothing of this machine's.*push to have a backup again/);
+  expect(stderr).not.toMatch(/may still hold|is pushed again|Run it again/);
+  rmSync(url, { recursive: true });
+  renameSync(`${url}-away`, url);
+  expect([(await a.push()).rewritten, objectsHolding(url)]).toEqual([true, []]);
+});
+
+test("packs that have lost their manifest are named by every scrub, since they still hold the secret", async () => {
+  const { 0: a, url } = await leaking();
+  rmSync(objects(url, "manifest")[0]);
+  for (let round = 0; round < 2; round++) {
+    expect((await a.store.scrubSecrets()).remotes).toMatchObject([
+      { rewritten: false, message: expect.stringMatching(/is gone\. Push.*then remove/) },
+    ]);
+  }
 });
 
 test("a rewrite waits for a pull if the remote has the only copy of a session", async () => {

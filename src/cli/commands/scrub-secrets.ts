@@ -38,8 +38,9 @@ function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
   for (const path of elsewhere) out.line(`  ${safeLine(path)}`);
 }
 
-function noteRemote(out: Output, { remote, rewritten, message, otherMachines }: Rewritten): void {
-  if (!rewritten) out.note(`turnlog: ${remote} may still hold it: ${message}`);
+function noteRemote(out: Output, { remote, rewritten, empty, message, otherMachines }: Rewritten): void {
+  if (empty) out.note(`turnlog: ${message}`);
+  else if (!rewritten) out.note(`turnlog: ${remote} may still hold it: ${message}`);
   else out.note(`Replaced this machine's objects on ${remote}.`);
   for (const folder of otherMachines)
     out.note(`${folder} is another machine's. If that has the secret, scrub there too.`);
@@ -77,7 +78,7 @@ export const run: Run = async (invocation) => {
     out.note(`turnlog: ${path} was not ${done ? "scrubbed" : "searched"}: ${message}`);
   const remotes = scrubbed?.remotes ?? [];
   for (const remote of remotes) noteRemote(out, remote);
-  const reached = remotes.every(({ rewritten }) => rewritten);
+  const reached = remotes.every(({ rewritten, empty }) => rewritten || empty);
   if (skipped.length === 0 && reached) return 0;
   if (done) out.note("Run it again to finish.");
   return reached && skipped.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
