@@ -5,8 +5,7 @@ import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { toJsonText } from "../storage/codec.js";
 import type { Home } from "../storage/home.js";
 import { copyArtifact } from "./copies.js";
-import type { Offloader } from "./offload.js";
-import { offload } from "./offload.js";
+import { type Offloader, offload } from "./offload.js";
 
 interface Offloading {
   settings: Settings;
@@ -17,6 +16,7 @@ interface Offloading {
   project: { root: string; workdir: string } | undefined;
 }
 
+/** A deep copy, as it would be stored. */
 export const copied = (drafts: Draft[]): Draft[] => JSON.parse(toJsonText(drafts));
 
 /** Moves long output into blobs, makes those durable, and then calls `append` with what is left. */

@@ -36,15 +36,15 @@ export interface IncomingSession {
   fetchBlobs(): Promise<BlobReader>;
 }
 
-/** A plain log never depends on a pack, so only a blob's own file counts. */
-export const lacking = (home: Home, hashes: Iterable<string>): string[] =>
+/** The blobs that have no file of their own here. A copy in a pack serves only that pack's session. */
+export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
   [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
 
 /** Stores those that the store lacks, and gives how many could not be had. Call it inside `keepingBlobs`. */
 export async function storeBlobs(home: Home, hashes: Iterable<string>, read: BlobReader): Promise<number> {
   const batch = new BlobBatch(home);
   let lost = 0;
-  for (const hash of lacking(home, hashes)) {
+  for (const hash of absentBlobs(home, hashes)) {
     const bytes = read(hash);
     if (typeof bytes === "string") lost++;
     else batch.add(bytes);
@@ -55,7 +55,7 @@ export async function storeBlobs(home: Home, hashes: Iterable<string>, read: Blo
 }
 
 /** A machine pushes a damaged log as it is. The warnings name that log, and not the file that it was fetched into. */
-export const naming = (home: Home, path: string, name: string): Home => ({
+export const withLogName = (home: Home, path: string, name: string): Home => ({
   ...home,
   warn: ({ code, message }) => home.warn({ code, message: message.replace(path, () => name) }),
 });
@@ -65,7 +65,7 @@ export function checkTranscript(home: Home, file: { path: string; format: Format
   const blobs = new Set<string>();
   let [header, last]: [IncomingSession["header"], number] = [undefined, 0];
   try {
-    for (const record of readRecords(naming(home, file.path, name), file)) {
+    for (const record of readRecords(withLogName(home, file.path, name), file)) {
       if (record.seq <= last || (record.type === "header" && last > 0))
         throw new TurnlogError(
           "bad_input",
@@ -90,7 +90,7 @@ export async function incomingNotes(
   id: string,
   path: string,
 ): Promise<NoteRecord[]> {
-  const notes = [...noteRecords(naming(home, path, `The notes of ${id} from ${history.name}`), path)];
+  const notes = [...noteRecords(withLogName(home, path, `The notes of ${id} from ${history.name}`), path)];
   const scrubbed = scrubbedIn(home);
   return scrubbed ? (await import("../redaction/clean.js")).cleanNotes(notes, scrubbed.find) : notes;
 }
@@ -104,7 +104,7 @@ export async function incomingSession(
   const name = `Session ${id} from ${history.name}`;
   const quiet = { ...home, warn() {} };
   const { header, blobs } = checkTranscript(home, file, name);
-  const fetchBlobs = () => downloads.blobReader(history, lacking(home, blobs));
+  const fetchBlobs = () => downloads.blobReader(history, absentBlobs(home, blobs));
   const scrubbed = scrubbedIn(home);
   if (!scrubbed)
     return { id, format, header, notes, blobs, fetchBlobs, records: () => readRecords(quiet, file) };

@@ -10,7 +10,7 @@ import { recordFacts } from "../storage/store-log.js";
 import { purgeIndex } from "../upkeep/delete.js";
 import { Deletion } from "../upkeep/deletion.js";
 import type { Branches } from "./branches.js";
-import { lacking, type Source, storeBlobs } from "./incoming.js";
+import { absentBlobs, type Source, storeBlobs } from "./incoming.js";
 import type { StoreFacts } from "./store-facts.js";
 
 export class Deletions {
@@ -47,7 +47,7 @@ export class Deletions {
   async take(source: Source, tombstone: Tombstone, branches: Branches, overruled: boolean): Promise<void> {
     const { home, history, downloads } = source;
     const { session, root, blobs } = tombstone;
-    const marks = (await downloads.blobReader(history, lacking(home, blobs)))(blobs[0]);
+    const marks = (await downloads.blobReader(history, absentBlobs(home, blobs)))(blobs[0]);
     if (typeof marks === "string")
       throw new TurnlogError("damaged", `The tombstone of ${session} from ${history.name} lacks its marks.`);
     // The conversation may have another id here.

@@ -18,7 +18,7 @@ import { ownRecords } from "../storage/record-log.js";
 import { recordFacts } from "../storage/store-log.js";
 import { readRegistry } from "../workspaces/registry.js";
 import type { Version } from "./history.js";
-import { lacking, naming, type Source, storeBlobs } from "./incoming.js";
+import { absentBlobs, type Source, storeBlobs, withLogName } from "./incoming.js";
 import type { SharedFact } from "./manifest.js";
 
 /** A ledger that a workspace here uses is this machine's, and a pull never changes it. */
@@ -45,7 +45,7 @@ function isSound(record: LedgerRecord): boolean {
 }
 
 export function checkLedger(home: Home, path: string, name: string): LedgerRecord[] {
-  const records = [...ownRecords<LedgerRecord>(naming(home, path, name), path)];
+  const records = [...ownRecords<LedgerRecord>(withLogName(home, path, name), path)];
   for (const record of records) {
     if (record.type === "header") checkVersion(name, record.format);
     if (!isSound(record))
@@ -65,7 +65,7 @@ export async function pullLedger(source: Source, id: string, version: Version): 
     if (!whole && existsSync(path)) return;
     let records = checkLedger(home, fetched, `the ledger ${id} from ${history.name}`);
     const blobs = () => new Set(records.flatMap((record) => record.blobs ?? []));
-    const read = await downloads.blobReader(history, lacking(home, blobs()));
+    const read = await downloads.blobReader(history, absentBlobs(home, blobs()));
     const scrubbed = scrubbedIn(home);
     if (scrubbed)
       records = records.map((await import("../checkpoints/scrub.js")).ledgerCleaner(scrubbed.find, read));
@@ -94,7 +94,7 @@ export async function pullExperience(
   fact: Extract<SharedFact, { type: "experience" }>,
 ): Promise<void> {
   const { home, history, downloads } = source;
-  const stored = (await downloads.blobReader(history, lacking(home, fact.blobs)))(fact.blobs[0]);
+  const stored = (await downloads.blobReader(history, absentBlobs(home, fact.blobs)))(fact.blobs[0]);
   if (typeof stored === "string")
     throw new TurnlogError("damaged", `The text of experience ${fact.id} from ${history.name} is ${stored}.`);
   const scrubbed = scrubbedIn(home);

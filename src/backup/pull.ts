@@ -226,13 +226,16 @@ class Pull {
     );
   }
 
-  /** Says whose the new sessions are, before they appear. */
+  /** Records which machine each new session came from, before it appears. */
   #noteMachines(wanted: Wanted[]): Promise<void> {
     const byMachine = new Map<string, string[]>();
     const seen = new Set([...this.#here, ...this.#store.registry.machines.keys()]);
     for (const { id, machine } of wanted) {
-      if (machine !== undefined && !seen.has(id) && !byMachine.get(machine)?.push(id))
-        byMachine.set(machine, [id]);
+      if (machine !== undefined && !seen.has(id)) {
+        const ids = byMachine.get(machine) ?? [];
+        ids.push(id);
+        byMachine.set(machine, ids);
+      }
       seen.add(id);
     }
     return recordFacts(this.#context.home, () =>

@@ -76,12 +76,12 @@ export class LogPusher {
     try {
       const last = this.#history.latest(log.kind, log.id)?.at(-1);
       let hash = createHash("sha256");
-      function* hashing(from: number, to: number) {
-        for (const piece of view?.pieces(from, to) ?? []) {
+      const readAndHash = function* (from: number, to: number) {
+        for (const piece of view.pieces(from, to)) {
           hash.update(piece);
           yield piece;
         }
-      }
+      };
       for (const piece of view.pieces(0, Math.min(last?.to ?? 0, view.size))) hash.update(piece);
       const grew = last !== undefined && hash.copy().digest("hex") === last.sha256;
       if (!grew) hash = createHash("sha256");
@@ -97,7 +97,8 @@ export class LogPusher {
         });
 
       for (const blob of blobs) await this.blob(blob);
-      const packs = (await this.#upload?.addPieces(entryName({ ...log, from }), [from, to], hashing)) ?? [];
+      const packs =
+        (await this.#upload?.addPieces(entryName({ ...log, from }), [from, to], readAndHash)) ?? [];
       this.bytes += to - from;
       return { ...log, from, to, sha256: hash.digest("hex"), packs, time: this.#home.now().toISOString() };
     } finally {

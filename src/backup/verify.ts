@@ -6,7 +6,7 @@ import { noteRecords } from "../notes/log.js";
 import type { Home } from "../storage/home.js";
 import { Downloads } from "./download.js";
 import { History, type Version } from "./history.js";
-import { checkTranscript, naming } from "./incoming.js";
+import { checkTranscript, withLogName } from "./incoming.js";
 import { checkLedger } from "./pull-projects.js";
 import { addressOf, type Problem, type Remote, withRemote } from "./remote.js";
 
@@ -35,7 +35,7 @@ function checkLog(home: Home, version: Version, path: string, name: string): Ite
   const { kind, format = "msgpack" } = version[0] ?? {};
   if (kind === "transcript") return checkTranscript(home, { path, format }, name).blobs;
   if (kind === "ledger") return checkLedger(home, path, name).flatMap(({ blobs }) => blobs ?? []);
-  Array.from(noteRecords(naming(home, path, name), path));
+  Array.from(noteRecords(withLogName(home, path, name), path));
   return [];
 }
 

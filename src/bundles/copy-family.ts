@@ -3,6 +3,8 @@ import { takeName } from "../catalog/take-name.js";
 import { newId } from "../model/ids.js";
 import type { Format, Header } from "../model/records.js";
 import { StagedTranscript } from "../sessions/staged.js";
+
+/** Each session that an import reached, and how many records it gained. */
 export type Added = [id: string, records: number][];
 
 /** A session to be copied, by the ids that it has at its source. */

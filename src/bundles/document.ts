@@ -1,8 +1,7 @@
 /** Writing an export that is one file for people to read. */
-import { closeSync, fdatasyncSync, lstatSync, rmSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
+import { lstatSync, writeFileSync } from "node:fs";
 import { viewing } from "../storage/file-view.js";
-import { moveIntoPlace, openCreating, temporaryIn } from "../storage/files.js";
+import { writeAtomically } from "../storage/files.js";
 import { inTheWay } from "./folder.js";
 
 /** The first line. It is a comment in HTML and in Markdown, and tells a later export whose file this is. */
@@ -17,18 +16,9 @@ export function writeDocument(path: string, text: Iterable<string>, id: string, 
   if (there && !start.startsWith(mark(id)) && !start.startsWith(mark(unmaskedId))) {
     throw inTheWay(path, "is not this session's, or is masked in another way");
   }
-  const temporary = temporaryIn(dirname(path));
-  const fd = openCreating(temporary, "wx");
-  try {
-    try {
-      writeFileSync(fd, mark(id));
-      for (const piece of text) writeFileSync(fd, piece);
-      fdatasyncSync(fd);
-    } finally {
-      closeSync(fd);
-    }
-    moveIntoPlace(temporary, path, true);
-  } finally {
-    rmSync(temporary, { force: true });
-  }
+  const write = (fd: number) => {
+    writeFileSync(fd, mark(id));
+    for (const piece of text) writeFileSync(fd, piece);
+  };
+  writeAtomically(path, write, { flush: true });
 }

@@ -12,12 +12,10 @@ import { TranscriptWriter } from "../sessions/writer.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
 import { withoutScrubbedSecrets } from "./clean.js";
-import type { Added, Relative } from "./copy-family.js";
-import { copyFamily } from "./copy-family.js";
+import { type Added, copyFamily, type Relative } from "./copy-family.js";
 import { restoreNotes } from "./notes.js";
 import { copyRecords, planMerge, restoreRecords, storeBundledBlobs } from "./records.js";
-import type { Bundle } from "./verify.js";
-import { verifyBundle } from "./verify.js";
+import { type Bundle, type BundledSession, verifyBundle } from "./verify.js";
 
 /** Puts a bundle's sessions back under their own ids. Everything that can be refused is, before anything is written. */
 async function restoreBundle(context: StoreContext, bundle: Bundle, format: Format): Promise<Added> {
@@ -25,7 +23,7 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
   const cleanups: (() => void)[] = [];
   try {
     const targets: {
-      session: Bundle["sessions"][0];
+      session: BundledSession;
       target: TranscriptWriter | StagedTranscript;
       had: number;
       merge?: Merge;

@@ -12,8 +12,6 @@ import type { Bundle, BundledSession } from "./verify.js";
 
 const BATCH_BYTES = 32 * 1024 * 1024;
 
-const recordsOf = (home: Home, file: TranscriptFile) => readRecords({ ...home, warn() {} }, file);
-
 /** Call it inside `keepingBlobs`. */
 export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
   const batch = new BlobBatch(home);
@@ -58,12 +56,14 @@ export function copyRecords(
 
 /** Works out how to take in the bundle's copy of a stored session. It refuses if the two were continued apart. */
 export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
+  // This refuses notes that were continued apart, before anything is written.
   missingNotes(home, stored.id, session.notes);
-  const [ours, theirs] = [outlineOf(recordsOf(home, stored)), outlineOf(session.records())];
+  const quiet = { ...home, warn() {} };
+  const [ours, theirs] = [outlineOf(readRecords(quiet, stored)), outlineOf(session.records())];
   const merge = mergeTranscripts(ours, theirs);
   if (!merge.parting) return merge;
   const { seq } = merge.parting;
-  const [next] = readRecords({ ...home, warn() {} }, stored, seq - 1);
+  const [next] = readRecords(quiet, stored, seq - 1);
   const how =
     (next?.seq ?? seq) === seq
       ? `differs from ${session.path} from record ${seq} on`

@@ -14,12 +14,8 @@ const changesIn = (records: NoteRecord[]) =>
     return [{ record, type, time, names: [`${time} ${type} ${content}`], scrubbed: "scrubbed" in record }];
   });
 
-const byTime = (a: Change, b: Change) =>
-  a.time === b.time
-    ? Number(a.content > b.content) - Number(a.content < b.content)
-    : a.time < b.time
-      ? -1
-      : 1;
+const order = (a: string, b: string) => Number(a > b) - Number(a < b);
+const byTime = (a: Change, b: Change) => order(a.time, b.time) || order(a.content, b.content);
 
 /** The records to append to ours, and whether ours has a change that theirs lacks. */
 export function mergeNotes(

@@ -59,15 +59,15 @@ function isExcerpt({ pairs, missing, extra }: Comparison): boolean {
 function layOut(ours: Outline, theirs: Outline, comparison: Comparison, places: Places): Addition[] {
   const additions: Addition[] = [];
   const add = (addition: Addition) => ours.state.revision + additions.push(addition);
-  const again = isExcerpt(comparison);
-  const { pairs, versions, missing } = again ? compare({ ...ours, items: [] }, theirs) : comparison;
-  let tip = again ? START : ours.tip;
+  const reread = isExcerpt(comparison);
+  const { pairs, versions, missing } = reread ? compare({ ...ours, items: [] }, theirs) : comparison;
+  let tip = reread ? START : ours.tip;
   const goTo = (to: number, time: string) => {
     if (ours.imported && to !== tip) add({ draft: { type: "rewind", to }, time });
     tip = to;
   };
   const time = theirs.state.updatedAt ?? theirs.state.createdAt ?? "";
-  if (again) add({ draft: { type: "rewind", to: START, cause: "reread" }, time });
+  if (reread) add({ draft: { type: "rewind", to: START, cause: "reread" }, time });
 
   const end = theirs.items.findLast(({ kind }) => kind !== "aside")?.seq ?? 0;
   const ourStatus = ours.items.findLast(({ type }) => type === "status")?.time ?? "";
@@ -99,7 +99,7 @@ function layOut(ours: Outline, theirs: Outline, comparison: Comparison, places: 
   if (spoke && tip !== 0) goTo(oursIsLater ? ours.tip : places.atOrBefore(theirs.tip), time);
   // Records that an older reader made are corrected by the next sync, if the session says that it has some.
   const { reader = 0 } = theirs.state;
-  if (missing.size > 0 && (again || reader < (ours.state.reader ?? 0)))
+  if (missing.size > 0 && (reread || reader < (ours.state.reader ?? 0)))
     add({ draft: { type: "update", reader }, time });
   return additions;
 }
@@ -112,18 +112,18 @@ function lateFacts(ours: Outline, theirs: Outline): Draft[] {
   return late.length > 0 ? [{ type: "update", ...Object.fromEntries(late) }] : [];
 }
 
-/** `take` is what to take from theirs: a fork that holds their conversation has a name of its own. */
+/** With `conversation`, their name, title and the like are not taken, since a fork has its own. */
 export function mergeTranscripts(
   ours: Outline,
   theirs: Outline,
-  take: "all" | "conversation" | "facts" = "all",
+  take: "all" | "conversation" = "all",
 ): Merge {
   if (take === "all" && ours.digests.every((digest, index) => digest === theirs.digests[index]))
     return fastForward(ours, theirs);
   const comparison = compare(ours, theirs);
   const { parting, extra } = comparison;
   const places = new Places();
-  const additions = parting || take === "facts" ? [] : layOut(ours, theirs, comparison, places);
+  const additions = parting ? [] : layOut(ours, theirs, comparison, places);
   const facts =
     take === "conversation" ? [] : [...lateFacts(ours, theirs), ...theirs.facts.laterThan(ours.facts)];
   for (const draft of facts) additions.push({ draft, time: draft.time ?? theirs.state.createdAt ?? "" });

@@ -23,6 +23,7 @@ export class Deletion {
   readonly #dryRun: boolean;
   readonly #sessions = new Set<string>();
   readonly #experiences = new Set<string>();
+  /** The blobs that what is deleted referred to. */
   readonly #theirs: References;
   readonly #filesOf: (id: string) => string[];
   /** The workspaces that hold handoffs, and the files in them that have been counted. */
@@ -45,7 +46,8 @@ export class Deletion {
     options: { forget?: ExperienceRecord[]; check?(): void; pulled?: boolean } = {},
   ): Promise<void> {
     const home = this.#home;
-    const { forget = [], check } = options;
+    const { forget = [], check, pulled } = options;
+    const ids = family.map(({ id }) => id);
     const work = async () => {
       check?.();
       const files = family.toReversed().flatMap(({ id }) => this.#filesOf(id));
@@ -55,20 +57,12 @@ export class Deletion {
       for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
       if (this.#dryRun) return;
       await forgetExperiences(home, forget);
-      if (!options.pulled)
-        await leaveTombstones(
-          home,
-          family.map(({ id }) => id),
-        );
+      if (!pulled) await leaveTombstones(home, ids);
       await recordFacts(home, () =>
         family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
       );
       for (const path of handoffs) await removeFiles([path]);
-      await removeSessions(
-        home,
-        family.map(({ id }) => id),
-        this.#filesOf,
-      );
+      await removeSessions(home, ids, this.#filesOf);
     };
     await (this.#dryRun ? work() : whileIdle(home, family, work));
     for (const { id } of family) this.#sessions.add(id);
@@ -97,7 +91,7 @@ export class Deletion {
     }
   }
 
-  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since it is told by the session's own. */
+  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since only the session's own copy shows whose it is. */
   #handoffsOf(id: string): string[] {
     const textOf = (path: string) =>
       lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;

@@ -10,6 +10,7 @@ import { checkName } from "../sessions/names.js";
 import { staging } from "../sessions/staged.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { keepingBlobs } from "../storage/blobs.js";
+
 export async function fork(
   context: StoreContext,
   reference: string,

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { everySession, familyOf, findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { checkCount, type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { stampedTranscript } from "../sessions/files.js";
 import { isPacked, packTranscript, unpackTranscript } from "../sessions/packed.js";
@@ -14,6 +14,7 @@ import { blobsIn, inEachPack } from "../storage/packed-log.js";
 import { raiseFormat } from "../storage/store-log.js";
 import { collectBlobs } from "./collect.js";
 import { whileIdle } from "./idle.js";
+import { daysAgo } from "./prune.js";
 
 export interface UnpackOptions {
   /** Only this session and its descendants. */
@@ -93,18 +94,18 @@ async function freeLooseCopies({ home }: StoreContext): Promise<number> {
   }
 }
 
-export async function pack(context: StoreContext, options: PackOptions, unasked = false): Promise<Packed> {
+/** An `automatic` run follows every sync, so it looks for loose copies only if it has packed something. */
+export async function pack(context: StoreContext, options: PackOptions, automatic = false): Promise<Packed> {
   const { home } = context;
   const { session, olderThanDays = 0, dryRun = false } = options;
-  checkCount("olderThanDays", olderThanDays, 0);
-  const isOld = ({ updatedAt }: Summary) =>
-    olderThanDays === 0 || Date.parse(updatedAt) < home.now().getTime() - olderThanDays * 86_400_000;
+  const before = daysAgo(context, olderThanDays).getTime();
+  const isOld = ({ updatedAt }: Summary) => olderThanDays === 0 || Date.parse(updatedAt) < before;
   const sessions = (await chosen(context, session)).filter((each) => !each.packed && isOld(each));
   if (sessions.length > 0 && !dryRun) await raiseFormat(home, PACKED_FORMAT);
   const result = await changeEach(context, "Packing", sessions, dryRun, (file) =>
     keepingBlobs(home, () => isPacked(file) || packTranscript(home, file)),
   );
-  if (!dryRun && (result.sessions.length > 0 || !unasked))
+  if (!dryRun && (result.sessions.length > 0 || !automatic))
     result.bytesBefore += await freeLooseCopies(context);
   return result;
 }

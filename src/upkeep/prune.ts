@@ -1,14 +1,14 @@
 /** Which old sessions may go. A session goes with all of its descendants, or stays with all of them. */
 
 import { choose, descendantIds } from "../catalog/filter.js";
-import type { SessionFilter } from "../catalog/list.js";
-import { TIMES, toFilter, upToDate } from "../catalog/list.js";
+import { type SessionFilter, TIMES, toFilter, upToDate } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf } from "../catalog/summaries.js";
 import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { loadFold } from "../sessions/fold.js";
 import { findTranscript } from "../sessions/transcript.js";
+import type { Home } from "../storage/home.js";
 import { archiveSessions } from "./archive.js";
 import type { Freed } from "./collect.js";
 import { purgeIndex, rootsOf } from "./delete.js";
@@ -94,6 +94,15 @@ async function oldFamilies(context: StoreContext, options: PruneOptions): Promis
   return families.map(({ length }) => present.splice(0, length) as [Summary, ...Summary[]]);
 }
 
+/** A writer may have come and gone since the listing. */
+function checkUnchanged(home: Home, family: Summary[]): void {
+  for (const { id, revision } of family) {
+    const file = findTranscript(home, id);
+    if (!file || loadFold(home, file).state.revision !== revision)
+      throw new TurnlogError("running", `Session ${id} has just been written.`);
+  }
+}
+
 export async function prune(context: StoreContext, options: PruneOptions): Promise<Pruned> {
   const { home } = context;
   const action = (!options.dryRun && options.action) || "preview";
@@ -103,18 +112,18 @@ export async function prune(context: StoreContext, options: PruneOptions): Promi
   const [sessions, spared]: [Summary[], Spared[]] = [[], []];
   for (const family of families) {
     const protectedBy = whySpared(family, home.now(), options);
-    // A writer may have come and gone since the listing.
-    const check = () => {
-      const revisionOf = (id: string) =>
-        [findTranscript(home, id) ?? []].flat().map((file) => loadFold(home, file).state.revision)[0];
-      if (family.some(({ id, revision }) => revisionOf(id) !== revision))
-        throw new TurnlogError("running", "It has just been written.");
-    };
+    if (protectedBy) {
+      spared.push(protectedBy);
+      continue;
+    }
     try {
-      if (protectedBy) spared.push(protectedBy);
-      else if (action === "archive") await archiveSessions(home, family, true);
-      else await deletion.remove(family, action === "delete" ? { check } : {});
-      if (!protectedBy) sessions.push(...family);
+      if (action === "archive") await archiveSessions(home, family, true);
+      else
+        await deletion.remove(
+          family,
+          action === "delete" ? { check: () => checkUnchanged(home, family) } : {},
+        );
+      sessions.push(...family);
     } catch (error) {
       if (!(error instanceof TurnlogError) || error.code !== "running") throw error;
       spared.push({ session: family[0], reason: "running" });

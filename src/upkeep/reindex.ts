@@ -6,6 +6,7 @@ import { readableIds } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
+
 export async function reindex(context: StoreContext): Promise<{ sessions: number }> {
   const { home, catalog } = context;
   const running = await runningSessions(home);

@@ -49,7 +49,7 @@ function finderFor(pattern: string) {
   }
 }
 
-/** In a log's bytes, what is not printable parts one string from the next. */
+/** In a log's bytes, unprintable characters separate the strings. */
 const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
 
 async function discover(context: StoreContext, { session, secrets = [], pattern }: ScanOptions) {
@@ -109,7 +109,7 @@ function withCompanions(path: string): string[] {
   return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
 }
 
-export async function findSecrets(
+export async function locateSecrets(
   context: StoreContext,
   options: ScanOptions,
 ): Promise<Scan & { sought: Sought[]; blobs: string[] }> {
@@ -146,6 +146,6 @@ export async function findSecrets(
 }
 
 export async function scanSecrets(context: StoreContext, options: ScanOptions): Promise<Scan> {
-  const { secrets, skipped } = await findSecrets(context, options);
+  const { secrets, skipped } = await locateSecrets(context, options);
   return { secrets, skipped };
 }

@@ -22,7 +22,7 @@ import { recordFacts } from "../../storage/store-log.js";
 import { collectBlobs } from "../collect.js";
 import { whileIdle } from "../idle.js";
 import { type OtherFile, scrubFile } from "./other-files.js";
-import { findSecrets, type Scan, type ScanOptions } from "./scan.js";
+import { locateSecrets, type Scan, type ScanOptions } from "./scan.js";
 import type { NotScrubbed, SecretPlace } from "./survey.js";
 
 export interface ScrubOptions extends ScanOptions {
@@ -128,7 +128,7 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
   const { dryRun = false } = options;
   // A scrub is flushed whatever durability was asked for.
   const home = { ...context.home, flush: true };
-  const { secrets, skipped, sought, blobs } = await findSecrets(context, options);
+  const { secrets, skipped, sought, blobs } = await locateSecrets(context, options);
   if (!dryRun && (secrets.length > 0 || scrubbedIn(home)?.unfinished)) {
     await holding(acquire(home.paths.scrubLock, { what: "the store, to scrub it" }), async () => {
       beginScrub(home, sought);

@@ -1,4 +1,4 @@
-/** Showing a reader every text that the store holds, and noting where it saw which secret. It takes no lock. */
+/** Passes every text in the store to a `Look`, and notes where it found which secret. It takes no lock. */
 import { basename, join } from "node:path";
 import { Baseline } from "../../checkpoints/baseline.js";
 import type { Change, LedgerRecord } from "../../checkpoints/entries.js";
@@ -139,7 +139,7 @@ export class Survey {
     }
   }
 
-  /** A finder that masks nothing, so that what walks a record for masking walks it for looking. */
+  /** A finder that only takes notes. With it, the code that masks a record visits each of its texts. */
   #noting(place: SecretPlace, seq?: number) {
     return (text: string): [] => {
       this.#note(this.#look(text), place, seq);
