@@ -61,7 +61,7 @@ export type { Dropped } from "./projection/drop.js";
 export type { Explanation, Projection } from "./projection/project.js";
 export type { Requests } from "./projection/renderers/requests.js";
 export type { ProjectOptions } from "./projection/request.js";
-export type { SetupOptions } from "./projection/window-writer.js";
+export type { SetupOptions } from "./projection/setup.js";
 export type { Resumed, ResumeOptions } from "./resume/resume.js";
 export type { Blame, BlamedLine, BlameOptions } from "./review/blame.js";
 export type { ChangedFile } from "./review/changed-files.js";

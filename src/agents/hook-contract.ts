@@ -45,6 +45,8 @@ export interface HookContract {
   childKey?(session: string, child: string): string;
   /** Where its transcripts are, if payloads do not say. */
   transcript?(env: Env, userHome: string): string;
+  /** A turn can end before its transcript is on disk. The next event, or a sync, imports it. */
+  writesLate?: boolean;
   install: SettingsInstall | ExtensionInstall;
   /** The file, within its folder, that makes `/turnlog-undo` a command in its menu. */
   undoCommand?: { file: string; text: string };

@@ -64,6 +64,9 @@ export const loadReaders = (ids?: readonly string[]): Promise<Reader[]> =>
     AGENTS.filter(({ id }) => ids?.includes(id) ?? true).map(async (agent) => (await agent.reader()).reader),
   );
 
+/** The ids of the agents that turnlog can write a session for. */
+export const RESUMABLE_AGENTS = AGENTS.flatMap(({ id, writer }) => (writer ? [id] : []));
+
 /** The id of an agent that turnlog can be hooked into. */
 export type HookedAgent = Extract<(typeof REGISTRY)[number], { hooks: unknown }>["id"];
 

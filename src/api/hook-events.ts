@@ -88,15 +88,9 @@ export async function recordHookEvent(
       // A subagent in the background works on after the turn that started it.
       const place = event.moment === "turn-end" ? -1 : 0;
       await settle(hook, event, ({ sessions }) => sessions.at(place) === event.session);
-      // A session that ends before its first prompt has written no file, and some subagents never do.
-      const mayBeUnwritten = event.moment === "session-end" || event.session !== event.root;
       if (!event.transcript) return;
-      return (await import("../import/hooked.js")).importHooked(
-        environment,
-        event.transcript,
-        mayBeUnwritten,
-        agent,
-      );
+      const { importHooked } = await import("../import/hooked.js");
+      return importHooked(environment, event.transcript, event.mayBeUnwritten, agent);
     }
   }
 }

@@ -3,7 +3,7 @@ import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
-import { checkCount, TurnlogError } from "../model/errors.js";
+import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
 import type { Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus } from "../model/records.js";
 import type { Pin } from "../model/step.js";
@@ -142,12 +142,12 @@ export class Session {
   /** The conversation as it stands, oldest first: rewinds and amendments applied, and long output whole. */
   messages(options: MessageListOptions = {}): Promise<StoredMessage[]> {
     checkOptions(this.#context, "messages", options);
-    return this.#inTurn(() => listMessages(this.#windowWriter.source, options));
+    return this.#queued(() => listMessages(this.#windowWriter.source, options));
   }
 
   /** The custom records that no rewind has passed over, oldest first. */
   custom(kind?: string): Promise<CustomRecord[]> {
-    return this.#inTurn(() => listCustom(this.#windowWriter.source, kind));
+    return this.#queued(() => listCustom(this.#windowWriter.source, kind));
   }
 
   /** Puts `message` in place of a message and all after it, in one write. It keeps the id and metadata unless given others. */
@@ -165,7 +165,7 @@ export class Session {
 
   /** Takes out the reply in a message's turn, by default the last, and all after it, so that the model answers again. */
   async regenerate(id?: MessageId): Promise<void> {
-    await this.#inTurn(async () => {
+    await this.#queued(async () => {
       const rewinds = planRegenerate(this.#windowWriter.source, id);
       if (rewinds.length > 0) await this.#appends.durably(() => this.#windowWriter.record(rewinds));
     });
@@ -179,12 +179,12 @@ export class Session {
 
   /** @internal */
   withFacts<T>(work: (writer: FactWriter) => T | Promise<T>): Promise<T> {
-    return this.#inTurn(() =>
+    return this.#queued(() =>
       work({ state: this.#transcript.fold.state, append: (drafts) => this.#windowWriter.record(drafts) }),
     );
   }
 
-  /** @internal `place` runs in the append's turn, and gives the drafts to write in view of the history by then. */
+  /** @internal `place` runs once the earlier calls have ended, and gives the drafts to write in view of the history by then. */
   async appendDrafts(
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],
@@ -197,7 +197,7 @@ export class Session {
     if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
     const { budget } = this.#automatic;
     let due = false;
-    const appended = await this.#inTurn(async () => {
+    const appended = await this.#queued(async () => {
       if (!atOnce && given.length > 0) await this.#appends.prepare();
       const drafts = place?.(given, this.#windowWriter.source) ?? given;
       const last = drafts.length > 0 ? (await this.#appends.append(drafts, calledAt)).at(-1) : undefined;
@@ -223,7 +223,7 @@ export class Session {
     target: () => Renderer<Request> | Promise<Renderer<Request>>,
     options: Omit<ProjectOptions, "to">,
   ): Promise<Projection<Request>> {
-    return this.#inTurn(async () => {
+    return this.#queued(async () => {
       const { projectFrom } = await import("../projection/request.js");
       if (this.#mayLackTool && this.#appended && this.#settings.lid) this.#warnOfMissingTool();
       return projectFrom(this.#windowWriter.requested(), this.#settings, await target(), options);
@@ -233,26 +233,26 @@ export class Session {
   /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
   configure(options: SetupOptions): Promise<void> {
     checkOptions(this.#context, "configure", options);
-    return this.#inTurn(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
+    return this.#queued(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
   }
 
   /** Keeps a text in every request, word for word, until it is unpinned. */
   pin(text: string): Promise<Pin> {
-    return this.#inTurn(() => this.#windowWriter.pin(text));
+    return this.#queued(() => this.#windowWriter.pin(text));
   }
 
   unpin(id: number): Promise<Pin> {
-    return this.#inTurn(() => this.#windowWriter.unpin(id));
+    return this.#queued(() => this.#windowWriter.unpin(id));
   }
 
   /** Takes the last user turns out of the history. They stay in the transcript, and no file is touched. */
   drop(turns = 1): Promise<Dropped> {
-    return this.#inTurn(() => this.#windowWriter.drop(turns));
+    return this.#queued(() => this.#windowWriter.drop(turns));
   }
 
   /** Takes back the files and the messages of the last turns. If the files are refused, the messages stay too. */
   rewind(options: RewindOptions = {}): Promise<Rewound> {
-    return this.#inTurn(async () => {
+    return this.#queued(async () => {
       const scope = {
         ...workspaceScope(this.#context, this.#workdir ?? this.#context.cwd),
         owner: this.#asOwner(),
@@ -265,7 +265,7 @@ export class Session {
 
   /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
   undrop(options: { force?: boolean } = {}): Promise<Dropped> {
-    return this.#inTurn(() => this.#windowWriter.undrop(options.force));
+    return this.#queued(() => this.#windowWriter.undrop(options.force));
   }
 
   /** Puts a handoff in place of the history. The session can be used while a summariser is at work. */
@@ -276,7 +276,7 @@ export class Session {
 
   /** Takes back the newest compaction that stands, and gives its `seq`. */
   uncompact(): Promise<{ seq: number }> {
-    return this.#inTurn(() => this.#windowWriter.uncompact());
+    return this.#queued(() => this.#windowWriter.uncompact());
   }
 
   /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
@@ -288,7 +288,7 @@ export class Session {
 
   /** @internal */
   withWindow<T>(work: (windowWriter: WindowWriter) => T | Promise<T>): Promise<T> {
-    return this.#inTurn(() => work(this.#windowWriter));
+    return this.#queued(() => work(this.#windowWriter));
   }
 
   summary(): Summary {
@@ -306,11 +306,15 @@ export class Session {
 
   /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */
   readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
-    return this.#inTurn(async () => {
-      const { recall } = await import("../projection/fetch.js");
+    return this.#queued(async () => {
+      const { fetchText } = await import("../projection/fetch.js");
       const held = this.#memory?.startingWith(id)?.toString();
       const { home, scope } = this.#context;
-      return readPage(id, held ?? recall(home, this.#windowWriter.source, id, scope !== undefined), options);
+      return readPage(
+        id,
+        held ?? fetchText(home, this.#windowWriter.source, id, scope !== undefined),
+        options,
+      );
     });
   }
 
@@ -322,15 +326,11 @@ export class Session {
   }
 
   /** Waits for the appends under way, records how the session ended, and lets others write it. */
-  close(options: CloseOptions = {}): Promise<void> {
+  async close(options: CloseOptions = {}): Promise<void> {
     const { status, exitCode } = options;
-    if (status !== undefined && !END_STATUSES.includes(status)) {
-      return Promise.reject(
-        new TurnlogError("bad_usage", `"status" must be one of ${END_STATUSES.join(", ")}.`),
-      );
-    }
+    if (status !== undefined) checkChoice("status", status, END_STATUSES);
     this.#compactor.abort();
-    this.#closing ??= this.#inTurn(async () => {
+    this.#closing ??= this.#queued(async () => {
       try {
         if (!isQuiet()) await pace();
         // A writer that only looked leaves the transcript as it was.
@@ -351,7 +351,7 @@ export class Session {
     return this.close();
   }
 
-  #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+  #queued<T>(work: () => T | Promise<T>): Promise<T> {
     if (!this.#closing) return this.#queue.run(work);
     const message = `Session ${this.name ?? this.id} has been closed. Open it again.`;
     return Promise.reject(new TurnlogError("closed", message));

@@ -16,6 +16,7 @@ import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors
 import type { Blame, BlameOptions } from "../review/blame.js";
 import type { Changes } from "../review/changes.js";
 import type { Range } from "../review/range.js";
+import { CallQueue } from "./call-queue.js";
 import { workspaceScope } from "./workspace-scope.js";
 
 /** A project's files, and the checkpoints of what agents did to them. */
@@ -24,7 +25,8 @@ export class Workspace {
   readonly #context: StoreContext;
   readonly #workdir: string;
   readonly #owner: (() => Promise<Owner>) | undefined;
-  #queue: Promise<unknown> = Promise.resolve();
+  /** Changes take effect in the order that they were asked for. */
+  readonly #queue = new CallQueue();
 
   /** @internal */
   constructor(context: StoreContext, workdir: string, owner?: () => Promise<Owner>) {
@@ -41,7 +43,7 @@ export class Workspace {
     options: WriteOptions = {},
   ): Promise<{ checkpoint: number | null }> {
     const bytes = typeof data === "string" || data instanceof Uint8Array ? Buffer.from(data) : undefined;
-    return this.#inTurn(async () => {
+    return this.#queue.run(async () => {
       if (!bytes || typeof path !== "string" || /^$|\0|\/$/.test(path)) {
         throw new TurnlogError("bad_usage", "A write takes the path of a file, and text or bytes.");
       }
@@ -60,7 +62,7 @@ export class Workspace {
 
   /** Runs `work`, such as a shell command, and checkpoints what changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
-    const finish = await this.#inTurn(async () => {
+    const finish = await this.#queue.run(async () => {
       const [{ authorFor, siteOf }, scope] = [await import("../checkpoints/scope.js"), await this.#scope()];
       const author = await authorFor(scope, options, "capture");
       const { openCapture } = await import("../checkpoints/around.js");
@@ -73,7 +75,7 @@ export class Workspace {
     try {
       return await work();
     } finally {
-      await this.#inTurn(finish);
+      await this.#queue.run(finish);
     }
   }
 
@@ -152,15 +154,8 @@ export class Workspace {
     );
   }
 
-  /** Changes take effect in the order that they were asked for. The caller hears of a failure; the next change does not. */
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#queue.then(() => explaining(work));
-    this.#queue = result.catch(() => {});
-    return result;
-  }
-
   #reverse(request: ReversalRequest, options: ReverseOptions): Promise<Reversal> {
-    return this.#inTurn(async () =>
+    return this.#queue.run(async () =>
       (await import("../checkpoints/take-back.js")).takeBack(await this.#scope(), request, options),
     );
   }

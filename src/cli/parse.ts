@@ -89,9 +89,20 @@ export function wholeNumber(label: string, text: string): number {
   throw wrong(`${label} takes a whole number, not "${text}".`);
 }
 
+/** The choice that starts with `text`, if there is exactly one. */
+export function choiceMeant<Choice extends string>(
+  text: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const [meant, other] = choices.filter((choice) => choice.startsWith(text.toLowerCase()));
+  return other === undefined ? meant : undefined;
+}
+
 function checkChoice(label: string, text: string, choices: readonly string[] | undefined): void {
-  if (choices && !choices.includes(text))
-    throw wrong(`${label} takes one of ${choices.join(", ")}, not "${text}".`);
+  if (!choices || choices.includes(text)) return;
+  const meant = choiceMeant(text, choices);
+  const advice = meant ? ` Did you mean ${meant}?` : "";
+  throw wrong(`${label} takes one of ${choices.join(", ")}, not "${text}".${advice}`);
 }
 
 async function split(argv: string[]) {

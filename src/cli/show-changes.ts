@@ -55,6 +55,9 @@ export function printConflict(out: Output, { path, reason, hunks }: Conflict): v
   }
 }
 
+export const changedPath = (out: Output, { change, path }: Pick<FileInfo, "change" | "path">): string =>
+  `${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`;
+
 /** To follow a file's name. Empty if its lines were not counted. */
 export function lineCounts(out: Output, { added, removed, binary }: FileInfo): string {
   if (binary) return out.paint("dim", "  binary");

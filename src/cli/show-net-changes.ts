@@ -3,7 +3,7 @@ import type { Changes } from "../review/changes.js";
 import type { Inspection } from "../review/inspect.js";
 import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";
-import { CHANGE_STYLES, lineCounts, printPatch } from "./show-changes.js";
+import { changedPath, lineCounts, printPatch } from "./show-changes.js";
 
 const FILES_SHOWN = 20;
 
@@ -11,16 +11,12 @@ const FILES_SHOWN = 20;
 export function printFiles(out: Output, { id, files = [] }: Inspection): void {
   if (out.json || files.length === 0) return;
   out.line(`\n${plural(files.length, "file")} changed. See the patch: turnlog --changes ${id}`);
-  for (const { path, change } of files.slice(0, FILES_SHOWN))
-    out.line(`  ${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`);
+  for (const file of files.slice(0, FILES_SHOWN)) out.line(`  ${changedPath(out, file)}`);
   if (files.length > FILES_SHOWN) out.line(`  and ${files.length - FILES_SHOWN} more`);
 }
 
 function printStat(out: Output, { files }: Changes): void {
-  for (const file of files)
-    out.line(
-      `${out.paint(CHANGE_STYLES[file.change], file.change.padEnd(8))}  ${safeLine(file.path)}${lineCounts(out, file)}`,
-    );
+  for (const file of files) out.line(changedPath(out, file) + lineCounts(out, file));
   const sum = (field: "added" | "removed") => files.reduce((total, file) => total + file[field], 0);
   out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
 }

@@ -12,7 +12,7 @@ type Path = (string | number)[];
 const JSONC = { allowTrailingComma: true, allowEmptyContent: true };
 const KINDS: Record<string, string> = {
   boolean: "true or false, without quotes",
-  number: "a whole number, without quotes",
+  number: "a number, without quotes",
   int: "a whole number",
   string: "text in quotes",
   array: "a list in [ ]",

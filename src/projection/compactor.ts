@@ -47,29 +47,30 @@ interface CompactedSession {
   inWorkspace: boolean;
 }
 
-type InTurn = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
+/** Runs `work` once the session's earlier calls have ended. */
+type WithWindow = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => Promise<T>;
 
 const publishCompaction = publisher("turnlog:compaction");
 
 /** An automatic compaction must leave at most this share, or the next round would only bring another. */
 const WORTHWHILE = 0.75;
 
-/** A summariser runs between two of the session's turns, so it may itself call the session. */
+/** A summariser runs outside the session's queue of calls, so it may itself call the session. */
 export class Compactor {
-  readonly #owner: CompactedSession;
-  readonly #inTurn: InTurn;
+  readonly #session: CompactedSession;
+  readonly #withWindow: WithWindow;
   #busy = false;
   #warned = false;
   #closed: AbortController | undefined;
 
-  constructor(owner: CompactedSession, inTurn: InTurn) {
-    this.#owner = owner;
-    this.#inTurn = inTurn;
+  constructor(session: CompactedSession, withWindow: WithWindow) {
+    this.#session = session;
+    this.#withWindow = withWindow;
   }
 
   compact(options: CompactOptions): Promise<Compaction> {
     const summarize = this.#stoppable(options.summarize ?? this.#command(), options.signal);
-    return this.#run(summarize, roomFor(this.#owner.settings.compaction.budget));
+    return this.#run(summarize, roomFor(this.#session.settings.compaction.budget));
   }
 
   /** The session is closing, so no summary could be stored any more. */
@@ -77,14 +78,14 @@ export class Compactor {
     this.#closed?.abort(new TurnlogError("closed", "The session was closed while it was being summarised."));
   }
 
-  /** The append behind it has succeeded, so whatever goes wrong is a warning. */
+  /** The append that led to it has succeeded, so whatever goes wrong is a warning. */
   async automatically({ budget, signal, ...options }: CompactOptions & { budget: number }): Promise<void> {
     if (this.#busy) return;
     const summarize = this.#stoppable(options.summarize ?? this.#command(), signal);
     this.#busy = true;
     const room = roomFor(budget);
     try {
-      if (!(await this.#inTurn(({ window }) => this.#isWorthwhile(window, room, budget)))) return;
+      if (!(await this.#withWindow(({ window }) => this.#isWorthwhile(window, room, budget)))) return;
       await this.#run(summarize, room, budget).catch((error) => {
         if (!summarize || !(error instanceof TurnlogError) || error.code !== "bad_input") throw error;
         this.#warn(`${error.message} The handoff is made without a summary.`);
@@ -122,7 +123,7 @@ export class Compactor {
     budget = Number.POSITIVE_INFINITY,
   ): Promise<Compaction> {
     if (!summarize)
-      return this.#inTurn(async (windowWriter) =>
+      return this.#withWindow(async (windowWriter) =>
         this.#commit(windowWriter, {
           from: compactionLine(windowWriter.window),
           room,
@@ -130,14 +131,14 @@ export class Compactor {
         }),
       );
 
-    const asked = await this.#inTurn(({ window }) => {
+    const asked = await this.#withWindow(({ window }) => {
       const from = compactionLine(window);
       const last = leaving(window, from).at(-1)?.seq;
       return { from, last, prompt: summaryPrompt(window, from) };
     });
     if (asked.last === undefined) return this.#run(undefined, room);
     const prose = await summarize(asked.prompt);
-    return this.#inTurn(async (windowWriter) => {
+    return this.#withWindow(async (windowWriter) => {
       if (leaving(windowWriter.window, asked.from).at(-1)?.seq !== asked.last)
         throw new TurnlogError(
           "conflict",
@@ -158,9 +159,9 @@ export class Compactor {
     if (window.entries.length === 0 && window.step.from === 0)
       throw new TurnlogError("not_found", "The session has no messages to compact.");
     const { step, tokensBefore, tokensAfter, shrinks } = propose(window, options);
-    const handoff = handoffFile(window, { ...options, from: window.last + 1 }, this.#owner.id);
+    const handoff = handoffFile(window, { ...options, from: window.last + 1 }, this.#session.id);
     if (!shrinks || leaving(window, options.from).length === 0)
-      return { seq: null, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter: tokensBefore };
+      return { seq: null, handoff, path: this.#save(handoff), tokensBefore, tokensAfter: tokensBefore };
 
     const seq = windowWriter.revision + 1;
     const keepFrom = window.entries.find((entry) => entry.seq >= step.from)?.seq;
@@ -169,16 +170,16 @@ export class Compactor {
       { ...step, compaction: seq },
     ]);
     publishCompaction(() => ({ ...windowWriter.identity, seq, tokensBefore, tokensAfter }));
-    return { seq, handoff, path: this.#leave(handoff), tokensBefore, tokensAfter };
+    return { seq, handoff, path: this.#save(handoff), tokensBefore, tokensAfter };
   }
 
   async #projectFacts(): Promise<ProjectFacts> {
-    const { context, workdir, id, inWorkspace } = this.#owner;
+    const { context, workdir, id, inWorkspace } = this.#session;
     return inWorkspace ? projectFacts(context, id, workdir) : {};
   }
 
-  #leave(handoff: string): string | null {
-    const { context, workdir, id, inWorkspace } = this.#owner;
+  #save(handoff: string): string | null {
+    const { context, workdir, id, inWorkspace } = this.#session;
     return inWorkspace ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
   }
 
@@ -190,7 +191,7 @@ export class Compactor {
   }
 
   #command(): StoppableSummarizer | undefined {
-    const { context, settings } = this.#owner;
+    const { context, settings } = this.#session;
     const { command } = settings.compaction;
     if (command === undefined) return undefined;
     return async (prompt, { signal }) =>
@@ -198,7 +199,7 @@ export class Compactor {
   }
 
   #warn(message: string): void {
-    this.#owner.context.home.warn({ code: "skipped", message });
+    this.#session.context.home.warn({ code: "skipped", message });
   }
 }
 

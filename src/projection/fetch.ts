@@ -5,6 +5,7 @@ import { TurnlogError } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import type { Records } from "./history.js";
 import { recalled } from "./recall.js";
+
 export const unknownId = (id: string, where: string) =>
   new TurnlogError(
     "not_found",
@@ -22,7 +23,7 @@ export function heldBlob(records: Records, id: string): string | undefined {
 }
 
 /** With `ownOnly`, a blob that these records do not refer to is not found. */
-export function recall(home: Home, records: Records, id: string, ownOnly = false): string {
+export function fetchText(home: Home, records: Records, id: string, ownOnly = false): string {
   const text = recalled(records, id, () => {
     const hash = ownOnly ? heldBlob(records, id) : id;
     return hash === undefined ? undefined : artifactBytes(home, hash).toString();

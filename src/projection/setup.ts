@@ -36,9 +36,9 @@ export function checkedSetup(options: SetupOptions, before: Setup): Setup {
   }
   const { system = before.system, tools = before.tools } = JSON.parse(text);
   const isBlock = (block: unknown) => typeof asObject(block).text === "string";
-  if ((system ?? "") !== String(system ?? "") && !(Array.isArray(system) && system.every(isBlock)))
+  if (typeof (system ?? "") !== "string" && !(Array.isArray(system) && system.every(isBlock)))
     throw new TurnlogError("bad_usage", '"system" must be a string or a list of text blocks.');
   if (tools && !(Array.isArray(tools) && tools.every(isObject)))
     throw new TurnlogError("bad_usage", '"tools" must be a list of tool definitions.');
-  return { system: system ?? undefined, tools: tools ?? undefined };
+  return { system: system ?? undefined, tools: tools || undefined };
 }

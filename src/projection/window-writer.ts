@@ -20,8 +20,6 @@ import { policyOf, type RecordSource, replay } from "./window/replay.js";
 import { tokensIn, unexplained } from "./window/weight.js";
 import { addEntry, isBound, momentOf, takeStep, type Window } from "./window/window.js";
 
-export type { SetupOptions } from "./setup.js";
-
 const publishStep = publisher("turnlog:step");
 
 /** Every step repeats the pins, and every request holds them. */
@@ -34,7 +32,7 @@ const LEAST_SAVING = 2000;
 const isWindowSet = ({ projection }: Settings) => projection !== DEFAULTS.projection;
 
 /** A record that no request depends on. */
-const isAside = ({ type }: Draft) => type === "custom" || type === "update";
+const isOutsideWindow = ({ type }: Draft) => type === "custom" || type === "update";
 
 /** Its caller holds the session's lock, and makes one call at a time. */
 export class WindowWriter {
@@ -63,12 +61,12 @@ export class WindowWriter {
     return this.#window;
   }
 
-  /** For when records that it has taken in were cut off again. */
+  /** After a failed flush, the window may hold records that the transcript no longer has. */
   forgetWindow(): void {
     this.#window = undefined;
   }
 
-  /** Says whose an event is. */
+  /** The fields that name the session in a published event. */
   get identity(): { sessionId: string; scope: string | null } {
     return { sessionId: this.#transcript.id, scope: this.#transcript.fold.state.scope ?? null };
   }
@@ -88,7 +86,7 @@ export class WindowWriter {
    * Gives the messages' records.
    */
   append(drafts: Draft[]): SessionRecord[] {
-    if (drafts.every(isAside)) return this.record(drafts);
+    if (drafts.every(isOutsideWindow)) return this.record(drafts);
     // An edit begins with a rewind, after which no request is waiting for its reply.
     if (drafts[0]?.type === "rewind") this.#requestedAt = undefined;
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
@@ -178,7 +176,7 @@ export class WindowWriter {
   record(drafts: Draft[]): SessionRecord[] {
     const awaited = this.#requestedAt === this.revision;
     const records = this.#transcript.append(drafts);
-    if (awaited && drafts.every(isAside)) this.#requestedAt = this.revision;
+    if (awaited && drafts.every(isOutsideWindow)) this.#requestedAt = this.revision;
     for (const record of records) {
       if (record.type === "step")
         publishStep(() => ({ ...this.identity, seq: record.seq, cause: record.cause }));
@@ -189,7 +187,7 @@ export class WindowWriter {
         window.unsettled = false;
       } else if (record.type === "message" && !record.amends) {
         if (isSpoken(record)) addEntry(window, entryOf(record));
-      } else if (!isAside(record)) this.#window = undefined;
+      } else if (!isOutsideWindow(record)) this.#window = undefined;
     }
     return records;
   }

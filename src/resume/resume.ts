@@ -1,7 +1,7 @@
 /** Getting a session ready to be resumed: in its own agent, or in another. */
 
 import { statSync } from "node:fs";
-import { AGENTS, agentById } from "../agents/registry.js";
+import { agentById, RESUMABLE_AGENTS } from "../agents/registry.js";
 import { agentsCommand } from "../agents/resume-command.js";
 import { findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
@@ -48,14 +48,12 @@ export interface Resumed {
 
 type Outcome = Pick<Resumed, "sourceId" | "sessionId" | "path" | "action" | "summarized">;
 
-const TARGETS = AGENTS.filter(({ writer }) => writer).map(({ id }) => id);
-
 async function chooseAgent(
   session: Summary,
   wanted: string | undefined,
 ): Promise<Pick<Destination, "agent" | "writer">> {
   const { id, source, sourceId, masked } = session;
-  if (wanted !== undefined) checkChoice("in", wanted, TARGETS);
+  if (wanted !== undefined) checkChoice("in", wanted, RESUMABLE_AGENTS);
   const agent = agentById(wanted ?? source);
   if (agent?.writer && (wanted || sourceId !== null)) return { agent, ...(await agent.writer()) };
   const why = masked
@@ -63,9 +61,13 @@ async function chooseAgent(
     : sourceId === null
       ? "belongs to no agent"
       : `is from ${agent?.name ?? source}, which turnlog cannot write to`;
-  throw new TurnlogError("bad_usage", `Session ${id} ${why}. Name one to go on in: ${TARGETS.join(", ")}.`, {
-    hint: "resume-in",
-  });
+  throw new TurnlogError(
+    "bad_usage",
+    `Session ${id} ${why}. Name one to go on in: ${RESUMABLE_AGENTS.join(", ")}.`,
+    {
+      hint: "resume-in",
+    },
+  );
 }
 
 function chooseFolder(context: StoreContext, { id, workdir }: Summary, wanted: string | undefined): string {

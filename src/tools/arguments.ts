@@ -5,7 +5,7 @@ import { isObject, type JsonObject, tryParse } from "../model/json.js";
 import { clip } from "../model/text.js";
 import { TOOL_ACTIONS, type ToolName } from "../model/tools.js";
 import { DESCRIPTIONS } from "./descriptions.js";
-import type { Arguments } from "./scope.js";
+import type { Arguments } from "./types.js";
 
 const NOTHING = {
   id: "",

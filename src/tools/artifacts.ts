@@ -7,7 +7,7 @@ import { clip } from "../model/text.js";
 import { partsOf } from "../projection/entry.js";
 import { recalled } from "../projection/recall.js";
 import type { RecordSource } from "../projection/window/replay.js";
-import type { Scope, ToolRequest } from "./scope.js";
+import type { ToolRequest, ToolSession } from "./types.js";
 
 /** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
 const GREP_MS = 5000;
@@ -26,7 +26,7 @@ function offloaded(source: RecordSource, id: string): string | undefined {
   return undefined;
 }
 
-function textFor({ source }: Scope, id: string): string {
+function textFor({ source }: ToolSession, id: string): string {
   const text = recalled(source, id, () => offloaded(source, id));
   if (text !== undefined) return text;
   throw new TurnlogError(
@@ -35,14 +35,17 @@ function textFor({ source }: Scope, id: string): string {
   );
 }
 
-export function readArtifact(scope: Scope, { id, offset, limit, cursor }: ToolRequest): object {
-  const page = readPage(id, textFor(scope, id), { offset, limit, cursor });
+export function readArtifact(session: ToolSession, { id, offset, limit, cursor }: ToolRequest): object {
+  const page = readPage(id, textFor(session, id), { offset, limit, cursor });
   const { text, firstLine: first_line, lastLine: last_line, totalLines: total_lines } = page;
   return { id, text, first_line, last_line, total_lines, next_cursor: page.cursor };
 }
 
-export function grepArtifact(scope: Scope, { id, pattern, offset, limit, cursor }: ToolRequest): object {
-  const text = textFor(scope, id);
+export function grepArtifact(
+  session: ToolSession,
+  { id, pattern, offset, limit, cursor }: ToolRequest,
+): object {
+  const text = textFor(session, id);
   const grep = () => grepText(id, text, pattern, { offset, limit, cursor });
   try {
     // No sandbox is meant: this is Node's one way to stop code that does not yield.

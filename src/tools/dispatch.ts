@@ -7,9 +7,9 @@ import { grepArtifact, readArtifact } from "./artifacts.js";
 import { history } from "./history.js";
 import { notes } from "./notes.js";
 import { listed, type Policy } from "./policy.js";
-import type { Scope, ToolHost, ToolRequest } from "./scope.js";
 import { searchSessions } from "./search-sessions.js";
 import type { ToolResult } from "./toolset.js";
+import type { ToolHost, ToolRequest, ToolSession } from "./types.js";
 
 interface Call {
   name: string;
@@ -19,7 +19,7 @@ interface Call {
 
 const IN_SESSION: Record<
   Exclude<ToolName, "search_sessions">,
-  (scope: Scope, request: ToolRequest) => object | Promise<object>
+  (session: ToolSession, request: ToolRequest) => object | Promise<object>
 > = { history, notes, read_artifact: readArtifact, grep_artifact: grepArtifact };
 
 function answer(policy: Policy, host: ToolHost, { name, input, callId }: Call): Promise<object> {
@@ -45,7 +45,7 @@ function answer(policy: Policy, host: ToolHost, { name, input, callId }: Call): 
   }
   const request = { ...checkArguments(tool, action, fields), agent, callId };
   if (tool === "search_sessions") return searchSessions(host, request);
-  return host.inSession(async (scope) => IN_SESSION[tool](scope, request));
+  return host.inSession(async (session) => IN_SESSION[tool](session, request));
 }
 
 export async function dispatch(policy: Policy, host: ToolHost, call: Call): Promise<ToolResult> {

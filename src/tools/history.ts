@@ -9,7 +9,7 @@ import { type Content, contentsOf, type Position, stretchOf } from "./contents.j
 import { findIn } from "./match.js";
 import { type Item, messagesOf, outline, type Window } from "./outline.js";
 import { cursorsFor, pageOf } from "./pages.js";
-import type { Scope, ToolRequest } from "./scope.js";
+import type { ToolRequest, ToolSession } from "./types.js";
 
 const PREVIEW_CHARS = 500;
 
@@ -25,7 +25,7 @@ const headOf = (item: Item, { role }: RecordOf<"message">) => ({
 });
 
 /** Oldest first, each with its contents. The calls go by on the way, which is how a result learns its tool. */
-function* opened({ source }: Scope, items: Item[]) {
+function* opened({ source }: ToolSession, items: Item[]) {
   const tools = new ToolNames(() => []);
   function* noting(): Generator<SessionRecord> {
     for (const record of source.forwards()) {
@@ -39,8 +39,8 @@ function* opened({ source }: Scope, items: Item[]) {
   }
 }
 
-function listWindows(scope: Scope, request: ToolRequest, all: Window[]) {
-  const cursors = cursorsFor(scope, request);
+function listWindows(session: ToolSession, request: ToolRequest, all: Window[]) {
+  const cursors = cursorsFor(session, request);
   const described = (window: Window) => ({
     window_id: windowId(window),
     item_count: window.items.length,
@@ -58,7 +58,7 @@ function listWindows(scope: Scope, request: ToolRequest, all: Window[]) {
   return { windows, next_cursor };
 }
 
-function listItems(scope: Scope, request: ToolRequest, all: Window[]) {
+function listItems(session: ToolSession, request: ToolRequest, all: Window[]) {
   const { window_id, limit = 20 } = request;
   const window = all.find((each) => windowId(each) === window_id);
   if (!window)
@@ -66,11 +66,11 @@ function listItems(scope: Scope, request: ToolRequest, all: Window[]) {
       "not_found",
       `There is no window "${clip(window_id, 40)}". list_windows gives the ids.`,
     );
-  const cursors = cursorsFor(scope, request);
+  const cursors = cursorsFor(session, request);
   // One more than a page, which tells whether there is another.
   const wanted = window.items.filter(({ seq }) => seq > Number(cursors.place ?? 0)).slice(0, limit + 1);
   const previews: [number, object][] = [];
-  for (const { item, head, contents } of opened(scope, wanted)) {
+  for (const { item, head, contents } of opened(session, wanted)) {
     const [shown, rest] = stretchOf(contents, [0, 0], PREVIEW_CHARS);
     previews.push([item.seq, { ...head, contents: shown, truncated: rest !== undefined }]);
   }
@@ -82,14 +82,14 @@ function listItems(scope: Scope, request: ToolRequest, all: Window[]) {
   return { window_id, items, next_cursor };
 }
 
-function readItem(scope: Scope, request: ToolRequest, all: Window[]) {
+function readItem(session: ToolSession, request: ToolRequest, all: Window[]) {
   const wanted = all.flatMap(({ items }) => items).filter((item) => itemId(item) === request.item_id);
-  const [found] = opened(scope, wanted);
+  const [found] = opened(session, wanted);
   if (!found) {
     const message = `There is no item "${clip(request.item_id, 40)}". list_items and search_contents give the ids.`;
     throw new TurnlogError("not_found", message);
   }
-  const cursors = cursorsFor(scope, request, found.item.stored);
+  const cursors = cursorsFor(session, request, found.item.stored);
   const start = (cursors.place ?? "0.0").split(".").map(Number) as Position;
   const [contents, rest] = stretchOf(found.contents, start, PAGE_CHARS);
   return { ...found.head, contents, next_cursor: rest ? cursors.at(rest.join(".")) : null };
@@ -111,8 +111,8 @@ function matchIn(content: Content, query: string) {
   return escaped || findIn(content.text, query);
 }
 
-function search(scope: Scope, request: ToolRequest, all: Window[]) {
-  const [{ query }, { source }, cursors] = [request, scope, cursorsFor(scope, request)];
+function search(session: ToolSession, request: ToolRequest, all: Window[]) {
+  const [{ query }, { source }, cursors] = [request, session, cursorsFor(session, request)];
   const older = all
     .flatMap(({ items }) => items)
     .filter(({ stored }) => stored < Number(cursors.place ?? Infinity));
@@ -128,7 +128,7 @@ function search(scope: Scope, request: ToolRequest, all: Window[]) {
           query: "",
           cursor: undefined,
         };
-        const read_cursor = cursorsFor(scope, reading, item.stored).at(`${index}.${match.at}`);
+        const read_cursor = cursorsFor(session, reading, item.stored).at(`${index}.${match.at}`);
         yield [item.stored, { ...headOf(item, message), snippet: match.snippet, read_cursor }];
         break;
       }
@@ -138,11 +138,11 @@ function search(scope: Scope, request: ToolRequest, all: Window[]) {
   return { query, matches, next_cursor };
 }
 
-const ACTIONS: Record<string, (scope: Scope, request: ToolRequest, all: Window[]) => object> = {
+const ACTIONS: Record<string, (session: ToolSession, request: ToolRequest, all: Window[]) => object> = {
   list_windows: listWindows,
   list_items: listItems,
   read_item: readItem,
 };
 
-export const history = (scope: Scope, request: ToolRequest): object =>
-  (ACTIONS[request.action] ?? search)(scope, request, outline(scope.source));
+export const history = (session: ToolSession, request: ToolRequest): object =>
+  (ACTIONS[request.action] ?? search)(session, request, outline(session.source));

@@ -7,7 +7,7 @@ import { checkNoteName, foldNotes, type Note } from "../notes/notes.js";
 import { writeNote } from "../notes/write.js";
 import { findIn } from "./match.js";
 import { cursorsFor, pageOf } from "./pages.js";
-import type { Scope, ToolRequest } from "./scope.js";
+import type { ToolRequest, ToolSession } from "./types.js";
 
 const facts = ({ name, revision, content }: Note) => ({
   name,
@@ -23,8 +23,8 @@ const described = (note: Note) => ({
   incomplete: note.incomplete || undefined,
 });
 
-function list(scope: Scope, request: ToolRequest, all: Note[]) {
-  const [{ prefix }, cursors] = [request, cursorsFor(scope, request)];
+function list(session: ToolSession, request: ToolRequest, all: Note[]) {
+  const [{ prefix }, cursors] = [request, cursorsFor(session, request)];
   const [files, next_cursor] = pageOf(
     all
       .filter(({ name }) => name.startsWith(prefix) && name > (cursors.place ?? ""))
@@ -35,7 +35,7 @@ function list(scope: Scope, request: ToolRequest, all: Note[]) {
   return { prefix: prefix.slice(0, 255), files, next_cursor };
 }
 
-function read(scope: Scope, request: ToolRequest, all: Note[]) {
+function read(session: ToolSession, request: ToolRequest, all: Note[]) {
   checkNoteName(request.name);
   const note = all.find(({ name }) => name === request.name);
   if (!note)
@@ -43,15 +43,15 @@ function read(scope: Scope, request: ToolRequest, all: Note[]) {
       "not_found",
       `There is no note "${request.name}". list_files_by_prefix gives the names.`,
     );
-  const cursors = cursorsFor(scope, request, note.revision);
+  const cursors = cursorsFor(session, request, note.revision);
   const start = Number(cursors.place ?? 0);
   const end = boundary(note.content, start + PAGE_CHARS);
   const next_cursor = end < note.content.length ? cursors.at(end) : null;
   return { ...described(note), content: note.content.slice(start, end), next_cursor };
 }
 
-function search(scope: Scope, request: ToolRequest, all: Note[]) {
-  const [{ query }, cursors] = [request, cursorsFor(scope, request)];
+function search(session: ToolSession, request: ToolRequest, all: Note[]) {
+  const [{ query }, cursors] = [request, cursorsFor(session, request)];
   const found = all.flatMap(({ name, revision, content, updatedAt }): [string, object][] => {
     const match = name > (cursors.place ?? "") && findIn(content, query);
     return match ? [[name, { name, revision, snippet: match.snippet, updated_at: updatedAt }]] : [];
@@ -60,9 +60,12 @@ function search(scope: Scope, request: ToolRequest, all: Note[]) {
   return { query, matches, next_cursor };
 }
 
-async function write(scope: Scope, { agent, name, content, expected_revision, action, callId }: ToolRequest) {
-  const [last] = scope.source.backwards();
-  const { note, replayed } = await writeNote(scope.notes, {
+async function write(
+  session: ToolSession,
+  { agent, name, content, expected_revision, action, callId }: ToolRequest,
+) {
+  const [last] = session.source.backwards();
+  const { note, replayed } = await writeNote(session.notes, {
     type: "note",
     agent,
     name,
@@ -75,15 +78,15 @@ async function write(scope: Scope, { agent, name, content, expected_revision, ac
   return { ...facts(note), replayed };
 }
 
-const READERS: Record<string, (scope: Scope, request: ToolRequest, all: Note[]) => object> = {
+const READERS: Record<string, (session: ToolSession, request: ToolRequest, all: Note[]) => object> = {
   list_files_by_prefix: list,
   read_file: read,
   search_contents: search,
 };
 
-export function notes(scope: Scope, request: ToolRequest): object | Promise<object> {
+export function notes(session: ToolSession, request: ToolRequest): object | Promise<object> {
   const reader = READERS[request.action];
   return reader
-    ? reader(scope, request, foldNotes(scope.notes.records(), request.agent))
-    : write(scope, request);
+    ? reader(session, request, foldNotes(session.notes.records(), request.agent))
+    : write(session, request);
 }

@@ -2,7 +2,7 @@
 import { PAGE_CHARS } from "../artifacts/read.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
-import type { Scope, ToolRequest } from "./scope.js";
+import type { ToolRequest, ToolSession } from "./types.js";
 
 const ENTRIES = 20;
 
@@ -14,7 +14,7 @@ export interface Cursors {
 }
 
 /** A cursor fits only the question that it came from. `version` is of what it points into, if that can change. */
-export function cursorsFor({ sessionId }: Scope, request: ToolRequest, version?: number): Cursors {
+export function cursorsFor({ sessionId }: ToolSession, request: ToolRequest, version?: number): Cursors {
   const { agent, action, window_id, item_id, name, prefix, query, cursor } = request;
   const question = [sessionId, agent, action, window_id, item_id, name, prefix, query, version];
   const at = (place: string | number) =>

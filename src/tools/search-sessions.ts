@@ -4,7 +4,7 @@ import type { Matches } from "../catalog/find-text.js";
 import { TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
 import { parseRange } from "../model/when.js";
-import type { ToolHost, ToolRequest } from "./scope.js";
+import type { ToolHost, ToolRequest } from "./types.js";
 
 function pageOf(found: Matches): object[] {
   const sessions = found.sessions.map(({ id, name, title, source, workdir, updatedAt }) => ({

@@ -1,4 +1,4 @@
-/** Giving a model the tools of a session that this process writes. */
+/** A model's tools for a session that this process writes. */
 
 import type { Settings } from "../config/settings.js";
 import type { Summary } from "../model/summary.js";
@@ -34,7 +34,7 @@ export function sessionTools(
   options: ToolOptions,
 ): Toolset {
   return toolset(decide({ ...settings, mcp: { searchSessions: false } }, options), {
-    // In the session's turn, so that a call sees every append that was made before it.
+    // It joins the session's queue, so that a call sees every append that was made before it.
     inSession: (work) =>
       session.withWindow(async ({ source }) =>
         work({ sessionId: session.id, source, notes: await notesOf(session, home) }),

@@ -7,7 +7,7 @@ import type { Requests } from "../projection/renderers/requests.js";
 import { toolsFor } from "../projection/renderers/tools.js";
 import { DESCRIPTIONS, promptFor, schemaOf } from "./descriptions.js";
 import { listed, type Policy, usable } from "./policy.js";
-import type { ToolHost } from "./scope.js";
+import type { ToolHost } from "./types.js";
 
 export interface ToolResult {
   /** For the model: JSON, or what went wrong and what to do. */

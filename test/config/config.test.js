@@ -61,6 +61,7 @@ test.each([
     '{"permission": {"rules": [\n{"tool": "notes"}]}}',
     /line 2: "permission.rules.0.effect" is wrong. Set it to "allow" or "deny"/,
   ],
+  ['{"prices":{"m":{"input":"0.5","output":1}}}', /"prices.m.input" is wrong. Set it to a number, without/],
   ['{"format":"xml"}', /"format" is wrong.*msgpack/],
   ["[]", /the file is wrong/],
   ["[".repeat(200_000), /turnlog\.json/],

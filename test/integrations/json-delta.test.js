@@ -22,6 +22,18 @@ test("a delta turns any value into any other, and leaves the first as it was", (
   fc.assert(fc.property(parsed, parsed, holds), { seed: 1, numRuns: 2000 });
 });
 
+test("an object's keys come back in their order", () => {
+  const before = { ranking: { b: 1, c: 2 } };
+  for (const ranking of [
+    { a: 3, b: 1, c: 2 },
+    { c: 2, b: 1 },
+    { c: 2, a: 3 },
+  ])
+    expect(JSON.stringify(applyDelta(before, deltaOf(before, { ranking })))).toBe(
+      JSON.stringify({ ranking }),
+    );
+});
+
 test("a list that is trimmed as it grows costs only its new items", () => {
   expect(deltaOf([1, 2, 3], [2, 3, 4])).toEqual({ skip: 1, keep: 2, add: [4] });
 });

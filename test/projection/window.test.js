@@ -209,9 +209,12 @@ describe("a step", () => {
     expect((await request("gemini")).config.tools).toEqual([
       { functionDeclarations: [{ name: "read", parametersJsonSchema: schema }] },
     ]);
-    await session.configure({ tools: null });
-    expect(Object.keys(await request("anthropic"))).toEqual(["system", "messages"]);
-    await expect(session.configure({ system: 7 })).rejects.toMatchObject({ code: "bad_usage" });
+    for (const tools of [null, false]) {
+      await session.configure({ tools });
+      expect(Object.keys(await request("anthropic"))).toEqual(["system", "messages"]);
+    }
+    for (const setup of [{ system: 7 }, { system: { toString: 1 } }])
+      await expect(session.configure(setup)).rejects.toMatchObject({ code: "bad_usage" });
   });
 
   it("is planned in memory for an imported session, and fixed once the session goes on here", async () => {

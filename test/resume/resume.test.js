@@ -265,6 +265,7 @@ test("what cannot be resumed says why, and what can be done", () => {
   for (const [args, status, words] of [
     [["work"], 2, /belongs to no agent.*--in/],
     [["work", "--in", "vim"], 2, /claude-code, codex/],
+    [["work", "--in", "claude"], 2, /--in takes one of .*Did you mean claude-code\?/],
     [["work", "--in", "opencode"], 1, /opencode is not installed.*nothing was written/],
     [["work", "--in", "pi", "--workdir", "nowhere"], 1, /no folder/],
     [[child.id], 2, new RegExp(`subagent.*Resume ${parent.id}`)],

@@ -176,7 +176,8 @@ test("two groupings, and the filters", async () => {
   ]);
   expect(rows("--by", "profile", "--source", "codex")).toEqual(["unknown 10"]);
   expect(rows("--by", "source", "--project", ".")).toEqual(["codex 10"]);
-  for (const by of ["day,day", "day,model,source", "day,", "hour"])
+  expect(rows("--by", "week,agent")).toEqual(rows("--by", "week,source"));
+  for (const by of ["day,day", "agent,source", "day,model,source", "day,", "hour"])
     expect(box.run(["--usage", "--by", by]).status).toBe(2);
 });
 

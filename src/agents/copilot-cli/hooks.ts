@@ -1,5 +1,4 @@
 /** Given Claude Code's names for events, Copilot CLI sends nearly its payloads, and its names for tools. */
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { asObject, asString } from "../../model/json.js";
 import { field, type HookContract } from "../hook-contract.js";
@@ -25,16 +24,14 @@ export const hooks: HookContract = {
     const path = /^[\w-]+$/.test(session)
       ? join(copilotSessions(env, userHome), session, "events.jsonl")
       : undefined;
-    const transcript = asString(payload.transcript_path) ?? path;
-    // A turn can end before its transcript is on disk. The next event, or a sync, imports it.
-    const isUnwritten = payload.hook_event_name === "Stop" && transcript && !existsSync(transcript);
     return {
       ...payload,
-      transcript_path: isUnwritten ? undefined : transcript,
+      transcript_path: asString(payload.transcript_path) ?? path,
       session_id: session,
       agent_id: payload.tool_name ? undefined : payload.agent_id,
     };
   },
+  writesLate: true,
   reply: ({ hookSpecificOutput }) => ({ additionalContext: asObject(hookSpecificOutput).additionalContext }),
   install: {
     file: "hooks/turnlog.json",

@@ -39,6 +39,7 @@ export type HookEvent = Caller &
     | { moment: "prompt" | "command"; prompt: string }
     /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
-    | { moment: "turn-end" | "session-end" }
+    /** With `mayBeUnwritten`, a missing transcript is no failure. */
+    | { moment: "turn-end" | "session-end"; mayBeUnwritten: boolean }
     | { moment: "compacted" }
   );

@@ -1,11 +1,12 @@
 /** What can be done to a session. Each asks what it needs to, and says what came of it. */
 
 import { homedir } from "node:os";
-import { AGENTS } from "../../agents/registry.js";
+import { RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { EXPORT_FORMATS } from "../../exporters/formats.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
 import { byteSize } from "../figures.js";
+import { choiceMeant } from "../parse.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
@@ -21,8 +22,8 @@ async function choose<Choice extends string>(
   for (;;) {
     const answer = await browser.ask(`${label} (${choices.join(", ")})${usual ? ` [${usual}]` : ""}:`);
     if (!answer) return answer === "" ? usual : undefined;
-    const [match, ...others] = choices.filter((choice) => choice.startsWith(answer.toLowerCase()));
-    if (match && others.length === 0) return match;
+    const match = choiceMeant(answer, choices);
+    if (match) return match;
     browser.say(`Type one of ${choices.join(", ")}, or press Esc.`, "red");
   }
 }
@@ -104,13 +105,8 @@ export async function remove(browser: Browser, { id }: Summary): Promise<void> {
 
 /** Leaves the browser, whose command then starts the agent. */
 export async function resume(browser: Browser, { id, source, sourceId }: Summary): Promise<void> {
-  const agents = AGENTS.filter(({ writer }) => writer).map((agent) => agent.id);
-  const agent = await choose(
-    browser,
-    "Resume in",
-    agents,
-    sourceId !== null && agents.includes(source) ? source : undefined,
-  );
+  const own = sourceId !== null && RESUMABLE_AGENTS.includes(source) ? source : undefined;
+  const agent = await choose(browser, "Resume in", RESUMABLE_AGENTS, own);
   if (!agent) return;
   browser.say("Getting it ready…");
   throw new Resume(await browser.store.resume(id, { in: agent }));

@@ -1,10 +1,10 @@
 import type { CheckpointInfo } from "../../checkpoints/describe.js";
 import { clip, plural } from "../../model/text.js";
+import { parseWhen } from "../../model/when.js";
 import { localTime } from "../figures.js";
 import { type Run, sessionOption } from "../invocation.js";
 import { operationName } from "../show-git.js";
 import { type Column, printTable } from "../table.js";
-import { parseWhen } from "../when.js";
 
 const SIGNS = { created: "+", modified: "", deleted: "-" };
 

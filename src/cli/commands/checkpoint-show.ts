@@ -3,7 +3,7 @@ import { localTime } from "../figures.js";
 import type { Run } from "../invocation.js";
 import { wholeNumber } from "../parse.js";
 import { safeLine } from "../safe-text.js";
-import { CHANGE_STYLES, lineCounts } from "../show-changes.js";
+import { changedPath, lineCounts } from "../show-changes.js";
 import { describeActivity } from "../show-git.js";
 
 function stateOf({ undone, pending, failed, unconfirmed, files }: CheckpointInfo): string {
@@ -36,9 +36,8 @@ export const run: Run = async ({ operand, out, store }) => {
       out.line(`${out.paint("dim", label.padEnd(10))}  ${safeLine(String(value))}`);
   out.line("");
   for (const file of [...files, ...folders.map((folder) => ({ ...folder, path: `${folder.path}/` }))]) {
-    const change = out.paint(CHANGE_STYLES[file.change], file.change.padEnd(8));
     const note = file.undone ? out.paint("dim", "  (undone)") : "";
-    out.line(`  ${change}  ${safeLine(file.path)}${lineCounts(out, file)}${note}`);
+    out.line(`  ${changedPath(out, file)}${lineCounts(out, file)}${note}`);
   }
   for (const { path, reason } of skipped)
     out.line(`  ${out.paint("dim", safeLine(`${path} was not captured: ${reason}`))}`);

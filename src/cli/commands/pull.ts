@@ -23,7 +23,7 @@ export const run: Run = async ({ operand, options, out, store }) => {
     ...renamed.map(({ id, from, to }) => `  renamed  ${id}: "${from}" is taken, so it is "${to}" here`),
   ];
   if (out.json) out.value(pulled);
-  else out.line(lines.map((line) => line.replace(/\S.*/s, safeLine)).join("\n"));
+  else out.line(lines.map(safeLine).join("\n"));
   if (created.length > 0 && !dryRun) out.note("See them: turnlog --list-sessions --all-projects");
   if (ledgers > 0 && !dryRun) out.note("To use a project's checkpoints here: turnlog --relink OLD NEW");
   return noteProblems(out, failed);

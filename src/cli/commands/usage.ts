@@ -30,7 +30,8 @@ const MODELS_NAMED = 5;
 
 function parseGroupings(text: string): Grouping[] {
   return text.split(",").map((word) => {
-    const grouping = GROUPINGS.find((each) => each === word.trim());
+    const name = word.trim() === "agent" ? "source" : word.trim();
+    const grouping = GROUPINGS.find((each) => each === name);
     if (grouping) return grouping;
     throw new TurnlogError("bad_usage", `--by takes one or two of ${GROUPINGS.join(", ")}, not "${word}".`);
   });

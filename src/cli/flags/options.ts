@@ -55,7 +55,7 @@ export const SHARED_OPTIONS = {
 
   by: {
     value: "A[,B]",
-    about: "group by one or two of day, week, month, model, project, session, source and profile",
+    about: "group by one or two of day, week, month, model, project, session, agent (or source) and profile",
   },
   since: { value: "WHEN", about: "from a date or time (2026-12-01), or for a time back (7d, 12h, 2w)" },
   until: { value: "WHEN", about: "up to a time, to the end of a date, or to a time back" },

@@ -1,7 +1,8 @@
+import { RESUMABLE_AGENTS } from "../../agents/registry.js";
 import type { Group, Option } from "./types.js";
 
 export const RESUME_OPTIONS = {
-  in: { value: "AGENT", about: "go on in another agent, such as codex" },
+  in: { value: "AGENT", choices: RESUMABLE_AGENTS, about: "go on in this agent" },
   "no-launch": { about: "print the agent's command, and do not start it" },
 } as const satisfies Record<string, Option>;
 

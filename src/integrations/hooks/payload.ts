@@ -129,7 +129,11 @@ export function readPayload(
     case "compacted":
       return (payload.source ?? "compact") === "compact" ? { ...caller, moment } : undefined;
     case "turn-end":
-    case "session-end":
-      return { ...caller, moment };
+    case "session-end": {
+      // A session that ends before its first prompt has written no file, and some subagents never do.
+      const mayBeUnwritten =
+        moment === "session-end" || caller.session !== caller.root || contract.writesLate === true;
+      return { ...caller, moment, mayBeUnwritten };
+    }
   }
 }

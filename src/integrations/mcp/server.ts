@@ -8,6 +8,7 @@ import {
   ListToolsRequestSchema,
   McpError,
 } from "@modelcontextprotocol/sdk/types.js";
+import { CallQueue } from "../../api/call-queue.js";
 import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, asString, type JsonObject } from "../../model/json.js";
@@ -18,7 +19,7 @@ import { decideForServer, listed, usable } from "../../tools/policy.js";
 import { ownArguments } from "../../tools/server/cards.js";
 import { CACHING, clientIn, resultFields, supportedVersions } from "./stateless.js";
 
-export interface Serving {
+export interface ServerOptions {
   version: string;
   /** The one session to serve, whoever calls. */
   session?: string;
@@ -29,7 +30,7 @@ export interface Serving {
 const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
 
 /** Resolves when the client has gone and every call is done. The settings are those at the start. */
-export async function serve(store: Store, { version, session, agent }: Serving): Promise<void> {
+export async function serve(store: Store, { version, session, agent }: ServerOptions): Promise<void> {
   const policy = decideForServer(await store.surroundings.layers(), agent);
   const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
   const info = { name: "turnlog", version };
@@ -54,7 +55,7 @@ export async function serve(store: Store, { version, session, agent }: Serving):
   });
 
   // One at a time, as in a session, so that a read which was sent after a write sees it.
-  let queue: Promise<unknown> = Promise.resolve();
+  const queue = new CallQueue();
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     const [name, input, meta] = [
       params.name,
@@ -64,10 +65,8 @@ export async function serve(store: Store, { version, session, agent }: Serving):
     const stateless = resultFields(meta, info);
     const client = clientIn(meta) ?? server.getClientVersion()?.name ?? "";
     const host = hostOf({ client, tool: name, input, meta });
-    const result = queue.then(() => dispatch(policy, host, { name, input, callId: callIdIn(meta) }));
-    // The client hears of a failure through `result`. The next call does not.
-    queue = result.catch(() => {});
-    const { text, isError } = await result;
+    const call = { name, input, callId: callIdIn(meta) };
+    const { text, isError } = await queue.run(() => dispatch(policy, host, call));
     return { ...stateless, content: [{ type: "text", text }], isError };
   });
   server.onerror = ({ message }) =>
@@ -82,7 +81,7 @@ export async function serve(store: Store, { version, session, agent }: Serving):
   const how = await ended;
   // The SDK starts a request, and sends its answer, a few promises later than it is given them.
   await nextTurn();
-  await queue;
+  await queue.drained;
   await nextTurn();
   await server.close();
   if (how === "broken")

@@ -34,9 +34,13 @@ export function deltaOf(before: Json | undefined, after: Json): Delta {
   )
     return { skip: 0, keep: before.length, add: after.slice(before.length) };
   if (!isObject(before) || !isObject(after)) return { set: after };
+  // A difference puts new keys last, and moves none.
+  const names = Object.keys(after);
+  const kept = Object.keys(before).filter((name) => Object.hasOwn(after, name));
+  if (kept.some((name, index) => name !== names[index])) return { set: after };
   const changed = Object.entries(after).flatMap(([name, value = null]): [string, Delta][] => {
     const old = Object.hasOwn(before, name) ? before[name] : undefined;
-    return isDeepStrictEqual(old, value) ? [] : [[name, deltaOf(old, value)]];
+    return JSON.stringify(old) === JSON.stringify(value) ? [] : [[name, deltaOf(old, value)]];
   });
   return { changed, removed: Object.keys(before).filter((name) => !Object.hasOwn(after, name)) };
 }

@@ -3,6 +3,7 @@
  * process may be the next to serve a conversation.
  */
 
+import { CallQueue } from "../../api/call-queue.js";
 import type { SessionOptions } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
 import type { Store } from "../../api/store.js";
@@ -39,7 +40,7 @@ export class KeyedSessions<V extends View> {
   readonly #profile: string;
   readonly #newView: () => V;
   readonly #views = new Map<string, { seq: number; view: V }>();
-  readonly #queues = new Map<string, Promise<unknown>>();
+  readonly #queues = new Map<string, CallQueue>();
 
   constructor(store: Sessions, profile: string, newView: () => V) {
     this.#store = store;
@@ -70,7 +71,7 @@ export class KeyedSessions<V extends View> {
     options: () => SessionOptions | Promise<SessionOptions>,
     work: (session: Session, view: V) => Promise<unknown>,
   ): Promise<void> {
-    return this.#inTurn(name, async () => {
+    return this.#queued(name, async () => {
       const first = (await this.find(name)) ? {} : { ...(await options()), profile: this.#profile };
       const session = await this.#store.session(name, { ...first, settings: NO_WINDOW, waitMs: WAIT_MS });
       try {
@@ -83,7 +84,7 @@ export class KeyedSessions<V extends View> {
 
   /** Gives nothing if there is no such session. It sees the writes that were asked for before it. */
   read<T>(name: string, work: (view: () => Promise<V>, id: string) => Promise<T>): Promise<T | undefined> {
-    return this.#inTurn(name, async () => {
+    return this.#queued(name, async () => {
       const found = await this.find(name);
       return found && work(() => this.#viewOf(found.id), found.id);
     });
@@ -120,13 +121,11 @@ export class KeyedSessions<V extends View> {
     return known.view;
   }
 
-  #inTurn<T>(name: string, work: () => Promise<T>): Promise<T> {
-    const result = (this.#queues.get(name) ?? Promise.resolve()).then(work);
-    // The caller hears of a failure. The next call does not.
-    const settled: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.#queues.get(name) === settled && this.#queues.delete(name));
-    this.#queues.set(name, settled);
-    return result;
+  #queued<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const queue = this.#queues.get(name) ?? new CallQueue();
+    this.#queues.set(name, queue);
+    return queue.run(work).finally(() => {
+      if (queue.isIdle && this.#queues.get(name) === queue) this.#queues.delete(name);
+    });
   }
 }

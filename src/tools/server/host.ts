@@ -6,7 +6,7 @@ import type { StoreContext } from "../../catalog/store-context.js";
 import { TurnlogError } from "../../model/errors.js";
 import { storedNotes } from "../../notes/log.js";
 import { storedSource } from "../../projection/record-source.js";
-import type { ToolHost } from "../scope.js";
+import type { ToolHost } from "../types.js";
 import { callerOf, type Incoming } from "./caller.js";
 import { importerOfCallers } from "./catch-up.js";
 

@@ -35,3 +35,10 @@ export function openAgentFile(path: string): AgentFile {
     },
   };
 }
+
+export type FileChange = "created" | "modified" | "deleted" | "unchanged";
+
+export function changeOf(before: string | undefined, after: string | undefined): FileChange {
+  if (before === after) return "unchanged";
+  return before === undefined ? "created" : after === undefined ? "deleted" : "modified";
+}

@@ -7,11 +7,11 @@ import { existsSync, readdirSync, rmdirSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
 import type { HookContract } from "../../../agents/hook-contract.js";
 import { COMMAND_MARK, UNDO_COMMAND } from "../../../agents/undo-command.js";
-import { openAgentFile } from "./agent-file.js";
+import { changeOf, type FileChange, openAgentFile } from "./agent-file.js";
 
 export interface CommandChange {
   path: string;
-  change: "created" | "modified" | "deleted" | "unchanged";
+  change: FileChange;
 }
 
 /** Writes the agent's command file, or removes it. One that the user wrote is left alone, and gives null. */
@@ -26,11 +26,10 @@ export function setCommandFile(
   const file = openAgentFile(path);
   if (file.text !== undefined && !file.text.includes(COMMAND_MARK)) return null;
   const text = wanted ? command.text : undefined;
-  if (text === file.text) return { path, change: "unchanged" };
-  if (!dryRun) {
+  if (!dryRun && text !== file.text) {
     file.replace(text);
     const own = dirname(path);
     if (basename(own) === UNDO_COMMAND && existsSync(own) && readdirSync(own).length === 0) rmdirSync(own);
   }
-  return { path, change: file.text === undefined ? "created" : wanted ? "modified" : "deleted" };
+  return { path, change: changeOf(file.text, text) };
 }

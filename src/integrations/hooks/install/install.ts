@@ -8,7 +8,7 @@ import { ownPaths } from "../../../api/paths.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
-import { openAgentFile } from "./agent-file.js";
+import { changeOf, type FileChange, openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
 import { type CommandChange, setCommandFile } from "./command-files.js";
 import { noteInstallation } from "./failures.js";
@@ -32,7 +32,7 @@ export interface HookChanges {
   agents: {
     agent: HookedAgent;
     path: string;
-    change: "created" | "modified" | "deleted" | "unchanged";
+    change: FileChange;
     /** For a dry run, the change as a unified diff. */
     patch: string | null;
     /** What is left for the user to do. */
@@ -91,19 +91,8 @@ async function editEach(
       const { text, todo } = edit(chosen, path, file.text);
       if (!dryRun && text !== file.text) file.replace(text);
       const command = setCommandFile(contract, folder, installing, dryRun);
-      if (text === file.text) {
-        changes.agents.push({ agent, path, change: "unchanged", patch: null, todo, command });
-        continue;
-      }
-      const change = file.text === undefined ? "created" : text === undefined ? "deleted" : "modified";
-      changes.agents.push({
-        agent,
-        path,
-        change,
-        patch: dryRun ? await patchOf(path, file.text, text) : null,
-        todo,
-        command,
-      });
+      const patch = dryRun && text !== file.text ? await patchOf(path, file.text, text) : null;
+      changes.agents.push({ agent, path, change: changeOf(file.text, text), patch, todo, command });
     } catch (thrown) {
       const error = explained(thrown);
       if (!(error instanceof TurnlogError)) throw error;

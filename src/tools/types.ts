@@ -5,7 +5,7 @@ import type { NoteLog } from "../notes/log.js";
 import type { RecordSource } from "../projection/window/replay.js";
 
 /** One session. No argument of a call can name another. */
-export interface Scope {
+export interface ToolSession {
   sessionId: string;
   source: RecordSource;
   notes: NoteLog;
@@ -13,7 +13,7 @@ export interface Scope {
 
 export interface ToolHost {
   /** Runs `work` on the session that is calling. */
-  inSession<T>(work: (scope: Scope) => Promise<T>): Promise<T>;
+  inSession<T>(work: (session: ToolSession) => Promise<T>): Promise<T>;
   /** Across sessions, with secrets masked. */
   search?(query: string, options: SearchOptions): Promise<Found>;
 }

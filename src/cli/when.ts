@@ -1,1 +1,0 @@
-export { parseWhen } from "../model/when.js";
