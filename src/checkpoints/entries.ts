@@ -109,6 +109,9 @@ export type LedgerRecord = LedgerEntry & {
 export type Recorded<T extends LedgerEntry["type"]> = Extract<LedgerRecord, { type: T }>;
 export type Checkpoint = Recorded<"checkpoint">;
 
+export const sessionsOf = (record: LedgerRecord): string[] =>
+  record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [];
+
 export const authorOf = ({ sessions, turn, prompt, tool, callId, command }: Author): Author => ({
   sessions,
   turn,

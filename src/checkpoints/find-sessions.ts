@@ -1,20 +1,11 @@
 /** Finding sessions in ledgers. Checkpoints come before their session's first import, and outlive its deletion. */
 import { importedId } from "../model/ids.js";
 import { readRegistry } from "../workspaces/registry.js";
+import { sessionsOf } from "./entries.js";
 import { readLedger, type Site } from "./ledger.js";
 
 const sessionsIn = (site: Site): Promise<Set<string>> =>
-  readLedger(
-    site,
-    (ledger) =>
-      new Set(
-        ledger
-          .since(0)
-          .flatMap((record) =>
-            record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [],
-          ),
-      ),
-  );
+  readLedger(site, (ledger) => new Set(ledger.since(0).flatMap(sessionsOf)));
 
 const otherSites = (site: Site): Site[] =>
   [...readRegistry(site.home).paths].flatMap(([id, root]) => (id === site.id ? [] : [{ ...site, id, root }]));
@@ -52,9 +43,8 @@ export async function rootsElsewhere(site: Site, session: string): Promise<strin
 /** The ids of a hooked session's turns, newest first. */
 export const turnsInLedger = (site: Site, session: string): Promise<string[]> =>
   readLedger(site, (ledger) => {
-    const turns = ledger.since(0).flatMap((record) => {
-      if (record.type === "turn") return record.session === session ? [record.turn] : [];
-      return "sessions" in record && record.sessions.includes(session) && record.turn ? [record.turn] : [];
-    });
+    const turns = ledger
+      .since(0)
+      .flatMap((record) => ("turn" in record && sessionsOf(record).includes(session) && record.turn) || []);
     return [...new Set(turns)].reverse();
   });

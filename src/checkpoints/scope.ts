@@ -65,19 +65,18 @@ export async function sessionInScope(
   }
 }
 
+export function checkedPaths(given: string[] | undefined): string[] | undefined {
+  const isPath = (path: unknown) => typeof path === "string" && path !== "";
+  if (given === undefined || (Array.isArray(given) && given.length > 0 && given.every(isPath))) return given;
+  throw new TurnlogError("bad_usage", '"paths" must be a list of files or folders.');
+}
+
 /** A link stands for itself and for its target, since a write through it changed the target. */
 export function ledgerPaths(
   { root, workdir }: WorkspaceScope,
   given: string[] | undefined,
 ): string[] | undefined {
-  if (given === undefined) return undefined;
-  if (
-    !Array.isArray(given) ||
-    given.length === 0 ||
-    given.some((path) => typeof path !== "string" || path === "")
-  )
-    throw new TurnlogError("bad_usage", '"paths" must be a list of files or folders.');
-  return given.flatMap((path) => {
+  return checkedPaths(given)?.flatMap((path) => {
     const absolute = resolve(workdir, path);
     const named = [join(realPath(dirname(absolute)), basename(absolute)), writeTarget(absolute)];
     if (named.includes(root)) return [""];

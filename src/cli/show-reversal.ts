@@ -10,8 +10,10 @@ import { describeNotice } from "./show-git.js";
 const WORDS = { created: "restored", modified: "changed ", deleted: "removed " };
 const CONFLICTS_SHOWN = 20;
 
+const numbered = (ids: number[]) =>
+  `checkpoint${ids.length > 1 ? "s" : ""} ${ids.toSorted((a, b) => a - b).join(", ")}`;
+
 function named(targets: CheckpointInfo[]): string {
-  const ids = targets.map(({ id }) => id).sort((a, b) => a - b);
   const prompts = new Set(targets.map(({ prompt }) => prompt));
   const [prompt] = prompts;
   const about = [
@@ -20,13 +22,21 @@ function named(targets: CheckpointInfo[]): string {
   ]
     .filter(Boolean)
     .join(", ");
-  return safeLine(`checkpoint${ids.length > 1 ? "s" : ""} ${ids.join(", ")}${about && ` (${about})`}`);
+  return safeLine(`${numbered(targets.map(({ id }) => id))}${about && ` (${about})`}`);
 }
 
-export function printReversal(
-  out: Output,
-  { outcome, targets, files, folders, conflicts, patch }: Reversal,
-): void {
+/** A redo's target is an undo, so it is told by what that undo took back. */
+export function wordingOf({ action, targets }: Reversal) {
+  const isRedo = action === "redo";
+  const ids = targets.flatMap((target) => (isRedo ? target.targets : target.id));
+  const verbs = isRedo
+    ? { did: "Put back", would: "put back", doing: "putting back" }
+    : { did: "Took back", would: "take back", doing: "taking back" };
+  return { ...verbs, numbers: numbered(ids), what: isRedo ? numbered(ids) : named(targets) };
+}
+
+export function printReversal(out: Output, reversal: Reversal): void {
+  const { outcome, files, folders, conflicts, patch } = reversal;
   if (outcome === "conflict") {
     // A pull can rewrite thousands of files, all for one reason.
     const byGit = conflicts.filter(({ git }) => git);
@@ -35,7 +45,8 @@ export function printReversal(
     if (byGit.length > CONFLICTS_SHOWN) out.line(`git rewrote ${byGit.length - CONFLICTS_SHOWN} more files.`);
   }
   if (outcome === "conflict" || outcome === "nothing") return;
-  out.line(`${outcome === "done" ? "Took" : "This would take"} back ${named(targets)}.`);
+  const { did, would, what } = wordingOf(reversal);
+  out.line(`${outcome === "done" ? did : `This would ${would}`} ${what}.`);
   const overwritten = new Set(conflicts.map(({ path }) => path));
   for (const file of [
     ...files,
@@ -53,12 +64,23 @@ export function printReversal(
   if (patch) printPatch(out, `\n${patch}`);
 }
 
-function explainConflict(out: Output, { targets, conflicts }: Reversal, canNarrow: boolean): void {
-  const harm = conflicts.some(({ git }) => git) ? "undo what git did, behind its back" : "erase later edits";
-  out.note(`turnlog: No file was changed: taking back ${named(targets)} would ${harm}.`);
+function explainConflict(out: Output, reversal: Reversal, canNarrow: boolean): void {
+  const { doing, what } = wordingOf(reversal);
+  const harm = reversal.conflicts.some(({ git }) => git)
+    ? "undo what git did, behind its back"
+    : "erase later edits";
+  out.note(`turnlog: No file was changed: ${doing} ${what} would ${harm}.`);
   if (canNarrow) out.note("Pass --skip-conflicts to take back only the rest, or --path P to choose files.");
   else out.note("To take back only some files, and no messages: turnlog --undo --turn --skip-conflicts");
   out.note("Or pass --force to overwrite them. They are saved first, and --redo brings them back.");
+}
+
+function explainNoChange(out: Output, reversal: Reversal): void {
+  const [doing, result] =
+    reversal.action === "redo" ? ["Putting", "stays undone"] : ["Taking", "still stands"];
+  out.note(
+    `${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. If it was made on another branch, switch to that first.`,
+  );
 }
 
 function explainUnconfirmed(out: Output, { targets }: Reversal): void {
@@ -102,10 +124,7 @@ export function explainReversal(
     return 1;
   }
   if (outcome === "nothing" && targets.length === 0) out.note(how.nothing);
-  else if (outcome === "nothing")
-    out.note(
-      `Taking back ${named(targets)} would change no file here, so it still stands. If it was made on another branch, switch to that first.`,
-    );
+  else if (outcome === "nothing") explainNoChange(out, reversal);
   if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
   if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);
   if (outcome === "conflict" || outcome === "unconfirmed") return 3;

@@ -1,6 +1,6 @@
 /** What a document must know of a whole session before it shows the first message. */
 
-import { opensTurn, textOf } from "../model/message.js";
+import { type Message, opensTurn, textOf } from "../model/message.js";
 import { isReread, type RecordOf } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { totalTokens, type Usage } from "../model/usage.js";
@@ -36,6 +36,12 @@ function abandonedIn(path: { seq: number; to?: number }[]): Set<number> {
   return abandoned;
 }
 
+/** A prompt's words or, if it has none, what it holds: `(image)`. */
+export function promptText({ typed, content }: Message): string {
+  const words = typed?.trim() || textOf(content).trim();
+  return words || `(${content.find(({ type }) => type !== "text")?.type ?? "empty"})`;
+}
+
 export function overviewOf(session: CopiedSession): Overview {
   const state = emptyState();
   let tally = new UsageTally();
@@ -56,11 +62,7 @@ export function overviewOf(session: CopiedSession): Overview {
     if (record.amends) amended.set(record.amends.seq, record);
     else path.push({ seq: record.seq });
     const seq = record.amends?.seq ?? record.seq;
-    if (opensTurn(record))
-      prompts.set(
-        seq,
-        gist(record.typed || textOf(record.content), 120) || `(${record.content[0]?.type ?? "empty"})`,
-      );
+    if (opensTurn(record)) prompts.set(seq, gist(promptText(record), 120));
   }
   const title = state.masked === "sanitized" ? "Sanitized session" : titleOf(state);
   return {

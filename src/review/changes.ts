@@ -4,7 +4,7 @@ import type { StoreContext } from "../catalog/store-context.js";
 import { History } from "../checkpoints/history.js";
 import { readLedger, type Site } from "../checkpoints/ledger.js";
 import { catchUp } from "../checkpoints/reverse.js";
-import { ledgerPaths, sessionInScope, type WorkspaceScope } from "../checkpoints/scope.js";
+import { checkedPaths, ledgerPaths, sessionInScope, type WorkspaceScope } from "../checkpoints/scope.js";
 import { isUnder } from "../checkpoints/select.js";
 import { checkDate, TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
@@ -13,6 +13,7 @@ import { standingChanges, type Work, type Write, workInWorkspace, workOfSession 
 import { netChanges } from "./net.js";
 import { checkedRange, type Range } from "./range.js";
 import { replayEdits } from "./replay-edits.js";
+import { below } from "./transcript-edits.js";
 import { TurnFinder, type TurnOfWork } from "./turn-finder.js";
 
 export interface ChangesOptions {
@@ -53,9 +54,9 @@ export interface Changes extends Patched {
 }
 
 type Wanted = (path: string) => boolean;
-type Part = Pick<Work, "writes" | "edits" | "blobs">;
+type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
 
-function patchesOf({ writes, edits, blobs }: Part, wanted: Wanted, stat?: boolean): Patched {
+function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, stat?: boolean): Patched {
   const { whole, partly } = replayEdits(edits, blobs);
   const doubtful = new Set(
     writes.flatMap(({ checkpoint, change, undone }) =>
@@ -81,12 +82,12 @@ function skippedIn(writes: Write[], wanted: Wanted): Changes["skipped"] {
 }
 
 function turnsIn(
-  { writes, edits, blobs }: Part,
+  { writes, edits, blobs }: SomeWork,
   finder: TurnFinder,
   wanted: Wanted,
   stat?: boolean,
 ): TurnChanges[] {
-  const turns = new Map<string, Part & { turn: TurnOfWork; time: string }>();
+  const turns = new Map<string, SomeWork & { turn: TurnOfWork; time: string }>();
   const partFor = (turn: TurnOfWork, time: string) => {
     const key = `${turn.sessionId} ${turn.number}`;
     const part = turns.get(key) ?? { turn, time, writes: [], edits: [], blobs };
@@ -109,19 +110,17 @@ function turnsIn(
 
 /** Paths start from the present folder or, for a session of another workspace, from that workspace's root. */
 function pathTest(here: WorkspaceScope, root: string | null, given: string[] | undefined): Wanted {
-  const paths =
-    root === here.root || !Array.isArray(given)
-      ? ledgerPaths(here, given)
-      : given.map((path) =>
-          posix
-            .normalize(`${path}/`)
-            .replace(`${root}/`, "")
-            .replace(/^\.\/$|\/$/, ""),
-        );
+  const fromRoot = (path: string) => below(posix.normalize(`${path}/`), root).replace(/^\.\/$|\/$/, "");
+  const paths = root === here.root ? ledgerPaths(here, given) : checkedPaths(given)?.map(fromRoot);
   return (path) => paths === undefined || isUnder(path, paths);
 }
 
-function withinTurns(work: Work, finder: TurnFinder, session: string, { from, to }: Required<Range>): Part {
+function withinTurns(
+  work: Work,
+  finder: TurnFinder,
+  session: string,
+  { from, to }: Required<Range>,
+): SomeWork {
   const isIn = ({ number }: TurnOfWork) => number !== null && number >= from && number <= to;
   const last = work.writes.reduce(
     (most, { checkpoint }) => Math.max(most, finder.ofCheckpoint(checkpoint).number ?? 0),

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { familyOf, listSessions } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import type { Change, Checkpoint, LedgerRecord } from "../checkpoints/entries.js";
+import { type Change, type Checkpoint, type LedgerRecord, sessionsOf } from "../checkpoints/entries.js";
 import { History } from "../checkpoints/history.js";
 import { type Ledger, readLedger, type Site } from "../checkpoints/ledger.js";
 import { catchUp } from "../checkpoints/reverse.js";
@@ -34,9 +34,6 @@ export interface Work {
   elsewhere: string[];
   blobs: BlobBatch;
 }
-
-const sessionsOf = (record: LedgerRecord): string[] =>
-  record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [];
 
 const recordsOf = (site: Site, session: string) =>
   recordsWith(site, session).filter((record) => sessionsOf(record).includes(session));
@@ -72,6 +69,13 @@ export function standingChanges(writes: Write[]): Change[] {
   });
 }
 
+/** A session, then its parent, and so on up to its root. */
+export function withAncestors(session: string, parents: Map<string, string | null>): string[] {
+  const ids = new Set([session]);
+  for (const id of ids) ids.add(parents.get(id) ?? id);
+  return [...ids];
+}
+
 /** A session's edit calls from before the ledger first saw it, which may be all of them. */
 function editsBefore(
   context: StoreContext,
@@ -92,9 +96,7 @@ function editsBefore(
   const holders = new Map<string, string>();
   return sessions
     .flatMap((session) => {
-      const line = new Set([session.id]);
-      for (const id of line) line.add(parents.get(id) ?? id);
-      const watched = [...line].findLast((id) => captured.has(id));
+      const watched = withAncestors(session.id, parents).findLast((id) => captured.has(id));
       if (watched && session.source === "turnlog") return [];
       return transcriptEdits(context.home, session, root, watched && firstSeen.get(watched));
     })

@@ -10,7 +10,7 @@ export const blobOf = (state: FileState): string | undefined =>
 
 const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
-/** The change whose file this one's is, under another name: it had the same bytes, or half of the same lines. */
+/** The change to the path that this file came from, which had the same bytes, or half of the same lines. */
 export function renamedFrom(
   { files }: Pick<Checkpoint, "files">,
   change: Change,
@@ -19,11 +19,11 @@ export function renamedFrom(
   const blob = blobOf(change.after);
   if (blob === undefined || files.length === 1) return undefined;
   const others = files.filter(({ path, before }) => path !== change.path && before.kind === "file");
-  const namesakes = others.filter(({ path }) => nameOf(path) === nameOf(change.path));
-  const same = [...namesakes, ...others].find(({ before }) => blobOf(before) === blob);
+  const sameName = others.filter(({ path }) => nameOf(path) === nameOf(change.path));
+  const same = [...sameName, ...others].find(({ before }) => blobOf(before) === blob);
   if (same) return same;
 
-  const gone = [...new Set([...namesakes, ...others])].filter(({ after }) => after.kind === "absent");
+  const gone = [...new Set([...sameName, ...others])].filter(({ after }) => after.kind === "absent");
   if (gone.length === 0) return undefined;
   const wordy = (state: FileState) => new Set(linesOf(state).filter(hasWords));
   const lines = wordy(change.after);

@@ -23,6 +23,10 @@ export type CalledEdit = FileEdit & {
 const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
 export const isOutside = (path: string): boolean => /^(?:\/|~|\.\.\/|[a-z]:\/)/i.test(path);
 
+/** The path from `folder`, if it starts with that. Otherwise it is left as it is. */
+export const below = (path: string, folder?: string | null): string =>
+  folder && path.startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
+
 /** Paths are text here: they may be another machine's, or from before the project moved. */
 function locate(
   given: string,
@@ -30,8 +34,6 @@ function locate(
   workdir: string | null,
   root: string | null,
 ): string {
-  const below = (path: string, folder?: string | null) =>
-    folder && path.startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
   const path = below(slashed(given), began);
   return below(
     isOutside(path) && !path.startsWith("..") ? path : posix.join(slashed(workdir ?? ""), path),

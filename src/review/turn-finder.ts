@@ -5,7 +5,7 @@ import { type Turn, turnNumber } from "../model/turns.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { turnsBackwards } from "../sessions/turns.js";
 import type { Home } from "../storage/home.js";
-import type { Work } from "./find-work.js";
+import { type Work, withAncestors } from "./find-work.js";
 import type { CalledEdit } from "./transcript-edits.js";
 
 export interface TurnOfWork {
@@ -48,9 +48,7 @@ export class TurnFinder {
   }
 
   ofEdit({ session, seq, time }: CalledEdit): TurnOfWork {
-    const line = new Set([session]);
-    for (const id of line) line.add(this.#parents.get(id) ?? id);
-    const owner = this.#within ?? [...line].at(-1) ?? session;
+    const owner = this.#within ?? withAncestors(session, this.#parents).at(-1) ?? session;
     return this.#latest(owner, (each) => (owner === session ? each.seq <= seq : each.time <= time));
   }
 

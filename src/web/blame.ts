@@ -1,8 +1,9 @@
 /** Who wrote each line of a file, as it is now. */
 import { agentById } from "../agents/registry.js";
+import { localTime } from "../cli/figures.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import type { BlamedLine } from "../review/blame.js";
-import { emptyState, localTime, type Page } from "./layout.js";
+import { emptyState, type Page } from "./layout.js";
 import { link, type Visit } from "./visit.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 

@@ -1,11 +1,12 @@
 /** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
 
+import { localTime } from "../cli/figures.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { labelOf } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import type { Changes, TurnChanges } from "../review/changes.js";
-import { dayStart } from "./filters.js";
-import { emptyState, field, hidden, localDay, localTime, type Page } from "./layout.js";
+import { dayStart, localDay } from "./filters.js";
+import { emptyState, field, hidden, type Page } from "./layout.js";
 import { patchByFile } from "./patch.js";
 import { link, sessionPath, type Visit } from "./visit.js";
 import { knownWorkspace } from "./workspaces.js";

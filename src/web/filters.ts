@@ -1,6 +1,7 @@
-/** The filters that the list, the search and the spending share, as an address has them and as a form shows them. */
+/** The filters that the list, the search and the Spending page share, as an address has them and as a form shows them. */
 import { AGENTS } from "../agents/registry.js";
 import type { SessionFilter } from "../catalog/list.js";
+import { localTime } from "../cli/figures.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { TurnlogError } from "../model/errors.js";
 import { field, select } from "./layout.js";
@@ -8,10 +9,15 @@ import type { Visit } from "./visit.js";
 
 const NAMES = ["project", "source", "branch", "model", "from", "to"] as const;
 
+/** The server and the browser share a machine, and so a time zone. */
+export const localDay = (date: Date): string => localTime(date.toISOString()).slice(0, 10);
+
 /** The start of a day, or of one so many days later, in local time. */
 export function dayStart(day: string, later = 0): Date {
   const date = new Date(/^\d{4}-\d\d-\d\d$/.test(day) ? `${day}T00:00` : Number.NaN);
-  if (Number.isNaN(date.getTime())) throw new TurnlogError("bad_usage", "A day is written as 2026-12-01.");
+  // Date takes 30 February for a day in March.
+  if (date.getDate() !== Number(day.slice(-2)))
+    throw new TurnlogError("bad_usage", `There is no day "${day}". A day is written as 2026-12-01.`);
   date.setDate(date.getDate() + later);
   return date;
 }

@@ -82,16 +82,3 @@ export const field = (
   suggestions: string[] = [],
 ): Markup =>
   html`<label>${label}<input type="${type}" name="${name}" value="${value}" list="${name}-list" autocomplete="off"><datalist id="${name}-list">${[...new Set(suggestions)].map((each) => html`<option value="${each}">`)}</datalist></label>`;
-
-const pad = (figure: number) => String(figure).padStart(2, "0");
-
-/** The server and the browser share a machine, and so a time zone. */
-export const localDay = (date: Date): string =>
-  `${date.getFullYear()}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
-
-export function localTime(time: string): string {
-  const date = new Date(time);
-  return Number.isNaN(date.getTime())
-    ? ""
-    : `${localDay(date)} ${pad(date.getHours())}:${pad(date.getMinutes())}`;
-}

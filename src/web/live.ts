@@ -1,7 +1,7 @@
 /** A session's new messages, as server-sent events of rendered HTML. */
 import { streamSSE } from "hono/streaming";
 import type { Summary } from "../model/summary.js";
-import { renderPart, Stretch } from "./parts.js";
+import { renderStretch, Stretch } from "./stretch.js";
 import { count, type SiteContext } from "./visit.js";
 
 /** Following begins this far back, to take in what was written while the page was loading. */
@@ -23,7 +23,7 @@ export function live(c: SiteContext, session: Summary, closing: AbortSignal): Re
       const write = async () =>
         stream.writeSSE({
           id: String(records.at(-1)?.seq),
-          data: (await renderPart(visit, session, records)).source,
+          data: (await renderStretch(visit, session, records)).source,
         });
       // A failure ends the stream, and the browser asks again from the last event that it had.
       sent = sent.then(write).catch(() => left.abort());

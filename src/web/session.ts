@@ -1,35 +1,37 @@
 /** One session: its facts, the ways to go on with it, and its conversation. */
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { setImmediate } from "node:timers/promises";
 import { AGENTS, agentById } from "../agents/registry.js";
+import type { Masker } from "../api/store.js";
+import { localTime } from "../cli/figures.js";
 import { chart } from "../exporters/html/chart.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { totals } from "../exporters/labels.js";
-import { overviewOf } from "../exporters/overview.js";
-import { opensTurn, textOf, textPart } from "../model/message.js";
+import { overviewOf, promptText } from "../exporters/overview.js";
+import { opensTurn, textPart } from "../model/message.js";
 import type { SessionRecord } from "../model/records.js";
 import { labelOf, type Summary } from "../model/summary.js";
 import { gist, shellWord } from "../model/text.js";
-import { button, emptyState, localTime, type Page } from "./layout.js";
-import { readPart, renderPart } from "./parts.js";
+import { button, emptyState, type Page } from "./layout.js";
 import { childList } from "./sessions.js";
+import { readStretch, renderStretch } from "./stretch.js";
 import { count, link, sessionPath, type Visit } from "./visit.js";
 
 /** A message that was searched for is shown with a little of what led to it. */
 const RECORDS_BEFORE = 8;
 
-/** The part that follows record `after`, and what leads on from it: a link to the next, or the place where news will come. */
-export async function conversationPart(
+/** The stretch that follows record `after`, and what leads on from it: a link to the next, or the place where news will come. */
+export async function stretchAfter(
   visit: Visit,
   session: Summary,
   after: number,
   hit?: number,
 ): Promise<Markup> {
-  const records = await readPart(visit, session, after);
+  const records = await readStretch(visit, session, after);
   const last = records.at(-1)?.seq ?? Math.max(after, session.revision);
-  const part = await renderPart(visit, session, records, hit);
+  const stretch = await renderStretch(visit, session, records, hit);
   if (last >= session.revision)
-    return html`${part}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
-  return html`${part}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
+    return html`${stretch}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
+  return html`${stretch}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
 }
 
 function waysOn(session: Summary): Markup {
@@ -71,20 +73,20 @@ export async function sessionPage(visit: Visit, session: Summary): Promise<Page>
   const blank =
     messages === 0 && emptyState("No messages yet", "They appear here when the agent writes them.");
   const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(visit, children)}</header>
-${earlier}${blank}${await conversationPart(visit, session, after, at)}</section>`;
+${earlier}${blank}${await stretchAfter(visit, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
   const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
   return { title, section: "Sessions", body: html`${body}<span id="end"></span>`, aside };
 }
 
 /** What an overview needs of a record. Of a long session, this is all that is held. */
-function slim(record: SessionRecord): SessionRecord {
+function slim(record: SessionRecord, masker: Masker): SessionRecord {
   if (record.type !== "message") return { ...record, native: undefined };
   const { seq, time, type, role, voice, usage, amends } = record;
   const calls = record.content.flatMap((part) =>
     part.type === "tool_call" ? { type: part.type, id: "", name: "" } : [],
   );
-  const content = opensTurn(record) ? [textPart(gist(record.typed ?? textOf(record.content), 1000))] : calls;
+  const content = opensTurn(record) ? [textPart(gist(masker.text(promptText(record)), 1000))] : calls;
   return {
     seq,
     time,
@@ -100,13 +102,8 @@ function slim(record: SessionRecord): SessionRecord {
 /** The prompts and the chart take a reading of the whole session, so they are fetched after the page. */
 export async function outline({ store, masker }: Visit, { id }: Summary): Promise<Markup> {
   const records: SessionRecord[] = [];
-  for await (const record of store.events(id, { superseded: false })) {
-    const isPrompt = record.type === "message" && opensTurn(record);
-    const masked = isPrompt
-      ? { ...record, typed: masker.text(record.typed ?? textOf(record.content)) }
-      : record;
-    if (records.push(slim(masked)) % 200 === 0) await nextTurn();
-  }
+  for await (const record of store.events(id, { superseded: false }))
+    if (records.push(slim(record, masker)) % 200 === 0) await setImmediate();
   const overview = overviewOf({ id, records: () => records, notes: [] });
   const address = (seq = 1) => `${link(sessionPath(id), { after: seq - 1 })}#m${seq}`;
   const prompts = overview.prompts.map(

@@ -2,13 +2,14 @@
 import { basename } from "node:path";
 import { agentById } from "../agents/registry.js";
 import type { Hit } from "../catalog/find-text.js";
+import { localTime } from "../cli/figures.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { exact, rounded } from "../exporters/labels.js";
 import { labelOf, type Summary } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
-import { button, emptyState, localTime, type Page } from "./layout.js";
+import { button, emptyState, type Page } from "./layout.js";
 import { count, link, sessionPath, type Visit } from "./visit.js";
 
 const PAGE = 50;

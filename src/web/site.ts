@@ -12,11 +12,11 @@ import { changesPage } from "./changes.js";
 import { document, emptyState, type Page } from "./layout.js";
 import { live } from "./live.js";
 import { SCRIPT } from "./script.js";
-import { conversationPart, outline, sessionPage } from "./session.js";
+import { outline, sessionPage, stretchAfter } from "./session.js";
 import { sessionsPage } from "./sessions.js";
-import { spendingPage } from "./spending.js";
 import { SITE_STYLE } from "./style.js";
 import { confirmedPage, previewPage } from "./undo.js";
+import { spendingPage } from "./usage.js";
 import { count, type SiteContext, type Visit } from "./visit.js";
 
 export interface SiteOptions {
@@ -102,7 +102,7 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
   app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing));
   app.get("/sessions/:id/part", async (c) => {
     const visit = c.get("visit");
-    return c.html((await conversationPart(visit, await sessionOf(c), count(visit, "after") ?? 0)).source);
+    return c.html((await stretchAfter(visit, await sessionOf(c), count(visit, "after") ?? 0)).source);
   });
 
   app.post("/undo", show(confirmedPage));

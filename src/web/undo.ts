@@ -1,10 +1,11 @@
+/** Undo and redo: the patch is shown first, and what is confirmed is exactly that. */
 import type { Workspace } from "../api/workspace.js";
 import type { Conflict } from "../checkpoints/plan.js";
 import type { Reversal } from "../checkpoints/reverse.js";
+import { refusedReversal } from "../cli/show-changes.js";
 import { describeNotice } from "../cli/show-git.js";
 import { codeBlock } from "../exporters/html/code.js";
 import { html, type Markup } from "../exporters/html/markup.js";
-import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 import { plural } from "../model/text.js";
 import { button, emptyState, type Fields, type Page } from "./layout.js";
@@ -32,8 +33,7 @@ async function reverse(visit: Visit, workspace: Workspace, dryRun: boolean): Pro
       ? workspace.undo({ ...how, turn: true })
       : workspace.restore(checkpoint, how));
   } catch (error) {
-    if (error instanceof TurnlogError && error.details) return error.details as Reversal;
-    throw error;
+    return refusedReversal(error);
   }
 }
 

@@ -21,7 +21,8 @@ export type SiteContext = Context<{ Variables: { visit: Visit } }>;
 
 export function count(visit: Visit, name: string): number | undefined {
   const text = visit.param(name);
-  if (text === undefined || /^\d{1,12}$/.test(text)) return text === undefined ? undefined : Number(text);
+  if (text === undefined) return undefined;
+  if (/^\d{1,12}$/.test(text)) return Number(text);
   throw new TurnlogError("bad_usage", `"${name}" must be a whole number.`);
 }
 

@@ -1,10 +1,10 @@
-/** Gives the session's own file. The transcript has the handoff too, so a workspace that cannot be written costs only the path. */
-
 import { errno, messageOf } from "../model/errors.js";
 import { writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { makeOwnFolder } from "./own-folder.js";
+
+/** Gives the path of the session's own file, or null if it cannot be written. The transcript has the handoff too. */
 export function saveHandoff(home: Home, root: string, session: string, handoff: string): string | null {
   const paths = workspaceLayout(root);
   try {

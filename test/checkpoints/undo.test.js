@@ -84,6 +84,19 @@ test.each([
   expect(box.tree()).toEqual(edited);
 });
 
+test("a redo names the checkpoints that it puts back", async () => {
+  const box = await project({ a: "0\n" });
+  for (const content of ["1\n", "2\n"]) write(box, "a", content);
+  box.ok(["--checkpoint", "restore", "1"]);
+  expect(box.ok(["--redo", "--dry-run"])).toMatch(/^This would put back checkpoints 1, 2\.\n/);
+  box.write("a", "mine\n");
+  expect(box.run(["--redo"]).stderr).toContain("putting back checkpoints 1, 2 would erase later edits");
+  box.write("a", "2\n");
+  expect(box.run(["--redo"]).stderr).toMatch(/^Putting back checkpoints 1, 2 would change no file here/);
+  box.write("a", "0\n");
+  expect(box.ok(["--redo"])).toBe("Put back checkpoints 1, 2.\n  changed   a\n");
+});
+
 test("a dry run shows the patch, and changes neither the project nor the store", async () => {
   const box = await project({ a: "old\n" });
   write(box, "a", "new\n");

@@ -163,6 +163,12 @@ test("undo shows the patch, and takes back only what was agreed to", async () =>
   screen.enter("uy");
   await screen.sees("Took back checkpoint 2", "undone");
   expect(existsSync(box.path("b.txt"))).toBe(false);
+  screen.type("U");
+  await screen.sees("Redo checkpoint 2?");
+  screen.enter("y");
+  await screen.sees("Put back checkpoint 2");
+  screen.enter("uy");
+  await screen.sees("Took back checkpoint 2", "undone");
   box.write("a.txt", "mine\n");
   screen.type("u");
   await screen.sees("conflict", "No file was changed");

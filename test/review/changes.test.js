@@ -211,6 +211,19 @@ test("without checkpoints, a transcript's edits are joined, and those that faile
   ]);
 });
 
+test("paths in another workspace start from its root, even one whose name comes again within them", async () => {
+  const session = claudeCode({ cwd: "/shop" });
+  session.prompt("Go");
+  for (const path of ["/shop/src/shop/cart.ts", "/shop/other.ts"])
+    session.tool("Write", { file_path: path, content: "new\n" }, "File created successfully");
+  const { store } = await imported(session);
+  const changes = (paths) => store.changes({ session: uuid(1), paths });
+  for (const path of ["src/shop/cart.ts", "./src/shop/", "/shop/src/shop"])
+    expect(stat(await changes([path]))).toEqual(["created src/shop/cart.ts +1 -0"]);
+  for (const path of [".", "/shop"]) expect((await changes([path])).files).toHaveLength(2);
+  for (const paths of [[], [""]]) await expect(changes(paths)).rejects.toMatchObject({ code: "bad_usage" });
+});
+
 test("a patch script adds, updates, moves and deletes, also from within a script or a command", async () => {
   const session = codex();
   const patch = (...lines) => ["*** Begin Patch", ...lines, "*** End Patch"].join("\n");

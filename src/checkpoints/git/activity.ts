@@ -58,7 +58,11 @@ const isTableRef = (own: RefStore, present: string[], name: string) =>
   /^(?:CHERRY_PICK|REVERT)_HEAD$/.test(name) && present.includes("reftable") && own.read(name) !== undefined;
 
 /** A repository that cannot be read must not cost the checkpoint. */
-async function reading<T>(site: Site, path: string, read: (repository: Repository) => T): Promise<T[]> {
+async function withRepository<T>(
+  site: Site,
+  path: string,
+  read: (repository: Repository) => T,
+): Promise<T[]> {
   try {
     const repository = await openRepository(site.root, path);
     return repository ? [read(repository)] : [];
@@ -75,7 +79,7 @@ const checksumOf = ({ from, to, time, message }: ReflogEntry) => crc32(`${from} 
 export async function markRepositories(site: Site, nested: string[] = []): Promise<GitMark[] | undefined> {
   const marks: GitMark[] = [];
   for (const repository of ["", ...nested]) {
-    const found = await reading(site, repository, ({ position, own, stashes }): GitMark => {
+    const found = await withRepository(site, repository, ({ position, own, stashes }): GitMark => {
       const [newest] = own.reflog("HEAD");
       const logged = newest && { time: newest.time, checksum: checksumOf(newest) };
       return { repository, position, logged, stashes: stashes.slice(0, STASHES_KEPT) };
@@ -170,7 +174,7 @@ export async function activitySince(
   const touched = new Set(paths.map((path) => repositoryOf(marks, path)));
   const activity: GitActivity[] = [];
   for (const mark of marks.filter((each) => each.repository === "" || touched.has(each))) {
-    const found = await reading(site, mark.repository, (now) => ({
+    const found = await withRepository(site, mark.repository, (now) => ({
       repository: mark.repository,
       before: mark.position,
       after: now.position,
@@ -183,10 +187,10 @@ export async function activitySince(
 
 /** For turnlog's own writes, during which git does nothing. */
 export async function presentActivity(site: Site): Promise<GitActivity[] | undefined> {
-  const [position] = await reading(site, "", (now) => now.position);
+  const [position] = await withRepository(site, "", (now) => now.position);
   return position && [{ repository: "", before: position, after: position, operations: [] }];
 }
 
 export async function presentState(site: Site, path: string): Promise<Omit<Repository, "own"> | undefined> {
-  return (await reading(site, path, (now) => now))[0];
+  return (await withRepository(site, path, (now) => now))[0];
 }

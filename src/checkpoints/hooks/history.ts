@@ -26,7 +26,7 @@ function* newest(ledger: Ledger, count: number): Generator<LedgerRecord> {
 }
 
 /** The turn that a session is in. Every capture repeats it, so a long turn is found as quickly as a short one. */
-export function turnOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
+export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
   for (const record of newest(ledger, RECORDS_BACK.turn)) {
     if (record.type === "turn" && record.session === root)
       return { turn: record.turn, prompt: record.prompt };

@@ -5,7 +5,14 @@ import { workspaceRoot } from "../../workspaces/root.js";
 import { beginCapture, type Capture, finishCapture, settleCaptures } from "../capture.js";
 import { changeLedger, type Ledger, readLedger, type Site } from "../ledger.js";
 import { type Call, type Caller, UNENDED_CALL } from "./events.js";
-import { closedCapture, isCall, nextTurnNumber, type TurnCount, type TurnLabel, turnOf } from "./history.js";
+import {
+  closedCapture,
+  isCall,
+  nextTurnNumber,
+  type TurnCount,
+  type TurnLabel,
+  turnLabelOf,
+} from "./history.js";
 import { knownSite, rootsFor, type StoreHome, siteAt } from "./sites.js";
 import { forgetVisits, noteVisit, visitedSites } from "./visited.js";
 
@@ -76,7 +83,7 @@ export async function beginCall(
   const project = await projectSite(hook, caller);
   const author = {
     sessions: [...new Set([caller.root, caller.session])],
-    ...(await readLedger(project, (ledger) => turnOf(ledger, caller))),
+    ...(await readLedger(project, (ledger) => turnLabelOf(ledger, caller))),
     tool: call.tool,
     callId: call.id,
     command,
@@ -121,7 +128,8 @@ export async function finishCall(hook: HookContext, caller: Caller, call: Call):
     for (const root of (await rootsFor(call, project, hook.userHome)).keys())
       sites.push(await siteAt(hook, root));
   }
-  const turn = async () => readLedger(await projectSite(hook, caller), (ledger) => turnOf(ledger, caller));
+  const turn = async () =>
+    readLedger(await projectSite(hook, caller), (ledger) => turnLabelOf(ledger, caller));
   for (const site of sites)
     await hook.attempt(() => commitAfter(site, (ledger) => finishIn(ledger, caller, call, turn)));
 }

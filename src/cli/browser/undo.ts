@@ -8,6 +8,7 @@ import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import { printConflict, printPatch, refusedReversal } from "../show-changes.js";
 import { describeNotice } from "../show-git.js";
+import { wordingOf } from "../show-reversal.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
@@ -45,8 +46,10 @@ export async function takeBack(
     page.line(page.paint("yellow", browser.shown(`${path} cannot be taken back: ${reason}.`)));
   for (const notice of planned.git) page.line(page.paint("yellow", browser.shown(describeNotice(notice))));
   if (patch) printPatch(page, masked(patch));
-  const what = `checkpoint ${targets.map(({ id }) => id).join(", ")}`;
-  const pager = new Pager(browser, `${verb} ${what}`, page);
+  const { did, numbers } = wordingOf(planned);
+  // Reverting an undo is a redo.
+  const title = `${planned.action === "redo" ? "Redo" : verb} ${numbers}`;
+  const pager = new Pager(browser, title, page);
 
   // Overwriting a person's own work is left to the command, where it takes a flag.
   if (outcome !== "dry-run") {
@@ -56,7 +59,7 @@ export async function takeBack(
     browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
     return browser.show(pager);
   }
-  if (!(await browser.over(pager, () => browser.confirm(`${verb} ${what}`)))) return;
+  if (!(await browser.over(pager, () => browser.confirm(title)))) return;
   // An agent may have written again while the question was open.
   if (JSON.stringify(await plan()) !== JSON.stringify(planned))
     return browser.say(
@@ -64,7 +67,7 @@ export async function takeBack(
       "yellow",
     );
   const { files } = await reverse({});
-  browser.say(`Took back ${what}, changing ${plural(files.length, "file")}.`);
+  browser.say(`${did} ${numbers}, changing ${plural(files.length, "file")}.`);
 }
 
 export const undo = (browser: Browser, session: Summary): Promise<void> =>

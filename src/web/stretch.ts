@@ -1,4 +1,4 @@
-/** A stretch of a conversation, rendered as the exported page renders it. A session of any length is shown a part at a time. */
+/** A stretch of a conversation, rendered as the exported page renders it. A session of any length is shown a stretch at a time. */
 import { blocksOf } from "../exporters/blocks.js";
 import type { Copy } from "../exporters/copy.js";
 import { blockMarkup } from "../exporters/html/conversation.js";
@@ -10,9 +10,9 @@ import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import type { Visit } from "./visit.js";
 
-/** A part ends after this many messages or characters, once its calls have their results. */
-const PART = { messages: 40, chars: 60_000 };
-/** A call whose result never came must not keep a part open. */
+/** A stretch ends after this many messages or characters, once its calls have their results. */
+const FULL = { messages: 40, chars: 60_000 };
+/** A call whose result never came must not keep a stretch open: at this many times full, it ends anyway. */
 const PATIENCE = 3;
 
 const partsIn = (record: SessionRecord): Part[] => (record.type === "message" ? record.content : []);
@@ -33,7 +33,7 @@ export class Stretch {
     for (const part of partsIn(record)) {
       if (part.type === "tool_call") this.#open.add(part.id);
       if (part.type === "tool_result") this.#open.delete(part.callId);
-      this.#fullness += Math.max(charsOf(part) / PART.chars, 1 / PART.messages);
+      this.#fullness += Math.max(charsOf(part) / FULL.chars, 1 / FULL.messages);
     }
   }
 
@@ -46,17 +46,17 @@ export class Stretch {
   }
 }
 
-export async function readPart(
+export async function readStretch(
   { store, mask }: Visit,
   { id }: Summary,
   afterSeq: number,
 ): Promise<SessionRecord[]> {
-  const part = new Stretch();
+  const stretch = new Stretch();
   for await (const record of store.events(id, { afterSeq, mask, superseded: false })) {
-    part.add(record);
-    if (part.isFull) break;
+    stretch.add(record);
+    if (stretch.isFull) break;
   }
-  return part.records;
+  return stretch.records;
 }
 
 /** The renderers read blobs without waiting, so those that will be shown are fetched first. */
@@ -81,7 +81,7 @@ async function blobsOf({ store, masker }: Visit, records: SessionRecord[]): Prom
 }
 
 /** With `hit`, the blocks of that record are marked, and the first is where `#hit` leads. */
-export async function renderPart(
+export async function renderStretch(
   visit: Visit,
   { id, workdir }: Summary,
   records: SessionRecord[],

@@ -1,12 +1,12 @@
-/** Dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
+/** The Spending page: dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
 import { agentById } from "../agents/registry.js";
 import type { UsageResult } from "../catalog/usage.js";
 import { html, type Markup } from "../exporters/html/markup.js";
 import { exact, rounded } from "../exporters/labels.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
-import { dayStart, filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
-import { button, emptyState, hidden, localDay, type Page } from "./layout.js";
+import { dayStart, filterFields, filterOf, filterParams, isFiltered, localDay } from "./filters.js";
+import { button, emptyState, hidden, type Page } from "./layout.js";
 import { link, sessionPath, type Visit } from "./visit.js";
 
 type Line = UsageResult["rows"][0];

@@ -1,0 +1,34 @@
+// What pages say, as far as that needs no browser.
+import { expect, test } from "vitest";
+import { jsonl, sandbox } from "../support/sandbox.js";
+import { claudeCode, uuid } from "../support/transcripts.js";
+import { serving } from "./serving.js";
+
+test("an outline names each prompt by its words or, if it has none, by what it holds", async () => {
+  const box = sandbox();
+  const session = claudeCode();
+  const image = { type: "image", source: { type: "base64", media_type: "image/png", data: "AAAA" } };
+  const text = (text) => ({ type: "text", text });
+  const hosts = text("<ide_opened_file>a.ts</ide_opened_file>");
+  for (const content of [[hosts, text("Typed")], [hosts, image], [image], [text(" "), image]]) {
+    session.prompt(content);
+    session.say("Done");
+  }
+  box.ok(["--import-session", box.write("in.jsonl", jsonl(session.lines))]);
+  const { ask } = await serving(box);
+  const outline = (await ask(`/sessions/${uuid(1)}/outline`)).text;
+  expect(outline.match(/(?<=<li.*<span>).*?(?=<\/span><\/a>)/g)).toEqual([
+    "Typed",
+    expect.stringContaining("a.ts"),
+    "(image)",
+    "(image)",
+  ]);
+});
+
+test("a day that does not exist is refused, and not taken for one in the next month", async () => {
+  const { ask } = await serving(sandbox());
+  const statuses = [];
+  for (const day of ["2026-02-28", "2026-02-30", "2026-13-01", "today"])
+    statuses.push((await ask(`/?from=${day}`)).status);
+  expect(statuses).toEqual([200, 400, 400, 400]);
+});
