@@ -95,7 +95,13 @@ const own = {
 
 rmSync(join(root, "dist"), { recursive: true, force: true });
 await Promise.all([
-  build({ ...own, entryPoints: { turnlog: "src/cli/main.ts" } }),
+  // bin/turnlog.js runs this file as a script, whose value is a function that takes what a module would be given.
+  build({
+    ...own,
+    entryPoints: { turnlog: "src/cli/main.ts" },
+    banner: { js: "(function (require, __filename) {" },
+    footer: { js: "})" },
+  }),
   ...Object.entries(carried).map(carry),
   build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
   build({

@@ -35,16 +35,16 @@ function saveBytecode(script) {
   fs.mkdirSync(path.dirname(cacheFile), { recursive: true });
   fs.accessSync(path.dirname(cacheFile), fs.constants.W_OK);
   const saved = Buffer.concat([Buffer.alloc(4), script.createCachedData()]);
-  // In a long and busy run, V8 lets go of nearly all of it.
-  if (saved.length < source.length / 50) return;
   saved.writeUInt32BE(crc32(saved.subarray(4)));
   fs.writeFileSync(`${cacheFile}.${process.pid}`, saved);
   fs.renameSync(`${cacheFile}.${process.pid}`, cacheFile);
 }
 
-const source = `(function (require, __filename) {${fs.readFileSync(bundle, "latin1")}\n})`;
+// In a busy run, such as a first sync, V8 lets go of bytecode. What is left would slow every later run.
+const wasLight = () => process.cpuUsage().user < 1_000_000;
+
 const cachedData = ifPermitted(readBytecode);
-const script = new Script(source, { filename: bundle, cachedData });
+const script = new Script(fs.readFileSync(bundle, "latin1"), { filename: bundle, cachedData });
 if (!cachedData || script.cachedDataRejected)
-  process.once("exit", (code) => code === 0 && ifPermitted(() => saveBytecode(script)));
+  process.once("exit", (code) => code === 0 && wasLight() && ifPermitted(() => saveBytecode(script)));
 script.runInThisContext()(createRequire(bundle), bundle);

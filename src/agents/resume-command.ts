@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import type { Env } from "../config/settings.js";
 import type { Summary } from "../model/summary.js";
 import type { Environment } from "../workspaces/environment.js";
 import type { Agent } from "./agent.js";
@@ -18,23 +17,30 @@ export function agentsCommand({ resume }: Agent, sourceId: string, workdir: stri
   return `${there}${resume} ${quoted(sourceId)}`;
 }
 
-/** Whether the file that a session was read from lay in its agent's own folders, and is gone from there. */
-function isLost({ history }: Agent, path: string | null, env: Env, userHome: string): boolean {
-  const wasThere = path !== null && history?.places(env, userHome).some((place) => path.startsWith(place));
-  return Boolean(wasThere) && !existsSync(path ?? "");
+/** Each agent's folders, which a list would otherwise work out again for every row. */
+const folders = new WeakMap<Environment, Map<Agent, string[]>>();
+
+function foldersOf(agent: Agent, environment: Environment): string[] {
+  const known = folders.get(environment) ?? new Map<Agent, string[]>();
+  const found = known.get(agent) ?? agent.history?.places(environment.env, environment.places.userHome) ?? [];
+  folders.set(environment, known.set(agent, found));
+  return found;
 }
+
+/** Whether the file that a session was read from lay in its agent's own folders, and is gone from there. */
+const isLost = (agent: Agent, path: string | null, environment: Environment): boolean =>
+  path !== null && foldersOf(agent, environment).some((place) => path.startsWith(place)) && !existsSync(path);
 
 /**
  * The agent's own command while that works, and else turnlog's, which first puts the session back. `moved` says
  * that the project is no longer where the agent knew it. A subagent is resumed by its parent, and not by a person.
  */
-export function resumeCommand(session: Summary, moved: boolean, { env, places }: Environment): string | null {
+export function resumeCommand(session: Summary, moved: boolean, environment: Environment): string | null {
   const { id, source, sourceId, sourcePath, parentId, workdir, masked } = session;
   const agent = agentById(source);
   if (!agent?.resume || masked || sourceId === null || parentId !== null || !isQuotable(sourceId))
     return null;
   if (agent.resumable?.test(sourcePath ?? "") === false) return null;
-  const needsUs =
-    agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, env, places.userHome));
+  const needsUs = agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, environment));
   return needsUs ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
 }

@@ -14,10 +14,14 @@ import { SUMMARY_TABLES } from "./schema.js";
 
 /** How many transcripts each operation checks unasked, for edits that left no mark. It covers a small store whole. */
 const SAMPLE = 128;
+const SAMPLED_ROWS = `(SELECT id, stamp FROM sessions ORDER BY id LIMIT ${SAMPLE} OFFSET CAST(? AS INTEGER))`;
 
 export interface Refresh {
-  /** Which unmarked transcripts to compare with their rows: a sample, all that have a row, all in the folder, or those with these ids. */
-  check: "sample" | "known" | "all" | string[];
+  /**
+   * Which unmarked transcripts to compare with their rows: a sample, all in the folder, those with these ids, or
+   * all that have a row. `stamps` spares a second look at those that the caller has just looked at.
+   */
+  check: "sample" | "all" | string[] | { stamps: ReadonlyMap<string, string> };
   /** How long to wait for another process that is writing the index. */
   waitMs: number;
   /** Whether this is the store's own index. Only that one may take marks away. */
@@ -127,19 +131,20 @@ function comeOrGone(home: Home, db: Database, all: boolean): string[] {
   return [...listed.map(({ id }) => id), ...known.keys()];
 }
 
-const allStale = (home: Home, db: Database): string[] =>
-  db
-    .column<[string, string]>("json_array(id, stamp)", "sessions")
-    .flatMap(([id, stamp]) => (stampOnDisk(home, id) === stamp ? [] : id));
+function unmarkedSuspects(home: Home, db: Database, check: Refresh["check"]): string[] {
+  if (check === "all") return [];
+  if (Array.isArray(check)) return check;
+  const [rows, taken] =
+    check === "sample"
+      ? [db.column<[string, string]>("json_array(id, stamp)", SAMPLED_ROWS, sampleStart(db))]
+      : [db.column<[string, string]>("json_array(id, stamp)", "sessions"), check.stamps];
+  return rows.filter(([id, stamp]) => (taken?.get(id) ?? stampOnDisk(home, id)) !== stamp).map(([id]) => id);
+}
 
-function sample(db: Database): string[] {
+/** The range is wider than the table, or its first and last rows would hardly ever be checked. */
+function sampleStart(db: Database): number {
   const [count = 0] = db.column<number>("n", "(SELECT count(*) AS n FROM sessions)");
-  const start = Math.max(0, Math.min(count - SAMPLE, Math.floor(Math.random() * (count + SAMPLE)) - SAMPLE));
-  return db.column<string>(
-    "id",
-    `(SELECT id FROM sessions ORDER BY id LIMIT ${SAMPLE} OFFSET CAST(? AS INTEGER))`,
-    start,
-  );
+  return Math.max(0, Math.min(count - SAMPLE, Math.floor(Math.random() * (count + SAMPLE)) - SAMPLE));
 }
 
 /** Temporary tables hide those of the same name, so the queries that follow need not know that nothing was saved. */
@@ -162,13 +167,7 @@ export function refreshSummaries(
     ...marked,
     ...db.column<string>("id", "sessions WHERE NOT readable"),
     ...(folderChanged || check === "all" ? comeOrGone(home, db, check === "all") : []),
-    ...(Array.isArray(check)
-      ? check
-      : check === "sample"
-        ? sample(db)
-        : check === "known"
-          ? allStale(home, db)
-          : []),
+    ...unmarkedSuspects(home, db, check),
   ]);
   const rows = staleAmong(home, db, [...suspects]).map((id) => readRow(home, id));
   const problems = rows.flatMap((row) => row.problem ?? []);

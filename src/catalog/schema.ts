@@ -2,7 +2,7 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** Raise the first figure when a table, the splitting of words or the price table changes. */
-export const VERSION = 15 * 1000 + FOLD_VERSION;
+export const VERSION = 16 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
@@ -30,7 +30,7 @@ const SUMMARY_INDEXES = `
   CREATE INDEX session_groups ON sessions (grp) WHERE grp IS NOT NULL;
   CREATE INDEX session_folders ON sessions (workdir, archived, is_root);
   CREATE INDEX session_order ON sessions (archived, is_root, updated, id, workdir, source);
-  CREATE INDEX session_readers ON sessions (source, reader);
+  CREATE INDEX session_readers ON sessions (source, reader) WHERE source_id IS NOT NULL AND readable;
   CREATE INDEX session_unreadable ON sessions (id) WHERE NOT readable;
   CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0`;
 

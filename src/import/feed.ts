@@ -3,7 +3,6 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import { digest } from "../agents/reader.js";
 import type { SegmentHeader } from "../agents/segmenting.js";
 import { asObject, tryParse, withinDepth } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
@@ -15,6 +14,7 @@ import { isCompressed, loadUnpacker, unpack } from "./compressed.js";
 import type { ForeignSource } from "./detect.js";
 import { LineReader, type Portion } from "./line-reader.js";
 import { type Around, type SegmentLine, Segments } from "./segments.js";
+import { companionsVersion } from "./sibling-files.js";
 import { UNFINISHED } from "./warn-once.js";
 
 const NOT_UTF8 =
@@ -31,14 +31,6 @@ const END_BYTES = 64 * 1024;
 /** The CRC-32 of the first and the last bytes before `offset`. */
 const endsOf = (view: FileView, offset: number) =>
   view.crc(Math.max(0, offset - END_BYTES), offset, view.crc(0, Math.min(offset, END_BYTES)));
-
-export function companionsVersion({
-  reader,
-  file,
-}: Pick<ForeignSource, "reader" | "file">): string | undefined {
-  const lines = reader.companions?.(file).filter((line) => withinDepth(line)) ?? [];
-  return lines.length > 0 ? digest(JSON.stringify(lines)) : undefined;
-}
 
 /** A file that is one segment of its session, and the way to the others. */
 interface Segmented {

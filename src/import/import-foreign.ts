@@ -21,11 +21,12 @@ import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { Alignment } from "./alignment.js";
 import { type ForeignSource, idOf, lineageOf } from "./detect.js";
-import { companionsVersion, Feed } from "./feed.js";
+import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
 import { type Importer, type Job, pump } from "./pump.js";
 import { holdsExcerpt, reread } from "./reread.js";
 import { loadAlignment, saveAlignment } from "./saved-alignment.js";
+import { companionsVersion } from "./sibling-files.js";
 
 async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Header>): Promise<Alignment> {
   const { reader, identity } = job.source;

@@ -1,8 +1,8 @@
 /** The files near a transcript, which hold what its agent does not put in it. */
 import { lstatSync, readFileSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
-import type { SourceFile } from "../agents/reader.js";
-import { type Json, tryParse } from "../model/json.js";
+import { digest, type Reader, type SourceFile } from "../agents/reader.js";
+import { type Json, tryParse, withinDepth } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import { ifPresent } from "../storage/files.js";
 
@@ -24,6 +24,18 @@ function parseValues(text = ""): Json[] {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const whole = lines.length > 1 ? tryParse(text) : undefined;
   return whole === undefined ? lines.map((line) => tryParse(line) ?? line) : [whole];
+}
+
+/** A hash of the lines that belong to a transcript and lie in other files. Nothing if there are none. */
+export function companionsVersion({
+  reader,
+  file,
+}: {
+  reader: Reader;
+  file: SourceFile;
+}): string | undefined {
+  const lines = reader.companions?.(file).filter((line) => withinDepth(line)) ?? [];
+  return lines.length > 0 ? digest(JSON.stringify(lines)) : undefined;
 }
 
 /** Lasts for one import or sync, in which an index that many transcripts share is parsed once. */

@@ -25,6 +25,8 @@ type Stamps = string;
 const BETWEEN = "|";
 
 export class SyncCache {
+  /** Each transcript's stamp when it was last looked at, by its session's id. */
+  readonly stamps = new Map<string, string>();
   readonly #home: Home;
   readonly #notes = new Map<string, Stamps>();
   readonly #unsaved: [path: string, Stamps][] = [];
@@ -49,10 +51,12 @@ export class SyncCache {
     );
   }
 
-  /** Runs `index` if a file has been read since it last ran to its end. A search checks the index for itself. */
-  indexOnce(index: () => void): void {
-    if (this.#indexed || this.#notes.size === 0) return;
-    index();
+  /** Whether a file has been read since the index was last brought up to date. A search checks that for itself. */
+  get awaitsIndex(): boolean {
+    return !this.#indexed && this.#notes.size > 0;
+  }
+
+  noteIndexed(): void {
     [this.#indexed, this.#changed] = [true, true];
     this.save();
   }
@@ -125,6 +129,8 @@ export class SyncCache {
   }
 
   #transcriptStamp(id: string): string {
-    return stampedTranscript(this.#home, id)?.stamp ?? "";
+    const stamp = stampedTranscript(this.#home, id)?.stamp ?? "";
+    this.stamps.set(id, stamp);
+    return stamp;
   }
 }

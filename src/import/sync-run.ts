@@ -1,50 +1,31 @@
-/** One look at every agent's history, which imports the files that have changed. */
+/** Imports the files that a survey has found changed, and corrects what an older reader misread. */
 
-import { statSync } from "node:fs";
-import { join } from "node:path";
-import { type Reader, versionOf } from "../agents/reader.js";
+import type { Reader } from "../agents/reader.js";
 import type { Unknown } from "../agents/unknown.js";
 import type { Settings } from "../config/settings.js";
-import { databaseStamp, stampOf } from "../storage/file-stamps.js";
 import type { Home } from "../storage/home.js";
 import { idOf, notATranscript, recognize } from "./detect.js";
-import { type AgentFiles, type History, historyOf } from "./discover.js";
-import { companionsVersion } from "./feed.js";
 import { type Failure, ImportRun } from "./import-run.js";
-import { SiblingFiles } from "./sibling-files.js";
-import type { SyncCache } from "./sync-cache.js";
+import type { AgentTally, StaleFile, Survey } from "./survey.js";
 
 /** While one file waits for the disk, the next is parsed. */
 const FILES_AT_ONCE = 8;
 
-export interface Synced {
-  /** Every agent that was looked for. `sessions` is how many of those that it still has are here, and `corrected` how many an older turnlog had misread. */
-  agents: (History & {
-    sessions: number;
-    created: number;
-    updated: number;
-    records: number;
-    corrected: number;
-  })[];
-  /** What the new entries hold that turnlog does not understand. */
-  unknown: Unknown[];
-  /** What could not be imported. The rest was, and the next sync tries these again. */
-  failed: Failure[];
+/** A session that an older version of its reader imported, whether or not its file is still there. */
+export interface OutdatedSession {
+  id: string;
+  reader: Reader;
+  tally: AgentTally;
 }
 
-type Tally = Omit<Synced["agents"][0], "sessions"> & { ids: Set<string> };
-
-/** An agent with no files and no sessions here needs no reader. */
-type ReadableFiles = AgentFiles & { reader?: Reader };
-
-interface Stale {
-  path: string;
-  reader: Reader;
-  tally: Tally;
-  size: number;
-  mtimeMs: number;
-  /** Absent if the file has never been read. */
-  stamp?: string;
+export interface SyncJob {
+  home: Home;
+  settings: Settings;
+  survey: Survey;
+  outdated: OutdatedSession[];
+  onProgress(done: number, total: number): void;
+  /** Is told of each session that has grown. */
+  written?(id: string): void;
 }
 
 /** When it throws, nothing is still running. */
@@ -61,131 +42,41 @@ async function severalAtOnce<T>(items: T[], work: (item: T) => Promise<void>): P
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
-export class SyncRun {
-  readonly #home: Home;
-  readonly #cache: SyncCache;
-  readonly #importRun: ImportRun;
-  readonly #siblings = new SiblingFiles();
-  readonly #readers = new Map<Tally, Reader | undefined>();
-  readonly #stale: Stale[] = [];
-
-  /** Finds what has changed, without opening a transcript. */
-  constructor(home: Home, settings: Settings, cache: SyncCache, agents: ReadableFiles[]) {
-    this.#home = home;
-    this.#cache = cache;
-    this.#importRun = new ImportRun(home, settings);
-    cache.keepOnly(new Set(agents.flatMap(({ files }) => files)));
-    for (const agent of agents) this.#survey(agent);
-    // Newest first, so that this week's sessions can be searched while the rest are still on their way.
-    this.#stale.sort((a, b) => b.mtimeMs - a.mtimeMs);
+async function take(job: SyncJob, run: ImportRun, { path, reader, tally }: StaleFile): Promise<void> {
+  const { survey } = job;
+  const stamp = survey.stamp(path, reader);
+  const found = await recognize(job.home, path, survey.siblings, reader.source);
+  // An agent creates its file a moment before it writes to it, and an editor keeps one for every chat that was opened.
+  if (found.kind === "unknown" && found.empty) return survey.cache.note(path, stamp, []);
+  if (found.kind === "unknown" || found.kind === "turnlog")
+    throw notATranscript({ ...found, kind: "unknown" });
+  const sources = found.kind === "database" ? found.sessions : [found];
+  const { outcomes, whole } = await run.gather(found);
+  for (const { id, added, created, corrected } of outcomes) {
+    if (corrected) tally.counts.corrected++;
+    tally.ids.add(id);
+    tally.counts.records += added;
+    if (added === 0) continue;
+    tally.counts[created ? "created" : "updated"]++;
+    job.written?.(id);
   }
+  if (whole) survey.cache.note(path, stamp, sources.map(idOf));
+}
 
-  /** Whether the files that have never been read come to this much. */
-  hasAtLeast(bytes: number): boolean {
-    return (
-      this.#stale.reduce((sum, { path, size }) => sum + (this.#cache.knows(path) ? 0 : size), 0) >= bytes
-    );
-  }
-
-  /** The agents that have files to read, and how many. An empty file has nothing in it yet. */
-  waiting(): History[] {
-    const unread = this.#stale.filter(
-      ({ path, size, stamp }) => size > 0 && (stamp === undefined || !this.#cache.isRead(path, stamp)),
-    );
-    return [...this.#readers.keys()].flatMap((agent) => {
-      const { ids, created, updated, records, corrected, ...history } = agent;
-      const files = unread.filter(({ tally }) => tally === agent).length;
-      return files > 0 ? [{ ...history, files }] : [];
+/** What it imports is counted in the survey's tallies. */
+export async function runSync(job: SyncJob): Promise<{ unknown: Unknown[]; failed: Failure[] }> {
+  const { stale, unreadable } = job.survey;
+  const run = new ImportRun(job.home, job.settings);
+  for (const { path, error } of unreadable) run.fail(path, error);
+  await severalAtOnce(job.outdated, async ({ id, reader, tally }) => {
+    await run.attempt(`session ${id}`, async () => {
+      if (await run.correct(reader, id)) tally.counts.corrected++;
     });
-  }
-
-  async run(
-    onProgress: (done: number, total: number) => void,
-    outdated: (reader: Reader) => string[],
-    written?: (id: string) => void,
-  ): Promise<Synced> {
-    let done = 0;
-    try {
-      await this.#correctAll(outdated);
-      await severalAtOnce(this.#stale, async (file) => {
-        await this.#importRun.attempt(file.path, () => this.#take(file, written));
-        onProgress(++done, this.#stale.length);
-      });
-    } finally {
-      this.#cache.save();
-    }
-    return {
-      agents: Array.from(this.#readers.keys(), ({ ids, ...tally }) => ({ ...tally, sessions: ids.size })),
-      unknown: this.#importRun.reportUnknown(),
-      failed: this.#importRun.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)),
-    };
-  }
-
-  /** `outdated` gives the sessions that an older version of a reader imported, whether or not their files are still there. */
-  async #correctAll(outdated: (reader: Reader) => string[]): Promise<void> {
-    for (const [tally, reader] of this.#readers) {
-      if (!reader?.lineOf) continue;
-      await severalAtOnce(outdated(reader), async (id) => {
-        await this.#importRun.attempt(`session ${id}`, async () => {
-          if (await this.#importRun.correct(reader, id)) tally.corrected++;
-        });
-      });
-    }
-  }
-
-  #survey(agent: ReadableFiles): void {
-    const { reader } = agent;
-    const tally = {
-      ...historyOf(agent),
-      ids: new Set<string>(),
-      created: 0,
-      updated: 0,
-      records: 0,
-      corrected: 0,
-    };
-    this.#readers.set(tally, reader);
-    for (const { path, error } of agent.unreadable) this.#importRun.fail(path, error);
-    if (!reader) return;
-    for (const path of agent.files) {
-      try {
-        const stamp = this.#cache.knows(path) ? this.#stamp(path, reader) : undefined;
-        const ids = stamp === undefined ? undefined : this.#cache.recall(path, stamp);
-        if (!ids) {
-          const { size, mtimeMs } = statSync(path);
-          this.#stale.push({ path, reader, tally, size, mtimeMs, stamp });
-        }
-        for (const id of ids ?? []) tally.ids.add(id);
-      } catch (error) {
-        this.#importRun.fail(path, error);
-      }
-    }
-  }
-
-  #stamp(path: string, reader: Reader): string {
-    const own = `${versionOf(reader)}:${reader.database ? databaseStamp(path) : stampOf(path)}`;
-    if (!reader.companions) return own;
-    const file = this.#siblings.of(path);
-    const beside = reader.companionFiles?.(file).map((name) => stampOf(join(path, "..", name)));
-    return `${own}${beside?.join() ?? companionsVersion({ reader, file }) ?? ""}`;
-  }
-
-  async #take({ path, reader, tally }: Stale, written?: (id: string) => void): Promise<void> {
-    const stamp = this.#stamp(path, reader);
-    const found = await recognize(this.#home, path, this.#siblings, reader.source);
-    // An agent creates its file a moment before it writes to it, and an editor keeps one for every chat that was opened.
-    if (found.kind === "unknown" && found.empty) return this.#cache.note(path, stamp, []);
-    if (found.kind === "unknown" || found.kind === "turnlog")
-      throw notATranscript({ ...found, kind: "unknown" });
-    const sources = found.kind === "database" ? found.sessions : [found];
-    const { outcomes, whole } = await this.#importRun.gather(found);
-    for (const { id, added, created, corrected } of outcomes) {
-      if (corrected) tally.corrected++;
-      tally.ids.add(id);
-      tally.records += added;
-      if (added === 0) continue;
-      tally[created ? "created" : "updated"]++;
-      written?.(id);
-    }
-    if (whole) this.#cache.note(path, stamp, sources.map(idOf));
-  }
+  });
+  let done = 0;
+  await severalAtOnce(stale, async (file) => {
+    await run.attempt(file.path, () => take(job, run, file));
+    job.onProgress(++done, stale.length);
+  });
+  return { unknown: run.reportUnknown(), failed: run.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)) };
 }

@@ -1,20 +1,37 @@
 /** Importing what is new from every agent on this machine. */
 
-import { type Reader, versionOf } from "../agents/reader.js";
-import { updateIndex } from "../catalog/search.js";
+import { versionOf } from "../agents/reader.js";
+import type { Unknown } from "../agents/unknown.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { importedBefore, oldestReaders } from "../catalog/summaries.js";
 import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
+import type { Failure } from "./import-run.js";
+import { Survey } from "./survey.js";
 import { SyncCache } from "./sync-cache.js";
-import { type Synced, SyncRun } from "./sync-run.js";
+import type { OutdatedSession, SyncJob } from "./sync-run.js";
 import { warningOnce } from "./warn-once.js";
 
-export type { History, Synced };
+export type { History };
 
 /** Less than this is indexed in about the time that a thread takes to warm up. */
 const SECOND_THREAD_BYTES = 8 * 1024 * 1024;
+
+export interface Synced {
+  /** Every agent that was looked for. `sessions` is how many of those that it still has are here, and `corrected` how many an older turnlog had misread. */
+  agents: (History & {
+    sessions: number;
+    created: number;
+    updated: number;
+    records: number;
+    corrected: number;
+  })[];
+  /** What the new entries hold that turnlog does not understand. */
+  unknown: Unknown[];
+  /** What could not be imported. The rest was, and the next sync tries these again. */
+  failed: Failure[];
+}
 
 export interface SyncOptions {
   /** False leaves the indexing to the next search. */
@@ -33,57 +50,77 @@ export const histories = (context: StoreContext): History[] =>
     .filter(({ files }) => files > 0);
 
 /** Only the readers of agents that have files are loaded, and of those that `isNeeded` without any. */
-async function survey(
+async function surveyAgents(
   context: StoreContext,
-  home: Home,
   cache: SyncCache,
   isNeeded = (_source: string) => false,
-): Promise<SyncRun> {
-  return new SyncRun(
-    home,
-    await context.settings(),
-    cache,
-    await Promise.all(
-      agentFiles(context.env, context.places.userHome).map(async (files) => ({
-        ...files,
-        ...((files.files.length > 0 || isNeeded(files.agent.id)) && (await files.agent.reader())),
-      })),
-    ),
-  );
+): Promise<Survey> {
+  const agents = agentFiles(context.env, context.places.userHome).map(async (files) => ({
+    ...files,
+    ...((files.files.length > 0 || isNeeded(files.agent.id)) && (await files.agent.reader())),
+  }));
+  return new Survey(cache, await Promise.all(agents));
 }
 
 export const unsynced = async (context: StoreContext): Promise<History[]> =>
-  (await survey(context, context.home, new SyncCache(context.home))).waiting();
+  (await surveyAgents(context, new SyncCache(context.home))).waiting();
 
-async function look(
+/** `oldest` has, for each agent, the oldest version of its reader that a session here agrees with. */
+const outdatedSessions = (
+  context: StoreContext,
+  survey: Survey,
+  oldest: Map<string, number>,
+): OutdatedSession[] =>
+  survey.tallies.flatMap((tally) => {
+    const { reader } = tally;
+    if (!reader?.lineOf || (oldest.get(reader.source) ?? versionOf(reader)) >= versionOf(reader)) return [];
+    const ids = context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)));
+    return ids.map((id) => ({ id, reader, tally }));
+  });
+
+/** Most syncs find nothing new, and so do not load the importer. */
+async function importChanges(
+  context: StoreContext,
+  job: Pick<SyncJob, "home" | "survey" | "outdated">,
+  index: boolean,
+): Promise<Omit<Synced, "agents">> {
+  const { home, survey, outdated } = job;
+  if (survey.stale.length + survey.unreadable.length + outdated.length === 0)
+    return { unknown: [], failed: [] };
+  const [{ runSync }, settings] = [await import("./sync-run.js"), await context.settings()];
+  const run = (written?: (id: string) => void) =>
+    runSync({ ...job, settings, onProgress: context.progress("Syncing"), written });
+  if (!index || survey.newBytes < SECOND_THREAD_BYTES) return run();
+  return (await import("./background-index.js")).indexInBackground(home, context.progress("Indexing"), run);
+}
+
+async function syncOnce(
   context: StoreContext,
   home: Home,
   cache: SyncCache,
   { index = true }: SyncOptions,
 ): Promise<Synced> {
   const oldest = context.catalog.read(oldestReaders);
-  const pass = await survey(context, home, cache, (source) => oldest.has(source));
-  const outdated = (reader: Reader) =>
-    (oldest.get(reader.source) ?? Number.POSITIVE_INFINITY) < versionOf(reader)
-      ? context.catalog.read((db) => importedBefore(db, reader.source, versionOf(reader)))
-      : [];
-  const run = (written?: (id: string) => void) => pass.run(context.progress("Syncing"), outdated, written);
-  const synced =
-    index && pass.hasAtLeast(SECOND_THREAD_BYTES)
-      ? await (await import("./background-index.js")).indexInBackground(
-          home,
-          context.progress("Indexing"),
-          run,
-        )
-      : await run();
-  if (index) cache.indexOnce(() => updateIndex(context));
-  return synced;
+  const survey = await surveyAgents(context, cache, (source) => oldest.has(source));
+  const job = { home, survey, outdated: outdatedSessions(context, survey, oldest) };
+  const problems = await importChanges(context, job, index).finally(() => cache.save());
+  if (index && cache.awaitsIndex) {
+    (await import("../catalog/search.js")).updateIndex(context);
+    cache.noteIndexed();
+  }
+  const agents = survey.tallies.map(({ history, ids, counts }) => ({
+    ...history,
+    ...counts,
+    sessions: ids.size,
+  }));
+  return { agents, ...problems };
 }
 
 export async function sync(context: StoreContext, options: SyncOptions): Promise<Synced> {
-  const synced = await look(context, context.home, new SyncCache(context.home), options);
+  const cache = new SyncCache(context.home);
+  const synced = await syncOnce(context, context.home, cache, options);
   // Transcripts that were edited by hand, or by an older turnlog, have no mark.
-  if (options.index !== false) context.catalog.read(() => {}, { check: "known" });
+  if (options.index !== false) context.catalog.read(() => {}, { check: { stamps: cache.stamps } });
   const olderThanDays = (await context.settings()).pack.afterDays;
   if (olderThanDays) await (await import("../upkeep/pack.js")).pack(context, { olderThanDays }, true);
   return synced;
@@ -100,7 +137,7 @@ export async function* watch(context: StoreContext, options: WatchOptions): Asyn
   const cache = await explaining(() => new SyncCache(home));
   let failing: Set<string> | undefined;
   while (!signal?.aborted) {
-    const { agents, unknown, failed } = await explaining(() => look(context, home, cache, options));
+    const { agents, unknown, failed } = await explaining(() => syncOnce(context, home, cache, options));
     const fresh = failed.filter(({ path }) => !failing?.has(path));
     const grew = !failing || agents.some(({ records, corrected }) => records + corrected > 0);
     failing = new Set(failed.map(({ path }) => path));
