@@ -71,6 +71,7 @@ export function chatReader(
   return {
     source,
     rewinds: "list",
+    passesOver: ["document"],
     identify(lines) {
       const opening: Json[] = [];
       for (const line of lines) {

@@ -1,7 +1,7 @@
 /** Reading the fields that many agents' lines have. */
 import { asObject, asString, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
 import { totalTokens, type UsageDraft } from "../model/usage.js";
-import { folderOf, type SourceFile } from "./reader.js";
+import { folderOf, foreign, type SourceEntry, type SourceFile } from "./reader.js";
 
 /**
  * Only these fields. An agent's header often has its login, a device's id or unsent typing beside the facts
@@ -13,6 +13,15 @@ export const only = (object: JsonObject, ...names: string[]): JsonObject =>
 /** Agents write zeros where they were told nothing. That is no report. */
 export const reported = (usage: UsageDraft): UsageDraft | undefined =>
   totalTokens(usage) > 0 ? usage : undefined;
+
+export const asInteger = (value: Json | undefined): number | undefined =>
+  Number.isInteger(value) ? Number(value) : undefined;
+
+/** A session's header. It gives the session the title that its agent chose, if there is one. */
+export function headerEntry(native: JsonObject, title: Json | undefined, kind = "header"): SourceEntry {
+  const agentTitle = asString(title);
+  return { draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, kind), key: kind };
+}
 
 /** JSON that is held as text, in a column or a field. What does not parse stays text. */
 export function embedded(value: Json | undefined): Json | undefined {

@@ -85,7 +85,9 @@ export interface Reader {
   /** Raise it when lines that were read before would now be read differently. The next sync corrects them. 1 unless given. */
   version?: number;
   /** The kinds of `foreign` entry that it knows to say nothing to the model. Any other kind is reported as new. */
-  passesOver?: readonly string[];
+  passesOver: readonly string[];
+  /** Which paths, with `/` on every platform, are the files that its agent keeps beside its transcripts. A folder's import does not warn of them. */
+  keepsBeside?: RegExp;
   /** The version of the agent that wrote a line, where the line says. */
   agentVersion?(line: JsonObject): string | undefined;
 

@@ -2,8 +2,9 @@
 
 import type { Reader } from "../agents/reader.js";
 import { describeUnknown, type Unknown } from "../agents/unknown.js";
+import { unknownBlocks } from "../agents/unknown-blocks.js";
 import { asArray, asObject, asString } from "../model/json.js";
-import type { Cursor } from "../model/records.js";
+import type { Cursor, Draft } from "../model/records.js";
 import { gist } from "../model/text.js";
 import type { Home } from "../storage/home.js";
 import { loadSealed, saveSealed } from "../storage/sealed-file.js";
@@ -11,16 +12,24 @@ import { loadSealed, saveSealed } from "../storage/sealed-file.js";
 /** A file can make up any number of kinds. */
 const NAMES_KEPT = 50;
 
+/** The kinds of entry or of block in a record that its reader does not know. */
+export function unknownKinds({ passesOver }: Reader, record: Draft): string[] {
+  if (record.type === "message") return unknownBlocks(record.content);
+  // An unreadable line has had a warning of its own.
+  const isNew =
+    record.type === "foreign" && record.kind !== "unreadable" && !passesOver.includes(record.kind);
+  return isNew ? [record.kind] : [];
+}
+
 export class Drift {
   readonly #found = new Map<
     string,
     { source: string; version: string | null; kinds: Map<string, number>; tables: Set<string> }
   >();
 
-  /** `kinds` are those of some `foreign` records, and `cursor` is the one that follows them. */
-  noteKinds({ source, passesOver }: Reader, cursor: Cursor, kinds: string[]): void {
-    for (const kind of passesOver ? kinds : []) {
-      if (kind === "unreadable" || passesOver?.includes(kind)) continue;
+  /** `kinds` are the unknown ones of some records, and `cursor` is the one that follows them. */
+  noteKinds({ source }: Reader, cursor: Cursor, kinds: string[]): void {
+    for (const kind of kinds) {
       const counts = this.#of(source, asString(cursor.memory.$agentVersion) ?? null).kinds;
       const name = gist(kind, 60);
       if (counts.has(name) || counts.size < NAMES_KEPT) counts.set(name, (counts.get(name) ?? 0) + 1);

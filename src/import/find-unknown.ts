@@ -8,7 +8,7 @@ import { readRecords, transcriptFile } from "../sessions/transcript.js";
 import type { Environment } from "../workspaces/environment.js";
 import { recognize } from "./detect.js";
 import { agentFiles } from "./discover.js";
-import { Drift } from "./drift.js";
+import { Drift, unknownKinds } from "./drift.js";
 import { SiblingFiles } from "./sibling-files.js";
 
 /** A file that cannot be read is the business of the sync or the check that reports it. */
@@ -28,11 +28,13 @@ export async function findUnknown(
   const readers = new Map((await loadReaders()).map((reader) => [reader.source, reader]));
   for (const { id, format, source, sourceId, rereadAt } of sessions) {
     const reader = readers.get(source);
-    if (!reader?.passesOver || sourceId === null) continue;
+    if (!reader || sourceId === null) continue;
     await ifReadable(() => {
       const kinds: string[] = [];
       for (const record of readRecords(quiet, transcriptFile(home, id, format), rereadAt ?? 0)) {
-        if (record.type === "foreign") kinds.push(record.kind);
+        // A message that was appended here is not the agent's.
+        if (record.type === "message" && !record.src) continue;
+        for (const kind of unknownKinds(reader, record)) kinds.push(kind);
         if (record.type === "cursor") drift.noteKinds(reader, record, kinds.splice(0));
       }
     });

@@ -1,7 +1,8 @@
 /** Importing a path: a bundle, another agent's transcript, or a folder of them. */
 
 import { statSync } from "node:fs";
-import { basename, relative } from "node:path";
+import { basename, relative, sep } from "node:path";
+import type { Reader } from "../agents/reader.js";
 import { type Added, copyFamily, type Relative } from "../bundles/copy-family.js";
 import { importBundle } from "../bundles/import-bundle.js";
 import { summariesById } from "../catalog/list.js";
@@ -13,6 +14,7 @@ import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { keepingBlobs } from "../storage/blobs.js";
+import type { Home } from "../storage/home.js";
 import { PACKED } from "../storage/packed-log.js";
 import { type DetectedFile, type ForeignSource, idOf, notATranscript, recognize } from "./detect.js";
 import { candidateFiles, childSources } from "./find-sources.js";
@@ -99,28 +101,42 @@ async function importSource(
   }
 }
 
+type UnknownFile = DetectedFile & { kind: "unknown" };
+
+/** A file that may have been meant as a transcript gets a warning of its own. The others share one. */
+function warnOfUnknown(home: Home, folder: string, files: UnknownFile[], hasSessions: boolean): void {
+  const names: string[] = [];
+  for (const file of files) {
+    if (file.flaw || /\.(jsonl|msgpack)$/.test(file.path))
+      home.warn({ code: "skipped", message: notATranscript(file).message });
+    else names.push(relative(folder, file.path));
+  }
+  if (!hasSessions || names.length === 0) return;
+  const some = names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
+  home.warn({
+    code: "skipped",
+    message: `These files in ${folder} are no transcripts that turnlog knows: ${some}.`,
+  });
+}
+
 async function importFolder(run: Run, folder: string): Promise<Added> {
   const { context, importRun } = run;
   const files = [...candidateFiles(folder)];
-  const [added, passedOver] = [[] as Added[], [] as string[]];
+  const [added, unknown, readers] = [[] as Added[], [] as UnknownFile[], new Set<Reader>()];
   for (const [index, path] of files.entries()) {
     await importRun.attempt(path, async () => {
       const source = await identify(run, path);
-      if (source.kind !== "unknown") added.push(await importSource(run, source, undefined, false));
-      else if (source.flaw || /\.(jsonl|msgpack)$/.test(path))
-        context.home.warn({ code: "skipped", message: notATranscript(source).message });
-      else passedOver.push(relative(folder, path));
+      if (source.kind === "foreign") readers.add(source.reader);
+      if (source.kind === "unknown") unknown.push(source);
+      else added.push(await importSource(run, source, undefined, false));
     });
     context.progress("Importing")(index + 1, files.length);
   }
-  if (added.length > 0 && passedOver.length > 0) {
-    const some =
-      passedOver.slice(0, 5).join(", ") + (passedOver.length > 5 ? ` and ${passedOver.length - 5} more` : "");
-    context.home.warn({
-      code: "skipped",
-      message: `These files in ${folder} are no transcripts that turnlog knows: ${some}.`,
-    });
-  }
+  // A damaged one is still named, since its session then lacks what it held.
+  const isExpected = ({ path, flaw }: UnknownFile) =>
+    !flaw && [...readers].some(({ keepsBeside }) => keepsBeside?.test(path.replaceAll(sep, "/")));
+  const unexpected = unknown.filter((file) => !isExpected(file));
+  warnOfUnknown(context.home, folder, unexpected, added.length > 0);
   if (added.length > 0 || importRun.failed.length > 0) return added.flat();
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
 }

@@ -69,7 +69,7 @@ export class LineReader {
     try {
       const read = reader.read(line, this.memory, identity, file);
       const draft = Array.isArray(read) ? undefined : read.draft;
-      const isNew = draft?.type === "foreign" && !reader.passesOver?.includes(draft.kind);
+      const isNew = draft?.type === "foreign" && !reader.passesOver.includes(draft.kind);
       // Agents change their formats, and a message that is quietly not one could go unnoticed for months.
       if (isNew && [line, line.message, line.payload].some(hasSpeaker))
         this.complain(

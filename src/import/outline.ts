@@ -26,7 +26,7 @@ export class Outline {
   /** An entry that was unknown and now is known must be stored again, or `--doctor` would go on naming it. */
   readonly #unknownKinds = new Set<string>();
 
-  constructor({ passesOver = [] }: Reader) {
+  constructor({ passesOver }: Reader) {
     this.#passesOver = passesOver;
   }
 

@@ -11,7 +11,7 @@ import { BlobBatch } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import type { Alignment } from "./alignment.js";
 import { type ForeignSource, idOf } from "./detect.js";
-import type { Drift } from "./drift.js";
+import { type Drift, unknownKinds } from "./drift.js";
 import type { Portion } from "./line-reader.js";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
@@ -72,7 +72,7 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
         if (!settings.usage) draft.usage = undefined;
         // Named after the source and not the session, so that a copy's requests count once.
         if (draft.usage) draft.usage.key ??= `${id}:${hashed.entry.key ?? nextSeq()}`;
-        if (draft.type === "foreign") kinds.push(draft.kind);
+        for (const kind of unknownKinds(source.reader, draft)) kinds.push(kind);
         batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
         batchBytes += bytes;
       }

@@ -20,7 +20,7 @@ export interface Conversion {
 
 /** In a tag, so that agents and turnlog take it for the host's words, and title the session by the first prompt. */
 function opening({ id, source }: Summary, handoff: string | undefined): string {
-  const origin = source === "turnlog" ? "another agent" : (agentById(source)?.name ?? "another agent");
+  const origin = agentById(source)?.name ?? "another agent";
   const note = `This conversation began in ${origin}, and was carried over from turnlog's session ${id}. Its earlier tool calls were to that agent's tools: go on with your own. Files may have changed since.`;
   return ["<turnlog_origin>", note, handoff, "</turnlog_origin>"].filter(Boolean).join("\n\n");
 }

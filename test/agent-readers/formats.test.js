@@ -89,7 +89,10 @@ test("a message of a kind that is not known is kept, with a warning", async () =
     ...sampleLines("nullray/invoices.jsonl"),
     { ts: 1, role: "critic", content: "poor" },
   ]);
-  expect(box.warnings).toMatchObject([{ message: expect.stringMatching(/line 5: it looks like a message/) }]);
+  expect(box.warnings).toMatchObject([
+    { message: expect.stringMatching(/line 5: it looks like a message/) },
+    { code: "unknown_kind" },
+  ]);
   expect(records.find(({ type }) => type === "foreign").native.content).toBe("poor");
 });
 

@@ -1,13 +1,13 @@
 // turnlog says what it did not understand, and dates a session by its agent's work.
-import { utimesSync } from "node:fs";
-import { join } from "node:path";
+import { cpSync, readFileSync, utimesSync } from "node:fs";
+import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { bestReader, inOrderFor } from "../../src/import/score.ts";
 import { agentSession } from "../integrations/hooks/scene.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
-import { atHome, opencodeDatabase, opencodeSession } from "./homes.js";
+import { atHome, GEMINI, OPENCODE, opencodeDatabase, opencodeSession, sample } from "./homes.js";
 
 const CHAT = [
   { role: "user", content: "café" },
@@ -42,6 +42,71 @@ test("a new kind of entry is named once by a sync, and always by the doctor, wit
     findings: [],
     unknown: [{ source: "claude-code", version: "9.1.0", kinds: { dream: 6 }, tables: [] }],
   });
+});
+
+const ROO = "roo/tasks/a5c4e6f8-1b3d-4a5c-9e7f-0a2b4c6d8e15/api_conversation_history.json";
+const KIMI = "kimi-code/wd_harbour_1a2b/session_a6c4e6f8-1b3d-4a5c-9e7f-0a2b4c6d8e16/agents/main/wire.jsonl";
+const TEXT_BLOCK = [/"type": ?"text",\s*"text"/, '"type":"dream","of"', "dream block"];
+
+test.each([
+  [ROO, ...TEXT_BLOCK],
+  [KIMI, /"content":\[\{"type":"text"/, '"content":[{"type":"dream"', "dream block"],
+  [KIMI, '"role":"user"', '"role":"dreamer"', "dreamer"],
+  [OPENCODE, ...TEXT_BLOCK],
+  ["amp/T-a7c4e6f8-1b3d-4a5c-9e7f-0a2b4c6d8e17.json", ...TEXT_BLOCK],
+  ["goose/20260305_100000.jsonl", '"type":"text","text":"The file', '"type":"dream","of":"', "dream block"],
+  ["qwen/harbour/chats/a1c4e6f8-1b3d-4a5c-9e7f-0a2b4c6d8e11.jsonl", '{"text":', '{"dream":', "dream block"],
+  ["atif/changelog.trajectory.json", /"source": ?"user"/, '"source":"dreamer"', "dreamer"],
+])("in %s, %s becomes %s, and both the import and the doctor name it", async (name, from, to, kind) => {
+  const box = sandbox();
+  const store = await box.open();
+  await store.import(box.write(basename(name), readFileSync(sample(name), "utf8").replace(from, to)));
+  expect(box.warnings.filter(({ code }) => code === "unknown_kind")).toMatchObject([
+    { message: expect.stringContaining(`: ${kind} (1).`) },
+  ]);
+  expect((await store.doctor()).unknown.map(({ kinds }) => kinds)).toEqual([{ [kind]: 1 }]);
+});
+
+test("a provider's own blocks are not new, and nor is one that was appended here", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const session = claudeCode();
+  session.prompt("Fix the cart");
+  session.tool("ToolSearch", {}, [{ type: "tool_reference", tool_name: "WebSearch" }]);
+  session.say("Done.");
+  session.lines.at(-1).message.content.push({ type: "server_tool_use", id: "s", name: "web_search" });
+  const importAll = () => store.import(box.write(`${uuid(1)}.jsonl`, jsonl(session.lines)));
+  const [{ id }] = (await importAll()).sessions;
+  const opened = await store.session(id);
+  await opened.append({ role: "assistant", content: [{ type: "dream" }] }, { from: "anthropic" });
+  await opened.close();
+  session.prompt("And the till");
+  await importAll();
+  expect([box.warnings, (await store.doctor()).unknown]).toEqual([[], []]);
+});
+
+test("the samples of all agents, with the files that lie beside them, import with no warning", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  cpSync(sample(""), box.path("all"), { recursive: true });
+  box.write(`all/tmp/harbour/chats/${basename(GEMINI)}`, readFileSync(sample(GEMINI)));
+  box.write("all/tmp/harbour/.project_root", "/home/dev/harbour");
+  box.write("all/tmp/harbour/logs.json", "[]");
+  box.write("all/session_index.jsonl", jsonl([{ id: uuid(9), thread_name: "A" }]));
+  await store.import(box.path("all"));
+  expect([box.warnings, (await store.doctor()).unknown]).toEqual([[], []]);
+});
+
+test("a file beside a transcript is named if it is damaged, or is another agent's", async () => {
+  const box = sandbox();
+  cpSync(sample("cline"), box.path("in"), { recursive: true });
+  box.write("in/1772704800000_tides/1772704800000_tides.json", '{"cwd":');
+  box.write("in/state.json", "{}");
+  await (await box.open()).import(box.path("in"));
+  expect(box.warnings.map(({ message }) => message)).toEqual([
+    expect.stringMatching(/_tides\.json is cut short/),
+    expect.stringMatching(/knows: state\.json\.$/),
+  ]);
 });
 
 test("a new table with rows is named", () => {

@@ -12,9 +12,9 @@ import {
 import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
-import { readData } from "../../projection/dialects/parts.js";
-import { only, pathOfUri, reported } from "../fields.js";
+import { readBlock } from "../../projection/dialects/anthropic.js";
+import { readContent, readData } from "../../projection/dialects/parts.js";
+import { asInteger, headerEntry, only, pathOfUri, reported } from "../fields.js";
 import { foreign, isoTime, type Reader } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 
@@ -38,18 +38,18 @@ function readResult(block: JsonObject, callId: string): ToolResultPart {
     callId,
     ...(typeof value === "string" ? { content: [textPart(value)] } : readData(value)),
     isError: ["error", "cancelled", "rejected-by-user"].includes(stringOf(run.status)),
-    exitCode: Number.isInteger(exitCode) ? Number(exitCode) : undefined,
+    exitCode: asInteger(exitCode),
     extra: rest(run, field),
   };
 }
 
-function readBlock(block: Json): Part[] {
+function readPart(block: Json): Part {
   const fields = asObject(block);
-  if (typeof fields.toolUseID === "string") return [readResult(fields, fields.toolUseID)];
+  if (typeof fields.toolUseID === "string") return readResult(fields, fields.toolUseID);
   const { mediaType, data } = asObject(fields.source);
   if (fields.type === "image" && typeof data === "string")
-    return [{ type: "image", mediaType: asString(mediaType), data }];
-  return readAnthropic({ role: "assistant", content: [block] }).content;
+    return { type: "image", mediaType: asString(mediaType), data };
+  return readBlock(block);
 }
 
 function readUsage(counts: JsonObject): UsageDraft | undefined {
@@ -65,7 +65,7 @@ function readUsage(counts: JsonObject): UsageDraft | undefined {
 }
 
 function readMessage(line: JsonObject): Draft {
-  const [content, counts] = [asArray(line.content).flatMap(readBlock), asObject(line.usage)];
+  const [content, counts] = [readContent(line.content, readPart).content, asObject(line.usage)];
   if (line.role !== "user" && line.role !== "assistant") {
     const summary = asString(asObject(asObject(asArray(line.content)[0]).summary).summary);
     return summary ? { type: "compaction", summary, native: line } : foreign(line, line.role);
@@ -112,15 +112,10 @@ export const reader: Reader = {
   },
 
   read(line) {
-    if (!isObject(line.$header))
-      return {
-        draft: readMessage(line),
-        key: line.messageId === undefined ? undefined : stringOf(line.messageId),
-      };
-    const [native, agentTitle] = [line.$header, asString(line.$header.title)];
+    if (isObject(line.$header)) return headerEntry(line.$header, line.$header.title);
     return {
-      draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, "header"),
-      key: "header",
+      draft: readMessage(line),
+      key: line.messageId === undefined ? undefined : stringOf(line.messageId),
     };
   },
 };

@@ -102,6 +102,7 @@ function readStep(step: JsonObject, role: Role, memory: JsonObject): SourceEntry
 export const reader: Reader = {
   source: "atif",
   rewinds: "list",
+  passesOver: ["header"],
 
   unfold: (document) =>
     isObject(document) &&

@@ -2,6 +2,7 @@
 import { asObject, type Json, type JsonObject, rest, stringOf } from "../../model/json.js";
 import { type Part, textOf, textPart } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
+import { writeBlock } from "../../projection/dialects/anthropic.js";
 import { writeContent } from "../../projection/dialects/parts.js";
 import type { KeptSession } from "../reader.js";
 import { withRepeats } from "../repeated-output.js";
@@ -13,42 +14,6 @@ import { withRepeats } from "../repeated-output.js";
 export function spilledPath(preview: string, stem: string, isChild: boolean): string | undefined {
   const name = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m.exec(preview.slice(0, 5000))?.[1];
   return name && `${isChild ? ".." : stem}/tool-results/${name}`;
-}
-
-export function blockOf(part: Part): Json {
-  switch (part.type) {
-    case "text":
-      return { type: "text", text: part.text, ...part.extra };
-    case "image":
-    case "file": {
-      const { url, mediaType, data = "" } = part;
-      const source =
-        url === undefined ? { type: "base64", media_type: mediaType, data } : { type: "url", url };
-      return { type: part.type === "file" ? "document" : "image", source, ...part.extra };
-    }
-    case "reasoning":
-      return part.extra?.type ? part.extra : { type: "thinking", thinking: part.text, ...part.extra };
-    case "tool_call":
-      return {
-        type: "tool_use",
-        id: part.id,
-        name: part.name,
-        input: part.rawInput ?? part.input,
-        ...part.extra,
-      };
-    case "tool_result": {
-      const is_error = part.extra?.status === "failed" ? undefined : part.isError;
-      return {
-        type: "tool_result",
-        tool_use_id: part.callId,
-        content: writeContent(part, blockOf),
-        is_error,
-        ...part.extra,
-      };
-    }
-    case "opaque":
-      return part.data;
-  }
 }
 
 /** The content with its previews back in it. The output that they stand for goes beside the transcript. */
@@ -65,7 +30,7 @@ function withPreviews({ content, native }: RecordOf<"message">, session: KeptSes
 function messageLine(record: RecordOf<"message">, session: KeptSession): JsonObject {
   const line = rest(asObject(record.native), "$previews") ?? {};
   const parts = withPreviews(record, session);
-  const content = writeContent({ content: parts, shape: record.shape }, blockOf);
+  const content = writeContent({ content: parts, shape: record.shape }, writeBlock);
   if (line.attachment && line.type !== "user")
     return { ...line, attachment: { ...asObject(line.attachment), prompt: content } };
   const { role, responseId: id, model, usage, extra } = record;

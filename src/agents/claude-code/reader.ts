@@ -151,6 +151,7 @@ export const reader: Reader = {
   version: 2,
   rewinds: "prompts",
   lineOf,
+  keepsBeside: /\/sessions-index\.json$/,
   passesOver: PASSES_OVER,
   agentVersion: (line) => asString(line.version),
 

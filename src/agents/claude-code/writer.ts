@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
+import { writeBlock } from "../../projection/dialects/anthropic.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
 import { claudeFolder } from "./agent.js";
-import { blockOf } from "./lines.js";
 
 export const writer: Writer = {
   budget: 110_000,
@@ -20,7 +20,7 @@ export const writer: Writer = {
         sessionId: session.id,
         cwd: session.workdir,
         timestamp: timeOf(session, index).toISOString(),
-        message: { role: type, content: content.map(blockOf) },
+        message: { role: type, content: content.map(writeBlock) },
       };
     });
   },

@@ -53,6 +53,7 @@ export const reader: Reader = {
   source: "cline",
   rewinds: "list",
   mistakenFor: ["anthropic-messages", "openai-chat"],
+  keepsBeside: /\/([^/]+)\/\1\.json$/,
   passesOver: ["header"],
 
   unfold(document) {

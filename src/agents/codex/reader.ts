@@ -114,6 +114,7 @@ export const reader: Reader = {
   version: 2,
   lineOf,
   segments,
+  keepsBeside: /\/session_index\.jsonl$/,
   passesOver: PASSES_OVER,
   agentVersion: (line) => asString(asObject(line.payload).cli_version),
 

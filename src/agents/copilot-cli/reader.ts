@@ -12,6 +12,7 @@ import {
 import { type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
+import { asInteger } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceEntry, uuidIn } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
@@ -66,7 +67,7 @@ function readResult(line: JsonObject, data: JsonObject): MessageDraft {
     content: text === undefined ? [] : [textPart(text)],
     shape: text === undefined ? "absent" : undefined,
     isError,
-    exitCode: Number.isInteger(exitCode) ? Number(exitCode) : undefined,
+    exitCode: asInteger(exitCode),
   };
   const others = text === undefined ? data : { ...data, [field]: rest(asObject(data[field]), name) ?? {} };
   const native = withoutRepeats({ ...line, data: others }, result);
@@ -114,6 +115,7 @@ export const reader: Reader = {
   source: "copilot-cli",
   rewinds: "list",
   lineOf,
+  keepsBeside: /\/workspace\.yaml$/,
   passesOver: [
     "abort",
     ...["reasoning", "turn_end", "turn_start"].map((kind) => `assistant.${kind}`),

@@ -11,7 +11,7 @@ import {
 import { type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
-import { embedded, only, reported } from "../fields.js";
+import { asInteger, embedded, only, reported } from "../fields.js";
 import { foreign, isoTime, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 
@@ -38,7 +38,7 @@ function readResult(tool: JsonObject, callId: string): ToolResultPart {
     content: [textPart(stringOf(field ? asObject(result)[field] : result))],
     isError:
       tool.status !== "completed" || tool.userDecision === "rejected" || asObject(result).rejected === true,
-    exitCode: Number.isInteger(exitCode) ? Number(exitCode) : undefined,
+    exitCode: asInteger(exitCode),
     extra: field ? rest(asObject(result), field) : undefined,
   };
 }

@@ -4,7 +4,7 @@ import { textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
 import { readAnthropic } from "../../projection/dialects/anthropic.js";
-import { folderAbove, inTag } from "../fields.js";
+import { folderAbove, headerEntry, inTag } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceFile, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 import { readBubble } from "./bubbles.js";
@@ -74,6 +74,7 @@ export const reader: Reader = {
   source: "cursor",
   rewinds: "list",
   prefersDatabase: true,
+  keepsBeside: /\/\.workspace-trusted$/,
   passesOver: ["chat", "turn_ended"],
   database,
 
@@ -104,12 +105,8 @@ export const reader: Reader = {
   read(line, memory) {
     if (isObject(line.$bubble)) return readBubble(line.$bubble, line.edit, memory);
     if (!isObject(line.$chat)) return { draft: readLine(line, memory) };
-    const [native, agentTitle] = [line.$chat, asString(line.$chat.name)];
-    memory.model = native.model;
-    return {
-      draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, "chat"),
-      key: "chat",
-    };
+    memory.model = line.$chat.model;
+    return headerEntry(line.$chat, line.$chat.name, "chat");
   },
 
   children: () => [{ folder: "subagents", prefix: "", deep: false }],

@@ -59,6 +59,7 @@ function readLine(line: JsonObject, file: SourceFile): Draft {
 export const reader: Reader = {
   source: "droid",
   mistakenFor: ["pi"],
+  keepsBeside: /\.settings\.json$/,
   passesOver: ["session_end", "session_start", "settings", "todo_state"],
 
   recognizes(line) {

@@ -19,7 +19,7 @@ import {
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { opaque, readContent } from "../../projection/dialects/parts.js";
+import { mediaKind, opaque, readContent } from "../../projection/dialects/parts.js";
 import { foreign, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
@@ -43,7 +43,7 @@ function readPart(part: Json): ToolResultPart["content"][number] {
   if (typeof mimeType !== "string" || typeof data !== "string" || rest(inline, "mimeType", "data"))
     return opaque(part);
   return {
-    type: mimeType.startsWith("image/") ? "image" : "file",
+    type: mediaKind(mimeType),
     mediaType: mimeType,
     data,
     extra: rest(fields, "inlineData"),
@@ -253,6 +253,7 @@ export const reader: Reader = {
   version: 2,
   rewinds: "list",
   lineOf,
+  keepsBeside: /\/(?:\.project_root|logs\.json|projects\.json|shell_history)$/,
   passesOver: ["$patch", "$set", "copy", "error", "header", "info", "summary", "tool_response", "warning"],
 
   recognizes: (line) =>

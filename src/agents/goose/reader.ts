@@ -1,6 +1,5 @@
 /** Goose: `sessions.db`, or before version 1.10 a file of lines for each session. */
 import {
-  asArray,
   asObject,
   asString,
   isObject,
@@ -12,7 +11,7 @@ import {
 import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { notA, opaque } from "../../projection/dialects/parts.js";
+import { notA, opaque, readContent } from "../../projection/dialects/parts.js";
 import { only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
@@ -43,7 +42,7 @@ function readResult(block: JsonObject, callId: string): ToolResultPart {
     callId,
     content: failed
       ? [textPart(stringOf(error))]
-      : asArray(isObject(value) ? value.content : value).map(readPlain),
+      : readContent(isObject(value) ? value.content : value, readPlain).content,
     isError: failed || asObject(value).isError === true,
     extra: rest(asObject(value), "content", "isError"),
   };

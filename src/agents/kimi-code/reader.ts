@@ -68,7 +68,8 @@ function readMessage(line: JsonObject, memory: JsonObject, { parentKey }: Identi
       content: [readResult(given.toolCallId, given.content, given.isError)],
       native,
     };
-  const role = given.role === "assistant" || given.role === "system" ? given.role : "user";
+  const { role } = given;
+  if (role !== "user" && role !== "assistant" && role !== "system") return foreign(line, role);
   const content = [
     ...readContent(given.content, readPart).content,
     ...asArray(given.toolCalls).map(readCall),
@@ -137,6 +138,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
 
 export const reader: Reader = {
   source: "kimi-code",
+  keepsBeside: /\/state\.json$/,
   passesOver: [
     "agent.switched",
     "config.update",

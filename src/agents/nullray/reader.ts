@@ -93,6 +93,7 @@ const readUsage = (row: JsonObject): UsageDraft => ({
 export const reader: Reader = {
   source: "nullray",
   rewinds: "list",
+  passesOver: ["meta"],
 
   recognizes: isMessage,
 

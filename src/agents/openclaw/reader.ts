@@ -28,6 +28,7 @@ export const reader: Reader = {
   ...pi,
   source: "openclaw",
   mistakenFor: ["pi"],
+  keepsBeside: /\/sessions\.json$/,
   database,
 
   recognizes: (line) => (isOwn(line) ? 2 : (pi.recognizes?.(line) ?? 0)),

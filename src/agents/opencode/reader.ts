@@ -10,7 +10,8 @@ import {
 } from "../../model/json.js";
 import { type MediaPart, type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
-import { notA, opaque, readUrl } from "../../projection/dialects/parts.js";
+import { mediaKind, notA, opaque, readUrl } from "../../projection/dialects/parts.js";
+import { asInteger } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { typedPrompt } from "../typed-prompt.js";
@@ -26,7 +27,7 @@ const BOOKKEEPING = ["step-start", "step-finish", "snapshot", "patch", "retry", 
 
 function readFile(part: JsonObject): MediaPart {
   const mediaType = asString(part.mime);
-  const type = mediaType?.startsWith("image/") ? "image" : "file";
+  const type = mediaKind(mediaType);
   return { type, mediaType, ...readUrl(stringOf(part.url)), extra: rest(part, "type", "url", ...OWNERS) };
 }
 
@@ -70,7 +71,7 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
     name: asString(part.tool),
     content: [textPart(text ?? ""), ...(attached ? files.map(readFile) : [])],
     isError: field === "error",
-    exitCode: Number.isInteger(exit) ? Number(exit) : undefined,
+    exitCode: asInteger(exit),
   };
   const others = rest(state, "input", text === undefined ? "" : field, attached ? "attachments" : "");
   return { result, native: withoutRepeats(others ?? {}, result) };

@@ -18,8 +18,9 @@ import {
   textPart,
 } from "../../model/message.js";
 import type { Draft, MessageDraft, SessionRecord } from "../../model/records.js";
-import { notA, opaque, readUrl, writeUrl } from "../../projection/dialects/parts.js";
+import { mediaKind, notA, opaque, readUrl, writeUrl } from "../../projection/dialects/parts.js";
 import { partsOf } from "../../projection/entry.js";
+import { asInteger } from "../fields.js";
 import { foreign, isoTime, type KeptSession, type SourceEntry } from "../reader.js";
 import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
@@ -31,7 +32,7 @@ export const isVersion2 = (line: JsonObject): boolean =>
   typeof line.id === "string" && typeof line.type === "string" && isObject(line.time);
 
 const mediaOf = (mime: Json | undefined): Pick<MediaPart, "type" | "mediaType"> => ({
-  type: stringOf(mime).startsWith("image/") ? "image" : "file",
+  type: mediaKind(asString(mime)),
   mediaType: asString(mime),
 });
 
@@ -94,7 +95,7 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
     name: asString(part.name),
     content: [...error, ...asArray(state.content).map(readOutput)],
     isError,
-    exitCode: Number.isInteger(exit) ? Number(exit) : undefined,
+    exitCode: asInteger(exit),
   };
   return { result, native: withoutRepeats(rest(state, "input", "content") ?? {}, result) };
 }

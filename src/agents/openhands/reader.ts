@@ -14,6 +14,7 @@ import { type Message, type Part, textPart } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { readUrl } from "../../projection/dialects/parts.js";
 import { readChatUsage } from "../chat-reader.js";
+import { asInteger } from "../fields.js";
 import { foreign, isoTime, type Reader } from "../reader.js";
 
 const NOISE = ["null", "change_agent_state", "agent_state_changed", "recall"];
@@ -78,7 +79,7 @@ function readObservation(event: JsonObject, link: JsonObject): Draft {
     name: asString(link.function_name),
     content,
     isError: event.observation === "error",
-    exitCode: Number.isInteger(exit) ? Number(exit) : undefined,
+    exitCode: asInteger(exit),
   };
   return { ...common, role: "tool", content: [result] };
 }
@@ -86,6 +87,7 @@ function readObservation(event: JsonObject, link: JsonObject): Draft {
 export const reader: Reader = {
   source: "openhands",
   rewinds: "list",
+  passesOver: NOISE,
 
   recognizes: isEvent,
 

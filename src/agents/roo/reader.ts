@@ -98,6 +98,7 @@ export const reader: Reader = {
   source: "roo",
   rewinds: "list",
   mistakenFor: ["anthropic-messages", "openai-chat"],
+  keepsBeside: /\/(?:_index|context_history|history_item|task_metadata|taskHistory|ui_messages)\.json$/,
   passesOver: ["reasoning"],
 
   unfold(document, file) {

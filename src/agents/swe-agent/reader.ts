@@ -30,6 +30,7 @@ const chat = chatReader("swe-agent", readLine);
 
 export const reader: Reader = {
   ...chat,
+  passesOver: ["run", "step"],
 
   unfold(document) {
     if (!isObject(document)) return undefined;

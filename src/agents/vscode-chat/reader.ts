@@ -16,7 +16,7 @@ import { type Part, type ToolResultPart, textPart } from "../../model/message.js
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
 import { notA, opaque } from "../../projection/dialects/parts.js";
-import { only, pathOfUri, reported } from "../fields.js";
+import { headerEntry, only, pathOfUri, reported } from "../fields.js";
 import { foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 import { isChange, replay } from "./log.js";
@@ -157,6 +157,7 @@ function readRequest(request: JsonObject): SourceEntry[] {
 export const reader: Reader = {
   source: "vscode-chat",
   rewinds: "list",
+  keepsBeside: /\/workspace\.json$/,
   passesOver: ["header", "response"],
   agentVersion: (line) => asString(asObject(line.agent).extensionVersion),
 
@@ -185,12 +186,6 @@ export const reader: Reader = {
     };
   },
 
-  read(line) {
-    if (!isObject(line.$header)) return readRequest(line);
-    const [native, agentTitle] = [line.$header, asString(line.$header.customTitle)];
-    return {
-      draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, "header"),
-      key: "header",
-    };
-  },
+  read: (line) =>
+    isObject(line.$header) ? headerEntry(line.$header, line.$header.customTitle) : readRequest(line),
 };

@@ -3,7 +3,7 @@ import { asObject, asString, isObject, type Json, type JsonObject, rest } from "
 import { type Part, ROLES, type ToolResultPart, userRole } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
-import { notA, opaque, readContent, readCost } from "./parts.js";
+import { notA, opaque, readContent, readCost, writeContent } from "./parts.js";
 
 type ResultContent = ToolResultPart["content"][number];
 
@@ -27,7 +27,7 @@ function readResultBlock(block: Json): ResultContent {
   return block.type === "document" ? readMedia("file", block) : opaque(block);
 }
 
-function readBlock(block: Json): Part {
+export function readBlock(block: Json): Part {
   if (!isObject(block)) return opaque(block);
   const { type, thinking, id, name, input, tool_use_id: callId, is_error: isError } = block;
   if (type === "thinking" && typeof thinking === "string") {
@@ -50,6 +50,43 @@ function readBlock(block: Json): Part {
     };
   }
   return readResultBlock(block);
+}
+
+/** The inverse of `readBlock`. */
+export function writeBlock(part: Part): Json {
+  switch (part.type) {
+    case "text":
+      return { type: "text", text: part.text, ...part.extra };
+    case "image":
+    case "file": {
+      const { url, mediaType, data = "" } = part;
+      const source =
+        url === undefined ? { type: "base64", media_type: mediaType, data } : { type: "url", url };
+      return { type: part.type === "file" ? "document" : "image", source, ...part.extra };
+    }
+    case "reasoning":
+      return part.extra?.type ? part.extra : { type: "thinking", thinking: part.text, ...part.extra };
+    case "tool_call":
+      return {
+        type: "tool_use",
+        id: part.id,
+        name: part.name,
+        input: part.rawInput ?? part.input,
+        ...part.extra,
+      };
+    case "tool_result": {
+      const is_error = part.extra?.status === "failed" ? undefined : part.isError;
+      return {
+        type: "tool_result",
+        tool_use_id: part.callId,
+        content: writeContent(part, writeBlock),
+        is_error,
+        ...part.extra,
+      };
+    }
+    case "opaque":
+      return part.data;
+  }
 }
 
 /** Anthropic's `input_tokens` leaves the cached tokens out, so its figures are the four buckets already. */

@@ -1,41 +1,27 @@
 /** Writes the Anthropic Messages shape. */
 import { asArray, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, textPart } from "../../model/message.js";
+import { writeBlock } from "../dialects/anthropic.js";
 import type { Prepared, Renderer, Sendable } from "../repairs/target.js";
 import { withBreakpoints } from "./breakpoints.js";
-import { asUser, contentOf, isCommon, joined, systemText } from "./parts.js";
+import { asUser, contentOf, isCommon, joined, systemText, without } from "./parts.js";
 import type { AnthropicRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
-function writeBlock(part: Part, message: Sendable): Json {
-  switch (part.type) {
-    case "text": {
-      // Only the model may cite.
-      const cited = message.role !== "assistant" && asArray(part.extra?.citations).length > 0;
-      return { type: "text", text: part.text, ...part.extra, ...(cited && { citations: undefined }) };
-    }
-    case "image":
-    case "file": {
-      const { url, mediaType, data } = part;
-      const source =
-        url === undefined ? { type: "base64", media_type: mediaType, data } : { type: "url", url };
-      return { type: part.type === "file" ? "document" : "image", source, ...part.extra };
-    }
-    case "reasoning":
-      return part.extra?.type ? part.extra : { type: "thinking", thinking: part.text, ...part.extra };
-    case "tool_call":
-      return { type: "tool_use", id: part.id, name: part.name, input: part.input ?? {}, ...part.extra };
-    case "tool_result":
-      return {
-        type: "tool_result",
-        tool_use_id: part.callId,
-        content: contentOf(part, message.own, (inner) => writeBlock(inner, message)),
-        is_error: part.extra?.status === undefined ? part.isError : undefined,
-        ...part.extra,
-      };
-    case "opaque":
-      return part.data;
-  }
+/** A block as it came, but for what the API would refuse. */
+function sendableBlock(part: Part, message: Sendable): Json {
+  // Only the model may cite.
+  if (part.type === "text" && message.role !== "assistant" && asArray(part.extra?.citations).length > 0)
+    return writeBlock({ ...part, extra: without(part.extra, "citations") });
+  if (part.type === "tool_call") return writeBlock({ ...part, input: part.input ?? {}, rawInput: undefined });
+  if (part.type !== "tool_result") return writeBlock(part);
+  return {
+    type: "tool_result",
+    tool_use_id: part.callId,
+    content: contentOf(part, message.own, (inner) => sendableBlock(inner, message)),
+    is_error: part.extra?.status === undefined ? part.isError : undefined,
+    ...part.extra,
+  };
 }
 
 /** Some models take a system message between the user's turn and their own. It goes only if it came that way. */
@@ -56,7 +42,9 @@ function writeSystem({ setup, opening }: Prepared): Json | undefined {
   const content = [...recorded, ...opening.flatMap((message) => message.content)];
   const [only] = recorded.length === 0 ? opening : [];
   const system: Sendable = { ...only, role: "system", content };
-  return content.length === 0 ? undefined : contentOf(system, system.own, (part) => writeBlock(part, system));
+  return content.length === 0
+    ? undefined
+    : contentOf(system, system.own, (part) => sendableBlock(part, system));
 }
 
 export const anthropic: Renderer<AnthropicRequest> = {
@@ -78,7 +66,7 @@ export const anthropic: Renderer<AnthropicRequest> = {
     const messages = turns.map(
       (message): JsonObject => ({
         role: message.role === "tool" ? "user" : message.role,
-        content: contentOf(message, message.own, (part) => writeBlock(part, message)),
+        content: contentOf(message, message.own, (part) => sendableBlock(part, message)),
       }),
     );
     const request = {
