@@ -7,7 +7,7 @@ import { sep } from "node:path";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts, SessionRecord } from "../model/records.js";
 import { tokens } from "../model/usage.js";
-import type { Segmenting } from "./segmenting.js";
+import type { SegmentContract } from "./segment-contract.js";
 
 export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
   /** The session's id in its agent. */
@@ -122,7 +122,7 @@ export interface Reader {
   /** The files that those come from, so that a sync can tell without reading them that nothing has changed. */
   companionFiles?(file: SourceFile): string[];
   /** For an agent that may keep one session in several files. */
-  segments?: Segmenting;
+  segments?: SegmentContract;
 
   identify(lines: Iterable<JsonObject>, file: SourceFile, opening: Opening): Identity;
   /** `memory` starts empty and is saved with the cursor, so that a grown file is read on from there. */

@@ -3,7 +3,7 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import { basename } from "node:path";
-import type { SegmentHeader } from "../agents/segmenting.js";
+import type { SegmentHeader } from "../agents/segment-contract.js";
 import { asObject, tryParse, withinDepth } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import type { Cursor } from "../model/records.js";

@@ -1,11 +1,11 @@
 /**
- * Putting a session's segments in order (see `agents/segmenting.ts`). Each is taken from whichever has more of
+ * Putting a session's segments in order (see `agents/segment-contract.ts`). Each is taken from whichever has more of
  * it, the agent's files or the store, so neither the order of imports nor a deleted file changes the result.
  */
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Reader, SourceFile } from "../agents/reader.js";
-import type { SegmentHeader, Segmenting } from "../agents/segmenting.js";
+import type { SegmentContract, SegmentHeader } from "../agents/segment-contract.js";
 import { importedId } from "../model/ids.js";
 import { type Json, tryParse } from "../model/json.js";
 import { storedSource } from "../projection/record-source.js";
@@ -84,14 +84,14 @@ function* filesIn(folder: string, depth: number): Generator<string> {
 export class Segments {
   readonly #home: Home;
   readonly #reader: Reader;
-  readonly #rules: Segmenting;
+  readonly #rules: SegmentContract;
   readonly #file: SourceFile;
   readonly #unpack: Unpacker | undefined;
   readonly #views: FileView[] = [];
   #nearby: string[] | undefined;
 
   /** Without `unpack`, it looks only in the store. */
-  constructor(home: Home, reader: Reader, rules: Segmenting, file: SourceFile, unpack?: Unpacker) {
+  constructor(home: Home, reader: Reader, rules: SegmentContract, file: SourceFile, unpack?: Unpacker) {
     // Damage to a transcript is reported by whatever opens it for its own sake.
     this.#home = { ...home, warn() {} };
     this.#reader = reader;

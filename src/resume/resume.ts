@@ -106,7 +106,7 @@ function warnOfOwnMessages({ context: { home }, agent }: Destination, id: string
   if (own > 0)
     home.warn({
       code: "skipped",
-      message: `${agent.name} will not see the ${plural(own, "message")} that were appended here. A fork of the session can be carried over whole.`,
+      message: `${agent.name} will not see the ${plural(own, "message")} appended here. A fork of the session can be carried over whole.`,
     });
 }
 

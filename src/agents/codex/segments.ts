@@ -1,7 +1,7 @@
 /** A rollout that goes on from another names it in `history_base`. */
 import { asNumber, asObject, asString, type Json, type JsonObject, rest } from "../../model/json.js";
 import { isoTime } from "../reader.js";
-import type { SegmentHeader, Segmenting } from "../segmenting.js";
+import type { SegmentContract, SegmentHeader } from "../segment-contract.js";
 
 /** In a header that turnlog wrote, how many of the file's lines are those of the fork's origin. */
 export const COPIED = "turnlog_copied_lines";
@@ -31,7 +31,7 @@ function headerOf(given: Json | undefined): SegmentHeader | undefined {
   return { line, sourceId, time: timeOf(line) ?? "", ordinal, base: asString(base.thread_id), origin };
 }
 
-export const segments: Segmenting = {
+export const segments: SegmentContract = {
   ordinalOf,
   timeOf,
   headerOf,

@@ -19,7 +19,7 @@ export interface SegmentHeader {
   origin?: { sourceId: string; lines: number };
 }
 
-export interface Segmenting {
+export interface SegmentContract {
   /** The number of a line, or of what a record keeps of it in `native`. */
   ordinalOf(line: Json | undefined): number | undefined;
   timeOf(line: Json): string | undefined;
