@@ -48,3 +48,7 @@ export interface Discovery {
   /** The name of the file that, if it exists, has taken over from this one. */
   successor?(name: string): string;
 }
+
+/** A variable's value, as the agents that expand a leading `~` read it. Empty if it is not set. */
+export const expandHome = (path: string | undefined, userHome: string): string =>
+  path?.replace(/^~(?=[/\\]|$)/, () => userHome) ?? "";

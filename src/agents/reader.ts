@@ -2,8 +2,9 @@
  * What a reader is. It sees a session as a list of JSON objects, its lines, and gives records. A
  * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
  */
-import { hash } from "node:crypto";
+
 import { sep } from "node:path";
+import { sha256 } from "../model/hash.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts, SessionRecord } from "../model/records.js";
 import { tokens } from "../model/usage.js";
@@ -180,7 +181,7 @@ export const folderOf = (value: unknown): string | undefined =>
     ? value
     : undefined;
 
-export const digest = (data: string | Uint8Array): string => hash("sha256", data).slice(0, 16);
+export const digest = (data: string | Uint8Array): string => sha256(data).slice(0, 16);
 
 /** A price of 0 is what agents write for a model whose price they do not know. */
 export const knownCost = (cost: unknown): number | undefined => tokens(cost) || undefined;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Summary } from "../model/summary.js";
 import type { Environment } from "../workspaces/environment.js";
+import { isWithin } from "../workspaces/root.js";
 import type { Agent } from "./agent.js";
 import { agentById } from "./registry.js";
 
@@ -29,7 +30,7 @@ function foldersOf(agent: Agent, environment: Environment): string[] {
 
 /** Whether the file that a session was read from lay in its agent's own folders, and is gone from there. */
 const isLost = (agent: Agent, path: string | null, environment: Environment): boolean =>
-  path !== null && foldersOf(agent, environment).some((place) => path.startsWith(place)) && !existsSync(path);
+  path !== null && foldersOf(agent, environment).some((place) => isWithin(path, place)) && !existsSync(path);
 
 /**
  * The agent's own command while that works, and else turnlog's, which first puts the session back. `moved` says

@@ -13,7 +13,7 @@ import { publisher } from "../storage/channels.js";
 import { elapsedMs, mayBlock, pace } from "../storage/pace.js";
 import { recordFacts } from "../storage/store-log.js";
 
-interface Target {
+interface SessionParts {
   context: StoreContext;
   transcript: TranscriptWriter | EphemeralTranscript;
   windowWriter: WindowWriter;
@@ -34,28 +34,28 @@ function endsInPrompt(drafts: Draft[]): boolean {
 
 /** Its caller makes one call at a time. */
 export class Appends {
-  readonly #target: Target & { tools: ToolNames };
+  readonly #parts: SessionParts & { tools: ToolNames };
 
-  constructor(target: Target) {
-    this.#target = { ...target, tools: new ToolNames(() => target.transcript.backwards()) };
+  constructor(parts: SessionParts) {
+    this.#parts = { ...parts, tools: new ToolNames(() => parts.transcript.backwards()) };
   }
 
   /** Waits until a write that could not be made at once may begin. */
   async prepare(): Promise<void> {
-    const { transcript } = this.#target;
+    const { transcript } = this.#parts;
     await pace();
     if (transcript instanceof TranscriptWriter && !mayBlock() && (await transcript.markAhead())) await pace();
   }
 
   /** Gives the records of `drafts`. Unless the session is in a group, it has read them by the time that it returns. */
   async append(drafts: Draft[], calledAt: number): Promise<SessionRecord[]> {
-    const { context, transcript, windowWriter, settings, memory } = this.#target;
+    const { context, transcript, windowWriter, settings, memory } = this.#parts;
     const { group } = transcript.fold.state;
     const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
     const written = await appendOffloaded(
       context.home,
       news ? [...drafts, news] : drafts,
-      this.#target,
+      this.#parts,
       (stored) => this.durably(() => windowWriter.append(stored)),
     );
     const records = news ? written.slice(0, -1) : written;
@@ -81,7 +81,7 @@ export class Appends {
 
   /** Runs `write` at once. What it appends is flushed here if nothing else is waiting, or else on another thread. */
   durably<T>(write: () => T): T | Promise<T> {
-    const { context, transcript, windowWriter } = this.#target;
+    const { context, transcript, windowWriter } = this.#parts;
     if (!(transcript instanceof TranscriptWriter) || !context.home.flush || mayBlock()) return write();
     return transcript.flushingElsewhere(write).catch((error) => {
       windowWriter.forgetWindow();
@@ -90,13 +90,13 @@ export class Appends {
   }
 
   async #groupNews(group: string): Promise<Draft | undefined> {
-    const { context, transcript, windowWriter } = this.#target;
+    const { context, transcript, windowWriter } = this.#parts;
     const { groupNews } = await import("../catalog/group-news.js");
     return groupNews(context, { id: transcript.id, group }, windowWriter.window.entries);
   }
 
   async #persistUsage(records: SessionRecord[]): Promise<void> {
-    const { context, transcript, project } = this.#target;
+    const { context, transcript, project } = this.#parts;
     const [session, workdir] = [transcript.fold.state.name ?? transcript.id, project?.workdir ?? context.cwd];
     const spender = { type: "usage", session, workdir, scope: context.scope } as const;
     const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));

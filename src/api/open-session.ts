@@ -1,10 +1,9 @@
 /** Resuming or creating a session, as its writer. */
 
 import { findSession, upToDate } from "../catalog/list.js";
+import { isNameFree, warnIfShadowing } from "../catalog/names.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
-import { warnIfShadowing } from "../catalog/shadowed.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { isNameFree } from "../catalog/take-name.js";
 import type { GivenSettings } from "../config/layers.js";
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { newId } from "../model/ids.js";

@@ -2,10 +2,12 @@
  * A session that was continued on two machines stays, on each, what was said there. The other's conversation
  * becomes a fork, called a branch here. So one conversation may have different ids on different machines.
  */
+
 import type { StoreContext } from "../catalog/store-context.js";
 import { derivedSessions } from "../catalog/summaries.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import { findTranscript, readRecords } from "../sessions/transcript.js";
+import { withoutWarnings } from "../storage/home.js";
 
 export class Branches {
   readonly #context: StoreContext;
@@ -34,7 +36,7 @@ export class Branches {
 
   /** A fork that a person made is no branch, and neither is one that cannot be read. */
   #rootOf(id: string): string | undefined {
-    const home = { ...this.#context.home, warn() {} };
+    const home = withoutWarnings(this.#context.home);
     const file = findTranscript(home, id);
     try {
       const [first] = file ? readRecords(home, file) : [];

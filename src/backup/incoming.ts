@@ -11,7 +11,7 @@ import { readRecords } from "../sessions/transcript.js";
 import { BlobBatch } from "../storage/blobs.js";
 import { openCreating } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import type { Downloads } from "./download.js";
 import type { History } from "./history.js";
 
@@ -102,7 +102,7 @@ export async function incomingSession(
 ): Promise<IncomingSession> {
   const { id, format } = file;
   const name = `Session ${id} from ${history.name}`;
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const { header, blobs } = checkTranscript(home, file, name);
   const fetchBlobs = () => downloads.blobReader(history, absentBlobs(home, blobs));
   const scrubbed = scrubbedIn(home);

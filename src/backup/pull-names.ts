@@ -1,7 +1,6 @@
 /** A name must lead to one session. If a pull brings a second, this store's own keeps it, and the other gets `name@machine` here. */
-import { sessionsSharingNames } from "../catalog/name-clashes.js";
+import { isNameFree, sessionsSharingNames, takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { isNameFree, takeName } from "../catalog/take-name.js";
 import { MAX_NAME_CHARS } from "../model/limits.js";
 import { slice } from "../model/text.js";
 import { withWriter } from "../sessions/writer.js";

@@ -1,6 +1,6 @@
 /** After a scrub, the secret is still in the packs that this machine pushed. They are replaced with the store as it is now. */
 import type { StoreContext } from "../catalog/store-context.js";
-import { explained, TurnlogError } from "../model/errors.js";
+import { expectedError } from "../model/errors.js";
 import { scrubbedIn } from "../redaction/scrubbed.js";
 import type { Choice } from "./filter.js";
 import { pushTo } from "./push.js";
@@ -60,8 +60,7 @@ export async function rewriteRemotes(context: StoreContext): Promise<Rewritten[]
     try {
       results.push(await rewrite(context, state));
     } catch (thrown) {
-      const error = explained(thrown);
-      if (!(error instanceof TurnlogError)) throw error;
+      const error = expectedError(thrown);
       const message = `${error.message} If this remote is gone for good, forget it by removing ${folderOf(context.home, state)}`;
       results.push({ remote: url, rewritten: false, message, otherMachines: [] });
     }

@@ -1,7 +1,7 @@
 /** What `store.log` says that a push or a pull needs, read once. */
 import type { Tombstone } from "../merge/tombstones.js";
 import { scrubbedIn } from "../redaction/scrubbed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { storeRecords } from "../storage/store-log.js";
 import { presentPath, type Registry, readRegistry } from "../workspaces/registry.js";
 import { factKey, type SharedFact } from "./manifest.js";
@@ -23,7 +23,7 @@ export interface StoreFacts {
 }
 
 export function readStoreFacts(home: Home): StoreFacts {
-  const registry = readRegistry({ ...home, warn() {} });
+  const registry = readRegistry(withoutWarnings(home));
   const [shared, known, deleted] = [new Map<string, SharedFact>(), new Set<string>(), new Set<string>()];
   const scrubs = scrubbedIn(home)?.generation ?? 0;
   for (const { seq: _seq, ...record } of storeRecords(home)) {

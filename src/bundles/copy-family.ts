@@ -1,5 +1,5 @@
+import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { takeName } from "../catalog/take-name.js";
 import { newId } from "../model/ids.js";
 import type { Format, Header } from "../model/records.js";
 import { StagedTranscript } from "../sessions/staged.js";

@@ -14,7 +14,7 @@ import { sanitizer } from "../redaction/sanitize.js";
 import type { SecretFinder } from "../redaction/secrets.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 
 /** The first reading reports any damage, and settles where the session ends. */
 function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
@@ -24,7 +24,7 @@ function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): Copie
     notes: withNotes ? [...noteRecords(home, home.paths.notes(file.id))] : [],
     *records() {
       let read = 0;
-      for (const record of readRecords(count === undefined ? home : { ...home, warn() {} }, file)) {
+      for (const record of readRecords(count === undefined ? home : withoutWarnings(home), file)) {
         yield record;
         if (++read === count) break;
       }

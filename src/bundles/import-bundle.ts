@@ -33,9 +33,7 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
       cleanups.push(lock.release);
       const file = findTranscript(home, session.id);
       const merge = file && planMerge(home, session, file);
-      const target = file
-        ? new TranscriptWriter(home, file, { release() {} })
-        : new StagedTranscript(home, session.id, format);
+      const target = file ? new TranscriptWriter(home, file) : new StagedTranscript(home, session.id, format);
       cleanups.push(() => (target instanceof StagedTranscript ? target.discard() : target.close()));
       targets.push({ session, target, had: target.fold.state.revision, merge });
       if (!(target instanceof StagedTranscript)) continue;

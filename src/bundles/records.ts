@@ -7,7 +7,7 @@ import type { Appender } from "../sessions/appender.js";
 import { withoutIdentity } from "../sessions/fork.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { BlobBatch } from "../storage/blobs.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import type { Bundle, BundledSession } from "./verify.js";
 
 const BATCH_BYTES = 32 * 1024 * 1024;
@@ -58,7 +58,7 @@ export function copyRecords(
 export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
   // This refuses notes that were continued apart, before anything is written.
   missingNotes(home, stored.id, session.notes);
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const [ours, theirs] = [outlineOf(readRecords(quiet, stored)), outlineOf(session.records())];
   const merge = mergeTranscripts(ours, theirs);
   if (!merge.parting) return merge;

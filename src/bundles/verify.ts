@@ -13,7 +13,7 @@ import { packedBlobs } from "../sessions/packed.js";
 import { applyRecord, emptyState, type SessionState } from "../sessions/state.js";
 import { readRecords } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { bundleLayout, layout } from "../storage/layout.js";
 import { PACKED } from "../storage/packed-log.js";
 import { isWithin, realPath } from "../workspaces/root.js";
@@ -91,7 +91,7 @@ function verifySession(
   const id = header?.id ?? listed?.id ?? digest.sha256.slice(0, 16);
   if (!isId(id)) throw refuse(`${path} gives its session the id "${id.slice(0, 80)}", which is not one.`);
   if (state.name !== undefined) checkName(state.name);
-  const records = () => readRecords({ ...home, warn() {} }, { path, format });
+  const records = () => readRecords(withoutWarnings(home), { path, format });
   return { path, format, id, header, state, records };
 }
 

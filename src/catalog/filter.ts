@@ -124,11 +124,11 @@ export function passing(db: Database, filter: Filter, among?: string[]): Test {
 export function choose(
   db: Database,
   filter: Filter,
-  { sort = "updated", among, limit = -1 }: { sort?: SortOrder; among?: string[]; limit?: number } = {},
+  { sort = "updated", among }: { sort?: SortOrder; among?: string[] } = {},
 ): string[] {
   const [from, ...values] = passing(db, filter, among);
-  const ordered = `(SELECT s.id FROM ${from} ORDER BY ${sort} DESC, s.id DESC LIMIT CAST(? AS INTEGER))`;
-  return db.column<string>("id", ordered, ...values, limit);
+  const ordered = `(SELECT s.id FROM ${from} ORDER BY ${sort} DESC, s.id DESC)`;
+  return db.column<string>("id", ordered, ...values);
 }
 
 /** A session's place in a list: its time, and its id. */

@@ -35,7 +35,7 @@ export interface Candidates {
   bestOffsets(id: string, count: number): number[];
 }
 
-interface Tally {
+interface ScoredSession {
   id: string;
   /** How many messages it has. */
   length: number;
@@ -47,7 +47,7 @@ interface Tally {
 /** The rows that hold one term, with the session and the weight of each. */
 interface Occurrences {
   rows: number[];
-  sessions: Tally[];
+  sessions: ScoredSession[];
   weights: number[];
 }
 
@@ -59,7 +59,7 @@ function occurrencesOf(
   db: Database,
   term: Term,
   filter: MessageFilter,
-  among: Map<number, Tally>,
+  among: Map<number, ScoredSession>,
 ): Occurrences {
   const match = expression({ op: "match", terms: [term] });
   const found: Occurrences = { rows: [], sessions: [], weights: [] };
@@ -89,7 +89,7 @@ function occurrencesOf(
 
 /** Adds one term's BM25 score to each session that holds it, and gives the most that it could have added. */
 function scoreSessions({ sessions, weights }: Occurrences, all: number, meanLength: number): number {
-  const counts = new Map<Tally, number>();
+  const counts = new Map<ScoredSession, number>();
   sessions.forEach((session, index) => {
     counts.set(session, (counts.get(session) ?? 0) + (weights[index] ?? 0));
   });
@@ -114,7 +114,7 @@ function scoreMessages({ rows, sessions, weights }: Occurrences, all: number, by
 
 /** Scores the sessions among `ids`, whose order breaks ties. */
 export function candidatesFor(db: Database, terms: Term[], ids: string[], filter: MessageFilter): Candidates {
-  const among = new Map<number, Tally>(
+  const among = new Map<number, ScoredSession>(
     db
       .column<[n: number, id: string, length: number]>(
         "json_array(n, i.id, max(1, summary ->> 'messages'))",
@@ -123,8 +123,8 @@ export function candidatesFor(db: Database, terms: Term[], ids: string[], filter
       )
       .map(([n, id, length]) => [n, { id, length, score: 0, rows: [] }]),
   );
-  const tallies = [...among.values()];
-  const allMessages = sum(tallies.map(({ length }) => length));
+  const sessions = [...among.values()];
+  const allMessages = sum(sessions.map(({ length }) => length));
   const [lastRow] = db.column<number | null>("last", "(SELECT max(row) AS last FROM places)");
   const byRow = new Float64Array((lastRow ?? 0) + 1);
 
@@ -136,7 +136,7 @@ export function candidatesFor(db: Database, terms: Term[], ids: string[], filter
     return scoreMessages(found, allMessages, byRow);
   });
   const whole = sum(ofMessages);
-  const scored = tallies.filter(({ score }) => score > 0);
+  const scored = sessions.filter(({ score }) => score > 0);
   for (const session of scored) {
     const best = session.rows.reduce((most, row) => Math.max(most, byRow[row] ?? 0), 0);
     session.score = session.score / ofSessions + (BEST_MESSAGE_WEIGHT * best) / whole;

@@ -1,7 +1,7 @@
 /** Keeping one row for each transcript, at a cost that follows what has changed. sessions/changes.ts has the protocol. */
 
 import { crc32 } from "node:zlib";
-import { explained, TurnlogError } from "../model/errors.js";
+import { expectedError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { folderStamp, markedSessions, unmark } from "../sessions/changes.js";
 import { allTranscripts, stampedTranscript } from "../sessions/files.js";
@@ -49,8 +49,7 @@ function readRow(home: Home, id: string): Row {
       ? { id, stamp: file.stamp, summary: summarize(unplaced, fold), reader: fold.state.reader }
       : { id };
   } catch (thrown) {
-    const error = explained(thrown);
-    if (!(error instanceof TurnlogError)) throw error;
+    const error = expectedError(thrown);
     // It stays in the list, since unreadable is not the same as absent. It is tried again each time.
     return {
       id,

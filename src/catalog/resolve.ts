@@ -74,17 +74,17 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   if (match) return match;
 
   const { nearLabels } = await import("./fuzzy.js");
-  const { started, near, harmed } = catalog.read((db) => {
+  const { started, near, nameless } = catalog.read((db) => {
     const started = prefixMatches(db, reference);
     const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));
-    return { started, near, harmed: namelessByDamage(db) };
+    return { started, near, nameless: namelessByDamage(db) };
   });
   const lines = [`There is no session "${clip(reference, 80)}".`];
   if (started.length > 0) lines.push("This command takes a name only in full.");
   if (near.length > 0) lines.push(`Did you mean:${listed(near.slice(0, 5))}`);
-  const unread = `\n${plural(harmed.length, "transcript")} could not be read far enough to learn a name:${listed(harmed)}`;
-  throw new TurnlogError("not_found", lines.join(" ") + (harmed.length > 0 ? unread : ""), {
-    hint: near.length + harmed.length > 0 ? undefined : "list-sessions",
+  const unread = `\n${plural(nameless.length, "transcript")} could not be read far enough to learn a name:${listed(nameless)}`;
+  throw new TurnlogError("not_found", lines.join(" ") + (nameless.length > 0 ? unread : ""), {
+    hint: near.length + nameless.length > 0 ? undefined : "list-sessions",
   });
 }
 

@@ -63,7 +63,7 @@ export interface UsageResult extends UsageBreakdown {
   cacheMisses?: CacheMiss[];
 }
 
-interface Query {
+interface UsageQuery {
   context: StoreContext;
   groupings: [Grouping] | [Grouping, Grouping];
   filter: Filter;
@@ -84,24 +84,25 @@ interface Account {
 
 type Accounts = Map<string, Account>;
 
-type Holder = Pick<
+type AccountFields = Pick<
   Summary,
   "id" | "parentId" | "name" | "title" | "workdir" | "createdAt" | "source" | "profile"
 >;
 
 /** Every session, as far as its account needs it. Whole summaries would take longer than the report. */
-function holdersIn(home: Home, db: Database, withTitles: boolean): Holder[] {
+function accountFieldsIn(home: Home, db: Database, withTitles: boolean): AccountFields[] {
   const registry = readRegistry(home);
-  const holders = db.column<Holder>(
+  const sessions = db.column<AccountFields>(
     `json_object('id', id, 'parentId', parent_id, 'name', name, 'title', ${withTitles ? "summary ->> 'title'" : "NULL"},
       'workdir', workdir, 'createdAt', created, 'source', source, 'profile', profile)`,
     "sessions WHERE readable",
   );
-  for (const holder of holders) holder.workdir &&= presentPath(registry, holder.workdir, holder.createdAt);
-  return holders;
+  for (const session of sessions)
+    session.workdir &&= presentPath(registry, session.workdir, session.createdAt);
+  return sessions;
 }
 
-function accountsOf(context: StoreContext, sessions: Holder[]): Accounts {
+function accountsOf(context: StoreContext, sessions: AccountFields[]): Accounts {
   const byId = new Map(sessions.map((session) => [session.id, session]));
   const projects = new Map<string, string>();
   return new Map(
@@ -117,7 +118,7 @@ function accountsOf(context: StoreContext, sessions: Holder[]): Accounts {
   );
 }
 
-function report({ groupings, own }: Query, summed: Summed[], accounts: Accounts): UsageResult {
+function report({ groupings, own }: UsageQuery, summed: Summed[], accounts: Accounts): UsageResult {
   const [unpriced, ownPriced] = [new Set<string>(), new Set<string>()];
   const shares = summed.map(({ id, time, model, sums: atList }) => {
     const [account, sums] = [accounts.get(id), repriced(atList, own(model))];
@@ -137,7 +138,7 @@ function report({ groupings, own }: Query, summed: Summed[], accounts: Accounts)
 }
 
 /** The requests of the ephemeral sessions that pass the filter, newest first. They have no profile, group or branch. */
-function ephemeralRequests({ context: { home, scope }, filter }: Query) {
+function ephemeralRequests({ context: { home, scope }, filter }: UsageQuery) {
   const { source = "turnlog", profile, group, branch, project } = filter;
   if (source !== "turnlog" || (profile ?? group ?? branch) !== undefined) return [];
   return [...storeRecords(home)]
@@ -153,7 +154,12 @@ type Ephemeral = ReturnType<typeof ephemeralRequests>;
 const rowsOf = (records: Ephemeral) => records.map(({ seq, time, usage }) => usageRow(seq, time, usage));
 
 /** Adds the sessions to `accounts`. `stored` are requests that count elsewhere. */
-function sumEphemeral(query: Query, records: Ephemeral, stored: UsageRow[], accounts: Accounts): Summed[] {
+function sumEphemeral(
+  query: UsageQuery,
+  records: Ephemeral,
+  stored: UsageRow[],
+  accounts: Accounts,
+): Summed[] {
   const [, ...counted] = countOnce([stored, ...rowsOf(records).map((row) => [row])]);
   return records.flatMap(({ session, workdir }, index) => {
     const project = query.groupings.includes("project") ? query.context.rootOf(workdir) : null;
@@ -165,12 +171,12 @@ function sumEphemeral(query: Query, records: Ephemeral, stored: UsageRow[], acco
 }
 
 /** The sessions that the filter allows, if it leaves any out. A request's own time and model are tested apart. */
-function allowed({ context, filter, narrows }: Query): string[] | undefined {
+function allowed({ context, filter, narrows }: UsageQuery): string[] | undefined {
   const sessions = { ...filter, since: undefined, until: undefined, model: undefined };
   return narrows ? context.catalog.read((db) => choose(db, sessions)) : undefined;
 }
 
-function usageOfStore(query: Query): UsageResult {
+function usageOfStore(query: UsageQuery): UsageResult {
   const { context, groupings, filter } = query;
   const { home, catalog } = context;
   const [ephemeral, ids] = [ephemeralRequests(query), allowed(query)];
@@ -184,7 +190,7 @@ function usageOfStore(query: Query): UsageResult {
       refreshUsage(home, db);
       return {
         summed: summedUsage(home, db, apart, { ...filter, ids }),
-        sessions: apart.sessions ? holdersIn(home, db, groupings.includes("session")) : [],
+        sessions: apart.sessions ? accountFieldsIn(home, db, groupings.includes("session")) : [],
         copies: possibleCopies(home, db, rowsOf(ephemeral)),
       };
     },
@@ -195,7 +201,7 @@ function usageOfStore(query: Query): UsageResult {
 }
 
 /** Each session's requests that no earlier one of them has. */
-function sumSessions(query: Query, sessions: Summary[], requests: UsageRow[][]): Summed[] {
+function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[][]): Summed[] {
   const [counted, ids] = [countOnce(requests), allowed(query)];
   return sessions.flatMap(({ id }, index) =>
     (ids?.includes(id) ?? true) ? asSummed(id, counted[index] ?? [], query.filter, query.listed) : [],
@@ -203,7 +209,7 @@ function sumSessions(query: Query, sessions: Summary[], requests: UsageRow[][]):
 }
 
 /** The index counts a request once in the whole store, so there one scope's total could depend on another's. */
-async function usageOfScope(query: Query, scope: string): Promise<UsageResult> {
+async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
   const { context } = query;
   const sessions = context.catalog.read((db) =>
     summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope),
@@ -214,7 +220,7 @@ async function usageOfScope(query: Query, scope: string): Promise<UsageResult> {
   return report(query, sumSessions(query, sessions, requests).concat(ephemeral), accounts);
 }
 
-async function usageOfSession(query: Query, reference: string): Promise<UsageResult> {
+async function usageOfSession(query: UsageQuery, reference: string): Promise<UsageResult> {
   const { context, filter, listed, own } = query;
   const { home, catalog } = context;
   catalog.read((db) => warnOfDamage(home, db));
@@ -241,7 +247,7 @@ async function usageOfSession(query: Query, reference: string): Promise<UsageRes
   };
 }
 
-function groupingsIn({ by, session }: UsageOptions): Query["groupings"] {
+function groupingsIn({ by, session }: UsageOptions): UsageQuery["groupings"] {
   const given = [by ?? (session === undefined ? "day" : "model")].flat();
   for (const each of given) checkChoice("by", each, GROUPINGS);
   const [first, second] = given;
@@ -255,7 +261,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
   const everything = { ...options, archived: "both", roots: false, children: undefined } as const;
   const { filter } = await toFilter(context, everything, { allProjects: true, roots: false });
   const { project, source, branch, profile, group } = filter;
-  const query: Query = {
+  const query: UsageQuery = {
     context,
     groupings,
     filter,

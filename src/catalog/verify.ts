@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import { allTranscripts, stampedTranscript } from "../sessions/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { Database } from "../storage/sqlite.js";
 import type { Catalog } from "./catalog.js";
 import { refreshSummaries } from "./refresh.js";
@@ -84,7 +84,7 @@ function flawIn(
 /** Gives the sessions as the transcripts have them, and what is wrong with the index, if anything is. */
 export function checkIndex(home: Home, catalog: Catalog): { sessions: Summary[]; flaw?: string } {
   // Whatever is wrong with a transcript or a blob gets a finding of its own.
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const [before, fresh] = [stampsOf(home), new Database("")];
   try {
     fresh.exec(SCHEMA);

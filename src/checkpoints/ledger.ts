@@ -4,7 +4,7 @@ import { publisher } from "../storage/channels.js";
 import { readBackwards } from "../storage/codec.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
@@ -73,7 +73,7 @@ export class Ledger {
     this.blobs = new BlobBatch(site.home);
     this.keep = fileSink(site.home, this.blobs);
     const path = site.home.paths.ledger(site.id);
-    const [header] = ownRecords<LedgerRecord>({ ...site.home, warn() {} }, path);
+    const [header] = ownRecords<LedgerRecord>(withoutWarnings(site.home), path);
     if (header?.type === "header") checkVersion(path, header.format);
     this.#older = ownRecords<LedgerRecord>(site.home, path, (view) => readBackwards(view, framed));
     if (!this.#newest) this.add({ type: "header", format: FORMAT_VERSION });
@@ -208,7 +208,7 @@ export const lockLedger = (
 /** For a reader that has seen an open intent. Its writer may be at work, or may have finished since. */
 export function wasInterrupted(home: Home, id: string, intent: number): boolean {
   if (isHeld(home.paths.ledgerLock(id))) return false;
-  const newest = lastOwnRecord<LedgerRecord>({ ...home, warn() {} }, home.paths.ledger(id));
+  const newest = lastOwnRecord<LedgerRecord>(withoutWarnings(home), home.paths.ledger(id));
   return newest?.open.includes(intent) ?? false;
 }
 

@@ -7,7 +7,7 @@ import { viewing } from "../storage/file-view.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { setDamageAside } from "../storage/salvage.js";
 import { Baseline } from "./baseline.js";
@@ -143,7 +143,7 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
 /** Clears a ledger of damage, and forgets a baseline that cannot be relied on, so that the next scan stores the tree again. */
 export function mendLedger(home: Home, id: string): Promise<void> {
   return rewriteLedger(home, id, () => {
-    const blobs = Baseline.load({ home: { ...home, warn() {} }, id })?.blobs();
+    const blobs = Baseline.load({ home: withoutWarnings(home), id })?.blobs();
     if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))
       rmSync(home.paths.baseline(id), { force: true });
     const records = setDamageAside<LedgerRecord>(home, home.paths.ledger(id));

@@ -93,11 +93,11 @@ export class Alignment {
     if (!rereading) return;
     this.#reached = START.tip;
     this.#unmatched = new Map();
-    for (const node of this.#known.all().reverse()) {
-      for (const hash of node.hashes) {
+    for (const stored of this.#known.all().reverse()) {
+      for (const hash of stored.hashes) {
         const same = this.#unmatched.get(hash);
-        if (same) same.push(node);
-        else this.#unmatched.set(hash, [node]);
+        if (same) same.push(stored);
+        else this.#unmatched.set(hash, [stored]);
       }
     }
   }
@@ -167,9 +167,9 @@ export class Alignment {
     const candidates = this.#unmatched?.get(hash);
     if (this.#rewinds !== "list") return candidates?.pop();
     if (key !== undefined) return undefined;
-    let node = candidates?.pop();
-    while (node && isSpoken(draft) && node.seq <= this.#reached) node = candidates?.pop();
-    return node;
+    let stored = candidates?.pop();
+    while (stored && isSpoken(draft) && stored.seq <= this.#reached) stored = candidates?.pop();
+    return stored;
   }
 
   /** A message that has a key is not matched this loosely, since amending it does no harm. */
@@ -181,9 +181,9 @@ export class Alignment {
         ? sameKey
         : undefined;
     if (!this.#unmatched?.has(hash) || !holdsMask(draft)) return undefined;
-    let node = this.#takeByContent(entry, hash);
-    while (node && this.#matched.has(node)) node = this.#takeByContent(entry, hash);
-    return node;
+    let stored = this.#takeByContent(entry, hash);
+    while (stored && this.#matched.has(stored)) stored = this.#takeByContent(entry, hash);
+    return stored;
   }
 
   #aimEdit(draft: Draft & Edit, { omits = [], rewrites }: SourceEntry): void {
@@ -207,11 +207,11 @@ export class Alignment {
     if (draft.type === "message") tip = this.#known.withKey(after)?.tip ?? tip;
     if (replacesFrom !== undefined) {
       for (
-        let node = this.#known.at(tip);
-        node && (node.ordinal ?? 0) >= replacesFrom;
-        node = this.#known.at(tip)
+        let stored = this.#known.at(tip);
+        stored && (stored.ordinal ?? 0) >= replacesFrom;
+        stored = this.#known.at(tip)
       )
-        tip = node.before;
+        tip = stored.before;
     }
     return tip === this.#position.tip ? undefined : tip;
   }
@@ -242,11 +242,11 @@ export class Alignment {
     if (!src) return;
     const message = record.type === "message" ? record : undefined;
     const spoken = isSpoken(record);
-    let node = this.#known.withKey(src.key);
-    if (node) node.hashes.push(src.hash);
+    let stored = this.#known.withKey(src.key);
+    if (stored) stored.hashes.push(src.hash);
     else {
       const { tip, turn } = this.#after(src);
-      node = {
+      stored = {
         seq,
         before: tip,
         rewind: record.type === "rewind",
@@ -255,13 +255,13 @@ export class Alignment {
         tip: spoken ? seq : tip,
         turn: message && opensTurn(message) ? seq : turn,
       };
-      this.#known.add(node, src.key);
-      if (spoken) this.#position = node;
+      this.#known.add(stored, src.key);
+      if (spoken) this.#position = stored;
     }
-    if (record.scrubbed) node.hashes.push(scrubbedHash(record));
+    if (record.scrubbed) stored.hashes.push(scrubbedHash(record));
     if (!message) return;
-    node.amends = {
-      seq: node.amends?.seq ?? seq,
+    stored.amends = {
+      seq: stored.amends?.seq ?? seq,
       toolCalls: countOf(message, "tool_call"),
       toolResults: countOf(message, "tool_result"),
     };

@@ -12,6 +12,10 @@ const MAGIC = Buffer.from("SQLite format 3\0");
 
 export const isDatabase = (view: FileView): boolean => view.bytes(0, MAGIC.length).equals(MAGIC);
 
+/** The driver refuses an integer that a number cannot hold exactly. This rounds it, as `JSON.parse` would. */
+const asNumberIfHuge = (column: string) =>
+  `iif(typeof(${column}) = 'integer' AND abs(${column} + 0.0) > ${Number.MAX_SAFE_INTEGER}, ${column} + 0.0, ${column})`;
+
 /**
  * The driver cannot finalize a prepared statement, and a connection that has had one keeps its files and
  * locks after `close`, until it is collected as garbage. That would be in the way of the database's owner.
@@ -32,7 +36,7 @@ function querying(db: Database): SqlQuery {
     bound = values;
     db.exec(`DROP VIEW IF EXISTS temp.asked; CREATE TEMP VIEW asked AS ${sql}`);
     const names = emitted("SELECT emit(name) FROM pragma_table_info('asked', 'temp')").map(String);
-    const columns = names.map((name) => `"${name.replaceAll('"', '""')}"`);
+    const columns = names.map((name) => asNumberIfHuge(`"${name.replaceAll('"', '""')}"`));
     return emitted(`SELECT emit(${columns.join()}) FROM temp.asked`).map(
       (row) => Object.fromEntries(names.map((name, index) => [name, row[index]])) as JsonObject,
     );
@@ -72,8 +76,7 @@ export function readingDatabase<T>(path: string, read: (query: SqlQuery) => T): 
   try {
     return leavingNoTrace(realpathSync(path), read);
   } catch (cause) {
-    // The driver throws this for an integer that a number cannot hold.
-    const failure = Object(cause).code === "ERR_OUT_OF_RANGE" ? "range" : sqliteFailure(cause);
+    const failure = sqliteFailure(cause);
     if (!failure) throw cause;
     const advice =
       failure === "busy"

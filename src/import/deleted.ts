@@ -4,7 +4,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { stampOf } from "../storage/file-stamps.js";
 import type { Home } from "../storage/home.js";
 import { deletedIds } from "../storage/store-log.js";
-import { type ForeignSource, idOf } from "./detect.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 /** Gives a test that is up to date whenever it is asked. A later subagent of a deleted session is unwanted too. */
 export function deletedSessions(home: Home): (source: ForeignSource) => boolean {

@@ -1,10 +1,9 @@
 /** Telling what a file is, by what is in it. */
 
 import { isUtf8 } from "node:buffer";
-import { digest, type Identity, type Reader, type SourceFile } from "../agents/reader.js";
+import { digest, type Reader } from "../agents/reader.js";
 import { AGENTS, loadReaders } from "../agents/registry.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
-import { importedId } from "../model/ids.js";
 import {
   isObject,
   isTooDeepToParse,
@@ -13,8 +12,8 @@ import {
   tryParse,
   withinDepth,
 } from "../model/json.js";
-import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
-import type { Format, Lineage } from "../model/records.js";
+import { MAX_RECORD_BYTES } from "../model/limits.js";
+import type { Format } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { FileView } from "../storage/file-view.js";
 import { MARKER } from "../storage/framed.js";
@@ -24,6 +23,7 @@ import { isCompressed, unpack } from "./compressed.js";
 import { isDatabase, readingDatabase } from "./database.js";
 import { bestReader, inOrderFor } from "./score.js";
 import type { SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, LINE_DEPTH, type Snapshot } from "./source.js";
 
 /** Forms that people keep transcripts in, by their first bytes, and the way out of each. */
 const UNREAD: [RegExp, string][] = [
@@ -34,29 +34,6 @@ const UNREAD: [RegExp, string][] = [
 const UNPACKED_TO_RECOGNIZE = 1024 * 1024;
 /** A document has to be parsed whole. */
 const MAX_DOCUMENT_BYTES = 2 * MAX_RECORD_BYTES;
-/** A record holds a line's data a few levels down. */
-export const LINE_DEPTH = MAX_DEPTH - 8;
-
-/** A session that is not kept as lines which only grow, and so is read whole or not at all. */
-export interface Snapshot {
-  /** Changes when the lines do. */
-  version: string;
-  lines(): Json[];
-  inDatabase?: true;
-  /** Some of its bytes were not UTF-8. */
-  misencoded?: boolean;
-  /** For a log of changes, the numbers of the lines that could not be applied. */
-  skipped?: number[];
-}
-
-export interface ForeignSource {
-  kind: "foreign";
-  path: string;
-  file: SourceFile;
-  reader: Reader;
-  identity: Identity;
-  snapshot?: Snapshot;
-}
 
 export type DetectedFile =
   | ForeignSource
@@ -65,21 +42,11 @@ export type DetectedFile =
   /** With `flaw`, it may well have been meant as a transcript. */
   | { kind: "unknown"; path: string; empty?: true; flaw?: string };
 
-export const idOf = ({ reader, identity }: ForeignSource): string =>
-  importedId(reader.source, identity.key ?? identity.sourceId);
-
-export function lineageOf({ reader, identity: { parentKey, forkKey } }: ForeignSource): Lineage {
-  return {
-    parentId: parentKey && importedId(reader.source, parentKey),
-    forkedFrom: forkKey ? { id: importedId(reader.source, forkKey) } : undefined,
-  };
-}
-
 /** A file, and the readers that may know it. The one whose folder it lies in, if any, comes first. */
-type Place = Pick<ForeignSource, "path" | "file"> & { readers: Reader[] };
+type Candidate = Pick<ForeignSource, "path" | "file"> & { readers: Reader[] };
 
 function foreignSource(
-  place: Place,
+  candidate: Candidate,
   reader: Reader,
   values: () => Iterable<Json | undefined>,
   snapshot?: Snapshot,
@@ -98,24 +65,24 @@ function foreignSource(
       return digest(JSON.stringify(first));
     },
   };
-  const identity = reader.identify({ [Symbol.iterator]: lines }, place.file, opening);
-  return { kind: "foreign", path: place.path, file: place.file, reader, identity, snapshot };
+  const identity = reader.identify({ [Symbol.iterator]: lines }, candidate.file, opening);
+  return { kind: "foreign", path: candidate.path, file: candidate.file, reader, identity, snapshot };
 }
 
-function inDatabase(place: Place): DetectedFile {
-  const { path } = place;
+function inDatabase(candidate: Candidate): DetectedFile {
+  const { path } = candidate;
   return readingDatabase(path, (query): DetectedFile => {
     const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table' AND rootpage > 0").map(
       ({ name }) => String(name),
     );
-    const reader = place.readers.find(({ database }) =>
+    const reader = candidate.readers.find(({ database }) =>
       [database?.tables, database?.newerTables].some((own) => own?.every((name) => tables.includes(name))),
     );
     const database = reader?.database;
     if (!database) return { kind: "unknown", path };
     const sessions = database.sessions(query).map(({ first, version }) => {
       const lines = () => readingDatabase(path, (later) => database.lines(later, source.identity.sourceId));
-      const source: ForeignSource = foreignSource(place, reader, () => [first], {
+      const source: ForeignSource = foreignSource(candidate, reader, () => [first], {
         version,
         lines,
         inDatabase: true,
@@ -134,48 +101,48 @@ function inDatabase(place: Place): DetectedFile {
 
 /** The document that a log of changes ends in. */
 function replayed(
-  place: Place,
+  candidate: Candidate,
   reader: Reader,
   lines: Iterable<[number, Json | undefined]>,
   bytes: Buffer,
 ): DetectedFile {
   const skipped: number[] = [];
   const document = reader.replay?.(lines, (number) => skipped.push(number)) ?? null;
-  const found = inDocument({ ...place, readers: [reader] }, document, bytes);
+  const found = inDocument({ ...candidate, readers: [reader] }, document, bytes);
   if (found?.kind === "foreign" && found.snapshot) found.snapshot.skipped = skipped;
   if (found?.kind === "unknown" && skipped.length > 0)
     return {
       kind: "unknown",
-      path: place.path,
+      path: candidate.path,
       flaw: `has no conversation without line ${skipped[0]}, which is unfinished or damaged. Mend that line in a copy, and import that`,
     };
   const flaw = "is a log of changes whose start is lost. Export the session from its agent, and import that";
-  return found ?? { kind: "unknown", path: place.path, flaw };
+  return found ?? { kind: "unknown", path: candidate.path, flaw };
 }
 
-function inDocument(place: Place, document: Json, bytes: Buffer): DetectedFile | undefined {
+function inDocument(candidate: Candidate, document: Json, bytes: Buffer): DetectedFile | undefined {
   // A format's lines may also come as one list, which is what `jq -s` makes of them.
   const list = Array.isArray(document) ? document : [];
-  const listed = bestReader(place.readers, list);
+  const listed = bestReader(candidate.readers, list);
   if (listed?.replay)
     return replayed(
-      place,
+      candidate,
       listed,
       list.map((line, index) => [index + 1, line]),
       bytes,
     );
-  for (const reader of place.readers) {
-    const lines = reader.unfold?.(document, place.file) ?? (reader === listed ? list : undefined);
+  for (const reader of candidate.readers) {
+    const lines = reader.unfold?.(document, candidate.file) ?? (reader === listed ? list : undefined);
     if (!lines) continue;
-    if (lines.length === 0) return { kind: "unknown", path: place.path, empty: true };
+    if (lines.length === 0) return { kind: "unknown", path: candidate.path, empty: true };
     if (!withinDepth(lines, LINE_DEPTH)) {
       throw new TurnlogError(
         "too_large",
-        `${place.path} nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that.`,
+        `${candidate.path} nests deeper than ${LINE_DEPTH} levels. Take the deep part out of a copy, and import that.`,
       );
     }
     const misencoded = !reader.binary?.recognizes(bytes) && !isUtf8(bytes);
-    return foreignSource(place, reader, () => lines, {
+    return foreignSource(candidate, reader, () => lines, {
       version: digest(bytes),
       lines: () => lines,
       misencoded,
@@ -187,8 +154,8 @@ function inDocument(place: Place, document: Json, bytes: Buffer): DetectedFile |
 const TOO_LARGE = `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`;
 
 /** Parses the whole file, with `decode`. */
-function asDocument(place: Place, view: FileView, decode: (bytes: Buffer) => Json): DetectedFile {
-  const unknown = { kind: "unknown", path: place.path } as const;
+function asDocument(candidate: Candidate, view: FileView, decode: (bytes: Buffer) => Json): DetectedFile {
+  const unknown = { kind: "unknown", path: candidate.path } as const;
   if (view.size > MAX_DOCUMENT_BYTES) return { ...unknown, flaw: TOO_LARGE };
   const bytes = view.bytes(0, view.size);
   let document: Json;
@@ -201,7 +168,7 @@ function asDocument(place: Place, view: FileView, decode: (bytes: Buffer) => Jso
       flaw: `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`,
     };
   }
-  return inDocument(place, document, bytes) ?? unknown;
+  return inDocument(candidate, document, bytes) ?? unknown;
 }
 
 function* filledLines(view: FileView): Generator<Buffer | undefined> {
@@ -231,13 +198,13 @@ const OWN = {
     (line.type === "header" || (Boolean(line.type) && typeof line.time === "string")),
 };
 
-function asLines(place: Place, view: FileView): DetectedFile | undefined {
-  const reader = bestReader([OWN, ...place.readers], parsedLines(view));
-  if (reader === OWN) return { kind: "turnlog", path: place.path, format: "jsonl" };
+function asLines(candidate: Candidate, view: FileView): DetectedFile | undefined {
+  const reader = bestReader([OWN, ...candidate.readers], parsedLines(view));
+  if (reader === OWN) return { kind: "turnlog", path: candidate.path, format: "jsonl" };
   if (!reader || !("source" in reader)) return undefined;
-  if (!reader.replay) return foreignSource(place, reader, () => parsedLines(view));
-  if (view.size > MAX_DOCUMENT_BYTES) return { kind: "unknown", path: place.path, flaw: TOO_LARGE };
-  return replayed(place, reader, numberedLines(view), view.bytes(0, view.size));
+  if (!reader.replay) return foreignSource(candidate, reader, () => parsedLines(view));
+  if (view.size > MAX_DOCUMENT_BYTES) return { kind: "unknown", path: candidate.path, flaw: TOO_LARGE };
+  return replayed(candidate, reader, numberedLines(view), view.bytes(0, view.size));
 }
 
 function parseDocument(bytes: Buffer): Json {
@@ -249,19 +216,19 @@ function parseDocument(bytes: Buffer): Json {
   );
 }
 
-function asText(place: Place, view: FileView): DetectedFile {
-  const unknown = { kind: "unknown", path: place.path } as const;
+function asText(candidate: Candidate, view: FileView): DetectedFile {
+  const unknown = { kind: "unknown", path: candidate.path } as const;
   const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
   if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
-  const whole = () => asDocument(place, view, parseDocument);
+  const whole = () => asDocument(candidate, view, parseDocument);
   // No file of lines begins so. Were it taken for one, a damaged document would be imported in part.
   if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
-  if (!head.startsWith("{")) return asLines(place, view) ?? unknown;
+  if (!head.startsWith("{")) return asLines(candidate, view) ?? unknown;
 
   const [[first], [, second]] = [parsedLines(view), filledLines(view)];
-  if (first && second) return asLines(place, view) ?? unknown;
+  if (first && second) return asLines(candidate, view) ?? unknown;
   const document = whole();
-  return document.kind === "unknown" && !document.empty ? (asLines(place, view) ?? document) : document;
+  return document.kind === "unknown" && !document.empty ? (asLines(candidate, view) ?? document) : document;
 }
 
 /** `foundFor` is the agent in whose folder a sync or a hook found the file. */
@@ -288,16 +255,16 @@ export async function recognizeAs(
   return recognizeIn(home, { path, file: siblings.of(path), readers: await loadReaders(agents) });
 }
 
-async function recognizeIn(home: Home, place: Place): Promise<DetectedFile> {
-  const { path } = place;
+async function recognizeIn(home: Home, candidate: Candidate): Promise<DetectedFile> {
+  const { path } = candidate;
   const views = [new FileView(path)];
   try {
     const [view] = views as [FileView];
-    if (isDatabase(view)) return inDatabase(place);
+    if (isDatabase(view)) return inDatabase(candidate);
     if (isCompressed(view)) {
       const start = await unpack(home, view, UNPACKED_TO_RECOGNIZE);
       views.push(start);
-      const source = asLines(place, start);
+      const source = asLines(candidate, start);
       return source?.kind === "foreign" && !source.snapshot
         ? source
         : {
@@ -310,10 +277,10 @@ async function recognizeIn(home: Home, place: Place): Promise<DetectedFile> {
     const flaw = UNREAD.find(([start]) => start.test(head.toString("latin1", 0, 4)))?.[1];
     if (flaw) return { kind: "unknown", path, flaw };
     if (head.includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
-    const binary = place.readers.find((each) => each.binary?.recognizes(head));
+    const binary = candidate.readers.find((each) => each.binary?.recognizes(head));
     return binary?.binary
-      ? asDocument({ ...place, readers: [binary] }, view, binary.binary.decode)
-      : asText(place, view);
+      ? asDocument({ ...candidate, readers: [binary] }, view, binary.binary.decode)
+      : asText(candidate, view);
   } finally {
     for (const view of views) view.close();
   }

@@ -64,7 +64,8 @@ export function filesOf(agent: Agent, env: Env, userHome: string): AgentFiles | 
     if (kind === "file") found.files.push(place);
     else if (kind === "folder") walk(history, place, "", history.depth, found);
   }
-  const isUsed = (place: string) => Number(found.files.some((path) => path.startsWith(place)));
+  const isUsed = (place: string) =>
+    Number(found.files.some((path) => path === place || path.startsWith(place + sep)));
   return {
     ...found,
     places: places.toSorted((a, b) => isUsed(b) - isUsed(a)),

@@ -11,10 +11,10 @@ import { FileView } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import { fileLines } from "../storage/lines.js";
 import { isCompressed, loadUnpacker, unpack } from "./compressed.js";
-import type { ForeignSource } from "./detect.js";
 import { LineReader, type Portion } from "./line-reader.js";
 import { type Around, type SegmentLine, Segments } from "./segments.js";
 import { companionsVersion } from "./sibling-files.js";
+import type { ForeignSource } from "./source.js";
 import { UNFINISHED } from "./warn-once.js";
 
 const NOT_UTF8 =

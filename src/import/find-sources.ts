@@ -4,8 +4,9 @@ import { basename, dirname, join } from "node:path";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { type ForeignSource, recognizeAs } from "./detect.js";
+import { recognizeAs } from "./detect.js";
 import type { SiblingFiles } from "./sibling-files.js";
+import type { ForeignSource } from "./source.js";
 
 /** A bundle's children come with its transcript. The others are large, and hold no transcripts of their own. */
 const PASSED_OVER = /^(?:\.git|node_modules|tool-results)$|\.children$/;

@@ -5,6 +5,7 @@ import type { Unknown } from "../agents/unknown.js";
 import { explained, TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { readRecords, transcriptFile } from "../sessions/transcript.js";
+import { withoutWarnings } from "../storage/home.js";
 import type { Environment } from "../workspaces/environment.js";
 import { recognize } from "./detect.js";
 import { agentFiles } from "./discover.js";
@@ -24,7 +25,7 @@ export async function findUnknown(
   { home, env, places }: Environment,
   sessions: Summary[],
 ): Promise<Unknown[]> {
-  const [drift, quiet] = [new Drift(), { ...home, warn() {} }];
+  const [drift, quiet] = [new Drift(), withoutWarnings(home)];
   const readers = new Map((await loadReaders()).map((reader) => [reader.source, reader]));
   for (const { id, format, source, sourceId, rereadAt } of sessions) {
     const reader = readers.get(source);

@@ -11,13 +11,14 @@ import type { FollowOptions } from "../sessions/follow.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
 import { databaseStamp } from "../storage/file-stamps.js";
 import { ifPresent } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { changes } from "../storage/watch.js";
 import { Alignment } from "./alignment.js";
-import { type ForeignSource, recognize } from "./detect.js";
+import { recognize } from "./detect.js";
 import { Feed } from "./feed.js";
 import { lastCursor } from "./import-foreign.js";
 import { SiblingFiles } from "./sibling-files.js";
+import type { ForeignSource } from "./source.js";
 import { warningOnce } from "./warn-once.js";
 
 /** The records from the last few messages on. */
@@ -56,7 +57,7 @@ async function sourceAt(home: Home, path: string, header: Header): Promise<Forei
 function ownRecordsAfter(home: Home, id: string, seq: number): SessionRecord[] {
   const file = requireTranscript(home, id);
   const isOwn = ({ src, type }: SessionRecord) => !src && type !== "cursor" && type !== "rewind";
-  return ifPresent(() => [...readRecords({ ...home, warn() {} }, file, seq)].filter(isOwn)) ?? [];
+  return ifPresent(() => [...readRecords(withoutWarnings(home), file, seq)].filter(isOwn)) ?? [];
 }
 
 /** Gives nothing if the agent's file is not there to be followed. */

@@ -11,10 +11,9 @@ import { type Fold, loadFold } from "../sessions/fold.js";
 import type { SessionState } from "../sessions/state.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { Alignment } from "./alignment.js";
 import { loadUnpacker } from "./compressed.js";
-import { type ForeignSource, lineageOf } from "./detect.js";
 import { type KeptSource, keptSource } from "./kept-lines.js";
 import { LineReader, type Portion } from "./line-reader.js";
 import { Outline } from "./outline.js";
@@ -22,6 +21,7 @@ import type { Entries, Importer } from "./pump.js";
 import { reread } from "./reread.js";
 import { Segments } from "./segments.js";
 import { SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, lineageOf } from "./source.js";
 
 /** A damaged transcript waits for its repair, which may bring records back. */
 export const isOutdated = ({ state, damage }: Fold, reader: Reader): boolean =>
@@ -56,7 +56,7 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
 
   const feed = (): KeptFeed => {
     // Whatever is wrong with a line was reported when it was imported.
-    const lineReader = new LineReader({ ...home, warn() {} }, source);
+    const lineReader = new LineReader(withoutWarnings(home), source);
     return {
       time: state.createdAt ?? home.now().toISOString(),
       // It stands before the source's start, so the next import compares all of that with what is here.
@@ -137,7 +137,7 @@ async function healFrom(
     await reread({ ...importer, source, feed: feed() }, file);
     return true;
   }
-  const writer = new TranscriptWriter(home, file, { release() {} });
+  const writer = new TranscriptWriter(home, file);
   try {
     const cursor = { ...trial.cursor(), hashes: state.reader === undefined ? hashes : undefined };
     // The version comes last, so that a crash between the two leaves the work to be done again.

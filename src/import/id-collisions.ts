@@ -4,14 +4,14 @@
  * both go. Otherwise its path becomes part of its id.
  */
 import { findTranscript, readRecords } from "../sessions/transcript.js";
-import type { Home } from "../storage/home.js";
-import { type ForeignSource, idOf } from "./detect.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { Feed } from "./feed.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 export async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignSource> {
   const { identity, path } = source;
-  const namesake = identity.tentative && findTranscript(home, idOf(source));
-  if (!namesake) return source;
+  const existing = identity.tentative && findTranscript(home, idOf(source));
+  if (!existing) return source;
   const apart = {
     ...source,
     identity: { ...identity, key: `${identity.key ?? identity.sourceId}\0${path}` },
@@ -19,9 +19,9 @@ export async function withUniqueId(home: Home, source: ForeignSource): Promise<F
   if (findTranscript(home, idOf(apart))) return apart;
 
   // The import that follows reports whatever is wrong with either file.
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const here: string[] = [];
-  for (const record of readRecords(quiet, namesake)) {
+  for (const record of readRecords(quiet, existing)) {
     if (record.type === "cursor" && record.path === path) return source;
     if (record.type === "message" && record.src) here.push(record.src.hash);
   }

@@ -17,16 +17,16 @@ import {
 import { TranscriptWriter } from "../sessions/writer.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { Alignment } from "./alignment.js";
-import { type ForeignSource, idOf, lineageOf } from "./detect.js";
 import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
 import { type Importer, type Job, pump } from "./pump.js";
 import { holdsExcerpt, reread } from "./reread.js";
 import { loadAlignment, saveAlignment } from "./saved-alignment.js";
 import { companionsVersion } from "./sibling-files.js";
+import { type ForeignSource, idOf, lineageOf } from "./source.js";
 
 async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Header>): Promise<Alignment> {
   const { reader, identity } = job.source;
@@ -96,7 +96,7 @@ async function extend(job: Job<Feed>, writer: TranscriptWriter, hurried: boolean
     return false;
   const alignment = resumed
     ? loadAlignment(home, writer.file, source.reader)
-    : new Alignment(source.reader, readRecords({ ...home, warn() {} }, writer.file));
+    : new Alignment(source.reader, readRecords(withoutWarnings(home), writer.file));
   alignment.begin(!resumed);
   await pump(job, writer, alignment);
   saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
@@ -153,10 +153,10 @@ export function importForeign(
     const job = { ...importer, source, feed };
     const rank = rankAgainstStored(source, file);
     if (rank === "poorer") return { id, added: 0, created: false };
-    let writer = new TranscriptWriter(home, file, { release() {} });
+    let writer = new TranscriptWriter(home, file);
     const outdated = isOutdated(writer.fold, source.reader);
     const corrected = outdated && (await heal(importer, source.reader, file));
-    if (outdated) writer = new TranscriptWriter(home, file, { release() {} });
+    if (outdated) writer = new TranscriptWriter(home, file);
     const { revision } = writer.fold.state;
     let extended: boolean;
     try {

@@ -6,9 +6,9 @@ import type { Reader } from "../agents/reader.js";
 import { type Added, copyFamily, type Relative } from "../bundles/copy-family.js";
 import { importBundle } from "../bundles/import-bundle.js";
 import { summariesById } from "../catalog/list.js";
+import { checkNameIsFreeNow } from "../catalog/names.js";
 import { updateIndex } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { checkNameIsFreeNow } from "../catalog/take-name.js";
 import { TurnlogError } from "../model/errors.js";
 import { FORMATS } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
@@ -16,11 +16,12 @@ import { checkName } from "../sessions/names.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { PACKED } from "../storage/packed-log.js";
-import { type DetectedFile, type ForeignSource, idOf, notATranscript, recognize } from "./detect.js";
+import { type DetectedFile, notATranscript, recognize } from "./detect.js";
 import { candidateFiles, childSources } from "./find-sources.js";
 import { copyForeign, type Outcome } from "./import-foreign.js";
 import { type Failure, ImportRun } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 export interface ImportOptions {
   /** Make an independent copy under this name, even of a session that is here already. */
@@ -36,7 +37,7 @@ export interface Imported {
   failed: Failure[];
 }
 
-interface Run {
+interface PathImport {
   context: StoreContext;
   importRun: ImportRun;
   siblings: SiblingFiles;
@@ -45,7 +46,7 @@ interface Run {
 const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
 
 /** A packed transcript is read by the name that it had before it was packed. */
-async function identify({ context, siblings }: Run, path: string): Promise<DetectedFile> {
+async function identify({ context, siblings }: PathImport, path: string): Promise<DetectedFile> {
   const format = FORMATS.find((each) => path.endsWith(`.${each}${PACKED}`));
   if (format) return { kind: "turnlog", path: path.slice(0, -PACKED.length), format };
   return recognize(context.home, path, siblings);
@@ -69,7 +70,7 @@ async function copySources(
 }
 
 async function importSource(
-  run: Run,
+  run: PathImport,
   source: DetectedFile,
   name: string | undefined,
   withChildren: boolean,
@@ -119,7 +120,7 @@ function warnOfUnknown(home: Home, folder: string, files: UnknownFile[], hasSess
   });
 }
 
-async function importFolder(run: Run, folder: string): Promise<Added> {
+async function importFolder(run: PathImport, folder: string): Promise<Added> {
   const { context, importRun } = run;
   const files = [...candidateFiles(folder)];
   const [added, unknown, readers] = [[] as Added[], [] as UnknownFile[], new Set<Reader>()];
@@ -142,7 +143,7 @@ async function importFolder(run: Run, folder: string): Promise<Added> {
 }
 
 /** The session that a name is meant for, when it is given with a folder. */
-async function onlySessionIn(run: Run, folder: string): Promise<DetectedFile> {
+async function onlySessionIn(run: PathImport, folder: string): Promise<DetectedFile> {
   const roots: string[] = [];
   for (const path of candidateFiles(folder)) {
     const source = await identify(run, path);

@@ -10,13 +10,14 @@ import { keepingBlobs } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { deletedSessions } from "./deleted.js";
-import { type DetectedFile, type ForeignSource, idOf } from "./detect.js";
+import type { DetectedFile } from "./detect.js";
 import { Drift } from "./drift.js";
 import { heal, isOutdated } from "./heal.js";
 import { withUniqueId } from "./id-collisions.js";
 import { importForeign, isImported, type Outcome } from "./import-foreign.js";
 import { archiveMistaken } from "./mistaken.js";
 import type { Importer } from "./pump.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 export interface Failure {
   path: string;

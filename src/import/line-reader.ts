@@ -4,8 +4,8 @@ import { digest, foreign, type SourceEntry } from "../agents/reader.js";
 import { TurnlogError } from "../model/errors.js";
 import { isObject, isTooDeepToParse, type Json, type JsonObject, withinDepth } from "../model/json.js";
 import type { Home } from "../storage/home.js";
-import { type ForeignSource, LINE_DEPTH } from "./detect.js";
 import { entryHash } from "./entry-hash.js";
+import { type ForeignSource, LINE_DEPTH } from "./source.js";
 
 const WARNINGS_PER_FILE = 20;
 

@@ -9,9 +9,10 @@ import { findTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
-import { type ForeignSource, idOf, recognizeAs } from "./detect.js";
+import { recognizeAs } from "./detect.js";
 import { lastCursor } from "./import-foreign.js";
 import { SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 /** The ids that the source would have had. A list of messages goes by how it opens, so there the path must agree too. */
 async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
@@ -32,7 +33,7 @@ export async function archiveMistaken(home: Home, source: ForeignSource): Promis
     await holding(lockSession(home, id), () => {
       const file = findTranscript(home, id);
       if (!file) return;
-      const writer = new TranscriptWriter(home, file, { release() {} });
+      const writer = new TranscriptWriter(home, file);
       try {
         if (!writer.fold.state.archived) writer.append([{ type: "update", archived: true }]);
       } finally {

@@ -10,9 +10,9 @@ import { StagedTranscript } from "../sessions/staged.js";
 import { BlobBatch } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import type { Alignment } from "./alignment.js";
-import { type ForeignSource, idOf } from "./detect.js";
 import { type Drift, unknownKinds } from "./drift.js";
 import type { Portion } from "./line-reader.js";
+import { type ForeignSource, idOf } from "./source.js";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const RECORDS_HELD = 16;

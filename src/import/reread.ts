@@ -9,11 +9,11 @@ import { line } from "../projection/history.js";
 import type { Fold } from "../sessions/fold.js";
 import { appendAtomically } from "../sessions/staged.js";
 import { readRecords, recordsBackwards, type TranscriptFile } from "../sessions/transcript.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { Alignment, isSpoken } from "./alignment.js";
-import { type ForeignSource, lineageOf } from "./detect.js";
 import { Feed } from "./feed.js";
 import { type Job, pump } from "./pump.js";
+import { type ForeignSource, lineageOf } from "./source.js";
 
 /** The messages in the history that were appended here, and are in no source. */
 function ownMessages(file: TranscriptFile): Draft[] {
@@ -55,7 +55,7 @@ export async function holdsExcerpt(
   file: TranscriptFile,
 ): Promise<boolean> {
   if (source.snapshot?.inDatabase) return false;
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const hasPlace = (draft: Draft) => isSpoken(draft) || source.reader.segments?.headerOf(draft.native);
   const here = new Map<string, number>();
   const rehashed = new Map<number, string>();

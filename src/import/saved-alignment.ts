@@ -6,7 +6,7 @@ import type { Bookmark } from "../sessions/bookmark.js";
 import { loadImportState, saveImportState } from "../sessions/fold.js";
 import type { TranscriptFile } from "../sessions/transcript.js";
 import { endOf, hasOnlyGrown, readRecords } from "../sessions/transcript.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import type { SavedAlignment } from "./alignment.js";
 import { Alignment } from "./alignment.js";
 
@@ -25,7 +25,7 @@ export function saveAlignment(home: Home, file: TranscriptFile, alignment: Align
 /** From what was saved, if the transcript has only grown since, and else from all of it. */
 export function loadAlignment(home: Home, file: TranscriptFile, reader: Reader): Alignment {
   // Opening the session has reported any damage.
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   const state = asObject(loadImportState(home, file.id));
   const saved =
     state.version === VERSION ? (state as unknown as SavedAlignment & { upTo: Bookmark }) : undefined;

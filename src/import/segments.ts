@@ -12,7 +12,7 @@ import { storedSource } from "../projection/record-source.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { fileLines } from "../storage/lines.js";
 import { isCompressed, type Unpacker } from "./compressed.js";
 import { type KeptSource, keptSource } from "./kept-lines.js";
@@ -28,19 +28,19 @@ export interface SegmentLine {
 type Lines = () => Iterable<SegmentLine>;
 
 /** A file, or what the store kept of some files. */
-interface Holder {
+interface Copy {
   names: string[];
   size?: number;
   lines: Lines;
 }
 
-interface Run {
+interface LineRange {
   lines: Lines;
   /** The highest ordinal in it. */
   last: number;
 }
 
-interface Segment extends Run {
+interface Segment extends LineRange {
   header: SegmentHeader;
 }
 
@@ -48,7 +48,7 @@ interface Thread {
   /** Oldest first. Each begins with its header. */
   segments: Segment[];
   /** What a fork has of its origin's history. */
-  inherited?: Run;
+  inherited?: LineRange;
   /** The ids of the files that the segments were read from, now or ever. */
   files: Set<string>;
 }
@@ -93,7 +93,7 @@ export class Segments {
   /** Without `unpack`, it looks only in the store. */
   constructor(home: Home, reader: Reader, rules: SegmentContract, file: SourceFile, unpack?: Unpacker) {
     // Damage to a transcript is reported by whatever opens it for its own sake.
-    this.#home = { ...home, warn() {} };
+    this.#home = withoutWarnings(home);
     this.#reader = reader;
     this.#rules = rules;
     this.#file = file;
@@ -106,8 +106,8 @@ export class Segments {
 
   around(header: SegmentHeader, view: FileView): Around {
     const { sourceId, time } = header;
-    const holders = this.#holders(sourceId);
-    const others = this.#thread(sourceId, holders);
+    const copies = this.#copies(sourceId);
+    const others = this.#thread(sourceId, copies);
     const earlier = others.segments.filter((each) => each.header.time < time);
     const later = others.segments.filter((each) => each.header.time > time);
     // A file that turnlog put back holds several segments.
@@ -124,7 +124,7 @@ export class Segments {
     return {
       before: inOrder(opening, thread.inherited),
       after: inOrder(after),
-      covers: Object.fromEntries(holders.flatMap(({ names: [name], size }) => (size ? [[name, size]] : []))),
+      covers: Object.fromEntries(copies.flatMap(({ names: [name], size }) => (size ? [[name, size]] : []))),
       isWhole: thread.segments.every((each) => isJoined(thread, each.header)),
     };
   }
@@ -180,7 +180,7 @@ export class Segments {
     // The base may be a file of the origin's own origin.
     for (let id: string | undefined = header.origin.sourceId; id !== undefined && !seen.has(id); ) {
       seen.add(id);
-      const found = this.#thread(id, this.#holders(id));
+      const found = this.#thread(id, this.#copies(id));
       id = found.segments[0]?.header.origin?.sourceId;
       if (!found.files.has(header.base ?? "")) continue;
       const segments = found.segments.filter((each) => each.header.time <= header.time);
@@ -192,17 +192,17 @@ export class Segments {
     return thread;
   }
 
-  #thread(sourceId: string, holders: Holder[]): Thread {
-    const best = new Map<string, Run & { header?: SegmentHeader }>();
-    for (const { lines: holder } of holders) {
+  #thread(sourceId: string, copies: Copy[]): Thread {
+    const best = new Map<string, LineRange & { header?: SegmentHeader }>();
+    for (const { lines: copy } of copies) {
       const runs = new Map<string, { header?: SegmentHeader; last: number; count: number }>();
-      for (const { header, ordinal = -1 } of this.#sorted(sourceId, holder)) {
+      for (const { header, ordinal = -1 } of this.#withHeaders(sourceId, copy)) {
         const { last = -1, count = 0 } = runs.get(nameOf(header)) ?? {};
         runs.set(nameOf(header), { header, last: Math.max(last, ordinal), count: count + 1 });
       }
       for (const [name, { header, last, count }] of runs) {
         if (last > (best.get(name)?.last ?? -1))
-          best.set(name, { header, last, lines: () => this.#linesOf(sourceId, holder, name, count) });
+          best.set(name, { header, last, lines: () => this.#linesOf(sourceId, copy, name, count) });
       }
     }
     const segments = [...best.values()].flatMap(({ header, ...run }) => (header ? { header, ...run } : []));
@@ -210,15 +210,15 @@ export class Segments {
       segments: segments.sort((a, b) => (a.header.time < b.header.time ? -1 : 1)),
       inherited: best.get(nameOf()),
       files: new Set(
-        holders.flatMap(({ names }) => names.map((name) => this.#rules.fileId(name, sourceId) ?? sourceId)),
+        copies.flatMap(({ names }) => names.map((name) => this.#rules.fileId(name, sourceId) ?? sourceId)),
       ),
     };
   }
 
   /** It stops at `count`, since a transcript may grow, or be corrected, while it is being read. */
-  *#linesOf(sourceId: string, holder: Lines, name: string, count: number): Generator<SegmentLine> {
+  *#linesOf(sourceId: string, copy: Lines, name: string, count: number): Generator<SegmentLine> {
     let left = count;
-    for (const { each, header } of this.#sorted(sourceId, holder)) {
+    for (const { each, header } of this.#withHeaders(sourceId, copy)) {
       if (nameOf(header) !== name) continue;
       yield each;
       if (--left === 0) return;
@@ -226,11 +226,11 @@ export class Segments {
   }
 
   /** Gives each line with the header of its segment, or with none if it is inherited. */
-  *#sorted(sourceId: string, holder: Lines) {
+  *#withHeaders(sourceId: string, copy: Lines) {
     const begun: { header: SegmentHeader; last: number }[] = [];
     let current: (typeof begun)[0] | undefined;
     let lastInherited = -1;
-    for (const each of holder()) {
+    for (const each of copy()) {
       const [header, ordinal] = [this.#rules.headerOf(each.line), this.#rules.ordinalOf(each.line)];
       if (header?.sourceId === sourceId) {
         current = { header, last: header.ordinal };
@@ -262,7 +262,7 @@ export class Segments {
   }
 
   /** The files come first, and so win over a copy in the store that has as much. */
-  #holders(sourceId: string): Holder[] {
+  #copies(sourceId: string): Copy[] {
     const home = this.#home;
     const files = this.#filesOf(sourceId).flatMap((path) => ifPresent(() => this.#open(path)) ?? []);
     const stored = findTranscript(home, importedId(this.#reader.source, sourceId));
@@ -270,7 +270,7 @@ export class Segments {
     return [...files, inStore(keptSource(home, this.#reader, stored, storedSource(home, stored.id).blobs))];
   }
 
-  #open(path: string): Holder {
+  #open(path: string): Copy {
     const file = new FileView(path);
     this.#views.push(file);
     const view = this.#unpack && isCompressed(file) ? this.#unpack(file) : file;
@@ -283,7 +283,7 @@ function* linesKept(kept: KeptSource): Generator<SegmentLine> {
   for (const each of kept.lines({ stem: "", isChild: false, putBeside() {} })) if ("line" in each) yield each;
 }
 
-const inStore = (kept: KeptSource): Holder => ({ names: [...kept.names], lines: () => linesKept(kept) });
+const inStore = (kept: KeptSource): Copy => ({ names: [...kept.names], lines: () => linesKept(kept) });
 
 /** Whether every line that the segment goes on from is here. Another segment may have other lines with the same numbers. */
 function isJoined(thread: Thread, { ordinal, time, base = "", origin }: SegmentHeader): boolean {
@@ -295,7 +295,7 @@ function isJoined(thread: Thread, { ordinal, time, base = "", origin }: SegmentH
 }
 
 /** The first header opens the session, so what is inherited comes after it. */
-function* inOrder(segments: Segment[], inherited?: Run): Generator<SegmentLine> {
+function* inOrder(segments: Segment[], inherited?: LineRange): Generator<SegmentLine> {
   let waiting = inherited;
   for (const segment of segments) {
     for (const each of segment.lines()) {

@@ -4,8 +4,9 @@ import type { Reader } from "../agents/reader.js";
 import type { Unknown } from "../agents/unknown.js";
 import type { Settings } from "../config/settings.js";
 import type { Home } from "../storage/home.js";
-import { idOf, notATranscript, recognize } from "./detect.js";
+import { notATranscript, recognize } from "./detect.js";
 import { type Failure, ImportRun } from "./import-run.js";
+import { idOf } from "./source.js";
 import type { AgentTally, StaleFile, Survey } from "./survey.js";
 
 /** While one file waits for the disk, the next is parsed. */

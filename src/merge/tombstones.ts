@@ -8,7 +8,7 @@ import { noteRecords } from "../notes/log.js";
 import type { NoteRecord } from "../notes/notes.js";
 import { findTranscript, readRecords } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { recordFacts, type StoreFact } from "../storage/store-log.js";
 import { type Outline, outlineOf } from "./outline.js";
 
@@ -52,7 +52,7 @@ export function coversStored(home: Home, blob: Buffer, id: string): boolean | un
 /** Call it before the sessions are removed, holding their locks. A store that has met no remote needs none. */
 export async function leaveTombstones(home: Home, ids: string[]): Promise<void> {
   if (!existsSync(home.paths.remotes)) return;
-  const quiet = { ...home, warn() {} };
+  const quiet = withoutWarnings(home);
   await keepingBlobs(home, async () => {
     const [batch, tombstones] = [new BlobBatch(home), [] as Tombstone[]];
     for (const session of ids) {

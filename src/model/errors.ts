@@ -115,6 +115,13 @@ export function explained(error: unknown): unknown {
   return new TurnlogError("io", `${error.message}. ${ADVICE[code] ?? ""}`.trim(), { cause: error });
 }
 
+/** For a `catch` that goes on past a failure. Anything but a TurnlogError or a failed system call is a bug, and is thrown again. */
+export function expectedError(thrown: unknown): CodedError {
+  const error = explained(thrown);
+  if (error instanceof TurnlogError) return error;
+  throw error;
+}
+
 /** Runs the body of a public method, so that its caller meets one class of error. */
 export async function explaining<T>(work: () => T | Promise<T>): Promise<T> {
   try {

@@ -7,7 +7,7 @@ import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { acquire, holding, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
@@ -75,7 +75,7 @@ export function appendNoteRecords(home: Home, id: string, records: NoteRecord[])
 export function storedNotes(home: Home, id: string): NoteLog {
   const path = home.paths.notes(id);
   const append = (change: NoteChange, time: string) => {
-    const last = lastOwnRecord<NoteRecord>({ ...home, warn() {} }, path);
+    const last = lastOwnRecord<NoteRecord>(withoutWarnings(home), path);
     const header: NoteRecord[] = last ? [] : [{ seq: 1, time, type: "header", format: FORMAT_VERSION }];
     appendNoteRecords(home, id, [...header, { seq: (last?.seq ?? 1) + 1, time, ...change }]);
   };

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { randomHex } from "../model/hash.js";
 import { mergeSpans } from "../model/text.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import {
@@ -75,7 +75,7 @@ export async function withoutScrubbed(home: Home, text: string): Promise<string>
 function append(home: Home, entry: ScrubEntry): void {
   const log = new LogWriter({ ...home, flush: true }, home.paths.scrubbed, framed);
   try {
-    const seq = (lastOwnRecord<ScrubRecord>({ ...home, warn() {} }, log.path)?.seq ?? 0) + 1;
+    const seq = (lastOwnRecord<ScrubRecord>(withoutWarnings(home), log.path)?.seq ?? 0) + 1;
     log.append(framed.encode({ seq, time: home.now().toISOString(), ...entry }));
   } finally {
     log.close();

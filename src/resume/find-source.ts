@@ -1,9 +1,10 @@
 /** Whether an agent still has a session. */
 
 import type { Agent } from "../agents/agent.js";
-import { type ForeignSource, idOf, recognize } from "../import/detect.js";
+import { recognize } from "../import/detect.js";
 import { filesOf } from "../import/discover.js";
 import { SiblingFiles } from "../import/sibling-files.js";
+import { type ForeignSource, idOf } from "../import/source.js";
 import type { Environment } from "../workspaces/environment.js";
 
 /** The agent's own copies of a session. Only the files that could be it are opened: databases, and those with its id in their path. */

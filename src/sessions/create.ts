@@ -1,11 +1,11 @@
-/** Creates a session, as its running writer. Gives nothing unless `isNameFree` holds under the names lock. */
-
 import type { Draft, Format, Header } from "../model/records.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { lockNames, lockSession } from "./session-lock.js";
 import { staging } from "./staged.js";
 import { TranscriptWriter } from "./writer.js";
+
+/** Creates a session, as its running writer. Gives nothing unless `isNameFree` holds under the names lock. */
 export async function createSession(
   home: Home,
   header: Header & Draft,

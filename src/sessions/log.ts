@@ -5,7 +5,7 @@ import { checkCount, TurnlogError } from "../model/errors.js";
 import { opensTurn, type Part } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { readRecords, requireTranscript } from "./transcript.js";
 
 const AROUND = 11;
@@ -84,7 +84,7 @@ export function* sessionLog(home: Home, session: Summary, selection: LogSelectio
   const wanted = new Set(windowOf(seqs, centre, limit));
 
   let turns = 0;
-  for (const record of records({ ...home, warn() {} })) {
+  for (const record of records(withoutWarnings(home))) {
     if (wanted.size === 0) return;
     const message = record.type === "message" ? record : undefined;
     const turn = message && !message.amends && opensTurn(message) ? ++turns : undefined;

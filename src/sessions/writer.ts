@@ -36,7 +36,7 @@ export class TranscriptWriter extends Appender {
   readonly file: TranscriptFile;
   fold: Fold;
   readonly #home: Home;
-  readonly #lock: Lock;
+  readonly #lock: Lock | undefined;
   readonly #sidecar: OpenSidecar;
   readonly #asStored: (record: SessionRecord) => SessionRecord;
   #log: LogWriter | undefined;
@@ -55,8 +55,8 @@ export class TranscriptWriter extends Appender {
     }
   }
 
-  /** Takes over `lock`, unless it throws. */
-  constructor(home: Home, file: TranscriptFile, lock: Lock, options: WriterOptions = {}) {
+  /** Takes over `lock`, unless it throws. With none, the caller holds the session's lock and keeps it. */
+  constructor(home: Home, file: TranscriptFile, lock?: Lock, options: WriterOptions = {}) {
     super();
     this.id = file.id;
     this.file = file;
@@ -131,7 +131,7 @@ export class TranscriptWriter extends Appender {
       this.#log?.close();
       if (this.#unsavedBytes > 0) this.#save();
     } finally {
-      this.#lock.release();
+      this.#lock?.release();
     }
   }
 

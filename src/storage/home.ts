@@ -9,3 +9,6 @@ export interface Home {
   now(): Date;
   warn(warning: Warning): void;
 }
+
+/** For a read whose findings, such as damage, another part of the work reports. */
+export const withoutWarnings = (home: Home): Home => ({ ...home, warn() {} });

@@ -11,7 +11,7 @@ export function archiveSessions(home: Home, sessions: Summary[], archived: boole
   const changing = sessions.filter((session) => session.archived !== archived);
   return whileIdle(home, changing, () => {
     for (const { id } of changing) {
-      const writer = new TranscriptWriter(home, requireTranscript(home, id), { release() {} });
+      const writer = new TranscriptWriter(home, requireTranscript(home, id));
       try {
         writer.append([{ type: "update", archived }]);
       } finally {

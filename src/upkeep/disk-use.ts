@@ -4,7 +4,7 @@ import type { Summary } from "../model/summary.js";
 import { sessionsFolder, stampedTranscript } from "../sessions/files.js";
 import { allBlobs } from "../storage/blobs.js";
 import { ifPresent, sizeOf } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { allLogs, References } from "./references.js";
 
 export interface DiskUse {
@@ -27,7 +27,7 @@ function folderBytes(folder: string): number {
 /** Unless every log can be read, the blobs are not told apart, and count as `other`. */
 export function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean): DiskUse {
   const { paths } = home;
-  const references = new References({ ...home, warn() {} });
+  const references = new References(withoutWarnings(home));
   const blobs = logsAreReadable ? allBlobs(home) : [];
   const neededBytes = () => sum(blobs.filter((hash) => references.blobs.has(hash)).map(paths.blob));
   for (const log of blobs.length > 0 ? allLogs(home) : []) if (log.sessionId) references.add(log);

@@ -11,7 +11,7 @@ import { wasInterrupted } from "../checkpoints/ledger.js";
 import { workspaceIds } from "../checkpoints/rewrite.js";
 import { experienceRecords } from "../experiences/experiences.js";
 import { findUnknown } from "../import/find-unknown.js";
-import { explained, TurnlogError } from "../model/errors.js";
+import { expectedError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { plural, shellWord } from "../model/text.js";
 import { hiddenBy } from "../sessions/files.js";
@@ -22,7 +22,7 @@ import { summarize } from "../sessions/summarize.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { allBlobs, tryReadBlob } from "../storage/blobs.js";
 import { ifPresent } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import { isStranded, readRegistry } from "../workspaces/registry.js";
 import { type DiskUse, measureDisk } from "./disk-use.js";
@@ -126,7 +126,7 @@ function* examineLedger(
 
 function* describeStranded(home: Home, id: string): Generator<Finding> {
   const path = home.paths.ledger(id);
-  if (!lastOwnRecord<LedgerRecord>({ ...home, warn() {} }, path)?.last) return;
+  if (!lastOwnRecord<LedgerRecord>(withoutWarnings(home), path)?.last) return;
   const message =
     `${path} has checkpoints that no project leads to, as when another store is copied over this one. ` +
     `Experiences may be gone too. Restore ${home.paths.storeLog} from a backup, and join two stores by an import or a pull. ` +
@@ -143,8 +143,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
     try {
       ifPresent(() => findings.push(...look()));
     } catch (thrown) {
-      const error = explained(thrown);
-      if (!(error instanceof TurnlogError)) throw error;
+      const error = expectedError(thrown);
       findings.push({ about, message: error.message, fix: null });
     }
   };
@@ -169,7 +168,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
     ...home,
     warn: ({ message }) => findings.push({ about: "store", message, fix: SET_ASIDE }),
   });
-  for (const { id, blobs } of experienceRecords({ ...home, warn() {} })) {
+  for (const { id, blobs } of experienceRecords(withoutWarnings(home))) {
     const message = `The text of experience ${id} is missing or damaged.`;
     if (!isSound(blobs[0]))
       findings.push({ about: "store", message, fix: `turnlog --forget-experience ${id}` });

@@ -1,6 +1,6 @@
 import { findSession } from "../catalog/list.js";
+import { checkNameIsFreeNow, takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { checkNameIsFreeNow, takeName } from "../catalog/take-name.js";
 import { newId } from "../model/ids.js";
 import type { Summary } from "../model/summary.js";
 import { forkNotes } from "../notes/copy.js";

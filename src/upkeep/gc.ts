@@ -11,7 +11,7 @@ import {
 } from "../checkpoints/rewrite.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { namesIn, sizeOf } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { deletedIds, mendStoreLog } from "../storage/store-log.js";
 import { type Collection, collectBlobs } from "./collect.js";
 import { daysAgo } from "./prune.js";
@@ -34,7 +34,7 @@ export interface Collected {
  * it, has checkpoints before its first import, so it counts as deleted only if the store says so.
  */
 async function forgetDeleted(home: Home): Promise<void> {
-  const deleted = deletedIds({ ...home, warn() {} });
+  const deleted = deletedIds(withoutWarnings(home));
   const gone = [...quotedSessions(home)].filter(
     (id) => (id.includes("-") || deleted.has(id)) && !findTranscript(home, id),
   );

@@ -1,5 +1,5 @@
+import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { takeName } from "../catalog/take-name.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { changeSession } from "./update.js";

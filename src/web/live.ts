@@ -9,7 +9,12 @@ const BACKLOG = 200;
 /** A call waits this long for its result, so that the two are shown as one. */
 const WAIT_MS = { settled: 50, open: 3000 };
 
-export function live(c: SiteContext, session: Summary, closing: AbortSignal): Response {
+export function live(
+  c: SiteContext,
+  session: Summary,
+  closing: AbortSignal,
+  onFailure: (error: unknown) => void,
+): Response {
   const visit = c.get("visit");
   const after = Number(c.req.header("last-event-id")) || (count(visit, "after") ?? 0);
   return streamSSE(c, async (stream) => {
@@ -26,7 +31,10 @@ export function live(c: SiteContext, session: Summary, closing: AbortSignal): Re
           data: (await renderStretch(visit, session, records)).source,
         });
       // A failure ends the stream, and the browser asks again from the last event that it had.
-      sent = sent.then(write).catch(() => left.abort());
+      sent = sent.then(write).catch((error) => {
+        left.abort();
+        onFailure(error);
+      });
     };
     const signal = AbortSignal.any([left.signal, closing]);
     for await (const record of visit.store.follow(session.id, { last: BACKLOG, mask: visit.mask, signal })) {

@@ -69,6 +69,9 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
 
   const show = (view: (visit: Visit) => Promise<Page>) => async (c: SiteContext) =>
     c.html(document(c.get("visit"), await view(c.get("visit"))));
+  const reportBug = (error: unknown) => {
+    if (!(explained(error) instanceof TurnlogError)) onBug(error);
+  };
   const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "", { mask });
 
   app.use(access.guard);
@@ -99,7 +102,7 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
   app.get("/sessions/:id/outline", async (c) =>
     c.html((await outline(c.get("visit"), await sessionOf(c))).source),
   );
-  app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing));
+  app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing, reportBug));
   app.get("/sessions/:id/part", async (c) => {
     const visit = c.get("visit");
     return c.html((await stretchAfter(visit, await sessionOf(c), count(visit, "after") ?? 0)).source);
@@ -133,7 +136,7 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
   app.notFound((c) => c.html(document(c.get("visit"), trouble("There is no such page.")), 404));
   app.onError((thrown, c) => {
     const [error, visit] = [explained(thrown), c.get("visit")];
-    if (!(error instanceof TurnlogError)) onBug(error);
+    reportBug(error);
     const [message, status] =
       error instanceof TurnlogError
         ? [error.message, STATUSES[error.code] ?? 500]

@@ -291,12 +291,13 @@ test("a log whose only request is damaged is refused, and not passed over as emp
   );
 });
 
-test("a database with an integer that is too large is refused by name", async () => {
+test("an integer that a number cannot hold does not cost a database its session", async () => {
   const box = sandbox();
   const rows = sampleRows("goose");
-  rows.sessions[0].accumulated_input_tokens = 2 ** 53;
+  [rows.sessions[0].accumulated_input_tokens, rows.messages[0].created_timestamp] = [2 ** 53, -(2 ** 62)];
   buildDatabase(box.path("big.db"), rows).close();
-  await expect((await box.open()).import(box.path("big.db"))).rejects.toMatchObject({ code: "bad_input" });
+  const { sessions, failed } = await (await box.open()).import(box.path("big.db"));
+  expect([sessions[0].messages, failed]).toEqual([4, []]);
 });
 
 describe("Copilot CLI's usage", () => {

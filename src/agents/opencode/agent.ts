@@ -4,8 +4,11 @@ import type { Agent, Folder } from "../agent.js";
 export const opencodeSettings: Folder = (env, userHome) =>
   resolve(env.XDG_CONFIG_HOME || join(userHome, ".config"), "opencode");
 
-export const opencodeData: Folder = (env, userHome) =>
+const opencodeData: Folder = (env, userHome) =>
   resolve(env.XDG_DATA_HOME || join(userHome, ".local", "share"), "opencode");
+
+export const opencodeDatabase: Folder = (env, userHome) =>
+  resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db");
 
 export const opencode = {
   id: "opencode",
@@ -18,7 +21,7 @@ export const opencode = {
   history: {
     places(env, userHome) {
       const folder = opencodeData(env, userHome);
-      return env.OPENCODE_DB ? [resolve(folder, env.OPENCODE_DB), folder] : [folder];
+      return env.OPENCODE_DB ? [opencodeDatabase(env, userHome), folder] : [folder];
     },
     pattern: /^opencode(?:-[\w.-]+)?\.db$/,
     depth: 0,

@@ -1,9 +1,8 @@
-import { resolve } from "node:path";
 import { asString, type JsonObject } from "../../model/json.js";
 import type { HookContract } from "../hook-contract.js";
 import { patchIn } from "../hook-contract.js";
 import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
-import { opencodeData, opencodeSettings } from "./agent.js";
+import { opencodeDatabase, opencodeSettings } from "./agent.js";
 import { PLUGIN } from "./plugin.js";
 
 /** Version 2 has renamed the field. */
@@ -28,7 +27,7 @@ export const hooks: HookContract = {
     apply_patch: patchIn("patchText"),
   },
   workdirField: "workdir",
-  transcript: (env, userHome) => resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db"),
+  transcript: opencodeDatabase,
   install: {
     file: "plugins/turnlog.js",
     source: PLUGIN,

@@ -16,7 +16,7 @@ import { writeUrl } from "../../projection/dialects/parts.js";
 import { partsOf } from "../../projection/entry.js";
 import { isHostMarkup } from "../reader.js";
 import { type AgentHost, timeOf, type Writer, type Written } from "../writer.js";
-import { opencodeData } from "./agent.js";
+import { opencodeDatabase } from "./agent.js";
 import { upgraded } from "./upgrade.js";
 import { isVersion2 } from "./version-2.js";
 
@@ -154,7 +154,7 @@ export const writer: Writer = {
   parentsFirst: true,
   newId: (now) => idAt("ses", now),
   convert,
-  pathOf: (_, { env, userHome }) => resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db"),
+  pathOf: (_, { env, userHome }) => opencodeDatabase(env, userHome),
 
   put(lines, session, host) {
     const [first = {}, ...messages] = lines;

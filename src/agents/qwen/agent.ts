@@ -1,14 +1,11 @@
 import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-const expanded = (path: string | undefined, userHome: string) =>
-  path?.replace(/^~(?=[/\\]|$)/, () => userHome);
+import { type Agent, expandHome, type Folder } from "../agent.js";
 
 export const qwenFolder: Folder = (env, userHome) =>
-  resolve(expanded(env.QWEN_HOME, userHome) || join(userHome, ".qwen"));
+  resolve(expandHome(env.QWEN_HOME, userHome) || join(userHome, ".qwen"));
 
 export const qwenProjects: Folder = (env, userHome) =>
-  resolve(expanded(env.QWEN_RUNTIME_DIR, userHome) || qwenFolder(env, userHome), "projects");
+  resolve(expandHome(env.QWEN_RUNTIME_DIR, userHome) || qwenFolder(env, userHome), "projects");
 
 export const qwen = {
   id: "qwen",

@@ -8,7 +8,7 @@ export const isChange = ({ kind, k, v }: JsonObject): boolean =>
     ? "requests" in asObject(v)
     : (kind === SET || kind === PUSH || kind === DELETE) && Array.isArray(k);
 
-type Holder = Record<string | number, Json | undefined>;
+type Container = Record<string | number, Json | undefined>;
 
 /** The path comes from a file, so it may not reach a prototype, or stretch a list. */
 function holds(holder: Json | undefined, key: Json | undefined): boolean {
@@ -20,9 +20,9 @@ function apply(state: JsonObject, { kind, k, v, i }: JsonObject): boolean {
   const path = asArray(k);
   let holder: Json | undefined = state;
   for (const key of path.slice(0, -1))
-    holder = holds(holder, key) ? (holder as Holder)[key as string] : undefined;
+    holder = holds(holder, key) ? (holder as Container)[key as string] : undefined;
   if (!holds(holder, path.at(-1))) return false;
-  const [fields, key] = [holder as Holder, path.at(-1) as string];
+  const [fields, key] = [holder as Container, path.at(-1) as string];
   if (kind !== PUSH) fields[key] = kind === SET ? v : undefined;
   else {
     const list = asArray(fields[key]);

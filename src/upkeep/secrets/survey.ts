@@ -5,7 +5,7 @@ import type { Change, LedgerRecord } from "../../checkpoints/entries.js";
 import { workspaceIds } from "../../checkpoints/rewrite.js";
 import { QUOTING_FIELDS } from "../../checkpoints/scrub.js";
 import { experienceRecords } from "../../experiences/experiences.js";
-import { type ErrorCode, explained, TurnlogError } from "../../model/errors.js";
+import { type ErrorCode, expectedError } from "../../model/errors.js";
 import { type Json, mapStrings } from "../../model/json.js";
 import { isMedia, type Part } from "../../model/message.js";
 import { noteItems } from "../../notes/log.js";
@@ -121,8 +121,7 @@ export class Survey {
     try {
       ifPresent(read);
     } catch (thrown) {
-      const error = explained(thrown);
-      if (!(error instanceof TurnlogError)) throw error;
+      const error = expectedError(thrown);
       this.unreadable.push({ path, code: error.code, message: error.message });
     }
   }

@@ -7,7 +7,7 @@ import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/regi
 import { ownPaths } from "../../../api/paths.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
-import { type ErrorCode, explained, explaining, TurnlogError } from "../../../model/errors.js";
+import { type ErrorCode, expectedError, explaining, TurnlogError } from "../../../model/errors.js";
 import { changeOf, type FileChange, openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
 import { type CommandChange, setCommandFile } from "./command-files.js";
@@ -94,8 +94,7 @@ async function editEach(
       const patch = dryRun && text !== file.text ? await patchOf(path, file.text, text) : null;
       changes.agents.push({ agent, path, change: changeOf(file.text, text), patch, todo, command });
     } catch (thrown) {
-      const error = explained(thrown);
-      if (!(error instanceof TurnlogError)) throw error;
+      const error = expectedError(thrown);
       changes.failed.push({ agent, path, code: error.code, message: error.message });
     }
   }

@@ -1,0 +1,57 @@
+/** Keeping sessions' names unique, and finding those that are not. */
+
+import type { Summary } from "../model/summary.js";
+import { checkReadable } from "../sessions/files.js";
+import { lockNames } from "../sessions/session-lock.js";
+import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
+import type { Database } from "../storage/sqlite.js";
+import type { Catalog } from "./catalog.js";
+import { checkNameIsFree, findExactly } from "./resolve.js";
+import type { StoreContext } from "./store-context.js";
+import { summariesWhere } from "./summaries.js";
+
+/** Runs `take` once `name` is known to be free, while nobody else can take it. */
+export function takeName<T>(context: StoreContext, name: string, forId: string, take: () => T): Promise<T> {
+  return holding(lockNames(context.home), () => {
+    context.catalog.read((db) => checkNameIsFree(db, name, forId, context.scope));
+    return take();
+  });
+}
+
+export const checkNameIsFreeNow = (context: StoreContext, name: string): void =>
+  context.catalog.read((db) => checkNameIsFree(db, name, undefined, context.scope));
+
+/** It throws if a transcript cannot be opened, since that may be the very session that is meant. */
+export function isNameFree({ home, catalog }: StoreContext, name: string): boolean {
+  if (findExactly(catalog, name).length > 0) return false;
+  for (const { id } of catalog.read((db) => summariesWhere(db, "WHERE NOT readable")))
+    checkReadable(home, id);
+  return true;
+}
+
+/** A shorter name is the start of some id by chance. */
+const LIKE_AN_ID = /^[\w-]{4,}$/;
+
+/** An exact name wins over the start of an id, so a new name can take a reference away from another session. */
+export function warnIfShadowing(home: Home, catalog: Catalog, name: string): void {
+  if (catalog.reach.exact || !LIKE_AN_ID.test(name)) return;
+  const starts = "BETWEEN ?1 AND ?1 || char(0x10ffff)";
+  const from = `(SELECT id FROM sessions WHERE id ${starts} OR source_id ${starts} LIMIT 2)`;
+  const [only, another] = catalog.read((db) => db.column<string>("id", from, name));
+  if (only === undefined || another !== undefined) return;
+  home.warn({
+    code: "name",
+    message: `"${name}" now names a new session, and is no longer short for session ${only}. To write to that one, give its whole id. Deleting or renaming the new one frees the short form.`,
+  });
+}
+
+/**
+ * Oldest first. Two machines may each have chosen the same name. Some of these may be in different scopes,
+ * where that is no clash.
+ */
+export const sessionsSharingNames = (db: Database): Summary[] =>
+  summariesWhere(
+    db,
+    "WHERE name IN (SELECT name FROM sessions WHERE name IS NOT NULL GROUP BY name HAVING count(*) > 1) ORDER BY created, id",
+  );
