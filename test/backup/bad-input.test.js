@@ -189,7 +189,8 @@ test("a blob that was missing at a push goes once it is back", async () => {
   for (let round = 0; round < 2; round++) await a.push();
   expect((await a.store.verifyRemote()).problems).toMatchObject([{ message: expect.stringMatching(/lost/) }]);
   writeFileSync(blob, bytes);
-  expect([(await a.push()).blobs, (await a.push()).uploadedBytes]).toEqual([1, 0]);
+  expect(a.run(["--push"]).stdout).toMatch(/^Pushed 1 blob to/);
+  expect((await a.push()).uploadedBytes).toBe(0);
   await b.pull();
   expect([await b.prompts("work"), (await b.store.verifyRemote()).problems]).toEqual([["one"], []]);
 });

@@ -34,12 +34,13 @@ export const run: Run = async (invocation) => {
   if (options.auto) return pushUnattended(invocation, asked);
   const pushed = await (await store()).push(asked);
   const { remote, sessions, ledgers, experiences, deletions, bytes, uploadedBytes, dryRun, failed } = pushed;
-  const what = counted({
-    session: sessions.length,
-    ledger: ledgers,
-    experience: experiences,
-    deletion: deletions,
-  });
+  const what =
+    counted({
+      session: sessions.length,
+      ledger: ledgers,
+      experience: experiences,
+      deletion: deletions,
+    }) || counted({ blob: pushed.blobs });
   const sent = `${byteSize(uploadedBytes)} sent${pushed.encrypted ? ", encrypted" : ""}`;
   const summary = dryRun
     ? `Would push ${what} to ${remote}: ${byteSize(bytes)} before compression.`
