@@ -9,7 +9,7 @@ const ERROR_LINE_CHARS = 200;
 /** Words that mark a line of a log as the reason for a failure, then the ones that only might. */
 const VERDICTS = [
   /\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|PANIC)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:|(?:Error|Exception):|\berror TS\d|^\s{0,16}not ok\b|Traceback \(|ERR!|[✗✘✖×] /gm,
-  /(?<!\b(?:0|no) )\b(?:errors?|fail(?:s|ed|ing|ures?)?|exception|panicked|denied|timed out|not found|segmentation fault)\b/gi,
+  /\b(?<!\b(?:0|no) )(?:errors?|fail(?:s|ed|ing|ures?)?|exception|panicked|denied|timed out|not found|segmentation fault)\b/gi,
 ];
 
 /** Lines of `text[from, to)` that speak of failure, numbered, within `budget` characters. */

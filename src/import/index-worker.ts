@@ -7,8 +7,8 @@ import { indexText, shrinkFile } from "../catalog/text-index.js";
 import type { Home } from "../storage/home.js";
 import { layout } from "../storage/layout.js";
 
-/** Each round is a transaction and a segment, so it waits for a few sessions to gather. */
-const PAUSE_MS = 200;
+/** Each round is a transaction and a segment, so a short one is followed by a wait for more sessions to gather. */
+const SHORTEST_ROUND_MS = 500;
 const SESSIONS_A_ROUND = 500;
 
 async function keepUp(port: MessagePort, root: string): Promise<void> {
@@ -20,7 +20,7 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
   };
   const catalog = new Catalog(home);
   for (let [done, finished] = [0, false]; !finished; ) {
-    const ids: string[] = [];
+    const [ids, next] = [[] as string[], Date.now() + SHORTEST_ROUND_MS];
     while (ids.length < SESSIONS_A_ROUND && !finished) {
       const sent = receiveMessageOnPort(port);
       if (!sent) break;
@@ -35,7 +35,7 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
       });
     }
     done += ids.length;
-    if (ids.length < SESSIONS_A_ROUND && !finished) await sleep(PAUSE_MS);
+    if (ids.length < SESSIONS_A_ROUND && !finished) await sleep(Math.max(0, next - Date.now()));
   }
   catalog.prepare(shrinkFile);
   catalog.close();

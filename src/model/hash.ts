@@ -1,5 +1,11 @@
 /** Node takes a few milliseconds to set up its crypto module, and most commands never hash anything. */
-const crypto = () => process.getBuiltinModule("node:crypto");
+const load = () => process.getBuiltinModule("node:crypto");
+let loaded: ReturnType<typeof load> | undefined;
+
+function crypto() {
+  loaded ??= load();
+  return loaded;
+}
 
 export const sha256 = (data: string | Uint8Array): string => crypto().hash("sha256", data);
 
