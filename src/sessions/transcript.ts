@@ -57,11 +57,15 @@ function checked(path: string, item: LogItem): LogItem<SessionRecord> {
   return isRecord(record) ? (item as LogItem<SessionRecord>) : { kind: "damaged", offset, end };
 }
 
-function* storedItems(view: FileView, format: Format, from: number): Generator<LogItem<SessionRecord>> {
+/** Steps come as they are on disk, where they may leave fields out. */
+export function* storedItems(
+  view: FileView,
+  format: Format,
+  from: number,
+): Generator<LogItem<SessionRecord>> {
   for (const item of CODECS[format].read(view, from, view.size)) yield checked(view.path, item);
 }
 
-/** Steps come as they are on disk, where they may leave fields out. */
 export function* storedItemsBackwards(view: FileView, format: Format): Generator<LogItem<SessionRecord>> {
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
 }

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../src/model/hash.ts";
@@ -72,6 +72,28 @@ describe.each(FORMATS)("in %s", (format) => {
     for (const name of ["chat", "fork"]) expect(await requestOf(store, name)).toEqual(request);
     expect((await store.doctor()).findings).toEqual([]);
   });
+
+  test.runIf(process.platform === "linux")(
+    "a writer does not read the messages between its steps again",
+    async () => {
+      const store = await sandbox({ TURNLOG_FORMAT: format }).open();
+      const session = await store.session("chat");
+      const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
+      const talk = async (turns) => {
+        for (let turn = 0; turn < turns; turn++) {
+          await session.append({ role: "user", content: `Question ${turn}` });
+          await session.append({ role: "assistant", content: "word ".repeat(20_000) });
+        }
+      };
+      const { transcript } = session.summary();
+      await talk(40);
+      const [before, size] = [bytesRead(), statSync(transcript).size];
+      await talk(80);
+      expect(bytesRead() - before).toBeLessThan((statSync(transcript).size - size) / 2);
+      const steps = stored(transcript, format).filter(({ offset, record }) => offset > size && record.shared);
+      expect(steps.length).toBeGreaterThan(3);
+    },
+  );
 });
 
 test("a short chat leaves the store in format 1", async () => {
