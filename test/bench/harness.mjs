@@ -110,7 +110,7 @@ export function harness(scratch, sessions) {
     },
 
     /** Runs the two in turns, so that a noisy moment falls on both. Each gives `{ ms }`. */
-    compare({ work, peer, ours, theirs, runs = 21, limit }) {
+    compare({ ours, theirs, runs = 21, ...row }) {
       const [mine, other] = [[], []];
       for (let run = runs > 3 ? -1 : 0; run < runs; run++) {
         const pair = [ours(run).ms, theirs(run).ms];
@@ -118,13 +118,16 @@ export function harness(scratch, sessions) {
         mine.push(pair[0]);
         other.push(pair[1]);
       }
-      bench.reportTimes({ work, peer, ours: median(mine), theirs: median(other), limit });
+      bench.reportTimes({ ...row, ours: median(mine), theirs: median(other) });
     },
     reportTimes: ({ ours, theirs, ...row }) =>
       bench.report({ ours: duration(ours), theirs: duration(theirs), ratio: ours / theirs, ...row }),
     reportBytes: ({ ours, theirs, ...row }) =>
       bench.report({ ours: megabytes(ours), theirs: megabytes(theirs), ratio: ours / theirs, ...row }),
-    /** A row of the table. The run fails if `ratio` is over `limit`. */
+    /**
+     * A row of the table. The run fails if `ratio` is over `limit`. A `target` is a lower ratio that is wanted, and
+     * not always reached.
+     */
     report: (row) => rows.push(row),
   };
   return bench;

@@ -14,16 +14,16 @@ if (!chosen.every((suite) => known.includes(suite))) {
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "turnlog-bench-")));
 const bench = harness(scratch, Number(process.env.BENCH_SESSIONS ?? 2000));
 console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}\n`);
-console.log("| Work | turnlog | Peer | Peer's | Ratio | Limit |\n|---|--:|---|--:|--:|--:|");
+console.log("| Work | turnlog | Peer | Peer's | Ratio | Limit | Target |\n|---|--:|---|--:|--:|--:|--:|");
 try {
   for (const suite of chosen) {
     await (await import(`./suites/${suite}.mjs`)).default(bench);
-    for (const { work, ours, peer, theirs, ratio, limit } of bench.rows.splice(0)) {
-      const missed = limit !== undefined && !(ratio <= limit);
-      if (missed) process.exitCode = 1;
-      console.log(
-        `| ${work} | ${ours} | ${peer} | ${theirs} | ${ratio.toFixed(ratio < 0.1 ? 3 : 2)} | ${limit ?? ""}${missed ? " MISSED" : ""} |`,
-      );
+    for (const { work, ours, peer, theirs, ratio, limit, target } of bench.rows.splice(0)) {
+      const isOver = (bound) => bound !== undefined && !(ratio <= bound);
+      const shown = (bound, mark) => (isOver(bound) ? `${bound} ${mark}` : (bound ?? ""));
+      if (isOver(limit)) process.exitCode = 1;
+      const cells = [work, ours, peer, theirs, ratio.toFixed(ratio < 0.1 ? 3 : 2)];
+      console.log(`| ${[...cells, shown(limit, "EXCEEDED"), shown(target, "missed")].join(" | ")} |`);
     }
   }
 } finally {

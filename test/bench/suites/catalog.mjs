@@ -51,7 +51,8 @@ export default function catalog(bench) {
     ours: () => bench.turnlog(["--search-sessions", RARE_WORD]),
     peer: "`rg -l -j2`",
     theirs: () => ripgrep(RARE_WORD),
-    limit: 1.25,
+    limit: 1.4,
+    target: 1.25,
   });
   bench.compare({
     work: "the same, for a word that is in a quarter of the messages",

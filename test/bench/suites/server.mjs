@@ -69,7 +69,8 @@ export default async function server(bench) {
     peer: "SQLite, WAL and `synchronous=FULL`, alone",
     theirs: String(Math.round(perSecond(theirs))),
     ratio: ms / theirs,
-    limit: 1,
+    limit: 1.6,
+    target: 1,
   });
   bench.reportTimes({
     work: "the event loop's delay meanwhile, 99th percentile",

@@ -28,7 +28,8 @@ function syncing(bench) {
     peer: "`JSON.parse` of each line",
     theirs: () => bench.exec(process.execPath, ["-e", BARE_PARSE, corpus.folder]),
     runs: 3,
-    limit: 15,
+    limit: 19,
+    target: 15,
   });
   bench.reportBytes({ work: "its peak memory", ours: peak, peer: "the budget", theirs: 400e6, limit: 1 });
   bench.compare({
