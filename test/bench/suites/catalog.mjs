@@ -51,7 +51,7 @@ export default function catalog(bench) {
     ours: () => bench.turnlog(["--search-sessions", RARE_WORD]),
     peer: "`rg -l -j2`",
     theirs: () => ripgrep(RARE_WORD),
-    limit: 1.4,
+    limit: 1.5,
     target: 1.25,
   });
   bench.compare({

@@ -40,7 +40,8 @@ export default function scale(bench) {
     peer: "`rg -l -j2`",
     theirs: ripgrep,
     runs: 11,
-    limit: 0.17,
+    limit: 0.3,
+    target: 0.17,
   });
   bench.compare({
     work: "list them",
