@@ -37,5 +37,5 @@ export function reportMissing() {
   if (missing.length === 0) return;
   const list = missing.map(([program, use]) => `\n  ${program}: ${use}`).join("");
   if (process.env.TURNLOG_TEST_ALL) throw new Error(`TURNLOG_TEST_ALL is set, and these are missing:${list}`);
-  return () => console.warn(`Tests were skipped for want of these programs:${list}\n`);
+  return () => console.warn(`These programs are missing, so any tests that need them were skipped:${list}\n`);
 }
