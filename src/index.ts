@@ -54,7 +54,7 @@ export type { Usage } from "./model/usage.js";
 export type { Note } from "./notes/notes.js";
 export type { NotesOptions } from "./notes/read.js";
 export type { StoppableSummarizer, Summarizer } from "./projection/compaction.js";
-export type { Compaction, CompactOptions } from "./projection/compactor.js";
+export type { Compaction, CompactOptions, StoppableCompactOptions } from "./projection/compactor.js";
 export type { CustomRecord, MessageListOptions, StoredMessage } from "./projection/conversation.js";
 export type { Dialect } from "./projection/dialects/dialects.js";
 export type { Dropped } from "./projection/drop.js";

@@ -3,7 +3,7 @@ import type { ListOptions, SessionFilter } from "../catalog/list.js";
 import type { SearchOptions } from "../catalog/search.js";
 import type { UsageOptions } from "../catalog/usage.js";
 import { clip } from "../model/text.js";
-import type { CompactOptions } from "../projection/compactor.js";
+import type { StoppableCompactOptions } from "../projection/compactor.js";
 import type { MessageListOptions } from "../projection/conversation.js";
 import type { ProjectOptions } from "../projection/request.js";
 import type { SetupOptions } from "../projection/setup.js";
@@ -42,7 +42,7 @@ const FILTER = fieldsOf<SessionFilter>()([
   "branch",
 ]);
 const CHANGES = fieldsOf<SessionChanges>()(["title", "profile", "metadata"]);
-const COMPACT = fieldsOf<CompactOptions>()(["summarize", "signal"]);
+const COMPACT = fieldsOf<StoppableCompactOptions>()(["summarize", "signal"]);
 
 const KNOWN = {
   openStore: fieldsOf<StoreOptions>()([

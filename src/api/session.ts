@@ -8,7 +8,7 @@ import type { Target } from "../model/message.js";
 import { type Draft, END_STATUSES, type EndStatus } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
-import { type Compaction, type CompactOptions, Compactor } from "../projection/compactor.js";
+import { type Compaction, Compactor, type StoppableCompactOptions } from "../projection/compactor.js";
 import {
   type CustomRecord,
   listCustom,
@@ -75,7 +75,7 @@ export class Session {
   readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
-  #automatic: CompactOptions & { budget?: number };
+  #automatic: StoppableCompactOptions & { budget?: number };
   readonly #queue = new CallQueue();
   readonly #lent: boolean;
   #closing: Promise<void> | undefined;
@@ -269,7 +269,7 @@ export class Session {
   }
 
   /** Puts a handoff in place of the history. The session can be used while a summariser is at work. */
-  compact(options: CompactOptions = {}): Promise<Compaction> {
+  compact(options: StoppableCompactOptions = {}): Promise<Compaction> {
     checkOptions(this.#context, "compact", options);
     return this.#compactor.compact(options);
   }
@@ -280,7 +280,7 @@ export class Session {
   }
 
   /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
-  autoCompact(options: CompactOptions & { budget: number }): void {
+  autoCompact(options: StoppableCompactOptions & { budget: number }): void {
     checkCount("budget", options.budget ?? 0);
     checkOptions(this.#context, "autoCompact", options);
     this.#automatic = options;

@@ -22,7 +22,7 @@ import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
 import type { Note } from "../notes/notes.js";
 import type { NotesOptions } from "../notes/read.js";
-import type { Compaction, CompactOptions } from "../projection/compactor.js";
+import type { Compaction, StoppableCompactOptions } from "../projection/compactor.js";
 import type { MessageListOptions, StoredMessage } from "../projection/conversation.js";
 import type { Dropped } from "../projection/drop.js";
 import type { Projection } from "../projection/project.js";
@@ -385,7 +385,7 @@ export class Store {
   }
 
   /** The methods from here to `unpin` are `Session`'s methods, for a session that no other store has open. */
-  compact(session: string, options?: CompactOptions): Promise<Compaction> {
+  compact(session: string, options?: StoppableCompactOptions): Promise<Compaction> {
     return this.#withSession(session, (open) => open.compact(options), { leavesFiles: true });
   }
 

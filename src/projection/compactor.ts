@@ -11,6 +11,7 @@ import {
   leaving,
   propose,
   type StoppableSummarizer,
+  type Summarizer,
   summaryPrompt,
 } from "./compaction.js";
 import { projectFacts } from "./handoff.js";
@@ -21,11 +22,16 @@ import { unexplained } from "./window/weight.js";
 import type { Window } from "./window/window.js";
 import type { WindowWriter } from "./window-writer.js";
 
-export interface CompactOptions {
+export interface StoppableCompactOptions {
   /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
   summarize?: StoppableSummarizer;
   /** Gives up waiting for the summariser, which gets a signal of its own. Nothing is then changed. */
   signal?: AbortSignal;
+}
+
+/** The same, with a summariser that may be called with a prompt alone. */
+export interface CompactOptions extends StoppableCompactOptions {
+  summarize?: Summarizer;
 }
 
 export interface Compaction {
@@ -68,7 +74,7 @@ export class Compactor {
     this.#withWindow = withWindow;
   }
 
-  compact(options: CompactOptions): Promise<Compaction> {
+  compact(options: StoppableCompactOptions): Promise<Compaction> {
     const summarize = this.#stoppable(options.summarize ?? this.#command(), options.signal);
     return this.#run(summarize, roomFor(this.#session.settings.compaction.budget));
   }
@@ -79,7 +85,11 @@ export class Compactor {
   }
 
   /** The append that led to it has succeeded, so whatever goes wrong is a warning. */
-  async automatically({ budget, signal, ...options }: CompactOptions & { budget: number }): Promise<void> {
+  async automatically({
+    budget,
+    signal,
+    ...options
+  }: StoppableCompactOptions & { budget: number }): Promise<void> {
     if (this.#busy) return;
     const summarize = this.#stoppable(options.summarize ?? this.#command(), signal);
     this.#busy = true;

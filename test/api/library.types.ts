@@ -85,3 +85,8 @@ export function conflictsIn(error: unknown): string[] | undefined {
 }
 
 export const askAgain = (summarize: import("turnlog").Summarizer) => summarize("A prompt alone");
+
+export function passOn(chat: import("turnlog").Session, options: import("turnlog").CompactOptions) {
+  options.summarize?.("A prompt alone");
+  return chat.compact(options);
+}
