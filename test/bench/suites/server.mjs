@@ -8,7 +8,7 @@ import { Database } from "../../../dist/lib/storage/sqlite.js";
 
 const SESSIONS = Number(process.env.BENCH_WRITERS ?? 500);
 const MESSAGES_EACH = 40;
-const DELAY_BUDGET_MS = 20;
+const DELAY_LIMIT_MS = 20;
 
 const messageAt = (n) => ({
   role: n % 2 === 0 ? "user" : "assistant",
@@ -76,8 +76,7 @@ export default async function server(bench) {
     work: "the event loop's delay meanwhile, 99th percentile",
     peer: "the most that a server should take",
     ours: delay,
-    theirs: DELAY_BUDGET_MS,
-    limit: 1.25,
-    target: 1,
+    theirs: DELAY_LIMIT_MS,
+    limit: 1,
   });
 }
