@@ -1,20 +1,21 @@
-import type { Format, RecordOf, SessionRecord } from "../model/records.js";
-import type { LogItem, LogRecord } from "../storage/codec.js";
+import type { Format, SessionRecord } from "../model/records.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import { SHARED_STEPS_FORMAT } from "../storage/format-version.js";
 import type { Home } from "../storage/home.js";
 import { tryRaiseFormat } from "../storage/store-log.js";
 import { dependenciesOf, isSharing, withoutRepeats } from "./shared-steps.js";
-import { stepFinder, storedItems, storedItemsBackwards, type TranscriptFile } from "./transcript.js";
+import {
+  isStep,
+  type StepItem,
+  stepFinder,
+  storedItems,
+  storedItemsBackwards,
+  type TranscriptFile,
+} from "./transcript.js";
 
 /** A shorter transcript has too little to save to be worth a store that an older turnlog cannot open. */
 const WORTH_SHARING_BYTES = 128 * 1024;
 const LOOK_BACK_BYTES = 4 * 1024 * 1024;
-
-type StepItem = LogRecord<RecordOf<"step">>;
-
-const isStep = (item?: LogItem<SessionRecord>): item is StepItem =>
-  item?.kind === "record" && item.record.type === "step";
 
 /** The last two steps, newest first. If they are at the `expected` offsets, the messages between them are not read. */
 function lastSteps(view: FileView, format: Format, expected: number[]): StepItem[] {

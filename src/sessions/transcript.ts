@@ -5,7 +5,7 @@ import { TurnlogError } from "../model/errors.js";
 import { asArray } from "../model/json.js";
 import { FORMATS, type Format, type RecordOf, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
-import { type Codec, type Damage, type LogItem, readBackwards } from "../storage/codec.js";
+import { type Codec, type Damage, type LogItem, type LogRecord, readBackwards } from "../storage/codec.js";
 import { FileView, viewing } from "../storage/file-view.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
@@ -70,6 +70,11 @@ export function* storedItemsBackwards(view: FileView, format: Format): Generator
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
 }
 
+export type StepItem = LogRecord<RecordOf<"step">>;
+
+export const isStep = (item?: LogItem<SessionRecord>): item is StepItem =>
+  item?.kind === "record" && item.record.type === "step";
+
 const STEPS_REMEMBERED = 16;
 
 /**
@@ -79,7 +84,7 @@ const STEPS_REMEMBERED = 16;
 export function stepFinder(view: FileView, format: Format, offsets = new Map<number, number>()): StepAt {
   const recent = new Map<number, RecordOf<"step"> | undefined>();
   const ifStep = (seq: number, item?: LogItem<SessionRecord>) => {
-    if (item?.kind !== "record" || item.record.seq !== seq || item.record.type !== "step") return undefined;
+    if (!isStep(item) || item.record.seq !== seq) return undefined;
     offsets.set(seq, item.offset);
     return item.record;
   };

@@ -54,18 +54,18 @@ describe.each(SAMPLES)("%s", (name, title, usage, word) => {
     expect(box.warnings).toEqual([]);
   });
 
-  if (name.endsWith(".jsonl")) return;
-  test("is the same on one line, and refused whole when cut short", async () => {
-    const text = readFileSync(sample(name), "utf8");
-    const box = sandbox();
-    const store = await box.open();
-    await expect(store.import(box.write("cut.json", text.slice(0, -20)))).rejects.toThrow(
-      /cut.json is cut short/,
-    );
-    expect((await store.list({ allProjects: true })).total).toBe(0);
-    const [session] = (await store.import(box.write("a.jsonl", JSON.stringify(JSON.parse(text))))).sessions;
-    expect((await store.import(sample(name))).sessions).toEqual([{ ...session, added: 0 }]);
-  });
+  if (!name.endsWith(".jsonl"))
+    test("is the same on one line, and refused whole when cut short", async () => {
+      const text = readFileSync(sample(name), "utf8");
+      const box = sandbox();
+      const store = await box.open();
+      await expect(store.import(box.write("cut.json", text.slice(0, -20)))).rejects.toThrow(
+        /cut.json is cut short/,
+      );
+      expect((await store.list({ allProjects: true })).total).toBe(0);
+      const [session] = (await store.import(box.write("a.jsonl", JSON.stringify(JSON.parse(text))))).sessions;
+      expect((await store.import(sample(name))).sessions).toEqual([{ ...session, added: 0 }]);
+    });
 });
 
 test("lines that were gathered into one list, with their numbers in quotes, are the same session", async () => {

@@ -1,8 +1,8 @@
-import { mkdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { mkdirSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { moveClock } from "../support/clock.js";
-import { collect, FORMATS, hashes, jsonl, ROOT, sandbox } from "../support/sandbox.js";
+import { bytesRead, collect, FORMATS, hashes, jsonl, ROOT, sandbox } from "../support/sandbox.js";
 import { TARGETS, violations } from "./checkers.js";
 import { appendTurns, SHAPES, turn } from "./histories.js";
 
@@ -68,7 +68,6 @@ describe.each(FORMATS)("the window (%s)", (TURNLOG_FORMAT) => {
       ]);
     const live = await text(session);
     await session.close();
-    const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
     const before = bytesRead();
     expect(await text(await store.session("s"))).toBe(live);
     expect(bytesRead() - before).toBeLessThan(statSync(session.summary().transcript).size / 10);

@@ -5,7 +5,7 @@ import { sha256 } from "../../src/model/hash.ts";
 import { CODECS } from "../../src/sessions/transcript.ts";
 import { viewing } from "../../src/storage/file-view.ts";
 import { acquire, holding } from "../../src/storage/lock.ts";
-import { collect, FORMATS, sandbox } from "../support/sandbox.js";
+import { bytesRead, collect, FORMATS, sandbox } from "../support/sandbox.js";
 
 const SETUP = {
   system: "Be brief. ".repeat(1500),
@@ -78,7 +78,6 @@ describe.each(FORMATS)("in %s", (format) => {
     async () => {
       const store = await sandbox({ TURNLOG_FORMAT: format }).open();
       const session = await store.session("chat");
-      const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
       const talk = async (turns) => {
         for (let turn = 0; turn < turns; turn++) {
           await session.append({ role: "user", content: `Question ${turn}` });

@@ -28,6 +28,9 @@ export const FORMATS = ["msgpack", "jsonl"];
 export const jsonl = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
 export const shellQuote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
+/** All that this process has read so far. Linux only. */
+export const bytesRead = () => Number(/rchar: (\d+)/.exec(readFileSync("/proc/self/io", "utf8"))[1]);
+
 /** Skips the rest of the running test unless the program is installed. */
 export function needs(program) {
   if (!has(program)) TestRunner.getCurrentTest().context.skip(`needs ${program}`);
