@@ -1,9 +1,10 @@
 /** The secrets that a scan has found, each once, and all the forms in which the store may hold them. */
 import { sha256 } from "../model/hash.js";
-import type { Span } from "../model/text.js";
+import { mergeSpans, type Span } from "../model/text.js";
 import { ANCHORS, anchorOf, breaksOff, roll, type Sought, WINDOW } from "./fingerprints.js";
 import { VENDOR_HINTS } from "./hints.js";
-import { MASK } from "./mask.js";
+import { MASK, maskText } from "./mask.js";
+import { repeatFinder } from "./repeats.js";
 
 export interface Leak {
   id: string;
@@ -11,6 +12,10 @@ export interface Leak {
   kind: string;
   /** Enough to tell which one it is: its setting and, of a long key, the start. */
   masked: string;
+  /** False for a guess, from a name nearby or with a placeholder's value. A scrub takes a guess only by its id. */
+  certain: boolean;
+  /** The line where it was first found, with every secret masked. */
+  line: string;
 }
 
 /** This much of a random secret is no coincidence. */
@@ -45,40 +50,84 @@ function touchesMask(text: string, [start, end]: Span): boolean {
   return at >= 0 && from + at <= start && end <= from + at + MASK.length;
 }
 
-export class Leaks {
-  readonly #found = new Map<string, Leak & { leads: Set<string> }>();
+/** How a secret was found: by a name nearby, by a rule or setting that leaves no doubt, or by the scan's `pattern`. */
+export type Evidence = "guess" | "certain" | "pattern";
 
-  /** Takes note of what a rule, or the user's own pattern, has found in text that has no colour codes. */
-  add(text: string, span: Span, byPattern: boolean): void {
+/** How much of a line is shown on each side of a secret, and how much is kept until every secret is known. */
+const SHOWN = 60;
+const KEPT = 400;
+
+/** The text before and after a span on its line, with each of the sorted `hidden` spans masked. */
+function surroundings(text: string, [start, end]: Span, hidden: Span[]): [before: string, after: string] {
+  const masked = (from: number, to: number) => {
+    const within = hidden
+      .filter((span) => span[1] > from && span[0] < to)
+      .map((span): Span => [Math.max(span[0], from) - from, Math.min(span[1], to) - from]);
+    return structuredClone(maskText(text.slice(from, to), () => within));
+  };
+  return [
+    masked(Math.max(0, start - KEPT), start).replace(/^.*[\r\n]/s, ""),
+    masked(end, end + KEPT).replace(/[\r\n].*$/s, ""),
+  ];
+}
+
+interface Found extends Omit<Leak, "line"> {
+  leads: Set<string>;
+  around: [before: string, after: string];
+}
+
+export class Leaks {
+  readonly #found = new Map<string, Found>();
+
+  /** Records a secret in text that has no colour codes. `hidden` is all that masking finds in the same text. */
+  add(text: string, span: Span, evidence: Evidence, hidden: Span[]): void {
     const [start, end] = span;
     // A slice would keep the whole of a long text in memory.
     const value = structuredClone(text.slice(start, end));
     if (touchesMask(text, span) || /^\*+$/.test(value)) return;
     const before = text.slice(Math.max(0, start - 48), start);
+    const certain = evidence !== "guess";
     let leak = this.#found.get(value);
-    if (!leak) {
+    // A guess at the same value elsewhere must not widen what is taken as certain.
+    if (leak?.certain && !certain) return;
+    if (!leak || leak.certain !== certain) {
       const setting =
         /(?<![\w-])(?:-{0,2}[A-Za-z_][A-Za-z_-]{0,31}(?=["']? ?[:=] ?["']?$)|--?[a-z-]+(?= ?["']?$))/;
       const name = setting.exec(before)?.[0] ?? "";
-      const kind = byPattern ? "pattern" : kindOf(value, name);
+      const kind = evidence === "pattern" ? "pattern" : kindOf(value, name);
       const start = value.length >= 32 && kind !== "password" && kind !== "pattern" ? value.slice(0, 7) : "";
-      const masked = structuredClone(`${name && `${name} `}${start}… (${value.length} characters)`);
-      leak = { id: sha256(`turnlog secret ${value}`).slice(0, 8), kind, masked, leads: new Set() };
+      leak = {
+        id: sha256(`turnlog secret ${value}`).slice(0, 8),
+        kind,
+        certain,
+        masked: structuredClone(`${name && `${name} `}${start}… (${value.length} characters)`),
+        leads: new Set(),
+        around: surroundings(text, span, hidden),
+      };
       this.#found.set(value, leak);
     }
-    if (byPattern) leak.kind = "pattern";
-    const standsAlone = byPattern ? value.length >= WINDOW : isDistinctive(value);
+    if (evidence === "pattern") leak.kind = "pattern";
+    const standsAlone = evidence === "pattern" ? value.length >= WINDOW : isDistinctive(value);
     leak.leads.add(standsAlone ? "" : structuredClone(before.slice(-LEAD)));
   }
 
   /** Each secret with what to look for. One that a title or an excerpt has cut short counts as the whole one. */
   list(): (Leak & { sought: Sought[] })[] {
+    const findRepeats = repeatFinder(new Set(this.#found.keys()));
     const wholes: { value: string; leak: Leak & { sought: Sought[] } }[] = [];
-    for (const [value, { leads, ...leak }] of [...this.#found].sort(([a], [b]) => b.length - a.length)) {
-      const isPiece = (whole: { value: string }) => whole.value.includes(value);
+    const longestFirst = [...this.#found].sort(([a], [b]) => b.length - a.length);
+    for (const [value, { leads, around, ...leak }] of longestFirst) {
+      const isPiece = (whole: (typeof wholes)[number]) =>
+        whole.leak.certain === leak.certain && whole.value.includes(value);
       let whole = value.length >= PIECE && leak.kind !== "pattern" ? wholes.find(isPiece) : undefined;
       if (!whole) {
-        whole = { value, leak: { ...leak, sought: [] } };
+        const hide = (text: string) =>
+          maskText(text, () => mergeSpans(findRepeats(text))).replaceAll(value, MASK);
+        const masked = leak.masked.replaceAll(value, MASK);
+        whole = {
+          value,
+          leak: { ...leak, masked, line: shownLine(hide(around[0]), hide(around[1])), sought: [] },
+        };
         wholes.push(whole);
       }
       for (const lead of leads)
@@ -90,6 +139,12 @@ export class Leaks {
   }
 }
 
+function shownLine(before: string, after: string): string {
+  const start = before.length > SHOWN ? `…${before.slice(-SHOWN)}` : before;
+  const end = after.length > SHOWN ? `${after.slice(0, SHOWN)}…` : after;
+  return `${start}${MASK}${end}`.trim().toWellFormed();
+}
+
 /** Finds secrets that are known, and the pieces that were cut from them. It remembers each piece that it meets. */
 export class Locator {
   readonly #sought = new Map<string, Sought>();
@@ -99,8 +154,9 @@ export class Locator {
 
   constructor(sought: Sought[]) {
     for (const each of sought) {
-      if (this.#sought.has(each.text)) continue;
-      this.#sought.set(each.text, each);
+      const key = `${each.secret} ${each.text}`;
+      if (this.#sought.has(key)) continue;
+      this.#sought.set(key, each);
       if (each.text.length < WINDOW) this.#short.push(each);
       const seen = new Set<number>();
       for (let end = 1, rolled = 0; end <= each.text.length; end++) {
@@ -148,8 +204,7 @@ export class Locator {
     const isStump = !cut[0] && text[span[1]] === "…" && piece.length >= Math.min(PIECE, whole.length / 2);
     const isRandom = piece.length >= PIECE && /\d/.test(piece);
     if (!(isStump || isRandom) || piece.length < WINDOW || !breaksOff(text, span, cut)) return false;
-    const key = this.#sought.has(piece) ? `${cut} ${piece}` : piece;
-    this.#sought.set(key, { secret, text: piece, lead: 0, cut });
+    this.#sought.set(`${secret} ${cut} ${piece}`, { secret, text: piece, lead: 0, cut });
     return true;
   }
 }

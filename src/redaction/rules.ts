@@ -43,13 +43,19 @@ const PASSWORD_FLAGS = [
 /** Commands that read a secret from their input. */
 const TAKES_SECRET = String.raw`sudo -S|[^\n|;&]{0,128}?(?:secrets? (?:set|put|create|versions add)|env add|--(?:password-stdin|with-token))`;
 
+interface Rule {
+  hint: RegExp;
+  pattern: RegExp;
+}
+
 /** The secret is the group that matched. A pattern is compiled only once its hint, which is cheap, has been seen. */
-const rule = (hint: RegExp, source: string, flags = "") => ({
+const rule = (hint: RegExp, source: string, flags = ""): Rule => ({
   hint,
   pattern: new RegExp(source, `dg${flags}`),
 });
 
-const RULES = [
+/** A name or a command nearby suggests that the value is a secret. */
+const GUESSING_RULES = [
   // DB_PASSWORD=…, in a .env file, a shell or a compose file
   rule(
     /(?:SECRET|TOKEN|PASS|CREDENTIAL|PWD|KEY)\w{0,40}[=:]/,
@@ -96,13 +102,17 @@ const RULES = [
   ),
   // In a request
   rule(/bearer /i, String.raw`\bbearer ${WITH_DIGIT}([\w.~+/=-]{16,})`, "i"),
+  rule(/cookie: /i, String.raw`\bcookie: (?=[\w.-]{1,64}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
+  rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
+];
+
+/** The secret's shape, or its place in a protocol, says what it is. */
+const CERTAIN_RULES = [
   rule(
     /authorization/i,
     String.raw`authorization${IS}(?:${QUOTE})?(?:basic|token|bearer) ([\w.~+/=-]{12,})`,
     "i",
   ),
-  rule(/cookie: /i, String.raw`\bcookie: (?=[\w.-]{1,64}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
-  rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
   rule(/:\/\/[^\s/]{4,400}@/, String.raw`://[^\s/:@"']{0,128}:([^\s/"]{3,256})@`),
   // By their shape
   rule(/\.eyJ/, String.raw`(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`),
@@ -130,9 +140,9 @@ const STAND_IN = new RegExp(
   "i",
 );
 
-export function findByRules(text: string): Span[] {
+function findBy(rules: Rule[], text: string): Span[] {
   const spans: Span[] = [];
-  for (const { hint, pattern } of RULES) {
+  for (const { hint, pattern } of rules) {
     if (!hint.test(text)) continue;
     for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
       const span = match.indices?.findLast((group) => group !== undefined) as Span;
@@ -141,3 +151,8 @@ export function findByRules(text: string): Span[] {
   }
   return spans;
 }
+
+const ALL_RULES = [...GUESSING_RULES, ...CERTAIN_RULES];
+
+export const findByRules = (text: string): Span[] => findBy(ALL_RULES, text);
+export const findByCertainRules = (text: string): Span[] => findBy(CERTAIN_RULES, text);

@@ -8,7 +8,7 @@ import { findByRules } from "./rules.js";
 export type SecretFinder = (text: string) => Span[];
 
 /** secretlint's engine is asynchronous and works on files. Its scanners need only this much of it. */
-function vendorFinder(): SecretFinder {
+export function vendorFinder(): SecretFinder {
   let spans: Span[] = [];
   const context = {
     createTranslator: () => (id: string) => id,

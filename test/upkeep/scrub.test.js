@@ -174,7 +174,7 @@ test("what only a pattern knows goes from ledgers too, and neither it nor a hook
 test("a password that is also a word goes only where it is a password", async () => {
   const store = await sandbox().open();
   await converse(store, "s", [user("POSTGRES_PASSWORD=postgres"), user("restart postgres")]);
-  await store.scrubSecrets();
+  await store.scrubSecrets({ secrets: [(await store.scanSecrets()).secrets[0].id] });
   expect((await messagesOf(store, "s")).map(({ content }) => content[0].text)).toEqual([
     "POSTGRES_PASSWORD=[REDACTED]",
     "restart postgres",

@@ -1,6 +1,7 @@
 /** `--scan-secrets` and `--scrub-secrets`. */
 import type { Rewritten } from "../../backup/rewrite.js";
 import { plural } from "../../model/text.js";
+import { MASK } from "../../redaction/mask.js";
 import type { Secret } from "../../upkeep/secrets/scan.js";
 import type { SecretPlace } from "../../upkeep/secrets/survey.js";
 import { type Run, sessionOperand } from "../invocation.js";
@@ -17,13 +18,21 @@ function describe({ kind, path, sessionId, records = [] }: SecretPlace): string 
   return `session ${sessionId}${records.length > 0 ? which : ""}`;
 }
 
-function printSecret(out: Output, { id, kind, masked, places, elsewhere }: Secret): void {
+function printSecret(out: Output, { id, kind, masked, line, places, elsewhere }: Secret): void {
   const row = (label: string, text: string) =>
     out.line(`  ${out.paint("dim", label.padEnd(10))}  ${safeLine(text)}`);
   out.line(`${out.paint("cyan", id)}  ${out.paint("bold", kind)}  ${safeLine(masked)}`);
+  if (line !== MASK) row("line", line);
   for (const place of places) row(place.kind, describe(place));
   for (const path of elsewhere) row("elsewhere", path);
   out.line();
+}
+
+function printGuesses(out: Output, guesses: Secret[]): void {
+  if (guesses.length === 0) return;
+  out.line(out.paint("bold", "Not certain. A scrub leaves these, unless you name them:"));
+  out.line();
+  for (const guess of guesses) printSecret(out, guess);
 }
 
 function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
@@ -54,13 +63,17 @@ export const run: Run = async (invocation) => {
   const scanning = command.flag === "scan-secrets";
   const scrubbed = scanning ? undefined : await store.scrubSecrets({ ...chosen, dryRun: !options.yes });
   const result = scrubbed ?? (await store.scanSecrets(chosen));
-  const { secrets, skipped } = result;
+  const { skipped } = result;
+  const secrets = scrubbed?.secrets ?? result.secrets.filter(({ certain }) => certain);
+  const guesses = scrubbed?.guesses ?? result.secrets.filter(({ certain }) => !certain);
   const done = scrubbed?.dryRun === false;
 
   if (out.json) out.value(result);
   else {
     for (const secret of secrets) printSecret(out, secret);
-    if (secrets.length === 0) out.line("No secrets were found.");
+    printGuesses(out, guesses);
+    if (secrets.length + guesses.length === 0) out.line("No secrets were found.");
+    else if (done && secrets.length === 0) out.line("No secret is certain, so none was scrubbed.");
     else if (done) printOutcome(out, secrets, skipped.length === 0);
   }
   if (secrets.length > 0 && !done) {
@@ -72,6 +85,12 @@ export const run: Run = async (invocation) => {
       scanning
         ? `${count}. To remove one: turnlog --scrub-secrets --secret ID`
         : `Nothing was changed. Pass --yes to remove ${count} for good.${dropping}`,
+    );
+  }
+  if (guesses.length > 0) {
+    const count = plural(guesses.length, "possible secret");
+    out.note(
+      `${count} ${done ? "left in the store" : "found"}. To remove one: turnlog --scrub-secrets --secret ID`,
     );
   }
   for (const { path, message } of skipped)

@@ -6,12 +6,17 @@ import { lstatSync } from "node:fs";
 import { join, parse } from "node:path";
 import { familyOf, findSession } from "../../catalog/list.js";
 import type { StoreContext } from "../../catalog/store-context.js";
+import { everyPattern } from "../../config/layers.js";
 import { errno, TurnlogError } from "../../model/errors.js";
+import { mergeSpans } from "../../model/text.js";
+import { certainFinder, guessesAmong } from "../../redaction/certain.js";
 import type { Sought } from "../../redaction/fingerprints.js";
 import { type Leak, Leaks, Locator } from "../../redaction/leaks.js";
+import { MASK } from "../../redaction/mask.js";
 import { patternFinder } from "../../redaction/patterns.js";
 import { withoutColour } from "../../redaction/plain.js";
 import { scrubbedIn } from "../../redaction/scrubbed.js";
+import { secretFinder } from "../../redaction/secrets.js";
 import { filesUnder, windowsOf } from "./other-files.js";
 import { type Look, type NotScrubbed, type SecretPlace, Survey } from "./survey.js";
 
@@ -52,18 +57,39 @@ function finderFor(pattern: string) {
 /** In a log's bytes, unprintable characters separate the strings. */
 const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
 
-async function discover(context: StoreContext, { session, secrets = [], pattern }: ScanOptions) {
-  const byPattern = pattern === undefined ? undefined : finderFor(pattern);
-  const byRules = byPattern && secrets.length === 0 ? undefined : await context.secretFinder();
+/** Returns a function that adds the secrets in a text, which has no colour codes, to `leaks`. */
+async function leakCollector(context: StoreContext, leaks: Leaks, { secrets = [], pattern }: ScanOptions) {
+  // A project's settings may come from a stranger, and have no say in a scrub.
+  const ownPatterns = everyPattern((await context.layers()).filter(({ fromProject }) => !fromProject));
+  const findAny = await secretFinder(ownPatterns);
+  const findOwn = patternFinder(ownPatterns);
+  const findCertain = certainFinder();
+  const findAsked = pattern === undefined ? undefined : finderFor(pattern);
+  const usesRules = !findAsked || secrets.length > 0;
+  return (text: string): void => {
+    const asked = findAsked?.(text) ?? [];
+    if (!usesRules && asked.length === 0) return;
+    const found = findAny(text);
+    const hidden = mergeSpans([...found, ...asked]);
+    if (usesRules && found.length > 0) {
+      const certain = mergeSpans([...findCertain(text), ...findOwn(text)]);
+      for (const span of certain) leaks.add(text, span, "certain", hidden);
+      for (const span of guessesAmong(found, certain)) leaks.add(text, span, "guess", hidden);
+    }
+    for (const span of asked) leaks.add(text, span, "pattern", hidden);
+  };
+}
+
+async function discover(context: StoreContext, options: ScanOptions) {
+  const { session, secrets = [] } = options;
+  const leaks = new Leaks();
+  const collect = await leakCollector(context, leaks, options);
   const family =
     session === undefined ? undefined : await familyOf(context, (await findSession(context, session)).id);
-  const leaks = new Leaks();
   const survey = new Survey(context, (given, how) => {
     if (how === "derived") return [];
     // A title that was cut short is judged with zeros after it, which are no part of any secret.
-    const text = withoutColour(how ? asLines(given) : given).replace(/0{40}$/, "");
-    for (const span of byRules?.(text) ?? []) leaks.add(text, span, false);
-    for (const span of byPattern?.(text) ?? []) leaks.add(text, span, true);
+    collect(withoutColour(how ? asLines(given) : given).replace(/0{40}$/, ""));
     return [];
   }).sessions("Scanning", family && new Set(family.map(({ id }) => id)));
   if (!family) survey.theRest();
@@ -109,14 +135,20 @@ function withCompanions(path: string): string[] {
   return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
 }
 
+/** `sought` and `blobs` are for the secrets that a scrub takes: the certain ones, and the guesses named by id. */
 export async function locateSecrets(
   context: StoreContext,
   options: ScanOptions,
-): Promise<Scan & { sought: Sought[]; blobs: string[] }> {
+): Promise<Scan & { isTaken(secret: Secret): boolean; sought: Sought[]; blobs: string[] }> {
   const { leaks, survey: first } = await discover(context, options);
   const scrubbed = scrubbedIn(context.home);
+  // A secret that an earlier scrub took has been asked for already.
+  for (const leak of leaks) leak.certain ||= scrubbed?.ids.has(leak.id) ?? false;
+  const guesses = new Set(leaks.filter(({ certain }) => !certain).map(({ id }) => id));
+  const takes = (id: string) => !guesses.has(id) || (options.secrets ?? []).includes(id);
+  const isTaken = ({ id }: Secret) => takes(id);
   if (leaks.length === 0 && !scrubbed)
-    return { secrets: [], skipped: first.unreadable, sought: [], blobs: [] };
+    return { secrets: [], skipped: first.unreadable, isTaken, sought: [], blobs: [] };
 
   const locator = new Locator(leaks.flatMap(({ sought }) => sought));
   const look: Look = (given) => {
@@ -136,13 +168,16 @@ export async function locateSecrets(
         id,
         kind: "scrubbed",
         masked: "one that a scrub has begun on, or that has come back",
+        certain: true,
+        line: MASK,
       }),
       places,
       elsewhere: [...new Set(outside)].filter((path) => holds(path, id)),
     };
   });
-  const blobs = [...survey.blobs].flatMap(([hash, ids]) => (ids.length > 0 ? [hash] : []));
-  return { secrets, skipped: survey.unreadable, sought: locator.sought(), blobs };
+  const blobs = [...survey.blobs].flatMap(([hash, ids]) => (ids.some(takes) ? [hash] : []));
+  const sought = locator.sought().filter(({ secret }) => takes(secret));
+  return { secrets, skipped: survey.unreadable, isTaken, sought, blobs };
 }
 
 export async function scanSecrets(context: StoreContext, options: ScanOptions): Promise<Scan> {

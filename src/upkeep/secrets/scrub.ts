@@ -22,16 +22,18 @@ import { recordFacts } from "../../storage/store-log.js";
 import { collectBlobs } from "../collect.js";
 import { whileIdle } from "../idle.js";
 import { type OtherFile, scrubFile } from "./other-files.js";
-import { locateSecrets, type Scan, type ScanOptions } from "./scan.js";
+import { locateSecrets, type Scan, type ScanOptions, type Secret } from "./scan.js";
 import type { NotScrubbed, SecretPlace } from "./survey.js";
 
 export interface ScrubOptions extends ScanOptions {
   dryRun?: boolean;
 }
 
-/** `secrets` has the places that held each one. */
+/** `secrets` are the secrets that the scrub takes, with the places that held each one. */
 export interface ScrubResult extends Scan {
   dryRun: boolean;
+  /** The secrets that are not certain and were not named by id. They stay in the store. */
+  guesses: Secret[];
   /** Each remote whose copy of this store was from before a scrub. */
   remotes: Rewritten[];
 }
@@ -128,7 +130,9 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
   const { dryRun = false } = options;
   // A scrub is flushed whatever durability was asked for.
   const home = { ...context.home, flush: true };
-  const { secrets, skipped, sought, blobs } = await locateSecrets(context, options);
+  const { secrets: found, skipped, isTaken, sought, blobs } = await locateSecrets(context, options);
+  const secrets = found.filter(isTaken);
+  const guesses = found.filter((secret) => !isTaken(secret));
   if (!dryRun && (secrets.length > 0 || scrubbedIn(home)?.unfinished)) {
     await holding(acquire(home.paths.scrubLock, { what: "the store, to scrub it" }), async () => {
       beginScrub(home, sought);
@@ -140,5 +144,5 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
     });
   }
   const remotes = dryRun || !scrubbedIn(home) ? [] : await rewriteRemotes(context);
-  return { dryRun, secrets, skipped, remotes };
+  return { dryRun, secrets, guesses, skipped, remotes };
 }
