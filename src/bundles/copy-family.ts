@@ -2,6 +2,8 @@ import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { newId } from "../model/ids.js";
 import type { Format, Header } from "../model/records.js";
+import { publishWithNotes } from "../notes/copy.js";
+import type { NoteRecord } from "../notes/notes.js";
 import { StagedTranscript } from "../sessions/staged.js";
 
 /** Each session that an import reached, and how many records it gained. */
@@ -11,6 +13,7 @@ export type Added = [id: string, records: number][];
 export interface Relative {
   id: string;
   parentId?: string;
+  notes?: NoteRecord[];
   fill(staged: StagedTranscript, place: Pick<Header, "name" | "parentId">): unknown;
 }
 
@@ -34,9 +37,12 @@ export async function copyFamily(
       );
       copy.seal();
     }
-    await takeName(context, name, "", () => {
-      for (const copy of staged.toReversed()) copy.publish();
-    });
+    const notes = new Map(staged.map((copy, index) => [copy.id, family[index]?.notes ?? []]));
+    await takeName(context, name, "", () =>
+      publishWithNotes(home, notes, () => {
+        for (const copy of staged.toReversed()) copy.publish();
+      }),
+    );
     return staged.map((copy) => [copy.id, copy.fold.state.revision]);
   } finally {
     for (const copy of staged) copy.discard();

@@ -5,6 +5,7 @@ import type { StoreContext } from "../catalog/store-context.js";
 import { invalidateText } from "../catalog/text-index.js";
 import type { Merge } from "../merge/transcripts.js";
 import type { Format } from "../model/records.js";
+import { adoptNotes } from "../notes/copy.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { StagedTranscript } from "../sessions/staged.js";
 import { findTranscript } from "../sessions/transcript.js";
@@ -13,7 +14,6 @@ import { keepingBlobs } from "../storage/blobs.js";
 import { holding } from "../storage/lock.js";
 import { withoutScrubbedSecrets } from "./clean.js";
 import { type Added, copyFamily, type Relative } from "./copy-family.js";
-import { restoreNotes } from "./notes.js";
 import { copyRecords, planMerge, restoreRecords, storeBundledBlobs } from "./records.js";
 import { type Bundle, type BundledSession, verifyBundle } from "./verify.js";
 
@@ -75,15 +75,13 @@ export async function importBundle(
       (session): Relative => ({
         id: session.id,
         parentId: session.state.parentId,
+        notes: session.notes,
         fill: (staged, place) => copyRecords(session, staged, place),
       }),
     );
     return copyFamily(context, name, format, family);
   });
-  await restoreNotes(
-    home,
-    bundle,
-    added.map(([id]) => id),
-  );
+  // A kill before this leaves sessions without their notes, which importing the bundle again adds.
+  if (name === undefined) for (const { id, notes } of bundle.sessions) await adoptNotes(home, id, notes);
   return added;
 }

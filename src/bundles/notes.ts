@@ -1,12 +1,9 @@
 /** A session's notes in a bundle: its log, in the bundle's format, vouched for by the manifest. */
 import type { Format } from "../model/records.js";
-import { adoptNotes } from "../notes/copy.js";
 import type { NoteRecord } from "../notes/notes.js";
 import { CODECS } from "../sessions/transcript.js";
 import { writeAtomically } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
 import { RecordDigest } from "./manifest.js";
-import type { Bundle } from "./verify.js";
 
 export function digestOf(notes: NoteRecord[]): { records: number; sha256: string } {
   const digest = new RecordDigest();
@@ -16,9 +13,4 @@ export function digestOf(notes: NoteRecord[]): { records: number; sha256: string
 
 export function writeNotes(path: string, notes: NoteRecord[], format: Format): void {
   writeAtomically(path, Buffer.concat(notes.map((record) => CODECS[format].encode(record))), { flush: true });
-}
-
-/** `ids` are those that the bundle's sessions have here, in its order. */
-export async function restoreNotes(home: Home, { sessions }: Bundle, ids: string[]): Promise<void> {
-  for (const [index, id] of ids.entries()) await adoptNotes(home, id, sessions[index]?.notes ?? []);
 }

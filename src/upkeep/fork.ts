@@ -3,7 +3,7 @@ import { checkNameIsFreeNow, takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { newId } from "../model/ids.js";
 import type { Summary } from "../model/summary.js";
-import { forkNotes } from "../notes/copy.js";
+import { notesAt, publishWithNotes } from "../notes/copy.js";
 import { loadFold } from "../sessions/fold.js";
 import { checkForkPoint, writeFork } from "../sessions/fork.js";
 import { checkName } from "../sessions/names.js";
@@ -39,9 +39,9 @@ export async function fork(
         workdir: origin.workdir ?? undefined,
       });
       staged.seal();
-      return takeName(scoped, name, id, () => staged.publish());
+      const notes = new Map([[id, notesAt(home, origin.id, at)]]);
+      return takeName(scoped, name, id, () => publishWithNotes(home, notes, () => staged.publish()));
     }),
   );
-  await forkNotes(home, origin.id, id, at);
   return findSession(context, id);
 }

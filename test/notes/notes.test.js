@@ -5,6 +5,7 @@ import {
   readFileSync,
   rmSync,
   statSync,
+  utimesSync,
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +13,7 @@ import { describe, expect, test } from "vitest";
 import { connected } from "../integrations/mcp/client.js";
 import { appendTurns } from "../projection/histories.js";
 import { mendEverything } from "../support/doctor.js";
-import { FORMATS, jsonl, sandbox, until } from "../support/sandbox.js";
+import { BIN, FORMATS, jsonl, ROOT, sandbox, until } from "../support/sandbox.js";
 import { codex } from "../support/transcripts.js";
 import { append, calling, configure, equipped, LIST, read, search, write } from "../tools/calling.js";
 
@@ -326,4 +327,29 @@ test("--notes lists and prints, as text, with secrets masked unless --raw", asyn
   expect(
     [["--notes", "s", "none"], ["--notes"], ["--notes", "s", "a", "b"]].map((args) => box.run(args).status),
   ).toEqual([1, 2, 2]);
+});
+
+test.each([
+  ["a fork", ["--fork-session", "origin", "--as", "copy"]],
+  ["an imported copy", ["--import-session", "bundle", "--as", "copy"]],
+])("%s that is killed has its notes, or leaves nothing after a collection", async (_, args) => {
+  const box = sandbox();
+  const store = await box.open({ settings: { continuity: true } });
+  const origin = await store.session("origin");
+  await origin.tools().call("notes", write("plan", "kept"));
+  await origin.close();
+  await store.export("origin", { out: "bundle" });
+  const killed = ["--require", `${ROOT}/test/support/kill-at.cjs`, BIN, ...args];
+  let kills = 0;
+  for (let signal = true; signal; ) {
+    ({ signal } = box.exec(process.execPath, killed, { env: { KILL_AT: String(++kills) } }));
+    if ((await store.list()).total === 1) continue;
+    expect(await contents(store, "copy"), `write ${kills}`).toEqual(["plan=kept"]);
+    await store.delete("copy");
+  }
+  expect(kills).toBeGreaterThan(4);
+  for (const name of readdirSync(join(box.home, "tmp"))) utimesSync(join(box.home, "tmp", name), 0, 0);
+  await store.gc();
+  const logs = readdirSync(join(box.home, "sessions")).filter((name) => name.endsWith(".notes"));
+  expect(logs).toEqual([`${origin.id}.notes`]);
 });
