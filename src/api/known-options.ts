@@ -84,7 +84,7 @@ const KNOWN = {
     "session",
     "by",
   ]),
-  delete: fieldsOf<DeleteOptions>()(["dryRun", "experiences"]),
+  delete: fieldsOf<DeleteOptions>()(["dryRun", "experiences", "only"]),
   gc: fieldsOf<GcOptions>()(["olderThanDays", "dryRun", "force"]),
   append: fieldsOf<AppendOptions>()(["from", "id", "metadata"]),
   messages: fieldsOf<MessageListOptions>()(["limit", "before"]),

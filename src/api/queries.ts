@@ -36,6 +36,7 @@ export interface Question {
 
 /** A `TurnlogError` goes as its fields, since a copy between threads keeps only an error's message and stack. */
 export type Reply =
+  | { started: true }
   | { warning: Warning }
   | { progress: { task: string; done: number; total: number } }
   | { id: number; value: unknown }

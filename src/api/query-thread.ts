@@ -5,6 +5,7 @@ import { messageOf, TurnlogError } from "../model/errors.js";
 import type { Question, Reply } from "./queries.js";
 
 interface Waiting {
+  name: Question["name"];
   resolve(answer: { value: unknown } | undefined): void;
   reject(error: unknown): void;
 }
@@ -15,6 +16,7 @@ export class QueryThread {
   readonly #answers = new Set<Promise<unknown>>();
   readonly #exited: Promise<void>;
   #asked = 0;
+  #started = false;
   #ended = false;
 
   constructor(entry: string, context: StoreContext) {
@@ -26,7 +28,8 @@ export class QueryThread {
     };
     this.#worker = new Worker(entry, { workerData, execArgv: [] });
     this.#worker.on("message", (reply: Reply) => {
-      if ("warning" in reply) context.home.warn(reply.warning);
+      if ("started" in reply) this.#started = true;
+      else if ("warning" in reply) context.home.warn(reply.warning);
       else if ("progress" in reply) onProgress?.(reply.progress);
       else this.#settle(reply);
     });
@@ -37,7 +40,7 @@ export class QueryThread {
     this.#exited = new Promise((resolve) => {
       this.#worker.on("exit", () => {
         this.#ended = true;
-        for (const waiting of this.#waiting.values()) waiting.resolve(undefined);
+        for (const waiting of this.#waiting.values()) this.#abandon(waiting);
         resolve();
       });
     });
@@ -48,7 +51,7 @@ export class QueryThread {
     if (this.#ended) return undefined;
     const id = ++this.#asked;
     const answer = new Promise<{ value: unknown } | undefined>((resolve, reject) => {
-      this.#waiting.set(id, { resolve, reject });
+      this.#waiting.set(id, { name: question.name, resolve, reject });
       this.#worker.postMessage({ id, ...question } satisfies Question);
     });
     this.#answers.add(answer);
@@ -73,6 +76,15 @@ export class QueryThread {
     this.#worker.ref();
     this.#worker.postMessage(null);
     await this.#exited;
+  }
+
+  /** A read is run again on the main thread. A delete that may have begun is not: its name may be a new session's by now. */
+  #abandon(waiting: Waiting): void {
+    const message =
+      "The thread that was deleting the session has failed. If the session is still listed, delete it again. Then collect the store and reindex it.";
+    if (waiting.name === "delete" && this.#started)
+      waiting.reject(new TurnlogError("io", message, { hint: "gc" }));
+    else waiting.resolve(undefined);
   }
 
   #settle(reply: Extract<Reply, { id: number }>): void {

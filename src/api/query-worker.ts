@@ -20,6 +20,7 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
   );
   // A `home` that is given would also be taken for the folder of the user's settings.
   Object.assign(store.places, places);
+  send({ started: true });
   port.on("message", async (question: Question | null) => {
     if (question === null) {
       store.catalog.close();

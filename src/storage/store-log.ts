@@ -14,7 +14,7 @@ export type StoreFact =
   | { type: "header"; format: number }
   /** The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. */
   | { type: "workspace"; id: string; path: string; from?: string }
-  /** An imported session that the user deleted, and that only an explicit import may bring back. */
+  /** A session that the user deleted. A sync does not bring it back, and a collection removes its prompts from the ledgers. */
   | { type: "deleted"; id: string }
   /** A delete, for other machines to hear of. Its blob marks what the session held. `root` is as in merge/tombstones.ts. */
   | { type: "tombstone"; id: string; session: string; root: string; blobs: [string] }
@@ -35,7 +35,7 @@ export function* storeRecords(home: Home): Generator<StoreRecord> {
   }
 }
 
-/** The imported sessions that have ever been deleted. One may have been imported again since. */
+/** The sessions that have ever been deleted, if they were imported or had a folder. One may have been imported again since. */
 export function deletedIds(home: Home): Set<string> {
   const ids = new Set<string>();
   for (const record of storeRecords(home)) if (record.type === "deleted") ids.add(record.id);

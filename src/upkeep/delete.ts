@@ -4,7 +4,7 @@ import type { StoreContext } from "../catalog/store-context.js";
 import { derivedSessions } from "../catalog/summaries.js";
 import { purgeDeleted } from "../catalog/text-index.js";
 import { describeExperiences, type Experience, experienceRecords } from "../experiences/experiences.js";
-import { checkChoice } from "../model/errors.js";
+import { checkChoice, TurnlogError } from "../model/errors.js";
 import { undecidedExperiences } from "../model/refusals.js";
 import type { Summary } from "../model/summary.js";
 import type { Freed } from "./collect.js";
@@ -14,6 +14,8 @@ export interface DeleteOptions {
   dryRun?: boolean;
   /** What becomes of the experiences that came from these sessions. It is needed if there are any. */
   experiences?: "keep" | "cleanup";
+  /** The ids that a preview showed. If the session has gained a descendant since, nothing is deleted. */
+  only?: string[];
 }
 
 export interface Deleted extends Freed {
@@ -59,9 +61,15 @@ export async function deleteSession(
   options: DeleteOptions,
 ): Promise<Deleted> {
   const { home } = context;
-  const { dryRun = false, experiences: choice } = options;
+  const { dryRun = false, experiences: choice, only } = options;
   if (choice !== undefined) checkChoice("experiences", choice, ["keep", "cleanup"]);
   const sessions = await familyOf(context, (await findSession(context, reference, true)).id);
+  const unseen = only && sessions.find(({ id }) => !only.includes(id));
+  if (unseen)
+    throw new TurnlogError(
+      "conflict",
+      `Session ${unseen.name ?? unseen.id} would be deleted too, and was not in the preview. Nothing was deleted. Try again to see the new list.`,
+    );
   const derived = experienceRecords(home).filter(({ sessionId }) =>
     sessions.some(({ id }) => id === sessionId),
   );

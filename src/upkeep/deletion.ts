@@ -59,7 +59,7 @@ export class Deletion {
       await forgetExperiences(home, forget);
       if (!pulled) await leaveTombstones(home, ids);
       await recordFacts(home, () =>
-        family.flatMap(({ id, sourceId }) => (sourceId ? [{ type: "deleted", id }] : [])),
+        family.flatMap(({ id, sourceId, workdir }) => (sourceId || workdir ? [{ type: "deleted", id }] : [])),
       );
       for (const path of handoffs) await removeFiles([path]);
       await removeSessions(home, ids, this.#filesOf);

@@ -9,6 +9,7 @@ import {
   quotedSessions,
   workspaceIds,
 } from "../checkpoints/rewrite.js";
+import { unpublishedNotes } from "../notes/copy.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { namesIn, sizeOf } from "../storage/files.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
@@ -30,14 +31,12 @@ export interface Collected {
 }
 
 /**
- * Finishes what an interrupted deletion left in the ledgers. An imported session, whose id has no date in
- * it, has checkpoints before its first import, so it counts as deleted only if the store says so.
+ * Removes the prompts that an interrupted deletion left in the ledgers. A session with no transcript counts as
+ * deleted only if the store says so: it may also be waiting for its first import, or for a pull or a restore.
  */
 async function forgetDeleted(home: Home): Promise<void> {
   const deleted = deletedIds(withoutWarnings(home));
-  const gone = [...quotedSessions(home)].filter(
-    (id) => (id.includes("-") || deleted.has(id)) && !findTranscript(home, id),
-  );
+  const gone = [...quotedSessions(home)].filter((id) => deleted.has(id) && !findTranscript(home, id));
   await forgetPrompts(home, new Set(gone));
 }
 
@@ -67,7 +66,8 @@ async function collectGarbage(
     .filter(
       (path) =>
         (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) < Date.now() - ABANDONED_MS,
-    );
+    )
+    .flatMap((path) => [...unpublishedNotes(home, path), path]);
   const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
   if (!dryRun) for (const path of leftovers) rmSync(path, { force: true, recursive: true });
   return { dryRun, blobs: freed.blobs, checkpoints, leftovers: leftovers.length, bytes };

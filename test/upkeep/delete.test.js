@@ -1,8 +1,10 @@
-import { existsSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { cpSync, existsSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { project } from "../support/project.js";
-import { hashes, jsonl, sandbox } from "../support/sandbox.js";
+import { BIN, hashes, jsonl, needs, sandbox, shellQuote, until } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
 const user = (content) => ({ role: "user", content });
@@ -215,4 +217,68 @@ test("a session counts as running while a hooked agent is in a turn, or until it
   hook("UserPromptSubmit");
   utimesSync(join(box.home, "running", `${id}.agent`), 0, new Date(Date.now() - 31 * 60_000));
   expect(status()).toBe("idle");
+});
+
+test("a delete takes no child that was created while the person was being asked", async () => {
+  needs("script");
+  const box = sandbox();
+  box.append("doomed", [user("one")]);
+  const command = [process.execPath, BIN, "--delete-session", "doomed"].map(shellQuote).join(" ");
+  const terminal = spawn("script", ["-qec", command, "/dev/null"], { cwd: box.cwd, env: box.env });
+  onTestFinished(() => terminal.kill());
+  let shown = "";
+  terminal.stdout.on("data", (text) => {
+    shown += text;
+  });
+  await until(() => shown.includes("[y/N]"));
+  box.append("late", [user("two")], "--parent", "doomed");
+  terminal.stdin.write("y\n");
+  const [status] = await once(terminal, "close");
+  expect(names(box.json(["--list-sessions", "--no-roots"]))).toEqual(["late", "doomed"]);
+  expect([status, shown]).toEqual([3, expect.stringContaining("Nothing was deleted")]);
+});
+
+test("gc keeps the prompts of a session that is absent, and forgets those of one that was deleted", async () => {
+  const box = await project({ a: "before" });
+  box.append("work", [user("aprompt")]);
+  box.ok(["--write-file", "a", "--session", "work"], { input: "after" });
+  const { transcript } = box.json(["--inspect-session", "work"]);
+  const ledgers = join(box.home, "workspaces");
+  renameSync(transcript, join(box.root, "aside"));
+  box.ok(["--gc", "--yes"]);
+  expect(holds(ledgers, "aprompt")).toHaveLength(1);
+
+  // The old ledger is what a delete leaves if it is killed after removing the transcript.
+  renameSync(join(box.root, "aside"), transcript);
+  cpSync(ledgers, join(box.root, "ledgers"), { recursive: true });
+  box.ok(["--delete-session", "work", "--yes"]);
+  cpSync(join(box.root, "ledgers"), ledgers, { recursive: true });
+  box.ok(["--gc", "--yes"]);
+  expect(holds(ledgers, "aprompt")).toEqual([]);
+});
+
+test("a delete whose thread dies is not run again on a new session of that name", async () => {
+  const box = sandbox();
+  box.append("trip", [user("old")]);
+  const preload = box.write(
+    "dying.cjs",
+    `const { isMainThread, parentPort } = require("node:worker_threads");
+    if (!isMainThread) {
+      const post = parentPort.postMessage.bind(parentPort);
+      parentPort.postMessage = (reply) => {
+        if (!reply.value) return post(reply);
+        require("node:child_process").execFileSync(process.execPath, [${JSON.stringify(BIN)}, "--session", "trip"]);
+        process.exit(1);
+      };
+    }`,
+  );
+  const server = box.program(
+    `const store = await openStore();
+    await store.session("other");
+    console.log(await store.delete("trip").then(() => "deleted", ({ code }) => code));
+    await store.close();`,
+    { env: { NODE_OPTIONS: `--require ${preload}` } },
+  );
+  await server.ended;
+  expect([server.out, box.json(["--inspect-session", "trip"]).messages]).toEqual(["io\n", 0]);
 });

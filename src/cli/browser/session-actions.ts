@@ -98,7 +98,8 @@ export async function remove(browser: Browser, { id }: Summary): Promise<void> {
     const experiences = asked ? await choose(browser, "The experiences", ["keep", "cleanup"]) : undefined;
     if (asked && !experiences) return browser.say("Nothing was done.");
     if (!(await browser.confirm(`Delete ${plural(plan.sessions.length, "session")} for good`))) return;
-    const { sessions, bytes } = await store.delete(id, { experiences });
+    const only = plan.sessions.map((each) => each.id);
+    const { sessions, bytes } = await store.delete(id, { experiences, only });
     browser.say(`Deleted ${plural(sessions.length, "session")}, ${byteSize(bytes)} in all.`);
   });
 }

@@ -23,13 +23,15 @@ export const run: Run = async (invocation) => {
     ? "keep"
     : options["cleanup-derived-experiences"] && "cleanup";
   const shown = options["dry-run"] || !options.yes;
+  let only: string[] | undefined;
   if (shown) {
     const plan = await store.delete(reference, { experiences, dryRun: true });
     if (!out.json) await printSessions(out, plan.sessions);
     else if (options["dry-run"]) out.value(plan);
     noteCopies(out, plan);
     if (options["dry-run"]) return;
-    reference = plan.sessions[0]?.id ?? reference;
+    only = plan.sessions.map(({ id }) => id);
+    reference = only[0] ?? reference;
     // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
     if (plan.experiences.length > 0 && !experiences) throw undecidedExperiences(plan.experiences.length);
     await confirm(
@@ -37,7 +39,7 @@ export const run: Run = async (invocation) => {
       `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,
     );
   }
-  const deleted = await store.delete(reference, { experiences });
+  const deleted = await store.delete(reference, { experiences, only });
   const { sessions, bytes } = deleted;
   const children = sessions.length > 1 ? ` and ${plural(sessions.length - 1, "descendant")}` : "";
   out.result(deleted, `Deleted ${sessions.slice(0, 1).map(labelOf)}${children}, ${byteSize(bytes)} in all.`);
