@@ -4,10 +4,12 @@
  */
 
 import { versionOf } from "../agents/reader.js";
+import { opensTurn } from "../model/message.js";
 import { type Draft, isReread } from "../model/records.js";
-import { line } from "../projection/history.js";
+import { planDrop } from "../projection/drop.js";
+import { isSpoken as isInHistory, line } from "../projection/history.js";
 import type { Fold } from "../sessions/fold.js";
-import { appendAtomically } from "../sessions/staged.js";
+import { appendAtomically, type StagedTranscript } from "../sessions/staged.js";
 import { readRecords, recordsBackwards, type TranscriptFile } from "../sessions/transcript.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
 import { Alignment, isSpoken } from "./alignment.js";
@@ -28,6 +30,33 @@ function ownMessages(file: TranscriptFile): Draft[] {
   return own.reverse();
 }
 
+const sourceKey = ({ src }: Draft) => src?.key ?? src?.hash;
+
+/** The source's entries that a drop has taken out of the history, by their keys. */
+function droppedEntries(home: Home, file: TranscriptFile): Set<string> {
+  const drops: { to: number; seq: number }[] = [];
+  for (const record of line(recordsBackwards(file)))
+    if (record.type === "rewind" && record.cause === "drop") drops.push(record);
+  const keys = new Set<string>();
+  for (const record of drops.length > 0 ? readRecords(withoutWarnings(home), file) : []) {
+    const key = sourceKey(record);
+    if (key !== undefined && drops.some(({ to, seq }) => to < record.seq && record.seq < seq)) keys.add(key);
+  }
+  return keys;
+}
+
+/** Drops the last turns of the new reading, as far as the user had dropped them from the old one. */
+function dropAgain(staged: StagedTranscript, dropped: Set<string>): void {
+  if (dropped.size === 0) return;
+  let turns = 0;
+  for (const record of line(staged.backwards())) {
+    if (!isInHistory(record) || !opensTurn(record)) continue;
+    if (!dropped.has(sourceKey(record) ?? "")) break;
+    turns++;
+  }
+  if (turns > 0) staged.append([planDrop(staged.backwards(), turns)[0]]);
+}
+
 /** The caller holds the session's lock, and is keeping blobs. */
 export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
   const { reader } = job.source;
@@ -38,6 +67,7 @@ export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
       { type: "update", ...lineageOf(job.source), reader: versionOf(reader) },
     ]);
     await pump(job, staged, new Alignment(reader, []));
+    dropAgain(staged, droppedEntries(job.home, file));
     const own = ownMessages(file);
     if (own.length > 0)
       staged.append([...own, { type: "status", status: status === "open" ? "idle" : status }]);

@@ -9,7 +9,7 @@ import { Appender } from "./appender.js";
 import { markChanged, markChangedAsync } from "./changes.js";
 import { emptyFold, type Fold, foldAfresh, foldRecord, saveFold } from "./fold.js";
 import { unpackTranscript } from "./packed.js";
-import { CODECS, type TranscriptFile, transcriptFile } from "./transcript.js";
+import { CODECS, recordsBackwards, type TranscriptFile, transcriptFile } from "./transcript.js";
 
 const BUFFER_BYTES = 1024 * 1024;
 
@@ -51,6 +51,12 @@ export class StagedTranscript extends Appender {
     }
     for (const record of records) foldRecord(this.fold, record);
     if (this.#buffered >= BUFFER_BYTES) this.#drain();
+  }
+
+  /** The records so far, newest first. */
+  backwards(): Iterable<SessionRecord> {
+    this.#drain();
+    return recordsBackwards({ ...this.file, path: this.#temporary });
   }
 
   /** Finishes the file, after which publishing it needs no more room on the disk. */

@@ -150,3 +150,28 @@ describe.each(Object.entries(SAMPLES).slice(0, 4))("an excerpt of %s", (_, name)
     );
   });
 });
+
+test.each(Object.entries(SAMPLES))(
+  "a turn that was dropped from %s stays out through a correction",
+  async (format, name) => {
+    const store = await sandbox().open();
+    const withoutReplies = ({ read }) => ({
+      read(line, ...rest) {
+        const entries = [read(line, ...rest) ?? []].flat();
+        return entries.some(({ draft }) => draft.role === "assistant")
+          ? { draft: foreign(line, "system") }
+          : entries;
+      },
+    });
+    const [{ id }] = (await withOlderReader(format, withoutReplies, () => store.import(sample(name))))
+      .sessions;
+    await store.drop(id, 1);
+    await store.import(sample(name));
+    expect((await store.inspect(id)).rereadAt).not.toBeNull();
+    const dropped = (await seen(store, id)).history;
+    await store.undrop(id);
+    expect((await seen(store, id)).history.length).toBeGreaterThan(dropped.length);
+    await store.drop(id, 1);
+    expect((await seen(store, id)).history).toBe(dropped);
+  },
+);
