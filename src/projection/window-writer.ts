@@ -132,9 +132,16 @@ export class WindowWriter {
         `A session's pins may hold ${MAX_PINNED_CHARS} characters. ${advice}`,
       );
     }
-    const pin = { id: (pins.at(-1)?.id ?? 0) + 1, text };
+    const pin = { id: Math.max(pins.at(-1)?.id ?? 0, this.#lastPinId()) + 1, text };
     this.record([{ ...sameStep(this.window, "pin"), pins: [...pins, pin] }]);
     return { ...pin };
+  }
+
+  /** The id of the newest pin, even if it has been removed. No id is used twice, so a repeated unpin is harmless. */
+  #lastPinId(): number {
+    for (const record of this.source.backwards())
+      if (record.type === "step" && record.cause === "pin") return record.pins.at(-1)?.id ?? 0;
+    return 0;
   }
 
   unpin(id: number): Pin {

@@ -372,3 +372,13 @@ it("runs the example agent, which is killed mid-tool, resumes, compacts and undo
   );
   expect(status).toBe(0);
 });
+
+it("never gives a pin's id to another, so a repeated unpin removes nothing else", async () => {
+  const store = await sandbox().open();
+  const session = await store.session("s");
+  await session.pin("first");
+  await session.unpin((await session.pin("second")).id);
+  await session.close();
+  expect((await store.pin("s", "third")).id).toBe(3);
+  await expect(store.unpin("s", 2)).rejects.toMatchObject({ code: "not_found" });
+});
