@@ -16,7 +16,8 @@ const parsed = value.map((each) => JSON.parse(JSON.stringify(each)));
 test("a delta turns any value into any other, and leaves the first as it was", () => {
   const holds = (before, after) => {
     const copy = JSON.stringify(before);
-    expect(applyDelta(before, JSON.parse(JSON.stringify(deltaOf(before, after))))).toEqual(after);
+    const delta = JSON.parse(JSON.stringify(deltaOf(before, after)));
+    expect(JSON.stringify(applyDelta(before, delta))).toBe(JSON.stringify(after));
     expect(JSON.stringify(before)).toBe(copy);
   };
   fc.assert(fc.property(parsed, parsed, holds), { seed: 1, numRuns: 2000 });
@@ -32,6 +33,11 @@ test("an object's keys come back in their order", () => {
     expect(JSON.stringify(applyDelta(before, deltaOf(before, { ranking })))).toBe(
       JSON.stringify({ ranking }),
     );
+});
+
+test("the keys of an object in a list come back in their order", () => {
+  const before = [{ a: 1, b: 2 }];
+  expect(JSON.stringify(applyDelta(before, deltaOf(before, [{ b: 2, a: 1 }])))).toBe('[{"b":2,"a":1}]');
 });
 
 test("a list that is trimmed as it grows costs only its new items", () => {

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { Agent, tool as agentTool, Runner, Usage } from "@openai/agents";
+import { Agent, tool as agentTool, handoff, Runner, Usage } from "@openai/agents";
 import { describe, expect, it } from "vitest";
 import { agentSession, connect as connectAgents } from "../../src/integrations/sdks/openai-agents.ts";
 import { violations } from "../projection/checkers.js";
@@ -174,6 +174,34 @@ describe("turnlog/openai-agents", () => {
       '{"ok":true}',
     ]);
     expect(session.summary().toolResults).toBe(2);
+  });
+
+  it.each([
+    ["no filter", undefined, true],
+    ["a filter of tools", (data) => ({ ...data, preHandoffItems: [], newItems: [] }), false],
+    ["a filter of the prompt", (data) => ({ ...data, inputHistory: [] }), false],
+  ])("never sends what a handoff's filter took out (%s)", async (_, inputFilter, shared) => {
+    const { session } = await started();
+    const log = connectAgents(session);
+    const outsider = scripted(said("Done."));
+    const transfer = { type: "function_call", callId: "t", name: "transfer_to_b", arguments: "{}" };
+    const agent = new Agent({
+      name: "a",
+      model: log.model(scripted([thinking, call("a")], [transfer])),
+      tools: [writer(() => "private")],
+      handoffs: [handoff(new Agent({ name: "b", model: log.model(outsider) }), { inputFilter })],
+    });
+    const outcome = await log.finish(runner.run(agent, "go")).catch((error) => error);
+    expect(JSON.stringify(outsider.inputs).includes("private")).toBe(shared);
+    expect(outcome).toMatchObject(shared ? { finalOutput: "Done." } : { code: "bad_usage" });
+  });
+
+  it("saves no run twice when it is both the model's wrapper and the SDK's Session", async () => {
+    const { session, history } = await started();
+    const agent = new Agent({ name: "a", model: connectAgents(session).model(scripted(said("Done."))) });
+    const outcome = await runner.run(agent, "go", { session: agentSession(session) }).catch((error) => error);
+    expect((await history()).map(({ content }) => content)).toEqual(["go", "Done."]);
+    expect(outcome).toMatchObject({ code: "bad_usage" });
   });
 
   it("is the SDK's own Session, over a history from any provider", async () => {

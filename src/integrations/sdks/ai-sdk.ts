@@ -61,7 +61,7 @@ class Connection {
   /** Appends the prompt, if there is one, and gives the history and the hooks for one call. */
   async start(prompt: string | ModelMessage[] | UIMessage = []): Promise<CallOptions> {
     await this.finish();
-    if (isUIMessage(prompt)) await this.appendUI(prompt);
+    if (isUIMessage(prompt)) await this.#placeUI(prompt, { fromClient: true });
     else await this.#append(typeof prompt === "string" ? [{ role: "user", content: prompt }] : prompt);
     const first = await this.#request();
     /** How many messages the SDK has made in this call. Version 6 reports them again with each step. */
@@ -111,10 +111,14 @@ class Connection {
 
   /** Appends a UI message. A prompt whose id is stored replaces that one and all after it. `tools` shape their results. */
   async appendUI(message: UIMessage, options: { tools?: ToolSet } = {}): Promise<void> {
+    await this.#placeUI(message, { tools: options.tools, fromClient: false });
+  }
+
+  async #placeUI(message: UIMessage, options: { tools?: ToolSet; fromClient: boolean }): Promise<void> {
     const drafts = await uiDrafts(message, options.tools);
     await this.#session.appendDrafts(
       () => drafts,
-      (given, source) => placeUIMessage(source, given),
+      (given, source) => placeUIMessage(source, given, options.fromClient),
     );
   }
 

@@ -1,5 +1,4 @@
 /** The difference between two JSON values. It is small where a list or a text has grown, or a few fields have changed. */
-import { isDeepStrictEqual } from "node:util";
 import { asArray, asObject, isObject, type Json } from "../../model/json.js";
 
 export type Delta =
@@ -11,14 +10,18 @@ export type Delta =
 /** Below this, a text is as short as a difference. */
 const SHORT_TEXT = 64;
 
+/** The order of keys counts, since a prompt or a hash may be made from the value. */
+const isSame = (a: Json | undefined, b: Json | undefined) => JSON.stringify(a) === JSON.stringify(b);
+
 function ofList(before: Json[], after: Json[]): Delta {
   // A list that is trimmed as it grows has lost its start.
+  const first = JSON.stringify(after[0]);
   const skip = Math.max(
     0,
-    before.findIndex((item) => isDeepStrictEqual(item, after[0])),
+    before.findIndex((item) => JSON.stringify(item) === first),
   );
   const changed = after.findIndex(
-    (item, index) => skip + index >= before.length || !isDeepStrictEqual(item, before[skip + index]),
+    (item, index) => skip + index >= before.length || !isSame(item, before[skip + index]),
   );
   const keep = changed < 0 ? after.length : changed;
   return { skip, keep, add: after.slice(keep) };
@@ -40,7 +43,7 @@ export function deltaOf(before: Json | undefined, after: Json): Delta {
   if (kept.some((name, index) => name !== names[index])) return { set: after };
   const changed = Object.entries(after).flatMap(([name, value = null]): [string, Delta][] => {
     const old = Object.hasOwn(before, name) ? before[name] : undefined;
-    return JSON.stringify(old) === JSON.stringify(value) ? [] : [[name, deltaOf(old, value)]];
+    return isSame(old, value) ? [] : [[name, deltaOf(old, value)]];
   });
   return { changed, removed: Object.keys(before).filter((name) => !Object.hasOwn(after, name)) };
 }

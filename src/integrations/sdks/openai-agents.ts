@@ -78,6 +78,29 @@ function certainText(tool: { outputGuardrails?: unknown[] }, output: unknown): s
     : undefined;
 }
 
+/** The sessions whose runs are saved by a wrapped model. The SDK's `Session` would save those runs a second time. */
+const savedByModel = new WeakSet<Session>();
+
+type Reply = { output: AgentInputItem[]; usage: unknown; providerData?: unknown };
+
+const inputOf = ({ input }: ModelRequest): AgentInputItem[] =>
+  typeof input === "string" ? [{ role: "user", content: input }] : input;
+
+/** The prompts, calls and results among the items, each as text that is the same in every request. */
+const keysOf = (items: AgentInputItem[]): string[] =>
+  items.flatMap((item) => {
+    if ("callId" in item) return `${item.type} ${item.callId}`;
+    return "role" in item && item.role === "user" ? JSON.stringify(item.content) : [];
+  });
+
+function itemsAtHandoff(request: ModelRequest, output: AgentInputItem[]): string[] {
+  const handsOff = output.some(
+    (item) =>
+      item.type === "function_call" && request.handoffs?.some(({ toolName }) => toolName === item.name),
+  );
+  return handsOff ? keysOf([...inputOf(request), ...output]) : [];
+}
+
 type Ended = { history: AgentInputItem[] };
 
 /**
@@ -91,6 +114,8 @@ class Connection {
   #saved: string[] = [];
   /** Whether a model is wrapped. If not, the SDK's `Session` saves the results. */
   #savesReplies = false;
+  /** The items that the next request must have, if the last reply handed off to another agent. */
+  #atHandoff: string[] = [];
 
   constructor(session: Session, options: Options) {
     this.#session = session;
@@ -100,20 +125,23 @@ class Connection {
   /** The same model, with the session's history as its input. */
   model(model: Model): Model {
     this.#savesReplies = true;
+    savedByModel.add(this.#session);
     const before = (request: ModelRequest) => this.#request(request);
-    const after = (output: unknown[], usage: unknown, id: string | undefined, data: unknown) =>
-      this.#reply(output, usage, id, asString(asObject(data).model));
+    const after = (request: ModelRequest, reply: Reply, id: string | undefined) => {
+      this.#atHandoff = itemsAtHandoff(request, reply.output);
+      return this.#reply(reply.output, reply.usage, id, asString(asObject(reply.providerData).model));
+    };
     return {
       getRetryAdvice: model.getRetryAdvice?.bind(model),
       async getResponse(request) {
         const response = await model.getResponse(await before(request));
-        await after(response.output, response.usage, response.responseId, response.providerData);
+        await after(request, response, response.responseId);
         return response;
       },
       async *getStreamedResponse(request) {
         for await (const event of model.getStreamedResponse(await before(request))) {
           const done = event.type === "response_done" ? event.response : undefined;
-          if (done) await after(done.output, done.usage, done.id, done.providerData);
+          if (done) await after(request, done, done.id);
           yield event;
         }
       },
@@ -177,6 +205,7 @@ class Connection {
       throw error;
     } finally {
       this.#saved = [];
+      this.#atHandoff = [];
       await this.#saveResults(ended?.history ?? []);
     }
   }
@@ -198,13 +227,20 @@ class Connection {
       const advice = "Leave out previousResponseId and conversationId.";
       throw new TurnlogError("bad_usage", `The history cannot be both turnlog's and the server's. ${advice}`);
     }
-    const { input, systemInstructions } = request;
-    await this.#catchUp(typeof input === "string" ? [{ role: "user", content: input }] : input);
+    const input = inputOf(request);
+    const expected = this.#atHandoff.splice(0);
+    const present = new Set(expected.length > 0 ? keysOf(input) : []);
+    if (expected.some((key) => !present.has(key)))
+      throw new TurnlogError(
+        "bad_usage",
+        "A handoff's input filter took items out, but a wrapped model is sent the session's whole history. Leave that agent's model unwrapped, or remove the filter.",
+      );
+    await this.#catchUp(input);
     const projected = (await this.#session.projectFor(() => agentItems, this.#options)).request;
     return {
       ...request,
       input: projected.input,
-      systemInstructions: systemInstructions || projected.instructions,
+      systemInstructions: request.systemInstructions || projected.instructions,
     };
   }
 
@@ -248,6 +284,11 @@ export function agentSession(session: Session, options: Options = {}): AgentSess
       return all.slice(Math.max(0, all.length - (limit ?? all.length)));
     },
     async addItems(added) {
+      if (savedByModel.has(session))
+        throw new TurnlogError(
+          "bad_usage",
+          'This session\'s runs are saved by its wrapped model already. Leave out the "session" option of the run.',
+        );
       await session.appendDrafts(() => readItems(added));
     },
     popItem: () =>

@@ -63,13 +63,19 @@ function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
 /**
  * A client sends the message that it wants answered. One with a new id is added. A prompt with a known id is an
  * edit or, if it is unchanged, a request to answer it again. The last reply comes back with the results of its calls.
+ * A new reply `fromClient` is refused, since the model would take a browser's words for its own.
  */
-export function placeUIMessage(source: RecordSource, drafts: Draft[]): Draft[] {
+export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient: boolean): Draft[] {
   const record = drafts.at(-1);
   if (record?.type !== "custom" || record.messageId === undefined) return drafts;
   const { messageId: id, data } = record;
   const shown = uiMessages(source);
   const known = shown.find((each) => each.id === id);
+  if (!known && fromClient && asObject(data).role === "assistant")
+    throw new TurnlogError(
+      "bad_input",
+      `Reply "${id}" is not in this conversation. To add a reply that your own code wrote, use appendUI.`,
+    );
   if (!known) return drafts;
   if (known.role !== asObject(data).role)
     throw new TurnlogError("conflict", `Message "${id}" is stored with the role ${known.role}.`);
