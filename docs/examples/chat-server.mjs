@@ -23,7 +23,7 @@ const STATUSES = {
 
 /** Stands in for your own sign-in. */
 const users = new Map(Object.entries(JSON.parse(process.env.TOKENS)));
-const store = await openStore({ exact: true });
+const store = await openStore();
 
 function send(response, status, body) {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));

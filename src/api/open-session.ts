@@ -15,6 +15,7 @@ import { factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js
 import { checkName } from "../sessions/names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { pace } from "../storage/pace.js";
+import { makeOwnFolder } from "../workspaces/own-folder.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent, realPath } from "../workspaces/root.js";
 import { Session } from "./session.js";
@@ -35,9 +36,19 @@ export interface SessionOptions extends SessionChanges {
   waitMs?: number;
 }
 
-/** Tenants do not share the current folder by default: turnlog leaves long output and handoffs in it. */
+/**
+ * A workspace holds long output, handoffs and checkpoints, so tenants must not share one by accident. A session in a
+ * scope has no folder unless it is given one, and that folder becomes a workspace, even inside a larger project.
+ */
 function folderFor(context: StoreContext, given: string | undefined, scoped: boolean): string | undefined {
-  return scoped && given === undefined ? undefined : realPath(context.path(given));
+  if (scoped && given === undefined) return undefined;
+  const folder = realPath(context.path(given));
+  if (scoped && context.rootOf(folder) !== folder && !makeOwnFolder(context.home, folder))
+    throw new TurnlogError(
+      "bad_input",
+      `${folder} cannot be a workspace: its .turnlog is not a folder. Remove that.`,
+    );
+  return folder;
 }
 
 async function resume(

@@ -9,5 +9,6 @@ export const workspaceScope = (context: StoreContext, workdir: string, owner?: O
   owner,
   root: context.rootOf(workdir),
   agents: HOOKED_AGENTS,
+  exact: context.catalog.reach.exact,
   findSession: async (reference) => (await findSession(context, reference)).id,
 });

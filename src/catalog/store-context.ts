@@ -29,7 +29,8 @@ export class StoreContext extends Environment {
   ) {
     super(options, part?.of);
     this.resumeCommand = resumeCommand;
-    this.catalog = part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact });
+    this.catalog =
+      part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact ?? true });
     this.sessions = part?.of.sessions ?? new Map();
     this.opening = part?.of.opening ?? new Set();
   }

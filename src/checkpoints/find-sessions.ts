@@ -1,4 +1,5 @@
 /** Finding sessions in ledgers. Checkpoints come before their session's first import, and outlive its deletion. */
+import { TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
 import { readRegistry } from "../workspaces/registry.js";
 import { sessionsOf } from "./entries.js";
@@ -11,20 +12,23 @@ const otherSites = (site: Site): Site[] =>
   [...readRegistry(site.home).paths].flatMap(([id, root]) => (id === site.id ? [] : [{ ...site, id, root }]));
 
 /**
- * The one session whose id starts with `reference`, or whose own agent calls it that. This workspace's
- * ledger is searched first, and the others only if it has no match.
+ * The one session that has `reference` as its id, as its id in its own agent or, unless `exact`, as the start of
+ * its id. This workspace's ledger is searched first, and the others only if it has no match.
  */
 export async function sessionInLedgers(
   site: Site,
   reference: string,
-  agents: readonly string[],
+  { agents, exact }: { agents: readonly string[]; exact?: boolean },
 ): Promise<string | undefined> {
   const imported = agents.map((agent) => importedId(agent, reference));
-  const isMatch = (id: string) => imported.includes(id) || (reference !== "" && id.startsWith(reference));
+  const isMatch = (id: string) =>
+    id === reference || imported.includes(id) || (!exact && reference !== "" && id.startsWith(reference));
   const matches = new Set([...(await sessionsIn(site))].filter(isMatch));
   for (const other of matches.size > 0 ? [] : otherSites(site))
     for (const id of await sessionsIn(other)) if (isMatch(id)) matches.add(id);
-  return matches.size === 1 ? [...matches][0] : undefined;
+  if (matches.size > 1)
+    throw new TurnlogError("ambiguous", `"${reference}" could be ${matches.size} sessions. Give more of it.`);
+  return [...matches][0];
 }
 
 const hasCheckpoints = (site: Site, session: string) =>

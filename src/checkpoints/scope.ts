@@ -27,6 +27,8 @@ export interface WorkspaceScope {
   owner?: Owner;
   /** The agents whose own ids for their sessions may be given. */
   agents: readonly string[];
+  /** Whether a session is found only by its whole id or name. */
+  exact?: boolean;
 }
 
 async function knownId(home: Home, root: string): Promise<string | undefined> {
@@ -59,7 +61,7 @@ export async function sessionInScope(
     return await scope.findSession(session);
   } catch (error) {
     if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
-    const id = await sessionInLedgers(await siteOf(scope), session, scope.agents);
+    const id = await sessionInLedgers(await siteOf(scope), session, scope);
     if (id === undefined) throw error;
     return id;
   }

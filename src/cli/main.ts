@@ -35,6 +35,7 @@ async function execute(
   const store = async () => {
     opened ??= await (await import("../api/store.js")).openStore({
       env,
+      exact: false,
       // Undo must work even when the agent has just broken a config file.
       badSettings: FILES.commands.includes(command) ? "warn" : "fail",
       maskTitles: !options.raw,

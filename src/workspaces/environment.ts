@@ -29,7 +29,7 @@ export interface StoreOptions {
   durability?: "disk" | "process";
   /** They come before those of any file or variable. */
   settings?: GivenSettings;
-  /** Take a session only by its whole id or name, never by the start of one. A server should. */
+  /** By default a session is found only by its whole id or name. With `false`, a unique start will do, as in the command. */
   exact?: boolean;
   /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
   badSettings?: "fail" | "warn";

@@ -200,9 +200,9 @@ test("a session in a scope has files only in a folder that it is given", async (
   expect(box.read("../a/note")).toBe("x");
 });
 
-test("with exact, the start of a name finds nothing and changes nothing", async () => {
+test("by default, the start of a name finds nothing and changes nothing", async () => {
   const box = sandbox();
-  const store = await box.open({ exact: true });
+  const store = await box.open();
   const { id } = await furnish(store, "user-12", "x");
   for (const reference of ["user-1", id.slice(0, -1)])
     for (const call of [() => store.project(reference, { to: "gemini" }), () => store.drop(reference)])
@@ -210,5 +210,37 @@ test("with exact, the start of a name finds nothing and changes nothing", async 
         code: "not_found",
         message: `There is no session "${reference}".`,
       });
-  expect((await (await box.open()).inspect("user-1")).id).toBe(id);
+  expect((await (await box.open({ exact: false })).inspect("user-1")).id).toBe(id);
+  expect(box.json(["--inspect-session", "user-1"]).id).toBe(id);
+});
+
+test("two scopes' folders within one repository share no files or checkpoints", async () => {
+  const box = sandbox();
+  box.write(".git/HEAD", "");
+  box.write("tenants/a/plan", "before");
+  const store = await box.open();
+  const first = await store.scope("a").session("s", { workdir: "tenants/a" });
+  await first.workspace.writeFile("plan", "private");
+  const second = await store.scope("b").session("s", { workdir: "tenants/b" });
+  expect((await second.workspace.checkpoints({ allSessions: true })).total).toBe(0);
+  await expect(second.workspace.writeFile("../a/plan", "taken")).rejects.toThrow("outside");
+  await second.workspace.writeFile("plan", "own");
+  expect([box.read("tenants/a/plan"), box.read("tenants/b/plan")]).toEqual(["private", "own"]);
+});
+
+test("the start of an id reaches no session's checkpoints, unless exact is off and it has one meaning", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const ids = [];
+  for (const name of ["a", "b"]) {
+    const session = await store.session(name, { ephemeral: true });
+    await session.workspace.writeFile(name, "written");
+    ids.push(session.id);
+  }
+  const short = { session: ids[0].slice(0, -1) };
+  await expect(store.workspace().undo(short)).rejects.toMatchObject({ code: "not_found" });
+  const loose = (await box.open({ exact: false })).workspace();
+  await expect(loose.undo({ session: "2" })).rejects.toMatchObject({ code: "ambiguous" });
+  expect((await loose.checkpoints(short)).total).toBe(1);
+  expect((await store.workspace().checkpoints({ session: ids[0] })).total).toBe(1);
 });

@@ -22,6 +22,7 @@ export const run: Run = async (invocation) => {
   let progressAt = 0;
   const store = await openStore({
     env,
+    exact: false,
     onWarning({ message }) {
       if (!warnings.has(message)) browser?.say(message, "yellow");
       warnings.add(message);

@@ -10,7 +10,7 @@ const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win3
 export const run: Run = async ({ options, out, env }) => {
   // A store of its own, so that its warnings are shown on the next page.
   const warned = new Set<string>();
-  const store = await openStore({ env, onWarning: (warning) => warned.add(withHint(warning)) });
+  const store = await openStore({ env, exact: false, onWarning: (warning) => warned.add(withHint(warning)) });
   const warnings = () => [...warned].filter((message) => warned.delete(message)).slice(0, 5);
   try {
     const served = await serve(
