@@ -77,17 +77,20 @@ export class Baseline {
       .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
   }
 
-  /** Forgets the content of the files whose blobs `unwanted` picks. Gives whether there were any. */
-  drop(unwanted: (blob: string) => boolean, reason: string): boolean {
+  /** Forgets each entry whose state `clean` makes unknown, and takes its path from `clean`. Returns whether any changed. */
+  drop(clean: (path: string, state: FileState) => { path: string; state: FileState }): boolean {
     let dropped = false;
-    for (const index of this.paths.keys()) {
-      const state = this.state(index);
-      if (state.kind !== "file" || !unwanted(state.blob)) continue;
+    for (const [index, was] of this.paths.entries()) {
+      const known = this.state(index);
+      const { path, state } = clean(was, known);
+      if (state === known || state.kind !== "unknown") continue;
       const [size, mtimeMs] = this.#stats.subarray(index * FIELDS);
-      this.#others[index] = { kind: "unknown", reason, stamp: `${size}@${mtimeMs}` };
+      this.paths[index] = path;
+      this.#others[index] = known.kind === "file" ? { ...state, stamp: `${size}@${mtimeMs}` } : state;
       this.#hashes.fill(0, index * HASH, (index + 1) * HASH);
       dropped = true;
     }
+    this.#places = undefined;
     return dropped;
   }
 

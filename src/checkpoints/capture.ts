@@ -23,7 +23,7 @@ import {
 import { activitySince, markRepositories } from "./git/activity.js";
 import { recover } from "./journal.js";
 import type { Ledger } from "./ledger.js";
-import { ledgerPath } from "./paths.js";
+import { writablePath } from "./paths.js";
 import type { Scanned } from "./scan.js";
 
 export type Capture = Recorded<"begin">;
@@ -126,10 +126,10 @@ export async function settleCaptures(
 
 /** A write through a link changes its target, and an editor that saves by renaming replaces the link. Both are watched. */
 function watchedPaths(ledger: Ledger, files: string[]): string[] {
-  const { root, home } = ledger.site;
+  const { home } = ledger.site;
   const paths = files.flatMap((file) =>
     [...new Set([join(realPath(dirname(file)), basename(file)), writeTarget(file)])].flatMap((real) => {
-      const { path, refusal } = ledgerPath(root, real);
+      const { path, refusal } = writablePath(ledger, real);
       if (!refusal)
         return [...foldersAbove(path).filter((folder) => ledger.observe(folder).kind !== "folder"), path];
       home.warn({ code: "skipped", message: `A write to ${path} has no checkpoint: ${refusal}.` });

@@ -1,4 +1,6 @@
+import { type Json, mapStrings } from "../model/json.js";
 import { FORMAT_VERSION } from "../model/records.js";
+import { storedNames } from "../redaction/names.js";
 import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
 import { publisher } from "../storage/channels.js";
 import { readBackwards } from "../storage/codec.js";
@@ -10,7 +12,7 @@ import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
-import { type FileSink, fileSink, observe } from "./observe.js";
+import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
 
 /** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
 const LOCK_WAIT_MS = 100_000;
@@ -40,7 +42,7 @@ export class LongScan extends Error {
 
 const publishCheckpoint = publisher("turnlog:checkpoint");
 
-function blobsOf(entry: LedgerEntry): string[] | undefined {
+export function blobsOf(entry: LedgerEntry): string[] | undefined {
   const changed = "files" in entry ? entry.files.flatMap(({ before, after }) => [before, after]) : [];
   const watched = entry.type === "begin" ? (entry.watched ?? []).map(({ before }) => before) : [];
   const blobs = new Set(
@@ -58,6 +60,8 @@ export class Ledger {
   readonly blobs: BlobBatch;
   /** Keeps a file's content with the next commit. */
   readonly keep: FileSink;
+  /** Gives a name with any secret that was scrubbed masked. A file with such a name is never captured. */
+  readonly storedName: (name: string) => string;
   readonly writable: boolean;
   /** The baseline after a scan in this visit. */
   baseline: Baseline | undefined;
@@ -72,6 +76,7 @@ export class Ledger {
     this.writable = writable;
     this.blobs = new BlobBatch(site.home);
     this.keep = fileSink(site.home, this.blobs);
+    this.storedName = storedNames(site.home);
     const path = site.home.paths.ledger(site.id);
     const [header] = ownRecords<LedgerRecord>(withoutWarnings(site.home), path);
     if (header?.type === "header") checkVersion(path, header.format);
@@ -122,7 +127,15 @@ export class Ledger {
 
   /** Looks at a path, and keeps its content with the next commit. */
   observe(path: string): FileState {
-    return observe(this.site.root, path, this.keep);
+    if (this.storedName(path) !== path) return { kind: "unknown", reason: NAME_HELD_SECRET };
+    return this.storedState(observe(this.site.root, path, this.keep));
+  }
+
+  /** A link whose target holds a secret that was scrubbed is not captured. */
+  storedState(state: FileState): FileState {
+    if (state.kind !== "link") return state;
+    const target = this.storedName(state.target);
+    return target === state.target ? state : { kind: "unknown", reason: HELD_SECRET, stamp: target };
   }
 
   add<E extends LedgerEntry>(entry: E): Recorded<E["type"]> {
@@ -135,6 +148,7 @@ export class Ledger {
       seq,
       time: this.site.home.now().toISOString(),
       ...entry,
+      ...this.#storedGitNames(entry),
       blobs: blobsOf(entry),
       last,
       open,
@@ -142,6 +156,13 @@ export class Ledger {
     this.#records.unshift(record);
     this.#uncommitted.push(record);
     return record as LedgerRecord as Recorded<E["type"]>;
+  }
+
+  /** A branch, too, may be named with a secret that was scrubbed. */
+  #storedGitNames(entry: LedgerEntry): object {
+    const field = entry.type === "begin" ? "marks" : "git";
+    const names: Json | undefined = Object(entry)[field];
+    return names ? { [field]: mapStrings(names, this.storedName) } : {};
   }
 
   /** Whether a record exists only in this visit. */

@@ -12,6 +12,7 @@ import type { Home } from "../storage/home.js";
 import { ABSENT, type FileState, foldersAbove } from "./entries.js";
 
 export const HELD_SECRET = "it held a secret that was scrubbed";
+export const NAME_HELD_SECRET = "its name held a secret that was scrubbed";
 
 /** Takes a file's content and gives its blob's hash, or nothing if it may not be kept. */
 export type FileSink = (bytes: Uint8Array) => string | undefined;

@@ -24,7 +24,7 @@ import {
 import { isLinkedWorktree } from "./git/refs.js";
 import { isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
 import { type Ledger, LongScan, type Site } from "./ledger.js";
-import { fileSink, megabytes, stateFrom, statsAt, uncaptured } from "./observe.js";
+import { fileSink, megabytes, NAME_HELD_SECRET, stateFrom, statsAt, uncaptured } from "./observe.js";
 
 /** File times come from a clock that may be this far behind. */
 const CLOCK_LAG_MS = 12;
@@ -59,7 +59,8 @@ function attempt<T>(look: () => T): T | string {
 }
 
 /** Everything in the workspace, each folder before what it holds. `stillWatched` overrides the ignore rules. */
-function* list({ root, home }: Site, stillWatched: (folder: string) => boolean): Generator<Listed> {
+function* list({ site, storedName }: Ledger, stillWatched: (folder: string) => boolean): Generator<Listed> {
+  const { root, home } = site;
   const store = realPath(home.paths.root);
   const todo: { prefix: string; names: string[]; rules: Rules }[] = [
     { prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], rules: [] },
@@ -71,14 +72,16 @@ function* list({ root, home }: Site, stillWatched: (folder: string) => boolean):
       if (name[0] === "." && (name === WORKSPACE_FOLDER || isTemporary(name))) continue;
       const path = prefix + name;
       const stats = attempt(() => lstatSync(`${root}/${path}`));
+      const stored = storedName(path);
       if (typeof stats === "string") {
         // Node cannot give back a name that is not UTF-8, so it seems to have gone.
         const reason =
           stats !== "ENOENT"
             ? `it could not be read (${stats})`
             : name.includes("\ufffd") && "its name is not UTF-8";
-        if (reason) yield { path, stats: lstatSync(root), state: { kind: "unknown", reason } };
-      } else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
+        if (reason) yield { path: stored, stats: lstatSync(root), state: { kind: "unknown", reason } };
+      } else if (stored !== path) yield { path: stored, stats, state: uncaptured(NAME_HELD_SECRET, stats) };
+      else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
       else if (stats.isDirectory()) {
         if (join(root, path) === store) continue;
         const inner =
@@ -152,7 +155,7 @@ async function walk(
   // A command that has a folder ignored may also have changed what is in it.
   const stillWatched = (folder: string) =>
     duringCommand && old.indexOf(folder) >= 0 && !old.isUnknown(old.indexOf(folder));
-  for (const entry of list(ledger.site, stillWatched)) {
+  for (const entry of list(ledger, stillWatched)) {
     if (++count > SCAN_LIMITS.files) return undefined;
     const index = old.indexOf(entry.path, guess);
     if (index >= 0) [met[index], guess] = [1, index + 1];
@@ -175,7 +178,7 @@ async function walk(
     }
     const cached = cache?.indexOf(entry.path) ?? -1;
     const known = entry.state ?? (cache?.vouchesFor(cached, entry.stats) ? cache.state(cached) : undefined);
-    const state = known ?? stateFrom(`${root}/${entry.path}`, entry.stats, ledger.keep);
+    const state = known ?? ledger.storedState(stateFrom(`${root}/${entry.path}`, entry.stats, ledger.keep));
     if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
     touched.add(entry.path);
     if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();

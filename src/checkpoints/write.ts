@@ -17,7 +17,7 @@ import {
 import { perform, recover } from "./journal.js";
 import { changeLedger, type Site } from "./ledger.js";
 import { megabytes } from "./observe.js";
-import { ledgerPath } from "./paths.js";
+import { writablePath } from "./paths.js";
 
 /** Writes a file, and the folders above it, under a checkpoint. If it is that already, there is none. */
 export function writeFile(
@@ -35,7 +35,7 @@ export function writeFile(
   }
   return changeLedger(site, async (ledger) => {
     await recover(ledger);
-    const { path, refusal } = ledgerPath(site.root, writeTarget(absolute));
+    const { path, refusal } = writablePath(ledger, writeTarget(absolute));
     if (refusal) throw refuse(`${refusal}, where turnlog keeps no checkpoints`);
     sweepNamed(ledger);
 

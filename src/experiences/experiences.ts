@@ -1,6 +1,7 @@
 /** Short lessons that belong to a project, and link to the session that they came from. */
 import { randomBytes } from "node:crypto";
 import { TurnlogError } from "../model/errors.js";
+import { storedNames } from "../redaction/names.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
@@ -51,10 +52,12 @@ export function describeExperiences(home: Home, records: ExperienceRecord[]): Ex
 }
 
 /** Those of the workspace at `root`, or of all. */
-export const experiencesOf = (home: Home, root?: string): Experience[] =>
-  describeExperiences(home, experienceRecords(home)).filter(
-    ({ project }) => root === undefined || project === root,
+export const experiencesOf = (home: Home, root?: string): Experience[] => {
+  const stored = root && storedNames(home)(root);
+  return describeExperiences(home, experienceRecords(home)).filter(
+    ({ project }) => root === undefined || project === stored,
   );
+};
 
 export async function addExperience(
   home: Home,
@@ -74,7 +77,8 @@ export async function addExperience(
     const batch = new BlobBatch(home);
     const blob = batch.add(Buffer.from(text));
     await batch.commit();
-    await recordFacts(home, () => [{ type: "experience", id, path: root, sessionId, blobs: [blob] }]);
+    const path = storedNames(home)(root);
+    await recordFacts(home, () => [{ type: "experience", id, path, sessionId, blobs: [blob] }]);
   });
   return experiencesOf(home).find((each) => each.id === id) as Experience;
 }

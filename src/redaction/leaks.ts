@@ -1,9 +1,9 @@
 /** The secrets that a scan has found, each once, and all the forms in which the store may hold them. */
-import { sha256 } from "../model/hash.js";
 import { mergeSpans, type Span } from "../model/text.js";
 import { ANCHORS, anchorOf, breaksOff, roll, type Sought, WINDOW } from "./fingerprints.js";
 import { VENDOR_HINTS } from "./hints.js";
 import { MASK, maskText } from "./mask.js";
+import { secretId } from "./names.js";
 import { repeatFinder } from "./repeats.js";
 
 export interface Leak {
@@ -97,7 +97,7 @@ export class Leaks {
       const kind = evidence === "pattern" ? "pattern" : kindOf(value, name);
       const start = value.length >= 32 && kind !== "password" && kind !== "pattern" ? value.slice(0, 7) : "";
       leak = {
-        id: sha256(`turnlog secret ${value}`).slice(0, 8),
+        id: secretId(value),
         kind,
         certain,
         masked: structuredClone(`${name && `${name} `}${start}… (${value.length} characters)`),

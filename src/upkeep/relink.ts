@@ -70,8 +70,8 @@ export async function relink(context: StoreContext, oldPath: string, newPath: st
       {
         type: "workspace",
         id: (checkpoints ? moving : (present ?? moving)) ?? newWorkspaceId(),
-        path: to,
-        from,
+        path: registry.storedName(to),
+        from: registry.storedName(from),
       },
     ];
   });

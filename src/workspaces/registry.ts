@@ -8,6 +8,7 @@ import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { randomHex } from "../model/hash.js";
 import { asArray, asString, tryParse } from "../model/json.js";
+import { storedNames } from "../redaction/names.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
@@ -25,6 +26,8 @@ export interface Registry {
   pulled: Map<string, string>;
   /** By session: the machine that it was pulled from. */
   machines: Map<string, string>;
+  /** Gives a real path as the registry has it, with any secret that was scrubbed masked. */
+  storedName(path: string): string;
 }
 
 export function readRegistry(home: Home): Registry {
@@ -34,6 +37,7 @@ export function readRegistry(home: Home): Registry {
     moves: [],
     pulled: new Map(),
     machines: new Map(),
+    storedName: storedNames(home),
   };
   for (const record of storeRecords(home)) {
     if (record.type === "pulled") {
@@ -52,8 +56,11 @@ export function readRegistry(home: Home): Registry {
 
 export const newWorkspaceId = (): string => randomHex(6);
 
-export const idAt = (registry: Registry, root: string): string | undefined =>
-  [...registry.paths].findLast(([, path]) => path === root)?.[0];
+export const idAt = (registry: Registry, root: string): string | undefined => {
+  // Until a scrub that has begun reaches store.log, the path there is still the real one.
+  const stored = registry.storedName(root);
+  return [...registry.paths].findLast(([, path]) => path === stored || path === root)?.[0];
+};
 
 /** Where a folder that was at `path` at the time `when` is now. */
 export function presentPath(registry: Registry, path: string, when: string): string {
@@ -79,11 +86,12 @@ function moveTo(home: Home, registry: Registry, root: string): StoreFact | undef
   const id = idAt(registry, root) ? undefined : readMarker(root);
   if (!id) return undefined;
   const from = registry.paths.get(id);
-  if (from) return existsSync(from) ? undefined : { type: "workspace", id, path: root, from };
+  const path = registry.storedName(root);
+  if (from) return existsSync(from) ? undefined : { type: "workspace", id, path, from };
   // A ledger that the store knows nothing of: damage has taken the record of where it belongs.
   const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);
   const lost = /^[0-9a-f]+$/.test(id) && !isAccountedFor && existsSync(home.paths.ledger(id));
-  return lost ? { type: "workspace", id, path: root } : undefined;
+  return lost ? { type: "workspace", id, path } : undefined;
 }
 
 /** The registry, after recording the move if the workspace at `root` has come from somewhere else. */
@@ -100,7 +108,7 @@ export async function registryFor(home: Home, root: string): Promise<Registry> {
  */
 export async function registerWorkspace(home: Home, root: string): Promise<string> {
   const log = statSync(home.paths.storeLog, { throwIfNoEntry: false });
-  const lookup = JSON.stringify([root, log?.size, log?.mtimeMs]);
+  const lookup = JSON.stringify([storedNames(home)(root), log?.size, log?.mtimeMs]);
   const marked = readMarker(root);
   const isId = marked !== undefined && /^[0-9a-f]+$/.test(marked);
   if (isId && ifPresent(() => readFileSync(home.paths.lookup(marked), "utf8")) === lookup) return marked;
@@ -116,7 +124,7 @@ async function registerAfresh(home: Home, root: string): Promise<string> {
     await recordFacts(home, () => {
       const raced = idAt(readRegistry(home), root);
       id = raced ?? newWorkspaceId();
-      return raced ? [] : [{ type: "workspace", id, path: root }];
+      return raced ? [] : [{ type: "workspace", id, path: storedNames(home)(root) }];
     });
   }
   try {

@@ -1,7 +1,6 @@
 /** `--scan-secrets` and `--scrub-secrets`. */
 import type { Rewritten } from "../../backup/rewrite.js";
 import { plural } from "../../model/text.js";
-import { MASK } from "../../redaction/mask.js";
 import type { Secret } from "../../upkeep/secrets/scan.js";
 import type { SecretPlace } from "../../upkeep/secrets/survey.js";
 import { type Run, sessionOperand } from "../invocation.js";
@@ -22,7 +21,7 @@ function printSecret(out: Output, { id, kind, masked, line, places, elsewhere }:
   const row = (label: string, text: string) =>
     out.line(`  ${out.paint("dim", label.padEnd(10))}  ${safeLine(text)}`);
   out.line(`${out.paint("cyan", id)}  ${out.paint("bold", kind)}  ${safeLine(masked)}`);
-  if (line !== MASK) row("line", line);
+  row("line", line);
   for (const place of places) row(place.kind, describe(place));
   for (const path of elsewhere) row("elsewhere", path);
   out.line();

@@ -1,19 +1,23 @@
 /** The files that are searched as plain bytes: all that is in the store or a project's `.turnlog`, and is no log or blob. */
 import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { type JsonObject, mapStrings } from "../../model/json.js";
 import { cleanBytes } from "../../redaction/clean.js";
+import { maskName } from "../../redaction/names.js";
 import type { SecretFinder } from "../../redaction/secrets.js";
 import { sessionsFolder } from "../../sessions/files.js";
 import { isSidecar } from "../../sessions/rewrite.js";
-import { FileView } from "../../storage/file-view.js";
+import { FileView, viewing } from "../../storage/file-view.js";
 import { flushFolder, ifPresent, isTemporary, writeAtomically } from "../../storage/files.js";
+import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
-import { workspaceLayout } from "../../storage/layout.js";
+import { layout, workspaceLayout } from "../../storage/layout.js";
+import { acquire, holding } from "../../storage/lock.js";
 import { workspacesWith } from "../../workspaces/registry.js";
 
 export interface OtherFile {
-  /** A `remnant` is what a crash or a repair set aside. A `copy` is an artifact's readable one. */
-  kind: "remnant" | "log" | "sidecar" | "temporary" | "copy" | "handoff";
+  /** A `remnant` is what a crash or a repair set aside. A `copy` is an artifact's readable one. The `registry` is `store.log`. */
+  kind: "registry" | "remnant" | "log" | "sidecar" | "temporary" | "copy" | "handoff";
   path: string;
 }
 
@@ -31,7 +35,8 @@ export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
   for (const folder of [sessionsFolder(home), paths.workspaces]) {
     for (const path of filesUnder(folder)) {
       if (/\.(?:torn|original-\d+)$/.test(path)) yield { kind: "remnant", path };
-      else if (isSidecar(path)) yield { kind: "sidecar", path };
+      else if (isSidecar(path) || path === paths.lookup(basename(dirname(path))))
+        yield { kind: "sidecar", path };
     }
   }
   yield { kind: "remnant", path: paths.torn(paths.storeLog) };
@@ -76,7 +81,30 @@ function blankOut(path: string, find: SecretFinder): void {
   }
 }
 
-export function scrubFile({ kind, path }: OtherFile, find: SecretFinder): void {
+/** The fields of a record in `store.log` that hold a project's path. */
+export const PATH_FIELDS = ["path", "from", "workdir", "workspace"] as const;
+
+function scrubRegistry(path: string, find: SecretFinder): Promise<void> {
+  const { storeLogLock, staging } = layout(dirname(path));
+  const cleanRecord = (record: JsonObject) => {
+    for (const field of PATH_FIELDS)
+      if (record[field]) record[field] = mapStrings(record[field], (name) => maskName(name, find));
+    return framed.encode(record);
+  };
+  return holding(acquire(storeLogLock, { what: path }), () => {
+    const pieces = viewing(path, (view) =>
+      Array.from(framed.read(view, 0, view.size), (item) =>
+        item.kind === "record"
+          ? cleanRecord(item.record as JsonObject)
+          : cleanBytes(view.bytes(item.offset, item.end - item.offset), find),
+      ),
+    );
+    writeAtomically(path, Buffer.concat(pieces), { flush: true, staging });
+  });
+}
+
+export async function scrubFile({ kind, path }: OtherFile, find: SecretFinder): Promise<void> {
+  if (kind === "registry") return scrubRegistry(path, find);
   ifPresent(() => {
     if (kind === "remnant" || kind === "log") blankOut(path, find);
     else if (kind === "handoff") writeAtomically(path, cleanBytes(readFileSync(path), find), { flush: true });

@@ -10,13 +10,13 @@ import { everyPattern } from "../../config/layers.js";
 import { errno, TurnlogError } from "../../model/errors.js";
 import { mergeSpans } from "../../model/text.js";
 import { certainFinder, guessesAmong } from "../../redaction/certain.js";
-import type { Sought } from "../../redaction/fingerprints.js";
+import { fingerprintFinder, fingerprintOf, type Sought } from "../../redaction/fingerprints.js";
 import { type Leak, Leaks, Locator } from "../../redaction/leaks.js";
-import { MASK } from "../../redaction/mask.js";
+import { MASK, maskText } from "../../redaction/mask.js";
 import { patternFinder } from "../../redaction/patterns.js";
 import { withoutColour } from "../../redaction/plain.js";
 import { scrubbedIn } from "../../redaction/scrubbed.js";
-import { secretFinder } from "../../redaction/secrets.js";
+import { type SecretFinder, secretFinder } from "../../redaction/secrets.js";
 import { filesUnder, windowsOf } from "./other-files.js";
 import { type Look, type NotScrubbed, type SecretPlace, Survey } from "./survey.js";
 
@@ -113,7 +113,9 @@ function outsideFiles(look: Look): (path: string, secret: string) => boolean {
   const search = (path: string) => {
     const found = new Set<string>();
     try {
-      if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return found;
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (stats) for (const id of look(path)) found.add(id);
+      if (!stats?.isFile()) return found;
       if (/\.(?:zst|gz)$/.test(path)) return "any";
       for (const { text } of windowsOf(path)) for (const id of look(text)) found.add(id);
       return found;
@@ -127,6 +129,14 @@ function outsideFiles(look: Look): (path: string, secret: string) => boolean {
     known.set(path, found);
     return found === "any" || found.has(secret);
   };
+}
+
+/** Returns a function that masks, in a path, the secrets that this scan found and the secrets that were scrubbed. */
+function pathMasker(locator: Locator, findScrubbed?: SecretFinder): (path: string) => string {
+  const sightings = fingerprintFinder(locator.sought().map((each) => fingerprintOf(each, "")));
+  const find: SecretFinder = (path) =>
+    mergeSpans([...sightings(path).map(({ span }) => span), ...(findScrubbed?.(path) ?? [])]);
+  return (path) => maskText(path, find);
 }
 
 /** An agent's file, with its database's journal, its compressed form, and the folder of its long outputs. */
@@ -157,6 +167,7 @@ export async function locateSecrets(
   };
   const survey = new Survey(context, look).sessions("Locating").theRest();
   const holds = outsideFiles(look);
+  const shown = pathMasker(locator, scrubbed?.find);
   const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));
   const secrets = [...survey.places].map(([id, byKey]): Secret => {
     const places = [...byKey.values()];
@@ -171,8 +182,8 @@ export async function locateSecrets(
         certain: true,
         line: MASK,
       }),
-      places,
-      elsewhere: [...new Set(outside)].filter((path) => holds(path, id)),
+      places: places.map((place) => (place.kind === "file" ? { ...place, path: shown(place.path) } : place)),
+      elsewhere: [...new Set(outside)].filter((path) => holds(path, id)).map(shown),
     };
   });
   const blobs = [...survey.blobs].flatMap(([hash, ids]) => (ids.some(takes) ? [hash] : []));

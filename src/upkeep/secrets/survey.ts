@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { Baseline } from "../../checkpoints/baseline.js";
 import type { Change, LedgerRecord } from "../../checkpoints/entries.js";
 import { workspaceIds } from "../../checkpoints/rewrite.js";
-import { QUOTING_FIELDS } from "../../checkpoints/scrub.js";
+import { NAMING_FIELDS, QUOTING_FIELDS } from "../../checkpoints/scrub.js";
 import { experienceRecords } from "../../experiences/experiences.js";
 import { type ErrorCode, expectedError } from "../../model/errors.js";
 import { type Json, mapStrings } from "../../model/json.js";
@@ -21,10 +21,10 @@ import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { readRegistry } from "../../workspaces/registry.js";
-import { filesUnder, type OtherFile, otherFiles, windowsOf } from "./other-files.js";
+import { filesUnder, type OtherFile, otherFiles, PATH_FIELDS, windowsOf } from "./other-files.js";
 
 export interface SecretPlace {
-  /** A `file` is a version of a project's file, and a `checkpoint` the prompt or command that one quotes. */
+  /** A `file` is a version of a project's file, or its name. A `checkpoint` is a prompt, a command or a branch in a ledger. */
   kind:
     | "transcript"
     | "artifact"
@@ -102,6 +102,9 @@ export class Survey {
     }
     for (const id of workspaceIds(home))
       this.#attempt(home.paths.ledger(id), () => this.#workspace(id, registry.paths.get(id) ?? ""));
+    this.#attempt(home.paths.storeLog, () =>
+      this.#log({ kind: "registry", path: home.paths.storeLog }, PATH_FIELDS),
+    );
     for (const { blobs } of experienceRecords(home))
       this.#note(this.#inBlob(blobs[0]), { kind: "experience", path: home.paths.blob(blobs[0]) });
     for (const hash of allBlobs(home))
@@ -197,29 +200,39 @@ export class Survey {
       path: this.#home.paths.ledger(workspaceId),
       workspaceId,
     };
+    const named = new Set<string>();
     const version = ({ path, before, after }: Pick<Change, "path"> & Partial<Change>) => {
+      const file: SecretPlace = { kind: "file", path: join(root, path), workspaceId };
+      if (!named.has(path)) this.#note(this.#look(path), file);
+      named.add(path);
       for (const state of [before, after]) {
-        if (state?.kind === "file")
-          this.#note(this.#inBlob(state.blob), { kind: "file", path: join(root, path), workspaceId });
+        if (state?.kind === "link") this.#note(this.#look(state.target), file);
+        if (state?.kind !== "file") continue;
+        this.#note(this.#inBlob(state.blob), file);
+        if (state.linkedTo) this.#note(this.#look(state.linkedTo), place);
       }
     };
     const baseline = Baseline.load({ home: this.#home, id: workspaceId });
     for (const [index, path] of baseline?.paths.entries() ?? [])
       version({ path, after: baseline?.state(index) });
+    this.#log<LedgerRecord>(place, [...QUOTING_FIELDS, ...NAMING_FIELDS], (record) => {
+      if ("files" in record) record.files.forEach(version);
+      if (record.type === "begin") record.watched?.forEach(version);
+    });
+  }
+
+  /** Looks at the `fields` of each record in a log, and at the bytes that are no record. */
+  #log<T>(place: SecretPlace, fields: readonly string[], visit?: (record: T) => void): void {
     viewing(place.path, (view) => {
       for (const item of framed.read(view, 0, view.size)) {
-        if (item.kind !== "record") {
-          this.#note(
-            this.#look(losslessText(view.bytes(item.offset, item.end - item.offset)), "encoded"),
-            place,
-          );
-          continue;
+        if (item.kind === "record") {
+          const values: Json[] = fields.map((field) => Object(item.record)[field] ?? null);
+          mapStrings(values, this.#noting(place));
+          visit?.(item.record as T);
+        } else {
+          const bytes = view.bytes(item.offset, item.end - item.offset);
+          this.#note(this.#look(losslessText(bytes), "encoded"), place);
         }
-        const record = item.record as LedgerRecord;
-        const quoted: Json[] = QUOTING_FIELDS.map((field) => Object(record)[field] ?? null);
-        mapStrings(quoted, this.#noting(place));
-        if ("files" in record) record.files.forEach(version);
-        if (record.type === "begin") record.watched?.forEach(version);
       }
     });
   }
