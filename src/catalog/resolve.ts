@@ -58,7 +58,10 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
     const match = onlyOne(reference, findExactly(catalog, reference));
     if (match) return match;
     // No others are suggested, since a server may pass the message on.
-    throw new TurnlogError("not_found", `There is no session "${clip(reference, 80)}".`);
+    const nameless = catalog.reach.scope === undefined ? catalog.read(namelessByDamage) : [];
+    const ids = nameless.map(({ id }) => id).join(", ");
+    const unread = ids && ` Damage has taken the names of these sessions, so it may be one of them: ${ids}.`;
+    throw new TurnlogError("not_found", `There is no session "${clip(reference, 80)}".${unread}`);
   }
   const lookUp = (db: Database) => {
     const exact = exactMatches(db, reference);

@@ -248,7 +248,7 @@ describe("names", () => {
   );
 
   test("a name is resolved exactly, then by its start, and is never shared", async () => {
-    const store = await sandbox().open();
+    const store = await sandbox().open({ exact: false });
     for (const name of ["api", "api-tests", "apple", "deployment"]) await (await store.session(name)).close();
     expect((await store.inspect("api")).name).toBe("api");
     expect((await store.inspect("api-")).name).toBe("api-tests");
