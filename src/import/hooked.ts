@@ -33,7 +33,7 @@ export async function importHooked(
   if (!stats) throw new TurnlogError("not_found", `There is no file or folder ${path}.`);
   if (!stats.isFile())
     throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
-  const siblings = new SiblingFiles();
+  const siblings = new SiblingFiles(home);
   // An agent that waits for its hook should not wait for every other agent's reader to load.
   const own = agent === undefined ? undefined : await recognizeAs(home, path, siblings, [agent]);
   const found = own && own.kind !== "unknown" ? own : await recognize(home, path, siblings);

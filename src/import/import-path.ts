@@ -178,7 +178,7 @@ export async function importPath(
   const run = {
     context,
     importRun: new ImportRun(context.home, await context.settings()),
-    siblings: new SiblingFiles(),
+    siblings: new SiblingFiles(context.home),
   };
   let added: Added;
   if (stats.isDirectory() && name === undefined) added = await importFolder(run, path);

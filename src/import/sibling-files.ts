@@ -5,18 +5,27 @@ import { digest, type Reader, type SourceFile } from "../agents/reader.js";
 import { type Json, tryParse, withinDepth } from "../model/json.js";
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { warningOnce } from "./warn-once.js";
 
 const CACHED_FILES = 64;
+const MAX_BYTES = MAX_RECORD_BYTES / 2;
 
 /** No link is followed: a folder from a stranger must not bring this machine's files into the store. */
-function readText(folder: string, relative: string): string | undefined {
+function readText(folder: string, relative: string, home?: Home): string | undefined {
   return ifPresent(() => {
     const path = join(folder, relative);
     const stats = lstatSync(path, { throwIfNoEntry: false });
-    if (!stats?.isFile() || stats.size > MAX_RECORD_BYTES / 2) return undefined;
+    if (!stats?.isFile() && !stats?.isSymbolicLink()) return undefined;
     const ancestor = join(folder, /^(?:\.\.\/)*/.exec(relative)?.[0] ?? "");
     const direct = realpathSync(path) === join(realpathSync(ancestor), path.slice(ancestor.length));
-    return direct ? new TextDecoder().decode(readFileSync(path)) : undefined;
+    if (direct && stats.size <= MAX_BYTES) return new TextDecoder().decode(readFileSync(path));
+    const reason = direct ? `it is over ${MAX_BYTES / 2 ** 20} MiB` : "it is reached by a link";
+    home?.warn({
+      code: "skipped",
+      message: `${path} is not in the store, because ${reason}. Keep a copy of it.`,
+    });
+    return undefined;
   });
 }
 
@@ -44,6 +53,13 @@ export class SiblingFiles {
   /** The transcripts of one folder come in a row and ask for the same file. Joining its path again would show. */
   #last = { folder: "", relative: "", values: [] as Json[] };
 
+  readonly #home: Home | undefined;
+
+  /** With `home`, each file that is left out gets a warning. */
+  constructor(home?: Home) {
+    this.#home = home && warningOnce(home);
+  }
+
   /** `transcript` is an absolute path. */
   of(transcript: string): SourceFile {
     const cut = transcript.lastIndexOf(sep);
@@ -55,7 +71,7 @@ export class SiblingFiles {
         .replace(/(?<=.)\.[^.]*$/, ""),
       folder: folder.slice(folder.lastIndexOf(sep) + 1),
       path: transcript,
-      text: (relative) => readText(folder, relative),
+      text: (relative) => readText(folder, relative, this.#home),
       values: (relative) => this.#read(folder, relative),
     };
   }
@@ -63,7 +79,7 @@ export class SiblingFiles {
   #read(folder: string, relative: string): Json[] {
     if (folder === this.#last.folder && relative === this.#last.relative) return this.#last.values;
     const path = join(folder, relative);
-    const values = this.#values.get(path) ?? parseValues(readText(folder, relative));
+    const values = this.#values.get(path) ?? parseValues(readText(folder, relative, this.#home));
     if (this.#values.size >= CACHED_FILES) this.#values.clear();
     this.#values.set(path, values);
     this.#last = { folder, relative, values };

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { type Reader, versionOf } from "../agents/reader.js";
 import { databaseStamp, stampOf } from "../storage/file-stamps.js";
 import { type AgentFiles, type History, historyOf } from "./discover.js";
-import { companionsVersion, SiblingFiles } from "./sibling-files.js";
+import { companionsVersion, type SiblingFiles } from "./sibling-files.js";
 import type { SyncCache } from "./sync-cache.js";
 
 /** What a sync has found of one agent, and what it has imported so far. */
@@ -30,14 +30,15 @@ export interface StaleFile {
 
 export class Survey {
   readonly cache: SyncCache;
-  readonly siblings = new SiblingFiles();
+  readonly siblings: SiblingFiles;
   readonly tallies: AgentTally[] = [];
   /** Newest first, so that this week's sessions can be searched while the rest are still on their way. */
   readonly stale: StaleFile[] = [];
   readonly unreadable: AgentFiles["unreadable"] = [];
 
-  constructor(cache: SyncCache, agents: (AgentFiles & { reader?: Reader })[]) {
+  constructor(cache: SyncCache, siblings: SiblingFiles, agents: (AgentFiles & { reader?: Reader })[]) {
     this.cache = cache;
+    this.siblings = siblings;
     cache.keepOnly(new Set(agents.flatMap(({ files }) => files)));
     for (const agent of agents) {
       const { reader, files, unreadable } = agent;

@@ -8,6 +8,7 @@ import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
 import type { Failure } from "./import-run.js";
+import { SiblingFiles } from "./sibling-files.js";
 import { Survey } from "./survey.js";
 import { SyncCache } from "./sync-cache.js";
 import type { OutdatedSession, SyncJob } from "./sync-run.js";
@@ -59,7 +60,7 @@ async function surveyAgents(
     ...files,
     ...((files.files.length > 0 || isNeeded(files.agent.id)) && (await files.agent.reader())),
   }));
-  return new Survey(cache, await Promise.all(agents));
+  return new Survey(cache, new SiblingFiles(context.home), await Promise.all(agents));
 }
 
 export const unsynced = async (context: StoreContext): Promise<History[]> =>
