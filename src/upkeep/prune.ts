@@ -57,7 +57,7 @@ export interface PruneOptions extends Omit<SessionFilter, "roots" | "children">,
   action?: "archive" | "delete";
   /** Only preview, whatever the `action`. */
   dryRun?: boolean;
-  /** The ids that a preview showed. Whatever has come of age since is left for the next time. */
+  /** The ids that a preview showed. A session that has come of age since, or has gained a descendant, is left for the next time. */
   only?: string[];
 }
 
@@ -82,12 +82,14 @@ async function oldFamilies(context: StoreContext, options: PruneOptions): Promis
     { ...options, roots: true, children: undefined },
     { allProjects: false, roots: true },
   );
+  const shown = options.only && new Set(options.only);
   const families = context.catalog.read(
     (db) =>
       summariesOf(db, choose(db, filter, { sort: by, among: options.only }))
         // Of a transcript that cannot be read, not even the age is known.
         .filter((root) => root.revision > 0 && Date.parse(root[`${by}At`]) < before)
-        .map((root) => [root, ...summariesOf(db, descendantIds(db, root.id))]),
+        .map((root) => [root, ...summariesOf(db, descendantIds(db, root.id))])
+        .filter((family) => !shown || family.every(({ id }) => shown.has(id))),
     { check: "all" },
   );
   const present = await upToDate(context, families.flat());

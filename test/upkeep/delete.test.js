@@ -282,3 +282,14 @@ test("a delete whose thread dies is not run again on a new session of that name"
   await server.ended;
   expect([server.out, box.json(["--inspect-session", "trip"]).messages]).toEqual(["io\n", 0]);
 });
+
+test("a prune takes no child that its preview did not show", async () => {
+  const box = sandbox();
+  box.append("parent", [user("one")]);
+  box.append("alone", [user("one")]);
+  const store = await box.open();
+  const which = { olderThanDays: 0, includeRecent: true };
+  const only = (await store.prune(which)).sessions.map(({ id }) => id);
+  box.append("late", [user("two")], "--parent", "parent");
+  expect(names(await store.prune({ ...which, action: "delete", only }))).toEqual(["alone"]);
+});
