@@ -5,15 +5,10 @@ import type { StoreContext } from "../catalog/store-context.js";
 import { checkCount, explained } from "../model/errors.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { maskRecord } from "../redaction/mask.js";
+import type { MaskOptions } from "../redaction/masker.js";
 import type { FollowOptions } from "../sessions/follow.js";
 import type { LogRecord, LogSelection } from "../sessions/log.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
-
-interface MaskOptions {
-  /** Mask what looks like a secret. */
-  mask?: boolean;
-}
 
 export interface EventOptions extends MaskOptions {
   afterSeq?: number;
@@ -29,14 +24,16 @@ export type LogOptions = LogSelection & MaskOptions;
 async function* reading(
   context: StoreContext,
   reference: string,
-  { mask }: MaskOptions,
+  { mask = context.options.mask }: MaskOptions,
   records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
 ): AsyncGenerator<SessionRecord> {
   try {
     context.checkOpen();
     const session = await findSession(context, reference);
-    const find = mask ? await context.secretFinder() : undefined;
-    for await (const record of records(session)) yield find ? maskRecord(record, find) : record;
+    const masked =
+      mask &&
+      (await import("../redaction/redact.js")).recordMasker(context.home, await context.secretFinder());
+    for await (const record of records(session)) yield masked ? masked(record) : record;
   } catch (error) {
     throw explained(error);
   }

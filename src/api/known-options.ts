@@ -53,6 +53,7 @@ const KNOWN = {
     "settings",
     "exact",
     "badSettings",
+    "mask",
     "maskTitles",
     "onWarning",
     "onProgress",

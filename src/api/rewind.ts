@@ -15,7 +15,8 @@ import { findTranscript } from "../sessions/transcript.js";
 import { withSession } from "./with-session.js";
 import { workspaceScope } from "./workspace-scope.js";
 
-export interface RewindOptions extends Pick<ReverseOptions, "dryRun" | "stat" | "force" | "keepUnconfirmed"> {
+export interface RewindOptions
+  extends Pick<ReverseOptions, "dryRun" | "stat" | "force" | "keepUnconfirmed" | "mask"> {
   /** 1 unless given. */
   turns?: number;
 }
@@ -26,11 +27,12 @@ export interface Rewound {
   files: Reversal;
 }
 
-const howOf = ({ dryRun, stat, force, keepUnconfirmed }: RewindOptions) => ({
+const howOf = ({ dryRun, stat, force, keepUnconfirmed, mask }: RewindOptions) => ({
   dryRun,
   stat,
   force,
   keepUnconfirmed,
+  mask,
 });
 
 /** The caller is the session's writer, and `append` adds a record to its transcript. */

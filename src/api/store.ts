@@ -29,7 +29,16 @@ import type { Projection } from "../projection/project.js";
 import type { Requests } from "../projection/renderers/requests.js";
 import type { ProjectOptions } from "../projection/request.js";
 import type { RecordSource } from "../projection/window/replay.js";
-import { maskSummary, maskText } from "../redaction/mask.js";
+import { mayHoldSecret } from "../redaction/hints.js";
+import { maskSummary } from "../redaction/mask.js";
+import {
+  finderIfMasking,
+  lenientFinder,
+  type Masker,
+  type MaskOptions,
+  maskerOf,
+  maskKeepingLines,
+} from "../redaction/masker.js";
 import type { Resumed, ResumeOptions } from "../resume/resume.js";
 import type { Changes, ChangesOptions } from "../review/changes.js";
 import type { Inspection } from "../review/inspect.js";
@@ -52,7 +61,7 @@ import type { Environment, StoreOptions } from "../workspaces/environment.js";
 import { ask, closeThreads } from "./ask.js";
 import { type EventOptions, events, type FollowingOptions, follow, type LogOptions, log } from "./events.js";
 import { checkOptions } from "./known-options.js";
-import { withMaskedTitles } from "./masked-results.js";
+import { withMaskedTitles } from "./mask-titles.js";
 import type { SessionOptions } from "./open-session.js";
 import type { RewindOptions, Rewound } from "./rewind.js";
 import { checkScope, type Scope, scopeOf } from "./scope.js";
@@ -60,11 +69,7 @@ import type { Session } from "./session.js";
 import { Workspace } from "./workspace.js";
 import { workspaceScope } from "./workspace-scope.js";
 
-/** Masks what looks like a secret, as `mask: true` does. */
-export interface Masker {
-  text(text: string): string;
-  summary(summary: Summary): Summary;
-}
+export type { Masker };
 
 /**
  * A folder of sessions and checkpoints, which any number of processes may share.
@@ -127,7 +132,8 @@ export class Store {
 
   search(query: string, options: SearchOptions = {}): Promise<Found> {
     checkOptions(this.context, "search", options);
-    return this.#run(() => ask(this.context, "search", query, options));
+    const { mask = this.context.options.mask } = options;
+    return this.#run(() => ask(this.context, "search", query, { ...options, mask }));
   }
 
   events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
@@ -367,8 +373,8 @@ export class Store {
   /** For what has no `mask` option, such as a list or a patch, so that only what is shown need be masked. */
   masker(): Promise<Masker> {
     return this.#run(async () => {
-      const find = await this.context.secretFinder();
-      return { text: (text) => maskText(text, find), summary: (summary) => maskSummary(summary, find) };
+      const hasPatterns = (await this.context.redactPatterns()).length > 0;
+      return maskerOf(await lenientFinder(this.context), hasPatterns ? undefined : mayHoldSecret);
     });
   }
 
@@ -432,15 +438,23 @@ export class Store {
     );
   }
 
-  async readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
-    return (await import("../artifacts/read.js")).readPage(id, await this.#artifactText(id), options);
+  async readArtifact(id: string, options: PageOptions & MaskOptions = {}): Promise<ArtifactPage> {
+    return (await import("../artifacts/read.js")).readPage(
+      id,
+      await this.#artifactText(id, options),
+      options,
+    );
   }
 
   /** `pattern` is an RE2 regular expression or, failing that, plain text. */
-  async grepArtifact(id: string, pattern: string, options?: PageOptions): Promise<ArtifactMatches> {
+  async grepArtifact(
+    id: string,
+    pattern: string,
+    options: PageOptions & MaskOptions = {},
+  ): Promise<ArtifactMatches> {
     return (await import("../artifacts/grep.js")).grepText(
       id,
-      await this.#artifactText(id),
+      await this.#artifactText(id, options),
       pattern,
       options,
     );
@@ -476,12 +490,13 @@ export class Store {
   }
 
   /** @internal The folder, variables and settings that the store was opened with. */
-  get surroundings(): Pick<Environment, "env" | "path" | "layers"> & Pick<Home, "warn"> {
+  get surroundings(): Pick<Environment, "env" | "path" | "layers" | "redactPatterns"> & Pick<Home, "warn"> {
     const { context } = this;
     return {
       env: context.env,
       path: (given) => context.path(given),
       layers: () => context.layers(),
+      redactPatterns: () => context.redactPatterns(),
       warn: context.home.warn,
     };
   }
@@ -502,8 +517,10 @@ export class Store {
     );
   }
 
-  async #artifactText(id: string): Promise<string> {
-    return new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
+  async #artifactText(id: string, options: MaskOptions): Promise<string> {
+    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
+    const find = await finderIfMasking(this.context, options);
+    return find ? maskKeepingLines(text, find) : text;
   }
 
   async #run<T>(work: () => Promise<T>): Promise<T> {

@@ -13,6 +13,7 @@ import type { CheckpointList } from "../checkpoints/review.js";
 import type { WorkspaceScope } from "../checkpoints/scope.js";
 import type { ReversalRequest } from "../checkpoints/select.js";
 import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors.js";
+import { finderIfMasking, type MaskOptions } from "../redaction/masker.js";
 import type { Blame, BlameOptions } from "../review/blame.js";
 import type { Changes } from "../review/changes.js";
 import type { Range } from "../review/range.js";
@@ -133,17 +134,25 @@ export class Workspace {
   /** What a checkpoint changed, as a patch for `git apply`. With `current`, from before it to now. */
   diff(
     id: number,
-    options: { current?: boolean } = {},
+    options: { current?: boolean } & MaskOptions = {},
   ): Promise<{ checkpoint: CheckpointInfo; patch: Uint8Array }> {
     return explaining(async () =>
-      (await import("../checkpoints/review.js")).diffCheckpoint(await this.#site(), id, options.current),
+      (await import("../checkpoints/review.js")).diffCheckpoint(
+        await this.#site(),
+        id,
+        options.current,
+        await finderIfMasking(this.#context, options),
+      ),
     );
   }
 
   /** The net patch of some checkpoints, without what was edited between them. */
-  diffRange(range: Range, options: { stat?: boolean } = {}): Promise<Changes> {
+  diffRange(range: Range, options: { stat?: boolean } & MaskOptions = {}): Promise<Changes> {
     return explaining(async () =>
-      (await import("../review/changes.js")).changesInRange(await this.#site(), range, options),
+      (await import("../review/changes.js")).changesInRange(await this.#site(), range, {
+        stat: options.stat,
+        find: await finderIfMasking(this.#context, options),
+      }),
     );
   }
 

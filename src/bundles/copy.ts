@@ -1,4 +1,5 @@
 /** The copies that can be exported: as stored, redacted and sanitized. Each is read as it is written out. */
+
 import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } from "../exporters/copy.js";
 import { importedId } from "../model/ids.js";
 import { MAX_NAME_CHARS } from "../model/limits.js";
@@ -15,6 +16,7 @@ import type { SecretFinder } from "../redaction/secrets.js";
 import { readRecords, type TranscriptFile } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
+import { shownCopy } from "./shown.js";
 
 /** The first reading reports any damage, and settles where the session ends. */
 function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
@@ -42,8 +44,8 @@ export interface SecretFindings {
   secrets: Set<string>;
   /** The first record that holds one. With no `seq`, it is in the session's notes. */
   first?: { id: string; seq?: number };
-  /** How many images and other binary blobs could not be looked into. */
-  unread: number;
+  /** The hashes of the images and other binary blobs that could not be looked into. */
+  unread: Set<string>;
 }
 
 /** Finds what redacting would mask, by doing it. */
@@ -65,7 +67,7 @@ export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
     redactNotes(notes, noting);
     if (secrets.size > 0) first ??= { id };
   }
-  return { secrets, first, unread: redactor.unread.size };
+  return { secrets, first, unread: redactor.unread };
 }
 
 /**
@@ -76,7 +78,7 @@ function maskedSessions(
   copy: Copy,
   masked: Masking,
   mask: (record: SessionRecord) => SessionRecord,
-  maskNotes: (notes: NoteRecord[]) => NoteRecord[],
+  maskNotes: (notes: NoteRecord[]) => NoteRecord[] = () => [],
 ) {
   const ids = new Map(copy.sessions.map(({ id }) => [id, importedId(masked, id)]));
   const nameFor = (name?: string) =>
@@ -84,7 +86,6 @@ function maskedSessions(
 
   function detached(record: SessionRecord, id: string): SessionRecord {
     // A hash or a checksum of the original would confirm a guess at what was masked.
-    if (record.type === "cursor") return { seq: record.seq, time: record.time, type: "update" };
     const own = record.src ? { ...record, src: { ...record.src, hash: "" } } : record;
     if (own.type === "update") return { ...own, name: nameFor(own.name) };
     if (own.type !== "header") return own;
@@ -111,16 +112,12 @@ function maskedSessions(
   });
 }
 
+/** `secrets` were found in the whole session, since a field that is left out may give away a password that a message holds bare. */
 export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: SecretFindings): Copy {
   const findRepeats = repeatFinder(secrets);
   const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);
   const redactor = new Redactor(findAll, copy.blob);
-  const sessions = maskedSessions(
-    copy,
-    "redacted",
-    (record) => redactor.record(record),
-    (notes) => redactNotes(notes, findAll),
-  );
+  const sessions = maskedSessions(shownCopy(copy), "redacted", (record) => redactor.record(record));
   return { sessions, blob: redactor.blob, masked: "redacted" };
 }
 

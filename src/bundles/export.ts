@@ -21,7 +21,7 @@ export interface ExportOptions {
   out: string;
   /** By default what `out` ends in, else `jsonl`. It and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
   to?: ExportFormat;
-  /** Mask what looks like a secret. */
+  /** Mask what looks like a secret, and keep only what a page shows. By default true for a page or Markdown, and false for a bundle. */
   redact?: boolean;
   /** Blank all content, and keep the structure. */
   sanitize?: boolean;
@@ -78,9 +78,14 @@ function countingBlobs(home: Home, copy: Copy) {
   return { copy: { ...copy, blob }, read, missing };
 }
 
-function secretWarning({ secrets, first, unread }: SecretFindings, masked: boolean): Warning | undefined {
-  if (masked && unread > 0) {
-    const message = `Redacting cannot look into images or other binary files, and the session has ${unread}. Check them before you share it.`;
+function secretWarning(
+  { secrets, first, unread }: SecretFindings,
+  masked: boolean,
+  exportedBlobs: Set<string>,
+): Warning | undefined {
+  const images = [...unread].filter((hash) => exportedBlobs.has(hash)).length;
+  if (masked && images > 0) {
+    const message = `Redacting cannot look into images, and the export has ${images}. Check them before you share it.`;
     return { code: "secret", message };
   }
   if (masked || !first) return undefined;
@@ -101,9 +106,11 @@ export async function exportSession(
   const descendants = (await familyOf(context, id))
     .slice(1)
     .map((child) => requireTranscript(home, child.id));
-  const masking = Boolean(options.redact || options.sanitize);
+  const isDocument = Object.hasOwn(DOCUMENTS, format);
+  const redact = options.redact ?? isDocument;
+  const masking = Boolean(redact || options.sanitize);
   // A page has no notes, but one may give away a secret that the page holds bare.
-  const withNotes = masking || !Object.hasOwn(DOCUMENTS, format);
+  const withNotes = masking || !isDocument;
   const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
   const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
   makeExportFolder(folder);
@@ -111,7 +118,7 @@ export async function exportSession(
   const findings = options.sanitize ? undefined : findSecrets(stored, find);
   const chosen = !findings
     ? sanitizedCopy(stored, find)
-    : options.redact
+    : redact
       ? redactedCopy(stored, find, findings)
       : stored;
   const { copy, read, missing } = countingBlobs(home, chosen);
@@ -124,7 +131,7 @@ export async function exportSession(
     writeDocument(path, (await load())(copy), copy.sessions[0].id, id);
   } else path = exportBundle(home, copy, { folder, stem, format });
 
-  const warning = findings && secretWarning(findings, masking);
+  const warning = findings && secretWarning(findings, masking, read);
   if (warning) home.warn(warning);
   return {
     path,

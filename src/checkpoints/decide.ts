@@ -3,6 +3,7 @@
  * leaves because taking them back is not safe, and those that the user chose to keep standing for now.
  */
 
+import type { SecretFinder } from "../redaction/secrets.js";
 import { foldersAbove, isCaptured, isRepository } from "./entries.js";
 import { presentState, repositoryOf } from "./git/activity.js";
 import { type GitNotice, judgeGit } from "./git/rules.js";
@@ -17,6 +18,8 @@ import { isUnder, renamesIn } from "./select.js";
 export interface DecideOptions {
   force?: boolean;
   skipConflicts?: boolean;
+  /** Finds the secrets to mask in conflicts and in the preview. */
+  findSecrets?: SecretFinder;
 }
 
 export interface Skipped {
@@ -81,7 +84,7 @@ export async function decide(
   ledger: Ledger,
   history: History,
   asked: TargetChange[],
-  { force, skipConflicts }: DecideOptions,
+  { force, skipConflicts, findSecrets }: DecideOptions,
 ): Promise<Decision> {
   const taken = new Set(asked);
   const left = new Map<TargetChange, Skipped>();
@@ -118,6 +121,7 @@ export async function decide(
       ledger,
       changes.map(({ change }) => change),
       live,
+      findSecrets,
     );
 
     // A program's log or cache, which a scan happened to see change.

@@ -30,6 +30,8 @@ export interface ReverseOptions {
   skipConflicts?: boolean;
   /** Count each file's lines, and make no patch. */
   stat?: boolean;
+  /** Mask secrets in the patch and the conflicts that are returned. The files are written exactly. */
+  mask?: boolean;
 }
 
 export interface CheckpointListOptions extends Pick<ReverseOptions, "session" | "allSessions"> {

@@ -1,6 +1,10 @@
 /** Changes as a patch that `git apply` takes: text in any encoding, binary files, modes and links. */
+
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
+import { MASK } from "../redaction/mask.js";
+import { lineMasker } from "../redaction/masker.js";
+import type { SecretFinder } from "../redaction/secrets.js";
 import type { BlobBatch } from "../storage/blobs.js";
 import { ABSENT, type Change, type FileState, isCaptured } from "./entries.js";
 import { type Edit, isBinary, lineEdits, toLines } from "./line-diff.js";
@@ -45,7 +49,7 @@ function binaryBody(bytes: Buffer): string {
   return `${body}\n`;
 }
 
-function hunks(old: string[], changed: string[]): string {
+function hunks(old: string[], changed: string[], mask = (line: string) => line): string {
   const groups: Edit[][] = [];
   for (const edit of lineEdits(old, changed)) {
     const group = groups.at(-1);
@@ -54,6 +58,7 @@ function hunks(old: string[], changed: string[]): string {
   }
   const marked = (sign: string, lines: string[]) =>
     lines
+      .map(mask)
       .map((line) => (line.endsWith("\n") ? sign + line : `${sign}${line}\n\\ No newline at end of file\n`))
       .join("");
   const range = (start: number, count: number) =>
@@ -75,10 +80,16 @@ function hunks(old: string[], changed: string[]): string {
     .join("");
 }
 
-function filePatch(path: string, before: FileState, after: FileState, blobs: BlobBatch): string {
+function filePatch(
+  path: string,
+  before: FileState,
+  after: FileState,
+  blobs: BlobBatch,
+  find?: SecretFinder,
+): string {
   const [oldMode, newMode] = [gitMode(before), gitMode(after)];
   if (oldMode && newMode && before.kind !== after.kind) {
-    return filePatch(path, before, ABSENT, blobs) + filePatch(path, ABSENT, after, blobs);
+    return filePatch(path, before, ABSENT, blobs, find) + filePatch(path, ABSENT, after, blobs, find);
   }
   const [old, changed] = [contentOf(before, blobs), contentOf(after, blobs)];
   if (oldMode === newMode && old.equals(changed)) return "";
@@ -96,16 +107,20 @@ function filePatch(path: string, before: FileState, after: FileState, blobs: Blo
       mode ? createHash("sha1").update(`blob ${bytes.length}\0`).update(bytes).digest("hex") : "0".repeat(40);
     head += `index ${id(oldMode, old)}..${id(newMode, changed)}${oldMode === newMode ? ` ${oldMode}` : ""}\n`;
   }
+  if (binary && find?.(changed.toString("latin1")).length)
+    return `${head}GIT binary patch\nliteral ${changed.length}\n${MASK}\n\n`;
   if (binary) return head + binaryBody(changed);
   // A tab ends a name that has a space in it.
   const label = (mode: string | undefined, name: string) =>
     mode ? name + (name.includes(" ") ? "\t" : "") : "/dev/null";
-  return `${head}--- ${label(oldMode, a)}\n+++ ${label(newMode, b)}\n${hunks(toLines(old), toLines(changed))}`;
+  const mask = find && lineMasker([old, changed], "latin1", find);
+  return `${head}--- ${label(oldMode, a)}\n+++ ${label(newMode, b)}\n${hunks(toLines(old), toLines(changed), mask)}`;
 }
 
-export function patchOf(changes: Change[], blobs: BlobBatch): Buffer {
+/** With `find`, the patch is for reading: it has the same hunks and line counts, with secrets masked. */
+export function patchOf(changes: Change[], blobs: BlobBatch, find?: SecretFinder): Buffer {
   const patches = changes
     .filter(isCaptured)
-    .map(({ path, before, after }) => filePatch(path, before, after, blobs));
+    .map(({ path, before, after }) => filePatch(path, before, after, blobs, find));
   return Buffer.concat(patches.map((patch) => Buffer.from(patch, "latin1")));
 }

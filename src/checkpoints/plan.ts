@@ -2,6 +2,8 @@
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { lineMasker } from "../redaction/masker.js";
+import type { SecretFinder } from "../redaction/secrets.js";
 import {
   ABSENT,
   type Change,
@@ -87,11 +89,13 @@ class Planner {
   };
   readonly #ledger: Ledger;
   readonly #live: LiveFiles;
+  readonly #findSecrets: SecretFinder | undefined;
   readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
   /** By folder, the paths in it that have been looked at. */
   readonly #known = new Map<string, Set<string>>();
 
-  constructor(ledger: Ledger, live: LiveFiles) {
+  constructor(ledger: Ledger, live: LiveFiles, findSecrets?: SecretFinder) {
+    this.#findSecrets = findSecrets;
     this.#ledger = ledger;
     this.#live = live;
   }
@@ -226,9 +230,23 @@ class Planner {
     const [left, present] = [blobs.read(after.blob), blobs.read(now.blob)];
     const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
     if ([left, present, earlier].some(isBinary)) return [];
-    if (before.kind !== "file") return editsSince(left, present);
+    if (before.kind !== "file") return this.#masked(editsSince(left, present), [left, present]);
     const merged = mergeBack(left, present, earlier);
-    return Array.isArray(merged) ? merged : { ...now, blob: blobs.add(merged), mode: before.mode };
+    return Array.isArray(merged)
+      ? this.#masked(merged, [left, present, earlier])
+      : { ...now, blob: blobs.add(merged), mode: before.mode };
+  }
+
+  /** `versions` are the whole files that the hunks were cut from. */
+  #masked(hunks: ConflictHunk[], versions: Buffer[]): ConflictHunk[] {
+    if (!this.#findSecrets) return hunks;
+    const mask = lineMasker(versions, "utf8", this.#findSecrets);
+    return hunks.map(({ line, now, after, before }) => ({
+      line,
+      now: mask(now),
+      after: mask(after),
+      before: mask(before),
+    }));
   }
 
   /** Plans the removal of all that a folder holds, if every bit of it can be saved first. */
@@ -275,14 +293,19 @@ class Planner {
   }
 }
 
-export async function planReversal(ledger: Ledger, changes: Change[], live: LiveFiles): Promise<Plan> {
+export async function planReversal(
+  ledger: Ledger,
+  changes: Change[],
+  live: LiveFiles,
+  findSecrets?: SecretFinder,
+): Promise<Plan> {
   const moments = new Map<number, Change[]>();
   for (const change of changes) {
     const together = moments.get(change.at) ?? [];
     together.push(change);
     moments.set(change.at, together);
   }
-  const planner = new Planner(ledger, live);
+  const planner = new Planner(ledger, live, findSecrets);
   for (const [, together] of [...moments].sort(([a], [b]) => b - a)) await planner.takeBack(together);
   return planner.finish();
 }

@@ -139,7 +139,8 @@ export function reverse(site: Site, request: ReversalRequest, options: ReversalO
     const targets = outcome === "done" || outcome === "dry-run" ? some : chosen.targets;
 
     const previews = outcome === "dry-run" || outcome === "unconfirmed";
-    const patch = previews && !options.stat ? patchOf(plan.changes, ledger.blobs).toString() : null;
+    const patch =
+      previews && !options.stat ? patchOf(plan.changes, ledger.blobs, options.findSecrets).toString() : null;
     const { files, folders } = describeFiles(plan.changes, options.stat ? lineCounter(ledger) : undefined);
 
     // A refusal commits nothing, so a tool that is still running keeps its capture.

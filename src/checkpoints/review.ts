@@ -1,4 +1,5 @@
 /** Listing checkpoints and showing what one changed. Neither waits for a lock or writes anything. */
+import type { SecretFinder } from "../redaction/secrets.js";
 import { type CheckpointInfo, describeCheckpoint } from "./describe.js";
 import { History } from "./history.js";
 import { readLedger, type Site } from "./ledger.js";
@@ -70,6 +71,7 @@ export function diffCheckpoint(
   site: Site,
   id: number,
   current = false,
+  find?: SecretFinder,
 ): Promise<{ checkpoint: CheckpointInfo; patch: Buffer }> {
   return readLedger(site, async (ledger) => {
     await catchUp(ledger);
@@ -81,7 +83,7 @@ export function diffCheckpoint(
       : checkpoint.files;
     return {
       checkpoint: describeCheckpoint(ledger, checkpoint, history),
-      patch: patchOf(changes, ledger.blobs),
+      patch: patchOf(changes, ledger.blobs, find),
     };
   });
 }

@@ -2,6 +2,7 @@
 
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { maskedGist } from "../redaction/gist.js";
+import { finderIfMasking } from "../redaction/masker.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { rootsElsewhere } from "./find-sessions.js";
 import type { TranscriptCommit } from "./journal.js";
@@ -43,10 +44,11 @@ export async function takeBack(
   const paths = ledgerPaths(scope, options.paths);
   const [site, session] = [await siteOf(scope), request.session ?? (await sessionInScope(scope, options))];
   const empty = site.id === UNREGISTERED;
+  const findSecrets = await finderIfMasking(scope.context, options);
   const reversal = await reverse(
     site,
     { ...request, session, paths, keepUnconfirmed },
-    { force, skipConflicts, stat, commit, dryRun: dryRun || empty },
+    { force, skipConflicts, stat, commit, findSecrets, dryRun: dryRun || empty },
   );
   if (empty && !dryRun) commit?.append();
   if (request.action === "undo" && request.turn)

@@ -16,7 +16,7 @@ const GENERAL: Record<Extract<Hint, string>, string> = {
   "list-experiences": "See them: turnlog --list-experiences --all-projects",
   "list-sessions": "See them all: turnlog --list-sessions --all-projects",
   literal: "Pass --literal to search for it as it stands.",
-  "mask-export": "Pass --redact or --sanitize.",
+  "mask-export": "Pass --redact or --sanitize, and not --raw.",
   "name-agent": "For example: turnlog --install-hooks codex",
   reindex: "If that goes on: turnlog --reindex",
   relink: "To use them: turnlog --relink OLD NEW",

@@ -1,5 +1,6 @@
 /** The command's entry: parse, call, print, and turn what went wrong into a message and an exit code. */
 
+import { builtInMasker } from "../api/built-in-masker.js";
 import { ownPaths } from "../api/paths.js";
 import type { Store } from "../api/store.js";
 import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
@@ -27,7 +28,7 @@ async function execute(
   log: Log,
 ): Promise<number> {
   if (options.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
-  if (options.help) out.write((await import("./help.js")).help(command, operand));
+  if (options.help) out.writeExact((await import("./help.js")).help(command, operand));
   if (!command || options.help || options.version) return 0;
 
   const { env } = process;
@@ -38,13 +39,15 @@ async function execute(
       exact: false,
       // Undo must work even when the agent has just broken a config file.
       badSettings: FILES.commands.includes(command) ? "warn" : "fail",
-      maskTitles: !options.raw,
+      mask: !options.raw,
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message, hint }) {
         log("warn", code, { message });
         out.note(`turnlog: warning: ${withHint({ message, hint })}`);
       },
     });
+    if (!options.raw && (await opened.surroundings.redactPatterns()).length > 0)
+      out.masker = await opened.masker();
     log("debug", "store", { home: opened.home, cwd: process.cwd(), version: TURNLOG_VERSION });
     return opened;
   };
@@ -76,7 +79,7 @@ async function main(argv: string[]): Promise<number> {
     await (await import("./commands/hook.js")).hook(argv, process.env);
     return 0;
   }
-  const out = new Output(process.env);
+  const out = new Output(process.env, builtInMasker());
   const logFile = ownPaths(process.env).diagnostics;
   let log = diagnosticLog(logFile, out, {});
   let command: string | undefined;
@@ -86,6 +89,7 @@ async function main(argv: string[]): Promise<number> {
     command = parsed.command && nameOf(parsed.command);
     log = diagnosticLog(logFile, out, { level: options["log-level"], print: options["print-logs"] });
     out.json = options.json === true || options.format === "json";
+    if (options.raw) out.masker = undefined;
     if (options.plain || out.json) out.colour = false;
     const exit = await execute(parsed, out, log);
     if (!options.help && (command === "--append" || command === "--run"))

@@ -1,5 +1,9 @@
-/** Results to stdout, and everything else to stderr. */
+/**
+ * Results to stdout, and everything else to stderr. Secrets are masked here, in whatever a command prints,
+ * unless the command calls `writeExact`.
+ */
 import { fstatSync, statSync, writeSync } from "node:fs";
+import type { Masker } from "../api/store.js";
 import type { Env } from "../config/settings.js";
 import { errno } from "../model/errors.js";
 import { safe, safeJson } from "./safe-text.js";
@@ -50,17 +54,30 @@ export class Output {
   colour: boolean;
   /** Whether the command is over once nobody reads. Any other finishes its work, and gives its exit code. */
   streaming = false;
+  /** Undefined with `--raw`. */
+  masker: Masker | undefined;
   readonly terminal = terminalAt(1);
   readonly #errorTerminal = terminalAt(2);
   #progressAt = Date.now() + 400;
   #showingProgress = false;
 
-  constructor(env: Env) {
+  constructor(env: Env, masker: Masker | undefined) {
+    this.masker = masker;
     this.colour = this.terminal !== undefined && !env.NO_COLOR && env.TERM !== "dumb";
   }
 
-  /** Writes as it is. The caller has made stored text safe. */
-  write(data: string | Uint8Array): void {
+  /** For text or data that is about to be cut, or sent elsewhere than to stdout and stderr. */
+  masked<T>(value: T): T {
+    return this.masker ? this.masker.value(value) : value;
+  }
+
+  /** The caller has made stored text safe for a terminal. */
+  write(text: string): void {
+    this.writeExact(this.masked(text));
+  }
+
+  /** Writes without masking: only for output that is of no use unless it is exact. */
+  writeExact(data: string | Uint8Array): void {
     this.endProgress();
     if (this.terminal) this.terminal.write(data);
     else if (!writeAll(1, data) && this.streaming) throw new PipeClosed();
@@ -71,7 +88,7 @@ export class Output {
   }
 
   value(value: unknown): void {
-    this.line(safeJson(value));
+    this.writeExact(`${safeJson(this.masked(value))}\n`);
   }
 
   /** Prints `value` for `--json`, and else the sentence. */
@@ -88,7 +105,7 @@ export class Output {
 
   note(message: string): void {
     this.endProgress();
-    this.#toStderr(`${safe(message)}\n`);
+    this.#toStderr(`${this.masked(safe(message))}\n`);
   }
 
   /** Shows a bar at a terminal, once a job has taken long enough to wonder about. */

@@ -57,11 +57,11 @@ export async function printPaged(out: Output, env: Env, text: AsyncGenerator<str
     height += Math.max(countLines(value), value.length / columns);
   }
   const all = (async function* () {
-    yield head;
-    yield* text;
+    yield out.masked(head);
+    for await (const piece of text) yield out.masked(piece);
   })();
   const pager = mayPage ? await start(command, env) : undefined;
-  if (!pager) for await (const piece of all) out.write(piece);
+  if (!pager) for await (const piece of all) out.writeExact(piece);
   else if ((await feed(pager, all)) === NOT_FOUND)
     throw new TurnlogError(
       "not_found",

@@ -43,6 +43,8 @@ const CONTRADICTIONS: [OptionName, OptionName][] = [
   ["roots", "no-roots"],
   ["archived", "all"],
   ["archive", "delete"],
+  ["raw", "redact"],
+  ["raw", "sanitize"],
   ["apply", "dry-run"],
   ["keep-derived-experiences", "cleanup-derived-experiences"],
   ["all-projects", "project"],

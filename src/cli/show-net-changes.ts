@@ -21,6 +21,10 @@ function printStat(out: Output, { files }: Changes): void {
   out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
 }
 
+/** The `mask` option for a patch. A pipe gets the exact patch, which would not apply otherwise. */
+export const masksPatch = (out: Output): boolean =>
+  out.masker !== undefined && (out.json || out.terminal !== undefined);
+
 export function printChanges(out: Output, changes: Changes, stat = false): void {
   const { files, patch, patchBase64 } = changes;
   // The patch is there once, whole.
@@ -31,8 +35,7 @@ export function printChanges(out: Output, changes: Changes, stat = false): void 
   if (files.length === 0) out.note("No changes were found.");
   else if (stat) printStat(out, changes);
   else if (out.terminal) printPatch(out, patch);
-  // A pipe gets the exact bytes, or the patch would not apply.
-  else out.write(patchBase64 ? Buffer.from(patchBase64, "base64") : patch);
+  else out.writeExact(patchBase64 ? Buffer.from(patchBase64, "base64") : patch);
 
   if (!changes.exact)
     out.note(

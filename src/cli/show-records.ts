@@ -132,8 +132,9 @@ export async function printRecordsAsJson(
   let lead = `{"${key}":[`;
   for await (const record of records) {
     if (!keep(record)) continue;
-    out.write(lead + safeJson(record));
+    // The store has masked the record, in a way that keeps signatures and images whole.
+    out.writeExact(lead + safeJson(record));
     lead = ",";
   }
-  out.line(`${lead === "," ? "" : lead}]}`);
+  out.writeExact(`${lead === "," ? "" : lead}]}\n`);
 }

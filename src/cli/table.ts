@@ -17,9 +17,13 @@ export interface Column<Row> {
 }
 
 export async function printTable<Row>(out: Output, columns: Column<Row>[], rows: Row[]): Promise<void> {
-  const values = rows.map((row) =>
+  // Cells are masked before they are cut.
+  const whole = out.masked(rows.map((row) => columns.map(({ value }) => value(row))));
+  const values = whole.map((cells) =>
     // A character takes a column at least, or is one of the few marks on one that does.
-    columns.map(({ value, max }) => safeLine(max ? clip(value(row), 4 * max) : value(row))),
+    columns.map(({ max }, index) =>
+      safeLine(clip(cells[index] ?? "", 4 * (max || Number.POSITIVE_INFINITY))),
+    ),
   );
   const { measure, cut } = await rulerFor(values.flat());
   const lines = [columns.map((column) => column.title), ...values].map((cells) =>
@@ -47,5 +51,5 @@ export async function printTable<Row>(out: Output, columns: Column<Row>[], rows:
     });
     return padded.join("  ").trimEnd();
   });
-  out.line(text.join("\n"));
+  out.writeExact(`${text.join("\n")}\n`);
 }

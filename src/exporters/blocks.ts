@@ -54,15 +54,17 @@ export function outputOf(result: ToolResultPart, blob: Copy["blob"]): string {
   return [...lost, text, ...others].join("\n");
 }
 
+/** A slash command is sent as markup that says no more than what was typed, so the markup is not shown. */
+export const isBareCommand = ({ voice, content }: Message): boolean =>
+  voice === "command" && content.length === 1;
+
 function* spokenBlocks(message: Message, at: Pick<Block, "seq" | "time">): Generator<Block> {
   const whole = textOf(message.content);
   const media = message.content.filter(isMedia);
   if (opensTurn(message) || message.voice === "queued") {
     const text = message.typed ?? whole;
     yield { ...at, kind: "prompt", speaker: speaker(message), text, media };
-    // A slash command is sent as markup that says no more than what was typed.
-    const same =
-      text.trim() === whole.trim() || (message.voice === "command" && message.content.length === 1);
+    const same = text.trim() === whole.trim() || isBareCommand(message);
     if (!same) yield { ...at, kind: "aside", label: "As sent", text: whole, prose: false };
     return;
   }

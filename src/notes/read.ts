@@ -15,6 +15,6 @@ export interface NotesOptions {
 export async function readNotes(context: Environment, id: string, options: NotesOptions): Promise<Note[]> {
   const { home } = context;
   const notes = foldNotes(noteRecords(home, home.paths.notes(id)), options.agent);
-  const find = options.mask && notes.length > 0 && (await context.secretFinder());
+  const find = (options.mask ?? context.options.mask) && notes.length > 0 && (await context.secretFinder());
   return find ? notes.map((note) => ({ ...note, content: maskText(note.content, find) })) : notes;
 }

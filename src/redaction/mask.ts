@@ -53,11 +53,14 @@ const maskId = (id: string, find: SecretFinder): string =>
 /** A field's name is part of the evidence: `hunter22` is a secret only as a `password`. */
 const TELLING_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
 
+export const maskField = (text: string, name: string, find: SecretFinder): string =>
+  maskText(text, TELLING_NAME.test(name) ? inSetting(`${name}="`, '"', find) : find);
+
 /** `sealing` is false where a model or a person chose the keys. */
 function maskData(value: Json, name: string, find: SecretFinder, sealing: boolean): Json {
   if (typeof value === "string") {
     if (name === "$blob" && isBlobHash(value)) return value;
-    return maskText(value, TELLING_NAME.test(name) ? inSetting(`${name}="`, '"', find) : find);
+    return maskField(value, name, find);
   }
   if (Array.isArray(value)) return value.map((item) => maskData(item, name, find, sealing));
   if (!isObject(value)) return value;

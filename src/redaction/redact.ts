@@ -1,4 +1,5 @@
 /** Masking records together with their blobs. A masked blob is a new blob, and whatever named the old one follows. */
+
 import { isUtf8 } from "node:buffer";
 import { artifactId, envelope } from "../artifacts/envelope.js";
 import { referableTexts, referenceTo } from "../artifacts/pieces.js";
@@ -13,9 +14,12 @@ import {
   textPart,
 } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
-import { countLines, type Span } from "../model/text.js";
+import { countLines, mergeSpans, type Span } from "../model/text.js";
 import { isRecalled } from "../model/tools.js";
+import { tryReadBlob } from "../storage/blobs.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { isCiphertext, isSealed, MASK, maskRecord, maskText } from "./mask.js";
+import { repeatFinder } from "./repeats.js";
 import type { SecretFinder } from "./secrets.js";
 
 /** A blob's bytes, or why they cannot be had. */
@@ -179,4 +183,25 @@ export class Redactor {
     const joined = pieces && { pieces: [{ ...pieces[0], chars: text.length }] };
     return { ...result, content: [textPart(shown), ...others], artifact: { ...artifact, ...joined } };
   }
+}
+
+/**
+ * Masks records for display, and keeps their artifacts' ids. An excerpt may hold a piece of a secret that
+ * no rule recognises, so the whole artifact is searched, and pieces of its secrets are masked in the excerpt.
+ */
+export function recordMasker(home: Home, find: SecretFinder): (record: SessionRecord) => SessionRecord {
+  const quietly = withoutWarnings(home);
+  function secretsIn(part: Part): string[] {
+    const bytes = part.type === "tool_result" && part.artifact && tryReadBlob(quietly, part.artifact.blob);
+    const text = bytes instanceof Buffer ? bytes.toString() : "";
+    return find(text).map((span) => text.slice(...span));
+  }
+  return (record) => {
+    const secrets = record.type === "message" ? record.content.flatMap(secretsIn) : [];
+    if (secrets.length === 0) return maskRecord(record, find);
+    const findPieces = repeatFinder(
+      new Set([...secrets, ...secrets.flatMap((secret) => secret.split("\n"))]),
+    );
+    return maskRecord(record, (text) => mergeSpans([...find(text), ...findPieces(text)]));
+  };
 }

@@ -32,12 +32,18 @@ export function vendorFinder(): SecretFinder {
   };
 }
 
-export async function secretFinder(patterns: string[]): Promise<SecretFinder> {
+/** Finds by the built-in rules, and by `findOwn`. */
+export function builtInFinder(findOwn: SecretFinder = () => []): SecretFinder {
   const findByVendor = vendorFinder();
   const findKnown: SecretFinder = (text) => [...findByVendor(text), ...findByRules(text)];
-  const findOwn = patterns.length > 0 ? (await import("./patterns.js")).patternFinder(patterns) : () => [];
   return (text) => {
     const shown = withoutColour(text);
     return inColour(text, mergeSpans([...scan(shown, findKnown), ...findOwn(shown)]));
   };
+}
+
+export async function secretFinder(patterns: string[]): Promise<SecretFinder> {
+  return builtInFinder(
+    patterns.length > 0 ? (await import("./patterns.js")).patternFinder(patterns) : undefined,
+  );
 }

@@ -1,4 +1,5 @@
 /** Who wrote each line of a file, as it is now. It waits for no lock, and writes nothing. */
+
 import { resolve } from "node:path";
 import type { Checkpoint } from "../checkpoints/entries.js";
 import { readLedger } from "../checkpoints/ledger.js";
@@ -8,6 +9,7 @@ import { siteOf, type WorkspaceScope } from "../checkpoints/scope.js";
 import { TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
 import { turnNumber } from "../model/turns.js";
+import { finderIfMasking, lineMasker, type MaskOptions } from "../redaction/masker.js";
 import { findTranscript, readRecords } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
 import { writeTarget } from "../workspaces/root.js";
@@ -15,7 +17,7 @@ import { Authors } from "./authors.js";
 import { checkedRange, type Range } from "./range.js";
 import { Text } from "./text.js";
 
-export interface BlameOptions {
+export interface BlameOptions extends MaskOptions {
   /** From 1. An end past the file's is the file's. */
   lines?: Range;
 }
@@ -73,6 +75,7 @@ export async function blame(here: WorkspaceScope, given: string, options: BlameO
   const { path, refusal } = ledgerPath(here.root, writeTarget(resolve(here.workdir, given)));
   if (refusal) throw refuse(path === here.root ? "it is a folder" : refusal);
 
+  const find = await finderIfMasking(here.context, options);
   return readLedger(await siteOf(here), (ledger) => {
     const state = ledger.observe(path);
     if (state.kind === "absent") throw new TurnlogError("not_found", `There is no file ${given}.`);
@@ -88,9 +91,13 @@ export async function blame(here: WorkspaceScope, given: string, options: BlameO
     const [authors, describe] = [new Authors(ledger), describer(ledger.site.home)];
     const ids = authors.now(path, state);
     const known = new Map(Array.from(new Set(ids), (id) => [id, describe(authors.checkpoints.get(id))]));
+    const mask = find && lineMasker([bytes], "utf8", find);
     const lines = texts.slice(from - 1, to).map((text, index) => {
       const line = from + index;
-      return Object.assign({ line, text }, known.get(ids[line - 1] ?? 0) ?? describe(undefined));
+      return Object.assign(
+        { line, text: mask?.(text) ?? text },
+        known.get(ids[line - 1] ?? 0) ?? describe(undefined),
+      );
     });
     return { path, lines };
   });

@@ -1,7 +1,10 @@
 /** Net changes as callers see them: a line and a patch for each file. */
+
 import { isUtf8 } from "node:buffer";
 import { lineEdits, toLines } from "../checkpoints/line-diff.js";
 import { patchOf, quoted } from "../checkpoints/patch.js";
+import { lineMasker } from "../redaction/masker.js";
+import type { SecretFinder } from "../redaction/secrets.js";
 import type { BlobBatch } from "../storage/blobs.js";
 import type { NetChange } from "./net.js";
 import type { PartlyKnown, Passage } from "./replay-edits.js";
@@ -27,17 +30,22 @@ export type FilePatch = Omit<ChangedFile, "added" | "removed" | "binary">;
 export const kindOf = ({ before, after }: Pick<NetChange, "before" | "after">): ChangedFile["change"] =>
   before.kind === "absent" ? "created" : after.kind === "absent" ? "deleted" : "modified";
 
-export const wholePatch = (net: NetChange, blobs: BlobBatch, exact: boolean): FilePatch => ({
+export const wholePatch = (
+  net: NetChange,
+  blobs: BlobBatch,
+  exact: boolean,
+  find?: SecretFinder,
+): FilePatch => ({
   path: net.path,
   change: kindOf(net),
   exact,
   overlaps: net.overlaps,
-  patch: patchOf([net], blobs).toString("latin1"),
+  patch: patchOf([net], blobs, find).toString("latin1"),
 });
 
-function hunkOf({ before, after }: Passage): string {
+function hunkOf({ before, after }: Passage, mask = (line: string) => line): string {
   const linesOf = (text: string) => toLines(Buffer.from(text && !text.endsWith("\n") ? `${text}\n` : text));
-  const marked = (sign: string, lines: string[]) => lines.map((line) => sign + line).join("");
+  const marked = (sign: string, lines: string[]) => lines.map((line) => sign + mask(line)).join("");
   const old = linesOf(before);
   let [body, at] = ["", 0];
   for (const { from, to, lines } of lineEdits(old, linesOf(after))) {
@@ -47,14 +55,22 @@ function hunkOf({ before, after }: Passage): string {
   return `@@ position unknown @@\n${body}${marked(" ", old.slice(at))}`;
 }
 
-export function partialPatch({ path, change, passages }: PartlyKnown): FilePatch {
+export function partialPatch({ path, change, passages }: PartlyKnown, find?: SecretFinder): FilePatch {
+  const texts = passages.flatMap(({ before, after }) => [before, after]);
+  const mask =
+    find &&
+    lineMasker(
+      texts.map((text) => Buffer.from(text)),
+      "latin1",
+      find,
+    );
   const [a, b] = [quoted(`a/${path}`), quoted(`b/${path}`)];
   const names = `--- ${change === "created" ? "/dev/null" : a}\n+++ ${change === "deleted" ? "/dev/null" : b}\n`;
   return {
     path,
     change,
     exact: false,
-    patch: `diff --git ${a} ${b}\n${names}${passages.map(hunkOf).join("")}`,
+    patch: `diff --git ${a} ${b}\n${names}${passages.map((passage) => hunkOf(passage, mask)).join("")}`,
   };
 }
 

@@ -1,4 +1,5 @@
 /** All that a session, some turns or a range of checkpoints changed, as one patch. Nothing is locked or written. */
+
 import { posix } from "node:path";
 import type { StoreContext } from "../catalog/store-context.js";
 import { History } from "../checkpoints/history.js";
@@ -8,6 +9,8 @@ import { checkedPaths, ledgerPaths, sessionInScope, type WorkspaceScope } from "
 import { isUnder } from "../checkpoints/select.js";
 import { checkDate, TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
+import { finderIfMasking, type MaskOptions } from "../redaction/masker.js";
+import type { SecretFinder } from "../redaction/secrets.js";
 import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
 import { standingChanges, type Work, type Write, workInWorkspace, workOfSession } from "./find-work.js";
 import { netChanges } from "./net.js";
@@ -16,7 +19,7 @@ import { replayEdits } from "./replay-edits.js";
 import { below } from "./transcript-edits.js";
 import { TurnFinder, type TurnOfWork } from "./turn-finder.js";
 
-export interface ChangesOptions {
+export interface ChangesOptions extends MaskOptions {
   /** This session and its descendants. Without it, every agent in this workspace. */
   session?: string;
   /** Only these turns of the session. */
@@ -54,9 +57,11 @@ export interface Changes extends Patched {
 }
 
 type Wanted = (path: string) => boolean;
+/** `stat` leaves the patches out, and `find` masks them. */
+type PatchStyle = { stat?: boolean; find?: SecretFinder };
 type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
 
-function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, stat?: boolean): Patched {
+function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, { stat, find }: PatchStyle): Patched {
   const { whole, partly } = replayEdits(edits, blobs);
   const doubtful = new Set(
     writes.flatMap(({ checkpoint, change, undone }) =>
@@ -64,10 +69,10 @@ function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, stat?: bo
     ),
   );
   const patches = [
-    ...partly.filter(({ path }) => wanted(path)).map(partialPatch),
-    ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false)),
+    ...partly.filter(({ path }) => wanted(path)).map((known) => partialPatch(known, find)),
+    ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false, find)),
     ...netChanges(standingChanges(writes), blobs, wanted).map((net) =>
-      wholePatch(net, blobs, !doubtful.has(net.path)),
+      wholePatch(net, blobs, !doubtful.has(net.path), find),
     ),
   ];
   return joinPatches(patches, stat);
@@ -85,7 +90,7 @@ function turnsIn(
   { writes, edits, blobs }: SomeWork,
   finder: TurnFinder,
   wanted: Wanted,
-  stat?: boolean,
+  style: PatchStyle,
 ): TurnChanges[] {
   const turns = new Map<string, SomeWork & { turn: TurnOfWork; time: string }>();
   const partFor = (turn: TurnOfWork, time: string) => {
@@ -100,7 +105,7 @@ function turnsIn(
   return [...turns.values()]
     .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
     .flatMap((part) => {
-      const { files, exact } = patchesOf(part, wanted, stat);
+      const { files, exact } = patchesOf(part, wanted, style);
       const checkpoints = [
         ...new Set(part.writes.flatMap(({ checkpoint, undone }) => (undone ? [] : [checkpoint.id]))),
       ];
@@ -165,7 +170,11 @@ export async function changes(
     edits: edits.filter(({ time }) => isInTime(time)),
   };
   const wanted = pathTest(here, work.root, options.paths);
-  const patched = patchesOf(part, wanted, options.stat);
+  const style = {
+    stat: options.stat,
+    find: options.stat ? undefined : await finderIfMasking(context, options),
+  };
+  const patched = patchesOf(part, wanted, style);
   return {
     root: work.root,
     ...patched,
@@ -173,12 +182,12 @@ export async function changes(
     exact: patched.exact && work.watched,
     skipped: skippedIn(part.writes, wanted),
     elsewhere: work.elsewhere,
-    ...(options.byTurn && { turns: turnsIn(part, finder, wanted, options.stat) }),
+    ...(options.byTurn && { turns: turnsIn(part, finder, wanted, style) }),
   };
 }
 
 /** The net patch of the checkpoints in a range, with its undos and redos. */
-export function changesInRange(site: Site, given: Range, options: { stat?: boolean } = {}): Promise<Changes> {
+export function changesInRange(site: Site, given: Range, style: PatchStyle = {}): Promise<Changes> {
   const { from, to } = checkedRange("checkpoints", given);
   return readLedger(site, async (ledger) => {
     await catchUp(ledger);
@@ -188,7 +197,7 @@ export function changesInRange(site: Site, given: Range, options: { stat?: boole
       .filter(({ id }) => id >= from && id <= to)
       .reverse()
       .flatMap((checkpoint) => checkpoint.files.map((change) => ({ checkpoint, change, undone: false })));
-    const patched = patchesOf({ writes, edits: [], blobs: ledger.blobs }, () => true, options.stat);
+    const patched = patchesOf({ writes, edits: [], blobs: ledger.blobs }, () => true, style);
     return { root: site.root, ...patched, skipped: skippedIn(writes, () => true), elsewhere: [] };
   });
 }

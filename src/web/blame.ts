@@ -7,31 +7,18 @@ import { emptyState, type Page } from "./layout.js";
 import { link, type Visit } from "./visit.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 
-function author(
-  { masker }: Visit,
-  { agent, sessionId, checkpoint, prompt, time }: BlamedLine,
-): Markup | string {
+function author({ agent, sessionId, checkpoint, prompt, time }: BlamedLine): Markup | string {
   if (checkpoint === null) return "No agent is known";
   const facts = [agentById(agent ?? "")?.name, localTime(time ?? ""), `checkpoint ${checkpoint}`]
     .filter(Boolean)
     .join(" · ");
-  const label = masker.text(prompt ?? "Its session's changes");
+  const label = prompt ?? "Its session's changes";
   return html`${sessionId && html`<a href="${link("/changes", { session: sessionId, by: "turn" })}">${label}</a>`}${facts}`;
-}
-
-/** A secret may span lines, as a private key does, and its mask is one. Then each line that masking changed is masked whole. */
-function maskedLines({ masker }: Visit, lines: BlamedLine[]): string[] {
-  const whole = lines.map(({ text }) => text).join("\n");
-  const masked = masker.text(whole).split("\n");
-  if (masked.length === lines.length) return masked;
-  const untouched = new Set(masked);
-  return lines.map(({ text }) => (untouched.has(text) ? text : "[REDACTED]"));
 }
 
 export async function blamePage(visit: Visit): Promise<Page> {
   const [workspace, path] = [await knownWorkspace(visit), visit.param("path") ?? ""];
-  const { lines } = await workspace.blame(await knownFile(workspace, path));
-  const texts = maskedLines(visit, lines);
+  const { lines } = await workspace.blame(await knownFile(workspace, path), { mask: visit.mask });
   const runs: [BlamedLine, ...BlamedLine[]][] = [];
   for (const line of lines) {
     const run = runs.at(-1);
@@ -40,9 +27,9 @@ export async function blamePage(visit: Visit): Promise<Page> {
   }
   const rows = runs.map((run) => {
     const code = run.map(
-      ({ line }) => html`<span id="L${line}"><i>${line}</i>${texts[line - 1]?.replace(/\r$/, "")}</span>`,
+      ({ line, text }) => html`<span id="L${line}"><i>${line}</i>${text.replace(/\r$/, "")}</span>`,
     );
-    return html`<tr class="${run[0].checkpoint !== null && "agent"}"><th scope="row">${author(visit, run[0])}</th><td><pre><code>${code}</code></pre></td></tr>`;
+    return html`<tr class="${run[0].checkpoint !== null && "agent"}"><th scope="row">${author(run[0])}</th><td><pre><code>${code}</code></pre></td></tr>`;
   });
   const table =
     lines.length > 0

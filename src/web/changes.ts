@@ -13,7 +13,6 @@ import { knownWorkspace } from "./workspaces.js";
 
 /** `undo` says which checkpoint to go back to before, and within which session. */
 function files(
-  visit: Visit,
   changed: Changes["files"],
   project: string | null,
   undo: { session?: string; checkpoint?: number },
@@ -22,10 +21,10 @@ function files(
     project !== null &&
     changed.some((file) => file.path === path && file.exact) &&
     html`<a href="${link("/blame", { project, path })}">Blame</a><a href="${link("/undo", { project, path, ...undo })}">Undo this file</a>`;
-  return patchByFile(visit, changed.map(({ patch }) => patch).join(""), actions);
+  return patchByFile(changed.map(({ patch }) => patch).join(""), actions);
 }
 
-function turnMarkup(visit: Visit, project: string | null, turn: TurnChanges, isLast: boolean): Markup {
+function turnMarkup(project: string | null, turn: TurnChanges, isLast: boolean): Markup {
   const { sessionId, number, prompt, time, checkpoints } = turn;
   const undo = { session: sessionId ?? undefined, checkpoint: checkpoints[0] };
   const name = number === null ? "A turn" : `Turn ${number}`;
@@ -34,8 +33,8 @@ function turnMarkup(visit: Visit, project: string | null, turn: TurnChanges, isL
   const action =
     undo.checkpoint !== undefined &&
     html`<p><a class="button" href="${link("/undo", { project, ...undo })}">${label}</a></p>`;
-  return html`<div class="turn"><article class="prompt"><header><b>${heading}</b><time>${localTime(time)}</time></header>${visit.masker.text(prompt ?? "No prompt was recorded.")}${action}</article>
-<div>${files(visit, turn.files, project, undo)}</div></div>`;
+  return html`<div class="turn"><article class="prompt"><header><b>${heading}</b><time>${localTime(time)}</time></header>${prompt ?? "No prompt was recorded."}${action}</article>
+<div>${files(turn.files, project, undo)}</div></div>`;
 }
 
 /** The project that the server was started in or, if that has no checkpoints, the one that was worked in last. */
@@ -63,6 +62,7 @@ async function ofDay(visit: Visit) {
     since: dayStart(day),
     until: dayStart(day, 1),
     byTurn: true,
+    mask: visit.mask,
   });
   const form = html`<form action="/changes"><div class="fields">${field("project", "Project", workspace.root, "text", usual.known)}${field("day", "Day", day, "date")}${hidden({ by: visit.param("by") })}<button>Show</button></div></form>`;
   return {
@@ -73,8 +73,8 @@ async function ofDay(visit: Visit) {
 }
 
 async function ofSession(visit: Visit, id: string) {
-  const session = await visit.store.inspect(id, { mask: visit.mask });
-  const changes = await visit.store.changes({ session: session.id, byTurn: true });
+  const session = await visit.store.inspect(id);
+  const changes = await visit.store.changes({ session: session.id, byTurn: true, mask: visit.mask });
   const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
   return { changes, heading, address: { session: session.id } };
 }
@@ -102,8 +102,8 @@ export async function changesPage(visit: Visit): Promise<Page> {
   const isLast = (turn: TurnChanges) =>
     turns.findLast(({ sessionId }) => sessionId === turn.sessionId) === turn;
   const shown = byTurn
-    ? turns.map((turn) => turnMarkup(visit, root, turn, isLast(turn)))
-    : files(visit, changes.files, root, {
+    ? turns.map((turn) => turnMarkup(root, turn, isLast(turn)))
+    : files(changes.files, root, {
         session,
         checkpoint: session ? turns.flatMap(({ checkpoints }) => checkpoints)[0] : undefined,
       });

@@ -25,9 +25,7 @@ export function document(visit: Visit, { title, section, body, aside }: Page): s
     show: visit.mask ? "yes" : "",
     back: visit.here,
   });
-  const warnings = visit
-    .warnings()
-    .map((message) => html`<p class="masked" role="status">${visit.masker.text(message)}</p>`);
+  const warnings = visit.warnings().map((message) => html`<p class="masked" role="status">${message}</p>`);
   return html`<!doctype html>
 <html lang="en">
 <head>

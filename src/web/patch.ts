@@ -4,19 +4,13 @@ import { parsePatch } from "diff";
 import { capped } from "../exporters/blocks.js";
 import { codeBlock } from "../exporters/html/code.js";
 import { html, type Markup } from "../exporters/html/markup.js";
-import type { Visit } from "./visit.js";
 
 /** A longer diff waits for a click. */
 const OPEN_LINES = 150;
 
 /** `actions` gives the links that go with a file, by its path. */
-export function patchByFile(
-  { masker }: Visit,
-  patch: string,
-  actions?: (path: string) => Markup | false,
-): Markup {
-  const files = masker
-    .text(patch)
+export function patchByFile(patch: string, actions?: (path: string) => Markup | false): Markup {
+  const files = patch
     .split(/^(?=diff --git )/m)
     .filter(Boolean)
     .map((text) => {

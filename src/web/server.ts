@@ -17,7 +17,7 @@ export interface Served {
 
 /** With no `port`, the system picks a free one. */
 export async function serve(
-  options: Pick<SiteOptions, "store" | "warnings" | "onBug">,
+  options: Pick<SiteOptions, "store" | "raw" | "warnings" | "onBug">,
   port = 0,
 ): Promise<Served> {
   if (port > 65_535) throw new TurnlogError("bad_usage", "A port is a number up to 65535.");

@@ -72,7 +72,7 @@ export async function sessionPage(visit: Visit, session: Summary): Promise<Page>
     html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
   const blank =
     messages === 0 && emptyState("No messages yet", "They appear here when the agent writes them.");
-  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(visit, children)}</header>
+  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(children)}</header>
 ${earlier}${blank}${await stretchAfter(visit, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
   const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
@@ -102,7 +102,7 @@ function slim(record: SessionRecord, masker: Masker): SessionRecord {
 /** The prompts and the chart take a reading of the whole session, so they are fetched after the page. */
 export async function outline({ store, masker }: Visit, { id }: Summary): Promise<Markup> {
   const records: SessionRecord[] = [];
-  for await (const record of store.events(id, { superseded: false }))
+  for await (const record of store.events(id, { superseded: false, mask: false }))
     if (records.push(slim(record, masker)) % 200 === 0) await setImmediate();
   const overview = overviewOf({ id, records: () => records, notes: [] });
   const address = (seq = 1) => `${link(sessionPath(id), { after: seq - 1 })}#m${seq}`;

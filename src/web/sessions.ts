@@ -18,8 +18,7 @@ const MOST = 5000;
 const NEIGHBOURS = 300;
 const HITS_SHOWN = 3;
 
-export function sessionRow({ masker }: Visit, given: Summary, below?: Markup | false): Markup {
-  const session = masker.summary(given);
+export function sessionRow(session: Summary, below?: Markup | false): Markup {
   const { id, status, source, workdir, usage, messages } = session;
   const facts = [
     agentById(source)?.name,
@@ -31,9 +30,9 @@ export function sessionRow({ masker }: Visit, given: Summary, below?: Markup | f
 <small title="${workdir ?? ""}">${facts.filter(Boolean).join(" · ")}</small>${below}</li>`;
 }
 
-export function childList(visit: Visit, children: Summary[]): Markup | false {
+export function childList(children: Summary[]): Markup | false {
   const running = children.some(({ status }) => status === "running");
-  const rows = children.toReversed().map((child) => sessionRow(visit, child));
+  const rows = children.toReversed().map((child) => sessionRow(child));
   return (
     children.length > 0 &&
     html`<details class="children"${(running || children.length <= 3) && " open"}><summary>${plural(children.length, "subagent")}</summary><ul class="sessions">${rows}</ul></details>`
@@ -91,7 +90,7 @@ async function listed(visit: Visit, limit: number): Promise<Results> {
       limit: limit + NEIGHBOURS,
     }));
   const below = ({ id }: Summary) =>
-    childList(visit, near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
+    childList(near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
   return { sessions, total, note: `${exact(total)} ${total === 1 ? "session" : "sessions"}`, below };
 }
 
@@ -120,7 +119,7 @@ export async function sessionsPage(visit: Visit): Promise<Page> {
     total > sessions.length &&
     limit < MOST &&
     html`<p><a href="${link("/", { ...filterParams(visit), q: query, n: limit * 3 })}" data-live="results">Show more</a></p>`;
-  const rows = sessions.map((session) => sessionRow(visit, session, below(session)));
+  const rows = sessions.map((session) => sessionRow(session, below(session)));
   const results =
     sessions.length === 0
       ? await nothingHere(visit)

@@ -1,4 +1,5 @@
 /** The site's addresses. Reading is by GET, and whatever changes something is by POST. */
+
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
@@ -11,6 +12,7 @@ import { blamePage } from "./blame.js";
 import { changesPage } from "./changes.js";
 import { document, emptyState, type Page } from "./layout.js";
 import { live } from "./live.js";
+import { SiteMasking } from "./masking.js";
 import { SCRIPT } from "./script.js";
 import { outline, sessionPage, stretchAfter } from "./session.js";
 import { sessionsPage } from "./sessions.js";
@@ -22,6 +24,8 @@ import { count, type SiteContext, type Visit } from "./visit.js";
 export interface SiteOptions {
   store: Store;
   access: Access;
+  /** Start with secrets shown. */
+  raw?: boolean;
   /** Gives the store's warnings since it was last called. */
   warnings(): string[];
   /** Hears of an error that is turnlog's own fault. */
@@ -40,7 +44,7 @@ const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
   conflict: 409,
 };
 
-const UNMASKED: Masker = { text: (text) => text, summary: (summary) => summary };
+const UNMASKED: Masker = { text: (text) => text, value: (value) => value, summary: (summary) => summary };
 
 const trouble = (message: string): Page => ({
   title: "That did not work",
@@ -62,17 +66,18 @@ async function download({ store, mask, param }: Visit, id: string): Promise<{ na
   }
 }
 
-export async function site({ store, access, warnings, onBug, closing }: SiteOptions) {
+export async function site({ store, access, raw, warnings, onBug, closing }: SiteOptions) {
   const app = new Hono<{ Variables: { visit: Visit } }>();
   const masker = await store.masker();
-  let mask = true;
+  const masking = new SiteMasking(masker);
+  let mask = !raw;
 
   const show = (view: (visit: Visit) => Promise<Page>) => async (c: SiteContext) =>
     c.html(document(c.get("visit"), await view(c.get("visit"))));
   const reportBug = (error: unknown) => {
     if (!(explained(error) instanceof TurnlogError)) onBug(error);
   };
-  const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "", { mask });
+  const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "");
 
   app.use(access.guard);
   app.get("/site.css", (c) => c.body(SITE_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }));
@@ -81,7 +86,7 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
     const { pathname, search, searchParams } = new URL(c.req.url);
     const isPost = c.req.method === "POST";
     const params = isPost ? new URLSearchParams(await c.req.text()) : searchParams;
-    const param = (name: string) => params.get(name) || undefined;
+    const param = (name: string) => masking.original(params.get(name) ?? "") || undefined;
     c.set("visit", {
       store,
       mask,
@@ -91,6 +96,9 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
       warnings,
     });
     await next();
+    // A download was masked as a whole, by the export.
+    if (c.get("visit").mask && !c.res.headers.has("Content-Disposition"))
+      c.res = await masking.response(c.res);
   });
 
   app.get("/", show(sessionsPage));
@@ -141,7 +149,7 @@ export async function site({ store, access, warnings, onBug, closing }: SiteOpti
       error instanceof TurnlogError
         ? [error.message, STATUSES[error.code] ?? 500]
         : ["This is a bug in turnlog. The terminal has the details.", 500];
-    return c.html(document(visit, trouble(visit.masker.text(message))), status as 500);
+    return c.html(document(visit, trouble(message)), status as 500);
   });
   return app;
 }

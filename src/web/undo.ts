@@ -23,6 +23,7 @@ async function reverse(visit: Visit, workspace: Workspace, dryRun: boolean): Pro
   const paths = path === undefined ? undefined : [await knownFile(workspace, path)];
   const how = {
     dryRun,
+    mask: visit.mask,
     paths,
     session: visit.param("session"),
     skipConflicts: visit.param("skip") !== undefined,
@@ -39,9 +40,8 @@ async function reverse(visit: Visit, workspace: Workspace, dryRun: boolean): Pro
 
 const fingerprint = (plan: Reversal) => sha256(JSON.stringify(plan));
 
-function conflictMarkup({ masker }: Visit, { path, reason, hunks }: Conflict): Markup {
-  const side = (label: string, text: string) =>
-    html`<p class="note">${label}</p>${codeBlock(masker.text(text))}`;
+function conflictMarkup({ path, reason, hunks }: Conflict): Markup {
+  const side = (label: string, text: string) => html`<p class="note">${label}</p>${codeBlock(text)}`;
   const shown = hunks.map(
     ({ line, now, before }) =>
       html`<div class="prose">${side(`Line ${line}, as it is now`, now)}${side("Before the agent wrote it", before)}</div>`,
@@ -49,12 +49,12 @@ function conflictMarkup({ masker }: Visit, { path, reason, hunks }: Conflict): M
   return html`<div class="conflict"><p><code>${path}</code>: ${reason}</p>${shown}</div>`;
 }
 
-function notes(visit: Visit, { git, skipped, conflicts, skippedConflicts }: Reversal): Markup {
+function notes({ git, skipped, conflicts, skippedConflicts }: Reversal): Markup {
   const warnings = [
     ...git.map(describeNotice),
     ...skipped.map(({ path, reason }) => `${path} is left as it is: ${reason}.`),
   ];
-  return html`${warnings.map((text) => html`<p class="masked">${text}</p>`)}${[...conflicts, ...skippedConflicts].map((conflict) => conflictMarkup(visit, conflict))}`;
+  return html`${warnings.map((text) => html`<p class="masked">${text}</p>`)}${[...conflicts, ...skippedConflicts].map(conflictMarkup)}`;
 }
 
 const page = (title: string, body: Markup): Page => ({
@@ -80,9 +80,9 @@ export async function previewPage(visit: Visit, stale = false): Promise<Page> {
       ),
     );
   const prompts = [...new Set(targets.flatMap(({ prompt }) => prompt ?? []))].map(
-    (prompt) => html`<article class="prompt">${visit.masker.text(prompt)}</article>`,
+    (prompt) => html`<article class="prompt">${prompt}</article>`,
   );
-  const shown = html`${prompts}${notes(visit, plan)}${patch && patchByFile(visit, patch)}`;
+  const shown = html`${prompts}${notes(plan)}${patch && patchByFile(patch)}`;
   if (outcome === "dry-run") {
     const confirm = button(
       "/undo",
@@ -132,6 +132,6 @@ export async function confirmedPage(visit: Visit): Promise<Page> {
     html`<a class="button" href="${link("/undo", { project: workspace.root, session: visit.param("session"), action: "redo" })}">Redo</a>`;
   return page(
     isRedo ? "Redone" : "Taken back",
-    html`<ul>${files}</ul>${notes(visit, done)}<div class="actions">${redo}${wayBack(visit)}</div>`,
+    html`<ul>${files}</ul>${notes(done)}<div class="actions">${redo}${wayBack(visit)}</div>`,
   );
 }

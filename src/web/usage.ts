@@ -73,7 +73,7 @@ function shares(
 }
 
 export async function spendingPage(visit: Visit): Promise<Page> {
-  const { store, masker } = visit;
+  const { store } = visit;
   const [{ allProjects: _, ...filter }, unit] = [filterOf(visit), visit.param("in")];
   const measure = unit === "tokens" ? TOKENS : DOLLARS;
   const usage = (by: "day" | "model" | "project" | "source" | "session") => store.usage({ ...filter, by });
@@ -125,5 +125,5 @@ export async function spendingPage(visit: Visit): Promise<Page> {
 <div class="breakdowns">${shares("By model", models.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ model: key })])}
 ${shares("By project", projects.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ project: key })])}
 ${shares("By agent", agents.rows, measure, SHARES_SHOWN, ({ key }) => [agentById(key)?.name ?? key, narrowed({ source: key })])}
-${shares("The sessions behind it", sessions.rows, measure, SESSIONS_SHOWN, ({ key, label }) => [masker.text(label ?? key), sessionPath(key)])}</div>`);
+${shares("The sessions behind it", sessions.rows, measure, SESSIONS_SHOWN, ({ key, label }) => [label ?? key, sessionPath(key)])}</div>`);
 }

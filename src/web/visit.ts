@@ -7,7 +7,7 @@ export interface Visit {
   store: Store;
   /** False once the person has asked to see secrets. */
   mask: boolean;
-  /** Changes nothing unless `mask` is set. */
+  /** For text that a view cuts or highlights; the site masks all else on its way out. Changes nothing unless `mask` is set. */
   masker: Masker;
   /** The address of the page, without the host. */
   here: string;

@@ -33,6 +33,8 @@ export interface StoreOptions {
   exact?: boolean;
   /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
   badSettings?: "fail" | "warn";
+  /** The default of `mask` for the calls that read records, notes, artifacts, patches and blame, and for a search. */
+  mask?: boolean;
   /** Masks what looks like a secret in the titles and prompts that results quote. */
   maskTitles?: boolean;
   /** Hears of damage and the like. By default they become process warnings. */

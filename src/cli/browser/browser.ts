@@ -76,7 +76,7 @@ export class Browser {
   }
 
   page(): Page {
-    return new Page(this.colour);
+    return new Page(this.colour, this.masker);
   }
 
   paint(style: Style | undefined, text: string): string {
@@ -251,6 +251,7 @@ export class Browser {
     const [left, right] = view?.heading() ?? ["turnlog", ""];
     const top = spread(this.paint("bold", left), this.paint("dim", right), width);
     const rows = [top, ...tabs, ...Array.from({ length: room }, (_, index) => body[index] ?? ""), ...bottom];
-    this.#screen.draw(rows.slice(-height), cursor);
+    const shown = rows.slice(-height);
+    this.#screen.draw(this.masker?.value(shown) ?? shown, cursor);
   }
 }

@@ -38,7 +38,7 @@ export async function showCheckpoints(browser: Browser, session: Summary): Promi
   const diff = async () => {
     const { id = 0, prompt } = selection.chosen ?? {};
     const [page, patch] = [browser.page(), Buffer.from((await workspace.diff(id)).patch).toString()];
-    printPatch(page, browser.masker?.text(patch) ?? patch);
+    printPatch(page, patch);
     await browser.show(
       new Pager(browser, `Checkpoint ${id}${prompt ? `: ${browser.shown(prompt)}` : ""}`, page),
     );

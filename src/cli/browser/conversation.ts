@@ -98,7 +98,6 @@ async function read(
   const fill = async () => {
     const options = {
       last: Number.MAX_SAFE_INTEGER,
-      mask: browser.masker !== undefined,
       signal: left.signal,
     };
     let rested = performance.now();

@@ -1,3 +1,4 @@
+import type { Masker } from "../../api/store.js";
 import { boundary } from "../../model/text.js";
 import { Output, type Style } from "../output.js";
 
@@ -20,13 +21,13 @@ const inPieces = (text: string) => text.split("\n").flatMap((line) => [...pieces
 export class Page extends Output {
   readonly lines: string[] = [];
 
-  constructor(colour: boolean) {
-    super({});
+  constructor(colour: boolean, masker?: Masker) {
+    super({}, masker);
     this.colour = colour;
   }
 
   /** Takes whole lines. */
-  override write(data: string | Uint8Array): void {
+  override writeExact(data: string | Uint8Array): void {
     const text = String(data).replace(/\n$/, "").replaceAll("\t", "    ");
     for (const line of text.split("\n"))
       for (const piece of line.includes("\x1b") ? [line] : pieces(line)) this.lines.push(piece);

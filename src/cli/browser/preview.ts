@@ -113,7 +113,6 @@ export class Preview {
       await sleep(SETTLE_MS, undefined, { signal });
       for await (const record of browser.store.follow(id, {
         last: MESSAGES,
-        mask: !!browser.masker,
         signal,
       })) {
         entries.push(...entriesOf(record));

@@ -31,21 +31,12 @@ export async function takeBack(
       targets.length > 0 ? "That would change no file here." : `Nothing to ${verb.toLowerCase()}.`,
     );
 
-  const masked = (text: string) => browser.masker?.text(text) ?? text;
   const page = browser.page();
-  for (const { hunks, ...conflict } of conflicts) {
-    const shown = hunks.map((hunk) => ({
-      ...hunk,
-      now: masked(hunk.now),
-      after: masked(hunk.after),
-      before: masked(hunk.before),
-    }));
-    printConflict(page, { ...conflict, hunks: shown });
-  }
+  for (const conflict of conflicts) printConflict(page, conflict);
   for (const { path, reason } of skipped)
     page.line(page.paint("yellow", browser.shown(`${path} cannot be taken back: ${reason}.`)));
   for (const notice of planned.git) page.line(page.paint("yellow", browser.shown(describeNotice(notice))));
-  if (patch) printPatch(page, masked(patch));
+  if (patch) printPatch(page, patch);
   const { did, numbers } = wordingOf(planned);
   // Reverting an undo is a redo.
   const title = `${planned.action === "redo" ? "Redo" : verb} ${numbers}`;

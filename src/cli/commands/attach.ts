@@ -17,7 +17,7 @@ export const run: Run = async (invocation) => {
   let midLine = false;
   let exitCode: number | undefined;
   try {
-    const records = attachSession(store, id, { input, last: options.limit, mask: !options.raw });
+    const records = attachSession(store, id, { input, last: options.limit });
     if (out.json) return await printJsonLines(out, records);
     for await (const record of records) {
       if (record.type === "status" || record.type === "message")

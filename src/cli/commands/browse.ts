@@ -22,6 +22,7 @@ export const run: Run = async (invocation) => {
   let progressAt = 0;
   const store = await openStore({
     env,
+    mask: !options.raw,
     exact: false,
     onWarning({ message }) {
       if (!warnings.has(message)) browser?.say(message, "yellow");
@@ -34,8 +35,8 @@ export const run: Run = async (invocation) => {
     },
   });
   try {
-    const masker = options.raw ? undefined : await store.masker();
-    browser = new Browser(store, { input: stdin(), output: terminal, colour: out.colour }, masker);
+    if (!options.raw) out.masker = await store.masker();
+    browser = new Browser(store, { input: stdin(), output: terminal, colour: out.colour }, out.masker);
     await showSessions(browser, { ...sessionFilter(options), sort: options.sort });
   } catch (error) {
     if (!(error instanceof Quit)) throw error;

@@ -1,7 +1,7 @@
 import { parseRange } from "../../model/when.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import { numberRange } from "../range.js";
-import { printChanges } from "../show-net-changes.js";
+import { masksPatch, printChanges } from "../show-net-changes.js";
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
@@ -12,6 +12,7 @@ export const run: Run = async (invocation) => {
     project: options.project,
     ...parseRange(options, "--"),
     stat: options.stat,
+    mask: masksPatch(out),
   });
   printChanges(out, changes, options.stat);
 };

@@ -49,7 +49,7 @@ export const run: Run = async (invocation) => {
   });
   if (out.json) return out.value(list);
 
-  const { checkpoints, total, uncaptured } = list;
+  const { checkpoints, total, uncaptured } = out.masked(list);
   const { sessions } = checkpoints.some(({ sessionId }) => sessionId)
     ? await store.list({ archived: "both", roots: false, limit: 1000 })
     : { sessions: [] };

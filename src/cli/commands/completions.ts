@@ -103,5 +103,5 @@ export const run: Run = async ({ operand: shell, out, store }) => {
     return out.result({ names }, names.join("\n"));
   }
   const script = (shell === "bash" ? bash : shell === "zsh" ? zsh : fish)(allFlags());
-  out.result({ shell, script }, script);
+  out.writeExact(`${out.json ? JSON.stringify({ shell, script }) : script}\n`);
 };

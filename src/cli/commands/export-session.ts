@@ -4,7 +4,8 @@ import { type Run, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
-  const { redact, sanitize } = options;
+  const { sanitize } = options;
+  const redact = options.raw ? false : options.redact;
   const to = options.to as ExportFormat | undefined;
   const session = await sessionOperand(invocation);
   const exported = await (await store()).export(session, { out: options.out ?? ".", to, redact, sanitize });

@@ -3,8 +3,7 @@ import { safe } from "../safe-text.js";
 
 export const run: Run = async (invocation) => {
   const store = await invocation.store();
-  const text = await store.handoff(await sessionOperand(invocation));
-  const handoff = invocation.options.raw ? text : (await store.masker()).text(text);
+  const handoff = await store.handoff(await sessionOperand(invocation));
   if (invocation.out.json) invocation.out.value({ handoff });
   else invocation.out.write(safe(handoff));
 };

@@ -6,14 +6,13 @@ import { printSummary } from "../show-sessions.js";
 export const run: Run = async ({ operand, options, out, store: open }) => {
   const store = await open();
   const session = await store.inspect(operand || (await newestSession(store)), {
-    mask: options.follow && !options.raw,
     details: !options.follow,
   });
   if (!options.follow || !out.json) printSummary(out, session);
   if (!options.follow) return printFiles(out, session);
 
   out.streaming = true;
-  const records = store.follow(session.id, { last: options.limit, mask: !options.raw });
+  const records = store.follow(session.id, { last: options.limit });
   if (out.json) return (await import("../json-lines.js")).printJsonLines(out, records);
   out.line();
   for await (const record of records) {

@@ -28,7 +28,6 @@ export const run: Run = async (invocation) => {
   const store = await invocation.store();
   const notes = await store.notes(await sessionOperand(invocation), {
     agent: options.agent,
-    mask: !options.raw,
   });
   if (name !== "") {
     const note = named(notes, name);

@@ -3,7 +3,7 @@ import { gist, plural } from "../../model/text.js";
 import type { Explanation } from "../../projection/project.js";
 import { grouped } from "../figures.js";
 import { type Run, sessionOperand } from "../invocation.js";
-import { safeLine } from "../safe-text.js";
+import { safeJson, safeLine } from "../safe-text.js";
 
 function account({ tokens, kept, stubbed, dropped, repaired, pins, lastBreak }: Explanation): string[] {
   const span = kept.messages.length > 0 ? `, #${kept.messages[0]} to #${kept.messages.at(-1)}` : "";
@@ -41,8 +41,8 @@ export const run: Run = async (invocation) => {
     out.note(`The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`);
   }
   // The Gemini SDK's `config` is not part of a body: its fields stand beside `contents`.
-  if (!options.explain)
-    return out.value("contents" in request ? { ...request.config, contents: request.contents } : request);
+  const body = "contents" in request ? { ...request.config, contents: request.contents } : request;
+  if (!options.explain) return out.writeExact(`${safeJson(body)}\n`);
   if (out.json) return out.value(explanation);
-  out.line(account(explanation).map(safeLine).join("\n"));
+  out.line(account(out.masked(explanation)).map(safeLine).join("\n"));
 };

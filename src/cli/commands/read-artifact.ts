@@ -13,7 +13,7 @@ export const run: Run = async ({ operand: id, options, out, store }) => {
     }
     const bytes = Buffer.from(await (await store()).artifact(id));
     if (out.json) return out.value({ id, text: bytes.toString(), cursor: null });
-    return out.write(out.terminal ? safe(bytes.toString()) : bytes);
+    return out.writeExact(out.terminal ? safe(bytes.toString()) : bytes);
   }
   const page = await (await store()).readArtifact(id, { offset, limit, cursor });
   if (out.json) return out.value(page);

@@ -7,6 +7,7 @@ import { gist, plural } from "../../model/text.js";
 import { grouped } from "../figures.js";
 import { type Invocation, type Run, sessionOperand, sessionOption } from "../invocation.js";
 import { wholeNumber } from "../parse.js";
+import { safeJson } from "../safe-text.js";
 
 type Verb = (
   store: Store,
@@ -42,9 +43,9 @@ const VERBS: Record<string, Verb> = {
     const pin = await store.pin(id, operand);
     return [pin, `Pinned as ${pin.id}. To remove it: turnlog --unpin ${pin.id} --session ${id}`];
   },
-  async unpin(store, { id }, { operand }) {
+  async unpin(store, { id }, { operand, out }) {
     const pin = await store.unpin(id, wholeNumber("--unpin", operand));
-    return [pin, `Removed pin ${pin.id}: ${gist(pin.text, 60)}`];
+    return [pin, `Removed pin ${pin.id}: ${gist(out.masked(pin.text), 60)}`];
   },
 };
 
@@ -57,7 +58,11 @@ export const run: Run = async (invocation) => {
   const store = await invocation.store();
   const session = await store.inspect(reference);
   const [value, sentence] = await verb(store, session, invocation);
-  out.result({ sessionId: session.id, ...value }, sentence);
+  const result = { sessionId: session.id, ...value };
+  // A compaction's handoff is what the model is given.
+  if (out.json && "handoff" in value)
+    out.writeExact(`${safeJson({ ...out.masked(result), handoff: value.handoff })}\n`);
+  else out.result(result, sentence);
   if (session.source !== "turnlog")
     out.note(`This changes only what turnlog projects. ${session.source}'s own history is not changed.`);
 };

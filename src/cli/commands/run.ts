@@ -52,7 +52,7 @@ export const run: Run = async (invocation) => {
     },
     // This is the program speaking, live, and not stored text. With --json, stdout is kept for the result.
     onOutput: (bytes, stream) =>
-      stream === "stderr" || out.json ? process.stderr.write(bytes) : out.write(bytes),
+      stream === "stderr" || out.json ? process.stderr.write(bytes) : out.writeExact(bytes),
   }).finally(() => disconnect());
 
   const { session, exitCode } = ran;

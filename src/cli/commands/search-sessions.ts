@@ -27,7 +27,7 @@ function printMatches(out: Output, found: Matches, shown: number): void {
     const about = safeLine(
       [session.source, localTime(session.updatedAt), session.workdir].filter(Boolean).join(" · "),
     );
-    const title = out.paint("bold", safeLine(clip(labelOf(session), TITLE_WIDTH)));
+    const title = out.paint("bold", safeLine(clip(out.masked(labelOf(session)), TITLE_WIDTH)));
     const hits = found.hits.filter((hit) => hit.sessionId === session.id);
     const lines = hits
       .slice(0, shown)
@@ -45,7 +45,7 @@ function printMatches(out: Output, found: Matches, shown: number): void {
 
 export const run: Run = async (invocation) => {
   const { operand, options, out, store } = invocation;
-  const { literal, limit, sort, raw, role } = options;
+  const { literal, limit, sort, role } = options;
   const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
   const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
   const found = await (await store()).search(operand, {
@@ -54,7 +54,6 @@ export const run: Run = async (invocation) => {
     literal,
     limit,
     sort,
-    mask: !raw,
   });
   if (out.json) return out.value(found);
 

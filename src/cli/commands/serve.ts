@@ -10,15 +10,20 @@ const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win3
 export const run: Run = async ({ options, out, env }) => {
   // A store of its own, so that its warnings are shown on the next page.
   const warned = new Set<string>();
-  const store = await openStore({ env, exact: false, onWarning: (warning) => warned.add(withHint(warning)) });
+  const store = await openStore({
+    env,
+    mask: true,
+    exact: false,
+    onWarning: (warning) => warned.add(withHint(warning)),
+  });
   const warnings = () => [...warned].filter((message) => warned.delete(message)).slice(0, 5);
   try {
     const served = await serve(
-      { store, warnings, onBug: (error) => out.note(`turnlog: ${Object(error).stack}`) },
+      { store, warnings, raw: options.raw, onBug: (error) => out.note(`turnlog: ${Object(error).stack}`) },
       options.port,
     );
     out.streaming = true;
-    out.result({ url: served.url }, served.url);
+    out.writeExact(`${out.json ? JSON.stringify({ url: served.url }) : served.url}\n`);
     out.note("Anyone with that address can read every session. Ctrl-C stops.");
     if (out.terminal && !options["no-open"]) {
       spawn(OPENERS[process.platform] ?? "xdg-open", [served.singleUseUrl()], {

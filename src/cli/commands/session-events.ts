@@ -8,7 +8,7 @@ type Row = { seq: number; time: string; type: string; gist: string };
 export const run: Run = async (invocation) => {
   const { options, out, store } = invocation;
   const range = { afterSeq: options["after-seq"], limit: options.limit };
-  const records = (await store()).events(await sessionOperand(invocation), { ...range, mask: !options.raw });
+  const records = (await store()).events(await sessionOperand(invocation), range);
   out.streaming = true;
   if (out.json) return printRecordsAsJson(out, "events", records);
 

@@ -20,20 +20,16 @@ async function* rendered(out: Output, records: AsyncIterable<LogRecord>, { full,
 
 export const run: Run = async (invocation) => {
   const { options, out, env } = invocation;
-  const [store, session, mask] = [await invocation.store(), await sessionOperand(invocation), !options.raw];
+  const store = await invocation.store();
+  const session = await sessionOperand(invocation);
   const { prompts, around, limit } = options;
   const selection = { prompts, around, limit, tools: options["no-tools"] ? false : undefined };
   out.streaming = true;
   // Programs have always had the records as they were written, with every version of an amended message.
   if (out.json && Object.values(selection).every((value) => value === undefined))
-    return printRecordsAsJson(
-      out,
-      "messages",
-      store.events(session, { mask, superseded: false }),
-      isConversation,
-    );
+    return printRecordsAsJson(out, "messages", store.events(session, { superseded: false }), isConversation);
 
-  const records = store.log(session, { ...selection, mask });
+  const records = store.log(session, selection);
   if (out.json) return printRecordsAsJson(out, "messages", records);
   await printPaged(out, options["no-pager"] ? { TURNLOG_PAGER: "" } : env, rendered(out, records, options));
 };

@@ -112,8 +112,9 @@ export const run: Run = async (invocation) => {
     session: (await sessionOperand(invocation)) || undefined,
     by: options.by === undefined ? undefined : parseGroupings(options.by),
   });
-  const { rows, thenBy } = report;
+  const { thenBy } = report;
   if (options.out !== undefined) {
+    const rows = out.masked(report.rows);
     const fields = thenBy ? ([...FIELDS, "thenKey", "thenLabel"] as const) : FIELDS;
     if (/\.csv$/i.test(options.out)) writeFileSync(options.out, toCsv(fields, rows), { mode: FILE_MODE });
     else await (await import("../json-lines.js")).saveJsonLines(options.out, rows);

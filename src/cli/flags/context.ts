@@ -75,7 +75,7 @@ export const TOOLS: Group = {
       flag: "notes",
       operand: "S [NAME]",
       about: "list a session's notes, or print one",
-      options: ["agent", "raw"],
+      options: ["agent"],
       meaning: { agent: { about: "only this agent's notes" } },
       load: () => import("../commands/notes.js"),
     },

@@ -2,7 +2,7 @@ import { EXPORT_FORMATS } from "../../exporters/formats.js";
 import type { Group, Option } from "./types.js";
 
 export const EXPORTING_OPTIONS = {
-  redact: { about: "mask what looks like a secret, in artifacts too" },
+  redact: { about: "mask a bundle too, and keep only what its page shows" },
   sanitize: { about: "blank all content, and keep the structure" },
 } as const satisfies Record<string, Option>;
 
@@ -14,13 +14,14 @@ export const EXPORTING: Group = {
       operand: "S",
       about: "write a bundle that imports whole, or a page to read; children included",
       required: ["out"],
-      options: ["to", "redact", "sanitize"],
+      options: ["to", "raw", "redact", "sanitize"],
       meaning: {
+        raw: { about: "do not mask a page or Markdown" },
         out: { about: "a folder, or a file that ends in .html or .md" },
         to: { choices: EXPORT_FORMATS, about: "the format; by default what PATH ends in, else jsonl" },
       },
       load: () => import("../commands/export-session.js"),
     },
   ],
-  examples: ["--export-session mywork --out ./backup", "--export-session mywork --out page.html --redact"],
+  examples: ["--export-session mywork --out ./backup", "--export-session mywork --out page.html"],
 };

@@ -15,7 +15,6 @@ const BROWSING: OptionName[] = [
   "group",
   "source",
   "sort",
-  "raw",
 ];
 const browse = () => import("../commands/browse.js");
 const tab = () => import("../commands/tab.js");
@@ -45,7 +44,7 @@ export const LIVE: Group = {
       flag: "attach",
       operand: "S",
       about: "replay a session and follow it to its end, sending input to its program",
-      options: ["limit", "raw"],
+      options: ["limit"],
       meaning: { limit: { about: "how many earlier messages to replay; all unless given" } },
       load: () => import("../commands/attach.js"),
     },

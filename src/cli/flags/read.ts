@@ -35,7 +35,7 @@ export const READING: Group = {
       flag: "search-sessions",
       operand: "QUERY",
       about: "find words, or the answer to a question, in all projects",
-      options: ["literal", "raw", "role", "session", ...FILTERS],
+      options: ["literal", "role", "session", ...FILTERS],
       meaning: {
         session: { about: "only this session and its subagents, with more of their matches" },
         limit: { about: "the most sessions; 20 unless given" },
@@ -46,7 +46,7 @@ export const READING: Group = {
       flag: "inspect-session",
       operand: "[S]",
       about: "show a session's summary, or follow it",
-      options: ["follow", "limit", "raw"],
+      options: ["follow", "limit"],
       meaning: { limit: { about: "how many earlier messages --follow starts with; 10 unless given" } },
       load: () => import("../commands/inspect-session.js"),
     },
@@ -54,7 +54,7 @@ export const READING: Group = {
       flag: "session-log",
       operand: "S",
       about: "show the conversation",
-      options: ["prompts", "no-tools", "around", "limit", "full", "no-pager", "raw"],
+      options: ["prompts", "no-tools", "around", "limit", "full", "no-pager"],
       meaning: {
         limit: { about: "the last N messages or, with --around, the nearest; there 11 unless given" },
       },
@@ -64,7 +64,7 @@ export const READING: Group = {
       flag: "session-events",
       operand: "S",
       about: "show the records",
-      options: ["after-seq", "limit", "raw"],
+      options: ["after-seq", "limit"],
       load: () => import("../commands/session-events.js"),
     },
     {

@@ -21,7 +21,6 @@ export const RESUME: Group = {
       flag: "handoff",
       operand: "S",
       about: "print what any agent needs in order to carry on",
-      options: ["raw"],
       load: () => import("../commands/handoff.js"),
     },
   ],

@@ -8,14 +8,6 @@ export const SECRETS_OPTIONS = {
   },
 } as const satisfies Record<string, Option>;
 
-/** Every command masks the titles that it prints. These have no other use for `--raw`, and take it for that. */
-export const SHOWS_TITLES = [
-  ..."list-sessions session tab usage resume changes blame rewind".split(" "),
-  ..."import rename fork convert archive group ungroup delete".split(" ").map((verb) => `${verb}-session`),
-  "prune-sessions",
-  "list-experiences",
-];
-
 const meaning = {
   pattern: { value: "RE", about: "what this RE2 expression matches, in place of known secrets" },
 };

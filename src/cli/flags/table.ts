@@ -12,7 +12,7 @@ import { SHARED_OPTIONS } from "./options.js";
 import { READING } from "./read.js";
 import { RESUME, RESUME_OPTIONS } from "./resume.js";
 import { REVIEW, REVIEW_OPTIONS } from "./review.js";
-import { SECRETS, SECRETS_OPTIONS, SHOWS_TITLES } from "./secrets.js";
+import { SECRETS, SECRETS_OPTIONS } from "./secrets.js";
 import { SERVE, SERVE_OPTIONS } from "./serve.js";
 import { SESSIONS } from "./sessions.js";
 import type { Command, Option } from "./types.js";
@@ -33,7 +33,16 @@ export const OPTIONS = {
   ...CONTEXT_OPTIONS,
 };
 export type OptionName = keyof typeof OPTIONS;
-export const COMMON: OptionName[] = ["json", "format", "plain", "log-level", "print-logs", "help", "version"];
+export const COMMON: OptionName[] = [
+  "json",
+  "format",
+  "plain",
+  "raw",
+  "log-level",
+  "print-logs",
+  "help",
+  "version",
+];
 
 export const GROUPS = [
   IMPORTING,
@@ -64,7 +73,6 @@ export const startsWithSession = (operand = ""): boolean => /^\[?S\b/.test(opera
 
 export function optionsOf(command: Command): OptionName[] {
   const own = [...(command.required ?? []), ...(command.options ?? [])];
-  if (SHOWS_TITLES.includes(command.flag) && !own.includes("raw")) own.push("raw");
   return startsWithSession(command.operand) || own.includes("session") ? [...own, "continue"] : own;
 }
 

@@ -63,7 +63,7 @@ export const UPKEEP: Group = {
       flag: "restore-session",
       operand: "S",
       about: "bring an archived session back",
-      options: ["follow", "raw"],
+      options: ["follow"],
       load: () => import("../commands/restore-session.js"),
     },
     {

@@ -1,4 +1,4 @@
-/** Masking the titles, prompts and experiences in whatever an operation gives, for a caller that is going to show them. */
+/** The library's `maskTitles` option: masks the titles and prompts in a result, and leaves the rest fit for use. */
 import { TurnlogError } from "../model/errors.js";
 import { mayHoldSecret } from "../redaction/hints.js";
 import type { Environment } from "../workspaces/environment.js";
@@ -8,9 +8,6 @@ const QUOTING = new Set(["title", "agentTitle", "prompt"]);
 /** What a provider or an application is given is never masked. */
 const VERBATIM = new Set(["request", "metadata"]);
 
-const isExperience = (holder: object) =>
-  "project" in holder && "sessionId" in holder && "createdAt" in holder;
-
 type Quote = [holder: Record<string, unknown>, key: string, text: string];
 
 function quotesIn(value: unknown, found: Quote[]): Quote[] {
@@ -19,8 +16,7 @@ function quotesIn(value: unknown, found: Quote[]): Quote[] {
     const holder = value as Quote[0];
     for (const key in holder) {
       const item = holder[key];
-      if (typeof item === "string" && (QUOTING.has(key) || (key === "text" && isExperience(holder))))
-        found.push([holder, key, item]);
+      if (typeof item === "string" && QUOTING.has(key)) found.push([holder, key, item]);
       else if (typeof item === "object" && !VERBATIM.has(key)) quotesIn(item, found);
     }
   }

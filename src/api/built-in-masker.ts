@@ -1,0 +1,16 @@
+/** The masker that the command starts with. It needs no store, since an error may come before any is open. */
+import { mayHoldSecret } from "../redaction/hints.js";
+import { type Masker, maskerOf } from "../redaction/masker.js";
+import type { SecretFinder } from "../redaction/secrets.js";
+
+/**
+ * The vendors' scanners take longer to load than a list takes to print, so they are loaded only for text
+ * that may need them. Printing is synchronous, hence `require`, which exists only in the command's bundle.
+ */
+export function builtInMasker(): Masker {
+  let find: SecretFinder | undefined;
+  return maskerOf((text) => {
+    find ??= (require("../redaction/secrets.js") as typeof import("../redaction/secrets.js")).builtInFinder();
+    return find(text);
+  }, mayHoldSecret);
+}
