@@ -8,7 +8,7 @@ import { clip, mergeSpans } from "../model/text.js";
 import { noteRecords } from "../notes/log.js";
 import type { NoteRecord } from "../notes/notes.js";
 import { MASK } from "../redaction/mask.js";
-import { redactNotes, sanitizeNotes } from "../redaction/notes.js";
+import { cleanNotes, sanitizeNotes } from "../redaction/notes.js";
 import { Redactor } from "../redaction/redact.js";
 import { repeatFinder } from "../redaction/repeats.js";
 import { sanitizer } from "../redaction/sanitize.js";
@@ -64,7 +64,7 @@ export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
       redactor.record(record);
       if (secrets.size > 0) first ??= { id, seq: record.seq };
     }
-    redactNotes(notes, noting);
+    cleanNotes(notes, noting);
     if (secrets.size > 0) first ??= { id };
   }
   return { secrets, first, unread: redactor.unread };

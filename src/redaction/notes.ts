@@ -56,16 +56,6 @@ function secretsIn(records: NoteRecord[], find: SecretFinder): Map<NoteChange, S
   return secrets;
 }
 
-export function redactNotes(records: NoteRecord[], find: SecretFinder): NoteRecord[] {
-  const [secrets, numbered] = [secretsIn(records, find), numbering("redacted")];
-  const label = (name: string) => (find(name).length > 0 ? numbered(name) : name);
-  return rebuilt(records, (change) => ({
-    agent: label(change.agent),
-    name: label(change.name),
-    content: maskText(change.content, () => secrets.get(change) ?? []),
-  }));
-}
-
 /** For the store's own log. A record that holds no secret is given back as the same object. */
 export function cleanNotes(records: NoteRecord[], find: SecretFinder): NoteRecord[] {
   const secrets = secretsIn(records, find);

@@ -179,7 +179,7 @@ test("an export's path may name the page itself", async () => {
   const box = await imported(threeTurns());
   const exported = (out, to) => box.store.export(uuid(1), { out, to });
   expect(box.ok(["--export-session", uuid(1), "--out", "x.html"])).toBe(
-    `Exported 1 session to ${box.path("x.html")}\n`,
+    `Exported 1 session to ${box.path("x.html")} (0 secrets masked)\n`,
   );
   expect(box.read("x.html")).toContain("<html");
   expect((await exported("new/x.md", "markdown")).path).toBe(box.path("new/x.md"));

@@ -141,7 +141,6 @@ test("writes over its own earlier file, and no other", () => {
   expect(box.read("README.md")).toBe("mine");
 
   box.ok([...command, "out"]);
-  box.ok([...command, "out", "--redact"]);
-  expect(box.run([...command, "out"]).status).toBe(3);
+  expect(box.run([...command, "out", "--raw"]).status).toBe(3);
   expect(box.read("out/README.md")).toContain("Redacted copy");
 });

@@ -57,7 +57,7 @@ describe("--redact", () => {
     async (to) => {
       const store = await storeWith(sandbox(), ...everywhere(TOKEN));
       const copy = await reimported((await store.export(ID, { out: "out", to, redact: true })).path);
-      const [artifact, long] = ["an artifact\n[REDACTED]\n", "a long string\n[REDACTED]\n"];
+      const artifact = "an artifact\n[REDACTED]\n";
       const of = (type) => copy.records.find((record) => record.type === type || record.role === type);
 
       expect(of("header").masked).toBe("redacted");
@@ -72,12 +72,7 @@ describe("--redact", () => {
           },
         ],
       });
-      expect(of("compaction")).toMatchObject({
-        native: { long: { $blob: hashOf(long) } },
-        blobs: [hashOf(long)],
-      });
-      expect(of("from-the-future")).toMatchObject({ body: hashOf(artifact), blobs: [hashOf(artifact)] });
-      expect(Buffer.from(await copy.store.artifact(hashOf(long))).toString()).toBe(long);
+      expect(Buffer.from(await copy.store.artifact(hashOf(artifact))).toString()).toBe(artifact);
       const json = of("assistant").content.find((part) => part.id === "json");
       expect(JSON.parse(json.rawInput)).toEqual({ content: "first\n[REDACTED]" });
     },
@@ -124,7 +119,7 @@ describe("--redact", () => {
       ],
       `try ${password}`,
     );
-    expect((await store.export("try", { out: "out", redact: true })).secrets).toBe(1);
+    expect((await store.export(`try ${password}`, { out: "out", redact: true })).secrets).toBe(1);
     expect(allOf(box.path("out"))).not.toContain(password);
     expect(allOf(box.path("out"))).toContain("Run mysql -p[REDACTED]");
   });
@@ -132,44 +127,26 @@ describe("--redact", () => {
   test("masks the pieces of a secret that another record has cut", async () => {
     const { body, lines } = privateKey();
     const digest = `asked: use ${TOKEN.slice(0, 18)}… failed: ${TOKEN.slice(-15)} then ${body[7].slice(9, 40)}`;
-    const records = [message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]), { type: "later", digest }];
+    const records = [message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]), { type: "compaction", summary: digest }];
     const exported = await (await storeWith(sandbox(), {}, records)).export(ID, { out: "out", redact: true });
     expect(exported.secrets).toBe(2);
-    expect((await reimported(exported.path)).records[2].digest).toBe(
+    expect((await reimported(exported.path)).records[2].summary).toBe(
       "asked: use [REDACTED]… failed: [REDACTED] then [REDACTED]",
     );
   });
 
-  test("keeps a signature whole or leaves it out whole", async () => {
-    const ciphertext = `${noise(80)}+${["AI", "za"].join("")}${noise(80, 1)}==`;
-    const reasoning = (words, extra) => ({ type: "reasoning", text: words, extra });
+  test("leaves out signatures and encrypted reasoning, which hold text that nobody can check", async () => {
+    const ciphertext = noise(160);
     const content = [
-      reasoning("fine", { signature: ciphertext, encrypted_content: ciphertext }),
-      reasoning("", { type: "redacted_thinking", data: ciphertext }),
-      reasoning(`use ${TOKEN}`, { signature: ciphertext }),
-      reasoning("fine", { id: "r", thinkingSignature: JSON.stringify({ summary: TOKEN }) }),
+      { type: "reasoning", text: "fine", extra: { signature: ciphertext, encrypted_content: ciphertext } },
+      { type: "reasoning", text: `use ${TOKEN}`, extra: { signature: ciphertext } },
     ];
     const store = await storeWith(sandbox(), {}, [message("assistant", content)]);
     const { records } = await reimported((await store.export(ID, { out: "out", redact: true })).path);
     expect(records[1].content).toEqual([
-      content[0],
-      content[1],
-      reasoning("use [REDACTED]"),
-      reasoning("fine", { id: "r" }),
+      { type: "reasoning", text: "fine" },
+      { type: "reasoning", text: "use [REDACTED]" },
     ]);
-  });
-
-  test("spares a long signature only if it is ciphertext", async () => {
-    const box = sandbox();
-    const [ciphertext, json] = [
-      `${noise(80)}+${["AI", "za"].join("")}${noise(80, 1)}`,
-      JSON.stringify({ summary: TOKEN }),
-    ];
-    const native = [ciphertext, json].map((value) => ({ signature: { $blob: hashOf(value) } }));
-    const record = { type: "foreign", kind: "x", native, blobs: [ciphertext, json].map(hashOf) };
-    await (await storeWith(box, {}, [record], [ciphertext, json])).export(ID, { out: "out", redact: true });
-    expect(box.read(`out/blobs/${hashOf(ciphertext)}`)).toBe(ciphertext);
-    expect(allOf(box.path("out"))).not.toContain(TOKEN);
   });
 
   test("keeps an image as it is, and says that it could not look into it", async () => {

@@ -79,7 +79,7 @@ async function copied({ box, store }, masking) {
   const there = await elsewhere.open();
   const [{ id }] = (await there.import(path)).sessions;
   expect(elsewhere.warnings).toEqual([]);
-  return { text, there, id, workdir: elsewhere.cwd };
+  return { text, there, id };
 }
 
 async function shapeOf(store, session) {
@@ -105,7 +105,7 @@ test.each([
   ["redact", [], []],
   ["redact", ["\\w+"], ["PRIVATE "]],
 ])(
-  "a copy made by %s %j keeps the structure, leaks nothing and projects validly",
+  "a copy made by %s %j keeps the conversation, leaks nothing and projects validly",
   async (masking, patterns, more) => {
     const scene = await shaped(patterns);
     const secrets = [
@@ -126,33 +126,24 @@ test.each([
     expect(shape.records.map(({ cause }) => cause)).toEqual(
       expect.arrayContaining(["configure", "pin", "turns", "compact", "uncompact", "drop", "undrop"]),
     );
-    expect(await shapeOf(there, id)).toEqual(shape);
+    if (masking === "sanitize") expect(await shapeOf(there, id)).toEqual(shape);
     for (const to of TARGETS)
       expect(violations(to, (await there.project(id, { to })).request), to).toEqual([]);
     expect(await there.undrop(id)).toMatchObject({ turns: 1 });
-    expect((await there.notes(id)).map(({ revision }) => revision).sort()).toEqual([1, 2]);
+    expect((await there.notes(id)).map(({ revision }) => revision).sort()).toEqual(masking === "sanitize" ? [1, 2] : []);
   },
 );
 
-test("a redacted copy keeps the rest of a note, and the ids in its handoff still fetch", async () => {
-  const { there, id, workdir } = await copied(await shaped(), "redact");
-  expect(await there.notes(id)).toMatchObject([
-    { agent: "PRIVATE", name: "redacted-1", content: "x" },
-    { name: "PRIVATE/plan", content: "PRIVATE key [REDACTED][REDACTED] end" },
-  ]);
-  const session = await there.session(id, { workdir });
-  const [, reference] = /\((r\d+-\w+)\)/.exec(
-    JSON.stringify((await session.project({ to: "anthropic" })).request),
-  );
-  expect((await calling(session.tools().call).ok("read_artifact", { id: reference })).text).toBe(
-    FAILURE.replace(PASSWORD, "[REDACTED]"),
-  );
+test("a redacted copy has no system prompt, tools, pins or notes, since its page shows none", async () => {
+  const { text } = await copied(await shaped(), "redact");
+  expect(text).toContain("PRIVATE prompt 1 [REDACTED]");
+  expect(text).not.toMatch(/PRIVATE (?:system|tool|field|key)|PRIVATE\/plan|"pins"/);
 });
 
 test("a secret that is only in a note is warned of in a bundle, and not in a page, which has no notes", async () => {
   const { box, store, ok } = await equipped();
   await ok("notes", write("a", TOKEN));
-  const page = await store.export("s", { out: "page", to: "markdown" });
+  const page = await store.export("s", { out: "page", to: "markdown", redact: false });
   expect([page.secrets, box.read(page.path).includes(TOKEN)]).toEqual([0, false]);
   await store.export("s", { out: "out" });
   expect(box.warnings).toMatchObject([
