@@ -154,7 +154,7 @@ test("falls back on the excerpt of an artifact that is gone, and fails", () => {
   const box = sandbox();
   box.append("big", [{ role: "tool", callId: "1", content: log }]);
   rmSync(join(box.home, "blobs"), { recursive: true });
-  const { status, stderr } = box.run(["--export-session", "big", "--out", ".", "--to", "html"]);
+  const { status, stderr } = box.run(["--export-session", "big", "--out", ".", "--to", "html", "--raw"]);
   expect([status, stderr]).toEqual([1, expect.stringContaining(`${hashOf(log)} is missing`)]);
   expect(box.read("big.html")).toMatch(/The whole output is missing.*line 1999/s);
 });

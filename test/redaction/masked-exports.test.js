@@ -127,7 +127,10 @@ describe("--redact", () => {
   test("masks the pieces of a secret that another record has cut", async () => {
     const { body, lines } = privateKey();
     const digest = `asked: use ${TOKEN.slice(0, 18)}… failed: ${TOKEN.slice(-15)} then ${body[7].slice(9, 40)}`;
-    const records = [message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]), { type: "compaction", summary: digest }];
+    const records = [
+      message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]),
+      { type: "compaction", summary: digest },
+    ];
     const exported = await (await storeWith(sandbox(), {}, records)).export(ID, { out: "out", redact: true });
     expect(exported.secrets).toBe(2);
     expect((await reimported(exported.path)).records[2].summary).toBe(
@@ -330,7 +333,7 @@ test.each(["jsonl", "html"])(
   "an unmasked %s export warns of a secret, without showing or masking it",
   (to) => {
     const box = sandbox();
-    const command = ["--export-session", "work", "--out", "out", "--to", to];
+    const command = ["--export-session", "work", "--out", "out", "--to", to, "--raw"];
     box.append("work", [{ role: "user", content: "hello" }]);
     expect(box.run(command).stderr).toBe("");
     box.append("work", [{ role: "tool", callId: "1", content: `${filler(200)}${TOKEN}\n${filler(200)}` }]);

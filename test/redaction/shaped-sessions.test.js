@@ -130,7 +130,9 @@ test.each([
     for (const to of TARGETS)
       expect(violations(to, (await there.project(id, { to })).request), to).toEqual([]);
     expect(await there.undrop(id)).toMatchObject({ turns: 1 });
-    expect((await there.notes(id)).map(({ revision }) => revision).sort()).toEqual(masking === "sanitize" ? [1, 2] : []);
+    expect((await there.notes(id)).map(({ revision }) => revision).sort()).toEqual(
+      masking === "sanitize" ? [1, 2] : [],
+    );
   },
 );
 
