@@ -104,6 +104,7 @@ await Promise.all([
   }),
   ...Object.entries(carried).map(carry),
   build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
+  build({ ...own, entryPoints: ["src/catalog/weekly-check-process.ts"] }),
   build({
     ...shared,
     entryPoints: Object.fromEntries(installed.map((name) => [vendorFile(name), entryOf(name)])),

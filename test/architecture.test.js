@@ -90,6 +90,7 @@ test("the command and the integrations reach the store only through api/", () =>
     "storage/lines",
     "storage/lock",
     "storage/diagnostics",
+    "storage/failures",
     "workspaces/root",
   ];
   const shared = [

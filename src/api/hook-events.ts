@@ -64,7 +64,7 @@ export async function recordHookEvent(
     case "command":
       return;
     case "compacted": {
-      if (!listener.onRecall || !(await environment.settings()).compaction.recall) return;
+      if (!listener.onRecall || !(await environment.sessionSettings()).compaction.recall) return;
       const text = await (await import("../resume/recall.js")).recallAfterCompaction(environment, event);
       return text === undefined ? undefined : listener.onRecall(text);
     }

@@ -66,7 +66,7 @@ async function resume(
   const [{ workdir: own } = found] = await upToDate(context, [found]);
   const given = options.workdir ?? (own && isPresent(own) ? own : undefined);
   const workdir = folderFor(context, given, found.scope !== null);
-  const settings = await context.settings(workdir, options.settings);
+  const settings = await context.sessionSettings(workdir, options.settings);
   // Deleting a session looks for its readable copies and handoffs in the workspaces that the store knows.
   if (workdir && (workdir !== own || found.sourceId) && isPresent(workdir))
     await registerWorkspace(context.home, context.rootOf(workdir));
@@ -103,7 +103,7 @@ export async function openSession(
     if (found) return resume(context, found, options, parent?.id);
 
     const workdir = folderFor(context, options.workdir, scope !== undefined);
-    const settings = await context.settings(workdir, options.settings);
+    const settings = await context.sessionSettings(workdir, options.settings);
     const id = newId(home.now());
     const header: Header = {
       type: "header",

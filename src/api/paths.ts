@@ -9,7 +9,7 @@ import { layout } from "../storage/layout.js";
 import { Environment } from "../workspaces/environment.js";
 
 /** The places in a store that belong to the command and the integrations, and hold no session. */
-export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLock" | "diagnostics">;
+export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLock" | "logs" | "diagnostics">;
 
 export const ownPaths = (env: Env, home?: string): OwnPaths =>
   layout(places(env, process.platform, home).store);

@@ -12,6 +12,8 @@ import type { SearchOptions } from "../catalog/search.js";
 import { StoreContext } from "../catalog/store-context.js";
 import type { Tabs } from "../catalog/tabs.js";
 import type { UsageOptions, UsageResult } from "../catalog/usage.js";
+import { stopIndexCheck } from "../catalog/weekly-check.js";
+import type { Layer } from "../config/layers.js";
 import type { Experience } from "../experiences/experiences.js";
 import type { Imported, ImportOptions } from "../import/import-path.js";
 import type { History, Synced, SyncOptions, WatchOptions } from "../import/sync.js";
@@ -480,6 +482,7 @@ export class Store {
       [...this.context.sessions.values()].map((session) => session.close()),
     );
     await closeThreads(this.context);
+    await stopIndexCheck(this.context.home);
     this.context.catalog.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
@@ -490,12 +493,13 @@ export class Store {
   }
 
   /** @internal The folder, variables and settings that the store was opened with. */
-  get surroundings(): Pick<Environment, "env" | "path" | "layers" | "redactPatterns"> & Pick<Home, "warn"> {
+  get surroundings(): Pick<Environment, "env" | "path" | "redactPatterns"> &
+    Pick<Home, "warn"> & { layers(): Promise<Layer[]> } {
     const { context } = this;
     return {
       env: context.env,
       path: (given) => context.path(given),
-      layers: () => context.layers(),
+      layers: () => context.projectLayers(),
       redactPatterns: () => context.redactPatterns(),
       warn: context.home.warn,
     };
@@ -536,7 +540,7 @@ export function openStore(options: StoreOptions = {}): Promise<Store> {
   return explaining(async () => {
     const context = new StoreContext(options, resumeCommand);
     checkOptions(context, "openStore", options);
-    await context.settings();
+    await context.checkSettings();
     return new Store(context);
   });
 }

@@ -20,7 +20,7 @@ export async function withSession<T>(
   if (open instanceof Session && open.isOpen) return work(open);
   const hasFolder = scope === null || (own !== null && isPresent(own));
   const workdir = own && isPresent(own) ? own : context.cwd;
-  const settings = await context.settings(workdir);
+  const settings = await context.storedSettings({ workdir: own, scope });
   // Deleting a session looks for its handoffs in its own folder, and in the workspaces that the store knows.
   if (leavesFiles && hasFolder && workdir !== own)
     await registerWorkspace(context.home, context.rootOf(workdir));

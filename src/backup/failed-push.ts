@@ -1,14 +1,13 @@
-/** Nobody watches an automatic push. So why it failed is kept for the doctor, until a push succeeds. */
-import { readFileSync, rmSync } from "node:fs";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+/** Nobody watches an automatic push. So why it failed is kept for the next command and the doctor, until a push succeeds. */
+import { describeFailure, forgetFailure, recordFailure, standingFailures } from "../storage/failures.js";
 import type { Home } from "../storage/home.js";
 
-export function recordFailedPush({ paths, flush, now }: Home, reason: string): void {
-  const message = `The automatic push of ${now().toISOString()} failed, so the backup may be behind: ${reason}`;
-  writeAtomically(paths.failedPush, message, { flush, staging: paths.staging });
+export const recordFailedPush = ({ paths, now }: Home, reason: string): void =>
+  recordFailure(paths, "push", reason, now());
+
+export function readFailedPush({ paths }: Home): string | undefined {
+  const failure = standingFailures(paths).find(({ source }) => source === "push");
+  return failure && describeFailure(failure);
 }
 
-export const readFailedPush = ({ paths }: Home): string | undefined =>
-  ifPresent(() => readFileSync(paths.failedPush, "utf8"));
-
-export const forgetFailedPush = ({ paths }: Home): void => rmSync(paths.failedPush, { force: true });
+export const forgetFailedPush = ({ paths }: Home): void => forgetFailure(paths, "push");

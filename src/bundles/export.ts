@@ -11,6 +11,7 @@ import { type SecretFinder, secretFinder } from "../redaction/secrets.js";
 import { asFileName } from "../sessions/names.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
+import { isPresent } from "../workspaces/root.js";
 import { findSecrets, redactedCopy, type SecretFindings, sanitizedCopy, storedCopy } from "./copy.js";
 import { writeDocument } from "./document.js";
 import { makeExportFolder } from "./folder.js";
@@ -49,12 +50,9 @@ function destination(context: StoreContext, { out, to }: ExportOptions) {
   );
 }
 
-/**
- * A list in a higher layer of settings replaces a lower one, and the session may be another project's.
- * Neither should let a secret out, so a masked copy goes by every pattern that could be meant for it.
- */
+/** A masked copy goes by the user's patterns and those of the session's own project, whose file must be readable. */
 async function widestFinder(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
-  const layers = [...(await context.layers()), ...(await context.layers(workdir ?? undefined))];
+  const layers = await context.projectLayers(workdir && isPresent(workdir) ? workdir : undefined);
   return secretFinder(everyPattern(layers));
 }
 

@@ -66,8 +66,8 @@ export async function importBundle(
   name?: string,
 ): Promise<Added> {
   const { home } = context;
-  const { format } = await context.settings();
   const bundle = withoutScrubbedSecrets(home, verifyBundle(home, source.path, source.format));
+  const { format } = await context.importSettings(bundle.sessions[0]?.state.workdir);
   const added = await keepingBlobs(home, async () => {
     if (name === undefined) return restoreBundle(context, bundle, format);
     await storeBundledBlobs(home, bundle);

@@ -184,10 +184,7 @@ export class Catalog {
         return { value: work(this.#connected(), true) };
       } catch (error) {
         const ours = errno(error) !== undefined && Object(error).path === paths.index;
-        // The rows hold JSON, which SQLite does not check.
-        const unreadable = [OtherVersion, IndexCorruptError, SyntaxError].some(
-          (kind) => error instanceof kind,
-        );
+        const unreadable = error instanceof OtherVersion || error instanceof IndexCorruptError;
         const failure = unreadable ? "corrupt" : ours ? "other" : sqliteFailure(error);
         if (!failure) throw error;
         if (failure === "corrupt" && tries > 1) {

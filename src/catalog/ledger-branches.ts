@@ -7,7 +7,7 @@ import { type FileView, viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
-import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
+import { type Database, LONG_WAIT_MS, parseStored } from "../storage/sqlite.js";
 import { readRegistry } from "../workspaces/registry.js";
 
 function noteBranches(db: Database, workspace: string, record: LedgerRecord): void {
@@ -20,7 +20,7 @@ function noteBranches(db: Database, workspace: string, record: LedgerRecord): vo
 
 function catchUp(db: Database, workspace: string, view: FileView): void {
   const [saved] = db.all<{ bookmark: string }>("SELECT bookmark FROM ledgers WHERE workspace = ?", workspace);
-  const mark: Bookmark | undefined = saved && JSON.parse(saved.bookmark);
+  const mark: Bookmark | undefined = saved && parseStored(saved.bookmark);
   let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
   if (offset > 0 && offset === view.size) return;
   db.transaction(LONG_WAIT_MS, () => {

@@ -7,7 +7,7 @@
  */
 
 import type { Span } from "../model/text.js";
-import type { Database } from "../storage/sqlite.js";
+import { type Database, parseStored } from "../storage/sqlite.js";
 import { type MessageFilter, valuesOf } from "./message-filter.js";
 import { expression, type Term } from "./query.js";
 import { isCommon, MATCHES } from "./rank.js";
@@ -70,8 +70,8 @@ function occurrencesOf(
       ...valuesOf(filter),
       match,
     );
-    const rows: number[] = JSON.parse(lists?.rows ?? "[]");
-    const numbers: number[] = JSON.parse(lists?.numbers ?? "[]");
+    const rows: number[] = parseStored(lists?.rows ?? "[]");
+    const numbers: number[] = parseStored(lists?.numbers ?? "[]");
     const known = new Set(found.rows);
     rows.forEach((row, index) => {
       const session = among.get(numbers[index] ?? 0);

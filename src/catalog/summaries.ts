@@ -3,7 +3,7 @@
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import type { Home } from "../storage/home.js";
-import { type Database, IndexCorruptError } from "../storage/sqlite.js";
+import { type Database, IndexCorruptError, parseStored } from "../storage/sqlite.js";
 
 /** The summaries of the rows that `clause` picks, such as `WHERE id = ?`, in its order. */
 export function summariesWhere(db: Database, clause: string, ...values: (string | number)[]): Summary[] {
@@ -13,7 +13,7 @@ export function summariesWhere(db: Database, clause: string, ...values: (string 
   );
   // SQLite has no checksums, and a summary decides what is deleted.
   if (rows.some(({ summary, crc }) => crc32(String(summary)) !== crc)) throw new IndexCorruptError();
-  return rows.map(({ summary }) => JSON.parse(summary));
+  return rows.map(({ summary }) => parseStored(summary));
 }
 
 /** In the order of `ids`. */

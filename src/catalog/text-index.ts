@@ -6,7 +6,7 @@ import type { Bookmark } from "../sessions/bookmark.js";
 import { readSince, transcriptFile } from "../sessions/transcript.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
+import { type Database, LONG_WAIT_MS, parseStored } from "../storage/sqlite.js";
 import { factsOf, LABEL_FACTS, type MessageFacts, secondsOf } from "./message-filter.js";
 import { LABEL } from "./schema.js";
 import { labelOf, searchable } from "./searchable.js";
@@ -64,7 +64,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
   db.run("INSERT OR IGNORE INTO indexed (id, began) VALUES (?, ?)", session.id, secondsOf(session.createdAt));
   const [known] = db.all<Indexed>("SELECT * FROM indexed WHERE id = ?", session.id);
   if (!known) return;
-  const mark: Bookmark | undefined = known.bookmark ? JSON.parse(known.bookmark) : undefined;
+  const mark: Bookmark | undefined = known.bookmark ? parseStored(known.bookmark) : undefined;
   const [label, from] = [labelOf(session).toWellFormed(), rows.next()];
   let [indexedLabel, overtaken] = [known.label, false];
   const startAgain = () => {

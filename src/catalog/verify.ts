@@ -56,6 +56,7 @@ function flawIn(
   db: Database,
   fresh: Database,
   before: Map<string, string | undefined>,
+  suspicious: boolean,
 ): string | undefined {
   const verdict = structureOf(db);
   if (verdict !== "ok") return verdict;
@@ -75,14 +76,21 @@ function flawIn(
     return "its list of sessions does not match the transcripts";
   const sameWords = !searched || wordsDigest(db, [...steady]) === wordsDigest(fresh, [...steady]);
   const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model, priced");
-  if (!isDeepStrictEqual(stampsOf(home), before)) return undefined;
+  if (!suspicious && !isDeepStrictEqual(stampsOf(home), before)) return undefined;
   return sameWords && sameSums
     ? undefined
     : `its ${sameWords ? "sums of usage" : "words"} do not match the transcripts`;
 }
 
-/** Gives the sessions as the transcripts have them, and what is wrong with the index, if anything is. */
-export function checkIndex(home: Home, catalog: Catalog): { sessions: Summary[]; flaw?: string } {
+/**
+ * Gives the sessions as the transcripts have them, and what is wrong with the index, if anything is.
+ * A write during the check can make words and sums differ. Only with `suspicious` does that count as a flaw.
+ */
+export function checkIndex(
+  home: Home,
+  catalog: Catalog,
+  { suspicious = false } = {},
+): { sessions: Summary[]; flaw?: string } {
   // Whatever is wrong with a transcript or a blob gets a finding of its own.
   const quiet = withoutWarnings(home);
   const [before, fresh] = [stampsOf(home), new Database("")];
@@ -91,7 +99,10 @@ export function checkIndex(home: Home, catalog: Catalog): { sessions: Summary[];
     refreshSummaries(quiet, fresh, { check: "all", waitMs: 0, clearsMarks: false });
     return {
       sessions: summariesWhere(fresh, "ORDER BY id"),
-      flaw: catalog.read((db) => flawIn(quiet, db, fresh, before), { check: "all", writes: true }),
+      flaw: catalog.read((db) => flawIn(quiet, db, fresh, before, suspicious), {
+        check: "all",
+        writes: true,
+      }),
     };
   } finally {
     fresh.close();

@@ -106,10 +106,10 @@ export async function authorFor(
     sessions,
     turn,
     prompt: prompt
-      ? (await import("../redaction/mask.js")).maskTitle(prompt, await context.secretFinder())
+      ? (await import("../redaction/mask.js")).maskTitle(prompt, await context.secretFinder(scope.root))
       : undefined,
     tool: options.tool ?? usualTool,
     callId: options.callId,
-    command: command && (await maskedGist(command, "command", await context.redactPatterns())),
+    command: command && (await maskedGist(command, "command", await context.redactPatterns(scope.root))),
   };
 }

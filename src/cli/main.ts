@@ -4,12 +4,15 @@ import { builtInMasker } from "../api/built-in-masker.js";
 import { ownPaths } from "../api/paths.js";
 import type { Store } from "../api/store.js";
 import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
+import { describeFailure, takeUnsaidFailures } from "../storage/failures.js";
+import type { StoreOptions } from "../workspaces/environment.js";
 import { diagnosticLog, type Log } from "./diagnostics.js";
 import { FILES } from "./flags/files.js";
 import { nameOf, OPTIONS } from "./flags/table.js";
+import type { Command } from "./flags/types.js";
 import { withHint } from "./hints.js";
 import { Output, PipeClosed } from "./output.js";
-import { type Parsed, parse } from "./parse.js";
+import { type Parsed, parse, type Values } from "./parse.js";
 
 declare const TURNLOG_VERSION: string;
 
@@ -21,6 +24,14 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   conflict: 3,
   needs_confirmation: 3,
 };
+
+/** What a broken config file does to a command. By default a project's file stops only work on its own sessions. */
+function badSettingsFor(command: Command, options: Values): StoreOptions["badSettings"] {
+  // Undo must work even when the agent has just broken a config file.
+  if (FILES.commands.includes(command)) return "warn";
+  const listsThisProject = command.flag === "list-sessions" && !options["all-projects"] && !options.project;
+  return listsThisProject || command.flag === "debug" ? "fail" : undefined;
+}
 
 async function execute(
   { command, operand = "", second = "", options }: Parsed,
@@ -37,8 +48,7 @@ async function execute(
     opened ??= await (await import("../api/store.js")).openStore({
       env,
       exact: false,
-      // Undo must work even when the agent has just broken a config file.
-      badSettings: FILES.commands.includes(command) ? "warn" : "fail",
+      badSettings: badSettingsFor(command, options),
       mask: !options.raw,
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message, hint }) {
@@ -74,6 +84,18 @@ function isHookCall(argv: string[]): boolean {
   );
 }
 
+/** Nobody reads what these print on stderr, so they leave a failure for the next command to say. */
+const RUN_BY_PROGRAMS: (string | undefined)[] = ["--mcp", "--append", "--completions"];
+
+/** Says what has failed in the background since a person last heard. */
+function sayFailures(out: Output, options: Values): void {
+  const how = { atTerminal: out.notesAtTerminal, peek: options["dry-run"] };
+  for (const failure of takeUnsaidFailures(ownPaths(process.env), how)) {
+    const advice = failure.source === "push" ? "To try again: turnlog --push" : "For more: turnlog --doctor";
+    out.note(`turnlog: warning: ${describeFailure(failure)}\n${advice}`);
+  }
+}
+
 async function main(argv: string[]): Promise<number> {
   if (isHookCall(argv)) {
     await (await import("./commands/hook.js")).hook(argv, process.env);
@@ -91,8 +113,13 @@ async function main(argv: string[]): Promise<number> {
     out.json = options.json === true || options.format === "json";
     if (options.raw) out.masker = undefined;
     if (options.plain || out.json) out.colour = false;
-    const exit = await execute(parsed, out, log);
-    if (!options.help && (command === "--append" || command === "--run"))
+    const work = () => execute(parsed, out, log);
+    if (!options.auto && !RUN_BY_PROGRAMS.includes(command)) sayFailures(out, options);
+    const isAutomaticPush = command === "--push" && options.auto && !options["dry-run"];
+    const exit = await (isAutomaticPush
+      ? (await import("./auto-push.js")).watchingPush(process.env, work)
+      : work());
+    if (!options.help && !options["dry-run"] && (command === "--append" || command === "--run"))
       await (await import("./auto-push.js")).pushInBackground(process.env);
     log("info", "done", { command, exit, ms: Math.round(process.uptime() * 1000) });
     return exit;

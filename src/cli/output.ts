@@ -58,6 +58,7 @@ export class Output {
   masker: Masker | undefined;
   readonly terminal = terminalAt(1);
   readonly #errorTerminal = terminalAt(2);
+  readonly notesAtTerminal = this.#errorTerminal !== undefined;
   #progressAt = Date.now() + 400;
   #showingProgress = false;
 

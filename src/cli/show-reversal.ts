@@ -1,7 +1,10 @@
 /** What an undo did or why it refused, and the flags that lead on from there. */
+import { ownPaths } from "../api/paths.js";
 import type { CheckpointInfo } from "../checkpoints/describe.js";
 import type { Reversal } from "../checkpoints/reverse.js";
+import type { Env } from "../config/settings.js";
 import { gist, shellWord } from "../model/text.js";
+import { agentOf, recentHookFailures } from "../storage/failures.js";
 import type { Output } from "./output.js";
 import { safeLine } from "./safe-text.js";
 import { CHANGE_STYLES, lineCounts, printConflict, printPatch } from "./show-changes.js";
@@ -102,11 +105,23 @@ function explainNewerTurn(out: Output, { newerTurn, targets: [target] }: Reversa
   );
 }
 
+/** A hook that failed after the checkpoints being undone may have missed the change that the person means. */
+function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env): void {
+  if (action !== "undo") return;
+  for (const failure of recentHookFailures(ownPaths(env))) {
+    const time = failure.time.toISOString();
+    if (targets.some((target) => target.time > time)) continue;
+    out.note(
+      `turnlog: warning: A ${agentOf(failure)} hook failed at ${time}. What the agent changed then may have no checkpoint, and cannot be undone. For more: turnlog --doctor`,
+    );
+  }
+}
+
 /** Says on stderr what the person must know, and gives the exit code. `nothing` is what to say if there was no target. */
 export function explainReversal(
   out: Output,
   reversal: Reversal,
-  how: { nothing: string; canNarrow: boolean },
+  how: { nothing: string; canNarrow: boolean; env: Env },
 ): number {
   const { outcome, targets, files, folders, skipped, skippedConflicts, git, elsewhere } = reversal;
   for (const { path, reason, cause } of skipped)
@@ -125,6 +140,7 @@ export function explainReversal(
   }
   if (outcome === "nothing" && targets.length === 0) out.note(how.nothing);
   else if (outcome === "nothing") explainNoChange(out, reversal);
+  explainFailedHooks(out, reversal, how.env);
   if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
   if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);
   if (outcome === "conflict" || outcome === "unconfirmed") return 3;

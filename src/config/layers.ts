@@ -1,21 +1,12 @@
 import { readFileSync, statSync } from "node:fs";
-import { TurnlogError, type Warning } from "../model/errors.js";
+import { explained, TurnlogError, type Warning } from "../model/errors.js";
 import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
 import { asJson } from "../model/metadata.js";
+import type { ParseOptions } from "./parse.js";
 import { DEFAULTS, type Env, type Settings } from "./settings.js";
 import { variableLayers } from "./variables.js";
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
-
-const REMOTE_KEYS = ["url", "endpoint", "recipients", "identityFile", "auto", "machine", "timeoutSeconds"];
-
-/** A project's file may come from a stranger, so it cannot run a command, reach other projects or send anything away. */
-const NOT_FOR_PROJECTS = [
-  ["compaction", "command"],
-  ["mcp", "searchSessions"],
-  ["pack", "afterDays"],
-  ...REMOTE_KEYS.map((key) => ["remote", key] as const),
-] as const;
 
 export interface ConfigSources {
   user: string[];
@@ -60,33 +51,49 @@ export async function givenLayers(
   return [{ source, values: spelledOut(parseConfig(source, text, warn, { isFile: false })) }];
 }
 
-/** The layers that are present, lowest first. */
-export async function readLayers(sources: ConfigSources, warn: (warning: Warning) => void): Promise<Layer[]> {
+async function readFileLayers(
+  files: string[],
+  warn: (warning: Warning) => void,
+  options?: ParseOptions,
+): Promise<Layer[]> {
   const layers: Layer[] = [];
-  const add = async (source: string, text: string, fromProject = false) => {
-    const values = spelledOut((await import("./parse.js")).parseConfig(source, text, warn));
-    layers.push({ source, values, fromProject });
-    return values;
-  };
-  for (const file of [...sources.user, ...sources.project, ...sources.overlay]) {
-    const text = readConfigFile(file);
+  for (const source of files) {
+    const text = readConfigFile(source);
     if (text === undefined) continue;
-    const fromProject = !sources.user.includes(file) && !sources.overlay.includes(file);
-    const values = await add(file, text, fromProject);
-    if (!fromProject) continue;
-    for (const [section, key] of NOT_FOR_PROJECTS) {
-      if (asObject(values[section])[key] === undefined) continue;
-      delete asObject(values[section])[key];
-      const advice = `To use it, move it to ${sources.user[0]}.`;
-      warn({
-        code: "config",
-        message: `${file}: a project's file cannot set "${section}.${key}". ${advice}`,
-      });
-    }
+    const { parseConfig } = await import("./parse.js");
+    layers.push({ source, values: spelledOut(parseConfig(source, text, warn, options)) });
   }
-  const inline = sources.env.TURNLOG_CONFIG_CONTENT;
-  if (inline) await add("TURNLOG_CONFIG_CONTENT", inline);
-  return [...layers, ...variableLayers(sources.env)];
+  return layers;
+}
+
+/** The user's layers, lowest first. A project's layers go between the two lists. */
+export interface UserLayers {
+  belowProject: Layer[];
+  aboveProject: Layer[];
+}
+
+export async function readUserLayers(
+  { user, overlay, env }: ConfigSources,
+  warn: (warning: Warning) => void,
+): Promise<UserLayers> {
+  const belowProject = await readFileLayers(user, warn);
+  const aboveProject = await readFileLayers(overlay, warn);
+  if (env.TURNLOG_CONFIG_CONTENT) {
+    const source = "TURNLOG_CONFIG_CONTENT";
+    const { parseConfig } = await import("./parse.js");
+    aboveProject.push({ source, values: spelledOut(parseConfig(source, env.TURNLOG_CONFIG_CONTENT, warn)) });
+  }
+  return { belowProject, aboveProject: [...aboveProject, ...variableLayers(env)] };
+}
+
+/** A project's layers, lowest first, holding only the settings that a project may set. */
+export async function readProjectLayers(
+  { user, project, overlay }: ConfigSources,
+  warn: (warning: Warning) => void,
+): Promise<Layer[]> {
+  const files = project.filter((file) => !user.includes(file) && !overlay.includes(file));
+  const layers = await readFileLayers(files, warn, { project: { userFile: user[0] } });
+  return layers.map((layer) => ({ ...layer, fromProject: true }));
 }
 
 function readConfigFile(file: string): string | undefined {
@@ -116,17 +123,21 @@ export const everyPattern = (layers: Layer[]): string[] => [
   ...new Set(layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String))),
 ];
 
-/** The user's own patterns for secrets. Checking a config file is slow for a hook, so one with none is not parsed. */
-export async function redactPatterns(
-  sources: ConfigSources,
-  warn: (warning: Warning) => void,
-): Promise<string[]> {
-  const texts = [...sources.user, ...sources.project, ...sources.overlay].map(readConfigFile);
-  const mentioned = [...texts, sources.env.TURNLOG_CONFIG_CONTENT].some((text) => text?.includes("redact"));
-  return mentioned ? everyPattern(await readLayers(sources, warn)) : [];
+/** False if no layer has `redact.patterns`. Checking a config file is slow for a hook, and this parses none. */
+export function mentionsPatterns({ user, project, overlay, env }: ConfigSources): boolean {
+  const mentions = (file: string) => {
+    try {
+      return readConfigFile(file)?.includes("redact");
+    } catch (error) {
+      // Reading the layers reports an unreadable file.
+      if (explained(error) instanceof TurnlogError) return true;
+      throw error;
+    }
+  };
+  return [...user, ...project, ...overlay].some(mentions) || /redact/.test(env.TURNLOG_CONFIG_CONTENT ?? "");
 }
 
-/** False if `remote.auto` is certainly off. Like `redactPatterns`, it spares a hook the parsing. */
+/** False if `remote.auto` is certainly off. Like `mentionsPatterns`, it spares a hook the parsing. */
 export function mentionsAutoPush({ user, overlay, env }: ConfigSources): boolean {
   const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
   return texts.some((text) => text?.includes('"auto"') && text.includes("true"));

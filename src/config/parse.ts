@@ -2,10 +2,10 @@
 import { findNodeAtLocation, type ParseError, parse, parseTree, printParseErrorCode } from "jsonc-parser";
 import type { z } from "zod";
 import { TurnlogError, type Warning } from "../model/errors.js";
-import { asArray, asObject, type JsonObject } from "../model/json.js";
+import { asArray, asObject, isObject, type JsonObject } from "../model/json.js";
 import { clip, countLines } from "../model/text.js";
 import { TOOL_ACTIONS, TOOL_NAMES } from "../model/tools.js";
-import { schema } from "./schema.js";
+import { PROJECT_SETTINGS, schema } from "./schema.js";
 
 type Path = (string | number)[];
 
@@ -81,12 +81,33 @@ function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   return meant?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
+/** Removes from a project's values every setting that a project may not set, and returns the paths of those. */
+function removeUserSettings(values: JsonObject, path: string[] = []): string[][] {
+  return Object.entries(values).flatMap(([key, value]) => {
+    const name = [...path, key].join(".");
+    if (PROJECT_SETTINGS.includes(name) && !key.includes(".")) return [];
+    if (path.length === 0 && PROJECT_SETTINGS.some((allowed) => allowed.startsWith(`${key}.`)))
+      return removeUserSettings(asObject(value), [key]);
+    delete values[key];
+    return path.length === 0 && isObject(value) && Object.hasOwn(schema.shape, key)
+      ? Object.keys(value).map((inner) => [key, inner])
+      : [[...path, key]];
+  });
+}
+
+export interface ParseOptions {
+  /** False if the text has no lines worth naming. */
+  isFile?: boolean;
+  /** Given for a project's file. `userFile` is where the settings belong that a project may not set. */
+  project?: { userFile?: string };
+}
+
 /** What this version does not know is a warning, so that versions can share a file. */
 export function parseConfig(
   source: string,
   text: string,
   warn: (warning: Warning) => void,
-  { isFile = true } = {},
+  { isFile = true, project }: ParseOptions = {},
 ): JsonObject {
   const value = parseJsonc(source, text);
   let tree: ReturnType<typeof parseTree>;
@@ -109,5 +130,13 @@ export function parseConfig(
     doubts.push([path, `names nothing that turnlog has, and has no effect. Use one of ${known.join(", ")}`]);
   for (const [path, doubt] of doubts.slice(0, 20))
     warn({ code: "config", message: `${about(path)} ${doubt}.`, hint: "debug-config" });
+  if (project) {
+    const isKnown = (name: string) => !doubts.some(([path]) => path.join(".") === name);
+    const refused = removeUserSettings(asObject(value)).map((path) => path.join("."));
+    for (const name of refused.filter(isKnown).slice(0, 20)) {
+      const message = `${source}: a project's file cannot set "${clip(name, 120)}". To use it, move it to ${project.userFile}.`;
+      warn({ code: "config", message });
+    }
+  }
   return value as JsonObject;
 }

@@ -30,7 +30,9 @@ export const schema = section({
   usagePersist: flag("Record the usage of ephemeral sessions."),
   prices: z
     .record(z.string(), rates)
-    .describe("Dollars for a million tokens, by a model's name or by its start and a *."),
+    .describe(
+      "Dollars for a million tokens, by a model's name or by its start and a *. Not for a project's file.",
+    ),
   artifacts: section({
     chars: whole(0).describe("Offload tool output longer than this; 0 never."),
     byTool: z.record(z.string(), whole(0)).describe("The same, for each tool by name."),
@@ -87,6 +89,31 @@ export const schema = section({
   }),
   mcp: section({ searchSessions: flag("Let --mcp search other sessions. Not for a project's file.") }),
 });
+
+/**
+ * The settings that a project's file may set. The file may come from a stranger, so each of these shapes only
+ * that project's own sessions. A setting that is not listed is ignored there, so a new one is safe by default.
+ */
+export const PROJECT_SETTINGS = [
+  "$schema",
+  "format",
+  "lid",
+  "usage",
+  "usagePersist",
+  "artifacts.chars",
+  "artifacts.byTool",
+  "projection.turns",
+  "projection.toolStubs",
+  "projection.budget",
+  "compaction.budget",
+  "compaction.recall",
+  "redact.patterns",
+  "continuity",
+  "tools",
+  "agents",
+  "permission.mode",
+  "permission.rules",
+];
 
 export const jsonSchema = (): object => ({
   ...z.toJSONSchema(schema, { target: "draft-7" }),

@@ -28,7 +28,7 @@ export async function importHooked(
 ): Promise<void> {
   if (mayBeUnwritten && !existsSync(path)) return;
   const { home } = environment;
-  const run = new ImportRun(home, await environment.settings());
+  const run = new ImportRun(home, environment);
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new TurnlogError("not_found", `There is no file or folder ${path}.`);
   if (!stats.isFile())
@@ -73,7 +73,7 @@ export async function announceSession(
   const isWanted = () => !findTranscript(home, id) && !deletedIds(home).has(id);
   const reader = caller.session === id && isWanted() && (await agentById(agent)?.reader())?.reader;
   if (!reader) return;
-  const { format } = await environment.settings();
+  const { format } = await environment.importSettings(workdir);
   const header = { type: "header", format: FORMAT_VERSION, id, source: agent, sourceId, workdir } as const;
   await holding(lockSession(home, id), async () => {
     if (!isWanted()) return;

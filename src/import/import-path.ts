@@ -58,7 +58,7 @@ async function copySources(
   children: ForeignSource[],
   name: string,
 ): Promise<Added> {
-  const settings = await context.settings();
+  const settings = await context.importSettings(root.identity.workdir);
   const family = [root, ...children].map(
     (each): Relative => ({
       id: idOf(each),
@@ -177,7 +177,7 @@ export async function importPath(
 
   const run = {
     context,
-    importRun: new ImportRun(context.home, await context.settings()),
+    importRun: new ImportRun(context.home, context),
     siblings: new SiblingFiles(context.home),
   };
   let added: Added;

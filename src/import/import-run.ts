@@ -9,6 +9,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
+import type { Environment } from "../workspaces/environment.js";
 import { deletedSessions } from "./deleted.js";
 import type { DetectedFile } from "./detect.js";
 import { Drift } from "./drift.js";
@@ -25,15 +26,21 @@ export interface Failure {
   message: string;
 }
 
+/** Gives the settings for a session that ran in `workdir`. Each session is imported by its own project's. */
+export type SettingsSource = Pick<Environment, "importSettings">;
+
 export class ImportRun {
   readonly failed: Failure[] = [];
   readonly #home: Home;
-  readonly #importer: Required<Importer>;
+  readonly #drift = new Drift();
+  readonly #settingsSource: SettingsSource;
+  /** By the sessions' folder. */
+  readonly #settings = new Map<string | undefined, Settings>();
   readonly #deleted: (source: ForeignSource) => boolean;
 
-  constructor(home: Home, settings: Settings) {
+  constructor(home: Home, settingsSource: SettingsSource) {
     this.#home = home;
-    this.#importer = { home, settings, drift: new Drift() };
+    this.#settingsSource = settingsSource;
     this.#deleted = deletedSessions(home);
   }
 
@@ -52,7 +59,7 @@ export class ImportRun {
   async gather(
     found: ForeignSource | (DetectedFile & { kind: "database" }),
   ): Promise<{ outcomes: Outcome[]; whole: boolean }> {
-    if (found.kind === "database") this.#importer.drift.noteTables(found.source, found.unknownTables);
+    if (found.kind === "database") this.#drift.noteTables(found.source, found.unknownTables);
     const sources = found.kind === "database" ? found.sessions : [found];
     const outcomes: Outcome[] = [];
     let whole = true;
@@ -68,11 +75,17 @@ export class ImportRun {
     return { outcomes, whole: whole && !outcomes.some(({ lacking }) => lacking) };
   }
 
+  async #importerFor(workdir: string | undefined): Promise<Importer> {
+    const settings = this.#settings.get(workdir) ?? (await this.#settingsSource.importSettings(workdir));
+    this.#settings.set(workdir, settings);
+    return { home: this.#home, settings, drift: this.#drift };
+  }
+
   async #import(
     source: ForeignSource,
     how: Parameters<typeof importForeign>[2],
   ): Promise<Outcome | undefined> {
-    const outcome = await importForeign(this.#importer, source, how);
+    const outcome = await importForeign(await this.#importerFor(source.identity.workdir), source, how);
     if (outcome?.created && source.reader.mistakenFor) await archiveMistaken(this.#home, source);
     return outcome;
   }
@@ -80,17 +93,19 @@ export class ImportRun {
   /** Corrects a session whose source may be gone. Gives whether it had been misread. */
   async correct(reader: Reader, id: string): Promise<boolean> {
     const home = this.#home;
-    return holding(lockSession(home, id), () => {
+    return holding(lockSession(home, id), async () => {
       const file = findTranscript(home, id);
-      if (!file || !isOutdated(loadFold(home, file), reader)) return false;
-      return keepingBlobs(home, () => heal(this.#importer, reader, file));
+      const fold = file && loadFold(home, file);
+      if (!file || !fold || !isOutdated(fold, reader)) return false;
+      const importer = await this.#importerFor(fold.state.workdir);
+      return keepingBlobs(home, () => heal(importer, reader, file));
     });
   }
 
   /** Warns of what the readers did not know, and gives all of it. */
   reportUnknown(): Unknown[] {
-    this.#importer.drift.report(this.#home);
-    return this.#importer.drift.all();
+    this.#drift.report(this.#home);
+    return this.#drift.all();
   }
 
   /** Gives whether it worked. */

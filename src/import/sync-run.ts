@@ -2,9 +2,9 @@
 
 import type { Reader } from "../agents/reader.js";
 import type { Unknown } from "../agents/unknown.js";
-import type { Settings } from "../config/settings.js";
 import type { Home } from "../storage/home.js";
 import { notATranscript, recognize } from "./detect.js";
+import type { SettingsSource } from "./import-run.js";
 import { type Failure, ImportRun } from "./import-run.js";
 import { idOf } from "./source.js";
 import type { AgentTally, StaleFile, Survey } from "./survey.js";
@@ -21,7 +21,7 @@ export interface OutdatedSession {
 
 export interface SyncJob {
   home: Home;
-  settings: Settings;
+  settings: SettingsSource;
   survey: Survey;
   outdated: OutdatedSession[];
   onProgress(done: number, total: number): void;

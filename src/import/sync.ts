@@ -4,6 +4,7 @@ import { versionOf } from "../agents/reader.js";
 import type { Unknown } from "../agents/unknown.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { importedBefore, oldestReaders } from "../catalog/summaries.js";
+import { checkIndexIfDue } from "../catalog/weekly-check.js";
 import { checkCount, explaining } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
@@ -37,6 +38,8 @@ export interface Synced {
 export interface SyncOptions {
   /** False leaves the indexing to the next search. */
   index?: boolean;
+  /** @internal The weekly check of the index may outlive this process. */
+  detachCheck?: boolean;
 }
 
 export interface WatchOptions extends SyncOptions {
@@ -88,9 +91,9 @@ async function importChanges(
   const { home, survey, outdated } = job;
   if (survey.stale.length + survey.unreadable.length + outdated.length === 0)
     return { unknown: [], failed: [] };
-  const [{ runSync }, settings] = [await import("./sync-run.js"), await context.settings()];
+  const { runSync } = await import("./sync-run.js");
   const run = (written?: (id: string) => void) =>
-    runSync({ ...job, settings, onProgress: context.progress("Syncing"), written });
+    runSync({ ...job, settings: context, onProgress: context.progress("Syncing"), written });
   if (!index || survey.newBytes < SECOND_THREAD_BYTES) return run();
   return (await import("./background-index.js")).indexInBackground(home, context.progress("Indexing"), run);
 }
@@ -99,7 +102,7 @@ async function syncOnce(
   context: StoreContext,
   home: Home,
   cache: SyncCache,
-  { index = true }: SyncOptions,
+  { index = true, detachCheck = false }: SyncOptions,
 ): Promise<Synced> {
   const oldest = context.catalog.read(oldestReaders);
   const survey = await surveyAgents(context, cache, (source) => oldest.has(source));
@@ -109,6 +112,7 @@ async function syncOnce(
     (await import("../catalog/search.js")).updateIndex(context);
     cache.noteIndexed();
   }
+  if (index) await checkIndexIfDue(context.home, { detached: detachCheck });
   const agents = survey.tallies.map(({ history, ids, counts }) => ({
     ...history,
     ...counts,

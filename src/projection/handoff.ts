@@ -44,13 +44,10 @@ export interface WholeHistory {
   blobs: Blobs;
 }
 
-export async function wholeHistory(
-  environment: Environment,
-  { id, workdir }: Summary,
-): Promise<WholeHistory> {
-  const source = storedSource(environment.home, id);
+export async function wholeHistory(environment: Environment, summary: Summary): Promise<WholeHistory> {
+  const source = storedSource(environment.home, summary.id);
   const policy = {
-    ...policyOf(await environment.settings(workdir ?? undefined)),
+    ...policyOf(await environment.storedSettings(summary)),
     windowed: false,
     budget: undefined,
   };

@@ -49,9 +49,9 @@ export function projectFrom<Request>(
 
 export async function projectStored<T extends Target>(
   environment: Environment,
-  { id, workdir }: Summary,
+  summary: Summary,
   options: ProjectOptions<T>,
 ): Promise<Projection<Requests[T]>> {
-  const settings = await environment.settings(workdir ?? undefined);
-  return projectFrom(storedSource(environment.home, id), settings, rendererFor(options), options);
+  const settings = await environment.storedSettings(summary);
+  return projectFrom(storedSource(environment.home, summary.id), settings, rendererFor(options), options);
 }

@@ -94,7 +94,7 @@ async function adopt(
       "io",
       `The session was given to ${agent.name}, but is not in ${path} as it should be. Please report this, with the agent's version.`,
     );
-  await new ImportRun(context.home, await context.settings()).take(source, "person");
+  await new ImportRun(context.home, context).take(source, "person");
   await withWriter(context.home, id, (writer) => writer.append([facts(source.path)]));
   return source.path;
 }
@@ -139,7 +139,7 @@ async function inOwnAgent(destination: Destination, session: Summary, dryRun: bo
   if (usable) return { ...same, path: usable.path, action: "present" };
   if (dryRun) return { ...same, path, action: "restored" };
   // A copy that the agent has under the project's old folder may be newer than ours.
-  const run = new ImportRun(context.home, await context.settings());
+  const run = new ImportRun(context.home, context);
   for (const source of sources) await run.take(source, "person");
   await restore(destination, session);
   const cursor = (path: string): Draft => ({

@@ -1,7 +1,6 @@
 /** turnlog's own log, as JSON lines. It holds ids, paths and errors, and never a session's text. */
 
-import { closeSync, fstatSync, readFileSync, renameSync, writeSync } from "node:fs";
-import { isObject, type JsonObject, tryParse } from "../model/json.js";
+import { closeSync, fstatSync, renameSync, writeSync } from "node:fs";
 import { ifPresent, openCreating } from "./files.js";
 
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "off"] as const;
@@ -20,12 +19,4 @@ export function appendDiagnostic(path: string, line: string): void {
     closeSync(fd);
   }
   if (full) ifPresent(() => renameSync(path, `${path}.1`));
-}
-
-/** Oldest first. A line that was cut short is passed over. */
-export function readDiagnostics(path: string): JsonObject[] {
-  return [`${path}.1`, path]
-    .flatMap((file) => ifPresent(() => readFileSync(file, "utf8"))?.split("\n") ?? [])
-    .map(tryParse)
-    .filter(isObject);
 }

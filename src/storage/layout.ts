@@ -73,9 +73,11 @@ export function layout(root: string) {
     remotes: join(root, "remotes"),
     remoteLock: (remote: string) => join(root, "locks", `remote-${remote}`),
     index: join(root, "index.db"),
+    /** Its time says when the index was last checked for damage. Derived. */
+    indexChecked: join(root, "index.db.checked"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
-    /** Why the last automatic push failed, unless one has succeeded since. */
-    failedPush: join(root, "logs", "failed-push.txt"),
+    /** The diagnostics, and the failures that nobody was watching. */
+    logs: join(root, "logs"),
   };
 }
 

@@ -46,7 +46,7 @@ export interface LockOptions {
 const stillInUse = (what: string) =>
   new TurnlogError("busy", `Another process is still using ${what}. Try again when it is done.`);
 
-export async function acquire(path: string, options: LockOptions): Promise<Lock> {
+export async function acquire(path: string, options: LockOptions): Promise<Lock & { fd: number }> {
   const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
   try {
     const started = Date.now();
@@ -60,7 +60,7 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock>
     closeSync(fd);
     throw error;
   }
-  return { release: () => closeSync(fd) };
+  return { fd, release: () => closeSync(fd) };
 }
 
 /** Runs `work` with a shared hold on the lock, for a caller that cannot await. It blocks the thread while it waits. */

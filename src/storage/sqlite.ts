@@ -14,6 +14,15 @@ export const LONG_WAIT_MS = 120_000;
 /** A row is not as it was written. */
 export class IndexCorruptError extends Error {}
 
+/** Parses JSON that came out of the index. SQLite does not check it, so an error means damage. */
+export function parseStored<T>(text: string): T {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    throw new IndexCorruptError("The index holds JSON that does not parse.", { cause });
+  }
+}
+
 /**
  * What kind of failure SQLite has reported; nothing if the error is not SQLite's. It goes by SQLite's fixed
  * wording, since the driver leaves the result code off errors in mid-statement.
@@ -54,7 +63,7 @@ export class Database {
       `SELECT json_group_array(${expression}) AS json FROM ${from}`,
       ...values,
     );
-    return JSON.parse(row?.json ?? "[]");
+    return parseStored(row?.json ?? "[]");
   }
 
   /** Takes the write lock, waiting up to `waitMs` for it. */

@@ -14,9 +14,11 @@ import type { Freed } from "./collect.js";
 import { purgeIndex, rootsOf } from "./delete.js";
 import { Deletion } from "./deletion.js";
 
+const DAY_MS = 86_400_000;
 const RECENT_MS = 60 * 60 * 1000;
 
-export type Protection = "running" | "recent" | "shared";
+/** `recent` is within the hour. `newer` is not as old as `olderThanDays`, and no option lifts it. */
+export type Protection = "running" | "recent" | "shared" | "newer";
 
 export interface Spared {
   session: Summary;
@@ -30,22 +32,24 @@ export interface ProtectionOptions {
   includeShared?: boolean;
 }
 
-function protectionOf(session: Summary, now: Date, lifted: ProtectionOptions): Protection | undefined {
+function protectionOf(session: Summary, now: Date, options: PruneOptions): Protection | undefined {
   if (session.status === "running") return "running";
-  if (!lifted.includeRecent && now.getTime() - Date.parse(session.updatedAt) < RECENT_MS) return "recent";
-  return !lifted.includeShared && session.group !== null ? "shared" : undefined;
+  if (!options.includeRecent && now.getTime() - Date.parse(session.updatedAt) < RECENT_MS) return "recent";
+  if (!options.includeShared && session.group !== null) return "shared";
+  const age = now.getTime() - Date.parse(session[`${options.by ?? "updated"}At`]);
+  return age < options.olderThanDays * DAY_MS ? "newer" : undefined;
 }
 
 /** Why a family, given root first, must stay, if it must. */
 function whySpared(
   [session, ...descendants]: [Summary, ...Summary[]],
   now: Date,
-  lifted: ProtectionOptions,
+  options: PruneOptions,
 ): Spared | undefined {
-  const own = protectionOf(session, now, lifted);
+  const own = protectionOf(session, now, options);
   if (own) return { session, reason: own };
   for (const descendant of descendants) {
-    const reason = protectionOf(descendant, now, lifted);
+    const reason = protectionOf(descendant, now, options);
     if (reason) return { session, reason: "descendant", descendant: { id: descendant.id, reason } };
   }
   return undefined;
@@ -70,7 +74,7 @@ export interface Pruned extends Freed {
 
 export function daysAgo(context: StoreContext, days: number): Date {
   checkCount("olderThanDays", days ?? -1, 0);
-  return new Date(Math.max(0, context.home.now().getTime() - days * 86_400_000));
+  return new Date(Math.max(0, context.home.now().getTime() - days * DAY_MS));
 }
 
 async function oldFamilies(context: StoreContext, options: PruneOptions): Promise<[Summary, ...Summary[]][]> {

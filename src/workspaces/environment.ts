@@ -1,6 +1,6 @@
 /** Where a store is, and the folder, variables and settings that an operation on it runs with. */
 
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import {
   type ConfigSources,
   everyPattern,
@@ -8,11 +8,14 @@ import {
   givenLayers,
   type Layer,
   mergeLayers,
-  readLayers,
+  readProjectLayers,
+  readUserLayers,
+  type UserLayers,
 } from "../config/layers.js";
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
-import { explained, TurnlogError, type Warning } from "../model/errors.js";
+import { expectedError, TurnlogError, type Warning } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
 import type { SecretFinder } from "../redaction/secrets.js";
 import type { Home } from "../storage/home.js";
 import { configFiles, layout, workspaceLayout } from "../storage/layout.js";
@@ -31,7 +34,10 @@ export interface StoreOptions {
   settings?: GivenSettings;
   /** By default a session is found only by its whole id or name. With `false`, a unique start will do, as in the command. */
   exact?: boolean;
-  /** What a config file that cannot be read does: `fail`, the default, or `warn` and go on with the defaults. */
+  /**
+   * What a config file that cannot be read does: `fail`, or `warn` and go on without it. By default the user's
+   * file fails, and a project's file fails only the calls on that project's own sessions.
+   */
   badSettings?: "fail" | "warn";
   /** The default of `mask` for the calls that read records, notes, artifacts, patches and blame, and for a search. */
   mask?: boolean;
@@ -49,14 +55,15 @@ export class Environment {
   readonly cwd: string;
   readonly places: Places;
   readonly options: StoreOptions;
-  readonly #life: { closed: boolean; warned: Set<string> };
-  readonly #layers: Map<string, Promise<Layer[]>>;
+  readonly #life: { closed: boolean; warned: Set<string>; userLayers?: Promise<UserLayers> };
+  /** By the workspace's root, once they have been read without an error. */
+  readonly #projectLayers: Map<string, Promise<Layer[]>>;
 
   /** With `whole`, this is a view of that store, and is closed when that is. */
   constructor(options: StoreOptions, whole?: Environment) {
     this.options = { ...options };
     this.#life = whole ? whole.#life : { closed: false, warned: new Set() };
-    this.#layers = whole ? whole.#layers : new Map();
+    this.#projectLayers = whole ? whole.#projectLayers : new Map();
     const { durability = "disk" } = options;
     if (durability !== "disk" && durability !== "process") {
       throw new TurnlogError("bad_usage", '"durability" must be "disk" or "process".');
@@ -108,46 +115,114 @@ export class Environment {
     };
   }
 
-  /** The layers of settings for a folder. They are kept for each workspace, once they have been read whole. */
-  async layers(folder?: string): Promise<Layer[]> {
-    const root = this.rootOf(folder);
-    const layers = this.#layers.get(root) ?? this.#allLayers(root);
-    this.#layers.set(root, layers);
-    return layers.catch((error) => {
-      this.#layers.delete(root);
-      throw error;
+  /**
+   * The user's settings, with nothing from any project's file. Everything uses these, apart from work on one
+   * session, which asks for `sessionSettings` or `importSettings`.
+   */
+  async settings(): Promise<Settings> {
+    return mergeLayers(await this.#around([]));
+  }
+
+  /** The layers for the sessions of the project that `folder` is in, lowest first. */
+  async projectLayers(folder?: string): Promise<Layer[]> {
+    return this.#around(await this.#readProject(folder, this.options.badSettings ?? "fail"));
+  }
+
+  /** The settings for a session that runs in `folder`. `given` are the session's own, and override all others. */
+  async sessionSettings(folder?: string, given?: GivenSettings): Promise<Settings> {
+    const layers = await this.projectLayers(folder);
+    return mergeLayers([...layers, ...(await givenLayers(given, this.home.warn))]);
+  }
+
+  /** The settings for a stored session, wherever the caller is. A scope's session has no folder, and takes the program's. */
+  storedSettings({ workdir, scope }: Pick<Summary, "workdir" | "scope">): Promise<Settings> {
+    if (isLocalPath(workdir)) return this.sessionSettings(workdir);
+    return scope === null ? this.settings() : this.sessionSettings();
+  }
+
+  /** The settings for importing a session that ran in `workdir`. A broken project file must not cost the session. */
+  async importSettings(workdir: string | null | undefined): Promise<Settings> {
+    const project = isLocalPath(workdir) ? await this.#readProject(workdir, "warn") : [];
+    return mergeLayers(await this.#around(project));
+  }
+
+  /** Throws for a mistake in the user's settings, and warns of one in this project's unless `badSettings` is `fail`. */
+  async checkSettings(): Promise<void> {
+    await this.settings();
+    await this.#readProject(undefined, this.options.badSettings ?? "warn");
+  }
+
+  /** For masking what is shown. A scrub takes only `userPatterns`, which no project can add to. */
+  async secretFinder(folder?: string): Promise<SecretFinder> {
+    return (await import("../redaction/secrets.js")).secretFinder(await this.redactPatterns(folder));
+  }
+
+  /** The user's patterns for masking, and those of the project that `folder` is in. */
+  async redactPatterns(folder?: string): Promise<string[]> {
+    const project = await this.#readProject(folder, "warn");
+    const patterns = everyPattern(project);
+    const usable = await this.#orWarn([], async () => {
+      if (patterns.length > 0) (await import("../redaction/patterns.js")).patternFinder(patterns);
+      return patterns;
     });
+    return [...new Set([...(await this.userPatterns()), ...usable])];
   }
 
-  /** `given` are one session's own, and come before all others. */
-  async settings(folder?: string, given?: GivenSettings): Promise<Settings> {
-    return mergeLayers([...(await this.layers(folder)), ...(await givenLayers(given, this.home.warn))]);
-  }
-
-  async secretFinder(): Promise<SecretFinder> {
-    return (await import("../redaction/secrets.js")).secretFinder(await this.redactPatterns());
-  }
-
-  async redactPatterns(): Promise<string[]> {
-    return everyPattern(await this.layers());
+  /** The patterns in the user's own layers. */
+  async userPatterns(): Promise<string[]> {
+    return everyPattern(await this.#around([]));
   }
 
   progress(task: string): (done: number, total: number) => void {
     return (done, total) => this.options.onProgress?.({ task, done, total });
   }
 
-  async #allLayers(root: string): Promise<Layer[]> {
-    return [...(await this.#readLayers(root)), ...(await givenLayers(this.options.settings, this.home.warn))];
+  /** The user's layers, with a project's in their place among them. */
+  async #around(project: Layer[]): Promise<Layer[]> {
+    this.#life.userLayers ??= this.#readUser();
+    try {
+      const { belowProject, aboveProject } = await this.#life.userLayers;
+      return [...belowProject, ...project, ...aboveProject];
+    } catch (error) {
+      this.#life.userLayers = undefined;
+      throw error;
+    }
   }
 
-  async #readLayers(root: string): Promise<Layer[]> {
+  async #readUser(): Promise<UserLayers> {
+    const read = () => readUserLayers(this.configSources(), this.home.warn);
+    const { belowProject, aboveProject } = await (this.options.badSettings === "warn"
+      ? this.#orWarn({ belowProject: [], aboveProject: [] }, read)
+      : read());
+    const given = await givenLayers(this.options.settings, this.home.warn);
+    return { belowProject, aboveProject: [...aboveProject, ...given] };
+  }
+
+  #readProject(folder: string | undefined, ifBroken: "fail" | "warn"): Promise<Layer[]> {
+    const read = async () => {
+      const root = this.rootOf(folder);
+      const layers =
+        this.#projectLayers.get(root) ?? readProjectLayers(this.configSources(root), this.home.warn);
+      this.#projectLayers.set(root, layers);
+      return layers.catch((error) => {
+        this.#projectLayers.delete(root);
+        throw error;
+      });
+    };
+    return ifBroken === "warn" ? this.#orWarn([], read) : read();
+  }
+
+  async #orWarn<T>(fallback: T, read: () => Promise<T>): Promise<T> {
     try {
-      return await readLayers(this.configSources(root), this.home.warn);
+      return await read();
     } catch (thrown) {
-      const error = explained(thrown);
-      if (this.options.badSettings !== "warn" || !(error instanceof TurnlogError)) throw error;
-      this.home.warn({ code: "config", message: `${error.message} The default settings are used for now.` });
-      return [];
+      const { message } = expectedError(thrown);
+      this.warnOnce({ code: "config", message: `${message} Those settings are left out for now.` });
+      return fallback;
     }
   }
 }
+
+/** An imported session may name a folder on another kind of system, which would resolve to one below the caller's. */
+const isLocalPath = (workdir: string | null | undefined): workdir is string =>
+  typeof workdir === "string" && isAbsolute(workdir) && !workdir.includes("\0");

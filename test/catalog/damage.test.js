@@ -67,3 +67,15 @@ test("an index whose segments another connection has merged is not taken for dam
   other.close();
   expect((await store.doctor()).findings).toEqual([]);
 });
+
+test("a SyntaxError in a query is the query's own, and costs no index", async () => {
+  const { box } = indexed();
+  const { catalog } = (await box.open()).context;
+  let runs = 0;
+  const query = () => {
+    runs++;
+    return JSON.parse("{");
+  };
+  expect(() => catalog.read(query)).toThrow(SyntaxError);
+  expect([runs, box.warnings]).toEqual([1, []]);
+});

@@ -7,7 +7,7 @@ import { jsonSchema } from "../../src/config/schema.ts";
 import { moveClock } from "../support/clock.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
 
-const settingsOf = async (box, env) => (await box.open({ env })).context.settings();
+const settingsOf = async (box, env) => (await box.open({ env })).context.sessionSettings();
 
 test("each layer overrides the ones below it; objects merge and arrays replace", async () => {
   const box = sandbox();

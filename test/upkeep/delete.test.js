@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, renameSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { project } from "../support/project.js";
 import { BIN, hashes, jsonl, needs, sandbox, shellQuote, until } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -177,12 +177,7 @@ test("prune previews exactly what it then does, and says why it spares each sess
   expect([had - bytes(), existsSync(preview.sessions[0].transcript)]).toEqual([preview.bytes, false]);
   expect(box.json(["--list-experiences"]).experiences).toHaveLength(1);
 
-  expect(names(prune("--archive", "--include-shared", "--include-recent"))).toEqual([
-    "grouped",
-    "parent",
-    "busy child",
-    "touched",
-  ]);
+  expect(names(prune("--archive", "--include-shared", "--include-recent"))).toEqual(["grouped", "touched"]);
   expect(names(box.json(["--list-sessions"]))).toEqual(["young", "running"]);
   expect(
     box.atTerminal(["--prune-sessions", "--older-than", "30", "--archived", "--include-shared", "--delete"], {
@@ -292,4 +287,28 @@ test("a prune takes no child that its preview did not show", async () => {
   const only = (await store.prune(which)).sessions.map(({ id }) => id);
   box.append("late", [user("two")], "--parent", "parent");
   expect(names(await store.prune({ ...which, action: "delete", only }))).toEqual(["alone"]);
+});
+
+test("a prune spares an old session that has a descendant newer than the limit", async () => {
+  const box = sandbox();
+  oldSessions(box, "alone", "parent");
+  vi.useFakeTimers({ toFake: ["Date"], now: new Date("2020-02-01"), shouldAdvanceTime: true });
+  onTestFinished(() => vi.useRealTimers());
+  const store = await box.open();
+  const speak = async (name, parent) => {
+    const session = await store.session(name, { parent });
+    await session.append(user(name));
+    await session.close();
+  };
+  await speak("child", "parent");
+  vi.setSystemTime(vi.getRealSystemTime() - 5 * 86_400_000);
+  await speak("grandchild", "child");
+  vi.useRealTimers();
+
+  const prune = ["--prune-sessions", "--older-than", "30", "--by", "created", "--include-recent"];
+  expect(box.ok(prune)).toMatch(/parent .* its descendant \S+ is newer than --older-than/);
+  const pruned = box.json([...prune, "--delete", "--yes"]);
+  expect(names(pruned)).toEqual(["alone"]);
+  expect(pruned.spared).toMatchObject([{ session: { name: "parent" }, descendant: { reason: "newer" } }]);
+  expect(names(box.json([...prune.with(2, "4"), "--delete", "--yes"]))).toHaveLength(3);
 });

@@ -139,11 +139,11 @@ test("a reported cost wins, what has no price is counted, and the setting adds a
   expect(box.ok(["--inspect-session", "work"])).toContain("~$6.00+");
 
   const prices = { "claude-opus-4-5": { input: 2, output: 0 }, "Home-*": { input: 0.5, output: 0 } };
-  box.write("turnlog.json", JSON.stringify({ prices }));
+  box.write(`${box.home}/turnlog.json`, JSON.stringify({ prices }));
   const expected = { estimatedUsd: 3.5, unpricedRequests: 0 };
   for (const args of [[], ["work"]]) expect(box.json(["--usage", ...args]).total).toMatchObject(expected);
   expect(box.json(["--inspect-session", "work"]).usage).toMatchObject(expected);
-  box.write("turnlog.json", JSON.stringify({ prices: { m: { input: -1, output: 0 } } }));
+  box.write(`${box.home}/turnlog.json`, JSON.stringify({ prices: { m: { input: -1, output: 0 } } }));
   expect(box.run(["--usage"])).toMatchObject({ status: 1, stderr: expect.stringContaining("prices") });
 });
 

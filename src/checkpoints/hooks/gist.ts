@@ -1,4 +1,4 @@
-import { redactPatterns } from "../../config/layers.js";
+import { mentionsPatterns } from "../../config/layers.js";
 import { maskedGist } from "../../redaction/gist.js";
 import { withoutScrubbed } from "../../redaction/scrubbed.js";
 import type { Environment } from "../../workspaces/environment.js";
@@ -14,6 +14,8 @@ export async function ledgerGist(
   kind: "prompt" | "command",
   text: string,
 ): Promise<string> {
-  const patterns = await attempt(() => redactPatterns(environment.configSources(), environment.home.warn));
+  const patterns = await attempt(async () =>
+    mentionsPatterns(environment.configSources()) ? environment.redactPatterns() : [],
+  );
   return maskedGist(await withoutScrubbed(environment.home, text), kind, patterns ?? []);
 }

@@ -1,6 +1,7 @@
 /**
  * What an agent runs around its tools. An exit code can stop the agent's tool, and output can reach its
- * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log.
+ * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log,
+ * and is said by the next command that a person runs.
  * The exceptions are asked for with `--reply`: the answer to a `/turnlog-undo`, and recall after a compaction.
  */
 
@@ -10,10 +11,11 @@ import { HOOKED_AGENTS, loadHooks } from "../../agents/registry.js";
 import { ownPaths } from "../../api/paths.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
-import { errno, explained, TurnlogError } from "../../model/errors.js";
+import { errno, explained, messageOf, TurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { LOG_LEVELS } from "../../storage/diagnostics.js";
+import { recordFailure, reserveFailure } from "../../storage/failures.js";
 import { diagnosticLog } from "../diagnostics.js";
 import type { Run } from "../invocation.js";
 
@@ -55,10 +57,12 @@ export async function hook(argv: string[], env: Env): Promise<void> {
   });
   const agent = HOOKED_AGENTS.find((name) => name === values.hook || positionals.includes(name));
   const level = LOG_LEVELS.find((name) => name === values["log-level"]) ?? "warn";
-  const log = diagnosticLog(ownPaths(env).diagnostics, { note() {} }, { level });
+  const paths = ownPaths(env);
+  const log = diagnosticLog(paths.diagnostics, { note() {} }, { level });
   const about = { command: "--hook", agent };
   const onFailure = (thrown: unknown) => {
     const error = explained(thrown);
+    if (agent) recordFailure(paths, `hook-${agent}`, messageOf(error));
     if (error instanceof TurnlogError)
       log("error", "failed", { ...about, code: error.code, message: error.message });
     else log("error", "bug", { ...about, stack: Object(error).stack });
@@ -83,6 +87,7 @@ export async function hook(argv: string[], env: Env): Promise<void> {
       onEnd: async () => (await import("../auto-push.js")).pushInBackground(env),
       onWarning: ({ code, message }) => log("warn", code, { ...about, message }),
     });
+    reserveFailure(paths, `hook-${agent}`);
     log("info", "done", { ...about, ms: Math.round(process.uptime() * 1000) });
   } catch (error) {
     onFailure(error);

@@ -8,6 +8,7 @@ import type { Output } from "../output.js";
 import { printSessions } from "../show-sessions.js";
 
 const REASONS = {
+  newer: "newer than --older-than",
   running: "running",
   recent: "updated within the hour (--include-recent)",
   shared: "in a context group (--include-shared)",

@@ -42,5 +42,5 @@ export const run: Run = async (invocation) => {
       ? `Nothing of that stands${there}.`
       : "That has been taken back already."
     : `Nothing to ${command.flag}${there}.`;
-  return explainReversal(out, reversal, { nothing, canNarrow: true });
+  return explainReversal(out, reversal, { nothing, canNarrow: true, env: invocation.env });
 };

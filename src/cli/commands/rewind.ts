@@ -19,7 +19,11 @@ export const run: Run = async (invocation) => {
       out.line(`${dryRun ? "This would drop" : "Dropped"} ${plural(turns, "turn")} from the conversation.`);
   }
 
-  const exit = explainReversal(out, files, { nothing: "No file had to be taken back.", canNarrow: false });
+  const exit = explainReversal(out, files, {
+    nothing: "No file had to be taken back.",
+    canNarrow: false,
+    env: invocation.env,
+  });
   if (exit === 3) out.note("The conversation is as it was.");
   else if (!dropped) out.note("Only files are rewound: this session's conversation belongs to its agent.");
   return exit;

@@ -54,9 +54,10 @@ function printNews(out: Output, { agents }: Synced): void {
 
 export const run: Run = async ({ options, out, store: open }) => {
   const store = await open();
+  const how = { detachCheck: true };
   out.streaming = options.watch === true;
   let [first, failures] = [true, 0];
-  for await (const synced of options.watch ? store.watch() : [await store.sync()]) {
+  for await (const synced of options.watch ? store.watch(how) : [await store.sync(how)]) {
     if (out.json) out.value(synced);
     else if (first) await printSynced(out, synced);
     else printNews(out, synced);

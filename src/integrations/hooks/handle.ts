@@ -34,7 +34,8 @@ export async function handleHook(
   const words = "prompt" in event && undoArguments(event.prompt);
   if (words)
     await listener.onUndo?.({ session: event.root, folder: event.project, words }).catch(listener.onFailure);
-  await recordHookEvent(agent, event, env, listener);
+  // A session that could not be recorded must not hold back the backup of the others.
+  await recordHookEvent(agent, event, env, listener).catch(listener.onFailure);
   const end = Object.values(contract.events).includes("session-end") ? "session-end" : "turn-end";
   if (event.moment === end && event.session === event.root) await listener.onEnd?.();
 }

@@ -6,7 +6,6 @@ import { lstatSync } from "node:fs";
 import { join, parse } from "node:path";
 import { familyOf, findSession } from "../../catalog/list.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { everyPattern } from "../../config/layers.js";
 import { errno, TurnlogError } from "../../model/errors.js";
 import { mergeSpans } from "../../model/text.js";
 import { certainFinder, guessesAmong } from "../../redaction/certain.js";
@@ -60,7 +59,7 @@ const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
 /** Returns a function that adds the secrets in a text, which has no colour codes, to `leaks`. */
 async function leakCollector(context: StoreContext, leaks: Leaks, { secrets = [], pattern }: ScanOptions) {
   // A project's settings may come from a stranger, and have no say in a scrub.
-  const ownPatterns = everyPattern((await context.layers()).filter(({ fromProject }) => !fromProject));
+  const ownPatterns = await context.userPatterns();
   const findAny = await secretFinder(ownPatterns);
   const findOwn = patternFinder(ownPatterns);
   const findCertain = certainFinder();

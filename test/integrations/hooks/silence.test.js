@@ -4,7 +4,8 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { MAX_RECORD_BYTES } from "../../../src/model/limits.ts";
-import { sandbox, until } from "../../support/sandbox.js";
+import { jsonl, sandbox, until } from "../../support/sandbox.js";
+import { claudeCode } from "../../support/transcripts.js";
 import { agentSession, checkpointsOf, hook, logged, pathsOf, projectFiles } from "./scene.js";
 
 const call = (box, fields) =>
@@ -87,13 +88,15 @@ test("a store that cannot be written stops nothing", () => {
 
 test("bad settings cost the import, and no checkpoint", () => {
   const box = sandbox();
-  box.write("turnlog.json", "{ not json");
+  box.write(join(box.home, "turnlog.json"), "{ not json");
   const agent = agentSession(box);
   agent.prompt("Hello");
   agent.write("a", "a");
-  agent.stop({ transcript_path: box.path("a") });
+  const session = claudeCode();
+  session.prompt("Hello");
+  agent.stop({ transcript_path: box.write("../session.jsonl", jsonl(session.lines)) });
   expect(logged(box).map(({ code }) => code)).toEqual(["bad_config", "bad_config"]);
-  box.write("turnlog.json", "{}");
+  box.write(join(box.home, "turnlog.json"), "{}");
   expect(checkpointsOf(box)).toMatchObject([{ prompt: "Hello" }]);
 });
 

@@ -1,6 +1,6 @@
 import { ownPaths } from "../../../api/paths.js";
+import { agentOf, describeFailure, recentHookFailures } from "../../../storage/failures.js";
 import type { Finding } from "../../../upkeep/doctor.js";
-import { recentFailures } from "./failures.js";
 import { type HookOptions, installHooks, uninstallHooks } from "./install.js";
 
 /** What is wrong with the hooks that are installed, and how they have failed lately. An agent that has none is no finding. */
@@ -14,5 +14,10 @@ export async function checkHooks(options: Pick<HookOptions, "home" | "env"> = {}
     const message = `The hooks in ${path} are from an older turnlog or incomplete, or run another Node, turnlog or store than this one.`;
     findings.push({ about: "hooks", message, fix: `turnlog --install-hooks ${agent}` });
   }
-  return [...findings, ...recentFailures(ownPaths(options.env ?? process.env, options.home))];
+  const paths = ownPaths(options.env ?? process.env, options.home);
+  for (const failure of recentHookFailures(paths)) {
+    const message = `${describeFailure(failure)} See ${paths.diagnostics}. Once the cause is gone, installing again clears this.`;
+    findings.push({ about: "hooks", message, fix: `turnlog --install-hooks ${agentOf(failure)}` });
+  }
+  return findings;
 }

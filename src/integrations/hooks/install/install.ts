@@ -8,10 +8,10 @@ import { ownPaths } from "../../../api/paths.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { type ErrorCode, expectedError, explaining, TurnlogError } from "../../../model/errors.js";
+import { forgetFailure, reserveFailure } from "../../../storage/failures.js";
 import { changeOf, type FileChange, openAgentFile } from "./agent-file.js";
 import { type Launch, storeVariables } from "./command.js";
 import { type CommandChange, setCommandFile } from "./command-files.js";
-import { noteInstallation } from "./failures.js";
 import { hookFileOf } from "./hook-files.js";
 import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
@@ -128,7 +128,11 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
       const { text, todo } = hookFileOf(agent, contract).install(path, before, launch);
       return { text, todo: text === before ? todo : [...todo, contract.install.afterChange] };
     });
-    if (!dryRun) for (const { agent } of changes.agents) noteInstallation(paths, agent);
+    for (const { agent } of dryRun ? [] : changes.agents) {
+      // The trial checkpoint has worked, so earlier failures are taken to be over.
+      forgetFailure(paths, `hook-${agent}`);
+      reserveFailure(paths, `hook-${agent}`);
+    }
     return { ...changes, runtime };
   });
 }
