@@ -15,7 +15,7 @@ test("a subagent is a child session, with its profile and its description", asyn
     workdir: "/home/dev/shop",
   });
   expect(child).toMatchObject({ parentId: parent.id, profile: "Explore", title: "Find token lifetimes" });
-  expect((await store.inspect("7c1e0d52")).id).toBe(parent.id);
+  expect((await store.inspect("7c1e0d52-3b8a-4f6e-9a14-5d2c8e7b0a31")).id).toBe(parent.id);
   expect((await store.list({ allProjects: true })).total).toBe(1);
   const copies = (await store.import(file, { as: "copy" })).sessions;
   expect(copies).toMatchObject([{ name: "copy", messages: parent.messages }, { parentId: copies[0].id }]);
