@@ -5,6 +5,7 @@ import type { Settings } from "../config/settings.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { WindowWriter } from "../projection/window-writer.js";
+import { storedNames } from "../redaction/names.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -98,7 +99,12 @@ export class Appends {
   async #persistUsage(records: SessionRecord[]): Promise<void> {
     const { context, transcript, project } = this.#parts;
     const [session, workdir] = [transcript.fold.state.name ?? transcript.id, project?.workdir ?? context.cwd];
-    const spender = { type: "usage", session, workdir, scope: context.scope } as const;
+    const spender = {
+      type: "usage",
+      session,
+      workdir: storedNames(context.home)(workdir),
+      scope: context.scope,
+    } as const;
     const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
     if (facts.length > 0) await recordFacts(context.home, () => facts);
   }
