@@ -19,7 +19,8 @@ const FILLER = new RegExp(FILLER_WORDS, "gi");
 /** No random key has one of these marks, except by a chance of about one in a million. */
 const MADE_UP =
   /example|placeholder|redacted|changeme|your[_-]?(?:api|key|token|secret)|x{8}|\*{3}|\.{3}|…|12345678|abcdefgh/i;
-const VARIABLE = /\$[{(]|\{\{|#\{|^[$%:@]?[A-Z]+(?:_[A-Z]+)+%?$/;
+/** A variable, or an escape in a program's string. */
+const VARIABLE = /\\|\$[{(]|\{\{|#\{|^[$%:@]?[A-Z]+(?:_[A-Z]+)+%?$/;
 
 function isPlaceholder(value: string): boolean {
   if (MADE_UP.test(value) || VARIABLE.test(value)) return true;
@@ -33,9 +34,12 @@ const decoded = (base64: string): string => Buffer.from(base64, "base64").toStri
 const SAMPLE_HOST =
   /^@(?:localhost|127\.0\.0\.1|host(?:name)?|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid))(?![\w.-])/i;
 
+const SAMPLE_USER = /^(?:(?:my|some|test)?user(?:name)?|anonymous|foo|john(?:doe)?|jane|alice|bob)$/i;
+
 function isSampleLogin(user: string, password: string, after: string): boolean {
   if (user.toLowerCase() === password.toLowerCase() || isPlaceholder(password)) return true;
-  return /^[A-Za-z][a-z_-]*$/.test(password) && SAMPLE_HOST.test(after);
+  const isWord = /^[A-Za-z][a-z_-]*$/.test(password);
+  return isWord && (SAMPLE_HOST.test(after) || SAMPLE_USER.test(user));
 }
 
 /** A key's body is lines of Base64. Code that only mentions the key's first line has none. */

@@ -20,7 +20,7 @@ export function inColour(text: string, spans: Span[]): Span[] {
 }
 
 /** No rule finds anything in less, and most strings of a record are keys and tags that short. */
-const SHORTEST = 10;
+const SHORTEST = 9;
 /** A run of megabytes overflows the stack of a regular expression. Any key fits in the overlap. */
 const [WINDOW, OVERLAP] = [512 * 1024, 32 * 1024];
 

@@ -5,9 +5,9 @@
  * lookbehind keeps the next attempt from starting inside it.
  */
 import type { Span } from "../model/text.js";
+import { findByLabels } from "./labels.js";
 
 const KINDS_OF_KEY = "api|access|account|auth|encryption|license|master|private|secret|signing";
-const NAME = `(?:secret|token|passw(?:or)?d|passphrase|(?:${KINDS_OF_KEY})[_-]?key|key[_-](?:base|data))`;
 const VARIABLE = `(?:SECRET|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PASS|_PWD|(?:${KINDS_OF_KEY.toUpperCase()})_?KEY)`;
 /** `TOKEN_FILE` says where a secret is, and is none. */
 const SUFFIX =
@@ -17,10 +17,11 @@ const QUOTE = String.raw`\\{0,3}["']`;
 const IS = String.raw`(?:${QUOTE})?[ \t]{0,16}(?::=|=>|[:=])[ \t]{0,16}`;
 const QUOTED = String.raw`\\{0,3}"([^"\n]{3,255}?[^"\n\\])\\{0,3}"|'([^'\n]{4,256})'`;
 const WITH_DIGIT = String.raw`(?=[^\s"'&]{0,64}\d)`;
-const NAMED = /(?:secret|token|pass[wp]|key)[^\n:=]{0,32}[:=][^\n\d]{0,90}\d/i;
 const PREFIX = [
   "sk-(?:ant|proj|or|svcacct|admin)-|(?:sk|xai|pplx)-(?=[A-Za-z0-9]{32})|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_",
-  "AIza|GOCSPX-|ya29[.]|pypi-AgE|do[opr]_v1_|sbp_(?=[0-9a-f]{32})|tskey-|AGE-SECRET-KEY-",
+  "AIza|GOCSPX-|ya29[.](?:[a-z][.])?|pypi-AgE|do[opr]_v1_|sbp_(?=[0-9a-f]{32})|tskey-|AGE-SECRET-KEY-",
+  "sb_secret_|PMAK-|ATATT3|ATCTT3|dp[.](?:st|pt|ct|sa)[.](?:[a-z0-9_-]{2,35}[.])?|gl(?:rt|dt|ptt|cbt)-|sntry[su]_|pul-(?=[0-9a-f]{40})",
+  "r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|pscale_(?:pw|tkn)_|nfp_|rubygems_(?=[0-9a-f]{48})|sq0(?:atp|csp)-|xkeysib-|NRAK-",
 ].join("|");
 
 const ARGUMENT = String.raw`(?:${QUOTED}|(?!-)([^\s"'\x60\\]{4,}))`;
@@ -37,6 +38,12 @@ const PASSWORD_FLAGS = [
   `ldap(?:search|add|modify|delete|whoami)${THEN}-w `,
   `keytool${THEN}-(?:store|key)pass `,
   "pass(?:in|out)? pass:",
+  `ssh-keygen${THEN}-[NP] `,
+  `(?:7z[az]?|rar|unrar)${THEN}-p`,
+  `openssl${THEN}-[kK] `,
+  "ConvertTo-SecureString (?:-String )?",
+  String.raw`rabbitmqctl (?:add_user|change_password) \S{1,64} `,
+  String.raw`htpasswd -[A-Za-z]{0,4}b[A-Za-z]{0,4} \S{1,128} \S{1,64} `,
   `gh secret set${THEN}(?:-b|--body)[ =]`,
   String.raw`(?:configure|config) set \S{0,96}(?:secret_access_key|session_token|_authToken) `,
 ].join("|");
@@ -62,15 +69,6 @@ const GUESSING_RULES = [
     String.raw`${VARIABLE}${SUFFIX}(?:=|: )(?:${QUOTED}|["']?([^\s"'\x60\\]{6,}))`,
   ),
   rule(/(?:KEY|AUTH|SALT)=/, String.raw`_(?:KEY|AUTH|SALT)=["']?${WITH_DIGIT}([\w+/=-]{20,})`),
-  // "password": "…" and "api_key": "…", in JSON or code. What is quoted is no expression.
-  rule(/pass[wp]/i, String.raw`pass(?:w(?:or)?d|phrase)${IS}${QUOTE}([^\s"'\\]{6,256})${QUOTE}`, "i"),
-  rule(NAMED, String.raw`${NAME}${IS}${QUOTE}${WITH_DIGIT}([^\s"'\\]{8,})`, "i"),
-  // api_key: …, in YAML, an INI file, a query or a flag
-  rule(NAMED, String.raw`${NAME}${IS}${WITH_DIGIT}([^\s"'\x60\\&,;]{8,})`, "i"),
-  rule(
-    /-(?:password|token|api-key) /,
-    String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
-  ),
   // A bare --secret names a secret more often than it gives one.
   rule(
     /-(?:secret|key|string) /,
@@ -82,13 +80,22 @@ const GUESSING_RULES = [
     String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
   ),
   rule(
-    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set /,
+    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set |ssh-keygen|7z|rar |openssl|SecureString|rabbitmqctl|htpasswd/,
     String.raw`\b(?:${PASSWORD_FLAGS})${ARGUMENT}`,
   ),
   rule(
     /\| ?[a-z]/,
     String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) (?:${QUOTED}|(?!-)([^\s"'\x60\\|]{6,256})) ?\| ?(?:${TAKES_SECRET})`,
   ),
+  rule(/<<</, String.raw`(?:sudo -S|secrets? (?:set|put|create)|env add)[^\n|;&<]{0,128}<<< ?${ARGUMENT}`),
+  rule(
+    /identified /i,
+    String.raw`\bidentified (?:with \w{1,32} )?by (?:${QUOTED}|${WITH_DIGIT}([^\s"';]{6,}))`,
+    "i",
+  ),
+  // A login with no scheme before it, and a token in the place of a URL's user
+  rule(/@(?:tcp|unix)\(/, String.raw`\w:([^\s:@"']{4,128})@(?:tcp|unix)\(`),
+  rule(/:\/\/[\w-]{20,128}@/, String.raw`://${WITH_DIGIT}([\w-]{20,128})@`),
   // In a .netrc
   rule(
     /machine /,
@@ -110,7 +117,7 @@ const GUESSING_RULES = [
 const CERTAIN_RULES = [
   rule(
     /authorization/i,
-    String.raw`authorization${IS}(?:${QUOTE})?(?:basic|token|bearer) ([\w.~+/=-]{12,})`,
+    String.raw`authorization${IS}(?:${QUOTE})?(?:(?:basic|token|bearer|api-?key|key|bot|ssws) |${WITH_DIGIT}(?=[\w.~+/=-]{20}))([\w.~+/=-]{12,})`,
     "i",
   ),
   rule(/:\/\/[^\s/]{4,400}@/, String.raw`://[^\s/:@"']{0,128}:([^\s/"]{3,256})@`),
@@ -120,7 +127,7 @@ const CERTAIN_RULES = [
   rule(new RegExp(PREFIX), String.raw`(?<![A-Za-z0-9])((?:${PREFIX})[\w-]{20,})`),
   rule(
     /\/webhooks\/|\d:AA/,
-    String.raw`discord(?:app)?\.com/api/webhooks/\d{1,32}/([\w-]{32,})|\d{8}:(AA[\w-]{33,})`,
+    String.raw`discord(?:app)?\.com/api/webhooks/(\d{1,32}/[\w-]{32,})|(?<!\d)(\d{8,12}:AA[\w-]{33,})`,
   ),
   // A private key as a tool shows it: with numbered lines, in a diff, or without its end
   rule(
@@ -134,11 +141,14 @@ const STAND_IN = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Za-z_]+\b(?!\$)|[<{[(]|%[sv(]|%\w+%|\.{0,2}/[a-z.]+/|~/|\.\.\.|…)`,
     String.raw`^[A-Za-z_][\w.]{0,64}[([<]|^[A-Za-z_]{1,24}\d?(?:\.[A-Za-z_]{1,32}\d{0,3})+[\s,;)]*$`,
-    String.raw`^(?:\d{1,7}|u?int\d+|[*x.]+|true|false|null|none|undefined|string|password|pass|secret|token|redacted)[,;)]*$`,
+    String.raw`^(?:\d{1,7}|(?:big)?(?:u?int|float)\d+(?:array)?|[*x.]+|true|false|null|none|undefined|string|password|pass|secret|token|redacted)[,;)]*$`,
     "^your[_-]|^[a-z_-]{1,16}x{4,8}$",
   ].join("|"),
   "i",
 );
+
+const isValue = (text: string, [start, end]: Span): boolean =>
+  !STAND_IN.test(text.slice(start, Math.min(end, start + 256)));
 
 function findBy(rules: Rule[], text: string): Span[] {
   const spans: Span[] = [];
@@ -146,7 +156,7 @@ function findBy(rules: Rule[], text: string): Span[] {
     if (!hint.test(text)) continue;
     for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
       const span = match.indices?.findLast((group) => group !== undefined) as Span;
-      if (!STAND_IN.test(text.slice(span[0], Math.min(span[1], span[0] + 256)))) spans.push(span);
+      if (isValue(text, span)) spans.push(span);
     }
   }
   return spans;
@@ -154,5 +164,8 @@ function findBy(rules: Rule[], text: string): Span[] {
 
 const ALL_RULES = [...GUESSING_RULES, ...CERTAIN_RULES];
 
-export const findByRules = (text: string): Span[] => findBy(ALL_RULES, text);
+export const findByRules = (text: string): Span[] => [
+  ...findBy(ALL_RULES, text),
+  ...findByLabels(text).filter((span) => isValue(text, span)),
+];
 export const findByCertainRules = (text: string): Span[] => findBy(CERTAIN_RULES, text);

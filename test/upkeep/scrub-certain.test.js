@@ -37,7 +37,7 @@ test("a default scrub takes keys, and passwords in a URL or an Authorization hea
 
 test("a default scrub leaves names' values, placeholders and examples, and undo still restores their files", async () => {
   const texts = [
-    "function seal(secret: Curve25519Key, rounds: number) {}",
+    "type Sealer = { secret: Curve25519 }",
     `DB_PASSWORD=${noise(14)}`,
     ...["user:pass", "postgres:postgres", "shop:shop", "admin:Password123", "me:my-secret-password"].map(
       (login) => url(login, "db.shop.io"),

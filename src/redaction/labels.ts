@@ -1,0 +1,197 @@
+/**
+ * Secrets that follow a label such as "password", in any language and any syntax.
+ *
+ * 1. Find a label, and read to the end of the name that it is part of. `TOKEN_FILE` is no label.
+ * 2. If a value is joined to the name, as in `name = value` or `<name>value`, take it unless it reads as code.
+ * 3. Otherwise take a word that looks random, if there is one among the next few.
+ *
+ * Each step reads a bounded stretch after the label, or skips what it has read, so a search takes linear time.
+ */
+import type { Span } from "../model/text.js";
+
+/** A person chooses a password, so it may be plain words. */
+const PASSWORD_LABELS = [
+  "pass(?:w(?:or)?d|[_ -]?phrase|code|wort|ord)|kennwort|wachtwoord|mot de passe|contrase[ñn]a|contrasenya|senha",
+  "palavra-passe|parola d'ordine|has[łl]o|heslo|jelsz[óo]|l[öo]senord|adgangskode|salasana|lozinka|[şŞ]ifre|parol[aă]",
+  "kata sandi|m[ậa]t kh[ẩa]u|парол[ьяеюи]м?|κωδικός|סיסמ[הא]|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน",
+  "密[码碼]|口令|パスワード|暗証番号|비밀번호|패스워드|암호",
+].join("|");
+/** A machine makes a key, so it has digits. */
+const KEY_LABELS = [
+  "secret(?:[os](?![a-z]))?|token|credentials?|(?:api|access|account|auth|encryption|license|master|private|secret|signing)[_ -]?key",
+  "key[_-](?:base|data)|geheimnis|schlüssel|jeton|clé|clave|chave|chiave|klucz|sleutel|anahtar[ı]?",
+  "токен|секрет|ключ|密[钥鑰]|秘[钥鑰]|令牌|キー|トークン|シークレット|秘密鍵|토큰|시크릿|api ?키",
+].join("|");
+/** These are also parts of other words, and have other meanings. */
+const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp";
+const SHORT_KEY_LABELS = "key|auth|login|salt";
+const LABEL = new RegExp(
+  `(${PASSWORD_LABELS})|(${KEY_LABELS})|(${SHORT_PASSWORD_LABELS})|(?:${SHORT_KEY_LABELS})`,
+  "gi",
+);
+const ANY_LABEL = new RegExp(`${PASSWORD_LABELS}|${KEY_LABELS}|pass|pwd`, "i");
+
+/** The start or the end of a name that says where a secret is, or names something that is no secret. */
+const OTHER_START = /(?:pub(?:lic)?|cache|idempotency|primary|foreign|partition|sort|host|page|next)[_ -]?$/i;
+const OTHER_END =
+  /^[_-]?(?:ur[li]|file|path|dir|name|env|var|type|header|prefix|endpoint|limit|ttl|exp|id\b|ref|count|len|policy|field|label|error|hint|reset|prompt|min|max|arn)/i;
+const REST_OF_NAME = /^(?:[_A-Z0-9]\w{0,32})?/;
+
+/** JSON within JSON has its quotes escaped. */
+const QUOTE = String.raw`\\{0,3}["'\x60]`;
+const SPACE = String.raw`[ \t\u3000]{0,16}`;
+/** `name = `, `"name": `, `["name"] = `, `name: &str = `, `**Name:** ` */
+const ASSIGNMENT = String.raw`(?:${QUOTE}\]?|\*\*)?${SPACE}(?:: [&\w]{3,12} =|:=|=>|[:=：＝](?![:=/]))(?:\*\* )?${SPACE}`;
+/** `<name>`, `"name">`, `"name" value=`, `name</key><string>`, `name⏎ value: `, `"name", "…"`, `setName("…"`, `<<<` */
+const OTHER_JOINT = [
+  String.raw`["']?>(?=[^\s<]{1,256}</)`,
+  String.raw`(?:${QUOTE})?,?\s{1,24}(?:${QUOTE})?value(?:${QUOTE})?[:=] ?`,
+  String.raw`</key>\s{0,24}<string>`,
+  `(?:${QUOTE}, ?|\\(|\\]? (?:\\|\\||\\?\\?) )(?=${QUOTE})`,
+  String.raw`[^\n|;&<]{0,80}<<< ?`,
+].join("|");
+const JOINT = new RegExp(`^(?:(${ASSIGNMENT})|${OTHER_JOINT})`, "i");
+/** `PASSWORD "…"`, `password is …`, `password | …`: only a space or a word stands between. */
+const LOOSE_JOINT = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|—–-]) )?|[是为為は는은] ?)/;
+const QUOTED_VALUE = /^N?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
+/** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
+const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;<\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
+const WORD = /(?<![\w!#$%^*+/@~.-])[\w!#$%^*+/@~.-]{8,}={0,2}/g;
+/** How far after its label a random word may start: on the same line or, after a line that ends open, on the next. */
+const REACH = /^[^\n]{0,48}(?:(?<=[:=>|{(-])\n[^\n]{0,24})?/;
+
+/** Whether text has letters and digits that do not spell a name such as `base64Decode`. */
+function isRandom(text: string): boolean {
+  const words = text.match(/[A-Z]?[a-z]{3,}|[A-Z]{4,}(?=_|$)/g) ?? [];
+  const spelt = words.filter((word) => /[aeiouy]/i.test(word) && !/[^aeiouy]{5}/i.test(word)).join("");
+  return /\d/.test(text) && /[A-Za-z]/.test(text) && spelt.length < 0.6 * text.length;
+}
+
+/** The ids of messages and calls, checksums, paths and addresses look random too. */
+const PUBLIC_WORD =
+  /^(?:(?:msg|req|toolu|call|resp|ses|prt|rs|fc)_|sha\d+-|-|[.~]{0,2}\/|https?:)|\.[a-z]{1,5}\.?$/;
+
+/** Commits and sessions have ids in hexadecimal, so far from a label only mixed case counts. */
+function standsOut(word: string): boolean {
+  if (PUBLIC_WORD.test(word) || !isRandom(word)) return false;
+  const letters = word.replace(/[^A-Za-z]/g, "");
+  if (/[a-z]/.test(letters) && /[A-Z]/.test(letters)) return letters.length >= 5;
+  return /^[A-Za-z0-9]{20,}$/.test(word) && /[g-z]/i.test(word);
+}
+
+interface Label {
+  isPassword: boolean;
+  /** It is a short word with other meanings, such as `key` or `pass`. */
+  isWeak: boolean;
+}
+
+/** A call, a member of an object, an address, or a name such as `Uint8Array` in a list of parameters. */
+function isCode(text: string, [start, end]: Span): boolean {
+  const value = text.slice(start, end);
+  const after = text.slice(end, end + 2);
+  if (/^https?:\/\/|^[\w$]{1,16}(?:\.[A-Za-z_$][\w$]{0,48})+(?:$|[(+?-])/.test(value))
+    return !/\w{20}/.test(value) || !isRandom(value);
+  const name = /^[A-Za-z_$][\w$]*(?=\)?$)/.exec(value)?.[0];
+  if (!name) return false;
+  const isListed = name !== value || /^(?:[,;)]| [|=[])/.test(after);
+  return (
+    after.startsWith("(") ||
+    (isListed && /[A-Za-z]{3}$/.test(name) && /^[A-Za-z]{3,}\d+[A-Z][a-z]{2}/.test(name))
+  );
+}
+
+function isValue(value: string, { isPassword, isWeak }: Label, how: "quoted" | "alone" | "bare"): boolean {
+  const hasDigit = /\d/.test(value) && !/\s/.test(value);
+  if (!isPassword) {
+    if (!isWeak) return hasDigit && value.length >= 8;
+    return hasDigit && value.length >= 16 && isRandom(value) && !PUBLIC_WORD.test(value) && !isUuid(value);
+  }
+  if (hasDigit) return value.length >= 6 && (!isWeak || how === "quoted" || /[A-Za-z]{3}/.test(value));
+  // A message about a password, or a variable that holds one, mentions it.
+  const mentionsLabel = ANY_LABEL.test(value);
+  if (how === "quoted" && !/\s/.test(value)) return value.length >= 6 && !(isWeak && mentionsLabel);
+  if (mentionsLabel) return false;
+  if (how === "quoted") return /^[a-z][a-z -]{12,}$/.test(value);
+  return how === "alone" && value.length >= 8 && !/^(?:required|optional|incorrect|disabled)$/i.test(value);
+}
+
+const isUuid = (value: string): boolean => /^[0-9a-f]{8}-[0-9a-f]{4}-/.test(value);
+
+function quotedValue(text: string, at: number): Span | undefined {
+  const span = QUOTED_VALUE.exec(text.slice(at, at + 270))?.indices?.[2];
+  return span && [at + span[0], at + span[1]];
+}
+
+function bareValue(text: string, at: number): Span | undefined {
+  // The value is judged by its start, and only a value that is taken is read to its end.
+  BARE_VALUE.lastIndex = 0;
+  const span = BARE_VALUE.exec(text.slice(at, at + 270))?.indices?.[1];
+  return span && [at + span[0], at + span[1]];
+}
+
+function toValueEnd(text: string, [start, end]: Span): Span {
+  BARE_VALUE.lastIndex = start;
+  return [start, end - start > 256 && BARE_VALUE.test(text) ? BARE_VALUE.lastIndex : end];
+}
+
+/** The value that is joined to the name which ends at `at`. */
+function joinedValue(text: string, at: number, label: Label): Span | undefined {
+  const after = text.slice(at, at + 300);
+  const joint = JOINT.exec(after);
+  const length = (joint ?? LOOSE_JOINT.exec(after))?.[0].length;
+  if (length === undefined) return undefined;
+  const quoted = quotedValue(text, at + length);
+  const span = quoted ?? bareValue(text, at + length);
+  if (!span || (!quoted && isCode(text, span))) return undefined;
+  const value = text.slice(...span);
+  // In prose, "the password 'field'" and "a token v2" are no secrets.
+  if (!joint && !(quoted && label.isPassword && !label.isWeak)) {
+    const isChosen = label.isPassword && !label.isWeak && /^[A-Za-z]{3,}\d{2,}\W*$/.test(value);
+    const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
+    return isChosen || (isMade && !isUuid(value)) ? toValueEnd(text, span) : undefined;
+  }
+  const isAlone = !label.isWeak && /^(?:$|[\r\n&<"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
+  return isValue(value, label, quoted ? "quoted" : isAlone ? "alone" : "bare")
+    ? toValueEnd(text, span)
+    : undefined;
+}
+
+function randomWordNear(text: string, at: number): Span | undefined {
+  const after = text.slice(at, at + 340);
+  const reach = REACH.exec(after)?.[0].length ?? 0;
+  WORD.lastIndex = 0;
+  for (let word = WORD.exec(after); word && word.index <= reach; word = WORD.exec(after)) {
+    const start = at + word.index;
+    const span: Span = [start, start + word[0].length];
+    if (word.index > 0 && standsOut(word[0]) && !isCode(text, span)) return toValueEnd(text, span);
+  }
+  return undefined;
+}
+
+/** `key` is a word of its own in `my_key`, `myKey` and `MY_KEY`, and not in `monkey`. */
+function startsWord(text: string, at: number): boolean {
+  const pair = text.slice(Math.max(0, at - 1), at + 1);
+  return at === 0 || /^[^A-Za-z0-9]|^[a-z0-9][A-Z]/.test(pair);
+}
+
+export function findByLabels(text: string): Span[] {
+  const spans: Span[] = [];
+  LABEL.lastIndex = 0;
+  for (let match = LABEL.exec(text); match; match = LABEL.exec(text)) {
+    const [, password, key, shortPassword] = match;
+    const label = { isPassword: Boolean(password ?? shortPassword), isWeak: !password && !key };
+    const following = text.slice(LABEL.lastIndex, LABEL.lastIndex + 40);
+    if (/^[a-z]/.test(following) && /\w$/.test(match[0])) continue;
+    if (label.isWeak && !startsWord(text, match.index)) continue;
+    if (OTHER_END.test(following) || OTHER_START.test(text.slice(Math.max(0, match.index - 12), match.index)))
+      continue;
+    const rest = REST_OF_NAME.exec(following)?.[0] ?? "";
+    if (label.isWeak && /^[A-Z]/.test(rest)) continue;
+    const end = LABEL.lastIndex + rest.length;
+    const span = joinedValue(text, end, label) ?? randomWordNear(text, end);
+    if (!span) continue;
+    spans.push(span);
+    LABEL.lastIndex = span[1];
+  }
+  return spans;
+}
