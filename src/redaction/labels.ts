@@ -24,7 +24,7 @@ const KEY_LABELS = [
 ].join("|");
 /** These are also parts of other words, and have other meanings. */
 const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp";
-const SHORT_KEY_LABELS = "key|auth|login|salt";
+const SHORT_KEY_LABELS = "key|auth|login|salt|sign|verify";
 const LABEL = new RegExp(
   `(${PASSWORD_LABELS})|(${KEY_LABELS})|(${SHORT_PASSWORD_LABELS})|(?:${SHORT_KEY_LABELS})`,
   "gi",
@@ -79,6 +79,10 @@ function standsOut(word: string): boolean {
   return /^[A-Za-z0-9]{20,}$/.test(word) && /[g-z]/i.test(word);
 }
 
+/** Whether text has what rules for passwords ask for: eight characters, with both cases and a digit. */
+const isMixed = (text: string): boolean =>
+  text.length >= 8 && /[a-z]/.test(text) && /[A-Z]/.test(text) && /\d/.test(text) && !PUBLIC_WORD.test(text);
+
 interface Label {
   isPassword: boolean;
   /** It is a short word with other meanings, such as `key` or `pass`. */
@@ -90,14 +94,11 @@ function isCode(text: string, [start, end]: Span): boolean {
   const value = text.slice(start, end);
   const after = text.slice(end, end + 2);
   if (/^https?:\/\/|^[\w$]{1,16}(?:\.[A-Za-z_$][\w$]{0,48})+(?:$|[(+?-])/.test(value))
-    return !/\w{20}/.test(value) || !isRandom(value);
+    return !value.match(/[A-Za-z0-9]{16,}/g)?.some(isRandom);
   const name = /^[A-Za-z_$][\w$]*(?=\)?$)/.exec(value)?.[0];
   if (!name) return false;
   const isListed = name !== value || /^(?:[,;)]| [|=[])/.test(after);
-  return (
-    after.startsWith("(") ||
-    (isListed && /[A-Za-z]{3}$/.test(name) && /^[A-Za-z]{3,}\d+[A-Z][a-z]{2}/.test(name))
-  );
+  return after.startsWith("(") || (isListed && /^[A-Za-z][a-z]+\d+(?:[A-Z][a-z]{2,})+$/.test(name));
 }
 
 function isValue(value: string, { isPassword, isWeak }: Label, how: "quoted" | "alone" | "bare"): boolean {
@@ -147,8 +148,11 @@ function joinedValue(text: string, at: number, label: Label): Span | undefined {
   // In prose, "the password 'field'" and "a token v2" are no secrets.
   if (!joint && !(quoted && label.isPassword && !label.isWeak)) {
     const isChosen = label.isPassword && !label.isWeak && /^[A-Za-z]{3,}\d{2,}\W*$/.test(value);
+    if (label.isPassword && isMixed(value)) return toValueEnd(text, span);
+    // `ENV API_TOKEN …` sets a variable, but in a sentence a UUID is more often the id of something.
+    const isVariable = /_[A-Z]+$/.test(text.slice(Math.max(0, at - 16), at));
     const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
-    return isChosen || (isMade && !isUuid(value)) ? toValueEnd(text, span) : undefined;
+    return isChosen || (isMade && (isVariable || !isUuid(value))) ? toValueEnd(text, span) : undefined;
   }
   const isAlone = !label.isWeak && /^(?:$|[\r\n&<"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
   return isValue(value, label, quoted ? "quoted" : isAlone ? "alone" : "bare")
@@ -182,14 +186,16 @@ export function findByLabels(text: string): Span[] {
     const label = { isPassword: Boolean(password ?? shortPassword), isWeak: !password && !key };
     const following = text.slice(LABEL.lastIndex, LABEL.lastIndex + 40);
     if (/^[a-z]/.test(following) && /\w$/.test(match[0])) continue;
-    if (label.isWeak && !startsWord(text, match.index)) continue;
+    // Configuration files run words together, as in `rootpw`.
+    const isInWord = label.isWeak && !startsWord(text, match.index);
+    if (isInWord && !label.isPassword) continue;
     if (OTHER_END.test(following) || OTHER_START.test(text.slice(Math.max(0, match.index - 12), match.index)))
       continue;
     const rest = REST_OF_NAME.exec(following)?.[0] ?? "";
     if (label.isWeak && /^[A-Z]/.test(rest)) continue;
     const end = LABEL.lastIndex + rest.length;
-    const span = joinedValue(text, end, label) ?? randomWordNear(text, end);
-    if (!span) continue;
+    const span = joinedValue(text, end, label) ?? (isInWord ? undefined : randomWordNear(text, end));
+    if (!span || (isInWord && !isMixed(text.slice(...span)))) continue;
     spans.push(span);
     LABEL.lastIndex = span[1];
   }

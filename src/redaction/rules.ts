@@ -41,6 +41,7 @@ const PASSWORD_FLAGS = [
   `ssh-keygen${THEN}-[NP] `,
   `(?:7z[az]?|rar|unrar)${THEN}-p`,
   `openssl${THEN}-[kK] `,
+  String.raw`net user \S{1,64} (?!/)`,
   "ConvertTo-SecureString (?:-String )?",
   String.raw`rabbitmqctl (?:add_user|change_password) \S{1,64} `,
   String.raw`htpasswd -[A-Za-z]{0,4}b[A-Za-z]{0,4} \S{1,128} \S{1,64} `,
@@ -80,7 +81,7 @@ const GUESSING_RULES = [
     String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
   ),
   rule(
-    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set |ssh-keygen|7z|rar |openssl|SecureString|rabbitmqctl|htpasswd/,
+    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set |ssh-keygen|7z|rar |openssl|SecureString|rabbitmqctl|htpasswd|net user/,
     String.raw`\b(?:${PASSWORD_FLAGS})${ARGUMENT}`,
   ),
   rule(
@@ -96,6 +97,20 @@ const GUESSING_RULES = [
   // A login with no scheme before it, and a token in the place of a URL's user
   rule(/@(?:tcp|unix)\(/, String.raw`\w:([^\s:@"']{4,128})@(?:tcp|unix)\(`),
   rule(/:\/\/[\w-]{20,128}@/, String.raw`://${WITH_DIGIT}([\w-]{20,128})@`),
+  // A user and a password in one word
+  rule(/smbclient|rpcclient/, String.raw` (?:-U|--user)[ =]["']?[\w.\\/-]{1,64}%([^\s"']{4,})`),
+  rule(/https? |xh /, String.raw`\b(?:https?|xh)${THEN}(?:-a|--auth)[ =]["']?[\w.@-]{1,64}:([^\s"'\\]{6,})`),
+  rule(
+    /sqlplus|[ei][xm]pdp|rman /,
+    String.raw`\b(?:sqlplus|expdp|impdp|rman)${THEN}\w{1,64}/([^\s@"'/]{4,})`,
+  ),
+  rule(/chpasswd/, String.raw`\w:([^\s"'|]{4,128})["']? ?\| ?(?:sudo )?chpasswd`),
+  // In a .pgpass, and in a JSON web key
+  rule(
+    /:(?:[56]43\d|\*):/,
+    String.raw`(?:^|[\s"'])[\w.*-]{1,128}:(?:[56]43\d|\*):[\w*-]{1,64}:[\w*.@-]{1,64}:([^\s"']{4,})`,
+  ),
+  rule(/kty/, String.raw`["'](?:k|d|p|q|dp|dq|qi)${IS}${QUOTE}([\w-]{22,})`),
   // In a .netrc
   rule(
     /machine /,
@@ -109,7 +124,7 @@ const GUESSING_RULES = [
   ),
   // In a request
   rule(/bearer /i, String.raw`\bbearer ${WITH_DIGIT}([\w.~+/=-]{16,})`, "i"),
-  rule(/cookie: /i, String.raw`\bcookie: (?=[\w.-]{1,64}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
+  rule(/cookie: /i, String.raw`\bcookie: (?=[^\n"'\\]{1,256}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
   rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
 ];
 

@@ -63,12 +63,12 @@ function isFound(form, mask) {
 
 async function masking(bench, store) {
   const { text: mask } = await store.masker();
-  const forms = inHashOrder(formsIn("secret-forms.txt"));
-  const halves = [
-    { name: "that the rules were tuned on", forms: forms.slice(0, 100), showsMisses: true },
-    { name: "held out", forms: forms.slice(100) },
+  // The held-out misses are not shown: a rule that is written for one of them would make the figure worthless.
+  const sets = [
+    { name: "that the rules were tuned on", forms: formsIn("secrets-tuning.txt"), showsMisses: true },
+    { name: "held out", forms: formsIn("secrets-held-out.txt") },
   ];
-  for (const { name, forms, showsMisses } of halves) {
+  for (const { name, forms, showsMisses } of sets) {
     const missed = forms.filter((form) => !isFound(form, mask));
     if (showsMisses) for (const form of missed) console.error(`Masking missed: ${form}`);
     bench.report({
