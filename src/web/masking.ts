@@ -1,4 +1,5 @@
 /** Masks every page, fragment and event stream of the site on its way out, whichever view made it. */
+import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
 import { html } from "../exporters/html/markup.js";
 
@@ -80,8 +81,10 @@ export class SiteMasking {
   }
 
   #alias(value: string): string {
-    const masked = this.#masker.text(value);
-    if (masked === value || this.#originals.has(value)) return value;
+    // A value may itself be an address, in which `%2F` would hide the start of a key.
+    const decoded = percentDecoded(value);
+    const masked = this.#masker.text(decoded);
+    if (masked === decoded || this.#originals.has(value)) return value;
     const alias = this.#aliases.get(value) ?? `${masked} (${this.#aliases.size + 1})`;
     this.#aliases.set(value, alias);
     this.#originals.set(alias, value);

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { githubToken } from "../redaction/fakes.js";
+import { githubToken, privateKey } from "../redaction/fakes.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
@@ -59,4 +59,84 @@ test("the library masks titles only when asked, also one that was cut short, and
   expect((await plain.inspect("twin-a")).title).toContain(KEY.slice(0, 12));
   expect(JSON.stringify(await masked.list())).not.toContain(KEY.slice(0, 12));
   expect(JSON.stringify(await masked.project("twin-b", { to: "anthropic" }))).toContain(KEY);
+});
+
+/** A project in which checkpoint 2 changed the line after a private key, and checkpoint 4 replaced a key. */
+async function keysInFiles() {
+  const box = sandbox();
+  const workspace = (await box.open()).workspace();
+  const pem = `${privateKey().lines.join("\n")}\n`;
+  await workspace.writeFile(".env", `${pem}PORT=1\n`);
+  await workspace.writeFile(".env", `${pem}PORT=2\n`);
+  await workspace.writeFile("a.pem", pem);
+  await workspace.writeFile(
+    "a.pem",
+    pem.replace(/^\w{60}/gm, (line) => [...line].reverse().join("")),
+  );
+  return { box, workspace, pem };
+}
+
+test("a masked patch has the hunks and the counts of the real one", async () => {
+  const { box } = await keysInFiles();
+  expect(box.json(["--checkpoint", "diff", "2"]).patch).toContain(
+    "@@ -21,4 +21,4 @@\n [REDACTED]\n [REDACTED]\n [REDACTED]\n-PORT=1\n+PORT=2\n",
+  );
+  const { files, patch } = box.json(["--checkpoint", "diff", "4..4"]);
+  expect(files).toMatchObject([{ added: 20, removed: 20 }]);
+  expect(patch.match(/^\+\[REDACTED\]$/gm)).toHaveLength(20);
+  expect(box.json(["--blame", ".env", "--lines", "23..24"]).lines).toMatchObject([
+    { line: 23, text: "[REDACTED]" },
+    { line: 24, text: "PORT=2" },
+  ]);
+});
+
+test("a patch in a pipe applies, and an undo writes the real file", async () => {
+  const { box, pem } = await keysInFiles();
+  const input = box.ok(["--checkpoint", "diff", "2"]);
+  expect(box.exec("git", ["apply", "--reverse"], { input }).status).toBe(0);
+  expect(box.read(".env")).toBe(`${pem}PORT=1\n`);
+  box.ok(["--undo"]);
+  expect(box.read("a.pem")).toBe(pem);
+});
+
+test("a secret in a binary file is not in the patch of JSON, in any encoding", async () => {
+  const box = sandbox();
+  await (await box.open()).workspace().writeFile("a.bin", `\0 ${KEY} `);
+  expect(box.json(["--changes"]).patch).toMatch(/GIT binary patch\nliteral 43\n\[REDACTED\]\n/);
+});
+
+test("the user's patterns are masked before a table cuts them, and a broken one stops no undo", async () => {
+  const box = sandbox({
+    TURNLOG_CONFIG_CONTENT: JSON.stringify({ redact: { patterns: ["(", "ACME-\\d{6}"] } }),
+  });
+  box.ok(["--session", `${"x".repeat(39)} ACME-123456`]);
+  const { stdout, stderr } = box.run(["--list-sessions"]);
+  expect(stdout).toContain("xxx [REDACT");
+  expect(stderr).toContain("not an RE2 pattern");
+  box.ok(["--write-file", "a.txt"], { input: "ACME-123456\n" });
+  expect(box.ok(["--undo", "--dry-run"])).toContain("-[REDACTED]");
+});
+
+test("a masker masks a secret that an ellipsis cuts short, and leaves a mask as it is", async () => {
+  const { text } = await (
+    await sandbox().open({ settings: { redact: { patterns: ["RED[A-Z]+"] } } })
+  ).masker();
+  expect(text(`use ${KEY.slice(0, 12)}… or postgres://me:hunt…`)).toBe(
+    "use [REDACTED]… or postgres://me:[REDACTED]…",
+  );
+  expect(text("[REDACTED] and so on…")).toBe("[REDACTED] and so on…");
+});
+
+test("a page and Markdown are masked unless asked not to be, and a bundle is whole", async () => {
+  const box = leaky();
+  box.ok(["--import-session", "../session.jsonl"]);
+  const store = await box.open();
+  const holdsKey = ({ path }) => box.read(path).includes(KEY);
+  for (const ending of ["html", "md"]) {
+    expect(holdsKey(box.json(["--export-session", ID, "--out", `a.${ending}`]))).toBe(false);
+    expect(holdsKey(box.json(["--export-session", ID, "--out", `b.${ending}`, "--raw"]))).toBe(true);
+    expect(holdsKey(await store.export(ID, { out: `c.${ending}` }))).toBe(false);
+    expect(holdsKey(await store.export(ID, { out: `d.${ending}`, redact: false }))).toBe(true);
+  }
+  expect(holdsKey(box.json(["--export-session", ID, "--out", "bundle"]))).toBe(true);
 });

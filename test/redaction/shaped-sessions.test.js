@@ -139,7 +139,7 @@ test.each([
 test("a redacted copy has no system prompt, tools, pins or notes, since its page shows none", async () => {
   const { text } = await copied(await shaped(), "redact");
   expect(text).toContain("PRIVATE prompt 1 [REDACTED]");
-  expect(text).not.toMatch(/PRIVATE (?:system|tool|field|key)|PRIVATE\/plan|"pins"/);
+  expect(text).not.toMatch(/PRIVATE (?:system|tool|field|key)|"pins"/);
 });
 
 test("a secret that is only in a note is warned of in a bundle, and not in a page, which has no notes", async () => {

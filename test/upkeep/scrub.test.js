@@ -245,7 +245,8 @@ test("Claude's reasoning is not sent after text that was masked, in a scrubbed s
     JSON.stringify((await store.project(name, { to: "anthropic" })).request).match(/QkVGT1JF|QUZURVI/g);
   expect(await signatures("s")).toEqual(["QkVGT1JF", "QUZURVI"]);
   await store.scrubSecrets();
-  for (const name of ["s", "s.redacted"]) expect(await signatures(name)).toEqual(["QkVGT1JF"]);
+  expect(await signatures("s")).toEqual(["QkVGT1JF"]);
+  expect(await signatures("s.redacted")).toBeNull();
 });
 
 test("the remote loses it too, and a pull from a machine that has it brings back the rest once", async () => {
