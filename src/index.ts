@@ -69,6 +69,7 @@ export type { Changes, ChangesOptions, TurnChanges } from "./review/changes.js";
 export type { Inspection } from "./review/inspect.js";
 export type { SessionChanges } from "./sessions/facts.js";
 export type { LogRecord } from "./sessions/log.js";
+export type { DryRunOption } from "./sessions/preview.js";
 export type { DiagnosticsEvents } from "./storage/channels.js";
 export type { ToolHook, ToolOptions } from "./tools/policy.js";
 export type { ToolResult, Toolset } from "./tools/toolset.js";

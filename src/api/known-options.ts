@@ -58,7 +58,15 @@ const KNOWN = {
     "onWarning",
     "onProgress",
   ]),
-  session: fieldsOf<SessionOptions>()([...CHANGES, "workdir", "ephemeral", "parent", "settings", "waitMs"]),
+  session: fieldsOf<SessionOptions>()([
+    ...CHANGES,
+    "workdir",
+    "ephemeral",
+    "parent",
+    "settings",
+    "waitMs",
+    "dryRun",
+  ]),
   update: CHANGES,
   list: fieldsOf<ListOptions>()([...FILTER, "sort", "limit", "cursor"]),
   search: fieldsOf<SearchOptions>()([
@@ -98,7 +106,7 @@ const KNOWN = {
     "whole",
   ]),
   configure: fieldsOf<SetupOptions>()(["system", "tools"]),
-  compact: COMPACT,
+  compact: [...COMPACT, "dryRun"],
   autoCompact: [...COMPACT, "budget"],
 };
 

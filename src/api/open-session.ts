@@ -13,6 +13,8 @@ import { createSession } from "../sessions/create.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
 import { checkName } from "../sessions/names.js";
+import { checkWritable } from "../sessions/preview.js";
+import { readRecords, requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { pace } from "../storage/pace.js";
 import { makeOwnFolder } from "../workspaces/own-folder.js";
@@ -28,6 +30,8 @@ export interface SessionOptions extends SessionChanges {
   workdir?: string;
   /** Load nothing and save nothing. */
   ephemeral?: boolean;
+  /** Load the session, and keep every change to it in memory. It has no `workspace`. */
+  dryRun?: boolean;
   /** The session that a new one is a child of. */
   parent?: string;
   /** They come before the store's, for as long as the session stays open. */
@@ -40,10 +44,15 @@ export interface SessionOptions extends SessionChanges {
  * A workspace holds long output, handoffs and checkpoints, so tenants must not share one by accident. A session in a
  * scope has no folder unless it is given one, and that folder becomes a workspace, even inside a larger project.
  */
-function folderFor(context: StoreContext, given: string | undefined, scoped: boolean): string | undefined {
+function folderFor(
+  context: StoreContext,
+  given: string | undefined,
+  scoped: boolean,
+  { dryRun }: SessionOptions,
+): string | undefined {
   if (scoped && given === undefined) return undefined;
   const folder = realPath(context.path(given));
-  if (scoped && context.rootOf(folder) !== folder && !makeOwnFolder(context.home, folder))
+  if (scoped && !dryRun && context.rootOf(folder) !== folder && !makeOwnFolder(context.home, folder))
     throw new TurnlogError(
       "bad_input",
       `${folder} cannot be a workspace: its .turnlog is not a folder. Remove that.`,
@@ -65,8 +74,20 @@ async function resume(
   }
   const [{ workdir: own } = found] = await upToDate(context, [found]);
   const given = options.workdir ?? (own && isPresent(own) ? own : undefined);
-  const workdir = folderFor(context, given, found.scope !== null);
+  const workdir = folderFor(context, given, found.scope !== null, options);
   const settings = await context.sessionSettings(workdir, options.settings);
+  if (options.dryRun) {
+    const { home } = context;
+    await checkWritable(home, found.id);
+    const copy = EphemeralTranscript.copying(
+      found.id,
+      home.now,
+      readRecords(home, requireTranscript(home, found.id)),
+    );
+    const { state } = copy.fold;
+    writeFacts({ state, append: (drafts) => copy.append(drafts) }, factsFrom(options, state));
+    return new Session(context, copy, settings, workdir, { dryRun: true });
+  }
   // Deleting a session looks for its readable copies and handoffs in the workspaces that the store knows.
   if (workdir && (workdir !== own || found.sourceId) && isPresent(workdir))
     await registerWorkspace(context.home, context.rootOf(workdir));
@@ -89,7 +110,7 @@ export async function openSession(
   reference: string | undefined,
   options: SessionOptions,
 ): Promise<Session> {
-  const { ephemeral } = options;
+  const { ephemeral, dryRun } = options;
   await pace();
   checkCount("waitMs", options.waitMs, 0);
   const name = reference === undefined ? undefined : checkName(reference);
@@ -102,7 +123,7 @@ export async function openSession(
     const found = name === undefined || ephemeral ? undefined : onlyOne(name, findExactly(catalog, name));
     if (found) return resume(context, found, options, parent?.id);
 
-    const workdir = folderFor(context, options.workdir, scope !== undefined);
+    const workdir = folderFor(context, options.workdir, scope !== undefined, options);
     const settings = await context.sessionSettings(workdir, options.settings);
     const id = newId(home.now());
     const header: Header = {
@@ -116,10 +137,10 @@ export async function openSession(
       parentId: parent?.id,
       workdir,
     };
-    if (ephemeral) {
+    if (ephemeral || dryRun) {
       const transcript = new EphemeralTranscript(id, home.now);
       transcript.append([header]);
-      return new Session(context, transcript, settings, workdir);
+      return new Session(context, transcript, settings, workdir, { dryRun });
     }
     if (name !== undefined) warnIfShadowing(home, catalog, name);
     if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));

@@ -28,8 +28,9 @@ import type { ProjectOptions } from "../projection/request.js";
 import type { SetupOptions } from "../projection/setup.js";
 import type { RecordSource } from "../projection/window/replay.js";
 import { WindowWriter } from "../projection/window-writer.js";
-import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { summarize } from "../sessions/summarize.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch } from "../storage/blobs.js";
@@ -78,24 +79,26 @@ export class Session {
   #automatic: StoppableCompactOptions & { budget?: number };
   readonly #queue = new CallQueue();
   readonly #lent: boolean;
+  readonly #dryRun: boolean;
   #closing: Promise<void> | undefined;
   #appended = false;
   /** Until the host shows that its model can read artifacts, or has been warned that it cannot. */
   #mayLackTool = true;
 
-  /** @internal With `lent`, it is open for one call of the store's, and no other call may use it. */
+  /** @internal With `lent`, it is open for one call of the store's, and no other call may use it. With `dryRun`, `transcript` is a copy in memory. */
   constructor(
     store: StoreContext,
     transcript: TranscriptWriter | EphemeralTranscript,
     settings: Settings,
     workdir: string | undefined,
-    { lent = false } = {},
+    { lent = false, dryRun = false } = {},
   ) {
     const context = store.within(transcript.fold.state.scope);
     this.id = transcript.id;
     // It follows a rename, and is still among the fields that a spread or JSON copies.
     Object.defineProperty(this, "name", { enumerable: true, get: () => transcript.fold.state.name ?? null });
     this.#lent = lent;
+    this.#dryRun = dryRun;
     this.#context = context;
     this.#transcript = transcript;
     this.#settings = settings;
@@ -103,21 +106,43 @@ export class Session {
     const saved = transcript instanceof TranscriptWriter;
     this.#memory = saved ? undefined : new BlobBatch(context.home);
     this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
-    const [folder, inWorkspace] = [workdir ?? context.cwd, saved && workdir !== undefined];
+    const [folder, inWorkspace] = [workdir ?? context.cwd, (saved || dryRun) && workdir !== undefined];
     this.#compactor = new Compactor(
-      { context, settings, workdir: folder, id: this.id, inWorkspace },
+      { context, settings, workdir: folder, id: this.id, inWorkspace, dryRun },
       (work) => this.withWindow(work),
     );
     this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, folder, async () => {
       if (workdir === undefined) throw noFolder();
+      if (dryRun)
+        throw new TurnlogError("bad_usage", 'A session that was opened with "dryRun" has no workspace.');
       await this.#queue.drained;
       return this.#asOwner();
     });
     const project = workdir === undefined ? undefined : { root: this.workspace.root, workdir };
     const [windowWriter, memory] = [this.#windowWriter, this.#memory];
-    this.#appends = new Appends({ context, transcript, windowWriter, settings, memory, project });
-    context.sessions.set(this.id, this);
+    this.#appends = new Appends({
+      context,
+      transcript,
+      windowWriter,
+      settings: dryRun ? { ...settings, usagePersist: false } : settings,
+      memory,
+      project,
+    });
+    if (!dryRun) context.sessions.set(this.id, this);
+  }
+
+  /** @internal This session or, for a dry run, a copy of it in memory, which need not be closed. */
+  async orCopy({ dryRun }: DryRunOption): Promise<Session> {
+    if (!dryRun) return this;
+    return this.#queued(() => {
+      const copy = EphemeralTranscript.copying(
+        this.id,
+        this.#context.home.now,
+        this.#windowWriter.source.forwards(),
+      );
+      return new Session(this.#context, copy, this.#settings, this.#workdir, { dryRun });
+    });
   }
 
   /** @internal */
@@ -257,20 +282,24 @@ export class Session {
         ...workspaceScope(this.#context, this.#workdir ?? this.#context.cwd),
         owner: this.#asOwner(),
       };
-      return (await import("./rewind.js")).rewindOpen(scope, options, (record) =>
-        this.#windowWriter.record([record]),
+      return (await import("./rewind.js")).rewindOpen(
+        scope,
+        this.#dryRun ? { ...options, dryRun: true } : options,
+        (record) => this.#windowWriter.record([record]),
       );
     });
   }
 
   /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
-  undrop(options: { force?: boolean } = {}): Promise<Dropped> {
+  undrop(options: { force?: boolean } & DryRunOption = {}): Promise<Dropped> {
+    if (options.dryRun) return this.orCopy(options).then((copy) => copy.undrop({ force: options.force }));
     return this.#queued(() => this.#windowWriter.undrop(options.force));
   }
 
-  /** Puts a handoff in place of the history. The session can be used while a summariser is at work. */
-  compact(options: StoppableCompactOptions = {}): Promise<Compaction> {
+  /** Puts a handoff in place of the history. The session can be used while a summariser is at work. A dry run calls none. */
+  compact(options: StoppableCompactOptions & DryRunOption = {}): Promise<Compaction> {
     checkOptions(this.#context, "compact", options);
+    if (options.dryRun) return this.orCopy(options).then((copy) => copy.compact());
     return this.#compactor.compact(options);
   }
 
@@ -339,7 +368,7 @@ export class Session {
             this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]),
           );
       } finally {
-        this.#context.sessions.delete(this.id);
+        if (!this.#dryRun) this.#context.sessions.delete(this.id);
         if (this.#transcript instanceof TranscriptWriter) this.#transcript.close();
       }
     });

@@ -47,6 +47,7 @@ import type { Inspection } from "../review/inspect.js";
 import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { LogRecord } from "../sessions/log.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import type { Home } from "../storage/home.js";
 import type { Incoming } from "../tools/server/caller.js";
 import type { ToolHost } from "../tools/types.js";
@@ -192,32 +193,36 @@ export class Store {
     );
   }
 
-  rename(session: string, name: string): Promise<Summary> {
-    return this.#run(async () => (await import("../upkeep/rename.js")).rename(this.context, session, name));
+  rename(session: string, name: string, options: DryRunOption = {}): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/rename.js")).rename(this.context, session, name, options),
+    );
   }
 
   /** A new session that begins as a copy of this one, up to record `at`. */
-  fork(session: string, name: string, options: { at?: number } = {}): Promise<Summary> {
+  fork(session: string, name: string, options: { at?: number } & DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/fork.js")).fork(this.context, session, name, options.at),
+      (await import("../upkeep/fork.js")).fork(this.context, session, name, options),
     );
   }
 
   /** Hides a session and its descendants from lists and searches. Nothing else changes. */
-  archive(session: string): Promise<Summary> {
+  archive(session: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/archive.js")).setArchived(this.context, session, true),
+      (await import("../upkeep/archive.js")).setArchived(this.context, session, true, options),
     );
   }
 
-  restore(session: string): Promise<Summary> {
+  restore(session: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/archive.js")).setArchived(this.context, session, false),
+      (await import("../upkeep/archive.js")).setArchived(this.context, session, false, options),
     );
   }
 
-  convert(session: string, to: Format): Promise<Summary> {
-    return this.#run(async () => (await import("../upkeep/convert.js")).convert(this.context, session, to));
+  convert(session: string, to: Format, options: DryRunOption = {}): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/convert.js")).convert(this.context, session, to, options),
+    );
   }
 
   /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
@@ -286,30 +291,36 @@ export class Store {
   }
 
   /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
-  repair(session: string, options: { expectedRevision?: number } = {}): Promise<RepairResult> {
+  repair(session: string, options: { expectedRevision?: number } & DryRunOption = {}): Promise<RepairResult> {
     return this.#run(async () =>
-      (await import("../upkeep/repair.js")).repair(this.context, session, options.expectedRevision),
+      (await import("../upkeep/repair.js")).repair(
+        this.context,
+        session,
+        options.dryRun ? undefined : options.expectedRevision,
+      ),
     );
   }
 
   /** Puts a session in a context group or, with null, takes it out. */
-  group(session: string, group: string | null): Promise<Summary> {
-    return this.#run(async () => (await import("../upkeep/group.js")).setGroup(this.context, session, group));
+  group(session: string, group: string | null, options: DryRunOption = {}): Promise<Summary> {
+    return this.#run(async () =>
+      (await import("../upkeep/group.js")).setGroup(this.context, session, group, options),
+    );
   }
 
   /** A lesson for the later handoffs of a project: the session's, or this workspace. */
-  addExperience(text: string, options: { session?: string } = {}): Promise<Experience> {
-    return this.#run(async () =>
-      (await import("../upkeep/experiences.js")).add(this.context, text, options.session),
-    );
+  addExperience(text: string, options: { session?: string } & DryRunOption = {}): Promise<Experience> {
+    return this.#run(async () => (await import("../upkeep/experiences.js")).add(this.context, text, options));
   }
 
   experiences(options: Pick<ListOptions, "project" | "allProjects"> = {}): Promise<Experience[]> {
     return this.#run(async () => (await import("../upkeep/experiences.js")).list(this.context, options));
   }
 
-  forgetExperience(id: string): Promise<Experience> {
-    return this.#run(async () => (await import("../upkeep/experiences.js")).forget(this.context, id));
+  forgetExperience(id: string, options: DryRunOption = {}): Promise<Experience> {
+    return this.#run(async () =>
+      (await import("../upkeep/experiences.js")).forget(this.context, id, options),
+    );
   }
 
   export(session: string, options: ExportOptions): Promise<Exported> {
@@ -364,12 +375,16 @@ export class Store {
     return this.#run(async () => (await import("../catalog/tabs.js")).listTabs(this.context));
   }
 
-  openTab(session: string): Promise<Tabs> {
-    return this.#run(async () => (await import("../catalog/tabs.js")).openTab(this.context, session));
+  openTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
+    return this.#run(async () =>
+      (await import("../catalog/tabs.js")).openTab(this.context, session, options),
+    );
   }
 
-  closeTab(session: string): Promise<Tabs> {
-    return this.#run(async () => (await import("../catalog/tabs.js")).closeTab(this.context, session));
+  closeTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
+    return this.#run(async () =>
+      (await import("../catalog/tabs.js")).closeTab(this.context, session, options),
+    );
   }
 
   /** For what has no `mask` option, such as a list or a patch, so that only what is shown need be masked. */
@@ -393,16 +408,16 @@ export class Store {
   }
 
   /** The methods from here to `unpin` are `Session`'s methods, for a session that no other store has open. */
-  compact(session: string, options?: StoppableCompactOptions): Promise<Compaction> {
-    return this.#withSession(session, (open) => open.compact(options), { leavesFiles: true });
+  compact(session: string, options?: StoppableCompactOptions & DryRunOption): Promise<Compaction> {
+    return this.#withSession(session, (open) => open.compact(options), { leavesFiles: !options?.dryRun });
   }
 
-  uncompact(session: string): Promise<{ seq: number }> {
-    return this.#withSession(session, (open) => open.uncompact());
+  uncompact(session: string, options: DryRunOption = {}): Promise<{ seq: number }> {
+    return this.#withSession(session, (open) => open.uncompact(), options);
   }
 
-  drop(session: string, turns?: number): Promise<Dropped> {
-    return this.#withSession(session, (open) => open.drop(turns));
+  drop(session: string, turns?: number, options: DryRunOption = {}): Promise<Dropped> {
+    return this.#withSession(session, (open) => open.drop(turns), options);
   }
 
   /** For another agent's session it takes back only the files, and the agent may be running. */
@@ -410,16 +425,16 @@ export class Store {
     return this.#run(async () => (await import("./rewind.js")).rewindStored(this.context, session, options));
   }
 
-  undrop(session: string, options?: { force?: boolean }): Promise<Dropped> {
+  undrop(session: string, options?: { force?: boolean } & DryRunOption): Promise<Dropped> {
     return this.#withSession(session, (open) => open.undrop(options));
   }
 
-  pin(session: string, text: string): Promise<Pin> {
-    return this.#withSession(session, (open) => open.pin(text));
+  pin(session: string, text: string, options: DryRunOption = {}): Promise<Pin> {
+    return this.#withSession(session, (open) => open.pin(text), options);
   }
 
-  unpin(session: string, id: number): Promise<Pin> {
-    return this.#withSession(session, (open) => open.unpin(id));
+  unpin(session: string, id: number, options: DryRunOption = {}): Promise<Pin> {
+    return this.#withSession(session, (open) => open.unpin(id), options);
   }
 
   /** The notes that a session's agents have kept, by agent and name. */
@@ -463,14 +478,14 @@ export class Store {
   }
 
   /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
-  reindex(): Promise<{ sessions: number }> {
-    return this.#run(async () => (await import("../upkeep/reindex.js")).reindex(this.context));
+  reindex(options: DryRunOption = {}): Promise<{ sessions: number }> {
+    return this.#run(async () => (await import("../upkeep/reindex.js")).reindex(this.context, options));
   }
 
   /** Says that the project which was at one path is now at another, where turnlog could not tell by itself. */
-  relink(oldPath: string, newPath: string): Promise<Relinked> {
+  relink(oldPath: string, newPath: string, options: DryRunOption = {}): Promise<Relinked> {
     return this.#run(async () =>
-      (await import("../upkeep/relink.js")).relink(this.context, oldPath, newPath),
+      (await import("../upkeep/relink.js")).relink(this.context, oldPath, newPath, options),
     );
   }
 

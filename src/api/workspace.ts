@@ -17,6 +17,7 @@ import { finderIfMasking, type MaskOptions } from "../redaction/masker.js";
 import type { Blame, BlameOptions } from "../review/blame.js";
 import type { Changes } from "../review/changes.js";
 import type { Range } from "../review/range.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { CallQueue } from "./call-queue.js";
 import { workspaceScope } from "./workspace-scope.js";
 
@@ -41,7 +42,7 @@ export class Workspace {
   writeFile(
     path: string,
     data: string | Uint8Array,
-    options: WriteOptions = {},
+    options: WriteOptions & DryRunOption = {},
   ): Promise<{ checkpoint: number | null }> {
     const bytes = typeof data === "string" || data instanceof Uint8Array ? Buffer.from(data) : undefined;
     return this.#queue.run(async () => {
@@ -52,10 +53,11 @@ export class Workspace {
       const author = await authorFor(scope, options, "write-file");
       const { writeFile } = await import("../checkpoints/write.js");
       const written = await writeFile(
-        await siteOf(scope, { register: true }),
+        await siteOf(scope, { register: !options.dryRun }),
         resolve(this.#workdir, path),
         bytes,
         author,
+        options,
       );
       return { checkpoint: written?.id ?? null };
     });
@@ -101,11 +103,13 @@ export class Workspace {
   }
 
   /** Rolls back a write or an undo that was interrupted, as the next one would. Gives whether there was one. */
-  recover(): Promise<boolean> {
+  recover(options: DryRunOption = {}): Promise<boolean> {
     return explaining(async () => {
       const { siteOf, UNREGISTERED } = await import("../checkpoints/scope.js");
       const site = await siteOf(await this.#scope());
-      return site.id !== UNREGISTERED && (await import("../checkpoints/journal.js")).recoverNow(site);
+      return (
+        site.id !== UNREGISTERED && (await import("../checkpoints/journal.js")).recoverNow(site, options)
+      );
     });
   }
 

@@ -2,19 +2,22 @@ import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { newId } from "../model/ids.js";
 import type { Format, Header } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
 import { publishWithNotes } from "../notes/copy.js";
 import type { NoteRecord } from "../notes/notes.js";
+import type { Appender } from "../sessions/appender.js";
+import { PreviewTranscript } from "../sessions/preview.js";
 import { StagedTranscript } from "../sessions/staged.js";
 
-/** Each session that an import reached, and how many records it gained. */
-export type Added = [id: string, records: number][];
+/** Each session that an import reached, and how many records it gained. A dry run adds the summary that it would have. */
+export type Added = [id: string, records: number, preview?: Summary][];
 
 /** A session to be copied, by the ids that it has at its source. */
 export interface Relative {
   id: string;
   parentId?: string;
   notes?: NoteRecord[];
-  fill(staged: StagedTranscript, place: Pick<Header, "name" | "parentId">): unknown;
+  fill(staged: Appender, place: Pick<Header, "name" | "parentId">): unknown;
 }
 
 /** Copies a family of sessions under new ids. The root appears last, so its name never leads to half a family. Call it inside `keepingBlobs`. */
@@ -23,18 +26,27 @@ export async function copyFamily(
   name: string,
   format: Format,
   family: Relative[],
+  { dryRun = false } = {},
 ): Promise<Added> {
   const { home } = context;
   const ids = new Map(family.map(({ id }) => [id, newId(home.now())]));
+  const placeOf = (index: number, parentId = "") =>
+    index === 0 ? { name, parentId: undefined } : { name: undefined, parentId: ids.get(parentId) };
+  if (dryRun) {
+    const added: Added = [];
+    for (const [index, { id, parentId, fill }] of family.entries()) {
+      const copy = new PreviewTranscript(home, ids.get(id) ?? id, format);
+      await fill(copy, placeOf(index, parentId));
+      added.push([copy.id, copy.fold.state.revision, copy.summary()]);
+    }
+    return added;
+  }
   const staged: StagedTranscript[] = [];
   try {
-    for (const [index, { id, parentId = "", fill }] of family.entries()) {
+    for (const [index, { id, parentId, fill }] of family.entries()) {
       const copy = new StagedTranscript(home, ids.get(id) ?? id, format);
       staged.push(copy);
-      await fill(
-        copy,
-        index === 0 ? { name, parentId: undefined } : { name: undefined, parentId: ids.get(parentId) },
-      );
+      await fill(copy, placeOf(index, parentId));
       copy.seal();
     }
     const notes = new Map(staged.map((copy, index) => [copy.id, family[index]?.notes ?? []]));

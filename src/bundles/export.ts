@@ -26,6 +26,8 @@ export interface ExportOptions {
   redact?: boolean;
   /** Blank all content, and keep the structure. */
   sanitize?: boolean;
+  /** Write nothing, and say what would be written. */
+  dryRun?: boolean;
 }
 
 function checkOptions({ out, to = "jsonl", redact, sanitize }: ExportOptions): void {
@@ -111,7 +113,8 @@ export async function exportSession(
   const withNotes = masking || !isDocument;
   const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
   const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
-  makeExportFolder(folder);
+  const { dryRun } = options;
+  makeExportFolder(folder, { dryRun });
 
   const findings = options.sanitize ? undefined : findSecrets(stored, find);
   const chosen = !findings
@@ -126,8 +129,8 @@ export async function exportSession(
   if (format === "markdown" || format === "html") {
     const { extension, load } = DOCUMENTS[format];
     path = file ?? join(folder, `${stem}.${extension}`);
-    writeDocument(path, (await load())(copy), copy.sessions[0].id, id);
-  } else path = exportBundle(home, copy, { folder, stem, format });
+    writeDocument(path, (await load())(copy), copy.sessions[0].id, id, { dryRun });
+  } else path = exportBundle(home, copy, { folder, stem, format, dryRun });
 
   const warning = findings && secretWarning(findings, masking, read);
   if (warning) home.warn(warning);

@@ -10,11 +10,11 @@ import type { Home } from "../storage/home.js";
 import { bundleLayout } from "../storage/layout.js";
 import { type Manifest, readManifest } from "./manifest.js";
 
-export function makeExportFolder(folder: string): void {
+export function makeExportFolder(folder: string, { dryRun = false } = {}): void {
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
     throw new TurnlogError("bad_usage", `${folder} is a file. An export goes into a folder.`);
   }
-  makeFolder(folder, true);
+  if (!dryRun) makeFolder(folder, true);
 }
 
 export const inTheWay = (path: string, why: string): TurnlogError =>

@@ -6,6 +6,7 @@ import { invalidateText } from "../catalog/text-index.js";
 import type { Merge } from "../merge/transcripts.js";
 import type { Format } from "../model/records.js";
 import { adoptNotes } from "../notes/copy.js";
+import { PreviewTranscript } from "../sessions/preview.js";
 import { lockNames, lockSession } from "../sessions/session-lock.js";
 import { StagedTranscript } from "../sessions/staged.js";
 import { findTranscript } from "../sessions/transcript.js";
@@ -60,25 +61,44 @@ async function restoreBundle(context: StoreContext, bundle: Bundle, format: Form
   }
 }
 
+/** The dry run of `restoreBundle`. */
+function previewBundle({ home, catalog }: StoreContext, bundle: Bundle, format: Format): Added {
+  return bundle.sessions.map((session) => {
+    const file = findTranscript(home, session.id);
+    const merge = file && planMerge(home, session, file);
+    const { name } = merge ?? session.state;
+    if (name !== undefined) catalog.read((db) => checkNameIsFree(db, name, session.id, session.state.scope));
+    const target = new PreviewTranscript(home, session.id, format);
+    const had = target.fold.state.revision;
+    restoreRecords(session, target, merge);
+    return [session.id, target.fold.state.revision - had, target.summary()];
+  });
+}
+
 export async function importBundle(
   context: StoreContext,
   source: { path: string; format: Format },
   name?: string,
+  { dryRun = false } = {},
 ): Promise<Added> {
   const { home } = context;
   const bundle = withoutScrubbedSecrets(home, verifyBundle(home, source.path, source.format));
   const { format } = await context.importSettings(bundle.sessions[0]?.state.workdir);
+  const family = bundle.sessions.map(
+    (session): Relative => ({
+      id: session.id,
+      parentId: session.state.parentId,
+      notes: session.notes,
+      fill: (staged, place) => copyRecords(session, staged, place),
+    }),
+  );
+  if (dryRun)
+    return name === undefined
+      ? previewBundle(context, bundle, format)
+      : copyFamily(context, name, format, family, { dryRun });
   const added = await keepingBlobs(home, async () => {
     if (name === undefined) return restoreBundle(context, bundle, format);
     await storeBundledBlobs(home, bundle);
-    const family = bundle.sessions.map(
-      (session): Relative => ({
-        id: session.id,
-        parentId: session.state.parentId,
-        notes: session.notes,
-        fill: (staged, place) => copyRecords(session, staged, place),
-      }),
-    );
     return copyFamily(context, name, format, family);
   });
   // A kill before this leaves sessions without their notes, which importing the bundle again adds.

@@ -81,12 +81,18 @@ function writeRecords(home: Home, session: CopiedSession, to: string, format: Fo
 export function exportBundle(
   home: Home,
   copy: Copy,
-  options: { folder: string; stem: string; format: Format },
+  options: { folder: string; stem: string; format: Format; dryRun?: boolean },
 ): string {
   const { folder, stem, format } = options;
   const names = bundleLayout(stem);
   const earlier = checkRoom(folder, stem, copy);
   if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, copy);
+  if (options.dryRun) {
+    // The blobs are still read, to count them and to find those that are missing.
+    for (const session of copy.sessions)
+      for (const record of session.records()) for (const hash of record.blobs ?? []) copy.blob(hash);
+    return join(folder, names.transcript(format));
+  }
 
   /** From each temporary file to the name that it will get, the manifest last. */
   const staged = new Map<string, string>();

@@ -2,8 +2,10 @@
  * Tabs: the sessions that a person has open, in order. The file is text: the position of the active tab,
  * from 0, and then a session on each line. turnlog writes ids, which outlive a rename, and reads names too.
  */
+
 import { readFileSync } from "node:fs";
 import type { Summary } from "../model/summary.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import { tabsFile } from "../storage/layout.js";
 import { acquire, holding } from "../storage/lock.js";
@@ -34,7 +36,8 @@ async function described(context: StoreContext, { ids, active }: Open): Promise<
   return { tabs: ids.length > 0 ? await summariesById(context, ids) : [], active: active ?? null };
 }
 
-function change(context: StoreContext, edit: (open: Open) => Open): Promise<Tabs> {
+function change(context: StoreContext, { dryRun }: DryRunOption, edit: (open: Open) => Open): Promise<Tabs> {
+  if (dryRun) return described(context, edit(read(context)));
   const { home, places } = context;
   return holding(acquire(home.paths.tabsLock, { what: "the list of tabs" }), () => {
     const open = edit(read(context));
@@ -49,15 +52,23 @@ function change(context: StoreContext, edit: (open: Open) => Open): Promise<Tabs
 export const listTabs = (context: StoreContext): Promise<Tabs> => described(context, read(context));
 
 /** Makes the session the active tab. A new one goes last. */
-export async function openTab(context: StoreContext, reference: string): Promise<Tabs> {
+export async function openTab(
+  context: StoreContext,
+  reference: string,
+  options: DryRunOption,
+): Promise<Tabs> {
   const { id } = await findSession(context, reference);
-  return change(context, ({ ids }) => ({ ids: ids.includes(id) ? ids : [...ids, id], active: id }));
+  return change(context, options, ({ ids }) => ({ ids: ids.includes(id) ? ids : [...ids, id], active: id }));
 }
 
 /** If it was the active tab, its neighbour becomes so. Closing one that is not open changes nothing. */
-export async function closeTab(context: StoreContext, reference: string): Promise<Tabs> {
+export async function closeTab(
+  context: StoreContext,
+  reference: string,
+  options: DryRunOption,
+): Promise<Tabs> {
   const { id } = await findSession(context, reference);
-  return change(context, ({ ids, active }) => {
+  return change(context, options, ({ ids, active }) => {
     const at = ids.indexOf(id);
     const neighbour = ids[at + 1] ?? ids[at - 1];
     return { ids: ids.filter((each) => each !== id), active: active === id ? neighbour : active };

@@ -19,7 +19,7 @@ import {
   sameState,
 } from "./entries.js";
 import { presentActivity } from "./git/activity.js";
-import { changeLedger, type Ledger, type Site, wasInterrupted } from "./ledger.js";
+import { changeLedger, type Ledger, readLedger, type Site, wasInterrupted } from "./ledger.js";
 import { ifReadable } from "./observe.js";
 import { flushNames, glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
 
@@ -125,7 +125,11 @@ export async function recover(ledger: Ledger): Promise<void> {
   }
 }
 
-export function recoverNow(site: Site): Promise<boolean> {
+export function recoverNow(site: Site, { dryRun = false } = {}): Promise<boolean> {
+  if (dryRun)
+    return readLedger(site, (ledger) =>
+      ledger.open("intent").some(({ seq }) => wasInterrupted(site.home, site.id, seq)),
+    );
   return changeLedger(site, async (ledger) => {
     const interrupted = ledger.open("intent").length > 0;
     await recover(ledger);

@@ -15,7 +15,7 @@ import {
   sameState,
 } from "./entries.js";
 import { perform, recover } from "./journal.js";
-import { changeLedger, type Site } from "./ledger.js";
+import { changeLedger, readLedger, type Site } from "./ledger.js";
 import { megabytes } from "./observe.js";
 import { writablePath } from "./paths.js";
 
@@ -25,7 +25,8 @@ export function writeFile(
   absolute: string,
   bytes: Uint8Array,
   author: Author,
-): Promise<Checkpoint | undefined> {
+  { dryRun = false } = {},
+): Promise<Pick<Checkpoint, "id"> | undefined> {
   const refuse = (why: string) => new TurnlogError("bad_input", `${absolute} was not written: ${why}.`);
   if (bytes.length > MAX_CHECKPOINT_FILE_BYTES) {
     throw new TurnlogError(
@@ -33,7 +34,7 @@ export function writeFile(
       `${absolute} was not written: a checkpoint takes files up to ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}.`,
     );
   }
-  return changeLedger(site, async (ledger) => {
+  return (dryRun ? readLedger : changeLedger)(site, async (ledger) => {
     await recover(ledger);
     const { path, refusal } = writablePath(ledger, writeTarget(absolute));
     if (refusal) throw refuse(`${refusal}, where turnlog keeps no checkpoints`);
@@ -57,6 +58,7 @@ export function writeFile(
     const blob = ledger.blobs.add(bytes);
     const after: FileState = before.kind === "file" ? { ...before, blob } : newFile(blob);
     if (sameState(before, after)) return undefined;
+    if (dryRun) return { id: ledger.nextId };
     return perform(ledger, { action: "write", ...author, files: [...files, { path, before, after, at: 0 }] });
   });
 }

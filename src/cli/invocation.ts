@@ -5,6 +5,7 @@ import type { SessionFilter } from "../catalog/list.js";
 import type { Env } from "../config/settings.js";
 import { TurnlogError } from "../model/errors.js";
 import { parseRange } from "../model/when.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import type { Command } from "./flags/types.js";
 import type { Output } from "./output.js";
 import type { Values } from "./parse.js";
@@ -42,6 +43,15 @@ export const sessionOperand = async ({ operand, options, store }: Invocation): P
 /** The session that `--session`, or `--continue`, stands for. */
 export const sessionOption = async ({ options, store }: Invocation): Promise<string | undefined> =>
   options.continue ? newestSession(await store()) : options.session;
+
+/** The library's option for `--dry-run`. */
+export const dryRunOf = ({ options }: Invocation): DryRunOption => ({ dryRun: options["dry-run"] });
+
+/** Prints the result of a change: the sentence `done` or, for `--dry-run`, `would`. */
+export function reportChange({ options, out }: Invocation, value: object, done: string, would: string): void {
+  if (options["dry-run"]) out.result({ ...value, dryRun: true }, would);
+  else out.result(value, done);
+}
 
 export function sessionFilter(options: Values): SessionFilter {
   const { project, children, profile, group, source, model, branch, repo } = options;

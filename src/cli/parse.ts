@@ -46,6 +46,7 @@ const CONTRADICTIONS: [OptionName, OptionName][] = [
   ["raw", "redact"],
   ["raw", "sanitize"],
   ["apply", "dry-run"],
+  ["watch", "dry-run"],
   ["keep-derived-experiences", "cleanup-derived-experiences"],
   ["all-projects", "project"],
   ["all-projects", "repo"],

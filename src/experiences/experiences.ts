@@ -63,7 +63,7 @@ export async function addExperience(
   home: Home,
   given: string,
   root: string,
-  sessionId?: string,
+  { sessionId, dryRun }: { sessionId?: string; dryRun?: boolean } = {},
 ): Promise<Experience> {
   const text = typeof given === "string" ? given.trim().toWellFormed() : "";
   if (text === "" || text.length > MAX_EXPERIENCE_CHARS) {
@@ -73,6 +73,8 @@ export async function addExperience(
     );
   }
   const id = randomBytes(4).toString("hex");
+  if (dryRun)
+    return { id, text, project: root, sessionId: sessionId ?? null, createdAt: home.now().toISOString() };
   await keepingBlobs(home, async () => {
     const batch = new BlobBatch(home);
     const blob = batch.add(Buffer.from(text));

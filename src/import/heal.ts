@@ -133,6 +133,7 @@ async function healFrom(
     if (record.src || (record.type === "rewind" && !record.cause)) stored.add(record, record.seq);
   const trial = feed();
   const { outline, hashes } = readAgain(reader, trial, kept, settings.usage);
+  if (importer.dryRun) return !outline.equals(stored);
   if (!outline.equals(stored)) {
     await reread({ ...importer, source, feed: feed() }, file);
     return true;

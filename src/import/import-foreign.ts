@@ -1,12 +1,14 @@
 /** Brings one session up to date with another agent's file. The file is only read. */
 
 import { versionOf } from "../agents/reader.js";
-import type { Settings } from "../config/settings.js";
 import { type Cursor, FORMAT_VERSION, type Header } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
 import { draftCleaner } from "../redaction/clean.js";
+import type { Appender } from "../sessions/appender.js";
 import { loadFold } from "../sessions/fold.js";
+import { PreviewTranscript } from "../sessions/preview.js";
 import { lockSession } from "../sessions/session-lock.js";
-import { type StagedTranscript, staging } from "../sessions/staged.js";
+import { staging } from "../sessions/staged.js";
 import {
   findTranscript,
   itemsNewestFirst,
@@ -23,12 +25,12 @@ import { Alignment } from "./alignment.js";
 import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
 import { type Importer, type Job, pump } from "./pump.js";
-import { holdsExcerpt, reread } from "./reread.js";
+import { appendNewReading, holdsExcerpt, reread } from "./reread.js";
 import { loadAlignment, saveAlignment } from "./saved-alignment.js";
 import { companionsVersion } from "./sibling-files.js";
 import { type ForeignSource, idOf, lineageOf } from "./source.js";
 
-async function fill(job: Job, staged: StagedTranscript, overrides: Partial<Header>): Promise<Alignment> {
+async function fill(job: Job, staged: Appender, overrides: Partial<Header>): Promise<Alignment> {
   const { reader, identity } = job.source;
   const { sourceId, workdir, profile, agentTitle } = identity;
   staged.append([
@@ -76,7 +78,7 @@ export function isImported(home: Home, source: ForeignSource): boolean {
 }
 
 /** What the agent had not written yet when the session was first imported. */
-function addLateFacts({ home, source }: Job, writer: TranscriptWriter): void {
+function addLateFacts({ home, source }: Job, writer: Appender): void {
   const { workdir, profile, agentTitle } = source.identity;
   const late = Object.entries({ workdir, profile, agentTitle, ...lineageOf(source) }).filter(
     ([fact, value]) => value !== undefined && Object(writer.fold.state)[fact] === undefined,
@@ -85,7 +87,11 @@ function addLateFacts({ home, source }: Job, writer: TranscriptWriter): void {
 }
 
 /** Gives false, having appended no entry, if what is here is only an excerpt of the source. */
-async function extend(job: Job<Feed>, writer: TranscriptWriter, hurried: boolean): Promise<boolean> {
+async function extend(
+  job: Job<Feed>,
+  writer: TranscriptWriter | PreviewTranscript,
+  hurried: boolean,
+): Promise<boolean> {
   const { home, source, feed } = job;
   addLateFacts(job, writer);
   // Damage here is mended from the source, by reading all of it again.
@@ -99,7 +105,7 @@ async function extend(job: Job<Feed>, writer: TranscriptWriter, hurried: boolean
     : new Alignment(source.reader, readRecords(withoutWarnings(home), writer.file));
   alignment.begin(!resumed);
   await pump(job, writer, alignment);
-  saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
+  if (!job.dryRun) saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
   return true;
 }
 
@@ -128,6 +134,31 @@ export interface Outcome {
   blank?: boolean;
   /** It goes on from a file that was not found. */
   lacking?: boolean;
+  /** In a dry run: the session as it would be. */
+  preview?: Summary;
+}
+
+/** The dry run of `importForeign`. It takes no lock, and reads the source as an import would. */
+export async function previewForeign(
+  importer: Importer,
+  source: ForeignSource,
+  { unwanted }: { unwanted?(source: ForeignSource): boolean },
+): Promise<Outcome | undefined> {
+  const { home, settings } = importer;
+  const id = idOf(source);
+  const file = findTranscript(home, id);
+  if (!file && unwanted?.(source)) return undefined;
+  const target = new PreviewTranscript(home, id, settings.format);
+  const had = target.fold.state.revision;
+  const rank = file && rankAgainstStored(source, file);
+  await Feed.reading(home, source, async (feed) => {
+    const job = { ...importer, source, feed };
+    if (!file) await fill(job, target, {});
+    else if (rank === "richer" || (!rank && !(await extend(job, target, false))))
+      await appendNewReading(job, target);
+  });
+  const { revision, messages } = target.fold.state;
+  return { id, added: revision - had, created: !file, blank: messages === 0, preview: target.summary() };
 }
 
 /**
@@ -179,12 +210,13 @@ export function importForeign(
 
 /** Fills `staged` with a copy of the source that later imports leave alone. Call it inside `keepingBlobs`. */
 export function copyForeign(
-  home: Home,
-  settings: Settings,
+  importer: Importer,
   source: ForeignSource,
-  staged: StagedTranscript,
+  staged: Appender,
   place: Pick<Header, "name" | "parentId">,
 ): Promise<unknown> {
   const overrides = { sourceId: undefined, copyOf: idOf(source), ...place };
-  return Feed.reading(home, source, (feed) => fill({ home, settings, source, feed }, staged, overrides));
+  return Feed.reading(importer.home, source, (feed) =>
+    fill({ ...importer, source, feed }, staged, overrides),
+  );
 }

@@ -28,6 +28,8 @@ export interface ImportOptions {
   as?: string;
   /** False leaves the indexing to the next search. */
   index?: boolean;
+  /** Store nothing, and give the sessions as they would be. */
+  dryRun?: boolean;
 }
 
 export interface Imported {
@@ -43,7 +45,8 @@ interface PathImport {
   siblings: SiblingFiles;
 }
 
-const counted = (outcomes: Outcome[]): Added => outcomes.map(({ id, added }) => [id, added]);
+const counted = (outcomes: Outcome[]): Added =>
+  outcomes.map(({ id, added, preview }) => [id, added, preview]);
 
 /** A packed transcript is read by the name that it had before it was packed. */
 async function identify({ context, siblings }: PathImport, path: string): Promise<DetectedFile> {
@@ -53,7 +56,7 @@ async function identify({ context, siblings }: PathImport, path: string): Promis
 }
 
 async function copySources(
-  context: StoreContext,
+  { context, importRun: { dryRun } }: PathImport,
   root: ForeignSource,
   children: ForeignSource[],
   name: string,
@@ -63,10 +66,11 @@ async function copySources(
     (each): Relative => ({
       id: idOf(each),
       parentId: idOf(root),
-      fill: (staged, place) => copyForeign(context.home, settings, each, staged, place),
+      fill: (staged, place) => copyForeign({ home: context.home, settings, dryRun }, each, staged, place),
     }),
   );
-  return keepingBlobs(context.home, () => copyFamily(context, name, settings.format, family));
+  const copy = () => copyFamily(context, name, settings.format, family, { dryRun });
+  return dryRun ? copy() : keepingBlobs(context.home, copy);
 }
 
 async function importSource(
@@ -80,7 +84,7 @@ async function importSource(
     case "unknown":
       throw notATranscript(source);
     case "turnlog":
-      return importBundle(context, source, name);
+      return importBundle(context, source, name, { dryRun: importRun.dryRun });
     case "database":
       if (name === undefined) return counted((await importRun.gather(source)).outcomes);
       throw new TurnlogError(
@@ -89,7 +93,7 @@ async function importSource(
       );
     case "foreign": {
       const children = withChildren ? await childSources(context.home, source, siblings) : [];
-      if (name !== undefined) return copySources(context, source, children, name);
+      if (name !== undefined) return copySources(run, source, children, name);
       const added: Added = [];
       for (const each of [source, ...children]) {
         const outcomes = await importRun.take(each, "person");
@@ -177,7 +181,7 @@ export async function importPath(
 
   const run = {
     context,
-    importRun: new ImportRun(context.home, context),
+    importRun: new ImportRun(context.home, context, options),
     siblings: new SiblingFiles(context.home),
   };
   let added: Added;
@@ -187,10 +191,15 @@ export async function importPath(
     added = await importSource(run, source, name, true);
   }
   run.importRun.reportUnknown();
-  if (options.index !== false) updateIndex(context);
+  if (options.index !== false && !options.dryRun) updateIndex(context);
   const counts = new Map<string, number>();
   for (const [id, records] of added) counts.set(id, (counts.get(id) ?? 0) + records);
-  const sessions = await summariesById(context, [...counts.keys()]);
+  const previews = new Map(added.flatMap(([id, , preview]) => (preview ? [[id, preview]] : [])));
+  const stored = await summariesById(
+    context,
+    [...counts.keys()].filter((id) => !previews.has(id)),
+  );
+  const sessions = [...previews.values(), ...stored];
   return {
     sessions: sessions.map((session) => ({ ...session, added: counts.get(session.id) ?? 0 })),
     failed: run.importRun.failed,

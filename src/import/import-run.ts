@@ -15,7 +15,7 @@ import type { DetectedFile } from "./detect.js";
 import { Drift } from "./drift.js";
 import { heal, isOutdated } from "./heal.js";
 import { withUniqueId } from "./id-collisions.js";
-import { importForeign, isImported, type Outcome } from "./import-foreign.js";
+import { importForeign, isImported, type Outcome, previewForeign } from "./import-foreign.js";
 import { archiveMistaken } from "./mistaken.js";
 import type { Importer } from "./pump.js";
 import { type ForeignSource, idOf } from "./source.js";
@@ -31,14 +31,18 @@ export type SettingsSource = Pick<Environment, "importSettings">;
 
 export class ImportRun {
   readonly failed: Failure[] = [];
+  readonly dryRun: boolean;
   readonly #home: Home;
+  /** The sessions that a dry run has counted. Another file of one of them is taken to add nothing. */
+  readonly #previewed = new Set<string>();
   readonly #drift = new Drift();
   readonly #settingsSource: SettingsSource;
   /** By the sessions' folder. */
   readonly #settings = new Map<string | undefined, Settings>();
   readonly #deleted: (source: ForeignSource) => boolean;
 
-  constructor(home: Home, settingsSource: SettingsSource) {
+  constructor(home: Home, settingsSource: SettingsSource, { dryRun = false } = {}) {
+    this.dryRun = dryRun;
     this.#home = home;
     this.#settingsSource = settingsSource;
     this.#deleted = deletedSessions(home);
@@ -78,14 +82,20 @@ export class ImportRun {
   async #importerFor(workdir: string | undefined): Promise<Importer> {
     const settings = this.#settings.get(workdir) ?? (await this.#settingsSource.importSettings(workdir));
     this.#settings.set(workdir, settings);
-    return { home: this.#home, settings, drift: this.#drift };
+    return { home: this.#home, settings, drift: this.#drift, dryRun: this.dryRun };
   }
 
   async #import(
     source: ForeignSource,
     how: Parameters<typeof importForeign>[2],
   ): Promise<Outcome | undefined> {
-    const outcome = await importForeign(await this.#importerFor(source.identity.workdir), source, how);
+    const importer = await this.#importerFor(source.identity.workdir);
+    if (this.dryRun) {
+      if (this.#previewed.has(idOf(source))) return undefined;
+      this.#previewed.add(idOf(source));
+      return previewForeign(importer, source, how);
+    }
+    const outcome = await importForeign(importer, source, how);
     if (outcome?.created && source.reader.mistakenFor) await archiveMistaken(this.#home, source);
     return outcome;
   }
@@ -104,7 +114,7 @@ export class ImportRun {
 
   /** Warns of what the readers did not know, and gives all of it. */
   reportUnknown(): Unknown[] {
-    this.#drift.report(this.#home);
+    if (!this.dryRun) this.#drift.report(this.#home);
     return this.#drift.all();
   }
 

@@ -22,6 +22,8 @@ export interface Importer {
   home: Home;
   settings: Settings;
   drift?: Drift;
+  /** Nothing may be written to the store. */
+  dryRun?: boolean;
 }
 
 export interface Entries {
@@ -41,8 +43,8 @@ export interface Job<Feed extends Entries = Entries> extends Importer {
 export async function pump(job: Job, target: Appender, alignment: Alignment): Promise<void> {
   const { home, settings, source, feed, drift } = job;
   const id = idOf(source);
-  const blobs = new BlobBatch(home);
-  const offloader = { settings, store: blobs.add, toolOf: alignment.tools.of };
+  let blobs = new BlobBatch(home);
+  const offloader = { settings, store: (bytes: Uint8Array) => blobs.add(bytes), toolOf: alignment.tools.of };
   const clean = draftCleaner(home);
   const { updatedAt, createdAt } = target.fold.state;
   // Entries with no time of their own take the one before. In a format with no times, that is the file's.
@@ -58,7 +60,8 @@ export async function pump(job: Job, target: Appender, alignment: Alignment): Pr
     if (nextSeq() === committed + 1 && aliases.length === 0) return;
     const cursor = feed.cursor();
     batch.push(clean({ ...cursor, aliases: aliases.length > 0 ? aliases : undefined }));
-    await blobs.commit();
+    if (job.dryRun) blobs = new BlobBatch(home);
+    else await blobs.commit();
     target.append(batch);
     drift?.noteKinds(source.reader, cursor, kinds.splice(0));
     [batch, batchBytes, committed] = [[], 0, target.fold.state.revision];

@@ -8,6 +8,7 @@ import { opensTurn } from "../model/message.js";
 import { type Draft, isReread } from "../model/records.js";
 import { planDrop } from "../projection/drop.js";
 import { isSpoken as isInHistory, line } from "../projection/history.js";
+import type { Appender } from "../sessions/appender.js";
 import type { Fold } from "../sessions/fold.js";
 import { appendAtomically, type StagedTranscript } from "../sessions/staged.js";
 import { readRecords, recordsBackwards, type TranscriptFile } from "../sessions/transcript.js";
@@ -57,16 +58,21 @@ function dropAgain(staged: StagedTranscript, dropped: Set<string>): void {
   if (turns > 0) staged.append([planDrop(staged.backwards(), turns)[0]]);
 }
 
+/** Sets the earlier records aside, and appends the whole source. */
+export async function appendNewReading(job: Job, target: Appender): Promise<void> {
+  const { reader } = job.source;
+  target.append([
+    { type: "rewind", to: 1, cause: "reread" },
+    { type: "update", ...lineageOf(job.source), reader: versionOf(reader) },
+  ]);
+  await pump(job, target, new Alignment(reader, []));
+}
+
 /** The caller holds the session's lock, and is keeping blobs. */
 export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
-  const { reader } = job.source;
   return appendAtomically(job.home, file, async (staged) => {
     const { status } = staged.fold.state;
-    staged.append([
-      { type: "rewind", to: 1, cause: "reread" },
-      { type: "update", ...lineageOf(job.source), reader: versionOf(reader) },
-    ]);
-    await pump(job, staged, new Alignment(reader, []));
+    await appendNewReading(job, staged);
     dropAgain(staged, droppedEntries(job.home, file));
     const own = ownMessages(file);
     if (own.length > 0)

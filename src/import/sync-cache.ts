@@ -28,6 +28,7 @@ export class SyncCache {
   /** Each transcript's stamp when it was last looked at, by its session's id. */
   readonly stamps = new Map<string, string>();
   readonly #home: Home;
+  readonly #dryRun: boolean;
   readonly #notes = new Map<string, Stamps>();
   readonly #unsaved: [path: string, Stamps][] = [];
   /** How many notes and lines the file has. Infinite if it must be written afresh. */
@@ -35,7 +36,9 @@ export class SyncCache {
   #indexed = false;
   #changed = false;
 
-  constructor(home: Home) {
+  /** In a dry run, nothing is saved. */
+  constructor(home: Home, { dryRun = false } = {}) {
+    this.#dryRun = dryRun;
     this.#home = home;
     ifPresent(() =>
       viewing(home.paths.synced, (view) => {
@@ -102,7 +105,7 @@ export class SyncCache {
   }
 
   save(): void {
-    if (!this.#changed) return;
+    if (!this.#changed || this.#dryRun) return;
     this.#changed = false;
     const { synced, staging } = this.#home.paths;
     const afresh = this.#weight > 2 * this.#notes.size + NOTES_A_LINE;

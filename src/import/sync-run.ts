@@ -23,6 +23,7 @@ export interface SyncJob {
   home: Home;
   settings: SettingsSource;
   survey: Survey;
+  dryRun?: boolean;
   outdated: OutdatedSession[];
   onProgress(done: number, total: number): void;
   /** Is told of each session that has grown. */
@@ -67,7 +68,7 @@ async function take(job: SyncJob, run: ImportRun, { path, reader, tally }: Stale
 /** What it imports is counted in the survey's tallies. */
 export async function runSync(job: SyncJob): Promise<{ unknown: Unknown[]; failed: Failure[] }> {
   const { stale, unreadable } = job.survey;
-  const run = new ImportRun(job.home, job.settings);
+  const run = new ImportRun(job.home, job.settings, job);
   for (const { path, error } of unreadable) run.fail(path, error);
   await severalAtOnce(job.outdated, async ({ id, reader, tally }) => {
     await run.attempt(`session ${id}`, async () => {

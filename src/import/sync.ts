@@ -5,7 +5,7 @@ import type { Unknown } from "../agents/unknown.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { importedBefore, oldestReaders } from "../catalog/summaries.js";
 import { checkIndexIfDue } from "../catalog/weekly-check.js";
-import { checkCount, explaining } from "../model/errors.js";
+import { checkCount, explaining, TurnlogError } from "../model/errors.js";
 import type { Home } from "../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
 import type { Failure } from "./import-run.js";
@@ -38,11 +38,13 @@ export interface Synced {
 export interface SyncOptions {
   /** False leaves the indexing to the next search. */
   index?: boolean;
+  /** Store nothing, and count what would be imported. */
+  dryRun?: boolean;
   /** @internal The weekly check of the index may outlive this process. */
   detachCheck?: boolean;
 }
 
-export interface WatchOptions extends SyncOptions {
+export interface WatchOptions extends Omit<SyncOptions, "dryRun"> {
   /** The pause between looks. 2000 unless given. */
   intervalMs?: number;
   signal?: AbortSignal;
@@ -85,7 +87,7 @@ const outdatedSessions = (
 /** Most syncs find nothing new, and so do not load the importer. */
 async function importChanges(
   context: StoreContext,
-  job: Pick<SyncJob, "home" | "survey" | "outdated">,
+  job: Pick<SyncJob, "home" | "survey" | "outdated" | "dryRun">,
   index: boolean,
 ): Promise<Omit<Synced, "agents">> {
   const { home, survey, outdated } = job;
@@ -102,11 +104,11 @@ async function syncOnce(
   context: StoreContext,
   home: Home,
   cache: SyncCache,
-  { index = true, detachCheck = false }: SyncOptions,
+  { index = true, detachCheck = false, dryRun }: SyncOptions,
 ): Promise<Synced> {
   const oldest = context.catalog.read(oldestReaders);
   const survey = await surveyAgents(context, cache, (source) => oldest.has(source));
-  const job = { home, survey, outdated: outdatedSessions(context, survey, oldest) };
+  const job = { home, survey, dryRun, outdated: outdatedSessions(context, survey, oldest) };
   const problems = await importChanges(context, job, index).finally(() => cache.save());
   if (index && cache.awaitsIndex) {
     (await import("../catalog/search.js")).updateIndex(context);
@@ -122,7 +124,8 @@ async function syncOnce(
 }
 
 export async function sync(context: StoreContext, options: SyncOptions): Promise<Synced> {
-  const cache = new SyncCache(context.home);
+  const cache = new SyncCache(context.home, options);
+  if (options.dryRun) return syncOnce(context, context.home, cache, { dryRun: true, index: false });
   const synced = await syncOnce(context, context.home, cache, options);
   // Transcripts that were edited by hand, or by an older turnlog, have no mark.
   if (options.index !== false) context.catalog.read(() => {}, { check: { stamps: cache.stamps } });
@@ -138,6 +141,8 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
 export async function* watch(context: StoreContext, options: WatchOptions): AsyncGenerator<Synced> {
   const { intervalMs = 2000, signal } = options;
   checkCount("intervalMs", intervalMs);
+  if (Object(options).dryRun)
+    throw new TurnlogError("bad_usage", "A watch has no dry run. Preview a single sync instead.");
   const home = warningOnce(context.home);
   const cache = await explaining(() => new SyncCache(home));
   let failing: Set<string> | undefined;

@@ -51,6 +51,8 @@ interface CompactedSession {
   id: string;
   /** False if it is ephemeral or has no folder. It then reads and leaves nothing in the workspace. */
   inWorkspace: boolean;
+  /** The handoff is made without a summary, and is not saved. */
+  dryRun: boolean;
 }
 
 /** Runs `work` once the session's earlier calls have ended. */
@@ -189,12 +191,12 @@ export class Compactor {
   }
 
   #save(handoff: string): string | null {
-    const { context, workdir, id, inWorkspace } = this.#session;
-    return inWorkspace ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
+    const { context, workdir, id, inWorkspace, dryRun } = this.#session;
+    return inWorkspace && !dryRun ? saveHandoff(context.home, context.rootOf(workdir), id, handoff) : null;
   }
 
   #stoppable(summarize: StoppableSummarizer | undefined, given: AbortSignal | undefined) {
-    if (!summarize) return undefined;
+    if (!summarize || this.#session.dryRun) return undefined;
     this.#closed ??= new AbortController();
     const signal = given ? AbortSignal.any([given, this.#closed.signal]) : this.#closed.signal;
     return (prompt: string) => summaryFrom(summarize, prompt, signal);

@@ -10,6 +10,7 @@ import { holding } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { markChanged } from "./changes.js";
 import { hiddenBy } from "./files.js";
+import { foldAfresh } from "./fold.js";
 import { unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
 import { staging } from "./staged.js";
@@ -42,6 +43,23 @@ function removeSuperseded(home: Home, file: TranscriptFile): void {
   rmSync(hidden.path);
 }
 
+const wouldDiscard = ({ id, path }: TranscriptFile, damage: { offset: number; end: number }) =>
+  new TurnlogError(
+    "conflict",
+    `Bytes ${damage.offset} to ${damage.end} of ${path} are damaged, and converting would discard them. Repair it first.`,
+    { hint: { to: "repair", id } },
+  );
+
+/** Refuses a session that is running or damaged, as `convertSession` does. */
+export function checkConvertible(home: Home, id: string, format: Format): Promise<void> {
+  return holding(lockSession(home, id), () => {
+    const file = requireTranscript(home, id);
+    if (file.format === format) return;
+    const damage = foldAfresh(file).damage.first.find(({ kind }) => kind !== "edited" && kind !== "torn");
+    if (damage) throw wouldDiscard(file, damage);
+  });
+}
+
 /** The old file goes only once the new one is durable. If both are left, they hold the same records. */
 export function convertSession(home: Home, id: string, format: Format): Promise<void> {
   // A collection that listed the files in between would find the references in neither.
@@ -58,14 +76,7 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
             if (item.kind === "record") staged.write([item.record]);
             else if (item.kind === "edited") reportDamage(home, old.path, item, ++edits);
             else if (item.kind === "torn") torn = true;
-            else {
-              throw new TurnlogError(
-                "conflict",
-                `Bytes ${item.offset} to ${item.end} of ${old.path} are damaged, and converting would discard them. ` +
-                  "Repair it first.",
-                { hint: { to: "repair", id } },
-              );
-            }
+            else throw wouldDiscard(old, item);
           }
         });
         markChanged(home, id);

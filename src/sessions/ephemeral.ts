@@ -16,6 +16,16 @@ export class EphemeralTranscript extends Appender {
     this.now = now;
   }
 
+  /** A copy of a session, to which a dry run can append. */
+  static copying(id: string, now: () => Date, records: Iterable<SessionRecord>): EphemeralTranscript {
+    const copy = new EphemeralTranscript(id, now);
+    for (const record of records) {
+      copy.records.push(record);
+      foldRecord(copy.fold, record);
+    }
+    return copy;
+  }
+
   backwards(): Iterable<SessionRecord> {
     return this.records.toReversed();
   }

@@ -1,8 +1,7 @@
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type Header, type SessionRecord } from "../model/records.js";
 import type { Home } from "../storage/home.js";
-import { loosenBlobs } from "./packed.js";
-import type { StagedTranscript } from "./staged.js";
+import type { Appender } from "./appender.js";
 import { readRecords, type TranscriptFile } from "./transcript.js";
 
 /** A copied record, without the facts that belong to its origin alone. */
@@ -26,7 +25,7 @@ export function withoutIdentity(record: SessionRecord): SessionRecord {
 export function writeFork(
   home: Home,
   origin: TranscriptFile,
-  fork: StagedTranscript,
+  fork: Appender,
   options: { at: number } & Pick<
     Header,
     "name" | "title" | "workdir" | "profile" | "masked" | "scope" | "metadata"
@@ -43,7 +42,6 @@ export function writeFork(
     const copy = withoutIdentity(record);
     fork.write([copy.usage ? { ...copy, usage: { ...copy.usage, inherited: true } } : copy]);
   }
-  loosenBlobs(home, origin);
   if (fork.fold.state.status !== "idle") fork.append([{ type: "status", status: "idle" }]);
 }
 

@@ -1,6 +1,7 @@
 import { familyOf, findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
@@ -26,11 +27,20 @@ export async function setArchived(
   context: StoreContext,
   reference: string,
   archived: boolean,
+  { dryRun }: DryRunOption = {},
 ): Promise<Summary> {
   const { id } = await findSession(context, reference);
   const family = await familyOf(context, id);
   const open = family.filter((member) => context.sessions.get(member.id)?.isOpen);
   const others = family.filter((member) => !open.includes(member));
+  if (dryRun) {
+    await whileIdle(
+      context.home,
+      others.filter((member) => member.archived !== archived),
+      () => {},
+    );
+    return { ...(await findSession(context, id)), archived };
+  }
   await archiveSessions(context.home, others, archived);
   for (const member of open)
     await changeSession(context, member.id, (writer) => {

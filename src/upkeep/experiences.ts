@@ -8,14 +8,19 @@ import {
   experiencesOf,
 } from "../experiences/experiences.js";
 import { TurnlogError } from "../model/errors.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { Deletion } from "./deletion.js";
 
-export async function add(context: StoreContext, text: string, reference?: string): Promise<Experience> {
+export async function add(
+  context: StoreContext,
+  text: string,
+  { session: reference, dryRun }: { session?: string } & DryRunOption,
+): Promise<Experience> {
   const session = reference === undefined ? undefined : await findSession(context, reference);
   const root = context.rootOf(session?.workdir ?? undefined);
-  if (!session) await registerWorkspace(context.home, root);
-  return addExperience(context.home, text, root, session?.id);
+  if (!session && !dryRun) await registerWorkspace(context.home, root);
+  return addExperience(context.home, text, root, { sessionId: session?.id, dryRun });
 }
 
 export async function list(
@@ -26,12 +31,17 @@ export async function list(
   return experiencesOf(context.home, project?.path);
 }
 
-export async function forget(context: StoreContext, id: string): Promise<Experience> {
+export async function forget(
+  context: StoreContext,
+  id: string,
+  { dryRun }: DryRunOption = {},
+): Promise<Experience> {
   const { home } = context;
   const records = experienceRecords(home).filter((record) => record.id === id);
   const [experience] = describeExperiences(home, records);
   if (!experience)
     throw new TurnlogError("not_found", `There is no experience "${id}".`, { hint: "list-experiences" });
+  if (dryRun) return experience;
   const deletion = new Deletion(home, false);
   await deletion.remove([], { forget: records });
   await deletion.finish();

@@ -7,6 +7,8 @@ import { notesAt, publishWithNotes } from "../notes/copy.js";
 import { loadFold } from "../sessions/fold.js";
 import { checkForkPoint, writeFork } from "../sessions/fork.js";
 import { checkName } from "../sessions/names.js";
+import { loosenBlobs } from "../sessions/packed.js";
+import { type DryRunOption, PreviewTranscript } from "../sessions/preview.js";
 import { staging } from "../sessions/staged.js";
 import { requireTranscript } from "../sessions/transcript.js";
 import { keepingBlobs } from "../storage/blobs.js";
@@ -15,7 +17,7 @@ export async function fork(
   context: StoreContext,
   reference: string,
   newName: string,
-  at?: number,
+  { at, dryRun }: { at?: number } & DryRunOption,
 ): Promise<Summary> {
   const { home } = context;
   const name = checkName(newName);
@@ -26,18 +28,17 @@ export async function fork(
   const { title, profile, masked, scope, metadata, revision } = loadFold(home, file).state;
   checkForkPoint(at ?? revision, revision);
   const id = newId(home.now());
+  const workdir = origin.workdir ?? undefined;
+  const facts = { name, at: at ?? revision, title, masked, profile, scope, metadata, workdir };
+  if (dryRun) {
+    const preview = new PreviewTranscript(home, id, file.format);
+    writeFork(home, file, preview, facts);
+    return preview.summary();
+  }
   await keepingBlobs(home, () =>
     staging(home, id, file.format, (staged) => {
-      writeFork(home, file, staged, {
-        name,
-        at: at ?? revision,
-        title,
-        masked,
-        profile,
-        scope,
-        metadata,
-        workdir: origin.workdir ?? undefined,
-      });
+      writeFork(home, file, staged, facts);
+      loosenBlobs(home, file);
       staged.seal();
       const notes = new Map([[id, notesAt(home, origin.id, at)]]);
       return takeName(scoped, name, id, () => publishWithNotes(home, notes, () => staged.publish()));

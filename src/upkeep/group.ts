@@ -1,16 +1,20 @@
 /** Puts a session in a context group or, with null, takes it out. */
 
+import { findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
-import { changeSession } from "./update.js";
+import type { DryRunOption } from "../sessions/preview.js";
+import { changeSession, previewChange } from "./update.js";
 
 export async function setGroup(
   context: StoreContext,
   reference: string,
   given: string | null,
+  { dryRun }: DryRunOption = {},
 ): Promise<Summary> {
   const group = given === null ? null : checkName(given, "group");
+  if (dryRun) return previewChange(context, await findSession(context, reference), { group });
   return changeSession(context, reference, (writer) => {
     if ((writer.state.group ?? null) !== group) writer.append([{ type: "update", group }]);
   });

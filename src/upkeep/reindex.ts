@@ -4,11 +4,16 @@ import { updateIndex } from "../catalog/search.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { readableIds } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
 
-export async function reindex(context: StoreContext): Promise<{ sessions: number }> {
+export async function reindex(
+  context: StoreContext,
+  { dryRun }: DryRunOption = {},
+): Promise<{ sessions: number }> {
   const { home, catalog } = context;
+  if (dryRun) return { sessions: catalog.read(readableIds, { check: "all" }).length };
   const running = await runningSessions(home);
   catalog.discard();
   const ids = catalog.read((db) => readableIds(db));

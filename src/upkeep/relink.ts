@@ -2,6 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { listSessions } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
+import type { DryRunOption } from "../sessions/preview.js";
 import type { Home } from "../storage/home.js";
 import { recordFacts } from "../storage/store-log.js";
 import {
@@ -28,7 +29,12 @@ const pulledAt = (home: Home, { pulled, paths }: Registry, root: string) =>
   )?.[0];
 
 /** Records a move that turnlog could not see, even one from another machine. Relinking the other way takes it back. */
-export async function relink(context: StoreContext, oldPath: string, newPath: string): Promise<Relinked> {
+export async function relink(
+  context: StoreContext,
+  oldPath: string,
+  newPath: string,
+  { dryRun }: DryRunOption = {},
+): Promise<Relinked> {
   const { home } = context;
   const [from, to] = [realPath(context.path(oldPath)), realPath(context.path(newPath))];
   if (!statSync(to, { throwIfNoEntry: false })?.isDirectory()) {
@@ -47,7 +53,7 @@ export async function relink(context: StoreContext, oldPath: string, newPath: st
   });
 
   let checkpoints = false;
-  await recordFacts(home, () => {
+  const planMove: Parameters<typeof recordFacts>[1] = () => {
     const registry = readRegistry(home);
     const [own, present] = [idAt(registry, from), idAt(registry, to)];
     const hasLedger = (id?: string) => id !== undefined && existsSync(home.paths.ledger(id));
@@ -74,7 +80,11 @@ export async function relink(context: StoreContext, oldPath: string, newPath: st
         from: registry.storedName(from),
       },
     ];
-  });
-  await registerWorkspace(home, to);
+  };
+  if (dryRun) planMove();
+  else {
+    await recordFacts(home, planMove);
+    await registerWorkspace(home, to);
+  }
   return { from, to, sessions, checkpoints };
 }

@@ -1,11 +1,23 @@
+import { findSession } from "../catalog/list.js";
 import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
-import { changeSession } from "./update.js";
+import type { DryRunOption } from "../sessions/preview.js";
+import { changeSession, previewChange } from "./update.js";
 
-export async function rename(context: StoreContext, reference: string, newName: string): Promise<Summary> {
+export async function rename(
+  context: StoreContext,
+  reference: string,
+  newName: string,
+  { dryRun }: DryRunOption = {},
+): Promise<Summary> {
   const name = checkName(newName);
+  if (dryRun) {
+    const session = await findSession(context, reference);
+    await takeName(context.within(session.scope), name, session.id, () => {});
+    return previewChange(context, session, { name });
+  }
   return changeSession(context, reference, async (writer, { id, scope }) => {
     if (writer.state.name !== name)
       await takeName(context.within(scope), name, id, () => writer.append([{ type: "update", name }]));

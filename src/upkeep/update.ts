@@ -2,6 +2,7 @@ import { findSession } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Summary } from "../model/summary.js";
 import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
+import { checkWritable } from "../sessions/preview.js";
 import { withWriter } from "../sessions/writer.js";
 
 /** Changes a session through the `Session` that this store has open on it, or else as its writer for a moment. */
@@ -18,6 +19,16 @@ export async function changeSession(
         change({ state: writer.fold.state, append: (drafts) => writer.append(drafts) }, session),
       ));
   return findSession(context, session.id);
+}
+
+/** The dry run of `changeSession`: the session's summary as it would be with `changes`. */
+export async function previewChange(
+  context: StoreContext,
+  session: Summary,
+  changes: Partial<Summary>,
+): Promise<Summary> {
+  await checkWritable(context.home, session.id);
+  return { ...session, ...changes };
 }
 
 export const update = (context: StoreContext, reference: string, changes: SessionChanges): Promise<Summary> =>

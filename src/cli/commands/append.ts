@@ -33,6 +33,7 @@ export const run: Run = async (invocation) => {
     profile,
     title,
     ephemeral,
+    dryRun: options["dry-run"],
   });
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
     process.once(signal, () =>
@@ -62,7 +63,7 @@ export const run: Run = async (invocation) => {
   await session.close();
   if (!out.json)
     out.note(
-      `Appended ${plural(taken, "line")} to ${session.name ?? session.id}${ephemeral ? ", which is not saved" : ""}.`,
+      `${options["dry-run"] ? "Would append" : "Appended"} ${plural(taken, "line")} to ${session.name ?? session.id}${ephemeral ? ", which is not saved" : ""}.`,
     );
   return refused > 0 ? 1 : 0;
 };

@@ -1,10 +1,16 @@
 import { labelOf } from "../../model/summary.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, reportChange, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
-  const session = await (await invocation.store()).archive(await sessionOperand(invocation));
-  invocation.out.result(
+  const session = await (await invocation.store()).archive(
+    await sessionOperand(invocation),
+    dryRunOf(invocation),
+  );
+  const label = labelOf(session);
+  reportChange(
+    invocation,
     session,
-    `Archived ${labelOf(session)}. --restore-session ${session.id} brings it back.`,
+    `Archived ${label}. --restore-session ${session.id} brings it back.`,
+    `Would archive ${label}, with any descendants.`,
   );
 };

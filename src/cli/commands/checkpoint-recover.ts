@@ -1,9 +1,12 @@
-import type { Run } from "../invocation.js";
+import { dryRunOf, type Run, reportChange } from "../invocation.js";
 
-export const run: Run = async ({ out, store }) => {
-  const recovered = await (await store()).workspace().recover();
-  out.result(
+export const run: Run = async (invocation) => {
+  const recovered = await (await invocation.store()).workspace().recover(dryRunOf(invocation));
+  if (!recovered) return invocation.out.result({ recovered }, "Nothing was interrupted.");
+  reportChange(
+    invocation,
     { recovered },
-    recovered ? "The files and their checkpoints agree again." : "Nothing was interrupted.",
+    "The files and their checkpoints agree again.",
+    "Would roll back a write or an undo that was interrupted.",
   );
 };

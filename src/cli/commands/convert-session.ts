@@ -1,8 +1,18 @@
 import type { Format } from "../../model/records.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, reportChange, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const session = await (await store()).convert(await sessionOperand(invocation), options.to as Format);
-  out.result(session, `Session ${session.name ?? session.id} is now ${session.transcript}`);
+  const { options, store } = invocation;
+  const session = await (await store()).convert(
+    await sessionOperand(invocation),
+    options.to as Format,
+    dryRunOf(invocation),
+  );
+  const label = session.name ?? session.id;
+  reportChange(
+    invocation,
+    session,
+    `Session ${label} is now ${session.transcript}`,
+    `Would store session ${label} as ${session.transcript}`,
+  );
 };

@@ -1,18 +1,33 @@
 /** `--add-experience`, `--list-experiences` and `--forget-experience`. */
 import type { Experience } from "../../experiences/experiences.js";
 import { localTime } from "../figures.js";
-import { type Run, sessionFilter, sessionOption } from "../invocation.js";
+import { dryRunOf, type Run, reportChange, sessionFilter, sessionOption } from "../invocation.js";
 import { type Column, printTable } from "../table.js";
 
 export const run: Run = async (invocation) => {
   const { command, operand, options, out } = invocation;
   const store = await invocation.store();
   if (command.flag === "add-experience") {
-    const added = await store.addExperience(operand, { session: await sessionOption(invocation) });
-    return out.result(added, `Added experience ${added.id} to ${added.project}.`);
+    const added = await store.addExperience(operand, {
+      session: await sessionOption(invocation),
+      dryRun: options["dry-run"],
+    });
+    return reportChange(
+      invocation,
+      added,
+      `Added experience ${added.id} to ${added.project}.`,
+      `Would add an experience to ${added.project}.`,
+    );
   }
-  if (command.flag === "forget-experience")
-    return out.result(await store.forgetExperience(operand), `Forgot experience ${operand}.`);
+  if (command.flag === "forget-experience") {
+    const forgotten = await store.forgetExperience(operand, dryRunOf(invocation));
+    return reportChange(
+      invocation,
+      forgotten,
+      `Forgot experience ${operand}.`,
+      `Would forget experience ${operand}.`,
+    );
+  }
 
   const experiences = await store.experiences(sessionFilter(options));
   if (out.json) return out.value({ experiences });

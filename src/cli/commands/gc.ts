@@ -17,9 +17,10 @@ export const run: Run = async (invocation) => {
   const { options, out, stdin } = invocation;
   const store = await invocation.store();
   const which = { olderThanDays: options["older-than"], force: options.force };
-  if (!options.yes) {
+  if (!options.yes || options["dry-run"]) {
     const plan = await store.gc({ ...which, dryRun: true });
     if (plan.blobs + plan.checkpoints + plan.leftovers === 0) return out.result(plan, "Nothing to free.");
+    if (options["dry-run"]) return out.result(plan, `Would free ${amount(plan)}.`);
     if (!stdin().isTTY || out.json)
       return out.result(plan, `${amount(plan)} would go. Pass --yes to free them.`);
     await confirm(invocation, `Free ${amount(plan)}`);

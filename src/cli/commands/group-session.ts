@@ -1,12 +1,15 @@
 /** `--group-session` and `--ungroup-session`. */
 import { labelOf } from "../../model/summary.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, reportChange, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const session = await (await store()).group(await sessionOperand(invocation), options.as ?? null);
-  out.result(
-    session,
-    `${labelOf(session)} is in ${session.group === null ? "no group" : `the group ${session.group}`}.`,
+  const { options, store } = invocation;
+  const session = await (await store()).group(
+    await sessionOperand(invocation),
+    options.as ?? null,
+    dryRunOf(invocation),
   );
+  const label = labelOf(session);
+  const group = session.group === null ? "no group" : `the group ${session.group}`;
+  reportChange(invocation, session, `${label} is in ${group}.`, `Would put ${label} in ${group}.`);
 };

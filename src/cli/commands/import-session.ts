@@ -6,9 +6,10 @@ import { printSessions } from "../show-sessions.js";
 const SESSIONS_SHOWN = 20;
 
 export const run: Run = async ({ operand, options, out, store }) => {
-  const imported = await (await store()).import(operand, { as: options.as });
+  const dryRun = options["dry-run"];
+  const imported = await (await store()).import(operand, { as: options.as, dryRun });
   const { sessions, failed } = imported;
-  if (out.json) out.value(imported);
+  if (out.json) out.value({ ...imported, dryRun });
   else if (sessions.length > 0) {
     const changed = sessions.filter(({ added }) => added > 0);
     const shown = (sessions.length > SESSIONS_SHOWN ? changed : sessions).slice(0, SESSIONS_SHOWN);
@@ -20,8 +21,8 @@ export const run: Run = async ({ operand, options, out, store }) => {
     const blank = changed.filter(({ messages }) => messages === 0).length;
     const news = [
       changed.length === blank && blank > 0
-        ? "No conversation was imported"
-        : `Imported ${plural(changed.length - blank, "session")}`,
+        ? `No conversation ${dryRun ? "would be" : "was"} imported`
+        : `${dryRun ? "Would import" : "Imported"} ${plural(changed.length - blank, "session")}`,
       blank > 0 && `${plural(blank, "file")} had no message`,
       same > 0 && `${same} had nothing new`,
     ];

@@ -1,8 +1,12 @@
 import { killSession } from "../../integrations/recorder/kill.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, reportChange, sessionOperand } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
-  const killed = await killSession(await invocation.store(), await sessionOperand(invocation));
-  const { session, pid } = killed;
-  invocation.out.result(killed, `Stopped ${session.name ?? session.id} (process ${pid}). Its log is kept.`);
+  const killed = await killSession(
+    await invocation.store(),
+    await sessionOperand(invocation),
+    dryRunOf(invocation),
+  );
+  const what = `${killed.session.name ?? killed.session.id} (process ${killed.pid})`;
+  reportChange(invocation, killed, `Stopped ${what}. Its log is kept.`, `Would stop ${what}.`);
 };

@@ -39,9 +39,11 @@ export const run: Run = async (invocation) => {
     includeRecent: options["include-recent"],
     includeShared: options["include-shared"],
   };
-  const asking = options.delete && !options.yes;
+  const dryRun = options["dry-run"];
+  const asking = options.delete && !options.yes && !dryRun;
   let pruned = await store.prune({
     ...which,
+    dryRun,
     action: asking ? undefined : options.delete ? "delete" : options.archive && "archive",
   });
   if (!out.json) await print(out, pruned);
@@ -49,11 +51,13 @@ export const run: Run = async (invocation) => {
     await confirm(invocation, `Delete ${amount(pruned)} for good`);
     pruned = await store.prune({ ...which, action: "delete", only: pruned.sessions.map(({ id }) => id) });
   }
+  const preview = options.archive
+    ? `Would archive ${plural(pruned.sessions.length, "session")}.`
+    : options.delete
+      ? `Would delete ${amount(pruned)}.`
+      : `${amount(pruned)} would go. Pass --archive or --delete.`;
   const sentence = {
-    preview:
-      pruned.sessions.length > 0
-        ? `${amount(pruned)} would go. Pass --archive or --delete.`
-        : "Nothing to prune.",
+    preview: pruned.sessions.length > 0 ? preview : "Nothing to prune.",
     archive: `Archived ${plural(pruned.sessions.length, "session")}.`,
     delete: `Deleted ${amount(pruned)}.`,
   };

@@ -1,7 +1,8 @@
 import { plural } from "../../model/text.js";
-import type { Run } from "../invocation.js";
+import { dryRunOf, type Run, reportChange } from "../invocation.js";
 
-export const run: Run = async ({ out, store }) => {
-  const result = await (await store()).reindex();
-  out.result(result, `Indexed ${plural(result.sessions, "session")}.`);
+export const run: Run = async (invocation) => {
+  const result = await (await invocation.store()).reindex(dryRunOf(invocation));
+  const what = plural(result.sessions, "session");
+  reportChange(invocation, result, `Indexed ${what}.`, `Would index ${what}.`);
 };

@@ -1,8 +1,10 @@
 import { plural } from "../../model/text.js";
-import type { Run } from "../invocation.js";
+import { dryRunOf, type Run, reportChange } from "../invocation.js";
 
-export const run: Run = async ({ operand, second, out, store }) => {
-  const moved = await (await store()).relink(operand, second);
+export const run: Run = async (invocation) => {
+  const { operand, second, store } = invocation;
+  const moved = await (await store()).relink(operand, second, dryRunOf(invocation));
   const what = plural(moved.sessions, "session") + (moved.checkpoints ? " and the checkpoints" : "");
-  out.result(moved, `Moved ${what} of ${moved.from} to ${moved.to}.`);
+  const where = `of ${moved.from} to ${moved.to}`;
+  reportChange(invocation, moved, `Moved ${what} ${where}.`, `Would move ${what} ${where}.`);
 };

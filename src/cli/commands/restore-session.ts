@@ -1,6 +1,6 @@
 import { labelOf } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, sessionOperand } from "../invocation.js";
 import { run as inspect } from "./inspect-session.js";
 
 export const run: Run = async (invocation) => {
@@ -8,7 +8,13 @@ export const run: Run = async (invocation) => {
   const countArchived = async () =>
     (await store.list({ allProjects: true, archived: true, roots: false, limit: 0 })).total;
   const [before, hidden] = [await store.inspect(await sessionOperand(invocation)), await countArchived()];
-  const session = await store.restore(before.id);
+  const session = await store.restore(before.id, dryRunOf(invocation));
+  if (invocation.options["dry-run"]) {
+    const what = before.archived
+      ? `${labelOf(session)}, with any descendants`
+      : `only what is archived under ${labelOf(session)}`;
+    return invocation.out.result({ ...session, dryRun: true }, `Would restore ${what}.`);
+  }
   const restored = hidden - (await countArchived());
   const instead =
     restored > 0

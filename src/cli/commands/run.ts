@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { type Running, runProgram } from "../../integrations/recorder/run.js";
+import { shellWord } from "../../model/text.js";
 import { type Invocation, type Run, sessionOption } from "../invocation.js";
 
 const sizeOf = ({ columns, rows }: NodeJS.WriteStream) => ({ columns: columns || 80, rows: rows || 24 });
@@ -43,6 +44,7 @@ export const run: Run = async (invocation) => {
   process.stderr.on("error", () => {});
   const ran = await runProgram(await invocation.store(), program, {
     session: await sessionOption(invocation),
+    dryRun: options["dry-run"],
     title,
     profile,
     parent,
@@ -56,7 +58,13 @@ export const run: Run = async (invocation) => {
   }).finally(() => disconnect());
 
   const { session, exitCode } = ran;
-  if (out.json) out.value(ran);
+  if (options["dry-run"]) {
+    const where = session.name === null ? "a new session" : `session ${session.name}`;
+    out.result(
+      { ...ran, dryRun: true },
+      `Would run ${program.map(shellWord).join(" ")}, and record it in ${where}.`,
+    );
+  } else if (out.json) out.value(ran);
   else
     out.note(`Recorded as ${session.name ?? session.id}: ${session.status}, with exit status ${exitCode}.`);
   return exitCode;

@@ -60,7 +60,9 @@ export const run: Run = async (invocation) => {
   const session = (await sessionOperand(invocation)) || undefined;
   const chosen = { session, secrets: options.secret, pattern: options.pattern };
   const scanning = command.flag === "scan-secrets";
-  const scrubbed = scanning ? undefined : await store.scrubSecrets({ ...chosen, dryRun: !options.yes });
+  const scrubbed = scanning
+    ? undefined
+    : await store.scrubSecrets({ ...chosen, dryRun: options["dry-run"] ?? !options.yes });
   const result = scrubbed ?? (await store.scanSecrets(chosen));
   const { skipped } = result;
   const secrets = scrubbed?.secrets ?? result.secrets.filter(({ certain }) => certain);
@@ -83,7 +85,7 @@ export const run: Run = async (invocation) => {
     out.note(
       scanning
         ? `${count}. To remove one: turnlog --scrub-secrets --secret ID`
-        : `Nothing was changed. Pass --yes to remove ${count} for good.${dropping}`,
+        : `Nothing was changed. Pass --yes${options["dry-run"] ? ", without --dry-run," : ""} to remove ${count} for good.${dropping}`,
     );
   }
   if (guesses.length > 0) {

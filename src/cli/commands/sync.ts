@@ -16,10 +16,12 @@ const count = (title: string, field: "sessions" | "created" | "updated"): Column
   style: (agent) => (field !== "sessions" && agent[field] > 0 ? "green" : undefined),
 });
 
-async function printSynced(out: Output, { agents, failed }: Synced): Promise<void> {
+async function printSynced(out: Output, { agents, failed }: Synced, dryRun = false): Promise<void> {
   const found = agents.filter(({ files }) => files > 0);
   for (const { name, corrected } of agents.filter((agent) => agent.corrected > 0))
-    out.note(`Corrected ${plural(corrected, `${name} session`)} that an older turnlog had misread.`);
+    out.note(
+      `${dryRun ? "Would correct" : "Corrected"} ${plural(corrected, `${name} session`)} that an older turnlog had misread.`,
+    );
   if (found.length === 0) {
     const places = agents.flatMap(({ name, places }) => places.map((place) => `\n  ${name}: ${place}`));
     out.note(
@@ -38,7 +40,8 @@ async function printSynced(out: Output, { agents, failed }: Synced): Promise<voi
     ],
     found,
   );
-  if (found.some(({ created }) => created > 0))
+  if (dryRun) out.note("A sync would import this. Nothing was changed.");
+  else if (found.some(({ created }) => created > 0))
     out.note("Next: turnlog --search-sessions WORDS, --list-sessions --all-projects, or --usage");
   else if (failed.length === 0 && agents.every(({ records, corrected }) => records + corrected === 0))
     out.note("Nothing new.");
@@ -54,12 +57,12 @@ function printNews(out: Output, { agents }: Synced): void {
 
 export const run: Run = async ({ options, out, store: open }) => {
   const store = await open();
-  const how = { detachCheck: true };
+  const how = { detachCheck: true, dryRun: options["dry-run"] };
   out.streaming = options.watch === true;
   let [first, failures] = [true, 0];
   for await (const synced of options.watch ? store.watch(how) : [await store.sync(how)]) {
-    if (out.json) out.value(synced);
-    else if (first) await printSynced(out, synced);
+    if (out.json) out.value({ ...synced, dryRun: how.dryRun });
+    else if (first) await printSynced(out, synced, how.dryRun);
     else printNews(out, synced);
     printFailures(out, synced.failed);
     if (first && options.watch) out.note("Watching for more. Ctrl-C stops.");

@@ -1,4 +1,4 @@
-import { type Run, sessionOperand } from "../invocation.js";
+import { dryRunOf, type Run, sessionOperand } from "../invocation.js";
 import { printSessions } from "../show-sessions.js";
 
 export const run: Run = async (invocation) => {
@@ -7,7 +7,11 @@ export const run: Run = async (invocation) => {
   const open =
     command.verb === "list"
       ? await store.tabs()
-      : await store[command.verb === "open" ? "openTab" : "closeTab"](await sessionOperand(invocation));
+      : await store[command.verb === "open" ? "openTab" : "closeTab"](
+          await sessionOperand(invocation),
+          dryRunOf(invocation),
+        );
+  if (invocation.options["dry-run"]) out.note("The tabs would be these. Nothing was changed.");
   if (out.json) return out.value(open);
 
   const { tabs, active } = open;

@@ -1,5 +1,5 @@
 import { MAX_CHECKPOINT_FILE_BYTES } from "../../model/limits.js";
-import { type Run, sessionOption } from "../invocation.js";
+import { type Run, reportChange, sessionOption } from "../invocation.js";
 
 export const run: Run = async (invocation) => {
   const { operand: path, out, store, stdin } = invocation;
@@ -15,9 +15,10 @@ export const run: Run = async (invocation) => {
   }
   const { checkpoint } = await workspace.writeFile(path, Buffer.concat(chunks), {
     session: await sessionOption(invocation),
+    dryRun: invocation.options["dry-run"],
   });
-  out.result(
-    { path, bytes, checkpoint },
-    checkpoint ? `Wrote ${path} under checkpoint ${checkpoint}.` : `${path} has that content already.`,
-  );
+  const result = { path, bytes, checkpoint };
+  if (!checkpoint) return out.result(result, `${path} has that content already.`);
+  const what = `${path} under checkpoint ${checkpoint}`;
+  reportChange(invocation, result, `Wrote ${what}.`, `Would write ${what}.`);
 };

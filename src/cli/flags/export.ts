@@ -14,7 +14,7 @@ export const EXPORTING: Group = {
       operand: "S",
       about: "write a bundle that imports whole, or a page to read; children included",
       required: ["out"],
-      options: ["to", "raw", "redact", "sanitize"],
+      options: ["to", "raw", "redact", "sanitize", "dry-run"],
       meaning: {
         raw: { about: "do not mask a page or Markdown" },
         out: { about: "a folder, or a file that ends in .html or .md" },

@@ -10,14 +10,14 @@ export const IMPORTING: Group = {
     {
       flag: "sync",
       about: "import what is new from every agent on this machine",
-      options: ["watch"],
+      options: ["watch", "dry-run"],
       load: () => import("../commands/sync.js"),
     },
     {
       flag: "import-session",
       operand: "PATH",
       about: "import a bundle, another agent's transcript, or a folder of them",
-      options: ["as"],
+      options: ["as", "dry-run"],
       meaning: { as: { about: "make an independent copy under this name" } },
       load: () => import("../commands/import-session.js"),
     },

@@ -27,7 +27,7 @@ export const SECRETS: Group = {
       flag: "scrub-secrets",
       operand: "[S]",
       about: "remove secrets from the store for good; without --yes, a preview",
-      options: ["secret", "pattern", "yes"],
+      options: ["secret", "pattern", "yes", "dry-run"],
       meaning: { ...meaning, yes: { about: "remove them" } },
       load: () => import("../commands/scrub-secrets.js"),
     },

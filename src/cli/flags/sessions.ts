@@ -8,14 +8,14 @@ export const SESSIONS: Group = {
       flag: "session",
       operand: "NAME",
       about: "resume or create a session, and show its summary",
-      options: ["parent", "profile", "title", "ephemeral"],
+      options: ["parent", "profile", "title", "ephemeral", "dry-run"],
       load: () => import("../commands/session.js"),
     },
     {
       flag: "append",
       operand: "S",
       about: "append messages from stdin, one JSON value a line",
-      options: ["from", "parent", "profile", "title", "ephemeral"],
+      options: ["from", "parent", "profile", "title", "ephemeral", "dry-run"],
       load: () => import("../commands/append.js"),
     },
     {
@@ -23,6 +23,7 @@ export const SESSIONS: Group = {
       operand: "S",
       about: "rename a session",
       required: ["as"],
+      options: ["dry-run"],
       load: () => import("../commands/rename-session.js"),
     },
     {
@@ -30,7 +31,7 @@ export const SESSIONS: Group = {
       operand: "S",
       about: "start a new session from a copy of this one",
       required: ["as"],
-      options: ["at"],
+      options: ["at", "dry-run"],
       load: () => import("../commands/fork-session.js"),
     },
     {
@@ -39,6 +40,7 @@ export const SESSIONS: Group = {
       about: "change the format that a session is stored in",
       required: ["to"],
       meaning: { to: { choices: FORMATS } },
+      options: ["dry-run"],
       load: () => import("../commands/convert-session.js"),
     },
     {

@@ -22,7 +22,7 @@ export const SHARING: Group = {
       flag: "add-experience",
       operand: "TEXT",
       about: "keep a short lesson for this project's later handoffs",
-      options: ["session"],
+      options: ["session", "dry-run"],
       meaning: { session: { about: "the session that it came from" } },
       load: experience,
     },
@@ -36,16 +36,29 @@ export const SHARING: Group = {
       },
       load: experience,
     },
-    { flag: "forget-experience", operand: "ID", about: "remove a lesson", load: experience },
+    {
+      flag: "forget-experience",
+      operand: "ID",
+      about: "remove a lesson",
+      options: ["dry-run"],
+      load: experience,
+    },
     {
       flag: "group-session",
       operand: "S",
       about: "put a session in a group whose members see a digest of one another",
       required: ["as"],
       meaning: { as: { value: "GROUP", about: "the group" } },
+      options: ["dry-run"],
       load: group,
     },
-    { flag: "ungroup-session", operand: "S", about: "take a session out of its group", load: group },
+    {
+      flag: "ungroup-session",
+      operand: "S",
+      about: "take a session out of its group",
+      options: ["dry-run"],
+      load: group,
+    },
   ],
   examples: [],
 };
@@ -57,13 +70,14 @@ export const UPKEEP: Group = {
       flag: "archive-session",
       operand: "S",
       about: "hide a session from lists and searches",
+      options: ["dry-run"],
       load: () => import("../commands/archive-session.js"),
     },
     {
       flag: "restore-session",
       operand: "S",
       about: "bring an archived session back",
-      options: ["follow"],
+      options: ["follow", "dry-run"],
       load: () => import("../commands/restore-session.js"),
     },
     {
@@ -84,6 +98,7 @@ export const UPKEEP: Group = {
         "profile",
         "group",
         "source",
+        "dry-run",
       ],
       meaning: {
         by: {
@@ -97,7 +112,7 @@ export const UPKEEP: Group = {
     {
       flag: "gc",
       about: "free the blobs that nothing refers to, after a preview",
-      options: ["older-than", "yes", "force"],
+      options: ["older-than", "yes", "force", "dry-run"],
       meaning: {
         "older-than": { about: "also forget checkpoints older than this, in every project" },
         force: { about: "go on although a log is damaged" },
@@ -135,12 +150,14 @@ export const UPKEEP: Group = {
     {
       flag: "reindex",
       about: "build the index and the sidecars again from the transcripts",
+      options: ["dry-run"],
       load: () => import("../commands/reindex.js"),
     },
     {
       flag: "relink",
       operand: "OLD NEW",
       about: "give a project that moved its sessions and checkpoints",
+      options: ["dry-run"],
       load: () => import("../commands/relink.js"),
     },
     {

@@ -15,6 +15,8 @@ import { call } from "./socket.js";
 export interface KillOptions {
   /** How long the holder has after SIGTERM, before SIGKILL. 5000 unless given. */
   graceMs?: number;
+  /** Only name the process. */
+  dryRun?: boolean;
 }
 
 export interface Killed {
@@ -102,6 +104,7 @@ export function killSession(store: Store, reference: string, options: KillOption
     const writer = await store.writerOf(id);
     const holder = writer.claimed();
     if (!holder) throw nothingToKill(await store.inspect(id));
+    if (options.dryRun) return { session: await store.inspect(id), pid: holder.pid };
 
     const signalled = await stopHolder(writer, id, holder, options.graceMs ?? GRACE_MS);
     // If a supervisor has started a new writer already, the status is that one's to give.

@@ -37,6 +37,8 @@ export interface RunOptions extends Omit<SessionOptions, "ephemeral"> {
   /** Gives the program a terminal of this size, if the optional package is there. */
   terminal?: Size;
   graceMs?: number;
+  /** Checks the program and the session, and starts nothing. */
+  dryRun?: boolean;
   /** Without it, the program's input is empty. */
   onStart?(running: Running): void;
   /** Hears the output exactly as it comes. If it throws, the program is stopped as by a closed pipe. */
@@ -152,11 +154,15 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     const [file, ...args] = Array.isArray(command) && command.every(isWord) ? command : [];
     if (!file) throw new TurnlogError("bad_usage", "Give the program and its arguments, as a list of words.");
     checkCount("graceMs", options.graceMs, 0);
-    const { parent, profile, title } = options;
+    const { parent, profile, title, dryRun } = options;
     const [cwd, env] = [store.surroundings.path(options.workdir), store.surroundings.env];
     checkProgram(file, cwd, env);
 
-    const session = await store.session(options.session, { workdir: cwd, parent, profile, title });
+    const session = await store.session(options.session, { workdir: cwd, parent, profile, title, dryRun });
+    if (dryRun) {
+      await session.close();
+      return { session: session.summary(), exitCode: 0 };
+    }
     const failures: unknown[] = [];
     let ending: Ending = { status: "failed", exitCode: 126 };
     try {

@@ -1,0 +1,45 @@
+/** What a dry run uses in place of a session's writer. */
+import type { Format, SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import type { Home } from "../storage/home.js";
+import { Appender } from "./appender.js";
+import { emptyFold, type Fold, foldRecord, loadFold } from "./fold.js";
+import { isWritingHere, lockSession } from "./session-lock.js";
+import { summarize } from "./summarize.js";
+import { findTranscript, type TranscriptFile, transcriptFile } from "./transcript.js";
+
+export interface DryRunOption {
+  /** Change nothing. The call gives what it would have given, and refuses what it would have refused. */
+  dryRun?: boolean;
+}
+
+/** Takes records as a session's transcript would, whether or not it exists yet, and keeps only their summary. */
+export class PreviewTranscript extends Appender {
+  readonly id: string;
+  readonly file: TranscriptFile;
+  readonly fold: Fold;
+  protected readonly now: () => Date;
+
+  /** `format` is for a session that is not in the store. */
+  constructor(home: Home, id: string, format: Format) {
+    super();
+    const stored = findTranscript(home, id);
+    this.id = id;
+    this.file = stored ?? transcriptFile(home, id, format);
+    this.fold = stored ? loadFold(home, stored) : emptyFold();
+    this.now = home.now;
+  }
+
+  write(records: SessionRecord[]): void {
+    for (const record of records) foldRecord(this.fold, record);
+  }
+
+  summary(): Summary {
+    return summarize(this.file, this.fold);
+  }
+}
+
+/** Refuses a session that another process is running, as a real change to it would be refused. */
+export async function checkWritable(home: Home, id: string): Promise<void> {
+  if (!isWritingHere(home, id)) (await lockSession(home, id)).release();
+}
