@@ -32,7 +32,10 @@ async function* reading(
     const session = await findSession(context, reference);
     const masked =
       mask &&
-      (await import("../redaction/redact.js")).recordMasker(context.home, await context.secretFinder());
+      (await import("../redaction/redact.js")).recordMasker(
+        context.home,
+        await context.secretFinder(session.workdir ?? undefined),
+      );
     for await (const record of records(session)) yield masked ? masked(record) : record;
   } catch (error) {
     throw explained(error);

@@ -126,7 +126,9 @@ export class Store {
   inspect(session: string, options: { mask?: boolean; details?: boolean } = {}): Promise<Inspection> {
     return this.#run(async () => {
       const summary = await findSession(this.context, session);
-      const shown = options.mask ? maskSummary(summary, await this.context.secretFinder()) : summary;
+      const shown = options.mask
+        ? maskSummary(summary, await this.context.secretFinder(summary.workdir ?? undefined))
+        : summary;
       return options.details
         ? (await import("../review/inspect.js")).withDetails(this.context, shown)
         : shown;
@@ -442,7 +444,7 @@ export class Store {
     return this.#run(async () =>
       (await import("../notes/read.js")).readNotes(
         this.context,
-        (await findSession(this.context, session)).id,
+        await findSession(this.context, session),
         options,
       ),
     );

@@ -53,9 +53,9 @@ function destination(context: StoreContext, { out, to }: ExportOptions) {
 }
 
 /** A masked copy goes by the user's patterns and those of the session's own project, whose file must be readable. */
-async function widestFinder(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
-  const layers = await context.projectLayers(workdir && isPresent(workdir) ? workdir : undefined);
-  return secretFinder(everyPattern(layers));
+async function finderForExport(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
+  if (!workdir || !isPresent(workdir)) return context.secretFinder();
+  return secretFinder(everyPattern(await context.projectLayers(workdir)));
 }
 
 const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>
@@ -112,7 +112,7 @@ export async function exportSession(
   // A page has no notes, but one may give away a secret that the page holds bare.
   const withNotes = masking || !isDocument;
   const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
-  const find = await (masking ? widestFinder(context, workdir) : context.secretFinder());
+  const find = await (masking ? finderForExport(context, workdir) : context.secretFinder());
   const { dryRun } = options;
   makeExportFolder(folder, { dryRun });
 

@@ -23,13 +23,16 @@ export async function groupNews(
         .filter((member) => member.id !== id && member.scope === (context.scope ?? null))
         .slice(0, MEMBERS_QUOTED);
       if (others.length === 0) return undefined;
-      const find = await context.secretFinder();
-      const members = others.map((member) => ({
-        id: member.id,
-        label: member.name ?? member.title ?? member.id,
-        backwards: storedSource(context.home, member.id).backwards(),
-      }));
-      return groupDigest(members, window, (text) => maskText(text, find));
+      const members = others.map(async (member) => {
+        const find = await context.secretFinder(member.workdir ?? undefined);
+        return {
+          id: member.id,
+          label: member.name ?? member.title ?? member.id,
+          backwards: storedSource(context.home, member.id).backwards(),
+          mask: (text: string) => maskText(text, find),
+        };
+      });
+      return groupDigest(await Promise.all(members), window);
     });
   } catch (error) {
     if (!(error instanceof TurnlogError)) throw error;

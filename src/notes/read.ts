@@ -1,5 +1,6 @@
 /** A session's notes, for people. No setting hides them. */
 
+import type { Summary } from "../model/summary.js";
 import { maskText } from "../redaction/mask.js";
 import type { Environment } from "../workspaces/environment.js";
 import { noteRecords } from "./log.js";
@@ -12,9 +13,16 @@ export interface NotesOptions {
   mask?: boolean;
 }
 
-export async function readNotes(context: Environment, id: string, options: NotesOptions): Promise<Note[]> {
+export async function readNotes(
+  context: Environment,
+  { id, workdir }: Summary,
+  options: NotesOptions,
+): Promise<Note[]> {
   const { home } = context;
   const notes = foldNotes(noteRecords(home, home.paths.notes(id)), options.agent);
-  const find = (options.mask ?? context.options.mask) && notes.length > 0 && (await context.secretFinder());
+  const find =
+    (options.mask ?? context.options.mask) &&
+    notes.length > 0 &&
+    (await context.secretFinder(workdir ?? undefined));
   return find ? notes.map((note) => ({ ...note, content: maskText(note.content, find) })) : notes;
 }

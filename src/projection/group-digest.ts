@@ -15,10 +15,12 @@ export interface Member {
   id: string;
   label: string;
   backwards: Iterable<SessionRecord>;
+  /** Masks secrets, by the patterns of the member's own project. */
+  mask(text: string): string;
 }
 
 /** What was last said to a member and by it. Its own digests are injected, so a quote is never quoted back. */
-function lastWords({ backwards }: Member, mask: (text: string) => string): string[] {
+function lastWords({ backwards, mask }: Member): string[] {
   const lines: string[] = [];
   let [room, read] = [MEMBER_CHARS, 0];
   for (const record of line(backwards)) {
@@ -35,15 +37,11 @@ function lastWords({ backwards }: Member, mask: (text: string) => string): strin
 }
 
 /** A message about the members who have news, which is whatever `window` does not hold already. */
-export function groupDigest(
-  members: Member[],
-  window: readonly WindowEntry[],
-  mask: (text: string) => string,
-): MessageDraft | undefined {
+export function groupDigest(members: Member[], window: readonly WindowEntry[]): MessageDraft | undefined {
   const told = window.filter(({ voice }) => voice === "injected").map(({ content }) => textOf(content));
   const news = members.flatMap((member) => {
-    const lines = lastWords(member, mask);
-    const text = [`Session ${JSON.stringify(mask(member.label))}:`, ...lines, ""].join("\n");
+    const lines = lastWords(member);
+    const text = [`Session ${JSON.stringify(member.mask(member.label))}:`, ...lines, ""].join("\n");
     return lines.length === 0 || told.some((digest) => digest.includes(`${text}\n`))
       ? []
       : [{ ...member, text }];

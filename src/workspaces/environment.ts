@@ -160,11 +160,11 @@ export class Environment {
   /** The user's patterns for masking, and those of the project that `folder` is in. */
   async redactPatterns(folder?: string): Promise<string[]> {
     const project = await this.#readProject(folder, "warn");
-    const patterns = everyPattern(project);
-    const usable = await this.#orWarn([], async () => {
-      if (patterns.length > 0) (await import("../redaction/patterns.js")).patternFinder(patterns);
-      return patterns;
-    });
+    const usable: string[] = [];
+    for (const pattern of everyPattern(project)) {
+      const { patternFinder } = await import("../redaction/patterns.js");
+      if (await this.#orWarn(undefined, async () => patternFinder([pattern]))) usable.push(pattern);
+    }
     return [...new Set([...(await this.userPatterns()), ...usable])];
   }
 

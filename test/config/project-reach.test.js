@@ -112,6 +112,32 @@ test("a project's prices, window and patterns leave another project's session al
   expect(box.ok(["--session-log", id, "--raw"])).toContain("PAYMENTS-1234");
 });
 
+test("a project's patterns mask its own sessions from anywhere, and no other project's export", () => {
+  const box = sandbox();
+  const other = otherProject(box);
+  box.write("turnlog.json", JSON.stringify({ redact: { patterns: ["PAYMENTS-[0-9]+"] } }));
+  const [own, others] = [box.cwd, other].map(
+    (cwd, index) => box.json(["--import-session", agentRanIn(box, cwd, index + 1)]).sessions[0].id,
+  );
+  const exported = (id, cwd) =>
+    readFileSync(
+      box.json(["--export-session", id, "--out", join(box.root, `${id}.md`)], { cwd }).path,
+      "utf8",
+    );
+  for (const shown of [exported(own, other), box.ok(["--session-log", own], { cwd: other })])
+    expect(shown).toMatch(/^(?!.*1234).*Fix/s);
+  expect(exported(others, box.cwd)).toContain("1234");
+
+  box.ok(["--group-session", own, "--as", "team"]);
+  box.ok(["--group-session", others, "--as", "team"]);
+  box.append("reader", []);
+  box.ok(["--group-session", "reader", "--as", "team"]);
+  box.append("reader", [{ role: "user", content: "What is new?" }]);
+  // Each member is quoted twice: by its title, and by its prompt.
+  const request = box.ok(["--project-session", "reader", "--to", "anthropic"]);
+  expect([request.match(/Fix /g).length, request.match(/Fix PAYMENTS-1234/g).length]).toEqual([4, 2]);
+});
+
 test.each(BROKEN)("a broken project file stops no work on the store or on other projects: %s", (text) => {
   const box = sandbox({ TURNLOG_PASSPHRASE: "correct horse battery staple" });
   const other = otherProject(box);

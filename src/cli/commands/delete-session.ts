@@ -29,7 +29,8 @@ export const run: Run = async (invocation) => {
     if (!out.json) await printSessions(out, plan.sessions);
     else if (options["dry-run"]) out.value(plan);
     noteCopies(out, plan);
-    if (options["dry-run"]) return;
+    if (options["dry-run"])
+      return out.note(`Would delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}).`);
     only = plan.sessions.map(({ id }) => id);
     reference = only[0] ?? reference;
     // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
