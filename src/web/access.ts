@@ -2,9 +2,14 @@
  * Who may see the site. It shows a person's whole history, and other pages in their browser and other users of
  * their machine can all reach loopback.
  */
+
 import { randomBytes, timingSafeEqual } from "node:crypto";
+import { readFileSync } from "node:fs";
+import type { Socket } from "node:net";
+import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
+import { errno } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
 
 const HEADERS = {
@@ -23,11 +28,31 @@ const newSecret = () => randomBytes(24).toString("base64url");
 const isSame = (given: string | undefined, secret: string) =>
   given !== undefined && timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(secret)));
 
+/** The id of the user at the other end of a loopback connection. Only Linux tells; elsewhere it is undefined. */
+function userAt({ remotePort = 0, localPort = 0 }: Socket): string | undefined {
+  // 127.0.0.1 in either byte order, and a port, as the kernel's tables write them.
+  const address = (port: number) =>
+    `(?:0100007F|7F000001):${port.toString(16).toUpperCase().padStart(4, "0")}`;
+  const established = new RegExp(`${address(remotePort)} \\w*${address(localPort)} 01(?: +\\S+){3} +(\\d+) `);
+  for (const table of ["/proc/net/tcp", "/proc/net/tcp6"]) {
+    try {
+      const [, user] = established.exec(readFileSync(table, "latin1")) ?? [];
+      if (user !== undefined) return user;
+    } catch (error) {
+      if (errno(error) !== "ENOENT" && errno(error) !== "EACCES") throw error;
+    }
+  }
+  return undefined;
+}
+
 export class Access {
   /** For the address that is printed. */
   readonly token = newSecret();
   readonly #cookie = newSecret();
   readonly #singleUse = new Set<string>();
+  /** A browser sends the cookie to every port of the host, so another user's server may learn it. It holds only for users who gave a token. */
+  readonly #admittedUsers = new Set<string | undefined>();
+  readonly #users = new WeakMap<Socket, string | undefined>();
   port = 0;
 
   /** For an address that is given to a browser as an argument, where other users can read it. */
@@ -37,7 +62,7 @@ export class Access {
     return token;
   }
 
-  readonly guard: MiddlewareHandler = async (c, next) => {
+  readonly guard: MiddlewareHandler<{ Bindings: HttpBindings }> = async (c, next) => {
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
     // Any other name may be one that a stranger has pointed at this machine.
     const host = c.req.header("host");
@@ -53,12 +78,16 @@ export class Access {
 
     // Cookies do not tell ports apart, so each server has a name of its own.
     const name = `turnlog-${this.port}`;
+    const { socket } = c.env.incoming;
+    const user = this.#users.get(socket) ?? userAt(socket);
+    this.#users.set(socket, user);
     const token = c.req.query("token");
     if (isRead && token !== undefined && (isSame(token, this.token) || this.#singleUse.delete(token))) {
+      this.#admittedUsers.add(user);
       setCookie(c, name, this.#cookie, { httpOnly: true, sameSite: "Strict" });
       return c.redirect("/");
     }
-    if (isSame(getCookie(c, name), this.#cookie)) return next();
+    if (isSame(getCookie(c, name), this.#cookie) && this.#admittedUsers.has(user)) return next();
     return c.text("Open the address that turnlog --serve printed. It has the token.", 401);
   };
 }

@@ -135,3 +135,20 @@ test("a port that is taken is named, and a signal ends the server cleanly", asyn
   server.kill("SIGINT");
   expect(await server.ended).toEqual([0, null]);
 });
+
+test.runIf(process.platform === "linux" && process.getuid() === 0)(
+  "the cookie holds only for the user who gave the token",
+  async () => {
+    const box = sandbox();
+    const { origin, url, setCookie } = await serving(box);
+    /** Node gives up root only once it has started, since the other user may not be able to run it. */
+    const statusFor = (uid, address) => {
+      const options = JSON.stringify({ headers: { cookie: setCookie.split(";")[0] }, redirect: "manual" });
+      const source = `process.setuid(${uid}); fetch("${address}", ${options}).then(({ status }) => console.log(status))`;
+      return Number(box.exec(process.execPath, ["-e", source]).stdout);
+    };
+    const nobody = 65534;
+    expect([statusFor(0, origin), statusFor(nobody, origin)]).toEqual([200, 401]);
+    expect([statusFor(nobody, url), statusFor(nobody, origin)]).toEqual([302, 200]);
+  },
+);
