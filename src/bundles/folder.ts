@@ -5,8 +5,8 @@ import { TurnlogError } from "../model/errors.js";
 import { isId } from "../model/ids.js";
 import { FORMATS } from "../model/records.js";
 import { plural } from "../model/text.js";
+import { isBlobHash } from "../model/validate.js";
 import { ifPresent, makeFolder } from "../storage/files.js";
-import type { Home } from "../storage/home.js";
 import { bundleLayout } from "../storage/layout.js";
 import { type Manifest, readManifest } from "./manifest.js";
 
@@ -57,20 +57,23 @@ export function removeSuperseded(folder: string, stem: string, earlier: Manifest
     if (!needed.has(hash)) rmSync(join(folder, names.blob(hash)), { force: true });
 }
 
-/** A bundle is passed on as a folder, and whatever else is in the folder goes along. */
-export function warnOfMixing(home: Home, folder: string): void {
-  const manifests = [...manifestsIn(folder)];
-  const masked = manifests.flatMap(([, manifest]) => (manifest?.masked ? [manifest] : []));
-  if (masked.length === 0) return;
-  const vouched = new Set(masked.flatMap(({ blobs }) => blobs));
-  const blobs = ifPresent(() => readdirSync(join(folder, dirname(bundleLayout("").blob("any"))))) ?? [];
-  const strays = [
-    plural(manifests.length - masked.length, "bundle"),
-    plural(blobs.filter((hash) => !vouched.has(hash)).length, "blob"),
-  ].filter((count) => !count.startsWith("0"));
-  if (strays.length === 0) return;
-  home.warn({
-    code: "secret",
-    message: `${folder} holds a masked bundle, but also ${strays.join(" and ")} that nothing has masked. Do not share this folder: export to an empty one.`,
-  });
+/**
+ * A bundle is passed on as a folder, and whatever else is in the folder goes along. So masked and unmasked
+ * bundles never share one. `blobs` are the new bundle's, which an interrupted export may have left there.
+ */
+export function refuseMixing(folder: string, isMasked: boolean, blobs: Set<string>): void {
+  const refuse = (what: string) =>
+    new TurnlogError(
+      "conflict",
+      `${folder} holds ${what}, and whoever is given the folder would get both. Export to an empty folder.`,
+    );
+  const manifests = [...manifestsIn(folder).values()];
+  const masked = manifests.flatMap((manifest) => (manifest?.masked ? [manifest] : []));
+  if (!isMasked && masked.length > 0) throw refuse("a masked bundle");
+  if (!isMasked) return;
+  if (manifests.length > masked.length) throw refuse("a bundle that is not masked");
+  const maskedBlobs = new Set([...blobs, ...masked.flatMap((manifest) => manifest.blobs)]);
+  const present = ifPresent(() => readdirSync(join(folder, dirname(bundleLayout("").blob("any"))))) ?? [];
+  const strays = present.filter((name) => isBlobHash(name) && !maskedBlobs.has(name));
+  if (strays.length > 0) throw refuse(`${plural(strays.length, "blob")} that nothing has masked`);
 }

@@ -101,8 +101,7 @@ function shownFacts(facts: Facts, state: SessionState): Facts {
     value === shown ? value : undefined;
   return {
     name: ifSame(facts.name, state.name),
-    title: ifSame(facts.title, titleOf(state)),
-    agentTitle: ifSame(facts.agentTitle, titleOf(state)),
+    title: ifSame(facts.title, titleOf(state)) ?? ifSame(facts.agentTitle, titleOf(state)),
     profile: ifSame(facts.profile, state.profile),
     workdir: ifSame(facts.workdir, state.workdir),
   };

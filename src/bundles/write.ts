@@ -9,7 +9,7 @@ import { bundleLayout } from "../storage/layout.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { usageLines } from "../usage/sidecar.js";
 import { UsageTally, usageRow } from "../usage/tally.js";
-import { inTheWay, removeSuperseded, warnOfMixing } from "./folder.js";
+import { inTheWay, refuseMixing, removeSuperseded } from "./folder.js";
 import { type Listed, type Manifest, RecordDigest, readManifest } from "./manifest.js";
 import { digestOf, writeNotes } from "./notes.js";
 
@@ -113,6 +113,7 @@ export function exportBundle(
       manifest.sessions.push({ id: session.id, file, ...digest, notes });
       if (index === 0) writeAtomically(stage(names.usage), usageLines(usage), { flush: true });
     }
+    refuseMixing(folder, copy.masked !== undefined, wanted);
     for (const hash of wanted) {
       const bytes = copy.blob(hash);
       if (typeof bytes === "string") continue;
@@ -128,7 +129,6 @@ export function exportBundle(
       rmSync(join(folder, names.transcript(other)), { force: true });
     }
     if (earlier && copy.masked) removeSuperseded(folder, stem, earlier, manifest);
-    warnOfMixing(home, folder);
     return join(folder, names.transcript(format));
   } finally {
     for (const temporary of staged.keys()) rmSync(temporary, { force: true });

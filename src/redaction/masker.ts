@@ -68,19 +68,37 @@ function maskValue(value: unknown, name: string, find: SecretFinder): unknown {
   return Object.fromEntries(fields);
 }
 
+function gatherStrings(value: unknown, name: string, byName: Map<string, Set<string>>): void {
+  if (typeof value === "string") byName.get(name)?.add(value);
+  else if (Array.isArray(value)) for (const item of value) gatherStrings(item, name, byName);
+  else if (typeof value === "object" && value !== null) {
+    for (const key in value) {
+      if (!byName.has(key)) byName.set(key, new Set());
+      gatherStrings(Reflect.get(value, key), key, byName);
+    }
+  }
+}
+
+/** All the text that masking `value` would search, with each string once. A list of sessions repeats most of them. */
+function searchedText(value: unknown): string {
+  const byName = new Map([["", new Set<string>()]]);
+  gatherStrings(value, "", byName);
+  const texts = [...byName.keys()];
+  const collect: SecretFinder = (text) => {
+    texts.push(text);
+    return [];
+  };
+  const collectClipped = displayFinder(collect);
+  for (const [name, strings] of byName)
+    for (const text of strings) maskField(text, name, text.includes("…") ? collectClipped : collect);
+  return texts.join("\n");
+}
+
 /** `mayHoldSecret` is asked once about all the strings of a value. If it says no, `find` is never called. */
 export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => boolean): Masker {
   const findShown = displayFinder(find);
   function value<T>(given: T): T {
-    if (mayHoldSecret) {
-      const texts = new Set<string>();
-      const collect = displayFinder((text) => {
-        texts.add(text);
-        return [];
-      });
-      maskValue(given, "", collect);
-      if (!mayHoldSecret([...texts].join("\n"))) return given;
-    }
+    if (mayHoldSecret && !mayHoldSecret(searchedText(given))) return given;
     return maskValue(given, "", findShown) as T;
   }
   return { text: value, value, summary: (summary) => ({ ...value(summary), id: summary.id }) };

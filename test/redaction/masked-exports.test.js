@@ -261,22 +261,28 @@ describe.each(["redact", "sanitize"])("a copy by --%s", (how) => {
     }
   });
 
-  test("warns when its folder holds what is not masked, whichever came first", async () => {
+  test("never shares a folder with what is not masked, whichever came first", async () => {
     const box = sandbox();
     const store = await storeOf(box, secretOutput);
     await store.fork("work", "other");
-    const mixing = async (name, options) => {
-      box.warnings.length = 0;
-      await store.export(name, { out: "out", ...options });
-      return box.warnings
-        .map(({ message }) => /also (.*) that nothing has masked/.exec(message)?.[1])
-        .find(Boolean);
+    const refused = async (name, options, why) => {
+      const before = hashes(box.path(options.out));
+      await expect(store.export(name, options)).rejects.toMatchObject({
+        code: "conflict",
+        message: expect.stringContaining(why),
+      });
+      expect(hashes(box.path(options.out))).toEqual(before);
     };
-    expect(await mixing("work", { [how]: true })).toBeUndefined();
-    expect(await mixing("other")).toBe("1 bundle and 1 blob");
-    for (const name of readdirSync(box.path("out")))
-      if (name.startsWith("other")) rmSync(box.path(`out/${name}`));
-    expect(await mixing("work", { [how]: true })).toBe("1 blob");
+    await store.export("work", { out: "masked", [how]: true });
+    await store.export("other", { out: "masked", [how]: true });
+    await store.fork("work", "third");
+    await refused("third", { out: "masked" }, "holds a masked bundle");
+
+    await store.export("other", { out: "whole" });
+    await refused("work", { out: "whole", [how]: true }, "a bundle that is not masked");
+    for (const name of readdirSync(box.path("whole")))
+      if (name.startsWith("other")) rmSync(box.path(`whole/${name}`));
+    await refused("work", { out: "whole", [how]: true }, "1 blob that nothing has masked");
   });
 
   test("is marked even when damage took the header", async () => {
