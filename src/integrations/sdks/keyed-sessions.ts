@@ -97,7 +97,7 @@ export class KeyedSessions<V extends View> {
   /** Each record's `native`, with its long strings back in it. */
   async natives(id: string): Promise<Json[]> {
     const natives: Json[] = [];
-    for await (const { native, blobs = [] } of this.#store.events(id)) {
+    for await (const { native, blobs = [] } of this.#store.events(id, { mask: false })) {
       if (native === undefined) continue;
       const wanted = new Set<Json>();
       replacePointers(native, "$blob", (hash) => void wanted.add(hash));
@@ -112,7 +112,7 @@ export class KeyedSessions<V extends View> {
   async #viewOf(id: string): Promise<V> {
     const known = this.#views.get(id) ?? { seq: 0, view: this.#newView() };
     this.#views.delete(id);
-    for await (const record of this.#store.events(id, { afterSeq: known.seq })) {
+    for await (const record of this.#store.events(id, { afterSeq: known.seq, mask: false })) {
       known.view.add(record);
       known.seq = record.seq;
     }
