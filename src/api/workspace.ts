@@ -145,7 +145,7 @@ export class Workspace {
         await this.#site(),
         id,
         options.current,
-        await finderIfMasking(this.#context, options),
+        await finderIfMasking(this.#context, options, this.root),
       ),
     );
   }
@@ -155,7 +155,7 @@ export class Workspace {
     return explaining(async () =>
       (await import("../review/changes.js")).changesInRange(await this.#site(), range, {
         stat: options.stat,
-        find: await finderIfMasking(this.#context, options),
+        find: await finderIfMasking(this.#context, options, this.root),
       }),
     );
   }

@@ -44,7 +44,7 @@ export async function takeBack(
   const paths = ledgerPaths(scope, options.paths);
   const [site, session] = [await siteOf(scope), request.session ?? (await sessionInScope(scope, options))];
   const empty = site.id === UNREGISTERED;
-  const findSecrets = await finderIfMasking(scope.context, options);
+  const findSecrets = await finderIfMasking(scope.context, options, scope.root);
   const reversal = await reverse(
     site,
     { ...request, session, paths, keepUnconfirmed },

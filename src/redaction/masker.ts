@@ -105,10 +105,10 @@ export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => b
 }
 
 /** The finder for what is shown. A pattern that does not compile is left out with a warning, so that it cannot stop an undo or a backup. */
-export async function lenientFinder(environment: Environment): Promise<SecretFinder> {
+export async function lenientFinder(environment: Environment, folder?: string): Promise<SecretFinder> {
   const { secretFinder } = await import("./secrets.js");
   const valid: string[] = [];
-  for (const pattern of await environment.redactPatterns()) {
+  for (const pattern of await environment.redactPatterns(folder)) {
     try {
       (await import("./patterns.js")).patternFinder([pattern]);
       valid.push(pattern);
@@ -120,12 +120,13 @@ export async function lenientFinder(environment: Environment): Promise<SecretFin
   return secretFinder(valid);
 }
 
-/** Undefined if neither the call nor the store asks for masking. */
+/** Undefined if neither the call nor the store asks for masking. The patterns of the project at `folder` apply too. */
 export async function finderIfMasking(
   environment: Environment,
   { mask = environment.options.mask }: MaskOptions,
+  folder?: string,
 ): Promise<SecretFinder | undefined> {
-  return mask ? lenientFinder(environment) : undefined;
+  return mask ? lenientFinder(environment, folder) : undefined;
 }
 
 /** Masks each line of a secret that has several, so that line numbers stay as they were. */

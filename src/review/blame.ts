@@ -75,7 +75,7 @@ export async function blame(here: WorkspaceScope, given: string, options: BlameO
   const { path, refusal } = ledgerPath(here.root, writeTarget(resolve(here.workdir, given)));
   if (refusal) throw refuse(path === here.root ? "it is a folder" : refusal);
 
-  const find = await finderIfMasking(here.context, options);
+  const find = await finderIfMasking(here.context, options, here.root);
   return readLedger(await siteOf(here), (ledger) => {
     const state = ledger.observe(path);
     if (state.kind === "absent") throw new TurnlogError("not_found", `There is no file ${given}.`);

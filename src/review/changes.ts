@@ -172,7 +172,7 @@ export async function changes(
   const wanted = pathTest(here, work.root, options.paths);
   const style = {
     stat: options.stat,
-    find: options.stat ? undefined : await finderIfMasking(context, options),
+    find: options.stat ? undefined : await finderIfMasking(context, options, work.root ?? undefined),
   };
   const patched = patchesOf(part, wanted, style);
   return {

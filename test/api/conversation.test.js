@@ -109,7 +109,7 @@ test("custom records and metadata are kept, forked and masked, and never sent", 
   ];
   expect(JSON.stringify(masked)).not.toContain("ACME-");
   for (const [how, hidden] of [
-    ["redact", /ACME-/],
+    ["redact", /ACME-|plan|note"|run-state/],
     ["sanitize", /ACME-|plan|note"|step"/],
   ]) {
     const out = join(box.root, how);
@@ -118,7 +118,7 @@ test("custom records and metadata are kept, forked and masked, and never sent", 
       entry.isFile(),
     );
     const text = files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join();
-    expect(text).toContain("run-state");
+    expect(text).toContain(how === "redact" ? "hello" : "run-state");
     expect(text).not.toMatch(hidden);
   }
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { sessionStore } from "../../src/integrations/sdks/claude-agent-sdk.ts";
 import { githubToken, privateKey } from "../redaction/fakes.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -139,4 +140,24 @@ test("a page and Markdown are masked unless asked not to be, and a bundle is who
     expect(holdsKey(await store.export(ID, { out: `d.${ending}`, redact: false }))).toBe(true);
   }
   expect(holdsKey(box.json(["--export-session", ID, "--out", "bundle"]))).toBe(true);
+});
+
+test("a file is masked by its own project's patterns, from any folder", () => {
+  const box = sandbox();
+  box.write(".git/HEAD", "");
+  box.write("turnlog.json", JSON.stringify({ redact: { patterns: ["ACME-\\d+"] } }));
+  box.ok(["--write-file", "a.txt"], { input: "order ACME-42\n" });
+  for (const args of [
+    ["--blame", box.path("a.txt")],
+    ["--changes", "--project", box.cwd, "--json"],
+  ])
+    expect(box.ok(args, { cwd: box.userHome })).toContain("order [REDACTED]");
+});
+
+test("a store that masks still gives an SDK its exact entries", async () => {
+  const sessions = sessionStore(await sandbox().open({ mask: true }));
+  const key = { projectKey: "app", sessionId: ID };
+  const entries = [{ type: "user", uuid: "a", message: { role: "user", content: KEY }, note: KEY }];
+  await sessions.append(key, entries);
+  expect(await sessions.load(key)).toEqual(entries);
 });
