@@ -178,7 +178,7 @@ test("prune previews exactly what it then does, and says why it spares each sess
   expect(box.json(["--list-experiences"]).experiences).toHaveLength(1);
 
   expect(names(prune("--archive", "--include-shared", "--include-recent"))).toEqual(["grouped", "touched"]);
-  expect(names(box.json(["--list-sessions"]))).toEqual(["young", "running"]);
+  expect(names(box.json(["--list-sessions"]))).toEqual(["young", "running", "parent"]);
   expect(
     box.atTerminal(["--prune-sessions", "--older-than", "30", "--archived", "--include-shared", "--delete"], {
       input: "y\n",
