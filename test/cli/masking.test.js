@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { sessionStore } from "../../src/integrations/sdks/claude-agent-sdk.ts";
+import { KeyedSessions } from "../../src/integrations/sdks/keyed-sessions.ts";
 import { githubToken, privateKey } from "../redaction/fakes.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -154,10 +154,14 @@ test("a file is masked by its own project's patterns, from any folder", () => {
     expect(box.ok(args, { cwd: box.userHome })).toContain("order [REDACTED]");
 });
 
-test("a store that masks still gives an SDK its exact entries", async () => {
-  const sessions = sessionStore(await sandbox().open({ mask: true }));
-  const key = { projectKey: "app", sessionId: ID };
-  const entries = [{ type: "user", uuid: "a", message: { role: "user", content: KEY }, note: KEY }];
-  await sessions.append(key, entries);
-  expect(await sessions.load(key)).toEqual(entries);
+test("a store that masks still gives an SDK adapter its exact records", async () => {
+  const box = leaky();
+  box.ok(["--import-session", "../session.jsonl"]);
+  const seen = [];
+  const sessions = new KeyedSessions(await box.open({ mask: true }), "sdk", () => ({
+    add: (record) => seen.push(record),
+  }));
+  box.ok(["--rename-session", ID, "--as", "work"]);
+  await sessions.read("work", (view) => view());
+  expect(JSON.stringify(seen)).toContain(KEY);
 });
