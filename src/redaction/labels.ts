@@ -23,8 +23,8 @@ const KEY_LABELS = [
   "токен|секрет|ключ|密[钥鑰]|秘[钥鑰]|令牌|キー|トークン|シークレット|秘密鍵|토큰|시크릿|api ?키",
 ].join("|");
 /** These are also parts of other words, and have other meanings. */
-const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp";
-const SHORT_KEY_LABELS = "key|auth|login|salt|sign|verify";
+const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp|authtok(?!en)";
+const SHORT_KEY_LABELS = "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|hmac|cipher|(?:en|de)crypt";
 const LABEL = new RegExp(
   `(${PASSWORD_LABELS})|(${KEY_LABELS})|(${SHORT_PASSWORD_LABELS})|(?:${SHORT_KEY_LABELS})`,
   "gi",
@@ -32,7 +32,7 @@ const LABEL = new RegExp(
 const ANY_LABEL = new RegExp(`${PASSWORD_LABELS}|${KEY_LABELS}|pass|pwd`, "i");
 
 /** The start or the end of a name that says where a secret is, or names something that is no secret. */
-const OTHER_START = /(?:pub(?:lic)?|cache|idempotency|primary|foreign|partition|sort|host|page|next)[_ -]?$/i;
+const OTHER_START = /(?:pub(?:lic)?|cache|idempotency|foreign|partition|sort|page)[_ -]?$/i;
 const OTHER_END =
   /^[_-]?(?:ur[li]|file|path|dir|name|env|var|type|header|prefix|endpoint|limit|ttl|exp|id\b|ref|count|len|policy|field|label|error|hint|reset|prompt|min|max|arn)/i;
 const REST_OF_NAME = /^(?:[_A-Z0-9]\w{0,32})?/;
@@ -53,6 +53,7 @@ const OTHER_JOINT = [
 const JOINT = new RegExp(`^(?:(${ASSIGNMENT})|${OTHER_JOINT})`, "i");
 /** `PASSWORD "…"`, `password is …`, `password | …`: only a space or a word stands between. */
 const LOOSE_JOINT = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|—–-]) )?|[是为為は는은] ?)/;
+const BRACED_VALUE = /^\{([^\s{}"',:]{6,256})\}(?:;|$)/dm;
 const QUOTED_VALUE = /^N?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
 /** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
 const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;<\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
@@ -95,7 +96,7 @@ function isCode(text: string, [start, end]: Span): boolean {
   const after = text.slice(end, end + 2);
   if (/^https?:\/\/|^[\w$]{1,16}(?:\.[A-Za-z_$][\w$]{0,48})+(?:$|[(+?-])/.test(value))
     return !value.match(/[A-Za-z0-9]{16,}/g)?.some(isRandom);
-  const name = /^[A-Za-z_$][\w$]*(?=\)?$)/.exec(value)?.[0];
+  const name = /^[A-Za-z_$][\w$]*(?=(?:[)>].*)?$)/.exec(value)?.[0];
   if (!name) return false;
   const isListed = name !== value || /^(?:[,;)]| [|=[])/.test(after);
   return after.startsWith("(") || (isListed && /^[A-Za-z][a-z]+\d+(?:[A-Z][a-z]{2,})+$/.test(name));
@@ -119,7 +120,11 @@ function isValue(value: string, { isPassword, isWeak }: Label, how: "quoted" | "
 const isUuid = (value: string): boolean => /^[0-9a-f]{8}-[0-9a-f]{4}-/.test(value);
 
 function quotedValue(text: string, at: number): Span | undefined {
-  const span = QUOTED_VALUE.exec(text.slice(at, at + 270))?.indices?.[2];
+  const start = text.slice(at, at + 270);
+  const braced = BRACED_VALUE.exec(start);
+  // A connection string quotes with braces, but so does a template.
+  const isBraced = braced?.index === 0 && isMixed(braced[0]);
+  const span = isBraced ? braced.indices?.[1] : QUOTED_VALUE.exec(start)?.indices?.[2];
   return span && [at + span[0], at + span[1]];
 }
 
@@ -148,7 +153,7 @@ function joinedValue(text: string, at: number, label: Label): Span | undefined {
   // In prose, "the password 'field'" and "a token v2" are no secrets.
   if (!joint && !(quoted && label.isPassword && !label.isWeak)) {
     const isChosen = label.isPassword && !label.isWeak && /^[A-Za-z]{3,}\d{2,}\W*$/.test(value);
-    if (label.isPassword && isMixed(value)) return toValueEnd(text, span);
+    if ((label.isPassword || isRandom(value)) && isMixed(value)) return toValueEnd(text, span);
     // `ENV API_TOKEN …` sets a variable, but in a sentence a UUID is more often the id of something.
     const isVariable = /_[A-Z]+$/.test(text.slice(Math.max(0, at - 16), at));
     const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
@@ -188,7 +193,6 @@ export function findByLabels(text: string): Span[] {
     if (/^[a-z]/.test(following) && /\w$/.test(match[0])) continue;
     // Configuration files run words together, as in `rootpw`.
     const isInWord = label.isWeak && !startsWord(text, match.index);
-    if (isInWord && !label.isPassword) continue;
     if (OTHER_END.test(following) || OTHER_START.test(text.slice(Math.max(0, match.index - 12), match.index)))
       continue;
     const rest = REST_OF_NAME.exec(following)?.[0] ?? "";

@@ -42,6 +42,7 @@ const PASSWORD_FLAGS = [
   `(?:7z[az]?|rar|unrar)${THEN}-p`,
   `openssl${THEN}-[kK] `,
   String.raw`net user \S{1,64} (?!/)`,
+  String.raw`mc (?:alias set|config host add) \S{1,64} \S{1,256} \S{1,128} `,
   "ConvertTo-SecureString (?:-String )?",
   String.raw`rabbitmqctl (?:add_user|change_password) \S{1,64} `,
   String.raw`htpasswd -[A-Za-z]{0,4}b[A-Za-z]{0,4} \S{1,128} \S{1,64} `,
@@ -81,14 +82,17 @@ const GUESSING_RULES = [
     String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
   ),
   rule(
-    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set |ssh-keygen|7z|rar |openssl|SecureString|rabbitmqctl|htpasswd|net user/,
+    /mysql|mariadb|sshpass| login |-cli |mongo| -[Pw] |keytool| pass:| set |ssh-keygen|7z|rar |openssl|SecureString|rabbitmqctl|htpasswd|net user|mc config/,
     String.raw`\b(?:${PASSWORD_FLAGS})${ARGUMENT}`,
   ),
   rule(
     /\| ?[a-z]/,
     String.raw`\b(?:echo(?: -n)?|printf(?: ["']?%s["']?)?) (?:${QUOTED}|(?!-)([^\s"'\x60\\|]{6,256})) ?\| ?(?:${TAKES_SECRET})`,
   ),
-  rule(/<<</, String.raw`(?:sudo -S|secrets? (?:set|put|create)|env add)[^\n|;&<]{0,128}<<< ?${ARGUMENT}`),
+  rule(
+    /<<</,
+    String.raw`(?:sudo -S|secrets? (?:set|put|create)|env add|kinit|passwd)[^\n|;&<]{0,128}<<< ?${ARGUMENT}`,
+  ),
   rule(
     /identified /i,
     String.raw`\bidentified (?:with \w{1,32} )?by (?:${QUOTED}|${WITH_DIGIT}([^\s"';]{6,}))`,
@@ -98,6 +102,7 @@ const GUESSING_RULES = [
   rule(/@(?:tcp|unix)\(/, String.raw`\w:([^\s:@"']{4,128})@(?:tcp|unix)\(`),
   rule(/:\/\/[\w-]{20,128}@/, String.raw`://${WITH_DIGIT}([\w-]{20,128})@`),
   // A user and a password in one word
+  rule(/lftp /, String.raw`\blftp${THEN}-u ["']?[\w.@-]{1,64},([^\s"']{4,})`),
   rule(/smbclient|rpcclient/, String.raw` (?:-U|--user)[ =]["']?[\w.\\/-]{1,64}%([^\s"']{4,})`),
   rule(/https? |xh /, String.raw`\b(?:https?|xh)${THEN}(?:-a|--auth)[ =]["']?[\w.@-]{1,64}:([^\s"'\\]{6,})`),
   rule(
@@ -122,7 +127,12 @@ const GUESSING_RULES = [
     /"auth|_auth|sig=|Signature=/,
     String.raw`(?:"auth\\?": ?\\?"|\b_auth ?= ?|[?&](?:sig|X-Amz-Signature)=)([\w+/%=]{16,})`,
   ),
+  rule(/[?&]code=/, String.raw`[?&]code=${WITH_DIGIT}([\w/%=.-]{20,})`),
   // In a request
+  rule(
+    /SESS(?:ION)?ID=|curl /,
+    String.raw`(?:SESS(?:ION)?ID| (?:-b|--cookie) ["']?[\w.-]{1,64})=([\w.%+/-]{16,})`,
+  ),
   rule(/bearer /i, String.raw`\bbearer ${WITH_DIGIT}([\w.~+/=-]{16,})`, "i"),
   rule(/cookie: /i, String.raw`\bcookie: (?=[^\n"'\\]{1,256}=[\w.%+/-]{16})([^\n"'\\]+)`, "i"),
   rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
@@ -156,7 +166,7 @@ const STAND_IN = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Za-z_]+\b(?!\$)|[<{[(]|%[sv(]|%\w+%|\.{0,2}/[a-z.]+/|~/|\.\.\.|…)`,
     String.raw`^[A-Za-z_][\w.]{0,64}[([<]|^[A-Za-z_]{1,24}\d?(?:\.[A-Za-z_]{1,32}\d{0,3})+[\s,;)]*$`,
-    String.raw`^(?:\d{1,7}|(?:big)?(?:u?int|float)\d+(?:array)?|[*x.]+|true|false|null|none|undefined|string|password|pass|secret|token|redacted)[,;)]*$`,
+    String.raw`^(?:\d{1,7}|(?:big)?(?:u?int|float)\d+(?:array)?|[*x.:]+|true|false|null|none|undefined|string|password|pass|secret|token|redacted)[,;)]*$`,
     "^your[_-]|^[a-z_-]{1,16}x{4,8}$",
   ].join("|"),
   "i",
