@@ -5,6 +5,9 @@
  * 2. If a value is joined to the name, as in `name = value` or `<name>value`, take it unless it reads as code.
  * 3. Otherwise take a word that looks random, if there is one among the next few.
  *
+ * A word that is plainly generated is taken with no label at all. Everything found here is a guess: it is masked, but
+ * a scrub leaves it.
+ *
  * Each step reads a bounded stretch after the label, or skips what it has read, so a search takes linear time.
  */
 import type { Span } from "../model/text.js";
@@ -16,15 +19,17 @@ const PASSWORD_LABELS = [
   "kata sandi|m[ậa]t kh[ẩa]u|парол[ьяеюи]м?|κωδικός|סיסמ[הא]|كلمة (?:المرور|السر)|رمز عبور|पासवर्ड|รหัสผ่าน",
   "密[码碼]|口令|パスワード|暗証番号|비밀번호|패스워드|암호",
 ].join("|");
+export const KINDS_OF_KEY = "api|access|account|auth|encryption|license|master|private|secret|signing";
 /** A machine makes a key, so it has digits. */
 const KEY_LABELS = [
-  "secret(?:[os](?![a-z]))?|token|credentials?|(?:api|access|account|auth|encryption|license|master|private|secret|signing)[_ -]?key",
+  `(?:${KINDS_OF_KEY})[_ -]?key|secret(?:[os](?![a-z]))?|token|credentials?`,
   "key[_-](?:base|data)|geheimnis|schlüssel|jeton|clé|clave|chave|chiave|klucz|sleutel|anahtar[ı]?",
   "токен|секрет|ключ|密[钥鑰]|秘[钥鑰]|令牌|キー|トークン|シークレット|秘密鍵|토큰|시크릿|api ?키",
 ].join("|");
 /** These are also parts of other words, and have other meanings. */
 const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp|authtok(?!en)";
-const SHORT_KEY_LABELS = "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|hmac|cipher|(?:en|de)crypt";
+const SHORT_KEY_LABELS =
+  "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|hmac|fernet|cipher|(?:en|de)crypt";
 const LABEL = new RegExp(
   `(${PASSWORD_LABELS})|(${KEY_LABELS})|(${SHORT_PASSWORD_LABELS})|(?:${SHORT_KEY_LABELS})`,
   "gi",
@@ -44,7 +49,7 @@ const SPACE = String.raw`[ \t\u3000]{0,16}`;
 const ASSIGNMENT = String.raw`(?:${QUOTE}\]?|\*\*)?${SPACE}(?:: [&\w]{3,12} =|:=|=>|[:=：＝](?![:=/]))(?:\*\* )?${SPACE}`;
 /** `<name>`, `"name">`, `"name" value=`, `name</key><string>`, `name⏎ value: `, `"name", "…"`, `setName("…"`, `<<<` */
 const OTHER_JOINT = [
-  String.raw`["']?>(?=[^\s<]{1,256}</)`,
+  String.raw`["']?>(?=[^\n<]{1,256}</)`,
   String.raw`(?:${QUOTE})?,?\s{1,24}(?:${QUOTE})?value(?:${QUOTE})?[:=] ?`,
   String.raw`</key>\s{0,24}<string>`,
   `(?:${QUOTE}, ?|\\(|\\]? (?:\\|\\||\\?\\?) )(?=${QUOTE})`,
@@ -54,18 +59,19 @@ const JOINT = new RegExp(`^(?:(${ASSIGNMENT})|${OTHER_JOINT})`, "i");
 /** `PASSWORD "…"`, `password is …`, `password | …`: only a space or a word stands between. */
 const LOOSE_JOINT = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|—–-]) )?|[是为為は는은] ?)/;
 const BRACED_VALUE = /^\{([^\s{}"',:]{6,256})\}(?:;|$)/dm;
-const QUOTED_VALUE = /^N?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
+const ELEMENT_VALUE = /^([^<\n]{4,256})<\//d;
+const QUOTED_VALUE = /^[Nbru]?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
 /** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
-const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;<\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
+const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
 const WORD = /(?<![\w!#$%^*+/@~.-])[\w!#$%^*+/@~.-]{8,}={0,2}/g;
 /** How far after its label a random word may start: on the same line or, after a line that ends open, on the next. */
 const REACH = /^[^\n]{0,48}(?:(?<=[:=>|{(-])\n[^\n]{0,24})?/;
 
 /** Whether text has letters and digits that do not spell a name such as `base64Decode`. */
-function isRandom(text: string): boolean {
-  const words = text.match(/[A-Z]?[a-z]{3,}|[A-Z]{4,}(?=_|$)/g) ?? [];
+function isRandom(text: string, speltShare = 0.6): boolean {
+  const words = text.match(/[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{4,}(?=_|$)/g) ?? [];
   const spelt = words.filter((word) => /[aeiouy]/i.test(word) && !/[^aeiouy]{5}/i.test(word)).join("");
-  return /\d/.test(text) && /[A-Za-z]/.test(text) && spelt.length < 0.6 * text.length;
+  return /\d/.test(text) && /[A-Za-z]/.test(text) && spelt.length < speltShare * text.length;
 }
 
 /** The ids of messages and calls, checksums, paths and addresses look random too. */
@@ -95,7 +101,7 @@ function isCode(text: string, [start, end]: Span): boolean {
   const value = text.slice(start, end);
   const after = text.slice(end, end + 2);
   if (/^https?:\/\/|^[\w$]{1,16}(?:\.[A-Za-z_$][\w$]{0,48})+(?:$|[(+?-])/.test(value))
-    return !value.match(/[A-Za-z0-9]{16,}/g)?.some(isRandom);
+    return !/\d{4}$/.test(value) && !value.match(/[A-Za-z0-9]{16,}/g)?.some((part) => isRandom(part));
   const name = /^[A-Za-z_$][\w$]*(?=(?:[)>].*)?$)/.exec(value)?.[0];
   if (!name) return false;
   const isListed = name !== value || /^(?:[,;)]| [|=[])/.test(after);
@@ -124,7 +130,8 @@ function quotedValue(text: string, at: number): Span | undefined {
   const braced = BRACED_VALUE.exec(start);
   // A connection string quotes with braces, but so does a template.
   const isBraced = braced?.index === 0 && isMixed(braced[0]);
-  const span = isBraced ? braced.indices?.[1] : QUOTED_VALUE.exec(start)?.indices?.[2];
+  const element = text[at - 1] === ">" ? ELEMENT_VALUE.exec(start) : null;
+  const span = (isBraced ? braced : element)?.indices?.[1] ?? QUOTED_VALUE.exec(start)?.indices?.[2];
   return span && [at + span[0], at + span[1]];
 }
 
@@ -150,6 +157,10 @@ function joinedValue(text: string, at: number, label: Label): Span | undefined {
   const span = quoted ?? bareValue(text, at + length);
   if (!span || (!quoted && isCode(text, span))) return undefined;
   const value = text.slice(...span);
+  // In `["password", "email"]` and `{"run": "pwd", "in": …}`, the next string is no value.
+  const isListed = joint?.[0].includes(",") && !/value/i.test(joint[0]);
+  if (isListed && (!/\d|[a-z][A-Z].*[A-Z]/.test(value) || /^\\*["']:/.test(text.slice(span[1], span[1] + 5))))
+    return undefined;
   // In prose, "the password 'field'" and "a token v2" are no secrets.
   if (!joint && !(quoted && label.isPassword && !label.isWeak)) {
     const isChosen = label.isPassword && !label.isWeak && /^[A-Za-z]{3,}\d{2,}\W*$/.test(value);
@@ -159,7 +170,7 @@ function joinedValue(text: string, at: number, label: Label): Span | undefined {
     const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
     return isChosen || (isMade && (isVariable || !isUuid(value))) ? toValueEnd(text, span) : undefined;
   }
-  const isAlone = !label.isWeak && /^(?:$|[\r\n&<"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
+  const isAlone = !label.isWeak && /^(?:$|[\r\n&"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
   return isValue(value, label, quoted ? "quoted" : isAlone ? "alone" : "bare")
     ? toValueEnd(text, span)
     : undefined;
@@ -202,6 +213,41 @@ export function findByLabels(text: string): Span[] {
     if (!span || (isInWord && !isMixed(text.slice(...span)))) continue;
     spans.push(span);
     LABEL.lastIndex = span[1];
+  }
+  return spans;
+}
+
+/** A whole argument or value, in the middle of a line. A word in a path, or a line of Base64, is neither. */
+const LONE_WORD =
+  /(?<=[^\s][ =:,(]{1,2}["']?|[^\s]["'])(?=[\w!#^*+/-]{0,63}\d)[A-Za-z0-9][\w!#^*+/-]{11,63}={0,2}(?=$|[\s"'\\,;)&@])/g;
+/** What comes before a random word that is no secret: the name of an id or a checksum, or more encoded text. */
+const BEFORE_PUBLIC =
+  /(?:(?:[^a-z]id|Id|ID|uid|hash|sha\d*|sum|digest|integrity|etag|signature|nonce|cursor|name|data|base64|fingerprint|SHA256|ssh-\w+)s?|\b(?:const|class|function|interface|type|new|as)|[A-Za-z0-9+/]{18}|(?<=\w)==?(?= ))[\\"' =:,(]{0,6}$/;
+
+/** Whether the kind of character changes about as often as in generated text, which no name or word does. */
+function looksGenerated(word: string): boolean {
+  const runs = word.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
+  return (
+    isMixed(word) &&
+    isRandom(word, word.length < 24 ? 0.35 : 0.55) &&
+    runs.length >= word.length / 3.5 &&
+    !/^[a-z]{2,8}[_-]/.test(word)
+  );
+}
+
+/** A longer line is minified code or encoded data, which is full of such words. */
+const LONGEST_LINE = 1000;
+
+/** Finds generated words that no label announces, such as a password among the arguments of an unknown command. */
+export function findUnlabelled(text: string): Span[] {
+  const spans: Span[] = [];
+  for (const { 0: word, index } of text.matchAll(LONE_WORD)) {
+    if (!looksGenerated(word)) continue;
+    const before = text.slice(Math.max(0, index - LONGEST_LINE), index);
+    const after = text.slice(index, index + LONGEST_LINE);
+    const lineLength = before.length - before.lastIndexOf("\n") + `${after}\n`.indexOf("\n");
+    if (lineLength <= LONGEST_LINE && !BEFORE_PUBLIC.test(before.slice(-24)))
+      spans.push([index, index + word.length]);
   }
   return spans;
 }

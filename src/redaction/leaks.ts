@@ -112,30 +112,54 @@ export class Leaks {
   }
 
   /** Each secret with what to look for. One that a title or an excerpt has cut short counts as the whole one. */
-  list(): (Leak & { sought: Sought[] })[] {
+  list(): Listed[] {
     const findRepeats = repeatFinder(new Set(this.#found.keys()));
-    const wholes: { value: string; leak: Leak & { sought: Sought[] } }[] = [];
+    const wholes = new Wholes();
     const longestFirst = [...this.#found].sort(([a], [b]) => b.length - a.length);
     for (const [value, { leads, around, ...leak }] of longestFirst) {
-      const isPiece = (whole: (typeof wholes)[number]) =>
-        whole.leak.certain === leak.certain && whole.value.includes(value);
-      let whole = value.length >= PIECE && leak.kind !== "pattern" ? wholes.find(isPiece) : undefined;
+      let whole = leak.kind === "pattern" ? undefined : wholes.holding(value, leak.certain);
       if (!whole) {
         const hide = (text: string) =>
           maskText(text, () => mergeSpans(findRepeats(text))).replaceAll(value, MASK);
         const masked = leak.masked.replaceAll(value, MASK);
-        whole = {
-          value,
-          leak: { ...leak, masked, line: shownLine(hide(around[0]), hide(around[1])), sought: [] },
-        };
-        wholes.push(whole);
+        whole = { ...leak, masked, line: shownLine(hide(around[0]), hide(around[1])), sought: [] };
+        wholes.add(value, whole);
       }
       for (const lead of leads)
-        whole.leak.sought.push(
-          ...spellings({ secret: whole.leak.id, text: lead + value, lead: lead.length }),
-        );
+        whole.sought.push(...spellings({ secret: whole.id, text: lead + value, lead: lead.length }));
     }
-    return wholes.map(({ leak }) => leak);
+    return wholes.all;
+  }
+}
+
+type Listed = Leak & { sought: Sought[] };
+
+/** Whole secrets, by each block of `WINDOW` characters. Any `PIECE` characters of a secret cover one of its blocks. */
+class Wholes {
+  readonly all: Listed[] = [];
+  readonly #byBlock = new Map<string, { value: string; leak: Listed }[]>();
+
+  add(value: string, leak: Listed): void {
+    this.all.push(leak);
+    const whole = { value, leak };
+    for (let at = 0; at + WINDOW <= value.length; at += WINDOW) {
+      const block = value.slice(at, at + WINDOW);
+      const sharing = this.#byBlock.get(block) ?? [];
+      if (sharing.at(-1) !== whole) sharing.push(whole);
+      this.#byBlock.set(block, sharing);
+    }
+  }
+
+  /** Tokens begin alike, so a piece is looked up by its end. */
+  holding(piece: string, certain: boolean): Listed | undefined {
+    if (piece.length < PIECE) return undefined;
+    for (let end = piece.length; end > piece.length - WINDOW; end--) {
+      const whole = this.#byBlock
+        .get(piece.slice(end - WINDOW, end))
+        ?.find(({ value, leak }) => leak.certain === certain && value.includes(piece));
+      if (whole) return whole.leak;
+    }
+    return undefined;
   }
 }
 
@@ -145,12 +169,20 @@ function shownLine(before: string, after: string): string {
   return `${start}${MASK}${end}`.trim().toWellFormed();
 }
 
+/** A run that this many secrets share, such as a token's header, tells none of them apart. */
+const MOST_SHARING = 4;
+
+/** A run of `WINDOW` characters in a secret, and where in the secret it starts. */
+type Run = [sought: Sought, from: number];
+
 /** Finds secrets that are known, and the pieces that were cut from them. It remembers each piece that it meets. */
 export class Locator {
   readonly #sought = new Map<string, Sought>();
   readonly #short: Sought[] = [];
-  /** By its anchor, each run of `WINDOW` characters in a secret, and where it ends. */
-  readonly #runs = new Array<[Sought, number][] | undefined>(ANCHORS).fill(undefined);
+  /** By their rolling hash. */
+  readonly #runs = new Map<number, Run[]>();
+  /** Marks the anchors that some run has, which spares most of a text the lookup in `#runs`. */
+  readonly #anchors = new Uint8Array(ANCHORS);
 
   constructor(sought: Sought[]) {
     for (const each of sought) {
@@ -158,16 +190,27 @@ export class Locator {
       if (this.#sought.has(key)) continue;
       this.#sought.set(key, each);
       if (each.text.length < WINDOW) this.#short.push(each);
-      const seen = new Set<number>();
-      for (let end = 1, rolled = 0; end <= each.text.length; end++) {
-        rolled = roll(rolled, each.text, end - 1);
-        if (end < WINDOW || seen.has(rolled)) continue;
-        seen.add(rolled);
-        const runs = this.#runs[anchorOf(rolled)] ?? [];
-        runs.push([each, end]);
-        this.#runs[anchorOf(rolled)] = runs;
-      }
+      else this.#index(each);
     }
+  }
+
+  /** Indexes a secret by each of its runs that few other secrets have and, in any case, by its rarest run. */
+  #index(sought: Sought): void {
+    let rarest: { runs: Run[]; from: number } | undefined;
+    let isIndexed = false;
+    for (let end = 1, rolled = 0; end <= sought.text.length; end++) {
+      rolled = roll(rolled, sought.text, end - 1);
+      if (end < WINDOW) continue;
+      const from = end - WINDOW;
+      const runs = this.#runs.get(rolled) ?? [];
+      if (!rarest || runs.length < rarest.runs.length) rarest = { runs, from };
+      if (runs.length >= MOST_SHARING || runs.at(-1)?.[0] === sought) continue;
+      runs.push([sought, from]);
+      this.#runs.set(rolled, runs);
+      this.#anchors[anchorOf(rolled)] = 1;
+      isIndexed = true;
+    }
+    if (!isIndexed) rarest?.runs.push([sought, rarest.from]);
   }
 
   /** All that a scrub must remove. */
@@ -178,26 +221,35 @@ export class Locator {
   /** The ids of the secrets in text that has no colour codes. */
   secretsIn(text: string): string[] {
     const ids = this.#short.filter((each) => text.startsWith(each.text)).map(({ secret }) => secret);
+    /** For each secret, its last match: where the whole secret would start, and where the match ended. */
+    const judged = new Map<Sought, { origin: number; end: number }>();
     for (let end = 1, rolled = 0; end <= text.length; end++) {
       rolled = roll(rolled, text, end - 1);
-      const runs = end >= WINDOW && this.#runs[anchorOf(rolled)];
+      const runs = end >= WINDOW && this.#anchors[anchorOf(rolled)] && this.#runs.get(rolled);
       if (!runs) continue;
-      for (const [sought, runEnd] of runs)
-        if (this.#matches(text, end - WINDOW, sought, runEnd - WINDOW)) ids.push(sought.secret);
+      for (const [sought, runFrom] of runs) {
+        const origin = end - WINDOW - runFrom;
+        const last = judged.get(sought);
+        if (last?.origin === origin && end <= last.end) continue;
+        const whole = sought.text;
+        let from = runFrom;
+        let to = runFrom;
+        while (from > 0 && text[origin + from - 1] === whole[from - 1]) from--;
+        while (to < whole.length && text[origin + to] === whole[to]) to++;
+        if (to - runFrom < WINDOW) continue;
+        judged.set(sought, { origin, end: origin + to });
+        if (this.#counts(text, origin + from, sought, [from, to])) ids.push(sought.secret);
+      }
     }
     return ids;
   }
 
-  /** Whether the text from `at` is the secret, or a piece of it that starts at `from`. */
-  #matches(text: string, at: number, { secret, text: whole, lead }: Sought, from: number): boolean {
-    // A longer match began one character earlier, and has been judged.
-    if (from > 0 && at > 0 && text[at - 1] === whole[from - 1]) return false;
-    let length = 0;
-    while (from + length < whole.length && text[at + length] === whole[from + length]) length++;
-    if (length === whole.length) return true;
-    if (lead > 0 || length < WINDOW) return false;
+  /** Whether a part of a secret, which the text has at `at`, is the whole secret or a piece that was cut from it. */
+  #counts(text: string, at: number, { secret, text: whole, lead }: Sought, [from, to]: Span): boolean {
+    if (to - from === whole.length) return true;
+    if (lead > 0) return false;
 
-    const shared = whole.slice(from, from + length);
+    const shared = whole.slice(from, to);
     const [piece, skipped] = [shared.trim(), shared.length - shared.trimStart().length];
     const span: Span = [at + skipped, at + skipped + piece.length];
     const cut: Sought["cut"] = [from + skipped > 0, from + skipped + piece.length < whole.length];

@@ -5,9 +5,8 @@
  * lookbehind keeps the next attempt from starting inside it.
  */
 import type { Span } from "../model/text.js";
-import { findByLabels } from "./labels.js";
+import { findByLabels, findUnlabelled, KINDS_OF_KEY } from "./labels.js";
 
-const KINDS_OF_KEY = "api|access|account|auth|encryption|license|master|private|secret|signing";
 const VARIABLE = `(?:SECRET|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PASS|_PWD|(?:${KINDS_OF_KEY.toUpperCase()})_?KEY)`;
 /** `TOKEN_FILE` says where a secret is, and is none. */
 const SUFFIX =
@@ -21,7 +20,7 @@ const PREFIX = [
   "sk-(?:ant|proj|or|svcacct|admin)-|(?:sk|xai|pplx)-(?=[A-Za-z0-9]{32})|[sr]k_(?:live|test)_|whsec_|gh[pousr]_|github_pat_",
   "AIza|GOCSPX-|ya29[.](?:[a-z][.])?|pypi-AgE|do[opr]_v1_|sbp_(?=[0-9a-f]{32})|tskey-|AGE-SECRET-KEY-",
   "sb_secret_|PMAK-|ATATT3|ATCTT3|dp[.](?:st|pt|ct|sa)[.](?:[a-z0-9_-]{2,35}[.])?|gl(?:rt|dt|ptt|cbt)-|sntry[su]_|pul-(?=[0-9a-f]{40})",
-  "r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|pscale_(?:pw|tkn)_|nfp_|rubygems_(?=[0-9a-f]{48})|sq0(?:atp|csp)-|xkeysib-|NRAK-",
+  "r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_|pscale_(?:pw|tkn)_|nfp_|rubygems_(?=[0-9a-f]{48})|sq0(?:atp|csp)-|xkeysib-|NRAK-|xox[abeoprs]-(?=\\d)|xapp-(?=\\d)",
 ].join("|");
 
 const ARGUMENT = String.raw`(?:${QUOTED}|(?!-)([^\s"'\x60\\]{4,}))`;
@@ -71,6 +70,10 @@ const GUESSING_RULES = [
     String.raw`${VARIABLE}${SUFFIX}(?:=|: )(?:${QUOTED}|["']?([^\s"'\x60\\]{6,}))`,
   ),
   rule(/(?:KEY|AUTH|SALT)=/, String.raw`_(?:KEY|AUTH|SALT)=["']?${WITH_DIGIT}([\w+/=-]{20,})`),
+  rule(
+    /-(?:password|token|api-key) /,
+    String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
+  ),
   // A bare --secret names a secret more often than it gives one.
   rule(
     /-(?:secret|key|string) /,
@@ -91,7 +94,7 @@ const GUESSING_RULES = [
   ),
   rule(
     /<<</,
-    String.raw`(?:sudo -S|secrets? (?:set|put|create)|env add|kinit|passwd)[^\n|;&<]{0,128}<<< ?${ARGUMENT}`,
+    String.raw`(?:sudo -S|secrets? (?:set|put|create)|env add|kinit|passwd|cryptsetup|gpg)[^\n|;&<]{0,128}<<< ?${ARGUMENT}`,
   ),
   rule(
     /identified /i,
@@ -127,7 +130,7 @@ const GUESSING_RULES = [
     /"auth|_auth|sig=|Signature=/,
     String.raw`(?:"auth\\?": ?\\?"|\b_auth ?= ?|[?&](?:sig|X-Amz-Signature)=)([\w+/%=]{16,})`,
   ),
-  rule(/[?&]code=/, String.raw`[?&]code=${WITH_DIGIT}([\w/%=.-]{20,})`),
+  rule(/[?&](?:code|appid)=/, String.raw`[?&](?:code|appid)=${WITH_DIGIT}([\w/%=.-]{20,})`),
   // In a request
   rule(
     /SESS(?:ION)?ID=|curl /,
@@ -142,7 +145,7 @@ const GUESSING_RULES = [
 const CERTAIN_RULES = [
   rule(
     /authorization/i,
-    String.raw`authorization${IS}(?:${QUOTE})?(?:(?:basic|token|bearer|api-?key|key|bot|ssws) |${WITH_DIGIT}(?=[\w.~+/=-]{20}))([\w.~+/=-]{12,})`,
+    String.raw`authorization${IS}(?:${QUOTE})?(?:(?:basic|token|bearer|api-?key|key|bot|ssws) |${WITH_DIGIT}(?=[\w.~+/=-]{20}))((?:\d{1,12}\|)?[\w.~+/=-]{12,})`,
     "i",
   ),
   rule(/:\/\/[^\s/]{4,400}@/, String.raw`://[^\s/:@"']{0,128}:([^\s/"]{3,256})@`),
@@ -191,6 +194,6 @@ const ALL_RULES = [...GUESSING_RULES, ...CERTAIN_RULES];
 
 export const findByRules = (text: string): Span[] => [
   ...findBy(ALL_RULES, text),
-  ...findByLabels(text).filter((span) => isValue(text, span)),
+  ...[...findByLabels(text), ...findUnlabelled(text)].filter((span) => isValue(text, span)),
 ];
 export const findByCertainRules = (text: string): Span[] => findBy(CERTAIN_RULES, text);

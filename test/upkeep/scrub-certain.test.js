@@ -90,3 +90,15 @@ test("the user's own patterns are certain, and a project's patterns find nothing
   box.ok(["--scrub-secrets", "--yes"]);
   expect(await stored()).toEqual(["[REDACTED] fixes SHOP-1234"]);
 });
+
+test("among many tokens that begin alike, each is one secret, and its cut copy goes with it", async () => {
+  const part = (object) => Buffer.from(JSON.stringify(object)).toString("base64url");
+  const tokens = Array.from({ length: 40 }, (_, index) =>
+    [part({ alg: "HS256" }), part({ iss: "https://id.shop.io", sub: index }), noise(43, index)].join("."),
+  );
+  const { store, stored } = await storeWith([...tokens, `${tokens[39].slice(0, -5)}…`]);
+  const { secrets } = await store.scanSecrets();
+  expect(secrets).toHaveLength(40);
+  await store.scrubSecrets({ secrets: [secrets[39].id] });
+  expect(await stored()).toEqual([...tokens.slice(0, 39), "[REDACTED]", "[REDACTED]…"]);
+});
