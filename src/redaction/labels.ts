@@ -29,7 +29,7 @@ const KEY_LABELS = [
 /** These are also parts of other words, and have other meanings. */
 const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp|authtok(?!en)";
 const SHORT_KEY_LABELS =
-  "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|hmac|fernet|cipher|(?:en|de)crypt";
+  "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|wifi|hmac|fernet|cipher|(?:en|de)crypt";
 const LABEL = new RegExp(
   `(${PASSWORD_LABELS})|(${KEY_LABELS})|(${SHORT_PASSWORD_LABELS})|(?:${SHORT_KEY_LABELS})`,
   "gi",
@@ -168,22 +168,31 @@ function joinedValue(text: string, at: number, label: Label): Span | undefined {
     // `ENV API_TOKEN …` sets a variable, but in a sentence a UUID is more often the id of something.
     const isVariable = /_[A-Z]+$/.test(text.slice(Math.max(0, at - 16), at));
     const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
-    return isChosen || (isMade && (isVariable || !isUuid(value))) ? toValueEnd(text, span) : undefined;
+    return isChosen ||
+      (isMade && (isVariable || /auth$/.test(text.slice(Math.max(0, at - 4), at)) || !isUuid(value)))
+      ? toValueEnd(text, span)
+      : undefined;
   }
-  const isAlone = !label.isWeak && /^(?:$|[\r\n&"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
+  // `db_pass=` and `;PWD=` are settings, but `pass: ` is also a test's result.
+  const isSetting = !label.isWeak || /[_;.][A-Za-z]{2,4}$/.test(text.slice(Math.max(0, at - 5), at));
+  const isAlone = isSetting && /^(?:$|[\r\n&"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
   return isValue(value, label, quoted ? "quoted" : isAlone ? "alone" : "bare")
     ? toValueEnd(text, span)
     : undefined;
 }
 
-function randomWordNear(text: string, at: number): Span | undefined {
+function randomWordNear(text: string, at: number, label: Label): Span | undefined {
   const after = text.slice(at, at + 340);
   const reach = REACH.exec(after)?.[0].length ?? 0;
   WORD.lastIndex = 0;
   for (let word = WORD.exec(after); word && word.index <= reach; word = WORD.exec(after)) {
     const start = at + word.index;
     const span: Span = [start, start + word[0].length];
-    if (word.index > 0 && standsOut(word[0]) && !isCode(text, span)) return toValueEnd(text, span);
+    // In "the password for the database: …", the colon says as much as the label.
+    const isAnnounced = !label.isWeak && /^[^:："'=(,\n]{1,32}[:：] ?$/.test(after.slice(0, word.index));
+    const isLikely = isAnnounced && (label.isPassword ? isMixed(word[0]) : /^[0-9a-f]{32,}$/.test(word[0]));
+    if (word.index > 0 && (isLikely || standsOut(word[0])) && !isCode(text, span))
+      return toValueEnd(text, span);
   }
   return undefined;
 }
@@ -209,7 +218,7 @@ export function findByLabels(text: string): Span[] {
     const rest = REST_OF_NAME.exec(following)?.[0] ?? "";
     if (label.isWeak && /^[A-Z]/.test(rest)) continue;
     const end = LABEL.lastIndex + rest.length;
-    const span = joinedValue(text, end, label) ?? (isInWord ? undefined : randomWordNear(text, end));
+    const span = joinedValue(text, end, label) ?? (isInWord ? undefined : randomWordNear(text, end, label));
     if (!span || (isInWord && !isMixed(text.slice(...span)))) continue;
     spans.push(span);
     LABEL.lastIndex = span[1];

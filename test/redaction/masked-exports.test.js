@@ -126,7 +126,7 @@ describe("--redact", () => {
 
   test("masks the pieces of a secret that another record has cut", async () => {
     const { body, lines } = privateKey();
-    const digest = `asked: use ${TOKEN.slice(0, 18)}… failed: ${TOKEN.slice(-15)} then ${body[7].slice(9, 40)}`;
+    const digest = `asked: use ${TOKEN.slice(0, 18)}… failed: …${TOKEN.slice(-15)} then …${body[7].slice(9, 40)}`;
     const records = [
       message("user", [text(`use ${TOKEN}\n${lines.join("\n")}`)]),
       { type: "compaction", summary: digest },
@@ -134,7 +134,7 @@ describe("--redact", () => {
     const exported = await (await storeWith(sandbox(), {}, records)).export(ID, { out: "out", redact: true });
     expect(exported.secrets).toBe(2);
     expect((await reimported(exported.path)).records[2].summary).toBe(
-      "asked: use [REDACTED]… failed: [REDACTED] then [REDACTED]",
+      "asked: use [REDACTED]… failed: …[REDACTED] then …[REDACTED]",
     );
   });
 
