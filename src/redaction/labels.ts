@@ -218,6 +218,8 @@ export function findByLabels(text: string): Span[] {
     const rest = REST_OF_NAME.exec(following)?.[0] ?? "";
     if (label.isWeak && /^[A-Z]/.test(rest)) continue;
     const end = LABEL.lastIndex + rest.length;
+    // In a path such as `src/auth/login.ts`, no value follows.
+    if (/^(?:\/|\.[a-z]{1,5}(?![\w(=:]))/.test(text.slice(end, end + 8)) && label.isWeak) continue;
     const span = joinedValue(text, end, label) ?? (isInWord ? undefined : randomWordNear(text, end, label));
     if (!span || (isInWord && !isMixed(text.slice(...span)))) continue;
     spans.push(span);
@@ -250,6 +252,8 @@ const LONGEST_LINE = 1000;
 /** Finds generated words that no label announces, such as a password among the arguments of an unknown command. */
 export function findUnlabelled(text: string): Span[] {
   const spans: Span[] = [];
+  // Hooks run this on every command, and most commands need not wait for the expression to be compiled.
+  if (!/\d/.test(text) || !/[A-Z]/.test(text)) return spans;
   for (const { 0: word, index } of text.matchAll(LONE_WORD)) {
     if (!looksGenerated(word)) continue;
     const before = text.slice(Math.max(0, index - LONGEST_LINE), index);

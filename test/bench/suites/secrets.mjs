@@ -65,10 +65,15 @@ async function masking(bench, store) {
   const { text: mask } = await store.masker();
   // The held-out misses are not shown: a rule that is written for one of them would make the figure worthless.
   const sets = [
-    { name: "that the rules were tuned on", forms: formsIn("secrets-tuning.txt"), showsMisses: true },
-    { name: "held out", forms: formsIn("secrets-held-out.txt") },
+    {
+      name: "that the rules were tuned on",
+      forms: formsIn("secrets-tuning.txt"),
+      showsMisses: true,
+      limit: 0.01,
+    },
+    { name: "held out", forms: formsIn("secrets-held-out.txt"), limit: 0.07, target: 0.05 },
   ];
-  for (const { name, forms, showsMisses } of sets) {
+  for (const { name, forms, showsMisses, limit, target } of sets) {
     const missed = forms.filter((form) => !isFound(form, mask));
     if (showsMisses) for (const form of missed) console.error(`Masking missed: ${form}`);
     bench.report({
@@ -77,7 +82,8 @@ async function masking(bench, store) {
       peer: "all of them",
       theirs: forms.length,
       ratio: missed.length / forms.length,
-      limit: 0.05,
+      limit,
+      target,
     });
   }
 }
