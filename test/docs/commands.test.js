@@ -41,6 +41,11 @@ async function scene() {
 
 /** What a reader would put their own in place of. */
 const STAND_INS = {
+  "7be41d09": (box) => {
+    const input = JSON.stringify({ role: "user", content: "DB_PASSWORD=swordfish" });
+    box.ok(["--append", "leaky"], { input });
+    return box.json(["--scan-secrets", "leaky"]).secrets[0].id;
+  },
   "3f9a01c2": (box) => box.json(["--list-experiences"]).experiences[0].id,
   "/old/path /new/path": (box) => {
     box.write("../old/.git/HEAD", "");
