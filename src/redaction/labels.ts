@@ -242,7 +242,9 @@ function looksGenerated(word: string): boolean {
     isMixed(word) &&
     isRandom(word, word.length < 24 ? 0.35 : 0.55) &&
     runs.length >= word.length / 3.5 &&
-    !/^[a-z]{2,8}[_-]/.test(word)
+    !/^[a-z]{2,8}[_-]/.test(word) &&
+    // A UUID with a prefix is an id, such as that of an Amp thread in the command that resumes it.
+    !/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(word)
   );
 }
 

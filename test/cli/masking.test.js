@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { KeyedSessions } from "../../src/integrations/sdks/keyed-sessions.ts";
 import { githubToken, privateKey } from "../redaction/fakes.js";
-import { jsonl, sandbox } from "../support/sandbox.js";
+import { jsonl, sandbox, TESTDATA } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
 const KEY = githubToken();
@@ -164,4 +164,19 @@ test("a store that masks still gives an SDK adapter its exact records", async ()
   box.ok(["--rename-session", ID, "--as", "work"]);
   await sessions.read("work", (view) => view());
   expect(JSON.stringify(seen)).toContain(KEY);
+});
+
+test("no agent's ids or resume commands, and no cursor, are taken for secrets", () => {
+  const box = sandbox();
+  box.run(["--import-session", `${TESTDATA}/transcripts`]);
+  for (const args of [
+    ["--list-sessions", "--all-projects", "--no-roots", "--json"],
+    ["--list-sessions", "--all-projects", "-n", "3", "--json"],
+    ["--search-sessions", "the", "-n", "100"],
+    ["--usage", "--by", "session,model"],
+  ]) {
+    const raw = box.ok([...args, "--raw"]);
+    expect(raw.length).toBeGreaterThan(1000);
+    expect(box.ok(args)).toBe(raw);
+  }
 });
