@@ -79,13 +79,16 @@ function gatherStrings(value: unknown, name: string, byName: Map<string, Set<str
   }
 }
 
+/** No built-in rule finds a secret in these alone, and they are most of the strings in a list. */
+const TIME_OR_ID = /^[\da-f:.TZ-]*$/;
+
 /** All the text that masking `value` would search, with each string once. A list of sessions repeats most of them. */
 function searchedText(value: unknown): string {
   const byName = new Map([["", new Set<string>()]]);
   gatherStrings(value, "", byName);
   const texts = [...byName.keys()];
   const collect: SecretFinder = (text) => {
-    texts.push(text);
+    if (!TIME_OR_ID.test(text)) texts.push(text);
     return [];
   };
   const collectClipped = displayFinder(collect);
