@@ -27,7 +27,8 @@ const carried = {
     .join("\n"),
   // The library uses this file too, by "imports" in package.json. As a dependency it would be two dozen packages
   // that are released almost daily, fail to install while a release is half published, and are leaving Node 20.
-  "#s3": `export { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";`,
+  "#s3": `export { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, ListObjectVersionsCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";`,
+  "#aws-config": `export { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from "@smithy/core/config";`,
 };
 const vendored = [...installed, ...Object.keys(carried)];
 const vendorFile = (name) => `vendor/${name.replace(/\W+/g, "-").replace(/^-/, "")}`;

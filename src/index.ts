@@ -11,6 +11,7 @@ export { type Masker, openStore, type Store } from "./api/store.js";
 export type { Workspace } from "./api/workspace.js";
 export type { ArtifactMatches } from "./artifacts/grep.js";
 export type { ArtifactPage, PageOptions } from "./artifacts/read.js";
+export type { Cleaned, CleanOptions } from "./backup/clean.js";
 export type { Pulled, PullOptions } from "./backup/pull.js";
 export type { Pushed, PushOptions } from "./backup/push.js";
 export type { Verified } from "./backup/verify.js";

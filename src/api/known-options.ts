@@ -56,6 +56,7 @@ const KNOWN = {
     "mask",
     "maskTitles",
     "onWarning",
+    "askPassphrase",
     "onProgress",
   ]),
   session: fieldsOf<SessionOptions>()([

@@ -1,6 +1,7 @@
 import { resumeCommand } from "../agents/resume-command.js";
 import type { ArtifactMatches } from "../artifacts/grep.js";
 import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
+import type { Cleaned, CleanOptions } from "../backup/clean.js";
 import type { Pulled, PullOptions } from "../backup/pull.js";
 import type { Pushed, PushOptions } from "../backup/push.js";
 import type { Verified } from "../backup/verify.js";
@@ -271,6 +272,11 @@ export class Store {
   /** Reads all of a remote back, and checks it. */
   verifyRemote(remote?: string): Promise<Verified> {
     return this.#run(async () => (await import("../backup/verify.js")).verifyRemote(this.context, remote));
+  }
+
+  /** Rewrites this machine's part of a remote without what was deleted or scrubbed, under the present key. */
+  cleanRemote(options: CleanOptions = {}): Promise<Cleaned> {
+    return this.#run(async () => (await import("../backup/clean.js")).cleanRemote(this.context, options));
   }
 
   /** Each secret in the store once, masked, with every place that holds it. It changes nothing. */

@@ -8,10 +8,12 @@ import { inGroups } from "../storage/async-fs.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import { viewing } from "../storage/file-view.js";
 import { ifPresent, openCreating, temporaryIn } from "../storage/files.js";
-import { BLOCK_BYTES, type Pack, readingPack } from "../storage/pack.js";
+import { BLOCK_BYTES, Pack, type PackEntry } from "../storage/pack.js";
 import type { History, Version } from "./history.js";
 import { entryName, LIMITS, type Range } from "./manifest.js";
 import type { Remote } from "./remote.js";
+
+const OPEN_PACKS = 8;
 
 /** How many of a version's ranges the log at `path` begins with, and the hash of those. */
 function sharedStart(path: string, version: Version): { count: number; hash: Hash } | undefined {
@@ -29,32 +31,47 @@ function sharedStart(path: string, version: Version): { count: number; hash: Has
   );
 }
 
+/** Whether the log at `path` begins with all of a version. */
+export const beginsWith = (path: string | undefined, version: Version): boolean =>
+  path !== undefined && sharedStart(path, version)?.count === version.length;
+
 export class Downloads {
   /** What has been fetched. */
   bytes = 0;
   readonly #remote: Remote;
   readonly #packs = new Map<string, Promise<string>>();
   readonly #files = new Set<string>();
+  /** The packs that were read last, by path. */
+  readonly #opened = new Map<string, { pack: Pack; entries: Map<string, PackEntry> }>();
 
   constructor(remote: Remote) {
     this.#remote = remote;
   }
 
-  /** Fetches the packs that hold these blobs. The reader looks for any other in the store. */
+  /**
+   * Fetches the packs that hold these blobs. The reader looks in the store for any other blob, and for those of a
+   * pack that cannot be had. If the store lacks such a blob too, the reader throws the pack's error.
+   */
   async blobReader(history: History, hashes: Iterable<string>): Promise<BlobReader> {
-    const paths = new Map<string | undefined, string>();
+    const fetched = new Map<string, PromiseSettledResult<string>>();
     const names = new Set([...hashes].flatMap((hash) => history.blobs.get(hash) ?? []));
-    await inGroups([...names], async (name) => void paths.set(name, await this.#fetch(history, name)));
+    await inGroups([...names], async (name) => {
+      const [result] = await Promise.allSettled([this.#fetch(history, name)]);
+      fetched.set(name, result);
+    });
     return (hash) => {
       const name = history.blobs.get(hash) ?? "";
-      const path = paths.get(name);
-      if (path === undefined) return tryReadBlob(this.#remote.home, hash);
-      return this.#reading(history, name, path, (pack) => {
-        const entry = pack.entries.find((each) => each.name === hash);
-        const bytes = entry && entry.length <= LIMITS.packBytes ? pack.read(entry) : undefined;
-        if (bytes && sha256(bytes) === hash) return bytes;
-        throw this.#mismatch(history, name, `blob ${hash}`);
-      });
+      const result = fetched.get(name);
+      if (result?.status !== "fulfilled") {
+        const local = tryReadBlob(this.#remote.home, hash);
+        if (result && typeof local === "string") throw result.reason;
+        return local;
+      }
+      const { pack, entries } = this.#open(history, name, result.value);
+      const entry = entries.get(hash);
+      const bytes = entry && entry.length <= LIMITS.packBytes ? pack.read(entry) : undefined;
+      if (bytes && sha256(bytes) === hash) return bytes;
+      throw this.#mismatch(history, name, `blob ${hash}`);
     };
   }
 
@@ -101,10 +118,12 @@ export class Downloads {
 
   /** Reads a pack that nothing else has needed. */
   async check(history: History, name: string): Promise<void> {
-    this.#reading(history, name, await this.#fetch(history, name), () => {});
+    this.#open(history, name, await this.#fetch(history, name));
   }
 
   close(): void {
+    for (const { pack } of this.#opened.values()) pack.close();
+    this.#opened.clear();
     for (const path of this.#files) this.#remove(path);
     this.#packs.clear();
   }
@@ -113,25 +132,33 @@ export class Downloads {
     const what = `the ${range.kind} of ${range.id}`;
     let left = range.to - range.from;
     for (const name of range.packs) {
-      this.#reading(history, name, await this.#fetch(history, name), (pack) => {
-        const entry = pack.entries.find((each) => each.name === entryName(range));
-        if (!entry || entry.length > left) throw this.#mismatch(history, name, what);
-        for (let done = 0; done < entry.length; done += BLOCK_BYTES) {
-          const piece = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, entry.length - done));
-          if (!pack.readInto(piece, entry.offset + done)) throw this.#mismatch(history, name, what);
-          hash.update(piece);
-          writeFileSync(fd, piece);
-        }
-        left -= entry.length;
-      });
+      const { pack, entries } = this.#open(history, name, await this.#fetch(history, name));
+      const entry = entries.get(range.entry ?? entryName(range));
+      if (!entry || entry.length > left) throw this.#mismatch(history, name, what);
+      for (let done = 0; done < entry.length; done += BLOCK_BYTES) {
+        const piece = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, entry.length - done));
+        if (!pack.readInto(piece, entry.offset + done)) throw this.#mismatch(history, name, what);
+        hash.update(piece);
+        writeFileSync(fd, piece);
+      }
+      left -= entry.length;
     }
     if (left > 0 || hash.copy().digest("hex") !== range.sha256)
       throw this.#mismatch(history, range.packs.at(-1) ?? "manifest", what);
   }
 
-  #reading<T>(history: History, name: string, path: string, read: (pack: Pack) => T): T {
+  #open(history: History, name: string, path: string): { pack: Pack; entries: Map<string, PackEntry> } {
+    const known = this.#opened.get(path);
+    if (known) return known;
+    for (const [oldest, { pack }] of [...this.#opened].slice(0, -OPEN_PACKS)) {
+      pack.close();
+      this.#opened.delete(oldest);
+    }
     try {
-      return readingPack(path, read);
+      const pack = new Pack(path);
+      const opened = { pack, entries: new Map(pack.entries.map((entry) => [entry.name, entry])) };
+      this.#opened.set(path, opened);
+      return opened;
     } catch (error) {
       if (error instanceof TurnlogError)
         error.message = error.message.replace(path, () => this.#remote.where(history.machine, name));

@@ -9,28 +9,39 @@ const MAX_IDENTITY_BYTES = 1024 * 1024;
 
 const age = () => import("age-encryption");
 
-function readIdentities(path: string): string[] {
+export function readIdentities(path: string): string[] {
   const stats = ifPresent(() => statSync(path));
   const advice = "Make one with: age-keygen -o FILE";
   if (!stats)
     throw new TurnlogError("bad_config", `"remote.identityFile" is ${path}, which is not there. ${advice}`);
   const text = stats.isFile() && stats.size <= MAX_IDENTITY_BYTES ? readFileSync(path, "utf8") : "";
-  const keys = text.split("\n").flatMap((line) => /^AGE-SECRET-KEY-\S+$/.exec(line.trim()) ?? []);
+  const keys = identitiesIn(text);
   if (keys.length > 0) return keys;
   throw new TurnlogError("bad_config", `${path} has no line that starts with AGE-SECRET-KEY-. ${advice}`);
 }
 
-/** The library's message may quote the key, so it is left out. */
-const badIdentity = (path: string) =>
-  new TurnlogError("bad_config", `${path} holds a key that is not valid. Copy the file again, whole.`);
+/** The public keys of the secret keys in an identity file. */
+export async function recipientsIn(identityFile: string): Promise<string[]> {
+  const recipients = readIdentities(identityFile).map(recipientOf);
+  // The library's message may quote the key, so it is left out.
+  const invalid = `${identityFile} holds a key that is not valid. Copy the file again, whole.`;
+  return Promise.all(recipients).catch(() => Promise.reject(new TurnlogError("bad_config", invalid)));
+}
 
-/** Whom a push encrypts to: the recipients or, with none, the identity's owner. */
-export async function recipientsOf(recipients: string[], identityFile?: string): Promise<string[]> {
-  if (recipients.length > 0 || identityFile === undefined)
-    return [...new Set(recipients.map((each) => each.trim()))].sort();
-  const [identities, { identityToRecipient }] = [readIdentities(identityFile), await age()];
-  const own = identities.map((key) => identityToRecipient(key));
-  return (await Promise.all(own).catch(() => Promise.reject(badIdentity(identityFile)))).sort();
+export const newIdentity = async (): Promise<string> => (await age()).generateX25519Identity();
+export const recipientOf = async (identity: string): Promise<string> =>
+  (await age()).identityToRecipient(identity);
+export const isEncrypted = (bytes: Buffer): boolean =>
+  bytes.toString("latin1", 0, AGE_HEADER.length) === AGE_HEADER;
+
+export const identitiesIn = (text: string): string[] =>
+  text.split("\n").flatMap((line) => /^AGE-SECRET-KEY-\S+$/.exec(line.trim()) ?? []);
+
+/** The result is an identity file under a passphrase, which `age -d -i` takes as it is. */
+export async function wrapIdentities(identities: string[], passphrase: string): Promise<Buffer> {
+  const encrypter = new (await age()).Encrypter();
+  encrypter.setPassphrase(passphrase);
+  return Buffer.from(await encrypter.encrypt(`${identities.join("\n")}\n`));
 }
 
 export async function encrypt(bytes: Uint8Array, recipients: string[]): Promise<Uint8Array> {
@@ -48,27 +59,20 @@ export async function encrypt(bytes: Uint8Array, recipients: string[]): Promise<
   return encrypter.encrypt(bytes);
 }
 
-/** An object that was not encrypted is given back as it is. */
-export async function decrypt(bytes: Buffer, where: string, identityFile?: string): Promise<Buffer> {
-  if (bytes.toString("latin1", 0, AGE_HEADER.length) !== AGE_HEADER) return bytes;
-  if (identityFile === undefined)
-    throw new TurnlogError(
-      "bad_config",
-      `${where} is encrypted. Set "remote.identityFile" to the file with your age key.`,
-    );
-  const [identities, decrypter] = [readIdentities(identityFile), new (await age()).Decrypter()];
-  try {
-    for (const identity of identities) decrypter.addIdentity(identity);
-  } catch {
-    throw badIdentity(identityFile);
-  }
+/** Returns nothing if none of the secrets opens the file. */
+export async function decrypt(
+  bytes: Buffer,
+  where: string,
+  { identities = [], passphrase }: { identities?: string[]; passphrase?: string },
+): Promise<Buffer | undefined> {
+  const decrypter = new (await age()).Decrypter();
+  for (const identity of identities) decrypter.addIdentity(identity);
+  if (passphrase !== undefined) decrypter.addPassphrase(passphrase);
   try {
     const plain = await decrypter.decrypt(bytes);
     return Buffer.from(plain.buffer, plain.byteOffset, plain.length);
   } catch (cause) {
-    if (!messageOf(cause).includes("no identity matched"))
-      throw new TurnlogError("damaged", `${where} is cut short or altered: it does not decrypt.`, { cause });
-    const advice = "Use the key of one of its recipients, or add yours to them and push again.";
-    throw new TurnlogError("bad_config", `No key in ${identityFile} opens ${where}. ${advice}`);
+    if (messageOf(cause).includes("no identity matched")) return undefined;
+    throw new TurnlogError("damaged", `${where} is cut short or altered: it does not decrypt.`, { cause });
   }
 }

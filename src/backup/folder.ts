@@ -1,10 +1,10 @@
 /** A remote that is a folder: another disk, a network share, or one that Dropbox or Syncthing copies. */
-import { readFileSync, rmSync, statSync } from "node:fs";
+import { readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { createAsync, removeFiles } from "../storage/async-fs.js";
-import { ifPresent, makeFolder, moveIntoPlace, namesIn } from "../storage/files.js";
-import { MACHINE_ID, MACHINES } from "./manifest.js";
+import { ifPresent, makeFolder, moveIntoPlace, namesIn, sizeOf } from "../storage/files.js";
+import { KEY_FILE, KEYS, MACHINE_ID, MACHINES } from "./manifest.js";
 import { type ObjectStore, overLimit } from "./objects.js";
 
 const isFolder = (path: string) => ifPresent(() => statSync(path))?.isDirectory();
@@ -17,7 +17,8 @@ const INCIDENTAL =
 function checkIsFree(root: string): void {
   const machines = namesIn(join(root, MACHINES));
   if (machines.some((name) => MACHINE_ID.test(name))) return;
-  const names = [...namesIn(root).filter((name) => name !== MACHINES), ...machines];
+  const keys = namesIn(join(root, KEYS)).filter((name) => !KEY_FILE.test(name.replace(/\.tmp$/, "")));
+  const names = [...namesIn(root).filter((name) => name !== MACHINES && name !== KEYS), ...machines, ...keys];
   const other = names.findLast((name) => !INCIDENTAL.test(name));
   if (other === undefined) return;
   throw new TurnlogError(
@@ -59,8 +60,17 @@ export function openFolder(root: string, pushing: boolean): ObjectStore {
         rmSync(temporary, { force: true });
       }
     },
-    remove: (key) => removeFiles([unfinished(key), join(root, key)]),
-    list: async (folder) => namesIn(join(root, folder)),
+    async remove(key) {
+      const folder = dirname(join(root, key));
+      await removeFiles([unfinished(key), join(root, key)]);
+      if (namesIn(folder).length === 0) ifPresent(() => rmdirSync(folder));
+    },
+    async list(folder) {
+      const path = join(root, folder);
+      return new Map(namesIn(path).map((name) => [name, sizeOf(join(path, name))]));
+    },
+    keepsVersions: () => false,
+    removeOldVersions: async () => true,
     close() {},
   };
 }

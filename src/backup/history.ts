@@ -1,6 +1,14 @@
 /** All that one machine has pushed: its pages, added up. */
 import { TurnlogError } from "../model/errors.js";
-import { LIMITS, type PackRef, type Page, type Range, type SharedFact } from "./manifest.js";
+import {
+  factKey,
+  LIMITS,
+  type ObjectRef,
+  type PackRef,
+  type Page,
+  type Range,
+  type SharedFact,
+} from "./manifest.js";
 import type { Remote } from "./remote.js";
 
 /** A log's ranges, from its first byte on. */
@@ -10,12 +18,17 @@ export class History {
   readonly machine: string;
   /** The machine's name, for people. */
   name = "";
+  revision = 0;
+  encrypted = false;
+  /** The prefixes that this machine has taken over. */
+  absorbed: string[] = [];
   readonly packs = new Map<string, PackRef>();
   /** The pack that holds each blob. */
   readonly blobs = new Map<string, string>();
   readonly facts: SharedFact[] = [];
-  /** The names of all its packs and pages. */
-  readonly objects = new Set<string>();
+  readonly factKeys = new Set<string>();
+  /** All its packs and pages by name, oldest first. */
+  readonly objects = new Map<string, ObjectRef>();
   /** By id, oldest first. A log that was rewritten has several, and an old one may hold what the new one lost. */
   readonly logs: Record<Range["kind"], Map<string, Version[]>> = {
     transcript: new Map(),
@@ -27,12 +40,15 @@ export class History {
     this.machine = machine;
   }
 
-  /** With `fresh`, no page is taken from the store's copy of it. */
-  static async read(remote: Remote, machine: string, manifest: Page, fresh = false): Promise<History> {
-    const [history, pages] = [new History(machine), [manifest]];
+  static async read(remote: Remote, machine: string, manifest: Page, encrypted: boolean): Promise<History> {
+    const history = new History(machine);
+    history.revision = manifest.revision ?? 0;
+    history.absorbed = manifest.absorbed ?? [];
+    history.encrypted = encrypted;
+    const pages = [manifest];
     const where = remote.where(machine, "manifest");
     for (let ref = manifest.earlier; ref; ref = pages.at(-1)?.earlier) {
-      if (pages.push(await remote.page(machine, ref, fresh)) > LIMITS.pages)
+      if (pages.push(await remote.page(machine, ref)) > LIMITS.pages)
         throw new TurnlogError("too_large", `${where} has over ${LIMITS.pages} pages, which is the limit.`);
     }
     for (const page of pages.reverse()) history.#add(page, where);
@@ -43,15 +59,45 @@ export class History {
     return this.logs[kind].get(id)?.at(-1);
   }
 
+  /** The versions of a session's notes that count. An empty version says that the earlier ones were deleted. */
+  notesOf(id: string): Version[] {
+    const versions = this.logs.notes.get(id) ?? [];
+    return versions.slice(versions.findLastIndex((version) => version.at(-1)?.to === 0) + 1);
+  }
+
+  /** Whether a new machine would get a session, a ledger or a fact from here. `key` is its id or its `factKey`. */
+  holds(key: string): boolean {
+    const isForgotten =
+      key.startsWith("experience ") && this.factKeys.has(key.replace("experience", "forgotten"));
+    return (
+      this.logs.transcript.has(key) || this.logs.ledger.has(key) || (this.factKeys.has(key) && !isForgotten)
+    );
+  }
+
+  /** The objects that a listing of the prefix lacks, or has at another size. Packs after `last` are not checked. */
+  lostFrom(sizes: Map<string, number>, last?: string): ObjectRef[] {
+    const objects = [...this.objects.values()];
+    const end = objects.findIndex(({ name }) => name === last) + 1 || objects.length;
+    // Not every server lists sizes.
+    const isThere = ({ name, bytes }: ObjectRef) =>
+      sizes.get(name) === bytes || Number.isNaN(sizes.get(name));
+    return objects.filter(
+      (object, index) => (index < end || !this.packs.has(object.name)) && !isThere(object),
+    );
+  }
+
   #add({ machine, earlier, packs, ranges, facts }: Page, where: string): void {
     this.name = machine;
-    if (earlier) this.objects.add(earlier.name);
+    if (earlier) this.objects.set(earlier.name, earlier);
     for (const pack of packs) {
       this.packs.set(pack.name, pack);
-      this.objects.add(pack.name);
+      this.objects.set(pack.name, pack);
       for (const hash of pack.blobs) this.blobs.set(hash, pack.name);
     }
-    for (const fact of facts) this.facts.push(fact);
+    for (const fact of facts) {
+      this.facts.push(fact);
+      this.factKeys.add(factKey(fact));
+    }
     for (const range of ranges) {
       const { kind, id, from, to } = range;
       const versions = this.logs[kind].get(id) ?? [];

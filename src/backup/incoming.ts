@@ -15,7 +15,7 @@ import { type Home, withoutWarnings } from "../storage/home.js";
 import type { Downloads } from "./download.js";
 import type { History } from "./history.js";
 
-const BATCH_BYTES = 32 * 2 ** 20;
+export const BATCH_BYTES = 32 * 2 ** 20;
 
 /** One machine's side of a pull. */
 export interface Source {
@@ -32,7 +32,9 @@ export interface IncomingSession {
   notes: NoteRecord[];
   /** Every blob that its records refer to. */
   blobs: Set<string>;
-  /** Gives a reader of those of them that the store lacks. */
+  /** Whether the machine that pushed it also pushed all of its blobs. */
+  hasAllBlobs: boolean;
+  /** Returns a reader for the blobs that are not in the local store yet. */
   fetchBlobs(): Promise<BlobReader>;
 }
 
@@ -75,6 +77,7 @@ export function checkTranscript(home: Home, file: { path: string; format: Format
       if ((record.type === "header" || record.type === "update") && record.name !== undefined)
         checkName(record.name);
       for (const hash of record.blobs ?? []) blobs.add(hash);
+      if (record.type === "repair") for (const hash of record.lostBlobs) blobs.delete(hash);
       last = record.seq;
     }
   } catch (error) {
@@ -105,9 +108,19 @@ export async function incomingSession(
   const quiet = withoutWarnings(home);
   const { header, blobs } = checkTranscript(home, file, name);
   const fetchBlobs = () => downloads.blobReader(history, absentBlobs(home, blobs));
+  const hasAllBlobs = [...blobs].every((hash) => history.blobs.has(hash));
   const scrubbed = scrubbedIn(home);
   if (!scrubbed)
-    return { id, format, header, notes, blobs, fetchBlobs, records: () => readRecords(quiet, file) };
+    return {
+      id,
+      format,
+      header,
+      notes,
+      blobs,
+      hasAllBlobs,
+      fetchBlobs,
+      records: () => readRecords(quiet, file),
+    };
 
   const cleaner = (await import("../redaction/clean.js")).sessionCleaner(scrubbed.find, await fetchBlobs());
   const clean = { path: downloads.temporary(), format: "msgpack" } as const;
@@ -118,7 +131,11 @@ export async function incomingSession(
     closeSync(fd);
   }
   return {
-    ...{ id, format, notes, ...checkTranscript(quiet, clean, name) },
+    id,
+    format,
+    notes,
+    hasAllBlobs,
+    ...checkTranscript(quiet, clean, name),
     records: () => readRecords(quiet, clean),
     fetchBlobs: async () => cleaner.blob,
   };

@@ -1,13 +1,15 @@
 /**
- * What a machine says of its packs. docs/backup.md has the layout.
+ * What a machine says of its packs. docs/format.md has the layout.
  *
  * The manifest lists the newest packs, and names a page of earlier ones, which names the page before it. So a
  * push rewrites a few kilobytes however long the history is, and the manifest's hash vouches for all of it.
  */
+import { sha256 } from "../model/hash.js";
 import type { Format } from "../model/records.js";
+import type { Fingerprint } from "../redaction/fingerprints.js";
 import type { StoreRecord } from "../storage/store-log.js";
 
-const REMOTE_FORMAT = 2;
+export const REMOTE_FORMAT = 3;
 
 export const LIMITS = {
   machines: 1000,
@@ -17,8 +19,11 @@ export const LIMITS = {
   logBytes: 16 * 2 ** 30,
 };
 
-/** The one folder in a remote. It has a folder for each machine, named by its id. */
+/** This folder of a remote has a folder for each machine, called its prefix. */
 export const MACHINES = "machines";
+/** This folder has the remote's keys, each wrapped by a passphrase. */
+export const KEYS = "keys";
+export const KEY_FILE = /^[0-9a-f]{16}\.age$/;
 export const MACHINE_ID = /^[0-9a-f]{16}$/;
 
 /** An immutable object beside the manifest. Its size and hash are of the bytes as stored, encrypted or not. */
@@ -64,19 +69,27 @@ export interface Range {
   sha256: string;
   /** Each of these has a piece of it, in order. */
   packs: string[];
+  /** The name of those pieces, if it is not the usual one. A rewrite puts several versions of a log in one pack. */
+  entry?: string;
   time: string;
   about: About;
 }
 
 type WithoutSeq<T> = T extends unknown ? Omit<T, "seq"> : never;
 
-/** The records of `store.log` that travel. */
-export type SharedFact = WithoutSeq<Extract<StoreRecord, { type: "experience" | "forgotten" | "tombstone" }>>;
+/** The records of `store.log` that travel, and the fingerprints of scrubbed secrets. */
+export type SharedFact =
+  | WithoutSeq<Extract<StoreRecord, { type: "experience" | "forgotten" | "tombstone" }>>
+  | { type: "fingerprint"; id: string; fingerprint: Fingerprint };
 
 export interface Page {
   format: number;
   /** The machine's name, for people. */
   machine: string;
+  /** Rises with each manifest that the machine publishes, so that a rollback shows. */
+  revision?: number;
+  /** The prefixes that this machine has taken over. */
+  absorbed?: string[];
   earlier?: ObjectRef;
   packs: PackRef[];
   ranges: Range[];
@@ -97,3 +110,9 @@ export const entryName = ({ kind, id, from }: Pick<Range, "kind" | "id" | "from"
   `${kind}/${id}/${from}`;
 
 export const factKey = ({ type, id }: SharedFact): string => `${type} ${id}`;
+
+export const fingerprintFact = (fingerprint: Fingerprint): SharedFact => ({
+  type: "fingerprint",
+  id: sha256(`${fingerprint.hash} ${fingerprint.cut}`).slice(0, 32),
+  fingerprint,
+});

@@ -8,8 +8,12 @@ export interface ObjectStore {
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** It is no error if the object is gone already. */
   remove(key: string): Promise<void>;
-  /** The names of the objects and folders directly in a folder. */
-  list(folder: string): Promise<string[]>;
+  /** The objects and folders directly in a folder: the size of each, by its name. */
+  list(folder: string): Promise<Map<string, number>>;
+  /** Whether an answer has shown that objects which are replaced or removed stay as old versions. */
+  keepsVersions(): boolean;
+  /** Removes the old versions of the objects under these folders. Returns false if the server lists no versions. */
+  removeOldVersions(folders: string[]): Promise<boolean>;
   close(): void;
 }
 

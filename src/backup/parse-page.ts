@@ -4,9 +4,10 @@ import { TurnlogError } from "../model/errors.js";
 import { isId } from "../model/ids.js";
 import { asObject, tryParse } from "../model/json.js";
 import { FORMATS } from "../model/records.js";
+import { ANCHORS } from "../redaction/fingerprints.js";
 import { checkVersion } from "../storage/format-version.js";
 import { unseal } from "../storage/json-lines.js";
-import { LIMITS, type Page } from "./manifest.js";
+import { LIMITS, MACHINE_ID, type Page, REMOTE_FORMAT } from "./manifest.js";
 
 const id = z.string().refine(isId, "not an id");
 const hash = z.string().regex(/^[0-9a-f]{64}$/, "not a hash");
@@ -42,20 +43,42 @@ const range = z.object({
   to: upTo(LIMITS.logBytes),
   sha256: hash,
   packs: z.array(name),
+  entry: text.optional(),
   time,
   about,
+});
+
+const fingerprint = z.object({
+  secret: id,
+  lead: z.int().min(0),
+  cut: z.tuple([z.boolean(), z.boolean()]).optional(),
+  length: z.int().min(1),
+  anchor: upTo(ANCHORS - 1),
+  salt: z.string().max(64),
+  hash,
 });
 
 const blobs = z.tuple([hash]);
 const fact = z.discriminatedUnion("type", [
   z.object({ type: z.literal("experience"), id, time, path: text, sessionId: id.optional(), blobs }),
   z.object({ type: z.literal("forgotten"), id, time }),
-  z.object({ type: z.literal("tombstone"), id, time, session: id, root: id, blobs }),
+  z.object({
+    type: z.literal("tombstone"),
+    id,
+    time,
+    session: id,
+    root: id,
+    blobs,
+    machine: text.optional(),
+  }),
+  z.object({ type: z.literal("fingerprint"), id, fingerprint }),
 ]);
 
 const page = z.object({
   format: z.int().min(1),
   machine: z.string().max(255),
+  revision: z.int().min(0).optional(),
+  absorbed: z.array(z.string().regex(MACHINE_ID)).optional(),
   earlier: ref(LIMITS.pageBytes).optional(),
   packs: z.array(ref(LIMITS.packBytes).extend({ blobs: z.array(hash) })),
   ranges: z.array(range),
@@ -67,7 +90,7 @@ export function parsePage(bytes: Buffer, where: string): Page {
   const damaged = () => new TurnlogError("damaged", `${where} is cut short or altered. ${advice}`);
   const json = tryParse(bytes.toString());
   if (json === undefined) throw damaged();
-  checkVersion(where, Number(asObject(json).format) || 0);
+  checkVersion(where, Number(asObject(json).format) || 0, REMOTE_FORMAT);
   const { data, error } = page.safeParse(json);
   if (!data) {
     const [{ path = [], message = "" } = {}] = error.issues;

@@ -11,7 +11,9 @@ import { importedId } from "../model/ids.js";
 import { FORMAT_VERSION, type SessionRecord } from "../model/records.js";
 import { plural } from "../model/text.js";
 import { appendNoteRecords, lockNotes, noteRecords } from "../notes/log.js";
+import { mendNotes, notesDamage } from "../notes/repair.js";
 import { scrubbedIn } from "../redaction/scrubbed.js";
+import { loadFold } from "../sessions/fold.js";
 import { withoutIdentity } from "../sessions/fork.js";
 import { lockSession } from "../sessions/session-lock.js";
 import { appendAtomically, staging } from "../sessions/staged.js";
@@ -22,8 +24,9 @@ import { holding } from "../storage/lock.js";
 import { recordFacts } from "../storage/store-log.js";
 import type { Branches } from "./branches.js";
 import { type IncomingSession, storeBlobs } from "./incoming.js";
-import type { Deletions } from "./pull-deletions.js";
-import { sessionSignature } from "./state.js";
+import { fillHoles, markOf } from "./mend.js";
+import { isDeletedHere } from "./pull-deletions.js";
+import { type SessionMark, sessionSignature } from "./state.js";
 import type { StoreFacts } from "./store-facts.js";
 
 export interface Outcome {
@@ -32,6 +35,10 @@ export interface Outcome {
   change?: "created" | "updated" | "forked";
   /** Set if the remote's copy has all that this one does. */
   signature?: string;
+  /** How the session's files stand after the merge. */
+  mark?: SessionMark;
+  /** Lost records were put back in the middle of the transcript. */
+  mended?: boolean;
 }
 
 export interface Arrival {
@@ -77,15 +84,13 @@ function* asItIs(session: IncomingSession): Generator<SessionRecord> {
 export class SessionPuller {
   readonly #home: Home;
   readonly #store: StoreFacts;
-  readonly #deletions: Deletions;
   readonly #dryRun: boolean;
   readonly #branches: Branches;
 
-  constructor(home: Home, store: StoreFacts, branches: Branches, deletions: Deletions, dryRun: boolean) {
+  constructor(home: Home, store: StoreFacts, branches: Branches, dryRun: boolean) {
     this.#home = home;
     this.#store = store;
     this.#branches = branches;
-    this.#deletions = deletions;
     this.#dryRun = dryRun;
   }
 
@@ -94,7 +99,10 @@ export class SessionPuller {
     const root = rootOf(session.id, session);
     let outline: Outline | undefined;
     const theirs = () => (outline ??= outlineOf(session.records()));
-    if (this.#deletions.cover(root, outlives, theirs, session.notes)) return { id: "" };
+    const copy = { root, outlived: outlives, outline: theirs, notes: session.notes };
+    // A session that is here in spite of a delete may still need mending.
+    if (!findTranscript(this.#home, session.id) && isDeletedHere(this.#home, this.#store, copy))
+      return { id: "" };
 
     let parting: Item | undefined;
     let renamed = false;
@@ -106,12 +114,14 @@ export class SessionPuller {
       if (outcome.parting.seq > (parting?.seq ?? 0)) parting = outcome.parting;
     }
     if (!parting || !findTranscript(this.#home, session.id)) {
-      if (this.#deletions.isUnwanted(root)) return { id: "" };
+      // A session that was deleted before the store met any remote has no tombstone. It stays away, as it does from a sync.
+      if (this.#store.deleted.has(root) && this.#store.tombstonesOf(root).length === 0) return { id: "" };
       const outcome = await this.#create(session.id, session, asItIs(session));
       if (root !== session.id) this.#branches.add(root, session.id);
       return outcome;
     }
 
+    if (isDeletedHere(this.#home, this.#store, copy)) return { id: "" };
     // Every machine that meets this conversation gives it the same id.
     let id = importedId(root, `${parting.type} ${parting.time}`);
     while (findTranscript(this.#home, id)) id = importedId(root, id);
@@ -137,6 +147,8 @@ export class SessionPuller {
   ): Promise<Outcome & { parting?: Item }> {
     const home = this.#home;
     const file = requireTranscript(home, id);
+    const mended = id === session.id && (await fillHoles(home, file, session, this.#dryRun));
+    if (mended && this.#dryRun) return { id, change: "updated" };
     const merge = mergeTranscripts(
       outlineOf(readRecords(home, file)),
       theirs,
@@ -145,20 +157,29 @@ export class SessionPuller {
     const { parting } = merge;
     const ours = [...noteRecords(home, home.paths.notes(id))];
     const notes = mergeNotes(ours, parting ? [] : session.notes, merge.placeOf);
-    const change = merge.changes || notes.records.length > 0 ? "updated" : undefined;
+    const change = mended || merge.changes || notes.records.length > 0 ? "updated" : undefined;
     if (this.#dryRun) return { id, change, parting };
 
-    let whole = true;
+    if (mended || (merge.changes && !parting)) await this.#storeBlobs(session);
     if (merge.changes) {
-      whole = parting !== undefined || (await this.#storeBlobs(session));
       await appendAtomically(home, file, async (staged) => {
         for (const record of merge.records(session.records()))
           staged.write([rekeyed(record, session.id, id)]);
       });
     }
-    if (notes.records.length > 0) appendNoteRecords(home, id, notes.records);
-    const isHeld = whole && id === session.id && !merge.ahead && !notes.ahead;
-    return { id, change, parting, signature: isHeld ? this.#signature(id) : undefined };
+    if (notes.records.length > 0) {
+      if (notesDamage(home, id).length > 0) mendNotes(home, id);
+      appendNoteRecords(home, id, notes.records);
+    }
+    const isHeld = session.hasAllBlobs && !parting && id === session.id && !merge.ahead && !notes.ahead;
+    return {
+      id,
+      change,
+      parting,
+      mended,
+      mark: this.#mark(id),
+      signature: isHeld ? this.#signature(id) : undefined,
+    };
   }
 
   #create(id: string, session: IncomingSession, records: Iterable<SessionRecord>): Promise<Outcome> {
@@ -167,7 +188,7 @@ export class SessionPuller {
       if (this.#dryRun) return { id, change: "created" };
       if (findTranscript(home, id))
         throw new TurnlogError("busy", `Session ${id} was imported during the pull. Pull again.`);
-      const whole = await this.#storeBlobs(session);
+      await this.#storeBlobs(session);
       await staging(home, id, session.format, async (staged) => {
         for (const record of records) staged.write([record]);
         await staged.publishAsync();
@@ -177,7 +198,12 @@ export class SessionPuller {
       if (scrubbed) (await import("../notes/scrub.js")).scrubNotes(home, id, scrubbed.find);
       const notes = mergeNotes([...noteRecords(home, home.paths.notes(id))], session.notes, (seq) => seq);
       if (notes.records.length > 0) appendNoteRecords(home, id, notes.records);
-      return { id, change: "created", signature: whole && !notes.ahead ? this.#signature(id) : undefined };
+      return {
+        id,
+        change: "created",
+        mark: this.#mark(id),
+        signature: session.hasAllBlobs && !notes.ahead ? this.#signature(id) : undefined,
+      };
     });
   }
 
@@ -185,11 +211,13 @@ export class SessionPuller {
     return sessionSignature(this.#home, id, this.#store.tombstonesOf(id));
   }
 
-  /** Gives whether none is missing. */
-  async #storeBlobs(session: IncomingSession): Promise<boolean> {
+  #mark(id: string): SessionMark {
+    return markOf(this.#home, id, loadFold(this.#home, requireTranscript(this.#home, id)).state.revision);
+  }
+
+  async #storeBlobs(session: IncomingSession): Promise<void> {
     const lost = await storeBlobs(this.#home, session.blobs, await session.fetchBlobs());
     const message = `Session ${session.id} came without ${plural(lost, "blob")}, which its machine had lost.`;
     if (lost > 0) this.#home.warn({ code: "damage", message });
-    return lost === 0;
   }
 }

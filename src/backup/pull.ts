@@ -1,30 +1,38 @@
 /**
- * Taking in what every machine has pushed. Each session is merged whole or not at all, and merging twice changes
- * nothing. So one bad pack costs only what is in it, and a pull that was cut short is simply run again.
+ * Taking in what every machine has pushed, and mending what the store has lost. A pull deletes nothing. Each session
+ * is merged whole or not at all, and merging twice changes nothing. So one bad pack costs only what is in it, and a
+ * pull that was cut short is simply run again.
  */
-import { existsSync } from "node:fs";
 import type { SessionFilter } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
+import { invalidateText } from "../catalog/text-index.js";
 import { forgetPrompts } from "../checkpoints/rewrite.js";
+import { mergeNotes } from "../merge/notes.js";
 import { TurnlogError } from "../model/errors.js";
-import { sha256 } from "../model/hash.js";
+import type { NoteRecord } from "../notes/notes.js";
+import type { Fingerprint } from "../redaction/fingerprints.js";
+import { addPulledFingerprints } from "../redaction/scrubbed.js";
 import { allTranscripts } from "../sessions/files.js";
 import { findTranscript } from "../sessions/transcript.js";
+import { ifPresent } from "../storage/files.js";
+import { acquire, holding } from "../storage/lock.js";
 import { recordFacts } from "../storage/store-log.js";
 import { Branches } from "./branches.js";
 import { Downloads } from "./download.js";
+import { isEncrypted } from "./encryption.js";
 import { type Choice, choose } from "./filter.js";
 import { History, type Version } from "./history.js";
 import { type IncomingSession, incomingNotes, incomingSession, type Source } from "./incoming.js";
-import { type About, factKey } from "./manifest.js";
-import { Deletions } from "./pull-deletions.js";
+import { blobsIn, storedLog, withCopies } from "./log-files.js";
+import { type About, factKey, type SharedFact } from "./manifest.js";
+import { forgetLostMerges, lastChecked, mendBlobs, noteChecked } from "./mend.js";
+import { takeDeletion } from "./pull-deletions.js";
 import { type Renamed, settleNames } from "./pull-names.js";
-import { isInUse, pullExperience, pullLedger } from "./pull-projects.js";
+import { pullExperience, pullLedger } from "./pull-projects.js";
 import { type Outcome, SessionPuller } from "./pull-session.js";
 import { addressOf, type Problem, type Remote, withRemote } from "./remote.js";
-import { saveState, versionDigest, versionKey } from "./state.js";
+import { versionDigest, versionKey } from "./state.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
-import { withWholeSteps } from "./whole-steps.js";
 
 export interface PullOptions extends Omit<SessionFilter, "repo" | "children"> {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
@@ -39,13 +47,20 @@ export interface Pulled {
   updated: string[];
   /** New forks. Each is the other side of a session that was continued in two places. */
   forked: string[];
+  /** The sessions that another machine deleted. They are archived here, and not deleted. */
   deleted: string[];
-  /** Deleted on another machine, and kept because they have more here. */
+  /** The sessions that another machine deleted, and that stay as they are because they have more here. */
   spared: string[];
   /** Sessions that go by another name here, since theirs was taken. */
   renamed: Renamed[];
   ledgers: number;
   experiences: number;
+  /** The ids of the experiences that another machine forgot. They stay here. */
+  forgotten: string[];
+  /** How many missing or damaged blobs came back. */
+  mendedBlobs: number;
+  /** How many secrets other machines have scrubbed. They are kept out from now on, and a scrub removes older copies. */
+  scrubbedSecrets: number;
   downloadedBytes: number;
   failed: Problem[];
   dryRun: boolean;
@@ -58,7 +73,8 @@ interface Wanted {
   key: string;
   digest: string;
   transcript: Version;
-  notes: Version | undefined;
+  /** Oldest first. Only a session's latest transcript comes with its notes. */
+  notes: Version[];
   about: About;
   isLatest: boolean;
   /** Whose session it is. Missing for this store's own. */
@@ -71,77 +87,115 @@ class Pull {
   readonly #remote: Remote;
   readonly #choice: Choice;
   readonly #store: StoreFacts;
-  readonly #deletions: Deletions;
   readonly #branches: Branches;
   readonly #here: Set<string>;
 
-  constructor(context: StoreContext, remote: Remote, choice: Choice, dryRun: boolean) {
+  constructor(context: StoreContext, remote: Remote, choice: Choice) {
     this.#context = context;
     this.#remote = remote;
     this.#choice = choice;
     this.#store = readStoreFacts(context.home);
-    this.#deletions = new Deletions(context, this.#store, dryRun);
     this.#branches = new Branches(context);
     this.#here = new Set(allTranscripts(context.home).map(({ id }) => id));
-    const { deleted, spared } = this.#deletions;
     this.result = {
-      ...{ remote: remote.url, created: [], updated: [], forked: [], deleted, spared, renamed: [] },
-      ...{ ledgers: 0, experiences: 0, downloadedBytes: 0, failed: remote.problems, dryRun },
+      remote: remote.url,
+      created: [],
+      updated: [],
+      forked: [],
+      deleted: [],
+      spared: [],
+      renamed: [],
+      ledgers: 0,
+      experiences: 0,
+      forgotten: [],
+      mendedBlobs: 0,
+      scrubbedSecrets: 0,
+      downloadedBytes: 0,
+      failed: remote.problems,
+      dryRun: remote.dryRun,
     };
   }
 
   async run(): Promise<void> {
-    const [remote, { dryRun }] = [this.#remote, this.result];
-    const { home, state } = remote;
-    const manifests = await this.#manifests();
-    const own = (machine: string) => (machine === state.machine ? state.published?.sha256 : undefined);
-    const nothingNew = [...manifests].every(([machine, bytes]) =>
-      [own(machine), state.pulled[machine]].includes(sha256(bytes)),
-    );
-    const nothingLost = Object.values(state.merged).every(([, into]) => this.#isAccountedFor(into));
-    if (nothingNew && nothingLost && !state.mustMergeOwn && remote.problems.length === 0) return;
-
+    const remote = this.#remote;
+    const { home, state, dryRun } = remote;
+    const startedAt = Date.now();
+    const checkedAt = lastChecked(home, state);
     const downloads = new Downloads(remote);
-    const sources: Source[] = [];
-    for (const [machine, bytes] of manifests) {
-      const read = async () => History.read(remote, machine, await remote.parseManifest(machine, bytes));
-      // In a team's bucket, one machine may have encrypted to keys that this one lacks.
-      const history = await remote.attempt(null, read, manifests.size > 1 ? "bad_config" : undefined);
-      if (history) sources.push({ home, history, downloads });
-    }
+    const sources = (await this.#histories()).map((history) => ({ home, history, downloads }));
+    forgetLostMerges(home, state, { readAll: checkedAt === 0 });
     // From here on, a delete in this store leaves a tombstone.
-    if (!dryRun) saveState(home, state);
+    remote.save();
     try {
-      await this.#takeDeletions(sources);
+      await this.#takeFingerprints(sources);
       await this.#takeSessions(sources);
-      await this.#takeLedgers(sources);
+      await this.#takeDeletions(sources);
+      await this.#takeLedgers(sources, checkedAt);
       await this.#takeExperiences(sources);
+      await this.#mendBlobs(sources, checkedAt);
     } finally {
       downloads.close();
     }
     this.result.downloadedBytes = downloads.bytes;
     if (dryRun) return;
     this.result.renamed = await settleNames(this.#context, remote);
-    if (!this.#choice.narrow && remote.problems.length === 0) {
-      state.pulled = Object.fromEntries([...manifests].map(([machine, bytes]) => [machine, sha256(bytes)]));
-      state.mustMergeOwn = undefined;
-    }
-    saveState(home, state);
+    const isWhole = remote.problems.length === 0 && !this.#choice.narrow;
+    // What a whole pull has not brought back is no longer on the remote, so the doctor must stop pointing to it.
+    if (isWhole)
+      for (const id of Object.keys(state.marks)) if (!findTranscript(home, id)) delete state.marks[id];
+    remote.save();
+    if (!isWhole) return;
+    noteChecked(home, state, startedAt);
+    remote.keepOnlyPagesOf(sources.map(({ history }) => history));
   }
 
-  async #manifests(): Promise<Map<string, Buffer>> {
+  async #histories(): Promise<History[]> {
     const remote = this.#remote;
-    const [machines, manifests] = [await remote.machines(), new Map<string, Buffer>()];
+    const { seen, machine: own } = remote.state;
+    const machines = await remote.machines();
     if (machines.length === 0)
       throw new TurnlogError("not_found", `Nothing has been pushed to ${remote.url}. Check the address.`);
+    const histories: History[] = [];
     for (const machine of machines) {
-      const bytes = await remote.attempt(null, () => remote.manifestBytes(machine));
-      if (bytes) manifests.set(machine, bytes);
+      const read = async () => {
+        const bytes = await remote.manifestBytes(machine);
+        return (
+          bytes &&
+          History.read(remote, machine, await remote.parseManifest(machine, bytes), isEncrypted(bytes))
+        );
+      };
+      // In a team's bucket, one machine may have encrypted to keys that this one lacks.
+      const history = await remote.attempt(null, read, machines.length > 1 ? "bad_config" : undefined);
+      if (!history) continue;
+      histories.push(history);
+      if (machine === own) continue;
+      const { revision, packs } = history;
+      if (revision >= (seen[machine]?.revision ?? 0))
+        seen[machine] = { revision, lastPack: [...packs.keys()].at(-1) };
+      else remote.home.warn({ code: "damage", message: remote.rollbackMessage(history) });
     }
-    if (manifests.size > 0 || remote.problems.length > 0) return manifests;
+    for (const machine of histories.flatMap(({ absorbed }) => absorbed))
+      if (!machines.includes(machine)) delete seen[machine];
+    if (histories.length > 0 || remote.problems.length > 0) return histories;
     throw new TurnlogError(
       "not_found",
       `${remote.url} has no manifest yet. If it is still being pushed or copied, try again.`,
+    );
+  }
+
+  /** They come first, so that nothing in this pull brings their secrets in. */
+  async #takeFingerprints(sources: Source[]): Promise<void> {
+    const { home, dryRun } = this.#remote;
+    const fingerprints: Fingerprint[] = [];
+    for (const [source, fact] of this.#newFacts(sources, "fingerprint")) {
+      fingerprints.push(fact.fingerprint);
+      this.#noteTaken(source, fact);
+    }
+    const secrets = new Set(fingerprints.map(({ secret }) => secret));
+    this.result.scrubbedSecrets = [...secrets].filter((id) => !this.#store.scrubbed?.ids.has(id)).length;
+    if (fingerprints.length === 0 || dryRun) return;
+    await holding(acquire(home.paths.scrubLock, { what: "the list of scrubbed secrets" }), () =>
+      addPulledFingerprints(home, fingerprints),
     );
   }
 
@@ -151,18 +205,24 @@ class Pull {
   }
 
   async #takeDeletions(sources: Source[]): Promise<void> {
+    const { state, dryRun } = this.#remote;
     const versions = sources.flatMap(({ history }) => [...history.logs.transcript.values()].flat());
     const overruled = new Set(versions.flatMap((version) => version.at(-1)?.about.outlives ?? []));
     const chosen = this.#choice.narrow ? await this.#choice.localIds() : undefined;
-    for (const [source, fact] of this.#newFacts(sources)) {
-      if (fact.type !== "tombstone" || (this.#here.has(fact.session) && chosen?.has(fact.session) === false))
-        continue;
+    const failed = new Set(this.#remote.problems.map(({ id }) => id));
+    for (const [source, fact] of this.#newFacts(sources, "tombstone")) {
+      // A delete waits until its session has been pulled.
+      if (chosen?.has(fact.session) === false || failed.has(fact.session)) continue;
+      const { machine, name } = source.history;
+      const tombstone = machine === state.machine ? fact : { machine: name, ...fact };
       await this.#remote.attempt(fact.session, async () => {
-        await this.#deletions.take(source, fact, this.#branches, overruled.has(fact.id));
-        this.#noteTaken(source, factKey(fact));
+        const options = { branches: this.#branches, overruled: overruled.has(fact.id), dryRun };
+        const { archived, spared } = await takeDeletion(this.#context, source, tombstone, options);
+        this.result.deleted.push(...archived.filter((id) => !this.result.deleted.includes(id)));
+        this.result.spared.push(...spared);
+        this.#noteTaken(source, fact);
       });
     }
-    await this.#deletions.finish();
   }
 
   #wanted(source: Source): Wanted[] {
@@ -171,9 +231,11 @@ class Pull {
     return [...history.logs.transcript].flatMap(([id, versions]) => {
       if (!this.#choice.takesSession(versions.at(-1)?.at(-1)?.about ?? {})) return [];
       return versions.flatMap((transcript, index): Wanted[] => {
-        const [last, isLatest] = [transcript.at(-1), index === versions.length - 1];
-        const notes = isLatest ? history.latest("notes", id) : undefined;
-        const [key, digest] = [versionKey(history.machine, id, index), versionDigest(last, notes?.at(-1))];
+        const last = transcript.at(-1);
+        const isLatest = index === versions.length - 1;
+        const notes = isLatest ? history.notesOf(id) : [];
+        const key = versionKey(history.machine, id, index);
+        const digest = versionDigest(last, isLatest ? history.latest("notes", id)?.at(-1) : undefined);
         const [was, into = ""] = state.merged[key] ?? [];
         if (!last || (was === digest && this.#isAccountedFor(into))) return [];
         const machine = last.about.machine ?? (history.machine === state.machine ? undefined : history.name);
@@ -183,27 +245,30 @@ class Pull {
   }
 
   async #takeSessions(sources: Source[]): Promise<void> {
-    const { home, state } = this.#remote;
-    const { dryRun } = this.result;
+    const { home, state, dryRun } = this.#remote;
     // Forks come last, since a session's own machine names it best. A log's newest version comes before its older ones.
     const rank = ({ about, isLatest }: Wanted) => Number(!isLatest) * 2 + Number(about.fork === true);
     const wanted = sources.flatMap((source) => this.#wanted(source)).sort((a, b) => rank(a) - rank(b));
     if (!dryRun) await this.#noteMachines(wanted);
-    const puller = new SessionPuller(home, this.#store, this.#branches, this.#deletions, dryRun);
-    const [changes, progress] = [new Map<string, Outcome["change"]>(), this.#context.progress("Pulling")];
+    const puller = new SessionPuller(home, this.#store, this.#branches, dryRun);
+    const changes = new Map<string, Outcome["change"]>();
+    const progress = this.#context.progress("Pulling");
     for (const [index, each] of wanted.entries()) {
+      const { history } = each.source;
       await this.#remote.attempt(each.id, () =>
         this.#fetch(each, async (session, whole) => {
-          const { id, change, signature } = await puller.pull({
+          const { id, change, signature, mark, mended } = await puller.pull({
             session,
-            machine: each.source.history.machine === state.machine ? undefined : each.source.history.name,
+            machine: history.machine === state.machine ? undefined : history.name,
             outlives: each.about.outlives ?? [],
           });
           if (change && !changes.has(id)) changes.set(id, change);
+          if (mended) this.#reindex([id]);
+          if (mark) state.marks[id] = mark;
           if (!whole) return;
           state.merged[each.key] = [each.digest, id];
           if (signature && each.isLatest && state.saved[id]?.[0] !== signature)
-            state.saved[id] = [signature, each.source.history.machine];
+            state.saved[id] = [signature, history.machine];
         }),
       );
       progress(index + 1, wanted.length);
@@ -212,16 +277,26 @@ class Pull {
   }
 
   async #fetch(
-    { source, id, transcript, notes: noted }: Wanted,
+    { source, id, transcript, notes: noteVersions }: Wanted,
     use: (session: IncomingSession, whole: boolean) => Promise<void>,
   ): Promise<void> {
     const { home, history, downloads } = source;
-    const readNotes = (path: string) => incomingNotes(source, id, path);
-    const notes = noted ? await downloads.withLog(history, noted, home.paths.notes(id), readNotes) : [];
+    // An earlier version of the notes may have what a later one had lost before it was pushed.
+    let notes: NoteRecord[] = [];
+    for (const version of noteVersions) {
+      const later = await downloads.withLog(history, version, home.paths.notes(id), (path) =>
+        incomingNotes(source, id, path),
+      );
+      const { records, ahead } = mergeNotes(notes, later, (seq) => seq);
+      notes = ahead ? [...notes, ...records] : later;
+    }
     const format = transcript[0]?.format ?? "msgpack";
-    await withWholeSteps(home, findTranscript(home, id), (ours) =>
-      downloads.withLog(history, transcript, ours, async (path, whole) =>
-        use(await incomingSession(source, { id, path, format }, notes), whole),
+    await withCopies(home, (copies) =>
+      downloads.withLog(
+        history,
+        transcript,
+        copies.withWholeSteps(storedLog(home, "transcript", id)).path,
+        async (path, whole) => use(await incomingSession(source, { id, path, format }, notes), whole),
       ),
     );
   }
@@ -243,74 +318,94 @@ class Pull {
     );
   }
 
-  async #takeLedgers(sources: Source[]): Promise<void> {
-    const { home, state } = this.#remote;
-    const copies = sources
-      .flatMap((source) => [...source.history.logs.ledger.keys()].map((id) => ({ source, id })))
-      .map(({ source, id }) => ({ source, id, version: source.history.latest("ledger", id) ?? [] }))
-      .sort((a, b) => String(a.version.at(-1)?.time).localeCompare(String(b.version.at(-1)?.time)));
-    // After a relink, two machines push a ledger of one id. The one that was pushed last is kept.
-    for (const { source, id, version } of new Map(copies.map((copy) => [copy.id, copy])).values()) {
-      const [key, digest] = [`ledger/${id}`, versionDigest(version.at(-1))];
-      const isHere = state.merged[key]?.[0] === digest && existsSync(home.paths.ledger(id));
-      if (isHere || isInUse(home, id, this.#store.registry)) continue;
-      if (!this.#choice.takesProject(version.at(-1)?.about.workdir)) continue;
-      await this.#remote.attempt(id, async () => {
-        if (!this.result.dryRun) await pullLedger(source, id, version);
-        state.merged[key] = [digest, ""];
-        this.result.ledgers++;
-      });
+  async #takeLedgers(sources: Source[], checkedAt: number): Promise<void> {
+    const { home, dryRun } = this.#remote;
+    const { registry, deleted } = this.#store;
+    const copies = sources.flatMap((source) =>
+      [...source.history.logs.ledger].map(([id, versions]) => ({
+        source,
+        id,
+        last: versions.at(-1)?.at(-1),
+      })),
+    );
+    // After a relink, two machines push a ledger of one id. If they differ, the one that was pushed last is kept.
+    copies.sort((a, b) => String(a.last?.time).localeCompare(String(b.last?.time)));
+    const changed = new Set<string>();
+    for (const { source, id, last } of copies) {
+      if (!this.#choice.takesProject(last?.about.workdir)) continue;
+      const isNewest = copies.findLast((copy) => copy.id === id)?.source === source;
+      const pulling = () => pullLedger(this.#remote, source, { id, registry, isNewest, checkedAt });
+      if (await this.#remote.attempt(id, pulling)) changed.add(id);
     }
-    if (this.result.ledgers === 0 || this.result.dryRun) return;
-    const gone = [
-      ...this.#store.shared.flatMap((fact) => (fact.type === "tombstone" ? fact.session : [])),
-      ...this.#store.deleted,
-    ];
-    await forgetPrompts(home, new Set(gone.filter((id) => !findTranscript(home, id))));
+    this.result.ledgers = changed.size;
+    if (changed.size === 0 || dryRun) return;
+    const ownDeletes = this.#store.shared.flatMap((fact) =>
+      fact.type === "tombstone" && !fact.machine ? fact.session : [],
+    );
+    await forgetPrompts(home, new Set([...ownDeletes, ...deleted].filter((id) => !findTranscript(home, id))));
   }
 
   async #takeExperiences(sources: Source[]): Promise<void> {
-    const { home } = this.#remote;
+    const { state, dryRun } = this.#remote;
     const { known } = this.#store;
-    for (const [source, fact] of this.#newFacts(sources)) {
-      if (fact.type !== "forgotten") continue;
-      if (!this.result.dryRun) await recordFacts(home, () => [fact]);
-      if (known.has(`experience ${fact.id}`)) this.result.experiences++;
-      this.#noteTaken(source, factKey(fact));
-    }
-    for (const [source, fact] of this.#newFacts(sources)) {
-      if (
-        fact.type !== "experience" ||
-        known.has(`forgotten ${fact.id}`) ||
-        !this.#choice.takesProject(fact.path)
-      )
-        continue;
+    for (const [source, fact] of this.#newFacts(sources, "experience")) {
+      const forgotten = `forgotten ${fact.id}`;
+      const isForgotten = known.has(forgotten) || source.history.factKeys.has(forgotten);
+      if (isForgotten || !this.#choice.takesProject(fact.path)) continue;
       await this.#remote.attempt(null, async () => {
-        if (!this.result.dryRun) await pullExperience(source, fact);
+        if (!dryRun) await pullExperience(source, fact);
         this.result.experiences++;
-        this.#noteTaken(source, factKey(fact));
+        this.#noteTaken(source, fact);
       });
+    }
+    for (const [, fact] of this.#newFacts(sources, "forgotten")) {
+      if (!known.has(`experience ${fact.id}`) || state.merged[factKey(fact)]) continue;
+      state.merged[factKey(fact)] = ["", ""];
+      this.result.forgotten.push(fact.id);
     }
   }
 
-  *#newFacts(sources: Source[]) {
-    for (const source of sources)
+  async #mendBlobs(sources: Source[], checkedAt: number): Promise<void> {
+    const { home, dryRun } = this.#remote;
+    const mended = new Set(await mendBlobs(this.#remote, sources, checkedAt));
+    this.result.mendedBlobs = mended.size;
+    if (mended.size === 0 || dryRun) return;
+    const usesOne = (file: Parameters<typeof blobsIn>[0]) =>
+      [...(ifPresent(() => blobsIn(file)) ?? [])].some((hash) => mended.has(hash));
+    this.#reindex(
+      allTranscripts(home)
+        .filter(usesOne)
+        .map(({ id }) => id),
+    );
+  }
+
+  /** The index lacks the text of what was lost. */
+  #reindex(sessions: string[]): void {
+    this.#context.catalog.read((db) => {
+      for (const id of sessions) invalidateText(db, id);
+    });
+  }
+
+  *#newFacts<Type extends SharedFact["type"]>(sources: Source[], type: Type) {
+    for (const source of sources) {
       for (const fact of source.history.facts)
-        if (!this.#store.known.has(factKey(fact))) yield [source, fact] as const;
+        if (fact.type === type && !this.#store.known.has(factKey(fact)))
+          yield [source, fact as Extract<SharedFact, { type: Type }>] as const;
+    }
   }
 
   /** A fact that another machine has on the remote need not be pushed from here. */
-  #noteTaken({ history }: Source, key: string): void {
-    this.#store.known.add(key);
-    this.#remote.state.saved[key] = ["", history.machine];
+  #noteTaken({ history }: Source, fact: SharedFact): void {
+    this.#store.known.add(factKey(fact));
+    this.#remote.state.saved[factKey(fact)] = ["", history.machine];
   }
 }
 
 export async function pull(context: StoreContext, options: PullOptions): Promise<Pulled> {
-  const { dryRun = false } = options;
-  const [address, choice] = [await addressOf(context, options.remote), choose(context, options)];
-  return withRemote(context, address, { dryRun }, async (remote) => {
-    const run = new Pull(context, remote, choice, dryRun);
+  const address = await addressOf(context, options.remote);
+  const choice = choose(context, options);
+  return withRemote(context, address, { dryRun: options.dryRun }, async (remote) => {
+    const run = new Pull(context, remote, choice);
     await run.run();
     return run.result;
   });

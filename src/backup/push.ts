@@ -1,35 +1,55 @@
-/** Sending a remote what it lacks. It only reads the store, so sessions may be running. */
+/**
+ * Sending a remote what it lacks. A push only reads the store, so sessions may be running.
+ *
+ * 1. Settle the keys, and check this machine's prefix. Rewrite it if it is damaged, is under other keys, or holds a
+ *    scrubbed secret.
+ * 2. Check the other prefixes that hold what was pulled from them. Whatever they have lost is pushed from here.
+ * 3. Upload what has changed since, and report whatever could not be sent.
+ */
 import { existsSync } from "node:fs";
 import type { SessionFilter } from "../catalog/list.js";
 import type { StoreContext } from "../catalog/store-context.js";
+import type { LedgerRecord } from "../checkpoints/entries.js";
 import { coversStored } from "../merge/tombstones.js";
-import { explained, messageOf, TurnlogError } from "../model/errors.js";
+import { expectedError, explained, messageOf } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
+import { type Json, mapStrings } from "../model/json.js";
 import { plural } from "../model/text.js";
+import { cleanBytes } from "../redaction/clean.js";
+import { storedNames } from "../redaction/names.js";
 import { sessionsAndNotes } from "../sessions/files.js";
 import { loadFold } from "../sessions/fold.js";
-import { findTranscript } from "../sessions/transcript.js";
+import { findTranscript, readRecords } from "../sessions/transcript.js";
 import { tryReadBlob } from "../storage/blobs.js";
+import { viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
+import { lastOwnRecord } from "../storage/record-log.js";
 import { presentPath } from "../workspaces/registry.js";
-import { recipientsOf } from "./encryption.js";
 import { forgetFailedPush, recordFailedPush } from "./failed-push.js";
 import { type Choice, choose } from "./filter.js";
 import { History } from "./history.js";
-import { factKey, type Range, type SharedFact } from "./manifest.js";
-import { LogPusher } from "./push-logs.js";
-import { addressOf, isBucket, type Problem, type Remote, withRemote } from "./remote.js";
+import { blobsIn, type LogCopies, type LogFile, storedLog, withCopies } from "./log-files.js";
+import { type About, factKey, type Range, type SharedFact } from "./manifest.js";
+import { forgetLostMerges, markOf } from "./mend.js";
+import { inspectOwnPrefix } from "./own-prefix.js";
+import { LogPusher, type PushedLog } from "./push-logs.js";
+import { addressOf, type Problem, type Remote, withRemote } from "./remote.js";
+import { ownHistory, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 import {
   fileSignature,
-  saveState,
+  forgetSaved,
   sessionSignature,
   takeNewPrefix,
   versionDigest,
   versionKey,
 } from "./state.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
-import { checkPrefix, removeGarbage, Upload } from "./upload.js";
-import { withWholeSteps } from "./whole-steps.js";
+import { Upload } from "./upload.js";
+
+/** Longer than any secret, so that one which spans two pieces of a log is still found. */
+const OVERLAP_BYTES = 64 * 1024;
+const PIECE_BYTES = 8 * 2 ** 20;
 
 export interface PushOptions extends SessionFilter {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
@@ -47,234 +67,409 @@ export interface Pushed {
   experiences: number;
   deletions: number;
   blobs: number;
+  /** The versions of git-ignored files in those ledgers, which stayed on this machine. */
+  ignoredVersions: number;
   /** How much was new, and what was sent for it after compression. */
   bytes: number;
   uploadedBytes: number;
   encrypted: boolean;
-  /** This machine's earlier objects were replaced, after a scrub or a change of recipients. */
+  /** This machine's earlier objects were replaced, after a scrub, a change of keys or damage. */
   rewritten: boolean;
+  /** Empty if a new machine could restore everything that was chosen. */
   failed: Problem[];
   dryRun: boolean;
 }
 
-/** What a push looks at. Each log comes with its signature from before it is read. */
-interface Work {
-  sessions: [id: string, signature: string][];
-  ledgers: [id: string, signature: string][];
-  facts: SharedFact[];
-  /** Those that an earlier push could not read, and that are back. */
-  blobs: string[];
-}
+class Push {
+  readonly #context: StoreContext;
+  readonly #remote: Remote;
+  readonly #home: Home;
+  readonly #choice: Choice;
+  readonly #store: StoreFacts;
+  readonly #result: Pushed;
+  /** The changes to the remote's state that hold once the upload is published. */
+  readonly #whenPublished: (() => void)[] = [];
+  #history: History;
+  #upload: Upload | undefined;
+  #pusher: LogPusher;
 
-/** What is chosen, and has changed since a machine that is still on the remote pushed it. All of `again` goes once more. */
-async function findWork(remote: Remote, store: StoreFacts, choice: Choice, again?: History): Promise<Work> {
-  const { home, state } = remote;
-  const present = new Set(await remote.machines());
-  const isNew = (id: string, signature: string) => {
-    const [was, holder = ""] = state.saved[id] ?? [];
-    return was !== signature || !present.has(holder);
-  };
-  const chosen = choice.narrow ? await choice.localIds() : undefined;
-  const sessions = [...sessionsAndNotes(home)]
-    .map(([id, hasNotes]): [string, string] => [
-      id,
-      sessionSignature(home, id, store.tombstonesOf(id), hasNotes),
-    ])
-    .filter(([id, now]) => again?.logs.transcript.has(id) || ((chosen?.has(id) ?? true) && isNew(id, now)));
-  const ledgers = [...store.registry.paths].flatMap(([id, path]): Work["ledgers"] => {
-    const now = fileSignature(home.paths.ledger(id));
-    const wanted = again?.logs.ledger.has(id) || (choice.takesProject(path) && isNew(id, now));
-    return now && wanted ? [[id, now]] : [];
-  });
-  const before = new Set(again?.facts.map(factKey));
-  const facts = store.shared.filter((fact) => {
-    const key = factKey(fact);
-    const isChosen = fact.type !== "experience" || choice.takesProject(fact.path);
-    return before.has(key) || (isChosen && isNew(key, ""));
-  });
-  const blobs = again
-    ? []
-    : (state.unsent ?? []).filter((hash) => typeof tryReadBlob(home, hash) !== "string");
-  return { sessions, ledgers, facts, blobs };
-}
-
-/** Replacing our objects must not take away the last copy of a session that this store has lost. */
-function checkNothingIsLost(remote: Remote, store: StoreFacts, history: History): void {
-  const lost = [...history.logs.transcript.keys()].filter(
-    (id) => !findTranscript(remote.home, id) && !store.wasDeleted(id),
-  );
-  if (lost.length === 0) return;
-  throw new TurnlogError(
-    "conflict",
-    `This machine's objects on ${remote.url} must be replaced, but they hold ${plural(lost.length, "session")} that the store has lost, such as ${lost[0]}. Pull first.`,
-  );
-}
-
-async function pushSession(
-  remote: Remote,
-  store: StoreFacts,
-  history: History,
-  pusher: LogPusher,
-  id: string,
-) {
-  const { home } = remote;
-  const file = findTranscript(home, id);
-  const state = file && ifPresent(() => loadFold(home, file))?.state;
-  if (!file || !state) return [];
-  const { source, profile, group, archived, parentId, createdAt = "", updatedAt, models, branches } = state;
-  const outlived = store.tombstonesOf(id).filter(({ blobs: [hash] }) => {
-    const marks = tryReadBlob(home, hash);
-    return typeof marks !== "string" && coversStored(home, marks, id);
-  });
-  const about = {
-    workdir: state.workdir && presentPath(store.registry, state.workdir, createdAt),
-    ...{ source, profile, archived, parentId, createdAt, updatedAt, models, branches },
-    group: group ?? undefined,
-    machine: store.registry.machines.get(id),
-    outlives: outlived.length > 0 ? outlived.map((tombstone) => tombstone.id) : undefined,
-    fork: state.forkedFrom && true,
-  };
-  const transcript = await withWholeSteps(home, file, (path = file.path) =>
-    pusher.log({ kind: "transcript", id, format: file.format, path, about }),
-  );
-  const ofNotes = { kind: "notes", id, format: "msgpack", about: {} } as const;
-  const path = home.paths.notes(id);
-  // A session that was deleted and imported again does not get its old notes back.
-  const emptied = transcript && store.wasDeleted(id) && !existsSync(path) && history.latest("notes", id);
-  const notes = emptied
-    ? { ...ofNotes, from: 0, to: 0, sha256: sha256(""), packs: [], time: transcript.time }
-    : await pusher.log({ ...ofNotes, path });
-  return [transcript, notes].filter((range) => range !== undefined);
-}
-
-/** A pull need not look at what this store has just pushed. */
-function markMerged({ state }: Remote, history: History, id: string, ranges: Range[]): void {
-  const [transcript, notes] = (["transcript", "notes"] as const).map(
-    (kind) => ranges.find((range) => range.kind === kind) ?? history.latest(kind, id)?.at(-1),
-  );
-  const earlier = history.logs.transcript.get(id)?.length ?? 0;
-  const begins = ranges.some(({ kind, from }) => kind === "transcript" && from === 0);
-  state.merged[versionKey(state.machine, id, begins ? earlier : earlier - 1)] = [
-    versionDigest(transcript, notes),
-    id,
-  ];
-  // The version before may have what this one has lost.
-  if (!begins || earlier === 0) return;
-  delete state.merged[versionKey(state.machine, id, earlier - 1)];
-  state.mustMergeOwn = true;
-}
-
-/** `recipients` are given when a scrub replaces what is there, and adds nothing. */
-export async function pushTo(
-  context: StoreContext,
-  remote: Remote,
-  choice: Choice,
-  { dryRun = false, recipients: fixed }: { dryRun?: boolean; recipients?: string[] },
-): Promise<Pushed> {
-  const { home, state, settings } = remote;
-  const recipients = fixed ?? (await recipientsOf(settings.recipients ?? [], settings.identityFile));
-  if (state.published?.recipients.length && recipients.length === 0) {
-    const advice = `Set "remote.recipients" again, or push to another place.`;
-    throw new TurnlogError(
-      "bad_config",
-      `Earlier pushes to ${remote.url} were encrypted, and this one would not be. ${advice}`,
-    );
-  }
-  const unsettled = state.proposed !== undefined || state.garbage.length > 0;
-  const fault = await checkPrefix(remote);
-  if (fault) {
-    home.warn({ code: "config", message: `${fault} Everything is pushed again, under a new prefix.` });
-    takeNewPrefix(state);
-  }
-  const [store, { published }] = [readStoreFacts(home), state];
-  const readHistory = () => published && History.read(remote, state.machine, published.manifest);
-  const outdated = published?.scrubs !== store.scrubs || String(published.recipients) !== String(recipients);
-  const replaced = outdated ? await readHistory() : undefined;
-  if (replaced) checkNothingIsLost(remote, store, replaced);
-  const work = await findWork(remote, store, choice, replaced);
-
-  const result: Pushed = {
-    ...{ remote: remote.url, machine: remote.name, sessions: [], ledgers: 0, experiences: 0, deletions: 0 },
-    ...{
+  constructor(context: StoreContext, remote: Remote, choice: Choice) {
+    this.#context = context;
+    this.#remote = remote;
+    this.#home = remote.home;
+    this.#choice = choice;
+    this.#store = readStoreFacts(remote.home);
+    this.#history = new History(remote.state.machine);
+    this.#pusher = new LogPusher(this.#history, undefined);
+    this.#result = {
+      remote: remote.url,
+      machine: remote.name,
+      sessions: [],
+      ledgers: 0,
+      experiences: 0,
+      deletions: 0,
       blobs: 0,
+      ignoredVersions: 0,
       bytes: 0,
       uploadedBytes: 0,
-      encrypted: recipients.length > 0,
-      rewritten: Boolean(replaced),
-    },
-    ...{ failed: remote.problems, dryRun },
-  };
-  const total = work.sessions.length + work.ledgers.length + work.facts.length + work.blobs.length;
-  if (total === 0 && !replaced && !unsettled && published) return result;
-  if (isBucket(remote.url) && !result.encrypted && total > 0) {
-    const message = `${remote.url} is not encrypted, and sessions hold secrets: keys, passwords and source code. Whoever can read the bucket can read them. To encrypt, set "remote.recipients".`;
-    home.warn({ code: "secret", message });
+      encrypted: false,
+      rewritten: false,
+      failed: remote.problems,
+      dryRun: remote.dryRun,
+    };
   }
 
-  const history = (!replaced && (await readHistory())) || new History(state.machine);
-  const replaces = replaced && [...replaced.objects];
-  const upload = dryRun ? undefined : new Upload(remote, { recipients, scrubs: store.scrubs, replaces });
-  const [pusher, progress] = [new LogPusher(home, history, upload), context.progress("Pushing")];
-  // Nothing counts as saved until it is published.
-  const [saved, pushedRanges] = [new Map<string, string>(), new Map<string, Range[]>()];
-  const done = (key: string, signature: string) => {
-    saved.set(key, signature);
-    progress(saved.size, total - work.blobs.length);
-  };
-  try {
-    for (const [id, signature] of work.sessions) {
-      const pushing = () => pushSession(remote, store, history, pusher, id);
-      // A session that is left out of a replacement would be gone from the remote.
-      const ranges = await (replaced?.logs.transcript.has(id) ? pushing() : remote.attempt(id, pushing));
-      if (!ranges) continue;
-      upload?.list(ranges);
-      if (ranges.length > 0) result.sessions.push(id);
-      pushedRanges.set(id, ranges);
-      done(id, signature);
+  async run(): Promise<Pushed> {
+    const remote = this.#remote;
+    const { state } = remote;
+    const before = JSON.stringify(state);
+    const recipients = await remote.keys.recipients();
+    await this.#preparePrefix(recipients);
+    await this.#checkOtherPrefixes();
+    forgetLostMerges(this.#home, state);
+
+    const fingerprints = this.#store.scrubbed?.fingerprints.length;
+    this.#history = await ownHistory(remote);
+    this.#upload = remote.dryRun ? undefined : new Upload(remote, { recipients, fingerprints });
+    this.#pusher = new LogPusher(this.#history, this.#upload);
+    try {
+      await this.#pushChanges();
+      await this.#upload?.finish();
+    } finally {
+      this.#upload?.close();
     }
-    for (const [id, signature] of work.ledgers) {
-      const about = { workdir: store.registry.paths.get(id) };
-      const range = await pusher.log({
-        kind: "ledger",
-        id,
-        format: "msgpack",
-        path: home.paths.ledger(id),
-        about,
-      });
-      upload?.list(range ? [range] : []);
-      if (range) result.ledgers++;
-      done(id, signature);
+    if (!remote.dryRun) {
+      for (const record of this.#whenPublished) record();
+      if (state.garbage.length > 0) remote.save();
+      await remote.removeGarbage();
+      const oldVersions = await remote.removeOldVersions();
+      if (oldVersions)
+        this.#home.warn({ code: "secret", message: `${oldVersions} Then run: ${remote.cleanCommand()}` });
+      if (JSON.stringify(state) !== before || state.inode === "") remote.save();
     }
-    const listed = new Set(history.facts.map(factKey));
-    for (const fact of work.facts) {
-      if (!listed.has(factKey(fact))) {
-        if ("blobs" in fact && !(await pusher.blob(fact.blobs[0]))) continue;
-        upload?.list([], [fact]);
-        result[fact.type === "tombstone" ? "deletions" : "experiences"]++;
+    return {
+      ...this.#result,
+      blobs: this.#pusher.blobs,
+      bytes: this.#pusher.bytes,
+      uploadedBytes: this.#result.uploadedBytes + (this.#upload?.bytes ?? 0),
+      encrypted: recipients.length > 0,
+    };
+  }
+
+  async #preparePrefix(recipients: string[]): Promise<void> {
+    const remote = this.#remote;
+    const { state } = remote;
+    const { history, fault } = await inspectOwnPrefix(remote);
+    const { published } = state;
+    const leave = `Everything in this store is pushed again, under a new prefix.`;
+    if (fault && fault.kind !== "damaged") {
+      this.#home.warn({ code: "config", message: `${fault.message} ${leave}` });
+      if (fault.kind === "gone" && history) await this.#reportLostSessions(history);
+      return takeNewPrefix(state);
+    }
+    if (!published) return;
+
+    const fingerprints = this.#store.scrubbed?.fingerprints.length;
+    const hasNewKeys = String(published.recipients) !== String(recipients);
+    const mayHoldSecrets = (published.fingerprints ?? 0) !== (fingerprints ?? 0);
+    let cause = fault?.message;
+    try {
+      if (history && !fault && !hasNewKeys) {
+        const found = mayHoldSecrets ? await surveyPrefixes(this.#context, remote, [history]) : undefined;
+        published.fingerprints = fingerprints;
+        if (!found?.secrets.length && !found?.unreadable.length) return;
+        published.fingerprints = undefined;
       }
-      done(factKey(fact), "");
+      if (history && remote.dryRun) {
+        this.#result.rewritten = true;
+        return;
+      }
+      const options = { recipients, keepOldVersions: !hasNewKeys && !mayHoldSecrets };
+      const copy = history && (await rewritePrefix(this.#context, remote, [history], options));
+      if (copy?.rewritten) {
+        if (fault)
+          this.#home.warn({
+            code: "damage",
+            message: `${fault.message} This machine's objects were written again.`,
+          });
+        this.#result.rewritten = true;
+        this.#result.uploadedBytes = copy.uploadedBytes;
+        return;
+      }
+      cause = copy?.unreadable[0]?.message ?? cause;
+    } catch (thrown) {
+      // Objects from before machines had keys of their own open only with a recipient's key.
+      const error = expectedError(thrown);
+      if (error.code !== "bad_config" || published.identity || !/encrypted|opens/.test(error.message))
+        throw error;
+      cause = error.message;
     }
-    for (const hash of work.blobs) await pusher.blob(hash);
-    await upload?.finish();
-  } finally {
-    upload?.close();
+    const old = state.machine;
+    takeNewPrefix(state);
+    remote.problems.push({
+      id: null,
+      code: "damaged",
+      message: `${remote.where(old)} had to be rewritten, but a part that only it held cannot be read. ${cause} It was left as it is. ${leave} To take over what is left of the old one: ${remote.cleanCommand(old)} --force`,
+    });
   }
-  if (upload) {
-    for (const [key, signature] of saved) state.saved[key] = [signature, state.machine];
-    for (const [id, ranges] of pushedRanges) markMerged(remote, history, id, ranges);
-    const stillLost = replaced ? [] : (state.unsent ?? []).filter((hash) => !work.blobs.includes(hash));
-    state.unsent = [...new Set([...stillLost, ...pusher.unsent])];
-    await removeGarbage(remote);
-    saveState(home, state);
+
+  /** A session that was pruned here, or lost, had its last copy in the prefix that is gone, unless that was taken over. */
+  async #reportLostSessions(history: History): Promise<void> {
+    const wasDeleted = (id: string) => this.#store.tombstonesOf(id).some(({ type }) => type === "tombstone");
+    let lost = [...history.logs.transcript.keys()].filter(
+      (id) => !findTranscript(this.#home, id) && !wasDeleted(id),
+    );
+    for (const machine of lost.length > 0 ? await this.#remote.machines() : []) {
+      const other = await this.#readOther(machine);
+      lost = lost.filter((id) => !other?.logs.transcript.has(id));
+    }
+    const message = `${this.#remote.url} has lost ${plural(lost.length, "session")} that this store does not hold either. If its disk is not mounted, mount it.`;
+    for (const id of lost) this.#remote.problems.push({ id, code: "not_found", message });
   }
-  return { ...result, blobs: pusher.blobs, bytes: pusher.bytes, uploadedBytes: upload?.bytes ?? 0 };
+
+  /** Forgets that another machine's prefix holds something, unless it still does. */
+  async #checkOtherPrefixes(): Promise<void> {
+    const { state } = this.#remote;
+    const holders = new Set([
+      ...Object.values(state.saved).map(([, holder]) => holder),
+      ...Object.keys(state.seen),
+    ]);
+    holders.delete(state.machine);
+    const present = holders.size > 0 ? await this.#remote.machines() : [];
+    for (const machine of holders) {
+      const keys = Object.keys(state.saved).filter((key) => state.saved[key]?.[1] === machine);
+      const seen = state.seen[machine];
+      if (!present.includes(machine)) delete state.seen[machine];
+      const isSuspect = keys.length === 0 || !present.includes(machine) || state.damaged.includes(machine);
+      const history = isSuspect ? undefined : await this.#readOther(machine);
+      // Objects after the last one that was pulled may still be on their way into a synced folder.
+      const isSound =
+        history &&
+        history.revision >= (seen?.revision ?? 0) &&
+        history.lostFrom(await this.#remote.list(machine), seen?.lastPack).length === 0;
+      if (!isSound) forgetSaved(state, machine);
+      else for (const key of keys) if (!history.holds(key)) delete state.saved[key];
+    }
+    state.damaged = [];
+  }
+
+  /** Returns nothing if the prefix cannot be read. */
+  #readOther(machine: string): Promise<History | undefined> {
+    return this.#remote.history(machine).catch((thrown) => {
+      if (expectedError(thrown).code === "io") throw thrown;
+      return undefined;
+    });
+  }
+
+  async #pushChanges(): Promise<void> {
+    const home = this.#home;
+    const { state, settings } = this.#remote;
+    const { registry, shared, tombstonesOf } = this.#store;
+    const choice = this.#choice;
+    const chosen = choice.narrow ? await choice.localIds() : undefined;
+    const tasks: (() => Promise<unknown>)[] = [];
+    /** `send` returns whether the remote then has everything. The signature is from before anything is read. */
+    const ifChanged = (key: string, signature: string, send: (copies: LogCopies) => Promise<boolean>) => {
+      if (state.saved[key]?.[0] === signature) return;
+      tasks.push(async () => {
+        const isWhole = await this.#remote.attempt(key.includes(" ") ? null : key, () =>
+          withCopies(home, send),
+        );
+        this.#whenPublished.push(() => {
+          if (isWhole) state.saved[key] = [signature, state.machine];
+          else delete state.saved[key];
+        });
+      });
+    };
+    for (const [id, hasNotes] of sessionsAndNotes(home)) {
+      if (chosen?.has(id) === false) continue;
+      const signature = sessionSignature(home, id, tombstonesOf(id), hasNotes);
+      ifChanged(id, signature, (copies) => this.#pushSession(id, copies));
+    }
+    for (const [id, path] of new Map([...registry.pulled, ...registry.paths])) {
+      const signature = fileSignature(home.paths.ledger(id));
+      if (!signature || !choice.takesProject(path)) continue;
+      const withIgnored = settings.ignoredFiles && registry.paths.has(id) ? " with ignored files" : "";
+      ifChanged(id, signature + withIgnored, (copies) => this.#pushLedger(id, path, copies));
+    }
+    for (const fact of shared) {
+      // A fingerprint lets its reader check a guess at the secret, so it goes only where the whole store goes.
+      const isChosen =
+        fact.type === "experience"
+          ? choice.takesProject(fact.path)
+          : fact.type !== "fingerprint" || !choice.narrow;
+      if (isChosen) ifChanged(factKey(fact), "", () => this.#pushFact(fact));
+    }
+    const progress = this.#context.progress("Pushing");
+    for (const [index, task] of tasks.entries()) {
+      await task();
+      progress(index + 1, tasks.length);
+    }
+  }
+
+  async #pushSession(id: string, copies: LogCopies): Promise<boolean> {
+    const home = this.#home;
+    const { state } = this.#remote;
+    const history = this.#history;
+    const file = findTranscript(home, id);
+    const folded = file && ifPresent(() => loadFold(home, file))?.state;
+    if (!folded) return true;
+    const mark = markOf(home, id, Math.max(folded.revision, state.marks[id]?.revision ?? 0));
+    const {
+      source,
+      profile,
+      group,
+      archived,
+      parentId,
+      createdAt = "",
+      updatedAt,
+      models,
+      branches,
+    } = folded;
+    const outlived = this.#store.tombstonesOf(id).filter(({ blobs: [hash] }) => {
+      const marks = tryReadBlob(home, hash);
+      return typeof marks !== "string" && coversStored(home, marks, id);
+    });
+    const transcript = await this.#pushLog(copies.withWholeSteps(storedLog(home, "transcript", id)), copies, {
+      workdir: folded.workdir && presentPath(this.#store.registry, folded.workdir, createdAt),
+      source,
+      profile,
+      archived,
+      parentId,
+      createdAt,
+      updatedAt,
+      models,
+      branches,
+      group: group ?? undefined,
+      machine: this.#store.registry.machines.get(id),
+      outlives: outlived.length > 0 ? outlived.map((tombstone) => tombstone.id) : undefined,
+      fork: folded.forkedFrom && true,
+    });
+    const notes = await this.#pushLog(storedLog(home, "notes", id), copies, {});
+    // A session that was deleted and imported again does not get its old notes back.
+    const hadNotes = history.notesOf(id).length > 0 && !existsSync(home.paths.notes(id));
+    if (transcript.range && hadNotes && this.#store.wasDeleted(id))
+      notes.range = {
+        ...transcript.range,
+        kind: "notes",
+        format: "msgpack",
+        about: {},
+        from: 0,
+        to: 0,
+        sha256: sha256(""),
+        packs: [],
+      };
+
+    const ranges = [transcript.range, notes.range].filter((range) => range !== undefined);
+    this.#upload?.list(ranges);
+    if (ranges.length > 0) this.#result.sessions.push(id);
+    const last = (kind: Range["kind"], range?: Range) => range ?? history.latest(kind, id)?.at(-1);
+    const versions = (history.logs.transcript.get(id)?.length ?? 0) + (transcript.range?.from === 0 ? 1 : 0);
+    this.#whenPublished.push(() => {
+      state.marks[id] = mark;
+      // A pull need not merge what was just pushed, unless earlier versions of the notes come with it.
+      if (history.notesOf(id).length + (notes.range?.from === 0 ? 1 : 0) > 1) return;
+      const digest = versionDigest(last("transcript", transcript.range), last("notes", notes.range));
+      state.merged[versionKey(state.machine, id, versions - 1)] = [digest, id];
+    });
+
+    const givenUp = new Set(
+      transcript.lostBlobs.length > 0
+        ? [...readRecords(withoutWarnings(home), file)].flatMap((record) =>
+            record.type === "repair" ? record.lostBlobs : [],
+          )
+        : [],
+    );
+    return this.#reportGaps(id, `Session ${id}`, {
+      lostBlobs: transcript.lostBlobs.filter((hash) => !givenUp.has(hash)),
+      damaged: transcript.damaged || notes.damaged,
+    });
+  }
+
+  async #pushLedger(id: string, workdir: string, copies: LogCopies): Promise<boolean> {
+    const stored = storedLog(this.#home, "ledger", id);
+    const root = this.#store.registry.paths.get(id);
+    const log = this.#remote.settings.ignoredFiles
+      ? stored
+      : await copies.withoutIgnoredFiles(stored, root, this.#context);
+    const { ledgerEnds } = this.#remote.state;
+    const end = lastOwnRecord<LedgerRecord>(withoutWarnings(this.#home), log.path)?.seq ?? 0;
+    this.#whenPublished.push(() => {
+      ledgerEnds[id] = Math.max(end, ledgerEnds[id] ?? 0);
+    });
+    const pushed = await this.#pushLog(log, copies, { workdir });
+    if (pushed.range) {
+      this.#upload?.list([pushed.range]);
+      this.#result.ledgers++;
+      this.#result.ignoredVersions += copies.withheld;
+    }
+    return this.#reportGaps(id, `The ledger of ${workdir}`, pushed);
+  }
+
+  async #pushFact(given: SharedFact): Promise<boolean> {
+    if (this.#history.factKeys.has(factKey(given))) return true;
+    let fact = given;
+    if ("blobs" in fact) {
+      const stored = tryReadBlob(this.#home, fact.blobs[0]);
+      if (typeof stored === "string")
+        return this.#reportGaps(null, `The ${fact.type} ${fact.id}`, {
+          lostBlobs: fact.blobs,
+          damaged: false,
+        });
+      const find = fact.type === "experience" && this.#store.scrubbed?.find;
+      const bytes = find ? cleanBytes(stored, find) : stored;
+      fact = { ...fact, blobs: [sha256(bytes)] };
+      await this.#pusher.blob(fact.blobs[0], () => bytes);
+    }
+    this.#upload?.list([], [fact]);
+    if (fact.type !== "fingerprint") this.#result[fact.type === "tombstone" ? "deletions" : "experiences"]++;
+    return true;
+  }
+
+  #pushLog(log: LogFile, copies: LogCopies, about: About): Promise<PushedLog> {
+    const { state } = this.#remote;
+    const { scrubbed } = this.#store;
+    const holdsSecret = scrubbed && ifPresent(() => this.#holdsScrubbed(log, scrubbed.holds));
+    return this.#pusher.log(holdsSecret ? copies.withoutSecrets(log, scrubbed.find) : log, {
+      about: scrubbed ? (mapStrings(about as Json, storedNames(this.#home)) as About) : about,
+      time: this.#home.now().toISOString(),
+      recheck: state.saved[log.id]?.[1] !== state.machine,
+    });
+  }
+
+  /** Searching the bytes is much quicker than masking each record, and few logs hold a secret. */
+  #holdsScrubbed(log: LogFile, holds: (bytes: Uint8Array) => boolean): boolean {
+    const inLog = viewing(log.path, (view) => {
+      for (let at = 0; at < view.size; at += PIECE_BYTES)
+        if (holds(view.bytes(at, PIECE_BYTES + OVERLAP_BYTES))) return true;
+      return false;
+    });
+    const inBlob = (hash: string) => {
+      const bytes = this.#pusher.has(hash) ? "missing" : log.blob(hash);
+      return typeof bytes !== "string" && holds(bytes);
+    };
+    return inLog || [...blobsIn(log)].some(inBlob);
+  }
+
+  /** Returns whether there were none. */
+  #reportGaps(id: string | null, subject: string, { lostBlobs, damaged }: PushedLog): boolean {
+    const gaps = [
+      damaged && "is damaged",
+      lostBlobs.length > 0 && `has ${plural(lostBlobs.length, "blob")} missing or damaged`,
+    ].filter(Boolean);
+    if (gaps.length === 0) return true;
+    const message = `${subject} ${gaps.join(" and ")} in this store, so it was not pushed whole. Run turnlog --doctor for the way to mend it.`;
+    this.#remote.problems.push({ id, code: "damaged", message });
+    return false;
+  }
 }
 
 export async function push(context: StoreContext, options: PushOptions): Promise<Pushed> {
   const { dryRun } = options;
-  const [address, choice] = [await addressOf(context, options.remote), choose(context, options)];
+  const address = await addressOf(context, options.remote);
+  const choice = choose(context, options);
   const pushed = await withRemote(context, address, { pushing: true, dryRun }, (remote) =>
-    pushTo(context, remote, choice, { dryRun }),
+    new Push(context, remote, choice).run(),
   );
   const isWhole = !dryRun && !choice.narrow && pushed.failed.length === 0;
   if (isWhole && options.remote === undefined) forgetFailedPush(context.home);

@@ -1,28 +1,31 @@
 /** An open remote: its objects, checked and decrypted, and what this store remembers of it. */
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
-import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { type ErrorCode, expectedError, explained, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/hash.js";
-import { clip } from "../model/text.js";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+import { clip, shellWord } from "../model/text.js";
+import { scrubbedIn } from "../redaction/scrubbed.js";
+import { ifPresent, namesIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
 import { acquire, holding } from "../storage/lock.js";
 import { isWithin, realPath } from "../workspaces/root.js";
-import { decrypt } from "./encryption.js";
+import { isEncrypted } from "./encryption.js";
 import { openFolder } from "./folder.js";
+import { History } from "./history.js";
+import { Keyring } from "./keyring.js";
 import { LIMITS, MACHINE_ID, MACHINES, type ObjectRef, type Page } from "./manifest.js";
 import type { ObjectStore } from "./objects.js";
-import { type Address, folderOf, keyOf, loadState, type RemoteState } from "./state.js";
+import { type Address, folderOf, keyOf, loadState, type RemoteState, saveState } from "./state.js";
 
 const TIMEOUT_SECONDS = 30;
 /** Another push or pull is waited for, since a timer or a hook may have started it. */
 const LOCK_WAIT_MS = 10 * 60 * 1000;
 
-export const isBucket = (url: string): boolean => url.startsWith("s3://");
+const isBucket = (url: string): boolean => url.startsWith("s3://");
 
 /** Something that could not be pushed, pulled or verified, while the rest was. */
 export interface Problem {
@@ -44,31 +47,55 @@ const CONFINED: ErrorCode[] = [
   "conflict",
 ];
 
+interface Purpose {
+  /** A folder that is not a remote yet may become one. */
+  pushing?: boolean;
+  dryRun?: boolean;
+  /** Read the remote as a new machine would, without the keys and pages that only this store has. */
+  verifying?: boolean;
+}
+
 export class Remote {
   readonly home: Home;
   readonly url: string;
   readonly state: RemoteState;
   readonly settings: Settings["remote"];
+  readonly keys: Keyring;
+  readonly dryRun: boolean;
   /** This machine's name, for people. */
   readonly name: string;
   readonly problems: Problem[] = [];
   readonly #objects: ObjectStore;
-  readonly #dryRun: boolean;
+  readonly #verifying: boolean;
 
   constructor(
-    home: Home,
+    context: StoreContext,
     address: Address,
     objects: ObjectStore,
     settings: Settings["remote"],
-    dryRun: boolean,
+    purpose: Purpose,
   ) {
-    this.home = home;
+    this.home = context.home;
     this.url = address.url;
-    this.state = loadState(home, address);
+    this.state = loadState(context.home, address);
     this.settings = settings;
+    this.dryRun = purpose.dryRun ?? false;
     this.name = clip(settings.machine ?? hostname(), 100);
     this.#objects = objects;
-    this.#dryRun = dryRun;
+    this.#verifying = purpose.verifying ?? false;
+    this.keys = new Keyring(objects, this.state, settings, {
+      passphrase: context.env.TURNLOG_PASSPHRASE || undefined,
+      askPassphrase: context.options.askPassphrase,
+      dryRun: this.dryRun,
+      verifying: this.#verifying,
+      save: () => this.save(),
+      isEmpty: async () => (await this.machines()).length === 0,
+      hasEncrypted: () => this.#hasEncrypted(),
+    });
+  }
+
+  save(): void {
+    if (!this.dryRun) saveState(this.home, this.state);
   }
 
   where(machine: string, name = ""): string {
@@ -93,7 +120,7 @@ export class Remote {
 
   /** The prefixes. Other names, such as a file manager's own files, are none of turnlog's business. */
   async machines(): Promise<string[]> {
-    const machines = (await this.#objects.list(MACHINES)).filter((name) => MACHINE_ID.test(name));
+    const machines = [...(await this.#objects.list(MACHINES)).keys()].filter((name) => MACHINE_ID.test(name));
     if (machines.length <= LIMITS.machines) return machines.sort();
     throw new TurnlogError(
       "too_large",
@@ -101,7 +128,8 @@ export class Remote {
     );
   }
 
-  list(machine: string): Promise<string[]> {
+  /** The size of each object under a prefix, by its name. */
+  list(machine: string): Promise<Map<string, number>> {
     return this.#objects.list(`${MACHINES}/${machine}`);
   }
 
@@ -112,38 +140,65 @@ export class Remote {
 
   async parseManifest(machine: string, bytes: Buffer): Promise<Page> {
     const where = this.where(machine, "manifest");
-    const plain = await decrypt(bytes, where, this.settings.identityFile);
+    const plain = await this.keys.decrypt(bytes, where);
     return (await import("./parse-page.js")).parsePage(plain, where);
+  }
+
+  /** All that a machine has pushed. It is an error if the prefix has no manifest. */
+  async history(machine: string): Promise<History> {
+    const bytes = await this.manifestBytes(machine);
+    if (bytes)
+      return History.read(this, machine, await this.parseManifest(machine, bytes), isEncrypted(bytes));
+    const advice = `Push from its machine. If that is gone, remove what is left: ${this.cleanCommand(machine)} --force`;
+    throw new TurnlogError(
+      "damaged",
+      `${this.where(machine, "manifest")} is missing, so nothing beside it can be restored. ${advice}`,
+    );
+  }
+
+  rollbackMessage({ machine, name }: History): string {
+    return `${this.where(machine, "manifest")} has been rolled back: it is older than the one that this store last pulled. Push from "${name}". If that machine is gone, push from here, and then run: ${this.cleanCommand(machine)}`;
+  }
+
+  /** The command that rewrites this machine's objects and, if one is named, takes over another's. */
+  cleanCommand(machine?: string): string {
+    return `turnlog --clean-remote ${shellWord(this.url)}${machine ? ` --machine ${shellWord(machine)}` : ""} --yes`;
   }
 
   /** An object's content, if it is exactly what its manifest says. */
   async read(machine: string, ref: ObjectRef): Promise<Buffer> {
     const where = this.where(machine, ref.name);
     const bytes = await this.#objects.get(`${MACHINES}/${machine}/${ref.name}`, ref.bytes);
-    if (bytes && sha256(bytes) === ref.sha256) return decrypt(bytes, where, this.settings.identityFile);
+    if (bytes && sha256(bytes) === ref.sha256) return this.keys.decrypt(bytes, where);
     const fault = !bytes ? "missing" : bytes.length < ref.bytes ? "cut short" : "altered";
-    const advice = `If it is still being copied, try again. Otherwise remove ${this.where(machine, "manifest")}, and that machine's next push is a whole one.`;
+    const advice = `If it is still being copied, try again. Otherwise run --verify-remote and then --push on a machine that has these sessions.`;
     throw new TurnlogError("damaged", `${where} is ${fault}. ${advice}`);
   }
 
-  /** Pages never change, so the store keeps those that it has read or written. A machine with no secret key needs that. */
-  async page(machine: string, ref: ObjectRef, fresh: boolean): Promise<Page> {
-    const line = fresh ? undefined : ifPresent(() => readFileSync(this.pagePath(ref)));
+  /** Pages never change, so the store caches those that it has read or written. */
+  async page(machine: string, ref: ObjectRef): Promise<Page> {
+    const line = this.#verifying ? undefined : ifPresent(() => readFileSync(this.#pagePath(ref)));
     const kept = line && unseal(line.subarray(0, -1));
     if (kept) return kept as unknown as Page;
     const bytes = await this.read(machine, ref);
     const page = (await import("./parse-page.js")).parsePage(bytes, this.where(machine, ref.name));
-    if (!this.#dryRun) this.keepPage(ref, page);
+    if (!this.dryRun) this.keepPage(ref, page);
     return page;
   }
 
-  pagePath({ sha256 }: ObjectRef): string {
-    return join(folderOf(this.home, this.state), `${sha256}.page`);
+  keepPage(ref: ObjectRef, page: Page): void {
+    const line = jsonLines.encode(page);
+    if (scrubbedIn(this.home)?.holds(line)) return;
+    writeAtomically(this.#pagePath(ref), line, { flush: this.home.flush, staging: this.home.paths.staging });
   }
 
-  keepPage(ref: ObjectRef, page: Page): void {
-    const { flush, paths } = this.home;
-    writeAtomically(this.pagePath(ref), jsonLines.encode(page), { flush, staging: paths.staging });
+  /** Removes the cached pages that none of these histories lists. */
+  keepOnlyPagesOf(histories: History[]): void {
+    const needed = new Set(
+      histories.flatMap(({ objects }) => [...objects.values()].map((ref) => this.#pagePath(ref))),
+    );
+    for (const path of cachedPages(this.home, this.state))
+      if (!needed.has(path)) rmSync(path, { force: true });
   }
 
   /** A store writes only under its own prefix. */
@@ -151,9 +206,47 @@ export class Remote {
     return this.#objects.put(`${MACHINES}/${this.state.machine}/${name}`, bytes);
   }
 
-  remove(name: string): Promise<void> {
-    return this.#objects.remove(`${MACHINES}/${this.state.machine}/${name}`);
+  async removeGarbage(): Promise<void> {
+    const { state } = this;
+    for (const name of state.garbage)
+      await this.#objects.remove(`${MACHINES}/${name.includes("/") ? name : `${state.machine}/${name}`}`);
+    state.garbage = [];
   }
+
+  /** A bucket with versioning keeps what was removed. Returns why old versions are still there, if they are. */
+  async removeOldVersions(): Promise<string | undefined> {
+    const { state } = this;
+    if (state.oldVersions.length === 0) return undefined;
+    let cause: string | undefined;
+    try {
+      if (!(await this.#objects.removeOldVersions(state.oldVersions)))
+        cause = "The server does not list them.";
+    } catch (thrown) {
+      cause = expectedError(thrown).message;
+    }
+    if (cause !== undefined && this.#objects.keepsVersions())
+      return `${this.url} keeps old versions of the objects that were replaced, and they could not be removed. ${cause} It takes the rights to list and delete versions, and the end of any Object Lock.`;
+    state.oldVersions = [];
+    return undefined;
+  }
+
+  #pagePath({ sha256 }: ObjectRef): string {
+    return join(folderOf(this.home, this.state), `${sha256}.page`);
+  }
+
+  async #hasEncrypted(): Promise<boolean> {
+    if (this.state.published?.recipients.length) return true;
+    for (const machine of await this.machines()) {
+      const bytes = await this.manifestBytes(machine);
+      if (bytes && isEncrypted(bytes)) return true;
+    }
+    return false;
+  }
+}
+
+export function cachedPages(home: Home, address: Address): string[] {
+  const folder = folderOf(home, address);
+  return namesIn(folder).flatMap((name) => (name.endsWith(".page") ? [join(folder, name)] : []));
 }
 
 /** A path in the settings means the same from every folder. */
@@ -187,7 +280,7 @@ export async function addressOf(context: StoreContext, given: string | undefined
 export async function withRemote<T>(
   context: StoreContext,
   address: Address,
-  { pushing = false, dryRun = false },
+  purpose: Purpose,
   work: (remote: Remote) => Promise<T>,
 ): Promise<T> {
   const { home } = context;
@@ -197,10 +290,10 @@ export async function withRemote<T>(
   const { timeoutSeconds = TIMEOUT_SECONDS } = settings;
   const objects = isBucket(url)
     ? (await import("./s3.js")).openBucket({ url, endpoint, timeoutSeconds }, context.env)
-    : openFolder(url, pushing);
+    : openFolder(url, purpose.pushing ?? false);
   try {
     const lock = acquire(home.paths.remoteLock(keyOf(address)), { what: url, waitMs: LOCK_WAIT_MS });
-    return await holding(lock, () => work(new Remote(home, address, objects, settings, dryRun)));
+    return await holding(lock, () => work(new Remote(context, address, objects, settings, purpose)));
   } finally {
     objects.close();
   }

@@ -1,13 +1,22 @@
 /** A remote that is a bucket of S3, or of any server that speaks its protocol. The SDK signs and retries. */
+import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
-import { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, PutObjectCommand, S3Client } from "#s3";
+import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from "#aws-config";
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  ListObjectsV2Command,
+  ListObjectVersionsCommand,
+  PutObjectCommand,
+  S3Client,
+} from "#s3";
 import type { Env } from "../config/settings.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import { clip } from "../model/text.js";
 import { type ObjectStore, overLimit } from "./objects.js";
 
 const ATTEMPTS = 3;
-const MAX_LISTED = 1_000_000;
+const MAX_PAGES = 10_000;
 
 export interface Bucket {
   url: string;
@@ -25,11 +34,18 @@ function parseUrl(url: string): { Bucket: string; prefix: string } {
 function connect({ endpoint, timeoutSeconds }: Bucket, env: Env): S3Client {
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   const timeout = timeoutSeconds * 1000;
+  const profile = env.AWS_PROFILE || undefined;
+  const profileRegion = loadConfig(
+    // AWS redirects to a bucket's own region, and most other servers take any.
+    { ...NODE_REGION_CONFIG_OPTIONS, default: "us-east-1" },
+    { ...NODE_REGION_CONFIG_FILE_OPTIONS, profile },
+  );
   return new S3Client({
     endpoint,
+    // The SDK would prefer a named profile's keys to those in the variables, which the AWS tools do not.
+    profile: accessKeyId ? undefined : profile,
     forcePathStyle: endpoint !== undefined,
-    // AWS redirects to a bucket's own region, and most other servers take any.
-    region: env.AWS_REGION ?? env.AWS_DEFAULT_REGION ?? "us-east-1",
+    region: env.AWS_REGION || env.AWS_DEFAULT_REGION || profileRegion,
     followRegionRedirects: endpoint === undefined,
     // Without keys in the variables, the SDK looks where the AWS tools do.
     credentials:
@@ -70,17 +86,34 @@ function explain(error: unknown, { url, endpoint, timeoutSeconds }: Bucket): Tur
     return fail("bad_config", `No credentials were found for ${url}. Set ${keys}.`);
   if (name === "NoSuchBucket")
     return fail("not_found", `${server} has no bucket for ${url}. Create it, or check its name.`);
+  if (name === "RequestTimeTooSkewed")
+    return fail("bad_config", `${server} refused the request (${said}). Set this machine's clock.`);
+  if (/AuthorizationHeaderMalformed|PermanentRedirect|Region|LocationConstraint/.test(name))
+    return fail(
+      "bad_config",
+      `${server} wants another region for ${url} (${said}). Set AWS_REGION to the bucket's.`,
+    );
+  if (name === "AccessDenied")
+    return fail(
+      "bad_config",
+      `${server} refused access to ${url} (${said}). Check the bucket's policy and retention rules, and ${keys}.`,
+    );
   if (status === 401 || status === 403)
     return fail("bad_config", `${server} refused the credentials for ${url} (${said}). Check ${keys}.`);
-  if (status === 507 || /StorageFull|QuotaExceeded/.test(name))
+  if (status === 507 || /StorageFull|QuotaExceeded|cap_exceeded/.test(name))
     return fail(
       "disk_full",
       `${url} has no room (${said}). What was pushed before is intact. Free some space.`,
     );
   if (name === "TimeoutError" && !Object(error).code)
     return fail("io", `${server} did not answer for ${timeoutSeconds} s. ${again}`);
-  if (status !== undefined && (status >= 500 || status === 429))
+  if (status !== undefined && ((status >= 500 && status !== 501) || status === 429 || status === 408))
     return fail("io", `${server} is not available (${said}). ${again}`);
+  if (status !== undefined && status >= 300)
+    return fail(
+      "bad_config",
+      `${server} refused a request for ${url} (${said}). Check the bucket's settings.`,
+    );
   return fail(
     "io",
     `${url} could not be reached at ${server} (${said}). Check the network and "remote.endpoint".`,
@@ -106,49 +139,98 @@ async function readBody(body: Readable, where: string, limit: number, timeoutMs:
   }
 }
 
+/** Follows a listing to its end. `read` takes the position of a page, and returns that of the next. */
+async function listPages<Position>(url: string, read: (at?: Position) => Promise<Position | undefined>) {
+  const seen = new Set<string>();
+  for (let next = await read(); next; next = await read(next)) {
+    if (seen.has(JSON.stringify(next)) || seen.size > MAX_PAGES)
+      throw new TurnlogError("too_large", `The listing of ${url} does not end. Check the server.`);
+    seen.add(JSON.stringify(next));
+  }
+}
+
 export function openBucket(bucket: Bucket, env: Env): ObjectStore {
   const { Bucket, prefix } = parseUrl(bucket.url);
   const client = withoutNodeWarning(() => connect(bucket, env));
-  const timeoutMs = bucket.timeoutSeconds * 1000;
-  const explaining = <T>(work: () => Promise<T>) =>
-    work().catch((error) => Promise.reject(explain(error, bucket)));
   const at = (key: string) => ({ Bucket, Key: prefix + key });
+  let keepsVersions = false;
+  const noteVersion = ({ VersionId, DeleteMarker }: { VersionId?: string; DeleteMarker?: boolean }) => {
+    keepsVersions ||= DeleteMarker === true || (VersionId ?? "null") !== "null";
+  };
+
+  /** The SDK retries a request only until its headers arrive, so a connection that breaks later is retried here. */
+  async function get(key: string, limit: number, attempt = 1): Promise<Buffer | undefined> {
+    const answer = await client.send(new GetObjectCommand(at(key))).catch((error) => {
+      if (error.name !== "NoSuchKey") throw error;
+    });
+    if (!answer) return undefined;
+    noteVersion(answer);
+    try {
+      return await readBody(
+        answer.Body as Readable,
+        `${bucket.url}/${key}`,
+        limit,
+        bucket.timeoutSeconds * 1000,
+      );
+    } catch (error) {
+      if (error instanceof TurnlogError || attempt === ATTEMPTS) throw error;
+      return get(key, limit, attempt + 1);
+    }
+  }
+
+  async function put(key: string, Body: Uint8Array): Promise<void> {
+    // A bucket with Object Lock refuses an object without a checksum, and every server knows this one.
+    const ContentMD5 = hash("md5", Body, "base64");
+    noteVersion(await client.send(new PutObjectCommand({ ...at(key), Body, ContentMD5 })));
+  }
+
+  async function remove(key: string): Promise<void> {
+    noteVersion(await client.send(new DeleteObjectCommand(at(key))));
+  }
+
+  async function list(folder: string): Promise<Map<string, number>> {
+    const Prefix = `${prefix}${folder}/`;
+    const sizes = new Map<string, number>();
+    const add = (key = Prefix, size = Number.NaN) =>
+      key !== Prefix && sizes.set(key.slice(Prefix.length).replace(/\/$/, ""), size);
+    await listPages<string>(bucket.url, async (ContinuationToken) => {
+      const page = await client.send(
+        new ListObjectsV2Command({ Bucket, Prefix, Delimiter: "/", ContinuationToken }),
+      );
+      for (const { Key, Size } of page.Contents ?? []) add(Key, Size);
+      for (const inner of page.CommonPrefixes ?? []) add(inner.Prefix);
+      return page.NextContinuationToken;
+    });
+    return sizes;
+  }
+
+  async function removeOldVersions(folders: string[]): Promise<boolean> {
+    const versions: { Key?: string; VersionId?: string; IsLatest?: boolean }[] = [];
+    const markers: typeof versions = [];
+    await listPages<{ KeyMarker?: string; VersionIdMarker?: string }>(bucket.url, async (position) => {
+      const page = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix: prefix, ...position }));
+      versions.push(...(page.Versions ?? []));
+      markers.push(...(page.DeleteMarkers ?? []));
+      return page.IsTruncated
+        ? { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker }
+        : undefined;
+    });
+    // Delete markers go last. Removing one sooner would bring the version under it back.
+    for (const { Key, VersionId } of [...versions.filter(({ IsLatest }) => !IsLatest), ...markers]) {
+      if (folders.some((folder) => Key?.startsWith(`${prefix}${folder}/`)))
+        await client.send(new DeleteObjectCommand({ Bucket, Key, VersionId }));
+    }
+    return versions.length > 0;
+  }
+
+  const explaining = <T>(work: Promise<T>) => work.catch((error) => Promise.reject(explain(error, bucket)));
   return {
-    get: (key, limit) =>
-      explaining(async () => {
-        try {
-          const { Body } = await client.send(new GetObjectCommand(at(key)));
-          return await readBody(Body as Readable, `${bucket.url}/${key}`, limit, timeoutMs);
-        } catch (error) {
-          if (Object(error).name === "NoSuchKey") return undefined;
-          throw error;
-        }
-      }),
-    put: (key, Body) =>
-      explaining(async () => void (await client.send(new PutObjectCommand({ ...at(key), Body })))),
-    remove: (key) => explaining(async () => void (await client.send(new DeleteObjectCommand(at(key))))),
-    list: (folder) =>
-      explaining(async () => {
-        const [Prefix, names, tokens] = [`${prefix}${folder}/`, [] as string[], new Set<string>()];
-        for (let ContinuationToken: string | undefined; ; ) {
-          const request = new ListObjectsV2Command({ Bucket, Prefix, Delimiter: "/", ContinuationToken });
-          const {
-            Contents = [],
-            CommonPrefixes = [],
-            NextContinuationToken: next,
-          } = await client.send(request);
-          for (const key of [...Contents.map(({ Key }) => Key), ...CommonPrefixes.map((each) => each.Prefix)])
-            if (key && key !== Prefix) names.push(key.slice(Prefix.length).replace(/\/$/, ""));
-          if (!next) return names;
-          if (tokens.has(next) || names.length + tokens.size > MAX_LISTED)
-            throw new TurnlogError(
-              "too_large",
-              `The listing of ${bucket.url} does not end. Check the server.`,
-            );
-          tokens.add(next);
-          ContinuationToken = next;
-        }
-      }),
+    get: (key, limit) => explaining(get(key, limit)),
+    put: (key, bytes) => explaining(put(key, bytes)),
+    remove: (key) => explaining(remove(key)),
+    list: (folder) => explaining(list(folder)),
+    keepsVersions: () => keepsVersions,
+    removeOldVersions: (folders) => explaining(removeOldVersions(folders)),
     close: () => client.destroy(),
   };
 }

@@ -2,14 +2,14 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { randomHex, sha256 } from "../model/hash.js";
-import { asObject } from "../model/json.js";
+import { asArray, asObject } from "../model/json.js";
 import { stampedTranscript } from "../sessions/files.js";
 import { ifPresent, makeFolder, namesIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { jsonLines, unseal } from "../storage/json-lines.js";
 import type { Page, Range } from "./manifest.js";
 
-const VERSION = 1;
+const VERSION = 2;
 
 export interface Address {
   /** A real path, or `s3://bucket/prefix`. */
@@ -17,36 +17,66 @@ export interface Address {
   endpoint?: string;
 }
 
-/** A manifest of ours, and what was true of every object that it leads to. */
+/** A manifest that this store wrote, with what holds for every object that it lists. */
 export interface Publication {
   manifest: Page;
   sha256: string;
+  /** The public keys that the objects are encrypted to. Empty for plain text. */
   recipients: string[];
-  /** The store's generation, which each scrub raises. */
-  scrubs: number;
+  /** A secret key that opens only these objects, so that a machine with no other key can still rewrite them. */
+  identity?: string;
+  /** The objects hold none of the secrets in the store's first this many fingerprints. */
+  fingerprints?: number;
+}
+
+/** One of the remote's key files, which a passphrase has opened. */
+export interface UnlockedKey {
+  name: string;
+  /** The file in base64, to put back if the remote loses it. */
+  wrapped: string;
+  /** The age secret keys in it. The first encrypts, and the others are from earlier passphrases. */
+  identities: string[];
+  /** A slow hash of the passphrase, by which a different one is noticed. */
+  check: string;
+}
+
+/** How a session's files stood when they were last pushed or merged. It shows a later loss. */
+export interface SessionMark {
+  signature: string;
+  /** The highest record number that the remote has. */
+  revision: number;
+  /** The length and CRC-32 of the transcript, then those of the notes. */
+  logs: [size: number, crc: number][];
 }
 
 export interface RemoteState extends Address {
   version: number;
   /** The prefix that this store writes under. */
   machine: string;
-  /** Of the folder that this is kept in. A copy of the store has another, and so takes a prefix of its own. */
+  /** The inode of the state's folder. A copy of the store has another, and so takes a prefix of its own. */
   inode: string;
+  keys: UnlockedKey[];
   published?: Publication;
-  /** Saved just before the manifest is replaced, so that after a crash either one is known for ours. */
+  /** Saved just before the manifest is replaced, so that after a crash either manifest is recognised. */
   proposed?: Publication & { adds: string[]; drops: string[] };
-  /** Objects of ours that the published manifest does not lead to. */
+  /** Objects to remove: names under this store's prefix, or `PREFIX/NAME` under one that it took over. */
   garbage: string[];
-  /** Blobs that pushed logs refer to, and that were missing or damaged then. Each goes once it is back. */
-  unsent?: string[];
-  /** We have pushed a log that was rewritten here, so our own prefix may have something that the store lacks. */
-  mustMergeOwn?: boolean;
-  /** By session or ledger: how its files stood when the remote last had all of them, and under which prefix. */
+  /** The folders of a bucket whose old versions have yet to be removed. */
+  oldVersions: string[];
+  /** By session, ledger or `factKey`: its signature when the remote last had all of it, and the prefix that had it. */
   saved: Record<string, [signature: string, machine: string]>;
-  /** By `versionKey`: what was merged, and into which session here, if any. */
+  /** By `versionKey`: the digest of a log that was merged, and the session here that took it, if any. */
   merged: Record<string, [digest: string, into: string]>;
-  /** By prefix: the hash of a manifest that has nothing more to give. */
-  pulled: Record<string, string>;
+  /** By session. */
+  marks: Record<string, SessionMark>;
+  /** By ledger: the highest record number that was pushed or pulled. */
+  ledgerEnds: Record<string, number>;
+  /** By prefix: how far another machine had got when it was last pulled. */
+  seen: Record<string, { revision: number; lastPack?: string }>;
+  /** The prefixes in which a verification found damage. The next push no longer relies on them. */
+  damaged: string[];
+  /** A digest of the remote's blobs that the store lacked, and did not need, at the last pull. */
+  unneededBlobs?: string;
 }
 
 export const keyOf = ({ url, endpoint }: Address): string => sha256(`${url}\0${endpoint ?? ""}`).slice(0, 16);
@@ -54,25 +84,55 @@ export const folderOf = (home: Home, address: Address): string => join(home.path
 
 const inodeOf = (folder: string) => String(statSync(folder, { bigint: true, throwIfNoEntry: false })?.ino);
 
+const blankState = ({ url, endpoint }: Address): RemoteState => ({
+  version: VERSION,
+  url,
+  endpoint,
+  machine: randomHex(8),
+  inode: "",
+  keys: [],
+  garbage: [],
+  oldVersions: [],
+  saved: {},
+  merged: {},
+  marks: {},
+  ledgerEnds: {},
+  seen: {},
+  damaged: [],
+});
+
 function readState(folder: string): RemoteState | undefined {
   const line = ifPresent(() => readFileSync(join(folder, "state.json")));
-  const state = asObject(line && unseal(line.subarray(0, -1)));
-  return state.version === VERSION ? (state as unknown as RemoteState) : undefined;
+  const stored = asObject(line && unseal(line.subarray(0, -1)));
+  const state = stored as unknown as RemoteState;
+  if (stored.version !== 1) return stored.version === VERSION ? state : undefined;
+  // Version 1 had no marks, so everything is merged again. It also counted a session with a lost blob as saved.
+  const { machine, inode, published, proposed, garbage } = state;
+  const saved = asArray(stored.unsent).length > 0 ? {} : state.saved;
+  return { ...blankState(state), machine, inode, published, proposed, garbage, saved };
 }
 
 export const allStates = (home: Home): RemoteState[] =>
   namesIn(home.paths.remotes).flatMap((name) => readState(join(home.paths.remotes, name)) ?? []);
 
-/** Leaves the old prefix to whoever else has it. Everything is pushed again, since nothing there can be relied on. */
+/** Makes the next push look again at everything that it believes a prefix to hold. */
+export function forgetSaved(state: RemoteState, machine: string): void {
+  for (const [key, [, holder]] of Object.entries(state.saved))
+    if (holder === machine) delete state.saved[key];
+}
+
+/** Leaves the old prefix as it is, to whoever else has it. */
 export function takeNewPrefix(state: RemoteState): void {
-  [state.published, state.proposed] = [undefined, undefined];
-  Object.assign(state, { machine: randomHex(8), garbage: [], unsent: [], saved: {} });
+  forgetSaved(state, state.machine);
+  state.machine = randomHex(8);
+  state.published = undefined;
+  state.proposed = undefined;
+  state.garbage = [];
 }
 
 export function loadState(home: Home, address: Address): RemoteState {
   const folder = folderOf(home, address);
-  const blank = { machine: randomHex(8), inode: "", garbage: [], saved: {}, merged: {}, pulled: {} };
-  const state: RemoteState = readState(folder) ?? { version: VERSION, ...address, ...blank };
+  const state = readState(folder) ?? blankState(address);
   if (state.inode === "" || state.inode === inodeOf(folder)) return state;
   if (state.published) {
     const message = `This store is a copy of one that pushes to ${address.url}, so it takes a prefix of its own there. Its next push is a whole one.`;
@@ -106,6 +166,6 @@ export const sessionSignature = (
 
 export const versionKey = (machine: string, id: string, index: number): string => `${machine}/${id}/${index}`;
 
-/** Of a session on a remote, from the last ranges of its logs. */
+/** Identifies a session on a remote by the last ranges of its transcript and its notes. */
 export const versionDigest = (log: Range | undefined, notes?: Range): string =>
   sha256(`${log?.sha256} ${notes?.sha256} ${log?.about.outlives?.length ?? 0}`).slice(0, 16);

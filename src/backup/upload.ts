@@ -7,44 +7,42 @@ import { randomHex, sha256 } from "../model/hash.js";
 import { openCreating, temporaryIn } from "../storage/files.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { PackWriter } from "../storage/pack.js";
-import { encrypt } from "./encryption.js";
-import { emptyPage, type ObjectRef, type Page, type Range, type SharedFact } from "./manifest.js";
+import { encrypt, newIdentity, recipientOf } from "./encryption.js";
+import {
+  emptyPage,
+  type ObjectRef,
+  type Page,
+  type Range,
+  REMOTE_FORMAT,
+  type SharedFact,
+} from "./manifest.js";
 import type { Remote } from "./remote.js";
-import { type Publication, type RemoteState, saveState } from "./state.js";
+import type { Publication, RemoteState } from "./state.js";
 
 /** Before compression. A pack is held in memory to be sent, and is fetched whole. */
 const PACK_BYTES = 16 * 2 ** 20;
 /** A manifest that has grown past this becomes a page. */
 const MANIFEST_BYTES = 4096;
 
-function acceptProposal(state: RemoteState): void {
+/** Records that the proposed manifest is the one on the remote. */
+export function acceptProposal(state: RemoteState): void {
   if (!state.proposed) return;
   const { adds, drops, ...published } = state.proposed;
   const needed = new Set(adds);
-  state.garbage = [...state.garbage.filter((name) => !needed.has(name)), ...drops];
-  [state.published, state.proposed] = [published, undefined];
-}
-
-/** Settles a push that was cut short. Then, unless our manifest is as we left it, says what has become of it. */
-export async function checkPrefix(remote: Remote): Promise<string | undefined> {
-  const { state } = remote;
-  const bytes = await remote.manifestBytes(state.machine);
-  const found = bytes && sha256(bytes);
-  if (found !== undefined && found === state.proposed?.sha256) acceptProposal(state);
+  state.garbage = [...new Set([...state.garbage, ...drops])].filter((name) => !needed.has(name));
+  state.published = published;
   state.proposed = undefined;
-  if (found === state.published?.sha256) return undefined;
-  const cause = bytes ? "has been changed, perhaps by a copy of this store" : "is gone";
-  return `${remote.where(state.machine, "manifest")} ${cause}.`;
 }
 
-export async function removeGarbage(remote: Remote): Promise<void> {
-  for (const name of remote.state.garbage) await remote.remove(name);
-  remote.state.garbage = [];
-}
-
-export interface UploadOptions extends Pick<Publication, "recipients" | "scrubs"> {
-  /** The objects that this upload takes the place of. Then it starts from nothing, and is published only when whole. */
-  replaces?: string[];
+export interface UploadOptions extends Pick<Publication, "recipients" | "fingerprints"> {
+  /** Set for an upload that starts from nothing, and is published only once it is whole and has been verified. */
+  replacing?: {
+    /** The objects to remove afterwards, named as in `RemoteState.garbage`. */
+    objects: string[];
+    /** The prefixes that it takes over. */
+    machines: string[];
+    verify(manifest: Page): Promise<void>;
+  };
 }
 
 export class Upload {
@@ -56,12 +54,18 @@ export class Upload {
   #unpublished: string[] = [];
   #open: { name: string; path: string; fd: number; writer: PackWriter; blobs: string[] } | undefined;
   #changed = false;
+  #identity: string | undefined;
 
   constructor(remote: Remote, options: UploadOptions) {
     this.#remote = remote;
     this.#options = options;
-    const last = options.replaces ? undefined : remote.state.published?.manifest;
-    this.#manifest = { ...structuredClone(last ?? emptyPage("")), machine: remote.name };
+    const last = options.replacing ? undefined : remote.state.published;
+    this.#identity = last?.identity;
+    this.#manifest = {
+      ...structuredClone(last?.manifest ?? emptyPage("")),
+      format: REMOTE_FORMAT,
+      machine: remote.name,
+    };
   }
 
   async addBlob(hash: string, bytes: Buffer): Promise<void> {
@@ -90,13 +94,13 @@ export class Upload {
   /** Call these once all that they refer to has been added. */
   list(ranges: Range[], facts: SharedFact[] = []): void {
     this.#manifest.ranges.push(...ranges);
-    this.#manifest.facts.push(...facts);
+    for (const fact of facts) this.#manifest.facts.push(fact);
     this.#changed ||= ranges.length + facts.length > 0;
   }
 
   async finish(): Promise<void> {
     await this.#sendPack();
-    if (this.#changed || this.#options.replaces) await this.#publish();
+    if (this.#changed || this.#options.replacing) await this.#publish();
   }
 
   /** Gives up the pack that is being filled, if there is one. */
@@ -111,7 +115,7 @@ export class Upload {
   async #packWithRoom() {
     if (this.#open && this.#open.writer.size >= PACK_BYTES) {
       await this.#sendPack();
-      if (!this.#options.replaces) await this.#publish();
+      if (!this.#options.replacing) await this.#publish();
     }
     if (this.#open) return this.#open;
     const path = temporaryIn(this.#remote.home.paths.staging);
@@ -141,27 +145,50 @@ export class Upload {
 
   /** An object counts as garbage from before it is sent until it is published, so a crash strands none. */
   async #send(name: string, content: Buffer): Promise<ObjectRef> {
-    const { home, state } = this.#remote;
-    const bytes = await encrypt(content, this.#options.recipients);
-    state.garbage.push(name);
-    saveState(home, state);
+    const bytes = await this.#encrypt(content);
+    this.#remote.state.garbage.push(name);
+    this.#remote.save();
     await this.#remote.put(name, bytes);
     this.#unpublished.push(name);
     this.bytes += bytes.length;
     return { name, bytes: bytes.length, sha256: sha256(bytes) };
   }
 
+  async #encrypt(content: Buffer): Promise<Uint8Array> {
+    const { recipients } = this.#options;
+    if (recipients.length === 0) return content;
+    this.#identity ??= await newIdentity();
+    this.#remote.keys.add(this.#identity);
+    return encrypt(content, [...recipients, await recipientOf(this.#identity)]);
+  }
+
   async #publish(): Promise<void> {
-    const { home, state } = this.#remote;
-    const { recipients, scrubs, replaces: drops = [] } = this.#options;
+    const remote = this.#remote;
+    const { state } = remote;
+    const { recipients, fingerprints, replacing } = this.#options;
     await this.#turnPage();
-    const manifest = structuredClone(this.#manifest);
-    const bytes = await encrypt(jsonLines.encode(manifest), recipients);
-    state.proposed = { manifest, sha256: sha256(bytes), recipients, scrubs, adds: this.#unpublished, drops };
-    saveState(home, state);
-    await this.#remote.put("manifest", bytes);
+    const { revision = 0, absorbed = [] } = state.published?.manifest ?? {};
+    const manifest = {
+      ...structuredClone(this.#manifest),
+      revision: revision + 1,
+      absorbed: [...absorbed, ...(replacing?.machines ?? [])],
+    };
+    await replacing?.verify(manifest);
+    const bytes = await this.#encrypt(jsonLines.encode(manifest));
+    state.proposed = {
+      manifest,
+      sha256: sha256(bytes),
+      recipients,
+      identity: this.#identity,
+      fingerprints,
+      adds: this.#unpublished,
+      drops: replacing?.objects ?? [],
+    };
+    remote.save();
+    await remote.put("manifest", bytes);
     acceptProposal(state);
-    [this.#unpublished, this.#changed] = [[], false];
+    this.#unpublished = [];
+    this.#changed = false;
     this.bytes += bytes.length;
   }
 }

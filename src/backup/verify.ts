@@ -1,14 +1,16 @@
-/** Reading a remote back, as a new machine would, and checking every byte. It trusts nothing that the store has kept. */
+/** Reading a remote back, as a new machine would, and checking every byte. The store's own record of the remote serves only to show a rollback. */
 import type { StoreContext } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
 import { plural } from "../model/text.js";
 import { noteRecords } from "../notes/log.js";
-import type { Home } from "../storage/home.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
 import { Downloads } from "./download.js";
-import { History, type Version } from "./history.js";
+import type { Version } from "./history.js";
 import { checkTranscript, withLogName } from "./incoming.js";
+import { manifestFault } from "./own-prefix.js";
 import { checkLedger } from "./pull-projects.js";
 import { addressOf, type Problem, type Remote, withRemote } from "./remote.js";
+import { loadState, saveState } from "./state.js";
 
 export interface VerifiedMachine {
   /** Its prefix, and its name for people. */
@@ -43,13 +45,12 @@ async function verifyMachine(
   context: StoreContext,
   remote: Remote,
   machine: string,
+  damaged: Set<string>,
 ): Promise<VerifiedMachine> {
-  const bytes = await remote.manifestBytes(machine);
-  if (!bytes) {
-    const message = `${remote.where(machine, "manifest")} is missing, so nothing beside it can be restored. Push again from its machine, or remove that folder.`;
-    throw new TurnlogError("damaged", message);
-  }
-  const history = await History.read(remote, machine, await remote.parseManifest(machine, bytes), true);
+  const history = await remote.history(machine);
+  if (history.revision < (remote.state.seen[machine]?.revision ?? 0))
+    remote.problems.push({ id: null, code: "damaged", message: remote.rollbackMessage(history) });
+  for (const taken of history.absorbed) delete remote.state.seen[taken];
   const versions = Object.values(history.logs).flatMap((logs) => [...logs.values()].flat());
   const [downloads, progress] = [new Downloads(remote), context.progress(`Verifying ${machine}`)];
   let done = 0;
@@ -59,10 +60,12 @@ async function verifyMachine(
   };
   try {
     for (const { name, blobs } of history.packs.values()) {
+      const problemsBefore = remote.problems.length;
       await step(null, async () => {
         await downloads.check(history, name);
         blobs.forEach(await downloads.blobReader(history, blobs));
       });
+      if (remote.problems.length > problemsBefore) damaged.add(machine);
     }
     for (const version of versions) {
       const { kind = "transcript", id = "" } = version[0] ?? {};
@@ -85,28 +88,45 @@ async function verifyMachine(
     downloads.close();
   }
   const { name, logs, blobs, packs, objects } = history;
-  const unlisted = (await remote.list(machine)).filter((each) => each !== "manifest" && !objects.has(each));
+  const unlisted = [...(await remote.list(machine)).keys()].filter(
+    (each) => each !== "manifest" && !objects.has(each),
+  );
   return {
-    ...{ id: machine, name, sessions: logs.transcript.size, ledgers: logs.ledger.size, blobs: blobs.size },
-    ...{ packs: packs.size, bytes: downloads.bytes, unlisted: unlisted.length },
+    id: machine,
+    name,
+    sessions: logs.transcript.size,
+    ledgers: logs.ledger.size,
+    blobs: blobs.size,
+    packs: packs.size,
+    bytes: downloads.bytes,
+    unlisted: unlisted.length,
   };
 }
 
 export async function verifyRemote(context: StoreContext, given: string | undefined): Promise<Verified> {
-  return withRemote(context, await addressOf(context, given), { dryRun: true }, async (remote) => {
-    const [ids, machines] = [await remote.machines(), [] as VerifiedMachine[]];
-    if (ids.length === 0)
+  const address = await addressOf(context, given);
+  return withRemote(context, address, { dryRun: true, verifying: true }, async (remote) => {
+    const { home, state, problems } = remote;
+    const ids = await remote.machines();
+    if (ids.length === 0 && !state.published)
       throw new TurnlogError("not_found", `Nothing has been pushed to ${remote.url}. Check the address.`);
+    const machines: VerifiedMachine[] = [];
+    const damaged = new Set<string>();
     for (const id of ids) {
-      const verify = () => verifyMachine(context, remote, id);
+      const verify = () => verifyMachine(context, remote, id, damaged);
       const machine = await remote.attempt(null, verify, ids.length > 1 ? "bad_config" : undefined);
       if (machine) machines.push(machine);
+      else if (problems.at(-1)?.code === "damaged") damaged.add(id);
     }
-    const { machine, published } = remote.state;
-    if (published && !ids.includes(machine)) {
-      const message = `${remote.where(machine)} is gone, with all that this store had pushed. Push again.`;
-      remote.problems.push({ id: null, code: "not_found", message });
+    const fault = state.published && !damaged.has(state.machine) && (await manifestFault(remote));
+    if (fault) problems.push({ id: null, code: "damaged", message: `${fault.message} Push again.` });
+    for (const id of Object.keys(state.seen).filter((each) => !ids.includes(each))) {
+      const message = `${remote.where(id)} is gone, with what this store pulled from it. Push, to back that up again.`;
+      problems.push({ id: null, code: "not_found", message });
     }
-    return { remote: remote.url, machines, problems: remote.problems };
+    // An altered object may have its old size, and then a push cannot see the damage by itself.
+    if (damaged.size > 0 && state.inode !== "")
+      saveState(home, { ...loadState(withoutWarnings(home), address), damaged: [...damaged] });
+    return { remote: remote.url, machines, problems };
   });
 }

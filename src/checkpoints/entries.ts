@@ -100,6 +100,8 @@ export type LedgerRecord = LedgerEntry & {
   seq: number;
   time: string;
   blobs?: string[];
+  /** The captured paths that git ignored at the time. A push leaves their versions on this machine. */
+  ignored?: string[];
   /** The highest checkpoint number so far. */
   last: number;
   /** The `begin` and `intent` records that have not been ended. */

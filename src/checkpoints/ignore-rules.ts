@@ -11,6 +11,11 @@ const MAX_RULE_BYTES = 1024 * 1024;
 /** The rules in force in a folder, innermost first. Each set applies to paths below its own `prefix`. */
 export type Rules = { prefix: string; set: Ignore }[];
 
+export const parseRules = (prefix: string, bytes: Buffer): Rules[number] => ({
+  prefix,
+  set: ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes)),
+});
+
 export function rulesIn(root: string, prefix: string, has: (name: string) => boolean, above: Rules): Rules {
   // A nested repository has rules of its own.
   const outer = has(".git") ? [] : above;
@@ -19,10 +24,7 @@ export function rulesIn(root: string, prefix: string, has: (name: string) => boo
   try {
     const stats = lstatSync(file);
     if (!stats.isFile() || stats.size > MAX_RULE_BYTES) return outer;
-    const set = ignore({ ignorecase: false, allowRelativePaths: true }).add(
-      new TextDecoder().decode(readFileSync(file)),
-    );
-    return [{ prefix, set }, ...outer];
+    return [parseRules(prefix, readFileSync(file)), ...outer];
   } catch (error) {
     // Rules that cannot be read leave nothing out, which is the safe side.
     if (errno(error) === undefined) throw error;

@@ -12,6 +12,7 @@ import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
+import { capturedPaths, type IgnoreTest, projectIgnoreTest } from "./git-ignored.js";
 import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
 
 /** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
@@ -70,6 +71,7 @@ export class Ledger {
   readonly #records: LedgerRecord[] = [];
   readonly #uncommitted: LedgerRecord[] = [];
   readonly #afterCommit: (() => void)[] = [];
+  #isIgnored: IgnoreTest | undefined;
 
   constructor(site: Site, writable: boolean) {
     this.site = site;
@@ -150,6 +152,7 @@ export class Ledger {
       ...entry,
       ...this.#storedGitNames(entry),
       blobs: blobsOf(entry),
+      ignored: this.#ignoredIn(entry),
       last,
       open,
     };
@@ -163,6 +166,13 @@ export class Ledger {
     const field = entry.type === "begin" ? "marks" : "git";
     const names: Json | undefined = Object(entry)[field];
     return names ? { [field]: mapStrings(names, this.storedName) } : {};
+  }
+
+  #ignoredIn(entry: LedgerEntry): string[] | undefined {
+    const paths = capturedPaths(entry);
+    if (paths.length === 0) return undefined;
+    this.#isIgnored ??= projectIgnoreTest(this.site.root);
+    return paths.filter(this.#isIgnored);
   }
 
   /** Whether a record exists only in this visit. */

@@ -104,12 +104,15 @@ export async function expireCheckpoints(home: Home, id: string, before: Date): P
 }
 
 /** The root session whose prompt or command a record quotes, if it quotes one. */
-function quoted(piece: Piece): string | undefined {
-  if (piece.kind !== "record") return undefined;
-  const { record } = piece;
+export function quotedSession(record: LedgerRecord): string | undefined {
   if (record.type === "turn") return record.prompt ? record.session : undefined;
   return "sessions" in record && (record.prompt || record.command) ? record.sessions[0] : undefined;
 }
+
+const quoted = (piece: Piece) => (piece.kind === "record" ? quotedSession(piece.record) : undefined);
+
+export const withoutPrompt = (record: LedgerRecord): LedgerRecord =>
+  ({ ...record, prompt: record.type === "turn" ? "" : undefined, command: undefined }) as LedgerRecord;
 
 export const quotedSessions = (home: Home): Set<string> =>
   new Set(workspaceIds(home).flatMap((id) => readPieces(home, id).flatMap((piece) => quoted(piece) ?? [])));
@@ -122,20 +125,14 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
   const names = (bytes?: Buffer) => bytes && [...sessions].some((session) => bytes.includes(session));
   const quotes = (piece: Piece) =>
     piece.kind === "torn" ? names(piece.bytes) : sessions.has(quoted(piece) ?? "");
-  const withoutPrompt = (piece: Piece) =>
-    piece.kind === "record"
-      ? framed.encode({
-          ...piece.record,
-          prompt: piece.record.type === "turn" ? "" : undefined,
-          command: undefined,
-        })
-      : [];
+  const forget = (piece: Piece) =>
+    piece.kind === "record" ? framed.encode(withoutPrompt(piece.record)) : [];
   for (const id of sessions.size > 0 ? workspaceIds(home) : []) {
     const cutOff = home.paths.torn(home.paths.ledger(id));
     if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(cutOff)))) continue;
     await rewriteLedger(home, id, (pieces) => {
       if (names(ifPresent(() => readFileSync(cutOff)))) rmSync(cutOff);
-      return pieces.flatMap((piece) => (quotes(piece) ? withoutPrompt(piece) : piece.bytes));
+      return pieces.flatMap((piece) => (quotes(piece) ? forget(piece) : piece.bytes));
     });
   }
 }

@@ -23,7 +23,7 @@ import { rewriteLedger } from "./rewrite.js";
 /** The text of a record that a person or an agent wrote. */
 export const QUOTING_FIELDS = ["prompt", "command", "reason"] as const;
 /** The fields, besides the lists of files, that name files, repositories or branches. */
-export const NAMING_FIELDS = ["git", "marks", "partial"] as const;
+export const NAMING_FIELDS = ["git", "marks", "partial", "ignored"] as const;
 
 type BlobTest = (hash: string) => boolean;
 

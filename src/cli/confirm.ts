@@ -1,6 +1,8 @@
 import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
 import { TurnlogError } from "../model/errors.js";
 import type { Invocation } from "./invocation.js";
+import { safeLine } from "./safe-text.js";
 
 /** Returns if the person at the terminal agrees to `action`, such as "Delete 2 sessions". Anywhere else it takes `--yes`. */
 export async function confirm({ stdin, out }: Invocation, action: string): Promise<void> {
@@ -16,4 +18,39 @@ export async function confirm({ stdin, out }: Invocation, action: string): Promi
   });
   prompt.close();
   if (!/^y(es)?$/i.test(answer.trim())) throw new TurnlogError("needs_confirmation", "Nothing was done.");
+}
+
+/** Reads a line from the terminal without showing it. */
+async function askHidden(input: NodeJS.ReadStream, question: string): Promise<string> {
+  const output = new Writable({ write: (_chunk, _encoding, done) => done() });
+  const prompt = createInterface({ input, output, terminal: true });
+  process.stderr.write(question);
+  const answer = await new Promise<string>((resolve) => {
+    prompt.once("close", () => resolve("")).once("line", resolve);
+  });
+  prompt.close();
+  process.stderr.write("\n");
+  return answer;
+}
+
+/** A new passphrase is typed twice. `variable` is where it may be given in place of a terminal. */
+export async function askPassphrase(
+  input: NodeJS.ReadStream,
+  { remote, isNew }: { remote: string; isNew: boolean },
+  variable = "TURNLOG_PASSPHRASE",
+): Promise<string> {
+  const refuse = (why: string) => new TurnlogError("needs_confirmation", `${why}, so nothing was done.`);
+  if (!input.isTTY)
+    throw refuse(`There is no terminal to ask for a passphrase at, and ${variable} is not set`);
+  if (isNew)
+    process.stderr.write(
+      `Choose a passphrase for ${safeLine(remote)}, and keep it safe. Without it, the backup cannot be opened.\n`,
+    );
+  const passphrase = await askHidden(
+    input,
+    isNew ? "New passphrase: " : `Passphrase for ${safeLine(remote)}: `,
+  );
+  if (passphrase === "") throw refuse("No passphrase was given");
+  if (isNew && (await askHidden(input, "Again: ")) !== passphrase) throw refuse("The two passphrases differ");
+  return passphrase;
 }

@@ -50,6 +50,11 @@ async function execute(
       exact: false,
       badSettings: badSettingsFor(command, options),
       mask: !options.raw,
+      async askPassphrase(request) {
+        if (!process.stdin.isTTY || options.auto) return "";
+        out.endProgress();
+        return (await import("./confirm.js")).askPassphrase(process.stdin, request);
+      },
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message, hint }) {
         log("warn", code, { message });

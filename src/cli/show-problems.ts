@@ -1,3 +1,4 @@
+import type { Leftover } from "../backup/clean.js";
 import type { Problem } from "../backup/remote.js";
 import { plural } from "../model/text.js";
 import type { Output } from "./output.js";
@@ -18,6 +19,10 @@ export function noteProblems(out: Output, problems: Problem[]): number {
   }
   if (problems.length === 0) return 0;
   return problems.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
+}
+
+export function noteLeftovers(out: Output, left: Leftover[]): void {
+  for (const { message, command } of left) out.note(`turnlog: ${message}\n  ${command}`);
 }
 
 /** Such as "2 sessions and 1 ledger". Empty if every count is 0. */

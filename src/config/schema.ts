@@ -59,6 +59,8 @@ export const schema = section({
     endpoint: z
       .url({ protocol: /^https?$/, error: "Set it to an address that starts with https:// or http://" })
       .describe("The address of an S3 server other than AWS."),
+    encrypt: flag("False allows a remote in plain text. True unless given."),
+    ignoredFiles: flag("Push the checkpointed versions of files that git ignores. False unless given."),
     recipients: z.array(z.string().min(1)).describe("The age public keys to encrypt to."),
     identityFile: z.string().min(1).describe("A file of age secret keys, to decrypt with."),
     auto: flag("Push in the background when a session ends."),

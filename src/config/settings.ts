@@ -26,6 +26,8 @@ export interface Settings {
   remote: {
     url?: string;
     endpoint?: string;
+    encrypt?: boolean;
+    ignoredFiles?: boolean;
     recipients?: string[];
     identityFile?: string;
     auto?: boolean;

@@ -4,16 +4,16 @@ import type { Draft, SessionRecord } from "../model/records.js";
 const CHANGING = ["name", "title", "profile", "group", "archived", "metadata"] as const;
 type Fact = (typeof CHANGING)[number];
 
-/** Whether a record gives a pulled session a stand-in name, since its own was taken here. It counts only in this store. */
-export const isStandIn = (record: SessionRecord): boolean =>
-  record.type === "update" && record.standsFor !== undefined;
+/** Whether a record changes a name or archives a session in its own store only. */
+export const isLocalUpdate = (record: SessionRecord): boolean =>
+  record.type === "update" && (record.standsFor !== undefined || record.local === true);
 
 export class FactClock {
   readonly #latest = new Map<Fact, { value: unknown; at: number }>();
 
   /** A change counts as later than the one before it, whatever the two machines' clocks said. */
   add(record: SessionRecord): void {
-    if ((record.type !== "header" && record.type !== "update") || record.src || isStandIn(record)) return;
+    if ((record.type !== "header" && record.type !== "update") || record.src || isLocalUpdate(record)) return;
     for (const fact of CHANGING) {
       if (record[fact] === undefined) continue;
       const time = record.type === "header" ? 0 : Date.parse(record.time) || 0;

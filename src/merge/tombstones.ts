@@ -1,6 +1,6 @@
 /**
- * A tombstone tells other machines of a delete. It holds a short mark for each record that was deleted, so that
- * a copy with anything more can be spared. The marks are of times and ids, and say nothing of the content.
+ * A tombstone keeps a pull from bringing back a session that was deleted or pruned. It holds a short mark for each
+ * record, so that a copy with anything more still comes. The marks are of times and ids, and say nothing of the content.
  */
 import { existsSync } from "node:fs";
 import { randomHex, sha256 } from "../model/hash.js";
@@ -12,7 +12,7 @@ import { type Home, withoutWarnings } from "../storage/home.js";
 import { recordFacts, type StoreFact } from "../storage/store-log.js";
 import { type Outline, outlineOf } from "./outline.js";
 
-export type Tombstone = Extract<StoreFact, { type: "tombstone" }>;
+export type Tombstone = Extract<StoreFact, { type: "tombstone" | "pruned" }>;
 
 const MARK_CHARS = 12;
 
@@ -50,7 +50,7 @@ export function coversStored(home: Home, blob: Buffer, id: string): boolean | un
 }
 
 /** Call it before the sessions are removed, holding their locks. A store that has met no remote needs none. */
-export async function leaveTombstones(home: Home, ids: string[]): Promise<void> {
+export async function leaveTombstones(home: Home, ids: string[], type: Tombstone["type"]): Promise<void> {
   if (!existsSync(home.paths.remotes)) return;
   const quiet = withoutWarnings(home);
   await keepingBlobs(home, async () => {
@@ -63,7 +63,7 @@ export async function leaveTombstones(home: Home, ids: string[]): Promise<void> 
         const marks = marksOf(outline, [...noteRecords(quiet, home.paths.notes(session))]);
         const blob = batch.add(Buffer.from(marks.flat().join(""), "hex"));
         const root = rootOf(session, outline);
-        tombstones.push({ type: "tombstone", id: randomHex(8), session, root, blobs: [blob] });
+        tombstones.push({ type, id: randomHex(8), session, root, blobs: [blob] });
       } catch (error) {
         // A transcript of a newer format can be deleted, though nothing can be said of what it held.
         if (Object(error).code !== "newer_format") throw error;

@@ -5,7 +5,7 @@
 import { existsSync } from "node:fs";
 import type { Draft, SessionRecord } from "../model/records.js";
 import { type Comparison, compare } from "./compare.js";
-import { isStandIn } from "./facts.js";
+import { isLocalUpdate } from "./facts.js";
 import { type Item, type Outline, START } from "./outline.js";
 import { Places, renumbered } from "./renumber.js";
 
@@ -29,7 +29,7 @@ type Addition = { item: Item; amends?: Item["amends"] } | { draft: Draft; time: 
 
 /** Cursors are local: while the agent's file is here, the session goes on naming that one. */
 export function asOurs(record: SessionRecord, sourcePath?: string): SessionRecord {
-  if (isStandIn(record)) return { seq: record.seq, time: record.time, type: "update" };
+  if (isLocalUpdate(record)) return { seq: record.seq, time: record.time, type: "update" };
   const keepsPath = record.type === "cursor" && sourcePath !== undefined && existsSync(sourcePath);
   return keepsPath ? { ...record, path: sourcePath } : record;
 }

@@ -115,8 +115,11 @@ export interface Cursor {
 export type RecordBody =
   | Header
   | MessageBody
-  /** With `standsFor`, a pull found that name taken, and `name` stands in for it in this store. */
-  | ({ type: "update"; standsFor?: string } & Facts & Lineage)
+  /**
+   * With `standsFor`, a pull found that name taken, and `name` stands in for it in this store. With `local`, a
+   * prune or another machine's delete archived the session. Other machines ignore both kinds.
+   */
+  | ({ type: "update"; standsFor?: string; local?: true } & Facts & Lineage)
   /** A writer finished. Its messages with no status after them mean that it crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
   /** Usage that was reported apart from any message. */

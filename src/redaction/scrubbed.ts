@@ -17,8 +17,8 @@ import {
 import { inColour, withoutColour } from "./plain.js";
 import type { SecretFinder } from "./secrets.js";
 
-/** A scrub is about to rewrite the store, or has got to its end. */
-type ScrubEntry = { type: "begin"; fingerprints: Fingerprint[] } | { type: "end" };
+/** A scrub is about to rewrite the store, or has got to its end. Or a pull has brought another machine's fingerprints. */
+type ScrubEntry = { type: "begin" | "pulled"; fingerprints: Fingerprint[] } | { type: "end" };
 type ScrubRecord = ScrubEntry & { seq: number };
 
 export interface Scrubbed {
@@ -28,8 +28,8 @@ export interface Scrubbed {
   sightings(text: string): Sighting[];
   /** The secrets' ids. */
   ids: ReadonlySet<string>;
-  /** It rises when a scrub begins and when it ends. Offsets into logs hold only within one generation. */
-  generation: number;
+  /** The list only grows. */
+  fingerprints: Fingerprint[];
   /** Whether the last scrub was cut short. */
   unfinished: boolean;
 }
@@ -42,7 +42,7 @@ export const losslessText = (bytes: Uint8Array): string =>
 
 function load(home: Home): Scrubbed {
   const records = [...ownRecords<ScrubRecord>(home, home.paths.scrubbed)];
-  const fingerprints = records.flatMap((record) => (record.type === "begin" ? record.fingerprints : []));
+  const fingerprints = records.flatMap((record) => (record.type === "end" ? [] : record.fingerprints));
   const sightings = fingerprintFinder(fingerprints);
   const find: SecretFinder = (text) =>
     inColour(text, mergeSpans(sightings(withoutColour(text)).map(({ span }) => span)));
@@ -51,8 +51,8 @@ function load(home: Home): Scrubbed {
     holds: (bytes) => find(losslessText(bytes)).length > 0,
     sightings,
     ids: new Set(fingerprints.map(({ secret }) => secret)),
-    generation: records.at(-1)?.seq ?? 0,
-    unfinished: records.at(-1)?.type === "begin",
+    fingerprints,
+    unfinished: records.findLast(({ type }) => type !== "pulled")?.type === "begin",
   };
 }
 
@@ -82,7 +82,7 @@ function append(home: Home, entry: ScrubEntry): void {
   }
 }
 
-/** The caller holds the scrub lock, here and in `endScrub`. */
+/** The caller holds the scrub lock, here and in the two functions below. */
 export function beginScrub(home: Home, sought: Sought[]): void {
   const [salt, known] = [randomHex(16), scrubbedIn(home)];
   const isKnown = ({ text, lead }: Sought) =>
@@ -92,3 +92,7 @@ export function beginScrub(home: Home, sought: Sought[]): void {
 }
 
 export const endScrub = (home: Home): void => append(home, { type: "end" });
+
+/** From now on, these secrets are masked as they come in or are pushed. The store's own logs do not change. */
+export const addPulledFingerprints = (home: Home, fingerprints: Fingerprint[]): void =>
+  append(home, { type: "pulled", fingerprints });

@@ -1,10 +1,11 @@
 /** Replacing a transcript with one in which some records differ, as a scrub does. A packed one stays packed. */
-import { closeSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import type { SessionRecord } from "../model/records.js";
 import { viewing } from "../storage/file-view.js";
 import { flushFolder, openCreating, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
+import { copyLog } from "../storage/log-copy.js";
 import { PackWriter } from "../storage/pack.js";
 import { PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
@@ -24,25 +25,16 @@ export interface Rewriter {
 /** Gives every blob that the records refer to, and those that only the rewriting has made. */
 function writeRecords(fd: number, file: TranscriptFile, rewriter: Rewriter) {
   const [all, made] = [new Set<string>(), new Set<string>()];
-  viewing(file.path, (view) => {
-    let done = 0;
-    const replace = (offset: number, end: number, bytes: Buffer) => {
-      for (const piece of view.pieces(done, offset)) writeFileSync(fd, piece);
-      writeFileSync(fd, bytes);
-      done = end;
-    };
-    for (const item of items(view, file.format)) {
-      const { offset, end } = item;
-      if (item.kind === "record") {
-        const record = rewriter.record(item.record);
-        if (record !== item.record) replace(offset, end, CODECS[file.format].encode(record));
-        for (const hash of record.blobs ?? []) all.add(hash);
-        for (const hash of record.blobs ?? []) if (!item.record.blobs?.includes(hash)) made.add(hash);
-      } else if (item.kind !== "edited")
-        replace(offset, end, rewriter.damage(view.bytes(offset, end - offset)));
-    }
-    replace(view.size, view.size, Buffer.alloc(0));
-  });
+  viewing(file.path, (view) =>
+    copyLog(view, items(view, file.format), fd, (item) => {
+      if (item.kind === "edited") return undefined;
+      if (item.kind !== "record") return rewriter.damage(view.bytes(item.offset, item.end - item.offset));
+      const record = rewriter.record(item.record);
+      for (const hash of record.blobs ?? []) all.add(hash);
+      for (const hash of record.blobs ?? []) if (!item.record.blobs?.includes(hash)) made.add(hash);
+      return record === item.record ? undefined : CODECS[file.format].encode(record);
+    }),
+  );
   return { all, made };
 }
 

@@ -133,3 +133,9 @@ export function findBlobs(home: Home, prefix: string): string[] {
 /** Those that are files of their own. A pack's come and go with it. */
 export const allBlobs = (home: Home): string[] =>
   namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));
+
+/** Whether a blob has a file of its own that matches its hash. */
+export function isLooseAndSound(home: Home, hash: string): boolean {
+  const bytes = ifPresent(() => readFileSync(home.paths.blob(hash)));
+  return bytes !== undefined && sha256(bytes) === hash;
+}

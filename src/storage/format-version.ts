@@ -7,10 +7,10 @@ export const PACKED_FORMAT = 2;
 export const SHARED_STEPS_FORMAT = 2;
 export const NEWEST_FORMAT = PACKED_FORMAT;
 
-export function checkVersion(path: string, version: number): void {
-  if (version <= NEWEST_FORMAT) return;
+export function checkVersion(path: string, version: number, newest = NEWEST_FORMAT): void {
+  if (version <= newest) return;
   throw new TurnlogError(
     "newer_format",
-    `${path} has format version ${version}, and this turnlog reads up to ${NEWEST_FORMAT}. Upgrade turnlog to open it.`,
+    `${path} has format version ${version}, and this turnlog reads up to ${newest}. Upgrade turnlog to open it.`,
   );
 }

@@ -16,8 +16,13 @@ export type StoreFact =
   | { type: "workspace"; id: string; path: string; from?: string }
   /** A session that the user deleted. A sync does not bring it back, and a collection removes its prompts from the ledgers. */
   | { type: "deleted"; id: string }
-  /** A delete, for other machines to hear of. Its blob marks what the session held. `root` is as in merge/tombstones.ts. */
-  | { type: "tombstone"; id: string; session: string; root: string; blobs: [string] }
+  /**
+   * A delete, which other machines hear of, or a prune, which they do not. The blob marks the records that the
+   * session held. `root` is the session that a merge split it from, or else its own id. `machine` is set if the
+   * delete was another machine's.
+   */
+  | { type: "tombstone"; id: string; session: string; root: string; blobs: [string]; machine?: string }
+  | { type: "pruned"; id: string; session: string; root: string; blobs: [string] }
   /** Sessions, or a workspace's ledger, that came from the machine of this name. */
   | { type: "pulled"; machine: string; sessions?: string[]; workspace?: { id: string; path: string } }
   /** A lesson of the project at `path`. Its text is its one blob, so that forgetting it can leave none. */

@@ -8,13 +8,18 @@ import type { Home } from "../storage/home.js";
 import { whileIdle } from "./idle.js";
 import { changeSession } from "./update.js";
 
-export function archiveSessions(home: Home, sessions: Summary[], archived: boolean): Promise<void> {
-  const changing = sessions.filter((session) => session.archived !== archived);
+/** A `local` change does not reach other machines. */
+export function archiveSessions(
+  home: Home,
+  sessions: Summary[],
+  change: { archived: boolean; local?: true },
+): Promise<void> {
+  const changing = sessions.filter((session) => session.archived !== change.archived);
   return whileIdle(home, changing, () => {
     for (const { id } of changing) {
       const writer = new TranscriptWriter(home, requireTranscript(home, id));
       try {
-        writer.append([{ type: "update", archived }]);
+        writer.append([{ type: "update", ...change }]);
       } finally {
         writer.close();
       }
@@ -41,7 +46,7 @@ export async function setArchived(
     );
     return { ...(await findSession(context, id)), archived };
   }
-  await archiveSessions(context.home, others, archived);
+  await archiveSessions(context.home, others, { archived });
   for (const member of open)
     await changeSession(context, member.id, (writer) => {
       if ((writer.state.archived ?? false) !== archived) writer.append([{ type: "update", archived }]);

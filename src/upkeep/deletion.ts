@@ -40,13 +40,13 @@ export class Deletion {
     this.#filesOf = sessionFiles(home);
   }
 
-  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. A `pulled` delete has its tombstone already. */
+  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. Other machines do not hear of a `prune`. */
   async remove(
     family: Summary[],
-    options: { forget?: ExperienceRecord[]; check?(): void; pulled?: boolean } = {},
+    options: { forget?: ExperienceRecord[]; check?(): void; prune?: boolean } = {},
   ): Promise<void> {
     const home = this.#home;
-    const { forget = [], check, pulled } = options;
+    const { forget = [], check, prune } = options;
     const ids = family.map(({ id }) => id);
     const work = async () => {
       check?.();
@@ -57,7 +57,7 @@ export class Deletion {
       for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
       if (this.#dryRun) return;
       await forgetExperiences(home, forget);
-      if (!pulled) await leaveTombstones(home, ids);
+      await leaveTombstones(home, ids, prune ? "pruned" : "tombstone");
       await recordFacts(home, () =>
         family.flatMap(({ id, sourceId, workdir }) => (sourceId || workdir ? [{ type: "deleted", id }] : [])),
       );

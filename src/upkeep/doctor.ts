@@ -3,6 +3,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Unknown } from "../agents/unknown.js";
 import { readFailedPush } from "../backup/failed-push.js";
+import { forgetChecked } from "../backup/mend.js";
+import { allStates, type RemoteState } from "../backup/state.js";
+import { readStoreFacts } from "../backup/store-facts.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkIndex } from "../catalog/verify.js";
 import { Baseline } from "../checkpoints/baseline.js";
@@ -134,6 +137,34 @@ function* describeStranded(home: Home, id: string): Generator<Finding> {
   yield { about: "ledger", message, fix: null };
 }
 
+/**
+ * A repair gives up what a pull could bring back, so a pull comes first wherever a remote may have it. Also finds the
+ * sessions that a remote has more of than the store.
+ */
+function pointToRemotes(home: Home, findings: Finding[], sessions: Summary[]): Finding[] {
+  const states = allStates(home);
+  const { wasDeleted } = readStoreFacts(withoutWarnings(home));
+  const revisions = new Map(sessions.map(({ id, revision }) => [id, revision]));
+  const pullFrom = ({ url }: { url: string }) => `turnlog --pull ${shellWord(url)}`;
+  const losses = findings.filter(({ about }) => ["transcript", "notes", "ledger", "store"].includes(about));
+  const lost: Finding[] = [];
+  for (const state of states) {
+    const ids = Object.keys(state.marks).filter(
+      (id) => !wasDeleted(id) && (revisions.get(id) ?? 0) < (state.marks[id]?.revision ?? 0),
+    );
+    if (ids.length + losses.length > 0) forgetChecked(home, state);
+    if (ids.length === 0) continue;
+    const message = `${plural(ids.length, "session")}, such as ${ids[0]}, had more records when last pushed or pulled. ${state.url} has them.`;
+    lost.push({ about: "backup", message, fix: pullFrom(state) });
+  }
+  const [backup] = states.filter(({ published, merged }) => published || Object.keys(merged).length > 0);
+  for (const finding of backup ? losses.filter(({ message }) => /damaged|missing|lacks/.test(message)) : []) {
+    if (finding.fix) finding.message += ` If a pull does not mend it: ${finding.fix}`;
+    finding.fix = pullFrom(backup as RemoteState);
+  }
+  return lost;
+}
+
 export async function doctor(context: StoreContext): Promise<Diagnosis> {
   const { home, catalog } = context;
   const onProgress = context.progress("Verifying");
@@ -189,6 +220,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
     ))
   )
     findings.push({ about: "backup", message: failedPush, fix: "turnlog --push" });
+  findings.push(...pointToRemotes(home, findings, sessions));
   const unknown = await findUnknown(context, sessions);
   return { findings, sessions: sessions.length, unknown, ...measureDisk(home, sessions, allRead) };
 }

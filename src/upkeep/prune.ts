@@ -123,11 +123,11 @@ export async function prune(context: StoreContext, options: PruneOptions): Promi
       continue;
     }
     try {
-      if (action === "archive") await archiveSessions(home, family, true);
+      if (action === "archive") await archiveSessions(home, family, { archived: true, local: true });
       else
         await deletion.remove(
           family,
-          action === "delete" ? { check: () => checkUnchanged(home, family) } : {},
+          action === "delete" ? { check: () => checkUnchanged(home, family), prune: true } : {},
         );
       sessions.push(...family);
     } catch (error) {

@@ -45,6 +45,8 @@ export interface StoreOptions {
   maskTitles?: boolean;
   /** Hears of damage and the like. By default they become process warnings. */
   onWarning?(warning: Warning): void;
+  /** Asks a person for a remote's passphrase, if `TURNLOG_PASSPHRASE` is not set. With `isNew`, they are choosing it. */
+  askPassphrase?(request: { remote: string; isNew: boolean }): Promise<string>;
   /** Hears how a long job is getting on. */
   onProgress?(progress: { task: string; done: number; total: number }): void;
 }

@@ -267,7 +267,7 @@ test("turning encryption on replaces what was plain, and it is not turned off by
   expect(await a.push()).toMatchObject({ rewritten: true, encrypted: true });
   expect(objects(url).filter((path) => !readFileSync(path, "latin1").startsWith("age-"))).toEqual([]);
   await a.configure({ url });
-  await expect(a.push()).rejects.toThrow(/were encrypted, and this one would not be/);
+  await expect(a.push()).rejects.toThrow(/is encrypted to age keys, and this machine has none set/);
 });
 
 test("the commands say what they did, and a list shows whose a session is", async () => {

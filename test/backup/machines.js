@@ -1,6 +1,7 @@
 /** Several machines, each with a home and a store of its own, and the remote that they share. */
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { expect } from "vitest";
 import { githubToken } from "../redaction/fakes.js";
 import { collect, jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -24,8 +25,9 @@ export async function machine(name, remote, variables = {}) {
   const box = sandbox(variables);
   const self = Object.assign(box, {
     name,
+    /** The remote is in plain text, so that tests can look into it, unless they set `encrypt` or a key. */
     async configure(settings) {
-      const config = { continuity: true, remote: { machine: name, ...settings } };
+      const config = { continuity: true, remote: { machine: name, encrypt: false, ...settings } };
       box.env.TURNLOG_CONFIG_CONTENT = JSON.stringify(config);
       await self.store?.close();
       self.store = await box.open();
@@ -59,6 +61,9 @@ export async function machine(name, remote, variables = {}) {
     },
     sessions: async () =>
       (await self.store.list({ allProjects: true, archived: "both", roots: false, limit: 5000 })).sessions,
+    /** The names of the sessions that are not archived. */
+    listed: async () =>
+      (await self.sessions()).flatMap(({ name, archived }) => (archived ? [] : [name])).sort(),
     names: async () => (await self.sessions()).map(({ name }) => name).sort(),
     /** A session's prompts, without those that a reread has superseded. It fails if one of its blobs is missing. */
     async prompts(session) {
@@ -81,7 +86,13 @@ export async function machines(settings = {}, variables = {}) {
   const url = join(sandbox().root, "remote");
   const all = [];
   for (const name of "abc") all.push(await machine(name, { url, ...settings }, variables));
-  return Object.assign(all, { url });
+  /** A new laptop, which has pulled and has nothing else. */
+  async function restored(more = {}) {
+    const laptop = await machine("laptop", { url, ...settings, ...more }, variables);
+    expect((await laptop.pull()).failed).toEqual([]);
+    return laptop;
+  }
+  return Object.assign(all, { url, restored });
 }
 
 /** The paths of a folder remote's objects whose names end so. */
@@ -93,4 +104,13 @@ export const objects = (url, ending = "") =>
 export async function exchange(...all) {
   for (const each of all) await each.push();
   for (const each of all) await each.pull();
+}
+
+/** Changes a file in place, as a failing disk would: its size and its modification time stay. */
+export function rot(path, from, length = 1) {
+  const { atime, mtime } = statSync(path);
+  const bytes = readFileSync(path);
+  for (let at = from; at < from + length; at++) bytes[at] ^= 0x55;
+  writeFileSync(path, bytes);
+  utimesSync(path, atime, mtime);
 }

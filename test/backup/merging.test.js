@@ -45,7 +45,11 @@ test("a session that is continued in two places becomes two, and each side goes 
   // A delete is of the conversation, whatever its id is elsewhere.
   await a.store.delete(fork.id);
   await exchange(a, b, c);
-  for (const each of [a, b, c]) expect(await stories(each)).toEqual(["one,left"]);
+  expect(await stories(a)).toEqual(["one,left"]);
+  for (const each of [b, c]) {
+    const archived = (await each.sessions()).filter((session) => session.archived);
+    expect(await Promise.all(archived.map(({ id }) => each.prompts(id)))).toEqual([["one", "right", "more"]]);
+  }
 });
 
 test("an imported session is one session, whichever machine read more of it", async () => {
@@ -127,7 +131,7 @@ test("a note that both machines add to has both additions, in one order", async 
     ]);
 });
 
-test("a delete travels, and no older copy brings the session back", async () => {
+test("a delete archives the session on other machines, and no copy brings it back", async () => {
   const { 0: a, 1: b, 2: c, id } = await sharing("one");
   const imported = await b.importFile(1, ["two"]);
   await exchange(a, b);
@@ -139,7 +143,13 @@ test("a delete travels, and no older copy brings the session back", async () => 
   expect((await b.pull()).deleted.sort()).toEqual([id, imported].sort());
   await b.store.sync();
   await exchange(a, b, c);
-  for (const each of [a, b, c]) expect([await each.sessions(), await each.findings()]).toEqual([[], []]);
+  expect(await a.sessions()).toEqual([]);
+  for (const each of [b, c]) expect([await stories(each), await each.listed()]).toEqual([["one", "two"], []]);
+  for (const each of [a, b, c]) expect(await each.findings()).toEqual([]);
+  // Restoring it is b's own choice, which lasts, and which a's store does not follow.
+  await b.store.restore(id);
+  for (let round = 0; round < 2; round++) await exchange(a, b, c);
+  expect([await a.sessions(), await b.listed()]).toEqual([[], ["renamed"]]);
 });
 
 test("a delete spares a copy with anything that the deleting machine never saw, even if that is older", async () => {
@@ -164,15 +174,16 @@ test("a session that is imported again outlives its delete", async () => {
   for (const each of [a, b, c]) expect(await stories(each)).toEqual(["one"]);
 });
 
-test("a forgotten experience is forgotten everywhere", async () => {
-  const [a, b, c] = await sharing("one");
-  const { id } = await a.store.addExperience("Wrong");
-  await a.store.addExperience("Right");
+test("an experience that another machine forgot stays here, and the pull says so once", async () => {
+  const [a, b] = await sharing("one");
+  const { id } = await a.store.addExperience("Mine");
   await exchange(a, b);
   await b.store.forgetExperience(id);
-  await exchange(a, b, c);
-  for (const { store } of [a, b, c])
-    expect((await store.experiences({ allProjects: true })).map(({ text }) => text)).toEqual(["Right"]);
+  await b.push();
+  expect([(await a.pull()).forgotten, (await a.pull()).forgotten]).toEqual([[id], []]);
+  await exchange(a, b);
+  const texts = async ({ store }) => (await store.experiences({ allProjects: true })).map(({ text }) => text);
+  expect([await texts(a), await texts(b)]).toEqual([["Mine"], []]);
 });
 
 test("a running session is left for the next pull, and the others are not held up", async () => {

@@ -1,8 +1,8 @@
 // A scrubbed secret leaves this machine's objects, and no pull brings it back.
-import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { mkdirSync, renameSync, rmSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { filesHolding } from "../support/store-bytes.js";
-import { exchange, KEY, machines, objects } from "./machines.js";
+import { exchange, KEY, machines, objects, rot } from "./machines.js";
 
 const objectsHolding = (url) => filesHolding(url, KEY);
 
@@ -22,12 +22,12 @@ async function leaking() {
 test("a scrub replaces what this machine had pushed, and pushes nothing that was kept back", async () => {
   const { 0: a, 1: b, url } = await leaking();
   await a.say("kept back", "private");
-  expect((await a.store.scrubSecrets()).remotes).toMatchObject([{ rewritten: true, otherMachines: [] }]);
+  expect((await a.store.scrubSecrets()).remotes).toMatchObject([{ rewritten: true, left: [] }]);
   expect(objectsHolding(url)).toEqual([]);
   expect(await b.pull()).toMatchObject({ failed: [], ledgers: 1, experiences: 1 });
   expect([await b.names(), filesHolding(b.home, KEY)]).toEqual([[null, "work"], []]);
   expect(await b.store.verifyRemote()).toMatchObject({ problems: [], machines: [{ unlisted: 0 }] });
-  expect((await a.store.scrubSecrets()).remotes).toEqual([]);
+  expect((await a.store.scrubSecrets()).remotes).toMatchObject([{ rewritten: false, left: [] }]);
 });
 
 test("a machine that still has the secret neither brings it back nor forks the session", async () => {
@@ -45,7 +45,8 @@ test("a machine that still has the secret neither brings it back nor forks the s
     expect((await each.store.notes("work"))[0].content).toMatch(/^the key is \S+\nstill \S+\n$/);
   }
   expect([filesHolding(a.home, KEY), await a.findings()]).toEqual([[], []]);
-  expect((await b.store.scrubSecrets()).remotes[0].otherMachines.length).toBe(1);
+  expect((await b.store.scrubSecrets()).remotes).toMatchObject([{ left: [] }]);
+  expect(filesHolding(b.home, KEY)).toEqual([]);
   expect(objectsHolding(url)).toEqual([]);
 });
 
@@ -53,7 +54,7 @@ test("a remote that is away during a scrub is rewritten by the next push", async
   const { 0: a, url } = await leaking();
   renameSync(url, `${url}-away`);
   expect((await a.store.scrubSecrets()).remotes).toMatchObject([
-    { rewritten: false, message: expect.stringMatching(/no folder/) },
+    { rewritten: false, left: [{ message: expect.stringMatching(/no folder/) }] },
   ]);
   renameSync(`${url}-away`, url);
   expect([(await a.push()).rewritten, objectsHolding(url)]).toEqual([true, []]);
@@ -66,33 +67,98 @@ test("an empty remote is said to be empty, and is still rewritten if its disk wa
   const { status, stderr } = a.run(["--scrub-secrets", "--yes"]);
   expect([status, objects(url)]).toEqual([0, []]);
   expect(stderr).toMatch(/holds nothing of this machine's.*push to have a backup again/);
-  expect(stderr).not.toMatch(/may still hold|is pushed again|Run it again/);
+  expect(stderr).not.toMatch(/may still hold|is pushed again|run this again/);
   rmSync(url, { recursive: true });
   renameSync(`${url}-away`, url);
   expect([(await a.push()).rewritten, objectsHolding(url)]).toEqual([true, []]);
 });
 
-test("packs that have lost their manifest are named by every scrub, since they still hold the secret", async () => {
-  const { 0: a, url } = await leaking();
+test("a prefix that has lost its manifest is rewritten from the store's record of it", async () => {
+  const { 0: a, url, restored } = await leaking();
   rmSync(objects(url, "manifest")[0]);
-  for (let round = 0; round < 2; round++) {
-    expect((await a.store.scrubSecrets()).remotes).toMatchObject([
-      { rewritten: false, message: expect.stringMatching(/is gone\. Push.*then remove/) },
-    ]);
-  }
+  expect((await a.store.scrubSecrets()).remotes).toMatchObject([{ rewritten: true, left: [] }]);
+  expect([objectsHolding(url), (await (await restored()).prompts("work")).length]).toEqual([[], 2]);
 });
 
-test("a rewrite waits for a pull if the remote has the only copy of a session", async () => {
-  const { 0: a, url } = await leaking();
-  rmSync((await a.store.inspect("work")).transcript);
-  expect((await a.store.scrubSecrets()).remotes).toMatchObject([
-    { rewritten: false, message: expect.stringMatching(/Pull first/) },
-  ]);
-  await a.pull();
+test.each([
+  ["lost", (_, { transcript }) => rmSync(transcript)],
+  ["cut short", (_, { transcript }) => truncateSync(transcript, 400)],
+  ["damaged", (_, { transcript }) => rot(transcript, 400, 300)],
+  [
+    "pruned",
+    (a) => a.store.prune({ olderThanDays: 0, includeRecent: true, action: "delete", source: "turnlog" }),
+  ],
+])("a session that is %s here keeps its whole backup through a scrub", async (_, harm) => {
+  const { 0: a, url, restored } = await leaking();
+  await harm(a, await a.store.inspect("work"));
+  expect((await a.store.scrubSecrets()).remotes).toMatchObject([{ rewritten: true, left: [] }]);
+  const laptop = await restored();
+  expect([await laptop.prompts("work"), objectsHolding(url)]).toEqual([["one", "use [REDACTED]"], []]);
+  expect((await laptop.store.notes("work"))[0].content).toBe("the key is [REDACTED]\n");
+});
+
+test("a scrub finds a secret in a session that was deleted here and is still on the remote", async () => {
+  const { 0: a, url } = await machines();
+  const id = await a.say("leak", `use ${KEY}`);
   await a.push();
-  expect([(await a.prompts("work")).length, objectsHolding(url), filesHolding(a.home, KEY)]).toEqual([
-    2,
-    [],
-    [],
+  await a.store.delete(id);
+  expect((await a.store.scanSecrets()).secrets).toMatchObject([
+    { places: [{ kind: "remote", sessionId: id }] },
   ]);
+  expect(a.run(["--scrub-secrets", "--yes"]).status).toBe(0);
+  expect(objectsHolding(url)).toEqual([]);
+});
+
+test("a scrub reaches the names in manifests, pages and the store's copies of them", async () => {
+  const { 0: a, 1: b, url } = await machines();
+  for (let round = 0; round < 8; round++) {
+    const session = await a.store.session(`s${round}`, { group: "g", profile: KEY });
+    await session.append({ role: "user", content: "hello" });
+    await session.close();
+    await a.store.workspace().writeFile(`keys/${KEY}.txt`, `${round}`);
+    await a.push();
+  }
+  await b.pull();
+  for (const { home } of [a, b]) expect(filesHolding(`${home}/remotes`, KEY)).not.toEqual([]);
+  for (const each of [a, b]) await each.store.scrubSecrets();
+  expect([objectsHolding(url), filesHolding(a.home, KEY), filesHolding(b.home, KEY)]).toEqual([[], [], []]);
+});
+
+test("on a new laptop, a scrub exits 3 until the command that it names has cleaned the old laptop's objects", async () => {
+  const { url, restored } = await leaking();
+  const laptop = await restored();
+  for (let round = 0; round < 2; round++) {
+    const { status, stderr } = laptop.run(["--scrub-secrets", "--yes"]);
+    expect([status, stderr]).toEqual([
+      3,
+      expect.stringContaining(`turnlog --clean-remote ${url} --machine a --yes`),
+    ]);
+    await laptop.push();
+  }
+  laptop.ok(["--clean-remote", url, "--machine", "a", "--yes"]);
+  expect([objectsHolding(url), laptop.run(["--scrub-secrets", "--yes"]).status]).toEqual([[], 0]);
+  expect((await (await restored()).prompts("work")).length).toBe(2);
+});
+
+test("fingerprints travel: a new laptop's sync masks the key, and a pull changes nothing that a store holds", async () => {
+  const { 0: a, 1: b, url, restored } = await leaking();
+  await b.say("own", `mine is ${KEY}`);
+  await a.store.scrubSecrets();
+  const laptop = await restored();
+  await laptop.importFile(2, [`again ${KEY}`]);
+  expect(filesHolding(laptop.home, KEY)).toEqual([]);
+
+  expect((await b.pull()).scrubbedSecrets).toBe(1);
+  await b.push();
+  expect([await b.prompts("own"), objectsHolding(url)]).toEqual([[`mine is ${KEY}`], []]);
+});
+
+test("a remote that never had a secret gets no fingerprint of it from a filtered push", async () => {
+  const { 0: a, 1: b } = await machines();
+  await a.importFile(1, ["shared"]);
+  await a.say("private", KEY);
+  await a.push({ source: "claude-code" });
+  await a.store.scrubSecrets();
+  await a.push({ source: "claude-code" });
+  expect((await b.pull()).scrubbedSecrets).toBe(0);
 });

@@ -66,5 +66,5 @@ export async function seaweed(Bucket) {
     until(() => works(new PutObjectCommand({ Bucket, Key, Body: "x" })), `a put of ${Key}`);
   await until(() => works(new CreateBucketCommand({ Bucket })), "SeaweedFS to start");
   await put("ready");
-  return { endpoint, put };
+  return { endpoint, put, client };
 }

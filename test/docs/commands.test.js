@@ -16,7 +16,7 @@ const commandsOf = (page) =>
     .filter((line) => /^(source <\()?turnlog\b/.test(line));
 
 async function scene() {
-  const box = sandbox();
+  const box = sandbox({ TURNLOG_PASSPHRASE: "typed at the first push" });
   box.env.PATH = `${box.path("../bin")}:${box.env.PATH}`;
   const script = (name, body) => chmodSync(box.write(`../bin/${name}`, `#!/bin/sh\n${body}\n`), 0o755);
   script("turnlog", `exec ${shellQuote(process.execPath)} ${shellQuote(BIN)} "$@"`);

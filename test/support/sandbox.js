@@ -155,3 +155,6 @@ export function sandbox(variables = {}) {
   };
   return box;
 }
+
+/** Variables for tests that look inside a remote, or that make too many to wrap a key for each. */
+export const PLAIN_REMOTES = { TURNLOG_CONFIG_CONTENT: '{"remote": {"encrypt": false}}' };

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { githubToken, noise, privateKey } from "../redaction/fakes.js";
-import { collect, FORMATS, hashes, jsonl, sandbox } from "../support/sandbox.js";
+import { collect, FORMATS, hashes, jsonl, PLAIN_REMOTES, sandbox } from "../support/sandbox.js";
 import { filesHolding } from "../support/store-bytes.js";
 import { claudeCode, codex, uuid } from "../support/transcripts.js";
 
@@ -250,7 +250,7 @@ test("Claude's reasoning is not sent after text that was masked, in a scrubbed s
 });
 
 test("the remote loses it too, and a pull from a machine that has it brings back the rest once", async () => {
-  const [here, there] = [sandbox(), sandbox()];
+  const [here, there] = [sandbox(PLAIN_REMOTES), sandbox(PLAIN_REMOTES)];
   const [ours, theirs, remote] = [await here.open(), await there.open(), join(here.root, "remote")];
   await converse(ours, "s", [user(KEY), ...toolRound("c", long(KEY))]);
   await ours.push({ remote });
@@ -258,7 +258,7 @@ test("the remote loses it too, and a pull from a machine that has it brings back
   expect(filesHolding(remote, KEY)).not.toEqual([]);
   expect((await ours.scrubSecrets()).remotes).toMatchObject([{ rewritten: true }]);
   expect(filesHolding(remote, KEY)).toEqual([]);
-  expect((await ours.scrubSecrets()).remotes).toEqual([]);
+  expect((await ours.scrubSecrets()).remotes).toMatchObject([{ rewritten: false, left: [] }]);
 
   await converse(theirs, "s", [user(`again ${KEY}`)]);
   await theirs.push({ remote });

@@ -46,7 +46,14 @@ export const run: Run = async (invocation) => {
     ? `Would push ${what} to ${remote}: ${byteSize(bytes)} before compression.`
     : `Pushed ${what} to ${remote}: ${sent}.`;
   const replaced = ` This machine's earlier objects there ${dryRun ? "would be" : "were"} replaced.`;
-  const nothing = failed.length > 0 ? "Nothing was pushed." : `${remote} has it all already.`;
+  const nothing =
+    failed.length > 0 || pushed.uploadedBytes > 0
+      ? "No session had anything new."
+      : `${remote} has it all already.`;
   out.result(pushed, (what ? summary : nothing) + (pushed.rewritten ? replaced : ""));
+  if (pushed.ignoredVersions > 0)
+    out.note(
+      `${counted({ version: pushed.ignoredVersions })} of files that git ignores stayed on this machine.`,
+    );
   return noteProblems(out, failed);
 };

@@ -1,17 +1,19 @@
 /** `--scan-secrets` and `--scrub-secrets`. */
-import type { Rewritten } from "../../backup/rewrite.js";
+
 import { plural } from "../../model/text.js";
 import type { Secret } from "../../upkeep/secrets/scan.js";
 import type { SecretPlace } from "../../upkeep/secrets/survey.js";
 import { type Run, sessionOperand } from "../invocation.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
+import { noteLeftovers } from "../show-problems.js";
 
 const RECORDS_SHOWN = 5;
 
 function describe({ kind, path, sessionId, records = [] }: SecretPlace): string {
   if (kind === "file") return `versions of ${path}`;
   if (!sessionId) return path;
+  if (kind === "remote") return `session ${sessionId} in ${path}`;
   const more = records.length > RECORDS_SHOWN ? ` and ${records.length - RECORDS_SHOWN} more` : "";
   const which = `, ${records.length > 1 ? "records" : "record"} ${records.slice(0, RECORDS_SHOWN).join(", ")}${more}`;
   return `session ${sessionId}${records.length > 0 ? which : ""}`;
@@ -46,14 +48,6 @@ function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
   for (const path of elsewhere) out.line(`  ${safeLine(path)}`);
 }
 
-function noteRemote(out: Output, { remote, rewritten, empty, message, otherMachines }: Rewritten): void {
-  if (empty) out.note(`turnlog: ${message}`);
-  else if (!rewritten) out.note(`turnlog: ${remote} may still hold it: ${message}`);
-  else out.note(`Replaced this machine's objects on ${remote}.`);
-  for (const folder of otherMachines)
-    out.note(`${folder} is another machine's. If that has the secret, scrub there too.`);
-}
-
 export const run: Run = async (invocation) => {
   const { command, options, out } = invocation;
   const store = await invocation.store();
@@ -68,6 +62,8 @@ export const run: Run = async (invocation) => {
   const secrets = scrubbed?.secrets ?? result.secrets.filter(({ certain }) => certain);
   const guesses = scrubbed?.guesses ?? result.secrets.filter(({ certain }) => !certain);
   const done = scrubbed?.dryRun === false;
+  const remotes = scrubbed?.remotes ?? [];
+  const left = remotes.flatMap((remote) => remote.left);
 
   if (out.json) out.value(result);
   else {
@@ -75,7 +71,7 @@ export const run: Run = async (invocation) => {
     printGuesses(out, guesses);
     if (secrets.length + guesses.length === 0) out.line("No secrets were found.");
     else if (done && secrets.length === 0) out.line("No secret is certain, so none was scrubbed.");
-    else if (done) printOutcome(out, secrets, skipped.length === 0);
+    else if (done) printOutcome(out, secrets, skipped.length + left.length === 0);
   }
   if (secrets.length > 0 && !done) {
     const count = plural(secrets.length, "secret");
@@ -96,10 +92,10 @@ export const run: Run = async (invocation) => {
   }
   for (const { path, message } of skipped)
     out.note(`turnlog: ${path} was not ${done ? "scrubbed" : "searched"}: ${message}`);
-  const remotes = scrubbed?.remotes ?? [];
-  for (const remote of remotes) noteRemote(out, remote);
-  const reached = remotes.every(({ rewritten, empty }) => rewritten || empty);
-  if (skipped.length === 0 && reached) return 0;
-  if (done) out.note("Run it again to finish.");
-  return reached && skipped.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
+  for (const { remote, rewritten } of remotes)
+    if (rewritten) out.note(`Replaced this machine's objects on ${remote}.`);
+  noteLeftovers(out, left);
+  if (skipped.length > 0 && done) out.note("To finish, run this again: turnlog --scrub-secrets --yes");
+  if (skipped.length + left.length === 0) return 0;
+  return done || skipped.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
 };

@@ -3,6 +3,8 @@ import type { Group, Option } from "./types.js";
 
 export const BACKUP_OPTIONS = {
   auto: { about: "push only if remote.auto is set, and tell turnlog's log how it went" },
+  machine: { value: "NAME", about: "take over the objects of this machine, which is gone" },
+  "new-passphrase": { about: "change the passphrase: asked for, or in TURNLOG_NEW_PASSPHRASE" },
 } as const satisfies Record<string, Option>;
 
 const FILTERS: OptionName[] = [
@@ -39,7 +41,7 @@ export const BACKUP: Group = {
     {
       flag: "pull",
       operand: "[REMOTE]",
-      about: "merge in what every machine has pushed there",
+      about: "merge in what every machine has pushed there, and mend what the store has lost",
       options: ["dry-run", ...FILTERS],
       meaning,
       load: () => import("../commands/pull.js"),
@@ -49,6 +51,17 @@ export const BACKUP: Group = {
       operand: "[REMOTE]",
       about: "read all of it back, and check it",
       load: () => import("../commands/verify-remote.js"),
+    },
+    {
+      flag: "clean-remote",
+      operand: "[REMOTE]",
+      about: "rewrite it without what was deleted or scrubbed, under the present key",
+      options: ["machine", "new-passphrase", "force", "yes", "dry-run"],
+      meaning: {
+        force: { about: "go on although some objects cannot be read, and lose what only they held" },
+        yes: { about: "do it; without this, a preview" },
+      },
+      load: () => import("../commands/clean-remote.js"),
     },
   ],
   examples: ["--push /mnt/backup/turnlog"],

@@ -91,7 +91,10 @@ async function discover(context: StoreContext, options: ScanOptions) {
     collect(withoutColour(how ? asLines(given) : given).replace(/0{40}$/, ""));
     return [];
   }).sessions("Scanning", family && new Set(family.map(({ id }) => id)));
-  if (!family) survey.theRest();
+  if (!family) {
+    survey.theRest();
+    await survey.remotes();
+  }
 
   const found = leaks.list();
   const unknown = secrets.find(
@@ -99,7 +102,8 @@ async function discover(context: StoreContext, options: ScanOptions) {
   );
   if (unknown !== undefined) {
     // It is not repeated either: people give the secret where its id is meant.
-    const message = "One of the ids is no secret's. A scan lists them, as 8 hex digits. Nothing was changed.";
+    const message =
+      "No secret has that id. Give an id of 8 hex digits, as --scan-secrets lists them. Nothing was changed.";
     throw new TurnlogError("not_found", message);
   }
   const isChosen = ({ id, kind }: Leak) => secrets.length === 0 || secrets.includes(id) || kind === "pattern";
@@ -165,6 +169,7 @@ export async function locateSecrets(
     return [...locator.secretsIn(text), ...(scrubbed?.sightings(text).map(({ secret }) => secret) ?? [])];
   };
   const survey = new Survey(context, look).sessions("Locating").theRest();
+  await survey.remotes();
   const holds = outsideFiles(look);
   const shown = pathMasker(locator, scrubbed?.find);
   const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));

@@ -3,7 +3,7 @@
  * alone and replaces one file atomically. So whatever a crash leaves, the next scrub finds and finishes.
  */
 import { existsSync } from "node:fs";
-import { type Rewritten, rewriteRemotes } from "../../backup/rewrite.js";
+import { type ScrubbedRemote, scrubRemotes } from "../../backup/clean.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { scrubLedger } from "../../checkpoints/scrub.js";
 import { experienceRecords } from "../../experiences/experiences.js";
@@ -34,8 +34,8 @@ export interface ScrubResult extends Scan {
   dryRun: boolean;
   /** The secrets that are not certain and were not named by id. They stay in the store. */
   guesses: Secret[];
-  /** Each remote whose copy of this store was from before a scrub. */
-  remotes: Rewritten[];
+  /** Each remote that the store has used, with the copies that are left there. */
+  remotes: ScrubbedRemote[];
 }
 
 function scrubSession(home: Home, id: string, places: SecretPlace[], { find }: Scrubbed): Promise<void> {
@@ -136,13 +136,14 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
   if (!dryRun && (secrets.length > 0 || scrubbedIn(home)?.unfinished)) {
     await holding(acquire(home.paths.scrubLock, { what: "the store, to scrub it" }), async () => {
       beginScrub(home, sought);
-      const places = secrets.flatMap((secret) => secret.places);
+      const places = secrets.flatMap((secret) => secret.places).filter(({ kind }) => kind !== "remote");
       const left = await sweep(context, home, places, blobs);
       skipped.push(...left);
       // No scan looks into the index, so only a scrub that is still open tells the next one to remove it.
       if (left.length === 0) endScrub(home);
     });
   }
-  const remotes = dryRun || !scrubbedIn(home) ? [] : await rewriteRemotes(context);
-  return { dryRun, secrets, guesses, skipped, remotes };
+  const remotes = dryRun || !scrubbedIn(home) ? [] : await scrubRemotes(context);
+  const isReported = (path: string) => remotes.some(({ remote, left }) => remote === path && left.length > 0);
+  return { dryRun, secrets, guesses, skipped: skipped.filter(({ path }) => !isReported(path)), remotes };
 }

@@ -1,5 +1,7 @@
 /** Passes every text in the store to a `Look`, and notes where it found which secret. It takes no lock. */
 import { basename, join } from "node:path";
+import { searchRemotes } from "../../backup/clean.js";
+import type { StoreContext } from "../../catalog/store-context.js";
 import { Baseline } from "../../checkpoints/baseline.js";
 import type { Change, LedgerRecord } from "../../checkpoints/entries.js";
 import { workspaceIds } from "../../checkpoints/rewrite.js";
@@ -19,7 +21,6 @@ import { viewing } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
-import type { Environment } from "../../workspaces/environment.js";
 import { readRegistry } from "../../workspaces/registry.js";
 import { filesUnder, type OtherFile, otherFiles, PATH_FIELDS, windowsOf } from "./other-files.js";
 
@@ -33,6 +34,7 @@ export interface SecretPlace {
     | "file"
     | "experience"
     | "blob"
+    | "remote"
     | OtherFile["kind"];
   /** Where it is in the store. For a `file`, which one it is a version of. */
   path: string;
@@ -68,12 +70,12 @@ export class Survey {
   /** The agents' files that each session was imported from. */
   readonly sources = new Map<string, Set<string>>();
   readonly unreadable: NotScrubbed[] = [];
-  readonly #environment: Environment;
+  readonly #environment: StoreContext;
   readonly #home: Home;
   readonly #look: Look;
   readonly #workdirs = new Set<string>();
 
-  constructor(environment: Environment, look: Look) {
+  constructor(environment: StoreContext, look: Look) {
     this.#environment = environment;
     this.#home = environment.home;
     this.#look = look;
@@ -120,6 +122,14 @@ export class Survey {
     return this;
   }
 
+  /** Looks at what only the store's remotes hold, such as a session that was deleted here. */
+  async remotes(): Promise<void> {
+    const skipped = await searchRemotes(this.#environment, (text, place) =>
+      this.#note(this.#look(text, text.includes("\0") ? "encoded" : undefined), { kind: "remote", ...place }),
+    );
+    this.unreadable.push(...skipped);
+  }
+
   #attempt(path: string, read: () => void): void {
     try {
       ifPresent(read);
@@ -132,7 +142,7 @@ export class Survey {
   #note(secrets: string[], place: SecretPlace, seq?: number): void {
     for (const id of secrets) {
       const places = this.places.get(id) ?? new Map<string, SecretPlace>();
-      const key = `${place.kind} ${place.workspaceId} ${place.path}`;
+      const key = `${place.kind} ${place.workspaceId} ${place.sessionId} ${place.path}`;
       const known = places.get(key) ?? { ...place };
       this.places.set(id, places.set(key, known));
       if (seq === undefined || known.records?.at(-1) === seq) continue;

@@ -15,7 +15,7 @@ export default function backup(bench) {
   writeFileSync(at("peak.cjs"), REPORT_PEAK);
   let peak = 0;
   const run = (home, flag, url, preload = []) => {
-    const env = { TURNLOG_HOME: home, PEAK_FILE: at("peak") };
+    const env = { TURNLOG_HOME: home, TURNLOG_PASSPHRASE: "benchmark", PEAK_FILE: at("peak") };
     const { ms, stdout } = bench.exec(process.execPath, [...preload, BIN, flag, url, "--json"], { env });
     return { ms, ...JSON.parse(stdout) };
   };

@@ -104,6 +104,17 @@ const scenes = (format) => ({
   "an append to a packed session": { prepare: (_, store) => store.pack(), ...appending("main", 12) },
   push: { args: ["--push", REMOTE], afterwards: restoreAll },
   pull: { prepare: changeElsewhere, args: ["--pull", REMOTE] },
+  "a clean of the remote": {
+    prepare: (_, store) => store.push({ remote: REMOTE }),
+    args: ["--clean-remote", REMOTE, "--yes"],
+    async afterwards(box, store) {
+      // What was pushed is there whole, before any push could make up for it.
+      await elsewhere(box, async (other) =>
+        expect((await other.pull({ remote: REMOTE })).failed).toEqual([]),
+      );
+      await restoreAll(box, store);
+    },
+  },
   repair: {
     async prepare(_, store) {
       const { transcript } = await store.inspect("bystander");

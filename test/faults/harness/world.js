@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { openStore } from "../../../src/index.ts";
 import { Database } from "../../../src/storage/sqlite.ts";
 import { numbered } from "../../support/project.js";
-import { jsonl, sandbox } from "../../support/sandbox.js";
+import { jsonl, PLAIN_REMOTES, sandbox } from "../../support/sandbox.js";
 import { claudeCode, uuid } from "../../support/transcripts.js";
 
 /** Long enough to become an artifact. */
@@ -66,7 +66,7 @@ async function furnish(box, store) {
 }
 
 export async function world(format, { prepare, empty } = {}) {
-  const box = sandbox({ TURNLOG_FORMAT: format });
+  const box = sandbox({ TURNLOG_FORMAT: format, ...PLAIN_REMOTES });
   await using(box, async (store) => {
     if (!empty) await furnish(box, store);
     await prepare?.(box, store);

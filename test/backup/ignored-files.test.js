@@ -1,0 +1,69 @@
+// The versions of files that git ignores are checkpointed, and stay on the machine.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { filesHolding } from "../support/store-bytes.js";
+import { machines } from "./machines.js";
+
+const PRIVATE = "the combination is heron";
+
+const RULES = {
+  ".gitignore": (a) => a.write(".gitignore", "\ufeff.env\r\n"),
+  "a nested .gitignore": (a) => a.write("app/.gitignore", ".env"),
+  "a rule for its folder": (a) => a.write(".gitignore", "/app/"),
+  "info/exclude": (a) => a.write(".git/info/exclude", ".env"),
+  "the usual global file": (a) => a.write(join(a.userHome, ".config/git/ignore"), ".env"),
+  "core.excludesFile": (a) => {
+    a.write(join(a.userHome, ".gitconfig"), "[core]\nexcludesFile = ~/ignored\n");
+    a.write(join(a.userHome, "ignored"), ".env");
+  },
+};
+
+async function edited(rule, settings) {
+  const all = await machines(settings);
+  const [a] = all;
+  a.exec("git", ["init", "-q"]);
+  a.write("app/.env", PRIVATE);
+  a.write("tracked", "public before");
+  RULES[rule](a);
+  await a.store.workspace().writeFile("app/.env", `${PRIVATE}\nPORT=80`);
+  await a.store.workspace().writeFile("tracked", "public after");
+  return all;
+}
+
+for (const fate of ["is there", "has been removed"]) {
+  test.each(Object.keys(RULES))(`a file ignored by %s stays here when its project ${fate}`, async (rule) => {
+    const { 0: a, url } = await edited(rule);
+    if (fate !== "is there")
+      for (const name of ["app", ".git", ".gitignore", "tracked"])
+        rmSync(a.path(name), { recursive: true, force: true });
+    expect(await a.push()).toMatchObject({ ignoredVersions: 1, failed: [] });
+    expect([filesHolding(url, PRIVATE), filesHolding(url, "public before").length]).toEqual([[], 1]);
+    expect((await a.store.verifyRemote()).problems).toEqual([]);
+  });
+}
+
+test("undo reaches an ignored file here, and leaves it alone on another machine", async () => {
+  const { 0: a, 1: b } = await edited(".gitignore");
+  await a.push();
+  await b.pull();
+  await b.store.relink(a.cwd, a.cwd);
+  await b.store.workspace(a.cwd).undo();
+  await b.store
+    .workspace(a.cwd)
+    .undo()
+    .catch((error) => expect(error.message).toMatch(/git ignores it|Nothing/));
+  expect([a.read("tracked"), a.read("app/.env")]).toEqual(["public before", `${PRIVATE}\nPORT=80`]);
+  await a.pull();
+  await a.store.workspace().revert(1);
+  expect(a.read("app/.env")).toBe(PRIVATE);
+});
+
+test("remote.ignoredFiles sends them, and once it is off a clean takes them back", async () => {
+  const { 0: a, url } = await edited(".gitignore", { ignoredFiles: true });
+  await a.push();
+  expect(filesHolding(url, PRIVATE).length).toBe(1);
+  await a.configure({ url });
+  expect((await a.store.cleanRemote()).ignoredVersions).toBe(1);
+  expect([filesHolding(url, PRIVATE), filesHolding(url, "public before").length]).toEqual([[], 1]);
+});
