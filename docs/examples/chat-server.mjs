@@ -1,4 +1,4 @@
-// A chat server for many users, on Node 22 and version 7 of the AI SDK. docs/servers.md explains it.
+// A chat server for many users, on Node 22 and version 7 of the AI SDK. docs/building/servers.md explains it.
 //
 //   MODEL=anthropic/claude-sonnet-4.5 TOKENS='{"some-secret":"user-1"}' node chat-server.mjs
 //

@@ -1,4 +1,4 @@
-/** The record that says what of a history the model is shown. docs/projection.md describes it. */
+/** The record that says what of a history the model is shown. docs/building/projection.md describes it. */
 import type { JsonObject } from "./json.js";
 import type { Message } from "./message.js";
 

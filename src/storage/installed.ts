@@ -16,7 +16,7 @@ export function requireInstalled<Package>(name: string): Package {
     throw new TurnlogError(
       "io",
       `turnlog needs the package ${name}, which is missing or incomplete in the node_modules of ${here()}. ` +
-        "Install turnlog again. If this is a bundle or a standalone build, ship that package with it: see turnlog's docs/shipping.md.",
+        "Install turnlog again. If this is a bundle or a standalone build, ship that package with it: see turnlog's docs/building/shipping.md.",
       { cause },
     );
   }

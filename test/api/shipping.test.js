@@ -1,4 +1,4 @@
-// The recipes of docs/shipping.md are run as typed, and what they build is run away from the checkout.
+// The recipes of docs/building/shipping.md are run as typed, and what they build is run away from the checkout.
 import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { expect, test } from "vitest";
@@ -34,7 +34,9 @@ function outcome(box, args, env) {
   return JSON.parse(stdout);
 }
 
-const recipes = blocksOf("docs/shipping.md", "sh").filter((block) => block.includes("--main-fields"));
+const recipes = blocksOf("docs/building/shipping.md", "sh").filter((block) =>
+  block.includes("--main-fields"),
+);
 
 test.each(["mjs", "cjs"])("a bundle in out/app.%s needs three packages, and names a missing one", (type) => {
   const box = sandbox({ PATH: join(ROOT, "node_modules/.bin") + delimiter + process.env.PATH });

@@ -79,7 +79,7 @@ test("at a terminal, a new passphrase is typed twice and is not shown", async ()
 test("the real age opens a backup by the steps in the manual", async () => {
   needs("age");
   const { 0: a, url } = await encrypted();
-  const page = readFileSync(join(BIN, "../../docs/backup.md"), "utf8");
+  const page = readFileSync(join(BIN, "../../docs/using/backup.md"), "utf8");
   const [, steps] = /```console\n(\$ age -d[^`]*)```/.exec(page);
   const commands = steps.replaceAll("../backup", url).match(/(?<=^\$ ).*/gm);
   const { status, shown } = await typing(a, commands.join(" && "), [PASSPHRASE]);

@@ -19,7 +19,7 @@ test.each(examples)("example %i of %s runs", (_, page, code) => {
   for (const name of ["ai", "zod", "@openai", "@opentelemetry"])
     symlinkSync(join(ROOT, "node_modules", name), box.path(`node_modules/${name}`));
   box.write("package.json", JSON.stringify({ scripts: { test: "echo passed" } }));
-  if (page === "docs/tools.md") box.write("turnlog.json", blocksOf(page, "json")[0]);
+  if (page === "docs/building/tools.md") box.write("turnlog.json", blocksOf(page, "json")[0]);
   const program = box.write("example.mjs", code);
   const { status, stdout, stderr } = box.exec(process.execPath, ["--import", SURROUNDINGS, program]);
   expect({ status, stderr }).toEqual({ status: 0, stderr: "" });

@@ -25,6 +25,10 @@ test("every link leads to a file and a heading that exist", () => {
   expect(PAGES.flatMap(linksOf).filter(leadsNowhere)).toEqual([]);
 });
 
-test("the README links to every page", () => {
-  expect(linksOf("README.md").map(({ target }) => target)).toEqual(expect.arrayContaining(PAGES.slice(1)));
+test("the README links to the index, and the index to every page", () => {
+  const index = "docs/README.md";
+  const targetsOf = (page) => linksOf(page).map(({ target }) => target);
+  expect(targetsOf("README.md")).toContain(index);
+  const pages = PAGES.filter((page) => !page.endsWith("README.md"));
+  expect(targetsOf(index)).toEqual(expect.arrayContaining(pages));
 });

@@ -13,7 +13,7 @@ import { serving } from "../web/serving.js";
 import { githubToken } from "./fakes.js";
 import { leakyStore } from "./leaky-store.js";
 
-/** The outputs that are exact by nature. docs/masking.md lists them. */
+/** The outputs that are exact by nature. docs/using/masking.md lists them. */
 function isExact(command, words, mode) {
   if (command === "--changes" || command === "--checkpoint diff")
     return mode === "pipe" && !words.includes("--stat");

@@ -5,11 +5,11 @@ import { TARGETS, violations } from "../projection/checkers.js";
 import { LIBRARY, ROOT, sandbox } from "../support/sandbox.js";
 import { equipped } from "./calling.js";
 
-const page = readFileSync(join(ROOT, "docs/tools.md"), "utf8");
+const page = readFileSync(join(ROOT, "docs/building/tools.md"), "utf8");
 const blocks = (language) =>
   Array.from(page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms")), ([, code]) => code);
 
-test("the examples in docs/tools.md run", () => {
+test("the examples in docs/building/tools.md run", () => {
   const box = sandbox();
   const [switchedOn, narrowed] = blocks("json");
   box.write("turnlog.json", switchedOn);
