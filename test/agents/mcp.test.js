@@ -9,7 +9,7 @@ import { scene } from "./scene.js";
 
 const DETAIL = "the staging port is 48211";
 
-/** As docs/building/tools.md registers it, with the store's place, which the agent is not told otherwise. */
+/** As docs/using/memory.md registers it, with the store's place, which the agent is not told otherwise. */
 function register(box, name) {
   const server = { command: process.execPath, args: [BIN, "--mcp"] };
   if (name === "codex") {
