@@ -104,7 +104,7 @@ await Promise.all([
     footer: { js: "})" },
   }),
   ...Object.entries(carried).map(carry),
-  build({ ...own, entryPoints: ["src/import/index-worker.ts"] }),
+  build({ ...own, entryPoints: ["src/operations/import/index-worker.ts"] }),
   build({ ...own, entryPoints: ["src/catalog/weekly-check-process.ts"] }),
   build({
     ...shared,

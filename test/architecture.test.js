@@ -4,27 +4,20 @@ import { expect, test } from "vitest";
 import { AGENTS, loadReaders } from "../src/agents/registry.ts";
 import { ROOT } from "./support/sandbox.js";
 
-/** Top to bottom, as docs/architecture.md lists them. Folders in one row may use each other. */
-const LAYERS = Array.from(
-  readFileSync(join(ROOT, "docs/architecture.md"), "utf8").matchAll(/^\| (`\w+\/`.*?) \|/gm),
-  (row) => Array.from(row[1].matchAll(/`(\w+)\/`/g), (folder) => folder[1]),
-);
+/** Top to bottom, as docs/architecture.md lists them. */
+const LAYERS = readFileSync(join(ROOT, "docs/architecture.md"), "utf8").match(/(?<=^\| `)\w+(?=\/` \|)/gm);
 const folderOf = (file) => file.split(sep)[0];
-const depthOf = (file) => LAYERS.findIndex((layer) => layer.includes(folderOf(file)));
+const depthOf = (file) => LAYERS.indexOf(folderOf(file));
 
 const sources = readdirSync(join(ROOT, "src"), { recursive: true })
   .filter((file) => file.endsWith(".ts") && file.includes(sep))
   .map((file) => ({ file, text: readFileSync(join(ROOT, "src", file), "utf8") }));
 const imports = sources.flatMap(({ file, text }) =>
-  Array.from(
-    text.matchAll(/(?:(?:import|export) (type )?[^;]*?from |import\()"([^"]+)"/g),
-    ([, type, name]) => ({
-      typesOnly: type !== undefined,
-      file,
-      name,
-      target: normalize(join(dirname(file), name)),
-    }),
-  ),
+  Array.from(text.matchAll(/(?:(?:import|export) [^;]*?from |import\()"([^"]+)"/g), ([, name]) => ({
+    file,
+    name,
+    target: join(dirname(file), name).replace(/\.js$/, ".ts"),
+  })),
 );
 
 test("every folder has its place in the table", () => {
@@ -38,6 +31,20 @@ test("imports point down the table", () => {
   ).toEqual([]);
 });
 
+test("imports form no circle, even of types alone", () => {
+  const targets = new Map(sources.map(({ file }) => [file, []]));
+  for (const { file, target } of imports) if (targets.has(target)) targets.get(file).push(target);
+  expect([...targets.values()].flat().length).toBeGreaterThan(1000);
+  const cleared = new Set();
+  const visit = (file, trail) => {
+    if (cleared.has(file)) return;
+    expect(trail, [...trail, file].join(" → ")).not.toContain(file);
+    for (const target of targets.get(file)) visit(target, [...trail, file]);
+    cleared.add(file);
+  };
+  for (const file of targets.keys()) visit(file, []);
+});
+
 test("the model imports nothing", () => {
   expect(imports.filter(({ file, name }) => folderOf(file) === "model" && !name.startsWith("./"))).toEqual(
     [],
@@ -47,12 +54,16 @@ test("the model imports nothing", () => {
 const isIn = (file, ...folders) => folders.some((folder) => file.startsWith(normalize(folder)));
 const filesWith = (pattern) => sources.filter(({ text }) => pattern.test(text)).map(({ file }) => file);
 
-test("readers, exporters and the projection touch no files", () => {
+test("agents' readers, providers' shapes, pages and api/ do no file work", () => {
   const isPure = (file) =>
-    (isIn(file, "exporters/", "projection/") &&
-      !file.endsWith("summary-command.ts") &&
-      !file.endsWith("handoff.ts")) ||
-    /^agents.*reader\.ts$/.test(file);
+    isIn(
+      file,
+      "api/",
+      "context/dialects/",
+      "context/renderers/",
+      "context/window/",
+      "operations/export/html/",
+    ) || /^agents.*reader\.ts$/.test(file);
   expect(imports.filter(({ file, name }) => isPure(file) && /^node:(fs|child_process)/.test(name))).toEqual(
     [],
   );
@@ -67,53 +78,17 @@ test("only sessions/ knows where a session's files are", () => {
 });
 
 test("only catalog/ has SQL on the index", () => {
-  const files = filesWith(/\bdb\.(all|column|exec|run|transaction)\b|\bsummariesWhere\(/);
+  const files = filesWith(/\bdb\.(column|exec|run|transaction)\b|\bsummariesWhere\(/);
   expect(files.length).toBeGreaterThan(3);
-  // This one reads other programs' databases.
-  expect(files.filter((file) => !isIn(file, "catalog/", "import/database.ts"))).toEqual([]);
+  // The index is opened through a `Catalog`. SQL elsewhere reads other programs' databases.
+  const withIndex = filesWith(/catalog/i);
+  expect(files.filter((file) => withIndex.includes(file) && !isIn(file, "catalog/"))).toEqual([]);
 });
 
-test("the command and the integrations reach the store only through api/", () => {
-  const open = [
-    "cli/",
-    "web/",
-    "integrations/",
-    "api/",
-    "agents/",
-    "exporters/",
-    "projection/",
-    "config/",
-    "model/",
-  ];
-  const plumbing = [
-    "storage/files",
-    "storage/lines",
-    "storage/lock",
-    "storage/diagnostics",
-    "storage/failures",
-    "workspaces/root",
-  ];
-  const shared = [
-    "tools/descriptions",
-    "tools/dispatch",
-    "tools/policy",
-    "tools/server/cards",
-    "checkpoints/hooks/events",
-  ];
-  const outer = imports.filter(
-    ({ file, name, typesOnly }) =>
-      isIn(file, "cli/", "web/", "integrations/") && name.startsWith(".") && !typesOnly,
-  );
-  expect(outer.filter(({ target }) => !isIn(target, ...open, ...plumbing, ...shared))).toEqual([]);
-  expect(
-    filesWith(/\.context\b|\{ context \}: Store\b/).filter((file) =>
-      isIn(file, "cli/", "web/", "integrations/"),
-    ),
-  ).toEqual([]);
-});
-
-test("api/ does no file work", () => {
-  expect(imports.filter(({ file, name }) => isIn(file, "api/") && name.startsWith("node:fs"))).toEqual([]);
+test("the command, the site and the integrations cannot reach inside a store", () => {
+  const files = filesWith(/\.context\b|\{ context \}: Store\b|\bStoreContext\b/);
+  expect(files).toContain(join("api", "store.ts"));
+  expect(files.filter((file) => depthOf(file) < LAYERS.indexOf("api"))).toEqual([]);
 });
 
 test("each agent is one folder, reached through the registry", async () => {

@@ -1,9 +1,4 @@
-/**
- * What turnlog knows of one agent or transcript format. Every command may load these descriptions, so they
- * are small, and the reader and the hook contract are imported only when they are needed.
- */
-
-import type { Env } from "../config/settings.js";
+import type { Discovery } from "./discovery.js";
 import type { HookContract } from "./hook-contract.js";
 import type { Reader } from "./reader.js";
 import type { Writer } from "./writer.js";
@@ -29,26 +24,3 @@ export interface Agent {
   /** How the name of its MCP client begins. */
   mcpClient?: string;
 }
-
-/** A folder of the agent's, by the variables that it honours itself. An empty variable is an unset one. */
-export type Folder = (env: Env, userHome: string) => string;
-
-/** Where an agent keeps its history. */
-export interface Discovery {
-  /** Folders to look through, or files. `platform` is this machine's unless given. */
-  places(env: Env, userHome: string, platform?: string): string[];
-  /** Which of the files there are transcripts, by their path below the place, with `/` on every platform. */
-  pattern: RegExp;
-  /** Which of the folders there are worth listing, by the same path. All of them unless given. */
-  folders?: RegExp;
-  /** What a path in its usual folder has in it, also in a copy from another machine. It settles whose a file is. */
-  usualFolder?: RegExp;
-  /** How many folders down they may be. */
-  depth: number;
-  /** The name of the file that, if it exists, has taken over from this one. */
-  successor?(name: string): string;
-}
-
-/** A variable's value, as the agents that expand a leading `~` read it. Empty if it is not set. */
-export const expandHome = (path: string | undefined, userHome: string): string =>
-  path?.replace(/^~(?=[/\\]|$)/, () => userHome) ?? "";

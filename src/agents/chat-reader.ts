@@ -1,5 +1,6 @@
 /** What the formats share that are a plain list of chat messages, with no ids and no times. */
 
+import { readMessages } from "../context/dialects/dialects.js";
 import {
   asArray,
   asObject,
@@ -12,7 +13,6 @@ import {
 } from "../model/json.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../model/usage.js";
-import { readMessages } from "../projection/dialects/dialects.js";
 import { digest, foreign, isHostMarkup, type Reader } from "./reader.js";
 import { markTyped } from "./typed-prompt.js";
 

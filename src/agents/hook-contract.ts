@@ -1,10 +1,7 @@
 /** What an agent calls its events and tools, and how hooks are installed in it. */
-
 import type { Env } from "../config/settings.js";
-import type { JsonObject } from "../model/json.js";
-import { asString } from "../model/json.js";
-import type { Folder } from "./agent.js";
-import { pathsInPatch } from "./patch-paths.js";
+import { asString, type JsonObject } from "../model/json.js";
+import type { Folder } from "./discovery.js";
 
 /**
  * - `command`: the user ran one of our commands, and the agent starts no turn for it.
@@ -72,6 +69,33 @@ export interface SettingsInstall extends Install {
 /** The hooks are a JavaScript file of turnlog's own, which the agent loads. */
 export interface ExtensionInstall extends Install {
   source: string;
+}
+
+/** `/turnlog-undo`, as a person types it into an agent. */
+export const UNDO_COMMAND = "turnlog-undo";
+export const UNDO_DESCRIPTION = "Take back the file changes of the last turn, keeping your own edits";
+
+/** The words after the command, if a prompt is that command and nothing else. Quotes keep a path whole. */
+export function undoArguments(prompt: string): string[] | undefined {
+  const [whole, rest = ""] = /^\s*[/$]?turnlog-undo(?:[ \t]+(--[^\n]*))?\s*$/.exec(prompt) ?? [];
+  if (whole === undefined) return undefined;
+  return Array.from(
+    rest.matchAll(/"([^"]*)"|'([^']*)'|\S+/g),
+    ([word, double, single]) => double ?? single ?? word,
+  );
+}
+
+/** In a command's file, it says that turnlog may replace or remove it. */
+export const COMMAND_MARK = "# Written by turnlog --install-hooks, which overwrites any edits.";
+
+/**
+ * The files that an `apply_patch` script touches, both ends of a move included. The tool forgives white
+ * space around a heading, so a line of context that looks like one counts too: watching a file too many
+ * costs nothing.
+ */
+function pathsInPatch(patch: string): string[] {
+  const headings = patch.matchAll(/^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]+)/gm);
+  return Array.from(headings, ([, path = ""]) => path.trim());
 }
 
 export const field = (name: string) => (input: JsonObject) => [asString(input[name])];

@@ -2,13 +2,11 @@
  * What a reader is. It sees a session as a list of JSON objects, its lines, and gives records. A
  * document or a database is first taken apart into such lines. Files, locks and repeats are not its business.
  */
-
 import { sep } from "node:path";
-import { sha256 } from "../model/hash.js";
+import { sha256 } from "../model/ids.js";
 import type { Json, JsonObject } from "../model/json.js";
 import type { Draft, Facts, SessionRecord } from "../model/records.js";
 import { tokens } from "../model/usage.js";
-import type { SegmentContract } from "./segment-contract.js";
 
 export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitle"> {
   /** The session's id in its agent. */
@@ -149,6 +147,38 @@ export interface Reader {
 
   /** Folders, relative to a session's file, that may hold its children, and how their names begin. */
   children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];
+}
+
+// For an agent that numbers a session's lines, and never rewrites a file. To withdraw a turn it opens a new
+// file, a segment, whose numbers start again where the turn began. A fork's first segment starts where its
+// origin stood, and holds none of the origin's lines.
+
+/** What a segment's first line says. */
+export interface SegmentHeader {
+  line: JsonObject;
+  sourceId: string;
+  time: string;
+  /** The segment takes the place of the lines from this number on. */
+  ordinal: number;
+  /** The id of the file that has the line before that one. */
+  base?: string;
+  /** For a fork, its origin, and how many of the lines before the segment are the origin's. */
+  origin?: { sourceId: string; lines: number };
+}
+
+export interface SegmentContract {
+  /** The number of a line, or of what a record keeps of it in `native`. */
+  ordinalOf(line: Json | undefined): number | undefined;
+  timeOf(line: Json): string | undefined;
+  headerOf(line: Json | undefined): SegmentHeader | undefined;
+  /** Where other segments may be, relative to this file's folder, and how many folders down. */
+  folders(file: SourceFile): { folder: string; depth: number }[];
+  /** The id of the segment in a file of this name, if it is the session's. The first has the session's own id. */
+  fileId(name: string, sourceId: string): string | undefined;
+  /** The first line of a file that holds all of a session's history, and so points at no other. */
+  standalone(header: SegmentHeader): Json;
+  /** A header as it stands further down such a file. It is still read as that header. */
+  inner(header: SegmentHeader): Json;
 }
 
 export const versionOf = (reader: Reader): number => reader.version ?? 1;

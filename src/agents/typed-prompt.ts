@@ -14,7 +14,8 @@ const MOST_BLOCKS = 50;
 function blockLength(text: string): number {
   const name = OPENING_TAG.exec(text)?.[1];
   if (!name) return 0;
-  let [depth, end] = [0, 0];
+  let depth = 0;
+  let end = 0;
   for (const tag of text.matchAll(new RegExp(`</${name}>|<${name}[\\s>]`, "g"))) {
     if (tag[0].startsWith("</")) {
       if (--depth <= 0) end = tag.index + tag[0].length;

@@ -1,4 +1,57 @@
+/** A block that a reader cannot interpret is kept as an opaque part. Some kinds are expected to be, and the others are new. */
+import { asObject, asString, type Json } from "../model/json.js";
+import type { Part } from "../model/message.js";
 import { agentById } from "./registry.js";
+
+/** Agents borrow one another's blocks, and pass on those of any provider, so one list serves them all. */
+const KNOWN = new Set([
+  // Media that is named and not held, or is of a sort that no other provider takes.
+  "audio",
+  "audio_url",
+  "document",
+  "file",
+  "image",
+  "image_url",
+  "input_audio",
+  "input_file",
+  "input_image",
+  "resource",
+  "resource_link",
+  "video_url",
+  // Anthropic.
+  "compaction",
+  "container_upload",
+  "search_result",
+  "tool_reference",
+  // OpenAI.
+  "compaction_summary",
+  "context_compaction",
+  "encrypted_content",
+  "refusal",
+  // Roo Code's copies of a provider's reasoning.
+  "reasoning",
+  "thoughtSignature",
+  // opencode.
+  "agent",
+  "subtask",
+  // Goose.
+  "actionRequired",
+  "redactedThinking",
+  "systemNotification",
+  "toolConfirmationRequest",
+  // Gemini's parts, opencode's attachments and VS Code's results have no type, and go by a field.
+  "codeExecutionResult",
+  "executableCode",
+  "fileData",
+  "inlineData",
+  "thought",
+  "uri",
+  "$mid",
+]);
+
+/** The tools that a provider runs itself, such as `server_tool_use` and `web_search_call`. */
+const HOSTED_TOOL =
+  /_tool_(?:use|result)$|^(?:web_search|file_search|image_generation|code_interpreter|mcp)_call$/;
 
 const NAMES_SHOWN = 5;
 
@@ -23,4 +76,21 @@ export function describeUnknown({ source, version, kinds, tables }: Unknown): st
   ];
   const agent = [agentById(source)?.name ?? source, version].filter(Boolean).join(" ");
   return `${agent} has ${facts.filter(Boolean).join("; and ")}. A newer turnlog may read them.`;
+}
+
+function unknownKind(block: Json): string[] {
+  const type = asString(asObject(block).type);
+  const names = type === undefined ? Object.keys(asObject(block)) : [type];
+  const isKnown = names.some((name) => KNOWN.has(name) || HOSTED_TOOL.test(name));
+  return isKnown ? [] : [`${names[0] ?? "untyped"} block`];
+}
+
+/** The kind of each new block in a message's content, and in its tools' results. */
+export function unknownBlocks(content: readonly Part[]): string[] {
+  const kinds: string[] = [];
+  for (const part of content) {
+    if (part.type === "opaque") kinds.push(...unknownKind(part.data));
+    if (part.type === "tool_result") for (const kind of unknownBlocks(part.content)) kinds.push(kind);
+  }
+  return kinds;
 }

@@ -1,11 +1,12 @@
 /** The path of an open session's appends, from drafts to records that are safe. */
-import { appendOffloaded } from "../artifacts/append.js";
+
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
+import type { WindowWriter } from "../context/window-writer.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
-import type { WindowWriter } from "../projection/window-writer.js";
-import { storedNames } from "../redaction/names.js";
+import { storedNames } from "../secrets/names.js";
+import { appendOffloaded } from "../sessions/artifacts/append.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { ToolNames } from "../sessions/tool-names.js";
 import { TranscriptWriter } from "../sessions/writer.js";
@@ -92,13 +93,14 @@ export class Appends {
 
   async #groupNews(group: string): Promise<Draft | undefined> {
     const { context, transcript, windowWriter } = this.#parts;
-    const { groupNews } = await import("../catalog/group-news.js");
+    const { groupNews } = await import("../operations/group-news.js");
     return groupNews(context, { id: transcript.id, group }, windowWriter.window.entries);
   }
 
   async #persistUsage(records: SessionRecord[]): Promise<void> {
     const { context, transcript, project } = this.#parts;
-    const [session, workdir] = [transcript.fold.state.name ?? transcript.id, project?.workdir ?? context.cwd];
+    const session = transcript.fold.state.name ?? transcript.id;
+    const workdir = project?.workdir ?? context.cwd;
     const spender = {
       type: "usage",
       session,

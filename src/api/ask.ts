@@ -1,7 +1,7 @@
 /** Where a query runs: here if the process has nothing else to do, since a thread takes a while to start, or else on one. */
 import type { StoreContext } from "../catalog/store-context.js";
-import { workerEntry } from "../storage/worker-entry.js";
-import { type AnswerOf, type ArgumentsOf, answer, type Query } from "./queries.js";
+import { workerEntry } from "../storage/packages.js";
+import { type AnswerOf, type ArgumentsOf, type QueryName, runQuery } from "./queries.js";
 import type { QueryThread } from "./query-thread.js";
 
 /** A list is quick, and must not wait behind a search that is waiting for the index. So each has a thread. */
@@ -15,7 +15,7 @@ const hasOtherWork = (context: StoreContext): boolean =>
   context.sessions.size > 0 ||
   process.getActiveResourcesInfo().some((kind) => /^(?:Timeout|TCP|UDP|Process)/.test(kind));
 
-function threadFor(context: StoreContext, name: Query): Promise<QueryThread> | undefined {
+function threadFor(context: StoreContext, name: QueryName): Promise<QueryThread> | undefined {
   const lane = name === "list" ? "quick" : "slow";
   const own = threads.get(context.home) ?? {};
   if (own[lane]) return own[lane];
@@ -27,14 +27,14 @@ function threadFor(context: StoreContext, name: Query): Promise<QueryThread> | u
   return own[lane];
 }
 
-export async function ask<Name extends Query>(
+export async function ask<Name extends QueryName>(
   context: StoreContext,
   name: Name,
   ...args: ArgumentsOf<Name>
 ): Promise<AnswerOf<Name>> {
   const thread = await threadFor(context, name);
   const answered = await thread?.ask({ name, scope: context.scope, args });
-  return answered ? (answered.value as AnswerOf<Name>) : answer(context, name, args);
+  return answered ? (answered.value as AnswerOf<Name>) : runQuery(context, name, args);
 }
 
 export async function closeThreads(context: StoreContext): Promise<void> {

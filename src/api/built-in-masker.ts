@@ -1,7 +1,8 @@
 /** The masker that the command starts with. It needs no store, since an error may come before any is open. */
-import { mayHoldSecret } from "../redaction/hints.js";
-import { type Masker, maskerOf } from "../redaction/masker.js";
-import type { SecretFinder } from "../redaction/secrets.js";
+
+import type { SecretFinder } from "../model/text.js";
+import { mayHoldSecret } from "../secrets/hints.js";
+import { type Masker, maskerOf } from "../secrets/masker.js";
 
 /**
  * The vendors' scanners take longer to load than a list takes to print, so they are loaded only for text
@@ -10,7 +11,7 @@ import type { SecretFinder } from "../redaction/secrets.js";
 export function builtInMasker(): Masker {
   let find: SecretFinder | undefined;
   return maskerOf((text) => {
-    find ??= (require("../redaction/secrets.js") as typeof import("../redaction/secrets.js")).builtInFinder();
+    find ??= (require("../secrets/secrets.js") as typeof import("../secrets/secrets.js")).builtInFinder();
     return find(text);
   }, mayHoldSecret);
 }

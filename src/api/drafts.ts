@@ -1,26 +1,78 @@
 /** From what a caller appends to the drafts of records. */
-import { TurnlogError } from "../model/errors.js";
-import { isMedia, type Part } from "../model/message.js";
-import { asJson, checkedMetadata, type MessageMetadata } from "../model/metadata.js";
-import type { Draft, MessageDraft } from "../model/records.js";
-import { type Dialect, readMessages } from "../projection/dialects/dialects.js";
 
-export interface AppendOptions<From extends Dialect = Dialect> {
-  /** The shape of what is appended. `turnlog` unless given. */
-  from?: From;
+import { type Dialect, readMessages } from "../context/dialects/dialects.js";
+import { TurnlogError } from "../model/errors.js";
+import { DIALECTS, isMedia, type Part } from "../model/message.js";
+import { asJson, checkedMetadata, type MessageMetadata } from "../model/metadata.js";
+import type { Option } from "../model/options.js";
+import { checkedOnUse, checkOptions, choice, type OptionsOf } from "../model/options.js";
+import type { Draft, MessageDraft } from "../model/records.js";
+
+export const APPEND_OPTIONS = {
+  from: choice(DIALECTS).flag("--from F", "the shape of the messages; turnlog unless given"),
   /** Your own id for it. If it becomes several messages, they share the id and the metadata. */
-  id?: string;
-  metadata?: MessageMetadata;
-}
+  id: checkedOnUse<string>(),
+  metadata: checkedOnUse() as Option<MessageMetadata>,
+};
+export type AppendOptions<From extends Dialect = Dialect> = OptionsOf<typeof APPEND_OPTIONS> & {
+  from?: From | undefined;
+};
 
 const MAX_LABEL_CHARS = 256;
+
+// What `append` takes for each `from`. The providers' own types change too often to repeat here, so only what
+// cannot be right is refused: no object, another provider's fields, or a role that this one does not have.
+// `unknown`, and an object whose fields are not known, pass, and are checked when the program runs.
+
+type Role = "system" | "user" | "assistant";
+
+/** A message or a response has one of the `fields`. */
+interface Shapes {
+  turnlog: { fields: "content"; role: Role | "tool" };
+  anthropic: { fields: "content"; role: Role };
+  "openai-chat": {
+    fields: "content" | "tool_calls" | "choices";
+    role: Role | "developer" | "tool" | "function";
+  };
+  "openai-responses": { fields: "content" | "type" | "output" | "id"; role: string };
+  gemini: { fields: "parts" | "candidates"; role: "user" | "model" | "system" | "function" | "tool" };
+  "ai-sdk": { fields: "content" | "steps" | "response"; role: Role | "tool" };
+}
+
+type HasRole<Given, Known> = Given extends { role: infer Its }
+  ? [Its & Known] extends [never]
+    ? false
+    : true
+  : true;
+
+type FitsOne<Given, From extends Dialect> = unknown extends Given
+  ? true
+  : Given extends object
+    ? [keyof Given] extends [never]
+      ? true
+      : [keyof Given & Shapes[From]["fields"]] extends [never]
+        ? false
+        : HasRole<Given, Shapes[From]["role"]>
+    : false;
+
+type Fits<Given, From extends Dialect> = Given extends readonly (infer Each)[]
+  ? [Each] extends [never]
+    ? true
+    : FitsOne<Each, From>
+  : FitsOne<Given, From>;
+
+/** `Given` itself if it may be in that shape. If not, a type whose name the compiler shows. */
+export type Appendable<Given, From extends Dialect> = Given &
+  (true extends Fits<Given, From> ? unknown : { expected: `a message or a response in the shape "${From}"` });
 
 function checkLabel(name: string, value: unknown): void {
   if (typeof value === "string" && value !== "" && value.length <= MAX_LABEL_CHARS) return;
   throw new TurnlogError("bad_usage", `"${name}" must be a string of 1 to ${MAX_LABEL_CHARS} characters.`);
 }
 
-export function messageDrafts(message: unknown, { from, id, metadata }: AppendOptions): MessageDraft[] {
+export function messageDrafts(message: unknown, options: AppendOptions): MessageDraft[] {
+  checkOptions("append", APPEND_OPTIONS, options);
+  const { from, id, metadata } = options;
   const drafts = readMessages(message, from ?? "turnlog");
   if (id !== undefined) checkLabel("id", id);
   const checked = metadata === undefined ? undefined : checkedMetadata(metadata);

@@ -1,6 +1,6 @@
 /** The library's `maskTitles` option: masks the titles and prompts in a result, and leaves the rest fit for use. */
 import { TurnlogError } from "../model/errors.js";
-import { mayHoldSecret } from "../redaction/hints.js";
+import { mayHoldSecret } from "../secrets/hints.js";
 import type { Environment } from "../workspaces/environment.js";
 
 /** Each of these holds the start of something that a person typed. */
@@ -29,7 +29,8 @@ async function mask(environment: Environment, quotes: Quote[]): Promise<void> {
   // As in `maskTitle`, what was cut short is judged as if it went on.
   const all = quotes.map(([, , text]) => text.replace(/…$/, "0".repeat(40))).join("\n");
   if (!mayHoldSecret(all) && (await environment.redactPatterns()).length === 0) return;
-  const [{ maskTitle }, find] = [await import("../redaction/mask.js"), await environment.secretFinder()];
+  const { maskTitle } = await import("../secrets/mask.js");
+  const find = await environment.secretFinder();
   for (const [holder, key, text] of quotes) holder[key] = maskTitle(text, find);
 }
 

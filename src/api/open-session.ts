@@ -1,43 +1,70 @@
 /** Resuming or creating a session, as its writer. */
-
-import { findSession, upToDate } from "../catalog/list.js";
+import { findSession, upToDate } from "../catalog/find-session.js";
 import { isNameFree, warnIfShadowing } from "../catalog/names.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { GivenSettings } from "../config/layers.js";
-import { checkCount, TurnlogError } from "../model/errors.js";
+import { TurnlogError } from "../model/errors.js";
 import { newId } from "../model/ids.js";
-import { FORMAT_VERSION, type Header } from "../model/records.js";
+import { boolean, checkOptions, count, DRY_RUN, type OptionsOf, object, text } from "../model/options.js";
+import { type Draft, FORMAT_VERSION, type Format, type Header } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { createSession } from "../sessions/create.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
-import { factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
+import { factsFrom, SESSION_CHANGES, writeFacts } from "../sessions/facts.js";
 import { checkName } from "../sessions/names.js";
 import { checkWritable } from "../sessions/preview.js";
+import { lockNames, lockSession } from "../sessions/session-lock.js";
+import { staging } from "../sessions/staged.js";
 import { readRecords, requireTranscript } from "../sessions/transcript.js";
 import { TranscriptWriter } from "../sessions/writer.js";
+import type { Home } from "../storage/home.js";
+import { holding } from "../storage/lock.js";
+import { makeOwnFolder } from "../storage/own-folder.js";
 import { pace } from "../storage/pace.js";
-import { makeOwnFolder } from "../workspaces/own-folder.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent, realPath } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
-export interface SessionOptions extends SessionChanges {
+export const SESSION_OPTIONS = {
+  parent: text().flag("--parent S", "make a new session a child of S"),
+  ...SESSION_CHANGES,
   /**
    * The folder that the agent works in. By default the session's own or, for a new one, the current folder.
    * A session in a scope has none unless it is given one.
    */
-  workdir?: string;
-  /** Load nothing and save nothing. */
-  ephemeral?: boolean;
+  workdir: text(),
+  ephemeral: boolean().flag("-e, --ephemeral", "load nothing and save nothing"),
   /** Load the session, and keep every change to it in memory. It has no `workspace`. */
-  dryRun?: boolean;
-  /** The session that a new one is a child of. */
-  parent?: string;
+  dryRun: DRY_RUN,
   /** They come before the store's, for as long as the session stays open. */
-  settings?: GivenSettings;
+  settings: object<GivenSettings>(),
   /** How long to wait if it is open elsewhere, in this process or another. About a second unless given. */
-  waitMs?: number;
+  waitMs: count(),
+};
+export type SessionOptions = OptionsOf<typeof SESSION_OPTIONS>;
+
+/** Creates a session, as its running writer. Gives nothing unless `isNameFree` holds under the names lock. */
+async function createSession(
+  home: Home,
+  header: Header & Draft,
+  format: Format,
+  isNameFree: () => boolean,
+): Promise<TranscriptWriter | undefined> {
+  const lock = await lockSession(home, header.id, { running: true });
+  let writer: TranscriptWriter | undefined;
+  try {
+    writer = await holding(lockNames(home), () => {
+      if (!isNameFree()) return undefined;
+      return staging(home, header.id, format, (staged) => {
+        staged.append([header]);
+        staged.publish();
+        return new TranscriptWriter(home, staged.file, lock);
+      });
+    });
+    return writer;
+  } finally {
+    if (!writer) lock.release();
+  }
 }
 
 /**
@@ -110,9 +137,9 @@ export async function openSession(
   reference: string | undefined,
   options: SessionOptions,
 ): Promise<Session> {
+  checkOptions("session", SESSION_OPTIONS, options);
   const { ephemeral, dryRun } = options;
   await pace();
-  checkCount("waitMs", options.waitMs, 0);
   const name = reference === undefined ? undefined : checkName(reference);
   const parent =
     options.parent === undefined || ephemeral ? undefined : await findSession(store, options.parent);

@@ -2,10 +2,10 @@
 import { Worker } from "node:worker_threads";
 import type { StoreContext } from "../catalog/store-context.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
-import type { Question, Reply } from "./queries.js";
+import type { QueryRequest, Reply } from "./queries.js";
 
 interface Waiting {
-  name: Question["name"];
+  name: QueryRequest["name"];
   resolve(answer: { value: unknown } | undefined): void;
   reject(error: unknown): void;
 }
@@ -47,12 +47,12 @@ export class QueryThread {
   }
 
   /** Gives nothing if the thread has ended. An idle thread does not keep the process alive. */
-  async ask(question: Omit<Question, "id">): Promise<{ value: unknown } | undefined> {
+  async ask(question: Omit<QueryRequest, "id">): Promise<{ value: unknown } | undefined> {
     if (this.#ended) return undefined;
     const id = ++this.#asked;
     const answer = new Promise<{ value: unknown } | undefined>((resolve, reject) => {
       this.#waiting.set(id, { name: question.name, resolve, reject });
-      this.#worker.postMessage({ id, ...question } satisfies Question);
+      this.#worker.postMessage({ id, ...question } satisfies QueryRequest);
     });
     this.#answers.add(answer);
     this.#worker.ref();

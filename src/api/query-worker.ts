@@ -5,7 +5,7 @@ import { StoreContext } from "../catalog/store-context.js";
 import type { Places } from "../config/places.js";
 import { explaining, TurnlogError } from "../model/errors.js";
 import type { StoreOptions } from "../workspaces/environment.js";
-import { answer, type Question, type Reply } from "./queries.js";
+import { type QueryRequest, type Reply, runQuery } from "./queries.js";
 
 function serve(port: MessagePort, { options, places }: { options: StoreOptions; places: Places }): void {
   const send = (reply: Reply) => port.postMessage(reply);
@@ -21,7 +21,7 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
   // A `home` that is given would also be taken for the folder of the user's settings.
   Object.assign(store.places, places);
   send({ started: true });
-  port.on("message", async (question: Question | null) => {
+  port.on("message", async (question: QueryRequest | null) => {
     if (question === null) {
       store.catalog.close();
       return port.close();
@@ -30,7 +30,7 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
     const context = store.within(scope);
     context.catalog.beginOperation();
     try {
-      send({ id, value: await explaining(() => answer(context, name, args)) });
+      send({ id, value: await explaining(() => runQuery(context, name, args)) });
     } catch (error) {
       if (!(error instanceof TurnlogError)) return send({ id, error });
       send({ id, refusal: { code: error.code, message: error.message, hint: error.hint } });

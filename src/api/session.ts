@@ -1,14 +1,13 @@
-import { copied } from "../artifacts/append.js";
-import { type ArtifactPage, type PageOptions, readPage } from "../artifacts/read.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import type { Owner } from "../checkpoints/owner.js";
 import type { Settings } from "../config/settings.js";
-import { checkChoice, checkCount, TurnlogError } from "../model/errors.js";
-import type { Target } from "../model/message.js";
-import { type Draft, END_STATUSES, type EndStatus } from "../model/records.js";
-import type { Pin } from "../model/step.js";
-import type { Summary } from "../model/summary.js";
-import { type Compaction, Compactor, type StoppableCompactOptions } from "../projection/compactor.js";
+import {
+  AUTO_COMPACT_OPTIONS,
+  type AutoCompactOptions,
+  COMPACT_OPTIONS,
+  type Compaction,
+  type CompactOptions,
+  Compactor,
+} from "../context/compactor.js";
 import {
   type CustomRecord,
   listCustom,
@@ -18,41 +17,53 @@ import {
   planEdit,
   planRegenerate,
   type StoredMessage,
-} from "../projection/conversation.js";
-import type { Dialect } from "../projection/dialects/dialects.js";
-import type { Dropped } from "../projection/drop.js";
-import type { Projection } from "../projection/project.js";
-import type { Requests } from "../projection/renderers/requests.js";
-import type { Renderer } from "../projection/repairs/target.js";
-import type { ProjectOptions } from "../projection/request.js";
-import type { SetupOptions } from "../projection/setup.js";
-import type { RecordSource } from "../projection/window/replay.js";
-import { WindowWriter } from "../projection/window-writer.js";
+} from "../context/conversation.js";
+import type { Dialect } from "../context/dialects/dialects.js";
+import { type Dropped, UNDROP_OPTIONS, type UndropOptions } from "../context/drop.js";
+import type { Projection } from "../context/project.js";
+import type { Requests } from "../context/renderers/requests.js";
+import type { Renderer } from "../context/repairs/target.js";
+import type { ProjectOptions } from "../context/request.js";
+import { SETUP_OPTIONS, type SetupOptions } from "../context/setup.js";
+import { TOOL_OPTIONS, type ToolOptions } from "../context/tools/policy.js";
+import { missingToolWarning, sessionTools } from "../context/tools/session-tools.js";
+import type { Toolset } from "../context/tools/toolset.js";
+import type { RecordSource } from "../context/window/replay.js";
+import { WindowWriter } from "../context/window-writer.js";
+import type { Owner } from "../files/owner.js";
+import { TurnlogError } from "../model/errors.js";
+import type { Target } from "../model/message.js";
+import { checkOptions, choice, count, type DryRunOption, type OptionsOf } from "../model/options.js";
+import { type Draft, END_STATUSES } from "../model/records.js";
+import type { Pin } from "../model/step.js";
+import type { Summary } from "../model/summary.js";
+import type { RewindOptions, Rewound } from "../operations/rewind.js";
+import { workspaceScope } from "../operations/workspace-scope.js";
+import { copied } from "../sessions/artifacts/append.js";
+import { type ArtifactPage, type PageOptions, readPage } from "../sessions/artifacts/read.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
-import { type FactWriter, factsFrom, type SessionChanges, writeFacts } from "../sessions/facts.js";
-import type { DryRunOption } from "../sessions/preview.js";
+import {
+  type FactWriter,
+  factsFrom,
+  SESSION_CHANGES,
+  type SessionChanges,
+  writeFacts,
+} from "../sessions/facts.js";
 import { summarize } from "../sessions/summarize.js";
 import { TranscriptWriter } from "../sessions/writer.js";
 import { BlobBatch } from "../storage/blobs.js";
 import { elapsedMs, isQuiet, pace } from "../storage/pace.js";
-import { missingToolWarning } from "../tools/missing-tool.js";
-import type { ToolOptions } from "../tools/policy.js";
-import { sessionTools } from "../tools/session-tools.js";
-import type { Toolset } from "../tools/toolset.js";
-import type { Appendable } from "./appendable.js";
 import { Appends } from "./appends.js";
 import { CallQueue } from "./call-queue.js";
-import { type AppendOptions, customDraft, messageDrafts, refuseBlobs } from "./drafts.js";
-import { checkOptions } from "./known-options.js";
-import type { RewindOptions, Rewound } from "./rewind.js";
+import { type Appendable, type AppendOptions, customDraft, messageDrafts, refuseBlobs } from "./drafts.js";
 import { Workspace } from "./workspace.js";
-import { workspaceScope } from "./workspace-scope.js";
 
-export interface CloseOptions {
+const CLOSE_OPTIONS = {
   /** How the work ended. `idle` unless given. */
-  status?: EndStatus;
-  exitCode?: number;
-}
+  status: choice(END_STATUSES),
+  exitCode: count(Number.MIN_SAFE_INTEGER),
+};
+export type CloseOptions = OptionsOf<typeof CLOSE_OPTIONS>;
 
 const noFolder = () =>
   new TurnlogError(
@@ -63,7 +74,6 @@ const noFolder = () =>
 /** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
 export class Session {
   readonly id: string;
-  declare readonly name: string | null;
   /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
@@ -76,7 +86,7 @@ export class Session {
   readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
-  #automatic: StoppableCompactOptions & { budget?: number };
+  #automatic: Partial<AutoCompactOptions>;
   readonly #queue = new CallQueue();
   readonly #lent: boolean;
   readonly #dryRun: boolean;
@@ -95,8 +105,6 @@ export class Session {
   ) {
     const context = store.within(transcript.fold.state.scope);
     this.id = transcript.id;
-    // It follows a rename, and is still among the fields that a spread or JSON copies.
-    Object.defineProperty(this, "name", { enumerable: true, get: () => transcript.fold.state.name ?? null });
     this.#lent = lent;
     this.#dryRun = dryRun;
     this.#context = context;
@@ -106,7 +114,8 @@ export class Session {
     const saved = transcript instanceof TranscriptWriter;
     this.#memory = saved ? undefined : new BlobBatch(context.home);
     this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
-    const [folder, inWorkspace] = [workdir ?? context.cwd, (saved || dryRun) && workdir !== undefined];
+    const folder = workdir ?? context.cwd;
+    const inWorkspace = (saved || dryRun) && workdir !== undefined;
     this.#compactor = new Compactor(
       { context, settings, workdir: folder, id: this.id, inWorkspace, dryRun },
       (work) => this.withWindow(work),
@@ -120,7 +129,8 @@ export class Session {
       return this.#asOwner();
     });
     const project = workdir === undefined ? undefined : { root: this.workspace.root, workdir };
-    const [windowWriter, memory] = [this.#windowWriter, this.#memory];
+    const windowWriter = this.#windowWriter;
+    const memory = this.#memory;
     this.#appends = new Appends({
       context,
       transcript,
@@ -130,6 +140,10 @@ export class Session {
       project,
     });
     if (!dryRun) context.sessions.set(this.id, this);
+  }
+
+  get name(): string | null {
+    return this.#transcript.fold.state.name ?? null;
   }
 
   /** @internal This session or, for a dry run, a copy of it in memory, which need not be closed. */
@@ -155,7 +169,6 @@ export class Session {
     message: Appendable<Given, From>,
     options: AppendOptions<From> = {},
   ): Promise<{ seq: number }> {
-    checkOptions(this.#context, "append", options);
     return this.appendDrafts(() => messageDrafts(message, options));
   }
 
@@ -166,7 +179,6 @@ export class Session {
 
   /** The conversation as it stands, oldest first: rewinds and amendments applied, and long output whole. */
   messages(options: MessageListOptions = {}): Promise<StoredMessage[]> {
-    checkOptions(this.#context, "messages", options);
     return this.#queued(() => listMessages(this.#windowWriter.source, options));
   }
 
@@ -181,7 +193,6 @@ export class Session {
     message: Appendable<Given, From>,
     options: AppendOptions<From> = {},
   ): Promise<{ seq: number }> {
-    checkOptions(this.#context, "append", options);
     return this.appendDrafts(
       () => messageDrafts(message, options),
       (drafts, source) => planEdit(source, id, drafts),
@@ -197,8 +208,8 @@ export class Session {
   }
 
   /** Changes its title, profile or metadata. Only a change writes anything. */
-  update(changes: SessionChanges): Promise<void> {
-    checkOptions(this.#context, "update", changes);
+  async update(changes: SessionChanges): Promise<void> {
+    checkOptions("update", SESSION_CHANGES, changes);
     return this.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state)));
   }
 
@@ -236,11 +247,7 @@ export class Session {
 
   /** The history as a provider's request, and an account of how it was made. It writes nothing. */
   project<T extends Target>(options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
-    checkOptions(this.#context, "project", options);
-    return this.projectFor(
-      async () => (await import("../projection/request.js")).rendererFor(options),
-      options,
-    );
+    return this.projectFor(async () => (await import("../context/request.js")).rendererFor(options), options);
   }
 
   /** @internal */
@@ -249,15 +256,15 @@ export class Session {
     options: Omit<ProjectOptions, "to">,
   ): Promise<Projection<Request>> {
     return this.#queued(async () => {
-      const { projectFrom } = await import("../projection/request.js");
+      const { projectFrom } = await import("../context/request.js");
       if (this.#mayLackTool && this.#appended && this.#settings.lid) this.#warnOfMissingTool();
       return projectFrom(this.#windowWriter.requested(), this.#settings, await target(), options);
     });
   }
 
   /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
-  configure(options: SetupOptions): Promise<void> {
-    checkOptions(this.#context, "configure", options);
+  async configure(options: SetupOptions): Promise<void> {
+    checkOptions("configure", SETUP_OPTIONS, options);
     return this.#queued(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
   }
 
@@ -282,7 +289,7 @@ export class Session {
         ...workspaceScope(this.#context, this.#workdir ?? this.#context.cwd),
         owner: this.#asOwner(),
       };
-      return (await import("./rewind.js")).rewindOpen(
+      return (await import("../operations/rewind.js")).rewindOpen(
         scope,
         this.#dryRun ? { ...options, dryRun: true } : options,
         (record) => this.#windowWriter.record([record]),
@@ -291,14 +298,15 @@ export class Session {
   }
 
   /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
-  undrop(options: { force?: boolean } & DryRunOption = {}): Promise<Dropped> {
+  async undrop(options: UndropOptions = {}): Promise<Dropped> {
+    checkOptions("undrop", UNDROP_OPTIONS, options);
     if (options.dryRun) return this.orCopy(options).then((copy) => copy.undrop({ force: options.force }));
     return this.#queued(() => this.#windowWriter.undrop(options.force));
   }
 
   /** Puts a handoff in place of the history. The session can be used while a summariser is at work. A dry run calls none. */
-  compact(options: StoppableCompactOptions & DryRunOption = {}): Promise<Compaction> {
-    checkOptions(this.#context, "compact", options);
+  async compact(options: CompactOptions = {}): Promise<Compaction> {
+    checkOptions("compact", COMPACT_OPTIONS, options);
     if (options.dryRun) return this.orCopy(options).then((copy) => copy.compact());
     return this.#compactor.compact(options);
   }
@@ -309,9 +317,8 @@ export class Session {
   }
 
   /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
-  autoCompact(options: StoppableCompactOptions & { budget: number }): void {
-    checkCount("budget", options.budget ?? 0);
-    checkOptions(this.#context, "autoCompact", options);
+  autoCompact(options: AutoCompactOptions): void {
+    checkOptions("autoCompact", AUTO_COMPACT_OPTIONS, options);
     this.#automatic = options;
   }
 
@@ -334,9 +341,9 @@ export class Session {
   }
 
   /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */
-  readArtifact(id: string, options?: PageOptions): Promise<ArtifactPage> {
+  readArtifact(id: string, options?: Omit<PageOptions, "mask">): Promise<ArtifactPage> {
     return this.#queued(async () => {
-      const { fetchText } = await import("../projection/fetch.js");
+      const { fetchText } = await import("../context/recall.js");
       const held = this.#memory?.startingWith(id)?.toString();
       const { home, scope } = this.#context;
       return readPage(
@@ -349,6 +356,7 @@ export class Session {
 
   /** The tools with which a model recalls this session, as settings and `options` grant them now. */
   tools(options: ToolOptions = {}): Toolset {
+    checkOptions("tools", TOOL_OPTIONS, options);
     const tools = sessionTools(this, this.#context.home, this.#settings, options);
     if (tools.names.includes("read_artifact")) this.#mayLackTool = false;
     return tools;
@@ -356,8 +364,8 @@ export class Session {
 
   /** Waits for the appends under way, records how the session ended, and lets others write it. */
   async close(options: CloseOptions = {}): Promise<void> {
+    checkOptions("close", CLOSE_OPTIONS, options);
     const { status, exitCode } = options;
-    if (status !== undefined) checkChoice("status", status, END_STATUSES);
     this.#compactor.abort();
     this.#closing ??= this.#queued(async () => {
       try {

@@ -1,79 +1,145 @@
 import { resumeCommand } from "../agents/resume-command.js";
-import type { ArtifactMatches } from "../artifacts/grep.js";
-import type { ArtifactPage, PageOptions } from "../artifacts/read.js";
-import type { Cleaned, CleanOptions } from "../backup/clean.js";
-import type { Pulled, PullOptions } from "../backup/pull.js";
-import type { Pushed, PushOptions } from "../backup/push.js";
-import type { Verified } from "../backup/verify.js";
-import type { ExportOptions } from "../bundles/export.js";
-import type { Exported } from "../bundles/write.js";
-import type { Found } from "../catalog/find-text.js";
-import { findSession, type Listing, type ListOptions } from "../catalog/list.js";
-import type { SearchOptions } from "../catalog/search.js";
+import type { PROJECT_OPTIONS } from "../catalog/filter.js";
+import { findSession } from "../catalog/find-session.js";
 import { StoreContext } from "../catalog/store-context.js";
-import type { Tabs } from "../catalog/tabs.js";
-import type { UsageOptions, UsageResult } from "../catalog/usage.js";
+import type { Found } from "../catalog/text/find-text.js";
 import { stopIndexCheck } from "../catalog/weekly-check.js";
 import type { Layer } from "../config/layers.js";
-import type { Experience } from "../experiences/experiences.js";
-import type { Imported, ImportOptions } from "../import/import-path.js";
-import type { History, Synced, SyncOptions, WatchOptions } from "../import/sync.js";
-import { explaining } from "../model/errors.js";
+import type { Compaction, CompactOptions } from "../context/compactor.js";
+import type { MessageListOptions, StoredMessage } from "../context/conversation.js";
+import type { Dropped, UndropOptions } from "../context/drop.js";
+import type { Projection } from "../context/project.js";
+import type { Requests } from "../context/renderers/requests.js";
+import type { ProjectOptions } from "../context/request.js";
+import type { ToolHost } from "../context/tools/types.js";
+import type { RecordSource } from "../context/window/replay.js";
+import { explaining, TurnlogError } from "../model/errors.js";
 import type { Target } from "../model/message.js";
+import {
+  boolean,
+  checkOptions,
+  DRY_RUN_ONLY,
+  type DryRunOption,
+  MASK_ONLY,
+  type MaskOptions,
+  type OptionsOf,
+  text,
+} from "../model/options.js";
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
-import type { Note } from "../notes/notes.js";
-import type { NotesOptions } from "../notes/read.js";
-import type { Compaction, StoppableCompactOptions } from "../projection/compactor.js";
-import type { MessageListOptions, StoredMessage } from "../projection/conversation.js";
-import type { Dropped } from "../projection/drop.js";
-import type { Projection } from "../projection/project.js";
-import type { Requests } from "../projection/renderers/requests.js";
-import type { ProjectOptions } from "../projection/request.js";
-import type { RecordSource } from "../projection/window/replay.js";
-import { mayHoldSecret } from "../redaction/hints.js";
-import { maskSummary } from "../redaction/mask.js";
+import type { Cleaned, CleanOptions } from "../operations/backup/clean-remote.js";
+import type { Pulled, PullOptions } from "../operations/backup/pull.js";
+import type { Pushed, PushOptions } from "../operations/backup/push.js";
+import type { Verified } from "../operations/backup/verify-remote.js";
+import type { Exported } from "../operations/bundles/write.js";
+import type { Deleted, DeleteOptions } from "../operations/delete.js";
+import type { Diagnosis } from "../operations/doctor.js";
 import {
-  finderIfMasking,
-  lenientFinder,
-  type Masker,
-  type MaskOptions,
-  maskerOf,
-  maskKeepingLines,
-} from "../redaction/masker.js";
-import type { Resumed, ResumeOptions } from "../resume/resume.js";
-import type { Changes, ChangesOptions } from "../review/changes.js";
-import type { Inspection } from "../review/inspect.js";
+  type EventOptions,
+  events,
+  type FollowingOptions,
+  follow,
+  type LogOptions,
+  log,
+} from "../operations/events.js";
+import type { ExperienceOptions } from "../operations/experiences.js";
+import type { ExportOptions } from "../operations/export/export.js";
+import type { ForkOptions } from "../operations/fork.js";
+import type { Collected, GcOptions } from "../operations/gc.js";
+import type { Imported, ImportOptions } from "../operations/import/import.js";
+import type { History, Synced, SyncOptions, WatchOptions } from "../operations/import/sync.js";
+import type { Inspection } from "../operations/inspect.js";
+import type { Listing, ListOptions } from "../operations/list.js";
+import type { NotesOptions } from "../operations/notes.js";
+import type { Packed, PackOptions, UnpackOptions } from "../operations/pack.js";
+import type { Pruned, PruneOptions } from "../operations/prune.js";
+import type { Relinked } from "../operations/relink.js";
+import type { RepairOptions, RepairResult } from "../operations/repair.js";
+import type { Resumed, ResumeOptions } from "../operations/resume/resume.js";
+import type { Changes, ChangesOptions } from "../operations/review/changes.js";
+import type { RewindOptions, Rewound } from "../operations/rewind.js";
+import type { Scan, ScanOptions } from "../operations/scrub/scan.js";
+import type { ScrubOptions, ScrubResult } from "../operations/scrub/scrub.js";
+import type { SearchOptions } from "../operations/search.js";
+import type { Tabs } from "../operations/tabs.js";
+import type { Incoming } from "../operations/tool-server/caller.js";
+import type { UsageOptions, UsageResult } from "../operations/usage.js";
+import { workspaceScope } from "../operations/workspace-scope.js";
+import { mayHoldSecret } from "../secrets/hints.js";
+import { maskSummary } from "../secrets/mask.js";
+import { type Masker, maskerOf, maskKeepingLines } from "../secrets/masker.js";
+import type { ArtifactMatches } from "../sessions/artifacts/grep.js";
+import type { ArtifactPage, PageOptions } from "../sessions/artifacts/read.js";
 import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { LogRecord } from "../sessions/log.js";
-import type { DryRunOption } from "../sessions/preview.js";
+import type { Note } from "../sessions/notes/notes.js";
 import type { Home } from "../storage/home.js";
-import type { Incoming } from "../tools/server/caller.js";
-import type { ToolHost } from "../tools/types.js";
-import type { Deleted, DeleteOptions } from "../upkeep/delete.js";
-import type { Diagnosis } from "../upkeep/doctor.js";
-import type { Collected, GcOptions } from "../upkeep/gc.js";
-import type { Packed, PackOptions, UnpackOptions } from "../upkeep/pack.js";
-import type { Pruned, PruneOptions } from "../upkeep/prune.js";
-import type { Relinked } from "../upkeep/relink.js";
-import type { RepairResult } from "../upkeep/repair.js";
-import type { Scan, ScanOptions } from "../upkeep/secrets/scan.js";
-import type { ScrubOptions, ScrubResult } from "../upkeep/secrets/scrub.js";
-import type { Environment, StoreOptions } from "../workspaces/environment.js";
+import {
+  type Environment,
+  finderIfMasking,
+  lenientFinder,
+  STORE_OPTIONS,
+  type StoreOptions,
+} from "../workspaces/environment.js";
+import type { Experience } from "../workspaces/experiences.js";
 import { ask, closeThreads } from "./ask.js";
-import { type EventOptions, events, type FollowingOptions, follow, type LogOptions, log } from "./events.js";
-import { checkOptions } from "./known-options.js";
 import { withMaskedTitles } from "./mask-titles.js";
 import type { SessionOptions } from "./open-session.js";
-import type { RewindOptions, Rewound } from "./rewind.js";
-import { checkScope, type Scope, scopeOf } from "./scope.js";
 import type { Session } from "./session.js";
 import { Workspace } from "./workspace.js";
-import { workspaceScope } from "./workspace-scope.js";
+
+// One tenant's part of a store.
+
+/** Each of these reaches sessions only through the catalog, which keeps it within the scope. No other is offered. */
+const SCOPE_METHODS = [
+  "session",
+  "list",
+  "latest",
+  "inspect",
+  "search",
+  "usage",
+  "events",
+  "log",
+  "follow",
+  "messages",
+  "project",
+  "notes",
+  "update",
+  "rename",
+  "fork",
+  "archive",
+  "restore",
+  "group",
+  "delete",
+  "compact",
+  "uncompact",
+  "drop",
+  "undrop",
+  "pin",
+  "unpin",
+  "artifact",
+  "readArtifact",
+  "grepArtifact",
+] as const;
+
+const MAX_SCOPE_CHARS = 256;
+
+/** A scope's name is compared exactly. A missing user id must fail here, and not become a scope that users share. */
+function checkScope(name: unknown): string {
+  if (typeof name === "string" && name.length <= MAX_SCOPE_CHARS && /^[^\p{Cc}\p{Cs}]+$/u.test(name))
+    return name;
+  throw new TurnlogError(
+    "bad_name",
+    `A scope's name is a string of 1 to ${MAX_SCOPE_CHARS} characters, with no control character.`,
+  );
+}
 
 export type { Masker };
+
+const LATEST_OPTIONS = { workdir: text() };
+const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
 
 /**
  * A folder of sessions and checkpoints, which any number of processes may share.
@@ -95,7 +161,6 @@ export class Store {
 
   /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
   session(name?: string, options: SessionOptions = {}): Promise<Session> {
-    checkOptions(this.context, "session", options);
     const opening = this.#run(async () =>
       (await import("./open-session.js")).openSession(this.context, name, options),
     );
@@ -114,30 +179,30 @@ export class Store {
   }
 
   list(options: ListOptions = {}): Promise<Listing> {
-    checkOptions(this.context, "list", options);
     return this.#run(() => ask(this.context, "list", options));
   }
 
   /** The workspace's newest root session. */
-  async latest(options: { workdir?: string } = {}): Promise<Summary | undefined> {
+  async latest(options: OptionsOf<typeof LATEST_OPTIONS> = {}): Promise<Summary | undefined> {
+    checkOptions("latest", LATEST_OPTIONS, options);
     return (await this.list({ project: options.workdir, limit: 1 })).sessions[0];
   }
 
   /** With `details`, it also estimates the cost, and names the files that the session and its descendants changed. */
-  inspect(session: string, options: { mask?: boolean; details?: boolean } = {}): Promise<Inspection> {
+  inspect(session: string, options: OptionsOf<typeof INSPECT_OPTIONS> = {}): Promise<Inspection> {
     return this.#run(async () => {
+      checkOptions("inspect", INSPECT_OPTIONS, options);
       const summary = await findSession(this.context, session);
       const shown = options.mask
         ? maskSummary(summary, await this.context.secretFinder(summary.workdir ?? undefined))
         : summary;
       return options.details
-        ? (await import("../review/inspect.js")).withDetails(this.context, shown)
+        ? (await import("../operations/inspect.js")).withDetails(this.context, shown)
         : shown;
     });
   }
 
   search(query: string, options: SearchOptions = {}): Promise<Found> {
-    checkOptions(this.context, "search", options);
     const { mask = this.context.options.mask } = options;
     return this.#run(() => ask(this.context, "search", query, { ...options, mask }));
   }
@@ -157,14 +222,13 @@ export class Store {
   }
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
-    checkOptions(this.context, "usage", options);
     return this.#run(() => ask(this.context, "usage", options));
   }
 
   /** All that a session, or every agent in this workspace, changed in files: one patch, without others' edits. */
   changes(options: ChangesOptions = {}): Promise<Changes> {
     return this.#run(async () =>
-      (await import("../review/changes.js")).changes(
+      (await import("../operations/review/changes.js")).changes(
         this.context,
         workspaceScope(this.context, this.context.path(options.project)),
         options,
@@ -174,9 +238,8 @@ export class Store {
 
   /** A `Session`'s `messages`. The session may be running: it is only read. */
   messages(session: string, options: MessageListOptions = {}): Promise<StoredMessage[]> {
-    checkOptions(this.context, "messages", options);
     return this.#run(async () =>
-      (await import("../projection/conversation.js")).listMessages(await this.sourceOf(session), options),
+      (await import("../context/conversation.js")).listMessages(await this.sourceOf(session), options),
     );
   }
 
@@ -184,176 +247,177 @@ export class Store {
   sourceOf(session: string): Promise<RecordSource> {
     return this.#run(async () => {
       const { id } = await findSession(this.context, session);
-      return (await import("../projection/record-source.js")).storedSource(this.context.home, id);
+      return (await import("../context/record-source.js")).storedSource(this.context.home, id);
     });
   }
 
   /** Changes a session's title, profile or metadata. */
   update(session: string, changes: SessionChanges): Promise<Summary> {
-    checkOptions(this.context, "update", changes);
     return this.#run(async () =>
-      (await import("../upkeep/update.js")).update(this.context, session, changes),
+      (await import("../operations/update.js")).update(this.context, session, changes),
     );
   }
 
   rename(session: string, name: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/rename.js")).rename(this.context, session, name, options),
+      (await import("../operations/rename.js")).rename(this.context, session, name, options),
     );
   }
 
   /** A new session that begins as a copy of this one, up to record `at`. */
-  fork(session: string, name: string, options: { at?: number } & DryRunOption = {}): Promise<Summary> {
+  fork(session: string, name: string, options: ForkOptions = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/fork.js")).fork(this.context, session, name, options),
+      (await import("../operations/fork.js")).fork(this.context, session, name, options),
     );
   }
 
   /** Hides a session and its descendants from lists and searches. Nothing else changes. */
   archive(session: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/archive.js")).setArchived(this.context, session, true, options),
+      (await import("../operations/archive.js")).setArchived(this.context, session, true, options),
     );
   }
 
   restore(session: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/archive.js")).setArchived(this.context, session, false, options),
+      (await import("../operations/archive.js")).setArchived(this.context, session, false, options),
     );
   }
 
   convert(session: string, to: Format, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/convert.js")).convert(this.context, session, to, options),
+      (await import("../operations/convert.js")).convert(this.context, session, to, options),
     );
   }
 
   /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
-    checkOptions(this.context, "delete", options);
     return this.#run(() => ask(this.context, "delete", session, options));
   }
 
   /** Archives or deletes old sessions. With no `action`, it only says what would go. */
   prune(options: PruneOptions): Promise<Pruned> {
-    return this.#run(async () => (await import("../upkeep/prune.js")).prune(this.context, options));
+    return this.#run(async () => (await import("../operations/prune.js")).prune(this.context, options));
   }
 
   /** Frees the blobs that nothing refers to and, with `olderThanDays`, old checkpoints. */
   gc(options: GcOptions = {}): Promise<Collected> {
-    checkOptions(this.context, "gc", options);
-    return this.#run(async () => (await import("../upkeep/gc.js")).gc(this.context, options));
+    return this.#run(async () => (await import("../operations/gc.js")).gc(this.context, options));
   }
 
   /** Compresses sessions with their blobs. They are read as before, and an append unpacks one. */
   pack(options: PackOptions = {}): Promise<Packed> {
-    return this.#run(async () => (await import("../upkeep/pack.js")).pack(this.context, options));
+    return this.#run(async () => (await import("../operations/pack.js")).pack(this.context, options));
   }
 
   unpack(options: UnpackOptions = {}): Promise<Packed> {
-    return this.#run(async () => (await import("../upkeep/pack.js")).unpack(this.context, options));
+    return this.#run(async () => (await import("../operations/pack.js")).unpack(this.context, options));
   }
 
   /** Sends a folder or a bucket what it lacks of this store. */
   push(options: PushOptions = {}): Promise<Pushed> {
-    return this.#run(async () => (await import("../backup/push.js")).push(this.context, options));
+    return this.#run(async () => (await import("../operations/backup/push.js")).push(this.context, options));
   }
 
   /** @internal */
   autoPush(options: PushOptions): Promise<Pushed | undefined> {
-    return this.#run(async () => (await import("../backup/push.js")).autoPush(this.context, options));
+    return this.#run(async () =>
+      (await import("../operations/backup/push.js")).autoPush(this.context, options),
+    );
   }
 
   /** Merges in what every machine has pushed to a folder or a bucket. */
   pull(options: PullOptions = {}): Promise<Pulled> {
-    return this.#run(async () => (await import("../backup/pull.js")).pull(this.context, options));
+    return this.#run(async () => (await import("../operations/backup/pull.js")).pull(this.context, options));
   }
 
   /** Reads all of a remote back, and checks it. */
   verifyRemote(remote?: string): Promise<Verified> {
-    return this.#run(async () => (await import("../backup/verify.js")).verifyRemote(this.context, remote));
+    return this.#run(async () =>
+      (await import("../operations/backup/verify-remote.js")).verifyRemote(this.context, remote),
+    );
   }
 
   /** Rewrites this machine's part of a remote without what was deleted or scrubbed, under the present key. */
   cleanRemote(options: CleanOptions = {}): Promise<Cleaned> {
-    return this.#run(async () => (await import("../backup/clean.js")).cleanRemote(this.context, options));
+    return this.#run(async () =>
+      (await import("../operations/backup/clean-remote.js")).cleanRemote(this.context, options),
+    );
   }
 
   /** Each secret in the store once, masked, with every place that holds it. It changes nothing. */
   scanSecrets(options: ScanOptions = {}): Promise<Scan> {
     return this.#run(async () =>
-      (await import("../upkeep/secrets/scan.js")).scanSecrets(this.context, options),
+      (await import("../operations/scrub/scan.js")).scanSecrets(this.context, options),
     );
   }
 
   /** Removes secrets from the whole store for good, and keeps them from coming back. */
   scrubSecrets(options: ScrubOptions = {}): Promise<ScrubResult> {
     return this.#run(async () =>
-      (await import("../upkeep/secrets/scrub.js")).scrubSecrets(this.context, options),
+      (await import("../operations/scrub/scrub.js")).scrubSecrets(this.context, options),
     );
   }
 
   /** Verifies the whole store, and changes nothing. */
   doctor(): Promise<Diagnosis> {
-    return this.#run(async () => (await import("../upkeep/doctor.js")).doctor(this.context));
+    return this.#run(async () => (await import("../operations/doctor.js")).doctor(this.context));
   }
 
   /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
-  repair(session: string, options: { expectedRevision?: number } & DryRunOption = {}): Promise<RepairResult> {
+  repair(session: string, options: RepairOptions = {}): Promise<RepairResult> {
     return this.#run(async () =>
-      (await import("../upkeep/repair.js")).repair(
-        this.context,
-        session,
-        options.dryRun ? undefined : options.expectedRevision,
-      ),
+      (await import("../operations/repair.js")).repair(this.context, session, options),
     );
   }
 
   /** Puts a session in a context group or, with null, takes it out. */
   group(session: string, group: string | null, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../upkeep/group.js")).setGroup(this.context, session, group, options),
+      (await import("../operations/group.js")).setGroup(this.context, session, group, options),
     );
   }
 
   /** A lesson for the later handoffs of a project: the session's, or this workspace. */
-  addExperience(text: string, options: { session?: string } & DryRunOption = {}): Promise<Experience> {
-    return this.#run(async () => (await import("../upkeep/experiences.js")).add(this.context, text, options));
+  addExperience(text: string, options: ExperienceOptions = {}): Promise<Experience> {
+    return this.#run(async () =>
+      (await import("../operations/experiences.js")).add(this.context, text, options),
+    );
   }
 
-  experiences(options: Pick<ListOptions, "project" | "allProjects"> = {}): Promise<Experience[]> {
-    return this.#run(async () => (await import("../upkeep/experiences.js")).list(this.context, options));
+  experiences(options: OptionsOf<typeof PROJECT_OPTIONS> = {}): Promise<Experience[]> {
+    return this.#run(async () => (await import("../operations/experiences.js")).list(this.context, options));
   }
 
   forgetExperience(id: string, options: DryRunOption = {}): Promise<Experience> {
     return this.#run(async () =>
-      (await import("../upkeep/experiences.js")).forget(this.context, id, options),
+      (await import("../operations/experiences.js")).forget(this.context, id, options),
     );
   }
 
   export(session: string, options: ExportOptions): Promise<Exported> {
     return this.#run(async () =>
-      (await import("../bundles/export.js")).exportSession(this.context, session, options),
+      (await import("../operations/export/export.js")).exportSession(this.context, session, options),
     );
   }
 
   import(path: string, options: ImportOptions = {}): Promise<Imported> {
     return this.#run(async () =>
-      (await import("../import/import-path.js")).importPath(this.context, path, options),
+      (await import("../operations/import/import.js")).importPath(this.context, path, options),
     );
   }
 
   /** Gets a session ready for its agent, or for another, and gives the command that resumes it. It starts no conversation. */
   resume(session: string, options: ResumeOptions = {}): Promise<Resumed> {
     return this.#run(async () =>
-      (await import("../resume/resume.js")).resume(this.context, session, options),
+      (await import("../operations/resume/resume.js")).resume(this.context, session, options),
     );
   }
 
   /** What any agent needs in order to carry on the work, as Markdown. It changes nothing. */
   handoff(session: string): Promise<string> {
     return this.#run(async () => {
-      const { portableHandoff, wholeHistory } = await import("../projection/handoff.js");
+      const { portableHandoff, wholeHistory } = await import("../context/handoff.js");
       const summary = await findSession(this.context, session);
       return portableHandoff(this.context, summary, await wholeHistory(this.context, summary));
     });
@@ -361,37 +425,39 @@ export class Store {
 
   /** Imports what is new from every agent on this machine. */
   sync(options: SyncOptions = {}): Promise<Synced> {
-    return this.#run(async () => (await import("../import/sync.js")).sync(this.context, options));
+    return this.#run(async () => (await import("../operations/import/sync.js")).sync(this.context, options));
   }
 
   /** A sync, then one more whenever there is news, until the loop is left or `signal` aborts. */
   async *watch(options: WatchOptions = {}): AsyncGenerator<Synced> {
-    yield* await this.#run(async () => (await import("../import/sync.js")).watch(this.context, options));
+    yield* await this.#run(async () =>
+      (await import("../operations/import/sync.js")).watch(this.context, options),
+    );
   }
 
   /** The agents that have a history on this machine. Nothing is read or written. */
   histories(): Promise<History[]> {
-    return this.#run(async () => (await import("../import/sync.js")).histories(this.context));
+    return this.#run(async () => (await import("../operations/import/sync.js")).histories(this.context));
   }
 
   /** Like `histories`, but it counts only the files that are new or changed since the last sync. */
   unsynced(): Promise<History[]> {
-    return this.#run(async () => (await import("../import/sync.js")).unsynced(this.context));
+    return this.#run(async () => (await import("../operations/import/sync.js")).unsynced(this.context));
   }
 
   tabs(): Promise<Tabs> {
-    return this.#run(async () => (await import("../catalog/tabs.js")).listTabs(this.context));
+    return this.#run(async () => (await import("../operations/tabs.js")).listTabs(this.context));
   }
 
   openTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
     return this.#run(async () =>
-      (await import("../catalog/tabs.js")).openTab(this.context, session, options),
+      (await import("../operations/tabs.js")).openTab(this.context, session, options),
     );
   }
 
   closeTab(session: string, options: DryRunOption = {}): Promise<Tabs> {
     return this.#run(async () =>
-      (await import("../catalog/tabs.js")).closeTab(this.context, session, options),
+      (await import("../operations/tabs.js")).closeTab(this.context, session, options),
     );
   }
 
@@ -405,9 +471,8 @@ export class Store {
 
   /** A session's history as a provider's request. The session may be running: it is only read. */
   project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
-    checkOptions(this.context, "project", options);
     return this.#run(async () =>
-      (await import("../projection/request.js")).projectStored(
+      (await import("../context/request.js")).projectStored(
         this.context,
         await findSession(this.context, session),
         options,
@@ -416,39 +481,41 @@ export class Store {
   }
 
   /** The methods from here to `unpin` are `Session`'s methods, for a session that no other store has open. */
-  compact(session: string, options?: StoppableCompactOptions & DryRunOption): Promise<Compaction> {
+  compact(session: string, options?: CompactOptions): Promise<Compaction> {
     return this.#withSession(session, (open) => open.compact(options), { leavesFiles: !options?.dryRun });
   }
 
   uncompact(session: string, options: DryRunOption = {}): Promise<{ seq: number }> {
-    return this.#withSession(session, (open) => open.uncompact(), options);
+    return this.#changeHistory("uncompact", session, options, (open) => open.uncompact());
   }
 
   drop(session: string, turns?: number, options: DryRunOption = {}): Promise<Dropped> {
-    return this.#withSession(session, (open) => open.drop(turns), options);
+    return this.#changeHistory("drop", session, options, (open) => open.drop(turns));
   }
 
   /** For another agent's session it takes back only the files, and the agent may be running. */
   rewind(session: string, options: RewindOptions = {}): Promise<Rewound> {
-    return this.#run(async () => (await import("./rewind.js")).rewindStored(this.context, session, options));
+    return this.#run(async () =>
+      (await import("./stored-session.js")).rewindStored(this.context, session, options),
+    );
   }
 
-  undrop(session: string, options?: { force?: boolean } & DryRunOption): Promise<Dropped> {
+  undrop(session: string, options?: UndropOptions): Promise<Dropped> {
     return this.#withSession(session, (open) => open.undrop(options));
   }
 
   pin(session: string, text: string, options: DryRunOption = {}): Promise<Pin> {
-    return this.#withSession(session, (open) => open.pin(text), options);
+    return this.#changeHistory("pin", session, options, (open) => open.pin(text));
   }
 
   unpin(session: string, id: number, options: DryRunOption = {}): Promise<Pin> {
-    return this.#withSession(session, (open) => open.unpin(id), options);
+    return this.#changeHistory("unpin", session, options, (open) => open.unpin(id));
   }
 
   /** The notes that a session's agents have kept, by agent and name. */
   notes(session: string, options: NotesOptions = {}): Promise<Note[]> {
     return this.#run(async () =>
-      (await import("../notes/read.js")).readNotes(
+      (await import("../operations/notes.js")).readNotes(
         this.context,
         await findSession(this.context, session),
         options,
@@ -459,12 +526,12 @@ export class Store {
   /** The whole of an artifact, or of what a stub stands for, exactly. */
   artifact(id: string): Promise<Uint8Array> {
     return this.#run(async () =>
-      (await import("../catalog/find-artifact.js")).recallAnywhere(this.context, id),
+      (await import("../operations/find-artifact.js")).recallAnywhere(this.context, id),
     );
   }
 
-  async readArtifact(id: string, options: PageOptions & MaskOptions = {}): Promise<ArtifactPage> {
-    return (await import("../artifacts/read.js")).readPage(
+  async readArtifact(id: string, options: PageOptions = {}): Promise<ArtifactPage> {
+    return (await import("../sessions/artifacts/read.js")).readPage(
       id,
       await this.#artifactText(id, options),
       options,
@@ -472,12 +539,8 @@ export class Store {
   }
 
   /** `pattern` is an RE2 regular expression or, failing that, plain text. */
-  async grepArtifact(
-    id: string,
-    pattern: string,
-    options: PageOptions & MaskOptions = {},
-  ): Promise<ArtifactMatches> {
-    return (await import("../artifacts/grep.js")).grepText(
+  async grepArtifact(id: string, pattern: string, options: PageOptions = {}): Promise<ArtifactMatches> {
+    return (await import("../sessions/artifacts/grep.js")).grepText(
       id,
       await this.#artifactText(id, options),
       pattern,
@@ -487,13 +550,13 @@ export class Store {
 
   /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
   reindex(options: DryRunOption = {}): Promise<{ sessions: number }> {
-    return this.#run(async () => (await import("../upkeep/reindex.js")).reindex(this.context, options));
+    return this.#run(async () => (await import("../operations/reindex.js")).reindex(this.context, options));
   }
 
   /** Says that the project which was at one path is now at another, where turnlog could not tell by itself. */
   relink(oldPath: string, newPath: string, options: DryRunOption = {}): Promise<Relinked> {
     return this.#run(async () =>
-      (await import("../upkeep/relink.js")).relink(this.context, oldPath, newPath, options),
+      (await import("../operations/relink.js")).relink(this.context, oldPath, newPath, options),
     );
   }
 
@@ -535,19 +598,29 @@ export class Store {
 
   /** @internal What each call to the MCP server may reach. With `fixed`, that session is every caller's. */
   async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
-    return (await import("../tools/server/host.js")).serverHosts(this.context, fixed);
+    return (await import("../operations/tool-server/host.js")).serverHosts(this.context, fixed);
+  }
+
+  async #changeHistory<T>(
+    call: string,
+    session: string,
+    options: DryRunOption,
+    change: (open: Session) => Promise<T>,
+  ): Promise<T> {
+    checkOptions(call, DRY_RUN_ONLY, options);
+    return this.#withSession(session, change, options);
   }
 
   #withSession<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {
     return this.#run(async () =>
-      (await import("./with-session.js")).withSession(this.context, session, work, options),
+      (await import("./stored-session.js")).withSession(this.context, session, work, options),
     );
   }
 
   async #artifactText(id: string, options: MaskOptions): Promise<string> {
-    const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
+    const whole = new TextDecoder("utf-8", { ignoreBOM: true }).decode(await this.artifact(id));
     const find = await finderIfMasking(this.context, options);
-    return find ? maskKeepingLines(text, find) : text;
+    return find ? maskKeepingLines(whole, find) : whole;
   }
 
   async #run<T>(work: () => Promise<T>): Promise<T> {
@@ -561,9 +634,21 @@ export class Store {
 /** Opening creates nothing. It checks the settings, so that a mistake in them stops a program before it starts. */
 export function openStore(options: StoreOptions = {}): Promise<Store> {
   return explaining(async () => {
+    checkOptions("openStore", STORE_OPTIONS, options);
     const context = new StoreContext(options, resumeCommand);
-    checkOptions(context, "openStore", options);
     await context.checkSettings();
     return new Store(context);
   });
+}
+
+/** A store's methods for sessions. It sees and changes only its own, and ids and names match exactly. */
+export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHODS)[number]> & {
+    /** @internal */
+    sourceOf: Store["sourceOf"];
+  };
+
+/** `narrowed` is the store as seen from the scope. */
+function scopeOf(name: string, narrowed: Store): Scope {
+  const verbs = [...SCOPE_METHODS, "sourceOf" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
+  return Object.freeze({ name, ...Object.fromEntries(verbs) });
 }

@@ -1,25 +1,33 @@
 import { resolve } from "node:path";
 import type { StoreContext } from "../catalog/store-context.js";
-import type { CheckpointInfo } from "../checkpoints/describe.js";
-import type {
-  CaptureOptions,
-  CheckpointListOptions,
-  ReverseOptions,
-  WriteOptions,
-} from "../checkpoints/options.js";
-import type { Owner } from "../checkpoints/owner.js";
-import type { Reversal } from "../checkpoints/reverse.js";
-import type { CheckpointList } from "../checkpoints/review.js";
-import type { WorkspaceScope } from "../checkpoints/scope.js";
-import type { ReversalRequest } from "../checkpoints/select.js";
-import { checkCount, checkDate, explaining, TurnlogError } from "../model/errors.js";
-import { finderIfMasking, type MaskOptions } from "../redaction/masker.js";
-import type { Blame, BlameOptions } from "../review/blame.js";
-import type { Changes } from "../review/changes.js";
-import type { Range } from "../review/range.js";
-import type { DryRunOption } from "../sessions/preview.js";
+import type { CheckpointList } from "../files/checkpoints.js";
+import type { CheckpointInfo } from "../files/describe.js";
+import {
+  CAPTURE_OPTIONS,
+  type CaptureOptions,
+  CHECKPOINT_LIST_OPTIONS,
+  type CheckpointListOptions,
+  DIFF_OPTIONS,
+  DIFF_RANGE_OPTIONS,
+  REVERSE_OPTIONS,
+  type ReverseOptions,
+  UNDO_OPTIONS,
+  type UndoOptions,
+  WRITE_OPTIONS,
+  type WriteOptions,
+} from "../files/options.js";
+import type { Owner } from "../files/owner.js";
+import type { WorkspaceScope } from "../files/scope.js";
+import type { ReversalRequest } from "../files/undo/select.js";
+import type { Reversal } from "../files/undo/undo.js";
+import { explaining, TurnlogError } from "../model/errors.js";
+import type { DryRunOption, NumberRange, OptionsOf } from "../model/options.js";
+import { checkOptions, DRY_RUN_ONLY } from "../model/options.js";
+import type { Blame, BlameOptions } from "../operations/review/blame.js";
+import type { Changes } from "../operations/review/changes.js";
+import { workspaceScope } from "../operations/workspace-scope.js";
+import { finderIfMasking } from "../workspaces/environment.js";
 import { CallQueue } from "./call-queue.js";
-import { workspaceScope } from "./workspace-scope.js";
 
 /** A project's files, and the checkpoints of what agents did to them. */
 export class Workspace {
@@ -42,16 +50,18 @@ export class Workspace {
   writeFile(
     path: string,
     data: string | Uint8Array,
-    options: WriteOptions & DryRunOption = {},
+    options: WriteOptions = {},
   ): Promise<{ checkpoint: number | null }> {
     const bytes = typeof data === "string" || data instanceof Uint8Array ? Buffer.from(data) : undefined;
     return this.#queue.run(async () => {
+      checkOptions("writeFile", WRITE_OPTIONS, options);
       if (!bytes || typeof path !== "string" || /^$|\0|\/$/.test(path)) {
         throw new TurnlogError("bad_usage", "A write takes the path of a file, and text or bytes.");
       }
-      const [{ authorFor, siteOf }, scope] = [await import("../checkpoints/scope.js"), await this.#scope()];
+      const { authorFor, checkoutOf: siteOf } = await import("../files/scope.js");
+      const scope = await this.#scope();
       const author = await authorFor(scope, options, "write-file");
-      const { writeFile } = await import("../checkpoints/write.js");
+      const { writeFile } = await import("../files/write.js");
       const written = await writeFile(
         await siteOf(scope, { register: !options.dryRun }),
         resolve(this.#workdir, path),
@@ -65,10 +75,12 @@ export class Workspace {
 
   /** Runs `work`, such as a shell command, and checkpoints what changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
+    checkOptions("capture", CAPTURE_OPTIONS, options);
     const finish = await this.#queue.run(async () => {
-      const [{ authorFor, siteOf }, scope] = [await import("../checkpoints/scope.js"), await this.#scope()];
+      const { authorFor, checkoutOf: siteOf } = await import("../files/scope.js");
+      const scope = await this.#scope();
       const author = await authorFor(scope, options, "capture");
-      const { openCapture } = await import("../checkpoints/around.js");
+      const { openCapture } = await import("../files/capture.js");
       return openCapture(
         await siteOf(scope, { register: true }),
         author,
@@ -83,7 +95,7 @@ export class Workspace {
   }
 
   /** Takes back the newest write that still stands or, with `turn`, all of its turn. */
-  undo(options: ReverseOptions & { turn?: boolean } = {}): Promise<Reversal> {
+  undo(options: UndoOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "undo", turn: options.turn }, options);
   }
 
@@ -105,25 +117,24 @@ export class Workspace {
   /** Rolls back a write or an undo that was interrupted, as the next one would. Gives whether there was one. */
   recover(options: DryRunOption = {}): Promise<boolean> {
     return explaining(async () => {
-      const { siteOf, UNREGISTERED } = await import("../checkpoints/scope.js");
-      const site = await siteOf(await this.#scope());
+      checkOptions("recover", DRY_RUN_ONLY, options);
+      const { checkoutOf: siteOf, UNREGISTERED } = await import("../files/scope.js");
+      const checkout = await siteOf(await this.#scope());
       return (
-        site.id !== UNREGISTERED && (await import("../checkpoints/journal.js")).recoverNow(site, options)
+        checkout.id !== UNREGISTERED && (await import("../files/journal.js")).recoverNow(checkout, options)
       );
     });
   }
 
   checkpoints(options: CheckpointListOptions = {}): Promise<CheckpointList> {
     return explaining(async () => {
+      checkOptions("checkpoints", CHECKPOINT_LIST_OPTIONS, options);
       const { limit = 100, since } = options;
-      checkCount("limit", limit, 0);
-      checkDate("since", since);
-      const [{ ledgerPaths, sessionInScope, siteOf }, scope] = [
-        await import("../checkpoints/scope.js"),
-        await this.#scope(),
-      ];
-      const { listCheckpoints } = await import("../checkpoints/review.js");
-      const [session, paths] = [await sessionInScope(scope, options), ledgerPaths(scope, options.paths)];
+      const { ledgerPaths, sessionInScope, checkoutOf: siteOf } = await import("../files/scope.js");
+      const scope = await this.#scope();
+      const { listCheckpoints } = await import("../files/checkpoints.js");
+      const session = await sessionInScope(scope, options);
+      const paths = ledgerPaths(scope, options.paths);
       return listCheckpoints(await siteOf(scope), { session, paths, since, limit });
     });
   }
@@ -131,18 +142,19 @@ export class Workspace {
   /** One checkpoint, with the lines of every file counted. */
   checkpoint(id: number): Promise<CheckpointInfo> {
     return explaining(async () =>
-      (await import("../checkpoints/review.js")).showCheckpoint(await this.#site(), id),
+      (await import("../files/checkpoints.js")).showCheckpoint(await this.#checkout(), id),
     );
   }
 
   /** What a checkpoint changed, as a patch for `git apply`. With `current`, from before it to now. */
-  diff(
+  async diff(
     id: number,
-    options: { current?: boolean } & MaskOptions = {},
+    options: OptionsOf<typeof DIFF_OPTIONS> = {},
   ): Promise<{ checkpoint: CheckpointInfo; patch: Uint8Array }> {
+    checkOptions("diff", DIFF_OPTIONS, options);
     return explaining(async () =>
-      (await import("../checkpoints/review.js")).diffCheckpoint(
-        await this.#site(),
+      (await import("../files/checkpoints.js")).diffCheckpoint(
+        await this.#checkout(),
         id,
         options.current,
         await finderIfMasking(this.#context, options, this.root),
@@ -151,9 +163,10 @@ export class Workspace {
   }
 
   /** The net patch of some checkpoints, without what was edited between them. */
-  diffRange(range: Range, options: { stat?: boolean } & MaskOptions = {}): Promise<Changes> {
+  async diffRange(range: NumberRange, options: OptionsOf<typeof DIFF_RANGE_OPTIONS> = {}): Promise<Changes> {
+    checkOptions("diffRange", DIFF_RANGE_OPTIONS, options);
     return explaining(async () =>
-      (await import("../review/changes.js")).changesInRange(await this.#site(), range, {
+      (await import("../operations/review/changes.js")).changesInRange(await this.#checkout(), range, {
         stat: options.stat,
         find: await finderIfMasking(this.#context, options, this.root),
       }),
@@ -163,14 +176,15 @@ export class Workspace {
   /** Who wrote each line of a file, as it is now. */
   blame(path: string, options: BlameOptions = {}): Promise<Blame> {
     return explaining(async () =>
-      (await import("../review/blame.js")).blame(await this.#scope(), path, options),
+      (await import("../operations/review/blame.js")).blame(await this.#scope(), path, options),
     );
   }
 
   #reverse(request: ReversalRequest, options: ReverseOptions): Promise<Reversal> {
-    return this.#queue.run(async () =>
-      (await import("../checkpoints/take-back.js")).takeBack(await this.#scope(), request, options),
-    );
+    return this.#queue.run(async () => {
+      checkOptions(request.action, request.action === "undo" ? UNDO_OPTIONS : REVERSE_OPTIONS, options);
+      return (await import("../files/undo/take-back.js")).takeBack(await this.#scope(), request, options);
+    });
   }
 
   async #scope(): Promise<WorkspaceScope> {
@@ -178,7 +192,7 @@ export class Workspace {
     return { ...workspaceScope(this.#context, this.#workdir, await this.#owner?.()), root: this.root };
   }
 
-  async #site() {
-    return (await import("../checkpoints/scope.js")).siteOf(await this.#scope());
+  async #checkout() {
+    return (await import("../files/scope.js")).checkoutOf(await this.#scope());
   }
 }

@@ -6,15 +6,13 @@
 
 import { accessSync, closeSync, constants, rmSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import type { Hint } from "../model/errors.js";
-import { errno, messageOf } from "../model/errors.js";
+import { errno, type Hint, messageOf } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { hasSessionsFolder } from "../sessions/files.js";
 import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { Database, IndexCorruptError, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
-import type { Refresh } from "./refresh.js";
-import { refreshSummaries, staleAmong } from "./refresh.js";
+import { type Refresh, refreshSummaries, staleAmong } from "./refresh.js";
 import { SCHEMA, VERSION } from "./schema.js";
 
 /** Opening a session must not wait for a long build of the text index. */
@@ -62,8 +60,8 @@ export interface ReadOptions {
 export interface Reach {
   /** Only this scope's. With none, any session by its id, and by name those that are in no scope. */
   scope?: string;
-  /** Not by the start of an id or a name. */
-  exact?: boolean;
+  /** Not by the start of an id or a name or, with `names`, not by the start of a name. */
+  exact?: boolean | "names";
 }
 
 /** A store has one, whatever its scopes. */
@@ -161,7 +159,8 @@ export class Catalog {
 
   /** An index that someone else has discarded is let go: it would take away marks that its successor has not seen. */
   #connected(): Database {
-    const [connection, path] = [this.#connection, this.#home.paths.index];
+    const connection = this.#connection;
+    const path = this.#home.paths.index;
     const inode = statSync(path, { throwIfNoEntry: false })?.ino;
     if (connection.db && inode === connection.inode) return connection.db;
     this.close();

@@ -1,64 +1,219 @@
-/** Choosing sessions, for lists and searches alike. */
+/**
+ * The one session filter, for lists, searches, usage, prunes, pushes and pulls. To add a filter, add an entry to
+ * `FILTERS`. Its option, its flag and its effect on all six follow from that entry.
+ */
+import { existsSync } from "node:fs";
+import { isObject } from "../model/json.js";
+import {
+  anyOf,
+  boolean,
+  checkPeriod,
+  choice,
+  Option,
+  type OptionsOf,
+  SINCE,
+  text,
+  UNTIL,
+  valuesOf,
+} from "../model/options.js";
+import type { Summary } from "../model/summary.js";
+import { Database, type Value } from "../storage/sqlite.js";
+import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
+import { isWithin, realPath, worktreeAround } from "../workspaces/root.js";
+import { writeRow } from "./refresh.js";
+import { resolveSession } from "./resolve.js";
+import { SUMMARY_TABLES } from "./schema.js";
+import type { StoreContext } from "./store-context.js";
 
-import type { Database, Value } from "../storage/sqlite.js";
-import { isWithin } from "../workspaces/root.js";
-
-export interface Filter {
-  /** Missing for all projects. */
-  project?: ProjectFilter;
-  archived: boolean | "both";
-  /** True for roots only. A child whose parent is not in the store is one, or nothing would lead to it. */
-  roots: boolean;
-  scope?: string;
-  /** Each of these fields must be in the session's metadata, with this value. */
-  metadata?: Record<string, string | number | boolean | null>;
-  parentId?: string;
-  profile?: string;
-  group?: string;
-  source?: string;
-  /** Only these sessions. */
-  ids?: string[];
-  /** In milliseconds. A session passes if it was updated at or after `since`, and created before `until`. */
-  since?: number;
-  until?: number;
-  /** A part of the name of any model that it used, in any case. */
-  model?: string;
-  /** `checkpointed` are the sessions that a ledger places on the branch. */
-  branch?: { name: string; checkpointed: string[] };
-}
-
-export interface ProjectFilter {
-  /** The project's folder, or every worktree of its repository. */
-  roots: string[];
-  /** The folders that projects have moved from. A session in one is in the project, or not, by its age. */
-  movedFrom: string[];
-  includes(workdir: string, createdAt: string): boolean;
-}
-
-export type SortOrder = "updated" | "created";
-
-/** SQL, and the values of its parameters. */
-export type Test = [sql: string, ...values: Value[]];
+/** A condition on the table `sessions s`: its SQL, then the values of its parameters. */
+export type Condition = [sql: string, ...values: Value[]];
 
 /** Times are compared as text, which holds only for years of four digits. */
 const LAST_TIME = Date.UTC(9999, 11, 31);
-
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
-
 const HAS_FIELD = `EXISTS (SELECT 1 FROM json_each(s.summary, '$.metadata') held, json_each(json_array(json(?))) wanted
   WHERE held.key = ? AND held.type = wanted.type AND held.atom IS wanted.atom)`;
 
-/** Only the file system knows which folders are in a project, so it is asked once for each that could be. */
-function projectTest(db: Database, { roots, movedFrom, includes }: ProjectFilter): Test {
+const joined = (conditions: Condition[], word: "AND" | "OR"): Condition => [
+  `(${conditions.map(([sql]) => sql).join(` ${word} `) || "1"})`,
+  ...conditions.flatMap(([, ...values]) => values),
+];
+
+const isAnyOf = (column: string, given: string | readonly string[]) =>
+  joined(
+    valuesOf(given).map((value) => [`${column} = ?`, value]),
+    "OR",
+  );
+
+/** Whether the model in a column has any of these in its name, in any case. */
+export const modelCondition = (column: string, models: string | readonly string[]): Condition =>
+  joined(
+    valuesOf(models).map((model) => [`instr(lower(${column}), lower(?)) > 0`, model]),
+    "OR",
+  );
+
+const hasUsed = (kind: "model" | "branch", [sql, ...values]: Condition): Condition => [
+  `EXISTS (SELECT 1 FROM used u WHERE u.id = s.id AND kind = '${kind}' AND ${sql})`,
+  ...values,
+];
+
+type Scalar = string | number | boolean | null;
+
+const metadataOption = new Option<Record<string, Scalar>>({
+  expected: "an object of strings, numbers, booleans or nulls",
+  accepts: (given) =>
+    isObject(given) && Object.values(given).every((value) => value !== undefined && Object(value) !== value),
+});
+
+const define = <Given>(
+  option: Option<Given>,
+  where: (given: Given, context: StoreContext) => Condition | Promise<Condition>,
+) => ({ option, where });
+
+const FILTERS = {
+  /** True for archived sessions only. */
+  archived: define(
+    choice([true, false, "both"])
+      .flag("--archived", "archived sessions only")
+      .flag("--all", "archived sessions too", "both"),
+    (archived) => (archived === "both" ? ["1"] : ["archived = ?", Number(archived)]),
+  ),
+  /** A child whose parent is not in the store counts as a root, since nothing else would lead to it. */
+  roots: define(
+    boolean().flag("--roots", "leave out child sessions").flag("--no-roots", "take in child sessions", false),
+    (roots) => [roots ? "is_root = 1" : "1"],
+  ),
+  children: define(
+    anyOf(text()).flag("--children S", "the children of S, whatever the other filters"),
+    async (parents, context) => {
+      const found = await Promise.all(
+        valuesOf(parents).map((parent) => resolveSession(context.catalog, parent)),
+      );
+      return isAnyOf(
+        "parent_id",
+        found.map(({ id }) => id),
+      );
+    },
+  ),
+  profile: define(anyOf(text()).flag("--profile P", "the sessions of one kind of agent"), (profiles) =>
+    isAnyOf("profile", profiles),
+  ),
+  group: define(anyOf(text()).flag("--group GROUP", "the members of a context group"), (groups) =>
+    isAnyOf("grp", groups),
+  ),
+  source: define(
+    anyOf(text()).flag(
+      "--source AGENT",
+      "the sessions from one agent, such as codex, or turnlog for its own",
+    ),
+    (sources) => isAnyOf("source", sources),
+  ),
+  /** The sessions whose metadata has each of these fields, with that value. */
+  metadata: define(metadataOption, (fields) =>
+    joined(
+      Object.entries(fields).map(([key, value]) => [HAS_FIELD, JSON.stringify(value), key]),
+      "AND",
+    ),
+  ),
+  model: define(
+    anyOf(text()).flag("--model M", "the sessions that used a model with M in its name"),
+    (models) => hasUsed("model", modelCondition("u.name", models)),
+  ),
+  /** A session was on a branch if its agent's entries or its checkpoints say so. */
+  branch: define(
+    anyOf(text()).flag("--branch B", "the sessions that worked on a git branch"),
+    async (branches, context) => {
+      const checkpointed = (await import("./ledger-branches.js")).checkpointedBranches(context);
+      const ids = [...checkpointed].flatMap(([id, names]) =>
+        valuesOf(branches).some((name) => names.includes(name)) ? id : [],
+      );
+      return joined(
+        [hasUsed("branch", isAnyOf("u.name", branches)), [`s.id ${IN_LIST}`, JSON.stringify(ids)]],
+        "OR",
+      );
+    },
+  ),
+  /** The sessions that were still going at this time or later. */
+  since: define(SINCE, (since) => ["updated >= ?", since.toISOString()]),
+  /** The sessions that began before this time. */
+  until: define(UNTIL, (until) => [
+    "created < ?",
+    new Date(Math.min(until.getTime(), LAST_TIME)).toISOString(),
+  ]),
+};
+
+type FilterName = keyof typeof FILTERS;
+
+export const PROJECT_OPTIONS = {
+  allProjects: boolean().flag("--all-projects", "the sessions of every project").excludes("project", "repo"),
+  /** A folder in the project, or its workspace id. */
+  project: anyOf(text()).flag("--project, --workdir PATH|ID", "the sessions of that project"),
+};
+
+export const FILTER_OPTIONS = {
+  ...PROJECT_OPTIONS,
+  repo: boolean().flag("--repo", "the sessions of every worktree of this repository"),
+  ...(Object.fromEntries(Object.entries(FILTERS).map(([name, { option }]) => [name, option])) as {
+    [Name in keyof typeof FILTERS]: (typeof FILTERS)[Name]["option"];
+  }),
+};
+
+export type SessionFilter = OptionsOf<typeof FILTER_OPTIONS>;
+
+/** The one meaning of "in this project": under its root, and not in a project that is nested there. */
+export interface Project {
+  /** Its workspace's id, if it has one. */
+  id: string | null;
+  path: string;
+  /** Every folder that a session of this project may name: its worktrees, and where any project has moved from. */
+  roots: string[];
+  movedFrom: string[];
+  /** `time` is when the folder was recorded, which tells whether it has moved since. */
+  includes(folder: string, time?: string): boolean;
+}
+
+async function findProject(context: StoreContext, given: string | undefined, repo = false): Promise<Project> {
+  const { userHome } = context.places;
+  const known = given === undefined ? undefined : readRegistry(context.home).paths.get(given);
+  const folder = known ?? context.path(given);
+  // A project that is gone, or was on another machine, is known only by the path in its sessions.
+  const gone = !existsSync(folder);
+  const root = gone ? realPath(folder) : context.rootOf(folder);
+  const registry = await registryFor(context.home, root);
+  const worktrees =
+    repo && !gone
+      ? (await import("../files/git/worktrees.js")).worktreesOf(worktreeAround(root, userHome))
+      : [];
+  const isInRoot = (path: string) =>
+    isWithin(path, root) && (gone || path === root || context.rootOf(path) === root);
+  const isInWorktree = (path: string) =>
+    worktrees.some(
+      (top) => isWithin(path, top) && (!existsSync(top) || worktreeAround(path, userHome) === top),
+    );
+  const verdicts = new Map<string, boolean>();
+  return {
+    id: idAt(registry, root) ?? null,
+    path: root,
+    roots: [root, ...worktrees],
+    movedFrom: registry.moves.map(({ from }) => from),
+    includes(folder, time) {
+      const path = time === undefined ? folder : presentPath(registry, folder, time);
+      const verdict = verdicts.get(path) ?? (isInRoot(path) || isInWorktree(path));
+      verdicts.set(path, verdict);
+      return verdict;
+    },
+  };
+}
+
+/** Only the file system knows which folders are in a project, so it is asked once for each folder that could be. */
+function projectCondition(db: Database, { roots, movedFrom, includes }: Project): Condition {
   const workdirs = db.column<string>(
     "workdir",
     "(SELECT DISTINCT workdir FROM json_each(?) CROSS JOIN sessions ON workdir BETWEEN value AND value || char(0x10ffff))",
     JSON.stringify([...roots, ...movedFrom]),
   );
   const moved = workdirs.filter((workdir) => movedFrom.some((from) => isWithin(workdir, from)));
-  const inPlace = JSON.stringify(
-    workdirs.filter((workdir) => !moved.includes(workdir) && includes(workdir, "")),
-  );
+  const inPlace = JSON.stringify(workdirs.filter((workdir) => !moved.includes(workdir) && includes(workdir)));
   if (moved.length === 0) return [`workdir ${IN_LIST}`, inPlace];
   const ids = db
     .column<[string, string, string]>(
@@ -70,55 +225,91 @@ function projectTest(db: Database, { roots, movedFrom, includes }: ProjectFilter
   return [`(workdir ${IN_LIST} OR s.id ${IN_LIST})`, inPlace, JSON.stringify(ids)];
 }
 
-/** Whether the model in this column is one that `Filter.model` asks for. */
-export const modelTest = (column: string, model: string): Test => [
-  `instr(lower(${column}), lower(?)) > 0`,
-  model,
-];
-
-function useTests({ since, until, model, branch }: Filter): Test[] {
-  const used = (kind: string, test: string) =>
-    `EXISTS (SELECT 1 FROM used u WHERE u.id = s.id AND kind = '${kind}' AND ${test})`;
-  const tests: Test[] = [];
-  if (since !== undefined) tests.push(["updated >= ?", new Date(since).toISOString()]);
-  if (until !== undefined) tests.push(["created < ?", new Date(Math.min(until, LAST_TIME)).toISOString()]);
-  if (model !== undefined) {
-    const [test, ...values] = modelTest("u.name", model);
-    tests.push([used("model", test), ...values]);
-  }
-  if (branch) {
-    const test = `(${used("branch", "u.name = ?")} OR s.id ${IN_LIST})`;
-    tests.push([test, branch.name, JSON.stringify(branch.checkpointed)]);
-  }
-  return tests;
+/** A `SessionFilter` whose names and paths have been looked up. */
+export interface Filter {
+  /** Missing for all projects. */
+  projects: Project[] | undefined;
+  conditions: Partial<Record<FilterName | "scope" | "ids", Condition>>;
 }
 
-/** The `FROM` clause, over `sessions s`, for those that pass the filter, out of `among` or else out of all. */
-export function passing(db: Database, filter: Filter, among?: string[]): Test {
-  const { project, archived, roots, parentId, profile, group, source } = filter;
-  const equal = {
-    archived: archived === "both" ? undefined : Number(archived),
-    is_root: roots ? 1 : undefined,
-    scope: filter.scope,
-    parent_id: parentId,
-    profile,
-    grp: group,
-    source,
-  };
-  const tests = Object.entries(equal).flatMap(([column, value]): Test[] =>
-    value === undefined ? [] : [[`${column} = ?`, value]],
+/** What an operation takes in when the caller does not say. */
+export interface FilterDefaults {
+  allProjects: boolean;
+  archived: false | "both";
+  roots: boolean;
+}
+
+export const EVERY_SESSION: FilterDefaults = { allProjects: true, archived: "both", roots: false };
+
+export async function resolveFilter(
+  context: StoreContext,
+  given: SessionFilter,
+  defaults: FilterDefaults,
+): Promise<Filter> {
+  checkPeriod(given);
+  const { children, project, repo, archived = defaults.archived, roots = defaults.roots } = given;
+  const options: SessionFilter =
+    children === undefined ? { ...given, archived, roots } : { children, allProjects: true };
+  const conditions: Filter["conditions"] =
+    context.scope === undefined ? {} : { scope: ["scope = ?", context.scope] };
+  for (const name of Object.keys(FILTERS) as FilterName[]) {
+    if (options[name] === undefined) continue;
+    const condition = await FILTERS[name].where(options[name] as never, context);
+    if (condition[0] !== "1") conditions[name] = condition;
+  }
+  const everywhere =
+    options.allProjects ??
+    (project === undefined && !repo && (defaults.allProjects || context.scope !== undefined));
+  const projects = everywhere
+    ? undefined
+    : await Promise.all(valuesOf(project).map((each) => findProject(context, each, repo)));
+  return { projects, conditions };
+}
+
+export const onlyIds = (filter: Filter, ids: string[]): Filter => ({
+  ...filter,
+  conditions: { ...filter.conditions, ids: [`s.id ${IN_LIST}`, JSON.stringify(ids)] },
+});
+
+/** Whether the filter may leave any session out. */
+export const narrows = ({ projects, conditions }: Filter): boolean =>
+  projects !== undefined || Object.values(conditions).some(Boolean);
+
+/** The `FROM` clause, over `sessions s`, for the sessions that pass the filter, out of `among` or else out of all. */
+function passing(db: Database, { projects, conditions }: Filter, among?: string[]): Condition {
+  const inProject =
+    projects &&
+    joined(
+      projects.map((project) => projectCondition(db, project)),
+      "OR",
+    );
+  const [where, ...values] = joined(
+    [inProject, ...Object.values(conditions)].filter((each) => each !== undefined),
+    "AND",
   );
-  for (const [key, value] of Object.entries(filter.metadata ?? {}))
-    tests.push([HAS_FIELD, JSON.stringify(value), key]);
-  if (project) tests.push(projectTest(db, project));
-  if (filter.ids) tests.push([`s.id ${IN_LIST}`, JSON.stringify(filter.ids)]);
-  tests.push(...useTests(filter));
-  const [from, ...ids]: Test = among
-    ? ["json_each(?) CROSS JOIN sessions s ON s.id = value", JSON.stringify(among)]
-    : ["sessions s"];
-  const where = ["1", ...tests.map(([sql]) => sql)].join(" AND ");
-  return [`${from} WHERE ${where}`, ...ids, ...tests.flatMap(([, ...values]) => values)];
+  return among
+    ? [`json_each(?) CROSS JOIN sessions s ON s.id = value WHERE ${where}`, JSON.stringify(among), ...values]
+    : [`sessions s WHERE ${where}`, ...values];
 }
+
+/** Applies a filter to sessions that are not in the index, such as those on a remote. Returns the ids that pass. */
+export function chooseAmong(summaries: Summary[], filter: Filter): Set<string> {
+  if (!narrows(filter) || summaries.length === 0) return new Set(summaries.map(({ id }) => id));
+  const db = new Database(":memory:");
+  try {
+    for (const [name, columns] of Object.entries(SUMMARY_TABLES))
+      db.exec(`CREATE TABLE ${name} (${columns})`);
+    db.exec("CREATE INDEX children ON sessions (parent_id)");
+    for (const summary of summaries) writeRow(db, { id: summary.id, summary });
+    return new Set(choose(db, filter));
+  } finally {
+    db.close();
+  }
+}
+
+export const SORT_ORDERS = ["updated", "created"] as const;
+export type SortOrder = (typeof SORT_ORDERS)[number];
+export const SORT = choice(SORT_ORDERS).flag("--sort BY", "newest first by this time");
 
 /** The ids of the sessions that pass the filter, newest first. */
 export function choose(

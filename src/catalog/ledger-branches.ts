@@ -1,14 +1,14 @@
 /** The branches that sessions have checkpoints on. Ledgers are read only when a branch is asked for, and each record once. */
 
-import type { LedgerRecord } from "../checkpoints/entries.js";
+import type { LedgerRecord } from "../files/entries.js";
 import { hasRecordHead } from "../model/validate.js";
 import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
-import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS, parseStored } from "../storage/sqlite.js";
 import { readRegistry } from "../workspaces/registry.js";
+import type { StoreContext } from "./store-context.js";
 
 function noteBranches(db: Database, workspace: string, record: LedgerRecord): void {
   if (record.type !== "checkpoint" || record.action !== "write") return;
@@ -35,13 +35,18 @@ function catchUp(db: Database, workspace: string, view: FileView): void {
   });
 }
 
-export function checkpointedOn(home: Home, db: Database, branch: string): string[] {
-  const present = [...readRegistry(home).paths.keys()].filter((workspace) =>
-    ifPresent(() => {
-      viewing(home.paths.ledger(workspace), (view) => catchUp(db, workspace, view));
-      return true;
-    }),
-  );
-  const rows = "ledger_branches WHERE branch = ? AND workspace IN (SELECT value FROM json_each(?))";
-  return db.column<string>("DISTINCT id", rows, branch, JSON.stringify(present));
+/** By session, the branches that its checkpoints were made on. */
+export function checkpointedBranches({ home, catalog }: StoreContext): Map<string, string[]> {
+  const read = (db: Database) => {
+    const present = [...readRegistry(home).paths.keys()].filter((workspace) =>
+      ifPresent(() => {
+        viewing(home.paths.ledger(workspace), (view) => catchUp(db, workspace, view));
+        return true;
+      }),
+    );
+    const rows = `(SELECT id, json_group_array(DISTINCT branch) AS names FROM ledger_branches
+      WHERE workspace IN (SELECT value FROM json_each(?)) GROUP BY id)`;
+    return db.column<[string, string[]]>("json_array(id, json(names))", rows, JSON.stringify(present));
+  };
+  return new Map(catalog.read(read, { writes: true }));
 }

@@ -60,7 +60,7 @@ function readRow(home: Home, id: string): Row {
   }
 }
 
-function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, problem }: Row): void {
+export function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, problem }: Row): void {
   db.run("DELETE FROM sessions WHERE id = ?", id);
   db.run("DELETE FROM used WHERE id = ?", id);
   if (s) {
@@ -68,28 +68,24 @@ function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, proble
     const isRoot = db.all("SELECT 1 FROM sessions WHERE id = ?", s.parentId).length === 0;
     const isBlank = s.sourceId !== null && s.messages === 0 && s.title === null;
     const values = [
-      ...[
-        id,
-        stamp,
-        s.name,
-        s.sourceId,
-        s.parentId,
-        Number(isRoot),
-        s.workdir,
-        s.createdAt,
-        isBlank ? "" : s.updatedAt,
-      ],
-      ...[
-        Number(s.archived),
-        s.profile,
-        s.group,
-        s.source,
-        reader,
-        Number(!problem),
-        s.scope,
-        crc32(json),
-        json,
-      ],
+      id,
+      stamp,
+      s.name,
+      s.sourceId,
+      s.parentId,
+      Number(isRoot),
+      s.workdir,
+      s.createdAt,
+      isBlank ? "" : s.updatedAt,
+      Number(s.archived),
+      s.profile,
+      s.group,
+      s.source,
+      reader,
+      Number(!problem),
+      s.scope,
+      crc32(json),
+      json,
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
     for (const [kind, names] of Object.entries({ model: s.models, branch: s.branches }))
@@ -160,7 +156,8 @@ export function refreshSummaries(
 ): string[] {
   for (const name of Object.keys(SUMMARY_TABLES)) db.exec(`DROP TABLE IF EXISTS temp.${name}`);
   // The stamp is taken before the folder is listed, so that a later change cannot hide behind it.
-  const [folder, marked] = [folderStamp(home), markedSessions(home)];
+  const folder = folderStamp(home);
+  const marked = markedSessions(home);
   const folderChanged = folder !== db.column<string>("stamp", "folder")[0];
   const suspects = new Set([
     ...marked,

@@ -7,6 +7,8 @@ import type { Catalog } from "./catalog.js";
 import { summariesOf, summariesWhere } from "./summaries.js";
 
 const CANDIDATES_SHOWN = 8;
+/** A shorter text, such as a user's number, could start an id by chance. */
+const SHORTEST_ID_START = 6;
 
 const listed = (sessions: Summary[]) =>
   sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
@@ -57,6 +59,13 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   if (catalog.reach.exact) {
     const match = onlyOne(reference, findExactly(catalog, reference));
     if (match) return match;
+    const mayStartId = catalog.reach.exact === "names" && reference.length >= SHORTEST_ID_START;
+    const startsId = ({ id, sourceId }: Summary) =>
+      id.startsWith(reference) || sourceId?.startsWith(reference);
+    const [only, another] = mayStartId
+      ? catalog.readChecked((db) => prefixMatches(db, reference)).filter(startsId)
+      : [];
+    if (only && !another) return only;
     // No others are suggested, since a server may pass the message on.
     const nameless = catalog.reach.scope === undefined ? catalog.read(namelessByDamage) : [];
     const ids = nameless.map(({ id }) => id).join(", ");
@@ -67,7 +76,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
     const exact = exactMatches(db, reference);
     if (exact.length > 0) return exact;
     return prefixMatches(db, reference).filter(
-      ({ id }) => !inFull || (id.startsWith(reference) && reference.length >= 6),
+      ({ id }) => !inFull || (id.startsWith(reference) && reference.length >= SHORTEST_ID_START),
     );
   };
   // Before it says that there is none, it makes sure that no unmarked edit has made one.
@@ -76,7 +85,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
     onlyOne(reference, catalog.read(lookUp, { check: "all" }));
   if (match) return match;
 
-  const { nearLabels } = await import("./fuzzy.js");
+  const { nearLabels } = await import("./text/fuzzy.js");
   const { started, near, nameless } = catalog.read((db) => {
     const started = prefixMatches(db, reference);
     const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));

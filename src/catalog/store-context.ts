@@ -1,7 +1,6 @@
 import type { Summary } from "../model/summary.js";
 import type { FactWriter } from "../sessions/facts.js";
-import type { StoreOptions } from "../workspaces/environment.js";
-import { Environment } from "../workspaces/environment.js";
+import { Environment, type StoreOptions } from "../workspaces/environment.js";
 import { Catalog } from "./catalog.js";
 
 /** What the layers beneath the API need of a `Session`. */
@@ -30,7 +29,7 @@ export class StoreContext extends Environment {
     super(options, part?.of);
     this.resumeCommand = resumeCommand;
     this.catalog =
-      part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact ?? true });
+      part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact ?? "names" });
     this.sessions = part?.of.sessions ?? new Map();
     this.opening = part?.of.opening ?? new Set();
   }

@@ -68,3 +68,7 @@ export const oldestReaders = (db: Database): Map<string, number> =>
       )
       .map(({ source, reader }) => [source, reader]),
   );
+
+/** A scope's readable sessions, oldest first. */
+export const summariesInScope = (db: Database, scope: string): Summary[] =>
+  summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);

@@ -1,17 +1,16 @@
 /** Keeping usage added up, so that a report reads no session's files. */
-
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import { usageRows } from "../sessions/fold.js";
 import { transcriptFile } from "../sessions/transcript.js";
+import { addRequest, noPricedSums, PRICED_FIELDS, type PricedSums } from "../sessions/usage/estimate.js";
+import { listRates, type RateFinder } from "../sessions/usage/prices.js";
+import { countOnce, requestKey, type UsageRow } from "../sessions/usage/tally.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
-import { countOnce, requestKey } from "../usage/count-once.js";
-import { addRequest, noPricedSums, PRICED_FIELDS, type PricedSums } from "../usage/estimate.js";
-import { listRates, type RateFinder } from "../usage/prices.js";
-import type { UsageRow } from "../usage/tally.js";
-import { type Filter, modelTest, type Test } from "./filter.js";
+import { presentPath, readRegistry } from "../workspaces/registry.js";
+import { type Condition, modelCondition } from "./filter.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
 
 const PERIOD_MS = 15 * 60 * 1000;
@@ -98,7 +97,8 @@ const SESSIONS_AT_ONCE = 200;
 export function refreshUsage(home: Home, db: Database): void {
   if (outdatedIds(db, "usage").length === 0) return;
   db.transaction(LONG_WAIT_MS, () => {
-    const [changed, listed] = [outdatedIds(db, "usage"), listRates()];
+    const changed = outdatedIds(db, "usage");
+    const listed = listRates();
     const before = withSharers(db, changed);
     for (const id of changed) saveHashes(home, db, id);
     const affected = [...new Set([...before, ...withSharers(db, changed)])];
@@ -118,13 +118,18 @@ export interface Summed {
   sums: PricedSums;
 }
 
-export type RequestFilter = Pick<Filter, "since" | "until" | "model">;
+/** The times are in milliseconds. A model matches if it has any of `models` in its name, in any case. */
+export interface RequestFilter {
+  since?: number;
+  until?: number;
+  models?: string[];
+}
 
 export function isWanted(
   row: UsageRow,
-  { since = 0, until = Number.POSITIVE_INFINITY, model }: RequestFilter,
+  { since = 0, until = Number.POSITIVE_INFINITY, models }: RequestFilter,
 ): boolean {
-  const isModel = model === undefined || (row.model?.toLowerCase().includes(model.toLowerCase()) ?? false);
+  const isModel = models?.some((model) => row.model?.toLowerCase().includes(model.toLowerCase())) ?? true;
   return isModel && timeOf(row) >= since && timeOf(row) < until;
 }
 
@@ -143,21 +148,17 @@ export function summedUsage(
   home: Home,
   db: Database,
   apart: { periods: boolean; sessions: boolean },
-  filter: RequestFilter & Pick<Filter, "ids">,
+  filter: RequestFilter & { ids?: string[] },
 ): Summed[] {
-  const { since = 0, until, model, ids } = filter;
-  const tests: Test[] = [];
-  if (model !== undefined) tests.push(modelTest("model", model));
+  const { since = 0, until, models, ids } = filter;
+  const tests: Condition[] = [];
+  if (models) tests.push(modelCondition("model", models));
   if (ids) tests.push(["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]);
-  const [where, values] = [
-    tests.map(([sql]) => `${sql} AND`).join(" "),
-    tests.flatMap(([, ...each]) => each),
-  ];
+  const where = tests.map(([sql]) => `${sql} AND`).join(" ");
+  const values = tests.flatMap(([, ...each]) => each);
   const groups = [apart.periods && "period", apart.sessions && "id", "model", "priced > 0"].filter(Boolean);
-  const [first, end] = [
-    Math.ceil(since / PERIOD_MS),
-    Math.floor((until ?? Number.MAX_SAFE_INTEGER) / PERIOD_MS),
-  ];
+  const first = Math.ceil(since / PERIOD_MS);
+  const end = Math.floor((until ?? Number.MAX_SAFE_INTEGER) / PERIOD_MS);
   const whole = db
     .column<[string, number, string | null, ...number[]]>(
       `json_array(id, period, model, ${PRICED_FIELDS.join()})`,
@@ -182,9 +183,28 @@ export function summedUsage(
     `usage_sums WHERE ${where} period IN (${cut.join()})`,
     ...values,
   );
-  const [listed, isCut] = [listRates(), (row: UsageRow) => cut.includes(Math.floor(timeOf(row) / PERIOD_MS))];
+  const listed = listRates();
+  const isCut = (row: UsageRow) => cut.includes(Math.floor(timeOf(row) / PERIOD_MS));
   const part = countedRequests(home, db, holders).flatMap(({ id, rows }) =>
     asSummed(id, rows.filter(isCut), filter, listed),
   );
   return whole.concat(part);
+}
+
+export type AccountFields = Pick<
+  Summary,
+  "id" | "parentId" | "name" | "title" | "workdir" | "createdAt" | "source" | "profile"
+>;
+
+/** Every session, as far as its account needs it. Whole summaries would take longer than the report. */
+export function accountFieldsIn(home: Home, db: Database, withTitles: boolean): AccountFields[] {
+  const registry = readRegistry(home);
+  const sessions = db.column<AccountFields>(
+    `json_object('id', id, 'parentId', parent_id, 'name', name, 'title', ${withTitles ? "summary ->> 'title'" : "NULL"},
+      'workdir', workdir, 'createdAt', created, 'source', source, 'profile', profile)`,
+    "sessions WHERE readable",
+  );
+  for (const session of sessions)
+    session.workdir &&= presentPath(registry, session.workdir, session.createdAt);
+  return sessions;
 }

@@ -13,7 +13,7 @@ import type { Catalog } from "./catalog.js";
 import { refreshSummaries } from "./refresh.js";
 import { SCHEMA } from "./schema.js";
 import { summariesWhere } from "./summaries.js";
-import { refreshText } from "./text-index.js";
+import { refreshText } from "./text/text-index.js";
 import { refreshUsage } from "./usage-index.js";
 
 /** A checksum of every word with the places where it stands, in these sessions. */
@@ -60,7 +60,8 @@ function flawIn(
 ): string | undefined {
   const verdict = structureOf(db);
   if (verdict !== "ok") return verdict;
-  const [searched, summed] = [hasRows(db, "indexed"), hasRows(db, "usage_sessions")];
+  const searched = hasRows(db, "indexed");
+  const summed = hasRows(db, "usage_sessions");
   for (const each of searched ? [fresh, db] : []) refreshText(home, each);
   for (const each of summed ? [fresh, db] : []) refreshUsage(home, each);
   // The two may differ on a session that was written meanwhile.
@@ -93,7 +94,8 @@ export function checkIndex(
 ): { sessions: Summary[]; flaw?: string } {
   // Whatever is wrong with a transcript or a blob gets a finding of its own.
   const quiet = withoutWarnings(home);
-  const [before, fresh] = [stampsOf(home), new Database("")];
+  const before = stampsOf(home);
+  const fresh = new Database("");
   try {
     fresh.exec(SCHEMA);
     refreshSummaries(quiet, fresh, { check: "all", waitMs: 0, clearsMarks: false });

@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { messageOf } from "../model/errors.js";
-import { appendDiagnostic, type LogLevel } from "../storage/diagnostics.js";
+import { appendDiagnostic, type LogLevel } from "../storage/failures.js";
 import type { Home } from "../storage/home.js";
 import { layout } from "../storage/layout.js";
 import { Catalog } from "./catalog.js";
-import { refreshText } from "./text-index.js";
+import { refreshText } from "./text/text-index.js";
 import { checkIndex } from "./verify.js";
 import { postponeCheck } from "./weekly-check.js";
 

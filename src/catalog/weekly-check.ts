@@ -7,7 +7,7 @@ import { closeSync, existsSync, futimesSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
 import { openCreating } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { workerEntry } from "../storage/worker-entry.js";
+import { workerEntry } from "../storage/packages.js";
 
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 /** A check that died is started again after this long, and not by every sync. */

@@ -1,9 +1,9 @@
 /** `remote.auto`. The push is a process of its own, which nothing waits for, so that a slow remote never delays an agent. */
 import { closeSync, rmSync } from "node:fs";
-import { mayPushAutomatically, ownPaths } from "../api/paths.js";
 import type { Env } from "../config/settings.js";
 import { explained, messageOf } from "../model/errors.js";
 import { markPushing, recordFailure, reserveFailure } from "../storage/failures.js";
+import { mayPushAutomatically, ownPaths } from "../workspaces/own-paths.js";
 
 /** Tells the push which marker it has inherited the lock of. */
 const MARKER_VARIABLE = "TURNLOG_INTERNAL_PUSH_MARKER";

@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import { TurnlogError } from "../model/errors.js";
-import type { Invocation } from "./invocation.js";
+import type { Invocation } from "./command.js";
 import { safeLine } from "./safe-text.js";
 
 /** Returns if the person at the terminal agrees to `action`, such as "Delete 2 sessions". Anywhere else it takes `--yes`. */

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf } from "../model/errors.js";
-import { appendDiagnostic, LOG_LEVELS, type LogLevel } from "../storage/diagnostics.js";
+import { appendDiagnostic, LOG_LEVELS, type LogLevel } from "../storage/failures.js";
 import type { Output } from "./output.js";
 
 export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: object) => void;

@@ -1,19 +1,18 @@
-import { COMMANDS, COMMON, GROUPS, nameOf, type OptionName, optionFor, optionsOf } from "./flags/table.js";
-import type { Command, Group } from "./flags/types.js";
+import { COMMON_FLAGS, flagsIn, flagsOf, type NamedCommand, type OptionFlag } from "./command.js";
+import { COMMAND_NAMES, type CommandGroup, loadCommand, loadGroups } from "./commands/index.js";
 
-export function synopsis(command: Command): string {
-  const required = (command.required ?? []).map((name) => `--${name} ${optionFor(command, name).value}`);
+export function synopsis(command: NamedCommand): string {
+  const required = flagsOf(command).flatMap(({ name, value, rules }) =>
+    rules.required ? `${name} ${value}` : [],
+  );
   const choices = command.operandChoices?.join("|");
   const operand = choices ? command.operand?.replace(/\w+/, choices) : command.operand;
-  return [nameOf(command), operand, ...required].filter(Boolean).join(" ");
+  return [command.name, operand, ...required].filter(Boolean).join(" ");
 }
 
-export function optionRow(command: Command | undefined, name: OptionName): [string, string] {
-  const { short, aliases = [], value, choices, about } = optionFor(command, name);
-  const spellings = [short && `-${short}`, ...[name, ...aliases].map((each) => `--${each}`)]
-    .filter(Boolean)
-    .join(", ");
-  return [value ? `${spellings} ${choices?.join("|") ?? value}` : spellings, about];
+export function optionRow({ names, value, rules, about }: OptionFlag): [string, string] {
+  const spellings = names.join(", ");
+  return [value ? `${spellings} ${rules.choices?.join("|") ?? value}` : spellings, about];
 }
 
 function columns(rows: [string, string][], width = 30): string {
@@ -26,7 +25,7 @@ function columns(rows: [string, string][], width = 30): string {
     .join("");
 }
 
-const common = () => `With any command\n${columns(COMMON.map((name) => optionRow(undefined, name)))}`;
+const common = () => `With any command\n${columns(flagsIn(COMMON_FLAGS).map(optionRow))}`;
 
 const HEADING = "turnlog: the durable memory of a coding agent\n\nUsage: turnlog COMMAND [OPTIONS]\n";
 
@@ -47,7 +46,7 @@ const EVERYDAY: [string, string][] = [
   ["--export-session S", "write a page to share, or a bundle to keep"],
 ];
 
-function groupHelp({ title, commands, examples }: Group): string {
+function groupHelp({ title, commands, examples }: CommandGroup): string {
   const rows = columns(commands.map((each) => [synopsis(each), each.about]));
   return `${title}\n${rows}${examples.map((example) => `    $ turnlog ${example}\n`).join("")}`;
 }
@@ -63,21 +62,22 @@ const overview = () =>
   ].join("\n");
 
 /** The commands that have `word` in their name, their description or their group's title. */
-function groupsAbout(word: string): string[] {
+function groupsAbout(groups: CommandGroup[], word: string): string[] {
   // A verb such as "back up" is also found by its noun, "backup".
   const has = (text: string) =>
     [text, text.replace(/ up\b/g, "up")].some((each) => each.toLowerCase().includes(word.toLowerCase()));
-  return GROUPS.flatMap((group) => {
+  return groups.flatMap((group) => {
     if (has(group.title)) return [groupHelp(group)];
-    const commands = group.commands.filter((each) => has(`${nameOf(each)} ${each.about}`));
+    const commands = group.commands.filter((each) => has(`${each.name} ${each.about}`));
     return commands.length > 0 ? [groupHelp({ ...group, commands, examples: [] })] : [];
   });
 }
 
-export function help(named: Command | undefined, topic = ""): string {
-  const command = named ?? COMMANDS.find((each) => nameOf(each) === `--${topic}`);
+export async function help(named: NamedCommand | undefined, topic: string): Promise<string> {
+  const command =
+    named ?? (COMMAND_NAMES.includes(`--${topic}`) ? await loadCommand(`--${topic}`) : undefined);
   if (command) {
-    const options = optionsOf(command).map((name) => optionRow(command, name));
+    const options = flagsOf(command).map(optionRow);
     const about = `${command.about[0]?.toUpperCase()}${command.about.slice(1)}.`;
     return [
       `turnlog ${synopsis(command)}\n\n${about}\n`,
@@ -88,11 +88,16 @@ export function help(named: Command | undefined, topic = ""): string {
       .join("\n");
   }
   if (topic === "") return overview();
+  const groups = await loadGroups();
   if (topic !== "all")
-    return groupsAbout(topic).join("\n") || `${overview()}\nNo command's description has that word.\n`;
+    return (
+      groupsAbout(groups, topic).join("\n") || `${overview()}\nNo command's description has that word.\n`
+    );
   return [
     HEADING,
-    ...GROUPS.map(groupHelp),
+    ...groups.filter(({ forBuilders }) => !forBuilders).map(groupHelp),
+    "FOR PEOPLE WHO BUILD AGENTS\n",
+    ...groups.filter(({ forBuilders }) => forBuilders).map(groupHelp),
     common(),
     "S is a session's name or id, or the start of one; --continue means this workspace's newest.\n" +
       "Each command has more options: turnlog --list-sessions --help\n" +

@@ -2,10 +2,12 @@
  * Results to stdout, and everything else to stderr. Secrets are masked here, in whatever a command prints,
  * unless the command calls `writeExact`.
  */
+
 import { fstatSync, statSync, writeSync } from "node:fs";
 import type { Masker } from "../api/store.js";
 import type { Env } from "../config/settings.js";
 import { errno } from "../model/errors.js";
+import { whenReady } from "../storage/files.js";
 import { safe, safeJson } from "./safe-text.js";
 
 /** Whoever was reading has stopped. It unwinds a command that only streams, which then ends quietly. */
@@ -39,11 +41,10 @@ function writeAll(fd: number, data: string | Uint8Array): boolean {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let done = 0; done < bytes.length; ) {
     try {
-      done += writeSync(fd, bytes, done);
+      done += whenReady(() => writeSync(fd, bytes, done));
     } catch (error) {
       if (errno(error) === "EPIPE" || errno(error) === "ECONNRESET") return false;
-      if (errno(error) !== "EAGAIN") throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      throw error;
     }
   }
   return true;

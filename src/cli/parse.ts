@@ -1,234 +1,221 @@
 /**
+ * From the words of a command line to a command and its arguments.
+ *
  * A command's flag takes no value of its own: its operand is the word that no option claims. So
- * `--search-sessions --literal x` and `--session-log --continue` mean what they look like.
+ * `--search-sessions --literal x` and `--session-log --continue` mean what they look like. Only the command that is
+ * named is loaded, unless a mistake calls for a suggestion.
  */
 import { parseArgs } from "node:util";
-import { TurnlogError } from "../model/errors.js";
-import { BROWSE } from "./flags/live.js";
+import type { TurnlogError } from "../model/errors.js";
+import { badUsage, choiceMeant, type Schema } from "../model/options.js";
 import {
-  COMMANDS,
-  COMMON,
-  nameOf,
-  OPTIONS,
-  type OptionName,
-  optionFor,
-  optionsOf,
+  type Arguments,
+  COMMON_FLAGS,
+  flagsIn,
+  flagsOf,
+  type NamedCommand,
+  type OptionFlag,
   startsWithSession,
-} from "./flags/table.js";
-import type { Command, Option } from "./flags/types.js";
+} from "./command.js";
+import { COMMAND_NAMES, loadCommand, loadCommands } from "./commands/index.js";
 
-type ValueOf<O> = O extends { repeatable: true }
-  ? string[]
-  : O extends { value: "N" | "SEQ" | "TOKENS" | "DAYS" }
-    ? number
-    : O extends { choices: readonly (infer Choice)[] }
-      ? Choice
-      : O extends { value: string }
-        ? string
-        : true;
-
-export type Values = { [Name in OptionName]?: ValueOf<(typeof OPTIONS)[Name]> } & {
-  /** The words that `--run` is to run. */
-  program?: string[];
-};
-
-export interface Parsed {
-  command: Command | undefined;
-  operand: string | undefined;
-  second?: string;
-  options: Values;
+export interface Parsed extends Arguments<Schema, Schema> {
+  command: NamedCommand | undefined;
+  /** Whether `--continue` stands for the operand, or for `--session`. */
+  continues?: "operand" | "session";
 }
 
-const CONTRADICTIONS: [OptionName, OptionName][] = [
-  ["roots", "no-roots"],
-  ["archived", "all"],
-  ["archive", "delete"],
-  ["raw", "redact"],
-  ["raw", "sanitize"],
-  ["apply", "dry-run"],
-  ["watch", "dry-run"],
-  ["keep-derived-experiences", "cleanup-derived-experiences"],
-  ["all-projects", "project"],
-  ["all-projects", "repo"],
-  ["offset", "cursor"],
-  ["session", "continue"],
-  ["session", "all-sessions"],
-  ["force", "skip-conflicts"],
-];
+/** The flag of the first command in `argv`. `--session` and `--continue` are commands only if there is no other. */
+export function commandFlagIn(argv: string[]): string | undefined {
+  const words = argv
+    .slice(0, argv.includes("--") ? argv.indexOf("--") : undefined)
+    .map((word) => word.split("=")[0]);
+  const named = words.find((word) => word !== "--session" && isCommandFlag(word));
+  return (
+    named ??
+    (words.includes("--session")
+      ? "--session"
+      : words.includes("--continue")
+        ? "--inspect-session"
+        : undefined)
+  );
+}
 
-const wrong = (message: string) => new TurnlogError("bad_usage", message);
+const flagPart = (name: string) => name.split(" ")[0] as string;
+const isCommandFlag = (word: string | undefined) => COMMAND_NAMES.some((name) => flagPart(name) === word);
 
-const MAY_BE_EMPTY: OptionName[] = ["title", "cursor"];
-/** It would otherwise stand for the default: this project, or the newest session. */
-const empty = (label: string) => wrong(`${label} was given an empty word. If that is a variable, set it.`);
+/** An empty word would otherwise stand for the default: this project, or the newest session. */
+const emptyWord = (label: string) =>
+  badUsage(`${label} was given an empty word. If that is a variable, set it.`);
 
-/** Every spelling of every option, with the option's own name. */
-const SPELLINGS = new Map(
-  (Object.entries(OPTIONS) as [OptionName, Option][]).flatMap(([name, option]) =>
-    [name, ...(option.aliases ?? [])].map((spelling) => [spelling, name] as const),
-  ),
-);
+async function unknownFlag(raw: string, label: string | undefined): Promise<TurnlogError> {
+  if (label && raw !== "--session" && isCommandFlag(raw))
+    return badUsage(`Give one command at a time, not ${flagPart(label)} and ${raw}.`);
+  const options = [...(await loadCommands()).flatMap(flagsOf), ...flagsIn(COMMON_FLAGS)].flatMap(
+    ({ names }) => names,
+  );
+  if (options.includes(raw))
+    return badUsage(
+      label
+        ? `${label} does not take ${raw}. See turnlog ${label} --help.`
+        : "No command was given. See turnlog --help.",
+    );
 
-async function unknownFlag(raw: string): Promise<TurnlogError> {
-  const flags = [...new Set([...COMMANDS.map(({ flag }) => flag), ...SPELLINGS.keys()])];
-  const typed = raw.replace(/^-+/, "");
-  const { nearWords } = await import("../config/near-words.js");
+  const bare = (flag: string) => flag.replace(/^-+/, "");
+  const typed = bare(raw);
+  const commands = COMMAND_NAMES.map((name) => bare(flagPart(name)));
+  const all = [...new Set([...commands, ...options.filter((name) => name.startsWith("--")).map(bare)])];
   // A part of a command's name, as in --search or --log, is likelier than a slip of the fingers.
-  const commands = typed.length > 2 ? COMMANDS.map(({ flag }) => flag) : [];
-  const near = [
+  const partial = [
     ...commands.filter((flag) => flag.startsWith(typed)),
     ...commands.filter((flag) => flag.split("-").includes(typed)),
-    ...flags.filter((flag) => typed.length > 2 && flag.startsWith(typed)),
-    ...nearWords(typed, flags).keys(),
+    ...all.filter((flag) => flag.startsWith(typed)),
   ];
-  const advice = near[0]
-    ? `Did you mean --${near[0]}?`
+  const { nearWords } = await import("../config/near-words.js");
+  const [near] = [...(typed.length > 2 ? partial : []), ...nearWords(typed, all).keys()];
+  const advice = near
+    ? `Did you mean --${near}?`
     : "See turnlog --help. Put -- before a word that only looks like a flag.";
-  return wrong(`There is no flag ${raw}. ${advice}`);
-}
-
-export function wholeNumber(label: string, text: string): number {
-  if (/^\d{1,15}$/.test(text)) return Number(text);
-  throw wrong(`${label} takes a whole number, not "${text}".`);
-}
-
-/** The choice that starts with `text`, if there is exactly one. */
-export function choiceMeant<Choice extends string>(
-  text: string,
-  choices: readonly Choice[],
-): Choice | undefined {
-  const [meant, other] = choices.filter((choice) => choice.startsWith(text.toLowerCase()));
-  return other === undefined ? meant : undefined;
+  return badUsage(`There is no flag ${raw}. ${advice}`);
 }
 
 function checkChoice(label: string, text: string, choices: readonly string[] | undefined): void {
   if (!choices || choices.includes(text)) return;
   const meant = choiceMeant(text, choices);
   const advice = meant ? ` Did you mean ${meant}?` : "";
-  throw wrong(`${label} takes one of ${choices.join(", ")}, not "${text}".${advice}`);
+  throw badUsage(`${label} takes one of ${choices.join(", ")}, not "${text}".${advice}`);
 }
 
-async function split(argv: string[]) {
-  const known = Object.fromEntries(
-    [...SPELLINGS].map(([spelling, name]) => {
-      const { value, short } = optionFor(undefined, name);
-      return [
-        spelling,
-        { type: value ? "string" : "boolean", ...(short && spelling === name && { short }) } as const,
-      ];
-    }),
+type GivenFlag = { raw: string; value: string | undefined; inline: boolean };
+
+/** Splits `argv` into flags and other words. `known` says which flags take a value. */
+function split(argv: string[], commandFlag: string | undefined, known: OptionFlag[]) {
+  const options = Object.fromEntries(
+    known.flatMap(({ names, value }) =>
+      names.map((name) => [name.replace(/^-+/, ""), { type: value ? "string" : "boolean" } as const]),
+    ),
   );
-  const [flags, words, given] = [
-    new Set<string>(),
-    [] as string[],
-    new Map<OptionName, string | undefined>(),
-  ];
-  const lists = new Map<OptionName, string[]>();
-  for (const token of parseArgs({ args: argv, options: known, strict: false, tokens: true }).tokens) {
+  const words: string[] = [];
+  const given: GivenFlag[] = [];
+  for (const token of parseArgs({ args: argv, options, strict: false, tokens: true }).tokens) {
     // From the program's name on, every word is the program's, even one that is a flag of turnlog's.
-    if (token.kind === "positional" && flags.has("run")) {
-      words.push(...argv.slice(token.index));
-      break;
-    }
-    if (token.kind === "positional") words.push(token.value);
-    if (token.kind !== "option") continue;
-    const name = SPELLINGS.get(token.name);
-    if (name) {
-      const takesValue = optionFor(undefined, name).value !== undefined;
-      const swallowed =
-        !token.inlineValue &&
-        SPELLINGS.has(token.value?.replace(/^--/, "") ?? "") &&
-        token.value?.startsWith("--");
-      if (takesValue && (token.value === undefined || swallowed))
-        throw wrong(`${token.rawName} needs a value.`);
-      if (!takesValue && token.value !== undefined) throw wrong(`${token.rawName} takes no value.`);
-      given.set(name, token.value);
-      if (optionFor(undefined, name).repeatable)
-        lists.set(name, [...(lists.get(name) ?? []), token.value ?? ""]);
-    } else if (COMMANDS.some(({ flag }) => flag === token.name)) {
-      flags.add(token.name);
-      if (token.value !== undefined) words.push(token.value);
-    } else throw await unknownFlag(token.rawName);
+    if (token.kind === "positional" && commandFlag === "--run")
+      return { words: argv.slice(token.index), given };
+    if (token.kind === "option-terminator") continue;
+    if (token.kind === "positional" || token.rawName === commandFlag)
+      words.push(...(token.value === undefined ? [] : [token.value]));
+    else given.push({ raw: token.rawName, value: token.value, inline: token.inlineValue === true });
   }
-  // Alone, these two are commands.
-  if (flags.size === 0 && given.has("session")) {
-    flags.add("session");
-    words.unshift(given.get("session") ?? "");
-    given.delete("session");
-  } else if (flags.size === 0 && given.has("continue")) flags.add("inspect-session");
-  return { flags: [...flags], words, given, lists };
+  return { words, given };
+}
+
+function flagValue(flag: OptionFlag, { raw, value, inline }: GivenFlag, known: OptionFlag[]): unknown {
+  if (!flag.value) {
+    if (value !== undefined) throw badUsage(`${raw} takes no value.`);
+    return flag.constant;
+  }
+  const isNextFlag = !inline && value?.startsWith("--") && known.some(({ names }) => names.includes(value));
+  if (value === undefined || isNextFlag) throw badUsage(`${raw} needs a value.`);
+  if (value === "" && !flag.rules.mayBeEmpty) throw emptyWord(flag.name);
+  checkChoice(flag.name, value, flag.rules.choices);
+  return flag.rules.parse ? flag.rules.parse(value, flag.name) : value;
+}
+
+/** Returns each option's value by its key. */
+async function readFlags(
+  given: GivenFlag[],
+  known: OptionFlag[],
+  label: string | undefined,
+): Promise<Map<string, unknown>> {
+  const values = new Map<string, unknown>();
+  const used = new Map<string, OptionFlag>();
+  for (const each of given) {
+    const flag = known.find(({ names }) => names.includes(each.raw));
+    if (!flag) throw await unknownFlag(each.raw, label);
+    const { key, name, rules } = flag;
+    const value = flagValue(flag, each, known);
+    const earlier = used.get(key);
+    if (earlier && earlier !== flag) throw badUsage(`Give ${earlier.name} or ${name}, not both.`);
+    if (earlier && flag.value && !rules.repeats)
+      throw badUsage(`${name} was given twice, and takes one value.`);
+    values.set(key, rules.repeats ? [...((values.get(key) as unknown[]) ?? []), value] : value);
+    used.set(key, flag);
+  }
+  for (const { name, rules } of used.values()) {
+    const rival = rules.excludes?.map((key) => used.get(key)).find(Boolean);
+    if (rival) throw badUsage(`Give ${name} or ${rival.name}, not both.`);
+  }
+  const missing = known.find(({ key, rules }) => rules.required && !used.has(key));
+  if (missing) throw badUsage(`${label} needs ${missing.name} ${missing.value}.`);
+  return values;
+}
+
+function checkWords(
+  { name, operand, operandChoices }: NamedCommand,
+  words: string[],
+  skipsFirst: boolean,
+): void {
+  if (name === "--run") {
+    if (!words[0]) throw badUsage("--run needs a program, as in: turnlog --run -- npm test");
+    return;
+  }
+  const places = operand?.split(" ").slice(skipsFirst ? 1 : 0) ?? [];
+  if (words.length > places.length)
+    throw badUsage(
+      `${name} was given an extra word, "${words[places.length]}". Put quotes around words that belong together.`,
+    );
+  if (words.includes("")) throw emptyWord(name);
+  if (places[words.length]?.startsWith("[") === false)
+    throw badUsage(`${name} needs ${operandChoices?.join(", ") ?? operand}. See turnlog ${name} --help.`);
+  if (words[0] !== undefined) checkChoice(name, words[0], operandChoices);
 }
 
 export async function parse(argv: string[], atTerminal = false): Promise<Parsed> {
-  if (argv.length === 0 && atTerminal) return { command: BROWSE, operand: undefined, options: {} };
-  const { flags, words, given, lists } = await split(argv);
-  if (flags.length > 1) throw wrong(`Give one command at a time, not --${flags.join(" and --")}.`);
-  const sharing = COMMANDS.filter(({ flag }) => flag === flags[0]);
-  const verb = sharing[0]?.verb && words.shift();
-  const command = sharing.find((each) => each.verb === verb);
-  if (given.has("help") || given.has("version")) {
-    return {
-      command,
-      // The topic of the help. A flag that several commands share is one.
-      operand: flags[0] ?? (given.has("all") ? "all" : words[0]),
-      options: given.has("help")
-        ? { help: true }
-        : { version: true, json: given.has("json") || given.get("format") === "json" || undefined },
-    };
+  if (argv.length === 0) return parse([atTerminal ? "--browse" : "--help"]);
+  const commandFlag = commandFlagIn(argv);
+  // Several commands may share a flag, as `--tab list` and `--tab open` do.
+  const sharing = await Promise.all(
+    COMMAND_NAMES.filter((name) => flagPart(name) === commandFlag).map(loadCommand),
+  );
+  const common = flagsIn(COMMON_FLAGS);
+  const { words, given } = split(argv, commandFlag, [...sharing.flatMap(flagsOf), ...common]);
+  const hasVerbs = sharing.some(({ name }) => name !== commandFlag);
+  const name = hasVerbs ? `${commandFlag} ${words.shift()}` : commandFlag;
+  const command = sharing.find((each) => each.name === name);
+
+  const has = (...names: string[]) => given.some(({ raw }) => names.includes(raw));
+  if (has("--help", "-h")) {
+    const topic = commandFlag?.slice(2) ?? (has("--all") ? "all" : (words[0] ?? ""));
+    return { command, operand: topic, words, options: {}, flags: { help: true } };
   }
+  if (has("--version", "-v")) {
+    const json = has("--json") || given.some(({ raw, value }) => raw === "--format" && value === "json");
+    return { command, operand: "", words, options: {}, flags: { version: true, json } };
+  }
+  if (!command && hasVerbs)
+    throw badUsage(
+      `${commandFlag} takes one of ${sharing.map((each) => each.name.split(" ")[1]).join(", ")}.`,
+    );
+
+  const values = await readFlags(given, [...(command ? flagsOf(command) : []), ...common], name);
   if (!command) {
-    if (sharing.length > 0)
-      throw wrong(`--${flags[0]} takes one of ${sharing.map((each) => each.verb).join(", ")}.`);
-    if (argv.length === 0) return { command, operand: undefined, options: { help: true } };
-    const meant = COMMANDS.find(({ flag }) => words[0] && flag.startsWith(words[0]));
-    throw wrong(
-      `No command was given. ${meant ? `Commands are flags: did you mean --${meant.flag}?` : "See turnlog --help."}`,
-    );
+    const meant = COMMAND_NAMES.find((each) => words[0] && each.startsWith(`--${words[0]}`));
+    const advice = meant ? `Commands are flags: did you mean ${flagPart(meant)}?` : "See turnlog --help.";
+    throw badUsage(`No command was given. ${advice}`);
   }
-
-  const label = nameOf(command);
-  const options: Record<string, string | string[] | number | true> = {};
-  for (const [name, text] of given) {
-    if (!COMMON.includes(name) && !optionsOf(command).includes(name))
-      throw wrong(`${label} does not take --${name}. See turnlog ${label} --help.`);
-    const { value, choices } = optionFor(command, name);
-    if (text === "" && !MAY_BE_EMPTY.includes(name)) throw empty(`--${name}`);
-    if (text !== undefined) checkChoice(`--${name}`, text, choices);
-    options[name] =
-      text === undefined
-        ? true
-        : /^(?:N|SEQ|TOKENS|DAYS)$/.test(value ?? "")
-          ? wholeNumber(`--${name}`, text)
-          : text;
-  }
-  for (const [name, list] of lists) {
-    if (list.includes("")) throw empty(`--${name}`);
-    options[name] = list;
-  }
-  for (const [a, b] of CONTRADICTIONS)
-    if (given.has(a) && given.has(b)) throw wrong(`Give --${a} or --${b}, not both.`);
-  const missing = command.required?.find((name) => !given.has(name));
-  if (missing) throw wrong(`${label} needs --${missing} ${optionFor(command, missing).value}.`);
-
-  if (command.flag === "run") {
-    if (!words[0]) throw wrong("--run needs a program, as in: turnlog --run -- npm test");
-    return { command, operand: undefined, options: { ...options, program: words } };
-  }
-
-  const standsIn = given.has("continue") && startsWithSession(command.operand);
-  const places = command.operand?.split(" ").slice(standsIn ? 1 : 0) ?? [];
-  const room = places.length;
-  if (words.length > room)
-    throw wrong(
-      `${label} was given an extra word, "${words[room]}". Put quotes around words that belong together.`,
-    );
-  if (words.includes("")) throw empty(label);
-  const [operand, second] = words;
-  if (words.length < room && !command.operand?.startsWith("[") && !places[words.length]?.startsWith("[")) {
-    throw wrong(
-      `${label} needs ${command.operandChoices?.join(", ") ?? command.operand}. See turnlog ${label} --help.`,
-    );
-  }
-  if (operand !== undefined) checkChoice(label, operand, command.operandChoices);
-  return { command, operand, second, options };
+  const continues = values.delete("continue")
+    ? startsWithSession(command.operand)
+      ? "operand"
+      : "session"
+    : undefined;
+  checkWords(command, words, continues === "operand");
+  const isOption = (key: string) => flagsIn(command.options ?? {}).some((flag) => flag.key === key);
+  return {
+    command,
+    operand: words[0] ?? "",
+    words,
+    options: Object.fromEntries([...values].filter(([key]) => isOption(key))),
+    flags: Object.fromEntries([...values].filter(([key]) => !isOption(key))),
+    continues,
+  };
 }

@@ -2,9 +2,9 @@ import { readFileSync, statSync } from "node:fs";
 import { explained, TurnlogError, type Warning } from "../model/errors.js";
 import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
 import { asJson } from "../model/metadata.js";
+import { FORMATS } from "../model/records.js";
 import type { ParseOptions } from "./parse.js";
 import { DEFAULTS, type Env, type Settings } from "./settings.js";
-import { variableLayers } from "./variables.js";
 
 const MAX_CONFIG_BYTES = 1024 * 1024;
 
@@ -21,6 +21,71 @@ export interface Layer {
   values: JsonObject;
   /** It came with the project, and so perhaps from a stranger. */
   fromProject?: boolean;
+}
+
+type Kind = [expected: string, parse: (text: string) => Json | undefined];
+
+export interface Origin {
+  key: string;
+  /** Null for a setting that has no default, and is not set. */
+  value: Json;
+  /** A file's path, the name of a variable, or `default`. */
+  source: string;
+}
+
+const UNSET = { projection: { budget: null }, compaction: { budget: null, command: null } };
+
+/** The highest layer that sets what is at `path`. */
+export function sourceOf(layers: Layer[], path: string[]): string {
+  const valueIn = ({ values }: Layer) => path.reduce<unknown>((inner, key) => Object(inner)[key], values);
+  return layers.findLast((layer) => valueIn(layer) !== undefined)?.source ?? "default";
+}
+
+/** Which layer set each value. */
+export function origins(layers: Layer[]): Origin[] {
+  const settings = asObject(mergeLayers([{ source: "default", values: UNSET }, ...layers]));
+  const leaves = (value: Json | undefined, path: string[]): Origin[] => {
+    if (isObject(value) && Object.keys(value).length > 0 && path.length < 3)
+      return Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key]));
+    return [{ key: path.join("."), value: value ?? null, source: sourceOf(layers, path) }];
+  };
+  return Object.keys(DEFAULTS).flatMap((key) => leaves(settings[key], [key]));
+}
+
+const flag: Kind = [
+  "1 or 0",
+  (text) => {
+    if (["1", "true", "yes", "on"].includes(text)) return true;
+    return ["0", "false", "no", "off"].includes(text) ? false : undefined;
+  },
+];
+const whole = (least: number): Kind => [
+  `a whole number from ${least} up`,
+  (text) => (/^\d+$/.test(text) && Number(text) >= least ? Number(text) : undefined),
+];
+const format: Kind = [FORMATS.join(" or "), (text) => FORMATS.find((known) => known === text)];
+
+const VARIABLES: [name: string, key: string, kind: Kind][] = [
+  ["TURNLOG_FORMAT", "format", format],
+  ["TURNLOG_LID", "lid", flag],
+  ["TURNLOG_USAGE", "usage", flag],
+  ["TURNLOG_USAGE_PERSIST", "usagePersist", flag],
+  ["TURNLOG_ARTIFACT_CHARS", "artifacts.chars", whole(0)],
+  ["TURNLOG_PROJECTION_TURNS", "projection.turns", whole(1)],
+  ["TURNLOG_PROJECTION_TOOL_STUBS", "projection.toolStubs", whole(0)],
+];
+
+/** The layers of settings that environment variables make, one each. */
+function variableLayers(env: Env): Layer[] {
+  return VARIABLES.flatMap(([name, key, [expected, parse]]) => {
+    const text = env[name]?.trim();
+    if (!text) return [];
+    const value = parse(text.toLowerCase());
+    if (value === undefined)
+      throw new TurnlogError("bad_config", `${name} is "${text}". Set it to ${expected}, or unset it.`);
+    const values = key.split(".").reduceRight<Json>((inner, part) => ({ [part]: inner }), value);
+    return [{ source: name, values: values as JsonObject }];
+  });
 }
 
 /** Short forms are spelled out, so that `{"notes": false}` over `true` leaves the history on. */
@@ -46,7 +111,8 @@ export async function givenLayers(
   warn: (warning: Warning) => void,
 ): Promise<Layer[]> {
   if (settings === undefined) return [];
-  const [source, text] = ['The "settings" option', JSON.stringify(asJson("settings", settings))];
+  const source = 'The "settings" option';
+  const text = JSON.stringify(asJson("settings", settings));
   const { parseConfig } = await import("./parse.js");
   return [{ source, values: spelledOut(parseConfig(source, text, warn, { isFile: false })) }];
 }

@@ -158,8 +158,3 @@ export function checkChoice(name: string, value: unknown, choices: readonly stri
   if (choices.some((choice) => choice === value)) return;
   throw new TurnlogError("bad_usage", `"${name}" must be one of ${choices.join(", ")}.`);
 }
-
-export function checkDate(name: string, value: Date | undefined): void {
-  if (value === undefined || (value instanceof Date && value.getTime() >= 0)) return;
-  throw new TurnlogError("bad_usage", `"${name}" must be a Date.`);
-}

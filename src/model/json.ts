@@ -43,7 +43,8 @@ const HARMLESS_CHARS = 1_000_000;
 /** Whether long text nests deeper than a record may, found without parsing it. */
 export function isTooDeepToParse(text: string): boolean {
   if (text.length <= HARMLESS_CHARS) return false;
-  let [depth, inString] = [0, false];
+  let depth = 0;
+  let inString = false;
   for (let at = 0; at < text.length && depth <= MAX_DEPTH; at++) {
     const char = text[at];
     if (char === "\\") at++;

@@ -154,3 +154,17 @@ export function parsedInput(call: ToolCallPart): Json | undefined {
   const parsed = call.rawInput.trimStart().startsWith("{") ? tryParse(call.rawInput) : undefined;
   return parsed !== undefined && withinDepth(parsed) ? parsed : undefined;
 }
+
+/** The four kinds that every provider and browser takes. SVG is left out: it is a document, and may hold scripts. */
+const IMAGE_SIGNATURES = {
+  "image/png": /^\x89PNG/,
+  "image/jpeg": /^\xff\xd8\xff/,
+  "image/gif": /^GIF8/,
+  "image/webp": /^RIFF.{4}WEBP/s,
+};
+
+/** An image's media type by its first bytes, whatever its record claims. */
+export function imageTypeOf(bytes: Buffer): string | undefined {
+  const start = bytes.toString("latin1", 0, 12);
+  return Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];
+}

@@ -1,5 +1,4 @@
 /** What a transcript holds. docs/format.md says the same for readers in other languages. */
-import type { Edit } from "./edit.js";
 import type { Json, JsonObject } from "./json.js";
 import type { Message } from "./message.js";
 import type { Step } from "./step.js";
@@ -157,5 +156,17 @@ export type Draft = RecordBody &
 
 /** A message as a dialect or an importer hands it over. */
 export type MessageDraft = Extract<Draft, { type: "message" }>;
+
+export interface Edit {
+  /** The messages that the model no longer sees. */
+  omits?: number[];
+  /** The message in place of which it sees this record's `text`. */
+  rewrites?: number;
+}
+
+/** An agent may change what its model sees of earlier messages. That is a `foreign` record with these fields. */
+export function isEdit(record: Draft): boolean {
+  return record.type === "foreign" && (record.omits !== undefined || record.rewrites !== undefined);
+}
 
 export const isReread = (record: Draft): boolean => record.type === "rewind" && record.cause === "reread";

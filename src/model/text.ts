@@ -51,3 +51,5 @@ export function mergeSpans(spans: Span[]): Span[] {
 /** `text` as one word of a POSIX shell's command. */
 export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+
+export type SecretFinder = (text: string) => Span[];

@@ -61,6 +61,7 @@ export const totalTokens = (usage: Tokens): number =>
 
 /** For providers whose prompt count includes the cached tokens. */
 export function splitPrompt(prompt: unknown, cached: unknown, written: unknown) {
-  const [cacheRead, cacheWrite] = [tokens(cached), tokens(written)];
+  const cacheRead = tokens(cached);
+  const cacheWrite = tokens(written);
   return { input: Math.max(0, tokens(prompt) - cacheRead - cacheWrite), cacheRead, cacheWrite };
 }

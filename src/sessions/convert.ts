@@ -70,7 +70,8 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
       if (old.format === format) return;
       unpackTranscript(home, old);
       await staging({ ...home, flush: true }, id, format, (staged) => {
-        let [edits, torn] = [0, false];
+        let edits = 0;
+        let torn = false;
         viewing(old.path, (view) => {
           for (const item of items(view, old.format)) {
             if (item.kind === "record") staged.write([item.record]);

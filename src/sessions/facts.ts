@@ -1,16 +1,20 @@
 /** Changing what a session is labelled with. */
+
 import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { mergedMetadata, type SessionMetadata } from "../model/metadata.js";
+import type { Option } from "../model/options.js";
+import { checkedOnUse, type OptionsOf, text } from "../model/options.js";
 import type { Draft, Facts } from "../model/records.js";
 import type { SessionState } from "./state.js";
 
-export interface SessionChanges {
-  title?: string;
-  profile?: string;
+export const SESSION_CHANGES = {
+  title: text({ mayBeEmpty: true }).flag("--title T", "the title; by default the first prompt"),
+  profile: text({ mayBeEmpty: true }).flag("--profile P", "the kind of agent"),
   /** Its fields replace the stored fields of the same names. One that is `undefined` is removed. */
-  metadata?: SessionMetadata;
-}
+  metadata: checkedOnUse() as Option<SessionMetadata>,
+};
+export type SessionChanges = OptionsOf<typeof SESSION_CHANGES>;
 
 /** A session that is being written, by an open `Session` or just for one change. */
 export interface FactWriter {

@@ -2,15 +2,13 @@
 
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Format } from "../model/records.js";
-import { FORMATS } from "../model/records.js";
+import { FORMATS, type Format } from "../model/records.js";
 import { removeFiles } from "../storage/async-fs.js";
 import { ifPresent, namesIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
-import type { TranscriptFile } from "./transcript.js";
-import { findTranscript, transcriptFile } from "./transcript.js";
+import { findTranscript, type TranscriptFile, transcriptFile } from "./transcript.js";
 
 /** The transcript that a file in `sessions/` is, if it is one. */
 function parseTranscriptName(name: string): { id: string; format: Format } | undefined {

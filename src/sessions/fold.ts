@@ -5,18 +5,17 @@
 
 import { existsSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
-import type { Json } from "../model/json.js";
-import { asObject } from "../model/json.js";
+import { asObject, type Json } from "../model/json.js";
 import { isReread, type SessionRecord } from "../model/records.js";
 import type { Damage } from "../storage/codec.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import { loadSealed, saveSealed } from "../storage/sealed-file.js";
-import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "../usage/sidecar.js";
-import { type SavedTally, type UsageRow, UsageTally, usageRow } from "../usage/tally.js";
 import { type Bookmark, stillHolds } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
+import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "./usage/sidecar.js";
+import { type SavedTally, type UsageRow, UsageTally, usageRow } from "./usage/tally.js";
 
 /** Raise it when the fold changes. Older sidecars are then passed over. */
 export const FOLD_VERSION = 9;
@@ -45,7 +44,10 @@ export const emptyFold = (): Fold => ({
 
 export function foldRecord(fold: Fold, record: SessionRecord): void {
   applyRecord(fold.state, record);
-  if (isReread(record)) [fold.usage, fold.vouched] = [new UsageTally(), EMPTY_PREFIX];
+  if (isReread(record)) {
+    fold.usage = new UsageTally();
+    fold.vouched = EMPTY_PREFIX;
+  }
   if (record.usage) fold.usage.add(usageRow(record.seq, record.time, record.usage));
 }
 

@@ -3,7 +3,7 @@ import { FORMATS, type SessionRecord } from "../model/records.js";
 import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { changes } from "../storage/watch.js";
+import { watchChanges } from "../storage/watch.js";
 import { items, itemsBackwards, reportDamage, requireTranscript, type TranscriptFile } from "./transcript.js";
 
 export interface FollowOptions {
@@ -35,7 +35,7 @@ export async function* followTranscript(
   let place: { path: string; inode: number; offset: number; seq: number } | undefined;
   let harmed = 0;
   const paths = FORMATS.map((format) => home.paths.transcript(id, format));
-  for await (const _ of changes(home, paths, options.signal)) {
+  for await (const _ of watchChanges(home, paths, options.signal)) {
     const file = requireTranscript(home, id);
     const view = ifPresent(() => new FileView(file.path));
     if (!view) continue;

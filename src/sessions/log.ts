@@ -1,25 +1,23 @@
 /** A session as a person reads it: what was said and done, each message once and in its last version. */
 
-import { isConversation, isPrompt } from "../model/conversation.js";
-import { checkCount, TurnlogError } from "../model/errors.js";
+import { TurnlogError } from "../model/errors.js";
 import { opensTurn, type Part } from "../model/message.js";
+import { boolean, count, LIMIT, type OptionsOf } from "../model/options.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
+import { isConversation, isPrompt } from "../model/turns.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
 import { readRecords, requireTranscript } from "./transcript.js";
 
 const AROUND = 11;
 
-export interface LogSelection {
-  /** Only what the person typed. */
-  prompts?: boolean;
-  /** False leaves out tools' calls and results. */
-  tools?: boolean;
-  /** The records on both sides of this `seq`, which may be a search hit's. */
-  around?: number;
-  /** The most records: the last ones or, with `around`, the nearest, which are 11 unless given. */
-  limit?: number;
-}
+export const LOG_SELECTION = {
+  prompts: boolean().flag("--prompts", "only what the person typed"),
+  tools: boolean().flag("--no-tools", "leave out tools' calls and results", false),
+  around: count(1).flag("--around SEQ", "the messages on both sides of a record, such as a search's #12"),
+  limit: LIMIT.about("the last N messages or, with --around, the nearest; there 11 unless given"),
+};
+export type LogSelection = OptionsOf<typeof LOG_SELECTION>;
 
 export type LogRecord = SessionRecord & {
   /** For a prompt that opens a turn, the turn's number. */
@@ -65,7 +63,6 @@ function windowOf(seqs: number[], centre: number | undefined, limit: number | un
 }
 
 function checkAround({ id, revision, rereadAt }: Summary, around: number | undefined): void {
-  checkCount("around", around);
   if (around === undefined || around === 1 || (around <= revision && around >= (rereadAt ?? 0))) return;
   const why =
     around > revision ? `Its last is ${revision}.` : `It was imported again, from record ${rereadAt} on.`;
@@ -75,7 +72,6 @@ function checkAround({ id, revision, rereadAt }: Summary, around: number | undef
 /** It reads the transcript twice, and holds only the amendments in memory. */
 export function* sessionLog(home: Home, session: Summary, selection: LogSelection): Generator<LogRecord> {
   const { around, limit } = selection;
-  checkCount("limit", limit, 0);
   checkAround(session, around);
   const records = (home: Home) =>
     readRecords(home, requireTranscript(home, session.id), session.rereadAt ?? 0);

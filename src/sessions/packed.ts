@@ -75,7 +75,8 @@ export function loosenBlobs({ paths }: Home, file: TranscriptFile): void {
   const loosen = () =>
     readingPack(file.path + PACKED, (pack) => {
       for (const entry of blobsIn(pack)) {
-        const [bytes, path] = [pack.read(entry), paths.blob(entry.name)];
+        const bytes = pack.read(entry);
+        const path = paths.blob(entry.name);
         if (bytes && !ifPresent(() => readFileSync(path).equals(bytes)))
           writeAtomically(path, bytes, { flush: true, staging: paths.staging });
       }
@@ -99,7 +100,7 @@ export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
   const { paths } = home;
   if (!existsSync(file.path + PACKED)) return false;
   if (hidesPack(file)) {
-    const message = `${file.path} was made beside ${file.path}${PACKED}, by an older turnlog or by hand, and hides it. Move the first out of the store, and import it under a new name.`;
+    const message = `${file.path} was made beside ${file.path}${PACKED}, and hides it. Move the first out of the store, and import it under a new name.`;
     throw new TurnlogError("conflict", message, { hint: "as-name" });
   }
   const packed = isPacked(file);

@@ -8,11 +8,6 @@ import { isWritingHere, lockSession } from "./session-lock.js";
 import { summarize } from "./summarize.js";
 import { findTranscript, type TranscriptFile, transcriptFile } from "./transcript.js";
 
-export interface DryRunOption {
-  /** Change nothing. The call gives what it would have given, and refuses what it would have refused. */
-  dryRun?: boolean;
-}
-
 /** Takes records as a session's transcript would, whether or not it exists yet, and keeps only their summary. */
 export class PreviewTranscript extends Appender {
   readonly id: string;

@@ -5,9 +5,9 @@ import type { SessionRecord } from "../model/records.js";
 import { viewing } from "../storage/file-view.js";
 import { flushFolder, openCreating, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { copyLog } from "../storage/log-copy.js";
 import { PackWriter } from "../storage/pack.js";
 import { PACKED } from "../storage/packed-log.js";
+import { copyLog } from "../storage/record-log.js";
 import { markChanged } from "./changes.js";
 import { foldAfresh, saveFold } from "./fold.js";
 import { isPacked, unpackTranscript } from "./packed.js";
@@ -24,7 +24,8 @@ export interface Rewriter {
 
 /** Gives every blob that the records refer to, and those that only the rewriting has made. */
 function writeRecords(fd: number, file: TranscriptFile, rewriter: Rewriter) {
-  const [all, made] = [new Set<string>(), new Set<string>()];
+  const all = new Set<string>();
+  const made = new Set<string>();
   viewing(file.path, (view) =>
     copyLog(view, items(view, file.format), fd, (item) => {
       if (item.kind === "edited") return undefined;

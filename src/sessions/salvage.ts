@@ -8,8 +8,7 @@ import { flushFolder } from "../storage/files.js";
 import { salvageFrame } from "../storage/framed.js";
 import type { Home } from "../storage/home.js";
 import { isSharing, wholeStep } from "./shared-steps.js";
-import type { TranscriptFile } from "./transcript.js";
-import { isRecord, items, stepFinder } from "./transcript.js";
+import { isRecord, items, stepFinder, type TranscriptFile } from "./transcript.js";
 
 /** `recoverable` if its record could be had all the same. */
 export type SalvagedDamage = Damage & { recoverable: boolean };

@@ -5,22 +5,43 @@
  * so that others are told instead of kept waiting. The note counts only while the lock is held, and
  * whoever takes the lock replaces it, so one that a crash left behind misleads nobody.
  */
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, futimesSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { asObject, tryParse } from "../model/json.js";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+import { ifPresent, openCreating, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
-import { leasedUntil } from "./hooked.js";
 
 /** A running writer that is gone by then, such as `echo … | turnlog --append`, is simply waited for. */
 const GRACE_MS = 1000;
 
 /** The locks that this thread holds. A server holds hundreds, and trying each would slow every lookup. */
 const ownLocks = new Set<string>();
+
+// A hooked agent holds no lock: each hook is a process of its own. So its hooks renew a lease while a turn
+// is under way, and end it with the turn. An agent that crashed lets its lease run out.
+
+const LEASE_MS = 30 * 60 * 1000;
+
+export function renewLease(home: Home, id: string): void {
+  const fd = openCreating(home.paths.lease(id), "w");
+  try {
+    futimesSync(fd, home.now(), home.now());
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export const endLease = (home: Home, id: string): void => rmSync(home.paths.lease(id), { force: true });
+
+/** Until when an agent counts as working in the session, if one does. */
+export function leasedUntil(home: Home, id: string): Date | undefined {
+  const until = (statSync(home.paths.lease(id), { throwIfNoEntry: false })?.mtimeMs ?? 0) + LEASE_MS;
+  return until > home.now().getTime() ? new Date(until) : undefined;
+}
 
 export const isWritingHere = (home: Home, id: string): boolean => ownLocks.has(home.paths.sessionLock(id));
 

@@ -14,10 +14,11 @@ type Run = [seq: number, from: number, to: number];
 
 export interface SharingStep extends Step {
   /**
-   * The step's true `rules`; for each field that it leaves out, the `seq` of the steps that have it; and the
+   * For each field that the step leaves out, the `seq` of the steps that have it; and the
    * `prompts` that come before those in its own recap. `offsets` says where those steps were, which saves a search.
+   * In format 2, the step's own `rules` were kept here.
    */
-  shared: { rules: number; prompts?: Run[]; offsets?: [seq: number, offset: number][] } & {
+  shared: { rules?: number; prompts?: Run[]; offsets?: [seq: number, offset: number][] } & {
     [field in Field]?: number[];
   };
 }
@@ -47,8 +48,6 @@ const SHARED = {
 };
 const FIELDS = Object.keys(SHARED) as Field[];
 
-/** No version of the projection has this number, so a turnlog that would take the blanks for the fields refuses. */
-const SHARING_RULES = 1000;
 /** A step that somebody asked for says something new, and so depends on no other. */
 const ROUTINE: Step["cause"][] = ["turns", "results", "budget", "images"];
 const SMALLEST_SHARED_CHARS = 256;
@@ -59,7 +58,7 @@ const MOST_RUNS = 6;
 export type StepAt = (seq: number, namedBy: Step) => Step | undefined;
 
 export const isSharing = (record: SessionRecord): record is SharingStep =>
-  record.type === "step" && record.rules === SHARING_RULES && isObject(Object(record).shared);
+  record.type === "step" && isObject(Object(record).shared);
 
 /** The steps that have `step`'s value of a field, and can be read. */
 function* holders(step: Step, field: Field, stepAt: StepAt): Generator<Step> {
@@ -92,7 +91,7 @@ function valueIn(holder: Step, field: Field, stepAt: StepAt): Step[Field] | unde
 /** Nothing if every copy of something that it leaves out is lost. */
 export function wholeStep(stored: SharingStep, stepAt: StepAt): Step | undefined {
   const { shared, ...step } = stored;
-  step.rules = shared.rules;
+  step.rules = shared.rules ?? step.rules;
   for (const field of FIELDS) {
     const [holder] = holders(stored, field, stepAt);
     const value = holder && valueIn(holder, field, stepAt);
@@ -110,7 +109,8 @@ function repeatedPrompts({ recap }: Step, last: Step | undefined, stepAt: StepAt
   );
   const runs: Run[] = [];
   for (const quote of recap.prompts) {
-    const [place, run] = [known.get(JSON.stringify(quote)), runs.at(-1)];
+    const place = known.get(JSON.stringify(quote));
+    const run = runs.at(-1);
     if (!place) break;
     if (run?.[0] === place.seq && run[2] === place.index) run[2]++;
     else runs.push([place.seq, place.index, place.index + 1]);
@@ -122,12 +122,13 @@ function repeatedPrompts({ recap }: Step, last: Step | undefined, stepAt: StepAt
  * `step` without what the `previous` ones have already. Those are as they are stored, newest first. It is the same
  * object if there is nothing to leave out.
  */
-export function withoutRepeats(step: Step, previous: Step[], stepAt: StepAt): Step | SharingStep {
+export function withSharedFields(step: Step, previous: Step[], stepAt: StepAt): Step | SharingStep {
   if (!ROUTINE.includes(step.cause)) return step;
-  const sharing: SharingStep = { ...step, rules: SHARING_RULES, shared: { rules: step.rules } };
+  const sharing: SharingStep = { ...step, shared: {} };
   const isLong = (text: string) => text.length >= SMALLEST_SHARED_CHARS;
   for (const field of FIELDS) {
-    const [{ copies, blank }, text] = [SHARED[field], JSON.stringify(step[field])];
+    const { copies, blank } = SHARED[field];
+    const text = JSON.stringify(step[field]);
     if (!isLong(text)) continue;
     const same = previous
       .flatMap((each) => [...holders(each, field, stepAt)])
@@ -143,7 +144,7 @@ export function withoutRepeats(step: Step, previous: Step[], stepAt: StepAt): St
     sharing.shared.prompts = runs;
     sharing.recap = { ...step.recap, prompts: step.recap.prompts.slice(repeated) };
   }
-  return Object.keys(sharing.shared).length > 1 ? sharing : step;
+  return Object.keys(sharing.shared).length > 0 ? sharing : step;
 }
 
 /** The `seq` of each step that one depends on. */

@@ -2,9 +2,9 @@ import { copyFileSync, rmSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
 import { flushAsync } from "../storage/async-fs.js";
 import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
-import { keepFromGit } from "../storage/gitignore.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
+import { keepFromGit } from "../storage/store-log.js";
 import { Appender } from "./appender.js";
 import { markChanged, markChangedAsync } from "./changes.js";
 import { emptyFold, type Fold, foldAfresh, foldRecord, saveFold } from "./fold.js";
@@ -95,7 +95,8 @@ export class StagedTranscript extends Appender {
 
   #drain(): void {
     this.#log?.append(Buffer.concat(this.#buffer));
-    [this.#buffer, this.#buffered] = [[], 0];
+    this.#buffer = [];
+    this.#buffered = 0;
   }
 
   #close(): void {

@@ -1,5 +1,6 @@
 /** A session's state is a fold over its records. It has a fixed size, however many there are. */
 
+import { asObject, asString } from "../model/json.js";
 import { opensTurn, textOf } from "../model/message.js";
 import {
   type EndStatus,
@@ -12,7 +13,6 @@ import {
 } from "../model/records.js";
 import { gist } from "../model/text.js";
 import type { Turn } from "../model/turns.js";
-import { branchOf } from "./branch.js";
 
 const TITLE_CHARS = 120;
 
@@ -47,6 +47,24 @@ export interface SessionState
   turns: number;
   /** The turn in progress. After a rewind it is missing, and only the transcript can tell. */
   turn?: Turn;
+}
+
+/**
+ * The git branch that an imported entry names. It is read from what was kept of the entry, so a session
+ * need not be imported again. Claude Code and Qwen Code have it on every line, and Codex and Copilot CLI
+ * in their headers.
+ */
+function branchOf({ native }: SessionRecord): string | undefined {
+  if (native === undefined) return undefined;
+  const entry = asObject(native);
+  const git =
+    entry.type === "session.start"
+      ? asObject(entry.data).context
+      : (entry.git ?? (entry.type === "session_meta" ? asObject(entry.payload).git : undefined));
+  const branch =
+    asString(entry.gitBranch) ?? (git === undefined ? undefined : asString(asObject(git).branch));
+  // A detached HEAD is on no branch.
+  return branch === "" || branch === "HEAD" ? undefined : branch;
 }
 
 export const emptyState = (): SessionState => ({

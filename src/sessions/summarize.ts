@@ -1,8 +1,8 @@
 import type { Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { toUsage } from "../usage/sums.js";
-import type { Fold } from "./fold.js";
+import { emptyFold, type Fold } from "./fold.js";
 import { titleOf } from "./state.js";
+import { toUsage } from "./usage/sums.js";
 
 const NO_TIME = new Date(0).toISOString();
 
@@ -53,3 +53,7 @@ export function summarize(
     damaged: fold.damage.count,
   };
 }
+
+/** The summary of a session with no records, for a caller that knows only a few of its facts. */
+export const blankSummary = (id: string): Summary =>
+  summarize({ id, format: "msgpack", path: null }, emptyFold());

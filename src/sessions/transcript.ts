@@ -5,7 +5,7 @@ import { TurnlogError } from "../model/errors.js";
 import { asArray } from "../model/json.js";
 import { FORMATS, type Format, type RecordOf, type SessionRecord } from "../model/records.js";
 import { hasRecordHead, wrongBodyField } from "../model/validate.js";
-import { type Codec, type Damage, type LogItem, type LogRecord, readBackwards } from "../storage/codec.js";
+import { type Codec, type Damage, type LogItem, type RecordItem, readBackwards } from "../storage/codec.js";
 import { FileView, viewing } from "../storage/file-view.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
@@ -13,8 +13,7 @@ import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { PACKED } from "../storage/packed-log.js";
 import { damageWarning } from "../storage/record-log.js";
-import type { Bookmark } from "./bookmark.js";
-import { bookmark, stillHolds } from "./bookmark.js";
+import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
 import { isSharing, type StepAt, wholeStep } from "./shared-steps.js";
 
 export const CODECS: Record<Format, Codec> = { msgpack: framed, jsonl: jsonLines };
@@ -70,7 +69,7 @@ export function* storedItemsBackwards(view: FileView, format: Format): Generator
   for (const item of readBackwards(view, CODECS[format])) yield checked(view.path, item);
 }
 
-export type StepItem = LogRecord<RecordOf<"step">>;
+export type StepItem = RecordItem<RecordOf<"step">>;
 
 export const isStep = (item?: LogItem<SessionRecord>): item is StepItem =>
   item?.kind === "record" && item.record.type === "step";
@@ -157,7 +156,8 @@ const NEAR_BYTES = 16 * 1024;
 
 /** An offset that no record after `seq` lies before. Records are in order, so it is found by bisection. */
 function offsetNear(view: FileView, format: Format, seq: number): number {
-  let [low, high] = [0, view.size];
+  let low = 0;
+  let high = view.size;
   while (high - low > NEAR_BYTES) {
     const start = CODECS[format].boundary(view, Math.floor((low + high) / 2));
     const [item] = storedItems(view, format, start);

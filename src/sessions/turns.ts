@@ -11,7 +11,8 @@ export function* turnsBackwards(
   backwards: Iterable<SessionRecord>,
   total: number,
 ): Generator<Turn & { time: string; dropped: boolean }> {
-  let [number, limit] = [total, Number.POSITIVE_INFINITY];
+  let number = total;
+  let limit = Number.POSITIVE_INFINITY;
   for (const record of backwards) {
     const { seq, time } = record;
     if (isReread(record)) return;

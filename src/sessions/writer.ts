@@ -1,22 +1,30 @@
-import type { SessionRecord } from "../model/records.js";
+import type { Format, SessionRecord } from "../model/records.js";
+import { type FileView, viewing } from "../storage/file-view.js";
+import { SHARED_STEPS_FORMAT } from "../storage/format-version.js";
 import type { Home } from "../storage/home.js";
 import type { Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { flushElsewhere } from "../storage/pace.js";
-import { isLongEnough, OpenSidecar } from "../usage/sidecar.js";
+import { tryRaiseFormat } from "../storage/store-log.js";
 import { Appender } from "./appender.js";
 import { markChanged, markChangedAsync } from "./changes.js";
 import { type Fold, foldAfresh, foldRecord, loadFold, saveFold, showUsage } from "./fold.js";
 import { isPacked, unpackTranscript } from "./packed.js";
 import { lockSession } from "./session-lock.js";
-import { stepSharer } from "./step-sharer.js";
+import { dependenciesOf, isSharing, withSharedFields } from "./shared-steps.js";
 import {
   CODECS,
+  isStep,
   recordsBackwards,
   reportDamage,
   requireTranscript,
+  type StepItem,
+  stepFinder,
+  storedItems,
+  storedItemsBackwards,
   type TranscriptFile,
 } from "./transcript.js";
+import { isLongEnough, OpenSidecar } from "./usage/sidecar.js";
 
 /** The most that a reader, or a writer after a crash, has to fold beyond the meta sidecar. */
 const SAVE_EVERY_BYTES = 2 * 1024 * 1024;
@@ -28,6 +36,41 @@ export interface WriterOptions {
   waitMs?: number;
   /** Derives the sidecars again from the whole transcript. */
   rebuild?: boolean;
+}
+
+const LOOK_BACK_BYTES = 4 * 1024 * 1024;
+
+/** The last two steps, newest first. If they are at the `expected` offsets, the messages between them are not read. */
+function lastSteps(view: FileView, format: Format, expected: number[]): StepItem[] {
+  const there = expected.map((offset) => storedItems(view, format, offset).next().value).filter(isStep);
+  if (there.length === 2) return there;
+  const found: StepItem[] = [];
+  for (const item of storedItemsBackwards(view, format)) {
+    if (isStep(item)) found.push(item);
+    if (found.length === 2 || item.offset < view.size - LOOK_BACK_BYTES) break;
+  }
+  return found;
+}
+
+/** Gives the form in which a writer stores each record: as it is, but for a step that repeats earlier ones. */
+function stepSharer(home: Home, file: TranscriptFile): (record: SessionRecord) => SessionRecord {
+  let raised = false;
+  let expected: number[] = [];
+  return (record) => {
+    if (record.type !== "step") return record;
+    const shorter = viewing(file.path, (view) => {
+      const last = lastSteps(view, file.format, expected);
+      expected = [view.size, ...last.map(({ offset }) => offset)].slice(0, 2);
+      const offsets = new Map(last.map((item) => [item.record.seq, item.offset]));
+      const previous = last.map((item) => item.record);
+      const step = withSharedFields(record, previous, stepFinder(view, file.format, offsets));
+      if (isSharing(step))
+        step.shared.offsets = dependenciesOf(step).map((seq) => [seq, offsets.get(seq) ?? 0]);
+      return step;
+    });
+    if (shorter !== record) raised ||= tryRaiseFormat(home, SHARED_STEPS_FORMAT);
+    return raised ? shorter : record;
+  };
 }
 
 /** The one writer of a session. Opening and closing it leaves the transcript as it was. */

@@ -25,12 +25,22 @@ const background = {
   rename: promisify(rename),
 };
 
-/** Runs `work` on a few items at a time. When it throws, none is still running. */
-export async function inGroups<T>(items: T[], work: (item: T) => Promise<void>): Promise<void> {
-  for (let at = 0; at < items.length; at += OPEN_FILES) {
-    const results = await Promise.allSettled(items.slice(at, at + OPEN_FILES).map(work));
-    for (const result of results) if (result.status === "rejected") throw result.reason;
-  }
+/** Runs `work` on up to `limit` items at a time, in order. When it throws, no call is still running. */
+export async function forEachLimited<T>(
+  items: T[],
+  work: (item: T) => Promise<void>,
+  limit = OPEN_FILES,
+): Promise<void> {
+  const queue = items.toReversed();
+  const lane = async () => {
+    try {
+      while (queue.length > 0) await work(queue.pop() as T);
+    } finally {
+      queue.length = 0;
+    }
+  };
+  const results = await Promise.allSettled(Array.from({ length: Math.min(limit, items.length) }, lane));
+  for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
 /** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
@@ -48,7 +58,7 @@ export async function flushAsync(path: string, kind: "file" | "folder"): Promise
 }
 
 export const flushFolders = (folders: Iterable<string>): Promise<void> =>
-  inGroups([...new Set(folders)], (folder) => flushAsync(folder, "folder"));
+  forEachLimited([...new Set(folders)], (folder) => flushAsync(folder, "folder"));
 
 /** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
 export async function createAsync(

@@ -6,9 +6,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
-import { sha256 } from "../model/hash.js";
+import { sha256 } from "../model/ids.js";
 import { isBlobHash } from "../model/validate.js";
-import { createAsync, flushFolders, inGroups, renameAsync } from "./async-fs.js";
+import { createAsync, flushFolders, forEachLimited, renameAsync } from "./async-fs.js";
 import { ifPresent, makeFolder, namesIn, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
@@ -57,7 +57,7 @@ export class BlobBatch {
     const pending = [...this.#pending];
     this.#pending.clear();
     this.#bytes = 0;
-    await inGroups(pending, async ([hash, bytes]) => {
+    await forEachLimited(pending, async ([hash, bytes]) => {
       // Comparing, not just finding, means that storing the bytes again mends a damaged copy.
       const path = paths.blob(hash);
       if (!existsSync(path) || !readFileSync(path).equals(bytes)) await this.#store(hash, bytes);

@@ -15,7 +15,7 @@ export interface Damage {
   end: number;
 }
 
-export interface LogRecord<T> {
+export interface RecordItem<T> {
   kind: "record";
   record: T;
   offset: number;
@@ -23,7 +23,7 @@ export interface LogRecord<T> {
 }
 
 /** Damage is a value, so that no reader can pass over it by accident. */
-export type LogItem<T = unknown> = LogRecord<T> | Damage;
+export type LogItem<T = unknown> = RecordItem<T> | Damage;
 
 export interface Codec {
   encode(record: object): Buffer;

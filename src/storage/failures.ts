@@ -13,11 +13,11 @@
  * A push that is killed records nothing. So a push holds a lock on an empty file, `pushing-<random>`, and
  * removes the file when it ends. Such a file with no lock on it stands for a failure.
  */
-
 import {
   closeSync,
   constants,
   existsSync,
+  fstatSync,
   futimesSync,
   readFileSync,
   renameSync,
@@ -31,6 +31,7 @@ import { errno } from "../model/errors.js";
 import { asObject, asString, tryParse } from "../model/json.js";
 import { clip, plural } from "../model/text.js";
 import { ifPresent, namesIn, openCreating, temporaryIn } from "./files.js";
+import type { Home } from "./home.js";
 import type { Layout } from "./layout.js";
 import { acquire, isHeld } from "./lock.js";
 
@@ -39,7 +40,7 @@ type Paths = Pick<Layout, "root" | "logs">;
 /** `push`, or `hook-` and an agent's id. */
 export type FailureSource = "push" | `hook-${string}`;
 
-export interface Failure {
+export interface BackgroundFailure {
   source: FailureSource;
   /** Of the latest failure. */
   time: Date;
@@ -59,6 +60,36 @@ const PUSHING = "pushing-";
 
 const UNKNOWN_CAUSE = "The cause could not be written down, so the disk was probably full.";
 const KILLED = "It was stopped before it finished, as by a shutdown.";
+
+export const LOG_LEVELS = ["debug", "info", "warn", "error", "off"] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** The log is two files of this size at most: the present one and the one before. */
+const ROTATE_BYTES = 1024 * 1024;
+
+export const recordFailedPush = ({ paths, now }: Home, reason: string): void =>
+  recordFailure(paths, "push", reason, now());
+
+export function readFailedPush({ paths }: Home): string | undefined {
+  const failure = standingFailures(paths).find(({ source }) => source === "push");
+  return failure && describeFailure(failure);
+}
+
+/** Nobody watches an automatic push. So why it failed is kept for the next command and the doctor, until a push succeeds. */
+export const forgetFailedPush = ({ paths }: Home): void => forgetFailure(paths, "push");
+
+/** turnlog's own log, as JSON lines. It holds ids, paths and errors, and never a session's text. */
+export function appendDiagnostic(path: string, line: string): void {
+  const fd = openCreating(path, "a");
+  let full: boolean;
+  try {
+    writeSync(fd, `${line}\n`);
+    full = fstatSync(fd).size >= ROTATE_BYTES;
+  } finally {
+    closeSync(fd);
+  }
+  if (full) ifPresent(() => renameSync(path, `${path}.1`));
+}
 
 const fileOf = (paths: Paths, source: FailureSource, state: State) =>
   join(paths.logs, `failed-${source}.${state}`);
@@ -85,7 +116,7 @@ function overwrite(path: string, text: string, time: Date): void {
   }
 }
 
-function readFailure(path: string, source: FailureSource): Failure {
+function readFailure(path: string, source: FailureSource): BackgroundFailure {
   const text = readFileSync(path, "utf8").trim();
   const { cause, count } = asObject(tryParse(text));
   return {
@@ -133,13 +164,13 @@ export function forgetFailure(paths: Paths, source: FailureSource): void {
 }
 
 /** The latest failure of each source, whether it has been said or not. It changes nothing. */
-export function standingFailures(paths: Paths): Failure[] {
+function standingFailures(paths: Paths): BackgroundFailure[] {
   const names = ifPossible(() => namesIn(paths.logs)) ?? [];
   const recorded = names.flatMap((name) => {
     const source = FAILURE_FILE.exec(name)?.[1] as FailureSource | undefined;
     return (source && ifPossible(() => readFailure(join(paths.logs, name), source))) || [];
   });
-  const killed = killedPushes(paths, names).flatMap((path): Failure[] => {
+  const killed = killedPushes(paths, names).flatMap((path): BackgroundFailure[] => {
     const time = ifPossible(() => statSync(path).mtime);
     return time ? [{ source: "push", time, cause: KILLED, count: 1 }] : [];
   });
@@ -151,7 +182,10 @@ export function standingFailures(paths: Paths): Failure[] {
  * The failures that a person has yet to hear of. With none, it costs one listing of a small folder.
  * Unless `peek` is set, they count as said from now on.
  */
-export function takeUnsaidFailures(paths: Paths, how: { atTerminal: boolean; peek?: boolean }): Failure[] {
+export function takeUnsaidFailures(
+  paths: Paths,
+  how: { atTerminal: boolean; peek?: boolean },
+): BackgroundFailure[] {
   const names = ifPossible(() => namesIn(paths.logs)) ?? [];
   const killed = killedPushes(paths, names);
   const unsaid = new Set<string>(killed.length > 0 ? ["push"] : []);
@@ -172,15 +206,15 @@ export function takeUnsaidFailures(paths: Paths, how: { atTerminal: boolean; pee
 }
 
 /** The failures of hooks in the last week. An older one no longer explains a missing checkpoint. */
-export const recentHookFailures = (paths: Paths): Failure[] =>
+export const recentHookFailures = (paths: Paths): BackgroundFailure[] =>
   standingFailures(paths).filter(
     (failure) => agentOf(failure) && Date.now() - failure.time.getTime() < WEEK_MS,
   );
 
 /** The agent of a hook's failure; nothing for a push's. */
-export const agentOf = ({ source }: Failure): string | undefined => /^hook-(.*)/.exec(source)?.[1];
+export const agentOf = ({ source }: BackgroundFailure): string | undefined => /^hook-(.*)/.exec(source)?.[1];
 
-export function describeFailure(failure: Failure): string {
+export function describeFailure(failure: BackgroundFailure): string {
   const agent = agentOf(failure);
   const time = failure.time.toISOString();
   if (!agent) return `The automatic push of ${time} failed, so the backup may be behind: ${failure.cause}`;

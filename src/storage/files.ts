@@ -134,3 +134,15 @@ export function isExecutable(path: string): boolean {
     return false;
   }
 }
+
+/** Repeats a read or a write until the pipe is ready. Another process may have made a shared pipe non-blocking. */
+export function whenReady(transfer: () => number): number {
+  for (;;) {
+    try {
+      return transfer();
+    } catch (error) {
+      if (errno(error) !== "EAGAIN") throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    }
+  }
+}

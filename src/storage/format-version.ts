@@ -4,8 +4,8 @@ import { TurnlogError } from "../model/errors.js";
 /** The format of packs, and of a store that has one. */
 export const PACKED_FORMAT = 2;
 /** The format of a store in which a step may leave out what earlier ones have. */
-export const SHARED_STEPS_FORMAT = 2;
-export const NEWEST_FORMAT = PACKED_FORMAT;
+export const SHARED_STEPS_FORMAT = 3;
+export const NEWEST_FORMAT = SHARED_STEPS_FORMAT;
 
 export function checkVersion(path: string, version: number, newest = NEWEST_FORMAT): void {
   if (version <= newest) return;

@@ -37,7 +37,8 @@ export function unseal(line: Buffer): Json | undefined {
  */
 function* salvage(line: Buffer, offset: number, end: number): Generator<LogItem> {
   const pieces = line.toString("latin1").split(/(\0+|(?<=,"crc":"[0-9a-f]{8}"\})[^,\0]?(?=\{"seq":))/);
-  let [at, sound] = [offset, offset];
+  let at = offset;
+  let sound = offset;
   for (const piece of pieces) {
     const record = unseal(Buffer.from(piece, "latin1"));
     if (record !== undefined) {

@@ -48,7 +48,8 @@ export async function* streamLines(stream: AsyncIterable<Buffer>): AsyncGenerato
   };
   const take = (terminated: boolean): Line => {
     const bytes = length > MAX_RECORD_BYTES ? undefined : trim(Buffer.concat(pieces));
-    [pieces, length] = [[], 0];
+    pieces = [];
+    length = 0;
     return { bytes, terminated };
   };
   for await (const chunk of stream) {

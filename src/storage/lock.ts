@@ -6,8 +6,8 @@
 
 import { closeSync, constants, openSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { loadPackage, loadPrebuilt } from "./addon.js";
 import { ifPresent, openCreating } from "./files.js";
+import { loadPackage, loadPrebuilt } from "./packages.js";
 
 const WAIT_MS = 10_000;
 

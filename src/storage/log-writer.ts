@@ -92,7 +92,8 @@ export class LogWriter {
       await flushElsewhere(() => promisify(fdatasync)(this.#fd));
     } catch (error) {
       ftruncateSync(this.#fd, before.size);
-      [this.#size, this.#separator] = [before.size, before.separator];
+      this.#size = before.size;
+      this.#separator = before.separator;
       throw error;
     }
   }

@@ -62,7 +62,8 @@ export class PackWriter {
     for (const piece of pieces) {
       for (let done = 0; done < piece.length; ) {
         const copied = piece.copy(this.#block, this.#size % BLOCK_BYTES, done);
-        [done, this.#size] = [done + copied, this.#size + copied];
+        done = done + copied;
+        this.#size = this.#size + copied;
         if (this.#size % BLOCK_BYTES === 0) this.#writeBlock(this.#block);
       }
     }
@@ -129,7 +130,8 @@ export class Pack {
     this.#fd = openSync(path, "r");
     try {
       const { size, ino, ctimeMs } = fstatSync(this.#fd);
-      [this.inode, this.#stamp] = [ino, `${ino}@${ctimeMs}`];
+      this.inode = ino;
+      this.#stamp = `${ino}@${ctimeMs}`;
       const { blocks, entries } = this.#readContents(size);
       this.entries = entries;
       let at = MAGIC.length;
@@ -194,7 +196,8 @@ export class Pack {
         magic >= TRAILER_BYTES;
         magic = tail.lastIndexOf(MAGIC, magic - 1)
       ) {
-        const [length, crc] = [tail.readUInt32BE(magic - 8), tail.readUInt32BE(magic - 4)];
+        const length = tail.readUInt32BE(magic - 8);
+        const crc = tail.readUInt32BE(magic - 4);
         const json =
           length <= magic - 8 &&
           expand(tail.subarray(magic - 8 - length, magic - 8), crc, MAX_CONTENTS_BYTES);

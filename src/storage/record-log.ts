@@ -1,13 +1,38 @@
 /** Reading logs as records: the store's own small logs, ledgers and transcripts alike. */
+
+import { writeFileSync } from "node:fs";
 import type { Warning } from "../model/errors.js";
 import { hasRecordHead } from "../model/validate.js";
-import { type Damage, type LogItem, type LogRecord, readBackwards } from "./codec.js";
+import { type Damage, type LogItem, type RecordItem, readBackwards } from "./codec.js";
 import { FileView } from "./file-view.js";
 import { ifPresent } from "./files.js";
 import { framed, MARKER } from "./framed.js";
 import type { Home } from "./home.js";
 
 const NEAR_BYTES = 2048;
+
+// Copying a log with some of its items replaced. Every other byte stays as it is.
+
+/** `replace` returns an item's new bytes, or nothing to keep them. */
+export function copyLog<T>(
+  view: FileView,
+  items: Iterable<LogItem<T>>,
+  fd: number,
+  replace: (item: LogItem<T>) => Buffer | undefined,
+): void {
+  let done = 0;
+  const copyUpTo = (offset: number) => {
+    for (const piece of view.pieces(done, offset)) writeFileSync(fd, piece);
+  };
+  for (const item of items) {
+    const bytes = replace(item);
+    if (!bytes) continue;
+    copyUpTo(item.offset);
+    writeFileSync(fd, bytes);
+    done = item.end;
+  }
+  copyUpTo(view.size);
+}
 
 export function damageWarning(path: string, { kind, offset, end }: Damage): Warning {
   const what = {
@@ -46,7 +71,7 @@ export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
  * The records that may hold `text` in one of their strings, oldest first. The file is searched as bytes, and
  * only the frames around the matches are checked and decoded.
  */
-export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: number): LogRecord<T>[] {
+export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: number): RecordItem<T>[] {
   // A record that is stored as JSON has these characters escaped.
   const [plain] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
   const needle = plain ? Buffer.from(plain) : MARKER;
@@ -61,7 +86,7 @@ export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: 
       }
     }
   }
-  return Array.from(ownRecords<T>(home, path, matching), () => last as LogRecord<T>);
+  return Array.from(ownRecords<T>(home, path, matching), () => last as RecordItem<T>);
 }
 
 /** Most records are short, so the bytes just before `offset` are tried first. */

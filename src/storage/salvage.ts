@@ -16,7 +16,8 @@ export function setDamageAside<T>(
   path: string,
   isSound: (record: unknown) => boolean = hasRecordHead,
 ): T[] | undefined {
-  const [records, harmed]: [T[], Buffer[]] = [[], []];
+  const records: T[] = [];
+  const harmed: Buffer[] = [];
   ifPresent(() =>
     viewing(path, (view) => {
       for (const item of framed.read(view, 0, view.size)) {

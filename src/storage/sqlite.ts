@@ -1,5 +1,5 @@
 /** The only file that knows the SQLite driver. Its interface is `node:sqlite`'s, which can take its place. */
-import { loadPackage, loadPrebuilt } from "./addon.js";
+import { loadPackage, loadPrebuilt } from "./packages.js";
 
 export type Value = string | number | Uint8Array | null;
 type Driver = typeof import("@photostructure/sqlite");

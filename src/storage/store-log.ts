@@ -1,10 +1,13 @@
 /** `store.log`: the few facts that belong to no one session. */
+
+import { existsSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
+import { writeAtomically } from "./files.js";
 import { checkVersion } from "./format-version.js";
 import { framed } from "./framed.js";
-import { keepFromGit } from "./gitignore.js";
 import type { Home } from "./home.js";
+import { OWN_NAMES } from "./layout.js";
 import { acquire, holding, unlessHeld } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
 import { lastOwnRecord, ownRecords } from "./record-log.js";
@@ -19,9 +22,17 @@ export type StoreFact =
   /**
    * A delete, which other machines hear of, or a prune, which they do not. The blob marks the records that the
    * session held. `root` is the session that a merge split it from, or else its own id. `machine` is set if the
-   * delete was another machine's.
+   * delete was another machine's. A tombstone without `explicit` is from format 2, and may stand for a prune.
    */
-  | { type: "tombstone"; id: string; session: string; root: string; blobs: [string]; machine?: string }
+  | {
+      type: "tombstone";
+      id: string;
+      session: string;
+      root: string;
+      blobs: [string];
+      machine?: string;
+      explicit?: true;
+    }
   | { type: "pruned"; id: string; session: string; root: string; blobs: [string] }
   /** Sessions, or a workspace's ledger, that came from the machine of this name. */
   | { type: "pulled"; machine: string; sessions?: string[]; workspace?: { id: string; path: string } }
@@ -32,6 +43,13 @@ export type StoreFact =
   | { type: "usage"; session: string; workdir: string; scope?: string; usage: UsageReport };
 
 export type StoreRecord = StoreFact & { seq: number; time: string };
+
+/** A store may lie in a project or among dotfiles. Only its own names are listed, since its folder may be shared. */
+export function keepFromGit({ paths }: Home): void {
+  if (existsSync(paths.gitignore)) return;
+  const rules = [...OWN_NAMES, ".gitignore"].map((name) => `/${name}\n`);
+  writeAtomically(paths.gitignore, rules.join(""), { flush: false, staging: paths.staging });
+}
 
 export function* storeRecords(home: Home): Generator<StoreRecord> {
   for (const record of ownRecords<StoreRecord>(home, home.paths.storeLog)) {
@@ -55,7 +73,8 @@ function appendFacts(home: Home, facts: StoreFact[]): void {
   try {
     const last = lastOwnRecord<StoreRecord>(home, storeLog);
     const all = log.size === 0 ? [{ type: "header", format: FORMAT_VERSION }, ...facts] : facts;
-    const [seq, time] = [(last?.seq ?? 0) + 1, home.now().toISOString()];
+    const seq = (last?.seq ?? 0) + 1;
+    const time = home.now().toISOString();
     log.append(Buffer.concat(all.map((fact, index) => framed.encode({ seq: seq + index, time, ...fact }))));
   } finally {
     log.close();

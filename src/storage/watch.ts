@@ -1,9 +1,25 @@
+import { statSync } from "node:fs";
 import { watch } from "chokidar";
 import { messageOf } from "../model/errors.js";
 import type { Home } from "./home.js";
 
 /** For file systems that send no events. */
 const POLL_MS = 500;
+
+/** File times move in ticks. A file changed within the last one can change again and keep its time. */
+const TICK_MS = 50;
+
+/** Equal stamps mean that a file has not changed. Take one before reading the file, never after. */
+export function stampOf(path: string, tickMs = TICK_MS): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) return "";
+  const unsettled = Math.abs(Date.now() - stats.ctimeMs) < tickMs ? `?${Math.random()}` : "";
+  return `${stats.size}@${stats.ctimeMs}#${stats.ino}${unsettled}`;
+}
+
+/** A database's newest rows are in its write-ahead log. */
+export const databaseStamp = (path: string, tickMs = TICK_MS): string =>
+  `${stampOf(path, tickMs)} ${stampOf(`${path}-wal`, tickMs)}`;
 
 /** Calls `wake` when any of the files may have changed, until the returned function is called. */
 function watchFiles(home: Home, paths: string[], wake: () => void): () => Promise<void> {
@@ -21,7 +37,7 @@ function watchFiles(home: Home, paths: string[], wake: () => void): () => Promis
 }
 
 /** Yields at once, and then after each change to the files, until `signal` aborts. */
-export async function* changes(home: Home, paths: string[], signal?: AbortSignal): AsyncGenerator<void> {
+export async function* watchChanges(home: Home, paths: string[], signal?: AbortSignal): AsyncGenerator<void> {
   let pending = true;
   let resume = () => {};
   const wake = () => {

@@ -10,7 +10,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { MiddlewareHandler } from "hono";
 import { getCookie, setCookie } from "hono/cookie";
 import { errno } from "../model/errors.js";
-import { sha256 } from "../model/hash.js";
+import { sha256 } from "../model/ids.js";
 
 const HEADERS = {
   "Content-Security-Policy":

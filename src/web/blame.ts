@@ -1,10 +1,10 @@
 /** Who wrote each line of a file, as it is now. */
 import { agentById } from "../agents/registry.js";
-import { localTime } from "../cli/figures.js";
-import { html, type Markup } from "../exporters/html/markup.js";
-import type { BlamedLine } from "../review/blame.js";
-import { emptyState, type Page } from "./layout.js";
-import { link, type Visit } from "./visit.js";
+import { localTime } from "../model/figures.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import type { BlamedLine } from "../operations/review/blame.js";
+import { emptyNotice, type WebPage } from "./layout.js";
+import { link, type RequestContext } from "./request-context.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 
 function author({ agent, sessionId, checkpoint, prompt, time }: BlamedLine): Markup | string {
@@ -16,8 +16,9 @@ function author({ agent, sessionId, checkpoint, prompt, time }: BlamedLine): Mar
   return html`${sessionId && html`<a href="${link("/changes", { session: sessionId, by: "turn" })}">${label}</a>`}${facts}`;
 }
 
-export async function blamePage(visit: Visit): Promise<Page> {
-  const [workspace, path] = [await knownWorkspace(visit), visit.param("path") ?? ""];
+export async function blamePage(visit: RequestContext): Promise<WebPage> {
+  const workspace = await knownWorkspace(visit);
+  const path = visit.param("path") ?? "";
   const { lines } = await workspace.blame(await knownFile(workspace, path), { mask: visit.mask });
   const runs: [BlamedLine, ...BlamedLine[]][] = [];
   for (const line of lines) {
@@ -34,7 +35,7 @@ export async function blamePage(visit: Visit): Promise<Page> {
   const table =
     lines.length > 0
       ? html`<table class="blame">${rows}</table>`
-      : emptyState("The file is empty", "It has no line to account for.");
+      : emptyNotice("The file is empty", "It has no line to account for.");
   return {
     title: path,
     section: "Changes",

@@ -1,15 +1,14 @@
 /** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
 
-import { localTime } from "../cli/figures.js";
-import { html, type Markup } from "../exporters/html/markup.js";
+import { localTime } from "../model/figures.js";
 import { labelOf } from "../model/summary.js";
 import { plural } from "../model/text.js";
-import type { Changes, TurnChanges } from "../review/changes.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import type { Changes, TurnChanges } from "../operations/review/changes.js";
 import { dayStart, localDay } from "./filters.js";
-import { emptyState, field, hidden, type Page } from "./layout.js";
-import { patchByFile } from "./patch.js";
-import { link, sessionPath, type Visit } from "./visit.js";
-import { knownWorkspace } from "./workspaces.js";
+import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
+import { link, type RequestContext, sessionPath } from "./request-context.js";
+import { knownWorkspace, patchByFile } from "./workspaces.js";
 
 /** `undo` says which checkpoint to go back to before, and within which session. */
 function files(
@@ -38,7 +37,7 @@ function turnMarkup(project: string | null, turn: TurnChanges, isLast: boolean):
 }
 
 /** The project that the server was started in or, if that has no checkpoints, the one that was worked in last. */
-async function usualProject({ store }: Visit): Promise<{ project?: string; known: string[] }> {
+async function usualProject({ store }: RequestContext): Promise<{ project?: string; known: string[] }> {
   const here = (await store.list({ limit: 0 })).project;
   const known = (await store.list({ allProjects: true, limit: 100 })).sessions.flatMap(
     ({ workdir }) => workdir ?? [],
@@ -50,7 +49,7 @@ async function usualProject({ store }: Visit): Promise<{ project?: string; known
 
 const NO_HOOKS = html`Install the hooks, and every file that an agent writes shows here, ready to be undone: <code>turnlog --install-hooks</code>. Without them, open a session and choose Changes to see the edits in its transcript.`;
 
-async function ofDay(visit: Visit) {
+async function ofDay(visit: RequestContext) {
   const usual = await usualProject(visit);
   const project = visit.param("project") ?? usual.project;
   if (project === undefined) return undefined;
@@ -64,7 +63,7 @@ async function ofDay(visit: Visit) {
     byTurn: true,
     mask: visit.mask,
   });
-  const form = html`<form action="/changes"><div class="fields">${field("project", "Project", workspace.root, "text", usual.known)}${field("day", "Day", day, "date")}${hidden({ by: visit.param("by") })}<button>Show</button></div></form>`;
+  const form = html`<form action="/changes"><div class="fields">${inputField("project", "Project", workspace.root, "text", usual.known)}${inputField("day", "Day", day, "date")}${hidden({ by: visit.param("by") })}<button>Show</button></div></form>`;
   return {
     changes,
     heading: html`<h1>Changes on ${day}</h1>${form}`,
@@ -72,18 +71,19 @@ async function ofDay(visit: Visit) {
   };
 }
 
-async function ofSession(visit: Visit, id: string) {
+async function ofSession(visit: RequestContext, id: string) {
   const session = await visit.store.inspect(id);
   const changes = await visit.store.changes({ session: session.id, byTurn: true, mask: visit.mask });
   const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
   return { changes, heading, address: { session: session.id } };
 }
 
-export async function changesPage(visit: Visit): Promise<Page> {
-  const [session, byTurn] = [visit.param("session"), visit.param("by") === "turn"];
+export async function changesPage(visit: RequestContext): Promise<WebPage> {
+  const session = visit.param("session");
+  const byTurn = visit.param("by") === "turn";
   const found = await (session ? ofSession(visit, session) : ofDay(visit));
   if (!found)
-    return { title: "Changes", section: "Changes", body: emptyState("No checkpoints yet", NO_HOOKS) };
+    return { title: "Changes", section: "Changes", body: emptyNotice("No checkpoints yet", NO_HOOKS) };
   const { changes, heading, address } = found;
   const { root, turns = [], exact, skipped } = changes;
   const tab = (label: string, by?: string) =>
@@ -109,7 +109,7 @@ export async function changesPage(visit: Visit): Promise<Page> {
       });
   const nothing =
     (byTurn ? turns : changes.files).length === 0 &&
-    emptyState(
+    emptyNotice(
       "No file was changed",
       session ? "This session wrote nothing that still stands." : "Choose another day or project.",
     );

@@ -1,11 +1,12 @@
 /** The filters that the list, the search and the Spending page share, as an address has them and as a form shows them. */
+
 import { AGENTS } from "../agents/registry.js";
-import type { SessionFilter } from "../catalog/list.js";
-import { localTime } from "../cli/figures.js";
-import { html, type Markup } from "../exporters/html/markup.js";
+import type { SessionFilter } from "../catalog/filter.js";
 import { TurnlogError } from "../model/errors.js";
-import { field, select } from "./layout.js";
-import type { Visit } from "./visit.js";
+import { localTime } from "../model/figures.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import { inputField, selectField } from "./layout.js";
+import type { RequestContext } from "./request-context.js";
 
 const NAMES = ["project", "source", "branch", "model", "from", "to"] as const;
 
@@ -22,27 +23,25 @@ export function dayStart(day: string, later = 0): Date {
   return date;
 }
 
-export const filterParams = (visit: Visit): Record<(typeof NAMES)[number], string | undefined> =>
+export const filterParams = (visit: RequestContext): Record<(typeof NAMES)[number], string | undefined> =>
   Object.fromEntries(NAMES.map((name) => [name, visit.param(name)])) as ReturnType<typeof filterParams>;
 
-export const isFiltered = (visit: Visit): boolean => NAMES.some((name) => visit.param(name));
+export const isFiltered = (visit: RequestContext): boolean => NAMES.some((name) => visit.param(name));
 
-export function filterOf(visit: Visit): SessionFilter {
+export function filterOf(visit: RequestContext): SessionFilter {
   const { project, source, branch, model, from, to } = filterParams(visit);
-  const [since, until] = [
-    from === undefined ? undefined : dayStart(from),
-    to === undefined ? undefined : dayStart(to, 1),
-  ];
+  const since = from === undefined ? undefined : dayStart(from);
+  const until = to === undefined ? undefined : dayStart(to, 1);
   return { project, allProjects: project === undefined, source, branch, model, since, until };
 }
 
 /** `projects` are offered as the person types. */
-export function filterFields(visit: Visit, projects: string[]): Markup {
+export function filterFields(visit: RequestContext, projects: string[]): Markup {
   const { project, source, branch, model, from, to } = filterParams(visit);
   const agents = [
     ["", "Any"],
     ["turnlog", "The library"],
     ...AGENTS.map(({ id, name }) => [id, name] as const),
   ] as const;
-  return html`<div class="fields">${field("project", "Project", project, "text", projects)}${select("source", "Agent", source, [...agents])}${field("branch", "Branch", branch)}${model && field("model", "Model", model)}${field("from", "From", from, "date")}${field("to", "To", to, "date")}<button>Apply</button></div>`;
+  return html`<div class="fields">${inputField("project", "Project", project, "text", projects)}${selectField("source", "Agent", source, [...agents])}${inputField("branch", "Branch", branch)}${model && inputField("model", "Model", model)}${inputField("from", "From", from, "date")}${inputField("to", "To", to, "date")}<button>Apply</button></div>`;
 }

@@ -1,6 +1,6 @@
 /** The frame of every page, and the small pieces that several views share. */
-import { html, type Markup } from "../exporters/html/markup.js";
-import type { Visit } from "./visit.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import type { RequestContext } from "./request-context.js";
 
 const SECTIONS = [
   ["/", "Sessions"],
@@ -8,7 +8,7 @@ const SECTIONS = [
   ["/spending", "Spending"],
 ] as const;
 
-export interface Page {
+export interface WebPage {
   title: string;
   section: (typeof SECTIONS)[number][1];
   body: Markup;
@@ -16,7 +16,7 @@ export interface Page {
   aside?: Markup;
 }
 
-export function document(visit: Visit, { title, section, body, aside }: Page): string {
+export function document(visit: RequestContext, { title, section, body, aside }: WebPage): string {
   const links = SECTIONS.map(
     ([path, name]) =>
       html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
@@ -56,10 +56,10 @@ export const hidden = (fields: Fields): Markup[] =>
 export const button = (action: string, label: string, fields: Fields = {}, style = ""): Markup =>
   html`<form method="post" action="${action}">${hidden(fields)}<button class="${style}">${label}</button></form>`;
 
-export const emptyState = (heading: string, advice: Markup | string, action?: Markup): Markup =>
+export const emptyNotice = (heading: string, advice: Markup | string, action?: Markup): Markup =>
   html`<div class="empty"><h2>${heading}</h2><p>${advice}</p>${action}</div>`;
 
-export function select(
+export function selectField(
   name: string,
   label: string,
   chosen: string | undefined,
@@ -72,7 +72,7 @@ export function select(
   return html`<label>${label}<select name="${name}">${options}</select></label>`;
 }
 
-export const field = (
+export const inputField = (
   name: string,
   label: string,
   value: string | undefined,

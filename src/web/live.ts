@@ -1,8 +1,8 @@
 /** A session's new messages, as server-sent events of rendered HTML. */
 import { streamSSE } from "hono/streaming";
 import type { Summary } from "../model/summary.js";
-import { renderStretch, Stretch } from "./stretch.js";
-import { count, type SiteContext } from "./visit.js";
+import { MessageRange, renderMessageRange } from "./message-range.js";
+import { countOf, type SiteContext } from "./request-context.js";
 
 /** Following begins this far back, to take in what was written while the page was loading. */
 const BACKLOG = 200;
@@ -16,19 +16,20 @@ export function live(
   onFailure: (error: unknown) => void,
 ): Response {
   const visit = c.get("visit");
-  const after = Number(c.req.header("last-event-id")) || (count(visit, "after") ?? 0);
+  const after = Number(c.req.header("last-event-id")) || (countOf(visit, "after") ?? 0);
   return streamSSE(c, async (stream) => {
     const left = new AbortController();
     stream.onAbort(() => left.abort());
-    let [stretch, sent] = [new Stretch(), Promise.resolve()];
+    let stretch = new MessageRange();
+    let sent = Promise.resolve();
     let timer: NodeJS.Timeout | undefined;
     const send = () => {
       const { records } = stretch;
-      stretch = new Stretch();
+      stretch = new MessageRange();
       const write = async () =>
         stream.writeSSE({
           id: String(records.at(-1)?.seq),
-          data: (await renderStretch(visit, session, records)).source,
+          data: (await renderMessageRange(visit, session, records)).source,
         });
       // A failure ends the stream, and the browser asks again from the last event that it had.
       sent = sent.then(write).catch((error) => {

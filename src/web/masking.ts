@@ -1,7 +1,7 @@
 /** Masks every page, fragment and event stream of the site on its way out, whichever view made it. */
 import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
-import { html } from "../exporters/html/markup.js";
+import { html } from "../operations/export/html/markup.js";
 
 /** The text between tags, or an attribute with its name. Markup is escaped by construction, so `<`, `>` and `"` are never text. */
 const TEXT_OR_TAG = /<[^<>]*>|[^<]+/g;

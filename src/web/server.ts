@@ -21,7 +21,8 @@ export async function serve(
   port = 0,
 ): Promise<Served> {
   if (port > 65_535) throw new TurnlogError("bad_usage", "A port is a number up to 65535.");
-  const [access, closing] = [new Access(), new AbortController()];
+  const access = new Access();
+  const closing = new AbortController();
   const app = await site({ ...options, access, closing: closing.signal });
   const server = createServer(getRequestListener(app.fetch));
   try {

@@ -2,33 +2,33 @@
 import { setImmediate } from "node:timers/promises";
 import { AGENTS, agentById } from "../agents/registry.js";
 import type { Masker } from "../api/store.js";
-import { localTime } from "../cli/figures.js";
-import { chart } from "../exporters/html/chart.js";
-import { html, type Markup } from "../exporters/html/markup.js";
-import { totals } from "../exporters/labels.js";
-import { overviewOf, promptText } from "../exporters/overview.js";
+import { localTime } from "../model/figures.js";
 import { opensTurn, textPart } from "../model/message.js";
 import type { SessionRecord } from "../model/records.js";
 import { labelOf, type Summary } from "../model/summary.js";
 import { gist, shellWord } from "../model/text.js";
-import { button, emptyState, type Page } from "./layout.js";
+import { chart } from "../operations/export/html/chart.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import { totals } from "../operations/export/labels.js";
+import { overviewOf, promptText } from "../operations/export/overview.js";
+import { button, emptyNotice, type WebPage } from "./layout.js";
+import { readMessageRange, renderMessageRange } from "./message-range.js";
+import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 import { childList } from "./sessions.js";
-import { readStretch, renderStretch } from "./stretch.js";
-import { count, link, sessionPath, type Visit } from "./visit.js";
 
 /** A message that was searched for is shown with a little of what led to it. */
 const RECORDS_BEFORE = 8;
 
 /** The stretch that follows record `after`, and what leads on from it: a link to the next, or the place where news will come. */
 export async function stretchAfter(
-  visit: Visit,
+  visit: RequestContext,
   session: Summary,
   after: number,
   hit?: number,
 ): Promise<Markup> {
-  const records = await readStretch(visit, session, after);
+  const records = await readMessageRange(visit, session, after);
   const last = records.at(-1)?.seq ?? Math.max(after, session.revision);
-  const stretch = await renderStretch(visit, session, records, hit);
+  const stretch = await renderMessageRange(visit, session, records, hit);
   if (last >= session.revision)
     return html`${stretch}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
   return html`${stretch}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
@@ -61,17 +61,17 @@ function facts({ source, model, createdAt, workdir, parentId, forkedFrom }: Summ
   return html`<dl class="facts">${all.map(([label, value]) => (value ? html`<div><dt>${label}</dt><dd>${value}</dd></div>` : false))}</dl>`;
 }
 
-export async function sessionPage(visit: Visit, session: Summary): Promise<Page> {
+export async function sessionPage(visit: RequestContext, session: Summary): Promise<WebPage> {
   const { id, status, messages } = session;
-  const at = count(visit, "at");
-  const after = count(visit, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
+  const at = countOf(visit, "at");
+  const after = countOf(visit, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
   const title = labelOf(session);
   const children = (await visit.store.list({ children: id, limit: 500 })).sessions;
   const earlier =
     after > (session.rereadAt ?? 1) &&
     html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
   const blank =
-    messages === 0 && emptyState("No messages yet", "They appear here when the agent writes them.");
+    messages === 0 && emptyNotice("No messages yet", "They appear here when the agent writes them.");
   const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(children)}</header>
 ${earlier}${blank}${await stretchAfter(visit, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
@@ -100,7 +100,7 @@ function slim(record: SessionRecord, masker: Masker): SessionRecord {
 }
 
 /** The prompts and the chart take a reading of the whole session, so they are fetched after the page. */
-export async function outline({ store, masker }: Visit, { id }: Summary): Promise<Markup> {
+export async function outline({ store, masker }: RequestContext, { id }: Summary): Promise<Markup> {
   const records: SessionRecord[] = [];
   for await (const record of store.events(id, { superseded: false, mask: false }))
     if (records.push(slim(record, masker)) % 200 === 0) await setImmediate();

@@ -1,16 +1,16 @@
 /** The list of sessions, and the search. */
 import { basename } from "node:path";
 import { agentById } from "../agents/registry.js";
-import type { Hit } from "../catalog/find-text.js";
-import { localTime } from "../cli/figures.js";
-import { html, type Markup } from "../exporters/html/markup.js";
-import { exact, rounded } from "../exporters/labels.js";
+import type { Hit } from "../catalog/text/find-text.js";
+import { localTime } from "../model/figures.js";
 import { labelOf, type Summary } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import { exact, rounded } from "../operations/export/labels.js";
 import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
-import { button, emptyState, type Page } from "./layout.js";
-import { count, link, sessionPath, type Visit } from "./visit.js";
+import { button, emptyNotice, type WebPage } from "./layout.js";
+import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 
 const PAGE = 50;
 const MOST = 5000;
@@ -49,12 +49,12 @@ function hitLine({ sessionId, seq, role, snippet, highlights }: Hit): Markup {
   return html`<a class="snippet" href="${address}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
 }
 
-async function nothingHere(visit: Visit): Promise<Markup> {
+async function nothingHere(visit: RequestContext): Promise<Markup> {
   const { store } = visit;
   const stored = (await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 })).total;
   const sync = button("/sync", "Sync now", {}, "primary");
   if (stored > 0 && (visit.param("q") || isFiltered(visit)))
-    return emptyState(
+    return emptyNotice(
       "Nothing matches",
       html`Try other words, or <a href="/">clear the search and the filters</a>. A sync brings in what the agents have written since the last.`,
       sync,
@@ -64,7 +64,7 @@ async function nothingHere(visit: Visit): Promise<Markup> {
     found.length > 0
       ? `This machine has the history of ${found.join(", ")}. A sync copies it here, and changes none of it.`
       : "No agent's history was found on this machine. To bring in a file: turnlog --import-session PATH";
-  return emptyState("No sessions yet", advice, sync);
+  return emptyNotice("No sessions yet", advice, sync);
 }
 
 interface Results {
@@ -74,7 +74,7 @@ interface Results {
   below(session: Summary): Markup | false;
 }
 
-async function listed(visit: Visit, limit: number): Promise<Results> {
+async function listed(visit: RequestContext, limit: number): Promise<Results> {
   const filter = filterOf(visit);
   const { sessions, total } = await visit.store.list({ ...filter, limit });
   const [oldest] = sessions
@@ -94,7 +94,7 @@ async function listed(visit: Visit, limit: number): Promise<Results> {
   return { sessions, total, note: `${exact(total)} ${total === 1 ? "session" : "sessions"}`, below };
 }
 
-async function searched(visit: Visit, query: string, limit: number): Promise<Results> {
+async function searched(visit: RequestContext, query: string, limit: number): Promise<Results> {
   const found = await visit.store.search(query, { ...filterOf(visit), limit, mask: visit.mask });
   const { sessions, hits } = found;
   const note =
@@ -109,9 +109,9 @@ async function searched(visit: Visit, query: string, limit: number): Promise<Res
   return { sessions, total: found.total, note, below };
 }
 
-export async function sessionsPage(visit: Visit): Promise<Page> {
+export async function sessionsPage(visit: RequestContext): Promise<WebPage> {
   const query = visit.param("q")?.trim();
-  const limit = Math.min(MOST, count(visit, "n") ?? (query ? 20 : PAGE));
+  const limit = Math.min(MOST, countOf(visit, "n") ?? (query ? 20 : PAGE));
   const { sessions, total, note, below } = await (query
     ? searched(visit, query, limit)
     : listed(visit, limit));

@@ -5,21 +5,21 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Hono } from "hono";
 import type { Masker, Store } from "../api/store.js";
-import { html } from "../exporters/html/markup.js";
 import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { html } from "../operations/export/html/markup.js";
 import type { Access } from "./access.js";
 import { blamePage } from "./blame.js";
 import { changesPage } from "./changes.js";
-import { document, emptyState, type Page } from "./layout.js";
+import { document, emptyNotice, type WebPage } from "./layout.js";
 import { live } from "./live.js";
 import { SiteMasking } from "./masking.js";
+import { countOf, type RequestContext, type SiteContext } from "./request-context.js";
 import { SCRIPT } from "./script.js";
 import { outline, sessionPage, stretchAfter } from "./session.js";
 import { sessionsPage } from "./sessions.js";
 import { SITE_STYLE } from "./style.js";
 import { confirmedPage, previewPage } from "./undo.js";
 import { spendingPage } from "./usage.js";
-import { count, type SiteContext, type Visit } from "./visit.js";
 
 export interface SiteOptions {
   store: Store;
@@ -46,13 +46,16 @@ const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
 
 const UNMASKED: Masker = { text: (text) => text, value: (value) => value, summary: (summary) => summary };
 
-const trouble = (message: string): Page => ({
+const trouble = (message: string): WebPage => ({
   title: "That did not work",
   section: "Sessions",
-  body: emptyState("That did not work", message, html`<a class="button" href="/">All sessions</a>`),
+  body: emptyNotice("That did not work", message, html`<a class="button" href="/">All sessions</a>`),
 });
 
-async function download({ store, mask, param }: Visit, id: string): Promise<{ name: string; text: string }> {
+async function download(
+  { store, mask, param }: RequestContext,
+  id: string,
+): Promise<{ name: string; text: string }> {
   const out = mkdtempSync(join(tmpdir(), "turnlog-export-"));
   try {
     const { path } = await store.export(id, {
@@ -67,12 +70,12 @@ async function download({ store, mask, param }: Visit, id: string): Promise<{ na
 }
 
 export async function site({ store, access, raw, warnings, onBug, closing }: SiteOptions) {
-  const app = new Hono<{ Variables: { visit: Visit } }>();
+  const app = new Hono<{ Variables: { visit: RequestContext } }>();
   const masker = await store.masker();
   const masking = new SiteMasking(masker);
   let mask = !raw;
 
-  const show = (view: (visit: Visit) => Promise<Page>) => async (c: SiteContext) =>
+  const show = (view: (visit: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
     c.html(document(c.get("visit"), await view(c.get("visit"))));
   const reportBug = (error: unknown) => {
     if (!(explained(error) instanceof TurnlogError)) onBug(error);
@@ -113,7 +116,7 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
   app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing, reportBug));
   app.get("/sessions/:id/part", async (c) => {
     const visit = c.get("visit");
-    return c.html((await stretchAfter(visit, await sessionOf(c), count(visit, "after") ?? 0)).source);
+    return c.html((await stretchAfter(visit, await sessionOf(c), countOf(visit, "after") ?? 0)).source);
   });
 
   app.post("/undo", show(confirmedPage));
@@ -143,7 +146,8 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
 
   app.notFound((c) => c.html(document(c.get("visit"), trouble("There is no such page.")), 404));
   app.onError((thrown, c) => {
-    const [error, visit] = [explained(thrown), c.get("visit")];
+    const error = explained(thrown);
+    const visit = c.get("visit");
     reportBug(error);
     const [message, status] =
       error instanceof TurnlogError

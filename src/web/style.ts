@@ -1,4 +1,4 @@
-import { STYLE } from "../exporters/html/style.js";
+import { STYLE } from "../operations/export/html/style.js";
 
 /** The exported page's style, and what the site adds to it. */
 export const SITE_STYLE = `${STYLE}

@@ -1,25 +1,26 @@
 /** Undo and redo: the patch is shown first, and what is confirmed is exactly that. */
 import type { Workspace } from "../api/workspace.js";
-import type { Conflict } from "../checkpoints/plan.js";
-import type { Reversal } from "../checkpoints/reverse.js";
-import { refusedReversal } from "../cli/show-changes.js";
-import { describeNotice } from "../cli/show-git.js";
-import { codeBlock } from "../exporters/html/code.js";
-import { html, type Markup } from "../exporters/html/markup.js";
-import { sha256 } from "../model/hash.js";
+import { describeNotice } from "../files/git/describe.js";
+import type { Conflict } from "../files/undo/plan.js";
+import { refusedReversal } from "../files/undo/refusal.js";
+import type { Reversal } from "../files/undo/undo.js";
+import { sha256 } from "../model/ids.js";
 import { plural } from "../model/text.js";
-import { button, emptyState, type Fields, type Page } from "./layout.js";
-import { patchByFile } from "./patch.js";
-import { count, link, type Visit } from "./visit.js";
-import { knownFile, knownWorkspace } from "./workspaces.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import { codeBlock } from "../operations/export/html/prose.js";
+import { button, emptyNotice, type Fields, type WebPage } from "./layout.js";
+import { countOf, link, type RequestContext } from "./request-context.js";
+import { knownFile, knownWorkspace, patchByFile } from "./workspaces.js";
 
 const NAMES = ["project", "session", "path", "action", "checkpoint", "skip"];
 
-const fieldsOf = (visit: Visit): Fields => Object.fromEntries(NAMES.map((name) => [name, visit.param(name)]));
+const fieldsOf = (visit: RequestContext): Fields =>
+  Object.fromEntries(NAMES.map((name) => [name, visit.param(name)]));
 
 /** A refusal comes back as its reversal. */
-async function reverse(visit: Visit, workspace: Workspace, dryRun: boolean): Promise<Reversal> {
-  const [path, checkpoint] = [visit.param("path"), count(visit, "checkpoint")];
+async function reverse(visit: RequestContext, workspace: Workspace, dryRun: boolean): Promise<Reversal> {
+  const path = visit.param("path");
+  const checkpoint = countOf(visit, "checkpoint");
   const paths = path === undefined ? undefined : [await knownFile(workspace, path)];
   const how = {
     dryRun,
@@ -57,23 +58,23 @@ function notes({ git, skipped, conflicts, skippedConflicts }: Reversal): Markup 
   return html`${warnings.map((text) => html`<p class="masked">${text}</p>`)}${[...conflicts, ...skippedConflicts].map(conflictMarkup)}`;
 }
 
-const page = (title: string, body: Markup): Page => ({
+const page = (title: string, body: Markup): WebPage => ({
   title,
   section: "Changes",
   body: html`<section><header><h1>${title}</h1></header>${body}</section>`,
 });
 
-const wayBack = (visit: Visit) =>
+const wayBack = (visit: RequestContext) =>
   html`<a class="button" href="${link("/changes", { session: visit.param("session"), project: visit.param("project") })}">Back to the changes</a>`;
 
-export async function previewPage(visit: Visit, stale = false): Promise<Page> {
+export async function previewPage(visit: RequestContext, stale = false): Promise<WebPage> {
   const plan = await reverse(visit, await knownWorkspace(visit), true);
   const verb = visit.param("action") === "redo" ? "Redo" : "Undo";
   const { outcome, targets, patch } = plan;
   if (outcome === "nothing")
     return page(
       verb,
-      emptyState(
+      emptyNotice(
         `Nothing to ${verb.toLowerCase()}`,
         targets.length > 0 ? "That would change no file here." : "No such write still stands.",
         wayBack(visit),
@@ -115,7 +116,7 @@ export async function previewPage(visit: Visit, stale = false): Promise<Page> {
   );
 }
 
-export async function confirmedPage(visit: Visit): Promise<Page> {
+export async function confirmedPage(visit: RequestContext): Promise<WebPage> {
   const workspace = await knownWorkspace(visit);
   // An agent may have written again while the question was open.
   if (fingerprint(await reverse(visit, workspace, true)) !== visit.param("plan"))

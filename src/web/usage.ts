@@ -1,13 +1,13 @@
 /** The Spending page: dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
 import { agentById } from "../agents/registry.js";
-import type { UsageResult } from "../catalog/usage.js";
-import { html, type Markup } from "../exporters/html/markup.js";
-import { exact, rounded } from "../exporters/labels.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import { exact, rounded } from "../operations/export/labels.js";
+import type { UsageResult } from "../operations/usage.js";
 import { dayStart, filterFields, filterOf, filterParams, isFiltered, localDay } from "./filters.js";
-import { button, emptyState, hidden, type Page } from "./layout.js";
-import { link, sessionPath, type Visit } from "./visit.js";
+import { button, emptyNotice, hidden, type WebPage } from "./layout.js";
+import { link, type RequestContext, sessionPath } from "./request-context.js";
 
 type Line = UsageResult["rows"][0];
 
@@ -43,10 +43,8 @@ function byDay(rows: Line[], measure: Measure, address: (day: string) => string)
   const bars = days.map((day, x) => {
     const line = lines.get(day);
     if (!line) return false;
-    const [height, label] = [
-      Math.max(1, (HEIGHT * measure.of(line)) / top),
-      `${day}: ${dollars(line.estimatedUsd)}, ${rounded(totalTokens(line))} tokens`,
-    ];
+    const height = Math.max(1, (HEIGHT * measure.of(line)) / top);
+    const label = `${day}: ${dollars(line.estimatedUsd)}, ${rounded(totalTokens(line))} tokens`;
     const width = slots / days.length;
     return html`<a href="${address(day)}" aria-label="${label}"><title>${label}</title><rect class="slot" x="${x * width}" width="${width}" height="${HEIGHT}"/><rect class="amount" x="${(x + 0.1) * width}" width="${0.8 * width}" y="${(HEIGHT - height).toFixed(2)}" height="${height.toFixed(2)}"/></a>`;
   });
@@ -72,25 +70,24 @@ function shares(
   return html`<div><h2>${title}</h2>${shown}${rows.length > most && html`<p class="note">and ${exact(rows.length - most)} more</p>`}</div>`;
 }
 
-export async function spendingPage(visit: Visit): Promise<Page> {
+export async function spendingPage(visit: RequestContext): Promise<WebPage> {
   const { store } = visit;
-  const [{ allProjects: _, ...filter }, unit] = [filterOf(visit), visit.param("in")];
+  const { allProjects: _, ...filter } = filterOf(visit);
+  const unit = visit.param("in");
   const measure = unit === "tokens" ? TOKENS : DOLLARS;
   const usage = (by: "day" | "model" | "project" | "source" | "session") => store.usage({ ...filter, by });
-  const [days, models, projects, agents, sessions] = [
-    await usage("day"),
-    await usage("model"),
-    await usage("project"),
-    await usage("source"),
-    await usage("session"),
-  ];
+  const days = await usage("day");
+  const models = await usage("model");
+  const projects = await usage("project");
+  const agents = await usage("source");
+  const sessions = await usage("session");
   const narrowed = (more: Record<string, string | undefined>) =>
     link("/spending", { ...filterParams(visit), in: unit, ...more });
   const form = html`<form class="filters" action="/spending">${filterFields(
     visit,
     projects.rows.map(({ key }) => key),
   )}${hidden({ in: unit })}</form>`;
-  const page = (body: Markup): Page => ({
+  const page = (body: Markup): WebPage => ({
     title: "Spending",
     section: "Spending",
     body: html`<h1 class="unseen">Spending</h1>${form}${body}`,
@@ -101,7 +98,7 @@ export async function spendingPage(visit: Visit): Promise<Page> {
   const { total, pricesAsOf, unpricedModels } = models;
   if (total.requests === 0)
     return page(
-      emptyState(
+      emptyNotice(
         "No usage here",
         "No request was recorded for this. A sync brings in what the agents have used.",
         clear || button("/sync", "Sync now", {}, "primary"),

@@ -1,5 +1,4 @@
 /** Where a store is, and the folder, variables and settings that an operation on it runs with. */
-
 import { isAbsolute, resolve } from "node:path";
 import {
   type ConfigSources,
@@ -15,41 +14,51 @@ import {
 import { type Places, places } from "../config/places.js";
 import type { Env, Settings } from "../config/settings.js";
 import { expectedError, TurnlogError, type Warning } from "../model/errors.js";
+import {
+  boolean,
+  callback,
+  choice,
+  type MaskOptions,
+  type OptionsOf,
+  object,
+  text,
+} from "../model/options.js";
 import type { Summary } from "../model/summary.js";
-import type { SecretFinder } from "../redaction/secrets.js";
+import type { SecretFinder } from "../model/text.js";
 import type { Home } from "../storage/home.js";
 import { configFiles, layout, workspaceLayout } from "../storage/layout.js";
 import { workspaceRoot } from "./root.js";
 
-export interface StoreOptions {
+export const STORE_OPTIONS = {
   /** The store's folder. By default `TURNLOG_HOME`, else the platform's data folder. */
-  home?: string;
+  home: text(),
   /** Where settings are read from, in place of `process.env`. */
-  env?: Env;
+  env: object<Env>(),
   /** What relative paths and "this workspace" start from, in place of `process.cwd()`. */
-  cwd?: string;
+  cwd: text(),
   /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
-  durability?: "disk" | "process";
+  durability: choice(["disk", "process"]),
   /** They come before those of any file or variable. */
-  settings?: GivenSettings;
-  /** By default a session is found only by its whole id or name. With `false`, a unique start will do, as in the command. */
-  exact?: boolean;
+  settings: object<GivenSettings>(),
+  /** By default a session is found by its whole name, or the start of its id. `true` takes no start, and `false` a name's too. */
+  exact: boolean(),
   /**
    * What a config file that cannot be read does: `fail`, or `warn` and go on without it. By default the user's
    * file fails, and a project's file fails only the calls on that project's own sessions.
    */
-  badSettings?: "fail" | "warn";
+  badSettings: choice(["fail", "warn"]),
   /** The default of `mask` for the calls that read records, notes, artifacts, patches and blame, and for a search. */
-  mask?: boolean;
+  mask: boolean(),
   /** Masks what looks like a secret in the titles and prompts that results quote. */
-  maskTitles?: boolean;
+  maskTitles: boolean(),
   /** Hears of damage and the like. By default they become process warnings. */
-  onWarning?(warning: Warning): void;
+  onWarning: callback<(warning: Warning) => void>(),
   /** Asks a person for a remote's passphrase, if `TURNLOG_PASSPHRASE` is not set. With `isNew`, they are choosing it. */
-  askPassphrase?(request: { remote: string; isNew: boolean }): Promise<string>;
+  askPassphrase: callback<(request: { remote: string; isNew: boolean }) => Promise<string>>(),
   /** Hears how a long job is getting on. */
-  onProgress?(progress: { task: string; done: number; total: number }): void;
-}
+  onProgress: callback<(progress: { task: string; done: number; total: number }) => void>(),
+};
+export type StoreOptions = OptionsOf<typeof STORE_OPTIONS>;
 
 export class Environment {
   readonly home: Home;
@@ -67,9 +76,6 @@ export class Environment {
     this.#life = whole ? whole.#life : { closed: false, warned: new Set() };
     this.#projectLayers = whole ? whole.#projectLayers : new Map();
     const { durability = "disk" } = options;
-    if (durability !== "disk" && durability !== "process") {
-      throw new TurnlogError("bad_usage", '"durability" must be "disk" or "process".');
-    }
     this.env = options.env ?? process.env;
     this.cwd = whole?.cwd ?? resolve(options.cwd ?? ".");
     this.places =
@@ -156,7 +162,7 @@ export class Environment {
 
   /** For masking what is shown. A scrub takes only `userPatterns`, which no project can add to. */
   async secretFinder(folder?: string): Promise<SecretFinder> {
-    return (await import("../redaction/secrets.js")).secretFinder(await this.redactPatterns(folder));
+    return (await import("../secrets/secrets.js")).secretFinder(await this.redactPatterns(folder));
   }
 
   /** The user's patterns for masking, and those of the project that `folder` is in. */
@@ -164,7 +170,7 @@ export class Environment {
     const project = await this.#readProject(folder, "warn");
     const usable: string[] = [];
     for (const pattern of everyPattern(project)) {
-      const { patternFinder } = await import("../redaction/patterns.js");
+      const { patternFinder } = await import("../secrets/patterns.js");
       if (await this.#orWarn(undefined, async () => patternFinder([pattern]))) usable.push(pattern);
     }
     return [...new Set([...(await this.userPatterns()), ...usable])];
@@ -228,3 +234,28 @@ export class Environment {
 /** An imported session may name a folder on another kind of system, which would resolve to one below the caller's. */
 const isLocalPath = (workdir: string | null | undefined): workdir is string =>
   typeof workdir === "string" && isAbsolute(workdir) && !workdir.includes("\0");
+
+/** The finder for what is shown. A pattern that does not compile is left out with a warning, so that it cannot stop an undo or a backup. */
+export async function lenientFinder(environment: Environment, folder?: string): Promise<SecretFinder> {
+  const { secretFinder } = await import("../secrets/secrets.js");
+  const valid: string[] = [];
+  for (const pattern of await environment.redactPatterns(folder)) {
+    try {
+      (await import("../secrets/patterns.js")).patternFinder([pattern]);
+      valid.push(pattern);
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      environment.warnOnce({ code: "config", message: error.message });
+    }
+  }
+  return secretFinder(valid);
+}
+
+/** Undefined if neither the call nor the store asks for masking. The patterns of the project at `folder` apply too. */
+export async function finderIfMasking(
+  environment: Environment,
+  { mask = environment.options.mask }: MaskOptions,
+  folder?: string,
+): Promise<SecretFinder | undefined> {
+  return mask ? lenientFinder(environment, folder) : undefined;
+}

@@ -6,14 +6,14 @@
 
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
 import { errno, messageOf } from "../model/errors.js";
-import { randomHex } from "../model/hash.js";
+import { randomHex } from "../model/ids.js";
 import { asArray, asString, tryParse } from "../model/json.js";
-import { storedNames } from "../redaction/names.js";
+import { storedNames } from "../secrets/names.js";
 import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
+import { makeOwnFolder } from "../storage/own-folder.js";
 import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
-import { makeOwnFolder } from "./own-folder.js";
 import { isWithin } from "./root.js";
 
 export interface Registry {

@@ -32,7 +32,8 @@ export function workspaceRoot(
   userHome: string,
   markers = [WORKSPACE_FOLDER, ".git"],
 ): string {
-  const [start, home] = [realPath(folder), realPath(userHome)];
+  const start = realPath(folder);
+  const home = realPath(userHome);
   for (let at = start; !isWithin(home, at) && at !== dirname(at); at = dirname(at)) {
     if (!markers.some((marker) => existsSync(join(at, marker)))) continue;
     return statSync(at).mode & STICKY ? start : at;
@@ -53,3 +54,7 @@ export function writeTarget(path: string): string {
   }
   return real;
 }
+
+/** The top of the git worktree that a folder is in, or else the folder itself. */
+export const worktreeAround = (folder: string, userHome: string): string =>
+  workspaceRoot(folder, userHome, [".git"]);

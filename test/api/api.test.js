@@ -30,7 +30,7 @@ test("the docs name every exported function and class, and every method", () => 
   const exported = exports.flatMap(([, names]) => names).filter((name) => values.includes(name));
   expect(exported).toEqual(expect.arrayContaining(["openStore", "TurnlogError", "sessionStore"]));
   const methods = declarations
-    .filter((declaration) => declaration.startsWith("class "))
+    .filter((declaration) => declaration.startsWith("class ") && !declaration.startsWith("class Option<"))
     .flatMap((declaration) => declaration.match(/(?<=^ {4})(?!constructor)\w+(?=[(<])/gm) ?? []);
   expect(methods).toContain("append");
   const names = [...exported, ...methods];

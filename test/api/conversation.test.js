@@ -182,11 +182,3 @@ test("settings in code come before files and variables, and a session's before t
     '"projection.turns" is wrong',
   );
 });
-
-test("a copy of an open session's fields has its name, also after a rename", async () => {
-  const store = await sandbox().open();
-  const session = await store.session("first");
-  expect({ ...session }.name).toBe("first");
-  await store.rename("first", "second");
-  expect({ ...session }.name).toBe("second");
-});

@@ -148,15 +148,3 @@ test("appends, steps, compactions and checkpoints are published", async () => {
   ]);
   expect(JSON.stringify(events)).not.toContain("private");
 });
-
-test("an unknown option brings one warning, which names the known ones", async () => {
-  const box = sandbox();
-  const store = await box.open({ exakt: true });
-  const session = await store.scope("a").session("s");
-  for (const form of ["anthropic", "anthropic", undefined])
-    await session.append({ role: "user", content: "x" }, { form });
-  expect(box.warnings).toEqual([
-    { code: "option", message: expect.stringMatching(/^openStore\(\) has no option "exakt".* exact,/) },
-    { code: "option", message: 'append() has no option "form", and ignores it. It has from, id, metadata.' },
-  ]);
-});

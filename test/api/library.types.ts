@@ -83,10 +83,3 @@ export function conflictsIn(error: unknown): string[] | undefined {
   error.details?.conflicts;
   return error.code === "conflict" ? error.details?.conflicts.map(({ path }) => path) : undefined;
 }
-
-export const askAgain = (summarize: import("turnlog").Summarizer) => summarize("A prompt alone");
-
-export function passOn(chat: import("turnlog").Session, options: import("turnlog").CompactOptions) {
-  options.summarize?.("A prompt alone");
-  return chat.compact(options);
-}

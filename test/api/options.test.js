@@ -1,7 +1,7 @@
 // What a program, and not the command, can get wrong.
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { collect, sandbox } from "../support/sandbox.js";
+import { collect, hashes, sandbox } from "../support/sandbox.js";
 
 async function withSession(variables) {
   const box = sandbox(variables);
@@ -82,4 +82,88 @@ test("a store that lies in a repository is kept out of it, and hides nothing els
   box.ok(["--write-file", "a"], { input: "a" });
   box.ok(["--search-sessions", "secret", "--log-level", "debug"]);
   expect(box.exec("git", ["status", "--porcelain", "-uall"]).stdout).toBe("?? a\n?? store/turnlog.json\n");
+});
+
+test("every call that takes options refuses one that it does not know, and changes nothing", async () => {
+  const { box, store } = await withSession();
+  await store.workspace().writeFile("file", "text");
+  const { id } = await store.addExperience("A lesson");
+  box.append("long", [{ role: "tool", content: "line\n".repeat(999) }]);
+  const [{ blobs }] = (await collect(store.events("long"))).filter((record) => record.blobs);
+  const [session, workspace] = [await store.session("open"), store.workspace()];
+  const message = { role: "user", content: "hello" };
+  /** The arguments before the options. A method that is not listed takes its options first, or is in `NO_OPTIONS`. */
+  const leading = new Map([
+    [
+      store,
+      {
+        ...Object.fromEntries(
+          "session inspect events log follow messages update archive restore delete repair export resume openTab closeTab project compact uncompact rewind undrop notes search addExperience import"
+            .split(" ")
+            .map((name) => [name, ["work"]]),
+        ),
+        rename: ["work", "new"],
+        fork: ["work", "new"],
+        convert: ["work", "jsonl"],
+        group: ["work", "g"],
+        drop: ["work", 1],
+        pin: ["work", "text"],
+        unpin: ["work", 1],
+        relink: [".", "../x"],
+        forgetExperience: [id],
+        readArtifact: [blobs[0]],
+        grepArtifact: [blobs[0], "l"],
+      },
+    ],
+    [session, { append: [message], edit: [1, message], readArtifact: [blobs[0]] }],
+    [
+      workspace,
+      {
+        writeFile: ["file", "other"],
+        capture: [() => {}],
+        revert: [1],
+        restore: [1],
+        diff: [1],
+        diffRange: [{ from: 1 }],
+        blame: ["file"],
+      },
+    ],
+  ]);
+  const NO_OPTIONS = new Map([
+    [
+      store,
+      "scope workspace verifyRemote doctor handoff histories unsynced tabs masker artifact close sourceOf writerOf toolHosts autoPush",
+    ],
+    [
+      session,
+      "appendCustom custom regenerate pin unpin drop uncompact summary orCopy withFacts appendDrafts projectFor withWindow",
+    ],
+    [workspace, "checkpoint"],
+  ]);
+  const before = hashes(box.root, (path) => !/index\.db|\/(changed|logs)\//.test(path));
+  const accepted = [];
+  for (const [object, given] of leading) {
+    for (const [name, { value }] of Object.entries(
+      Object.getOwnPropertyDescriptors(Object.getPrototypeOf(object)),
+    )) {
+      if (
+        typeof value !== "function" ||
+        name === "constructor" ||
+        NO_OPTIONS.get(object).split(" ").includes(name)
+      )
+        continue;
+      const call = async () => {
+        const result = object[name](...(given[name] ?? []), { dryrun: true });
+        await (result?.next ? result.next() : result);
+      };
+      const error = await call().catch((thrown) => thrown);
+      if (error?.code !== "bad_usage" || !error.message.includes('no option "dryrun"'))
+        accepted.push(`${name}: ${error?.message}`);
+    }
+  }
+  expect(accepted.join("\n")).toBe("");
+  expect(hashes(box.root, (path) => !/index\.db|\/(changed|logs)\//.test(path))).toEqual(before);
+  await expect(box.open({ durable: "disk" })).rejects.toThrow(/openStore\(\) has no option "durable"/);
+  await expect(store.gc({ dryrun: true })).rejects.toThrow(/Did you mean "dryRun"/);
+  await expect(store.gc({ dryRun: "no" })).rejects.toThrow(/"dryRun" must be true or false/);
 });

@@ -204,7 +204,7 @@ test("by default, the start of a name finds nothing and changes nothing", async 
   const box = sandbox();
   const store = await box.open();
   const { id } = await furnish(store, "user-12", "x");
-  for (const reference of ["user-1", id.slice(0, -1)])
+  for (const reference of ["user-1", id.slice(0, 5)])
     for (const call of [() => store.project(reference, { to: "gemini" }), () => store.drop(reference)])
       await expect(call()).rejects.toMatchObject({
         code: "not_found",

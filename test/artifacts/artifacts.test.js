@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { excerpt } from "../../src/artifacts/envelope.ts";
+import { excerpt } from "../../src/sessions/artifacts/envelope.ts";
 import { collect, hashes, jsonl, sandbox } from "../support/sandbox.js";
 import { codex } from "../support/transcripts.js";
 

@@ -1,9 +1,11 @@
 // The versions of files that git ignores are checkpointed, and stay on the machine.
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { framed } from "../../src/storage/framed.ts";
+import { ownRecords } from "../../src/storage/record-log.ts";
 import { filesHolding } from "../support/store-bytes.js";
-import { machines } from "./machines.js";
+import { machines, objects } from "./machines.js";
 
 const PRIVATE = "the combination is heron";
 
@@ -66,4 +68,20 @@ test("remote.ignoredFiles sends them, and once it is off a clean takes them back
   await a.configure({ url });
   expect((await a.store.cleanRemote()).ignoredVersions).toBe(1);
   expect([filesHolding(url, PRIVATE), filesHolding(url, "public before").length]).toEqual([[], 1]);
+});
+
+test("for an old ledger whose project is gone, a push withholds every version, and a clean takes back those of .env", async () => {
+  const { 0: a, url } = await edited(".gitignore", { ignoredFiles: true });
+  const [ledger] = objects(join(a.home, "workspaces"), "ledger.msgpack");
+  const records = [...ownRecords({ warn() {} }, ledger)].map(({ ignored: _, ...record }) =>
+    framed.encode(record),
+  );
+  writeFileSync(ledger, Buffer.concat(records));
+  await a.push();
+  await a.configure({ url });
+  rmSync(a.cwd, { recursive: true });
+  await a.store.cleanRemote();
+  expect([filesHolding(url, PRIVATE), filesHolding(url, "public before").length]).toEqual([[], 1]);
+  expect(a.warnings.at(-1).message).toMatch(/which of its files git ignores cannot be told/);
+  expect(await a.push({ remote: `${url}-other` })).toMatchObject({ ignoredVersions: 2, blobs: 0 });
 });

@@ -31,22 +31,27 @@ const LOCAL_HARMS = {
   "a lost transcript": ({ transcript }) => rmSync(transcript),
   "a lost blob": ([a]) => rmSync(firstBlob(a)),
   "a damaged blob": ([a]) => rot(firstBlob(a), 5),
+  "lost notes": ({ notes }) => rmSync(notes),
   "damaged notes": ({ notes }) => rot(notes, middleOf(notes), 20),
 };
 
-test.each(Object.keys(LOCAL_HARMS))("the doctor points to a pull, which mends %s", async (name) => {
-  const all = await backedUp();
-  const { 0: a, id, url } = all;
-  await a.pull();
-  const before = await collect(a.store.events(id));
-  LOCAL_HARMS[name](all);
-  expect((await a.findings()).map(({ fix }) => fix)).toContain(`turnlog --pull ${url}`);
-  expect(await a.pull()).toMatchObject({ failed: [], forked: [] });
-  expect([await collect(a.store.events(id)), await a.prompts(id)]).toEqual([before, WORDS]);
-  expect((await a.store.notes(id))[0].content).toBe(`${WORDS.join("\n")}\n`);
-  expect([await a.findings(), (await a.push()).failed]).toEqual([[], []]);
-  expect((await a.store.search("two")).hits.length).toBeGreaterThan(0);
-});
+// Notes that are gone whole leave no trace in the store, so only a pull notices.
+test.each(Object.keys(LOCAL_HARMS).filter((name) => name !== "lost notes"))(
+  "the doctor points to a pull, which mends %s",
+  async (name) => {
+    const all = await backedUp();
+    const { 0: a, id, url } = all;
+    await a.pull();
+    const before = await collect(a.store.events(id));
+    LOCAL_HARMS[name](all);
+    expect((await a.findings()).map(({ fix }) => fix)).toContain(`turnlog --pull ${url}`);
+    expect(await a.pull()).toMatchObject({ failed: [], forked: [] });
+    expect([await collect(a.store.events(id)), await a.prompts(id)]).toEqual([before, WORDS]);
+    expect((await a.store.notes(id))[0].content).toBe(`${WORDS.join("\n")}\n`);
+    expect([await a.findings(), (await a.push()).failed]).toEqual([[], []]);
+    expect((await a.store.search("two")).hits.length).toBeGreaterThan(0);
+  },
+);
 
 test.each(Object.keys(LOCAL_HARMS))(
   "after %s is pushed, the remote still gives everything back",
@@ -248,4 +253,35 @@ test("the store does not keep the passphrase, and a scan does not take the key t
   await a.push();
   for (const path of objects(a.home)) expect(readFileSync(path, "latin1")).not.toContain("a long passphrase");
   expect((await a.store.scanSecrets()).secrets).toEqual([]);
+});
+
+test.each(Object.keys(LOCAL_HARMS))("a push does not keep the next pull from mending %s", async (name) => {
+  const all = await backedUp();
+  const { 0: a, id } = all;
+  LOCAL_HARMS[name](all);
+  await a.push();
+  await a.pull();
+  expect([await a.prompts(id), (await a.store.notes(id))[0].content]).toEqual([
+    WORDS,
+    `${WORDS.join("\n")}\n`,
+  ]);
+});
+
+test("a pull brings back a packed session that cannot be opened", async () => {
+  const { 0: a, transcript } = await backedUp();
+  await a.store.pack();
+  truncateSync(`${transcript}.pack`, 100);
+  expect([(await a.pull()).failed, await a.prompts("work"), await a.findings()]).toEqual([[], WORDS, []]);
+});
+
+test("a session that was pruned and imported again is protected like any other", async () => {
+  const [a] = await machines();
+  const id = await a.importFile(1, ["one"]);
+  await a.push();
+  await a.store.prune({ ...PRUNE_ALL, action: "delete" });
+  await a.importFile(1, ["one"]);
+  await a.push();
+  rmSync((await a.store.inspect(id)).transcript);
+  expect(await a.findings()).toMatchObject([{ about: "backup" }]);
+  expect((await a.pull()).created).toEqual([id]);
 });

@@ -43,7 +43,7 @@ export async function machine(name, remote, variables = {}) {
     async note(session, text) {
       const open = await self.store.session(session);
       const [{ revision = 0 } = {}] = await self.store.notes(open.id);
-      const action = revision ? "append_to_file" : "write_file";
+      const action = "append_to_file";
       await open
         .tools()
         .call("notes", { action, name: "plan.md", content: text, expected_revision: revision });

@@ -158,7 +158,7 @@ test.each(SEEDS)(
       },
       /** The disk harms a file that has been pushed. Anything may run before the pull that mends it. */
       damage: withSession(async (machine, id) => {
-        await machine.store.unpack(id);
+        await machine.store.unpack({ session: id });
         await actions.push(machine);
         const { transcript } = await machine.store.inspect(id);
         const at = random.below(statSync(transcript).size);

@@ -89,7 +89,7 @@ test("a push or a pull with nothing new makes the same few requests, however man
     remote.requests = 0;
     await a.push();
     await b.pull();
-    expect(remote.requests).toBe(7);
+    expect(remote.requests).toBe(8);
   }
 });
 

@@ -60,12 +60,12 @@ test("a remote that is away during a scrub is rewritten by the next push", async
   expect([(await a.push()).rewritten, objectsHolding(url)]).toEqual([true, []]);
 });
 
-test("an empty remote is said to be empty, and is still rewritten if its disk was only not mounted", async () => {
+test("an empty remote may be a disk that is not mounted, so a scrub exits 3, and the next push rewrites it", async () => {
   const { 0: a, url } = await leaking();
   renameSync(url, `${url}-away`);
   mkdirSync(url);
   const { status, stderr } = a.run(["--scrub-secrets", "--yes"]);
-  expect([status, objects(url)]).toEqual([0, []]);
+  expect([status, objects(url)]).toEqual([3, []]);
   expect(stderr).toMatch(/holds nothing of this machine's.*push to have a backup again/);
   expect(stderr).not.toMatch(/may still hold|is pushed again|run this again/);
   rmSync(url, { recursive: true });
@@ -112,7 +112,7 @@ test("a scrub finds a secret in a session that was deleted here and is still on 
 test("a scrub reaches the names in manifests, pages and the store's copies of them", async () => {
   const { 0: a, 1: b, url } = await machines();
   for (let round = 0; round < 8; round++) {
-    const session = await a.store.session(`s${round}`, { group: "g", profile: KEY });
+    const session = await a.store.session(`s${round}`, { profile: KEY });
     await session.append({ role: "user", content: "hello" });
     await session.close();
     await a.store.workspace().writeFile(`keys/${KEY}.txt`, `${round}`);
@@ -161,4 +161,13 @@ test("a remote that never had a secret gets no fingerprint of it from a filtered
   await a.store.scrubSecrets();
   await a.push({ source: "claude-code" });
   expect((await b.pull()).scrubbedSecrets).toBe(0);
+});
+
+test("a machine that only pushes learns of another's scrub, and does not put the key back", async () => {
+  const { 0: a, 1: b, url } = await leaking();
+  await b.pull();
+  await a.store.scrubSecrets();
+  await b.say("work", "more");
+  expect([(await b.push()).sessions.length, objectsHolding(url)]).toEqual([1, []]);
+  expect(b.warnings.at(-1).message).toMatch(/Another machine has scrubbed 1 secret/);
 });

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
-import { writersFromLsof } from "../../src/checkpoints/open-files.ts";
+import { writersFromLsof } from "../../src/files/undo/live-files.ts";
 import { has } from "../support/programs.js";
 import { project } from "../support/project.js";
 import { logWriter, rowsIn, sqliteWriter } from "../support/writers.js";

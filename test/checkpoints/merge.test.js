@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { mergeBack } from "../../src/checkpoints/merge.ts";
+import { mergeBack } from "../../src/files/undo/merge.ts";
 import { seeded } from "../support/random.js";
 import { sandbox } from "../support/sandbox.js";
 

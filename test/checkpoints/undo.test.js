@@ -10,10 +10,13 @@ const user = (content) => ({ role: "user", content });
 test("undo goes back a write at a time, redo forwards again, and a new write ends the redoing", async () => {
   const box = await project({ a: "0" });
   for (const content of ["1", "2", "3"]) write(box, "a", content);
-  const after = (flag) => box.ok([flag]) + box.read("a");
-  expect(
-    ["--undo", "--undo", "--undo", "--redo", "--redo", "--undo"].map((flag) => after(flag).at(-1)),
-  ).toEqual([..."210121"]);
+  const contentAfter = (flag) => {
+    box.ok([flag]);
+    return box.read("a");
+  };
+  expect(["--undo", "--undo", "--undo"].map(contentAfter)).toEqual(["2", "1", "0"]);
+  expect(["--redo", "--redo"].map(contentAfter)).toEqual(["1", "2"]);
+  expect(contentAfter("--undo")).toBe("1");
   write(box, "a", "4");
   expect(box.run(["--redo"])).toMatchObject({ status: 0, stderr: "Nothing to redo.\n" });
   const writes = box.json(["--checkpoint", "list"]).checkpoints.filter(({ action }) => action === "write");

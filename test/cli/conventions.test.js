@@ -2,8 +2,8 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
-import { COMMANDS, nameOf, OPTIONS } from "../../src/cli/flags/table.ts";
-import { appendDiagnostic } from "../../src/storage/diagnostics.ts";
+import { appendDiagnostic } from "../../src/storage/failures.ts";
+import { COMMAND_NAMES, COMMANDS } from "../support/commands.js";
 import { BIN, jsonl, needs, ROOT, sandbox, shellQuote } from "../support/sandbox.js";
 
 const user = (content) => ({ role: "user", content });
@@ -15,7 +15,7 @@ test("help names every command, and each command has its own", () => {
   expect(screen.length).toBeLessThan(24);
   expect(screen.filter((line) => line.length > 80)).toEqual([]);
   const flags = screen.join(" ").match(/--(?!help|json)[a-z-]+/g);
-  expect(flags.filter((flag) => !COMMANDS.map(nameOf).includes(flag))).toEqual([]);
+  expect(flags.filter((flag) => !COMMAND_NAMES.includes(flag))).toEqual([]);
   expect(box.ok(["--help", "undo"])).toBe(box.ok(["--undo", "--help"]));
   for (const args of [
     ["--help", "checkpoint"],
@@ -25,7 +25,7 @@ test("help names every command, and each command has its own", () => {
   expect(box.ok(["--help", "backup"])).toContain("--verify-remote");
   expect(box.ok(["--help", "penguin"])).toContain("No command's description has that word.");
   const help = box.ok(["--help", "all"]);
-  expect(COMMANDS.map(nameOf).filter((name) => !help.includes(name))).toEqual([]);
+  expect(COMMAND_NAMES.filter((name) => !help.includes(name))).toEqual([]);
   expect(box.ok(["--undo", "--help"])).toContain("--dry-run");
   expect(box.ok(["-v"])).toBe(`turnlog ${JSON.parse(readFileSync(join(ROOT, "package.json"))).version}\n`);
   expect(existsSync(box.home)).toBe(false);
@@ -265,7 +265,7 @@ test("completions work in bash, zsh and fish, and a session's name is never run"
   expect(bash("--checkpoint re")).toBe("revert\nrestore\nrecover\n");
   expect(bash("--session-log wo")).toBe("work\\ \\$\\(touch\\ owned\\)\n");
   expect(bash("--").split("\n")).toEqual(
-    expect.arrayContaining(Object.keys(OPTIONS).map((name) => `--${name}`)),
+    expect.arrayContaining(COMMANDS.flatMap(({ ownFlags }) => ownFlags.map(({ name }) => name))),
   );
 
   const zsh = shell(

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { COMMANDS, nameOf, optionsOf } from "../../src/cli/flags/table.ts";
+import { COMMAND_NAMES, COMMANDS } from "../support/commands.js";
 import { BIN, hashes, jsonl, ROOT, sandbox, until } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
@@ -140,8 +140,10 @@ function scene() {
 }
 
 test("a new command must be given a dry run and a case here, or be listed as needing none", () => {
-  const withDryRun = COMMANDS.filter((command) => optionsOf(command).includes("dry-run")).map(nameOf);
-  const without = COMMANDS.map(nameOf).filter((name) => !withDryRun.includes(name));
+  const withDryRun = COMMANDS.filter(({ ownFlags }) => ownFlags.some(({ name }) => name === "--dry-run")).map(
+    ({ name }) => name,
+  );
+  const without = COMMAND_NAMES.filter((name) => !withDryRun.includes(name));
   expect(without.sort()).toEqual([...READS, ...INTERACTIVE].sort());
   const tested = withDryRun.filter((name) => !TESTED_ELSEWHERE.includes(name));
   expect(tested.sort()).toEqual(Object.keys(CHANGES).sort());

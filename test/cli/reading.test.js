@@ -112,7 +112,7 @@ test("an amended message is shown once, in its place", async () => {
   const [hit] = (await box.store.search("final")).hits;
   expect(records[1].amendedBy).toEqual([hit.seq]);
   expect(said(await collect(box.store.log(uuid(1), { around: hit.seq, limit: 1 })))).toEqual(["final"]);
-  expect(said(box.json(["--session-log", uuid(1)]).messages)).toEqual(["first", "draft", "second", "final"]);
+  expect(said(box.json(["--session-log", uuid(1)]).messages)).toEqual(["first", "final", "second"]);
 
   const screen = terminal(box, turnlog("--browse", "--all-projects"), { rows: 50 });
   await screen.sees("› first");

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { COMMANDS } from "../../src/cli/flags/table.ts";
 import { places } from "../../src/config/places.ts";
 import { jsonSchema } from "../../src/config/schema.ts";
 import { moveClock } from "../support/clock.js";
+import { COMMANDS } from "../support/commands.js";
 import { ROOT, sandbox } from "../support/sandbox.js";
 
 const settingsOf = async (box, env) => (await box.open({ env })).context.sessionSettings();
@@ -97,8 +97,8 @@ test("an old session outlives every command, and a broken config stops even a de
   const prune = ["--prune-sessions", "--older-than", "399", "--delete", "--yes"];
   for (const config of ["{}", '{"retentionDays": 1']) {
     box.write(join(box.home, "turnlog.json"), config);
-    for (const { flag, verb, operand } of COMMANDS.filter(({ flag }) => flag !== "serve")) {
-      const { stderr } = box.run([`--${flag}`, verb, operand && "other"].filter(Boolean), { input: "" });
+    for (const { name, operand } of COMMANDS.filter(({ name }) => name !== "--serve")) {
+      const { stderr } = box.run([...name.split(" "), operand && "other"].filter(Boolean), { input: "" });
       expect(stderr).not.toContain("bug in turnlog");
     }
     box.run(["--gc", "--older-than", "0", "--yes"]);

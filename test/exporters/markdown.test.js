@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
-import { markdown } from "../../src/exporters/markdown.ts";
+import { markdown } from "../../src/operations/export/markdown.ts";
 import { sandbox } from "../support/sandbox.js";
 import { hostile } from "./hostile.js";
 import { everywhere, ID, message, storeWith, text } from "./records.js";

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { sha256 } from "../../src/model/hash.ts";
+import { sha256 } from "../../src/model/ids.ts";
 import { layout } from "../../src/storage/layout.ts";
 import { mendEverything } from "../support/doctor.js";
 import { project } from "../support/project.js";

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { bestReader, inOrderFor } from "../../src/import/score.ts";
+import { bestReader, inOrderFor } from "../../src/operations/import/detect.ts";
 import { agentSession } from "../integrations/hooks/scene.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";

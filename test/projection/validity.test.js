@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { DEFAULTS } from "../../src/config/settings.ts";
-import { project } from "../../src/projection/project.ts";
-import { RENDERERS } from "../../src/projection/renderers/renderers.ts";
-import { policyOf, replay } from "../../src/projection/window/replay.ts";
+import { project } from "../../src/context/project.ts";
+import { RENDERERS } from "../../src/context/request.ts";
+import { policyOf, replay } from "../../src/context/window/replay.ts";
 import { CORPUS, corpusFiles } from "../support/corpus.js";
 import { seeded } from "../support/random.js";
 import { collect, FORMATS, sandbox } from "../support/sandbox.js";

@@ -4,10 +4,10 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { COMMANDS, nameOf, optionFor, optionsOf } from "../../src/cli/flags/table.ts";
 import { Access } from "../../src/web/access.ts";
 import { site } from "../../src/web/site.ts";
 import { terminal, turnlog } from "../cli/browser-terminal.js";
+import { COMMANDS } from "../support/commands.js";
 import { BIN, jsonl, needs, shellQuote, until } from "../support/sandbox.js";
 import { serving } from "../web/serving.js";
 import { githubToken } from "./fakes.js";
@@ -67,17 +67,16 @@ function samplesFor(command, scene) {
     "--lines": "5..7",
     "--by": "session,model",
     "--path": scene.file,
-    ...own[nameOf(command)],
+    ...own[command.name],
   };
 }
 
 /** The plainest call of a command, then one without its optional operands, and one with each of its options. */
 function callsOf(command, scene) {
   const samples = samplesFor(command, scene);
-  const option = (name) => {
-    const { value, choices } = optionFor(command, name);
-    const sample = choices?.[0] ?? samples[`--${name}`];
-    return value === undefined ? [`--${name}`] : sample && [`--${name}`, sample];
+  const option = ({ name, value, rules }) => {
+    const sample = rules.choices?.[0] ?? samples[name];
+    return value === undefined ? [name] : sample && [name, sample];
   };
   const operands = (command.operand?.split(" ") ?? []).map((word) => {
     const optional = word.startsWith("[");
@@ -85,17 +84,15 @@ function callsOf(command, scene) {
     // An operand of a new kind gets the session's name, and the command must then succeed with that.
     return { optional, words: [sample ?? (optional ? [] : scene.name)].flat() };
   });
-  const always = [...(command.required ?? []), ...optionsOf(command).filter((name) => name === "session")];
+  const always = command.ownFlags.filter(({ name, rules }) => rules.required || name === "--session");
   const call = (options, given = operands) => [
-    ...nameOf(command).split(" "),
-    ...always.flatMap((name) => option(name) ?? [`--${name}`, scene.name]),
+    ...command.name.split(" "),
+    ...always.flatMap((flag) => option(flag) ?? [flag.name, scene.name]),
     ...options,
     ...given.flatMap(({ words }) => words),
   ];
   const required = operands.filter(({ optional }) => !optional);
-  const others = optionsOf(command).filter(
-    (name) => !always.includes(name) && name !== "raw" && name !== "continue",
-  );
+  const others = command.ownFlags.filter((flag) => !always.includes(flag) && flag.name !== "--continue");
   return [
     call([]),
     ...(required.length < operands.length ? [call([], required)] : []),
@@ -143,7 +140,7 @@ test("no command shows a secret, as text, as JSON or at a terminal", { timeout: 
   const revealed = new Set();
   const revealing = new Set();
   for (const command of COMMANDS) {
-    const name = nameOf(command);
+    const name = command.name;
     const [plainest, ...others] = callsOf(command, scene);
     const calls = [
       ...["pipe", "json", "terminal"].map((mode) => [plainest, mode]),
@@ -163,7 +160,7 @@ test("no command shows a secret, as text, as JSON or at a terminal", { timeout: 
       revealing.add(name);
     }
   }
-  expect(faults).toEqual([]);
+  expect(faults.join("\n")).toBe("");
 
   // The commands reached the secrets: with --raw, most of them show one, and every one is shown.
   expect(revealing.size).toBeGreaterThan(COMMANDS.length * 0.6);

@@ -1,7 +1,7 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import { expect, test } from "vitest";
-import { mayHoldSecret, VENDOR_HINTS } from "../../src/redaction/hints.ts";
-import { secretFinder } from "../../src/redaction/secrets.ts";
+import { mayHoldSecret, VENDOR_HINTS } from "../../src/secrets/hints.ts";
+import { secretFinder } from "../../src/secrets/secrets.ts";
 import { githubToken, noise, privateKey } from "./fakes.js";
 
 const find = await secretFinder([]);

@@ -2,8 +2,8 @@
 import { cpSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { REMOTE_FORMAT } from "../../src/backup/manifest.ts";
-import { keyOf } from "../../src/backup/state.ts";
+import { REMOTE_FORMAT } from "../../src/operations/backup/remote/manifest.ts";
+import { keyOf } from "../../src/operations/backup/remote/state.ts";
 import { jsonLines } from "../../src/storage/json-lines.ts";
 import { objects } from "../backup/machines.js";
 import { sandbox, TESTDATA } from "../support/sandbox.js";
@@ -68,4 +68,12 @@ test("the store that pushed a plain remote needs a passphrase for its next push,
   expect(box.json(["--push", remote], { env: PASSPHRASE })).toMatchObject({ rewritten: true, failed: [] });
   expect([isEncrypted(remote), objects(remote, "manifest").length]).toEqual([true, 1]);
   await expectWhole(remote, PASSPHRASE);
+});
+
+test("a delete of format 2 may have been a prune, so a clean keeps its session unless forced", async () => {
+  const remote = copyOf(2);
+  const store = await sandbox(PASSPHRASE).open();
+  const clean = (force) => store.cleanRemote({ remote, machine: "old-laptop", dryRun: true, force });
+  expect(await clean(false)).toMatchObject({ sessions: [], kept: { length: 1 } });
+  expect(await clean(true)).toMatchObject({ sessions: { length: 1 }, kept: [] });
 });

@@ -1,8 +1,8 @@
 import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { align } from "../../src/checkpoints/align.ts";
-import { compare, Text } from "../../src/review/text.ts";
+import { align } from "../../src/files/undo/align.ts";
+import { compareTexts, Text } from "../../src/operations/review/text.ts";
 import { viewing } from "../../src/storage/file-view.ts";
 import { agentSession } from "../integrations/hooks/scene.js";
 import { gitProject } from "../support/git.js";
@@ -224,7 +224,7 @@ test.each([1, 2, 3])(
       }
       const changed = textOf(edited);
       const carried = edited.map(() => undefined);
-      for (const { from, to, count } of compare(old, changed).kept)
+      for (const { from, to, count } of compareTexts(old, changed).kept)
         carried.splice(to, count, ...lines.slice(from, from + count));
       expect(carried).toEqual(edited.map((line) => (line.startsWith(`new ${step} `) ? undefined : line)));
       expect(changed.lines()).toEqual(edited);

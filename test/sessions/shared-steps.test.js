@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { sha256 } from "../../src/model/hash.ts";
+import { sha256 } from "../../src/model/ids.ts";
 import { CODECS } from "../../src/sessions/transcript.ts";
 import { viewing } from "../../src/storage/file-view.ts";
 import { acquire, holding } from "../../src/storage/lock.ts";
@@ -54,7 +54,7 @@ describe.each(FORMATS)("in %s", (format) => {
       setup: expect.any(Array),
       prompts: expect.any(Array),
     });
-    expect(formatOf(box)).toBe(2);
+    expect(formatOf(box)).toBe(3);
 
     const steps = (await collect(store.events("chat"))).filter(({ type }) => type === "step");
     const timeless = (records) =>
@@ -95,11 +95,11 @@ describe.each(FORMATS)("in %s", (format) => {
   );
 });
 
-test("a short chat leaves the store in format 1", async () => {
+test("a chat with no step leaves the store in format 1", async () => {
   const box = sandbox();
   const store = await box.open();
   await store.addExperience("Something, so that the store has a log");
-  await chat(store, 20);
+  await chat(store, 2);
   expect(formatOf(box)).toBe(1);
 });
 

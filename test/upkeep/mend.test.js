@@ -10,7 +10,7 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { sha256 } from "../../src/model/hash.ts";
+import { sha256 } from "../../src/model/ids.ts";
 import { MARKER } from "../../src/storage/framed.ts";
 import { layout } from "../../src/storage/layout.ts";
 import { mendEverything } from "../support/doctor.js";

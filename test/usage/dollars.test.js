@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
-import { PRICES_AS_OF } from "../../src/usage/prices.ts";
+import { PRICES_AS_OF } from "../../src/sessions/usage/prices.ts";
 import { seeded } from "../support/random.js";
 import { jsonl, ROOT, sandbox } from "../support/sandbox.js";
 import { claudeCode, codex, uuid } from "../support/transcripts.js";

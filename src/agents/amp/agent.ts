@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Agent } from "../agent.js";
-import { roamingFolder } from "../editors.js";
+import { roamingFolder } from "../discovery.js";
 
 export const amp = {
   id: "amp",

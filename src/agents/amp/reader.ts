@@ -1,4 +1,7 @@
 /** Amp: a document for each thread, as it keeps it or as `amp threads export` prints it. */
+
+import { readBlock } from "../../context/dialects/anthropic.js";
+import { readContent, readData } from "../../context/dialects/parts.js";
 import {
   asArray,
   asObject,
@@ -12,8 +15,6 @@ import {
 import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
-import { readBlock } from "../../projection/dialects/anthropic.js";
-import { readContent, readData } from "../../projection/dialects/parts.js";
 import { asInteger, headerEntry, only, pathOfUri, reported } from "../fields.js";
 import { foreign, isoTime, type Reader } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
@@ -53,11 +54,10 @@ function readPart(block: Json): Part {
 }
 
 function readUsage(counts: JsonObject): UsageDraft | undefined {
-  const [input, output] = [tokens(counts.inputTokens), tokens(counts.outputTokens)];
-  const [cacheRead, cacheWrite] = [
-    tokens(counts.cacheReadInputTokens),
-    tokens(counts.cacheCreationInputTokens),
-  ];
+  const input = tokens(counts.inputTokens);
+  const output = tokens(counts.outputTokens);
+  const cacheRead = tokens(counts.cacheReadInputTokens);
+  const cacheWrite = tokens(counts.cacheCreationInputTokens);
   // A fork copies messages, so the key comes from the request.
   const key =
     typeof counts.timestamp === "string" ? `amp:${counts.timestamp}:${output}-${cacheRead}` : undefined;
@@ -65,7 +65,8 @@ function readUsage(counts: JsonObject): UsageDraft | undefined {
 }
 
 function readMessage(line: JsonObject): Draft {
-  const [content, counts] = [readContent(line.content, readPart).content, asObject(line.usage)];
+  const content = readContent(line.content, readPart).content;
+  const counts = asObject(line.usage);
   if (line.role !== "user" && line.role !== "assistant") {
     const summary = asString(asObject(asObject(asArray(line.content)[0]).summary).summary);
     return summary ? { type: "compaction", summary, native: line } : foreign(line, line.role);

@@ -1,5 +1,6 @@
 /** ATIF, the Agent Trajectory Interchange Format. A step holds a message, its calls and what they gave. */
 
+import { opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asArray,
   asObject,
@@ -13,7 +14,6 @@ import {
 import { type Part, type Role, type ToolResultPart, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { opaque, readContent } from "../../projection/dialects/parts.js";
 import { foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
 
 const origin = "atif";

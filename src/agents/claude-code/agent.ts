@@ -1,8 +1,6 @@
-import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-export const claudeFolder: Folder = (env, userHome) =>
-  resolve(env.CLAUDE_CONFIG_DIR || join(userHome, ".claude"));
+import { join } from "node:path";
+import type { Agent } from "../agent.js";
+import { claudeFolder } from "./places.js";
 
 export const claudeCode = {
   id: "claude-code",

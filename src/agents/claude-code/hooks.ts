@@ -1,7 +1,5 @@
-import type { HookContract } from "../hook-contract.js";
-import { field } from "../hook-contract.js";
-import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
-import { claudeFolder } from "./agent.js";
+import { COMMAND_MARK, field, type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
+import { claudeFolder } from "./places.js";
 
 export const hooks: HookContract = {
   folder: claudeFolder,

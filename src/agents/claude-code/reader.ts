@@ -1,25 +1,113 @@
-import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
-import { textOf } from "../../model/message.js";
-import type { Draft, MessageDraft } from "../../model/records.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
+import { readAnthropic, writeBlock } from "../../context/dialects/anthropic.js";
+import { writeContent } from "../../context/dialects/parts.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  isObject,
+  type Json,
+  type JsonObject,
+  rest,
+  stringOf,
+} from "../../model/json.js";
+import { type Part, textOf, textPart } from "../../model/message.js";
+import type { Draft, MessageDraft, RecordOf, SessionRecord } from "../../model/records.js";
 import {
   folderOf,
   foreign,
   type Identity,
   isHostMarkup,
   isoTime,
+  type KeptSession,
   type Reader,
   type SourceEntry,
   type SourceFile,
   uuidIn,
 } from "../reader.js";
-import { withoutRepeats } from "../repeated-output.js";
+import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
-import { lineOf, spilledPath } from "./lines.js";
-import { PASSES_OVER } from "./passes-over.js";
 
 const INJECTED =
   /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:|<task-notification>)/;
+
+/** The kinds of line that are no part of Claude Code's conversation. */
+const PASSES_OVER = [
+  // Its copies of each request, whose messages have lines of their own.
+  "api-request",
+  "api-request-blob",
+  "api-request-route",
+  "api-request-shape",
+  // What it tells the model of its surroundings, which like its system prompt is kept but not projected.
+  "attachment",
+  // Names and settings.
+  "agent-color",
+  "agent-name",
+  "agent-setting",
+  "ai-title",
+  "atis-latch",
+  "bridge-session",
+  "custom-title",
+  "hybrid-organization",
+  "memory-mode",
+  "mode",
+  "permission-mode",
+  "pr-link",
+  "repl-mode",
+  "session-owner",
+  "summary",
+  "tag",
+  "worktree-state",
+  // Its own accounts and checkpoints.
+  "attribution-snapshot",
+  "cost-state",
+  "file-history-delta",
+  "file-history-snapshot",
+  "last-prompt",
+  "tools-used",
+  // What the screen showed.
+  "progress",
+  "queue-operation",
+  "system",
+];
+
+/**
+ * Where the whole of a long output is, given its preview. The path in a preview is a tool's output like any
+ * other, so only its last name is used, within the session's own folder.
+ */
+function spilledPath(preview: string, stem: string, isChild: boolean): string | undefined {
+  const name = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m.exec(preview.slice(0, 5000))?.[1];
+  return name && `${isChild ? ".." : stem}/tool-results/${name}`;
+}
+
+/** The content with its previews back in it. The output that they stand for goes beside the transcript. */
+function withPreviews({ content, native }: RecordOf<"message">, session: KeptSession): Part[] {
+  return content.map((part, index) => {
+    const preview = asObject(asObject(native).$previews)[index];
+    if (part.type !== "tool_result" || preview === undefined) return part;
+    const path = spilledPath(stringOf(preview), session.stem, session.isChild);
+    if (path) session.putBeside(path, textOf(part.content.slice(0, 1)));
+    return { ...part, content: [textPart(stringOf(preview)), ...part.content.slice(1)] };
+  });
+}
+
+function messageLine(record: RecordOf<"message">, session: KeptSession): JsonObject {
+  const line = rest(asObject(record.native), "$previews") ?? {};
+  const parts = withPreviews(record, session);
+  const content = writeContent({ content: parts, shape: record.shape }, writeBlock);
+  if (line.attachment && line.type !== "user")
+    return { ...line, attachment: { ...asObject(line.attachment), prompt: content } };
+  const { role, responseId: id, model, usage, extra } = record;
+  const message = { role: role === "tool" ? "user" : role, content, id, model, usage: usage?.raw, ...extra };
+  return { ...line, message, toolUseResult: line.toolUseResult && withRepeats(line.toolUseResult, parts[0]) };
+}
+
+/** Claude Code's own lines, rebuilt from the records that were read from them. */
+function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
+  if (record.type === "message") return messageLine(record, session);
+  if (record.type !== "compaction") return record.native;
+  return { ...asObject(record.native), message: { role: "user", content: record.summary } };
+}
+
 const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
 
 /** A slash command or a shell escape, as it was typed. */

@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { writeBlock } from "../../projection/dialects/anthropic.js";
+import { writeBlock } from "../../context/dialects/anthropic.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
-import { claudeFolder } from "./agent.js";
+import { claudeFolder } from "./places.js";
 
 export const writer: Writer = {
   budget: 110_000,

@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
+import type { Agent } from "../agent.js";
+import type { Folder } from "../discovery.js";
 
 export const clineData: Folder = (env, userHome) =>
   resolve(env.CLINE_DATA_DIR || join(env.CLINE_DIR || join(userHome, ".cline"), "data"));

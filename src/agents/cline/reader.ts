@@ -1,10 +1,11 @@
 /** Cline: `ID.messages.json`, written afresh at each change, and a manifest, `ID.json`. Older task folders are in `roo/`. */
+
+import { readAnthropic } from "../../context/dialects/anthropic.js";
+import { readData } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
-import { readData } from "../../projection/dialects/parts.js";
 import { inTag, only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
@@ -28,7 +29,8 @@ function readMessage(line: JsonObject): MessageDraft {
       part.isError = true;
   }
   if (message.role === "user") markTyped(message, (text) => inTag(text, "user_input") ?? typedPrompt(text));
-  const [info, metrics] = [asObject(line.modelInfo), asObject(line.metrics)];
+  const info = asObject(line.modelInfo);
+  const metrics = asObject(line.metrics);
   const model = asString(info.id);
   return Object.assign(message, {
     time: isoTime(line.ts),

@@ -1,7 +1,6 @@
-import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-export const codexFolder: Folder = (env, userHome) => resolve(env.CODEX_HOME || join(userHome, ".codex"));
+import { join } from "node:path";
+import type { Agent } from "../agent.js";
+import { codexFolder } from "./places.js";
 
 export const codex = {
   id: "codex",

@@ -1,7 +1,6 @@
 import { asString } from "../../model/json.js";
-import type { HookContract } from "../hook-contract.js";
-import { patchIn } from "../hook-contract.js";
-import { codexFolder } from "./agent.js";
+import { type HookContract, patchIn } from "../hook-contract.js";
+import { codexFolder } from "./places.js";
 
 export const hooks: HookContract = {
   folder: codexFolder,

@@ -1,25 +1,174 @@
+import { CALLS, readResponsesItem } from "../../context/dialects/openai-responses.js";
+import { writeContent, writeUrl } from "../../context/dialects/parts.js";
 import {
+  asArray,
   asNumber,
   asObject,
   asString,
   isObject,
+  type Json,
   type JsonObject,
   rest,
   stringOf,
   tryParse,
 } from "../../model/json.js";
-import { type Message, textOf } from "../../model/message.js";
-import type { Draft } from "../../model/records.js";
-import type { UsageDraft } from "../../model/usage.js";
-import { readResponsesItem } from "../../projection/dialects/openai-responses.js";
+import { type Message, type Part, textOf } from "../../model/message.js";
+import type { Draft, SessionRecord } from "../../model/records.js";
+import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { folderOf, foreign, type Identity, isoTime, type Reader, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
-import { lineOf } from "./lines.js";
-import { PASSES_OVER } from "./passes-over.js";
 import { COPIED, segments, unwrapped } from "./segments.js";
-import { countedUsage, forgetTotals, recordedUsage } from "./usage.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
+
+/** The kinds of line and of event that are no part of Codex's conversation. */
+const PASSES_OVER = [
+  // Settings and accounts.
+  "dynamic_tools_updated",
+  "inter_agent_communication_metadata",
+  "security_risk_score",
+  "session_meta",
+  "state",
+  "thread_goal_updated",
+  "thread_settings_applied",
+  "token_count",
+  "token_usage_record",
+  "turn_context",
+  "world_state",
+  // How a turn began and ended.
+  "context_compacted",
+  "entered_review_mode",
+  "error",
+  "exited_review_mode",
+  "task_complete",
+  "task_started",
+  "turn_aborted",
+  "turn_complete",
+  "turn_started",
+  // What the screen showed. The model's copy is in a `response_item`.
+  "agent_message",
+  "agent_reasoning",
+  "agent_reasoning_raw_content",
+  "collab_agent_interaction_end",
+  "collab_agent_spawn_end",
+  "collab_close_end",
+  "collab_resume_end",
+  "collab_waiting_end",
+  "dynamic_tool_call_request",
+  "dynamic_tool_call_response",
+  "exec_command_end",
+  "guardian_assessment",
+  "image_generation_end",
+  "item_completed",
+  "mcp_tool_call_end",
+  "patch_apply_end",
+  "sub_agent_activity",
+  "user_message",
+  "view_image_tool_call",
+  "web_search_end",
+  // Its own checkpoints of the files.
+  "ghost_snapshot",
+  "undo_completed",
+];
+
+// What each of Codex's requests used. A newer Codex writes a record for each request. An older one has only
+// running totals, which are often sent twice, may start again, and may be those of two counters in turn.
+
+const COUNTS = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
+const TOTALS_KEPT = 4;
+
+type Counts = number[];
+
+const countsIn = (usage: JsonObject): Counts => COUNTS.map((name) => tokens(usage[name]));
+const minus = (a: Counts, b: Counts): Counts => a.map((count, index) => count - (b[index] ?? 0));
+const isZero = (counts: Counts) => counts.every((count) => count === 0);
+const covers = (a: Counts, b: Counts) => minus(a, b).every((count) => count >= 0);
+const sum = (counts: Counts) => counts.reduce((total, count) => total + count, 0);
+
+function draftOf([prompt, cached, written, output]: Counts, key: string, model: unknown): UsageDraft {
+  return { key, ...splitPrompt(prompt, cached, written), output: tokens(output), model: asString(model) };
+}
+
+/** Which of the earlier totals, newest first, this one goes on from. */
+function totalBefore(totals: Counts[], now: Counts, last: Counts | undefined): Counts | undefined {
+  const below = totals.filter((total) => covers(now, total));
+  if (!last) return below[0];
+  if (isZero(minus(now, last))) return undefined;
+  // A total that has grown by more than the last request includes one that was reported nowhere else.
+  const [nearest] = below.filter((total) => covers(minus(now, total), last)).sort((a, b) => sum(b) - sum(a));
+  return nearest ?? (below[0] === totals[0] ? below[0] : undefined);
+}
+
+/** `name` tells the line from every other, and is the same in a copy of it. */
+function countedUsage(info: JsonObject, memory: JsonObject, name: string): UsageDraft | undefined {
+  const now = countsIn(asObject(info.total_token_usage));
+  const last = isObject(info.last_token_usage) ? countsIn(info.last_token_usage) : undefined;
+  const totals = asArray(memory.totals).map((total) => asArray(total).map(tokens));
+  if (isZero(now) || totals.some((total) => isZero(minus(now, total)))) return undefined;
+  const before = totalBefore(totals, now, last);
+  memory.totals = [now, ...totals.filter((total) => total !== before)].slice(0, TOTALS_KEPT);
+  const isKnown = memory.recorded || memory.unasked;
+  memory.recorded = undefined;
+  if (isKnown) return undefined;
+  // A first total may include a parent's.
+  return draftOf(before ? minus(now, before) : (last ?? now), `${name}:${now.join("-")}`, memory.model);
+}
+
+/** The running total that follows a record says the same again. */
+function recordedUsage(record: JsonObject, memory: JsonObject, name: string): UsageDraft | undefined {
+  if (!isObject(record.usage)) return undefined;
+  memory.recorded = true;
+  const key = `${name}:${stringOf(record.response_id)}`;
+  return draftOf(countsIn(record.usage), key, record.model ?? memory.model);
+}
+
+/** A segment goes on from an earlier total, which it may repeat before it has asked the model anything. */
+function forgetTotals(memory: JsonObject): void {
+  Object.assign(memory, { totals: undefined, recorded: undefined, unasked: true });
+}
+
+function contentPart(part: Part): Json {
+  if (part.type === "opaque") return part.data;
+  if (part.type === "image") return { ...part.extra, image_url: writeUrl(part) };
+  return part.type === "file"
+    ? { ...part.extra, file_data: writeUrl(part) }
+    : { ...part.extra, text: textOf([part]) };
+}
+
+function itemOf(message: Message): Json {
+  const [part] = message.content;
+  if (part?.type === "reasoning") return part.extra ?? {};
+  if (part?.type === "tool_result") {
+    const isScreenshot = part.extra?.type === "computer_call_output" && part.content[0]?.type === "image";
+    const output = writeContent(part, contentPart);
+    return {
+      ...part.extra,
+      call_id: part.callId,
+      output: isScreenshot && Array.isArray(output) ? output[0] : output,
+    };
+  }
+  if (part?.type === "tool_call") {
+    const type = stringOf(part.extra?.type);
+    const name = part.name === type.replace(/_call$/, "") ? undefined : part.name;
+    return {
+      ...part.extra,
+      name,
+      call_id: part.id,
+      [CALLS.get(type) ?? "arguments"]: part.rawInput ?? part.input,
+    };
+  }
+  if (part?.type === "opaque" && !message.extra && message.role === "assistant") return part.data;
+  const role: JsonObject = message.extra?.type === "agent_message" ? {} : { role: message.role };
+  return { ...role, ...message.extra, content: writeContent(message, contentPart) };
+}
+
+/** Codex's own lines, rebuilt from the records that were read from them. */
+function lineOf(record: SessionRecord): Json | undefined {
+  if (record.type !== "message") return record.native;
+  // The oldest rollouts have bare items.
+  return record.native ? { ...asObject(record.native), payload: itemOf(record) } : itemOf(record);
+}
+
 /** The oldest rollouts have no envelope: a header, then bare items. */
 const BARE_ITEMS = ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
 
@@ -58,7 +207,8 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
 
 /** Notes whose lines follow. A fork's usage is inherited until its own lines begin. */
 function noteHeader(line: JsonObject, memory: JsonObject, identity: Identity): void {
-  const [meta, header] = [asObject(line.payload), segments.headerOf(line)];
+  const meta = asObject(line.payload);
+  const header = segments.headerOf(line);
   memory.provider ??= asString(meta.model_provider) ?? "openai";
   if (header?.ordinal) forgetTotals(memory);
   if (meta.id !== identity.sourceId) {
@@ -76,7 +226,8 @@ function readUsage(line: JsonObject, memory: JsonObject, identity: Identity): Us
       ? recordedUsage(payload, memory, name)
       : payload.type === "token_count" && countedUsage(asObject(payload.info), memory, name);
   if (!usage) return undefined;
-  const [ordinal, ownFrom] = [segments.ordinalOf(line), asNumber(memory.ownFrom)];
+  const ordinal = segments.ordinalOf(line);
+  const ownFrom = asNumber(memory.ownFrom);
   const inherited = ordinal === undefined || ownFrom === undefined ? memory.inherited : ordinal < ownFrom;
   return { ...usage, inherited: inherited ? true : undefined };
 }

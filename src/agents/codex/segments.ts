@@ -1,7 +1,6 @@
 /** A rollout that goes on from another names it in `history_base`. */
 import { asNumber, asObject, asString, type Json, type JsonObject, rest } from "../../model/json.js";
-import { isoTime } from "../reader.js";
-import type { SegmentContract, SegmentHeader } from "../segment-contract.js";
+import { isoTime, type SegmentContract, type SegmentHeader } from "../reader.js";
 
 /** In a header that turnlog wrote, how many of the file's lines are those of the fork's origin. */
 export const COPIED = "turnlog_copied_lines";
@@ -20,7 +19,8 @@ function headerOf(given: Json | undefined): SegmentHeader | undefined {
   const line = unwrapped(asObject(given));
   if (line.type !== "session_meta") return undefined;
   const meta = asObject(line.payload);
-  const [sourceId, ordinal] = [asString(meta.id), ordinalOf(line)];
+  const sourceId = asString(meta.id);
+  const ordinal = ordinalOf(line);
   // A header that is repeated further down a file starts nothing.
   const base = asObject(meta.history_base);
   const start = asNumber(base.end_ordinal_exclusive) ?? 0;

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
+import { writeUrl } from "../../context/dialects/parts.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, type Json } from "../../model/json.js";
 import { type Message, type Part, textOf } from "../../model/message.js";
-import { writeUrl } from "../../projection/dialects/parts.js";
 import { isHostMarkup } from "../reader.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
-import { codexFolder } from "./agent.js";
+import { codexFolder } from "./places.js";
 import { segments } from "./segments.js";
 
 const ROLLOUT_NAME = /^rollout-\d{4}-\d\d-\d\dT[\w-]{1,160}\.jsonl$/;

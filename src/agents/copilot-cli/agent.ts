@@ -1,10 +1,5 @@
-import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-export const copilotFolder: Folder = (env, userHome) =>
-  resolve(env.COPILOT_HOME || join(userHome, ".copilot"));
-
-export const copilotSessions: Folder = (env, userHome) => join(copilotFolder(env, userHome), "session-state");
+import type { Agent } from "../agent.js";
+import { copilotSessions } from "./places.js";
 
 export const copilotCli = {
   id: "copilot-cli",

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { asObject, asString } from "../../model/json.js";
 import { field, type HookContract } from "../hook-contract.js";
-import { copilotFolder, copilotSessions } from "./agent.js";
+import { copilotFolder, copilotSessions } from "./places.js";
 
 export const hooks: HookContract = {
   folder: copilotFolder,

@@ -1,8 +1,9 @@
 /** Copilot CLI's own events, rebuilt from the records that were read from them. */
+
+import { partsOf } from "../../context/entry.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Message, type ToolResultPart, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
-import { partsOf } from "../../projection/entry.js";
 import { withRepeats } from "../repeated-output.js";
 
 export const requestsOf = (message: Message): JsonObject[] =>

@@ -7,20 +7,68 @@ import {
   type Json,
   type JsonObject,
   rest,
+  stringOf,
   tryParse,
 } from "../../model/json.js";
 import { type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { Draft, MessageDraft } from "../../model/records.js";
-import { tokens } from "../../model/usage.js";
-import { asInteger } from "../fields.js";
+import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import { asInteger, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceEntry, uuidIn } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
 import { lineOf } from "./lines.js";
-import { requestUsage, shutdownUsage } from "./usage.js";
 
 const origin = "copilot-cli";
 const WORKSPACE = "workspace.yaml";
+
+// Recent versions report each request. Older ones give only totals, as they exit, so a killed run's usage is unknown.
+
+const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
+
+/** `cost` counts premium requests, not dollars. */
+function usageOf(counts: JsonObject, key: string, model: string | undefined): UsageDraft | undefined {
+  const prompt = splitPrompt(counts.inputTokens, counts.cacheReadTokens, counts.cacheWriteTokens);
+  return reported({ key, ...prompt, output: tokens(counts.outputTokens), model });
+}
+
+function requestUsage(line: JsonObject, memory: JsonObject): UsageDraft | undefined {
+  const counts = asObject(asObject(line.data).usage);
+  memory.itemized = true;
+  return usageOf(counts, `copilot:${stringOf(line.id)}`, asString(counts.model));
+}
+
+/**
+ * What a shutdown adds, for each model. After a resume its totals either run on or start again. They run on
+ * if none has fallen, and they count the earlier requests as well as the replies since.
+ */
+function shutdownUsage(line: JsonObject, memory: JsonObject): UsageDraft[] {
+  const models = Object.entries(asObject(asObject(line.data).modelMetrics)).map(([model, metrics]) => {
+    const { usage, requests } = asObject(metrics);
+    const counts = COUNTS.map((name) => [name, tokens(asObject(usage)[name])] as const);
+    return [model, { ...Object.fromEntries(counts), requests: tokens(asObject(requests).count) }] as [
+      string,
+      JsonObject,
+    ];
+  });
+  const before = asObject(memory.totals);
+  const now = Object.fromEntries(models);
+  const requests = (totals: JsonObject) =>
+    Object.values(totals).reduce<number>((sum, counts) => sum + tokens(asObject(counts).requests), 0);
+  const runsOn =
+    requests(now) >= requests(before) + tokens(memory.replies) &&
+    Object.entries(before).every(([model, counts]) =>
+      COUNTS.every((name) => tokens(asObject(now[model])[name]) >= tokens(asObject(counts)[name])),
+    );
+  const { itemized } = memory;
+  Object.assign(memory, { totals: models.length > 0 ? now : before, replies: 0, itemized: undefined });
+  if (itemized) return [];
+  return models.flatMap(([model, counts]) => {
+    const earlier = runsOn ? asObject(before[model]) : {};
+    const added = COUNTS.map((name) => [name, tokens(counts[name]) - tokens(earlier[name])]);
+    return usageOf(Object.fromEntries(added), `copilot:${stringOf(line.id)}:${model}`, model) ?? [];
+  });
+}
 
 function readRequest(request: Json): Part {
   const fields = asObject(request);
@@ -34,7 +82,8 @@ function readRequest(request: Json): Part {
 }
 
 function readSaid(line: JsonObject, data: JsonObject, role: "user" | "assistant"): MessageDraft {
-  const [text, reasoning] = [asString(data.content), asString(data.reasoningText)];
+  const text = asString(data.content);
+  const reasoning = asString(data.reasoningText);
   const calls = asArray(data.toolRequests).map(readRequest);
   const taken = [
     text === undefined ? "" : "content",
@@ -156,7 +205,9 @@ export const reader: Reader = {
   read(line, memory) {
     if (typeof line.$name === "string")
       return { draft: { type: "update", [line.byUser ? "title" : "agentTitle"]: line.$name }, key: "name" };
-    const [draft, key, time] = [readEvent(line, memory), asString(line.id), isoTime(line.timestamp)];
+    const draft = readEvent(line, memory);
+    const key = asString(line.id);
+    const time = isoTime(line.timestamp);
     draft.time = time;
     if (draft.type === "message" && (line.agentId || asObject(line.data).parentToolCallId))
       draft.voice = "sidechain";

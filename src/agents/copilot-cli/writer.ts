@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { dirname, join } from "node:path";
+import { partsOf } from "../../context/entry.js";
 import type { JsonObject } from "../../model/json.js";
 import { type Message, textOf } from "../../model/message.js";
-import { partsOf } from "../../projection/entry.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
-import { copilotSessions } from "./agent.js";
 import { outcomeOf, requestsOf } from "./lines.js";
+import { copilotSessions } from "./places.js";
 
 function eventsOf(message: Message): JsonObject[] {
   const content = textOf(message.content);

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Agent } from "../agent.js";
-import { editorFolder } from "../editors.js";
+import { editorFolder } from "../discovery.js";
 
 export const cursor = {
   id: "cursor",

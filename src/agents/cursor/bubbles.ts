@@ -56,9 +56,11 @@ export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: J
         key,
       },
     ];
-  const [text, thought] = [asString(bubble.text), asString(asObject(bubble.thinking).text)];
+  const text = asString(bubble.text);
+  const thought = asString(asObject(bubble.thinking).text);
   const tool = asObject(bubble.toolFormerData);
-  const [name, callId] = [asString(tool.name), asString(tool.toolCallId) ?? key];
+  const name = asString(tool.name);
+  const callId = asString(tool.toolCallId) ?? key;
   const content: Part[] = [];
   if (thought) content.push({ type: "reasoning", text: thought });
   if (text) content.push(textPart(text));
@@ -75,7 +77,8 @@ export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: J
   if (chosen) memory.model = chosen;
   // `default` says that Cursor chose the model, and not which.
   const model = bubble.type === 2 && memory.model !== "default" ? asString(memory.model) : undefined;
-  const [time, counts] = [isoTime(bubble.createdAt), asObject(bubble.tokenCount)];
+  const time = isoTime(bubble.createdAt);
+  const counts = asObject(bubble.tokenCount);
   const said: MessageDraft = {
     type: "message",
     role: bubble.type === 1 ? "user" : "assistant",

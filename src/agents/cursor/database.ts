@@ -48,9 +48,11 @@ function foldersIn(query: SqlQuery): Map<Json | undefined, Json | undefined> {
 
 /** The lines that differ, with as many around them as it takes to tell where they were. */
 function changedStretch(before: string, after: string): JsonObject {
-  const [old, now] = [before.split(/(?<=\n)/), after.split(/(?<=\n)/)];
+  const old = before.split(/(?<=\n)/);
+  const now = after.split(/(?<=\n)/);
   const shared = Math.min(old.length, now.length);
-  let [head, tail] = [0, 0];
+  let head = 0;
+  let tail = 0;
   while (head < shared && old[head] === now[head]) head++;
   while (head + tail < shared && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
   for (let around = 2; ; around *= 4) {

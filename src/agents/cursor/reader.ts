@@ -1,9 +1,10 @@
 /** Cursor: the editor's database, and its agent's transcripts, which have no results, usage, ids or folder. */
+
+import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
 import { folderAbove, headerEntry, inTag } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceFile, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
@@ -92,7 +93,8 @@ export const reader: Reader = {
         createdAt: isoTime(createdAt),
       };
     }
-    const [id, { content }] = [uuidIn(file.stem), asObject(first.message)];
+    const id = uuidIn(file.stem);
+    const { content } = asObject(first.message);
     return {
       sourceId: id ?? opening.fingerprint,
       tentative: id ? undefined : true,

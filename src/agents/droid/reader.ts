@@ -1,8 +1,9 @@
 /** Factory Droid: pi's kind of lines, around Anthropic's messages. The model and the usage are in a file beside them. */
+
+import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
 import { only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type SourceFile, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";

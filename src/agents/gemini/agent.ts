@@ -1,7 +1,6 @@
-import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-export const geminiFolder: Folder = (env, userHome) => resolve(env.GEMINI_CLI_HOME || userHome, ".gemini");
+import { join } from "node:path";
+import type { Agent } from "../agent.js";
+import { geminiFolder } from "./places.js";
 
 export const gemini = {
   id: "gemini",

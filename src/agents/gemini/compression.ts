@@ -41,7 +41,8 @@ export function noteHeader(fields: JsonObject, memory: JsonObject): void {
 export function readCompressed(line: JsonObject, memory: JsonObject): SourceEntry | undefined {
   const state = own(memory);
   const { prompts = [], reopened, compressing } = state;
-  const [key, text] = [asString(line.id), firstText(line)];
+  const key = asString(line.id);
+  const text = firstText(line);
   const aside = (kind: string) => ({ draft: foreign(line, kind), key, dedupeKey: line });
   if (compressing && line.model === undefined) {
     if (text !== undefined)
@@ -49,7 +50,8 @@ export function readCompressed(line: JsonObject, memory: JsonObject): SourceEntr
     return aside("copy");
   }
   if (text?.startsWith("<session_context>")) return undefined;
-  [state.reopened, state.compressing] = [undefined, undefined];
+  state.reopened = undefined;
+  state.compressing = undefined;
   if (key === undefined || text === undefined) return undefined;
   if (reopened && prompts.length > 0 && /<state_snapshot>/.test(text) && /<\/state_snapshot>/.test(text)) {
     state.compressing = { id: key, summary: text, copies: [] };
@@ -94,7 +96,8 @@ export function readRewind(line: JsonObject, to: string, memory: JsonObject): So
 export function readPatch(line: JsonObject, patch: JsonObject, memory: JsonObject): SourceEntry {
   const state = own(memory);
   const { prompts = [], compressing } = state;
-  [state.reopened, state.compressing] = [undefined, undefined];
+  state.reopened = undefined;
+  state.compressing = undefined;
   if (compressing) {
     state.prompts = keptPrompts(prompts, compressing.copies);
     const draft = { type: "compaction", summary: compressing.summary, native: line } as const;

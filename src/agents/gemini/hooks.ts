@@ -1,8 +1,6 @@
-import type { JsonObject } from "../../model/json.js";
-import { asObject, asString } from "../../model/json.js";
-import type { HookContract } from "../hook-contract.js";
-import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
-import { geminiFolder } from "./agent.js";
+import { asObject, asString, type JsonObject } from "../../model/json.js";
+import { COMMAND_MARK, type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
+import { geminiFolder } from "./places.js";
 
 /** Gemini CLI may strip a leading `@`, so both spellings are watched. */
 function geminiPath(input: JsonObject) {

@@ -1,9 +1,10 @@
 /** Gemini CLI's own lines, rebuilt from the records that were read from them. A reply's copies become one line. */
+
+import { writeContent } from "../../context/dialects/parts.js";
+import { partsOf } from "../../context/entry.js";
 import { asArray, asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
-import { writeContent } from "../../projection/dialects/parts.js";
-import { partsOf } from "../../projection/entry.js";
 import type { KeptSession } from "../reader.js";
 import { withRepeats } from "../repeated-output.js";
 
@@ -24,7 +25,8 @@ function resultParts({ callId: id, name, content, isError }: ToolResultPart): Js
 }
 
 function callsOf(id: string, session: KeptSession): JsonObject[] | undefined {
-  const [calls, results] = [session.entry(`${id}/calls`), session.entry(`${id}/results`)];
+  const calls = session.entry(`${id}/calls`);
+  const results = session.entry(`${id}/results`);
   if (calls?.type !== "message") return undefined;
   const answers = results?.type === "message" ? partsOf(results, "tool_result") : [];
   return partsOf(calls, "tool_call").map(({ id, name, input: args, extra }) => {

@@ -6,6 +6,7 @@
  */
 
 import { hash } from "node:crypto";
+import { mediaKind, opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asArray,
   asObject,
@@ -19,7 +20,6 @@ import {
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { mediaKind, opaque, readContent } from "../../projection/dialects/parts.js";
 import { foreign, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";

@@ -1,11 +1,11 @@
 import { hash, randomUUID } from "node:crypto";
 import { basename, join } from "node:path";
+import { partsOf } from "../../context/entry.js";
 import { asObject, asString, type Json, tryParse } from "../../model/json.js";
 import { type Message, textOf } from "../../model/message.js";
-import { partsOf } from "../../projection/entry.js";
 import { type AgentHost, asJsonLines, timeOf, type Writer } from "../writer.js";
-import { geminiFolder } from "./agent.js";
 import { partOf } from "./lines.js";
+import { geminiFolder } from "./places.js";
 
 const MARKER = ".project_root";
 
@@ -34,7 +34,8 @@ const toolName = (name: string) => (/^[A-Za-z_]/.test(name) ? name : `_${name}`.
 function callsOf(reply: Message, answers: Message | undefined, timestamp: string): Json[] {
   const results = answers ? partsOf(answers, "tool_result") : [];
   return partsOf(reply, "tool_call").map(({ id, name: given, input: args }, index) => {
-    const [name, failed] = [toolName(given), results[index]?.isError];
+    const name = toolName(given);
+    const failed = results[index]?.isError;
     const response = { [failed ? "error" : "output"]: textOf(results[index]?.content ?? []) };
     return {
       id,

@@ -1,4 +1,6 @@
 /** Goose: `sessions.db`, or before version 1.10 a file of lines for each session. */
+
+import { notA, opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asObject,
   asString,
@@ -11,7 +13,6 @@ import {
 import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { notA, opaque, readContent } from "../../projection/dialects/parts.js";
 import { only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
@@ -142,7 +143,8 @@ export const reader: Reader = {
   identify(lines, file) {
     const [first = {}, second = {}] = lines;
     const header = isHeader(first) ? first : {};
-    const [sourceId, parent] = [asString(header.id) ?? file.stem, asString(header.parent_session_id)];
+    const sourceId = asString(header.id) ?? file.stem;
+    const parent = asString(header.parent_session_id);
     return {
       sourceId,
       key: keyOf(sourceId, header.created_at),

@@ -1,9 +1,10 @@
 /** Kimi Code: `SESSION/agents/AGENT/wire.jsonl`, a log of all that changed the agent's state. */
+
+import { opaque, readContent, readUrl } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, type Json, type JsonObject, rest, stringOf } from "../../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
-import { opaque, readContent, readUrl } from "../../projection/dialects/parts.js";
 import { folderAbove, reported } from "../fields.js";
 import { folderOf, foreign, type Identity, isoTime, type Reader, type SourceFile } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
@@ -97,7 +98,8 @@ function readEvent(line: JsonObject, memory: JsonObject): Draft {
   if (event.type === "content.part")
     return message("assistant", readPart(event.part ?? null), rest(event, "part"));
   if (event.type === "tool.call") {
-    const [id, name] = [asString(event.toolCallId) ?? "", asString(event.name) ?? "unknown"];
+    const id = asString(event.toolCallId) ?? "";
+    const name = asString(event.name) ?? "unknown";
     return message("assistant", { type: "tool_call", id, name, input: event.args }, rest(event, "args"));
   }
   if (event.type !== "tool.result") return foreign(line, event.type);
@@ -110,8 +112,10 @@ function readEvent(line: JsonObject, memory: JsonObject): Draft {
 
 function readUsage(line: JsonObject): Draft {
   const counts = asObject(line.usage);
-  const [input, output] = [tokens(counts.inputOther), tokens(counts.output)];
-  const [cacheRead, cacheWrite] = [tokens(counts.inputCacheRead), tokens(counts.inputCacheCreation)];
+  const input = tokens(counts.inputOther);
+  const output = tokens(counts.output);
+  const cacheRead = tokens(counts.inputCacheRead);
+  const cacheWrite = tokens(counts.inputCacheCreation);
   // A fork copies the log, so the key comes from the request.
   const key =
     line.time === undefined ? undefined : `kimi:${stringOf(line.time)}:${input}-${output}-${cacheRead}`;

@@ -68,7 +68,8 @@ function readMessage(line: JsonObject, file: SourceFile): Draft {
     return { ...others("tool_call_id", "name"), role: "tool", content: [result] };
   }
   if (line.role !== "assistant") return foreign(line, line.role);
-  const [reasoning, meta] = [asString(line.reasoning), metaOf(file)];
+  const reasoning = asString(line.reasoning);
+  const meta = metaOf(file);
   const content: Part[] = [
     ...(reasoning ? [{ type: "reasoning", text: reasoning } as const] : []),
     ...(text ? [textPart(text)] : []),

@@ -1,14 +1,5 @@
-import { join, resolve } from "node:path";
-import type { Agent, Folder } from "../agent.js";
-
-export const opencodeSettings: Folder = (env, userHome) =>
-  resolve(env.XDG_CONFIG_HOME || join(userHome, ".config"), "opencode");
-
-const opencodeData: Folder = (env, userHome) =>
-  resolve(env.XDG_DATA_HOME || join(userHome, ".local", "share"), "opencode");
-
-export const opencodeDatabase: Folder = (env, userHome) =>
-  resolve(opencodeData(env, userHome), env.OPENCODE_DB || "opencode.db");
+import type { Agent } from "../agent.js";
+import { opencodeData, opencodeDatabase } from "./places.js";
 
 export const opencode = {
   id: "opencode",

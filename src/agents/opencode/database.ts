@@ -90,10 +90,8 @@ const createdAt = (message: JsonObject) => Number(asObject(fieldsOf(message).tim
  * stand in for their copies. Those after the last one copied are left out if version 2 has gone on without them.
  */
 function merged(older: JsonObject[], newer: JsonObject[]): JsonObject[] {
-  const [olderIds, newerIds] = [
-    new Set(older.map((each) => fieldsOf(each).id)),
-    new Set(newer.map(({ id }) => id)),
-  ];
+  const olderIds = new Set(older.map((each) => fieldsOf(each).id));
+  const newerIds = new Set(newer.map(({ id }) => id));
   const times = new Set(older.map(createdAt));
   // The copy of a prompt is split in two if it had text from the host.
   const own = newer.filter(
@@ -146,20 +144,34 @@ export const database: Reader["database"] = {
   tables: VERSION_1,
   newerTables: VERSION_2,
   otherTables: [
-    ...[
-      "__drizzle_migrations",
-      "data_migration",
-      "migration",
-      "kv",
-      "event",
-      "event_sequence",
-      "job",
-      "schedule",
-    ],
-    ...["account", "account_state", "control_account", "credential", "permission"],
-    ...["project", "project_directory", "workspace", "worktree"],
-    ...["instruction_blob", "instruction_entry", "instruction_state", "blob", "blob_ref", "todo"],
-    ...["session_context_epoch", "session_inbox", "session_input", "session_part", "session_share"],
+    "__drizzle_migrations",
+    "data_migration",
+    "migration",
+    "kv",
+    "event",
+    "event_sequence",
+    "job",
+    "schedule",
+    "account",
+    "account_state",
+    "control_account",
+    "credential",
+    "permission",
+    "project",
+    "project_directory",
+    "workspace",
+    "worktree",
+    "instruction_blob",
+    "instruction_entry",
+    "instruction_state",
+    "blob",
+    "blob_ref",
+    "todo",
+    "session_context_epoch",
+    "session_inbox",
+    "session_input",
+    "session_part",
+    "session_share",
   ],
   sessions,
   lines,

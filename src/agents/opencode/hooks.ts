@@ -1,8 +1,7 @@
 import { asString, type JsonObject } from "../../model/json.js";
 import type { HookContract } from "../hook-contract.js";
-import { patchIn } from "../hook-contract.js";
-import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
-import { opencodeDatabase, opencodeSettings } from "./agent.js";
+import { COMMAND_MARK, patchIn, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
+import { opencodeDatabase, opencodeSettings } from "./places.js";
 import { PLUGIN } from "./plugin.js";
 
 /** Version 2 has renamed the field. */

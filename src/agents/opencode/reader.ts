@@ -1,3 +1,5 @@
+import { mediaKind, notA, opaque, readUrl, writeUrl } from "../../context/dialects/parts.js";
+import { partsOf } from "../../context/entry.js";
 import {
   asArray,
   asObject,
@@ -8,22 +10,70 @@ import {
   rest,
   stringOf,
 } from "../../model/json.js";
-import { type MediaPart, type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
-import type { MessageDraft } from "../../model/records.js";
-import { mediaKind, notA, opaque, readUrl } from "../../projection/dialects/parts.js";
+import {
+  isMedia,
+  type MediaPart,
+  type Part,
+  type ToolCallPart,
+  type ToolResultPart,
+  textOf,
+  textPart,
+} from "../../model/message.js";
+import type { MessageDraft, SessionRecord } from "../../model/records.js";
 import { asInteger } from "../fields.js";
-import { folderOf, foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
-import { withoutRepeats } from "../repeated-output.js";
+import { folderOf, foreign, isoTime, type KeptSession, type Reader, type SourceEntry } from "../reader.js";
+import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { typedPrompt } from "../typed-prompt.js";
 import { database } from "./database.js";
-import { lineOf } from "./lines.js";
-import { replyUsage } from "./usage.js";
-import { isVersion2, readVersion2 } from "./version-2.js";
+import { isVersion2, readVersion2, replyUsage, version2Line } from "./version-2.js";
 
 const origin = "opencode";
 /** Every part names its message and its session again. */
 const OWNERS = ["sessionID", "messageID"];
 const BOOKKEEPING = ["step-start", "step-finish", "snapshot", "patch", "retry", "compaction"];
+
+type Owners = { sessionID?: Json; messageID?: Json };
+
+function stateOf(call: ToolCallPart, results: SessionRecord | undefined, owners: Owners): JsonObject {
+  const answers = results?.type === "message" ? partsOf(results, "tool_result") : [];
+  const index = answers.findIndex(({ callId }) => callId === call.id);
+  const answer = answers[index];
+  if (!answer) return { ...asObject(call.extra?.state), input: call.input };
+  const files = answer.content.filter(isMedia).map((file) => partOf(file, undefined, owners));
+  return {
+    input: call.input,
+    [answer.isError ? "error" : "output"]: textOf(answer.content),
+    attachments: files.length > 0 ? files : undefined,
+    ...asObject(withRepeats(asArray(results?.native)[index] ?? {}, answer)),
+  };
+}
+
+function partOf(part: Part, results: SessionRecord | undefined, owners: Owners): Json {
+  if (part.type === "opaque") return part.data;
+  const fields = { ...part.extra, ...owners };
+  if (isMedia(part)) return { type: "file", url: writeUrl(part), ...fields };
+  if (part.type !== "tool_call") return { type: part.type, text: "text" in part ? part.text : "", ...fields };
+  return { type: "tool", callID: part.id, tool: part.name, ...fields, state: stateOf(part, results, owners) };
+}
+
+/** Parts' ids sort by time, which puts the bookkeeping back among the content. */
+const byId = (a: Json, b: Json) => (stringOf(asObject(a).id) < stringOf(asObject(b).id) ? -1 : 1);
+
+/** The entries of `opencode export`, rebuilt from the records that were read from them. */
+function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
+  const key = record.src?.key ?? "";
+  // A summary that was seen before it was finished is rebuilt from its finished entry.
+  if (/\/(?:results|summary)$/.test(key) || session.entry(`${key}/compaction`)) return undefined;
+  const line = asObject(record.native);
+  if (isVersion2(line)) return version2Line(record, session);
+  const summary = session.entry(`${key}/summary`)?.native;
+  const info = summary ? { ...asObject(line.info), summary } : line.info;
+  if (record.type !== "message") return summary ? { ...line, info } : record.native;
+  const owners = { sessionID: asObject(info).sessionID, messageID: asObject(info).id };
+  const results = session.entry(`${key}/results`);
+  const parts = [...asArray(line.parts), ...record.content.map((part) => partOf(part, results, owners))];
+  return { ...line, info, parts: parts.every((part) => asObject(part).id) ? parts.sort(byId) : parts };
+}
 
 function readFile(part: JsonObject): MediaPart {
   const mediaType = asString(part.mime);
@@ -62,7 +112,8 @@ function readPart(part: JsonObject): Part | undefined {
 function readResult(part: JsonObject): { result: ToolResultPart; native: Json } {
   const state = asObject(part.state);
   const field = state.status === "error" ? "error" : "output";
-  const [text, exit] = [asString(state[field]), asObject(state.metadata).exit];
+  const text = asString(state[field]);
+  const exit = asObject(state.metadata).exit;
   const files = asArray(state.attachments).map(asObject);
   const attached = files.length > 0 && files.every(isFile);
   const result: ToolResultPart = {
@@ -107,7 +158,8 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
   } else {
     const message: MessageDraft = { type: "message", role: "user", content, origin, native };
     if (info.role === "assistant") {
-      const [provider, model] = [asString(info.providerID), asString(info.modelID)];
+      const provider = asString(info.providerID);
+      const model = asString(info.modelID);
       Object.assign(message, {
         role: "assistant",
         provider,

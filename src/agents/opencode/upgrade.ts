@@ -1,6 +1,7 @@
 /** Version 1's messages in the form that opencode 2 imports. They keep their ids, times and usage, and so stay the same messages here. */
+
+import { readUrl } from "../../context/dialects/parts.js";
 import { asArray, asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
-import { readUrl } from "../../projection/dialects/parts.js";
 
 const textsOf = (parts: JsonObject[]) =>
   parts
@@ -37,7 +38,8 @@ export function upgraded(lines: Json[]): Json[] {
   let keepID: Json | undefined;
   return lines.flatMap((line): Json[] => {
     if (asObject(line).info === undefined) return [line];
-    const [info, parts] = [asObject(asObject(line).info), asArray(asObject(line).parts).map(asObject)];
+    const info = asObject(asObject(line).info);
+    const parts = asArray(asObject(line).parts).map(asObject);
     const { id, role, agent = "build", providerID, modelID, cost, tokens, finish } = info;
     const { created, completed } = asObject(info.time);
     const request = parts.find(({ type }) => type === "compaction");

@@ -1,4 +1,6 @@
 /** The messages of opencode 2. Each is one flat object with a `type`, where version 1 has `info` and `parts`. */
+import { mediaKind, notA, opaque, readUrl, writeUrl } from "../../context/dialects/parts.js";
+import { partsOf } from "../../context/entry.js";
 import {
   asArray,
   asObject,
@@ -18,15 +20,45 @@ import {
   textPart,
 } from "../../model/message.js";
 import type { Draft, MessageDraft, SessionRecord } from "../../model/records.js";
-import { mediaKind, notA, opaque, readUrl, writeUrl } from "../../projection/dialects/parts.js";
-import { partsOf } from "../../projection/entry.js";
+import { tokens, type UsageDraft } from "../../model/usage.js";
 import { asInteger } from "../fields.js";
-import { foreign, isoTime, type KeptSession, type SourceEntry } from "../reader.js";
+import { foreign, isoTime, type KeptSession, knownCost, type SourceEntry } from "../reader.js";
 import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
-import { readUsage, replyUsage } from "./usage.js";
 
 const message = { type: "message", origin: "opencode" } as const;
+
+/** A fork copies messages under new ids, so the key comes from the request. Both versions give the same one. */
+export function readUsage(message: JsonObject): UsageDraft | undefined {
+  const counts = message.tokens;
+  if (!isObject(counts)) return undefined;
+  const { created } = asObject(message.time);
+  const cache = asObject(counts.cache);
+  const input = tokens(counts.input);
+  const said = tokens(counts.output);
+  const cacheRead = tokens(cache.read);
+  const cacheWrite = tokens(cache.write);
+  // Older versions count the reasoning within the output, which the total gives away.
+  const output =
+    tokens(counts.total) === input + said + cacheRead + cacheWrite ? said : said + tokens(counts.reasoning);
+  // A request that was cut off reports nothing, which is not an unknown price.
+  if (input + output + cacheRead + cacheWrite === 0) return undefined;
+  const key = `opencode:${stringOf(created)}:${input}-${output}-${cacheRead}-${cacheWrite}`;
+  return {
+    key: created === undefined ? undefined : key,
+    input,
+    output,
+    cacheRead,
+    cacheWrite,
+    costUsd: knownCost(message.cost),
+    model: asString(message.modelID ?? asObject(message.model).id),
+    raw: counts,
+  };
+}
+
+/** A reply's figures come when it ends. */
+export const replyUsage = (reply: JsonObject): UsageDraft | undefined =>
+  asObject(reply.time).completed === undefined && reply.finish === undefined ? undefined : readUsage(reply);
 
 export const isVersion2 = (line: JsonObject): boolean =>
   typeof line.id === "string" && typeof line.type === "string" && isObject(line.time);
@@ -87,7 +119,8 @@ function readOutput(value: Json): ToolResultPart["content"][number] {
 /** A failure's result begins with the error's message. */
 function readResult(part: JsonObject): { result: ToolResultPart; native: Json } {
   const state = asObject(part.state);
-  const [isError, { exit }] = [state.status === "error", asObject(state.metadata)];
+  const isError = state.status === "error";
+  const { exit } = asObject(state.metadata);
   const error = isError ? [textPart(stringOf(asObject(state.error).message))] : [];
   const result: ToolResultPart = {
     type: "tool_result",

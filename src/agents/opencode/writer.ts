@@ -1,6 +1,8 @@
 /** opencode's database is its own, so a session goes in through its `import` command. Conversions are written for version 1, and upgraded. */
 import { randomBytes } from "node:crypto";
 import { join, resolve } from "node:path";
+import { writeUrl } from "../../context/dialects/parts.js";
+import { partsOf } from "../../context/entry.js";
 import { TurnlogError } from "../../model/errors.js";
 import {
   asArray,
@@ -12,11 +14,9 @@ import {
   tryParse,
 } from "../../model/json.js";
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
-import { writeUrl } from "../../projection/dialects/parts.js";
-import { partsOf } from "../../projection/entry.js";
 import { isHostMarkup } from "../reader.js";
 import { type AgentHost, timeOf, type Writer, type Written } from "../writer.js";
-import { opencodeDatabase } from "./agent.js";
+import { opencodeDatabase } from "./places.js";
 import { upgraded } from "./upgrade.js";
 import { isVersion2 } from "./version-2.js";
 
@@ -56,7 +56,8 @@ function convert(messages: Message[], session: Written): Json[] {
   const lines = messages.flatMap((message, index): Json[] => {
     if (message.role === "tool") return [];
     const time = timeOf(session, index);
-    const [id, created] = [idAt("msg", time), time.getTime()];
+    const id = idAt("msg", time);
+    const created = time.getTime();
     if (message.role === "user") parentID = id;
     const finish = messages[index + 1]?.role === "tool" ? "tool-calls" : "stop";
     const own =

@@ -1,5 +1,6 @@
 /** OpenHands' list of events. An action is something that the agent or the user did; an observation answers one. */
 
+import { readUrl } from "../../context/dialects/parts.js";
 import {
   asArray,
   asObject,
@@ -12,7 +13,6 @@ import {
 } from "../../model/json.js";
 import { type Message, type Part, textPart } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
-import { readUrl } from "../../projection/dialects/parts.js";
 import { readChatUsage } from "../chat-reader.js";
 import { asInteger } from "../fields.js";
 import { foreign, isoTime, type Reader } from "../reader.js";
@@ -97,7 +97,8 @@ export const reader: Reader = {
   },
 
   read(event) {
-    const [kind, link] = [event.action ?? event.observation, asObject(event.tool_call_metadata)];
+    const kind = event.action ?? event.observation;
+    const link = asObject(event.tool_call_metadata);
     const noise = !isEvent(event) || (NOISE.includes(stringOf(kind)) && link.tool_call_id === undefined);
     const draft = noise
       ? foreign(event, kind)

@@ -1,8 +1,9 @@
 /** pi's own lines, rebuilt from the records that were read from them. */
+
+import { writeContent } from "../../context/dialects/parts.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, textOf } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
-import { writeContent } from "../../projection/dialects/parts.js";
 
 export function blockOf(part: Part): Json {
   switch (part.type) {

@@ -1,3 +1,4 @@
+import { opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asNumber,
   asObject,
@@ -11,11 +12,10 @@ import {
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
-import { opaque, readContent } from "../../projection/dialects/parts.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry, uuidIn } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
-import { SESSION_NAME } from "./agent.js";
 import { lineOf } from "./lines.js";
+import { SESSION_NAME } from "./places.js";
 
 const origin = "pi";
 
@@ -50,8 +50,10 @@ function readBlock(block: Json): Part {
 function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefined {
   const { usage } = message;
   if (!isObject(usage)) return undefined;
-  const [input, output] = [tokens(usage.input), tokens(usage.output)];
-  const [cacheRead, cacheWrite] = [tokens(usage.cacheRead), tokens(usage.cacheWrite)];
+  const input = tokens(usage.input);
+  const output = tokens(usage.output);
+  const cacheRead = tokens(usage.cacheRead);
+  const cacheWrite = tokens(usage.cacheWrite);
   // turnlog writes zeros into the replies that it copies from another agent. They were no requests of pi's.
   if (message.model === undefined && input + output + cacheRead + cacheWrite === 0) return undefined;
   const when = message.timestamp ?? line.timestamp;

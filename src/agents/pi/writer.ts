@@ -1,10 +1,10 @@
 import { join } from "node:path";
+import { has, partsOf } from "../../context/entry.js";
 import { asObject, type JsonObject } from "../../model/json.js";
 import type { Message } from "../../model/message.js";
-import { has, partsOf } from "../../projection/entry.js";
 import { asJsonLines, mapLines, timeOf, type Writer, type Written } from "../writer.js";
-import { chosenSessionFolder, piFolder, SESSION_NAME } from "./agent.js";
 import { blockOf } from "./lines.js";
+import { chosenSessionFolder, piFolder, SESSION_NAME } from "./places.js";
 
 const NONE = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 /** Older versions of pi fail on a reply that has no usage. */

@@ -1,11 +1,5 @@
-import { join, resolve } from "node:path";
-import { type Agent, expandHome, type Folder } from "../agent.js";
-
-export const qwenFolder: Folder = (env, userHome) =>
-  resolve(expandHome(env.QWEN_HOME, userHome) || join(userHome, ".qwen"));
-
-export const qwenProjects: Folder = (env, userHome) =>
-  resolve(expandHome(env.QWEN_RUNTIME_DIR, userHome) || qwenFolder(env, userHome), "projects");
+import type { Agent } from "../agent.js";
+import { qwenProjects } from "./places.js";
 
 export const qwen = {
   id: "qwen",

@@ -1,7 +1,6 @@
 import { asString } from "../../model/json.js";
-import { field, type HookContract } from "../hook-contract.js";
-import { COMMAND_MARK, UNDO_COMMAND, UNDO_DESCRIPTION } from "../undo-command.js";
-import { qwenFolder } from "./agent.js";
+import { COMMAND_MARK, field, type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
+import { qwenFolder } from "./places.js";
 
 export const hooks: HookContract = {
   folder: qwenFolder,

@@ -1,9 +1,10 @@
 /** Qwen Code: Claude Code's kind of lines, around Gemini's messages. */
+
+import { readGemini } from "../../context/dialects/gemini.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { readGemini } from "../../projection/dialects/gemini.js";
 import { reported } from "../fields.js";
 import { folderOf, foreign, type Identity, isoTime, type Reader, uuidIn } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";

@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import { isObject } from "../../model/json.js";
 import { asJsonLines, mapLines, timeOf, type Writer } from "../writer.js";
-import { qwenProjects } from "./agent.js";
 import { contentOf } from "./lines.js";
+import { qwenProjects } from "./places.js";
 
 export const writer: Writer = {
   budget: 80_000,

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Agent } from "../agent.js";
 import { clineData } from "../cline/agent.js";
-import { editorFolder, VS_CODES } from "../editors.js";
+import { editorFolder, VS_CODES } from "../discovery.js";
 
 const EXTENSIONS = "(?:rooveterinaryinc\\.roo-cline|saoudrizwan\\.claude-dev|kilocode\\.kilo-code)";
 

@@ -1,4 +1,6 @@
 /** A task folder of Roo Code, or of an older Cline or Kilo Code: what was sent to the model, and what was shown. */
+
+import { readAnthropic } from "../../context/dialects/anthropic.js";
 import {
   asArray,
   asObject,
@@ -12,13 +14,13 @@ import {
 import { textOf } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { readAnthropic } from "../../projection/dialects/anthropic.js";
 import { isChatMessage } from "../chat-reader.js";
 import { embedded, inTag, only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 
-const [STEM, SHOWN] = ["api_conversation_history", "ui_messages.json"];
+const STEM = "api_conversation_history";
+const SHOWN = "ui_messages.json";
 const TYPED_TAGS = ["task", "user_message", "feedback", "answer"];
 /** Before tools had a form of their own, a result was the user's text, under such a line. */
 const RESULT = /^\[(?:\w+(?: for .*)?\] Result:|ERROR\]|TASK RESUMPTION\])/;
@@ -58,11 +60,9 @@ function requestOf(shown: Json): Json[] {
  * never does, and a count that is less than the caches cannot include them.
  */
 function readRequest({ ts, model }: JsonObject, counts: JsonObject): Draft {
-  const [prompt, cacheRead, cacheWrite] = [
-    tokens(counts.tokensIn),
-    tokens(counts.cacheReads),
-    tokens(counts.cacheWrites),
-  ];
+  const prompt = tokens(counts.tokensIn);
+  const cacheRead = tokens(counts.cacheReads);
+  const cacheWrite = tokens(counts.cacheWrites);
   const includesCaches = counts.apiProtocol !== undefined && prompt >= cacheRead + cacheWrite;
   const usage = reported({
     ...(includesCaches

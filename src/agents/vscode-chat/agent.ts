@@ -1,5 +1,5 @@
 import type { Agent } from "../agent.js";
-import { editorFolder, VS_CODES } from "../editors.js";
+import { editorFolder, VS_CODES } from "../discovery.js";
 
 export const vscodeChat = {
   id: "vscode-chat",

@@ -2,6 +2,7 @@
  * Copilot Chat in VS Code. A request is a whole turn: `response` is what was shown, and once the turn
  * has ended, `result.metadata` has the rounds of calls that the model made.
  */
+import { notA, opaque } from "../../context/dialects/parts.js";
 import {
   asArray,
   asObject,
@@ -15,13 +16,61 @@ import {
 import { type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { Draft, MessageDraft } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
-import { notA, opaque } from "../../projection/dialects/parts.js";
 import { headerEntry, only, pathOfUri, reported } from "../fields.js";
 import { foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
-import { isChange, replay } from "./log.js";
 
 const origin = "vscode-chat";
+
+// From version 1.109 a chat is a log: its whole state, and then changes to it.
+
+const WHOLE = 0;
+const SET = 1;
+const PUSH = 2;
+const DELETE = 3;
+
+const isChange = ({ kind, k, v }: JsonObject): boolean =>
+  kind === WHOLE
+    ? "requests" in asObject(v)
+    : (kind === SET || kind === PUSH || kind === DELETE) && Array.isArray(k);
+
+type Container = Record<string | number, Json | undefined>;
+
+/** The path comes from a file, so it may not reach a prototype, or stretch a list. */
+function holds(holder: Json | undefined, key: Json | undefined): boolean {
+  if (Array.isArray(holder)) return Number.isInteger(key) && Number(key) >= 0 && Number(key) <= holder.length;
+  return isObject(holder) && typeof key === "string" && !(key in Object.prototype);
+}
+
+function apply(state: JsonObject, { kind, k, v, i }: JsonObject): boolean {
+  const path = asArray(k);
+  let holder: Json | undefined = state;
+  for (const key of path.slice(0, -1))
+    holder = holds(holder, key) ? (holder as Container)[key as string] : undefined;
+  if (!holds(holder, path.at(-1))) return false;
+  const fields = holder as Container;
+  const key = path.at(-1) as string;
+  if (kind !== PUSH) fields[key] = kind === SET ? v : undefined;
+  else {
+    const list = asArray(fields[key]);
+    // With `i`, the list is first cut to that length.
+    if (typeof i === "number") list.splice(Math.max(0, i));
+    for (const item of asArray(v)) list.push(item);
+    fields[key] = list;
+  }
+  return true;
+}
+
+/** The state that the log ends in. `skip` is told the number of each line that could not be applied. */
+function replayChatLog(lines: Iterable<[number, Json | undefined]>, skip: (number: number) => void): Json {
+  let state: JsonObject | undefined;
+  for (const [number, line] of lines) {
+    const change = isObject(line) && isChange(line) ? line : undefined;
+    if (change?.kind === WHOLE) state = asObject(change.v);
+    else if (!change || !state || !apply(state, change)) skip(number);
+  }
+  return state ?? null;
+}
 
 /** A result is often the tree that it was rendered from, with its text in the leaves. */
 function textOfTree(node: Json | undefined, pieces: string[] = []): string[] {
@@ -57,7 +106,8 @@ function shownText(part: JsonObject): string {
 function readShown(response: Json[]): Part[] {
   const parts: Part[] = [];
   for (const part of response.map(asObject)) {
-    const [last, text] = [parts.at(-1), shownText(part)];
+    const last = parts.at(-1);
+    const text = shownText(part);
     if (part.kind === "toolInvocationSerialized") {
       const input = { description: asObject(part.invocationMessage).value ?? part.invocationMessage };
       parts.push({
@@ -96,10 +146,8 @@ function readRound({ response, thinking, toolCalls }: JsonObject): Part[] {
 }
 
 function readRequest(request: JsonObject): SourceEntry[] {
-  const [id, text] = [
-    asString(request.requestId),
-    asString(asObject(request.message).text ?? request.message),
-  ];
+  const id = asString(request.requestId);
+  const text = asString(asObject(request.message).text ?? request.message);
   if (text === undefined) throw notA("a request of VS Code's chat", 'its "message" has no text');
   const result = asObject(request.result);
   const metadata = asObject(result.metadata);
@@ -108,7 +156,8 @@ function readRequest(request: JsonObject): SourceEntry[] {
   const add = (name: string, draft: Draft) =>
     entries.push({ draft, key: id && `${id}${name}`, dedupeKey: draft as unknown as Json });
 
-  const [time, native] = [isoTime(request.timestamp), only(request, "variableData", "modelId")];
+  const time = isoTime(request.timestamp);
+  const native = only(request, "variableData", "modelId");
   const prompt: MessageDraft = {
     type: "message",
     role: "user",
@@ -162,7 +211,7 @@ export const reader: Reader = {
   agentVersion: (line) => asString(asObject(line.agent).extensionVersion),
 
   recognizes: isChange,
-  replay,
+  replay: replayChatLog,
 
   /** The other fields have the account's name, what is in the input box, and prompts that wait to be sent. */
   unfold(document) {

@@ -9,17 +9,16 @@ import { PassThrough } from "node:stream";
 import sliceAnsi from "slice-ansi";
 import stringWidth from "string-width";
 import type { Masker, Store } from "../../api/store.js";
-import type { Tabs } from "../../catalog/tabs.js";
 import { messageOf, TurnlogError } from "../../model/errors.js";
 import { labelOf, type Summary } from "../../model/summary.js";
 import { clip } from "../../model/text.js";
+import type { Tabs } from "../../operations/tabs.js";
 import type { Style } from "../output.js";
+import { cut } from "../print/width.js";
 import { safe, safeLine } from "../safe-text.js";
-import { cut, spread, wrap } from "./fit.js";
-import { Page } from "./page.js";
-import { Pager } from "./pager.js";
+import { Pager, TextPage } from "./pager.js";
 import { Screen } from "./screen.js";
-import { type Action, CLOSE, type View } from "./view.js";
+import { CLOSE, type KeyAction, spread, type View, wrap } from "./view.js";
 
 const MESSAGE_ROWS = 5;
 const FRAME_MS = 30;
@@ -51,7 +50,7 @@ export class Browser {
   readonly colour: boolean;
   tabs: Tabs = { tabs: [], active: null };
   readonly #screen: Screen;
-  readonly #painter: Page;
+  readonly #painter: TextPage;
   readonly #views: View[] = [];
   readonly #masked = new WeakMap<Summary, Summary>();
   #message: { text: string; style?: Style } | undefined;
@@ -75,8 +74,8 @@ export class Browser {
     this.#screen.close();
   }
 
-  page(): Page {
-    return new Page(this.colour, this.masker);
+  page(): TextPage {
+    return new TextPage(this.colour, this.masker);
   }
 
   paint(style: Style | undefined, text: string): string {
@@ -206,7 +205,7 @@ export class Browser {
     return this.show(new Pager(this, "Keys", page));
   }
 
-  #hints(actions: Action[], width: number): string {
+  #hints(actions: KeyAction[], width: number): string {
     const hint = (key: string, word: string) => `${this.paint("cyan", key)} ${this.paint("dim", word)}`;
     const hints = actions.flatMap(({ keys, hint: word }) => (word ? [hint(labelOfKey(keys[0]), word)] : []));
     // The way out comes last, and stays when others must go.

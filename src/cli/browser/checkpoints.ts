@@ -1,15 +1,14 @@
 /** A session's checkpoints, newest first. */
-import type { CheckpointInfo } from "../../checkpoints/describe.js";
+import type { CheckpointInfo } from "../../files/describe.js";
+import { localTime } from "../../model/figures.js";
 import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import { localTime } from "../figures.js";
-import { printPatch } from "../show-changes.js";
+import { printPatch } from "../print/changes.js";
 import type { Browser } from "./browser.js";
-import { cell, spread } from "./fit.js";
 import { Pager } from "./pager.js";
-import { Selection } from "./selection.js";
+import { ListSelection } from "./selection.js";
 import { redo, takeBack, undo, workspaceOf } from "./undo.js";
-import { BACK } from "./view.js";
+import { BACK, cell, spread } from "./view.js";
 
 const MOST = 1000;
 
@@ -28,7 +27,7 @@ function rowOf(browser: Browser, checkpoint: CheckpointInfo, width: number): str
 
 export async function showCheckpoints(browser: Browser, session: Summary): Promise<void> {
   const workspace = workspaceOf(browser, session);
-  const selection = new Selection<CheckpointInfo>();
+  const selection = new ListSelection<CheckpointInfo>();
   let total = 0;
   const load = async () => {
     const list = await workspace.checkpoints({ session: session.id, limit: MOST });
@@ -37,7 +36,8 @@ export async function showCheckpoints(browser: Browser, session: Summary): Promi
   };
   const diff = async () => {
     const { id = 0, prompt } = selection.chosen ?? {};
-    const [page, patch] = [browser.page(), Buffer.from((await workspace.diff(id)).patch).toString()];
+    const page = browser.page();
+    const patch = Buffer.from((await workspace.diff(id)).patch).toString();
     printPatch(page, patch);
     await browser.show(
       new Pager(browser, `Checkpoint ${id}${prompt ? `: ${browser.shown(prompt)}` : ""}`, page),

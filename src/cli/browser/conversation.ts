@@ -1,20 +1,23 @@
 /** Reading a session: its whole log, and then whatever is appended while it is open. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
-import type { Hit } from "../../catalog/find-text.js";
+import type { Hit } from "../../catalog/text/find-text.js";
+import { opensTurn } from "../../model/message.js";
+import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
-import { printSummary } from "../show-sessions.js";
+import { isPrompt } from "../../model/turns.js";
+import { renderRecord } from "../print/records.js";
+import { printSummary } from "../print/sessions.js";
 import type { Browser } from "./browser.js";
 import { showCheckpoints } from "./checkpoints.js";
-import { LogPage } from "./log-page.js";
-import { Pager } from "./pager.js";
+import { Pager, type TextPage } from "./pager.js";
 import { toggleTab } from "./session-actions.js";
-import { type Action, CLOSE } from "./view.js";
+import { CLOSE, type KeyAction } from "./view.js";
 
 /** How long reading may keep the keyboard waiting. */
 const SLICE_MS = 30;
 
-export interface Opening {
+export interface OpeningPlace {
   follow?: boolean;
   /** Start at this match. */
   hit?: Hit;
@@ -22,8 +25,63 @@ export interface Opening {
   full?: boolean;
 }
 
+interface Place {
+  seq: number;
+  time: string;
+  turn?: number;
+  prompt: boolean;
+  start: number;
+  length: number;
+}
+
+/** A conversation's records on a page, and the line where each one starts. */
+class LogPage {
+  readonly #page: TextPage;
+  readonly #places: Place[] = [];
+  #turns = 0;
+
+  constructor(page: TextPage) {
+    this.#page = page;
+  }
+
+  promptLines(): number[] {
+    return this.#places.flatMap(({ prompt, start }) => (prompt ? [start] : []));
+  }
+
+  /** An amendment takes the place of the message that it amends. Gives where the record is on the page. */
+  add(record: SessionRecord, full: boolean): { start: number; length: number } {
+    const { lines } = this.#page;
+    const message = record.type === "message" ? record : undefined;
+    const amended = message?.amends?.seq;
+    let index = amended === undefined ? -1 : this.#places.findLastIndex(({ seq }) => seq === amended);
+    const place = this.#places[index] ?? {
+      seq: amended ?? record.seq,
+      time: record.time,
+      turn: message && !message.amends && opensTurn(message) ? ++this.#turns : undefined,
+      prompt: isPrompt(record),
+      start: lines.length,
+      length: 0,
+    };
+    if (index < 0) index = this.#places.push(place) - 1;
+
+    const after = lines.splice(place.start).slice(place.length);
+    const { seq, time, turn } = place;
+    const text = renderRecord(
+      this.#page,
+      { ...record, seq, time, turn, ...(message && { amends: undefined }) },
+      full,
+    );
+    if (text) this.#page.line(text);
+    const growth = lines.length - place.start - place.length;
+    place.length += growth;
+    for (const line of after) lines.push(line);
+    for (const later of this.#places.slice(index + 1)) later.start += growth;
+    return place;
+  }
+}
+
 /** The keys that go to a tab, which becomes the active one. */
-export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): Action[] {
+export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): KeyAction[] {
   const open = async (index: number) => {
     const tab = browser.tabs.tabs[index];
     if (!tab) return browser.say("There is no such tab. Press t to open a session as one.");
@@ -40,13 +98,13 @@ export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): Action
   ];
 }
 
-type Next = [Summary, Opening];
+type Next = [Summary, OpeningPlace];
 
 /** Gives what to show next, unless the person went back. */
 async function read(
   browser: Browser,
   session: Summary,
-  { follow, hit, full = false }: Opening,
+  { follow, hit, full = false }: OpeningPlace,
 ): Promise<Next | undefined> {
   const page = browser.page();
   // The title is in the top row, and its prompt is just below.
@@ -125,7 +183,7 @@ async function read(
 export async function showConversation(
   browser: Browser,
   first: Summary,
-  opening: Opening = {},
+  opening: OpeningPlace = {},
 ): Promise<void> {
   let next = await read(browser, first, opening);
   while (next) next = await read(browser, ...next);

@@ -1,22 +1,67 @@
 /** Scrolling through a page that may still be growing. Only the lines on the screen are wrapped. */
 import { stripVTControlCharacters } from "node:util";
-import { escapeRegExp } from "../../model/text.js";
-import { grouped } from "../figures.js";
-import type { Browser } from "./browser.js";
-import { wrap } from "./fit.js";
-import type { Page } from "./page.js";
-import type { Size } from "./screen.js";
-import { type Action, BACK, movement, type View } from "./view.js";
+import type { Masker } from "../../api/store.js";
+import { grouped } from "../../model/figures.js";
+import { boundary, escapeRegExp } from "../../model/text.js";
+import { Output, type Style } from "../output.js";
+import { BACK, type KeyAction, movement, type ScreenSize, type View, wrap } from "./view.js";
 
 /** A line, and a row of it once it is wrapped. A resize keeps the line. */
 type Place = { line: number; row: number };
 
+/** A longer line is kept in pieces, since a line is wrapped whole and a screen shows little of it. */
+const LONGEST_LINE = 2000;
+
+function* pieces(line: string): Generator<string> {
+  for (let rest = line; ; ) {
+    if (rest.length <= LONGEST_LINE) return yield rest;
+    const space = rest.lastIndexOf(" ", LONGEST_LINE);
+    const end = space > LONGEST_LINE / 2 ? space : boundary(rest, LONGEST_LINE);
+    yield rest.slice(0, end);
+    rest = `  ${rest.slice(end === space ? end + 1 : end)}`;
+  }
+}
+
+const inPieces = (text: string) => text.split("\n").flatMap((line) => [...pieces(line)]);
+
+/** Output that is kept as lines, so that the browser shows what the commands print, by the same code. */
+export class TextPage extends Output {
+  readonly lines: string[] = [];
+
+  constructor(colour: boolean, masker?: Masker) {
+    super({}, masker);
+    this.colour = colour;
+  }
+
+  /** Takes whole lines. */
+  override writeExact(data: string | Uint8Array): void {
+    const text = String(data).replace(/\n$/, "").replaceAll("\t", "    ");
+    for (const line of text.split("\n"))
+      for (const piece of line.includes("\x1b") ? [line] : pieces(line)) this.lines.push(piece);
+  }
+
+  /** Each line has its colour to itself, as any of them may be the first on the screen. */
+  override paint(style: Style | undefined, text: string): string {
+    return inPieces(text)
+      .map((line) => super.paint(style, line))
+      .join("\n");
+  }
+}
+
 /** The last `height` rows of `lines`, and where they start. */
-function tail(lines: string[], { width, height }: Size): Place & { rows: string[] } {
-  let [line, rows] = [lines.length, [] as string[]];
+function tail(lines: string[], { width, height }: ScreenSize): Place & { rows: string[] } {
+  let line = lines.length;
+  let rows: string[] = [];
   while (line > 0 && rows.length < height) rows = [...wrap(lines[--line] ?? "", width), ...rows];
   const row = Math.max(0, rows.length - height);
   return { line, row, rows: rows.slice(row) };
+}
+
+/** What a pager needs of the browser around it. */
+interface PagerHost {
+  paint(style: Style, text: string): string;
+  ask(question: string): Promise<string | undefined>;
+  say(message: string): void;
 }
 
 export class Pager implements View {
@@ -24,18 +69,18 @@ export class Pager implements View {
   following = false;
   /** What the top row says of the page, such as that it is still being read. */
   note = "";
-  readonly actions: Action[];
-  readonly #browser: Browser;
+  readonly actions: KeyAction[];
+  readonly #browser: PagerHost;
   readonly #title: string;
   readonly #lines: string[];
   #top: Place = { line: 0, row: 0 };
-  #size: Size = { width: 80, height: 22 };
+  #size: ScreenSize = { width: 80, height: 22 };
   #sought: RegExp | undefined;
   /** The last match, while the person has not moved. Near the end, it is not the top line. */
   #found: number | undefined;
   #lastShown = 0;
 
-  constructor(browser: Browser, title: string, page: Page, actions: Action[] = []) {
+  constructor(browser: PagerHost, title: string, page: TextPage, actions: KeyAction[] = []) {
     this.#browser = browser;
     this.#title = title;
     this.#lines = page.lines;
@@ -77,7 +122,7 @@ export class Pager implements View {
     return [this.#title, [this.note, this.following && "following", place].filter(Boolean).join(" · ")];
   }
 
-  body(size: Size): string[] {
+  body(size: ScreenSize): string[] {
     this.#size = size;
     const top = this.#settled();
     const rows: string[] = [];
@@ -107,7 +152,10 @@ export class Pager implements View {
     if (Number.isFinite(by)) {
       for (row += by; row < 0 && line > 0; ) row += this.#rowsOf(--line);
       while (line < this.#lines.length && row >= this.#rowsOf(line)) row -= this.#rowsOf(line++);
-    } else [line, row] = [by > 0 ? this.#lines.length : 0, 0];
+    } else {
+      line = by > 0 ? this.#lines.length : 0;
+      row = 0;
+    }
     this.#top = { line, row: Math.max(0, row) };
     this.following &&= by > 0;
     this.#found = undefined;
@@ -128,7 +176,8 @@ export class Pager implements View {
   }
 
   #find(step: 1 | -1): void {
-    const [sought, count] = [this.#sought, this.#lines.length];
+    const sought = this.#sought;
+    const count = this.#lines.length;
     const from = this.#found ?? this.#settled().line;
     for (let tried = 1; sought && tried <= count; tried++) {
       const line = (from + step * tried + count) % count;

@@ -1,18 +1,18 @@
 /** The pane beside the list: what the chosen session is, and how it ends or where it matches. */
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Hit } from "../../catalog/find-text.js";
+import type { Hit } from "../../catalog/text/find-text.js";
 import { isOutput } from "../../integrations/recorder/recording.js";
+import { compact, localTime } from "../../model/figures.js";
 import { textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
 import { totalTokens } from "../../model/usage.js";
-import { compact, localTime } from "../figures.js";
+import { recordGist } from "../print/records.js";
+import { cut } from "../print/width.js";
 import { safeLine } from "../safe-text.js";
-import { recordGist } from "../show-records.js";
 import type { Browser } from "./browser.js";
-import { cut, wrap } from "./fit.js";
-import type { Size } from "./screen.js";
+import { type ScreenSize, wrap } from "./view.js";
 
 const MESSAGES = 40;
 /** A session that the selection only passes over is not read. */
@@ -51,7 +51,7 @@ export class Preview {
     this.#id = undefined;
   }
 
-  rows(session: Summary, hits: Hit[] | undefined, { width, height }: Size): string[] {
+  rows(session: Summary, hits: Hit[] | undefined, { width, height }: ScreenSize): string[] {
     const browser = this.#browser;
     const { id, model, messages, usage, workdir, updatedAt, name, title } = browser.masked(session);
     const tokens = totalTokens(usage);
@@ -106,8 +106,12 @@ export class Preview {
 
   #start(id: string): void {
     this.stop();
-    const [browser, reading, entries] = [this.#browser, new AbortController(), [] as Entry[]];
-    [this.#id, this.#reading, this.#entries] = [id, reading, entries];
+    const browser = this.#browser;
+    const reading = new AbortController();
+    const entries: Entry[] = [];
+    this.#id = id;
+    this.#reading = reading;
+    this.#entries = entries;
     const { signal } = reading;
     const fill = async () => {
       await sleep(SETTLE_MS, undefined, { signal });

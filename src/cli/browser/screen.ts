@@ -1,8 +1,8 @@
 /** The terminal, while the browser has it. Whatever ends the process, it is given back as it was found. */
-
 import { emitKeypressEvents, type Interface, type Key } from "node:readline";
-import type { Resumed } from "../../resume/resume.js";
-import { cut } from "./fit.js";
+import type { Resumed } from "../../operations/resume/resume.js";
+import { cut } from "../print/width.js";
+import type { ScreenSize } from "./view.js";
 
 /** The alternate screen, no cursor, no wrapping, and marks around what is pasted. */
 const TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
@@ -29,11 +29,6 @@ export interface Press {
   name: string;
   pasted: boolean;
   key: Key;
-}
-
-export interface Size {
-  width: number;
-  height: number;
 }
 
 function nameOf({ name, ctrl, meta, sequence = "" }: Key): string {
@@ -83,7 +78,7 @@ export class Screen {
     this.#take();
   }
 
-  get size(): Size {
+  get size(): ScreenSize {
     return { width: this.#output.columns || 80, height: this.#output.rows || 24 };
   }
 

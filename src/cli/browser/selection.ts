@@ -1,9 +1,8 @@
 /** A list with one item chosen, which stays chosen as the list changes around it. */
-import { cell } from "./fit.js";
-import type { Size } from "./screen.js";
-import { movement } from "./view.js";
 
-export class Selection<Item extends { id: string | number }> {
+import { cell, movement, type ScreenSize } from "./view.js";
+
+export class ListSelection<Item extends { id: string | number }> {
   items: Item[] = [];
   index = 0;
   #first = 0;
@@ -26,7 +25,11 @@ export class Selection<Item extends { id: string | number }> {
   }
 
   /** The rows in view. `render` is called for those alone, and has two columns fewer. */
-  rows({ width, height }: Size, colour: boolean, render: (item: Item, width: number) => string): string[] {
+  rows(
+    { width, height }: ScreenSize,
+    colour: boolean,
+    render: (item: Item, width: number) => string,
+  ): string[] {
     this.#height = height;
     const lowest = Math.min(this.#first, this.index, this.items.length - height);
     this.#first = Math.max(lowest, this.index - height + 1, 0);

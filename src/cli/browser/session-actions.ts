@@ -2,11 +2,11 @@
 
 import { homedir } from "node:os";
 import { RESUMABLE_AGENTS } from "../../agents/registry.js";
-import { EXPORT_FORMATS } from "../../exporters/formats.js";
+import { byteSize } from "../../model/figures.js";
+import { choiceMeant } from "../../model/options.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
-import { byteSize } from "../figures.js";
-import { choiceMeant } from "../parse.js";
+import { EXPORT_FORMATS } from "../../operations/export/export.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";

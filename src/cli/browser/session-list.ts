@@ -1,22 +1,21 @@
 /** The browser's main view: sessions to choose from, with a preview of the chosen one. */
 
-import type { ListOptions } from "../../catalog/list.js";
-import type { Summary } from "../../model/summary.js";
-import { grouped } from "../figures.js";
+import { basename } from "node:path";
+import fuzzysort, { type SnapshotKey } from "fuzzysort";
+import { compact, grouped } from "../../model/figures.js";
+import type { Status, Summary } from "../../model/summary.js";
+import type { ListOptions } from "../../operations/list.js";
+import type { Style } from "../output.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { showCheckpoints } from "./checkpoints.js";
 import { showConversation, tabKeys } from "./conversation.js";
-import { filterOver } from "./filter.js";
-import { cell, wrap } from "./fit.js";
 import { Preview } from "./preview.js";
-import type { Size } from "./screen.js";
-import { Selection } from "./selection.js";
+import { ListSelection } from "./selection.js";
 import { exportSession, fork, remove, rename, resume, toggleArchived, toggleTab } from "./session-actions.js";
-import { headerRow, sessionRow } from "./session-row.js";
-import { childrenOf, found, listed, type Shelf, type ShelfLoader, tabs } from "./shelves.js";
+import { childrenOf, found, listed, type SessionGroup, type ShelfLoader, tabs } from "./session-groups.js";
 import { redo, undo } from "./undo.js";
-import { type Action, BACK, CLOSE, type View } from "./view.js";
+import { BACK, CLOSE, cell, type KeyAction, type ScreenSize, spread, type View, wrap } from "./view.js";
 
 const SIDE_BY_SIDE_FROM = 140;
 const PREVIEW_FROM_ROWS = 14;
@@ -26,14 +25,107 @@ const REFRESH = { leastMs: 2000, timesItsCost: 30 };
 /** Gives the session that it made, if any, which is then chosen. */
 type Change = (browser: Browser, session: Summary) => Promise<Summary | undefined> | Promise<void>;
 
+// Narrowing a list as a person types.
+
+const THRESHOLD = 0.2;
+
+const UNITS = [
+  ["y", 365 * 86_400],
+  ["mo", 30 * 86_400],
+  ["d", 86_400],
+  ["h", 3600],
+  ["m", 60],
+] as const;
+
+/** Most sessions are idle, so a row speaks only of the others. */
+const STATUS_STYLES: Record<Status, Style | null> = {
+  idle: null,
+  completed: "dim",
+  running: "green",
+  failed: "red",
+  killed: "red",
+  orphaned: "yellow",
+};
+
+function age(time: string): string {
+  const seconds = (Date.now() - Date.parse(time)) / 1000;
+  const unit = UNITS.find(([, length]) => seconds >= length);
+  return unit ? `${Math.floor(seconds / unit[1])}${unit[0]}` : "now";
+}
+
+function columns(width: number, withProject: boolean, texts: [string, string, string, string]): string {
+  const [project, source, messages, updated] = texts;
+  const shown = [
+    withProject && width >= 70 && cell(project, width >= 110 ? 20 : 12),
+    width >= (withProject ? 90 : 60) && cell(source, 11),
+    width >= 40 && messages.padStart(4),
+    updated.padStart(4),
+  ];
+  return ` ${shown.filter(Boolean).join("  ")}`;
+}
+
+const headerRow = (width: number, withProject: boolean): string =>
+  spread("SESSION", columns(width, withProject, ["PROJECT", "SOURCE", "MSGS", "AGE"]), width);
+
+/** A session on one row. As the width shrinks, columns give way to the title. */
+function sessionRow(
+  browser: Browser,
+  session: Summary,
+  { width, withProject, children }: { width: number; withProject: boolean; children: number },
+): string {
+  const { name, status, archived, damaged, workdir, source, messages, updatedAt } = browser.masked(session);
+  const style = STATUS_STYLES[status];
+  const notes = [
+    children > 0 && browser.paint("cyan", `+${children}`),
+    archived && browser.paint("dim", "archived"),
+    damaged > 0 && browser.paint("red", "damaged"),
+    style && browser.paint(style, status),
+  ].flatMap((note) => (note ? [` ${note}`] : []));
+  const facts = columns(width, withProject, [
+    safeLine(basename(workdir ?? "")),
+    safeLine(source),
+    compact(messages),
+    age(updatedAt),
+  ]);
+  const label = browser.paint(name ? "bold" : undefined, browser.label(session));
+  return spread(
+    label,
+    `${notes.join("")}${notes.length > 0 ? " " : ""}${browser.paint("dim", facts)}`,
+    width,
+  );
+}
+
+const wordsOf = ({ name, title, agentTitle, workdir, source, profile, id }: Summary) =>
+  [name, title, agentTitle, basename(workdir ?? ""), source, profile, id].filter(Boolean).join(" ");
+
+/**
+ * The sessions that have every word, in their own order. Only if there are none, those that have its
+ * letters in order, best first: among thousands of titles, most have the letters of any short word.
+ */
+function filterOver(sessions: Summary[]): (typed: string) => Summary[] {
+  let texts: string[] | undefined;
+  let prepared: SnapshotKey<Summary> | undefined;
+  return (typed) => {
+    if (typed === "") return sessions;
+    texts ??= sessions.map((session) => wordsOf(session).toLowerCase());
+    const words = typed.toLowerCase().split(/\s+/);
+    const exact = sessions.filter((_, index) => words.every((word) => texts?.[index]?.includes(word)));
+    if (exact.length > 0) return exact;
+    prepared ??= fuzzysort.snapshot(sessions, { key: wordsOf });
+    return fuzzysort
+      .go(typed, prepared, { limit: sessions.length, threshold: THRESHOLD })
+      .map(({ obj }) => obj);
+  };
+}
+
 class SessionList implements View {
-  readonly actions: Action[];
+  readonly actions: KeyAction[];
   readonly #browser: Browser;
   readonly #source: ShelfLoader;
   readonly #scope: ListOptions;
-  readonly #selection = new Selection<Summary>();
+  readonly #selection = new ListSelection<Summary>();
   readonly #preview: Preview;
-  #shelf: Shelf = { title: "", sessions: [], empty: "" };
+  #shelf: SessionGroup = { title: "", sessions: [], empty: "" };
   #matching = filterOver([]);
   #filter = "";
   #withProject = false;
@@ -53,7 +145,7 @@ class SessionList implements View {
     ];
   }
 
-  async load(choose?: string): Promise<Shelf> {
+  async load(choose?: string): Promise<SessionGroup> {
     const began = performance.now();
     this.#shelf = await this.#source();
     this.#browser.tabs = await this.#browser.store.tabs();
@@ -91,7 +183,7 @@ class SessionList implements View {
     return [this.#shelf.title, filter + place];
   }
 
-  body({ width, height }: Size): string[] {
+  body({ width, height }: ScreenSize): string[] {
     const { chosen, items } = this.#selection;
     if (!chosen) {
       this.#preview.stop();
@@ -101,13 +193,11 @@ class SessionList implements View {
       return ["", ...wrap(`  ${advice}`, width)];
     }
     const rule = (line: string) => this.#browser.paint("dim", line);
-    const preview = (size: Size) => this.#preview.rows(chosen, this.#shelf.hits?.get(chosen.id), size);
+    const preview = (size: ScreenSize) => this.#preview.rows(chosen, this.#shelf.hits?.get(chosen.id), size);
     if (width >= SIDE_BY_SIDE_FROM) {
       const half = Math.floor(width * 0.55);
-      const [left, right] = [
-        this.#rows({ width: half, height }),
-        preview({ width: width - half - 3, height }),
-      ];
+      const left = this.#rows({ width: half, height });
+      const right = preview({ width: width - half - 3, height });
       return Array.from(
         { length: height },
         (_, row) => `${cell(left[row] ?? "", half)} ${rule("│")} ${right[row] ?? ""}`,
@@ -122,8 +212,9 @@ class SessionList implements View {
     ];
   }
 
-  #rows({ width, height }: Size): string[] {
-    const [browser, withProject] = [this.#browser, this.#withProject];
+  #rows({ width, height }: ScreenSize): string[] {
+    const browser = this.#browser;
+    const withProject = this.#withProject;
     const rows = this.#selection.rows(
       { width, height: Math.max(1, height - 1) },
       browser.colour,
@@ -166,11 +257,11 @@ class SessionList implements View {
     await this.load();
   }
 
-  #onChosen(act: (session: Summary) => unknown): Action["run"] {
+  #onChosen(act: (session: Summary) => unknown): KeyAction["run"] {
     return () => this.#selection.chosen && act(this.#selection.chosen);
   }
 
-  #reading(): Action[] {
+  #reading(): KeyAction[] {
     const browser = this.#browser;
     const view = (session: Summary) =>
       showConversation(browser, session, { hit: this.#shelf.hits?.get(session.id)?.[0] });
@@ -199,7 +290,7 @@ class SessionList implements View {
     ];
   }
 
-  #changing(): Action[] {
+  #changing(): KeyAction[] {
     const change = (key: string, hint: string, about: string, act: Change) => ({
       keys: [key],
       hint,
@@ -224,15 +315,15 @@ class SessionList implements View {
     ];
   }
 
-  #leaving(isFirst: boolean): Action[] {
+  #leaving(isFirst: boolean): KeyAction[] {
     const scope = this.#scope;
     const rescope = (change: ListOptions) => Object.assign(scope, change) && this.load();
-    const clear: Action = {
+    const clear: KeyAction = {
       keys: ["escape"],
       about: "clear the filter",
       run: () => (this.#filter || isFirst ? this.#setFilter("") : CLOSE),
     };
-    const reload: Action = { keys: ["R"], about: "read the list again", run: () => this.load() };
+    const reload: KeyAction = { keys: ["R"], about: "read the list again", run: () => this.load() };
     if (!isFirst) return [reload, clear, BACK];
     return [
       {

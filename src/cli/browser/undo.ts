@@ -1,14 +1,15 @@
 /** Taking back writes. The person sees the patch first, and agrees to exactly that. */
 
 import type { Workspace } from "../../api/workspace.js";
-import type { ReverseOptions } from "../../checkpoints/options.js";
-import type { Reversal } from "../../checkpoints/reverse.js";
+import { describeNotice } from "../../files/git/describe.js";
+import type { ReverseOptions } from "../../files/options.js";
+import { refusedReversal } from "../../files/undo/refusal.js";
+import type { Reversal } from "../../files/undo/undo.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import { printConflict, printPatch, refusedReversal } from "../show-changes.js";
-import { describeNotice } from "../show-git.js";
-import { wordingOf } from "../show-reversal.js";
+import { printConflict, printPatch } from "../print/changes.js";
+import { wordingOf } from "../print/reversal.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 

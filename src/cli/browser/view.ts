@@ -1,6 +1,8 @@
-import type { Size } from "./screen.js";
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+import { cut } from "../print/width.js";
 
-export interface Action {
+export interface KeyAction {
   /** As `Press` names them. The first is the one that help shows. */
   keys: string[];
   about: string;
@@ -16,12 +18,36 @@ export const CLOSE = Symbol("close");
 export interface View {
   /** The two ends of the top row. */
   heading(): [left: string, right: string];
-  body(size: Size): string[];
-  actions: Action[];
+  body(size: ScreenSize): string[];
+  actions: KeyAction[];
+}
+
+// Fitting text to columns. It has been made safe already, so its only escape sequences are turnlog's colours.
+
+/** Exactly `width` columns. */
+export function cell(text: string, width: number): string {
+  const fitted = cut(text, width);
+  return fitted + " ".repeat(Math.max(0, width - stringWidth(fitted)));
+}
+
+/** `left` and `right` at the two ends of a row. It is `left` that gives way. */
+export function spread(left: string, right: string, width: number): string {
+  return `${cell(left, width - stringWidth(right) - 1)} ${right}`;
+}
+
+/** The rows of one line. They all keep its indent, so that content never passes for a heading. */
+export function wrap(line: string, width: number): string[] {
+  if (stringWidth(line) <= width) return [line];
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour may come before the indent
+  const [lead = "", colours = "", spaces = ""] = /^((?:\x1b\[[\d;]*m)*)( *)/.exec(line) ?? [];
+  const indent = spaces.slice(0, width >> 1);
+  return wrapAnsi(colours + line.slice(lead.length), Math.max(2, width - indent.length), { hard: true })
+    .split("\n")
+    .map((row) => indent + row);
 }
 
 /** The keys that move through anything long. `page` says how many rows are shown. */
-export function movement(move: (by: number) => void, page: () => number): Action[] {
+export function movement(move: (by: number) => void, page: () => number): KeyAction[] {
   return [
     { keys: ["up", "k", "ctrl-p"], about: "up", run: () => move(-1) },
     { keys: ["down", "j", "ctrl-n"], about: "down", run: () => move(1) },
@@ -32,9 +58,14 @@ export function movement(move: (by: number) => void, page: () => number): Action
   ];
 }
 
-export const BACK: Action = {
+export const BACK: KeyAction = {
   keys: ["q", "escape", "left", "h"],
   about: "go back",
   hint: "back",
   run: () => CLOSE,
 };
+
+export interface ScreenSize {
+  width: number;
+  height: number;
+}

@@ -1,10 +1,13 @@
+import { APPEND_OPTIONS } from "../../api/drafts.js";
+import { SESSION_OPTIONS } from "../../api/open-session.js";
 import { messageOf, TurnlogError } from "../../model/errors.js";
 import { isTooDeepToParse } from "../../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../../model/limits.js";
 import { plural } from "../../model/text.js";
 import { streamLines } from "../../storage/lines.js";
+import { pushInBackground } from "../auto-push.js";
+import { defineCommand } from "../command.js";
 import { withHint } from "../hints.js";
-import { type Run, sessionOperand } from "../invocation.js";
 
 function parseLine(bytes: Buffer | undefined): unknown {
   if (!bytes)
@@ -24,46 +27,49 @@ function parseLine(bytes: Buffer | undefined): unknown {
   }
 }
 
-/** A bad line is refused and the rest are taken: the writer may be an agent that cannot send them again. */
-export const run: Run = async (invocation) => {
-  const { options, out, store, stdin } = invocation;
-  const { from, parent, profile, title, ephemeral } = options;
-  const session = await (await store()).session(await sessionOperand(invocation), {
-    parent,
-    profile,
-    title,
-    ephemeral,
-    dryRun: options["dry-run"],
-  });
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-    process.once(signal, () =>
-      session.close({ status: "killed" }).finally(() => process.kill(process.pid, signal)),
-    );
-  }
-  if (stdin().isTTY) out.note("Reading messages, one JSON value a line. End with Ctrl-D.");
-
-  let [line, taken, refused] = [0, 0, 0];
-  for await (const { bytes } of streamLines(stdin())) {
-    line++;
-    if (bytes?.length === 0) continue;
-    try {
-      const appended = await session.append(parseLine(bytes), { from });
-      taken++;
-      if (out.json) out.value(appended);
-    } catch (error) {
-      if (!(error instanceof TurnlogError)) throw error;
-      const message = `Line ${line} was not appended. ${withHint(error)}`;
-      if (error.code !== "bad_input" && error.code !== "too_large")
-        throw new TurnlogError(error.code, message, { cause: error.cause });
-      refused++;
-      out.note(`turnlog: ${message}`);
-      if (out.json) out.value({ line, error: { code: error.code, message: error.message } });
+export const append = defineCommand({
+  operand: "S",
+  about: "append messages from stdin, one JSON value a line",
+  options: SESSION_OPTIONS,
+  flags: { from: APPEND_OPTIONS.from },
+  isUnattended: () => true,
+  /** A bad line is refused and the rest are taken: the writer may be an agent that cannot send them again. */
+  async run(invocation) {
+    const { operand, options, flags, out, env, store, stdin } = invocation;
+    const session = await (await store()).session(operand, options);
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+      process.once(signal, () =>
+        session.close({ status: "killed" }).finally(() => process.kill(process.pid, signal)),
+      );
     }
-  }
-  await session.close();
-  if (!out.json)
-    out.note(
-      `${options["dry-run"] ? "Would append" : "Appended"} ${plural(taken, "line")} to ${session.name ?? session.id}${ephemeral ? ", which is not saved" : ""}.`,
-    );
-  return refused > 0 ? 1 : 0;
-};
+    if (stdin().isTTY) out.note("Reading messages, one JSON value a line. End with Ctrl-D.");
+
+    let line = 0;
+    let taken = 0;
+    let refused = 0;
+    for await (const { bytes } of streamLines(stdin())) {
+      line++;
+      if (bytes?.length === 0) continue;
+      try {
+        const appended = await session.append(parseLine(bytes), { from: flags.from });
+        taken++;
+        if (out.json) out.value(appended);
+      } catch (error) {
+        if (!(error instanceof TurnlogError)) throw error;
+        const message = `Line ${line} was not appended. ${withHint(error)}`;
+        if (error.code !== "bad_input" && error.code !== "too_large")
+          throw new TurnlogError(error.code, message, { cause: error.cause });
+        refused++;
+        out.note(`turnlog: ${message}`);
+        if (out.json) out.value({ line, error: { code: error.code, message: error.message } });
+      }
+    }
+    await session.close();
+    if (!out.json)
+      out.note(
+        `${options.dryRun ? "Would append" : "Appended"} ${plural(taken, "line")} to ${session.name ?? session.id}${options.ephemeral ? ", which is not saved" : ""}.`,
+      );
+    if (!options.dryRun) await pushInBackground(env);
+    return refused > 0 ? 1 : 0;
+  },
+});

@@ -1,11 +1,10 @@
 import { dirname } from "node:path";
-import type { BlamedLine } from "../../review/blame.js";
-import { localTime } from "../figures.js";
-import type { Run } from "../invocation.js";
+import { localTime } from "../../model/figures.js";
+import { BLAME_OPTIONS, type BlamedLine } from "../../operations/review/blame.js";
+import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
-import { numberRange } from "../range.js";
+import { printTable } from "../print/table.js";
 import { safe, safeLine } from "../safe-text.js";
-import { printTable } from "../table.js";
 
 const PROMPT_WIDTH = 60;
 
@@ -30,38 +29,44 @@ function marginsOf(out: Output, authors: BlamedLine[]): Map<number | null, strin
   );
 }
 
-export const run: Run = async ({ operand, options, out, store: open }) => {
-  const range = options.lines === undefined ? undefined : numberRange("--lines", options.lines);
-  const store = await open();
-  // The file's own workspace answers, which need not be this one.
-  const file = store.surroundings.path(operand);
-  const blame = await store.workspace(dirname(file)).blame(file, { lines: range });
-  if (out.json) return out.value(blame);
+export const blame = defineCommand({
+  operand: "PATH",
+  about: "show the agent, session, prompt and checkpoint behind each line",
+  options: BLAME_OPTIONS,
+  async run({ operand, options, out, store: open }) {
+    const store = await open();
+    // The file's own workspace answers, which need not be this one.
+    const file = store.surroundings.path(operand);
+    const blame = await store.workspace(dirname(file)).blame(file, options);
+    if (out.json) return out.value(blame);
 
-  const { lines } = blame;
-  const byCheckpoint = new Map(lines.map((line) => [line.checkpoint, line]));
-  const margins = marginsOf(out, [...byCheckpoint.values()]);
-  const digits = String(lines.at(-1)?.line).length;
-  const rows = lines.map(
-    ({ checkpoint, line, text }) =>
-      `${margins.get(checkpoint)} ${String(line).padStart(digits)}) ${safe(text)}\n`,
-  );
-  out.write(rows.join(""));
+    const { lines } = blame;
+    const byCheckpoint = new Map(lines.map((line) => [line.checkpoint, line]));
+    const margins = marginsOf(out, [...byCheckpoint.values()]);
+    const digits = String(lines.at(-1)?.line).length;
+    const rows = lines.map(
+      ({ checkpoint, line, text }) =>
+        `${margins.get(checkpoint)} ${String(line).padStart(digits)}) ${safe(text)}\n`,
+    );
+    out.write(rows.join(""));
 
-  byCheckpoint.delete(null);
-  if (byCheckpoint.size === 0) return out.note("No agent is known to have written any of these lines.");
-  const checkpoints = [...byCheckpoint.values()].sort((a, b) => Number(a.checkpoint) - Number(b.checkpoint));
-  out.line();
-  await printTable(
-    out,
-    [
-      { title: "CHECKPOINT", value: numberOf, style: () => "cyan" },
-      { title: "TIME", value: ({ time }) => localTime(time ?? "") },
-      { title: "TURN", value: ({ turnNumber }) => String(turnNumber ?? "-"), right: true },
-      { title: "PROMPT", value: ({ prompt }) => prompt ?? "-", max: PROMPT_WIDTH },
-    ],
-    checkpoints,
-  );
-  if (checkpoints.some(({ observed }) => observed))
-    out.line(out.paint("dim", "* changed while the agent's shell command ran"));
-};
+    byCheckpoint.delete(null);
+    if (byCheckpoint.size === 0) return out.note("No agent is known to have written any of these lines.");
+    const checkpoints = [...byCheckpoint.values()].sort(
+      (a, b) => Number(a.checkpoint) - Number(b.checkpoint),
+    );
+    out.line();
+    await printTable(
+      out,
+      [
+        { title: "CHECKPOINT", value: numberOf, style: () => "cyan" },
+        { title: "TIME", value: ({ time }) => localTime(time ?? "") },
+        { title: "TURN", value: ({ turnNumber }) => String(turnNumber ?? "-"), right: true },
+        { title: "PROMPT", value: ({ prompt }) => prompt ?? "-", max: PROMPT_WIDTH },
+      ],
+      checkpoints,
+    );
+    if (checkpoints.some(({ observed }) => observed))
+      out.line(out.paint("dim", "* changed while the agent's shell command ran"));
+  },
+});

@@ -1,50 +1,57 @@
 import { openStore } from "../../api/store.js";
-import type { Resumed } from "../../resume/resume.js";
+import { FILTER_OPTIONS, SORT } from "../../catalog/filter.js";
+import type { Resumed } from "../../operations/resume/resume.js";
 import type { Browser } from "../browser/browser.js";
-import { type Run, sessionFilter } from "../invocation.js";
-import { run as listSessions } from "./list-sessions.js";
+import { type Command, defineCommand } from "../command.js";
+import { listSessions } from "./list-sessions.js";
 
-export const run: Run = async (invocation) => {
-  const { options, out, env, stdin } = invocation;
-  const { terminal } = out;
-  if (!terminal || !stdin().isTTY || out.json || options.plain || env.TERM === "dumb")
-    return void (await listSessions(invocation));
+export const browse = defineCommand({
+  about: "find, read and tidy sessions with the keyboard; a table when piped",
+  options: { ...FILTER_OPTIONS, sort: SORT },
+  async run(invocation) {
+    const { options, flags, out, env, stdin } = invocation;
+    const { terminal } = out;
+    if (!terminal || !stdin().isTTY || out.json || flags.plain || env.TERM === "dumb")
+      return void (await listSessions.run(invocation));
 
-  const [{ Browser }, { Quit, Resume }, { showSessions }] = await Promise.all([
-    import("../browser/browser.js"),
-    import("../browser/screen.js"),
-    import("../browser/session-list.js"),
-  ]);
-  // A store of its own, since warnings and progress on stderr would be written across the screen.
-  const warnings = new Set<string>();
-  let browser: Browser | undefined;
-  let resumed: Resumed | undefined;
-  let progressAt = 0;
-  const store = await openStore({
-    env,
-    mask: !options.raw,
-    exact: false,
-    onWarning({ message }) {
-      if (!warnings.has(message)) browser?.say(message, "yellow");
-      warnings.add(message);
-    },
-    onProgress({ task, done, total }) {
-      if (Date.now() < progressAt || done === total) return;
-      progressAt = Date.now() + 100;
-      browser?.say(`${task}… ${done}/${total}`);
-    },
-  });
-  try {
-    if (!options.raw) out.masker = await store.masker();
-    browser = new Browser(store, { input: stdin(), output: terminal, colour: out.colour }, out.masker);
-    await showSessions(browser, { ...sessionFilter(options), sort: options.sort });
-  } catch (error) {
-    if (!(error instanceof Quit)) throw error;
-    if (error instanceof Resume) resumed = error.resumed;
-  } finally {
-    browser?.close();
-    await store.close();
-    for (const message of warnings) out.note(`turnlog: warning: ${message}`);
-  }
-  return resumed ? (await import("./resume.js")).goOn(invocation, resumed) : 0;
-};
+    const [{ Browser }, { Quit, Resume }, { showSessions }] = await Promise.all([
+      import("../browser/browser.js"),
+      import("../browser/screen.js"),
+      import("../browser/session-list.js"),
+    ]);
+    // A store of its own, since warnings and progress on stderr would be written across the screen.
+    const warnings = new Set<string>();
+    let browser: Browser | undefined;
+    let resumed: Resumed | undefined;
+    let progressAt = 0;
+    const store = await openStore({
+      env,
+      mask: !flags.raw,
+      exact: false,
+      onWarning({ message }) {
+        if (!warnings.has(message)) browser?.say(message, "yellow");
+        warnings.add(message);
+      },
+      onProgress({ task, done, total }) {
+        if (Date.now() < progressAt || done === total) return;
+        progressAt = Date.now() + 100;
+        browser?.say(`${task}… ${done}/${total}`);
+      },
+    });
+    try {
+      if (!flags.raw) out.masker = await store.masker();
+      browser = new Browser(store, { input: stdin(), output: terminal, colour: out.colour }, out.masker);
+      await showSessions(browser, options);
+    } catch (error) {
+      if (!(error instanceof Quit)) throw error;
+      if (error instanceof Resume) resumed = error.resumed;
+    } finally {
+      browser?.close();
+      await store.close();
+      for (const message of warnings) out.note(`turnlog: warning: ${message}`);
+    }
+    return resumed ? (await import("./resume.js")).goOn(invocation, resumed) : 0;
+  },
+});
+
+export const manage: Command = { ...browse, about: "the same as --browse" };

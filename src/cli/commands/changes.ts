@@ -1,18 +1,17 @@
-import { parseRange } from "../../model/when.js";
-import { type Run, sessionOperand } from "../invocation.js";
-import { numberRange } from "../range.js";
-import { masksPatch, printChanges } from "../show-net-changes.js";
+import { CHANGES_OPTIONS } from "../../operations/review/changes.js";
+import { defineCommand } from "../command.js";
+import { masksPatch, printChanges } from "../print/net-changes.js";
 
-export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const changes = await (await store()).changes({
-    session: (await sessionOperand(invocation)) || undefined,
-    turns: options.turns === undefined ? undefined : numberRange("--turns", String(options.turns)),
-    paths: options.path,
-    project: options.project,
-    ...parseRange(options, "--"),
-    stat: options.stat,
-    mask: masksPatch(out),
-  });
-  printChanges(out, changes, options.stat);
-};
+export const changes = defineCommand({
+  operand: "[S]",
+  about: "show all that a session changed, or all agents here, as one patch without your own edits",
+  options: CHANGES_OPTIONS,
+  async run({ operand, options, out, store }) {
+    const changes = await (await store()).changes({
+      ...options,
+      session: operand || undefined,
+      mask: masksPatch(out),
+    });
+    printChanges(out, changes, options.stat);
+  },
+});

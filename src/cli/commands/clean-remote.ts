@@ -1,8 +1,9 @@
-import type { Cleaned } from "../../backup/clean.js";
+import { boolean } from "../../model/options.js";
+import { CLEAN_OPTIONS, type Cleaned } from "../../operations/backup/clean-remote.js";
+import { defineCommand, type Invocation, YES } from "../command.js";
 import { askPassphrase } from "../confirm.js";
-import type { Invocation, Run } from "../invocation.js";
+import { counted, noteLeftovers } from "../print/problems.js";
 import { safeLine } from "../safe-text.js";
-import { counted, noteLeftovers } from "../show-problems.js";
 
 async function newPassphrase({ env, stdin, operand }: Invocation): Promise<string> {
   return (
@@ -11,7 +12,7 @@ async function newPassphrase({ env, stdin, operand }: Invocation): Promise<strin
   );
 }
 
-function describe(cleaned: Cleaned): string[] {
+function describe(cleaned: Cleaned, changesPassphrase = false): string[] {
   const { remote, sessions, machines, unreadable, encrypted, dryRun } = cleaned;
   const without = counted({
     "deleted session": sessions.length,
@@ -19,31 +20,48 @@ function describe(cleaned: Cleaned): string[] {
     "scrubbed secret": cleaned.secrets,
     "ignored file version": cleaned.ignoredVersions,
   });
-  const how = [encrypted ? "encrypted" : "in plain text", without && `without ${without}`]
+  const how = [
+    changesPassphrase ? "under a new passphrase" : encrypted ? "encrypted" : "in plain text",
+    without && `without ${without}`,
+  ]
     .filter(Boolean)
     .join(", ");
   return [
     `${dryRun ? "Would rewrite" : "Rewrote"} this machine's objects on ${remote}, ${how}.`,
     ...machines.map(({ id, name }) => `  taken over  ${name} (${id})`),
     ...sessions.map((id) => `  removed     ${id}`),
+    ...cleaned.kept.map(
+      (id) => `  kept        ${id}: an older turnlog deleted or pruned it. --force removes it`,
+    ),
     ...unreadable.map(({ id, message }) => `  unreadable  ${id ?? "an experience or a delete"}: ${message}`),
   ];
 }
 
-export const run: Run = async (invocation) => {
-  const { operand, options, out } = invocation;
-  const dryRun = options["dry-run"] || !options.yes;
-  const store = await invocation.store();
-  const cleaned = await store.cleanRemote({
-    remote: operand || undefined,
-    machine: options.machine,
-    force: options.force,
-    newPassphrase: options["new-passphrase"] && !dryRun ? await newPassphrase(invocation) : undefined,
-    dryRun,
-  });
-  if (out.json) out.value(cleaned);
-  else out.line(describe(cleaned).map(safeLine).join("\n"));
-  noteLeftovers(out, cleaned.left);
-  if (dryRun) out.note("Nothing was changed. Pass --yes to go ahead. It cannot be taken back.");
-  return cleaned.left.length > 0 && !dryRun ? 3 : 0;
-};
+export const cleanRemote = defineCommand({
+  operand: "[REMOTE]",
+  about: "rewrite it without what was deleted or scrubbed, under the present key",
+  options: CLEAN_OPTIONS,
+  flags: {
+    newPassphrase: boolean().flag(
+      "--new-passphrase",
+      "change the passphrase: asked for, or in TURNLOG_NEW_PASSPHRASE",
+    ),
+    yes: YES.about("do it; without this, a preview"),
+  },
+  async run(invocation) {
+    const { operand, options, flags, out } = invocation;
+    const dryRun = options.dryRun || !flags.yes;
+    const store = await invocation.store();
+    const cleaned = await store.cleanRemote({
+      ...options,
+      remote: operand || undefined,
+      newPassphrase: flags.newPassphrase && !dryRun ? await newPassphrase(invocation) : undefined,
+      dryRun,
+    });
+    if (out.json) out.value(cleaned);
+    else out.line(describe(cleaned, flags.newPassphrase).map(safeLine).join("\n"));
+    noteLeftovers(out, cleaned.left);
+    if (dryRun) out.note("Nothing was changed. Pass --yes to go ahead. It cannot be taken back.");
+    return cleaned.left.length > 0 && !dryRun ? 3 : 0;
+  },
+});

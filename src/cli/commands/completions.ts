@@ -1,6 +1,7 @@
-/** Completion scripts, made from the table of flags. Only text from that table goes into them. */
-import { COMMANDS, OPTIONS, type OptionName, optionFor, startsWithSession } from "../flags/table.js";
-import type { Run } from "../invocation.js";
+/** Completion scripts, made from the commands' own flags. No text from a session goes into them. */
+
+import type { NamedCommand, OptionFlag } from "../command.js";
+import { COMMON_FLAGS, defineCommand, flagsIn, flagsOf, startsWithSession } from "../command.js";
 
 interface Flag {
   name: string;
@@ -15,27 +16,24 @@ function nextFor(value: string | undefined, choices: readonly string[]): Flag["n
   return /PATH|DIR|OLD/.test(value ?? "") ? "path" : startsWithSession(value) ? "session" : undefined;
 }
 
-function allFlags(): Flag[] {
-  const commands = [...new Set(COMMANDS.map(({ flag }) => flag))]
-    .filter((flag) => !(flag in OPTIONS))
-    .map((name) => {
-      const sharing = COMMANDS.filter(({ flag }) => flag === name);
-      const words = sharing.flatMap(({ verb, operandChoices = [] }) => verb ?? operandChoices);
-      return {
-        name,
-        about: sharing.length > 1 ? words.join(", ") : (sharing[0]?.about ?? ""),
-        next: nextFor(sharing[0]?.operand, words),
-      };
-    });
-  const options = (Object.keys(OPTIONS) as OptionName[]).flatMap((name) => {
-    const { about, short, value, aliases = [] } = optionFor(undefined, name);
-    const next = nextFor(
-      value,
-      COMMANDS.flatMap((command) => optionFor(command, name).choices ?? []),
-    );
-    return [{ name, about, short, next }, ...aliases.map((alias) => ({ name: alias, about, next }))];
-  });
-  return [...commands, ...options];
+function allFlags(commands: NamedCommand[]): Flag[] {
+  const options = [...flagsIn(COMMON_FLAGS), ...commands.flatMap(flagsOf)];
+  const flags = new Map<string, Flag>();
+  for (const spelling of options.flatMap(({ names }) => names.filter((name) => name.startsWith("--")))) {
+    const uses = options.filter(({ names }) => names.includes(spelling));
+    const [{ about, value, names }] = uses as [OptionFlag];
+    const choices = uses.flatMap((use) => (use.value && use.rules.choices) || []);
+    const short = names.indexOf(spelling) === 1 ? /^-(\w)$/.exec(names[0] ?? "")?.[1] : undefined;
+    flags.set(spelling, { name: spelling.slice(2), about, short, next: nextFor(value, choices) });
+  }
+  for (const [spelling = ""] of commands.map(({ name }) => name.split(" "))) {
+    const sharing = commands.filter(({ name }) => name.split(" ")[0] === spelling);
+    const words = sharing.flatMap(({ name, operandChoices = [] }) => name.split(" ")[1] ?? operandChoices);
+    const about = sharing.length > 1 ? words.join(", ") : (sharing[0]?.about ?? "");
+    if (!flags.has(spelling))
+      flags.set(spelling, { name: spelling.slice(2), about, next: nextFor(sharing[0]?.operand, words) });
+  }
+  return [...flags.values()];
 }
 
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -96,12 +94,18 @@ const fish = (flags: Flag[]) =>
     }),
   ].join("\n");
 
-export const run: Run = async ({ operand: shell, out, store }) => {
-  if (shell === "sessions") {
-    const { sessions } = await (await store()).list({ allProjects: true, limit: 500 });
-    const names = sessions.map(({ id, name }) => name ?? id);
-    return out.result({ names }, names.join("\n"));
-  }
-  const script = (shell === "bash" ? bash : shell === "zsh" ? zsh : fish)(allFlags());
-  out.writeExact(`${out.json ? JSON.stringify({ shell, script }) : script}\n`);
-};
+export const completions = defineCommand({
+  operand: "SHELL",
+  about: "print a completion script, or the session names that it offers",
+  operandChoices: ["bash", "zsh", "fish", "sessions"],
+  isUnattended: () => true,
+  async run({ operand: shell, out, store, commands }) {
+    if (shell === "sessions") {
+      const { sessions } = await (await store()).list({ allProjects: true, limit: 500 });
+      const names = sessions.map(({ id, name }) => name ?? id);
+      return out.result({ names }, names.join("\n"));
+    }
+    const script = (shell === "bash" ? bash : shell === "zsh" ? zsh : fish)(allFlags(await commands()));
+    out.writeExact(`${out.json ? JSON.stringify({ shell, script }) : script}\n`);
+  },
+});

@@ -1,12 +1,11 @@
-import { undecidedExperiences } from "../../model/refusals.js";
+import { byteSize } from "../../model/figures.js";
 import { labelOf } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import type { Deleted } from "../../upkeep/delete.js";
+import { DELETE_OPTIONS, type Deleted, undecidedExperiences } from "../../operations/delete.js";
+import { defineCommand, YES } from "../command.js";
 import { confirm } from "../confirm.js";
-import { byteSize } from "../figures.js";
-import { type Run, sessionOperand } from "../invocation.js";
 import type { Output } from "../output.js";
-import { printSessions } from "../show-sessions.js";
+import { printSessions } from "../print/sessions.js";
 
 const RELATIONS = { fork: "a fork", copy: "an imported copy", group: "a member of its group" };
 
@@ -15,34 +14,41 @@ function noteCopies(out: Output, { copies }: Deleted): void {
     out.note(`${name ?? id}, ${RELATIONS[relation]}, keeps some of the text.`);
 }
 
-export const run: Run = async (invocation) => {
-  const { options, out } = invocation;
-  const store = await invocation.store();
-  let reference = await sessionOperand(invocation);
-  const experiences = options["keep-derived-experiences"]
-    ? "keep"
-    : options["cleanup-derived-experiences"] && "cleanup";
-  const shown = options["dry-run"] || !options.yes;
-  let only: string[] | undefined;
-  if (shown) {
-    const plan = await store.delete(reference, { experiences, dryRun: true });
-    if (!out.json) await printSessions(out, plan.sessions);
-    else if (options["dry-run"]) out.value(plan);
-    noteCopies(out, plan);
-    if (options["dry-run"])
-      return out.note(`Would delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}).`);
-    only = plan.sessions.map(({ id }) => id);
-    reference = only[0] ?? reference;
-    // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
-    if (plan.experiences.length > 0 && !experiences) throw undecidedExperiences(plan.experiences.length);
-    await confirm(
-      invocation,
-      `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,
+export const deleteSession = defineCommand({
+  operand: "S",
+  about: "delete a session and its descendants, after asking",
+  options: DELETE_OPTIONS,
+  flags: { yes: YES },
+  async run(invocation) {
+    const { options, flags, out } = invocation;
+    const store = await invocation.store();
+    let reference = invocation.operand;
+    const { experiences } = options;
+    const shown = options.dryRun || !flags.yes;
+    let only: string[] | undefined;
+    if (shown) {
+      const plan = await store.delete(reference, { experiences, dryRun: true });
+      if (!out.json) await printSessions(out, plan.sessions);
+      else if (options.dryRun) out.value(plan);
+      noteCopies(out, plan);
+      if (options.dryRun)
+        return out.note(`Would delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}).`);
+      only = plan.sessions.map(({ id }) => id);
+      reference = only[0] ?? reference;
+      // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
+      if (plan.experiences.length > 0 && !experiences) throw undecidedExperiences(plan.experiences.length);
+      await confirm(
+        invocation,
+        `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,
+      );
+    }
+    const deleted = await store.delete(reference, { experiences, only });
+    const { sessions, bytes } = deleted;
+    const children = sessions.length > 1 ? ` and ${plural(sessions.length - 1, "descendant")}` : "";
+    out.result(
+      deleted,
+      `Deleted ${sessions.slice(0, 1).map(labelOf)}${children}, ${byteSize(bytes)} in all.`,
     );
-  }
-  const deleted = await store.delete(reference, { experiences, only });
-  const { sessions, bytes } = deleted;
-  const children = sessions.length > 1 ? ` and ${plural(sessions.length - 1, "descendant")}` : "";
-  out.result(deleted, `Deleted ${sessions.slice(0, 1).map(labelOf)}${children}, ${byteSize(bytes)} in all.`);
-  if (!shown) noteCopies(out, deleted);
-};
+    if (!shown) noteCopies(out, deleted);
+  },
+});

@@ -1,8 +1,8 @@
+import { byteSize } from "../../model/figures.js";
 import { plural } from "../../model/text.js";
-import type { Collected } from "../../upkeep/gc.js";
+import { type Collected, GC_OPTIONS } from "../../operations/gc.js";
+import { defineCommand, YES } from "../command.js";
 import { confirm } from "../confirm.js";
-import { byteSize } from "../figures.js";
-import type { Run } from "../invocation.js";
 
 function amount({ blobs, checkpoints, leftovers, bytes }: Collected): string {
   const counts = [
@@ -13,18 +13,22 @@ function amount({ blobs, checkpoints, leftovers, bytes }: Collected): string {
   return `${counts.filter(Boolean).join(", ")} (${byteSize(bytes)})`;
 }
 
-export const run: Run = async (invocation) => {
-  const { options, out, stdin } = invocation;
-  const store = await invocation.store();
-  const which = { olderThanDays: options["older-than"], force: options.force };
-  if (!options.yes || options["dry-run"]) {
-    const plan = await store.gc({ ...which, dryRun: true });
-    if (plan.blobs + plan.checkpoints + plan.leftovers === 0) return out.result(plan, "Nothing to free.");
-    if (options["dry-run"]) return out.result(plan, `Would free ${amount(plan)}.`);
-    if (!stdin().isTTY || out.json)
-      return out.result(plan, `${amount(plan)} would go. Pass --yes to free them.`);
-    await confirm(invocation, `Free ${amount(plan)}`);
-  }
-  const collected = await store.gc(which);
-  out.result(collected, `Freed ${amount(collected)}.`);
-};
+export const gc = defineCommand({
+  about: "free the blobs that nothing refers to, after a preview",
+  options: GC_OPTIONS,
+  flags: { yes: YES },
+  async run(invocation) {
+    const { options, flags, out, stdin } = invocation;
+    const store = await invocation.store();
+    if (!flags.yes || options.dryRun) {
+      const plan = await store.gc({ ...options, dryRun: true });
+      if (plan.blobs + plan.checkpoints + plan.leftovers === 0) return out.result(plan, "Nothing to free.");
+      if (options.dryRun) return out.result(plan, `Would free ${amount(plan)}.`);
+      if (!stdin().isTTY || out.json)
+        return out.result(plan, `${amount(plan)} would go. Pass --yes to free them.`);
+      await confirm(invocation, `Free ${amount(plan)}`);
+    }
+    const collected = await store.gc(options);
+    out.result(collected, `Freed ${amount(collected)}.`);
+  },
+});

@@ -8,16 +8,17 @@
 import { fstatSync, readSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { HOOKED_AGENTS, loadHooks } from "../../agents/registry.js";
-import { ownPaths } from "../../api/paths.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { errno, explained, messageOf, TurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
-import { LOG_LEVELS } from "../../storage/diagnostics.js";
-import { recordFailure, reserveFailure } from "../../storage/failures.js";
+import { boolean } from "../../model/options.js";
+import { LOG_LEVELS, recordFailure, reserveFailure } from "../../storage/failures.js";
+import { whenReady } from "../../storage/files.js";
+import { ownPaths } from "../../workspaces/own-paths.js";
+import { defineCommand } from "../command.js";
 import { diagnosticLog } from "../diagnostics.js";
-import type { Run } from "../invocation.js";
 
 const CHUNK_BYTES = 64 * 1024;
 
@@ -29,13 +30,12 @@ function readStdin(): string {
   let total = 0;
   for (let size = -1; size !== 0; ) {
     try {
-      size = readSync(0, chunk);
+      size = whenReady(() => readSync(0, chunk));
       total += size;
       if (total <= MAX_RECORD_BYTES) chunks.push(Buffer.from(chunk.subarray(0, size)));
     } catch (error) {
       if (errno(error) === "EOF") break;
-      if (errno(error) !== "EAGAIN") throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      throw error;
     }
   }
   if (total > MAX_RECORD_BYTES)
@@ -43,13 +43,11 @@ function readStdin(): string {
       "too_large",
       `The payload is over ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was skipped.`,
     );
-  return Buffer.concat(chunks)
-    .toString()
-    .replace(/^\ufeff/, "");
+  return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
 /** A flag that it does not know is passed over: the checkpoint matters more. */
-export async function hook(argv: string[], env: Env): Promise<void> {
+export async function runHook(argv: string[], env: Env): Promise<void> {
   const { values, positionals } = parseArgs({
     args: argv,
     options: { "log-level": { type: "string" } },
@@ -94,5 +92,11 @@ export async function hook(argv: string[], env: Env): Promise<void> {
   }
 }
 
-/** For the flag table. The entry point calls `hook` itself, before anything can be refused or printed. */
-export const run: Run = ({ operand, env }) => hook([operand], env);
+/** For help and completions. The entry point calls `runHook` itself, before anything can be refused or printed. */
+export const hook = defineCommand({
+  operand: "AGENT",
+  about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
+  flags: { reply: boolean().flag("--reply", "answer a /turnlog-undo prompt on stdout") },
+  operandChoices: HOOKED_AGENTS,
+  run: ({ operand, env }) => runHook([operand], env),
+});

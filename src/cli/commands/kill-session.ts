@@ -1,12 +1,13 @@
-import { killSession } from "../../integrations/recorder/kill.js";
-import { dryRunOf, type Run, reportChange, sessionOperand } from "../invocation.js";
+import { KILL_OPTIONS, killSession } from "../../integrations/recorder/kill.js";
+import { defineCommand, reportChange } from "../command.js";
 
-export const run: Run = async (invocation) => {
-  const killed = await killSession(
-    await invocation.store(),
-    await sessionOperand(invocation),
-    dryRunOf(invocation),
-  );
-  const what = `${killed.session.name ?? killed.session.id} (process ${killed.pid})`;
-  reportChange(invocation, killed, `Stopped ${what}. Its log is kept.`, `Would stop ${what}.`);
-};
+export const kill = defineCommand({
+  operand: "S",
+  about: "stop the process that holds a session, and keep its log",
+  options: KILL_OPTIONS,
+  async run(invocation) {
+    const killed = await killSession(await invocation.store(), invocation.operand, invocation.options);
+    const what = `${killed.session.name ?? killed.session.id} (process ${killed.pid})`;
+    reportChange(invocation, killed, `Stopped ${what}. Its log is kept.`, `Would stop ${what}.`);
+  },
+});

@@ -1,10 +1,11 @@
 import { TurnlogError } from "../../model/errors.js";
+import { byteSize, localTime } from "../../model/figures.js";
 import { clip } from "../../model/text.js";
-import type { Note } from "../../notes/notes.js";
-import { byteSize, localTime } from "../figures.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { NOTES_OPTIONS } from "../../operations/notes.js";
+import type { Note } from "../../sessions/notes/notes.js";
+import { defineCommand } from "../command.js";
+import { printTable } from "../print/table.js";
 import { safe } from "../safe-text.js";
-import { printTable } from "../table.js";
 
 function named(notes: Note[], name: string): Note {
   const found = notes.filter((note) => note.name === name);
@@ -22,32 +23,35 @@ function named(notes: Note[], name: string): Note {
   );
 }
 
-export const run: Run = async (invocation) => {
-  const { operand, second, options, out } = invocation;
-  const name = options.continue ? operand : second;
-  const store = await invocation.store();
-  const notes = await store.notes(await sessionOperand(invocation), {
-    agent: options.agent,
-  });
-  if (name !== "") {
-    const note = named(notes, name);
-    if (note.incomplete) out.note("turnlog: warning: Damage took a piece of this note.");
-    if (out.json) return out.value(note);
-    if (options.raw && !out.terminal) return out.write(note.content);
-    return out.line(safe(note.content).replace(/\n$/, ""));
-  }
-  if (out.json) return out.value({ notes });
-  if (notes.length === 0)
-    return out.note('No notes. A model writes them with the notes tool, once "continuity" is on.');
-  await printTable<Note>(
-    out,
-    [
-      { title: "NAME", value: (note) => note.name, style: () => "cyan" },
-      { title: "AGENT", value: (note) => note.agent },
-      { title: "REVISION", value: (note) => String(note.revision), right: true },
-      { title: "SIZE", value: (note) => byteSize(Buffer.byteLength(note.content)), right: true },
-      { title: "UPDATED", value: (note) => localTime(note.updatedAt) },
-    ],
-    notes,
-  );
-};
+export const notes = defineCommand({
+  operand: "S [NAME]",
+  about: "list a session's notes, or print one",
+  options: NOTES_OPTIONS,
+  async run(invocation) {
+    const { words, options, flags, out } = invocation;
+    const [, name = ""] = words;
+    const store = await invocation.store();
+    const notes = await store.notes(invocation.operand, options);
+    if (name !== "") {
+      const note = named(notes, name);
+      if (note.incomplete) out.note("turnlog: warning: Damage took a piece of this note.");
+      if (out.json) return out.value(note);
+      if (flags.raw && !out.terminal) return out.write(note.content);
+      return out.line(safe(note.content).replace(/\n$/, ""));
+    }
+    if (out.json) return out.value({ notes });
+    if (notes.length === 0)
+      return out.note('No notes. A model writes them with the notes tool, once "continuity" is on.');
+    await printTable<Note>(
+      out,
+      [
+        { title: "NAME", value: (note) => note.name, style: () => "cyan" },
+        { title: "AGENT", value: (note) => note.agent },
+        { title: "REVISION", value: (note) => String(note.revision), right: true },
+        { title: "SIZE", value: (note) => byteSize(Buffer.byteLength(note.content)), right: true },
+        { title: "UPDATED", value: (note) => localTime(note.updatedAt) },
+      ],
+      notes,
+    );
+  },
+});

@@ -1,27 +1,47 @@
-/** `--pack` and `--unpack`. */
+import { byteSize } from "../../model/figures.js";
 import { plural } from "../../model/text.js";
-import { byteSize } from "../figures.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { PACK_OPTIONS, type Packed, UNPACK_OPTIONS } from "../../operations/pack.js";
+import { defineCommand, type Invocation } from "../command.js";
 
-export const run: Run = async (invocation) => {
-  const { command, options, out } = invocation;
-  const store = await invocation.store();
-  const chosen = { session: (await sessionOperand(invocation)) || undefined, dryRun: options["dry-run"] };
-  const packing = command.flag === "pack";
-  const result = await (packing
-    ? store.pack({ ...chosen, olderThanDays: options["older-than"] })
-    : store.unpack(chosen));
+/** Prints what was done, and returns the exit code. */
+function report({ out, operand }: Invocation, verb: "pack" | "unpack", result: Packed): number {
   const { sessions, bytesBefore, bytesAfter, skipped, dryRun } = result;
-  const done = dryRun ? `Would ${command.flag}` : packing ? "Packed" : "Unpacked";
-  const sizes = packing && !dryRun ? `: ${byteSize(bytesBefore)} is now ${byteSize(bytesAfter)}` : "";
+  const done = dryRun ? `Would ${verb}` : verb === "pack" ? "Packed" : "Unpacked";
+  const sizes = verb === "pack" && !dryRun ? `: ${byteSize(bytesBefore)} is now ${byteSize(bytesAfter)}` : "";
   out.result(
     result,
-    sessions.length > 0
-      ? `${done} ${plural(sessions.length, "session")}${sizes}.`
-      : `Nothing to ${command.flag}.`,
+    sessions.length > 0 ? `${done} ${plural(sessions.length, "session")}${sizes}.` : `Nothing to ${verb}.`,
   );
   for (const { message } of skipped) out.note(`turnlog: ${message}`);
   // A running session is simply not cold yet, unless it was the one asked for.
   if (skipped.some(({ code }) => code !== "running")) return 1;
-  return skipped.length > 0 && chosen.session ? 3 : 0;
-};
+  return skipped.length > 0 && operand ? 3 : 0;
+}
+
+export const pack = defineCommand({
+  operand: "[S]",
+  about: "compress sessions; they are read as before",
+  options: PACK_OPTIONS,
+  async run(invocation) {
+    const { operand, options, store } = invocation;
+    return report(
+      invocation,
+      "pack",
+      await (await store()).pack({ ...options, session: operand || undefined }),
+    );
+  },
+});
+
+export const unpack = defineCommand({
+  operand: "[S]",
+  about: "make packed sessions plain files again",
+  options: UNPACK_OPTIONS,
+  async run(invocation) {
+    const { operand, options, store } = invocation;
+    return report(
+      invocation,
+      "unpack",
+      await (await store()).unpack({ ...options, session: operand || undefined }),
+    );
+  },
+});

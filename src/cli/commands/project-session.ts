@@ -1,8 +1,9 @@
-import type { Target } from "../../model/message.js";
+import type { Explanation } from "../../context/project.js";
+import { REQUEST_OPTIONS } from "../../context/request.js";
+import { grouped } from "../../model/figures.js";
+import { boolean } from "../../model/options.js";
 import { gist, plural } from "../../model/text.js";
-import type { Explanation } from "../../projection/project.js";
-import { grouped } from "../figures.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { defineCommand } from "../command.js";
 import { safeJson, safeLine } from "../safe-text.js";
 
 function account({ tokens, kept, stubbed, dropped, repaired, pins, lastBreak }: Explanation): string[] {
@@ -25,24 +26,30 @@ function account({ tokens, kept, stubbed, dropped, repaired, pins, lastBreak }: 
   ];
 }
 
-export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const { budget, whole } = options;
-  const { request, explanation } = await (await store()).project(await sessionOperand(invocation), {
-    to: options.to as Target,
-    budget,
-    whole,
-    cacheBreakpoints: options["cache-breakpoints"],
-    omitReasoning: options["omit-reasoning"],
-    openEnded: options["open-ended"],
-  });
-  if (budget !== undefined && explanation.tokens > budget) {
-    const why = "The open request, pins, system prompt and tools are never cut.";
-    out.note(`The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`);
-  }
-  // The Gemini SDK's `config` is not part of a body: its fields stand beside `contents`.
-  const body = "contents" in request ? { ...request.config, contents: request.contents } : request;
-  if (!options.explain) return out.writeExact(`${safeJson(body)}\n`);
-  if (out.json) return out.value(explanation);
-  out.line(account(out.masked(explanation)).map(safeLine).join("\n"));
-};
+export const projectSession = defineCommand({
+  operand: "S",
+  about: "print the history as a provider's request body",
+  options: REQUEST_OPTIONS,
+  flags: {
+    explain: boolean().flag(
+      "--explain",
+      "say what was kept, stubbed, dropped and repaired, in place of the request",
+    ),
+  },
+  async run(invocation) {
+    const { operand, options, flags, out, store } = invocation;
+    const { budget } = options;
+    const { request, explanation } = await (await store()).project(operand, options);
+    if (budget !== undefined && explanation.tokens > budget) {
+      const why = "The open request, pins, system prompt and tools are never cut.";
+      out.note(
+        `The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`,
+      );
+    }
+    // The Gemini SDK's `config` is not part of a body: its fields stand beside `contents`.
+    const body = "contents" in request ? { ...request.config, contents: request.contents } : request;
+    if (!flags.explain) return out.writeExact(`${safeJson(body)}\n`);
+    if (out.json) return out.value(explanation);
+    out.line(account(out.masked(explanation)).map(safeLine).join("\n"));
+  },
+});

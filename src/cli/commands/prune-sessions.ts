@@ -1,11 +1,11 @@
-import { TurnlogError } from "../../model/errors.js";
+import { byteSize } from "../../model/figures.js";
+import { badUsage } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import type { Pruned, PruneOptions, Spared } from "../../upkeep/prune.js";
+import { PRUNE_OPTIONS, type Pruned, type Spared } from "../../operations/prune.js";
+import { defineCommand, YES } from "../command.js";
 import { confirm } from "../confirm.js";
-import { byteSize } from "../figures.js";
-import { type Run, sessionFilter } from "../invocation.js";
 import type { Output } from "../output.js";
-import { printSessions } from "../show-sessions.js";
+import { printSessions } from "../print/sessions.js";
 
 const REASONS = {
   newer: "newer than --older-than",
@@ -28,38 +28,33 @@ async function print(out: Output, { sessions, spared }: Pruned): Promise<void> {
 
 const amount = ({ sessions, bytes }: Pruned) => `${plural(sessions.length, "session")} (${byteSize(bytes)})`;
 
-export const run: Run = async (invocation) => {
-  const { options, out } = invocation;
-  if (options.yes && !options.delete) throw new TurnlogError("bad_usage", "--yes goes with --delete.");
-  const store = await invocation.store();
-  const which: PruneOptions = {
-    ...sessionFilter(options),
-    olderThanDays: options["older-than"] ?? 0,
-    by: options.by as PruneOptions["by"],
-    includeRecent: options["include-recent"],
-    includeShared: options["include-shared"],
-  };
-  const dryRun = options["dry-run"];
-  const asking = options.delete && !options.yes && !dryRun;
-  let pruned = await store.prune({
-    ...which,
-    dryRun,
-    action: asking ? undefined : options.delete ? "delete" : options.archive && "archive",
-  });
-  if (!out.json) await print(out, pruned);
-  if (asking && pruned.sessions.length > 0) {
-    await confirm(invocation, `Delete ${amount(pruned)} for good`);
-    pruned = await store.prune({ ...which, action: "delete", only: pruned.sessions.map(({ id }) => id) });
-  }
-  const preview = options.archive
-    ? `Would archive ${plural(pruned.sessions.length, "session")}.`
-    : options.delete
-      ? `Would delete ${amount(pruned)}.`
-      : `${amount(pruned)} would go. Pass --archive or --delete.`;
-  const sentence = {
-    preview: pruned.sessions.length > 0 ? preview : "Nothing to prune.",
-    archive: `Archived ${plural(pruned.sessions.length, "session")}.`,
-    delete: `Deleted ${amount(pruned)}.`,
-  };
-  out.result(pruned, sentence[pruned.action]);
-};
+export const pruneSessions = defineCommand({
+  about: "show which old sessions would go; archive or delete them",
+  options: PRUNE_OPTIONS,
+  flags: { yes: YES },
+  async run(invocation) {
+    const { options, flags, out } = invocation;
+    const { action, dryRun } = options;
+    if (flags.yes && action !== "delete") throw badUsage("--yes goes with --delete.");
+    const store = await invocation.store();
+    const asking = action === "delete" && !flags.yes && !dryRun;
+    let pruned = await store.prune({ ...options, dryRun: dryRun || asking });
+    if (!out.json) await print(out, pruned);
+    if (asking && pruned.sessions.length > 0) {
+      await confirm(invocation, `Delete ${amount(pruned)} for good`);
+      pruned = await store.prune({ ...options, only: pruned.sessions.map(({ id }) => id) });
+    }
+    const preview =
+      action === "archive"
+        ? `Would archive ${plural(pruned.sessions.length, "session")}.`
+        : action === "delete"
+          ? `Would delete ${amount(pruned)}.`
+          : `${amount(pruned)} would go. Pass --archive or --delete.`;
+    const sentence = {
+      preview: pruned.sessions.length > 0 ? preview : "Nothing to prune.",
+      archive: `Archived ${plural(pruned.sessions.length, "session")}.`,
+      delete: `Deleted ${amount(pruned)}.`,
+    };
+    out.result(pruned, sentence[pruned.action]);
+  },
+});

@@ -1,11 +1,13 @@
-import { ownPaths } from "../../api/paths.js";
-import type { PushOptions } from "../../backup/push.js";
-import type { Problem } from "../../backup/remote.js";
 import { TurnlogError } from "../../model/errors.js";
+import { byteSize } from "../../model/figures.js";
+import { boolean } from "../../model/options.js";
+import type { PushOptions } from "../../operations/backup/push.js";
+import { type Problem, TRANSFER_OPTIONS } from "../../operations/backup/remote/remote.js";
+import { ownPaths } from "../../workspaces/own-paths.js";
+import { watchingPush } from "../auto-push.js";
+import { defineCommand, type Invocation } from "../command.js";
 import { diagnosticLog } from "../diagnostics.js";
-import { byteSize } from "../figures.js";
-import { type Invocation, type Run, sessionFilter } from "../invocation.js";
-import { counted, noteProblems } from "../show-problems.js";
+import { counted, noteProblems } from "../print/problems.js";
 
 /** Nobody is watching, so all that would be printed goes in the log. */
 async function pushUnattended({ env, out, store }: Invocation, options: PushOptions): Promise<number> {
@@ -28,32 +30,43 @@ async function pushUnattended({ env, out, store }: Invocation, options: PushOpti
   }
 }
 
-export const run: Run = async (invocation) => {
-  const { operand, options, out, store } = invocation;
-  const asked = { ...sessionFilter(options), remote: operand || undefined, dryRun: options["dry-run"] };
-  if (options.auto) return pushUnattended(invocation, asked);
-  const pushed = await (await store()).push(asked);
-  const { remote, sessions, ledgers, experiences, deletions, bytes, uploadedBytes, dryRun, failed } = pushed;
-  const what =
-    counted({
-      session: sessions.length,
-      ledger: ledgers,
-      experience: experiences,
-      deletion: deletions,
-    }) || counted({ blob: pushed.blobs });
-  const sent = `${byteSize(uploadedBytes)} sent${pushed.encrypted ? ", encrypted" : ""}`;
-  const summary = dryRun
-    ? `Would push ${what} to ${remote}: ${byteSize(bytes)} before compression.`
-    : `Pushed ${what} to ${remote}: ${sent}.`;
-  const replaced = ` This machine's earlier objects there ${dryRun ? "would be" : "were"} replaced.`;
-  const nothing =
-    failed.length > 0 || pushed.uploadedBytes > 0
-      ? "No session had anything new."
-      : `${remote} has it all already.`;
-  out.result(pushed, (what ? summary : nothing) + (pushed.rewritten ? replaced : ""));
-  if (pushed.ignoredVersions > 0)
-    out.note(
-      `${counted({ version: pushed.ignoredVersions })} of files that git ignores stayed on this machine.`,
-    );
-  return noteProblems(out, failed);
-};
+export const push = defineCommand({
+  operand: "[REMOTE]",
+  about: "send what is new to a folder or s3://bucket/prefix; by default remote.url",
+  options: TRANSFER_OPTIONS,
+  flags: {
+    auto: boolean().flag("--auto", "push only if remote.auto is set, and tell turnlog's log how it went"),
+  },
+  isUnattended: ({ flags }) => flags.auto === true,
+  async run(invocation) {
+    const { operand, options, flags, out, env, store } = invocation;
+    const asked = { ...options, remote: operand || undefined };
+    const unattended = () => pushUnattended(invocation, asked);
+    if (flags.auto) return options.dryRun ? unattended() : watchingPush(env, unattended);
+    const pushed = await (await store()).push(asked);
+    const { remote, sessions, ledgers, experiences, deletions, bytes, uploadedBytes, dryRun, failed } =
+      pushed;
+    const what =
+      counted({
+        session: sessions.length,
+        ledger: ledgers,
+        experience: experiences,
+        deletion: deletions,
+      }) || counted({ blob: pushed.blobs });
+    const sent = `${byteSize(uploadedBytes)} sent${pushed.encrypted ? ", encrypted" : ""}`;
+    const summary = dryRun
+      ? `Would push ${what} to ${remote}: ${byteSize(bytes)} before compression.`
+      : `Pushed ${what} to ${remote}: ${sent}.`;
+    const replaced = ` This machine's earlier objects there ${dryRun ? "would be" : "were"} replaced.`;
+    const nothing =
+      failed.length > 0 || pushed.uploadedBytes > 0
+        ? "No session had anything new."
+        : `${remote} has it all already.`;
+    out.result(pushed, (what ? summary : nothing) + (pushed.rewritten ? replaced : ""));
+    if (pushed.ignoredVersions > 0)
+      out.note(
+        `${counted({ version: pushed.ignoredVersions })} of files that git ignores stayed on this machine.`,
+      );
+    return noteProblems(out, failed);
+  },
+});

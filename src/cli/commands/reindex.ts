@@ -1,8 +1,13 @@
+import { DRY_RUN_ONLY } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import { dryRunOf, type Run, reportChange } from "../invocation.js";
+import { defineCommand, reportChange } from "../command.js";
 
-export const run: Run = async (invocation) => {
-  const result = await (await invocation.store()).reindex(dryRunOf(invocation));
-  const what = plural(result.sessions, "session");
-  reportChange(invocation, result, `Indexed ${what}.`, `Would index ${what}.`);
-};
+export const reindex = defineCommand({
+  about: "build the index and the sidecars again from the transcripts",
+  options: DRY_RUN_ONLY,
+  async run(invocation) {
+    const result = await (await invocation.store()).reindex(invocation.options);
+    const what = plural(result.sessions, "session");
+    reportChange(invocation, result, `Indexed ${what}.`, `Would index ${what}.`);
+  },
+});

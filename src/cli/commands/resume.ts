@@ -1,10 +1,15 @@
 import { spawnSync } from "node:child_process";
 import { constants } from "node:os";
 import { agentById } from "../../agents/registry.js";
+import { boolean, type Schema } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import type { Resumed } from "../../resume/resume.js";
-import { type Invocation, type Run, sessionOperand } from "../invocation.js";
+import { RESUME_OPTIONS, type Resumed } from "../../operations/resume/resume.js";
+import { defineCommand, type Invocation } from "../command.js";
 import { safeLine } from "../safe-text.js";
+
+const LAUNCH_FLAGS = {
+  noLaunch: boolean().flag("--no-launch", "print the agent's command, and do not start it"),
+};
 
 function describe({ action, agent, path, summarized, dryRun }: Resumed): string {
   const name = agentById(agent)?.name;
@@ -19,7 +24,7 @@ function describe({ action, agent, path, summarized, dryRun }: Resumed): string 
 
 /** Says what was done. Then, at a terminal, it becomes the agent until that ends, and elsewhere prints its command. */
 export async function goOn(
-  { options, out, env, stdin, store }: Invocation,
+  { flags, out, env, stdin, store }: Invocation<Schema, typeof LAUNCH_FLAGS>,
   resumed: Resumed,
 ): Promise<number> {
   if (out.json) {
@@ -28,7 +33,7 @@ export async function goOn(
   }
   out.note(describe(resumed));
   const { launch, command, dryRun } = resumed;
-  if (!launch || dryRun || options["no-launch"] || !out.terminal || !stdin().isTTY) {
+  if (!launch || dryRun || flags.noLaunch || !out.terminal || !stdin().isTTY) {
     out.line(safeLine(command));
     return 0;
   }
@@ -44,9 +49,13 @@ export async function goOn(
   return status ?? 128 + (signal ? constants.signals[signal] : 0);
 }
 
-export const run: Run = async (invocation) => {
-  const { options } = invocation;
-  const session = await sessionOperand(invocation);
-  const how = { in: options.in, workdir: options.project, dryRun: options["dry-run"] };
-  return goOn(invocation, await (await invocation.store()).resume(session, how));
-};
+export const resume = defineCommand({
+  operand: "S",
+  about: "resume a session, even one that its agent has lost, or in another agent",
+  options: RESUME_OPTIONS,
+  flags: LAUNCH_FLAGS,
+  async run(invocation) {
+    const { operand, options, store } = invocation;
+    return goOn(invocation, await (await store()).resume(operand, options));
+  },
+});

@@ -1,12 +1,21 @@
 import { spawnSync } from "node:child_process";
-import { type Running, runProgram } from "../../integrations/recorder/run.js";
+import { RUN_OPTIONS, type Running, runProgram } from "../../integrations/recorder/run.js";
+import { boolean, type Schema } from "../../model/options.js";
 import { shellWord } from "../../model/text.js";
-import { type Invocation, type Run, sessionOption } from "../invocation.js";
+import { pushInBackground } from "../auto-push.js";
+import { defineCommand, type Invocation } from "../command.js";
+
+const RUN_FLAGS = {
+  keepInput: boolean().flag(
+    "--keep-input",
+    "keep the program's input open for --attach after turnlog's own has ended",
+  ),
+};
 
 const sizeOf = ({ columns, rows }: NodeJS.WriteStream) => ({ columns: columns || 80, rows: rows || 24 });
 
 /** Puts turnlog's keyboard, window and signals at the program's service, until the returned function is called. */
-function connect({ stdin, out, options }: Invocation, running: Running): () => void {
+function connect({ stdin, out, flags }: Invocation<Schema, typeof RUN_FLAGS>, running: Running): () => void {
   const input = stdin();
   const { terminal } = out;
   const resize = () => terminal && running.resize(sizeOf(terminal));
@@ -26,7 +35,7 @@ function connect({ stdin, out, options }: Invocation, running: Running): () => v
     spawnSync("stty", ["-onlcr"], { stdio: ["inherit", "ignore", "ignore"] });
     terminal?.on("resize", resize);
   }
-  input.pipe(running.input, { end: !options["keep-input"] });
+  input.pipe(running.input, { end: !flags.keepInput });
   return () => {
     for (const [signal, handler] of handlers) process.off(signal, handler);
     terminal?.off("resize", resize);
@@ -35,37 +44,39 @@ function connect({ stdin, out, options }: Invocation, running: Running): () => v
   };
 }
 
-export const run: Run = async (invocation) => {
-  const { options, out, stdin } = invocation;
-  const { program = [], title, profile, parent } = options;
-  let disconnect = () => {};
-  out.streaming = !out.json;
-  // With nobody reading stderr, the program's own still has its place in the record.
-  process.stderr.on("error", () => {});
-  const ran = await runProgram(await invocation.store(), program, {
-    session: await sessionOption(invocation),
-    dryRun: options["dry-run"],
-    title,
-    profile,
-    parent,
-    terminal: out.terminal && stdin().isTTY && !out.json ? sizeOf(out.terminal) : undefined,
-    onStart(running) {
-      disconnect = connect(invocation, running);
-    },
-    // This is the program speaking, live, and not stored text. With --json, stdout is kept for the result.
-    onOutput: (bytes, stream) =>
-      stream === "stderr" || out.json ? process.stderr.write(bytes) : out.writeExact(bytes),
-  }).finally(() => disconnect());
+export const run = defineCommand({
+  operand: "-- COMMAND…",
+  about: "record a program's output, exit status and changes as a session",
+  options: RUN_OPTIONS,
+  flags: RUN_FLAGS,
+  async run(invocation) {
+    const { words: program, options, out, env, stdin } = invocation;
+    let disconnect = () => {};
+    out.streaming = !out.json;
+    // With nobody reading stderr, the program's own still has its place in the record.
+    process.stderr.on("error", () => {});
+    const ran = await runProgram(await invocation.store(), program, {
+      ...options,
+      terminal: out.terminal && stdin().isTTY && !out.json ? sizeOf(out.terminal) : undefined,
+      onStart(running) {
+        disconnect = connect(invocation, running);
+      },
+      // This is the program speaking, live, and not stored text. With --json, stdout is kept for the result.
+      onOutput: (bytes, stream) =>
+        stream === "stderr" || out.json ? process.stderr.write(bytes) : out.writeExact(bytes),
+    }).finally(() => disconnect());
 
-  const { session, exitCode } = ran;
-  if (options["dry-run"]) {
-    const where = session.name === null ? "a new session" : `session ${session.name}`;
-    out.result(
-      { ...ran, dryRun: true },
-      `Would run ${program.map(shellWord).join(" ")}, and record it in ${where}.`,
-    );
-  } else if (out.json) out.value(ran);
-  else
-    out.note(`Recorded as ${session.name ?? session.id}: ${session.status}, with exit status ${exitCode}.`);
-  return exitCode;
-};
+    const { session, exitCode } = ran;
+    if (options.dryRun) {
+      const where = session.name === null ? "a new session" : `session ${session.name}`;
+      out.result(
+        { ...ran, dryRun: true },
+        `Would run ${program.map(shellWord).join(" ")}, and record it in ${where}.`,
+      );
+    } else if (out.json) out.value(ran);
+    else
+      out.note(`Recorded as ${session.name ?? session.id}: ${session.status}, with exit status ${exitCode}.`);
+    if (!options.dryRun) await pushInBackground(env);
+    return exitCode;
+  },
+});

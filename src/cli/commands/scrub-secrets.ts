@@ -1,12 +1,13 @@
 /** `--scan-secrets` and `--scrub-secrets`. */
 
 import { plural } from "../../model/text.js";
-import type { Secret } from "../../upkeep/secrets/scan.js";
-import type { SecretPlace } from "../../upkeep/secrets/survey.js";
-import { type Run, sessionOperand } from "../invocation.js";
+import { SCAN_OPTIONS, type Scan, type Secret } from "../../operations/scrub/scan.js";
+import { SCRUB_OPTIONS, type ScrubOptions, type ScrubResult } from "../../operations/scrub/scrub.js";
+import type { SecretPlace } from "../../operations/scrub/survey.js";
+import { defineCommand, YES } from "../command.js";
 import type { Output } from "../output.js";
+import { noteLeftovers } from "../print/problems.js";
 import { safeLine } from "../safe-text.js";
-import { noteLeftovers } from "../show-problems.js";
 
 const RECORDS_SHOWN = 5;
 
@@ -43,21 +44,14 @@ function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
   const elsewhere = [...new Set(secrets.flatMap((secret) => secret.elsewhere))];
   if (elsewhere.length === 0) return;
   out.line(
-    "These files are your agents' or your projects'. They still hold one, and turnlog does not change them:",
+    "These files are your agents' or your projects'. They still hold one, and turnlog does not change them. A project's file gets no checkpoint until the secret is out of it:",
   );
   for (const path of elsewhere) out.line(`  ${safeLine(path)}`);
 }
 
-export const run: Run = async (invocation) => {
-  const { command, options, out } = invocation;
-  const store = await invocation.store();
-  const session = (await sessionOperand(invocation)) || undefined;
-  const chosen = { session, secrets: options.secret, pattern: options.pattern };
-  const scanning = command.flag === "scan-secrets";
-  const scrubbed = scanning
-    ? undefined
-    : await store.scrubSecrets({ ...chosen, dryRun: options["dry-run"] ?? !options.yes });
-  const result = scrubbed ?? (await store.scanSecrets(chosen));
+/** Prints the result of a scan or a scrub, and returns the exit code. */
+function report(out: Output, result: Scan | ScrubResult, options: ScrubOptions): number {
+  const scrubbed = "dryRun" in result ? result : undefined;
   const { skipped } = result;
   const secrets = scrubbed?.secrets ?? result.secrets.filter(({ certain }) => certain);
   const guesses = scrubbed?.guesses ?? result.secrets.filter(({ certain }) => !certain);
@@ -79,9 +73,9 @@ export const run: Run = async (invocation) => {
       ? " Those versions of files would be dropped, and undo could not bring them back."
       : "";
     out.note(
-      scanning
-        ? `${count}. To remove one: turnlog --scrub-secrets --secret ID`
-        : `Nothing was changed. Pass --yes${options["dry-run"] ? ", without --dry-run," : ""} to remove ${count} for good.${dropping}`,
+      !scrubbed
+        ? `${count}. To remove ${options.pattern ? "them: turnlog --scrub-secrets, with the same --pattern" : "one: turnlog --scrub-secrets --secret ID"}`
+        : `Nothing was changed. Pass --yes${options.dryRun ? ", without --dry-run," : ""} to remove ${count} for good.${dropping}`,
     );
   }
   if (guesses.length > 0) {
@@ -98,4 +92,32 @@ export const run: Run = async (invocation) => {
   if (skipped.length > 0 && done) out.note("To finish, run this again: turnlog --scrub-secrets --yes");
   if (skipped.length + left.length === 0) return 0;
   return done || skipped.every(({ code }) => code === "running" || code === "busy") ? 3 : 1;
-};
+}
+
+export const scanSecrets = defineCommand({
+  operand: "[S]",
+  about: "list each secret in the store, masked, with the places that hold it",
+  options: SCAN_OPTIONS,
+  async run({ operand, options, out, store }) {
+    return report(
+      out,
+      await (await store()).scanSecrets({ ...options, session: operand || undefined }),
+      options,
+    );
+  },
+});
+
+export const scrubSecrets = defineCommand({
+  operand: "[S]",
+  about: "remove secrets from the store for good; without --yes, a preview",
+  options: SCRUB_OPTIONS,
+  flags: { yes: YES.about("remove them") },
+  async run({ operand, options, flags, out, store }) {
+    const dryRun = options.dryRun || !flags.yes;
+    return report(
+      out,
+      await (await store()).scrubSecrets({ ...options, session: operand || undefined, dryRun }),
+      options,
+    );
+  },
+});

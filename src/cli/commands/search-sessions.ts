@@ -1,12 +1,13 @@
-import type { Hit, Matches } from "../../catalog/find-text.js";
+import type { Hit, Matches } from "../../catalog/text/find-text.js";
+import { localTime } from "../../model/figures.js";
 import { labelOf } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
-import { localTime } from "../figures.js";
-import { type Run, sessionFilter, sessionOption } from "../invocation.js";
+import { SEARCH_OPTIONS } from "../../operations/search.js";
+import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
+import { offerSync } from "../print/imports.js";
+import { TITLE_WIDTH } from "../print/table.js";
 import { safeLine } from "../safe-text.js";
-import { offerSync } from "../show-imports.js";
-import { TITLE_WIDTH } from "../table.js";
 
 const HITS_SHOWN = 3;
 const ANSWERS_AT_TERMINAL = 5;
@@ -14,7 +15,8 @@ const HITS_IN_ONE_SESSION = 20;
 
 /** Without colour the text is left as it is, so that a pipe can look for the phrase in it. */
 function highlighted(out: Output, { snippet, highlights }: Hit): string {
-  let [text, at] = ["", 0];
+  let text = "";
+  let at = 0;
   for (const [start, end] of highlights) {
     text += safeLine(snippet.slice(at, start)) + out.paint("mark", safeLine(snippet.slice(start, end)));
     at = end;
@@ -43,42 +45,39 @@ function printMatches(out: Output, found: Matches, shown: number): void {
   if (blocks.length > 0) out.line(blocks.join("\n\n"));
 }
 
-export const run: Run = async (invocation) => {
-  const { operand, options, out, store } = invocation;
-  const { literal, limit, sort, role } = options;
-  const filter = { ...sessionFilter(options), role, session: await sessionOption(invocation) };
-  const shown = filter.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
-  const found = await (await store()).search(operand, {
-    ...filter,
-    hits: shown,
-    literal,
-    limit,
-    sort,
-  });
-  if (out.json) return out.value(found);
+export const searchSessions = defineCommand({
+  operand: "QUERY",
+  about: "find words, or the answer to a question, in all projects",
+  options: SEARCH_OPTIONS,
+  async run(invocation) {
+    const { operand, options, out, store } = invocation;
+    const { literal, limit } = options;
+    const shown = options.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
+    const found = await (await store()).search(operand, { ...options, hits: shown });
+    if (out.json) return out.value(found);
 
-  if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
-  // Many sessions hold some word of a question, and the best must not scroll away.
-  const most = out.terminal && limit === undefined ? ANSWERS_AT_TERMINAL : undefined;
-  const best = (matches: Matches) => ({ ...matches, sessions: matches.sessions.slice(0, most) });
-  const printed = found.mode === "ranked" ? best(found) : found;
-  printMatches(out, printed, shown);
-  if (found.partial && found.total === 0) {
-    out.note("No session has all those words as they are written. These come closest:");
-    printMatches(out, best(found.partial), shown);
-  }
-  const more = found.total - printed.sessions.length;
-  if (more > 0) out.note(`${more} more sessions match: -n ${found.total} shows them all.`);
-  const hidden =
-    found.total === 0 &&
-    !literal &&
-    !options.all &&
-    !options.archived &&
-    (await (await store()).search(operand, { ...filter, archived: true, limit: 0 })).total;
-  if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
-  else if (found.total === 0 && !found.partial)
-    out.note(
-      found.mode === "words" ? "No matches. For a piece of a word, try word* or --literal." : "No matches.",
-    );
-  if (found.total === 0 || found.mode === "fuzzy") await offerSync(out, await store());
-};
+    if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
+    // Many sessions hold some word of a question, and the best must not scroll away.
+    const most = out.terminal && limit === undefined ? ANSWERS_AT_TERMINAL : undefined;
+    const best = (matches: Matches) => ({ ...matches, sessions: matches.sessions.slice(0, most) });
+    const printed = found.mode === "ranked" ? best(found) : found;
+    printMatches(out, printed, shown);
+    if (found.partial && found.total === 0) {
+      out.note("No session has all those words as they are written. These come closest:");
+      printMatches(out, best(found.partial), shown);
+    }
+    const more = found.total - printed.sessions.length;
+    if (more > 0) out.note(`${more} more sessions match: -n ${found.total} shows them all.`);
+    const hidden =
+      found.total === 0 &&
+      !literal &&
+      !options.archived &&
+      (await (await store()).search(operand, { ...options, archived: true, limit: 0 })).total;
+    if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
+    else if (found.total === 0 && !found.partial)
+      out.note(
+        found.mode === "words" ? "No matches. For a piece of a word, try word* or --literal." : "No matches.",
+      );
+    if (found.total === 0 || found.mode === "fuzzy") await offerSync(out, await store());
+  },
+});

@@ -1,12 +1,17 @@
-import type { Run } from "../invocation.js";
-import { printSummary } from "../show-sessions.js";
+import { SESSION_OPTIONS } from "../../api/open-session.js";
+import { defineCommand } from "../command.js";
+import { printSummary } from "../print/sessions.js";
 
-export const run: Run = async ({ operand, options, out, store: open }) => {
-  const { parent, profile, title, ephemeral } = options;
-  const dryRun = options["dry-run"];
-  const store = await open();
-  const session = await store.session(operand, { parent, profile, title, ephemeral, dryRun });
-  await session.close();
-  printSummary(out, ephemeral || dryRun ? session.summary() : await store.inspect(session.id));
-  if (dryRun) out.note("The session would be like this. Nothing was changed.");
-};
+export const session = defineCommand({
+  operand: "NAME",
+  about: "resume or create a session, and show its summary",
+  options: SESSION_OPTIONS,
+  async run({ operand, options, out, store: open }) {
+    const { ephemeral, dryRun } = options;
+    const store = await open();
+    const session = await store.session(operand, options);
+    await session.close();
+    printSummary(out, ephemeral || dryRun ? session.summary() : await store.inspect(session.id));
+    if (dryRun) out.note("The session would be like this. Nothing was changed.");
+  },
+});

@@ -1,11 +1,12 @@
-import type { Synced } from "../../import/sync.js";
+import { grouped, localTime } from "../../model/figures.js";
+import { boolean } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import { grouped, localTime } from "../figures.js";
-import type { Run } from "../invocation.js";
+import { SYNC_OPTIONS, type Synced } from "../../operations/import/sync.js";
+import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
+import { printFailures } from "../print/imports.js";
+import { type Column, printTable } from "../print/table.js";
 import { safeLine } from "../safe-text.js";
-import { printFailures } from "../show-imports.js";
-import { type Column, printTable } from "../table.js";
 
 type Agent = Synced["agents"][0];
 
@@ -55,18 +56,27 @@ function printNews(out: Output, { agents }: Synced): void {
   }
 }
 
-export const run: Run = async ({ options, out, store: open }) => {
-  const store = await open();
-  const how = { detachCheck: true, dryRun: options["dry-run"] };
-  out.streaming = options.watch === true;
-  let [first, failures] = [true, 0];
-  for await (const synced of options.watch ? store.watch(how) : [await store.sync(how)]) {
-    if (out.json) out.value({ ...synced, dryRun: how.dryRun });
-    else if (first) await printSynced(out, synced, how.dryRun);
-    else printNews(out, synced);
-    printFailures(out, synced.failed);
-    if (first && options.watch) out.note("Watching for more. Ctrl-C stops.");
-    [first, failures] = [false, failures + synced.failed.length];
-  }
-  return failures > 0 ? 1 : 0;
-};
+export const sync = defineCommand({
+  about: "import what is new from every agent on this machine",
+  options: SYNC_OPTIONS,
+  flags: {
+    watch: boolean().flag("--watch", "keep going, and import what the agents write").excludes("dryRun"),
+  },
+  async run({ options, flags, out, store: open }) {
+    const store = await open();
+    const how = { ...options, detachCheck: true };
+    out.streaming = flags.watch === true;
+    let first = true;
+    let failures = 0;
+    for await (const synced of flags.watch ? store.watch(how) : [await store.sync(how)]) {
+      if (out.json) out.value({ ...synced, dryRun: how.dryRun });
+      else if (first) await printSynced(out, synced, how.dryRun);
+      else printNews(out, synced);
+      printFailures(out, synced.failed);
+      if (first && flags.watch) out.note("Watching for more. Ctrl-C stops.");
+      first = false;
+      failures = failures + synced.failed.length;
+    }
+    return failures > 0 ? 1 : 0;
+  },
+});

@@ -1,17 +1,10 @@
-import { dryRunOf, type Run, sessionOperand } from "../invocation.js";
-import { printSessions } from "../show-sessions.js";
+import { DRY_RUN_ONLY } from "../../model/options.js";
+import type { Tabs } from "../../operations/tabs.js";
+import { defineCommand, type Invocation } from "../command.js";
+import { printSessions } from "../print/sessions.js";
 
-export const run: Run = async (invocation) => {
-  const { command, out } = invocation;
-  const store = await invocation.store();
-  const open =
-    command.verb === "list"
-      ? await store.tabs()
-      : await store[command.verb === "open" ? "openTab" : "closeTab"](
-          await sessionOperand(invocation),
-          dryRunOf(invocation),
-        );
-  if (invocation.options["dry-run"]) out.note("The tabs would be these. Nothing was changed.");
+async function printTabs({ options, out }: Invocation<typeof DRY_RUN_ONLY>, open: Tabs): Promise<void> {
+  if (options.dryRun) out.note("The tabs would be these. Nothing was changed.");
   if (out.json) return out.value(open);
 
   const { tabs, active } = open;
@@ -19,4 +12,25 @@ export const run: Run = async (invocation) => {
   await printSessions(out, tabs, [
     { title: "TAB", value: (tab) => `${tabs.indexOf(tab) + 1}${tab.id === active ? " active" : ""}` },
   ]);
-};
+}
+
+export const list = defineCommand({
+  about: "list the open tabs, in order",
+  run: async (invocation) => printTabs(invocation, await (await invocation.store()).tabs()),
+});
+
+export const open = defineCommand({
+  operand: "S",
+  about: "open a session as the active tab",
+  options: DRY_RUN_ONLY,
+  run: async (invocation) =>
+    printTabs(invocation, await (await invocation.store()).openTab(invocation.operand, invocation.options)),
+});
+
+export const close = defineCommand({
+  operand: "S",
+  about: "close a tab; its session stays",
+  options: DRY_RUN_ONLY,
+  run: async (invocation) =>
+    printTabs(invocation, await (await invocation.store()).closeTab(invocation.operand, invocation.options)),
+});

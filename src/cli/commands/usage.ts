@@ -1,16 +1,15 @@
 import { writeFileSync } from "node:fs";
-import type { UsageResult } from "../../catalog/usage.js";
-import { toCsv } from "../../exporters/csv.js";
-import { TurnlogError } from "../../model/errors.js";
+import { compact, costOf, dollars, grouped, localTime, usageLine } from "../../model/figures.js";
+import { text } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import { GROUPINGS, type Grouping, totalTokens } from "../../model/usage.js";
+import { totalTokens } from "../../model/usage.js";
+import { USAGE_OPTIONS, type UsageResult } from "../../operations/usage.js";
+import type { UsageLine } from "../../sessions/usage/report.js";
 import { FILE_MODE } from "../../storage/files.js";
-import type { UsageLine } from "../../usage/report.js";
-import { compact, costOf, dollars, grouped, localTime, usageLine } from "../figures.js";
-import { type Run, sessionFilter, sessionOperand } from "../invocation.js";
+import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
+import { type Column, printTable, TITLE_WIDTH } from "../print/table.js";
 import { safeLine } from "../safe-text.js";
-import { type Column, printTable, TITLE_WIDTH } from "../table.js";
 
 const FIELDS = [
   "key",
@@ -28,13 +27,19 @@ const FIELDS = [
 const BAR_WIDTH = 20;
 const MODELS_NAMED = 5;
 
-function parseGroupings(text: string): Grouping[] {
-  return text.split(",").map((word) => {
-    const name = word.trim() === "agent" ? "source" : word.trim();
-    const grouping = GROUPINGS.find((each) => each === name);
-    if (grouping) return grouping;
-    throw new TurnlogError("bad_usage", `--by takes one or two of ${GROUPINGS.join(", ")}, not "${word}".`);
-  });
+type Cell = string | number | null | undefined;
+
+/** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
+function cell(value: Cell): string {
+  if (typeof value !== "string") return String(value ?? "");
+  const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
+  return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
+
+function toCsv<Field extends string>(fields: readonly Field[], rows: { [field in Field]?: Cell }[]): string {
+  return [fields, ...rows.map((row) => fields.map((field) => row[field]))]
+    .map((cells) => `${cells.map(cell).join(",")}\n`)
+    .join("");
 }
 
 function printRows(out: Output, { rows, total, by, thenBy }: UsageResult): Promise<void> {
@@ -105,22 +110,23 @@ function printNotes(out: Output, report: UsageResult): void {
   if (notes.length > 0) out.line(`\n${out.paint("dim", notes.join("\n"))}`);
 }
 
-export const run: Run = async (invocation) => {
-  const { options, out, store } = invocation;
-  const report = await (await store()).usage({
-    ...sessionFilter(options),
-    session: (await sessionOperand(invocation)) || undefined,
-    by: options.by === undefined ? undefined : parseGroupings(options.by),
-  });
-  const { thenBy } = report;
-  if (options.out !== undefined) {
-    const rows = out.masked(report.rows);
-    const fields = thenBy ? ([...FIELDS, "thenKey", "thenLabel"] as const) : FIELDS;
-    if (/\.csv$/i.test(options.out)) writeFileSync(options.out, toCsv(fields, rows), { mode: FILE_MODE });
-    else await (await import("../json-lines.js")).saveJsonLines(options.out, rows);
-    return out.result(report, `Wrote ${plural(rows.length, "row")} to ${options.out}.`);
-  }
-  if (out.json) return out.value(report);
-  await printRows(out, report);
-  printNotes(out, report);
-};
+export const usage = defineCommand({
+  operand: "[S]",
+  about: "show tokens and cost, reported or estimated, of one session or of all",
+  options: USAGE_OPTIONS,
+  flags: { out: text().flag("--out PATH", "write the rows to a file: CSV for a .csv path, else JSON lines") },
+  async run({ operand, options, flags, out, store }) {
+    const report = await (await store()).usage({ ...options, session: operand || undefined });
+    const { thenBy } = report;
+    if (flags.out !== undefined) {
+      const rows = out.masked(report.rows);
+      const fields = thenBy ? ([...FIELDS, "thenKey", "thenLabel"] as const) : FIELDS;
+      if (/\.csv$/i.test(flags.out)) writeFileSync(flags.out, toCsv(fields, rows), { mode: FILE_MODE });
+      else await (await import("../print/json-lines.js")).saveJsonLines(flags.out, rows);
+      return out.result(report, `Wrote ${plural(rows.length, "row")} to ${flags.out}.`);
+    }
+    if (out.json) return out.value(report);
+    await printRows(out, report);
+    printNotes(out, report);
+  },
+});

@@ -1,11 +1,9 @@
 /** One call of `--hook`. */
 
-import type { HookedAgent } from "../../agents/registry.js";
-import { loadHooks } from "../../agents/registry.js";
-import { undoArguments } from "../../agents/undo-command.js";
-import type { HookListener } from "../../api/hook-events.js";
-import { recordHookEvent } from "../../api/hook-events.js";
+import { undoArguments } from "../../agents/hook-contract.js";
+import { type HookedAgent, loadHooks } from "../../agents/registry.js";
 import type { Env } from "../../config/settings.js";
+import { type HookListener, recordHookEvent } from "../../operations/hook.js";
 import { readPayload } from "./payload.js";
 
 export interface UndoRequest {

@@ -5,17 +5,15 @@ import { isAbsolute, resolve } from "node:path";
 import type { HookContract } from "../../agents/hook-contract.js";
 import type { HookedAgent } from "../../agents/registry.js";
 import { typedPrompt } from "../../agents/typed-prompt.js";
-import type { Call, Caller, HookEvent } from "../../checkpoints/hooks/events.js";
-import { UNENDED_CALL } from "../../checkpoints/hooks/events.js";
 import { places } from "../../config/places.js";
 import type { Env } from "../../config/settings.js";
+import { type Call, type Caller, type HookEvent, UNENDED_CALL } from "../../files/hooks/events.js";
 import { TurnlogError } from "../../model/errors.js";
-import { sha256 } from "../../model/hash.js";
-import { importedId } from "../../model/ids.js";
+import { importedId, sha256 } from "../../model/ids.js";
 import { asObject, asString, isObject, type JsonObject, tryParse } from "../../model/json.js";
 import { clip } from "../../model/text.js";
 import { isServedByTurnlog, toolAtEnd } from "../../model/tools.js";
-import { callDigest } from "../../tools/server/cards.js";
+import { callDigest } from "../../operations/tool-server/cards.js";
 
 /** Names and ids go into every record of a call. */
 const LABEL_CHARS = 200;
@@ -90,7 +88,8 @@ export function readPayload(
   const moment = own(contract.events, required(payload, "hook_event_name"));
   if (!moment) return undefined;
 
-  const [native, cwd] = [required(payload, "session_id"), resolve(required(payload, "cwd"))];
+  const native = required(payload, "session_id");
+  const cwd = resolve(required(payload, "cwd"));
   const child = asString(payload.agent_id);
   const path = asString(payload.agent_transcript_path) || asString(payload.transcript_path);
   const caller: Caller = {

@@ -7,17 +7,17 @@ import {
   ErrorCode,
   ListToolsRequestSchema,
   McpError,
+  SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/sdk/types.js";
 import { CallQueue } from "../../api/call-queue.js";
 import type { Store } from "../../api/store.js";
+import { DESCRIPTIONS, promptFor, schemaOf } from "../../context/tools/descriptions.js";
+import { dispatch } from "../../context/tools/dispatch.js";
+import { decideForServer, listedTools, usable } from "../../context/tools/policy.js";
 import { TurnlogError } from "../../model/errors.js";
-import { asObject, asString, type JsonObject } from "../../model/json.js";
+import { asObject, asString, isObject, type JsonObject } from "../../model/json.js";
 import { gist } from "../../model/text.js";
-import { DESCRIPTIONS, promptFor, schemaOf } from "../../tools/descriptions.js";
-import { dispatch } from "../../tools/dispatch.js";
-import { decideForServer, listed, usable } from "../../tools/policy.js";
-import { ownArguments } from "../../tools/server/cards.js";
-import { CACHING, clientIn, resultFields, supportedVersions } from "./stateless.js";
+import { ownArguments } from "../../operations/tool-server/cards.js";
 
 export interface ServerOptions {
   version: string;
@@ -26,11 +26,41 @@ export interface ServerOptions {
   agent?: string;
 }
 
+// Revision 2026-07-28 of MCP has no handshake: each request names its revision and its client. The SDK's `Server`
+// speaks the revisions before it, and what a server of tools must add for this one is here.
+
+const REVISION = "2026-07-28";
+const PREFIX = "io.modelcontextprotocol/";
+const UNSUPPORTED_REVISION = -32022;
+
+/** The tools follow the user's settings, so a client keeps their list to itself, and not for long. */
+const CACHING = { ttlMs: 0, cacheScope: "private" };
+
+const supportedVersions = [REVISION];
+
+const clientIn = (meta: JsonObject): string | undefined =>
+  asString(asObject(meta[`${PREFIX}clientInfo`]).name);
+
+/** What this revision adds to a result. Nothing for a request of an earlier one, and an error for an unknown one. */
+function resultFields(meta: JsonObject, serverInfo: JsonObject): JsonObject | undefined {
+  const requested = meta[`${PREFIX}protocolVersion`];
+  if (requested === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(asString(requested) ?? ""))
+    return undefined;
+  if (requested !== REVISION)
+    throw new McpError(UNSUPPORTED_REVISION, "Unsupported protocol version", {
+      supported: supportedVersions,
+      requested,
+    });
+  if (!isObject(meta[`${PREFIX}clientCapabilities`]))
+    throw new McpError(ErrorCode.InvalidParams, `_meta must have ${PREFIX}clientCapabilities.`);
+  return { resultType: "complete", _meta: { [`${PREFIX}serverInfo`]: serverInfo } };
+}
+
 /** Codex and Claude Code name each call, which makes a write safe to send again. */
 const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
 
 /** Resolves when the client has gone and every call is done. The settings are those at the start. */
-export async function serve(store: Store, { version, session, agent }: ServerOptions): Promise<void> {
+export async function serveMcp(store: Store, { version, session, agent }: ServerOptions): Promise<void> {
   const policy = decideForServer(await store.surroundings.layers(), agent);
   const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
   const info = { name: "turnlog", version };
@@ -44,7 +74,7 @@ export async function serve(store: Store, { version, session, agent }: ServerOpt
   };
   server.setRequestHandler(ListToolsRequestSchema, ({ params }) => {
     const stateless = resultFields(asObject(params?._meta), info);
-    const tools = listed(policy).map((name) => ({
+    const tools = listedTools(policy).map((name) => ({
       name,
       description: DESCRIPTIONS[name].about,
       inputSchema: schemaOf(name),
@@ -57,11 +87,9 @@ export async function serve(store: Store, { version, session, agent }: ServerOpt
   // One at a time, as in a session, so that a read which was sent after a write sees it.
   const queue = new CallQueue();
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-    const [name, input, meta] = [
-      params.name,
-      ownArguments(asObject(params.arguments)),
-      asObject(params._meta),
-    ];
+    const name = params.name;
+    const input = ownArguments(asObject(params.arguments));
+    const meta = asObject(params._meta);
     const stateless = resultFields(meta, info);
     const client = clientIn(meta) ?? server.getClientVersion()?.name ?? "";
     const host = hostOf({ client, tool: name, input, meta });

@@ -3,22 +3,22 @@
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Store } from "../../api/store.js";
-import type { Hint } from "../../model/errors.js";
-import { explained } from "../../model/errors.js";
+import { explained, type Hint } from "../../model/errors.js";
+import { checkOptions, LIMIT, MASK_ONLY, type OptionsOf, object } from "../../model/options.js";
 import type { SessionRecord } from "../../model/records.js";
 import { call } from "./socket.js";
 
 /** A writer that crashes leaves no record, so only looking can tell. */
 const LOOK_MS = 500;
 
-export interface AttachOptions {
+export const ATTACH_OPTIONS = {
   /** Goes to the program, if the session is recording one. Its end is not the end of the program's input. */
-  input?: Readable;
-  /** How many of the messages that are already there come first. All unless given. */
-  last?: number;
-  mask?: boolean;
-  signal?: AbortSignal;
-}
+  input: object<Readable>(),
+  last: LIMIT.about("how many earlier messages to replay; all unless given"),
+  signal: object<AbortSignal>(),
+  ...MASK_ONLY,
+};
+export type AttachOptions = OptionsOf<typeof ATTACH_OPTIONS>;
 
 /** Sends `input` on until the returned function is called. Input that cannot be delivered is reported, once. */
 function forward(store: Store, id: string, input: Readable): () => void {
@@ -55,6 +55,7 @@ export async function* attachSession(
   reference: string,
   options: AttachOptions = {},
 ): AsyncGenerator<SessionRecord> {
+  checkOptions("attachSession", ATTACH_OPTIONS, options);
   const { input, mask, signal, last = Number.MAX_SAFE_INTEGER } = options;
   const { id, status, revision } = await store.inspect(reference);
   const stopped = new AbortController();

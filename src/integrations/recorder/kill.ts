@@ -6,18 +6,19 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "../../api/store.js";
-import { checkCount, errno, explaining, TurnlogError } from "../../model/errors.js";
+import { errno, explaining, TurnlogError } from "../../model/errors.js";
+import { checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import type { Summary } from "../../model/summary.js";
 import type { Holder, WriterProcess } from "../../sessions/holder.js";
 import { GRACE_MS } from "./run.js";
 import { call } from "./socket.js";
 
-export interface KillOptions {
+export const KILL_OPTIONS = {
   /** How long the holder has after SIGTERM, before SIGKILL. 5000 unless given. */
-  graceMs?: number;
-  /** Only name the process. */
-  dryRun?: boolean;
-}
+  graceMs: count(),
+  dryRun: DRY_RUN,
+};
+export type KillOptions = OptionsOf<typeof KILL_OPTIONS>;
 
 export interface Killed {
   session: Summary;
@@ -99,7 +100,7 @@ async function stopHolder(
 /** The transcript is kept, and ends as `killed` even if its writer had no time to say so. */
 export function killSession(store: Store, reference: string, options: KillOptions = {}): Promise<Killed> {
   return explaining(async () => {
-    checkCount("graceMs", options.graceMs, 0);
+    checkOptions("killSession", KILL_OPTIONS, options);
     const { id } = await store.inspect(reference);
     const writer = await store.writerOf(id);
     const holder = writer.claimed();

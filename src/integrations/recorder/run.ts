@@ -1,14 +1,21 @@
 /** Recording any program as a session: its output, how it ended, and a checkpoint of what it changed. */
-import type { Socket } from "node:net";
-import { Transform, type Writable } from "node:stream";
-import type { SessionOptions } from "../../api/open-session.js";
+
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { Socket } from "node:net";
+import { constants as system, tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Readable, Transform, type Writable } from "node:stream";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { SESSION_OPTIONS } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
 import type { Store } from "../../api/store.js";
-import { checkCount, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
+import { errno, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
+import { callback, checkOptions, count, type OptionsOf, object, SESSION } from "../../model/options.js";
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { shellWord } from "../../model/text.js";
-import { startOnPipes } from "./pipes.js";
 import { checkProgram, type Launch, type Program, type Size, signalGroup, stopGroup } from "./program.js";
 import { loadPty, startInTerminal } from "./pty.js";
 import { Recording } from "./recording.js";
@@ -31,19 +38,67 @@ export interface Running {
   stop(signal?: NodeJS.Signals): void;
 }
 
-export interface RunOptions extends Omit<SessionOptions, "ephemeral"> {
-  /** The session to resume or create. By default a new one, with no name. */
-  session?: string;
-  /** Gives the program a terminal of this size, if the optional package is there. */
-  terminal?: Size;
-  graceMs?: number;
-  /** Checks the program and the session, and starts nothing. */
-  dryRun?: boolean;
-  /** Without it, the program's input is empty. */
-  onStart?(running: Running): void;
-  /** Hears the output exactly as it comes. If it throws, the program is stopped as by a closed pipe. */
-  onOutput?: Launch["onOutput"];
+const { ephemeral: _, ...OF_SESSION } = SESSION_OPTIONS;
+
+const STREAMS = ["stdout", "stderr"] as const;
+/** A daemon that the program left behind may hold the pipes open for ever. */
+const LINGER_MS = 1000;
+
+/** Node's own "pipes" are sockets, on which a script's `> /dev/stderr` fails. They serve where there is no mkfifo. */
+function realPipes(): { reader: Readable; writer: number }[] | undefined {
+  const folder = mkdtempSync(join(tmpdir(), "turnlog-"));
+  try {
+    const paths = STREAMS.map((stream) => join(folder, stream));
+    if (process.platform === "win32" || spawnSync("mkfifo", paths).status !== 0) return undefined;
+    return paths.map((path) => {
+      const fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+      return { reader: new Socket({ fd, writable: false }), writer: openSync(path, constants.O_WRONLY) };
+    });
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
 }
+
+/** Running a program on pipes. */
+async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise<Program> {
+  const pipes = realPipes();
+  const child = spawn(file, args, {
+    cwd,
+    env,
+    detached: process.platform !== "win32",
+    stdio: ["pipe", pipes?.[0]?.writer ?? "pipe", pipes?.[1]?.writer ?? "pipe"],
+  });
+  for (const { writer } of pipes ?? []) closeSync(writer);
+  const readers = STREAMS.map((stream, index) =>
+    ((pipes?.[index]?.reader ?? child[stream]) as Readable).on("data", (bytes) => onOutput(bytes, stream)),
+  );
+  const drained = Promise.all(readers.map((reader) => once(reader, "close")));
+  await once(child, "spawn").catch((cause) => {
+    const advice = "If it is a script, check the program that its #! line names, and its line ends.";
+    throw new TurnlogError("io", `"${file}" could not be started (${errno(cause)}). ${advice}`, { cause });
+  });
+
+  const ended = once(child, "exit").then(async ([code, signal]) => {
+    // The further turn reads what the program itself left in the pipes, however late the timer was.
+    await Promise.race([drained, sleep(LINGER_MS, undefined, { ref: false }).then(() => nextTurn())]);
+    for (const reader of readers) reader.destroy();
+    return { code: code ?? 0, signal: signal ? system.signals[signal as NodeJS.Signals] : 0 };
+  });
+  return { pid: child.pid as number, input: child.stdin as Writable, ended };
+}
+
+export const RUN_OPTIONS = {
+  session: SESSION.about("the session to resume or create; by default a new one"),
+  ...OF_SESSION,
+  /** Gives the program a terminal of this size, if the optional package is there. */
+  terminal: object<Size>(),
+  graceMs: count(),
+  /** Without it, the program's input is empty. */
+  onStart: callback<(running: Running) => void>(),
+  /** Hears the output exactly as it comes. If it throws, the program is stopped as by a closed pipe. */
+  onOutput: callback<Launch["onOutput"]>(),
+};
+export type RunOptions = OptionsOf<typeof RUN_OPTIONS>;
 
 export interface Ran {
   session: Summary;
@@ -79,7 +134,9 @@ async function supervise(
   failures: unknown[],
 ): Promise<Ending> {
   const { warn } = store.surroundings;
-  let [saving, showing, over] = [true, true, false];
+  let saving = true;
+  let showing = true;
+  let over = false;
   let stopping: Promise<void> | undefined;
 
   // A full disk is no reason to take the program from its user. The record stops, so that it has no hole.
@@ -153,12 +210,22 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     const isWord = (word: unknown) => typeof word === "string" && !word.includes("\0");
     const [file, ...args] = Array.isArray(command) && command.every(isWord) ? command : [];
     if (!file) throw new TurnlogError("bad_usage", "Give the program and its arguments, as a list of words.");
-    checkCount("graceMs", options.graceMs, 0);
-    const { parent, profile, title, dryRun } = options;
-    const [cwd, env] = [store.surroundings.path(options.workdir), store.surroundings.env];
+    checkOptions("runProgram", RUN_OPTIONS, options);
+    const { parent, profile, title, metadata, settings, waitMs, dryRun } = options;
+    const cwd = store.surroundings.path(options.workdir);
+    const env = store.surroundings.env;
     checkProgram(file, cwd, env);
 
-    const session = await store.session(options.session, { workdir: cwd, parent, profile, title, dryRun });
+    const session = await store.session(options.session, {
+      workdir: cwd,
+      parent,
+      profile,
+      title,
+      metadata,
+      settings,
+      waitMs,
+      dryRun,
+    });
     if (dryRun) {
       await session.close();
       return { session: session.summary(), exitCode: 0 };

@@ -1,10 +1,10 @@
 /** The Agents SDK's items are the Responses API's with other names, so they borrow its reader and its renderer. */
 import type { AgentInputItem } from "@openai/agents";
+import { readResponses } from "../../context/dialects/openai-responses.js";
+import { openaiResponses } from "../../context/renderers/openai-responses.js";
+import type { Renderer } from "../../context/repairs/target.js";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
 import type { MessageDraft } from "../../model/records.js";
-import { readResponses } from "../../projection/dialects/openai-responses.js";
-import { openaiResponses } from "../../projection/renderers/openai-responses.js";
-import type { Renderer } from "../../projection/repairs/target.js";
 
 const origin = "openai-agents";
 const RENAMED = new Map([
@@ -22,7 +22,8 @@ function urlOf(source: unknown): string | undefined {
 
 function wirePart(value: Json): Json {
   const part = asObject(value);
-  const [image, file] = [urlOf(part.image), urlOf(part.file)];
+  const image = urlOf(part.image);
+  const file = urlOf(part.file);
   if (image && (part.type === "input_image" || part.type === "image"))
     return { ...rest(part, "image"), type: "input_image", image_url: image };
   if (!file?.startsWith("data:")) return part.type === "file" ? { ...part, type: "input_file" } : value;

@@ -1,18 +1,16 @@
 /** `turnlog/ai-sdk`: a session behind the Vercel AI SDK's `generateText` and `streamText`. */
 import type { InferToolInput, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
-import type { Scope } from "../../api/scope.js";
 import type { Session } from "../../api/session.js";
-import type { Store } from "../../api/store.js";
+import type { Scope, Store } from "../../api/store.js";
+import { readStep, repeatedIn } from "../../context/dialects/ai-sdk.js";
+import { readMessages } from "../../context/dialects/dialects.js";
+import type { ProjectOptions } from "../../context/request.js";
+import type { Toolset } from "../../context/tools/toolset.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { MessageDraft } from "../../model/records.js";
-import { readStep, repeatedIn } from "../../projection/dialects/ai-sdk.js";
-import { readMessages } from "../../projection/dialects/dialects.js";
-import type { ProjectOptions } from "../../projection/request.js";
-import type { Toolset } from "../../tools/toolset.js";
+import { checkNames, filesOf, type Writes } from "./keyed-sessions.js";
 import { checkPeer } from "./peer-version.js";
-import { overheard } from "./streamed-text.js";
 import { isUIMessage, placeUIMessage, uiDrafts, uiMessages, uiRecord } from "./ui-messages.js";
-import { checkNames, filesOf, type Writes } from "./writes.js";
 
 type Request = { system?: string; messages: ModelMessage[] };
 
@@ -31,6 +29,40 @@ export interface CallOptions extends Request {
   onStepFinish(step: { response: { messages: unknown[] } }): Promise<void>;
   /** The same, by its name in version 7. */
   onStepEnd(step: { response: { messages: unknown[] } }): Promise<void>;
+}
+
+// Listening to what an AI SDK model streams. The SDK reports nothing of a step that was aborted or that failed.
+
+interface StreamingModel {
+  doStream(options: unknown): PromiseLike<{ stream: ReadableStream<{ type: string; delta?: string }> }>;
+}
+
+/** The same model. `hear` gets all the text of its latest stream so far, whenever that grows. */
+function overheard<Model>(model: Model, hear: (text: string) => void): Model {
+  if (typeof Object(model).doStream !== "function") return model;
+  const original = model as Model & StreamingModel;
+  const doStream: StreamingModel["doStream"] = async (options) => {
+    const result = await original.doStream(options);
+    let text = "";
+    const stream = result.stream.pipeThrough(
+      new TransformStream({
+        transform(part, controller) {
+          if (part.type === "text-delta") {
+            text += part.delta;
+            hear(text);
+          }
+          controller.enqueue(part);
+        },
+      }),
+    );
+    return { ...result, stream };
+  };
+  return new Proxy(original, {
+    get(target, key) {
+      const value = key === "doStream" ? doStream : Reflect.get(target, key);
+      return typeof value === "function" ? value.bind(target) : value;
+    },
+  });
 }
 
 const isStream = (value: unknown): value is AsyncIterable<unknown> => Symbol.asyncIterator in Object(value);
@@ -101,7 +133,8 @@ class Connection {
   /** Saves the text of a step that was aborted, and throws if the last step could not be saved. Call it once the call has ended. */
   async finish(): Promise<void> {
     this.#rethrow();
-    const [text, early] = [this.#streamed, await this.#early.catch(() => undefined)];
+    const text = this.#streamed;
+    const early = await this.#early.catch(() => undefined);
     if (text === "") this.#endStep();
     else {
       const content = [{ type: "text", text }, ...(early?.calls ?? [])];
@@ -149,10 +182,8 @@ class Connection {
       Object.keys(tools).filter((name) => tools[name]?.execute),
     );
     const wrapped = Object.entries(tools).map(([name, tool]) => {
-      const [written, execute] = [
-        Object.hasOwn(writes, name) && (writes[name] as Writes<unknown>),
-        tool.execute,
-      ];
+      const written = Object.hasOwn(writes, name) && (writes[name] as Writes<unknown>);
+      const execute = tool.execute;
       if (!written || !execute) return [name, tool];
       const guarded = async (input: unknown, options: Parameters<typeof execute>[1]) => {
         const callId = options.toolCallId;
@@ -193,7 +224,9 @@ class Connection {
   }
 
   #endStep(): void {
-    [this.#early, this.#inStep, this.#streamed] = [Promise.resolve(undefined), false, ""];
+    this.#early = Promise.resolve(undefined);
+    this.#inStep = false;
+    this.#streamed = "";
   }
 
   async #append(messages: ModelMessage[]): Promise<void> {

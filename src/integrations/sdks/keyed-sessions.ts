@@ -2,13 +2,12 @@
  * Sessions that a framework finds by keys of its own. Each is open only for the length of a write, so any
  * process may be the next to serve a conversation.
  */
-
 import { CallQueue } from "../../api/call-queue.js";
 import type { SessionOptions } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
 import type { Store } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
-import { sha256 } from "../../model/hash.js";
+import { sha256 } from "../../model/ids.js";
 import { type Json, replacePointers } from "../../model/json.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -21,6 +20,25 @@ const VIEWS_KEPT = 200;
 /** The framework decides what its model is sent, so the window never has to move. */
 const NO_WINDOW = { projection: { turns: 2 ** 30, toolStubs: 2 ** 27 } };
 
+// Which of an agent's tools change files, for the adapters that put them under checkpoints.
+
+/** The files that a call will write, or `true` to scan the workspace around it, as a shell command needs. */
+export type Writes<Input> = true | ((input: Input) => string | string[]);
+
+export function filesOf<Input>(writes: Writes<Input>, input: Input): string[] | undefined {
+  return writes === true ? undefined : [writes(input)].flat();
+}
+
+/** A misspelt name would leave a tool without checkpoints, and nobody would know until they needed one. */
+export function checkNames(writes: object, tools: string[]): void {
+  const unknown = Object.keys(writes).find((name) => !tools.includes(name));
+  if (unknown === undefined) return;
+  throw new TurnlogError(
+    "bad_usage",
+    `"${unknown}" is no tool that runs here. Those that do: ${tools.join(", ")}.`,
+  );
+}
+
 /** It begins as the key does, so that people can find it, and ends in a hash, so that no two keys share it. */
 export function nameFor(readable: string, key: Json): string {
   const start = readable
@@ -31,11 +49,11 @@ export function nameFor(readable: string, key: Json): string {
 }
 
 /** What an adapter works out from a session's records. It is kept between calls, and shown only the new ones. */
-export interface View {
+export interface KeyedView {
   add(record: SessionRecord): void;
 }
 
-export class KeyedSessions<V extends View> {
+export class KeyedSessions<V extends KeyedView> {
   readonly #store: Sessions;
   readonly #profile: string;
   readonly #newView: () => V;

@@ -23,8 +23,8 @@ export type CheckpointRecord = {
   values: { channel: string; version: Version; base?: number; delta?: Delta }[];
 };
 
-export type Write = { task: string; path: string; index: number; channel: string; value: Serialized };
-export type WritesRecord = { namespace: string; id: string; writes: Write[] };
+export type ThreadWrite = { task: string; path: string; index: number; channel: string; value: Serialized };
+export type WritesRecord = { namespace: string; id: string; writes: ThreadWrite[] };
 
 export interface StoredCheckpoint extends Omit<CheckpointRecord, "versions" | "values"> {
   /** For each channel, the record that holds its value. */
@@ -38,7 +38,7 @@ export class Thread {
   readonly messageIds = new Set<string>();
   readonly #checkpoints = new Map<string, StoredCheckpoint>();
   readonly #newest = new Map<string, StoredCheckpoint>();
-  readonly #writes = new Map<string, Map<string, Write>>();
+  readonly #writes = new Map<string, Map<string, ThreadWrite>>();
   readonly #values = new Map<string, CheckpointRecord["values"][0]>();
   /** A version is numbered within its branch, so this serves only a checkpoint whose parent does not have it. */
   readonly #seqOfVersion = new Map<string, number>();
@@ -62,7 +62,7 @@ export class Thread {
     return [...this.#checkpoints.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
   }
 
-  writes(namespace: string, id: string): Write[] {
+  writes(namespace: string, id: string): ThreadWrite[] {
     return [...(this.#writes.get(keyOf(namespace, id))?.values() ?? [])];
   }
 
@@ -100,7 +100,8 @@ export class Thread {
     const inherited = parent ? this.checkpoint(namespace, parent)?.channels : undefined;
     const channels: StoredCheckpoint["channels"] = new Map();
     for (const [channel, version] of versions) {
-      const [own, parents] = [this.#values.has(keyOf(channel, seq)), inherited?.get(channel)];
+      const own = this.#values.has(keyOf(channel, seq));
+      const parents = inherited?.get(channel);
       const from = own
         ? seq
         : parents?.version === version
@@ -115,7 +116,7 @@ export class Thread {
 
   /** A task's write stands as it was first made, but for the special ones, such as an error, whose indexes are negative. */
   #addWrites({ namespace, id, writes }: WritesRecord): void {
-    const known = this.#writes.get(keyOf(namespace, id)) ?? new Map<string, Write>();
+    const known = this.#writes.get(keyOf(namespace, id)) ?? new Map<string, ThreadWrite>();
     this.#writes.set(keyOf(namespace, id), known);
     for (const write of writes)
       if (write.index < 0 || !known.has(keyOf(write.task, write.index)))

@@ -19,11 +19,13 @@ import {
   writesSortKey,
 } from "@langchain/langgraph-checkpoint";
 import { TurnlogError } from "../../model/errors.js";
-import { asArray, asObject } from "../../model/json.js";
-import type { Draft } from "../../model/records.js";
+import { sha256 } from "../../model/ids.js";
+import { asArray, asObject, asString, type Json, type JsonObject } from "../../model/json.js";
+import { type Role, type TextPart, textPart } from "../../model/message.js";
+import type { Draft, MessageDraft } from "../../model/records.js";
+import { splitPrompt, tokens } from "../../model/usage.js";
 import { deltaOf } from "./json-delta.js";
 import { KeyedSessions, nameFor, type Sessions } from "./keyed-sessions.js";
-import { messageIn } from "./langchain-messages.js";
 import {
   type CheckpointRecord,
   KINDS,
@@ -33,6 +35,63 @@ import {
   type WritesRecord,
 } from "./langgraph-thread.js";
 import { checkPeer } from "./peer-version.js";
+
+// LangChain's messages, in their serialized form, as turnlog's. They are for lists, search and export; the graph never reads them.
+
+const ROLES = new Map<string, Role>([
+  ["Human", "user"],
+  ["AI", "assistant"],
+  ["Tool", "tool"],
+  ["System", "system"],
+]);
+
+function textsOf(content: Json | undefined): TextPart[] {
+  const texts =
+    typeof content === "string" ? [content] : asArray(content).map((block) => asString(asObject(block).text));
+  return texts.flatMap((text) => (text ? textPart(text) : []));
+}
+
+function reply(fields: JsonObject): Omit<MessageDraft, "type" | "role"> {
+  const calls = asArray(fields.tool_calls)
+    .map(asObject)
+    .map(
+      ({ id, name, args }) =>
+        ({ type: "tool_call", id: asString(id) ?? "", name: asString(name) ?? "", input: args }) as const,
+    );
+  const about = asObject(fields.response_metadata);
+  const counts = asObject(fields.usage_metadata);
+  const model = asString(about.model_name ?? about.model);
+  const cache = asObject(counts.input_token_details);
+  const usage = fields.usage_metadata
+    ? {
+        ...splitPrompt(counts.input_tokens, cache.cache_read, cache.cache_creation),
+        output: tokens(counts.output_tokens),
+        model,
+      }
+    : undefined;
+  return { content: [...textsOf(fields.content), ...calls], model, usage };
+}
+
+/** Nothing for a value that is no message. */
+function messageIn(value: Json): MessageDraft | undefined {
+  const { lc, id, kwargs } = asObject(value);
+  const role = lc === 1 && ROLES.get(String(asArray(id).at(-1)).replace(/Message(?:Chunk)?$/, ""));
+  if (!role) return undefined;
+  const fields = asObject(kwargs);
+  const head = {
+    type: "message",
+    role,
+    messageId: asString(fields.id) ?? sha256(JSON.stringify(value)).slice(0, 32),
+  } as const;
+  if (role === "assistant") return { ...head, ...reply(fields) };
+  if (role !== "tool") return { ...head, content: textsOf(fields.content) };
+  const result = {
+    callId: asString(fields.tool_call_id) ?? "",
+    name: asString(fields.name),
+    isError: fields.status === "error" || undefined,
+  };
+  return { ...head, content: [{ type: "tool_result", ...result, content: textsOf(fields.content) }] };
+}
 
 const nameOf = (threadId: string) => nameFor(String(threadId), ["langgraph", String(threadId)]);
 
@@ -66,10 +125,8 @@ export class TurnlogSaver extends BaseCheckpointSaver {
 
   async *list(config: RunnableConfig, options: CheckpointListOptions = {}): AsyncGenerator<CheckpointTuple> {
     const { thread_id, checkpoint_ns, checkpoint_id } = config.configurable ?? {};
-    const [before, wanted] = [
-      options.before?.configurable?.checkpoint_id,
-      Object.entries(options.filter ?? {}),
-    ];
+    const before = options.before?.configurable?.checkpoint_id;
+    const wanted = Object.entries(options.filter ?? {});
     const threadIds: string[] = thread_id
       ? [thread_id]
       : (await this.#sessions.list()).map(({ metadata }) => String(asObject(metadata).threadId));
@@ -99,8 +156,10 @@ export class TurnlogSaver extends BaseCheckpointSaver {
     metadata: CheckpointMetadata,
     newVersions: ChannelVersions,
   ): Promise<RunnableConfig> {
-    const [threadId, namespace] = [required(config, "thread_id"), config.configurable?.checkpoint_ns ?? ""];
-    const [{ channel_values, ...checkpoint }, parent] = [given, config.configurable?.checkpoint_id];
+    const threadId = required(config, "thread_id");
+    const namespace = config.configurable?.checkpoint_ns ?? "";
+    const { channel_values, ...checkpoint } = given;
+    const parent = config.configurable?.checkpoint_id;
     const changed = await Promise.all(
       Object.entries(newVersions).map(async ([channel, version]) => ({
         channel,
@@ -142,7 +201,8 @@ export class TurnlogSaver extends BaseCheckpointSaver {
   }
 
   async putWrites(config: RunnableConfig, given: PendingWrite[], task: string, path = ""): Promise<void> {
-    const [threadId, id] = [required(config, "thread_id"), required(config, "checkpoint_id")];
+    const threadId = required(config, "thread_id");
+    const id = required(config, "checkpoint_id");
     const writes = await Promise.all(
       given.map(async ([channel, value], index) => ({
         task,

@@ -8,21 +8,21 @@ import type {
   Tool,
 } from "@openai/agents";
 import type { Session } from "../../api/session.js";
+import { entryOf, has, partsOf } from "../../context/entry.js";
+import { isSpoken, line } from "../../context/history.js";
+import { forTarget, isOwn } from "../../context/repairs/content.js";
+import type { ProjectOptions } from "../../context/request.js";
+import { asAppended } from "../../context/restore.js";
+import type { Toolset } from "../../context/tools/toolset.js";
+import type { RecordSource } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString, isObject, type Json, tryParse } from "../../model/json.js";
 import { opensTurn } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
-import { entryOf, has, partsOf } from "../../projection/entry.js";
-import { isSpoken, line } from "../../projection/history.js";
-import { forTarget, isOwn } from "../../projection/repairs/content.js";
-import type { ProjectOptions } from "../../projection/request.js";
-import { asAppended } from "../../projection/restore.js";
-import type { RecordSource } from "../../projection/window/replay.js";
-import type { Toolset } from "../../tools/toolset.js";
 import { agentItems, readItems } from "./agent-items.js";
+import { checkNames, filesOf, type Writes } from "./keyed-sessions.js";
 import { checkPeer } from "./peer-version.js";
-import { checkNames, filesOf, type Writes } from "./writes.js";
 
 type Options = Pick<ProjectOptions, "budget" | "omitReasoning">;
 
@@ -38,7 +38,8 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
 
 /** The calls of the model's last reply, and those of them that have their results. */
 function lastRound(source: RecordSource): { calls: Set<string>; answered: Set<string> } {
-  const [calls, answered] = [new Set<string>(), new Set<string>()];
+  const calls = new Set<string>();
+  const answered = new Set<string>();
   for (const record of line(source.backwards())) {
     if (record.type !== "message") continue;
     if (opensTurn(record) || (record.role !== "assistant" && calls.size > 0)) break;
@@ -174,7 +175,8 @@ class Connection {
       if (tool.type !== "function") return tool;
       const written = Object.hasOwn(writes, tool.name) && writes[tool.name];
       const invoke: typeof tool.invoke = async (context, input, details) => {
-        const [callId, work] = [details?.toolCall?.callId, () => tool.invoke(context, input, details)];
+        const callId = details?.toolCall?.callId;
+        const work = () => tool.invoke(context, input, details);
         const files = written ? namedFiles(written, tryParse(input)) : undefined;
         const output = await (written
           ? this.#session.workspace.capture(work, { tool: tool.name, callId, files })

@@ -3,15 +3,15 @@
  * call. It is kept whole in a custom record, after the messages that it stands for.
  */
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
+import { planEdit, planRegenerate, standing, storedMessage } from "../../context/conversation.js";
+import { readMessages } from "../../context/dialects/dialects.js";
+import { dataOf } from "../../context/renderers/parts.js";
+import type { RecordSource } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { isMedia, type Part, parsedInput, type ToolResultPart, textOf } from "../../model/message.js";
 import { asJson } from "../../model/metadata.js";
 import type { Draft, RecordOf } from "../../model/records.js";
-import { planEdit, planRegenerate, standing, storedMessage } from "../../projection/conversation.js";
-import { readMessages } from "../../projection/dialects/dialects.js";
-import { dataOf } from "../../projection/renderers/parts.js";
-import type { RecordSource } from "../../projection/window/replay.js";
 
 const KIND = "ai-sdk.ui-message";
 

@@ -2,7 +2,7 @@
 import { cpSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { sha256 } from "../../../src/model/hash.ts";
+import { sha256 } from "../../../src/model/ids.ts";
 import { judge } from "./oracle.js";
 import { momentsOf, OUTCOMES, survivingTree, writeTree } from "./power.js";
 import { randomFor, sample, trial } from "./scale.js";

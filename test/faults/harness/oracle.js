@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
-import { sha256 } from "../../../src/model/hash.ts";
+import { sha256 } from "../../../src/model/ids.ts";
 import { isTemporary } from "../../../src/storage/files.ts";
 import { runFixes } from "../../support/doctor.js";
 import { tree } from "../../support/project.js";

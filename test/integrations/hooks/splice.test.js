@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { parse, parseTree } from "jsonc-parser";
 import { expect, test } from "vitest";
-import { appendTo, removeNode } from "../../../src/integrations/hooks/install/splice.ts";
+import { appendTo, removeNode } from "../../../src/integrations/hooks/install/settings.ts";
 
 const gap = fc
   .array(fc.constantFrom(" ", "\n", "\r\n", "\t", "// c, ]\n", "/* c, ] */"), { maxLength: 3 })

@@ -1,6 +1,6 @@
-import { ownPaths } from "../../../api/paths.js";
+import type { Finding } from "../../../operations/doctor.js";
 import { agentOf, describeFailure, recentHookFailures } from "../../../storage/failures.js";
-import type { Finding } from "../../../upkeep/doctor.js";
+import { ownPaths } from "../../../workspaces/own-paths.js";
 import { type HookOptions, installHooks, uninstallHooks } from "./install.js";
 
 /** What is wrong with the hooks that are installed, and how they have failed lately. An agent that has none is no finding. */

@@ -3,14 +3,14 @@ import { isAbsolute, resolve } from "node:path";
 import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
 
-export interface Launch {
+export interface HookLaunch {
   node: string;
   script: string;
   /** What chose the store at installation. An agent started from a desktop or an editor would not have it. */
   variables: Record<string, string>;
 }
 
-export function storeVariables(env: Env, home: string | undefined): Launch["variables"] {
+export function storeVariables(env: Env, home: string | undefined): HookLaunch["variables"] {
   const chosen = home || env.TURNLOG_HOME;
   if (chosen) return { TURNLOG_HOME: resolve(chosen) };
   return Object.fromEntries(
@@ -37,7 +37,7 @@ const call = (agent: HookedAgent, replies: boolean) =>
  * Should turnlog be gone too, the agent hears nothing: Gemini CLI would stop its tool at any complaint.
  */
 export function shellCommand(
-  { node, script, variables }: Launch,
+  { node, script, variables }: HookLaunch,
   agent: HookedAgent,
   replies: boolean,
 ): string {

@@ -1,10 +1,8 @@
 /** What the file that holds an agent's hooks should say, with them and without them. */
-
 import type { ExtensionInstall, HookContract, SettingsInstall } from "../../../agents/hook-contract.js";
 import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { isOurCommand, type Launch, shellCommand } from "./command.js";
-import { MARK, relay } from "./relay.js";
+import { type HookLaunch, isOurCommand, shellCommand } from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
 
 /** Long enough for the first scan of a large tree. Past it, the agent goes on without a checkpoint. */
@@ -12,9 +10,59 @@ const TIMEOUT_SECONDS = 120;
 
 export interface HookFile {
   /** The file's text with the hooks in it. `text` is missing if the file is. */
-  install(path: string, text: string | undefined, launch: Launch): { text: string; todo: string[] };
+  install(path: string, text: string | undefined, launch: HookLaunch): { text: string; todo: string[] };
   /** Its text without them, or nothing if it is turnlog's own. */
   uninstall(path: string, text: string): string | undefined;
+}
+
+/** The start of a file that turnlog may replace or remove. */
+const MARK = "// Written by turnlog --install-hooks";
+
+/**
+ * The start of every extension or plugin that turnlog installs. It only passes events on to `--hook`, in the payload that
+ * the other agents send. A throw would stop the agent's tool, and a native module may not load in its
+ * runtime, so turnlog stays in a process of its own.
+ */
+function relay(
+  { node, script, variables }: HookLaunch,
+  agent: HookedAgent,
+  writers: RegExp,
+  timeoutMs: number,
+): string {
+  return `${MARK} ${agent}, which overwrites any edits.
+import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+
+const NODE = ${JSON.stringify(node)};
+const ARGS = ${JSON.stringify([script, "--hook", agent, "--reply"])};
+const VARIABLES = ${JSON.stringify(variables)};
+const WRITERS = ${writers};
+
+// It never rejects: the agent goes on whatever becomes of turnlog, which logs its own failures.
+// It gives turnlog's reply, which only the undo command has.
+function tell(describe) {
+  return new Promise((done) => {
+    const payload = describe();
+    if (payload.tool_name !== undefined && !WRITERS.test(payload.tool_name)) return done();
+    const text = JSON.stringify(payload);
+    const child = spawn(existsSync(NODE) ? NODE : "node", ARGS, {
+      env: { ...process.env, ...VARIABLES },
+      stdio: ["pipe", "pipe", "ignore"],
+      windowsHide: true,
+      // opencode 2 stops its whole process group as a run ends, which is when the session is being imported.
+      detached: payload.hook_event_name === "session.idle" && process.platform !== "win32",
+    });
+    const timer = setTimeout(() => child.kill("SIGKILL"), ${timeoutMs});
+    let reply = "";
+    child.stdout.setEncoding("utf8").on("data", (chunk) => (reply += chunk));
+    const end = () => (clearTimeout(timer), done(reply));
+    child.on("error", end).on("close", end);
+    child.stdin.on("error", () => {}).end(text);
+  })
+    .then((reply) => (reply ? JSON.parse(reply) : undefined))
+    .catch(() => {});
+}
+`;
 }
 
 function inSettings(
@@ -25,7 +73,7 @@ function inSettings(
   const title = agentById(agent)?.name;
   const open = (path: string, text = "") =>
     new HookSettings(path, text, (command) => isOurCommand(command, agent));
-  const groups = (launch: Launch): Groups =>
+  const groups = (launch: HookLaunch): Groups =>
     Object.fromEntries(
       Object.entries(events).map(([event, moment]) => {
         const timeout =

@@ -1,31 +1,42 @@
 /** Putting turnlog's hooks into agents' settings, and taking them out. */
 
-import { existsSync } from "node:fs";
-import { resolve } from "node:path";
-import type { HookContract } from "../../../agents/hook-contract.js";
+import { isUtf8 } from "node:buffer";
+import { spawnSync } from "node:child_process";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+} from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { COMMAND_MARK, type HookContract, UNDO_COMMAND } from "../../../agents/hook-contract.js";
 import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/registry.js";
-import { ownPaths } from "../../../api/paths.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { type ErrorCode, expectedError, explaining, TurnlogError } from "../../../model/errors.js";
+import { checkOptions, choice, DRY_RUN, type OptionsOf, object, text } from "../../../model/options.js";
 import { forgetFailure, reserveFailure } from "../../../storage/failures.js";
-import { changeOf, type FileChange, openAgentFile } from "./agent-file.js";
-import { type Launch, storeVariables } from "./command.js";
-import { type CommandChange, setCommandFile } from "./command-files.js";
+import { ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../../storage/files.js";
+import { type OwnPaths, ownPaths } from "../../../workspaces/own-paths.js";
+import { writeTarget } from "../../../workspaces/root.js";
+import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
-import { rehearse } from "./rehearsal.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 
-export interface HookOptions {
+export const HOOK_OPTIONS = {
   /** By default, every agent whose settings folder exists. */
-  agent?: HookedAgent;
-  /** Say what would change, and change nothing. */
-  dryRun?: boolean;
+  agent: choice(HOOKED_AGENTS),
+  dryRun: DRY_RUN,
   /** The store that the hooks write to. By default `TURNLOG_HOME`, else the platform's data folder. */
-  home?: string;
+  home: text(),
   /** Where the agents' folders are looked up, in place of `process.env`. */
-  env?: Env;
-}
+  env: object<Env>(),
+};
+export type HookOptions = OptionsOf<typeof HOOK_OPTIONS>;
 
 export interface HookChanges {
   dryRun: boolean;
@@ -57,6 +68,98 @@ type Edit = (
   path: string,
   text: string | undefined,
 ) => { text: string | undefined; todo: string[] };
+
+// The files that make `/turnlog-undo` a command in an agent's menu. They run nothing: the prompt hook sees the
+// command and does the work.
+
+export interface CommandChange {
+  path: string;
+  change: FileChange;
+}
+
+const BOM = "\ufeff";
+const MAX_BYTES = 16 * 1024 * 1024;
+
+export interface AgentFile {
+  /** Without its byte order mark. Missing if the file is. */
+  text: string | undefined;
+  /** Replaces the text all at once, keeping the mark, the mode and any link. With nothing, removes the file. */
+  replace(text: string | undefined): void;
+}
+
+function openAgentFile(path: string): AgentFile {
+  const stats = ifPresent(() => statSync(path));
+  const refuse = (what: string) =>
+    new TurnlogError("bad_config", `${path} ${what}, so it was left alone. Mend it, and run this again.`);
+  if (stats && (!stats.isFile() || stats.size > MAX_BYTES))
+    throw refuse("is not an ordinary file of at most 16 MiB");
+  const bytes = stats && readFileSync(path);
+  if (bytes && !isUtf8(bytes)) throw refuse("is not saved as UTF-8");
+  const whole = bytes?.toString();
+  const mark = whole?.startsWith(BOM) ? BOM : "";
+  return {
+    text: whole?.slice(mark.length),
+    replace(text) {
+      if (text === undefined) return rmSync(path);
+      // A rename would go straight past a file that was made read-only.
+      if (stats) accessSync(path, constants.W_OK);
+      writeAtomically(writeTarget(path), mark + text, { flush: true, mode: stats && stats.mode & 0o7777 });
+    },
+  };
+}
+
+export type FileChange = "created" | "modified" | "deleted" | "unchanged";
+
+/** Reading and replacing a file that belongs to an agent, and is often a link into someone's dotfiles. */
+function changeOf(before: string | undefined, after: string | undefined): FileChange {
+  if (before === after) return "unchanged";
+  return before === undefined ? "created" : after === undefined ? "deleted" : "modified";
+}
+
+/**
+ * Makes one checkpoint, with the command that the hooks will run and on the store's own disk. A hook
+ * cannot say that it does not work, so this is the last chance to find out before an undo is needed.
+ */
+function rehearse({ node, script }: HookLaunch, paths: OwnPaths): void {
+  const stage = temporaryIn(paths.staging);
+  makeFolder(stage);
+  try {
+    const { status, stderr, error } = spawnSync(node, [script, "--write-file", "rehearsal"], {
+      cwd: stage,
+      env: { HOME: stage, USERPROFILE: stage, TURNLOG_HOME: join(stage, "store") },
+      input: "",
+      encoding: "utf8",
+    });
+    if (status === 0) return;
+    const cause = error?.message ?? /^(?:turnlog|\w*Error): (.+)/m.exec(stderr)?.[1] ?? "it was stopped";
+    throw new TurnlogError(
+      "io",
+      `No hooks were installed, because ${script} could not make a checkpoint in ${paths.root}: ${cause}\nTry another TURNLOG_HOME, or install turnlog again.`,
+    );
+  } finally {
+    rmSync(stage, { recursive: true, force: true });
+  }
+}
+
+/** Writes the agent's command file, or removes it. One that the user wrote is left alone, and gives null. */
+function setCommandFile(
+  { undoCommand: command }: HookContract,
+  folder: string,
+  wanted: boolean,
+  dryRun: boolean,
+): CommandChange | null {
+  if (!command) return null;
+  const path = resolve(folder, command.file);
+  const file = openAgentFile(path);
+  if (file.text !== undefined && !file.text.includes(COMMAND_MARK)) return null;
+  const text = wanted ? command.text : undefined;
+  if (!dryRun && text !== file.text) {
+    file.replace(text);
+    const own = dirname(path);
+    if (basename(own) === UNDO_COMMAND && existsSync(own) && readdirSync(own).length === 0) rmdirSync(own);
+  }
+  return { path, change: changeOf(file.text, text) };
+}
 
 async function chooseAgents({ agent: named, env = process.env }: HookOptions): Promise<Chosen[]> {
   const { userHome } = places(env, process.platform);
@@ -102,7 +205,8 @@ async function editEach(
 }
 
 /** Adds turnlog's hooks, or brings them up to date. All else in an agent's settings stays as it is. */
-export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
+export async function installHooks(options: HookOptions = {}): Promise<HookChanges> {
+  checkOptions("installHooks", HOOK_OPTIONS, options);
   return explaining(async () => {
     const { env = process.env, dryRun = false, home } = options;
     const agents = await chooseAgents(options);
@@ -115,7 +219,7 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
     const paths = ownPaths(env, home);
     const root = packageRoot();
     const runtime = isTransient(root, env) ? keptRoot(paths) : null;
-    const launch: Launch = {
+    const launch: HookLaunch = {
       node: process.execPath,
       script: scriptIn(runtime ?? root),
       variables: storeVariables(env, home),
@@ -138,7 +242,8 @@ export function installHooks(options: HookOptions = {}): Promise<HookChanges> {
 }
 
 /** Removes turnlog's hooks. Checkpoints and sessions stay. */
-export function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
+export async function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
+  checkOptions("uninstallHooks", HOOK_OPTIONS, options);
   return explaining(async () =>
     editEach(
       await chooseAgents(options),

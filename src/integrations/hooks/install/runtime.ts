@@ -20,11 +20,11 @@ import {
 } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
-import type { OwnPaths } from "../../../api/paths.js";
 import type { Env } from "../../../config/settings.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { flushFolder, ifPresent, isTemporary, temporaryIn, writeAtomically } from "../../../storage/files.js";
 import { acquire, holding } from "../../../storage/lock.js";
+import type { OwnPaths } from "../../../workspaces/own-paths.js";
 
 /** The packages that bin/build.mjs leaves out of the bundle. */
 const NATIVE = ["@photostructure/sqlite", "fs-native-extensions"];
@@ -67,7 +67,8 @@ function* packageFiles(
   const found = folders.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
   if (!found)
     throw new TurnlogError("not_found", `${name} is missing from ${dependent}. Install turnlog again.`);
-  const [from, to] = [realpathSync(found), join(within, "node_modules", name)];
+  const from = realpathSync(found);
+  const to = join(within, "node_modules", name);
   for (const file of filesIn(from))
     if (isNeeded(relative(from, file))) yield [file, join(to, relative(from, file))];
   const { dependencies = {} } = JSON.parse(readFileSync(join(from, "package.json"), "utf8"));

@@ -1,0 +1,50 @@
+import type { Summary } from "../model/summary.js";
+import { runningSessions } from "../sessions/session-lock.js";
+import { transcriptFile } from "../sessions/transcript.js";
+import { PACKED } from "../storage/packed-log.js";
+import { presentPath, readRegistry } from "../workspaces/registry.js";
+import { descendantIds } from "./filter.js";
+import { resolveSession } from "./resolve.js";
+import type { StoreContext } from "./store-context.js";
+import { summariesOf } from "./summaries.js";
+
+/** Adds what the index cannot know: who is running, and where the store and the projects are now. */
+export async function upToDate(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
+  const { home } = context;
+  const running = await runningSessions(home);
+  const registry = readRegistry(home);
+  return summaries.map((summary) => {
+    const workdir = summary.workdir && presentPath(registry, summary.workdir, summary.createdAt);
+    return {
+      ...summary,
+      status: running.has(summary.id) ? "running" : summary.status,
+      resume: context.resumeCommand({ ...summary, workdir }, workdir !== summary.workdir, context),
+      machine: registry.machines.get(summary.id) ?? null,
+      workdir,
+      transcript: transcriptFile(home, summary.id, summary.format).path + (summary.packed ? PACKED : ""),
+    };
+  });
+}
+
+export async function findSession(
+  context: StoreContext,
+  reference: string,
+  inFull = false,
+): Promise<Summary> {
+  const found = await resolveSession(context.catalog, reference, inFull);
+  return (await upToDate(context, [found]))[0] ?? found;
+}
+
+export const summariesById = (context: StoreContext, ids: string[]): Promise<Summary[]> =>
+  upToDate(
+    context,
+    context.catalog.readChecked((db) => summariesOf(db, ids)),
+  );
+
+/** A session, then its descendants. */
+export function familyOf(context: StoreContext, id: string): Promise<Summary[]> {
+  return upToDate(
+    context,
+    context.catalog.readChecked((db) => summariesOf(db, [id, ...descendantIds(db, id)])),
+  );
+}

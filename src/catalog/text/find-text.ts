@@ -1,0 +1,223 @@
+import type { Summary } from "../../model/summary.js";
+import { readRecords, transcriptFile } from "../../sessions/transcript.js";
+import { ifPresent } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import type { Catalog } from "../catalog.js";
+import { choose } from "../filter.js";
+import { summariesOf, warnOfDamage } from "../summaries.js";
+import { type Cutter, hitIn, hitsIn, type Located, messagesAt, type Search } from "./hits.js";
+import { literalLocator, wordLocator } from "./locate.js";
+import { passes } from "./message-filter.js";
+import { checkQuery, parseQuery, type Query, type Term, wantedMatches } from "./query.js";
+import { matchingSessions, rank } from "./rank.js";
+import { searchable, searchableLabel } from "./searchable.js";
+import type { Snippet } from "./snippet.js";
+import { refreshText } from "./text-index.js";
+import { partsOf, signedWordsOf, wordsOf } from "./words.js";
+
+export interface Hit extends Snippet {
+  sessionId: string;
+  /** 1, the header's, for a hit in the name or title. */
+  seq: number;
+  /** The message's role; or `compaction`; or `title` for the name or title. */
+  role: string;
+}
+
+export interface Matches {
+  /** Best first, each session's together. */
+  hits: Hit[];
+  sessions: Summary[];
+  /** How many sessions match, including those beyond the limit. */
+  total: number;
+}
+
+export interface Found extends Matches {
+  /** `ranked` for a question. `fuzzy` if no text matched, and these sessions have a name or title near the query. */
+  mode: "words" | "literal" | "fuzzy" | "ranked";
+  /** If no session holds all the words, the best that hold some of them, or other forms of them. */
+  partial?: Matches;
+}
+
+type Uncut = Omit<Matches, "hits"> & { hits: Located[] };
+
+// Telling a question from keywords, and finding the words that carry its meaning.
+
+const QUESTION_WORD = /^(?:why|how|what|when|where|which|who|whom|whose)(?:['’](?:s|d|re))?\s/i;
+const OPERATOR = /\s(?:AND|OR|NOT)\s|\bNEAR\(/;
+/** In "which session fixed the build?", the asker is not looking for the word "session". */
+const FRAME = /^(?:in )?(?:which|what) (?:session|conversation|chat)s?\s/i;
+
+const STOP_WORDS = new Set(
+  `a about after again all also am an and another any anything are as at be because been before being both but by
+  can could did do does doing done each either else ever for from get gets getting go goes going got had has have
+  having he her here hers him his how i if in into is it its itself just let lets many may me might much must my no
+  nor not of off on once only onto or other our ours out over own shall she should so some something such than
+  that the their theirs them then there these they this those through to too up upon us very was we well went were
+  what when where whether which while who whom whose why will with would you your yours`.split(/\s+/),
+);
+const NEGATION = /^(?:\w+n['’]t|cannot)$/i;
+const CONTRACTION = /['’](?:s|d|m|re|ve|ll)$/i;
+
+/** Operators show that `where AND clause` is meant as keywords. */
+function isQuestion(text: string): boolean {
+  const query = text.trim();
+  return /[?？]$/.test(query) || (QUESTION_WORD.test(query) && !OPERATOR.test(query));
+}
+
+/** In a script that has no spaces, each character is a word of the index. */
+const isCharacter = (word: string) => word.length === 1 && word > "\u0e00";
+
+/** `non-ASCII` and `main.ts` are sought whole and by their words. Text without spaces is sought by pairs of characters. */
+function piecesOf(token: string): string[] {
+  const words = wordsOf(token);
+  if (words.length === 1 || signedWordsOf(token).length > 0) return [token];
+  const pieces = words.flatMap((word, index) => {
+    const [before = "", after = ""] = [words[index - 1], words[index + 1]];
+    if (!isCharacter(word)) return word.length > 1 ? [word] : [];
+    return isCharacter(after) ? [word + after] : isCharacter(before) ? [] : [word];
+  });
+  return words.length === 0 || words.some(isCharacter) ? pieces : [token, ...pieces];
+}
+
+/** The terms of a query without its stop words, each once. A phrase in quotes stays whole. */
+function contentTerms(text: string): Term[] {
+  const terms = new Map<string, Term>();
+  const add = (text: string, prefix: boolean, exact: boolean) =>
+    terms.set([...partsOf(text), ...signedWordsOf(text)].join(" "), { text, prefix, exact });
+  for (const [token, phrase] of text
+    .trim()
+    .replace(FRAME, "")
+    .matchAll(/"([^"]*)"\*?|\S+/g)) {
+    const prefix = /\*[?？]?$/.test(token);
+    if (phrase !== undefined || prefix) {
+      add(phrase ?? token, prefix, true);
+      continue;
+    }
+    const bare = token.replace(/[?？!.,;:)]{1,8}$/, "");
+    if (NEGATION.test(bare)) continue;
+    for (const piece of piecesOf(bare.replace(CONTRACTION, "")))
+      if (!wordsOf(piece).every((word) => STOP_WORDS.has(word)) || signedWordsOf(piece).length > 0)
+        add(piece, false, false);
+  }
+  terms.delete("");
+  return [...terms.values()];
+}
+
+const finished = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
+
+/** Reads everything, newest session first, and gives every message that holds the text. Only its snippet stays in memory. */
+async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  const cut = await search.cutter();
+  const locate = literalLocator(search.text);
+  const found: Found = { hits: [], sessions: [], total: 0, mode: "literal" };
+  const sessions = catalog.read((db) => {
+    const unreadable = new Set(db.column<string>("id", "sessions WHERE NOT readable"));
+    return summariesOf(db, choose(db, search.filter, { sort: search.sort })).filter(
+      ({ id }) => !unreadable.has(id),
+    );
+  });
+  for (const [index, session] of sessions.entries()) {
+    const shown = found.sessions.length < search.limit;
+    const hits: Hit[] = [];
+    ifPresent(() => {
+      for (const record of readRecords(
+        home,
+        transcriptFile(home, session.id, session.format),
+        session.rereadAt ?? 0,
+      )) {
+        const parts = passes(search.messages, record) ? searchable(home, record) : undefined;
+        if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
+        hits.push(finished(hitIn(session, locate, { ...parts, record }), cut));
+        if (!shown) break;
+      }
+    });
+    if (hits.length === 0 && !search.messages.roles && searchableLabel(session).includes(search.text))
+      hits.push(finished(hitIn(session, locate), cut));
+    if (hits.length > 0) found.total++;
+    if (hits.length > 0 && shown) {
+      found.sessions.push(session);
+      for (const hit of hits) found.hits.push(hit);
+    }
+    search.onProgress?.(index + 1, sessions.length);
+  }
+  return found;
+}
+
+function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Uncut {
+  const { ranked, sessions, total } = catalog.read(
+    (db) => {
+      refreshText(home, db, search.onProgress);
+      warnOfDamage(home, db);
+      const ids = choose(db, search.filter, {
+        sort: search.sort,
+        among: [...matchingSessions(db, query, search.messages)],
+      });
+      const among = search.sort ? ids.slice(0, search.limit) : ids;
+      const ranked = among.length > 0 ? rank(db, query, among, search) : [];
+      if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
+      return {
+        ranked,
+        sessions: summariesOf(
+          db,
+          ranked.map(({ id }) => id),
+        ),
+        total: ids.length,
+      };
+    },
+    { writes: true },
+  );
+  const locate = wordLocator(wantedMatches(query).flatMap((match) => match.terms));
+  const hits = sessions.flatMap((session) => {
+    const offsets = ranked.find(({ id }) => id === session.id)?.offsets ?? [];
+    return hitsIn(session, locate, messagesAt(home, session, offsets));
+  });
+  return { hits, sessions, total };
+}
+
+async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
+  const { nearLabels } = await import("./fuzzy.js");
+  return catalog.read((db) => {
+    const near = nearLabels(db, search.text);
+    const allowed = new Set(choose(db, search.filter, { among: near }));
+    const ids = near.filter((id) => allowed.has(id));
+    const sessions = summariesOf(db, ids.slice(0, search.limit));
+    const hits = sessions.map((session) => hitIn(session, () => []));
+    return { hits, sessions, total: ids.length };
+  });
+}
+
+async function withSnippets(search: Search, found: Uncut): Promise<Matches> {
+  const cut = await search.cutter(found.hits.map(({ passage }) => passage.context));
+  return { ...found, hits: found.hits.map((hit) => finished(hit, cut)) };
+}
+
+/** Whether a query only asks for all of its terms, so that some of them are a fair second best. */
+const onlyJoinsWords = (query: Query): boolean =>
+  query.op === "AND" ? query.queries.every(onlyJoinsWords) : query.op === "match" && query.near === undefined;
+
+export async function findText(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  checkQuery(search.text);
+  const parsed = search.literal ? undefined : parseQuery(search.text);
+  // A query such as `=>` has no words for the index.
+  if (!parsed) return scan(home, catalog, search);
+  const ranked = async (terms: Term[]) =>
+    (await import("./answer.js")).answerQuestion(home, catalog, search, terms);
+  const asked = isQuestion(search.text) ? contentTerms(search.text) : [];
+  if (asked.length > 0) return { ...(await withSnippets(search, await ranked(asked))), mode: "ranked" };
+
+  if (parsed.flaw) {
+    home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
+  }
+  const found = lookUp(home, catalog, search, parsed.query);
+  if (found.total > 0) return { ...(await withSnippets(search, found)), mode: "words" };
+
+  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
+  const near = meantExactly || search.messages.roles ? found : await guess(catalog, search);
+  const terms = search.limit > 0 && onlyJoinsWords(parsed.query) ? contentTerms(search.text) : [];
+  const some = terms.length > 0 ? await ranked(terms) : found;
+  return {
+    ...(await withSnippets(search, near)),
+    mode: near.hits.length > 0 ? "fuzzy" : "words",
+    ...(some.total > 0 && { partial: await withSnippets(search, some) }),
+  };
+}

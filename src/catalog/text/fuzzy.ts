@@ -1,0 +1,40 @@
+/** Finding a mistyped name or title. */
+import { nearWords } from "../../config/near-words.js";
+import type { Database } from "../../storage/sqlite.js";
+import { wordsOf } from "./words.js";
+
+const SHORTEST_WORD = 4;
+
+/** The sessions whose name is near `query`, or whose name and title have a word near each of its words. Nearest first. */
+export function nearLabels(db: Database, query: string): string[] {
+  const sessions = db
+    .column<[string, string | null, string | null, string | null]>(
+      "json_array(id, name, summary ->> 'title', summary ->> 'agentTitle')",
+      "(SELECT * FROM sessions ORDER BY updated DESC)",
+    )
+    .map(([id, name, ...titles]) => ({
+      id,
+      name: wordsOf(name ?? "").join(""),
+      words: wordsOf([name, ...titles].join(" ")),
+    }));
+  const wanted = wordsOf(query).slice(0, 16);
+  if (wanted.length === 0) return [];
+  const vocabulary = new Set(sessions.flatMap((session) => session.words));
+  const near = wanted.map((word) =>
+    word.length < SHORTEST_WORD ? new Map([[word, 0]]) : nearWords(word, vocabulary),
+  );
+  const names = nearWords(wanted.join(""), new Set(sessions.map((session) => session.name)));
+
+  const far = Number.POSITIVE_INFINITY;
+  return sessions
+    .map(({ id, name, words }) => {
+      const byWords = near.reduce(
+        (sum, found) => sum + Math.min(far, ...words.map((word) => found.get(word) ?? far)),
+        0.01,
+      );
+      return { id, distance: Math.min(names.get(name) ?? far, byWords) };
+    })
+    .filter(({ distance }) => distance < far)
+    .sort((a, b) => a.distance - b.distance)
+    .map(({ id }) => id);
+}

@@ -1,0 +1,98 @@
+/** Finding in a text the words that the index matched, which it does not keep the places of. */
+import { mergeSpans, type Span } from "../../model/text.js";
+import type { Term } from "./query.js";
+import { fold, foldRun, partsOf, signedWordsOf, TO_FOLD } from "./words.js";
+
+export type Locator = (text: string) => Span[];
+
+const MOST_SPANS = 200;
+const GAP = "[^A-Za-z0-9\\u0080-\\uffff]*";
+const isLower = (char = "") => /[a-z0-9\u0080-\uffff]/.test(char);
+/** Each CJK character is a word of its own. */
+const isWord = (char = "") => /[A-Za-z0-9\u0080-\u2fff\ua000-\uabff\ud800-\ufeff]/.test(char);
+
+/** Whether a word, or a part of a camelCase name, starts or ends at `at`. */
+function isEdge(text: string, at: number): boolean {
+  if (!isWord(text[at - 1]) || !isWord(text[at])) return true;
+  if (/(?:\\[nrt]|\[[\d;]*m)$/.test(text.slice(Math.max(0, at - 34), at))) return true;
+  return !isLower(text[at]) && (isLower(text[at - 1]) || /^[a-z]{2}/.test(text.slice(at + 1, at + 3)));
+}
+
+/** Folds `text`, with a function from offsets in the result back to offsets in the original. */
+function foldKeepingPlaces(text: string): { plain: string; place(at: number, isEnd: boolean): number } {
+  const runs: { from: number; to: number; original: number; run: string }[] = [];
+  let growth = 0;
+  const plain = text.replace(TO_FOLD, (run: string, original: number) => {
+    const folded = foldRun(run);
+    runs.push({ from: original + growth, to: original + growth + folded.length, original, run });
+    growth += folded.length - run.length;
+    return folded;
+  });
+  const place = (at: number, isEnd: boolean) => {
+    const last = runs.findLast(({ from, to }) => from < at || (from === at && to === at));
+    if (!last) return at;
+    if (at >= last.to) return last.original + last.run.length + at - last.to;
+    let offset = last.original;
+    let reached = last.from;
+    for (const [char] of last.run.matchAll(/\P{M}\p{M}*|\p{M}+/gu)) {
+      const next = reached + fold(char).length;
+      if (isEnd ? reached >= at : next > at) break;
+      offset = offset + char.length;
+      reached = next;
+    }
+    return offset;
+  };
+  return { plain, place };
+}
+
+/** Gives each term's spans apart. */
+export function termLocator(terms: Term[]): (text: string) => Span[][] {
+  const patterns = terms.map(({ text, prefix, forms = [] }) => {
+    const sign = signedWordsOf(text).length > 0 ? (/(?:\+\+|#)$/.exec(text)?.[0] ?? "") : "";
+    const spellings = [text, ...forms].map((form) => partsOf(form).join(GAP));
+    // The longest first, or "pause" would be taken for all of "paused", and then refused.
+    const letters = (spelling: string) => spelling.replaceAll(GAP, "").length;
+    const source =
+      `(?:${spellings.sort((a, b) => letters(b) - letters(a)).join("|")})` +
+      (prefix ? "[a-z0-9\\u0080-\\uffff]*" : sign.replaceAll("+", "\\+"));
+    return { pattern: new RegExp(source, "gi"), open: prefix || sign !== "" };
+  });
+  const spansIn = (text: string) =>
+    patterns.map(({ pattern, open }) => {
+      const spans: Span[] = [];
+      for (const { 0: found, index } of text.matchAll(pattern)) {
+        if (!isEdge(text, index) || !(open || isEdge(text, index + found.length))) continue;
+        if (spans.push([index, index + found.length]) === MOST_SPANS) break;
+      }
+      return spans;
+    });
+  return (text) => {
+    // Most words stand in the text as they were typed, and folding it is what takes the time.
+    const direct = spansIn(text);
+    if (direct.every((spans) => spans.length > 0)) return direct;
+    const { plain, place } = foldKeepingPlaces(text);
+    if (plain === text) return direct;
+    return spansIn(plain).map((spans) =>
+      spans.map(([start, end]) => [place(start, false), place(end, true)]),
+    );
+  };
+}
+
+export function wordLocator(terms: Term[]): Locator {
+  const spansOf = termLocator(terms);
+  return (text) => mergeSpans(spansOf(text).flat());
+}
+
+export function literalLocator(needle: string): Locator {
+  return (text) => {
+    const spans: Span[] = [];
+    for (
+      let at = text.indexOf(needle);
+      at >= 0 && spans.length < MOST_SPANS;
+      at = text.indexOf(needle, at + needle.length)
+    ) {
+      spans.push([at, at + needle.length]);
+    }
+    return mergeSpans(spans);
+  };
+}

@@ -1,0 +1,153 @@
+/**
+ * Queries: FTS5's operators, around terms that may hold anything. `main.ts`, `c++` and `foo(bar)` are
+ * terms here, where FTS5 itself would refuse them.
+ */
+import { TurnlogError } from "../../model/errors.js";
+import { partsOf, signedWordsOf, wordsOf } from "./words.js";
+
+const MAX_QUERY_CHARS = 4096;
+const MAX_GROUP_DEPTH = 16;
+const MAX_TERMS = 100;
+
+export interface Term {
+  text: string;
+  prefix: boolean;
+  /** In a question, a term in quotes or with a `*` is sought as it is. Any other also as its `forms`. */
+  exact?: boolean;
+  forms?: string[];
+}
+
+export type Query =
+  /** What one message must hold: a term, or with `near`, several within that many words of one another. */
+  | { op: "match"; terms: Term[]; near?: number }
+  | { op: "AND" | "OR"; queries: Query[] }
+  | { op: "NOT"; keep: Query; drop: Query };
+
+type Token = Query | "AND" | "OR" | "NOT" | "(" | ")";
+
+class Malformed extends Error {}
+
+const TOKEN = /NEAR\(([^()]*?)(?:,\s*(\d{1,6})\s*)?\)|(\()|(\))|"((?:[^"]|"")*)"(\*?)|\S+/gy;
+const count = (text: string, char: string) => text.split(char).length - 1;
+
+function tokenize(query: string): Token[] {
+  const tokens: Token[] = [];
+  const term = (text: string, prefix: boolean) => {
+    if (wordsOf(text).length > 0) tokens.push({ op: "match", terms: [{ text, prefix }] });
+  };
+  for (let rest = query.trim(); rest !== ""; ) {
+    const [match] = rest.matchAll(TOKEN);
+    if (!match) break;
+    let [whole, near, distance, open, close, phrase, star] = match;
+    if (near !== undefined) {
+      const terms = tokenize(near).flatMap((token) =>
+        typeof token === "object" && token.op === "match" ? token.terms : [],
+      );
+      if (terms.length > 0) tokens.push({ op: "match", terms, near: Number(distance ?? 10) });
+    } else if (open || close) tokens.push(open ? "(" : ")");
+    else if (phrase !== undefined) term(phrase, star === "*");
+    else {
+      // A word keeps the brackets that it opened itself, as in foo(bar).
+      for (let spare = count(whole, ")") - count(whole, "("); spare > 0 && whole.endsWith(")"); spare--)
+        whole = whole.slice(0, -1);
+      if (whole === "AND" || whole === "OR" || whole === "NOT") tokens.push(whole);
+      else term(whole, whole.endsWith("*"));
+    }
+    rest = rest.slice(whole.length).trimStart();
+  }
+  return tokens;
+}
+
+const combine = (op: "AND" | "OR", queries: Query[]): Query =>
+  queries.length === 1 && queries[0] ? queries[0] : { op, queries };
+
+/** `NOT` binds tightest, then `AND`, which a space also means, then `OR`. */
+function parseTokens(tokens: Token[]): Query {
+  let at = 0;
+  const take = (token: Token) => tokens[at] === token && ++at > 0;
+  const operand = (depth: number): Query => {
+    const token = tokens[at++];
+    if (typeof token === "object") return token;
+    if (token !== "(") throw new Malformed(token ? `${token} needs a word on each side` : "it ends too soon");
+    if (depth >= MAX_GROUP_DEPTH) throw new Malformed("its brackets go too deep");
+    const inner = any(depth + 1);
+    if (!take(")")) throw new Malformed("a bracket is not closed");
+    return inner;
+  };
+  const all = (depth: number): Query => {
+    const kept = [operand(depth)];
+    const dropped: Query[] = [];
+    while (at < tokens.length && tokens[at] !== "OR" && tokens[at] !== ")") {
+      take("AND");
+      (take("NOT") ? dropped : kept).push(operand(depth));
+    }
+    const keep = combine("AND", kept);
+    return dropped.length > 0 ? { op: "NOT", keep, drop: combine("OR", dropped) } : keep;
+  };
+  const any = (depth: number): Query => {
+    const queries = [all(depth)];
+    while (take("OR")) queries.push(all(depth));
+    return combine("OR", queries);
+  };
+  const query = any(0);
+  if (at < tokens.length) throw new Malformed("a bracket is not opened");
+  return query;
+}
+
+export function checkQuery(text: string): void {
+  if (typeof text !== "string" || text === "")
+    throw new TurnlogError("bad_usage", "The query is empty. Give a word to search for.");
+  if (text.length <= MAX_QUERY_CHARS) return;
+  throw new TurnlogError(
+    "bad_usage",
+    `The query is over ${MAX_QUERY_CHARS} characters. Search for a part of it.`,
+  );
+}
+
+/**
+ * Nothing if the text has no word in it. People paste error messages, so text whose operators make no
+ * sense is taken as plain words, and `flaw` says why.
+ */
+export function parseQuery(text: string): { query: Query; flaw?: string } | undefined {
+  const tokens = tokenize(text);
+  const terms = tokens.flatMap((token): Query[] => {
+    if (typeof token === "object") return [token];
+    return token === "(" || token === ")" ? [] : [{ op: "match", terms: [{ text: token, prefix: false }] }];
+  });
+  if (terms.length === 0) return undefined;
+  if (terms.length > MAX_TERMS) {
+    throw new TurnlogError("bad_usage", `The query has over ${MAX_TERMS} words. Put it in quotes.`, {
+      hint: "literal",
+    });
+  }
+  try {
+    return { query: parseTokens(tokens) };
+  } catch (error) {
+    if (!(error instanceof Malformed)) throw error;
+    return { query: combine("AND", terms), flaw: error.message };
+  }
+}
+
+/** The matches that a session is found for, as opposed to ruled out by. */
+export function wantedMatches(query: Query): Extract<Query, { op: "match" }>[] {
+  if (query.op === "match") return [query];
+  return query.op === "NOT" ? wantedMatches(query.keep) : query.queries.flatMap(wantedMatches);
+}
+
+const phrase = (words: string[], prefix: boolean) => `"${words.join(" ")}"${prefix ? "*" : ""}`;
+
+function termExpression({ text, prefix, forms = [] }: Term): string {
+  const spellings = new Set(
+    [wordsOf(text), partsOf(text), ...forms.map(wordsOf)].map((words) => phrase(words, prefix)),
+  );
+  const signed = signedWordsOf(text).map((word) => ` AND "${word}"`);
+  return `((${[...spellings].join(" OR ")})${signed.join("")})`;
+}
+
+/** The FTS5 expression for one message that satisfies the query by itself. Exclusions are the session's affair. */
+export function expression(query: Query): string {
+  if (query.op === "NOT") return expression(query.keep);
+  if (query.op !== "match") return `(${query.queries.map(expression).join(` ${query.op} `)})`;
+  if (query.near === undefined) return query.terms.map(termExpression).join(" AND ");
+  return `NEAR(${query.terms.map(({ text, prefix }) => phrase(wordsOf(text), prefix)).join(" ")}, ${query.near})`;
+}

@@ -1,0 +1,81 @@
+import { boundary, type SecretFinder, type Span } from "../../model/text.js";
+import { MASK } from "../../secrets/mask.js";
+import type { Locator } from "./locate.js";
+
+const BEFORE = 50;
+const LENGTH = 170;
+/** A secret that a cut runs through must still be recognised, so more is looked at than is shown. */
+const SECRET_MARGIN = 2000;
+const KEY_BLOCK_CHARS = 8192;
+
+export interface Snippet {
+  snippet: string;
+  /** The matches, as ranges of UTF-16 offsets in `snippet`. */
+  highlights: Span[];
+}
+
+/** The match that has the most different matches soon after it. */
+function richest(text: string, spans: Span[]): Span {
+  const variety = ([start]: Span, index: number) => {
+    const near = spans.slice(index, index + 8).filter(([, end]) => end <= start + LENGTH - BEFORE);
+    return new Set(near.map((span) => text.slice(...span).toLowerCase())).size;
+  };
+  const scores = spans.map(variety);
+  return spans[scores.indexOf(Math.max(...scores))] ?? [0, 0];
+}
+
+/** What a snippet is cut from. Its offsets are within `context`. */
+export interface Passage {
+  context: string;
+  shown: Span;
+  matches: Span[];
+}
+
+/** The stretch of `text` around its best match. */
+export function passageOf(text: string, locate: Locator): Passage {
+  const spans = locate(text);
+  const [start, end] = richest(text, spans);
+  const lead = text.slice(Math.max(0, start - BEFORE), start);
+  const from = boundary(text, start - lead.length + (start > BEFORE ? lead.search(/\s/) + 1 : 0));
+  const to = boundary(text, Math.max(from + LENGTH, Math.min(end, from + 3 * LENGTH)));
+
+  const earlier = Math.max(0, from - KEY_BLOCK_CHARS);
+  const block = text.slice(earlier, to + SECRET_MARGIN).lastIndexOf("-----BEGIN");
+  const base = Math.max(0, Math.min(from - SECRET_MARGIN, block < 0 ? from : earlier + block));
+  return {
+    // A copy: a slice would keep a whole artifact in memory for each hit.
+    context: structuredClone(text.slice(base, to + (block < 0 ? SECRET_MARGIN : KEY_BLOCK_CHARS))),
+    shown: [from - base, to - base],
+    matches: spans.filter(([a, b]) => a < to && b > from).map(([a, b]) => [a - base, b - base]),
+  };
+}
+
+/** The passage on one line. */
+export function snippetOf(
+  { context, shown: [from, to], matches }: Passage,
+  findSecrets?: SecretFinder,
+): Snippet {
+  const secrets = findSecrets?.(context) ?? [];
+  const within = (list: Span[], at: number) => list.some(([a, b]) => a <= at && at < b);
+  const cuts = [...new Set([from, to, ...matches.flat(), ...secrets.flat()])].filter(
+    (at) => from <= at && at <= to,
+  );
+  cuts.sort((a, b) => a - b);
+
+  let snippet = from > 0 ? "…" : "";
+  const highlights: Span[] = [];
+  for (const [index, at] of cuts.slice(0, -1).entries()) {
+    const hidden = within(secrets, at);
+    if (hidden && at > from && within(secrets, at - 1)) continue;
+    const piece = hidden
+      ? MASK
+      : context
+          .slice(at, cuts[index + 1])
+          .replace(/\s+/g, " ")
+          .toWellFormed();
+    if (within(matches, at)) highlights.push([snippet.length, snippet.length + piece.length]);
+    snippet += piece;
+  }
+  // A copy, so that the context can be let go of.
+  return { snippet: structuredClone(to < context.length ? `${snippet}…` : snippet), highlights };
+}

@@ -1,0 +1,154 @@
+/** Keeping the full-text index up with the transcripts. */
+
+import { isReread } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import type { Bookmark } from "../../sessions/bookmark.js";
+import { readSince, transcriptFile } from "../../sessions/transcript.js";
+import { ifPresent } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { type Database, LONG_WAIT_MS, parseStored } from "../../storage/sqlite.js";
+import { LABEL } from "../schema.js";
+import { outdatedIds, summariesWhere } from "../summaries.js";
+import { factsOf, LABEL_FACTS, type MessageFacts, secondsOf } from "./message-filter.js";
+import { searchable, searchableLabel } from "./searchable.js";
+import { fold, furtherWords } from "./words.js";
+
+/** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
+const COMMIT_MS = 3000;
+
+interface Indexed {
+  n: number;
+  label: string | null;
+  bookmark: string | null;
+  first: number | null;
+  last: number | null;
+  began: number;
+}
+
+type Rows = ReturnType<typeof newRows>;
+
+/**
+ * The rows that one transaction adds. Where they came from is recorded only at its end: any statement that
+ * writes several rows makes FTS5 put out the words that it has gathered, as one more segment to merge.
+ */
+function newRows(db: Database) {
+  const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
+  const places: [n: number, at: number, role: number, time: number][] = [];
+  return {
+    next: () => first + places.length,
+    add(n: number, at: number, { role, time }: MessageFacts, { tool = "", talk = "", label = "" }): void {
+      // SQLite would stop reading at a NUL.
+      const [bulk = "", ...others] = [tool, talk, label].map(
+        (text) => text && fold(text).replaceAll("\0", " "),
+      );
+      const sql = "INSERT INTO text (rowid, tool, talk, label) VALUES (CAST(? AS INTEGER), ?, ?, ?)";
+      db.run(sql, first + places.length, bulk + furtherWords([bulk, ...others]), ...others);
+      places.push([n, at, role, time]);
+    },
+    finish: () =>
+      db.run(
+        "INSERT INTO places SELECT ? + key, value ->> 0, value ->> 1, value ->> 2, value ->> 3 FROM json_each(?)",
+        first,
+        JSON.stringify(places),
+      ),
+  };
+}
+
+function forget(db: Database, n: number, upTo = Number.MAX_SAFE_INTEGER): void {
+  const rows = `SELECT row FROM indexed i CROSS JOIN places p
+    WHERE i.n = ? AND row BETWEEN first AND last AND p.n = i.n AND at <= ?`;
+  for (const table of ["text", "places"]) db.run(`DELETE FROM ${table} WHERE rowid IN (${rows})`, n, upTo);
+}
+
+function indexSession(home: Home, db: Database, rows: Rows, session: Summary): void {
+  db.run("INSERT OR IGNORE INTO indexed (id, began) VALUES (?, ?)", session.id, secondsOf(session.createdAt));
+  const [known] = db.all<Indexed>("SELECT * FROM indexed WHERE id = ?", session.id);
+  if (!known) return;
+  const mark: Bookmark | undefined = known.bookmark ? parseStored(known.bookmark) : undefined;
+  const label = searchableLabel(session).toWellFormed();
+  const from = rows.next();
+  let indexedLabel = known.label;
+  let overtaken = false;
+  const startAgain = () => {
+    if (mark) forget(db, known.n);
+    indexedLabel = null;
+  };
+  const next = readSince(transcriptFile(home, session.id, session.format), mark, {
+    restart: startAgain,
+    record(record, offset) {
+      if (record.seq < (session.rereadAt ?? 0)) return;
+      if (record.seq === session.rereadAt) startAgain();
+      // A correction has come since the summary was made. The session's mark will bring it here again.
+      else if (isReread(record)) overtaken = true;
+      const text = searchable(home, record);
+      if (!text || !(text.talk || text.tool)) return;
+      const { role, time } = factsOf(record);
+      rows.add(known.n, offset, { role, time: time - known.began }, text);
+    },
+  });
+  if (label !== indexedLabel) {
+    if (indexedLabel !== null) forget(db, known.n, LABEL);
+    rows.add(known.n, LABEL, LABEL_FACTS, { label });
+  }
+  // The numbers of rows that were deleted may be given again.
+  const span = [Math.min(known.first ?? from, from), Math.max(known.last ?? 0, rows.next() - 1)];
+  const sql = "UPDATE indexed SET label = ?, bookmark = ?, first = ?, last = ? WHERE n = ?";
+  db.run(sql, label, JSON.stringify(overtaken ? { ...next, fingerprint: -1 } : next), ...span, known.n);
+}
+
+function forgetSession(db: Database, id: string): void {
+  for (const n of db.column<number>("n", "indexed WHERE id = ?", id)) forget(db, n);
+  db.run("DELETE FROM indexed WHERE id = ?", id);
+}
+
+type OnProgress = (done: number, total: number) => void;
+
+/** Brings these sessions' text up to their summaries. */
+export function indexText(home: Home, db: Database, ids: string[], onProgress?: OnProgress): void {
+  for (let done = 0; done < ids.length; ) {
+    db.transaction(LONG_WAIT_MS, () => {
+      const rows = newRows(db);
+      for (const until = Date.now() + COMMIT_MS; done < ids.length && Date.now() < until; ) {
+        const id = ids[done++] ?? "";
+        const [session] = summariesWhere(db, "WHERE id = ? AND readable", id);
+        if (session) ifPresent(() => indexSession(home, db, rows, session));
+        else forgetSession(db, id);
+        db.run("DELETE FROM outdated WHERE part = 'text' AND id = ?", id);
+        onProgress?.(done, ids.length);
+      }
+      rows.finish();
+    });
+  }
+}
+
+export function refreshText(home: Home, db: Database, onProgress?: OnProgress): void {
+  const ids = outdatedIds(db, "text");
+  if (ids.length === 0) return;
+  indexText(home, db, ids, onProgress);
+  shrinkFile(db);
+}
+
+/** Gives back the pages that merging segments has freed. */
+export function shrinkFile(db: Database): void {
+  db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA incremental_vacuum"));
+}
+
+/** A deleted row's words stay until their segment is merged, and then in free pages. Gives whether none is left. */
+export function purgeDeleted(db: Database): boolean {
+  db.transaction(LONG_WAIT_MS, () => {
+    for (const id of db.column<string>("id", "indexed WHERE id NOT IN (SELECT id FROM sessions)"))
+      forgetSession(db, id);
+    db.exec("INSERT INTO text (text) VALUES ('optimize')");
+  });
+  db.exec("PRAGMA temp_store = FILE; VACUUM");
+  // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
+  return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
+}
+
+/** Has a session's text read again, as when a blob that it lacked has arrived. */
+export function invalidateText(db: Database, id: string): void {
+  db.transaction(LONG_WAIT_MS, () => {
+    forgetSession(db, id);
+    db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?)", id);
+  });
+}

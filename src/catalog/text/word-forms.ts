@@ -1,0 +1,80 @@
+/**
+ * The other forms of a query's words. The index holds words as they were written, which keeps it small and
+ * keyword queries exact. So the forms are found at query time: they are the indexed words that have the same
+ * stem, by SQLite's Porter stemmer.
+ */
+
+import type { Database } from "../../storage/sqlite.js";
+import type { Term } from "./query.js";
+import { signedWordsOf, wordsOf } from "./words.js";
+
+/** No stemmer connects these. */
+const IRREGULAR =
+  `begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
+  child children, choose chose chosen, come came, draw drew drawn, drive drove driven, fall fell fallen, feel felt,
+  find found, forget forgot forgotten, freeze froze frozen, give gave given, grow grew grown, hang hung,
+  hide hid hidden, hold held, index indices, keep kept, know knew known, leave left, lose lost, make made,
+  mean meant, meet met, override overrode overridden, overwrite overwrote overwritten, pay paid, rebuild rebuilt,
+  rewrite rewrote rewritten, run ran, say said, see saw seen, send sent, sleep slept, speak spoke spoken,
+  spend spent, stick stuck, take took taken, teach taught, tell told, think thought, throw threw thrown,
+  undo undid undone, wake woke woken, win won, write wrote written`
+    .split(/,\s+/)
+    .map((forms) => forms.split(" "));
+
+/** The most letters that an ending adds to a stem, as in "organ" and "organizations". */
+const LONGEST_ENDING = 8;
+const ENGLISH = /^[a-z]{3,24}$/;
+
+const TABLES = `
+  CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, text, row);
+  CREATE VIRTUAL TABLE IF NOT EXISTS temp.stemmer USING fts5(words, tokenize = 'porter ascii', content = '');
+  CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5vocab(temp, stemmer, instance)`;
+
+function stemsOf(db: Database, words: string[]): string[] {
+  db.run("INSERT INTO temp.stemmer (stemmer) VALUES ('delete-all')");
+  db.run("INSERT INTO temp.stemmer (rowid, words) VALUES (1, ?)", words.join(" "));
+  return db.column<string>("term", "(SELECT term FROM temp.stems ORDER BY offset)");
+}
+
+function indexedWithStem(db: Database, stem: string): string[] {
+  // The stemmer may have changed the last letter: "copy" gives "copi", and "filing" gives "file".
+  const start = stem.length > 2 ? stem.replace(/[eil]$/, "") : stem;
+  const words = db.column<string>(
+    "term",
+    "temp.vocabulary WHERE term >= ?1 AND term < ?1 || '{' AND length(term) <= ?2 AND term NOT GLOB '*[^a-z]*'",
+    start,
+    stem.length + LONGEST_ENDING,
+  );
+  const stems = stemsOf(db, words);
+  return words.filter((_, index) => stems[index] === stem);
+}
+
+/** The index has `useGitHub` as "use git hub", so `github` is also sought as each pair of words that spells it. */
+const splitsOf = (word: string) =>
+  Array.from(
+    { length: Math.max(0, word.length - 4) },
+    (_, at) => `${word.slice(0, at + 3)} ${word.slice(at + 3)}`,
+  );
+
+function formsOf(db: Database, word: string): string[] {
+  const [stem = word] = stemsOf(db, [word]);
+  const irregular = IRREGULAR.find((forms) => forms.includes(word) || forms[0] === stem) ?? [];
+  const stems = new Set([stem, ...stemsOf(db, irregular.slice(0, 1))]);
+  // "use" and "using" have the stem "us".
+  const regular = [...stems].flatMap((each) => indexedWithStem(db, each)).filter((form) => form.length > 2);
+  return [...new Set([...regular, ...irregular, ...splitsOf(word)])].filter((form) => form !== word);
+}
+
+/** Gives each plain English word its `forms`. Of two terms that are forms of one word, the first is kept. */
+export function withForms(db: Database, terms: Term[]): Term[] {
+  db.exec(TABLES);
+  const covered = new Set<string>();
+  return terms.flatMap((term) => {
+    const word = wordsOf(term.text).join(" ");
+    if (term.exact || !ENGLISH.test(word) || signedWordsOf(term.text).length > 0) return [term];
+    if (covered.has(word)) return [];
+    const forms = formsOf(db, word);
+    for (const form of forms) covered.add(form);
+    return [{ ...term, forms }];
+  });
+}

@@ -1,0 +1,81 @@
+/**
+ * How text becomes words, for the index and for queries alike. SQLite splits at ASCII punctuation and
+ * folds ASCII case. Everything else is done here first, so both sides agree whatever SQLite's version.
+ */
+
+/** A colour code, or a run of what is not ASCII. Runs are short, so that folding takes little memory. */
+export const TO_FOLD =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
+  /\x1b\[[\d;]{0,32}m|[^\x00-\x7f]{1,512}[\udc00-\udfff]?(?:[\u0300-\u036f]|\u3099|\u309a){0,8}/g;
+/** In JSON that a tool printed, `\npanicked` is a newline and a word. In a Windows path it is not. */
+const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;
+const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
+/** `c++` and `c#`, whose signs are all that tells them from `c`. */
+const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
+/** Anything longer is a hash or base64, not a name. */
+const LONGEST_NAME = 80;
+/** Letters whose stroke or ligature Unicode does not take apart. */
+const PLAIN: Record<string, string> = { ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ς: "σ" };
+
+const folded = new Map<string, string>();
+
+/** A run of non-ASCII text without its accents, case and punctuation. */
+export function foldRun(run: string): string {
+  if (run[0] === "\x1b") return " ";
+  let plain = folded.get(run);
+  if (plain !== undefined) return plain;
+  plain = run
+    .replace(/[^\p{L}\p{N}\p{M}]|[\uFE00-\uFE0F]/gu, " ")
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .normalize("NFC")
+    .replace(/[\u0080-\uffff]+/g, (letters) => letters.toUpperCase().toLowerCase())
+    .replace(/[øłđæœς]/g, (letter) => PLAIN[letter] ?? letter)
+    // These scripts put no spaces between words. Each character is a word, and a query is a phrase of them.
+    .replace(
+      /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu,
+      " $& ",
+    );
+  if (run.length <= 4 && folded.size < 50_000) folded.set(run, plain);
+  return plain;
+}
+
+export const fold = (text: string): string => text.replace(TO_FOLD, foldRun);
+
+const split = (text: string): string[] => text.match(/[A-Za-z0-9\u0080-\uffff]+/g) ?? [];
+const splitHumps = (word: string) => word.replace(/([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, "$1$3 $2$4");
+const signedWord = (match: RegExpExecArray) => `${match[1]}${match[0] === "#" ? "\u266f" : "\u271a"}`;
+
+export const wordsOf = (text: string): string[] => split(fold(text).toLowerCase());
+/** The words, with `getUserId` as three. */
+export const partsOf = (text: string): string[] => split(splitHumps(fold(text)).toLowerCase());
+export const signedWordsOf = (text: string): string[] => Array.from(text.matchAll(SIGNED), signedWord);
+
+const inWord = (code: number) =>
+  (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code > 127;
+
+/**
+ * The further words of folded texts: the parts of each camelCase name, and signed words. They go after
+ * the text, not in it, so that the phrase "use github actions" still finds "use GitHub Actions".
+ */
+export function furtherWords(texts: string[]): string {
+  const names = new Set<string>();
+  const signed = new Set<string>();
+  for (const text of texts) {
+    HUMP.lastIndex = 0;
+    while (HUMP.test(text)) {
+      let start = HUMP.lastIndex - 2;
+      let end = HUMP.lastIndex;
+      while (start > 0 && inWord(text.charCodeAt(start - 1))) start--;
+      while (end < text.length && inWord(text.charCodeAt(end))) end++;
+      if (end - start <= LONGEST_NAME) names.add(text.slice(start, end));
+      HUMP.lastIndex = end;
+    }
+    if (text.includes("\\")) for (const [, word = ""] of text.matchAll(AFTER_ESCAPE)) names.add(word);
+    if (text.includes("++") || text.includes("#")) for (const word of signedWordsOf(text)) signed.add(word);
+  }
+  // No query has this separator, so no phrase runs from one name into the next.
+  return names.size + signed.size === 0
+    ? ""
+    : splitHumps(["", ...names].join(" \u00b7 ")) + ["", ...signed].join(" ");
+}

@@ -1,0 +1,130 @@
+/** What a command is, and what it is given when it runs. Each command is one file in `commands/`. */
+import type { Store } from "../api/store.js";
+import type { Env } from "../config/settings.js";
+import { TurnlogError } from "../model/errors.js";
+import {
+  boolean,
+  choice,
+  type Flag,
+  type OptionRules,
+  type OptionsOf,
+  type Schema,
+} from "../model/options.js";
+import { LOG_LEVELS } from "../storage/failures.js";
+import type { StoreOptions } from "../workspaces/environment.js";
+import type { Output } from "./output.js";
+
+/** The flags that every command takes. */
+export const COMMON_FLAGS = {
+  json: boolean().flag("--json", "print one JSON value; a stream prints one a line"),
+  format: choice(["json", "table"]).flag("--format F", "the same as --json, or the usual output"),
+  plain: boolean().flag("--plain", "print without colour, as a pipe or NO_COLOR also does"),
+  raw: boolean().flag("--raw", "do not mask secrets").excludes("redact", "sanitize"),
+  logLevel: choice(LOG_LEVELS).flag("--log-level L", "what goes in turnlog's own log; warn unless given"),
+  printLogs: boolean().flag("--print-logs", "copy that log to stderr"),
+  help: boolean().flag("-h, --help", "show this help or, after a command, the command's"),
+  version: boolean().flag("-v, --version", "show the version"),
+};
+
+export const YES = boolean().flag("--yes", "do not ask");
+
+/** For the commands on files. An undo must work even when the agent has just broken a settings file. */
+export const IGNORE_BAD_SETTINGS = () => "warn" as const;
+
+type None = Record<never, never>;
+
+export interface Arguments<Options extends Schema = None, Flags extends Schema = None> {
+  /** The word after the command's flag, or the newest session for `--continue`. Empty if it was left out. */
+  operand: string;
+  /** Every such word, for a command that takes several. */
+  words: string[];
+  /** The options of the library call, ready to be passed on. */
+  options: OptionsOf<Options>;
+  /** The flags that only the command line has. */
+  flags: OptionsOf<Flags> & OptionsOf<typeof COMMON_FLAGS>;
+}
+
+export interface Invocation<Options extends Schema = None, Flags extends Schema = None>
+  extends Arguments<Options, Flags> {
+  out: Output;
+  env: Env;
+  stdin(): NodeJS.ReadStream;
+  /** Loads every command. */
+  commands(): Promise<NamedCommand[]>;
+  /** Opens the store. It is closed when the command ends. */
+  store(): Promise<Store>;
+}
+
+export interface Command<Options extends Schema = Schema, Flags extends Schema = Schema> {
+  /** As help shows it, such as `S [NAME]`. `S` is a session, for which `--continue` will do. */
+  operand?: string;
+  operandChoices?: readonly string[];
+  about: string;
+  /** The schema of the library call that it makes. Each option there that has a flag is offered. */
+  options?: Options;
+  flags?: Flags;
+  /** What a broken settings file does. By default a project's file stops only the work on its own sessions. */
+  badSettings?(given: Arguments<Options, Flags>): StoreOptions["badSettings"];
+  /** Whether a program runs it, so that nobody would read on stderr of a failure in the background. */
+  isUnattended?(given: Arguments<Options, Flags>): boolean;
+  /** Returns the exit code, if it is not 0. */
+  run(invocation: Invocation<Options, Flags>): Promise<number | undefined> | Promise<void>;
+}
+
+/** Types a command's `run` by its own options and flags. */
+export const defineCommand = <Options extends Schema = None, Flags extends Schema = None>(
+  command: Command<Options, Flags>,
+): Command => command as unknown as Command;
+
+export async function newestSession(store: Store): Promise<string> {
+  const newest = await store.latest();
+  if (newest) return newest.id;
+  throw new TurnlogError(
+    "not_found",
+    "This workspace has no session. See the others: turnlog --list-sessions --all-projects",
+  );
+}
+
+/** Prints the result of a change: the sentence `done` or, for `--dry-run`, `would`. */
+export function reportChange(
+  { options, out }: { options: { dryRun?: boolean | undefined }; out: Output },
+  value: object,
+  done: string,
+  would: string,
+): void {
+  if (options.dryRun) out.result({ ...value, dryRun: true }, would);
+  else out.result(value, done);
+}
+
+const CONTINUE = boolean()
+  .flag("--continue", "in place of S: this workspace's newest session")
+  .excludes("session");
+
+/** A flag, with the option that it sets. */
+export interface OptionFlag extends Flag {
+  /** Its main spelling, such as `--limit`. */
+  name: string;
+  key: string;
+  rules: OptionRules;
+}
+
+export const startsWithSession = (operand = ""): boolean => /^\[?S\b/.test(operand);
+
+export const flagsIn = (schema: Schema): OptionFlag[] =>
+  Object.entries(schema).flatMap(([key, { rules }]) =>
+    (rules.flags ?? []).map((flag) => ({
+      ...flag,
+      name: flag.names.find((name) => name.startsWith("--")) ?? "",
+      key,
+      rules,
+    })),
+  );
+
+/** The flags that a command takes, apart from the common ones. */
+export function flagsOf({ operand, options, flags }: Command): OptionFlag[] {
+  const own = [...flagsIn(options ?? {}), ...flagsIn(flags ?? {})];
+  const takesSession = startsWithSession(operand) || own.some(({ name }) => name === "--session");
+  return takesSession ? [...own, ...flagsIn({ continue: CONTINUE })] : own;
+}
+
+export type NamedCommand = Command & { name: string };

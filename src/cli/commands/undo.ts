@@ -1,0 +1,68 @@
+/** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in what they take back. */
+
+import type { Workspace } from "../../api/workspace.js";
+import { REVERSE_OPTIONS, UNDO_OPTIONS } from "../../files/options.js";
+import { refusedReversal } from "../../files/undo/refusal.js";
+import type { Reversal } from "../../files/undo/undo.js";
+import { wholeNumber } from "../../model/options.js";
+import { defineCommand, IGNORE_BAD_SETTINGS, type Invocation } from "../command.js";
+import { explainReversal, printReversal } from "../print/reversal.js";
+
+/** `verb` is given for `--undo` and `--redo`, which name no checkpoint. */
+async function takeBack(
+  { options, out, env, store }: Invocation<typeof REVERSE_OPTIONS>,
+  verb: "undo" | "redo" | undefined,
+  attempt: (workspace: Workspace) => Promise<Reversal>,
+): Promise<number> {
+  const reversal = await attempt((await store()).workspace()).catch(refusedReversal);
+  if (out.json) out.value(reversal);
+  else printReversal(out, reversal);
+  const there = options.paths ? ` in ${options.paths.join(", ")}` : "";
+  const noneStands = options.paths ? `Nothing of that stands${there}.` : "That has been taken back already.";
+  return explainReversal(out, reversal, {
+    nothing: verb ? `Nothing to ${verb}${there}.` : noneStands,
+    canNarrow: true,
+    env,
+  });
+}
+
+export const undo = defineCommand({
+  about: "take back the newest write that still stands, keeping edits made since",
+  options: UNDO_OPTIONS,
+  badSettings: IGNORE_BAD_SETTINGS,
+  run: (invocation) => takeBack(invocation, "undo", (workspace) => workspace.undo(invocation.options)),
+});
+
+export const redo = defineCommand({
+  about: "take back the newest undo",
+  options: REVERSE_OPTIONS,
+  badSettings: IGNORE_BAD_SETTINGS,
+  run: (invocation) => takeBack(invocation, "redo", (workspace) => workspace.redo(invocation.options)),
+});
+
+export const revert = defineCommand({
+  operand: "N",
+  about: "take back N alone",
+  options: REVERSE_OPTIONS,
+  badSettings: IGNORE_BAD_SETTINGS,
+  run: (invocation) =>
+    takeBack(invocation, undefined, (workspace) =>
+      workspace.revert(wholeNumber("--checkpoint revert", invocation.operand), invocation.options),
+    ),
+});
+
+export const restore = defineCommand({
+  operand: "N",
+  about: "take back N and every write after it",
+  options: {
+    ...REVERSE_OPTIONS,
+    allSessions: REVERSE_OPTIONS.allSessions
+      .flag("--all-sessions", "let a restore span several sessions")
+      .excludes("session"),
+  },
+  badSettings: IGNORE_BAD_SETTINGS,
+  run: (invocation) =>
+    takeBack(invocation, undefined, (workspace) =>
+      workspace.restore(wholeNumber("--checkpoint restore", invocation.operand), invocation.options),
+    ),
+});

@@ -1,0 +1,18 @@
+/** Streams of short JSON values, one on each line. */
+
+import { createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import ndjson from "ndjson";
+import type { SessionRecord } from "../../model/records.js";
+import { FILE_MODE } from "../../storage/files.js";
+import type { Output } from "../output.js";
+import { safeJsonText } from "../safe-text.js";
+
+/** The store has masked each record, in a way that keeps signatures and images whole. */
+export const printJsonLines = (out: Output, values: AsyncIterable<SessionRecord>): Promise<void> =>
+  pipeline(values, ndjson.stringify(), async (lines) => {
+    for await (const line of lines) out.writeExact(`${safeJsonText(line.trimEnd())}\n`);
+  });
+
+export const saveJsonLines = (path: string, values: object[]): Promise<void> =>
+  pipeline(values, ndjson.stringify(), createWriteStream(path, { mode: FILE_MODE }));

@@ -1,0 +1,51 @@
+import { plural } from "../../model/text.js";
+import type { Inspection } from "../../operations/inspect.js";
+import type { Changes } from "../../operations/review/changes.js";
+import type { Output } from "../output.js";
+import { safeLine } from "../safe-text.js";
+import { changedPath, lineCounts, printPatch } from "./changes.js";
+
+const FILES_SHOWN = 20;
+
+/** Under a session's summary. */
+export function printFiles(out: Output, { id, files = [] }: Inspection): void {
+  if (out.json || files.length === 0) return;
+  out.line(`\n${plural(files.length, "file")} changed. See the patch: turnlog --changes ${id}`);
+  for (const file of files.slice(0, FILES_SHOWN)) out.line(`  ${changedPath(out, file)}`);
+  if (files.length > FILES_SHOWN) out.line(`  and ${files.length - FILES_SHOWN} more`);
+}
+
+function printStat(out: Output, { files }: Changes): void {
+  for (const file of files) out.line(changedPath(out, file) + lineCounts(out, file));
+  const sum = (field: "added" | "removed") => files.reduce((total, file) => total + file[field], 0);
+  out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
+}
+
+/** The `mask` option for a patch. A pipe gets the exact patch, which would not apply otherwise. */
+export const masksPatch = (out: Output): boolean =>
+  out.masker !== undefined && (out.json || out.terminal !== undefined);
+
+export function printChanges(out: Output, changes: Changes, stat = false): void {
+  const { files, patch, patchBase64 } = changes;
+  // The patch is there once, whole.
+  if (out.json) {
+    out.value({ ...changes, files: files.map(({ patch: _, ...file }) => file) });
+    return;
+  }
+  if (files.length === 0) out.note("No changes were found.");
+  else if (stat) printStat(out, changes);
+  else if (out.terminal) printPatch(out, patch);
+  else out.writeExact(patchBase64 ? Buffer.from(patchBase64, "base64") : patch);
+
+  if (!changes.exact)
+    out.note(
+      "This is inexact: not all of it rests on confirmed checkpoints. A transcript shows the edit calls, but not what commands changed.",
+    );
+  for (const { path, overlaps } of files)
+    if (overlaps)
+      out.note(`${safeLine(path)}: a change built on someone else's edit, so the two overlap here.`);
+  for (const { path, reason } of changes.skipped)
+    out.note(`${safeLine(path)} changed too, but was not captured: ${reason}.`);
+  for (const root of changes.elsewhere)
+    out.note(`The session also wrote in ${safeLine(root)}. Run this there to see those changes.`);
+}

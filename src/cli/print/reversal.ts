@@ -1,0 +1,149 @@
+/** What an undo did or why it refused, and the flags that lead on from there. */
+
+import type { Env } from "../../config/settings.js";
+import type { CheckpointInfo } from "../../files/describe.js";
+import { describeNotice } from "../../files/git/describe.js";
+import type { Reversal } from "../../files/undo/undo.js";
+import { gist, shellWord } from "../../model/text.js";
+import { agentOf, recentHookFailures } from "../../storage/failures.js";
+import { ownPaths } from "../../workspaces/own-paths.js";
+import type { Output } from "../output.js";
+import { safeLine } from "../safe-text.js";
+import { CHANGE_STYLES, lineCounts, printConflict, printPatch } from "./changes.js";
+
+const WORDS = { created: "restored", modified: "changed ", deleted: "removed " };
+const CONFLICTS_SHOWN = 20;
+
+const numbered = (ids: number[]) =>
+  `checkpoint${ids.length > 1 ? "s" : ""} ${ids.toSorted((a, b) => a - b).join(", ")}`;
+
+function named(targets: CheckpointInfo[]): string {
+  const prompts = new Set(targets.map(({ prompt }) => prompt));
+  const [prompt] = prompts;
+  const about = [
+    targets.length === 1 && targets[0]?.tool,
+    prompts.size === 1 && prompt && `"${gist(prompt, 60)}"`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+  return safeLine(`${numbered(targets.map(({ id }) => id))}${about && ` (${about})`}`);
+}
+
+/** A redo's target is an undo, so it is told by what that undo took back. */
+export function wordingOf({ action, targets }: Reversal) {
+  const isRedo = action === "redo";
+  const ids = targets.flatMap((target) => (isRedo ? target.targets : target.id));
+  const verbs = isRedo
+    ? { did: "Put back", would: "put back", doing: "putting back" }
+    : { did: "Took back", would: "take back", doing: "taking back" };
+  return { ...verbs, numbers: numbered(ids), what: isRedo ? numbered(ids) : named(targets) };
+}
+
+export function printReversal(out: Output, reversal: Reversal): void {
+  const { outcome, files, folders, conflicts, patch } = reversal;
+  if (outcome === "conflict") {
+    // A pull can rewrite thousands of files, all for one reason.
+    const byGit = conflicts.filter(({ git }) => git);
+    for (const conflict of [...byGit.slice(0, CONFLICTS_SHOWN), ...conflicts.filter(({ git }) => !git)])
+      printConflict(out, conflict);
+    if (byGit.length > CONFLICTS_SHOWN) out.line(`git rewrote ${byGit.length - CONFLICTS_SHOWN} more files.`);
+  }
+  if (outcome === "conflict" || outcome === "nothing") return;
+  const { did, would, what } = wordingOf(reversal);
+  out.line(`${outcome === "done" ? did : `This would ${would}`} ${what}.`);
+  const overwritten = new Set(conflicts.map(({ path }) => path));
+  for (const file of [
+    ...files,
+    ...folders.map((folder) => ({ ...folder, path: `${folder.path}/`, merged: false })),
+  ]) {
+    const { path, change, merged } = file;
+    const note = overwritten.has(path)
+      ? "  (overwriting later edits)"
+      : merged
+        ? "  (keeping later edits)"
+        : "";
+    const word = out.paint(CHANGE_STYLES[change], WORDS[change]);
+    out.line(`  ${word}  ${safeLine(path)}${lineCounts(out, file)}${out.paint("dim", note)}`);
+  }
+  if (patch) printPatch(out, `\n${patch}`);
+}
+
+function explainConflict(out: Output, reversal: Reversal, canNarrow: boolean): void {
+  const { doing, what } = wordingOf(reversal);
+  const harm = reversal.conflicts.some(({ git }) => git)
+    ? "undo what git did, behind its back"
+    : "erase later edits";
+  out.note(`turnlog: No file was changed: ${doing} ${what} would ${harm}.`);
+  if (canNarrow) out.note("Pass --skip-conflicts to take back only the rest, or --path P to choose files.");
+  else out.note("To take back only some files, and no messages: turnlog --undo --turn --skip-conflicts");
+  out.note("Or pass --force to overwrite them. They are saved first, and --redo brings them back.");
+}
+
+function explainNoChange(out: Output, reversal: Reversal): void {
+  const [doing, result] =
+    reversal.action === "redo" ? ["Putting", "stays undone"] : ["Taking", "still stands"];
+  out.note(
+    `${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. If it was made on another branch, switch to that first.`,
+  );
+}
+
+function explainUnconfirmed(out: Output, { targets }: Reversal): void {
+  const doubtful = targets.filter((target) => target.unconfirmed);
+  const why = doubtful.every(({ failed }) => failed) ? "reported that it failed" : "never reported its end";
+  out.note(
+    `turnlog: No file was changed: the tool behind ${named(doubtful)} ${why}, so this may include your own edits.`,
+  );
+  out.note("Pass --force to take it back anyway, or --keep-unconfirmed to leave it standing.");
+}
+
+function explainNewerTurn(out: Output, { newerTurn, targets: [target] }: Reversal): void {
+  if (!newerTurn || !target) return;
+  const turn = (number: number | null, prompt: string | null) =>
+    [number !== null && `turn ${number}`, prompt && `"${gist(prompt, 60)}"`].filter(Boolean).join(", ") ||
+    "unnamed";
+  out.note(
+    `The newest turn (${turn(newerTurn.number, newerTurn.prompt)}) has nothing to take back here, so this is an earlier one (${turn(target.turnNumber, target.prompt)}).`,
+  );
+}
+
+/** A hook that failed after the checkpoints being undone may have missed the change that the person means. */
+function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env): void {
+  if (action !== "undo") return;
+  for (const failure of recentHookFailures(ownPaths(env))) {
+    const time = failure.time.toISOString();
+    if (targets.some((target) => target.time > time)) continue;
+    out.note(
+      `turnlog: warning: A ${agentOf(failure)} hook failed at ${time}. What the agent changed then may have no checkpoint, and cannot be undone. For more: turnlog --doctor`,
+    );
+  }
+}
+
+/** Says on stderr what the person must know, and gives the exit code. `nothing` is what to say if there was no target. */
+export function explainReversal(
+  out: Output,
+  reversal: Reversal,
+  how: { nothing: string; canNarrow: boolean; env: Env },
+): number {
+  const { outcome, targets, files, folders, skipped, skippedConflicts, git, elsewhere } = reversal;
+  for (const { path, reason, cause } of skipped)
+    out.note(`turnlog: warning: ${path} ${cause ? "was left as it is" : "cannot be taken back"}: ${reason}.`);
+  for (const { path, reason } of skippedConflicts.slice(0, CONFLICTS_SHOWN))
+    out.note(`turnlog: skipped ${path}, whose change still stands: ${reason}.`);
+  if (skippedConflicts.length > CONFLICTS_SHOWN)
+    out.note(`turnlog: skipped ${skippedConflicts.length - CONFLICTS_SHOWN} more. --json lists them all.`);
+  for (const notice of git) if (notice.blocks || outcome !== "conflict") out.note(describeNotice(notice));
+  explainNewerTurn(out, reversal);
+
+  if (elsewhere.length > 0) {
+    out.note("turnlog: That session wrote nothing in this workspace. Run this again where it did:");
+    for (const root of elsewhere) out.note(`  cd ${shellWord(root)}`);
+    return 1;
+  }
+  if (outcome === "nothing" && targets.length === 0) out.note(how.nothing);
+  else if (outcome === "nothing") explainNoChange(out, reversal);
+  explainFailedHooks(out, reversal, how.env);
+  if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
+  if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);
+  if (outcome === "conflict" || outcome === "unconfirmed") return 3;
+  return skipped.length > 0 && files.length + folders.length === 0 ? 1 : 0;
+}

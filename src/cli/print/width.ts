@@ -1,0 +1,16 @@
+/** Measuring text in terminal columns. The text must be free of escape sequences, other than colours. */
+import sliceAnsi from "slice-ansi";
+import stringWidth from "string-width";
+
+export const measure = (text: string): number => stringWidth(text);
+
+/** At most `width` columns, ending in an ellipsis if anything was cut. */
+export function cut(text: string, width: number): string {
+  if (stringWidth(text) <= width) return text;
+  // A wide character may straddle the cut.
+  for (let end = width - 1; end >= 0; end--) {
+    const start = sliceAnsi(text, 0, end);
+    if (stringWidth(start) < width) return `${start}…`;
+  }
+  return "";
+}

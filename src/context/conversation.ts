@@ -1,0 +1,152 @@
+/** The conversation as an application shows it, and the rewinds that edit it. Compaction hides nothing here. */
+
+import { TurnlogError } from "../model/errors.js";
+import type { Json } from "../model/json.js";
+import { isMedia, type Message, opensTurn, type Part } from "../model/message.js";
+import type { MessageMetadata } from "../model/metadata.js";
+import { checkedOnUse, checkOptions, count, type OptionsOf } from "../model/options.js";
+import type { Draft, RecordOf, SessionRecord } from "../model/records.js";
+import { clip } from "../model/text.js";
+import type { UsageReport } from "../model/usage.js";
+import { isSpoken, line, notingAmendments } from "./history.js";
+import { asAppended } from "./restore.js";
+import type { RecordSource } from "./window/replay.js";
+
+export interface StoredMessage extends Message {
+  /** The `id` that it was appended with, or else its `seq` as text. */
+  id: string;
+  seq: number;
+  time: string;
+  metadata?: MessageMetadata;
+  usage?: UsageReport;
+}
+
+export interface CustomRecord {
+  seq: number;
+  time: string;
+  kind: string;
+  data: Json;
+}
+
+/** A message's `id`, or its `seq`. */
+export type MessageId = string | number;
+
+const MESSAGE_LIST_OPTIONS = {
+  /** Only the newest so many. */
+  limit: count(),
+  /** Only those before this message, for the page before. */
+  before: checkedOnUse<MessageId>(),
+};
+export type MessageListOptions = OptionsOf<typeof MESSAGE_LIST_OPTIONS>;
+
+type Standing = RecordOf<"message" | "custom">;
+
+/** The messages and custom records that no rewind has passed over, newest first, as last amended. */
+export function* standing(backwards: Iterable<SessionRecord>): Generator<Standing> {
+  const amended = new Map<number, RecordOf<"message">>();
+  for (const record of line(notingAmendments(backwards, amended, (each) => each))) {
+    if (record.type === "custom") yield record;
+    if (!isSpoken(record)) continue;
+    const { messageId, metadata, seq, time } = record;
+    const amendment = amended.get(seq);
+    yield amendment ? { messageId, metadata, ...amendment, seq, time, amends: undefined } : record;
+  }
+}
+
+/** Once its bytes are back in it, a picture no longer needs its blob. */
+function whole<P extends Part>(part: P): P {
+  if (part.type === "tool_result") return { ...part, content: part.content.map(whole) };
+  return isMedia(part) && part.data !== undefined ? { ...part, blob: undefined } : part;
+}
+
+export function storedMessage(record: RecordOf<"message">, { blobs }: RecordSource): StoredMessage {
+  const { seq, time, role, content, shape, voice, typed, origin, extra } = asAppended(record, blobs);
+  const { messageId: id = String(seq), provider, model, responseId, metadata, usage } = record;
+  const about = { shape, voice, typed, origin, extra, provider, model, responseId, metadata, usage };
+  // The copy has no field that is undefined, and shares nothing with a transcript in memory.
+  return JSON.parse(JSON.stringify({ id, seq, time, role, content: content.map(whole), ...about }));
+}
+
+/** Where the message begins and ends. What was appended as one may be several records, under one id. */
+function findMessage(source: RecordSource, id: MessageId): { first: Standing; last: Standing } {
+  let found: { first: Standing; last: Standing } | undefined;
+  let numbered: Standing | undefined;
+  for (const record of standing(source.backwards())) {
+    if (record.messageId === id) found = { first: record, last: found?.last ?? record };
+    else if (found) break;
+    if (record.type !== "message" || String(record.seq) !== String(id)) continue;
+    numbered = record;
+    if (typeof id === "number") break;
+  }
+  if (found) return found;
+  if (numbered) return { first: numbered, last: numbered };
+  throw new TurnlogError(
+    "not_found",
+    `The conversation has no message "${clip(String(id), 80)}". An edit may have replaced it.`,
+  );
+}
+
+export function listMessages(source: RecordSource, options: MessageListOptions): StoredMessage[] {
+  checkOptions("messages", MESSAGE_LIST_OPTIONS, options);
+  const end = options.before === undefined ? undefined : findMessage(source, options.before).first.seq;
+  const newest: StoredMessage[] = [];
+  for (const record of standing(source.backwards())) {
+    if (record.type !== "message" || (end !== undefined && record.seq >= end)) continue;
+    // A page never begins within what shares an id, since the page before it is asked for by that id.
+    const continues = record.messageId !== undefined && record.messageId === newest.at(-1)?.id;
+    if (newest.length >= (options.limit ?? Number.POSITIVE_INFINITY) && !continues) break;
+    newest.push(storedMessage(record, source));
+  }
+  return newest.reverse();
+}
+
+export function listCustom(source: RecordSource, wanted?: string): CustomRecord[] {
+  const newest: CustomRecord[] = [];
+  for (const record of standing(source.backwards())) {
+    if (record.type !== "custom" || (wanted !== undefined && record.kind !== wanted)) continue;
+    newest.push({
+      seq: record.seq,
+      time: record.time,
+      kind: record.kind,
+      data: structuredClone(record.data),
+    });
+  }
+  return newest.reverse();
+}
+
+/** Takes record `seq`, and all after it, out of the conversation. It is a drop, so `undrop` takes it back. */
+function dropFrom(source: RecordSource, seq: number): Draft {
+  let turns = 0;
+  for (const record of standing(source.backwards())) {
+    if (record.seq < seq) break;
+    if (record.type === "message" && opensTurn(record)) turns++;
+  }
+  return { type: "rewind", to: seq - 1, cause: "drop", turns };
+}
+
+/** The rewind that makes way for a new version of a message, and that version, with the old one's id and metadata. */
+export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): Draft[] {
+  if (drafts.length === 0) throw new TurnlogError("bad_usage", "An edit needs a message.");
+  const { first } = findMessage(source, id);
+  const kept = {
+    messageId: first.messageId,
+    metadata: first.type === "message" ? first.metadata : undefined,
+  };
+  return [
+    dropFrom(source, first.seq),
+    ...drafts.map((draft) => (draft.type === "message" ? { ...kept, ...draft } : draft)),
+  ];
+}
+
+/** Takes out the reply in this message's turn, by default the last, and all after it. Nothing if there is none. */
+export function planRegenerate(source: RecordSource, id?: MessageId): Draft[] {
+  const within = id === undefined ? Number.POSITIVE_INFINITY : findMessage(source, id).last.seq;
+  let next: number | undefined;
+  for (const record of standing(source.backwards())) {
+    if (record.type !== "message") continue;
+    if (record.seq <= within && opensTurn(record)) return next === undefined ? [] : [dropFrom(source, next)];
+    // What the host added to the prompt stays with it.
+    if (record.role === "assistant" || opensTurn(record)) next = record.seq;
+  }
+  throw new TurnlogError("not_found", "There is no prompt to answer again.");
+}

@@ -1,0 +1,59 @@
+/** `read_artifact` and `grep_artifact`. The store's blobs are shared, so an id must be one that this session holds. */
+import { runInNewContext } from "node:vm";
+import { TurnlogError } from "../../model/errors.js";
+import { clip } from "../../model/text.js";
+import { grepText } from "../../sessions/artifacts/grep.js";
+import { readPage } from "../../sessions/artifacts/read.js";
+import { partsOf } from "../entry.js";
+import { recalled } from "../recall.js";
+import type { RecordSource } from "../window/replay.js";
+import type { ToolRequest, ToolSession } from "./types.js";
+
+/** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
+const GREP_MS = 5000;
+
+/** Only tool output counts. A record's other blobs are pictures, and the source agent's own fields. */
+function offloaded(source: RecordSource, id: string): string | undefined {
+  if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
+  for (const record of source.backwards()) {
+    for (const { artifact } of record.type === "message" ? partsOf(record, "tool_result") : []) {
+      if (!artifact?.blob.startsWith(id)) continue;
+      const bytes = source.blobs(artifact.blob);
+      if (bytes) return bytes.toString();
+      throw new TurnlogError("damaged", `Artifact ${id} has been lost. Only its excerpt is left.`);
+    }
+  }
+  return undefined;
+}
+
+function textFor({ source }: ToolSession, id: string): string {
+  const text = recalled(source, id, () => offloaded(source, id));
+  if (text !== undefined) return text;
+  throw new TurnlogError(
+    "not_found",
+    `Nothing in this session has the id "${clip(id, 80)}". Copy it exactly as the stub gives it.`,
+  );
+}
+
+export function readArtifact(session: ToolSession, { id, offset, limit, cursor }: ToolRequest): object {
+  const page = readPage(id, textFor(session, id), { offset, limit, cursor });
+  const { text, firstLine: first_line, lastLine: last_line, totalLines: total_lines } = page;
+  return { id, text, first_line, last_line, total_lines, next_cursor: page.cursor };
+}
+
+export function grepArtifact(
+  session: ToolSession,
+  { id, pattern, offset, limit, cursor }: ToolRequest,
+): object {
+  const text = textFor(session, id);
+  const grep = () => grepText(id, text, pattern, { offset, limit, cursor });
+  try {
+    // No sandbox is meant: this is Node's one way to stop code that does not yield.
+    const found: ReturnType<typeof grep> = runInNewContext("grep()", { grep }, { timeout: GREP_MS });
+    return { id, matches: found.matches, next_cursor: found.cursor };
+  } catch (error) {
+    if (Object(error).code !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    const message = `The search was stopped after ${GREP_MS / 1000} seconds. Use a simpler pattern, or plain text.`;
+    throw new TurnlogError("too_large", message);
+  }
+}

@@ -1,0 +1,89 @@
+/** The tools of one request: their definitions, and the dispatcher that runs them under the same policy. */
+import { checkChoice } from "../../model/errors.js";
+import { TARGETS, type Target } from "../../model/message.js";
+import type { ToolName } from "../../model/tools.js";
+import type { Requests } from "../renderers/requests.js";
+import { toolsFor } from "../renderers/tools.js";
+import { DESCRIPTIONS, promptFor, schemaOf } from "./descriptions.js";
+import { listedTools, type ToolPolicy, usable } from "./policy.js";
+import type { ToolHost, ToolResult } from "./types.js";
+
+type Fields = Record<string, unknown>;
+
+/** The AI SDK takes any Standard Schema that can also give its JSON Schema. */
+interface AiSdkTool {
+  description: string;
+  inputSchema: {
+    "~standard": {
+      version: 1;
+      vendor: string;
+      validate(value: unknown): { value: unknown };
+      jsonSchema: { input(): Fields; output(): Fields };
+    };
+  };
+  execute(input: unknown, options: { toolCallId: string }): Promise<string>;
+}
+
+export interface ToolDefinitions {
+  anthropic: NonNullable<Requests["anthropic"]["tools"]>;
+  "openai-chat": NonNullable<Requests["openai-chat"]["tools"]>;
+  "openai-responses": NonNullable<Requests["openai-responses"]["tools"]>;
+  gemini: NonNullable<NonNullable<Requests["gemini"]["config"]>["tools"]>;
+  "ai-sdk": Record<string, AiSdkTool>;
+}
+
+/** A snapshot: whatever settings and hooks say later, it lists and runs what it did when it was made. */
+export interface Toolset {
+  /** The tools that are listed, those that are denied among them. */
+  readonly names: readonly string[];
+  /** A section for the system prompt. Empty unless a tool can be used. */
+  readonly prompt: string;
+  definitions<T extends Target>(provider: T): ToolDefinitions[T];
+  /** `input` is the call's arguments, or their JSON text. A mistake of the model's is a result, not a rejection. */
+  call(name: string, input: unknown, options?: { callId?: string }): Promise<ToolResult>;
+}
+
+function forAiSdk(name: ToolName, call: Toolset["call"]): AiSdkTool {
+  const schema = () => schemaOf(name);
+  // The dispatcher does the checking, so that a model is told the same wherever it runs.
+  const standard = { version: 1, vendor: "turnlog", validate: (value: unknown) => ({ value }) } as const;
+  return {
+    description: DESCRIPTIONS[name].about,
+    inputSchema: { "~standard": { ...standard, jsonSchema: { input: schema, output: schema } } },
+    async execute(input, { toolCallId }) {
+      const { text, isError } = await call(name, input, { callId: toolCallId });
+      // The SDK has no other way to mark a result as an error.
+      if (isError) throw new Error(text);
+      return text;
+    },
+  };
+}
+
+export function toolset(policy: ToolPolicy, host: ToolHost): Toolset {
+  const names = listedTools(policy);
+  const call: Toolset["call"] = async (name, input, options) =>
+    (await import("./dispatch.js")).dispatch(policy, host, {
+      name,
+      input,
+      callId: options?.callId || undefined,
+    });
+  return {
+    names: [...names],
+    prompt: promptFor(usable(policy)),
+    definitions<T extends Target>(provider: T) {
+      checkChoice("provider", provider, TARGETS);
+      const target: Target = provider;
+      const plain = (name: ToolName) => ({
+        name,
+        description: DESCRIPTIONS[name].about,
+        parameters: schemaOf(name),
+      });
+      const written =
+        target === "ai-sdk"
+          ? Object.fromEntries(names.map((name) => [name, forAiSdk(name, call)]))
+          : (toolsFor(target, names.map(plain)) ?? []);
+      return written as ToolDefinitions[T];
+    },
+    call,
+  };
+}

@@ -1,0 +1,202 @@
+/**
+ * The workspace as the last scan saw it: the "before" of every shell command, and the stat cache that
+ * lets a scan read only what changed. It is read twice for each command, so it is laid out for speed:
+ *
+ *     crc u32 | count u32 | seq f64 | count × (size, mtime, ctime, inode, mode) f64 | count × SHA-256 | JSON
+ *
+ * The JSON has the paths, and the states that are not plain files or folders.
+ */
+
+import { constants, readFileSync, rmSync, type Stats } from "node:fs";
+import { crc32 } from "node:zlib";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import type { FileState } from "./entries.js";
+
+const HEAD = 16;
+const FIELDS = 5;
+const HASH = 32;
+
+/** A file written this soon before it was read may be written again with no change to its times. */
+const tickOf = (stats: Stats) => (stats.ctimeMs % 1000 === 0 ? 2100 : 25);
+
+export class Baseline {
+  /** The last ledger record that this takes account of. */
+  seq = 0;
+  readonly paths: string[];
+  #stats: Float64Array;
+  #hashes: Buffer;
+  readonly #others: Record<number, FileState>;
+  #places: Map<string, number> | undefined;
+  #inodes: Set<number | undefined> | undefined;
+  /** By inode, two of the entries that share it. */
+  #names: Map<number | undefined, number[]> | undefined;
+
+  constructor(
+    paths: string[] = [],
+    stats = new Float64Array(0),
+    hashes: Buffer = Buffer.alloc(0),
+    others = {},
+  ) {
+    this.paths = paths;
+    this.#stats = stats;
+    this.#hashes = hashes;
+    this.#others = others;
+  }
+
+  /** Scans visit paths in a fixed order, so `guess` is nearly always right and no table is needed. */
+  indexOf(path: string, guess = -1): number {
+    if (this.paths[guess] === path) return guess;
+    this.#places ??= new Map(this.paths.map((each, index) => [each, index]));
+    return this.#places.get(path) ?? -1;
+  }
+
+  /** Whether the file at `index` has certainly not changed. */
+  vouchesFor(index: number, stats: Stats): boolean {
+    const saved = this.#stats;
+    const at = index * FIELDS;
+    return (
+      saved[at] === stats.size &&
+      saved[at + 1] === stats.mtimeMs &&
+      saved[at + 2] === stats.ctimeMs &&
+      saved[at + 3] === stats.ino &&
+      saved[at + 4] === stats.mode
+    );
+  }
+
+  isUnknown(index: number): boolean {
+    return this.#others[index]?.kind === "unknown";
+  }
+
+  hadInode(inode: number): boolean {
+    this.#inodes ??= new Set(
+      this.paths.flatMap((_, index) => (this.isUnknown(index) ? [] : [this.#stats[index * FIELDS + 3]])),
+    );
+    return this.#inodes.has(inode);
+  }
+
+  blobs(): string[] {
+    return this.paths
+      .map((_, index) => this.state(index))
+      .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
+  }
+
+  /** Forgets each entry whose state `clean` makes unknown, and takes its path from `clean`. Returns whether any changed. */
+  drop(clean: (path: string, state: FileState) => { path: string; state: FileState }): boolean {
+    let dropped = false;
+    for (const [index, was] of this.paths.entries()) {
+      const known = this.state(index);
+      const { path, state } = clean(was, known);
+      if (state === known || state.kind !== "unknown") continue;
+      const [size, mtimeMs] = this.#stats.subarray(index * FIELDS);
+      this.paths[index] = path;
+      this.#others[index] = known.kind === "file" ? { ...state, stamp: `${size}@${mtimeMs}` } : state;
+      this.#hashes.fill(0, index * HASH, (index + 1) * HASH);
+      dropped = true;
+    }
+    this.#places = undefined;
+    return dropped;
+  }
+
+  /** Another path of the same file, for one with hard links. */
+  otherName(index: number): string | undefined {
+    if (!this.#names) {
+      this.#names = new Map();
+      for (const [at, state] of Object.entries(this.#others)) {
+        if (state.kind !== "file") continue;
+        this.#names.set(state.inode, [...(this.#names.get(state.inode) ?? []).slice(0, 1), Number(at)]);
+      }
+    }
+    const other = this.#names.get(this.#stats[index * FIELDS + 3])?.find((each) => each !== index);
+    return other === undefined ? undefined : this.paths[other];
+  }
+
+  state(index: number): FileState {
+    const mode = this.#stats[index * FIELDS + 4] ?? 0;
+    const other = this.#others[index];
+    if (other) return other;
+    if ((mode & constants.S_IFMT) === constants.S_IFDIR) return { kind: "folder", mode: mode & 0o7777 };
+    return {
+      kind: "file",
+      blob: this.#hashes.toString("hex", index * HASH, (index + 1) * HASH),
+      mode: mode & 0o7777,
+    };
+  }
+
+  /** Adds an entry that was read at the time `readAt`. */
+  add(path: string, stats: Stats, state: FileState, readAt: number): void {
+    const settled = stats.ctimeMs < readAt - tickOf(stats);
+    const index = this.#grow(path);
+    this.#stats.set(
+      [stats.size, stats.mtimeMs, settled ? stats.ctimeMs : -1, stats.ino, stats.mode],
+      index * FIELDS,
+    );
+    if (state.kind === "file") this.#hashes.write(state.blob, index * HASH, "hex");
+    if (state.kind === "link" || state.kind === "unknown" || (state.kind === "file" && state.inode))
+      this.#others[index] = state;
+  }
+
+  carryOver(from: Baseline, source: number): void {
+    const index = this.#grow(from.paths[source] ?? "");
+    for (let field = 0; field < FIELDS; field++)
+      this.#stats[index * FIELDS + field] = from.#stats[source * FIELDS + field] ?? 0;
+    for (let byte = 0; byte < HASH; byte++)
+      this.#hashes[index * HASH + byte] = from.#hashes[source * HASH + byte] ?? 0;
+    const other = from.#others[source];
+    if (other) this.#others[index] = other;
+  }
+
+  save({ home, id }: { home: Home; id: string }): void {
+    const count = this.paths.length;
+    const bytes = Buffer.concat([
+      Buffer.alloc(HEAD),
+      new Uint8Array(this.#stats.buffer, 0, count * FIELDS * 8),
+      this.#hashes.subarray(0, count * HASH),
+      Buffer.from(JSON.stringify([this.paths, this.#others])),
+    ]);
+    bytes.writeUInt32LE(count, 4);
+    bytes.writeDoubleLE(this.seq, 8);
+    bytes.writeUInt32LE(crc32(bytes.subarray(4)), 0);
+    writeAtomically(home.paths.baseline(id), bytes, { flush: home.flush, staging: home.paths.staging });
+  }
+
+  /** Nothing if there has been no scan. A damaged baseline is none: the next scan starts afresh. */
+  static load({ home, id }: { home: Home; id: string }): Baseline | undefined {
+    const path = home.paths.baseline(id);
+    const bytes = ifPresent(() => readFileSync(path));
+    if (!bytes) return undefined;
+    if (bytes.length <= HEAD || bytes.readUInt32LE(0) !== crc32(bytes.subarray(4))) {
+      home.warn({
+        code: "damage",
+        message: `${path} is damaged. A command that is running now will have no checkpoint.`,
+      });
+      return undefined;
+    }
+    const count = bytes.readUInt32LE(4);
+    const hashesAt = HEAD + count * FIELDS * 8;
+    const jsonAt = HEAD + count * (FIELDS * 8 + HASH);
+    const [paths, others] = JSON.parse(bytes.toString("utf8", jsonAt));
+    const stats = new Float64Array(new Uint8Array(bytes.subarray(HEAD, hashesAt)).buffer);
+    const baseline = new Baseline(paths, stats, bytes.subarray(hashesAt, jsonAt), others);
+    baseline.seq = bytes.readDoubleLE(8);
+    return baseline;
+  }
+
+  /** After a scan that was refused, the old baseline is no command's "before". */
+  static remove({ home, id }: { home: Home; id: string }): void {
+    rmSync(home.paths.baseline(id), { force: true });
+  }
+
+  #grow(path: string): number {
+    const index = this.paths.push(path) - 1;
+    if (index * HASH >= this.#hashes.length) {
+      const room = Math.max(4096, index * 4);
+      const stats = this.#stats;
+      const hashes = this.#hashes;
+      this.#stats = new Float64Array(room * FIELDS);
+      this.#stats.set(stats);
+      this.#hashes = Buffer.concat([hashes], room * HASH);
+    }
+    return index;
+  }
+}

@@ -1,0 +1,89 @@
+/** Listing checkpoints and showing what one changed. Neither waits for a lock or writes anything. */
+import type { SecretFinder } from "../model/text.js";
+import { type CheckpointInfo, describeCheckpoint } from "./describe.js";
+import { CheckpointHistory } from "./history.js";
+import { type Checkout, readLedger } from "./ledger.js";
+import { lineCounter } from "./line-counts.js";
+import { patchOf } from "./patch.js";
+import { isUnder } from "./undo/select.js";
+import { catchUp } from "./undo/undo.js";
+
+/** Counting lines means reading and comparing files, which a listing does only for so long. */
+const COUNTING_MS = 1500;
+
+export interface CheckpointList {
+  /** Newest first. */
+  checkpoints: CheckpointInfo[];
+  total: number;
+  /** Shell commands that ran with no scan around them. */
+  uncaptured: { reason: string; commands: number; lastTime: string }[];
+}
+
+export interface CheckpointFilter {
+  session?: string;
+  /** From the workspace's root. */
+  paths?: string[];
+  since?: Date;
+  limit: number;
+}
+
+export function listCheckpoints(checkout: Checkout, filter: CheckpointFilter): Promise<CheckpointList> {
+  const { session, paths, limit } = filter;
+  const since = filter.since?.toISOString() ?? "";
+  return readLedger(checkout, async (ledger) => {
+    await catchUp(ledger);
+    const history = new CheckpointHistory(ledger);
+    const chosen = history.checkpoints.filter(
+      ({ sessions, files, time }) =>
+        time >= since &&
+        (session === undefined || sessions.includes(session)) &&
+        (paths === undefined || files.some(({ path }) => isUnder(path, paths))),
+    );
+    const uncaptured = new Map<string, CheckpointList["uncaptured"][0]>();
+    for (const record of ledger.backwards()) {
+      if (record.type !== "cancel" || !record.reason || record.time < since) continue;
+      const entry = uncaptured.get(record.reason) ?? {
+        reason: record.reason,
+        commands: 0,
+        lastTime: record.time,
+      };
+      uncaptured.set(record.reason, { ...entry, commands: entry.commands + 1 });
+    }
+    const count = lineCounter(ledger, COUNTING_MS);
+    return {
+      checkpoints: chosen.slice(0, limit).map((each) => describeCheckpoint(ledger, each, history, count)),
+      total: chosen.length,
+      uncaptured: [...uncaptured.values()],
+    };
+  });
+}
+
+export function showCheckpoint(checkout: Checkout, id: number): Promise<CheckpointInfo> {
+  return readLedger(checkout, async (ledger) => {
+    await catchUp(ledger);
+    const history = new CheckpointHistory(ledger);
+    return describeCheckpoint(ledger, history.find(id), history, lineCounter(ledger));
+  });
+}
+
+/** With `current`, the patch leads from the files before the checkpoint to the files as they are now. */
+export function diffCheckpoint(
+  checkout: Checkout,
+  id: number,
+  current = false,
+  find?: SecretFinder,
+): Promise<{ checkpoint: CheckpointInfo; patch: Buffer }> {
+  return readLedger(checkout, async (ledger) => {
+    await catchUp(ledger);
+    const history = new CheckpointHistory(ledger);
+    const checkpoint = history.find(id);
+    const earliest = checkpoint.files.filter(({ path }, index, all) => all[index - 1]?.path !== path);
+    const changes = current
+      ? earliest.map((change) => ({ ...change, after: ledger.observe(change.path) }))
+      : checkpoint.files;
+    return {
+      checkpoint: describeCheckpoint(ledger, checkpoint, history),
+      patch: patchOf(changes, ledger.blobs, find),
+    };
+  });
+}

@@ -1,0 +1,66 @@
+/**
+ * Which changes stand. Nothing is ever marked: a checkpoint's change to a path stands unless a reversal that
+ * stands takes it back.
+ *
+ *     1 write   2 undo of 1   3 redo of 2        3 stands, so 2 does not, so 1 does.
+ *
+ * A reversal may take back only some paths of a target, so this is worked out for each path.
+ */
+import { TurnlogError } from "../model/errors.js";
+import type { Change, Checkpoint, LedgerRecord } from "./entries.js";
+
+/** A change that a reversal is asked to take back, and the checkpoint that it belongs to. */
+export interface TargetChange {
+  checkpoint: Checkpoint;
+  change: Change;
+}
+
+/** `left`: an undo passed over it because that was not safe. Later undos do too, unless it is named. */
+export type Standing = "stands" | "undone" | "left";
+
+interface Reversed {
+  by: number;
+  /** Missing if all of the target was taken back. */
+  only?: Set<string>;
+  left: Set<string>;
+}
+
+export class CheckpointHistory {
+  /** Newest first. */
+  readonly checkpoints: Checkpoint[] = [];
+  /** By checkpoint, the reversals of it, newest first. */
+  readonly #reversals = new Map<number, Reversed[]>();
+
+  constructor(ledger: { backwards(): Iterable<LedgerRecord> }) {
+    for (const record of ledger.backwards()) {
+      if (record.type !== "checkpoint") continue;
+      this.checkpoints.push(record);
+      for (const target of record.targets ?? []) {
+        const { only, left } = record.partial?.find(({ id }) => id === target) ?? {};
+        const reversed = { by: record.id, only: only && new Set(only), left: new Set(left) };
+        this.#reversals.set(target, [...(this.#reversals.get(target) ?? []), reversed]);
+      }
+    }
+  }
+
+  find(id: number): Checkpoint {
+    const found = this.checkpoints.find((checkpoint) => checkpoint.id === id);
+    if (found) return found;
+    throw new TurnlogError("not_found", `This workspace has no checkpoint ${id}.`, {
+      hint: "list-checkpoints",
+    });
+  }
+
+  standing(id: number, path: string): Standing {
+    const reversal = this.#reversals
+      .get(id)
+      ?.find(({ by, only }) => (only?.has(path) ?? true) && this.standing(by, path) !== "undone");
+    return reversal ? (reversal.left.has(path) ? "left" : "undone") : "stands";
+  }
+
+  /** Whether any of it stands. A reversal that changed no file has only itself to stand or fall. */
+  stands({ id, files }: Checkpoint): boolean {
+    if (files.length === 0) return this.standing(id, "") === "stands";
+    return files.some(({ path }) => this.standing(id, path) === "stands");
+  }
+}

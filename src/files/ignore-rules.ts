@@ -1,0 +1,66 @@
+/** `.gitignore` files, read without git. */
+
+import { existsSync, lstatSync, readFileSync } from "node:fs";
+import ignore, { type Ignore } from "ignore";
+import { errno } from "../model/errors.js";
+import { isDerivedFolder } from "./entries.js";
+import { isLinkedWorktree } from "./git/refs.js";
+
+const MAX_RULE_BYTES = 1024 * 1024;
+
+/** The rules in force in a folder, innermost first. Each set applies to paths below its own `prefix`. */
+export type Rules = { prefix: string; set: Ignore }[];
+
+export const parseRules = (prefix: string, bytes: Buffer): Rules[number] => ({
+  prefix,
+  set: ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes)),
+});
+
+export function rulesIn(root: string, prefix: string, has: (name: string) => boolean, above: Rules): Rules {
+  // A nested repository has rules of its own.
+  const outer = has(".git") ? [] : above;
+  if (!has(".gitignore")) return outer;
+  const file = `${root}/${prefix}.gitignore`;
+  try {
+    const stats = lstatSync(file);
+    if (!stats.isFile() || stats.size > MAX_RULE_BYTES) return outer;
+    return [parseRules(prefix, readFileSync(file)), ...outer];
+  } catch (error) {
+    // Rules that cannot be read leave nothing out, which is the safe side.
+    if (errno(error) === undefined) throw error;
+    return outer;
+  }
+}
+
+/** A folder's `path` ends in a slash. */
+export function isIgnored(rules: Rules, path: string): boolean {
+  for (const { prefix, set } of rules) {
+    const { ignored, unignored } = set.test(path.slice(prefix.length));
+    if (ignored || unignored) return ignored;
+  }
+  return false;
+}
+
+/** The rules in the last of these folders, each within the one before. Nothing if one of them is left out. */
+function rulesWithin(root: string, folders: string[]): Rules | undefined {
+  const rulesAt = (prefix: string, above: Rules) =>
+    rulesIn(root, prefix, (name) => existsSync(`${root}/${prefix}${name}`), above);
+  let prefix = "";
+  let rules = rulesAt("", []);
+  for (const name of folders) {
+    prefix += `${name}/`;
+    if (isDerivedFolder(name) || isIgnored(rules, prefix) || isLinkedWorktree(`${root}/${prefix}`))
+      return undefined;
+    rules = rulesAt(prefix, rules);
+  }
+  return rules;
+}
+
+/** Whether a scan goes down through all of these folders. */
+export const isScanned = (root: string, folders: string[]): boolean =>
+  rulesWithin(root, folders) !== undefined;
+
+export function isIgnoredFile(root: string, path: string): boolean {
+  const rules = rulesWithin(root, path.split("/").slice(0, -1));
+  return !rules || isIgnored(rules, path);
+}

@@ -1,0 +1,168 @@
+/**
+ * turnlog's own changes to files are all or nothing. The intent, with every file's present content, is
+ * durable before the first is touched. If no record ends it, the next command that changes files rolls
+ * it back, so that running the interrupted command again does just what it would have done.
+ */
+
+import { readdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { hasRewindAt } from "../sessions/turns.js";
+import { ifPresent, isTemporary } from "../storage/files.js";
+import {
+  authorOf,
+  type Change,
+  type Checkpoint,
+  type FileState,
+  foldersAbove,
+  type Operation,
+  type Recorded,
+  sameState,
+} from "./entries.js";
+import { presentActivity } from "./git/activity.js";
+import { type Checkout, changeLedger, type Ledger, readLedger, wasInterrupted } from "./ledger.js";
+import { ifReadable } from "./observe.js";
+import { flushNames, glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
+
+type Intent = Recorded<"intent">;
+
+/**
+ * A rewind changes files and a transcript together. The record that `append` writes, at `seq`, decides:
+ * after a kill, the files stay taken back if it is there, and are rolled back if it is not.
+ */
+export interface TranscriptCommit {
+  /** Missing for an ephemeral session, which a kill ends anyway. */
+  record?: { session: string; seq: number };
+  append(): void;
+}
+
+function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfirmed?: true): Checkpoint {
+  const { action, targets, partial, git, seq } = intent;
+  return ledger.add({
+    type: "checkpoint",
+    id: ledger.nextId,
+    ends: seq,
+    action,
+    targets,
+    partial,
+    git,
+    ...authorOf(intent),
+    unconfirmed,
+    files,
+  });
+}
+
+/** Whether `now` is a state that making `change`, or taking it back, leads to or passes through. */
+function isOurDoing(ledger: Ledger, change: Change, now: FileState): boolean {
+  if (sameState(now, change.after)) return true;
+  if (passesThroughAbsent(change)) return now.kind === "absent" || now.kind === "folder";
+  if (now.kind !== "file" || !isInPlace(now, change.after)) return false;
+  const present = ledger.blobs.read(now.blob);
+  return [change.before, change.after].some(
+    (state) =>
+      state.kind === "file" && ledger.blobs.read(state.blob).subarray(0, present.length).equals(present),
+  );
+}
+
+/** Puts back what the intent changed. What a person has changed since is left, and is returned. */
+async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
+  const { root } = ledger.checkout;
+  const back: Change[] = [];
+  const left: Change[] = [];
+  for (const folder of new Set(intent.files.map(({ path }) => dirname(path)))) {
+    const names =
+      folder === "." || glance(ledger, folder).kind === "folder"
+        ? ifReadable(() => readdirSync(join(root, folder)))
+        : [];
+    for (const name of (names ?? []).filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
+  }
+  for (const change of intent.files) {
+    const now = ledger.observe(change.path);
+    if (sameState(now, change.before)) continue;
+    if (isOurDoing(ledger, change, now)) back.push({ ...change, before: now, after: change.before });
+    else left.push(change);
+  }
+  const leaving = new Set(back.filter(({ after }) => after.kind === "absent").map(({ path }) => path));
+  const holdsMore = ({ path, before, after }: Change) =>
+    before.kind === "folder" &&
+    after.kind !== "folder" &&
+    (ifPresent(() => readdirSync(join(root, path), { recursive: true, encoding: "utf8" })) ?? []).some(
+      (inner) => !leaving.has(`${path}/${inner.replaceAll("\\", "/")}`),
+    );
+  const coming = new Set(back.filter(({ after }) => after.kind === "folder").map(({ path }) => path));
+  const reachable = ({ path }: Change) =>
+    foldersAbove(path).every((folder) => coming.has(folder) || glance(ledger, folder).kind === "folder");
+  await putAll(
+    ledger,
+    back.filter((change) => !holdsMore(change) && reachable(change)),
+  );
+  return left;
+}
+
+/** Deals with an intent that a kill cut short. Every command that changes files calls it first. */
+export async function recover(ledger: Ledger): Promise<void> {
+  for (const intent of ledger.open("intent")) {
+    const what = `The ${intent.action} that was interrupted at ${intent.time}`;
+    const warn = (message: string) => ledger.checkout.home.warn({ code: "interrupted", message });
+    const finished = intent.rewind
+      ? hasRewindAt(ledger.checkout.home, intent.rewind.session, intent.rewind.seq)
+      : intent.files.every(({ path, after }) => sameState(glance(ledger, path), after));
+    if (finished) {
+      if (ledger.writable) await flushNames(ledger, intent.files);
+      const { id } = conclude(ledger, intent);
+      if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
+    } else if (ledger.writable) {
+      const left = await rollBack(ledger, intent);
+      // There is no telling whether a write landed under a later edit, so the way back is kept.
+      if (intent.action === "write" && left.length > 0) conclude(ledger, intent, left, true);
+      else ledger.add({ type: "cancel", ends: intent.seq });
+      const except =
+        left.length > 0
+          ? `, except in what was edited since: ${left.map(({ path }) => path).join(", ")}`
+          : "";
+      warn(`${what} has been rolled back${except}.`);
+    } else if (wasInterrupted(ledger.checkout.home, ledger.checkout.id, intent.seq))
+      warn(`${what} is not finished. The next command that changes files rolls it back.`);
+    await ledger.commit();
+  }
+}
+
+export function recoverNow(checkout: Checkout, { dryRun = false } = {}): Promise<boolean> {
+  if (dryRun)
+    return readLedger(checkout, (ledger) =>
+      ledger.open("intent").some(({ seq }) => wasInterrupted(checkout.home, checkout.id, seq)),
+    );
+  return changeLedger(checkout, async (ledger) => {
+    const interrupted = ledger.open("intent").length > 0;
+    await recover(ledger);
+    return interrupted;
+  });
+}
+
+export async function perform(
+  ledger: Ledger,
+  operation: Operation,
+  commit?: TranscriptCommit,
+): Promise<Checkpoint> {
+  // Every blob is verified before any file is touched.
+  for (const { after } of operation.files) if (after.kind === "file") ledger.blobs.read(after.blob);
+  const intent = ledger.add({
+    type: "intent",
+    ...operation,
+    git: await presentActivity(ledger.checkout),
+    rewind: commit?.record,
+    files: operation.files.map((change) => ({ ...change, at: ledger.nextSeq })),
+  });
+  await ledger.commit();
+  try {
+    await putAll(ledger, intent.files);
+    commit?.append();
+  } catch (error) {
+    await rollBack(ledger, intent);
+    ledger.add({ type: "cancel", ends: intent.seq });
+    await ledger.commit();
+    throw error;
+  }
+  const checkpoint = conclude(ledger, intent);
+  await ledger.commit();
+  return checkpoint;
+}

@@ -1,0 +1,268 @@
+import { type Json, mapStrings } from "../model/json.js";
+import { FORMAT_VERSION } from "../model/records.js";
+import { storedNames } from "../secrets/names.js";
+import { BlobBatch, keepingBlobs } from "../storage/blobs.js";
+import { publisher } from "../storage/channels.js";
+import { readBackwards } from "../storage/codec.js";
+import { checkVersion } from "../storage/format-version.js";
+import { framed } from "../storage/framed.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
+import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
+import { LogWriter } from "../storage/log-writer.js";
+import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import type { Baseline } from "./baseline.js";
+import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
+import { capturedPaths, type IgnoreTest, projectIgnoreTest } from "./git-ignored.js";
+import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
+
+/** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
+const LOCK_WAIT_MS = 100_000;
+
+export interface Checkout {
+  home: Home;
+  /** The workspace's id and its real path. */
+  id: string;
+  root: string;
+  userHome: string;
+  /** Files that were read and stored before the lock was taken. */
+  readAhead?: Baseline;
+}
+
+/**
+ * Thrown by a scan that has too much to read while other sessions wait for the ledger. `changeLedger` lets go
+ * of the lock, runs `read`, and starts the visit again with the result.
+ */
+export class LongScan extends Error {
+  readonly read: () => Promise<Baseline>;
+
+  constructor(read: () => Promise<Baseline>) {
+    super("The scan must read ahead.");
+    this.read = read;
+  }
+}
+
+const publishCheckpoint = publisher("turnlog:checkpoint");
+
+export function blobsOf(entry: LedgerEntry): string[] | undefined {
+  const changed = "files" in entry ? entry.files.flatMap(({ before, after }) => [before, after]) : [];
+  const watched = entry.type === "begin" ? (entry.watched ?? []).map(({ before }) => before) : [];
+  const blobs = new Set(
+    [...changed, ...watched].flatMap((state) => (state.kind === "file" ? [state.blob] : [])),
+  );
+  return blobs.size > 0 ? [...blobs] : undefined;
+}
+
+/**
+ * One visit to a workspace's ledger. It is read from the end, as far back as is asked for. What is added
+ * counts at once, and reaches the disk at `commit`; on a visit that only looks, it never does.
+ */
+export class Ledger {
+  readonly checkout: Checkout;
+  readonly blobs: BlobBatch;
+  /** Keeps a file's content with the next commit. */
+  readonly keep: FileSink;
+  /** Gives a name with any secret that was scrubbed masked. A file with such a name is never captured. */
+  readonly storedName: (name: string) => string;
+  readonly writable: boolean;
+  /** The baseline after a scan in this visit. */
+  baseline: Baseline | undefined;
+  readonly #older: Generator<LedgerRecord>;
+  /** Newest first. */
+  readonly #records: LedgerRecord[] = [];
+  readonly #uncommitted: LedgerRecord[] = [];
+  readonly #afterCommit: (() => void)[] = [];
+  #isIgnored: IgnoreTest | undefined;
+
+  constructor(checkout: Checkout, writable: boolean) {
+    this.checkout = checkout;
+    this.writable = writable;
+    this.blobs = new BlobBatch(checkout.home);
+    this.keep = fileSink(checkout.home, this.blobs);
+    this.storedName = storedNames(checkout.home);
+    const path = checkout.home.paths.ledger(checkout.id);
+    const [header] = ownRecords<LedgerRecord>(withoutWarnings(checkout.home), path);
+    if (header?.type === "header") checkVersion(path, header.format);
+    this.#older = ownRecords<LedgerRecord>(checkout.home, path, (view) => readBackwards(view, framed));
+    if (!this.#newest) this.add({ type: "header", format: FORMAT_VERSION });
+  }
+
+  get #newest(): LedgerRecord | undefined {
+    const [newest] = this.backwards();
+    return newest;
+  }
+
+  get nextSeq(): number {
+    return (this.#newest?.seq ?? 0) + 1;
+  }
+
+  get nextId(): number {
+    return (this.#newest?.last ?? 0) + 1;
+  }
+
+  *backwards(): Generator<LedgerRecord> {
+    for (let index = 0; ; index++) {
+      const record = this.#records[index] ?? this.#older.next().value;
+      if (!record) return;
+      this.#records[index] = record;
+      yield record;
+    }
+  }
+
+  /** The records after `seq`, oldest first. */
+  since(seq: number): LedgerRecord[] {
+    const records: LedgerRecord[] = [];
+    for (const record of this.backwards()) {
+      if (record.seq <= seq) break;
+      records.push(record);
+    }
+    return records.reverse();
+  }
+
+  /** The captures or intents that have not been ended, oldest first. */
+  open<T extends "begin" | "intent">(type: T): Recorded<T>[] {
+    const open = this.#newest?.open ?? [];
+    const records = open.length > 0 ? this.since(Math.min(...open) - 1) : [];
+    return records.filter(
+      (record): record is Recorded<T> => record.type === type && open.includes(record.seq),
+    );
+  }
+
+  /** Looks at a path, and keeps its content with the next commit. */
+  observe(path: string): FileState {
+    if (this.storedName(path) !== path) return { kind: "unknown", reason: NAME_HELD_SECRET };
+    return this.storedState(observe(this.checkout.root, path, this.keep));
+  }
+
+  /** A link whose target holds a secret that was scrubbed is not captured. */
+  storedState(state: FileState): FileState {
+    if (state.kind !== "link") return state;
+    const target = this.storedName(state.target);
+    return target === state.target ? state : { kind: "unknown", reason: HELD_SECRET, stamp: target };
+  }
+
+  add<E extends LedgerEntry>(entry: E): Recorded<E["type"]> {
+    const seq = this.nextSeq;
+    const ends = "ends" in entry ? entry.ends : undefined;
+    const open = (this.#newest?.open ?? []).filter((each) => each !== ends);
+    if (entry.type === "begin" || entry.type === "intent") open.push(seq);
+    const last = entry.type === "checkpoint" ? entry.id : this.nextId - 1;
+    const record = {
+      seq,
+      time: this.checkout.home.now().toISOString(),
+      ...entry,
+      ...this.#storedGitNames(entry),
+      blobs: blobsOf(entry),
+      ignored: this.#ignoredIn(entry),
+      last,
+      open,
+    };
+    this.#records.unshift(record);
+    this.#uncommitted.push(record);
+    return record as LedgerRecord as Recorded<E["type"]>;
+  }
+
+  /** A branch, too, may be named with a secret that was scrubbed. */
+  #storedGitNames(entry: LedgerEntry): object {
+    const field = entry.type === "begin" ? "marks" : "git";
+    const names: Json | undefined = Object(entry)[field];
+    return names ? { [field]: mapStrings(names, this.storedName) } : {};
+  }
+
+  #ignoredIn(entry: LedgerEntry): string[] | undefined {
+    const paths = capturedPaths(entry);
+    if (paths.length === 0) return undefined;
+    this.#isIgnored ??= projectIgnoreTest(this.checkout.root);
+    return paths.filter(this.#isIgnored);
+  }
+
+  /** Whether a record exists only in this visit. */
+  isUncommitted(record: LedgerRecord): boolean {
+    return this.#uncommitted.includes(record);
+  }
+
+  /** For state that is derived from the records, and must not get ahead of them. */
+  afterCommit(save: () => void): void {
+    this.#afterCommit.push(save);
+  }
+
+  /** Moves content out of memory, where a large tree would not fit. */
+  async spill(): Promise<void> {
+    if (this.writable) await this.blobs.commit();
+  }
+
+  async commit(): Promise<void> {
+    if (!this.writable) return;
+    await this.blobs.commit();
+    if (this.#uncommitted.length > 0) {
+      const { home } = this.checkout;
+      const log = new LogWriter(home, home.paths.ledger(this.checkout.id), framed);
+      try {
+        log.append(Buffer.concat(this.#uncommitted.map((record) => framed.encode(record))));
+      } finally {
+        log.close();
+      }
+      for (const record of this.#uncommitted.splice(0)) {
+        if (record.type !== "checkpoint") continue;
+        const { id, action, sessions, files } = record;
+        publishCheckpoint(() => ({
+          workspace: this.checkout.root,
+          id,
+          action,
+          sessions: [...sessions],
+          files: files.length,
+        }));
+      }
+    }
+    for (const save of this.#afterCommit.splice(0)) save();
+  }
+
+  close(): void {
+    this.#older.return(undefined);
+  }
+}
+
+async function visit<T>(
+  checkout: Checkout,
+  writable: boolean,
+  work: (ledger: Ledger) => T | Promise<T>,
+): Promise<T> {
+  const ledger = new Ledger(checkout, writable);
+  try {
+    return await work(ledger);
+  } finally {
+    ledger.close();
+  }
+}
+
+export const lockLedger = (
+  home: Home,
+  id: string,
+  what = `the checkpoints of workspace ${id}`,
+): Promise<Lock> => acquire(home.paths.ledgerLock(id), { what, waitMs: LOCK_WAIT_MS });
+
+/** For a reader that has seen an open intent. Its writer may be at work, or may have finished since. */
+export function wasInterrupted(home: Home, id: string, intent: number): boolean {
+  if (isHeld(home.paths.ledgerLock(id))) return false;
+  const newest = lastOwnRecord<LedgerRecord>(withoutWarnings(home), home.paths.ledger(id));
+  return newest?.open.includes(intent) ?? false;
+}
+
+/** Runs `work` under the ledger's lock. It commits what it wants kept, and may be run twice: see `LongScan`. */
+export async function changeLedger<T>(
+  checkout: Checkout,
+  work: (ledger: Ledger) => T | Promise<T>,
+): Promise<T> {
+  const lock = lockLedger(checkout.home, checkout.id, `the checkpoints of ${checkout.root}`);
+  try {
+    return await holding(lock, () => keepingBlobs(checkout.home, () => visit(checkout, true, work)));
+  } catch (error) {
+    if (!(error instanceof LongScan)) throw error;
+    return keepingBlobs(checkout.home, async () =>
+      changeLedger({ ...checkout, readAhead: await error.read() }, work),
+    );
+  }
+}
+
+/** Runs `work` with no lock and no effect. */
+export const readLedger = <T>(checkout: Checkout, work: (ledger: Ledger) => T | Promise<T>): Promise<T> =>
+  visit(checkout, false, work);

@@ -1,0 +1,43 @@
+/** Lines of bytes. Latin-1 maps each byte to one character, so every encoding and line end comes back exactly. */
+import { align } from "./undo/align.js";
+
+export const isBinary = (bytes: Buffer): boolean => bytes.includes(0);
+export const toLines = (bytes: Buffer): string[] => bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
+export const fromLines = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
+
+/** The old lines `[from, to)` became `lines`. */
+export interface LineEdit {
+  from: number;
+  to: number;
+  lines: string[];
+}
+
+/** Moves an insertion or a deletion down past lines equal to its first, as git does, so that one edit has one form. */
+function slideDown(old: string[], edit: LineEdit, limit: number): void {
+  while (
+    edit.to < limit &&
+    (edit.lines.length === 0 ? old[edit.from] : edit.from === edit.to && edit.lines[0]) === old[edit.to]
+  ) {
+    if (edit.lines.length > 0) edit.lines.push(edit.lines.shift() ?? "");
+    edit.from++;
+    edit.to++;
+  }
+}
+
+export function lineEdits(old: string[], changed: string[]): LineEdit[] {
+  const sources = align(old, changed);
+  const edits: LineEdit[] = [];
+  let from = 0;
+  let start = 0;
+  // The ends of the two texts count as one more line in common.
+  for (let at = 0; at <= changed.length; at++) {
+    const to = sources[at] ?? old.length;
+    if (to < 0) continue;
+    if (to > from || at > start) edits.push({ from, to, lines: changed.slice(start, at) });
+    from = to + 1;
+    start = at + 1;
+  }
+  for (const [index, edit] of [...edits.entries()].reverse())
+    slideDown(old, edit, edits[index + 1]?.from ?? old.length);
+  return edits;
+}

@@ -1,0 +1,115 @@
+/** From a caller's options to a workspace's ledger: which ledger, which session, which paths. */
+
+import { basename, dirname, join, resolve } from "node:path";
+import { TurnlogError } from "../model/errors.js";
+import { maskedGist } from "../secrets/gist.js";
+import type { Home } from "../storage/home.js";
+import type { Environment } from "../workspaces/environment.js";
+import { idAt, pulledFrom, registerWorkspace, registryFor } from "../workspaces/registry.js";
+import { realPath, writeTarget } from "../workspaces/root.js";
+import type { Author } from "./entries.js";
+import { sessionInLedgers } from "./find-sessions.js";
+import type { Checkout } from "./ledger.js";
+import type { CaptureOptions, ReverseOptions } from "./options.js";
+import { type Owner, placeInSession, storedOwner } from "./owner.js";
+import { ledgerPath } from "./paths.js";
+
+/** No workspace has this id, so its ledger is empty. */
+export const UNREGISTERED = "none";
+
+/** Where a `Workspace` stands, and the session that it belongs to, if any. */
+export interface WorkspaceScope {
+  context: Environment;
+  /** The id of the session that a person means. */
+  findSession(reference: string): Promise<string>;
+  root: string;
+  workdir: string;
+  owner?: Owner;
+  /** The agents whose own ids for their sessions may be given. */
+  agents: readonly string[];
+  /** Whether a session is found only by its whole id or name. */
+  exact?: boolean;
+}
+
+async function knownId(home: Home, root: string): Promise<string | undefined> {
+  const registry = await registryFor(home, root);
+  const id = idAt(registry, root);
+  const from = id === undefined ? pulledFrom(registry, root) : undefined;
+  if (from !== undefined) {
+    const message = `This project's checkpoints were pulled from another machine, and are not used until ${from} is relinked to ${root}.`;
+    home.warn({ code: "skipped", message, hint: "relink" });
+  }
+  return id;
+}
+
+/** Looking at a folder that has no checkpoints does not make it a workspace. */
+export async function checkoutOf(
+  { context, root }: Pick<WorkspaceScope, "context" | "root">,
+  { register = false } = {},
+): Promise<Checkout> {
+  const { home, places } = context;
+  const id = register ? await registerWorkspace(home, root) : await knownId(home, root);
+  return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome };
+}
+
+export async function sessionInScope(
+  scope: WorkspaceScope,
+  { session, allSessions }: Pick<ReverseOptions, "session" | "allSessions">,
+): Promise<string | undefined> {
+  if (session === undefined) return allSessions ? undefined : scope.owner?.id;
+  try {
+    return await scope.findSession(session);
+  } catch (error) {
+    if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
+    const id = await sessionInLedgers(await checkoutOf(scope), session, scope);
+    if (id === undefined) throw error;
+    return id;
+  }
+}
+
+export function checkedPaths(given: string[] | undefined): string[] | undefined {
+  const isPath = (path: unknown) => typeof path === "string" && path !== "";
+  if (given === undefined || (Array.isArray(given) && given.length > 0 && given.every(isPath))) return given;
+  throw new TurnlogError("bad_usage", '"paths" must be a list of files or folders.');
+}
+
+/** A link stands for itself and for its target, since a write through it changed the target. */
+export function ledgerPaths(
+  { root, workdir }: WorkspaceScope,
+  given: string[] | undefined,
+): string[] | undefined {
+  return checkedPaths(given)?.flatMap((path) => {
+    const absolute = resolve(workdir, path);
+    const named = [join(realPath(dirname(absolute)), basename(absolute)), writeTarget(absolute)];
+    if (named.includes(root)) return [""];
+    const found = named.map((real) => ledgerPath(root, real));
+    const covered = found.filter(({ refusal }) => !refusal);
+    if (covered.length > 0) return covered.map((each) => each.path);
+    throw new TurnlogError("bad_usage", `${path} has no checkpoints: ${found[0]?.refusal}.`);
+  });
+}
+
+/** A ledger is shown as it is stored, so the secrets in a prompt or a command stay out of it. */
+export async function authorFor(
+  scope: WorkspaceScope,
+  options: CaptureOptions,
+  usualTool: string,
+): Promise<Author> {
+  const { context } = scope;
+  const owner =
+    options.session === undefined
+      ? scope.owner
+      : storedOwner(context.home, await scope.findSession(options.session));
+  const { sessions, turn, prompt } = placeInSession(context.home, owner);
+  const command = owner?.ephemeral ? undefined : options.command;
+  return {
+    sessions,
+    turn,
+    prompt: prompt
+      ? (await import("../secrets/mask.js")).maskTitle(prompt, await context.secretFinder(scope.root))
+      : undefined,
+    tool: options.tool ?? usualTool,
+    callId: options.callId,
+    command: command && (await maskedGist(command, "command", await context.redactPatterns(scope.root))),
+  };
+}

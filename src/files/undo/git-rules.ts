@@ -1,0 +1,138 @@
+/**
+ * Whether an undo may take back what happened while git was at work.
+ *
+ * Undo never changes git's state. So if git rewrote files and moved HEAD, putting the files back would show
+ * as a reversal of those commits, and the next commit would make it real. And a popped stash has no copy
+ * left but the files. Other operations only discard or record uncommitted work, which undo exists to rescue.
+ */
+import { join } from "node:path";
+import { shellWord } from "../../model/text.js";
+import type { Checkpoint } from "../entries.js";
+import { presentState, repositoryOf } from "../git/activity.js";
+import type { GitActivity, GitOperation, GitPosition } from "../git/types.js";
+import type { TargetChange } from "../history.js";
+import type { Checkout } from "../ledger.js";
+
+/** An operation of git's within what an undo takes back. */
+export interface GitNotice extends Omit<GitActivity, "operations"> {
+  checkpoint: number;
+  operation: GitOperation;
+  /** True if it rewrote files that undo refuses to put back. Otherwise it is something that git still holds. */
+  blocks: boolean;
+  /** The git command that goes back, if one is known. */
+  back: string | null;
+}
+
+const REWRITES_FILES: Record<GitOperation["kind"], "head" | "stash" | false> = {
+  commit: false,
+  branch: false,
+  reset: false,
+  "stash-push": false,
+  switch: "head",
+  pull: "head",
+  merge: "head",
+  rebase: "head",
+  "cherry-pick": "head",
+  revert: "head",
+  am: "head",
+  move: "head",
+  "stash-pop": "stash",
+  "stash-apply": "stash",
+};
+
+/** The changes of one checkpoint that lie in one repository. */
+interface Part {
+  checkpoint: Checkpoint;
+  activity: GitActivity;
+  changes: TargetChange[];
+}
+
+/** Oldest first. */
+function partsOf(changes: TargetChange[]): Part[] {
+  const parts = new Map<GitActivity, Part>();
+  for (const each of changes) {
+    const activity = repositoryOf(each.checkpoint.git ?? [], each.change.path);
+    if (!activity?.operations.length) continue;
+    const part = parts.get(activity) ?? { checkpoint: each.checkpoint, activity, changes: [] };
+    parts.set(activity, part);
+    part.changes.push(each);
+  }
+  return [...parts.values()].sort((a, b) => a.checkpoint.id - b.checkpoint.id);
+}
+
+const samePlace = (a: GitPosition, b?: GitPosition) => a.head === b?.head && a.unfinished === b.unfinished;
+
+function argumentsToGoBack({ kind }: GitOperation, { before, after }: GitActivity): string | undefined {
+  if (REWRITES_FILES[kind] === "stash") return "stash push --include-untracked";
+  if (kind === "stash-push" || before.unfinished) return undefined;
+  // `merge --abort` is this reset, but refuses after `merge --squash`.
+  if (after.unfinished) return after.unfinished === "merge" ? "reset --merge" : `${after.unfinished} --abort`;
+  if (before.branch !== after.branch && before.branch) return `switch ${shellWord(before.branch)}`;
+  if (!before.head || before.head === after.head) return undefined;
+  const commit = before.head.slice(0, 12);
+  if (before.branch === null) return REWRITES_FILES[kind] ? `switch --detach ${commit}` : undefined;
+  return `reset ${REWRITES_FILES[kind] ? "--keep" : "--mixed"} ${commit}`;
+}
+
+function noticeOf(checkout: Checkout, part: Part, operation: GitOperation, blocks: boolean): GitNotice {
+  const { repository, before, after } = part.activity;
+  const git = repository === "" ? "git" : `git -C ${shellWord(join(checkout.root, repository))}`;
+  const back = argumentsToGoBack(operation, part.activity);
+  return {
+    checkpoint: part.checkpoint.id,
+    repository,
+    before,
+    after,
+    operation,
+    blocks,
+    back: back ? `${git} ${back}` : null,
+  };
+}
+
+/** The changes that git forbids taking back, each with the reason, and all that the user should be told. */
+export async function judgeGit(
+  checkout: Checkout,
+  changes: TargetChange[],
+): Promise<{ blocked: Map<TargetChange, GitNotice>; notices: GitNotice[] }> {
+  const blocked = new Map<TargetChange, GitNotice>();
+  const notices: GitNotice[] = [];
+  const all = partsOf(changes);
+  for (const repository of new Set(all.map(({ activity }) => activity.repository))) {
+    const parts = all.filter(({ activity }) => activity.repository === repository);
+    const now = await presentState(checkout, repository);
+    const moves = parts.filter(
+      ({ activity: { before, after, operations } }) =>
+        !samePlace(before, after) && operations.some(({ kind }) => REWRITES_FILES[kind] === "head"),
+    );
+    // If the agent or the user has gone back to where the moves began, the files from before them fit HEAD.
+    const start = moves[0]?.activity.before;
+    const cameBack =
+      !start || samePlace(start, moves.at(-1)?.activity.after) || samePlace(start, now?.position);
+
+    /** A stash's content is safe if the stash is still there, or if its push is taken back as well. */
+    const lostWith = (part: Part, stash = "") => {
+      if (now?.stashes.includes(stash)) return [];
+      const push = parts.find(({ activity }) =>
+        activity.operations.some(({ kind, commit }) => kind === "stash-push" && commit === stash),
+      );
+      if (!push) return part.changes;
+      const restored = new Set(push.changes.map(({ change }) => change.path));
+      const stashed = new Set(push.checkpoint.files.map(({ path }) => path));
+      return part.changes.filter(({ change: { path } }) => stashed.has(path) && !restored.has(path));
+    };
+
+    for (const part of parts) {
+      for (const operation of part.activity.operations) {
+        const rewrites = REWRITES_FILES[operation.kind];
+        const moved = rewrites === "head" && moves.includes(part) && !cameBack;
+        const forbidden = rewrites === "stash" ? lostWith(part, operation.commit) : moved ? part.changes : [];
+        const stashGone = operation.kind === "stash-push" && !now?.stashes.includes(operation.commit ?? "");
+        if (stashGone || (rewrites && forbidden.length === 0)) continue;
+        const notice = noticeOf(checkout, part, operation, forbidden.length > 0);
+        notices.push(notice);
+        for (const each of forbidden) blocked.set(each, notice);
+      }
+    }
+  }
+  return { blocked, notices };
+}

@@ -1,0 +1,72 @@
+/** A three-way merge of lines. As in git, edits that overlap or touch conflict, unless they are the same. */
+import { fromLines, type LineEdit, lineEdits, toLines } from "../line-diff.js";
+
+export interface ConflictHunk {
+  /** Where it starts in the file as it is now, from 1. */
+  line: number;
+  /** These lines as they are now, as the checkpoint left them, and as they were before it. */
+  now: string;
+  after: string;
+  before: string;
+}
+
+function applied(base: string[], from: number, to: number, edits: LineEdit[]): string[] {
+  const pieces: string[][] = [];
+  let at = from;
+  for (const edit of edits) {
+    pieces.push(base.slice(at, edit.from), edit.lines);
+    at = edit.to;
+  }
+  return [...pieces, base.slice(at, to)].flat();
+}
+
+const text = (lines: string[]) => fromLines(lines).toString();
+
+/** What removing the whole file would erase. */
+export function editsSince(after: Buffer, now: Buffer): ConflictHunk[] {
+  const base = toLines(after);
+  let drift = 0;
+  return lineEdits(base, toLines(now)).map(({ from, to, lines }) => {
+    const line = from + drift + 1;
+    drift += lines.length - (to - from);
+    return { line, now: text(lines), after: text(base.slice(from, to)), before: "" };
+  });
+}
+
+/** Takes the change from `before` to `after` out of `now`. */
+export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | ConflictHunk[] {
+  const base = toLines(after);
+  const theirs = lineEdits(base, toLines(now));
+  const ours = lineEdits(base, toLines(before));
+  const isTheirs = new Set(theirs);
+  const queue = [...theirs, ...ours].sort((a, b) => b.from - a.from || b.to - a.to);
+
+  const merged: LineEdit[] = [];
+  const conflicts: ConflictHunk[] = [];
+  let drift = 0;
+  for (let first = queue.pop(); first; first = queue.pop()) {
+    const group = [first];
+    let { from, to } = first;
+    for (let next = queue.at(-1); next && next.from <= to; next = queue.at(-1)) {
+      to = Math.max(to, next.to);
+      group.push(next);
+      queue.pop();
+    }
+    const [kept, undone] = [true, false].map((side) =>
+      group.filter((edit) => isTheirs.has(edit) === side),
+    ) as [LineEdit[], LineEdit[]];
+    const present = applied(base, from, to, kept);
+    const earlier = applied(base, from, to, undone);
+    if (kept.length > 0 && undone.length > 0 && present.join("") !== earlier.join("")) {
+      conflicts.push({
+        line: from + drift + 1,
+        now: text(present),
+        after: text(base.slice(from, to)),
+        before: text(earlier),
+      });
+    }
+    merged.push({ from, to, lines: kept.length > 0 ? present : earlier });
+    drift += present.length - (to - from);
+  }
+  return conflicts.length > 0 ? conflicts : fromLines(applied(base, 0, base.length, merged));
+}

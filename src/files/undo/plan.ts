@@ -1,0 +1,312 @@
+/** Working out, without touching a file, what taking changes back would do to each path. */
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { SecretFinder } from "../../model/text.js";
+import { lineMasker } from "../../secrets/masker.js";
+import {
+  ABSENT,
+  type Change,
+  type FileState,
+  foldersAbove,
+  isCaptured,
+  isRepository,
+  modeOf,
+  newFolder,
+  sameContent,
+  sameState,
+} from "../entries.js";
+import type { Ledger } from "../ledger.js";
+import { isBinary } from "../line-diff.js";
+import { fileStampOf, ifReadable, statsAt } from "../observe.js";
+import type { LiveFiles } from "./live-files.js";
+import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
+
+export interface Conflict {
+  path: string;
+  reason: string;
+  hunks: ConflictHunk[];
+  /** Set if the cause is an operation of git's, and not a later edit. */
+  git?: true;
+}
+
+export interface Plan {
+  /** With a conflict, this is what overwriting it would do. */
+  changes: Change[];
+  /** The paths where edits made since are kept. */
+  merged: Set<string>;
+  conflicts: Conflict[];
+  /** The changes whose path has changed again, and those whose path is as it was before them. */
+  changedSince: Set<Change>;
+  alreadyBack: Set<Change>;
+  /** What not even force can take back, because it was not captured or cannot be saved first. */
+  skipped: { path: string; reason: string; cause?: "only-copy" }[];
+}
+
+const NOUNS = {
+  absent: "nothing",
+  file: "a file",
+  link: "a link",
+  folder: "a folder",
+  unknown: "something else",
+};
+
+function whyNot(now: FileState, { before, after }: Change): string {
+  if (before.kind === "absent" && now.kind === after.kind)
+    return "the checkpoint created it, and it has been edited since";
+  if (after.kind === "unknown")
+    return `${after.reason}, so there is no telling whether it has been edited since`;
+  if (now.kind === "absent") return "it has been deleted or moved since";
+  if (after.kind === "absent") return `${NOUNS[now.kind]} has been put there since`;
+  return now.kind === after.kind
+    ? "it has been changed since"
+    : `it has been replaced by ${NOUNS[now.kind]} since`;
+}
+
+/** `state`, with the mode that it has `now` if the person changed that since. */
+function keepingMode(state: FileState, now: FileState, after: FileState): FileState {
+  const mode = modeOf(now);
+  return "mode" in state && mode !== undefined && now.kind === state.kind && mode !== modeOf(after)
+    ? { ...state, mode }
+    : state;
+}
+
+/** A command closed a folder to the scan. Its content is unknown, but its mode can be put back. */
+function withKnownFolder(change: Change): Change {
+  const { before, after } = change;
+  if (before.kind !== "folder" || after.kind !== "unknown" || after.folderMode === undefined) return change;
+  return { ...change, after: { kind: "folder", mode: after.folderMode } };
+}
+
+class Planner {
+  readonly plan: Plan = {
+    changes: [],
+    merged: new Set(),
+    conflicts: [],
+    changedSince: new Set(),
+    alreadyBack: new Set(),
+    skipped: [],
+  };
+  readonly #ledger: Ledger;
+  readonly #live: LiveFiles;
+  readonly #findSecrets: SecretFinder | undefined;
+  readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
+  /** By folder, the paths in it that have been looked at. */
+  readonly #known = new Map<string, Set<string>>();
+
+  constructor(ledger: Ledger, live: LiveFiles, findSecrets?: SecretFinder) {
+    this.#findSecrets = findSecrets;
+    this.#ledger = ledger;
+    this.#live = live;
+  }
+
+  /** Takes back changes that were seen at one moment. */
+  async takeBack(changes: Change[]): Promise<void> {
+    const renamed = this.#editedSinceRenaming(changes);
+    const repositories = changes.filter(({ path }) => isRepository(path));
+    const moved =
+      repositories.some(({ after }) => after.kind === "absent") &&
+      repositories.find(({ before }) => before.kind === "absent");
+    if (moved)
+      this.plan.conflicts.push({
+        path: moved.path,
+        reason: "a repository was moved here, and its files would go back without it",
+        hunks: [],
+      });
+    // Contents before their folders, so that a folder is judged by what will be left in it.
+    for (const change of changes.toSorted((a, b) => (a.path < b.path ? 1 : -1))) {
+      this.#takeBackOne(renamed.get(change) ?? withKnownFolder(change), change);
+      if (this.#ledger.blobs.bytes > 2 ** 25) await this.#ledger.spill();
+    }
+    for (const { path } of changes) if (this.#at(path).planned.kind !== "absent") this.#makeWayTo(path);
+  }
+
+  finish(): Plan {
+    for (const [path, { onDisk, planned }] of this.#paths) {
+      if (!sameState(onDisk, planned))
+        this.plan.changes.push({ path, before: onDisk, after: planned, at: this.#ledger.nextSeq });
+    }
+    this.plan.changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+    return this.plan;
+  }
+
+  #at(path: string) {
+    let entry = this.#paths.get(path);
+    if (!entry) {
+      const onDisk = this.#ledger.observe(path);
+      entry = { onDisk, planned: onDisk };
+      this.#paths.set(path, entry);
+      const folder = foldersAbove(path).at(-1) ?? "";
+      this.#known.set(folder, (this.#known.get(folder) ?? new Set<string>()).add(path));
+    }
+    return entry;
+  }
+
+  #contentsOf(folder: string): string[] {
+    const list = () => readdirSync(join(this.#ledger.checkout.root, folder));
+    // A folder that cannot be listed must not pass for empty.
+    const listed = this.#at(folder).onDisk.kind === "folder" ? (ifReadable(list) ?? ["*"]) : [];
+    const paths = new Set([...listed.map((name) => `${folder}/${name}`), ...(this.#known.get(folder) ?? [])]);
+    return [...paths].filter((path) => this.#paths.get(path)?.planned.kind !== "absent");
+  }
+
+  /** A file that was renamed, and then edited by hand, goes back to its old name with the edits. */
+  #editedSinceRenaming(changes: Change[]): Map<Change, Change> {
+    const gone = new Map<string, Change>();
+    for (const change of changes)
+      if (change.before.kind === "file" && change.after.kind === "absent")
+        gone.set(change.before.blob, change);
+    const rewritten = new Map<Change, Change>();
+    for (const to of changes) {
+      const from =
+        to.after.kind === "file" && to.before.kind !== "folder" ? gone.get(to.after.blob) : undefined;
+      if (!from || rewritten.has(from) || this.#at(from.path).planned.kind !== "absent") continue;
+      const now = this.#at(to.path).planned;
+      if (now.kind !== "file" || sameState(now, to.after) || sameContent(now, to.before)) continue;
+      // That two files were both blank is no sign that one became the other.
+      if (to.after.kind !== "file" || this.#ledger.blobs.read(to.after.blob).toString("latin1").trim() === "")
+        continue;
+      rewritten.set(to, { ...to, after: now }).set(from, { ...from, before: now });
+      this.plan.merged.add(from.path);
+    }
+    return rewritten;
+  }
+
+  /** `recorded` is the change as the ledger has it. */
+  #takeBackOne(change: Change, recorded: Change): void {
+    const { path, before, after } = change;
+    const entry = this.#at(path);
+    const now = entry.planned;
+    const refuse = (reason: string) => this.plan.conflicts.push({ path, reason, hunks: [] });
+    // A file that outgrew the scan can still go back, since what it has become can be saved first.
+    const outgrown = before.kind === "file" && after.kind === "unknown" && now.kind === "file";
+    const unknown = outgrown ? undefined : [before, after, now].find((state) => state.kind === "unknown");
+    if (unknown) {
+      this.plan.skipped.push({ path, reason: unknown.reason });
+      if (this.#hasMovedOn(path, after, now)) this.plan.changedSince.add(recorded);
+      if (isCaptured(change)) refuse(`what is there now cannot be saved first, as ${unknown.reason}`);
+      return;
+    }
+    if (change.movedIn && now.kind === "file" && !sameContent(now, before)) {
+      const reason = "it may have come from somewhere that was not captured, and be the only copy";
+      if (before.kind === "absent") return void this.plan.skipped.push({ path, reason, cause: "only-copy" });
+      refuse(reason);
+    }
+    // One look cannot find a file's other names, and a redo will need one.
+    if (entry.onDisk.kind === "file" && after.kind === "file" && entry.onDisk.inode === after.inode)
+      entry.onDisk.linkedTo ??= after.linkedTo;
+    if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
+      // A folder that the write made, and that now holds something else, is simply left.
+      if (before.kind === "absent" && after.kind === "folder") return;
+      refuse("it is now a folder that holds other files");
+      if (this.#empty(path)) entry.planned = before;
+      return;
+    }
+    if (sameContent(now, after)) entry.planned = keepingMode(before, now, after);
+    else if (sameContent(now, before)) {
+      entry.planned = after.kind === now.kind ? keepingMode(before, now, after) : now;
+      this.plan.alreadyBack.add(recorded);
+    } else {
+      this.plan.changedSince.add(recorded);
+      const merged = this.#merge(now, change);
+      if (Array.isArray(merged))
+        this.plan.conflicts.push({ path, reason: whyNot(now, change), hunks: merged });
+      else this.plan.merged.add(path);
+      entry.planned = Array.isArray(merged) ? before : keepingMode(merged, now, after);
+    }
+  }
+
+  /** For a file that is too large to compare, its size and time tell. */
+  #hasMovedOn(path: string, after: FileState, now: FileState): boolean {
+    if (after.kind !== "unknown") return after.kind === "file" && !sameContent(now, after);
+    const stats = ifReadable(() => statsAt(this.#ledger.checkout.root, path));
+    return stats?.isFile() === true && fileStampOf(stats) !== after.stamp;
+  }
+
+  #merge(now: FileState, { before, after }: Change): FileState | ConflictHunk[] {
+    if (now.kind !== "file" || after.kind !== "file") return [];
+    if (before.kind === "file" && before.blob === after.blob) return { ...now, mode: before.mode };
+    const { blobs } = this.#ledger;
+    const left = blobs.read(after.blob);
+    const present = blobs.read(now.blob);
+    const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
+    if ([left, present, earlier].some(isBinary)) return [];
+    if (before.kind !== "file") return this.#masked(editsSince(left, present), [left, present]);
+    const merged = mergeBack(left, present, earlier);
+    return Array.isArray(merged)
+      ? this.#masked(merged, [left, present, earlier])
+      : { ...now, blob: blobs.add(merged), mode: before.mode };
+  }
+
+  /** `versions` are the whole files that the hunks were cut from. */
+  #masked(hunks: ConflictHunk[], versions: Buffer[]): ConflictHunk[] {
+    if (!this.#findSecrets) return hunks;
+    const mask = lineMasker(versions, "utf8", this.#findSecrets);
+    return hunks.map(({ line, now, after, before }) => ({
+      line,
+      now: mask(now),
+      after: mask(after),
+      before: mask(before),
+    }));
+  }
+
+  /** Plans the removal of all that a folder holds, if every bit of it can be saved first. */
+  #empty(folder: string): boolean {
+    const inside = this.#contentsOf(folder);
+    for (const path of inside) {
+      const { planned } = this.#at(path);
+      const reason =
+        planned.kind === "unknown"
+          ? planned.reason
+          : isRepository(path)
+            ? "it is a repository"
+            : this.#live.reason(path);
+      if (reason) {
+        this.plan.skipped.push({ path: folder, reason: `${path} is in the way, and ${reason}` });
+        return false;
+      }
+      if (planned.kind === "folder") inside.push(...this.#contentsOf(path));
+    }
+    for (const path of inside) this.#at(path).planned = ABSENT;
+    return true;
+  }
+
+  /** Never writes through a link: one that stands where a folder was is a conflict, and force replaces the link. */
+  #makeWayTo(path: string): void {
+    for (const folder of foldersAbove(path)) {
+      const entry = this.#at(folder);
+      const now = entry.planned;
+      const obstacle = now.kind === "unknown" ? now.reason : now.kind === "file" && this.#live.reason(folder);
+      if (obstacle) {
+        this.plan.skipped.push({ path, reason: `${folder} is in the way, and ${obstacle}` });
+        this.#at(path).planned = this.#at(path).onDisk;
+        return;
+      }
+      if (now.kind === "file" || now.kind === "link") {
+        this.plan.conflicts.push({
+          path: folder,
+          reason: `this folder has been replaced by ${NOUNS[now.kind]} since`,
+          hunks: [],
+        });
+      }
+      if (now.kind !== "folder") entry.planned = entry.onDisk.kind === "folder" ? entry.onDisk : newFolder();
+    }
+  }
+}
+
+export async function planReversal(
+  ledger: Ledger,
+  changes: Change[],
+  live: LiveFiles,
+  findSecrets?: SecretFinder,
+): Promise<Plan> {
+  const moments = new Map<number, Change[]>();
+  for (const change of changes) {
+    const together = moments.get(change.at) ?? [];
+    together.push(change);
+    moments.set(change.at, together);
+  }
+  const planner = new Planner(ledger, live, findSecrets);
+  for (const [, together] of [...moments].sort(([a], [b]) => b - a)) await planner.takeBack(together);
+  return planner.finish();
+}

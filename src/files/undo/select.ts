@@ -1,0 +1,139 @@
+/** Which checkpoints, and which of their changes, a command asks to take back. */
+import { TurnlogError } from "../../model/errors.js";
+import { type Action, type Change, type Checkpoint, foldersAbove } from "../entries.js";
+import type { CheckpointHistory, TargetChange } from "../history.js";
+
+export type ReversalRequest = {
+  session?: string;
+  keepUnconfirmed?: boolean;
+  /** Files and folders, from the workspace's root. The empty path is the root itself. */
+  paths?: string[];
+} & (
+  | { action: "undo"; turn?: boolean }
+  | { action: "redo" }
+  | { action: "revert"; id: number }
+  | { action: "restore"; id: number; allSessions?: boolean }
+  | { action: "rewind"; includes(checkpoint: Checkpoint): boolean }
+);
+
+export interface Selection {
+  action: Action;
+  /** Newest first. */
+  targets: Checkpoint[];
+  changes: TargetChange[];
+}
+
+export const isUnder = (path: string, folders: string[]): boolean =>
+  folders.some((folder) => folder === "" || path === folder || path.startsWith(`${folder}/`));
+
+/** When its last change was seen. A capture that was never ended gets its number later than that. */
+const momentOf = (checkpoint: Checkpoint) =>
+  checkpoint.files.reduce((latest, { at }) => Math.max(latest, at), 0) || checkpoint.seq;
+
+/** A reversal that took back others' work too is not the session's own. */
+function ownTo(session: string, { checkpoints }: CheckpointHistory): Checkpoint[] {
+  const others = new Set<number>();
+  for (const { id, sessions, targets = [] } of checkpoints.toReversed())
+    if (!sessions.includes(session) || targets.some((target) => others.has(target))) others.add(id);
+  return checkpoints.filter(({ id }) => !others.has(id));
+}
+
+/** Pairs of a file's new name and its old one. Taking back the first alone would remove the file. */
+export function renamesIn(changes: TargetChange[]): [to: TargetChange, from: TargetChange][] {
+  const gone = new Map<string, TargetChange>();
+  for (const each of changes) {
+    const { before, after, at } = each.change;
+    if (before.kind === "file" && after.kind === "absent") gone.set(`${at} ${before.blob}`, each);
+  }
+  return changes.flatMap((to) => {
+    const { after, at } = to.change;
+    const from = after.kind === "file" ? gone.get(`${at} ${after.blob}`) : undefined;
+    return from ? [[to, from]] : [];
+  });
+}
+
+/** The changes under `paths`, with the old names of renamed files and the folders that come or go with them. */
+function narrowTo(paths: string[], changes: TargetChange[]): TargetChange[] {
+  const chosen = new Set(changes.filter(({ change }) => isUnder(change.path, paths)));
+  for (const [to, from] of renamesIn(changes)) if (chosen.has(to)) chosen.add(from);
+  const needed = new Set([...chosen].flatMap(({ change }) => foldersAbove(change.path)));
+  const isFolder = ({ before, after }: Change) => [before.kind, after.kind].sort().join() === "absent,folder";
+  for (const each of changes) if (needed.has(each.change.path) && isFolder(each.change)) chosen.add(each);
+  return changes.filter((each) => chosen.has(each));
+}
+
+/**
+ * The selections that could answer a request, best first. Only a plain undo has more than one: it goes on
+ * to an older write if the newer changed nothing but files that undo leaves alone.
+ */
+export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
+  const { session, paths } = request;
+  const named = "id" in request ? history.find(request.id) : undefined;
+  const isWanted = (checkpoint: Checkpoint, { path }: Change) => {
+    const standing = history.standing(checkpoint.id, path);
+    return standing === "stands" || (standing === "left" && (checkpoint === named || paths !== undefined));
+  };
+  const stands = (checkpoint: Checkpoint) =>
+    checkpoint.files.length === 0
+      ? !paths && history.stands(checkpoint)
+      : checkpoint.files.some(
+          (change) => isUnder(change.path, paths ?? [""]) && isWanted(checkpoint, change),
+        );
+  const selection = (action: Action, targets: Checkpoint[]): Selection => {
+    const changes = targets.flatMap((checkpoint) =>
+      checkpoint.files
+        .filter((change) => isWanted(checkpoint, change))
+        .map((change) => ({ checkpoint, change })),
+    );
+    return { action, targets, changes: paths ? narrowTo(paths, changes) : changes };
+  };
+
+  const inScope = (session === undefined ? history.checkpoints : ownTo(session, history))
+    .filter((checkpoint) => !(request.keepUnconfirmed && checkpoint.unconfirmed))
+    .map((checkpoint) => ({ checkpoint, moment: momentOf(checkpoint) }))
+    .sort((a, b) => b.moment - a.moment)
+    .map(({ checkpoint }) => checkpoint);
+  const writes = inScope.filter((checkpoint) => checkpoint.action === "write" && stands(checkpoint));
+
+  switch (request.action) {
+    case "undo":
+      for (let older = writes; older[0]; ) {
+        const [newest] = older;
+        const belongs = (write: Checkpoint) =>
+          write === newest || (request.turn && write.turn !== undefined && write.turn === newest.turn);
+        yield selection("undo", older.filter(belongs));
+        older = older.filter((write) => !belongs(write));
+      }
+      return;
+    case "rewind":
+      return yield selection("undo", writes.filter(request.includes));
+    case "redo": {
+      const last = inScope.find(
+        (each) => each.action === "write" || (each.action !== "redo" && stands(each)),
+      );
+      return yield selection("redo", last && last.action !== "write" ? [last] : []);
+    }
+    case "revert": {
+      const target = history.find(request.id);
+      if (!inScope.includes(target)) {
+        const message = `Checkpoint ${target.id} belongs to another session, or is unconfirmed.`;
+        throw new TurnlogError("not_found", message, { hint: "widen-checkpoints" });
+      }
+      const takesBackAnUndo = target.action !== "write" && target.action !== "redo";
+      return yield selection(takesBackAnUndo ? "redo" : "revert", stands(target) ? [target] : []);
+    }
+    case "restore": {
+      const first = history.find(request.id);
+      const targets = inScope.filter(
+        (each) =>
+          stands(each) && (each === first || (each.action === "write" && momentOf(each) > momentOf(first))),
+      );
+      const roots = new Set(targets.map((target) => target.sessions[0] ?? "no session"));
+      if (roots.size > 1 && !request.allSessions) {
+        const message = `That would take back the work of several sessions (${[...roots].join(", ")}).`;
+        throw new TurnlogError("needs_confirmation", message, { hint: "choose-sessions" });
+      }
+      return yield selection("restore", targets);
+    }
+  }
+}

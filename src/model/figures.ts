@@ -1,0 +1,38 @@
+/** Numbers and times for people. `Intl` would add more to start-up than these take to write. */
+import type { Usage } from "./usage.js";
+
+export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export function compact(count: number): string {
+  const [size, suffix] = count >= 999.5e6 ? [1e9, "B"] : count >= 999.5e3 ? [1e6, "M"] : [1e3, "k"];
+  return count < 1000 ? String(count) : `${(count / size).toFixed(count < 9.95 * size ? 1 : 0)}${suffix}`;
+}
+
+export const dollars = (cost: number | null): string =>
+  cost === null ? "unknown" : `$${cost.toFixed(cost < 1 ? 4 : 2)}`;
+
+export function localTime(time: string): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return "unknown";
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 16)
+    .replace("T", " ");
+}
+
+/** `~` marks an estimate, and `+` one that leaves some requests out. */
+export function costOf({ costUsd, estimatedUsd = null, unpricedRequests }: Usage): string | undefined {
+  if (costUsd !== null) return dollars(costUsd);
+  return estimatedUsd === null ? undefined : `~${dollars(estimatedUsd)}${unpricedRequests ? "+" : ""}`;
+}
+
+export function usageLine(usage: Usage): string {
+  const { input, output, cacheRead, cacheWrite } = usage;
+  const cost = costOf(usage) ? `, ${costOf(usage)}` : "";
+  return `${grouped(input)} input, ${grouped(output)} output, ${grouped(cacheRead)} cache read, ${grouped(cacheWrite)} cache write${cost}`;
+}
+
+export function byteSize(bytes: number): string {
+  const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${["B", "kB", "MB", "GB"][power]}`;
+}

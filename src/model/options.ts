@@ -1,0 +1,251 @@
+/**
+ * An operation declares its options once, as a schema. The TypeScript type of its options, the check of a library
+ * call, and the command's flags and help all follow from that schema:
+ *
+ *     const GC_OPTIONS = { olderThanDays: count().flag("--older-than DAYS", "only older ones"), dryRun: DRY_RUN };
+ *     type GcOptions = OptionsOf<typeof GC_OPTIONS>;
+ *     checkOptions("gc", GC_OPTIONS, options);
+ *
+ * Zod, which checks the settings, takes about as long to load as a whole list of sessions does, and knows no flags.
+ */
+import { TurnlogError } from "./errors.js";
+import { clip } from "./text.js";
+
+/** One way to give an option on the command line. */
+export interface Flag {
+  /** Its spellings with their dashes, as in `["-n", "--limit"]`. */
+  names: string[];
+  /** What help calls its value, if it takes one. */
+  value: string | undefined;
+  about: string;
+  /** The option's value when a flag that takes no value is given. */
+  constant: unknown;
+}
+
+export interface OptionRules {
+  /** Completes the sentence "It must be …". */
+  expected: string;
+  accepts(value: unknown): boolean;
+  /** Turns a flag's text into a value, or throws. Without it, the text is the value. */
+  parse?(text: string, flag: string): unknown;
+  choices?: readonly string[];
+  /** The flag may be given several times, and its values form a list. */
+  repeats?: boolean;
+  mayBeEmpty?: boolean;
+  required?: boolean;
+  /** The options that cannot be given with this one. */
+  excludes?: string[];
+  flags?: Flag[];
+}
+
+export class Option<Value, Required extends boolean = false> {
+  /** Only the compiler sees this field. */
+  declare readonly types: { value: Value; required: Required };
+  readonly rules: OptionRules;
+
+  constructor(rules: OptionRules) {
+    this.rules = rules;
+  }
+
+  /** `spelling` is as help shows it, such as `-n, --limit N`. A flag with no value sets the option to `constant`. */
+  flag(spelling: string, about: string, constant: unknown = true): Option<Value, Required> {
+    const words = spelling.split(/,? /);
+    const value = words.at(-1)?.startsWith("-") ? undefined : words.pop();
+    const flags = [...(this.rules.flags ?? []), { names: words, value, about, constant }];
+    return new Option({ ...this.rules, flags });
+  }
+
+  /** The same option with other words in help, for an operation in which it means something more exact. */
+  about(about: string): Option<Value, Required> {
+    return new Option({ ...this.rules, flags: this.rules.flags?.map((flag) => ({ ...flag, about })) });
+  }
+
+  required(): Option<Value, true> {
+    return new Option({ ...this.rules, required: true });
+  }
+
+  excludes(...names: string[]): Option<Value, Required> {
+    return new Option({ ...this.rules, excludes: names });
+  }
+}
+
+export type Schema = Record<string, Option<unknown, boolean>>;
+
+export type OptionsOf<S extends Schema> = { [Name in keyof S]?: S[Name]["types"]["value"] | undefined } & {
+  [Name in RequiredNames<S>]: S[Name]["types"]["value"];
+};
+
+type RequiredNames<S extends Schema> = {
+  [Name in keyof S]: S[Name]["types"]["required"] extends true ? Name : never;
+}[keyof S];
+
+export const badUsage = (message: string): TurnlogError => new TurnlogError("bad_usage", message);
+
+/** Refuses an unknown option, a wrong value or a contradiction. Call it before anything is done. */
+export function checkOptions(call: string, schema: Schema, options: unknown): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options))
+    throw badUsage(`The options of ${call}() must be an object.`);
+  const given = options as Record<string, unknown>;
+  const isOn = (name: string) => given[name] !== undefined && given[name] !== false;
+  for (const name in given) {
+    if (given[name] === undefined || Object.hasOwn(schema, name)) continue;
+    const known = Object.keys(schema);
+    const meant = known.find((each) => each.toLowerCase() === name.toLowerCase().replace(/[-_]/g, ""));
+    const advice = meant ? `Did you mean "${meant}"?` : `It has ${known.join(", ")}.`;
+    throw badUsage(`${call}() has no option "${clip(name, 60)}", so nothing was done. ${advice}`);
+  }
+  for (const name in schema) {
+    const { accepts, expected, required, excludes } = (schema[name] as Schema[string]).rules;
+    if (given[name] === undefined ? required : !accepts(given[name]))
+      throw badUsage(`"${name}" must be ${expected}.`);
+    const rival = excludes && isOn(name) ? excludes.find(isOn) : undefined;
+    if (rival) throw badUsage(`Give "${name}" or "${rival}", not both.`);
+  }
+}
+
+export const boolean = (): Option<boolean> =>
+  new Option({ expected: "true or false", accepts: (value) => typeof value === "boolean" });
+
+/** An empty string is refused unless it is allowed, since it is most often a variable that was not set. */
+export const text = ({ mayBeEmpty = false } = {}): Option<string> =>
+  new Option({
+    expected: mayBeEmpty ? "a string" : "a string that is not empty",
+    accepts: (value) => typeof value === "string" && (mayBeEmpty || value !== ""),
+    mayBeEmpty,
+  });
+
+export function wholeNumber(flag: string, text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw badUsage(`${flag} takes a whole number, not "${text}".`);
+}
+
+export const count = (least = 0): Option<number> =>
+  new Option({
+    expected: `a whole number from ${least} up`,
+    accepts: (value) => Number.isInteger(value) && Number(value) >= least,
+    parse: (text, flag) => wholeNumber(flag, text),
+  });
+
+export const choice = <const Value>(values: readonly Value[]): Option<Value> =>
+  new Option({
+    expected: `one of ${values.join(", ")}`,
+    accepts: (value) => values.includes(value as Value),
+    choices: values.filter((value) => typeof value === "string"),
+  });
+
+/** A list, whose flag is given once for each item. */
+export const listOf = <Value>({ rules }: Option<Value>): Option<Value[]> =>
+  new Option({
+    ...rules,
+    expected: `a list, each item ${rules.expected}`,
+    accepts: (value) => Array.isArray(value) && value.every(rules.accepts),
+    repeats: true,
+  });
+
+/** One value, or a list of which any may match. An empty list is refused, since it could mean "all" or "none". */
+export const anyOf = <Value>({ rules }: Option<Value>): Option<Value | readonly Value[]> =>
+  new Option({
+    ...rules,
+    expected: `${rules.expected}, or a list of one or more such`,
+    accepts: (value) =>
+      Array.isArray(value) ? value.length > 0 && value.every(rules.accepts) : rules.accepts(value),
+    repeats: true,
+  });
+
+/** The values of an `anyOf` option. */
+export const valuesOf = <Value>(given: Value | readonly Value[]): Value[] => [given].flat() as Value[];
+
+export const callback = <Value>(): Option<Value> =>
+  new Option({ expected: "a function", accepts: (value) => typeof value === "function" });
+
+export const object = <Value>(): Option<Value> =>
+  new Option({ expected: "an object", accepts: (value) => typeof value === "object" && value !== null });
+
+/** An option whose value the operation checks as it reads it, with a message of its own. */
+export const checkedOnUse = <Value>(): Option<Value> =>
+  new Option({ expected: "given", accepts: () => true });
+
+/** Both ends are included. Without `to`, it is `from` alone. */
+export interface NumberRange {
+  from: number;
+  to?: number;
+}
+
+/** Parses `A` or `A..B`. */
+export function parseNumberRange(flag: string, text: string): NumberRange {
+  const [, from, to = from] = /^(\d{1,15})(?:\.\.(\d{1,15}))?$/.exec(text) ?? [];
+  if (from !== undefined) return { from: Number(from), to: Number(to) };
+  throw badUsage(`${flag} takes a whole number or a range such as 3..5, not "${text}".`);
+}
+
+/** `what` names the things that are numbered, such as "turns". */
+export function checkedRange(what: string, range: NumberRange): Required<NumberRange> {
+  const { from = Number.NaN, to = from } = range ?? {};
+  if (![from, to].every(count(1).rules.accepts))
+    throw badUsage(`Each end of a range of ${what} must be a whole number from 1 up.`);
+  if (to < from) throw badUsage(`The ${what} ${from}..${to} are the wrong way round.`);
+  return { from, to };
+}
+
+export const numberRange = (): Option<NumberRange> =>
+  new Option({ ...object().rules, parse: (text, flag) => parseNumberRange(flag, text) });
+
+const HOURS: Record<string, number> = { h: 1, d: 24, w: 168 };
+
+/** Parses a date, a time or an age. A date alone means its start in local time or, with `end`, its end. */
+export function parseTime(label: string, text: string, edge: "start" | "end"): Date {
+  const [, amount, unit = ""] = /^(\d{1,4})([hdw])$/.exec(text) ?? [];
+  if (amount) return new Date(Math.max(0, Date.now() - Number(amount) * (HOURS[unit] ?? 0) * 3_600_000));
+  const [, day, clock] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];
+  const date = new Date(`${day}T${clock ?? "00:00"}`);
+  // Date takes 30 February for a day in March.
+  if (!day || Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day))
+    throw badUsage(`${label} takes a date such as 2026-12-01, or a time back such as 7d, not "${text}".`);
+  if (edge === "end" && clock === undefined) date.setHours(24);
+  return date;
+}
+
+const time = (edge: "start" | "end"): Option<Date> =>
+  new Option({
+    expected: "a Date",
+    accepts: (value) => value instanceof Date && value.getTime() >= 0,
+    parse: (text, flag) => parseTime(flag, text, edge),
+  });
+
+export function checkPeriod({ since, until }: { since?: Date | undefined; until?: Date | undefined }): void {
+  if (since && until && since > until) throw badUsage('"since" is later than "until".');
+}
+
+export const SINCE = time("start").flag(
+  "--since WHEN",
+  "from a date or time (2026-12-01), or for a time back (7d, 12h, 2w)",
+);
+export const UNTIL = time("end").flag(
+  "--until WHEN",
+  "up to a time, to the end of a date, or to a time back",
+);
+export const LIMIT = count().flag("-n, --limit, --max-count N", "the most to show");
+export const OLDER_THAN = count().flag("--older-than DAYS", "older than this many days");
+export const SESSION = text().flag("--session S", "the session to work within");
+export const DRY_RUN = boolean().flag("--dry-run", "show what would change, and change nothing");
+
+export const DRY_RUN_ONLY = {
+  /** Change nothing. The call returns what it would have returned, and refuses what it would have refused. */
+  dryRun: DRY_RUN,
+};
+export type DryRunOption = OptionsOf<typeof DRY_RUN_ONLY>;
+
+export const MASK_ONLY = {
+  /** Mask what looks like a secret. By default, as the store's `mask` option says. */
+  mask: boolean(),
+};
+export type MaskOptions = OptionsOf<typeof MASK_ONLY>;
+
+/** The choice that starts with `text`, if there is exactly one. */
+export function choiceMeant<Choice extends string>(
+  text: string,
+  choices: readonly Choice[],
+): Choice | undefined {
+  const [meant, other] = choices.filter((choice) => choice.startsWith(text.toLowerCase()));
+  return other === undefined ? meant : undefined;
+}

@@ -1,0 +1,49 @@
+/**
+ * A session that was continued on two machines stays, on each, what was said there. The other's conversation
+ * becomes a fork, called a branch here. So one conversation may have different ids on different machines.
+ */
+
+import type { StoreContext } from "../../catalog/store-context.js";
+import { derivedSessions } from "../../catalog/summaries.js";
+import { explained, TurnlogError } from "../../model/errors.js";
+import { findTranscript, readRecords } from "../../sessions/transcript.js";
+import { withoutWarnings } from "../../storage/home.js";
+
+export class Branches {
+  readonly #context: StoreContext;
+  #forks: Map<string, string[]> | undefined;
+
+  constructor(context: StoreContext) {
+    this.#context = context;
+  }
+
+  /** The branches of a session that are in the store. */
+  of(root: string): string[] {
+    return (this.#all().get(root) ?? []).filter((id) => this.#rootOf(id) === root);
+  }
+
+  add(root: string, id: string): void {
+    this.#all().set(root, [...(this.#all().get(root) ?? []), id]);
+  }
+
+  #all(): Map<string, string[]> {
+    if (this.#forks) return this.#forks;
+    this.#forks = new Map();
+    for (const { id, forkedFrom } of this.#context.catalog.read(derivedSessions))
+      if (forkedFrom) this.add(forkedFrom.id, id);
+    return this.#forks;
+  }
+
+  /** A fork that a person made is no branch, and neither is one that cannot be read. */
+  #rootOf(id: string): string | undefined {
+    const home = withoutWarnings(this.#context.home);
+    const file = findTranscript(home, id);
+    try {
+      const [first] = file ? readRecords(home, file) : [];
+      return first?.type === "header" ? first.branchOf?.id : undefined;
+    } catch (error) {
+      if (explained(error) instanceof TurnlogError) return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,153 @@
+/** A log from a remote, made fit for the store: checked, and without the secrets that were scrubbed here. */
+
+import { closeSync, existsSync, writeFileSync } from "node:fs";
+import { TurnlogError } from "../../model/errors.js";
+import type { Format, RecordOf, SessionRecord } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import type { BlobReader } from "../../secrets/redact.js";
+import { scrubbedIn } from "../../secrets/scrubbed.js";
+import { emptyFold, foldRecord } from "../../sessions/fold.js";
+import { checkName } from "../../sessions/names.js";
+import { noteRecords } from "../../sessions/notes/log.js";
+import type { NoteRecord } from "../../sessions/notes/notes.js";
+import { summarize } from "../../sessions/summarize.js";
+import { readRecords } from "../../sessions/transcript.js";
+import { BlobBatch } from "../../storage/blobs.js";
+import { openCreating } from "../../storage/files.js";
+import { framed } from "../../storage/framed.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import type { Downloads } from "./remote/download.js";
+import type { PrefixHistory } from "./remote/history.js";
+
+export const BATCH_BYTES = 32 * 2 ** 20;
+
+/** One machine's side of a pull. */
+export interface Source {
+  home: Home;
+  history: PrefixHistory;
+  downloads: Downloads;
+}
+
+export interface IncomingSession {
+  id: string;
+  format: Format;
+  header: RecordOf<"header"> | undefined;
+  records(): Iterable<SessionRecord>;
+  notes: NoteRecord[];
+  /** Every blob that its records refer to. */
+  blobs: Set<string>;
+  /** Whether the machine that pushed it also pushed all of its blobs. */
+  hasAllBlobs: boolean;
+  /** Returns a reader for the blobs that are not in the local store yet. */
+  fetchBlobs(): Promise<BlobReader>;
+}
+
+/** The blobs that have no file of their own here. A copy in a pack serves only that pack's session. */
+export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
+  [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
+
+/** Stores those that the store lacks, and gives how many could not be had. Call it inside `keepingBlobs`. */
+export async function storeBlobs(home: Home, hashes: Iterable<string>, read: BlobReader): Promise<number> {
+  const batch = new BlobBatch(home);
+  let lost = 0;
+  for (const hash of absentBlobs(home, hashes)) {
+    const bytes = read(hash);
+    if (typeof bytes === "string") lost++;
+    else batch.add(bytes);
+    if (batch.bytes >= BATCH_BYTES) await batch.commit();
+  }
+  await batch.commit();
+  return lost;
+}
+
+/** A machine pushes a damaged log as it is. The warnings name that log, and not the file that it was fetched into. */
+export const withLogName = (home: Home, path: string, name: string): Home => ({
+  ...home,
+  warn: ({ code, message }) => home.warn({ code, message: message.replace(path, () => name) }),
+});
+
+/** Reads a transcript through, and refuses it unless it is one session's. */
+export function checkTranscript(home: Home, file: { path: string; format: Format }, name: string) {
+  const blobs = new Set<string>();
+  let header: IncomingSession["header"];
+  let last: number = 0;
+  try {
+    for (const record of readRecords(withLogName(home, file.path, name), file)) {
+      if (record.seq <= last || (record.type === "header" && last > 0))
+        throw new TurnlogError(
+          "bad_input",
+          `${name} has record ${record.seq} after record ${last}. It is not used.`,
+        );
+      if (record.type === "header") header = record;
+      if ((record.type === "header" || record.type === "update") && record.name !== undefined)
+        checkName(record.name);
+      for (const hash of record.blobs ?? []) blobs.add(hash);
+      if (record.type === "repair") for (const hash of record.lostBlobs) blobs.delete(hash);
+      last = record.seq;
+    }
+  } catch (error) {
+    if (error instanceof TurnlogError) error.message = error.message.replace(file.path, () => name);
+    throw error;
+  }
+  if (last === 0) throw new TurnlogError("damaged", `${name} has no record that can be read.`);
+  return { header, blobs };
+}
+
+export async function incomingNotes(
+  { home, history }: Source,
+  id: string,
+  path: string,
+): Promise<NoteRecord[]> {
+  const notes = [...noteRecords(withLogName(home, path, `The notes of ${id} from ${history.name}`), path)];
+  const scrubbed = scrubbedIn(home);
+  return scrubbed ? (await import("../../secrets/clean.js")).cleanNotes(notes, scrubbed.find) : notes;
+}
+
+export async function incomingSession(
+  { home, history, downloads }: Source,
+  file: { id: string; path: string; format: Format },
+  notes: NoteRecord[],
+): Promise<IncomingSession> {
+  const { id, format } = file;
+  const name = `Session ${id} from ${history.name}`;
+  const quiet = withoutWarnings(home);
+  const { header, blobs } = checkTranscript(home, file, name);
+  const fetchBlobs = () => downloads.blobReader(history, absentBlobs(home, blobs));
+  const hasAllBlobs = [...blobs].every((hash) => history.blobs.has(hash));
+  const scrubbed = scrubbedIn(home);
+  if (!scrubbed)
+    return {
+      id,
+      format,
+      header,
+      notes,
+      blobs,
+      hasAllBlobs,
+      fetchBlobs,
+      records: () => readRecords(quiet, file),
+    };
+
+  const cleaner = (await import("../../secrets/clean.js")).sessionCleaner(scrubbed.find, await fetchBlobs());
+  const clean = { path: downloads.temporary(), format: "msgpack" } as const;
+  const fd = openCreating(clean.path, "wx");
+  try {
+    for (const record of readRecords(quiet, file)) writeFileSync(fd, framed.encode(cleaner.record(record)));
+  } finally {
+    closeSync(fd);
+  }
+  return {
+    id,
+    format,
+    notes,
+    hasAllBlobs,
+    ...checkTranscript(quiet, clean, name),
+    records: () => readRecords(quiet, clean),
+    fetchBlobs: async () => cleaner.blob,
+  };
+}
+
+export function summaryOf({ id, format, records }: IncomingSession): Summary {
+  const fold = emptyFold();
+  for (const record of records()) foldRecord(fold, record);
+  return summarize({ id, format, path: null }, fold);
+}

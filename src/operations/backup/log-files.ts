@@ -1,0 +1,194 @@
+/**
+ * Changing a log on its way to a remote, in a copy under the store's `tmp/`. Three things differ there:
+ *
+ * - A transcript's steps are whole. Two machines' copies then have the same bytes, however each store shares steps.
+ * - A ledger lacks the versions of files that git ignores.
+ * - Secrets that were scrubbed, here or on another machine, are masked.
+ */
+import { closeSync, rmSync } from "node:fs";
+import type { LedgerRecord } from "../../files/entries.js";
+import { capturedPaths, withholdingTest, withoutVersions } from "../../files/git-ignored.js";
+import { blobsOf } from "../../files/ledger.js";
+import { ledgerCleaner } from "../../files/scrub.js";
+import type { Format } from "../../model/records.js";
+import type { SecretFinder } from "../../model/text.js";
+import { hasRecordHead, isBlobHash } from "../../model/validate.js";
+import { cleanNotes, sessionCleaner } from "../../secrets/clean.js";
+import type { BlobReader } from "../../secrets/redact.js";
+import { cleanBytes } from "../../secrets/scrubbed.js";
+import { noteRecords } from "../../sessions/notes/log.js";
+import type { NoteRecord } from "../../sessions/notes/notes.js";
+import { isSharing } from "../../sessions/shared-steps.js";
+import { CODECS, findTranscript, items, transcriptFile } from "../../sessions/transcript.js";
+import { tryReadBlob } from "../../storage/blobs.js";
+import type { LogItem } from "../../storage/codec.js";
+import { type FileView, viewing } from "../../storage/file-view.js";
+import { ifPresent, openCreating, temporaryIn } from "../../storage/files.js";
+import { framed } from "../../storage/framed.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { copyLog, ownRecords } from "../../storage/record-log.js";
+import type { Environment } from "../../workspaces/environment.js";
+import type { LogRange } from "./remote/manifest.js";
+
+const BLOBS_FIELD = Buffer.from("blobs");
+const SHARED_FIELD = Buffer.from("shared");
+
+export interface LogFile extends Pick<LogRange, "kind" | "id" | "format"> {
+  path: string;
+  /** Reads the blobs that its records refer to. */
+  blob: BlobReader;
+}
+
+/** The store's own log, which need not exist. */
+export function storedLog(home: Home, kind: LogRange["kind"], id: string): LogFile {
+  const blob: BlobReader = (hash) => tryReadBlob(home, hash);
+  if (kind !== "transcript") return { kind, id, format: "msgpack", path: home.paths[kind](id), blob };
+  const { format, path } = findTranscript(home, id) ?? transcriptFile(home, id, "msgpack");
+  return { kind, id, format, path, blob };
+}
+
+/** Finds where a log's whole records end, and the blobs of those after `from`. */
+export function scanLog(view: FileView, format: Format, from = 0) {
+  const blobs = new Set<string>();
+  let to = from;
+  let damaged = false;
+  for (const item of CODECS[format].read(view, from, view.size, BLOBS_FIELD)) {
+    if (item.kind === "torn") break;
+    to = item.end;
+    damaged ||= item.kind === "damaged";
+    const listed = item.kind === "record" && Object(item.record).blobs;
+    if (Array.isArray(listed)) for (const hash of listed.filter(isBlobHash)) blobs.add(hash);
+  }
+  return { to, blobs, damaged };
+}
+
+export const blobsReferredBy = ({ path, format }: Pick<LogFile, "path" | "format">): Set<string> =>
+  viewing(path, (view) => scanLog(view, format).blobs);
+
+/** Makes changed copies of logs, and removes them when it is closed. */
+export class LogCopies {
+  /** How many versions of ignored files have been left out. */
+  withheld = 0;
+  readonly #home: Home;
+  readonly #paths: string[] = [];
+
+  constructor(home: Home) {
+    this.#home = withoutWarnings(home);
+  }
+
+  /** `change` returns the record itself to leave it alone. If nothing changes, the result is `log` itself. */
+  edit<T extends object>(
+    log: LogFile,
+    change: (record: T) => T,
+    changeDamage?: (bytes: Buffer) => Buffer,
+  ): LogFile {
+    let changed = false;
+    const copy = this.#copy(log, (item, view) => {
+      let bytes: Buffer | undefined;
+      if (item.kind === "record" && hasRecordHead(item.record)) {
+        const record = change(item.record as T);
+        if (record !== item.record) bytes = CODECS[log.format].encode(record);
+      } else if (item.kind !== "edited") {
+        const damage = view.bytes(item.offset, item.end - item.offset);
+        bytes = changeDamage?.(damage);
+        if (bytes?.equals(damage)) bytes = undefined;
+      }
+      changed ||= bytes !== undefined;
+      return bytes;
+    });
+    return changed ? copy : log;
+  }
+
+  withWholeSteps(log: LogFile): LogFile {
+    if (log.kind !== "transcript") return log;
+    const sharing = new Set<number>();
+    const findSharing = (view: FileView) => {
+      for (const item of CODECS[log.format].read(view, 0, view.size, SHARED_FIELD))
+        if (item.kind === "record" && isSharing(Object(item.record))) sharing.add(item.offset);
+    };
+    ifPresent(() => viewing(log.path, findSharing));
+    if (sharing.size === 0) return log;
+    return this.#copy(log, (item) =>
+      item.kind === "record" && sharing.has(item.offset)
+        ? CODECS[log.format].encode(item.record as object)
+        : undefined,
+    );
+  }
+
+  /** `root` is the project's folder on this machine, if it has one. */
+  async withoutIgnoredFiles(
+    log: LogFile,
+    root: string | undefined,
+    { home: warning, places, env }: Environment,
+    { ifUnknown = "withhold" }: { ifUnknown?: "withhold" | "keep" } = {},
+  ): Promise<LogFile> {
+    const home = this.#home;
+    const records = [...ownRecords<LedgerRecord>(home, log.path)];
+    if (records.length === 0) return log;
+    const isWithheld = await withholdingTest(
+      { home: warning, id: log.id, root, userHome: places.userHome, env },
+      records,
+      ifUnknown,
+    );
+    return this.edit<LedgerRecord>(log, (record) => {
+      const paths = new Set(capturedPaths(record).filter((path) => isWithheld(record, path)));
+      if (paths.size === 0) return record;
+      if (record.type === "checkpoint") this.withheld += paths.size;
+      const kept = withoutVersions(record, paths);
+      return { ...kept, blobs: blobsOf(kept) };
+    });
+  }
+
+  /** Every text in the log and in its blobs passes through `find`. */
+  withoutSecrets(log: LogFile, find: SecretFinder): LogFile {
+    const inDamage = (bytes: Buffer) => cleanBytes(bytes, find);
+    if (log.kind === "ledger") return this.edit(log, ledgerCleaner(find, log.blob), inDamage);
+    if (log.kind === "transcript") {
+      const cleaner = sessionCleaner(find, log.blob);
+      const clean = this.edit(log, cleaner.record, inDamage);
+      return clean === log ? log : { ...clean, blob: cleaner.blob };
+    }
+    const notes = [...noteRecords(this.#home, log.path)];
+    const changed = cleanNotes(notes, find).filter((note, index) => note !== notes[index]);
+    const bySeq = new Map(changed.map((note) => [note.seq, note]));
+    return this.edit<NoteRecord>(log, (note) => bySeq.get(note.seq) ?? note, inDamage);
+  }
+
+  /** A copy that lasts until this is closed, of a file that may not. */
+  keep(log: LogFile): LogFile {
+    return this.#copy(log, () => undefined, []);
+  }
+
+  close(): void {
+    for (const path of this.#paths.splice(0)) rmSync(path, { force: true });
+  }
+
+  #copy(
+    log: LogFile,
+    replace: (item: LogItem, view: FileView) => Buffer | undefined,
+    given?: LogItem[],
+  ): LogFile {
+    const path = temporaryIn(this.#home.paths.staging);
+    const fd = openCreating(path, "wx");
+    this.#paths.push(path);
+    try {
+      viewing(log.path, (view) => {
+        const all =
+          given ?? (log.kind === "transcript" ? items(view, log.format) : framed.read(view, 0, view.size));
+        copyLog(view, all, fd, (item) => replace(item, view));
+      });
+    } finally {
+      closeSync(fd);
+    }
+    return { ...log, path };
+  }
+}
+
+export async function withCopies<T>(home: Home, work: (copies: LogCopies) => Promise<T>): Promise<T> {
+  const copies = new LogCopies(home);
+  try {
+    return await work(copies);
+  } finally {
+    copies.close();
+  }
+}

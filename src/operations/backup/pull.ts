@@ -1,0 +1,406 @@
+/**
+ * Taking in what every machine has pushed, and mending what the store has lost. A pull deletes nothing. Each session
+ * is merged whole or not at all, and merging twice changes nothing. So one bad pack costs only what is in it, and a
+ * pull that was cut short is simply run again.
+ */
+
+import type { StoreContext } from "../../catalog/store-context.js";
+import { invalidateText } from "../../catalog/text/text-index.js";
+import { forgetPrompts } from "../../files/rewrite.js";
+import { TurnlogError } from "../../model/errors.js";
+import { checkOptions, type OptionsOf } from "../../model/options.js";
+import { allTranscripts } from "../../sessions/files.js";
+import type { NoteRecord } from "../../sessions/notes/notes.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import { ifPresent } from "../../storage/files.js";
+import { recordFacts } from "../../storage/store-log.js";
+import { mergeNotes } from "../merge/notes.js";
+import { Branches } from "./branches.js";
+import { type IncomingSession, incomingNotes, incomingSession, type Source, summaryOf } from "./incoming.js";
+import { blobsReferredBy, storedLog, withCopies } from "./log-files.js";
+import { forgetLostMerges, lastChecked, mendBlobs, noteChecked, setUnreadablePackAside } from "./mend.js";
+import { takeDeletion } from "./pull-deletions.js";
+import { pullExperience, pullLedger } from "./pull-projects.js";
+import { type PullOutcome, type Renamed, SessionPuller, settleNames } from "./pull-session.js";
+import { Downloads } from "./remote/download.js";
+import { isEncrypted } from "./remote/encryption.js";
+import { PrefixHistory, type Version } from "./remote/history.js";
+import { type About, factKey, type SharedFact } from "./remote/manifest.js";
+import { addressOf, type Problem, type Remote, TRANSFER_OPTIONS, withRemote } from "./remote/remote.js";
+import { versionDigest, versionKey } from "./remote/state.js";
+import { select, type TransferSelection } from "./selection.js";
+import { isAbsentOnPurpose, readStoreFacts, type StoreFacts, takeFingerprints } from "./store-facts.js";
+
+export type PullOptions = OptionsOf<typeof TRANSFER_OPTIONS>;
+
+export interface Pulled {
+  remote: string;
+  /** The ids of the sessions that are new here, and of those that changed. */
+  created: string[];
+  updated: string[];
+  /** New forks. Each is the other side of a session that was continued in two places. */
+  forked: string[];
+  /** The sessions that another machine deleted. They are archived here, and not deleted. */
+  deleted: string[];
+  /** The sessions that another machine deleted, and that stay as they are because they have more here. */
+  spared: string[];
+  /** Sessions that go by another name here, since theirs was taken. */
+  renamed: Renamed[];
+  ledgers: number;
+  experiences: number;
+  /** The ids of the experiences that another machine forgot. They stay here. */
+  forgotten: string[];
+  /** How many missing or damaged blobs came back. */
+  mendedBlobs: number;
+  /** How many secrets other machines have scrubbed. They are kept out from now on, and a scrub removes older copies. */
+  scrubbedSecrets: number;
+  downloadedBytes: number;
+  failed: Problem[];
+  dryRun: boolean;
+}
+
+/** One machine's copy of a session, which has yet to be merged. */
+interface Wanted {
+  source: Source;
+  id: string;
+  key: string;
+  digest: string;
+  transcript: Version;
+  /** Oldest first. Only a session's latest transcript comes with its notes. */
+  notes: Version[];
+  about: About;
+  isLatest: boolean;
+  /** Whose session it is. Missing for this store's own. */
+  machine: string | undefined;
+}
+
+class Pull {
+  readonly result: Pulled;
+  readonly #context: StoreContext;
+  readonly #remote: Remote;
+  readonly #selection: TransferSelection;
+  readonly #store: StoreFacts;
+  readonly #branches: Branches;
+  readonly #here: Set<string>;
+
+  constructor(context: StoreContext, remote: Remote, selection: TransferSelection) {
+    this.#context = context;
+    this.#remote = remote;
+    this.#selection = selection;
+    this.#store = readStoreFacts(context.home);
+    this.#branches = new Branches(context);
+    this.#here = new Set(allTranscripts(context.home).map(({ id }) => id));
+    this.result = {
+      remote: remote.url,
+      created: [],
+      updated: [],
+      forked: [],
+      deleted: [],
+      spared: [],
+      renamed: [],
+      ledgers: 0,
+      experiences: 0,
+      forgotten: [],
+      mendedBlobs: 0,
+      scrubbedSecrets: 0,
+      downloadedBytes: 0,
+      failed: remote.problems,
+      dryRun: remote.dryRun,
+    };
+  }
+
+  async run(): Promise<void> {
+    const remote = this.#remote;
+    const { home, state, dryRun } = remote;
+    const startedAt = Date.now();
+    const checkedAt = lastChecked(home, state);
+    const downloads = new Downloads(remote);
+    const sources = (await this.#histories()).map((history) => ({ home, history, downloads }));
+    forgetLostMerges(home, state, { readAll: checkedAt === 0 });
+    // From here on, a delete in this store leaves a tombstone.
+    remote.save();
+    try {
+      this.result.scrubbedSecrets = await takeFingerprints(
+        remote,
+        sources.map(({ history }) => history),
+      );
+      await this.#takeSessions(sources);
+      await this.#takeDeletions(sources);
+      await this.#takeLedgers(sources, checkedAt);
+      await this.#takeExperiences(sources);
+      await this.#mendBlobs(sources, checkedAt);
+    } finally {
+      downloads.close();
+    }
+    this.result.downloadedBytes = downloads.bytes;
+    if (dryRun) return;
+    this.result.renamed = await settleNames(this.#context, remote);
+    const isWhole = remote.problems.length === 0 && !this.#selection.narrow;
+    // What a whole pull has not brought back is no longer on the remote, so the doctor must stop pointing to it.
+    if (isWhole)
+      for (const id of Object.keys(state.marks)) if (!findTranscript(home, id)) delete state.marks[id];
+    remote.save();
+    if (!isWhole) return;
+    noteChecked(home, state, startedAt);
+    remote.keepOnlyPagesOf(sources.map(({ history }) => history));
+  }
+
+  async #histories(): Promise<PrefixHistory[]> {
+    const remote = this.#remote;
+    const { seen, machine: own } = remote.state;
+    const machines = await remote.machines();
+    if (machines.length === 0)
+      throw new TurnlogError("not_found", `Nothing has been pushed to ${remote.url}. Check the address.`);
+    const histories: PrefixHistory[] = [];
+    for (const machine of machines) {
+      const read = async () => {
+        const bytes = await remote.manifestBytes(machine);
+        return (
+          bytes &&
+          PrefixHistory.read(remote, machine, await remote.parseManifest(machine, bytes), isEncrypted(bytes))
+        );
+      };
+      // In a team's bucket, one machine may have encrypted to keys that this one lacks.
+      const history = await remote.attempt(null, read, machines.length > 1 ? "bad_config" : undefined);
+      if (!history) continue;
+      histories.push(history);
+      if (machine === own) continue;
+      const { revision, packs } = history;
+      if (revision >= (seen[machine]?.revision ?? 0))
+        seen[machine] = { revision, lastPack: [...packs.keys()].at(-1) };
+      else remote.home.warn({ code: "damage", message: remote.rollbackMessage(history) });
+    }
+    for (const machine of histories.flatMap(({ absorbed }) => absorbed))
+      if (!machines.includes(machine)) delete seen[machine];
+    if (histories.length > 0 || remote.problems.length > 0) return histories;
+    throw new TurnlogError(
+      "not_found",
+      `${remote.url} has no manifest yet. If it is still being pushed or copied, try again.`,
+    );
+  }
+
+  /** Whether a session that was merged into is still here, or was deleted on purpose. */
+  #isAccountedFor(id: string): boolean {
+    return id === "" || this.#here.has(id) || isAbsentOnPurpose(this.#store, this.#remote.state, id);
+  }
+
+  async #takeDeletions(sources: Source[]): Promise<void> {
+    const { state, dryRun } = this.#remote;
+    const versions = sources.flatMap(({ history }) => [...history.logs.transcript.values()].flat());
+    const overruled = new Set(versions.flatMap((version) => version.at(-1)?.about.outlives ?? []));
+    const chosen = this.#selection.narrow ? this.#selection.localIds() : undefined;
+    const failed = new Set(this.#remote.problems.map(({ id }) => id));
+    for (const [source, fact] of this.#newFacts(sources, "tombstone")) {
+      // A delete waits until its session has been pulled.
+      if (chosen?.has(fact.session) === false || failed.has(fact.session)) continue;
+      const { machine, name } = source.history;
+      const tombstone = machine === state.machine ? fact : { machine: name, ...fact };
+      await this.#remote.attempt(fact.session, async () => {
+        const options = { branches: this.#branches, overruled: overruled.has(fact.id), dryRun };
+        const { archived, spared } = await takeDeletion(this.#context, source, tombstone, options);
+        this.result.deleted.push(...archived.filter((id) => !this.result.deleted.includes(id)));
+        this.result.spared.push(...spared);
+        this.#noteTaken(source, fact);
+      });
+    }
+  }
+
+  #wanted(source: Source, candidates: Set<string>): Wanted[] {
+    const { history } = source;
+    const { state } = this.#remote;
+    return [...history.logs.transcript].flatMap(([id, versions]) => {
+      if (!candidates.has(id)) return [];
+      return versions.flatMap((transcript, index): Wanted[] => {
+        const last = transcript.at(-1);
+        const isLatest = index === versions.length - 1;
+        const notes = isLatest ? history.notesOf(id) : [];
+        const key = versionKey(history.machine, id, index);
+        const digest = versionDigest(last, isLatest ? history.latest("notes", id)?.at(-1) : undefined);
+        const [was, into = ""] = state.merged[key] ?? [];
+        if (!last || (was === digest && this.#isAccountedFor(into))) return [];
+        const machine = last.about.machine ?? (history.machine === state.machine ? undefined : history.name);
+        return [{ source, id, key, digest, transcript, notes, about: last.about, isLatest, machine }];
+      });
+    });
+  }
+
+  async #takeSessions(sources: Source[]): Promise<void> {
+    const { home, state, dryRun } = this.#remote;
+    // Forks come last, since a session's own machine names it best. A log's newest version comes before its older ones.
+    const rank = ({ about, isLatest }: Wanted) => Number(!isLatest) * 2 + Number(about.fork === true);
+    // A session is judged as it last was, and a child by whether any machine has its parent.
+    const latest = sources.flatMap(({ history }) =>
+      [...history.logs.transcript.keys()].flatMap((id) => history.latest("transcript", id)?.at(-1) ?? []),
+    );
+    latest.sort((a, b) => a.time.localeCompare(b.time));
+    const candidates = this.#selection.candidates(new Map(latest.map(({ id, about }) => [id, about])));
+    const wanted = sources
+      .flatMap((source) => this.#wanted(source, candidates))
+      .sort((a, b) => rank(a) - rank(b));
+    if (!dryRun) await this.#noteMachines(wanted);
+    const puller = new SessionPuller(home, this.#store, this.#branches, dryRun);
+    const changes = new Map<string, PullOutcome["change"]>();
+    const progress = this.#context.progress("Pulling");
+    for (const [index, each] of wanted.entries()) {
+      const { history } = each.source;
+      await this.#remote.attempt(each.id, () =>
+        this.#fetch(each, async (session, whole) => {
+          // An older version is merged only into a session whose latest version was chosen.
+          const isChosen = this.#selection.confirms(() => summaryOf(session));
+          if (each.isLatest && !isChosen) candidates.delete(each.id);
+          if (each.isLatest ? !isChosen : !candidates.has(each.id)) return;
+          const { id, change, signature, mark, mended } = await puller.pull({
+            session,
+            machine: history.machine === state.machine ? undefined : history.name,
+            outlives: each.about.outlives ?? [],
+          });
+          if (change && !changes.has(id)) changes.set(id, change);
+          if (mended) this.#reindex([id]);
+          if (mark) state.marks[id] = mark;
+          if (!whole) return;
+          state.merged[each.key] = [each.digest, id];
+          if (signature && each.isLatest && state.saved[id]?.[0] !== signature)
+            state.saved[id] = [signature, history.machine];
+        }),
+      );
+      progress(index + 1, wanted.length);
+    }
+    for (const [id, change] of changes) if (change) this.result[change].push(id);
+  }
+
+  async #fetch(
+    { source, id, transcript, notes: noteVersions }: Wanted,
+    use: (session: IncomingSession, whole: boolean) => Promise<void>,
+  ): Promise<void> {
+    const { home, history, downloads } = source;
+    if (!this.#remote.dryRun) await setUnreadablePackAside(home, id);
+    // An earlier version of the notes may have what a later one had lost before it was pushed.
+    let notes: NoteRecord[] = [];
+    for (const version of noteVersions) {
+      const later = await downloads.withLog(history, version, home.paths.notes(id), (path) =>
+        incomingNotes(source, id, path),
+      );
+      const { records, ahead } = mergeNotes(notes, later, (seq) => seq);
+      notes = ahead ? [...notes, ...records] : later;
+    }
+    const format = transcript[0]?.format ?? "msgpack";
+    await withCopies(home, (copies) =>
+      downloads.withLog(
+        history,
+        transcript,
+        copies.withWholeSteps(storedLog(home, "transcript", id)).path,
+        async (path, whole) => use(await incomingSession(source, { id, path, format }, notes), whole),
+      ),
+    );
+  }
+
+  /** Records which machine each new session came from, before it appears. */
+  #noteMachines(wanted: Wanted[]): Promise<void> {
+    const byMachine = new Map<string, string[]>();
+    const seen = new Set([...this.#here, ...this.#store.registry.machines.keys()]);
+    for (const { id, machine } of wanted) {
+      if (machine !== undefined && !seen.has(id)) {
+        const ids = byMachine.get(machine) ?? [];
+        ids.push(id);
+        byMachine.set(machine, ids);
+      }
+      seen.add(id);
+    }
+    return recordFacts(this.#context.home, () =>
+      Array.from(byMachine, ([machine, sessions]) => ({ type: "pulled", machine, sessions })),
+    );
+  }
+
+  async #takeLedgers(sources: Source[], checkedAt: number): Promise<void> {
+    const { home, dryRun } = this.#remote;
+    const { registry, deleted } = this.#store;
+    const copies = sources.flatMap((source) =>
+      [...source.history.logs.ledger].map(([id, versions]) => ({
+        source,
+        id,
+        last: versions.at(-1)?.at(-1),
+      })),
+    );
+    // After a relink, two machines push a ledger of one id. If they differ, the one that was pushed last is kept.
+    copies.sort((a, b) => String(a.last?.time).localeCompare(String(b.last?.time)));
+    const changed = new Set<string>();
+    for (const { source, id, last } of copies) {
+      if (!this.#selection.takesProject(last?.about.workdir)) continue;
+      const isNewest = copies.findLast((copy) => copy.id === id)?.source === source;
+      const pulling = () => pullLedger(this.#remote, source, { id, registry, isNewest, checkedAt });
+      if (await this.#remote.attempt(id, pulling)) changed.add(id);
+    }
+    this.result.ledgers = changed.size;
+    if (changed.size === 0 || dryRun) return;
+    const ownDeletes = this.#store.shared.flatMap((fact) =>
+      fact.type === "tombstone" && !fact.machine ? fact.session : [],
+    );
+    await forgetPrompts(home, new Set([...ownDeletes, ...deleted].filter((id) => !findTranscript(home, id))));
+  }
+
+  async #takeExperiences(sources: Source[]): Promise<void> {
+    const { state, dryRun } = this.#remote;
+    const { known } = this.#store;
+    for (const [source, fact] of this.#newFacts(sources, "experience")) {
+      const forgotten = `forgotten ${fact.id}`;
+      const isForgotten = known.has(forgotten) || source.history.factKeys.has(forgotten);
+      if (isForgotten || !this.#selection.takesProject(fact.path)) continue;
+      await this.#remote.attempt(null, async () => {
+        if (!dryRun) await pullExperience(source, fact);
+        this.result.experiences++;
+        this.#noteTaken(source, fact);
+      });
+    }
+    for (const [, fact] of this.#newFacts(sources, "forgotten")) {
+      if (!known.has(`experience ${fact.id}`) || state.merged[factKey(fact)]) continue;
+      state.merged[factKey(fact)] = ["", ""];
+      this.result.forgotten.push(fact.id);
+    }
+  }
+
+  async #mendBlobs(sources: Source[], checkedAt: number): Promise<void> {
+    const { home, dryRun } = this.#remote;
+    const mended = new Set(await mendBlobs(this.#remote, sources, checkedAt));
+    this.result.mendedBlobs = mended.size;
+    if (mended.size === 0 || dryRun) return;
+    const usesOne = (file: Parameters<typeof blobsReferredBy>[0]) =>
+      [...(ifPresent(() => blobsReferredBy(file)) ?? [])].some((hash) => mended.has(hash));
+    this.#reindex(
+      allTranscripts(home)
+        .filter(usesOne)
+        .map(({ id }) => id),
+    );
+  }
+
+  /** The index lacks the text of what was lost. */
+  #reindex(sessions: string[]): void {
+    this.#context.catalog.read((db) => {
+      for (const id of sessions) invalidateText(db, id);
+    });
+  }
+
+  *#newFacts<Type extends SharedFact["type"]>(sources: Source[], type: Type) {
+    for (const source of sources) {
+      for (const fact of source.history.facts)
+        if (fact.type === type && !this.#store.known.has(factKey(fact)))
+          yield [source, fact as Extract<SharedFact, { type: Type }>] as const;
+    }
+  }
+
+  /** A fact that another machine has on the remote need not be pushed from here. */
+  #noteTaken({ history }: Source, fact: SharedFact): void {
+    this.#store.known.add(factKey(fact));
+    this.#remote.state.saved[factKey(fact)] = ["", history.machine];
+  }
+}
+
+export async function pull(context: StoreContext, options: PullOptions): Promise<Pulled> {
+  checkOptions("pull", TRANSFER_OPTIONS, options);
+  const address = await addressOf(context, options.remote);
+  const selection = await select(context, options);
+  return withRemote(context, address, { dryRun: options.dryRun }, async (remote) => {
+    const run = new Pull(context, remote, selection);
+    await run.run();
+    return run.result;
+  });
+}

@@ -1,0 +1,128 @@
+/** All that one machine has pushed: its pages, added up. */
+import { TurnlogError } from "../../../model/errors.js";
+import {
+  factKey,
+  type LogRange,
+  type ManifestPage,
+  type ObjectRef,
+  type PackRef,
+  REMOTE_LIMITS,
+  type SharedFact,
+} from "./manifest.js";
+
+/** A log's ranges, from its first byte on. */
+export type Version = LogRange[];
+
+interface PageSource {
+  where(machine: string, name: string): string;
+  page(machine: string, ref: ObjectRef): Promise<ManifestPage>;
+}
+
+export class PrefixHistory {
+  readonly machine: string;
+  /** The machine's name, for people. */
+  name = "";
+  revision = 0;
+  encrypted = false;
+  /** The prefixes that this machine has taken over. */
+  absorbed: string[] = [];
+  readonly packs = new Map<string, PackRef>();
+  /** The pack that holds each blob. */
+  readonly blobs = new Map<string, string>();
+  readonly facts: SharedFact[] = [];
+  readonly factKeys = new Set<string>();
+  /** All its packs and pages by name, oldest first. */
+  readonly objects = new Map<string, ObjectRef>();
+  /** By id, oldest first. A log that was rewritten has several, and an old one may hold what the new one lost. */
+  readonly logs: Record<LogRange["kind"], Map<string, Version[]>> = {
+    transcript: new Map(),
+    notes: new Map(),
+    ledger: new Map(),
+  };
+
+  constructor(machine: string) {
+    this.machine = machine;
+  }
+
+  static async read(
+    remote: PageSource,
+    machine: string,
+    manifest: ManifestPage,
+    encrypted: boolean,
+  ): Promise<PrefixHistory> {
+    const history = new PrefixHistory(machine);
+    history.revision = manifest.revision ?? 0;
+    history.absorbed = manifest.absorbed ?? [];
+    history.encrypted = encrypted;
+    const pages = [manifest];
+    const where = remote.where(machine, "manifest");
+    for (let ref = manifest.earlier; ref; ref = pages.at(-1)?.earlier) {
+      if (pages.push(await remote.page(machine, ref)) > REMOTE_LIMITS.pages)
+        throw new TurnlogError(
+          "too_large",
+          `${where} has over ${REMOTE_LIMITS.pages} pages, which is the limit.`,
+        );
+    }
+    for (const page of pages.reverse()) history.#add(page, where);
+    return history;
+  }
+
+  latest(kind: LogRange["kind"], id: string): Version | undefined {
+    return this.logs[kind].get(id)?.at(-1);
+  }
+
+  /** The versions of a session's notes that count. An empty version says that the earlier ones were deleted. */
+  notesOf(id: string): Version[] {
+    const versions = this.logs.notes.get(id) ?? [];
+    return versions.slice(versions.findLastIndex((version) => version.at(-1)?.to === 0) + 1);
+  }
+
+  /** Whether a new machine would get a session, a ledger or a fact from here. `key` is its id or its `factKey`. */
+  holds(key: string): boolean {
+    const isForgotten =
+      key.startsWith("experience ") && this.factKeys.has(key.replace("experience", "forgotten"));
+    return (
+      this.logs.transcript.has(key) || this.logs.ledger.has(key) || (this.factKeys.has(key) && !isForgotten)
+    );
+  }
+
+  /** The objects that a listing of the prefix lacks, or has at another size. Packs after `last` are not checked. */
+  lostFrom(sizes: Map<string, number>, last?: string): ObjectRef[] {
+    const objects = [...this.objects.values()];
+    const end = objects.findIndex(({ name }) => name === last) + 1 || objects.length;
+    // Not every server lists sizes.
+    const isThere = ({ name, bytes }: ObjectRef) =>
+      sizes.get(name) === bytes || Number.isNaN(sizes.get(name));
+    return objects.filter(
+      (object, index) => (index < end || !this.packs.has(object.name)) && !isThere(object),
+    );
+  }
+
+  #add({ machine, earlier, packs, ranges, facts }: ManifestPage, where: string): void {
+    this.name = machine;
+    if (earlier) this.objects.set(earlier.name, earlier);
+    for (const pack of packs) {
+      this.packs.set(pack.name, pack);
+      this.objects.set(pack.name, pack);
+      for (const hash of pack.blobs) this.blobs.set(hash, pack.name);
+    }
+    for (const fact of facts) {
+      this.facts.push(fact);
+      this.factKeys.add(factKey(fact));
+    }
+    for (const range of ranges) {
+      const { kind, id, from, to } = range;
+      const versions = this.logs[kind].get(id) ?? [];
+      if (from === 0) versions.push([]);
+      const version = versions.at(-1);
+      const follows = from === (version?.at(-1)?.to ?? 0) && to >= from;
+      if (!version || !follows || !range.packs.every((name) => this.packs.has(name)))
+        throw new TurnlogError(
+          "bad_input",
+          `${where} was not written by turnlog: the ${kind} of ${id} has a hole. Nothing in it is used.`,
+        );
+      version.push(range);
+      this.logs[kind].set(id, versions);
+    }
+  }
+}

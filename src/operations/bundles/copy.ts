@@ -1,0 +1,127 @@
+/** The copies that can be exported: as stored, redacted and sanitized. Each is read as it is written out. */
+
+import { importedId } from "../../model/ids.js";
+import { MAX_NAME_CHARS } from "../../model/limits.js";
+import { FORMAT_VERSION, type SessionRecord } from "../../model/records.js";
+import { clip, mergeSpans, type SecretFinder } from "../../model/text.js";
+import { MASK } from "../../secrets/mask.js";
+import { cleanNotes, sanitizeNotes } from "../../secrets/notes.js";
+import { Redactor } from "../../secrets/redact.js";
+import { repeatFinder } from "../../secrets/repeats.js";
+import { sanitizer } from "../../secrets/sanitize.js";
+import { noteRecords } from "../../sessions/notes/log.js";
+import type { NoteRecord } from "../../sessions/notes/notes.js";
+import { readRecords, type TranscriptFile } from "../../sessions/transcript.js";
+import { tryReadBlob } from "../../storage/blobs.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } from "../export/copy.js";
+import { shownCopy } from "./shown.js";
+
+/** The first reading reports any damage, and settles where the session ends. */
+function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
+  let count: number | undefined;
+  return {
+    id: file.id,
+    notes: withNotes ? [...noteRecords(home, home.paths.notes(file.id))] : [],
+    *records() {
+      let read = 0;
+      for (const record of readRecords(count === undefined ? home : withoutWarnings(home), file)) {
+        yield record;
+        if (++read === count) break;
+      }
+      count = read;
+    },
+  };
+}
+
+export const storedCopy = (home: Home, files: Family<TranscriptFile>, withNotes: boolean): Copy => ({
+  sessions: mapFamily(files, (file) => asItStands(home, file, withNotes)),
+  blob: (hash) => tryReadBlob(home, hash),
+});
+
+export interface SecretFindings {
+  secrets: Set<string>;
+  /** The first record that holds one. With no `seq`, it is in the session's notes. */
+  first?: { id: string; seq?: number };
+  /** The hashes of the images and other binary blobs that could not be looked into. */
+  unread: Set<string>;
+}
+
+/** Finds what redacting would mask, by doing it. */
+export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
+  const secrets = new Set<string>();
+  const noting: SecretFinder = (text) => {
+    const spans = find(text);
+    // A slice would keep the whole of a long text in memory.
+    for (const span of spans) secrets.add(structuredClone(text.slice(...span)));
+    return spans;
+  };
+  const redactor = new Redactor(noting, copy.blob);
+  let first: SecretFindings["first"];
+  for (const { id, records, notes } of copy.sessions) {
+    for (const record of records()) {
+      redactor.record(record);
+      if (secrets.size > 0) first ??= { id, seq: record.seq };
+    }
+    cleanNotes(notes, noting);
+    if (secrets.size > 0) first ??= { id };
+  }
+  return { secrets, first, unread: redactor.unread };
+}
+
+/**
+ * A masked copy is another session, with an id and a name of its own and no tie to any agent's file. So
+ * no import or sync can take it for the original. The id is derived, so a later copy extends an earlier one.
+ */
+function maskedSessions(
+  copy: Copy,
+  masked: Masking,
+  mask: (record: SessionRecord) => SessionRecord,
+  maskNotes: (notes: NoteRecord[]) => NoteRecord[] = () => [],
+) {
+  const ids = new Map(copy.sessions.map(({ id }) => [id, importedId(masked, id)]));
+  const nameFor = (name?: string) =>
+    name === undefined || name.includes(MASK) ? undefined : `${clip(name, MAX_NAME_CHARS - 16)}.${masked}`;
+
+  function detached(record: SessionRecord, id: string): SessionRecord {
+    // A hash or a checksum of the original would confirm a guess at what was masked.
+    const own = record.src ? { ...record, src: { ...record.src, hash: "" } } : record;
+    if (own.type === "update") return { ...own, name: nameFor(own.name) };
+    if (own.type !== "header") return own;
+    const { sourceId: _source, forkedFrom: _origin, copyOf: _copied, ...header } = own;
+    return { ...header, id, name: nameFor(own.name), parentId: ids.get(own.parentId ?? ""), masked };
+  }
+
+  return mapFamily(copy.sessions, (session) => {
+    const id = importedId(masked, session.id);
+    function* records(): Generator<SessionRecord> {
+      let marked = false;
+      for (const stored of session.records()) {
+        const record = detached(mask(stored), id);
+        // The mark is in the header, so one that damage took is made good.
+        if (!marked && record.type !== "header") {
+          const header = { type: "header", format: FORMAT_VERSION, id, source: "turnlog", masked } as const;
+          yield { seq: record.seq - 1, time: record.time, ...header };
+        }
+        marked = true;
+        yield record;
+      }
+    }
+    return { id, records, notes: maskNotes(session.notes) };
+  });
+}
+
+/** `secrets` were found in the whole session, since a field that is left out may give away a password that a message holds bare. */
+export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: SecretFindings): Copy {
+  const findRepeats = repeatFinder(secrets);
+  const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);
+  const redactor = new Redactor(findAll, copy.blob);
+  const sessions = maskedSessions(shownCopy(copy), "redacted", (record) => redactor.record(record));
+  return { sessions, blob: redactor.blob, masked: "redacted" };
+}
+
+export const sanitizedCopy = (copy: Copy, find: SecretFinder): Copy => ({
+  sessions: maskedSessions(copy, "sanitized", sanitizer(find), sanitizeNotes),
+  blob: () => "missing",
+  masked: "sanitized",
+});

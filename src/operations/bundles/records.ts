@@ -1,0 +1,84 @@
+import { TurnlogError } from "../../model/errors.js";
+import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../../model/records.js";
+import type { Appender } from "../../sessions/appender.js";
+import { withoutIdentity } from "../../sessions/fork.js";
+import { missingNotes } from "../../sessions/notes/copy.js";
+import type { NoteRecord } from "../../sessions/notes/notes.js";
+import { CODECS, readRecords, type TranscriptFile } from "../../sessions/transcript.js";
+import { BlobBatch } from "../../storage/blobs.js";
+import { writeAtomically } from "../../storage/files.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { outlineOf } from "../merge/outline.js";
+import { type Merge, mergeTranscripts } from "../merge/transcripts.js";
+import type { Bundle, BundledSession } from "./verify.js";
+
+const BATCH_BYTES = 32 * 1024 * 1024;
+
+/** A session's notes in a bundle: its log, in the bundle's format, vouched for by the manifest. */
+export function writeNotes(path: string, notes: NoteRecord[], format: Format): void {
+  writeAtomically(path, Buffer.concat(notes.map((record) => CODECS[format].encode(record))), { flush: true });
+}
+
+/** Call it inside `keepingBlobs`. */
+export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
+  const batch = new BlobBatch(home);
+  for (const read of bundle.blobs.values()) {
+    batch.add(read());
+    if (batch.bytes >= BATCH_BYTES) await batch.commit();
+  }
+  await batch.commit();
+}
+
+/** Writes the records exactly as they are or, with a merge, those that `target` lacks. */
+export function restoreRecords(session: BundledSession, target: Appender, merge?: Merge): void {
+  const records = session.records();
+  let batch: SessionRecord[] = [];
+  for (const record of merge?.records(records) ?? records) {
+    if (batch.push(record) >= 256) {
+      target.write(batch);
+      batch = [];
+    }
+  }
+  if (batch.length > 0) target.write(batch);
+}
+
+/** Writes the session under a new identity. Usage keeps its keys, so the store's totals still count it once. */
+export function copyRecords(
+  session: BundledSession,
+  target: Appender,
+  place: Pick<Header, "name" | "parentId">,
+): void {
+  const header = session.header ?? { type: "header", format: FORMAT_VERSION, source: session.state.source };
+  const identity = {
+    id: target.id,
+    copyOf: session.id,
+    sourceId: undefined,
+    scope: undefined,
+    archived: undefined,
+    group: undefined,
+  };
+  target.append([{ time: session.state.createdAt, ...header, ...identity, ...place }]);
+  for (const record of session.records()) if (record.seq > 1) target.write([withoutIdentity(record)]);
+}
+
+/** Works out how to take in the bundle's copy of a stored session. It refuses if the two were continued apart. */
+export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
+  // This refuses notes that were continued apart, before anything is written.
+  missingNotes(home, stored.id, session.notes);
+  const quiet = withoutWarnings(home);
+  const ours = outlineOf(readRecords(quiet, stored));
+  const theirs = outlineOf(session.records());
+  const merge = mergeTranscripts(ours, theirs);
+  if (!merge.divergence) return merge;
+  const { seq } = merge.divergence;
+  const [next] = readRecords(quiet, stored, seq - 1);
+  const how =
+    (next?.seq ?? seq) === seq
+      ? `differs from ${session.path} from record ${seq} on`
+      : `has lost record ${seq}, which ${session.path} has. An import only adds at the end`;
+  throw new TurnlogError(
+    "conflict",
+    `Session ${session.id} is here already, and ${how}. Nothing was imported. To have both, import it under a new name.`,
+    { hint: "as-name" },
+  );
+}

@@ -1,0 +1,277 @@
+/** Verifying a whole store. It changes nothing, and gives the command that mends each thing that it finds. */
+
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import type { Unknown } from "../agents/unknown.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkIndex } from "../catalog/verify.js";
+import { Baseline } from "../files/baseline.js";
+import type { Checkpoint, LedgerRecord } from "../files/entries.js";
+import { wasInterrupted } from "../files/ledger.js";
+import { workspaceIds } from "../files/rewrite.js";
+import { expectedError } from "../model/errors.js";
+import type { Summary } from "../model/summary.js";
+import { plural, shellWord } from "../model/text.js";
+import { hiddenBy, sessionsFolder, stampedTranscript } from "../sessions/files.js";
+import { foldAfresh, isUsageSidecarSound } from "../sessions/fold.js";
+import { hidesPack } from "../sessions/packed.js";
+import { runningSessions } from "../sessions/session-lock.js";
+import { summarize } from "../sessions/summarize.js";
+import { transcriptFile } from "../sessions/transcript.js";
+import { allBlobs, tryReadBlob } from "../storage/blobs.js";
+import { readFailedPush } from "../storage/failures.js";
+import { ifPresent, sizeOf } from "../storage/files.js";
+import { type Home, withoutWarnings } from "../storage/home.js";
+import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import { experienceRecords } from "../workspaces/experiences.js";
+import { isStranded, readRegistry } from "../workspaces/registry.js";
+import { forgetChecked } from "./backup/mend.js";
+import { allStates, type RemoteState } from "./backup/remote/state.js";
+import { isAbsentOnPurpose, readStoreFacts } from "./backup/store-facts.js";
+import { findUnknown } from "./import/drift.js";
+import { allLogs, References } from "./removal/references.js";
+import { inspectTranscript } from "./repair.js";
+
+const SET_ASIDE = "turnlog --gc --force --yes";
+
+export interface Finding {
+  about: "transcript" | "notes" | "ledger" | "store" | "index" | "hooks" | "backup";
+  message: string;
+  /** The command that mends it, or null if only a backup can. */
+  fix: string | null;
+}
+
+export interface Diagnosis extends DiskUse {
+  findings: Finding[];
+  sessions: number;
+  /** What agents have written that turnlog does not understand. It is no fault of the store's. */
+  unknown: Unknown[];
+}
+
+export interface DiskUse {
+  /** In bytes. A blob that both a session and a checkpoint need counts as an artifact. */
+  disk: Record<
+    "transcripts" | "artifacts" | "checkpoints" | "unreachable" | "index" | "other" | "total",
+    number
+  >;
+  /** The largest transcripts. */
+  largest: { id: string; label: string | null; bytes: number }[];
+}
+
+const sum = (paths: string[]) => paths.reduce((total, path) => total + sizeOf(path), 0);
+
+function folderBytes(folder: string): number {
+  const entries = ifPresent(() => readdirSync(folder, { recursive: true, withFileTypes: true })) ?? [];
+  return sum(entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name)));
+}
+
+/** Unless every log can be read, the blobs are not told apart, and count as `other`. */
+function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean): DiskUse {
+  const { paths } = home;
+  const references = new References(withoutWarnings(home));
+  const blobs = logsAreReadable ? allBlobs(home) : [];
+  const neededBytes = () => sum(blobs.filter((hash) => references.blobs.has(hash)).map(paths.blob));
+  for (const log of blobs.length > 0 ? allLogs(home) : []) if (log.sessionId) references.add(log);
+  const artifacts = neededBytes();
+  if (blobs.length > 0) references.update();
+  const needed = neededBytes();
+  const disk = {
+    transcripts: folderBytes(sessionsFolder(home)),
+    artifacts,
+    checkpoints: needed - artifacts + folderBytes(paths.workspaces),
+    unreachable: sum(blobs.map(paths.blob)) - needed,
+    index: sum([paths.index, `${paths.index}-wal`]),
+  };
+  const total = folderBytes(paths.root);
+  const other = Math.max(
+    0,
+    Object.values(disk).reduce((left, bytes) => left - bytes, total),
+  );
+  const sized = sessions.map(({ id, name, title }) => ({
+    id,
+    label: name ?? title,
+    bytes: stampedTranscript(home, id)?.size ?? 0,
+  }));
+  return { disk: { ...disk, other, total }, largest: sized.sort((a, b) => b.bytes - a.bytes).slice(0, 5) };
+}
+
+function* examineSession(
+  home: Home,
+  listed: Summary,
+  running: boolean,
+  isSound: (hash: string) => boolean,
+): Generator<Finding> {
+  const file = transcriptFile(home, listed.id, listed.format);
+  const id = shellWord(listed.id);
+  const { damage, missingBlobs, damagedNotes, revision } = inspectTranscript(home, file, isSound);
+  const fix = `turnlog --repair-session ${id} --apply --expected-revision ${revision}`;
+  if (damagedNotes > 0) {
+    const message = `${home.paths.notes(file.id)} has ${plural(damagedNotes, "damaged range")}.`;
+    yield { about: "notes", message, fix };
+  }
+  // A running writer's last record may simply be on its way.
+  const harmed = damage.filter(({ kind }) => kind !== "torn" || !running);
+  if (harmed.length + missingBlobs.length > 0) {
+    const counts = [
+      harmed.length > 0 && plural(harmed.length, "damaged range"),
+      missingBlobs.length > 0 && plural(missingBlobs.length, "missing blob"),
+    ];
+    yield { about: "transcript", message: `${file.path} has ${counts.filter(Boolean).join(" and ")}.`, fix };
+  }
+  if (hiddenBy(home, file)) {
+    const message = `${file.path} hides a .jsonl, as a conversion that is cut short leaves it.`;
+    yield { about: "transcript", message, fix: `turnlog --convert-session ${id} --to msgpack` };
+  }
+  if (hidesPack(file)) {
+    const message = `${file.path} hides the session's pack. Move it out of the store, and import it under a new name.`;
+    yield { about: "transcript", message, fix: null };
+  }
+  const fresh = summarize({ ...file, packed: listed.packed }, foldAfresh(file));
+  if (running || fresh.revision !== listed.revision) return;
+  const stale = !isDeepStrictEqual({ ...listed, transcript: null }, { ...fresh, transcript: null });
+  if (stale || !isUsageSidecarSound(home, file)) {
+    yield {
+      about: "index",
+      message: `What is derived from ${file.path} does not match it.`,
+      fix: "turnlog --reindex",
+    };
+  }
+}
+
+function* examineLedger(
+  home: Home,
+  id: string,
+  root: string | undefined,
+  isSound: (hash: string) => boolean,
+): Generator<Finding> {
+  const path = home.paths.ledger(id);
+  const damage: string[] = [];
+  const noting: Home = { ...home, warn: ({ message }) => damage.push(message) };
+  const lacking: Checkpoint[] = [];
+  const intents = new Set<number>();
+  let open: number[] = [];
+  for (const record of ownRecords<LedgerRecord>(noting, path)) {
+    if (record.type === "checkpoint" && record.blobs?.some((hash) => !isSound(hash))) lacking.push(record);
+    if (record.type === "intent") intents.add(record.seq);
+    open = record.open;
+  }
+  if (
+    Baseline.load({ home: noting, id })
+      ?.blobs()
+      .some((hash) => !isSound(hash))
+  )
+    damage.push(
+      `The stored copy of ${root ?? path} lacks a file, so a command that changes it could not be undone.`,
+    );
+  for (const message of damage.slice(0, 1)) yield { about: "ledger", message, fix: SET_ASIDE };
+  const newest = lacking.at(-1);
+  if (newest) {
+    const days = Math.floor((home.now().getTime() - Date.parse(newest.time)) / 86_400_000);
+    const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all of that age, in every project.`;
+    yield { about: "ledger", message, fix: `turnlog --gc --older-than ${Math.max(0, days)}` };
+  }
+  if (root && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
+    const message = `A write or an undo in ${root} was interrupted. The next command that changes files there rolls it back.`;
+    yield { about: "ledger", message, fix: `cd ${shellWord(root)} && turnlog --checkpoint recover` };
+  }
+}
+
+function* describeStranded(home: Home, id: string): Generator<Finding> {
+  const path = home.paths.ledger(id);
+  if (!lastOwnRecord<LedgerRecord>(withoutWarnings(home), path)?.last) return;
+  const message =
+    `${path} has checkpoints that no project leads to, as when another store is copied over this one. ` +
+    `Experiences may be gone too. Restore ${home.paths.storeLog} from a backup, and join two stores by an import or a pull. ` +
+    "If the checkpoints are not wanted, remove their folder.";
+  yield { about: "ledger", message, fix: null };
+}
+
+/**
+ * A repair gives up what a pull could bring back, so a pull comes first wherever a remote may have it. Also finds the
+ * sessions that a remote has more of than the store.
+ */
+function pointToRemotes(home: Home, findings: Finding[], sessions: Summary[]): Finding[] {
+  const states = allStates(home);
+  const store = readStoreFacts(withoutWarnings(home));
+  const revisions = new Map(sessions.map(({ id, revision }) => [id, revision]));
+  const pullFrom = ({ url }: { url: string }) => `turnlog --pull ${shellWord(url)}`;
+  const losses = findings.filter(({ about }) => ["transcript", "notes", "ledger", "store"].includes(about));
+  const lost: Finding[] = [];
+  for (const state of states) {
+    const ids = Object.keys(state.marks).filter(
+      (id) =>
+        !isAbsentOnPurpose(store, state, id) && (revisions.get(id) ?? 0) < (state.marks[id]?.revision ?? 0),
+    );
+    if (ids.length + losses.length > 0) forgetChecked(home, state);
+    if (ids.length === 0) continue;
+    const message = `${plural(ids.length, "session")}, such as ${ids[0]}, had more records when last pushed or pulled. ${state.url} has them.`;
+    lost.push({ about: "backup", message, fix: pullFrom(state) });
+  }
+  const [backup] = states.filter(({ published, merged }) => published || Object.keys(merged).length > 0);
+  for (const finding of backup ? losses.filter(({ message }) => /damaged|missing|lacks/.test(message)) : []) {
+    if (finding.fix) finding.message += ` If a pull does not mend it: ${finding.fix}`;
+    finding.fix = pullFrom(backup as RemoteState);
+  }
+  return lost;
+}
+
+export async function doctor(context: StoreContext): Promise<Diagnosis> {
+  const { home, catalog } = context;
+  const onProgress = context.progress("Verifying");
+  const { paths } = home;
+  const findings: Finding[] = [];
+  const examine = (about: Finding["about"], look: () => Iterable<Finding>) => {
+    try {
+      ifPresent(() => findings.push(...look()));
+    } catch (thrown) {
+      const error = expectedError(thrown);
+      findings.push({ about, message: error.message, fix: null });
+    }
+  };
+  const { sessions, flaw } = checkIndex(home, catalog);
+  if (flaw) findings.push({ about: "index", message: `${paths.index}: ${flaw}.`, fix: "turnlog --reindex" });
+
+  const blobs = allBlobs(home);
+  const steps = blobs.length + sessions.length;
+  const sound = new Set<string>();
+  for (const [index, hash] of blobs.entries()) {
+    if (typeof tryReadBlob(home, hash) !== "string") sound.add(hash);
+    onProgress(index + 1, steps);
+  }
+  // One that was stored since the listing is looked at now.
+  const isSound = (hash: string) => sound.has(hash) || typeof tryReadBlob(home, hash) !== "string";
+  const running = await runningSessions(home);
+  for (const [index, session] of sessions.entries()) {
+    examine("transcript", () => examineSession(home, session, running.has(session.id), isSound));
+    onProgress(blobs.length + index + 1, steps);
+  }
+  const registry = readRegistry({
+    ...home,
+    warn: ({ message }) => findings.push({ about: "store", message, fix: SET_ASIDE }),
+  });
+  for (const { id, blobs } of experienceRecords(withoutWarnings(home))) {
+    const message = `The text of experience ${id} is missing or damaged.`;
+    if (!isSound(blobs[0]))
+      findings.push({ about: "store", message, fix: `turnlog --forget-experience ${id}` });
+  }
+  for (const id of workspaceIds(home))
+    examine("ledger", () => examineLedger(home, id, registry.paths.get(id), isSound));
+  // A log that cannot be opened may need any blob.
+  const allRead = findings.every(({ fix }) => fix !== null);
+  for (const id of workspaceIds(home).filter((each) => isStranded(home, registry, each, context.rootOf())))
+    examine("ledger", () => describeStranded(home, id));
+  const failedPush = readFailedPush(home);
+  // Settings that cannot be read may be why it failed.
+  if (
+    failedPush &&
+    (await context.settings().then(
+      ({ remote }) => remote.auto,
+      () => true,
+    ))
+  )
+    findings.push({ about: "backup", message: failedPush, fix: "turnlog --push" });
+  findings.push(...pointToRemotes(home, findings, sessions));
+  const unknown = await findUnknown(context, sessions);
+  return { findings, sessions: sessions.length, unknown, ...measureDisk(home, sessions, allRead) };
+}

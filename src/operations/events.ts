@@ -1,0 +1,94 @@
+/** A session's records, for a reader: no lock is taken and nothing is written. */
+
+import { findSession } from "../catalog/find-session.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { explained } from "../model/errors.js";
+import type { MaskOptions, OptionsOf } from "../model/options.js";
+import { boolean, checkOptions, count, LIMIT, MASK_ONLY, object } from "../model/options.js";
+import type { SessionRecord } from "../model/records.js";
+import type { Summary } from "../model/summary.js";
+import { LOG_SELECTION, type LogRecord } from "../sessions/log.js";
+import { readRecords, requireTranscript } from "../sessions/transcript.js";
+
+export const EVENT_OPTIONS = {
+  afterSeq: count().flag("--after-seq N", "start after record N"),
+  limit: LIMIT,
+  /** False starts after the records that a later import corrected. */
+  superseded: boolean(),
+  ...MASK_ONLY,
+};
+export type EventOptions = OptionsOf<typeof EVENT_OPTIONS>;
+
+const FOLLOW_OPTIONS = {
+  /** How many of the messages that are already there come first. 10 unless given. */
+  last: count(),
+  signal: object<AbortSignal>(),
+  ...MASK_ONLY,
+};
+export type FollowingOptions = OptionsOf<typeof FOLLOW_OPTIONS>;
+
+export const LOG_OPTIONS = { ...LOG_SELECTION, ...MASK_ONLY };
+export type LogOptions = OptionsOf<typeof LOG_OPTIONS>;
+
+async function* reading(
+  context: StoreContext,
+  reference: string,
+  { mask = context.options.mask }: MaskOptions,
+  records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
+): AsyncGenerator<SessionRecord> {
+  try {
+    context.checkOpen();
+    const session = await findSession(context, reference);
+    const masked =
+      mask &&
+      (await import("../secrets/redact.js")).recordMasker(
+        context.home,
+        await context.secretFinder(session.workdir ?? undefined),
+      );
+    for await (const record of records(session)) yield masked ? masked(record) : record;
+  } catch (error) {
+    throw explained(error);
+  }
+}
+
+export async function* events(
+  context: StoreContext,
+  reference: string,
+  options: EventOptions,
+): AsyncGenerator<SessionRecord> {
+  checkOptions("events", EVENT_OPTIONS, options);
+  yield* reading(context, reference, options, function* ({ id, rereadAt }) {
+    let left = options.limit ?? Number.POSITIVE_INFINITY;
+    const after = Math.max(options.afterSeq ?? 0, options.superseded === false ? (rereadAt ?? 0) : 0);
+    for (const record of readRecords(context.home, requireTranscript(context.home, id), after)) {
+      if (left-- === 0) return;
+      yield record;
+    }
+  });
+}
+
+export async function* log(
+  context: StoreContext,
+  reference: string,
+  options: LogOptions,
+): AsyncGenerator<LogRecord> {
+  checkOptions("log", LOG_OPTIONS, options);
+  yield* reading(context, reference, options, async function* (session) {
+    yield* (await import("../sessions/log.js")).sessionLog(context.home, session, options);
+  });
+}
+
+export async function* follow(
+  context: StoreContext,
+  reference: string,
+  options: FollowingOptions,
+): AsyncGenerator<SessionRecord> {
+  checkOptions("follow", FOLLOW_OPTIONS, options);
+  yield* reading(context, reference, options, async function* ({ id, sourceId }) {
+    const { home } = context;
+    const live =
+      sourceId !== null &&
+      (await (await import("./import/follow-source.js")).followSource(home, id, options));
+    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, options);
+  });
+}

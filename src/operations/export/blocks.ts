@@ -1,0 +1,127 @@
+/** A session as a reader wants it: each call with its result, and each message in its last version. */
+
+import { asObject, asString } from "../../model/json.js";
+import {
+  isMedia,
+  type MediaPart,
+  type Message,
+  opensTurn,
+  type ToolCallPart,
+  type ToolResultPart,
+  textOf,
+} from "../../model/message.js";
+import type { RecordOf } from "../../model/records.js";
+import { slice } from "../../model/text.js";
+import type { Copy } from "./copy.js";
+import { exact, speaker } from "./labels.js";
+import type { Overview } from "./overview.js";
+
+export interface ToolUse {
+  kind: "tool";
+  /** Either may be missing: after a crash, or where a transcript begins in the middle. */
+  call?: ToolCallPart;
+  result?: ToolResultPart;
+}
+
+export type Block = { seq: number; time: string } & (
+  | { kind: "prompt"; speaker: string; text: string; media: MediaPart[] }
+  | { kind: "reply"; speaker: string; text: string }
+  /** Text that is folded away: reasoning, instructions, a summary. */
+  | { kind: "aside"; label: string; text: string; prose: boolean }
+  | { kind: "media"; part: MediaPart }
+  | { kind: "rewind"; to: number }
+  | { kind: "compaction"; summary: string }
+  | ToolUse
+);
+
+/** One tool output or argument shows at most this much: its start and its end. */
+export const SHOWN_CHARS = 200_000;
+/** How many blocks are held back for a call whose result has not come. */
+const PATIENCE = 256;
+
+export function capped(text: string): string {
+  if (text.length <= SHOWN_CHARS) return text;
+  const note = `… ${exact(text.length - SHOWN_CHARS)} characters are left out here. A bundle has them all. …`;
+  return [slice(text, 0, SHOWN_CHARS / 2), note, slice(text, text.length - SHOWN_CHARS / 2)].join("\n\n");
+}
+
+/** All that a tool printed, not the excerpt that the model saw, unless only that is left. */
+export function outputOf(result: ToolResultPart, blob: Copy["blob"]): string {
+  const whole = result.artifact && blob(result.artifact.blob);
+  const text = whole instanceof Buffer ? whole.toString() : textOf(result.content);
+  const lost = typeof whole === "string" ? [`(The whole output is ${whole}.)`] : [];
+  const others = result.content.flatMap((part) => (part.type === "opaque" ? JSON.stringify(part.data) : []));
+  return [...lost, text, ...others].join("\n");
+}
+
+/** A slash command is sent as markup that says no more than what was typed, so the markup is not shown. */
+export const isBareCommand = ({ voice, content }: Message): boolean =>
+  voice === "command" && content.length === 1;
+
+function* spokenBlocks(message: Message, at: Pick<Block, "seq" | "time">): Generator<Block> {
+  const whole = textOf(message.content);
+  const media = message.content.filter(isMedia);
+  if (opensTurn(message) || message.voice === "queued") {
+    const text = message.typed ?? whole;
+    yield { ...at, kind: "prompt", speaker: speaker(message), text, media };
+    const same = text.trim() === whole.trim() || isBareCommand(message);
+    if (!same) yield { ...at, kind: "aside", label: "As sent", text: whole, prose: false };
+    return;
+  }
+  if (whole.trim()) yield { ...at, kind: "aside", label: speaker(message), text: whole, prose: false };
+  for (const part of media) yield { ...at, kind: "media", part };
+}
+
+function* messageBlocks(message: RecordOf<"message">, seq: number): Generator<Block> {
+  const at = { seq, time: message.time };
+  const replying = message.role === "assistant";
+  if (!replying) yield* spokenBlocks(message, at);
+  for (const part of message.content) {
+    if (part.type === "tool_call") yield { ...at, kind: "tool", call: part };
+    else if (part.type === "tool_result") yield { ...at, kind: "tool", result: part };
+    else if (part.type === "reasoning") {
+      if (part.text.trim()) yield { ...at, kind: "aside", label: "Thinking", text: part.text, prose: true };
+    } else if (part.type === "text") {
+      if (replying && part.text.trim())
+        yield { ...at, kind: "reply", speaker: speaker(message), text: part.text };
+    } else if (isMedia(part)) {
+      if (replying) yield { ...at, kind: "media", part };
+    } else {
+      const data = part.type === "opaque" ? (part.data ?? null) : part;
+      const label = asString(asObject(data).type) ?? "Data";
+      yield { ...at, kind: "aside", label, text: JSON.stringify(data, null, 2), prose: false };
+    }
+  }
+}
+
+function* unpaired({ session, state, amended, undone }: Overview): Generator<Block> {
+  const shown = new Set<number>();
+  for (const record of session.records()) {
+    const { seq, time } = record;
+    if (seq <= (state.rereadAt ?? 0)) continue;
+    if (record.type === "compaction" && !undone.has(seq))
+      yield { seq, time, kind: "compaction", summary: record.summary };
+    if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };
+    if (record.type === "foreign" && record.text)
+      yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
+    if (record.type !== "message") continue;
+    // An amendment is shown in its own place only if damage took the message that it stands in for.
+    const first = record.amends?.seq ?? seq;
+    if (shown.has(first)) continue;
+    if (amended.has(first)) shown.add(first);
+    yield* messageBlocks(amended.get(first) ?? record, first);
+  }
+}
+
+export function* blocksOf(overview: Overview): Generator<Block> {
+  const held: Block[] = [];
+  const waiting = (block?: Block): block is Block & ToolUse => block?.kind === "tool" && !block.result;
+  for (const block of unpaired(overview)) {
+    const result = block.kind === "tool" ? block.result : undefined;
+    const use = result && held.filter(waiting).findLast(({ call }) => call?.id === result.callId);
+    if (use) use.result = result;
+    else held.push(block);
+    while (held.length > PATIENCE || (held.length > 0 && !waiting(held[0]))) yield held.shift() as Block;
+  }
+  yield* held;
+}

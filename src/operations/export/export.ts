@@ -1,0 +1,189 @@
+import { lstatSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { familyOf, findSession } from "../../catalog/find-session.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { everyPattern } from "../../config/layers.js";
+import { TurnlogError, type Warning } from "../../model/errors.js";
+import { boolean, checkOptions, choice, DRY_RUN, type OptionsOf, text } from "../../model/options.js";
+import { FORMATS } from "../../model/records.js";
+import { plural, type SecretFinder } from "../../model/text.js";
+import { secretFinder } from "../../secrets/secrets.js";
+import { asFileName } from "../../sessions/names.js";
+import { requireTranscript } from "../../sessions/transcript.js";
+import { viewing } from "../../storage/file-view.js";
+import { writeAtomically } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { isPresent } from "../../workspaces/root.js";
+import {
+  findSecrets,
+  redactedCopy,
+  type SecretFindings,
+  sanitizedCopy,
+  storedCopy,
+} from "../bundles/copy.js";
+import { inTheWay, makeExportFolder } from "../bundles/folder.js";
+import { type Exported, exportBundle } from "../bundles/write.js";
+import type { Copy } from "./copy.js";
+
+export const EXPORT_FORMATS = [...FORMATS, "markdown", "html"] as const;
+
+export const EXPORT_OPTIONS = {
+  out: text().flag("--out PATH", "a folder, or a file that ends in .html or .md").required(),
+  /** `jsonl` and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
+  to: choice(EXPORT_FORMATS).flag("--to T", "the format; by default what PATH ends in, else jsonl"),
+  /** By default true for a page or Markdown, and false for a bundle. */
+  redact: boolean()
+    .flag("--redact", "mask a bundle too, and keep only what its page shows")
+    .excludes("sanitize"),
+  sanitize: boolean().flag("--sanitize", "blank all content, and keep the structure"),
+  dryRun: DRY_RUN,
+};
+export type ExportOptions = OptionsOf<typeof EXPORT_OPTIONS>;
+
+// Writing an export that is one file for people to read.
+
+/** The first line. It is a comment in HTML and in Markdown, and tells a later export whose file this is. */
+const mark = (id: string) => `<!-- turnlog export of session ${id} -->\n`;
+
+/** Writes `text` as it comes. It takes the place of an earlier export of session `id`, or of `unmaskedId`. */
+function writeDocument(
+  path: string,
+  text: Iterable<string>,
+  id: string,
+  unmaskedId: string,
+  { dryRun = false } = {},
+): void {
+  const there = lstatSync(path, { throwIfNoEntry: false });
+  const start = there?.isFile()
+    ? viewing(path, (view) => view.bytes(0, Math.min(view.size, 128)).toString())
+    : "";
+  if (there && !start.startsWith(mark(id)) && !start.startsWith(mark(unmaskedId))) {
+    throw inTheWay(path, "is not this session's, or is masked in another way");
+  }
+  if (dryRun) {
+    // The text is still made, since that finds the blobs that are missing.
+    for (const _piece of text);
+    return;
+  }
+  const write = (fd: number) => {
+    writeFileSync(fd, mark(id));
+    for (const piece of text) writeFileSync(fd, piece);
+  };
+  writeAtomically(path, write, { flush: true });
+}
+
+/** A folder that exists is a folder, whatever its name ends in. */
+function destination(context: StoreContext, { out, to }: ExportOptions) {
+  const path = context.path(out);
+  const named = documentNamedBy(out);
+  if (!named || statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    return { format: to ?? "jsonl", folder: path };
+  if (to === undefined || to === named) return { format: named, folder: dirname(path), file: path };
+  throw new TurnlogError(
+    "bad_usage",
+    `${out} names a file of ${named}, but the format is ${to}. For a folder, end it with a slash.`,
+  );
+}
+
+/** A masked copy goes by the user's patterns and those of the session's own project, whose file must be readable. */
+async function finderForExport(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
+  if (!workdir || !isPresent(workdir)) return context.secretFinder();
+  return secretFinder(everyPattern(await context.projectLayers(workdir)));
+}
+
+const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>
+  find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
+
+/** Notes which blobs an export asks for, and warns once of each that it cannot have. */
+function countingBlobs(home: Home, copy: Copy) {
+  const read = new Set<string>();
+  const missing = new Set<string>();
+  const blob: Copy["blob"] = (hash) => {
+    const bytes = copy.blob(hash);
+    if (typeof bytes === "string" && !missing.has(hash)) {
+      home.warn({
+        code: "damage",
+        message: `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`,
+      });
+    }
+    (typeof bytes === "string" ? missing : read).add(hash);
+    return bytes;
+  };
+  return { copy: { ...copy, blob }, read, missing };
+}
+
+function secretWarning(
+  { secrets, first, unread }: SecretFindings,
+  masked: boolean,
+  exportedBlobs: Set<string>,
+): Warning | undefined {
+  const images = [...unread].filter((hash) => exportedBlobs.has(hash)).length;
+  if (masked && images > 0) {
+    const message = `Redacting cannot look into images, and the export has ${images}. Check them before you share it.`;
+    return { code: "secret", message };
+  }
+  if (masked || !first) return undefined;
+  const where = first.seq === undefined ? "the notes" : `record ${first.seq}`;
+  const message = `The session holds what looks like ${plural(secrets.size, "secret")}, first in ${where} of ${first.id}, and this export is not masked. To share it, mask it.`;
+  return { code: "secret", message, hint: "mask-export" };
+}
+
+export async function exportSession(
+  context: StoreContext,
+  reference: string,
+  options: ExportOptions,
+): Promise<Exported> {
+  const { home } = context;
+  checkOptions("export", EXPORT_OPTIONS, options);
+  const { format, folder, file } = destination(context, options);
+  const { id, name, workdir } = await findSession(context, reference);
+  const descendants = (await familyOf(context, id))
+    .slice(1)
+    .map((child) => requireTranscript(home, child.id));
+  const isDocument = Object.hasOwn(DOCUMENTS, format);
+  const redact = options.redact ?? isDocument;
+  const masking = Boolean(redact || options.sanitize);
+  // A page has no notes, but one may give away a secret that the page holds bare.
+  const withNotes = masking || !isDocument;
+  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
+  const find = await (masking ? finderForExport(context, workdir) : context.secretFinder());
+  const { dryRun } = options;
+  makeExportFolder(folder, { dryRun });
+
+  const findings = options.sanitize ? undefined : findSecrets(stored, find);
+  const chosen = !findings
+    ? sanitizedCopy(stored, find)
+    : redact
+      ? redactedCopy(stored, find, findings)
+      : stored;
+  const { copy, read, missing } = countingBlobs(home, chosen);
+  const stem = (name && !(masking && holdsSecret(name, find, findings)) && asFileName(name)) || id;
+
+  let path: string;
+  if (format === "markdown" || format === "html") {
+    const { extension, load } = DOCUMENTS[format];
+    path = file ?? join(folder, `${stem}.${extension}`);
+    writeDocument(path, (await load())(copy), copy.sessions[0].id, id, { dryRun });
+  } else path = exportBundle(home, copy, { folder, stem, format, dryRun });
+
+  const warning = findings && secretWarning(findings, masking, read);
+  if (warning) home.warn(warning);
+  return {
+    path,
+    sessions: copy.sessions.length,
+    blobs: read.size,
+    missingBlobs: [...missing],
+    masked: copy.masked ?? null,
+    secrets: findings?.secrets.size ?? null,
+  };
+}
+
+/** The formats that are for people to read. Each loads its libraries when it is used. */
+export const DOCUMENTS = {
+  markdown: { extension: "md", load: async () => (await import("./markdown.js")).markdown },
+  html: { extension: "html", load: async () => (await import("./html/page.js")).page },
+};
+
+/** The format that a path's ending names, if it is one for people to read. */
+export const documentNamedBy = (path: string): keyof typeof DOCUMENTS | undefined =>
+  /\.html?$/i.test(path) ? "html" : /\.(?:md|markdown)$/i.test(path) ? "markdown" : undefined;

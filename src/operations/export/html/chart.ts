@@ -1,0 +1,62 @@
+/** Tokens per request, as stacked bars. Each bar leads to the prompt of its turn. */
+import { totalTokens } from "../../../model/usage.js";
+import type { UsageRow } from "../../../sessions/usage/tally.js";
+import { exact, rounded } from "../labels.js";
+import type { Overview } from "../overview.js";
+import { html, type Markup } from "./markup.js";
+
+/** From the bottom up. */
+const BUCKETS = [
+  ["cacheRead", "Cache read"],
+  ["cacheWrite", "Cache write"],
+  ["input", "Input"],
+  ["output", "Output"],
+] as const;
+/** A few requests do not fill the width. Many share a bar, which shows the largest of them. */
+const BARS = { least: 16, most: 400 };
+const HEIGHT = 100;
+
+function roundedUp(count: number): number {
+  const step = 10 ** Math.floor(Math.log10(count)) / 5;
+  return Math.ceil(count / step) * step;
+}
+
+function bar(request: UsageRow, x: number, top: number): Markup[] {
+  let y = HEIGHT;
+  return BUCKETS.filter(([bucket]) => request[bucket] > 0).map(([bucket]) => {
+    const height = (HEIGHT * request[bucket]) / top;
+    y -= height;
+    return html`<rect class="${bucket}" x="${x}" width="1" y="${y.toFixed(2)}" height="${height.toFixed(2)}"/>`;
+  });
+}
+
+export function chart(
+  { requests, prompts, usage }: Overview,
+  anchor: (seq?: number) => string,
+): Markup | false {
+  if (requests.length === 0) return false;
+  const share = Math.ceil(requests.length / BARS.most);
+  const largest = (some: UsageRow[]) => some.reduce((a, b) => (totalTokens(b) > totalTokens(a) ? b : a));
+  const top = roundedUp(totalTokens(largest(requests)));
+  const bars: Markup[] = [];
+  for (let [from, turn] = [0, -1]; from < requests.length; from += share) {
+    const group = requests.slice(from, from + share);
+    const request = largest(group);
+    while ((prompts[turn + 1]?.seq ?? Number.POSITIVE_INFINITY) <= request.seq) turn++;
+    const counts = BUCKETS.map(([bucket, label]) => `\n${label}: ${exact(request[bucket])}`);
+    const title = html`<title>Request ${from + group.indexOf(request) + 1}${counts}</title>`;
+    const rects = bar(request, bars.length, top);
+    bars.push(html`<a href="#${anchor(prompts[turn]?.seq)}" tabindex="-1">${title}${rects}</a>`);
+  }
+  const legend = BUCKETS.filter(([bucket]) => usage[bucket] > 0).map(
+    ([bucket, label]) =>
+      html`<span><i class="${bucket}"></i>${label} <b>${rounded(usage[bucket])}</b></span>`,
+  );
+  const count = `${exact(requests.length)} in all${share > 1 ? `; a bar is the largest of ${share}` : ""}`;
+  return html`<figure class="chart">
+<figcaption><strong>Tokens per request</strong><span>${count}</span></figcaption>
+<div class="axis"><span>${rounded(top)}</span><span>${rounded(top / 2)}</span><span>0</span></div>
+<svg class="${bars.length <= 120 && "spaced"}" viewBox="0 0 ${Math.max(bars.length, BARS.least)} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="Tokens per request">${bars}</svg>
+<div class="legend">${legend}</div>
+</figure>`;
+}

@@ -1,0 +1,68 @@
+/** One block of a conversation, as HTML. */
+
+import { isMedia } from "../../../model/message.js";
+import { countLines, gist, plural } from "../../../model/text.js";
+import { type Block, capped, outputOf, type ToolUse } from "../blocks.js";
+import { type CallListing, viewOf } from "../calls.js";
+import type { Copy } from "../copy.js";
+import { moment, outcome } from "../labels.js";
+import type { Overview } from "../overview.js";
+import { html, type Markup, media } from "./markup.js";
+import { codeBlock, prose, typed } from "./prose.js";
+
+/** An edit of up to this many lines is shown without a click. */
+const OPEN_DIFF_LINES = 24;
+
+function changeCounts(diff: CallListing): Markup {
+  const count = (sign: RegExp) => diff.text.match(sign)?.length ?? 0;
+  return html`<ins>+${count(/^\+/gm)}</ins> <del>−${count(/^-/gm)}</del>`;
+}
+
+function toolUse({ call, result }: ToolUse, blob: Copy["blob"], workdir?: string): Markup {
+  const view = call && viewOf(call, workdir);
+  const output = result ? outputOf(result, blob).trimEnd() : "";
+  const images = result?.content.filter(isMedia).map((part) => media(part, blob)) ?? [];
+  const trouble = outcome(result);
+  const diff = view?.listings.find(({ language }) => language === "diff");
+  const open = !trouble && (images.length > 0 || (diff && countLines(diff.text + output) <= OPEN_DIFF_LINES));
+  const size = diff ? changeCounts(diff) : output && plural(countLines(output), "line");
+  const summary = html`<b>${call?.name ?? result?.name ?? "Result"}</b><code>${view?.subject}</code><small>${trouble ?? size}</small>`;
+  const listings = view?.listings.map(({ text, language, changes }) =>
+    codeBlock(capped(text), language, changes),
+  );
+  const printed =
+    output &&
+    html`<div class="output">${codeBlock(capped(output), trouble ? "" : view?.outputLanguage)}</div>`;
+  return html`<details class="tool${result && trouble && " failed"}"${open && " open"}><summary>${summary}</summary>${listings}${printed}${images}</details>`;
+}
+
+const aside = (label: string, text: string, body: Markup) =>
+  html`<details class="aside"><summary><b>${label}</b><span>${gist(text, 160).replaceAll("**", "")}</span></summary><div class="prose">${body}</div></details>`;
+
+export function blockMarkup(
+  block: Block,
+  copy: Copy,
+  overview: Overview,
+  anchor: (seq: number) => string,
+): Markup {
+  switch (block.kind) {
+    case "prompt": {
+      const id = anchor(block.seq);
+      const when = [overview.abandoned.has(block.seq) && "later rewound", moment(block.time)].filter(Boolean);
+      const images = block.media.map((part) => media(part, copy.blob));
+      return html`<article class="prompt" id="${id}"><header><b>${block.speaker}</b><a href="#${id}">${when.join(" · ")}</a></header><div class="prose">${typed(block.text)}${images}</div></article>`;
+    }
+    case "reply":
+      return html`<div class="reply prose">${block.speaker !== "Assistant" && html`<b>${block.speaker}</b>`}${prose(block.text)}</div>`;
+    case "aside":
+      return aside(block.label, block.text, block.prose ? prose(block.text) : codeBlock(block.text));
+    case "media":
+      return media(block.part, copy.blob);
+    case "tool":
+      return toolUse(block, copy.blob, overview.state.workdir);
+    case "compaction":
+      return html`<p class="break">The history was compacted</p>${block.summary && aside("Summary", block.summary, prose(block.summary))}`;
+    case "rewind":
+      return html`<p class="break">Rewound to an earlier point</p>`;
+  }
+}

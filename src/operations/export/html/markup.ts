@@ -1,0 +1,50 @@
+/** HTML that is escaped by construction: a string becomes markup only through `html` or `new Markup`. */
+
+import { imageTypeOf, type MediaPart } from "../../../model/message.js";
+import type { Copy } from "../copy.js";
+import { visible } from "../labels.js";
+
+export const MAX_IMAGE_BYTES = 8 * 1024 * 1024;
+
+export const SHOWN_URL_CHARS = 200;
+
+export const isEmbedded = (bytes: Buffer): boolean =>
+  bytes.length <= MAX_IMAGE_BYTES && imageTypeOf(bytes) !== undefined;
+
+/** An image that is stored is embedded. Anything else is only named, so the page never fetches. */
+export function media(part: MediaPart, blob: Copy["blob"]): Markup {
+  const bytes = part.blob ? blob(part.blob) : Buffer.from(part.data ?? "", "base64");
+  const format = typeof bytes === "string" ? undefined : imageTypeOf(bytes);
+  if (typeof bytes !== "string" && isEmbedded(bytes)) {
+    return html`<img alt="An image from the session" src="data:${format};base64,${bytes.toString("base64")}">`;
+  }
+  const why = typeof bytes === "string" ? bytes : format && "too large";
+  const facts = [part.mediaType ?? part.type, part.url?.slice(0, SHOWN_URL_CHARS), why]
+    .filter(Boolean)
+    .join(", ");
+  return html`<p class="attachment">Not shown: ${facts}</p>`;
+}
+
+export class Markup {
+  readonly source: string;
+
+  /** For what a library has escaped already. */
+  constructor(source: string) {
+    this.source = source;
+  }
+}
+
+type Content = Markup | string | number | false | null | undefined | Content[];
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+
+function sourceOf(content: Content): string {
+  if (content instanceof Markup) return content.source;
+  if (Array.isArray(content)) return content.map(sourceOf).join("");
+  if (content === undefined || content === null || content === false) return "";
+  return visible(String(content)).replace(/[&<>"]/g, (char) => ENTITIES[char] ?? "");
+}
+
+/** Attributes are written in double quotes. */
+export const html = (template: TemplateStringsArray, ...values: Content[]): Markup =>
+  new Markup(template.map((text, index) => text + sourceOf(values[index])).join(""));

@@ -1,0 +1,73 @@
+/** Markdown as HTML. Raw HTML stays text, an image becomes a link, and only web and mail links lead anywhere. */
+
+import hljs from "highlight.js";
+import MarkdownIt from "markdown-it";
+import { SHOWN_CHARS } from "../blocks.js";
+import { visible } from "../labels.js";
+import { html, Markup } from "./markup.js";
+
+/**
+ * Some grammars take quadratic time, above all in a stretch of words and space with no punctuation. Within
+ * these bounds, a page still takes time in step with its length.
+ */
+const HIGHLIGHTED = { chars: 24_000, stretch: 500 };
+
+const isModest = (text: string) =>
+  text.length <= HIGHLIGHTED.chars &&
+  text.split(/[^\w\s]/).every(({ length }) => length <= HIGHLIGHTED.stretch);
+
+function highlighted(text: string, language: string): Markup {
+  if (!/^[\w+#-]+$/.test(language) || !hljs.getLanguage(language) || !isModest(text)) return html`${text}`;
+  return new Markup(hljs.highlight(text, { language, ignoreIllegals: true }).value);
+}
+
+/** A hunk starts anywhere in its file, so each line is highlighted by itself. */
+function diffLine(line: string, language: string): Markup {
+  if (/^(?:@@|\*\*\* |diff |(?:\+\+\+|---) [ab/])/.test(line))
+    return html`<span class="place">${line}\n</span>`;
+  const sign = /^[-+ ]?/.exec(line)?.[0] ?? "";
+  const kind = sign === "+" ? "added" : sign === "-" ? "removed" : "same";
+  return html`<span class="${kind}"><i>${sign}</i>${highlighted(line.slice(sign.length), language)}\n</span>`;
+}
+
+/** `changes` is the language of the file that a diff is of. */
+export function codeBlock(source: string, language = "", changes = ""): Markup {
+  const text = visible(source).trimEnd();
+  if (language === "diff" || language === "patch" || (language === "" && text.startsWith("diff --git "))) {
+    const lines = text
+      .split("\n")
+      .map((line) => diffLine(line, text.length <= HIGHLIGHTED.chars ? changes : ""));
+    return html`<pre class="diff"><code>${lines}</code></pre>`;
+  }
+  return html`<pre><code>${highlighted(text, language)}</code></pre>`;
+}
+
+function renderer(disabled: string[]): (text: string) => Markup {
+  // A definition of a link would vanish from the text, and using it often makes a page quadratic.
+  const reader = new MarkdownIt({ html: false, breaks: true }).disable(["image", "reference", ...disabled]);
+  reader.validateLink = () => true;
+  const { rules } = reader.renderer;
+  rules.link_open = (tokens, index) => {
+    const target = String(tokens[index]?.attrGet("href"));
+    const leads = /^(?:https?:\/\/|mailto:)/i.test(target);
+    return html`<a ${leads && html`href="${target}" rel="noopener noreferrer" `}title="${target}">`.source;
+  };
+  rules.fence = rules.code_block = (tokens, index) =>
+    codeBlock(tokens[index]?.content ?? "", tokens[index]?.info.trim().split(/\s/)[0]).source;
+  // The page's policy allows no style attribute.
+  rules.th_open = rules.td_open = (tokens, index) => {
+    const alignment = String(tokens[index]?.attrGet("style") ?? "left").replace("text-align:", "");
+    return html`<${tokens[index]?.tag} class="${alignment}">`.source;
+  };
+  return (text) => {
+    const tokens = text.length <= SHOWN_CHARS ? reader.parse(visible(text), {}) : undefined;
+    // Past its limit of nesting, the reader leaves text out.
+    if (!tokens || tokens.some(({ level }) => level > 50)) return codeBlock(text);
+    return new Markup(reader.renderer.render(tokens, reader.options, {}));
+  };
+}
+
+export const prose = renderer([]);
+
+/** For what a person typed, where `__init__` and `C:\*` mean just that. */
+export const typed = renderer(["emphasis", "strikethrough", "escape", "entity", "lheading", "link"]);

@@ -1,0 +1,74 @@
+/** The words and figures that the page and the Markdown have in common. All of it is plain text. */
+
+import type { Message, ToolResultPart } from "../../model/message.js";
+import { totalTokens } from "../../model/usage.js";
+import { withoutColour } from "../../secrets/plain.js";
+import type { Masking } from "./copy.js";
+import type { Overview } from "./overview.js";
+
+export const exact = new Intl.NumberFormat("en").format;
+export const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
+  .format;
+
+/** In UTC, so that a document says nothing of where it was made. */
+export function moment(time = ""): string {
+  const date = new Date(time);
+  return Number.isNaN(date.getTime()) ? "" : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}
+
+/** What would steer a terminal, or turn the text after it around. */
+const UNSEEN = /(?![\n\t])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+export const visible = (text: string): string =>
+  withoutColour(text)
+    .replace(/\r\n?/g, "\n")
+    .replace(UNSEEN, (char) => `⟨U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`);
+
+const MASKING_NOTES: Record<Masking, string> = {
+  redacted: "Redacted copy. What looked like a secret reads [REDACTED].",
+  sanitized: "Sanitized copy. All content was blanked, and only the structure is left.",
+};
+
+/** A header that was edited may say anything. */
+export const maskingNote = ({ state: { masked } }: Overview): string | undefined =>
+  masked && MASKING_NOTES[masked === "sanitized" ? masked : "redacted"];
+
+type Facts = [label: string, value: string][];
+const known = (facts: [string, string | undefined | false][]): Facts =>
+  facts.filter((fact): fact is Facts[0] => Boolean(fact[1]));
+
+export const circumstances = ({ state }: Overview): Facts =>
+  known([
+    ["Name", state.name],
+    ["Agent", state.source !== "turnlog" && state.source],
+    ["Profile", state.profile],
+    ["Model", state.model],
+    ["Started", moment(state.createdAt)],
+    ["Folder", state.workdir],
+  ]);
+
+export function totals({ state, prompts, usage }: Overview): Facts {
+  const sent = totalTokens(usage) - usage.output;
+  return known([
+    ["Prompts", exact(prompts.length)],
+    ["Messages", exact(state.messages)],
+    ["Tool calls", exact(state.toolCalls)],
+    ["Tokens", totalTokens(usage) > 0 && rounded(totalTokens(usage))],
+    ["Cache hits", sent > 0 && `${Math.round((100 * usage.cacheRead) / sent)}%`],
+    ["Cost", usage.costUsd !== null && `$${usage.costUsd.toFixed(usage.costUsd < 1 ? 4 : 2)}`],
+  ]);
+}
+
+export function speaker({ role, voice }: Message): string {
+  if (role === "system") return "System";
+  if (role !== "user") return voice === "sidechain" ? "Subagent" : "Assistant";
+  if (voice === "injected") return "Added by the host";
+  if (voice === "sidechain") return "To a subagent";
+  return voice === "queued" ? "User, meanwhile" : "User";
+}
+
+/** Nothing for a call that went well. */
+export function outcome(result: ToolResultPart | undefined): string | undefined {
+  if (!result) return "no result";
+  return result.exitCode ? `exit ${result.exitCode}` : result.isError ? "error" : undefined;
+}

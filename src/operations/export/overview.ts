@@ -1,0 +1,79 @@
+/** What a document must know of a whole session before it shows the first message. */
+
+import { type Message, opensTurn, textOf } from "../../model/message.js";
+import { isReread, type RecordOf } from "../../model/records.js";
+import { gist } from "../../model/text.js";
+import { totalTokens, type Usage } from "../../model/usage.js";
+import { applyRecord, emptyState, type SessionState, titleOf } from "../../sessions/state.js";
+import { toUsage } from "../../sessions/usage/sums.js";
+import { type UsageRow, UsageTally, usageRow } from "../../sessions/usage/tally.js";
+import type { CopiedSession } from "./copy.js";
+
+export interface Overview {
+  session: CopiedSession;
+  title: string;
+  state: SessionState;
+  /** The session's own, like `requests`: not what it inherited as a fork. */
+  usage: Usage;
+  requests: UsageRow[];
+  prompts: { seq: number; gist: string }[];
+  /** The last version of each message that was amended, by the first one's `seq`. */
+  amended: Map<number, RecordOf<"message">>;
+  /** Messages that a rewind left off the conversation's path. */
+  abandoned: Set<number>;
+  /** The compactions that were taken back. */
+  undone: Set<number | undefined>;
+}
+
+/** Walks back from the end. A rewind jumps, and what it jumps over is abandoned. */
+function abandonedIn(path: { seq: number; to?: number }[]): Set<number> {
+  const abandoned = new Set<number>();
+  let reached = Number.POSITIVE_INFINITY;
+  for (const { seq, to } of path.toReversed()) {
+    if (seq > reached) abandoned.add(seq);
+    else reached = to ?? seq;
+  }
+  return abandoned;
+}
+
+/** A prompt's words or, if it has none, what it holds: `(image)`. */
+export function promptText({ typed, content }: Message): string {
+  const words = typed?.trim() || textOf(content).trim();
+  return words || `(${content.find(({ type }) => type !== "text")?.type ?? "empty"})`;
+}
+
+export function overviewOf(session: CopiedSession): Overview {
+  const state = emptyState();
+  let tally = new UsageTally();
+  const prompts = new Map<number, string>();
+  const amended: Overview["amended"] = new Map();
+  const undone: Overview["undone"] = new Set();
+  const path: { seq: number; to?: number }[] = [];
+  for (const record of session.records()) {
+    applyRecord(state, record);
+    if (isReread(record)) {
+      tally = new UsageTally();
+      prompts.clear();
+    }
+    if (record.usage) tally.add(usageRow(record.seq, record.time, record.usage));
+    if (record.type === "rewind") path.push({ seq: record.seq, to: record.to });
+    if (record.type === "step") undone.add(record.undoes);
+    if (record.type !== "message") continue;
+    if (record.amends) amended.set(record.amends.seq, record);
+    else path.push({ seq: record.seq });
+    const seq = record.amends?.seq ?? record.seq;
+    if (opensTurn(record)) prompts.set(seq, gist(promptText(record), 120));
+  }
+  const title = state.masked === "sanitized" ? "Sanitized session" : titleOf(state);
+  return {
+    session,
+    title: gist(title || state.name || session.id, 120).replace(/ \S{0,24}…$/, " …"),
+    state,
+    usage: toUsage(tally.own),
+    requests: [...tally.rows.values()].filter((row) => !row.inherited && totalTokens(row) > 0),
+    prompts: Array.from(prompts, ([seq, gist]) => ({ seq, gist })),
+    amended,
+    abandoned: abandonedIn(path),
+    undone,
+  };
+}

@@ -1,0 +1,35 @@
+/** Finding what an id in a request stands for, when its session is not known. */
+
+import type { StoreContext } from "../catalog/store-context.js";
+import { heldBlob, recalled, unknownId } from "../context/recall.js";
+import { storedSource } from "../context/record-source.js";
+import { earlierSeq, referredSeq } from "../context/references.js";
+import { TurnlogError } from "../model/errors.js";
+import { artifactBytes } from "../sessions/artifacts/read.js";
+import { everySession } from "./list.js";
+
+/**
+ * A reference does not name its session, but its hash knows the right one. The newest are tried first.
+ * Blobs are shared, so in a scope one must be held by a session of that scope.
+ */
+export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
+  const seq = referredSeq(id);
+  if (earlierSeq(id) !== undefined)
+    throw new TurnlogError("bad_usage", `"${id}" has a meaning only within its session.`, {
+      hint: "session-log",
+    });
+  if (seq === undefined && context.scope === undefined) return artifactBytes(context.home, id);
+  for (const session of await everySession(context)) {
+    if (seq === undefined) {
+      const hash = heldBlob(storedSource(context.home, session.id), id);
+      if (hash) return artifactBytes(context.home, hash);
+      continue;
+    }
+    const text =
+      session.revision < seq
+        ? undefined
+        : recalled(storedSource(context.home, session.id), id, () => undefined);
+    if (text !== undefined) return Buffer.from(text);
+  }
+  throw unknownId(id, "any session");
+}

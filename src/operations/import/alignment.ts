@@ -1,0 +1,282 @@
+/**
+ * What has been imported from a source, and so what each entry of it adds now: nothing, a record, an
+ * amendment, or a rewind and then a record.
+ */
+
+import type { Reader, SourceEntry } from "../../agents/reader.js";
+import { countOf } from "../../context/entry.js";
+import { opensTurn } from "../../model/message.js";
+import {
+  type Draft,
+  type Edit,
+  isEdit,
+  isReread,
+  type Provenance,
+  type SessionRecord,
+} from "../../model/records.js";
+import { holdsMask } from "../../secrets/clean.js";
+import { ToolNames } from "../../sessions/tool-names.js";
+import { readRecords, recordsBackwards, type TranscriptFile } from "../../sessions/transcript.js";
+import type { Home } from "../../storage/home.js";
+import type { EntryPosition, KnownEntry, SavedEntries } from "./known-entries.js";
+import { KnownEntries, START } from "./known-entries.js";
+import type { HashedEntry } from "./line-reader.js";
+
+/** Whether a record changes the history, and so is a point that the conversation can go back to. */
+export const isConversationDraft = (record: Draft) =>
+  record.type === "compaction" ||
+  isEdit(record) ||
+  (record.type === "message" && record.voice !== "sidechain");
+
+/** Stands in for the hash of an entry that held a secret: one of the source and the record may have only the mask. */
+const scrubbedHash = ({ type, time }: Draft) => `scrubbed ${type} ${time}`;
+
+export interface SavedAlignment {
+  seq: number;
+  position: EntryPosition;
+  entries: SavedEntries;
+}
+
+export class EntryAlignment {
+  /** Keys that the source has given to entries that were imported under others. */
+  readonly aliases: [string, number][] = [];
+  tools = new ToolNames(() => []);
+  gaps = 0;
+  readonly #rewinds: Reader["rewinds"];
+  readonly #segments: Reader["segments"];
+  #known = new KnownEntries();
+  /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
+  #unmatched: Map<string, KnownEntry[]> | undefined;
+  readonly #matched = new Set<KnownEntry>();
+  #position = START;
+  /** The last message that the source has, if records were added after it and it was here already. */
+  #passed: KnownEntry | undefined;
+  #added = false;
+  /** For a source that is a list: the newest message that it has shown so far. */
+  #reached = START.tip;
+
+  constructor(reader: Reader, imported: Iterable<SessionRecord>) {
+    this.#rewinds = reader.rewinds;
+    this.#segments = reader.segments;
+    this.#catchUp(imported);
+  }
+
+  /** Goes on from what was saved at record `seq` of the transcript, and reads only what came after. */
+  static resume(reader: Reader, home: Home, file: TranscriptFile, saved: SavedAlignment): EntryAlignment {
+    function* before() {
+      for (const record of readRecords(home, file)) if (record.seq <= saved.seq) yield record;
+    }
+    const alignment = new EntryAlignment(reader, []);
+    alignment.#known = KnownEntries.resume(saved.entries, () => new EntryAlignment(reader, before()).#known);
+    alignment.#position = saved.position;
+    alignment.tools = new ToolNames(() => recordsBackwards(file));
+    alignment.#catchUp(readRecords(home, file, saved.seq));
+    return alignment;
+  }
+
+  /** `seq` is that of the transcript's last record, which must be all that has been placed. */
+  save(seq: number): SavedAlignment {
+    const { tip, turn } = this.#position;
+    return { seq, position: { tip, turn }, entries: this.#known.save() };
+  }
+
+  #catchUp(imported: Iterable<SessionRecord>): void {
+    for (const record of imported) {
+      if (isReread(record)) this.#known = new KnownEntries();
+      this.#learn(record, record.seq);
+      if (record.type !== "cursor") continue;
+      for (const [key, seq] of record.aliases ?? []) this.#known.alias(key, seq);
+      for (const [hash, seq] of record.hashes ?? []) this.#known.at(seq)?.hashes.push(hash);
+    }
+    this.#reached = this.#position.tip;
+  }
+
+  /** Says whether the entries that come next are the source's first ones again, or follow the last ones. */
+  begin(rereading: boolean): void {
+    this.#unmatched = undefined;
+    this.#passed = undefined;
+    this.#added = false;
+    this.gaps = 0;
+    this.#matched.clear();
+    if (!rereading) return;
+    this.#reached = START.tip;
+    this.#unmatched = new Map();
+    for (const stored of this.#known.all().reverse()) {
+      for (const hash of stored.hashes) {
+        const same = this.#unmatched.get(hash);
+        if (same) same.push(stored);
+        else this.#unmatched.set(hash, [stored]);
+      }
+    }
+  }
+
+  /** The records that `entry` adds, the first of which will be numbered `seq`. */
+  place(hashed: HashedEntry, seq: number): Draft[] {
+    const { entry, hash } = hashed;
+    const { draft, key, parent } = entry;
+    const sameKey = this.#known.withKey(key);
+    const withHash = (hash: string) =>
+      sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
+    const same =
+      withHash(hash) ??
+      (sameKey || this.#unmatched
+        ? (withHash(hashed.spellingHash()) ?? this.#takeScrubbed(entry, sameKey))
+        : undefined);
+    const known = same ?? sameKey;
+    if (known?.rewind) this.#reached = known.tip;
+    else if (known && known.tip === known.seq) this.#reached = Math.max(this.#reached, known.seq);
+    if (same) {
+      if (this.#unmatched) this.#matched.add(same);
+      if (key !== undefined && same !== sameKey) {
+        this.#known.alias(key, same.seq);
+        this.aliases.push([key, same.seq]);
+      }
+      if (this.#added && this.#unmatched && same.tip === same.seq) this.#passed = same;
+      return [];
+    }
+
+    const src: Provenance = { hash, key, parent };
+    if (typeof parent === "string" && !this.#known.withKey(parent)) {
+      src.gap = true;
+      this.gaps++;
+    }
+    draft.src = src;
+    const from = this.#known.withKey(entry.from);
+    if (draft.type === "message" && sameKey?.amends) draft.amends = sameKey.amends;
+    if (draft.type === "compaction" && from) draft.keepFrom = from.seq;
+    if (draft.type === "rewind" && from) draft.to = from.before;
+    if (draft.type === "rewind" && entry.after) draft.to = this.#known.withKey(entry.after)?.tip ?? draft.to;
+    if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
+    if (draft.type === "foreign") this.#aimEdit(draft, entry);
+
+    const to = sameKey ? undefined : (this.#cutBy(entry) ?? this.#rewoundTo(draft, src));
+    const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
+    for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
+    if (sameKey) return drafts;
+    if (isConversationDraft(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
+    // A list's late result is paired with its call wherever it lies, so it moves nothing.
+    if (draft.type === "message" && (this.#rewinds !== "list" || opensTurn(draft))) {
+      this.#added = true;
+      this.#passed = undefined;
+    }
+    return drafts;
+  }
+
+  /** A message that turned up in the middle of the source was appended here, but the conversation ends where it did. */
+  finish(time: string): Draft[] {
+    if (!this.#passed) return [];
+    this.#position = this.#passed;
+    return [{ type: "rewind", to: this.#passed.seq, time }];
+  }
+
+  /**
+   * A list's messages match only in order. A second "go on" is then never taken for one that the source
+   * has dropped, and what follows a changed message follows it here too.
+   */
+  #takeByContent({ draft, key }: SourceEntry, hash: string): KnownEntry | undefined {
+    const candidates = this.#unmatched?.get(hash);
+    if (this.#rewinds !== "list") return candidates?.pop();
+    if (key !== undefined) return undefined;
+    let stored = candidates?.pop();
+    while (stored && isConversationDraft(draft) && stored.seq <= this.#reached) stored = candidates?.pop();
+    return stored;
+  }
+
+  /** A message that has a key is not matched this loosely, since amending it does no harm. */
+  #takeScrubbed(entry: SourceEntry, sameKey: KnownEntry | undefined): KnownEntry | undefined {
+    const { draft, key } = entry;
+    const hash = scrubbedHash(draft);
+    if (key !== undefined)
+      return draft.type !== "message" && sameKey?.hashes.includes(hash) && holdsMask(draft)
+        ? sameKey
+        : undefined;
+    if (!this.#unmatched?.has(hash) || !holdsMask(draft)) return undefined;
+    let stored = this.#takeByContent(entry, hash);
+    while (stored && this.#matched.has(stored)) stored = this.#takeByContent(entry, hash);
+    return stored;
+  }
+
+  #aimEdit(draft: Draft & Edit, { omits = [], rewrites }: SourceEntry): void {
+    const messageAt = (key: string | undefined) => this.#known.withKey(key)?.amends?.seq;
+    const omitted = omits.flatMap((key) => messageAt(key) ?? []);
+    const rewritten = messageAt(rewrites);
+    if (omitted.length > 0) draft.omits = omitted;
+    if (rewritten !== undefined) draft.rewrites = rewritten;
+  }
+
+  /** The last message before the last `turns` prompts, or before all of them if there are fewer. */
+  #beforeLast(turns: number): number {
+    let position = this.#position;
+    for (let left = turns; left > 0 && position.turn > 0; left--)
+      position = this.#known.at(this.#known.at(position.turn)?.before ?? 0) ?? START;
+    return position.tip;
+  }
+
+  /** Where the conversation goes on from, if an entry that is no rewind says that it drops some of it. */
+  #cutBy({ draft, after, replacesFrom }: SourceEntry): number | undefined {
+    let { tip } = this.#position;
+    if (draft.type === "message") tip = this.#known.withKey(after)?.tip ?? tip;
+    if (replacesFrom !== undefined) {
+      for (
+        let stored = this.#known.at(tip);
+        stored && (stored.ordinal ?? 0) >= replacesFrom;
+        stored = this.#known.at(tip)
+      )
+        tip = stored.before;
+    }
+    return tip === this.#position.tip ? undefined : tip;
+  }
+
+  #after({ parent }: Provenance): EntryPosition {
+    return parent === null ? START : (this.#known.withKey(parent) ?? this.#position);
+  }
+
+  #rewoundTo(draft: Draft, src: Provenance): number | undefined {
+    if (this.#rewinds === "list") {
+      const telling =
+        src.key === undefined ? isConversationDraft(draft) : draft.type === "message" && opensTurn(draft);
+      return telling && this.#reached !== this.#position.tip ? this.#reached : undefined;
+    }
+    const after = this.#after(src);
+    const rewound =
+      this.#rewinds === "any message"
+        ? (draft.type === "message" || isConversationDraft(draft)) && after.tip !== this.#position.tip
+        : this.#rewinds === "prompts" &&
+          draft.type === "message" &&
+          opensTurn(draft) &&
+          after.turn !== this.#position.turn;
+    return rewound ? after.tip : undefined;
+  }
+
+  #learn(record: Draft, seq: number): void {
+    if (record.type === "rewind") this.#position = this.#known.at(record.to) ?? START;
+    const { src } = record;
+    if (!src) return;
+    const message = record.type === "message" ? record : undefined;
+    const spoken = isConversationDraft(record);
+    let stored = this.#known.withKey(src.key);
+    if (stored) stored.hashes.push(src.hash);
+    else {
+      const { tip, turn } = this.#after(src);
+      stored = {
+        seq,
+        before: tip,
+        rewind: record.type === "rewind",
+        ordinal: this.#segments?.ordinalOf(record.native),
+        hashes: [src.hash],
+        tip: spoken ? seq : tip,
+        turn: message && opensTurn(message) ? seq : turn,
+      };
+      this.#known.add(stored, src.key);
+      if (spoken) this.#position = stored;
+    }
+    if (record.scrubbed) stored.hashes.push(scrubbedHash(record));
+    if (!message) return;
+    stored.amends = {
+      seq: stored.amends?.seq ?? seq,
+      toolCalls: countOf(message, "tool_call"),
+      toolResults: countOf(message, "tool_result"),
+    };
+    this.tools.note(message);
+  }
+}

@@ -1,0 +1,88 @@
+/** Reading another program's SQLite database, which it may be writing at this moment. */
+import { existsSync, realpathSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+import type { SqlQuery } from "../../agents/reader.js";
+import { messageOf, TurnlogError } from "../../model/errors.js";
+import type { JsonObject } from "../../model/json.js";
+import type { FileView } from "../../storage/file-view.js";
+import { Database, sqliteFailure } from "../../storage/sqlite.js";
+import { databaseStamp } from "../../storage/watch.js";
+
+const MAGIC = Buffer.from("SQLite format 3\0");
+
+export const isDatabase = (view: FileView): boolean => view.bytes(0, MAGIC.length).equals(MAGIC);
+
+/** The driver refuses an integer that a number cannot hold exactly. This rounds it, as `JSON.parse` would. */
+const asNumberIfHuge = (column: string) =>
+  `iif(typeof(${column}) = 'integer' AND abs(${column} + 0.0) > ${Number.MAX_SAFE_INTEGER}, ${column} + 0.0, ${column})`;
+
+/**
+ * The driver cannot finalize a prepared statement, and a connection that has had one keeps its files and
+ * locks after `close`, until it is collected as garbage. That would be in the way of the database's owner.
+ * So nothing is prepared here: a query becomes a view, whose rows are handed to a function.
+ * Values reach it through another function, and are never part of its text.
+ */
+function querying(db: Database): SqlQuery {
+  let rows: unknown[][] = [];
+  let bound: string[] = [];
+  db.define("argument", (index) => bound[Number(index)], { constant: true });
+  db.define("emit", (...values) => rows.push(values));
+  const emitted = (sql: string) => {
+    rows = [];
+    db.exec(sql);
+    return rows;
+  };
+  return (sql, ...values) => {
+    bound = values;
+    db.exec(`DROP VIEW IF EXISTS temp.asked; CREATE TEMP VIEW asked AS ${sql}`);
+    const names = emitted("SELECT emit(name) FROM pragma_table_info('asked', 'temp')").map(String);
+    const columns = names.map((name) => asNumberIfHuge(`"${name.replaceAll('"', '""')}"`));
+    return emitted(`SELECT emit(${columns.join()}) FROM temp.asked`).map(
+      (row) => Object.fromEntries(names.map((name, index) => [name, row[index]])) as JsonObject,
+    );
+  };
+}
+
+function inSnapshot<T>(location: string | URL, read: (query: SqlQuery) => T): T {
+  const db = new Database(location, { readOnly: true });
+  try {
+    db.exec("PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY; BEGIN");
+    return read(querying(db));
+  } finally {
+    db.close();
+  }
+}
+
+/**
+ * Even a read-only connection creates a `-wal` and a `-shm` file. If there is no log, nobody has the
+ * database open, and it is read as a plain file, which leaves nothing behind. That takes no lock, so the
+ * outcome counts only if the file has not changed meanwhile.
+ */
+function leavingNoTrace<T>(path: string, read: (query: SqlQuery) => T): T {
+  for (let tries = 3; tries > 0 && !existsSync(`${path}-wal`) && !existsSync(`${path}-journal`); tries--) {
+    const before = databaseStamp(path, 0);
+    try {
+      const result = inSnapshot(new URL("?immutable=1", pathToFileURL(path)), read);
+      if (databaseStamp(path, 0) === before) return result;
+    } catch (error) {
+      if (databaseStamp(path, 0) === before) throw error;
+    }
+  }
+  return inSnapshot(path, read);
+}
+
+/** Runs `read` on the database as it is at one instant. It may be run more than once. */
+export function readingDatabase<T>(path: string, read: (query: SqlQuery) => T): T {
+  try {
+    return leavingNoTrace(realpathSync(path), read);
+  } catch (cause) {
+    const failure = sqliteFailure(cause);
+    if (!failure) throw cause;
+    const advice =
+      failure === "busy"
+        ? "Try again in a moment."
+        : "Export the sessions with their agent, and import those files.";
+    const message = `Cannot read the database ${path} (${messageOf(cause)}). ${advice}`;
+    throw new TurnlogError(failure === "busy" ? "busy" : "bad_input", message, { cause });
+  }
+}

@@ -1,0 +1,126 @@
+/** Counting what agents write that their readers do not know. All of it is kept, but it may be something that matters. */
+import type { Reader } from "../../agents/reader.js";
+import { loadReaders } from "../../agents/registry.js";
+import { describeUnknown, type Unknown, unknownBlocks } from "../../agents/unknown.js";
+import { explained, TurnlogError } from "../../model/errors.js";
+import { asArray, asObject, asString } from "../../model/json.js";
+import type { Cursor, Draft } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { gist } from "../../model/text.js";
+import { readRecords, transcriptFile } from "../../sessions/transcript.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { loadSealed, saveSealed } from "../../storage/sealed-file.js";
+import type { Environment } from "../../workspaces/environment.js";
+import { recognize } from "./detect.js";
+import { agentFiles } from "./discover.js";
+import { SiblingFiles } from "./sibling-files.js";
+
+/** A file can make up any number of kinds. */
+const NAMES_KEPT = 50;
+
+/** A file that cannot be read is the business of the sync or the check that reports it. */
+async function ifReadable(look: () => void | Promise<void>): Promise<void> {
+  try {
+    await look();
+  } catch (error) {
+    if (!(explained(error) instanceof TurnlogError)) throw error;
+  }
+}
+
+/** All that is unknown in the store's imported sessions, and in the agents' databases on this machine. */
+export async function findUnknown(
+  { home, env, places }: Environment,
+  sessions: Summary[],
+): Promise<Unknown[]> {
+  const drift = new Drift();
+  const quiet = withoutWarnings(home);
+  const readers = new Map((await loadReaders()).map((reader) => [reader.source, reader]));
+  for (const { id, format, source, sourceId, rereadAt } of sessions) {
+    const reader = readers.get(source);
+    if (!reader || sourceId === null) continue;
+    await ifReadable(() => {
+      const kinds: string[] = [];
+      for (const record of readRecords(quiet, transcriptFile(home, id, format), rereadAt ?? 0)) {
+        // A message that was appended here is not the agent's.
+        if (record.type === "message" && !record.src) continue;
+        for (const kind of unknownKinds(reader, record)) kinds.push(kind);
+        if (record.type === "cursor") drift.noteKinds(reader, record, kinds.splice(0));
+      }
+    });
+  }
+  for (const { agent, files } of agentFiles(env, places.userHome)) {
+    for (const path of readers.get(agent.id)?.database ? files : []) {
+      await ifReadable(async () => {
+        const found = await recognize(quiet, path, new SiblingFiles());
+        if (found.kind === "database") drift.noteTables(found.source, found.unknownTables);
+      });
+    }
+  }
+  return drift.all();
+}
+
+/** The kinds of entry or of block in a record that its reader does not know. */
+export function unknownKinds({ passesOver }: Reader, record: Draft): string[] {
+  if (record.type === "message") return unknownBlocks(record.content);
+  // An unreadable line has had a warning of its own.
+  const isNew =
+    record.type === "foreign" && record.kind !== "unreadable" && !passesOver.includes(record.kind);
+  return isNew ? [record.kind] : [];
+}
+
+export class Drift {
+  readonly #found = new Map<
+    string,
+    { source: string; version: string | null; kinds: Map<string, number>; tables: Set<string> }
+  >();
+
+  /** `kinds` are the unknown ones of some records, and `cursor` is the one that follows them. */
+  noteKinds({ source }: Reader, cursor: Cursor, kinds: string[]): void {
+    for (const kind of kinds) {
+      const counts = this.#of(source, asString(cursor.memory.$agentVersion) ?? null).kinds;
+      const name = gist(kind, 60);
+      if (counts.has(name) || counts.size < NAMES_KEPT) counts.set(name, (counts.get(name) ?? 0) + 1);
+    }
+  }
+
+  noteTables(source: string, tables: string[]): void {
+    for (const table of tables.slice(0, NAMES_KEPT)) this.#of(source, null).tables.add(gist(table, 60));
+  }
+
+  all(): Unknown[] {
+    return Array.from(this.#found.values(), ({ kinds, tables, ...agent }) => ({
+      ...agent,
+      kinds: Object.fromEntries(kinds),
+      tables: [...tables],
+    }));
+  }
+
+  /** Warns of what this store has not been warned of before. */
+  report(home: Home): void {
+    if (this.#found.size === 0) return;
+    const told = new Set(asArray(asObject(loadSealed(home.paths.reported)).names));
+    for (const unknown of this.all()) {
+      const { source, version } = unknown;
+      const isNew = (name: string) => told.size < told.add(`${source} ${version} ${name}`).size;
+      const kinds = Object.entries(unknown.kinds).filter(([kind]) => isNew(kind));
+      const tables = unknown.tables.filter(isNew);
+      if (kinds.length + tables.length > 0)
+        home.warn({
+          code: "unknown_kind",
+          message: describeUnknown({ ...unknown, kinds: Object.fromEntries(kinds), tables }),
+        });
+    }
+    saveSealed(home.paths.reported, { names: [...told] });
+  }
+
+  #of(source: string, version: string | null) {
+    const found = this.#found.get(`${source} ${version}`) ?? {
+      source,
+      version,
+      kinds: new Map(),
+      tables: new Set(),
+    };
+    this.#found.set(`${source} ${version}`, found);
+    return found;
+  }
+}

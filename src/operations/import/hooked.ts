@@ -1,0 +1,85 @@
+/** Importing the one session that an agent is working in. The agent is waiting, so the index is left to the next reader. */
+
+import { existsSync, statSync } from "node:fs";
+import { versionOf } from "../../agents/reader.js";
+import { agentById } from "../../agents/registry.js";
+import type { Caller } from "../../files/hooks/events.js";
+import type { TurnCount } from "../../files/hooks/history.js";
+import { TurnlogError } from "../../model/errors.js";
+import { FORMAT_VERSION } from "../../model/records.js";
+import { loadFold } from "../../sessions/fold.js";
+import { lockSession } from "../../sessions/session-lock.js";
+import { staging } from "../../sessions/staged.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import { holding } from "../../storage/lock.js";
+import { deletedIds } from "../../storage/store-log.js";
+import type { Environment } from "../../workspaces/environment.js";
+import { notATranscript, recognize, recognizeAs } from "./detect.js";
+import { childSources } from "./find-sources.js";
+import { ImportRun } from "./import-run.js";
+import { SiblingFiles } from "./sibling-files.js";
+
+/** A session that its owner deleted stays deleted. */
+export async function importHooked(
+  environment: Environment,
+  path: string,
+  mayBeUnwritten = false,
+  agent?: string,
+): Promise<void> {
+  if (mayBeUnwritten && !existsSync(path)) return;
+  const { home } = environment;
+  const run = new ImportRun(home, environment);
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new TurnlogError("not_found", `There is no file or folder ${path}.`);
+  if (!stats.isFile())
+    throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
+  const siblings = new SiblingFiles(home);
+  // An agent that waits for its hook should not wait for every other agent's reader to load.
+  const own = agent === undefined ? undefined : await recognizeAs(home, path, siblings, [agent]);
+  const found = own && own.kind !== "unknown" ? own : await recognize(home, path, siblings);
+  if (found.kind === "database") await run.gather(found);
+  else if (found.kind !== "foreign") throw notATranscript({ ...found, kind: "unknown" });
+  else
+    for (const source of [found, ...(await childSources(home, found, siblings))])
+      await run.take(source, "hook");
+  for (const { message } of run.failed) home.warn({ code: "skipped", message });
+}
+
+/** Agents announce a prompt before they write it down, so this counts the turns before it. */
+export async function countTurns(
+  environment: Environment,
+  caller: Caller,
+  agent: string,
+): Promise<TurnCount> {
+  const { root, transcript, sharedTranscript } = caller;
+  const imported = transcript !== undefined && !sharedTranscript && existsSync(transcript);
+  if (imported) await importHooked(environment, transcript, false, agent);
+  const file = findTranscript(environment.home, root);
+  return {
+    turns: file ? loadFold(environment.home, file).state.turns : 0,
+    current: imported && file !== undefined,
+  };
+}
+
+/** Lists a session from its first prompt, which its agent has yet to write down. The next import fills it. */
+export async function announceSession(
+  environment: Environment,
+  agent: string,
+  caller: Caller,
+  prompt: string,
+): Promise<void> {
+  const { home } = environment;
+  const { root: id, sourceId, project: workdir } = caller;
+  const isWanted = () => !findTranscript(home, id) && !deletedIds(home).has(id);
+  const reader = caller.session === id && isWanted() && (await agentById(agent)?.reader())?.reader;
+  if (!reader) return;
+  const { format } = await environment.importSettings(workdir);
+  const header = { type: "header", format: FORMAT_VERSION, id, source: agent, sourceId, workdir } as const;
+  await holding(lockSession(home, id), async () => {
+    if (!isWanted()) return;
+    await staging(home, id, format, (staged) => {
+      staged.append([{ ...header, reader: versionOf(reader), announced: prompt }]);
+      staged.publish();
+    });
+  });
+}

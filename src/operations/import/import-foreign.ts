@@ -1,0 +1,251 @@
+/** Brings one session up to date with another agent's file. The file is only read. */
+import { type Reader, versionOf } from "../../agents/reader.js";
+import { asObject } from "../../model/json.js";
+import { type Cursor, FORMAT_VERSION, type Header } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { draftCleaner } from "../../secrets/clean.js";
+import type { Appender } from "../../sessions/appender.js";
+import type { Bookmark } from "../../sessions/bookmark.js";
+import { loadFold, loadImportState, saveImportState } from "../../sessions/fold.js";
+import { PreviewTranscript } from "../../sessions/preview.js";
+import { lockSession } from "../../sessions/session-lock.js";
+import { staging } from "../../sessions/staged.js";
+import {
+  endOf,
+  findTranscript,
+  hasOnlyGrown,
+  itemsNewestFirst,
+  readRecords,
+  recordsBackwards,
+  type TranscriptFile,
+} from "../../sessions/transcript.js";
+import { TranscriptWriter } from "../../sessions/writer.js";
+import { keepingBlobs } from "../../storage/blobs.js";
+import { ifPresent } from "../../storage/files.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { holding } from "../../storage/lock.js";
+import { EntryAlignment, type SavedAlignment } from "./alignment.js";
+import { Feed } from "./feed.js";
+import { heal, isOutdated } from "./heal.js";
+import { type Importer, type Job, readEntries } from "./read-entries.js";
+import { appendNewReading, holdsExcerpt, reread } from "./reread.js";
+import { companionsVersion } from "./sibling-files.js";
+import { type ForeignSource, idOf, sourceLineage } from "./source.js";
+
+// Keeping an alignment between imports of a long session, so that each costs only what is new.
+
+/** Raise it when the saved form or the rules of alignment change. */
+const VERSION = 3;
+/** A shorter transcript is read again about as quickly. */
+const WORTH_SAVING_BYTES = 512 * 1024;
+
+/** The caller holds the session's lock. */
+function saveAlignment(home: Home, file: TranscriptFile, alignment: EntryAlignment, seq: number): void {
+  const upTo = endOf(file);
+  if (upTo.size >= WORTH_SAVING_BYTES)
+    saveImportState(home, file.id, { version: VERSION, upTo, ...alignment.save(seq) });
+}
+
+/** From what was saved, if the transcript has only grown since, and else from all of it. */
+function loadAlignment(home: Home, file: TranscriptFile, reader: Reader): EntryAlignment {
+  // Opening the session has reported any damage.
+  const quiet = withoutWarnings(home);
+  const state = asObject(loadImportState(home, file.id));
+  const saved =
+    state.version === VERSION ? (state as unknown as SavedAlignment & { upTo: Bookmark }) : undefined;
+  return saved && hasOnlyGrown(file, saved.upTo)
+    ? EntryAlignment.resume(reader, quiet, file, saved)
+    : new EntryAlignment(reader, readRecords(quiet, file));
+}
+
+async function fill(job: Job, staged: Appender, overrides: Partial<Header>): Promise<EntryAlignment> {
+  const { reader, identity } = job.source;
+  const { sourceId, workdir, profile, agentTitle } = identity;
+  staged.append([
+    draftCleaner(job.home)({
+      type: "header",
+      time: identity.createdAt ?? job.feed.time,
+      format: FORMAT_VERSION,
+      id: staged.id,
+      source: reader.source,
+      sourceId,
+      ...sourceLineage(job.source),
+      reader: versionOf(reader),
+      workdir,
+      profile,
+      agentTitle,
+      ...overrides,
+    }),
+  ]);
+  const alignment = new EntryAlignment(reader, []);
+  await readEntries(job, staged, alignment);
+  return alignment;
+}
+
+/** The last cursor, unless a half-written batch follows it. */
+export function lastCursor(file: TranscriptFile): Cursor | undefined {
+  for (const item of itemsNewestFirst(file)) {
+    if (item.kind === "torn") continue;
+    if (item.kind !== "record" || item.record.src) return undefined;
+    if (item.record.type === "cursor") return item.record;
+  }
+  return undefined;
+}
+
+/** Whether a snapshot is here already. It takes no lock, so a database of thousands is checked in a moment. */
+export function isImported(home: Home, source: ForeignSource): boolean {
+  const file = source.snapshot && findTranscript(home, idOf(source));
+  if (!file) return false;
+  const isWhole = () => {
+    const { $version, $companions } = lastCursor(file)?.memory ?? {};
+    const current = $version === source.snapshot?.version && $companions === companionsVersion(source);
+    const fold = current && loadFold(home, file);
+    return fold && fold.damage.count === 0 && !isOutdated(fold, source.reader);
+  };
+  return ifPresent(isWhole) ?? false;
+}
+
+/** What the agent had not written yet when the session was first imported. */
+function addLateFacts({ home, source }: Job, writer: Appender): void {
+  const { workdir, profile, agentTitle } = source.identity;
+  const late = Object.entries({ workdir, profile, agentTitle, ...sourceLineage(source) }).filter(
+    ([fact, value]) => value !== undefined && Object(writer.fold.state)[fact] === undefined,
+  );
+  if (late.length > 0) writer.append([draftCleaner(home)({ type: "update", ...Object.fromEntries(late) })]);
+}
+
+/** Gives false, having appended no entry, if what is here is only an excerpt of the source. */
+async function extend(
+  job: Job<Feed>,
+  writer: TranscriptWriter | PreviewTranscript,
+  hurried: boolean,
+): Promise<boolean> {
+  const { home, source, feed } = job;
+  addLateFacts(job, writer);
+  // Damage here is mended from the source, by reading all of it again.
+  const cursor = writer.fold.damage.count === 0 ? lastCursor(writer.file) : undefined;
+  const resumed = feed.resume(cursor, hurried);
+  if (resumed ? feed.exhausted : feed.isCoveredBy(cursor)) return true;
+  if (!resumed && writer.fold.damage.count === 0 && (await holdsExcerpt(home, source, writer.file)))
+    return false;
+  const alignment = resumed
+    ? loadAlignment(home, writer.file, source.reader)
+    : new EntryAlignment(source.reader, readRecords(withoutWarnings(home), writer.file));
+  alignment.begin(!resumed);
+  await readEntries(job, writer, alignment);
+  if (!job.dryRun) saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
+  return true;
+}
+
+/** How the source compares with the one that was last read, where an agent keeps a session in two. */
+function rankAgainstStored(
+  { reader, snapshot }: ForeignSource,
+  file: TranscriptFile,
+): "richer" | "poorer" | undefined {
+  for (const record of reader.prefersDatabase ? recordsBackwards(file) : []) {
+    if (record.type !== "cursor") continue;
+    // Only a cursor in a file of lines has an offset.
+    if (snapshot?.inDatabase) return record.offset > 0 ? "richer" : undefined;
+    return record.offset === 0 ? "poorer" : undefined;
+  }
+  return undefined;
+}
+
+export interface ImportOutcome {
+  id: string;
+  /** How many records are new. */
+  added: number;
+  created: boolean;
+  /** An earlier import of it was wrong, and has been corrected. */
+  corrected?: boolean;
+  /** It holds no message. */
+  blank?: boolean;
+  /** It goes on from a file that was not found. */
+  lacking?: boolean;
+  /** In a dry run: the session as it would be. */
+  preview?: Summary;
+}
+
+/** The dry run of `importForeign`. It takes no lock, and reads the source as an import would. */
+export async function previewForeign(
+  importer: Importer,
+  source: ForeignSource,
+  { unwanted }: { unwanted?(source: ForeignSource): boolean },
+): Promise<ImportOutcome | undefined> {
+  const { home, settings } = importer;
+  const id = idOf(source);
+  const file = findTranscript(home, id);
+  if (!file && unwanted?.(source)) return undefined;
+  const target = new PreviewTranscript(home, id, settings.format);
+  const had = target.fold.state.revision;
+  const rank = file && rankAgainstStored(source, file);
+  await Feed.reading(home, source, async (feed) => {
+    const job = { ...importer, source, feed };
+    if (!file) await fill(job, target, {});
+    else if (rank === "richer" || (!rank && !(await extend(job, target, false))))
+      await appendNewReading(job, target);
+  });
+  const { revision, messages } = target.fold.state;
+  return { id, added: revision - had, created: !file, blank: messages === 0, preview: target.summary() };
+}
+
+/**
+ * Creates or extends the session that belongs to the source. `unwanted` is asked under the session's
+ * lock, so a deletion either comes first and is seen, or comes after. `hurried` is as for `Feed.resume`.
+ */
+export function importForeign(
+  importer: Importer,
+  source: ForeignSource,
+  { unwanted, hurried = false }: { unwanted?(source: ForeignSource): boolean; hurried?: boolean },
+): Promise<ImportOutcome | undefined> {
+  const { home, settings } = importer;
+  const id = idOf(source);
+  const create = (feed: Feed) =>
+    staging(home, id, settings.format, async (staged) => {
+      const alignment = await fill({ ...importer, source, feed }, staged, {});
+      await staged.publishAsync();
+      if (hurried) saveAlignment(home, staged.file, alignment, staged.fold.state.revision);
+      const { revision, messages } = staged.fold.state;
+      return { id, added: revision, created: true, blank: messages === 0, lacking: feed.isLacking };
+    });
+  const update = async (feed: Feed, file: TranscriptFile): Promise<ImportOutcome> => {
+    const job = { ...importer, source, feed };
+    const rank = rankAgainstStored(source, file);
+    if (rank === "poorer") return { id, added: 0, created: false };
+    let writer = new TranscriptWriter(home, file);
+    const outdated = isOutdated(writer.fold, source.reader);
+    const corrected = outdated && (await heal(importer, source.reader, file));
+    if (outdated) writer = new TranscriptWriter(home, file);
+    const { revision } = writer.fold.state;
+    let extended: boolean;
+    try {
+      extended = rank !== "richer" && (await extend(job, writer, hurried));
+    } finally {
+      writer.close();
+    }
+    const { state } = extended ? writer.fold : await reread(job, file);
+    const added = state.revision - revision;
+    const blank = state.messages === 0;
+    return { id, added, created: false, corrected, blank, lacking: feed.isLacking };
+  };
+  return holding(lockSession(home, id), () => {
+    const file = findTranscript(home, id);
+    if (!file && unwanted?.(source)) return undefined;
+    return keepingBlobs(home, () =>
+      Feed.reading(home, source, (feed) => (file ? update(feed, file) : create(feed))),
+    );
+  });
+}
+
+/** Fills `staged` with a copy of the source that later imports leave alone. Call it inside `keepingBlobs`. */
+export function copyForeign(
+  importer: Importer,
+  source: ForeignSource,
+  staged: Appender,
+  place: Pick<Header, "name" | "parentId">,
+): Promise<unknown> {
+  const overrides = { sourceId: undefined, copyOf: idOf(source), ...place };
+  return Feed.reading(importer.home, source, (feed) =>
+    fill({ ...importer, source, feed }, staged, overrides),
+  );
+}

@@ -1,0 +1,243 @@
+/** One import or one sync: what its files share, and how it gets past a bad one. */
+import type { Reader } from "../../agents/reader.js";
+import type { Unknown } from "../../agents/unknown.js";
+import type { Settings } from "../../config/settings.js";
+import { type ErrorCode, errno, explained, TurnlogError } from "../../model/errors.js";
+import { importedId } from "../../model/ids.js";
+import { loadFold } from "../../sessions/fold.js";
+import { lockSession } from "../../sessions/session-lock.js";
+import { findTranscript, readRecords } from "../../sessions/transcript.js";
+import { TranscriptWriter } from "../../sessions/writer.js";
+import { keepingBlobs } from "../../storage/blobs.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { holding } from "../../storage/lock.js";
+import { deletedIds } from "../../storage/store-log.js";
+import { stampOf } from "../../storage/watch.js";
+import type { Environment } from "../../workspaces/environment.js";
+import { type DetectedFile, recognizeAs } from "./detect.js";
+import { Drift } from "./drift.js";
+import { Feed } from "./feed.js";
+import { heal, isOutdated } from "./heal.js";
+import {
+  type ImportOutcome,
+  importForeign,
+  isImported,
+  lastCursor,
+  previewForeign,
+} from "./import-foreign.js";
+import type { Importer } from "./read-entries.js";
+import { SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, idOf } from "./source.js";
+
+export interface Failure {
+  path: string;
+  code: ErrorCode;
+  message: string;
+}
+
+/** Gives the settings for a session that ran in `workdir`. Each session is imported by its own project's. */
+export type SettingsSource = Pick<Environment, "importSettings">;
+
+// Before it knew an agent, turnlog took that agent's files for those of a look-alike. An id is derived from the
+// agent, so the right reading is a session of its own. The wrong one may have been named or added to since,
+// so it is not deleted: it is archived, and the user is told.
+
+/** The ids that the source would have had. A list of messages goes by how it opens, so there the path must agree too. */
+async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
+  const { reader, identity, path, snapshot } = source;
+  const agents = reader.mistakenFor ?? [];
+  const ids = agents.map((agent) => importedId(agent, identity.key ?? identity.sourceId));
+  const misread = snapshot?.inDatabase
+    ? undefined
+    : await recognizeAs(home, path, new SiblingFiles(), agents);
+  if (misread?.kind !== "foreign" || !misread.identity.tentative) return ids;
+  const file = findTranscript(home, idOf(misread));
+  return file && lastCursor(file)?.path === path ? [file.id] : [];
+}
+
+/** Call it once, when the source's own session has been created. */
+async function archiveMistaken(home: Home, source: ForeignSource): Promise<void> {
+  for (const id of (await formerIds(home, source)).filter((each) => findTranscript(home, each))) {
+    await holding(lockSession(home, id), () => {
+      const file = findTranscript(home, id);
+      if (!file) return;
+      const writer = new TranscriptWriter(home, file);
+      try {
+        if (!writer.fold.state.archived) writer.append([{ type: "update", archived: true }]);
+      } finally {
+        writer.close();
+      }
+      const message = `An older turnlog took ${source.path} for ${writer.fold.state.source}'s, and imported it as session ${id}. It is now read as ${source.reader.source}'s, in session ${idOf(source)}. The earlier session was archived, and can be deleted.`;
+      home.warn({ code: "skipped", message });
+    });
+  }
+}
+
+/**
+ * Some formats have no id, or one that is not unique: two runs of a benchmark's task begin alike. Such a
+ * source belongs to the session of that id if it is the same file, or tells the same story as far as
+ * both go. Otherwise its path becomes part of its id.
+ */
+async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignSource> {
+  const { identity, path } = source;
+  const existing = identity.tentative && findTranscript(home, idOf(source));
+  if (!existing) return source;
+  const apart = {
+    ...source,
+    identity: { ...identity, key: `${identity.key ?? identity.sourceId}\0${path}` },
+  };
+  if (findTranscript(home, idOf(apart))) return apart;
+
+  // The import that follows reports whatever is wrong with either file.
+  const quiet = withoutWarnings(home);
+  const here: string[] = [];
+  for (const record of readRecords(quiet, existing)) {
+    if (record.type === "cursor" && record.path === path) return source;
+    if (record.type === "message" && record.src) here.push(record.src.hash);
+  }
+  const known = new Set(here);
+  const there = await Feed.reading(quiet, source, (feed) =>
+    Array.from(feed.portions(), ({ entries }) =>
+      entries.flatMap(({ entry, hash, spellingHash }) =>
+        entry.draft.type !== "message" ? [] : known.has(hash) ? hash : spellingHash(),
+      ),
+    ).flat(),
+  );
+  const given = new Set(there);
+  return there.every((hash) => known.has(hash)) || here.every((hash) => given.has(hash)) ? source : apart;
+}
+
+// The imported sessions that the user deleted. Only an import of their own file brings them back.
+
+/** Gives a test that is up to date whenever it is asked. A later subagent of a deleted session is unwanted too. */
+function deletedSessions(home: Home): (source: ForeignSource) => boolean {
+  let stamp: string | undefined;
+  let ids = new Set<string>();
+  const gone = (id: string) => ids.has(id) && !findTranscript(home, id);
+  return (source) => {
+    const now = stampOf(home.paths.storeLog);
+    if (now !== stamp) ids = deletedIds(home);
+    stamp = now;
+    const { parentKey } = source.identity;
+    return (
+      gone(idOf(source)) || (parentKey !== undefined && gone(importedId(source.reader.source, parentKey)))
+    );
+  };
+}
+
+export class ImportRun {
+  readonly failed: Failure[] = [];
+  readonly dryRun: boolean;
+  readonly #home: Home;
+  /** The sessions that a dry run has counted. Another file of one of them is taken to add nothing. */
+  readonly #previewed = new Set<string>();
+  readonly #drift = new Drift();
+  readonly #settingsSource: SettingsSource;
+  /** By the sessions' folder. */
+  readonly #settings = new Map<string | undefined, Settings>();
+  readonly #deleted: (source: ForeignSource) => boolean;
+
+  constructor(home: Home, settingsSource: SettingsSource, { dryRun = false } = {}) {
+    this.dryRun = dryRun;
+    this.#home = home;
+    this.#settingsSource = settingsSource;
+    this.#deleted = deletedSessions(home);
+  }
+
+  /**
+   * Imports one session. A person who names it brings it back even if it was deleted. A hook does not, and
+   * its agent is waiting.
+   */
+  async take(given: ForeignSource, by: "person" | "hook"): Promise<ImportOutcome[]> {
+    const source = await withUniqueId(this.#home, given);
+    const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};
+    const outcome = await this.#import(source, how);
+    return outcome ? [outcome] : [];
+  }
+
+  /** Imports a file's sessions, which nobody named, but for those that were deleted. `whole` says that none failed or lacks a part. */
+  async gather(
+    found: ForeignSource | (DetectedFile & { kind: "database" }),
+  ): Promise<{ outcomes: ImportOutcome[]; whole: boolean }> {
+    if (found.kind === "database") this.#drift.noteTables(found.source, found.unknownTables);
+    const sources = found.kind === "database" ? found.sessions : [found];
+    const outcomes: ImportOutcome[] = [];
+    let whole = true;
+    for (const source of sources) {
+      const done = await this.attempt(source.path, async () => {
+        const outcome = isImported(this.#home, source)
+          ? { id: idOf(source), added: 0, created: false }
+          : await this.#import(source, { unwanted: this.#deleted });
+        if (outcome) outcomes.push(outcome);
+      });
+      whole &&= done;
+    }
+    return { outcomes, whole: whole && !outcomes.some(({ lacking }) => lacking) };
+  }
+
+  async #importerFor(workdir: string | undefined): Promise<Importer> {
+    const settings = this.#settings.get(workdir) ?? (await this.#settingsSource.importSettings(workdir));
+    this.#settings.set(workdir, settings);
+    return { home: this.#home, settings, drift: this.#drift, dryRun: this.dryRun };
+  }
+
+  async #import(
+    source: ForeignSource,
+    how: Parameters<typeof importForeign>[2],
+  ): Promise<ImportOutcome | undefined> {
+    const importer = await this.#importerFor(source.identity.workdir);
+    if (this.dryRun) {
+      if (this.#previewed.has(idOf(source))) return undefined;
+      this.#previewed.add(idOf(source));
+      return previewForeign(importer, source, how);
+    }
+    const outcome = await importForeign(importer, source, how);
+    if (outcome?.created && source.reader.mistakenFor) await archiveMistaken(this.#home, source);
+    return outcome;
+  }
+
+  /** Corrects a session whose source may be gone. Gives whether it had been misread. */
+  async correct(reader: Reader, id: string): Promise<boolean> {
+    const home = this.#home;
+    return holding(lockSession(home, id), async () => {
+      const file = findTranscript(home, id);
+      const fold = file && loadFold(home, file);
+      if (!file || !fold || !isOutdated(fold, reader)) return false;
+      const importer = await this.#importerFor(fold.state.workdir);
+      return keepingBlobs(home, () => heal(importer, reader, file));
+    });
+  }
+
+  /** Warns of what the readers did not know, and gives all of it. */
+  reportUnknown(): Unknown[] {
+    if (!this.dryRun) this.#drift.report(this.#home);
+    return this.#drift.all();
+  }
+
+  /** Gives whether it worked. */
+  async attempt(path: string, work: () => Promise<void>): Promise<boolean> {
+    try {
+      await work();
+      return true;
+    } catch (error) {
+      this.fail(path, error);
+      return false;
+    }
+  }
+
+  /** One bad file does not stop the rest, but a full disk would stop every one of them. */
+  fail(path: string, thrown: unknown): void {
+    // Agents move and delete their files at any moment. What is gone is not there to be imported.
+    if (errno(thrown) === "ENOENT" && Object(thrown).path === path) return;
+    // Data of a shape that no reader foresaw must not stop every later sync at the same file.
+    const error =
+      thrown instanceof TypeError || thrown instanceof RangeError
+        ? new TurnlogError(
+            "bad_input",
+            `${path} could not be read (${thrown.message}). Please report this, with a sample.`,
+          )
+        : explained(thrown);
+    if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
+    this.failed.push({ path, code: error.code, message: error.message });
+  }
+}

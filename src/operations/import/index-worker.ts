@@ -1,0 +1,45 @@
+/** The other thread of `indexInBackground`. It indexes the sessions that it is sent, until it is sent `null`. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
+import { Catalog } from "../../catalog/catalog.js";
+import { refreshSessions } from "../../catalog/refresh.js";
+import { indexText, shrinkFile } from "../../catalog/text/text-index.js";
+import type { Home } from "../../storage/home.js";
+import { layout } from "../../storage/layout.js";
+
+/** Each round is a transaction and a segment, so a short one is followed by a wait for more sessions to gather. */
+const SHORTEST_ROUND_MS = 500;
+const SESSIONS_A_ROUND = 500;
+
+async function keepUp(port: MessagePort, root: string): Promise<void> {
+  const home: Home = {
+    paths: layout(root),
+    flush: false,
+    now: () => new Date(),
+    warn: (warning) => port.postMessage({ warning }),
+  };
+  const catalog = new Catalog(home);
+  for (let [done, finished] = [0, false]; !finished; ) {
+    const ids: string[] = [];
+    const next = Date.now() + SHORTEST_ROUND_MS;
+    while (ids.length < SESSIONS_A_ROUND && !finished) {
+      const sent = receiveMessageOnPort(port);
+      if (!sent) break;
+      if (sent.message === null) finished = true;
+      else ids.push(sent.message);
+    }
+    const onProgress = (more: number) => port.postMessage({ done: done + more });
+    if (ids.length > 0) {
+      catalog.prepare((db) => {
+        refreshSessions(home, db, ids);
+        indexText(home, db, ids, onProgress);
+      });
+    }
+    done += ids.length;
+    if (ids.length < SESSIONS_A_ROUND && !finished) await sleep(Math.max(0, next - Date.now()));
+  }
+  catalog.prepare(shrinkFile);
+  catalog.close();
+}
+
+if (parentPort) keepUp(parentPort, workerData);

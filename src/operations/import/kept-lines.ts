@@ -1,0 +1,98 @@
+/** An imported session's source, rebuilt from what was kept of it. Entries that were amended come in their last version. */
+
+import { basename } from "node:path";
+import type { KeptSession, Reader } from "../../agents/reader.js";
+import type { Blobs } from "../../context/media.js";
+import { asAppended } from "../../context/restore.js";
+import { asObject, type Json, replacePointers } from "../../model/json.js";
+import { isReread, type RecordOf, type SessionRecord } from "../../model/records.js";
+import { isBlobHash } from "../../model/validate.js";
+import { readRecords, readSince, recordsAt, type TranscriptFile } from "../../sessions/transcript.js";
+import type { Home } from "../../storage/home.js";
+import { isConversationDraft } from "./alignment.js";
+
+export type KeptLine =
+  /** `seq` and `hash` are of the first record that the line gave. `dropped` if it is a message that the source later lost with its end. */
+  | { line: Json; seq: number; hash: string; dropped: boolean }
+  /** A source that is a list lost its end here. It went on after the entry with this key, or from its start. */
+  | { cutAfter: string | undefined; seq: number };
+
+export interface KeptSource {
+  /** Where the source was last read from. */
+  path: string | undefined;
+  /** The names of all the files that it was ever read from. */
+  names: ReadonlySet<string>;
+  /** The `seq` of each key's first record. */
+  seqs: ReadonlyMap<string, number>;
+  lines(session: Omit<KeptSession, "entry">): Generator<KeptLine>;
+}
+
+/** A rewind that the import worked out, and that no line of the source states. */
+const isCut = (record: SessionRecord): record is RecordOf<"rewind"> =>
+  record.type === "rewind" && !record.cause && !record.native;
+
+function withBlobs(record: SessionRecord, blobs: Blobs): SessionRecord {
+  if (!record.blobs) return record;
+  const text = (hash: Json) => (isBlobHash(hash) ? blobs(hash)?.toString() : undefined);
+  const native = record.native && replacePointers(record.native, "$blob", text);
+  return { ...(record.type === "message" ? asAppended(record, blobs) : record), native };
+}
+
+/** It holds each key's place in memory, and reads the records as they are needed. */
+export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blobs: Blobs): KeptSource {
+  const seqs = new Map<string, number>();
+  const keys = new Map<number, string>();
+  const newest = new Map<string, { seq: number; offset: number }>();
+  let path: string | undefined;
+  let start: number = 0;
+  const names = new Set<string>();
+  const cuts: { seq: number; to: number }[] = [];
+  readSince(file, undefined, {
+    restart() {},
+    record(record, offset) {
+      const { seq, src } = record;
+      if (record.type === "cursor") {
+        path = record.path;
+        for (const name of [basename(path), ...Object.keys(asObject(record.memory.$covers))]) names.add(name);
+      }
+      if (isReread(record)) {
+        start = seq;
+        for (const map of [seqs, keys, newest]) map.clear();
+      }
+      if (isCut(record) && reader.rewinds === "list") cuts.push(record);
+      if (src?.key === undefined) return;
+      if (!seqs.has(src.key)) seqs.set(src.key, seq);
+      keys.set(seq, src.key);
+      newest.set(src.key, { seq, offset });
+    },
+  });
+
+  /** A later cut may go back to before an earlier one, and so cancel it. */
+  function isDropped(seq: number): boolean {
+    let limit = Number.POSITIVE_INFINITY;
+    for (const cut of cuts.toReversed()) if (cut.seq > seq && cut.seq <= limit) limit = cut.to;
+    return seq > limit;
+  }
+
+  function entry(key: string): SessionRecord | undefined {
+    const place = newest.get(key);
+    const [record] = place ? recordsAt(home, file, [place.offset]) : [];
+    return record && withBlobs(record, blobs);
+  }
+
+  function* lines(session: Omit<KeptSession, "entry">): Generator<KeptLine> {
+    for (const record of readRecords(home, file, start)) {
+      const { seq, src } = record;
+      if (isCut(record)) {
+        if (reader.rewinds === "list") yield { cutAfter: keys.get(record.to), seq };
+        continue;
+      }
+      if (!src || (src.key !== undefined && seqs.get(src.key) !== seq)) continue;
+      const amended = src.key !== undefined && newest.get(src.key)?.seq !== seq && entry(src.key);
+      const line = reader.lineOf?.(amended || withBlobs(record, blobs), { ...session, entry });
+      if (line !== undefined)
+        yield { line, seq, hash: src.hash, dropped: isConversationDraft(record) && isDropped(seq) };
+    }
+  }
+  return { path, names, seqs, lines };
+}

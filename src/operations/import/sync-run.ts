@@ -1,0 +1,77 @@
+/** Imports the files that a survey has found changed, and corrects what an older reader misread. */
+import type { Reader } from "../../agents/reader.js";
+import type { Unknown } from "../../agents/unknown.js";
+import { forEachLimited } from "../../storage/async-fs.js";
+import type { Home } from "../../storage/home.js";
+import { notATranscript, recognize } from "./detect.js";
+import { type Failure, ImportRun, type SettingsSource } from "./import-run.js";
+import { idOf } from "./source.js";
+import type { AgentTally, SourceSurvey, StaleFile } from "./survey.js";
+
+/** While one file waits for the disk, the next is parsed. */
+const FILES_AT_ONCE = 8;
+
+/** A session that an older version of its reader imported, whether or not its file is still there. */
+export interface OutdatedSession {
+  id: string;
+  reader: Reader;
+  tally: AgentTally;
+}
+
+export interface SyncJob {
+  home: Home;
+  settings: SettingsSource;
+  survey: SourceSurvey;
+  dryRun?: boolean;
+  outdated: OutdatedSession[];
+  onProgress(done: number, total: number): void;
+  /** Is told of each session that has grown. */
+  written?(id: string): void;
+}
+
+async function take(job: SyncJob, run: ImportRun, { path, reader, tally }: StaleFile): Promise<void> {
+  const { survey } = job;
+  const stamp = survey.stamp(path, reader);
+  const found = await recognize(job.home, path, survey.siblings, reader.source);
+  // An agent creates its file a moment before it writes to it, and an editor keeps one for every chat that was opened.
+  if (found.kind === "unknown" && found.empty) return survey.cache.note(path, stamp, []);
+  if (found.kind === "unknown" || found.kind === "turnlog")
+    throw notATranscript({ ...found, kind: "unknown" });
+  const sources = found.kind === "database" ? found.sessions : [found];
+  const { outcomes, whole } = await run.gather(found);
+  for (const { id, added, created, corrected } of outcomes) {
+    if (corrected) tally.counts.corrected++;
+    tally.ids.add(id);
+    tally.counts.records += added;
+    if (added === 0) continue;
+    tally.counts[created ? "created" : "updated"]++;
+    job.written?.(id);
+  }
+  if (whole) survey.cache.note(path, stamp, sources.map(idOf));
+}
+
+/** What it imports is counted in the survey's tallies. */
+export async function runSync(job: SyncJob): Promise<{ unknown: Unknown[]; failed: Failure[] }> {
+  const { stale, unreadable } = job.survey;
+  const run = new ImportRun(job.home, job.settings, job);
+  for (const { path, error } of unreadable) run.fail(path, error);
+  await forEachLimited(
+    job.outdated,
+    async ({ id, reader, tally }) => {
+      await run.attempt(`session ${id}`, async () => {
+        if (await run.correct(reader, id)) tally.counts.corrected++;
+      });
+    },
+    FILES_AT_ONCE,
+  );
+  let done = 0;
+  await forEachLimited(
+    stale,
+    async (file) => {
+      await run.attempt(file.path, () => take(job, run, file));
+      job.onProgress(++done, stale.length);
+    },
+    FILES_AT_ONCE,
+  );
+  return { unknown: run.reportUnknown(), failed: run.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)) };
+}

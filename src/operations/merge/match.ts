@@ -1,0 +1,45 @@
+/** Pairing the items of two copies of a log. */
+
+interface Named {
+  names: string[];
+  type: string;
+  time: string;
+  scrubbed: boolean;
+}
+
+/**
+ * From each of their items to the same one of ours. Repeats pair up in order. A scrub changes what a record
+ * says on one machine only, so a scrubbed record is known by its type and time. `looseName` is a last resort.
+ */
+export function match<T extends Named>(
+  ours: T[],
+  theirs: T[],
+  looseName?: (item: T) => string | undefined,
+): Map<T, T> {
+  const pairs = new Map<T, T>();
+  const taken = new Set<T>();
+  const pass = (namesOf: (item: T, isOurs: boolean) => (string | undefined)[]) => {
+    const waiting = new Map<string | undefined, T[]>();
+    for (const item of ours.toReversed()) {
+      for (const name of taken.has(item) ? [] : namesOf(item, true))
+        if (name !== undefined && !waiting.get(name)?.push(item)) waiting.set(name, [item]);
+    }
+    for (const item of theirs) {
+      for (const name of pairs.has(item) ? [] : namesOf(item, false)) {
+        const same = waiting.get(name) ?? [];
+        let found = same.pop();
+        while (found && taken.has(found)) found = same.pop();
+        if (!found) continue;
+        pairs.set(item, found);
+        taken.add(found);
+        break;
+      }
+    }
+  };
+  const moment = ({ type, time }: T) => `${type} ${time}`;
+  pass(({ names }) => names);
+  pass((item, isOurs) => (isOurs && !item.scrubbed ? [] : [moment(item)]));
+  pass((item, isOurs) => (isOurs || item.scrubbed ? [moment(item)] : []));
+  if (looseName) pass((item) => [looseName(item)]);
+  return pairs;
+}

@@ -1,0 +1,29 @@
+/** A session's notes, for people. No setting hides them. */
+
+import { checkOptions, MASK_ONLY, type OptionsOf, text } from "../model/options.js";
+import type { Summary } from "../model/summary.js";
+import { maskText } from "../secrets/mask.js";
+import { noteRecords } from "../sessions/notes/log.js";
+import { foldNotes, type Note } from "../sessions/notes/notes.js";
+import type { Environment } from "../workspaces/environment.js";
+
+export const NOTES_OPTIONS = {
+  agent: text().flag("--agent NAME", "only this agent's notes"),
+  ...MASK_ONLY,
+};
+export type NotesOptions = OptionsOf<typeof NOTES_OPTIONS>;
+
+export async function readNotes(
+  context: Environment,
+  { id, workdir }: Summary,
+  options: NotesOptions,
+): Promise<Note[]> {
+  checkOptions("notes", NOTES_OPTIONS, options);
+  const { home } = context;
+  const notes = foldNotes(noteRecords(home, home.paths.notes(id)), options.agent);
+  const find =
+    (options.mask ?? context.options.mask) &&
+    notes.length > 0 &&
+    (await context.secretFinder(workdir ?? undefined));
+  return find ? notes.map((note) => ({ ...note, content: maskText(note.content, find) })) : notes;
+}

@@ -1,0 +1,89 @@
+/** Removing blobs that nothing refers to. It is safe beside running writers and hooks. */
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { TurnlogError } from "../../model/errors.js";
+import { isBlobHash } from "../../model/validate.js";
+import { artifactId } from "../../sessions/artifacts/envelope.js";
+import { unknownFiles } from "../../sessions/files.js";
+import { removeFiles } from "../../storage/async-fs.js";
+import { allBlobs } from "../../storage/blobs.js";
+import { namesIn, sizeOf } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { workspaceLayout } from "../../storage/layout.js";
+import { acquire, holding } from "../../storage/lock.js";
+import { workspacesWith } from "../../workspaces/registry.js";
+import { type Exclusions, References } from "./references.js";
+
+/** A writer holds the lock, shared, for a moment at a time, and an import for a whole file. */
+const WAIT_MS = 120_000;
+
+export interface Freed {
+  blobs: number;
+  bytes: number;
+}
+
+export interface Collection {
+  /** Look only at these. By default, at every blob. */
+  among?: Iterable<string>;
+  /** Only count, as if these were gone already. */
+  preview?: Exclusions;
+  /** Also remove the blobs that only packed sessions refer to. Each of `among` must be in a pack. */
+  packed?: true;
+  /** Go on although a log is damaged. Hashes that can still be made out in the damage are kept. */
+  force?: boolean;
+  onProgress?(done: number, total: number): void;
+}
+
+function checkWhole(home: Home, { damaged }: References): void {
+  const [unknown] = unknownFiles(home);
+  if (unknown) {
+    const message = `No blob was removed: turnlog cannot read ${unknown}, which may be a transcript that needs them. Put it back as it was, or move it out of that folder.`;
+    throw new TurnlogError("conflict", message, { hint: "force-gc" });
+  }
+  const [log] = damaged.values();
+  if (!log) return;
+  throw new TurnlogError(
+    "conflict",
+    `No blob was removed: ${log.path} is damaged, and what it lost may refer to any of them.`,
+    { hint: log.sessionId ? { to: "repair", id: log.sessionId } : "force-gc" },
+  );
+}
+
+export async function collectBlobs(
+  home: Home,
+  { among, preview, packed, force, onProgress }: Collection,
+): Promise<Freed> {
+  const candidates = among ? [...among].filter(isBlobHash) : allBlobs(home);
+  if (candidates.length === 0) return { blobs: 0, bytes: 0 };
+  const references = new References(home, { ...preview, packed }).update(onProgress);
+  const unreachable = () => {
+    if (!force) checkWhole(home, references);
+    const found = candidates.filter(
+      (hash) => !references.blobs.has(hash) && existsSync(home.paths.blob(hash)),
+    );
+    return {
+      found,
+      blobs: found.length,
+      bytes: found.reduce((sum, hash) => sum + sizeOf(home.paths.blob(hash)), 0),
+    };
+  };
+  const { found: _, ...estimate } = unreachable();
+  if (preview || estimate.blobs === 0) return estimate;
+
+  // Whoever stores or copies a blob holds this lock, shared, until the reference to it is durable.
+  return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", waitMs: WAIT_MS }), async () => {
+    references.update();
+    const { found, ...freed } = unreachable();
+    const ids = new Set(found.map((hash) => `${artifactId(hash)}.txt`));
+    const copies = workspacesWith(home, "artifacts")
+      .map(workspaceLayout)
+      .flatMap(({ artifacts }) =>
+        namesIn(artifacts).flatMap((name) => (ids.has(name) ? join(artifacts, name) : [])),
+      );
+    // Copies first, since they are found by their blobs.
+    await removeFiles(copies);
+    await removeFiles(found.map(home.paths.blob));
+    return freed;
+  });
+}

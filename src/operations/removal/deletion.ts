@@ -1,0 +1,116 @@
+import { lstatSync, readFileSync } from "node:fs";
+import { forgetPrompts } from "../../files/rewrite.js";
+import { TurnlogError } from "../../model/errors.js";
+import { FORMATS } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { removeSessions, sessionFiles } from "../../sessions/files.js";
+import { transcriptFile } from "../../sessions/transcript.js";
+import { whileIdle } from "../../sessions/while-idle.js";
+import { removeFiles } from "../../storage/async-fs.js";
+import { sizeOf } from "../../storage/files.js";
+import type { Home } from "../../storage/home.js";
+import { workspaceLayout } from "../../storage/layout.js";
+import { recordFacts } from "../../storage/store-log.js";
+import { type ExperienceRecord, forgetExperiences } from "../../workspaces/experiences.js";
+import { workspacesWith } from "../../workspaces/registry.js";
+import { leaveTombstones } from "../merge/tombstones.js";
+import { collectBlobs, type Freed } from "./collect-blobs.js";
+import { References, type ReferringLog, transcriptLog } from "./references.js";
+
+/** Takes sessions away, a family at a time, and then all that only they needed. With `dryRun` it only counts. */
+export class Deletion {
+  readonly #home: Home;
+  readonly #dryRun: boolean;
+  readonly #sessions = new Set<string>();
+  readonly #experiences = new Set<string>();
+  /** The blobs that what is deleted referred to. */
+  readonly #theirs: References;
+  readonly #filesOf: (id: string) => string[];
+  /** The workspaces that hold handoffs, and the files in them that have been counted. */
+  readonly #roots: string[];
+  readonly #handoffs = new Set<string>();
+  #bytes = 0;
+
+  /** `roots` are the sessions' workspaces, which the store may not know if they were only imported from. */
+  constructor(home: Home, dryRun: boolean, roots: string[] = []) {
+    this.#home = home;
+    this.#dryRun = dryRun;
+    this.#roots = workspacesWith(home, "handoffs", roots);
+    this.#theirs = new References(home);
+    this.#filesOf = sessionFiles(home);
+  }
+
+  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. Other machines do not hear of a `prune`. */
+  async remove(
+    family: Summary[],
+    options: { forget?: ExperienceRecord[]; check?(): void; prune?: boolean } = {},
+  ): Promise<void> {
+    const home = this.#home;
+    const { forget = [], check, prune } = options;
+    const ids = family.map(({ id }) => id);
+    const work = async () => {
+      check?.();
+      const files = family.toReversed().flatMap(({ id }) => this.#filesOf(id));
+      for (const { id } of family)
+        for (const format of FORMATS) this.#noteBlobsOf(transcriptLog(transcriptFile(home, id, format)));
+      const handoffs = family.flatMap(({ id }) => this.#handoffsOf(id));
+      for (const path of [...files, ...handoffs]) this.#bytes += sizeOf(path);
+      if (this.#dryRun) return;
+      await forgetExperiences(home, forget);
+      await leaveTombstones(home, ids, prune ? "pruned" : "tombstone");
+      await recordFacts(home, () =>
+        family.flatMap(({ id, sourceId, workdir }) => (sourceId || workdir ? [{ type: "deleted", id }] : [])),
+      );
+      for (const path of handoffs) await removeFiles([path]);
+      await removeSessions(home, ids, this.#filesOf);
+    };
+    await (this.#dryRun ? work() : whileIdle(home, family, work));
+    for (const { id } of family) this.#sessions.add(id);
+    for (const { id, blobs } of forget) {
+      this.#experiences.add(id);
+      this.#theirs.blobs.add(blobs[0]);
+    }
+  }
+
+  /** Gives the blobs that went, and the bytes of everything that did. */
+  async finish(onProgress?: (done: number, total: number) => void): Promise<Freed> {
+    const home = this.#home;
+    if (!this.#dryRun) await forgetPrompts(home, this.#sessions);
+    const preview = this.#dryRun ? { sessions: this.#sessions, experiences: this.#experiences } : undefined;
+    try {
+      const { blobs, bytes } = await collectBlobs(home, { among: this.#theirs.blobs, preview, onProgress });
+      return { blobs, bytes: bytes + this.#bytes };
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      home.warn({
+        code: "skipped",
+        message: `Artifacts and images stay until the store is next collected. ${error.message}`,
+        hint: error.hint ?? "gc",
+      });
+      return { blobs: 0, bytes: this.#bytes };
+    }
+  }
+
+  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since only the session's own copy shows whose it is. */
+  #handoffsOf(id: string): string[] {
+    const textOf = (path: string) =>
+      lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;
+    return this.#roots.map(workspaceLayout).flatMap(({ handoff, handoffOf }) => {
+      const own = textOf(handoffOf(id));
+      if (!own) return [];
+      if (this.#handoffs.has(handoff) || !textOf(handoff)?.equals(own)) return [handoffOf(id)];
+      this.#handoffs.add(handoff);
+      return [handoff, handoffOf(id)];
+    });
+  }
+
+  /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */
+  #noteBlobsOf(log: ReferringLog): void {
+    try {
+      this.#theirs.add(log);
+    } catch (error) {
+      if (!(error instanceof TurnlogError)) throw error;
+      this.#home.warn({ code: "skipped", message: error.message });
+    }
+  }
+}

@@ -1,0 +1,155 @@
+/** Looking a session over, and mending what can be proved. It never makes up a message or runs a tool. */
+
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { findSession } from "../catalog/find-session.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { invalidateText } from "../catalog/text/text-index.js";
+import { TurnlogError } from "../model/errors.js";
+import { sha256 } from "../model/ids.js";
+import { checkOptions, count, DRY_RUN, type OptionsOf } from "../model/options.js";
+import { FORMAT_VERSION } from "../model/records.js";
+import { artifactId } from "../sessions/artifacts/envelope.js";
+import { mendNotes, notesDamage } from "../sessions/notes/log.js";
+import { unpackTranscript } from "../sessions/packed.js";
+import { keepOriginal, salvageRecords } from "../sessions/salvage.js";
+import { staging } from "../sessions/staged.js";
+import { requireTranscript, type TranscriptFile } from "../sessions/transcript.js";
+import { whileIdle } from "../sessions/while-idle.js";
+import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
+import type { Damage } from "../storage/codec.js";
+import { ifPresent } from "../storage/files.js";
+import type { Home } from "../storage/home.js";
+import { workspaceLayout } from "../storage/layout.js";
+import { workspacesWith } from "../workspaces/registry.js";
+
+export interface DamageReport {
+  sessionId: string;
+  /** Pass it as the expected revision in order to apply. */
+  revision: number;
+  /** `recoverable` if only a frame's head was harmed, so that its record can be had back. */
+  damage: (Damage & { recoverable: boolean })[];
+  /** `recoverable` if a readable copy in a project still matches the hash. */
+  missingBlobs: { hash: string; seq: number; recoverable: boolean }[];
+  /** The stretches of its notes log that cannot be read. */
+  damagedNotes: number;
+  /** These are no damage: a projection answers them. */
+  unansweredCalls: { seq: number; id: string; name: string }[];
+}
+
+export interface RepairResult extends DamageReport {
+  applied: boolean;
+  /** The file that has the transcript's bytes from before. */
+  original: string | null;
+}
+
+function soundCopy(home: Home, hash: string): Buffer | undefined {
+  return workspacesWith(home, "artifacts")
+    .map((root) => ifPresent(() => readFileSync(workspaceLayout(root).artifact(artifactId(hash)))))
+    .find((bytes) => bytes && sha256(bytes) === hash);
+}
+
+/** `isSound` lets a caller that has verified every blob spare reading them again. */
+export function inspectTranscript(
+  home: Home,
+  file: TranscriptFile,
+  isSound = (hash: string) => typeof tryReadBlob(home, hash) !== "string",
+): DamageReport {
+  const blobs = new Map<string, number>();
+  const calls = new Map<string, DamageReport["unansweredCalls"]>();
+  let revision = 0;
+  const damage = salvageRecords(file, (record) => {
+    revision = Math.max(revision, record.seq);
+    for (const hash of record.blobs ?? []) if (!blobs.has(hash)) blobs.set(hash, record.seq);
+    // A loss that a repair has recorded is not reported again.
+    if (record.type === "repair") for (const hash of record.lostBlobs) blobs.delete(hash);
+    for (const part of record.type === "message" ? record.content : []) {
+      if (part.type === "tool_result") calls.get(part.callId)?.pop();
+      if (part.type !== "tool_call") continue;
+      const earlier = "amends" in record ? [] : (calls.get(part.id) ?? []);
+      calls.set(part.id, [...earlier, { seq: record.seq, id: part.id, name: part.name }]);
+    }
+  });
+  const missingBlobs = [...blobs].flatMap(([hash, seq]) =>
+    isSound(hash) ? [] : [{ hash, seq, recoverable: Boolean(soundCopy(home, hash)) }],
+  );
+  const unansweredCalls = [...calls.values()].flat().sort((a, b) => a.seq - b.seq);
+  const damagedNotes = notesDamage(home, file.id).length;
+  return { sessionId: file.id, revision, damage, missingBlobs, damagedNotes, unansweredCalls };
+}
+
+async function mend(home: Home, file: TranscriptFile, found: DamageReport): Promise<string | null> {
+  unpackTranscript(home, file);
+  const batch = new BlobBatch(home);
+  const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => soundCopy(home, hash) ?? []).map(batch.add);
+  await batch.commit();
+  const original = found.damage.length > 0 ? keepOriginal(home, file, found.revision) : null;
+  await staging(home, file.id, file.format, (staged) => {
+    salvageRecords(file, (record) => {
+      // All that is certain of a header that was lost is the file's name.
+      if (staged.fold.state.revision === 0 && record.seq > 1) {
+        staged.append([
+          { type: "header", time: record.time, format: FORMAT_VERSION, id: file.id, source: "turnlog" },
+        ]);
+      }
+      staged.write([record]);
+    });
+    const recovered = found.damage.filter(({ recoverable }) => recoverable).length;
+    const lostBlobs = found.missingBlobs
+      .map(({ hash }) => hash)
+      .filter((hash) => !restoredBlobs.includes(hash));
+    const audit = {
+      original: original ? basename(original) : undefined,
+      dropped: found.damage.length - recovered,
+      recovered,
+    };
+    staged.append([{ type: "repair", ...audit, restoredBlobs, lostBlobs }]);
+    staged.publish();
+  });
+  return original;
+}
+
+function repairSession(home: Home, id: string, expectedRevision: number): Promise<RepairResult> {
+  const repair = async () => {
+    const file = requireTranscript(home, id);
+    const found = inspectTranscript(home, file);
+    if (found.revision !== expectedRevision) {
+      throw new TurnlogError(
+        "conflict",
+        `Session ${id} is at revision ${found.revision}, not ${expectedRevision}. Nothing was changed. Inspect it again.`,
+        { hint: { to: "repair", id } },
+      );
+    }
+    if (found.damagedNotes > 0) mendNotes(home, id);
+    const applied = found.damage.length + found.missingBlobs.length > 0;
+    return {
+      ...found,
+      applied: applied || found.damagedNotes > 0,
+      original: applied ? await mend({ ...home, flush: true }, file, found) : null,
+    };
+  };
+  return whileIdle(home, [{ id }], () => keepingBlobs(home, repair));
+}
+
+export const REPAIR_OPTIONS = {
+  expectedRevision: count().flag("--expected-revision N", "the revision that the inspection showed"),
+  dryRun: DRY_RUN.about("only inspect, which is the default"),
+};
+export type RepairOptions = OptionsOf<typeof REPAIR_OPTIONS>;
+
+export async function repair(
+  context: StoreContext,
+  reference: string,
+  options: RepairOptions,
+): Promise<RepairResult> {
+  checkOptions("repair", REPAIR_OPTIONS, options);
+  const { expectedRevision, dryRun } = options;
+  const { home, catalog } = context;
+  const { id } = await findSession(context, reference);
+  if (dryRun || expectedRevision === undefined)
+    return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
+  const repaired = await repairSession(home, id, expectedRevision);
+  // Even with nothing left to mend: the repair of another session may have brought back a blob that they share.
+  catalog.read((db) => invalidateText(db, id));
+  return repaired;
+}

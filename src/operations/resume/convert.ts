@@ -1,0 +1,108 @@
+/** Carrying a session over to another agent, as a new session there. */
+import { randomUUID } from "node:crypto";
+import { agentById } from "../../agents/registry.js";
+import type { Written } from "../../agents/writer.js";
+import type { WindowEntry } from "../../context/entry.js";
+import { portableHandoff, wholeHistory } from "../../context/handoff.js";
+import type { Blobs } from "../../context/media.js";
+import { project } from "../../context/project.js";
+import { isCommon, joined } from "../../context/renderers/parts.js";
+import type { Renderer } from "../../context/repairs/target.js";
+import { asAppended } from "../../context/restore.js";
+import { tokensOf } from "../../context/window/weight.js";
+import { addEntry, emptyWindow, FIRST_STEP, type Window } from "../../context/window/window.js";
+import { TurnlogError } from "../../model/errors.js";
+import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
+import type { Summary } from "../../model/summary.js";
+import type { Destination } from "./restore.js";
+
+export interface Conversion {
+  written: Written;
+  messages: Message[];
+  /** How many earlier messages a handoff stands in for. */
+  summarized: number;
+}
+
+// A session's history in a form that any agent can take up: paired calls, portable ids and names, and no reasoning.
+
+/** The share of a budget that the recent messages get when a handoff stands in for the others. */
+const TAIL_SHARE = 0.6;
+
+/** No message is this renderer's own, so all that only one provider understands is left out. */
+const PORTABLE: Renderer<Message[]> = {
+  origin: "any agent",
+  takesTurns: true,
+  pairsByOrder: true,
+  ownIds: /^$/,
+  replays: () => false,
+  takes: (media, { role }) =>
+    role === "user" && media.type === "image" && media.url === undefined && isCommon(media),
+  render: ({ messages }) =>
+    joined(messages, (last, next) => last.role === next.role).map(({ role, content }) => ({
+      role,
+      content: content.map(withInput),
+    })),
+};
+
+const withInput = (part: Part): Part =>
+  part.type === "tool_call" ? { ...part, input: part.input ?? {}, rawInput: undefined } : part;
+
+/** The target has its own instructions, and its own account of the machine. */
+function withoutPreamble(window: Window): WindowEntry[] {
+  const first = window.entries.findIndex((entry) => entry.role === "assistant" || opensTurn(entry));
+  return window.entries.slice(Math.max(0, first)).filter(({ role }) => role !== "system");
+}
+
+/** Where the messages that fit begin: at a prompt if one is near enough, and else at a reply. */
+function tailStart(entries: WindowEntry[], budget: number): number {
+  const weights = entries.map(({ content }) => tokensOf(content.filter(({ type }) => type !== "reasoning")));
+  if (weights.reduce((sum, tokens) => sum + tokens, 0) <= budget) return 0;
+  let start = entries.length;
+  let left = budget * TAIL_SHARE;
+  while (start > 0 && (weights[start - 1] ?? 0) <= left) left -= weights[--start] ?? 0;
+  const tail = entries.slice(start);
+  const opensReply = (entry: Message, index: number) =>
+    entry.role === "assistant" && entries[start + index - 1]?.role !== "assistant";
+  const offset = [tail.findIndex(opensTurn), tail.findIndex(opensReply)].find((index) => index >= 0);
+  return start + (offset ?? tail.length);
+}
+
+/** `opening` becomes the start of the first prompt. */
+function portableMessages(entries: WindowEntry[], opening: string, blobs: Blobs): Message[] {
+  const window = emptyWindow(FIRST_STEP, blobs);
+  addEntry(window, { role: "user", content: [textPart(opening)], seq: 0, stored: 0, imported: true });
+  for (const entry of entries) addEntry(window, entry);
+  return project(window, PORTABLE, blobs, { omitReasoning: true, openEnded: true }).request;
+}
+
+/** In a tag, so that agents and turnlog take it for the host's words, and title the session by the first prompt. */
+function opening({ id, source }: Summary, handoff: string | undefined): string {
+  const origin = agentById(source)?.name ?? "another agent";
+  const note = `This conversation began in ${origin}, and was carried over from turnlog's session ${id}. Its earlier tool calls were to that agent's tools: go on with your own. Files may have changed since.`;
+  return ["<turnlog_origin>", note, handoff, "</turnlog_origin>"].filter(Boolean).join("\n\n");
+}
+
+export async function planConversion(
+  { context, writer, host, workdir }: Destination,
+  session: Summary,
+): Promise<Conversion> {
+  const history = await wholeHistory(context, session);
+  const entries = withoutPreamble(history.window).map((entry) => asAppended(entry, history.blobs));
+  if (entries.length === 0)
+    throw new TurnlogError("not_found", `Session ${session.id} has no messages to carry over.`);
+  const start = tailStart(entries, writer.budget);
+  const { pins } = history.window.step;
+  const handoff =
+    start > 0
+      ? await portableHandoff(context, session, history, entries[start]?.seq)
+      : pins.map(({ text }) => text).join("\n\n");
+  const messages = portableMessages(entries.slice(start), opening(session, handoff), history.blobs);
+  // Its messages are a millisecond apart, and none may lie in the future.
+  const createdAt = new Date(host.now.getTime() - 4 * messages.length - 1000);
+  const id = writer.newId?.(createdAt) ?? randomUUID();
+  return {
+    written: { id, workdir, createdAt, title: session.name ?? session.title ?? session.id },
+    messages,
+    summarized: start,
+  };
+}

@@ -1,0 +1,109 @@
+/** The files and the program of an agent on this machine. Nothing here replaces a file, or leaves half of one. */
+
+import { spawnSync } from "node:child_process";
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, isAbsolute, resolve } from "node:path";
+import type { Agent } from "../../agents/agent.js";
+import type { AgentHost } from "../../agents/writer.js";
+import { errno, TurnlogError } from "../../model/errors.js";
+import { gist } from "../../model/text.js";
+import {
+  flushFolder,
+  ifPresent,
+  isExecutable,
+  makeFolder,
+  temporaryIn,
+  writeAtomically,
+} from "../../storage/files.js";
+import type { Environment } from "../../workspaces/environment.js";
+
+const RUN_MS = 120_000;
+
+const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
+
+/** A relative folder in the `PATH` would be looked up in the session's folder, which a transcript chose. */
+function findProgram(name: string, { env }: Environment): string | undefined {
+  const folders = (env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
+  const names = process.platform === "win32" ? [`${name}.exe`] : [name];
+  return folders.flatMap((folder) => names.map((each) => resolve(folder, each))).find(isExecutable);
+}
+
+/** A link, unlike a rename, fails if the name is taken. */
+function move(from: string, to: string): boolean {
+  makeFolder(dirname(to), true);
+  try {
+    linkSync(from, to);
+  } catch (error) {
+    if (errno(error) === "EEXIST") return false;
+    throw error;
+  } finally {
+    rmSync(from);
+  }
+  flushFolder(dirname(to));
+  return true;
+}
+
+function create(path: string, pieces: Iterable<string>): boolean {
+  if (existsSync(path)) return false;
+  const whole = temporaryIn(dirname(path));
+  const write = (fd: number) => {
+    for (const piece of pieces) writeFileSync(fd, piece);
+  };
+  writeAtomically(whole, write, { flush: true });
+  return move(whole, path);
+}
+
+export async function withHost<T>(
+  environment: Environment,
+  agent: Agent,
+  workdir: string,
+  work: (host: AgentHost, program: string | undefined) => Promise<T>,
+): Promise<T> {
+  const { env, home, places } = environment;
+  const program = findProgram(programOf(agent), environment);
+  const scratched: string[] = [];
+  const host: AgentHost = {
+    env,
+    userHome: places.userHome,
+    now: home.now(),
+    exists: existsSync,
+    read: (path) => ifPresent(() => readFileSync(path, "utf8")),
+    create,
+    move,
+    scratch(text) {
+      const path = `${temporaryIn(home.paths.staging)}.json`;
+      writeAtomically(path, text, { flush: false });
+      scratched.push(path);
+      return path;
+    },
+    isInstalled: program !== undefined,
+    run(...args) {
+      if (!program)
+        throw new TurnlogError(
+          "not_found",
+          `${notInstalled(agent)} It has to take the session in itself, so nothing was written.`,
+        );
+      const options = {
+        cwd: workdir,
+        env: { ...env, PWD: workdir },
+        encoding: "utf8",
+        timeout: RUN_MS,
+        input: "",
+      } as const;
+      const { status, stdout, stderr, error } = spawnSync(program, args, options);
+      if (status === 0) return stdout;
+      throw new TurnlogError(
+        "io",
+        `"${programOf(agent)} ${args[0]}" failed: ${gist(error?.message ?? stderr + stdout, 400)}`,
+      );
+    },
+  };
+  try {
+    return await work(host, program);
+  } finally {
+    for (const path of scratched) rmSync(path, { force: true });
+  }
+}
+
+export const notInstalled = (agent: Agent): string =>
+  `${agent.name} is not installed: there is no "${programOf(agent)}" on the PATH.`;

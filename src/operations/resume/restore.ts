@@ -1,0 +1,144 @@
+/** Putting a session back where its agent looks, rebuilt from what was kept. */
+import { basename, dirname, join } from "node:path";
+import type { Agent } from "../../agents/agent.js";
+import type { AgentHost, Writer, Written } from "../../agents/writer.js";
+import { familyOf } from "../../catalog/find-session.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { storedSource } from "../../context/record-source.js";
+import { TurnlogError } from "../../model/errors.js";
+import type { Json } from "../../model/json.js";
+import type { Summary } from "../../model/summary.js";
+import { gist } from "../../model/text.js";
+import { requireTranscript } from "../../sessions/transcript.js";
+import type { Environment } from "../../workspaces/environment.js";
+import { recognize } from "../import/detect.js";
+import { filesOf } from "../import/discover.js";
+import { keptSource } from "../import/kept-lines.js";
+import { Segments } from "../import/segments.js";
+import { SiblingFiles } from "../import/sibling-files.js";
+import { type ForeignSource, idOf } from "../import/source.js";
+
+export interface Destination {
+  context: StoreContext;
+  agent: Agent;
+  writer: Writer;
+  host: AgentHost;
+  workdir: string;
+}
+
+// Whether an agent still has a session.
+
+/** The agent's own copies of a session. Only the files that could be it are opened: databases, and those with its id in their path. */
+export async function findSources(
+  { home, env, places }: Environment,
+  agent: Agent,
+  id: string,
+  sourceId: string,
+  lastPath?: string | null,
+): Promise<ForeignSource[]> {
+  const { reader } = await agent.reader();
+  const siblings = new SiblingFiles();
+  const sources: ForeignSource[] = [];
+  for (const path of filesOf(agent, env, places.userHome)?.files ?? []) {
+    if (!reader.database && path !== lastPath && !path.includes(sourceId.slice(0, 8))) continue;
+    const found = await recognize(home, path, siblings, agent.id);
+    const held = found.kind === "database" ? found.sessions : found.kind === "foreign" ? [found] : [];
+    sources.push(...held.filter((source) => idOf(source) === id));
+  }
+  return sources;
+}
+
+/** The id came from a file that anyone may have written, and is about to name a file and be an argument. */
+function checkedId({ id, sourceId }: Summary): string {
+  if (sourceId && /^\w[\w-]{0,127}$/.test(sourceId)) return sourceId;
+  const message = `Session ${id} cannot be put back: its id in its agent, "${gist(sourceId ?? "", 60)}", is not fit to name a file. Move it to another agent, or fork it and move the fork.`;
+  throw new TurnlogError("bad_input", message, { hint: "resume-in" });
+}
+
+export const asWritten = (session: Summary, workdir: string, parent?: Summary): Written => ({
+  id: checkedId(session),
+  parentId: parent && checkedId(parent),
+  workdir,
+  createdAt: new Date(Date.parse(session.createdAt) || 0),
+  title: session.agentTitle ?? session.title ?? "",
+  profile: session.profile ?? undefined,
+  formerNames: session.sourcePath ? [basename(session.sourcePath)] : [],
+  sourcePath: session.sourcePath ?? undefined,
+});
+
+/** A hook can tell of a session whose transcript turnlog never gets to read. */
+async function hasEntries(
+  { context: { home }, agent }: Destination,
+  { id, messages }: Summary,
+): Promise<boolean> {
+  if (messages > 0) return true;
+  const { reader } = await agent.reader();
+  const kept = keptSource(home, reader, requireTranscript(home, id), storedSource(home, id).blobs);
+  for (const _ of kept.lines({ stem: id, isChild: false, putBeside: () => true })) return true;
+  return false;
+}
+
+/** Gives false if the session's place is taken. */
+async function putBack(
+  { context: { home }, agent, writer, host }: Destination,
+  { id }: Summary,
+  given: Written,
+): Promise<boolean> {
+  const { reader } = await agent.reader();
+  const records = storedSource(home, id);
+  const kept = keptSource(home, reader, requireTranscript(home, id), records.blobs);
+  const written = { ...given, formerNames: [...kept.names] };
+  const path = writer.pathOf(written, host);
+  const session = {
+    stem: written.id,
+    isChild: written.parentId !== undefined,
+    putBeside: (relative: string, text: string) => host.create(join(dirname(path), relative), [text]),
+  };
+  function* lines(): Generator<Json> {
+    for (const each of kept.lines(session)) if ("line" in each && !each.dropped) yield each.line;
+  }
+  if (!reader.segments) return writer.put(lines(), written, host);
+  // The agent's pointers between segments count bytes, which a rebuilt line does not keep. So they become one file.
+  const segments = new Segments(home, reader, reader.segments, new SiblingFiles().of(path));
+  const flattened = segments.flattened(written.id, kept);
+  return writer.put(flattened ?? lines(), written, host);
+}
+
+/** Children go first where the agent allows it, so that a session that can be resumed is whole. */
+export async function restore(destination: Destination, session: Summary): Promise<void> {
+  const { context, agent, writer, host, workdir } = destination;
+  if (!(await hasEntries(destination, session)))
+    throw new TurnlogError(
+      "not_found",
+      `Session ${session.id} cannot be put back: ${agent.name} does not have it, and its conversation was never imported.`,
+    );
+  const family = (await familyOf(context, session.id)).filter(
+    ({ source, sourceId }) => source === agent.id && sourceId !== null,
+  );
+  const written = asWritten(session, workdir);
+  const children = family
+    .slice(1)
+    .map(
+      (child) =>
+        [
+          child,
+          asWritten(child, workdir, family.find(({ id }) => id === child.parentId) ?? session),
+        ] as const,
+    );
+  const putRoot = async () => {
+    if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
+  };
+  if (writer.parentsFirst) await putRoot();
+  for (const [child, place] of children) {
+    const isThere =
+      writer.resumesAnywhere && (await findSources(context, agent, child.id, place.id)).length > 0;
+    if (!isThere && (await hasEntries(destination, child))) await putBack(destination, child, place);
+  }
+  if (!writer.parentsFirst) await putRoot();
+}
+
+export const placeTaken = (path: string): TurnlogError =>
+  new TurnlogError(
+    "conflict",
+    `${path} is there already, and is not this session. It was left as it is. Move it away, and try again.`,
+  );

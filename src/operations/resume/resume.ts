@@ -1,0 +1,209 @@
+/** Getting a session ready to be resumed: in its own agent, or in another. */
+
+import { statSync } from "node:fs";
+import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
+import { agentsCommand } from "../../agents/resume-command.js";
+import { findSession } from "../../catalog/find-session.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { line } from "../../context/history.js";
+import { storedSource } from "../../context/record-source.js";
+import { TurnlogError } from "../../model/errors.js";
+import { importedId } from "../../model/ids.js";
+import { checkOptions, choice, DRY_RUN, type OptionsOf, text } from "../../model/options.js";
+import type { Draft } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
+import { plural } from "../../model/text.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import { withWriter } from "../../sessions/writer.js";
+import { realPath } from "../../workspaces/root.js";
+import { ImportRun } from "../import/import-run.js";
+import { planConversion } from "./convert.js";
+import { notInstalled, withHost } from "./host.js";
+import { asWritten, type Destination, findSources, placeTaken, restore } from "./restore.js";
+
+export const RESUME_OPTIONS = {
+  in: choice<string>(RESUMABLE_AGENTS).flag("--in AGENT", "go on in this agent"),
+  workdir: text().flag("--project, --workdir DIR", "the folder to go on in; by default the session's"),
+  dryRun: DRY_RUN,
+};
+export type ResumeOptions = OptionsOf<typeof RESUME_OPTIONS>;
+
+export interface Resumed {
+  agent: string;
+  /** The session's id in that agent, and in turnlog. */
+  sourceId: string;
+  sessionId: string;
+  /** The agent's file for it. */
+  path: string;
+  /** For a POSIX shell. */
+  command: string;
+  action: "present" | "restored" | "converted";
+  /** How many earlier messages gave way to a handoff, because the session is too long for the agent. */
+  summarized: number;
+  /** The command in parts, to start without a shell. Null if the agent is not installed. */
+  launch: { program: string; args: string[]; cwd: string } | null;
+  dryRun: boolean;
+}
+
+type Outcome = Pick<Resumed, "sourceId" | "sessionId" | "path" | "action" | "summarized">;
+
+async function chooseAgent(
+  session: Summary,
+  wanted: string | undefined,
+): Promise<Pick<Destination, "agent" | "writer">> {
+  const { id, source, sourceId, masked } = session;
+  const agent = agentById(wanted ?? source);
+  if (agent?.writer && (wanted || sourceId !== null)) return { agent, ...(await agent.writer()) };
+  const why = masked
+    ? `is a ${masked} copy`
+    : sourceId === null
+      ? "belongs to no agent"
+      : `is from ${agent?.name ?? source}, which turnlog cannot write to`;
+  throw new TurnlogError(
+    "bad_usage",
+    `Session ${id} ${why}. Name one to go on in: ${RESUMABLE_AGENTS.join(", ")}.`,
+    {
+      hint: "resume-in",
+    },
+  );
+}
+
+function chooseFolder(context: StoreContext, { id, workdir }: Summary, wanted: string | undefined): string {
+  const folder = context.path(wanted ?? workdir ?? undefined);
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realPath(folder);
+  if (wanted !== undefined) throw new TurnlogError("not_found", `There is no folder ${folder}.`);
+  throw new TurnlogError("not_found", `Session ${id} was held in ${folder}, which is gone.`, {
+    hint: "workdir",
+  });
+}
+
+/** Imports what was just written, so that the next sync has nothing to add, and records `facts` about it. */
+async function adopt(
+  { context, agent }: Destination,
+  id: string,
+  sourceId: string,
+  path: string,
+  facts: (path: string) => Draft,
+): Promise<string> {
+  const sources = await findSources(context, agent, id, sourceId, path);
+  const source = sources.find((each) => each.path === path) ?? sources[0];
+  if (!source)
+    throw new TurnlogError(
+      "io",
+      `The session was given to ${agent.name}, but is not in ${path} as it should be. Please report this, with the agent's version.`,
+    );
+  await new ImportRun(context.home, context).take(source, "person");
+  await withWriter(context.home, id, (writer) => writer.append([facts(source.path)]));
+  return source.path;
+}
+
+function warnOfOwnMessages({ context: { home }, agent }: Destination, id: string): void {
+  let own = 0;
+  for (const record of line(storedSource(home, id).backwards()))
+    if (record.type === "message" && !record.src) own++;
+  if (own > 0)
+    home.warn({
+      code: "skipped",
+      message: `${agent.name} will not see the ${plural(own, "message")} appended here. A fork of the session can be carried over whole.`,
+    });
+}
+
+function checkIsNoSubagent(
+  context: StoreContext,
+  writer: Destination["writer"],
+  { id, parentId }: Summary,
+): void {
+  const hasParent = parentId !== null && findTranscript(context.home, parentId);
+  if (parentId === null || (writer.resumesSubagents && !hasParent)) return;
+  const wayOut = hasParent
+    ? `Resume ${parentId}, and it comes back too.`
+    : "Its parent is not here, so it can only be carried over to another agent.";
+  throw new TurnlogError(
+    "bad_usage",
+    `Session ${id} is a subagent, which only its parent resumes. ${wayOut}`,
+  );
+}
+
+async function inOwnAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
+  const { context, agent, writer, host, workdir } = destination;
+  const written = asWritten(session, workdir);
+  const same = { sourceId: written.id, sessionId: session.id, summarized: 0 };
+  const sources = await findSources(context, agent, session.id, written.id, session.sourcePath);
+  const path = writer.pathOf(written, host);
+  const usable = sources.find(
+    (each) => writer.resumesAnywhere || each.path === path || each.identity.workdir === workdir,
+  );
+  warnOfOwnMessages(destination, session.id);
+  if (usable) return { ...same, path: usable.path, action: "present" };
+  if (dryRun) return { ...same, path, action: "restored" };
+  // A copy that the agent has under the project's old folder may be newer than ours.
+  const run = new ImportRun(context.home, context);
+  for (const source of sources) await run.take(source, "person");
+  await restore(destination, session);
+  const cursor = (path: string): Draft => ({
+    type: "cursor",
+    path,
+    offset: 0,
+    line: 0,
+    prefix: 0,
+    memory: {},
+  });
+  return {
+    ...same,
+    path: await adopt(destination, session.id, written.id, path, cursor),
+    action: "restored",
+  };
+}
+
+async function inOtherAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
+  const { context, agent, writer, host } = destination;
+  if (session.masked === "sanitized")
+    throw new TurnlogError(
+      "bad_input",
+      `Session ${session.id} is a sanitized copy, with no text to go on from. Resume the original.`,
+    );
+  if (session.masked)
+    context.home.warn({
+      code: "secret",
+      message: `Session ${session.id} is a redacted copy. The model will see the masks, and may copy them into files.`,
+    });
+  const { written, messages, summarized } = await planConversion(destination, session);
+  const sessionId = importedId(agent.id, written.id);
+  const path = writer.pathOf(written, host);
+  const outcome = { sourceId: written.id, sessionId, path, action: "converted", summarized } as const;
+  if (dryRun) return outcome;
+  if (!writer.put(writer.convert(messages, written, host), written, host)) throw placeTaken(path);
+  const link = (): Draft => ({ type: "update", forkedFrom: { id: session.id, seq: session.revision } });
+  return { ...outcome, path: await adopt(destination, sessionId, written.id, path, link) };
+}
+
+export async function resume(
+  context: StoreContext,
+  reference: string,
+  options: ResumeOptions,
+): Promise<Resumed> {
+  checkOptions("resume", RESUME_OPTIONS, options);
+  const { dryRun = false } = options;
+  const session = await findSession(context, reference);
+  const { agent, writer } = await chooseAgent(session, options.in);
+  const isOwn = agent.id === session.source && session.sourceId !== null;
+  if (isOwn) checkIsNoSubagent(context, writer, session);
+  const workdir = chooseFolder(context, session, options.workdir);
+  return withHost(context, agent, workdir, async (host, program) => {
+    const outcome = await (isOwn ? inOwnAgent : inOtherAgent)(
+      { context, agent, writer, host, workdir },
+      session,
+      dryRun,
+    );
+    if (!program) context.home.warn({ code: "skipped", message: notInstalled(agent) });
+    const args = [...(agent.resume?.split(" ").slice(1) ?? []), outcome.sourceId];
+    const command = agentsCommand(agent, outcome.sourceId, workdir);
+    return {
+      agent: agent.id,
+      ...outcome,
+      command,
+      launch: program ? { program, args, cwd: workdir } : null,
+      dryRun,
+    };
+  });
+}

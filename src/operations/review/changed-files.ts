@@ -1,0 +1,128 @@
+/** Net changes as callers see them: a line and a patch for each file. */
+
+import { isUtf8 } from "node:buffer";
+import { lineEdits, toLines } from "../../files/line-diff.js";
+import { patchOf, quoted } from "../../files/patch.js";
+import type { SecretFinder } from "../../model/text.js";
+import { lineMasker } from "../../secrets/masker.js";
+import type { BlobBatch } from "../../storage/blobs.js";
+import type { NetChange } from "./net.js";
+import type { EditedPassage, PartlyKnown } from "./replay-edits.js";
+
+export interface ChangedFile {
+  /** From the workspace's root, unless it lies outside. A rename is one file deleted and another created. */
+  path: string;
+  change: "created" | "modified" | "deleted";
+  added: number;
+  removed: number;
+  binary?: true;
+  /** False if it rests on a transcript's edit calls, or on a checkpoint that is unconfirmed. */
+  exact: boolean;
+  /** A change built on someone else's edit, so the patch starts from the file with that edit in it. */
+  overlaps?: true;
+  /** Bytes that are not UTF-8 are replaced. Empty with `stat`. */
+  patch: string;
+}
+
+/** `patch` has one character for each byte. */
+export type FilePatch = Omit<ChangedFile, "added" | "removed" | "binary">;
+
+export const kindOf = ({ before, after }: Pick<NetChange, "before" | "after">): ChangedFile["change"] =>
+  before.kind === "absent" ? "created" : after.kind === "absent" ? "deleted" : "modified";
+
+export const wholePatch = (
+  net: NetChange,
+  blobs: BlobBatch,
+  exact: boolean,
+  find?: SecretFinder,
+): FilePatch => ({
+  path: net.path,
+  change: kindOf(net),
+  exact,
+  overlaps: net.overlaps,
+  patch: patchOf([net], blobs, find).toString("latin1"),
+});
+
+function hunkOf({ before, after }: EditedPassage, mask = (line: string) => line): string {
+  const linesOf = (text: string) => toLines(Buffer.from(text && !text.endsWith("\n") ? `${text}\n` : text));
+  const marked = (sign: string, lines: string[]) => lines.map((line) => sign + mask(line)).join("");
+  const old = linesOf(before);
+  let body = "";
+  let at = 0;
+  for (const { from, to, lines } of lineEdits(old, linesOf(after))) {
+    body += marked(" ", old.slice(at, from)) + marked("-", old.slice(from, to)) + marked("+", lines);
+    at = to;
+  }
+  return `@@ position unknown @@\n${body}${marked(" ", old.slice(at))}`;
+}
+
+export function partialPatch({ path, change, passages }: PartlyKnown, find?: SecretFinder): FilePatch {
+  const texts = passages.flatMap(({ before, after }) => [before, after]);
+  const mask =
+    find &&
+    lineMasker(
+      texts.map((text) => Buffer.from(text)),
+      "latin1",
+      find,
+    );
+  const a = quoted(`a/${path}`);
+  const b = quoted(`b/${path}`);
+  const names = `--- ${change === "created" ? "/dev/null" : a}\n+++ ${change === "deleted" ? "/dev/null" : b}\n`;
+  return {
+    path,
+    change,
+    exact: false,
+    patch: `diff --git ${a} ${b}\n${names}${passages.map((passage) => hunkOf(passage, mask)).join("")}`,
+  };
+}
+
+function counted(patch: string): Pick<ChangedFile, "added" | "removed" | "binary"> {
+  const counts = { added: 0, removed: 0 };
+  let inHunk = false;
+  for (const line of patch.split("\n")) {
+    if (line === "GIT binary patch") return { added: 0, removed: 0, binary: true };
+    if (line.startsWith("@@") || line.startsWith("diff ")) inHunk = line.startsWith("@@");
+    else if (inHunk && line.startsWith("+")) counts.added++;
+    else if (inHunk && line.startsWith("-")) counts.removed++;
+  }
+  return counts;
+}
+
+export interface Patched {
+  files: ChangedFile[];
+  /** The files' patches, joined. */
+  patch: string;
+  /** Its exact bytes, only if they are not UTF-8. */
+  patchBase64?: string;
+  /** Whether every file is. */
+  exact: boolean;
+}
+
+/** A path may have two patches, the earlier first: from before the hooks were installed, and from after. */
+export function joinPatches(patches: FilePatch[], stat = false): Patched {
+  const paths = new Map<string, FilePatch>();
+  for (const each of patches.filter(({ patch }) => patch !== "")) {
+    const earlier = paths.get(each.path);
+    const change = earlier?.change === "created" && each.change === "modified" ? "created" : each.change;
+    paths.set(
+      each.path,
+      earlier ? { ...each, change, exact: false, patch: earlier.patch + each.patch } : each,
+    );
+  }
+  const sorted = [...paths.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  const bytesOf = (patch: string) => Buffer.from(stat ? "" : patch, "latin1");
+  const bytes = bytesOf(sorted.map(({ patch }) => patch).join(""));
+  return {
+    files: sorted.map(({ path, change, exact, overlaps, patch }) => ({
+      path,
+      change,
+      ...counted(patch),
+      exact,
+      ...(overlaps && { overlaps }),
+      patch: bytesOf(patch).toString(),
+    })),
+    patch: bytes.toString(),
+    ...(!isUtf8(bytes) && { patchBase64: bytes.toString("base64") }),
+    exact: sorted.every(({ exact }) => exact),
+  };
+}

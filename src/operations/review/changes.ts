@@ -1,0 +1,278 @@
+/** All that a session, some turns or a range of checkpoints changed, as one patch. Nothing is locked or written. */
+import { posix } from "node:path";
+import type { StoreContext } from "../../catalog/store-context.js";
+import type { Checkpoint } from "../../files/entries.js";
+import { CheckpointHistory } from "../../files/history.js";
+import { type Checkout, readLedger } from "../../files/ledger.js";
+import { PATHS, STAT } from "../../files/options.js";
+import { storedOwner } from "../../files/owner.js";
+import { checkedPaths, ledgerPaths, sessionInScope, type WorkspaceScope } from "../../files/scope.js";
+import { isUnder } from "../../files/undo/select.js";
+import { catchUp } from "../../files/undo/undo.js";
+import { TurnlogError } from "../../model/errors.js";
+import {
+  boolean,
+  checkedRange,
+  checkOptions,
+  checkPeriod,
+  MASK_ONLY,
+  type NumberRange,
+  numberRange,
+  type OptionsOf,
+  SINCE,
+  text,
+  UNTIL,
+} from "../../model/options.js";
+import { plural, type SecretFinder } from "../../model/text.js";
+import { type Turn, turnNumber } from "../../model/turns.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import { turnsBackwards } from "../../sessions/turns.js";
+import type { Home } from "../../storage/home.js";
+import { finderIfMasking } from "../../workspaces/environment.js";
+import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
+import {
+  type AgentWrite,
+  standingChanges,
+  type Work,
+  withAncestors,
+  workInWorkspace,
+  workOfSession,
+} from "./find-work.js";
+import { netChanges } from "./net.js";
+import { replayEdits } from "./replay-edits.js";
+import { below, type CalledEdit } from "./transcript-edits.js";
+
+export const CHANGES_OPTIONS = {
+  /** This session and its descendants. Without it, every agent in this workspace. */
+  session: text(),
+  turns: numberRange().flag("--turns A[..B]", "only this turn of S, or these"),
+  paths: PATHS,
+  since: SINCE,
+  until: UNTIL,
+  project: text().flag("--project, --workdir DIR", "the workspace, in place of this one"),
+  stat: STAT,
+  /** Also give what each turn changed. */
+  byTurn: boolean(),
+  ...MASK_ONLY,
+};
+export type ChangesOptions = OptionsOf<typeof CHANGES_OPTIONS>;
+
+export interface TurnChanges extends TurnOfWork {
+  /** Of its first change. */
+  time: string;
+  /** Those that still stand, oldest first. */
+  checkpoints: number[];
+  files: ChangedFile[];
+  exact: boolean;
+}
+
+export interface Changes extends Patched {
+  /** The folder that the paths start from. Null if the session does not say where it ran. */
+  root: string | null;
+  /** What changed but was not captured. */
+  skipped: { path: string; reason: string }[];
+  /** Other workspaces that the session wrote in. Ask from one of them to see those changes. */
+  elsewhere: string[];
+  /** With `byTurn`: the turns that changed something, oldest first. */
+  turns?: TurnChanges[];
+}
+
+type Wanted = (path: string) => boolean;
+/** `stat` leaves the patches out, and `find` masks them. */
+type PatchStyle = { stat?: boolean; find?: SecretFinder };
+type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
+
+export interface TurnOfWork {
+  /** The session whose turn it is. Null for a write outside any session. */
+  sessionId: string | null;
+  /** Null if it is not known. */
+  number: number | null;
+  /** How the prompt began. */
+  prompt: string | null;
+}
+
+/** Which turn a checkpoint or an edit call belongs to. */
+class TurnFinder {
+  readonly #home: Home;
+  readonly #parents: Map<string, string | null>;
+  readonly #within: string | undefined;
+  readonly #turns = new Map<string, (Turn & { time: string })[]>();
+
+  /** Turns are those of the session `within` or, without one, of each root session. */
+  constructor(home: Home, { sessions }: Work, within?: string) {
+    this.#home = home;
+    this.#parents = new Map(sessions.map(({ id, parentId }) => [id, parentId]));
+    this.#within = within;
+  }
+
+  /** Newest first. */
+  turnsOf(session: string): (Turn & { time: string })[] {
+    if (!this.#turns.has(session) && findTranscript(this.#home, session)) {
+      const { backwards, state } = storedOwner(this.#home, session);
+      this.#turns.set(session, [...turnsBackwards(backwards(), state.turns)]);
+    }
+    return this.#turns.get(session) ?? [];
+  }
+
+  ofCheckpoint({ sessions: [root], turn, prompt, time }: Checkpoint): TurnOfWork {
+    const [sessionId = null, number] = [this.#within ?? root, turnNumber(turn)];
+    if (sessionId === null || (sessionId === root && number !== null))
+      return { sessionId, number, prompt: prompt ?? null };
+    // A subagent's write carries its root's turn, and an older ledger's has no number.
+    return this.#latest(sessionId, (each) => each.time <= time);
+  }
+
+  ofEdit({ session, seq, time }: CalledEdit): TurnOfWork {
+    const owner = this.#within ?? withAncestors(session, this.#parents).at(-1) ?? session;
+    return this.#latest(owner, (each) => (owner === session ? each.seq <= seq : each.time <= time));
+  }
+
+  #latest(sessionId: string, hadBegun: (turn: Turn & { time: string }) => boolean): TurnOfWork {
+    const turn = this.turnsOf(sessionId).find(hadBegun);
+    return { sessionId, number: turn?.number ?? null, prompt: turn?.prompt ?? null };
+  }
+}
+
+function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, { stat, find }: PatchStyle): Patched {
+  const { whole, partly } = replayEdits(edits, blobs);
+  const doubtful = new Set(
+    writes.flatMap(({ checkpoint, change, undone }) =>
+      checkpoint.unconfirmed && !undone ? [change.path] : [],
+    ),
+  );
+  const patches = [
+    ...partly.filter(({ path }) => wanted(path)).map((known) => partialPatch(known, find)),
+    ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false, find)),
+    ...netChanges(standingChanges(writes), blobs, wanted).map((net) =>
+      wholePatch(net, blobs, !doubtful.has(net.path), find),
+    ),
+  ];
+  return joinPatches(patches, stat);
+}
+
+function skippedIn(writes: AgentWrite[], wanted: Wanted): Changes["skipped"] {
+  const reasons = new Map<string, string>();
+  for (const { change, undone } of writes)
+    for (const state of [change.before, change.after])
+      if (state.kind === "unknown" && !undone && wanted(change.path)) reasons.set(change.path, state.reason);
+  return Array.from(reasons, ([path, reason]) => ({ path, reason }));
+}
+
+function turnsIn(
+  { writes, edits, blobs }: SomeWork,
+  finder: TurnFinder,
+  wanted: Wanted,
+  style: PatchStyle,
+): TurnChanges[] {
+  const turns = new Map<string, SomeWork & { turn: TurnOfWork; time: string }>();
+  const partFor = (turn: TurnOfWork, time: string) => {
+    const key = `${turn.sessionId} ${turn.number}`;
+    const part = turns.get(key) ?? { turn, time, writes: [], edits: [], blobs };
+    turns.set(key, part);
+    return part;
+  };
+  for (const edit of edits) partFor(finder.ofEdit(edit), edit.time).edits.push(edit);
+  for (const write of writes)
+    partFor(finder.ofCheckpoint(write.checkpoint), write.checkpoint.time).writes.push(write);
+  return [...turns.values()]
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
+    .flatMap((part) => {
+      const { files, exact } = patchesOf(part, wanted, style);
+      const checkpoints = [
+        ...new Set(part.writes.flatMap(({ checkpoint, undone }) => (undone ? [] : [checkpoint.id]))),
+      ];
+      return files.length > 0 ? [{ ...part.turn, time: part.time, checkpoints, files, exact }] : [];
+    });
+}
+
+/** Paths start from the present folder or, for a session of another workspace, from that workspace's root. */
+function pathTest(here: WorkspaceScope, root: string | null, given: string[] | undefined): Wanted {
+  const fromRoot = (path: string) => below(posix.normalize(`${path}/`), root).replace(/^\.\/$|\/$/, "");
+  const paths = root === here.root ? ledgerPaths(here, given) : checkedPaths(given)?.map(fromRoot);
+  return (path) => paths === undefined || isUnder(path, paths);
+}
+
+function withinTurns(
+  work: Work,
+  finder: TurnFinder,
+  session: string,
+  { from, to }: Required<NumberRange>,
+): SomeWork {
+  const isIn = ({ number }: TurnOfWork) => number !== null && number >= from && number <= to;
+  const last = work.writes.reduce(
+    (most, { checkpoint }) => Math.max(most, finder.ofCheckpoint(checkpoint).number ?? 0),
+    0,
+  );
+  const total = from > last ? Math.max(last, finder.turnsOf(session)[0]?.number ?? 0) : last;
+  if (from > total)
+    throw new TurnlogError(
+      "bad_usage",
+      `There is no turn ${from}: session ${session} has ${plural(total, "turn")}.`,
+    );
+  return {
+    blobs: work.blobs,
+    writes: work.writes.filter(({ checkpoint }) => isIn(finder.ofCheckpoint(checkpoint))),
+    edits: work.edits.filter((edit) => isIn(finder.ofEdit(edit))),
+  };
+}
+
+export async function changes(
+  context: StoreContext,
+  here: WorkspaceScope,
+  options: ChangesOptions,
+): Promise<Changes> {
+  checkOptions("changes", CHANGES_OPTIONS, options);
+  checkPeriod(options);
+  const range = options.turns === undefined ? undefined : checkedRange("turns", options.turns);
+  const session = await sessionInScope(here, options);
+  const since = options.since?.toISOString() ?? "";
+  if (range && session === undefined)
+    throw new TurnlogError("bad_usage", "Turns are counted within a session. Name one.");
+  const work = await (session === undefined
+    ? workInWorkspace(context, here.root, since)
+    : workOfSession(context, session, here.root));
+
+  const finder = new TurnFinder(context.home, work, session);
+  const { writes, edits, blobs } = range && session ? withinTurns(work, finder, session, range) : work;
+  const isInTime = (time: string) => time >= since && !(options.until && new Date(time) >= options.until);
+  const part = {
+    blobs,
+    writes: writes.filter(({ checkpoint }) => isInTime(checkpoint.time)),
+    edits: edits.filter(({ time }) => isInTime(time)),
+  };
+  const wanted = pathTest(here, work.root, options.paths);
+  const style = {
+    stat: options.stat,
+    find: options.stat ? undefined : await finderIfMasking(context, options, work.root ?? undefined),
+  };
+  const patched = patchesOf(part, wanted, style);
+  return {
+    root: work.root,
+    ...patched,
+    // That a transcript shows no edit does not prove that its commands made none.
+    exact: patched.exact && work.watched,
+    skipped: skippedIn(part.writes, wanted),
+    elsewhere: work.elsewhere,
+    ...(options.byTurn && { turns: turnsIn(part, finder, wanted, style) }),
+  };
+}
+
+/** The net patch of the checkpoints in a range, with its undos and redos. */
+export function changesInRange(
+  checkout: Checkout,
+  given: NumberRange,
+  style: PatchStyle = {},
+): Promise<Changes> {
+  const { from, to } = checkedRange("checkpoints", given);
+  return readLedger(checkout, async (ledger) => {
+    await catchUp(ledger);
+    const history = new CheckpointHistory(ledger);
+    for (const id of [from, to]) history.find(id);
+    const writes = history.checkpoints
+      .filter(({ id }) => id >= from && id <= to)
+      .reverse()
+      .flatMap((checkpoint) => checkpoint.files.map((change) => ({ checkpoint, change, undone: false })));
+    const patched = patchesOf({ writes, edits: [], blobs: ledger.blobs }, () => true, style);
+    return { root: checkout.root, ...patched, skipped: skippedIn(writes, () => true), elsewhere: [] };
+  });
+}

@@ -1,0 +1,117 @@
+/**
+ * One file's history with two kinds of edit in it: ours, which the patch must hold, and others', which it must
+ * not. Every line that the file ever had is kept in order, with who added it and who removed it. The two sides
+ * of the patch are then read off: the file as we found it, and as it would be with our edits alone.
+ *
+ * An edit of ours to a line of theirs cannot be told without that line. Then their edit is adopted: it is on
+ * both sides, as if it had been made before we began.
+ */
+import { type LineEdit, lineEdits } from "../../files/line-diff.js";
+
+/** One run of lines that someone else changed. */
+interface Theirs {
+  /** `overwritten`: we replaced what it made of our own lines, so those are gone and the patch need not show it. */
+  fate: "left-out" | "adopted" | "overwritten";
+  /** Who had added the lines that it removed. */
+  replaces: Set<Editor | undefined>;
+}
+
+type Editor = "us" | Theirs;
+
+interface Line {
+  text: string;
+  /** Missing for a line that was there at the start. */
+  addedBy?: Editor;
+  removedBy?: Editor;
+}
+
+const NONE: Line[] = [];
+
+const isTheirs = (editor: Editor | undefined): editor is Theirs => typeof editor === "object";
+const isAdopted = (editor: Editor | undefined) => isTheirs(editor) && editor.fate === "adopted";
+
+export class LineOrigins {
+  /** Whether the old side holds an edit of theirs. */
+  adopts = false;
+  #lines: Line[];
+  readonly #isNew: boolean;
+
+  /** `start` is missing if we created the file. */
+  constructor(start: string[] | undefined) {
+    this.#lines = (start ?? []).map((text) => ({ text }));
+    this.#isNew = start === undefined;
+  }
+
+  ours(lines: string[]): void {
+    this.#change(lines, ({ from, to }, live) => {
+      const above = live[from - 1]?.addedBy;
+      const below = live[to]?.addedBy;
+      for (const { addedBy } of live.slice(from, to)) this.#buildOn(addedBy);
+      if (from === to && above === below) this.#buildOn(above);
+      return "us";
+    });
+  }
+
+  theirs(lines: string[]): void {
+    this.#change(lines, ({ from, to }, live) => ({
+      fate: "left-out",
+      replaces: new Set(live.slice(from, to).map(({ addedBy }) => addedBy)),
+    }));
+  }
+
+  /** We deleted the file, whatever was in it. */
+  clear(): void {
+    for (const line of this.#lines) line.removedBy = isAdopted(line.removedBy) ? line.removedBy : "us";
+  }
+
+  get before(): string[] {
+    return this.#side(({ addedBy, removedBy }) => (!addedBy || isAdopted(addedBy)) && !isAdopted(removedBy));
+  }
+
+  get after(): string[] {
+    return this.#side(
+      ({ addedBy, removedBy }) =>
+        (!isTheirs(addedBy) || isAdopted(addedBy)) &&
+        (!removedBy || (isTheirs(removedBy) && removedBy.fate === "left-out")),
+    );
+  }
+
+  #side(has: (line: Line) => boolean): string[] {
+    // What was once the last line, with no line end, may now have others after it.
+    return this.#lines
+      .filter(has)
+      .map(({ text }, index, all) => (text.endsWith("\n") || index === all.length - 1 ? text : `${text}\n`));
+  }
+
+  #buildOn(editor: Editor | undefined): void {
+    if (!isTheirs(editor) || editor.fate !== "left-out") return;
+    const reworkedOurs = editor.replaces.size === 1 && editor.replaces.has("us");
+    editor.fate = this.#isNew || reworkedOurs ? "overwritten" : "adopted";
+    this.adopts ||= editor.fate === "adopted";
+    for (const earlier of editor.replaces) this.#buildOn(earlier);
+  }
+
+  #change(lines: string[], editorOf: (edit: LineEdit, live: Line[]) => Editor): void {
+    const live = this.#lines.filter(({ removedBy }) => !removedBy);
+    const texts = live.map(({ text }) => text);
+    // New lines go after the last line that they replace or, if there is none, before the next one.
+    const after = new Map<Line | undefined, Line[]>();
+    const before = new Map<Line | undefined, Line[]>();
+    for (const edit of lineEdits(texts, lines)) {
+      const editor = editorOf(edit, live);
+      for (const line of live.slice(edit.from, edit.to)) line.removedBy = editor;
+      const [places, line] = edit.to > edit.from ? [after, live[edit.to - 1]] : [before, live[edit.to]];
+      places.set(line, [
+        ...(places.get(line) ?? []),
+        ...edit.lines.map((text) => ({ text, addedBy: editor })),
+      ]);
+    }
+    const woven: Line[] = [];
+    for (const line of [...this.#lines, undefined]) {
+      for (const added of before.get(line) ?? NONE) woven.push(added);
+      if (line) woven.push(line);
+      for (const added of after.get(line) ?? NONE) woven.push(added);
+    }
+    this.#lines = woven;
+  }
+}

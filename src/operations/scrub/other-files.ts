@@ -1,0 +1,117 @@
+/** The files that are searched as plain bytes: all that is in the store or a project's `.turnlog`, and is no log or blob. */
+import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { type JsonObject, mapStrings } from "../../model/json.js";
+import type { SecretFinder } from "../../model/text.js";
+import { maskName } from "../../secrets/names.js";
+import { cleanBytes } from "../../secrets/scrubbed.js";
+import { sessionsFolder } from "../../sessions/files.js";
+import { isSidecar } from "../../sessions/rewrite.js";
+import { FileView, viewing } from "../../storage/file-view.js";
+import { flushFolder, ifPresent, isTemporary, writeAtomically } from "../../storage/files.js";
+import { framed } from "../../storage/framed.js";
+import type { Home } from "../../storage/home.js";
+import { layout, workspaceLayout } from "../../storage/layout.js";
+import { acquire, holding } from "../../storage/lock.js";
+import { workspacesWith } from "../../workspaces/registry.js";
+
+export interface OtherFile {
+  /** A `remnant` is what a crash or a repair set aside. A `copy` is an artifact's readable one. The `registry` is `store.log`. */
+  kind: "registry" | "remnant" | "log" | "sidecar" | "temporary" | "copy" | "handoff";
+  path: string;
+}
+
+/** No link is followed. */
+export function* filesUnder(folder: string, deep = true): Generator<string> {
+  for (const entry of ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    if (entry.isFile()) yield join(folder, entry.name);
+    else if (deep && entry.isDirectory()) yield* filesUnder(join(folder, entry.name));
+  }
+}
+
+/** `roots` are workspaces that the store may know only from its sessions. */
+export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
+  const { paths } = home;
+  for (const folder of [sessionsFolder(home), paths.workspaces]) {
+    for (const path of filesUnder(folder)) {
+      if (/\.(?:torn|original-\d+)$/.test(path)) yield { kind: "remnant", path };
+      else if (isSidecar(path) || path === paths.lookup(basename(dirname(path))))
+        yield { kind: "sidecar", path };
+    }
+  }
+  yield { kind: "remnant", path: paths.torn(paths.storeLog) };
+  for (const path of filesUnder(dirname(paths.diagnostics))) yield { kind: "log", path };
+  for (const path of [paths.synced, paths.reported, ...filesUnder(paths.callers)])
+    yield { kind: "sidecar", path };
+  for (const path of filesUnder(paths.staging)) yield { kind: "temporary", path };
+  for (const { artifacts } of workspacesWith(home, "artifacts", roots).map(workspaceLayout))
+    for (const path of filesUnder(artifacts, false)) yield { kind: "copy", path };
+  for (const { folder, handoff, handoffs } of workspacesWith(home, "handoffs", roots).map(workspaceLayout)) {
+    for (const path of [...filesUnder(handoffs, false), ...filesUnder(folder, false)]) {
+      if (isTemporary(basename(path))) yield { kind: "temporary", path };
+      else if (path === handoff || dirname(path) === handoffs) yield { kind: "handoff", path };
+    }
+  }
+}
+
+/** Any key fits in the overlap. */
+const WINDOW = 8 * 1024 * 1024;
+const OVERLAP = 64 * 1024;
+
+/** A file of any size, as overlapping texts with one character for each byte. */
+export function* windowsOf(path: string): Generator<{ offset: number; text: string }> {
+  const view = ifPresent(() => new FileView(path));
+  if (!view) return;
+  try {
+    for (let offset = 0; offset < view.size; offset += WINDOW)
+      yield { offset, text: view.bytes(offset, WINDOW + OVERLAP).toString("latin1") };
+  } finally {
+    view.close();
+  }
+}
+
+/** Writes stars over each secret. Nothing moves, so it needs no lock against a writer that is appending. */
+function blankOut(path: string, find: SecretFinder): void {
+  const fd = openSync(path, "r+");
+  try {
+    for (const { offset, text } of windowsOf(path))
+      for (const [start, end] of find(text)) writeSync(fd, "*".repeat(end - start), offset + start);
+    fdatasyncSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** The fields of a record in `store.log` that hold a project's path. */
+export const PATH_FIELDS = ["path", "from", "workdir", "workspace"] as const;
+
+function scrubRegistry(path: string, find: SecretFinder): Promise<void> {
+  const { storeLogLock, staging } = layout(dirname(path));
+  const cleanRecord = (record: JsonObject) => {
+    for (const field of PATH_FIELDS)
+      if (record[field]) record[field] = mapStrings(record[field], (name) => maskName(name, find));
+    return framed.encode(record);
+  };
+  return holding(acquire(storeLogLock, { what: path }), () => {
+    const pieces = viewing(path, (view) =>
+      Array.from(framed.read(view, 0, view.size), (item) =>
+        item.kind === "record"
+          ? cleanRecord(item.record as JsonObject)
+          : cleanBytes(view.bytes(item.offset, item.end - item.offset), find),
+      ),
+    );
+    writeAtomically(path, Buffer.concat(pieces), { flush: true, staging });
+  });
+}
+
+export async function scrubFile({ kind, path }: OtherFile, find: SecretFinder): Promise<void> {
+  if (kind === "registry") return scrubRegistry(path, find);
+  ifPresent(() => {
+    if (kind === "remnant" || kind === "log") blankOut(path, find);
+    else if (kind === "handoff") writeAtomically(path, cleanBytes(readFileSync(path), find), { flush: true });
+    else {
+      rmSync(path);
+      flushFolder(dirname(path));
+    }
+  });
+}

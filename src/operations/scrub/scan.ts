@@ -1,0 +1,204 @@
+/**
+ * Finding the secrets in a store. Rules know a secret only by its shape or its setting, so there are two passes:
+ * one to learn what the secrets are, and one to find each wherever it stands, whole or cut short.
+ */
+
+import { lstatSync } from "node:fs";
+import { join, parse } from "node:path";
+import { familyOf, findSession } from "../../catalog/find-session.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { errno, TurnlogError } from "../../model/errors.js";
+import { checkOptions, listOf, type OptionsOf, text } from "../../model/options.js";
+import { mergeSpans, type SecretFinder } from "../../model/text.js";
+import { certainFinder, guessesAmong } from "../../secrets/certain.js";
+import { fingerprintFinder, fingerprintOf, type Sought } from "../../secrets/fingerprints.js";
+import { type Leak, Leaks, SecretLocator } from "../../secrets/leaks.js";
+import { MASK, maskText } from "../../secrets/mask.js";
+import { patternFinder } from "../../secrets/patterns.js";
+import { withoutColour } from "../../secrets/plain.js";
+import { scrubbedIn } from "../../secrets/scrubbed.js";
+import { secretFinder } from "../../secrets/secrets.js";
+import { filesUnder, windowsOf } from "./other-files.js";
+import { type Look, type NotScrubbed, type SecretPlace, SecretSurvey } from "./survey.js";
+
+export const SCAN_OPTIONS = {
+  /** Only the secrets that this session and its descendants hold. Their places are still the whole store's. */
+  session: text(),
+  secrets: listOf(text()).flag("--secret ID", "only this secret, by its id; may be given more than once"),
+  /** It is never stored. */
+  pattern: text().flag("--pattern RE", "what this RE2 expression matches, in place of known secrets"),
+};
+export type ScanOptions = OptionsOf<typeof SCAN_OPTIONS>;
+
+export interface Secret extends Leak {
+  places: SecretPlace[];
+  /** The agents' own files, and the projects', that hold it too. turnlog does not change them. */
+  elsewhere: string[];
+}
+
+export interface Scan {
+  secrets: Secret[];
+  /** What could not be searched or, after a scrub, may still hold a secret. */
+  skipped: NotScrubbed[];
+}
+
+function finderFor(pattern: string) {
+  try {
+    return patternFinder([pattern]);
+  } catch (cause) {
+    // The pattern may be the secret itself, so it is not repeated.
+    if (!(cause instanceof TurnlogError)) throw cause;
+    throw new TurnlogError(
+      "bad_usage",
+      "The pattern is not an RE2 expression. Put plain text between \\Q and \\E.",
+    );
+  }
+}
+
+/** In a log's bytes, unprintable characters separate the strings. */
+const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
+
+/** Returns a function that adds the secrets in a text, which has no colour codes, to `leaks`. */
+async function leakCollector(context: StoreContext, leaks: Leaks, { secrets = [], pattern }: ScanOptions) {
+  // A project's settings may come from a stranger, and have no say in a scrub.
+  const ownPatterns = await context.userPatterns();
+  const findAny = await secretFinder(ownPatterns);
+  const findOwn = patternFinder(ownPatterns);
+  const findCertain = certainFinder();
+  const findAsked = pattern === undefined ? undefined : finderFor(pattern);
+  const usesRules = !findAsked || secrets.length > 0;
+  return (text: string): void => {
+    const asked = findAsked?.(text) ?? [];
+    if (!usesRules && asked.length === 0) return;
+    const found = findAny(text);
+    const hidden = mergeSpans([...found, ...asked]);
+    if (usesRules && found.length > 0) {
+      const certain = mergeSpans([...findCertain(text), ...findOwn(text)]);
+      for (const span of certain) leaks.add(text, span, "certain", hidden);
+      for (const span of guessesAmong(found, certain)) leaks.add(text, span, "guess", hidden);
+    }
+    for (const span of asked) leaks.add(text, span, "pattern", hidden);
+  };
+}
+
+async function discover(context: StoreContext, options: ScanOptions) {
+  const { session, secrets = [] } = options;
+  const leaks = new Leaks();
+  const collect = await leakCollector(context, leaks, options);
+  const family =
+    session === undefined ? undefined : await familyOf(context, (await findSession(context, session)).id);
+  const survey = new SecretSurvey(context, (given, how) => {
+    if (how === "derived") return [];
+    // A title that was cut short is judged with zeros after it, which are no part of any secret.
+    collect(withoutColour(how ? asLines(given) : given).replace(/0{40}$/, ""));
+    return [];
+  }).sessions("Scanning", family && new Set(family.map(({ id }) => id)));
+  if (!family) {
+    survey.theRest();
+    await survey.remotes();
+  }
+
+  const found = leaks.list();
+  const unknown = secrets.find(
+    (id) => !found.some((leak) => leak.id === id) && !scrubbedIn(context.home)?.ids.has(id),
+  );
+  if (unknown !== undefined) {
+    // It is not repeated either: people give the secret where its id is meant.
+    const message =
+      "No secret has that id. Give an id of 8 hex digits, as --scan-secrets lists them. Nothing was changed.";
+    throw new TurnlogError("not_found", message);
+  }
+  const isChosen = ({ id, kind }: Leak) => secrets.length === 0 || secrets.includes(id) || kind === "pattern";
+  return { leaks: found.filter(isChosen), survey };
+}
+
+/** Gives the test of whether one of other programs' files holds a secret. One that cannot be searched may. */
+function outsideFiles(look: Look): (path: string, secret: string) => boolean {
+  const known = new Map<string, Set<string> | "any">();
+  const search = (path: string) => {
+    const found = new Set<string>();
+    try {
+      const stats = lstatSync(path, { throwIfNoEntry: false });
+      if (stats) for (const id of look(path)) found.add(id);
+      if (!stats?.isFile()) return found;
+      if (/\.(?:zst|gz)$/.test(path)) return "any";
+      for (const { text } of windowsOf(path)) for (const id of look(text)) found.add(id);
+      return found;
+    } catch (error) {
+      if (errno(error) === undefined) throw error;
+      return "any";
+    }
+  };
+  return (path, secret) => {
+    const found = known.get(path) ?? search(path);
+    known.set(path, found);
+    return found === "any" || found.has(secret);
+  };
+}
+
+/** Returns a function that masks, in a path, the secrets that this scan found and the secrets that were scrubbed. */
+function pathMasker(locator: SecretLocator, findScrubbed?: SecretFinder): (path: string) => string {
+  const sightings = fingerprintFinder(locator.sought().map((each) => fingerprintOf(each, "")));
+  const find: SecretFinder = (path) =>
+    mergeSpans([...sightings(path).map(({ span }) => span), ...(findScrubbed?.(path) ?? [])]);
+  return (path) => maskText(path, find);
+}
+
+/** An agent's file, with its database's journal, its compressed form, and the folder of its long outputs. */
+function withCompanions(path: string): string[] {
+  const { dir, name } = parse(path);
+  return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
+}
+
+/** `sought` and `blobs` are for the secrets that a scrub takes: the certain ones, and the guesses named by id. */
+export async function locateSecrets(
+  context: StoreContext,
+  options: ScanOptions,
+): Promise<Scan & { isTaken(secret: Secret): boolean; sought: Sought[]; blobs: string[] }> {
+  const { leaks, survey: first } = await discover(context, options);
+  const scrubbed = scrubbedIn(context.home);
+  // A secret that an earlier scrub took has been asked for already.
+  for (const leak of leaks) leak.certain ||= scrubbed?.ids.has(leak.id) ?? false;
+  const guesses = new Set(leaks.filter(({ certain }) => !certain).map(({ id }) => id));
+  const takes = (id: string) => !guesses.has(id) || (options.secrets ?? []).includes(id);
+  const isTaken = ({ id }: Secret) => takes(id);
+  if (leaks.length === 0 && !scrubbed)
+    return { secrets: [], skipped: first.unreadable, isTaken, sought: [], blobs: [] };
+
+  const locator = new SecretLocator(leaks.flatMap(({ sought }) => sought));
+  const look: Look = (given) => {
+    const text = withoutColour(given);
+    return [...locator.secretsIn(text), ...(scrubbed?.sightings(text).map(({ secret }) => secret) ?? [])];
+  };
+  const survey = new SecretSurvey(context, look).sessions("Locating").theRest();
+  await survey.remotes();
+  const holds = outsideFiles(look);
+  const shown = pathMasker(locator, scrubbed?.find);
+  const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));
+  const secrets = [...survey.places].map(([id, byKey]): Secret => {
+    const places = [...byKey.values()];
+    const outside = places.flatMap(({ kind, path, sessionId = "" }) =>
+      kind === "file" ? [path] : [...(survey.sources.get(sessionId) ?? [])].flatMap(withCompanions),
+    );
+    return {
+      ...(byId.get(id) ?? {
+        id,
+        kind: "scrubbed",
+        masked: "one that a scrub has begun on, or that has come back",
+        certain: true,
+        line: MASK,
+      }),
+      places: places.map((place) => (place.kind === "file" ? { ...place, path: shown(place.path) } : place)),
+      elsewhere: [...new Set(outside)].filter((path) => holds(path, id)).map(shown),
+    };
+  });
+  const blobs = [...survey.blobs].flatMap(([hash, ids]) => (ids.some(takes) ? [hash] : []));
+  const sought = locator.sought().filter(({ secret }) => takes(secret));
+  return { secrets, skipped: survey.unreadable, isTaken, sought, blobs };
+}
+
+export async function scanSecrets(context: StoreContext, options: ScanOptions): Promise<Scan> {
+  checkOptions("scanSecrets", SCAN_OPTIONS, options);
+  const { secrets, skipped } = await locateSecrets(context, options);
+  return { secrets, skipped };
+}

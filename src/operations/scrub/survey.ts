@@ -1,0 +1,249 @@
+/** Passes every text in the store to a `Look`, and notes where it found which secret. It takes no lock. */
+import { basename, join } from "node:path";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { Baseline } from "../../files/baseline.js";
+import type { Change, LedgerRecord } from "../../files/entries.js";
+import { workspaceIds } from "../../files/rewrite.js";
+import { NAMING_FIELDS, QUOTING_FIELDS } from "../../files/scrub.js";
+import { type ErrorCode, expectedError } from "../../model/errors.js";
+import { type Json, mapStrings } from "../../model/json.js";
+import { isMedia, type Part } from "../../model/message.js";
+import { cleanNotes } from "../../secrets/clean.js";
+import { maskRecord } from "../../secrets/mask.js";
+import { losslessText } from "../../secrets/scrubbed.js";
+import { allTranscripts, sessionsFolder } from "../../sessions/files.js";
+import { noteItems } from "../../sessions/notes/log.js";
+import { findTranscript, items, type TranscriptFile } from "../../sessions/transcript.js";
+import { allBlobs, tryReadBlob } from "../../storage/blobs.js";
+import { viewing } from "../../storage/file-view.js";
+import { ifPresent } from "../../storage/files.js";
+import { framed } from "../../storage/framed.js";
+import type { Home } from "../../storage/home.js";
+import { experienceRecords } from "../../workspaces/experiences.js";
+import { readRegistry } from "../../workspaces/registry.js";
+import { searchRemotes } from "../backup/clean-remote.js";
+import { filesUnder, type OtherFile, otherFiles, PATH_FIELDS, windowsOf } from "./other-files.js";
+
+export interface SecretPlace {
+  /** A `file` is a version of a project's file, or its name. A `checkpoint` is a prompt, a command or a branch in a ledger. */
+  kind:
+    | "transcript"
+    | "artifact"
+    | "notes"
+    | "checkpoint"
+    | "file"
+    | "experience"
+    | "blob"
+    | "remote"
+    | OtherFile["kind"];
+  /** Where it is in the store. For a `file`, which one it is a version of. */
+  path: string;
+  sessionId?: string;
+  workspaceId?: string;
+  /** In a transcript, the `seq` of each record that holds it, or refers to the artifact that does. */
+  records?: number[];
+}
+
+export interface NotScrubbed {
+  path: string;
+  code: ErrorCode;
+  message: string;
+}
+
+/**
+ * Gives the ids of the secrets in a text. It is `encoded` if it is a log's bytes with their framing, and `derived`
+ * if it only repeats what is elsewhere.
+ */
+export type Look = (text: string, how?: "encoded" | "derived") => string[];
+
+const inlineMedia = (parts: readonly Part[]): string[] =>
+  parts.flatMap((part) => {
+    if (part.type === "tool_result") return inlineMedia(part.content);
+    return isMedia(part) && part.data ? [losslessText(Buffer.from(part.data, "base64"))] : [];
+  });
+
+export class SecretSurvey {
+  /** By the secret's id. */
+  readonly places = new Map<string, Map<string, SecretPlace>>();
+  /** The secrets in each blob that has been read. */
+  readonly blobs = new Map<string, string[]>();
+  /** The agents' files that each session was imported from. */
+  readonly sources = new Map<string, Set<string>>();
+  readonly unreadable: NotScrubbed[] = [];
+  readonly #environment: StoreContext;
+  readonly #home: Home;
+  readonly #look: Look;
+  readonly #workdirs = new Set<string>();
+
+  constructor(environment: StoreContext, look: Look) {
+    this.#environment = environment;
+    this.#home = environment.home;
+    this.#look = look;
+  }
+
+  sessions(task: string, only?: Set<string>): this {
+    const all = allTranscripts(this.#home).filter(({ id }) => only?.has(id) ?? true);
+    const files = [...new Map(all.map((file) => [file.path, file])).values()];
+    for (const [index, file] of files.entries()) {
+      this.#attempt(file.path, () => this.#transcript(file));
+      this.#attempt(this.#home.paths.notes(file.id), () => this.#notes(file.id));
+      this.#environment.progress(task)(index + 1, files.length);
+    }
+    return this;
+  }
+
+  /** Call it after `sessions`. */
+  theRest(): this {
+    const home = this.#home;
+    const registry = readRegistry(home);
+    // Notes outlive a transcript that was removed by hand.
+    for (const path of filesUnder(sessionsFolder(home), false)) {
+      const id = basename(path, ".notes");
+      if (path === home.paths.notes(id) && !findTranscript(home, id))
+        this.#attempt(path, () => this.#notes(id));
+    }
+    for (const id of workspaceIds(home))
+      this.#attempt(home.paths.ledger(id), () => this.#workspace(id, registry.paths.get(id) ?? ""));
+    this.#attempt(home.paths.storeLog, () =>
+      this.#log({ kind: "registry", path: home.paths.storeLog }, PATH_FIELDS),
+    );
+    for (const { blobs } of experienceRecords(home))
+      this.#note(this.#inBlob(blobs[0]), { kind: "experience", path: home.paths.blob(blobs[0]) });
+    for (const hash of allBlobs(home))
+      if (!this.blobs.has(hash))
+        this.#note(this.#inBlob(hash), { kind: "blob", path: home.paths.blob(hash) });
+    const roots = [...this.#workdirs].map((folder) => this.#environment.rootOf(folder));
+    for (const file of otherFiles(home, roots)) {
+      const how = file.kind === "remnant" || file.kind === "log" ? "encoded" : "derived";
+      this.#attempt(file.path, () => {
+        for (const { text } of windowsOf(file.path)) this.#note(this.#look(text, how), file);
+      });
+    }
+    return this;
+  }
+
+  /** Looks at what only the store's remotes hold, such as a session that was deleted here. */
+  async remotes(): Promise<void> {
+    const skipped = await searchRemotes(this.#environment, (text, place) =>
+      this.#note(this.#look(text, text.includes("\0") ? "encoded" : undefined), { kind: "remote", ...place }),
+    );
+    this.unreadable.push(...skipped);
+  }
+
+  #attempt(path: string, read: () => void): void {
+    try {
+      ifPresent(read);
+    } catch (thrown) {
+      const error = expectedError(thrown);
+      this.unreadable.push({ path, code: error.code, message: error.message });
+    }
+  }
+
+  #note(secrets: string[], place: SecretPlace, seq?: number): void {
+    for (const id of secrets) {
+      const places = this.places.get(id) ?? new Map<string, SecretPlace>();
+      const key = `${place.kind} ${place.workspaceId} ${place.sessionId} ${place.path}`;
+      const known = places.get(key) ?? { ...place };
+      this.places.set(id, places.set(key, known));
+      if (seq === undefined || known.records?.at(-1) === seq) continue;
+      known.records ??= [];
+      known.records.push(seq);
+    }
+  }
+
+  /** A finder that only takes notes. With it, the code that masks a record visits each of its texts. */
+  #noting(place: SecretPlace, seq?: number) {
+    return (text: string): [] => {
+      this.#note(this.#look(text), place, seq);
+      return [];
+    };
+  }
+
+  #inBlob(hash: string): string[] {
+    if (!this.blobs.has(hash)) {
+      // A blob that fails its hash is still a file that may hold the secret.
+      const bytes = tryReadBlob(this.#home, hash);
+      const texts =
+        typeof bytes === "string"
+          ? Array.from(windowsOf(this.#home.paths.blob(hash)), ({ text }) => text)
+          : [losslessText(bytes)];
+      const how = (text: string) => (text.includes("\0") ? "encoded" : undefined);
+      this.blobs.set(hash, [...new Set(texts.flatMap((text) => this.#look(text, how(text))))]);
+    }
+    return this.blobs.get(hash) ?? [];
+  }
+
+  #transcript({ id, path, format }: TranscriptFile): void {
+    const place: SecretPlace = { kind: "transcript", path, sessionId: id };
+    viewing(path, (view) => {
+      for (const item of items(view, format)) {
+        if (item.kind !== "record") {
+          const bytes = view.bytes(item.offset, item.end - item.offset);
+          if (item.kind !== "edited") this.#note(this.#look(losslessText(bytes), "encoded"), place);
+          continue;
+        }
+        const { record } = item;
+        const noting = this.#noting(place, record.seq);
+        maskRecord(record, noting);
+        if (record.type === "message") inlineMedia(record.content).forEach(noting);
+        for (const hash of record.blobs ?? [])
+          this.#note(this.#inBlob(hash), { ...place, kind: "artifact" }, record.seq);
+        if (record.type === "cursor")
+          this.sources.set(id, (this.sources.get(id) ?? new Set()).add(record.path));
+        if ("workdir" in record && record.workdir) this.#workdirs.add(record.workdir);
+      }
+    });
+  }
+
+  #notes(id: string): void {
+    const place: SecretPlace = { kind: "notes", path: this.#home.paths.notes(id), sessionId: id };
+    const all = [...noteItems(place.path)];
+    const records = all.flatMap((item) => (item.kind === "record" ? [item.record] : []));
+    cleanNotes(records, this.#noting(place));
+    if (records.length < all.length)
+      for (const { text } of windowsOf(place.path)) this.#note(this.#look(text, "encoded"), place);
+  }
+
+  #workspace(workspaceId: string, root: string): void {
+    const place: SecretPlace = {
+      kind: "checkpoint",
+      path: this.#home.paths.ledger(workspaceId),
+      workspaceId,
+    };
+    const named = new Set<string>();
+    const version = ({ path, before, after }: Pick<Change, "path"> & Partial<Change>) => {
+      const file: SecretPlace = { kind: "file", path: join(root, path), workspaceId };
+      if (!named.has(path)) this.#note(this.#look(path), file);
+      named.add(path);
+      for (const state of [before, after]) {
+        if (state?.kind === "link") this.#note(this.#look(state.target), file);
+        if (state?.kind !== "file") continue;
+        this.#note(this.#inBlob(state.blob), file);
+        if (state.linkedTo) this.#note(this.#look(state.linkedTo), place);
+      }
+    };
+    const baseline = Baseline.load({ home: this.#home, id: workspaceId });
+    for (const [index, path] of baseline?.paths.entries() ?? [])
+      version({ path, after: baseline?.state(index) });
+    this.#log<LedgerRecord>(place, [...QUOTING_FIELDS, ...NAMING_FIELDS], (record) => {
+      if ("files" in record) record.files.forEach(version);
+      if (record.type === "begin") record.watched?.forEach(version);
+    });
+  }
+
+  /** Looks at the `fields` of each record in a log, and at the bytes that are no record. */
+  #log<T>(place: SecretPlace, fields: readonly string[], visit?: (record: T) => void): void {
+    viewing(place.path, (view) => {
+      for (const item of framed.read(view, 0, view.size)) {
+        if (item.kind === "record") {
+          const values: Json[] = fields.map((field) => Object(item.record)[field] ?? null);
+          mapStrings(values, this.#noting(place));
+          visit?.(item.record as T);
+        } else {
+          const bytes = view.bytes(item.offset, item.end - item.offset);
+          this.#note(this.#look(losslessText(bytes), "encoded"), place);
+        }
+      }
+    });
+  }
+}

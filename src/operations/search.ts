@@ -1,0 +1,97 @@
+import {
+  descendantIds,
+  EVERY_SESSION,
+  FILTER_OPTIONS,
+  type Filter,
+  onlyIds,
+  resolveFilter,
+  SORT,
+} from "../catalog/filter.js";
+import { upToDate } from "../catalog/find-session.js";
+import { resolveSession } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { type Found, findText } from "../catalog/text/find-text.js";
+import { HITS_PER_SESSION } from "../catalog/text/rank.js";
+import { searchableLabel } from "../catalog/text/searchable.js";
+import { type Passage, snippetOf } from "../catalog/text/snippet.js";
+import { refreshText } from "../catalog/text/text-index.js";
+import {
+  anyOf,
+  boolean,
+  checkOptions,
+  choice,
+  count,
+  LIMIT,
+  MASK_ONLY,
+  type OptionsOf,
+  SESSION,
+  valuesOf,
+} from "../model/options.js";
+import { mayHoldSecret } from "../secrets/hints.js";
+import { maskSummary } from "../secrets/mask.js";
+
+export const SEARCH_OPTIONS = {
+  literal: boolean().flag("--literal", "find the query as an exact substring, in every message that has it"),
+  /** Text that a host injected is not the user's. */
+  role: anyOf(choice(["user", "assistant", "tool"])).flag("--role R", "only the messages in this role"),
+  session: SESSION.about("only this session and its subagents, archived or not, with more of their matches"),
+  ...FILTER_OPTIONS,
+  sort: SORT.about("newest first by this time, in place of best first"),
+  limit: LIMIT.about("the most sessions; 20 unless given"),
+  /** The most hits in each session. 3 unless given. A literal search gives them all. */
+  hits: count(1),
+  ...MASK_ONLY,
+};
+export type SearchOptions = OptionsOf<typeof SEARCH_OPTIONS>;
+
+async function sessionsToSearch(context: StoreContext, options: SearchOptions): Promise<Filter> {
+  const { session } = options;
+  const archived = session === undefined ? false : "both";
+  const filter = await resolveFilter(context, options, { ...EVERY_SESSION, archived });
+  if (session === undefined) return filter;
+  const { id } = await resolveSession(context.catalog, session);
+  return onlyIds(filter, [id, ...context.catalog.read((db) => descendantIds(db, id))]);
+}
+
+export async function search(context: StoreContext, text: string, options: SearchOptions): Promise<Found> {
+  checkOptions("search", SEARCH_OPTIONS, options);
+  const { literal = false, limit = 20, hits = HITS_PER_SESSION, sort, role } = options;
+  const filter = await sessionsToSearch(context, options);
+  const onProgress = context.progress(literal ? "Searching" : "Indexing");
+  const patterns = options.mask ? await context.redactPatterns() : [];
+  const mayNeedMask = (text: string) => patterns.length > 0 || mayHoldSecret(text);
+  // The scanners take longer to load than a search does, so they are loaded only for text that may need them.
+  const finderFor = async (texts?: string[]) =>
+    options.mask && (texts?.some(mayNeedMask) ?? true) ? context.secretFinder() : undefined;
+  const cutter = async (texts?: string[]) => {
+    const find = await finderFor(texts);
+    return (passage: Passage) => snippetOf(passage, mayNeedMask(passage.context) ? find : undefined);
+  };
+  const found = await findText(context.home, context.catalog, {
+    text,
+    literal,
+    filter,
+    messages: {
+      roles: role && valuesOf(role),
+      since: options.since?.getTime(),
+      until: options.until?.getTime(),
+    },
+    limit,
+    hits,
+    sort,
+    cutter,
+    onProgress,
+  });
+  for (const matches of found.partial ? [found, found.partial] : [found]) {
+    const sessions = await upToDate(context, matches.sessions);
+    const find = await finderFor(sessions.map(searchableLabel));
+    matches.sessions = find ? sessions.map((session) => maskSummary(session, find)) : sessions;
+  }
+  return found;
+}
+
+export function updateIndex(context: StoreContext): void {
+  context.catalog.read((db) => refreshText(context.home, db, context.progress("Indexing")), {
+    writes: true,
+  });
+}

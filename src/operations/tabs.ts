@@ -1,0 +1,78 @@
+/**
+ * Tabs: the sessions that a person has open, in order. The file is text: the position of the active tab,
+ * from 0, and then a session on each line. turnlog writes ids, which outlive a rename, and reads names too.
+ */
+
+import { readFileSync } from "node:fs";
+import { findSession, summariesById } from "../catalog/find-session.js";
+import { exactMatches } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkOptions, DRY_RUN_ONLY, type DryRunOption } from "../model/options.js";
+import type { Summary } from "../model/summary.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import { tabsFile } from "../storage/layout.js";
+import { acquire, holding } from "../storage/lock.js";
+import { realPath } from "../workspaces/root.js";
+
+export interface Tabs {
+  tabs: Summary[];
+  /** The id of the tab that was opened last; null if there are none. */
+  active: string | null;
+}
+
+type Open = { ids: string[]; active: string | undefined };
+
+function read(context: StoreContext): Open {
+  const text = ifPresent(() => readFileSync(tabsFile(context.places.config), "utf8")) ?? "";
+  const lines = text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
+  const position = /^-?\d+$/.test(lines[0] ?? "") ? Number(lines.shift()) : 0;
+  if (lines.length === 0) return { ids: [], active: undefined };
+  const found = context.catalog.read((db) => lines.map((line) => exactMatches(db, line)[0]?.id));
+  const ids = [...new Set(found)].filter((id) => id !== undefined);
+  return { ids, active: found[position] ?? ids[0] };
+}
+
+async function described(context: StoreContext, { ids, active }: Open): Promise<Tabs> {
+  return { tabs: ids.length > 0 ? await summariesById(context, ids) : [], active: active ?? null };
+}
+
+function change(context: StoreContext, { dryRun }: DryRunOption, edit: (open: Open) => Open): Promise<Tabs> {
+  if (dryRun) return described(context, edit(read(context)));
+  const { home, places } = context;
+  return holding(acquire(home.paths.tabsLock, { what: "the list of tabs" }), () => {
+    const open = edit(read(context));
+    const lines = [Math.max(0, open.ids.indexOf(open.active ?? "")), ...open.ids];
+    // Through a link, since the config folder is often a person's dotfiles.
+    writeAtomically(realPath(tabsFile(places.config)), `${lines.join("\n")}\n`, { flush: home.flush });
+    return described(context, open);
+  });
+}
+
+/** A tab whose session is gone is skipped. */
+export const listTabs = (context: StoreContext): Promise<Tabs> => described(context, read(context));
+
+/** Makes the session the active tab. A new one goes last. */
+export async function openTab(
+  context: StoreContext,
+  reference: string,
+  options: DryRunOption,
+): Promise<Tabs> {
+  checkOptions("openTab", DRY_RUN_ONLY, options);
+  const { id } = await findSession(context, reference);
+  return change(context, options, ({ ids }) => ({ ids: ids.includes(id) ? ids : [...ids, id], active: id }));
+}
+
+/** If it was the active tab, its neighbour becomes so. Closing one that is not open changes nothing. */
+export async function closeTab(
+  context: StoreContext,
+  reference: string,
+  options: DryRunOption,
+): Promise<Tabs> {
+  checkOptions("closeTab", DRY_RUN_ONLY, options);
+  const { id } = await findSession(context, reference);
+  return change(context, options, ({ ids, active }) => {
+    const at = ids.indexOf(id);
+    const neighbour = ids[at + 1] ?? ids[at - 1];
+    return { ids: ids.filter((each) => each !== id), active: active === id ? neighbour : active };
+  });
+}

@@ -1,0 +1,129 @@
+/** What the tools reach through the server. It locks a session only to import, and holds nothing between calls. */
+
+import { existsSync } from "node:fs";
+import { basename } from "node:path";
+import { findExactly } from "../../catalog/resolve.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import type { Matches } from "../../catalog/text/find-text.js";
+import { storedSource } from "../../context/record-source.js";
+import type { ToolHost, ToolRequest } from "../../context/tools/types.js";
+import { explained, TurnlogError } from "../../model/errors.js";
+import { parseTime } from "../../model/options.js";
+import { clip } from "../../model/text.js";
+import { PAGE_CHARS } from "../../sessions/artifacts/read.js";
+import { storedNotes } from "../../sessions/notes/log.js";
+import { findTranscript } from "../../sessions/transcript.js";
+import { agentFiles } from "../import/discover.js";
+import { importHooked } from "../import/hooked.js";
+import { search } from "../search.js";
+import { type CallingSession, callerOf, type Incoming } from "./caller.js";
+
+function pageOf(found: Matches): object[] {
+  const sessions = found.sessions.map(({ id, name, title, source, workdir, updatedAt }) => ({
+    session_id: id,
+    title: clip(name ?? title ?? "", 200),
+    source,
+    workdir,
+    updated_at: updatedAt,
+    matches: found.hits.flatMap(({ sessionId, role, snippet }) =>
+      sessionId === id ? [{ role, snippet }] : [],
+    ),
+  }));
+  while (JSON.stringify(sessions).length > PAGE_CHARS) sessions.pop();
+  return sessions;
+}
+
+/** The one tool that looks beyond its session. It gives snippets, and no way to read on. */
+async function searchSessions(context: StoreContext, request: ToolRequest): Promise<object> {
+  const {
+    query,
+    this_project,
+    this_repo,
+    source,
+    model,
+    branch,
+    role,
+    session_id,
+    since,
+    until,
+    limit = 10,
+  } = request;
+  context.catalog.beginOperation();
+  // The error for a session that is not found would quote titles, which are not masked.
+  if (session_id !== undefined && findExactly(context.catalog, session_id).length !== 1)
+    throw new TurnlogError("not_found", '"session_id" names no session. Give one from an earlier search.');
+  const found = await search(context, query, {
+    mask: true,
+    allProjects: !this_project && !this_repo,
+    repo: this_repo,
+    session: session_id,
+    source,
+    model,
+    branch,
+    role,
+    limit,
+    since: since === undefined ? undefined : parseTime("since", since, "start"),
+    until: until === undefined ? undefined : parseTime("until", until, "end"),
+  });
+  const partial = found.total === 0 && found.partial && { partial: pageOf(found.partial) };
+  return { query, sessions: pageOf(found), total: found.total, ...partial };
+}
+
+// Hooks import a session when its turn ends, and a model asks in the middle of one. So each call imports first.
+
+/** Gives the function that does it, which remembers where it found each session's file. */
+function importerOfCallers(context: StoreContext): (caller: CallingSession) => Promise<void> {
+  const { home, env, places } = context;
+  const found = new Map<string, string | undefined>();
+
+  function fileOf({ session, transcript, native }: CallingSession): string | undefined {
+    if (transcript || !native) return transcript;
+    if (!existsSync(found.get(session) ?? "")) {
+      const history = agentFiles(env, places.userHome).find(({ agent }) => agent.id === native.agent);
+      const isIt = (path: string) => `-${basename(path)}`.endsWith(`-${native.id}.jsonl`);
+      found.set(session, history?.files.find(isIt));
+    }
+    return found.get(session);
+  }
+
+  return async (caller) => {
+    const path = fileOf(caller);
+    try {
+      if (path && existsSync(path)) await importHooked(context, path);
+    } catch (thrown) {
+      const error = explained(thrown);
+      if (!(error instanceof TurnlogError) || !findTranscript(home, caller.session)) throw error;
+      home.warn({ code: "skipped", message: `Answering from what was imported before. ${error.message}` });
+    }
+    if (findTranscript(home, caller.session)) return;
+    throw new TurnlogError(
+      "not_found",
+      `Session ${caller.native?.id ?? caller.session} is not in ${home.paths.root}: it was deleted, or its agent has saved no transcript where turnlog looks. ` +
+        "Ask the user to check that the server gets the same TURNLOG_HOME and CODEX_HOME as the agent.",
+    );
+  };
+}
+
+/** Gives the host of each call. With `fixed`, that session is every caller's. */
+export function serverHosts(
+  context: StoreContext,
+  fixed: string | undefined,
+): (incoming: Incoming) => ToolHost {
+  const { home } = context;
+  const catchUp = importerOfCallers(context);
+
+  async function sessionOf(incoming: Incoming): Promise<string> {
+    const caller = callerOf(context, incoming);
+    await catchUp(caller);
+    return caller.session;
+  }
+
+  return (incoming) => ({
+    async inSession(work) {
+      context.catalog.beginOperation();
+      const id = fixed ?? (await sessionOf(incoming));
+      return work({ sessionId: id, source: storedSource(home, id), notes: storedNotes(home, id) });
+    },
+    searchSessions: (request) => searchSessions(context, request),
+  });
+}

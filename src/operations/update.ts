@@ -1,0 +1,44 @@
+import { findSession } from "../catalog/find-session.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { checkOptions } from "../model/options.js";
+import type { Summary } from "../model/summary.js";
+import {
+  type FactWriter,
+  factsFrom,
+  SESSION_CHANGES,
+  type SessionChanges,
+  writeFacts,
+} from "../sessions/facts.js";
+import { checkWritable } from "../sessions/preview.js";
+import { withWriter } from "../sessions/writer.js";
+
+/** Changes a session through the `Session` that this store has open on it, or else as its writer for a moment. */
+export async function changeSession(
+  context: StoreContext,
+  reference: string,
+  change: (writer: FactWriter, session: Summary) => unknown,
+): Promise<Summary> {
+  const session = await findSession(context, reference);
+  const open = context.sessions.get(session.id);
+  await (open?.isOpen
+    ? open.withFacts((writer) => change(writer, session))
+    : withWriter(context.home, session.id, (writer) =>
+        change({ state: writer.fold.state, append: (drafts) => writer.append(drafts) }, session),
+      ));
+  return findSession(context, session.id);
+}
+
+/** The dry run of `changeSession`: the session's summary as it would be with `changes`. */
+export async function previewChange(
+  context: StoreContext,
+  session: Summary,
+  changes: Partial<Summary>,
+): Promise<Summary> {
+  await checkWritable(context.home, session.id);
+  return { ...session, ...changes };
+}
+
+export function update(context: StoreContext, reference: string, changes: SessionChanges): Promise<Summary> {
+  checkOptions("update", SESSION_CHANGES, changes);
+  return changeSession(context, reference, (writer) => writeFacts(writer, factsFrom(changes, writer.state)));
+}

@@ -1,0 +1,316 @@
+/** Usage reports: for one session, or for the whole store. */
+
+import { isAbsolute } from "node:path";
+import {
+  choose,
+  chooseAmong,
+  EVERY_SESSION,
+  FILTER_OPTIONS,
+  type Filter,
+  narrows,
+  resolveFilter,
+} from "../catalog/filter.js";
+import { familyOf, findSession, upToDate } from "../catalog/find-session.js";
+import { findExactly } from "../catalog/resolve.js";
+import type { StoreContext } from "../catalog/store-context.js";
+import { summariesInScope, warnOfDamage } from "../catalog/summaries.js";
+import type { AccountFields } from "../catalog/usage-index.js";
+import {
+  accountFieldsIn,
+  asSummed,
+  isWanted,
+  possibleCopies,
+  type RequestFilter,
+  refreshUsage,
+  requestsOf,
+  type Summed,
+  summedUsage,
+} from "../catalog/usage-index.js";
+import { TurnlogError } from "../model/errors.js";
+import {
+  anyOf,
+  badUsage,
+  checkOptions,
+  checkPeriod,
+  choice,
+  Option,
+  type OptionsOf,
+  text,
+  valuesOf,
+} from "../model/options.js";
+import type { Summary } from "../model/summary.js";
+import { GROUPINGS, type Grouping, type Usage } from "../model/usage.js";
+import { blankSummary } from "../sessions/summarize.js";
+import {
+  addRequest,
+  type CacheMiss,
+  dearestMisses,
+  estimateOf,
+  noPricedSums,
+  ownRates,
+  repriced,
+} from "../sessions/usage/estimate.js";
+import { listRates, PRICES_AS_OF, type RateFinder } from "../sessions/usage/prices.js";
+import {
+  breakDown,
+  isPeriod,
+  periodOf,
+  type UsageBreakdown,
+  type UsageTotals,
+} from "../sessions/usage/report.js";
+import { countOnce, type UsageRow, usageRow } from "../sessions/usage/tally.js";
+import { storeRecords } from "../storage/store-log.js";
+
+function parseGroupings(text: string): Grouping[] {
+  return text.split(",").map((word) => {
+    const name = word.trim() === "agent" ? "source" : word.trim();
+    const grouping = GROUPINGS.find((each) => each === name);
+    if (grouping) return grouping;
+    throw badUsage(`--by takes one or two of ${GROUPINGS.join(", ")}, not "${word}".`);
+  });
+}
+
+const groupingOption = new Option<Grouping | readonly Grouping[]>({
+  expected: `one or two of ${GROUPINGS.join(", ")}`,
+  accepts: anyOf(choice(GROUPINGS)).rules.accepts,
+  parse: parseGroupings,
+});
+
+/** `since`, `until` and `model` choose requests. The other filters choose sessions, out of all by default. */
+export const USAGE_OPTIONS = {
+  /** By default `model` for a session, and otherwise `day`, in local time. */
+  by: groupingOption.flag(
+    "--by A[,B]",
+    "group by one or two of day, week, month, model, project, session, agent (or source) and profile",
+  ),
+  ...FILTER_OPTIONS,
+  model: FILTER_OPTIONS.model.about("the requests to a model with M in its name"),
+  /** Only this session's own requests. */
+  session: text(),
+};
+export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
+
+export interface UsageResult extends UsageBreakdown {
+  /** The date of the list prices behind the estimates. */
+  pricesAsOf: string;
+  /** The models that have requests with no price, and those that the `prices` setting priced. */
+  unpricedModels: string[];
+  ownPricedModels: string[];
+  /** For a session: its total with its descendants', if it has any, and what it took over as a fork. */
+  withChildren?: UsageTotals;
+  inherited?: Usage;
+  /** For a session: the few that cost the most, dearest first. */
+  cacheMisses?: CacheMiss[];
+}
+
+interface UsageQuery {
+  context: StoreContext;
+  groupings: [Grouping] | [Grouping, Grouping];
+  sessions: Filter;
+  requests: RequestFilter;
+  listed: RateFinder;
+  own: ReturnType<typeof ownRates>;
+}
+
+/** What a session's requests are listed under. A child's go under its root's session and project. */
+interface Account {
+  session: string;
+  label: string | null;
+  project: string | null;
+  source: string;
+  profile: string | null;
+}
+
+type Accounts = Map<string, Account>;
+
+function accountsOf(context: StoreContext, sessions: AccountFields[]): Accounts {
+  const byId = new Map(sessions.map((session) => [session.id, session]));
+  const projects = new Map<string, string>();
+  return new Map(
+    sessions.map((session) => {
+      const line = new Set([session]);
+      for (const each of line) line.add(byId.get(each.parentId ?? "") ?? each);
+      const { id, name, title, workdir } = [...line].at(-1) ?? session;
+      if (workdir && !projects.has(workdir))
+        projects.set(workdir, isAbsolute(workdir) ? context.rootOf(workdir) : workdir);
+      const { source, profile } = session;
+      const project = projects.get(workdir ?? "") ?? null;
+      return [session.id, { session: id, label: name ?? title, project, source, profile }];
+    }),
+  );
+}
+
+function report({ groupings, own }: UsageQuery, summed: Summed[], accounts: Accounts): UsageResult {
+  const unpriced = new Set<string>();
+  const ownPriced = new Set<string>();
+  const shares = summed.map(({ id, time, model, sums: atList }) => {
+    const account = accounts.get(id);
+    const sums = repriced(atList, own(model));
+    if (sums.unlisted > 0) unpriced.add(model ?? "unknown");
+    if (sums !== atList) ownPriced.add(model ?? "unknown");
+    const keys = groupings.map((by) =>
+      isPeriod(by) ? periodOf(time, by) : by === "model" ? model : account?.[by],
+    );
+    return { keys, label: account?.label, sums };
+  });
+  return {
+    ...breakDown(shares, groupings[0], groupings[1]),
+    pricesAsOf: PRICES_AS_OF,
+    unpricedModels: [...unpriced].sort(),
+    ownPricedModels: [...ownPriced].sort(),
+  };
+}
+
+/** The requests of the ephemeral sessions that pass the filter, newest first. Only their folders and scopes are known. */
+function ephemeralRequests({ context, sessions }: UsageQuery) {
+  const records = [...storeRecords(context.home)].reverse().filter((record) => record.type === "usage");
+  const summaries = records.map(({ seq, workdir, time, scope = null }) => ({
+    ...blankSummary(String(seq)),
+    source: "turnlog",
+    createdAt: time,
+    workdir,
+    scope,
+  }));
+  const chosen = chooseAmong(summaries, sessions);
+  return records.filter(({ seq }) => chosen.has(String(seq)));
+}
+
+type Ephemeral = ReturnType<typeof ephemeralRequests>;
+
+const rowsOf = (records: Ephemeral) => records.map(({ seq, time, usage }) => usageRow(seq, time, usage));
+
+/** Adds the sessions to `accounts`. `stored` are requests that count elsewhere. */
+function sumEphemeral(
+  query: UsageQuery,
+  records: Ephemeral,
+  stored: UsageRow[],
+  accounts: Accounts,
+): Summed[] {
+  const [, ...counted] = countOnce([stored, ...rowsOf(records).map((row) => [row])]);
+  return records.flatMap(({ session, workdir }, index) => {
+    const project = query.groupings.includes("project") ? query.context.rootOf(workdir) : null;
+    // A stored session may have the same id, and another project.
+    const id = `${session} ${project}`;
+    accounts.set(id, { session, label: "(ephemeral)", project, source: "turnlog", profile: null });
+    return asSummed(id, counted[index] ?? [], query.requests, query.listed);
+  });
+}
+
+/** The ids of the sessions that the filter allows, if it may leave any out. */
+const allowed = ({ context, sessions }: UsageQuery): string[] | undefined =>
+  narrows(sessions) ? context.catalog.read((db) => choose(db, sessions)) : undefined;
+
+function usageOfStore(query: UsageQuery): UsageResult {
+  const { context, groupings } = query;
+  const { home, catalog } = context;
+  const ephemeral = ephemeralRequests(query);
+  const ids = allowed(query);
+  const apart = {
+    periods: groupings.some(isPeriod),
+    sessions: groupings.some((by) => !isPeriod(by) && by !== "model"),
+  };
+  const { summed, sessions, copies } = catalog.read(
+    (db) => {
+      warnOfDamage(home, db);
+      refreshUsage(home, db);
+      return {
+        summed: summedUsage(home, db, apart, { ...query.requests, ids }),
+        sessions: apart.sessions ? accountFieldsIn(home, db, groupings.includes("session")) : [],
+        copies: possibleCopies(home, db, rowsOf(ephemeral)),
+      };
+    },
+    { writes: true },
+  );
+  const accounts = accountsOf(context, sessions);
+  return report(query, summed.concat(sumEphemeral(query, ephemeral, copies, accounts)), accounts);
+}
+
+/** Adds up each session's requests. A request that several of the sessions hold counts for the first only. */
+function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[][]): Summed[] {
+  const counted = countOnce(requests);
+  const ids = allowed(query);
+  return sessions.flatMap(({ id }, index) =>
+    (ids?.includes(id) ?? true) ? asSummed(id, counted[index] ?? [], query.requests, query.listed) : [],
+  );
+}
+
+/** The index counts a request once in the whole store, so there one scope's total could depend on another's. */
+async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
+  const { context } = query;
+  const sessions = context.catalog.read((db) => summariesInScope(db, scope));
+  const accounts = accountsOf(context, await upToDate(context, sessions));
+  const requests = sessions.map((session) => requestsOf(context.home, session));
+  const ephemeral = sumEphemeral(query, ephemeralRequests(query), requests.flat(), accounts);
+  return report(query, sumSessions(query, sessions, requests).concat(ephemeral), accounts);
+}
+
+async function usageOfSession(query: UsageQuery, reference: string): Promise<UsageResult> {
+  const { context, listed, own } = query;
+  const { home, catalog } = context;
+  catalog.read((db) => warnOfDamage(home, db));
+  const ephemeral = ephemeralRequests(query).filter(({ session }) => session === reference);
+  if (ephemeral.length > 0 && findExactly(catalog, reference).length === 0) {
+    const accounts: Accounts = new Map();
+    return report(query, sumEphemeral(query, ephemeral, [], accounts), accounts);
+  }
+
+  const session = await findSession(context, reference);
+  const family = await familyOf(context, session.id);
+  const accounts = accountsOf(context, family);
+  const requests = family.map((each) => requestsOf(home, each));
+  const summed = sumSessions(query, family, requests);
+  const ownSums = summed.filter(({ id }) => id === session.id);
+  return {
+    ...report(query, ownSums, accounts),
+    withChildren: family.length > 1 ? report(query, summed, accounts).total : undefined,
+    inherited: session.inheritedUsage ?? undefined,
+    cacheMisses: dearestMisses(
+      requests[0] ?? [],
+      (request) => own(request.model) ?? listed(request),
+      (request) => ownSums.length > 0 && !request.inherited && isWanted(request, query.requests),
+    ),
+  };
+}
+
+function groupingsIn({ by, session }: UsageOptions): UsageQuery["groupings"] {
+  const given = [by ?? (session === undefined ? "day" : "model")].flat();
+  const [first, second] = given;
+  if (first === undefined || given.length > 2 || first === second)
+    throw new TurnlogError("bad_usage", "Usage is grouped by one thing, or by two different ones.");
+  return second === undefined ? [first] : [first, second];
+}
+
+export async function usage(context: StoreContext, options: UsageOptions): Promise<UsageResult> {
+  checkOptions("usage", USAGE_OPTIONS, options);
+  checkPeriod(options);
+  const { since, until, model, ...ofSessions } = options;
+  const query: UsageQuery = {
+    context,
+    groupings: groupingsIn(options),
+    sessions: await resolveFilter(context, ofSessions, EVERY_SESSION),
+    requests: {
+      since: since?.getTime(),
+      until: until?.getTime(),
+      models: model === undefined ? undefined : valuesOf(model),
+    },
+    listed: listRates(),
+    own: ownRates((await context.settings()).prices),
+  };
+  if (options.session !== undefined) return usageOfSession(query, options.session);
+  return context.scope === undefined ? usageOfStore(query) : usageOfScope(query, context.scope);
+}
+
+/** A summary, with estimates in its own usage and in what it inherited. */
+export async function withEstimates(context: StoreContext, session: Summary): Promise<Summary> {
+  const listed = listRates();
+  const own = ownRates((await context.settings()).prices);
+  const paid = noPricedSums();
+  const inherited = noPricedSums();
+  for (const request of requestsOf(context.home, session))
+    addRequest(request.inherited ? inherited : paid, request, () => own(request.model) ?? listed(request));
+  return {
+    ...session,
+    usage: { ...session.usage, ...estimateOf(paid) },
+    inheritedUsage: session.inheritedUsage && { ...session.inheritedUsage, ...estimateOf(inherited) },
+  };
+}

@@ -1,0 +1,67 @@
+/**
+ * Taking scrubbed secrets out of what is stored, or is about to be. Whatever holds none is given back as the
+ * same object. What did hold one has `scrubbed`, and keeps its `seq`, `time`, `type` and `src`.
+ */
+
+import type { Draft, SessionRecord } from "../model/records.js";
+import type { SecretFinder } from "../model/text.js";
+import { noteItems } from "../sessions/notes/log.js";
+import { viewing } from "../storage/file-view.js";
+import { ifPresent, writeAtomically } from "../storage/files.js";
+import { framed } from "../storage/framed.js";
+import type { Home } from "../storage/home.js";
+import { MASK, maskRecord } from "./mask.js";
+import { cleanNotes } from "./notes.js";
+import { type BlobReader, Redactor } from "./redact.js";
+import { cleanBytes, scrubbedIn } from "./scrubbed.js";
+
+/** Masks secrets in every revision of a session's notes. The caller holds their lock. */
+export function scrubNotes(home: Home, id: string, find: SecretFinder): void {
+  const path = home.paths.notes(id);
+  const items = [...noteItems(path)];
+  const records = items.flatMap((item) => (item.kind === "record" ? [item.record] : []));
+  const cleaned = new Map(cleanNotes(records, find).map((record, index) => [records[index], record]));
+  const pieces = ifPresent(() =>
+    viewing(path, (view) =>
+      items.map((item) =>
+        item.kind === "record"
+          ? framed.encode(cleaned.get(item.record) ?? item.record)
+          : cleanBytes(view.bytes(item.offset, item.end - item.offset), find),
+      ),
+    ),
+  );
+  if (pieces) writeAtomically(path, Buffer.concat(pieces), { flush: true, staging: home.paths.staging });
+}
+
+export { cleanNotes } from "./notes.js";
+
+function ifChanged<T extends object>(record: T, masked: object): T {
+  const text = JSON.stringify(masked);
+  return text === JSON.stringify(record) ? record : { ...JSON.parse(text), scrubbed: true };
+}
+
+export interface SessionCleaner {
+  /** Takes one session's records, in order. */
+  record(record: SessionRecord): SessionRecord;
+  /** Reads a blob by the hash that a cleaned record gives for it. */
+  blob: BlobReader;
+}
+
+export function sessionCleaner(find: SecretFinder, read: BlobReader): SessionCleaner {
+  const redactor = new Redactor(find, read, { inPlace: true });
+  return { record: (record) => ifChanged(record, redactor.record(record)), blob: redactor.blob };
+}
+
+export const holdsMask = (draft: Draft): boolean => JSON.stringify(draft).includes(MASK);
+
+/** For what an import is about to append, before any of it has gone into blobs. */
+export function draftCleaner(home: Home): <D extends Draft>(draft: D) => D {
+  const find = scrubbedIn(home)?.find;
+  return (draft) => {
+    if (!find) return draft;
+    const masked = maskRecord({ ...draft, usage: undefined } as unknown as SessionRecord, find);
+    const clean = ifChanged(draft, { ...masked, usage: draft.usage });
+    // One that was rebuilt from a scrubbed record has the mask already.
+    return clean === draft && holdsMask(draft) ? { ...draft, scrubbed: true } : clean;
+  };
+}

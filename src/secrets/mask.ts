@@ -1,0 +1,193 @@
+/** Masking happens on the way out. What is stored is never masked, or a model would replay the masks. */
+import { crc32 } from "node:zlib";
+import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../model/json.js";
+import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
+import type { Facts, SessionRecord } from "../model/records.js";
+import type { Step } from "../model/step.js";
+import type { Summary } from "../model/summary.js";
+import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
+import { isBlobHash } from "../model/validate.js";
+
+export const MASK = "[REDACTED]";
+
+const MESSAGE_FRAME = ["role", "voice", "shape", "amends"];
+/** The fields that hold a transcript together. A pattern as wide as `\w+` must still leave one that can be read. */
+const RECORD_FRAME = new Map([
+  ["header", ["id", "parentId", "forkedFrom", "copyOf", "masked"]],
+  ["message", MESSAGE_FRAME],
+  ["status", ["status"]],
+  ["rewind", ["cause"]],
+  ["step", ["cause"]],
+]);
+
+/** A provider takes these back exactly or not at all, so they are kept whole or left out whole. */
+export const isSealed = (holder: JsonObject, key: string): boolean =>
+  /signature$|^encrypted_?(?:content|index)$/i.test(key) ||
+  (key === "data" && /^(?:redacted_thinking|reasoning\.encrypted)$/.test(asString(holder.type) ?? ""));
+/** In which a scanner can find only false alarms. */
+export const isCiphertext = (text: string): boolean => text.length >= 64 && !/[^\w+/=-]/.test(text);
+
+export function maskText(text: string, find: SecretFinder): string {
+  let masked = "";
+  let at = 0;
+  for (const [start, end] of find(text)) {
+    masked += text.slice(at, start) + MASK;
+    at = end;
+  }
+  return masked + text.slice(at);
+}
+
+/** Finds what is a secret by itself, and what would be one between `before` and `after`. */
+const inSetting =
+  (before: string, after: string, find: SecretFinder): SecretFinder =>
+  (text) => {
+    const inText = (offset: number) => Math.min(Math.max(offset - before.length, 0), text.length);
+    const spans = find(before + text + after).map(([start, end]): Span => [inText(start), inText(end)]);
+    return mergeSpans([...find(text), ...spans.filter(([start, end]) => start < end)]);
+  };
+
+/** Ids pair a call with its result and count a request once, so two that differ must still differ. */
+const maskId = (id: string, find: SecretFinder): string =>
+  find(id).length === 0 ? id : `redacted_${crc32(id).toString(16)}`;
+
+/** A field's name is part of the evidence: `hunter22` is a secret only as a `password`. */
+const TELLING_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
+
+export const maskField = (text: string, name: string, find: SecretFinder): string =>
+  maskText(text, TELLING_NAME.test(name) ? inSetting(`${name}="`, '"', find) : find);
+
+/** `sealing` is false where a model or a person chose the keys. */
+function maskData(value: Json, name: string, find: SecretFinder, sealing: boolean): Json {
+  if (typeof value === "string") {
+    if (name === "$blob" && isBlobHash(value)) return value;
+    return maskField(value, name, find);
+  }
+  if (Array.isArray(value)) return value.map((item) => maskData(item, name, find, sealing));
+  if (!isObject(value)) return value;
+  const taken = new Map<string, number>();
+  const entries = maskValues(value, find, sealing).map(([key, item]) => {
+    const masked = key === "$blob" ? key : maskText(key, find);
+    const nth = (taken.get(masked) ?? 0) + 1;
+    taken.set(masked, nth);
+    return [nth > 1 ? `${masked} ${nth}` : masked, item];
+  });
+  return Object.fromEntries(entries);
+}
+
+/** `given` has the values that are not to be masked as mere data. */
+function maskValues(object: JsonObject, find: SecretFinder, sealing: boolean, given: JsonObject = {}) {
+  return Object.entries(object).flatMap(([key, item]): [string, Json | undefined][] => {
+    if (Object.hasOwn(given, key)) return [[key, given[key]]];
+    if (sealing && typeof item === "string" && isSealed(object, key)) {
+      return isCiphertext(item) || find(item).length === 0 ? [[key, item]] : [];
+    }
+    return [[key, item && maskData(item, key, find, sealing && key !== "input")]];
+  });
+}
+
+/** Masks one of turnlog's own objects, whose fields have short words for names and keep them. */
+function maskFields(object: object, kept: string[], find: SecretFinder, given: JsonObject = {}): JsonObject {
+  const fields = object as JsonObject;
+  const settled = { ...Object.fromEntries(kept.map((key) => [key, fields[key]])), ...given };
+  return Object.fromEntries(
+    maskValues(fields, find, true, settled).map(([key, item]) => [
+      /^[A-Za-z]{1,15}$/.test(key) ? key : maskText(key, find),
+      item,
+    ]),
+  );
+}
+
+/** Arguments that were JSON stay JSON, and are written anew only if they held a secret. */
+function maskRawInput(call: ToolCallPart, raw: string, find: SecretFinder): string {
+  const parsed = parsedInput(call);
+  if (parsed === undefined) return maskText(raw, find);
+  const masked = JSON.stringify(maskData(parsed, "", find, false));
+  // A key that is there twice hides its first value from the parser.
+  return masked === JSON.stringify(parsed) && find(raw).length === 0 ? raw : masked;
+}
+
+function maskResult(result: ToolResultPart, find: SecretFinder): JsonObject {
+  const { artifact } = result;
+  const pieces = asArray(Object(artifact).pieces).map((piece) => maskFields(asObject(piece), [], find));
+  return maskFields(result, ["type", "shape"], find, {
+    callId: maskId(result.callId, find),
+    content: result.content.map((part) => maskPart(part, find)),
+    artifact: artifact && maskFields(artifact, ["blob"], find, { pieces: artifact.pieces && pieces }),
+  });
+}
+
+function maskPart(part: Part, find: SecretFinder): JsonObject {
+  switch (part.type) {
+    case "tool_call": {
+      const rawInput = part.rawInput && maskRawInput(part, part.rawInput, find);
+      return maskFields(part, ["type"], find, { id: maskId(part.id, find), rawInput });
+    }
+    case "tool_result":
+      return maskResult(part, find);
+    case "image":
+    case "file":
+      return maskFields(part, ["type", "blob", "data"], find);
+    case "reasoning": {
+      const text = maskText(part.text, find);
+      // A signature vouches for the text as it was, and may hold it, encrypted.
+      return text === part.text ? maskFields(part, ["type", "text"], find) : { type: part.type, text };
+    }
+    default:
+      return maskFields(part, ["type"], find);
+  }
+}
+
+/** The objects within a step are turnlog's own too, and it is no record without their fields. */
+function maskStep({ recap, instructions, pins, setup }: Step, find: SecretFinder): JsonObject {
+  const own = (object: object) => maskFields(object, [], find);
+  const { first, prompts } = recap;
+  const block = (each: object) => maskFields(each, ["type"], find);
+  return {
+    recap: maskFields(recap, [], find, { first: first && own(first), prompts: prompts.map(own) }),
+    instructions: instructions.map((message) =>
+      maskFields(message, MESSAGE_FRAME, find, {
+        content: message.content.map((part) => maskPart(part, find)),
+      }),
+    ),
+    pins: pins.map(own),
+    setup: maskFields(setup, [], find, {
+      ...(Array.isArray(setup.system) && { system: setup.system.map(block) }),
+      tools: setup.tools?.map(block),
+    }),
+  };
+}
+
+/** The application chose these keys, so none of them is taken for a provider's signature. */
+function maskApplicationData(holder: SessionRecord | Summary, find: SecretFinder): JsonObject {
+  if ("type" in holder && holder.type === "custom") return { data: maskData(holder.data, "", find, false) };
+  const metadata: Json | undefined = Object(holder).metadata;
+  return metadata ? { metadata: maskData(metadata, "", find, false) } : {};
+}
+
+export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRecord {
+  const { usage, src } = record;
+  const kept = ["time", "type", "blobs", ...(RECORD_FRAME.get(record.type) ?? [])];
+  return maskFields(record, kept, find, {
+    usage: usage && maskFields(usage, [], find, { key: maskId(usage.key, find) }),
+    src: src && maskFields(src, ["hash"], find),
+    ...((record.type === "header" || record.type === "update") && maskTitles(record, find)),
+    ...(record.type === "header" && record.announced && { announced: maskTitle(record.announced, find) }),
+    ...(record.type === "message" && { content: record.content.map((part) => maskPart(part, find)) }),
+    ...(record.type === "step" && maskStep(record, find)),
+    ...maskApplicationData(record, find),
+  }) as unknown as SessionRecord;
+}
+
+/** A title is the start of a prompt, which may be a pasted key. If it was cut short, it is judged as if it went on. */
+export function maskTitle(title: string, find: SecretFinder): string {
+  if (!title.endsWith("…")) return maskText(title, find);
+  return `${maskText(title.slice(0, -1), inSetting("", "0".repeat(40), find))}…`;
+}
+
+const maskTitles = ({ title, agentTitle }: Facts | Summary, find: SecretFinder) => ({
+  title: title && maskTitle(title, find),
+  agentTitle: agentTitle && maskTitle(agentTitle, find),
+});
+
+export const maskSummary = (summary: Summary, find: SecretFinder): Summary =>
+  ({ ...summary, ...maskApplicationData(summary, find), ...maskTitles(summary, find) }) as Summary;

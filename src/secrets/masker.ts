@@ -1,0 +1,139 @@
+/**
+ * Masking for display, in two steps.
+ *
+ * 1. An operation that cuts text into hunks, lines or pages masks the whole text first, with `lineMasker`
+ *    or `maskKeepingLines`, because no rule recognises a piece of a private key.
+ * 2. All that the command, the terminal browser and the site show passes through a `Masker`.
+ */
+
+import type { Summary } from "../model/summary.js";
+import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
+import { MASK, maskField, maskText } from "./mask.js";
+import { losslessEncoding } from "./scrubbed.js";
+
+/** Masks what looks like a secret. */
+export interface Masker {
+  text(text: string): string;
+  /** A copy of plain data with every string masked, at any depth. */
+  value<T>(value: T): T;
+  summary(summary: Summary): Summary;
+}
+
+/** Stands for the rest of a secret that was clipped, and for whichever character would have closed it. */
+const CONTINUATION = `${"0".repeat(40)}@"'`;
+/** How much of the line before an ellipsis is examined. */
+const CLIPPED_CHARS = 512;
+/** A clipped key that is shorter than this shows little but its vendor's prefix, which tells a person which key it is. */
+const PREFIX_CHARS = 8;
+
+/** Also finds a secret that an ellipsis cuts short, and finds nothing within an earlier mask. */
+function displayFinder(find: SecretFinder): SecretFinder {
+  return (text) => {
+    const spans = [...find(text)];
+    for (let from = 0, cut = text.indexOf("…"); cut >= 0; from = cut + 1, cut = text.indexOf("…", from)) {
+      const before = text.slice(Math.max(from, cut - CLIPPED_CHARS), cut);
+      const line = before.slice(before.lastIndexOf("\n") + 1);
+      for (const [start, end] of find(line + CONTINUATION)) {
+        const stump = line.slice(start);
+        const isPrefix = stump.length < PREFIX_CHARS && find(stump + CONTINUATION).length > 0;
+        if (stump !== "" && end > line.length && !isPrefix) spans.push([cut - stump.length, cut]);
+      }
+    }
+    const isInMask = ([start, end]: Span) =>
+      text.slice(Math.max(0, end - MASK.length), start + MASK.length).includes(MASK);
+    return spans.length === 0 ? spans : mergeSpans(spans.filter((span) => !isInMask(span)));
+  };
+}
+
+/** The name of one of turnlog's own fields. Any other key is data, and may be a secret. */
+const FIELD_NAME = /^[A-Za-z]{1,19}$/;
+
+function maskValue(value: unknown, name: string, find: SecretFinder): unknown {
+  if (typeof value === "string") return maskField(value, name, find);
+  if (typeof value !== "object" || value === null || "toJSON" in value) return value;
+  if (Array.isArray(value)) return value.map((item) => maskValue(item, name, find));
+  const fields = new Map<string, unknown>();
+  for (const key of Object.keys(value)) {
+    const masked = FIELD_NAME.test(key) ? key : maskText(key, find);
+    const unique = fields.has(masked) ? `${masked} ${fields.size}` : masked;
+    fields.set(unique, maskValue(Reflect.get(value, key), key, find));
+  }
+  return Object.fromEntries(fields);
+}
+
+function gatherStrings(value: unknown, name: string, byName: Map<string, Set<string>>): void {
+  if (typeof value === "string") byName.get(name)?.add(value);
+  else if (Array.isArray(value)) for (const item of value) gatherStrings(item, name, byName);
+  else if (typeof value === "object" && value !== null) {
+    for (const key in value) {
+      if (!byName.has(key)) byName.set(key, new Set());
+      gatherStrings(Reflect.get(value, key), key, byName);
+    }
+  }
+}
+
+/** No built-in rule finds a secret in these alone, and they are most of the strings in a list. */
+const TIME_OR_ID = /^[\da-f:.TZ-]*$/;
+
+/** All the text that masking `value` would search, with each string once. A list of sessions repeats most of them. */
+function searchedText(value: unknown): string {
+  const byName = new Map([["", new Set<string>()]]);
+  gatherStrings(value, "", byName);
+  const texts = [...byName.keys()];
+  const collect: SecretFinder = (text) => {
+    if (!TIME_OR_ID.test(text)) texts.push(text);
+    return [];
+  };
+  const collectClipped = displayFinder(collect);
+  for (const [name, strings] of byName)
+    for (const text of strings) maskField(text, name, text.includes("…") ? collectClipped : collect);
+  return texts.join("\n");
+}
+
+/** `mayHoldSecret` is asked once about all the strings of a value. If it says no, `find` is never called. */
+export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => boolean): Masker {
+  const findShown = displayFinder(find);
+  function value<T>(given: T): T {
+    if (mayHoldSecret && !mayHoldSecret(searchedText(given))) return given;
+    return maskValue(given, "", findShown) as T;
+  }
+  return { text: value, value, summary: (summary) => ({ ...value(summary), id: summary.id }) };
+}
+
+/** Masks each line of a secret that has several, so that line numbers stay as they were. */
+export function maskKeepingLines(text: string, find: SecretFinder): string {
+  let masked = "";
+  let at = 0;
+  for (const [start, end] of find(text)) {
+    masked += text.slice(at, start) + text.slice(start, end).replace(/[^\r\n]+/g, MASK);
+    at = end;
+  }
+  return masked + text.slice(at);
+}
+
+/**
+ * Searches the whole of each version of a file, and returns a function that masks any run of its lines,
+ * such as a hunk. `encoding` is how those lines were decoded.
+ */
+export function lineMasker(
+  versions: Buffer[],
+  encoding: "utf8" | "latin1",
+  find: SecretFinder,
+): (lines: string) => string {
+  const maskedLines = new Map<string, string>();
+  for (const bytes of versions) {
+    const actual = losslessEncoding(bytes);
+    const text = bytes.toString(actual);
+    const masked = maskKeepingLines(text, find);
+    if (masked === text) continue;
+    const shown = Buffer.from(masked, actual).toString(encoding).split(/\r?\n/);
+    for (const [index, line] of bytes.toString(encoding).split(/\r?\n/).entries())
+      if (line !== shown[index]) maskedLines.set(line, shown[index] ?? MASK);
+  }
+  if (maskedLines.size === 0) return (lines) => lines;
+  return (lines) =>
+    lines
+      .split(/(\r?\n)/)
+      .map((line) => maskedLines.get(line) ?? line)
+      .join("");
+}

@@ -1,0 +1,47 @@
+/** Finding secrets in text: secretlint's rules for vendors' keys, turnlog's own, and the user's. */
+import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
+import { VENDOR_HINTS } from "./hints.js";
+import { inColour, scanText, withoutColour } from "./plain.js";
+import { findByRules } from "./rules.js";
+
+/** secretlint's engine is asynchronous and works on files. Its scanners need only this much of it. */
+export function vendorFinder(): SecretFinder {
+  let spans: Span[] = [];
+  const context = {
+    createTranslator: () => (id: string) => id,
+    report({ message, range }: { message: string; range: Span }) {
+      // An account's number is no secret, and the range given for AWS's secret key starts at its name.
+      if (message !== "AWSAccountID" && message !== "AWSSecretAccessKey") spans.push(range);
+    },
+  };
+  const scanners = rules.flatMap((rule) => {
+    const hint = VENDOR_HINTS[rule.meta.id.replace("@secretlint/secretlint-rule-", "")];
+    if (rule.meta.type !== "scanner" || hint === null) return [];
+    return [{ hint, scanner: rule.create(context as never, { enableIDScanRule: true }) }];
+  });
+  return (content) => {
+    spans = [];
+    for (const { hint, scanner } of scanners) {
+      // A rule that a later secretlint adds has no hint, and always runs.
+      if (hint?.test(content) ?? true) scanner.file?.({ content, ext: "" } as never);
+    }
+    return spans;
+  };
+}
+
+/** Finds by the built-in rules, and by `findOwn`. */
+export function builtInFinder(findOwn: SecretFinder = () => []): SecretFinder {
+  const findByVendor = vendorFinder();
+  const findKnown: SecretFinder = (text) => [...findByVendor(text), ...findByRules(text)];
+  return (text) => {
+    const shown = withoutColour(text);
+    return inColour(text, mergeSpans([...scanText(shown, findKnown), ...findOwn(shown)]));
+  };
+}
+
+export async function secretFinder(patterns: string[]): Promise<SecretFinder> {
+  return builtInFinder(
+    patterns.length > 0 ? (await import("./patterns.js")).patternFinder(patterns) : undefined,
+  );
+}

@@ -1,0 +1,119 @@
+/** Moves what is bulky out of a record and into blobs. Pure: the caller stores the bytes. */
+import type { Settings } from "../../config/settings.js";
+import { TurnlogError } from "../../model/errors.js";
+import { mapStrings } from "../../model/json.js";
+import { MAX_RECORD_BYTES } from "../../model/limits.js";
+import {
+  type Artifact,
+  isMedia,
+  type Part,
+  type ToolResultPart,
+  textOf,
+  textPart,
+} from "../../model/message.js";
+import type { Draft } from "../../model/records.js";
+import { countLines } from "../../model/text.js";
+import { isRecalled, isServedByTurnlog, toolAtEnd } from "../../model/tools.js";
+import type { BlobSink } from "../../storage/blobs.js";
+import { envelope } from "./envelope.js";
+import { isPage } from "./read.js";
+
+/** Agents copy images, instructions and whole files from one entry to the next. From this size, they are shared. */
+export const LONG_STRING_CHARS = 16 * 1024;
+
+/**
+ * Offloading what these return would send the model round in a circle. Another server may have a `history`
+ * too, so under a prefix that does not say turnlog, it is the reply's own mark that tells.
+ */
+function isRetrieval(name = ""): boolean {
+  const tool = toolAtEnd(name);
+  return tool !== undefined && (tool === name || tool.endsWith("_artifact") || isServedByTurnlog(name));
+}
+
+export interface Offloader {
+  settings: Pick<Settings, "lid" | "artifacts">;
+  store: BlobSink;
+  /** The tool behind a call, for results that do not name it. */
+  toolOf(callId: string): string | undefined;
+  /** Keeps a readable copy for the model's own tools, and gives its path. */
+  copy?(blob: string, bytes: Uint8Array): string | undefined;
+}
+
+function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, toolOf }: Offloader): number {
+  const tool = result.name ?? toolOf(result.callId);
+  if (!lid || isRetrieval(tool)) return 0;
+  return (
+    (tool && Object.hasOwn(artifacts.byTool, tool) ? artifacts.byTool[tool] : undefined) ?? artifacts.chars
+  );
+}
+
+/** Most messages have nothing to move, and are not even copied. */
+function mayMove(part: Part, offloader: Offloader): boolean {
+  if (part.type !== "tool_result") return isMedia(part);
+  if (part.artifact || part.content.some((inner) => mayMove(inner, offloader))) return true;
+  const chars = part.content.reduce(
+    (sum, inner) => sum + (inner.type === "text" ? inner.text.length + 1 : 0),
+    0,
+  );
+  return chars > thresholdFor(part, offloader);
+}
+
+function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResultPart {
+  const text = textOf(result.content);
+  const threshold = thresholdFor(result, offloader);
+  if (threshold === 0 || text.length <= threshold || result.artifact || isPage(text) || isRecalled(text))
+    return result;
+
+  const bytes = Buffer.from(text);
+  if (bytes.length > MAX_RECORD_BYTES) {
+    const limit = `${MAX_RECORD_BYTES / 2 ** 20} MiB`;
+    throw new TurnlogError(
+      "too_large",
+      `A tool's output is over ${limit}. Save it in a file, and append its path.`,
+    );
+  }
+  const artifact: Artifact = { blob: offloader.store(bytes), bytes: bytes.length, lines: countLines(text) };
+  const pieces = result.content.filter((part) => part.type === "text");
+  if (pieces.length > 1 || pieces[0]?.extra) {
+    artifact.pieces = pieces.map(({ text, extra }) => ({ chars: text.length, extra }));
+  }
+  const shown = envelope(result, artifact, text, { threshold, path: offloader.copy?.(artifact.blob, bytes) });
+  const others = result.content.filter((part) => part.type !== "text");
+  return Object.assign({}, result, { content: [textPart(shown.toWellFormed()), ...others], artifact });
+}
+
+/** `mayHoldLongStrings` spares a walk through `native` when its source line was short. */
+export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHoldLongStrings = true): D {
+  const inNative = draft.native !== undefined && mayHoldLongStrings;
+  const inContent = draft.type === "message" && draft.content.some((part) => mayMove(part, offloader));
+  if (!inNative && !inContent) return draft;
+  const blobs = new Set(draft.blobs);
+  const move = <P extends Part>(part: P): P => {
+    if (part.type === "tool_result") {
+      const moved = offloadResult({ ...part, content: part.content.map(move) }, offloader);
+      if (moved.artifact) blobs.add(moved.artifact.blob);
+      return moved as P;
+    }
+    if (!isMedia(part)) return part;
+    const { data, ...described } = part;
+    const bytes = data ? Buffer.from(data, "base64") : undefined;
+    // Base64 that would not come back the same stays where it is.
+    const blob = bytes && bytes.toString("base64") === data ? offloader.store(bytes) : part.blob;
+    if (blob === undefined) return part;
+    blobs.add(blob);
+    return { ...described, blob } as unknown as P;
+  };
+
+  const moved = Object.assign({}, draft);
+  if (moved.type === "message") moved.content = moved.content.map(move);
+  if (moved.native !== undefined && inNative) {
+    moved.native = mapStrings(moved.native, (text) => {
+      if (text.length < LONG_STRING_CHARS || !text.isWellFormed()) return text;
+      const blob = offloader.store(Buffer.from(text));
+      blobs.add(blob);
+      return { $blob: blob };
+    });
+  }
+  if (blobs.size > 0) moved.blobs = [...blobs];
+  return moved;
+}

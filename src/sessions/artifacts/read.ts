@@ -1,0 +1,78 @@
+/** Reading an artifact a page at a time. A page is capped in characters too, so any line can be read. */
+
+import { TurnlogError } from "../../model/errors.js";
+import { checkOptions, count, MASK_ONLY, type OptionsOf, text } from "../../model/options.js";
+import { boundary, countLines } from "../../model/text.js";
+import { findBlobs, readBlob } from "../../storage/blobs.js";
+import type { Home } from "../../storage/home.js";
+
+export const PAGE_CHARS = 16_000;
+const PAGE_LINES = 200;
+
+export const PAGE_OPTIONS = {
+  offset: count(1).flag("--offset N", "the first line, from 1"),
+  limit: count(1).flag("-n, --limit, --max-count N", "the most lines; 200 unless given"),
+  cursor: text({ mayBeEmpty: true }).flag("--cursor C", "go on from where the last page ended"),
+  ...MASK_ONLY,
+};
+export type PageOptions = OptionsOf<typeof PAGE_OPTIONS>;
+
+export interface ArtifactPage {
+  id: string;
+  text: string;
+  firstLine: number;
+  lastLine: number;
+  totalLines: number;
+  /** Gives the next page; null at the end. Pages joined are the artifact, exactly. */
+  cursor: string | null;
+}
+
+/** The full hash for an artifact id, which is any unique start of one. */
+function resolveArtifact(home: Home, id: string): string {
+  const found = /^[0-9a-f]{6,64}$/.test(id) ? findBlobs(home, id) : [];
+  if (found.length > 1)
+    throw new TurnlogError("ambiguous", `"${id}" starts several artifacts: ${found.join(", ")}.`);
+  if (found[0]) return found[0];
+  const advice = "Its id follows artifact= in the tool result that it came from.";
+  throw new TurnlogError("not_found", `There is no artifact "${id}". ${advice}`);
+}
+
+export const artifactBytes = (home: Home, id: string): Buffer => readBlob(home, resolveArtifact(home, id));
+
+/** Where a page starts, as an offset in the text. */
+export function startOf(text: string, { offset = 1, cursor }: PageOptions): number {
+  if (cursor !== undefined) {
+    const at = Number(/^c(\d+)$/.exec(cursor)?.[1]);
+    if (at <= text.length) return boundary(text, at);
+    throw new TurnlogError("bad_usage", `"${cursor}" is no cursor of this artifact. Use the last page's.`);
+  }
+  let start = 0;
+  for (let line = 1; line < offset && start < text.length; line++)
+    start = text.indexOf("\n", start) + 1 || text.length;
+  return start;
+}
+
+export const pageCursor = (text: string, at: number): string | null => (at < text.length ? `c${at}` : null);
+export const lineAt = (text: string, at: number): number => countLines(`${text.slice(0, at)}.`);
+
+export function readPage(id: string, text: string, options: PageOptions = {}): ArtifactPage {
+  checkOptions("readArtifact", PAGE_OPTIONS, options);
+  const start = startOf(text, options);
+  let end = start;
+  for (let lines = 0; lines < (options.limit ?? PAGE_LINES) && end < text.length; lines++) {
+    const next = text.indexOf("\n", end) + 1 || text.length;
+    if (next - start > PAGE_CHARS) {
+      if (lines === 0) end = boundary(text, start + PAGE_CHARS);
+      break;
+    }
+    end = next;
+  }
+  const page = text.slice(start, end);
+  const firstLine = lineAt(text, start);
+  const lastLine = firstLine + countLines(page) - 1;
+  return { id, text: page, firstLine, lastLine, totalLines: countLines(text), cursor: pageCursor(text, end) };
+}
+
+/** Whether text is a page as `--json` prints it, which is known by its looks when its call is not at hand. */
+export const isPage = (text: string): boolean =>
+  text.length <= PAGE_CHARS * 7 && /^\{\s*"id": ?"[0-9a-f]{6,64}",\s*"(?:text|matches)":/.test(text);

@@ -1,0 +1,115 @@
+/** `<id>.notes`. It has a lock of its own, so a note never waits for the session's writer. */
+import { FORMAT_VERSION } from "../../model/records.js";
+import { hasRecordHead } from "../../model/validate.js";
+import type { Damage, LogItem } from "../../storage/codec.js";
+import { FileView } from "../../storage/file-view.js";
+import { ifPresent } from "../../storage/files.js";
+import { checkVersion } from "../../storage/format-version.js";
+import { framed } from "../../storage/framed.js";
+import { type Home, withoutWarnings } from "../../storage/home.js";
+import { jsonLines } from "../../storage/json-lines.js";
+import { acquire, holding, type Lock } from "../../storage/lock.js";
+import { LogWriter } from "../../storage/log-writer.js";
+import { damageWarning, lastOwnRecord } from "../../storage/record-log.js";
+import { mendLog } from "../../storage/salvage.js";
+import { requireTranscript } from "../transcript.js";
+import { isNoteName, type NoteChange, type NoteRecord } from "./notes.js";
+
+export interface NoteLog {
+  records(): Iterable<NoteRecord>;
+  /** Nobody else writes while `work` runs, so what it reads stays true. */
+  change<T>(work: (append: (change: NoteChange) => void, time: string) => T): Promise<T>;
+}
+
+// Finding damage in a notes log, and taking it out.
+
+/** A torn tail is none: it was never acknowledged, and may be on its way. */
+export function notesDamage(home: Home, id: string): Damage[] {
+  const damage: Damage[] = [];
+  for (const item of noteItems(home.paths.notes(id))) if (item.kind === "damaged") damage.push(item);
+  return damage;
+}
+
+/** The caller holds the lock. */
+export const mendNotes = (home: Home, id: string): void => mendLog(home, home.paths.notes(id), isNoteRecord);
+
+function isNoteRecord(record: unknown): record is NoteRecord {
+  if (!hasRecordHead(record)) return false;
+  const { type, agent, name, revision, mode, content, after, callId = "" } = record;
+  return (
+    type !== "note" ||
+    ([agent, name, content, callId].every((value) => typeof value === "string") &&
+      [revision, after].every(Number.isSafeInteger) &&
+      (mode === "write" || mode === "append") &&
+      isNoteName(String(name)))
+  );
+}
+
+/** A store's log is framed. A bundle's may be lines, as its transcript is. */
+export function* noteItems(path: string): Generator<LogItem<NoteRecord>> {
+  const view = ifPresent(() => new FileView(path));
+  if (!view) return;
+  try {
+    const codec = view.bytes(0, 7).toString() === '{"seq":' ? jsonLines : framed;
+    for (const item of codec.read(view, 0, view.size)) {
+      const { type, format } = Object(item.kind === "record" && item.record);
+      if (type === "header") checkVersion(path, Number(format ?? 0));
+      if (item.kind !== "record" || isNoteRecord(item.record)) yield item as LogItem<NoteRecord>;
+      else yield { kind: "damaged", offset: item.offset, end: item.end };
+    }
+  } finally {
+    view.close();
+  }
+}
+
+export function* noteRecords(home: Home, path: string): Generator<NoteRecord> {
+  for (const item of noteItems(path)) {
+    if (item.kind === "record") yield item.record;
+    // A torn tail is a write in progress, or one that the next writer will mend and report.
+    else if (item.kind !== "torn") home.warn(damageWarning(path, item));
+  }
+}
+
+/** Deleting a session takes it too, so no note is written for one that is gone. */
+export const lockNotes = (home: Home, id: string): Promise<Lock> =>
+  acquire(home.paths.notesLock(id), { what: `the notes of session ${id}` });
+
+/** The caller holds the lock. */
+export function appendNoteRecords(home: Home, id: string, records: NoteRecord[]): void {
+  requireTranscript(home, id);
+  const log = new LogWriter(home, home.paths.notes(id), framed);
+  try {
+    log.append(Buffer.concat(records.map((record) => framed.encode(record))));
+  } finally {
+    log.close();
+  }
+}
+
+export function storedNotes(home: Home, id: string): NoteLog {
+  const path = home.paths.notes(id);
+  const append = (change: NoteChange, time: string) => {
+    const last = lastOwnRecord<NoteRecord>(withoutWarnings(home), path);
+    const header: NoteRecord[] = last ? [] : [{ seq: 1, time, type: "header", format: FORMAT_VERSION }];
+    appendNoteRecords(home, id, [...header, { seq: (last?.seq ?? 1) + 1, time, ...change }]);
+  };
+  return {
+    records: () => noteRecords(home, path),
+    change: (work) =>
+      holding(lockNotes(home, id), () => {
+        const time = home.now().toISOString();
+        return work((change) => append(change, time), time);
+      }),
+  };
+}
+
+/** An ephemeral session's, which die with it. */
+export function notesInMemory(now: () => Date): NoteLog {
+  const records: NoteRecord[] = [];
+  return {
+    records: () => records,
+    async change(work) {
+      const time = now().toISOString();
+      return work((change) => records.push({ seq: records.length + 1, time, ...change }), time);
+    },
+  };
+}

@@ -1,0 +1,84 @@
+import { type Grouping, PERIODS, type Period, totalTokens, type Usage } from "../../model/usage.js";
+import { addSums, type Estimate, estimateOf, noPricedSums, type PricedSums } from "./estimate.js";
+import { toUsage } from "./sums.js";
+
+export const isPeriod = (by: Grouping | undefined): by is Period => PERIODS.some((period) => period === by);
+
+export interface UsageTotals extends Omit<Usage, keyof Estimate>, Estimate {
+  requests: number;
+  /** The share of prompt tokens that came from a cache; null if there were none. */
+  cacheHitRate: number | null;
+}
+
+export interface UsageLine extends UsageTotals {
+  /** The day, the week's Monday, the month, the model, the project's path, the session's id, the source or the profile. */
+  key: string;
+  /** A session's name or title. */
+  label?: string | null;
+  /** The same, for the second grouping. */
+  thenKey?: string;
+  thenLabel?: string | null;
+}
+
+export interface UsageBreakdown {
+  by: Grouping;
+  thenBy?: Grouping;
+  total: UsageTotals;
+  rows: UsageLine[];
+}
+
+function totals(sums: PricedSums): UsageTotals {
+  const prompt = sums.input + sums.cacheRead + sums.cacheWrite;
+  const cacheHitRate = prompt > 0 ? Math.round((sums.cacheRead / prompt) * 1e4) / 1e4 : null;
+  return { ...toUsage(sums), ...estimateOf(sums), requests: sums.requests, cacheHitRate };
+}
+
+/** In local time. */
+export function periodOf(time: number, period: Period): string {
+  const date = new Date(time);
+  if (period === "week") date.setDate(date.getDate() - ((date.getDay() + 6) % 7));
+  const pad = (value: number) => String(value).padStart(2, "0");
+  const month = `${date.getFullYear()}-${pad(date.getMonth() + 1)}`;
+  return period === "month" ? month : `${month}-${pad(date.getDate())}`;
+}
+
+/** Some requests, added up, and where they belong under each grouping. */
+export interface Share {
+  keys: (string | null | undefined)[];
+  label?: string | null;
+  sums: PricedSums;
+}
+
+interface Group {
+  key: string;
+  label: string | null;
+  sums: PricedSums;
+  shares: Share[];
+}
+
+/** Periods are in order, and anything else has the most tokens first. */
+function groupsOf(shares: Share[], level: number, by: Grouping): Group[] {
+  const groups = new Map<string, Group>();
+  for (const share of shares) {
+    const key = share.keys[level] ?? "unknown";
+    const group = groups.get(key) ?? { key, label: share.label ?? null, sums: noPricedSums(), shares: [] };
+    groups.set(key, group);
+    addSums(group.sums, share.sums);
+    group.shares.push(share);
+  }
+  const size = ({ sums }: Group) => (isPeriod(by) ? 0 : totalTokens(sums));
+  return [...groups.values()].sort((a, b) => size(b) - size(a) || (a.key < b.key ? -1 : 1));
+}
+
+export function breakDown(shares: Share[], by: Grouping, thenBy?: Grouping): UsageBreakdown {
+  const total = noPricedSums();
+  const rows = groupsOf(shares, 0, by).flatMap((group): UsageLine[] => {
+    addSums(total, group.sums);
+    const head = { key: group.key, ...(by === "session" && { label: group.label }) };
+    if (!thenBy) return [Object.assign(head, totals(group.sums))];
+    return groupsOf(group.shares, 1, thenBy).map(({ key, label, sums }) =>
+      Object.assign({}, head, { thenKey: key }, thenBy === "session" && { thenLabel: label }, totals(sums)),
+    );
+  });
+  return { by, ...(thenBy && { thenBy }), total: totals(total), rows };
+}

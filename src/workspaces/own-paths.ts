@@ -1,0 +1,28 @@
+/** Where a store's files are. No settings are read, so this can still say where a broken config file is. */
+
+import { mentionsAutoPush } from "../config/layers.js";
+import { places } from "../config/places.js";
+import type { Env } from "../config/settings.js";
+import { sessionsFolder } from "../sessions/files.js";
+import type { Layout } from "../storage/layout.js";
+import { layout } from "../storage/layout.js";
+import { Environment } from "./environment.js";
+
+/** The places in a store that belong to the command and the integrations, and hold no session. */
+export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLock" | "logs" | "diagnostics">;
+
+export const ownPaths = (env: Env, home?: string): OwnPaths =>
+  layout(places(env, process.platform, home).store);
+
+export const mayPushAutomatically = (env: Env): boolean =>
+  mentionsAutoPush(new Environment({ env }).configSources());
+
+export function describePaths(env: Env) {
+  const environment = new Environment({ env });
+  const { root, blobs, index, diagnostics } = environment.home.paths;
+  const sessions = sessionsFolder(environment.home);
+  return {
+    places: { home: root, sessions, blobs, index, log: diagnostics, workspace: environment.rootOf() },
+    sources: environment.configSources(),
+  };
+}
