@@ -93,21 +93,32 @@ describe.each([
   ["openclaw", "database", { model: "opus", resume: null }],
   ["amp", "files", { agentTitle: TITLE, model: "opus", command: "amp threads continue" }],
 ])("%s, in %s", (source, form, expected) => {
-  test("is synced, searched, reviewed and moved, and its secrets stay out of the store", async () => {
-    const { command, children = 0, count = 1, usage, ...facts } = { usage: USED, ...expected };
+  const { command, children = 0, count = 1, usage, ...facts } = { usage: USED, ...expected };
+
+  async function synced() {
     const box = sandbox();
     if (form === "files") copyHome(box, source);
     else buildDatabase(join(box.userHome, DATABASES[source]), sampleRows(source)).close();
     const before = hashes(box.userHome);
     const store = await box.open();
     expect(await syncOf(store, source)).toMatchObject({ created: count + children });
-    expect(await syncOf(store, source)).toMatchObject({ sessions: count + children, records: 0 });
-    expect([hashes(box.userHome), box.warnings]).toEqual([before, []]);
-
     const sessions = await roots(store);
     expect(sessions).toHaveLength(count);
+    return { box, store, sessions, before };
+  }
+
+  test("a second sync finds nothing new, and the agent's files are untouched", async () => {
+    const { box, store, before } = await synced();
+    expect(await syncOf(store, source)).toMatchObject({ sessions: count + children, records: 0 });
+    expect(hashes(box.userHome)).toEqual(before);
+    expect(box.warnings).toEqual([]);
+  });
+
+  test("is listed with its facts, usage and children", async () => {
+    const { store, sessions } = await synced();
+    const workdir = "/home/dev/harbour";
+    const createdAt = "2026-03-05T10:00:00.000Z";
     for (const { id, sourceId, ...session } of sessions) {
-      const [workdir, createdAt] = ["/home/dev/harbour", "2026-03-05T10:00:00.000Z"];
       expect(session).toMatchObject({
         source,
         title: ASKED,
@@ -121,19 +132,33 @@ describe.each([
       if (usage) expect(session.usage).toMatchObject(usage);
       if (usage === null) expect((await store.usage({ session: id })).total.requests).toBe(0);
       expect((await store.list({ children: id, allProjects: true })).sessions).toHaveLength(children);
-      expect((await store.search("almanac", { allProjects: true })).sessions.map((hit) => hit.id)).toContain(
-        id,
-      );
+    }
+  });
+
+  test("is found by a search, and its edit is among its changes", async () => {
+    const { store, sessions } = await synced();
+    const found = await store.search("almanac", { allProjects: true });
+    for (const { id } of sessions) {
+      expect(found.sessions.map((hit) => hit.id)).toContain(id);
       const { files } = await store.changes({ session: id });
       expect(files).toMatchObject([{ path: expect.stringMatching(/tides\.txt$/), added: 1, removed: 1 }]);
+    }
+  });
 
+  test("can be resumed in another agent", async () => {
+    const { box, store, sessions } = await synced();
+    for (const { id } of sessions) {
       await store.resume(id, { in: "claude-code", workdir: box.cwd });
       const moved = filesIn(join(box.userHome, ".claude")).map((path) => readFileSync(path, "utf8"));
       expect(moved.at(-1)).toMatch(/high tide.*tool_use.*tool_result.*almanac/s);
     }
+  });
+
+  test("the agent's logins and unsent typing stay out of the store", async () => {
+    const { box, store } = await synced();
     await store.close();
-    const bytes = storedBytes(box);
-    expect([bytes.includes("almanac"), bytes.includes("PRIVATE")]).toEqual([true, false]);
+    expect(storedBytes(box).includes("almanac")).toBe(true);
+    expect(storedBytes(box).includes("PRIVATE")).toBe(false);
   });
 });
 
