@@ -1,4 +1,4 @@
-/** Where a store is, and the folder, variables and settings that an operation on it runs with. */
+/** A store's location, and the working folder, environment variables and settings of its operations. */
 import { isAbsolute, resolve } from "node:path";
 import {
   type ConfigSources,
@@ -32,30 +32,33 @@ import { workspaceRoot } from "./root.js";
 export const STORE_OPTIONS = {
   /** The store's folder. By default `TURNLOG_HOME`, else the platform's data folder. */
   home: text(),
-  /** Where settings are read from, in place of `process.env`. */
+  /** The environment variables to read, in place of `process.env`. */
   env: object<Env>(),
-  /** What relative paths and "this workspace" start from, in place of `process.cwd()`. */
+  /** The base for relative paths and for finding the current workspace. By default `process.cwd()`. */
   cwd: text(),
-  /** `disk`, the default, survives a power cut. `process` survives any crash of the program, and is faster. */
+  /** `disk`, the default, survives a power cut. `process` survives a crash of the program, and is faster. */
   durability: choice(["disk", "process"]),
-  /** They come before those of any file or variable. */
+  /** Settings that override every config file and environment variable. */
   settings: object<GivenSettings>(),
-  /** By default a session is found by its whole name, or the start of its id. `true` takes no start, and `false` a name's too. */
+  /**
+   * A session is found by its full name or an id prefix. `true` allows no prefix, and `false` also allows a
+   * name prefix.
+   */
   exact: boolean(),
   /**
-   * What a config file that cannot be read does: `fail`, or `warn` and go on without it. By default the user's
-   * file fails, and a project's file fails only the calls on that project's own sessions.
+   * How to handle an unreadable config file: `fail`, or `warn` and continue without it. By default the user's
+   * file fails every call, and a project's file fails only the calls on that project's sessions.
    */
   badSettings: choice(["fail", "warn"]),
-  /** The default of `mask` for the calls that read records, notes, artifacts, patches and blame, and for a search. */
+  /** The default of `mask` for searches, and for reading records, notes, artifacts, patches and blame. */
   mask: boolean(),
-  /** Masks what looks like a secret in the titles and prompts that results quote. */
+  /** Masks apparent secrets in the titles and prompts that results quote. */
   maskTitles: boolean(),
-  /** Hears of damage and the like. By default they become process warnings. */
+  /** Receives warnings, such as reports of damage. By default they become process warnings. */
   onWarning: callback<(warning: Warning) => void>(),
-  /** Asks a person for a remote's passphrase, if `TURNLOG_PASSPHRASE` is not set. With `isNew`, they are choosing it. */
+  /** Asks for a remote's passphrase, if `TURNLOG_PASSPHRASE` is unset. `isNew` means the user chooses it. */
   askPassphrase: callback<(request: { remote: string; isNew: boolean }) => Promise<string>>(),
-  /** Hears how a long job is getting on. */
+  /** Receives the progress of long operations. */
   onProgress: callback<(progress: { task: string; done: number; total: number }) => void>(),
 };
 export type StoreOptions = OptionsOf<typeof STORE_OPTIONS>;
@@ -66,14 +69,14 @@ export class Environment {
   readonly cwd: string;
   readonly places: Places;
   readonly options: StoreOptions;
-  readonly #life: { closed: boolean; warned: Set<string>; userLayers?: Promise<UserLayers> };
-  /** By the workspace's root, once they have been read without an error. */
+  readonly #shared: { closed: boolean; warned: Set<string>; userLayers?: Promise<UserLayers> };
+  /** A cache of each project's settings, by workspace root. A failed read is not cached. */
   readonly #projectLayers: Map<string, Promise<Layer[]>>;
 
-  /** With `whole`, this is a view of that store, and is closed when that is. */
+  /** With `whole`, creates a view that shares that environment's store and caches, and closes with it. */
   constructor(options: StoreOptions, whole?: Environment) {
     this.options = { ...options };
-    this.#life = whole ? whole.#life : { closed: false, warned: new Set() };
+    this.#shared = whole ? whole.#shared : { closed: false, warned: new Set() };
     this.#projectLayers = whole ? whole.#projectLayers : new Map();
     const { durability = "disk" } = options;
     this.env = options.env ?? process.env;
@@ -91,24 +94,24 @@ export class Environment {
   }
 
   markClosed(): void {
-    this.#life.closed = true;
+    this.#shared.closed = true;
   }
 
-  /** For a mistake in the program, which a server would otherwise hear of with every request. */
+  /** Emits each distinct warning once, so that a server does not repeat it on every request. */
   warnOnce(warning: Warning): void {
-    if (!this.#life.warned.has(warning.message)) this.home.warn(warning);
-    this.#life.warned.add(warning.message);
+    if (!this.#shared.warned.has(warning.message)) this.home.warn(warning);
+    this.#shared.warned.add(warning.message);
   }
 
   checkOpen(): void {
-    if (this.#life.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
+    if (this.#shared.closed) throw new TurnlogError("closed", "The store has been closed. Open it again.");
   }
 
   path(given = "."): string {
     return resolve(this.cwd, given);
   }
 
-  /** The root of the workspace that a folder is in. */
+  /** Returns the root of the workspace that contains `folder`. */
   rootOf(folder?: string): string {
     return workspaceRoot(this.path(folder), this.places.userHome);
   }
@@ -123,49 +126,46 @@ export class Environment {
     };
   }
 
-  /**
-   * The user's settings, with nothing from any project's file. Everything uses these, apart from work on one
-   * session, which asks for `sessionSettings` or `importSettings`.
-   */
+  /** Returns the user's settings, without any project's. For one session, use `sessionSettings` instead. */
   async settings(): Promise<Settings> {
-    return mergeLayers(await this.#around([]));
+    return mergeLayers(await this.#layersWith([]));
   }
 
-  /** The layers for the sessions of the project that `folder` is in, lowest first. */
+  /** Returns the layers of settings for the project that contains `folder`, lowest priority first. */
   async projectLayers(folder?: string): Promise<Layer[]> {
-    return this.#around(await this.#readProject(folder, this.options.badSettings ?? "fail"));
+    return this.#layersWith(await this.#readProject(folder, this.options.badSettings ?? "fail"));
   }
 
-  /** The settings for a session that runs in `folder`. `given` are the session's own, and override all others. */
+  /** Returns the settings for a session that runs in `folder`. Its `given` settings override all others. */
   async sessionSettings(folder?: string, given?: GivenSettings): Promise<Settings> {
     const layers = await this.projectLayers(folder);
     return mergeLayers([...layers, ...(await givenLayers(given, this.home.warn))]);
   }
 
-  /** The settings for a stored session, wherever the caller is. A scope's session has no folder, and takes the program's. */
+  /** Returns a stored session's settings. A scoped session with no folder uses the current project's. */
   storedSettings({ workdir, scope }: Pick<Summary, "workdir" | "scope">): Promise<Settings> {
     if (isLocalPath(workdir)) return this.sessionSettings(workdir);
     return scope === null ? this.settings() : this.sessionSettings();
   }
 
-  /** The settings for importing a session that ran in `workdir`. A broken project file must not cost the session. */
+  /** Returns the settings for importing a session from `workdir`. A broken project config only warns. */
   async importSettings(workdir: string | null | undefined): Promise<Settings> {
     const project = isLocalPath(workdir) ? await this.#readProject(workdir, "warn") : [];
-    return mergeLayers(await this.#around(project));
+    return mergeLayers(await this.#layersWith(project));
   }
 
-  /** Throws for a mistake in the user's settings, and warns of one in this project's unless `badSettings` is `fail`. */
+  /** Throws on invalid user settings. Invalid project settings only warn, unless `badSettings` is `fail`. */
   async checkSettings(): Promise<void> {
     await this.settings();
     await this.#readProject(undefined, this.options.badSettings ?? "warn");
   }
 
-  /** For masking what is shown. A scrub takes only `userPatterns`, which no project can add to. */
+  /** Returns a finder for masking output. A scrub uses only `userPatterns`, which no project can add to. */
   async secretFinder(folder?: string): Promise<SecretFinder> {
     return (await import("../secrets/secrets.js")).secretFinder(await this.redactPatterns(folder));
   }
 
-  /** The user's patterns for masking, and those of the project that `folder` is in. */
+  /** Returns the user's masking patterns, and the valid patterns of the project that contains `folder`. */
   async redactPatterns(folder?: string): Promise<string[]> {
     const project = await this.#readProject(folder, "warn");
     const usable: string[] = [];
@@ -176,23 +176,23 @@ export class Environment {
     return [...new Set([...(await this.userPatterns()), ...usable])];
   }
 
-  /** The patterns in the user's own layers. */
+  /** Returns the masking patterns from the user's own settings. */
   async userPatterns(): Promise<string[]> {
-    return everyPattern(await this.#around([]));
+    return everyPattern(await this.#layersWith([]));
   }
 
   progress(task: string): (done: number, total: number) => void {
     return (done, total) => this.options.onProgress?.({ task, done, total });
   }
 
-  /** The user's layers, with a project's in their place among them. */
-  async #around(project: Layer[]): Promise<Layer[]> {
-    this.#life.userLayers ??= this.#readUser();
+  /** Returns the user's layers of settings, with the `project` layers inserted at their priority. */
+  async #layersWith(project: Layer[]): Promise<Layer[]> {
+    this.#shared.userLayers ??= this.#readUser();
     try {
-      const { belowProject, aboveProject } = await this.#life.userLayers;
+      const { belowProject, aboveProject } = await this.#shared.userLayers;
       return [...belowProject, ...project, ...aboveProject];
     } catch (error) {
-      this.#life.userLayers = undefined;
+      this.#shared.userLayers = undefined;
       throw error;
     }
   }
@@ -231,11 +231,11 @@ export class Environment {
   }
 }
 
-/** An imported session may name a folder on another kind of system, which would resolve to one below the caller's. */
+/** Rejects a path from another operating system, which would otherwise resolve relative to the cwd. */
 const isLocalPath = (workdir: string | null | undefined): workdir is string =>
   typeof workdir === "string" && isAbsolute(workdir) && !workdir.includes("\0");
 
-/** The finder for what is shown. A pattern that does not compile is left out with a warning, so that it cannot stop an undo or a backup. */
+/** Like `secretFinder`, but skips an invalid pattern with a warning, so it cannot stop an undo or backup. */
 export async function lenientFinder(environment: Environment, folder?: string): Promise<SecretFinder> {
   const { secretFinder } = await import("../secrets/secrets.js");
   const valid: string[] = [];
@@ -251,7 +251,7 @@ export async function lenientFinder(environment: Environment, folder?: string): 
   return secretFinder(valid);
 }
 
-/** Undefined if neither the call nor the store asks for masking. The patterns of the project at `folder` apply too. */
+/** Returns a finder if the call or the store asks for masking. It includes the patterns of `folder`. */
 export async function finderIfMasking(
   environment: Environment,
   { mask = environment.options.mask }: MaskOptions,

@@ -1,4 +1,4 @@
-/** Short lessons that belong to a project, and link to the session that they came from. */
+/** Experiences: short lessons that belong to a project, and link to the session that they came from. */
 import { randomBytes } from "node:crypto";
 import { TurnlogError } from "../model/errors.js";
 import { storedNames } from "../secrets/names.js";
@@ -13,16 +13,16 @@ const MAX_EXPERIENCE_CHARS = 2000;
 export interface Experience {
   id: string;
   text: string;
-  /** The root of its workspace. */
+  /** The root folder of the experience's project. */
   project: string;
-  /** Null if it was given with no session, or that session has been deleted. */
+  /** Null if the experience was added without a session, or its session has been deleted. */
   sessionId: string | null;
   createdAt: string;
 }
 
 export type ExperienceRecord = Extract<StoreRecord, { type: "experience" }>;
 
-/** Oldest first. */
+/** Returns the experiences that have not been forgotten, oldest first. */
 export function experienceRecords(home: Home): ExperienceRecord[] {
   const standing = new Map<string, ExperienceRecord>();
   for (const record of storeRecords(home)) {
@@ -36,11 +36,10 @@ export function describeExperiences(home: Home, records: ExperienceRecord[]): Ex
   const registry = readRegistry(home);
   return records.map(({ id, path, sessionId, blobs: [blob], time }) => {
     const bytes = tryReadBlob(home, blob);
-    if (typeof bytes === "string")
-      home.warn({
-        code: "damage",
-        message: `${home.paths.blob(blob)} is ${bytes}. It held experience ${id}.`,
-      });
+    if (typeof bytes === "string") {
+      const message = `${home.paths.blob(blob)} is ${bytes}. It held experience ${id}.`;
+      home.warn({ code: "damage", message });
+    }
     return {
       id,
       text: typeof bytes === "string" ? "" : bytes.toString(),
@@ -51,7 +50,7 @@ export function describeExperiences(home: Home, records: ExperienceRecord[]): Ex
   });
 }
 
-/** Those of the workspace at `root`, or of all. */
+/** Returns the experiences of the workspace at `root`, or of every workspace. */
 export const experiencesOf = (home: Home, root?: string): Experience[] => {
   const stored = root && storedNames(home)(root);
   return describeExperiences(home, experienceRecords(home)).filter(

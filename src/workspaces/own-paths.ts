@@ -1,14 +1,13 @@
-/** Where a store's files are. No settings are read, so this can still say where a broken config file is. */
+/** Locates a store's files without reading any settings, so it works even with a broken config file. */
 
 import { mentionsAutoPush } from "../config/layers.js";
 import { places } from "../config/places.js";
 import type { Env } from "../config/settings.js";
 import { sessionsFolder } from "../sessions/files.js";
-import type { Layout } from "../storage/layout.js";
-import { layout } from "../storage/layout.js";
+import { type Layout, layout } from "../storage/layout.js";
 import { Environment } from "./environment.js";
 
-/** The places in a store that belong to the command and the integrations, and hold no session. */
+/** The paths in a store that the command and the integrations use. None contains session data. */
 export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLock" | "logs" | "diagnostics">;
 
 export const ownPaths = (env: Env, home?: string): OwnPaths =>

@@ -1,7 +1,7 @@
 /**
- * Which workspace is where. The store maps a real path to an id, and a path that matches wins. The marker
- * in `.turnlog/` matters only when the path that its id was last at is gone: then the project has moved.
- * A copy or a second worktree finds the old path still there, and gets an id of its own.
+ * Maps workspaces (project folders) to ids, by real path. A matching path always wins. The marker file in
+ * `.turnlog/`, which has the id, matters only when that id's last path is gone: then the project has moved. A
+ * copy or a second worktree finds the old path still there, and gets an id of its own.
  */
 
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
@@ -17,16 +17,16 @@ import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.
 import { isWithin } from "./root.js";
 
 export interface Registry {
-  /** By id. */
+  /** Each workspace's root, by id. */
   paths: Map<string, string>;
   /** The ids whose path another workspace has taken. */
   displaced: Set<string>;
   moves: { from: string; to: string; time: string }[];
-  /** By id: where a workspace whose ledger was pulled is on its own machine. Only a relink puts it to use here. */
+  /** By id, the original path of a workspace whose checkpoints were pulled. Unused here until relinked. */
   pulled: Map<string, string>;
-  /** By session: the machine that it was pulled from. */
+  /** By session id, the name of the machine that the session was pulled from. */
   machines: Map<string, string>;
-  /** Gives a real path as the registry has it, with any secret that was scrubbed masked. */
+  /** Returns a path as the registry stores it, with any scrubbed secret masked. */
   storedName(path: string): string;
 }
 
@@ -45,7 +45,7 @@ export function readRegistry(home: Home): Registry {
       if (record.workspace) registry.pulled.set(record.workspace.id, record.workspace.path);
     }
     if (record.type !== "workspace") continue;
-    // A workspace that is put at a path takes it from any that was there.
+    // A workspace that moves to a path displaces any workspace that was there.
     for (const [id, path] of record.from ? registry.paths : [])
       if (path === record.path && registry.paths.delete(id)) registry.displaced.add(id);
     registry.paths.set(record.id, record.path);
@@ -57,12 +57,12 @@ export function readRegistry(home: Home): Registry {
 export const newWorkspaceId = (): string => randomHex(6);
 
 export const idAt = (registry: Registry, root: string): string | undefined => {
-  // Until a scrub that has begun reaches store.log, the path there is still the real one.
+  // An unfinished scrub may not have masked the path in store.log yet, so match both forms.
   const stored = registry.storedName(root);
   return [...registry.paths].findLast(([, path]) => path === stored || path === root)?.[0];
 };
 
-/** Where a folder that was at `path` at the time `when` is now. */
+/** Returns the current path of the folder that was at `path` at time `when`, following recorded moves. */
 export function presentPath(registry: Registry, path: string, when: string): string {
   return registry.moves.reduce(
     (now, { from, to, time }) => (when <= time && isWithin(now, from) ? to + now.slice(from.length) : now),
@@ -76,7 +76,7 @@ function readMarker(root: string): string | undefined {
   return stats?.isFile() && stats.size < 100 ? readFileSync(marker, "utf8").trim() : undefined;
 }
 
-/** Where the project at `root` is on another machine, if its checkpoints were pulled and await a relink. */
+/** Returns the project's path on another machine, if its checkpoints were pulled and await a relink. */
 export function pulledFrom(registry: Registry, root: string): string | undefined {
   const waiting = [...registry.pulled].filter(([id]) => !registry.paths.has(id));
   return waiting.find(([id, path]) => path === root || id === readMarker(root))?.[1];
@@ -88,13 +88,13 @@ function moveTo(home: Home, registry: Registry, root: string): StoreFact | undef
   const from = registry.paths.get(id);
   const path = registry.storedName(root);
   if (from) return existsSync(from) ? undefined : { type: "workspace", id, path, from };
-  // A ledger that the store knows nothing of: damage has taken the record of where it belongs.
+  // If the id has a ledger (a log of checkpoints) but no path, damage took its record. Register it again.
   const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);
   const lost = /^[0-9a-f]+$/.test(id) && !isAccountedFor && existsSync(home.paths.ledger(id));
   return lost ? { type: "workspace", id, path } : undefined;
 }
 
-/** The registry, after recording the move if the workspace at `root` has come from somewhere else. */
+/** Reads the registry, first recording the move if the workspace at `root` has moved there. */
 export async function registryFor(home: Home, root: string): Promise<Registry> {
   const registry = readRegistry(home);
   if (!moveTo(home, registry, root)) return registry;
@@ -103,8 +103,8 @@ export async function registryFor(home: Home, root: string): Promise<Registry> {
 }
 
 /**
- * The id of the workspace at `root`, which gets one if it has none. Every hook asks, so the answer is kept
- * beside the ledger, and holds for as long as `store.log` does not change.
+ * Returns the id of the workspace at `root`, registering it if needed. Every hook calls this, so the answer
+ * is cached in a file, which is valid until `store.log` changes.
  */
 export async function registerWorkspace(home: Home, root: string): Promise<string> {
   const log = statSync(home.paths.storeLog, { throwIfNoEntry: false });
@@ -139,7 +139,7 @@ async function registerAfresh(home: Home, root: string): Promise<string> {
   return id;
 }
 
-/** The workspaces that have this folder in `.turnlog`. One that a repository has made a link is not turnlog's. */
+/** Returns the workspace roots that have the folder `.turnlog/<inner>`. Symbolic links are not trusted. */
 export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", others: string[] = []): string[] {
   return [...new Set([...readRegistry(home).paths.values(), ...others])].filter((root) => {
     const paths = workspaceLayout(root);
@@ -148,8 +148,8 @@ export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", othe
 }
 
 /**
- * Whether nothing leads to a workspace's ledger any more. One that has only lost its record is found again from
- * its project, which is the one at `here` or where it was last looked up.
+ * Whether no project can reach a workspace's checkpoints any more. A workspace that only lost its registry
+ * record is still reachable through the marker in its project, at `here` or at its last cached path.
  */
 export function isStranded(home: Home, registry: Registry, id: string, here: string): boolean {
   if (registry.paths.has(id) || registry.displaced.has(id) || registry.pulled.has(id)) return false;

@@ -4,7 +4,7 @@ import { errno } from "../model/errors.js";
 import { ifPresent } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 
-/** The path with links resolved, as far as it exists and can be seen. */
+/** Resolves symbolic links in the part of `path` that exists and is accessible. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
   const parent = dirname(absolute);
@@ -12,7 +12,7 @@ export function realPath(path: string): string {
   try {
     return realpathSync.native(absolute);
   } catch (error) {
-    // An imported session may name a folder of another user's.
+    // An imported session may name another user's folder, hence EACCES.
     if (!["ENOENT", "ENOTDIR", "EACCES"].includes(errno(error) ?? "")) throw error;
     return join(realPath(parent), basename(absolute));
   }
@@ -24,8 +24,8 @@ export const isWithin = (path: string, folder: string): boolean =>
 const STICKY = 0o1000;
 
 /**
- * The nearest folder upwards that holds `.turnlog` or `.git`; else `folder` itself. The search stops below
- * the home folder and below a shared one such as /tmp, where one stray marker would claim every project.
+ * Returns the nearest folder upwards with `.turnlog` or `.git`, or else `folder`. The search stops below the
+ * home folder and shared folders such as /tmp, where one stray marker would claim every project.
  */
 export function workspaceRoot(
   folder: string,
@@ -41,12 +41,12 @@ export function workspaceRoot(
   return start;
 }
 
-/** A session's folder may have been removed since, or be on another machine. */
+/** Whether a session's folder exists. It may have been removed, or be on another machine. */
 export const isPresent = (folder: string): boolean => existsSync(folder);
 
 const MAX_LINKS = 40;
 
-/** The file that a write to `path` would reach, even through a link whose target does not exist yet. */
+/** Returns the file that a write to `path` would reach, even through a link to a missing target. */
 export function writeTarget(path: string): string {
   let real = realPath(path);
   for (let hops = 0; hops < MAX_LINKS && ifPresent(() => lstatSync(real))?.isSymbolicLink(); hops++) {
@@ -55,6 +55,6 @@ export function writeTarget(path: string): string {
   return real;
 }
 
-/** The top of the git worktree that a folder is in, or else the folder itself. */
+/** Returns the root of the git worktree that contains `folder`, or else `folder` itself. */
 export const worktreeAround = (folder: string, userHome: string): string =>
   workspaceRoot(folder, userHome, [".git"]);

@@ -1,6 +1,6 @@
 /**
- * A session that was continued on two machines stays, on each, what was said there. The other's conversation
- * becomes a fork, called a branch here. So one conversation may have different ids on different machines.
+ * When a session is continued on two machines, each keeps its own messages under the original id. The other
+ * machine's conversation becomes a fork, called a branch. So its id may differ between machines.
  */
 
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -17,7 +17,7 @@ export class Branches {
     this.#context = context;
   }
 
-  /** The branches of a session that are in the store. */
+  /** Returns the ids of the branches of session `root` that are in the store. */
   of(root: string): string[] {
     return (this.#all().get(root) ?? []).filter((id) => this.#rootOf(id) === root);
   }
@@ -34,7 +34,7 @@ export class Branches {
     return this.#forks;
   }
 
-  /** A fork that a person made is no branch, and neither is one that cannot be read. */
+  /** Returns the id that a branch was split from. Undefined for a user's fork or an unreadable session. */
   #rootOf(id: string): string | undefined {
     const home = withoutWarnings(this.#context.home);
     const file = findTranscript(home, id);

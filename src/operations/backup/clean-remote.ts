@@ -1,4 +1,4 @@
-/** Taking things off a remote for good: `--clean-remote`, and the part of a scrub that reaches remotes. */
+/** Permanently removes data from a remote, for `--clean-remote` and for a scrub of secrets. */
 
 import { readFileSync, rmSync } from "node:fs";
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -16,9 +16,9 @@ import { type LeftOut, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 export const CLEAN_OPTIONS = {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
   remote: text(),
-  /** Its name or its prefix. */
+  /** The machine's name, or its prefix (the name of its folder on the remote). */
   machine: text().flag("--machine NAME", "take over the objects of this machine, which is gone"),
-  /** Encrypt under a new key, which this passphrase wraps. */
+  /** Re-encrypts with a new key, protected by this passphrase. */
   newPassphrase: text(),
   force: boolean().flag(
     "--force",
@@ -28,10 +28,10 @@ export const CLEAN_OPTIONS = {
 };
 export type CleanOptions = OptionsOf<typeof CLEAN_OPTIONS>;
 
-/** A copy that should be gone from a remote, and is still there or may be. */
+/** Data that should have been removed from a remote, but is or may be still there. */
 export interface Leftover {
   message: string;
-  /** The command that removes it. */
+  /** The command that removes the data. */
   command: string;
 }
 
@@ -39,7 +39,7 @@ export interface Cleaned extends Omit<LeftOut, "secrets"> {
   remote: string;
   /** How many scrubbed secrets the old objects held. */
   secrets: number;
-  /** The prefixes that were taken over. */
+  /** The other machines whose objects were taken over. */
   machines: { id: string; name: string }[];
   encrypted: boolean;
   uploadedBytes: number;
@@ -47,15 +47,15 @@ export interface Cleaned extends Omit<LeftOut, "secrets"> {
   dryRun: boolean;
 }
 
-/** What a scrub did on one remote. */
+/** The result of a scrub on one remote. */
 export interface ScrubbedRemote {
   remote: string;
-  /** This machine's objects there held a secret, and were replaced. */
+  /** Whether this machine's objects on the remote were replaced, to remove a secret or repair damage. */
   rewritten: boolean;
   left: Leftover[];
 }
 
-/** Another machine's prefix: its history, or the reason why that cannot be read. */
+/** Another machine's prefix (its folder on the remote): its history, or the reason it cannot be read. */
 type OtherPrefix = { machine: string; history?: PrefixHistory; fault?: string };
 
 async function otherPrefixes(remote: Remote): Promise<OtherPrefix[]> {
@@ -74,7 +74,7 @@ async function otherPrefixes(remote: Remote): Promise<OtherPrefix[]> {
   return others;
 }
 
-/** A machine never changes another's prefix unasked, since that machine may be pushing to it. */
+/** Describes a leftover in another machine's prefix. That machine may be pushing, so it is only reported. */
 function leftUnder(
   remote: Remote,
   others: OtherPrefix[],
@@ -89,7 +89,7 @@ function leftUnder(
   };
 }
 
-/** Looks in other machines' prefixes for scrubbed secrets and, with `clean`, for all else that a clean removes. */
+/** Searches other prefixes for scrubbed secrets and, with `clean`, for all that `--clean-remote` removes. */
 async function findLeftovers(
   context: StoreContext,
   remote: Remote,
@@ -146,9 +146,7 @@ export async function cleanRemote(context: StoreContext, options: CleanOptions):
       ({ machine, history }) => named !== undefined && [machine, history?.name].includes(named),
     );
     if (named !== undefined && taken.length === 0) {
-      const names = others.map(({ machine, history }) =>
-        history ? `${history.name} (${machine})` : machine,
-      );
+      const names = others.map(({ machine: id, history }) => (history ? `${history.name} (${id})` : id));
       throw new TurnlogError(
         "not_found",
         `${remote.url} has no other machine "${named}". It has: ${names.join(", ") || "none"}.`,
@@ -173,11 +171,8 @@ export async function cleanRemote(context: StoreContext, options: CleanOptions):
 
     const encrypted = recipients.length > 0;
     const rest = others.filter((other) => !taken.includes(other));
-    const left = await findLeftovers(context, remote, rest, {
-      clean: true,
-      encrypted,
-      oldKey: newPassphrase !== undefined,
-    });
+    const oldKey = newPassphrase !== undefined;
+    const left = await findLeftovers(context, remote, rest, { clean: true, encrypted, oldKey });
     return {
       remote: remote.url,
       sessions: copy.sessions,
@@ -202,8 +197,8 @@ function unreachable(context: StoreContext, state: RemoteState, thrown: unknown)
 }
 
 /**
- * Shows `visit` every text on the store's remotes, apart from the logs that the store has too. That finds a secret
- * in a session which was deleted here. Returns the remotes that could not be read.
+ * Passes every text on the store's remotes to `visit`, except in logs that the store has too. This finds
+ * secrets in sessions that were deleted locally. Returns the remotes that could not be read.
  */
 export async function searchRemotes(
   context: StoreContext,
@@ -266,7 +261,7 @@ async function scrubRemote(context: StoreContext, remote: Remote): Promise<Scrub
   return result;
 }
 
-/** Takes the scrubbed secrets off every remote that the store has used. Call it holding no lock. */
+/** Removes scrubbed secrets from every remote that the store has used. The caller must hold no lock. */
 export async function scrubRemotes(context: StoreContext): Promise<ScrubbedRemote[]> {
   const { home } = context;
   const results: ScrubbedRemote[] = [];
@@ -275,11 +270,8 @@ export async function scrubRemotes(context: StoreContext): Promise<ScrubbedRemot
       results.push(await withRemote(context, state, {}, (remote) => scrubRemote(context, remote)));
     } catch (thrown) {
       const message = `${state.url} may still hold a scrubbed secret. ${unreachable(context, state, thrown).message}`;
-      results.push({
-        remote: state.url,
-        rewritten: false,
-        left: [{ message, command: "turnlog --scrub-secrets --yes" }],
-      });
+      const left = [{ message, command: "turnlog --scrub-secrets --yes" }];
+      results.push({ remote: state.url, rewritten: false, left });
     }
     for (const path of cachedPages(home, state))
       if (scrubbedIn(home)?.holds(readFileSync(path))) rmSync(path);

@@ -1,5 +1,4 @@
-/** A log from a remote, made fit for the store: checked, and without the secrets that were scrubbed here. */
-
+/** Validates a log downloaded from a remote, and masks the secrets that were scrubbed from this store. */
 import { closeSync, existsSync, writeFileSync } from "node:fs";
 import { TurnlogError } from "../../model/errors.js";
 import type { Format, RecordOf, SessionRecord } from "../../model/records.js";
@@ -21,7 +20,7 @@ import type { PrefixHistory } from "./remote/history.js";
 
 export const BATCH_BYTES = 32 * 2 ** 20;
 
-/** One machine's side of a pull. */
+/** One machine's pushed history, with the means to download it into the store. */
 export interface Source {
   home: Home;
   history: PrefixHistory;
@@ -34,19 +33,19 @@ export interface IncomingSession {
   header: RecordOf<"header"> | undefined;
   records(): Iterable<SessionRecord>;
   notes: NoteRecord[];
-  /** Every blob that its records refer to. */
+  /** The hashes of every blob that the records refer to. */
   blobs: Set<string>;
-  /** Whether the machine that pushed it also pushed all of its blobs. */
+  /** Whether the machine that pushed the session also pushed all of its blobs. */
   hasAllBlobs: boolean;
   /** Returns a reader for the blobs that are not in the local store yet. */
   fetchBlobs(): Promise<BlobReader>;
 }
 
-/** The blobs that have no file of their own here. A copy in a pack serves only that pack's session. */
+/** Returns the blobs with no file in the store. A copy in a session's pack serves only that session. */
 export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
   [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
 
-/** Stores those that the store lacks, and gives how many could not be had. Call it inside `keepingBlobs`. */
+/** Stores the missing blobs, and returns how many could not be read. Call this inside `keepingBlobs`. */
 export async function storeBlobs(home: Home, hashes: Iterable<string>, read: BlobReader): Promise<number> {
   const batch = new BlobBatch(home);
   let lost = 0;
@@ -60,13 +59,13 @@ export async function storeBlobs(home: Home, hashes: Iterable<string>, read: Blo
   return lost;
 }
 
-/** A machine pushes a damaged log as it is. The warnings name that log, and not the file that it was fetched into. */
+/** Returns a `Home` whose warnings about a damaged log show `name` in place of the temporary `path`. */
 export const withLogName = (home: Home, path: string, name: string): Home => ({
   ...home,
   warn: ({ code, message }) => home.warn({ code, message: message.replace(path, () => name) }),
 });
 
-/** Reads a transcript through, and refuses it unless it is one session's. */
+/** Reads a whole transcript, and returns its header and blobs. Throws unless it is one session, in order. */
 export function checkTranscript(home: Home, file: { path: string; format: Format }, name: string) {
   const blobs = new Set<string>();
   let header: IncomingSession["header"];
@@ -115,17 +114,8 @@ export async function incomingSession(
   const fetchBlobs = () => downloads.blobReader(history, absentBlobs(home, blobs));
   const hasAllBlobs = [...blobs].every((hash) => history.blobs.has(hash));
   const scrubbed = scrubbedIn(home);
-  if (!scrubbed)
-    return {
-      id,
-      format,
-      header,
-      notes,
-      blobs,
-      hasAllBlobs,
-      fetchBlobs,
-      records: () => readRecords(quiet, file),
-    };
+  const session = { id, format, notes, hasAllBlobs };
+  if (!scrubbed) return { ...session, header, blobs, fetchBlobs, records: () => readRecords(quiet, file) };
 
   const cleaner = (await import("../../secrets/clean.js")).sessionCleaner(scrubbed.find, await fetchBlobs());
   const clean = { path: downloads.temporary(), format: "msgpack" } as const;
@@ -136,10 +126,7 @@ export async function incomingSession(
     closeSync(fd);
   }
   return {
-    id,
-    format,
-    notes,
-    hasAllBlobs,
+    ...session,
     ...checkTranscript(quiet, clean, name),
     records: () => readRecords(quiet, clean),
     fetchBlobs: async () => cleaner.blob,

@@ -1,8 +1,9 @@
 /**
- * Changing a log on its way to a remote, in a copy under the store's `tmp/`. Three things differ there:
+ * Prepares logs for upload, in copies under the store's `tmp/`. A copy differs from its log in three ways:
  *
- * - A transcript's steps are whole. Two machines' copies then have the same bytes, however each store shares steps.
- * - A ledger lacks the versions of files that git ignores.
+ * - A transcript's steps (records of context window moves) are written in full, without references to shared
+ *   content. Two machines' copies then have the same bytes.
+ * - A ledger (a project's log of file checkpoints) omits the versions of files that git ignores.
  * - Secrets that were scrubbed, here or on another machine, are masked.
  */
 import { closeSync, rmSync } from "node:fs";
@@ -35,11 +36,11 @@ const SHARED_FIELD = Buffer.from("shared");
 
 export interface LogFile extends Pick<LogRange, "kind" | "id" | "format"> {
   path: string;
-  /** Reads the blobs that its records refer to. */
+  /** Reads the blobs that the log's records refer to. */
   blob: BlobReader;
 }
 
-/** The store's own log, which need not exist. */
+/** Describes a log in the local store. The file need not exist. */
 export function storedLog(home: Home, kind: LogRange["kind"], id: string): LogFile {
   const blob: BlobReader = (hash) => tryReadBlob(home, hash);
   if (kind !== "transcript") return { kind, id, format: "msgpack", path: home.paths[kind](id), blob };
@@ -47,7 +48,7 @@ export function storedLog(home: Home, kind: LogRange["kind"], id: string): LogFi
   return { kind, id, format, path, blob };
 }
 
-/** Finds where a log's whole records end, and the blobs of those after `from`. */
+/** Scans a log from offset `from`, for the end of its complete records, their blobs, and any damage. */
 export function scanLog(view: FileView, format: Format, from = 0) {
   const blobs = new Set<string>();
   let to = from;
@@ -65,7 +66,7 @@ export function scanLog(view: FileView, format: Format, from = 0) {
 export const blobsReferredBy = ({ path, format }: Pick<LogFile, "path" | "format">): Set<string> =>
   viewing(path, (view) => scanLog(view, format).blobs);
 
-/** Makes changed copies of logs, and removes them when it is closed. */
+/** Makes edited copies of logs, and removes the copies on `close`. */
 export class LogCopies {
   /** How many versions of ignored files have been left out. */
   withheld = 0;
@@ -76,7 +77,7 @@ export class LogCopies {
     this.#home = withoutWarnings(home);
   }
 
-  /** `change` returns the record itself to leave it alone. If nothing changes, the result is `log` itself. */
+  /** Copies a log through `change`, which may return a record unchanged. Returns `log` if nothing changed. */
   edit<T extends object>(
     log: LogFile,
     change: (record: T) => T,
@@ -115,7 +116,7 @@ export class LogCopies {
     );
   }
 
-  /** `root` is the project's folder on this machine, if it has one. */
+  /** Copies a ledger without its versions of git-ignored files. `root` is the local project, if any. */
   async withoutIgnoredFiles(
     log: LogFile,
     root: string | undefined,
@@ -139,7 +140,7 @@ export class LogCopies {
     });
   }
 
-  /** Every text in the log and in its blobs passes through `find`. */
+  /** Copies a log, masking every secret that `find` matches in its records and their blobs. */
   withoutSecrets(log: LogFile, find: SecretFinder): LogFile {
     const inDamage = (bytes: Buffer) => cleanBytes(bytes, find);
     if (log.kind === "ledger") return this.edit(log, ledgerCleaner(find, log.blob), inDamage);
@@ -154,7 +155,7 @@ export class LogCopies {
     return this.edit<NoteRecord>(log, (note) => bySeq.get(note.seq) ?? note, inDamage);
   }
 
-  /** A copy that lasts until this is closed, of a file that may not. */
+  /** Copies a temporary log unchanged, so that it stays readable until `close`. */
   keep(log: LogFile): LogFile {
     return this.#copy(log, () => undefined, []);
   }

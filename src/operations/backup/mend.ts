@@ -1,8 +1,8 @@
 /**
- * Noticing what the store has lost since it was pushed, and putting it back from a remote.
+ * Detects data that the store has lost since it was pushed, and restores it from a remote.
  *
- * A merge only appends, so it cannot fill a hole. Lost records go back under their own numbers, which is safe
- * where the records on both sides of the hole are the same in the two copies.
+ * A merge only appends, so it cannot fill a hole (a run of missing records). Lost records are restored under
+ * their original numbers, which is safe if both copies agree on the records on each side of the hole.
  */
 
 import { readFileSync, rmSync, statSync } from "node:fs";
@@ -41,7 +41,7 @@ const CLOCK_SLACK_MS = 2000;
 
 const checkedPath = (home: Home, address: Address) => join(folderOf(home, address), "checked");
 
-/** When a pull last found the store's files sound, in milliseconds. It reads again only those that changed since. */
+/** Returns when a pull last checked the store's files, in ms. The next pull rereads only newer files. */
 export const lastChecked = (home: Home, address: Address): number =>
   Number(ifPresent(() => readFileSync(checkedPath(home, address), "utf8"))) || 0;
 
@@ -51,7 +51,7 @@ export const noteChecked = (home: Home, address: Address, startedAt: number): vo
     staging: home.paths.staging,
   });
 
-/** A disk can damage a file without changing its time. After this, the next pull reads every file. */
+/** Makes the next pull check every file, since a disk can damage a file without changing its time. */
 export const forgetChecked = (home: Home, address: Address): void =>
   rmSync(checkedPath(home, address), { force: true });
 
@@ -80,7 +80,7 @@ function hasOnlyGrown(home: Home, id: string, { logs }: SessionMark): boolean {
   }
 }
 
-/** A session whose files have done anything but grow may have lost records, so every copy of it is merged again. */
+/** Makes the next pull remerge each session whose files changed other than by growing, as after a loss. */
 export function forgetLostMerges(home: Home, state: RemoteState, { readAll = false } = {}): void {
   const changed = new Set<string>();
   for (const [id, mark] of Object.entries(state.marks)) {
@@ -93,7 +93,7 @@ export function forgetLostMerges(home: Home, state: RemoteState, { readAll = fal
   for (const [key, [, into]] of Object.entries(state.merged)) if (changed.has(into)) delete state.merged[key];
 }
 
-/** A packed session that cannot even be opened is kept as an `.original` file, so that a pull can bring it back. */
+/** Moves a packed session that cannot be opened to an `.original` file, so that a pull can restore it. */
 export async function setUnreadablePackAside(home: Home, id: string): Promise<void> {
   const file = findTranscript(home, id);
   if (!file || !isPacked(file)) return;
@@ -104,22 +104,20 @@ export async function setUnreadablePackAside(home: Home, id: string): Promise<vo
     await holding(lockSession(home, id), () => {
       const original = keepOriginal(home, { ...file, path: file.path + PACKED }, 0);
       rmSync(file.path + PACKED);
-      home.warn({
-        code: "damage",
-        message: `The pack of session ${id} cannot be read. It was moved to ${original}.`,
-      });
+      const message = `The pack of session ${id} cannot be read. It was moved to ${original}.`;
+      home.warn({ code: "damage", message });
     });
   }
 }
 
 type Numbered = { seq: number; time: string; type: string; src?: { hash: string } };
 
-/** A scrub changes what a record says, and never these fields. */
+/** Identifies a record by fields that survive a scrub, which masks secrets in the record's content. */
 const identityOf = ({ time, type, src }: Numbered) => `${time} ${type} ${src?.hash}`;
 
 /**
- * Puts the records that `theirs` has back into the holes of a damaged transcript. The file as it was is kept beside
- * it. The caller holds the session's lock. Returns whether any record came back.
+ * Fills the holes in a transcript with records from `theirs`, and returns whether any record was restored. A
+ * file with damaged bytes is kept beside the new file. The caller must hold the session's lock.
  */
 export async function fillHoles(
   home: Home,
@@ -148,10 +146,10 @@ export async function fillHoles(
       confirmed++;
     }
   }
-  // Their copy may end inside the hole, if the rest was never pushed.
+  // The remote copy may end inside the hole, if the rest was never pushed.
   const rest = hole?.filter(({ seq }) => seq < lastSeq || tail) ?? [];
   for (const record of rest) restored.set(record.seq, record);
-  // A record whose frame alone was harmed has been salvaged, and their copy confirms it.
+  // A record with damage only to its framing can be salvaged, if the remote copy agrees with ours.
   const isSalvaged = damage.length > 0 && damage.every(({ recoverable }) => recoverable) && confirmed > 0;
   if (restored.size === 0 && !isSalvaged) return false;
   if (dryRun) return true;
@@ -189,8 +187,8 @@ export async function fillHoles(
 }
 
 /**
- * Adds to a ledger the records of another copy that it lacks. Returns nothing if the two have gone different ways.
- * Checkpoints from before our header were collected here on purpose, and stay away.
+ * Returns the union of two copies of a ledger (a log of checkpoints), or undefined if they have diverged.
+ * Records from before the header of `ours` were garbage-collected on purpose, and are not restored.
  */
 export function joinLedgers(ours: LedgerRecord[], theirs: LedgerRecord[]): LedgerRecord[] | undefined {
   const [first] = ours;
@@ -205,7 +203,7 @@ export function joinLedgers(ours: LedgerRecord[], theirs: LedgerRecord[]): Ledge
   return [...bySeq.values()].sort((a, b) => a.seq - b.seq);
 }
 
-/** The blobs in packed sessions that fail their checksum, among the packs that have changed since a time. */
+/** Returns the blobs that fail their checksum in the packed sessions that pass `hasChanged`. */
 function damagedInPacks({ paths }: Home, hasChanged: (path: string) => boolean): string[] {
   return namesIn(paths.packs)
     .map((name) => join(paths.packs, name))
@@ -223,7 +221,7 @@ function damagedInPacks({ paths }: Home, hasChanged: (path: string) => boolean):
     });
 }
 
-/** Fetches the blobs that the store's logs refer to, and that are missing or damaged here. Returns their hashes. */
+/** Downloads the referenced blobs that are missing or damaged in the store, and returns their hashes. */
 export async function mendBlobs(remote: Remote, sources: Source[], checkedAt: number): Promise<string[]> {
   const { home, state } = remote;
   const hasChanged = (path: string) => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) >= checkedAt;

@@ -1,4 +1,4 @@
-/** Checking that this machine's prefix is as the store left it, before anything is added to it or copied from it. */
+/** Checks that this machine's prefix (its folder on a remote) is as the store left it, before it is used. */
 import { expectedError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import type { PrefixHistory } from "./remote/history.js";
@@ -8,15 +8,17 @@ import { ownHistory } from "./rewrite.js";
 
 export interface PrefixFault {
   /**
-   * - `gone`: nothing of this machine's is there.
-   * - `taken`: the manifest is a later one that this store did not write.
-   * - `damaged`: an object is missing, altered or older than the one that was written. A rewrite may repair it.
+   * - `gone`: the prefix is missing or empty.
+   * - `taken`: the prefix has a later manifest, which this store did not write.
+   * - `damaged`: an object is missing, altered or rolled back. A rewrite may repair it.
    */
   kind: "gone" | "taken" | "damaged";
   message: string;
 }
 
-/** Settles a push that was cut short. Then, unless the manifest is the one last published, says what became of it. */
+const damaged = (message: string): PrefixFault => ({ kind: "damaged", message });
+
+/** Resolves an interrupted push, then returns a fault unless the manifest is the last one published. */
 export async function manifestFault(remote: Remote): Promise<PrefixFault | undefined> {
   const { state } = remote;
   const where = remote.where(state.machine, "manifest");
@@ -27,30 +29,23 @@ export async function manifestFault(remote: Remote): Promise<PrefixFault | undef
   if (found === state.published?.sha256) return undefined;
   if (!bytes) {
     const isEmpty = [...(await remote.list(state.machine)).keys()].every((name) => name.startsWith("."));
-    return isEmpty
-      ? {
-          kind: "gone",
-          message: `${remote.where(state.machine)} is gone, with all that this store had pushed.`,
-        }
-      : { kind: "damaged", message: `${where} is missing.` };
+    if (!isEmpty) return damaged(`${where} is missing.`);
+    const message = `${remote.where(state.machine)} is gone, with all that this store had pushed.`;
+    return { kind: "gone", message };
   }
   try {
     const { revision = 0 } = await remote.parseManifest(state.machine, bytes);
     if (revision < (state.published?.manifest.revision ?? 0))
-      return {
-        kind: "damaged",
-        message: `${where} has been rolled back: it is older than this store's last push.`,
-      };
+      return damaged(`${where} has been rolled back: it is older than this store's last push.`);
   } catch (thrown) {
     const { code } = expectedError(thrown);
-    if (code === "damaged" && state.published)
-      return { kind: "damaged", message: `${where} is cut short or altered.` };
+    if (code === "damaged" && state.published) return damaged(`${where} is cut short or altered.`);
     if (code === "io") throw thrown;
   }
   return { kind: "taken", message: `${where} has been changed, perhaps by a copy of this store.` };
 }
 
-/** Also checks that every object is there at its size. `history` is missing if even its pages cannot be read. */
+/** Checks the manifest, and each object's presence and size. `history` is missing if a page is unreadable. */
 export async function inspectOwnPrefix(
   remote: Remote,
 ): Promise<{ history?: PrefixHistory; fault?: PrefixFault }> {
@@ -62,21 +57,12 @@ export async function inspectOwnPrefix(
   } catch (thrown) {
     const { code, message } = expectedError(thrown);
     if (code !== "damaged") throw thrown;
-    return { fault: fault ?? { kind: "damaged", message } };
+    return { fault: fault ?? damaged(message) };
   }
   if (fault || !state.published) return { history, fault };
   const [lost] = history.lostFrom(await remote.list(state.machine));
   if (lost)
-    return {
-      history,
-      fault: {
-        kind: "damaged",
-        message: `${remote.where(state.machine, lost.name)} is missing or cut short.`,
-      },
-    };
+    return { history, fault: damaged(`${remote.where(state.machine, lost.name)} is missing or cut short.`) };
   if (!state.damaged.includes(state.machine)) return { history };
-  return {
-    history,
-    fault: { kind: "damaged", message: `A verification found damage in ${remote.where(state.machine)}.` },
-  };
+  return { history, fault: damaged(`A verification found damage in ${remote.where(state.machine)}.`) };
 }

@@ -1,6 +1,7 @@
 /**
- * Deletes, as a pull meets them. This store's own keep a session away. Another machine's only archives it here,
- * so that nobody else can destroy a copy.
+ * Applies tombstones during a pull. A tombstone records a deleted session, with a mark (a short hash) for
+ * each of its records. This store's own tombstones stop a session from being pulled. Another machine's
+ * tombstone only archives the session here, so that no other machine can destroy a local copy.
  */
 import { summariesById } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -18,17 +19,17 @@ import { absentBlobs, type Source, storeBlobs } from "./incoming.js";
 import type { SharedFact } from "./remote/manifest.js";
 import type { StoreFacts } from "./store-facts.js";
 
-/** Whether this store has deleted or pruned all that a copy holds. `outlived` are the tombstones that do not apply. */
-export function isDeletedHere(
-  home: Home,
-  store: StoreFacts,
-  {
-    root,
-    outlived,
-    outline,
-    notes,
-  }: { root: string; outlived: string[]; outline(): Outline; notes: NoteRecord[] },
-): boolean {
+interface RemoteCopy {
+  root: string;
+  /** The ids of the tombstones that do not apply to this copy. */
+  outlived: string[];
+  outline(): Outline;
+  notes: NoteRecord[];
+}
+
+/** Whether this store has deleted or pruned every record of a remote copy of a session. */
+export function isDeletedHere(home: Home, store: StoreFacts, copy: RemoteCopy): boolean {
+  const { root, outlived, outline, notes } = copy;
   return store.tombstonesOf(root).some(({ id, blobs: [hash] }) => {
     const marks = tryReadBlob(home, hash);
     return !outlived.includes(id) && typeof marks !== "string" && covers(marks, outline(), notes);
@@ -42,8 +43,8 @@ function wasRestoredAfter(home: Home, id: string, time: string): boolean {
 }
 
 /**
- * Takes in another machine's delete, once. Returns the sessions that it archived, and those that it spared because
- * they hold more here. With `overruled`, that machine has imported the session again, so nothing is archived.
+ * Applies and records a pulled tombstone. Returns the sessions archived, and the sessions spared because they
+ * have more records here. With `overruled`, the session was imported again, so nothing is archived.
  */
 export async function takeDeletion(
   context: StoreContext,

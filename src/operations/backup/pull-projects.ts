@@ -1,4 +1,4 @@
-/** What belongs to a project and not to a session: its checkpoints and its experiences. */
+/** Pulls a project's data: its ledger (the log of file checkpoints) and its experiences (saved lessons). */
 import { existsSync, statSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import type { LedgerRecord } from "../../files/entries.js";
@@ -9,7 +9,7 @@ import { sha256 } from "../../model/ids.js";
 import { isObject } from "../../model/json.js";
 import { isBlobHash } from "../../model/validate.js";
 import { storedNames } from "../../secrets/names.js";
-import { scrubbedIn } from "../../secrets/scrubbed.js";
+import { cleanBytes, scrubbedIn } from "../../secrets/scrubbed.js";
 import { keepingBlobs } from "../../storage/blobs.js";
 import { writeAtomically } from "../../storage/files.js";
 import { checkVersion } from "../../storage/format-version.js";
@@ -30,7 +30,7 @@ import { fileSignature, versionDigest } from "./remote/state.js";
 const isInUse = (home: Home, id: string, registry = readRegistry(home)): boolean =>
   registry.paths.has(id) && existsSync(home.paths.ledger(id));
 
-/** An undo writes to these paths, so none may leave the project or enter its repository. */
+/** Validates a file change. An undo writes to its path, which must not leave the project or enter `.git`. */
 function isSoundChange(change: unknown): boolean {
   const { path, before, after } = Object(change);
   const parts = typeof path === "string" ? path.split(/[/\\]/) : [".."];
@@ -62,7 +62,7 @@ export function checkLedger(home: Home, path: string, name: string): LedgerRecor
   return records;
 }
 
-/** Whether a ledger has lost records: it is damaged, has a hole, or is shorter than when it was pushed. */
+/** Whether a ledger may have lost records: it is damaged, has a gap, or is shorter than when last pushed. */
 function mayHaveLost(remote: Remote, id: string, checkedAt: number): boolean {
   const { home, state } = remote;
   const path = home.paths.ledger(id);
@@ -76,20 +76,16 @@ function mayHaveLost(remote: Remote, id: string, checkedAt: number): boolean {
 }
 
 /**
- * Adds what one machine's versions of a ledger have to the ledger here, and returns whether that changed it. Another
- * machine's ledger describes that machine's files, so nothing uses it until it is relinked. A ledger that is in use
- * here is only mended, and only from this machine's own pushes.
+ * Merges one machine's versions of a ledger into the local ledger, and returns whether that changed it.
+ * Another machine's ledger describes that machine's files, so nothing uses it until it is relinked. A ledger
+ * that is in use here is only repaired, and only from this machine's own pushes.
  */
 export async function pullLedger(
   remote: Remote,
   { home, history, downloads }: Source,
-  {
-    id,
-    registry,
-    isNewest,
-    checkedAt,
-  }: { id: string; registry: Registry; isNewest: boolean; checkedAt: number },
+  options: { id: string; registry: Registry; isNewest: boolean; checkedAt: number },
 ): Promise<boolean> {
+  const { id, registry, isNewest, checkedAt } = options;
   const { state } = remote;
   const path = home.paths.ledger(id);
   const versions = history.logs.ledger.get(id) ?? [];
@@ -113,7 +109,7 @@ export async function pullLedger(
   const read = await downloads.blobReader(history, absentBlobs(home, blobsOf(theirs)));
   if (scrubbed) theirs = theirs.map(ledgerCleaner(scrubbed.find, read));
 
-  /** Returns the ledger as it should be, if that is not how it is. */
+  /** Returns the ledger's new records, or undefined if the ledger needs no change. */
   const join = () => {
     const ours = [...ownRecords<LedgerRecord>(withoutWarnings(home), path)];
     const joined = joinLedgers(ours, theirs);
@@ -130,7 +126,7 @@ export async function pullLedger(
     return isKnown ? [] : [{ type: "pulled", machine: history.name, workspace }];
   });
   const write = async () => {
-    // It may have been relinked during the pull.
+    // The ledger may have been relinked to a local project during the pull.
     const records = isOwn || !isInUse(home, id) ? join() : undefined;
     if (!records) return false;
     await storeBlobs(home, blobsOf(records), read);
@@ -156,9 +152,7 @@ export async function pullExperience(
   if (typeof stored === "string")
     throw new TurnlogError("damaged", `The text of experience ${fact.id} from ${history.name} is ${stored}.`);
   const scrubbed = scrubbedIn(home);
-  const text = scrubbed
-    ? (await import("../../secrets/scrubbed.js")).cleanBytes(stored, scrubbed.find)
-    : stored;
+  const text = scrubbed ? cleanBytes(stored, scrubbed.find) : stored;
   const blobs: [string] = [sha256(text)];
   await keepingBlobs(home, async () => {
     await storeBlobs(home, blobs, () => text);

@@ -1,6 +1,6 @@
 /**
- * Bringing one machine's copy of a session into the store: into the session that is the same conversation, or
- * else as a new one. Its blobs come first, and its transcript changes in one step.
+ * Merges one machine's copy of a session into the local session with the same conversation, or else creates a
+ * session. Blobs are stored first, and then the transcript changes atomically.
  */
 
 import { isNameFree, sessionsSharingNames, takeName } from "../../catalog/names.js";
@@ -42,22 +42,22 @@ import { type SessionMark, sessionSignature } from "./remote/state.js";
 import type { StoreFacts } from "./store-facts.js";
 
 export interface PullOutcome {
-  /** The session here that holds the conversation. Empty if it was deleted. */
+  /** The local session that has the conversation. Empty if the session was deleted here. */
   id: string;
   change?: "created" | "updated" | "forked";
-  /** Set if the remote's copy has all that this one does. */
+  /** The local files' signature. Set only if the remote copy has everything that the local session has. */
   signature?: string;
-  /** How the session's files stand after the merge. */
+  /** A snapshot of the session's files after the merge. */
   mark?: SessionMark;
-  /** Lost records were put back in the middle of the transcript. */
+  /** Whether lost records were restored into gaps in the transcript. */
   mended?: boolean;
 }
 
-export interface Arrival {
+export interface PulledCopy {
   session: IncomingSession;
-  /** Who pushed it. Missing if this store did. */
+  /** The name of the machine that pushed the session. Undefined if this store pushed it. */
   machine: string | undefined;
-  /** The tombstones that it was kept in spite of. */
+  /** The ids of the tombstones (deletion records) that no longer apply, as the session was brought back. */
   outlives: string[];
 }
 
@@ -67,7 +67,7 @@ export interface Renamed {
   to: string;
 }
 
-/** A name must lead to one session. If a pull brings a second, this store's own keeps it, and the other gets `name@machine` here. */
+/** Resolves name clashes after a pull. This store's session keeps the name, and others get `name@machine`. */
 export async function settleNames(context: StoreContext, remote: Remote): Promise<Renamed[]> {
   const { machines } = readRegistry(context.home);
   const sessions = context.catalog
@@ -96,14 +96,14 @@ export async function settleNames(context: StoreContext, remote: Remote): Promis
   return renamed;
 }
 
-/** A request with no id of its own is keyed by its session and its `seq`, which the two sides have both used. */
+/** Moves a usage key to session `to`. A key made of a session id and a `seq` could otherwise collide. */
 function rekeyed(record: SessionRecord, from: string, to: string): SessionRecord {
   const { usage, src } = record;
   if (src || !usage?.key.startsWith(`${from}:`)) return record;
   return { ...record, usage: { ...usage, key: to + usage.key.slice(from.length) } };
 }
 
-/** Their records as a fork of the session that they parted from. */
+/** Yields the incoming records as a fork of `root`, the session that they diverged from. */
 function* asFork(
   session: IncomingSession,
   id: string,
@@ -124,7 +124,7 @@ function* asFork(
   }
 }
 
-function* asItIs(session: IncomingSession): Generator<SessionRecord> {
+function* adoptedRecords(session: IncomingSession): Generator<SessionRecord> {
   for (const record of session.records()) yield asOurs(record);
 }
 
@@ -141,13 +141,13 @@ export class SessionPuller {
     this.#dryRun = dryRun;
   }
 
-  async pull(arrival: Arrival): Promise<PullOutcome> {
-    const { session, outlives } = arrival;
+  async pull(pulled: PulledCopy): Promise<PullOutcome> {
+    const { session, outlives } = pulled;
     const root = rootOf(session.id, session);
     let outline: Outline | undefined;
     const theirs = () => (outline ??= outlineOf(session.records()));
     const copy = { root, outlived: outlives, outline: theirs, notes: session.notes };
-    // A session that is here in spite of a delete may still need mending.
+    // A session that exists in spite of a delete is still merged, since it may need repair.
     if (!findTranscript(this.#home, session.id) && isDeletedHere(this.#home, this.#store, copy))
       return { id: "" };
 
@@ -162,18 +162,18 @@ export class SessionPuller {
       if (outcome.divergence.seq > (divergence?.seq ?? 0)) divergence = outcome.divergence;
     }
     if (!divergence || !findTranscript(this.#home, session.id)) {
-      // A session that was deleted before the store met any remote has no tombstone. It stays away, as it does from a sync.
+      // A session deleted before the store used any remote has no tombstone. Skip it, as a sync does.
       if (this.#store.deleted.has(root) && this.#store.tombstonesOf(root).length === 0) return { id: "" };
-      const outcome = await this.#create(session.id, session, asItIs(session));
+      const outcome = await this.#create(session.id, session, adoptedRecords(session));
       if (root !== session.id) this.#branches.add(root, session.id);
       return outcome;
     }
 
     if (isDeletedHere(this.#home, this.#store, copy)) return { id: "" };
-    // Every machine that meets this conversation gives it the same id.
+    // The id is derived, so every machine that pulls this fork gives it the same id.
     let id = importedId(root, `${divergence.type} ${divergence.time}`);
     while (findTranscript(this.#home, id)) id = importedId(root, id);
-    const { machine } = arrival;
+    const { machine } = pulled;
     if (machine !== undefined && !this.#dryRun)
       await recordFacts(this.#home, () => [{ type: "pulled", machine, sessions: [id] }]);
     await this.#create(id, session, asFork(session, id, root, divergence));
@@ -187,7 +187,7 @@ export class SessionPuller {
     return holding(lockSession(home, id), () => holding(lockNotes(home, id), () => keepingBlobs(home, work)));
   }
 
-  /** If the two have parted, only a change of name or the like is taken. */
+  /** Merges into session `id`. If the copies have diverged, only changes such as a rename are taken. */
   async #mergeInto(
     id: string,
     session: IncomingSession,
@@ -241,7 +241,7 @@ export class SessionPuller {
         for (const record of records) staged.write([record]);
         await staged.publishAsync();
       });
-      // Its notes may have outlasted a transcript that was removed by hand, and so have been missed by a scrub.
+      // Notes can outlast a transcript that was removed by hand, and a scrub may then have missed them.
       const scrubbed = scrubbedIn(home);
       if (scrubbed) (await import("../../secrets/clean.js")).scrubNotes(home, id, scrubbed.find);
       const notes = mergeNotes([...noteRecords(home, home.paths.notes(id))], session.notes, (seq) => seq);
@@ -260,12 +260,8 @@ export class SessionPuller {
   }
 
   #mark(id: string): SessionMark {
-    return markOf(
-      this.#home,
-      id,
-      loadFold(this.#home, requireTranscript(this.#home, id)).state.revision,
-      this.#store.tombstonesOf(id).length,
-    );
+    const { revision } = loadFold(this.#home, requireTranscript(this.#home, id)).state;
+    return markOf(this.#home, id, revision, this.#store.tombstonesOf(id).length);
   }
 
   async #storeBlobs(session: IncomingSession): Promise<void> {

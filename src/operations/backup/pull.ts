@@ -1,7 +1,7 @@
 /**
- * Taking in what every machine has pushed, and mending what the store has lost. A pull deletes nothing. Each session
- * is merged whole or not at all, and merging twice changes nothing. So one bad pack costs only what is in it, and a
- * pull that was cut short is simply run again.
+ * Merges every machine's pushes into the store, and restores lost local data. A pull deletes nothing. Each
+ * session is merged whole or not at all, and merging twice changes nothing. So a bad pack (an uploaded
+ * archive) costs only its own contents, and an interrupted pull can simply be run again.
  */
 
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -23,8 +23,7 @@ import { takeDeletion } from "./pull-deletions.js";
 import { pullExperience, pullLedger } from "./pull-projects.js";
 import { type PullOutcome, type Renamed, SessionPuller, settleNames } from "./pull-session.js";
 import { Downloads } from "./remote/download.js";
-import { isEncrypted } from "./remote/encryption.js";
-import { PrefixHistory, type Version } from "./remote/history.js";
+import type { PrefixHistory, Version } from "./remote/history.js";
 import { type About, factKey, type SharedFact } from "./remote/manifest.js";
 import { addressOf, type Problem, type Remote, TRANSFER_OPTIONS, withRemote } from "./remote/remote.js";
 import { versionDigest, versionKey } from "./remote/state.js";
@@ -35,24 +34,24 @@ export type PullOptions = OptionsOf<typeof TRANSFER_OPTIONS>;
 
 export interface Pulled {
   remote: string;
-  /** The ids of the sessions that are new here, and of those that changed. */
+  /** The ids of the sessions that are new in this store. `updated` lists the sessions that changed. */
   created: string[];
   updated: string[];
-  /** New forks. Each is the other side of a session that was continued in two places. */
+  /** New forks. Each is the other machine's side of a session that was continued on two machines. */
   forked: string[];
   /** The sessions that another machine deleted. They are archived here, and not deleted. */
   deleted: string[];
-  /** The sessions that another machine deleted, and that stay as they are because they have more here. */
+  /** The sessions that another machine deleted, but that are kept because they have more records here. */
   spared: string[];
-  /** Sessions that go by another name here, since theirs was taken. */
+  /** The sessions that were renamed in this store, because their name was taken. */
   renamed: Renamed[];
   ledgers: number;
   experiences: number;
-  /** The ids of the experiences that another machine forgot. They stay here. */
+  /** The ids of the experiences (saved lessons) that another machine forgot. This store keeps them. */
   forgotten: string[];
-  /** How many missing or damaged blobs came back. */
+  /** How many missing or damaged blobs were restored. */
   mendedBlobs: number;
-  /** How many secrets other machines have scrubbed. They are kept out from now on, and a scrub removes older copies. */
+  /** How many new secrets other machines scrubbed. They are masked from now on. Old copies need a scrub. */
   scrubbedSecrets: number;
   downloadedBytes: number;
   failed: Problem[];
@@ -60,17 +59,17 @@ export interface Pulled {
 }
 
 /** One machine's copy of a session, which has yet to be merged. */
-interface Wanted {
+interface PendingCopy {
   source: Source;
   id: string;
   key: string;
   digest: string;
   transcript: Version;
-  /** Oldest first. Only a session's latest transcript comes with its notes. */
+  /** The versions of the notes, oldest first. Empty unless `transcript` is the latest version. */
   notes: Version[];
   about: About;
   isLatest: boolean;
-  /** Whose session it is. Missing for this store's own. */
+  /** The name of the machine that the session came from. Undefined for this store's own sessions. */
   machine: string | undefined;
 }
 
@@ -115,15 +114,13 @@ class Pull {
     const startedAt = Date.now();
     const checkedAt = lastChecked(home, state);
     const downloads = new Downloads(remote);
-    const sources = (await this.#histories()).map((history) => ({ home, history, downloads }));
+    const histories = await this.#histories();
+    const sources = histories.map((history) => ({ home, history, downloads }));
     forgetLostMerges(home, state, { readAll: checkedAt === 0 });
-    // From here on, a delete in this store leaves a tombstone.
+    // Once the state is saved, deleting a session leaves a tombstone, which stops pulls from restoring it.
     remote.save();
     try {
-      this.result.scrubbedSecrets = await takeFingerprints(
-        remote,
-        sources.map(({ history }) => history),
-      );
+      this.result.scrubbedSecrets = await takeFingerprints(remote, histories);
       await this.#takeSessions(sources);
       await this.#takeDeletions(sources);
       await this.#takeLedgers(sources, checkedAt);
@@ -136,13 +133,13 @@ class Pull {
     if (dryRun) return;
     this.result.renamed = await settleNames(this.#context, remote);
     const isWhole = remote.problems.length === 0 && !this.#selection.narrow;
-    // What a whole pull has not brought back is no longer on the remote, so the doctor must stop pointing to it.
+    // A session that a full pull did not restore is gone from the remote, so --doctor must not point there.
     if (isWhole)
       for (const id of Object.keys(state.marks)) if (!findTranscript(home, id)) delete state.marks[id];
     remote.save();
     if (!isWhole) return;
     noteChecked(home, state, startedAt);
-    remote.keepOnlyPagesOf(sources.map(({ history }) => history));
+    remote.keepOnlyPagesOf(histories);
   }
 
   async #histories(): Promise<PrefixHistory[]> {
@@ -153,14 +150,8 @@ class Pull {
       throw new TurnlogError("not_found", `Nothing has been pushed to ${remote.url}. Check the address.`);
     const histories: PrefixHistory[] = [];
     for (const machine of machines) {
-      const read = async () => {
-        const bytes = await remote.manifestBytes(machine);
-        return (
-          bytes &&
-          PrefixHistory.read(remote, machine, await remote.parseManifest(machine, bytes), isEncrypted(bytes))
-        );
-      };
-      // In a team's bucket, one machine may have encrypted to keys that this one lacks.
+      const read = () => remote.tryHistory(machine);
+      // In a team's bucket, another machine may have encrypted to keys that this machine lacks.
       const history = await remote.attempt(null, read, machines.length > 1 ? "bad_config" : undefined);
       if (!history) continue;
       histories.push(history);
@@ -179,7 +170,7 @@ class Pull {
     );
   }
 
-  /** Whether a session that was merged into is still here, or was deleted on purpose. */
+  /** Whether the local session that a copy was merged into still exists, or was deleted on purpose. */
   #isAccountedFor(id: string): boolean {
     return id === "" || this.#here.has(id) || isAbsentOnPurpose(this.#store, this.#remote.state, id);
   }
@@ -191,7 +182,7 @@ class Pull {
     const chosen = this.#selection.narrow ? this.#selection.localIds() : undefined;
     const failed = new Set(this.#remote.problems.map(({ id }) => id));
     for (const [source, fact] of this.#newFacts(sources, "tombstone")) {
-      // A delete waits until its session has been pulled.
+      // A deletion is applied only once its session has been pulled.
       if (chosen?.has(fact.session) === false || failed.has(fact.session)) continue;
       const { machine, name } = source.history;
       const tombstone = machine === state.machine ? fact : { machine: name, ...fact };
@@ -205,12 +196,12 @@ class Pull {
     }
   }
 
-  #wanted(source: Source, candidates: Set<string>): Wanted[] {
+  #pendingCopies(source: Source, candidates: Set<string>): PendingCopy[] {
     const { history } = source;
     const { state } = this.#remote;
     return [...history.logs.transcript].flatMap(([id, versions]) => {
       if (!candidates.has(id)) return [];
-      return versions.flatMap((transcript, index): Wanted[] => {
+      return versions.flatMap((transcript, index): PendingCopy[] => {
         const last = transcript.at(-1);
         const isLatest = index === versions.length - 1;
         const notes = isLatest ? history.notesOf(id) : [];
@@ -226,16 +217,17 @@ class Pull {
 
   async #takeSessions(sources: Source[]): Promise<void> {
     const { home, state, dryRun } = this.#remote;
-    // Forks come last, since a session's own machine names it best. A log's newest version comes before its older ones.
-    const rank = ({ about, isLatest }: Wanted) => Number(!isLatest) * 2 + Number(about.fork === true);
-    // A session is judged as it last was, and a child by whether any machine has its parent.
+    // Forks come last, so that a conversation is first taken under the id from its own machine. A log's
+    // newest version comes before its older versions.
+    const rank = ({ about, isLatest }: PendingCopy) => Number(!isLatest) * 2 + Number(about.fork === true);
+    // Filters see a session's newest metadata, and see a child's parent if any machine has pushed it.
     const latest = sources.flatMap(({ history }) =>
       [...history.logs.transcript.keys()].flatMap((id) => history.latest("transcript", id)?.at(-1) ?? []),
     );
     latest.sort((a, b) => a.time.localeCompare(b.time));
     const candidates = this.#selection.candidates(new Map(latest.map(({ id, about }) => [id, about])));
     const wanted = sources
-      .flatMap((source) => this.#wanted(source, candidates))
+      .flatMap((source) => this.#pendingCopies(source, candidates))
       .sort((a, b) => rank(a) - rank(b));
     if (!dryRun) await this.#noteMachines(wanted);
     const puller = new SessionPuller(home, this.#store, this.#branches, dryRun);
@@ -269,7 +261,7 @@ class Pull {
   }
 
   async #fetch(
-    { source, id, transcript, notes: noteVersions }: Wanted,
+    { source, id, transcript, notes: noteVersions }: PendingCopy,
     use: (session: IncomingSession, whole: boolean) => Promise<void>,
   ): Promise<void> {
     const { home, history, downloads } = source;
@@ -294,8 +286,8 @@ class Pull {
     );
   }
 
-  /** Records which machine each new session came from, before it appears. */
-  #noteMachines(wanted: Wanted[]): Promise<void> {
+  /** Records which machine each new session comes from, before the session is created. */
+  #noteMachines(wanted: PendingCopy[]): Promise<void> {
     const byMachine = new Map<string, string[]>();
     const seen = new Set([...this.#here, ...this.#store.registry.machines.keys()]);
     for (const { id, machine } of wanted) {
@@ -321,7 +313,8 @@ class Pull {
         last: versions.at(-1)?.at(-1),
       })),
     );
-    // After a relink, two machines push a ledger of one id. If they differ, the one that was pushed last is kept.
+    // After a relink, two machines push the same ledger (checkpoint log). If they differ, the later push
+    // wins.
     copies.sort((a, b) => String(a.last?.time).localeCompare(String(b.last?.time)));
     const changed = new Set<string>();
     for (const { source, id, last } of copies) {
@@ -363,16 +356,13 @@ class Pull {
     const mended = new Set(await mendBlobs(this.#remote, sources, checkedAt));
     this.result.mendedBlobs = mended.size;
     if (mended.size === 0 || dryRun) return;
-    const usesOne = (file: Parameters<typeof blobsReferredBy>[0]) =>
+    const usesMended = (file: Parameters<typeof blobsReferredBy>[0]) =>
       [...(ifPresent(() => blobsReferredBy(file)) ?? [])].some((hash) => mended.has(hash));
-    this.#reindex(
-      allTranscripts(home)
-        .filter(usesOne)
-        .map(({ id }) => id),
-    );
+    const affected = allTranscripts(home).filter(usesMended);
+    this.#reindex(affected.map(({ id }) => id));
   }
 
-  /** The index lacks the text of what was lost. */
+  /** Marks sessions for reindexing, since the search index lacks the text that was just restored. */
   #reindex(sessions: string[]): void {
     this.#context.catalog.read((db) => {
       for (const id of sessions) invalidateText(db, id);
@@ -387,7 +377,7 @@ class Pull {
     }
   }
 
-  /** A fact that another machine has on the remote need not be pushed from here. */
+  /** Records that a pulled fact is known here and is on the remote already, so that no push uploads it. */
   #noteTaken({ history }: Source, fact: SharedFact): void {
     this.#store.known.add(factKey(fact));
     this.#remote.state.saved[factKey(fact)] = ["", history.machine];

@@ -1,4 +1,4 @@
-/** Working out what a prefix lacks of a log, and handing that to an upload with the blobs that it refers to. */
+/** Uploads the bytes and blobs of a log that are missing from a prefix (a machine's folder on a remote). */
 import { createHash } from "node:crypto";
 import type { BlobReader } from "../../secrets/redact.js";
 import { FileView } from "../../storage/file-view.js";
@@ -13,21 +13,21 @@ export interface PushedLog {
   range?: LogRange;
   /** The blobs that could not be read, and that the prefix lacks. */
   lostBlobs: string[];
-  /** Damage is pushed as it is, but a torn tail is not. */
+  /** Whether the log has damaged bytes. They are pushed unchanged, but a half-written last record is not. */
   damaged: boolean;
-  /** The store's log is missing or empty, and the prefix's is not. */
+  /** Whether the local log is missing or empty, although the prefix has records of it. */
   isLost?: boolean;
 }
 
 export class LogPusher {
   blobs = 0;
-  /** Before compression. */
+  /** The number of new bytes, before compression. */
   bytes = 0;
   readonly #history: PrefixHistory;
   readonly #upload: Upload | undefined;
   readonly #sent = new Set<string>();
 
-  /** With no upload, it only counts. */
+  /** Without an `upload`, the pusher only counts blobs and bytes. */
   constructor(history: PrefixHistory, upload: Upload | undefined) {
     this.#history = history;
     this.#upload = upload;
@@ -37,7 +37,7 @@ export class LogPusher {
     return this.#history.blobs.has(hash) || this.#sent.has(hash);
   }
 
-  /** Returns whether the prefix has the blob now. */
+  /** Adds a blob to the upload unless the prefix has it. Returns false if the blob cannot be read. */
   async blob(hash: string, read: BlobReader): Promise<boolean> {
     if (this.has(hash)) return true;
     const bytes = read(hash);
@@ -49,7 +49,7 @@ export class LogPusher {
     return true;
   }
 
-  /** With `recheck`, the part that was pushed before is also checked for lost blobs and damage. */
+  /** Adds a log's new bytes. With `recheck`, the pushed part is also checked for lost blobs and damage. */
   async log(
     { kind, id, format, path, blob }: LogFile,
     { about, time, entry, recheck }: { about: About; time: string; entry?: string; recheck?: boolean },
@@ -76,9 +76,8 @@ export class LogPusher {
       const outlivesMore = (about.outlives?.length ?? 0) > (last?.about.outlives?.length ?? 0);
       if (to === 0 || to < from || (to === from && !outlivesMore))
         return { lostBlobs, damaged, isLost: to === 0 && Boolean(last?.to) };
-      const packs =
-        (await this.#upload?.addPieces(entry ?? entryName({ kind, id, from }), [from, to], readAndHash)) ??
-        [];
+      const name = entry ?? entryName({ kind, id, from });
+      const packs = (await this.#upload?.addPieces(name, [from, to], readAndHash)) ?? [];
       this.bytes += to - from;
       const range = { kind, id, format, about, from, to, sha256: hash.digest("hex"), packs, entry, time };
       return { range, lostBlobs, damaged };

@@ -1,10 +1,11 @@
 /**
- * Sending a remote what it lacks. A push changes no session, so they may be running.
+ * Uploads new data to this machine's prefix (its folder on a remote). Sessions are only read, so may be
+ * running.
  *
- * 1. Settle the keys, take in other machines' fingerprints, and check this machine's prefix. Rewrite it if it is damaged, is under other keys, or holds a
- *    scrubbed secret.
- * 2. Check the other prefixes that hold what was pulled from them. Whatever they have lost is pushed from here.
- * 3. Upload what has changed since, and report whatever could not be sent.
+ * 1. Choose the keys, fetch other machines' fingerprints of scrubbed secrets, and check this prefix. Rewrite
+ *    the prefix if it is damaged, is encrypted to other keys, or contains a scrubbed secret.
+ * 2. Check that other prefixes still have the data that was pulled from them. Push any that they have lost.
+ * 3. Upload the changes, and report anything that could not be uploaded.
  */
 
 import { existsSync } from "node:fs";
@@ -49,7 +50,7 @@ import { ownHistory, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 import { select, type TransferSelection } from "./selection.js";
 import { readStoreFacts, type StoreFacts, takeFingerprints } from "./store-facts.js";
 
-/** Longer than any secret, so that one which spans two pieces of a log is still found. */
+/** Longer than any secret, so that a secret which spans two pieces of a log is still found. */
 const OVERLAP_BYTES = 64 * 1024;
 const PIECE_BYTES = 8 * 2 ** 20;
 
@@ -57,7 +58,7 @@ export type PushOptions = OptionsOf<typeof TRANSFER_OPTIONS>;
 
 export interface Pushed {
   remote: string;
-  /** The name that other machines' lists show. */
+  /** This machine's name, as shown in other machines' session lists. */
   machine: string;
   /** The ids of the sessions that had something new. */
   sessions: string[];
@@ -65,20 +66,20 @@ export interface Pushed {
   experiences: number;
   deletions: number;
   blobs: number;
-  /** The versions of git-ignored files in those ledgers, which stayed on this machine. */
+  /** How many versions of git-ignored files were left out of the pushed ledgers (checkpoint logs). */
   ignoredVersions: number;
-  /** How much was new, and what was sent for it after compression. */
+  /** The size of the new data. `uploadedBytes` is the size that was sent, after compression. */
   bytes: number;
   uploadedBytes: number;
   encrypted: boolean;
-  /** This machine's earlier objects were replaced, after a scrub, a change of keys or damage. */
+  /** Whether this machine's earlier objects were replaced, after a scrub, a change of keys or damage. */
   rewritten: boolean;
   /** Empty if a new machine could restore everything that was chosen. */
   failed: Problem[];
   dryRun: boolean;
 }
 
-/** Each other machine's history by its prefix, or nothing where it cannot be read. */
+/** Each other machine's history by its prefix, or undefined if the history cannot be read. */
 type OtherPrefixes = Map<string, PrefixHistory | undefined>;
 
 class Push {
@@ -88,9 +89,9 @@ class Push {
   readonly #selection: TransferSelection;
   #store: StoreFacts;
   readonly #result: Pushed;
-  /** The changes to the remote's state that hold once the upload is published. */
+  /** Updates to the saved remote state, which run only once the upload is published. */
   readonly #whenPublished: (() => void)[] = [];
-  /** By session, the branches that its checkpoints were made on. */
+  /** By session id, the git branches that the session's checkpoints were made on. */
   #checkpointed: Map<string, string[]> | undefined;
   #history: PrefixHistory;
   #upload: Upload | undefined;
@@ -128,10 +129,8 @@ class Push {
     const before = JSON.stringify(state);
     const recipients = await remote.keys.recipients();
     const others = await this.#readOtherPrefixes();
-    const scrubbedElsewhere = await takeFingerprints(
-      remote,
-      [...others.values()].filter((each) => each !== undefined),
-    );
+    const readable = [...others.values()].filter((each) => each !== undefined);
+    const scrubbedElsewhere = await takeFingerprints(remote, readable);
     if (scrubbedElsewhere > 0) {
       const message = `Another machine has scrubbed ${plural(scrubbedElsewhere, "secret")}, which this push masks too. To look for copies in this store: turnlog --scrub-secrets`;
       this.#home.warn({ code: "secret", message });
@@ -200,18 +199,17 @@ class Push {
       const options = { recipients, keepOldVersions: !hasNewKeys && !mayHoldSecrets };
       const copy = history && (await rewritePrefix(this.#context, remote, [history], options));
       if (copy?.rewritten) {
-        if (fault)
-          this.#home.warn({
-            code: "damage",
-            message: `${fault.message} This machine's objects were written again.`,
-          });
+        if (fault) {
+          const message = `${fault.message} This machine's objects were written again.`;
+          this.#home.warn({ code: "damage", message });
+        }
         this.#result.rewritten = true;
         this.#result.uploadedBytes = copy.uploadedBytes;
         return;
       }
       cause = copy?.unreadable[0]?.message ?? cause;
     } catch (thrown) {
-      // Objects from before machines had keys of their own open only with a recipient's key.
+      // Older uploads have no per-machine key (`identity`), so only a recipient's key can decrypt them.
       const error = expectedError(thrown);
       if (error.code !== "bad_config" || published.identity || !/encrypted|opens/.test(error.message))
         throw error;
@@ -226,7 +224,7 @@ class Push {
     });
   }
 
-  /** A session that was pruned here, or lost, had its last copy in the prefix that is gone, unless that was taken over. */
+  /** Reports the sessions whose last copy was in a vanished prefix, unless they were deleted on purpose. */
   #reportLostSessions(history: PrefixHistory, others: OtherPrefixes): void {
     const wasDeleted = (id: string) => this.#store.tombstonesOf(id).some(({ type }) => type === "tombstone");
     const isElsewhere = (id: string) => [...others.values()].some((other) => other?.logs.transcript.has(id));
@@ -237,7 +235,7 @@ class Push {
     for (const id of lost) this.#remote.problems.push({ id, code: "not_found", message });
   }
 
-  /** Forgets that another machine's prefix holds something, unless it still does. */
+  /** Marks items for upload again if the other machine's prefix that backed them up no longer has them. */
   async #checkOtherPrefixes(others: OtherPrefixes): Promise<void> {
     const { state } = this.#remote;
     for (const machine of Object.keys(state.seen)) if (!others.has(machine)) delete state.seen[machine];
@@ -247,7 +245,7 @@ class Push {
       const keys = Object.keys(state.saved).filter((key) => state.saved[key]?.[1] === machine);
       const seen = state.seen[machine];
       const history = state.damaged.includes(machine) ? undefined : others.get(machine);
-      // Objects after the last one that was pulled may still be on their way into a synced folder.
+      // Objects newer than the last pulled pack are not checked: a synced folder may still be receiving them.
       const isSound =
         history &&
         history.revision >= (seen?.revision ?? 0) &&
@@ -279,7 +277,7 @@ class Push {
     const selection = this.#selection;
     const chosen = selection.narrow ? selection.localIds() : undefined;
     const tasks: (() => Promise<unknown>)[] = [];
-    /** `send` returns whether the remote then has everything. The signature is from before anything is read. */
+    /** Queues `send`, which returns whether the item is fully pushed. Take `signature` before any read. */
     const ifChanged = (key: string, signature: string, send: (copies: LogCopies) => Promise<boolean>) => {
       if (state.saved[key]?.[0] === signature) return;
       tasks.push(async () => {
@@ -304,7 +302,7 @@ class Push {
       ifChanged(id, signature + withIgnored, (copies) => this.#pushLedger(id, path, copies));
     }
     for (const fact of shared) {
-      // A fingerprint lets its reader check a guess at the secret, so it goes only where the whole store goes.
+      // A fingerprint lets a reader test a guess at the secret, so only an unfiltered push uploads it.
       const isChosen =
         fact.type === "experience"
           ? selection.takesProject(fact.path)
@@ -326,44 +324,30 @@ class Push {
     const folded = file && ifPresent(() => loadFold(home, file))?.state;
     if (!folded) return true;
     this.#checkpointed ??= checkpointedBranches(this.#context);
-    const mark = markOf(
-      home,
-      id,
-      Math.max(folded.revision, state.marks[id]?.revision ?? 0),
-      this.#store.tombstonesOf(id).length,
-    );
-    const {
-      source,
-      profile,
-      group,
-      archived,
-      parentId,
-      createdAt = "",
-      updatedAt,
-      models,
-      branches,
-    } = folded;
+    const revision = Math.max(folded.revision, state.marks[id]?.revision ?? 0);
+    const mark = markOf(home, id, revision, this.#store.tombstonesOf(id).length);
+    const createdAt = folded.createdAt ?? "";
     const outlived = this.#store.tombstonesOf(id).filter(({ blobs: [hash] }) => {
       const marks = tryReadBlob(home, hash);
       return typeof marks !== "string" && coversStored(home, marks, id);
     });
     const transcript = await this.#pushLog(copies.withWholeSteps(storedLog(home, "transcript", id)), copies, {
       workdir: folded.workdir && presentPath(this.#store.registry, folded.workdir, createdAt),
-      source,
-      profile,
-      archived,
-      parentId,
+      source: folded.source,
+      profile: folded.profile,
+      archived: folded.archived,
+      parentId: folded.parentId,
       createdAt,
-      updatedAt,
-      models,
-      branches: [...new Set([...(branches ?? []), ...(this.#checkpointed.get(id) ?? [])])],
-      group: group ?? undefined,
+      updatedAt: folded.updatedAt,
+      models: folded.models,
+      branches: [...new Set([...(folded.branches ?? []), ...(this.#checkpointed.get(id) ?? [])])],
+      group: folded.group ?? undefined,
       machine: this.#store.registry.machines.get(id),
       outlives: outlived.length > 0 ? outlived.map((tombstone) => tombstone.id) : undefined,
       fork: folded.forkedFrom && true,
     });
     const notes = await this.#pushLog(storedLog(home, "notes", id), copies, {});
-    // A session that was deleted and imported again does not get its old notes back.
+    // An empty version of the notes stops a deleted and reimported session from getting its old notes back.
     const hadNotes = history.notesOf(id).length > 0 && !existsSync(home.paths.notes(id));
     if (transcript.range && hadNotes && this.#store.wasDeleted(id))
       notes.range = {
@@ -385,7 +369,7 @@ class Push {
     this.#whenPublished.push(() => {
       state.marks[id] = mark;
       if (transcript.isLost || (notes.isLost && !notes.range)) return;
-      // A pull need not merge what was just pushed, unless earlier versions of the notes come with it.
+      // A pull can skip the version just pushed, unless the remote also has earlier versions of the notes.
       if (history.notesOf(id).length + (notes.range?.from === 0 ? 1 : 0) > 1) return;
       const digest = versionDigest(last("transcript", transcript.range), last("notes", notes.range));
       state.merged[versionKey(state.machine, id, versions - 1)] = [digest, id];
@@ -429,11 +413,8 @@ class Push {
     let fact = given;
     if ("blobs" in fact) {
       const stored = tryReadBlob(this.#home, fact.blobs[0]);
-      if (typeof stored === "string")
-        return this.#reportGaps(null, `The ${fact.type} ${fact.id}`, {
-          lostBlobs: fact.blobs,
-          damaged: false,
-        });
+      const gaps = { lostBlobs: fact.blobs, damaged: false };
+      if (typeof stored === "string") return this.#reportGaps(null, `The ${fact.type} ${fact.id}`, gaps);
       const find = fact.type === "experience" && this.#store.scrubbed?.find;
       const bytes = find ? cleanBytes(stored, find) : stored;
       fact = { ...fact, blobs: [sha256(bytes)] };
@@ -455,7 +436,7 @@ class Push {
     });
   }
 
-  /** Searching the bytes is much quicker than masking each record, and few logs hold a secret. */
+  /** Searches a log and its unpushed blobs for scrubbed secrets, which is much quicker than masking. */
   #holdsScrubbed(log: LogFile, holds: (bytes: Uint8Array) => boolean): boolean {
     const inLog = viewing(log.path, (view) => {
       for (let at = 0; at < view.size; at += PIECE_BYTES)
@@ -469,7 +450,7 @@ class Push {
     return inLog || [...blobsReferredBy(log)].some(inBlob);
   }
 
-  /** Returns whether there were none. */
+  /** Reports a log's damage and lost blobs as a problem. Returns true if there is nothing to report. */
   #reportGaps(id: string | null, subject: string, { lostBlobs, damaged }: PushedLog): boolean {
     const gaps = [
       damaged && "is damaged",
@@ -495,7 +476,7 @@ export async function push(context: StoreContext, options: PushOptions): Promise
   return pushed;
 }
 
-/** Nothing unless `remote.auto` is set. */
+/** Pushes only if `remote.auto` is set, and records any failure in the store. */
 export async function autoPush(context: StoreContext, options: PushOptions): Promise<Pushed | undefined> {
   try {
     const pushed = (await context.settings()).remote.auto ? await push(context, options) : undefined;

@@ -1,11 +1,11 @@
 /**
- * Rewriting this machine's prefix from the remote itself, for a scrub, a new key, a clean or a repair.
+ * Rewrites this machine's prefix (its folder on a remote), for a scrub, a new key, a clean or a repair.
  *
- * 1. Read every version of every log that the manifests list. The store may have lost something, so its bytes
- *    stand in for the remote's only where their hash is the one in the manifest.
- * 2. Upload a copy, less what is to go. Stop if any part could not be read.
- * 3. Read the copy back, and check it.
- * 4. Publish its manifest, and only then remove the old objects.
+ * 1. Read every version of every log that the manifests list. The store may have lost data, so local bytes
+ *    replace a download only where their hash matches the manifest.
+ * 2. Upload a copy, without the data to be removed. Stop if any part could not be read.
+ * 3. Read the copy back, and verify it.
+ * 4. Publish the copy's manifest, and only then remove the old objects.
  */
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { LedgerRecord } from "../../files/entries.js";
@@ -28,7 +28,7 @@ import { covers, type Tombstone } from "../merge/tombstones.js";
 import { blobsReferredBy, type LogCopies, type LogFile, storedLog, withCopies } from "./log-files.js";
 import { LogPusher } from "./push-logs.js";
 import { beginsWith, Downloads } from "./remote/download.js";
-import { PrefixHistory, type Version } from "./remote/history.js";
+import { PrefixHistory } from "./remote/history.js";
 import {
   type About,
   factKey,
@@ -43,23 +43,23 @@ import { forgetSaved } from "./remote/state.js";
 import { Upload } from "./remote/upload.js";
 import { readStoreFacts, type StoreFacts } from "./store-facts.js";
 
-/** A name under a prefix that turnlog wrote, or that a sync tool gave to a conflicting copy of such an object. */
+/** Matches the names of turnlog's objects, and of a sync tool's conflicting copies of them. */
 const OBJECT_NAME = /^(?:[0-9a-f]{32}|manifest)/;
 
 export interface CopyOptions {
   /** Also leave out the deleted sessions, the forgotten experiences and the versions of ignored files. */
   clean?: boolean;
-  /** Go on without the parts that cannot be read, and take every delete for one that was meant. */
+  /** Skip unreadable parts, and treat an old delete that may have been a prune as a deliberate delete. */
   force?: boolean;
-  /** Is shown every text, in place of masking the scrubbed secrets. Logs that the store has too are skipped. */
+  /** Receives every text, and turns masking off. Logs that the local store has too are skipped. */
   visit?(text: string, log?: Pick<LogRange, "kind" | "id">): void;
 }
 
-/** What a copy lacks of its sources. */
+/** The data that a copy omits from the prefixes that it was made from. */
 export interface LeftOut {
   /** The ids of the sessions that were deleted. */
   sessions: string[];
-  /** The ids of the sessions that stay, because their delete is from format 2 and may have been a prune. */
+  /** The ids of sessions that are kept, because their delete is from format 2 and may have been a prune. */
   kept: string[];
   experiences: number;
   /** The ids of the scrubbed secrets that the sources held. */
@@ -87,7 +87,7 @@ const isStartOf = (shorter: LogFile, longer: LogFile) =>
     }),
   );
 
-/** One pass over the histories of some prefixes. With no upload, it only finds what would be left out. */
+/** Copies the contents of some prefixes into an upload. Without an upload, it only reports the omissions. */
 class Copy {
   readonly leftOut: LeftOut = {
     sessions: [],
@@ -172,7 +172,7 @@ class Copy {
     await this.#send(versions, copies);
   }
 
-  /** Returns every version of a log, oldest first. One that is partly unreadable is cut where it stops being sound. */
+  /** Downloads every version of a log, oldest first. A partly unreadable version is cut at the damage. */
   async #fetch(kind: LogRange["kind"], id: string, copies: LogCopies): Promise<FetchedLog[]> {
     const versionsIn = (history: PrefixHistory) =>
       kind === "notes" ? history.notesOf(id) : (history.logs[kind].get(id) ?? []);
@@ -199,7 +199,7 @@ class Copy {
     return fetched;
   }
 
-  /** A blob is named by its hash, so a sound one in the store is the remote's. */
+  /** Returns a blob reader that prefers intact local blobs, and records any blob that it cannot read. */
   async #blobReader(
     history: PrefixHistory,
     hashes: Iterable<string>,
@@ -225,7 +225,10 @@ class Copy {
       unreadable.push({ id, code, message });
   }
 
-  /** The deletes of a session, made here or by a source's own machine, if the store lacks it and they cover all of it. */
+  /**
+   * Returns the deletes of a session that were made here or by a source's own machine. Returns none if the
+   * session is still in the store, or has records on the remote that the deletes do not cover.
+   */
   async #deletesCovering(id: string, transcripts: FetchedLog[], notes: FetchedLog[]): Promise<Tombstone[]> {
     if (findTranscript(this.#home, id)) return [];
     const outlived = transcripts.at(-1)?.last.about.outlives ?? [];
@@ -233,13 +236,8 @@ class Copy {
     const marks: Buffer[] = [];
     for (const history of this.#sources) {
       for (const fact of [...this.#store.tombstonesOf(id), ...history.facts]) {
-        if (
-          fact.type !== "tombstone" ||
-          fact.machine !== undefined ||
-          fact.session !== id ||
-          outlived.includes(fact.id)
-        )
-          continue;
+        if (fact.type !== "tombstone" || fact.machine !== undefined) continue;
+        if (fact.session !== id || outlived.includes(fact.id)) continue;
         const bytes = (await this.#blobReader(history, fact.blobs, id))(fact.blobs[0]);
         if (typeof bytes === "string") continue;
         deletes.push(fact);
@@ -264,10 +262,8 @@ class Copy {
       versions.slice(index + 1).some((later) => isStartOf(log, later.log));
     for (const [index, { log, history, last }] of versions.entries()) {
       const isTakenOver = history.machine !== this.#remote.state.machine && log.kind === "transcript";
-      const about = this.#maskNames<About>(
-        isTakenOver ? { machine: history.name, ...last.about } : last.about,
-        last,
-      );
+      const given = isTakenOver ? { machine: history.name, ...last.about } : last.about;
+      const about = this.#maskNames<About>(given, last);
       if (this.#options.visit || isSuperseded(versions[index] as FetchedLog, index)) continue;
       const entry = `${log.kind}/${log.id}/0/${index}`;
       const { range } = await this.#pusher.log(log, { about, time: last.time, entry });
@@ -284,7 +280,7 @@ class Copy {
       for (const given of history.facts) {
         let fact = given;
         if (fact.type === "tombstone" && !isOwn) fact = { machine: history.name, ...fact };
-        // Under this prefix, it would say that this machine had forgotten the experience.
+        // Copied into this prefix, the fact would claim that this machine had forgotten the experience.
         if (fact.type === "forgotten" && !isOwn) continue;
         if (fact.type === "experience" && !held.has(factKey(fact))) {
           const forgotten = `forgotten ${fact.id}`;
@@ -305,7 +301,7 @@ class Copy {
         copied.set(factKey(fact), fact);
       }
     }
-    // Whoever can read this remote has had these secrets, so their fingerprints tell them nothing new.
+    // This remote's readers could already see these secrets, so the fingerprints reveal nothing new.
     const found = scrubbed?.fingerprints.filter(({ secret }) => this.#secrets.has(secret)) ?? [];
     for (const fact of found.map(fingerprintFact)) copied.set(factKey(fact), fact);
     this.#upload?.list([], [...copied.values()]);
@@ -316,7 +312,7 @@ class Copy {
     return find ? (mapStrings(value as Json, (name) => maskName(name, find)) as T) : value;
   }
 
-  /** Finds the scrubbed secrets in a text, and notes which ones it met. */
+  /** Returns a finder that records which scrubbed secrets it matches, or only calls `visit` if given. */
   #finder(log?: LogRange): SecretFinder | undefined {
     const { visit } = this.#options;
     const { scrubbed } = this.#store;
@@ -336,7 +332,7 @@ class Copy {
   }
 }
 
-/** Finds what a rewrite of these prefixes would leave out. It changes nothing. */
+/** Reports the data that a rewrite of these prefixes would omit, without changing anything. */
 export const surveyPrefixes = (
   context: StoreContext,
   remote: Remote,
@@ -344,18 +340,15 @@ export const surveyPrefixes = (
   options: CopyOptions = {},
 ): Promise<LeftOut> => new Copy(context, remote, sources, options).run();
 
-/** Reads every pack, blob and log of a manifest from the remote, and throws if one is not as it was written. */
+/** Reads back every pack, blob and log of a manifest from the remote, and throws on any mismatch. */
 async function verifyCopy(remote: Remote, manifest: ManifestPage): Promise<void> {
   const history = await PrefixHistory.read(remote, remote.state.machine, manifest, true);
   const downloads = new Downloads(remote);
   try {
     for (const ref of history.objects.values())
       if (!history.packs.has(ref.name)) await remote.read(history.machine, ref);
-    for (const { name, blobs } of history.packs.values()) {
-      await downloads.check(history, name);
-      blobs.forEach(await downloads.blobReader(history, blobs));
-    }
-    const versions: Version[] = Object.values(history.logs).flatMap((logs) => [...logs.values()].flat());
+    for (const pack of history.packs.values()) await downloads.check(history, pack);
+    const versions = Object.values(history.logs).flatMap((logs) => [...logs.values()].flat());
     for (const version of versions) await downloads.withLog(history, version, undefined, async () => {});
   } finally {
     downloads.close();
@@ -364,13 +357,13 @@ async function verifyCopy(remote: Remote, manifest: ManifestPage): Promise<void>
 
 export interface RewriteOptions extends Pick<CopyOptions, "clean" | "force"> {
   recipients: string[];
-  /** The other prefixes to remove afterwards. Those that have a manifest are among the sources. */
+  /** Other machines' prefixes to remove afterwards. Each that has a manifest must be among the sources. */
   takeOver?: string[];
-  /** It only repairs, so a bucket's old versions hold nothing that has to go. */
+  /** Keep a versioned bucket's old object versions. Set for a plain repair, which has nothing to erase. */
   keepOldVersions?: boolean;
 }
 
-/** `sources` ends with this machine's own history. If a part is unreadable and `force` is not set, nothing changes. */
+/** `sources` must end with this machine's history. An unreadable part cancels the rewrite, unless `force`. */
 export async function rewritePrefix(
   context: StoreContext,
   remote: Remote,
@@ -384,7 +377,7 @@ export async function rewritePrefix(
   const manifests = new Map<string, Buffer | undefined>();
   for (const machine of takeOver) {
     manifests.set(machine, await remote.manifestBytes(machine));
-    // The manifest goes first, so that no pull meets one whose packs are gone.
+    // The manifest is removed first, so that no pull finds a manifest whose packs are gone.
     for (const name of new Set(["manifest", ...(await namesUnder(machine))]))
       objects.push(`${machine}/${name}`);
   }
@@ -408,11 +401,8 @@ export async function rewritePrefix(
   };
 
   const fingerprints = readStoreFacts(withoutWarnings(remote.home)).scrubbed?.fingerprints.length;
-  const upload = new Upload(remote, {
-    recipients,
-    fingerprints,
-    replacing: { objects, machines: takeOver, verify },
-  });
+  const replacing = { objects, machines: takeOver, verify };
+  const upload = new Upload(remote, { recipients, fingerprints, replacing });
   try {
     const leftOut = await new Copy(context, remote, sources, { clean, force }, upload).run();
     const rewritten = force || leftOut.unreadable.length === 0;
@@ -432,7 +422,7 @@ export async function rewritePrefix(
   }
 }
 
-/** What this store has published, by its own record. It is empty before the first push. */
+/** Returns this store's pushed history, from its saved manifest. It is empty before the first push. */
 export async function ownHistory(remote: Remote): Promise<PrefixHistory> {
   const { machine, published } = remote.state;
   return published

@@ -1,4 +1,4 @@
-/** What a push or a pull takes. Unlike a list, the default is everything. */
+/** Selects the sessions and projects for a push or a pull. With no filter, everything is selected. */
 import {
   choose,
   chooseAmong,
@@ -13,7 +13,7 @@ import type { Summary } from "../../model/summary.js";
 import { blankSummary } from "../../sessions/summarize.js";
 import type { About } from "./remote/manifest.js";
 
-/** The filters that a manifest has the facts for. Any other is applied once the session has been fetched. */
+/** The filters that a remote's manifest can answer. Other filters apply after a session is downloaded. */
 const IN_MANIFEST = [
   "archived",
   "roots",
@@ -28,15 +28,15 @@ const IN_MANIFEST = [
 ];
 
 export interface TransferSelection {
-  /** Whether it may leave anything out. */
+  /** Whether a filter is set, so that something may be left out. */
   narrow: boolean;
-  /** The ids of the chosen sessions in this store. */
+  /** Returns the ids of the selected sessions in this store. */
   localIds(): Set<string>;
-  /** The ids of the sessions on a remote that may be chosen, by what a manifest says of them. */
+  /** Returns the ids of the remote sessions that pass the filters that a manifest can answer. */
   candidates(sessions: Map<string, About>): Set<string>;
-  /** Whether a candidate is chosen. `summarize` is called only if the manifest could not tell. */
+  /** Whether a candidate passes the remaining filters. `summarize` is called only if there are any. */
   confirms(summarize: () => Summary): boolean;
-  /** Checkpoints and experiences belong to a project, so any filter on sessions leaves them out. */
+  /** Whether a project's checkpoints and experiences are selected. Any session filter excludes them. */
   takesProject(path: string | undefined): boolean;
 }
 

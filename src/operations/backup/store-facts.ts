@@ -15,11 +15,11 @@ import type { RemoteState } from "./remote/state.js";
 export interface StoreFacts {
   registry: Registry;
   scrubbed: Scrubbed | undefined;
-  /** The facts that a push sends. A forgotten experience is not among them. */
+  /** The facts that a push uploads. Forgotten experiences (saved lessons) are left out. */
   shared: SharedFact[];
-  /** The `factKey` of every such fact that the store has ever had. */
+  /** The `factKey` of every shared fact that the store has ever had. */
   known: Set<string>;
-  /** This store's own deletes and prunes of a session, or of a fork that a merge split from it. */
+  /** Returns this store's records of deleting or pruning a session, or a fork that a merge split off. */
   tombstonesOf(session: string): Tombstone[];
   /** The sessions that a sync must not bring back. */
   deleted: Set<string>;
@@ -72,8 +72,8 @@ export function isAbsentOnPurpose(
 }
 
 /**
- * Adds other machines' fingerprints to the store's, before a push or a pull could carry their secrets any further.
- * Returns how many of those secrets are new here.
+ * Stores other machines' fingerprints (hashes that identify scrubbed secrets), so that this push or pull
+ * masks those secrets too. Returns how many of the secrets are new to this store.
  */
 export async function takeFingerprints(
   { home, state, dryRun }: Remote,

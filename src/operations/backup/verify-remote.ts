@@ -1,4 +1,4 @@
-/** Reading a remote back, as a new machine would, and checking every byte. The store's own record of the remote serves only to show a rollback. */
+/** Verifies every byte of a remote, as a new machine would. Saved state only reveals rollbacks and losses. */
 import type { StoreContext } from "../../catalog/store-context.js";
 import { TurnlogError } from "../../model/errors.js";
 import { plural } from "../../model/text.js";
@@ -13,7 +13,7 @@ import { addressOf, type Problem, type Remote, withRemote } from "./remote/remot
 import { loadState, saveState } from "./remote/state.js";
 
 export interface VerifiedMachine {
-  /** Its prefix, and its name for people. */
+  /** The machine's prefix: the name of its folder on the remote. `name` is its display name. */
   id: string;
   name: string;
   sessions: number;
@@ -21,18 +21,18 @@ export interface VerifiedMachine {
   blobs: number;
   packs: number;
   bytes: number;
-  /** Objects that its manifest does not lead to. An unfinished push leaves them, and the next one removes them. */
+  /** How many objects the manifest does not list. An unfinished push leaves them; the next removes them. */
   unlisted: number;
 }
 
 export interface Verified {
   remote: string;
   machines: VerifiedMachine[];
-  /** Empty if all of it can be restored. */
+  /** Empty if everything on the remote can be restored. */
   problems: Problem[];
 }
 
-/** Gives the blobs that a log refers to. */
+/** Validates a downloaded log, and returns the hashes of the blobs that it refers to. */
 function checkLog(home: Home, version: Version, path: string, name: string): Iterable<string> {
   const { kind, format = "msgpack" } = version[0] ?? {};
   if (kind === "transcript") return checkTranscript(home, { path, format }, name).blobs;
@@ -60,18 +60,15 @@ async function verifyMachine(
     progress(++done, history.packs.size + versions.length);
   };
   try {
-    for (const { name, blobs } of history.packs.values()) {
+    for (const pack of history.packs.values()) {
       const problemsBefore = remote.problems.length;
-      await step(null, async () => {
-        await downloads.check(history, name);
-        blobs.forEach(await downloads.blobReader(history, blobs));
-      });
+      await step(null, () => downloads.check(history, pack));
       if (remote.problems.length > problemsBefore) damaged.add(machine);
     }
     for (const version of versions) {
       const { kind = "transcript", id = "" } = version[0] ?? {};
       const name = `the ${kind} of ${id} from ${history.name}`;
-      // What was damaged before it was pushed counts only if it has not been repaired and pushed since.
+      // Damage from before the push is reported only in a log's latest version, as it may have been repaired.
       const report = (message: string) =>
         history.latest(kind, id) === version && remote.problems.push({ id, code: "damaged", message });
       const home: Home = { ...context.home, warn: ({ message }) => void report(message) };
@@ -125,7 +122,7 @@ export async function verifyRemote(context: StoreContext, given: string | undefi
       const message = `${remote.where(id)} is gone, with what this store pulled from it. Push, to back that up again.`;
       problems.push({ id: null, code: "not_found", message });
     }
-    // An altered object may have its old size, and then a push cannot see the damage by itself.
+    // Save the finding: a push checks only sizes, so it would miss an altered object of the same size.
     if (damaged.size > 0 && state.inode !== "")
       saveState(home, { ...loadState(withoutWarnings(home), address), damaged: [...damaged] });
     return { remote: remote.url, machines, problems };

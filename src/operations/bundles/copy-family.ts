@@ -9,10 +9,10 @@ import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { PreviewTranscript } from "../../sessions/preview.js";
 import { StagedTranscript } from "../../sessions/staged.js";
 
-/** Each session that an import reached, and how many records it gained. A dry run adds the summary that it would have. */
+/** Each imported session, with how many records it gained. A dry run adds the summary that it would have. */
 export type Added = [id: string, records: number, preview?: Summary][];
 
-/** A session to be copied, by the ids that it has at its source. */
+/** A session to copy. `id` and `parentId` are the ids at its source, and `fill` writes its records. */
 export interface Relative {
   id: string;
   parentId?: string;
@@ -20,7 +20,10 @@ export interface Relative {
   fill(staged: Appender, place: Pick<Header, "name" | "parentId">): unknown;
 }
 
-/** Copies a family of sessions under new ids. The root appears last, so its name never leads to half a family. Call it inside `keepingBlobs`. */
+/**
+ * Copies a session and its descendants under new ids. The root is published last, so its name never leads to
+ * a partial family. Call this inside `keepingBlobs`.
+ */
 export async function copyFamily(
   context: StoreContext,
   name: string,

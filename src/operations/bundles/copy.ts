@@ -1,4 +1,4 @@
-/** The copies that can be exported: as stored, redacted and sanitized. Each is read as it is written out. */
+/** The forms in which sessions are exported: as stored, redacted or sanitized. Records are read lazily. */
 
 import { importedId } from "../../model/ids.js";
 import { MAX_NAME_CHARS } from "../../model/limits.js";
@@ -17,8 +17,8 @@ import { type Home, withoutWarnings } from "../../storage/home.js";
 import { type CopiedSession, type Copy, type Family, type Masking, mapFamily } from "../export/copy.js";
 import { shownCopy } from "./shown.js";
 
-/** The first reading reports any damage, and settles where the session ends. */
-function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
+/** Reads a stored session. The first pass reports damage, and later passes stop at the same record. */
+function storedSession(home: Home, file: TranscriptFile, withNotes: boolean): CopiedSession {
   let count: number | undefined;
   return {
     id: file.id,
@@ -35,19 +35,19 @@ function asItStands(home: Home, file: TranscriptFile, withNotes: boolean): Copie
 }
 
 export const storedCopy = (home: Home, files: Family<TranscriptFile>, withNotes: boolean): Copy => ({
-  sessions: mapFamily(files, (file) => asItStands(home, file, withNotes)),
+  sessions: mapFamily(files, (file) => storedSession(home, file, withNotes)),
   blob: (hash) => tryReadBlob(home, hash),
 });
 
 export interface SecretFindings {
   secrets: Set<string>;
-  /** The first record that holds one. With no `seq`, it is in the session's notes. */
+  /** The first record with a secret. Without `seq`, the secret is in the session's notes. */
   first?: { id: string; seq?: number };
-  /** The hashes of the images and other binary blobs that could not be looked into. */
+  /** The hashes of the images and other binary blobs that could not be searched. */
   unread: Set<string>;
 }
 
-/** Finds what redacting would mask, by doing it. */
+/** Finds the secrets that a redacted export would mask, by running the redactor and discarding its output. */
 export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
   const secrets = new Set<string>();
   const noting: SecretFinder = (text) => {
@@ -70,8 +70,8 @@ export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
 }
 
 /**
- * A masked copy is another session, with an id and a name of its own and no tie to any agent's file. So
- * no import or sync can take it for the original. The id is derived, so a later copy extends an earlier one.
+ * Masks sessions, and gives each a new id and name and no link to an agent's file, so that no import or sync
+ * mistakes it for the original. The id is derived, so a later masked copy extends an earlier copy.
  */
 function maskedSessions(
   copy: Copy,
@@ -84,7 +84,7 @@ function maskedSessions(
     name === undefined || name.includes(MASK) ? undefined : `${clip(name, MAX_NAME_CHARS - 16)}.${masked}`;
 
   function detached(record: SessionRecord, id: string): SessionRecord {
-    // A hash or a checksum of the original would confirm a guess at what was masked.
+    // A hash of the original would let a reader confirm a guess at the masked text.
     const own = record.src ? { ...record, src: { ...record.src, hash: "" } } : record;
     if (own.type === "update") return { ...own, name: nameFor(own.name) };
     if (own.type !== "header") return own;
@@ -98,7 +98,7 @@ function maskedSessions(
       let marked = false;
       for (const stored of session.records()) {
         const record = detached(mask(stored), id);
-        // The mark is in the header, so one that damage took is made good.
+        // Only the header says that a session is masked, so a header lost to damage is recreated.
         if (!marked && record.type !== "header") {
           const header = { type: "header", format: FORMAT_VERSION, id, source: "turnlog", masked } as const;
           yield { seq: record.seq - 1, time: record.time, ...header };
@@ -111,7 +111,7 @@ function maskedSessions(
   });
 }
 
-/** `secrets` were found in the whole session, since a field that is left out may give away a password that a message holds bare. */
+/** `secrets` must come from the whole session: an omitted field may identify a password used in a message. */
 export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: SecretFindings): Copy {
   const findRepeats = repeatFinder(secrets);
   const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);

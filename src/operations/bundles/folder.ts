@@ -1,4 +1,4 @@
-/** An export's folder is shared: with other exports, and with files that are none of turnlog's business. */
+/** Guards an export's folder, which may also contain other exports and unrelated files. */
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
@@ -23,7 +23,7 @@ export const inTheWay = (path: string, why: string): TurnlogError =>
     `${path} is there already, and ${why}. Export to another folder, or move that file away.`,
   );
 
-/** The bundles in a folder, by the name of their manifest. Nothing is known of one that cannot be read. */
+/** Reads the bundle manifests in a folder, by file name. An unreadable manifest maps to undefined. */
 function manifestsIn(folder: string): Map<string, Manifest | undefined> {
   const read = (name: string) => {
     try {
@@ -37,18 +37,14 @@ function manifestsIn(folder: string): Map<string, Manifest | undefined> {
   return new Map(names.map((name) => [name, read(name)]));
 }
 
-/** A masked bundle is made again to mask more, so what only its earlier form held must go. */
+/** Removes the files that only a masked bundle's earlier export had, since the new export may mask more. */
 export function removeSuperseded(folder: string, stem: string, earlier: Manifest, present: Manifest): void {
   const names = bundleLayout(stem);
   const files = new Set(present.sessions.flatMap(({ file, notes }) => [file, notes?.file]));
   for (const { id } of earlier.sessions.filter(({ id }) => isId(id))) {
-    for (const file of [
-      ...FORMATS.map((format) => names.child(id, format)),
-      names.notes(id),
-      names.notes(),
-    ]) {
+    const transcripts = FORMATS.map((format) => names.child(id, format));
+    for (const file of [...transcripts, names.notes(id), names.notes()])
       if (!files.has(file)) rmSync(join(folder, file), { force: true });
-    }
   }
   const manifests = [...manifestsIn(folder).values()];
   if (manifests.includes(undefined)) return;
@@ -58,8 +54,8 @@ export function removeSuperseded(folder: string, stem: string, earlier: Manifest
 }
 
 /**
- * A bundle is passed on as a folder, and whatever else is in the folder goes along. So masked and unmasked
- * bundles never share one. `blobs` are the new bundle's, which an interrupted export may have left there.
+ * Throws if masked and unmasked bundles would share a folder, because people pass on the whole folder.
+ * `blobs` are the new bundle's blobs, which an interrupted export may have left there.
  */
 export function refuseMixing(folder: string, isMasked: boolean, blobs: Set<string>): void {
   const refuse = (what: string) =>

@@ -1,4 +1,4 @@
-/** Bringing a bundle's sessions into the store, under their own ids or as a copy. */
+/** Imports the sessions of a bundle (an exported folder), under their own ids or as a copy. */
 import { checkNameIsFree } from "../../catalog/resolve.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { invalidateText } from "../../catalog/text/text-index.js";
@@ -21,7 +21,7 @@ import { type Added, copyFamily, type Relative } from "./copy-family.js";
 import { copyRecords, planMerge, restoreRecords, storeBundledBlobs } from "./records.js";
 import { type Bundle, type BundledSession, verifyBundle } from "./verify.js";
 
-/** A bundle may be older than a scrub, and must not bring the secret back. */
+/** Masks the secrets that were scrubbed from the store, so that an older bundle cannot bring them back. */
 function withoutScrubbedSecrets(home: Home, bundle: Bundle): Bundle {
   const find = scrubbedIn(home)?.find;
   if (!find) return bundle;
@@ -46,7 +46,7 @@ function withoutScrubbedSecrets(home: Home, bundle: Bundle): Bundle {
   return { sessions: [clean(root), ...children.map(clean)], blobs };
 }
 
-/** Puts a bundle's sessions back under their own ids. Everything that can be refused is, before anything is written. */
+/** Restores a bundle's sessions under their own ids. All checks run before any session is changed. */
 async function restoreBundle(context: StoreContext, bundle: Bundle, format: Format): Promise<Added> {
   const { home, catalog } = context;
   const cleanups: (() => void)[] = [];
@@ -129,7 +129,7 @@ export async function importBundle(
     await storeBundledBlobs(home, bundle);
     return copyFamily(context, name, format, family);
   });
-  // A kill before this leaves sessions without their notes, which importing the bundle again adds.
+  // A crash before this line leaves sessions without their notes. Importing the bundle again adds them.
   if (name === undefined) for (const { id, notes } of bundle.sessions) await adoptNotes(home, id, notes);
   return added;
 }

@@ -1,4 +1,4 @@
-/** `<name>.bundle.json`: what a bundle holds, so that an import can tell that all of it arrived unchanged. */
+/** `<name>.bundle.json` lists an export's files, so that an import can verify that all arrived unchanged. */
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { TurnlogError } from "../../model/errors.js";

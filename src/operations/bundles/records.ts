@@ -1,3 +1,4 @@
+/** Writes a bundle's records, notes and blobs. A bundle is a folder of exported sessions. */
 import { TurnlogError } from "../../model/errors.js";
 import { FORMAT_VERSION, type Format, type Header, type SessionRecord } from "../../model/records.js";
 import type { Appender } from "../../sessions/appender.js";
@@ -14,12 +15,12 @@ import type { Bundle, BundledSession } from "./verify.js";
 
 const BATCH_BYTES = 32 * 1024 * 1024;
 
-/** A session's notes in a bundle: its log, in the bundle's format, vouched for by the manifest. */
+/** Writes a session's notes into a bundle, in the bundle's format. */
 export function writeNotes(path: string, notes: NoteRecord[], format: Format): void {
   writeAtomically(path, Buffer.concat(notes.map((record) => CODECS[format].encode(record))), { flush: true });
 }
 
-/** Call it inside `keepingBlobs`. */
+/** Stores the bundle's blobs. Call this inside `keepingBlobs`. */
 export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
   const batch = new BlobBatch(home);
   for (const read of bundle.blobs.values()) {
@@ -29,7 +30,7 @@ export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<voi
   await batch.commit();
 }
 
-/** Writes the records exactly as they are or, with a merge, those that `target` lacks. */
+/** Writes the session's records unchanged or, with `merge`, only the records that `target` lacks. */
 export function restoreRecords(session: BundledSession, target: Appender, merge?: Merge): void {
   const records = session.records();
   let batch: SessionRecord[] = [];
@@ -42,7 +43,7 @@ export function restoreRecords(session: BundledSession, target: Appender, merge?
   if (batch.length > 0) target.write(batch);
 }
 
-/** Writes the session under a new identity. Usage keeps its keys, so the store's totals still count it once. */
+/** Writes the session under a new identity. Usage keys are kept, so totals count each request once. */
 export function copyRecords(
   session: BundledSession,
   target: Appender,
@@ -61,9 +62,9 @@ export function copyRecords(
   for (const record of session.records()) if (record.seq > 1) target.write([withoutIdentity(record)]);
 }
 
-/** Works out how to take in the bundle's copy of a stored session. It refuses if the two were continued apart. */
+/** Plans the merge of a bundled session into its stored copy. Throws if the two have diverged. */
 export function planMerge(home: Home, session: BundledSession, stored: TranscriptFile): Merge {
-  // This refuses notes that were continued apart, before anything is written.
+  // Called only to throw, before anything is written, if the notes have diverged.
   missingNotes(home, stored.id, session.notes);
   const quiet = withoutWarnings(home);
   const ours = outlineOf(readRecords(quiet, stored));

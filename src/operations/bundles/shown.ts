@@ -1,9 +1,10 @@
 /**
- * A session reduced to what its exported page shows. A person checks a redacted bundle by reading that page, so
- * the bundle must hold nothing else: no agent's own fields, attachments, system prompt, pins, notes or metadata.
+ * Reduces a session to the content of its exported HTML page. A person checks a redacted bundle by reading
+ * that page, so the bundle must omit agents' own fields, attachments, system prompt, pins, notes and
+ * metadata.
  *
- * Each record is built anew from the fields that are named here, so a field or a type of record that is added
- * later is left out until someone decides otherwise. A record that is left out keeps its `seq`, which others name.
+ * Each record is rebuilt from the fields named here, so any new field or record type is omitted by default.
+ * An omitted record becomes an empty `update` with the same `seq`, since other records refer to that number.
  */
 
 import {
@@ -27,7 +28,7 @@ type ResultPart = ToolResultPart["content"][number];
 
 const LEFT_OUT: RecordBody = { type: "update" };
 
-/** A page embeds images, and only names any other file. */
+/** Keeps the images that the page embeds. Any other file is reduced to its URL or a placeholder. */
 function shownMedia({ type, mediaType, data, blob, url }: MediaPart, read: Copy["blob"]): ResultPart {
   const bytes = blob ? read(blob) : Buffer.from(data ?? "", "base64");
   // The export reports a blob that is missing or damaged.
@@ -39,7 +40,7 @@ function shownMedia({ type, mediaType, data, blob, url }: MediaPart, read: Copy[
 function shownPlainPart(part: ResultPart, read: Copy["blob"]): ResultPart {
   if (part.type === "text") return textPart(part.text);
   if (isMedia(part)) return shownMedia(part, read);
-  // A page prints the data of a block that turnlog does not understand.
+  // The page prints the data of a block that turnlog does not understand, so the data is kept.
   return part.type === "opaque" ? { type: part.type, data: part.data } : textPart("[Not shown]");
 }
 
@@ -72,7 +73,7 @@ function blobsIn(part: Part): string[] {
   return [...(part.artifact ? [part.artifact.blob] : []), ...part.content.flatMap(blobsIn)];
 }
 
-/** A page shows only the last version of an amended message, so every version gets that content. */
+/** Gives every version of an amended message the last version's content, since the page shows only that. */
 function shownMessage(record: RecordOf<"message">, { amended }: Overview, read: Copy["blob"]): RecordBody {
   const last = amended.get(record.amends?.seq ?? record.seq) ?? record;
   const parts = isBareCommand(last) && last.typed !== undefined ? [textPart(last.typed)] : last.content;
@@ -96,7 +97,7 @@ function shownMessage(record: RecordOf<"message">, { amended }: Overview, read: 
   };
 }
 
-/** A page shows the present name, title, profile and folder, and no earlier ones. */
+/** Keeps only the current name, title, profile and folder, since the page shows no earlier values. */
 function shownFacts(facts: Facts, state: SessionState): Facts {
   const ifSame = (value: string | undefined, shown: string | undefined) =>
     value === shown ? value : undefined;
@@ -116,7 +117,7 @@ function shownBody(record: SessionRecord, overview: Overview, read: Copy["blob"]
     return { type, format, id, source, parentId, announced, ...shownFacts(record, state) };
   }
   if (record.type === "update") return { type: record.type, ...shownFacts(record, state) };
-  // A later import corrected these records.
+  // A later import reread the agent's file, and superseded the records up to `rereadAt`.
   if (record.seq <= (state.rereadAt ?? 0)) return LEFT_OUT;
   switch (record.type) {
     case "message":
@@ -154,7 +155,7 @@ function shownSession(session: CopiedSession, read: Copy["blob"]): CopiedSession
         ...body,
         blobs: blobs.length > 0 ? blobs : undefined,
         usage: body === LEFT_OUT ? undefined : record.usage && shownUsage(record.usage),
-        // That a message was imported tells that no writer left the session open.
+        // `src` marks a record as imported, which shows that no writer left the session open.
         src: record.src && { hash: "" },
       };
     }

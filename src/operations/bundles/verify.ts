@@ -1,4 +1,4 @@
-/** Reads a bundle through, and refuses it unless all of it is sound. Nothing is written before that. */
+/** Reads and validates a whole bundle (a folder of exported sessions), before an import writes anything. */
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, parse } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
@@ -22,17 +22,17 @@ export interface BundledSession {
   path: string;
   format: Format;
   id: string;
-  /** Missing if damage took it. */
+  /** Undefined if the header was lost to damage. */
   header: RecordOf<"header"> | undefined;
   state: SessionState;
   notes: NoteRecord[];
-  /** Verifying has reported any damage already. */
+  /** Reads the records without warnings, since verification has already reported any damage. */
   records(): Iterable<SessionRecord>;
 }
 
 export interface Bundle {
   sessions: [BundledSession, ...BundledSession[]];
-  /** How to read each blob that came along. */
+  /** A reader for each blob in the bundle, by hash. */
   blobs: Map<string, () => Buffer>;
 }
 
@@ -47,7 +47,7 @@ function inside(folder: string, name: string): string {
   throw refuse(`The bundle names "${name}", which is outside its folder ${folder}.`);
 }
 
-/** Without a manifest, they are in the file beside the transcript, as they are in a store. */
+/** Reads and checks a session's notes. `listed` has no hash if the bundle has no manifest. */
 function verifyNotes(home: Home, folder: string, listed?: { file: string; sha256?: string }): NoteRecord[] {
   if (!listed) return [];
   const path = inside(folder, listed.file);
@@ -88,13 +88,13 @@ function verifySession(
     throw refuse(`${path} has changed since it was exported: its hash differs (it has ${counts}). ${ADVICE}`);
   }
   const id = header?.id ?? listed?.id ?? digest.sha256.slice(0, 16);
-  if (!isId(id)) throw refuse(`${path} gives its session the id "${id.slice(0, 80)}", which is not one.`);
+  if (!isId(id)) throw refuse(`${path} gives its session the id "${id.slice(0, 80)}", which is not valid.`);
   if (state.name !== undefined) checkName(state.name);
   const records = () => readRecords(withoutWarnings(home), { path, format });
   return { path, format, id, header, state, records };
 }
 
-/** Without a manifest, a transcript is taken alone, with what blobs are at hand: it may be straight from a store. */
+/** Accepts a transcript with no manifest too, with any blobs nearby, since it may come from a store. */
 export function verifyBundle(home: Home, path: string, format: Format): Bundle {
   const { dir: folder, name: stem } = parse(path);
   const names = bundleLayout(stem);

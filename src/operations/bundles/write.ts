@@ -15,19 +15,19 @@ import { writeNotes } from "./records.js";
 import { digestOf } from "./verify.js";
 
 export interface Exported {
-  /** The file to open, or to give to an import. */
+  /** The file to open, or to pass to an import. */
   path: string;
   sessions: number;
   blobs: number;
-  /** Blobs that the records refer to and the store no longer has whole. */
+  /** The blobs that the records refer to, but that are missing or damaged in the store. */
   missingBlobs: string[];
   masked: Masking | null;
-  /** How many different secrets were found. They are in the export unless it is `masked`. Null if it is sanitized. */
+  /** How many distinct secrets were found. The export contains them unless `masked`. Null if sanitized. */
   secrets: number | null;
 }
 
-/** Only an earlier export of the same session, masked in the same way, may be written over. Gives its manifest. */
-function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefined {
+/** Refuses to overwrite anything but this session's export with the same masking. Returns that manifest. */
+function checkOverwrite(folder: string, stem: string, copy: Copy): Manifest | undefined {
   const names = bundleLayout(stem);
   const earlier = readManifest(join(folder, names.manifest));
   if (earlier?.sessions[0]?.id === copy.sessions[0].id) return earlier;
@@ -40,7 +40,7 @@ function checkRoom(folder: string, stem: string, copy: Copy): Manifest | undefin
   throw inTheWay(join(folder, taken), differs ? `belongs to ${kind}` : "is not this session's");
 }
 
-/** A log only grows, so a backup is the start of it. If it is not, it has something that the store has lost. */
+/** Refuses to overwrite an earlier export that has records which the store has since lost. */
 function checkNothingIsLost(folder: string, earlier: Manifest, copy: Copy): void {
   const check = (before: Listed, now: Iterable<object>) => {
     const digest = new RecordDigest();
@@ -78,7 +78,7 @@ function writeRecords(home: Home, session: CopiedSession, to: string, format: Fo
   return { records: digest.records, sha256: digest.sha256, usage: [...usage.rows.values()] };
 }
 
-/** Writes a copy as a bundle, without the blobs that cannot be read. Gives the path of its transcript. */
+/** Writes sessions as a bundle, skipping unreadable blobs. Returns the path of the root transcript. */
 export function exportBundle(
   home: Home,
   copy: Copy,
@@ -86,7 +86,7 @@ export function exportBundle(
 ): string {
   const { folder, stem, format } = options;
   const names = bundleLayout(stem);
-  const earlier = checkRoom(folder, stem, copy);
+  const earlier = checkOverwrite(folder, stem, copy);
   if (earlier && !copy.masked) checkNothingIsLost(folder, earlier, copy);
   if (options.dryRun) {
     // The blobs are still read, to count them and to find those that are missing.
@@ -95,7 +95,7 @@ export function exportBundle(
     return join(folder, names.transcript(format));
   }
 
-  /** From each temporary file to the name that it will get, the manifest last. */
+  /** Maps each temporary file to its final path. The manifest is added last. */
   const staged = new Map<string, string>();
   const stage = (name: string) => {
     const temporary = temporaryIn(folder);
@@ -123,9 +123,9 @@ export function exportBundle(
     }
     writeAtomically(stage(names.manifest), `${JSON.stringify(manifest, null, 2)}\n`, { flush: true });
 
-    // All is on disk, and only names change from here, so a full disk cannot spoil an earlier export.
+    // Everything is written and only renames remain, so a full disk cannot spoil an earlier export.
     for (const [temporary, path] of staged) moveIntoPlace(temporary, path, true);
-    // The manifest no longer describes an earlier export in the other format.
+    // Remove an earlier export in the other format, which the manifest no longer describes.
     for (const other of FORMATS.filter((each) => each !== format)) {
       rmSync(join(folder, names.transcript(other)), { force: true });
     }

@@ -1,4 +1,4 @@
-/** Pairing the items of two copies of a log. */
+/** Pairs the matching items of two copies of a log. */
 
 interface Named {
   names: string[];
@@ -8,8 +8,8 @@ interface Named {
 }
 
 /**
- * From each of their items to the same one of ours. Repeats pair up in order. A scrub changes what a record
- * says on one machine only, so a scrubbed record is known by its type and time. `looseName` is a last resort.
+ * Maps each item of `theirs` to the equal item of `ours`. Repeats pair up in order. A scrub masks secrets on
+ * one machine only, so a scrubbed item is matched by type and time. `looseName` is a last resort.
  */
 export function match<T extends Named>(
   ours: T[],

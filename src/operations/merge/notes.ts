@@ -1,11 +1,11 @@
-/** Merging two copies of a session's notes. Every change is kept, and a note that both changed reads as if they had taken turns. */
+/** Merges two copies of a session's notes. If both changed a note, the changes are applied in time order. */
 import { FORMAT_VERSION } from "../../model/records.js";
 import { foldNotes, type NoteRecord, noteKey } from "../../sessions/notes/notes.js";
 import { match } from "./match.js";
 
 type Change = Extract<NoteRecord, { type: "note" }>;
 
-/** A record with `merged` restates a note after a merge, and is nobody's change. */
+/** Returns the edits to notes. A record with `merged` only restates a note after a merge, and is skipped. */
 const changesIn = (records: NoteRecord[]) =>
   records.flatMap((record) => {
     if (record.type !== "note" || "merged" in record) return [];
@@ -17,7 +17,7 @@ const changesIn = (records: NoteRecord[]) =>
 const order = (a: string, b: string) => Number(a > b) - Number(a < b);
 const byTime = (a: Change, b: Change) => order(a.time, b.time) || order(a.content, b.content);
 
-/** The records to append to ours, and whether ours has a change that theirs lacks. */
+/** Returns the records to append to `ours`. `ahead` is set if `ours` has a change that `theirs` lacks. */
 export function mergeNotes(
   ours: NoteRecord[],
   theirs: NoteRecord[],

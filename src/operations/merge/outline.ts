@@ -1,6 +1,6 @@
 /**
- * What merging needs to know of one copy of a session. Two copies number their records differently, so records
- * are known by what they say. An outline holds no content, and stays small however long the transcript is.
+ * An outline summarises one copy of a session for merging. Two copies number their records differently, so
+ * records are identified by hashes. An outline has no message content, so it stays small.
  */
 import { countOf } from "../../context/entry.js";
 import { sha256 } from "../../model/ids.js";
@@ -19,19 +19,19 @@ export interface Item {
   type: SessionRecord["type"];
   /**
    * - `entry`: imported from the agent's own file.
-   * - `own`: written by turnlog, on one machine. Two copies that each have others have diverged.
-   * - `aside`: a status or a cursor, which only goes along with the rest.
+   * - `own`: written by turnlog, on one machine. If each copy has some that the other lacks, they diverged.
+   * - `aside`: a status, or a cursor (an import's read position). It is merged only with nearby records.
    */
   kind: "entry" | "own" | "aside";
-  /** Items that share a name are the same. */
+  /** Identifiers of the record. Two items that share any name are the same record. */
   names: string[];
-  /** An entry's id in its source. Its later versions have the same. */
+  /** An entry's id in the agent's file. Later versions of the entry have the same key. */
   key?: string;
-  /** Decides between two versions of an entry, if neither copy has seen both. */
+  /** The size of a message entry. The larger of two versions wins, if neither copy has seen both. */
   size: number;
-  /** The message that it follows, if it is a part of the conversation. */
+  /** The `seq` of the preceding message, if this item is part of the conversation. */
   follows?: number;
-  /** What an amendment of it would say. */
+  /** The `amends` field for a later record that replaces this message. */
   amends?: MessageBody["amends"];
   hasUsage: boolean;
   scrubbed: boolean;
@@ -40,35 +40,35 @@ export interface Item {
 export interface Outline {
   header: RecordOf<"header"> | undefined;
   state: SessionState;
-  /** Whether it follows an agent's file, or was split from a session that does. */
+  /** Whether the session was imported from an agent's file, or was split from such a session. */
   imported: boolean;
-  /** For an import, only those since it was last read again. */
+  /** For an imported session, only the items since the agent's file was last reread from the start. */
   items: Item[];
   facts: FactClock;
-  /** Of every record, exactly as it is. */
+  /** A hash of each record, exactly as stored. */
   digests: string[];
-  /** The last message of the conversation. */
+  /** The `seq` of the conversation's last message. */
   tip: number;
 }
 
-/** The `seq` that a conversation with no message ends at. */
+/** The `tip` of a conversation that has no messages. */
 export const START = 1;
 
-const CHANGING = ["name", "title", "profile", "group", "archived", "metadata"] as const;
-type Fact = (typeof CHANGING)[number];
+const MUTABLE_FACTS = ["name", "title", "profile", "group", "archived", "metadata"] as const;
+type Fact = (typeof MUTABLE_FACTS)[number];
 
-/** Whether a record changes a name or archives a session in its own store only. */
+/** Whether a record renames or archives a session in one store only, and so must not reach other stores. */
 export const isLocalUpdate = (record: SessionRecord): boolean =>
   record.type === "update" && (record.standsFor !== undefined || record.local === true);
 
-/** A session's name, title and the like. Of two machines' changes to one of them, the later wins. */
+/** Tracks when a session's name, title and such last changed. Of two machines' changes, the later wins. */
 class FactClock {
   readonly #latest = new Map<Fact, { value: unknown; at: number }>();
 
-  /** A change counts as later than the one before it, whatever the two machines' clocks said. */
+  /** Records a change as later than the previous change, even if two machines' clocks disagree. */
   add(record: SessionRecord): void {
     if ((record.type !== "header" && record.type !== "update") || record.src || isLocalUpdate(record)) return;
-    for (const fact of CHANGING) {
+    for (const fact of MUTABLE_FACTS) {
       if (record[fact] === undefined) continue;
       const time = record.type === "header" ? 0 : Date.parse(record.time) || 0;
       const at = Math.max(time, (this.#latest.get(fact)?.at ?? -1) + 1);
@@ -76,7 +76,7 @@ class FactClock {
     }
   }
 
-  /** This copy's changes that win over the other's. Each keeps its time, so that it wins or loses alike everywhere. */
+  /** Returns this copy's changes that beat `other`'s. Each keeps its time, so that all machines agree. */
   laterThan(other: FactClock): Draft[] {
     return [...this.#latest].flatMap(([fact, { value, at }]) => {
       const rival = other.#latest.get(fact);
@@ -89,7 +89,7 @@ class FactClock {
 
 const digest = (value: unknown) => sha256(JSON.stringify(value)).slice(0, 24);
 
-/** A record without what a merge or a fork changes in it. */
+/** Identifies a record that turnlog wrote, ignoring the fields that a merge or a fork changes. */
 function ownName(record: SessionRecord): string {
   if (record.type === "step") return `step ${record.time} ${record.cause}`;
   const usage = record.usage && { ...record.usage, key: undefined, inherited: undefined };
@@ -99,12 +99,12 @@ function ownName(record: SessionRecord): string {
 function kindOf(record: SessionRecord, imported: boolean): Item["kind"] | undefined {
   if (record.src) return imported ? "entry" : "own";
   if (record.type === "header" || record.type === "update" || record.type === "repair") return undefined;
-  // An import works these out from its entries, and so does a merge.
+  // An import derives these rewinds from its entries, and a merge derives them again.
   if (record.type === "rewind" && imported && (!record.cause || isReread(record))) return undefined;
   return record.type === "status" || record.type === "cursor" ? "aside" : "own";
 }
 
-const isSpoken = (record: SessionRecord) =>
+const isInConversation = (record: SessionRecord) =>
   record.type === "compaction" ||
   (record.type === "message" && record.voice !== "sidechain" && !record.amends);
 
@@ -113,7 +113,7 @@ function toItem(record: SessionRecord, kind: Item["kind"], tip: number): Item {
   const hasUsage = record.usage !== undefined;
   const scrubbed = "scrubbed" in record;
   const item: Item = { seq, time, type, kind, names: [], size: 0, hasUsage, scrubbed };
-  if (isSpoken(record)) item.follows = tip;
+  if (isInConversation(record)) item.follows = tip;
   if (kind !== "entry" || !src) return { ...item, names: [ownName(record)] };
   item.key = src.key;
   item.names.push(`${src.key ?? ""} ${src.hash}`);
@@ -147,14 +147,14 @@ export function outlineOf(records: Iterable<SessionRecord>): Outline {
     if (kind) items.set(record.seq, toItem(record, kind, tip));
     if (record.type === "cursor" && imported) learnNames(items, record);
     if (record.type === "rewind") tip = tips.findLast(([seq]) => seq <= record.to)?.[1] ?? START;
-    else if (isSpoken(record)) tip = record.seq;
+    else if (isInConversation(record)) tip = record.seq;
     else continue;
     tips.push([record.seq, tip]);
   }
   return { header, state, imported, items: [...items.values()], facts, digests, tip };
 }
 
-/** A cursor gives earlier entries their canonical hashes, and the new keys that their source gave them. */
+/** Adds the names in a cursor record to earlier entries: canonical hashes, and new keys from the agent. */
 function learnNames(items: Map<number, Item>, { hashes, aliases }: RecordOf<"cursor">): void {
   const pairs = (list: unknown) => (Array.isArray(list) ? list.filter(Array.isArray) : []);
   for (const [hash, seq] of pairs(hashes)) {

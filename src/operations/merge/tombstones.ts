@@ -1,6 +1,6 @@
 /**
- * A tombstone keeps a pull from bringing back a session that was deleted or pruned. It holds a short mark for each
- * record, so that a copy with anything more still comes. The marks are of times and ids, and say nothing of the content.
+ * A tombstone keeps a pull from restoring a deleted or pruned session. Its blob has a mark (a short hash) for
+ * each record, so a copy with more records is still pulled. Marks hash times and ids, never plain content.
  */
 import { existsSync } from "node:fs";
 import { randomHex, sha256 } from "../../model/ids.js";
@@ -16,10 +16,10 @@ export type Tombstone = Extract<StoreFact, { type: "tombstone" | "pruned" }>;
 
 const MARK_CHARS = 12;
 
-/** The session that a merge split this one from, or else its own id. */
+/** Returns the id of the session that a merge split this session from, or else `id` itself. */
 export const rootOf = (id: string, { header }: Pick<Outline, "header">): string => header?.branchOf?.id ?? id;
 
-/** One for each record, or several for an entry that has gone by several names. */
+/** Returns the marks of each record. An imported record has a mark for each name that it has had. */
 function marksOf({ items }: Outline, notes: NoteRecord[]): string[][] {
   const seen = new Map<string, number>();
   const numbered = (name: string) => {
@@ -36,20 +36,20 @@ function marksOf({ items }: Outline, notes: NoteRecord[]): string[][] {
   return names.map((each) => each.map((name) => sha256(name).slice(0, MARK_CHARS)));
 }
 
-/** Whether a copy has nothing that the deleted session did not, given the tombstone's blob. */
+/** Whether every record of `copy` and `notes` was in the deleted session. `blob` is the tombstone's marks. */
 export function covers(blob: Buffer, copy: Outline, notes: NoteRecord[]): boolean {
   const deleted = new Set(blob.toString("hex").match(new RegExp(`.{${MARK_CHARS}}`, "g")));
   return marksOf(copy, notes).every((marks) => marks.some((mark) => deleted.has(mark)));
 }
 
-/** Whether a session in the store has nothing that the deleted one did not. Nothing if it is not there. */
+/** Applies `covers` to a session in the store. Returns undefined if the session does not exist. */
 export function coversStored(home: Home, blob: Buffer, id: string): boolean | undefined {
   const file = findTranscript(home, id);
   const notes = [...noteRecords(home, home.paths.notes(id))];
   return file && covers(blob, outlineOf(readRecords(home, file)), notes);
 }
 
-/** Call it before the sessions are removed, holding their locks. A store that has met no remote needs none. */
+/** Call this before removing the sessions, with their locks held. Does nothing if no remote was ever used. */
 export async function leaveTombstones(home: Home, ids: string[], type: Tombstone["type"]): Promise<void> {
   if (!existsSync(home.paths.remotes)) return;
   const quiet = withoutWarnings(home);
@@ -67,7 +67,7 @@ export async function leaveTombstones(home: Home, ids: string[], type: Tombstone
         const marked = { id: randomHex(8), session, root, blobs: [blob] as [string] };
         tombstones.push(type === "pruned" ? { type, ...marked } : { type, ...marked, explicit: true });
       } catch (error) {
-        // A transcript of a newer format can be deleted, though nothing can be said of what it held.
+        // A transcript of a newer format cannot be read, so it is deleted without a tombstone.
         if (Object(error).code !== "newer_format") throw error;
       }
     }

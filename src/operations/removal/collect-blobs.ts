@@ -1,4 +1,4 @@
-/** Removing blobs that nothing refers to. It is safe beside running writers and hooks. */
+/** Removes the blobs that nothing refers to. This is safe while writers and hooks are running. */
 
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -15,7 +15,7 @@ import { acquire, holding } from "../../storage/lock.js";
 import { workspacesWith } from "../../workspaces/registry.js";
 import { type Exclusions, References } from "./references.js";
 
-/** A writer holds the lock, shared, for a moment at a time, and an import for a whole file. */
+/** How long to wait for the blobs lock. Writers share it briefly, but an import holds it for a whole file. */
 const WAIT_MS = 120_000;
 
 export interface Freed {
@@ -24,13 +24,13 @@ export interface Freed {
 }
 
 export interface Collection {
-  /** Look only at these. By default, at every blob. */
+  /** The hashes of the blobs to consider. By default, every blob. */
   among?: Iterable<string>;
-  /** Only count, as if these were gone already. */
+  /** Remove nothing, and count the blobs that would be freed if these items were gone. */
   preview?: Exclusions;
-  /** Also remove the blobs that only packed sessions refer to. Each of `among` must be in a pack. */
+  /** Also remove the blobs that only packed sessions refer to. Every blob in `among` must be in a pack. */
   packed?: true;
-  /** Go on although a log is damaged. Hashes that can still be made out in the damage are kept. */
+  /** Continue even if a log is damaged. Blobs whose hashes are still legible in the damage are kept. */
   force?: boolean;
   onProgress?(done: number, total: number): void;
 }
@@ -62,11 +62,8 @@ export async function collectBlobs(
     const found = candidates.filter(
       (hash) => !references.blobs.has(hash) && existsSync(home.paths.blob(hash)),
     );
-    return {
-      found,
-      blobs: found.length,
-      bytes: found.reduce((sum, hash) => sum + sizeOf(home.paths.blob(hash)), 0),
-    };
+    const bytes = found.reduce((sum, hash) => sum + sizeOf(home.paths.blob(hash)), 0);
+    return { found, blobs: found.length, bytes };
   };
   const { found: _, ...estimate } = unreachable();
   if (preview || estimate.blobs === 0) return estimate;
@@ -81,7 +78,7 @@ export async function collectBlobs(
       .flatMap(({ artifacts }) =>
         namesIn(artifacts).flatMap((name) => (ids.has(name) ? join(artifacts, name) : [])),
       );
-    // Copies first, since they are found by their blobs.
+    // Remove the projects' readable copies first: without its blob, a copy could not be found again.
     await removeFiles(copies);
     await removeFiles(found.map(home.paths.blob));
     return freed;

@@ -17,21 +17,22 @@ import { leaveTombstones } from "../merge/tombstones.js";
 import { collectBlobs, type Freed } from "./collect-blobs.js";
 import { References, type ReferringLog, transcriptLog } from "./references.js";
 
-/** Takes sessions away, a family at a time, and then all that only they needed. With `dryRun` it only counts. */
+/** Deletes sessions, each with its descendants, and then their unused blobs. With `dryRun` it only counts. */
 export class Deletion {
   readonly #home: Home;
   readonly #dryRun: boolean;
   readonly #sessions = new Set<string>();
   readonly #experiences = new Set<string>();
-  /** The blobs that what is deleted referred to. */
+  /** The blobs that the deleted sessions and experiences referred to. */
   readonly #theirs: References;
   readonly #filesOf: (id: string) => string[];
-  /** The workspaces that hold handoffs, and the files in them that have been counted. */
+  /** The workspaces that have handoffs, which are the summaries written when a session is compacted. */
   readonly #roots: string[];
+  /** The shared `HANDOFF.md` files that have been counted already. */
   readonly #handoffs = new Set<string>();
   #bytes = 0;
 
-  /** `roots` are the sessions' workspaces, which the store may not know if they were only imported from. */
+  /** `roots` are the sessions' workspaces, which may be unregistered if the sessions were only imported. */
   constructor(home: Home, dryRun: boolean, roots: string[] = []) {
     this.#home = home;
     this.#dryRun = dryRun;
@@ -40,7 +41,10 @@ export class Deletion {
     this.#filesOf = sessionFiles(home);
   }
 
-  /** Deletes sessions, given parents first, or none of them if one is running or `check` throws. Other machines do not hear of a `prune`. */
+  /**
+   * Deletes a family of sessions, listed parents first. Deletes none if any is running, or `check` throws.
+   * With `prune`, the deletion is not shared with other machines.
+   */
   async remove(
     family: Summary[],
     options: { forget?: ExperienceRecord[]; check?(): void; prune?: boolean } = {},
@@ -72,7 +76,7 @@ export class Deletion {
     }
   }
 
-  /** Gives the blobs that went, and the bytes of everything that did. */
+  /** Removes the unused blobs. Returns their number, and the total bytes that the whole deletion freed. */
   async finish(onProgress?: (done: number, total: number) => void): Promise<Freed> {
     const home = this.#home;
     if (!this.#dryRun) await forgetPrompts(home, this.#sessions);
@@ -91,7 +95,10 @@ export class Deletion {
     }
   }
 
-  /** `HANDOFF.md` is that of whichever session compacted last. It goes first, since only the session's own copy shows whose it is. */
+  /**
+   * Returns a session's handoff files. The shared `HANDOFF.md` belongs to the session that compacted last. It
+   * is listed first for removal, since only a match with the session's own copy identifies its owner.
+   */
   #handoffsOf(id: string): string[] {
     const textOf = (path: string) =>
       lstatSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path) : undefined;
@@ -104,7 +111,7 @@ export class Deletion {
     });
   }
 
-  /** A transcript of a newer format can be deleted though it cannot be read. Its blobs wait for a collection. */
+  /** Collects a log's blob references. A newer format is unreadable, so its blobs wait for a later `--gc`. */
   #noteBlobsOf(log: ReferringLog): void {
     try {
       this.#theirs.add(log);

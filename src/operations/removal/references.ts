@@ -1,4 +1,4 @@
-/** Which blobs the store still needs. It goes by the logs themselves, never by anything derived from them. */
+/** Finds the blobs that the store still needs. It reads the logs themselves, never an index or a cache. */
 
 import { Baseline } from "../../files/baseline.js";
 import { type Expiry, workspaceIds } from "../../files/rewrite.js";
@@ -22,7 +22,7 @@ export interface ReferringLog {
   workspaceId?: string;
 }
 
-/** Of a session's files, only its transcript refers to blobs. */
+/** Describes a transcript, which is the only file of a session that refers to blobs. */
 export const transcriptLog = ({ id, path, format }: TranscriptFile): ReferringLog => ({
   path,
   codec: CODECS[format],
@@ -30,29 +30,25 @@ export const transcriptLog = ({ id, path, format }: TranscriptFile): ReferringLo
 });
 
 export function allLogs(home: Home): ReferringLog[] {
-  const { paths } = home;
-  const ofSessions = allTranscripts(home).map(transcriptLog);
-  const ledgers = workspaceIds(home).map((id) => ({
-    path: paths.ledger(id),
-    codec: framed,
-    workspaceId: id,
-  }));
-  return [...ofSessions, ...ledgers, { path: paths.storeLog, codec: framed }];
+  const { ledger, storeLog } = home.paths;
+  const transcripts = allTranscripts(home).map(transcriptLog);
+  const ledgers = workspaceIds(home).map((id) => ({ path: ledger(id), codec: framed, workspaceId: id }));
+  return [...transcripts, ...ledgers, { path: storeLog, codec: framed }];
 }
 
-/** What to count as gone already, in order to preview a removal. */
+/** The items whose references are ignored, as when previewing their removal. */
 export interface Exclusions {
   sessions?: Set<string>;
-  /** Packed sessions, which have copies of their own. */
+  /** Ignore packed sessions, whose packs contain their own copies of the blobs. */
   packed?: true;
   experiences?: Set<string>;
   checkpoints?: Map<string, Expiry>;
 }
 
-/** Calling `update` again reads only what has been written since, so most of the work needs no lock. */
+/** The set of referenced blobs. A repeated `update` reads only new records, so most work needs no lock. */
 export class References {
   readonly blobs = new Set<string>();
-  /** Logs with a stretch that cannot be read, which may refer to anything. */
+  /** The logs with unreadable bytes, by path. The lost records may refer to any blob. */
   readonly damaged = new Map<string, ReferringLog>();
   readonly #home: Home;
   readonly #without: Exclusions;
@@ -91,14 +87,11 @@ export class References {
           offset = item.end;
           if (item.kind === "damaged") {
             this.damaged.set(log.path, log);
-            for (const [hash] of view
-              .bytes(item.offset, item.end - item.offset)
-              .toString("latin1")
-              .matchAll(/[0-9a-f]{64}/g))
-              this.blobs.add(hash);
+            const text = view.bytes(item.offset, item.end - item.offset).toString("latin1");
+            for (const [hash] of text.matchAll(/[0-9a-f]{64}/g)) this.blobs.add(hash);
           }
           const { type, blobs } = Object(item.kind === "record" && item.record);
-          // An experience's blob is needed only until it is forgotten.
+          // `update` adds the blobs of experiences separately, since a forgotten experience needs no blob.
           if (Array.isArray(blobs) && type !== "experience") for (const blob of blobs) this.blobs.add(blob);
         }
         this.#read.set(log.path, { ...bookmark(view, offset), inode: view.inode });

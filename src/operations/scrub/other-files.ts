@@ -1,4 +1,4 @@
-/** The files that are searched as plain bytes: all that is in the store or a project's `.turnlog`, and is no log or blob. */
+/** Lists and scrubs the files in the store, or a project's `.turnlog`, that are searched as plain bytes. */
 import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, mapStrings } from "../../model/json.js";
@@ -16,12 +16,12 @@ import { acquire, holding } from "../../storage/lock.js";
 import { workspacesWith } from "../../workspaces/registry.js";
 
 export interface OtherFile {
-  /** A `remnant` is what a crash or a repair set aside. A `copy` is an artifact's readable one. The `registry` is `store.log`. */
+  /** `remnant`: bytes set aside by a crash or repair. `copy`: saved tool output. `registry`: `store.log`. */
   kind: "registry" | "remnant" | "log" | "sidecar" | "temporary" | "copy" | "handoff";
   path: string;
 }
 
-/** No link is followed. */
+/** Yields the files in a folder, without following symbolic links. */
 export function* filesUnder(folder: string, deep = true): Generator<string> {
   for (const entry of ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
     if (entry.isFile()) yield join(folder, entry.name);
@@ -29,7 +29,7 @@ export function* filesUnder(folder: string, deep = true): Generator<string> {
   }
 }
 
-/** `roots` are workspaces that the store may know only from its sessions. */
+/** Yields the files to search. `roots` adds the workspaces that are known only from their sessions. */
 export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
   const { paths } = home;
   for (const folder of [sessionsFolder(home), paths.workspaces]) {
@@ -54,11 +54,11 @@ export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
   }
 }
 
-/** Any key fits in the overlap. */
+/** Windows overlap by more than the length of any secret, so that each secret is whole in some window. */
 const WINDOW = 8 * 1024 * 1024;
 const OVERLAP = 64 * 1024;
 
-/** A file of any size, as overlapping texts with one character for each byte. */
+/** Reads a file of any size as overlapping texts, with one character for each byte. */
 export function* windowsOf(path: string): Generator<{ offset: number; text: string }> {
   const view = ifPresent(() => new FileView(path));
   if (!view) return;
@@ -70,7 +70,7 @@ export function* windowsOf(path: string): Generator<{ offset: number; text: stri
   }
 }
 
-/** Writes stars over each secret. Nothing moves, so it needs no lock against a writer that is appending. */
+/** Overwrites each secret with asterisks. No byte moves, so no lock is needed against an appending writer. */
 function blankOut(path: string, find: SecretFinder): void {
   const fd = openSync(path, "r+");
   try {

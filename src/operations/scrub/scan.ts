@@ -1,6 +1,6 @@
 /**
- * Finding the secrets in a store. Rules know a secret only by its shape or its setting, so there are two passes:
- * one to learn what the secrets are, and one to find each wherever it stands, whole or cut short.
+ * Finds the secrets in a store. Rules recognise a secret only by its shape or context, so there are two
+ * passes: the first learns the secrets, and the second finds every occurrence, whole or truncated.
  */
 
 import { lstatSync } from "node:fs";
@@ -19,26 +19,26 @@ import { withoutColour } from "../../secrets/plain.js";
 import { scrubbedIn } from "../../secrets/scrubbed.js";
 import { secretFinder } from "../../secrets/secrets.js";
 import { filesUnder, windowsOf } from "./other-files.js";
-import { type Look, type NotScrubbed, type SecretPlace, SecretSurvey } from "./survey.js";
+import { type Detector, type NotScrubbed, type SecretPlace, SecretSurvey } from "./survey.js";
 
 export const SCAN_OPTIONS = {
-  /** Only the secrets that this session and its descendants hold. Their places are still the whole store's. */
+  /** Only the secrets in this session and its descendants. They are still located throughout the store. */
   session: text(),
   secrets: listOf(text()).flag("--secret ID", "only this secret, by its id; may be given more than once"),
-  /** It is never stored. */
+  /** The pattern is never stored, since it may be the secret itself. */
   pattern: text().flag("--pattern RE", "what this RE2 expression matches, in place of known secrets"),
 };
 export type ScanOptions = OptionsOf<typeof SCAN_OPTIONS>;
 
 export interface Secret extends Leak {
   places: SecretPlace[];
-  /** The agents' own files, and the projects', that hold it too. turnlog does not change them. */
+  /** The agents' and projects' own files that also contain the secret. turnlog does not change them. */
   elsewhere: string[];
 }
 
 export interface Scan {
   secrets: Secret[];
-  /** What could not be searched or, after a scrub, may still hold a secret. */
+  /** The files and remotes that could not be searched or, after a scrub, may still contain a secret. */
   skipped: NotScrubbed[];
 }
 
@@ -46,7 +46,7 @@ function finderFor(pattern: string) {
   try {
     return patternFinder([pattern]);
   } catch (cause) {
-    // The pattern may be the secret itself, so it is not repeated.
+    // The pattern may be the secret itself, so the error does not quote it.
     if (!(cause instanceof TurnlogError)) throw cause;
     throw new TurnlogError(
       "bad_usage",
@@ -55,12 +55,12 @@ function finderFor(pattern: string) {
   }
 }
 
-/** In a log's bytes, unprintable characters separate the strings. */
+/** Splits a log's raw bytes into lines at unprintable characters, which separate its strings. */
 const asLines = (text: string) => text.replace(/[^ -~]/g, "\n");
 
-/** Returns a function that adds the secrets in a text, which has no colour codes, to `leaks`. */
+/** Returns a function that adds a text's secrets to `leaks`. The text must have no colour codes. */
 async function leakCollector(context: StoreContext, leaks: Leaks, { secrets = [], pattern }: ScanOptions) {
-  // A project's settings may come from a stranger, and have no say in a scrub.
+  // A project's settings may come from a stranger, so a scrub uses only the user's patterns.
   const ownPatterns = await context.userPatterns();
   const findAny = await secretFinder(ownPatterns);
   const findOwn = patternFinder(ownPatterns);
@@ -89,12 +89,12 @@ async function discover(context: StoreContext, options: ScanOptions) {
     session === undefined ? undefined : await familyOf(context, (await findSession(context, session)).id);
   const survey = new SecretSurvey(context, (given, how) => {
     if (how === "derived") return [];
-    // A title that was cut short is judged with zeros after it, which are no part of any secret.
+    // A truncated title arrives padded with 40 zeros, which are not part of any secret.
     collect(withoutColour(how ? asLines(given) : given).replace(/0{40}$/, ""));
     return [];
   }).sessions("Scanning", family && new Set(family.map(({ id }) => id)));
   if (!family) {
-    survey.theRest();
+    survey.otherData();
     await survey.remotes();
   }
 
@@ -103,7 +103,7 @@ async function discover(context: StoreContext, options: ScanOptions) {
     (id) => !found.some((leak) => leak.id === id) && !scrubbedIn(context.home)?.ids.has(id),
   );
   if (unknown !== undefined) {
-    // It is not repeated either: people give the secret where its id is meant.
+    // The error does not quote the id, because people pass the secret itself by mistake.
     const message =
       "No secret has that id. Give an id of 8 hex digits, as --scan-secrets lists them. Nothing was changed.";
     throw new TurnlogError("not_found", message);
@@ -112,17 +112,17 @@ async function discover(context: StoreContext, options: ScanOptions) {
   return { leaks: found.filter(isChosen), survey };
 }
 
-/** Gives the test of whether one of other programs' files holds a secret. One that cannot be searched may. */
-function outsideFiles(look: Look): (path: string, secret: string) => boolean {
+/** Returns a test of whether a file outside the store contains a secret. An unsearchable file passes it. */
+function outsideFiles(detect: Detector): (path: string, secret: string) => boolean {
   const known = new Map<string, Set<string> | "any">();
   const search = (path: string) => {
     const found = new Set<string>();
     try {
       const stats = lstatSync(path, { throwIfNoEntry: false });
-      if (stats) for (const id of look(path)) found.add(id);
+      if (stats) for (const id of detect(path)) found.add(id);
       if (!stats?.isFile()) return found;
       if (/\.(?:zst|gz)$/.test(path)) return "any";
-      for (const { text } of windowsOf(path)) for (const id of look(text)) found.add(id);
+      for (const { text } of windowsOf(path)) for (const id of detect(text)) found.add(id);
       return found;
     } catch (error) {
       if (errno(error) === undefined) throw error;
@@ -136,7 +136,7 @@ function outsideFiles(look: Look): (path: string, secret: string) => boolean {
   };
 }
 
-/** Returns a function that masks, in a path, the secrets that this scan found and the secrets that were scrubbed. */
+/** Returns a function that masks a path's secrets, whether found by this scan or scrubbed earlier. */
 function pathMasker(locator: SecretLocator, findScrubbed?: SecretFinder): (path: string) => string {
   const sightings = fingerprintFinder(locator.sought().map((each) => fingerprintOf(each, "")));
   const find: SecretFinder = (path) =>
@@ -144,20 +144,20 @@ function pathMasker(locator: SecretLocator, findScrubbed?: SecretFinder): (path:
   return (path) => maskText(path, find);
 }
 
-/** An agent's file, with its database's journal, its compressed form, and the folder of its long outputs. */
+/** Returns an agent's file, with its database journal, its compressed form, and its saved long outputs. */
 function withCompanions(path: string): string[] {
   const { dir, name } = parse(path);
   return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
 }
 
-/** `sought` and `blobs` are for the secrets that a scrub takes: the certain ones, and the guesses named by id. */
+/** Runs both passes. `sought` and `blobs` cover only the certain secrets, and the guesses named by id. */
 export async function locateSecrets(
   context: StoreContext,
   options: ScanOptions,
 ): Promise<Scan & { isTaken(secret: Secret): boolean; sought: Sought[]; blobs: string[] }> {
   const { leaks, survey: first } = await discover(context, options);
   const scrubbed = scrubbedIn(context.home);
-  // A secret that an earlier scrub took has been asked for already.
+  // A secret that an earlier scrub removed counts as certain, since the user has already confirmed it.
   for (const leak of leaks) leak.certain ||= scrubbed?.ids.has(leak.id) ?? false;
   const guesses = new Set(leaks.filter(({ certain }) => !certain).map(({ id }) => id));
   const takes = (id: string) => !guesses.has(id) || (options.secrets ?? []).includes(id);
@@ -166,13 +166,13 @@ export async function locateSecrets(
     return { secrets: [], skipped: first.unreadable, isTaken, sought: [], blobs: [] };
 
   const locator = new SecretLocator(leaks.flatMap(({ sought }) => sought));
-  const look: Look = (given) => {
+  const detect: Detector = (given) => {
     const text = withoutColour(given);
     return [...locator.secretsIn(text), ...(scrubbed?.sightings(text).map(({ secret }) => secret) ?? [])];
   };
-  const survey = new SecretSurvey(context, look).sessions("Locating").theRest();
+  const survey = new SecretSurvey(context, detect).sessions("Locating").otherData();
   await survey.remotes();
-  const holds = outsideFiles(look);
+  const holds = outsideFiles(detect);
   const shown = pathMasker(locator, scrubbed?.find);
   const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));
   const secrets = [...survey.places].map(([id, byKey]): Secret => {
@@ -184,7 +184,7 @@ export async function locateSecrets(
       ...(byId.get(id) ?? {
         id,
         kind: "scrubbed",
-        masked: "one that a scrub has begun on, or that has come back",
+        masked: "a secret that is partly scrubbed, or that came back after a scrub",
         certain: true,
         line: MASK,
       }),

@@ -1,6 +1,6 @@
 /**
- * Removing secrets from the store. Their fingerprints are made durable first, and every later step goes by those
- * alone and replaces one file atomically. So whatever a crash leaves, the next scrub finds and finishes.
+ * Removes secrets from the store. Their fingerprints (identifying hashes) are made durable first. Each later
+ * step relies only on those, and replaces one file atomically, so the next scrub finishes a crashed scrub.
  */
 
 import { existsSync } from "node:fs";
@@ -29,7 +29,7 @@ import type { NotScrubbed, SecretPlace } from "./survey.js";
 export const SCRUB_OPTIONS = { ...SCAN_OPTIONS, dryRun: DRY_RUN };
 export type ScrubOptions = OptionsOf<typeof SCRUB_OPTIONS>;
 
-/** `secrets` are the secrets that the scrub takes, with the places that held each one. */
+/** `secrets` lists the secrets that the scrub removes, with the places where each was found. */
 export interface ScrubResult extends Scan {
   dryRun: boolean;
   /** The secrets that are not certain and were not named by id. They stay in the store. */
@@ -42,7 +42,7 @@ function scrubSession(home: Home, id: string, places: SecretPlace[], { find }: S
   return whileIdle(home, [{ id }], async () => {
     if (places.some(({ kind }) => kind === "notes")) scrubNotes(home, id, find);
     if (places.every(({ kind }) => kind === "notes")) return;
-    // It may have been converted since it was searched, and a conversion that was cut short leaves two.
+    // List the files again: the format may have been converted, and an interrupted conversion leaves two.
     const files = new Map(
       allTranscripts(home).flatMap((file) => (file.id === id ? [[file.path, file]] : [])),
     );
@@ -55,7 +55,7 @@ function scrubSession(home: Home, id: string, places: SecretPlace[], { find }: S
   });
 }
 
-/** A later record with an experience's id takes the earlier one's place. */
+/** Masks secrets in experiences (saved lessons), by appending a replacement record with the same id. */
 function scrubExperiences(home: Home, { find, holds }: Scrubbed): Promise<void> {
   return keepingBlobs(home, async () => {
     const batch = new BlobBatch(home);
@@ -74,7 +74,7 @@ function scrubExperiences(home: Home, { find, holds }: Scrubbed): Promise<void> 
   });
 }
 
-/** Gives what could not be changed. */
+/** Removes the secrets from each of `places` and `blobs`. Returns the files that could not be changed. */
 async function sweep(context: StoreContext, home: Home, places: SecretPlace[], blobs: string[]) {
   const scrubbed = scrubbedIn(home) as Scrubbed;
   const skipped: NotScrubbed[] = [];
@@ -118,7 +118,7 @@ async function sweep(context: StoreContext, home: Home, places: SecretPlace[], b
       throw new TurnlogError("damaged", message, { hint: "doctor" });
     }
   });
-  // Deleted rows stay in a database's journal and free pages, so the index goes whole. The next search builds it.
+  // SQLite keeps deleted rows in its journal and free pages, so drop the index. The next search rebuilds it.
   await attempt(home.paths.index, () => {
     context.catalog.discard();
     flushFolder(home.paths.root);
@@ -140,7 +140,7 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
       const places = secrets.flatMap((secret) => secret.places).filter(({ kind }) => kind !== "remote");
       const left = await sweep(context, home, places, blobs);
       skipped.push(...left);
-      // No scan looks into the index, so only a scrub that is still open tells the next one to remove it.
+      // No scan reads the index, so only an unfinished scrub tells the next scrub to remove the index.
       if (left.length === 0) endScrub(home);
     });
   }

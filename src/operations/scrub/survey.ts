@@ -1,4 +1,4 @@
-/** Passes every text in the store to a `Look`, and notes where it found which secret. It takes no lock. */
+/** Passes every text in the store to a `Detector`, and records where each secret is. Takes no lock. */
 import { basename, join } from "node:path";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { Baseline } from "../../files/baseline.js";
@@ -25,7 +25,7 @@ import { searchRemotes } from "../backup/clean-remote.js";
 import { filesUnder, type OtherFile, otherFiles, PATH_FIELDS, windowsOf } from "./other-files.js";
 
 export interface SecretPlace {
-  /** A `file` is a version of a project's file, or its name. A `checkpoint` is a prompt, a command or a branch in a ledger. */
+  /** `file`: a saved version or name of a project's file. `checkpoint`: a prompt, command or git branch. */
   kind:
     | "transcript"
     | "artifact"
@@ -36,11 +36,11 @@ export interface SecretPlace {
     | "blob"
     | "remote"
     | OtherFile["kind"];
-  /** Where it is in the store. For a `file`, which one it is a version of. */
+  /** The path in the store. For a `file`, the path of the project's file. */
   path: string;
   sessionId?: string;
   workspaceId?: string;
-  /** In a transcript, the `seq` of each record that holds it, or refers to the artifact that does. */
+  /** In a transcript, the `seq` of each record that contains the secret, or whose saved tool output does. */
   records?: number[];
 }
 
@@ -51,10 +51,12 @@ export interface NotScrubbed {
 }
 
 /**
- * Gives the ids of the secrets in a text. It is `encoded` if it is a log's bytes with their framing, and `derived`
- * if it only repeats what is elsewhere.
+ * Returns the ids of the secrets in a text. `how` is `encoded` for a log's raw bytes with their framing, and
+ * `derived` for a text that only repeats data stored elsewhere.
  */
-export type Look = (text: string, how?: "encoded" | "derived") => string[];
+export type Detector = (text: string, how?: "encoded" | "derived") => string[];
+
+const encodingOf = (text: string) => (text.includes("\0") ? "encoded" : undefined);
 
 const inlineMedia = (parts: readonly Part[]): string[] =>
   parts.flatMap((part) => {
@@ -63,22 +65,22 @@ const inlineMedia = (parts: readonly Part[]): string[] =>
   });
 
 export class SecretSurvey {
-  /** By the secret's id. */
+  /** The places where each secret was found, by the secret's id. */
   readonly places = new Map<string, Map<string, SecretPlace>>();
-  /** The secrets in each blob that has been read. */
+  /** The ids of the secrets in each blob that has been read, by hash. */
   readonly blobs = new Map<string, string[]>();
   /** The agents' files that each session was imported from. */
   readonly sources = new Map<string, Set<string>>();
   readonly unreadable: NotScrubbed[] = [];
-  readonly #environment: StoreContext;
+  readonly #context: StoreContext;
   readonly #home: Home;
-  readonly #look: Look;
+  readonly #detect: Detector;
   readonly #workdirs = new Set<string>();
 
-  constructor(environment: StoreContext, look: Look) {
-    this.#environment = environment;
-    this.#home = environment.home;
-    this.#look = look;
+  constructor(context: StoreContext, detect: Detector) {
+    this.#context = context;
+    this.#home = context.home;
+    this.#detect = detect;
   }
 
   sessions(task: string, only?: Set<string>): this {
@@ -87,13 +89,13 @@ export class SecretSurvey {
     for (const [index, file] of files.entries()) {
       this.#attempt(file.path, () => this.#transcript(file));
       this.#attempt(this.#home.paths.notes(file.id), () => this.#notes(file.id));
-      this.#environment.progress(task)(index + 1, files.length);
+      this.#context.progress(task)(index + 1, files.length);
     }
     return this;
   }
 
-  /** Call it after `sessions`. */
-  theRest(): this {
+  /** Searches the rest of the store. Call `sessions` first, which collects working folders and blobs. */
+  otherData(): this {
     const home = this.#home;
     const registry = readRegistry(home);
     // Notes outlive a transcript that was removed by hand.
@@ -112,20 +114,20 @@ export class SecretSurvey {
     for (const hash of allBlobs(home))
       if (!this.blobs.has(hash))
         this.#note(this.#inBlob(hash), { kind: "blob", path: home.paths.blob(hash) });
-    const roots = [...this.#workdirs].map((folder) => this.#environment.rootOf(folder));
+    const roots = [...this.#workdirs].map((folder) => this.#context.rootOf(folder));
     for (const file of otherFiles(home, roots)) {
       const how = file.kind === "remnant" || file.kind === "log" ? "encoded" : "derived";
       this.#attempt(file.path, () => {
-        for (const { text } of windowsOf(file.path)) this.#note(this.#look(text, how), file);
+        for (const { text } of windowsOf(file.path)) this.#note(this.#detect(text, how), file);
       });
     }
     return this;
   }
 
-  /** Looks at what only the store's remotes hold, such as a session that was deleted here. */
+  /** Searches the data that only the store's remotes have, such as a session that was deleted here. */
   async remotes(): Promise<void> {
-    const skipped = await searchRemotes(this.#environment, (text, place) =>
-      this.#note(this.#look(text, text.includes("\0") ? "encoded" : undefined), { kind: "remote", ...place }),
+    const skipped = await searchRemotes(this.#context, (text, place) =>
+      this.#note(this.#detect(text, encodingOf(text)), { kind: "remote", ...place }),
     );
     this.unreadable.push(...skipped);
   }
@@ -151,10 +153,10 @@ export class SecretSurvey {
     }
   }
 
-  /** A finder that only takes notes. With it, the code that masks a record visits each of its texts. */
+  /** Returns a finder that records secrets but masks none, so that the masking code visits every text. */
   #noting(place: SecretPlace, seq?: number) {
     return (text: string): [] => {
-      this.#note(this.#look(text), place, seq);
+      this.#note(this.#detect(text), place, seq);
       return [];
     };
   }
@@ -167,8 +169,7 @@ export class SecretSurvey {
         typeof bytes === "string"
           ? Array.from(windowsOf(this.#home.paths.blob(hash)), ({ text }) => text)
           : [losslessText(bytes)];
-      const how = (text: string) => (text.includes("\0") ? "encoded" : undefined);
-      this.blobs.set(hash, [...new Set(texts.flatMap((text) => this.#look(text, how(text))))]);
+      this.blobs.set(hash, [...new Set(texts.flatMap((text) => this.#detect(text, encodingOf(text))))]);
     }
     return this.blobs.get(hash) ?? [];
   }
@@ -179,7 +180,7 @@ export class SecretSurvey {
       for (const item of items(view, format)) {
         if (item.kind !== "record") {
           const bytes = view.bytes(item.offset, item.end - item.offset);
-          if (item.kind !== "edited") this.#note(this.#look(losslessText(bytes), "encoded"), place);
+          if (item.kind !== "edited") this.#note(this.#detect(losslessText(bytes), "encoded"), place);
           continue;
         }
         const { record } = item;
@@ -201,25 +202,22 @@ export class SecretSurvey {
     const records = all.flatMap((item) => (item.kind === "record" ? [item.record] : []));
     cleanNotes(records, this.#noting(place));
     if (records.length < all.length)
-      for (const { text } of windowsOf(place.path)) this.#note(this.#look(text, "encoded"), place);
+      for (const { text } of windowsOf(place.path)) this.#note(this.#detect(text, "encoded"), place);
   }
 
   #workspace(workspaceId: string, root: string): void {
-    const place: SecretPlace = {
-      kind: "checkpoint",
-      path: this.#home.paths.ledger(workspaceId),
-      workspaceId,
-    };
+    const ledger = this.#home.paths.ledger(workspaceId);
+    const place: SecretPlace = { kind: "checkpoint", path: ledger, workspaceId };
     const named = new Set<string>();
     const version = ({ path, before, after }: Pick<Change, "path"> & Partial<Change>) => {
       const file: SecretPlace = { kind: "file", path: join(root, path), workspaceId };
-      if (!named.has(path)) this.#note(this.#look(path), file);
+      if (!named.has(path)) this.#note(this.#detect(path), file);
       named.add(path);
       for (const state of [before, after]) {
-        if (state?.kind === "link") this.#note(this.#look(state.target), file);
+        if (state?.kind === "link") this.#note(this.#detect(state.target), file);
         if (state?.kind !== "file") continue;
         this.#note(this.#inBlob(state.blob), file);
-        if (state.linkedTo) this.#note(this.#look(state.linkedTo), place);
+        if (state.linkedTo) this.#note(this.#detect(state.linkedTo), place);
       }
     };
     const baseline = Baseline.load({ home: this.#home, id: workspaceId });
@@ -231,7 +229,7 @@ export class SecretSurvey {
     });
   }
 
-  /** Looks at the `fields` of each record in a log, and at the bytes that are no record. */
+  /** Searches the `fields` of each record in a log, and any bytes that do not parse as a record. */
   #log<T>(place: SecretPlace, fields: readonly string[], visit?: (record: T) => void): void {
     viewing(place.path, (view) => {
       for (const item of framed.read(view, 0, view.size)) {
@@ -241,7 +239,7 @@ export class SecretSurvey {
           visit?.(item.record as T);
         } else {
           const bytes = view.bytes(item.offset, item.end - item.offset);
-          this.#note(this.#look(losslessText(bytes), "encoded"), place);
+          this.#note(this.#detect(losslessText(bytes), "encoded"), place);
         }
       }
     });

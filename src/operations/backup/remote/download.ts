@@ -1,4 +1,4 @@
-/** Fetching packs, each once, and putting logs together from them. All of it stays in the store's `tmp/`. */
+/** Downloads a remote's packs (archives of log pieces and blobs) into `tmp/`, and rebuilds logs from them. */
 import { createHash, type Hash } from "node:crypto";
 import { closeSync, ftruncateSync, rmSync, writeFileSync } from "node:fs";
 import { TurnlogError } from "../../../model/errors.js";
@@ -10,12 +10,12 @@ import { viewing } from "../../../storage/file-view.js";
 import { ifPresent, openCreating, temporaryIn } from "../../../storage/files.js";
 import { BLOCK_BYTES, Pack, type PackEntry } from "../../../storage/pack.js";
 import type { PrefixHistory, Version } from "./history.js";
-import { entryName, type LogRange, REMOTE_LIMITS } from "./manifest.js";
+import { entryName, type LogRange, type PackRef, REMOTE_LIMITS } from "./manifest.js";
 import type { Remote } from "./remote.js";
 
 const OPEN_PACKS = 8;
 
-/** How many of a version's ranges the log at `path` begins with, and the hash of those. */
+/** Counts the leading ranges of `version` that the log at `path` matches. `hash` covers those bytes. */
 function sharedStart(path: string, version: Version): { count: number; hash: Hash } | undefined {
   return ifPresent(() =>
     viewing(path, (view) => {
@@ -31,17 +31,17 @@ function sharedStart(path: string, version: Version): { count: number; hash: Has
   );
 }
 
-/** Whether the log at `path` begins with all of a version. */
+/** Whether the local log at `path` begins with every byte of the pushed `version`. */
 export const beginsWith = (path: string | undefined, version: Version): boolean =>
   path !== undefined && sharedStart(path, version)?.count === version.length;
 
 export class Downloads {
-  /** What has been fetched. */
+  /** The number of bytes downloaded so far. */
   bytes = 0;
   readonly #remote: Remote;
   readonly #packs = new Map<string, Promise<string>>();
   readonly #files = new Set<string>();
-  /** The packs that were read last, by path. */
+  /** The most recently opened packs, by path. */
   readonly #opened = new Map<string, { pack: Pack; entries: Map<string, PackEntry> }>();
 
   constructor(remote: Remote) {
@@ -49,8 +49,8 @@ export class Downloads {
   }
 
   /**
-   * Fetches the packs that hold these blobs. The reader looks in the store for any other blob, and for those of a
-   * pack that cannot be had. If the store lacks such a blob too, the reader throws the pack's error.
+   * Downloads the packs that contain these blobs, and returns a blob reader. For any other blob, or if a
+   * download failed, the reader tries the local store. If that fails too, it throws the download's error.
    */
   async blobReader(history: PrefixHistory, hashes: Iterable<string>): Promise<BlobReader> {
     const fetched = new Map<string, PromiseSettledResult<string>>();
@@ -76,8 +76,9 @@ export class Downloads {
   }
 
   /**
-   * Gives `use` a file with the log as it was pushed. What the log at `localPath` has of its start is not
-   * fetched. If a later push cannot be had, `use` gets the log as an earlier one left it, and then this throws.
+   * Rebuilds a pushed log in a temporary file, and passes its path to `use`. Leading ranges that the log at
+   * `localPath` already has are not downloaded. If a later range is damaged, `use` receives the ranges before
+   * it, with `whole` false, and then the error is thrown.
    */
   async withLog<T>(
     history: PrefixHistory,
@@ -98,7 +99,7 @@ export class Downloads {
           });
         }
         const names = version.slice(count).flatMap(({ packs }) => packs);
-        // Each failure is met again below, in its turn.
+        // Prefetch in parallel. A failed download throws below, when its range is appended.
         await forEachLimited(
           names,
           async (name) => void (await Promise.allSettled([this.#fetch(history, name)])),
@@ -119,9 +120,10 @@ export class Downloads {
     }
   }
 
-  /** Reads a pack that nothing else has needed. */
-  async check(history: PrefixHistory, name: string): Promise<void> {
+  /** Downloads a pack, and throws unless it opens and every blob in it matches its hash. */
+  async check(history: PrefixHistory, { name, blobs }: PackRef): Promise<void> {
     this.#open(history, name, await this.#fetch(history, name));
+    blobs.forEach(await this.blobReader(history, blobs));
   }
 
   close(): void {
@@ -192,13 +194,11 @@ export class Downloads {
 
   #mismatch({ machine }: PrefixHistory, name: string, what: string): TurnlogError {
     const where = this.#remote.where(machine, name);
-    return new TurnlogError(
-      "damaged",
-      `${where} does not hold ${what} as its manifest says. It is not used.`,
-    );
+    const message = `${where} does not hold ${what} as its manifest says. It is not used.`;
+    return new TurnlogError("damaged", message);
   }
 
-  /** A path for a file that goes when this is closed, if not before. */
+  /** Returns a path for a temporary file, which `close` removes. */
   temporary(): string {
     const path = temporaryIn(this.#remote.home.paths.staging);
     this.#files.add(path);

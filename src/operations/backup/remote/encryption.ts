@@ -1,4 +1,4 @@
-/** Each object is one file in the age format, so that the standard tool opens a backup without turnlog. */
+/** Encrypts each remote object as an age file, so the standard `age` tool opens a backup without turnlog. */
 import { readFileSync, statSync } from "node:fs";
 import { messageOf, TurnlogError } from "../../../model/errors.js";
 import { clip } from "../../../model/text.js";
@@ -20,10 +20,10 @@ export function readIdentities(path: string): string[] {
   throw new TurnlogError("bad_config", `${path} has no line that starts with AGE-SECRET-KEY-. ${advice}`);
 }
 
-/** The public keys of the secret keys in an identity file. */
+/** Returns the public keys (recipients) of the secret keys (identities) in an age identity file. */
 export async function recipientsIn(identityFile: string): Promise<string[]> {
   const recipients = readIdentities(identityFile).map(recipientOf);
-  // The library's message may quote the key, so it is left out.
+  // The age library's error may quote the secret key, so it is not passed on.
   const invalid = `${identityFile} holds a key that is not valid. Copy the file again, whole.`;
   return Promise.all(recipients).catch(() => Promise.reject(new TurnlogError("bad_config", invalid)));
 }
@@ -37,7 +37,7 @@ export const isEncrypted = (bytes: Buffer): boolean =>
 export const identitiesIn = (text: string): string[] =>
   text.split("\n").flatMap((line) => /^AGE-SECRET-KEY-\S+$/.exec(line.trim()) ?? []);
 
-/** The result is an identity file under a passphrase, which `age -d -i` takes as it is. */
+/** Encrypts secret keys with a passphrase. `age -d -i` accepts the result as an identity file. */
 export async function wrapIdentities(identities: string[], passphrase: string): Promise<Buffer> {
   const encrypter = new (await age()).Encrypter();
   encrypter.setPassphrase(passphrase);
@@ -59,7 +59,7 @@ export async function encrypt(bytes: Uint8Array, recipients: string[]): Promise<
   return encrypter.encrypt(bytes);
 }
 
-/** Returns nothing if none of the secrets opens the file. */
+/** Returns undefined if neither the identities nor the passphrase can decrypt the file. */
 export async function decrypt(
   bytes: Buffer,
   where: string,

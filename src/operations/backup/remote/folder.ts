@@ -9,11 +9,11 @@ import { type ObjectStore, overLimit } from "./objects.js";
 
 const isFolder = (path: string) => ifPresent(() => statSync(path))?.isDirectory();
 
-/** What file systems, file managers and sync tools leave in a folder. That is any hidden name but a project's own. */
+/** Names left by file systems, file managers and sync tools, and hidden names except .git and .turnlog. */
 const INCIDENTAL =
   /^\.(?!git$|turnlog$)|^(?:lost\+found|desktop\.ini|thumbs\.db|icon\r|system volume information|\$recycle\.bin|@eadir|#recycle|#snapshot)$/i;
 
-/** A new remote needs a folder of its own. In a project, every session and its secrets could end up in a commit. */
+/** Refuses to start a remote among other files: in a project, sessions and secrets could get committed. */
 function checkIsFree(root: string): void {
   const machines = namesIn(join(root, MACHINES));
   if (machines.some((name) => MACHINE_ID.test(name))) return;
@@ -27,7 +27,7 @@ function checkIsFree(root: string): void {
   );
 }
 
-/** A push makes the folder, but not those above it: a missing one is most likely a disk that is not mounted. */
+/** A push creates `root` but not its parents, since a missing parent usually means an unmounted disk. */
 export function openFolder(root: string, pushing: boolean): ObjectStore {
   if (isFolder(root) === false)
     throw new TurnlogError("bad_usage", `${root} is a file. A remote is a folder, or s3://bucket/prefix.`);
@@ -39,7 +39,7 @@ export function openFolder(root: string, pushing: boolean): ObjectStore {
     );
   if (pushing) checkIsFree(root);
 
-  // Each key has one writer, so the name can be fixed, and what a crash left is found again.
+  // Each key has one writer, so its temporary name can be fixed, and a crash's leftover is found again.
   const unfinished = (key: string) => join(root, `${key}.tmp`);
   return {
     async get(key, limit) {

@@ -1,4 +1,4 @@
-/** All that one machine has pushed: its pages, added up. */
+/** Everything that one machine has pushed to its prefix (its folder on a remote), from its manifest pages. */
 import { TurnlogError } from "../../../model/errors.js";
 import {
   factKey,
@@ -10,7 +10,7 @@ import {
   type SharedFact,
 } from "./manifest.js";
 
-/** A log's ranges, from its first byte on. */
+/** One version of a log: consecutive pushed byte ranges, starting at offset 0. */
 export type Version = LogRange[];
 
 interface PageSource {
@@ -20,20 +20,20 @@ interface PageSource {
 
 export class PrefixHistory {
   readonly machine: string;
-  /** The machine's name, for people. */
+  /** The machine's display name. */
   name = "";
   revision = 0;
   encrypted = false;
-  /** The prefixes that this machine has taken over. */
+  /** The prefixes of retired machines, whose contents were copied into this prefix. */
   absorbed: string[] = [];
   readonly packs = new Map<string, PackRef>();
-  /** The pack that holds each blob. */
+  /** The name of the pack that contains each blob, by the blob's hash. */
   readonly blobs = new Map<string, string>();
   readonly facts: SharedFact[] = [];
   readonly factKeys = new Set<string>();
-  /** All its packs and pages by name, oldest first. */
+  /** All packs and pages by name, oldest first. */
   readonly objects = new Map<string, ObjectRef>();
-  /** By id, oldest first. A log that was rewritten has several, and an old one may hold what the new one lost. */
+  /** Versions by log id, oldest first. A rewritten log has several, and old ones may have lost records. */
   readonly logs: Record<LogRange["kind"], Map<string, Version[]>> = {
     transcript: new Map(),
     notes: new Map(),
@@ -71,13 +71,13 @@ export class PrefixHistory {
     return this.logs[kind].get(id)?.at(-1);
   }
 
-  /** The versions of a session's notes that count. An empty version says that the earlier ones were deleted. */
+  /** Returns the versions of a session's notes after the last empty version, which marks a deletion. */
   notesOf(id: string): Version[] {
     const versions = this.logs.notes.get(id) ?? [];
     return versions.slice(versions.findLastIndex((version) => version.at(-1)?.to === 0) + 1);
   }
 
-  /** Whether a new machine would get a session, a ledger or a fact from here. `key` is its id or its `factKey`. */
+  /** Whether a pull would get this session, ledger or fact. `key` is a log's id or a fact's `factKey`. */
   holds(key: string): boolean {
     const isForgotten =
       key.startsWith("experience ") && this.factKeys.has(key.replace("experience", "forgotten"));
@@ -86,7 +86,7 @@ export class PrefixHistory {
     );
   }
 
-  /** The objects that a listing of the prefix lacks, or has at another size. Packs after `last` are not checked. */
+  /** Returns the objects that are missing from `sizes`, or differ in size. Packs after `last` are skipped. */
   lostFrom(sizes: Map<string, number>, last?: string): ObjectRef[] {
     const objects = [...this.objects.values()];
     const end = objects.findIndex(({ name }) => name === last) + 1 || objects.length;

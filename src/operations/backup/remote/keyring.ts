@@ -1,9 +1,9 @@
 /**
  * The keys that open a remote, and the keys that a push encrypts to.
  *
- * A remote with a passphrase holds an age secret key in `keys/`, wrapped by that passphrase. The store keeps the
- * unwrapped key, so each machine asks once. A key file is named by its hash and never changes, so two machines that
- * start a remote at once cannot overwrite each other's.
+ * A remote with a passphrase has an age secret key in `keys/`, encrypted with that passphrase. The store
+ * keeps the decrypted key, so each machine asks once. A key file is named by its hash and never changes, so
+ * two machines that start a remote at once cannot overwrite each other's key.
  */
 import { scryptSync } from "node:crypto";
 import type { Settings } from "../../../config/settings.js";
@@ -27,7 +27,7 @@ import type { RemoteState, UnlockedKey } from "./state.js";
 const MAX_KEY_BYTES = 64 * 1024;
 /** Trying a passphrase on one key file takes about a second. */
 const MAX_KEY_FILES = 16;
-/** Stands for the key that a dry run does not make. */
+/** A placeholder for the public key that a dry run does not create. */
 const FUTURE_KEY = "(a new key)";
 
 interface KeyringOptions extends Pick<StoreOptions, "askPassphrase"> {
@@ -67,12 +67,12 @@ export class Keyring {
     this.#options = options;
   }
 
-  /** Lets this run read back what an upload has just encrypted. */
+  /** Adds an upload's own secret key, so that this run can read back the objects it has just encrypted. */
   add(identity: string): void {
     this.#added.add(identity);
   }
 
-  /** Returns an object's content. One that is not encrypted is returned as it is. */
+  /** Returns an object's plain content. An unencrypted object is returned unchanged. */
   async decrypt(bytes: Buffer, where: string): Promise<Buffer> {
     if (!isEncrypted(bytes)) return bytes;
     const open = async () => decrypt(bytes, where, { identities: await this.#identities() });
@@ -90,7 +90,7 @@ export class Keyring {
     );
   }
 
-  /** The public keys that a push encrypts to, in order. There are none only for a remote in plain text. */
+  /** Returns the sorted public keys that a push encrypts to. Empty for an unencrypted remote. */
   async recipients(): Promise<string[]> {
     const { recipients: listed = [], identityFile } = this.#settings;
     const configured =
@@ -101,7 +101,7 @@ export class Keyring {
     return [...new Set([...configured, ...(own === undefined ? [] : [own])])].sort();
   }
 
-  /** Makes a new key under a new passphrase. Its file holds the earlier keys too, which other machines' objects need. */
+  /** Creates a key under a new passphrase. Its file includes the old keys, for other machines' objects. */
   async changePassphrase(passphrase: string): Promise<void> {
     await this.#unlock(true);
     await this.#createKey(passphrase);
@@ -109,7 +109,7 @@ export class Keyring {
     if (!this.#state.oldVersions.includes(KEYS)) this.#state.oldVersions.push(KEYS);
   }
 
-  /** The public key of the remote's passphrase, if it has or should get one. With `needed`, it may ask for it. */
+  /** Returns the public key of the remote's passphrase, if any. With `needed`, it may prompt the user. */
   async #passphraseRecipient(needed: boolean): Promise<string | undefined> {
     const { url } = this.#state;
     const { passphrase, dryRun } = this.#options;
@@ -117,7 +117,7 @@ export class Keyring {
     const matches = ({ name, check }: UnlockedKey) =>
       passphrase === undefined || checkOf(passphrase, name) === check;
     const findKey = () => this.#currentKeys().findLast((key) => files.has(key.name) && matches(key));
-    // If the remote has lost its key file, the store's copy goes back.
+    // If the remote has lost its key file, the store's copy is uploaded again.
     const isLost = (key: UnlockedKey) => this.#lockedNames(files).length === 0 && matches(key);
     let key = findKey() ?? this.#currentKeys().findLast(isLost);
     if (!key && (await this.#unlock(needed))) key = findKey();
@@ -146,7 +146,7 @@ export class Keyring {
     return this.#keep(await wrapIdentities(identities, passphrase), identities, passphrase);
   }
 
-  /** Makes sure that the remote has this key's file, and none of those that it replaced. Returns its public key. */
+  /** Uploads the key's file if missing, removes the key files it replaced, and returns its public key. */
   async #publishKey({ name, wrapped, identities: [identity = ""] }: UnlockedKey): Promise<string> {
     const files = await this.#keyFiles();
     if (!this.#options.dryRun) {
@@ -171,7 +171,7 @@ export class Keyring {
     return [...files.keys()].filter((name) => !this.#state.keys.some((key) => key.name === name));
   }
 
-  /** Tries the passphrase on the key files that this store has not opened. Returns whether that opened one. */
+  /** Tries the passphrase on the key files that are still locked. Returns whether any was unlocked. */
   async #unlock(mayAsk: boolean): Promise<boolean> {
     if (!mayAsk && this.#options.passphrase === undefined) return false;
     const unlock = async () => {
@@ -215,7 +215,7 @@ export class Keyring {
     );
   }
 
-  /** The remote's key files that are intact, by name. */
+  /** Returns the remote's intact key files, by name. */
   #keyFiles(): Promise<Map<string, Buffer>> {
     const read = async () => {
       const files = new Map<string, Buffer>();
@@ -232,7 +232,7 @@ export class Keyring {
   async #identities(): Promise<string[]> {
     const { identityFile } = this.#settings;
     const { keys, published, proposed } = this.#state;
-    // Working out the public keys checks the secret ones.
+    // Deriving the public keys validates the secret keys.
     this.#configured ??=
       identityFile === undefined
         ? Promise.resolve([])

@@ -1,8 +1,8 @@
 /**
- * What a machine says of its packs. docs/format.md has the layout.
+ * The manifest, which lists the packs that one machine has pushed. docs/format.md has the layout.
  *
- * The manifest lists the newest packs, and names a page of earlier ones, which names the page before it. So a
- * push rewrites a few kilobytes however long the history is, and the manifest's hash vouches for all of it.
+ * The manifest lists the newest packs, and links to a page of earlier ones, which links to the page before.
+ * So a push rewrites a few kilobytes however long the history is, and the manifest's hash covers every page.
  */
 import { sha256 } from "../../../model/ids.js";
 import type { Format } from "../../../model/records.js";
@@ -19,14 +19,14 @@ export const REMOTE_LIMITS = {
   logBytes: 16 * 2 ** 30,
 };
 
-/** This folder of a remote has a folder for each machine, called its prefix. */
+/** The remote's folder that contains one subfolder for each machine, called that machine's prefix. */
 export const MACHINES = "machines";
-/** This folder has the remote's keys, each wrapped by a passphrase. */
+/** The remote's folder of secret keys, each encrypted with a passphrase. */
 export const KEYS = "keys";
 export const KEY_FILE = /^[0-9a-f]{16}\.age$/;
 export const MACHINE_ID = /^[0-9a-f]{16}$/;
 
-/** An immutable object beside the manifest. Its size and hash are of the bytes as stored, encrypted or not. */
+/** An immutable object beside the manifest. `bytes` and `sha256` describe it as stored, after encryption. */
 export interface ObjectRef {
   name: string;
   bytes: number;
@@ -37,9 +37,9 @@ export interface PackRef extends ObjectRef {
   blobs: string[];
 }
 
-/** What a pull must know of a log before it fetches any of it. */
+/** Metadata of a log, which a pull needs before it downloads the log. */
 export interface About {
-  /** A session's folder, or a ledger's workspace. */
+  /** A session's working folder, or the project root of a ledger (a project's log of file checkpoints). */
   workdir?: string;
   source?: string;
   profile?: string;
@@ -50,26 +50,26 @@ export interface About {
   updatedAt?: string;
   models?: string[];
   branches?: string[];
-  /** Whose session it is, if the machine that pushed it had pulled it. */
+  /** The machine that the session came from, if the pushing machine had itself pulled it. */
   machine?: string;
-  /** The tombstones that cover it, and that its machine knew of. It was brought back since. */
+  /** The ids of the tombstones (deletion records) that no longer apply, as the session was brought back. */
   outlives?: string[];
-  /** It is a fork, so a pull takes it after the others. */
+  /** Whether the session is a fork. A pull merges forks after other sessions. */
   fork?: boolean;
 }
 
-/** Bytes `from` up to `to` of a log. A range from 0 begins the log again, as after a repair or a conversion. */
+/** Bytes `from` up to `to` of a log. A range from 0 starts a new version, as after a repair or conversion. */
 export interface LogRange {
   kind: "transcript" | "notes" | "ledger";
   id: string;
   format: Format;
   from: number;
   to: number;
-  /** Of the whole log up to `to`. */
+  /** The hash of the whole log up to `to`. */
   sha256: string;
-  /** Each of these has a piece of it, in order. */
+  /** The packs that contain the range's pieces, in order. */
   packs: string[];
-  /** The name of those pieces, if it is not the usual one. A rewrite puts several versions of a log in one pack. */
+  /** Overrides `entryName`, because a rewrite puts several versions of a log in one pack. */
   entry?: string;
   time: string;
   about: About;
@@ -77,18 +77,18 @@ export interface LogRange {
 
 type WithoutSeq<T> = T extends unknown ? Omit<T, "seq"> : never;
 
-/** The records of `store.log` that travel, and the fingerprints of scrubbed secrets. */
+/** A record of `store.log` that is shared between machines, or the fingerprint of a scrubbed secret. */
 export type SharedFact =
   | WithoutSeq<Extract<StoreRecord, { type: "experience" | "forgotten" | "tombstone" }>>
   | { type: "fingerprint"; id: string; fingerprint: Fingerprint };
 
 export interface ManifestPage {
   format: number;
-  /** The machine's name, for people. */
+  /** The machine's display name. */
   machine: string;
-  /** Rises with each manifest that the machine publishes, so that a rollback shows. */
+  /** Increases with each manifest that the machine publishes, so that a rollback can be detected. */
   revision?: number;
-  /** The prefixes that this machine has taken over. */
+  /** The prefixes of retired machines, whose contents were copied into this prefix. */
   absorbed?: string[];
   earlier?: ObjectRef;
   packs: PackRef[];
@@ -105,7 +105,7 @@ export const emptyPage = (machine: string, earlier?: ObjectRef): ManifestPage =>
   facts: [],
 });
 
-/** The name of a range's pieces, in their packs. */
+/** Returns the name under which a range's pieces are stored in their packs. */
 export const entryName = ({ kind, id, from }: Pick<LogRange, "kind" | "id" | "from">): string =>
   `${kind}/${id}/${from}`;
 

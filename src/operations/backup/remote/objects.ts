@@ -1,18 +1,18 @@
-/** The little that a remote must be able to do. Keys have `/` on every platform, and only turnlog makes them up. */
+/** The storage operations that a remote must support. Keys use `/`, and only turnlog generates them. */
 import { TurnlogError } from "../../../model/errors.js";
 
 export interface ObjectStore {
-  /** Nothing if there is no such object. One over `limit` bytes is refused. */
+  /** Returns undefined if there is no such object. Throws if the object is over `limit` bytes. */
   get(key: string, limit: number): Promise<Buffer | undefined>;
   /** The object appears whole or not at all, and is durable once this resolves. */
   put(key: string, bytes: Uint8Array): Promise<void>;
-  /** It is no error if the object is gone already. */
+  /** Succeeds even if the object is already gone. */
   remove(key: string): Promise<void>;
-  /** The objects and folders directly in a folder: the size of each, by its name. */
+  /** Returns the size of each object and folder directly in `folder`, by name. */
   list(folder: string): Promise<Map<string, number>>;
-  /** Whether an answer has shown that objects which are replaced or removed stay as old versions. */
+  /** Whether any response has shown that the server keeps old versions of replaced or removed objects. */
   keepsVersions(): boolean;
-  /** Removes the old versions of the objects under these folders. Returns false if the server lists no versions. */
+  /** Removes old versions of the objects in these folders. Returns false if the server lists no versions. */
   removeOldVersions(folders: string[]): Promise<boolean>;
   close(): void;
 }
@@ -20,5 +20,5 @@ export interface ObjectStore {
 export const overLimit = (where: string, limit: number): TurnlogError =>
   new TurnlogError(
     "too_large",
-    `${where} is over ${limit} bytes, so it is not the object that turnlog wrote. Put that one back.`,
+    `${where} is over ${limit} bytes, so it is not the object that turnlog wrote. Restore the original object.`,
   );

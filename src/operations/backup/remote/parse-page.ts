@@ -1,4 +1,4 @@
-/** The edge for a remote, which anyone with its keys may have written to. Only ids and hashes pass into a path. */
+/** Validates a manifest page, which anyone with the keys can write. Only ids and hashes may reach a path. */
 import { z } from "zod";
 import { TurnlogError } from "../../../model/errors.js";
 import { isId } from "../../../model/ids.js";

@@ -1,5 +1,4 @@
-/** An open remote: its objects, checked and decrypted, and what this store remembers of it. */
-
+/** An open remote: verifies and decrypts its objects, and keeps this store's saved state for it. */
 import { readFileSync, rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
@@ -34,21 +33,21 @@ export const TRANSFER_OPTIONS = {
 };
 
 const TIMEOUT_SECONDS = 30;
-/** Another push or pull is waited for, since a timer or a hook may have started it. */
+/** How long to wait for another push or pull, which a timer or a hook may have started. */
 const LOCK_WAIT_MS = 10 * 60 * 1000;
 
 const isBucket = (url: string): boolean => url.startsWith("s3://");
 
-/** Something that could not be pushed, pulled or verified, while the rest was. */
+/** A failure to push, pull or verify one item, which did not stop the other items. */
 export interface Problem {
-  /** The session or workspace that it concerns, if it concerns one. */
+  /** The id of the affected session or workspace, if any. */
   id: string | null;
   code: ErrorCode;
   message: string;
 }
 
-/** Faults of one object or one session. Any other, such as a full disk or a server that is down, would fail them all. */
-const CONFINED: ErrorCode[] = [
+/** Errors that affect one object or session. Others, such as a full disk, would fail every item. */
+const PER_ITEM_ERRORS: ErrorCode[] = [
   "damaged",
   "bad_input",
   "bad_name",
@@ -60,7 +59,7 @@ const CONFINED: ErrorCode[] = [
 ];
 
 interface Purpose {
-  /** A folder that is not a remote yet may become one. */
+  /** Allows a folder that is not a remote yet to become a remote. */
   pushing?: boolean;
   dryRun?: boolean;
   /** Read the remote as a new machine would, without the keys and pages that only this store has. */
@@ -74,7 +73,7 @@ export class Remote {
   readonly settings: Settings["remote"];
   readonly keys: Keyring;
   readonly dryRun: boolean;
-  /** This machine's name, for people. */
+  /** This machine's display name. */
   readonly name: string;
   readonly problems: Problem[] = [];
   readonly #objects: ObjectStore;
@@ -114,23 +113,20 @@ export class Remote {
     return `${this.url}/${MACHINES}/${machine}/${name}`;
   }
 
-  /** Gives nothing if the work failed in a way that leaves the rest worth doing. */
-  async attempt<T>(
-    id: string | null,
-    work: () => Promise<T>,
-    alsoConfined?: ErrorCode,
-  ): Promise<T | undefined> {
+  /** Runs `work`. An error that affects only one item is added to `problems`, and undefined is returned. */
+  async attempt<T>(id: string | null, work: () => Promise<T>, extraCode?: ErrorCode): Promise<T | undefined> {
     try {
       return await work();
     } catch (thrown) {
       const error = explained(thrown);
-      if (!(error instanceof TurnlogError) || ![...CONFINED, alsoConfined].includes(error.code)) throw error;
+      if (!(error instanceof TurnlogError) || ![...PER_ITEM_ERRORS, extraCode].includes(error.code))
+        throw error;
       this.problems.push({ id, code: error.code, message: error.message });
       return undefined;
     }
   }
 
-  /** The prefixes. Other names, such as a file manager's own files, are none of turnlog's business. */
+  /** Lists the prefixes, which are the machines' folders. Other names, such as .DS_Store, are ignored. */
   async machines(): Promise<string[]> {
     const machines = [...(await this.#objects.list(MACHINES)).keys()].filter((name) => MACHINE_ID.test(name));
     if (machines.length <= REMOTE_LIMITS.machines) return machines.sort();
@@ -140,12 +136,12 @@ export class Remote {
     );
   }
 
-  /** The size of each object under a prefix, by its name. */
+  /** Returns the size of each object in a machine's folder, by name. */
   list(machine: string): Promise<Map<string, number>> {
     return this.#objects.list(`${MACHINES}/${machine}`);
   }
 
-  /** As it is stored. Nothing if that machine's first push has not got so far. */
+  /** Returns the manifest as stored, or undefined if the machine has not published a manifest yet. */
   manifestBytes(machine: string): Promise<Buffer | undefined> {
     return this.#objects.get(`${MACHINES}/${machine}/manifest`, REMOTE_LIMITS.pageBytes);
   }
@@ -156,11 +152,16 @@ export class Remote {
     return (await import("./parse-page.js")).parsePage(plain, where);
   }
 
-  /** All that a machine has pushed. It is an error if the prefix has no manifest. */
-  async history(machine: string): Promise<PrefixHistory> {
+  /** Reads everything that a machine has pushed. Returns undefined if the machine has no manifest. */
+  async tryHistory(machine: string): Promise<PrefixHistory | undefined> {
     const bytes = await this.manifestBytes(machine);
-    if (bytes)
-      return PrefixHistory.read(this, machine, await this.parseManifest(machine, bytes), isEncrypted(bytes));
+    if (!bytes) return undefined;
+    return PrefixHistory.read(this, machine, await this.parseManifest(machine, bytes), isEncrypted(bytes));
+  }
+
+  async history(machine: string): Promise<PrefixHistory> {
+    const history = await this.tryHistory(machine);
+    if (history) return history;
     const advice = `Push from its machine. If that is gone, remove what is left: ${this.cleanCommand(machine)} --force`;
     throw new TurnlogError(
       "damaged",
@@ -172,12 +173,12 @@ export class Remote {
     return `${this.where(machine, "manifest")} has been rolled back: it is older than the one that this store last pulled. Push from "${name}". If that machine is gone, push from here, and then run: ${this.cleanCommand(machine)}`;
   }
 
-  /** The command that rewrites this machine's objects and, if one is named, takes over another's. */
+  /** Returns the command line that rewrites this machine's objects, and takes over those of `machine`. */
   cleanCommand(machine?: string): string {
     return `turnlog --clean-remote ${shellWord(this.url)}${machine ? ` --machine ${shellWord(machine)}` : ""} --yes`;
   }
 
-  /** An object's content, if it is exactly what its manifest says. */
+  /** Returns an object's decrypted content. Throws unless the object matches the hash in `ref`. */
   async read(machine: string, ref: ObjectRef): Promise<Buffer> {
     const where = this.where(machine, ref.name);
     const bytes = await this.#objects.get(`${MACHINES}/${machine}/${ref.name}`, ref.bytes);
@@ -187,7 +188,7 @@ export class Remote {
     throw new TurnlogError("damaged", `${where} is ${fault}. ${advice}`);
   }
 
-  /** Pages never change, so the store caches those that it has read or written. */
+  /** Reads a manifest page. Pages never change, so the store caches every page that it reads or writes. */
   async page(machine: string, ref: ObjectRef): Promise<ManifestPage> {
     const line = this.#verifying ? undefined : ifPresent(() => readFileSync(this.#pagePath(ref)));
     const kept = line && unseal(line.subarray(0, -1));
@@ -213,7 +214,7 @@ export class Remote {
       if (!needed.has(path)) rmSync(path, { force: true });
   }
 
-  /** A store writes only under its own prefix. */
+  /** Uploads an object to this machine's own folder, since a store never adds to another machine's. */
   put(name: string, bytes: Uint8Array): Promise<void> {
     return this.#objects.put(`${MACHINES}/${this.state.machine}/${name}`, bytes);
   }
@@ -225,7 +226,7 @@ export class Remote {
     state.garbage = [];
   }
 
-  /** A bucket with versioning keeps what was removed. Returns why old versions are still there, if they are. */
+  /** Removes the old object versions that a versioned bucket keeps. Returns the reason if some remain. */
   async removeOldVersions(): Promise<string | undefined> {
     const { state } = this;
     if (state.oldVersions.length === 0) return undefined;
@@ -261,7 +262,7 @@ export function cachedPages(home: Home, address: Address): string[] {
   return namesIn(folder).flatMap((name) => (name.endsWith(".page") ? [join(folder, name)] : []));
 }
 
-/** A path in the settings means the same from every folder. */
+/** Resolves a path in the settings against the home folder, so that it does not depend on the cwd. */
 const fromHome = ({ places }: StoreContext, path: string) =>
   /^([/\\]|[a-z]:[/\\])/i.test(path) ? path : join(places.userHome, path.replace(/^~[/\\]/, ""));
 
@@ -288,7 +289,7 @@ export async function addressOf(context: StoreContext, given: string | undefined
   return { url: folder };
 }
 
-/** One push, pull or check of a remote runs at a time in a store. */
+/** Opens a remote for `work`, under a lock that allows a store one push, pull or check of it at a time. */
 export async function withRemote<T>(
   context: StoreContext,
   address: Address,

@@ -36,18 +36,18 @@ function connect({ endpoint, timeoutSeconds }: Bucket, env: Env): S3Client {
   const timeout = timeoutSeconds * 1000;
   const profile = env.AWS_PROFILE || undefined;
   const profileRegion = loadConfig(
-    // AWS redirects to a bucket's own region, and most other servers take any.
+    // AWS redirects to a bucket's own region, and most other servers accept any region.
     { ...NODE_REGION_CONFIG_OPTIONS, default: "us-east-1" },
     { ...NODE_REGION_CONFIG_FILE_OPTIONS, profile },
   );
   return new S3Client({
     endpoint,
-    // The SDK would prefer a named profile's keys to those in the variables, which the AWS tools do not.
+    // The SDK would prefer a named profile's keys to those in the environment, unlike the AWS CLI.
     profile: accessKeyId ? undefined : profile,
     forcePathStyle: endpoint !== undefined,
     region: env.AWS_REGION || env.AWS_DEFAULT_REGION || profileRegion,
     followRegionRedirects: endpoint === undefined,
-    // Without keys in the variables, the SDK looks where the AWS tools do.
+    // Without keys in the environment, the SDK uses its standard credential chain.
     credentials:
       accessKeyId && secretAccessKey
         ? { accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN }
@@ -60,7 +60,7 @@ function connect({ endpoint, timeoutSeconds }: Bucket, env: Env): S3Client {
   });
 }
 
-/** On Node 20 the SDK warns that its future versions will need Node 22. That is no news for turnlog's users. */
+/** Suppresses the SDK's warning on Node 20 that future SDK versions need Node 22. Users cannot act on it. */
 function withoutNodeWarning<T>(create: () => T): T {
   const name = "AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED";
   if (name in process.env) return create();
@@ -72,12 +72,12 @@ function withoutNodeWarning<T>(create: () => T): T {
   }
 }
 
-function explain(error: unknown, { url, endpoint, timeoutSeconds }: Bucket): TurnlogError {
+function translateError(error: unknown, { url, endpoint, timeoutSeconds }: Bucket): TurnlogError {
   if (error instanceof TurnlogError) return error;
   const { name, $metadata } = Object(error);
   const status: number | undefined = $metadata?.httpStatusCode;
   const server = endpoint ?? "S3";
-  const said = clip([status, name, messageOf(error)].filter(Boolean).join(" ").replace(/\s+/g, " "), 200);
+  const reply = clip([status, name, messageOf(error)].filter(Boolean).join(" ").replace(/\s+/g, " "), 200);
   const fail = (code: TurnlogError["code"], message: string) =>
     new TurnlogError(code, message, { cause: error });
   const keys = "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE";
@@ -87,40 +87,40 @@ function explain(error: unknown, { url, endpoint, timeoutSeconds }: Bucket): Tur
   if (name === "NoSuchBucket")
     return fail("not_found", `${server} has no bucket for ${url}. Create it, or check its name.`);
   if (name === "RequestTimeTooSkewed")
-    return fail("bad_config", `${server} refused the request (${said}). Set this machine's clock.`);
+    return fail("bad_config", `${server} refused the request (${reply}). Set this machine's clock.`);
   if (/AuthorizationHeaderMalformed|PermanentRedirect|Region|LocationConstraint/.test(name))
     return fail(
       "bad_config",
-      `${server} wants another region for ${url} (${said}). Set AWS_REGION to the bucket's.`,
+      `${server} wants another region for ${url} (${reply}). Set AWS_REGION to the bucket's.`,
     );
   if (name === "AccessDenied")
     return fail(
       "bad_config",
-      `${server} refused access to ${url} (${said}). Check the bucket's policy and retention rules, and ${keys}.`,
+      `${server} refused access to ${url} (${reply}). Check the bucket's policy and retention rules, and ${keys}.`,
     );
   if (status === 401 || status === 403)
-    return fail("bad_config", `${server} refused the credentials for ${url} (${said}). Check ${keys}.`);
+    return fail("bad_config", `${server} refused the credentials for ${url} (${reply}). Check ${keys}.`);
   if (status === 507 || /StorageFull|QuotaExceeded|cap_exceeded/.test(name))
     return fail(
       "disk_full",
-      `${url} has no room (${said}). What was pushed before is intact. Free some space.`,
+      `${url} has no room (${reply}). What was pushed before is intact. Free some space.`,
     );
   if (name === "TimeoutError" && !Object(error).code)
     return fail("io", `${server} did not answer for ${timeoutSeconds} s. ${again}`);
   if (status !== undefined && ((status >= 500 && status !== 501) || status === 429 || status === 408))
-    return fail("io", `${server} is not available (${said}). ${again}`);
+    return fail("io", `${server} is not available (${reply}). ${again}`);
   if (status !== undefined && status >= 300)
     return fail(
       "bad_config",
-      `${server} refused a request for ${url} (${said}). Check the bucket's settings.`,
+      `${server} refused a request for ${url} (${reply}). Check the bucket's settings.`,
     );
   return fail(
     "io",
-    `${url} could not be reached at ${server} (${said}). Check the network and "remote.endpoint".`,
+    `${url} could not be reached at ${server} (${reply}). Check the network and "remote.endpoint".`,
   );
 }
 
-/** The SDK's time limit ends with the headers, so a body that stalls needs one of its own. */
+/** Reads a response body, with its own timeout, because the SDK's timeout ends when the headers arrive. */
 async function readBody(body: Readable, where: string, limit: number, timeoutMs: number): Promise<Buffer> {
   const stalled = Object.assign(new Error("The answer stalled."), { name: "TimeoutError" });
   const timer = setTimeout(() => body.destroy(stalled), timeoutMs);
@@ -139,7 +139,7 @@ async function readBody(body: Readable, where: string, limit: number, timeoutMs:
   }
 }
 
-/** Follows a listing to its end. `read` takes the position of a page, and returns that of the next. */
+/** Reads every page of a listing. `read` takes a page's position, and returns the next page's position. */
 async function listPages<Position>(url: string, read: (at?: Position) => Promise<Position | undefined>) {
   const seen = new Set<string>();
   for (let next = await read(); next; next = await read(next)) {
@@ -158,20 +158,16 @@ export function openBucket(bucket: Bucket, env: Env): ObjectStore {
     keepsVersions ||= DeleteMarker === true || (VersionId ?? "null") !== "null";
   };
 
-  /** The SDK retries a request only until its headers arrive, so a connection that breaks later is retried here. */
+  /** Retries a connection that breaks during the body, since the SDK retries only until headers arrive. */
   async function get(key: string, limit: number, attempt = 1): Promise<Buffer | undefined> {
     const answer = await client.send(new GetObjectCommand(at(key))).catch((error) => {
       if (error.name !== "NoSuchKey") throw error;
     });
     if (!answer) return undefined;
     noteVersion(answer);
+    const where = `${bucket.url}/${key}`;
     try {
-      return await readBody(
-        answer.Body as Readable,
-        `${bucket.url}/${key}`,
-        limit,
-        bucket.timeoutSeconds * 1000,
-      );
+      return await readBody(answer.Body as Readable, where, limit, bucket.timeoutSeconds * 1000);
     } catch (error) {
       if (error instanceof TurnlogError || attempt === ATTEMPTS) throw error;
       return get(key, limit, attempt + 1);
@@ -179,7 +175,7 @@ export function openBucket(bucket: Bucket, env: Env): ObjectStore {
   }
 
   async function put(key: string, Body: Uint8Array): Promise<void> {
-    // A bucket with Object Lock refuses an object without a checksum, and every server knows this one.
+    // A bucket with Object Lock refuses an object without a checksum, and every server supports MD5.
     const ContentMD5 = hash("md5", Body, "base64");
     noteVersion(await client.send(new PutObjectCommand({ ...at(key), Body, ContentMD5 })));
   }
@@ -215,7 +211,7 @@ export function openBucket(bucket: Bucket, env: Env): ObjectStore {
         ? { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker }
         : undefined;
     });
-    // Delete markers go last. Removing one sooner would bring the version under it back.
+    // Delete markers are removed last, or the version beneath a marker would reappear.
     for (const { Key, VersionId } of [...versions.filter(({ IsLatest }) => !IsLatest), ...markers]) {
       if (folders.some((folder) => Key?.startsWith(`${prefix}${folder}/`)))
         await client.send(new DeleteObjectCommand({ Bucket, Key, VersionId }));
@@ -223,14 +219,15 @@ export function openBucket(bucket: Bucket, env: Env): ObjectStore {
     return versions.length > 0;
   }
 
-  const explaining = <T>(work: Promise<T>) => work.catch((error) => Promise.reject(explain(error, bucket)));
+  const translated = <T>(work: Promise<T>) =>
+    work.catch((error) => Promise.reject(translateError(error, bucket)));
   return {
-    get: (key, limit) => explaining(get(key, limit)),
-    put: (key, bytes) => explaining(put(key, bytes)),
-    remove: (key) => explaining(remove(key)),
-    list: (folder) => explaining(list(folder)),
+    get: (key, limit) => translated(get(key, limit)),
+    put: (key, bytes) => translated(put(key, bytes)),
+    remove: (key) => translated(remove(key)),
+    list: (folder) => translated(list(folder)),
     keepsVersions: () => keepsVersions,
-    removeOldVersions: (folders) => explaining(removeOldVersions(folders)),
+    removeOldVersions: (folders) => translated(removeOldVersions(folders)),
     close: () => client.destroy(),
   };
 }

@@ -1,4 +1,4 @@
-/** What a store remembers of one remote. Losing it costs a new prefix and a whole upload, and no data. */
+/** A store's saved state for one remote. If it is lost, no data is: the next push uploads everything anew. */
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { randomHex, sha256 } from "../../../model/ids.js";
@@ -17,30 +17,30 @@ export interface Address {
   endpoint?: string;
 }
 
-/** A manifest that this store wrote, with what holds for every object that it lists. */
+/** A manifest that this store wrote, with the properties shared by every object that it lists. */
 export interface Publication {
   manifest: ManifestPage;
   sha256: string;
   /** The public keys that the objects are encrypted to. Empty for plain text. */
   recipients: string[];
-  /** A secret key that opens only these objects, so that a machine with no other key can still rewrite them. */
+  /** A secret key for these objects only, so that a machine with no other key can still rewrite them. */
   identity?: string;
-  /** The objects hold none of the secrets in the store's first this many fingerprints. */
+  /** How many of the store's fingerprints of scrubbed secrets the objects are known to be clean of. */
   fingerprints?: number;
 }
 
-/** One of the remote's key files, which a passphrase has opened. */
+/** One of the remote's key files, decrypted with a passphrase. */
 export interface UnlockedKey {
   name: string;
-  /** The file in base64, to put back if the remote loses it. */
+  /** The encrypted file in base64, to upload again if the remote loses it. */
   wrapped: string;
-  /** The age secret keys in it. The first encrypts, and the others are from earlier passphrases. */
+  /** The file's age secret keys. The first is current, and the others are from earlier passphrases. */
   identities: string[];
-  /** A slow hash of the passphrase, by which a different one is noticed. */
+  /** A slow hash of the passphrase, used to detect a different passphrase. */
   check: string;
 }
 
-/** How a session's files stood when they were last pushed or merged. It shows a later loss. */
+/** A snapshot of a session's files at their last push or merge, used to detect later data loss. */
 export interface SessionMark {
   signature: string;
   /** The highest record number that the remote has. */
@@ -53,27 +53,27 @@ export interface SessionMark {
 
 export interface RemoteState extends Address {
   version: number;
-  /** The prefix that this store writes under. */
+  /** This store's prefix: the name of the folder on the remote that it writes to. */
   machine: string;
-  /** The inode of the state's folder. A copy of the store has another, and so takes a prefix of its own. */
+  /** The inode of the state's folder. It differs in a copy of the store, which then takes a new prefix. */
   inode: string;
   keys: UnlockedKey[];
   published?: Publication;
   /** Saved just before the manifest is replaced, so that after a crash either manifest is recognised. */
   proposed?: Publication & { adds: string[]; drops: string[] };
-  /** Objects to remove: names under this store's prefix, or `PREFIX/NAME` under one that it took over. */
+  /** Objects to remove: names under this store's prefix, or `PREFIX/NAME` under a prefix it took over. */
   garbage: string[];
   /** The folders of a bucket whose old versions have yet to be removed. */
   oldVersions: string[];
-  /** By session, ledger or `factKey`: its signature when the remote last had all of it, and the prefix that had it. */
+  /** By log id or `factKey`: the item's signature at its last full backup, and the prefix that has it. */
   saved: Record<string, [signature: string, machine: string]>;
-  /** By `versionKey`: the digest of a log that was merged, and the session here that took it, if any. */
+  /** By `versionKey`: the digest of a merged log, and the local session that it was merged into, if any. */
   merged: Record<string, [digest: string, into: string]>;
-  /** By session. */
+  /** By session id. */
   marks: Record<string, SessionMark>;
-  /** By ledger: the highest record number that was pushed or pulled. */
+  /** The highest record number that was pushed or pulled, by the id of a ledger (a log of checkpoints). */
   ledgerEnds: Record<string, number>;
-  /** By prefix: how far another machine had got when it was last pulled. */
+  /** By prefix: another machine's manifest revision and newest pack at the last pull. */
   seen: Record<string, { revision: number; lastPack?: string }>;
   /** The prefixes in which a verification found damage. The next push no longer relies on them. */
   damaged: string[];
@@ -108,7 +108,8 @@ function readState(folder: string): RemoteState | undefined {
   const stored = asObject(line && unseal(line.subarray(0, -1)));
   const state = stored as unknown as RemoteState;
   if (stored.version !== 1) return stored.version === VERSION ? state : undefined;
-  // Version 1 had no marks, so everything is merged again. It also counted a session with a lost blob as saved.
+  // Version 1 had no `marks`, so everything is merged again. It also counted a session with a lost blob as
+  // saved.
   const { machine, inode, published, proposed, garbage } = state;
   const saved = asArray(stored.unsent).length > 0 ? {} : state.saved;
   return { ...blankState(state), machine, inode, published, proposed, garbage, saved };
@@ -117,13 +118,13 @@ function readState(folder: string): RemoteState | undefined {
 export const allStates = (home: Home): RemoteState[] =>
   namesIn(home.paths.remotes).flatMap((name) => readState(join(home.paths.remotes, name)) ?? []);
 
-/** Makes the next push look again at everything that it believes a prefix to hold. */
+/** Forgets which items are backed up under a prefix, so that the next push checks them all again. */
 export function forgetSaved(state: RemoteState, machine: string): void {
   for (const [key, [, holder]] of Object.entries(state.saved))
     if (holder === machine) delete state.saved[key];
 }
 
-/** Leaves the old prefix as it is, to whoever else has it. */
+/** Switches to a new, empty prefix. The old prefix is untouched, since another store may be using it. */
 export function takeNewPrefix(state: RemoteState): void {
   forgetSaved(state, state.machine);
   state.machine = randomHex(8);
@@ -157,7 +158,7 @@ export function fileSignature(path: string): string {
   return stats ? `${stats.size}@${stats.mtimeMs}` : "";
 }
 
-/** Changes when there may be something to push. Take it before reading the session, never after. */
+/** Returns a string that changes when a session may need a push. Call this before reading the session. */
 export const sessionSignature = (
   home: Home,
   id: string,

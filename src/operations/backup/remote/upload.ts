@@ -1,6 +1,6 @@
 /**
- * Filling packs, and publishing them. The manifest is replaced after each pack, and names only what is there
- * already. So a reader never meets half a push, and one that was cut short goes on from its last pack.
+ * Fills packs (archives of log pieces and blobs) and uploads them. The manifest is replaced after each pack,
+ * and lists only uploaded objects. So readers never see half a push, and an interrupted push resumes.
  */
 import { closeSync, readFileSync, rmSync } from "node:fs";
 import { randomHex, sha256 } from "../../../model/ids.js";
@@ -19,9 +19,9 @@ import {
 import type { Remote } from "./remote.js";
 import type { Publication, RemoteState } from "./state.js";
 
-/** Before compression. A pack is held in memory to be sent, and is fetched whole. */
+/** A pack's size limit, before compression. A pack is sent from memory, and is downloaded whole. */
 const PACK_BYTES = 16 * 2 ** 20;
-/** A manifest that has grown past this becomes a page. */
+/** A manifest over this size is uploaded as an immutable page, and a new manifest links to the page. */
 const MANIFEST_BYTES = 4096;
 
 /** Records that the proposed manifest is the one on the remote. */
@@ -35,18 +35,18 @@ export function acceptProposal(state: RemoteState): void {
 }
 
 export interface UploadOptions extends Pick<Publication, "recipients" | "fingerprints"> {
-  /** Set for an upload that starts from nothing, and is published only once it is whole and has been verified. */
+  /** Set to replace all of this machine's objects. Nothing is published until the upload is verified. */
   replacing?: {
     /** The objects to remove afterwards, named as in `RemoteState.garbage`. */
     objects: string[];
-    /** The prefixes that it takes over. */
+    /** The other machines' folders that this upload takes over. */
     machines: string[];
     verify(manifest: ManifestPage): Promise<void>;
   };
 }
 
 export class Upload {
-  /** What has been sent. */
+  /** The number of bytes uploaded so far. */
   bytes = 0;
   readonly #remote: Remote;
   readonly #options: UploadOptions;
@@ -74,7 +74,7 @@ export class Upload {
     pack.blobs.push(hash);
   }
 
-  /** Adds bytes `from` up to `to` of a log, which `read` gives. Gives the packs that they went into. */
+  /** Adds bytes `from` up to `to` of a log, using `read`. Returns the names of the packs that hold them. */
   async addPieces(
     name: string,
     [from, to]: [number, number],
@@ -91,7 +91,7 @@ export class Upload {
     return packs;
   }
 
-  /** Call these once all that they refer to has been added. */
+  /** Lists ranges and facts in the manifest. Their pieces and blobs must have been added already. */
   list(ranges: LogRange[], facts: SharedFact[] = []): void {
     this.#manifest.ranges.push(...ranges);
     for (const fact of facts) this.#manifest.facts.push(fact);
@@ -103,7 +103,7 @@ export class Upload {
     if (this.#changed || this.#options.replacing) await this.#publish();
   }
 
-  /** Gives up the pack that is being filled, if there is one. */
+  /** Discards the unfinished pack, if any. */
   close(): void {
     if (!this.#open) return;
     const { fd, path } = this.#open;
@@ -143,7 +143,7 @@ export class Upload {
     this.#manifest = emptyPage(this.#remote.name, ref);
   }
 
-  /** An object counts as garbage from before it is sent until it is published, so a crash strands none. */
+  /** Uploads an object. It is listed as garbage until it is published, so that a crash leaves no orphan. */
   async #send(name: string, content: Buffer): Promise<ObjectRef> {
     const bytes = await this.#encrypt(content);
     this.#remote.state.garbage.push(name);
