@@ -1,11 +1,10 @@
-/** The package's public face. Whatever is exported here is documented in docs/library.md, and is kept. */
+/** The package's public API. Every export is documented in docs/library.md, and must stay compatible. */
 
 export type { Unknown } from "./agents/unknown.js";
 export type { AppendOptions } from "./api/drafts.js";
 export type { SessionOptions } from "./api/open-session.js";
 export type { CloseOptions, Session } from "./api/session.js";
-export type { Scope } from "./api/store.js";
-export { type Masker, openStore, type Store } from "./api/store.js";
+export { type Masker, openStore, type Scope, type Store } from "./api/store.js";
 export type { Workspace } from "./api/workspace.js";
 export type { Found, Hit, Matches } from "./catalog/text/find-text.js";
 export type { GivenSettings } from "./config/layers.js";

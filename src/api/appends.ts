@@ -1,4 +1,4 @@
-/** The path of an open session's appends, from drafts to records that are safe. */
+/** Writes an open session's drafts (records that have no `seq` yet) to its transcript, durably. */
 
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
@@ -22,19 +22,19 @@ interface SessionParts {
   settings: Settings;
   /** An ephemeral session's blobs, which are never committed. */
   memory: BlobBatch | undefined;
-  /** Where readable copies of long output go, if anywhere. */
+  /** The workspace that receives readable copies of long tool output, if the session has one. */
   project: { root: string; workdir: string } | undefined;
 }
 
 const publishAppend = publisher("turnlog:append");
 
-/** Only here can a message be added to the caller's: a reply in the same batch was made without it. */
+/** Group news may only follow a final user prompt: a reply in the same batch was made without the news. */
 function endsInPrompt(drafts: Draft[]): boolean {
   const last = drafts.at(-1);
   return last?.type === "message" && opensTurn(last);
 }
 
-/** Its caller makes one call at a time. */
+/** Appends to one session. The caller must wait for each call to end before it makes the next. */
 export class Appends {
   readonly #parts: SessionParts & { tools: ToolNames };
 
@@ -42,14 +42,14 @@ export class Appends {
     this.#parts = { ...parts, tools: new ToolNames(() => parts.transcript.backwards()) };
   }
 
-  /** Waits until a write that could not be made at once may begin. */
+  /** Yields to the event loop before a deferred write. If busy, marks the session as changed off-thread. */
   async prepare(): Promise<void> {
     const { transcript } = this.#parts;
     await pace();
     if (transcript instanceof TranscriptWriter && !mayBlock() && (await transcript.markAhead())) await pace();
   }
 
-  /** Gives the records of `drafts`. Unless the session is in a group, it has read them by the time that it returns. */
+  /** Returns the written records. Unless the session is in a group, reads `drafts` before its first await. */
   async append(drafts: Draft[], calledAt: number): Promise<SessionRecord[]> {
     const { context, transcript, windowWriter, settings, memory } = this.#parts;
     const { group } = transcript.fold.state;
@@ -81,7 +81,7 @@ export class Appends {
     return records;
   }
 
-  /** Runs `write` at once. What it appends is flushed here if nothing else is waiting, or else on another thread. */
+  /** Runs `write` at once. Flushes on this thread if blocking is allowed, or else on another thread. */
   durably<T>(write: () => T): T | Promise<T> {
     const { context, transcript, windowWriter } = this.#parts;
     if (!(transcript instanceof TranscriptWriter) || !context.home.flush || mayBlock()) return write();

@@ -1,16 +1,16 @@
-/** Where a query runs: here if the process has nothing else to do, since a thread takes a while to start, or else on one. */
+/** Runs a query on a worker thread, or on this thread if the process is idle: a worker is slow to start. */
 import type { StoreContext } from "../catalog/store-context.js";
 import { workerEntry } from "../storage/packages.js";
 import { type AnswerOf, type ArgumentsOf, type QueryName, runQuery } from "./queries.js";
 import type { QueryThread } from "./query-thread.js";
 
-/** A list is quick, and must not wait behind a search that is waiting for the index. So each has a thread. */
+/** Lists have their own "quick" thread, so they never wait behind a search that waits for the index. */
 type Threads = Partial<Record<"quick" | "slow", Promise<QueryThread>>>;
 
-/** By the store's `home`, which its scopes share. */
+/** Each store's threads, keyed by its `home` object, which the store's scopes share. */
 const threads = new WeakMap<object, Threads>();
 
-/** An open session, a timer, a socket or a child process. */
+/** Whether the process has an open session, a timer, a socket or a child process. */
 const hasOtherWork = (context: StoreContext): boolean =>
   context.sessions.size > 0 ||
   process.getActiveResourcesInfo().some((kind) => /^(?:Timeout|TCP|UDP|Process)/.test(kind));
@@ -19,7 +19,7 @@ function threadFor(context: StoreContext, name: QueryName): Promise<QueryThread>
   const lane = name === "list" ? "quick" : "slow";
   const own = threads.get(context.home) ?? {};
   if (own[lane]) return own[lane];
-  // The command's bundle has no such entry, and nor has an application's.
+  // The worker's entry file is missing from the command's bundle, and from an application's bundle.
   const entry = workerEntry(import.meta.url, "query-worker");
   if (entry === undefined || !hasOtherWork(context)) return undefined;
   own[lane] = import("./query-thread.js").then(({ QueryThread }) => new QueryThread(entry, context));

@@ -14,7 +14,7 @@ export class CallQueue {
     return this.#last;
   }
 
-  /** If nothing is under way, `work` starts before this returns. */
+  /** Queues `work`. If the queue is idle, `work` starts before this method returns. */
   async run<T>(work: () => T | Promise<T>): Promise<T> {
     const before = this.#last;
     let next = () => {};

@@ -1,16 +1,15 @@
-/** From what a caller appends to the drafts of records. */
+/** Validates the messages and data that a caller appends, and converts them to drafts: unwritten records. */
 
 import { type Dialect, readMessages } from "../context/dialects/dialects.js";
 import { TurnlogError } from "../model/errors.js";
 import { DIALECTS, isMedia, type Part } from "../model/message.js";
 import { asJson, checkedMetadata, type MessageMetadata } from "../model/metadata.js";
-import type { Option } from "../model/options.js";
-import { checkedOnUse, checkOptions, choice, type OptionsOf } from "../model/options.js";
+import { checkedOnUse, checkOptions, choice, type Option, type OptionsOf } from "../model/options.js";
 import type { Draft, MessageDraft } from "../model/records.js";
 
 export const APPEND_OPTIONS = {
   from: choice(DIALECTS).flag("--from F", "the shape of the messages; turnlog unless given"),
-  /** Your own id for it. If it becomes several messages, they share the id and the metadata. */
+  /** Your own id for the message. If the input becomes several messages, they share the id and metadata. */
   id: checkedOnUse<string>(),
   metadata: checkedOnUse() as Option<MessageMetadata>,
 };
@@ -20,13 +19,13 @@ export type AppendOptions<From extends Dialect = Dialect> = OptionsOf<typeof APP
 
 const MAX_LABEL_CHARS = 256;
 
-// What `append` takes for each `from`. The providers' own types change too often to repeat here, so only what
-// cannot be right is refused: no object, another provider's fields, or a role that this one does not have.
-// `unknown`, and an object whose fields are not known, pass, and are checked when the program runs.
+// The types below check the argument of `append` against its `from` option. Providers' types change too often
+// to repeat here, so only clear mistakes are rejected: a non-object, another provider's fields, or an unknown
+// role. `unknown`, and an object with unknown fields, compile and are checked at run time.
 
 type Role = "system" | "user" | "assistant";
 
-/** A message or a response has one of the `fields`. */
+/** For each provider: the `fields` of which a message or response has at least one, and the valid roles. */
 interface Shapes {
   turnlog: { fields: "content"; role: Role | "tool" };
   anthropic: { fields: "content"; role: Role };
@@ -61,7 +60,7 @@ type Fits<Given, From extends Dialect> = Given extends readonly (infer Each)[]
     : FitsOne<Each, From>
   : FitsOne<Given, From>;
 
-/** `Given` itself if it may be in that shape. If not, a type whose name the compiler shows. */
+/** `Given` if it could be in the shape `From`. Otherwise a type that explains the compiler's error. */
 export type Appendable<Given, From extends Dialect> = Given &
   (true extends Fits<Given, From> ? unknown : { expected: `a message or a response in the shape "${From}"` });
 
@@ -93,7 +92,7 @@ const namesBlob = (part: Part): boolean =>
     ? part.artifact !== undefined || part.content.some(namesBlob)
     : isMedia(part) && part.blob !== undefined;
 
-/** Blobs are shared by the whole store, so a message that named one by its hash could read another scope's. */
+/** Rejects messages that refer to a blob by hash: blobs are store-wide, so it could be another tenant's. */
 export function refuseBlobs(drafts: Draft[]): void {
   if (drafts.some((draft) => draft.type === "message" && draft.content.some(namesBlob)))
     throw new TurnlogError(

@@ -1,12 +1,12 @@
-/** The library's `maskTitles` option: masks the titles and prompts in a result, and leaves the rest fit for use. */
+/** Implements the `maskTitles` option: masks secrets in a result's titles and prompts, and nowhere else. */
 import { TurnlogError } from "../model/errors.js";
 import { mayHoldSecret } from "../secrets/hints.js";
 import type { Environment } from "../workspaces/environment.js";
 
-/** Each of these holds the start of something that a person typed. */
-const QUOTING = new Set(["title", "agentTitle", "prompt"]);
-/** What a provider or an application is given is never masked. */
-const VERBATIM = new Set(["request", "metadata"]);
+/** Fields that contain the start of text that the user typed. */
+const TITLE_FIELDS = new Set(["title", "agentTitle", "prompt"]);
+/** Fields that are passed on to a provider or an application, and so are never masked. */
+const UNMASKED_FIELDS = new Set(["request", "metadata"]);
 
 type Quote = [holder: Record<string, unknown>, key: string, text: string];
 
@@ -16,17 +16,17 @@ function quotesIn(value: unknown, found: Quote[]): Quote[] {
     const holder = value as Quote[0];
     for (const key in holder) {
       const item = holder[key];
-      if (typeof item === "string" && QUOTING.has(key)) found.push([holder, key, item]);
-      else if (typeof item === "object" && !VERBATIM.has(key)) quotesIn(item, found);
+      if (typeof item === "string" && TITLE_FIELDS.has(key)) found.push([holder, key, item]);
+      else if (typeof item === "object" && !UNMASKED_FIELDS.has(key)) quotesIn(item, found);
     }
   }
   return found;
 }
 
-/** The scanners take longer to load than a list does, so they are loaded only for text that may need them. */
+/** Masks `quotes` in place. The secret scanners are slow to load, so they load only if they may be needed. */
 async function mask(environment: Environment, quotes: Quote[]): Promise<void> {
   if (quotes.length === 0) return;
-  // As in `maskTitle`, what was cut short is judged as if it went on.
+  // Pad text that was truncated, as `maskTitle` does, so that the start of a secret is still detected.
   const all = quotes.map(([, , text]) => text.replace(/…$/, "0".repeat(40))).join("\n");
   if (!mayHoldSecret(all) && (await environment.redactPatterns()).length === 0) return;
   const { maskTitle } = await import("../secrets/mask.js");
@@ -34,7 +34,7 @@ async function mask(environment: Environment, quotes: Quote[]): Promise<void> {
   for (const [holder, key, text] of quotes) holder[key] = maskTitle(text, find);
 }
 
-/** An error may list sessions by their titles. */
+/** Masks titles in the result of `work` or in its error, since an error may list sessions by title. */
 export async function withMaskedTitles<T>(environment: Environment, work: Promise<T>): Promise<T> {
   try {
     const result = await work;

@@ -1,4 +1,4 @@
-/** Resuming or creating a session, as its writer. */
+/** Resumes or creates a session, and opens it for writing. */
 import { findSession, upToDate } from "../catalog/find-session.js";
 import { isNameFree, warnIfShadowing } from "../catalog/names.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
@@ -34,16 +34,16 @@ export const SESSION_OPTIONS = {
    */
   workdir: text(),
   ephemeral: boolean().flag("-e, --ephemeral", "load nothing and save nothing"),
-  /** Load the session, and keep every change to it in memory. It has no `workspace`. */
+  /** Load the session, but keep every change in memory. The session then has no `workspace`. */
   dryRun: DRY_RUN,
-  /** They come before the store's, for as long as the session stays open. */
+  /** Settings that override the store's for as long as the session stays open. */
   settings: object<GivenSettings>(),
-  /** How long to wait if it is open elsewhere, in this process or another. About a second unless given. */
+  /** How long to wait if the session is open elsewhere, in this process or another. Default: about 1 s. */
   waitMs: count(),
 };
 export type SessionOptions = OptionsOf<typeof SESSION_OPTIONS>;
 
-/** Creates a session, as its running writer. Gives nothing unless `isNameFree` holds under the names lock. */
+/** Creates a session and returns its writer. Returns undefined if `isNameFree` fails under the names lock. */
 async function createSession(
   home: Home,
   header: Header & Draft,
@@ -68,8 +68,9 @@ async function createSession(
 }
 
 /**
- * A workspace holds long output, handoffs and checkpoints, so tenants must not share one by accident. A session in a
- * scope has no folder unless it is given one, and that folder becomes a workspace, even inside a larger project.
+ * Returns the session's working folder. A workspace stores long output, handoffs and checkpoints, so tenants
+ * must not share one by accident. A session in a scope (one tenant's part of the store) has no folder unless
+ * it is given one, and that folder becomes its own workspace, even inside a larger project.
  */
 function folderFor(
   context: StoreContext,
@@ -82,7 +83,7 @@ function folderFor(
   if (scoped && !dryRun && context.rootOf(folder) !== folder && !makeOwnFolder(context.home, folder))
     throw new TurnlogError(
       "bad_input",
-      `${folder} cannot be a workspace: its .turnlog is not a folder. Remove that.`,
+      `${folder} cannot be a workspace: its .turnlog is not a folder. Remove or rename that file.`,
     );
   return folder;
 }
@@ -106,16 +107,13 @@ async function resume(
   if (options.dryRun) {
     const { home } = context;
     await checkWritable(home, found.id);
-    const copy = EphemeralTranscript.copying(
-      found.id,
-      home.now,
-      readRecords(home, requireTranscript(home, found.id)),
-    );
+    const records = readRecords(home, requireTranscript(home, found.id));
+    const copy = EphemeralTranscript.copying(found.id, home.now, records);
     const { state } = copy.fold;
     writeFacts({ state, append: (drafts) => copy.append(drafts) }, factsFrom(options, state));
     return new Session(context, copy, settings, workdir, { dryRun: true });
   }
-  // Deleting a session looks for its readable copies and handoffs in the workspaces that the store knows.
+  // Register the workspace, so that deleting the session finds the output copies and handoffs left there.
   if (workdir && (workdir !== own || found.sourceId) && isPresent(workdir))
     await registerWorkspace(context.home, context.rootOf(workdir));
   const writer = await TranscriptWriter.open(context.home, found.id, {
@@ -143,7 +141,7 @@ export async function openSession(
   const name = reference === undefined ? undefined : checkName(reference);
   const parent =
     options.parent === undefined || ephemeral ? undefined : await findSession(store, options.parent);
-  // A family is archived, deleted and added up as one, so it lies within one scope.
+  // A child takes its parent's scope, since the two are archived, deleted and totalled together.
   const context = store.within(parent?.scope);
   const { home, catalog, scope } = context;
   for (;;) {
@@ -171,12 +169,8 @@ export async function openSession(
     }
     if (name !== undefined) warnIfShadowing(home, catalog, name);
     if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));
-    const writer = await createSession(
-      home,
-      header,
-      settings.format,
-      () => name === undefined || isNameFree(context, name),
-    );
+    const canUseName = () => name === undefined || isNameFree(context, name);
+    const writer = await createSession(home, header, settings.format, canUseName);
     if (writer) return new Session(context, writer, settings, workdir);
   }
 }

@@ -1,4 +1,4 @@
-/** The calls that may spend long in the index, and so can run on another thread, and the messages that go between the two. */
+/** The slow index queries that can run on a worker thread, and the messages exchanged with that thread. */
 
 import type { StoreContext } from "../catalog/store-context.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";
@@ -13,7 +13,7 @@ const QUERIES = {
     (await import("../operations/search.js")).search(context, query, options),
   usage: async (context: StoreContext, options: UsageOptions) =>
     (await import("../operations/usage.js")).usage(context, options),
-  // It rewrites the index, to leave none of the session's words there.
+  // Deleting is slow because it rewrites the index, so that none of the session's words remain there.
   delete: async (context: StoreContext, session: string, options: DeleteOptions) =>
     (await import("../operations/delete.js")).deleteSession(context, session, options),
 };
@@ -35,7 +35,7 @@ export interface QueryRequest {
   args: unknown[];
 }
 
-/** A `TurnlogError` goes as its fields, since a copy between threads keeps only an error's message and stack. */
+/** A worker's message. `refusal` is a `TurnlogError`'s fields: cloning keeps only a message and a stack. */
 export type Reply =
   | { started: true }
   | { warning: Warning }

@@ -1,4 +1,4 @@
-/** A thread that answers a store's queries, so that neither their work nor a wait for the index's lock holds the event loop. */
+/** Runs a store's queries on a worker thread, so that neither work nor lock waits block the event loop. */
 import { Worker } from "node:worker_threads";
 import type { StoreContext } from "../catalog/store-context.js";
 import { messageOf, TurnlogError } from "../model/errors.js";
@@ -34,7 +34,7 @@ export class QueryThread {
       else this.#settle(reply);
     });
     this.#worker.on("error", (error) => {
-      const message = `The thread for queries has failed (${messageOf(error)}). They now run on the main thread.`;
+      const message = `The query thread failed (${messageOf(error)}). Queries now run on the main thread.`;
       context.home.warn({ code: "index", message });
     });
     this.#exited = new Promise((resolve) => {
@@ -46,7 +46,7 @@ export class QueryThread {
     });
   }
 
-  /** Gives nothing if the thread has ended. An idle thread does not keep the process alive. */
+  /** Returns undefined if the caller must run the query itself. An idle worker lets the process exit. */
   async ask(question: Omit<QueryRequest, "id">): Promise<{ value: unknown } | undefined> {
     if (this.#ended) return undefined;
     const id = ++this.#asked;
@@ -69,7 +69,7 @@ export class QueryThread {
     }
   }
 
-  /** Waits for the answers that are under way. */
+  /** Waits for the pending queries, then stops the worker. */
   async close(): Promise<void> {
     await Promise.allSettled(this.#answers);
     this.#ended = true;
@@ -78,7 +78,7 @@ export class QueryThread {
     await this.#exited;
   }
 
-  /** A read is run again on the main thread. A delete that may have begun is not: its name may be a new session's by now. */
+  /** When the worker dies, a query is rerun, but a begun delete fails: its name may have been reused. */
   #abandon(waiting: Waiting): void {
     const message =
       "The thread that was deleting the session has failed. If the session is still listed, delete it again. Then collect the store and reindex it.";
@@ -91,9 +91,9 @@ export class QueryThread {
     const waiting = this.#waiting.get(reply.id);
     if ("value" in reply) waiting?.resolve(reply);
     else if ("error" in reply) waiting?.reject(reply.error);
-    else
-      waiting?.reject(
-        new TurnlogError(reply.refusal.code, reply.refusal.message, { hint: reply.refusal.hint }),
-      );
+    else {
+      const { code, message, hint } = reply.refusal;
+      waiting?.reject(new TurnlogError(code, message, { hint }));
+    }
   }
 }

@@ -1,4 +1,4 @@
-/** The other thread of a `QueryThread`. To the index it is what another process would be. It ends when it is sent `null`. */
+/** The worker of a `QueryThread`. It opens the index as a separate process would, and exits on `null`. */
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { resumeCommand } from "../agents/resume-command.js";
 import { StoreContext } from "../catalog/store-context.js";
@@ -12,13 +12,13 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
   const store = new StoreContext(
     {
       ...options,
-      // The main thread has read the same settings, and has warned of them.
+      // The main thread has read the same settings, and has already reported any `config` warnings.
       onWarning: (warning) => warning.code === "config" || send({ warning }),
       onProgress: (progress) => send({ progress }),
     },
     resumeCommand,
   );
-  // A `home` that is given would also be taken for the folder of the user's settings.
+  // Use the main thread's paths: an explicit `home` option would also move the user's settings folder.
   Object.assign(store.places, places);
   send({ started: true });
   port.on("message", async (question: QueryRequest | null) => {

@@ -65,21 +65,15 @@ const CLOSE_OPTIONS = {
 };
 export type CloseOptions = OptionsOf<typeof CLOSE_OPTIONS>;
 
-const noFolder = () =>
-  new TurnlogError(
-    "bad_usage",
-    'A session in a scope has no files unless it is opened with a "workdir" of its own.',
-  );
-
-/** A session that this process is the one writer of, until it closes it. Calls take effect in the order made. */
+/** An open session, which only this process can write until it is closed. Calls take effect in order. */
 export class Session {
   readonly id: string;
-  /** The project's files. Checkpoints made through it are this session's, and its undo takes back no others. */
+  /** The project's files. Its checkpoints belong to this session, and its undo reverts only those. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
-  /** A session in a scope may have none. */
+  /** Undefined for a session in a scope (one tenant's part of the store) that was given no folder. */
   readonly #workdir: string | undefined;
   readonly #appends: Appends;
   /** An ephemeral session's blobs, which are never committed. */
@@ -92,10 +86,13 @@ export class Session {
   readonly #dryRun: boolean;
   #closing: Promise<void> | undefined;
   #appended = false;
-  /** Until the host shows that its model can read artifacts, or has been warned that it cannot. */
+  /** True until the host requests the `read_artifact` tool, or has been warned that its model lacks it. */
   #mayLackTool = true;
 
-  /** @internal With `lent`, it is open for one call of the store's, and no other call may use it. With `dryRun`, `transcript` is a copy in memory. */
+  /**
+   * @internal `lent` means that the session is open for a single `Store` call, and no other call may use it.
+   * With `dryRun`, `transcript` is a copy in memory.
+   */
   constructor(
     store: StoreContext,
     transcript: TranscriptWriter | EphemeralTranscript,
@@ -122,22 +119,22 @@ export class Session {
     );
     this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, folder, async () => {
-      if (workdir === undefined) throw noFolder();
+      if (workdir === undefined) {
+        const message = 'A session in a scope has no files unless it is opened with a "workdir" of its own.';
+        throw new TurnlogError("bad_usage", message);
+      }
       if (dryRun)
         throw new TurnlogError("bad_usage", 'A session that was opened with "dryRun" has no workspace.');
       await this.#queue.drained;
       return this.#asOwner();
     });
-    const project = workdir === undefined ? undefined : { root: this.workspace.root, workdir };
-    const windowWriter = this.#windowWriter;
-    const memory = this.#memory;
     this.#appends = new Appends({
       context,
       transcript,
-      windowWriter,
+      windowWriter: this.#windowWriter,
       settings: dryRun ? { ...settings, usagePersist: false } : settings,
-      memory,
-      project,
+      memory: this.#memory,
+      project: workdir === undefined ? undefined : { root: this.workspace.root, workdir },
     });
     if (!dryRun) context.sessions.set(this.id, this);
   }
@@ -146,15 +143,12 @@ export class Session {
     return this.#transcript.fold.state.name ?? null;
   }
 
-  /** @internal This session or, for a dry run, a copy of it in memory, which need not be closed. */
+  /** @internal Returns this session or, for a dry run, an in-memory copy that need not be closed. */
   async orCopy({ dryRun }: DryRunOption): Promise<Session> {
     if (!dryRun) return this;
     return this.#queued(() => {
-      const copy = EphemeralTranscript.copying(
-        this.id,
-        this.#context.home.now,
-        this.#windowWriter.source.forwards(),
-      );
+      const records = this.#windowWriter.source.forwards();
+      const copy = EphemeralTranscript.copying(this.id, this.#context.home.now, records);
       return new Session(this.#context, copy, this.#settings, this.#workdir, { dryRun });
     });
   }
@@ -164,7 +158,7 @@ export class Session {
     return !this.#closing && !this.#lent;
   }
 
-  /** Appends a message, a whole response or a list of them. When it resolves they are safe; `seq` is the last one's. */
+  /** Appends a message, a whole response or a list of them. Resolves with the last `seq` once durable. */
   append<Given, From extends Dialect = "turnlog">(
     message: Appendable<Given, From>,
     options: AppendOptions<From> = {},
@@ -172,22 +166,22 @@ export class Session {
     return this.appendDrafts(() => messageDrafts(message, options));
   }
 
-  /** Keeps data of your own in the transcript. It is forked and exported with the rest, and never sent to a model. */
+  /** Stores your own data in the transcript. Forks and exports include it, but it never reaches a model. */
   appendCustom(kind: string, data: unknown): Promise<{ seq: number }> {
     return this.appendDrafts(() => [customDraft(kind, data)]);
   }
 
-  /** The conversation as it stands, oldest first: rewinds and amendments applied, and long output whole. */
+  /** Returns the conversation, oldest first, with rewinds and amendments applied and long output in full. */
   messages(options: MessageListOptions = {}): Promise<StoredMessage[]> {
     return this.#queued(() => listMessages(this.#windowWriter.source, options));
   }
 
-  /** The custom records that no rewind has passed over, oldest first. */
+  /** Returns the records from `appendCustom`, oldest first, except those that a rewind removed. */
   custom(kind?: string): Promise<CustomRecord[]> {
     return this.#queued(() => listCustom(this.#windowWriter.source, kind));
   }
 
-  /** Puts `message` in place of a message and all after it, in one write. It keeps the id and metadata unless given others. */
+  /** Replaces message `id` and all later ones in one write. Keeps its id and metadata unless given others. */
   edit<Given, From extends Dialect = "turnlog">(
     id: MessageId,
     message: Appendable<Given, From>,
@@ -199,7 +193,7 @@ export class Session {
     );
   }
 
-  /** Takes out the reply in a message's turn, by default the last, and all after it, so that the model answers again. */
+  /** Removes the reply in message `id`'s turn (default: the last) and all after it, for a new answer. */
   async regenerate(id?: MessageId): Promise<void> {
     await this.#queued(async () => {
       const rewinds = planRegenerate(this.#windowWriter.source, id);
@@ -207,7 +201,7 @@ export class Session {
     });
   }
 
-  /** Changes its title, profile or metadata. Only a change writes anything. */
+  /** Changes the session's title, profile or metadata. Writes nothing if the values are the same. */
   async update(changes: SessionChanges): Promise<void> {
     checkOptions("update", SESSION_CHANGES, changes);
     return this.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state)));
@@ -220,14 +214,14 @@ export class Session {
     );
   }
 
-  /** @internal `place` runs once the earlier calls have ended, and gives the drafts to write in view of the history by then. */
+  /** @internal `place` runs after earlier calls end, and adapts the drafts to the history at that point. */
   async appendDrafts(
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],
   ): Promise<{ seq: number }> {
     const calledAt = elapsedMs();
     const atOnce = this.#queue.isIdle && !this.#transcript.fold.state.group && isQuiet();
-    // What is not written at once is copied, so that the caller may go on to change it without waiting.
+    // A deferred write copies its drafts, so that the caller may mutate the message without waiting.
     const given = atOnce ? read() : copied(read());
     if (this.#context.scope !== undefined) refuseBlobs(given);
     if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
@@ -245,7 +239,7 @@ export class Session {
     return appended;
   }
 
-  /** The history as a provider's request, and an account of how it was made. It writes nothing. */
+  /** Builds a provider's request from the history, and explains how it was built. Writes nothing. */
   project<T extends Target>(options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
     return this.projectFor(async () => (await import("../context/request.js")).rendererFor(options), options);
   }
@@ -262,7 +256,7 @@ export class Session {
     });
   }
 
-  /** Records the system prompt and the tools, which each request then holds. Only a change writes anything. */
+  /** Records the system prompt and tools for every later request. Writes nothing if they are unchanged. */
   async configure(options: SetupOptions): Promise<void> {
     checkOptions("configure", SETUP_OPTIONS, options);
     return this.#queued(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
@@ -277,12 +271,12 @@ export class Session {
     return this.#queued(() => this.#windowWriter.unpin(id));
   }
 
-  /** Takes the last user turns out of the history. They stay in the transcript, and no file is touched. */
+  /** Removes the last user turns from the history. They stay in the transcript, and no file is touched. */
   drop(turns = 1): Promise<Dropped> {
     return this.#queued(() => this.#windowWriter.drop(turns));
   }
 
-  /** Takes back the files and the messages of the last turns. If the files are refused, the messages stay too. */
+  /** Reverts the last turns' file changes and messages. If the files are not reverted, the messages stay. */
   rewind(options: RewindOptions = {}): Promise<Rewound> {
     return this.#queued(async () => {
       const scope = {
@@ -297,26 +291,29 @@ export class Session {
     });
   }
 
-  /** Brings the last drop's turns back. If there are messages since, `force` sets those aside. */
+  /** Restores the turns of the last `drop`. If there are newer messages, `force` sets them aside. */
   async undrop(options: UndropOptions = {}): Promise<Dropped> {
     checkOptions("undrop", UNDROP_OPTIONS, options);
     if (options.dryRun) return this.orCopy(options).then((copy) => copy.undrop({ force: options.force }));
     return this.#queued(() => this.#windowWriter.undrop(options.force));
   }
 
-  /** Puts a handoff in place of the history. The session can be used while a summariser is at work. A dry run calls none. */
+  /**
+   * Replaces the history with a handoff: a summary from which the model can continue. The session stays
+   * usable while a summariser runs. A dry run calls no summariser.
+   */
   async compact(options: CompactOptions = {}): Promise<Compaction> {
     checkOptions("compact", COMPACT_OPTIONS, options);
     if (options.dryRun) return this.orCopy(options).then((copy) => copy.compact());
     return this.#compactor.compact(options);
   }
 
-  /** Takes back the newest compaction that stands, and gives its `seq`. */
+  /** Reverts the newest compaction that is still in effect, and returns that compaction's `seq`. */
   uncompact(): Promise<{ seq: number }> {
     return this.#queued(() => this.#windowWriter.uncompact());
   }
 
-  /** From now on, an append that takes the estimate over `budget` tokens compacts before it resolves. */
+  /** From now on, an append that takes the history over an estimated `budget` tokens also compacts it. */
   autoCompact(options: AutoCompactOptions): void {
     checkOptions("autoCompact", AUTO_COMPACT_OPTIONS, options);
     this.#automatic = options;
@@ -340,21 +337,18 @@ export class Session {
     };
   }
 
-  /** A page of an artifact, or of whatever an id in a stub, a digest or a handoff stands for. */
+  /** Reads a page of an artifact (long tool output), or of other text that a request cites by id. */
   readArtifact(id: string, options?: Omit<PageOptions, "mask">): Promise<ArtifactPage> {
     return this.#queued(async () => {
       const { fetchText } = await import("../context/recall.js");
       const held = this.#memory?.startingWith(id)?.toString();
       const { home, scope } = this.#context;
-      return readPage(
-        id,
-        held ?? fetchText(home, this.#windowWriter.source, id, scope !== undefined),
-        options,
-      );
+      const text = held ?? fetchText(home, this.#windowWriter.source, id, scope !== undefined);
+      return readPage(id, text, options);
     });
   }
 
-  /** The tools with which a model recalls this session, as settings and `options` grant them now. */
+  /** Returns the tools with which a model recalls this session, as permitted by settings and `options`. */
   tools(options: ToolOptions = {}): Toolset {
     checkOptions("tools", TOOL_OPTIONS, options);
     const tools = sessionTools(this, this.#context.home, this.#settings, options);
@@ -362,7 +356,7 @@ export class Session {
     return tools;
   }
 
-  /** Waits for the appends under way, records how the session ended, and lets others write it. */
+  /** Waits for pending appends, records how the session ended, and releases the session to other writers. */
   async close(options: CloseOptions = {}): Promise<void> {
     checkOptions("close", CLOSE_OPTIONS, options);
     const { status, exitCode } = options;
@@ -370,7 +364,7 @@ export class Session {
     this.#closing ??= this.#queued(async () => {
       try {
         if (!isQuiet()) await pace();
-        // A writer that only looked leaves the transcript as it was.
+        // With no append and no explicit status, the transcript is left unchanged.
         if (this.#appended || status)
           await this.#appends.durably(() =>
             this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]),
@@ -383,7 +377,7 @@ export class Session {
     return this.#closing;
   }
 
-  /** Closes it at the end of an `await using` block. */
+  /** Closes the session at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }

@@ -90,9 +90,10 @@ import type { SessionOptions } from "./open-session.js";
 import type { Session } from "./session.js";
 import { Workspace } from "./workspace.js";
 
-// One tenant's part of a store.
-
-/** Each of these reaches sessions only through the catalog, which keeps it within the scope. No other is offered. */
+/**
+ * The methods of a scope, which is one tenant's part of a store. A method may be listed only if it finds
+ * sessions solely through the catalog, because the catalog enforces the scope.
+ */
 const SCOPE_METHODS = [
   "session",
   "list",
@@ -126,7 +127,7 @@ const SCOPE_METHODS = [
 
 const MAX_SCOPE_CHARS = 256;
 
-/** A scope's name is compared exactly. A missing user id must fail here, and not become a scope that users share. */
+/** Validates a scope's name. A missing user id must fail here, and not become a scope that users share. */
 function checkScope(name: unknown): string {
   if (typeof name === "string" && name.length <= MAX_SCOPE_CHARS && /^[^\p{Cc}\p{Cs}]+$/u.test(name))
     return name;
@@ -144,8 +145,8 @@ const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
 /**
  * A folder of sessions and checkpoints, which any number of processes may share.
  *
- * Where a method takes a `session`, that is its id, its name, its id in the agent that it came from, or a
- * unique start of one of them. Each verb's code is loaded when it is first used.
+ * A `session` argument is a session's id, its name, its id in the agent that it came from, or a unique
+ * prefix of any of these. Each method's code is loaded on first use.
  */
 export class Store {
   /** The store's folder. */
@@ -159,7 +160,7 @@ export class Store {
     this.context = context;
   }
 
-  /** Resumes the session with exactly this name or id, or creates it, as its one writer. */
+  /** Resumes or creates the session with exactly this name or id, and becomes its only writer. */
   session(name?: string, options: SessionOptions = {}): Promise<Session> {
     const opening = this.#run(async () =>
       (await import("./open-session.js")).openSession(this.context, name, options),
@@ -168,12 +169,12 @@ export class Store {
     return opening.finally(() => this.context.opening.delete(opening));
   }
 
-  /** One tenant's part of the store. It costs nothing to make, and need not be closed. */
+  /** Returns one tenant's part of the store. A scope is free to create, and need not be closed. */
   scope(name: string): Scope {
     return scopeOf(name, new Store(this.context.within(checkScope(name))));
   }
 
-  /** The workspace that a folder is in, outside any session. */
+  /** Returns the workspace that contains `folder`, not tied to any session. */
   workspace(folder?: string): Workspace {
     return new Workspace(this.context, this.context.path(folder));
   }
@@ -182,13 +183,13 @@ export class Store {
     return this.#run(() => ask(this.context, "list", options));
   }
 
-  /** The workspace's newest root session. */
+  /** Returns the workspace's newest session that has no parent. */
   async latest(options: OptionsOf<typeof LATEST_OPTIONS> = {}): Promise<Summary | undefined> {
     checkOptions("latest", LATEST_OPTIONS, options);
     return (await this.list({ project: options.workdir, limit: 1 })).sessions[0];
   }
 
-  /** With `details`, it also estimates the cost, and names the files that the session and its descendants changed. */
+  /** Returns a session's summary. `details` adds its cost, and the files it or its descendants changed. */
   inspect(session: string, options: OptionsOf<typeof INSPECT_OPTIONS> = {}): Promise<Inspection> {
     return this.#run(async () => {
       checkOptions("inspect", INSPECT_OPTIONS, options);
@@ -211,12 +212,12 @@ export class Store {
     return events(this.context, session, options);
   }
 
-  /** The conversation as a person reads it: each message once, in its last version, and prompts with their turn. */
+  /** Yields the conversation for reading: each message once, in its last version, with turn numbers. */
   log(session: string, options: LogOptions = {}): AsyncGenerator<LogRecord> {
     return log(this.context, session, options);
   }
 
-  /** The last few messages, then each record as it is appended, until the loop is left or `signal` aborts. */
+  /** Yields the last few messages, then each new record, until the loop is left or `signal` aborts. */
   follow(session: string, options: FollowingOptions = {}): AsyncGenerator<SessionRecord> {
     return follow(this.context, session, options);
   }
@@ -225,25 +226,22 @@ export class Store {
     return this.#run(() => ask(this.context, "usage", options));
   }
 
-  /** All that a session, or every agent in this workspace, changed in files: one patch, without others' edits. */
+  /** Returns one patch of the file changes by a session, or by all agents here, without others' edits. */
   changes(options: ChangesOptions = {}): Promise<Changes> {
-    return this.#run(async () =>
-      (await import("../operations/review/changes.js")).changes(
-        this.context,
-        workspaceScope(this.context, this.context.path(options.project)),
-        options,
-      ),
-    );
+    return this.#run(async () => {
+      const { changes } = await import("../operations/review/changes.js");
+      return changes(this.context, workspaceScope(this.context, this.context.path(options.project)), options);
+    });
   }
 
-  /** A `Session`'s `messages`. The session may be running: it is only read. */
+  /** Like `Session.messages`. It only reads, so the session may be running. */
   messages(session: string, options: MessageListOptions = {}): Promise<StoredMessage[]> {
     return this.#run(async () =>
       (await import("../context/conversation.js")).listMessages(await this.sourceOf(session), options),
     );
   }
 
-  /** @internal A session's records and blobs, for reading. */
+  /** @internal Returns read access to a session's records and blobs. */
   sourceOf(session: string): Promise<RecordSource> {
     return this.#run(async () => {
       const { id } = await findSession(this.context, session);
@@ -264,7 +262,7 @@ export class Store {
     );
   }
 
-  /** A new session that begins as a copy of this one, up to record `at`. */
+  /** Creates a session that begins as a copy of `session`, up to record `at`. */
   fork(session: string, name: string, options: ForkOptions = {}): Promise<Summary> {
     return this.#run(async () =>
       (await import("../operations/fork.js")).fork(this.context, session, name, options),
@@ -290,12 +288,12 @@ export class Store {
     );
   }
 
-  /** Deletes a session, by its whole name or its id, and its descendants. Gives what went, or would go. */
+  /** Deletes a session, given its full name or id, with its descendants. Returns the sessions affected. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
     return this.#run(() => ask(this.context, "delete", session, options));
   }
 
-  /** Archives or deletes old sessions. With no `action`, it only says what would go. */
+  /** Archives or deletes old sessions. With no `action`, it only reports which sessions qualify. */
   prune(options: PruneOptions): Promise<Pruned> {
     return this.#run(async () => (await import("../operations/prune.js")).prune(this.context, options));
   }
@@ -305,7 +303,7 @@ export class Store {
     return this.#run(async () => (await import("../operations/gc.js")).gc(this.context, options));
   }
 
-  /** Compresses sessions with their blobs. They are read as before, and an append unpacks one. */
+  /** Compresses sessions with their blobs. A packed session stays readable, and an append unpacks it. */
   pack(options: PackOptions = {}): Promise<Packed> {
     return this.#run(async () => (await import("../operations/pack.js")).pack(this.context, options));
   }
@@ -314,7 +312,7 @@ export class Store {
     return this.#run(async () => (await import("../operations/pack.js")).unpack(this.context, options));
   }
 
-  /** Sends a folder or a bucket what it lacks of this store. */
+  /** Uploads this store's new data to a remote: a folder or an S3 bucket. */
   push(options: PushOptions = {}): Promise<Pushed> {
     return this.#run(async () => (await import("../operations/backup/push.js")).push(this.context, options));
   }
@@ -326,26 +324,26 @@ export class Store {
     );
   }
 
-  /** Merges in what every machine has pushed to a folder or a bucket. */
+  /** Merges in the data that every machine has pushed to a remote folder or bucket. */
   pull(options: PullOptions = {}): Promise<Pulled> {
     return this.#run(async () => (await import("../operations/backup/pull.js")).pull(this.context, options));
   }
 
-  /** Reads all of a remote back, and checks it. */
+  /** Downloads and verifies everything on a remote. */
   verifyRemote(remote?: string): Promise<Verified> {
     return this.#run(async () =>
       (await import("../operations/backup/verify-remote.js")).verifyRemote(this.context, remote),
     );
   }
 
-  /** Rewrites this machine's part of a remote without what was deleted or scrubbed, under the present key. */
+  /** Rewrites this machine's part of a remote without deleted or scrubbed data, under the current key. */
   cleanRemote(options: CleanOptions = {}): Promise<Cleaned> {
     return this.#run(async () =>
       (await import("../operations/backup/clean-remote.js")).cleanRemote(this.context, options),
     );
   }
 
-  /** Each secret in the store once, masked, with every place that holds it. It changes nothing. */
+  /** Lists each secret in the store once, masked, with every place where it occurs. Changes nothing. */
   scanSecrets(options: ScanOptions = {}): Promise<Scan> {
     return this.#run(async () =>
       (await import("../operations/scrub/scan.js")).scanSecrets(this.context, options),
@@ -364,21 +362,21 @@ export class Store {
     return this.#run(async () => (await import("../operations/doctor.js")).doctor(this.context));
   }
 
-  /** Inspects a session. Given the `revision` that an inspection found, it also mends what it can prove. */
+  /** Checks a session for damage. Given `expectedRevision` from such a check, also makes provable repairs. */
   repair(session: string, options: RepairOptions = {}): Promise<RepairResult> {
     return this.#run(async () =>
       (await import("../operations/repair.js")).repair(this.context, session, options),
     );
   }
 
-  /** Puts a session in a context group or, with null, takes it out. */
+  /** Puts a session in a group whose members see digests of one another. `null` removes it from its group. */
   group(session: string, group: string | null, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
       (await import("../operations/group.js")).setGroup(this.context, session, group, options),
     );
   }
 
-  /** A lesson for the later handoffs of a project: the session's, or this workspace. */
+  /** Saves a lesson for a project's later handoffs. The project is the given session's, or this workspace. */
   addExperience(text: string, options: ExperienceOptions = {}): Promise<Experience> {
     return this.#run(async () =>
       (await import("../operations/experiences.js")).add(this.context, text, options),
@@ -407,14 +405,14 @@ export class Store {
     );
   }
 
-  /** Gets a session ready for its agent, or for another, and gives the command that resumes it. It starts no conversation. */
+  /** Prepares a session for its own agent or another, and returns the resume command without running it. */
   resume(session: string, options: ResumeOptions = {}): Promise<Resumed> {
     return this.#run(async () =>
       (await import("../operations/resume/resume.js")).resume(this.context, session, options),
     );
   }
 
-  /** What any agent needs in order to carry on the work, as Markdown. It changes nothing. */
+  /** Returns a Markdown summary from which any agent can continue the work. Changes nothing. */
   handoff(session: string): Promise<string> {
     return this.#run(async () => {
       const { portableHandoff, wholeHistory } = await import("../context/handoff.js");
@@ -423,19 +421,19 @@ export class Store {
     });
   }
 
-  /** Imports what is new from every agent on this machine. */
+  /** Imports new history from every agent on this machine. */
   sync(options: SyncOptions = {}): Promise<Synced> {
     return this.#run(async () => (await import("../operations/import/sync.js")).sync(this.context, options));
   }
 
-  /** A sync, then one more whenever there is news, until the loop is left or `signal` aborts. */
+  /** Syncs now and whenever an agent's history changes, until the loop is left or `signal` aborts. */
   async *watch(options: WatchOptions = {}): AsyncGenerator<Synced> {
     yield* await this.#run(async () =>
       (await import("../operations/import/sync.js")).watch(this.context, options),
     );
   }
 
-  /** The agents that have a history on this machine. Nothing is read or written. */
+  /** Lists the agents that have history files on this machine, without reading or importing the files. */
   histories(): Promise<History[]> {
     return this.#run(async () => (await import("../operations/import/sync.js")).histories(this.context));
   }
@@ -461,7 +459,7 @@ export class Store {
     );
   }
 
-  /** For what has no `mask` option, such as a list or a patch, so that only what is shown need be masked. */
+  /** Returns a secret masker, for results that have no `mask` option. Mask only the parts that you show. */
   masker(): Promise<Masker> {
     return this.#run(async () => {
       const hasPatterns = (await this.context.redactPatterns()).length > 0;
@@ -469,18 +467,15 @@ export class Store {
     });
   }
 
-  /** A session's history as a provider's request. The session may be running: it is only read. */
+  /** Builds a provider's request from a session's history. It only reads, so the session may be running. */
   project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
-    return this.#run(async () =>
-      (await import("../context/request.js")).projectStored(
-        this.context,
-        await findSession(this.context, session),
-        options,
-      ),
-    );
+    return this.#run(async () => {
+      const { projectStored } = await import("../context/request.js");
+      return projectStored(this.context, await findSession(this.context, session), options);
+    });
   }
 
-  /** The methods from here to `unpin` are `Session`'s methods, for a session that no other store has open. */
+  /** Like `Session.compact`. The methods from here to `unpin` need a session that no other store has open. */
   compact(session: string, options?: CompactOptions): Promise<Compaction> {
     return this.#withSession(session, (open) => open.compact(options), { leavesFiles: !options?.dryRun });
   }
@@ -493,7 +488,7 @@ export class Store {
     return this.#changeHistory("drop", session, options, (open) => open.drop(turns));
   }
 
-  /** For another agent's session it takes back only the files, and the agent may be running. */
+  /** Like `Session.rewind`. For another agent's session, even while it runs, only files are reverted. */
   rewind(session: string, options: RewindOptions = {}): Promise<Rewound> {
     return this.#run(async () =>
       (await import("./stored-session.js")).rewindStored(this.context, session, options),
@@ -512,18 +507,15 @@ export class Store {
     return this.#changeHistory("unpin", session, options, (open) => open.unpin(id));
   }
 
-  /** The notes that a session's agents have kept, by agent and name. */
+  /** Returns the notes that a session's agents have written, ordered by agent and name. */
   notes(session: string, options: NotesOptions = {}): Promise<Note[]> {
-    return this.#run(async () =>
-      (await import("../operations/notes.js")).readNotes(
-        this.context,
-        await findSession(this.context, session),
-        options,
-      ),
-    );
+    return this.#run(async () => {
+      const { readNotes } = await import("../operations/notes.js");
+      return readNotes(this.context, await findSession(this.context, session), options);
+    });
   }
 
-  /** The whole of an artifact, or of what a stub stands for, exactly. */
+  /** Returns the exact bytes of an artifact (long tool output), or of other content that is cited by id. */
   artifact(id: string): Promise<Uint8Array> {
     return this.#run(async () =>
       (await import("../operations/find-artifact.js")).recallAnywhere(this.context, id),
@@ -531,29 +523,22 @@ export class Store {
   }
 
   async readArtifact(id: string, options: PageOptions = {}): Promise<ArtifactPage> {
-    return (await import("../sessions/artifacts/read.js")).readPage(
-      id,
-      await this.#artifactText(id, options),
-      options,
-    );
+    const { readPage } = await import("../sessions/artifacts/read.js");
+    return readPage(id, await this.#artifactText(id, options), options);
   }
 
-  /** `pattern` is an RE2 regular expression or, failing that, plain text. */
+  /** Finds lines in an artifact. `pattern` is an RE2 regular expression or, if invalid as one, plain text. */
   async grepArtifact(id: string, pattern: string, options: PageOptions = {}): Promise<ArtifactMatches> {
-    return (await import("../sessions/artifacts/grep.js")).grepText(
-      id,
-      await this.#artifactText(id, options),
-      pattern,
-      options,
-    );
+    const { grepText } = await import("../sessions/artifacts/grep.js");
+    return grepText(id, await this.#artifactText(id, options), pattern, options);
   }
 
-  /** Builds the index and the sidecars again. No answer should change; both mend themselves as they are used. */
+  /** Rebuilds the index and each session's derived files. Results should not change: both self-repair. */
   reindex(options: DryRunOption = {}): Promise<{ sessions: number }> {
     return this.#run(async () => (await import("../operations/reindex.js")).reindex(this.context, options));
   }
 
-  /** Says that the project which was at one path is now at another, where turnlog could not tell by itself. */
+  /** Records that a project moved from `oldPath` to `newPath`, when turnlog could not detect the move. */
   relink(oldPath: string, newPath: string, options: DryRunOption = {}): Promise<Relinked> {
     return this.#run(async () =>
       (await import("../operations/relink.js")).relink(this.context, oldPath, newPath, options),
@@ -573,7 +558,7 @@ export class Store {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  /** Closes it at the end of an `await using` block. */
+  /** Closes the store at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
@@ -591,12 +576,12 @@ export class Store {
     };
   }
 
-  /** @internal The process that is writing a session, by its id. */
+  /** @internal Returns the process that is writing the session with this id. */
   async writerOf(id: string): Promise<WriterProcess> {
     return (await import("../sessions/holder.js")).writerProcess(this.context.home, id);
   }
 
-  /** @internal What each call to the MCP server may reach. With `fixed`, that session is every caller's. */
+  /** @internal Returns a lookup of the data that an MCP call may access. `fixed` forces one session. */
   async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
     return (await import("../operations/tool-server/host.js")).serverHosts(this.context, fixed);
   }
@@ -631,7 +616,7 @@ export class Store {
   }
 }
 
-/** Opening creates nothing. It checks the settings, so that a mistake in them stops a program before it starts. */
+/** Opens a store without creating any file. Checks the settings, so that a mistake in them fails early. */
 export function openStore(options: StoreOptions = {}): Promise<Store> {
   return explaining(async () => {
     checkOptions("openStore", STORE_OPTIONS, options);
@@ -641,13 +626,13 @@ export function openStore(options: StoreOptions = {}): Promise<Store> {
   });
 }
 
-/** A store's methods for sessions. It sees and changes only its own, and ids and names match exactly. */
+/** One tenant's part of a store. It sees and changes only its own sessions. Ids and names match exactly. */
 export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHODS)[number]> & {
     /** @internal */
     sourceOf: Store["sourceOf"];
   };
 
-/** `narrowed` is the store as seen from the scope. */
+/** Exposes only `SCOPE_METHODS` of `narrowed`, a store whose catalog is limited to the scope. */
 function scopeOf(name: string, narrowed: Store): Scope {
   const verbs = [...SCOPE_METHODS, "sourceOf" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
   return Object.freeze({ name, ...Object.fromEntries(verbs) });

@@ -13,8 +13,8 @@ import { isPresent } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
 /**
- * Opens a session for one change, unless this store has it open already. It does not show as running
- * meanwhile, and its status stays as it was.
+ * Runs `work` on a session, opening it for the call unless this store already has it open. The session does
+ * not show as running meanwhile, and keeps its status.
  */
 export async function withSession<T>(
   context: StoreContext,
@@ -28,7 +28,7 @@ export async function withSession<T>(
   const hasFolder = scope === null || (own !== null && isPresent(own));
   const workdir = own && isPresent(own) ? own : context.cwd;
   const settings = await context.storedSettings({ workdir: own, scope });
-  // Deleting a session looks for its handoffs in its own folder, and in the workspaces that the store knows.
+  // Register the workspace, so that deleting the session finds the files written outside its own folder.
   if (leavesFiles && hasFolder && workdir !== own)
     await registerWorkspace(context.home, context.rootOf(workdir));
   const writer = await TranscriptWriter.open(context.home, id);

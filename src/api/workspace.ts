@@ -21,21 +21,26 @@ import type { WorkspaceScope } from "../files/scope.js";
 import type { ReversalRequest } from "../files/undo/select.js";
 import type { Reversal } from "../files/undo/undo.js";
 import { explaining, TurnlogError } from "../model/errors.js";
-import type { DryRunOption, NumberRange, OptionsOf } from "../model/options.js";
-import { checkOptions, DRY_RUN_ONLY } from "../model/options.js";
+import {
+  checkOptions,
+  DRY_RUN_ONLY,
+  type DryRunOption,
+  type NumberRange,
+  type OptionsOf,
+} from "../model/options.js";
 import type { Blame, BlameOptions } from "../operations/review/blame.js";
 import type { Changes } from "../operations/review/changes.js";
 import { workspaceScope } from "../operations/workspace-scope.js";
 import { finderIfMasking } from "../workspaces/environment.js";
 import { CallQueue } from "./call-queue.js";
 
-/** A project's files, and the checkpoints of what agents did to them. */
+/** A project's files, and the checkpoints that record each change that agents made to them. */
 export class Workspace {
   readonly root: string;
   readonly #context: StoreContext;
   readonly #workdir: string;
   readonly #owner: (() => Promise<Owner>) | undefined;
-  /** Changes take effect in the order that they were asked for. */
+  /** Makes changes take effect in the order that they were requested. */
   readonly #queue = new CallQueue();
 
   /** @internal */
@@ -46,7 +51,7 @@ export class Workspace {
     this.#owner = owner;
   }
 
-  /** Writes a file under a checkpoint, and gives its number; null if the file was that already. */
+  /** Writes a file under a checkpoint. Returns the checkpoint's number, or null if nothing changed. */
   writeFile(
     path: string,
     data: string | Uint8Array,
@@ -58,34 +63,27 @@ export class Workspace {
       if (!bytes || typeof path !== "string" || /^$|\0|\/$/.test(path)) {
         throw new TurnlogError("bad_usage", "A write takes the path of a file, and text or bytes.");
       }
-      const { authorFor, checkoutOf: siteOf } = await import("../files/scope.js");
+      const { authorFor, checkoutOf } = await import("../files/scope.js");
       const scope = await this.#scope();
       const author = await authorFor(scope, options, "write-file");
       const { writeFile } = await import("../files/write.js");
-      const written = await writeFile(
-        await siteOf(scope, { register: !options.dryRun }),
-        resolve(this.#workdir, path),
-        bytes,
-        author,
-        options,
-      );
+      const checkout = await checkoutOf(scope, { register: !options.dryRun });
+      const written = await writeFile(checkout, resolve(this.#workdir, path), bytes, author, options);
       return { checkpoint: written?.id ?? null };
     });
   }
 
-  /** Runs `work`, such as a shell command, and checkpoints what changed meanwhile, even if it throws. */
+  /** Runs `work`, such as a shell command, and checkpoints the files changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
     checkOptions("capture", CAPTURE_OPTIONS, options);
     const finish = await this.#queue.run(async () => {
-      const { authorFor, checkoutOf: siteOf } = await import("../files/scope.js");
+      const { authorFor, checkoutOf } = await import("../files/scope.js");
       const scope = await this.#scope();
       const author = await authorFor(scope, options, "capture");
       const { openCapture } = await import("../files/capture.js");
-      return openCapture(
-        await siteOf(scope, { register: true }),
-        author,
-        options.files?.map((file) => resolve(this.#workdir, file)),
-      );
+      const checkout = await checkoutOf(scope, { register: true });
+      const files = options.files?.map((file) => resolve(this.#workdir, file));
+      return openCapture(checkout, author, files);
     });
     try {
       return await work();
@@ -94,32 +92,32 @@ export class Workspace {
     }
   }
 
-  /** Takes back the newest write that still stands or, with `turn`, all of its turn. */
+  /** Reverts the newest write that is not yet undone or, with `turn`, every write of the same turn. */
   undo(options: UndoOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "undo", turn: options.turn }, options);
   }
 
-  /** Takes back the newest undo, unless there has been a write since. */
+  /** Reverts the newest undo, unless there has been a write since. */
   redo(options: ReverseOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "redo" }, options);
   }
 
-  /** Takes back one checkpoint. */
+  /** Reverts one checkpoint. */
   revert(id: number, options: ReverseOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "revert", id }, options);
   }
 
-  /** Takes back a checkpoint and every write after it. */
+  /** Reverts a checkpoint and every write after it. */
   restore(id: number, options: ReverseOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "restore", id, allSessions: options.allSessions }, options);
   }
 
-  /** Rolls back a write or an undo that was interrupted, as the next one would. Gives whether there was one. */
+  /** Rolls back an interrupted write or undo, as the next write would. Returns whether there was one. */
   recover(options: DryRunOption = {}): Promise<boolean> {
     return explaining(async () => {
       checkOptions("recover", DRY_RUN_ONLY, options);
-      const { checkoutOf: siteOf, UNREGISTERED } = await import("../files/scope.js");
-      const checkout = await siteOf(await this.#scope());
+      const { checkoutOf, UNREGISTERED } = await import("../files/scope.js");
+      const checkout = await checkoutOf(await this.#scope());
       return (
         checkout.id !== UNREGISTERED && (await import("../files/journal.js")).recoverNow(checkout, options)
       );
@@ -130,23 +128,23 @@ export class Workspace {
     return explaining(async () => {
       checkOptions("checkpoints", CHECKPOINT_LIST_OPTIONS, options);
       const { limit = 100, since } = options;
-      const { ledgerPaths, sessionInScope, checkoutOf: siteOf } = await import("../files/scope.js");
+      const { ledgerPaths, sessionInScope, checkoutOf } = await import("../files/scope.js");
       const scope = await this.#scope();
       const { listCheckpoints } = await import("../files/checkpoints.js");
       const session = await sessionInScope(scope, options);
       const paths = ledgerPaths(scope, options.paths);
-      return listCheckpoints(await siteOf(scope), { session, paths, since, limit });
+      return listCheckpoints(await checkoutOf(scope), { session, paths, since, limit });
     });
   }
 
-  /** One checkpoint, with the lines of every file counted. */
+  /** Returns one checkpoint, with the added and removed lines of every file counted. */
   checkpoint(id: number): Promise<CheckpointInfo> {
     return explaining(async () =>
       (await import("../files/checkpoints.js")).showCheckpoint(await this.#checkout(), id),
     );
   }
 
-  /** What a checkpoint changed, as a patch for `git apply`. With `current`, from before it to now. */
+  /** Returns a checkpoint's patch for `git apply`. With `current`, diffs from before it to the present. */
   async diff(
     id: number,
     options: OptionsOf<typeof DIFF_OPTIONS> = {},
@@ -162,7 +160,7 @@ export class Workspace {
     );
   }
 
-  /** The net patch of some checkpoints, without what was edited between them. */
+  /** Returns the net patch of a range of checkpoints, without the edits made between them. */
   async diffRange(range: NumberRange, options: OptionsOf<typeof DIFF_RANGE_OPTIONS> = {}): Promise<Changes> {
     checkOptions("diffRange", DIFF_RANGE_OPTIONS, options);
     return explaining(async () =>
@@ -173,7 +171,7 @@ export class Workspace {
     );
   }
 
-  /** Who wrote each line of a file, as it is now. */
+  /** Returns the author of each line of a file's current content. */
   blame(path: string, options: BlameOptions = {}): Promise<Blame> {
     return explaining(async () =>
       (await import("../operations/review/blame.js")).blame(await this.#scope(), path, options),

@@ -1,11 +1,11 @@
-/** `remote.auto`. The push is a process of its own, which nothing waits for, so that a slow remote never delays an agent. */
+/** Implements `remote.auto`. The push is a detached process, so that a slow remote never delays an agent. */
 import { closeSync, rmSync } from "node:fs";
 import type { Env } from "../config/settings.js";
 import { explained, messageOf } from "../model/errors.js";
 import { markPushing, recordFailure, reserveFailure } from "../storage/failures.js";
 import { mayPushAutomatically, ownPaths } from "../workspaces/own-paths.js";
 
-/** Tells the push which marker it has inherited the lock of. */
+/** Passes the child the path of the locked "push in progress" marker file, whose lock it inherits. */
 const MARKER_VARIABLE = "TURNLOG_INTERNAL_PUSH_MARKER";
 
 export async function pushInBackground(env: Env): Promise<void> {
@@ -13,7 +13,7 @@ export async function pushInBackground(env: Env): Promise<void> {
   const { spawn } = await import("node:child_process");
   const paths = ownPaths(env);
   reserveFailure(paths, "push");
-  // Marked here, so that a push which is killed while Node starts is noticed too. Windows hands no lock down.
+  // Mark before spawning, to detect a push killed during Node's start-up. Windows cannot inherit the lock.
   const marker = process.platform === "win32" ? undefined : await markPushing(paths);
   const [, script = ""] = process.argv;
   try {
@@ -29,8 +29,8 @@ export async function pushInBackground(env: Env): Promise<void> {
   }
 }
 
-/** Runs `--push --auto`, so that the next command hears of it if it throws or is killed. */
-export async function watchingPush(env: Env, push: () => Promise<number>): Promise<number> {
+/** Runs `push`, and leaves a record for the next command to report if the push throws or is killed. */
+export async function withFailureRecord(env: Env, push: () => Promise<number>): Promise<number> {
   const paths = ownPaths(env);
   reserveFailure(paths, "push");
   const marker = env[MARKER_VARIABLE] ?? (await markPushing(paths))?.path;

@@ -1,14 +1,14 @@
-/** What the commands that change a session's history share: `--compact`, `--drop`, `--pin` and their opposites. */
+/** Shared code of the commands that change a history: `--compact`, `--drop`, `--pin` and their opposites. */
 import type { Store } from "../api/store.js";
 import { badUsage, DRY_RUN, type DRY_RUN_ONLY, SESSION } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import type { Invocation } from "./command.js";
 import { safeJson } from "./safe-text.js";
 
-/** For a command whose operand is not the session. */
+/** The options of a command that takes its session from `--session`, and not from its operand. */
 export const IN_SESSION = { session: SESSION, dryRun: DRY_RUN };
 
-/** `change` returns its result, the sentence for a real run, and the sentence for a dry one. */
+/** Runs `change` and prints its outcome: the result as JSON, or the sentence for a real or a dry run. */
 export async function changeHistory(
   { options, out, store: open }: Invocation<typeof DRY_RUN_ONLY>,
   reference: string | undefined,
@@ -20,7 +20,7 @@ export async function changeHistory(
   const { dryRun } = options;
   const [value, done, would] = await change(store, session);
   const result = { sessionId: session.id, ...value, dryRun };
-  // A compaction's handoff is what the model is given, so it is not masked.
+  // A compaction's handoff (its summary) is meant for a model, so it is printed without masking.
   if (out.json && "handoff" in value)
     out.writeExact(`${safeJson({ ...out.masked(result), handoff: value.handoff })}\n`);
   else out.result(result, dryRun ? would : done);

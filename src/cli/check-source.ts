@@ -5,7 +5,7 @@ import { safeLine } from "./safe-text.js";
 
 const SOURCES = [...AGENTS.map(({ id }) => id), "turnlog"];
 
-/** A misspelt `--source` would look like an agent with no sessions. It is no error, since a newer turnlog may have stored that agent's. */
+/** Warns of an unknown `--source`, probably a typo. It is no error: a newer turnlog may know that agent. */
 export function checkSources(out: Output, sources: string[]): void {
   for (const source of sources.filter((each) => !SOURCES.includes(each))) {
     const meant = choiceMeant(source, SOURCES);

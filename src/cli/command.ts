@@ -1,4 +1,4 @@
-/** What a command is, and what it is given when it runs. Each command is one file in `commands/`. */
+/** The definition of a command, and the arguments that it runs with. The commands are in `commands/`. */
 import type { Store } from "../api/store.js";
 import type { Env } from "../config/settings.js";
 import { TurnlogError } from "../model/errors.js";
@@ -28,15 +28,15 @@ export const COMMON_FLAGS = {
 
 export const YES = boolean().flag("--yes", "do not ask");
 
-/** For the commands on files. An undo must work even when the agent has just broken a settings file. */
+/** The `badSettings` of the file commands: undo must work even if an agent has just broken the settings. */
 export const IGNORE_BAD_SETTINGS = () => "warn" as const;
 
 type None = Record<never, never>;
 
 export interface Arguments<Options extends Schema = None, Flags extends Schema = None> {
-  /** The word after the command's flag, or the newest session for `--continue`. Empty if it was left out. */
+  /** The word after the command's flag, or the newest session's id with `--continue`. Empty if omitted. */
   operand: string;
-  /** Every such word, for a command that takes several. */
+  /** All the operands, for a command that takes several. */
   words: string[];
   /** The options of the library call, ready to be passed on. */
   options: OptionsOf<Options>;
@@ -56,22 +56,22 @@ export interface Invocation<Options extends Schema = None, Flags extends Schema 
 }
 
 export interface Command<Options extends Schema = Schema, Flags extends Schema = Schema> {
-  /** As help shows it, such as `S [NAME]`. `S` is a session, for which `--continue` will do. */
+  /** The operands as help shows them, such as `S [NAME]`. `S` is a session, or else `--continue`. */
   operand?: string;
   operandChoices?: readonly string[];
   about: string;
-  /** The schema of the library call that it makes. Each option there that has a flag is offered. */
+  /** The option schema of the library call that the command makes. Options that define a flag are offered. */
   options?: Options;
   flags?: Flags;
-  /** What a broken settings file does. By default a project's file stops only the work on its own sessions. */
+  /** Chooses the effect of a broken settings file. By default only that project's sessions are blocked. */
   badSettings?(given: Arguments<Options, Flags>): StoreOptions["badSettings"];
-  /** Whether a program runs it, so that nobody would read on stderr of a failure in the background. */
+  /** Whether a program runs the command. If so, nobody reads stderr, so background failures are not shown. */
   isUnattended?(given: Arguments<Options, Flags>): boolean;
   /** Returns the exit code, if it is not 0. */
   run(invocation: Invocation<Options, Flags>): Promise<number | undefined> | Promise<void>;
 }
 
-/** Types a command's `run` by its own options and flags. */
+/** Infers the argument types of a command's `run` from its `options` and `flags`. */
 export const defineCommand = <Options extends Schema = None, Flags extends Schema = None>(
   command: Command<Options, Flags>,
 ): Command => command as unknown as Command;
@@ -102,7 +102,7 @@ const CONTINUE = boolean()
 
 /** A flag, with the option that it sets. */
 export interface OptionFlag extends Flag {
-  /** Its main spelling, such as `--limit`. */
+  /** The flag's main spelling, such as `--limit`. */
   name: string;
   key: string;
   rules: OptionRules;
@@ -120,7 +120,7 @@ export const flagsIn = (schema: Schema): OptionFlag[] =>
     })),
   );
 
-/** The flags that a command takes, apart from the common ones. */
+/** Returns the flags that a command takes, apart from `COMMON_FLAGS`. */
 export function flagsOf({ operand, options, flags }: Command): OptionFlag[] {
   const own = [...flagsIn(options ?? {}), ...flagsIn(flags ?? {})];
   const takesSession = startsWithSession(operand) || own.some(({ name }) => name === "--session");

@@ -4,7 +4,7 @@ import { TurnlogError } from "../model/errors.js";
 import type { Invocation } from "./command.js";
 import { safeLine } from "./safe-text.js";
 
-/** Returns if the person at the terminal agrees to `action`, such as "Delete 2 sessions". Anywhere else it takes `--yes`. */
+/** Asks the user to confirm `action`, such as "Delete 2 sessions". Throws on "no", or with no terminal. */
 export async function confirm({ stdin, out }: Invocation, action: string): Promise<void> {
   if (!stdin().isTTY) {
     throw new TurnlogError(
@@ -20,7 +20,7 @@ export async function confirm({ stdin, out }: Invocation, action: string): Promi
   if (!/^y(es)?$/i.test(answer.trim())) throw new TurnlogError("needs_confirmation", "Nothing was done.");
 }
 
-/** Reads a line from the terminal without showing it. */
+/** Reads a line from the terminal without echoing it. */
 async function askHidden(input: NodeJS.ReadStream, question: string): Promise<string> {
   const output = new Writable({ write: (_chunk, _encoding, done) => done() });
   const prompt = createInterface({ input, output, terminal: true });
@@ -33,7 +33,7 @@ async function askHidden(input: NodeJS.ReadStream, question: string): Promise<st
   return answer;
 }
 
-/** A new passphrase is typed twice. `variable` is where it may be given in place of a terminal. */
+/** Asks for a passphrase, twice if it is new. `variable` is suggested if there is no terminal. */
 export async function askPassphrase(
   input: NodeJS.ReadStream,
   { remote, isNew }: { remote: string; isNew: boolean },

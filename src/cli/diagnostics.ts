@@ -6,7 +6,7 @@ import type { Output } from "./output.js";
 
 export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: object) => void;
 
-/** A mistyped command does not create a store just to be logged in it. */
+/** Returns a logger. Unless `level` is set it needs an existing store, so a mistyped command creates none. */
 export function diagnosticLog(
   file: string,
   out: Pick<Output, "note">,

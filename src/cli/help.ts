@@ -29,7 +29,7 @@ const common = () => `With any command\n${columns(flagsIn(COMMON_FLAGS).map(opti
 
 const HEADING = "turnlog: the durable memory of a coding agent\n\nUsage: turnlog COMMAND [OPTIONS]\n";
 
-/** With the lines around them, these fit a screen of 80 by 24. */
+/** The commands in the short help. The whole of that help must fit a screen of 80 by 24. */
 const EVERYDAY: [string, string][] = [
   ["--sync", "keep what is new from every agent on this machine"],
   ["--install-hooks", "checkpoint what your agents write, for undo"],
@@ -61,7 +61,7 @@ const overview = () =>
       "  turnlog --undo --help     one command's options\n",
   ].join("\n");
 
-/** The commands that have `word` in their name, their description or their group's title. */
+/** Returns help for the commands that have `word` in their name, description or group title. */
 function groupsAbout(groups: CommandGroup[], word: string): string[] {
   // A verb such as "back up" is also found by its noun, "backup".
   const has = (text: string) =>
@@ -79,13 +79,8 @@ export async function help(named: NamedCommand | undefined, topic: string): Prom
   if (command) {
     const options = flagsOf(command).map(optionRow);
     const about = `${command.about[0]?.toUpperCase()}${command.about.slice(1)}.`;
-    return [
-      `turnlog ${synopsis(command)}\n\n${about}\n`,
-      options.length > 0 && `Options\n${columns(options)}`,
-      common(),
-    ]
-      .filter(Boolean)
-      .join("\n");
+    const own = options.length > 0 ? `Options\n${columns(options)}\n` : "";
+    return `turnlog ${synopsis(command)}\n\n${about}\n\n${own}${common()}`;
   }
   if (topic === "") return overview();
   const groups = await loadGroups();

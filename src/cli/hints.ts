@@ -1,4 +1,4 @@
-/** The library's errors and warnings state facts. These are the flags that lead on from them. */
+/** Turns the `hint` on a library error or warning into advice that names the command's flags. */
 import type { Hint } from "../model/errors.js";
 
 const GENERAL: Record<Extract<Hint, string>, string> = {

@@ -1,4 +1,4 @@
-/** The command's entry: parse, call, print, and turn what went wrong into a message and an exit code. */
+/** The CLI's entry point: parses arguments, runs the command, and maps errors to messages and exit codes. */
 
 import { builtInMasker } from "../api/built-in-masker.js";
 import type { Store } from "../api/store.js";
@@ -23,12 +23,10 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   needs_confirmation: 3,
 };
 
-/** Says what has failed in the background since a person last heard. */
-function sayFailures(out: Output, dryRun: boolean): void {
-  for (const failure of takeUnsaidFailures(ownPaths(process.env), {
-    atTerminal: out.notesAtTerminal,
-    peek: dryRun,
-  })) {
+/** Prints the failures of hooks and automatic pushes that the user has not been told of yet. */
+function reportFailures(out: Output, dryRun: boolean): void {
+  const options = { atTerminal: out.notesAtTerminal, peek: dryRun };
+  for (const failure of takeUnsaidFailures(ownPaths(process.env), options)) {
     const advice = failure.source === "push" ? "To try again: turnlog --push" : "For more: turnlog --doctor";
     out.note(`turnlog: warning: ${describeFailure(failure)}\n${advice}`);
   }
@@ -36,7 +34,7 @@ function sayFailures(out: Output, dryRun: boolean): void {
 
 async function execute(parsed: Parsed, out: Output, log: Log): Promise<number> {
   const { command, options, flags } = parsed;
-  if (!command?.isUnattended?.(parsed)) sayFailures(out, options.dryRun === true);
+  if (!command?.isUnattended?.(parsed)) reportFailures(out, options.dryRun === true);
   if (flags.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
   if (flags.help) out.writeExact(await (await import("./help.js")).help(command, parsed.operand));
   if (!command || flags.help || flags.version) return 0;
@@ -89,7 +87,7 @@ async function execute(parsed: Parsed, out: Output, log: Log): Promise<number> {
 }
 
 async function main(argv: string[]): Promise<number> {
-  // A hook may not even refuse its flags, so it is never parsed.
+  // A hook must never fail, even on bad flags, so it bypasses the parser.
   if (commandFlagIn(argv) === "--hook" && !argv.includes("--help") && !argv.includes("-h")) {
     await (await import("./commands/hook.js")).runHook(argv, process.env);
     return 0;
@@ -113,7 +111,7 @@ async function main(argv: string[]): Promise<number> {
     if (thrown instanceof PipeClosed) return 0;
     const error = explained(thrown);
     if (error instanceof TurnlogError) {
-      // Its message may quote a title or a query, which the log must not keep.
+      // Leave the error's message out of the log, since it may quote a title or a query.
       log(error.cause ? "error" : "info", "failed", {
         command,
         code: error.code,

@@ -1,7 +1,4 @@
-/**
- * Results to stdout, and everything else to stderr. Secrets are masked here, in whatever a command prints,
- * unless the command calls `writeExact`.
- */
+/** Writes results to stdout and all else to stderr, masking secrets unless `writeExact` is used. */
 
 import { fstatSync, statSync, writeSync } from "node:fs";
 import type { Masker } from "../api/store.js";
@@ -10,7 +7,7 @@ import { errno } from "../model/errors.js";
 import { whenReady } from "../storage/files.js";
 import { safe, safeJson } from "./safe-text.js";
 
-/** Whoever was reading has stopped. It unwinds a command that only streams, which then ends quietly. */
+/** Thrown when stdout's reader has gone, to end a streaming command quietly. */
 export class PipeClosed extends Error {}
 
 const STYLES = {
@@ -24,19 +21,16 @@ const STYLES = {
 };
 export type Style = keyof typeof STYLES;
 
-/** Node's own streams take several milliseconds to set up, so they are used only for a terminal. */
+/** Returns the stream for `fd` only if it is a terminal, since Node's streams take milliseconds to set up. */
 function terminalAt(fd: 1 | 2): NodeJS.WriteStream | undefined {
   const stats = fstatSync(fd);
-  if (
-    !stats.isCharacterDevice() ||
-    (process.platform !== "win32" && stats.rdev === statSync("/dev/null").rdev)
-  )
-    return undefined;
+  if (!stats.isCharacterDevice()) return undefined;
+  if (process.platform !== "win32" && stats.rdev === statSync("/dev/null").rdev) return undefined;
   const stream = fd === 1 ? process.stdout : process.stderr;
   return stream.isTTY ? stream : undefined;
 }
 
-/** False if the pipe is closed. */
+/** Writes all of `data`. Returns false if the pipe is closed. */
 function writeAll(fd: number, data: string | Uint8Array): boolean {
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
   for (let done = 0; done < bytes.length; ) {
@@ -53,7 +47,7 @@ function writeAll(fd: number, data: string | Uint8Array): boolean {
 export class Output {
   json = false;
   colour: boolean;
-  /** Whether the command is over once nobody reads. Any other finishes its work, and gives its exit code. */
+  /** Whether a closed stdout ends the command. If false, the command still finishes its work. */
   streaming = false;
   /** Undefined with `--raw`. */
   masker: Masker | undefined;
@@ -68,17 +62,17 @@ export class Output {
     this.colour = this.terminal !== undefined && !env.NO_COLOR && env.TERM !== "dumb";
   }
 
-  /** For text or data that is about to be cut, or sent elsewhere than to stdout and stderr. */
+  /** Masks secrets in a value that will be truncated, or written elsewhere than to stdout or stderr. */
   masked<T>(value: T): T {
     return this.masker ? this.masker.value(value) : value;
   }
 
-  /** The caller has made stored text safe for a terminal. */
+  /** Masks and prints `text`. The caller must first escape control characters in stored text, with `safe`. */
   write(text: string): void {
     this.writeExact(this.masked(text));
   }
 
-  /** Writes without masking: only for output that is of no use unless it is exact. */
+  /** Writes without masking. Use only for output that must be exact, or that is already masked. */
   writeExact(data: string | Uint8Array): void {
     this.endProgress();
     if (this.terminal) this.terminal.write(data);
@@ -93,7 +87,7 @@ export class Output {
     this.writeExact(`${safeJson(this.masked(value))}\n`);
   }
 
-  /** Prints `value` for `--json`, and else the sentence. */
+  /** Prints `value` with `--json`, and otherwise `sentence`. */
   result(value: unknown, sentence: string): void {
     if (this.json) this.value(value);
     else this.line(safe(sentence));
@@ -110,7 +104,7 @@ export class Output {
     this.#toStderr(`${this.masked(safe(message))}\n`);
   }
 
-  /** Shows a bar at a terminal, once a job has taken long enough to wonder about. */
+  /** Shows a progress bar if stderr is a terminal, starting 400 ms into the command. */
   progress({ task, done, total }: { task: string; done: number; total: number }): void {
     if (!this.#errorTerminal || Date.now() < this.#progressAt) return;
     this.#progressAt = Date.now() + 100;
@@ -129,7 +123,7 @@ export class Output {
       if (this.#errorTerminal) this.#errorTerminal.write(text);
       else writeAll(2, text);
     } catch (error) {
-      // Nobody is left to tell, and the work is still worth finishing.
+      // A failed write to stderr cannot be reported anywhere, and should not stop the work.
       if (errno(error) === undefined) throw error;
     }
   }

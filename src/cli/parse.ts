@@ -1,9 +1,9 @@
 /**
- * From the words of a command line to a command and its arguments.
+ * Parses a command line into a command and its arguments.
  *
- * A command's flag takes no value of its own: its operand is the word that no option claims. So
- * `--search-sessions --literal x` and `--session-log --continue` mean what they look like. Only the command that is
- * named is loaded, unless a mistake calls for a suggestion.
+ * A command's flag takes no value of its own: its operand is the word that no option claims. This lets
+ * `--search-sessions --literal x` and `--session-log --continue` parse as expected. Only the named command
+ * is loaded, unless an unknown flag calls for a suggestion.
  */
 import { parseArgs } from "node:util";
 import type { TurnlogError } from "../model/errors.js";
@@ -17,7 +17,7 @@ import {
   type OptionFlag,
   startsWithSession,
 } from "./command.js";
-import { COMMAND_NAMES, loadCommand, loadCommands } from "./commands/index.js";
+import { COMMAND_NAMES, loadCommands } from "./commands/index.js";
 
 export interface Parsed extends Arguments<Schema, Schema> {
   command: NamedCommand | undefined;
@@ -25,26 +25,21 @@ export interface Parsed extends Arguments<Schema, Schema> {
   continues?: "operand" | "session";
 }
 
-/** The flag of the first command in `argv`. `--session` and `--continue` are commands only if there is no other. */
+/** Returns the first command flag. `--session` and `--continue` count only if there is no other command. */
 export function commandFlagIn(argv: string[]): string | undefined {
   const words = argv
     .slice(0, argv.includes("--") ? argv.indexOf("--") : undefined)
     .map((word) => word.split("=")[0]);
   const named = words.find((word) => word !== "--session" && isCommandFlag(word));
-  return (
-    named ??
-    (words.includes("--session")
-      ? "--session"
-      : words.includes("--continue")
-        ? "--inspect-session"
-        : undefined)
-  );
+  if (named) return named;
+  if (words.includes("--session")) return "--session";
+  return words.includes("--continue") ? "--inspect-session" : undefined;
 }
 
 const flagPart = (name: string) => name.split(" ")[0] as string;
 const isCommandFlag = (word: string | undefined) => COMMAND_NAMES.some((name) => flagPart(name) === word);
 
-/** An empty word would otherwise stand for the default: this project, or the newest session. */
+/** Empty arguments are rejected, since they would select a default: this project, or the newest session. */
 const emptyWord = (label: string) =>
   badUsage(`${label} was given an empty word. If that is a variable, set it.`);
 
@@ -65,7 +60,7 @@ async function unknownFlag(raw: string, label: string | undefined): Promise<Turn
   const typed = bare(raw);
   const commands = COMMAND_NAMES.map((name) => bare(flagPart(name)));
   const all = [...new Set([...commands, ...options.filter((name) => name.startsWith("--")).map(bare)])];
-  // A part of a command's name, as in --search or --log, is likelier than a slip of the fingers.
+  // Prefer partial names, such as --search or --log, to spelling corrections: they are the likelier mistake.
   const partial = [
     ...commands.filter((flag) => flag.startsWith(typed)),
     ...commands.filter((flag) => flag.split("-").includes(typed)),
@@ -98,7 +93,7 @@ function split(argv: string[], commandFlag: string | undefined, known: OptionFla
   const words: string[] = [];
   const given: GivenFlag[] = [];
   for (const token of parseArgs({ args: argv, options, strict: false, tokens: true }).tokens) {
-    // From the program's name on, every word is the program's, even one that is a flag of turnlog's.
+    // With --run, every word from the program's name on belongs to the program, even a flag that turnlog has.
     if (token.kind === "positional" && commandFlag === "--run")
       return { words: argv.slice(token.index), given };
     if (token.kind === "option-terminator") continue;
@@ -121,7 +116,7 @@ function flagValue(flag: OptionFlag, { raw, value, inline }: GivenFlag, known: O
   return flag.rules.parse ? flag.rules.parse(value, flag.name) : value;
 }
 
-/** Returns each option's value by its key. */
+/** Validates the given flags, and returns each option's value by its key. */
 async function readFlags(
   given: GivenFlag[],
   known: OptionFlag[],
@@ -174,9 +169,7 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
   if (argv.length === 0) return parse([atTerminal ? "--browse" : "--help"]);
   const commandFlag = commandFlagIn(argv);
   // Several commands may share a flag, as `--tab list` and `--tab open` do.
-  const sharing = await Promise.all(
-    COMMAND_NAMES.filter((name) => flagPart(name) === commandFlag).map(loadCommand),
-  );
+  const sharing = await loadCommands(COMMAND_NAMES.filter((name) => flagPart(name) === commandFlag));
   const common = flagsIn(COMMON_FLAGS);
   const { words, given } = split(argv, commandFlag, [...sharing.flatMap(flagsOf), ...common]);
   const hasVerbs = sharing.some(({ name }) => name !== commandFlag);
@@ -203,11 +196,8 @@ export async function parse(argv: string[], atTerminal = false): Promise<Parsed>
     const advice = meant ? `Commands are flags: did you mean ${flagPart(meant)}?` : "See turnlog --help.";
     throw badUsage(`No command was given. ${advice}`);
   }
-  const continues = values.delete("continue")
-    ? startsWithSession(command.operand)
-      ? "operand"
-      : "session"
-    : undefined;
+  const replaced = startsWithSession(command.operand) ? "operand" : "session";
+  const continues = values.delete("continue") ? replaced : undefined;
   checkWords(command, words, continues === "operand");
   const isOption = (key: string) => flagsIn(command.options ?? {}).some((flag) => flag.key === key);
   return {

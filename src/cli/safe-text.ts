@@ -1,4 +1,4 @@
-/** Stored text came from models, tools and strangers' files. None of it may steer the terminal. */
+/** Escapes control characters in stored text, which is untrusted and must not control the terminal. */
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the purpose
 const COLOUR = /\x1b\[[0-9;]{0,32}m/g;
@@ -6,15 +6,15 @@ const COLOUR = /\x1b\[[0-9;]{0,32}m/g;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
 const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
-/** The C0 controls have pictures, such as ␛. */
+/** Makes a control character visible: as its Unicode picture, such as ␛, or else as a `\u` escape. */
 const shown = (char: string) =>
   char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char);
 
-/** Keeps newlines and tabs, drops a log's colours, and makes every other control character visible. */
+/** Keeps newlines and tabs, strips ANSI colours, and makes every other control character visible. */
 export const safe = (text: string): string =>
   text.replace(COLOUR, "").replaceAll("\r\n", "\n").replace(CONTROL, shown);
 
-/** For one line, or one cell of a table. */
+/** Like `safe`, but also replaces newlines and tabs with spaces, for a single line or a table cell. */
 export const safeLine = (text: string): string => safe(text).replace(/[\n\t]/g, " ");
 
 export const safeJsonText = (json: string): string => json.replace(CONTROL, escaped);

@@ -1,6 +1,6 @@
 /**
- * Who may see the site. It shows a person's whole history, and other pages in their browser and other users of
- * their machine can all reach loopback.
+ * Access control for the site. The site shows the user's whole history, and binding to loopback is not
+ * enough: other pages in the browser and other users of the machine can reach loopback too.
  */
 
 import { randomBytes, timingSafeEqual } from "node:crypto";
@@ -18,7 +18,7 @@ const HEADERS = {
   "Cache-Control": "no-store",
   "Cross-Origin-Resource-Policy": "same-origin",
   "Cross-Origin-Opener-Policy": "same-origin",
-  // With no referrer at all, browsers would leave the Origin of a form empty too.
+  // With "no-referrer", browsers would also blank the Origin header of form posts, which `guard` checks.
   "Referrer-Policy": "same-origin",
   "X-Content-Type-Options": "nosniff",
   "X-DNS-Prefetch-Control": "off",
@@ -28,9 +28,9 @@ const newSecret = () => randomBytes(24).toString("base64url");
 const isSame = (given: string | undefined, secret: string) =>
   given !== undefined && timingSafeEqual(Buffer.from(sha256(given)), Buffer.from(sha256(secret)));
 
-/** The id of the user at the other end of a loopback connection. Only Linux tells; elsewhere it is undefined. */
+/** Returns the uid at the other end of a loopback connection. Works only on Linux, otherwise undefined. */
 function userAt({ remotePort = 0, localPort = 0 }: Socket): string | undefined {
-  // 127.0.0.1 in either byte order, and a port, as the kernel's tables write them.
+  // 127.0.0.1 in either byte order, and a port, in the hexadecimal form of /proc/net/tcp.
   const address = (port: number) =>
     `(?:0100007F|7F000001):${port.toString(16).toUpperCase().padStart(4, "0")}`;
   const established = new RegExp(`${address(remotePort)} \\w*${address(localPort)} 01(?: +\\S+){3} +(\\d+) `);
@@ -46,16 +46,19 @@ function userAt({ remotePort = 0, localPort = 0 }: Socket): string | undefined {
 }
 
 export class Access {
-  /** For the address that is printed. */
+  /** The reusable token in the URL that `--serve` prints. */
   readonly token = newSecret();
   readonly #cookie = newSecret();
   readonly #singleUse = new Set<string>();
-  /** A browser sends the cookie to every port of the host, so another user's server may learn it. It holds only for users who gave a token. */
+  /**
+   * The uids that have presented a token. The cookie is valid only for them: browsers send it to every port
+   * of the host, so another user's server could learn it.
+   */
   readonly #admittedUsers = new Set<string | undefined>();
   readonly #users = new WeakMap<Socket, string | undefined>();
   port = 0;
 
-  /** For an address that is given to a browser as an argument, where other users can read it. */
+  /** Creates a token for a URL on a browser's command line, where other users of the machine can read it. */
   singleUseToken(): string {
     const token = newSecret();
     this.#singleUse.add(token);
@@ -64,11 +67,12 @@ export class Access {
 
   readonly guard: MiddlewareHandler<{ Bindings: HttpBindings }> = async (c, next) => {
     for (const [name, value] of Object.entries(HEADERS)) c.header(name, value);
-    // Any other name may be one that a stranger has pointed at this machine.
+    // Prevent DNS rebinding: any other host name could be an attacker's, pointed at this machine.
     const host = c.req.header("host");
     if (host !== `127.0.0.1:${this.port}` && host !== `localhost:${this.port}`)
       return c.text("This site answers only on loopback.", 403);
-    const [origin, from = "none"] = [c.req.header("origin"), c.req.header("sec-fetch-site")];
+    const origin = c.req.header("origin");
+    const from = c.req.header("sec-fetch-site") ?? "none";
     const isRead = c.req.method === "GET" || c.req.method === "HEAD";
     if (
       (origin !== `http://${host}` && (origin !== undefined || !isRead)) ||
@@ -76,7 +80,7 @@ export class Access {
     )
       return c.text("This request came from another site.", 403);
 
-    // Cookies do not tell ports apart, so each server has a name of its own.
+    // Cookies are shared across ports, so each server puts its port in its cookie's name.
     const name = `turnlog-${this.port}`;
     const { socket } = c.env.incoming;
     const user = this.#users.get(socket) ?? userAt(socket);

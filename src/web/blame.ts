@@ -1,4 +1,4 @@
-/** Who wrote each line of a file, as it is now. */
+/** The Blame page: the agent, prompt and checkpoint behind each line of a file's current content. */
 import { agentById } from "../agents/registry.js";
 import { localTime } from "../model/figures.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
@@ -16,10 +16,10 @@ function author({ agent, sessionId, checkpoint, prompt, time }: BlamedLine): Mar
   return html`${sessionId && html`<a href="${link("/changes", { session: sessionId, by: "turn" })}">${label}</a>`}${facts}`;
 }
 
-export async function blamePage(visit: RequestContext): Promise<WebPage> {
-  const workspace = await knownWorkspace(visit);
-  const path = visit.param("path") ?? "";
-  const { lines } = await workspace.blame(await knownFile(workspace, path), { mask: visit.mask });
+export async function blamePage(request: RequestContext): Promise<WebPage> {
+  const workspace = await knownWorkspace(request);
+  const path = request.param("path") ?? "";
+  const { lines } = await workspace.blame(await knownFile(workspace, path), { mask: request.mask });
   const runs: [BlamedLine, ...BlamedLine[]][] = [];
   for (const line of lines) {
     const run = runs.at(-1);

@@ -1,4 +1,4 @@
-/** What a session changed, or all agents on one day: the net diff by file, or each turn's beside its prompt. */
+/** The Changes page: the net diff of one session or one day, by file or by turn. */
 
 import { localTime } from "../model/figures.js";
 import { labelOf } from "../model/summary.js";
@@ -10,7 +10,7 @@ import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
 import { knownWorkspace, patchByFile } from "./workspaces.js";
 
-/** `undo` says which checkpoint to go back to before, and within which session. */
+/** Renders each file's diff. `undo` gives the undo links their session and earliest checkpoint to revert. */
 function files(
   changed: Changes["files"],
   project: string | null,
@@ -36,8 +36,8 @@ function turnMarkup(project: string | null, turn: TurnChanges, isLast: boolean):
 <div>${files(turn.files, project, undo)}</div></div>`;
 }
 
-/** The project that the server was started in or, if that has no checkpoints, the one that was worked in last. */
-async function usualProject({ store }: RequestContext): Promise<{ project?: string; known: string[] }> {
+/** Picks the default project: the server's own if it has checkpoints, or else the latest project that has. */
+async function defaultProject({ store }: RequestContext): Promise<{ project?: string; known: string[] }> {
   const here = (await store.list({ limit: 0 })).project;
   const known = (await store.list({ allProjects: true, limit: 100 })).sessions.flatMap(
     ({ workdir }) => workdir ?? [],
@@ -49,21 +49,21 @@ async function usualProject({ store }: RequestContext): Promise<{ project?: stri
 
 const NO_HOOKS = html`Install the hooks, and every file that an agent writes shows here, ready to be undone: <code>turnlog --install-hooks</code>. Without them, open a session and choose Changes to see the edits in its transcript.`;
 
-async function ofDay(visit: RequestContext) {
-  const usual = await usualProject(visit);
-  const project = visit.param("project") ?? usual.project;
+async function ofDay(request: RequestContext) {
+  const usual = await defaultProject(request);
+  const project = request.param("project") ?? usual.project;
   if (project === undefined) return undefined;
-  const workspace = await knownWorkspace(visit, project);
+  const workspace = await knownWorkspace(request, project);
   const [newest] = (await workspace.checkpoints({ limit: 1 })).checkpoints;
-  const day = visit.param("day") ?? localDay(new Date(newest?.time ?? Date.now()));
-  const changes = await visit.store.changes({
+  const day = request.param("day") ?? localDay(new Date(newest?.time ?? Date.now()));
+  const changes = await request.store.changes({
     project: workspace.root,
     since: dayStart(day),
     until: dayStart(day, 1),
     byTurn: true,
-    mask: visit.mask,
+    mask: request.mask,
   });
-  const form = html`<form action="/changes"><div class="fields">${inputField("project", "Project", workspace.root, "text", usual.known)}${inputField("day", "Day", day, "date")}${hidden({ by: visit.param("by") })}<button>Show</button></div></form>`;
+  const form = html`<form action="/changes"><div class="fields">${inputField("project", "Project", workspace.root, "text", usual.known)}${inputField("day", "Day", day, "date")}${hidden({ by: request.param("by") })}<button>Show</button></div></form>`;
   return {
     changes,
     heading: html`<h1>Changes on ${day}</h1>${form}`,
@@ -71,17 +71,17 @@ async function ofDay(visit: RequestContext) {
   };
 }
 
-async function ofSession(visit: RequestContext, id: string) {
-  const session = await visit.store.inspect(id);
-  const changes = await visit.store.changes({ session: session.id, byTurn: true, mask: visit.mask });
+async function ofSession(request: RequestContext, id: string) {
+  const session = await request.store.inspect(id);
+  const changes = await request.store.changes({ session: session.id, byTurn: true, mask: request.mask });
   const heading = html`<p class="kicker">Changes</p><h1><a href="${sessionPath(session.id)}">${labelOf(session)}</a></h1>`;
   return { changes, heading, address: { session: session.id } };
 }
 
-export async function changesPage(visit: RequestContext): Promise<WebPage> {
-  const session = visit.param("session");
-  const byTurn = visit.param("by") === "turn";
-  const found = await (session ? ofSession(visit, session) : ofDay(visit));
+export async function changesPage(request: RequestContext): Promise<WebPage> {
+  const session = request.param("session");
+  const byTurn = request.param("by") === "turn";
+  const found = await (session ? ofSession(request, session) : ofDay(request));
   if (!found)
     return { title: "Changes", section: "Changes", body: emptyNotice("No checkpoints yet", NO_HOOKS) };
   const { changes, heading, address } = found;

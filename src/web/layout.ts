@@ -12,20 +12,20 @@ export interface WebPage {
   title: string;
   section: (typeof SECTIONS)[number][1];
   body: Markup;
-  /** A session's outline, beside it. */
+  /** A sidebar, which the session page uses for its outline. */
   aside?: Markup;
 }
 
-export function document(visit: RequestContext, { title, section, body, aside }: WebPage): string {
+export function document(request: RequestContext, { title, section, body, aside }: WebPage): string {
   const links = SECTIONS.map(
     ([path, name]) =>
       html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
   );
-  const secrets = button("/secrets", visit.mask ? "Show secrets" : "Mask secrets", {
-    show: visit.mask ? "yes" : "",
-    back: visit.here,
+  const secrets = button("/secrets", request.mask ? "Show secrets" : "Mask secrets", {
+    show: request.mask ? "yes" : "",
+    back: request.here,
   });
-  const warnings = visit.warnings().map((message) => html`<p class="masked" role="status">${message}</p>`);
+  const warnings = request.warnings().map((message) => html`<p class="masked" role="status">${message}</p>`);
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -52,7 +52,7 @@ export const hidden = (fields: Fields): Markup[] =>
     value === undefined ? [] : html`<input type="hidden" name="${name}" value="${value}">`,
   );
 
-/** Whatever changes something is a form that posts. */
+/** Renders a button as a POST form. Every action that changes state must use one, and not a link. */
 export const button = (action: string, label: string, fields: Fields = {}, style = ""): Markup =>
   html`<form method="post" action="${action}">${hidden(fields)}<button class="${style}">${label}</button></form>`;
 

@@ -1,12 +1,12 @@
-/** Masks every page, fragment and event stream of the site on its way out, whichever view made it. */
+/** Masks secrets in every page, fragment and event stream that the site sends, whichever view made it. */
 import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
 import { html } from "../operations/export/html/markup.js";
 
-/** The text between tags, or an attribute with its name. Markup is escaped by construction, so `<`, `>` and `"` are never text. */
+/** Matches a tag, or the text between tags. Views escape all text, so `<`, `>` and `"` are always markup. */
 const TEXT_OR_TAG = /<[^<>]*>|[^<]+/g;
 const ATTRIBUTE = /([\w-]+)="([^"]*)"/g;
-/** These hold the page's own structure, or an image. */
+/** Attributes that are never masked, because they contain only page structure or image data. */
 const STRUCTURAL = /^(?:class|id|src|type|name|role|method|list)$/;
 const ADDRESS = /^(?:href|action|data-(?:load|follow|fill))$/;
 const CHARACTERS: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"' };
@@ -16,7 +16,7 @@ const unescaped = (source: string) =>
 
 export class SiteMasking {
   readonly #masker: Masker;
-  /** A link or a form must still lead to a file whose name holds a secret. It carries an alias, which only this server can resolve. */
+  /** Aliases for masked link and form values, so that a link to a file with a secret in its name works. */
   readonly #aliases = new Map<string, string>();
   readonly #originals = new Map<string, string>();
 
@@ -24,12 +24,12 @@ export class SiteMasking {
     this.#masker = masker;
   }
 
-  /** A request's parameter as it was before it was masked. */
+  /** Resolves an alias in a request parameter back to the unmasked value. */
   original(parameter: string): string {
     return this.#originals.get(parameter) ?? parameter;
   }
 
-  /** An event stream is masked an event at a time. */
+  /** Returns a masked copy of `response`. An event stream is masked one event at a time. */
   async response(response: Response): Promise<Response> {
     if (!response.body) return response;
     if (!response.headers.get("Content-Type")?.startsWith("text/event-stream"))
@@ -41,7 +41,7 @@ export class SiteMasking {
   }
 
   #markup(source: string): string {
-    // Highlighted code has many short pieces of text, and most of them repeat.
+    // Cache the results: highlighted code has many short pieces of text, and most of them repeat.
     const known = new Map<string, string>();
     return source.replace(TEXT_OR_TAG, (piece) => {
       const masked =
@@ -81,7 +81,7 @@ export class SiteMasking {
   }
 
   #alias(value: string): string {
-    // A value may itself be an address, in which `%2F` would hide the start of a key.
+    // Decode first: the value may itself be a URL, in which `%2F` would hide the start of a secret.
     const decoded = percentDecoded(value);
     const masked = this.#masker.text(decoded);
     if (masked === decoded || this.#originals.has(value)) return value;

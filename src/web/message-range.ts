@@ -1,4 +1,4 @@
-/** A stretch of a conversation, rendered as the exported page renders it. A session of any length is shown a stretch at a time. */
+/** Reads and renders a conversation one range of messages at a time, with the HTML export's renderer. */
 
 import { TurnlogError } from "../model/errors.js";
 import { inputText, isMedia, type Part, textOf } from "../model/message.js";
@@ -11,10 +11,10 @@ import { html, type Markup } from "../operations/export/html/markup.js";
 import { overviewOf } from "../operations/export/overview.js";
 import type { RequestContext } from "./request-context.js";
 
-/** A stretch ends after this many messages or characters, once its calls have their results. */
+/** A range is full at this many message parts or characters, provided that every tool call has its result. */
 const FULL = { messages: 40, chars: 60_000 };
-/** A call whose result never came must not keep a stretch open: at this many times full, it ends anyway. */
-const PATIENCE = 3;
+/** A range ends at this multiple of `FULL` even if a tool call has no result, since none may ever come. */
+const MAX_FULLNESS = 3;
 
 const partsIn = (record: SessionRecord): Part[] => (record.type === "message" ? record.content : []);
 
@@ -23,7 +23,7 @@ function charsOf(part: Part): number {
   return part.type === "tool_call" ? inputText(part).length : "text" in part ? part.text.length : 0;
 }
 
-/** Gathers records, and knows whether each call among them has been answered. */
+/** Collects records, and tracks whether every tool call among them has its result. */
 export class MessageRange {
   readonly records: SessionRecord[] = [];
   readonly #open = new Set<string>();
@@ -43,7 +43,7 @@ export class MessageRange {
   }
 
   get isFull(): boolean {
-    return this.#fullness >= (this.isSettled ? 1 : PATIENCE);
+    return this.#fullness >= (this.isSettled ? 1 : MAX_FULLNESS);
   }
 }
 
@@ -52,28 +52,27 @@ export async function readMessageRange(
   { id }: Summary,
   afterSeq: number,
 ): Promise<SessionRecord[]> {
-  const stretch = new MessageRange();
+  const range = new MessageRange();
   for await (const record of store.events(id, { afterSeq, mask, superseded: false })) {
-    stretch.add(record);
-    if (stretch.isFull) break;
+    range.add(record);
+    if (range.isFull) break;
   }
-  return stretch.records;
+  return range.records;
 }
 
-/** The renderers read blobs without waiting, so those that will be shown are fetched first. */
+/** Prefetches the blobs that `records` refer to, because the renderers read blobs synchronously. */
 async function blobsOf({ store, masker }: RequestContext, records: SessionRecord[]): Promise<Copy["blob"]> {
   const blobs = new Map<string, Buffer>();
   const fetch = async (hash: string | undefined, shown: (bytes: Buffer) => Buffer) => {
     try {
       if (hash && !blobs.has(hash)) blobs.set(hash, shown(Buffer.from(await store.artifact(hash))));
     } catch (error) {
-      // The renderer says that it is missing.
+      // Skip an unreadable blob, which the renderer then shows as missing.
       if (!(error instanceof TurnlogError)) throw error;
     }
   };
-  for (const part of records
-    .flatMap(partsIn)
-    .flatMap((each): Part | Part[] => (each.type === "tool_result" ? [each, ...each.content] : each))) {
+  const withNested = (part: Part): Part[] => (part.type === "tool_result" ? [part, ...part.content] : [part]);
+  for (const part of records.flatMap(partsIn).flatMap(withNested)) {
     if (isMedia(part)) await fetch(part.blob, (bytes) => bytes);
     if (part.type === "tool_result")
       await fetch(part.artifact?.blob, (bytes) => Buffer.from(masker.text(bytes.toString())));
@@ -81,15 +80,15 @@ async function blobsOf({ store, masker }: RequestContext, records: SessionRecord
   return (hash) => blobs.get(hash) ?? "missing";
 }
 
-/** With `hit`, the blocks of that record are marked, and the first is where `#hit` leads. */
+/** Renders `records`. The blocks of record number `hit` are highlighted, and the first has the id `hit`. */
 export async function renderMessageRange(
-  visit: RequestContext,
+  request: RequestContext,
   { id, workdir }: Summary,
   records: SessionRecord[],
   hit?: number,
 ): Promise<Markup> {
   const session = { id, records: () => records, notes: [] };
-  const copy: Copy = { sessions: [session], blob: await blobsOf(visit, records) };
+  const copy: Copy = { sessions: [session], blob: await blobsOf(request, records) };
   const overview = overviewOf(session);
   overview.state.workdir = workdir ?? undefined;
   const wanted = records.find(({ seq }) => seq === hit);

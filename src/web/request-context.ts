@@ -1,32 +1,32 @@
-/** What each view is given: the store, the request's parameters, and the masking that is in force. */
+/** The context that each view receives: the store, the request's parameters, and the masking state. */
 import type { Context } from "hono";
 import type { Masker, Store } from "../api/store.js";
 import { TurnlogError } from "../model/errors.js";
 
 export interface RequestContext {
   store: Store;
-  /** False once the person has asked to see secrets. */
+  /** False once the user has asked to see secrets. */
   mask: boolean;
-  /** For text that a view cuts or highlights; the site masks all else on its way out. Changes nothing unless `mask` is set. */
+  /** For text that a view cuts or highlights; middleware masks the rest. Does nothing if `mask` is false. */
   masker: Masker;
-  /** The address of the page, without the host. */
+  /** The page's path and query string. */
   here: string;
-  /** A parameter of the address or of the form. An empty one is missing. */
+  /** Returns a query or form parameter, or undefined if it is missing or empty. */
   param(name: string): string | undefined;
-  /** What the store has warned of since the last page. */
+  /** Returns the store's warnings since the last page was served. */
   warnings(): string[];
 }
 
-export type SiteContext = Context<{ Variables: { visit: RequestContext } }>;
+export type SiteContext = Context<{ Variables: { request: RequestContext } }>;
 
-export function countOf(visit: RequestContext, name: string): number | undefined {
-  const text = visit.param(name);
+export function countOf(request: RequestContext, name: string): number | undefined {
+  const text = request.param(name);
   if (text === undefined) return undefined;
   if (/^\d{1,12}$/.test(text)) return Number(text);
   throw new TurnlogError("bad_usage", `"${name}" must be a whole number.`);
 }
 
-/** An address with those of the parameters that have a value. */
+/** Builds a URL from `path` and the parameters that are not null, undefined or empty. */
 export function link(path: string, params: Record<string, string | number | null | undefined> = {}): string {
   const given = Object.entries(params).flatMap(([name, value]): [string, string][] =>
     value === undefined || value === null || value === "" ? [] : [[name, String(value)]],

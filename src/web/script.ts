@@ -1,8 +1,8 @@
-/** The site's one script. Every page can be read without it; it saves reloads. */
+/** The site's only client script. Every page is readable without it: the script only avoids reloads. */
 export const SCRIPT = `
 const fragmentOf = (text) => Object.assign(document.createElement("template"), { innerHTML: text }).content;
 
-// A form or a link with data-live replaces one element of the page, and the address follows.
+// A form or link with data-live replaces the element with that id, and updates the address bar.
 let latest;
 async function refresh(address, id) {
   latest?.abort();
@@ -40,7 +40,7 @@ document.addEventListener("keydown", (event) => {
   search.focus();
 });
 
-// The next part of a conversation comes as its link nears the window. After the last, the session is followed.
+// Load more messages when their link nears the viewport. After the last part, follow the session live.
 const nearing = new IntersectionObserver((entries) => entries.forEach((each) => each.isIntersecting && loadPart(each.target)), { rootMargin: "600px" });
 
 async function loadPart(link) {
@@ -54,7 +54,7 @@ async function loadPart(link) {
   watchEnd();
 }
 
-// Browsers allow a site only a few connections, so a tab that is out of sight gives its own up.
+// Browsers allow a site only a few connections, so a hidden tab closes its event stream.
 function follow(end) {
   let source;
   const connect = () => {

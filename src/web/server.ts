@@ -1,4 +1,4 @@
-/** Serving the site, on loopback alone. */
+/** Serves the site over HTTP, on loopback only. */
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -8,9 +8,9 @@ import { Access } from "./access.js";
 import { type SiteOptions, site } from "./site.js";
 
 export interface Served {
-  /** With the token that lets a browser in. */
+  /** The site's URL, including the access token. */
   url: string;
-  /** An address that lets in only the first browser to use it. */
+  /** Returns a URL whose token works only once. */
   singleUseUrl(): string;
   close(): void;
 }

@@ -1,4 +1,4 @@
-/** One session: its facts, the ways to go on with it, and its conversation. */
+/** The session page: the session's details, its resume and export actions, and its conversation. */
 import { setImmediate } from "node:timers/promises";
 import { AGENTS, agentById } from "../agents/registry.js";
 import type { Masker } from "../api/store.js";
@@ -16,25 +16,25 @@ import { readMessageRange, renderMessageRange } from "./message-range.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 import { childList } from "./sessions.js";
 
-/** A message that was searched for is shown with a little of what led to it. */
+/** How many records of context to show before a search hit. */
 const RECORDS_BEFORE = 8;
 
-/** The stretch that follows record `after`, and what leads on from it: a link to the next, or the place where news will come. */
-export async function stretchAfter(
-  visit: RequestContext,
+/** Renders the messages after record `after`, then a link to more or, at the end, the live-update anchor. */
+export async function rangeAfter(
+  request: RequestContext,
   session: Summary,
   after: number,
   hit?: number,
 ): Promise<Markup> {
-  const records = await readMessageRange(visit, session, after);
+  const records = await readMessageRange(request, session, after);
   const last = records.at(-1)?.seq ?? Math.max(after, session.revision);
-  const stretch = await renderMessageRange(visit, session, records, hit);
+  const range = await renderMessageRange(request, session, records, hit);
   if (last >= session.revision)
-    return html`${stretch}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
-  return html`${stretch}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
+    return html`${range}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
+  return html`${range}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
 }
 
-function waysOn(session: Summary): Markup {
+function sessionActions(session: Summary): Markup {
   const { id, source, sourceId, resume } = session;
   const others = AGENTS.filter((agent) => agent.writer && (agent.id !== source || sourceId === null));
   const commands = [
@@ -61,25 +61,25 @@ function facts({ source, model, createdAt, workdir, parentId, forkedFrom }: Summ
   return html`<dl class="facts">${all.map(([label, value]) => (value ? html`<div><dt>${label}</dt><dd>${value}</dd></div>` : false))}</dl>`;
 }
 
-export async function sessionPage(visit: RequestContext, session: Summary): Promise<WebPage> {
+export async function sessionPage(request: RequestContext, session: Summary): Promise<WebPage> {
   const { id, status, messages } = session;
-  const at = countOf(visit, "at");
-  const after = countOf(visit, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
+  const at = countOf(request, "at");
+  const after = countOf(request, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
   const title = labelOf(session);
-  const children = (await visit.store.list({ children: id, limit: 500 })).sessions;
+  const children = (await request.store.list({ children: id, limit: 500 })).sessions;
   const earlier =
     after > (session.rereadAt ?? 1) &&
     html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
   const blank =
     messages === 0 && emptyNotice("No messages yet", "They appear here when the agent writes them.");
-  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${waysOn(session)}<div id="figures"></div>${childList(children)}</header>
-${earlier}${blank}${await stretchAfter(visit, session, after, at)}</section>`;
+  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${sessionActions(session)}<div id="figures"></div>${childList(children)}</header>
+${earlier}${blank}${await rangeAfter(request, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
   const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
   return { title, section: "Sessions", body: html`${body}<span id="end"></span>`, aside };
 }
 
-/** What an overview needs of a record. Of a long session, this is all that is held. */
+/** Reduces a record to the fields that the outline needs, so that a long session fits in memory. */
 function slim(record: SessionRecord, masker: Masker): SessionRecord {
   if (record.type !== "message") return { ...record, native: undefined };
   const { seq, time, type, role, voice, usage, amends } = record;
@@ -99,7 +99,7 @@ function slim(record: SessionRecord, masker: Masker): SessionRecord {
   };
 }
 
-/** The prompts and the chart take a reading of the whole session, so they are fetched after the page. */
+/** Renders the prompt list and the chart. This reads the whole session, so the page fetches it separately. */
 export async function outline({ store, masker }: RequestContext, { id }: Summary): Promise<Markup> {
   const records: SessionRecord[] = [];
   for await (const record of store.events(id, { superseded: false, mask: false }))

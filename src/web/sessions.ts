@@ -1,4 +1,4 @@
-/** The list of sessions, and the search. */
+/** The home page: the session list and the search. */
 import { basename } from "node:path";
 import { agentById } from "../agents/registry.js";
 import type { Hit } from "../catalog/text/find-text.js";
@@ -13,8 +13,8 @@ import { button, emptyNotice, type WebPage } from "./layout.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
 
 const PAGE = 50;
-const MOST = 5000;
-/** Children are looked for among this many sessions of the page's time. A session's own page lists all of its own. */
+const MAX_LISTED = 5000;
+/** How many extra sessions to scan for the listed sessions' children. A session's own page lists them all. */
 const NEIGHBOURS = 300;
 const HITS_SHOWN = 3;
 
@@ -49,11 +49,11 @@ function hitLine({ sessionId, seq, role, snippet, highlights }: Hit): Markup {
   return html`<a class="snippet" href="${address}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
 }
 
-async function nothingHere(visit: RequestContext): Promise<Markup> {
-  const { store } = visit;
+async function noResults(request: RequestContext): Promise<Markup> {
+  const { store } = request;
   const stored = (await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 })).total;
   const sync = button("/sync", "Sync now", {}, "primary");
-  if (stored > 0 && (visit.param("q") || isFiltered(visit)))
+  if (stored > 0 && (request.param("q") || isFiltered(request)))
     return emptyNotice(
       "Nothing matches",
       html`Try other words, or <a href="/">clear the search and the filters</a>. A sync brings in what the agents have written since the last.`,
@@ -74,59 +74,48 @@ interface Results {
   below(session: Summary): Markup | false;
 }
 
-async function listed(visit: RequestContext, limit: number): Promise<Results> {
-  const filter = filterOf(visit);
-  const { sessions, total } = await visit.store.list({ ...filter, limit });
-  const [oldest] = sessions
-    .map(({ createdAt }) => new Date(createdAt))
-    .sort((a, b) => a.getTime() - b.getTime());
-  const near =
-    oldest &&
-    (await visit.store.list({
-      ...filter,
-      since: oldest,
-      until: undefined,
-      roots: false,
-      limit: limit + NEIGHBOURS,
-    }));
+async function listed(request: RequestContext, limit: number): Promise<Results> {
+  const filter = filterOf(request);
+  const { sessions, total } = await request.store.list({ ...filter, limit });
+  const times = sessions.map(({ createdAt }) => new Date(createdAt));
+  const [oldest] = times.sort((a, b) => a.getTime() - b.getTime());
+  const sinceOldest = { ...filter, since: oldest, until: undefined, roots: false, limit: limit + NEIGHBOURS };
+  const near = oldest && (await request.store.list(sinceOldest));
   const below = ({ id }: Summary) =>
     childList(near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
   return { sessions, total, note: `${exact(total)} ${total === 1 ? "session" : "sessions"}`, below };
 }
 
-async function searched(visit: RequestContext, query: string, limit: number): Promise<Results> {
-  const found = await visit.store.search(query, { ...filterOf(visit), limit, mask: visit.mask });
+async function searched(request: RequestContext, query: string, limit: number): Promise<Results> {
+  const found = await request.store.search(query, { ...filterOf(request), limit, mask: request.mask });
   const { sessions, hits } = found;
   const note =
     found.mode === "fuzzy"
       ? "No text matches. These titles are close."
       : `${exact(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
-  const below = ({ id }: Summary) =>
-    html`${hits
-      .filter(({ sessionId }) => sessionId === id)
-      .slice(0, HITS_SHOWN)
-      .map(hitLine)}`;
+  const hitsIn = (id: string) => hits.filter(({ sessionId }) => sessionId === id).slice(0, HITS_SHOWN);
+  const below = ({ id }: Summary) => html`${hitsIn(id).map(hitLine)}`;
   return { sessions, total: found.total, note, below };
 }
 
-export async function sessionsPage(visit: RequestContext): Promise<WebPage> {
-  const query = visit.param("q")?.trim();
-  const limit = Math.min(MOST, countOf(visit, "n") ?? (query ? 20 : PAGE));
+export async function sessionsPage(request: RequestContext): Promise<WebPage> {
+  const query = request.param("q")?.trim();
+  const limit = Math.min(MAX_LISTED, countOf(request, "n") ?? (query ? 20 : PAGE));
   const { sessions, total, note, below } = await (query
-    ? searched(visit, query, limit)
-    : listed(visit, limit));
+    ? searched(request, query, limit)
+    : listed(request, limit));
   const more =
     total > sessions.length &&
-    limit < MOST &&
-    html`<p><a href="${link("/", { ...filterParams(visit), q: query, n: limit * 3 })}" data-live="results">Show more</a></p>`;
+    limit < MAX_LISTED &&
+    html`<p><a href="${link("/", { ...filterParams(request), q: query, n: limit * 3 })}" data-live="results">Show more</a></p>`;
   const rows = sessions.map((session) => sessionRow(session, below(session)));
   const results =
     sessions.length === 0
-      ? await nothingHere(visit)
+      ? await noResults(request)
       : html`<p class="note" role="status">${note}</p><ul class="sessions">${rows}</ul>${more}`;
   const projects = sessions.flatMap(({ workdir }) => workdir ?? []);
   const body = html`<h1 class="unseen">Sessions</h1><form class="filters" action="/" data-live="results" role="search">
 <input type="search" name="q" value="${query}" placeholder="Search every session, or ask a question" aria-label="Search" autocomplete="off" autofocus>
-${filterFields(visit, projects)}</form><div id="results">${results}</div>`;
+${filterFields(request, projects)}</form><div id="results">${results}</div>`;
   return { title: query ?? "Sessions", section: "Sessions", body };
 }

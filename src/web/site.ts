@@ -1,4 +1,4 @@
-/** The site's addresses. Reading is by GET, and whatever changes something is by POST. */
+/** The site's routes. GET only reads, and every change uses POST. */
 
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,7 +15,7 @@ import { live } from "./live.js";
 import { SiteMasking } from "./masking.js";
 import { countOf, type RequestContext, type SiteContext } from "./request-context.js";
 import { SCRIPT } from "./script.js";
-import { outline, sessionPage, stretchAfter } from "./session.js";
+import { outline, rangeAfter, sessionPage } from "./session.js";
 import { sessionsPage } from "./sessions.js";
 import { SITE_STYLE } from "./style.js";
 import { confirmedPage, previewPage } from "./undo.js";
@@ -26,9 +26,9 @@ export interface SiteOptions {
   access: Access;
   /** Start with secrets shown. */
   raw?: boolean;
-  /** Gives the store's warnings since it was last called. */
+  /** Returns the store's warnings since the previous call. */
   warnings(): string[];
-  /** Hears of an error that is turnlog's own fault. */
+  /** Called with an unexpected error, which is a bug in turnlog. */
   onBug(error: unknown): void;
   closing: AbortSignal;
 }
@@ -46,7 +46,7 @@ const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
 
 const UNMASKED: Masker = { text: (text) => text, value: (value) => value, summary: (summary) => summary };
 
-const trouble = (message: string): WebPage => ({
+const errorPage = (message: string): WebPage => ({
   title: "That did not work",
   section: "Sessions",
   body: emptyNotice("That did not work", message, html`<a class="button" href="/">All sessions</a>`),
@@ -58,11 +58,8 @@ async function download(
 ): Promise<{ name: string; text: string }> {
   const out = mkdtempSync(join(tmpdir(), "turnlog-export-"));
   try {
-    const { path } = await store.export(id, {
-      out,
-      to: param("to") === "html" ? "html" : "markdown",
-      redact: mask,
-    });
+    const to = param("to") === "html" ? "html" : "markdown";
+    const { path } = await store.export(id, { out, to, redact: mask });
     return { name: basename(path), text: readFileSync(path, "utf8") };
   } finally {
     rmSync(out, { recursive: true, force: true });
@@ -70,13 +67,13 @@ async function download(
 }
 
 export async function site({ store, access, raw, warnings, onBug, closing }: SiteOptions) {
-  const app = new Hono<{ Variables: { visit: RequestContext } }>();
+  const app = new Hono<{ Variables: { request: RequestContext } }>();
   const masker = await store.masker();
   const masking = new SiteMasking(masker);
   let mask = !raw;
 
-  const show = (view: (visit: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
-    c.html(document(c.get("visit"), await view(c.get("visit"))));
+  const show = (view: (request: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
+    c.html(document(c.get("request"), await view(c.get("request"))));
   const reportBug = (error: unknown) => {
     if (!(explained(error) instanceof TurnlogError)) onBug(error);
   };
@@ -90,7 +87,7 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
     const isPost = c.req.method === "POST";
     const params = isPost ? new URLSearchParams(await c.req.text()) : searchParams;
     const param = (name: string) => masking.original(params.get(name) ?? "") || undefined;
-    c.set("visit", {
+    c.set("request", {
       store,
       mask,
       masker: mask ? masker : UNMASKED,
@@ -99,8 +96,8 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
       warnings,
     });
     await next();
-    // A download was masked as a whole, by the export.
-    if (c.get("visit").mask && !c.res.headers.has("Content-Disposition"))
+    // Skip downloads, which the export has already masked.
+    if (c.get("request").mask && !c.res.headers.has("Content-Disposition"))
       c.res = await masking.response(c.res);
   });
 
@@ -109,14 +106,14 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
   app.get("/blame", show(blamePage));
   app.get("/spending", show(spendingPage));
   app.get("/undo", show(previewPage));
-  app.get("/sessions/:id", (c) => show(async (visit) => sessionPage(visit, await sessionOf(c)))(c));
+  app.get("/sessions/:id", (c) => show(async (request) => sessionPage(request, await sessionOf(c)))(c));
   app.get("/sessions/:id/outline", async (c) =>
-    c.html((await outline(c.get("visit"), await sessionOf(c))).source),
+    c.html((await outline(c.get("request"), await sessionOf(c))).source),
   );
   app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing, reportBug));
   app.get("/sessions/:id/part", async (c) => {
-    const visit = c.get("visit");
-    return c.html((await stretchAfter(visit, await sessionOf(c), countOf(visit, "after") ?? 0)).source);
+    const request = c.get("request");
+    return c.html((await rangeAfter(request, await sessionOf(c), countOf(request, "after") ?? 0)).source);
   });
 
   app.post("/undo", show(confirmedPage));
@@ -130,13 +127,13 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
     return c.redirect("/", 303);
   });
   app.post("/secrets", (c) => {
-    const { param } = c.get("visit");
+    const { param } = c.get("request");
     mask = param("show") === undefined;
     const back = param("back") ?? "/";
     return c.redirect(/^\/(?![/\\])[!-~]*$/.test(back) ? back : "/", 303);
   });
   app.post("/sessions/:id/export", async (c) => {
-    const { name, text } = await download(c.get("visit"), (await sessionOf(c)).id);
+    const { name, text } = await download(c.get("request"), (await sessionOf(c)).id);
     const disposition = `attachment; filename="${name.replace(/[^\w.-]/g, "_")}"`;
     return c.body(text, 200, {
       "Content-Type": "application/octet-stream",
@@ -144,16 +141,14 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
     });
   });
 
-  app.notFound((c) => c.html(document(c.get("visit"), trouble("There is no such page.")), 404));
+  app.notFound((c) => c.html(document(c.get("request"), errorPage("There is no such page.")), 404));
   app.onError((thrown, c) => {
     const error = explained(thrown);
-    const visit = c.get("visit");
+    const request = c.get("request");
     reportBug(error);
-    const [message, status] =
-      error instanceof TurnlogError
-        ? [error.message, STATUSES[error.code] ?? 500]
-        : ["This is a bug in turnlog. The terminal has the details.", 500];
-    return c.html(document(visit, trouble(message)), status as 500);
+    const isBug = !(error instanceof TurnlogError);
+    const message = isBug ? "This is a bug in turnlog. The terminal has the details." : error.message;
+    return c.html(document(request, errorPage(message)), isBug ? 500 : (STATUSES[error.code] ?? 500));
   });
   return app;
 }

@@ -1,6 +1,6 @@
 import { STYLE } from "../operations/export/html/style.js";
 
-/** The exported page's style, and what the site adds to it. */
+/** The HTML export's stylesheet, followed by the site's own rules. */
 export const SITE_STYLE = `${STYLE}
 html { scroll-padding-top: 64px; }
 body { padding-top: 48px; }

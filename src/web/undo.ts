@@ -1,4 +1,4 @@
-/** Undo and redo: the patch is shown first, and what is confirmed is exactly that. */
+/** The undo and redo pages. The user sees the patch first, and confirms exactly that patch. */
 import type { Workspace } from "../api/workspace.js";
 import { describeNotice } from "../files/git/describe.js";
 import type { Conflict } from "../files/undo/plan.js";
@@ -14,23 +14,23 @@ import { knownFile, knownWorkspace, patchByFile } from "./workspaces.js";
 
 const NAMES = ["project", "session", "path", "action", "checkpoint", "skip"];
 
-const fieldsOf = (visit: RequestContext): Fields =>
-  Object.fromEntries(NAMES.map((name) => [name, visit.param(name)]));
+const fieldsOf = (request: RequestContext): Fields =>
+  Object.fromEntries(NAMES.map((name) => [name, request.param(name)]));
 
-/** A refusal comes back as its reversal. */
-async function reverse(visit: RequestContext, workspace: Workspace, dryRun: boolean): Promise<Reversal> {
-  const path = visit.param("path");
-  const checkpoint = countOf(visit, "checkpoint");
+/** Runs or previews the requested undo or redo. A refusal is returned as an outcome, and not thrown. */
+async function reverse(request: RequestContext, workspace: Workspace, dryRun: boolean): Promise<Reversal> {
+  const path = request.param("path");
+  const checkpoint = countOf(request, "checkpoint");
   const paths = path === undefined ? undefined : [await knownFile(workspace, path)];
   const how = {
     dryRun,
-    mask: visit.mask,
+    mask: request.mask,
     paths,
-    session: visit.param("session"),
-    skipConflicts: visit.param("skip") !== undefined,
+    session: request.param("session"),
+    skipConflicts: request.param("skip") !== undefined,
   };
   try {
-    if (visit.param("action") === "redo") return await workspace.redo(how);
+    if (request.param("action") === "redo") return await workspace.redo(how);
     return await (checkpoint === undefined
       ? workspace.undo({ ...how, turn: true })
       : workspace.restore(checkpoint, how));
@@ -64,12 +64,12 @@ const page = (title: string, body: Markup): WebPage => ({
   body: html`<section><header><h1>${title}</h1></header>${body}</section>`,
 });
 
-const wayBack = (visit: RequestContext) =>
-  html`<a class="button" href="${link("/changes", { session: visit.param("session"), project: visit.param("project") })}">Back to the changes</a>`;
+const backLink = (request: RequestContext) =>
+  html`<a class="button" href="${link("/changes", { session: request.param("session"), project: request.param("project") })}">Back to the changes</a>`;
 
-export async function previewPage(visit: RequestContext, stale = false): Promise<WebPage> {
-  const plan = await reverse(visit, await knownWorkspace(visit), true);
-  const verb = visit.param("action") === "redo" ? "Redo" : "Undo";
+export async function previewPage(request: RequestContext, stale = false): Promise<WebPage> {
+  const plan = await reverse(request, await knownWorkspace(request), true);
+  const verb = request.param("action") === "redo" ? "Redo" : "Undo";
   const { outcome, targets, patch } = plan;
   if (outcome === "nothing")
     return page(
@@ -77,7 +77,7 @@ export async function previewPage(visit: RequestContext, stale = false): Promise
       emptyNotice(
         `Nothing to ${verb.toLowerCase()}`,
         targets.length > 0 ? "That would change no file here." : "No such write still stands.",
-        wayBack(visit),
+        backLink(request),
       ),
     );
   const prompts = [...new Set(targets.flatMap(({ prompt }) => prompt ?? []))].map(
@@ -88,7 +88,7 @@ export async function previewPage(visit: RequestContext, stale = false): Promise
     const confirm = button(
       "/undo",
       `${verb}, changing ${plural(plan.files.length, "file")}`,
-      { ...fieldsOf(visit), plan: fingerprint(plan) },
+      { ...fieldsOf(request), plan: fingerprint(plan) },
       "primary",
     );
     const changed =
@@ -96,7 +96,7 @@ export async function previewPage(visit: RequestContext, stale = false): Promise
       html`<p class="masked" role="alert">Nothing was done: the files have changed since you were asked. Look again.</p>`;
     return page(
       `${verb}: this is what would change`,
-      html`${changed}<div class="actions">${confirm}${wayBack(visit)}</div>${shown}`,
+      html`${changed}<div class="actions">${confirm}${backLink(request)}</div>${shown}`,
     );
   }
   const harm = plan.conflicts.some(({ git }) => git)
@@ -108,31 +108,31 @@ export async function previewPage(visit: RequestContext, stale = false): Promise
       : "a tool failed or never reported its end, so this may hold your own edits";
   const rest =
     outcome === "conflict" &&
-    !visit.param("skip") &&
-    html`<a class="button" href="${link("/undo", { ...fieldsOf(visit), skip: "conflicts" })}">Take back only what is clean</a>`;
+    !request.param("skip") &&
+    html`<a class="button" href="${link("/undo", { ...fieldsOf(request), skip: "conflicts" })}">Take back only what is clean</a>`;
   return page(
     `${verb} is refused`,
-    html`<p role="alert">No file was changed: ${why}. To go ahead all the same, use the command with <code>--force</code>.</p><div class="actions">${rest}${wayBack(visit)}</div>${shown}`,
+    html`<p role="alert">No file was changed: ${why}. To go ahead all the same, use the command with <code>--force</code>.</p><div class="actions">${rest}${backLink(request)}</div>${shown}`,
   );
 }
 
-export async function confirmedPage(visit: RequestContext): Promise<WebPage> {
-  const workspace = await knownWorkspace(visit);
+export async function confirmedPage(request: RequestContext): Promise<WebPage> {
+  const workspace = await knownWorkspace(request);
   // An agent may have written again while the question was open.
-  if (fingerprint(await reverse(visit, workspace, true)) !== visit.param("plan"))
-    return previewPage(visit, true);
-  const done = await reverse(visit, workspace, false);
-  if (done.outcome !== "done") return previewPage(visit, true);
+  if (fingerprint(await reverse(request, workspace, true)) !== request.param("plan"))
+    return previewPage(request, true);
+  const done = await reverse(request, workspace, false);
+  if (done.outcome !== "done") return previewPage(request, true);
   const files = done.files.map(
     ({ path, change, merged }) =>
       html`<li><code>${path}</code> ${change}${merged && ", keeping later edits"}</li>`,
   );
-  const isRedo = visit.param("action") === "redo";
+  const isRedo = request.param("action") === "redo";
   const redo =
     !isRedo &&
-    html`<a class="button" href="${link("/undo", { project: workspace.root, session: visit.param("session"), action: "redo" })}">Redo</a>`;
+    html`<a class="button" href="${link("/undo", { project: workspace.root, session: request.param("session"), action: "redo" })}">Redo</a>`;
   return page(
     isRedo ? "Redone" : "Taken back",
-    html`<ul>${files}</ul>${notes(done)}<div class="actions">${redo}${wayBack(visit)}</div>`,
+    html`<ul>${files}</ul>${notes(done)}<div class="actions">${redo}${backLink(request)}</div>`,
   );
 }

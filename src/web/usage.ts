@@ -1,4 +1,4 @@
-/** The Spending page: dollars and tokens by day, model, project and agent. Each bar leads to the sessions behind it. */
+/** The Spending page: dollars and tokens by day, model, project and agent. Each bar links to its details. */
 import { agentById } from "../agents/registry.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
@@ -13,7 +13,7 @@ type Line = UsageResult["rows"][0];
 
 const SHARES_SHOWN = 8;
 const SESSIONS_SHOWN = 20;
-/** The days of a longer stretch would be too thin to see, so only the last are drawn. */
+/** The chart shows only the most recent days, since more bars would be too thin to see. */
 const DAYS_SHOWN = 400;
 const HEIGHT = 100;
 
@@ -33,7 +33,8 @@ const TOKENS: Measure = { of: totalTokens, format: rounded };
 function byDay(rows: Line[], measure: Measure, address: (day: string) => string): Markup {
   const lines = new Map(rows.map((line) => [line.key, line]));
   const known = rows.flatMap(({ key }) => (/^\d{4}-\d\d-\d\d$/.test(key) ? key : [])).sort();
-  const [first = "", last = localDay(new Date())] = [known[0], known.at(-1)];
+  const first = known[0] ?? "";
+  const last = known.at(-1) ?? localDay(new Date());
   const days = Array.from({ length: DAYS_SHOWN }, (_, index) =>
     localDay(dayStart(last, index + 1 - DAYS_SHOWN)),
   ).filter((day) => day >= first);
@@ -70,10 +71,10 @@ function shares(
   return html`<div><h2>${title}</h2>${shown}${rows.length > most && html`<p class="note">and ${exact(rows.length - most)} more</p>`}</div>`;
 }
 
-export async function spendingPage(visit: RequestContext): Promise<WebPage> {
-  const { store } = visit;
-  const { allProjects: _, ...filter } = filterOf(visit);
-  const unit = visit.param("in");
+export async function spendingPage(request: RequestContext): Promise<WebPage> {
+  const { store } = request;
+  const { allProjects: _, ...filter } = filterOf(request);
+  const unit = request.param("in");
   const measure = unit === "tokens" ? TOKENS : DOLLARS;
   const usage = (by: "day" | "model" | "project" | "source" | "session") => store.usage({ ...filter, by });
   const days = await usage("day");
@@ -82,18 +83,16 @@ export async function spendingPage(visit: RequestContext): Promise<WebPage> {
   const agents = await usage("source");
   const sessions = await usage("session");
   const narrowed = (more: Record<string, string | undefined>) =>
-    link("/spending", { ...filterParams(visit), in: unit, ...more });
-  const form = html`<form class="filters" action="/spending">${filterFields(
-    visit,
-    projects.rows.map(({ key }) => key),
-  )}${hidden({ in: unit })}</form>`;
+    link("/spending", { ...filterParams(request), in: unit, ...more });
+  const folders = projects.rows.map(({ key }) => key);
+  const form = html`<form class="filters" action="/spending">${filterFields(request, folders)}${hidden({ in: unit })}</form>`;
   const page = (body: Markup): WebPage => ({
     title: "Spending",
     section: "Spending",
     body: html`<h1 class="unseen">Spending</h1>${form}${body}`,
   });
   const clear =
-    isFiltered(visit) &&
+    isFiltered(request) &&
     html`<a class="button" href="${link("/spending", { in: unit })}">Clear the filters</a>`;
   const { total, pricesAsOf, unpricedModels } = models;
   if (total.requests === 0)

@@ -1,4 +1,4 @@
-/** Folders and files that a request names. Each must be one that the store's checkpoints already know. */
+/** Renders patches, and checks that a folder or file named in a request is known to the checkpoints. */
 import { extname, join } from "node:path";
 import { parsePatch } from "diff";
 import type { Workspace } from "../api/workspace.js";
@@ -8,19 +8,18 @@ import { html, type Markup } from "../operations/export/html/markup.js";
 import { codeBlock } from "../operations/export/html/prose.js";
 import type { RequestContext } from "./request-context.js";
 
-// A patch, folded by file.
-
-/** A longer diff waits for a click. */
+/** A file's diff starts collapsed if it has more lines than this. */
 const OPEN_LINES = 150;
 
-/** `actions` gives the links that go with a file, by its path. */
+/** Renders a patch as one collapsible section per file. `actions` returns the links for a file's path. */
 export function patchByFile(patch: string, actions?: (path: string) => Markup | false): Markup {
   const files = patch
     .split(/^(?=diff --git )/m)
     .filter(Boolean)
     .map((text) => {
       const start = text.search(/^@@ /m);
-      const [head, hunks] = start < 0 ? [text, ""] : [text.slice(0, start), text.slice(start)];
+      const head = start < 0 ? text : text.slice(0, start);
+      const hunks = text.slice(head.length);
       const [{ oldFileName = "", newFileName = "" } = {}] = parsePatch(head);
       const path = (newFileName === "/dev/null" ? oldFileName : newFileName).replace(/^[ab]\//, "");
       const count = (sign: RegExp) => hunks.match(sign)?.length ?? 0;
@@ -45,7 +44,7 @@ export async function knownWorkspace(
   );
 }
 
-/** `path` is from the workspace's root, exactly as a checkpoint has it. Gives it in full. */
+/** Returns the absolute form of `path`, which must exactly match a checkpoint's workspace-relative path. */
 export async function knownFile(workspace: Workspace, path: string): Promise<string> {
   const full = join(workspace.root, path);
   const isInside = !path.split(/[/\\]/).includes("..") && !path.includes("\0");

@@ -1,8 +1,8 @@
 /**
- * The frame around the views: a heading, the tabs, and a bottom row for hints, messages and questions.
+ * The terminal browser's frame: a heading, the tabs, and a bottom row for hints, messages and questions.
  *
- * Keys are pulled one at a time by whoever is in charge, so a dialogue is an ordinary `await`, a view on
- * top of another is a call, and what is typed ahead goes where it would have gone.
+ * The active view or prompt awaits keys one at a time. A dialogue is therefore an ordinary `await`, a nested
+ * view is a function call, and keys typed ahead reach the view that they were meant for.
  */
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
@@ -38,6 +38,9 @@ const KEY_LABELS: Record<string, string> = {
 };
 const labelOfKey = (key = "") => KEY_LABELS[key] ?? key.replace("ctrl-", "Ctrl-");
 
+const runKey = (view: View | undefined, key: string) =>
+  view?.actions.find(({ keys }) => keys.includes(key))?.run(key);
+
 export interface Question {
   initial?: string;
   onChange?(text: string): void;
@@ -45,7 +48,7 @@ export interface Question {
 
 export class Browser {
   readonly store: Store;
-  /** Missing if secrets are to be shown. */
+  /** Undefined if secrets are to be shown. */
   readonly masker: Masker | undefined;
   readonly colour: boolean;
   tabs: Tabs = { tabs: [], active: null };
@@ -82,14 +85,14 @@ export class Browser {
     return this.#painter.paint(style, text);
   }
 
-  /** The summary as it may be shown. */
+  /** Returns the summary with its secrets masked. The result is cached. */
   masked(session: Summary): Summary {
     const masked = this.#masked.get(session) ?? this.masker?.summary(session) ?? session;
     this.#masked.set(session, masked);
     return masked;
   }
 
-  /** Stored text, as one line that may be shown. */
+  /** Returns stored text as a single line, masked and safe for the terminal. */
   shown(text: string): string {
     return safeLine(this.masker?.text(text) ?? text);
   }
@@ -109,17 +112,17 @@ export class Browser {
     this.#draw();
   }
 
-  /** For a change that no key caused. */
+  /** Schedules a draw, for a change that no key press caused. */
   redraw(): void {
     this.#frame ??= setTimeout(() => this.#draw(), FRAME_MS).unref();
   }
 
-  /** Work that nobody waits for. What it meets is said, unless `signal` shows that it no longer matters. */
-  meanwhile(work: Promise<unknown>, signal?: AbortSignal): void {
+  /** Lets `work` run in the background, and shows its error unless `signal` has been aborted. */
+  inBackground(work: Promise<unknown>, signal?: AbortSignal): void {
     work.catch((error) => signal?.aborted || this.say(messageOf(error), "red"));
   }
 
-  /** Puts `view` on the screen for as long as `work` takes. */
+  /** Shows `view` until `work` ends. */
   async over<T>(view: View, work: () => Promise<T>): Promise<T> {
     this.#views.push(view);
     try {
@@ -129,17 +132,17 @@ export class Browser {
     }
   }
 
-  /** Gives the keyboard to `view` until one of its actions closes it. A refusal is said, and the view stays. */
+  /** Sends keys to `view` until an action closes it. A `TurnlogError` is shown, and the view stays open. */
   show(view: View): Promise<void> {
     return this.over(view, async () => {
       for (;;) {
         const { name, pasted } = await this.#nextKey();
-        // Pasted text is not a row of commands.
+        // Pasted characters must not run as commands.
         if (pasted) continue;
         this.#message = undefined;
         try {
           if (name === "?") await this.#help(view);
-          else if ((await view.actions.find(({ keys }) => keys.includes(name))?.run(name)) === CLOSE) return;
+          else if ((await runKey(view, name)) === CLOSE) return;
         } catch (error) {
           if (!(error instanceof TurnlogError)) throw error;
           this.say(error.message, "red");
@@ -148,31 +151,27 @@ export class Browser {
     });
   }
 
-  /** Asks for a line, which Node's own editor edits. Gives nothing for Escape. */
+  /** Prompts for a line, using Node's line editor. Returns undefined if the user presses Escape. */
   async ask(label: string, { initial = "", onChange }: Question = {}): Promise<string | undefined> {
     const editor = createInterface({ input: new PassThrough(), terminal: true, historySize: 0 });
     editor.write(initial);
     this.#question = { label, editor };
     let reported = initial;
-    // Not for each of a burst of keys, since a change may set off a pass over every session.
+    // Called once per burst of keys, not per key, since `onChange` may scan every session.
     const report = () => {
       if (editor.line !== reported) onChange?.(editor.line);
       reported = editor.line;
     };
     try {
       for (;;) {
-        if (!this.#screen.behind) report();
+        if (!this.#screen.hasPendingKeys) report();
         const { name, key, pasted } = await this.#nextKey();
         const moves = /^(?:up|down|pageup|pagedown)$/.test(name);
         if (moves || name === "return") report();
         if (pasted) editor.write(safeLine((key.sequence ?? "").replace("\r", " ")));
         else if (name === "return") return editor.line.trim();
         else if (name === "escape") return undefined;
-        else if (moves)
-          this.#views
-            .at(-1)
-            ?.actions.find(({ keys }) => keys.includes(name))
-            ?.run(name);
+        else if (moves) runKey(this.#views.at(-1), name);
         else if (name === key.sequence) editor.write(name);
         // On an empty line, Ctrl-D would close the editor.
         else if (name !== "tab" && (name !== "ctrl-d" || editor.line !== "")) editor.write(undefined, key);
@@ -183,7 +182,7 @@ export class Browser {
     }
   }
 
-  /** It takes a word and Enter, as the commands do, so that no single slip of a finger agrees. */
+  /** Asks for "y" and Enter, as the commands do, so that one stray key press cannot confirm. */
   async confirm(action: string): Promise<boolean> {
     const agreed = /^y(?:es)?$/i.test((await this.ask(`${action}? [y/N]`)) ?? "");
     if (!agreed) this.say("Nothing was done.");
@@ -191,7 +190,7 @@ export class Browser {
   }
 
   #nextKey() {
-    if (!this.#screen.behind) this.#draw();
+    if (!this.#screen.hasPendingKeys) this.#draw();
     return this.#screen.next();
   }
 
@@ -208,7 +207,7 @@ export class Browser {
   #hints(actions: KeyAction[], width: number): string {
     const hint = (key: string, word: string) => `${this.paint("cyan", key)} ${this.paint("dim", word)}`;
     const hints = actions.flatMap(({ keys, hint: word }) => (word ? [hint(labelOfKey(keys[0]), word)] : []));
-    // The way out comes last, and stays when others must go.
+    // The last hint is the key that leaves the view, so drop the hints before it first.
     const row = () => [...hints, hint("?", "keys")].join("  ");
     while (hints.length > 1 && stringWidth(row()) > width) hints.splice(-2, 1);
     return row();

@@ -1,4 +1,4 @@
-/** A session's checkpoints, newest first. */
+/** The browser's view of a session's checkpoints, newest first. */
 import type { CheckpointInfo } from "../../files/describe.js";
 import { localTime } from "../../model/figures.js";
 import type { Summary } from "../../model/summary.js";
@@ -10,7 +10,7 @@ import { ListSelection } from "./selection.js";
 import { redo, takeBack, undo, workspaceOf } from "./undo.js";
 import { BACK, cell, spread } from "./view.js";
 
-const MOST = 1000;
+const MAX_LISTED = 1000;
 
 function rowOf(browser: Browser, checkpoint: CheckpointInfo, width: number): string {
   const { id, time, tool, files, folders, skipped, undone, unconfirmed } = checkpoint;
@@ -30,7 +30,7 @@ export async function showCheckpoints(browser: Browser, session: Summary): Promi
   const selection = new ListSelection<CheckpointInfo>();
   let total = 0;
   const load = async () => {
-    const list = await workspace.checkpoints({ session: session.id, limit: MOST });
+    const list = await workspace.checkpoints({ session: session.id, limit: MAX_LISTED });
     selection.replace(list.checkpoints);
     total = list.total;
   };
@@ -53,7 +53,7 @@ export async function showCheckpoints(browser: Browser, session: Summary): Promi
   await browser.show({
     heading: () => [
       `Checkpoints of ${browser.label(session)}`,
-      total > MOST ? `the newest ${MOST} of ${total}` : plural(total, "checkpoint"),
+      total > MAX_LISTED ? `the newest ${MAX_LISTED} of ${total}` : plural(total, "checkpoint"),
     ],
     body: (size) =>
       selection.rows(size, browser.colour, (checkpoint, width) => rowOf(browser, checkpoint, width)),

@@ -1,4 +1,4 @@
-/** Reading a session: its whole log, and then whatever is appended while it is open. */
+/** The browser's view of a conversation: the whole log, then new records as they are appended. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import type { Hit } from "../../catalog/text/find-text.js";
@@ -14,7 +14,7 @@ import { Pager, type TextPage } from "./pager.js";
 import { toggleTab } from "./session-actions.js";
 import { CLOSE, type KeyAction } from "./view.js";
 
-/** How long reading may keep the keyboard waiting. */
+/** The longest that loading records may run before it yields to key presses. */
 const SLICE_MS = 30;
 
 export interface OpeningPlace {
@@ -34,7 +34,7 @@ interface Place {
   length: number;
 }
 
-/** A conversation's records on a page, and the line where each one starts. */
+/** Renders a conversation's records on a page, and tracks the line where each record starts. */
 class LogPage {
   readonly #page: TextPage;
   readonly #places: Place[] = [];
@@ -48,7 +48,7 @@ class LogPage {
     return this.#places.flatMap(({ prompt, start }) => (prompt ? [start] : []));
   }
 
-  /** An amendment takes the place of the message that it amends. Gives where the record is on the page. */
+  /** Renders a record, and returns its line range. An amendment replaces the message that it amends. */
   add(record: SessionRecord, full: boolean): { start: number; length: number } {
     const { lines } = this.#page;
     const message = record.type === "message" ? record : undefined;
@@ -80,7 +80,7 @@ class LogPage {
   }
 }
 
-/** The keys that go to a tab, which becomes the active one. */
+/** Returns the key actions that activate a tab and then call `go` with it. */
 export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): KeyAction[] {
   const open = async (index: number) => {
     const tab = browser.tabs.tabs[index];
@@ -100,14 +100,14 @@ export function tabKeys(browser: Browser, go: (tab: Summary) => unknown): KeyAct
 
 type Next = [Summary, OpeningPlace];
 
-/** Gives what to show next, unless the person went back. */
+/** Shows one conversation. Returns the conversation to show next, or undefined if the user went back. */
 async function read(
   browser: Browser,
   session: Summary,
   { follow, hit, full = false }: OpeningPlace,
 ): Promise<Next | undefined> {
   const page = browser.page();
-  // The title is in the top row, and its prompt is just below.
+  // Omit an unnamed session's title, which is already in the top row and in the first prompt.
   printSummary(page, { ...browser.masked(session), title: session.name && browser.masked(session).title });
   page.line();
   const log = new LogPage(page);
@@ -154,28 +154,24 @@ async function read(
     words.some((word) => stripVTControlCharacters(line).toLowerCase().includes(word));
   const left = new AbortController();
   const fill = async () => {
-    const options = {
-      last: Number.MAX_SAFE_INTEGER,
-      signal: left.signal,
-    };
-    let rested = performance.now();
+    const options = { last: Number.MAX_SAFE_INTEGER, signal: left.signal };
+    let yieldedAt = performance.now();
     for await (const record of browser.store.follow(session.id, options)) {
       if (record.seq <= (session.rereadAt ?? 0)) continue;
       const { start, length } = log.add(record, full || record.seq === hit?.seq);
-      if (record.seq === hit?.seq)
-        pager.goTo(
-          start + Math.max(0, page.lines.slice(start, start + length).findIndex(hasWord) - 3),
-          words,
-        );
+      if (record.seq === hit?.seq) {
+        const matchLine = page.lines.slice(start, start + length).findIndex(hasWord);
+        pager.goTo(start + Math.max(0, matchLine - 3), words);
+      }
       pager.note = record.seq < session.revision ? "reading…" : "";
       browser.redraw();
-      if (performance.now() - rested < SLICE_MS) continue;
+      if (performance.now() - yieldedAt < SLICE_MS) continue;
       await nextTurn();
       if (left.signal.aborted) return;
-      rested = performance.now();
+      yieldedAt = performance.now();
     }
   };
-  browser.meanwhile(fill(), left.signal);
+  browser.inBackground(fill(), left.signal);
   await browser.show(pager).finally(() => left.abort());
   return next;
 }

@@ -1,4 +1,4 @@
-/** Scrolling through a page that may still be growing. Only the lines on the screen are wrapped. */
+/** Scrolls through a page of text that may still be growing. Only the lines on the screen are wrapped. */
 import { stripVTControlCharacters } from "node:util";
 import type { Masker } from "../../api/store.js";
 import { grouped } from "../../model/figures.js";
@@ -6,10 +6,10 @@ import { boundary, escapeRegExp } from "../../model/text.js";
 import { Output, type Style } from "../output.js";
 import { BACK, type KeyAction, movement, type ScreenSize, type View, wrap } from "./view.js";
 
-/** A line, and a row of it once it is wrapped. A resize keeps the line. */
+/** A scroll position: a line, and a row within that line after wrapping. A resize keeps the line. */
 type Place = { line: number; row: number };
 
-/** A longer line is kept in pieces, since a line is wrapped whole and a screen shows little of it. */
+/** Longer lines are split, since wrapping processes a whole line even if the screen shows little of it. */
 const LONGEST_LINE = 2000;
 
 function* pieces(line: string): Generator<string> {
@@ -24,7 +24,7 @@ function* pieces(line: string): Generator<string> {
 
 const inPieces = (text: string) => text.split("\n").flatMap((line) => [...pieces(line)]);
 
-/** Output that is kept as lines, so that the browser shows what the commands print, by the same code. */
+/** An `Output` that collects lines, so that the browser can reuse the commands' printing code. */
 export class TextPage extends Output {
   readonly lines: string[] = [];
 
@@ -33,14 +33,14 @@ export class TextPage extends Output {
     this.colour = colour;
   }
 
-  /** Takes whole lines. */
+  /** `data` must consist of whole lines. */
   override writeExact(data: string | Uint8Array): void {
     const text = String(data).replace(/\n$/, "").replaceAll("\t", "    ");
     for (const line of text.split("\n"))
       for (const piece of line.includes("\x1b") ? [line] : pieces(line)) this.lines.push(piece);
   }
 
-  /** Each line has its colour to itself, as any of them may be the first on the screen. */
+  /** Colours each line separately, since any line may be the first on the screen. */
   override paint(style: Style | undefined, text: string): string {
     return inPieces(text)
       .map((line) => super.paint(style, line))
@@ -48,7 +48,7 @@ export class TextPage extends Output {
   }
 }
 
-/** The last `height` rows of `lines`, and where they start. */
+/** Returns the last `height` wrapped rows of `lines`, and the position of the first. */
 function tail(lines: string[], { width, height }: ScreenSize): Place & { rows: string[] } {
   let line = lines.length;
   let rows: string[] = [];
@@ -57,7 +57,6 @@ function tail(lines: string[], { width, height }: ScreenSize): Place & { rows: s
   return { line, row, rows: rows.slice(row) };
 }
 
-/** What a pager needs of the browser around it. */
 interface PagerHost {
   paint(style: Style, text: string): string;
   ask(question: string): Promise<string | undefined>;
@@ -67,7 +66,7 @@ interface PagerHost {
 export class Pager implements View {
   /** Whether the end stays in view as lines are added. */
   following = false;
-  /** What the top row says of the page, such as that it is still being read. */
+  /** A status for the top row, such as "reading…". */
   note = "";
   readonly actions: KeyAction[];
   readonly #browser: PagerHost;
@@ -75,8 +74,8 @@ export class Pager implements View {
   readonly #lines: string[];
   #top: Place = { line: 0, row: 0 };
   #size: ScreenSize = { width: 80, height: 22 };
-  #sought: RegExp | undefined;
-  /** The last match, while the person has not moved. Near the end, it is not the top line. */
+  #pattern: RegExp | undefined;
+  /** The line of the last match, until the user scrolls. Near the end of the page it is far from `#top`. */
   #found: number | undefined;
   #lastShown = 0;
 
@@ -100,21 +99,21 @@ export class Pager implements View {
     ];
   }
 
-  /** Shows `line`, with these words marked. */
+  /** Scrolls to `line`, and highlights `words`. */
   goTo(line: number, words: string[] = []): void {
-    if (words.length > 0) this.#sought = new RegExp(words.map(escapeRegExp).join("|"), "giu");
+    if (words.length > 0) this.#pattern = new RegExp(words.map(escapeRegExp).join("|"), "giu");
     this.following = false;
     this.#top = { line, row: 0 };
   }
 
-  /** Goes to the next of `lines`, or the one before. Gives whether there was one. */
+  /** Scrolls to the next (1) or previous (-1) entry of `lines`. Returns whether there was one to go to. */
   jump(lines: number[], step: 1 | -1): boolean {
-    const { line: top, row } = this.#settled();
+    const { line: top, row } = this.#position();
     const line =
       step > 0 ? lines.find((each) => each > top) : lines.findLast((each) => each < top + Math.sign(row));
     if (line !== undefined) this.goTo(line);
     // On the last screen, the top cannot move any further.
-    return line !== undefined && (step < 0 || this.#settled().line > top);
+    return line !== undefined && (step < 0 || this.#position().line > top);
   }
 
   heading(): [string, string] {
@@ -124,7 +123,7 @@ export class Pager implements View {
 
   body(size: ScreenSize): string[] {
     this.#size = size;
-    const top = this.#settled();
+    const top = this.#position();
     const rows: string[] = [];
     for (this.#lastShown = top.line; rows.length < top.row + size.height; this.#lastShown++) {
       const line = this.#lines[this.#lastShown];
@@ -138,8 +137,8 @@ export class Pager implements View {
     return wrap(this.#lines[line] ?? "", this.#size.width).length;
   }
 
-  /** The top of the screen, which never leaves room to spare below the end. */
-  #settled(): Place {
+  /** Returns the scroll position, clamped so that the screen does not extend past the last line. */
+  #position(): Place {
     const { line, row } = this.#top;
     const here = { line, row: Math.min(row, this.#rowsOf(line) - 1) };
     if (!this.following && line + this.#size.height < this.#lines.length) return here;
@@ -148,7 +147,7 @@ export class Pager implements View {
   }
 
   #move(by: number): void {
-    let { line, row } = this.#settled();
+    let { line, row } = this.#position();
     if (Number.isFinite(by)) {
       for (row += by; row < 0 && line > 0; ) row += this.#rowsOf(--line);
       while (line < this.#lines.length && row >= this.#rowsOf(line)) row -= this.#rowsOf(line++);
@@ -162,30 +161,30 @@ export class Pager implements View {
   }
 
   #marked(line: string): string {
-    const plain = this.#sought && stripVTControlCharacters(line);
-    if (!this.#sought || !plain || plain.search(this.#sought) < 0) return line;
-    return plain.replace(this.#sought, (match) => this.#browser.paint("mark", match));
+    const plain = this.#pattern && stripVTControlCharacters(line);
+    if (!this.#pattern || !plain || plain.search(this.#pattern) < 0) return line;
+    return plain.replace(this.#pattern, (match) => this.#browser.paint("mark", match));
   }
 
   async #ask(): Promise<void> {
     const text = await this.#browser.ask("Find:");
     if (!text) return;
-    this.goTo(this.#settled().line, [text]);
+    this.goTo(this.#position().line, [text]);
     this.#found = this.#top.line - 1;
     this.#find(1);
   }
 
   #find(step: 1 | -1): void {
-    const sought = this.#sought;
+    const pattern = this.#pattern;
     const count = this.#lines.length;
-    const from = this.#found ?? this.#settled().line;
-    for (let tried = 1; sought && tried <= count; tried++) {
+    const from = this.#found ?? this.#position().line;
+    for (let tried = 1; pattern && tried <= count; tried++) {
       const line = (from + step * tried + count) % count;
-      if (stripVTControlCharacters(this.#lines[line] ?? "").search(sought) < 0) continue;
+      if (stripVTControlCharacters(this.#lines[line] ?? "").search(pattern) < 0) continue;
       this.goTo(Math.max(0, line - (this.#rowsOf(line - 1) === 1 ? 1 : 0)));
       this.#found = line;
       return;
     }
-    this.#browser.say(sought ? "It is not on this page." : "Press / to say what to find.");
+    this.#browser.say(pattern ? "No match on this page." : "Press / to say what to find.");
   }
 }

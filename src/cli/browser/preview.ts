@@ -1,4 +1,4 @@
-/** The pane beside the list: what the chosen session is, and how it ends or where it matches. */
+/** The pane beside the session list: the selected session's details, and its last messages or search hits. */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Hit } from "../../catalog/text/find-text.js";
 import { isOutput } from "../../integrations/recorder/recording.js";
@@ -15,16 +15,16 @@ import type { Browser } from "./browser.js";
 import { type ScreenSize, wrap } from "./view.js";
 
 const MESSAGES = 40;
-/** A session that the selection only passes over is not read. */
+/** The delay before a session is read, so that scrolling past it reads nothing. */
 const SETTLE_MS = 60;
-const ROWS_OF_TALK = 3;
+const ROWS_PER_MESSAGE = 3;
 const SPEAKER_WIDTH = 10;
 
 type Entry = { who: string; text: string; talk: boolean };
 
 function entriesOf(record: SessionRecord): Entry[] {
   if (record.type !== "message") return [];
-  // Of a program's output, it is the last lines that tell how it is doing.
+  // For a recorded program's output, the last lines say the most about its progress.
   if (isOutput(record)) {
     const lines = textOf(record.content).trimEnd().split("\n").slice(-MESSAGES);
     return lines.map((line) => ({ who: "output", text: safeLine(clip(line, 600)), talk: false }));
@@ -71,8 +71,8 @@ export class Preview {
       const rest = width - SPEAKER_WIDTH;
       const rows = talk ? wrap(text, rest) : [browser.paint("dim", text)];
       const shown = [
-        ...rows.slice(0, ROWS_OF_TALK - 1),
-        rows.slice(ROWS_OF_TALK - 1, ROWS_OF_TALK + 1).join(" "),
+        ...rows.slice(0, ROWS_PER_MESSAGE - 1),
+        rows.slice(ROWS_PER_MESSAGE - 1, ROWS_PER_MESSAGE + 1).join(" "),
       ];
       return shown
         .filter(Boolean)
@@ -115,15 +115,12 @@ export class Preview {
     const { signal } = reading;
     const fill = async () => {
       await sleep(SETTLE_MS, undefined, { signal });
-      for await (const record of browser.store.follow(id, {
-        last: MESSAGES,
-        signal,
-      })) {
+      for await (const record of browser.store.follow(id, { last: MESSAGES, signal })) {
         entries.push(...entriesOf(record));
         entries.splice(0, entries.length - MESSAGES);
         browser.redraw();
       }
     };
-    browser.meanwhile(fill(), signal);
+    browser.inBackground(fill(), signal);
   }
 }

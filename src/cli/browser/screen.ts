@@ -1,20 +1,20 @@
-/** The terminal, while the browser has it. Whatever ends the process, it is given back as it was found. */
+/** Controls the terminal for the browser, and restores it on exit, on suspension and on fatal signals. */
 import { emitKeypressEvents, type Interface, type Key } from "node:readline";
 import type { Resumed } from "../../operations/resume/resume.js";
 import { cut } from "../print/width.js";
 import type { ScreenSize } from "./view.js";
 
-/** The alternate screen, no cursor, no wrapping, and marks around what is pasted. */
-const TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
-const GIVE_BACK = "\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
+/** Switches to the alternate screen, hides the cursor, turns wrapping off and bracketed paste on. */
+const ENTER_SCREEN = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
+const LEAVE_SCREEN = "\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
 const FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
-/** How long an escape waits to turn out to be the start of an arrow key. */
+/** How long to wait after an Escape byte, in case it is the start of a sequence such as an arrow key. */
 const ESCAPE_MS = 50;
 
-/** The person has left. It unwinds every view. */
+/** Thrown when the user quits, to unwind every open view. */
 export class Quit extends Error {}
 
-/** The person has left in order to go on with a session. */
+/** Thrown when the user quits in order to resume a session in an agent. */
 export class Resume extends Quit {
   readonly resumed: Resumed;
 
@@ -65,15 +65,15 @@ export class Screen {
     };
     emitKeypressEvents(input, { escapeCodeTimeout: ESCAPE_MS } as unknown as Interface);
     this.#listeners = [
-      [input, "keypress", (_text: string, key: Key) => this.#hear(key)],
+      [input, "keypress", (_text: string, key: Key) => this.#onKey(key)],
       [input, "end", () => this.#leave()],
       [output, "resize", afresh],
-      [process, "exit", () => this.#giveBack()],
+      [process, "exit", () => this.#restore()],
       [process, "SIGCONT", resume],
     ];
     for (const signal of FATAL_SIGNALS) this.#listeners.push([process, signal, die]);
     for (const [emitter, event, listener] of this.#listeners) emitter.on(event, listener);
-    // These outlast `close`, whose own writes fail if the terminal is gone.
+    // These listeners stay after `close`, whose own writes fail if the terminal is gone.
     for (const stream of [input, output]) stream.on("error", () => this.#leave());
     this.#take();
   }
@@ -83,7 +83,7 @@ export class Screen {
   }
 
   /** Whether more keys are waiting, so that drawing now would be wasted. */
-  get behind(): boolean {
+  get hasPendingKeys(): boolean {
     return this.#presses.length > 0;
   }
 
@@ -113,11 +113,11 @@ export class Screen {
 
   close(): void {
     for (const [emitter, event, listener] of this.#listeners) emitter.off(event, listener);
-    this.#giveBack();
+    this.#restore();
     this.#input.pause();
   }
 
-  #hear(key: Key): void {
+  #onKey(key: Key): void {
     const name = nameOf(key);
     if (name === "paste-start" || name === "paste-end") this.#pasting = name === "paste-start";
     else if (name === "ctrl-c") this.#leave();
@@ -127,7 +127,7 @@ export class Screen {
   }
 
   #suspend(): void {
-    this.#giveBack();
+    this.#restore();
     process.kill(0, "SIGTSTP");
     // With no shell to return to, the signal is ignored and no SIGCONT will come.
     process.emit("SIGCONT");
@@ -142,13 +142,13 @@ export class Screen {
     if (this.#taken) return;
     this.#taken = true;
     this.#input.setRawMode(true);
-    this.#output.write(TAKE);
+    this.#output.write(ENTER_SCREEN);
   }
 
-  #giveBack(): void {
+  #restore(): void {
     if (!this.#taken) return;
     this.#taken = false;
-    this.#output.write(GIVE_BACK);
+    this.#output.write(LEAVE_SCREEN);
     this.#input.setRawMode(false);
   }
 }

@@ -1,7 +1,6 @@
-/** A list with one item chosen, which stays chosen as the list changes around it. */
-
 import { cell, movement, type ScreenSize } from "./view.js";
 
+/** A scrolling list with one selected item, which stays selected when the list's contents change. */
 export class ListSelection<Item extends { id: string | number }> {
   items: Item[] = [];
   index = 0;
@@ -17,14 +16,14 @@ export class ListSelection<Item extends { id: string | number }> {
     return this.items[this.index];
   }
 
-  /** If the item with that id is gone, whichever took its place is chosen. */
+  /** Replaces the items and selects `id`. If no item has that id, the selection keeps its position. */
   replace(items: Item[], id = this.chosen?.id): void {
     const found = items.findIndex((item) => item.id === id);
     this.items = items;
     this.#choose(found < 0 ? this.index : found);
   }
 
-  /** The rows in view. `render` is called for those alone, and has two columns fewer. */
+  /** Returns the visible rows. `render` is called only for those, with the width less the 2-column marker. */
   rows(
     { width, height }: ScreenSize,
     colour: boolean,

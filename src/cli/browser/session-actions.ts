@@ -1,4 +1,4 @@
-/** What can be done to a session. Each asks what it needs to, and says what came of it. */
+/** The browser's actions on a session. Each prompts for its input, and shows its outcome. */
 
 import { homedir } from "node:os";
 import { RESUMABLE_AGENTS } from "../../agents/registry.js";
@@ -12,7 +12,7 @@ import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 import { Resume } from "./screen.js";
 
-/** Asks for one of `choices`, of which the start will do. */
+/** Prompts until the answer identifies one of `choices`. A prefix is enough, and Enter picks `usual`. */
 async function choose<Choice extends string>(
   browser: Browser,
   label: string,
@@ -33,7 +33,6 @@ export async function rename(browser: Browser, { id, name }: Summary): Promise<v
   if (answer) browser.say(`Renamed to ${(await browser.store.rename(id, answer)).name}.`);
 }
 
-/** Gives the fork. */
 export async function fork(browser: Browser, { id }: Summary): Promise<Summary | undefined> {
   const name = await browser.ask("Fork as:");
   if (!name) return undefined;
@@ -48,7 +47,7 @@ export async function exportSession(browser: Browser, { id }: Summary): Promise<
   const folder = secrets && (await browser.ask("Into the folder [.]:"));
   if (folder === undefined) return;
   browser.say("Exporting…");
-  // No shell has seen the answer.
+  // Expand `~` here, since the answer did not pass through a shell.
   const out = folder.replace(/^~(?=\/|$)/, () => homedir()) || ".";
   const { path, missingBlobs } = await browser.store.export(id, { out, to, redact: secrets === "mask" });
   if (missingBlobs.length === 0) browser.say(`Exported to ${path}`);
@@ -68,7 +67,7 @@ export async function toggleTab(browser: Browser, { id }: Summary): Promise<void
 
 export async function remove(browser: Browser, { id }: Summary): Promise<void> {
   const { store } = browser;
-  browser.say("Working out what would go…");
+  browser.say("Finding what would be deleted…");
   const plan = await store.delete(id, { dryRun: true });
   const page = browser.page();
   const section = (heading: string, lines: string[]) => {
@@ -80,15 +79,15 @@ export async function remove(browser: Browser, { id }: Summary): Promise<void> {
       safeLine(`  ${session.id} · ${plural(session.messages, "message")} · ${session.status}`),
     );
   section(
-    "These go, and cannot be brought back. Their checkpoints stay.",
+    "These sessions will be deleted for good. Their checkpoints stay.",
     plan.sessions.flatMap((session) => [browser.label(session), about(session)]),
   );
   section(
-    "These stay, and keep some of the text.",
+    "These sessions stay, and keep some of the text.",
     plan.copies.map((copy) => browser.shown(`${copy.name ?? copy.id} (${copy.relation})`)),
   );
   section(
-    "These experiences came from them.",
+    "These experiences came from the sessions to be deleted.",
     plan.experiences.map(({ text }) => browser.shown(text)),
   );
 
@@ -104,11 +103,11 @@ export async function remove(browser: Browser, { id }: Summary): Promise<void> {
   });
 }
 
-/** Leaves the browser, whose command then starts the agent. */
+/** Quits the browser by throwing `Resume`. The `--browse` command then starts the agent. */
 export async function resume(browser: Browser, { id, source, sourceId }: Summary): Promise<void> {
   const own = sourceId !== null && RESUMABLE_AGENTS.includes(source) ? source : undefined;
   const agent = await choose(browser, "Resume in", RESUMABLE_AGENTS, own);
   if (!agent) return;
-  browser.say("Getting it ready…");
+  browser.say("Preparing the session…");
   throw new Resume(await browser.store.resume(id, { in: agent }));
 }

@@ -1,4 +1,4 @@
-/** The sets of sessions that a list can show. */
+/** Loaders for the sets of sessions that the browser lists: a project, children, search results or tabs. */
 import type { Hit } from "../../catalog/text/find-text.js";
 import type { Summary } from "../../model/summary.js";
 import type { ListOptions } from "../../operations/list.js";
@@ -10,14 +10,14 @@ const MOST_FOUND = 100;
 export interface SessionGroup {
   title: string;
   sessions: Summary[];
-  /** What to say if there are none. */
+  /** The message to show if `sessions` is empty. */
   empty: string;
-  /** How many children each has, where that is known. */
+  /** Child sessions by their parent's id, if the loader fetched them. */
   children?: Map<string | null, Summary[]>;
   hits?: Map<string, Hit[]>;
 }
 
-export type ShelfLoader = () => Promise<SessionGroup>;
+export type GroupLoader = () => Promise<SessionGroup>;
 
 function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
   const groups = new Map<Key, Item[]>();
@@ -25,9 +25,9 @@ function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key,
   return groups;
 }
 
-/** `scope` is read at each load, so that it can be changed. Children are listed too, in order to count them. */
+/** Lists sessions, with children so as to count them. Each load rereads `scope`, which callers may mutate. */
 export const listed =
-  (browser: Browser, scope: ListOptions): ShelfLoader =>
+  (browser: Browser, scope: ListOptions): GroupLoader =>
   async () => {
     const { sessions, project } = await browser.store.list({ ...scope, roots: false, limit: ALL });
     const ids = new Set<string | null>(sessions.map(({ id }) => id));
@@ -45,7 +45,7 @@ export const listed =
   };
 
 export const childrenOf =
-  (browser: Browser, parent: Summary): ShelfLoader =>
+  (browser: Browser, parent: Summary): GroupLoader =>
   async () => ({
     title: `Children of ${browser.label(parent)}`,
     sessions: (await browser.store.list({ children: parent.id, sort: "created", limit: ALL })).sessions,
@@ -53,7 +53,7 @@ export const childrenOf =
   });
 
 export const found =
-  (browser: Browser, query: string, { archived }: ListOptions): ShelfLoader =>
+  (browser: Browser, query: string, { archived }: ListOptions): GroupLoader =>
   async () => {
     const options = { archived, limit: MOST_FOUND, mask: browser.masker !== undefined };
     const all = await browser.store.search(query, options);
@@ -69,7 +69,7 @@ export const found =
   };
 
 export const tabs =
-  (browser: Browser): ShelfLoader =>
+  (browser: Browser): GroupLoader =>
   async () => ({
     title: "Tabs",
     sessions: (await browser.store.tabs()).tabs,

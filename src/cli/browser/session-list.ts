@@ -1,4 +1,4 @@
-/** The browser's main view: sessions to choose from, with a preview of the chosen one. */
+/** The browser's main view: a list of sessions, with a preview of the selected session. */
 
 import { basename } from "node:path";
 import fuzzysort, { type SnapshotKey } from "fuzzysort";
@@ -13,21 +13,19 @@ import { showConversation, tabKeys } from "./conversation.js";
 import { Preview } from "./preview.js";
 import { ListSelection } from "./selection.js";
 import { exportSession, fork, remove, rename, resume, toggleArchived, toggleTab } from "./session-actions.js";
-import { childrenOf, found, listed, type SessionGroup, type ShelfLoader, tabs } from "./session-groups.js";
+import { childrenOf, found, type GroupLoader, listed, type SessionGroup, tabs } from "./session-groups.js";
 import { redo, undo } from "./undo.js";
 import { BACK, CLOSE, cell, type KeyAction, type ScreenSize, spread, type View, wrap } from "./view.js";
 
 const SIDE_BY_SIDE_FROM = 140;
 const PREVIEW_FROM_ROWS = 14;
-/** The list keeps itself up to date, but spends no more than a thirtieth of the time on it. */
+/** The list reloads every 2 seconds at most, and spends no more than a thirtieth of the time reloading. */
 const REFRESH = { leastMs: 2000, timesItsCost: 30 };
 
-/** Gives the session that it made, if any, which is then chosen. */
+/** An action on a session. If it returns a new session, the list selects that session. */
 type Change = (browser: Browser, session: Summary) => Promise<Summary | undefined> | Promise<void>;
 
-// Narrowing a list as a person types.
-
-const THRESHOLD = 0.2;
+const MIN_FUZZY_SCORE = 0.2;
 
 const UNITS = [
   ["y", 365 * 86_400],
@@ -37,7 +35,7 @@ const UNITS = [
   ["m", 60],
 ] as const;
 
-/** Most sessions are idle, so a row speaks only of the others. */
+/** `null` hides the status: most sessions are idle, so a row shows only the other statuses. */
 const STATUS_STYLES: Record<Status, Style | null> = {
   idle: null,
   completed: "dim",
@@ -53,8 +51,11 @@ function age(time: string): string {
   return unit ? `${Math.floor(seconds / unit[1])}${unit[0]}` : "now";
 }
 
-function columns(width: number, withProject: boolean, texts: [string, string, string, string]): string {
-  const [project, source, messages, updated] = texts;
+type Cells = [project: string, source: string, messages: string, age: string];
+
+const HEADINGS: Cells = ["PROJECT", "SOURCE", "MSGS", "AGE"];
+
+function columns(width: number, withProject: boolean, [project, source, messages, updated]: Cells): string {
   const shown = [
     withProject && width >= 70 && cell(project, width >= 110 ? 20 : 12),
     width >= (withProject ? 90 : 60) && cell(source, 11),
@@ -64,10 +65,7 @@ function columns(width: number, withProject: boolean, texts: [string, string, st
   return ` ${shown.filter(Boolean).join("  ")}`;
 }
 
-const headerRow = (width: number, withProject: boolean): string =>
-  spread("SESSION", columns(width, withProject, ["PROJECT", "SOURCE", "MSGS", "AGE"]), width);
-
-/** A session on one row. As the width shrinks, columns give way to the title. */
+/** Renders a session as one row. In a narrow terminal, columns are dropped to leave room for the title. */
 function sessionRow(
   browser: Browser,
   session: Summary,
@@ -88,19 +86,16 @@ function sessionRow(
     age(updatedAt),
   ]);
   const label = browser.paint(name ? "bold" : undefined, browser.label(session));
-  return spread(
-    label,
-    `${notes.join("")}${notes.length > 0 ? " " : ""}${browser.paint("dim", facts)}`,
-    width,
-  );
+  const right = `${notes.join("")}${notes.length > 0 ? " " : ""}${browser.paint("dim", facts)}`;
+  return spread(label, right, width);
 }
 
 const wordsOf = ({ name, title, agentTitle, workdir, source, profile, id }: Summary) =>
   [name, title, agentTitle, basename(workdir ?? ""), source, profile, id].filter(Boolean).join(" ");
 
 /**
- * The sessions that have every word, in their own order. Only if there are none, those that have its
- * letters in order, best first: among thousands of titles, most have the letters of any short word.
+ * Returns a filter that keeps the sessions containing every typed word, in their original order. It falls
+ * back to fuzzy matching only if none do: among thousands of titles, most fuzzily match any short word.
  */
 function filterOver(sessions: Summary[]): (typed: string) => Summary[] {
   let texts: string[] | undefined;
@@ -112,59 +107,58 @@ function filterOver(sessions: Summary[]): (typed: string) => Summary[] {
     const exact = sessions.filter((_, index) => words.every((word) => texts?.[index]?.includes(word)));
     if (exact.length > 0) return exact;
     prepared ??= fuzzysort.snapshot(sessions, { key: wordsOf });
-    return fuzzysort
-      .go(typed, prepared, { limit: sessions.length, threshold: THRESHOLD })
-      .map(({ obj }) => obj);
+    const matches = fuzzysort.go(typed, prepared, { limit: sessions.length, threshold: MIN_FUZZY_SCORE });
+    return matches.map(({ obj }) => obj);
   };
 }
 
 class SessionList implements View {
   readonly actions: KeyAction[];
   readonly #browser: Browser;
-  readonly #source: ShelfLoader;
+  readonly #source: GroupLoader;
   readonly #scope: ListOptions;
   readonly #selection = new ListSelection<Summary>();
   readonly #preview: Preview;
-  #shelf: SessionGroup = { title: "", sessions: [], empty: "" };
+  #group: SessionGroup = { title: "", sessions: [], empty: "" };
   #matching = filterOver([]);
   #filter = "";
   #withProject = false;
   #staleAt = 0;
 
-  /** The list that the browser opens with has no `source`: it shows `scope`, and can change it. */
-  constructor(browser: Browser, scope: ListOptions, source?: ShelfLoader) {
+  /** `source` is omitted for the browser's first list, which shows `scope` and has keys that change it. */
+  constructor(browser: Browser, scope: ListOptions, source?: GroupLoader) {
     this.#browser = browser;
     this.#scope = scope;
     this.#source = source ?? listed(browser, scope);
     this.#preview = new Preview(browser);
     this.actions = [
       ...this.#selection.actions,
-      ...this.#reading(),
-      ...this.#changing(),
-      ...this.#leaving(!source),
+      ...this.#viewKeys(),
+      ...this.#changeKeys(),
+      ...this.#listKeys(!source),
     ];
   }
 
   async load(choose?: string): Promise<SessionGroup> {
     const began = performance.now();
-    this.#shelf = await this.#source();
+    this.#group = await this.#source();
     this.#browser.tabs = await this.#browser.store.tabs();
-    const { sessions } = this.#shelf;
+    const { sessions } = this.#group;
     this.#matching = filterOver(sessions);
     this.#withProject = sessions.some(({ workdir }) => workdir !== sessions[0]?.workdir);
     this.#selection.replace(this.#matching(this.#filter), choose);
     const now = performance.now();
     this.#staleAt = now + Math.max(REFRESH.leastMs, (now - began) * REFRESH.timesItsCost);
-    return this.#shelf;
+    return this.#group;
   }
 
   async show(): Promise<void> {
     const browser = this.#browser;
     const refresh = () => {
-      // A search's order is not worth disturbing.
-      if (performance.now() < this.#staleAt || !browser.isShowing(this) || this.#shelf.hits) return;
+      // Search results (`hits`) are never reloaded, since that could reorder them.
+      if (performance.now() < this.#staleAt || !browser.isShowing(this) || this.#group.hits) return;
       this.#staleAt = Number.POSITIVE_INFINITY;
-      browser.meanwhile(this.load().then(() => browser.redraw()));
+      browser.inBackground(this.load().then(() => browser.redraw()));
     };
     const timer = setInterval(refresh, 500);
     try {
@@ -179,8 +173,8 @@ class SessionList implements View {
     const { items, index } = this.#selection;
     const place = `${grouped(Math.min(index + 1, items.length))}/${grouped(items.length)}`;
     const filter =
-      this.#filter && `"${safeLine(this.#filter)}" in ${grouped(this.#shelf.sessions.length)} · `;
-    return [this.#shelf.title, filter + place];
+      this.#filter && `"${safeLine(this.#filter)}" in ${grouped(this.#group.sessions.length)} · `;
+    return [this.#group.title, filter + place];
   }
 
   body({ width, height }: ScreenSize): string[] {
@@ -189,11 +183,11 @@ class SessionList implements View {
       this.#preview.stop();
       const advice = this.#filter
         ? "No name or title is like that. Press s to search the messages."
-        : this.#shelf.empty;
+        : this.#group.empty;
       return ["", ...wrap(`  ${advice}`, width)];
     }
     const rule = (line: string) => this.#browser.paint("dim", line);
-    const preview = (size: ScreenSize) => this.#preview.rows(chosen, this.#shelf.hits?.get(chosen.id), size);
+    const preview = (size: ScreenSize) => this.#preview.rows(chosen, this.#group.hits?.get(chosen.id), size);
     if (width >= SIDE_BY_SIDE_FROM) {
       const half = Math.floor(width * 0.55);
       const left = this.#rows({ width: half, height });
@@ -222,10 +216,11 @@ class SessionList implements View {
         sessionRow(browser, session, {
           width: room,
           withProject,
-          children: this.#shelf.children?.get(session.id)?.length ?? 0,
+          children: this.#group.children?.get(session.id)?.length ?? 0,
         }),
     );
-    return height > 1 ? [browser.paint("dim", `  ${headerRow(width - 2, withProject)}`), ...rows] : rows;
+    const header = spread("SESSION", columns(width - 2, withProject, HEADINGS), width - 2);
+    return height > 1 ? [browser.paint("dim", `  ${header}`), ...rows] : rows;
   }
 
   #setFilter(text: string): void {
@@ -246,8 +241,8 @@ class SessionList implements View {
     await this.#open(found(this.#browser, query, this.#scope));
   }
 
-  /** Shows another list on top of this one, unless it would be empty. */
-  async #open(source: ShelfLoader): Promise<void> {
+  /** Shows another list on top of this list, unless the new list is empty. */
+  async #open(source: GroupLoader): Promise<void> {
     const list = new SessionList(this.#browser, this.#scope, source);
     const { sessions, empty } = await list.load();
     this.#browser.say(sessions.length > 0 ? "" : empty);
@@ -261,10 +256,10 @@ class SessionList implements View {
     return () => this.#selection.chosen && act(this.#selection.chosen);
   }
 
-  #reading(): KeyAction[] {
+  #viewKeys(): KeyAction[] {
     const browser = this.#browser;
     const view = (session: Summary) =>
-      showConversation(browser, session, { hit: this.#shelf.hits?.get(session.id)?.[0] });
+      showConversation(browser, session, { hit: this.#group.hits?.get(session.id)?.[0] });
     const follow = (session: Summary) => showConversation(browser, session, { follow: true });
     const children = (session: Summary) => this.#open(childrenOf(browser, session));
     const checkpoints = (session: Summary) => showCheckpoints(browser, session);
@@ -290,13 +285,13 @@ class SessionList implements View {
     ];
   }
 
-  #changing(): KeyAction[] {
+  #changeKeys(): KeyAction[] {
     const change = (key: string, hint: string, about: string, act: Change) => ({
       keys: [key],
       hint,
       about,
       run: this.#onChosen(async (session) => {
-        // Its transcript may be about to go.
+        // The preview follows the transcript, which is about to be deleted.
         if (act === remove) this.#preview.stop();
         const made = await act(this.#browser, session);
         await this.load(made?.id);
@@ -315,7 +310,7 @@ class SessionList implements View {
     ];
   }
 
-  #leaving(isFirst: boolean): KeyAction[] {
+  #listKeys(isFirst: boolean): KeyAction[] {
     const scope = this.#scope;
     const rescope = (change: ListOptions) => Object.assign(scope, change) && this.load();
     const clear: KeyAction = {
@@ -343,7 +338,7 @@ class SessionList implements View {
   }
 }
 
-/** Where nothing was asked for and this project has no sessions, it opens on all projects. */
+/** Shows the session list. If no project was named and the current project is empty, shows all projects. */
 export async function showSessions(browser: Browser, scope: ListOptions): Promise<void> {
   browser.say("Reading sessions…");
   const list = new SessionList(browser, scope);

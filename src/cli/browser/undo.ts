@@ -1,4 +1,4 @@
-/** Taking back writes. The person sees the patch first, and agrees to exactly that. */
+/** Undo, redo and revert in the browser. The user sees the patch first, and confirms exactly that patch. */
 
 import type { Workspace } from "../../api/workspace.js";
 import { describeNotice } from "../../files/git/describe.js";
@@ -18,7 +18,7 @@ export function workspaceOf({ store }: Browser, { workdir }: Summary): Workspace
   throw new TurnlogError("not_found", "This session names no folder, so it has no checkpoints.");
 }
 
-/** `reverse` is one of the workspace's reversals, and `verb` is its name for people. */
+/** Previews, confirms and runs `reverse`, a workspace's undo, redo or revert. `verb` is its display name. */
 export async function takeBack(
   browser: Browser,
   verb: string,
@@ -43,7 +43,7 @@ export async function takeBack(
   const title = `${planned.action === "redo" ? "Redo" : verb} ${numbers}`;
   const pager = new Pager(browser, title, page);
 
-  // Overwriting a person's own work is left to the command, where it takes a flag.
+  // The browser never overwrites the user's own edits. That needs the command, with `--force`.
   if (outcome !== "dry-run") {
     const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
     const why = outcome === "conflict" ? harm : "its tool failed or never reported its end";

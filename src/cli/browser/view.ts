@@ -3,39 +3,39 @@ import wrapAnsi from "wrap-ansi";
 import { cut } from "../print/width.js";
 
 export interface KeyAction {
-  /** As `Press` names them. The first is the one that help shows. */
+  /** Key names as in `Press.name` (screen.ts). The bottom row shows the first. */
   keys: string[];
   about: string;
-  /** A word for the bottom row, which has room for only the commonest. */
+  /** A label for the bottom row. Only the most common actions have one, since room is short. */
   hint?: string;
-  /** Gives `CLOSE` to leave the view. */
+  /** Returns `CLOSE` to leave the view. */
   run(key: string): unknown;
 }
 
 export const CLOSE = Symbol("close");
 
-/** What fills the screen, between the top row and the bottom one. */
+/** The content of the screen between the top row and the bottom row, and the keys that act on it. */
 export interface View {
-  /** The two ends of the top row. */
+  /** Returns the text for the left and right ends of the top row. */
   heading(): [left: string, right: string];
   body(size: ScreenSize): string[];
   actions: KeyAction[];
 }
 
-// Fitting text to columns. It has been made safe already, so its only escape sequences are turnlog's colours.
+// The layout functions below expect sanitised text, whose only escape sequences are turnlog's colours.
 
-/** Exactly `width` columns. */
+/** Cuts or pads `text` to exactly `width` columns. */
 export function cell(text: string, width: number): string {
   const fitted = cut(text, width);
   return fitted + " ".repeat(Math.max(0, width - stringWidth(fitted)));
 }
 
-/** `left` and `right` at the two ends of a row. It is `left` that gives way. */
+/** Puts `left` and `right` at the two ends of a row. If they do not fit, `left` is cut. */
 export function spread(left: string, right: string, width: number): string {
   return `${cell(left, width - stringWidth(right) - 1)} ${right}`;
 }
 
-/** The rows of one line. They all keep its indent, so that content never passes for a heading. */
+/** Wraps a line into rows. Every row keeps the line's indent, so that content never looks like a heading. */
 export function wrap(line: string, width: number): string[] {
   if (stringWidth(line) <= width) return [line];
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour may come before the indent
@@ -46,7 +46,7 @@ export function wrap(line: string, width: number): string[] {
     .map((row) => indent + row);
 }
 
-/** The keys that move through anything long. `page` says how many rows are shown. */
+/** Returns the scrolling keys. `page` returns the number of rows that Page Up and Page Down move by. */
 export function movement(move: (by: number) => void, page: () => number): KeyAction[] {
   return [
     { keys: ["up", "k", "ctrl-p"], about: "up", run: () => move(-1) },

@@ -13,7 +13,7 @@ function parseLine(bytes: Buffer | undefined): unknown {
   if (!bytes)
     throw new TurnlogError(
       "too_large",
-      `It is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. Split it into several messages.`,
+      `The line is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB. Split it into several messages.`,
     );
   try {
     const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes);
@@ -22,7 +22,7 @@ function parseLine(bytes: Buffer | undefined): unknown {
   } catch (cause) {
     throw new TurnlogError(
       "bad_input",
-      `It is not JSON in UTF-8 (${messageOf(cause)}). Each message goes on one line.`,
+      `The line is not JSON in UTF-8 (${messageOf(cause)}). Each message goes on one line.`,
     );
   }
 }
@@ -33,7 +33,7 @@ export const append = defineCommand({
   options: SESSION_OPTIONS,
   flags: { from: APPEND_OPTIONS.from },
   isUnattended: () => true,
-  /** A bad line is refused and the rest are taken: the writer may be an agent that cannot send them again. */
+  /** Skips a bad line and appends the rest, since the sender may be an agent that cannot resend them. */
   async run(invocation) {
     const { operand, options, flags, out, env, store, stdin } = invocation;
     const session = await (await store()).session(operand, options);

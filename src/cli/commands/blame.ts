@@ -11,7 +11,7 @@ const PROMPT_WIDTH = 60;
 const numberOf = ({ checkpoint, observed }: BlamedLine) =>
   checkpoint === null ? "-" : `#${checkpoint}${observed ? "*" : ""}`;
 
-/** What stands before the lines of each checkpoint, in columns. */
+/** Returns each checkpoint's left margin: its number, agent and session, aligned in columns. */
 function marginsOf(out: Output, authors: BlamedLine[]): Map<number | null, string> {
   const cells = authors.map((line) => [
     numberOf(line),
@@ -35,7 +35,7 @@ export const blame = defineCommand({
   options: BLAME_OPTIONS,
   async run({ operand, options, out, store: open }) {
     const store = await open();
-    // The file's own workspace answers, which need not be this one.
+    // Use the workspace that contains the file, which may not be the current workspace.
     const file = store.surroundings.path(operand);
     const blame = await store.workspace(dirname(file)).blame(file, options);
     if (out.json) return out.value(blame);

@@ -19,7 +19,7 @@ export const browse = defineCommand({
       import("../browser/screen.js"),
       import("../browser/session-list.js"),
     ]);
-    // A store of its own, since warnings and progress on stderr would be written across the screen.
+    // Open a separate store, since the usual store writes warnings and progress to stderr, over the screen.
     const warnings = new Set<string>();
     let browser: Browser | undefined;
     let resumed: Resumed | undefined;
@@ -50,7 +50,7 @@ export const browse = defineCommand({
       await store.close();
       for (const message of warnings) out.note(`turnlog: warning: ${message}`);
     }
-    return resumed ? (await import("./resume.js")).goOn(invocation, resumed) : 0;
+    return resumed ? (await import("./resume.js")).launchAgent(invocation, resumed) : 0;
   },
 });
 

@@ -19,12 +19,8 @@ function filesOf({ files, folders, skipped }: CheckpointInfo): string {
   const names = [...new Set(all.map(({ path, change }) => SIGNS[change] + path))];
   const shown = names.length === 0 ? skipped.map(({ path }) => path) : names;
   const fit = shown.join(", ").length <= 44 ? shown.length : 1;
-  return (
-    shown
-      .slice(0, fit)
-      .map((name) => clip(name, 60))
-      .join(", ") + (shown.length > fit ? ` and ${shown.length - fit} more` : "")
-  );
+  const listed = shown.slice(0, fit).map((name) => clip(name, 60));
+  return listed.join(", ") + (shown.length > fit ? ` and ${shown.length - fit} more` : "");
 }
 
 function notesOf({ undone, unconfirmed, pending, observed, skipped, files, git }: CheckpointInfo): string {
@@ -112,9 +108,8 @@ export const show = defineCommand({
   about: "show N's session, prompt, command, git state and files",
   badSettings: IGNORE_BAD_SETTINGS,
   async run({ operand, out, store }) {
-    const checkpoint = await (await store())
-      .workspace()
-      .checkpoint(wholeNumber("--checkpoint show", operand));
+    const workspace = (await store()).workspace();
+    const checkpoint = await workspace.checkpoint(wholeNumber("--checkpoint show", operand));
     if (out.json) return out.value(checkpoint);
 
     const { id, time, sessionId, turnNumber, prompt, tool, targets, command, git, files, folders, skipped } =
@@ -157,9 +152,8 @@ export const diff = defineCommand({
       const changes = await (await store()).workspace().diffRange(range, { stat: options.stat, mask });
       return printChanges(out, changes, options.stat);
     }
-    const { checkpoint, patch } = await (await store())
-      .workspace()
-      .diff(range.from, { current: options.current, mask });
+    const workspace = (await store()).workspace();
+    const { checkpoint, patch } = await workspace.diff(range.from, { current: options.current, mask });
     const patchText = Buffer.from(patch).toString();
     if (out.json)
       out.value({

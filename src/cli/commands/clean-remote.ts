@@ -20,12 +20,8 @@ function describe(cleaned: Cleaned, changesPassphrase = false): string[] {
     "scrubbed secret": cleaned.secrets,
     "ignored file version": cleaned.ignoredVersions,
   });
-  const how = [
-    changesPassphrase ? "under a new passphrase" : encrypted ? "encrypted" : "in plain text",
-    without && `without ${without}`,
-  ]
-    .filter(Boolean)
-    .join(", ");
+  const encryption = changesPassphrase ? "under a new passphrase" : encrypted ? "encrypted" : "in plain text";
+  const how = without ? `${encryption}, without ${without}` : encryption;
   return [
     `${dryRun ? "Would rewrite" : "Rewrote"} this machine's objects on ${remote}, ${how}.`,
     ...machines.map(({ id, name }) => `  taken over  ${name} (${id})`),

@@ -3,6 +3,7 @@ import { grouped } from "../../model/figures.js";
 import { DRY_RUN_ONLY } from "../../model/options.js";
 import { changeHistory } from "../change-history.js";
 import { defineCommand } from "../command.js";
+
 export const compact = defineCommand({
   operand: "S",
   about: "put a handoff in place of the history, and in .turnlog/HANDOFF.md",

@@ -1,4 +1,4 @@
-/** Completion scripts, made from the commands' own flags. No text from a session goes into them. */
+/** Generates shell completion scripts from the commands' flags. The scripts contain no session text. */
 
 import type { NamedCommand, OptionFlag } from "../command.js";
 import { COMMON_FLAGS, defineCommand, flagsIn, flagsOf, startsWithSession } from "../command.js";
@@ -7,7 +7,7 @@ interface Flag {
   name: string;
   about: string;
   short?: string;
-  /** What may follow it: one of these words, a path, or a session. */
+  /** The value that may follow the flag: one of a list of words, a path, or a session. */
   next?: readonly string[] | "path" | "session";
 }
 
@@ -45,7 +45,7 @@ function cases(flags: Flag[], action: (next: NonNullable<Flag["next"]>) => strin
     .join("\n");
 }
 
-/** Session names are anyone's text, so they are read line by line and quoted, never expanded. */
+/** Session names are untrusted, so the script reads them line by line and quotes them without expansion. */
 const bash = (flags: Flag[]) => `_turnlog_sessions() {
   local name
   while IFS= read -r name; do

@@ -72,12 +72,12 @@ interface Verdict {
   tool: string;
   action?: string | null;
   state: string;
-  /** The setting that decided it, and the layer that set that. */
+  /** The setting that decided `state`. `source` is the configuration layer that set it. */
   by: string | null;
   source: string | null;
 }
 
-function blame(layers: Layer[], cause: Cause | undefined): Pick<Verdict, "by" | "source"> {
+function decidedBy(layers: Layer[], cause: Cause | undefined): Pick<Verdict, "by" | "source"> {
   if (!cause) return { by: null, source: null };
   const counted = layers.filter(({ fromProject }) => !(fromProject && cause.despiteProject));
   return { by: cause.key.join("."), source: sourceOf(counted, cause.key) };
@@ -104,7 +104,7 @@ export const agent = defineCommand({
     const verdicts = policy.grants.map((grant): Verdict => {
       const { tool, hiddenBy, denied } = grant;
       const refusal = isRefused(grant) ? "denied" : denied.length > 0 ? "partly denied" : "allowed";
-      return { tool, state: hiddenBy ? "hidden" : refusal, ...blame(layers, hiddenBy ?? denied[0]?.by) };
+      return { tool, state: hiddenBy ? "hidden" : refusal, ...decidedBy(layers, hiddenBy ?? denied[0]?.by) };
     });
     const prompt = promptFor(usable(policy));
     if (out.json) return out.value({ agent: policy.agent, tools: listedTools(policy), verdicts, prompt });
@@ -126,7 +126,7 @@ export const permissions = defineCommand({
       actionsOf(tool).map((action): Verdict => {
         const cause = hiddenBy ?? denied.find((each) => each.action === action)?.by;
         const state = hiddenBy ? "hidden" : cause ? "denied" : "allowed";
-        return { tool, action: action || null, state, ...blame(layers, cause) };
+        return { tool, action: action || null, state, ...decidedBy(layers, cause) };
       }),
     );
     if (out.json) return out.value({ agent, mode, rules, verdicts });

@@ -31,16 +31,13 @@ export const deleteSession = defineCommand({
       if (!out.json) await printSessions(out, plan.sessions);
       else if (options.dryRun) out.value(plan);
       noteCopies(out, plan);
-      if (options.dryRun)
-        return out.note(`Would delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}).`);
+      const amount = `${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)})`;
+      if (options.dryRun) return out.note(`Would delete ${amount}.`);
       only = plan.sessions.map(({ id }) => id);
       reference = only[0] ?? reference;
-      // The store refuses while the fate of the experiences is open, so there is nothing to ask yet.
+      // The store refuses to delete until told what to do with derived experiences, so fail before asking.
       if (plan.experiences.length > 0 && !experiences) throw undecidedExperiences(plan.experiences.length);
-      await confirm(
-        invocation,
-        `Delete ${plural(plan.sessions.length, "session")} (${byteSize(plan.bytes)}) for good`,
-      );
+      await confirm(invocation, `Delete ${amount} for good`);
     }
     const deleted = await store.delete(reference, { experiences, only });
     const { sessions, bytes } = deleted;

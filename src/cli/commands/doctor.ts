@@ -40,13 +40,11 @@ export const doctor = defineCommand({
       for (const unknown of diagnosis.unknown)
         out.line(`\n${out.paint("yellow", safeLine(describeUnknown(unknown)))}`);
       for (const { message, fix } of findings) {
-        out.line(
-          `\n${out.paint("red", safeLine(message))}\n  ${safeLine(fix ?? "turnlog cannot mend this by itself.")}`,
-        );
+        const advice = fix ?? "turnlog cannot repair this by itself.";
+        out.line(`\n${out.paint("red", safeLine(message))}\n  ${safeLine(advice)}`);
       }
-      out.line(
-        `\nVerified ${plural(sessions, "session")}: ${findings.length === 0 ? "all is well" : plural(findings.length, "finding")}.`,
-      );
+      const verdict = findings.length === 0 ? "all is well" : plural(findings.length, "finding");
+      out.line(`\nVerified ${plural(sessions, "session")}: ${verdict}.`);
     }
     return findings.length > 0 ? 1 : 0;
   },

@@ -3,6 +3,7 @@ import { wholeNumber } from "../../model/options.js";
 import { plural } from "../../model/text.js";
 import { changeHistory, IN_SESSION } from "../change-history.js";
 import { defineCommand } from "../command.js";
+
 export const drop = defineCommand({
   operand: "N",
   about: "take the last N user turns out of the history",

@@ -5,17 +5,19 @@ import { EXPERIENCE_OPTIONS } from "../../operations/experiences.js";
 import type { Experience } from "../../workspaces/experiences.js";
 import { defineCommand, reportChange } from "../command.js";
 import { type Column, printTable } from "../print/table.js";
+
 export const addExperience = defineCommand({
   operand: "TEXT",
   about: "keep a short lesson for this project's later handoffs",
   options: EXPERIENCE_OPTIONS,
   async run(invocation) {
     const added = await (await invocation.store()).addExperience(invocation.operand, invocation.options);
+    const what = `to ${added.project}.`;
     reportChange(
       invocation,
       added,
-      `Added experience ${added.id} to ${added.project}.`,
-      `Would add an experience to ${added.project}.`,
+      `Added experience ${added.id} ${what}`,
+      `Would add an experience ${what}`,
     );
   },
 });
@@ -27,12 +29,8 @@ export const forgetExperience = defineCommand({
   async run(invocation) {
     const { operand, options, store } = invocation;
     const forgotten = await (await store()).forgetExperience(operand, options);
-    reportChange(
-      invocation,
-      forgotten,
-      `Forgot experience ${operand}.`,
-      `Would forget experience ${operand}.`,
-    );
+    const what = `experience ${operand}`;
+    reportChange(invocation, forgotten, `Forgot ${what}.`, `Would forget ${what}.`);
   },
 });
 

@@ -7,11 +7,9 @@ export const exportSession = defineCommand({
   about: "write a bundle that imports whole, or a page to read; children included. --raw unmasks a page",
   options: EXPORT_OPTIONS,
   async run(invocation) {
-    const { operand, options, flags, store } = invocation;
-    const exported = await (await store()).export(
-      operand,
-      flags.raw ? { ...options, redact: false } : options,
-    );
+    const { operand, flags, store } = invocation;
+    const options = flags.raw ? { ...invocation.options, redact: false } : invocation.options;
+    const exported = await (await store()).export(operand, options);
     const blobs = documentNamedBy(exported.path) ? "" : ` and ${plural(exported.blobs, "blob")}`;
     const masking = {
       redacted: `${plural(exported.secrets ?? 0, "secret")} masked`,

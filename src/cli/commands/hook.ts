@@ -1,8 +1,7 @@
 /**
- * What an agent runs around its tools. An exit code can stop the agent's tool, and output can reach its
- * model. So whatever happens this prints nothing and exits 0, and what went wrong goes in the log,
- * and is said by the next command that a person runs.
- * The exceptions are asked for with `--reply`: the answer to a `/turnlog-undo`, and recall after a compaction.
+ * The hook that an agent runs around its tools. An exit code can stop the tool, and output can reach the
+ * model, so the hook always exits 0 and prints nothing. Failures are logged, and the user's next command
+ * reports them. Only `--reply` prints: the answer to `/turnlog-undo`, or recalled context after a compaction.
  */
 
 import { fstatSync, readSync, writeFileSync } from "node:fs";
@@ -22,7 +21,10 @@ import { diagnosticLog } from "../diagnostics.js";
 
 const CHUNK_BYTES = 64 * 1024;
 
-/** `process.stdin` takes milliseconds to set up. Too much is still read to its end, or the agent's write would fail. */
+/**
+ * Reads file descriptor 0 directly, since `process.stdin` takes milliseconds to set up. Oversized input is
+ * still read to its end, or the agent's write would fail.
+ */
 function readStdin(): string {
   if (fstatSync(0).isCharacterDevice()) return "";
   const chunks: Buffer[] = [];
@@ -46,7 +48,7 @@ function readStdin(): string {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** A flag that it does not know is passed over: the checkpoint matters more. */
+/** Handles one hook event. Unknown flags are ignored, so that they never cost a checkpoint. */
 export async function runHook(argv: string[], env: Env): Promise<void> {
   const { values, positionals } = parseArgs({
     args: argv,
@@ -92,7 +94,7 @@ export async function runHook(argv: string[], env: Env): Promise<void> {
   }
 }
 
-/** For help and completions. The entry point calls `runHook` itself, before anything can be refused or printed. */
+/** Exists for help and completions. `main.ts` calls `runHook` directly, before parsing can fail or print. */
 export const hook = defineCommand({
   operand: "AGENT",
   about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",

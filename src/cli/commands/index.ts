@@ -1,10 +1,10 @@
-/** Every command's name and file, in the order that help shows them. A file is loaded only when it is needed. */
+/** The list of commands, in the order that help shows them. Each command's file is loaded on demand. */
 import type { Command, NamedCommand } from "../command.js";
 
-/** The commands of one task. */
+/** The commands for one task, which help shows under one title. */
 export interface CommandGroup<Commands = NamedCommand[]> {
   title: string;
-  /** Whether they are for people who build agents. */
+  /** Set if the commands are for people who build agents. */
   forBuilders?: true;
   commands: Commands;
   examples: string[];
@@ -192,7 +192,7 @@ const LOADERS = new Map(GROUPS.flatMap(({ commands }) => Object.entries(commands
 
 export const COMMAND_NAMES = [...LOADERS.keys()];
 
-/** `name` is one of `COMMAND_NAMES`. */
+/** `name` must be one of `COMMAND_NAMES`. */
 export const loadCommand = async (name: string): Promise<NamedCommand> => ({
   ...(await (LOADERS.get(name) as () => Promise<Command>)()),
   name,

@@ -6,10 +6,10 @@ import type { Output } from "../output.js";
 import { printPatch } from "../print/changes.js";
 import { safeLine } from "../safe-text.js";
 
-/** How to put it when a file was changed, when it would be, and when it had no need to be. */
+/** The phrases for a file that was changed, that a dry run would change, and that needed no change. */
 export type Wording = Record<"done" | "dry" | "unchanged", string>;
 
-/** Gives the exit code. */
+/** Prints the changes to each agent's settings, and returns the exit code. */
 function printHookChanges(out: Output, changes: HookChanges, wording: Wording): number {
   const { agents, failed, dryRun } = changes;
   if (out.json) out.value(changes);

@@ -3,7 +3,7 @@ import { plural } from "../../model/text.js";
 import { PACK_OPTIONS, type Packed, UNPACK_OPTIONS } from "../../operations/pack.js";
 import { defineCommand, type Invocation } from "../command.js";
 
-/** Prints what was done, and returns the exit code. */
+/** Prints the result of a pack or an unpack, and returns the exit code. */
 function report({ out, operand }: Invocation, verb: "pack" | "unpack", result: Packed): number {
   const { sessions, bytesBefore, bytesAfter, skipped, dryRun } = result;
   const done = dryRun ? `Would ${verb}` : verb === "pack" ? "Packed" : "Unpacked";
@@ -13,7 +13,7 @@ function report({ out, operand }: Invocation, verb: "pack" | "unpack", result: P
     sessions.length > 0 ? `${done} ${plural(sessions.length, "session")}${sizes}.` : `Nothing to ${verb}.`,
   );
   for (const { message } of skipped) out.note(`turnlog: ${message}`);
-  // A running session is simply not cold yet, unless it was the one asked for.
+  // Skipping a running session is normal, unless the user asked for that session by name.
   if (skipped.some(({ code }) => code !== "running")) return 1;
   return skipped.length > 0 && operand ? 3 : 0;
 }
@@ -24,11 +24,8 @@ export const pack = defineCommand({
   options: PACK_OPTIONS,
   async run(invocation) {
     const { operand, options, store } = invocation;
-    return report(
-      invocation,
-      "pack",
-      await (await store()).pack({ ...options, session: operand || undefined }),
-    );
+    const packed = await (await store()).pack({ ...options, session: operand || undefined });
+    return report(invocation, "pack", packed);
   },
 });
 
@@ -38,10 +35,7 @@ export const unpack = defineCommand({
   options: UNPACK_OPTIONS,
   async run(invocation) {
     const { operand, options, store } = invocation;
-    return report(
-      invocation,
-      "unpack",
-      await (await store()).unpack({ ...options, session: operand || undefined }),
-    );
+    const unpacked = await (await store()).unpack({ ...options, session: operand || undefined });
+    return report(invocation, "unpack", unpacked);
   },
 });

@@ -2,6 +2,7 @@ import { wholeNumber } from "../../model/options.js";
 import { gist } from "../../model/text.js";
 import { changeHistory, IN_SESSION } from "../change-history.js";
 import { defineCommand } from "../command.js";
+
 export const pin = defineCommand({
   operand: "TEXT",
   about: "keep a text in every request, word for word",

@@ -6,7 +6,15 @@ import { gist, plural } from "../../model/text.js";
 import { defineCommand } from "../command.js";
 import { safeJson, safeLine } from "../safe-text.js";
 
-function account({ tokens, kept, stubbed, dropped, repaired, pins, lastBreak }: Explanation): string[] {
+function explanationLines({
+  tokens,
+  kept,
+  stubbed,
+  dropped,
+  repaired,
+  pins,
+  lastBreak,
+}: Explanation): string[] {
   const span = kept.messages.length > 0 ? `, #${kept.messages[0]} to #${kept.messages.at(-1)}` : "";
   const gone = `${plural(dropped.messages, "message")} in ${plural(dropped.turns, "turn")}, before #${dropped.before}`;
   const broke =
@@ -46,10 +54,10 @@ export const projectSession = defineCommand({
         `The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`,
       );
     }
-    // The Gemini SDK's `config` is not part of a body: its fields stand beside `contents`.
+    // Gemini's HTTP body has no `config`, unlike its SDK's request: those fields go beside `contents`.
     const body = "contents" in request ? { ...request.config, contents: request.contents } : request;
     if (!flags.explain) return out.writeExact(`${safeJson(body)}\n`);
     if (out.json) return out.value(explanation);
-    out.line(account(out.masked(explanation)).map(safeLine).join("\n"));
+    out.line(explanationLines(out.masked(explanation)).map(safeLine).join("\n"));
   },
 });

@@ -4,12 +4,12 @@ import { boolean } from "../../model/options.js";
 import type { PushOptions } from "../../operations/backup/push.js";
 import { type Problem, TRANSFER_OPTIONS } from "../../operations/backup/remote/remote.js";
 import { ownPaths } from "../../workspaces/own-paths.js";
-import { watchingPush } from "../auto-push.js";
+import { withFailureRecord } from "../auto-push.js";
 import { defineCommand, type Invocation } from "../command.js";
 import { diagnosticLog } from "../diagnostics.js";
 import { counted, noteProblems } from "../print/problems.js";
 
-/** Nobody is watching, so all that would be printed goes in the log. */
+/** Runs `--push --auto`. Nobody reads its output, so the results go to the diagnostic log. */
 async function pushUnattended({ env, out, store }: Invocation, options: PushOptions): Promise<number> {
   const log = diagnosticLog(ownPaths(env).diagnostics, out, { level: "info" });
   const fail = ({ code, message }: Pick<Problem, "code" | "message">) =>
@@ -42,7 +42,7 @@ export const push = defineCommand({
     const { operand, options, flags, out, env, store } = invocation;
     const asked = { ...options, remote: operand || undefined };
     const unattended = () => pushUnattended(invocation, asked);
-    if (flags.auto) return options.dryRun ? unattended() : watchingPush(env, unattended);
+    if (flags.auto) return options.dryRun ? unattended() : withFailureRecord(env, unattended);
     const pushed = await (await store()).push(asked);
     const { remote, sessions, ledgers, experiences, deletions, bytes, uploadedBytes, dryRun, failed } =
       pushed;

@@ -28,15 +28,15 @@ export const repairSession = defineCommand({
     if (out.json) return out.value(repair);
 
     const { sessionId, revision, damage, missingBlobs, unansweredCalls, applied, original } = repair;
-    const fate = (recoverable: boolean) => (recoverable ? "it can be recovered" : "it cannot be recovered");
+    const fate = (recoverable: boolean) => (recoverable ? "can be recovered" : "cannot be recovered");
     const mendable = [
       ...damage.map(
         ({ kind, offset, end, recoverable }) =>
-          `Bytes ${offset} to ${end} ${KINDS[kind]}; what was there ${fate(recoverable).slice(3)}.`,
+          `Bytes ${offset} to ${end} ${KINDS[kind]}; what was there ${fate(recoverable)}.`,
       ),
       ...missingBlobs.map(
         ({ hash, seq, recoverable }) =>
-          `Blob ${hash.slice(0, 16)} of record ${seq} is missing or damaged; ${fate(recoverable)}.`,
+          `Blob ${hash.slice(0, 16)} of record ${seq} is missing or damaged; it ${fate(recoverable)}.`,
       ),
       ...(repair.damagedNotes > 0
         ? ["The notes log is damaged; the records around the damage can be kept."]

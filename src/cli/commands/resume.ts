@@ -22,8 +22,8 @@ function describe({ action, agent, path, summarized, dryRun }: Resumed): string 
   return `${done}: ${path}${summarized > 0 ? cut : ""}`;
 }
 
-/** Says what was done. Then, at a terminal, it becomes the agent until that ends, and elsewhere prints its command. */
-export async function goOn(
+/** Reports the resume, then runs the agent until it exits. Without a terminal, prints the agent's command. */
+export async function launchAgent(
   { flags, out, env, stdin, store }: Invocation<Schema, typeof LAUNCH_FLAGS>,
   resumed: Resumed,
 ): Promise<number> {
@@ -38,7 +38,7 @@ export async function goOn(
     return 0;
   }
   await (await store()).close();
-  // Ctrl-C is the agent's to answer.
+  // Ignore Ctrl-C in this process, so that only the agent handles it.
   process.on("SIGINT", () => {});
   const { status, signal, error } = spawnSync(launch.program, launch.args, {
     cwd: launch.cwd,
@@ -56,6 +56,6 @@ export const resume = defineCommand({
   flags: LAUNCH_FLAGS,
   async run(invocation) {
     const { operand, options, store } = invocation;
-    return goOn(invocation, await (await store()).resume(operand, options));
+    return launchAgent(invocation, await (await store()).resume(operand, options));
   },
 });

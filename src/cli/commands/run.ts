@@ -14,12 +14,12 @@ const RUN_FLAGS = {
 
 const sizeOf = ({ columns, rows }: NodeJS.WriteStream) => ({ columns: columns || 80, rows: rows || 24 });
 
-/** Puts turnlog's keyboard, window and signals at the program's service, until the returned function is called. */
+/** Connects this process's input, terminal size and signals to the program. Returns a disconnect function. */
 function connect({ stdin, out, flags }: Invocation<Schema, typeof RUN_FLAGS>, running: Running): () => void {
   const input = stdin();
   const { terminal } = out;
   const resize = () => terminal && running.resize(sizeOf(terminal));
-  // The program is in a group of its own, which signals meant for both would not reach.
+  // The program is in its own process group, so signals from the terminal must be forwarded to it.
   const handlers = Object.entries({
     SIGINT: running.signal,
     SIGQUIT: running.signal,
@@ -31,7 +31,7 @@ function connect({ stdin, out, flags }: Invocation<Schema, typeof RUN_FLAGS>, ru
   for (const stream of [input, terminal]) stream?.on("error", () => running.stop("SIGHUP"));
   if (running.terminal) {
     input.setRawMode(true);
-    // Node's raw mode still turns a line feed into two characters, which would misplace a full-screen program's text.
+    // Node's raw mode still outputs LF as CR LF, which would misplace a full-screen program's text.
     spawnSync("stty", ["-onlcr"], { stdio: ["inherit", "ignore", "ignore"] });
     terminal?.on("resize", resize);
   }
@@ -53,7 +53,7 @@ export const run = defineCommand({
     const { words: program, options, out, env, stdin } = invocation;
     let disconnect = () => {};
     out.streaming = !out.json;
-    // With nobody reading stderr, the program's own still has its place in the record.
+    // Ignore a closed stderr, so that the program's stderr is still recorded.
     process.stderr.on("error", () => {});
     const ran = await runProgram(await invocation.store(), program, {
       ...options,
@@ -61,7 +61,7 @@ export const run = defineCommand({
       onStart(running) {
         disconnect = connect(invocation, running);
       },
-      // This is the program speaking, live, and not stored text. With --json, stdout is kept for the result.
+      // Live output is passed through unmasked. With --json it goes to stderr, leaving stdout for the result.
       onOutput: (bytes, stream) =>
         stream === "stderr" || out.json ? process.stderr.write(bytes) : out.writeExact(bytes),
     }).finally(() => disconnect());

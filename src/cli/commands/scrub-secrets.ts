@@ -1,5 +1,3 @@
-/** `--scan-secrets` and `--scrub-secrets`. */
-
 import { plural } from "../../model/text.js";
 import { SCAN_OPTIONS, type Scan, type Secret } from "../../operations/scrub/scan.js";
 import { SCRUB_OPTIONS, type ScrubOptions, type ScrubResult } from "../../operations/scrub/scrub.js";
@@ -44,7 +42,7 @@ function printOutcome(out: Output, secrets: Secret[], whole: boolean): void {
   const elsewhere = [...new Set(secrets.flatMap((secret) => secret.elsewhere))];
   if (elsewhere.length === 0) return;
   out.line(
-    "These files are your agents' or your projects'. They still hold one, and turnlog does not change them. A project's file gets no checkpoint until the secret is out of it:",
+    "These files of your agents or projects still hold a secret, and turnlog does not change them. A project's file gets no checkpoint until the secret is out of it:",
   );
   for (const path of elsewhere) out.line(`  ${safeLine(path)}`);
 }
@@ -99,11 +97,8 @@ export const scanSecrets = defineCommand({
   about: "list each secret in the store, masked, with the places that hold it",
   options: SCAN_OPTIONS,
   async run({ operand, options, out, store }) {
-    return report(
-      out,
-      await (await store()).scanSecrets({ ...options, session: operand || undefined }),
-      options,
-    );
+    const scan = await (await store()).scanSecrets({ ...options, session: operand || undefined });
+    return report(out, scan, options);
   },
 });
 
@@ -114,10 +109,7 @@ export const scrubSecrets = defineCommand({
   flags: { yes: YES.about("remove them") },
   async run({ operand, options, flags, out, store }) {
     const dryRun = options.dryRun || !flags.yes;
-    return report(
-      out,
-      await (await store()).scrubSecrets({ ...options, session: operand || undefined, dryRun }),
-      options,
-    );
+    const result = await (await store()).scrubSecrets({ ...options, session: operand || undefined, dryRun });
+    return report(out, result, options);
   },
 });

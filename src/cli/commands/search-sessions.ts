@@ -13,7 +13,7 @@ const HITS_SHOWN = 3;
 const ANSWERS_AT_TERMINAL = 5;
 const HITS_IN_ONE_SESSION = 20;
 
-/** Without colour the text is left as it is, so that a pipe can look for the phrase in it. */
+/** Colours a hit's matches. Without colour no markers are added, so that `grep` still finds the phrase. */
 function highlighted(out: Output, { snippet, highlights }: Hit): string {
   let text = "";
   let at = 0;
@@ -57,7 +57,7 @@ export const searchSessions = defineCommand({
     if (out.json) return out.value(found);
 
     if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
-    // Many sessions hold some word of a question, and the best must not scroll away.
+    // Many sessions match some word of a question, so limit the results to keep the best on the screen.
     const most = out.terminal && limit === undefined ? ANSWERS_AT_TERMINAL : undefined;
     const best = (matches: Matches) => ({ ...matches, sessions: matches.sessions.slice(0, most) });
     const printed = found.mode === "ranked" ? best(found) : found;

@@ -14,7 +14,7 @@ export const serve = defineCommand({
     noOpen: boolean().flag("--no-open", "do not start a browser"),
   },
   async run({ flags, out, env }) {
-    // A store of its own, so that its warnings are shown on the next page.
+    // Open a separate store, whose warnings are collected and shown on the next page served.
     const warned = new Set<string>();
     const store = await openStore({
       env,

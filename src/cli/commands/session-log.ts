@@ -10,12 +10,11 @@ import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
 import { printRecordsAsJson, renderRecord } from "../print/records.js";
 
-// Long output at a terminal goes through the person's pager, as git's does.
-
+/** The shell's exit code for a command that does not exist. */
 const NOT_FOUND = 127;
 
-/** Nothing if no pager was named and `less` is not installed. */
-async function start(command: string | undefined, env: Env): Promise<ChildProcess | undefined> {
+/** Starts the pager. Returns undefined if no pager was named and `less` is not installed. */
+async function startPager(command: string | undefined, env: Env): Promise<ChildProcess | undefined> {
   const { spawn } = await import("node:child_process");
   const pager = spawn(command ?? "less", {
     shell: command !== undefined,
@@ -34,13 +33,13 @@ async function start(command: string | undefined, env: Env): Promise<ChildProces
 async function feed(pager: ChildProcess, text: AsyncIterable<string>): Promise<unknown> {
   const { pipeline } = await import("node:stream/promises");
   const closed = once(pager, "close");
-  // Ctrl-C is the pager's to handle. Leaving before it does would leave the terminal to two programs.
+  // Leave Ctrl-C to the pager. If turnlog exited first, the shell and the pager would share the terminal.
   const ignore = () => {};
   process.on("SIGINT", ignore);
   try {
     if (pager.stdin) await pipeline(text, pager.stdin);
   } catch (error) {
-    // The person has quit before the end.
+    // These codes mean that the user quit the pager before the end of the text.
     if (!["EPIPE", "ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_DESTROYED"].includes(Object(error).code))
       throw error;
   } finally {
@@ -50,7 +49,7 @@ async function feed(pager: ChildProcess, text: AsyncIterable<string>): Promise<u
   return pager.exitCode;
 }
 
-/** Prints `text`, through a pager if it is more than the terminal can show. */
+/** Prints `text`, through the user's pager if it is too long for the terminal, as git does. */
 async function printPaged(out: Output, env: Env, text: AsyncGenerator<string>): Promise<void> {
   const { rows = 0, columns = 0 } = out.terminal ?? {};
   const command = env.TURNLOG_PAGER ?? env.PAGER;
@@ -67,7 +66,7 @@ async function printPaged(out: Output, env: Env, text: AsyncGenerator<string>): 
     yield out.masked(head);
     for await (const piece of text) yield out.masked(piece);
   })();
-  const pager = mayPage ? await start(command, env) : undefined;
+  const pager = mayPage ? await startPager(command, env) : undefined;
   if (!pager) for await (const piece of all) out.writeExact(piece);
   else if ((await feed(pager, all)) === NOT_FOUND)
     throw new TurnlogError(
@@ -76,14 +75,11 @@ async function printPaged(out: Output, env: Env, text: AsyncGenerator<string>): 
     );
 }
 
-/** The record that `--around` names is not folded, since a search may have found its text. */
+/** Renders each record. Record `around` is never folded, since it may contain a search's match. */
 async function* rendered(out: Output, records: AsyncIterable<LogRecord>, full = false, around = 0) {
   for await (const record of records) {
-    const text = renderRecord(
-      out,
-      record,
-      full || record.seq === around || record.amendedBy?.includes(around),
-    );
+    const unfold = full || record.seq === around || record.amendedBy?.includes(around);
+    const text = renderRecord(out, record, unfold);
     if (text) yield `${text}\n`;
   }
 }
@@ -100,10 +96,7 @@ export const sessionLog = defineCommand({
     const records = (await store()).log(operand, options);
     out.streaming = true;
     if (out.json) return printRecordsAsJson(out, "messages", records);
-    await printPaged(
-      out,
-      flags.noPager ? { TURNLOG_PAGER: "" } : env,
-      rendered(out, records, flags.full, options.around),
-    );
+    const text = rendered(out, records, flags.full, options.around);
+    await printPaged(out, flags.noPager ? { TURNLOG_PAGER: "" } : env, text);
   },
 });

@@ -75,7 +75,7 @@ export const sync = defineCommand({
       printFailures(out, synced.failed);
       if (first && flags.watch) out.note("Watching for more. Ctrl-C stops.");
       first = false;
-      failures = failures + synced.failed.length;
+      failures += synced.failed.length;
     }
     return failures > 0 ? 1 : 0;
   },

@@ -1,4 +1,4 @@
-/** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in what they take back. */
+/** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in target. */
 
 import type { Workspace } from "../../api/workspace.js";
 import { REVERSE_OPTIONS, UNDO_OPTIONS } from "../../files/options.js";
@@ -8,7 +8,7 @@ import { wholeNumber } from "../../model/options.js";
 import { defineCommand, IGNORE_BAD_SETTINGS, type Invocation } from "../command.js";
 import { explainReversal, printReversal } from "../print/reversal.js";
 
-/** `verb` is given for `--undo` and `--redo`, which name no checkpoint. */
+/** Runs `attempt` and reports it. `verb` is set only for `--undo` and `--redo`, which name no checkpoint. */
 async function takeBack(
   { options, out, env, store }: Invocation<typeof REVERSE_OPTIONS>,
   verb: "undo" | "redo" | undefined,

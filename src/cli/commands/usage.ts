@@ -29,7 +29,7 @@ const MODELS_NAMED = 5;
 
 type Cell = string | number | null | undefined;
 
-/** A spreadsheet runs text that starts like a formula, unless an apostrophe comes first. */
+/** Formats a CSV cell. Text that starts like a formula gets an apostrophe, or a spreadsheet would run it. */
 function cell(value: Cell): string {
   if (typeof value !== "string") return String(value ?? "");
   const text = /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value;
@@ -85,7 +85,7 @@ function named(models: string[]): string {
   return safeLine(models.slice(0, MODELS_NAMED).join(", ")) + more;
 }
 
-function pause(seconds: number): string {
+function duration(seconds: number): string {
   const [size, unit] = seconds >= 7200 ? [3600, "hour"] : seconds >= 120 ? [60, "minute"] : [1, "second"];
   return plural(Math.round(seconds / size), unit);
 }
@@ -96,7 +96,7 @@ function printNotes(out: Output, report: UsageResult): void {
   if (inherited) out.line(`Inherited as a fork, and not counted: ${usageLine(inherited)}`);
   if (cacheMisses.length > 0) out.line("\nThe cache misses that cost the most:");
   for (const { extraUsd, tokens, idleSeconds, seq, time } of cacheMisses) {
-    const what = `${compact(tokens)} tokens paid for again, ${pause(idleSeconds)} after the last request`;
+    const what = `${compact(tokens)} tokens paid for again, ${duration(idleSeconds)} after the last request`;
     out.line(`  ~${dollars(extraUsd)}  ${localTime(time)}  record ${seq}: ${what}`);
   }
   const own = ownPricedModels.length > 0 ? `, and at your own for ${named(ownPricedModels)}` : "";

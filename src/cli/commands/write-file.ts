@@ -16,7 +16,7 @@ export const writeFile = defineCommand({
     for await (const chunk of stdin()) {
       chunks.push(chunk);
       bytes += chunk.length;
-      // One byte over is enough to be refused.
+      // Stop reading once over the limit: `writeFile` will reject the content anyway.
       if (bytes > MAX_CHECKPOINT_FILE_BYTES) break;
     }
     const { checkpoint } = await workspace.writeFile(path, Buffer.concat(chunks), invocation.options);

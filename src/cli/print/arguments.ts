@@ -1,4 +1,4 @@
-/** A tool call's arguments, laid out for reading: one to a line, nested ones indented, and edits as diffs. */
+/** Formats a tool call's arguments for reading: one per line, nested values indented, and edits as diffs. */
 
 import { isObject, type Json, type JsonObject } from "../../model/json.js";
 import { parsedInput, type ToolCallPart } from "../../model/message.js";
@@ -6,7 +6,7 @@ import { diffIn, EDITS } from "../../operations/export/calls.js";
 import type { Style } from "../output.js";
 import { safe, safeLine } from "../safe-text.js";
 
-/** Its text is safe for a terminal. */
+/** One line of output, whose control characters are already escaped. */
 export interface ArgumentLine {
   text: string;
   style?: Style;
@@ -22,7 +22,7 @@ function textLines(text: string, isDiff = text.startsWith("*** Begin Patch")): A
   return lines.map((line) => ({ text: line, style: isDiff ? DIFF_STYLES[line.charAt(0)] : undefined }));
 }
 
-/** Nothing for a value that needs lines of its own. */
+/** Formats a value on one line. Returns undefined if the value needs several lines. */
 function inline(value: Json | undefined): string | undefined {
   if (typeof value === "string") return value.includes("\n") ? undefined : safe(value === "" ? '""' : value);
   const items = Array.isArray(value) ? value : isObject(value) ? Object.values(value) : [];
@@ -48,7 +48,7 @@ function objectLines(object: JsonObject): ArgumentLine[] {
 function linesOf(value: Json): ArgumentLine[] {
   const brief = inline(value);
   if (brief !== undefined) return [{ text: brief }];
-  // A dash would look like a line that a diff removes.
+  // Use a bullet, since a dash would look like a removed line in a diff.
   if (Array.isArray(value)) return value.flatMap((item) => indented(linesOf(item), "• "));
   return isObject(value) ? objectLines(value) : textLines(String(value));
 }

@@ -1,4 +1,4 @@
-/** Patches and conflicts, rendered for reading. */
+/** Prints patches, conflicts and changed files for reading at a terminal. */
 import type { FileInfo } from "../../files/describe.js";
 import type { Conflict } from "../../files/undo/plan.js";
 import type { Output, Style } from "../output.js";
@@ -14,13 +14,9 @@ export const CHANGE_STYLES: Record<FileInfo["change"], Style> = {
 
 function styleOf(line: string): Style | undefined {
   if (/^(?:diff --git |--- (?:"?a\/|\/dev\/null)|\+\+\+ (?:"?b\/|\/dev\/null))/.test(line)) return "bold";
-  return line.startsWith("@@")
-    ? "cyan"
-    : line.startsWith("+")
-      ? "green"
-      : line.startsWith("-")
-        ? "red"
-        : undefined;
+  if (line.startsWith("@@")) return "cyan";
+  if (line.startsWith("+")) return "green";
+  return line.startsWith("-") ? "red" : undefined;
 }
 
 export function printPatch(out: Output, patch: string): void {
@@ -50,7 +46,7 @@ export function printConflict(out: Output, { path, reason, hunks }: Conflict): v
 export const changedPath = (out: Output, { change, path }: Pick<FileInfo, "change" | "path">): string =>
   `${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`;
 
-/** To follow a file's name. Empty if its lines were not counted. */
+/** Returns the "+N -M" suffix for a file's name, or "" if the file's lines were not counted. */
 export function lineCounts(out: Output, { added, removed, binary }: FileInfo): string {
   if (binary) return out.paint("dim", "  binary");
   return added === undefined ? "" : `  ${out.paint("green", `+${added}`)} ${out.paint("red", `-${removed}`)}`;

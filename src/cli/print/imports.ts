@@ -6,7 +6,7 @@ import type { Output } from "../output.js";
 const counted = (histories: History[]) =>
   histories.map(({ name, files }) => `${name} (${plural(files, "file")})`);
 
-/** Tells someone who found nothing how to fill an empty store, or to bring one up to date. */
+/** After an empty result, suggests how to fill an empty store or bring an outdated store up to date. */
 export async function offerSync(out: Output, store: Store): Promise<void> {
   const { total } = await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 });
   if (total > 0) {

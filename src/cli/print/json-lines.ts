@@ -1,4 +1,4 @@
-/** Streams of short JSON values, one on each line. */
+/** Writes streams of values as JSON Lines. */
 
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
@@ -8,7 +8,7 @@ import { FILE_MODE } from "../../storage/files.js";
 import type { Output } from "../output.js";
 import { safeJsonText } from "../safe-text.js";
 
-/** The store has masked each record, in a way that keeps signatures and images whole. */
+/** Prints records without masking: the store already masked them, keeping signatures and images intact. */
 export const printJsonLines = (out: Output, values: AsyncIterable<SessionRecord>): Promise<void> =>
   pipeline(values, ndjson.stringify(), async (lines) => {
     for await (const line of lines) out.writeExact(`${safeJsonText(line.trimEnd())}\n`);

@@ -7,7 +7,7 @@ import { changedPath, lineCounts, printPatch } from "./changes.js";
 
 const FILES_SHOWN = 20;
 
-/** Under a session's summary. */
+/** Prints the files that a session changed, below its summary. */
 export function printFiles(out: Output, { id, files = [] }: Inspection): void {
   if (out.json || files.length === 0) return;
   out.line(`\n${plural(files.length, "file")} changed. See the patch: turnlog --changes ${id}`);
@@ -21,13 +21,13 @@ function printStat(out: Output, { files }: Changes): void {
   out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
 }
 
-/** The `mask` option for a patch. A pipe gets the exact patch, which would not apply otherwise. */
+/** Whether to mask secrets in a patch. A pipe gets the exact patch, since a masked patch would not apply. */
 export const masksPatch = (out: Output): boolean =>
   out.masker !== undefined && (out.json || out.terminal !== undefined);
 
 export function printChanges(out: Output, changes: Changes, stat = false): void {
   const { files, patch, patchBase64 } = changes;
-  // The patch is there once, whole.
+  // Omit each file's own patch, since `changes.patch` contains them all.
   if (out.json) {
     out.value({ ...changes, files: files.map(({ patch: _, ...file }) => file) });
     return;

@@ -5,7 +5,7 @@ import type { Output } from "../output.js";
 
 const IDS_SHOWN = 3;
 
-/** One bad pack fails many sessions, and is told of once. Gives the exit code. */
+/** Prints each distinct problem once, since one bad pack file fails many sessions. Returns the exit code. */
 export function noteProblems(out: Output, problems: Problem[]): number {
   const byMessage = new Map<string, Set<string>>();
   for (const { id, message } of problems) {
@@ -25,7 +25,7 @@ export function noteLeftovers(out: Output, left: Leftover[]): void {
   for (const { message, command } of left) out.note(`turnlog: ${message}\n  ${command}`);
 }
 
-/** Such as "2 sessions and 1 ledger". Empty if every count is 0. */
+/** Formats counts as a phrase, such as "2 sessions and 1 ledger". Returns "" if every count is 0. */
 export function counted(counts: Record<string, number>): string {
   const parts = Object.entries(counts).flatMap(([noun, count]) => (count > 0 ? plural(count, noun) : []));
   return [parts.slice(0, -1).join(", "), parts.at(-1)].filter(Boolean).join(" and ");

@@ -1,4 +1,4 @@
-/** Records, rendered for reading. */
+/** Renders a session's records as text for the terminal. */
 
 import { localTime, usageLine } from "../../model/figures.js";
 import { asObject, isObject, tryParse } from "../../model/json.js";
@@ -12,16 +12,13 @@ import { argumentLines } from "./arguments.js";
 
 const ROLE_STYLES: Record<Role, Style> = { user: "green", assistant: "cyan", tool: "yellow", system: "dim" };
 
-/** Text that nobody typed is folded if it is longer than this. */
+/** System and injected text that exceeds these limits is folded to one line. */
 const UNFOLDED = { lines: 2, chars: 200 };
 
-/** Codex wraps a command's output in JSON, where it cannot be read. */
+/** Extracts a command's output from the JSON that Codex wraps it in. Other output is returned unchanged. */
 function unwrapped(output: string): string {
-  const {
-    output: inner,
-    metadata,
-    ...others
-  } = asObject(output.startsWith('{"output":') && tryParse(output));
+  const wrapper = asObject(output.startsWith('{"output":') && tryParse(output));
+  const { output: inner, metadata, ...others } = wrapper;
   return typeof inner === "string" && isObject(metadata) && Object.keys(others).length === 0 ? inner : output;
 }
 
@@ -47,7 +44,7 @@ function partText(part: Part): string {
   }
 }
 
-/** Every line of content is indented, so that none can pass for a heading. */
+/** Indents every line of content, so that no line can look like a record's heading. */
 const indented = (text: string) =>
   safe(text)
     .trimEnd()
@@ -69,7 +66,7 @@ function renderPart(out: Output, part: Part, quiet: boolean, full: boolean): str
     ? `${resultHeading(part)}\n${unwrapped(part.content.map(partText).join())}`
     : partText(part);
   const dim = quiet || part.type === "reasoning" || part.type === "tool_result";
-  // Line by line, since a pager may start its screen at any of them.
+  // Colour each line separately, since a pager may start its screen at any line.
   return indented(text).replace(/.+/g, (line) => out.paint(dim ? "dim" : undefined, line));
 }
 
@@ -88,7 +85,7 @@ function bodyOf(out: Output, message: RecordOf<"message">, full: boolean): strin
   return [indented(typed), same ? "" : out.paint("dim", `  [${added} from the agent folded]`), ...others];
 }
 
-/** Nothing for a record that has nothing to read. Unless `full`, text that a host injected is folded to a line. */
+/** Returns undefined for a record with nothing to show. Unless `full`, text the agent injected is folded. */
 export function renderRecord(out: Output, record: LogRecord, full = false): string | undefined {
   const turn = record.turn === undefined ? "" : ` · turn ${record.turn}`;
   const place = out.paint("dim", `#${record.seq} ${localTime(record.time)}${turn}`);
@@ -111,7 +108,7 @@ export function renderRecord(out: Output, record: LogRecord, full = false): stri
   return body.length > 0 ? `${who} ${place}\n${body.join("\n")}\n` : undefined;
 }
 
-/** What a record says, in a line. */
+/** Returns a one-line summary of a record. */
 export function recordGist(record: SessionRecord): string {
   const { seq: _seq, time: _time, type: _type, src: _src, native: _native, ...fields } = record;
   if (record.type === "message")
@@ -124,16 +121,14 @@ export function recordGist(record: SessionRecord): string {
   return gist(record.type === "foreign" ? record.kind : JSON.stringify(fields), 100);
 }
 
-/** Prints `{"<key>":[…]}` as the records come, so that a session of any length takes no memory. */
+/** Streams the records as `{"<key>":[…]}`, so that memory use does not grow with the session's length. */
 export async function printRecordsAsJson(
   out: Output,
   key: string,
   records: AsyncIterable<SessionRecord>,
-  keep = (_: SessionRecord) => true,
 ): Promise<void> {
   let lead = `{"${key}":[`;
   for await (const record of records) {
-    if (!keep(record)) continue;
     // The store has masked the record, in a way that keeps signatures and images whole.
     out.writeExact(lead + safeJson(record));
     lead = ",";

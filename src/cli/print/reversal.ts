@@ -1,4 +1,4 @@
-/** What an undo did or why it refused, and the flags that lead on from there. */
+/** Prints the outcome of a reversal (an undo, redo, revert or rewind), and advice if it was refused. */
 
 import type { Env } from "../../config/settings.js";
 import type { CheckpointInfo } from "../../files/describe.js";
@@ -29,7 +29,7 @@ function named(targets: CheckpointInfo[]): string {
   return safeLine(`${numbered(targets.map(({ id }) => id))}${about && ` (${about})`}`);
 }
 
-/** A redo's target is an undo, so it is told by what that undo took back. */
+/** Returns the words for a reversal. A redo targets an undo, so it names the checkpoints that were undone. */
 export function wordingOf({ action, targets }: Reversal) {
   const isRedo = action === "redo";
   const ids = targets.flatMap((target) => (isRedo ? target.targets : target.id));
@@ -42,7 +42,7 @@ export function wordingOf({ action, targets }: Reversal) {
 export function printReversal(out: Output, reversal: Reversal): void {
   const { outcome, files, folders, conflicts, patch } = reversal;
   if (outcome === "conflict") {
-    // A pull can rewrite thousands of files, all for one reason.
+    // A `git pull` can rewrite thousands of files for one reason, so list only the first of its conflicts.
     const byGit = conflicts.filter(({ git }) => git);
     for (const conflict of [...byGit.slice(0, CONFLICTS_SHOWN), ...conflicts.filter(({ git }) => !git)])
       printConflict(out, conflict);
@@ -52,10 +52,8 @@ export function printReversal(out: Output, reversal: Reversal): void {
   const { did, would, what } = wordingOf(reversal);
   out.line(`${outcome === "done" ? did : `This would ${would}`} ${what}.`);
   const overwritten = new Set(conflicts.map(({ path }) => path));
-  for (const file of [
-    ...files,
-    ...folders.map((folder) => ({ ...folder, path: `${folder.path}/`, merged: false })),
-  ]) {
+  const folderRows = folders.map((folder) => ({ ...folder, path: `${folder.path}/`, merged: false }));
+  for (const file of [...files, ...folderRows]) {
     const { path, change, merged } = file;
     const note = overwritten.has(path)
       ? "  (overwriting later edits)"
@@ -80,8 +78,8 @@ function explainConflict(out: Output, reversal: Reversal, canNarrow: boolean): v
 }
 
 function explainNoChange(out: Output, reversal: Reversal): void {
-  const [doing, result] =
-    reversal.action === "redo" ? ["Putting", "stays undone"] : ["Taking", "still stands"];
+  const doing = reversal.action === "redo" ? "Putting" : "Taking";
+  const result = reversal.action === "redo" ? "stays undone" : "still stands";
   out.note(
     `${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. If it was made on another branch, switch to that first.`,
   );
@@ -106,7 +104,7 @@ function explainNewerTurn(out: Output, { newerTurn, targets: [target] }: Reversa
   );
 }
 
-/** A hook that failed after the checkpoints being undone may have missed the change that the person means. */
+/** Warns of hook failures later than the undone checkpoints: the change the user meant may be unrecorded. */
 function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env): void {
   if (action !== "undo") return;
   for (const failure of recentHookFailures(ownPaths(env))) {
@@ -118,7 +116,7 @@ function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env
   }
 }
 
-/** Says on stderr what the person must know, and gives the exit code. `nothing` is what to say if there was no target. */
+/** Prints warnings and advice to stderr, and returns the exit code. `how.nothing` is shown for no target. */
 export function explainReversal(
   out: Output,
   reversal: Reversal,

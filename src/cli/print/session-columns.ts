@@ -1,4 +1,4 @@
-/** The columns of a list of sessions. One that would say the same of every session is left out. */
+/** Chooses the columns of a session list. An optional column is omitted if all its values are the same. */
 
 import { compact, localTime } from "../../model/figures.js";
 import type { Status, Summary } from "../../model/summary.js";
@@ -6,12 +6,12 @@ import { totalTokens } from "../../model/usage.js";
 import type { Style } from "../output.js";
 import { type Column, TITLE_WIDTH } from "./table.js";
 
-/** Messages cost something, so a session that has some and no tokens was not told how many. */
+/** Every message uses tokens, so a session with messages but no tokens did not record its usage. */
 export const isUsageUnknown = ({ messages, usage }: Summary) => messages > 0 && totalTokens(usage) === 0;
 
 const NONE = "-";
 const DETAIL_WIDTH = 28;
-/** A profile or a branch earns its column only if this share of the sessions have one. */
+/** The profile and branch columns are shown only if at least this share of the sessions have a value. */
 const WORTH_SHOWING = 0.2;
 
 const STATUS_STYLES: Partial<Record<Status, Style>> = {
@@ -24,7 +24,7 @@ const STATUS_STYLES: Partial<Record<Status, Style>> = {
 export const statusOf = ({ status, archived, damaged }: Summary): string =>
   [status, archived && "archived", damaged > 0 && "damaged"].filter(Boolean).join(", ");
 
-/** A folder's own name says the most. Its parent's is added where there is room. */
+/** Shortens a path to the folder's name, preceded by its parent's name if both fit. */
 function shortFolder(path: string): string {
   const [name = path, parent] = path.split(/[/\\]/).filter(Boolean).reverse();
   return parent !== undefined && parent.length + name.length < DETAIL_WIDTH ? `${parent}/${name}` : name;
@@ -63,7 +63,7 @@ export function sessionColumns(sessions: Summary[]): Column<Summary>[] {
       detail("MACHINE", ({ machine }) => machine ?? "here"),
       project,
     ].filter(differs),
-    // Branches of different projects have nothing to do with one another.
+    // Omit the branch column across projects, whose branches are unrelated.
     ...(differs(project) ? [profile] : [branch, profile]).filter(differs).filter(isFilled),
     ...(sessions.some((session) => statusOf(session) !== "idle") ? [status] : []),
     { title: "UPDATED", value: ({ updatedAt }) => localTime(updatedAt) },

@@ -9,16 +9,16 @@ export interface Column<Row> {
   value(row: Row): string;
   /** Cut the value to this many columns. */
   max?: number;
-  /** At a terminal, it may be cut to as few as this many, so that a row fits on a line. */
+  /** The narrowest that the column may be cut to, so that a row fits the terminal's width. */
   min?: number;
   right?: boolean;
   style?(row: Row): Style | undefined;
 }
 
-/** Text in which every character takes one column. Most tables hold nothing else. */
+/** Matches text in which every character is one column wide, which is true of most tables. */
 const SIMPLE = /^[ -~·…]*$/;
 
-/** Functions that measure and cut `texts` by terminal columns. The libraries take longer to load than a list does. */
+/** Returns functions that measure and cut text. The slow-loading Unicode versions load only if needed. */
 async function rulerFor(texts: string[]): Promise<typeof import("./width.js")> {
   if (!texts.every((text) => SIMPLE.test(text))) return import("./width.js");
   return {
@@ -28,10 +28,10 @@ async function rulerFor(texts: string[]): Promise<typeof import("./width.js")> {
 }
 
 export async function printTable<Row>(out: Output, columns: Column<Row>[], rows: Row[]): Promise<void> {
-  // Cells are masked before they are cut.
+  // Mask before cutting, since a truncated secret might not be recognised.
   const whole = out.masked(rows.map((row) => columns.map(({ value }) => value(row))));
   const values = whole.map((cells) =>
-    // A character takes a column at least, or is one of the few marks on one that does.
+    // Cheaply clip long text first. Four characters per column leaves room for combining marks.
     columns.map(({ max }, index) =>
       safeLine(clip(cells[index] ?? "", 4 * (max || Number.POSITIVE_INFINITY))),
     ),

@@ -1,10 +1,10 @@
-/** Measuring text in terminal columns. The text must be free of escape sequences, other than colours. */
+/** Measures and cuts text in terminal columns. The text may have no escape sequences other than colours. */
 import sliceAnsi from "slice-ansi";
 import stringWidth from "string-width";
 
 export const measure = (text: string): number => stringWidth(text);
 
-/** At most `width` columns, ending in an ellipsis if anything was cut. */
+/** Cuts `text` to at most `width` columns, ending in an ellipsis if anything was removed. */
 export function cut(text: string, width: number): string {
   if (stringWidth(text) <= width) return text;
   // A wide character may straddle the cut.
