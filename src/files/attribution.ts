@@ -1,5 +1,5 @@
 /**
- * A change is recorded once, however captures overlap.
+ * Records each file change once, although captures (the before and after of a tool call) may overlap.
  *
  *     this capture:   v0 ─────────────────────────── v3
  *     recorded since:        v1 ──── v2
@@ -8,10 +8,10 @@
 import { type Change, type FileState, sameState } from "./entries.js";
 import type { Ledger } from "./ledger.js";
 
-/** `mayBeEarlier` if its capture began before the moment in question, and so it may have been made by then. */
+/** `mayBeEarlier`: the change's capture began by the `seq` asked about, so the change may predate it. */
 export type RecordedChange = Change & { mayBeEarlier: boolean };
 
-/** The changes that anyone has recorded as seen after `seq`, by path, oldest first. */
+/** Returns the changes that the ledger recorded as seen after `seq`, by path, oldest first. */
 export function recordedSince(ledger: Ledger, seq: number): Map<string, RecordedChange[]> {
   const byPath = new Map<string, RecordedChange[]>();
   for (const record of ledger.since(seq)) {
@@ -19,7 +19,7 @@ export function recordedSince(ledger: Ledger, seq: number): Map<string, Recorded
     const mayBeEarlier = ((record.type === "seen" ? record.of : record.ends) ?? 0) <= seq;
     for (const change of record.files) {
       const known = byPath.get(change.path) ?? [];
-      // A checkpoint repeats what was set aside for it.
+      // A checkpoint repeats the changes of its capture's `seen` records, so skip duplicates.
       if (change.at > seq && !known.some(({ at }) => at === change.at))
         byPath.set(change.path, [...known, { ...change, mayBeEarlier }]);
     }
@@ -28,8 +28,8 @@ export function recordedSince(ledger: Ledger, seq: number): Map<string, Recorded
   return byPath;
 }
 
-/** What is left of `whole` once the `recorded` changes to its path are taken out. */
-export function leftOver(whole: Change, recorded: RecordedChange[] = []): Change[] {
+/** Returns the parts of the change `whole` that the `recorded` changes to its path do not cover. */
+export function unrecordedParts(whole: Change, recorded: RecordedChange[] = []): Change[] {
   const { path } = whole;
   const pieces: Change[] = [];
   let state: FileState = whole.before;
@@ -42,7 +42,7 @@ export function leftOver(whole: Change, recorded: RecordedChange[] = []): Change
   return pieces.filter(({ before, after }) => !sameState(before, after));
 }
 
-/** Joins the changes to a path that follow on from one another, and drops those that come to nothing. */
+/** Joins consecutive changes to the same path, and drops any whose net effect is nothing. */
 export function joinChanges(changes: Change[]): Change[] {
   const joined: Change[] = [];
   const latest = new Map<string, Change>();

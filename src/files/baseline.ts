@@ -1,6 +1,6 @@
 /**
  * The workspace as the last scan saw it: the "before" of every shell command, and the stat cache that
- * lets a scan read only what changed. It is read twice for each command, so it is laid out for speed:
+ * lets a scan read only changed files. It is read twice for each command, so it is laid out for speed:
  *
  *     crc u32 | count u32 | seq f64 | count × (size, mtime, ctime, inode, mode) f64 | count × SHA-256 | JSON
  *
@@ -17,20 +17,20 @@ const HEAD = 16;
 const FIELDS = 5;
 const HASH = 32;
 
-/** A file written this soon before it was read may be written again with no change to its times. */
+/** Returns the timestamp resolution in ms. A second write within one tick may not change the times. */
 const tickOf = (stats: Stats) => (stats.ctimeMs % 1000 === 0 ? 2100 : 25);
 
 export class Baseline {
-  /** The last ledger record that this takes account of. */
+  /** The `seq` of the last ledger record that this baseline reflects. */
   seq = 0;
   readonly paths: string[];
   #stats: Float64Array;
   #hashes: Buffer;
   readonly #others: Record<number, FileState>;
-  #places: Map<string, number> | undefined;
+  #indexes: Map<string, number> | undefined;
   #inodes: Set<number | undefined> | undefined;
-  /** By inode, two of the entries that share it. */
-  #names: Map<number | undefined, number[]> | undefined;
+  /** For each hard-linked inode, the indexes of up to two entries that share it. */
+  #hardLinks: Map<number | undefined, number[]> | undefined;
 
   constructor(
     paths: string[] = [],
@@ -44,15 +44,15 @@ export class Baseline {
     this.#others = others;
   }
 
-  /** Scans visit paths in a fixed order, so `guess` is nearly always right and no table is needed. */
+  /** Returns the path's index, or -1. Scans use a fixed order, so `guess` usually saves building a map. */
   indexOf(path: string, guess = -1): number {
     if (this.paths[guess] === path) return guess;
-    this.#places ??= new Map(this.paths.map((each, index) => [each, index]));
-    return this.#places.get(path) ?? -1;
+    this.#indexes ??= new Map(this.paths.map((each, index) => [each, index]));
+    return this.#indexes.get(path) ?? -1;
   }
 
   /** Whether the file at `index` has certainly not changed. */
-  vouchesFor(index: number, stats: Stats): boolean {
+  isUnchanged(index: number, stats: Stats): boolean {
     const saved = this.#stats;
     const at = index * FIELDS;
     return (
@@ -81,7 +81,7 @@ export class Baseline {
       .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
   }
 
-  /** Forgets each entry whose state `clean` makes unknown, and takes its path from `clean`. Returns whether any changed. */
+  /** Replaces each entry that `clean` makes `unknown`, path included. Returns whether any changed. */
   drop(clean: (path: string, state: FileState) => { path: string; state: FileState }): boolean {
     let dropped = false;
     for (const [index, was] of this.paths.entries()) {
@@ -94,20 +94,23 @@ export class Baseline {
       this.#hashes.fill(0, index * HASH, (index + 1) * HASH);
       dropped = true;
     }
-    this.#places = undefined;
+    this.#indexes = undefined;
     return dropped;
   }
 
-  /** Another path of the same file, for one with hard links. */
+  /** Returns another path of the same file, if the file has hard links. */
   otherName(index: number): string | undefined {
-    if (!this.#names) {
-      this.#names = new Map();
+    if (!this.#hardLinks) {
+      this.#hardLinks = new Map();
       for (const [at, state] of Object.entries(this.#others)) {
         if (state.kind !== "file") continue;
-        this.#names.set(state.inode, [...(this.#names.get(state.inode) ?? []).slice(0, 1), Number(at)]);
+        this.#hardLinks.set(state.inode, [
+          ...(this.#hardLinks.get(state.inode) ?? []).slice(0, 1),
+          Number(at),
+        ]);
       }
     }
-    const other = this.#names.get(this.#stats[index * FIELDS + 3])?.find((each) => each !== index);
+    const other = this.#hardLinks.get(this.#stats[index * FIELDS + 3])?.find((each) => each !== index);
     return other === undefined ? undefined : this.paths[other];
   }
 
@@ -116,21 +119,16 @@ export class Baseline {
     const other = this.#others[index];
     if (other) return other;
     if ((mode & constants.S_IFMT) === constants.S_IFDIR) return { kind: "folder", mode: mode & 0o7777 };
-    return {
-      kind: "file",
-      blob: this.#hashes.toString("hex", index * HASH, (index + 1) * HASH),
-      mode: mode & 0o7777,
-    };
+    const blob = this.#hashes.toString("hex", index * HASH, (index + 1) * HASH);
+    return { kind: "file", blob, mode: mode & 0o7777 };
   }
 
   /** Adds an entry that was read at the time `readAt`. */
   add(path: string, stats: Stats, state: FileState, readAt: number): void {
     const settled = stats.ctimeMs < readAt - tickOf(stats);
     const index = this.#grow(path);
-    this.#stats.set(
-      [stats.size, stats.mtimeMs, settled ? stats.ctimeMs : -1, stats.ino, stats.mode],
-      index * FIELDS,
-    );
+    const ctime = settled ? stats.ctimeMs : -1;
+    this.#stats.set([stats.size, stats.mtimeMs, ctime, stats.ino, stats.mode], index * FIELDS);
     if (state.kind === "file") this.#hashes.write(state.blob, index * HASH, "hex");
     if (state.kind === "link" || state.kind === "unknown" || (state.kind === "file" && state.inode))
       this.#others[index] = state;
@@ -160,16 +158,14 @@ export class Baseline {
     writeAtomically(home.paths.baseline(id), bytes, { flush: home.flush, staging: home.paths.staging });
   }
 
-  /** Nothing if there has been no scan. A damaged baseline is none: the next scan starts afresh. */
+  /** Returns undefined if there is no baseline or it is damaged. The next scan then starts afresh. */
   static load({ home, id }: { home: Home; id: string }): Baseline | undefined {
     const path = home.paths.baseline(id);
     const bytes = ifPresent(() => readFileSync(path));
     if (!bytes) return undefined;
     if (bytes.length <= HEAD || bytes.readUInt32LE(0) !== crc32(bytes.subarray(4))) {
-      home.warn({
-        code: "damage",
-        message: `${path} is damaged. A command that is running now will have no checkpoint.`,
-      });
+      const message = `${path} is damaged. A command that is running now will have no checkpoint.`;
+      home.warn({ code: "damage", message });
       return undefined;
     }
     const count = bytes.readUInt32LE(4);
@@ -182,7 +178,7 @@ export class Baseline {
     return baseline;
   }
 
-  /** After a scan that was refused, the old baseline is no command's "before". */
+  /** Deletes the baseline after a refused scan, so that no later command uses it as its "before". */
   static remove({ home, id }: { home: Home; id: string }): void {
     rmSync(home.paths.baseline(id), { force: true });
   }

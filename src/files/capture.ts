@@ -1,15 +1,16 @@
 /**
- * Recording what another program's tool does to files: a look before, and a look after.
+ * A capture records how another program's tool changes files, by comparing them before and after it runs. A
+ * named capture watches the files that the tool names. Any other capture scans the whole workspace.
  *
- * Captures overlap, and some are never told that their tool has ended. So whoever comes to the ledger
- * first sets aside, for the captures that are open, the changes that it would otherwise take for its own
- * or for the person's. What changes while no capture is open is the person's, and is not recorded.
+ * Captures overlap, and some tools never report their end. So each writer of the ledger (the workspace's
+ * checkpoint log) first credits new changes to the open captures, in `seen` records. Changes made while no
+ * capture is open are the user's, and are not recorded.
  */
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ifPresent } from "../storage/files.js";
 import { realPath, writeTarget } from "../workspaces/root.js";
-import { joinChanges, leftOver, recordedSince } from "./attribution.js";
+import { joinChanges, recordedSince, unrecordedParts } from "./attribution.js";
 import {
   type Author,
   authorOf,
@@ -21,34 +22,26 @@ import {
 } from "./entries.js";
 import { activitySince, markRepositories } from "./git/activity.js";
 import { recover } from "./journal.js";
-import { type Checkout, changeLedger, type Ledger } from "./ledger.js";
+import { type Checkout, commitAfter, type Ledger } from "./ledger.js";
 import { writablePath } from "./paths.js";
 import type { Scanned } from "./scan.js";
 
 export type Capture = Recorded<"begin">;
 
-/** No tool runs this long. Its agent is gone. */
+/** A capture that stays open this long is abandoned: no tool runs so long, so its agent has exited. */
 const ABANDONED_MS = 2 * 60 * 60 * 1000;
-/** A tool that names its files and began this long before a command did is not what changed them during it. */
+/** A named capture that began this long before a shell command is not credited with changes during it. */
 const RECENT_MS = 60_000;
 
-/** Begins a capture, and gives the function that ends it. The ledger is free in between. */
+/** Begins a capture, and returns the function that ends it. The ledger is unlocked in between. */
 export async function openCapture(
   checkout: Checkout,
   author: Author,
   files?: string[],
 ): Promise<() => Promise<void>> {
-  const begun = await changeLedger(checkout, async (ledger) => {
-    const capture = await beginCapture(ledger, author, files);
-    await ledger.commit();
-    return capture;
-  });
+  const begun = await commitAfter(checkout, (ledger) => beginCapture(ledger, author, files));
   return async () => {
-    if (!begun) return;
-    await changeLedger(checkout, async (ledger) => {
-      await finishCapture(ledger, begun);
-      await ledger.commit();
-    });
+    if (begun) await commitAfter(checkout, (ledger) => finishCapture(ledger, begun));
   };
 }
 
@@ -58,18 +51,18 @@ const scan = async (ledger: Ledger, command?: Capture): Promise<Scanned> =>
 function namedChanges(ledger: Ledger, capture: Capture): Change[] {
   const recorded = recordedSince(ledger, capture.seq);
   return (capture.watched ?? []).flatMap(({ path, before }) =>
-    leftOver({ path, before, after: ledger.observe(path), at: ledger.nextSeq }, recorded.get(path)),
+    unrecordedParts({ path, before, after: ledger.observe(path), at: ledger.nextSeq }, recorded.get(path)),
   );
 }
 
-function setAside(ledger: Ledger, capture: Capture | undefined, files: Change[]): void {
+function credit(ledger: Ledger, capture: Capture | undefined, files: Change[]): void {
   if (capture && files.length > 0) ledger.add({ type: "seen", of: capture.seq, files });
 }
 
-/** Newest first: of two tools that named a file, the later is the likelier to have run. */
-export function sweepNamed(ledger: Ledger, which: (capture: Capture) => boolean = () => true): void {
+/** Credits changes to the open named captures, newest first: the later tool more likely ran. */
+export function creditNamedCaptures(ledger: Ledger, which: (capture: Capture) => boolean = () => true): void {
   for (const capture of ledger.open("begin").reverse()) {
-    if (capture.watched && which(capture)) setAside(ledger, capture, namedChanges(ledger, capture));
+    if (capture.watched && which(capture)) credit(ledger, capture, namedChanges(ledger, capture));
   }
 }
 
@@ -83,17 +76,14 @@ async function close(
   ending: Ending,
   reason?: string,
 ): Promise<Checkpoint | undefined> {
-  const held = ledger
+  const credited = ledger
     .since(capture.seq)
     .flatMap((record) => (record.type === "seen" && record.of === capture.seq ? record.files : []));
-  // The checkpoint joins the steps, and a capture that began between two of them needs them apart.
-  const again = new Set(held.map(({ path }) => path));
-  setAside(
-    ledger,
-    capture,
-    changes.filter(({ path }) => again.has(path)),
-  );
-  const files = joinChanges([...held, ...changes]);
+  // The checkpoint joins a path's changes into one, but a capture that began between them needs each.
+  const creditedPaths = new Set(credited.map(({ path }) => path));
+  const followUps = changes.filter(({ path }) => creditedPaths.has(path));
+  credit(ledger, capture, followUps);
+  const files = joinChanges([...credited, ...changes]);
   const unreported = ending === "unreported" || undefined;
   if (files.every(isNewIgnoredFolder))
     return void ledger.add({ type: "cancel", ends: capture.seq, reason, unconfirmed: unreported });
@@ -119,23 +109,23 @@ async function endCapture(ledger: Ledger, capture: Capture, ending: Ending): Pro
   if (capture.watched) return close(ledger, capture, namedChanges(ledger, capture), ending);
   const confirmed = ending !== "unreported";
   const began = Date.parse(capture.time);
-  sweepNamed(
+  creditNamedCaptures(
     ledger,
     (other) =>
       !confirmed || (other.sessions[0] !== capture.sessions[0] && Date.parse(other.time) > began - RECENT_MS),
   );
   const scanned = await scan(ledger, capture);
   if ("refusal" in scanned) return close(ledger, capture, [], ending, scanned.refusal);
-  // A command that is known to be running has the better claim than one that has been given up on.
+  // If this capture was abandoned, credit the changes to a later command that is still running.
   const running = confirmed
     ? undefined
     : ledger.open("begin").findLast((other) => !other.watched && other.seq > capture.seq);
-  if (running) setAside(ledger, running, scanned.changes);
+  if (running) credit(ledger, running, scanned.changes);
   const lost = scanned.first ? "The scan from before a command was lost." : undefined;
   return close(ledger, capture, running ? [] : scanned.changes, ending, lost);
 }
 
-/** Ends, as unconfirmed, the open captures that `which` picks. */
+/** Ends the open captures that match `which` as unconfirmed: their tools never reported an end. */
 export async function settleCaptures(
   ledger: Ledger,
   which: (capture: Capture) => boolean = () => true,
@@ -143,7 +133,7 @@ export async function settleCaptures(
   for (const capture of ledger.open("begin").filter(which)) await endCapture(ledger, capture, "unreported");
 }
 
-/** A write through a link changes its target, and an editor that saves by renaming replaces the link. Both are watched. */
+/** Watches a link and its target: a write changes the target, but a save by rename replaces the link. */
 function watchedPaths(ledger: Ledger, files: string[]): string[] {
   const { home } = ledger.checkout;
   const paths = files.flatMap((file) =>
@@ -159,8 +149,8 @@ function watchedPaths(ledger: Ledger, files: string[]): string[] {
 }
 
 /**
- * Looks before a tool runs: at the absolute paths in `files` or, without them, at the whole workspace.
- * The tool may start once the ledger has committed. Gives nothing, and warns, if there is nothing to watch.
+ * Records the state before a tool runs: of the absolute paths in `files`, or else of the whole workspace. The
+ * tool may start once the ledger commits. Warns and returns undefined if nothing can be watched.
  */
 export async function beginCapture(
   ledger: Ledger,
@@ -170,11 +160,11 @@ export async function beginCapture(
   await recover(ledger);
   const now = ledger.checkout.home.now().getTime();
   await settleCaptures(ledger, (capture) => now - Date.parse(capture.time) > ABANDONED_MS);
-  // A folder stands for all that is in it, which only a scan sees.
+  // Naming a folder means everything in it, which needs a scan.
   if (files && !files.some((file) => ifPresent(() => statSync(file))?.isDirectory())) {
     const paths = watchedPaths(ledger, files);
     if (paths.length === 0) return undefined;
-    sweepNamed(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
+    creditNamedCaptures(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
     const nested = [...new Set(paths.flatMap(foldersAbove))].filter((folder) =>
       existsSync(join(ledger.checkout.root, folder, ".git")),
     );
@@ -186,26 +176,24 @@ export async function beginCapture(
       marks,
     });
   }
-  sweepNamed(ledger);
+  creditNamedCaptures(ledger);
   const running = ledger.open("begin").findLast((capture) => !capture.watched);
   const scanned = await scan(ledger, running);
   if ("refusal" in scanned) {
-    ledger.checkout.home.warn({
-      code: "skipped",
-      message: `This command has no checkpoint: ${scanned.refusal}`,
-    });
+    const message = `This command has no checkpoint: ${scanned.refusal}`;
+    ledger.checkout.home.warn({ code: "skipped", message });
     return void ledger.add({ type: "cancel", reason: scanned.refusal });
   }
-  setAside(ledger, running, scanned.changes);
-  // The baseline is the "before", so it must be safe before the record that relies on it.
+  credit(ledger, running, scanned.changes);
+  // The saved scan is the capture's "before", so it must be on disk before the `begin` record.
   await ledger.commit();
   const marks = await markRepositories(ledger.checkout, scanned.repositories);
   return ledger.add({ type: "begin", ...author, marks });
 }
 
 /**
- * The tool has reported its end. An undo may have closed its capture while it ran: then what it has
- * done since gets a checkpoint of its own.
+ * Ends a capture whose tool reported its end. If an undo closed the capture while the tool ran, the tool's
+ * later changes get a checkpoint of their own.
  */
 export async function finishCapture(
   ledger: Ledger,

@@ -8,20 +8,20 @@ import { patchOf } from "./patch.js";
 import { isUnder } from "./undo/select.js";
 import { catchUp } from "./undo/undo.js";
 
-/** Counting lines means reading and comparing files, which a listing does only for so long. */
+/** The time that a listing may spend on counting lines, which means reading and comparing files. */
 const COUNTING_MS = 1500;
 
 export interface CheckpointList {
   /** Newest first. */
   checkpoints: CheckpointInfo[];
   total: number;
-  /** Shell commands that ran with no scan around them. */
+  /** Shell commands that have no checkpoint because the workspace was not scanned, grouped by reason. */
   uncaptured: { reason: string; commands: number; lastTime: string }[];
 }
 
 export interface CheckpointFilter {
   session?: string;
-  /** From the workspace's root. */
+  /** Relative to the workspace root. */
   paths?: string[];
   since?: Date;
   limit: number;
@@ -42,12 +42,9 @@ export function listCheckpoints(checkout: Checkout, filter: CheckpointFilter): P
     const uncaptured = new Map<string, CheckpointList["uncaptured"][0]>();
     for (const record of ledger.backwards()) {
       if (record.type !== "cancel" || !record.reason || record.time < since) continue;
-      const entry = uncaptured.get(record.reason) ?? {
-        reason: record.reason,
-        commands: 0,
-        lastTime: record.time,
-      };
-      uncaptured.set(record.reason, { ...entry, commands: entry.commands + 1 });
+      const { reason, time } = record;
+      const entry = uncaptured.get(reason) ?? { reason, commands: 0, lastTime: time };
+      uncaptured.set(reason, { ...entry, commands: entry.commands + 1 });
     }
     const count = lineCounter(ledger, COUNTING_MS);
     return {
@@ -66,7 +63,7 @@ export function showCheckpoint(checkout: Checkout, id: number): Promise<Checkpoi
   });
 }
 
-/** With `current`, the patch leads from the files before the checkpoint to the files as they are now. */
+/** Returns a checkpoint's patch. With `current`, it leads from the old files to the present ones. */
 export function diffCheckpoint(
   checkout: Checkout,
   id: number,

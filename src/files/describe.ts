@@ -1,4 +1,4 @@
-/** Checkpoints as callers see them. */
+/** Converts the ledger's checkpoint records into the public `CheckpointInfo`. */
 import { turnNumber } from "../model/turns.js";
 import { type Action, type Change, type Checkpoint, type FileState, isCaptured } from "./entries.js";
 import type { GitActivity } from "./git/types.js";
@@ -9,11 +9,11 @@ import type { LineCounter } from "./line-counts.js";
 export interface FileInfo {
   path: string;
   change: "created" | "modified" | "deleted";
-  /** Lines, in a listing. Missing for what is not text, and where there was no time to count them. */
+  /** Line counts. Missing for files that are not text, and when counting was skipped or timed out. */
   added?: number;
   removed?: number;
   binary?: true;
-  /** Set if this file has been taken back, and others of its checkpoint have not. */
+  /** Set if this file's change was undone while others in its checkpoint were not. */
   undone?: true;
 }
 
@@ -21,33 +21,33 @@ export interface CheckpointInfo {
   id: number;
   time: string;
   action: Action;
-  /** What a reversal took back. */
+  /** For an undo, redo, revert or restore: the ids of the checkpoints that it reversed. */
   targets: number[];
   sessionId: string | null;
   turn: string | null;
-  /** Counts the person's prompts in the root session, from 1. */
+  /** The position of the turn among the user's prompts in the root session, from 1. */
   turnNumber: number | null;
   prompt: string | null;
   tool: string;
   callId: string | null;
-  /** How a shell command began, with secrets masked. */
+  /** The start of the shell command, with secrets masked. */
   command: string | null;
-  /** The workspace's repository, then each nested one that it changed files in. */
+  /** Git's activity in the workspace's repository, then in each nested one with changed files. */
   git: GitActivity[];
-  /** Whether none of it stands. */
+  /** Whether none of the checkpoint's changes is still in effect. */
   undone: boolean;
-  /** The lines of all its text files. Null unless each was counted. */
+  /** Line totals over the checkpoint's text files. Null unless every file was counted. */
   lines: { added: number; removed: number } | null;
-  /** Found by a scan, which cannot tell who made a change. */
+  /** Whether the changes were found by a workspace scan, which cannot tell who made them. */
   observed: boolean;
-  /** Its tool never reported back, or reported that it `failed`, so it may hold hand edits. */
+  /** The tool failed or never reported its end, so the checkpoint may include manual edits. */
   unconfirmed: boolean;
   failed: boolean;
-  /** Its tool may still be running. Its files and its number can still change. */
+  /** The tool may still be running, so the checkpoint's files and id can still change. */
   pending: boolean;
   files: FileInfo[];
   folders: FileInfo[];
-  /** What changed but was not captured. */
+  /** Paths that changed but whose content was not saved. */
   skipped: { path: string; reason: string }[];
 }
 

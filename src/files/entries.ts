@@ -1,11 +1,11 @@
-/** What a ledger holds. */
+/** The records of a ledger: the append-only log of one workspace's checkpoints. */
 import type { GitActivity, GitMark } from "./git/types.js";
 
 export interface RegularFile {
   kind: "file";
   blob: string;
   mode: number;
-  /** Only for a file with several names: which file it was, and another of its names if one is known. */
+  /** Only for a file with hard links: its inode and, if known, another of its paths. */
   inode?: number;
   linkedTo?: string;
 }
@@ -15,7 +15,7 @@ export type FileState =
   | RegularFile
   | { kind: "link"; target: string }
   | { kind: "folder"; mode: number }
-  /** Something is there that was not captured. It is never taken for absent, and never written over. */
+  /** The path exists, but its content was not saved. It is never treated as absent or overwritten. */
   | { kind: "unknown"; reason: string; stamp?: string; folderMode?: number };
 
 export const ABSENT: FileState = { kind: "absent" };
@@ -29,44 +29,44 @@ export const newFile = (blob: string): FileState => ({ kind: "file", blob, mode:
 export const newFolder = (): FileState => ({ kind: "folder", mode: 0o777 & ~process.umask() });
 
 export interface Change {
-  /** From the workspace's root, with `/`. No folder on the way is a link. */
+  /** Relative to the workspace root, with `/` separators. No parent folder is a link. */
   path: string;
   before: FileState;
   after: FileState;
-  /** When `after` was seen, as a ledger `seq`. Captures overlap, so this, not a checkpoint's number, is the order. */
+  /** The ledger `seq` at which `after` was seen. Captures overlap, so order by this, not by id. */
   at: number;
-  /** The file came from somewhere that was not captured, so removing it could remove its only copy. */
+  /** The file came from a path whose content was not saved, so it may be the only copy. */
   movedIn?: true;
 }
 
-/** Who is behind a change. */
+/** The session, turn and tool call that made a change. */
 export interface Author {
   /** The session and its ancestors, root first. Empty outside any session. */
   sessions: string[];
-  /** Shared by all that the root session and its subagents do for one prompt. */
+  /** The id shared by all the work of the root session and its subagents for one prompt. */
   turn?: string;
   prompt?: string;
   tool: string;
   callId?: string;
-  /** How a shell command began, with secrets masked. */
+  /** The start of the shell command, with secrets masked. */
   command?: string;
 }
 
 export type Action = "write" | "undo" | "redo" | "revert" | "restore";
 
-/** A target that a reversal did not simply take back whole. */
+/** A checkpoint that a reversal (undo, redo, revert or restore) reversed only in part. */
 export interface PartialTarget {
   id: number;
-  /** The paths that the reversal dealt with, if not all. The others still stand. */
+  /** The paths that the reversal handled, if not all. Changes to other paths stay in effect. */
   only?: string[];
-  /** Those of them that it left alone, because taking them back was not safe. */
+  /** The handled paths that were left unchanged, because reversing them was not safe. */
   left?: string[];
 }
 
-/** A write or a reversal. */
+/** A write to files, or a reversal of earlier checkpoints. */
 export interface Operation extends Author {
   action: Action;
-  /** The checkpoints that a reversal takes back. */
+  /** For a reversal, the ids of the checkpoints that it reverses. */
   targets?: number[];
   partial?: PartialTarget[];
   git?: GitActivity[];
@@ -75,15 +75,15 @@ export interface Operation extends Author {
 
 export type LedgerEntry =
   | { type: "header"; format: number }
-  /** A prompt, from an agent whose transcript is not at hand yet. */
+  /** A prompt that a hook reported before the agent's transcript was imported. */
   | { type: "turn"; session: string; turn: string; prompt: string }
-  /** A tool is about to run. With `watched` it named its files; without, the baseline is its "before". */
+  /** Opens a capture before a tool runs. Without `watched` files, the last scan is its "before". */
   | ({ type: "begin"; watched?: { path: string; before: FileState }[]; marks?: GitMark[] } & Author)
-  /** Changes that another capture came upon while capture `of` was open, and set aside for it. */
+  /** Changes credited to the open capture whose `seq` is `of`, ahead of its checkpoint. */
   | { type: "seen"; of: number; files: Change[] }
-  /** turnlog itself is about to change files. Until something ends it, this is the journal. */
+  /** turnlog is about to change files. Until a record `ends` it, this is the rollback journal. */
   | ({ type: "intent"; rewind?: { session: string; seq: number } } & Operation)
-  /** `failed`: it is unconfirmed because its tool reported that it had failed. */
+  /** `failed` means that the checkpoint is unconfirmed because its tool reported a failure. */
   | ({
       type: "checkpoint";
       id: number;
@@ -92,10 +92,10 @@ export type LedgerEntry =
       unconfirmed?: true;
       failed?: true;
     } & Operation)
-  /** A capture or an intent left nothing to record. With `reason`, because it could not look. */
+  /** Ends a capture or an intent without a checkpoint. `reason` says why a scan was not possible. */
   | { type: "cancel"; ends?: number; reason?: string; unconfirmed?: true };
 
-/** Each record repeats the ledger's running state, so that a hook reads only the end of it. */
+/** Each record repeats the running state (`last`, `open`), so that a hook reads only the ledger's end. */
 export type LedgerRecord = LedgerEntry & {
   seq: number;
   time: string;
@@ -123,7 +123,7 @@ export const authorOf = ({ sessions, turn, prompt, tool, callId, command }: Auth
   command,
 });
 
-/** Whether two states hold the same thing, whatever their modes. */
+/** Whether two states have the same content, ignoring modes. */
 export function sameContent(a: FileState, b: FileState): boolean {
   if (a.kind === "file" && b.kind === "file") return a.blob === b.blob;
   if (a.kind === "link" && b.kind === "link") return a.target === b.target;
@@ -140,19 +140,19 @@ export const isRepository = (path: string): boolean => /(?:^|\/)\.(?:git|hg|jj|s
 export const isCaptured = (change: Change): boolean =>
   change.before.kind !== "unknown" && change.after.kind !== "unknown";
 
-/** The folders above a path, outermost first. */
+/** Returns a path's parent folders, outermost first. */
 export function foldersAbove(path: string): string[] {
   return Array.from(path.matchAll(/\//g), (slash) => path.slice(0, slash.index));
 }
 
-/** Such as the `__pycache__` that running a test leaves. It is worth a mention, but not a checkpoint. */
+/** Whether a change only created an ignored folder, like `__pycache__`. That alone gets no checkpoint. */
 export const isNewIgnoredFolder = ({ before, after }: Change): boolean =>
   before.kind === "absent" && sameContent(after, IGNORED_FOLDER);
 
-/** Left out of a scan even where nothing says so: a tool made them, and can make them again. */
+/** Whether a tool can regenerate the folder. Scans skip such a folder even without an ignore rule. */
 export const isDerivedFolder = (path: string): boolean =>
   /(?:^|\/)(?:node_modules|__pycache__|\.venv|\.(?:mypy|pytest|ruff)_cache)$/.test(path);
 
-/** Something went that undo cannot bring back, and that no tool can make again. */
+/** Whether a change removed something that undo cannot restore and no tool can regenerate. */
 export const isUncapturedRemoval = ({ path, before, after }: Change): boolean =>
   before.kind === "unknown" && after.kind === "absent" && !isDerivedFolder(path);

@@ -1,4 +1,4 @@
-/** Finding sessions in ledgers. Checkpoints come before their session's first import, and outlive its deletion. */
+/** Finds sessions in ledgers (checkpoint logs), which can predate a session's import and outlive it. */
 import { TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
 import { readRegistry } from "../workspaces/registry.js";
@@ -8,14 +8,14 @@ import { type Checkout, readLedger } from "./ledger.js";
 const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
   readLedger(checkout, (ledger) => new Set(ledger.since(0).flatMap(sessionsOf)));
 
-const otherSites = (checkout: Checkout): Checkout[] =>
+const otherCheckouts = (checkout: Checkout): Checkout[] =>
   [...readRegistry(checkout.home).paths].flatMap(([id, root]) =>
     id === checkout.id ? [] : [{ ...checkout, id, root }],
   );
 
 /**
- * The one session that has `reference` as its id, as its id in its own agent or, unless `exact`, as the start of
- * its id. This workspace's ledger is searched first, and the others only if it has no match.
+ * Returns the session that `reference` names: by id, by its agent's own id or, unless `exact`, by id prefix.
+ * Other workspaces' ledgers are searched only if this one has no match. Throws if several sessions match.
  */
 export async function sessionInLedgers(
   checkout: Checkout,
@@ -26,10 +26,10 @@ export async function sessionInLedgers(
   const isMatch = (id: string) =>
     id === reference || imported.includes(id) || (!exact && reference !== "" && id.startsWith(reference));
   const matches = new Set([...(await sessionsIn(checkout))].filter(isMatch));
-  for (const other of matches.size > 0 ? [] : otherSites(checkout))
+  for (const other of matches.size > 0 ? [] : otherCheckouts(checkout))
     for (const id of await sessionsIn(other)) if (isMatch(id)) matches.add(id);
   if (matches.size > 1)
-    throw new TurnlogError("ambiguous", `"${reference}" could be ${matches.size} sessions. Give more of it.`);
+    throw new TurnlogError("ambiguous", `"${reference}" could be ${matches.size} sessions. Use a longer id.`);
   return [...matches][0];
 }
 
@@ -38,15 +38,15 @@ const hasCheckpoints = (checkout: Checkout, session: string) =>
     ledger.since(0).some((record) => record.type === "checkpoint" && record.sessions.includes(session)),
   );
 
-/** The roots of the workspaces where a session has checkpoints, if this is not one of them. */
+/** Returns the roots of other workspaces with a session's checkpoints, or [] if this one has any. */
 export async function rootsElsewhere(checkout: Checkout, session: string): Promise<string[]> {
   const roots: string[] = [];
-  for (const other of (await hasCheckpoints(checkout, session)) ? [] : otherSites(checkout))
+  for (const other of (await hasCheckpoints(checkout, session)) ? [] : otherCheckouts(checkout))
     if (await hasCheckpoints(other, session)) roots.push(other.root);
   return roots;
 }
 
-/** The ids of a hooked session's turns, newest first. */
+/** Returns the ids of a session's turns that the ledger has recorded, newest first. */
 export const turnsInLedger = (checkout: Checkout, session: string): Promise<string[]> =>
   readLedger(checkout, (ledger) => {
     const turns = ledger

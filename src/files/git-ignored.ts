@@ -1,4 +1,4 @@
-/** Which files in a ledger git ignores. Their versions are checkpointed, and a push leaves them on this machine. */
+/** Decides which checkpointed files git ignores. A backup push does not upload their versions. */
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../config/settings.js";
@@ -8,7 +8,7 @@ import { type Home, withoutWarnings } from "../storage/home.js";
 import { Baseline } from "./baseline.js";
 import { type FileState, foldersAbove, type LedgerEntry, type LedgerRecord } from "./entries.js";
 import { gitFolders } from "./git/refs.js";
-import { isIgnored, parseRules, type Rules, rulesIn } from "./ignore-rules.js";
+import { isIgnored, parseRules, type Rules, rulesOnDisk } from "./ignore-rules.js";
 import { ifReadable } from "./observe.js";
 
 export type IgnoreTest = (path: string) => boolean;
@@ -21,7 +21,7 @@ function rulesOfFile(path: string): Rules {
   return bytes ? [parseRules("", bytes)] : [];
 }
 
-/** `rulesAt` returns the rules in force in a folder, given those of the folder above. `outer` applies everywhere. */
+/** Builds a test. `rulesAt` returns a folder's rules, given its parent's. `outer` applies everywhere. */
 function ignoreTest(rulesAt: (prefix: string, above: Rules) => Rules, outer: Rules): IgnoreTest {
   const byFolder = new Map<string, Rules>();
   return (path) => {
@@ -35,17 +35,14 @@ function ignoreTest(rulesAt: (prefix: string, above: Rules) => Rules, outer: Rul
   };
 }
 
-/** Goes by the project's `.gitignore` files and `info/exclude`, as they are now. */
+/** Returns a test that uses the project's current `.gitignore` files and `info/exclude`. */
 export function projectIgnoreTest(root: string, userRules: Rules = []): IgnoreTest {
   const git = ifReadable(() => gitFolders(root));
   const excluded = git ? rulesOfFile(join(git.shared, "info", "exclude")) : [];
-  return ignoreTest(
-    (prefix, above) => rulesIn(root, prefix, (name) => existsSync(`${root}/${prefix}${name}`), above),
-    [...excluded, ...userRules],
-  );
+  return ignoreTest((prefix, above) => rulesOnDisk(root, prefix, above), [...excluded, ...userRules]);
 }
 
-/** The paths for which an entry holds a file's content or a link's target. */
+/** Returns the paths for which an entry stores a file's content or a link's target. */
 export function capturedPaths(entry: LedgerEntry): string[] {
   const files: { path: string; before: FileState; after?: FileState }[] =
     "files" in entry ? entry.files : entry.type === "begin" ? (entry.watched ?? []) : [];
@@ -54,7 +51,7 @@ export function capturedPaths(entry: LedgerEntry): string[] {
 
 const hasContent = (state?: FileState) => state?.kind === "file" || state?.kind === "link";
 
-/** The user's global ignore file. Only git knows where its settings put that, so git is asked if it is installed. */
+/** Reads the user's global ignore file. Its path is a git setting, so git is asked if it is installed. */
 async function userIgnoreRules(folder: string, userHome: string, env: Env): Promise<Rules> {
   const { spawnSync } = await import("node:child_process");
   const git = spawnSync("git", ["config", "--path", "core.excludesFile"], {
@@ -67,7 +64,7 @@ async function userIgnoreRules(folder: string, userHome: string, env: Env): Prom
   return rulesOfFile(git.stdout?.trim() || usual);
 }
 
-/** For a project that is gone: the `.gitignore` files as the last scan and the checkpoints since have them. */
+/** Returns a test for a missing project, from the `.gitignore` files in its last scan and checkpoints. */
 function storedIgnoreTest(
   home: Home,
   baseline: Baseline | undefined,
@@ -80,8 +77,7 @@ function storedIgnoreTest(
   };
   for (const record of records)
     if ("files" in record) for (const { path, after } of record.files) note(path, after);
-  for (const [index, path] of baseline?.paths.entries() ?? [])
-    note(path, (baseline as Baseline).state(index));
+  if (baseline) for (const [index, path] of baseline.paths.entries()) note(path, baseline.state(index));
   return ignoreTest((prefix, above) => {
     const blob = blobs.get(`${prefix}.gitignore`);
     const bytes = blob && tryReadBlob(home, blob);
@@ -90,8 +86,8 @@ function storedIgnoreTest(
 }
 
 /**
- * Returns the test of whether a record's version of a file must stay on this machine: git ignored the file then, or
- * does now. `ifUnknown` decides for a record from before ledgers said so, whose project has left no rules.
+ * Returns a test for whether a record's version of a file must not be uploaded: git ignored the file then, or
+ * does now. `ifUnknown` applies if the record lacks `ignored` and the project's rules are gone.
  */
 export async function withholdingTest(
   workspace: { home: Home; id: string; root: string | undefined; userHome: string; env: Env },

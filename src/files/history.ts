@@ -1,6 +1,6 @@
 /**
- * Which changes stand. Nothing is ever marked: a checkpoint's change to a path stands unless a reversal that
- * stands takes it back.
+ * Works out which changes stand (are still in effect). Records are never edited: a change stands unless
+ * a reversal (undo, redo, revert or restore) that itself stands has reversed it.
  *
  *     1 write   2 undo of 1   3 redo of 2        3 stands, so 2 does not, so 1 does.
  *
@@ -15,12 +15,12 @@ export interface TargetChange {
   change: Change;
 }
 
-/** `left`: an undo passed over it because that was not safe. Later undos do too, unless it is named. */
+/** `left`: an undo skipped the change as unsafe. Later undos do too, unless its id or path is given. */
 export type Standing = "stands" | "undone" | "left";
 
 interface Reversed {
   by: number;
-  /** Missing if all of the target was taken back. */
+  /** The paths that were reversed. Missing if the whole checkpoint was. */
   only?: Set<string>;
   left: Set<string>;
 }
@@ -28,7 +28,7 @@ interface Reversed {
 export class CheckpointHistory {
   /** Newest first. */
   readonly checkpoints: Checkpoint[] = [];
-  /** By checkpoint, the reversals of it, newest first. */
+  /** For each checkpoint id, its reversals, newest first. */
   readonly #reversals = new Map<number, Reversed[]>();
 
   constructor(ledger: { backwards(): Iterable<LedgerRecord> }) {
@@ -46,9 +46,8 @@ export class CheckpointHistory {
   find(id: number): Checkpoint {
     const found = this.checkpoints.find((checkpoint) => checkpoint.id === id);
     if (found) return found;
-    throw new TurnlogError("not_found", `This workspace has no checkpoint ${id}.`, {
-      hint: "list-checkpoints",
-    });
+    const message = `This workspace has no checkpoint ${id}.`;
+    throw new TurnlogError("not_found", message, { hint: "list-checkpoints" });
   }
 
   standing(id: number, path: string): Standing {
@@ -58,7 +57,7 @@ export class CheckpointHistory {
     return reversal ? (reversal.left.has(path) ? "left" : "undone") : "stands";
   }
 
-  /** Whether any of it stands. A reversal that changed no file has only itself to stand or fall. */
+  /** Whether any of a checkpoint's changes stands. A checkpoint with no files stands until reversed. */
   stands({ id, files }: Checkpoint): boolean {
     if (files.length === 0) return this.standing(id, "") === "stands";
     return files.some(({ path }) => this.standing(id, path) === "stands");

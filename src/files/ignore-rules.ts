@@ -26,13 +26,16 @@ export function rulesIn(root: string, prefix: string, has: (name: string) => boo
     if (!stats.isFile() || stats.size > MAX_RULE_BYTES) return outer;
     return [parseRules(prefix, readFileSync(file)), ...outer];
   } catch (error) {
-    // Rules that cannot be read leave nothing out, which is the safe side.
+    // An unreadable file ignores nothing, so that no file loses its checkpoints.
     if (errno(error) === undefined) throw error;
     return outer;
   }
 }
 
-/** A folder's `path` ends in a slash. */
+export const rulesOnDisk = (root: string, prefix: string, above: Rules): Rules =>
+  rulesIn(root, prefix, (name) => existsSync(`${root}/${prefix}${name}`), above);
+
+/** Whether the rules ignore `path`, which must end in a slash for a folder. */
 export function isIgnored(rules: Rules, path: string): boolean {
   for (const { prefix, set } of rules) {
     const { ignored, unignored } = set.test(path.slice(prefix.length));
@@ -41,22 +44,20 @@ export function isIgnored(rules: Rules, path: string): boolean {
   return false;
 }
 
-/** The rules in the last of these folders, each within the one before. Nothing if one of them is left out. */
+/** Returns the rules at the end of the path `folders`, or undefined if a scan skips a folder on it. */
 function rulesWithin(root: string, folders: string[]): Rules | undefined {
-  const rulesAt = (prefix: string, above: Rules) =>
-    rulesIn(root, prefix, (name) => existsSync(`${root}/${prefix}${name}`), above);
   let prefix = "";
-  let rules = rulesAt("", []);
+  let rules = rulesOnDisk(root, "", []);
   for (const name of folders) {
     prefix += `${name}/`;
     if (isDerivedFolder(name) || isIgnored(rules, prefix) || isLinkedWorktree(`${root}/${prefix}`))
       return undefined;
-    rules = rulesAt(prefix, rules);
+    rules = rulesOnDisk(root, prefix, rules);
   }
   return rules;
 }
 
-/** Whether a scan goes down through all of these folders. */
+/** Whether a workspace scan enters the folder whose path segments are `folders`. */
 export const isScanned = (root: string, folders: string[]): boolean =>
   rulesWithin(root, folders) !== undefined;
 

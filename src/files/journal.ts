@@ -1,7 +1,7 @@
 /**
- * turnlog's own changes to files are all or nothing. The intent, with every file's present content, is
- * durable before the first is touched. If no record ends it, the next command that changes files rolls
- * it back, so that running the interrupted command again does just what it would have done.
+ * Makes turnlog's own file changes atomic. An `intent` record, with every file's current content, is flushed
+ * before any file is touched. If no later record ends the intent, the next command that changes files rolls
+ * it back, so the interrupted command can simply be run again.
  */
 
 import { readdirSync, rmSync } from "node:fs";
@@ -21,16 +21,16 @@ import {
 import { presentActivity } from "./git/activity.js";
 import { type Checkout, changeLedger, type Ledger, readLedger, wasInterrupted } from "./ledger.js";
 import { ifReadable } from "./observe.js";
-import { flushNames, glance, isInPlace, passesThroughAbsent, putAll } from "./put.js";
+import { flushNames, isInPlace, passesThroughAbsent, peekState, putAll } from "./put.js";
 
 type Intent = Recorded<"intent">;
 
 /**
- * A rewind changes files and a transcript together. The record that `append` writes, at `seq`, decides:
- * after a kill, the files stay taken back if it is there, and are rolled back if it is not.
+ * A rewind changes files and a transcript together. The record that `append` writes at `seq` is the commit
+ * point: after a crash, the file changes are kept if it exists, and rolled back if not.
  */
 export interface TranscriptCommit {
-  /** Missing for an ephemeral session, which a kill ends anyway. */
+  /** Missing for an in-memory (ephemeral) session, which cannot survive a crash anyway. */
   record?: { session: string; seq: number };
   append(): void;
 }
@@ -51,8 +51,8 @@ function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfir
   });
 }
 
-/** Whether `now` is a state that making `change`, or taking it back, leads to or passes through. */
-function isOurDoing(ledger: Ledger, change: Change, now: FileState): boolean {
+/** Whether turnlog could have left the state `now` while applying or rolling back `change`. */
+function isOwnWrite(ledger: Ledger, change: Change, now: FileState): boolean {
   if (sameState(now, change.after)) return true;
   if (passesThroughAbsent(change)) return now.kind === "absent" || now.kind === "folder";
   if (now.kind !== "file" || !isInPlace(now, change.after)) return false;
@@ -63,14 +63,14 @@ function isOurDoing(ledger: Ledger, change: Change, now: FileState): boolean {
   );
 }
 
-/** Puts back what the intent changed. What a person has changed since is left, and is returned. */
+/** Rolls back an intent's changes. Files that were edited since are left alone, and are returned. */
 async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
   const { root } = ledger.checkout;
   const back: Change[] = [];
   const left: Change[] = [];
   for (const folder of new Set(intent.files.map(({ path }) => dirname(path)))) {
     const names =
-      folder === "." || glance(ledger, folder).kind === "folder"
+      folder === "." || peekState(ledger, folder).kind === "folder"
         ? ifReadable(() => readdirSync(join(root, folder)))
         : [];
     for (const name of (names ?? []).filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
@@ -78,11 +78,11 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
   for (const change of intent.files) {
     const now = ledger.observe(change.path);
     if (sameState(now, change.before)) continue;
-    if (isOurDoing(ledger, change, now)) back.push({ ...change, before: now, after: change.before });
+    if (isOwnWrite(ledger, change, now)) back.push({ ...change, before: now, after: change.before });
     else left.push(change);
   }
   const leaving = new Set(back.filter(({ after }) => after.kind === "absent").map(({ path }) => path));
-  const holdsMore = ({ path, before, after }: Change) =>
+  const hasOtherFiles = ({ path, before, after }: Change) =>
     before.kind === "folder" &&
     after.kind !== "folder" &&
     (ifPresent(() => readdirSync(join(root, path), { recursive: true, encoding: "utf8" })) ?? []).some(
@@ -90,35 +90,31 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
     );
   const coming = new Set(back.filter(({ after }) => after.kind === "folder").map(({ path }) => path));
   const reachable = ({ path }: Change) =>
-    foldersAbove(path).every((folder) => coming.has(folder) || glance(ledger, folder).kind === "folder");
-  await putAll(
-    ledger,
-    back.filter((change) => !holdsMore(change) && reachable(change)),
-  );
+    foldersAbove(path).every((folder) => coming.has(folder) || peekState(ledger, folder).kind === "folder");
+  const safe = back.filter((change) => !hasOtherFiles(change) && reachable(change));
+  await putAll(ledger, safe);
   return left;
 }
 
-/** Deals with an intent that a kill cut short. Every command that changes files calls it first. */
+/** Completes or rolls back each interrupted intent. Every command that changes files calls this first. */
 export async function recover(ledger: Ledger): Promise<void> {
   for (const intent of ledger.open("intent")) {
     const what = `The ${intent.action} that was interrupted at ${intent.time}`;
     const warn = (message: string) => ledger.checkout.home.warn({ code: "interrupted", message });
     const finished = intent.rewind
       ? hasRewindAt(ledger.checkout.home, intent.rewind.session, intent.rewind.seq)
-      : intent.files.every(({ path, after }) => sameState(glance(ledger, path), after));
+      : intent.files.every(({ path, after }) => sameState(peekState(ledger, path), after));
     if (finished) {
       if (ledger.writable) await flushNames(ledger, intent.files);
       const { id } = conclude(ledger, intent);
       if (ledger.writable) warn(`${what} had finished. It is checkpoint ${id}.`);
     } else if (ledger.writable) {
       const left = await rollBack(ledger, intent);
-      // There is no telling whether a write landed under a later edit, so the way back is kept.
+      // The write may have landed before the later edit, so keep a checkpoint that can undo it.
       if (intent.action === "write" && left.length > 0) conclude(ledger, intent, left, true);
       else ledger.add({ type: "cancel", ends: intent.seq });
-      const except =
-        left.length > 0
-          ? `, except in what was edited since: ${left.map(({ path }) => path).join(", ")}`
-          : "";
+      const edited = left.map(({ path }) => path).join(", ");
+      const except = left.length > 0 ? `, except in what was edited since: ${edited}` : "";
       warn(`${what} has been rolled back${except}.`);
     } else if (wasInterrupted(ledger.checkout.home, ledger.checkout.id, intent.seq))
       warn(`${what} is not finished. The next command that changes files rolls it back.`);

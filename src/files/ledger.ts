@@ -15,7 +15,7 @@ import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.j
 import { capturedPaths, type IgnoreTest, projectIgnoreTest } from "./git-ignored.js";
 import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
 
-/** An undo of a whole tree holds the lock for a while. An agent gives a hook 120 seconds. */
+/** Long enough for an undo of a whole tree, and within the 120 seconds that an agent allows a hook. */
 const LOCK_WAIT_MS = 100_000;
 
 export interface Checkout {
@@ -29,8 +29,8 @@ export interface Checkout {
 }
 
 /**
- * Thrown by a scan that has too much to read while other sessions wait for the ledger. `changeLedger` lets go
- * of the lock, runs `read`, and starts the visit again with the result.
+ * Thrown by a scan that has too much to read while it holds the ledger's lock. `changeLedger` releases the
+ * lock, runs `read`, and retries with the result.
  */
 export class LongScan extends Error {
   readonly read: () => Promise<Baseline>;
@@ -53,18 +53,18 @@ export function blobsOf(entry: LedgerEntry): string[] | undefined {
 }
 
 /**
- * One visit to a workspace's ledger. It is read from the end, as far back as is asked for. What is added
- * counts at once, and reaches the disk at `commit`; on a visit that only looks, it never does.
+ * An open ledger: the append-only log of a workspace's checkpoints. It is read lazily from the end. Added
+ * records are visible at once, and are written by `commit`, but only if the ledger is `writable`.
  */
 export class Ledger {
   readonly checkout: Checkout;
   readonly blobs: BlobBatch;
-  /** Keeps a file's content with the next commit. */
+  /** Queues a file's content to be stored by the next commit. */
   readonly keep: FileSink;
-  /** Gives a name with any secret that was scrubbed masked. A file with such a name is never captured. */
+  /** Masks scrubbed (purged) secrets in a name. A file whose name contains one is never captured. */
   readonly storedName: (name: string) => string;
   readonly writable: boolean;
-  /** The baseline after a scan in this visit. */
+  /** The workspace's state from the latest scan since this ledger was opened. */
   baseline: Baseline | undefined;
   readonly #older: Generator<LedgerRecord>;
   /** Newest first. */
@@ -108,7 +108,7 @@ export class Ledger {
     }
   }
 
-  /** The records after `seq`, oldest first. */
+  /** Returns the records after `seq`, oldest first. */
   since(seq: number): LedgerRecord[] {
     const records: LedgerRecord[] = [];
     for (const record of this.backwards()) {
@@ -118,7 +118,7 @@ export class Ledger {
     return records.reverse();
   }
 
-  /** The captures or intents that have not been ended, oldest first. */
+  /** Returns the `begin` or `intent` records that no later record has ended, oldest first. */
   open<T extends "begin" | "intent">(type: T): Recorded<T>[] {
     const open = this.#newest?.open ?? [];
     const records = open.length > 0 ? this.since(Math.min(...open) - 1) : [];
@@ -127,13 +127,13 @@ export class Ledger {
     );
   }
 
-  /** Looks at a path, and keeps its content with the next commit. */
+  /** Returns a path's current state, and queues its content to be stored by the next commit. */
   observe(path: string): FileState {
     if (this.storedName(path) !== path) return { kind: "unknown", reason: NAME_HELD_SECRET };
     return this.storedState(observe(this.checkout.root, path, this.keep));
   }
 
-  /** A link whose target holds a secret that was scrubbed is not captured. */
+  /** Returns `state`, or `unknown` for a link whose target contains a scrubbed secret. */
   storedState(state: FileState): FileState {
     if (state.kind !== "link") return state;
     const target = this.storedName(state.target);
@@ -161,7 +161,7 @@ export class Ledger {
     return record as LedgerRecord as Recorded<E["type"]>;
   }
 
-  /** A branch, too, may be named with a secret that was scrubbed. */
+  /** Returns the entry's git field with scrubbed secrets masked, since a branch name may contain one. */
   #storedGitNames(entry: LedgerEntry): object {
     const field = entry.type === "begin" ? "marks" : "git";
     const names: Json | undefined = Object(entry)[field];
@@ -175,17 +175,17 @@ export class Ledger {
     return paths.filter(this.#isIgnored);
   }
 
-  /** Whether a record exists only in this visit. */
+  /** Whether a record was added but is not on disk yet. */
   isUncommitted(record: LedgerRecord): boolean {
     return this.#uncommitted.includes(record);
   }
 
-  /** For state that is derived from the records, and must not get ahead of them. */
+  /** Defers `save` until after the next commit, for derived state that must not precede the records. */
   afterCommit(save: () => void): void {
     this.#afterCommit.push(save);
   }
 
-  /** Moves content out of memory, where a large tree would not fit. */
+  /** Writes queued file content to disk early, since a large tree would not fit in memory. */
   async spill(): Promise<void> {
     if (this.writable) await this.blobs.commit();
   }
@@ -221,7 +221,7 @@ export class Ledger {
   }
 }
 
-async function visit<T>(
+async function withLedger<T>(
   checkout: Checkout,
   writable: boolean,
   work: (ledger: Ledger) => T | Promise<T>,
@@ -240,21 +240,21 @@ export const lockLedger = (
   what = `the checkpoints of workspace ${id}`,
 ): Promise<Lock> => acquire(home.paths.ledgerLock(id), { what, waitMs: LOCK_WAIT_MS });
 
-/** For a reader that has seen an open intent. Its writer may be at work, or may have finished since. */
+/** Whether an intent's writer died. False if the writer may still be running, or has finished. */
 export function wasInterrupted(home: Home, id: string, intent: number): boolean {
   if (isHeld(home.paths.ledgerLock(id))) return false;
   const newest = lastOwnRecord<LedgerRecord>(withoutWarnings(home), home.paths.ledger(id));
   return newest?.open.includes(intent) ?? false;
 }
 
-/** Runs `work` under the ledger's lock. It commits what it wants kept, and may be run twice: see `LongScan`. */
+/** Runs `work` under the ledger's lock. `work` must commit, and may run twice: see `LongScan`. */
 export async function changeLedger<T>(
   checkout: Checkout,
   work: (ledger: Ledger) => T | Promise<T>,
 ): Promise<T> {
   const lock = lockLedger(checkout.home, checkout.id, `the checkpoints of ${checkout.root}`);
   try {
-    return await holding(lock, () => keepingBlobs(checkout.home, () => visit(checkout, true, work)));
+    return await holding(lock, () => keepingBlobs(checkout.home, () => withLedger(checkout, true, work)));
   } catch (error) {
     if (!(error instanceof LongScan)) throw error;
     return keepingBlobs(checkout.home, async () =>
@@ -263,6 +263,14 @@ export async function changeLedger<T>(
   }
 }
 
-/** Runs `work` with no lock and no effect. */
+/** Runs `work` under the ledger's lock, then commits. */
+export const commitAfter = <T>(checkout: Checkout, work: (ledger: Ledger) => Promise<T>): Promise<T> =>
+  changeLedger(checkout, async (ledger) => {
+    const result = await work(ledger);
+    await ledger.commit();
+    return result;
+  });
+
+/** Runs `work` without a lock. Nothing that `work` adds is written to disk. */
 export const readLedger = <T>(checkout: Checkout, work: (ledger: Ledger) => T | Promise<T>): Promise<T> =>
-  visit(checkout, false, work);
+  withLedger(checkout, false, work);

@@ -1,4 +1,4 @@
-/** How many lines a change added and removed. A count is exact, or it is left out. */
+/** Counts the lines that a change added and removed. A count is either exact or omitted. */
 import { diffArrays } from "diff";
 import { TurnlogError } from "../model/errors.js";
 import type { Change } from "./entries.js";
@@ -11,27 +11,26 @@ const FILE_TIMEOUT_MS = 1000;
 export interface LineCount {
   added?: number;
   removed?: number;
-  /** It is not text, so it has no lines. */
+  /** The file is not text, so it has no line counts. */
   binary?: true;
 }
 
-/** Gives nothing if the count could not be made. */
+/** Returns undefined if counting timed out, or a version of the file could not be read. */
 export type LineCounter = (change: Change) => LineCount | undefined;
 
-function countLines(old: string[], changed: string[], timeout: number): LineCount | undefined {
-  // A line that only one side has cannot be kept. Leaving those out makes a reformatted file quick to compare.
+function countLines(old: string[], changed: string[]): LineCount | undefined {
+  // A line on only one side cannot match. Dropping such lines makes a reformatted file quick to diff.
   const inOld = new Set(old);
   const inChanged = new Set(changed);
   const a = old.filter((line) => inChanged.has(line));
   const b = changed.filter((line) => inOld.has(line));
-  const kept = diffArrays(a, b, { timeout })?.reduce(
-    (sum, part) => sum + (part.added || part.removed ? 0 : part.count),
-    0,
-  );
-  return kept === undefined ? undefined : { added: changed.length - kept, removed: old.length - kept };
+  const parts = diffArrays(a, b, { timeout: FILE_TIMEOUT_MS });
+  if (!parts) return undefined;
+  const kept = parts.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.count), 0);
+  return { added: changed.length - kept, removed: old.length - kept };
 }
 
-/** It stops counting once `budgetMs` have passed. */
+/** Returns a counter that stops counting once `budgetMs` have passed. */
 export function lineCounter(ledger: Ledger, budgetMs = Number.POSITIVE_INFINITY): LineCounter {
   const until = Date.now() + budgetMs;
   return ({ before, after }) => {
@@ -41,7 +40,7 @@ export function lineCounter(ledger: Ledger, budgetMs = Number.POSITIVE_INFINITY)
       const old = contentOf(before, ledger.blobs);
       const changed = contentOf(after, ledger.blobs);
       if (isBinary(old) || isBinary(changed)) return { binary: true };
-      return countLines(toLines(old), toLines(changed), FILE_TIMEOUT_MS);
+      return countLines(toLines(old), toLines(changed));
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
       ledger.checkout.home.warn({ code: "damage", message: error.message });

@@ -1,4 +1,4 @@
-/** Lines of bytes. Latin-1 maps each byte to one character, so every encoding and line end comes back exactly. */
+/** Line diffs of raw bytes. Latin-1 maps each byte to one character, so any encoding round-trips. */
 import { align } from "./undo/align.js";
 
 export const isBinary = (bytes: Buffer): boolean => bytes.includes(0);
@@ -12,7 +12,7 @@ export interface LineEdit {
   lines: string[];
 }
 
-/** Moves an insertion or a deletion down past lines equal to its first, as git does, so that one edit has one form. */
+/** Slides an insertion or deletion down past equal lines, as git does, so that each edit has one form. */
 function slideDown(old: string[], edit: LineEdit, limit: number): void {
   while (
     edit.to < limit &&

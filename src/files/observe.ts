@@ -1,4 +1,4 @@
-/** Looking at what is at a path in a workspace, without following any link. */
+/** Reads the state of a path in a workspace, without following links. */
 
 import { isUtf8 } from "node:buffer";
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
@@ -14,10 +14,10 @@ import { ABSENT, type FileState, foldersAbove } from "./entries.js";
 export const HELD_SECRET = "it held a secret that was scrubbed";
 export const NAME_HELD_SECRET = "its name held a secret that was scrubbed";
 
-/** Takes a file's content and gives its blob's hash, or nothing if it may not be kept. */
+/** Stores a file's content and returns its hash, or undefined if the content must not be stored. */
 export type FileSink = (bytes: Uint8Array) => string | undefined;
 
-/** A project's `.env` goes on holding a secret that was scrubbed from the store, and must not bring it back. */
+/** Returns a sink that refuses secrets purged from the store, which a project's `.env` may still have. */
 export function fileSink(home: Home, blobs: BlobBatch): FileSink {
   const scrubbed = scrubbedIn(home);
   return (bytes) => (scrubbed?.holds(bytes) ? undefined : blobs.add(bytes));
@@ -28,7 +28,7 @@ export const megabytes = (bytes: number): string => `${bytes / 2 ** 20} MiB`;
 export const fileStampOf = (stats: Stats): string | undefined =>
   stats.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined;
 
-/** What was not captured can still be seen to have changed. */
+/** Returns the state of a path whose content is not saved. Its size and time still reveal a change. */
 export const uncaptured = (reason: string, stats: Stats): FileState => ({
   kind: "unknown",
   reason,
@@ -37,7 +37,7 @@ export const uncaptured = (reason: string, stats: Stats): FileState => ({
 });
 
 function readWithoutFollowing(path: string): Buffer {
-  // Neither flag exists on Windows. The second keeps a pipe that was swapped in from blocking.
+  // O_NOFOLLOW and O_NONBLOCK do not exist on Windows. O_NONBLOCK avoids hanging on a swapped-in pipe.
   const fd = openSync(path, constants.O_RDONLY | (constants.O_NOFOLLOW ?? 0) | (constants.O_NONBLOCK ?? 0));
   try {
     return readFileSync(fd);
@@ -71,7 +71,7 @@ export function stateFrom(path: string, stats: Stats, store: FileSink): FileStat
 export const statsAt = (root: string, path: string): Stats | undefined =>
   ifPresent(() => lstatSync(join(root, path)));
 
-/** Runs `look`, and gives nothing if permission is denied. */
+/** Runs `look`, and returns undefined if permission is denied. */
 export function ifReadable<T>(look: () => T): T | undefined {
   try {
     return look();
@@ -81,7 +81,7 @@ export function ifReadable<T>(look: () => T): T | undefined {
   }
 }
 
-/** A path that can only be reached through a link is not in the workspace, so it is absent. */
+/** Returns a path's state. A path behind a linked folder is outside the workspace, so it is absent. */
 export function observe(root: string, path: string, store: FileSink): FileState {
   const state = ifReadable(() => {
     const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());

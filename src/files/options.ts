@@ -1,11 +1,11 @@
 import type { OptionsOf } from "../model/options.js";
 import { boolean, DRY_RUN, LIMIT, listOf, MASK_ONLY, SESSION, SINCE, text } from "../model/options.js";
 
-/** What callers may ask of a workspace. */
+/** The options that say which session and tool call a checkpoint belongs to. */
 const AUTHOR_OPTIONS = {
-  /** A session's own workspace knows it. */
+  /** Not needed when the workspace was obtained from a session. */
   session: SESSION.about("the session that the checkpoint belongs to"),
-  /** The tool that writes, and its call, for the list. */
+  /** The name of the writing tool and the id of its call, shown in the checkpoint list. */
   tool: text({ mayBeEmpty: true }),
   callId: text({ mayBeEmpty: true }),
 };
@@ -15,9 +15,9 @@ export type WriteOptions = OptionsOf<typeof WRITE_OPTIONS>;
 
 export const CAPTURE_OPTIONS = {
   ...AUTHOR_OPTIONS,
-  /** The files that will be written, if they are known; an empty list says none. Without it, the workspace is scanned. */
+  /** The files that will be written; [] means none. If omitted, the whole workspace is scanned. */
   files: listOf(text()),
-  /** The shell command that `work` runs, for the list. Its secrets are masked. */
+  /** The shell command being captured, shown in the checkpoint list with secrets masked. */
   command: text({ mayBeEmpty: true }),
 };
 export type CaptureOptions = OptionsOf<typeof CAPTURE_OPTIONS>;
@@ -39,7 +39,7 @@ export const TAKE_BACK_OPTIONS = {
 };
 
 export const REVERSE_OPTIONS = {
-  /** Stay within this session and its descendants. A session's own workspace does by default. */
+  /** Only this session and its descendants. A workspace obtained from a session defaults to it. */
   session: SESSION,
   /** Look at every session's checkpoints. A restore that spans several needs it. */
   allSessions: boolean(),

@@ -1,4 +1,4 @@
-/** Which session and which turn a write belongs to. */
+/** Finds the session and the turn that a file write belongs to. */
 
 import type { SessionRecord } from "../model/records.js";
 import { type Turn, turnId } from "../model/turns.js";
@@ -9,12 +9,12 @@ import { currentTurn } from "../sessions/turns.js";
 import type { Home } from "../storage/home.js";
 import type { Author } from "./entries.js";
 
-/** A session, open or stored, as far as its checkpoints need to know it. */
+/** The parts of a session, open or stored, that its checkpoints need. */
 export interface Owner {
   id: string;
   state: SessionState;
   backwards(): Iterable<SessionRecord>;
-  /** Nothing of it may reach the disk, its prompts included. */
+  /** Set for an in-memory session. None of its content, not even a prompt, may be written to disk. */
   ephemeral?: boolean;
 }
 
@@ -23,7 +23,7 @@ export function storedOwner(home: Home, id: string): Owner {
   return { id, state: loadFold(home, file).state, backwards: () => recordsBackwards(file) };
 }
 
-/** The session and its ancestors, root first. */
+/** Returns the session and its ancestors, root first. */
 function lineageOf(home: Home, owner: Owner): Owner[] {
   const lineage = [owner];
   for (let parent = owner.state.parentId; parent; parent = lineage[0]?.state.parentId) {
@@ -35,7 +35,7 @@ function lineageOf(home: Home, owner: Owner): Owner[] {
 
 export const turnOf = (owner: Owner): Turn | undefined => currentTurn(owner.state, owner.backwards);
 
-/** A subagent's write belongs to the turn that its root session is in. The prompt is not masked yet. */
+/** Returns a write's sessions, turn and unmasked prompt. A subagent uses its root session's turn. */
 export function placeInSession(
   home: Home,
   owner: Owner | undefined,

@@ -1,4 +1,4 @@
-/** Changes as a patch that `git apply` takes: text in any encoding, binary files, modes and links. */
+/** Formats file changes as a patch for `git apply`: text in any encoding, binaries, modes and links. */
 
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
@@ -23,7 +23,7 @@ function gitMode(state: FileState): string | undefined {
   return state.kind === "file" ? (state.mode & 0o100 ? "100755" : "100644") : undefined;
 }
 
-/** The name's bytes, quoted as git does if any needs it. */
+/** Returns a file name's UTF-8 bytes as Latin-1 text, quoted for a git patch if any byte needs escaping. */
 export function quoted(name: string): string {
   const bytes = Buffer.from(name).toString("latin1");
   const escaped = bytes.replace(
@@ -73,7 +73,8 @@ function hunks(old: string[], changed: string[], mask = (line: string) => line):
       let growth = 0;
       for (const { from, to, lines } of group) {
         body += marked(" ", old.slice(at, from)) + marked("-", old.slice(from, to)) + marked("+", lines);
-        [at, growth] = [to, growth + lines.length - (to - from)];
+        at = to;
+        growth += lines.length - (to - from);
       }
       const head = `@@ -${range(start, end - start)} +${range(start + drift, end - start + growth)} @@\n`;
       drift += growth;
@@ -122,7 +123,7 @@ function filePatch(
   return `${head}--- ${label(oldMode, a)}\n+++ ${label(newMode, b)}\n${hunks(toLines(old), toLines(changed), mask)}`;
 }
 
-/** With `find`, the patch is for reading: it has the same hunks and line counts, with secrets masked. */
+/** Builds the patch. With `find`, secrets are masked: the hunks are the same, but are only for display. */
 export function patchOf(changes: Change[], blobs: BlobBatch, find?: SecretFinder): Buffer {
   const patches = changes
     .filter(isCaptured)

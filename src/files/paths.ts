@@ -3,7 +3,7 @@ import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isWithin } from "../workspaces/root.js";
 import type { Ledger } from "./ledger.js";
 
-/** A real path as the ledger names it, or why checkpoints do not cover it. */
+/** Returns a real path relative to the workspace root, with a `refusal` if checkpoints cannot cover it. */
 export function ledgerPath(root: string, real: string): { path: string; refusal?: string } {
   if (real === root || !isWithin(real, root))
     return { path: real, refusal: `it is outside the workspace ${root}` };
@@ -12,7 +12,7 @@ export function ledgerPath(root: string, real: string): { path: string; refusal?
   return { path: parts.join("/"), refusal: own && `it is inside ${own}` };
 }
 
-/** `ledgerPath` for a file that is about to be written. A name must not bring a scrubbed secret back into the store. */
+/** Like `ledgerPath`, but also refuses a path that contains a secret that was purged from the store. */
 export function writablePath({ checkout, storedName }: Ledger, real: string): ReturnType<typeof ledgerPath> {
   const { path, refusal } = ledgerPath(checkout.root, real);
   const stored = storedName(path);

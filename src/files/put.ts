@@ -1,4 +1,4 @@
-/** Bringing paths in a workspace from one state to another. */
+/** Applies planned changes to the files, links and folders of a workspace. */
 import {
   chmodSync,
   closeSync,
@@ -31,11 +31,11 @@ import {
 import type { Ledger } from "./ledger.js";
 import { ifReadable, observe, statsAt } from "./observe.js";
 
-/** What is there this instant, without keeping it. */
-export const glance = (ledger: Ledger, path: string): FileState =>
+/** Returns a path's current state. The content is hashed, but not stored. */
+export const peekState = (ledger: Ledger, path: string): FileState =>
   observe(ledger.checkout.root, path, sha256);
 
-/** A file with several names is written in place, so that they stay one file: but only the very file that was captured. */
+/** Whether to overwrite in place to preserve hard links. The inode must be the one that was captured. */
 export const isInPlace = (from: FileState, to: FileState): boolean =>
   from.kind === "file" && to.kind === "file" && from.inode !== undefined && from.inode === to.inode;
 
@@ -65,11 +65,11 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
     }
   }
   if (isInPlace(now, file) || (sameFile && sameContent(now, file))) chmodSync(absolute, file.mode);
-  else if (file.linkedTo !== undefined && sameState(glance(ledger, file.linkedTo), file)) {
+  else if (file.linkedTo !== undefined && sameState(peekState(ledger, file.linkedTo), file)) {
     const other = join(root, file.linkedTo);
     replaceWith(absolute, (temporary) => linkSync(other, temporary));
   } else {
-    // A file gets its name only when it is whole and on disk. Half of one could not be told from a person's edit.
+    // Rename only a complete, flushed file into place: a partial one would look like a user's edit.
     const adopt = keepingOwner(root, path);
     if (built) renameOver(built, absolute);
     else writeAtomically(absolute, ledger.blobs.read(file.blob), { flush: home.flush, mode: file.mode });
@@ -77,7 +77,7 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
   }
 }
 
-/** Root would otherwise take a path from its owner, or from the owner of its folder. Changing the owner clears set-id bits. */
+/** As root, returns a function that restores the path's (or its folder's) owner, then its set-id bits. */
 function keepingOwner(root: string, path: string): (mode: number) => void {
   const owner = process.getuid?.() === 0 ? (statsAt(root, path) ?? statsAt(root, dirname(path))) : undefined;
   return (mode) => {
@@ -87,7 +87,7 @@ function keepingOwner(root: string, path: string): (mode: number) => void {
   };
 }
 
-/** An agent may leave a folder that its owner cannot write, as Go's module cache is. It is opened for the moment. */
+/** Runs `work` with the path's folder temporarily writable. Go's module cache, for one, is read-only. */
 function inWritableFolder(root: string, path: string, work: () => void): void {
   const folder = dirname(path);
   const mode = (statsAt(root, folder)?.mode ?? 0o200) & 0o7777;
@@ -100,19 +100,17 @@ function inWritableFolder(root: string, path: string, work: () => void): void {
   }
 }
 
-/** `built` is a temporary file that holds the new content already. */
+/** Applies one change. `built` is a temporary file that already has the new content. */
 function put(ledger: Ledger, { path, before, after }: Change, built?: string): void {
-  const absolute = join(ledger.checkout.root, path);
-  const now = glance(ledger, path);
-  // Writing one name of a file has written its others.
+  const { root } = ledger.checkout;
+  const absolute = join(root, path);
+  const now = peekState(ledger, path);
+  // A hard-linked file may already have been written through another of its paths.
   if (sameState(now, after)) return;
   if (!sameState(now, before)) {
-    throw new TurnlogError(
-      "conflict",
-      `${path} changed while turnlog was at work, so no file was changed. Try again.`,
-    );
+    const message = `${path} changed while turnlog was at work, so no file was changed. Try again.`;
+    throw new TurnlogError("conflict", message);
   }
-  const { root } = ledger.checkout;
   inWritableFolder(root, path, () => {
     if (after.kind === "file") putFile(ledger, path, now, after, built);
     else if (after.kind === "link")
@@ -127,15 +125,15 @@ function put(ledger: Ledger, { path, before, after }: Change, built?: string): v
   });
 }
 
-/** A rename can replace a file or a link, but a folder must go, or be made, in a step of its own. */
+/** Whether a change must delete the path first: a rename cannot swap a folder with a file or link. */
 export const passesThroughAbsent = ({ before, after }: Change): boolean =>
   (before.kind === "folder") !== (after.kind === "folder");
 
-/** New files may be a whole tree that was removed, so they wait for the disk together. */
+/** Creates a file asynchronously, so that the flushes overlap when a whole deleted tree is restored. */
 async function create(ledger: Ledger, change: Change): Promise<void> {
   const { root, home } = ledger.checkout;
   const { path, after } = change;
-  const folder = glance(ledger, dirname(path));
+  const folder = peekState(ledger, dirname(path));
   if (after.kind !== "file" || folder.kind !== "folder" || !(folder.mode & 0o200)) return put(ledger, change);
   const temporary = temporaryIn(dirname(join(root, path)));
   try {
@@ -146,7 +144,7 @@ async function create(ledger: Ledger, change: Change): Promise<void> {
   }
 }
 
-/** Makes the changes: what must go, from the inside out, then what must come, from the outside in. */
+/** Applies the changes: first removals, deepest first, then everything else, parents first. */
 export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
   const sorted = changes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
   for (const change of sorted.toReversed()) {
@@ -165,9 +163,6 @@ export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
 
 export async function flushNames({ checkout: { root, home } }: Ledger, changes: Change[]): Promise<void> {
   const folders = home.flush ? [...new Set(changes.map(({ path }) => dirname(path)))] : [];
-  await flushFolders(
-    folders
-      .filter((folder) => ifReadable(() => statsAt(root, folder))?.isDirectory())
-      .map((folder) => join(root, folder)),
-  );
+  const present = folders.filter((folder) => ifReadable(() => statsAt(root, folder))?.isDirectory());
+  await flushFolders(present.map((folder) => join(root, folder)));
 }

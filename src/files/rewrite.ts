@@ -1,4 +1,4 @@
-/** The reasons to rewrite a ledger: old checkpoints are collected, prompts or secrets must go, or it is damaged. */
+/** Rewrites a ledger (a workspace's checkpoint log) to expire records, erase prompts or repair damage. */
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
 import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";
@@ -34,7 +34,7 @@ function readPieces(home: Home, id: string): Piece[] {
   return pieces ?? [];
 }
 
-/** `change` gives the new ledger's bytes, or nothing to leave it as it is. */
+/** Replaces a ledger under its lock. `change` returns the new bytes, or undefined to keep the old. */
 export function rewriteLedger(
   home: Home,
   id: string,
@@ -42,44 +42,44 @@ export function rewriteLedger(
 ): Promise<void> {
   const replace = () => {
     const bytes = change(readPieces(home, id));
-    if (bytes)
-      writeAtomically(home.paths.ledger(id), Buffer.concat(bytes), {
-        flush: true,
-        staging: home.paths.staging,
-      });
+    if (!bytes) return;
+    writeAtomically(home.paths.ledger(id), Buffer.concat(bytes), {
+      flush: true,
+      staging: home.paths.staging,
+    });
   };
   return holding(lockLedger(home, id), () => keepingBlobs(home, replace));
 }
 
 export interface Expiry {
-  /** The records before this offset go. */
+  /** The records before this byte offset expire. */
   offset: number;
   checkpoints: number;
-  /** Whether the baseline goes too, and with it the copy of the tree. */
+  /** Whether the baseline (the last scan's snapshot of the workspace) expires too. */
   baseline: boolean;
 }
 
-/** Only a start of the ledger can go, and it ends before any capture or undo that is unfinished. */
+/** Finds the expired prefix of a ledger, which ends before any unfinished capture or undo. */
 function expiryIn(home: Home, id: string, pieces: Piece[], before: Date): Expiry & { last?: LedgerRecord } {
   const records = pieces.filter((piece) => piece.kind === "record");
   const open = records.at(-1)?.record.open ?? [];
   const kept = records.findIndex(
     ({ record }) => Date.parse(record.time) >= before.getTime() || open.includes(record.seq),
   );
-  const going = kept < 0 ? records : records.slice(0, kept);
+  const expired = kept < 0 ? records : records.slice(0, kept);
   const scannedAt = statSync(home.paths.baseline(id), { throwIfNoEntry: false })?.mtimeMs;
   return {
-    offset: going.at(-1)?.end ?? 0,
-    checkpoints: going.filter(({ record }) => record.type === "checkpoint").length,
+    offset: expired.at(-1)?.end ?? 0,
+    checkpoints: expired.filter(({ record }) => record.type === "checkpoint").length,
     baseline: kept < 0 && scannedAt !== undefined && scannedAt < before.getTime(),
-    last: going.at(-1)?.record,
+    last: expired.at(-1)?.record,
   };
 }
 
 export const expiryOf = (home: Home, id: string, before: Date): Expiry =>
   expiryIn(home, id, readPieces(home, id), before);
 
-/** Gives how many checkpoints went. The new header carries the count on, so no number is ever used twice. */
+/** Returns how many checkpoints it deleted. The new header keeps the counters, so no id is reused. */
 export async function expireCheckpoints(home: Home, id: string, before: Date): Promise<number> {
   let expired = 0;
   await rewriteLedger(home, id, (pieces) => {
@@ -95,15 +95,13 @@ export async function expireCheckpoints(home: Home, id: string, before: Date): P
       last: last.last,
       open: [],
     };
-    return [
-      framed.encode(header),
-      ...pieces.filter((piece) => piece.offset >= offset).map(({ bytes }) => bytes),
-    ];
+    const kept = pieces.filter((piece) => piece.offset >= offset).map(({ bytes }) => bytes);
+    return [framed.encode(header), ...kept];
   });
   return expired;
 }
 
-/** The root session whose prompt or command a record quotes, if it quotes one. */
+/** Returns the root session whose prompt or command a record quotes, if any. */
 export function quotedSession(record: LedgerRecord): string | undefined {
   if (record.type === "turn") return record.prompt ? record.session : undefined;
   return "sessions" in record && (record.prompt || record.command) ? record.sessions[0] : undefined;
@@ -118,8 +116,8 @@ export const quotedSessions = (home: Home): Set<string> =>
   new Set(workspaceIds(home).flatMap((id) => readPieces(home, id).flatMap((piece) => quoted(piece) ?? [])));
 
 /**
- * A checkpoint belongs to its workspace and stays, but the prompt and the command that it quotes were its root session's.
- * A record names its session before its prompt, so one that a crash cut short can be told by that.
+ * Erases these sessions' prompts and commands from all ledgers, but keeps their checkpoints. A record has its
+ * session id before its prompt, so a record that a crash truncated can still be matched by the id.
  */
 export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<void> {
   const names = (bytes?: Buffer) => bytes && [...sessions].some((session) => bytes.includes(session));
@@ -128,23 +126,23 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
   const forget = (piece: Piece) =>
     piece.kind === "record" ? framed.encode(withoutPrompt(piece.record)) : [];
   for (const id of sessions.size > 0 ? workspaceIds(home) : []) {
-    const cutOff = home.paths.torn(home.paths.ledger(id));
-    if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(cutOff)))) continue;
+    const tornFile = home.paths.torn(home.paths.ledger(id));
+    if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(tornFile)))) continue;
     await rewriteLedger(home, id, (pieces) => {
-      if (names(ifPresent(() => readFileSync(cutOff)))) rmSync(cutOff);
+      if (names(ifPresent(() => readFileSync(tornFile)))) rmSync(tornFile);
       return pieces.flatMap((piece) => (quotes(piece) ? forget(piece) : piece.bytes));
     });
   }
 }
 
-/** Clears a ledger of damage, and forgets a baseline that cannot be relied on, so that the next scan stores the tree again. */
+/** Removes a ledger's damage. Deletes an unusable baseline, so that the next scan stores the tree again. */
 export function mendLedger(home: Home, id: string): Promise<void> {
   return rewriteLedger(home, id, () => {
     const blobs = Baseline.load({ home: withoutWarnings(home), id })?.blobs();
     if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))
       rmSync(home.paths.baseline(id), { force: true });
     const records = setDamageAside<LedgerRecord>(home, home.paths.ledger(id));
-    // What is lost can never be ended, and every hook would read back to it.
+    // Drop lost records from `open`: they can never be ended, and every hook would search back for them.
     const left = new Set(records?.map(({ seq }) => seq));
     return records?.map((record) =>
       framed.encode({ ...record, open: record.open.filter((seq) => left.has(seq)) }),

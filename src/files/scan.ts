@@ -1,4 +1,4 @@
-/** Walking a workspace to see what has changed since the baseline. It needs no git, and never enters `.git`. */
+/** Finds a workspace's changes since the baseline (its last scan). Needs no git, and never enters `.git`. */
 
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { dirname, join, posix } from "node:path";
@@ -8,7 +8,7 @@ import { BlobBatch } from "../storage/blobs.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isWithin, realPath } from "../workspaces/root.js";
-import { leftOver, type RecordedChange, recordedSince } from "./attribution.js";
+import { type RecordedChange, recordedSince, unrecordedParts } from "./attribution.js";
 import { Baseline } from "./baseline.js";
 import {
   ABSENT,
@@ -37,17 +37,17 @@ const NESTED_WORKTREE: FileState = {
   reason: "it is a worktree, with checkpoints of its own",
 };
 
-/** The changes that no record accounts for, or why the workspace was not scanned. */
+/** The changes that the ledger has not recorded yet, or the reason that the workspace was not scanned. */
 export type Scanned = { changes: Change[]; first: boolean; repositories: string[] } | { refusal: string };
 
 interface Listed {
   path: string;
   stats: Stats;
-  /** Set where the listing alone decides it. */
+  /** Set if the state is known without reading the file. */
   state?: FileState;
 }
 
-/** Gives the error's code in place of a result. */
+/** Runs `look`, and returns the error code if it fails with a system error. */
 function attempt<T>(look: () => T): T | string {
   try {
     return look();
@@ -58,7 +58,7 @@ function attempt<T>(look: () => T): T | string {
   }
 }
 
-/** Everything in the workspace, each folder before what it holds. `stillWatched` overrides the ignore rules. */
+/** Yields every path, each folder before its contents. `stillWatched` overrides the ignore rules. */
 function* list(
   { checkout, storedName }: Ledger,
   stillWatched: (folder: string) => boolean,
@@ -77,7 +77,7 @@ function* list(
       const stats = attempt(() => lstatSync(`${root}/${path}`));
       const stored = storedName(path);
       if (typeof stats === "string") {
-        // Node cannot give back a name that is not UTF-8, so it seems to have gone.
+        // Node mangles a name that is not UTF-8, so `lstat` reports the file as missing.
         const reason =
           stats !== "ENOENT"
             ? `it could not be read (${stats})`
@@ -91,36 +91,31 @@ function* list(
           isDerivedFolder(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
             ? undefined
             : attempt(() => readdirSync(`${root}/${path}`));
-        if (
-          Array.isArray(inner) &&
-          inner.includes(".git") &&
-          attempt(() => isLinkedWorktree(`${root}/${path}`)) === true
-        ) {
+        const hasGit = Array.isArray(inner) && inner.includes(".git");
+        if (hasGit && attempt(() => isLinkedWorktree(`${root}/${path}`)) === true) {
           yield { path, stats, state: NESTED_WORKTREE };
           continue;
         }
         if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
-        const state =
-          typeof inner === "string"
-            ? uncaptured(`it could not be read (${inner})`, stats)
-            : inner
-              ? undefined
-              : IGNORED_FOLDER;
-        yield { path, stats, state: state ?? { kind: "folder", mode: stats.mode & 0o7777 } };
+        if (typeof inner === "string")
+          yield { path, stats, state: uncaptured(`it could not be read (${inner})`, stats) };
+        else
+          yield {
+            path,
+            stats,
+            state: inner ? { kind: "folder", mode: stats.mode & 0o7777 } : IGNORED_FOLDER,
+          };
       } else if (stats.size > SCAN_LIMITS.fileBytes) {
         yield { path, stats, state: uncaptured(`it is over ${megabytes(SCAN_LIMITS.fileBytes)}`, stats) };
       } else if (stats.size > SCAN_LIMITS.ignoredFileBytes && isIgnored(rules, path)) {
-        yield {
-          path,
-          stats,
-          state: uncaptured(`it is ignored, and over ${megabytes(SCAN_LIMITS.ignoredFileBytes)}`, stats),
-        };
+        const reason = `it is ignored, and over ${megabytes(SCAN_LIMITS.ignoredFileBytes)}`;
+        yield { path, stats, state: uncaptured(reason, stats) };
       } else yield { path, stats };
     }
   }
 }
 
-/** Reads the files into the blob store, with no lock held, and gives what was read as a cache for the scan proper. */
+/** Stores the files as blobs without the ledger's lock, and returns a cache for the retried scan. */
 async function readAhead({ root, home }: Checkout, files: Listed[]): Promise<Baseline> {
   const read = new Baseline();
   const blobs = new BlobBatch(home);
@@ -135,7 +130,7 @@ async function readAhead({ root, home }: Checkout, files: Listed[]): Promise<Bas
   return read;
 }
 
-function stepAsideIfLong({ checkout, writable }: Ledger, toRead: (Listed | number)[]): void {
+function throwIfLongScan({ checkout, writable }: Ledger, toRead: (Listed | number)[]): void {
   if (!writable || checkout.readAhead) return;
   const files = toRead.filter((entry): entry is Listed => typeof entry !== "number" && !entry.state);
   const bytes = files.reduce((sum, { stats }) => sum + stats.size, 0);
@@ -143,7 +138,7 @@ function stepAsideIfLong({ checkout, writable }: Ledger, toRead: (Listed | numbe
     throw new LongScan(() => readAhead(checkout, files));
 }
 
-/** The new baseline, and the paths whose entries are not simply carried over from the old one. */
+/** Returns the new baseline and the paths that may have changed, or undefined if there are too many files. */
 async function walk(
   ledger: Ledger,
   old: Baseline,
@@ -152,21 +147,24 @@ async function walk(
   const { root, readAhead: cache } = ledger.checkout;
   const next = new Baseline();
   const touched = new Set<string>();
-  const met = new Uint8Array(old.paths.length);
+  const visited = new Uint8Array(old.paths.length);
   /** An entry to read, or the index of one to carry over. */
   const toRead: (Listed | number)[] = [];
   const startedAt = Date.now();
   let guess = 0;
   let count = 0;
   let bytes = 0;
-  // Counting comes before reading, so that a tree over the limit is refused quickly and stores nothing.
-  // A command that has a folder ignored may also have changed what is in it.
+  // A command that adds a folder to `.gitignore` may also have changed files in it, so it is still scanned.
   const stillWatched = (folder: string) =>
     duringCommand && old.indexOf(folder) >= 0 && !old.isUnknown(old.indexOf(folder));
+  // Counting comes before reading, so that a tree over the limit is refused quickly and stores nothing.
   for (const entry of list(ledger, stillWatched)) {
     if (++count > SCAN_LIMITS.files) return undefined;
     const index = old.indexOf(entry.path, guess);
-    if (index >= 0) [met[index], guess] = [1, index + 1];
+    if (index >= 0) {
+      visited[index] = 1;
+      guess = index + 1;
+    }
     if (!entry.state) bytes += entry.stats.size;
     if (!entry.state && bytes > SCAN_LIMITS.totalBytes) {
       bytes -= entry.stats.size;
@@ -174,28 +172,28 @@ async function walk(
     }
     const carried =
       index >= 0 &&
-      old.vouchesFor(index, entry.stats) &&
+      old.isUnchanged(index, entry.stats) &&
       old.isUnknown(index) === (entry.state?.kind === "unknown");
     toRead.push(carried ? index : entry);
   }
-  stepAsideIfLong(ledger, toRead);
+  throwIfLongScan(ledger, toRead);
   for (const entry of toRead) {
     if (typeof entry === "number") {
       next.carryOver(old, entry);
       continue;
     }
     const cached = cache?.indexOf(entry.path) ?? -1;
-    const known = entry.state ?? (cache?.vouchesFor(cached, entry.stats) ? cache.state(cached) : undefined);
+    const known = entry.state ?? (cache?.isUnchanged(cached, entry.stats) ? cache.state(cached) : undefined);
     const state = known ?? ledger.storedState(stateFrom(`${root}/${entry.path}`, entry.stats, ledger.keep));
     if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
     touched.add(entry.path);
     if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();
   }
-  for (const [index, path] of old.paths.entries()) if (!met[index]) touched.add(path);
+  for (const [index, path] of old.paths.entries()) if (!visited[index]) touched.add(path);
   return { next, touched };
 }
 
-/** What is at a path, with another of its names if it has several. Nothing if it is inside what was not captured. */
+/** Returns a path's state with any other hard link, or undefined if a parent folder was not scanned. */
 function stateIn(baseline: Baseline, path: string): FileState | undefined {
   const index = baseline.indexOf(path);
   if (index < 0) {
@@ -207,11 +205,11 @@ function stateIn(baseline: Baseline, path: string): FileState | undefined {
 }
 
 /**
- * Marks the files that may be all that is left of something uncaptured: one that is older than the
- * command, as after `mv`, and any new one if something uncaptured went, as after `gzip`, or `tar` and `rm`.
+ * Flags files that may be the only copy of content that was never saved: a file older than the command (as
+ * after `mv`), and any new file if unsaved content was removed (as after `gzip`, or `tar` and `rm`).
  */
 function markMovedIn({ root }: Checkout, old: Baseline, changes: Change[], began: number): void {
-  const somethingWent = changes.some(isUncapturedRemoval);
+  const hasUncapturedRemoval = changes.some(isUncapturedRemoval);
   let captured: Set<string> | undefined;
   for (const change of changes) {
     const { path, before, after } = change;
@@ -219,13 +217,13 @@ function markMovedIn({ root }: Checkout, old: Baseline, changes: Change[], began
     const stats = statsAt(root, path);
     const older =
       stats && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_LAG_MS && !old.hadInode(stats.ino);
-    if (!older && !(somethingWent && before.kind === "absent")) continue;
+    if (!older && !(hasUncapturedRemoval && before.kind === "absent")) continue;
     captured ??= new Set(old.blobs());
     if (!captured.has(after.blob)) change.movedIn = true;
   }
 }
 
-/** Scans, and has the baseline advance when the ledger commits. `began` is the time of the open command, if any. */
+/** Scans, and saves the new baseline when the ledger commits. `began` is when the open command started. */
 export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Scanned> {
   const { checkout, nextSeq: at } = ledger;
   if (checkout.root === dirname(checkout.root) || isWithin(realPath(checkout.userHome), checkout.root)) {
@@ -252,8 +250,9 @@ export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Sca
     const before = old && stateIn(old, path);
     const after = stateIn(next, path);
     if (!before || !after) continue;
-    for (const change of leftOver({ path, before, after, at }, recorded.get(path))) {
-      // A folder that came into or out of the rules is the same folder, and a named capture sees more than a scan.
+    for (const change of unrecordedParts({ path, before, after, at }, recorded.get(path))) {
+      // A folder that became ignored or unignored has not changed. Nor has a file that a scan cannot read but
+      // another capture recorded.
       const kinds = [change.before, change.after].map((state) =>
         sameContent(state, IGNORED_FOLDER) ? "folder" : state.kind,
       );

@@ -1,4 +1,4 @@
-/** From a caller's options to a workspace's ledger: which ledger, which session, which paths. */
+/** Resolves a caller's options to a workspace's ledger (checkpoint log), a session and paths. */
 
 import { basename, dirname, join, resolve } from "node:path";
 import { TurnlogError } from "../model/errors.js";
@@ -17,15 +17,15 @@ import { ledgerPath } from "./paths.js";
 /** No workspace has this id, so its ledger is empty. */
 export const UNREGISTERED = "none";
 
-/** Where a `Workspace` stands, and the session that it belongs to, if any. */
+/** The location of a `Workspace`, and the session that it belongs to, if any. */
 export interface WorkspaceScope {
   context: Environment;
-  /** The id of the session that a person means. */
+  /** Resolves a user's reference to a session, such as a name or an id prefix, to the session's id. */
   findSession(reference: string): Promise<string>;
   root: string;
   workdir: string;
   owner?: Owner;
-  /** The agents whose own ids for their sessions may be given. */
+  /** The agents whose own session ids are accepted as references. */
   agents: readonly string[];
   /** Whether a session is found only by its whole id or name. */
   exact?: boolean;
@@ -42,7 +42,7 @@ async function knownId(home: Home, root: string): Promise<string | undefined> {
   return id;
 }
 
-/** Looking at a folder that has no checkpoints does not make it a workspace. */
+/** Looks up the workspace at `root`. A new folder is registered only with `register`, not by reading. */
 export async function checkoutOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
   { register = false } = {},
@@ -73,7 +73,7 @@ export function checkedPaths(given: string[] | undefined): string[] | undefined 
   throw new TurnlogError("bad_usage", '"paths" must be a list of files or folders.');
 }
 
-/** A link stands for itself and for its target, since a write through it changed the target. */
+/** Makes paths relative to the root. A link also yields its target, which a write through it changes. */
 export function ledgerPaths(
   { root, workdir }: WorkspaceScope,
   given: string[] | undefined,
@@ -89,7 +89,7 @@ export function ledgerPaths(
   });
 }
 
-/** A ledger is shown as it is stored, so the secrets in a prompt or a command stay out of it. */
+/** Builds a checkpoint's author. The prompt and command are masked first, since they are shown as stored. */
 export async function authorFor(
   scope: WorkspaceScope,
   options: CaptureOptions,

@@ -1,7 +1,7 @@
 /**
- * Taking a secret out of a workspace's checkpoints. A prompt, a command or a name is masked. A version of a file
- * with the secret in its content or its name is dropped, as if it had never been captured, since undo would write a
- * mask into the project.
+ * Scrubs (permanently removes) secrets from a workspace's checkpoints. Prompts, commands and names are
+ * masked. A file version with a secret in its content or name is dropped instead, as if never captured, since
+ * undo would otherwise write the mask into the project.
  */
 import { TurnlogError } from "../model/errors.js";
 import { type Json, mapStrings } from "../model/json.js";
@@ -19,7 +19,7 @@ import { blobsOf } from "./ledger.js";
 import { HELD_SECRET, NAME_HELD_SECRET } from "./observe.js";
 import { rewriteLedger } from "./rewrite.js";
 
-/** The text of a record that a person or an agent wrote. */
+/** The fields of a record that contain free text from a user or an agent. */
 export const QUOTING_FIELDS = ["prompt", "command", "reason"] as const;
 /** The fields, besides the lists of files, that name files, repositories or branches. */
 export const NAMING_FIELDS = ["git", "marks", "partial", "ignored"] as const;
@@ -37,7 +37,7 @@ function blobTest(find: SecretFinder, read: BlobReader): BlobTest {
   };
 }
 
-/** The state of a file whose name, link target or content holds a secret is `unknown`, which undo never writes. */
+/** Returns `unknown`, which undo never writes, if a file's name, link target or content has a secret. */
 function cleanState(state: FileState, path: string, find: SecretFinder, holds: BlobTest): FileState {
   const isSecret = (name?: string) => name !== undefined && find(name).length > 0;
   if (state.kind === "absent") return state;
@@ -72,8 +72,8 @@ function cleanChanges(changes: Change[], find: SecretFinder, holds: BlobTest): C
 }
 
 /**
- * Takes the secrets that `find` knows out of one record. `holds` says whether the blob with a hash holds one.
- * It reads and writes nothing, and returns the same object if the record held no secret.
+ * Removes the secrets that `find` locates from one record. `holds` tests whether a blob contains one. Returns
+ * the same object if the record has no secret.
  */
 function cleanLedgerRecord(record: LedgerRecord, find: SecretFinder, holds: BlobTest): LedgerRecord {
   const clean = { ...record };
@@ -92,7 +92,7 @@ function cleanLedgerRecord(record: LedgerRecord, find: SecretFinder, holds: Blob
   return clean;
 }
 
-/** `cleanLedgerRecord` for the records of one ledger. Each blob is read once. */
+/** Returns a function that removes secrets from one ledger's records, reading each blob only once. */
 export function ledgerCleaner(find: SecretFinder, read: BlobReader): (record: LedgerRecord) => LedgerRecord {
   const holds = blobTest(find, read);
   return (record) => cleanLedgerRecord(record, find, holds);

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
 import { writeTarget } from "../workspaces/root.js";
-import { sweepNamed } from "./capture.js";
+import { creditNamedCaptures } from "./capture.js";
 import {
   type Author,
   type Change,
@@ -19,7 +19,7 @@ import { type Checkout, changeLedger, readLedger } from "./ledger.js";
 import { megabytes } from "./observe.js";
 import { writablePath } from "./paths.js";
 
-/** Writes a file, and the folders above it, under a checkpoint. If it is that already, there is none. */
+/** Writes a file and any missing parent folders, with a checkpoint. Returns undefined if nothing changes. */
 export function writeFile(
   checkout: Checkout,
   absolute: string,
@@ -29,16 +29,14 @@ export function writeFile(
 ): Promise<Pick<Checkpoint, "id"> | undefined> {
   const refuse = (why: string) => new TurnlogError("bad_input", `${absolute} was not written: ${why}.`);
   if (bytes.length > MAX_CHECKPOINT_FILE_BYTES) {
-    throw new TurnlogError(
-      "too_large",
-      `${absolute} was not written: a checkpoint takes files up to ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}.`,
-    );
+    const message = `${absolute} was not written: a checkpoint takes files up to ${megabytes(MAX_CHECKPOINT_FILE_BYTES)}.`;
+    throw new TurnlogError("too_large", message);
   }
   return (dryRun ? readLedger : changeLedger)(checkout, async (ledger) => {
     await recover(ledger);
     const { path, refusal } = writablePath(ledger, writeTarget(absolute));
     if (refusal) throw refuse(`${refusal}, where turnlog keeps no checkpoints`);
-    sweepNamed(ledger);
+    creditNamedCaptures(ledger);
 
     const files: Change[] = [];
     for (const folder of foldersAbove(path)) {
@@ -50,7 +48,7 @@ export function writeFile(
     if (before.kind === "unknown")
       throw refuse(`what is there could not be saved first, as ${before.reason}`);
     if (before.kind === "folder" || before.kind === "link") throw refuse(`it is a ${before.kind}`);
-    // Replacing a file needs no permission to write it, but people make a file read-only to keep agents off it.
+    // A rename needs no write permission, but users make a file read-only to keep agents off it.
     accessSync(
       join(checkout.root, before.kind === "file" ? path : dirname(files[0]?.path ?? path)),
       constants.W_OK,

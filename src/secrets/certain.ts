@@ -1,6 +1,6 @@
 /**
- * Which secrets a scrub may take without being asked by id. A scrub cannot be taken back, so a secret is certain
- * only if its shape or its place in a protocol proves it, and its value is no placeholder from a manual.
+ * Decides which secrets a scrub (permanent removal from the store) takes by default. A secret is "certain"
+ * only if its shape or its place in a protocol proves it, and its value is not a placeholder.
  */
 
 import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
@@ -17,7 +17,7 @@ const FILLER_WORDS = [
   "change|replace|insert|enter|put|goes|here|your|my|me|the|some|this|it|an?|super|top|very|strong|secure|new|old|x",
 ].join("|");
 const FILLER = new RegExp(FILLER_WORDS, "gi");
-/** No random key has one of these marks, except by a chance of about one in a million. */
+/** Signs of a made-up value. A random key contains one by a chance of about one in a million. */
 const MADE_UP =
   /example|placeholder|redacted|changeme|your[_-]?(?:api|key|token|secret)|x{8}|\*{3}|\.{3}|…|12345678|abcdefgh/i;
 /** A variable, or an escape in a program's string. */
@@ -31,7 +31,7 @@ function isPlaceholder(value: string): boolean {
 
 const decoded = (base64: string): string => Buffer.from(base64, "base64").toString("latin1");
 
-/** A host that is kept for documentation, or is the developer's own machine. */
+/** A host name that is reserved for documentation, or means the developer's own machine. */
 const SAMPLE_HOST =
   /^@(?:localhost|127\.0\.0\.1|host(?:name)?|(?:[\w-]+\.)*(?:example(?:\.\w+)?|test|invalid))(?![\w.-])/i;
 
@@ -54,7 +54,7 @@ function isReal(text: string, [start, end]: Span): boolean {
   if (user !== undefined) return !isSampleLogin(user, value, text.slice(end, end + 256));
   const login = /basic $/i.test(before) ? /^([ -9;-~]*):([ -~]*)$/.exec(decoded(value)) : null;
   if (login) return !isSampleLogin(login[1] ?? "", login[2] || (login[1] ?? ""), "");
-  // The token that every tutorial copies has this subject.
+  // The sample JWT that tutorials copy has the subject "1234567890".
   if (/^eyJ[\w-]+\.eyJ/.test(value)) return !decoded(value.split(".")[1] ?? "").includes('"1234567890"');
   const isWords = value.split(/[_.-]|(?=[A-Z][a-z])/).every((word) => /^[A-Za-z][a-z]{1,13}$/.test(word));
   return !isWords && !isPlaceholder(value) && !/(.)\1{11}/.test(value);
@@ -68,10 +68,10 @@ export function certainFinder(): SecretFinder {
   return (text) => mergeSpans(scanText(text, findReal));
 }
 
-/** A guess that is a certain secret and a few characters more, such as a closing bracket, is the same secret. */
+/** A match with fewer than this many characters beyond a certain secret, such as a bracket, is the same. */
 const SPARE = 8;
 
-/** The spans that masking found, less the spans that are certain. Both lists are sorted. */
+/** Returns the `found` spans that are not `certain` secrets. Both lists must be sorted. */
 export function guessesAmong(found: Span[], certain: Span[]): Span[] {
   let next = 0;
   return found.filter(([start, end]) => {

@@ -1,6 +1,6 @@
 /**
- * Taking scrubbed secrets out of what is stored, or is about to be. Whatever holds none is given back as the
- * same object. What did hold one has `scrubbed`, and keeps its `seq`, `time`, `type` and `src`.
+ * Removes scrubbed (purged) secrets from stored and incoming records. A record with no secret is returned as
+ * the same object. A changed record gets `scrubbed: true`, and keeps its `seq`, `time`, `type` and `src`.
  */
 
 import type { Draft, SessionRecord } from "../model/records.js";
@@ -15,7 +15,9 @@ import { cleanNotes } from "./notes.js";
 import { type BlobReader, Redactor } from "./redact.js";
 import { cleanBytes, scrubbedIn } from "./scrubbed.js";
 
-/** Masks secrets in every revision of a session's notes. The caller holds their lock. */
+export { cleanNotes };
+
+/** Masks secrets in every revision of a session's notes. The caller must hold the notes' lock. */
 export function scrubNotes(home: Home, id: string, find: SecretFinder): void {
   const path = home.paths.notes(id);
   const items = [...noteItems(path)];
@@ -33,17 +35,15 @@ export function scrubNotes(home: Home, id: string, find: SecretFinder): void {
   if (pieces) writeAtomically(path, Buffer.concat(pieces), { flush: true, staging: home.paths.staging });
 }
 
-export { cleanNotes } from "./notes.js";
-
 function ifChanged<T extends object>(record: T, masked: object): T {
   const text = JSON.stringify(masked);
   return text === JSON.stringify(record) ? record : { ...JSON.parse(text), scrubbed: true };
 }
 
 export interface SessionCleaner {
-  /** Takes one session's records, in order. */
+  /** Cleans one record. Call it with one session's records, in order. */
   record(record: SessionRecord): SessionRecord;
-  /** Reads a blob by the hash that a cleaned record gives for it. */
+  /** Reads a cleaned blob, by the hash that appears in a cleaned record. */
   blob: BlobReader;
 }
 
@@ -54,14 +54,14 @@ export function sessionCleaner(find: SecretFinder, read: BlobReader): SessionCle
 
 export const holdsMask = (draft: Draft): boolean => JSON.stringify(draft).includes(MASK);
 
-/** For what an import is about to append, before any of it has gone into blobs. */
+/** Returns a cleaner for records that an import will append. Use it before content moves into blobs. */
 export function draftCleaner(home: Home): <D extends Draft>(draft: D) => D {
   const find = scrubbedIn(home)?.find;
   return (draft) => {
     if (!find) return draft;
     const masked = maskRecord({ ...draft, usage: undefined } as unknown as SessionRecord, find);
     const clean = ifChanged(draft, { ...masked, usage: draft.usage });
-    // One that was rebuilt from a scrubbed record has the mask already.
+    // A draft that was rebuilt from a scrubbed record already contains the mask, and needs only the flag.
     return clean === draft && holdsMask(draft) ? { ...draft, scrubbed: true } : clean;
   };
 }

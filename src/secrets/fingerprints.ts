@@ -1,18 +1,18 @@
 /**
- * Recognising a secret that is not kept. A fingerprint has its length, a salted hash, and 16 bits of its last
- * characters. Those bits say where in a text the hash is worth computing, so a search is one cheap pass.
+ * Recognises a secret without storing it. A fingerprint has the secret's length, a salted hash, and an
+ * anchor: a 16-bit hash of its last characters. A search computes the full hash only where an anchor matches.
  */
 import { sha256 } from "../model/ids.js";
 import type { Span } from "../model/text.js";
 
 /** Text to look for. */
 export interface Sought {
-  /** The id of the secret that it is, or is a piece of. */
+  /** The id of the secret that `text` is all or part of. */
   secret: string;
   text: string;
-  /** How much of its start is only the setting that gives a short secret away, and stays. */
+  /** The length of the context, such as `PASSWORD=`, that starts `text` and is not masked. */
   lead: number;
-  /** The ends at which a piece was cut from its secret. */
+  /** For a fragment of a secret: whether its start and its end were cut off. */
   cut?: [start: boolean, end: boolean];
 }
 
@@ -40,14 +40,14 @@ export function fingerprintOf({ text, ...sought }: Sought, salt: string): Finger
   return { ...sought, length: text.length, anchor: anchorOf(rolled), salt, hash: sha256(salt + text) };
 }
 
-/** Two keys of one vendor may begin alike. So a piece counts only where the text breaks off as well. */
+/** Whether the text also stops where a fragment was cut. Two keys of one vendor may begin alike. */
 export function breaksOff(text: string, [start, end]: Span, cut: Sought["cut"]): boolean {
   const goesBack = cut?.[0] && /(?<!\\(?=[nrt]))[A-Za-z0-9]$/.test(text.slice(Math.max(0, start - 2), start));
   const goesOn = cut?.[1] && /^\.?[A-Za-z0-9]/.test(text.slice(end, end + 2));
   return !goesBack && !goesOn;
 }
 
-/** Text that is shorter than the window is found only at the start of a text. The spans may overlap. */
+/** Returns a finder whose spans may overlap. A secret shorter than WINDOW matches only at offset 0. */
 export function fingerprintFinder(fingerprints: Fingerprint[]): (text: string) => Sighting[] {
   const byAnchor = new Array<Fingerprint[] | undefined>(ANCHORS).fill(undefined);
   for (const each of fingerprints) byAnchor[each.anchor] = [...(byAnchor[each.anchor] ?? []), each];
@@ -59,12 +59,8 @@ export function fingerprintFinder(fingerprints: Fingerprint[]): (text: string) =
       if (!candidates) continue;
       for (const { secret, length, lead, cut, salt, hash } of candidates) {
         const start = end - length;
-        if (
-          start >= 0 &&
-          breaksOff(text, [start, end], cut) &&
-          sha256(salt + text.slice(start, end)) === hash
-        )
-          found.push({ secret, span: [start + lead, end] });
+        if (start < 0 || !breaksOff(text, [start, end], cut)) continue;
+        if (sha256(salt + text.slice(start, end)) === hash) found.push({ secret, span: [start + lead, end] });
       }
     }
     return found;

@@ -2,12 +2,12 @@ import { gist, slice } from "../model/text.js";
 import { mayHoldSecret } from "./hints.js";
 
 const GIST_CHARS = { prompt: 120, command: 200 };
-/** A secret is known by its whole, and a private key runs on far past the gist. */
+/** Far more than the gist is searched, since rules match whole secrets and a private key is long. */
 const SEARCHED_CHARS = 16_384;
 
 /**
- * How a prompt or a command began, on one line and without its secrets, for a ledger to keep. `patterns` are
- * the user's own. Hooks call this, so the scanners are loaded only for text that may need them.
+ * Returns the start of a prompt or a command on one line, with secrets masked, to store in a checkpoint.
+ * `patterns` are the user's own. Hooks call this, so the scanners are loaded only when they may match.
  */
 export async function maskedGist(
   text: string,

@@ -1,11 +1,11 @@
 /**
- * Loading secretlint and compiling its expressions take longer than a search does. Most text has nothing
- * that any of its rules could match, and this tells so without them.
+ * A cheap test of whether text may contain a secret. Loading secretlint and compiling its expressions takes
+ * longer than a search, and most text has nothing that its rules could match.
  */
 import { scanText, withoutColour } from "./plain.js";
 import { findByRules } from "./rules.js";
 
-/** By rule, what each of its findings holds. A rule with null is not used: those in rules.ts do its work. */
+/** For each secretlint rule, a pattern that all its findings contain. Null disables it: see rules.ts. */
 export const VENDOR_HINTS: Record<string, RegExp | null> = {
   "1password": null,
   anthropic: /sk-ant-/,
@@ -15,7 +15,7 @@ export const VENDOR_HINTS: Record<string, RegExp | null> = {
   databricks: /dapi[A-Fa-f0-9]{4}/,
   docker: /dckr_pat_/,
   figma: /figd_/,
-  // It would let a "secretlint-disable" in a transcript turn the others off.
+  // This rule would let a "secretlint-disable" comment in a transcript turn the other rules off.
   "filter-comments": null,
   gcp: null,
   github: /gh[pousr]_[A-Za-z0-9_]{16}|github_pat_/,
@@ -41,7 +41,7 @@ const ANY_VENDOR = new RegExp(
     .join("|"),
 );
 
-/** If false, a finder finds nothing in `text`, except by the user's own patterns. */
+/** Returns false only if no built-in rule can match `text`. The user's own patterns are not checked. */
 export function mayHoldSecret(text: string): boolean {
   const plain = withoutColour(text);
   return ANY_VENDOR.test(plain) || scanText(plain, findByRules).length > 0;

@@ -5,14 +5,14 @@
  * 2. If a value is joined to the name, as in `name = value` or `<name>value`, take it unless it reads as code.
  * 3. Otherwise take a word that looks random, if there is one among the next few.
  *
- * A word that is plainly generated is taken with no label at all. Everything found here is a guess: it is masked, but
- * a scrub leaves it.
+ * A word that is plainly generated is taken with no label at all. Every match here is a guess:
+ * it is masked in output, but not scrubbed from the store by default.
  *
- * Each step reads a bounded stretch after the label, or skips what it has read, so a search takes linear time.
+ * Each step reads a bounded range after the label, or skips past its match, so a search takes linear time.
  */
 import type { Span } from "../model/text.js";
 
-/** A person chooses a password, so it may be plain words. */
+/** Labels of passwords. People choose passwords, so the value may be plain words. */
 const PASSWORD_LABELS = [
   "pass(?:w(?:or)?d|[_ -]?phrase|code|wort|ord)|kennwort|wachtwoord|mot de passe|contrase[ñn]a|contrasenya|senha",
   "palavra-passe|parola d'ordine|has[łl]o|heslo|jelsz[óo]|l[öo]senord|adgangskode|salasana|lozinka|[şŞ]ifre|parol[aă]",
@@ -20,13 +20,13 @@ const PASSWORD_LABELS = [
   "密[码碼]|口令|パスワード|暗証番号|비밀번호|패스워드|암호",
 ].join("|");
 export const KINDS_OF_KEY = "api|access|account|auth|encryption|license|master|private|secret|signing";
-/** A machine makes a key, so it has digits. */
+/** Labels of keys and tokens. These are generated, so the value must have a digit. */
 const KEY_LABELS = [
   `(?:${KINDS_OF_KEY})[_ -]?key|secret(?:[os](?![a-z]))?|token|credentials?`,
   "key[_-](?:base|data)|geheimnis|schlüssel|jeton|clé|clave|chave|chiave|klucz|sleutel|anahtar[ı]?",
   "токен|секрет|ключ|密[钥鑰]|秘[钥鑰]|令牌|キー|トークン|シークレット|秘密鍵|토큰|시크릿|api ?키",
 ].join("|");
-/** These are also parts of other words, and have other meanings. */
+/** Weak labels, which also occur inside other words and have other meanings. */
 const SHORT_PASSWORD_LABELS = "pass|pwd?|psk|mdp|authtok(?!en)";
 const SHORT_KEY_LABELS =
   "key|auth|login|creds?|salt|sign|verify|connect(?:ion)?|wifi|hmac|fernet|cipher|(?:en|de)crypt";
@@ -36,7 +36,7 @@ const LABEL = new RegExp(
 );
 const ANY_LABEL = new RegExp(`${PASSWORD_LABELS}|${KEY_LABELS}|pass|pwd`, "i");
 
-/** The start or the end of a name that says where a secret is, or names something that is no secret. */
+/** Prefixes and suffixes of names whose value is not a secret, such as `public_key` or `TOKEN_FILE`. */
 const OTHER_START = /(?:pub(?:lic)?|cache|idempotency|foreign|partition|sort|page)[_ -]?$/i;
 const OTHER_END =
   /^[_-]?(?:ur[li]|file|path|dir|name|env|var|type|header|prefix|endpoint|limit|ttl|exp|id\b|ref|count|len|policy|field|label|error|hint|reset|prompt|min|max|arn)/i;
@@ -45,26 +45,29 @@ const REST_OF_NAME = /^(?:[_A-Z0-9]\w{0,32})?/;
 /** JSON within JSON has its quotes escaped. */
 const QUOTE = String.raw`\\{0,3}["'\x60]`;
 const SPACE = String.raw`[ \t\u3000]{0,16}`;
-/** `name = `, `"name": `, `["name"] = `, `name: &str = `, `**Name:** ` */
+/** Matches an assignment: `name = `, `"name": `, `["name"] = `, `name: &str = `, `**Name:** ` */
 const ASSIGNMENT = String.raw`(?:${QUOTE}\]?|\*\*)?${SPACE}(?:: [&\w]{3,12} =|:=|=>|[:=：＝](?![:=/]))(?:\*\* )?${SPACE}`;
-/** `<name>`, `"name">`, `"name" value=`, `name</key><string>`, `name⏎ value: `, `"name", "…"`, `setName("…"`, `<<<` */
-const OTHER_JOINT = [
+/**
+ * Other separators between a name and its value: `<name>`, `"name">`, `"name" value=`, `name</key><string>`,
+ * `name⏎ value: `, `"name", "…"`, `setName("…"` and `<<<`.
+ */
+const OTHER_SEPARATOR = [
   String.raw`["']?>(?=[^\n<]{1,256}</)`,
   String.raw`(?:${QUOTE})?,?\s{1,24}(?:${QUOTE})?value(?:${QUOTE})?[:=] ?`,
   String.raw`</key>\s{0,24}<string>`,
   `(?:${QUOTE}, ?|\\(|\\]? (?:\\|\\||\\?\\?) )(?=${QUOTE})`,
   String.raw`[^\n|;&<]{0,80}<<< ?`,
 ].join("|");
-const JOINT = new RegExp(`^(?:(${ASSIGNMENT})|${OTHER_JOINT})`, "i");
-/** `PASSWORD "…"`, `password is …`, `password | …`: only a space or a word stands between. */
-const LOOSE_JOINT = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|—–-]) )?|[是为為は는은] ?)/;
+const SEPARATOR = new RegExp(`^(?:(${ASSIGNMENT})|${OTHER_SEPARATOR})`, "i");
+/** A separator of only a space or a word: `PASSWORD "…"`, `password is …`, `password | …`. */
+const LOOSE_SEPARATOR = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|—–-]) )?|[是为為は는은] ?)/;
 const BRACED_VALUE = /^\{([^\s{}"',:]{6,256})\}(?:;|$)/dm;
 const ELEMENT_VALUE = /^([^<\n]{4,256})<\//d;
 const QUOTED_VALUE = /^[Nbru]?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
 /** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
 const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
 const WORD = /(?<![\w!#$%^*+/@~.-])[\w!#$%^*+/@~.-]{8,}={0,2}/g;
-/** How far after its label a random word may start: on the same line or, after a line that ends open, on the next. */
+/** Where a random word may start: on the label's line or, if that ends in `:` or the like, the next. */
 const REACH = /^[^\n]{0,48}(?:(?<=[:=>|{(-])\n[^\n]{0,24})?/;
 
 /** Whether text has letters and digits that do not spell a name such as `base64Decode`. */
@@ -74,11 +77,11 @@ function isRandom(text: string, speltShare = 0.6): boolean {
   return /\d/.test(text) && /[A-Za-z]/.test(text) && spelt.length < speltShare * text.length;
 }
 
-/** The ids of messages and calls, checksums, paths and addresses look random too. */
+/** Matches words that look random but are not secret: message and call ids, checksums, paths and URLs. */
 const PUBLIC_WORD =
   /^(?:(?:msg|req|toolu|call|resp|ses|prt|rs|fc)_|sha\d+-|-|[.~]{0,2}\/|https?:)|\.[a-z]{1,5}\.?$/;
 
-/** Commits and sessions have ids in hexadecimal, so far from a label only mixed case counts. */
+/** Whether a word near a label looks like a secret. Single-case hex does not: it is usually an id. */
 function standsOut(word: string): boolean {
   if (PUBLIC_WORD.test(word) || !isRandom(word)) return false;
   const letters = word.replace(/[^A-Za-z]/g, "");
@@ -86,17 +89,17 @@ function standsOut(word: string): boolean {
   return /^[A-Za-z0-9]{20,}$/.test(word) && /[g-z]/i.test(word);
 }
 
-/** Whether text has what rules for passwords ask for: eight characters, with both cases and a digit. */
+/** Whether text meets the usual password policy: eight characters, with both cases and a digit. */
 const isMixed = (text: string): boolean =>
   text.length >= 8 && /[a-z]/.test(text) && /[A-Z]/.test(text) && /\d/.test(text) && !PUBLIC_WORD.test(text);
 
 interface Label {
   isPassword: boolean;
-  /** It is a short word with other meanings, such as `key` or `pass`. */
+  /** Whether the label is a short word with other meanings, such as `key` or `pass`. */
   isWeak: boolean;
 }
 
-/** A call, a member of an object, an address, or a name such as `Uint8Array` in a list of parameters. */
+/** Whether a span is code: a call, a member access, a URL, or a type like `Uint8Array` in a list. */
 function isCode(text: string, [start, end]: Span): boolean {
   const value = text.slice(start, end);
   const after = text.slice(end, end + 2);
@@ -115,7 +118,7 @@ function isValue(value: string, { isPassword, isWeak }: Label, how: "quoted" | "
     return hasDigit && value.length >= 16 && isRandom(value) && !PUBLIC_WORD.test(value) && !isUuid(value);
   }
   if (hasDigit) return value.length >= 6 && (!isWeak || how === "quoted" || /[A-Za-z]{3}/.test(value));
-  // A message about a password, or a variable that holds one, mentions it.
+  // A value that itself contains a label is usually a message about a password, or a variable's name.
   const mentionsLabel = ANY_LABEL.test(value);
   if (how === "quoted" && !/\s/.test(value)) return value.length >= 6 && !(isWeak && mentionsLabel);
   if (mentionsLabel) return false;
@@ -136,7 +139,7 @@ function quotedValue(text: string, at: number): Span | undefined {
 }
 
 function bareValue(text: string, at: number): Span | undefined {
-  // The value is judged by its start, and only a value that is taken is read to its end.
+  // Read only the value's start. `toValueEnd` reads the rest once the value is accepted.
   BARE_VALUE.lastIndex = 0;
   const span = BARE_VALUE.exec(text.slice(at, at + 270))?.indices?.[1];
   return span && [at + span[0], at + span[1]];
@@ -147,38 +150,35 @@ function toValueEnd(text: string, [start, end]: Span): Span {
   return [start, end - start > 256 && BARE_VALUE.test(text) ? BARE_VALUE.lastIndex : end];
 }
 
-/** The value that is joined to the name which ends at `at`. */
+/** Returns the value assigned to the name that ends at `at`, if the value looks like a secret. */
 function joinedValue(text: string, at: number, label: Label): Span | undefined {
   const after = text.slice(at, at + 300);
-  const joint = JOINT.exec(after);
-  const length = (joint ?? LOOSE_JOINT.exec(after))?.[0].length;
+  const separator = SEPARATOR.exec(after);
+  const length = (separator ?? LOOSE_SEPARATOR.exec(after))?.[0].length;
   if (length === undefined) return undefined;
   const quoted = quotedValue(text, at + length);
   const span = quoted ?? bareValue(text, at + length);
   if (!span || (!quoted && isCode(text, span))) return undefined;
   const value = text.slice(...span);
   // In `["password", "email"]` and `{"run": "pwd", "in": …}`, the next string is no value.
-  const isListed = joint?.[0].includes(",") && !/value/i.test(joint[0]);
+  const isListed = separator?.[0].includes(",") && !/value/i.test(separator[0]);
   if (isListed && (!/\d|[a-z][A-Z].*[A-Z]/.test(value) || /^\\*["']:/.test(text.slice(span[1], span[1] + 5))))
     return undefined;
   // In prose, "the password 'field'" and "a token v2" are no secrets.
-  if (!joint && !(quoted && label.isPassword && !label.isWeak)) {
+  if (!separator && !(quoted && label.isPassword && !label.isWeak)) {
     const isChosen = label.isPassword && !label.isWeak && /^[A-Za-z]{3,}\d{2,}\W*$/.test(value);
     if ((label.isPassword || isRandom(value)) && isMixed(value)) return toValueEnd(text, span);
     // `ENV API_TOKEN …` sets a variable, but in a sentence a UUID is more often the id of something.
     const isVariable = /_[A-Z]+$/.test(text.slice(Math.max(0, at - 16), at));
     const isMade = value.length >= (label.isPassword ? 8 : 20) && isRandom(value) && !PUBLIC_WORD.test(value);
-    return isChosen ||
-      (isMade && (isVariable || /auth$/.test(text.slice(Math.max(0, at - 4), at)) || !isUuid(value)))
-      ? toValueEnd(text, span)
-      : undefined;
+    const mayBeSecret = isVariable || /auth$/.test(text.slice(Math.max(0, at - 4), at)) || !isUuid(value);
+    return isChosen || (isMade && mayBeSecret) ? toValueEnd(text, span) : undefined;
   }
   // `db_pass=` and `;PWD=` are settings, but `pass: ` is also a test's result.
   const isSetting = !label.isWeak || /[_;.][A-Za-z]{2,4}$/.test(text.slice(Math.max(0, at - 5), at));
   const isAlone = isSetting && /^(?:$|[\r\n&"']|;\w| -)/.test(text.slice(span[1], span[1] + 2));
-  return isValue(value, label, quoted ? "quoted" : isAlone ? "alone" : "bare")
-    ? toValueEnd(text, span)
-    : undefined;
+  const how = quoted ? "quoted" : isAlone ? "alone" : "bare";
+  return isValue(value, label, how) ? toValueEnd(text, span) : undefined;
 }
 
 function randomWordNear(text: string, at: number, label: Label): Span | undefined {
@@ -188,7 +188,7 @@ function randomWordNear(text: string, at: number, label: Label): Span | undefine
   for (let word = WORD.exec(after); word && word.index <= reach; word = WORD.exec(after)) {
     const start = at + word.index;
     const span: Span = [start, start + word[0].length];
-    // In "the password for the database: …", the colon says as much as the label.
+    // In "the password for the database: …", the colon shows that the next word is the value.
     const isAnnounced = !label.isWeak && /^[^:："'=(,\n]{1,32}[:：] ?$/.test(after.slice(0, word.index));
     const isLikely = isAnnounced && (label.isPassword ? isMixed(word[0]) : /^[0-9a-f]{32,}$/.test(word[0]));
     if (word.index > 0 && (isLikely || standsOut(word[0])) && !isCode(text, span))
@@ -228,10 +228,10 @@ export function findByLabels(text: string): Span[] {
   return spans;
 }
 
-/** A whole argument or value, in the middle of a line. A word in a path, or a line of Base64, is neither. */
+/** Matches a whole argument or value in mid-line, but not a word in a path or a line of Base64. */
 const LONE_WORD =
   /(?<=[^\s][ =:,(]{1,2}["']?|[^\s]["'])(?=[\w!#^*+/-]{0,63}\d)[A-Za-z0-9][\w!#^*+/-]{11,63}={0,2}(?=$|[\s"'\\,;)&@])/g;
-/** What comes before a random word that is no secret: the name of an id or a checksum, or more encoded text. */
+/** Matches text that marks the next random word as harmless: an id's or checksum's name, or encoded data. */
 const BEFORE_PUBLIC =
   /(?:(?:[^a-z]id|Id|ID|uid|hash|sha\d*|sum|digest|integrity|etag|signature|nonce|cursor|name|data|base64|fingerprint|SHA256|ssh-\w+)s?|\b(?:const|class|function|interface|type|new|as)|[A-Za-z0-9+/]{18}|(?<=\w)==?(?= ))[\\"' =:,(]{0,6}$/;
 
@@ -251,10 +251,10 @@ function looksGenerated(word: string): boolean {
 /** A longer line is minified code or encoded data, which is full of such words. */
 const LONGEST_LINE = 1000;
 
-/** Finds generated words that no label announces, such as a password among the arguments of an unknown command. */
+/** Finds generated words with no label, such as a password among an unknown command's arguments. */
 export function findUnlabelled(text: string): Span[] {
   const spans: Span[] = [];
-  // Hooks run this on every command, and most commands need not wait for the expression to be compiled.
+  // Hooks run this on every command, so a cheap test avoids compiling LONE_WORD for most commands.
   if (!/\d/.test(text) || !/[A-Z]/.test(text)) return spans;
   for (const { 0: word, index } of text.matchAll(LONE_WORD)) {
     if (!looksGenerated(word)) continue;

@@ -1,4 +1,4 @@
-/** The secrets that a scan has found, each once, and all the forms in which the store may hold them. */
+/** Collects the distinct secrets that a scan finds, and every form in which the store may contain them. */
 import { mergeSpans, type Span } from "../model/text.js";
 import { ANCHORS, anchorOf, breaksOff, roll, type Sought, WINDOW } from "./fingerprints.js";
 import { VENDOR_HINTS } from "./hints.js";
@@ -10,19 +10,19 @@ export interface Leak {
   id: string;
   /** A vendor's name, `private-key`, `jwt`, `password`, `pattern`, or just `secret`. */
   kind: string;
-  /** Enough to tell which one it is: its setting and, of a long key, the start. */
+  /** A safe description: the name of the secret's setting, its length and, for a long key, its start. */
   masked: string;
-  /** False for a guess, from a name nearby or with a placeholder's value. A scrub takes a guess only by its id. */
+  /** False for a guess, such as a value after a label. A scrub removes a guess only if given its id. */
   certain: boolean;
-  /** The line where it was first found, with every secret masked. */
+  /** The line where the secret was first found, with every secret masked. */
   line: string;
 }
 
-/** This much of a random secret is no coincidence. */
+/** A fragment of a random secret that has this many characters cannot match by chance. */
 const PIECE = 16;
 const LEAD = 12;
 
-/** A password such as `postgres` is also a word. It is a secret only after the text that it was found after. */
+/** Whether a value can be searched for alone. A plain word like `postgres` needs the text before it. */
 const isDistinctive = (value: string) =>
   value.length >= WINDOW && (value.length >= PIECE || /[^A-Za-z_-]/.test(value));
 
@@ -33,7 +33,7 @@ function kindOf(value: string, setting: string): string {
   return vendor?.[0] ?? (/pass|pwd|^-p$/i.test(setting) ? "password" : "secret");
 }
 
-/** As it is, within JSON text, and as its UTF-8 reads in a file that is not all UTF-8. */
+/** Returns a secret's encodings: plain, JSON-escaped once and twice, and its UTF-8 read as Latin-1. */
 function spellings({ secret, text, lead }: Sought): Sought[] {
   const escaped = (each: string) => JSON.stringify(each).slice(1, -1);
   const asBytes = (each: string) => Buffer.from(each).toString("latin1");
@@ -50,14 +50,14 @@ function touchesMask(text: string, [start, end]: Span): boolean {
   return at >= 0 && from + at <= start && end <= from + at + MASK.length;
 }
 
-/** How a secret was found: by a name nearby, by a rule or setting that leaves no doubt, or by the scan's `pattern`. */
+/** How a secret was found: by a nearby name, by a rule that leaves no doubt, or by the user's pattern. */
 export type Evidence = "guess" | "certain" | "pattern";
 
-/** How much of a line is shown on each side of a secret, and how much is kept until every secret is known. */
+/** Characters of context on each side of a secret: those shown, and those kept until all are masked. */
 const SHOWN = 60;
 const KEPT = 400;
 
-/** The text before and after a span on its line, with each of the sorted `hidden` spans masked. */
+/** Returns the text before and after a span on its line, with the sorted `hidden` spans masked. */
 function surroundings(text: string, [start, end]: Span, hidden: Span[]): [before: string, after: string] {
   const masked = (from: number, to: number) => {
     const within = hidden
@@ -71,15 +71,15 @@ function surroundings(text: string, [start, end]: Span, hidden: Span[]): [before
   ];
 }
 
-interface Found extends Omit<Leak, "line"> {
+interface FoundSecret extends Omit<Leak, "line"> {
   leads: Set<string>;
   around: [before: string, after: string];
 }
 
 export class Leaks {
-  readonly #found = new Map<string, Found>();
+  readonly #found = new Map<string, FoundSecret>();
 
-  /** Records a secret in text that has no colour codes. `hidden` is all that masking finds in the same text. */
+  /** Records a secret in text that has no colour codes. `hidden` is every span to mask in that text. */
   add(text: string, span: Span, evidence: Evidence, hidden: Span[]): void {
     const [start, end] = span;
     // A slice would keep the whole of a long text in memory.
@@ -88,7 +88,7 @@ export class Leaks {
     const before = text.slice(Math.max(0, start - 48), start);
     const certain = evidence !== "guess";
     let leak = this.#found.get(value);
-    // A guess at the same value elsewhere must not widen what is taken as certain.
+    // A guess at the same value elsewhere must not add contexts to a secret that is already certain.
     if (leak?.certain && !certain) return;
     if (!leak || leak.certain !== certain) {
       const setting =
@@ -111,13 +111,13 @@ export class Leaks {
     leak.leads.add(standsAlone ? "" : structuredClone(before.slice(-LEAD)));
   }
 
-  /** Each secret with what to look for. One that a title or an excerpt has cut short counts as the whole one. */
-  list(): Listed[] {
+  /** Lists each secret with the strings to search for. A truncated copy counts as the whole secret. */
+  list(): ListedLeak[] {
     const findRepeats = repeatFinder(new Set(this.#found.keys()));
-    const wholes = new Wholes();
+    const wholes = new WholeSecrets();
     const longestFirst = [...this.#found].sort(([a], [b]) => b.length - a.length);
     for (const [value, { leads, around, ...leak }] of longestFirst) {
-      let whole = leak.kind === "pattern" ? undefined : wholes.holding(value, leak.certain);
+      let whole = leak.kind === "pattern" ? undefined : wholes.containing(value, leak.certain);
       if (!whole) {
         const hide = (text: string) =>
           maskText(text, () => mergeSpans(findRepeats(text))).replaceAll(value, MASK);
@@ -132,14 +132,14 @@ export class Leaks {
   }
 }
 
-type Listed = Leak & { sought: Sought[] };
+type ListedLeak = Leak & { sought: Sought[] };
 
-/** Whole secrets, by each block of `WINDOW` characters. Any `PIECE` characters of a secret cover one of its blocks. */
-class Wholes {
-  readonly all: Listed[] = [];
-  readonly #byBlock = new Map<string, { value: string; leak: Listed }[]>();
+/** Indexes whole secrets by blocks of `WINDOW` characters. Any `PIECE` characters cover a full block. */
+class WholeSecrets {
+  readonly all: ListedLeak[] = [];
+  readonly #byBlock = new Map<string, { value: string; leak: ListedLeak }[]>();
 
-  add(value: string, leak: Listed): void {
+  add(value: string, leak: ListedLeak): void {
     this.all.push(leak);
     const whole = { value, leak };
     for (let at = 0; at + WINDOW <= value.length; at += WINDOW) {
@@ -150,8 +150,8 @@ class Wholes {
     }
   }
 
-  /** Tokens begin alike, so a piece is looked up by its end. */
-  holding(piece: string, certain: boolean): Listed | undefined {
+  /** Finds the secret that contains `piece`. Looks it up by its end, since tokens often begin alike. */
+  containing(piece: string, certain: boolean): ListedLeak | undefined {
     if (piece.length < PIECE) return undefined;
     for (let end = piece.length; end > piece.length - WINDOW; end--) {
       const whole = this.#byBlock
@@ -169,19 +169,19 @@ function shownLine(before: string, after: string): string {
   return `${start}${MASK}${end}`.trim().toWellFormed();
 }
 
-/** A run that this many secrets share, such as a token's header, tells none of them apart. */
+/** The most secrets indexed under one substring. A commoner one, like a token's header, is no help. */
 const MOST_SHARING = 4;
 
 /** A run of `WINDOW` characters in a secret, and where in the secret it starts. */
 type Run = [sought: Sought, from: number];
 
-/** Finds secrets that are known, and the pieces that were cut from them. It remembers each piece that it meets. */
+/** Finds known secrets and fragments of them. Each fragment found is added to the `sought` list. */
 export class SecretLocator {
   readonly #sought = new Map<string, Sought>();
   readonly #short: Sought[] = [];
-  /** By their rolling hash. */
+  /** The secrets' runs, by rolling hash. */
   readonly #runs = new Map<number, Run[]>();
-  /** Marks the anchors that some run has, which spares most of a text the lookup in `#runs`. */
+  /** A filter on a 16-bit hash of each run, which avoids the `#runs` lookup at most positions. */
   readonly #anchors = new Uint8Array(ANCHORS);
 
   constructor(sought: Sought[]) {
@@ -213,12 +213,12 @@ export class SecretLocator {
     if (!isIndexed) rarest?.runs.push([sought, rarest.from]);
   }
 
-  /** All that a scrub must remove. */
+  /** Returns every string that a scrub must remove from the store. */
   sought(): Sought[] {
     return [...this.#sought.values()];
   }
 
-  /** The ids of the secrets in text that has no colour codes. */
+  /** Returns the ids of the secrets in `text`, which must have no colour codes. */
   secretsIn(text: string): string[] {
     const ids = this.#short.filter((each) => text.startsWith(each.text)).map(({ secret }) => secret);
     /** For each secret, its last match: where the whole secret would start, and where the match ended. */
@@ -238,14 +238,14 @@ export class SecretLocator {
         while (to < whole.length && text[origin + to] === whole[to]) to++;
         if (to - runFrom < WINDOW) continue;
         judged.set(sought, { origin, end: origin + to });
-        if (this.#counts(text, origin + from, sought, [from, to])) ids.push(sought.secret);
+        if (this.#isCopy(text, origin + from, sought, [from, to])) ids.push(sought.secret);
       }
     }
     return ids;
   }
 
-  /** Whether a part of a secret, which the text has at `at`, is the whole secret or a piece that was cut from it. */
-  #counts(text: string, at: number, { secret, text: whole, lead }: Sought, [from, to]: Span): boolean {
+  /** Whether the match at `at` is a whole secret or a truncated copy. A truncated copy is remembered. */
+  #isCopy(text: string, at: number, { secret, text: whole, lead }: Sought, [from, to]: Span): boolean {
     if (to - from === whole.length) return true;
     if (lead > 0) return false;
 
@@ -254,9 +254,9 @@ export class SecretLocator {
     const skipped = shared.length - shared.trimStart().length;
     const span: Span = [at + skipped, at + skipped + piece.length];
     const cut: Sought["cut"] = [from + skipped > 0, from + skipped + piece.length < whole.length];
-    const isStump = !cut[0] && text[span[1]] === "…" && piece.length >= Math.min(PIECE, whole.length / 2);
+    const isTruncated = !cut[0] && text[span[1]] === "…" && piece.length >= Math.min(PIECE, whole.length / 2);
     const isRandom = piece.length >= PIECE && /\d/.test(piece);
-    if (!(isStump || isRandom) || piece.length < WINDOW || !breaksOff(text, span, cut)) return false;
+    if (!(isTruncated || isRandom) || piece.length < WINDOW || !breaksOff(text, span, cut)) return false;
     this.#sought.set(`${secret} ${cut} ${piece}`, { secret, text: piece, lead: 0, cut });
     return true;
   }

@@ -1,4 +1,4 @@
-/** Masking happens on the way out. What is stored is never masked, or a model would replay the masks. */
+/** Masks secrets in output. Stored records stay unmasked, or the masks would be replayed to a model. */
 import { crc32 } from "node:zlib";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../model/json.js";
 import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
@@ -11,7 +11,7 @@ import { isBlobHash } from "../model/validate.js";
 export const MASK = "[REDACTED]";
 
 const MESSAGE_FRAME = ["role", "voice", "shape", "amends"];
-/** The fields that hold a transcript together. A pattern as wide as `\w+` must still leave one that can be read. */
+/** Structural fields, which are never masked, so that even the pattern `\w+` leaves a valid transcript. */
 const RECORD_FRAME = new Map([
   ["header", ["id", "parentId", "forkedFrom", "copyOf", "masked"]],
   ["message", MESSAGE_FRAME],
@@ -20,25 +20,26 @@ const RECORD_FRAME = new Map([
   ["step", ["cause"]],
 ]);
 
-/** A provider takes these back exactly or not at all, so they are kept whole or left out whole. */
+/** Whether a field is signed or encrypted. Providers reject edits to it, so it is kept or dropped whole. */
 export const isSealed = (holder: JsonObject, key: string): boolean =>
   /signature$|^encrypted_?(?:content|index)$/i.test(key) ||
   (key === "data" && /^(?:redacted_thinking|reasoning\.encrypted)$/.test(asString(holder.type) ?? ""));
-/** In which a scanner can find only false alarms. */
+/** Whether text looks like encrypted data, in which any match would be a false positive. */
 export const isCiphertext = (text: string): boolean => text.length >= 64 && !/[^\w+/=-]/.test(text);
 
-export function maskText(text: string, find: SecretFinder): string {
+/** Replaces each secret in `text` with MASK, or with the result of `maskOf`. */
+export function maskText(text: string, find: SecretFinder, maskOf?: (secret: string) => string): string {
   let masked = "";
   let at = 0;
   for (const [start, end] of find(text)) {
-    masked += text.slice(at, start) + MASK;
+    masked += text.slice(at, start) + (maskOf?.(text.slice(start, end)) ?? MASK);
     at = end;
   }
   return masked + text.slice(at);
 }
 
-/** Finds what is a secret by itself, and what would be one between `before` and `after`. */
-const inSetting =
+/** Extends `find` to also match secrets that it recognises only between `before` and `after`. */
+const inContext =
   (before: string, after: string, find: SecretFinder): SecretFinder =>
   (text) => {
     const inText = (offset: number) => Math.min(Math.max(offset - before.length, 0), text.length);
@@ -46,17 +47,17 @@ const inSetting =
     return mergeSpans([...find(text), ...spans.filter(([start, end]) => start < end)]);
   };
 
-/** Ids pair a call with its result and count a request once, so two that differ must still differ. */
+/** Masks an id with a checksum, so that ids stay distinct: they pair calls with results and count usage. */
 const maskId = (id: string, find: SecretFinder): string =>
   find(id).length === 0 ? id : `redacted_${crc32(id).toString(16)}`;
 
-/** A field's name is part of the evidence: `hunter22` is a secret only as a `password`. */
-const TELLING_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
+/** Field names that suggest a secret value: `hunter22` is a secret only in a field like `password`. */
+const SECRET_FIELD_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
 
 export const maskField = (text: string, name: string, find: SecretFinder): string =>
-  maskText(text, TELLING_NAME.test(name) ? inSetting(`${name}="`, '"', find) : find);
+  maskText(text, SECRET_FIELD_NAME.test(name) ? inContext(`${name}="`, '"', find) : find);
 
-/** `sealing` is false where a model or a person chose the keys. */
+/** Masks JSON, keys included. `sealing` is false for model or user data, where no key is a signature. */
 function maskData(value: Json, name: string, find: SecretFinder, sealing: boolean): Json {
   if (typeof value === "string") {
     if (name === "$blob" && isBlobHash(value)) return value;
@@ -74,7 +75,7 @@ function maskData(value: Json, name: string, find: SecretFinder, sealing: boolea
   return Object.fromEntries(entries);
 }
 
-/** `given` has the values that are not to be masked as mere data. */
+/** Returns an object's entries with masked values. A key in `given` takes its value from there instead. */
 function maskValues(object: JsonObject, find: SecretFinder, sealing: boolean, given: JsonObject = {}) {
   return Object.entries(object).flatMap(([key, item]): [string, Json | undefined][] => {
     if (Object.hasOwn(given, key)) return [[key, given[key]]];
@@ -85,7 +86,7 @@ function maskValues(object: JsonObject, find: SecretFinder, sealing: boolean, gi
   });
 }
 
-/** Masks one of turnlog's own objects, whose fields have short words for names and keep them. */
+/** Masks one of turnlog's own objects, except the `kept` fields. Keys that are short words stay as is. */
 function maskFields(object: object, kept: string[], find: SecretFinder, given: JsonObject = {}): JsonObject {
   const fields = object as JsonObject;
   const settled = { ...Object.fromEntries(kept.map((key) => [key, fields[key]])), ...given };
@@ -97,12 +98,12 @@ function maskFields(object: object, kept: string[], find: SecretFinder, given: J
   );
 }
 
-/** Arguments that were JSON stay JSON, and are written anew only if they held a secret. */
+/** Masks a call's raw arguments. JSON stays valid, and is reserialized only if it contains a secret. */
 function maskRawInput(call: ToolCallPart, raw: string, find: SecretFinder): string {
   const parsed = parsedInput(call);
   if (parsed === undefined) return maskText(raw, find);
   const masked = JSON.stringify(maskData(parsed, "", find, false));
-  // A key that is there twice hides its first value from the parser.
+  // A duplicate key hides its first value from the parser, so the raw text is searched too.
   return masked === JSON.stringify(parsed) && find(raw).length === 0 ? raw : masked;
 }
 
@@ -129,7 +130,7 @@ function maskPart(part: Part, find: SecretFinder): JsonObject {
       return maskFields(part, ["type", "blob", "data"], find);
     case "reasoning": {
       const text = maskText(part.text, find);
-      // A signature vouches for the text as it was, and may hold it, encrypted.
+      // Drop the signature if the text changed: it no longer matches, and may contain the text, encrypted.
       return text === part.text ? maskFields(part, ["type", "text"], find) : { type: part.type, text };
     }
     default:
@@ -137,7 +138,7 @@ function maskPart(part: Part, find: SecretFinder): JsonObject {
   }
 }
 
-/** The objects within a step are turnlog's own too, and it is no record without their fields. */
+/** Masks a step (a record of a context-window move), keeping the field names that make it valid. */
 function maskStep({ recap, instructions, pins, setup }: Step, find: SecretFinder): JsonObject {
   const own = (object: object) => maskFields(object, [], find);
   const { first, prompts } = recap;
@@ -157,7 +158,7 @@ function maskStep({ recap, instructions, pins, setup }: Step, find: SecretFinder
   };
 }
 
-/** The application chose these keys, so none of them is taken for a provider's signature. */
+/** Masks an application's own data and metadata, where no key is treated as a provider's signature. */
 function maskApplicationData(holder: SessionRecord | Summary, find: SecretFinder): JsonObject {
   if ("type" in holder && holder.type === "custom") return { data: maskData(holder.data, "", find, false) };
   const metadata: Json | undefined = Object(holder).metadata;
@@ -178,10 +179,10 @@ export function maskRecord(record: SessionRecord, find: SecretFinder): SessionRe
   }) as unknown as SessionRecord;
 }
 
-/** A title is the start of a prompt, which may be a pasted key. If it was cut short, it is judged as if it went on. */
+/** Masks a title. A truncated title may end in part of a key, so it is searched as if it continued. */
 export function maskTitle(title: string, find: SecretFinder): string {
   if (!title.endsWith("…")) return maskText(title, find);
-  return `${maskText(title.slice(0, -1), inSetting("", "0".repeat(40), find))}…`;
+  return `${maskText(title.slice(0, -1), inContext("", "0".repeat(40), find))}…`;
 }
 
 const maskTitles = ({ title, agentTitle }: Facts | Summary, find: SecretFinder) => ({

@@ -3,7 +3,7 @@
  *
  * 1. An operation that cuts text into hunks, lines or pages masks the whole text first, with `lineMasker`
  *    or `maskKeepingLines`, because no rule recognises a piece of a private key.
- * 2. All that the command, the terminal browser and the site show passes through a `Masker`.
+ * 2. All output of the command, the terminal browser and the site passes through a `Masker`.
  */
 
 import type { Summary } from "../model/summary.js";
@@ -11,22 +11,22 @@ import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
 import { MASK, maskField, maskText } from "./mask.js";
 import { losslessEncoding } from "./scrubbed.js";
 
-/** Masks what looks like a secret. */
+/** Masks likely secrets in output. */
 export interface Masker {
   text(text: string): string;
-  /** A copy of plain data with every string masked, at any depth. */
+  /** Returns plain data with every string masked, at any depth. The input is not modified. */
   value<T>(value: T): T;
   summary(summary: Summary): Summary;
 }
 
-/** Stands for the rest of a secret that was clipped, and for whichever character would have closed it. */
+/** Appended to clipped text in place of the rest of a secret and its closing character. */
 const CONTINUATION = `${"0".repeat(40)}@"'`;
 /** How much of the line before an ellipsis is examined. */
 const CLIPPED_CHARS = 512;
-/** A clipped key that is shorter than this shows little but its vendor's prefix, which tells a person which key it is. */
+/** A clipped key shorter than this is left visible: it is little more than its vendor's prefix. */
 const PREFIX_CHARS = 8;
 
-/** Also finds a secret that an ellipsis cuts short, and finds nothing within an earlier mask. */
+/** Extends `find` to match secrets that an ellipsis cuts short, and to skip existing masks. */
 function displayFinder(find: SecretFinder): SecretFinder {
   return (text) => {
     const spans = [...find(text)];
@@ -72,10 +72,10 @@ function gatherStrings(value: unknown, name: string, byName: Map<string, Set<str
   }
 }
 
-/** No built-in rule finds a secret in these alone, and they are most of the strings in a list. */
+/** Matches times and hex ids: most strings in a list, and never a secret by the built-in rules. */
 const TIME_OR_ID = /^[\da-f:.TZ-]*$/;
 
-/** All the text that masking `value` would search, with each string once. A list of sessions repeats most of them. */
+/** Returns all the text that masking `value` would search, without the many repeats in a session list. */
 function searchedText(value: unknown): string {
   const byName = new Map([["", new Set<string>()]]);
   gatherStrings(value, "", byName);
@@ -90,7 +90,7 @@ function searchedText(value: unknown): string {
   return texts.join("\n");
 }
 
-/** `mayHoldSecret` is asked once about all the strings of a value. If it says no, `find` is never called. */
+/** Builds a masker. `mayHoldSecret` pre-checks all of a value's strings at once, to avoid calling `find`. */
 export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => boolean): Masker {
   const findShown = displayFinder(find);
   function value<T>(given: T): T {
@@ -100,15 +100,9 @@ export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => b
   return { text: value, value, summary: (summary) => ({ ...value(summary), id: summary.id }) };
 }
 
-/** Masks each line of a secret that has several, so that line numbers stay as they were. */
+/** Masks a multi-line secret line by line, so that line numbers do not change. */
 export function maskKeepingLines(text: string, find: SecretFinder): string {
-  let masked = "";
-  let at = 0;
-  for (const [start, end] of find(text)) {
-    masked += text.slice(at, start) + text.slice(start, end).replace(/[^\r\n]+/g, MASK);
-    at = end;
-  }
-  return masked + text.slice(at);
+  return maskText(text, find, (secret) => secret.replace(/[^\r\n]+/g, MASK));
 }
 
 /**

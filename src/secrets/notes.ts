@@ -1,4 +1,4 @@
-/** Notes for a masked copy. A call's id is left out, since nothing will be sent to the copy again. */
+/** Removes secrets, or all content, from the records of a session's notes. */
 import { crc32 } from "node:zlib";
 import { mergeSpans, type SecretFinder, type Span } from "../model/text.js";
 import { DEFAULT_AGENT } from "../model/tools.js";
@@ -8,7 +8,7 @@ import { BLANK, sanitizedTime } from "./sanitize.js";
 
 type Masked = Pick<NoteChange, "agent" | "name" | "content">;
 
-/** Each is built anew from the fields that are known, so no other field or type of record gets out. */
+/** Rebuilds each record from known fields only, so that no other field, such as a call id, can leak. */
 function rebuilt(records: NoteRecord[], mask: (change: NoteChange) => Masked): NoteRecord[] {
   return records.flatMap((record): NoteRecord[] => {
     const head = { seq: record.seq, time: sanitizedTime(record.time) };
@@ -19,7 +19,7 @@ function rebuilt(records: NoteRecord[], mask: (change: NoteChange) => Masked): N
   });
 }
 
-/** Gives each name a number, the same each time, so that two notes stay two. */
+/** Returns a function that replaces each name with a stable numbered one, so that names stay distinct. */
 function numbering(stem: string): (name: string) => string {
   const numbers = new Map<string, number>();
   return (name) => {
@@ -28,7 +28,7 @@ function numbering(stem: string): (name: string) => string {
   };
 }
 
-/** A secret may run from one append into the next, so it is looked for in a write and its appends together. */
+/** Finds each change's secrets. A secret may span appends, so a write and its appends are searched joined. */
 function secretsIn(records: NoteRecord[], find: SecretFinder): Map<NoteChange, Span[]> {
   const runs: NoteChange[][] = [];
   const open = new Map<string, NoteChange[]>();
@@ -45,18 +45,16 @@ function secretsIn(records: NoteRecord[], find: SecretFinder): Map<NoteChange, S
     for (const change of run) {
       const { length } = change.content;
       const within = spans.map(([start, end]): Span => [Math.max(start - at, 0), Math.min(end - at, length)]);
-      // Nothing parts two appends, so what follows a secret can hide it from a rule that knows it alone.
-      secrets.set(
-        change,
-        mergeSpans([...within.filter(([start, end]) => start < end), ...find(change.content)]),
-      );
+      // Also search the change alone: the next append's text can stop a rule from matching.
+      const alone = find(change.content);
+      secrets.set(change, mergeSpans([...within.filter(([start, end]) => start < end), ...alone]));
       at += length;
     }
   }
   return secrets;
 }
 
-/** For the store's own log. A record that holds no secret is given back as the same object. */
+/** Masks secrets in note records. A record with no secret is returned as the same object. */
 export function cleanNotes(records: NoteRecord[], find: SecretFinder): NoteRecord[] {
   const secrets = secretsIn(records, find);
   const label = (name: string) => (find(name).length > 0 ? `redacted-${crc32(name).toString(16)}` : name);

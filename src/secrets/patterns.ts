@@ -1,4 +1,4 @@
-/** The user's own patterns. A project's file may set them, so they run on RE2, which cannot be made to hang. */
+/** Matches the user's own patterns. A project's config may set them, so they use RE2, which cannot hang. */
 import { RE2JS } from "re2js";
 import { messageOf, TurnlogError } from "../model/errors.js";
 import type { SecretFinder, Span } from "../model/text.js";
@@ -8,7 +8,7 @@ export function patternFinder(patterns: string[]): SecretFinder {
     try {
       return RE2JS.compile(pattern, RE2JS.MULTILINE);
     } catch (cause) {
-      const message = `"${pattern}" in redact.patterns is not an RE2 pattern (${messageOf(cause)}). Mend or remove it.`;
+      const message = `"${pattern}" in redact.patterns is not an RE2 pattern (${messageOf(cause)}). Fix or remove it.`;
       throw new TurnlogError("bad_config", message, { cause });
     }
   });

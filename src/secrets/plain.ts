@@ -1,13 +1,13 @@
-/** Rules are matched against text as a person would read it. */
+/** Prepares text for the secret rules: strips colour codes and escapes, and splits very long text. */
 import type { Span } from "../model/text.js";
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the purpose
 const COLOUR = /(?:\x1b|\\u001b)\[[0-9;]{0,32}[mK]/g;
 
-/** `grep --color` puts its codes in the middle of a key. */
+/** Strips ANSI colour codes, which `grep --color` can put in the middle of a key. */
 export const withoutColour = (text: string): string => text.replace(COLOUR, "");
 
-/** Takes sorted spans of `withoutColour(text)` to the same places in `text`. */
+/** Maps sorted spans in `withoutColour(text)` to the same places in `text`. */
 export function inColour(text: string, spans: Span[]): Span[] {
   if (spans.length === 0) return spans;
   const codes = text.matchAll(COLOUR);
@@ -20,13 +20,13 @@ export function inColour(text: string, spans: Span[]): Span[] {
   return spans.map(([start, end]) => [inText(start), inText(end - 1) + 1]);
 }
 
-/** No rule finds anything in less, and most strings of a record are keys and tags that short. */
+/** No rule matches shorter text. Skipping it saves time, as most of a record's strings are that short. */
 const SHORTEST = 9;
-/** A run of megabytes overflows the stack of a regular expression. Any key fits in the overlap. */
+/** Text is scanned in windows, as megabytes overflow a regex's stack. Any key fits in the overlap. */
 const WINDOW = 512 * 1024;
 const OVERLAP = 32 * 1024;
 
-/** Runs built-in rules over text of any length. Spans may come twice. */
+/** Runs `find` over text of any length. The result may contain duplicate spans. */
 export function scanText(text: string, find: (text: string) => Span[]): Span[] {
   const spans: Span[] = [];
   for (let at = 0; at + SHORTEST <= text.length; at += WINDOW) {

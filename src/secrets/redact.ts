@@ -1,4 +1,4 @@
-/** Masking records together with their blobs. A masked blob is a new blob, and whatever named the old one follows. */
+/** Masks records with their blobs. A masked blob has a new hash, so references to it are rewritten. */
 
 import { isUtf8 } from "node:buffer";
 import { sha256 } from "../model/ids.js";
@@ -22,14 +22,14 @@ import { isCiphertext, isSealed, MASK, maskRecord } from "./mask.js";
 import { repeatFinder } from "./repeats.js";
 import { cleanBytes, losslessText } from "./scrubbed.js";
 
-/** A blob's bytes, or why they cannot be had. */
+/** Returns a blob's bytes, or the reason that they cannot be read. */
 export type BlobReader = (hash: string) => Buffer | "missing" | "damaged";
 
 /** A blob's hash, an artifact's id, or a reference to a piece of a record. */
 const ID = /\b(?:[0-9a-f]{16}(?:[0-9a-f]{48})?|r\d{1,15}-[0-9a-f]{10})\b/g;
-/** In a reply of the notes tool. */
+/** Matches the hash of a note's content in a reply from the notes tool. */
 const NOTE_HASH = /(sha256\\?": ?\\?")[0-9a-f]{64}/g;
-/** The usual threshold, which gives an excerpt of the usual size. */
+/** The default size above which tool output is excerpted, so that rebuilt excerpts have the usual size. */
 const THRESHOLD = 3000;
 
 const isBinary = (bytes: Buffer) => !isUtf8(bytes) && bytes.includes(0);
@@ -37,10 +37,10 @@ const isBinary = (bytes: Buffer) => !isUtf8(bytes) && bytes.includes(0);
 const unsigned = (part: Part): Part =>
   part.type === "reasoning" ? { type: part.type, text: part.text } : part;
 
-/** The records that a request is made of. */
+/** Whether a record is of a type that contributes to requests to the model. */
 const isSent = ({ type }: SessionRecord) => type === "message" || type === "step" || type === "compaction";
 
-/** The long strings of `native` that are signatures or encrypted reasoning. */
+/** Returns the hashes of the blobs in a provider's raw data that are signatures or encrypted reasoning. */
 function sealedBlobs(value: Json | undefined): Json[] {
   if (Array.isArray(value)) return value.flatMap(sealedBlobs);
   if (!isObject(value)) return [];
@@ -49,24 +49,24 @@ function sealedBlobs(value: Json | undefined): Json[] {
   );
 }
 
-/** It remembers where the secrets in each blob are, but no blob's bytes. */
+/** Masks records and their blobs. Caches the positions of each blob's secrets, but never its bytes. */
 export class Redactor {
-  /** Images and other binary blobs, which no rule can look into. */
+  /** The hashes of images and other binary blobs, which were not searched. */
   readonly unread = new Set<string>();
   readonly #find: SecretFinder;
   readonly #read: BlobReader;
   readonly #scanned = new Set<string>();
-  /** From the hash, and the artifact id, of each blob that changed to those of its masked form. References too. */
+  /** Maps each changed blob hash, artifact id and text reference to that of the masked content. */
   readonly #renamed = new Map<string, string>();
   readonly #origins = new Map<string, { hash: string; secrets: Span[] }>();
   readonly #lost = new Map<string, "missing" | "damaged">();
   readonly #inPlace: boolean;
-  /** Whether this session's requests have come to differ from those that were sent. */
+  /** Whether masking changed an earlier record of this session that was sent to the model. */
   #diverged = false;
 
   /**
-   * `inPlace` is for the only copy, and secrets that are known exactly. Nothing is left out merely because it
-   * cannot be checked, and binary blobs are searched too.
+   * Use `inPlace` when rewriting the only copy to remove exactly known secrets. Content that cannot be
+   * checked is then kept, and binary blobs are searched too.
    */
   constructor(find: SecretFinder, read: BlobReader, { inPlace = false } = {}) {
     this.#inPlace = inPlace;
@@ -74,10 +74,10 @@ export class Redactor {
     this.#read = read;
   }
 
-  /** Reads a blob by the hash that a masked record gives for it. */
+  /** Reads a masked blob, by the hash that appears in a masked record. */
   readonly blob: BlobReader = (hash) => {
     const origin = this.#origins.get(hash);
-    // A blob that turns up after its scan failed has not been looked into.
+    // A blob that was unreadable during its scan was never searched, so it stays unreadable.
     const bytes = this.#lost.get(hash) ?? this.#read(origin?.hash ?? hash);
     return origin && typeof bytes !== "string" ? cleanBytes(bytes, () => origin.secrets) : bytes;
   };
@@ -94,7 +94,10 @@ export class Redactor {
     return this.#withValidSignatures(record, masked);
   }
 
-  /** Claude's signature vouches for all that came before it. An agent's own entries keep it, for that agent to resume. */
+  /**
+   * Drops Claude's signatures after a masked record, since each covers all earlier content. With `inPlace`,
+   * imported messages keep theirs, so that their agent can resume.
+   */
   #withValidSignatures(original: SessionRecord, masked: SessionRecord): SessionRecord {
     if (original.type === "header") this.#diverged = false;
     if (!this.#diverged) {
@@ -105,19 +108,16 @@ export class Redactor {
     return { ...masked, content: masked.content.map(unsigned) };
   }
 
-  /** An old hash goes from prose too. With the masked text beside it, it would confirm a guess at the secret. */
+  /** Replaces old hashes, even in prose: beside the masked text, they could confirm a guess at the secret. */
   #withNewIds(record: SessionRecord): SessionRecord {
     const recalls = !this.#inPlace && record.type === "message" && referableTexts(record).some(isRecalled);
     if (this.#renamed.size === 0 && !recalls) return record;
-    return mapStrings(record as unknown as Json, (text) =>
-      (recalls ? text.replace(NOTE_HASH, `$1${MASK}`) : text).replace(
-        ID,
-        (id) => this.#renamed.get(id) ?? id,
-      ),
-    ) as unknown as SessionRecord;
+    const replaceIds = (text: string) => text.replace(ID, (id) => this.#renamed.get(id) ?? id);
+    const rewrite = (text: string) => replaceIds(recalls ? text.replace(NOTE_HASH, `$1${MASK}`) : text);
+    return mapStrings(record as unknown as Json, rewrite) as unknown as SessionRecord;
   }
 
-  /** A digest names a message's texts by their hashes, and comes after it. */
+  /** Records new references for a message's masked texts, since later summaries cite them by hash. */
   #noteReferences(original: RecordOf<"message">, masked: RecordOf<"message">): void {
     const texts = referableTexts(masked);
     for (const [index, before] of referableTexts(original).entries()) {
@@ -156,7 +156,7 @@ export class Redactor {
     return masked.equals(bytes) ? part : { ...part, data: masked.toString("base64") };
   }
 
-  /** An excerpt may hold half of a secret, which no rule knows. So it is cut again, from the masked whole. */
+  /** Rebuilds a result's excerpt from the masked full output, since no rule matches half of a secret. */
   #result(result: ToolResultPart): ToolResultPart {
     if (!result.artifact) return result;
     const { blob: original, pieces } = result.artifact;
@@ -193,9 +193,8 @@ export function recordMasker(home: Home, find: SecretFinder): (record: SessionRe
   return (record) => {
     const secrets = record.type === "message" ? record.content.flatMap(secretsIn) : [];
     if (secrets.length === 0) return maskRecord(record, find);
-    const findPieces = repeatFinder(
-      new Set([...secrets, ...secrets.flatMap((secret) => secret.split("\n"))]),
-    );
+    const lines = secrets.flatMap((secret) => secret.split("\n"));
+    const findPieces = repeatFinder(new Set([...secrets, ...lines]));
     return maskRecord(record, (text) => mergeSpans([...find(text), ...findPieces(text)]));
   };
 }

@@ -1,20 +1,17 @@
 /**
- * A password is known by the `DB_PASSWORD=` before it, and a key by its whole shape. Once known, each is
- * found where it stands alone, and where a digest, a page or a tool has cut it short.
+ * Finds further copies of known secrets. Rules need context, such as `DB_PASSWORD=`, or a key's whole shape,
+ * so they miss a copy that stands alone or was truncated.
  */
 import type { SecretFinder, Span } from "../model/text.js";
+import { roll, WINDOW } from "./fingerprints.js";
 
-/** Shifting 4 bits at a time, a 32-bit hash forgets all but the last 8 characters. */
-const WINDOW = 8;
-const roll = (hash: number, text: string, at: number) => (hash << 4) ^ text.charCodeAt(at);
-
-/** A password such as `postgres` is also a word, and masking the word would give the password away. */
+/** Whether a secret can be masked anywhere. Masking every `postgres` would reveal that password. */
 const isDistinctive = (secret: string) =>
   secret.length >= WINDOW && secret.length <= 1024 && (secret.length >= 16 || /[^A-Za-z_-]/.test(secret));
 
-/** This much of a random secret is no coincidence. */
+/** A fragment of a random secret that has this many characters cannot match by chance. */
 const FRAGMENT = 12;
-/** About 25,000 keys' worth. Past that, a secret is found only whole. */
+/** Enough fragments for about 25,000 keys. Any further secret is found only whole. */
 const MAX_FRAGMENTS = 1_000_000;
 
 function soughtFor(secrets: ReadonlySet<string>): Set<string> {
@@ -29,30 +26,29 @@ function soughtFor(secrets: ReadonlySet<string>): Set<string> {
   return sought;
 }
 
-/** Before an ellipsis, this much of a secret's start is taken for it. */
-const STUMP = 4;
+/** The fewest characters of a secret's start that count as a match just before an ellipsis. */
+const MIN_PREFIX = 4;
 
-/** A digest cuts text anywhere, and may leave less than a fragment, or the start of a secret that has none. */
-function stumpFinder(secrets: ReadonlySet<string>): SecretFinder {
+/** Finds a secret's start just before an ellipsis, where truncation may leave less than a fragment. */
+function prefixFinder(secrets: ReadonlySet<string>): SecretFinder {
   const byStart = new Map<string, string[]>();
   let longest = 0;
   for (const secret of [...secrets].filter(isDistinctive)) {
-    const start = secret.slice(0, STUMP);
-    byStart
-      .set(start, byStart.get(start) ?? [])
-      .get(start)
-      ?.push(secret);
+    const start = secret.slice(0, MIN_PREFIX);
+    const sharing = byStart.get(start) ?? [];
+    sharing.push(secret);
+    byStart.set(start, sharing);
     longest = Math.max(longest, secret.length);
   }
   return (text) => {
     const spans: Span[] = [];
-    for (
-      let [last, end] = [0, text.indexOf("…")];
-      end >= 0;
-      [last, end] = [end, text.indexOf("…", end + 1)]
-    ) {
-      for (let at = Math.max(last, end - longest); at <= end - STUMP; at++) {
-        if (byStart.get(text.slice(at, at + STUMP))?.some((secret) => secret.startsWith(text.slice(at, end))))
+    for (let last = 0, end = text.indexOf("…"); end >= 0; last = end, end = text.indexOf("…", end + 1)) {
+      for (let at = Math.max(last, end - longest); at <= end - MIN_PREFIX; at++) {
+        if (
+          byStart
+            .get(text.slice(at, at + MIN_PREFIX))
+            ?.some((secret) => secret.startsWith(text.slice(at, end)))
+        )
           spans.push([at, end]);
       }
     }
@@ -60,7 +56,7 @@ function stumpFinder(secrets: ReadonlySet<string>): SecretFinder {
   };
 }
 
-/** Finds any number of exact strings in one pass. The spans overlap. */
+/** Returns a finder for any number of secrets and their fragments, in one pass. Spans may overlap. */
 export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
   const sought = soughtFor(secrets);
   const lengthsByEnding = new Map<number, Set<number>>();
@@ -69,10 +65,10 @@ export function repeatFinder(secrets: ReadonlySet<string>): SecretFinder {
     for (let at = secret.length - WINDOW; at < secret.length; at++) hash = roll(hash, secret, at);
     lengthsByEnding.set(hash, (lengthsByEnding.get(hash) ?? new Set<number>()).add(secret.length));
   }
-  const findStumps = stumpFinder(secrets);
+  const findPrefixes = prefixFinder(secrets);
   return (text) => {
-    const spans = findStumps(text);
-    for (let [end, hash] = [1, 0]; end <= text.length && lengthsByEnding.size > 0; end++) {
+    const spans = findPrefixes(text);
+    for (let end = 1, hash = 0; end <= text.length && lengthsByEnding.size > 0; end++) {
       hash = roll(hash, text, end - 1);
       const lengths = lengthsByEnding.get(hash);
       if (!lengths) continue;

@@ -1,5 +1,5 @@
 /**
- * Secrets that are known by their setting, and keys of a shape that secretlint lacks or takes only whole.
+ * Rules for secrets that their context reveals, and for key formats that secretlint misses or needs whole.
  *
  * A scan takes linear time. A repeat is unbounded only where nothing after it can fail, or where a
  * lookbehind keeps the next attempt from starting inside it.
@@ -8,7 +8,7 @@ import type { Span } from "../model/text.js";
 import { findByLabels, findUnlabelled, KINDS_OF_KEY } from "./labels.js";
 
 const VARIABLE = `(?:SECRET|TOKEN|PASSW(?:OR)?D|PASSPHRASE|CREDENTIALS?|_PASS|_PWD|(?:${KINDS_OF_KEY.toUpperCase()})_?KEY)`;
-/** `TOKEN_FILE` says where a secret is, and is none. */
+/** The end of a variable's name. Excludes names like `TOKEN_FILE`, whose value is not the secret itself. */
 const SUFFIX =
   "(?:_(?!UR[LI]|FILE|PATH|DIR|NAME|ENV|VAR|TYPE|HEADER|PREFIX|ENDPOINT|LIMIT|TTL|EXP)[A-Z0-9_]{1,32})?";
 /** JSON within JSON has its quotes escaped. */
@@ -24,7 +24,7 @@ const PREFIX = [
 ].join("|");
 
 const ARGUMENT = String.raw`(?:${QUOTED}|(?!-)([^\s"'\x60\\]{4,}))`;
-/** Any arguments of the same command. */
+/** Skips any other arguments of the same command. */
 const THEN = String.raw` (?:[^\n|;&]{0,256}? )?`;
 /** Commands that take a password after a flag which, elsewhere, means something else. */
 const PASSWORD_FLAGS = [
@@ -56,13 +56,13 @@ interface Rule {
   pattern: RegExp;
 }
 
-/** The secret is the group that matched. A pattern is compiled only once its hint, which is cheap, has been seen. */
+/** Builds a rule whose capture group is the secret. The pattern runs only if the cheap `hint` matches. */
 const rule = (hint: RegExp, source: string, flags = ""): Rule => ({
   hint,
   pattern: new RegExp(source, `dg${flags}`),
 });
 
-/** A name or a command nearby suggests that the value is a secret. */
+/** Rules that guess: a nearby name or command suggests that the value is a secret. */
 const GUESSING_RULES = [
   // DB_PASSWORD=…, in a .env file, a shell or a compose file
   rule(
@@ -74,12 +74,12 @@ const GUESSING_RULES = [
     /-(?:password|token|api-key) /,
     String.raw`-(?:password|token|api-key) ["']?${WITH_DIGIT}([^\s"'\x60\\]{8,})`,
   ),
-  // A bare --secret names a secret more often than it gives one.
+  // A bare --secret is excluded: its argument is more often a secret's name than its value.
   rule(
     /-(?:secret|key|string) /,
     String.raw`--(?:[a-z]{1,16}-){0,3}(?:[a-z]{1,16}-secret|secret-string|(?:${KINDS_OF_KEY})-key) ["']?${WITH_DIGIT}(?!-)([^\s"'\x60\\]{10,})`,
   ),
-  // As a command's argument
+  // A password as a command's argument
   rule(
     /--pass(?:word|wd|phrase)[ =]/,
     String.raw`--pass(?:word|wd|phrase)(?:=| (?!-))(?:${QUOTED}|([^\s"'\x60\\]{6,}))`,
@@ -113,25 +113,25 @@ const GUESSING_RULES = [
     String.raw`\b(?:sqlplus|expdp|impdp|rman)${THEN}\w{1,64}/([^\s@"'/]{4,})`,
   ),
   rule(/chpasswd/, String.raw`\w:([^\s"'|]{4,128})["']? ?\| ?(?:sudo )?chpasswd`),
-  // In a .pgpass, and in a JSON web key
+  // A password in a .pgpass file, and the private fields of a JSON web key
   rule(
     /:(?:[56]43\d|\*):/,
     String.raw`(?:^|[\s"'])[\w.*-]{1,128}:(?:[56]43\d|\*):[\w*-]{1,64}:[\w*.@-]{1,64}:([^\s"']{4,})`,
   ),
   rule(/kty/, String.raw`["'](?:k|d|p|q|dp|dq|qi)${IS}${QUOTE}([\w-]{22,})`),
-  // In a .netrc
+  // A password in a .netrc file
   rule(
     /machine /,
     String.raw`\bmachine \S{1,128}\s{1,16}login \S{1,128}\s{1,16}password ([^\s"'\x60\\]{4,})`,
   ),
   rule(/access_?key/i, `secret_?access_?key${IS}(?:${QUOTE})?([a-z0-9/+]{40,})`, "i"),
-  // A registry's login, and a signed address
+  // A package or container registry's login, and the signature of a signed URL
   rule(
     /"auth|_auth|sig=|Signature=/,
     String.raw`(?:"auth\\?": ?\\?"|\b_auth ?= ?|[?&](?:sig|X-Amz-Signature)=)([\w+/%=]{16,})`,
   ),
   rule(/[?&](?:code|appid)=/, String.raw`[?&](?:code|appid)=${WITH_DIGIT}([\w/%=.-]{20,})`),
-  // In a request
+  // Cookies and credentials in an HTTP request
   rule(
     /SESS(?:ION)?ID=|curl /,
     String.raw`(?:SESS(?:ION)?ID| (?:-b|--cookie) ["']?[\w.-]{1,64})=([\w.%+/-]{16,})`,
@@ -141,7 +141,7 @@ const GUESSING_RULES = [
   rule(/curl /, String.raw` (?:-u|--user) ["']?[\w.@-]{1,64}:(?!\d{1,6}\b|//)([^\s"'\\]{6,})`),
 ];
 
-/** The secret's shape, or its place in a protocol, says what it is. */
+/** Rules that are certain: the value's shape, or its place in a protocol, proves that it is a secret. */
 const CERTAIN_RULES = [
   rule(
     /authorization/i,
@@ -149,7 +149,7 @@ const CERTAIN_RULES = [
     "i",
   ),
   rule(/:\/\/[^\s/]{4,400}@/, String.raw`://[^\s/:@"']{0,128}:([^\s/"]{3,256})@`),
-  // By their shape
+  // Tokens with a recognisable shape
   rule(/\.eyJ/, String.raw`(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})`),
   rule(/ops_eyJ/, String.raw`(ops_eyJ[\w+/=-]{100,})`),
   rule(new RegExp(PREFIX), String.raw`(?<![A-Za-z0-9])((?:${PREFIX})[\w-]{20,})`),
@@ -164,7 +164,7 @@ const CERTAIN_RULES = [
   ),
 ];
 
-/** What stands where a secret would: a variable, a call, a path, a small number, or a word of advice. */
+/** Matches a stand-in for a secret: a variable, a call, a path, a small number, or a placeholder word. */
 const STAND_IN = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Za-z_]+\b(?!\$)|[<{[(]|%[sv(]|%\w+%|\.{0,2}/[a-z.]+/|~/|\.\.\.|…)`,

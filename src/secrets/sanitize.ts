@@ -1,6 +1,6 @@
 /**
- * A session's shape without its content. Each record is built anew from the fields that are named here,
- * so a field or a type of record that is added later is left out until someone decides otherwise.
+ * Strips a session's content and keeps its structure. Each record is rebuilt from the fields named here, so
+ * any field or record type that is added later is omitted by default.
  */
 
 import { asArray, asObject, asString, type JsonObject } from "../model/json.js";
@@ -17,14 +17,13 @@ const CAUSES = ["drop", "undrop", "reread"] as const;
 const LABEL = /^\w[\w.:/@+-]{0,159}$/;
 const NO_TIME = new Date(0).toISOString();
 
-export interface Blanking {
-  blank(text: string): string;
-  /** Keeps a name that can be no more than that. */
-  label(text: string): string;
-}
+const blank = (text: string) => text && BLANK;
 
-function sanitizeRecap(recap: Recap, { blank }: Blanking): Recap {
-  // A quote's id is a hash of its text, which would confirm a guess.
+/** Keeps a plain name or id, and replaces any other text with a numbered placeholder. */
+type Labeller = (text: string) => string;
+
+function sanitizeRecap(recap: Recap): Recap {
+  // Omit a quote's id: it is a hash of the text, and could confirm a guess at the text.
   const quote = ({ seq, text, answer }: Quote) => ({
     seq,
     text: blank(text),
@@ -45,14 +44,14 @@ function sanitizeRecap(recap: Recap, { blank }: Blanking): Recap {
   };
 }
 
-/** In any provider's shape. One that its provider runs itself may have none. */
+/** Returns the names in a tool definition of any provider. A provider's built-in tool may have none. */
 const namesIn = (tool: JsonObject): string[] =>
   (tool.functionDeclarations
     ? asArray(tool.functionDeclarations)
     : [tool.function ?? tool.custom ?? tool]
   ).flatMap((declared) => asString(asObject(declared).name) ?? []);
 
-function sanitizeSetup({ system, tools }: Setup, { blank, label }: Blanking): Setup {
+function sanitizeSetup({ system, tools }: Setup, label: Labeller): Setup {
   return {
     system: Array.isArray(system)
       ? system.map(({ text }) => ({ type: "text", text: blank(String(text)) }))
@@ -61,9 +60,8 @@ function sanitizeSetup({ system, tools }: Setup, { blank, label }: Blanking): Se
   };
 }
 
-/** A step's shape without its content. It cuts where it did, so the copy projects as the original does. */
-function sanitizeStep(step: Step, blanking: Blanking): Step {
-  const { blank, label } = blanking;
+/** Blanks a step (a context-window move) but keeps its positions, so the copy has the same window. */
+function sanitizeStep(step: Step, label: Labeller): Step {
   const { type, rules, from, stubsBefore, mediaBefore, compaction, undoes } = step;
   return {
     type,
@@ -73,26 +71,24 @@ function sanitizeStep(step: Step, blanking: Blanking): Step {
     stubsBefore,
     mediaBefore,
     digest: blank(step.digest),
-    recap: sanitizeRecap(step.recap, blanking),
+    recap: sanitizeRecap(step.recap),
     instructions: step.instructions.map(({ content }) => ({
       role: "system",
       content: content.flatMap((part) => (part.type === "text" ? [textPart(blank(part.text))] : [])),
     })),
     pins: step.pins.map(({ id, text }) => ({ id, text: blank(text) })),
-    setup: sanitizeSetup(step.setup, blanking),
+    setup: sanitizeSetup(step.setup, label),
     compaction,
     undoes,
   };
 }
-
-const blank = (text: string) => text && BLANK;
 
 export const sanitizedTime = (time: string): string => (/^[\d:.TZ+-]{10,35}$/.test(time) ? time : NO_TIME);
 
 export function sanitizer(find: SecretFinder): (record: SessionRecord) => SessionRecord {
   const labels = new Map<string, string>();
   let withheld = 0;
-  /** The name of a tool or a model, or an id. One that could be more than that gets a number, the same each time. */
+  /** Keeps a tool name, model name or id, unless it may be free text or a secret: that gets a number. */
   function label<T extends string | undefined>(text: T): T {
     if (text === undefined) return text;
     if (!labels.has(text))
@@ -102,7 +98,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
 
   function plainPart(part: Part): ToolResultPart["content"][number] {
     if (part.type === "text") return textPart(blank(part.text));
-    // An image without its bytes would be no valid image.
+    // Media becomes a text placeholder, since an image part without its bytes would be invalid.
     return textPart(isMedia(part) ? `[sanitized ${part.type}]` : BLANK);
   }
 
@@ -165,7 +161,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
           turns: record.turns,
         };
       case "step":
-        return sanitizeStep(record, { blank, label });
+        return sanitizeStep(record, label);
       case "update":
       case "usage":
         return { type };
@@ -190,7 +186,7 @@ export function sanitizer(find: SecretFinder): (record: SessionRecord) => Sessio
     time: sanitizedTime(record.time),
     ...body(record),
     usage: record.usage && usage(record.usage),
-    // That a message was imported tells that no writer left the session open.
+    // Keep an empty `src`: it marks the message as imported, so the session does not look interrupted.
     src: record.src && { hash: "" },
   });
 }

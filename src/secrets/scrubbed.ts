@@ -1,4 +1,4 @@
-/** `scrubbed.log`: the fingerprints of the secrets that were scrubbed, by which they are kept from coming back. */
+/** `scrubbed.log`: fingerprints of the secrets scrubbed (purged) from the store, to keep them out. */
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import { randomHex } from "../model/ids.js";
@@ -17,24 +17,23 @@ import {
 import { maskText } from "./mask.js";
 import { inColour, withoutColour } from "./plain.js";
 
-/** A scrub is about to rewrite the store, or has got to its end. Or a pull has brought another machine's fingerprints. */
+/** `begin` and `end` bracket a scrub. `pulled` has fingerprints from another machine's backup. */
 type ScrubEntry = { type: "begin" | "pulled"; fingerprints: Fingerprint[] } | { type: "end" };
 type ScrubRecord = ScrubEntry & { seq: number };
 
 export interface Scrubbed {
   find: SecretFinder;
   holds(bytes: Uint8Array): boolean;
-  /** Which secret is where, in text that has no colour codes. */
+  /** Returns the id and span of each secret in `text`, which must have no colour codes. */
   sightings(text: string): Sighting[];
-  /** The secrets' ids. */
   ids: ReadonlySet<string>;
-  /** The list only grows. */
+  /** Every fingerprint so far. None is ever removed. */
   fingerprints: Fingerprint[];
   /** Whether the last scrub was cut short. */
   unfinished: boolean;
 }
 
-/** Latin-1 gives any bytes back as they were. */
+/** Returns an encoding that round-trips the bytes: UTF-8 if they are valid, and otherwise Latin-1. */
 export const losslessEncoding = (bytes: Uint8Array): BufferEncoding => (isUtf8(bytes) ? "utf8" : "latin1");
 
 export const losslessText = (bytes: Uint8Array): string =>
@@ -58,7 +57,7 @@ function load(home: Home): Scrubbed {
 
 let loaded: { stamp: string; scrubbed: Scrubbed } | undefined;
 
-/** Nothing for a store that has never been scrubbed, which costs one look at the disk. */
+/** Returns the store's scrubbed secrets, cached, or undefined (for one `stat`) if it was never scrubbed. */
 export function scrubbedIn(home: Home): Scrubbed | undefined {
   const stats = statSync(home.paths.scrubbed, { throwIfNoEntry: false });
   if (!stats) return undefined;
@@ -69,7 +68,7 @@ export function scrubbedIn(home: Home): Scrubbed | undefined {
 
 export async function withoutScrubbed(home: Home, text: string): Promise<string> {
   const scrubbed = scrubbedIn(home);
-  return scrubbed ? (await import("./mask.js")).maskText(text, scrubbed.find) : text;
+  return scrubbed ? maskText(text, scrubbed.find) : text;
 }
 
 function append(home: Home, entry: ScrubEntry): void {
@@ -82,7 +81,7 @@ function append(home: Home, entry: ScrubEntry): void {
   }
 }
 
-/** The caller holds the scrub lock, here and in the two functions below. */
+/** Logs a scrub's start with its new fingerprints. Every writer of this log must hold the scrub lock. */
 export function beginScrub(home: Home, sought: Sought[]): void {
   const salt = randomHex(16);
   const known = scrubbedIn(home);
@@ -94,7 +93,7 @@ export function beginScrub(home: Home, sought: Sought[]): void {
 
 export const endScrub = (home: Home): void => append(home, { type: "end" });
 
-/** From now on, these secrets are masked as they come in or are pushed. The store's own logs do not change. */
+/** Adds another machine's fingerprints, to mask in later imports and pushes. Stored data is unchanged. */
 export const addPulledFingerprints = (home: Home, fingerprints: Fingerprint[]): void =>
   append(home, { type: "pulled", fingerprints });
 

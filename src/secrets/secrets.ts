@@ -5,7 +5,7 @@ import { VENDOR_HINTS } from "./hints.js";
 import { inColour, scanText, withoutColour } from "./plain.js";
 import { findByRules } from "./rules.js";
 
-/** secretlint's engine is asynchronous and works on files. Its scanners need only this much of it. */
+/** Runs secretlint's scanners with a minimal context, as its own engine is asynchronous and needs files. */
 export function vendorFinder(): SecretFinder {
   let spans: Span[] = [];
   const context = {
@@ -30,7 +30,7 @@ export function vendorFinder(): SecretFinder {
   };
 }
 
-/** Finds by the built-in rules, and by `findOwn`. */
+/** Returns a finder that combines the built-in rules with `findOwn`, the user's own patterns. */
 export function builtInFinder(findOwn: SecretFinder = () => []): SecretFinder {
   const findByVendor = vendorFinder();
   const findKnown: SecretFinder = (text) => [...findByVendor(text), ...findByRules(text)];
@@ -41,7 +41,6 @@ export function builtInFinder(findOwn: SecretFinder = () => []): SecretFinder {
 }
 
 export async function secretFinder(patterns: string[]): Promise<SecretFinder> {
-  return builtInFinder(
-    patterns.length > 0 ? (await import("./patterns.js")).patternFinder(patterns) : undefined,
-  );
+  if (patterns.length === 0) return builtInFinder();
+  return builtInFinder((await import("./patterns.js")).patternFinder(patterns));
 }

@@ -1,4 +1,4 @@
-/** What git did during a tool call. A mark is taken before the call, and compared with the repository after it. */
+/** Detects git operations by comparing a repository with a snapshot (mark) taken before a tool call. */
 
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -12,7 +12,7 @@ import type { GitActivity, GitMark, GitOperation, GitPosition, ReflogEntry, RefS
 /** Older stashes are left out of a mark, to keep the record small. */
 const STASHES_KEPT = 100;
 
-/** What git leaves in its folder while an operation waits for conflicts to be resolved, or for a commit. */
+/** The names in git's folder that show an operation is waiting for conflict resolution or a commit. */
 const UNFINISHED: [name: string, operation: GitPosition["unfinished"]][] = [
   ["rebase-merge", "rebase"],
   ["rebase-apply", "rebase"],
@@ -49,11 +49,11 @@ async function openRepository({ root, userHome }: Checkout, path: string): Promi
   };
 }
 
-/** With reftables, these two are references and not files. */
+/** In a reftable repository, CHERRY_PICK_HEAD and REVERT_HEAD are references, not files. */
 const isTableRef = (own: RefStore, present: string[], name: string) =>
   /^(?:CHERRY_PICK|REVERT)_HEAD$/.test(name) && present.includes("reftable") && own.read(name) !== undefined;
 
-/** A repository that cannot be read must not cost the checkpoint. */
+/** Returns `[read(repository)]`, or [] if it is missing or unreadable, which must not fail a checkpoint. */
 async function withRepository<T>(
   checkout: Checkout,
   path: string,
@@ -71,7 +71,7 @@ async function withRepository<T>(
 
 const checksumOf = ({ from, to, time, message }: ReflogEntry) => crc32(`${from} ${to} ${time} ${message}`);
 
-/** `nested` are the repositories inside the workspace, by their paths from its root. */
+/** Snapshots the workspace's repository and the `nested` ones, whose paths are relative to its root. */
 export async function markRepositories(
   checkout: Checkout,
   nested: string[] = [],
@@ -88,7 +88,7 @@ export async function markRepositories(
   return marks.length > 0 ? marks : undefined;
 }
 
-/** Oldest first. The mark is found by content, since `git gc` may have shortened the reflog meanwhile. */
+/** Returns the reflog entries after the mark, oldest first. Matches by content: `git gc` trims reflogs. */
 function entriesSince(own: RefStore, { logged }: GitMark): ReflogEntry[] {
   const entries: ReflogEntry[] = [];
   for (const entry of own.reflog("HEAD")) {
@@ -126,7 +126,7 @@ function operationsSince(mark: GitMark, now: Repository, command = ""): GitOpera
   const before = mark.position;
   const after = now.position;
   const pushed = now.stashes.slice(0, STASHES_KEPT).filter((id, index) => {
-    // When the mark was full, the stashes below its oldest are not new.
+    // If the mark's stash list was truncated, stashes older than its last entry are not new.
     const oldest = mark.stashes.length === STASHES_KEPT ? now.stashes.indexOf(mark.stashes.at(-1) ?? "") : -1;
     return !mark.stashes.includes(id) && (oldest < 0 || index < oldest);
   });
@@ -139,7 +139,7 @@ function operationsSince(mark: GitMark, now: Repository, command = ""): GitOpera
 
   if (after.unfinished && !before.unfinished && !operations.some(({ kind }) => kind === after.unfinished))
     operations.push({ kind: after.unfinished });
-  // The reflog is turned off.
+  // HEAD moved without a reflog entry, as when the reflog is turned off.
   if (operations.length === 0 && before.head !== after.head)
     operations.push({ kind: before.branch === after.branch ? "move" : "switch" });
   // Applying a stash, or a pop that met conflicts, leaves no trace in git's references.
@@ -154,7 +154,7 @@ function operationsSince(mark: GitMark, now: Repository, command = ""): GitOpera
   ];
 }
 
-/** The innermost of `repositories` that holds a path. */
+/** Returns the innermost of `repositories` that contains `path`. */
 export const repositoryOf = <T extends { repository: string }>(
   repositories: T[],
   path: string,
@@ -163,7 +163,7 @@ export const repositoryOf = <T extends { repository: string }>(
     .filter(({ repository }) => repository === "" || path.startsWith(`${repository}/`))
     .sort((a, b) => b.repository.length - a.repository.length)[0];
 
-/** What has happened since the marks, in the workspace's own repository and in those that hold `paths`. */
+/** Returns git's activity since `marks`, in the workspace's repository and any that contain `paths`. */
 export async function activitySince(
   checkout: Checkout,
   marks: GitMark[] | undefined,
@@ -185,15 +185,12 @@ export async function activitySince(
   return activity;
 }
 
-/** For turnlog's own writes, during which git does nothing. */
+/** Returns git's current position with no operations, to record with turnlog's own writes. */
 export async function presentActivity(checkout: Checkout): Promise<GitActivity[] | undefined> {
   const [position] = await withRepository(checkout, "", (now) => now.position);
   return position && [{ repository: "", before: position, after: position, operations: [] }];
 }
 
-export async function presentState(
-  checkout: Checkout,
-  path: string,
-): Promise<Omit<Repository, "own"> | undefined> {
+export async function presentState(checkout: Checkout, path: string): Promise<Repository | undefined> {
   return (await withRepository(checkout, path, (now) => now))[0];
 }

@@ -1,4 +1,4 @@
-/** What git did during a checkpoint, in words. */
+/** Formats the git operations of a checkpoint for display. */
 
 import type { GitNotice } from "../undo/git-rules.js";
 import type { GitActivity, GitOperation, GitPosition } from "./types.js";

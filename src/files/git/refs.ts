@@ -8,9 +8,9 @@ import { ifReadable } from "../observe.js";
 import type { ReflogEntry, RefStore } from "./types.js";
 
 export interface GitFolders {
-  /** Holds this worktree's HEAD, and the state of a merge or rebase that is under way. */
+  /** The folder with this worktree's HEAD, and the state of a merge or rebase in progress. */
   own: string;
-  /** Holds the branches and the stash, which all worktrees share. */
+  /** The folder with the branches and the stash, which all worktrees share. */
   shared: string;
 }
 
@@ -33,7 +33,7 @@ export function isLinkedWorktree(folder: string): boolean {
   return folders !== undefined && folders.own !== folders.shared;
 }
 
-/** A busy repository's reflog has megabytes, of which a hook wants the last line. */
+/** Yields reflog entries from the end of the file: it may be megabytes, and a hook needs only the last. */
 function* reflogFile(path: string): Generator<ReflogEntry> {
   const view = ifPresent(() => new FileView(path));
   if (!view) return;

@@ -11,7 +11,7 @@ import type { ReflogEntry, RefStore } from "./types.js";
 const BLOCK_HEAD = 4;
 const REFS = 0x72;
 const LOGS = 0x67;
-/** What follows a reference's key. A reflog record is either deleted, or an entry. */
+/** The value types of a reference record. A reflog record is either DELETED or an entry. */
 const DELETED = 0;
 const PEELED = 2;
 const SYMBOLIC = 3;
@@ -29,7 +29,7 @@ class BlockReader {
     this.#end = end - 2 - 3 * bytes.readUInt16BE(end - 2);
   }
 
-  /** The caller reads each record's value before it asks for the next key. Keys are Latin-1: a byte a character. */
+  /** Yields each key, as Latin-1. The caller must read a record's value before taking the next key. */
   *keys(): Generator<{ key: string; type: number }> {
     while (this.#at < this.#end) {
       const shared = this.varint();
@@ -63,15 +63,15 @@ function readTable(path: string) {
   const bytes = readFileSync(path);
   const headerSize = bytes[4] === 1 ? 24 : 28;
   const idSize = headerSize === 28 && bytes.toString("latin1", 24, 28) === "s256" ? 32 : 20;
-  // The footer repeats the header, then gives five offsets and a checksum. The fourth is that of the logs.
+  // The footer repeats the header, then has five offsets and a checksum. The fourth locates the logs.
   return { bytes, headerSize, idSize, logsAt: Number(bytes.readBigUInt64BE(bytes.length - 20)) };
 }
 type Table = ReturnType<typeof readTable>;
 
-/** Null if this table deletes the reference. */
+/** Returns a reference's value, null if this table deletes it, or undefined if the table lacks it. */
 function findRef({ bytes, headerSize, idSize }: Table, name: string): string | null | undefined {
   // The first block's length counts the file's header too.
-  for (let [start, head] = [0, headerSize]; bytes[head] === REFS; head = start) {
+  for (let start = 0, head = headerSize; bytes[head] === REFS; head = start) {
     const end = start + bytes.readUIntBE(head + 1, 3);
     const block = new BlockReader(bytes, head + BLOCK_HEAD, end);
     for (const { key, type } of block.keys()) {
@@ -88,11 +88,11 @@ function findRef({ bytes, headerSize, idSize }: Table, name: string): string | n
   return undefined;
 }
 
-/** A key is the name, a NUL and an inverted counter, so that the newest entry sorts first. */
+/** Yields a reference's reflog, newest first: a key is the name, a NUL and an inverted counter. */
 function* logsOf(table: Table, name: string): Generator<[key: string, entry: ReflogEntry | null]> {
   const { bytes, headerSize, idSize, logsAt } = table;
   for (let head = logsAt || headerSize; bytes[head] === LOGS; ) {
-    // With `info`, Node also says how much input the block took up, which is where the next one starts.
+    // With `info`, Node reports the block's compressed size, which locates the next block.
     const { buffer, engine } = inflateSync(bytes.subarray(head + BLOCK_HEAD), { info: true }) as unknown as {
       buffer: Buffer;
       engine: { bytesWritten: number };

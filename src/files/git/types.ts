@@ -1,9 +1,9 @@
-/** What a ledger records about git. */
+/** The git state that is recorded with checkpoints. */
 
 export interface GitPosition {
   /** Null when HEAD is detached. */
   branch: string | null;
-  /** The commit. Null on a branch that has none yet. */
+  /** HEAD's commit id. Null on a branch that has no commit yet. */
   head: string | null;
   /** The operation that is waiting for conflicts to be resolved, or for its commit. */
   unfinished?: "merge" | "rebase" | "cherry-pick" | "revert";
@@ -12,7 +12,7 @@ export interface GitPosition {
 export interface GitOperation {
   /**
    * `branch` changed the branch but not the commit. `move` is a change of HEAD that the reflog does not
-   * explain. `stash-pop` is any stash that went, so it may have been a drop.
+   * explain. `stash-pop` means that a stash disappeared, so it may have been dropped.
    */
   kind:
     | "commit"
@@ -29,41 +29,41 @@ export interface GitOperation {
     | "stash-push"
     | "stash-pop"
     | "stash-apply";
-  /** Where it left HEAD or, for the stash, the stash's commit. */
+  /** The commit at HEAD after the operation or, for a stash operation, the stash's commit. */
   commit?: string;
 }
 
-/** One repository during one checkpoint. */
+/** The git operations in one repository during one checkpoint. */
 export interface GitActivity {
-  /** Its folder, from the workspace's root. Empty for the repository that the workspace itself is in. */
+  /** The repository's folder, relative to the workspace root. Empty for the workspace's own one. */
   repository: string;
   before: GitPosition;
   after: GitPosition;
   operations: GitOperation[];
 }
 
-/** One repository before a tool runs. */
+/** A snapshot of one repository, taken before a tool runs. */
 export interface GitMark {
   repository: string;
   position: GitPosition;
   /** The newest entry of HEAD's reflog. */
   logged?: { time: number; checksum: number };
-  /** Newest first. */
+  /** The stashes' commit ids, newest first. */
   stashes: string[];
 }
 
 export interface ReflogEntry {
   from: string;
   to: string;
-  /** In seconds. */
+  /** Unix time, in seconds. */
   time: number;
   message: string;
 }
 
-/** git has two ways to store references: a file for each, and reftables. */
+/** Reads references from either of git's storage formats: one file each, or reftables. */
 export interface RefStore {
-  /** An object id, or `ref: NAME` for a symbolic reference. */
+  /** Returns an object id, or `ref: NAME` for a symbolic reference. */
   read(name: string): string | undefined;
-  /** Newest first. */
+  /** Returns a reference's reflog entries, newest first. */
   reflog(name: string): Iterable<ReflogEntry>;
 }

@@ -4,7 +4,7 @@ import { ifPresent, namesIn } from "../../storage/files.js";
 import { realPath } from "../../workspaces/root.js";
 import { gitFolders } from "./refs.js";
 
-/** The folders of all the worktrees of the repository that `worktree` is one of. git lists a removed one until it prunes. */
+/** Returns the folders of all worktrees of this repository, including removed ones not yet pruned. */
 export function worktreesOf(worktree: string): string[] {
   const shared = gitFolders(worktree)?.shared;
   if (shared === undefined) return [];

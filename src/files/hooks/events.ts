@@ -1,17 +1,18 @@
 /** An agent's hook events, in terms that do not depend on the agent. */
-/** The id of every shell command whose end is not reported. The session's next event ends it. */
+
+/** The call id for a shell command whose end is never reported. The session's next event ends it. */
 export const UNENDED_CALL = "unended";
 
 export interface Call {
   tool: string;
   id: string;
-  /** The id is made from the input, so a repeat of the call has the same one. */
+  /** Whether `id` is derived from the input, so that a repeated call has the same id. */
   derived: boolean;
-  /** The call that handed its work to this one, and will not report its own end. */
+  /** The id of a call that delegated its work to this one, and will not report its own end. */
   replaces?: string;
-  /** Absolute paths. Without them, nobody knows what the tool will write. */
+  /** The absolute paths that the tool will write. Missing if they are unknown. */
   files?: string[];
-  /** Where it runs. */
+  /** The tool's working folder. */
   folder: string;
   /** A shell command's text, not yet masked. */
   command?: string;
@@ -19,7 +20,7 @@ export interface Call {
 }
 
 export interface Caller {
-  /** The root session, and the one that is acting: the same, unless that is a subagent. */
+  /** The ids of the root session and of the acting session, which differ only for a subagent. */
   root: string;
   session: string;
   /** The agent's own id for the root session. */
@@ -28,16 +29,16 @@ export interface Caller {
   project: string;
   /** The agent's own id for the turn, if it has one. */
   turn?: string;
-  /** The agent's own file for the session. */
+  /** The path of the agent's own transcript file for the session. */
   transcript?: string;
-  /** That file holds every session of the agent's. */
+  /** Whether `transcript` contains all of the agent's sessions, not just this one. */
   sharedTranscript: boolean;
 }
 
 export type HookEvent = Caller &
   (
     | { moment: "prompt" | "command"; prompt: string }
-    /** `call` if it may write files. `served` is its digest, if it may be on its way to turnlog's MCP server. */
+    /** `call` is set if the tool may write files. `served` is a hash of a possible turnlog MCP call. */
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
     /** With `mayBeUnwritten`, a missing transcript is no failure. */
     | { moment: "turn-end" | "session-end"; mayBeUnwritten: boolean }

@@ -1,4 +1,4 @@
-/** What a hook needs to know of the hooks before it. Each is a new process, and the ledger is their only memory. */
+/** Looks up earlier hooks' state. Each hook is a new process, so the checkpoint ledger is its memory. */
 
 import { turnNumber, unnumberedTurnId } from "../../model/turns.js";
 import type { Capture } from "../capture.js";
@@ -6,12 +6,12 @@ import type { Author, LedgerRecord } from "../entries.js";
 import type { Ledger } from "../ledger.js";
 import type { Call, Caller } from "./events.js";
 
-/** What is sought is nearly always among the last few records. These bound the cost when it is not there at all. */
+/** The most records that a lookup reads. A match is nearly always among the last few. */
 const RECORDS_BACK = { turn: 5000, call: 250 };
 
 export type TurnLabel = Pick<Author, "turn" | "prompt">;
 
-/** How many turns a session's transcript has, and whether it has just been brought up to date. */
+/** The number of turns in a session's transcript, and whether the transcript is up to date. */
 export interface TurnCount {
   turns: number;
   current: boolean;
@@ -25,7 +25,7 @@ function* newest(ledger: Ledger, count: number): Generator<LedgerRecord> {
   }
 }
 
-/** The turn that a session is in. Every capture repeats it, so a long turn is found as quickly as a short one. */
+/** Returns a session's current turn. Each `begin` record repeats it, so even a long turn is found fast. */
 export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
   for (const record of newest(ledger, RECORDS_BACK.turn)) {
     if (record.type === "turn" && record.session === root)
@@ -39,8 +39,8 @@ export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
 }
 
 /**
- * The number of the turn that a prompt begins. The transcript decides, if it is up to date.
- * But a number that tools have run under is never given out again.
+ * Returns the number of the turn that a new prompt begins. An up-to-date transcript decides, except that a
+ * number under which tools have run is never reused.
  */
 export function nextTurnNumber(ledger: Ledger, root: string, inTranscript: TurnCount): number {
   for (const record of newest(ledger, RECORDS_BACK.turn)) {
@@ -59,15 +59,15 @@ export const isCall =
     capture.callId === id && capture.sessions.at(-1) === session;
 
 /**
- * The capture of a call that was given up on while its tool still ran: by an undo, or by the next prompt.
- * `reported` if the call's end has been recorded already.
+ * Returns a call's `begin` record if an undo or the next prompt closed it while the tool still ran. Returns
+ * "reported" if the call's end is already recorded.
  */
 export function closedCapture(ledger: Ledger, caller: Caller, call: Call): Capture | "reported" | undefined {
   const confirmed = new Set<number | undefined>();
   for (const record of newest(ledger, RECORDS_BACK.call)) {
     if (record.type === "checkpoint" && (record.failed || !record.unconfirmed)) confirmed.add(record.ends);
     if (record.type === "cancel" && !record.unconfirmed) confirmed.add(record.ends);
-    // In an earlier turn, the same derived id was another call.
+    // An id derived from the input may repeat, so a match in an earlier turn is a different call.
     if (call.derived && record.type === "turn" && record.session === caller.root) break;
     if (record.type === "begin" && isCall(caller, call.id)(record))
       return confirmed.has(record.seq) ? "reported" : record;

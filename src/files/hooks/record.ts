@@ -1,4 +1,9 @@
-/** What each of an agent's events does to the ledgers. */
+/**
+ * Records an agent's hook events in ledgers (workspaces' checkpoint logs).
+ *
+ * A user undoes a turn from where the agent was started, so every change inside that workspace is recorded
+ * there, nested repositories included. A change in another project goes to that project's ledger.
+ */
 import { closeSync, existsSync, readFileSync, rmSync, statSync, writeSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
@@ -9,7 +14,7 @@ import { workspaceLayout } from "../../storage/layout.js";
 import { registerWorkspace } from "../../workspaces/registry.js";
 import { isWithin, realPath, workspaceRoot, writeTarget } from "../../workspaces/root.js";
 import { beginCapture, type Capture, finishCapture, settleCaptures } from "../capture.js";
-import { type Checkout, changeLedger, type Ledger, readLedger } from "../ledger.js";
+import { type Checkout, commitAfter, type Ledger, readLedger } from "../ledger.js";
 import { type Call, type Caller, UNENDED_CALL } from "./events.js";
 import {
   closedCapture,
@@ -21,46 +26,42 @@ import {
 } from "./history.js";
 
 export interface HookContext extends StoreHome {
-  /** Runs one part of a hook's work, and logs its failure. The parts after it are still worth doing. */
+  /** Runs one part of a hook's work. A failure is logged, not thrown, so that later parts still run. */
   attempt<T>(work: () => Promise<T>): Promise<T | undefined>;
 }
-
-// Which ledgers a call belongs in. A person undoes a turn from where they started the agent, so all that
-// lies within that workspace is recorded there, nested repositories too, wherever the agent has gone since.
-// Another project that the agent reaches into keeps its own record.
 
 /** A store, and the home folder of its user. */
 export type StoreHome = Pick<Checkout, "home" | "userHome">;
 
-async function siteAt({ home, userHome }: StoreHome, root: string): Promise<Checkout> {
-  // Registering marks the folder, which would bring back one that has been removed.
+async function checkoutAt({ home, userHome }: StoreHome, root: string): Promise<Checkout> {
+  // Registering writes a marker in the folder, which would recreate a folder that was removed.
   if (!ifPresent(() => statSync(root))?.isDirectory())
     throw new TurnlogError("not_found", `There is no folder ${root}, so nothing in it has a checkpoint.`);
   return { home, userHome, root, id: await registerWorkspace(home, root) };
 }
 
-/** The workspace that a folder is in, unless it has never been registered. */
-async function knownSite(base: StoreHome, folder: string): Promise<Checkout | undefined> {
+/** Returns the workspace that contains `folder`, or undefined if it was never registered. */
+async function knownCheckout(base: StoreHome, folder: string): Promise<Checkout | undefined> {
   const root = workspaceRoot(folder, base.userHome);
-  return existsSync(workspaceLayout(root).marker) ? siteAt(base, root) : undefined;
+  return existsSync(workspaceLayout(root).marker) ? checkoutAt(base, root) : undefined;
 }
 
-/** Whether a scan of `root` goes into `folder`. It would not for a worktree kept in an ignored folder. */
+/** Whether a scan of `root` enters `folder`. Scans skip ignored folders and linked worktrees. */
 async function scanReaches(root: string, folder: string, userHome: string): Promise<boolean> {
   if (!isWithin(folder, root) || isWithin(realPath(userHome), root)) return false;
   const { isScanned } = await import("../ignore-rules.js");
   return isScanned(root, relative(root, folder).split(sep));
 }
 
-/** A folder that is in no project falls to the session's workspace, whose ledger says that it is not covered. */
+/** Returns the root of `folder`'s own project if a scan of `project` would miss it, or else `project`. */
 async function rootFor(folder: string, project: string, userHome: string): Promise<string> {
   const nearest = workspaceRoot(folder, userHome);
-  // A project is a folder that claims what is in it. An unmarked one does not, nor does a home folder or /tmp.
+  // A project is also the root for paths inside it, unlike an unmarked folder, a home folder or /tmp.
   const isProject = nearest !== project && workspaceRoot(join(nearest, "-"), userHome) === nearest;
   return isProject && !(await scanReaches(project, nearest, userHome)) ? nearest : project;
 }
 
-/** The root of each workspace to watch during a call, with the files to watch there; none for a scan. */
+/** Maps each workspace root to watch during a call to its files, or to undefined for a full scan. */
 async function rootsFor(
   call: Call,
   project: string,
@@ -77,17 +78,23 @@ async function rootsFor(
   return roots;
 }
 
-function visitedSites({ home, userHome }: StoreHome, session: string): Checkout[] {
+/**
+ * Lists the workspaces where a session may have open captures (tool calls being recorded). It is only a hint:
+ * without it, the session's own project is still checked, and the next undo elsewhere ends a capture there.
+ */
+function visitedCheckouts({ home, userHome }: StoreHome, session: string): Checkout[] {
   const lines = ifPresent(() => readFileSync(home.paths.visited(session), "utf8"))?.split("\n") ?? [];
   return [...new Set(lines)].flatMap((line) => {
     const [id, root] = asArray(tryParse(line));
-    const sound = typeof id === "string" && /^[0-9a-f]+$/.test(id) && typeof root === "string";
-    return sound ? [{ home, userHome, id, root }] : [];
+    const isValid = typeof id === "string" && /^[0-9a-f]+$/.test(id) && typeof root === "string";
+    return isValid ? [{ home, userHome, id, root }] : [];
   });
 }
 
 function noteVisit(checkout: Checkout, session: string): void {
-  if (visitedSites(checkout, session).some(({ id, root }) => id === checkout.id && root === checkout.root))
+  if (
+    visitedCheckouts(checkout, session).some(({ id, root }) => id === checkout.id && root === checkout.root)
+  )
     return;
   const fd = openCreating(checkout.home.paths.visited(session), "a");
   try {
@@ -97,49 +104,35 @@ function noteVisit(checkout: Checkout, session: string): void {
   }
 }
 
-/**
- * The workspaces where a session may have open captures, so that a hook need not look in every ledger.
- * The list is only a hint: without it, the session's own project is still looked in, and a capture
- * elsewhere is ended by the next undo there.
- */
-const forgetVisits = ({ home }: StoreHome, session: string): void =>
-  rmSync(home.paths.visited(session), { force: true });
+const projectCheckout = (hook: HookContext, caller: Caller): Promise<Checkout> =>
+  checkoutAt(hook, workspaceRoot(caller.project, hook.userHome));
 
-const commitAfter = (checkout: Checkout, work: (ledger: Ledger) => unknown): Promise<void> =>
-  changeLedger(checkout, async (ledger) => {
-    await work(ledger);
-    await ledger.commit();
-  });
-
-const projectSite = (hook: HookContext, caller: Caller): Promise<Checkout> =>
-  siteAt(hook, workspaceRoot(caller.project, hook.userHome));
-
-/** It only looks, so that nobody waits for the lock of a workspace that they have no business in. */
-async function sitesWithOpen(
+/** Returns the workspaces with a matching open capture. Takes no lock, to avoid waiting on others. */
+async function checkoutsWithOpen(
   hook: HookContext,
   caller: Caller,
   which: (capture: Capture) => boolean,
 ): Promise<Checkout[]> {
-  const visited = visitedSites(hook, caller.root);
-  const project = visited.length > 0 ? undefined : await knownSite(hook, caller.project);
-  const sites: Checkout[] = [];
+  const visited = visitedCheckouts(hook, caller.root);
+  const project = visited.length > 0 ? undefined : await knownCheckout(hook, caller.project);
+  const checkouts: Checkout[] = [];
   for (const checkout of project ? [project] : visited) {
     const holds = () => readLedger(checkout, (ledger) => ledger.open("begin").some(which));
-    if (await hook.attempt(holds)) sites.push(checkout);
+    if (await hook.attempt(holds)) checkouts.push(checkout);
   }
-  return sites;
+  return checkouts;
 }
 
-/** Ends, as unconfirmed, captures whose tools will not report now. Left open, they would sweep up hand edits. */
+/** Ends captures whose tools will never report. Left open, they would record the user's own edits. */
 export async function settle(
   hook: HookContext,
   caller: Caller,
   which: (capture: Capture) => boolean,
 ): Promise<void> {
-  for (const checkout of await sitesWithOpen(hook, caller, which))
+  for (const checkout of await checkoutsWithOpen(hook, caller, which))
     await hook.attempt(() => commitAfter(checkout, (ledger) => settleCaptures(ledger, which)));
-  const stillOpen = await sitesWithOpen(hook, caller, ({ sessions }) => sessions[0] === caller.root);
-  if (stillOpen.length === 0) forgetVisits(hook, caller.root);
+  const stillOpen = await checkoutsWithOpen(hook, caller, ({ sessions }) => sessions[0] === caller.root);
+  if (stillOpen.length === 0) rmSync(hook.home.paths.visited(caller.root), { force: true });
 }
 
 export async function beginTurn(
@@ -148,7 +141,7 @@ export async function beginTurn(
   prompt: string,
   inTranscript: TurnCount,
 ): Promise<void> {
-  await commitAfter(await projectSite(hook, caller), async (ledger) => {
+  await commitAfter(await projectCheckout(hook, caller), async (ledger) => {
     const turn = turnId(caller.root, nextTurnNumber(ledger, caller.root, inTranscript));
     ledger.add({ type: "turn", session: caller.root, turn, prompt });
     // A slash command runs its shell commands just before the prompt that they are part of is announced.
@@ -157,14 +150,14 @@ export async function beginTurn(
   });
 }
 
-/** `command` is the call's own, masked. */
+/** Starts capturing file changes in each workspace that a call may write to. `command` must be masked. */
 export async function beginCall(
   hook: HookContext,
   caller: Caller,
   call: Call,
   command?: string,
 ): Promise<void> {
-  const project = await projectSite(hook, caller);
+  const project = await projectCheckout(hook, caller);
   const author = {
     sessions: [...new Set([caller.root, caller.session])],
     ...(await readLedger(project, (ledger) => turnLabelOf(ledger, caller))),
@@ -174,7 +167,7 @@ export async function beginCall(
   };
   for (const [root, files] of await rootsFor(call, project.root, hook.userHome)) {
     await hook.attempt(async () => {
-      const checkout = root === project.root ? project : await siteAt(hook, root);
+      const checkout = root === project.root ? project : await checkoutAt(hook, root);
       noteVisit(checkout, caller.root);
       await commitAfter(checkout, async (ledger) => {
         const replaced = call.replaces && ledger.open("begin").findLast(isCall(caller, call.replaces));
@@ -192,28 +185,28 @@ async function finishIn(
   call: Call,
   turn: () => Promise<TurnLabel>,
 ): Promise<void> {
-  // Of calls that share an id the newest is taken, since an older one may have been refused, and never run.
+  // Among calls that share an id, take the newest: an older one may have been refused and never run.
   const open = ledger.open("begin").findLast(isCall(caller, call.id));
   const ending = call.failed ? "failed" : "done";
   if (open) return void (await finishCapture(ledger, open, ending));
   const closed = closedCapture(ledger, caller, call);
   if (closed === "reported") return;
-  // The record that resumes it is where the next call learns its turn, so it must have the present one.
+  // The next call reads its turn from the new `begin` record, so that record needs the current turn.
   if (closed) return void (await finishCapture(ledger, { ...closed, ...(await turn()) }, ending));
   const message = `A call to ${call.tool} has no checkpoint in ${ledger.checkout.root}: its start was not recorded.`;
   ledger.checkout.home.warn({ code: "skipped", message });
 }
 
 export async function finishCall(hook: HookContext, caller: Caller, call: Call): Promise<void> {
-  // The ledgers say where the call began. Its folders may not, now: it may have changed or removed them.
-  const sites = await sitesWithOpen(hook, caller, isCall(caller, call.id));
-  if (sites.length === 0) {
+  // Ask the ledgers where the call began, since the call may have moved or removed its folders.
+  const checkouts = await checkoutsWithOpen(hook, caller, isCall(caller, call.id));
+  if (checkouts.length === 0) {
     const project = workspaceRoot(caller.project, hook.userHome);
     for (const root of (await rootsFor(call, project, hook.userHome)).keys())
-      sites.push(await siteAt(hook, root));
+      checkouts.push(await checkoutAt(hook, root));
   }
   const turn = async () =>
-    readLedger(await projectSite(hook, caller), (ledger) => turnLabelOf(ledger, caller));
-  for (const checkout of sites)
+    readLedger(await projectCheckout(hook, caller), (ledger) => turnLabelOf(ledger, caller));
+  for (const checkout of checkouts)
     await hook.attempt(() => commitAfter(checkout, (ledger) => finishIn(ledger, caller, call, turn)));
 }

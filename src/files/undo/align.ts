@@ -1,15 +1,15 @@
 /**
- * Which lines of two texts are the same lines. The work is bounded by a count of edits and never by the
- * clock, so that the answer is the same on a busy machine.
+ * Matches the lines of two versions of a text. The work is bounded by a count of edits and never by the
+ * clock, so that the result is the same on a busy machine.
  */
 import { diffArrays } from "diff";
 
 const FEW_EDITS = 100;
 const MANY_EDITS = 1500;
 
-/** The old text has no such line here. */
+/** Marks a new line that matches no old line. */
 export const ADDED = -1;
-/** The old text has such a line, but the two differ too much to say whether this is it. */
+/** Marks a new line that occurs in the old text, where the texts differ too much to match it up. */
 export const UNALIGNED = -2;
 
 /** For each new line, its index among the old ones, or `ADDED` or `UNALIGNED`. The indexes rise. */
@@ -29,7 +29,7 @@ function shortest(old: string[], changed: string[], maxEditLength: number): Line
   return parts && sources;
 }
 
-/** Copies the alignment of a stretch that starts at old line `from` and new line `to`. */
+/** Copies `part`, the alignment of a range that starts at old line `from` and new line `to`. */
 function place(sources: LineAlignment, part: LineAlignment, from: number, to: number): void {
   for (let at = 0; at < part.length; at++) {
     const source = part[at] ?? ADDED;
@@ -37,7 +37,7 @@ function place(sources: LineAlignment, part: LineAlignment, from: number, to: nu
   }
 }
 
-/** Each line that occurs once, with its index. The others have -1. */
+/** Maps each line to its index, or to -1 if the line occurs more than once. */
 export function uniqueLines(lines: Iterable<[index: number, line: string]>): Map<string, number> {
   const places = new Map<string, number>();
   for (const [index, line] of lines) places.set(line, places.has(line) ? -1 : index);
@@ -50,7 +50,7 @@ interface Anchor {
   previous?: Anchor;
 }
 
-/** The longest run of lines that occur once in each text, in the same order, found by patience sorting. */
+/** Returns the longest ordered sequence of lines that occur once in each text (patience sorting). */
 function anchorsOf(old: string[], changed: string[]): Anchor[] {
   const inOld = uniqueLines(old.entries());
   const piles: Anchor[] = [];
@@ -87,7 +87,7 @@ function betweenAnchors(old: string[], changed: string[]): LineAlignment {
   return sources;
 }
 
-/** A line that only one side has cannot be kept. Leaving those out makes a rewritten file quick to compare. */
+/** Aligns only the lines that occur in both texts, which makes a rewritten file quick to compare. */
 function amongShared(old: string[], changed: string[]): LineAlignment {
   const shared = (lines: string[], other: Set<string>) => ({
     lines: lines.filter((line) => other.has(line)),

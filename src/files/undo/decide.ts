@@ -1,6 +1,6 @@
 /**
- * Sorts the changes that a reversal was asked for into three: those that it takes back, those that it
- * leaves because taking them back is not safe, and those that the user chose to keep standing for now.
+ * Sorts the changes requested for an undo into three groups: changes to reverse, changes that are unsafe to
+ * reverse, and changes that stay in effect for a later undo, such as skipped conflicts.
  */
 
 import { basename } from "node:path";
@@ -11,8 +11,8 @@ import type { CheckpointHistory, TargetChange } from "../history.js";
 import { isIgnoredFile } from "../ignore-rules.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
-import { glance } from "../put.js";
-import { type GitNotice, judgeGit } from "./git-rules.js";
+import { peekState } from "../put.js";
+import { checkGitRules, type GitNotice } from "./git-rules.js";
 import { LiveFiles } from "./live-files.js";
 import { type Conflict, type Plan, planReversal } from "./plan.js";
 import { isUnder, renamesIn } from "./select.js";
@@ -28,11 +28,11 @@ export interface Skipped {
   path: string;
   reason: string;
   /**
-   * - `in-use`: a running program or a database journal needs it as it is.
-   * - `changed-again`: it is ignored by git, and has changed since. `force` takes it back.
-   * - `only-copy`: it may be all that is left of something that was not captured.
+   * - `in-use`: a running program or a database journal needs the file unchanged.
+   * - `changed-again`: git ignores the file, and it has changed since. `force` reverses it anyway.
+   * - `only-copy`: the file may be the only copy of content that was never saved.
    *
-   * Missing for what was not captured, or cannot be read now.
+   * Missing for a path whose content was not saved, or cannot be read now.
    */
   cause?: "in-use" | "changed-again" | "only-copy";
 }
@@ -41,18 +41,18 @@ export interface Decision {
   plan: Plan;
   taken: TargetChange[];
   left: Map<TargetChange, Skipped>;
-  /** They refuse the reversal unless it is forced. */
+  /** Conflicts that block the undo unless it is forced. */
   conflicts: Conflict[];
-  /** The conflicts that `skipConflicts` went around. Their changes still stand. */
+  /** The conflicts skipped because of `skipConflicts`. Their changes stay in effect. */
   skippedConflicts: Conflict[];
   git: GitNotice[];
 }
 
-// `tar czf data.tgz data` and then `rm -rf data`, where `data` is ignored: undo cannot bring the folder
-// back, so it must not remove the archive. A scan marks this when one command does both. This finds it
-// when they are two.
-
-/** Gives a function that says why a file may be the only copy of something, if it may. */
+/**
+ * Returns a function that explains why a file may be the only copy of something. After `tar czf data.tgz
+ * data` and `rm -rf data`, undo cannot restore an ignored `data`, so it must keep the archive. A scan flags
+ * this when one command does both. This function handles two separate commands.
+ */
 function onlyCopyFinder(
   ledger: Ledger,
   history: CheckpointHistory,
@@ -67,7 +67,7 @@ function onlyCopyFinder(
         loss.at > at &&
         (command?.split(/[\s/"'=]+/).includes(basename(loss.path)) ||
           (loss.turn === turn && isBinary(ledger.blobs.read(after.blob)))) &&
-        glance(ledger, loss.path).kind === "absent",
+        peekState(ledger, loss.path).kind === "absent",
     );
     return original && `it may be the only copy of ${original.path}, which was removed and not captured`;
   };
@@ -90,14 +90,13 @@ const gitConflicts = (blocked: [TargetChange, GitNotice][]): Conflict[] =>
     })),
   );
 
-/** On another branch, a file that is as it was before the checkpoint says nothing about the branch it was changed on. */
+/** Finds changes that only look undone because a different git branch is now checked out. */
 async function untouchedOnOtherBranch(ledger: Ledger, changes: TargetChange[], plan: Plan) {
   const changing = new Set(plan.changes.map(({ path }) => path));
   const branches = new Map<string, string | null | undefined>();
   const untouched = new Set<TargetChange>();
-  for (const each of changes.filter(
-    ({ change }) => plan.alreadyBack.has(change) && !changing.has(change.path),
-  )) {
+  for (const each of changes) {
+    if (!plan.alreadyBack.has(each.change) || changing.has(each.change.path)) continue;
     const git = repositoryOf(each.checkpoint.git ?? [], each.change.path);
     if (!git || git.before.branch !== git.after.branch) continue;
     if (!branches.has(git.repository))
@@ -121,10 +120,7 @@ export async function decideUndo(
     left.set(each, { path: each.change.path, reason, cause });
   };
 
-  const live = new LiveFiles(
-    ledger,
-    asked.map(({ change }) => change),
-  );
+  const live = new LiveFiles(ledger, asked);
   const onlyCopy = onlyCopyFinder(ledger, history);
   for (const each of asked) {
     const inUse = live.reason(each.change.path);
@@ -133,7 +129,7 @@ export async function decideUndo(
     else if (lastCopy) leave(each, lastCopy, "only-copy");
   }
 
-  // Setting one change aside can alter what happens to the others, so the plan is made again until it holds.
+  // Excluding one change can affect the others, so plan again until no more are excluded.
   const renames = renamesIn(asked);
   const gitSkipped = new Set<GitNotice>();
   for (;;) {
@@ -145,14 +141,9 @@ export async function decideUndo(
       taken.delete(to);
     }
     const changes = [...taken];
-    const plan = await planReversal(
-      ledger,
-      changes.map(({ change }) => change),
-      live,
-      findSecrets,
-    );
+    const plan = await planReversal(ledger, changes, live, findSecrets);
 
-    // A program's log or cache, which a scan happened to see change.
+    // Ignored files that changed again are probably a program's log or cache, which a scan happened to see.
     const drifting = changes.filter(
       ({ checkpoint, change }) =>
         !force &&
@@ -166,7 +157,7 @@ export async function decideUndo(
         leave(each, "git ignores it, and it has changed again", "changed-again");
     if (taken.size < changes.length) continue;
 
-    const git = await judgeGit(ledger.checkout, changes);
+    const git = await checkGitRules(ledger.checkout, changes);
     const affected = new Set([...plan.changes, ...plan.conflicts].map(({ path }) => path));
     const blocked = [...git.blocked].filter(([{ change }]) => affected.has(change.path));
     const blockedPaths = new Set(blocked.map(([{ change }]) => change.path));
@@ -181,7 +172,7 @@ export async function decideUndo(
     if (skipConflicts && plan.conflicts.length > 0) {
       skippedConflicts.push(...plan.conflicts);
       const paths = plan.conflicts.map(({ path }) => path);
-      // Neither half of a repository's move can go back alone.
+      // A moved repository cannot be partly moved back, so a conflict on one skips every change.
       const around = plan.conflicts.some(({ path }) => isRepository(path)) ? [""] : paths;
       for (const each of changes) if (isUnder(each.change.path, around)) taken.delete(each);
       if (taken.size < changes.length) continue;
@@ -193,7 +184,7 @@ export async function decideUndo(
       if (reason && isCaptured(each.change) && !each.change.movedIn) leave(each, reason);
     }
     if (!force) for (const each of await untouchedOnOtherBranch(ledger, changes, plan)) taken.delete(each);
-    // A folder stands until the last change within it has been taken back.
+    // A created folder stays until the last change inside it has been undone.
     const occupied = new Set(
       asked.flatMap((each) => (taken.has(each) || left.has(each) ? [] : foldersAbove(each.change.path))),
     );

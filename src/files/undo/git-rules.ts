@@ -1,9 +1,9 @@
 /**
- * Whether an undo may take back what happened while git was at work.
+ * Decides whether an undo may reverse file changes that happened during git operations.
  *
- * Undo never changes git's state. So if git rewrote files and moved HEAD, putting the files back would show
- * as a reversal of those commits, and the next commit would make it real. And a popped stash has no copy
- * left but the files. Other operations only discard or record uncommitted work, which undo exists to rescue.
+ * Undo never changes git's state. If git rewrote files and moved HEAD, restoring the files would show as a
+ * reversal of those commits, which the next commit would record. After a stash pop, the files are the only
+ * copy. Other operations only discard or record uncommitted work, which undo exists to rescue.
  */
 import { join } from "node:path";
 import { shellWord } from "../../model/text.js";
@@ -13,13 +13,13 @@ import type { GitActivity, GitOperation, GitPosition } from "../git/types.js";
 import type { TargetChange } from "../history.js";
 import type { Checkout } from "../ledger.js";
 
-/** An operation of git's within what an undo takes back. */
+/** A git operation that happened during a checkpoint that is being undone. */
 export interface GitNotice extends Omit<GitActivity, "operations"> {
   checkpoint: number;
   operation: GitOperation;
-  /** True if it rewrote files that undo refuses to put back. Otherwise it is something that git still holds. */
+  /** True if the operation rewrote files that undo refuses to restore. Otherwise it is informational. */
   blocks: boolean;
-  /** The git command that goes back, if one is known. */
+  /** The git command that reverses the operation, if one is known. */
   back: string | null;
 }
 
@@ -47,7 +47,7 @@ interface Part {
   changes: TargetChange[];
 }
 
-/** Oldest first. */
+/** Groups changes by checkpoint and repository, oldest first. Omits groups with no git operation. */
 function partsOf(changes: TargetChange[]): Part[] {
   const parts = new Map<GitActivity, Part>();
   for (const each of changes) {
@@ -65,7 +65,7 @@ const samePlace = (a: GitPosition, b?: GitPosition) => a.head === b?.head && a.u
 function argumentsToGoBack({ kind }: GitOperation, { before, after }: GitActivity): string | undefined {
   if (REWRITES_FILES[kind] === "stash") return "stash push --include-untracked";
   if (kind === "stash-push" || before.unfinished) return undefined;
-  // `merge --abort` is this reset, but refuses after `merge --squash`.
+  // `merge --abort` does the same as `reset --merge`, but fails after `merge --squash`.
   if (after.unfinished) return after.unfinished === "merge" ? "reset --merge" : `${after.unfinished} --abort`;
   if (before.branch !== after.branch && before.branch) return `switch ${shellWord(before.branch)}`;
   if (!before.head || before.head === after.head) return undefined;
@@ -89,8 +89,8 @@ function noticeOf(checkout: Checkout, part: Part, operation: GitOperation, block
   };
 }
 
-/** The changes that git forbids taking back, each with the reason, and all that the user should be told. */
-export async function judgeGit(
+/** Returns the changes that git operations make unsafe to undo, and the notices to show the user. */
+export async function checkGitRules(
   checkout: Checkout,
   changes: TargetChange[],
 ): Promise<{ blocked: Map<TargetChange, GitNotice>; notices: GitNotice[] }> {
@@ -109,7 +109,7 @@ export async function judgeGit(
     const cameBack =
       !start || samePlace(start, moves.at(-1)?.activity.after) || samePlace(start, now?.position);
 
-    /** A stash's content is safe if the stash is still there, or if its push is taken back as well. */
+    /** Returns the changes whose undo would lose a stash: it is gone, and its push is not undone too. */
     const lostWith = (part: Part, stash = "") => {
       if (now?.stashes.includes(stash)) return [];
       const push = parts.find(({ activity }) =>

@@ -1,6 +1,6 @@
 /**
- * Files that undo must not touch, even when forced. A program that has a file open goes on writing to the
- * one that was replaced, and a database that is parted from its journal loses committed rows.
+ * Detects files that undo must not touch, even when forced. A program that has a file open keeps writing to
+ * the replaced file, and a database that is separated from its journal loses committed rows.
  */
 
 import { spawnSync } from "node:child_process";
@@ -9,21 +9,20 @@ import { join } from "node:path";
 import { errno } from "../../model/errors.js";
 import { viewing } from "../../storage/file-view.js";
 import type { Change } from "../entries.js";
+import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
 import { ifReadable, statsAt } from "../observe.js";
 
-/** SQLite's three, and DuckDB's. */
+/** The suffixes of SQLite's three journal files, and of DuckDB's. */
 const JOURNAL_SUFFIXES = ["-wal", "-shm", "-journal", ".wal"];
 const SAMPLE_BYTES = 4096;
 
-// Which files running programs have open for writing. Only the programs that this user may inspect are seen.
-
-/** By inode number, the device and a name for the program, such as `node (process 4242)`. */
+/** Files open for writing, by inode, in processes that this user may inspect. `program` is for display. */
 export type Writers = Map<number, { device: number; program: string }>;
 
-/** A process may end, or close the file, at any step. Another user's cannot be looked into at all. */
-function whileItLasts<T>(look: () => T): T | undefined {
+/** Runs `look`, ignoring system errors: a process may exit, close the file, or belong to another user. */
+function ignoringErrors<T>(look: () => T): T | undefined {
   try {
     return look();
   } catch (error) {
@@ -32,12 +31,12 @@ function whileItLasts<T>(look: () => T): T | undefined {
   }
 }
 
-/** Linux gives each descriptor as a link, whose own mode says how the file was opened. */
+/** Lists writers on Linux, where each descriptor is a link whose mode shows how the file was opened. */
 function writersFromProc(): Writers {
   const writers: Writers = new Map();
   for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
-    for (const fd of whileItLasts(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
-      whileItLasts(() => {
+    for (const fd of ignoringErrors(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      ignoringErrors(() => {
         const link = `/proc/${pid}/fd/${fd}`;
         if (!(lstatSync(link).mode & constants.S_IWUSR) || !readlinkSync(link).startsWith("/")) return;
         const { ino, dev } = statSync(link);
@@ -49,7 +48,7 @@ function writersFromProc(): Writers {
   return writers;
 }
 
-/** For macOS and the BSDs. Each line of `lsof -F` is one field, marked by its first letter. */
+/** Lists writers on macOS and the BSDs. Each line of `lsof -F` is one field, tagged by its first letter. */
 export function writersFromLsof(): Writers {
   const writers: Writers = new Map();
   const { stdout } = spawnSync("lsof", ["-nPw", "-FpcaDi"], { encoding: "utf8", maxBuffer: 2 ** 28 });
@@ -74,12 +73,13 @@ export class LiveFiles {
   readonly #oldest = new Map<string, Change>();
   #writers: Writers | undefined;
 
-  constructor(ledger: Ledger, changes: Change[]) {
+  constructor(ledger: Ledger, targets: TargetChange[]) {
+    const changes = targets.map(({ change }) => change);
     this.#ledger = ledger;
     for (const change of changes.toSorted((a, b) => b.at - a.at)) this.#oldest.set(change.path, change);
   }
 
-  /** Why the path must be left as it is, if it must. */
+  /** Returns the reason that the path must not be changed, or undefined if it is safe. */
   reason(path: string): string | undefined {
     const stats = this.#fileAt(path);
     if (stats) {
@@ -115,7 +115,7 @@ export class LiveFiles {
     return bytes ? bytes.length === 0 || isBinary(bytes) : false;
   }
 
-  /** A journal that was deleted together with its database holds rows that the database needs. */
+  /** Whether a journal was deleted with its database. Both must then be restored, or rows are lost. */
   #comesBackWith(database: string, journal: string): boolean {
     const together = this.#oldest.get(database)?.at === this.#oldest.get(journal)?.at;
     return together && !this.#fileAt(database) && !this.#fileAt(journal);

@@ -2,7 +2,7 @@
 import { fromLines, type LineEdit, lineEdits, toLines } from "../line-diff.js";
 
 export interface ConflictHunk {
-  /** Where it starts in the file as it is now, from 1. */
+  /** The hunk's first line in the current file, from 1. */
   line: number;
   /** These lines as they are now, as the checkpoint left them, and as they were before it. */
   now: string;
@@ -22,7 +22,7 @@ function applied(base: string[], from: number, to: number, edits: LineEdit[]): s
 
 const text = (lines: string[]) => fromLines(lines).toString();
 
-/** What removing the whole file would erase. */
+/** Returns the edits made since `after`, as hunks. Deleting the file would lose them. */
 export function editsSince(after: Buffer, now: Buffer): ConflictHunk[] {
   const base = toLines(after);
   let drift = 0;
@@ -33,7 +33,7 @@ export function editsSince(after: Buffer, now: Buffer): ConflictHunk[] {
   });
 }
 
-/** Takes the change from `before` to `after` out of `now`. */
+/** Reverses the change from `before` to `after` in `now`. Returns the new content, or the conflicts. */
 export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | ConflictHunk[] {
   const base = toLines(after);
   const theirs = lineEdits(base, toLines(now));
@@ -52,9 +52,8 @@ export function mergeBack(after: Buffer, now: Buffer, before: Buffer): Buffer | 
       group.push(next);
       queue.pop();
     }
-    const [kept, undone] = [true, false].map((side) =>
-      group.filter((edit) => isTheirs.has(edit) === side),
-    ) as [LineEdit[], LineEdit[]];
+    const kept = group.filter((edit) => isTheirs.has(edit));
+    const undone = group.filter((edit) => !isTheirs.has(edit));
     const present = applied(base, from, to, kept);
     const earlier = applied(base, from, to, undone);
     if (kept.length > 0 && undone.length > 0 && present.join("") !== earlier.join("")) {

@@ -1,4 +1,4 @@
-/** Working out, without touching a file, what taking changes back would do to each path. */
+/** Plans an undo: computes each path's new state and any conflicts, without touching a file. */
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -16,6 +16,7 @@ import {
   sameContent,
   sameState,
 } from "../entries.js";
+import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
 import { fileStampOf, ifReadable, statsAt } from "../observe.js";
@@ -26,20 +27,20 @@ export interface Conflict {
   path: string;
   reason: string;
   hunks: ConflictHunk[];
-  /** Set if the cause is an operation of git's, and not a later edit. */
+  /** Set if the cause is a git operation, and not a later edit. */
   git?: true;
 }
 
 export interface Plan {
-  /** With a conflict, this is what overwriting it would do. */
+  /** The changes to apply. A path with a conflict is planned as if overwritten by force. */
   changes: Change[];
-  /** The paths where edits made since are kept. */
+  /** The paths whose later edits are kept by a merge. */
   merged: Set<string>;
   conflicts: Conflict[];
-  /** The changes whose path has changed again, and those whose path is as it was before them. */
+  /** Changes whose path has changed again, and changes whose path is already in its earlier state. */
   changedSince: Set<Change>;
   alreadyBack: Set<Change>;
-  /** What not even force can take back, because it was not captured or cannot be saved first. */
+  /** Paths that even `force` cannot undo, because their old or current content cannot be saved. */
   skipped: { path: string; reason: string; cause?: "only-copy" }[];
 }
 
@@ -51,7 +52,7 @@ const NOUNS = {
   unknown: "something else",
 };
 
-function whyNot(now: FileState, { before, after }: Change): string {
+function conflictReason(now: FileState, { before, after }: Change): string {
   if (before.kind === "absent" && now.kind === after.kind)
     return "the checkpoint created it, and it has been edited since";
   if (after.kind === "unknown")
@@ -63,7 +64,7 @@ function whyNot(now: FileState, { before, after }: Change): string {
     : `it has been replaced by ${NOUNS[now.kind]} since`;
 }
 
-/** `state`, with the mode that it has `now` if the person changed that since. */
+/** Returns `state`, but with the current mode if the user changed the mode after the checkpoint. */
 function keepingMode(state: FileState, now: FileState, after: FileState): FileState {
   const mode = modeOf(now);
   return "mode" in state && mode !== undefined && now.kind === state.kind && mode !== modeOf(after)
@@ -71,7 +72,7 @@ function keepingMode(state: FileState, now: FileState, after: FileState): FileSt
     : state;
 }
 
-/** A command closed a folder to the scan. Its content is unknown, but its mode can be put back. */
+/** Treats a folder that a command made unreadable as a folder, so that its mode can be restored. */
 function withKnownFolder(change: Change): Change {
   const { before, after } = change;
   if (before.kind !== "folder" || after.kind !== "unknown" || after.folderMode === undefined) return change;
@@ -91,7 +92,7 @@ class Planner {
   readonly #live: LiveFiles;
   readonly #findSecrets: SecretFinder | undefined;
   readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
-  /** By folder, the paths in it that have been looked at. */
+  /** For each folder, the paths in it that the planner has examined. */
   readonly #known = new Map<string, Set<string>>();
 
   constructor(ledger: Ledger, live: LiveFiles, findSecrets?: SecretFinder) {
@@ -100,7 +101,7 @@ class Planner {
     this.#live = live;
   }
 
-  /** Takes back changes that were seen at one moment. */
+  /** Plans the reversal of changes that were recorded at the same moment. */
   async takeBack(changes: Change[]): Promise<void> {
     const renamed = this.#editedSinceRenaming(changes);
     const repositories = changes.filter(({ path }) => isRepository(path));
@@ -108,17 +109,13 @@ class Planner {
       repositories.some(({ after }) => after.kind === "absent") &&
       repositories.find(({ before }) => before.kind === "absent");
     if (moved)
-      this.plan.conflicts.push({
-        path: moved.path,
-        reason: "a repository was moved here, and its files would go back without it",
-        hunks: [],
-      });
-    // Contents before their folders, so that a folder is judged by what will be left in it.
+      this.#conflict(moved.path, "a repository was moved here, and its files would go back without it");
+    // Contents come before their folder, so that a folder is judged by the files that will remain in it.
     for (const change of changes.toSorted((a, b) => (a.path < b.path ? 1 : -1))) {
       this.#takeBackOne(renamed.get(change) ?? withKnownFolder(change), change);
       if (this.#ledger.blobs.bytes > 2 ** 25) await this.#ledger.spill();
     }
-    for (const { path } of changes) if (this.#at(path).planned.kind !== "absent") this.#makeWayTo(path);
+    for (const { path } of changes) if (this.#at(path).planned.kind !== "absent") this.#planParents(path);
   }
 
   finish(): Plan {
@@ -128,6 +125,10 @@ class Planner {
     }
     this.plan.changes.sort((a, b) => (a.path < b.path ? -1 : 1));
     return this.plan;
+  }
+
+  #conflict(path: string, reason: string, hunks: ConflictHunk[] = []): void {
+    this.plan.conflicts.push({ path, reason, hunks });
   }
 
   #at(path: string) {
@@ -150,7 +151,7 @@ class Planner {
     return [...paths].filter((path) => this.#paths.get(path)?.planned.kind !== "absent");
   }
 
-  /** A file that was renamed, and then edited by hand, goes back to its old name with the edits. */
+  /** Adjusts renames so that a file which was edited afterwards keeps the edits under its old name. */
   #editedSinceRenaming(changes: Change[]): Map<Change, Change> {
     const gone = new Map<string, Change>();
     for (const change of changes)
@@ -163,7 +164,7 @@ class Planner {
       if (!from || rewritten.has(from) || this.#at(from.path).planned.kind !== "absent") continue;
       const now = this.#at(to.path).planned;
       if (now.kind !== "file" || sameState(now, to.after) || sameContent(now, to.before)) continue;
-      // That two files were both blank is no sign that one became the other.
+      // Two blank files match by chance, which is no evidence of a rename.
       if (to.after.kind !== "file" || this.#ledger.blobs.read(to.after.blob).toString("latin1").trim() === "")
         continue;
       rewritten.set(to, { ...to, after: now }).set(from, { ...from, before: now });
@@ -172,33 +173,33 @@ class Planner {
     return rewritten;
   }
 
-  /** `recorded` is the change as the ledger has it. */
+  /** Plans the reversal of one change. `recorded` is the same change before any adjustment. */
   #takeBackOne(change: Change, recorded: Change): void {
     const { path, before, after } = change;
     const entry = this.#at(path);
     const now = entry.planned;
-    const refuse = (reason: string) => this.plan.conflicts.push({ path, reason, hunks: [] });
-    // A file that outgrew the scan can still go back, since what it has become can be saved first.
+    // A file that grew past the scan's size limit can still be restored, if it can be saved first.
     const outgrown = before.kind === "file" && after.kind === "unknown" && now.kind === "file";
     const unknown = outgrown ? undefined : [before, after, now].find((state) => state.kind === "unknown");
     if (unknown) {
       this.plan.skipped.push({ path, reason: unknown.reason });
-      if (this.#hasMovedOn(path, after, now)) this.plan.changedSince.add(recorded);
-      if (isCaptured(change)) refuse(`what is there now cannot be saved first, as ${unknown.reason}`);
+      if (this.#hasChangedSince(path, after, now)) this.plan.changedSince.add(recorded);
+      if (isCaptured(change))
+        this.#conflict(path, `what is there now cannot be saved first, as ${unknown.reason}`);
       return;
     }
     if (change.movedIn && now.kind === "file" && !sameContent(now, before)) {
       const reason = "it may have come from somewhere that was not captured, and be the only copy";
       if (before.kind === "absent") return void this.plan.skipped.push({ path, reason, cause: "only-copy" });
-      refuse(reason);
+      this.#conflict(path, reason);
     }
-    // One look cannot find a file's other names, and a redo will need one.
+    // Reading one path cannot find its other hard links, and a redo needs one, so copy the recorded link.
     if (entry.onDisk.kind === "file" && after.kind === "file" && entry.onDisk.inode === after.inode)
       entry.onDisk.linkedTo ??= after.linkedTo;
     if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
-      // A folder that the write made, and that now holds something else, is simply left.
+      // Keep a folder that the checkpoint created if it now contains other files.
       if (before.kind === "absent" && after.kind === "folder") return;
-      refuse("it is now a folder that holds other files");
+      this.#conflict(path, "it is now a folder that holds other files");
       if (this.#empty(path)) entry.planned = before;
       return;
     }
@@ -209,15 +210,14 @@ class Planner {
     } else {
       this.plan.changedSince.add(recorded);
       const merged = this.#merge(now, change);
-      if (Array.isArray(merged))
-        this.plan.conflicts.push({ path, reason: whyNot(now, change), hunks: merged });
+      if (Array.isArray(merged)) this.#conflict(path, conflictReason(now, change), merged);
       else this.plan.merged.add(path);
       entry.planned = Array.isArray(merged) ? before : keepingMode(merged, now, after);
     }
   }
 
-  /** For a file that is too large to compare, its size and time tell. */
-  #hasMovedOn(path: string, after: FileState, now: FileState): boolean {
+  /** Whether a path changed after the checkpoint. An unsaved file is compared by size and time. */
+  #hasChangedSince(path: string, after: FileState, now: FileState): boolean {
     if (after.kind !== "unknown") return after.kind === "file" && !sameContent(now, after);
     const stats = ifReadable(() => statsAt(this.#ledger.checkout.root, path));
     return stats?.isFile() === true && fileStampOf(stats) !== after.stamp;
@@ -238,7 +238,7 @@ class Planner {
       : { ...now, blob: blobs.add(merged), mode: before.mode };
   }
 
-  /** `versions` are the whole files that the hunks were cut from. */
+  /** Masks secrets in conflict hunks. `versions` are the whole files that the hunks were cut from. */
   #masked(hunks: ConflictHunk[], versions: Buffer[]): ConflictHunk[] {
     if (!this.#findSecrets) return hunks;
     const mask = lineMasker(versions, "utf8", this.#findSecrets);
@@ -250,7 +250,7 @@ class Planner {
     }));
   }
 
-  /** Plans the removal of all that a folder holds, if every bit of it can be saved first. */
+  /** Plans the removal of a folder's contents. Returns false if any path is unsafe to remove. */
   #empty(folder: string): boolean {
     const inside = this.#contentsOf(folder);
     for (const path of inside) {
@@ -271,8 +271,8 @@ class Planner {
     return true;
   }
 
-  /** Never writes through a link: one that stands where a folder was is a conflict, and force replaces the link. */
-  #makeWayTo(path: string): void {
+  /** Plans a path's parent folders. A file or link in a folder's place is a conflict, never followed. */
+  #planParents(path: string): void {
     for (const folder of foldersAbove(path)) {
       const entry = this.#at(folder);
       const now = entry.planned;
@@ -282,13 +282,8 @@ class Planner {
         this.#at(path).planned = this.#at(path).onDisk;
         return;
       }
-      if (now.kind === "file" || now.kind === "link") {
-        this.plan.conflicts.push({
-          path: folder,
-          reason: `this folder has been replaced by ${NOUNS[now.kind]} since`,
-          hunks: [],
-        });
-      }
+      if (now.kind === "file" || now.kind === "link")
+        this.#conflict(folder, `this folder has been replaced by ${NOUNS[now.kind]} since`);
       if (now.kind !== "folder") entry.planned = entry.onDisk.kind === "folder" ? entry.onDisk : newFolder();
     }
   }
@@ -296,12 +291,12 @@ class Planner {
 
 export async function planReversal(
   ledger: Ledger,
-  changes: Change[],
+  targets: TargetChange[],
   live: LiveFiles,
   findSecrets?: SecretFinder,
 ): Promise<Plan> {
   const moments = new Map<number, Change[]>();
-  for (const change of changes) {
+  for (const { change } of targets) {
     const together = moments.get(change.at) ?? [];
     together.push(change);
     moments.set(change.at, together);

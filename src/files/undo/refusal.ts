@@ -1,13 +1,12 @@
 import { TurnlogError } from "../../model/errors.js";
 import type { Reversal } from "./undo.js";
 
-/** Throws for a reversal that was refused, with the reversal as the error's details. */
-export function unlessRefused(reversal: Reversal): Reversal {
+/** Returns the result of an undo or, if it was refused, throws with the result as the error's `details`. */
+export function throwIfRefused(reversal: Reversal): Reversal {
   if (reversal.outcome === "conflict") {
     const what = reversal.conflicts.map(({ path, reason }) => `${path}: ${reason}`).join("; ");
-    throw new TurnlogError("conflict", `No file was changed, because of a conflict. ${what}.`, {
-      details: reversal,
-    });
+    const message = `No file was changed, because of a conflict. ${what}.`;
+    throw new TurnlogError("conflict", message, { details: reversal });
   }
   if (reversal.outcome !== "unconfirmed") return reversal;
   const message =
@@ -15,7 +14,7 @@ export function unlessRefused(reversal: Reversal): Reversal {
   throw new TurnlogError("needs_confirmation", message, { details: reversal });
 }
 
-/** A reversal that was refused is shown like any other. */
+/** Returns the result of a refused undo from its error, for display. Rethrows any other error. */
 export function refusedReversal(error: unknown): Reversal {
   if (error instanceof TurnlogError && error.details) return error.details as Reversal;
   throw error;

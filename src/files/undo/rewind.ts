@@ -1,4 +1,4 @@
-/** Which checkpoints belong to a session's last turns. */
+/** Selects the checkpoints of a session's last turns, for a rewind. */
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../../model/errors.js";
@@ -13,7 +13,7 @@ import { checkoutOf, type WorkspaceScope } from "../scope.js";
 
 type Includes = (checkpoint: Checkpoint) => boolean;
 
-/** The turns from the prompt at `firstSeq` on. */
+/** Returns a test for the checkpoints written since the prompt whose record is at `firstSeq`. */
 export function writtenSince(owner: Owner, firstSeq: number): Includes {
   const ids = new Set<string | undefined>();
   let began = "";
@@ -23,11 +23,11 @@ export function writtenSince(owner: Owner, firstSeq: number): Includes {
     ids.add(turnId(owner.id, number)).add(`${owner.id}:${seq}`);
     began = time;
   }
-  // A subagent's writes carry its root's turn, so only their time places them among its own turns.
+  // A subagent's checkpoints carry the root session's turn id, so they are selected by time instead.
   return ({ sessions, turn, time }) => (sessions[0] === owner.id ? ids.has(turn) : time >= began);
 }
 
-/** The last turns that the hooks saw. They may not have reached the transcript yet. */
+/** Returns a test for the checkpoints of the last turns seen by hooks, which the transcript may lack. */
 export async function writtenInLastTurns(
   checkout: Checkout,
   session: string,
@@ -42,7 +42,7 @@ export async function writtenInLastTurns(
   return ({ turn }) => ids.has(turn);
 }
 
-/** The workspace that a hooked session wrote in: this one, else its own, else the only one that has its checkpoints. */
+/** Finds the workspace with a session's checkpoints: this one, else the session's, else the only other. */
 export async function scopeOfHooked(
   here: WorkspaceScope,
   id: string,

@@ -1,4 +1,4 @@
-/** Which checkpoints, and which of their changes, a command asks to take back. */
+/** Selects the checkpoints and changes that an undo, redo, revert, restore or rewind should reverse. */
 import { TurnlogError } from "../../model/errors.js";
 import { type Action, type Change, type Checkpoint, foldersAbove } from "../entries.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
@@ -6,7 +6,7 @@ import type { CheckpointHistory, TargetChange } from "../history.js";
 export type ReversalRequest = {
   session?: string;
   keepUnconfirmed?: boolean;
-  /** Files and folders, from the workspace's root. The empty path is the root itself. */
+  /** Files and folders, relative to the workspace root. The empty path is the root itself. */
   paths?: string[];
 } & (
   | { action: "undo"; turn?: boolean }
@@ -26,19 +26,19 @@ export interface Selection {
 export const isUnder = (path: string, folders: string[]): boolean =>
   folders.some((folder) => folder === "" || path === folder || path.startsWith(`${folder}/`));
 
-/** When its last change was seen. A capture that was never ended gets its number later than that. */
+/** Returns when a checkpoint's last change was seen. Ids mislead: an abandoned capture gets its id late. */
 const momentOf = (checkpoint: Checkpoint) =>
   checkpoint.files.reduce((latest, { at }) => Math.max(latest, at), 0) || checkpoint.seq;
 
-/** A reversal that took back others' work too is not the session's own. */
-function ownTo(session: string, { checkpoints }: CheckpointHistory): Checkpoint[] {
+/** Returns a session's checkpoints, except reversals that also undid other sessions' work. */
+function checkpointsOf(session: string, { checkpoints }: CheckpointHistory): Checkpoint[] {
   const others = new Set<number>();
   for (const { id, sessions, targets = [] } of checkpoints.toReversed())
     if (!sessions.includes(session) || targets.some((target) => others.has(target))) others.add(id);
   return checkpoints.filter(({ id }) => !others.has(id));
 }
 
-/** Pairs of a file's new name and its old one. Taking back the first alone would remove the file. */
+/** Pairs each renamed file's new and old path. Undoing only the new path would delete the file. */
 export function renamesIn(changes: TargetChange[]): [to: TargetChange, from: TargetChange][] {
   const gone = new Map<string, TargetChange>();
   for (const each of changes) {
@@ -52,7 +52,7 @@ export function renamesIn(changes: TargetChange[]): [to: TargetChange, from: Tar
   });
 }
 
-/** The changes under `paths`, with the old names of renamed files and the folders that come or go with them. */
+/** Keeps the changes under `paths`, plus renamed files' old paths and created or deleted parent folders. */
 function narrowTo(paths: string[], changes: TargetChange[]): TargetChange[] {
   const chosen = new Set(changes.filter(({ change }) => isUnder(change.path, paths)));
   for (const [to, from] of renamesIn(changes)) if (chosen.has(to)) chosen.add(from);
@@ -63,8 +63,8 @@ function narrowTo(paths: string[], changes: TargetChange[]): TargetChange[] {
 }
 
 /**
- * The selections that could answer a request, best first. Only a plain undo has more than one: it goes on
- * to an older write if the newer changed nothing but files that undo leaves alone.
+ * Yields the candidate selections for a request, best first. Only an undo has several: it moves on to an
+ * older write if the newer one changed only files that undo must skip.
  */
 export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
   const { session, paths } = request;
@@ -88,7 +88,7 @@ export function* selections(history: CheckpointHistory, request: ReversalRequest
     return { action, targets, changes: paths ? narrowTo(paths, changes) : changes };
   };
 
-  const inScope = (session === undefined ? history.checkpoints : ownTo(session, history))
+  const inScope = (session === undefined ? history.checkpoints : checkpointsOf(session, history))
     .filter((checkpoint) => !(request.keepUnconfirmed && checkpoint.unconfirmed))
     .map((checkpoint) => ({ checkpoint, moment: momentOf(checkpoint) }))
     .sort((a, b) => b.moment - a.moment)

@@ -1,4 +1,4 @@
-/** An undo as a caller asks for it: its options are checked, and its answer says where else to look. */
+/** The entry point for undo and its variants: resolves the options, runs the undo, and throws if refused. */
 
 import { checkCount } from "../../model/errors.js";
 import { maskedGist } from "../../secrets/gist.js";
@@ -9,11 +9,11 @@ import type { TranscriptCommit } from "../journal.js";
 import type { ReverseOptions } from "../options.js";
 import { storedOwner, turnOf } from "../owner.js";
 import { checkoutOf, ledgerPaths, sessionInScope, UNREGISTERED, type WorkspaceScope } from "../scope.js";
-import { unlessRefused } from "./refusal.js";
+import { throwIfRefused } from "./refusal.js";
 import type { ReversalRequest } from "./select.js";
 import { type Reversal, undoCheckpoints } from "./undo.js";
 
-/** A session that is not hooked has its prompts only in its transcript. */
+/** Finds a turn newer than the undone one in the transcript, the only record of prompts without hooks. */
 async function newerTurnInTranscript(
   { context, owner }: WorkspaceScope,
   { targets }: Reversal,
@@ -52,5 +52,5 @@ export async function takeBack(
     reversal.newerTurn ??= await newerTurnInTranscript(scope, reversal);
   if (session && options.session !== undefined && reversal.targets.length === 0)
     reversal.elsewhere = await rootsElsewhere(checkout, session);
-  return unlessRefused(reversal);
+  return throwIfRefused(reversal);
 }

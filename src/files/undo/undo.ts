@@ -1,4 +1,4 @@
-/** Undo, redo, revert, restore and rewind are one operation: select, decide, check the whole plan, then apply it under the journal. */
+/** Undo, redo, revert, restore and rewind are all one operation, a reversal: select, plan, then apply. */
 import { turnNumber } from "../../model/turns.js";
 import { joinChanges } from "../attribution.js";
 import { settleCaptures } from "../capture.js";
@@ -17,30 +17,30 @@ import { type ReversalRequest, type Selection, selections } from "./select.js";
 export interface Reversal {
   action: Action;
   /**
-   * - `done`; `dry-run`, if it would have been.
-   * - `nothing`: there was nothing to take back or, with `targets`, no file would change. They still stand.
-   * - `conflict` and `unconfirmed`: refused, and no file was changed. `force` goes past both.
+   * - `done`: the reversal was applied. `dry-run`: it would have been applied.
+   * - `nothing`: there was nothing to reverse, or no file would change. Any `targets` stay in effect.
+   * - `conflict` and `unconfirmed`: refused, and no file was changed. `force` overrides both.
    */
   outcome: "done" | "dry-run" | "nothing" | "conflict" | "unconfirmed";
-  /** The new checkpoint, which holds the files as they were just before. */
+  /** The id of the reversal's own checkpoint, which saves the files as they were just before it. */
   id: number | null;
-  /** The checkpoints that are taken back. */
+  /** The checkpoints being reversed. */
   targets: CheckpointInfo[];
-  /** `merged` where edits made since are kept. */
+  /** The changed files. `merged` is true if later edits to the file were kept. */
   files: (FileInfo & { merged: boolean })[];
   folders: FileInfo[];
   conflicts: Conflict[];
-  /** The conflicts that `skipConflicts` went around. Those changes still stand. */
+  /** The conflicts skipped because of `skipConflicts`. Their changes stay in effect. */
   skippedConflicts: Conflict[];
-  /** What was changed but cannot be taken back, or was left because taking it back is not safe. */
+  /** Changed paths that cannot be restored, or that are unsafe to restore. */
   skipped: Skipped[];
-  /** What git did during the targets: what it still holds, and what blocks the reversal. */
+  /** Git operations during the target checkpoints, including any that block the reversal. */
   git: GitNotice[];
-  /** When a turn is undone: a later turn, which had nothing to take back in this workspace. */
+  /** When undoing a turn: a later turn that was passed over, having nothing to undo in this workspace. */
   newerTurn: { sessionId: string; number: number | null; prompt: string | null } | null;
-  /** When a named session has no checkpoint here: the workspaces where it has some. */
+  /** If the requested session has no checkpoints here: the roots of the workspaces where it has some. */
   elsewhere: string[];
-  /** What would change, for a dry run or an unconfirmed checkpoint. It is for showing: bytes that are not UTF-8 are replaced. */
+  /** A preview, for the `dry-run` and `unconfirmed` outcomes. Bytes that are not UTF-8 are replaced. */
   patch: string | null;
 }
 
@@ -52,19 +52,19 @@ export interface ReversalOptions extends DecideOptions {
   commit?: TranscriptCommit;
 }
 
-/** Brings the ledger up to date with what has happened to files: interrupted work, and tools that never reported back. */
+/** Updates the ledger: recovers interrupted writes, and ends captures whose tools have not reported. */
 export async function catchUp(ledger: Ledger): Promise<void> {
   await recover(ledger);
   await settleCaptures(ledger);
 }
 
-/** Whether all that it holds is a running program's doing, such as a dev server's log. */
+/** Whether every selected change came from a background program, such as a dev server writing its log. */
 const isBackgroundOnly = ({ taken, left, skippedConflicts }: Decision) =>
   taken.length + skippedConflicts.length === 0 &&
   left.size > 0 &&
   [...left.values()].every(({ cause }) => cause === "in-use" || cause === "changed-again");
 
-/** The first selection that has something to take back. Those before it count as left alone. */
+/** Returns the first selection with something to reverse. Skipped checkpoints are listed in `passed`. */
 async function choose(
   ledger: Ledger,
   history: CheckpointHistory,
@@ -90,7 +90,8 @@ function outcomeOf(chosen: Selection & Decision, { force, dryRun }: ReversalOpti
   if (conflicts.length > 0 && !force) return "conflict";
   if (plan.changes.length === 0 && skippedConflicts.length > 0) return "conflict";
   if (plan.changes.length === 0 && !force) {
-    // Writes that cancel out, or were never captured, are used up. Nothing could ever come of them.
+    // No file would change. If the writes cancel out or were never saved, no later undo could do better, so
+    // they are recorded as undone. Otherwise they stay in effect.
     const possible = changes.filter((each) => !left.has(each) && !each.change.movedIn);
     const net = joinChanges(possible.map(({ change }) => change).filter(isCaptured));
     if (net.some(({ before, after }) => before.kind !== "absent" || after.kind !== "folder"))
@@ -100,25 +101,21 @@ function outcomeOf(chosen: Selection & Decision, { force, dryRun }: ReversalOpti
   return dryRun ? "dry-run" : "done";
 }
 
-/** What the ledger must say of each target that is not simply taken back whole. */
+/** Lists the handled and the skipped paths of each target that is not reversed in full. */
 function partialTargets(targets: Checkpoint[], { taken, left }: Decision): PartialTarget[] {
-  const pathsIn = (changes: Iterable<TargetChange>, target: Checkpoint) => [
-    ...new Set(
-      [...changes].flatMap(({ checkpoint, change }) => (checkpoint === target ? [change.path] : [])),
-    ),
-  ];
+  const pathsIn = (changes: Iterable<TargetChange>, target: Checkpoint) =>
+    new Set([...changes].filter((each) => each.checkpoint === target).map((each) => each.change.path));
   return targets.flatMap((target) => {
-    const alone = pathsIn(left.keys(), target);
+    const alone = [...pathsIn(left.keys(), target)];
     const covered = new Set([...pathsIn(taken, target), ...alone]);
     const whole = target.files.every(({ path }) => covered.has(path));
     if (whole && alone.length === 0) return [];
-    return [
-      { id: target.id, only: whole ? undefined : [...covered], left: alone.length > 0 ? alone : undefined },
-    ];
+    const only = whole ? undefined : [...covered];
+    return [{ id: target.id, only, left: alone.length > 0 ? alone : undefined }];
   });
 }
 
-/** A hooked agent's prompts are in the ledger, whether or not their turns wrote anything. */
+/** Finds a turn newer than the undone one. Hooks record every prompt, even if its turn writes nothing. */
 function newerTurnIn(ledger: Ledger, request: ReversalRequest, targets: Checkpoint[]): Reversal["newerTurn"] {
   const [newest] = targets;
   if (request.action !== "undo" || !request.turn || !newest) return null;
@@ -148,7 +145,7 @@ export function undoCheckpoints(
       previews && !options.stat ? patchOf(plan.changes, ledger.blobs, options.findSecrets).toString() : null;
     const { files, folders } = describeFiles(plan.changes, options.stat ? lineCounter(ledger) : undefined);
 
-    // A refusal commits nothing, so a tool that is still running keeps its capture.
+    // A refusal commits nothing, so the capture of a tool that is still running stays open.
     let id: number | null = null;
     if (outcome === "done") {
       const all = [...passed, ...targets];

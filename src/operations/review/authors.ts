@@ -1,7 +1,7 @@
 /**
- * Which checkpoint wrote each line. A file's recorded changes are replayed in order, and each line carries its
- * author from one version to the next. Where one change's "after" is not the next one's "before", someone
- * edited unseen, and the lines that are new there have no author.
+ * Finds the checkpoint that wrote each line of a file, by replaying the file's recorded changes in order. If
+ * one change's "after" differs from the next one's "before", the file was edited outside any checkpoint, and
+ * the lines added by that edit have no author.
  */
 import { ABSENT, type Change, type Checkpoint, type FileState } from "../../files/entries.js";
 import type { Ledger } from "../../files/ledger.js";
@@ -14,7 +14,7 @@ const NOBODY = 0;
 const CACHED_FILES = 4;
 const NO_TEXT = new Text(Buffer.alloc(0));
 
-/** `authors` has a checkpoint's number for each line, or `NOBODY`. */
+/** One version of a file. `authors` has a checkpoint id, or `NOBODY`, for each line. */
 interface Version {
   state: FileState;
   authors: Int32Array;
@@ -22,35 +22,35 @@ interface Version {
 
 const NO_FILE: Version = { state: ABSENT, authors: new Int32Array() };
 
-interface Step {
+interface FileEvent {
   checkpoint: Checkpoint;
   change: Change;
-  /** Where the checkpoint is in the ledger. */
+  /** The checkpoint's byte offset in the ledger (the workspace's checkpoint log). */
   offset: number;
   before?: Version;
   after?: Version;
 }
 
-/** A command that has git write files, which it may do without moving HEAD. */
+/** Matches a git command that writes files, which it may do without moving HEAD. */
 const GIT_WRITES =
   /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(?:checkout(?!\s+(?:-q\s+)?-b\b)|restore|reset|stash|clone|submodule|pull|merge|rebase|cherry-pick|(?:show|cat-file)\b[^;&|]*>)/;
 
-/** Whether git may have put lines there, which anyone may have written. */
-const isGitsWork = ({ git = [], command = "" }: Checkpoint): boolean =>
+/** Whether git may have written the checkpoint's lines, in which case their author is unknown. */
+const mayBeFromGit = ({ git = [], command = "" }: Checkpoint): boolean =>
   git.some(({ operations }) => operations.some(({ kind }) => kind !== "commit" && kind !== "branch")) ||
   GIT_WRITES.test(command);
 
 export class Authors {
   readonly checkpoints = new Map<number, Checkpoint>();
   readonly #ledger: Ledger;
-  readonly #steps = new Map<string, Step[]>();
+  readonly #steps = new Map<string, FileEvent[]>();
   readonly #texts = new Map<string, Text>();
 
   constructor(ledger: Ledger) {
     this.#ledger = ledger;
   }
 
-  /** The author of each line of `path`, which is now in `state`. */
+  /** Returns the author of each line of `path`, whose current state is `state`. */
   now(path: string, state: FileState): Int32Array {
     return this.#reach(path, this.#stepsOf(path).length, state).authors;
   }
@@ -68,7 +68,7 @@ export class Authors {
     return text;
   }
 
-  #changesWith(text: string, end?: number): Step[] {
+  #changesWith(text: string, end?: number): FileEvent[] {
     return locateRecords(this.#ledger.checkout, text, end)
       .flatMap(({ record: checkpoint, offset }) =>
         checkpoint.type === "checkpoint"
@@ -78,7 +78,7 @@ export class Authors {
       .sort((a, b) => a.change.at - b.change.at);
   }
 
-  #stepsOf(path: string): Step[] {
+  #stepsOf(path: string): FileEvent[] {
     const steps =
       this.#steps.get(path) ?? this.#changesWith(path).filter(({ change }) => change.path === path);
     this.#steps.set(path, steps);
@@ -89,7 +89,7 @@ export class Authors {
     return this.#stepsOf(path).findIndex(({ change }) => change.at === at);
   }
 
-  /** The file after its first `count` changes. */
+  /** Returns the version of the file after its first `count` changes. */
   #replay(path: string, count: number): Version {
     const steps = this.#stepsOf(path);
     if (count <= 0) return NO_FILE;
@@ -103,7 +103,7 @@ export class Authors {
     return steps[count - 1]?.after ?? NO_FILE;
   }
 
-  /** The file as it was found, in `state`, some time after its first `count` changes. */
+  /** Returns the version for `state`, in which the file was found some time after `count` changes. */
   #reach(path: string, count: number, state: FileState): Version {
     const last = this.#replay(path, count);
     const next = this.#stepsOf(path)[count];
@@ -111,8 +111,8 @@ export class Authors {
     return this.#carry(source, state, NOBODY);
   }
 
-  /** A file that appears unrecorded, with the very bytes that a checkpoint left in one that is gone. */
-  #movedByHand(path: string, state: FileState, next?: Step): Version | undefined {
+  /** Finds the source of an unrecorded move: a missing file that a checkpoint left with the same bytes. */
+  #movedByHand(path: string, state: FileState, next?: FileEvent): Version | undefined {
     const blob = blobOf(state);
     const before = next?.change.at ?? Number.POSITIVE_INFINITY;
     if (blob === undefined) return undefined;
@@ -125,7 +125,7 @@ export class Authors {
     return changedSince ? undefined : this.#replay(found.path, index + 1);
   }
 
-  /** Lines that are kept keep their authors, and new ones get `author`. */
+  /** Derives the version for `state`: unchanged lines keep their authors, and new lines get `author`. */
   #carry(version: Version, state: FileState, author: number): Version {
     if (blobOf(version.state) === blobOf(state)) return { state, authors: version.authors };
     const old = this.#textOf(version.state);
@@ -137,12 +137,12 @@ export class Authors {
     return { state, authors };
   }
 
-  #apply({ checkpoint, change }: Step, own: Version, earlier: Step[]): Version {
+  #apply({ checkpoint, change }: FileEvent, own: Version, earlier: FileEvent[]): Version {
     this.checkpoints.set(checkpoint.id, checkpoint);
     const moved = renamedFrom(checkpoint, change, (state) => this.#textOf(state).lines());
     const before = moved ? this.#reach(moved.path, this.#indexOf(moved), moved.before) : own;
     if (checkpoint.action !== "write") return this.#takeBack(checkpoint, before, change.after, earlier);
-    if (isGitsWork(checkpoint)) {
+    if (mayBeFromGit(checkpoint)) {
       const versions = earlier.flatMap((step) => [step.before, step.after]);
       const restored = versions.findLast((each) => each && blobOf(each.state) === blobOf(change.after));
       return this.#carry(restored ?? before, change.after, NOBODY);
@@ -151,8 +151,8 @@ export class Authors {
     return this.#carry(before, change.after, isCertain ? checkpoint.id : NOBODY);
   }
 
-  /** A reversal writes nothing of its own. A line that it brings back has the author that it had before. */
-  #takeBack({ targets = [] }: Checkpoint, before: Version, state: FileState, earlier: Step[]): Version {
+  /** Applies an undo or redo, which authors nothing: a restored line gets its earlier author back. */
+  #takeBack({ targets = [] }: Checkpoint, before: Version, state: FileState, earlier: FileEvent[]): Version {
     const unsettled = -1;
     const undone = new Set(targets);
     const authors = this.#carry(before, state, unsettled).authors.map((id) =>
@@ -163,7 +163,7 @@ export class Authors {
       for (const [at, id] of this.#carry(step.before, state, unsettled).authors.entries())
         if (authors[at] === unsettled) authors[at] = id;
     }
-    // What is left of a target that was only partly taken back is still its own.
+    // Lines that survive from a partly undone checkpoint still belong to that checkpoint.
     const kept = this.#carry(before, state, NOBODY).authors;
     return { state, authors: authors.map((id, at) => (id === unsettled ? (kept[at] ?? NOBODY) : id)) };
   }

@@ -1,4 +1,4 @@
-/** Who wrote each line of a file, as it is now. It waits for no lock, and writes nothing. */
+/** Reports which session wrote each line of a file's current content. Takes no lock and writes nothing. */
 
 import { resolve } from "node:path";
 import type { Checkpoint } from "../../files/entries.js";
@@ -19,30 +19,30 @@ import { Authors } from "./authors.js";
 import { Text } from "./text.js";
 
 export const BLAME_OPTIONS = {
-  /** From 1. An end past the file's is the file's. */
+  /** The lines to report, from 1. An end beyond the file's last line is clamped. */
   lines: numberRange().flag("--lines A[..B]", "only this line, or these"),
   ...MASK_ONLY,
 };
 export type BlameOptions = OptionsOf<typeof BLAME_OPTIONS>;
 
-/** All but `line` and `text` are null for a line that no agent is known to have written. */
+/** If no agent is known to have written the line, every nullable field is null. */
 export interface BlamedLine {
   line: number;
-  /** Without its line end. Bytes that are not UTF-8 are replaced. */
+  /** The line without its line ending. Bytes that are not UTF-8 are replaced. */
   text: string;
-  /** The session's `source`. Null also if the session is not in the store. */
+  /** The root session's `source`. Also null if the session is not in the store. */
   agent: string | null;
   sessionId: string | null;
   checkpoint: number | null;
   turnNumber: number | null;
   prompt: string | null;
   time: string | null;
-  /** Found by a scan around a shell command, which cannot tell who made a change. */
+  /** Whether the line was found by a scan around a shell command, which cannot tell who wrote it. */
   observed: boolean;
 }
 
 export interface Blame {
-  /** From the workspace's root. */
+  /** Relative to the workspace root. */
   path: string;
   lines: BlamedLine[];
 }
@@ -99,10 +99,8 @@ export async function blame(here: WorkspaceScope, given: string, options: BlameO
     const mask = find && lineMasker([bytes], "utf8", find);
     const lines = texts.slice(from - 1, to).map((text, index) => {
       const line = from + index;
-      return Object.assign(
-        { line, text: mask?.(text) ?? text },
-        known.get(ids[line - 1] ?? 0) ?? describe(undefined),
-      );
+      const author = known.get(ids[line - 1] ?? 0) ?? describe(undefined);
+      return Object.assign({ line, text: mask?.(text) ?? text }, author);
     });
     return { path, lines };
   });

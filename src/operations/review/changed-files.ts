@@ -1,4 +1,4 @@
-/** Net changes as callers see them: a line and a patch for each file. */
+/** Formats net file changes for callers: a summary and a patch for each file. */
 
 import { isUtf8 } from "node:buffer";
 import { lineEdits, toLines } from "../../files/line-diff.js";
@@ -10,21 +10,21 @@ import type { NetChange } from "./net.js";
 import type { EditedPassage, PartlyKnown } from "./replay-edits.js";
 
 export interface ChangedFile {
-  /** From the workspace's root, unless it lies outside. A rename is one file deleted and another created. */
+  /** Relative to the workspace root, unless outside it. A rename is a deletion and a creation. */
   path: string;
   change: "created" | "modified" | "deleted";
   added: number;
   removed: number;
   binary?: true;
-  /** False if it rests on a transcript's edit calls, or on a checkpoint that is unconfirmed. */
+  /** False if inferred from a transcript's tool calls, or from a tool that failed or never finished. */
   exact: boolean;
   /** A change built on someone else's edit, so the patch starts from the file with that edit in it. */
   overlaps?: true;
-  /** Bytes that are not UTF-8 are replaced. Empty with `stat`. */
+  /** The file's patch, with bytes that are not UTF-8 replaced. Empty with the `stat` option. */
   patch: string;
 }
 
-/** `patch` has one character for each byte. */
+/** A changed file whose `patch` is Latin-1 text, with one character for each byte. */
 export type FilePatch = Omit<ChangedFile, "added" | "removed" | "binary">;
 
 export const kindOf = ({ before, after }: Pick<NetChange, "before" | "after">): ChangedFile["change"] =>
@@ -57,23 +57,13 @@ function hunkOf({ before, after }: EditedPassage, mask = (line: string) => line)
 }
 
 export function partialPatch({ path, change, passages }: PartlyKnown, find?: SecretFinder): FilePatch {
-  const texts = passages.flatMap(({ before, after }) => [before, after]);
-  const mask =
-    find &&
-    lineMasker(
-      texts.map((text) => Buffer.from(text)),
-      "latin1",
-      find,
-    );
+  const texts = passages.flatMap(({ before, after }) => [Buffer.from(before), Buffer.from(after)]);
+  const mask = find && lineMasker(texts, "latin1", find);
   const a = quoted(`a/${path}`);
   const b = quoted(`b/${path}`);
   const names = `--- ${change === "created" ? "/dev/null" : a}\n+++ ${change === "deleted" ? "/dev/null" : b}\n`;
-  return {
-    path,
-    change,
-    exact: false,
-    patch: `diff --git ${a} ${b}\n${names}${passages.map((passage) => hunkOf(passage, mask)).join("")}`,
-  };
+  const hunks = passages.map((passage) => hunkOf(passage, mask)).join("");
+  return { path, change, exact: false, patch: `diff --git ${a} ${b}\n${names}${hunks}` };
 }
 
 function counted(patch: string): Pick<ChangedFile, "added" | "removed" | "binary"> {
@@ -92,22 +82,20 @@ export interface Patched {
   files: ChangedFile[];
   /** The files' patches, joined. */
   patch: string;
-  /** Its exact bytes, only if they are not UTF-8. */
+  /** The exact bytes of `patch`, present only if they are not valid UTF-8. */
   patchBase64?: string;
-  /** Whether every file is. */
+  /** Whether every file's patch is `exact`. */
   exact: boolean;
 }
 
-/** A path may have two patches, the earlier first: from before the hooks were installed, and from after. */
+/** Joins patches by path. A path may have two, in order: from before hooks were installed, and after. */
 export function joinPatches(patches: FilePatch[], stat = false): Patched {
   const paths = new Map<string, FilePatch>();
   for (const each of patches.filter(({ patch }) => patch !== "")) {
     const earlier = paths.get(each.path);
     const change = earlier?.change === "created" && each.change === "modified" ? "created" : each.change;
-    paths.set(
-      each.path,
-      earlier ? { ...each, change, exact: false, patch: earlier.patch + each.patch } : each,
-    );
+    const joined = earlier && { ...each, change, exact: false, patch: earlier.patch + each.patch };
+    paths.set(each.path, joined ?? each);
   }
   const sorted = [...paths.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
   const bytesOf = (patch: string) => Buffer.from(stat ? "" : patch, "latin1");

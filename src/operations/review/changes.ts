@@ -1,4 +1,4 @@
-/** All that a session, some turns or a range of checkpoints changed, as one patch. Nothing is locked or written. */
+/** Builds the net patch of a session, some turns or a checkpoint range. Nothing is locked or written. */
 import { posix } from "node:path";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Checkpoint } from "../../files/entries.js";
@@ -51,25 +51,25 @@ export const CHANGES_OPTIONS = {
   until: UNTIL,
   project: text().flag("--project, --workdir DIR", "the workspace, in place of this one"),
   stat: STAT,
-  /** Also give what each turn changed. */
+  /** Also return each turn's changes. */
   byTurn: boolean(),
   ...MASK_ONLY,
 };
 export type ChangesOptions = OptionsOf<typeof CHANGES_OPTIONS>;
 
 export interface TurnChanges extends TurnOfWork {
-  /** Of its first change. */
+  /** The time of the turn's first change. */
   time: string;
-  /** Those that still stand, oldest first. */
+  /** The ids of the turn's checkpoints that have not been undone, oldest first. */
   checkpoints: number[];
   files: ChangedFile[];
   exact: boolean;
 }
 
 export interface Changes extends Patched {
-  /** The folder that the paths start from. Null if the session does not say where it ran. */
+  /** The folder that the paths are relative to. Null if the session's working folder is unknown. */
   root: string | null;
-  /** What changed but was not captured. */
+  /** Paths that changed but whose content was not saved. */
   skipped: { path: string; reason: string }[];
   /** Other workspaces that the session wrote in. Ask from one of them to see those changes. */
   elsewhere: string[];
@@ -77,35 +77,35 @@ export interface Changes extends Patched {
   turns?: TurnChanges[];
 }
 
-type Wanted = (path: string) => boolean;
+type PathFilter = (path: string) => boolean;
 /** `stat` leaves the patches out, and `find` masks them. */
 type PatchStyle = { stat?: boolean; find?: SecretFinder };
 type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
 
 export interface TurnOfWork {
-  /** The session whose turn it is. Null for a write outside any session. */
+  /** The session that the turn belongs to. Null for a write outside any session. */
   sessionId: string | null;
-  /** Null if it is not known. */
+  /** The turn's number, or null if unknown. */
   number: number | null;
-  /** How the prompt began. */
+  /** The start of the turn's prompt. */
   prompt: string | null;
 }
 
-/** Which turn a checkpoint or an edit call belongs to. */
+/** Finds the turn that a checkpoint or an editing tool call belongs to. */
 class TurnFinder {
   readonly #home: Home;
   readonly #parents: Map<string, string | null>;
   readonly #within: string | undefined;
   readonly #turns = new Map<string, (Turn & { time: string })[]>();
 
-  /** Turns are those of the session `within` or, without one, of each root session. */
+  /** Turns are counted in the session `within` or, if that is omitted, in each root session. */
   constructor(home: Home, { sessions }: Work, within?: string) {
     this.#home = home;
     this.#parents = new Map(sessions.map(({ id, parentId }) => [id, parentId]));
     this.#within = within;
   }
 
-  /** Newest first. */
+  /** Returns a session's turns, newest first. */
   turnsOf(session: string): (Turn & { time: string })[] {
     if (!this.#turns.has(session) && findTranscript(this.#home, session)) {
       const { backwards, state } = storedOwner(this.#home, session);
@@ -115,10 +115,11 @@ class TurnFinder {
   }
 
   ofCheckpoint({ sessions: [root], turn, prompt, time }: Checkpoint): TurnOfWork {
-    const [sessionId = null, number] = [this.#within ?? root, turnNumber(turn)];
+    const sessionId = this.#within ?? root ?? null;
+    const number = turnNumber(turn);
     if (sessionId === null || (sessionId === root && number !== null))
       return { sessionId, number, prompt: prompt ?? null };
-    // A subagent's write carries its root's turn, and an older ledger's has no number.
+    // Match by time: a subagent's write has its root session's turn, and old records have no turn number.
     return this.#latest(sessionId, (each) => each.time <= time);
   }
 
@@ -133,9 +134,13 @@ class TurnFinder {
   }
 }
 
-function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, { stat, find }: PatchStyle): Patched {
+function patchesOf(
+  { writes, edits, blobs }: SomeWork,
+  wanted: PathFilter,
+  { stat, find }: PatchStyle,
+): Patched {
   const { whole, partly } = replayEdits(edits, blobs);
-  const doubtful = new Set(
+  const unconfirmed = new Set(
     writes.flatMap(({ checkpoint, change, undone }) =>
       checkpoint.unconfirmed && !undone ? [change.path] : [],
     ),
@@ -144,13 +149,13 @@ function patchesOf({ writes, edits, blobs }: SomeWork, wanted: Wanted, { stat, f
     ...partly.filter(({ path }) => wanted(path)).map((known) => partialPatch(known, find)),
     ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false, find)),
     ...netChanges(standingChanges(writes), blobs, wanted).map((net) =>
-      wholePatch(net, blobs, !doubtful.has(net.path), find),
+      wholePatch(net, blobs, !unconfirmed.has(net.path), find),
     ),
   ];
   return joinPatches(patches, stat);
 }
 
-function skippedIn(writes: AgentWrite[], wanted: Wanted): Changes["skipped"] {
+function skippedIn(writes: AgentWrite[], wanted: PathFilter): Changes["skipped"] {
   const reasons = new Map<string, string>();
   for (const { change, undone } of writes)
     for (const state of [change.before, change.after])
@@ -161,7 +166,7 @@ function skippedIn(writes: AgentWrite[], wanted: Wanted): Changes["skipped"] {
 function turnsIn(
   { writes, edits, blobs }: SomeWork,
   finder: TurnFinder,
-  wanted: Wanted,
+  wanted: PathFilter,
   style: PatchStyle,
 ): TurnChanges[] {
   const turns = new Map<string, SomeWork & { turn: TurnOfWork; time: string }>();
@@ -178,15 +183,14 @@ function turnsIn(
     .sort((a, b) => Date.parse(a.time) - Date.parse(b.time))
     .flatMap((part) => {
       const { files, exact } = patchesOf(part, wanted, style);
-      const checkpoints = [
-        ...new Set(part.writes.flatMap(({ checkpoint, undone }) => (undone ? [] : [checkpoint.id]))),
-      ];
+      const standing = part.writes.filter(({ undone }) => !undone);
+      const checkpoints = [...new Set(standing.map(({ checkpoint }) => checkpoint.id))];
       return files.length > 0 ? [{ ...part.turn, time: part.time, checkpoints, files, exact }] : [];
     });
 }
 
-/** Paths start from the present folder or, for a session of another workspace, from that workspace's root. */
-function pathTest(here: WorkspaceScope, root: string | null, given: string[] | undefined): Wanted {
+/** Returns a path filter. `given` is relative to the working folder, or to `root` in another workspace. */
+function pathTest(here: WorkspaceScope, root: string | null, given: string[] | undefined): PathFilter {
   const fromRoot = (path: string) => below(posix.normalize(`${path}/`), root).replace(/^\.\/$|\/$/, "");
   const paths = root === here.root ? ledgerPaths(here, given) : checkedPaths(given)?.map(fromRoot);
   return (path) => paths === undefined || isUnder(path, paths);
@@ -204,11 +208,10 @@ function withinTurns(
     0,
   );
   const total = from > last ? Math.max(last, finder.turnsOf(session)[0]?.number ?? 0) : last;
-  if (from > total)
-    throw new TurnlogError(
-      "bad_usage",
-      `There is no turn ${from}: session ${session} has ${plural(total, "turn")}.`,
-    );
+  if (from > total) {
+    const message = `There is no turn ${from}: session ${session} has ${plural(total, "turn")}.`;
+    throw new TurnlogError("bad_usage", message);
+  }
   return {
     blobs: work.blobs,
     writes: work.writes.filter(({ checkpoint }) => isIn(finder.ofCheckpoint(checkpoint))),
@@ -227,7 +230,7 @@ export async function changes(
   const session = await sessionInScope(here, options);
   const since = options.since?.toISOString() ?? "";
   if (range && session === undefined)
-    throw new TurnlogError("bad_usage", "Turns are counted within a session. Name one.");
+    throw new TurnlogError("bad_usage", "Turns are counted within a session. Specify the session.");
   const work = await (session === undefined
     ? workInWorkspace(context, here.root, since)
     : workOfSession(context, session, here.root));
@@ -249,7 +252,7 @@ export async function changes(
   return {
     root: work.root,
     ...patched,
-    // That a transcript shows no edit does not prove that its commands made none.
+    // Without checkpoints, shell commands may have made edits that the transcript does not show.
     exact: patched.exact && work.watched,
     skipped: skippedIn(part.writes, wanted),
     elsewhere: work.elsewhere,
@@ -257,7 +260,7 @@ export async function changes(
   };
 }
 
-/** The net patch of the checkpoints in a range, with its undos and redos. */
+/** Returns the net patch of a range of checkpoints, including any undos and redos in the range. */
 export function changesInRange(
   checkout: Checkout,
   given: NumberRange,

@@ -1,4 +1,4 @@
-/** Finding what sessions did to files: their checkpoints and, where there are none, their transcripts' edits. */
+/** Collects sessions' file changes from their checkpoints or, where there are none, their transcripts. */
 
 import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
@@ -13,7 +13,7 @@ import type { Summary } from "../../model/summary.js";
 import { BlobBatch } from "../../storage/blobs.js";
 import { readRegistry } from "../../workspaces/registry.js";
 import { listSessions } from "../list.js";
-import { recordsWith } from "./ledger-search.js";
+import { locateRecords } from "./ledger-search.js";
 import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.js";
 
 /** A checkpoint's change to one path. */
@@ -26,11 +26,11 @@ export interface AgentWrite {
 export interface Work {
   root: string | null;
   writes: AgentWrite[];
-  /** Oldest first. */
+  /** Edits read from transcripts, oldest first. */
   edits: CalledEdit[];
-  /** The sessions that were looked at, as far as they are in the store. */
+  /** The sessions that were examined, except any that are not in the store. */
   sessions: Summary[];
-  /** Whether hooks or the library watched any of it. */
+  /** Whether hooks or the library recorded any of the work, so that it is not only from transcripts. */
   watched: boolean;
   /** Other workspaces where the session has checkpoints. */
   elsewhere: string[];
@@ -38,11 +38,13 @@ export interface Work {
 }
 
 const recordsOf = (checkout: Checkout, session: string) =>
-  recordsWith(checkout, session).filter((record) => sessionsOf(record).includes(session));
+  locateRecords(checkout, session).flatMap(({ record }) =>
+    sessionsOf(record).includes(session) ? [record] : [],
+  );
 
 const hasCheckpoints = (records: LedgerRecord[]) => records.some(({ type }) => type === "checkpoint");
 
-/** `records` are oldest first, and hold every reversal of the writes among them. */
+/** Lists the writes in `records`, which must be oldest first and include every undo of those writes. */
 function writesIn(records: LedgerRecord[]): AgentWrite[] {
   const history = new CheckpointHistory({ backwards: () => records.toReversed() });
   return history.checkpoints
@@ -57,7 +59,7 @@ function writesIn(records: LedgerRecord[]): AgentWrite[] {
     );
 }
 
-/** A write that was undone changes nothing, but it still shows how the file was at the start. */
+/** Returns the changes not undone. An undone first write stays as a no-op, to keep the starting content. */
 export function standingChanges(writes: AgentWrite[]): Change[] {
   const started = new Set<string>();
   const live = new Set(writes.flatMap((each) => (each.undone ? [] : [each.change.path])));
@@ -69,14 +71,14 @@ export function standingChanges(writes: AgentWrite[]): Change[] {
   });
 }
 
-/** A session, then its parent, and so on up to its root. */
+/** Returns a session's id, then its parent's, and so on up to the root session. */
 export function withAncestors(session: string, parents: Map<string, string | null>): string[] {
   const ids = new Set([session]);
   for (const id of ids) ids.add(parents.get(id) ?? id);
   return [...ids];
 }
 
-/** A session's edit calls from before the ledger first saw it, which may be all of them. */
+/** Returns the transcript edits that sessions made before checkpoints began to record them, if ever. */
 function editsBefore(
   context: StoreContext,
   sessions: Summary[],
@@ -110,7 +112,7 @@ function editsBefore(
     .sort((a, b) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0));
 }
 
-/** The checkpoints that tools which have not reported back would get now. */
+/** Returns provisional checkpoints for the tool calls that have not reported their end. */
 async function pendingIn(ledger: Ledger): Promise<LedgerRecord[]> {
   const last = ledger.nextSeq - 1;
   await catchUp(ledger);
@@ -118,8 +120,8 @@ async function pendingIn(ledger: Ledger): Promise<LedgerRecord[]> {
 }
 
 /**
- * The work of a session and its descendants: in the workspace at `here` if it has checkpoints there, else in
- * its own. A `quick` look opens no other ledger, and does not scan for what a running tool has done so far.
+ * Collects the work of a session and its descendants, preferring the workspace at `here`, then the session's
+ * own. With `quick`, other workspaces are skipped, and so are the changes of running tools.
  */
 export async function workOfSession(
   context: StoreContext,
@@ -158,7 +160,7 @@ export async function workOfSession(
   });
 }
 
-/** The work of every agent in a workspace, from a time on. */
+/** Collects the work of every agent in a workspace since the ISO time `since`. */
 export async function workInWorkspace(context: StoreContext, root: string, since: string): Promise<Work> {
   const all = { project: root, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
   const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();

@@ -1,18 +1,18 @@
 /**
- * One file's history with two kinds of edit in it: ours, which the patch must hold, and others', which it must
- * not. Every line that the file ever had is kept in order, with who added it and who removed it. The two sides
- * of the patch are then read off: the file as we found it, and as it would be with our edits alone.
+ * Separates a file's edits into ours, which the patch must contain, and other people's, which it must not.
+ * Every line that the file ever had is kept in order, with who added and who removed it. That yields both
+ * sides of the patch: the file as we found it, and as it would be with our edits alone.
  *
- * An edit of ours to a line of theirs cannot be told without that line. Then their edit is adopted: it is on
+ * Our edit to a line of theirs cannot be shown without that line. Their edit is then "adopted": it appears on
  * both sides, as if it had been made before we began.
  */
 import { type LineEdit, lineEdits } from "../../files/line-diff.js";
 
 /** One run of lines that someone else changed. */
 interface Theirs {
-  /** `overwritten`: we replaced what it made of our own lines, so those are gone and the patch need not show it. */
+  /** `overwritten`: they edited our lines and we replaced the result, so the patch can omit their edit. */
   fate: "left-out" | "adopted" | "overwritten";
-  /** Who had added the lines that it removed. */
+  /** The authors of the lines that this edit removed. */
   replaces: Set<Editor | undefined>;
 }
 
@@ -31,7 +31,7 @@ const isTheirs = (editor: Editor | undefined): editor is Theirs => typeof editor
 const isAdopted = (editor: Editor | undefined) => isTheirs(editor) && editor.fate === "adopted";
 
 export class LineOrigins {
-  /** Whether the old side holds an edit of theirs. */
+  /** Whether the patch's old side includes someone else's edit. */
   adopts = false;
   #lines: Line[];
   readonly #isNew: boolean;
@@ -59,7 +59,7 @@ export class LineOrigins {
     }));
   }
 
-  /** We deleted the file, whatever was in it. */
+  /** Records that we deleted the file, whatever it contained. */
   clear(): void {
     for (const line of this.#lines) line.removedBy = isAdopted(line.removedBy) ? line.removedBy : "us";
   }
@@ -77,7 +77,7 @@ export class LineOrigins {
   }
 
   #side(has: (line: Line) => boolean): string[] {
-    // What was once the last line, with no line end, may now have others after it.
+    // A former last line may lack a line ending, and now have lines after it.
     return this.#lines
       .filter(has)
       .map(({ text }, index, all) => (text.endsWith("\n") || index === all.length - 1 ? text : `${text}\n`));
@@ -106,12 +106,12 @@ export class LineOrigins {
         ...edit.lines.map((text) => ({ text, addedBy: editor })),
       ]);
     }
-    const woven: Line[] = [];
+    const merged: Line[] = [];
     for (const line of [...this.#lines, undefined]) {
-      for (const added of before.get(line) ?? NONE) woven.push(added);
-      if (line) woven.push(line);
-      for (const added of after.get(line) ?? NONE) woven.push(added);
+      for (const added of before.get(line) ?? NONE) merged.push(added);
+      if (line) merged.push(line);
+      for (const added of after.get(line) ?? NONE) merged.push(added);
     }
-    this.#lines = woven;
+    this.#lines = merged;
   }
 }

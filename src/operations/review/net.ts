@@ -1,4 +1,4 @@
-/** What some changes to files come to, without what anyone else did between them. */
+/** Computes the net effect of a series of file changes, excluding other people's edits between them. */
 import {
   ABSENT,
   type Change,
@@ -22,11 +22,11 @@ export interface NetChange extends Change {
 const hasContent = ({ kind }: FileState) => kind === "file" || kind === "link";
 const asFile = (state: FileState) => (hasContent(state) ? state : ABSENT);
 
-/** `changes` are to one path, oldest first. New content goes in `blobs`, which nobody commits. */
+/** Returns the net of one path's `changes` (oldest first). New content is added to `blobs`, uncommitted. */
 function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
   const found = (index: number) => changes[index]?.before ?? ABSENT;
   const left = (index: number) => changes[index - 1]?.after ?? found(index);
-  // If someone else created the file, what came before is another file's history.
+  // If someone else created the file, the earlier changes belong to a different file.
   const start = changes.findLastIndex((_, index) => !hasContent(left(index)) && hasContent(found(index)));
   if (start > 0) return netOf(changes.slice(start), blobs);
   const first = changes[0];
@@ -43,23 +43,23 @@ function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
     return { ...whole, overlaps: true };
 
   const linesOf = (state: FileState) => toLines(contentOf(state, blobs));
-  const weave = new LineOrigins(hasContent(first.before) ? linesOf(first.before) : undefined);
+  const origins = new LineOrigins(hasContent(first.before) ? linesOf(first.before) : undefined);
   for (const [index, { before, after }] of changes.entries()) {
-    if (!sameContent(left(index), before)) weave.theirs(linesOf(before));
-    if (!hasContent(before) || !hasContent(after)) weave.clear();
-    if (hasContent(after)) weave.ours(linesOf(after));
+    if (!sameContent(left(index), before)) origins.theirs(linesOf(before));
+    if (!hasContent(before) || !hasContent(after)) origins.clear();
+    if (hasContent(after)) origins.ours(linesOf(after));
   }
-  const holding = (state: FileState, lines: string[]): FileState =>
+  const withLines = (state: FileState, lines: string[]): FileState =>
     state.kind === "file" ? { ...state, blob: blobs.add(fromLines(lines)) } : state;
   return {
     ...whole,
-    before: holding(first.before, weave.before),
-    after: holding(after, weave.after),
-    overlaps: weave.adopts || undefined,
+    before: withLines(first.before, origins.before),
+    after: withLines(after, origins.after),
+    overlaps: origins.adopts || undefined,
   };
 }
 
-/** The captured changes to files and links, by path, each path's oldest first. */
+/** Groups the changes to files and links by path, oldest first, skipping content that was not saved. */
 export function byPath(changes: Change[]): Map<string, Change[]> {
   const paths = new Map<string, Change[]>();
   for (const change of changes.filter(isCaptured).sort((a, b) => a.at - b.at)) {
@@ -73,7 +73,7 @@ export function byPath(changes: Change[]): Map<string, Change[]> {
   return paths;
 }
 
-/** A file that was renamed arrives without the edits that others had made to it under its old name. */
+/** Rewrites renames, so that edits which others made under the old name stay out of the new file's patch. */
 function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
   const moments = new Map<number, Change[]>();
   for (const change of [...paths.values()].flat().sort((a, b) => a.at - b.at)) {
@@ -83,7 +83,7 @@ function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
   }
   const linesOf = (state: FileState) => toLines(contentOf(state, blobs));
   for (const [at, together] of moments) {
-    // Only a file that others edited after we did has anything to leave behind.
+    // Only a file that others edited after our last change needs this correction.
     const ours = new Map<Change, FileState>();
     for (const gone of together.filter(({ after }) => !hasContent(after))) {
       const net = netOf(paths.get(gone.path)?.filter((change) => change.at < at) ?? [], blobs);
@@ -91,14 +91,15 @@ function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
     }
     for (const change of ours.size > 0 ? together.filter(({ before }) => !hasContent(before)) : []) {
       const from = renamedFrom({ files: together }, change, linesOf);
-      const [after, own = []] = [from && ours.get(from), paths.get(change.path)];
+      const after = from && ours.get(from);
+      const own = paths.get(change.path) ?? [];
       if (from && after)
         own.splice(own.indexOf(change), 1, { ...change, after }, { ...change, before: from.before });
     }
   }
 }
 
-/** One change for each wanted path that did not end as it began. */
+/** Returns one net change for each wanted path whose final state differs from its first. */
 export function netChanges(
   changes: Change[],
   blobs: BlobBatch,

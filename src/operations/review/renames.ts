@@ -1,4 +1,4 @@
-/** A ledger records a rename as one path that went and another that came. This pairs them again. */
+/** Detects renames, which a checkpoint records as one deleted path and one created path. */
 import type { Change, Checkpoint, FileState } from "../../files/entries.js";
 import { hasWords } from "./text.js";
 
@@ -10,7 +10,7 @@ export const blobOf = (state: FileState): string | undefined =>
 
 const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
-/** The change to the path that this file came from, which had the same bytes, or half of the same lines. */
+/** Finds the change to a file's former path: one with the same bytes, or at least half the same lines. */
 export function renamedFrom(
   { files }: Pick<Checkpoint, "files">,
   change: Change,
@@ -32,7 +32,7 @@ export function renamedFrom(
     const shared = [...old].filter((line) => lines.has(line)).length;
     return 2 * shared >= Math.min(old.size, lines.size) ? shared : 0;
   };
-  // A file that was there already is more likely its own source.
+  // If the path already existed, its own old content wins unless a deleted file matches better.
   let best: { source?: Change; shared: number } = { shared: sharedWith(change.before) };
   for (const source of gone.slice(0, MOST_COMPARED)) {
     const shared = sharedWith(source.before);

@@ -1,6 +1,6 @@
 /**
- * What a transcript's edits come to. Where it tells a file's whole text, the edits are replayed on it, and give
- * a true patch. Otherwise only the passages that they replaced are known, and not where in the file those lie.
+ * Computes the net effect of a transcript's edits. If a file's whole text is known, the edits are replayed on
+ * it to produce a real patch. Otherwise only the replaced passages are known, without positions.
  */
 import type { Replacement } from "../../agents/edit-calls.js";
 import { ABSENT, type Change, type FileState } from "../../files/entries.js";
@@ -24,14 +24,14 @@ function replaced(text: string | undefined, { old, text: fresh, all }: Replaceme
   return all ? text.replaceAll(old, () => fresh) : text.replace(old, () => fresh);
 }
 
-/** The file after an edit: null if it is gone, and undefined if that cannot be known. */
+/** Returns the text after an edit: null if the file is gone, or undefined if the text is unknown. */
 function textAfter(edit: CalledEdit, before: string | undefined): string | null | undefined {
   if (edit.kind === "write") return edit.text;
   if (edit.kind !== "replace") return null;
   return edit.replacements.length > 0 ? edit.replacements.reduce(replaced, before) : undefined;
 }
 
-/** Joins an edit to the earlier ones that it rewrites, so that text which came and went is not shown. */
+/** Merges an edit into the earlier passages that it rewrites, so that intermediate text is not shown. */
 function addPassage(passages: EditedPassage[], replacement: Replacement): EditedPassage[] {
   const { old, text } = replacement;
   const within = passages.findLast(({ after }) => old !== "" && after.includes(old));
@@ -67,7 +67,7 @@ function passagesOf(path: string, edits: CalledEdit[]): PartlyKnown[] {
     : [];
 }
 
-/** One file's edits as whole versions, if each one's text is known. */
+/** Converts one file's edits to whole-file changes. Returns undefined if any version's text is unknown. */
 function versionsOf(edits: CalledEdit[], blobs: BlobBatch): Change[] | undefined {
   const stateOf = (text: string | null): FileState =>
     text === null ? ABSENT : { kind: "file", blob: blobs.add(Buffer.from(text)), mode: 0o644 };
@@ -83,7 +83,7 @@ function versionsOf(edits: CalledEdit[], blobs: BlobBatch): Change[] | undefined
   return changes;
 }
 
-/** `edits` are oldest first. */
+/** Replays `edits` (oldest first) into whole-file changes where possible, and passages otherwise. */
 export function replayEdits(
   edits: CalledEdit[],
   blobs: BlobBatch,
@@ -93,7 +93,7 @@ export function replayEdits(
   const add = (edit: CalledEdit) => paths.set(edit.path, [...(paths.get(edit.path) ?? []), edit]);
   for (const edit of edits) {
     if (edit.kind === "move") {
-      // The file takes its edits with it.
+      // Copy the file's earlier edits to its new path.
       for (const earlier of paths.get(edit.path) ?? []) add({ ...earlier, path: edit.to });
       moved.add(edit.to);
     }
@@ -106,11 +106,8 @@ export function replayEdits(
     const versions = versionsOf(own, blobs);
     if (versions) whole.push(versions);
     else
-      partly.push(
-        ...passagesOf(path, own).map((file) =>
-          moved.has(path) && file.change === "modified" ? { ...file, change: "created" as const } : file,
-        ),
-      );
+      for (const file of passagesOf(path, own))
+        partly.push(moved.has(path) && file.change === "modified" ? { ...file, change: "created" } : file);
   }
   return { whole: whole.flat(), partly };
 }

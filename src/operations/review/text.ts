@@ -1,18 +1,18 @@
 /**
- * One version of a file, and which of its lines the next version keeps. Blame compares hundreds of versions
- * that differ in a few places, so a text is not cut into lines: long equal stretches are compared whole.
+ * Compares versions of a file to find the lines that survive. Blame compares hundreds of versions that differ
+ * in a few places, so long equal ranges are compared as bytes, without splitting them into lines.
  */
 import { align, UNALIGNED, uniqueLines } from "../../files/undo/align.js";
 
-/** After an edit, two texts are back in step where so many lines agree. It is looked for only so far ahead. */
+/** After an edit, texts are back in step once IN_STEP lines match, within LOOK_AHEAD lines. */
 const IN_STEP = 8;
 const LOOK_AHEAD = 64;
 
 const LF = 10;
 const CR = 13;
 
-/** Line ends and a BOM are evened out, so that converting a file changes no line. */
-function evenedOut(raw: Buffer): Buffer {
+/** Normalizes line endings and strips a BOM, so that converting a file changes no line. */
+function normalized(raw: Buffer): Buffer {
   const bare = raw.subarray(raw.subarray(0, 3).toString() === "\ufeff" ? 3 : 0);
   const bytes = bare.includes(CR)
     ? Buffer.from(bare.toString("latin1").replaceAll("\r\n", "\n"), "latin1")
@@ -22,11 +22,11 @@ function evenedOut(raw: Buffer): Buffer {
 
 export class Text {
   readonly #bytes: Buffer;
-  /** Where each line starts, as far as that has been needed, and where the last of those ends. */
+  /** The byte offset of each line found so far, followed by the end of the last such line. */
   readonly #starts = [0];
 
   constructor(bytes: Buffer) {
-    this.#bytes = evenedOut(bytes);
+    this.#bytes = normalized(bytes);
   }
 
   get length(): number {
@@ -38,19 +38,19 @@ export class Text {
     return this.#startOf(line) < this.#bytes.length;
   }
 
-  /** Without their ends. In Latin-1, lines are equal only if their bytes are. */
+  /** Returns lines without their endings. In Latin-1, lines are equal only if their bytes are. */
   lines(from = 0, to = this.length, encoding: "latin1" | "utf8" = "latin1"): string[] {
     return this.#bytes.toString(encoding, this.#startOf(from), this.#startOf(to)).split("\n").slice(0, -1);
   }
 
-  /** Whether `count` lines of `old` from `from` are this text's from `to`. Fewer will do if both end there. */
+  /** Whether `count` lines at `to` equal `old`'s lines at `from`. Fewer suffice if both texts end. */
   agrees(to: number, old: Text, from: number, count: number): boolean {
     const start = old.#startOf(from);
     const end = old.#startOf(from + count);
     return this.#bytes.compare(old.#bytes, start, end, this.#startOf(to), this.#startOf(to + count)) === 0;
   }
 
-  /** How many lines agree from there on. Where they start is copied from `old`, and need not be searched for. */
+  /** Counts the equal lines from `to` here and `from` in `old`, and reuses `old`'s line offsets. */
   follow(to: number, old: Text, from: number): number {
     const shift = this.#startOf(to) - old.#startOf(from);
     let count = 0;
@@ -70,12 +70,11 @@ export class Text {
 
   #startOf(line: number): number {
     const starts = this.#starts;
-    for (
-      let at = starts[starts.length - 1] ?? 0;
-      starts.length <= line && at < this.#bytes.length;
-      starts.push(at)
-    )
+    let at = starts[starts.length - 1] ?? 0;
+    while (starts.length <= line && at < this.#bytes.length) {
       at = this.#bytes.indexOf(LF, at) + 1;
+      starts.push(at);
+    }
     return starts[line] ?? this.#bytes.length;
   }
 }
@@ -84,19 +83,19 @@ function copyShifted(source: number[], first: number, last: number, shift: numbe
   for (let at = first; at <= last; at++) target.push((source[at] ?? 0) + shift);
 }
 
-/** The nearest place where the two are back in step or, failing that, their ends. */
+/** Returns the nearest line indexes at which the two texts match again, or else their ends. */
 function nextInStep(old: Text, from: number, changed: Text, to: number): [number, number] {
   for (let distance = 1; distance <= LOOK_AHEAD; distance++) {
-    for (let [a, b] = [from, to + distance]; b >= to && old.has(a); a++, b--)
+    for (let a = from, b = to + distance; b >= to && old.has(a); a++, b--)
       if (changed.agrees(b, old, a, IN_STEP)) return [a, b];
   }
   return [old.length, changed.length];
 }
 
 export interface TextComparison {
-  /** `count` lines that were at `from` are at `to`. */
+  /** Runs of `count` unchanged lines, at index `from` in the old text and `to` in the new. */
   kept: { from: number; to: number; count: number }[];
-  /** The new text's lines that may or may not be old ones. Any other that is not kept is new. */
+  /** Indexes of new lines that may or may not be old ones. Any other line outside `kept` is new. */
   doubtful: number[];
 }
 
@@ -110,7 +109,7 @@ function sharesLine(some: Iterable<string>, others: string[]): boolean {
   return others.some((line) => lines.has(line));
 }
 
-/** Pairs a line that left one place and came to another, and then the lines that moved with it. */
+/** Detects moved blocks: pairs a unique removed line with its added copy, then their equal neighbours. */
 function pairMoves(removed: Lines, added: Lines, keep: (from: number, to: number) => void): void {
   const gone = uniqueLines(removed);
   for (const [line, to] of uniqueLines(added)) {
@@ -134,7 +133,7 @@ export function compareTexts(old: Text, changed: Text): TextComparison {
     removed.delete(from);
     added.delete(to);
   };
-  for (let [from, to] = [0, 0]; old.has(from) || changed.has(to); ) {
+  for (let from = 0, to = 0; old.has(from) || changed.has(to); ) {
     const count = changed.follow(to, old, from);
     kept.push({ from, to, count });
     from = from + count;
@@ -155,7 +154,7 @@ export function compareTexts(old: Text, changed: Text): TextComparison {
   }
   if (!sharesLine(removed.values(), [...added.values()])) return { kept, doubtful: [] };
   pairMoves(removed, added, keep);
-  // Words that left one place and came to several, or the reverse, may have moved too.
+  // A line that was removed once and added several times, or the reverse, may also have moved.
   const gone = new Set(removed.values());
   const doubtful = [...added].flatMap(([at, line]) =>
     unaligned.has(at) || (gone.has(line) && hasWords(line)) ? [at] : [],

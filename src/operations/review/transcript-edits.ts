@@ -1,4 +1,4 @@
-/** The edits that a transcript's tool calls made, for a session that has no checkpoints of them. */
+/** Extracts file edits from a transcript's tool calls, for sessions whose edits have no checkpoints. */
 import { posix } from "node:path";
 import { editsOf, type FileEdit, originalIn, pathIn } from "../../agents/edit-calls.js";
 import { agentById } from "../../agents/registry.js";
@@ -9,25 +9,25 @@ import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 
-/** Its paths are from the workspace's root, unless they lie outside it. */
+/** An edit made by a tool call. Paths are relative to the workspace root, unless they lie outside it. */
 export type CalledEdit = FileEdit & {
   session: string;
-  /** Of the call's result. */
+  /** The `seq` of the record with the call's result. */
   seq: number;
   time: string;
   callId: string;
-  /** The whole file just before, if the agent noted it. */
+  /** Returns the whole file just before the edit, if the agent recorded it. */
   original?(): string | undefined;
 };
 
 const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
 export const isOutside = (path: string): boolean => /^(?:\/|~|\.\.\/|[a-z]:\/)/i.test(path);
 
-/** The path from `folder`, if it starts with that. Otherwise it is left as it is. */
+/** Returns `path` relative to `folder` if it is inside that folder, and otherwise unchanged. */
 export const below = (path: string, folder?: string | null): string =>
   folder && path.startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
 
-/** Paths are text here: they may be another machine's, or from before the project moved. */
+/** Resolves a path without the file system: it may be from another machine, or predate a project move. */
 function locate(
   given: string,
   began: string | undefined,
@@ -35,10 +35,8 @@ function locate(
   root: string | null,
 ): string {
   const path = below(slashed(given), began);
-  return below(
-    isOutside(path) && !path.startsWith("..") ? path : posix.join(slashed(workdir ?? ""), path),
-    root,
-  );
+  const isAbsolute = isOutside(path) && !path.startsWith("..");
+  return below(isAbsolute ? path : posix.join(slashed(workdir ?? ""), path), root);
 }
 
 function textIn(home: Home, value: Json | undefined): CalledEdit["original"] {
@@ -52,11 +50,11 @@ function textIn(home: Home, value: Json | undefined): CalledEdit["original"] {
   };
 }
 
-/** Where results are not recorded, a call is taken to have worked. */
+/** Adds a successful result after a tool call, for agents that do not record results. */
 const withResult = (part: Part): Part[] =>
   part.type === "tool_call" ? [part, { type: "tool_result", callId: part.id, content: [] }] : [part];
 
-/** Oldest first, up to the time `until`. A turn that was dropped counts, since its edits were made all the same. */
+/** Returns a session's edits before `until`, oldest first. Dropped turns count: their edits did happen. */
 export function transcriptEdits(
   home: Home,
   session: Summary,
@@ -77,7 +75,7 @@ export function transcriptEdits(
     if (until !== undefined && time >= until) break;
     const place = (path: string) => locate(path, began, session.workdir, root);
     for (const part of isUnanswered ? record.content.flatMap(withResult) : record.content) {
-      // Some agents number their calls afresh in each reply. An amendment repeats the call that it amends.
+      // Some agents reuse call ids in each reply, so the key has the `seq` of the original message too.
       if (part.type === "tool_call")
         calls.set(part.id, { call: part, key: `${record.amends?.seq ?? seq} ${part.id}` });
       const { call, key = "" } = (part.type === "tool_result" && calls.get(part.callId)) || {};
@@ -87,7 +85,7 @@ export function transcriptEdits(
         (edit, index): CalledEdit => ({
           ...edit,
           ...(edit.kind === "move" && { to: place(edit.to) }),
-          // Where the tool does not say, a file that the agent had looked at was there before.
+          // If the tool does not say, assume that a file existed if an earlier successful call named it.
           ...(edit.kind === "write" && { existed: edit.existed ?? (!edits.has(key) && named.has(path)) }),
           path: place(edit.path),
           session: session.id,
