@@ -8,7 +8,7 @@ import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
 import { changeSession } from "./update.js";
 
-/** A `local` change does not reach other machines. */
+/** Archives or restores sessions that no writer has open. A `local` change stays on this machine. */
 export function archiveSessions(
   home: Home,
   sessions: Summary[],
@@ -27,7 +27,7 @@ export function archiveSessions(
   });
 }
 
-/** Only whether lists and searches show the session changes. Its descendants go with it. */
+/** Archives or restores a session and its descendants. Archiving only hides them from lists and searches. */
 export async function setArchived(
   context: StoreContext,
   reference: string,
@@ -35,17 +35,13 @@ export async function setArchived(
   options: DryRunOption,
 ): Promise<Summary> {
   checkOptions(archived ? "archive" : "restore", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const { id } = await findSession(context, reference);
   const family = await familyOf(context, id);
   const open = family.filter((member) => context.sessions.get(member.id)?.isOpen);
   const others = family.filter((member) => !open.includes(member));
-  if (dryRun) {
-    await whileIdle(
-      context.home,
-      others.filter((member) => member.archived !== archived),
-      () => {},
-    );
+  if (options.dryRun) {
+    const changing = others.filter((member) => member.archived !== archived);
+    await whileIdle(context.home, changing, () => {});
     return { ...(await findSession(context, id)), archived };
   }
   await archiveSessions(context.home, others, { archived });

@@ -14,11 +14,10 @@ export async function convert(
   options: DryRunOption,
 ): Promise<Summary> {
   checkOptions("convert", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   checkChoice("to", to, FORMATS);
   const session = await findSession(context, reference);
   const { id } = session;
-  if (dryRun) {
+  if (options.dryRun) {
     await checkConvertible(context.home, id, to);
     const transcript = transcriptFile(context.home, id, to).path;
     return session.format === to ? session : { ...session, format: to, transcript, packed: false };

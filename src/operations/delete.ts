@@ -13,11 +13,11 @@ import { Deletion } from "./removal/deletion.js";
 
 export const DELETE_OPTIONS = {
   dryRun: DRY_RUN,
-  /** What becomes of the experiences that came from these sessions. It is needed if there are any. */
+  /** Whether to keep or forget the experiences that came from these sessions. Required if there are any. */
   experiences: choice(["keep", "cleanup"])
     .flag("--keep-derived-experiences", "keep the experiences that came from it", "keep")
     .flag("--cleanup-derived-experiences", "forget the experiences that came from it", "cleanup"),
-  /** The ids that a preview showed. If the session has gained a descendant since, nothing is deleted. */
+  /** The session ids from a preview. If the session has gained a descendant since, nothing is deleted. */
   only: listOf(text()),
 };
 export type DeleteOptions = OptionsOf<typeof DELETE_OPTIONS>;
@@ -26,11 +26,11 @@ export interface Deleted extends Freed {
   /** The session, then its descendants. */
   sessions: Summary[];
   experiences: Experience[];
-  /** The sessions that stay, and hold some of the same text. */
+  /** Sessions that are not deleted but contain some of the deleted text. */
   copies: { id: string; name: string | null; relation: "fork" | "copy" | "group" }[];
 }
 
-/** Deleting a session must not decide by itself what becomes of the experiences that came from it. */
+/** The error for a deletion that did not say whether to keep the experiences derived from the session. */
 export const undecidedExperiences = (count: number): TurnlogError =>
   new TurnlogError(
     "needs_confirmation",
@@ -44,7 +44,7 @@ function copiesOf(context: StoreContext, family: Summary[]): Deleted["copies"] {
   const others = context.catalog
     .read(derivedSessions)
     .filter(({ scope }) => context.scope === undefined || scope === context.scope);
-  // A fork of a fork holds the text too.
+  // The loop also visits ids added during it, since a fork of a fork contains the text too.
   for (const origin of holding) {
     for (const { id, name, forkedFrom, copyOf, quotes } of others) {
       const relation =
@@ -62,7 +62,7 @@ export function rootsOf(context: StoreContext, sessions: Summary[]): string[] {
   return [...folders].filter(existsSync).map((folder) => context.rootOf(folder));
 }
 
-/** An index that cannot be purged, for want of room or because another process is in it, is thrown away. */
+/** Purges deleted text from the index. Discards the index if that fails (disk full, or in use elsewhere). */
 export function purgeIndex({ catalog }: StoreContext): void {
   if (!catalog.read(purgeDeleted, { writes: true })) catalog.discard();
 }
@@ -91,10 +91,6 @@ export async function deleteSession(
   const deletion = new Deletion(home, dryRun, rootsOf(context, sessions));
   await deletion.remove(sessions, { forget: fate === "cleanup" ? derived : [] });
   if (!dryRun) purgeIndex(context);
-  return {
-    sessions,
-    experiences,
-    copies,
-    ...(await deletion.finish(context.progress("Looking for shared blobs"))),
-  };
+  const freed = await deletion.finish(context.progress("Looking for shared blobs"));
+  return { sessions, experiences, copies, ...freed };
 }

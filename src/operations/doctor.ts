@@ -1,4 +1,4 @@
-/** Verifying a whole store. It changes nothing, and gives the command that mends each thing that it finds. */
+/** Verifies a whole store without repairing it, and reports the command that fixes each problem. */
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -33,29 +33,28 @@ import { findUnknown } from "./import/drift.js";
 import { allLogs, References } from "./removal/references.js";
 import { inspectTranscript } from "./repair.js";
 
-const SET_ASIDE = "turnlog --gc --force --yes";
+const FORCE_GC = "turnlog --gc --force --yes";
 
 export interface Finding {
   about: "transcript" | "notes" | "ledger" | "store" | "index" | "hooks" | "backup";
   message: string;
-  /** The command that mends it, or null if only a backup can. */
+  /** The command that fixes the problem, or null if no command can. */
   fix: string | null;
 }
 
 export interface Diagnosis extends DiskUse {
   findings: Finding[];
   sessions: number;
-  /** What agents have written that turnlog does not understand. It is no fault of the store's. */
+  /** Data from agents that turnlog does not recognize. This is not damage to the store. */
   unknown: Unknown[];
 }
 
 export interface DiskUse {
-  /** In bytes. A blob that both a session and a checkpoint need counts as an artifact. */
+  /** Disk use in bytes. A blob that both a session and a checkpoint need counts as an artifact. */
   disk: Record<
     "transcripts" | "artifacts" | "checkpoints" | "unreachable" | "index" | "other" | "total",
     number
   >;
-  /** The largest transcripts. */
   largest: { id: string; label: string | null; bytes: number }[];
 }
 
@@ -66,7 +65,7 @@ function folderBytes(folder: string): number {
   return sum(entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name)));
 }
 
-/** Unless every log can be read, the blobs are not told apart, and count as `other`. */
+/** Measures disk use. If any log is unreadable, blobs cannot be classified and all count as `other`. */
 function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean): DiskUse {
   const { paths } = home;
   const references = new References(withoutWarnings(home));
@@ -110,17 +109,17 @@ function* examineSession(
     const message = `${home.paths.notes(file.id)} has ${plural(damagedNotes, "damaged range")}.`;
     yield { about: "notes", message, fix };
   }
-  // A running writer's last record may simply be on its way.
-  const harmed = damage.filter(({ kind }) => kind !== "torn" || !running);
-  if (harmed.length + missingBlobs.length > 0) {
+  // In a running session, a torn last record may simply be a write in progress.
+  const ranges = damage.filter(({ kind }) => kind !== "torn" || !running);
+  if (ranges.length + missingBlobs.length > 0) {
     const counts = [
-      harmed.length > 0 && plural(harmed.length, "damaged range"),
+      ranges.length > 0 && plural(ranges.length, "damaged range"),
       missingBlobs.length > 0 && plural(missingBlobs.length, "missing blob"),
     ];
     yield { about: "transcript", message: `${file.path} has ${counts.filter(Boolean).join(" and ")}.`, fix };
   }
   if (hiddenBy(home, file)) {
-    const message = `${file.path} hides a .jsonl, as a conversion that is cut short leaves it.`;
+    const message = `${file.path} hides a .jsonl that an interrupted conversion left behind.`;
     yield { about: "transcript", message, fix: `turnlog --convert-session ${id} --to msgpack` };
   }
   if (hidesPack(file)) {
@@ -131,14 +130,12 @@ function* examineSession(
   if (running || fresh.revision !== listed.revision) return;
   const stale = !isDeepStrictEqual({ ...listed, transcript: null }, { ...fresh, transcript: null });
   if (stale || !isUsageSidecarSound(home, file)) {
-    yield {
-      about: "index",
-      message: `What is derived from ${file.path} does not match it.`,
-      fix: "turnlog --reindex",
-    };
+    const message = `The index or usage data derived from ${file.path} does not match it.`;
+    yield { about: "index", message, fix: "turnlog --reindex" };
   }
 }
 
+/** Checks a workspace's ledger (its checkpoint log) for damage, missing blobs and interrupted writes. */
 function* examineLedger(
   home: Home,
   id: string,
@@ -156,19 +153,16 @@ function* examineLedger(
     if (record.type === "intent") intents.add(record.seq);
     open = record.open;
   }
-  if (
-    Baseline.load({ home: noting, id })
-      ?.blobs()
-      .some((hash) => !isSound(hash))
-  )
+  const baselineBlobs = Baseline.load({ home: noting, id })?.blobs();
+  if (baselineBlobs?.some((hash) => !isSound(hash)))
     damage.push(
       `The stored copy of ${root ?? path} lacks a file, so a command that changes it could not be undone.`,
     );
-  for (const message of damage.slice(0, 1)) yield { about: "ledger", message, fix: SET_ASIDE };
+  for (const message of damage.slice(0, 1)) yield { about: "ledger", message, fix: FORCE_GC };
   const newest = lacking.at(-1);
   if (newest) {
     const days = Math.floor((home.now().getTime() - Date.parse(newest.time)) / 86_400_000);
-    const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all of that age, in every project.`;
+    const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all checkpoints of that age, in every project.`;
     yield { about: "ledger", message, fix: `turnlog --gc --older-than ${Math.max(0, days)}` };
   }
   if (root && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
@@ -188,8 +182,8 @@ function* describeStranded(home: Home, id: string): Generator<Finding> {
 }
 
 /**
- * A repair gives up what a pull could bring back, so a pull comes first wherever a remote may have it. Also finds the
- * sessions that a remote has more of than the store.
+ * Makes a pull the fix for damage if the store has a remote, since a repair discards data that a pull could
+ * restore. Returns findings for the sessions that have more records on a remote than locally.
  */
 function pointToRemotes(home: Home, findings: Finding[], sessions: Summary[]): Finding[] {
   const states = allStates(home);
@@ -239,7 +233,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
     if (typeof tryReadBlob(home, hash) !== "string") sound.add(hash);
     onProgress(index + 1, steps);
   }
-  // One that was stored since the listing is looked at now.
+  // A blob stored after the listing is not in `sound`, so it is read on demand.
   const isSound = (hash: string) => sound.has(hash) || typeof tryReadBlob(home, hash) !== "string";
   const running = await runningSessions(home);
   for (const [index, session] of sessions.entries()) {
@@ -248,7 +242,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
   }
   const registry = readRegistry({
     ...home,
-    warn: ({ message }) => findings.push({ about: "store", message, fix: SET_ASIDE }),
+    warn: ({ message }) => findings.push({ about: "store", message, fix: FORCE_GC }),
   });
   for (const { id, blobs } of experienceRecords(withoutWarnings(home))) {
     const message = `The text of experience ${id} is missing or damaged.`;
@@ -257,19 +251,18 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
   }
   for (const id of workspaceIds(home))
     examine("ledger", () => examineLedger(home, id, registry.paths.get(id), isSound));
-  // A log that cannot be opened may need any blob.
+  // An unreadable log may refer to any blob, so blobs can be classified only if every log was read.
   const allRead = findings.every(({ fix }) => fix !== null);
   for (const id of workspaceIds(home).filter((each) => isStranded(home, registry, each, context.rootOf())))
     examine("ledger", () => describeStranded(home, id));
   const failedPush = readFailedPush(home);
-  // Settings that cannot be read may be why it failed.
-  if (
-    failedPush &&
-    (await context.settings().then(
+  // Unreadable settings may be why the push failed, so they count as having automatic push on.
+  const pushesAutomatically = () =>
+    context.settings().then(
       ({ remote }) => remote.auto,
       () => true,
-    ))
-  )
+    );
+  if (failedPush && (await pushesAutomatically()))
     findings.push({ about: "backup", message: failedPush, fix: "turnlog --push" });
   findings.push(...pointToRemotes(home, findings, sessions));
   const unknown = await findUnknown(context, sessions);

@@ -1,4 +1,4 @@
-/** A session's records, for a reader: no lock is taken and nothing is written. */
+/** Reads a session's records without taking a lock or writing anything. */
 
 import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
@@ -13,14 +13,14 @@ import { readRecords, requireTranscript } from "../sessions/transcript.js";
 export const EVENT_OPTIONS = {
   afterSeq: count().flag("--after-seq N", "start after record N"),
   limit: LIMIT,
-  /** False starts after the records that a later import corrected. */
+  /** If false, skips the records that a later re-import replaced. */
   superseded: boolean(),
   ...MASK_ONLY,
 };
 export type EventOptions = OptionsOf<typeof EVENT_OPTIONS>;
 
 const FOLLOW_OPTIONS = {
-  /** How many of the messages that are already there come first. 10 unless given. */
+  /** How many existing messages to yield before the new ones. Defaults to 10. */
   last: count(),
   signal: object<AbortSignal>(),
   ...MASK_ONLY,
@@ -30,7 +30,7 @@ export type FollowingOptions = OptionsOf<typeof FOLLOW_OPTIONS>;
 export const LOG_OPTIONS = { ...LOG_SELECTION, ...MASK_ONLY };
 export type LogOptions = OptionsOf<typeof LOG_OPTIONS>;
 
-async function* reading(
+async function* maskedRecords(
   context: StoreContext,
   reference: string,
   { mask = context.options.mask }: MaskOptions,
@@ -57,7 +57,7 @@ export async function* events(
   options: EventOptions,
 ): AsyncGenerator<SessionRecord> {
   checkOptions("events", EVENT_OPTIONS, options);
-  yield* reading(context, reference, options, function* ({ id, rereadAt }) {
+  yield* maskedRecords(context, reference, options, function* ({ id, rereadAt }) {
     let left = options.limit ?? Number.POSITIVE_INFINITY;
     const after = Math.max(options.afterSeq ?? 0, options.superseded === false ? (rereadAt ?? 0) : 0);
     for (const record of readRecords(context.home, requireTranscript(context.home, id), after)) {
@@ -73,7 +73,7 @@ export async function* log(
   options: LogOptions,
 ): AsyncGenerator<LogRecord> {
   checkOptions("log", LOG_OPTIONS, options);
-  yield* reading(context, reference, options, async function* (session) {
+  yield* maskedRecords(context, reference, options, async function* (session) {
     yield* (await import("../sessions/log.js")).sessionLog(context.home, session, options);
   });
 }
@@ -84,7 +84,7 @@ export async function* follow(
   options: FollowingOptions,
 ): AsyncGenerator<SessionRecord> {
   checkOptions("follow", FOLLOW_OPTIONS, options);
-  yield* reading(context, reference, options, async function* ({ id, sourceId }) {
+  yield* maskedRecords(context, reference, options, async function* ({ id, sourceId }) {
     const { home } = context;
     const live =
       sourceId !== null &&

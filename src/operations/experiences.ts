@@ -47,13 +47,12 @@ export async function list(
 
 export async function forget(context: StoreContext, id: string, options: DryRunOption): Promise<Experience> {
   checkOptions("forgetExperience", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const { home } = context;
   const records = experienceRecords(home).filter((record) => record.id === id);
   const [experience] = describeExperiences(home, records);
   if (!experience)
     throw new TurnlogError("not_found", `There is no experience "${id}".`, { hint: "list-experiences" });
-  if (dryRun) return experience;
+  if (options.dryRun) return experience;
   const deletion = new Deletion(home, false);
   await deletion.remove([], { forget: records });
   await deletion.finish();

@@ -1,5 +1,3 @@
-/** Finding what an id in a request stands for, when its session is not known. */
-
 import type { StoreContext } from "../catalog/store-context.js";
 import { heldBlob, recalled, unknownId } from "../context/recall.js";
 import { storedSource } from "../context/record-source.js";
@@ -9,8 +7,9 @@ import { artifactBytes } from "../sessions/artifacts/read.js";
 import { everySession } from "./list.js";
 
 /**
- * A reference does not name its session, but its hash knows the right one. The newest are tried first.
- * Blobs are shared, so in a scope one must be held by a session of that scope.
+ * Returns the content behind an artifact id or message reference, trying the newest sessions first. A
+ * reference does not name its session, but its hash matches only the right one. Blobs are shared across the
+ * store, so a scoped store returns a blob only if a session in its scope refers to it.
  */
 export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
   const seq = referredSeq(id);

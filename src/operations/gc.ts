@@ -18,7 +18,7 @@ import { deletedIds, mendStoreLog } from "../storage/store-log.js";
 import { daysAgo } from "./prune.js";
 import { type Collection, collectBlobs } from "./removal/collect-blobs.js";
 
-/** No file that is still being built goes this long without a write. */
+/** A staging file that has not been written for this long is treated as abandoned. */
 const ABANDONED_MS = 60 * 60 * 1000;
 
 export interface Collected {
@@ -27,13 +27,13 @@ export interface Collected {
   checkpoints: number;
   /** Files that a crash left unfinished. */
   leftovers: number;
-  /** Of the blobs and the leftovers. */
+  /** The combined size of the blobs and the leftovers. */
   bytes: number;
 }
 
 /**
- * Removes the prompts that an interrupted deletion left in the ledgers. A session with no transcript counts as
- * deleted only if the store says so: it may also be waiting for its first import, or for a pull or a restore.
+ * Removes the prompts that an interrupted deletion left in the checkpoint ledgers. A session with no
+ * transcript counts as deleted only if the store log says so: it may be awaiting an import, pull or restore.
  */
 async function forgetDeleted(home: Home): Promise<void> {
   const deleted = deletedIds(withoutWarnings(home));
@@ -47,7 +47,7 @@ async function collectGarbage(
 ): Promise<Collected> {
   const { before, dryRun = false, force, onProgress } = options;
   const expiries = new Map(before ? workspaceIds(home).map((id) => [id, expiryOf(home, id, before)]) : []);
-  // Previewing first also means that a refusal comes before any checkpoint has gone.
+  // Previewing first also means that a damaged log stops the run before any checkpoint is expired.
   let freed =
     dryRun || before
       ? await collectBlobs(home, { preview: { checkpoints: expiries }, force, onProgress })
@@ -62,12 +62,10 @@ async function collectGarbage(
   }
   if (!dryRun) await forgetDeleted(home);
 
+  const modifiedAt = (path: string) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
   const leftovers = namesIn(home.paths.staging)
     .map((name) => join(home.paths.staging, name))
-    .filter(
-      (path) =>
-        (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Date.now()) < Date.now() - ABANDONED_MS,
-    )
+    .filter((path) => modifiedAt(path) < Date.now() - ABANDONED_MS)
     .flatMap((path) => [...unpublishedNotes(home, path), path]);
   const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
   if (!dryRun) for (const path of leftovers) rmSync(path, { force: true, recursive: true });

@@ -1,4 +1,4 @@
-/** Gathering a context group's news for one of its members. */
+/** Builds the message that tells a session what the other sessions in its context group said recently. */
 import type { StoreContext } from "../catalog/store-context.js";
 import type { WindowEntry } from "../context/entry.js";
 import { isSpoken, line } from "../context/history.js";
@@ -10,15 +10,13 @@ import { clip } from "../model/text.js";
 import { maskText } from "../secrets/mask.js";
 import { listSessions } from "./list.js";
 
-// What the members of a context group are told of one another.
-
 const MEMBERS_QUOTED = 5;
 const MEMBER_CHARS = 2400;
 const MESSAGE_CHARS = 800;
-/** A member that has only been calling tools for this long has nothing recent to say. */
+/** How many of a member's newest records are searched for text. Anything older is not recent news. */
 const RECORDS_READ = 500;
 
-export interface Member {
+interface Member {
   id: string;
   label: string;
   backwards: Iterable<SessionRecord>;
@@ -26,8 +24,8 @@ export interface Member {
   mask(text: string): string;
 }
 
-/** What was last said to a member and by it. Its own digests are injected, so a quote is never quoted back. */
-function lastWords({ backwards, mask }: Member): string[] {
+/** Returns a member's latest messages as JSON lines. Skips injected ones, so a digest is never requoted. */
+function recentQuotes({ backwards, mask }: Member): string[] {
   const lines: string[] = [];
   let room = MEMBER_CHARS;
   let read = 0;
@@ -44,11 +42,11 @@ function lastWords({ backwards, mask }: Member): string[] {
   return lines;
 }
 
-/** A message about the members who have news, which is whatever `window` does not hold already. */
+/** Builds a message that quotes each member whose latest messages are not already quoted in `window`. */
 function groupDigest(members: Member[], window: readonly WindowEntry[]): MessageDraft | undefined {
   const told = window.filter(({ voice }) => voice === "injected").map(({ content }) => textOf(content));
   const news = members.flatMap((member) => {
-    const lines = lastWords(member);
+    const lines = recentQuotes(member);
     const text = [`Session ${JSON.stringify(member.mask(member.label))}:`, ...lines, ""].join("\n");
     return lines.length === 0 || told.some((digest) => digest.includes(`${text}\n`))
       ? []
@@ -62,7 +60,7 @@ function groupDigest(members: Member[], window: readonly WindowEntry[]): Message
   return { type: "message", role: "user", voice: "injected", content: [textPart(text)], quotes };
 }
 
-/** Another member's trouble must not cost this one its prompt, so it is only a warning. */
+/** Returns the group digest for a session. A failure only warns, so that it cannot block the prompt. */
 export async function groupNews(
   context: StoreContext,
   { id, group }: { id: string; group: string },
@@ -89,10 +87,8 @@ export async function groupNews(
     });
   } catch (error) {
     if (!(error instanceof TurnlogError)) throw error;
-    context.home.warn({
-      code: "skipped",
-      message: `The prompt goes without the group's news. ${error.message}`,
-    });
+    const message = `The prompt goes without the group's news. ${error.message}`;
+    context.home.warn({ code: "skipped", message });
     return undefined;
   }
 }

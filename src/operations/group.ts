@@ -1,5 +1,3 @@
-/** Puts a session in a context group or, with null, takes it out. */
-
 import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkOptions, DRY_RUN_ONLY, type DryRunOption } from "../model/options.js";
@@ -7,6 +5,7 @@ import type { Summary } from "../model/summary.js";
 import { checkName } from "../sessions/names.js";
 import { changeSession, previewChange } from "./update.js";
 
+/** Puts a session in a context group or, given null, takes it out of its group. */
 export async function setGroup(
   context: StoreContext,
   reference: string,
@@ -14,9 +13,8 @@ export async function setGroup(
   options: DryRunOption,
 ): Promise<Summary> {
   checkOptions("group", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const group = given === null ? null : checkName(given, "group");
-  if (dryRun) return previewChange(context, await findSession(context, reference), { group });
+  if (options.dryRun) return previewChange(context, await findSession(context, reference), { group });
   return changeSession(context, reference, (writer) => {
     if ((writer.state.group ?? null) !== group) writer.append([{ type: "update", group }]);
   });

@@ -1,4 +1,4 @@
-/** What each of an agent's hook events does to the store. A tool's events need only the ledger, and read no settings. */
+/** Applies an agent's hook events to the store. Tool events need only the ledger (the checkpoint log). */
 
 import { mentionsPatterns } from "../config/layers.js";
 import type { Env } from "../config/settings.js";
@@ -15,15 +15,15 @@ import { leaveCard, removeCard, sweepCards } from "./tool-server/cards.js";
 
 export interface HookListener {
   onWarning(warning: Warning): void;
-  /** Hears of a part of the work that failed, while the rest went on. */
+  /** Called when one part of the work fails. The other parts still run. */
   onFailure(error: unknown): void;
-  /** Takes text for the model, after a compaction. Missing if the agent would not hear a reply. */
+  /** Receives text for the model after a compaction. Absent if the agent ignores a hook's reply. */
   onRecall?(text: string): void;
 }
 
 /**
- * How a prompt or a command began, for the list of checkpoints. The ledger outlives a session that is deleted,
- * so it is given no secrets to keep. Settings that cannot be read cost only the user's own patterns.
+ * Returns the start of a prompt or command for the checkpoint list, masked because the ledger outlives a
+ * deleted session. If the settings cannot be read, only the user's own secret patterns are skipped.
  */
 async function ledgerGist(
   { attempt }: HookContext,
@@ -37,8 +37,8 @@ async function ledgerGist(
   return maskedGist(await withoutScrubbed(environment.home, text), kind, patterns ?? []);
 }
 
-/** Tells other processes that the session is at work, or no longer is. */
-function announce(home: Home, agent: string, event: HookEvent): void {
+/** Updates the lease and the MCP caller cards that tell other processes whether the session is running. */
+function publishActivity(home: Home, agent: string, event: HookEvent): void {
   const { session, project, transcript } = event;
   if (event.moment === "turn-end" || event.moment === "session-end") {
     endLease(home, session);
@@ -65,7 +65,7 @@ export async function recordHookEvent(
     userHome: environment.places.userHome,
     attempt: (work) => work().catch((error) => void listener.onFailure(error)),
   };
-  await hook.attempt(async () => announce(hook.home, agent, event));
+  await hook.attempt(async () => publishActivity(hook.home, agent, event));
 
   switch (event.moment) {
     case "before": {
@@ -91,17 +91,14 @@ export async function recordHookEvent(
         ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
       );
       const { announceSession, countTurns } = await import("./import/hooked.js");
-      const count = (await hook.attempt(() => countTurns(environment, event, agent))) ?? {
-        turns: 0,
-        current: false,
-      };
+      const count = await hook.attempt(() => countTurns(environment, event, agent));
       const prompt = await ledgerGist(hook, environment, "prompt", event.prompt);
       await hook.attempt(() => announceSession(environment, agent, event, prompt));
-      return beginTurn(hook, event, prompt, count);
+      return beginTurn(hook, event, prompt, count ?? { turns: 0, current: false });
     }
     case "turn-end":
     case "session-end": {
-      // A subagent in the background works on after the turn that started it.
+      // A background subagent outlives the turn that started it, so a turn's end leaves its calls open.
       const place = event.moment === "turn-end" ? -1 : 0;
       await settle(hook, event, ({ sessions }) => sessions.at(place) === event.session);
       if (!event.transcript) return;

@@ -1,4 +1,4 @@
-/** What an inspection adds to a summary. No checkpoint's content is read, so it is quick. */
+/** Adds cost estimates and changed files to a session's summary. For speed, reads no checkpoint content. */
 import type { StoreContext } from "../catalog/store-context.js";
 import { sameState } from "../files/entries.js";
 import type { Summary } from "../model/summary.js";
@@ -9,7 +9,7 @@ import { byPath } from "./review/net.js";
 import { replayEdits } from "./review/replay-edits.js";
 
 export interface Inspection extends Summary {
-  /** With `details`: the files that it and its descendants changed, in this workspace or else in its own. */
+  /** With `details`: files changed by the session and its descendants, in this workspace or else its own. */
   files?: Pick<ChangedFile, "path" | "change">[];
 }
 

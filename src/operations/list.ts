@@ -1,4 +1,4 @@
-/** Listing sessions, a page at a time. */
+/** Lists sessions, a page at a time. */
 import {
   choosePage,
   countSessions,
@@ -21,36 +21,33 @@ export const LIST_OPTIONS = {
   ...FILTER_OPTIONS,
   sort: SORT,
   limit: LIMIT.about("the most sessions; 100 unless given"),
-  /** From the page before. */
+  /** The `cursor` that the previous page returned. */
   cursor: checkedOnUse<string | null>(),
 };
 export type ListOptions = OptionsOf<typeof LIST_OPTIONS>;
 
 export interface Listing {
-  /** Newest first. */
+  /** The sessions on this page, newest first. */
   sessions: Summary[];
-  /** How many pass the filter, including those beyond the limit. */
+  /** How many sessions match the filter, including those beyond the limit. */
   total: number;
-  /** Gives the next page; null at the end. */
+  /** Pass this to get the next page. Null on the last page. */
   cursor: string | null;
-  /** How many more there are in other projects. */
+  /** How many more sessions match in other projects. */
   elsewhere: number;
-  /** The workspace that was listed; null for several, or all of them. */
+  /** The workspace that was listed. Null if several or all were listed. */
   project: { id: string | null; path: string } | null;
 }
 
 const cursorAt = (sort: SortOrder, place: ListPlace): string =>
   Buffer.from(JSON.stringify([sort, ...place])).toString("base64url");
 
-/** Where a page of a list ends. It names a place and not a count, so sessions that come or go do not shift the next page. */
+/** Decodes a cursor. It is a position, not a count, so added or deleted sessions do not shift pages. */
 function placeOf(sort: SortOrder, cursor: string | null | undefined): ListPlace | undefined {
   if (cursor === undefined || cursor === null) return undefined;
   const [order, time, id] = asArray(tryParse(Buffer.from(String(cursor), "base64url").toString()));
   if (order === sort && typeof time === "string" && typeof id === "string") return [time, id];
-  throw new TurnlogError(
-    "bad_usage",
-    '"cursor" must be the one that the page before gave, with the same "sort".',
-  );
+  throw new TurnlogError("bad_usage", '"cursor" must come from the previous page, with the same "sort".');
 }
 
 export async function listSessions(context: StoreContext, options: ListOptions): Promise<Listing> {
@@ -67,14 +64,14 @@ export async function listSessions(context: StoreContext, options: ListOptions):
     const last = places[limit - 1];
     const cursor = last && places.length > limit ? cursorAt(sort, last) : null;
     const elsewhere = filter.projects ? countSessions(db, { ...filter, projects: undefined }) - total : 0;
-    // One that has lost its header no longer says which project it is in.
+    // Warn of damage: a transcript that lost its header has no known project, and may be missing here.
     warnOfDamage(context.home, db, ids);
     return { sessions: summariesOf(db, ids), total, cursor, elsewhere };
   });
   return { sessions: await upToDate(context, sessions), ...counts, project };
 }
 
-/** Those of all projects, with children and archived ones. */
+/** Returns the sessions of all projects, including child and archived sessions. */
 export async function everySession(context: StoreContext): Promise<Summary[]> {
   return (await listSessions(context, { ...EVERY_SESSION, limit: Number.MAX_SAFE_INTEGER })).sessions;
 }

@@ -1,5 +1,3 @@
-/** A session's notes, for people. No setting hides them. */
-
 import { checkOptions, MASK_ONLY, type OptionsOf, text } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import { maskText } from "../secrets/mask.js";
@@ -13,6 +11,7 @@ export const NOTES_OPTIONS = {
 };
 export type NotesOptions = OptionsOf<typeof NOTES_OPTIONS>;
 
+/** Returns a session's notes for a person to read. The settings that hide notes from a model do not apply. */
 export async function readNotes(
   context: Environment,
   { id, workdir }: Summary,

@@ -1,4 +1,4 @@
-/** Moving sessions into cold storage, and out of it. */
+/** Packs sessions into compressed cold storage, and unpacks them. */
 
 import { existsSync } from "node:fs";
 import { familyOf, findSession } from "../catalog/find-session.js";
@@ -35,10 +35,10 @@ export interface Packed {
   dryRun: boolean;
   /** The ids of the sessions that were packed or unpacked, or would be. */
   sessions: string[];
-  /** The disk that their transcripts took, with the blobs that were freed, and that they take now. */
+  /** Disk space used before (the transcripts, plus the blobs that were freed) and after. */
   bytesBefore: number;
   bytesAfter: number;
-  /** Those that are running or damaged. They are as they were. */
+  /** Sessions left unchanged because they are running or damaged. */
   skipped: { id: string; code: ErrorCode; message: string }[];
 }
 
@@ -80,7 +80,7 @@ async function changeEach(
   return result;
 }
 
-/** Removes the loose copies that only packed sessions need, also those that an interrupted run left. Gives the bytes freed. */
+/** Removes loose blobs that only packed sessions need, also after an interrupted run. Returns bytes freed. */
 async function freeLooseCopies({ home }: StoreContext): Promise<number> {
   const among = new Set(
     inEachPack(home, (pack) =>
@@ -98,7 +98,7 @@ async function freeLooseCopies({ home }: StoreContext): Promise<number> {
   }
 }
 
-/** An `automatic` run follows every sync, so it looks for loose copies only if it has packed something. */
+/** Packs sessions. An `automatic` run follows every sync, so it frees blobs only if it packed something. */
 export async function pack(context: StoreContext, options: PackOptions, automatic = false): Promise<Packed> {
   checkOptions("pack", PACK_OPTIONS, options);
   const { home } = context;

@@ -1,4 +1,4 @@
-/** Which old sessions may go. A session goes with all of its descendants, or stays with all of them. */
+/** Archives or deletes old sessions. A session and its descendants (a family) are always handled together. */
 
 import { choose, descendantIds, FILTER_OPTIONS, resolveFilter, SORT_ORDERS } from "../catalog/filter.js";
 import { upToDate } from "../catalog/find-session.js";
@@ -19,13 +19,13 @@ import { Deletion } from "./removal/deletion.js";
 const DAY_MS = 86_400_000;
 const RECENT_MS = 60 * 60 * 1000;
 
-/** `recent` is within the hour. `newer` is not as old as `olderThanDays`, and no option lifts it. */
+/** `recent`: updated within the hour. `newer`: younger than `olderThanDays`, which no option overrides. */
 export type Protection = "running" | "recent" | "shared" | "newer";
 
 export interface Spared {
   session: Summary;
   reason: Protection | "descendant";
-  /** For `descendant`: which one, and what protects it. */
+  /** If `reason` is `descendant`: the protected descendant, and why it is protected. */
   descendant?: { id: string; reason: Protection };
 }
 
@@ -37,7 +37,7 @@ function protectionOf(session: Summary, now: Date, options: PruneOptions): Prote
   return age < options.olderThanDays * DAY_MS ? "newer" : undefined;
 }
 
-/** Why a family, given root first, must stay, if it must. */
+/** Returns why a family (root first) must be kept, or undefined if it may be pruned. */
 function whySpared(
   [session, ...descendants]: [Summary, ...Summary[]],
   now: Date,
@@ -57,7 +57,7 @@ const { roots: _roots, children: _children, ...ROOT_FILTERS } = FILTER_OPTIONS;
 
 export const PRUNE_OPTIONS = {
   olderThanDays: OLDER_THAN.required(),
-  /** With none, it only says what would go. */
+  /** If omitted, the prune only previews. */
   action: choice(["archive", "delete"])
     .flag("--archive", "archive them", "archive")
     .flag("--delete", "delete them, after asking", "delete"),
@@ -69,14 +69,14 @@ export const PRUNE_OPTIONS = {
   includeShared: boolean().flag("--include-shared", "do not spare the members of a context group"),
   ...ROOT_FILTERS,
   dryRun: DRY_RUN,
-  /** The ids that a preview showed. A session that has come of age since, or has gained a descendant, is left for the next time. */
+  /** The session ids from a preview. A family with any session outside this list is left for next time. */
   only: listOf(text()),
 };
 export type PruneOptions = OptionsOf<typeof PRUNE_OPTIONS>;
 
 export interface Pruned extends Freed {
   action: "preview" | "archive" | "delete";
-  /** With their descendants. */
+  /** The pruned sessions, including descendants. */
   sessions: Summary[];
   spared: Spared[];
 }
@@ -93,7 +93,7 @@ async function oldFamilies(context: StoreContext, options: PruneOptions): Promis
   const families = context.catalog.read(
     (db) =>
       summariesOf(db, choose(db, filter, { sort: by, among: options.only }))
-        // Of a transcript that cannot be read, not even the age is known.
+        // Revision 0 means that the transcript is unreadable, so its age is unknown.
         .filter((root) => root.revision > 0 && Date.parse(root[`${by}At`]) < before)
         .map((root) => [root, ...summariesOf(db, descendantIds(db, root.id))])
         .filter((family) => !shown || family.every(({ id }) => shown.has(id))),
@@ -103,7 +103,7 @@ async function oldFamilies(context: StoreContext, options: PruneOptions): Promis
   return families.map(({ length }) => present.splice(0, length) as [Summary, ...Summary[]]);
 }
 
-/** A writer may have come and gone since the listing. */
+/** Throws if any session in the family has been written to since it was listed. */
 function checkUnchanged(home: Home, family: Summary[]): void {
   for (const { id, revision } of family) {
     const file = findTranscript(home, id);
@@ -140,10 +140,6 @@ export async function prune(context: StoreContext, options: PruneOptions): Promi
     }
   }
   if (action === "delete" && sessions.length > 0) purgeIndex(context);
-  return {
-    action,
-    sessions,
-    spared,
-    ...(await deletion.finish(context.progress("Looking for shared blobs"))),
-  };
+  const freed = await deletion.finish(context.progress("Looking for shared blobs"));
+  return { action, sessions, spared, ...freed };
 }

@@ -1,5 +1,3 @@
-/** Derives everything again from the transcripts. A running session's sidecars are its writer's to keep. */
-
 import type { StoreContext } from "../catalog/store-context.js";
 import { readableIds } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
@@ -8,11 +6,11 @@ import { runningSessions } from "../sessions/session-lock.js";
 import { withWriter } from "../sessions/writer.js";
 import { updateIndex } from "./search.js";
 
+/** Rebuilds the index and the sidecar files from the transcripts, except a running session's sidecars. */
 export async function reindex(context: StoreContext, options: DryRunOption): Promise<{ sessions: number }> {
   checkOptions("reindex", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const { home, catalog } = context;
-  if (dryRun) return { sessions: catalog.read(readableIds, { check: "all" }).length };
+  if (options.dryRun) return { sessions: catalog.read(readableIds, { check: "all" }).length };
   const running = await runningSessions(home);
   catalog.discard();
   const ids = catalog.read((db) => readableIds(db));

@@ -18,17 +18,17 @@ export interface Relinked {
   from: string;
   to: string;
   sessions: number;
-  /** Whether a ledger came along too. */
+  /** Whether the project's checkpoints moved too. */
   checkpoints: boolean;
 }
 
-/** The ledger that was pulled for a project at this path, if it is not in use yet. */
+/** Returns the id of a checkpoint ledger that was pulled for the project at `root` and is not in use yet. */
 const pulledAt = (home: Home, { pulled, paths }: Registry, root: string) =>
   [...pulled].findLast(
     ([id, path]) => path === root && !paths.has(id) && existsSync(home.paths.ledger(id)),
   )?.[0];
 
-/** Records a move that turnlog could not see, even one from another machine. Relinking the other way takes it back. */
+/** Records that a project has moved, possibly from another machine. Relinking the other way undoes it. */
 export async function relink(
   context: StoreContext,
   oldPath: string,
@@ -36,7 +36,6 @@ export async function relink(
   options: DryRunOption,
 ): Promise<Relinked> {
   checkOptions("relink", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const { home } = context;
   const from = realPath(context.path(oldPath));
   const to = realPath(context.path(newPath));
@@ -85,7 +84,7 @@ export async function relink(
       },
     ];
   };
-  if (dryRun) planMove();
+  if (options.dryRun) planMove();
   else {
     await recordFacts(home, planMove);
     await registerWorkspace(home, to);

@@ -13,9 +13,8 @@ export async function rename(
   options: DryRunOption,
 ): Promise<Summary> {
   checkOptions("rename", DRY_RUN_ONLY, options);
-  const { dryRun } = options;
   const name = checkName(newName);
-  if (dryRun) {
+  if (options.dryRun) {
     const session = await findSession(context, reference);
     await takeName(context.within(session.scope), name, session.id, () => {});
     return previewChange(context, session, { name });

@@ -1,4 +1,4 @@
-/** Looking a session over, and mending what can be proved. It never makes up a message or runs a tool. */
+/** Inspects and repairs a session, restoring only verifiable data. Never invents a message or runs a tool. */
 
 import { readFileSync } from "node:fs";
 import { basename } from "node:path";
@@ -25,31 +25,31 @@ import { workspacesWith } from "../workspaces/registry.js";
 
 export interface DamageReport {
   sessionId: string;
-  /** Pass it as the expected revision in order to apply. */
+  /** Pass this as `expectedRevision` to apply the repair. */
   revision: number;
-  /** `recoverable` if only a frame's head was harmed, so that its record can be had back. */
+  /** A range is `recoverable` if only the frame's header is damaged, so its record can still be read. */
   damage: (Damage & { recoverable: boolean })[];
-  /** `recoverable` if a readable copy in a project still matches the hash. */
+  /** A blob is `recoverable` if a project's artifacts folder has a copy that matches the hash. */
   missingBlobs: { hash: string; seq: number; recoverable: boolean }[];
-  /** The stretches of its notes log that cannot be read. */
+  /** The number of unreadable ranges in the session's notes log. */
   damagedNotes: number;
-  /** These are no damage: a projection answers them. */
+  /** Tool calls with no result. These are not damage: a result is supplied when a request is built. */
   unansweredCalls: { seq: number; id: string; name: string }[];
 }
 
 export interface RepairResult extends DamageReport {
   applied: boolean;
-  /** The file that has the transcript's bytes from before. */
+  /** The path of the backup of the transcript from before the repair, if one was made. */
   original: string | null;
 }
 
-function soundCopy(home: Home, hash: string): Buffer | undefined {
+function intactCopy(home: Home, hash: string): Buffer | undefined {
   return workspacesWith(home, "artifacts")
     .map((root) => ifPresent(() => readFileSync(workspaceLayout(root).artifact(artifactId(hash)))))
     .find((bytes) => bytes && sha256(bytes) === hash);
 }
 
-/** `isSound` lets a caller that has verified every blob spare reading them again. */
+/** Reports a transcript's damage. A caller that has verified every blob passes `isSound` to skip rereads. */
 export function inspectTranscript(
   home: Home,
   file: TranscriptFile,
@@ -71,22 +71,26 @@ export function inspectTranscript(
     }
   });
   const missingBlobs = [...blobs].flatMap(([hash, seq]) =>
-    isSound(hash) ? [] : [{ hash, seq, recoverable: Boolean(soundCopy(home, hash)) }],
+    isSound(hash) ? [] : [{ hash, seq, recoverable: Boolean(intactCopy(home, hash)) }],
   );
   const unansweredCalls = [...calls.values()].flat().sort((a, b) => a.seq - b.seq);
   const damagedNotes = notesDamage(home, file.id).length;
   return { sessionId: file.id, revision, damage, missingBlobs, damagedNotes, unansweredCalls };
 }
 
-async function mend(home: Home, file: TranscriptFile, found: DamageReport): Promise<string | null> {
+async function rewriteTranscript(
+  home: Home,
+  file: TranscriptFile,
+  found: DamageReport,
+): Promise<string | null> {
   unpackTranscript(home, file);
   const batch = new BlobBatch(home);
-  const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => soundCopy(home, hash) ?? []).map(batch.add);
+  const restoredBlobs = found.missingBlobs.flatMap(({ hash }) => intactCopy(home, hash) ?? []).map(batch.add);
   await batch.commit();
   const original = found.damage.length > 0 ? keepOriginal(home, file, found.revision) : null;
   await staging(home, file.id, file.format, (staged) => {
     salvageRecords(file, (record) => {
-      // All that is certain of a header that was lost is the file's name.
+      // The header was lost. Rebuild it from the session id, which the file's name still gives.
       if (staged.fold.state.revision === 0 && record.seq > 1) {
         staged.append([
           { type: "header", time: record.time, format: FORMAT_VERSION, id: file.id, source: "turnlog" },
@@ -125,7 +129,7 @@ function repairSession(home: Home, id: string, expectedRevision: number): Promis
     return {
       ...found,
       applied: applied || found.damagedNotes > 0,
-      original: applied ? await mend({ ...home, flush: true }, file, found) : null,
+      original: applied ? await rewriteTranscript({ ...home, flush: true }, file, found) : null,
     };
   };
   return whileIdle(home, [{ id }], () => keepingBlobs(home, repair));
@@ -149,7 +153,7 @@ export async function repair(
   if (dryRun || expectedRevision === undefined)
     return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
   const repaired = await repairSession(home, id, expectedRevision);
-  // Even with nothing left to mend: the repair of another session may have brought back a blob that they share.
+  // Even if nothing was repaired: repairing another session may have restored a blob that both share.
   catalog.read((db) => invalidateText(db, id));
   return repaired;
 }

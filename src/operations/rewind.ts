@@ -15,12 +15,12 @@ export const REWIND_OPTIONS = {
 export type RewindOptions = OptionsOf<typeof REWIND_OPTIONS>;
 
 export interface Rewound {
-  /** The messages that left the history. Null for another agent's session, whose history is its own. */
+  /** The messages removed from the history. Null for an imported session, whose agent owns its history. */
   dropped: Dropped | null;
   files: Reversal;
 }
 
-/** The caller is the session's writer, and `append` adds a record to its transcript. */
+/** Rewinds an open session's last turns and their file changes. `append` adds a record to its transcript. */
 export async function rewindOpen(
   scope: WorkspaceScope & { owner: Owner },
   options: RewindOptions,

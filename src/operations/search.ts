@@ -32,13 +32,13 @@ import { maskSummary } from "../secrets/mask.js";
 
 export const SEARCH_OPTIONS = {
   literal: boolean().flag("--literal", "find the query as an exact substring, in every message that has it"),
-  /** Text that a host injected is not the user's. */
+  /** Messages that the host program injected do not count as `user`. */
   role: anyOf(choice(["user", "assistant", "tool"])).flag("--role R", "only the messages in this role"),
   session: SESSION.about("only this session and its subagents, archived or not, with more of their matches"),
   ...FILTER_OPTIONS,
   sort: SORT.about("newest first by this time, in place of best first"),
   limit: LIMIT.about("the most sessions; 20 unless given"),
-  /** The most hits in each session. 3 unless given. A literal search gives them all. */
+  /** The maximum number of hits per session. Defaults to 3. A literal search returns all hits. */
   hits: count(1),
   ...MASK_ONLY,
 };
@@ -60,7 +60,7 @@ export async function search(context: StoreContext, text: string, options: Searc
   const onProgress = context.progress(literal ? "Searching" : "Indexing");
   const patterns = options.mask ? await context.redactPatterns() : [];
   const mayNeedMask = (text: string) => patterns.length > 0 || mayHoldSecret(text);
-  // The scanners take longer to load than a search does, so they are loaded only for text that may need them.
+  // The secret scanners take longer to load than a search takes, so load them only for suspicious text.
   const finderFor = async (texts?: string[]) =>
     options.mask && (texts?.some(mayNeedMask) ?? true) ? context.secretFinder() : undefined;
   const cutter = async (texts?: string[]) => {

@@ -16,13 +16,13 @@ import { realPath } from "../workspaces/root.js";
 
 export interface Tabs {
   tabs: Summary[];
-  /** The id of the tab that was opened last; null if there are none. */
+  /** The id of the most recently opened tab, or null if there are no tabs. */
   active: string | null;
 }
 
-type Open = { ids: string[]; active: string | undefined };
+type TabIds = { ids: string[]; active: string | undefined };
 
-function read(context: StoreContext): Open {
+function read(context: StoreContext): TabIds {
   const text = ifPresent(() => readFileSync(tabsFile(context.places.config), "utf8")) ?? "";
   const lines = text.split(/[\r\n]/).flatMap((line) => line.trim() || []);
   const position = /^-?\d+$/.test(lines[0] ?? "") ? Number(lines.shift()) : 0;
@@ -32,26 +32,30 @@ function read(context: StoreContext): Open {
   return { ids, active: found[position] ?? ids[0] };
 }
 
-async function described(context: StoreContext, { ids, active }: Open): Promise<Tabs> {
+async function described(context: StoreContext, { ids, active }: TabIds): Promise<Tabs> {
   return { tabs: ids.length > 0 ? await summariesById(context, ids) : [], active: active ?? null };
 }
 
-function change(context: StoreContext, { dryRun }: DryRunOption, edit: (open: Open) => Open): Promise<Tabs> {
+function change(
+  context: StoreContext,
+  { dryRun }: DryRunOption,
+  edit: (open: TabIds) => TabIds,
+): Promise<Tabs> {
   if (dryRun) return described(context, edit(read(context)));
   const { home, places } = context;
   return holding(acquire(home.paths.tabsLock, { what: "the list of tabs" }), () => {
     const open = edit(read(context));
     const lines = [Math.max(0, open.ids.indexOf(open.active ?? "")), ...open.ids];
-    // Through a link, since the config folder is often a person's dotfiles.
+    // Write through a symlink instead of replacing it, since config files are often linked dotfiles.
     writeAtomically(realPath(tabsFile(places.config)), `${lines.join("\n")}\n`, { flush: home.flush });
     return described(context, open);
   });
 }
 
-/** A tab whose session is gone is skipped. */
+/** Lists the open tabs, skipping any whose session no longer exists. */
 export const listTabs = (context: StoreContext): Promise<Tabs> => described(context, read(context));
 
-/** Makes the session the active tab. A new one goes last. */
+/** Makes the session the active tab, adding it at the end if it is not open. */
 export async function openTab(
   context: StoreContext,
   reference: string,
@@ -62,7 +66,7 @@ export async function openTab(
   return change(context, options, ({ ids }) => ({ ids: ids.includes(id) ? ids : [...ids, id], active: id }));
 }
 
-/** If it was the active tab, its neighbour becomes so. Closing one that is not open changes nothing. */
+/** Closes the session's tab, if open. If that tab was active, its neighbour becomes active. */
 export async function closeTab(
   context: StoreContext,
   reference: string,

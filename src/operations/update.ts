@@ -12,7 +12,7 @@ import {
 import { checkWritable } from "../sessions/preview.js";
 import { withWriter } from "../sessions/writer.js";
 
-/** Changes a session through the `Session` that this store has open on it, or else as its writer for a moment. */
+/** Changes a session through this store's open `Session` on it, or else by briefly opening a writer. */
 export async function changeSession(
   context: StoreContext,
   reference: string,

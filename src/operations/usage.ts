@@ -26,7 +26,6 @@ import {
   type Summed,
   summedUsage,
 } from "../catalog/usage-index.js";
-import { TurnlogError } from "../model/errors.js";
 import {
   anyOf,
   badUsage,
@@ -76,9 +75,9 @@ const groupingOption = new Option<Grouping | readonly Grouping[]>({
   parse: parseGroupings,
 });
 
-/** `since`, `until` and `model` choose requests. The other filters choose sessions, out of all by default. */
+/** `since`, `until` and `model` filter requests. The other filters select sessions (all by default). */
 export const USAGE_OPTIONS = {
-  /** By default `model` for a session, and otherwise `day`, in local time. */
+  /** Defaults to `model` for one session, and otherwise to `day`, in local time. */
   by: groupingOption.flag(
     "--by A[,B]",
     "group by one or two of day, week, month, model, project, session, agent (or source) and profile",
@@ -93,13 +92,13 @@ export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
 export interface UsageResult extends UsageBreakdown {
   /** The date of the list prices behind the estimates. */
   pricesAsOf: string;
-  /** The models that have requests with no price, and those that the `prices` setting priced. */
+  /** The models with unpriced requests, and the models priced by the user's `prices` setting. */
   unpricedModels: string[];
   ownPricedModels: string[];
-  /** For a session: its total with its descendants', if it has any, and what it took over as a fork. */
+  /** For one session: the total including its descendants, if any, and the usage it inherited as a fork. */
   withChildren?: UsageTotals;
   inherited?: Usage;
-  /** For a session: the few that cost the most, dearest first. */
+  /** For one session: its most expensive cache misses, costliest first. */
   cacheMisses?: CacheMiss[];
 }
 
@@ -112,7 +111,7 @@ interface UsageQuery {
   own: ReturnType<typeof ownRates>;
 }
 
-/** What a session's requests are listed under. A child's go under its root's session and project. */
+/** The keys that a session's requests are grouped by. A child uses its root's session and project. */
 interface Account {
   session: string;
   label: string | null;
@@ -161,7 +160,10 @@ function report({ groupings, own }: UsageQuery, summed: Summed[], accounts: Acco
   };
 }
 
-/** The requests of the ephemeral sessions that pass the filter, newest first. Only their folders and scopes are known. */
+/**
+ * Returns the usage records of unsaved (ephemeral) sessions that match the filter, newest first. Only the
+ * folder and scope of such a session are known.
+ */
 function ephemeralRequests({ context, sessions }: UsageQuery) {
   const records = [...storeRecords(context.home)].reverse().filter((record) => record.type === "usage");
   const summaries = records.map(({ seq, workdir, time, scope = null }) => ({
@@ -179,7 +181,7 @@ type Ephemeral = ReturnType<typeof ephemeralRequests>;
 
 const rowsOf = (records: Ephemeral) => records.map(({ seq, time, usage }) => usageRow(seq, time, usage));
 
-/** Adds the sessions to `accounts`. `stored` are requests that count elsewhere. */
+/** Sums ephemeral requests, except those also in `stored`, and adds their sessions to `accounts`. */
 function sumEphemeral(
   query: UsageQuery,
   records: Ephemeral,
@@ -189,14 +191,14 @@ function sumEphemeral(
   const [, ...counted] = countOnce([stored, ...rowsOf(records).map((row) => [row])]);
   return records.flatMap(({ session, workdir }, index) => {
     const project = query.groupings.includes("project") ? query.context.rootOf(workdir) : null;
-    // A stored session may have the same id, and another project.
+    // An ephemeral session may share its id with a stored one in another project, so add the project.
     const id = `${session} ${project}`;
     accounts.set(id, { session, label: "(ephemeral)", project, source: "turnlog", profile: null });
     return asSummed(id, counted[index] ?? [], query.requests, query.listed);
   });
 }
 
-/** The ids of the sessions that the filter allows, if it may leave any out. */
+/** Returns the ids of the sessions that match the filter, or undefined if the filter excludes nothing. */
 const allowed = ({ context, sessions }: UsageQuery): string[] | undefined =>
   narrows(sessions) ? context.catalog.read((db) => choose(db, sessions)) : undefined;
 
@@ -225,7 +227,7 @@ function usageOfStore(query: UsageQuery): UsageResult {
   return report(query, summed.concat(sumEphemeral(query, ephemeral, copies, accounts)), accounts);
 }
 
-/** Adds up each session's requests. A request that several of the sessions hold counts for the first only. */
+/** Sums each session's requests. A request found in several of the sessions counts only for the first. */
 function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[][]): Summed[] {
   const counted = countOnce(requests);
   const ids = allowed(query);
@@ -234,7 +236,7 @@ function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[
   );
 }
 
-/** The index counts a request once in the whole store, so there one scope's total could depend on another's. */
+/** Sums a scope without the usage index, whose store-wide deduplication would let other scopes affect it. */
 async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
   const { context } = query;
   const sessions = context.catalog.read((db) => summariesInScope(db, scope));
@@ -276,7 +278,7 @@ function groupingsIn({ by, session }: UsageOptions): UsageQuery["groupings"] {
   const given = [by ?? (session === undefined ? "day" : "model")].flat();
   const [first, second] = given;
   if (first === undefined || given.length > 2 || first === second)
-    throw new TurnlogError("bad_usage", "Usage is grouped by one thing, or by two different ones.");
+    throw badUsage("Usage is grouped by one field, or by two different ones.");
   return second === undefined ? [first] : [first, second];
 }
 
@@ -300,7 +302,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
   return context.scope === undefined ? usageOfStore(query) : usageOfScope(query, context.scope);
 }
 
-/** A summary, with estimates in its own usage and in what it inherited. */
+/** Returns the summary with cost estimates added to its own usage and its inherited usage. */
 export async function withEstimates(context: StoreContext, session: Summary): Promise<Summary> {
   const listed = listRates();
   const own = ownRates((await context.settings()).prices);

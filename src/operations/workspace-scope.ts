@@ -3,6 +3,7 @@ import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import type { Owner } from "../files/owner.js";
 import type { WorkspaceScope } from "../files/scope.js";
+
 export const workspaceScope = (context: StoreContext, workdir: string, owner?: Owner): WorkspaceScope => ({
   context,
   workdir,

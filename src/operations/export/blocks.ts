@@ -1,4 +1,4 @@
-/** A session as a reader wants it: each call with its result, and each message in its last version. */
+/** Turns a session into display blocks: each tool call with its result, each message in its last version. */
 
 import { asObject, asString } from "../../model/json.js";
 import {
@@ -18,7 +18,7 @@ import type { Overview } from "./overview.js";
 
 export interface ToolUse {
   kind: "tool";
-  /** Either may be missing: after a crash, or where a transcript begins in the middle. */
+  /** The call or the result may be missing, after a crash or if the transcript starts mid-conversation. */
   call?: ToolCallPart;
   result?: ToolResultPart;
 }
@@ -26,7 +26,7 @@ export interface ToolUse {
 export type Block = { seq: number; time: string } & (
   | { kind: "prompt"; speaker: string; text: string; media: MediaPart[] }
   | { kind: "reply"; speaker: string; text: string }
-  /** Text that is folded away: reasoning, instructions, a summary. */
+  /** Text that is collapsed by default, such as reasoning or instructions. */
   | { kind: "aside"; label: string; text: string; prose: boolean }
   | { kind: "media"; part: MediaPart }
   | { kind: "rewind"; to: number }
@@ -34,10 +34,10 @@ export type Block = { seq: number; time: string } & (
   | ToolUse
 );
 
-/** One tool output or argument shows at most this much: its start and its end. */
+/** The most characters shown of one tool output or argument. Longer text keeps its start and its end. */
 export const SHOWN_CHARS = 200_000;
-/** How many blocks are held back for a call whose result has not come. */
-const PATIENCE = 256;
+/** The most blocks that are buffered while a tool call waits for its result. */
+const MAX_BUFFERED_BLOCKS = 256;
 
 export function capped(text: string): string {
   if (text.length <= SHOWN_CHARS) return text;
@@ -45,7 +45,7 @@ export function capped(text: string): string {
   return [slice(text, 0, SHOWN_CHARS / 2), note, slice(text, text.length - SHOWN_CHARS / 2)].join("\n\n");
 }
 
-/** All that a tool printed, not the excerpt that the model saw, unless only that is left. */
+/** Returns a tool's full output, or the excerpt that the model saw if the full output is lost. */
 export function outputOf(result: ToolResultPart, blob: Copy["blob"]): string {
   const whole = result.artifact && blob(result.artifact.blob);
   const text = whole instanceof Buffer ? whole.toString() : textOf(result.content);
@@ -54,7 +54,7 @@ export function outputOf(result: ToolResultPart, blob: Copy["blob"]): string {
   return [...lost, text, ...others].join("\n");
 }
 
-/** A slash command is sent as markup that says no more than what was typed, so the markup is not shown. */
+/** Whether a message is only a slash command's markup, which adds nothing to the typed text. */
 export const isBareCommand = ({ voice, content }: Message): boolean =>
   voice === "command" && content.length === 1;
 
@@ -105,7 +105,7 @@ function* unpaired({ session, state, amended, undone }: Overview): Generator<Blo
     if (record.type === "foreign" && record.text)
       yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
     if (record.type !== "message") continue;
-    // An amendment is shown in its own place only if damage took the message that it stands in for.
+    // An amendment appears at its own position only if the original message was lost to damage.
     const first = record.amends?.seq ?? seq;
     if (shown.has(first)) continue;
     if (amended.has(first)) shown.add(first);
@@ -121,7 +121,8 @@ export function* blocksOf(overview: Overview): Generator<Block> {
     const use = result && held.filter(waiting).findLast(({ call }) => call?.id === result.callId);
     if (use) use.result = result;
     else held.push(block);
-    while (held.length > PATIENCE || (held.length > 0 && !waiting(held[0]))) yield held.shift() as Block;
+    while (held.length > MAX_BUFFERED_BLOCKS || (held.length > 0 && !waiting(held[0])))
+      yield held.shift() as Block;
   }
   yield* held;
 }

@@ -1,4 +1,4 @@
-/** Reading a tool call for display. Agents name their tools differently, so it goes by the arguments. */
+/** Formats a tool call for display. Tool names differ between agents, so the argument names decide how. */
 import { diffLines } from "diff";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../../model/json.js";
 import { inputText, parsedInput, type ToolCallPart } from "../../model/message.js";
@@ -14,7 +14,7 @@ export interface CallListing {
 }
 
 export interface CallView {
-  /** What the call is about, in a line. */
+  /** A one-line summary of the call. */
   subject: string;
   listings: CallListing[];
   /** The language of the output, if the call reads a file. */
@@ -35,10 +35,9 @@ export const EDITS = [
 const MAX_EDIT_LINES = 400;
 
 function diffOf(before: string, after: string): string {
-  const [old, changed] = [before, after].map((text) => text && capped(text).replace(/\n?$/, "\n")) as [
-    string,
-    string,
-  ];
+  const terminated = (text: string) => text && capped(text).replace(/\n?$/, "\n");
+  const old = terminated(before);
+  const changed = terminated(after);
   const changes = diffLines(old, changed, { maxEditLength: MAX_EDIT_LINES }) ?? [
     { value: old, removed: true, added: false },
     { value: changed, removed: false, added: true },
@@ -62,7 +61,7 @@ export function diffIn(edit: JsonObject): string | undefined {
 
 const extensionOf = (path = "") => /\.(\w{1,12})$/.exec(path)?.[1] ?? "";
 
-/** `["bash", "-lc", script]` is the script. */
+/** Returns a command as text. For `["bash", "-lc", script]`, that is just the script. */
 function commandText(value: Json | undefined): string | undefined {
   if (!Array.isArray(value) || !value.every((word) => typeof word === "string")) return asString(value);
   const [program = "", flag = "", script] = value;
@@ -70,7 +69,7 @@ function commandText(value: Json | undefined): string | undefined {
   return isScript ? script : value.join(" ");
 }
 
-/** Each listing, with the arguments that it stands for. */
+/** Yields each code listing for a call, with the names of the arguments that the listing shows. */
 function* listingsOf(input: JsonObject, extension: string): Generator<[CallListing, readonly string[]]> {
   const diff = diffIn(input);
   if (diff !== undefined) yield [{ language: "diff", text: diff, changes: extension }, EDITS.flat()];
@@ -81,7 +80,7 @@ function* listingsOf(input: JsonObject, extension: string): Generator<[CallListi
   for (const [name, value] of Object.entries(input)) {
     const command = COMMANDS.includes(name) && commandText(value);
     if (command) yield [{ language: "bash", text: command }, [name]];
-    // Text of several lines cannot be read as a JSON string.
+    // Multi-line text gets its own listing, since it is hard to read as a JSON string.
     else if (typeof value === "string" && value.includes("\n") && !(diff && EDITS.flat().includes(name))) {
       yield [{ language: extension || languageOf(value), text: value }, [name]];
     }
@@ -114,7 +113,7 @@ export function viewOf(call: ToolCallPart, workdir?: string): CallView {
   const listings = found.map(([listing]) => listing);
   const shown = new Set(found.flatMap(([, names]) => names));
   const others = Object.entries(input).filter(([name]) => !shown.has(name));
-  // Beside an edit, its path is in the subject, and a flag that is off says nothing.
+  // Show the other arguments, unless there is a listing and they are only the path and false flags.
   if (others.some(([, value]) => listings.length === 0 || (value !== path && value !== false))) {
     const data = Object.fromEntries(others);
     const brief = JSON.stringify(data);

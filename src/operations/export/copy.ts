@@ -1,4 +1,4 @@
-/** What every export is made from: a session and its descendants, as they are stored or masked. */
+/** The input of every export: a session and its descendants, either as stored or masked. */
 import type { Header, SessionRecord } from "../../model/records.js";
 import type { BlobReader } from "../../secrets/redact.js";
 import type { NoteRecord } from "../../sessions/notes/notes.js";
@@ -13,9 +13,9 @@ export const mapFamily = <T, U>([root, ...others]: Family<T>, change: (each: T) 
 
 export interface CopiedSession {
   id: string;
-  /** Gives the same records each time, however the session grows meanwhile. */
+  /** Returns the same records on every call, even if the session grows meanwhile. */
   records(): Iterable<SessionRecord>;
-  /** Its notes log. Only a bundle holds it. */
+  /** The session's notes log. Only a bundle (an importable export) includes it. */
   notes: NoteRecord[];
 }
 

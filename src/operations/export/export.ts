@@ -29,9 +29,9 @@ export const EXPORT_FORMATS = [...FORMATS, "markdown", "html"] as const;
 
 export const EXPORT_OPTIONS = {
   out: text().flag("--out PATH", "a folder, or a file that ends in .html or .md").required(),
-  /** `jsonl` and `msgpack` give a bundle; `markdown` and `html` give one file to read. */
+  /** `jsonl` and `msgpack` write an importable bundle. `markdown` and `html` write one readable file. */
   to: choice(EXPORT_FORMATS).flag("--to T", "the format; by default what PATH ends in, else jsonl"),
-  /** By default true for a page or Markdown, and false for a bundle. */
+  /** Defaults to true for HTML and Markdown, and to false for a bundle. */
   redact: boolean()
     .flag("--redact", "mask a bundle too, and keep only what its page shows")
     .excludes("sanitize"),
@@ -40,12 +40,10 @@ export const EXPORT_OPTIONS = {
 };
 export type ExportOptions = OptionsOf<typeof EXPORT_OPTIONS>;
 
-// Writing an export that is one file for people to read.
-
-/** The first line. It is a comment in HTML and in Markdown, and tells a later export whose file this is. */
+/** A document's first line: a comment, in both HTML and Markdown, that names the exported session. */
 const mark = (id: string) => `<!-- turnlog export of session ${id} -->\n`;
 
-/** Writes `text` as it comes. It takes the place of an earlier export of session `id`, or of `unmaskedId`. */
+/** Streams `text` to `path`. Overwrites only an earlier export of session `id` or `unmaskedId`. */
 function writeDocument(
   path: string,
   text: Iterable<string>,
@@ -61,7 +59,7 @@ function writeDocument(
     throw inTheWay(path, "is not this session's, or is masked in another way");
   }
   if (dryRun) {
-    // The text is still made, since that finds the blobs that are missing.
+    // Still generate the text, since that detects missing blobs.
     for (const _piece of text);
     return;
   }
@@ -72,7 +70,7 @@ function writeDocument(
   writeAtomically(path, write, { flush: true });
 }
 
-/** A folder that exists is a folder, whatever its name ends in. */
+/** Resolves the format and output path. An existing folder is used as one even if named like a file. */
 function destination(context: StoreContext, { out, to }: ExportOptions) {
   const path = context.path(out);
   const named = documentNamedBy(out);
@@ -85,7 +83,7 @@ function destination(context: StoreContext, { out, to }: ExportOptions) {
   );
 }
 
-/** A masked copy goes by the user's patterns and those of the session's own project, whose file must be readable. */
+/** Builds a secret finder from the user's and the project's patterns. Throws if their file is unreadable. */
 async function finderForExport(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
   if (!workdir || !isPresent(workdir)) return context.secretFinder();
   return secretFinder(everyPattern(await context.projectLayers(workdir)));
@@ -94,17 +92,15 @@ async function finderForExport(context: StoreContext, workdir: string | null): P
 const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>
   find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
 
-/** Notes which blobs an export asks for, and warns once of each that it cannot have. */
+/** Wraps `copy` to record which blobs the export reads, and to warn once of each missing or damaged blob. */
 function countingBlobs(home: Home, copy: Copy) {
   const read = new Set<string>();
   const missing = new Set<string>();
   const blob: Copy["blob"] = (hash) => {
     const bytes = copy.blob(hash);
     if (typeof bytes === "string" && !missing.has(hash)) {
-      home.warn({
-        code: "damage",
-        message: `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`,
-      });
+      const message = `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`;
+      home.warn({ code: "damage", message });
     }
     (typeof bytes === "string" ? missing : read).add(hash);
     return bytes;
@@ -143,7 +139,7 @@ export async function exportSession(
   const isDocument = Object.hasOwn(DOCUMENTS, format);
   const redact = options.redact ?? isDocument;
   const masking = Boolean(redact || options.sanitize);
-  // A page has no notes, but one may give away a secret that the page holds bare.
+  // Documents omit notes, but a note may identify a secret that appears unlabelled in the messages.
   const withNotes = masking || !isDocument;
   const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
   const find = await (masking ? finderForExport(context, workdir) : context.secretFinder());
@@ -178,12 +174,12 @@ export async function exportSession(
   };
 }
 
-/** The formats that are for people to read. Each loads its libraries when it is used. */
+/** The human-readable formats. Each loads its libraries only when it is used. */
 export const DOCUMENTS = {
   markdown: { extension: "md", load: async () => (await import("./markdown.js")).markdown },
   html: { extension: "html", load: async () => (await import("./html/page.js")).page },
 };
 
-/** The format that a path's ending names, if it is one for people to read. */
+/** Returns the human-readable format that a path's extension implies, if any. */
 export const documentNamedBy = (path: string): keyof typeof DOCUMENTS | undefined =>
   /\.html?$/i.test(path) ? "html" : /\.(?:md|markdown)$/i.test(path) ? "markdown" : undefined;

@@ -1,4 +1,4 @@
-/** The words and figures that the page and the Markdown have in common. All of it is plain text. */
+/** Plain-text labels and figures shared by the HTML and Markdown exports. */
 
 import type { Message, ToolResultPart } from "../../model/message.js";
 import { totalTokens } from "../../model/usage.js";
@@ -10,13 +10,13 @@ export const exact = new Intl.NumberFormat("en").format;
 export const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
   .format;
 
-/** In UTC, so that a document says nothing of where it was made. */
-export function moment(time = ""): string {
+/** Formats a time in UTC, so that a document does not reveal its author's time zone. */
+export function formatTime(time = ""): string {
   const date = new Date(time);
   return Number.isNaN(date.getTime()) ? "" : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
 }
 
-/** What would steer a terminal, or turn the text after it around. */
+/** Control characters that could drive a terminal, and bidirectional marks that reorder text. */
 const UNSEEN = /(?![\n\t])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
 
 export const visible = (text: string): string =>
@@ -29,7 +29,7 @@ const MASKING_NOTES: Record<Masking, string> = {
   sanitized: "Sanitized copy. All content was blanked, and only the structure is left.",
 };
 
-/** A header that was edited may say anything. */
+/** Returns the notice for a masked copy. Any unknown value in a hand-edited header counts as redacted. */
 export const maskingNote = ({ state: { masked } }: Overview): string | undefined =>
   masked && MASKING_NOTES[masked === "sanitized" ? masked : "redacted"];
 
@@ -37,13 +37,13 @@ type Facts = [label: string, value: string][];
 const known = (facts: [string, string | undefined | false][]): Facts =>
   facts.filter((fact): fact is Facts[0] => Boolean(fact[1]));
 
-export const circumstances = ({ state }: Overview): Facts =>
+export const sessionFacts = ({ state }: Overview): Facts =>
   known([
     ["Name", state.name],
     ["Agent", state.source !== "turnlog" && state.source],
     ["Profile", state.profile],
     ["Model", state.model],
-    ["Started", moment(state.createdAt)],
+    ["Started", formatTime(state.createdAt)],
     ["Folder", state.workdir],
   ]);
 
@@ -67,7 +67,7 @@ export function speaker({ role, voice }: Message): string {
   return voice === "queued" ? "User, meanwhile" : "User";
 }
 
-/** Nothing for a call that went well. */
+/** Describes a failed or unanswered tool call. Returns undefined for a successful call. */
 export function outcome(result: ToolResultPart | undefined): string | undefined {
   if (!result) return "no result";
   return result.exitCode ? `exit ${result.exitCode}` : result.isError ? "error" : undefined;

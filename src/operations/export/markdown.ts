@@ -1,20 +1,20 @@
 /**
- * A session as Markdown. Whatever renders it may run HTML and fetch images, so stored text is quoted only
- * if it holds neither, and is otherwise fenced. A quote or a fence also keeps it from passing for a heading.
+ * Renders a session as Markdown. A viewer may run HTML and fetch images, so stored text is block-quoted only
+ * if it has neither, and is fenced otherwise. Both forms also stop it from posing as a heading.
  */
 import MarkdownIt, { type Token } from "markdown-it";
 import { isMedia, type MediaPart } from "../../model/message.js";
 import { type Block, blocksOf, capped, outputOf, SHOWN_CHARS, type ToolUse } from "./blocks.js";
 import { viewOf } from "./calls.js";
 import type { Copy } from "./copy.js";
-import { circumstances, maskingNote, moment, outcome, totals, visible } from "./labels.js";
+import { formatTime, maskingNote, outcome, sessionFacts, totals, visible } from "./labels.js";
 import { type Overview, overviewOf } from "./overview.js";
 
 /** Renderers with and without tables disagree on where a code span ends. Text must be harmless to both. */
 const READERS = [new MarkdownIt("commonmark"), new MarkdownIt({ html: true })];
 for (const reader of READERS) reader.validateLink = () => true;
 
-/** Below the depth at which a reader stops looking. */
+/** Deeper nesting is treated as unsafe. This is less than the depth at which the parsers stop parsing. */
 const MAX_LEVEL = 12;
 
 function isHarmless(token: Token): boolean {
@@ -32,23 +32,23 @@ function fenced(text: string, language = ""): string {
   return `${fence}${language}\n${shown}\n${fence}\n\n`;
 }
 
-/** What a model wrote is Markdown, and stays so where that is safe. */
+/** Renders a model's text as quoted Markdown if that is safe, and otherwise as a code fence. */
 function prose(text: string): string {
   if (text.length > SHOWN_CHARS) return fenced(text);
   const quote = `> ${visible(text).trimEnd().replaceAll("\n", "\n> ")}\n\n`;
   const harmless = READERS.every((reader) => {
-    // A link's definition would reach into every other message.
+    // A link reference definition would affect every other message in the document.
     const env: { references?: never } = {};
     return reader.parse(quote, env).every(isHarmless) && !env.references;
   });
   return harmless ? quote : fenced(text);
 }
 
-/** What a person typed is shown to the letter. */
+/** Renders a person's text literally: fenced, if Markdown would interpret any of it. */
 const typed = (text: string): string =>
   /[\\<&*_[#|~`$]|^[ \t>+=-]|^\d+[.)]|[^\n]\n[^\n]/m.test(text) ? fenced(text) : prose(text);
 
-/** One line that is plain text both in Markdown and in HTML. */
+/** Escapes text as one line that is literal in both Markdown and HTML. */
 const inline = (text: string): string =>
   visible(text)
     .replace(/\s+/g, " ")
@@ -73,7 +73,9 @@ function toolUse({ call, result }: ToolUse, copy: Copy, workdir?: string): strin
 }
 
 function render(block: Block, copy: Copy, { state, abandoned }: Overview): string {
-  const notes = [moment(block.time), abandoned.has(block.seq) && "later rewound"].filter(Boolean).join(" · ");
+  const notes = [formatTime(block.time), abandoned.has(block.seq) && "later rewound"]
+    .filter(Boolean)
+    .join(" · ");
   switch (block.kind) {
     case "prompt":
       return `## ${block.speaker} · ${notes}\n\n${typed(block.text)}${block.media.map(attachment).join("")}`;
@@ -98,7 +100,7 @@ export function* markdown(copy: Copy): Generator<string> {
     const note = maskingNote(overview);
     yield `\n# ${index > 0 ? "Child session: " : ""}${inline(overview.title)}\n\n`;
     if (note && index === 0) yield `**${note}**\n\n`;
-    const facts = [...circumstances(overview), ...totals(overview)];
+    const facts = [...sessionFacts(overview), ...totals(overview)];
     yield `${facts.map(([label, value]) => `- ${label}: ${inline(value)}\n`).join("")}\n`;
     for (const block of blocksOf(overview)) yield render(block, copy, overview);
   }

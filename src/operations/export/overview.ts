@@ -1,4 +1,4 @@
-/** What a document must know of a whole session before it shows the first message. */
+/** The facts about a whole session that an export needs before it renders the first message. */
 
 import { type Message, opensTurn, textOf } from "../../model/message.js";
 import { isReread, type RecordOf } from "../../model/records.js";
@@ -13,19 +13,19 @@ export interface Overview {
   session: CopiedSession;
   title: string;
   state: SessionState;
-  /** The session's own, like `requests`: not what it inherited as a fork. */
+  /** `usage` and `requests` exclude anything that the session inherited as a fork. */
   usage: Usage;
   requests: UsageRow[];
   prompts: { seq: number; gist: string }[];
-  /** The last version of each message that was amended, by the first one's `seq`. */
+  /** The last version of each amended message, by the original's `seq`. */
   amended: Map<number, RecordOf<"message">>;
-  /** Messages that a rewind left off the conversation's path. */
+  /** The `seq` of each message that a rewind removed from the conversation. */
   abandoned: Set<number>;
-  /** The compactions that were taken back. */
+  /** The `seq` of each compaction that was undone. */
   undone: Set<number | undefined>;
 }
 
-/** Walks back from the end. A rewind jumps, and what it jumps over is abandoned. */
+/** Walks back from the last record, and collects the records that each rewind skips over. */
 function abandonedIn(path: { seq: number; to?: number }[]): Set<number> {
   const abandoned = new Set<number>();
   let reached = Number.POSITIVE_INFINITY;
@@ -36,7 +36,7 @@ function abandonedIn(path: { seq: number; to?: number }[]): Set<number> {
   return abandoned;
 }
 
-/** A prompt's words or, if it has none, what it holds: `(image)`. */
+/** Returns a prompt's text or, if it has none, the type of its content, such as `(image)`. */
 export function promptText({ typed, content }: Message): string {
   const words = typed?.trim() || textOf(content).trim();
   return words || `(${content.find(({ type }) => type !== "text")?.type ?? "empty"})`;

@@ -1,6 +1,6 @@
 /**
- * What has been imported from a source, and so what each entry of it adds now: nothing, a record, an
- * amendment, or a rewind and then a record.
+ * Matches the entries of a source (another agent's transcript) against the records already imported, and
+ * decides what each entry adds: nothing, a record, an amendment, or a rewind followed by a record.
  */
 
 import type { Reader, SourceEntry } from "../../agents/reader.js";
@@ -22,13 +22,13 @@ import type { EntryPosition, KnownEntry, SavedEntries } from "./known-entries.js
 import { KnownEntries, START } from "./known-entries.js";
 import type { HashedEntry } from "./line-reader.js";
 
-/** Whether a record changes the history, and so is a point that the conversation can go back to. */
+/** Whether a record changes the conversation's history, and so can be the target of a rewind. */
 export const isConversationDraft = (record: Draft) =>
   record.type === "compaction" ||
   isEdit(record) ||
   (record.type === "message" && record.voice !== "sidechain");
 
-/** Stands in for the hash of an entry that held a secret: one of the source and the record may have only the mask. */
+/** A substitute hash for an entry that had a secret scrubbed, since source and record may now differ. */
 const scrubbedHash = ({ type, time }: Draft) => `scrubbed ${type} ${time}`;
 
 export interface SavedAlignment {
@@ -38,21 +38,21 @@ export interface SavedAlignment {
 }
 
 export class EntryAlignment {
-  /** Keys that the source has given to entries that were imported under others. */
+  /** New source keys for entries imported under other keys, with each entry's `seq`. */
   readonly aliases: [string, number][] = [];
   tools = new ToolNames(() => []);
   gaps = 0;
   readonly #rewinds: Reader["rewinds"];
   readonly #segments: Reader["segments"];
   #known = new KnownEntries();
-  /** While a rewritten source is read again: the records that no entry has matched yet, by hash. */
+  /** While a rewritten source is reread: the imported entries not matched yet, by hash. */
   #unmatched: Map<string, KnownEntry[]> | undefined;
   readonly #matched = new Set<KnownEntry>();
   #position = START;
-  /** The last message that the source has, if records were added after it and it was here already. */
+  /** The source's last message, if it was already imported and new records were appended after it. */
   #passed: KnownEntry | undefined;
   #added = false;
-  /** For a source that is a list: the newest message that it has shown so far. */
+  /** For a source that is a plain list of messages: the `seq` of the newest message reached so far. */
   #reached = START.tip;
 
   constructor(reader: Reader, imported: Iterable<SessionRecord>) {
@@ -61,7 +61,7 @@ export class EntryAlignment {
     this.#catchUp(imported);
   }
 
-  /** Goes on from what was saved at record `seq` of the transcript, and reads only what came after. */
+  /** Restores an alignment saved at record `saved.seq`, and reads only the transcript's later records. */
   static resume(reader: Reader, home: Home, file: TranscriptFile, saved: SavedAlignment): EntryAlignment {
     function* before() {
       for (const record of readRecords(home, file)) if (record.seq <= saved.seq) yield record;
@@ -74,7 +74,7 @@ export class EntryAlignment {
     return alignment;
   }
 
-  /** `seq` is that of the transcript's last record, which must be all that has been placed. */
+  /** Returns the state to save. `seq` is the transcript's last record: every placed entry must be written. */
   save(seq: number): SavedAlignment {
     const { tip, turn } = this.#position;
     return { seq, position: { tip, turn }, entries: this.#known.save() };
@@ -91,7 +91,7 @@ export class EntryAlignment {
     this.#reached = this.#position.tip;
   }
 
-  /** Says whether the entries that come next are the source's first ones again, or follow the last ones. */
+  /** Starts a pass. If `rereading`, entries come from the source's start, else they follow the last pass. */
   begin(rereading: boolean): void {
     this.#unmatched = undefined;
     this.#passed = undefined;
@@ -110,7 +110,7 @@ export class EntryAlignment {
     }
   }
 
-  /** The records that `entry` adds, the first of which will be numbered `seq`. */
+  /** Returns the records that an entry adds. The first of them will be numbered `seq`. */
   place(hashed: HashedEntry, seq: number): Draft[] {
     const { entry, hash } = hashed;
     const { draft, key, parent } = entry;
@@ -120,7 +120,7 @@ export class EntryAlignment {
     const same =
       withHash(hash) ??
       (sameKey || this.#unmatched
-        ? (withHash(hashed.spellingHash()) ?? this.#takeScrubbed(entry, sameKey))
+        ? (withHash(hashed.rawHash()) ?? this.#takeScrubbed(entry, sameKey))
         : undefined);
     const known = same ?? sameKey;
     if (known?.rewind) this.#reached = known.tip;
@@ -147,14 +147,14 @@ export class EntryAlignment {
     if (draft.type === "rewind" && from) draft.to = from.before;
     if (draft.type === "rewind" && entry.after) draft.to = this.#known.withKey(entry.after)?.tip ?? draft.to;
     if (draft.type === "rewind" && entry.turns !== undefined) draft.to = this.#beforeLast(entry.turns);
-    if (draft.type === "foreign") this.#aimEdit(draft, entry);
+    if (draft.type === "foreign") this.#setEditTargets(draft, entry);
 
     const to = sameKey ? undefined : (this.#cutBy(entry) ?? this.#rewoundTo(draft, src));
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
     for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
     if (sameKey) return drafts;
     if (isConversationDraft(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
-    // A list's late result is paired with its call wherever it lies, so it moves nothing.
+    // In a list source, a late tool result is paired with its call wherever it is, so it needs no rewind.
     if (draft.type === "message" && (this.#rewinds !== "list" || opensTurn(draft))) {
       this.#added = true;
       this.#passed = undefined;
@@ -162,7 +162,7 @@ export class EntryAlignment {
     return drafts;
   }
 
-  /** A message that turned up in the middle of the source was appended here, but the conversation ends where it did. */
+  /** Ends a pass. If mid-source messages were appended, returns a rewind to the source's last message. */
   finish(time: string): Draft[] {
     if (!this.#passed) return [];
     this.#position = this.#passed;
@@ -170,8 +170,8 @@ export class EntryAlignment {
   }
 
   /**
-   * A list's messages match only in order. A second "go on" is then never taken for one that the source
-   * has dropped, and what follows a changed message follows it here too.
+   * Claims an unmatched entry with this hash. A list's messages match only in order, so a second "go on" is
+   * not mistaken for one that the source dropped, and messages after a changed message stay after it.
    */
   #takeByContent({ draft, key }: SourceEntry, hash: string): KnownEntry | undefined {
     const candidates = this.#unmatched?.get(hash);
@@ -182,7 +182,7 @@ export class EntryAlignment {
     return stored;
   }
 
-  /** A message that has a key is not matched this loosely, since amending it does no harm. */
+  /** Matches a scrubbed entry by type and time. Skips keyed messages, since amending them is harmless. */
   #takeScrubbed(entry: SourceEntry, sameKey: KnownEntry | undefined): KnownEntry | undefined {
     const { draft, key } = entry;
     const hash = scrubbedHash(draft);
@@ -196,7 +196,7 @@ export class EntryAlignment {
     return stored;
   }
 
-  #aimEdit(draft: Draft & Edit, { omits = [], rewrites }: SourceEntry): void {
+  #setEditTargets(draft: Draft & Edit, { omits = [], rewrites }: SourceEntry): void {
     const messageAt = (key: string | undefined) => this.#known.withKey(key)?.amends?.seq;
     const omitted = omits.flatMap((key) => messageAt(key) ?? []);
     const rewritten = messageAt(rewrites);
@@ -204,7 +204,7 @@ export class EntryAlignment {
     if (rewritten !== undefined) draft.rewrites = rewritten;
   }
 
-  /** The last message before the last `turns` prompts, or before all of them if there are fewer. */
+  /** Returns the `seq` of the message before the last `turns` prompts (before all, if there are fewer). */
   #beforeLast(turns: number): number {
     let position = this.#position;
     for (let left = turns; left > 0 && position.turn > 0; left--)
@@ -212,7 +212,7 @@ export class EntryAlignment {
     return position.tip;
   }
 
-  /** Where the conversation goes on from, if an entry that is no rewind says that it drops some of it. */
+  /** Returns the `seq` to rewind to, if an entry that is not itself a rewind replaces earlier messages. */
   #cutBy({ draft, after, replacesFrom }: SourceEntry): number | undefined {
     let { tip } = this.#position;
     if (draft.type === "message") tip = this.#known.withKey(after)?.tip ?? tip;
@@ -233,9 +233,9 @@ export class EntryAlignment {
 
   #rewoundTo(draft: Draft, src: Provenance): number | undefined {
     if (this.#rewinds === "list") {
-      const telling =
+      const showsRewind =
         src.key === undefined ? isConversationDraft(draft) : draft.type === "message" && opensTurn(draft);
-      return telling && this.#reached !== this.#position.tip ? this.#reached : undefined;
+      return showsRewind && this.#reached !== this.#position.tip ? this.#reached : undefined;
     }
     const after = this.#after(src);
     const rewound =
@@ -253,7 +253,7 @@ export class EntryAlignment {
     const { src } = record;
     if (!src) return;
     const message = record.type === "message" ? record : undefined;
-    const spoken = isConversationDraft(record);
+    const inHistory = isConversationDraft(record);
     let stored = this.#known.withKey(src.key);
     if (stored) stored.hashes.push(src.hash);
     else {
@@ -264,11 +264,11 @@ export class EntryAlignment {
         rewind: record.type === "rewind",
         ordinal: this.#segments?.ordinalOf(record.native),
         hashes: [src.hash],
-        tip: spoken ? seq : tip,
+        tip: inHistory ? seq : tip,
         turn: message && opensTurn(message) ? seq : turn,
       };
       this.#known.add(stored, src.key);
-      if (spoken) this.#position = stored;
+      if (inHistory) this.#position = stored;
     }
     if (record.scrubbed) stored.hashes.push(scrubbedHash(record));
     if (!message) return;

@@ -1,7 +1,6 @@
 /**
- * Indexing costs about as much as importing, so a large sync does both at once. The second thread is to
- * the index what any other process would be. The caller still brings the index up to date afterwards,
- * which does whatever the thread has left undone.
+ * Indexes on a worker thread during a large sync, since indexing costs about as much as importing. The worker
+ * uses the index as another process would. The caller's later index update finishes any remainder.
  */
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
@@ -9,7 +8,7 @@ import { messageOf, type Warning } from "../../model/errors.js";
 import type { Home } from "../../storage/home.js";
 import { workerEntry } from "../../storage/packages.js";
 
-/** `work` names each session that it has written. Progress is told once it has ended. */
+/** Runs `work`, which calls `written` for each session to index. Reports progress only after `work` ends. */
 export async function indexInBackground<T>(
   home: Home,
   onProgress: (done: number, total: number) => void,
@@ -25,10 +24,8 @@ export async function indexInBackground<T>(
     else if (!working) onProgress(news.done, total);
   });
   worker.on("error", (error) => {
-    home.warn({
-      code: "index",
-      message: `Could not index while importing (${messageOf(error)}). It is done afterwards.`,
-    });
+    const message = `Could not index while importing (${messageOf(error)}). Indexing will follow the import.`;
+    home.warn({ code: "index", message });
   });
   const ended = new Promise((resolve) => worker.on("exit", resolve));
   try {

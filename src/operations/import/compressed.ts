@@ -1,4 +1,4 @@
-/** Zstandard files. They are unpacked to a file with no name, so that memory does not follow their size. */
+/** Decompresses Zstandard files into an unlinked temporary file, so memory use does not grow with size. */
 import { closeSync, rmSync, writeFileSync } from "node:fs";
 import { errno, messageOf, TurnlogError } from "../../model/errors.js";
 import { FileView } from "../../storage/file-view.js";
@@ -7,13 +7,13 @@ import type { Home } from "../../storage/home.js";
 
 const MAGIC = Buffer.from("28b52ffd", "hex");
 const CHUNK_BYTES = 64 * 1024;
-/** Transcripts shrink 5 to 50 times. A file that grows more than this is built to fill the disk. */
+/** Real transcripts compress 5 to 50 times. A file that expands more than this is a decompression bomb. */
 const MAX_RATIO = 1000;
 const ALWAYS_ALLOWED_BYTES = 64 * 1024 * 1024;
 
 export const isCompressed = (view: FileView): boolean => view.bytes(0, MAGIC.length).equals(MAGIC);
 
-/** Gives the text of a compressed file, or at least its first `enough` bytes. The caller closes the view. */
+/** Decompresses a file, or at least its first `enough` bytes. The caller closes the returned view. */
 export type Unpacker = (packed: FileView, enough?: number) => FileView;
 
 export async function loadUnpacker(home: Home): Promise<Unpacker> {

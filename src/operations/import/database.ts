@@ -1,4 +1,4 @@
-/** Reading another program's SQLite database, which it may be writing at this moment. */
+/** Reads another program's SQLite database, which that program may be writing at the same time. */
 import { existsSync, realpathSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import type { SqlQuery } from "../../agents/reader.js";
@@ -12,17 +12,17 @@ const MAGIC = Buffer.from("SQLite format 3\0");
 
 export const isDatabase = (view: FileView): boolean => view.bytes(0, MAGIC.length).equals(MAGIC);
 
-/** The driver refuses an integer that a number cannot hold exactly. This rounds it, as `JSON.parse` would. */
+/** SQL that rounds an unsafe integer to a float, as `JSON.parse` would. The driver rejects such integers. */
 const asNumberIfHuge = (column: string) =>
   `iif(typeof(${column}) = 'integer' AND abs(${column} + 0.0) > ${Number.MAX_SAFE_INTEGER}, ${column} + 0.0, ${column})`;
 
 /**
- * The driver cannot finalize a prepared statement, and a connection that has had one keeps its files and
- * locks after `close`, until it is collected as garbage. That would be in the way of the database's owner.
- * So nothing is prepared here: a query becomes a view, whose rows are handed to a function.
- * Values reach it through another function, and are never part of its text.
+ * Returns a query function that prepares no statements. The driver cannot finalize one, so the connection
+ * would keep its files and locks after `close` until garbage collection, blocking the database's owner.
+ * Instead, each query becomes a view whose rows are passed to the SQL function `emit`. Parameters come from
+ * the SQL function `argument`, and are never part of the query's text.
  */
-function querying(db: Database): SqlQuery {
+function queryFunction(db: Database): SqlQuery {
   let rows: unknown[][] = [];
   let bound: string[] = [];
   db.define("argument", (index) => bound[Number(index)], { constant: true });
@@ -47,18 +47,18 @@ function inSnapshot<T>(location: string | URL, read: (query: SqlQuery) => T): T 
   const db = new Database(location, { readOnly: true });
   try {
     db.exec("PRAGMA busy_timeout = 5000; PRAGMA temp_store = MEMORY; BEGIN");
-    return read(querying(db));
+    return read(queryFunction(db));
   } finally {
     db.close();
   }
 }
 
 /**
- * Even a read-only connection creates a `-wal` and a `-shm` file. If there is no log, nobody has the
- * database open, and it is read as a plain file, which leaves nothing behind. That takes no lock, so the
- * outcome counts only if the file has not changed meanwhile.
+ * Reads without creating the `-wal` and `-shm` files that even a read-only connection leaves. With no WAL or
+ * journal, nobody has the database open, so it is opened as immutable. That takes no lock, so the result is
+ * used only if the file did not change meanwhile.
  */
-function leavingNoTrace<T>(path: string, read: (query: SqlQuery) => T): T {
+function readWithoutSideFiles<T>(path: string, read: (query: SqlQuery) => T): T {
   for (let tries = 3; tries > 0 && !existsSync(`${path}-wal`) && !existsSync(`${path}-journal`); tries--) {
     const before = databaseStamp(path, 0);
     try {
@@ -71,10 +71,10 @@ function leavingNoTrace<T>(path: string, read: (query: SqlQuery) => T): T {
   return inSnapshot(path, read);
 }
 
-/** Runs `read` on the database as it is at one instant. It may be run more than once. */
+/** Runs `read` on a consistent snapshot of the database. `read` may be called more than once. */
 export function readingDatabase<T>(path: string, read: (query: SqlQuery) => T): T {
   try {
-    return leavingNoTrace(realpathSync(path), read);
+    return readWithoutSideFiles(realpathSync(path), read);
   } catch (cause) {
     const failure = sqliteFailure(cause);
     if (!failure) throw cause;

@@ -1,4 +1,4 @@
-/** Telling what a file is, by what is in it. */
+/** Detects a file's format, and the agent that wrote it, from the file's content. */
 import { isUtf8 } from "node:buffer";
 import { digest, type Reader } from "../../agents/reader.js";
 import { AGENTS, loadReaders } from "../../agents/registry.js";
@@ -23,34 +23,32 @@ import { isDatabase, readingDatabase } from "./database.js";
 import type { SiblingFiles } from "./sibling-files.js";
 import { type ForeignSource, LINE_DEPTH, type Snapshot } from "./source.js";
 
-/** Forms that people keep transcripts in, by their first bytes, and the way out of each. */
-const UNREAD: [RegExp, string][] = [
+/** Unsupported encodings, by their first bytes, each with advice for the user. */
+const UNSUPPORTED: [RegExp, string][] = [
   // biome-ignore lint/suspicious/noControlCharactersInRegex: gzip's magic number starts with one
   [/^\x1f\x8b/, "is compressed with gzip. Unpack it, and import that"],
   [/^(?:\xff\xfe|\xfe\xff)/, "is UTF-16. Save it as UTF-8, and import that"],
 ];
 const UNPACKED_TO_RECOGNIZE = 1024 * 1024;
-/** A document has to be parsed whole. */
+/** A JSON document, unlike JSON lines, must be parsed whole in memory. */
 const MAX_DOCUMENT_BYTES = 2 * MAX_RECORD_BYTES;
 
 export type DetectedFile =
   | ForeignSource
   | { kind: "database"; path: string; source: string; sessions: ForeignSource[]; unknownTables: string[] }
   | { kind: "turnlog"; path: string; format: Format }
-  /** With `flaw`, it may well have been meant as a transcript. */
+  /** `flaw` says what is wrong with a file that was probably meant to be a transcript. */
   | { kind: "unknown"; path: string; empty?: true; flaw?: string };
 
-/** A file, and the readers that may know it. The one whose folder it lies in, if any, comes first. */
+/** A file and the readers to try on it, in order of preference. */
 type Candidate = Pick<ForeignSource, "path" | "file"> & { readers: Reader[] };
 
-// Choosing among readers. Agents borrow one another's formats, so no one line decides, and a folder settles a draw.
-
-/** A file whose first lines tell nothing is refused without reading the rest. */
+/** A file is rejected if no reader recognizes any of this many first lines. */
 const LINES_TO_RECOGNIZE = 50;
-/** How many lines are scored, from the first that any reader knows. */
+/** How many lines are scored, starting at the first line that any reader recognizes. */
 const LINES_TO_SCORE = 8;
 
-/** The reader with the highest sum. Of equals, the first. */
+/** Returns the top-scoring reader, the first on a tie. Agents share formats, so several lines are scored. */
 export function bestReader<R extends Pick<Reader, "recognizes">>(
   readers: R[],
   lines: Iterable<Json | undefined>,
@@ -68,7 +66,7 @@ export function bestReader<R extends Pick<Reader, "recognizes">>(
   return best > 0 ? readers[scores.indexOf(best)] : undefined;
 }
 
-/** The readers, led by that of the agent in whose folder the file lies. */
+/** Moves the reader of the agent whose folder contains the file to the front, so that it wins a tie. */
 export function inOrderFor(readers: Reader[], path: string, foundFor?: string): Reader[] {
   const slashed = path.replaceAll("\\", "/");
   const hinted = foundFor ?? AGENTS.find(({ history }) => history?.usualFolder?.test(slashed))?.id;
@@ -84,7 +82,7 @@ function foreignSource(
   function* lines(): Generator<JsonObject> {
     for (const value of values()) if (isObject(value) && withinDepth(value, LINE_DEPTH)) yield value;
   }
-  // Few files need either, and each costs another look at the file's start.
+  // These are getters because few readers need them, and each rereads the start of the file.
   const opening = {
     get damaged() {
       const [first] = values();
@@ -129,7 +127,7 @@ function inDatabase(candidate: Candidate): DetectedFile {
   });
 }
 
-/** The document that a log of changes ends in. */
+/** Replays a log of changes, and detects the session in the resulting document. */
 function replayed(
   candidate: Candidate,
   reader: Reader,
@@ -144,23 +142,18 @@ function replayed(
     return {
       kind: "unknown",
       path: candidate.path,
-      flaw: `has no conversation without line ${skipped[0]}, which is unfinished or damaged. Mend that line in a copy, and import that`,
+      flaw: `has no conversation without line ${skipped[0]}, which is unfinished or damaged. Fix that line in a copy, and import that`,
     };
   const flaw = "is a log of changes whose start is lost. Export the session from its agent, and import that";
   return found ?? { kind: "unknown", path: candidate.path, flaw };
 }
 
 function inDocument(candidate: Candidate, document: Json, bytes: Buffer): DetectedFile | undefined {
-  // A format's lines may also come as one list, which is what `jq -s` makes of them.
+  // JSON lines may also arrive as one array, as `jq -s` produces.
   const list = Array.isArray(document) ? document : [];
   const listed = bestReader(candidate.readers, list);
-  if (listed?.replay)
-    return replayed(
-      candidate,
-      listed,
-      list.map((line, index) => [index + 1, line]),
-      bytes,
-    );
+  const numbered = () => list.map((line, index): [number, Json] => [index + 1, line]);
+  if (listed?.replay) return replayed(candidate, listed, numbered(), bytes);
   for (const reader of candidate.readers) {
     const lines = reader.unfold?.(document, candidate.file) ?? (reader === listed ? list : undefined);
     if (!lines) continue;
@@ -172,18 +165,15 @@ function inDocument(candidate: Candidate, document: Json, bytes: Buffer): Detect
       );
     }
     const misencoded = !reader.binary?.recognizes(bytes) && !isUtf8(bytes);
-    return foreignSource(candidate, reader, () => lines, {
-      version: digest(bytes),
-      lines: () => lines,
-      misencoded,
-    });
+    const snapshot = { version: digest(bytes), lines: () => lines, misencoded };
+    return foreignSource(candidate, reader, () => lines, snapshot);
   }
   return undefined;
 }
 
 const TOO_LARGE = `is over the limit of ${MAX_DOCUMENT_BYTES / 2 ** 20} MiB for one document. Split it`;
 
-/** Parses the whole file, with `decode`. */
+/** Decodes the whole file as one document, and detects the session in it. */
 function asDocument(candidate: Candidate, view: FileView, decode: (bytes: Buffer) => Json): DetectedFile {
   const unknown = { kind: "unknown", path: candidate.path } as const;
   if (view.size > MAX_DOCUMENT_BYTES) return { ...unknown, flaw: TOO_LARGE };
@@ -193,21 +183,19 @@ function asDocument(candidate: Candidate, view: FileView, decode: (bytes: Buffer
     document = decode(bytes);
   } catch (error) {
     if (error instanceof TurnlogError) return { ...unknown, flaw: error.message };
-    return {
-      ...unknown,
-      flaw: `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`,
-    };
+    const flaw = `is cut short or not well formed (${gist(messageOf(error), 120)}). Save it again from its agent`;
+    return { ...unknown, flaw };
   }
   return inDocument(candidate, document, bytes) ?? unknown;
 }
 
-function* filledLines(view: FileView): Generator<Buffer | undefined> {
+function* nonEmptyLines(view: FileView): Generator<Buffer | undefined> {
   for (const { bytes } of fileLines(view)) if (bytes?.length !== 0) yield bytes;
 }
 
-/** Each line that is not blank, as an object or, if it is none, as nothing. */
+/** Yields each non-empty line as an object, or undefined if the line is not a JSON object. */
 function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
-  for (const bytes of filledLines(view)) {
+  for (const bytes of nonEmptyLines(view)) {
     const value = bytes?.[0] === 0x7b ? tryParse(bytes.toString()) : undefined;
     yield isObject(value) ? value : undefined;
   }
@@ -221,16 +209,16 @@ function* numberedLines(view: FileView): Generator<[number, Json | undefined]> {
   }
 }
 
-/** A newer version's header need not look like today's, and is refused by name once it is read. */
-const OWN = {
+/** Recognizes turnlog's own format, loosely, so that a newer version gets a clear error when it is read. */
+const TURNLOG_FORMAT = {
   recognizes: (line: JsonObject) =>
     typeof line.seq === "number" &&
     (line.type === "header" || (Boolean(line.type) && typeof line.time === "string")),
 };
 
 function asLines(candidate: Candidate, view: FileView): DetectedFile | undefined {
-  const reader = bestReader([OWN, ...candidate.readers], parsedLines(view));
-  if (reader === OWN) return { kind: "turnlog", path: candidate.path, format: "jsonl" };
+  const reader = bestReader([TURNLOG_FORMAT, ...candidate.readers], parsedLines(view));
+  if (reader === TURNLOG_FORMAT) return { kind: "turnlog", path: candidate.path, format: "jsonl" };
   if (!reader || !("source" in reader)) return undefined;
   if (!reader.replay) return foreignSource(candidate, reader, () => parsedLines(view));
   if (view.size > MAX_DOCUMENT_BYTES) return { kind: "unknown", path: candidate.path, flaw: TOO_LARGE };
@@ -251,32 +239,29 @@ function asText(candidate: Candidate, view: FileView): DetectedFile {
   const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
   if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
   const whole = () => asDocument(candidate, view, parseDocument);
-  // No file of lines begins so. Were it taken for one, a damaged document would be imported in part.
+  // JSON lines never start like this. Read as lines, a damaged document would be partly imported.
   if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
   if (!head.startsWith("{")) return asLines(candidate, view) ?? unknown;
 
   const [first] = parsedLines(view);
-  const [, second] = filledLines(view);
+  const [, second] = nonEmptyLines(view);
   if (first && second) return asLines(candidate, view) ?? unknown;
   const document = whole();
   return document.kind === "unknown" && !document.empty ? (asLines(candidate, view) ?? document) : document;
 }
 
-/** `foundFor` is the agent in whose folder a sync or a hook found the file. */
+/** Detects what a file is. `foundFor` is the agent in whose folder a sync or a hook found the file. */
 export async function recognize(
   home: Home,
   path: string,
   siblings: SiblingFiles,
   foundFor?: string,
 ): Promise<DetectedFile> {
-  return recognizeIn(home, {
-    path,
-    file: siblings.of(path),
-    readers: inOrderFor(await loadReaders(), path, foundFor),
-  });
+  const readers = inOrderFor(await loadReaders(), path, foundFor);
+  return recognizeIn(home, { path, file: siblings.of(path), readers });
 }
 
-/** Loads and asks only the readers of these agents. */
+/** Like `recognize`, but loads and tries only the readers of `agents`. */
 export async function recognizeAs(
   home: Home,
   path: string,
@@ -288,24 +273,20 @@ export async function recognizeAs(
 
 async function recognizeIn(home: Home, candidate: Candidate): Promise<DetectedFile> {
   const { path } = candidate;
-  const views = [new FileView(path)];
+  const view = new FileView(path);
+  const views = [view];
   try {
-    const [view] = views as [FileView];
     if (isDatabase(view)) return inDatabase(candidate);
     if (isCompressed(view)) {
       const start = await decompress(home, view, UNPACKED_TO_RECOGNIZE);
       views.push(start);
       const source = asLines(candidate, start);
-      return source?.kind === "foreign" && !source.snapshot
-        ? source
-        : {
-            kind: "unknown",
-            path,
-            flaw: "is compressed, and is not an agent's JSON lines. Unpack it, and import that",
-          };
+      if (source?.kind === "foreign" && !source.snapshot) return source;
+      const flaw = "is compressed, and is not an agent's JSON lines. Unpack it, and import that";
+      return { kind: "unknown", path, flaw };
     }
     const head = view.bytes(0, 64 * 1024);
-    const flaw = UNREAD.find(([start]) => start.test(head.toString("latin1", 0, 4)))?.[1];
+    const flaw = UNSUPPORTED.find(([start]) => start.test(head.toString("latin1", 0, 4)))?.[1];
     if (flaw) return { kind: "unknown", path, flaw };
     if (head.includes(MARKER)) return { kind: "turnlog", path, format: "msgpack" };
     const binary = candidate.readers.find((each) => each.binary?.recognizes(head));
@@ -324,8 +305,6 @@ export function notATranscript({ path, empty, flaw }: DetectedFile & { kind: "un
   const bundle = /\.(bundle|meta)\.json$|\.usage\.jsonl$/.test(path)
     ? " Name the transcript beside it, or their folder."
     : "";
-  return new TurnlogError(
-    "bad_input",
-    `${path} ${what}. It reads those of ${known}, saved as UTF-8.${bundle}`,
-  );
+  const message = `${path} ${what}. It reads those of ${known}, saved as UTF-8.${bundle}`;
+  return new TurnlogError("bad_input", message);
 }

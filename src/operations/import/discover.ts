@@ -1,4 +1,4 @@
-/** Finding each agent's transcripts on this machine, by their names alone. */
+/** Finds each agent's transcripts on this machine by file name, without opening them. */
 
 import { readdirSync, statSync } from "node:fs";
 import { sep } from "node:path";
@@ -18,10 +18,10 @@ export interface AgentFiles {
 }
 
 export interface History {
-  /** As a session's `source` has it, and as people say it. */
+  /** The agent's id, as in a session's `source`. `name` is its display name. */
   source: string;
   name: string;
-  /** Where it was looked for. The places that have files come first. */
+  /** The paths that were searched. Paths that contain transcripts come first. */
   places: string[];
   files: number;
 }
@@ -33,7 +33,7 @@ export const historyOf = ({ agent, places, files }: AgentFiles): History => ({
   files: files.length,
 });
 
-/** Links are followed, since people move large folders elsewhere. The depth ends any loop. */
+/** Collects transcripts. Follows symlinks, since people relocate large folders. `depth` ends any loop. */
 function walk(history: Discovery, folder: string, below: string, depth: number, found: AgentFiles): void {
   try {
     const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
@@ -54,7 +54,7 @@ function walk(history: Discovery, folder: string, below: string, depth: number, 
   }
 }
 
-/** Nothing for an agent that a sync does not look for. */
+/** Finds an agent's transcripts. Returns undefined for an agent that has no known history location. */
 export function filesOf(agent: Agent, env: Env, userHome: string): AgentFiles | undefined {
   const { history } = agent;
   if (!history) return undefined;
@@ -77,7 +77,7 @@ export function filesOf(agent: Agent, env: Env, userHome: string): AgentFiles | 
 export const agentFiles = (env: Env, userHome: string): AgentFiles[] =>
   AGENTS.flatMap((agent) => filesOf(agent, env, userHome) ?? []);
 
-/** Whatever keeps a place from being looked at also keeps it from being listed, which reports it. */
+/** A path that cannot be examined counts as a folder, so that listing it fails and reports the error. */
 function kindOf(path: string): "file" | "folder" | undefined {
   try {
     const stats = statSync(path, { throwIfNoEntry: false });

@@ -1,4 +1,4 @@
-/** Counting what agents write that their readers do not know. All of it is kept, but it may be something that matters. */
+/** Counts entry kinds and tables that a reader does not know. Unknown entries are still stored. */
 import type { Reader } from "../../agents/reader.js";
 import { loadReaders } from "../../agents/registry.js";
 import { describeUnknown, type Unknown, unknownBlocks } from "../../agents/unknown.js";
@@ -15,10 +15,10 @@ import { recognize } from "./detect.js";
 import { agentFiles } from "./discover.js";
 import { SiblingFiles } from "./sibling-files.js";
 
-/** A file can make up any number of kinds. */
+/** Limits the distinct names per agent version, since a file can contain any number of kinds. */
 const NAMES_KEPT = 50;
 
-/** A file that cannot be read is the business of the sync or the check that reports it. */
+/** Runs `look`, ignoring an unreadable file: a sync or another check reports that. */
 async function ifReadable(look: () => void | Promise<void>): Promise<void> {
   try {
     await look();
@@ -27,7 +27,7 @@ async function ifReadable(look: () => void | Promise<void>): Promise<void> {
   }
 }
 
-/** All that is unknown in the store's imported sessions, and in the agents' databases on this machine. */
+/** Finds the unknown kinds in the store's imported sessions, and unknown tables in the agents' databases. */
 export async function findUnknown(
   { home, env, places }: Environment,
   sessions: Summary[],
@@ -41,7 +41,7 @@ export async function findUnknown(
     await ifReadable(() => {
       const kinds: string[] = [];
       for (const record of readRecords(quiet, transcriptFile(home, id, format), rereadAt ?? 0)) {
-        // A message that was appended here is not the agent's.
+        // A message without `src` was appended through turnlog, not written by the agent.
         if (record.type === "message" && !record.src) continue;
         for (const kind of unknownKinds(reader, record)) kinds.push(kind);
         if (record.type === "cursor") drift.noteKinds(reader, record, kinds.splice(0));
@@ -59,10 +59,10 @@ export async function findUnknown(
   return drift.all();
 }
 
-/** The kinds of entry or of block in a record that its reader does not know. */
+/** Returns the entry or content-block kinds in a record that its reader does not know. */
 export function unknownKinds({ passesOver }: Reader, record: Draft): string[] {
   if (record.type === "message") return unknownBlocks(record.content);
-  // An unreadable line has had a warning of its own.
+  // An unreadable line already had its own warning.
   const isNew =
     record.type === "foreign" && record.kind !== "unreadable" && !passesOver.includes(record.kind);
   return isNew ? [record.kind] : [];
@@ -74,7 +74,7 @@ export class Drift {
     { source: string; version: string | null; kinds: Map<string, number>; tables: Set<string> }
   >();
 
-  /** `kinds` are the unknown ones of some records, and `cursor` is the one that follows them. */
+  /** Counts `kinds`, found in a batch of records. The batch's closing `cursor` has the agent's version. */
   noteKinds({ source }: Reader, cursor: Cursor, kinds: string[]): void {
     for (const kind of kinds) {
       const counts = this.#of(source, asString(cursor.memory.$agentVersion) ?? null).kinds;
@@ -95,7 +95,7 @@ export class Drift {
     }));
   }
 
-  /** Warns of what this store has not been warned of before. */
+  /** Warns of each unknown kind or table that this store has not warned of before. */
   report(home: Home): void {
     if (this.#found.size === 0) return;
     const told = new Set(asArray(asObject(loadSealed(home.paths.reported)).names));
@@ -114,13 +114,9 @@ export class Drift {
   }
 
   #of(source: string, version: string | null) {
-    const found = this.#found.get(`${source} ${version}`) ?? {
-      source,
-      version,
-      kinds: new Map(),
-      tables: new Set(),
-    };
-    this.#found.set(`${source} ${version}`, found);
+    const key = `${source} ${version}`;
+    const found = this.#found.get(key) ?? { source, version, kinds: new Map(), tables: new Set() };
+    this.#found.set(key, found);
     return found;
   }
 }

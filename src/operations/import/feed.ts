@@ -1,4 +1,4 @@
-/** A source's lines as entries, from a cursor on. */
+/** Reads another agent's transcript as entries, starting from a cursor (a saved read position). */
 
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
@@ -11,8 +11,8 @@ import { FileView } from "../../storage/file-view.js";
 import { type Home, UNFINISHED } from "../../storage/home.js";
 import { fileLines } from "../../storage/lines.js";
 import { decompress, isCompressed, loadUnpacker } from "./compressed.js";
-import { type ByteRange, LineReader } from "./line-reader.js";
-import { type Around, type SegmentLine, Segments } from "./segments.js";
+import { LineReader, type ParsedLine } from "./line-reader.js";
+import { type OtherSegments, type SegmentLine, Segments } from "./segments.js";
 import { companionsVersion } from "./sibling-files.js";
 import type { ForeignSource } from "./source.js";
 
@@ -20,18 +20,20 @@ const NOT_UTF8 =
   "it is not UTF-8, and U+FFFD stands for the bytes that could not be read. Save the file as UTF-8, and import it again.";
 
 const NO_START =
-  "it goes on from a file that is not beside it and was never imported, so its history is not whole. Bring that file back, and sync or import this one again.";
+  "it continues a file that is not beside it and was never imported, so its history is not whole. Bring that file back, and sync or import this one again.";
 
-/** Its text is not kept, since such a log also has what was typed and never sent. */
-const NOT_APPLIED = "it is unfinished, or is no change that can be applied, and was left out.";
+/** The skipped line is not stored, since a log of changes also contains text that was typed but not sent. */
+const NOT_APPLIED = "it is unfinished, or is a change that cannot be applied, and was left out.";
+
+const TOO_LONG = `it is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was left out.`;
 
 const END_BYTES = 64 * 1024;
 
-/** The CRC-32 of the first and the last bytes before `offset`. */
+/** Returns the CRC-32 of the first and last `END_BYTES` of the file's part before `offset`. */
 const endsOf = (view: FileView, offset: number) =>
   view.crc(Math.max(0, offset - END_BYTES), offset, view.crc(0, Math.min(offset, END_BYTES)));
 
-/** A file that is one segment of its session, and the way to the others. */
+/** For a session that spans several files (segments): this file's header, and access to the others. */
 interface Segmented {
   header: SegmentHeader;
   segments: Segments;
@@ -42,16 +44,16 @@ async function segmented(home: Home, source: ForeignSource, view: FileView): Pro
   const [first] = reader.segments ? fileLines(view) : [];
   const header = reader.segments?.headerOf(tryParse(first?.bytes?.toString() ?? ""));
   if (!reader.segments || header?.sourceId !== identity.sourceId) return undefined;
-  // Most sessions have one file, and must not pay for a look through the agent's folders.
+  // Most sessions have one file. Without an unpacker, `Segments` skips searching the agent's folders.
   const isFirst = header.ordinal === 0 && file.stem.endsWith(identity.sourceId);
   const unpacker = isFirst ? undefined : await loadUnpacker(home);
   return { header, segments: new Segments(home, reader, reader.segments, file, unpacker) };
 }
 
 /**
- * A cursor in a file of lines is an offset, with a checksum of all before it. A snapshot has no
- * places within it: its offset stays 0, and `memory.$version` is set once all of it has been read.
- * A segment is read from its start with the session's other segments around it.
+ * In a file of lines, a cursor is a byte offset with a checksum of everything before it. A snapshot (a source
+ * that is read whole) keeps offset 0, and sets `memory.$version` once fully read. A segment that is read from
+ * its start is read together with the session's other segments.
  */
 export class Feed {
   readonly #source: ForeignSource;
@@ -79,7 +81,7 @@ export class Feed {
     let view = file;
     let segment: Segmented | undefined;
     try {
-      // Offsets count unpacked bytes, so a cursor outlives the compressing of its file.
+      // Offsets count decompressed bytes, so a cursor stays valid if the file is compressed later.
       if (file && isCompressed(file)) view = await decompress(home, file);
       segment = view && (await segmented(home, source, view));
       return await work(new Feed(home, source, view, segment));
@@ -89,14 +91,14 @@ export class Feed {
     }
   }
 
-  /** When the source was last written. */
+  /** The source file's modification time. */
   get time(): string {
     return statSync(this.#source.path).mtime.toISOString();
   }
 
   /**
-   * Goes on from `cursor`, if the source still begins as it did then. When `hurried`, only the two ends of
-   * that part are compared. The cursor's checksum still covers all of it, so the next sync finds a change between.
+   * Resumes from `cursor` and returns true, if the source is unchanged up to there. If `hurried`, compares
+   * only the two ends of that part. The full checksum is kept, so the next sync finds a change between.
    */
   resume(cursor: Cursor | undefined, hurried = false): boolean {
     if (!cursor) return false;
@@ -116,13 +118,13 @@ export class Feed {
     return fits;
   }
 
-  /** Whether the file, as it is now, was read along with the segment that `cursor` stands in. */
+  /** Whether this file, at its current size, was already read along with the segment that `cursor` is in. */
   isCoveredBy(cursor: Cursor | undefined): boolean {
     const size = asObject(cursor?.memory.$covers)[basename(this.#source.path)];
     return size !== undefined && size === this.#view?.size;
   }
 
-  /** Whether a part of the session's history was not found. */
+  /** Whether part of the session's history is missing. */
   get isLacking(): boolean {
     return this.#lines.memory.$lacking !== undefined;
   }
@@ -132,7 +134,7 @@ export class Feed {
     return read && this.#lines.memory.$companions === companionsVersion(this.#source);
   }
 
-  /** Stands after the last range that was taken. */
+  /** Returns a cursor positioned after the last line read. */
   cursor(): Cursor {
     const prefix = this.#view?.crc(this.#checked.offset, this.#offset, this.#checked.prefix) ?? 0;
     this.#checked = { offset: this.#offset, prefix };
@@ -146,14 +148,14 @@ export class Feed {
     };
   }
 
-  *portions(): Generator<ByteRange> {
+  *readLines(): Generator<ParsedLine> {
     const { snapshot, reader, file } = this.#source;
     const around = this.#offset === 0 && this.#around();
     if (this.#view && around) yield* this.#allSegments(this.#view, around);
     else if (this.#view) yield* this.#fileLines(this.#view);
     else if (snapshot && this.#lines.memory.$version === undefined) {
-      if (snapshot.misencoded) this.#lines.complain("some text", NOT_UTF8);
-      for (const number of snapshot.skipped ?? []) this.#lines.complain(number, NOT_APPLIED);
+      if (snapshot.misencoded) this.#lines.warn("some text", NOT_UTF8);
+      for (const number of snapshot.skipped ?? []) this.#lines.warn(number, NOT_APPLIED);
       const lines = snapshot.lines();
       for (const line of lines) {
         if (++this.#line === lines.length) this.#lines.memory.$version = snapshot.version;
@@ -164,21 +166,21 @@ export class Feed {
     if (version === this.#lines.memory.$companions) return;
     for (const line of reader.companions?.(file) ?? []) {
       const text = typeof line === "string" || !withinDepth(line) ? String(line) : JSON.stringify(line);
-      const range = this.#lines.read(line, "a file beside it", text);
-      for (const { entry, spellingHash } of range.entries) entry.key ??= spellingHash();
-      yield range;
+      const parsed = this.#lines.read(line, "a file beside it", text);
+      for (const { entry, rawHash } of parsed.entries) entry.key ??= rawHash();
+      yield parsed;
     }
     this.#lines.memory.$companions = version;
   }
 
-  #around(): Around | undefined {
+  #around(): OtherSegments | undefined {
     return this.#view && this.#segmented?.segments.around(this.#segmented.header, this.#view);
   }
 
-  *#allSegments(view: FileView, { before, after, covers, isWhole }: Around): Generator<ByteRange> {
+  *#allSegments(view: FileView, { before, after, covers, isWhole }: OtherSegments): Generator<ParsedLine> {
     if (!isWhole) {
       this.#lines.memory.$lacking = true;
-      this.#lines.complain(1, NO_START);
+      this.#lines.warn(1, NO_START);
     }
     yield* this.#otherLines(before);
     const [first] = fileLines(view);
@@ -189,37 +191,33 @@ export class Feed {
     if (Object.keys(covers).length > 0) this.#lines.memory.$covers = covers;
   }
 
-  *#otherLines(lines: Iterable<SegmentLine>): Generator<ByteRange> {
+  *#otherLines(lines: Iterable<SegmentLine>): Generator<ParsedLine> {
     for (const { line, hash } of lines) {
       const text = typeof line === "string" || !withinDepth(line) ? String(line) : JSON.stringify(line);
-      const range = this.#lines.read(line, "another of its session's files", text);
-      // A line from the store is the entry that it was, even if a secret has been taken out of it since.
-      if (hash) for (const entry of range.entries) entry.spellingHash = () => hash;
-      yield range;
+      const parsed = this.#lines.read(line, "another of its session's files", text);
+      // A line rebuilt from the store keeps its original hash, even if a secret was scrubbed from it since.
+      if (hash) for (const entry of parsed.entries) entry.rawHash = () => hash;
+      yield parsed;
     }
   }
 
-  *#fileLines(view: FileView): Generator<ByteRange> {
+  *#fileLines(view: FileView): Generator<ParsedLine> {
     for (const { bytes, end, terminated } of fileLines(view, this.#offset)) {
       const number = this.#line + 1;
       const text = bytes?.toString() ?? "";
       if (bytes && !this.#misencoded && !isUtf8(bytes) && (terminated || tryParse(text))) {
         this.#misencoded = true;
-        this.#lines.complain(number, NOT_UTF8);
+        this.#lines.warn(number, NOT_UTF8);
       }
       const line = text === "" ? undefined : tryParse(text);
       if (text !== "" && line === undefined && !terminated) {
-        this.#lines.complain(number, UNFINISHED);
+        this.#lines.warn(number, UNFINISHED);
         return;
       }
       this.#offset = end;
-      // A last line's newline may come later, and is counted then.
+      // An unterminated last line is counted later, when its newline arrives.
       if (terminated) this.#line = number;
-      if (!bytes)
-        this.#lines.complain(
-          number,
-          `it is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was left out.`,
-        );
+      if (!bytes) this.#lines.warn(number, TOO_LONG);
       else if (text !== "") yield this.#lines.read(line, number, bytes);
     }
   }

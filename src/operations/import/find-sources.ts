@@ -1,4 +1,4 @@
-/** Finding the transcripts in a folder, and those that belong with one file. */
+/** Finds the transcripts in a folder, and the subagent transcripts that belong to a session. */
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isBlobHash } from "../../model/validate.js";
@@ -8,7 +8,7 @@ import { recognizeAs } from "./detect.js";
 import type { SiblingFiles } from "./sibling-files.js";
 import type { ForeignSource } from "./source.js";
 
-/** A bundle's children come with its transcript. The others are large, and hold no transcripts of their own. */
+/** Folders to skip. `.children` is imported with its bundle. The others are large and have no transcripts. */
 const PASSED_OVER = /^(?:\.git|node_modules|tool-results)$|\.children$/;
 const SIDECAR =
   /\.(?:meta\.json|import\.json|original-\d+|usage\.jsonl|bundle\.json|torn|notes|db-wal|db-shm)$/;
@@ -16,10 +16,10 @@ const SIDECAR =
 const isStore = (names: string[]) =>
   names.includes("sessions") && (names.includes("store.log") || names.includes("workspaces"));
 
-/** The files that could be transcripts, in a fixed order. A link to a folder is not followed. */
+/** Yields the files that could be transcripts, in a fixed order. Does not follow symlinks to folders. */
 export function* candidateFiles(folder: string, deep = true): Generator<string> {
   const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];
-  // Of a store's folder, only the sessions are transcripts. Its other logs are framed in the same way.
+  // In a turnlog store, search only `sessions`: its other logs would look like transcripts too.
   if (isStore(entries.map(({ name }) => name))) return yield* candidateFiles(join(folder, "sessions"), false);
   const folders: string[] = [];
   for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
@@ -33,7 +33,7 @@ export function* candidateFiles(folder: string, deep = true): Generator<string> 
   for (const inner of folders) yield* candidateFiles(inner);
 }
 
-/** The subagents of a session, where its agent keeps them beside it. */
+/** Returns the subagent transcripts that the agent keeps near a session's file. */
 export async function childSources(
   home: Home,
   parent: ForeignSource,

@@ -1,6 +1,6 @@
 /**
- * Following an imported session by reading its agent's file. Nothing is written: the records are those
- * that an import would add, but with long output in place, and with numbers that hold only for now.
+ * Follows an imported session live by reading its agent's file, without writing anything. Yields the records
+ * that an import would add, except that long output stays inline and `seq` numbers are provisional.
  */
 
 import { statSync } from "node:fs";
@@ -19,7 +19,7 @@ import { lastCursor } from "./import-foreign.js";
 import { SiblingFiles } from "./sibling-files.js";
 import type { ForeignSource } from "./source.js";
 
-/** The records from the last few messages on. */
+/** A buffer that keeps only the last few messages and the records after the first of them. */
 class Backlog {
   readonly records: SessionRecord[] = [];
   #room: number;
@@ -41,7 +41,7 @@ class Backlog {
 
 const isFile = (path: string) => ifPresent(() => statSync(path).isFile()) ?? false;
 
-/** The session in the file, unless that is gone, is being rewritten, or has been put away compressed. */
+/** Finds the session in the file. Returns undefined if the file is gone, being rewritten, or compressed. */
 async function sourceAt(home: Home, path: string, header: Header): Promise<ForeignSource | undefined> {
   if (path.endsWith(".zst") || !isFile(path)) return undefined;
   const found = await recognize(home, path, new SiblingFiles());
@@ -51,14 +51,14 @@ async function sourceAt(home: Home, path: string, header: Header): Promise<Forei
   );
 }
 
-/** What was appended here and not by an import, such as a new name. Those of imports come from the source. */
+/** Returns the records after `seq` that no import wrote, such as a rename. */
 function ownRecordsAfter(home: Home, id: string, seq: number): SessionRecord[] {
   const file = requireTranscript(home, id);
   const isOwn = ({ src, type }: SessionRecord) => !src && type !== "cursor" && type !== "rewind";
   return ifPresent(() => [...readRecords(withoutWarnings(home), file, seq)].filter(isOwn)) ?? [];
 }
 
-/** Gives nothing if the agent's file is not there to be followed. */
+/** Returns a live stream of the session's records, or undefined if the agent's file is not available. */
 export async function followSource(
   store: Home,
   id: string,
@@ -110,7 +110,7 @@ export async function followSource(
       if (backlog) backlog.add(record);
       else records.push(record);
     };
-    for (const { entries } of feed.portions())
+    for (const { entries } of feed.readLines())
       for (const entry of entries) alignment.place(entry, seq + 1).forEach(add);
     alignment.finish(now).forEach(add);
     cursor = feed.cursor();

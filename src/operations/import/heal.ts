@@ -1,6 +1,7 @@
 /**
- * Correcting what an older version of a reader imported. The source may be gone, or may have lost its start, so
- * the lines are rebuilt from what was kept, and read again. Most sessions come out the same, and are only stamped.
+ * Corrects sessions imported by an older version of a reader. The agent's file may be gone or truncated, so
+ * its lines are rebuilt from the stored records and read again. Most sessions come out the same, and only get
+ * the new reader version recorded.
  */
 
 import { type Reader, type SourceEntry, versionOf } from "../../agents/reader.js";
@@ -15,7 +16,7 @@ import { type Home, withoutWarnings } from "../../storage/home.js";
 import { EntryAlignment } from "./alignment.js";
 import { loadUnpacker } from "./compressed.js";
 import { type KeptSource, keptSource } from "./kept-lines.js";
-import { type ByteRange, LineReader } from "./line-reader.js";
+import { LineReader, type ParsedLine } from "./line-reader.js";
 import { ImportOutline } from "./outline.js";
 import type { Entries, Importer } from "./read-entries.js";
 import { reread } from "./reread.js";
@@ -23,15 +24,15 @@ import { Segments } from "./segments.js";
 import { SiblingFiles } from "./sibling-files.js";
 import { type ForeignSource, sourceLineage } from "./source.js";
 
-/** A damaged transcript waits for its repair, which may bring records back. */
+/** Whether an older reader imported the session. False while it is damaged: a repair may restore records. */
 export const isOutdated = ({ state, damage }: Fold, reader: Reader): boolean =>
   reader.lineOf !== undefined && (state.reader ?? 0) < versionOf(reader) && damage.count === 0;
 
 interface KeptFeed extends Entries {
-  portions(): Iterable<ByteRange & { seq: number }>;
+  readLines(): Iterable<ParsedLine & { seq: number }>;
 }
 
-/** A source whose lines and sibling files are those that were kept. */
+/** Builds a source and a feed whose lines and sibling files are rebuilt from the stored records. */
 function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSource, segments?: Segments) {
   const path = kept.path ?? "";
   const { stem, folder } = new SiblingFiles().of(path);
@@ -55,11 +56,11 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
   const source: ForeignSource = { kind: "foreign", path, file, reader, identity };
 
   const feed = (): KeptFeed => {
-    // Whatever is wrong with a line was reported when it was imported.
+    // Problems with a line were already reported when it was first imported.
     const lineReader = new LineReader(withoutWarnings(home), source);
     return {
       time: state.createdAt ?? home.now().toISOString(),
-      // It stands before the source's start, so the next import compares all of that with what is here.
+      // Offset 0 makes the next import compare the whole source with the stored records.
       cursor: (): Cursor => ({
         type: "cursor",
         path,
@@ -68,7 +69,7 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
         prefix: 0,
         memory: { $agentVersion: lineReader.memory.$agentVersion },
       }),
-      *portions() {
+      *readLines() {
         for (const each of lines()) {
           const { seq = 0 } = each;
           if ("line" in each) yield { ...lineReader.read(each.line, seq, textOfLine(each.line)), seq };
@@ -83,20 +84,20 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
 
 const textOfLine = (line: Json) => (typeof line === "string" ? line : JSON.stringify(line));
 
-function cut(after: string | undefined): ByteRange {
+function cut(after: string | undefined): ParsedLine {
   const entry: SourceEntry = { draft: { type: "rewind", to: 1 }, after };
-  return { entries: [{ entry, hash: "cut", spellingHash: () => "cut" }], bytes: 0 };
+  return { entries: [{ entry, hash: "cut", rawHash: () => "cut" }], bytes: 0 };
 }
 
-/** What the kept lines add up to when they are read now, and the canonical hash of each entry. */
+/** Reads the rebuilt lines with the current reader. Returns their outline and each entry's hash. */
 function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: boolean) {
   const alignment = new EntryAlignment(reader, []);
   const outline = new ImportOutline(reader);
   const hashes: Cursor["hashes"] = [];
   let seq = 1;
-  for (const range of feed.portions()) {
-    for (const hashed of range.entries) {
-      hashes.push([hashed.hash, kept.seqs.get(hashed.entry.key ?? "") ?? range.seq]);
+  for (const parsed of feed.readLines()) {
+    for (const hashed of parsed.entries) {
+      hashes.push([hashed.hash, kept.seqs.get(hashed.entry.key ?? "") ?? parsed.seq]);
       for (const draft of alignment.place(hashed, seq + 1))
         outline.add(withUsage ? draft : { ...draft, usage: undefined }, ++seq);
     }
@@ -104,7 +105,7 @@ function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: 
   return { outline, hashes };
 }
 
-/** Gives whether the session had been misread. The caller holds its lock, and is keeping blobs. */
+/** Corrects a session, and returns whether it had been misread. Needs the session lock and `keepingBlobs`. */
 export async function heal(importer: Importer, reader: Reader, file: TranscriptFile): Promise<boolean> {
   const { home } = importer;
   const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
@@ -142,7 +143,7 @@ async function healFrom(
   const writer = new TranscriptWriter(home, file);
   try {
     const cursor = { ...trial.cursor(), hashes: state.reader === undefined ? hashes : undefined };
-    // The version comes last, so that a crash between the two leaves the work to be done again.
+    // The version is written last, so that after a crash between the two records the correction runs again.
     writer.append([cursor, { type: "update", ...sourceLineage(source), reader: versionOf(reader) }]);
     return writer.fold.state.parentId !== state.parentId;
   } finally {

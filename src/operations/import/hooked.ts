@@ -1,4 +1,4 @@
-/** Importing the one session that an agent is working in. The agent is waiting, so the index is left to the next reader. */
+/** Imports the session that fired a hook. The agent is waiting, so indexing is left to the next query. */
 
 import { existsSync, statSync } from "node:fs";
 import { versionOf } from "../../agents/reader.js";
@@ -19,7 +19,7 @@ import { childSources } from "./find-sources.js";
 import { ImportRun } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
 
-/** A session that its owner deleted stays deleted. */
+/** Imports the transcript at `path` with its subagents. A session that the user deleted stays deleted. */
 export async function importHooked(
   environment: Environment,
   path: string,
@@ -34,7 +34,7 @@ export async function importHooked(
   if (!stats.isFile())
     throw new TurnlogError("bad_input", `${path} is not a file, where the payload should name a transcript.`);
   const siblings = new SiblingFiles(home);
-  // An agent that waits for its hook should not wait for every other agent's reader to load.
+  // The agent is waiting for its hook, so try its own reader before loading all the others.
   const own = agent === undefined ? undefined : await recognizeAs(home, path, siblings, [agent]);
   const found = own && own.kind !== "unknown" ? own : await recognize(home, path, siblings);
   if (found.kind === "database") await run.gather(found);
@@ -45,7 +45,7 @@ export async function importHooked(
   for (const { message } of run.failed) home.warn({ code: "skipped", message });
 }
 
-/** Agents announce a prompt before they write it down, so this counts the turns before it. */
+/** Counts the turns before a new prompt. Agents fire the prompt hook before they save the prompt. */
 export async function countTurns(
   environment: Environment,
   caller: Caller,
@@ -61,7 +61,7 @@ export async function countTurns(
   };
 }
 
-/** Lists a session from its first prompt, which its agent has yet to write down. The next import fills it. */
+/** Creates an empty session at its first prompt, so that it is listed before the agent has saved it. */
 export async function announceSession(
   environment: Environment,
   agent: string,

@@ -1,4 +1,4 @@
-/** Brings one session up to date with another agent's file. The file is only read. */
+/** Creates or updates one session from another agent's file (the source), which is never modified. */
 import { type Reader, versionOf } from "../../agents/reader.js";
 import { asObject } from "../../model/json.js";
 import { type Cursor, FORMAT_VERSION, type Header } from "../../model/records.js";
@@ -32,23 +32,21 @@ import { appendNewReading, holdsExcerpt, reread } from "./reread.js";
 import { companionsVersion } from "./sibling-files.js";
 import { type ForeignSource, idOf, sourceLineage } from "./source.js";
 
-// Keeping an alignment between imports of a long session, so that each costs only what is new.
-
-/** Raise it when the saved form or the rules of alignment change. */
+/** The version of the saved alignment. Raise it when the saved format or the alignment rules change. */
 const VERSION = 3;
-/** A shorter transcript is read again about as quickly. */
+/** For a shorter transcript, rebuilding the alignment is about as fast as loading it. */
 const WORTH_SAVING_BYTES = 512 * 1024;
 
-/** The caller holds the session's lock. */
+/** Saves which entries are imported, so the next import reads only new ones. Needs the session's lock. */
 function saveAlignment(home: Home, file: TranscriptFile, alignment: EntryAlignment, seq: number): void {
   const upTo = endOf(file);
   if (upTo.size >= WORTH_SAVING_BYTES)
     saveImportState(home, file.id, { version: VERSION, upTo, ...alignment.save(seq) });
 }
 
-/** From what was saved, if the transcript has only grown since, and else from all of it. */
+/** Loads the saved alignment if the transcript has only grown since. Otherwise rebuilds it from the start. */
 function loadAlignment(home: Home, file: TranscriptFile, reader: Reader): EntryAlignment {
-  // Opening the session has reported any damage.
+  // Any damage was already reported when the session was opened.
   const quiet = withoutWarnings(home);
   const state = asObject(loadImportState(home, file.id));
   const saved =
@@ -82,7 +80,7 @@ async function fill(job: Job, staged: Appender, overrides: Partial<Header>): Pro
   return alignment;
 }
 
-/** The last cursor, unless a half-written batch follows it. */
+/** Returns the last cursor (read position in the source), unless a half-written batch follows it. */
 export function lastCursor(file: TranscriptFile): Cursor | undefined {
   for (const item of itemsNewestFirst(file)) {
     if (item.kind === "torn") continue;
@@ -92,7 +90,7 @@ export function lastCursor(file: TranscriptFile): Cursor | undefined {
   return undefined;
 }
 
-/** Whether a snapshot is here already. It takes no lock, so a database of thousands is checked in a moment. */
+/** Whether a source that is read whole is already imported. Lock-free, to check large databases quickly. */
 export function isImported(home: Home, source: ForeignSource): boolean {
   const file = source.snapshot && findTranscript(home, idOf(source));
   if (!file) return false;
@@ -105,7 +103,7 @@ export function isImported(home: Home, source: ForeignSource): boolean {
   return ifPresent(isWhole) ?? false;
 }
 
-/** What the agent had not written yet when the session was first imported. */
+/** Records facts, such as the title, that the agent had not written when the session was first imported. */
 function addLateFacts({ home, source }: Job, writer: Appender): void {
   const { workdir, profile, agentTitle } = source.identity;
   const late = Object.entries({ workdir, profile, agentTitle, ...sourceLineage(source) }).filter(
@@ -114,7 +112,7 @@ function addLateFacts({ home, source }: Job, writer: Appender): void {
   if (late.length > 0) writer.append([draftCleaner(home)({ type: "update", ...Object.fromEntries(late) })]);
 }
 
-/** Gives false, having appended no entry, if what is here is only an excerpt of the source. */
+/** Appends the source's new entries. Returns false instead if only an excerpt was imported before. */
 async function extend(
   job: Job<Feed>,
   writer: TranscriptWriter | PreviewTranscript,
@@ -122,7 +120,7 @@ async function extend(
 ): Promise<boolean> {
   const { home, source, feed } = job;
   addLateFacts(job, writer);
-  // Damage here is mended from the source, by reading all of it again.
+  // A damaged transcript is restored by reading the whole source again, so its cursor is ignored.
   const cursor = writer.fold.damage.count === 0 ? lastCursor(writer.file) : undefined;
   const resumed = feed.resume(cursor, hurried);
   if (resumed ? feed.exhausted : feed.isCoveredBy(cursor)) return true;
@@ -137,7 +135,7 @@ async function extend(
   return true;
 }
 
-/** How the source compares with the one that was last read, where an agent keeps a session in two. */
+/** Ranks the source against the last one read, if an agent has a database (richer) and a file (poorer). */
 function rankAgainstStored(
   { reader, snapshot }: ForeignSource,
   file: TranscriptFile,
@@ -156,11 +154,11 @@ export interface ImportOutcome {
   /** How many records are new. */
   added: number;
   created: boolean;
-  /** An earlier import of it was wrong, and has been corrected. */
+  /** An earlier import of the session was wrong, and has been corrected. */
   corrected?: boolean;
-  /** It holds no message. */
+  /** The session has no messages. */
   blank?: boolean;
-  /** It goes on from a file that was not found. */
+  /** The session continues a file that was not found. */
   lacking?: boolean;
   /** In a dry run: the session as it would be. */
   preview?: Summary;
@@ -190,8 +188,8 @@ export async function previewForeign(
 }
 
 /**
- * Creates or extends the session that belongs to the source. `unwanted` is asked under the session's
- * lock, so a deletion either comes first and is seen, or comes after. `hurried` is as for `Feed.resume`.
+ * Creates or extends the source's session. `unwanted` is called under the session's lock, so it cannot race
+ * with a deletion. If `hurried`, checks only the two ends of the already imported part for changes.
  */
 export function importForeign(
   importer: Importer,

@@ -1,4 +1,4 @@
-/** One import or one sync: what its files share, and how it gets past a bad one. */
+/** The state shared by the files of one import or sync, and the handling of files that fail. */
 import type { Reader } from "../../agents/reader.js";
 import type { Unknown } from "../../agents/unknown.js";
 import type { Settings } from "../../config/settings.js";
@@ -35,14 +35,13 @@ export interface Failure {
   message: string;
 }
 
-/** Gives the settings for a session that ran in `workdir`. Each session is imported by its own project's. */
+/** Provides the settings for a `workdir`. Each session is imported with its own project's settings. */
 export type SettingsSource = Pick<Environment, "importSettings">;
 
-// Before it knew an agent, turnlog took that agent's files for those of a look-alike. An id is derived from the
-// agent, so the right reading is a session of its own. The wrong one may have been named or added to since,
-// so it is not deleted: it is archived, and the user is told.
-
-/** The ids that the source would have had. A list of messages goes by how it opens, so there the path must agree too. */
+/**
+ * Returns the session ids that the source would have had if read as a similar agent's file. A guessed
+ * (`tentative`) id depends only on how the file starts, so the stored path must match too.
+ */
 async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
   const { reader, identity, path, snapshot } = source;
   const agents = reader.mistakenFor ?? [];
@@ -55,7 +54,11 @@ async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
   return file && lastCursor(file)?.path === path ? [file.id] : [];
 }
 
-/** Call it once, when the source's own session has been created. */
+/**
+ * Archives the sessions that an older turnlog made by mistaking this source for another agent's, and warns.
+ * Ids are derived from the agent, so the correct import is a separate session. The wrong one is not deleted,
+ * because the user may have renamed or extended it. Call once, after creating the correct one.
+ */
 async function archiveMistaken(home: Home, source: ForeignSource): Promise<void> {
   for (const id of (await formerIds(home, source)).filter((each) => findTranscript(home, each))) {
     await holding(lockSession(home, id), () => {
@@ -74,9 +77,9 @@ async function archiveMistaken(home: Home, source: ForeignSource): Promise<void>
 }
 
 /**
- * Some formats have no id, or one that is not unique: two runs of a benchmark's task begin alike. Such a
- * source belongs to the session of that id if it is the same file, or tells the same story as far as
- * both go. Otherwise its path becomes part of its id.
+ * Resolves id collisions for formats with no unique id (two runs of one benchmark task start alike). The
+ * source keeps its id if the existing session came from the same path, or if either one contains all of the
+ * other's messages. Otherwise the path becomes part of the id.
  */
 async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignSource> {
   const { identity, path } = source;
@@ -97,9 +100,9 @@ async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignS
   }
   const known = new Set(here);
   const there = await Feed.reading(quiet, source, (feed) =>
-    Array.from(feed.portions(), ({ entries }) =>
-      entries.flatMap(({ entry, hash, spellingHash }) =>
-        entry.draft.type !== "message" ? [] : known.has(hash) ? hash : spellingHash(),
+    Array.from(feed.readLines(), ({ entries }) =>
+      entries.flatMap(({ entry, hash, rawHash }) =>
+        entry.draft.type !== "message" ? [] : known.has(hash) ? hash : rawHash(),
       ),
     ).flat(),
   );
@@ -107,9 +110,7 @@ async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignS
   return there.every((hash) => known.has(hash)) || here.every((hash) => given.has(hash)) ? source : apart;
 }
 
-// The imported sessions that the user deleted. Only an import of their own file brings them back.
-
-/** Gives a test that is up to date whenever it is asked. A later subagent of a deleted session is unwanted too. */
+/** Returns an always current test for whether the user deleted a source's session or its parent. */
 function deletedSessions(home: Home): (source: ForeignSource) => boolean {
   let stamp: string | undefined;
   let ids = new Set<string>();
@@ -129,11 +130,11 @@ export class ImportRun {
   readonly failed: Failure[] = [];
   readonly dryRun: boolean;
   readonly #home: Home;
-  /** The sessions that a dry run has counted. Another file of one of them is taken to add nothing. */
+  /** The sessions that a dry run has counted. A second file of the same session is assumed to add nothing. */
   readonly #previewed = new Set<string>();
   readonly #drift = new Drift();
   readonly #settingsSource: SettingsSource;
-  /** By the sessions' folder. */
+  /** Cached settings, by working directory. */
   readonly #settings = new Map<string | undefined, Settings>();
   readonly #deleted: (source: ForeignSource) => boolean;
 
@@ -144,10 +145,7 @@ export class ImportRun {
     this.#deleted = deletedSessions(home);
   }
 
-  /**
-   * Imports one session. A person who names it brings it back even if it was deleted. A hook does not, and
-   * its agent is waiting.
-   */
+  /** Imports one session. A `person` restores even a deleted session. A `hook` does not, and is hurried. */
   async take(given: ForeignSource, by: "person" | "hook"): Promise<ImportOutcome[]> {
     const source = await withUniqueId(this.#home, given);
     const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};
@@ -155,7 +153,7 @@ export class ImportRun {
     return outcome ? [outcome] : [];
   }
 
-  /** Imports a file's sessions, which nobody named, but for those that were deleted. `whole` says that none failed or lacks a part. */
+  /** Imports a file's sessions, except deleted ones. `whole` is true if none failed or was incomplete. */
   async gather(
     found: ForeignSource | (DetectedFile & { kind: "database" }),
   ): Promise<{ outcomes: ImportOutcome[]; whole: boolean }> {
@@ -196,7 +194,7 @@ export class ImportRun {
     return outcome;
   }
 
-  /** Corrects a session whose source may be gone. Gives whether it had been misread. */
+  /** Corrects a session that an older reader imported, without its source. Returns whether it was misread. */
   async correct(reader: Reader, id: string): Promise<boolean> {
     const home = this.#home;
     return holding(lockSession(home, id), async () => {
@@ -208,13 +206,13 @@ export class ImportRun {
     });
   }
 
-  /** Warns of what the readers did not know, and gives all of it. */
+  /** Warns of new entry kinds and tables that the readers did not know, and returns all that were seen. */
   reportUnknown(): Unknown[] {
     if (!this.dryRun) this.#drift.report(this.#home);
     return this.#drift.all();
   }
 
-  /** Gives whether it worked. */
+  /** Runs `work`, recording any failure against `path`. Returns whether it succeeded. */
   async attempt(path: string, work: () => Promise<void>): Promise<boolean> {
     try {
       await work();
@@ -225,11 +223,11 @@ export class ImportRun {
     }
   }
 
-  /** One bad file does not stop the rest, but a full disk would stop every one of them. */
+  /** Records a file's failure so that the run can continue. Rethrows a full disk, which fails every file. */
   fail(path: string, thrown: unknown): void {
-    // Agents move and delete their files at any moment. What is gone is not there to be imported.
+    // Agents move and delete their files at any time, so a vanished file is not a failure.
     if (errno(thrown) === "ENOENT" && Object(thrown).path === path) return;
-    // Data of a shape that no reader foresaw must not stop every later sync at the same file.
+    // Unexpected data can crash a reader. That must not stop every later sync at the same file.
     const error =
       thrown instanceof TypeError || thrown instanceof RangeError
         ? new TurnlogError(

@@ -1,4 +1,4 @@
-/** Importing a path: a bundle, another agent's transcript, or a folder of them. */
+/** Imports a path: a turnlog export (bundle), another agent's transcript, or a folder of either. */
 
 import { statSync } from "node:fs";
 import { basename, relative, sep } from "node:path";
@@ -26,16 +26,16 @@ import { type ForeignSource, idOf } from "./source.js";
 
 export const IMPORT_OPTIONS = {
   as: text().flag("--as NAME", "make an independent copy under this name"),
-  /** False leaves the indexing to the next search. */
+  /** If false, indexing is left to the next search. */
   index: boolean(),
   dryRun: DRY_RUN,
 };
 export type ImportOptions = OptionsOf<typeof IMPORT_OPTIONS>;
 
 export interface Imported {
-  /** For a file, its own session first. `added` is the number of records that are new. */
+  /** When a file is imported, its own session comes first. `added` is the number of new records. */
   sessions: (Summary & { added: number })[];
-  /** The files of a folder, or the sessions of a database, that could not be imported. The others were. */
+  /** The files of a folder, or sessions of a database, that failed. All others were imported. */
   failed: Failure[];
 }
 
@@ -48,7 +48,7 @@ interface PathImport {
 const counted = (outcomes: ImportOutcome[]): Added =>
   outcomes.map(({ id, added, preview }) => [id, added, preview]);
 
-/** A packed transcript is read by the name that it had before it was packed. */
+/** Detects a file's kind. A packed turnlog transcript is opened by its path without the pack suffix. */
 async function identify({ context, siblings }: PathImport, path: string): Promise<DetectedFile> {
   const format = FORMATS.find((each) => path.endsWith(`.${each}${PACKED}`));
   if (format) return { kind: "turnlog", path: path.slice(0, -PACKED.length), format };
@@ -108,7 +108,7 @@ async function importSource(
 
 type UnknownFile = DetectedFile & { kind: "unknown" };
 
-/** A file that may have been meant as a transcript gets a warning of its own. The others share one. */
+/** Warns of unrecognized files: one warning for each likely transcript, and one for all the rest. */
 function warnOfUnknown(home: Home, folder: string, files: UnknownFile[], hasSessions: boolean): void {
   const names: string[] = [];
   for (const file of files) {
@@ -118,10 +118,8 @@ function warnOfUnknown(home: Home, folder: string, files: UnknownFile[], hasSess
   }
   if (!hasSessions || names.length === 0) return;
   const some = names.slice(0, 5).join(", ") + (names.length > 5 ? ` and ${names.length - 5} more` : "");
-  home.warn({
-    code: "skipped",
-    message: `These files in ${folder} are no transcripts that turnlog knows: ${some}.`,
-  });
+  const message = `These files in ${folder} are not transcripts that turnlog knows: ${some}.`;
+  home.warn({ code: "skipped", message });
 }
 
 async function importFolder(run: PathImport, folder: string): Promise<Added> {
@@ -139,7 +137,7 @@ async function importFolder(run: PathImport, folder: string): Promise<Added> {
     });
     context.progress("Importing")(index + 1, files.length);
   }
-  // A damaged one is still named, since its session then lacks what it held.
+  // An agent's auxiliary files need no warning unless damaged, in which case a session lacks their data.
   const isExpected = ({ path, flaw }: UnknownFile) =>
     !flaw && [...readers].some(({ keepsBeside }) => keepsBeside?.test(path.replaceAll(sep, "/")));
   const unexpected = unknown.filter((file) => !isExpected(file));
@@ -148,7 +146,7 @@ async function importFolder(run: PathImport, folder: string): Promise<Added> {
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
 }
 
-/** The session that a name is meant for, when it is given with a folder. */
+/** Returns the only root session in a folder, for an import under a new name. Throws unless there is one. */
 async function onlySessionIn(run: PathImport, folder: string): Promise<DetectedFile> {
   const roots: string[] = [];
   for (const path of candidateFiles(folder)) {
@@ -157,10 +155,8 @@ async function onlySessionIn(run: PathImport, folder: string): Promise<DetectedF
       roots.push(path);
   }
   if (roots.length === 1 && roots[0]) return identify(run, roots[0]);
-  const some = roots
-    .slice(0, 5)
-    .map((path) => basename(path))
-    .join(", ");
+  const names = roots.map((path) => basename(path));
+  const some = names.slice(0, 5).join(", ");
   throw new TurnlogError(
     "bad_usage",
     `A name is for one session, and ${folder} holds ${roots.length}. Give its file${some && `: ${some}`}.`,
@@ -198,10 +194,8 @@ export async function importPath(
   const counts = new Map<string, number>();
   for (const [id, records] of added) counts.set(id, (counts.get(id) ?? 0) + records);
   const previews = new Map(added.flatMap(([id, , preview]) => (preview ? [[id, preview]] : [])));
-  const stored = await summariesById(
-    context,
-    [...counts.keys()].filter((id) => !previews.has(id)),
-  );
+  const storedIds = [...counts.keys()].filter((id) => !previews.has(id));
+  const stored = await summariesById(context, storedIds);
   const sessions = [...previews.values(), ...stored];
   return {
     sessions: sessions.map((session) => ({ ...session, added: counts.get(session.id) ?? 0 })),

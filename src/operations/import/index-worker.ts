@@ -1,4 +1,4 @@
-/** The other thread of `indexInBackground`. It indexes the sessions that it is sent, until it is sent `null`. */
+/** The worker thread of `indexInBackground`. Indexes the sessions it is sent, until it gets `null`. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { type MessagePort, parentPort, receiveMessageOnPort, workerData } from "node:worker_threads";
 import { Catalog } from "../../catalog/catalog.js";
@@ -7,11 +7,11 @@ import { indexText, shrinkFile } from "../../catalog/text/text-index.js";
 import type { Home } from "../../storage/home.js";
 import { layout } from "../../storage/layout.js";
 
-/** Each round is a transaction and a segment, so a short one is followed by a wait for more sessions to gather. */
+/** Each round costs a transaction and an index segment, so a short round waits for more sessions to queue. */
 const SHORTEST_ROUND_MS = 500;
 const SESSIONS_A_ROUND = 500;
 
-async function keepUp(port: MessagePort, root: string): Promise<void> {
+async function indexUntilDone(port: MessagePort, root: string): Promise<void> {
   const home: Home = {
     paths: layout(root),
     flush: false,
@@ -19,7 +19,9 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
     warn: (warning) => port.postMessage({ warning }),
   };
   const catalog = new Catalog(home);
-  for (let [done, finished] = [0, false]; !finished; ) {
+  let done = 0;
+  let finished = false;
+  while (!finished) {
     const ids: string[] = [];
     const next = Date.now() + SHORTEST_ROUND_MS;
     while (ids.length < SESSIONS_A_ROUND && !finished) {
@@ -42,4 +44,4 @@ async function keepUp(port: MessagePort, root: string): Promise<void> {
   catalog.close();
 }
 
-if (parentPort) keepUp(parentPort, workerData);
+if (parentPort) indexUntilDone(parentPort, workerData);

@@ -1,4 +1,4 @@
-/** An imported session's source, rebuilt from what was kept of it. Entries that were amended come in their last version. */
+/** Rebuilds an agent's original lines from an imported session. Amended entries use their last version. */
 
 import { basename } from "node:path";
 import type { KeptSession, Reader } from "../../agents/reader.js";
@@ -12,22 +12,22 @@ import type { Home } from "../../storage/home.js";
 import { isConversationDraft } from "./alignment.js";
 
 export type KeptLine =
-  /** `seq` and `hash` are of the first record that the line gave. `dropped` if it is a message that the source later lost with its end. */
+  /** `seq` and `hash` come from the line's first record. `dropped`: the source later removed the message. */
   | { line: Json; seq: number; hash: string; dropped: boolean }
-  /** A source that is a list lost its end here. It went on after the entry with this key, or from its start. */
+  /** A list source was truncated here. It continued after the entry with this key, or else from its start. */
   | { cutAfter: string | undefined; seq: number };
 
 export interface KeptSource {
-  /** Where the source was last read from. */
+  /** The path of the agent's file at the last import. */
   path: string | undefined;
-  /** The names of all the files that it was ever read from. */
+  /** The names of all the files that the session was ever read from. */
   names: ReadonlySet<string>;
   /** The `seq` of each key's first record. */
   seqs: ReadonlyMap<string, number>;
   lines(session: Omit<KeptSession, "entry">): Generator<KeptLine>;
 }
 
-/** A rewind that the import worked out, and that no line of the source states. */
+/** Whether a record is a rewind that the import inferred, rather than one that the source states. */
 const isCut = (record: SessionRecord): record is RecordOf<"rewind"> =>
   record.type === "rewind" && !record.cause && !record.native;
 
@@ -38,13 +38,13 @@ function withBlobs(record: SessionRecord, blobs: Blobs): SessionRecord {
   return { ...(record.type === "message" ? asAppended(record, blobs) : record), native };
 }
 
-/** It holds each key's place in memory, and reads the records as they are needed. */
+/** Opens a session for rebuilding. Keeps only each key's position in memory, and reads records on demand. */
 export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blobs: Blobs): KeptSource {
   const seqs = new Map<string, number>();
   const keys = new Map<number, string>();
   const newest = new Map<string, { seq: number; offset: number }>();
   let path: string | undefined;
-  let start: number = 0;
+  let start = 0;
   const names = new Set<string>();
   const cuts: { seq: number; to: number }[] = [];
   readSince(file, undefined, {
@@ -67,7 +67,7 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
     },
   });
 
-  /** A later cut may go back to before an earlier one, and so cancel it. */
+  /** Whether a truncation removed record `seq`. A later truncation can cancel an earlier one. */
   function isDropped(seq: number): boolean {
     let limit = Number.POSITIVE_INFINITY;
     for (const cut of cuts.toReversed()) if (cut.seq > seq && cut.seq <= limit) limit = cut.to;

@@ -1,14 +1,13 @@
 /**
- * The source entries that a session has already, by key and by `seq`.
- *
- * A hook adds a few entries to a session that may have many thousands. So only the newest are saved whole,
- * with a hash of every other key. The rest are read from the transcript if an entry turns out to need one.
+ * The source entries that a session has already imported, by the agent's key and by record `seq`. A hook adds
+ * a few entries to a session of many thousands, so only the newest are saved in full, with a hash of each
+ * older key. Older entries are read from the transcript on demand.
  */
 
 import { crc32 } from "node:zlib";
 import type { MessageBody } from "../../model/records.js";
 
-/** A point in the conversation: the last message, and the prompt that opened its turn. */
+/** A point in the conversation: the `seq` of the last message, and of the prompt that opened its turn. */
 export interface EntryPosition {
   tip: number;
   turn: number;
@@ -16,14 +15,14 @@ export interface EntryPosition {
 
 export interface KnownEntry extends EntryPosition {
   seq: number;
-  /** The last message before it. */
+  /** The `seq` of the last message before this entry. */
   before: number;
   rewind: boolean;
-  /** The number of its line, if its agent numbers them. */
+  /** The entry's line number, if its agent numbers lines. */
   ordinal?: number;
-  /** Of every version seen. */
+  /** The hash of every version of the entry seen so far. */
   hashes: string[];
-  /** What an amendment would take out of the counts. */
+  /** For a message: its `seq`, and the tool counts that an amendment of it would replace. */
   amends?: MessageBody["amends"];
 }
 
@@ -34,7 +33,7 @@ const SAVED_WHOLE = 200;
 export interface SavedEntries {
   newest: KnownEntry[];
   keys: [key: string, seq: number][];
-  /** The CRC-32 of every other key, as base64. */
+  /** The CRC-32 of each older key, as base64. */
   otherKeys: string;
 }
 
@@ -43,7 +42,7 @@ export class KnownEntries {
   #bySeq = new Map<number, KnownEntry>();
   #older: { keys: Uint32Array; read(): KnownEntries } | undefined;
 
-  /** `read` gives all the entries that there were when they were saved. */
+  /** Restores saved entries. `read` is called on demand, and returns all entries as of the save. */
   static resume({ newest, keys, otherKeys }: SavedEntries, read: () => KnownEntries): KnownEntries {
     const known = new KnownEntries();
     for (const entry of newest) known.add(entry);
@@ -63,7 +62,7 @@ export class KnownEntries {
     return this.#bySeq.get(seq);
   }
 
-  /** Oldest first. */
+  /** Returns all entries, oldest first. */
   all(): KnownEntry[] {
     this.#readOlder();
     return [...this.#bySeq.values()];
@@ -95,7 +94,7 @@ export class KnownEntries {
     };
   }
 
-  /** Where both have an entry, the one in memory is the newer. */
+  /** Loads the entries that were not saved in full. Entries already in memory are newer, and win. */
   #readOlder(): void {
     const older = this.#older?.read();
     if (!older) return;

@@ -1,4 +1,4 @@
-/** Turning a source's lines into entries. A bad line costs only itself, and its text is kept. */
+/** Turns an agent's transcript lines into entries. A bad line is stored as text, and reading continues. */
 
 import { crc32 } from "node:zlib";
 import { digest, foreign, type SourceEntry } from "../../agents/reader.js";
@@ -9,7 +9,7 @@ import { type ForeignSource, LINE_DEPTH } from "./source.js";
 
 const WARNINGS_PER_FILE = 20;
 
-/** A longer string is stood for by its length and its CRC-32, which is much quicker than copying it. */
+/** A longer string is hashed as its length and CRC-32, which is much faster than copying it. */
 const SHORT_CHARS = 256;
 
 function canonical(value: Json | undefined): string {
@@ -26,7 +26,7 @@ function canonical(value: Json | undefined): string {
   return `{${text}}`;
 }
 
-/** The hash that tells whether an entry has been imported. Key order and the spelling of JSON make no difference to it. */
+/** Hashes an entry to detect whether it was already imported. Ignores key order and JSON formatting. */
 export const entryHash = (value: Json): string => digest(canonical(value));
 
 const hasSpeaker = (value: Json | undefined) => isObject(value) && "role" in value && "content" in value;
@@ -34,18 +34,18 @@ const hasSpeaker = (value: Json | undefined) => isObject(value) && "role" in val
 export interface HashedEntry {
   entry: SourceEntry;
   hash: string;
-  /** The hash of its spelling, which is what sessions from before readers had versions hold. */
-  spellingHash(): string;
+  /** Hashes the entry's exact JSON text. Sessions imported before readers had versions store this hash. */
+  rawHash(): string;
 }
 
-/** What one line gives. A cursor can stand only between lines. */
-export interface ByteRange {
+/** The entries read from one line, and the line's size. A cursor can point only between lines. */
+export interface ParsedLine {
   entries: HashedEntry[];
   bytes: number;
 }
 
 export class LineReader {
-  /** The reader's own, and under names that begin with `$`, the importer's. */
+  /** State saved with the cursor. Keys that start with `$` are the importer's, and the rest the reader's. */
   memory: JsonObject = {};
   readonly #home: Home;
   readonly #source: ForeignSource;
@@ -56,19 +56,19 @@ export class LineReader {
     this.#source = source;
   }
 
-  /** `where` is a line's number, or words for its place. */
-  read(line: Json | undefined, where: number | string, raw: Buffer | string): ByteRange {
+  /** Reads one line. `where` is its number or a description of its location, for warnings. */
+  read(line: Json | undefined, where: number | string, raw: Buffer | string): ParsedLine {
     const readable = isObject(line) && withinDepth(line, LINE_DEPTH);
     const read = readable ? this.#entriesOf(line, where) : this.#unreadable(line, where, raw.toString());
     const hashed = (entry: SourceEntry): HashedEntry => ({
       entry,
       hash: entryHash(entry.dedupeKey ?? (readable ? line : raw.toString())),
-      spellingHash: () => digest(entry.dedupeKey ? JSON.stringify(entry.dedupeKey) : raw),
+      rawHash: () => digest(entry.dedupeKey ? JSON.stringify(entry.dedupeKey) : raw),
     });
     return { entries: Array.isArray(read) ? read.map(hashed) : [hashed(read)], bytes: raw.length };
   }
 
-  complain(where: number | string, what: string): void {
+  warn(where: number | string, what: string): void {
     if (++this.#warnings > WARNINGS_PER_FILE) return;
     const more = this.#warnings === WARNINGS_PER_FILE ? " Any further bad lines are not listed." : "";
     const place = typeof where === "number" ? `line ${where}` : where;
@@ -78,7 +78,7 @@ export class LineReader {
   #unreadable(line: Json | undefined, where: number | string, text: string): SourceEntry {
     const isDeep = isObject(line) || isTooDeepToParse(text);
     const flaw = isDeep ? `it nests deeper than ${LINE_DEPTH} levels` : "it is not a JSON object";
-    this.complain(where, `${flaw}. Its text was kept, but not as a message.`);
+    this.warn(where, `${flaw}. Its text was kept, but not as a message.`);
     return { draft: { type: "foreign", kind: "unreadable", native: text } };
   }
 
@@ -90,16 +90,16 @@ export class LineReader {
       const read = reader.read(line, this.memory, identity, file);
       const draft = Array.isArray(read) ? undefined : read.draft;
       const isNew = draft?.type === "foreign" && !reader.passesOver.includes(draft.kind);
-      // Agents change their formats, and a message that is quietly not one could go unnoticed for months.
+      // Agents change their formats, and silently missing their messages could go unnoticed for months.
       if (isNew && [line, line.message, line.payload].some(hasSpeaker))
-        this.complain(
+        this.warn(
           where,
           "it looks like a message, of a kind that turnlog does not know. It was kept, but not as a message.",
         );
       return read;
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
-      this.complain(where, `${error.message} It was kept, but not as a message.`);
+      this.warn(where, `${error.message} It was kept, but not as a message.`);
       return { draft: foreign(line, line.type ?? "unreadable") };
     }
   }

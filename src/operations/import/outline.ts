@@ -1,4 +1,4 @@
-/** What a person or a model would see of some imported records, without their bulk. It tells whether two readings agree. */
+/** A compact summary of imported records' visible content, to check whether two reads of a source agree. */
 
 import { isDeepStrictEqual } from "node:util";
 import type { Reader } from "../../agents/reader.js";
@@ -10,7 +10,7 @@ import { emptyFold, foldRecord } from "../../sessions/fold.js";
 import { titleOf } from "../../sessions/state.js";
 import { entryHash } from "./line-reader.js";
 
-/** A result's output and a picture's bytes may be in a blob on one side and in place on the other, so they are left out. */
+/** Omits tool output and image bytes, which may be in a blob on one side and inline on the other. */
 function partOutline(part: Part): Json {
   if (part.type === "tool_result") return [part.callId, part.isError ?? false, part.exitCode ?? null];
   return part.type === "tool_call" ? [part.id, part.name] : [part.type, "text" in part ? part.text : null];
@@ -22,7 +22,7 @@ export class ImportOutline {
   readonly #records: SessionRecord[] = [];
   readonly #hashes = new Map<number, string>();
   readonly #passesOver: readonly string[];
-  /** An entry that was unknown and now is known must be stored again, or `--doctor` would go on naming it. */
+  /** Compared so that a newly supported kind is re-imported. Otherwise `--doctor` would keep reporting it. */
   readonly #unknownKinds = new Set<string>();
 
   constructor({ passesOver }: Reader) {

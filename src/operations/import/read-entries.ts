@@ -1,4 +1,4 @@
-/** Appending a source's entries to a transcript. */
+/** Appends the entries read from another agent's file (the source) to a transcript. */
 
 import type { Settings } from "../../config/settings.js";
 import type { Cursor, Draft } from "../../model/records.js";
@@ -11,26 +11,25 @@ import { BlobBatch } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 import type { EntryAlignment } from "./alignment.js";
 import { type Drift, unknownKinds } from "./drift.js";
-import type { ByteRange } from "./line-reader.js";
+import type { ParsedLine } from "./line-reader.js";
 import { type ForeignSource, idOf } from "./source.js";
 
 const BATCH_BYTES = 4 * 1024 * 1024;
 const RECORDS_HELD = 16;
 
-/** What the imports of one run share. */
+/** The state shared by the imports of one run. */
 export interface Importer {
   home: Home;
   settings: Settings;
   drift?: Drift;
-  /** Nothing may be written to the store. */
   dryRun?: boolean;
 }
 
 export interface Entries {
-  /** The time of entries in a format that has none. */
+  /** The timestamp to use if the format has none. */
   time: string;
-  portions(): Iterable<ByteRange>;
-  /** Stands after the last range that was taken. */
+  readLines(): Iterable<ParsedLine>;
+  /** Returns a cursor (a read position in the source) after the last line read. */
   cursor(): Cursor;
 }
 
@@ -39,7 +38,7 @@ export interface Job<Feed extends Entries = Entries> extends Importer {
   feed: Feed;
 }
 
-/** Appends the rest of the feed, in batches that each end with a cursor of their own. */
+/** Appends the feed's remaining entries to a transcript, in batches that each end with a cursor record. */
 export async function readEntries(job: Job, target: Appender, alignment: EntryAlignment): Promise<void> {
   const { home, settings, source, feed, drift } = job;
   const id = idOf(source);
@@ -47,10 +46,10 @@ export async function readEntries(job: Job, target: Appender, alignment: EntryAl
   const offloader = { settings, store: (bytes: Uint8Array) => blobs.add(bytes), toolOf: alignment.tools.of };
   const clean = draftCleaner(home);
   const { updatedAt, createdAt } = target.fold.state;
-  // Entries with no time of their own take the one before. In a format with no times, that is the file's.
+  // An entry with no time takes the previous entry's. If the format has no times, the file's is used.
   let time = (source.identity.createdAt && (updatedAt ?? createdAt)) || feed.time;
   let batch: Draft[] = [];
-  let batchBytes: number = 0;
+  let batchBytes = 0;
   let committed = target.fold.state.revision;
   const kinds: string[] = [];
 
@@ -70,13 +69,13 @@ export async function readEntries(job: Job, target: Appender, alignment: EntryAl
     committed = target.fold.state.revision;
   };
 
-  for (const { entries, bytes } of feed.portions()) {
+  for (const { entries, bytes } of feed.readLines()) {
     for (const hashed of entries) {
       time = hashed.entry.draft.time ??= time;
       hashed.entry.draft = clean(hashed.entry.draft);
       for (const draft of alignment.place(hashed, nextSeq())) {
         if (!settings.usage) draft.usage = undefined;
-        // Named after the source and not the session, so that a copy's requests count once.
+        // The key uses the source's id, not the session's, so a copy's requests are not counted twice.
         if (draft.usage) draft.usage.key ??= `${id}:${hashed.entry.key ?? nextSeq()}`;
         for (const kind of unknownKinds(source.reader, draft)) kinds.push(kind);
         batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));
@@ -84,7 +83,7 @@ export async function readEntries(job: Job, target: Appender, alignment: EntryAl
       }
     }
     if (batchBytes + blobs.bytes >= BATCH_BYTES) await commit();
-    // Nobody can read it yet, so its records need not wait in memory for their blobs.
+    // A staged transcript is not visible yet, so records can be written before their blobs are committed.
     else if (target instanceof StagedTranscript && batch.length >= RECORDS_HELD)
       target.append(batch.splice(0));
   }

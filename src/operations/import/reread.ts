@@ -1,6 +1,6 @@
 /**
- * Importing a session again, into the transcript that it has. A transcript only grows, so the earlier records
- * stay, and a `reread` record says that they no longer count. Names, pins, notes and checkpoints are untouched.
+ * Re-imports a session into its existing transcript. Transcripts are append-only, so the old records stay,
+ * and a `reread` rewind marks them as superseded. Names, pins, notes and checkpoints are untouched.
  */
 
 import { versionOf } from "../../agents/reader.js";
@@ -18,7 +18,7 @@ import { Feed } from "./feed.js";
 import { type Job, readEntries } from "./read-entries.js";
 import { type ForeignSource, sourceLineage } from "./source.js";
 
-/** The messages in the history that were appended here, and are in no source. */
+/** Returns the history's messages that were appended through turnlog rather than imported. */
 function ownMessages(file: TranscriptFile): Draft[] {
   const amended = new Map<number, Draft>();
   const own: Draft[] = [];
@@ -33,7 +33,7 @@ function ownMessages(file: TranscriptFile): Draft[] {
 
 const sourceKey = ({ src }: Draft) => src?.key ?? src?.hash;
 
-/** The source's entries that a drop has taken out of the history, by their keys. */
+/** Returns the keys of the imported entries that the user has dropped from the history. */
 function droppedEntries(home: Home, file: TranscriptFile): Set<string> {
   const drops: { to: number; seq: number }[] = [];
   for (const record of line(recordsBackwards(file)))
@@ -46,7 +46,7 @@ function droppedEntries(home: Home, file: TranscriptFile): Set<string> {
   return keys;
 }
 
-/** Drops the last turns of the new reading, as far as the user had dropped them from the old one. */
+/** Drops from the re-imported history the trailing turns that the user had dropped from the old one. */
 function dropAgain(staged: StagedTranscript, dropped: Set<string>): void {
   if (dropped.size === 0) return;
   let turns = 0;
@@ -58,7 +58,7 @@ function dropAgain(staged: StagedTranscript, dropped: Set<string>): void {
   if (turns > 0) staged.append([planDrop(staged.backwards(), turns)[0]]);
 }
 
-/** Sets the earlier records aside, and appends the whole source. */
+/** Marks the existing records as superseded, and appends the whole source. */
 export async function appendNewReading(job: Job, target: Appender): Promise<void> {
   const { reader } = job.source;
   target.append([
@@ -68,7 +68,7 @@ export async function appendNewReading(job: Job, target: Appender): Promise<void
   await readEntries(job, target, new EntryAlignment(reader, []));
 }
 
-/** The caller holds the session's lock, and is keeping blobs. */
+/** Re-imports a session atomically. The caller holds the session's lock, and is inside `keepingBlobs`. */
 export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
   return appendAtomically(job.home, file, async (staged) => {
     const { status } = staged.fold.state;
@@ -82,8 +82,8 @@ export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
 }
 
 /**
- * Whether the source has all the messages that are here, and others before or among them. Appending those
- * would put them out of order. A database is never imported in part, and is read too often to be read twice.
+ * Whether the source has every stored message plus others before or among them, which appending would put out
+ * of order. Databases are skipped: they are never partly imported, and are too often read to scan twice.
  */
 export async function holdsExcerpt(
   home: Home,
@@ -107,9 +107,9 @@ export async function holdsExcerpt(
   let hasNew = false;
   let hasEarlier = false;
   await Feed.reading(quiet, source, (feed) => {
-    for (const { entries } of feed.portions()) {
-      for (const { entry, hash, spellingHash } of entries.filter(({ entry }) => hasPlace(entry.draft))) {
-        const seq = here.get(entry.key ?? hash) ?? here.get(hash) ?? here.get(spellingHash());
+    for (const { entries } of feed.readLines()) {
+      for (const { entry, hash, rawHash } of entries.filter(({ entry }) => hasPlace(entry.draft))) {
+        const seq = here.get(entry.key ?? hash) ?? here.get(hash) ?? here.get(rawHash());
         if (seq === undefined) hasNew = true;
         else if (unseen.delete(seq) && hasNew) hasEarlier = true;
       }

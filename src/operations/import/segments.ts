@@ -1,6 +1,7 @@
 /**
- * Putting a session's segments in order (see `agents/segment-contract.ts`). Each is taken from whichever has more of
- * it, the agent's files or the store, so neither the order of imports nor a deleted file changes the result.
+ * Orders the segments of a session that an agent spreads over several files (see `SegmentContract` in
+ * `agents/reader.ts`). Each segment comes from the agent's files or the store, whichever has more of it, so
+ * neither the order of imports nor a deleted file changes the result.
  */
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -18,7 +19,7 @@ import { type KeptSource, keptSource } from "./kept-lines.js";
 
 export interface SegmentLine {
   line: Json;
-  /** For a line from the store, its record and the hash that it was imported under. */
+  /** For a line rebuilt from the store: its record's `seq`, and the hash that it was imported under. */
   seq?: number;
   hash?: string;
 }
@@ -26,7 +27,7 @@ export interface SegmentLine {
 /** Lines that can be read any number of times, so that none need be held in memory. */
 type Lines = () => Iterable<SegmentLine>;
 
-/** A file, or what the store kept of some files. */
+/** One source of a session's lines: an agent's file, or the lines rebuilt from the store. */
 interface Copy {
   names: string[];
   size?: number;
@@ -35,7 +36,7 @@ interface Copy {
 
 interface LineRange {
   lines: Lines;
-  /** The highest ordinal in it. */
+  /** The highest line number (ordinal) in the range. */
   last: number;
 }
 
@@ -44,21 +45,21 @@ interface Segment extends LineRange {
 }
 
 interface Thread {
-  /** Oldest first. Each begins with its header. */
+  /** The session's segments, oldest first. Each begins with its header line. */
   segments: Segment[];
-  /** What a fork has of its origin's history. */
+  /** For a fork: the lines inherited from the session that it was forked from. */
   inherited?: LineRange;
-  /** The ids of the files that the segments were read from, now or ever. */
+  /** The ids of all files that the segments were ever read from. */
   files: Set<string>;
 }
 
-/** What to read in place of a file's header, and after its last line. */
-export interface Around {
+/** The lines of other segments to read in place of a file's header, and after its last line. */
+export interface OtherSegments {
   before: Iterable<SegmentLine>;
   after: Iterable<SegmentLine>;
   /** The sizes of the session's other files, by their names. */
   covers: Record<string, number>;
-  /** False if a part of the history is nowhere to be found. */
+  /** False if part of the history is in neither the agent's files nor the store. */
   isWhole: boolean;
 }
 
@@ -79,7 +80,7 @@ function* filesIn(folder: string, depth: number): Generator<string> {
   }
 }
 
-/** The segments near one file. It holds the other files open until it is closed. */
+/** Finds the segments related to one file. Keeps the other files open until `close` is called. */
 export class Segments {
   readonly #home: Home;
   readonly #reader: Reader;
@@ -89,9 +90,9 @@ export class Segments {
   readonly #views: FileView[] = [];
   #nearby: string[] | undefined;
 
-  /** Without `unpack`, it looks only in the store. */
+  /** Without `unpack`, only the store is searched, not the agent's folders. */
   constructor(home: Home, reader: Reader, rules: SegmentContract, file: SourceFile, unpack?: Unpacker) {
-    // Damage to a transcript is reported by whatever opens it for its own sake.
+    // Transcript damage is reported when that session itself is opened, not here.
     this.#home = withoutWarnings(home);
     this.#reader = reader;
     this.#rules = rules;
@@ -103,13 +104,13 @@ export class Segments {
     for (const view of this.#views.splice(0)) view.close();
   }
 
-  around(header: SegmentHeader, view: FileView): Around {
+  around(header: SegmentHeader, view: FileView): OtherSegments {
     const { sourceId, time } = header;
     const copies = this.#copies(sourceId);
     const others = this.#thread(sourceId, copies);
     const earlier = others.segments.filter((each) => each.header.time < time);
     const later = others.segments.filter((each) => each.header.time > time);
-    // A file that turnlog put back holds several segments.
+    // A file that turnlog restored for a resume contains several segments.
     const whole = { names: [], lines: () => linesIn(view) };
     const held = later.length > 0 && this.#thread(sourceId, [whole]).segments.at(-1);
     const after = later.filter((each) => !held || each.header.time > held.header.time);
@@ -128,13 +129,13 @@ export class Segments {
     };
   }
 
-  /** A session's kept lines in the order that they should have been read in. Nothing if it is one segment with no base. */
+  /** Returns a session's stored lines in segment order, or undefined if it is one self-contained segment. */
   arranged(sourceId: string, kept: KeptSource): Lines | undefined {
     const thread = this.#ofSeveral(sourceId, kept);
     return thread && (() => inOrder(thread.segments, thread.inherited));
   }
 
-  /** The same, as one file that has the history and nothing that was withdrawn. */
+  /** Like `arranged`, but as the lines of one standalone file, without the withdrawn turns. */
   flattened(sourceId: string, kept: KeptSource): Iterable<Json> | undefined {
     const thread = this.#ofSeveral(sourceId, kept);
     return thread && this.#standalone(thread);
@@ -157,7 +158,7 @@ export class Segments {
     return second || first?.header.ordinal ? this.#withOrigin(thread) : undefined;
   }
 
-  /** The lines before `end` that no later segment has taken the place of. */
+  /** Yields the lines before ordinal `end` that no later segment has replaced. */
   *#history({ segments, inherited }: Thread, end = Number.POSITIVE_INFINITY): Generator<SegmentLine> {
     for (const [index, run] of [inherited, ...segments].entries()) {
       const limit = Math.min(end, ...segments.slice(index).map(({ header }) => header.ordinal));
@@ -170,13 +171,13 @@ export class Segments {
     }
   }
 
-  /** A fork inherits the history that its origin had at the time: all of it, or none. `seen` ends a loop of forks. */
+  /** Adds the history that a fork inherits from its origin, if all of it is found. `seen` stops cycles. */
   #withOrigin(thread: Thread, seen = new Set<string>()): Thread {
     const header = thread.segments[0]?.header;
-    // Only the fork's first file says when that was.
+    // Only the fork's first file records when the fork was made.
     if (!header?.origin || isJoined(thread, header) || !thread.files.has(header.sourceId)) return thread;
     seen.add(header.sourceId);
-    // The base may be a file of the origin's own origin.
+    // The fork's base file may belong to the origin's own origin.
     for (let id: string | undefined = header.origin.sourceId; id !== undefined && !seen.has(id); ) {
       seen.add(id);
       const found = this.#thread(id, this.#copies(id));
@@ -214,7 +215,7 @@ export class Segments {
     };
   }
 
-  /** It stops at `count`, since a transcript may grow, or be corrected, while it is being read. */
+  /** Yields a segment's lines. Stops at `count`, since a transcript may grow or be corrected meanwhile. */
   *#linesOf(sourceId: string, copy: Lines, name: string, count: number): Generator<SegmentLine> {
     let left = count;
     for (const { each, header } of this.#withHeaders(sourceId, copy)) {
@@ -224,7 +225,7 @@ export class Segments {
     }
   }
 
-  /** Gives each line with the header of its segment, or with none if it is inherited. */
+  /** Yields each line with its segment's header, or with no header if the line is inherited. */
   *#withHeaders(sourceId: string, copy: Lines) {
     const begun: { header: SegmentHeader; last: number }[] = [];
     let current: (typeof begun)[0] | undefined;
@@ -237,7 +238,7 @@ export class Segments {
         begun.push(current);
         begun.sort((a, b) => (a.header.time < b.header.time ? -1 : 1));
       } else if (ordinal !== undefined && begun.length > 1) {
-        // An older turnlog imported each file by itself, so a segment may break off and go on after another.
+        // Older turnlog versions imported each file separately, so stored segments may be interleaved.
         const time = this.#rules.timeOf(each.line) ?? "";
         const open = begun.findLast(({ header }) => header.time <= time);
         if (open && open.last < ordinal) current = open;
@@ -261,7 +262,7 @@ export class Segments {
     return this.#nearby.filter((each) => each !== path && this.#rules.fileId(basename(each), sourceId));
   }
 
-  /** The files come first, and so win over a copy in the store that has as much. */
+  /** Returns every copy of the session. Files come first, so they win over an equally long stored copy. */
   #copies(sourceId: string): Copy[] {
     const home = this.#home;
     const files = this.#filesOf(sourceId).flatMap((path) => ifPresent(() => this.#open(path)) ?? []);
@@ -285,16 +286,16 @@ function* linesKept(kept: KeptSource): Generator<SegmentLine> {
 
 const inStore = (kept: KeptSource): Copy => ({ names: [...kept.names], lines: () => linesKept(kept) });
 
-/** Whether every line that the segment goes on from is here. Another segment may have other lines with the same numbers. */
+/** Whether all lines before the segment are available. Line numbers alone are not unique across segments. */
 function isJoined(thread: Thread, { ordinal, time, base = "", origin }: SegmentHeader): boolean {
   if (ordinal <= (origin?.lines ?? 0)) return (thread.inherited?.last ?? -1) + 1 >= ordinal;
   const before = thread.segments.findLast(({ header }) => header.time <= time && header.ordinal < ordinal);
   if (!before || before.last + 1 < ordinal) return false;
-  // In a file that turnlog put back, a segment ends just where the next begins, and its own file is gone.
+  // In a file that turnlog restored, a segment ends exactly where the next begins, and has no base file.
   return (thread.files.has(base) || before.last + 1 === ordinal) && isJoined(thread, before.header);
 }
 
-/** The first header opens the session, so what is inherited comes after it. */
+/** Yields the segments' lines, with the inherited lines right after the first header. */
 function* inOrder(segments: Segment[], inherited?: LineRange): Generator<SegmentLine> {
   let waiting = inherited;
   for (const segment of segments) {

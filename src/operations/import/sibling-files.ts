@@ -1,16 +1,17 @@
-/** The files near a transcript, which hold what its agent does not put in it. */
+/** Reads the auxiliary files that an agent keeps near a transcript. */
 import { lstatSync, readFileSync, realpathSync } from "node:fs";
 import { join, sep } from "node:path";
-import { digest, type Reader, type SourceFile } from "../../agents/reader.js";
+import { digest, type SourceFile } from "../../agents/reader.js";
 import { type Json, tryParse, withinDepth } from "../../model/json.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { ifPresent } from "../../storage/files.js";
 import { type Home, warningOnce } from "../../storage/home.js";
+import type { ForeignSource } from "./source.js";
 
 const CACHED_FILES = 64;
 const MAX_BYTES = MAX_RECORD_BYTES / 2;
 
-/** No link is followed: a folder from a stranger must not bring this machine's files into the store. */
+/** Reads a file without following symlinks, so that an untrusted folder cannot import other local files. */
 function readText(folder: string, relative: string, home?: Home): string | undefined {
   return ifPresent(() => {
     const path = join(folder, relative);
@@ -20,10 +21,8 @@ function readText(folder: string, relative: string, home?: Home): string | undef
     const direct = realpathSync(path) === join(realpathSync(ancestor), path.slice(ancestor.length));
     if (direct && stats.size <= MAX_BYTES) return new TextDecoder().decode(readFileSync(path));
     const reason = direct ? `it is over ${MAX_BYTES / 2 ** 20} MiB` : "it is reached by a link";
-    home?.warn({
-      code: "skipped",
-      message: `${path} is not in the store, because ${reason}. Keep a copy of it.`,
-    });
+    const message = `${path} is not in the store, because ${reason}. Keep a copy of it.`;
+    home?.warn({ code: "skipped", message });
     return undefined;
   });
 }
@@ -34,27 +33,21 @@ function parseValues(text = ""): Json[] {
   return whole === undefined ? lines.map((line) => tryParse(line) ?? line) : [whole];
 }
 
-/** A hash of the lines that belong to a transcript and lie in other files. Nothing if there are none. */
-export function companionsVersion({
-  reader,
-  file,
-}: {
-  reader: Reader;
-  file: SourceFile;
-}): string | undefined {
+/** Hashes the transcript's lines that are kept in other files. Returns undefined if there are none. */
+export function companionsVersion({ reader, file }: Pick<ForeignSource, "reader" | "file">) {
   const lines = reader.companions?.(file).filter((line) => withinDepth(line)) ?? [];
   return lines.length > 0 ? digest(JSON.stringify(lines)) : undefined;
 }
 
-/** Lasts for one import or sync, in which an index that many transcripts share is parsed once. */
+/** A cache for one import or sync, so that an index file shared by many transcripts is parsed once. */
 export class SiblingFiles {
   readonly #values = new Map<string, Json[]>();
-  /** The transcripts of one folder come in a row and ask for the same file. Joining its path again would show. */
+  /** The last lookup. Consecutive transcripts ask for the same file, and `join` is measurably slow. */
   #last = { folder: "", relative: "", values: [] as Json[] };
 
   readonly #home: Home | undefined;
 
-  /** With `home`, each file that is left out gets a warning. */
+  /** If `home` is given, warns of each file that is skipped. */
   constructor(home?: Home) {
     this.#home = home && warningOnce(home);
   }

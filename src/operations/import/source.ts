@@ -6,16 +6,16 @@ import type { Json } from "../../model/json.js";
 import { MAX_DEPTH } from "../../model/limits.js";
 import type { Lineage } from "../../model/records.js";
 
-/** A record holds a line's data a few levels down. */
+/** The deepest nesting allowed in a source line. A record stores the line a few levels down. */
 export const LINE_DEPTH = MAX_DEPTH - 8;
 
-/** A session that is not kept as lines which only grow, and so is read whole or not at all. */
+/** A session that is not an append-only file of lines, and so must be read whole. */
 export interface Snapshot {
-  /** Changes when the lines do. */
+  /** Changes whenever the lines change. */
   version: string;
   lines(): Json[];
   inDatabase?: true;
-  /** Some of its bytes were not UTF-8. */
+  /** The file had bytes that are not valid UTF-8. */
   misencoded?: boolean;
   /** For a log of changes, the numbers of the lines that could not be applied. */
   skipped?: number[];

@@ -1,4 +1,4 @@
-/** One look at every agent's history, which finds the files that have changed without opening a transcript. */
+/** Scans every agent's history for files that changed since the last sync, without opening a transcript. */
 
 import { statSync } from "node:fs";
 import { join } from "node:path";
@@ -8,12 +8,12 @@ import { type AgentFiles, type History, historyOf } from "./discover.js";
 import { companionsVersion, type SiblingFiles } from "./sibling-files.js";
 import type { SyncCache } from "./sync-cache.js";
 
-/** What a sync has found of one agent, and what it has imported so far. */
+/** One agent's files, and the counts of what the sync has imported from them so far. */
 export interface AgentTally {
   history: History;
-  /** An agent with no files and no sessions here needs none. */
+  /** Not loaded for an agent that has no files and no sessions in the store. */
   reader?: Reader;
-  /** Of the sessions that the agent still has, those that are here. */
+  /** The ids of the stored sessions that the agent still has. */
   ids: Set<string>;
   counts: { created: number; updated: number; records: number; corrected: number };
 }
@@ -24,7 +24,7 @@ export interface StaleFile {
   tally: AgentTally;
   size: number;
   mtimeMs: number;
-  /** Absent if the file has never been read. */
+  /** The file's change marker. Absent if the file has never been read. */
   stamp?: string;
 }
 
@@ -32,7 +32,7 @@ export class SourceSurvey {
   readonly cache: SyncCache;
   readonly siblings: SiblingFiles;
   readonly tallies: AgentTally[] = [];
-  /** Newest first, so that this week's sessions can be searched while the rest are still on their way. */
+  /** Files to import, newest first, so that recent sessions are searchable before the sync ends. */
   readonly stale: StaleFile[] = [];
   readonly unreadable: AgentFiles["unreadable"] = [];
 
@@ -56,7 +56,7 @@ export class SourceSurvey {
     return this.stale.reduce((sum, { stamp, size }) => sum + (stamp === undefined ? size : 0), 0);
   }
 
-  /** The agents that have files to read, and how many. An empty file has nothing in it yet. */
+  /** Returns the agents that have unread, non-empty files, with the number of such files. */
   waiting(): History[] {
     const unread = this.stale.filter(
       ({ path, size, stamp }) => size > 0 && (stamp === undefined || !this.cache.isRead(path, stamp)),
@@ -67,7 +67,7 @@ export class SourceSurvey {
     });
   }
 
-  /** Changes with the file, with what its reader takes from beside it, and with the reader's version. */
+  /** Returns a string that changes when the file, its companion files or the reader's version changes. */
   stamp(path: string, reader: Reader): string {
     const own = `${versionOf(reader)}:${reader.database ? databaseStamp(path) : stampOf(path)}`;
     if (!reader.companions) return own;

@@ -1,9 +1,7 @@
 /**
- * `sync.jsonl`: which of the agents' files need not be opened. It says only that a file and its sessions'
- * transcripts were in step when they had these stamps. Where to read on from is in the transcripts, so
- * without it, or any line of it, a sync takes longer and ends the same.
- *
- * Saving adds a line with what is new. Once most of the file is out of date, it is written afresh.
+ * `sync.jsonl` caches which agent files a sync can skip. It records the stamps (file change markers) that a
+ * file and its sessions' transcripts had when last in sync. Read positions are kept in the transcripts, so
+ * losing any of the cache only slows a sync. Saving appends, and rewrites the file once most is stale.
  */
 
 import { appendFileSync } from "node:fs";
@@ -16,27 +14,26 @@ import type { Home } from "../../storage/home.js";
 import { jsonLines, unseal } from "../../storage/json-lines.js";
 import { fileLines } from "../../storage/lines.js";
 
-/** Raise it when the form of a note changes. A reader's own version is part of each stamp. */
+/** Raise it when the format of a cache entry changes. Each reader's own version is part of the stamps. */
 const VERSION = 1;
 const NOTES_A_LINE = 500;
 
-/** The file's stamp, then the id and the stamp of each of its sessions, in one string, which is smallest. */
+/** A file's stamp, then the id and stamp of each of its sessions, joined into one string to save space. */
 type Stamps = string;
 const BETWEEN = "|";
 
 export class SyncCache {
-  /** Each transcript's stamp when it was last looked at, by its session's id. */
+  /** Each transcript's stamp when it was last checked, by session id. */
   readonly stamps = new Map<string, string>();
   readonly #home: Home;
   readonly #dryRun: boolean;
   readonly #notes = new Map<string, Stamps>();
   readonly #unsaved: [path: string, Stamps][] = [];
-  /** How many notes and lines the file has. Infinite if it must be written afresh. */
+  /** The number of entries plus lines in the cache file. Infinite if the file must be rewritten. */
   #weight = Number.POSITIVE_INFINITY;
   #indexed = false;
   #changed = false;
 
-  /** In a dry run, nothing is saved. */
   constructor(home: Home, { dryRun = false } = {}) {
     this.#dryRun = dryRun;
     this.#home = home;
@@ -54,7 +51,7 @@ export class SyncCache {
     );
   }
 
-  /** Whether a file has been read since the index was last brought up to date. A search checks that for itself. */
+  /** Whether a file has been imported since a sync last updated the index. Searches do their own check. */
   get awaitsIndex(): boolean {
     return !this.#indexed && this.#notes.size > 0;
   }
@@ -69,7 +66,7 @@ export class SyncCache {
     return this.#notes.has(path);
   }
 
-  /** The sessions that the file gave, if neither it nor they have changed since. */
+  /** Returns the ids of the file's sessions, if neither the file nor their transcripts have changed. */
   recall(path: string, stamp: string): string[] | undefined {
     const [then, ...sessions] = this.#notes.get(path)?.split(BETWEEN) ?? [];
     if (then !== stamp) return undefined;
@@ -83,7 +80,7 @@ export class SyncCache {
     return ids;
   }
 
-  /** Whether the file has nothing new: it has not changed, and its sessions are here, even if packed or renamed since. */
+  /** Whether the file is unchanged and its sessions still exist, even if packed or renamed since. */
   isRead(path: string, stamp: string): boolean {
     const [then, ...sessions] = this.#notes.get(path)?.split(BETWEEN) ?? [];
     const isLost = (id: string, at: number) =>
@@ -128,10 +125,8 @@ export class SyncCache {
     } catch (error) {
       if (errno(error) === undefined) throw error;
       this.#weight = Number.POSITIVE_INFINITY;
-      this.#home.warn({
-        code: "index",
-        message: `Could not save ${synced}: ${messageOf(error)}. The next sync will take longer.`,
-      });
+      const message = `Could not save ${synced}: ${messageOf(error)}. The next sync will take longer.`;
+      this.#home.warn({ code: "index", message });
     }
   }
 

@@ -8,7 +8,7 @@ import { type Failure, ImportRun, type SettingsSource } from "./import-run.js";
 import { idOf } from "./source.js";
 import type { AgentTally, SourceSurvey, StaleFile } from "./survey.js";
 
-/** While one file waits for the disk, the next is parsed. */
+/** Files are imported concurrently, so that one is parsed while another waits for the disk. */
 const FILES_AT_ONCE = 8;
 
 /** A session that an older version of its reader imported, whether or not its file is still there. */
@@ -25,15 +25,15 @@ export interface SyncJob {
   dryRun?: boolean;
   outdated: OutdatedSession[];
   onProgress(done: number, total: number): void;
-  /** Is told of each session that has grown. */
+  /** Called with the id of each session that gained records. */
   written?(id: string): void;
 }
 
-async function take(job: SyncJob, run: ImportRun, { path, reader, tally }: StaleFile): Promise<void> {
+async function importFile(job: SyncJob, run: ImportRun, { path, reader, tally }: StaleFile): Promise<void> {
   const { survey } = job;
   const stamp = survey.stamp(path, reader);
   const found = await recognize(job.home, path, survey.siblings, reader.source);
-  // An agent creates its file a moment before it writes to it, and an editor keeps one for every chat that was opened.
+  // Empty files are normal: agents create a file before writing it, and editors keep one per opened chat.
   if (found.kind === "unknown" && found.empty) return survey.cache.note(path, stamp, []);
   if (found.kind === "unknown" || found.kind === "turnlog")
     throw notATranscript({ ...found, kind: "unknown" });
@@ -50,28 +50,22 @@ async function take(job: SyncJob, run: ImportRun, { path, reader, tally }: Stale
   if (whole) survey.cache.note(path, stamp, sources.map(idOf));
 }
 
-/** What it imports is counted in the survey's tallies. */
+/** Runs the sync, and adds the counts of what it imported to `job.survey.tallies`. */
 export async function runSync(job: SyncJob): Promise<{ unknown: Unknown[]; failed: Failure[] }> {
   const { stale, unreadable } = job.survey;
   const run = new ImportRun(job.home, job.settings, job);
   for (const { path, error } of unreadable) run.fail(path, error);
-  await forEachLimited(
-    job.outdated,
-    async ({ id, reader, tally }) => {
-      await run.attempt(`session ${id}`, async () => {
-        if (await run.correct(reader, id)) tally.counts.corrected++;
-      });
-    },
-    FILES_AT_ONCE,
-  );
+  const correct = async ({ id, reader, tally }: OutdatedSession) => {
+    await run.attempt(`session ${id}`, async () => {
+      if (await run.correct(reader, id)) tally.counts.corrected++;
+    });
+  };
+  await forEachLimited(job.outdated, correct, FILES_AT_ONCE);
   let done = 0;
-  await forEachLimited(
-    stale,
-    async (file) => {
-      await run.attempt(file.path, () => take(job, run, file));
-      job.onProgress(++done, stale.length);
-    },
-    FILES_AT_ONCE,
-  );
+  const importAndReport = async (file: StaleFile) => {
+    await run.attempt(file.path, () => importFile(job, run, file));
+    job.onProgress(++done, stale.length);
+  };
+  await forEachLimited(stale, importAndReport, FILES_AT_ONCE);
   return { unknown: run.reportUnknown(), failed: run.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)) };
 }

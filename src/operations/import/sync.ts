@@ -1,4 +1,4 @@
-/** Importing what is new from every agent on this machine. */
+/** Imports new sessions and messages from every agent on this machine. */
 
 import { versionOf } from "../../agents/reader.js";
 import type { Unknown } from "../../agents/unknown.js";
@@ -17,11 +17,14 @@ import type { OutdatedSession, SyncJob } from "./sync-run.js";
 
 export type { History };
 
-/** Less than this is indexed in about the time that a thread takes to warm up. */
+/** Less new data than this is indexed in about the time that a worker thread takes to start. */
 const SECOND_THREAD_BYTES = 8 * 1024 * 1024;
 
 export interface Synced {
-  /** Every agent that was looked for. `sessions` is how many of those that it still has are here, and `corrected` how many an older turnlog had misread. */
+  /**
+   * Every agent that was searched for. `sessions` counts the stored sessions that the agent still has, and
+   * `corrected` the sessions that an older turnlog had misread.
+   */
   agents: (History & {
     sessions: number;
     created: number;
@@ -29,16 +32,16 @@ export interface Synced {
     records: number;
     corrected: number;
   })[];
-  /** What the new entries hold that turnlog does not understand. */
+  /** The kinds of new entries that turnlog does not recognize. */
   unknown: Unknown[];
-  /** What could not be imported. The rest was, and the next sync tries these again. */
+  /** The files that could not be imported. The next sync retries them. */
   failed: Failure[];
 }
 
 const EVERY_SYNC = {
-  /** False leaves the indexing to the next search. */
+  /** If false, indexing is left to the next search. */
   index: boolean(),
-  /** Lets the weekly check of the index outlive this process, as the command does. */
+  /** Runs the weekly index check in a detached process, as the command line does. */
   detachCheck: boolean(),
 };
 
@@ -47,7 +50,7 @@ export type SyncOptions = OptionsOf<typeof SYNC_OPTIONS>;
 
 const WATCH_OPTIONS = {
   ...EVERY_SYNC,
-  /** The pause between looks. 2000 unless given. */
+  /** The pause between polls. Defaults to 2000. */
   intervalMs: count(1),
   signal: object<AbortSignal>(),
 };
@@ -58,7 +61,7 @@ export const histories = (context: StoreContext): History[] =>
     .map(historyOf)
     .filter(({ files }) => files > 0);
 
-/** Only the readers of agents that have files are loaded, and of those that `isNeeded` without any. */
+/** Scans the agents' files. Loads an agent's reader only if the agent has files or `isNeeded` says so. */
 async function surveyAgents(
   context: StoreContext,
   cache: SyncCache,
@@ -74,7 +77,7 @@ async function surveyAgents(
 export const unsynced = async (context: StoreContext): Promise<History[]> =>
   (await surveyAgents(context, new SyncCache(context.home))).waiting();
 
-/** `oldest` has, for each agent, the oldest version of its reader that a session here agrees with. */
+/** Lists sessions to correct. `oldest` maps each agent to the oldest reader version among its sessions. */
 const outdatedSessions = (
   context: StoreContext,
   survey: SourceSurvey,
@@ -87,7 +90,7 @@ const outdatedSessions = (
     return ids.map((id) => ({ id, reader, tally }));
   });
 
-/** Most syncs find nothing new, and so do not load the importer. */
+/** Imports the changed files. The importer is loaded lazily, since most syncs find nothing new. */
 async function importChanges(
   context: StoreContext,
   job: Pick<SyncJob, "home" | "survey" | "outdated" | "dryRun">,
@@ -131,7 +134,7 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
   const cache = new SyncCache(context.home, options);
   if (options.dryRun) return syncOnce(context, context.home, cache, { dryRun: true, index: false });
   const synced = await syncOnce(context, context.home, cache, options);
-  // Transcripts that were edited by hand have no mark.
+  // A transcript edited by hand is not marked as changed, so compare file stamps with the index.
   if (options.index !== false) context.catalog.read(() => {}, { check: { stamps: cache.stamps } });
   const olderThanDays = (await context.settings()).pack.afterDays;
   if (olderThanDays) await (await import("../pack.js")).pack(context, { olderThanDays }, true);
@@ -139,8 +142,8 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
 }
 
 /**
- * It looks instead of subscribing. A look is a `stat` for each file, needs no watch for each of thousands
- * of folders, works on any file system, and finds an agent that was installed since.
+ * Syncs repeatedly. It polls instead of watching: that costs one `stat` per file, needs no watcher for each
+ * of thousands of folders, works on any file system, and finds newly installed agents.
  */
 export async function* watch(context: StoreContext, options: WatchOptions): AsyncGenerator<Synced> {
   checkOptions("watch", WATCH_OPTIONS, options);

@@ -1,4 +1,4 @@
-/** Carrying a session over to another agent, as a new session there. */
+/** Converts a session's history into a new session for another agent. */
 import { randomUUID } from "node:crypto";
 import { agentById } from "../../agents/registry.js";
 import type { Written } from "../../agents/writer.js";
@@ -19,16 +19,14 @@ import type { Destination } from "./restore.js";
 export interface Conversion {
   written: Written;
   messages: Message[];
-  /** How many earlier messages a handoff stands in for. */
+  /** How many earlier messages were replaced by a handoff (a summary). */
   summarized: number;
 }
 
-// A session's history in a form that any agent can take up: paired calls, portable ids and names, and no reasoning.
-
-/** The share of a budget that the recent messages get when a handoff stands in for the others. */
+/** The share of the token budget left for recent messages when a summary replaces the earlier ones. */
 const TAIL_SHARE = 0.6;
 
-/** No message is this renderer's own, so all that only one provider understands is left out. */
+/** Renders history for any agent: paired calls, portable ids and names, and nothing provider-specific. */
 const PORTABLE: Renderer<Message[]> = {
   origin: "any agent",
   takesTurns: true,
@@ -47,13 +45,13 @@ const PORTABLE: Renderer<Message[]> = {
 const withInput = (part: Part): Part =>
   part.type === "tool_call" ? { ...part, input: part.input ?? {}, rawInput: undefined } : part;
 
-/** The target has its own instructions, and its own account of the machine. */
+/** Removes system messages and the opening context. The target agent supplies its own. */
 function withoutPreamble(window: Window): WindowEntry[] {
   const first = window.entries.findIndex((entry) => entry.role === "assistant" || opensTurn(entry));
   return window.entries.slice(Math.max(0, first)).filter(({ role }) => role !== "system");
 }
 
-/** Where the messages that fit begin: at a prompt if one is near enough, and else at a reply. */
+/** Returns the index of the first message to keep within `budget`: a prompt if one fits, else a reply. */
 function tailStart(entries: WindowEntry[], budget: number): number {
   const weights = entries.map(({ content }) => tokensOf(content.filter(({ type }) => type !== "reasoning")));
   if (weights.reduce((sum, tokens) => sum + tokens, 0) <= budget) return 0;
@@ -67,7 +65,7 @@ function tailStart(entries: WindowEntry[], budget: number): number {
   return start + (offset ?? tail.length);
 }
 
-/** `opening` becomes the start of the first prompt. */
+/** Renders `entries` as portable messages, with `opening` at the start of the first prompt. */
 function portableMessages(entries: WindowEntry[], opening: string, blobs: Blobs): Message[] {
   const window = emptyWindow(FIRST_STEP, blobs);
   addEntry(window, { role: "user", content: [textPart(opening)], seq: 0, stored: 0, imported: true });
@@ -75,7 +73,7 @@ function portableMessages(entries: WindowEntry[], opening: string, blobs: Blobs)
   return project(window, PORTABLE, blobs, { omitReasoning: true, openEnded: true }).request;
 }
 
-/** In a tag, so that agents and turnlog take it for the host's words, and title the session by the first prompt. */
+/** Builds the origin note. Its tag marks it as injected text, so it is not used as the session's title. */
 function opening({ id, source }: Summary, handoff: string | undefined): string {
   const origin = agentById(source)?.name ?? "another agent";
   const note = `This conversation began in ${origin}, and was carried over from turnlog's session ${id}. Its earlier tool calls were to that agent's tools: go on with your own. Files may have changed since.`;
@@ -97,7 +95,7 @@ export async function planConversion(
       ? await portableHandoff(context, session, history, entries[start]?.seq)
       : pins.map(({ text }) => text).join("\n\n");
   const messages = portableMessages(entries.slice(start), opening(session, handoff), history.blobs);
-  // Its messages are a millisecond apart, and none may lie in the future.
+  // Backdate the session: its messages are timed a millisecond apart, and none may be in the future.
   const createdAt = new Date(host.now.getTime() - 4 * messages.length - 1000);
   const id = writer.newId?.(createdAt) ?? randomUUID();
   return {

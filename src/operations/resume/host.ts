@@ -1,4 +1,4 @@
-/** The files and the program of an agent on this machine. Nothing here replaces a file, or leaves half of one. */
+/** Access to an agent's files and program. Files are written atomically, and never overwritten. */
 
 import { spawnSync } from "node:child_process";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -21,14 +21,14 @@ const RUN_MS = 120_000;
 
 const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
 
-/** A relative folder in the `PATH` would be looked up in the session's folder, which a transcript chose. */
+/** Searches the `PATH`, except relative entries: those would resolve in a folder that a transcript chose. */
 function findProgram(name: string, { env }: Environment): string | undefined {
   const folders = (env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   const names = process.platform === "win32" ? [`${name}.exe`] : [name];
   return folders.flatMap((folder) => names.map((each) => resolve(folder, each))).find(isExecutable);
 }
 
-/** A link, unlike a rename, fails if the name is taken. */
+/** Moves a file, or deletes it and returns false if `to` exists. Uses a link, as a rename would overwrite. */
 function move(from: string, to: string): boolean {
   makeFolder(dirname(to), true);
   try {
@@ -81,7 +81,7 @@ export async function withHost<T>(
       if (!program)
         throw new TurnlogError(
           "not_found",
-          `${notInstalled(agent)} It has to take the session in itself, so nothing was written.`,
+          `${notInstalled(agent)} It must import the session itself, so nothing was written.`,
         );
       const options = {
         cwd: workdir,
@@ -92,10 +92,8 @@ export async function withHost<T>(
       } as const;
       const { status, stdout, stderr, error } = spawnSync(program, args, options);
       if (status === 0) return stdout;
-      throw new TurnlogError(
-        "io",
-        `"${programOf(agent)} ${args[0]}" failed: ${gist(error?.message ?? stderr + stdout, 400)}`,
-      );
+      const reason = gist(error?.message ?? stderr + stdout, 400);
+      throw new TurnlogError("io", `"${programOf(agent)} ${args[0]}" failed: ${reason}`);
     },
   };
   try {

@@ -1,4 +1,4 @@
-/** What an agent's own summary most often loses, to give back to it after it has compacted. */
+/** After an agent compacts its history, reminds it of the facts that its own summary most often loses. */
 
 import { projectFacts } from "../../context/handoff.js";
 import { storedSource } from "../../context/record-source.js";
@@ -10,7 +10,7 @@ import { findTranscript } from "../../sessions/transcript.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { importHooked } from "../import/hooked.js";
 
-/** In characters. Together they are under a thousand tokens. */
+/** The length limit of each fact, in characters. Together they are under a thousand tokens. */
 const ROOM = { prompt: 2000, files: 1000, failure: 600 };
 
 export async function recallAfterCompaction(
@@ -34,9 +34,7 @@ export async function recallAfterCompaction(
     failure &&
       `The last call that failed, which may have been put right since: ${clip(failure, ROOM.failure)}`,
   ].filter(Boolean);
-  return facts.length > 0
-    ? ["<turnlog_recall>\nFrom before the compaction, as background:", ...facts, "</turnlog_recall>"].join(
-        "\n\n",
-      )
-    : undefined;
+  if (facts.length === 0) return undefined;
+  const opening = "<turnlog_recall>\nFrom before the compaction, as background:";
+  return [opening, ...facts, "</turnlog_recall>"].join("\n\n");
 }

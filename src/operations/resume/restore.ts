@@ -1,4 +1,4 @@
-/** Putting a session back where its agent looks, rebuilt from what was kept. */
+/** Rebuilds an agent's own session files from the store, in the place where the agent looks for them. */
 import { basename, dirname, join } from "node:path";
 import type { Agent } from "../../agents/agent.js";
 import type { AgentHost, Writer, Written } from "../../agents/writer.js";
@@ -26,9 +26,7 @@ export interface Destination {
   workdir: string;
 }
 
-// Whether an agent still has a session.
-
-/** The agent's own copies of a session. Only the files that could be it are opened: databases, and those with its id in their path. */
+/** Finds the agent's copies of a session. Opens only databases, `lastPath` and paths that contain the id. */
 export async function findSources(
   { home, env, places }: Environment,
   agent: Agent,
@@ -48,7 +46,7 @@ export async function findSources(
   return sources;
 }
 
-/** The id came from a file that anyone may have written, and is about to name a file and be an argument. */
+/** Validates the agent's id for a session. It is untrusted, and becomes a file name and an argument. */
 function checkedId({ id, sourceId }: Summary): string {
   if (sourceId && /^\w[\w-]{0,127}$/.test(sourceId)) return sourceId;
   const message = `Session ${id} cannot be put back: its id in its agent, "${gist(sourceId ?? "", 60)}", is not fit to name a file. Move it to another agent, or fork it and move the fork.`;
@@ -66,7 +64,7 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
   sourcePath: session.sourcePath ?? undefined,
 });
 
-/** A hook can tell of a session whose transcript turnlog never gets to read. */
+/** Whether anything was imported. A hook can create a session whose transcript turnlog never reads. */
 async function hasEntries(
   { context: { home }, agent }: Destination,
   { id, messages }: Summary,
@@ -78,7 +76,7 @@ async function hasEntries(
   return false;
 }
 
-/** Gives false if the session's place is taken. */
+/** Writes one session back to its agent. Returns false if its destination already exists. */
 async function putBack(
   { context: { home }, agent, writer, host }: Destination,
   { id }: Summary,
@@ -98,13 +96,13 @@ async function putBack(
     for (const each of kept.lines(session)) if ("line" in each && !each.dropped) yield each.line;
   }
   if (!reader.segments) return writer.put(lines(), written, host);
-  // The agent's pointers between segments count bytes, which a rebuilt line does not keep. So they become one file.
+  // Segments link by byte offset, which rebuilt lines do not preserve, so they are merged into one file.
   const segments = new Segments(home, reader, reader.segments, new SiblingFiles().of(path));
   const flattened = segments.flattened(written.id, kept);
   return writer.put(flattened ?? lines(), written, host);
 }
 
-/** Children go first where the agent allows it, so that a session that can be resumed is whole. */
+/** Restores a session and its children. Children go first if possible, so a resumable session is complete. */
 export async function restore(destination: Destination, session: Summary): Promise<void> {
   const { context, agent, writer, host, workdir } = destination;
   if (!(await hasEntries(destination, session)))
@@ -116,15 +114,10 @@ export async function restore(destination: Destination, session: Summary): Promi
     ({ source, sourceId }) => source === agent.id && sourceId !== null,
   );
   const written = asWritten(session, workdir);
-  const children = family
-    .slice(1)
-    .map(
-      (child) =>
-        [
-          child,
-          asWritten(child, workdir, family.find(({ id }) => id === child.parentId) ?? session),
-        ] as const,
-    );
+  const children = family.slice(1).map((child) => {
+    const parent = family.find(({ id }) => id === child.parentId) ?? session;
+    return [child, asWritten(child, workdir, parent)] as const;
+  });
   const putRoot = async () => {
     if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
   };

@@ -1,4 +1,4 @@
-/** Getting a session ready to be resumed: in its own agent, or in another. */
+/** Prepares a session to be resumed, in its own agent or in another. */
 
 import { statSync } from "node:fs";
 import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
@@ -30,15 +30,15 @@ export type ResumeOptions = OptionsOf<typeof RESUME_OPTIONS>;
 
 export interface Resumed {
   agent: string;
-  /** The session's id in that agent, and in turnlog. */
+  /** The session's id in the agent. `sessionId` is its id in turnlog. */
   sourceId: string;
   sessionId: string;
-  /** The agent's file for it. */
+  /** The agent's file for the session. */
   path: string;
-  /** For a POSIX shell. */
+  /** The command that resumes the session, quoted for a POSIX shell. */
   command: string;
   action: "present" | "restored" | "converted";
-  /** How many earlier messages gave way to a handoff, because the session is too long for the agent. */
+  /** How many earlier messages were replaced by a summary, because the session is too long for the agent. */
   summarized: number;
   /** The command in parts, to start without a shell. Null if the agent is not installed. */
   launch: { program: string; args: string[]; cwd: string } | null;
@@ -59,25 +59,18 @@ async function chooseAgent(
     : sourceId === null
       ? "belongs to no agent"
       : `is from ${agent?.name ?? source}, which turnlog cannot write to`;
-  throw new TurnlogError(
-    "bad_usage",
-    `Session ${id} ${why}. Name one to go on in: ${RESUMABLE_AGENTS.join(", ")}.`,
-    {
-      hint: "resume-in",
-    },
-  );
+  const message = `Session ${id} ${why}. Name an agent to resume it in: ${RESUMABLE_AGENTS.join(", ")}.`;
+  throw new TurnlogError("bad_usage", message, { hint: "resume-in" });
 }
 
 function chooseFolder(context: StoreContext, { id, workdir }: Summary, wanted: string | undefined): string {
   const folder = context.path(wanted ?? workdir ?? undefined);
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realPath(folder);
   if (wanted !== undefined) throw new TurnlogError("not_found", `There is no folder ${folder}.`);
-  throw new TurnlogError("not_found", `Session ${id} was held in ${folder}, which is gone.`, {
-    hint: "workdir",
-  });
+  throw new TurnlogError("not_found", `Session ${id} ran in ${folder}, which is gone.`, { hint: "workdir" });
 }
 
-/** Imports what was just written, so that the next sync has nothing to add, and records `facts` about it. */
+/** Imports the file just written, so that the next sync adds nothing, and appends the `facts` record. */
 async function adopt(
   { context, agent }: Destination,
   id: string,
@@ -118,10 +111,8 @@ function checkIsNoSubagent(
   const wayOut = hasParent
     ? `Resume ${parentId}, and it comes back too.`
     : "Its parent is not here, so it can only be carried over to another agent.";
-  throw new TurnlogError(
-    "bad_usage",
-    `Session ${id} is a subagent, which only its parent resumes. ${wayOut}`,
-  );
+  const message = `Session ${id} is a subagent, which only its parent resumes. ${wayOut}`;
+  throw new TurnlogError("bad_usage", message);
 }
 
 async function inOwnAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
@@ -136,7 +127,7 @@ async function inOwnAgent(destination: Destination, session: Summary, dryRun: bo
   warnOfOwnMessages(destination, session.id);
   if (usable) return { ...same, path: usable.path, action: "present" };
   if (dryRun) return { ...same, path, action: "restored" };
-  // A copy that the agent has under the project's old folder may be newer than ours.
+  // The agent's copy under the project's old folder may be newer than the store's, so import it first.
   const run = new ImportRun(context.home, context);
   for (const source of sources) await run.take(source, "person");
   await restore(destination, session);
@@ -190,20 +181,12 @@ export async function resume(
   if (isOwn) checkIsNoSubagent(context, writer, session);
   const workdir = chooseFolder(context, session, options.workdir);
   return withHost(context, agent, workdir, async (host, program) => {
-    const outcome = await (isOwn ? inOwnAgent : inOtherAgent)(
-      { context, agent, writer, host, workdir },
-      session,
-      dryRun,
-    );
+    const destination = { context, agent, writer, host, workdir };
+    const outcome = await (isOwn ? inOwnAgent : inOtherAgent)(destination, session, dryRun);
     if (!program) context.home.warn({ code: "skipped", message: notInstalled(agent) });
     const args = [...(agent.resume?.split(" ").slice(1) ?? []), outcome.sourceId];
     const command = agentsCommand(agent, outcome.sourceId, workdir);
-    return {
-      agent: agent.id,
-      ...outcome,
-      command,
-      launch: program ? { program, args, cwd: workdir } : null,
-      dryRun,
-    };
+    const launch = program ? { program, args, cwd: workdir } : null;
+    return { agent: agent.id, ...outcome, command, launch, dryRun };
   });
 }

@@ -1,4 +1,4 @@
-/** Which session a call comes from. If that is not certain, refuse: a guess could expose another session's history. */
+/** Identifies the session behind an MCP call. Refuses if unsure: a guess could expose another's history. */
 
 import { AGENTS } from "../../agents/registry.js";
 import { findExactly, onlyOne } from "../../catalog/resolve.js";
@@ -9,7 +9,7 @@ import { asString, type JsonObject } from "../../model/json.js";
 import { type Card, callDigest, readCards } from "./cards.js";
 
 export interface Incoming {
-  /** The client's name for itself. */
+  /** The name that the MCP client reports. */
   client: string;
   tool: string;
   input: JsonObject;
@@ -18,9 +18,9 @@ export interface Incoming {
 
 export interface CallingSession {
   session: string;
-  /** The agent's own file for it, if a hook named that. */
+  /** The agent's transcript file for the session, if a hook reported it. */
   transcript?: string;
-  /** Else the agent's own id for it, which is in that file's name. */
+  /** The agent's own session id, used to find the transcript by file name if `transcript` is absent. */
   native?: { agent: string; id: string };
 }
 
@@ -31,7 +31,7 @@ function ambiguous(sessions: string[]): TurnlogError {
   return new TurnlogError("ambiguous", `${message} Try again in a moment. ${WAY_OUT}`);
 }
 
-function told(context: StoreContext, agent: string, id: string, cards: Card[]): CallingSession {
+function namedSession(context: StoreContext, agent: string, id: string, cards: Card[]): CallingSession {
   const stored = findExactly(context.catalog, id);
   const derived = importedId(agent, id);
   const session = stored.some((each) => each.id === derived) ? derived : (onlyOne(id, stored)?.id ?? derived);
@@ -42,9 +42,9 @@ function told(context: StoreContext, agent: string, id: string, cards: Card[]): 
 export function callerOf(context: StoreContext, { client, tool, input, meta }: Incoming): CallingSession {
   const agent = AGENTS.find(({ mcpClient }) => mcpClient && client.toLowerCase().startsWith(mcpClient))?.id;
   const cards = readCards(context.home).filter((card) => card.agent === (agent ?? card.agent));
-  // A subagent of Codex's has a thread of its own, and that is its session here.
+  // A Codex subagent has its own thread id, which is also its session in turnlog.
   const named = asString(meta.threadId) || asString(meta.sessionId);
-  if (named) return told(context, agent ?? "codex", named, cards);
+  if (named) return namedSession(context, agent ?? "codex", named, cards);
 
   const digest = callDigest(tool, input);
   const isHere = ({ project }: Card) => context.rootOf(project) === context.rootOf();
@@ -53,10 +53,10 @@ export function callerOf(context: StoreContext, { client, tool, input, meta }: I
   if (announced.length > 1) throw ambiguous(announced.map(({ session }) => session));
   if (announced[0]) return announced[0];
 
-  // It is fixed when the server starts, so it is stale after /clear. An agent started from Claude Code inherits it.
+  // This variable is set at server start, so it is stale after /clear. Agents run by Claude Code inherit it.
   const inherited = (agent ?? "claude-code") === "claude-code" && context.env.CLAUDE_CODE_SESSION_ID;
   const candidates = [
-    ...(inherited ? [told(context, "claude-code", inherited, cards)] : []),
+    ...(inherited ? [namedSession(context, "claude-code", inherited, cards)] : []),
     ...cards.filter((card) => !card.call && isHere(card)),
   ];
   const sessions = [...new Set(candidates.map(({ session }) => session))];

@@ -1,11 +1,11 @@
 /**
- * How the MCP server learns who is calling, from an agent that tells only its hooks. They leave a card for
- * the turn, and one for each call to a tool of turnlog's just before the server gets it:
+ * Cards are small files that tell the MCP server which session is calling, for agents that tell only their
+ * hooks. A hook writes one card for the turn, and one just before each call to a turnlog tool:
  *
  *     callers/<session>            the turn
  *     callers/<session>.<digest>   a call, by a hash of its tool and arguments
  *
- * A card counts only while its session's lease runs.
+ * A card is valid only while its session's lease (the marker that it is running) has not expired.
  */
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -21,14 +21,14 @@ export interface Card {
   /** The folder that the agent was started in. */
   project: string;
   transcript?: string;
-  /** The digest of the call, unless it is the turn's card. */
+  /** The call's hash, from `callDigest`. Absent on a turn's card. */
   call?: string;
 }
 
-/** Gemini CLI adds a parameter of its own to every tool. */
+/** Removes the parameter that Gemini CLI adds to every tool. */
 export const ownArguments = (input: JsonObject): JsonObject => rest(input, "wait_for_previous") ?? {};
 
-/** The same in whatever order an agent writes the arguments. */
+/** Hashes a call's tool and arguments, ignoring the order of the arguments. */
 export function callDigest(tool: string, input: JsonObject): string {
   const keys = Object.keys(ownArguments(input)).sort();
   return sha256(JSON.stringify([tool, keys.map((key) => [key, input[key]])])).slice(0, 16);
@@ -55,7 +55,7 @@ export function leaveCard(home: Home, card: Card): void {
 export const removeCard = (home: Home, card: Pick<Card, "session" | "call">): void =>
   rmSync(pathOf(home, card), { force: true });
 
-/** Removes those of every session whose turn is over, and of agents that crashed. */
+/** Removes the cards of sessions with no lease, whose turn has ended or whose agent crashed. */
 export function sweepCards(home: Home): void {
   for (const card of cardNames(home)) if (!leasedUntil(home, card.session)) removeCard(home, card);
 }

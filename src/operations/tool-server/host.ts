@@ -1,4 +1,4 @@
-/** What the tools reach through the server. It locks a session only to import, and holds nothing between calls. */
+/** Store access for the MCP server's tools. Locks a session only to import it, and never between calls. */
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
@@ -33,23 +33,11 @@ function pageOf(found: Matches): object[] {
   return sessions;
 }
 
-/** The one tool that looks beyond its session. It gives snippets, and no way to read on. */
+/** The only tool that sees other sessions. It returns snippets, with no way to read further. */
 async function searchSessions(context: StoreContext, request: ToolRequest): Promise<object> {
-  const {
-    query,
-    this_project,
-    this_repo,
-    source,
-    model,
-    branch,
-    role,
-    session_id,
-    since,
-    until,
-    limit = 10,
-  } = request;
+  const { query, this_project, this_repo, session_id, since, until, limit = 10 } = request;
   context.catalog.beginOperation();
-  // The error for a session that is not found would quote titles, which are not masked.
+  // The usual not-found error would quote session titles, which are not masked.
   if (session_id !== undefined && findExactly(context.catalog, session_id).length !== 1)
     throw new TurnlogError("not_found", '"session_id" names no session. Give one from an earlier search.');
   const found = await search(context, query, {
@@ -57,10 +45,10 @@ async function searchSessions(context: StoreContext, request: ToolRequest): Prom
     allProjects: !this_project && !this_repo,
     repo: this_repo,
     session: session_id,
-    source,
-    model,
-    branch,
-    role,
+    source: request.source,
+    model: request.model,
+    branch: request.branch,
+    role: request.role,
     limit,
     since: since === undefined ? undefined : parseTime("since", since, "start"),
     until: until === undefined ? undefined : parseTime("until", until, "end"),
@@ -69,9 +57,10 @@ async function searchSessions(context: StoreContext, request: ToolRequest): Prom
   return { query, sessions: pageOf(found), total: found.total, ...partial };
 }
 
-// Hooks import a session when its turn ends, and a model asks in the middle of one. So each call imports first.
-
-/** Gives the function that does it, which remembers where it found each session's file. */
+/**
+ * Returns a function that imports the calling session, and caches its file's path. Each tool call needs this,
+ * since hooks import only when a turn ends and the model calls tools mid-turn.
+ */
 function importerOfCallers(context: StoreContext): (caller: CallingSession) => Promise<void> {
   const { home, env, places } = context;
   const found = new Map<string, string | undefined>();
@@ -104,7 +93,7 @@ function importerOfCallers(context: StoreContext): (caller: CallingSession) => P
   };
 }
 
-/** Gives the host of each call. With `fixed`, that session is every caller's. */
+/** Returns a factory for each call's `ToolHost`. If `fixed` is given, every call uses that session. */
 export function serverHosts(
   context: StoreContext,
   fixed: string | undefined,

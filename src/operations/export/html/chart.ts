@@ -1,18 +1,18 @@
-/** Tokens per request, as stacked bars. Each bar leads to the prompt of its turn. */
+/** Draws tokens per request as stacked bars. Each bar links to the prompt of its turn. */
 import { totalTokens } from "../../../model/usage.js";
 import type { UsageRow } from "../../../sessions/usage/tally.js";
 import { exact, rounded } from "../labels.js";
 import type { Overview } from "../overview.js";
 import { html, type Markup } from "./markup.js";
 
-/** From the bottom up. */
+/** The parts of a bar, from the bottom up. */
 const BUCKETS = [
   ["cacheRead", "Cache read"],
   ["cacheWrite", "Cache write"],
   ["input", "Input"],
   ["output", "Output"],
 ] as const;
-/** A few requests do not fill the width. Many share a bar, which shows the largest of them. */
+/** The chart is at least `least` bars wide. Past `most`, requests share a bar, which shows the largest. */
 const BARS = { least: 16, most: 400 };
 const HEIGHT = 100;
 
@@ -39,7 +39,8 @@ export function chart(
   const largest = (some: UsageRow[]) => some.reduce((a, b) => (totalTokens(b) > totalTokens(a) ? b : a));
   const top = roundedUp(totalTokens(largest(requests)));
   const bars: Markup[] = [];
-  for (let [from, turn] = [0, -1]; from < requests.length; from += share) {
+  let turn = -1;
+  for (let from = 0; from < requests.length; from += share) {
     const group = requests.slice(from, from + share);
     const request = largest(group);
     while ((prompts[turn + 1]?.seq ?? Number.POSITIVE_INFINITY) <= request.seq) turn++;

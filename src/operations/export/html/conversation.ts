@@ -1,16 +1,16 @@
-/** One block of a conversation, as HTML. */
+/** Renders one block of a conversation (a prompt, reply, tool call and so on) as HTML. */
 
 import { isMedia } from "../../../model/message.js";
 import { countLines, gist, plural } from "../../../model/text.js";
 import { type Block, capped, outputOf, type ToolUse } from "../blocks.js";
 import { type CallListing, viewOf } from "../calls.js";
 import type { Copy } from "../copy.js";
-import { moment, outcome } from "../labels.js";
+import { formatTime, outcome } from "../labels.js";
 import type { Overview } from "../overview.js";
 import { html, type Markup, media } from "./markup.js";
 import { codeBlock, prose, typed } from "./prose.js";
 
-/** An edit of up to this many lines is shown without a click. */
+/** A diff of up to this many lines is expanded by default. */
 const OPEN_DIFF_LINES = 24;
 
 function changeCounts(diff: CallListing): Markup {
@@ -48,7 +48,9 @@ export function blockMarkup(
   switch (block.kind) {
     case "prompt": {
       const id = anchor(block.seq);
-      const when = [overview.abandoned.has(block.seq) && "later rewound", moment(block.time)].filter(Boolean);
+      const when = [overview.abandoned.has(block.seq) && "later rewound", formatTime(block.time)].filter(
+        Boolean,
+      );
       const images = block.media.map((part) => media(part, copy.blob));
       return html`<article class="prompt" id="${id}"><header><b>${block.speaker}</b><a href="#${id}">${when.join(" · ")}</a></header><div class="prose">${typed(block.text)}${images}</div></article>`;
     }

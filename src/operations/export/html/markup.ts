@@ -11,7 +11,7 @@ export const SHOWN_URL_CHARS = 200;
 export const isEmbedded = (bytes: Buffer): boolean =>
   bytes.length <= MAX_IMAGE_BYTES && imageTypeOf(bytes) !== undefined;
 
-/** An image that is stored is embedded. Anything else is only named, so the page never fetches. */
+/** Embeds a stored image. Other media is only described, so that the page never fetches anything. */
 export function media(part: MediaPart, blob: Copy["blob"]): Markup {
   const bytes = part.blob ? blob(part.blob) : Buffer.from(part.data ?? "", "base64");
   const format = typeof bytes === "string" ? undefined : imageTypeOf(bytes);
@@ -28,7 +28,7 @@ export function media(part: MediaPart, blob: Copy["blob"]): Markup {
 export class Markup {
   readonly source: string;
 
-  /** For what a library has escaped already. */
+  /** `source` is trusted: pass only HTML that is already escaped. */
   constructor(source: string) {
     this.source = source;
   }
@@ -45,6 +45,6 @@ function sourceOf(content: Content): string {
   return visible(String(content)).replace(/[&<>"]/g, (char) => ENTITIES[char] ?? "");
 }
 
-/** Attributes are written in double quotes. */
+/** A template tag that escapes its values. Attributes must use double quotes, since `'` is not escaped. */
 export const html = (template: TemplateStringsArray, ...values: Content[]): Markup =>
   new Markup(template.map((text, index) => text + sourceOf(values[index])).join(""));

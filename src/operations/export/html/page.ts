@@ -1,11 +1,11 @@
 /**
- * A session as one page. It has no script, and its policy lets nothing run or load, so that even a mistake
- * in the escaping would be harmless. Folding, the outline and the themes are plain HTML and CSS.
+ * Renders a session as one HTML page. It has no script, and its content security policy lets nothing run or
+ * load, so even an escaping bug would be harmless. Folding, the outline and themes are plain HTML and CSS.
  */
 import { createHash } from "node:crypto";
 import { blocksOf, SHOWN_CHARS } from "../blocks.js";
 import { type Copy, type Family, mapFamily } from "../copy.js";
-import { circumstances, exact, maskingNote, totals } from "../labels.js";
+import { exact, maskingNote, sessionFacts, totals } from "../labels.js";
 import { type Overview, overviewOf } from "../overview.js";
 import { chart } from "./chart.js";
 import { blockMarkup } from "./conversation.js";
@@ -20,7 +20,7 @@ const POLICY = [
   "form-action 'none'",
 ].join("; ");
 
-/** Of the nth session of the page, or of a prompt in it. */
+/** Returns a function that makes the anchor id of the page's nth session or, given `seq`, of its prompt. */
 const anchorsOf = (nth: number) => (seq?: number) => (seq === undefined ? `s${nth}` : `s${nth}-${seq}`);
 
 function outline([root, ...children]: Family<Overview>): Markup {
@@ -46,7 +46,7 @@ function heading(overview: Overview, nth: number): Markup {
     html`<dl class="${name}">${facts.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;
   const note = nth === 0 && maskingNote(overview);
   return html`<header>${nth > 0 && html`<p class="kicker">Child session ${nth}</p>`}<h1>${overview.title}</h1>
-${list("facts", circumstances(overview))}${note && html`<p class="masked">${note}</p>`}
+${list("facts", sessionFacts(overview))}${note && html`<p class="masked">${note}</p>`}
 <div class="figures">${list("totals", totals(overview))}${chart(overview, anchorsOf(nth))}</div></header>`;
 }
 

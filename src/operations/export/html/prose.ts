@@ -1,4 +1,4 @@
-/** Markdown as HTML. Raw HTML stays text, an image becomes a link, and only web and mail links lead anywhere. */
+/** Renders Markdown as HTML. Raw HTML is escaped, images become links, and only web and mail links work. */
 
 import hljs from "highlight.js";
 import MarkdownIt from "markdown-it";
@@ -7,21 +7,22 @@ import { visible } from "../labels.js";
 import { html, Markup } from "./markup.js";
 
 /**
- * Some grammars take quadratic time, above all in a stretch of words and space with no punctuation. Within
- * these bounds, a page still takes time in step with its length.
+ * Size limits for highlighting. Some grammars take quadratic time, above all on a long run of words with no
+ * punctuation (`stretch`). Within these limits, rendering time stays linear.
  */
 const HIGHLIGHTED = { chars: 24_000, stretch: 500 };
 
-const isModest = (text: string) =>
+const isSafeToHighlight = (text: string) =>
   text.length <= HIGHLIGHTED.chars &&
   text.split(/[^\w\s]/).every(({ length }) => length <= HIGHLIGHTED.stretch);
 
 function highlighted(text: string, language: string): Markup {
-  if (!/^[\w+#-]+$/.test(language) || !hljs.getLanguage(language) || !isModest(text)) return html`${text}`;
+  if (!/^[\w+#-]+$/.test(language) || !hljs.getLanguage(language) || !isSafeToHighlight(text))
+    return html`${text}`;
   return new Markup(hljs.highlight(text, { language, ignoreIllegals: true }).value);
 }
 
-/** A hunk starts anywhere in its file, so each line is highlighted by itself. */
+/** Renders one diff line. A hunk can start anywhere in its file, so each line is highlighted separately. */
 function diffLine(line: string, language: string): Markup {
   if (/^(?:@@|\*\*\* |diff |(?:\+\+\+|---) [ab/])/.test(line))
     return html`<span class="place">${line}\n</span>`;
@@ -30,7 +31,7 @@ function diffLine(line: string, language: string): Markup {
   return html`<span class="${kind}"><i>${sign}</i>${highlighted(line.slice(sign.length), language)}\n</span>`;
 }
 
-/** `changes` is the language of the file that a diff is of. */
+/** Renders a highlighted code block. For a diff, `changes` is the language of the changed file. */
 export function codeBlock(source: string, language = "", changes = ""): Markup {
   const text = visible(source).trimEnd();
   if (language === "diff" || language === "patch" || (language === "" && text.startsWith("diff --git "))) {
@@ -43,7 +44,7 @@ export function codeBlock(source: string, language = "", changes = ""): Markup {
 }
 
 function renderer(disabled: string[]): (text: string) => Markup {
-  // A definition of a link would vanish from the text, and using it often makes a page quadratic.
+  // References are off: a definition would vanish from the text, and reusing one makes the output quadratic.
   const reader = new MarkdownIt({ html: false, breaks: true }).disable(["image", "reference", ...disabled]);
   reader.validateLink = () => true;
   const { rules } = reader.renderer;
@@ -61,7 +62,7 @@ function renderer(disabled: string[]): (text: string) => Markup {
   };
   return (text) => {
     const tokens = text.length <= SHOWN_CHARS ? reader.parse(visible(text), {}) : undefined;
-    // Past its limit of nesting, the reader leaves text out.
+    // The parser drops text past its nesting limit, so deeply nested text is shown as code.
     if (!tokens || tokens.some(({ level }) => level > 50)) return codeBlock(text);
     return new Markup(reader.renderer.render(tokens, reader.options, {}));
   };
@@ -69,5 +70,5 @@ function renderer(disabled: string[]): (text: string) => Markup {
 
 export const prose = renderer([]);
 
-/** For what a person typed, where `__init__` and `C:\*` mean just that. */
+/** Renders text that a person typed, in which `__init__` and `C:\*` are literal. */
 export const typed = renderer(["emphasis", "strikethrough", "escape", "entity", "lheading", "link"]);
