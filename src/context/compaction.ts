@@ -1,17 +1,17 @@
-/** Putting a handoff in place of a history. It must make the request smaller, or it is not done. */
+/** Compaction replaces a history with a handoff (a written account of it), if that shrinks the request. */
 import { inputText, type Part, textOf } from "../model/message.js";
 import type { Step } from "../model/step.js";
 import { clip } from "../model/text.js";
-import { type Compacting, compacted, openingOf } from "./window/cuts.js";
+import { type CompactionPlan, compacted, openingOf } from "./window/cuts.js";
 import { handoffText, roomFor } from "./window/digest.js";
 import { textTokens, tokensIn, tokensUnder } from "./window/weight.js";
 import { shown, type Window } from "./window/window.js";
 
-/** Takes instructions and the conversation as one text, and gives a summary. `signal` aborts once none is wanted. */
+/** Returns a summary for a prompt of instructions and conversation. `signal` aborts if it is not needed. */
 export type Summarizer = (prompt: string, options: { signal: AbortSignal }) => string | Promise<string>;
 
-/** A handoff this small costs nothing, so one that is asked for is made even for a history that is smaller still. */
-const TRIFLE_TOKENS = 1000;
+/** A requested handoff of at most this size is accepted even if the history that it replaces is smaller. */
+const NEGLIGIBLE_TOKENS = 1000;
 
 const INSTRUCTIONS = `Summarize the conversation below for an agent that will carry on the work without it.
 Say what was decided and why, what was learned, what was tried and failed, and what remains to be done.
@@ -29,7 +29,7 @@ function partText(part: Part): string[] {
 export const leaving = (window: Window, from: number) =>
   window.entries.slice(openingOf(window).length).filter(({ seq }) => seq < from);
 
-/** What a summariser reads: what the model could see, and so no more than fits it. */
+/** Builds the summariser's prompt from the messages as the model saw them, so that it fits the model. */
 export function summaryPrompt(window: Window, from: number): string {
   const messages = leaving(window, from).map(
     (entry) => `${entry.role}: ${shown(entry, window.step).content.flatMap(partText).join("\n")}`,
@@ -38,8 +38,8 @@ export function summaryPrompt(window: Window, from: number): string {
   return `${INSTRUCTIONS}\n\n<conversation>\n${conversation}\n</conversation>\n`.toWellFormed();
 }
 
-/** Why a summariser's answer cannot be used, if it cannot. */
-export function faultOf(summary: unknown, prompt: string): string | undefined {
+/** Returns the reason why a summariser's answer cannot be used, or undefined if it is usable. */
+export function summaryFault(summary: unknown, prompt: string): string | undefined {
   if (typeof summary !== "string" || summary.trim() === "") return "The summary is empty.";
   const longer = textTokens(summary) >= textTokens(prompt) - textTokens(INSTRUCTIONS);
   return longer ? "The summary is longer than the conversation that it sums up." : undefined;
@@ -52,16 +52,16 @@ export interface Proposal {
   shrinks: boolean;
 }
 
-export function propose(window: Window, options: Compacting): Proposal {
+export function propose(window: Window, options: CompactionPlan): Proposal {
   const step = compacted(window, "compact", options);
   const tokensBefore = tokensIn(window);
   const tokensAfter = tokensUnder(window, step);
-  const shrinks = tokensAfter < tokensBefore || textTokens(step.digest) <= TRIFLE_TOKENS;
+  const shrinks = tokensAfter < tokensBefore || textTokens(step.digest) <= NEGLIGIBLE_TOKENS;
   return { step, tokensBefore, tokensAfter, shrinks };
 }
 
-/** The handoff for a reader outside `session`: with the pins, and with pointers that work from anywhere. */
-export function handoffFile(window: Window, options: Compacting, session: string): string {
+/** Renders the handoff for a reader outside `session`, with pinned text and shell commands to fetch more. */
+export function handoffFile(window: Window, options: CompactionPlan, session: string): string {
   const { recap, pins } = compacted(window, "compact", options);
   return `${handoffText(recap, options.from, roomFor(), { pins, session })}\n`;
 }

@@ -1,4 +1,4 @@
-/** Compacting a session, and leaving its handoff in the workspace. */
+/** Compacts a session, and saves the handoff (the text that replaces the history) in the workspace. */
 import type { Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import { callback, count, DRY_RUN, type OptionsOf, object } from "../model/options.js";
@@ -8,19 +8,19 @@ import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { makeOwnFolder } from "../storage/own-folder.js";
 import type { Environment } from "../workspaces/environment.js";
-import { faultOf, handoffFile, leaving, propose, type Summarizer, summaryPrompt } from "./compaction.js";
+import { handoffFile, leaving, propose, type Summarizer, summaryFault, summaryPrompt } from "./compaction.js";
 import { projectFacts } from "./handoff.js";
-import { type Compacting, compactionLine } from "./window/cuts.js";
+import { type CompactionPlan, compactionLine } from "./window/cuts.js";
 import { roomFor } from "./window/digest.js";
 import type { ProjectFacts } from "./window/recap.js";
-import { unexplained } from "./window/weight.js";
+import { excessTokens } from "./window/weight.js";
 import type { Window } from "./window/window.js";
 import type { WindowWriter } from "./window-writer.js";
 
 const SUMMARY_OPTIONS = {
   /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
   summarize: callback<Summarizer>(),
-  /** Gives up waiting for the summariser, which gets a signal of its own. Nothing is then changed. */
+  /** Cancels the wait for the summariser, and aborts the summariser's own signal. Nothing is then changed. */
   signal: object<AbortSignal>(),
 };
 
@@ -31,10 +31,10 @@ export const AUTO_COMPACT_OPTIONS = { ...SUMMARY_OPTIONS, budget: count(1).requi
 export type AutoCompactOptions = OptionsOf<typeof AUTO_COMPACT_OPTIONS>;
 
 export interface Compaction {
-  /** The compaction's record; null if the history was left as it is, because the handoff would not be smaller. */
+  /** The compaction record's `seq`, or null if the history was kept because the handoff was no smaller. */
   seq: number | null;
   handoff: string;
-  /** This session's own copy. `.turnlog/HANDOFF.md` is that of whichever session compacted last. */
+  /** The path of this session's handoff file. `.turnlog/HANDOFF.md` has the latest handoff of any session. */
   path: string | null;
   tokensBefore: number;
   tokensAfter: number;
@@ -45,7 +45,7 @@ interface CompactedSession {
   settings: Settings;
   workdir: string;
   id: string;
-  /** False if it is ephemeral or has no folder. It then reads and leaves nothing in the workspace. */
+  /** False for a session that is ephemeral or has no folder. The workspace is then not read or written. */
   inWorkspace: boolean;
   /** The handoff is made without a summary, and is not saved. */
   dryRun: boolean;
@@ -56,10 +56,10 @@ type WithWindow = <T>(work: (windowWriter: WindowWriter) => T | Promise<T>) => P
 
 const publishCompaction = publisher("turnlog:compaction");
 
-/** An automatic compaction must leave at most this share, or the next round would only bring another. */
+/** An automatic compaction may leave at most this share of the tokens, or another would soon be due. */
 const WORTHWHILE = 0.75;
 
-/** Gives the path of the session's own file, or null if it cannot be written. The transcript has the handoff too. */
+/** Returns the path of the session's handoff file, or null if unwritable. The transcript has a copy. */
 function saveHandoff(home: Home, root: string, session: string, handoff: string): string | null {
   const paths = workspaceLayout(root);
   try {
@@ -92,12 +92,12 @@ export class Compactor {
     return this.#run(summarize, roomFor(this.#session.settings.compaction.budget));
   }
 
-  /** The session is closing, so no summary could be stored any more. */
+  /** Aborts a running summariser when the session closes, since its summary could no longer be stored. */
   abort(): void {
     this.#closed?.abort(new TurnlogError("closed", "The session was closed while it was being summarised."));
   }
 
-  /** The append that led to it has succeeded, so whatever goes wrong is a warning. */
+  /** Compacts after an append. That append has succeeded, so a `TurnlogError` is only a warning here. */
   async automatically({ budget, signal, ...options }: CompactOptions & { budget: number }): Promise<void> {
     if (this.#busy) return;
     const summarize = this.#stoppable(options.summarize ?? this.#command(), signal);
@@ -120,7 +120,7 @@ export class Compactor {
 
   #isWorthwhile(window: Window, room: number, budget: number): boolean {
     const estimate = propose(window, { from: compactionLine(window), room });
-    const { now, lasting } = unexplained(window);
+    const { now, lasting } = excessTokens(window);
     const tokensBefore = estimate.tokensBefore + now;
     const tokensAfter = estimate.tokensAfter + lasting;
     const worthwhile = tokensAfter <= tokensBefore * WORTHWHILE;
@@ -172,7 +172,7 @@ export class Compactor {
     });
   }
 
-  #commit(windowWriter: WindowWriter, options: Compacting): Compaction {
+  #commit(windowWriter: WindowWriter, options: CompactionPlan): Compaction {
     const { window } = windowWriter;
     if (window.entries.length === 0 && window.step.from === 0)
       throw new TurnlogError("not_found", "The session has no messages to compact.");
@@ -221,7 +221,7 @@ export class Compactor {
   }
 }
 
-/** An abort is thrown as its reason, at once, even if the summariser takes no notice of it. */
+/** Runs the summariser and checks its answer. An abort rejects at once, even if the summariser ignores it. */
 async function summaryFrom(summarize: Summarizer, prompt: string, signal: AbortSignal): Promise<string> {
   signal.throwIfAborted();
   let stop = () => {};
@@ -240,7 +240,7 @@ async function summaryFrom(summarize: Summarizer, prompt: string, signal: AbortS
   } finally {
     signal.removeEventListener("abort", stop);
   }
-  const fault = faultOf(summary, prompt);
+  const fault = summaryFault(summary, prompt);
   if (fault) throw new TurnlogError("bad_input", fault);
   return summary.trim();
 }

@@ -1,4 +1,4 @@
-/** The conversation as an application shows it, and the rewinds that edit it. Compaction hides nothing here. */
+/** Lists and edits the conversation as an application shows it, including messages that were compacted. */
 
 import { TurnlogError } from "../model/errors.js";
 import type { Json } from "../model/json.js";
@@ -32,17 +32,17 @@ export interface CustomRecord {
 export type MessageId = string | number;
 
 const MESSAGE_LIST_OPTIONS = {
-  /** Only the newest so many. */
+  /** Return only this many of the newest messages. */
   limit: count(),
-  /** Only those before this message, for the page before. */
+  /** Return only the messages before this message, to fetch the previous page. */
   before: checkedOnUse<MessageId>(),
 };
 export type MessageListOptions = OptionsOf<typeof MESSAGE_LIST_OPTIONS>;
 
-type Standing = RecordOf<"message" | "custom">;
+type LiveRecord = RecordOf<"message" | "custom">;
 
-/** The messages and custom records that no rewind has passed over, newest first, as last amended. */
-export function* standing(backwards: Iterable<SessionRecord>): Generator<Standing> {
+/** Yields the messages and custom records that were not rewound, newest first, in their latest versions. */
+export function* standing(backwards: Iterable<SessionRecord>): Generator<LiveRecord> {
   const amended = new Map<number, RecordOf<"message">>();
   for (const record of line(notingAmendments(backwards, amended, (each) => each))) {
     if (record.type === "custom") yield record;
@@ -53,9 +53,9 @@ export function* standing(backwards: Iterable<SessionRecord>): Generator<Standin
   }
 }
 
-/** Once its bytes are back in it, a picture no longer needs its blob. */
-function whole<P extends Part>(part: P): P {
-  if (part.type === "tool_result") return { ...part, content: part.content.map(whole) };
+/** Removes the blob reference from media whose bytes have been loaded. */
+function withoutBlob<P extends Part>(part: P): P {
+  if (part.type === "tool_result") return { ...part, content: part.content.map(withoutBlob) };
   return isMedia(part) && part.data !== undefined ? { ...part, blob: undefined } : part;
 }
 
@@ -63,14 +63,14 @@ export function storedMessage(record: RecordOf<"message">, { blobs }: RecordSour
   const { seq, time, role, content, shape, voice, typed, origin, extra } = asAppended(record, blobs);
   const { messageId: id = String(seq), provider, model, responseId, metadata, usage } = record;
   const about = { shape, voice, typed, origin, extra, provider, model, responseId, metadata, usage };
-  // The copy has no field that is undefined, and shares nothing with a transcript in memory.
-  return JSON.parse(JSON.stringify({ id, seq, time, role, content: content.map(whole), ...about }));
+  // The JSON round trip drops undefined fields, and shares no object with a transcript in memory.
+  return JSON.parse(JSON.stringify({ id, seq, time, role, content: content.map(withoutBlob), ...about }));
 }
 
-/** Where the message begins and ends. What was appended as one may be several records, under one id. */
-function findMessage(source: RecordSource, id: MessageId): { first: Standing; last: Standing } {
-  let found: { first: Standing; last: Standing } | undefined;
-  let numbered: Standing | undefined;
+/** Finds a message's first and last records. One appended message may be several records with one id. */
+function findMessage(source: RecordSource, id: MessageId): { first: LiveRecord; last: LiveRecord } {
+  let found: { first: LiveRecord; last: LiveRecord } | undefined;
+  let numbered: LiveRecord | undefined;
   for (const record of standing(source.backwards())) {
     if (record.messageId === id) found = { first: record, last: found?.last ?? record };
     else if (found) break;
@@ -92,7 +92,7 @@ export function listMessages(source: RecordSource, options: MessageListOptions):
   const newest: StoredMessage[] = [];
   for (const record of standing(source.backwards())) {
     if (record.type !== "message" || (end !== undefined && record.seq >= end)) continue;
-    // A page never begins within what shares an id, since the page before it is asked for by that id.
+    // Records that share an id stay on one page, since the previous page is requested by that id.
     const continues = record.messageId !== undefined && record.messageId === newest.at(-1)?.id;
     if (newest.length >= (options.limit ?? Number.POSITIVE_INFINITY) && !continues) break;
     newest.push(storedMessage(record, source));
@@ -104,17 +104,13 @@ export function listCustom(source: RecordSource, wanted?: string): CustomRecord[
   const newest: CustomRecord[] = [];
   for (const record of standing(source.backwards())) {
     if (record.type !== "custom" || (wanted !== undefined && record.kind !== wanted)) continue;
-    newest.push({
-      seq: record.seq,
-      time: record.time,
-      kind: record.kind,
-      data: structuredClone(record.data),
-    });
+    const { seq, time, kind, data } = record;
+    newest.push({ seq, time, kind, data: structuredClone(data) });
   }
   return newest.reverse();
 }
 
-/** Takes record `seq`, and all after it, out of the conversation. It is a drop, so `undrop` takes it back. */
+/** Builds a rewind that removes record `seq` and all later ones. It counts as a drop, so `undrop` works. */
 function dropFrom(source: RecordSource, seq: number): Draft {
   let turns = 0;
   for (const record of standing(source.backwards())) {
@@ -124,7 +120,7 @@ function dropFrom(source: RecordSource, seq: number): Draft {
   return { type: "rewind", to: seq - 1, cause: "drop", turns };
 }
 
-/** The rewind that makes way for a new version of a message, and that version, with the old one's id and metadata. */
+/** Plans an edit: a rewind to before the old message, then the new one with the old id and metadata. */
 export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): Draft[] {
   if (drafts.length === 0) throw new TurnlogError("bad_usage", "An edit needs a message.");
   const { first } = findMessage(source, id);
@@ -138,14 +134,14 @@ export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): 
   ];
 }
 
-/** Takes out the reply in this message's turn, by default the last, and all after it. Nothing if there is none. */
+/** Plans a rewind of the reply in message `id`'s turn (by default the last), or nothing if it has none. */
 export function planRegenerate(source: RecordSource, id?: MessageId): Draft[] {
   const within = id === undefined ? Number.POSITIVE_INFINITY : findMessage(source, id).last.seq;
   let next: number | undefined;
   for (const record of standing(source.backwards())) {
     if (record.type !== "message") continue;
     if (record.seq <= within && opensTurn(record)) return next === undefined ? [] : [dropFrom(source, next)];
-    // What the host added to the prompt stays with it.
+    // Only a reply or a new prompt is a cut point, so messages that the host added to the prompt stay.
     if (record.role === "assistant" || opensTurn(record)) next = record.seq;
   }
   throw new TurnlogError("not_found", "There is no prompt to answer again.");

@@ -1,4 +1,4 @@
-/** Taking turns off the end of a history, and putting them back. Both only append a rewind. */
+/** Drops the last turns of a history, and restores them. Either only appends a rewind record. */
 
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { opensTurn } from "../model/message.js";
@@ -7,7 +7,7 @@ import type { RecordOf, SessionRecord } from "../model/records.js";
 import { plural } from "../model/text.js";
 import { isSpoken, line } from "./history.js";
 
-/** Turns that left the history or came back to it, and the records that hold them. */
+/** The number of turns that were dropped or restored, and the range of their records. */
 export interface Dropped {
   turns: number;
   firstSeq: number;
@@ -35,7 +35,7 @@ export function planDrop(backwards: Iterable<SessionRecord>, turns: number): [Re
   );
 }
 
-/** An undrop rewinds to just before its drop, which takes the drop off the line, so the next finds the one before. */
+/** Plans a rewind to just before the latest drop. That cancels it, so a second undrop finds an older one. */
 export function planUndrop(backwards: Iterable<SessionRecord>, force = false): [Rewind, Dropped] {
   let since = 0;
   for (const record of line(backwards)) {

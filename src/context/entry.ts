@@ -1,14 +1,14 @@
-/** A message at its place in a history. */
+/** `WindowEntry`, a message with its position in the history, and helpers for inspecting messages. */
 import type { Message, Part } from "../model/message.js";
 import type { RecordOf } from "../model/records.js";
 
 export interface WindowEntry extends Message {
   seq: number;
-  /** The record that holds it: `seq`, unless a later one amended it. */
+  /** The `seq` of the record with the current content. It differs from `seq` if the message was amended. */
   stored: number;
-  /** Another agent sent it, after a system prompt and tools that are not known here. */
+  /** True if it came from another agent, whose system prompt and tools turnlog does not know. */
   imported: boolean;
-  /** For a reply, the tokens of its request and of itself, as the provider reported them. */
+  /** For a reply, the total of input and output tokens that the provider reported. */
   reported?: number;
 }
 
@@ -43,10 +43,10 @@ export const countOf = (message: Message, type: Part["type"]): number =>
 export const has = (message: Message, type: Part["type"]): boolean =>
   message.content.some((part) => part.type === type);
 
-/** These give one response as a list of items, each of which is a message here. */
+/** The origins that return one response as a list of items, each of which is stored as a message. */
 const ITEMIZED = ["openai-responses", "openai-agents"];
 
-/** Whether `next` is more of the response that `last` belongs to. Claude Code, too, writes a block at a time. */
+/** Whether two messages are pieces of one response. Claude Code also writes one block per message. */
 export function sameResponse(last: WindowEntry | undefined, next: WindowEntry): boolean {
   if (last?.role !== "assistant" || next.role !== "assistant") return false;
   if (last.origin !== next.origin || last.responseId !== next.responseId) return false;

@@ -1,4 +1,4 @@
-/** A handoff for a reader outside the session: another agent, or a person. Nothing here writes. */
+/** Builds a handoff (a written account of a session) for another agent or a person. Writes nothing. */
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
@@ -15,7 +15,7 @@ import type { Window } from "./window/window.js";
 
 const CHECKPOINTS_READ = 200;
 
-/** The project's experiences, and what the session wrote there. The ledger also knows what shell commands changed. */
+/** Returns the project's saved lessons, and the files that the session's checkpoints show it changed. */
 export async function projectFacts(
   environment: Environment,
   id: string,
@@ -24,20 +24,18 @@ export async function projectFacts(
   const root = environment.rootOf(workdir);
   const experiences = experiencesOf(environment.home, root).flatMap(({ text }) => text || []);
   if (!existsSync(workdir)) return { experiences };
-  const { checkoutOf: siteOf } = await import("../files/scope.js");
+  const { checkoutOf } = await import("../files/scope.js");
   const { listCheckpoints } = await import("../files/checkpoints.js");
-  const { checkpoints } = await listCheckpoints(await siteOf({ context: environment, root }), {
-    session: id,
-    limit: CHECKPOINTS_READ,
-  });
+  const checkout = await checkoutOf({ context: environment, root });
+  const { checkpoints } = await listCheckpoints(checkout, { session: id, limit: CHECKPOINTS_READ });
   const standing = checkpoints.filter(({ action, undone }) => action === "write" && !undone);
   return { experiences, files: standing.reverse().flatMap(({ files }) => files.map(({ path }) => path)) };
 }
 
 export interface WholeHistory {
-  /** Every message, as if there had been no compaction. Long output is an envelope. */
+  /** Every message, as if there had been no compaction. Long tool output is still only an excerpt. */
   window: Window;
-  /** What the newest compaction's summary said. */
+  /** The summary text of the newest compaction. */
   prose?: string;
   blobs: Blobs;
 }
@@ -56,7 +54,7 @@ export async function wholeHistory(environment: Environment, summary: Summary): 
   };
 }
 
-/** It stands in for the messages before `from`, by default all. */
+/** Renders a handoff that covers the messages before `from`, by default all of them. */
 export async function portableHandoff(
   environment: Environment,
   { id, workdir }: Summary,

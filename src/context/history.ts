@@ -1,4 +1,4 @@
-/** Finding the history in a transcript. It is read from the end, so that it costs the window and not the session. */
+/** Reads the current history from a transcript, backwards, so that a long session is not read whole. */
 import { TurnlogError } from "../model/errors.js";
 import { type Part, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
@@ -10,7 +10,7 @@ export interface Records {
   forwards(): Iterable<SessionRecord>;
 }
 
-/** The records that no rewind has passed over, newest first. The rewinds that count are among them. */
+/** Yields the records that were not rewound, newest first, including the rewinds that are in effect. */
 export function* line(backwards: Iterable<SessionRecord>): Generator<SessionRecord> {
   let limit = Number.POSITIVE_INFINITY;
   for (const record of backwards) {
@@ -21,8 +21,8 @@ export function* line(backwards: Iterable<SessionRecord>): Generator<SessionReco
 }
 
 /**
- * Passes records through, newest first, and notes the newest amendment of each message as it goes by.
- * It comes before `line`, since an amendment holds even if a rewind has passed over it.
+ * Passes records through, newest first, and collects each message's newest amendment (replacement) in
+ * `amended`. Apply it before rewinds are filtered, since an amendment holds even if it was rewound.
  */
 export function* notingAmendments<T>(
   backwards: Iterable<SessionRecord>,
@@ -36,20 +36,20 @@ export function* notingAmendments<T>(
   }
 }
 
-/** Whether a record has a place of its own in the history. An amendment takes another's. */
+/** Whether a record is a message of the main conversation: not a side chain's, and not an amendment. */
 export const isSpoken = (record: SessionRecord): record is RecordOf<"message"> =>
   record.type === "message" && record.voice !== "sidechain" && !record.amends;
 
 export interface Tail {
-  /** The newest step on the line. */
+  /** The newest step that was not rewound. A step records which older messages are cut or shortened. */
   step?: RecordOf<"step">;
-  /** The newest step of all. Its setup and pins hold, even if a rewind has passed over it. */
+  /** The newest step of all. Its system prompt, tools and pins apply even if it was rewound. */
   newest?: RecordOf<"step">;
   /** Oldest first: the messages that `step` keeps, then the messages, compactions and rewinds after it. */
   records: Iterable<SessionRecord>;
 }
 
-/** Beyond this, the records are not held but read again. Only a history with no steps is ever so long. */
+/** Above this size, records are read a second time to save memory. Only a history with no steps gets here. */
 const HELD_TOKENS = 4_000_000;
 
 function checked(step: RecordOf<"step">): RecordOf<"step"> {
@@ -66,7 +66,7 @@ function noteEdit(
   if (rewrites !== undefined && !edited.has(rewrites)) edited.set(rewrites, text);
 }
 
-/** The message with other words. Its calls stay, and a result still answers its call. */
+/** Replaces a message's text. Its tool calls are kept, and its tool results keep their call ids. */
 function reworded(record: SessionRecord, text: string | undefined): SessionRecord {
   if (text === undefined || record.type !== "message") return record;
   const words = text === "" ? [] : [textPart(text)];
@@ -78,10 +78,10 @@ function reworded(record: SessionRecord, text: string | undefined): SessionRecor
   return { ...record, typed: undefined, content: record.role === "tool" ? pairs : [...words, ...pairs] };
 }
 
-/** Steps and compactions from `ignoringFrom` on are read as if they had not happened. */
+/** Reads back as far as the newest step needs. Steps and compactions from `ignoringFrom` on are ignored. */
 export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINITY): Tail {
   const amended = new Map<number, SessionRecord>();
-  /** What the newest edit on the line has made of a message: its text, or null if it is left out. */
+  /** The newest edit of each message, by `seq`: the replacement text, or null if the message is omitted. */
   const edited = new Map<number, string | null>();
   const wanted = new Set<number>();
   let held: SessionRecord[] = [];

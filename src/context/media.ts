@@ -1,21 +1,21 @@
-/** Pictures and files: what they really are, and how many a request may hold. */
+/** Measures pictures and files, and checks them against the providers' limits for one request. */
 
 import { imageMeta } from "image-meta";
 import { imageTypeOf, type MediaPart } from "../model/message.js";
 
-/** A blob's bytes, or nothing if they are missing or damaged. */
+/** Returns a blob's bytes, or undefined if the blob is missing or damaged. */
 export type Blobs = (hash: string) => Buffer | undefined;
 
 export interface Media {
-  /** As base64, which is what the providers count. */
+  /** The length in base64, which is the size that providers limit. */
   size: number;
-  /** What its first bytes say, which a provider holds against the declared type. */
+  /** The image type detected from the first bytes. Providers reject a declared type that differs. */
   mediaType?: string;
   /** The longer side in pixels, or 0. */
   side: number;
 }
 
-/** The strictest of the providers' limits, so that a step suits them all. */
+/** The strictest of all providers' limits, so that the same history can be sent to any of them. */
 const IMAGE_LIMITS = {
   size: 5 * 1024 * 1024,
   side: 8000,
@@ -31,7 +31,7 @@ function longerSide(bytes: Buffer): number {
     const { width = 0, height = 0 } = imageMeta(bytes);
     return Math.max(width, height);
   } catch {
-    // A header that cannot be read is the provider's to judge.
+    // If the header is unreadable, leave it to the provider to accept or reject the picture.
     return 0;
   }
 }
@@ -51,7 +51,7 @@ export function isOversized({ type }: MediaPart, { size, side }: Media): boolean
   return type === "image" ? size > IMAGE_LIMITS.size || side > IMAGE_LIMITS.side : size > IMAGE_LIMITS.total;
 }
 
-/** Whether these could not go in one request or, with a `share` under 1, in that much of one. */
+/** Whether the media exceed the count or size limit of one request, with the limits scaled by `share`. */
 export function isCrowded(all: readonly Media[], share = 1): boolean {
   const most = all.some(({ side }) => side > IMAGE_LIMITS.sideOfMany) ? IMAGE_LIMITS.few : IMAGE_LIMITS.count;
   return (

@@ -1,10 +1,10 @@
-/** From a window to a request, and the account of how. */
+/** Builds a provider's request from a window (the messages still sent), and explains what was changed. */
 import { isObject, type Json } from "../model/json.js";
 import type { Part } from "../model/message.js";
 import type { Pin } from "../model/step.js";
 import { has, type WindowEntry } from "./entry.js";
 import type { Blobs } from "./media.js";
-import { forTarget, isOwn, type Repairing, sendableParts } from "./repairs/content.js";
+import { forTarget, isOwn, type RepairState, sendableParts } from "./repairs/content.js";
 import { repairHistory, userSays } from "./repairs/repair.js";
 import type { Renderer, RenderOptions, Repair, Sendable } from "./repairs/target.js";
 import { openingOf } from "./window/cuts.js";
@@ -12,16 +12,16 @@ import { tokensIn } from "./window/weight.js";
 import { type Break, leadText, type Stubbed, shown, type Window } from "./window/window.js";
 
 export interface Explanation {
-  /** An estimate, with the recorded system prompt and tools. */
+  /** The estimated size of the request, including the recorded system prompt and tools. */
   tokens: number;
-  /** The `seq` of each message in the request, and the turns that begin among them. */
+  /** The `seq` of each message in the request, and the number of turns that begin among those messages. */
   kept: { messages: number[]; turns: number };
   stubbed: Stubbed[];
-  /** What the digest stands in for, and how many replies lost their reasoning to a step. */
+  /** The messages and turns replaced by a summary, and the number of replies sent without their reasoning. */
   dropped: { messages: number; turns: number; before: number | null; reasoning: number };
   repaired: Repair[];
   pins: Pin[];
-  /** The last record that changed what had already been sent; null if none has. */
+  /** The last record that changed messages already sent to the model, or null if there is none. */
   lastBreak: Break | null;
 }
 
@@ -34,7 +34,7 @@ export interface Projecting extends RenderOptions {
   openEnded?: boolean;
 }
 
-/** A copy that shares nothing with the window, with no undefined field and no half of a character. */
+/** Deep-copies a value, dropping undefined fields and replacing unpaired surrogates. */
 function outgoing(value: Json | undefined): Json {
   if (typeof value === "string") return value.toWellFormed();
   if (Array.isArray(value)) return value.map(outgoing);
@@ -52,8 +52,8 @@ function isWellFormed(value: unknown): boolean {
   );
 }
 
-/** Data that was offloaded is now an envelope, which is text. */
-function enveloped(part: Part): Part {
+/** Marks a JSON result that was moved to a blob as text, since only a text excerpt of it remains. */
+function excerptAsText(part: Part): Part {
   const wasData = part.type === "tool_result" && part.artifact && part.shape === "json";
   return wasData ? { ...part, shape: "string" } : part;
 }
@@ -67,11 +67,11 @@ export function project<Request>(
   const { step, entries, cutAt } = window;
   const stubbed: Stubbed[] = [];
   const repaired: Repair[] = [];
-  const job: Repairing = {
+  const job: RepairState = {
     target,
     blobs,
     note: (seq, kind, detail) => repaired.push({ seq, kind, detail }),
-    reasons: (seq) => seq > cutAt && !options.omitReasoning,
+    sendsReasoning: (seq) => seq > cutAt && !options.omitReasoning,
     ids: new Set(),
     media: [],
   };
@@ -87,17 +87,19 @@ export function project<Request>(
   });
   const history = entries.slice(first.length).map((entry) => {
     const seen = shown(entry, step, (stub) => stubbed.push(stub));
-    const content = seen.content.map(enveloped);
+    const content = seen.content.map(excerptAsText);
     if (isWellFormed(content)) return { ...seen, content };
     job.note(entry.seq, "text", "half of a character was replaced");
-    // Now, since some providers take arguments as JSON text, where it would hide as an escape.
+    // Repair before rendering: in arguments sent as JSON text, a lone surrogate would hide as an escape.
     return { ...seen, content: outgoing(content as unknown as Json) as unknown as Part[] };
   });
   const lead = leadText(step);
   const messages = repairHistory(lead === "" ? [] : [userSays(lead)], history, job, options.openEnded);
   const request = target.render({ setup: step.setup, opening, messages }, options);
 
-  const reasoning = entries.filter((entry) => has(entry, "reasoning") && !job.reasons(entry.seq)).length;
+  const reasoning = entries.filter(
+    (entry) => has(entry, "reasoning") && !job.sendsReasoning(entry.seq),
+  ).length;
   return {
     request: outgoing(request as Json) as Request,
     explanation: {

@@ -1,4 +1,4 @@
-/** What an id in a stub, a digest or a handoff stands for. */
+/** Fetches the text behind an id that a request or a handoff shows in place of omitted content. */
 
 import { TurnlogError } from "../model/errors.js";
 import { type Part, textOf } from "../model/message.js";
@@ -17,10 +17,8 @@ import {
   resultId,
 } from "./references.js";
 
-/** One stretch names the one before it, so that no answer grows with the session. */
-const STRETCH_CHARS = 200_000;
-
-// Fetching what an id in a request stands for: a blob, a piece of a record, or the conversation before one.
+/** The size of one page of earlier conversation. Each page starts with the id of the page before it. */
+const EARLIER_PAGE_CHARS = 200_000;
 
 export const unknownId = (id: string, where: string) =>
   new TurnlogError(
@@ -28,7 +26,7 @@ export const unknownId = (id: string, where: string) =>
     `Nothing in ${where} has the id "${id}". Copy it exactly as the stub gives it.`,
   );
 
-/** The hash of the blob that starts with `id`, if one of the records refers to it. */
+/** Returns the full hash of the blob whose hash starts with `id`, if one of the records refers to it. */
 export function heldBlob(records: Records, id: string): string | undefined {
   if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
   for (const { blobs } of records.backwards()) {
@@ -38,7 +36,7 @@ export function heldBlob(records: Records, id: string): string | undefined {
   return undefined;
 }
 
-/** With `ownOnly`, a blob that these records do not refer to is not found. */
+/** Returns the text for `id`. With `ownOnly`, only blobs that these records refer to can be found. */
 export function fetchText(home: Home, records: Records, id: string, ownOnly = false): string {
   const text = recalled(records, id, () => {
     const hash = ownOnly ? heldBlob(records, id) : id;
@@ -56,11 +54,11 @@ function partLines(seq: number, part: Part): string[] {
   return [`call ${referenceTo(seq, argumentsText(part))}: ${part.name} ${gist(argumentsText(part), 200)}`];
 }
 
-/** The conversation before the window, for a model that asks for it with the id in a digest. */
+/** Renders the conversation before record `before` as text, for a model that reads a `before-N` id. */
 function earlierText(backwards: Iterable<SessionRecord>, before: number): string {
   const amended = new Map<number, RecordOf<"message">>();
   const blocks: string[] = [];
-  let room = STRETCH_CHARS;
+  let room = EARLIER_PAGE_CHARS;
   for (const record of line(notingAmendments(backwards, amended, (each) => each))) {
     if (record.seq >= before || !isSpoken(record)) continue;
     if (room <= 0) {
@@ -77,7 +75,7 @@ function earlierText(backwards: Iterable<SessionRecord>, before: number): string
   return `${blocks.reverse().join("\n\n")}\n`;
 }
 
-/** A piece of a record, or the conversation before one. Any other id is an artifact's. */
+/** Resolves an id to part of a record, or to earlier conversation. Other ids are passed to `artifact`. */
 export function recalled(
   records: Records,
   id: string,
@@ -86,7 +84,7 @@ export function recalled(
   const before = earlierSeq(id);
   const seq = referredSeq(id);
   if (before !== undefined) {
-    // An id beyond this session's end was copied from another's.
+    // An id past the end of this session must have been copied from another session.
     const [last] = records.backwards();
     return before <= (last?.seq ?? 0) + 1 ? earlierText(records.backwards(), before) : undefined;
   }

@@ -1,4 +1,4 @@
-/** A transcript and its blobs, as the pure code of the projection reads them. */
+/** Wraps a transcript and its blobs as a `RecordSource`, so that building a request needs no other I/O. */
 
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
 import { readRecords, recordsBackwards, requireTranscript } from "../sessions/transcript.js";
@@ -8,7 +8,7 @@ import type { Home } from "../storage/home.js";
 import type { Blobs } from "./media.js";
 import type { RecordSource } from "./window/replay.js";
 
-/** A lost picture must not cost the session, so it is a warning, once, and a placeholder. */
+/** Returns a blob reader that only warns, once, about a lost blob, so that the session stays usable. */
 function blobsOf(home: Home, memory?: BlobBatch): Blobs {
   const lost = new Set<string>();
   return (hash) => {

@@ -1,6 +1,6 @@
 /**
- * Ids for what a request leaves out. Short output has no blob, and projecting may not write one, so such
- * an id names the record and a hash of the text. It is the same in a fork, a copy and an export.
+ * Ids for text that a request omits. Short output has no blob, and building a request must not write one, so
+ * its id is the record's `seq` and a hash of the text. The id is the same in a fork, a copy and an export.
  */
 
 import { type Message, type ToolResultPart, textOf } from "../model/message.js";
@@ -9,13 +9,13 @@ import { argumentsText, referableTexts, referenceTo } from "../sessions/artifact
 
 export { argumentsText, referenceTo };
 
-/** The `seq` that a reference names, if `id` is one. */
+/** Returns the `seq` in an id such as `r42-9c1185a5c5`, or undefined for any other kind of id. */
 export function referredSeq(id: string): number | undefined {
   const seq = /^r(\d{1,15})-[0-9a-f]{10}$/.exec(id)?.[1];
   return seq === undefined ? undefined : Number(seq);
 }
 
-/** The id of the conversation before a record. It has a meaning only within one session. */
+/** Returns the id of the conversation before record `seq`. The id is valid only within one session. */
 export const earlierId = (seq: number): string => `before-${seq}`;
 
 export function earlierSeq(id: string): number | undefined {
@@ -26,7 +26,7 @@ export function earlierSeq(id: string): number | undefined {
 export const resultId = (seq: number, result: ToolResultPart): string =>
   result.artifact ? artifactId(result.artifact.blob) : referenceTo(seq, textOf(result.content));
 
-/** The text that `id` stands for, if this message holds it. */
+/** Returns the text in `message` that `id` refers to, if there is any. */
 export function referredText(id: string, message: Message & { seq: number }): string | undefined {
   return referableTexts(message).find((text) => referenceTo(message.seq, text) === id);
 }

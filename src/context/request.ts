@@ -1,4 +1,4 @@
-/** A session's history as a provider's request. Nothing here writes, locks or waits. */
+/** Turns a session's history into a provider's request, without writing or locking anything. */
 import type { Settings } from "../config/settings.js";
 import { TARGETS, type Target } from "../model/message.js";
 import { boolean, checkOptions, choice, count, type OptionsOf } from "../model/options.js";
@@ -32,8 +32,6 @@ export const REQUEST_OPTIONS = {
     .excludes("budget"),
 };
 export type ProjectOptions<T extends Target = Target> = OptionsOf<typeof REQUEST_OPTIONS> & { to: T };
-
-// The shapes that `project` gives.
 
 export const RENDERERS: { [T in Target]: Renderer<Requests[T]> } = {
   anthropic,

@@ -1,8 +1,8 @@
-/** Undoing what storing did to a message. */
+/** Restores a stored message to its appended form, by loading the content that was moved into blobs. */
 import { isMedia, type Message, type Part, type ToolResultPart, textPart } from "../model/message.js";
 import { type Blobs, bytesOf } from "./media.js";
 
-/** A result with its offloaded output back in it. */
+/** Replaces a tool result's excerpt with the full output from its blob, if the blob can be read. */
 function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {
   const text = result.artifact && blobs(result.artifact.blob)?.toString();
   if (text === undefined) return result;
@@ -14,7 +14,7 @@ function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {
   return { ...result, content: [...pieces, ...result.content.slice(1)], artifact: undefined };
 }
 
-/** A message with its offloaded output and the bytes of its media back in it. */
+/** Returns the message with its full tool output and its media bytes loaded from blobs. */
 export function asAppended<M extends Message>(entry: M, blobs: Blobs): M {
   const loaded = <P extends Part>(part: P): P =>
     isMedia(part) && part.blob ? { ...part, data: bytesOf(part, blobs)?.toString("base64") } : part;

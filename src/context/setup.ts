@@ -1,11 +1,11 @@
-/** The system prompt and the tools, as a host gives them. */
+/** Validates the system prompt and the tool definitions that a host configures for a session. */
 
 import { messageOf, TurnlogError } from "../model/errors.js";
 import { asObject, isObject, rest } from "../model/json.js";
 import { checkedOnUse, type OptionsOf } from "../model/options.js";
 import type { Setup } from "../model/step.js";
 
-/** What is left out stays as it was, and null clears it. */
+/** An omitted option keeps its previous value, and null clears it. */
 export const SETUP_OPTIONS = {
   /** Text, or Anthropic's text blocks. */
   system: checkedOnUse<string | readonly { text: string }[] | null>(),
@@ -14,12 +14,12 @@ export const SETUP_OPTIONS = {
 };
 export type SetupOptions = OptionsOf<typeof SETUP_OPTIONS>;
 
-/** Writes a Standard Schema, such as Zod's, or the AI SDK's wrapper of a schema, as the JSON Schema that it stands for. */
+/** A JSON replacer that converts a Standard Schema (such as Zod's) or an AI SDK schema to JSON Schema. */
 function asJsonSchema(key: string, value: unknown): unknown {
   const given = Object(value);
   if (given[Symbol.for("vercel.ai.schema")]) return given.jsonSchema;
   const standard = given["~standard"];
-  // What Zod's own converter gives is JSON Schema already, and has this field too.
+  // The output of Zod's own converter also has `~standard`, but is JSON Schema already.
   if (!standard || "$schema" in given) return value;
   if (typeof standard.jsonSchema?.input !== "function")
     throw new TypeError(

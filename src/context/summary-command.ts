@@ -1,4 +1,4 @@
-/** The user's `compaction.command` as a summariser. The conversation goes to its stdin, never into the command. */
+/** Runs the user's `compaction.command` as a summariser. The prompt goes to stdin, never to the shell. */
 import { exec } from "node:child_process";
 import { gist } from "../model/text.js";
 import type { Environment } from "../workspaces/environment.js";
@@ -21,7 +21,7 @@ export function runSummarizer(
           : `was stopped (${error.code ?? error.signal})`;
       reject(new Error([`compaction.command ${ending}`, gist(stderr, 300)].filter(Boolean).join(": ")));
     });
-    // A command need not read all that it is given. Its exit code says whether it failed.
+    // Ignore write errors: a command need not read all its input, and its exit code reports any failure.
     child.stdin?.on("error", () => {}).end(prompt);
   });
 }

@@ -1,7 +1,10 @@
-/** The writer's side of the window: it records the steps that appending calls for, and those that are asked for. */
+/**
+ * Appends to a session and maintains its window, the messages still sent to the model. A step is a record
+ * that changes the window: it cuts or shortens old messages, or sets the pins, system prompt or tools.
+ */
 import { DEFAULTS, type Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
-import { opensTurn } from "../model/message.js";
+import { isBound, opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { Pin, Step } from "../model/step.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
@@ -17,31 +20,31 @@ import { checkedSetup, type SetupOptions } from "./setup.js";
 import { sameStep } from "./window/cuts.js";
 import { plan } from "./window/plan.js";
 import { policyOf, type RecordSource, replay } from "./window/replay.js";
-import { tokensIn, unexplained } from "./window/weight.js";
-import { addEntry, isBound, momentOf, takeStep, type Window } from "./window/window.js";
+import { excessTokens, tokensIn } from "./window/weight.js";
+import { addEntry, momentOf, takeStep, type Window } from "./window/window.js";
 
 const publishStep = publisher("turnlog:step");
 
-/** Every step repeats the pins, and every request holds them. */
+/** Pinned text is limited because it is stored again in every step, and sent in every request. */
 const MAX_PINNED_CHARS = 64_000;
 
-/** Unless the window was set by hand, a step must save this many tokens: less is not worth the messages that it hides. */
+/** The tokens that a step must save to be worth hiding messages, unless the user configured the window. */
 const LEAST_SAVING = 2000;
 
-/** Whether any layer has a say in the window. Merging leaves a section that none has touched as the very same object. */
+/** Whether the user configured the window. Merging keeps an untouched section as the very same object. */
 const isWindowSet = ({ projection }: Settings) => projection !== DEFAULTS.projection;
 
-/** A record that no request depends on. */
+/** Whether a record has no effect on any request. */
 const isOutsideWindow = ({ type }: Draft) => type === "custom" || type === "update";
 
-/** Its caller holds the session's lock, and makes one call at a time. */
+/** The caller must hold the session's lock, and make one call at a time. */
 export class WindowWriter {
   readonly source: RecordSource;
   readonly #home: Home;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
   #window: Window | undefined;
-  /** The session's revision when a request was last made that has no reply yet. */
+  /** The session's revision when the latest request was built, until its reply is appended. */
   #requestedAt: number | undefined;
 
   constructor(
@@ -61,7 +64,7 @@ export class WindowWriter {
     return this.#window;
   }
 
-  /** After a failed flush, the window may hold records that the transcript no longer has. */
+  /** Discards the cached window, which after a failed flush may have records that the transcript lacks. */
   forgetWindow(): void {
     this.#window = undefined;
   }
@@ -75,16 +78,13 @@ export class WindowWriter {
     return this.#transcript.fold.state.revision;
   }
 
-  /** The source for a request that is about to go out. */
+  /** Notes that a request is about to be sent, and returns the records to build it from. */
   requested(): RecordSource {
     this.#requestedAt = this.revision;
     return this.source;
   }
 
-  /**
-   * A step comes after the whole batch, never within it: a reply in the batch was made without it.
-   * Gives the messages' records.
-   */
+  /** Appends drafts and returns their records. Any step goes after the batch, whose replies predate it. */
   append(drafts: Draft[]): SessionRecord[] {
     if (drafts.every(isOutsideWindow)) return this.record(drafts);
     // An edit begins with a rewind, after which no request is waiting for its reply.
@@ -92,7 +92,7 @@ export class WindowWriter {
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
     const stale = (this.#requestedAt ?? this.revision) !== this.revision;
     const overtaken = stale && replies.some((draft) => draft.type === "message" && isBound(draft));
-    // With the window off, reading it would make each append cost the whole session.
+    // With windowing off, do not load the window: each append would have to read the whole session.
     const plain = !this.#settings.lid && !this.#window && this.#transcript.fold.state.source === "turnlog";
     const window = plain && !overtaken ? undefined : this.window;
     if (window?.unsettled) this.record([sameStep(window, "adopt")]);
@@ -103,11 +103,11 @@ export class WindowWriter {
     return written.slice(0, drafts.length);
   }
 
-  /** Whether a request is about to be made that is over `budget`, by the estimate or by what the provider last reported. */
+  /** Whether a request is due and exceeds `budget`, by the estimate or by the provider's last token count. */
   isOver(budget: number): boolean {
     const { window } = this;
     return (
-      ["prompt", "round"].includes(momentOf(window)) && tokensIn(window) + unexplained(window).now > budget
+      ["prompt", "round"].includes(momentOf(window)) && tokensIn(window) + excessTokens(window).now > budget
     );
   }
 
@@ -118,7 +118,7 @@ export class WindowWriter {
       this.record([{ ...sameStep(window, "configure"), setup }]);
   }
 
-  /** Pinning what is pinned already changes nothing, so a host may do it each time that it starts. */
+  /** Pins text into every request. Pinning the same text again is a no-op, so a host may repeat it. */
   pin(text: string): Pin {
     if (typeof text !== "string" || text.trim() === "")
       throw new TurnlogError("bad_usage", "A pin needs some text.");
@@ -137,7 +137,7 @@ export class WindowWriter {
     return { ...pin };
   }
 
-  /** The id of the newest pin, even if it has been removed. No id is used twice, so a repeated unpin is harmless. */
+  /** Returns the newest pin's id, even if unpinned. Ids are never reused, so a repeated unpin is harmless. */
   #lastPinId(): number {
     for (const record of this.source.backwards())
       if (record.type === "step" && record.cause === "pin") return record.pins.at(-1)?.id ?? 0;
@@ -148,10 +148,8 @@ export class WindowWriter {
     const { pins } = this.window.step;
     const pin = pins.find((each) => each.id === id);
     if (!pin) {
-      const others =
-        pins.length > 0
-          ? `The pins are: ${pins.map((each) => each.id).join(", ")}.`
-          : "The session has none.";
+      const ids = pins.map((each) => each.id).join(", ");
+      const others = pins.length > 0 ? `The pins are: ${ids}.` : "The session has none.";
       throw new TurnlogError("not_found", `There is no pin ${id}. ${others}`);
     }
     this.record([{ ...sameStep(this.window, "unpin"), pins: pins.filter((each) => each !== pin) }]);
@@ -170,7 +168,7 @@ export class WindowWriter {
     return restored;
   }
 
-  /** The window from before the compaction, with every message since. */
+  /** Undoes the latest compaction: restores the window from before it, plus every message since. */
   uncompact(): { seq: number } {
     const seq = this.window.step.compaction;
     if (seq === undefined) throw new TurnlogError("not_found", "There is no compaction to take back.");
@@ -179,7 +177,7 @@ export class WindowWriter {
     return { seq };
   }
 
-  /** Appends, and keeps the window up with it. What reaches back into the past has it read again. */
+  /** Appends records and updates the cached window, or discards it if a record changes earlier history. */
   record(drafts: Draft[]): SessionRecord[] {
     const awaited = this.#requestedAt === this.revision;
     const records = this.#transcript.append(drafts);
@@ -199,10 +197,10 @@ export class WindowWriter {
     return records;
   }
 
-  /** The messages are safe by now. A step that cannot be written is only put off. */
+  /** Records a step if one is due. The messages are stored by now, so an I/O error only delays the step. */
   #stepIfDue(prompted: boolean): void {
     const now = momentOf(this.window);
-    // A host that appends each turn whole, once it is over, is never seen at a prompt.
+    // Treat a whole finished turn as a prompt, or a host that appends whole turns would never get a step.
     const moment = now === "rest" && prompted ? "prompt" : now;
     if (moment === "pending" || moment === "rest") return;
     const leastSaving = isWindowSet(this.#settings) ? undefined : LEAST_SAVING;

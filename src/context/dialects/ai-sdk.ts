@@ -16,7 +16,7 @@ import { mediaKind, notA, opaque, readContent, readCost, readData, readUrl } fro
 
 const refuse = (why: string) => notA("an AI SDK message", why);
 
-/** The SDK takes bytes, base64 or a URL. Bytes come back as base64, and a `URL` as its text. */
+/** Reads media given as bytes, base64 or a URL. Bytes are converted to base64, and a `URL` to a string. */
 function readSource(source: unknown): Pick<MediaPart, "mediaType" | "data" | "url"> | undefined {
   if (source instanceof Uint8Array) return { data: Buffer.from(source).toString("base64") };
   if (source instanceof ArrayBuffer) return readSource(new Uint8Array(source));
@@ -28,7 +28,7 @@ function readSource(source: unknown): Pick<MediaPart, "mediaType" | "data" | "ur
   return /^[a-z][a-z\d+.-]*:/i.test(source) ? readUrl(source) : { data: source };
 }
 
-/** A media part's own `type` stays in `extra`: a picture may come as an image or as a file. */
+/** Reads a text or media part. The SDK's `type` stays in `extra`, as a picture may be an image or a file. */
 function readPlainPart(part: Json): ToolResultPart["content"][number] {
   if (!isObject(part)) return opaque(part);
   const type = stringOf(part.type);
@@ -60,7 +60,7 @@ function readOutput(output: JsonObject): Pick<ToolResultPart, "content" | "shape
   return { content: [textPart(text)], shape: "string", isError };
 }
 
-/** What the provider ran itself needs no answer from the host, so it stays opaque. */
+/** Reads any part. A call that the provider ran needs no result from the host, so it is kept as opaque. */
 function readPart(part: Json, role: string): Part {
   if (!isObject(part)) return opaque(part);
   const { type, text, toolCallId: id, toolName: name, input } = part;
@@ -91,11 +91,11 @@ function readMessage(value: unknown): MessageDraft {
   return { type: "message", role, ...content, origin: "ai-sdk", extra: rest(message, "role", "content") };
 }
 
-/** How many of a step's messages belong to the steps before it: all `before` in version 6, and none in 7, which added `callId`. */
+/** Counts a step's messages that repeat earlier steps: `before` in SDK 6, none in 7, which has `callId`. */
 export const repeatedIn = (step: unknown, before: number): number =>
   asObject(step).callId === undefined ? before : 0;
 
-/** `seen` says how many of the step's messages to pass over. */
+/** Reads one SDK step (a model call and its tool results), skipping its first `seen` messages. */
 export function readStep(value: unknown, seen = 0): MessageDraft[] {
   const { response, usage, model: described } = asObject(value);
   const { messages, id, modelId } = asObject(response);

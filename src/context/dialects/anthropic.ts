@@ -33,7 +33,7 @@ export function readBlock(block: Json): Part {
   if (type === "thinking" && typeof thinking === "string") {
     return { type: "reasoning", text: thinking, extra: rest(block, "type", "thinking") };
   }
-  // `extra.type` overrides the usual one, so that this goes back as it came and still counts as reasoning.
+  // Keeping the whole block in `extra` lets it be sent back unchanged while it still counts as reasoning.
   if (type === "redacted_thinking") return { type: "reasoning", text: "", extra: block };
   if (type === "tool_use" && typeof id === "string" && typeof name === "string") {
     const args = typeof input === "string" ? { rawInput: input } : { input };
@@ -89,7 +89,7 @@ export function writeBlock(part: Part): Json {
   }
 }
 
-/** Anthropic's `input_tokens` leaves the cached tokens out, so its figures are the four buckets already. */
+/** Reads token counts. Anthropic's `input_tokens` excludes cached tokens, so nothing has to be subtracted. */
 function readUsage(usage: JsonObject, key: string | undefined, model: string | undefined): UsageDraft {
   return {
     key,

@@ -1,4 +1,4 @@
-/** The shapes that `append` takes. */
+/** The message formats (dialects) that `append` accepts, each with its reader. */
 import { TurnlogError } from "../../model/errors.js";
 import type { Target } from "../../model/message.js";
 import type { MessageDraft } from "../../model/records.js";

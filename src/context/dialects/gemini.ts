@@ -5,20 +5,18 @@ import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
 import { mediaKind, notA, opaque, readData } from "./parts.js";
 
-// A streamed Gemini response comes as chunks, each in the shape of a whole response.
-
 const isResponse = (value: JsonObject) => !value.parts && Boolean(value.candidates || value.usageMetadata);
 const candidateOf = (response: JsonObject) => asObject(asArray(response.candidates)[0]);
 const partsOf = (response: JsonObject) => asArray(asObject(candidateOf(response).content).parts);
 
-/** The last chunk says why the model stopped, though one with only the usage may follow it. */
+/** Whether two stream chunks are one response. Only a chunk without content may follow a `finishReason`. */
 function continues(before: JsonObject, next: JsonObject): boolean {
   if (!isResponse(before) || !isResponse(next) || (before.promptFeedback && !before.candidates)) return false;
   if (before.responseId && next.responseId && before.responseId !== next.responseId) return false;
   return !candidateOf(before).finishReason || (partsOf(next).length === 0 && !next.promptFeedback);
 }
 
-/** Text is joined up to a signature, which stays with the text that it ends. */
+/** Merges adjacent text parts. A thought signature ends a merge, and stays on the text before it. */
 function joinedParts(parts: Json[]): Json[] {
   const joined: Json[] = [];
   for (const part of parts) {
@@ -32,14 +30,14 @@ function joinedParts(parts: Json[]): Json[] {
   return joined;
 }
 
-/** Usage is a running total, so like every other field, the latest counts. */
+/** Merges two chunks. The later chunk's fields win, including usage, which is a running total. */
 function merged(before: JsonObject, next: JsonObject): JsonObject {
   const content = { role: "model", parts: joinedParts([...partsOf(before), ...partsOf(next)]) };
   const given = Object.fromEntries(Object.entries(next).filter(([, value]) => value !== undefined));
   return { ...before, ...given, candidates: [{ ...candidateOf(before), ...candidateOf(next), content }] };
 }
 
-/** The same list, with each stream's chunks as one response. */
+/** Merges each stream's chunks, which all have the shape of a whole response, into one response. */
 export function joinChunks(values: readonly unknown[]): unknown[] {
   const whole: unknown[] = [];
   for (const value of values) {
@@ -53,7 +51,7 @@ export function joinChunks(values: readonly unknown[]): unknown[] {
 
 const refuse = (why: string) => notA("a Gemini message", why);
 
-/** The other fields of a part, and of the one object in it. */
+/** Returns the part without the `known` keys of its nested object `field`, to be stored as `extra`. */
 function extraOf(part: JsonObject, field: string, ...known: string[]): JsonObject | undefined {
   const inner = rest(asObject(part[field]), ...known);
   return inner ? { ...part, [field]: inner } : rest(part, field);
@@ -66,7 +64,7 @@ function readMedia(part: Json): ToolResultPart["content"][number] {
   return { type: mediaKind(mediaType), mediaType, data, extra };
 }
 
-/** `{output: text}` and `{error: text}` are text. Any other response is data. */
+/** Reads a function response. `{output: text}` and `{error: text}` become text, and anything else JSON. */
 function readResult(part: JsonObject, name: string): ToolResultPart {
   const { id, response, parts } = asObject(part.functionResponse);
   const { output, error } = asObject(response);
@@ -83,7 +81,7 @@ function readResult(part: JsonObject, name: string): ToolResultPart {
   };
 }
 
-/** A call may come without an id. It gets the empty one, and is paired by name and order. */
+/** Reads any part. A call without an id gets the id "", and is later paired by name and order. */
 function readPart(part: Json): Part {
   if (!isObject(part)) return opaque(part);
   const { id, name, args } = asObject(part.functionCall);
@@ -115,7 +113,7 @@ export function readGemini(value: unknown): MessageDraft {
   if (given.parts || !(candidates || usage || promptFeedback))
     return { type: "message", ...readMessage(given) };
 
-  // A response that was blocked has no content, and was still paid for.
+  // A blocked response has no content, but its usage must still be recorded.
   const [first, ...others] = asArray(candidates);
   const candidate = asObject(first);
   const responseId = asString(given.responseId);

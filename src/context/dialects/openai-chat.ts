@@ -8,13 +8,13 @@ import { notA, opaque, readContent, readCost, readUrl } from "./parts.js";
 const origin = "openai-chat";
 const refuse = (why: string) => notA("an OpenAI Chat message", why);
 
-/** Ollama draws its ids from a thousand, so a short id names a request only together with its time. */
+/** Returns a request's unique key. Ollama has only a thousand ids, so a short id gets its time added. */
 function requestKey(id: string | undefined, created: Json | undefined): string | undefined {
   if (!id) return undefined;
   return id.length < 20 && typeof created === "number" ? `${id}@${created}` : id;
 }
 
-/** OpenAI sends no reasoning here. Compatible servers do, under these names. */
+/** The fields in which OpenAI-compatible servers return reasoning. OpenAI itself returns none in this API. */
 const REASONING_FIELDS = ["reasoning_content", "reasoning", "reasoning_details"];
 
 function readPart(part: Json): ToolResultPart["content"][number] {
@@ -34,7 +34,8 @@ function readPart(part: Json): ToolResultPart["content"][number] {
 
 function readCall(value: Json): Part {
   const call = asObject(value);
-  const [kind, field] = call.type === "custom" ? ["custom", "input"] : ["function", "arguments"];
+  const kind = call.type === "custom" ? "custom" : "function";
+  const field = kind === "custom" ? "input" : "arguments";
   const { name, [field]: args } = asObject(call[kind]);
   if (typeof name !== "string") throw refuse(`each of "tool_calls" needs "${kind}.name"`);
   return {

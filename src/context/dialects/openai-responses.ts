@@ -14,7 +14,7 @@ import type { MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
 import { notA, opaque, readContent, readCost, readData, readUrl } from "./parts.js";
 
-/** The calls that the host must answer, each with the field that holds its arguments. */
+/** The types of call that the host must answer, each mapped to the field that contains its arguments. */
 export const CALLS = new Map([
   ["function_call", "arguments"],
   ["custom_tool_call", "input"],
@@ -30,7 +30,7 @@ export const outputTypeOf = (call: string): string =>
 
 const OUTPUTS = [...CALLS.keys()].map(outputTypeOf);
 
-/** An item's or part's own `type` stays in `extra`: several of them map to one part here. */
+/** Reads a content part. OpenAI's `type` is kept in `extra`, since several types map to one of turnlog's. */
 function readPart(part: Json): ToolResultPart["content"][number] {
   if (!isObject(part)) return opaque(part);
   if (typeof part.text === "string") return { type: "text", text: part.text, extra: rest(part, "text") };
@@ -99,7 +99,7 @@ function readItem(value: unknown): MessageDraft {
   return { type: "message", ...readResponsesItem(item) };
 }
 
-/** The SDK's `parse` and `stream` add these. The API does not take them back. */
+/** Removes the fields that the SDK's `parse` and `stream` add, which the API rejects as input. */
 function unparsed(value: Json): JsonObject {
   const item = rest(asObject(value), "parsed_arguments") ?? {};
   if (item.type !== "message" || !Array.isArray(item.content)) return item;
@@ -113,14 +113,14 @@ export function readResponses(value: unknown): MessageDraft[] {
   const responseId = asString(given.id);
   const model = asString(given.model);
   const usage = given.usage;
-  // A response with no output was still paid for.
+  // A response with no output gets an empty message, so that its usage is still recorded.
   const items = given.output.length > 0 ? given.output.map(unparsed) : [{ role: "assistant", content: [] }];
   const drafts = items.map(
     (item): MessageDraft => ({ ...readItem(item), provider: "openai", model, responseId }),
   );
   const last = drafts.at(-1);
   if (!last) return drafts;
-  // The rest of a response echoes its request.
+  // Only these fields are kept, since the response's other fields repeat the request.
   last.native = { status: given.status, error: given.error, incomplete_details: given.incomplete_details };
   if (!isObject(usage)) return drafts;
   const details = asObject(usage.input_tokens_details);

@@ -1,4 +1,4 @@
-/** What the readers of all dialects share. */
+/** Helpers shared by the readers of all providers' message formats. */
 import { messageOf, TurnlogError } from "../../model/errors.js";
 import { asNumber, asObject, type Json, type JsonObject, tryParse } from "../../model/json.js";
 import {
@@ -17,7 +17,7 @@ export const opaque = (data: Json): OpaquePart => ({ type: "opaque", data });
 export const notA = (what: string, why: string): TurnlogError =>
   new TurnlogError("bad_input", `This is not ${what}: ${why}.`);
 
-/** A `content` field as a list of parts, with the shape to give it back. */
+/** Reads a `content` field as a list of parts. `shape` records its original form if that was not a list. */
 export function readContent<P>(
   content: Json | undefined,
   readPart: (block: Json) => P,
@@ -29,17 +29,16 @@ export function readContent<P>(
   return { content: [opaque(content)] };
 }
 
-/** A `data:` URL as the bytes that it holds; any other as it is. */
+/** Splits a base64 `data:` URL into its media type and data. Any other URL is returned unchanged. */
 export function readUrl(url: string): Pick<MediaPart, "mediaType" | "data" | "url"> {
   const head = /^data:([\w.+-]+\/[\w.+-]+);base64,/.exec(url);
   return head ? { mediaType: head[1], data: url.slice(head[0].length) } : { url };
 }
 
-/** Whatever is not a picture is a file. */
 export const mediaKind = (mediaType: string | undefined): MediaPart["type"] =>
   mediaType?.startsWith("image/") ? "image" : "file";
 
-/** A result that is data and not text, kept as its JSON so that it can be searched and offloaded. */
+/** Stores a structured tool result as JSON text, so that it can be searched and moved into a blob. */
 export const readData = (value: Json | undefined): { content: TextPart[]; shape: Shape } => ({
   content: [textPart(toJsonText(value ?? null))],
   shape: "json",
@@ -53,7 +52,7 @@ function toJsonText(value: Json): string {
   }
 }
 
-/** Routers such as OpenRouter add `cost`. With the caller's own key it is only their fee, and the rest is beside it. */
+/** Reads the `cost` that routers such as OpenRouter add. With the caller's own key it is only their fee. */
 export function readCost(usage: JsonObject): number | undefined {
   if (asNumber(usage.cost) === undefined) return undefined;
   if (!usage.is_byok) return tokens(usage.cost);

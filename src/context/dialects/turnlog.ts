@@ -1,4 +1,4 @@
-/** Reads turnlog's own message shape, as `--session-events` prints it or in short. */
+/** Reads turnlog's own message shape: as `--session-events` prints it, or with a string as `content`. */
 import { TurnlogError } from "../../model/errors.js";
 import {
   asNumber,
@@ -25,7 +25,7 @@ const foreign = (why: string) =>
     hint: "from-dialect",
   });
 
-/** Spells out the short form, in which `content` is a string. */
+/** Validates the `content` of a message or tool result, and expands a string into a list of parts. */
 function expanded(holder: JsonObject): JsonObject {
   const { content } = holder;
   if (typeof content === "string") return { ...holder, content: [{ ...textPart(content) }], shape: "string" };
@@ -68,14 +68,14 @@ export function readTurnlog(value: unknown): MessageDraft {
   if (!ROLES.some((role) => role === given.role)) throw refuse(`"role" must be one of ${ROLES.join(", ")}`);
   if (given.tool_calls || given.tool_call_id) throw foreign("calls and results are parts of the content");
 
-  // A record's place in another transcript does not come along. Fields that are not known do.
+  // Drop the fields that tie a record to another transcript. Unknown fields are kept.
   let fields = rest(given, "seq", "time", "type", "crc", "src", "amends", "blobs", "usage") ?? {};
   if (given.role === "tool" && typeof given.content === "string") {
     const { callId = "", name, isError, exitCode, content } = fields;
     const result = { type: "tool_result", callId, name, isError, exitCode, content };
     fields = { ...rest(fields, "callId", "name", "isError", "exitCode"), content: [result] };
   }
-  // What `messages()` gave can be appended again.
+  // Accept the output of `messages()`, whose `id` is either the caller's message id or the `seq` as text.
   if (typeof given.seq === "number" && typeof given.id === "string")
     fields = { ...rest(fields, "id"), messageId: given.id === String(given.seq) ? undefined : given.id };
   const message = { type: "message", ...expanded(fields) };

@@ -1,4 +1,4 @@
-/** Writes the Vercel AI SDK's `ModelMessage` shape. The provider behind it is not known, so it suits them all. */
+/** Writes the Vercel AI SDK's `ModelMessage` shape. The provider is unknown, so the output must suit all. */
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { isMedia, type MediaPart, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import { has, partsOf } from "../entry.js";
@@ -47,7 +47,7 @@ function writeMessage(message: Sendable): JsonObject {
   return { role, content, ...extra };
 }
 
-/** With an item's id, the OpenAI provider refers to the item, which is good only beside its reasoning. */
+/** Removes `itemId`. The OpenAI provider would send it as a reference, which fails without its reasoning. */
 function withoutItemId(part: Part): Part {
   const options = part.type === "opaque" ? {} : asObject(part.extra?.providerOptions);
   if (part.type === "opaque" || !options.openai) return part;
@@ -59,7 +59,7 @@ export const aiSdk: Renderer<AiSdkRequest> = {
   origin: "ai-sdk",
   takesTurns: true,
   ownIds: /^[\w-]{1,40}$/,
-  // Each of the SDK's providers passes over reasoning that it cannot use.
+  // Each of the SDK's providers skips reasoning that it cannot use.
   replays: () => true,
   takes: (media, { role, own }) => own || (role !== "assistant" && isCommon(media)),
   unlinked: (entry) => ({ ...entry, content: entry.content.map(withoutItemId) }),
@@ -75,9 +75,8 @@ export const aiSdk: Renderer<AiSdkRequest> = {
   },
 
   render({ setup, opening, messages }) {
-    const system = [systemText(setup), ...opening.map(({ own, content }) => !own && textOf(content))].filter(
-      Boolean,
-    );
+    const foreign = opening.filter(({ own }) => !own).map(({ content }) => textOf(content));
+    const system = [systemText(setup), ...foreign].filter(Boolean);
     const apart = withMediaApart(messages, ({ own }) => !own).map((each) =>
       each.role === "system" && !each.own ? asUser(each) : each,
     );

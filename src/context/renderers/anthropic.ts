@@ -7,7 +7,7 @@ import { asUser, contentOf, isCommon, joined, systemText, without } from "./part
 import type { AnthropicRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
-const MOST = 4;
+const MAX_CACHE_MARKERS = 4;
 
 interface Body {
   system?: Json;
@@ -20,21 +20,20 @@ const blocksOf = (content: Json | undefined): JsonObject[] =>
 
 const canBeMarked = ({ type }: JsonObject) => type !== "thinking" && type !== "redacted_thinking";
 
-/** Every block that may hold a marker, in the order that the cache reads them. */
+/** Lists every block that can carry a `cache_control` marker, in the order that the cache reads them. */
 function inOrder({ tools = [], system, messages }: Body): JsonObject[] {
-  const blocks = [...asArray(system), ...messages.flatMap(({ content }) => asArray(content))].filter(
-    isObject,
-  );
+  const inMessages = messages.flatMap(({ content }) => asArray(content));
+  const blocks = [...asArray(system), ...inMessages].filter(isObject);
   return [...tools, ...blocks.flatMap((block) => [...asArray(block.content).filter(isObject), block])];
 }
 
 /**
- * One after the tools and system prompt, which outlast every step, and one at the end. A third is where
- * the last request ended, since a read looks back only 20 blocks for an earlier write.
+ * Places three cache markers: after the tools and system prompt, which rarely change; at the end; and where
+ * the previous request ended, since a cache read looks back only 20 blocks for an earlier write.
  */
-function marked(body: Body): Body {
+function placeCacheMarkers(body: Body): Body {
   for (const block of inOrder(body)) block.cache_control = undefined;
-  // Every content is a list, or a message would change its shape when the marker moved on.
+  // Make every content a list, or a message would change shape when the marker moves to a later one.
   const messages = body.messages.map(
     (message): JsonObject => ({ ...message, content: blocksOf(message.content) }),
   );
@@ -49,13 +48,16 @@ function marked(body: Body): Body {
   return { ...body, system, messages };
 }
 
-/** Markers that came in with the messages pile up. The newest stay, and a short-lived one never precedes a long. */
-function thinned(body: Body): Body {
+/** Trims the caller's cache markers to the newest allowed, and drops short-lived ones before a 1h marker. */
+function trimCacheMarkers(body: Body): Body {
   const holders = inOrder(body).filter((block) => block.cache_control);
   const fixed = inOrder({ ...body, messages: [] })
     .filter((block) => block.cache_control)
-    .slice(1 - MOST);
-  const kept = [...fixed, ...holders.filter((block) => !fixed.includes(block)).slice(fixed.length - MOST)];
+    .slice(1 - MAX_CACHE_MARKERS);
+  const kept = [
+    ...fixed,
+    ...holders.filter((block) => !fixed.includes(block)).slice(fixed.length - MAX_CACHE_MARKERS),
+  ];
   const lastLong = holders.findLastIndex(
     (block) => kept.includes(block) && asObject(block.cache_control).ttl === "1h",
   );
@@ -66,13 +68,9 @@ function thinned(body: Body): Body {
   return body;
 }
 
-/** Anthropic's cache markers. Moving one changes neither the cached prefix nor what reasoning is bound to. */
-const withBreakpoints = (body: Body, place = false): Body =>
-  (place ? marked : thinned)(structuredClone(body));
-
-/** A block as it came, but for what the API would refuse. */
+/** Writes a block in its original form, except for fields that the API would reject. */
 function sendableBlock(part: Part, message: Sendable): Json {
-  // Only the model may cite.
+  // The API accepts citations only in assistant messages.
   if (part.type === "text" && message.role !== "assistant" && asArray(part.extra?.citations).length > 0)
     return writeBlock({ ...part, extra: without(part.extra, "citations") });
   if (part.type === "tool_call") return writeBlock({ ...part, input: part.input ?? {}, rawInput: undefined });
@@ -86,7 +84,7 @@ function sendableBlock(part: Part, message: Sendable): Json {
   };
 }
 
-/** Some models take a system message between the user's turn and their own. It goes only if it came that way. */
+/** Turns a system message into a user one, unless it is Anthropic's own and between a prompt and a reply. */
 function placed(message: Sendable, index: number, all: Sendable[]): Sendable {
   const before = all[index - 1]?.role;
   const after = all[index + 1]?.role ?? "assistant";
@@ -137,6 +135,8 @@ export const anthropic: Renderer<AnthropicRequest> = {
       tools: toolsFor("anthropic", prepared.setup.tools),
       messages,
     };
-    return withBreakpoints(request, cacheBreakpoints) as unknown as AnthropicRequest;
+    // Moving a cache marker invalidates neither the cached prefix nor the signatures of reasoning.
+    const withMarkers = cacheBreakpoints ? placeCacheMarkers : trimCacheMarkers;
+    return withMarkers(structuredClone(request)) as unknown as AnthropicRequest;
   },
 };

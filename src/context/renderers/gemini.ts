@@ -7,7 +7,7 @@ import { asUser, dataOf, isCommon, joined, systemText, withMediaApart, without }
 import type { GeminiRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
-/** What Google documents for a call that Gemini did not make. */
+/** The placeholder signature that Google documents for a call that Gemini did not make. */
 const NO_SIGNATURE = "skip_thought_signature_validator";
 
 const nested = (extra: JsonObject | undefined, field: string, value: JsonObject): JsonObject => ({
@@ -33,7 +33,7 @@ function writePart(part: Part): Json {
   return nested(part.extra, "functionCall", { id: part.id || undefined, name: part.name, args: part.input });
 }
 
-/** From Gemini 3 on, a reply's first call must be signed. */
+/** Gives a reply's first call a placeholder signature if it has none. Gemini 3 and later require one. */
 function signed(reply: Sendable, omitReasoning = false): Sendable {
   const first =
     reply.own && /gemini-[12]/.test(reply.model ?? "") ? undefined : partsOf(reply, "tool_call")[0];
@@ -41,13 +41,8 @@ function signed(reply: Sendable, omitReasoning = false): Sendable {
     if (part.type === "opaque") return [part];
     if (omitReasoning && part.type === "text" && part.text === "" && reply.content.length > 1) return [];
     const extra = omitReasoning ? without(part.extra, "thoughtSignature") : part.extra;
-    return [
-      {
-        ...part,
-        extra:
-          part === first && !extra?.thoughtSignature ? { ...extra, thoughtSignature: NO_SIGNATURE } : extra,
-      },
-    ];
+    const unsigned = part === first && !extra?.thoughtSignature;
+    return [{ ...part, extra: unsigned ? { ...extra, thoughtSignature: NO_SIGNATURE } : extra }];
   });
   return { ...reply, content };
 }

@@ -31,7 +31,7 @@ function writeReply(message: Sendable): JsonObject {
     extra?.field,
     extra?.value ?? text,
   ]);
-  // Many compatible servers take only a string from the model.
+  // Many OpenAI-compatible servers accept only a string as an assistant message's content.
   const content = message.own
     ? contentOf({ ...message, content: said }, true, writePart)
     : textOf(said) || null;

@@ -1,4 +1,4 @@
-/** Writes the OpenAI Responses shape. A message that came from it is one item. */
+/** Writes the OpenAI Responses shape. A message that was read from this shape becomes one item again. */
 import { asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
 import { type Part, type ToolCallPart, type ToolResultPart, textOf } from "../../model/message.js";
 import { CALLS, outputTypeOf } from "../dialects/openai-responses.js";
@@ -10,7 +10,7 @@ import type { ResponsesRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
 const typeOf = ({ extra }: ToolCallPart) => stringOf(extra?.type ?? "function_call");
-/** These two take any text as their output. The others want a structure of their own. */
+/** Whether a call type accepts any text as its output. The other types require a structure of their own. */
 const isOrdinary = (type: string) => type === "function_call" || type === "custom_tool_call";
 
 function writePart(part: Part): Json {
@@ -39,7 +39,7 @@ function writeResult(result: ToolResultPart, call: string, own?: boolean): JsonO
   return { type: outputTypeOf(call), call_id: result.callId, output, ...result.extra };
 }
 
-/** `calls` gathers the type of each call, which its output must match. */
+/** Writes one message as items. `calls` collects each call's type by id, which its output must match. */
 function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
   const { role, own, extra, content } = message;
   const isItem = content.every(({ type }) => type === "opaque") && !extra && role === "assistant";
@@ -59,7 +59,7 @@ function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
   });
 }
 
-/** An item's id is good only beside the reasoning that led to it. What the provider ran itself cannot go without one. */
+/** Removes item ids, which are invalid without their reasoning, and provider-run calls, which need an id. */
 function withoutItemIds(entry: WindowEntry): WindowEntry {
   const content = entry.content.flatMap((part): Part[] => {
     if (part.type === "opaque") return /_call$/.test(stringOf(asObject(part.data).type)) ? [] : [part];
@@ -68,7 +68,7 @@ function withoutItemIds(entry: WindowEntry): WindowEntry {
   return { ...entry, content, extra: without(entry.extra, "id") };
 }
 
-/** An id may appear once. Mock and local servers give every item the same. */
+/** Removes repeated or invalid item ids, which the API rejects. Mock and local servers reuse one id. */
 function withUniqueIds(items: Json[]): Json[] {
   const seen = new Set<Json>();
   return items.flatMap((item): Json[] => {

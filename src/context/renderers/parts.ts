@@ -1,4 +1,4 @@
-/** What the renderers of all targets share. */
+/** Helpers shared by the renderers of all providers' requests. */
 import { asString, type Json, type JsonObject, tryParse } from "../../model/json.js";
 import {
   isMedia,
@@ -14,7 +14,7 @@ import type { Sendable } from "../repairs/target.js";
 
 const COMMON_IMAGES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-/** A picture of a type that every provider but Gemini reads, or a PDF. */
+/** Whether media is widely accepted: an inline PDF, or a picture of a common type or at a web URL. */
 export function isCommon({ type, mediaType, url }: MediaPart): boolean {
   if (type === "file") return mediaType === "application/pdf" && url === undefined;
   return url === undefined ? COMMON_IMAGES.includes(mediaType ?? "") : /^https?:/.test(url);
@@ -23,7 +23,7 @@ export function isCommon({ type, mediaType, url }: MediaPart): boolean {
 export const urlOf = ({ url, mediaType, data }: MediaPart): string =>
   url ?? `data:${mediaType};base64,${data}`;
 
-/** A `content` field: as it came if it is the target's own, and else a string if one will do. */
+/** Writes a `content` field: as received if `own` (from this provider), else as a string if possible. */
 export function contentOf(
   holder: { content: readonly Part[]; shape?: Shape },
   own: boolean | undefined,
@@ -36,17 +36,17 @@ export function contentOf(
   return plain && (!own || shape !== undefined) ? textOf(content) : content.map(write);
 }
 
-/** The value of a result that is data. */
+/** Returns the parsed value of a JSON tool result, or undefined for any other result. */
 export const dataOf = ({ shape, content: [first] }: ToolResultPart): Json | undefined =>
   shape === "json" && first?.type === "text" ? tryParse(first.text) : undefined;
 
-/** For a provider that takes system text only ahead of the conversation. */
+/** Wraps a system message as a user message, for providers that accept system text only at the start. */
 export const asUser = ({ content }: Sendable): Sendable => ({
   role: "user",
   content: [textPart(`<system>\n${textOf(content)}\n</system>`)],
 });
 
-/** The recorded system prompt as text, unless it is blank. */
+/** Returns the recorded system prompt as text, or undefined if it is blank. */
 export function systemText({ system }: Setup): string | undefined {
   const text = Array.isArray(system)
     ? system.map((block) => asString(block.text) ?? "").join("\n\n")
@@ -54,7 +54,7 @@ export function systemText({ system }: Setup): string | undefined {
   return text?.trim() ? text : undefined;
 }
 
-/** Joins each message to the one before it where `joins` says so. */
+/** Merges each message into the previous message when `joins` returns true for the pair. */
 export function joined(messages: Sendable[], joins: (last: Sendable, next: Sendable) => boolean): Sendable[] {
   const all: Sendable[] = [];
   for (const next of messages) {
@@ -66,7 +66,7 @@ export function joined(messages: Sendable[], joins: (last: Sendable, next: Senda
   return all;
 }
 
-/** For a provider whose results hold only text: the pictures follow the last result, in a user message. */
+/** Moves media from tool results into a following user message, for providers whose results are text only. */
 export function withMediaApart(messages: Sendable[], moves: (message: Sendable) => boolean): Sendable[] {
   let waiting: Part[] = [];
   const move = (part: Part): Part => {

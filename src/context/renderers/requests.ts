@@ -1,7 +1,6 @@
 /**
- * The requests, in types that the official SDKs accept as they are. They are spelled out here so that
- * turnlog's types compile without any SDK. A block of the provider's own that went in comes out too,
- * although no type here names it.
+ * Request types that the official SDKs accept unchanged, declared here so that turnlog compiles without an
+ * SDK. A request may also contain provider-specific blocks that were appended but are not listed here.
  */
 import type { Json } from "../../model/json.js";
 
@@ -80,7 +79,7 @@ interface GeminiPart {
   functionResponse?: { id?: string; name: string; response: Fields };
 }
 
-/** The SDK wants the system prompt and the tools in `config`. In a REST body they are beside `contents`. */
+/** The SDK takes the system prompt and the tools in `config`. In a REST body they are beside `contents`. */
 export interface GeminiRequest {
   config?: {
     systemInstruction?: { parts: GeminiPart[] };
@@ -93,7 +92,7 @@ export interface GeminiRequest {
 
 type SdkOutput = { type: "text" | "error-text"; value: string } | { type: "json"; value: Json };
 
-/** The AI SDK's tools hold code, so they are not part of a request here. */
+/** The AI SDK's tools contain functions, so they cannot be recorded and are not part of this request. */
 export interface AiSdkRequest {
   system?: string;
   messages: (

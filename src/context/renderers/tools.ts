@@ -1,10 +1,10 @@
-/** Recorded tool definitions, in each provider's shape. One that is in that shape already goes as it is. */
+/** Converts recorded tool definitions to a provider's shape. Those already in that shape are unchanged. */
 import { asArray, asObject, asString, isObject, type JsonObject, mapStrings } from "../../model/json.js";
 import type { Target } from "../../model/message.js";
 
 type Provider = Exclude<Target, "ai-sdk">;
 
-/** Whose shape a definition has. A plain `{name, description, parameters}` is nobody's. */
+/** Detects the provider of a tool definition. Returns undefined for `{name, description, parameters}`. */
 function shapeOf(tool: JsonObject): Provider | undefined {
   if (isObject(tool.function) || isObject(tool.custom)) return "openai-chat";
   if (tool.input_schema || /_\d{8}$/.test(String(tool.type))) return "anthropic";
@@ -12,7 +12,7 @@ function shapeOf(tool: JsonObject): Provider | undefined {
   return tool.name === undefined ? "gemini" : undefined;
 }
 
-/** The functions that a definition declares. A tool that its provider runs itself declares none. */
+/** Lists the functions that a definition declares. A tool that the provider runs itself declares none. */
 function functionsIn(tool: JsonObject): { name: string; description?: string; schema: JsonObject }[] {
   if (tool.type !== undefined && tool.type !== "function" && !tool.input_schema) return [];
   const declared = tool.functionDeclarations ? asArray(tool.functionDeclarations) : [tool.function ?? tool];

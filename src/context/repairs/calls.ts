@@ -1,4 +1,4 @@
-/** Giving each call of a round one result, an id and arguments that the target takes. */
+/** Gives each tool call of a reply one result, and an id, name and arguments that the provider accepts. */
 
 import { sha256 } from "../../model/ids.js";
 import { isObject } from "../../model/json.js";
@@ -10,7 +10,7 @@ import {
   textPart,
 } from "../../model/message.js";
 import { partsOf, type WindowEntry } from "../entry.js";
-import { isOwn, type Repairing } from "./content.js";
+import { isOwn, type RepairState } from "./content.js";
 import type { Round } from "./rounds.js";
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
@@ -21,7 +21,7 @@ export interface Pair {
   result?: ToolResultPart;
 }
 
-/** Some models use one id in every turn, and Gemini may give none, so ids count only within a round. */
+/** Pairs calls with results within one round only, since some models reuse ids and Gemini may send none. */
 export function pairsOf({ reply, after }: Round): Pair[] {
   const pairs: Pair[] = reply.flatMap((entry) =>
     partsOf(entry, "tool_call").map((call) => ({ entry, call })),
@@ -46,7 +46,7 @@ export function missingResult({ call }: Pair): ToolResultPart {
   return { type: "tool_result", callId: call.id, content: [textPart(text)], shape: "string", isError: true };
 }
 
-/** A result whose call is gone, or was closed, still has something to say. */
+/** Converts a result with no matching open call into labelled text, so that its content is still sent. */
 export function strayParts(result: ToolResultPart): Part[] {
   const what = [result.name, result.callId].filter(Boolean).join(" ") || "an unknown tool";
   return [
@@ -55,7 +55,7 @@ export function strayParts(result: ToolResultPart): Part[] {
   ];
 }
 
-function idFor({ entry, call }: Pair, job: Repairing): string {
+function idFor({ entry, call }: Pair, job: RepairState): string {
   const valid = (isOwn(entry, job.target) ? job.target.ownIds : PORTABLE_ID).test(call.id);
   let id = call.id;
   for (let nth = 0; (id === call.id && !valid) || job.ids.has(id); nth++)
@@ -65,30 +65,27 @@ function idFor({ entry, call }: Pair, job: Repairing): string {
   return id;
 }
 
-function nameFor({ entry, call }: Pair, job: Repairing): string {
+function nameFor({ entry, call }: Pair, job: RepairState): string {
   const lenient = isOwn(entry, job.target) && job.target.origin === "gemini";
   const name = call.name.replace(lenient ? /[^\w.:-]/g : /[^\w-]/g, "_").slice(0, 64) || "unnamed";
   if (name !== call.name) job.note(entry.seq, "name", `tool name "${call.name}" is sent as ${name}`);
   return name;
 }
 
-/** `input` is then an object. `rawInput` stays only if it is that object's text, or free text that is welcome. */
-function argumentsFor({ entry, call }: Pair, job: Repairing): Pick<ToolCallPart, "input" | "rawInput"> {
+/** Makes `input` an object. `rawInput` is kept only if it is that object's JSON, or the call takes text. */
+function argumentsFor({ entry, call }: Pair, job: RepairState): Pick<ToolCallPart, "input" | "rawInput"> {
   const { rawInput } = call;
   if (job.target.takesText?.(call)) return { input: call.input, rawInput };
   const input = parsedInput(call);
   if (isObject(input)) return { input, rawInput };
   if (input === undefined && rawInput === undefined) return { input, rawInput };
   const nothing = isCutOff(call) || (rawInput === undefined ? input === null : rawInput.trim() === "");
-  job.note(
-    entry.seq,
-    "arguments",
-    `the arguments of ${call.name} ${isCutOff(call) ? "were cut off" : "were no object"}`,
-  );
+  const fault = isCutOff(call) ? "were cut off" : "were no object";
+  job.note(entry.seq, "arguments", `the arguments of ${call.name} ${fault}`);
   return { input: nothing ? {} : { input: rawInput ?? input }, rawInput: undefined };
 }
 
-export const sendableCall = (pair: Pair, job: Repairing): ToolCallPart => ({
+export const sendableCall = (pair: Pair, job: RepairState): ToolCallPart => ({
   ...pair.call,
   id: idFor(pair, job),
   name: nameFor(pair, job),

@@ -1,41 +1,46 @@
-/** Making the parts of one message fit to send. */
+/** Repairs the parts of one message so that the target provider accepts them. */
 import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../../model/message.js";
 import type { WindowEntry } from "../entry.js";
 import { type Blobs, bytesOf, isCrowded, isOversized, type Media, measure } from "../media.js";
 import { mediaNote } from "../window/window.js";
-import type { OnRepair, Renderer } from "./target.js";
+import type { Renderer, Repair } from "./target.js";
 
-/** What the repairs of one request share. Each looks only backwards, so a longer history repeats them. */
-export interface Repairing {
+/** State shared by one request's repairs. Repairs never look ahead, so a longer history repeats them. */
+export interface RepairState {
   target: Renderer<unknown>;
   blobs: Blobs;
-  note: OnRepair;
+  note(seq: number, kind: Repair["kind"], detail: string): void;
   /** Whether reasoning at this `seq` is still sent. */
-  reasons(seq: number): boolean;
+  sendsReasoning(seq: number): boolean;
   /** The call ids and the media that are in the request so far. */
   ids: Set<string>;
   media: Media[];
 }
 
-/** What another agent sent may lean on tools, beta features and keys that this caller does not have. */
+/** Whether the target provider made a message. Imports do not count: they may need other tools or keys. */
 export const isOwn = (entry: WindowEntry, { origin }: Renderer<unknown>): boolean =>
   entry.origin === origin && !entry.imported;
 
-function disownedPart<P extends Part>(part: P): P {
+function withoutProviderFields<P extends Part>(part: P): P {
   if (part.type === "opaque") return part;
   if (part.type !== "tool_result") return { ...part, extra: undefined };
   const shape = part.shape === "json" ? part.shape : undefined;
-  return { ...part, extra: undefined, shape, content: part.content.map(disownedPart) };
+  return { ...part, extra: undefined, shape, content: part.content.map(withoutProviderFields) };
 }
 
-/** A message without the fields that only its origin understands. */
+/** Strips provider-specific fields from a message, unless the message is the target provider's own. */
 export function forTarget(entry: WindowEntry, target: Renderer<unknown>): WindowEntry {
   if (isOwn(entry, target)) return entry;
   const extra = entry.origin === target.origin && entry.extra ? target.portable?.(entry.extra) : undefined;
-  return { ...entry, extra, shape: undefined, content: entry.content.map(disownedPart) };
+  return { ...entry, extra, shape: undefined, content: entry.content.map(withoutProviderFields) };
 }
 
-function admitted(part: MediaPart, entry: WindowEntry, within: ToolResultPart | undefined, job: Repairing) {
+function mediaOrPlaceholder(
+  part: MediaPart,
+  entry: WindowEntry,
+  within: ToolResultPart | undefined,
+  job: RepairState,
+) {
   const bytes = bytesOf(part, job.blobs);
   const media = measure(bytes);
   const mediaType = (part.type === "image" && media.mediaType) || part.mediaType;
@@ -62,8 +67,8 @@ function admitted(part: MediaPart, entry: WindowEntry, within: ToolResultPart | 
 
 const isBlank = (part: Part) => part.type === "text" && part.text.trim() === "";
 
-/** Empty text never goes. White space goes only beside other text. */
-function withoutBlanks<P extends Part>(parts: P[], job: Repairing): P[] {
+/** Removes blank text parts, except whitespace beside other text, and parts that the provider needs. */
+function withoutBlanks<P extends Part>(parts: P[], job: RepairState): P[] {
   const speaks = parts.some((part) => part.type === "text" && !isBlank(part));
   return parts.filter(
     (part) =>
@@ -71,34 +76,31 @@ function withoutBlanks<P extends Part>(parts: P[], job: Repairing): P[] {
   );
 }
 
-/** Parts with their media loaded, and without what is blank or another provider's. */
+/** Loads the parts' media, and removes blank text and blocks that only another provider understands. */
 export function sendableParts<P extends Part>(
   parts: P[],
   entry: WindowEntry,
-  job: Repairing,
+  job: RepairState,
   within?: ToolResultPart,
 ) {
   const own = isOwn(entry, job.target);
   const kept = parts.flatMap((part): (P | ToolResultPart["content"][number])[] => {
-    if (isMedia(part)) return [admitted(part, entry, within, job)];
+    if (isMedia(part)) return [mediaOrPlaceholder(part, entry, within, job)];
     if (part.type !== "opaque" || own) return [part];
-    job.note(
-      entry.seq,
-      "opaque",
-      `a block that only ${entry.origin ?? "its origin"} understands was left out`,
-    );
+    const origin = entry.origin ?? "its origin";
+    job.note(entry.seq, "opaque", `a block that only ${origin} understands was left out`);
     return entry.role === "assistant" || (entry.role === "tool" && !within)
       ? []
       : [textPart("[A block that this model cannot read was left out.]")];
   });
   const spoken = withoutBlanks(kept, job);
-  // An empty string is how some shapes say "no text", and their renderers write it again.
+  // Some formats use "" for "no text" and their renderers write it back, so it is not reported as a repair.
   const meansNothing = (within ?? entry).shape === "string" && (within !== undefined || kept.length > 1);
   if (spoken.length < kept.length && !meansNothing) job.note(entry.seq, "empty", "blank text was left out");
   return spoken;
 }
 
-export function sendableResult(result: ToolResultPart, entry: WindowEntry, job: Repairing): ToolResultPart {
+export function sendableResult(result: ToolResultPart, entry: WindowEntry, job: RepairState): ToolResultPart {
   const content = sendableParts(result.content, entry, job, result);
   if (content.length > 0 || (isOwn(entry, job.target) && !result.isError)) return { ...result, content };
   return { ...result, content: [textPart(result.isError ? "(failed, with no output)" : "(no output)")] };

@@ -1,11 +1,11 @@
 /**
- * From any history to one that a provider accepts. It happens once, here, on the neutral model; a
- * renderer only changes the shape. What a closed round becomes never depends on a later message.
+ * Repairs any history so that a provider accepts it. Renderers then only change the shape. The repair of a
+ * finished round (a reply and the messages up to the next reply) never depends on a later message.
  */
 import { type Part, type ToolCallPart, type ToolResultPart, textPart } from "../../model/message.js";
 import { has, partsOf, type WindowEntry } from "../entry.js";
 import { missingResult, type Pair, pairsOf, sendableCall, strayParts } from "./calls.js";
-import { forTarget, isOwn, type Repairing, sendableParts, sendableResult } from "./content.js";
+import { forTarget, isOwn, type RepairState, sendableParts, sendableResult } from "./content.js";
 import { isBare, type Round, roundsOf } from "./rounds.js";
 import type { Sendable } from "./target.js";
 
@@ -16,8 +16,8 @@ const withoutReasoning = (entry: WindowEntry): WindowEntry => ({
   content: entry.content.filter((part) => part.type !== "reasoning"),
 });
 
-/** A reply's reasoning goes whole or not at all, and never as its last word. */
-function keepsReasoning(reply: WindowEntry[], job: Repairing): boolean {
+/** Whether a reply's reasoning can be sent. It is sent whole or not at all, and never as the last part. */
+function keepsReasoning(reply: WindowEntry[], job: RepairState): boolean {
   const thinking = reply.filter((entry) => has(entry, "reasoning"));
   const faults: [(entry: WindowEntry) => boolean, string][] = [
     [(entry) => !isOwn(entry, job.target), "it is another provider's, or another agent's"],
@@ -25,14 +25,14 @@ function keepsReasoning(reply: WindowEntry[], job: Repairing): boolean {
     [() => reply.at(-1)?.content.at(-1)?.type === "reasoning", "the reply was cut off after it"],
     [() => reply.some(({ content }) => content.length === 0), "what followed it was empty"],
   ];
-  if (!thinking.every(({ seq }) => job.reasons(seq))) return false;
+  if (!thinking.every(({ seq }) => job.sendsReasoning(seq))) return false;
   const why = faults.find(([applies]) => thinking.some(applies))?.[1];
   if (why && thinking[0]) job.note(thinking[0].seq, "reasoning", `reasoning left out: ${why}`);
   return why === undefined;
 }
 
-/** Changes the pairs in place to what is sent, and gives the reply that holds their calls. */
-function sendableReply(round: Round, pairs: Pair[], job: Repairing, isLast: boolean): Sendable[] {
+/** Returns the repaired reply, and updates `pairs` in place to the calls and results that are sent. */
+function sendableReply(round: Round, pairs: Pair[], job: RepairState, isLast: boolean): Sendable[] {
   const { target } = job;
   const calls = new Map<Part, ToolCallPart>();
   let intact = true;
@@ -72,8 +72,8 @@ function inCallOrder(answers: Sendable[], pairs: Pair[]): Sendable[] {
   });
 }
 
-/** The results come first, in the order that they came in, and then whatever else was said. */
-function sendableAfter({ after }: Round, pairs: Pair[], job: Repairing): Sendable[] {
+/** Repairs the messages that follow a reply. Tool results are put first, and all other content after them. */
+function sendableAfter({ after }: Round, pairs: Pair[], job: RepairState): Sendable[] {
   const open = new Map(pairs.flatMap(({ call, result }) => (result ? [[result, call] as const] : [])));
   const answer = (result: ToolResultPart, call: ToolCallPart): ToolResultPart => {
     open.delete(result);
@@ -111,11 +111,11 @@ function sendableAfter({ after }: Round, pairs: Pair[], job: Repairing): Sendabl
   return [...(job.target.pairsByOrder ? inCallOrder(answers, pairs) : answers), ...others];
 }
 
-/** `lead` is what the history follows. With `openEnded`, the caller will add a prompt of its own. */
+/** Returns `lead`, then the repaired history. With `openEnded`, the caller will add the final prompt. */
 export function repairHistory(
   lead: Sendable[],
   history: readonly WindowEntry[],
-  job: Repairing,
+  job: RepairState,
   openEnded = false,
 ): Sendable[] {
   const { target } = job;
@@ -137,7 +137,7 @@ export function repairHistory(
     const [first] = round.reply;
     if (first && reply.length > 0) {
       if (target.takesTurns && !lastSpeaker()) prompt(first.seq, "Begin.");
-      // The request that this reply answered ended with the same word.
+      // The request that produced this reply also ended with an inserted "Continue.", so repeat it.
       else if (awaitsUser() && !isBare(first)) prompt(first.seq, "Continue.");
     }
     messages.push(...reply, ...sendableAfter(round, pairs, job));

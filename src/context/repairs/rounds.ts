@@ -1,4 +1,4 @@
-/** A history as rounds: one reply of the model's, then all that came before it spoke again. */
+/** Splits a history into rounds: one reply of the model, then every message before its next reply. */
 import { type Part, textPart } from "../../model/message.js";
 import { has, partsOf, sameResponse, type WindowEntry } from "../entry.js";
 import { argumentsText } from "../references.js";
@@ -9,11 +9,11 @@ export interface Round {
   after: WindowEntry[];
 }
 
-/** Whether nothing shows that a message was the answer to a request of its own. */
+/** Whether a message has no response id and no reasoning, so nothing shows that it had its own request. */
 export const isBare = (entry: WindowEntry): boolean =>
   entry.responseId === undefined && !has(entry, "reasoning");
 
-/** turnlog's own shape allows any part in any role. Only the model calls, and it never answers itself. */
+/** Fixes misplaced parts: a call outside a reply becomes text, and a result inside one a tool message. */
 function inRole(entry: WindowEntry): WindowEntry[] {
   if (entry.role !== "assistant") {
     const told = (part: Part) =>
@@ -28,7 +28,7 @@ function inRole(entry: WindowEntry): WindowEntry[] {
   ];
 }
 
-/** Whether the messages after the model's run at `index` answer a call of `reply`. */
+/** Whether a call of `reply` gets its result only after the run of assistant messages starting at `index`. */
 function isAnsweredLater(reply: WindowEntry[], entries: WindowEntry[], index: number): boolean {
   const ids = new Set(reply.flatMap((entry) => partsOf(entry, "tool_call")).map(({ id }) => id));
   let at = index;
@@ -40,8 +40,8 @@ function isAnsweredLater(reply: WindowEntry[], entries: WindowEntry[], index: nu
 }
 
 /**
- * Once the model has spoken again, a round is closed: that reply was made from the round as it was then
- * sent. Only an imported reply reaches across results, since Claude Code runs calls while it still streams.
+ * Groups a history into rounds. A new reply closes the previous round, since it was generated from that round
+ * as sent. Only an imported reply may span results, as Claude Code runs calls while still streaming.
  */
 export function roundsOf(history: readonly WindowEntry[]): Round[] {
   const entries = history.flatMap(inRole);

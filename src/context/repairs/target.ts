@@ -1,4 +1,4 @@
-/** What the repairs must know of a provider, and what they hand to its renderer. */
+/** The contract between the history repairs and each provider's renderer. */
 import type { JsonObject } from "../../model/json.js";
 import type {
   MediaPart,
@@ -12,13 +12,13 @@ import type { Setup } from "../../model/step.js";
 import type { WindowEntry } from "../entry.js";
 
 /**
- * A message that is fit to send. Any `extra` or opaque part in it is the target's own, media hold `data`
- * or `url`, and a reply's calls are each answered, by id, in the `tool` messages that directly follow it.
+ * A repaired message. Any `extra` or opaque part in it is the target provider's own, media have `data` or
+ * `url`, and each call of a reply is answered, by id, in the `tool` messages that directly follow.
  */
 export interface Sendable extends Message {
-  /** It came from the target, so it goes back in the shape that it had. */
+  /** True if the message came from the target provider, so it is sent back in its original shape. */
   own?: boolean;
-  /** It is more of the same reply, or the rest of the same message, as the one before. */
+  /** True if this continues the same reply, or the same original message, as the previous message. */
   continues?: boolean;
 }
 
@@ -35,31 +35,31 @@ export interface RenderOptions {
 }
 
 export interface Renderer<Request> {
-  /** The `origin` of the messages that are its own. */
+  /** The `origin` of the messages that came from this provider, which are called its own. */
   origin: string;
-  /** Whether the model speaks only after the user or a tool has. */
+  /** Whether the provider requires a user or tool message before each reply. */
   takesTurns: boolean;
   /** Whether results must come in the order of their calls. */
   pairsByOrder?: boolean;
-  /** The ids of its own that it takes back. Others are kept if every provider would take them. */
+  /** Matches the provider's own call ids that it accepts back. Other ids must suit every provider. */
   ownIds: RegExp;
-  /** Whether its own reasoning has what it takes to be sent again. */
+  /** Whether the provider's own reasoning part has the data, such as a signature, needed to send it again. */
   replays(reasoning: ReasoningPart): boolean;
-  /** Whether it takes a picture or a file of its own, or another's, at this place. */
+  /** Whether the provider accepts this picture or file in such a message. `failed` marks an error result. */
   takes(media: MediaPart, place: { role: Message["role"]; own: boolean; failed: boolean }): boolean;
-  /** Its own message without what would point at reasoning that is not sent. */
+  /** Removes references to reasoning from the provider's own message, when that reasoning is not sent. */
   unlinked?(message: WindowEntry): WindowEntry;
-  /** Whether its own call takes free text. */
+  /** Whether this call takes free text instead of a JSON object as its arguments. */
   takesText?(call: ToolCallPart): boolean;
-  /** Whether its own kind of call can be answered by this result. If not, both become ordinary ones. */
+  /** Whether the result suits this type of call. If not, both are sent as an ordinary function call's. */
   answers?(call: ToolCallPart, result: ToolResultPart): boolean;
-  /** Whether a part with no text in it carries something that must be sent all the same. */
+  /** Whether a blank text part must still be sent, for example because it carries a signature. */
   needs?(part: Part): boolean;
-  /** Whether its own last reply is sent as it stands, for the provider to go on with. */
+  /** Whether this reply was paused, so that it is sent as the last message for the provider to continue. */
   resumes?(reply: Message): boolean;
-  /** Whether the caller's SDK is about to answer this call itself, given the messages since. */
+  /** Whether the caller's SDK is about to supply this call's result, judging by the messages in `round`. */
   willAnswer?(call: ToolCallPart, round: readonly Message[]): boolean;
-  /** The fields that still hold in a message that another agent sent to this provider. */
+  /** Picks the `extra` fields that stay valid in this provider's message when it was imported. */
   portable?(extra: JsonObject): JsonObject | undefined;
   render(prepared: Prepared, options: RenderOptions): Request;
 }
@@ -80,5 +80,3 @@ export interface Repair {
     | "text";
   detail: string;
 }
-
-export type OnRepair = (seq: number, kind: Repair["kind"], detail: string) => void;

@@ -1,18 +1,18 @@
-/** `read_artifact` and `grep_artifact`. The store's blobs are shared, so an id must be one that this session holds. */
+/** The `read_artifact` and `grep_artifact` tools. Blobs are shared, so an id must be this session's. */
 import { runInNewContext } from "node:vm";
 import { TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
 import { grepText } from "../../sessions/artifacts/grep.js";
 import { readPage } from "../../sessions/artifacts/read.js";
 import { partsOf } from "../entry.js";
-import { recalled } from "../recall.js";
+import { recalled, unknownId } from "../recall.js";
 import type { RecordSource } from "../window/replay.js";
 import type { ToolRequest, ToolSession } from "./types.js";
 
-/** RE2 is linear in the text, but also in the pattern, and a counted repeat makes a short pattern a long one. */
+/** The time limit for a search. RE2 is linear in the pattern too, and counted repeats can make that huge. */
 const GREP_MS = 5000;
 
-/** Only tool output counts. A record's other blobs are pictures, and the source agent's own fields. */
+/** Returns the tool output whose blob hash starts with `id`. Other blobs, such as pictures, never match. */
 function offloaded(source: RecordSource, id: string): string | undefined {
   if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
   for (const record of source.backwards()) {
@@ -29,10 +29,7 @@ function offloaded(source: RecordSource, id: string): string | undefined {
 function textFor({ source }: ToolSession, id: string): string {
   const text = recalled(source, id, () => offloaded(source, id));
   if (text !== undefined) return text;
-  throw new TurnlogError(
-    "not_found",
-    `Nothing in this session has the id "${clip(id, 80)}". Copy it exactly as the stub gives it.`,
-  );
+  throw unknownId(clip(id, 80), "this session");
 }
 
 export function readArtifact(session: ToolSession, { id, offset, limit, cursor }: ToolRequest): object {
@@ -48,7 +45,7 @@ export function grepArtifact(
   const text = textFor(session, id);
   const grep = () => grepText(id, text, pattern, { offset, limit, cursor });
   try {
-    // No sandbox is meant: this is Node's one way to stop code that does not yield.
+    // The VM is not a sandbox here. Its timeout is Node's only way to interrupt synchronous code.
     const found: ReturnType<typeof grep> = runInNewContext("grep()", { grep }, { timeout: GREP_MS });
     return { id, matches: found.matches, next_cursor: found.cursor };
   } catch (error) {

@@ -1,4 +1,4 @@
-/** What `history` shows of a message. Reasoning, encrypted values, the host's own text and attachments stay out. */
+/** The `history` tool's view of a message: no reasoning, encrypted values, host text or attachments. */
 
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
 import type { RecordOf } from "../../model/records.js";
@@ -6,22 +6,17 @@ import { boundary, clip } from "../../model/text.js";
 import type { Blobs } from "../media.js";
 import { argumentsText, resultId } from "../references.js";
 
-/** What a content costs beside its text, so that a message of a thousand empty parts is paged too. */
+/** The size charged for each content on top of its text, so that a thousand empty parts are paged too. */
 const FRAME_CHARS = 200;
 const INLINE_BYTES = /(;base64,)[\w+/=-]{200}[\w+/=-]*/g;
 const SEALED = /((?:encrypted_?(?:content|index)|signature)\\?": ?\\?")[\w+/=-]{64}[\w+/=-]*/gi;
 
 export interface Content {
   part: Part;
-  /** The field that `text` goes in. */
+  /** The name of the field in the tool's reply that contains `text`. */
   field: "text" | "input" | "output" | "error";
   text: string;
   about: { kind: "text" | "tool_call" | "tool"; [field: string]: unknown };
-}
-
-export interface Contents {
-  contents: Content[];
-  omitted: string[];
 }
 
 const byHost = ({ role, voice }: Message) => role === "system" || voice === "injected";
@@ -31,12 +26,12 @@ export const isShown = (message: Message): boolean =>
   saidIn(message) !== "" ||
   message.content.some((part) => part.type.startsWith("tool_") || (!byHost(message) && isMedia(part)));
 
-/** `toolOf` names the tool behind a result that does not. */
+/** Lists a message's visible contents, and the kinds omitted. `toolOf` finds a result's missing tool name. */
 export function contentsOf(
   message: RecordOf<"message">,
   blobs: Blobs,
   toolOf: (callId: string) => string | undefined,
-): Contents {
+): { contents: Content[]; omitted: string[] } {
   const omitted = new Set<string>();
   const without = (text: string, pattern: RegExp, kind: string) =>
     text.replace(pattern, (_, lead) => {
@@ -82,8 +77,8 @@ export function contentsOf(
 /** A content's index, and an offset in its text. */
 export type TextPosition = [index: number, offset: number];
 
-/** As much as fits from `start` on, and where the rest begins. A piece of a text says where in it it lies. */
-export function stretchOf(
+/** Returns up to `room` characters of contents from `start`, and the position where the rest begins. */
+export function sliceContents(
   contents: Content[],
   start: TextPosition,
   room: number,

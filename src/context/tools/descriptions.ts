@@ -1,6 +1,6 @@
 /**
- * What a model is told of each tool. It is plain data, since `session.tools()` cannot wait for an import.
- * A schema is one flat object, because providers refuse a union at its top.
+ * Each tool's description and schema, as plain data, since `session.tools()` cannot await an import. A schema
+ * is one flat object, because providers reject a union at the top level.
  */
 import type { JsonObject } from "../../model/json.js";
 import { TOOL_ACTIONS, type ToolName } from "../../model/tools.js";
@@ -10,9 +10,9 @@ export const MAX_QUERY_CHARS = 1000;
 export interface Description {
   about: string;
   fields: Record<string, JsonObject>;
-  /** The fields that each action takes, with `?` after those that may be left out. `""` if it has no actions. */
+  /** The fields of each action, with `?` after optional ones. A tool without actions uses the key `""`. */
   takes: Record<string, string[]>;
-  /** Its line in the system prompt. */
+  /** The tool's line in the system prompt. */
   advice: string;
 }
 
@@ -154,7 +154,7 @@ export function schemaOf(tool: ToolName): ToolSchema {
   };
 }
 
-/** The section of a system prompt that explains these tools. Empty if there are none. */
+/** Returns the section of a system prompt that explains these tools, or "" if there are none. */
 export function promptFor(tools: readonly ToolName[]): string {
   if (tools.length === 0) return "";
   return [

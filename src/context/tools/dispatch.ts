@@ -1,4 +1,4 @@
-/** One call, from the policy to the reply. */
+/** Runs one tool call from a model: checks the policy and the arguments, then builds the reply. */
 
 import { z } from "zod";
 import { explained, TurnlogError } from "../../model/errors.js";
@@ -18,7 +18,7 @@ interface Call {
   callId?: string;
 }
 
-const NOTHING = {
+const EMPTY_ARGUMENTS = {
   id: "",
   item_id: "",
   window_id: "",
@@ -44,12 +44,12 @@ function actionOf(tool: ToolName, input: JsonObject): string {
   throw wrong(`"action" must be one of ${actions.join(", ")}.`);
 }
 
-/** Checking what a model sent, against the same schema that it was shown. */
+/** Validates a model's arguments against the same schema that the model was shown. */
 function checkArguments(tool: ToolName, action: string, input: JsonObject): ToolArguments {
   const { fields, takes } = DESCRIPTIONS[tool];
   const taken = takes[action] ?? [];
   const usage = `${action || tool} takes ${taken.map((field) => field.replace("?", " (optional)")).join(", ")}.`;
-  // Some models fill in every field of a schema, with null or "" for those that they do not mean.
+  // Some models fill in every field of a schema, using null or "" for the fields that they mean to omit.
   const given = Object.entries(input).filter(
     ([key, value]) => value !== null && value !== undefined && (value !== "" || taken.includes(key)),
   );
@@ -64,7 +64,13 @@ function checkArguments(tool: ToolName, action: string, input: JsonObject): Tool
     if (key === "query" && String(value).trim() === "")
       throw wrong('"query" is blank. Say what to look for.');
   }
-  return { ...NOTHING, expected_revision: 0, this_project: false, ...Object.fromEntries(given), action };
+  return {
+    ...EMPTY_ARGUMENTS,
+    expected_revision: 0,
+    this_project: false,
+    ...Object.fromEntries(given),
+    action,
+  };
 }
 
 const IN_SESSION: Record<
@@ -88,10 +94,7 @@ function answer(policy: ToolPolicy, host: ToolHost, { name, input, callId }: Cal
   const denial = denied.find((each) => each.action === action);
   if (denial) {
     const what = `${tool} ${action}`.trim();
-    throw new TurnlogError(
-      "bad_usage",
-      `${what} is denied by the user's settings (${denial.by.key.join(".")}). Go on without it.`,
-    );
+    throw wrong(`${what} is denied by the user's settings (${denial.by.key.join(".")}). Go on without it.`);
   }
   const request = { ...checkArguments(tool, action, fields), agent, callId };
   if (tool !== "search_sessions")

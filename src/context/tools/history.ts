@@ -1,4 +1,4 @@
-/** The `history` tool. It only reads. */
+/** The read-only `history` tool, with which a model lists, reads and searches its session's messages. */
 import { TurnlogError } from "../../model/errors.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
 import { clip } from "../../model/text.js";
@@ -6,31 +6,30 @@ import { isRecalled, TOOL_ACTIONS, toolAtEnd } from "../../model/tools.js";
 import { PAGE_CHARS } from "../../sessions/artifacts/read.js";
 import { ToolNames } from "../../sessions/tool-names.js";
 import { isSpoken, line, notingAmendments, type Records } from "../history.js";
-import { type Content, contentsOf, isShown, stretchOf, type TextPosition } from "./contents.js";
+import { type Content, contentsOf, isShown, sliceContents, type TextPosition } from "./contents.js";
 import { cursorsFor, findIn, pageOf } from "./pages.js";
 import type { ToolRequest, ToolSession } from "./types.js";
 
 const PREVIEW_CHARS = 500;
 
-// A session's history as windows of items. An item is a message that has something to show, and a window
-// opens at the first message that a compaction kept. Only places are held, so a long session costs little memory.
-
+/** A message with visible content. Only its position is kept, so a long session needs little memory. */
 export interface HistoryItem {
   seq: number;
-  /** The record that holds it: `seq`, unless a later one amended it. */
+  /** The `seq` of the record with the current content. It differs from `seq` if the message was amended. */
   stored: number;
   time: string;
   window: HistoryWindow;
 }
 
+/** The items between two compactions. A window starts at the first message that its compaction kept. */
 export interface HistoryWindow {
-  /** The `seq` of the compaction that opened it, or 0. */
+  /** The `seq` of the compaction that started this window, or 0 for the first window. */
   opener: number;
   from: number;
   items: HistoryItem[];
 }
 
-/** Oldest first. What was dropped or rewound is no part of it, nor is a compaction that was taken back. */
+/** Lists the windows, oldest first, without dropped or rewound messages and without undone compactions. */
 function outlineHistory(records: Records): HistoryWindow[] {
   const amended = new Map<number, { stored: number; shown: boolean }>();
   const undone = new Set<number | undefined>();
@@ -54,7 +53,7 @@ function outlineHistory(records: Records): HistoryWindow[] {
   return [first, ...windows];
 }
 
-/** The messages of these items, in the order of `records`. It stops reading at the last. */
+/** Yields each item with its message, in the order of `records`, and stops reading after the last item. */
 function* messagesOf(
   items: HistoryItem[],
   records: Iterable<SessionRecord>,
@@ -67,7 +66,7 @@ function* messagesOf(
   }
 }
 
-/** Both are made of a record's `seq`, so they mean the same later, and in a fork or a copy. */
+/** Window and item ids are built from a record's `seq`, so they stay valid later, and in a fork or a copy. */
 const windowId = ({ opener }: HistoryWindow) => `w${opener}`;
 const itemId = ({ seq }: HistoryItem) => `m${seq}`;
 
@@ -78,8 +77,8 @@ const headOf = (item: HistoryItem, { role }: RecordOf<"message">) => ({
   created_at: item.time,
 });
 
-/** Oldest first, each with its contents. The calls go by on the way, which is how a result learns its tool. */
-function* opened({ source }: ToolSession, items: HistoryItem[]) {
+/** Yields the items with their contents, oldest first. Calls seen on the way supply results' tool names. */
+function* withContents({ source }: ToolSession, items: HistoryItem[]) {
   const tools = new ToolNames(() => []);
   function* noting(): Generator<SessionRecord> {
     for (const record of source.forwards()) {
@@ -104,11 +103,8 @@ function listWindows(session: ToolSession, request: ToolRequest, all: HistoryWin
     boundary: window.opener === 0 ? "session_start" : "successful_compaction",
   });
   const older = all.filter(({ opener }) => opener < Number(cursors.place ?? Infinity)).reverse();
-  const [windows, next_cursor] = pageOf(
-    older.map((window) => [window.opener, described(window)]),
-    request,
-    cursors,
-  );
+  const entries = older.map((window): [number, object] => [window.opener, described(window)]);
+  const [windows, next_cursor] = pageOf(entries, request, cursors);
   return { windows, next_cursor };
 }
 
@@ -121,44 +117,41 @@ function listItems(session: ToolSession, request: ToolRequest, all: HistoryWindo
       `There is no window "${clip(window_id, 40)}". list_windows gives the ids.`,
     );
   const cursors = cursorsFor(session, request);
-  // One more than a page, which tells whether there is another.
+  // Take one item more than a page, to find out whether there is a next page.
   const wanted = window.items.filter(({ seq }) => seq > Number(cursors.place ?? 0)).slice(0, limit + 1);
   const previews: [number, object][] = [];
-  for (const { item, head, contents } of opened(session, wanted)) {
-    const [shown, rest] = stretchOf(contents, [0, 0], PREVIEW_CHARS);
+  for (const { item, head, contents } of withContents(session, wanted)) {
+    const [shown, rest] = sliceContents(contents, [0, 0], PREVIEW_CHARS);
     previews.push([item.seq, { ...head, contents: shown, truncated: rest !== undefined }]);
   }
-  const [items, next_cursor] = pageOf(
-    previews.sort(([a], [b]) => a - b),
-    request,
-    cursors,
-  );
+  previews.sort(([a], [b]) => a - b);
+  const [items, next_cursor] = pageOf(previews, request, cursors);
   return { window_id, items, next_cursor };
 }
 
 function readItem(session: ToolSession, request: ToolRequest, all: HistoryWindow[]) {
   const wanted = all.flatMap(({ items }) => items).filter((item) => itemId(item) === request.item_id);
-  const [found] = opened(session, wanted);
+  const [found] = withContents(session, wanted);
   if (!found) {
     const message = `There is no item "${clip(request.item_id, 40)}". list_items and search_contents give the ids.`;
     throw new TurnlogError("not_found", message);
   }
   const cursors = cursorsFor(session, request, found.item.stored);
   const start = (cursors.place ?? "0.0").split(".").map(Number) as TextPosition;
-  const [contents, rest] = stretchOf(found.contents, start, PAGE_CHARS);
+  const [contents, rest] = sliceContents(found.contents, start, PAGE_CHARS);
   return { ...found.head, contents, next_cursor: rest ? cursors.at(rest.join(".")) : null };
 }
 
-/** A search would otherwise find its own query, and every earlier search's answers. */
+/** Whether a content is a call to these tools or their reply. A search skips it, or would match itself. */
 function isEcho({ part, text }: Content): boolean {
   if (part.type !== "tool_call") return part.type === "tool_result" && isRecalled(text);
   const tool = toolAtEnd(part.name);
-  // Other servers have tools such as `git_history`, with other arguments.
+  // Other servers have tools such as `git_history`, so check the arguments as well as the name.
   if (tool === "history") return TOOL_ACTIONS.history.some((action) => text.includes(`"${action}"`));
   return tool === "notes" ? text.includes('"search_contents"') : tool !== undefined;
 }
 
-/** Arguments are JSON, where a quote or a newline is escaped. */
+/** Finds `query` in a content. Call arguments are JSON, so the JSON-escaped query is tried there first. */
 function matchIn(content: Content, query: string) {
   const escaped =
     content.part.type === "tool_call" && findIn(content.text, JSON.stringify(query).slice(1, -1));
@@ -194,12 +187,10 @@ function search(session: ToolSession, request: ToolRequest, all: HistoryWindow[]
   return { query, matches, next_cursor };
 }
 
-const ACTIONS: Record<string, (session: ToolSession, request: ToolRequest, all: HistoryWindow[]) => object> =
-  {
-    list_windows: listWindows,
-    list_items: listItems,
-    read_item: readItem,
-  };
-
-export const history = (session: ToolSession, request: ToolRequest): object =>
-  (ACTIONS[request.action] ?? search)(session, request, outlineHistory(session.source));
+export function history(session: ToolSession, request: ToolRequest): object {
+  const windows = outlineHistory(session.source);
+  if (request.action === "list_windows") return listWindows(session, request, windows);
+  if (request.action === "list_items") return listItems(session, request, windows);
+  if (request.action === "read_item") return readItem(session, request, windows);
+  return search(session, request, windows);
+}

@@ -1,4 +1,4 @@
-/** The `notes` tool. */
+/** The `notes` tool, with which a model reads and writes working notes that outlast compaction. */
 import { TurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import { boundary } from "../../model/text.js";
@@ -14,16 +14,8 @@ import {
 import { cursorsFor, findIn, pageOf } from "./pages.js";
 import type { ToolRequest, ToolSession } from "./types.js";
 
-// Changing a note: at the revision that the writer saw, once for each call, and within the limits.
-
-/** For each agent in each session. */
+/** These limits apply to each agent in each session. */
 const LIMITS = { notes: 100, noteBytes: 256 * 1024, totalBytes: 1024 * 1024 };
-
-export interface WrittenNote {
-  note: Note;
-  /** This call had been made before, and `note` is what it made then. */
-  replayed: boolean;
-}
 
 const tooLarge = (why: string) => new TurnlogError("too_large", `Nothing was written: ${why}`);
 
@@ -55,8 +47,8 @@ function checkRevision({ name, revision }: NoteChange, current = 0): void {
 const asksTheSame = (a: NoteChange, b: NoteChange) =>
   a.name === b.name && a.mode === b.mode && a.revision === b.revision && a.content === b.content;
 
-/** `change.revision` is the one that it would make. */
-async function writeNote(log: NoteLog, change: NoteChange): Promise<WrittenNote> {
+/** Writes revision `change.revision` of a note. A repeated call returns its first result, as `replayed`. */
+async function writeNote(log: NoteLog, change: NoteChange): Promise<{ note: Note; replayed: boolean }> {
   checkNoteName(change.name);
   checkSize(Buffer.byteLength(change.content));
   return log.change((append, time) => {
@@ -68,7 +60,7 @@ async function writeNote(log: NoteLog, change: NoteChange): Promise<WrittenNote>
       notes.set(note.name, note);
       if (change.callId === undefined || record.callId !== change.callId) continue;
       if (asksTheSame(record, change)) return { note, replayed: true };
-      // Small servers give each reply the same ids, so once the conversation has moved on, it is a new call.
+      // Small servers reuse call ids in every reply, so an id conflicts only at the same conversation point.
       reused ||= record.after === change.after;
     }
     if (reused) {
@@ -100,13 +92,10 @@ const described = (note: Note) => ({
 function list(session: ToolSession, request: ToolRequest, all: Note[]) {
   const { prefix } = request;
   const cursors = cursorsFor(session, request);
-  const [files, next_cursor] = pageOf(
-    all
-      .filter(({ name }) => name.startsWith(prefix) && name > (cursors.place ?? ""))
-      .map((note) => [note.name, described(note)]),
-    request,
-    cursors,
-  );
+  const entries = all
+    .filter(({ name }) => name.startsWith(prefix) && name > (cursors.place ?? ""))
+    .map((note): [string, object] => [note.name, described(note)]);
+  const [files, next_cursor] = pageOf(entries, request, cursors);
   return { prefix: prefix.slice(0, 255), files, next_cursor };
 }
 
@@ -154,15 +143,10 @@ async function write(
   return { ...facts(note), replayed };
 }
 
-const READERS: Record<string, (session: ToolSession, request: ToolRequest, all: Note[]) => object> = {
-  list_files_by_prefix: list,
-  read_file: read,
-  search_contents: search,
-};
-
 export function notes(session: ToolSession, request: ToolRequest): object | Promise<object> {
-  const reader = READERS[request.action];
-  return reader
-    ? reader(session, request, foldNotes(session.notes.records(), request.agent))
-    : write(session, request);
+  const all = () => foldNotes(session.notes.records(), request.agent);
+  if (request.action === "list_files_by_prefix") return list(session, request, all());
+  if (request.action === "read_file") return read(session, request, all());
+  if (request.action === "search_contents") return search(session, request, all());
+  return write(session, request);
 }

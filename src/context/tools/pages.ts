@@ -1,4 +1,4 @@
-/** Keeping a reply within bounds, and going on where it stopped. */
+/** Paging, cursors and text search for the replies of the `history` and `notes` tools. */
 import { TurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import { boundary, slice } from "../../model/text.js";
@@ -7,21 +7,19 @@ import type { ToolRequest, ToolSession } from "./types.js";
 
 const ENTRIES = 20;
 
-/** A cursor holds a place and not a count, so what is appended meanwhile neither repeats nor hides an entry. */
+/** A cursor stores a position, not a count, so appends between pages never repeat or skip an entry. */
 export interface Cursors {
-  /** The place that the request's cursor holds, if it has one. */
+  /** The position in the request's cursor, if the request has a cursor. */
   place: string | undefined;
   at(place: string | number): string;
 }
 
-// Finding plain text in any case, and showing what surrounds it.
-
 const AROUND_CHARS = 160;
 
-/** Lower case with every offset kept: İ alone would grow, and Σ has two small forms. */
+/** Lowercases text without shifting offsets. İ would become two characters, and Σ has two lowercase forms. */
 const folded = (text: string) => text.replaceAll("İ", "i").toLowerCase().replaceAll("ς", "σ");
 
-/** `at` is where the snippet begins in `text`. */
+/** Finds `query` in any case. Returns a snippet around the match, and the snippet's offset in `text`. */
 export function findIn(text: string, query: string): { snippet: string; at: number } | undefined {
   const start = folded(text).indexOf(folded(query));
   if (start < 0) return undefined;
@@ -30,7 +28,7 @@ export function findIn(text: string, query: string): { snippet: string; at: numb
   return { snippet: `${at > 0 ? "…" : ""}${slice(text, at, end)}${end < text.length ? "…" : ""}`, at };
 }
 
-/** A cursor fits only the question that it came from. `version` is of what it points into, if that can change. */
+/** Checks and creates cursors, which are valid only for the same request and `version` of the paged data. */
 export function cursorsFor({ sessionId }: ToolSession, request: ToolRequest, version?: number): Cursors {
   const { agent, action, window_id, item_id, name, prefix, query, cursor } = request;
   const question = [sessionId, agent, action, window_id, item_id, name, prefix, query, version];
@@ -44,7 +42,7 @@ export function cursorsFor({ sessionId }: ToolSession, request: ToolRequest, ver
   );
 }
 
-/** The first entries that fit, and the cursor after them. `entries` is read no further than that needs. */
+/** Returns the first entries that fit a page, and the next cursor. `entries` is consumed lazily. */
 export function pageOf<T>(
   entries: Iterable<[place: string | number, entry: T]>,
   { action, limit = ENTRIES }: ToolRequest,

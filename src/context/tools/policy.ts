@@ -11,16 +11,16 @@ import { TurnlogError } from "../../model/errors.js";
 import { checkedOnUse, type OptionsOf, text } from "../../model/options.js";
 import { DEFAULT_AGENT, TOOL_ACTIONS, TOOL_NAMES, type ToolName } from "../../model/tools.js";
 
-/** Gives the names to keep, or nothing to keep them all. A name that it was not given is ignored. */
+/** Returns the tool names to keep, or nothing to keep all. Names that were not in `tools` are ignored. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks has no return statement.
 export type ToolHook = (request: { agent: string; tools: string[] }) => readonly string[] | void;
 
 export const TOOL_OPTIONS = {
-  /** Whose notes, `agents.NAME.tools` and rules apply. `default` unless given. */
+  /** The agent whose notes, `agents.NAME.tools` and rules apply. `default` unless given. */
   agent: text().flag("--agent NAME", "the agent whose notes and settings apply; default unless given"),
   /** The only tools that the host lets this agent have. It may name the host's own too. */
   contract: checkedOnUse<readonly string[]>(),
-  /** Each narrows what the one before it left. */
+  /** Functions that filter the tool list. Each receives the tools that the previous one kept. */
   hooks: checkedOnUse<ToolHook | readonly ToolHook[]>(),
 };
 export type ToolOptions = OptionsOf<typeof TOOL_OPTIONS>;
@@ -28,15 +28,15 @@ export type ToolOptions = OptionsOf<typeof TOOL_OPTIONS>;
 export interface Cause {
   /** The path of a setting, or `contract` or `hooks`. */
   key: string[];
-  /** The user's own layers say so, and the project's say otherwise. */
+  /** True if the user's own settings impose this although the project's settings would allow the tool. */
   despiteProject?: boolean;
 }
 
 export interface Grant {
   tool: ToolName;
-  /** The first thing that removed it, if anything did. */
+  /** The first setting or option that removed the tool, if any did. */
   hiddenBy?: Cause;
-  /** Each action that is refused, with the rule that says so. The action of a tool that has none is "". */
+  /** Each denied action, with the rule that denies it. A tool without actions uses the action "". */
   denied: { action: string; by: Cause }[];
 }
 
@@ -53,7 +53,7 @@ export const isRefused = ({ tool, denied }: Grant): boolean => denied.length ===
 export const listedTools = ({ grants }: ToolPolicy): ToolName[] =>
   grants.flatMap(({ tool, hiddenBy }) => (hiddenBy ? [] : [tool]));
 
-/** Those that are listed, and do not refuse everything. */
+/** Returns the tools that are listed and have at least one allowed action. */
 export const usable = ({ grants }: ToolPolicy): ToolName[] =>
   grants.flatMap((grant) => (grant.hiddenBy || isRefused(grant) ? [] : [grant.tool]));
 
@@ -70,7 +70,7 @@ function checked({ agent = DEFAULT_AGENT, contract, hooks = [] }: ToolOptions) {
   return { agent, contract, hooks: list };
 }
 
-/** The last rule that matches decides. No mode outranks a rule: turnlog never asks, so there is nothing to skip. */
+/** Lists a tool's denied actions. The last matching rule wins, whatever the mode, as turnlog never asks. */
 function denials({ permission }: Settings, agent: string, tool: ToolName): Grant["denied"] {
   const fits = (pattern = "*", name: string) => pattern === "*" || pattern === name;
   return actionsOf(tool).flatMap((action) => {
@@ -111,8 +111,8 @@ export function decidePolicy(settings: Settings, options: ToolOptions): ToolPoli
 }
 
 /**
- * For the server, which alone can search other sessions. A project's file may be a stranger's, and could
- * replace the list or the rule with which the user held that tool back. So the user's own layers must grant it too.
+ * Decides the MCP server's policy. A project's settings may be a stranger's, and could override the user's
+ * ban on `search_sessions`, so the user's own settings must grant that tool too.
  */
 export function decideForServer(layers: Layer[], agent?: string): ToolPolicy {
   const policy = decidePolicy(mergeLayers(layers), { agent });

@@ -10,17 +10,16 @@ import type { WindowWriter } from "../window-writer.js";
 import { decidePolicy, type ToolOptions } from "./policy.js";
 import { type Toolset, toolset } from "./toolset.js";
 
-/** What the tools need of an open session. */
 interface OpenSession {
   id: string;
   summary(): Summary;
   withWindow<T>(work: (writer: WindowWriter) => T | Promise<T>): Promise<T>;
 }
 
-/** Every toolset of an ephemeral session must see the same notes. */
+/** Each session's note log, cached because all toolsets of an ephemeral session must share its notes. */
 const logs = new WeakMap<OpenSession, NoteLog>();
 
-/** An envelope tells the model to call `read_artifact`. If it has no such tool, the rest of that output is out of its reach. */
+/** Warns if the model is sent excerpts that refer to `read_artifact`, but has not been given that tool. */
 export function missingToolWarning({ entries, step }: Window): Warning | undefined {
   const hasEnvelope = entries.some((entry) => partsOf(entry, "tool_result").some(({ artifact }) => artifact));
   if (!hasEnvelope || JSON.stringify(step.setup.tools ?? []).includes('read_artifact"')) return undefined;
@@ -48,7 +47,7 @@ export function sessionTools(
   options: ToolOptions,
 ): Toolset {
   return toolset(decidePolicy({ ...settings, mcp: { searchSessions: false } }, options), {
-    // It joins the session's queue, so that a call sees every append that was made before it.
+    // Run in the session's queue, so that a tool call sees every append that was made before it.
     inSession: (work) =>
       session.withWindow(async ({ source }) =>
         work({ sessionId: session.id, source, notes: await notesOf(session, home) }),

@@ -32,20 +32,20 @@ export interface ToolDefinitions {
   "ai-sdk": Record<string, AiSdkTool>;
 }
 
-/** A snapshot: whatever settings and hooks say later, it lists and runs what it did when it was made. */
+/** A snapshot of the allowed tools. Later changes to settings or hooks do not affect it. */
 export interface Toolset {
-  /** The tools that are listed, those that are denied among them. */
+  /** The names of the listed tools, including tools whose calls are denied. */
   readonly names: readonly string[];
   /** A section for the system prompt. Empty unless a tool can be used. */
   readonly prompt: string;
   definitions<T extends Target>(provider: T): ToolDefinitions[T];
-  /** `input` is the call's arguments, or their JSON text. A mistake of the model's is a result, not a rejection. */
+  /** Runs a tool. `input` is the arguments or their JSON. A model's mistake resolves with `isError`. */
   call(name: string, input: unknown, options?: { callId?: string }): Promise<ToolResult>;
 }
 
 function forAiSdk(name: ToolName, call: Toolset["call"]): AiSdkTool {
   const schema = () => schemaOf(name);
-  // The dispatcher does the checking, so that a model is told the same wherever it runs.
+  // Accept anything here and let the dispatcher validate, so that errors read the same under every SDK.
   const standard = { version: 1, vendor: "turnlog", validate: (value: unknown) => ({ value }) } as const;
   return {
     description: DESCRIPTIONS[name].about,
@@ -61,12 +61,10 @@ function forAiSdk(name: ToolName, call: Toolset["call"]): AiSdkTool {
 
 export function toolset(policy: ToolPolicy, host: ToolHost): Toolset {
   const names = listedTools(policy);
-  const call: Toolset["call"] = async (name, input, options) =>
-    (await import("./dispatch.js")).dispatch(policy, host, {
-      name,
-      input,
-      callId: options?.callId || undefined,
-    });
+  const call: Toolset["call"] = async (name, input, options) => {
+    const { dispatch } = await import("./dispatch.js");
+    return dispatch(policy, host, { name, input, callId: options?.callId || undefined });
+  };
   return {
     names: [...names],
     prompt: promptFor(usable(policy)),

@@ -1,7 +1,7 @@
 import type { NoteLog } from "../../sessions/notes/log.js";
 import type { RecordSource } from "../window/replay.js";
 
-/** One session. No argument of a call can name another. */
+/** The one session that a tool call works on. No argument of the call can select another session. */
 export interface ToolSession {
   sessionId: string;
   source: RecordSource;
@@ -11,11 +11,11 @@ export interface ToolSession {
 export interface ToolHost {
   /** Runs `work` on the session that is calling. */
   inSession<T>(work: (session: ToolSession) => Promise<T>): Promise<T>;
-  /** Answers the one tool that looks beyond its session. Only the MCP server has it. */
+  /** Runs `search_sessions`, the only tool that reads other sessions. Only the MCP server provides it. */
   searchSessions?(request: ToolRequest): Promise<object>;
 }
 
-/** A call's arguments, once checked. Text that the action does not take is empty. */
+/** A call's validated arguments. Required strings that the action does not take are "". */
 export interface ToolArguments {
   action: string;
   id: string;
@@ -47,7 +47,7 @@ export interface ToolRequest extends ToolArguments {
 }
 
 export interface ToolResult {
-  /** For the model: JSON, or what went wrong and what to do. */
+  /** The reply for the model: JSON, or an error message that says what to do. */
   text: string;
   isError: boolean;
 }

@@ -1,4 +1,7 @@
-/** The steps that can be taken from a window. Each is only a proposal until it is taken. */
+/**
+ * Builds candidate steps: records that cut old messages from the window (the messages sent to the model) or
+ * replace old tool output with one-line stubs. Nothing here changes the window.
+ */
 import { opensTurn } from "../../model/message.js";
 import { type Recap, RULES, type Step, type StepCause } from "../../model/step.js";
 import { partsOf, type WindowEntry } from "../entry.js";
@@ -12,21 +15,21 @@ export interface Keep {
   toolStubs: number;
 }
 
-/** The same window again, for a change that is not to the messages. */
+/** Returns a copy of the current step, as the base for a change such as a new pin or system prompt. */
 export function sameStep({ step }: Window, cause: StepCause): Step {
   const { from, stubsBefore, mediaBefore, digest, recap, instructions, pins, setup, compaction } = step;
   const cuts = { from, stubsBefore, mediaBefore };
   return { type: "step", rules: RULES, cause, ...cuts, digest, recap, instructions, pins, setup, compaction };
 }
 
-/** The system messages that open a session. They outlast every step. */
+/** Returns the system messages that open a session. No step removes them from the request. */
 export function openingOf({ step, entries }: Window): WindowEntry[] {
   const end = entries.findIndex(({ role }) => role !== "system");
   return step.from > 0 ? [] : entries.slice(0, end < 0 ? undefined : end);
 }
 
-/** A step that lets the messages before `from` go. Its digest is still to be written. */
-function retiring(window: Window, cause: StepCause, from: number): Step {
+/** Builds a step that cuts the messages before `from`. The caller writes the digest that replaces them. */
+function cutBefore(window: Window, cause: StepCause, from: number): Step {
   const opening = openingOf(window);
   const leaving = window.entries.slice(opening.length).filter(({ seq }) => seq < from);
   const next = window.entries.find(({ seq }) => seq >= from);
@@ -43,14 +46,14 @@ function retiring(window: Window, cause: StepCause, from: number): Step {
   };
 }
 
-/** What follows the model's last reply has not been shown to it yet, and no step may hide it. */
+/** Returns the first `seq` that no step may hide, because the model has not yet replied to it. */
 function unseenFrom({ entries, last }: Window): number {
   const [start, end] = lastReply(entries);
   const answered = entries.slice(end).some(({ content }) => content.some(isResult));
   return entries[answered ? start : end]?.seq ?? last + 1;
 }
 
-/** Where the round that holds the oldest of the newest `kept` results begins. */
+/** Returns the `seq` before which results become stubs: the start of the round of the oldest kept result. */
 function stubLine(window: Window, kept: number): number {
   const { entries } = window;
   let index = entries.length;
@@ -60,22 +63,22 @@ function stubLine(window: Window, kept: number): number {
   return Math.max(window.step.stubsBefore, Math.min(line, unseenFrom(window)));
 }
 
-/** Keeps the newest turns and, in them, the newest results. */
-export function narrowed(window: Window, cause: StepCause, keep: Keep, room: number): Step {
+/** Builds a step that keeps the newest `keep.turns` turns, and only the newest tool results in full. */
+export function keepNewest(window: Window, cause: StepCause, keep: Keep, room: number): Step {
   const prompts = window.entries.filter(opensTurn);
   const stubsBefore = stubLine(window, keep.toolStubs);
   // After a cut within a turn, the window opens with the rest of that turn.
   const partial = window.step.from > 0 && window.entries[0] !== prompts[0] ? 1 : 0;
   const oldest = prompts.length + partial > keep.turns ? prompts.at(-keep.turns) : undefined;
   if (!oldest) return { ...sameStep(window, cause), stubsBefore };
-  const step = retiring(window, cause, oldest.seq);
+  const step = cutBefore(window, cause, oldest.seq);
   const recap: Recap = { ...step.recap, open: [] };
   const write = step.compaction === undefined ? digestText : handoffText;
   return { ...step, stubsBefore, recap, digest: write(recap, step.from, room) };
 }
 
-/** Lets the older pictures go, until those that stay leave room for as many again. */
-export function thinned(window: Window, step: Step): Step {
+/** Extends `step` to omit older media, until the rest use at most half of a request's limits. */
+export function omitOlderMedia(window: Window, step: Step): Step {
   const kept: Media[] = [];
   const last = window.entries.findLast((entry) => {
     kept.push(...mediaIn(window, shown(entry, step)));
@@ -85,7 +88,7 @@ export function thinned(window: Window, step: Step): Step {
   return { ...step, mediaBefore: Math.max(step.mediaBefore, mediaBefore) };
 }
 
-/** Where a compaction cuts: after everything but a prompt with no reply, or calls that await their results. */
+/** Returns the `seq` where compaction cuts: the end, or before an unanswered prompt or pending calls. */
 export function compactionLine(window: Window): number {
   const [start, end] = lastReply(window.entries);
   const moment = momentOf(window);
@@ -93,15 +96,15 @@ export function compactionLine(window: Window): number {
   return moment === "pending" ? (window.entries[start]?.seq ?? 0) : window.last + 1;
 }
 
-export interface Compacting extends ProjectFacts {
+export interface CompactionPlan extends ProjectFacts {
   from: number;
   room: number;
   prose?: string;
 }
 
-/** Puts a handoff in place of the messages before `from`. */
-export function compacted(window: Window, cause: StepCause, options: Compacting): Step {
-  const step = retiring(window, cause, Math.max(options.from, window.step.from));
+/** Builds a step that replaces the messages before `from` with a handoff, a written account of them. */
+export function compacted(window: Window, cause: StepCause, options: CompactionPlan): Step {
+  const step = cutBefore(window, cause, Math.max(options.from, window.step.from));
   const recap = withSurroundings({ ...step.recap, prose: options.prose ?? step.recap.prose }, options);
   const unseen = window.entries.slice(lastReply(window.entries)[1]).filter(({ seq }) => seq < step.from);
   return { ...step, recap, digest: handoffText(recap, step.from, options.room, { unseen }) };

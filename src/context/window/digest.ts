@@ -1,14 +1,14 @@
-/** A recap in words: short after a step, and a full handoff after a compaction. */
+/** Renders a recap (facts about cut messages) as a short digest, or as a full handoff after a compaction. */
 import { textOf } from "../../model/message.js";
 import type { Pin, Quote, Recap } from "../../model/step.js";
 import { clip, plural } from "../../model/text.js";
 import { partsOf, type WindowEntry } from "../entry.js";
 import { earlierId, resultId } from "../references.js";
 
-/** In characters. The open request and a summariser's words come on top: they are never cut. */
+/** Returns the size limit in characters. The open request and a summariser's text are never cut. */
 export const roomFor = (budget = Number.POSITIVE_INFINITY): number => Math.min(16_000, budget);
 
-/** The newest lines that fit, after a count of those that do not. */
+/** Returns the newest lines that fit in `room`, preceded by a count of the omitted lines. */
 function within(lines: string[], room: number, unlisted = 0): string[] {
   let from = lines.length;
   let left = room;
@@ -18,7 +18,7 @@ function within(lines: string[], room: number, unlisted = 0): string[] {
   return [...(hidden > 0 ? [`(${hidden} earlier, not listed)`] : []), ...lines.slice(from)];
 }
 
-/** The model's tools reach only its own session. A reader outside `session` is given commands. */
+/** Clips a prompt and says how to fetch the rest: by tool or, if `session` is given, by shell command. */
 function quoted({ text, id, seq }: Quote, room = text.length, session?: string): string {
   if (text.length <= room && id === undefined) return text;
   const outside = id ? `turnlog --read-artifact ${id}` : `turnlog --session-log ${session}`;
@@ -54,9 +54,9 @@ export function digestText(recap: Recap, from: number, room: number): string {
 }
 
 export interface HandoffExtras {
-  /** Messages that leave before the model has seen the results in them. */
+  /** Messages that are cut before the model has seen their tool results. */
   unseen?: readonly WindowEntry[];
-  /** A request gets its pins beside the handoff. A file has them in it. */
+  /** Pinned text to include in a handoff file. A request sends its pins separately. */
   pins?: readonly Pin[];
   /** The session's id, if the handoff is to be read outside it. */
   session?: string;

@@ -1,6 +1,6 @@
 /**
- * What is worth remembering of the messages that leave the window. It is taken from the messages
- * themselves, because a model's summary loses nearly every path, command and error.
+ * Builds the recap: the prompts, files, commands and errors of messages cut from a request. They are
+ * extracted from the messages directly, because a model's summary loses nearly all such details.
  */
 
 import { asObject, asString } from "../../model/json.js";
@@ -45,24 +45,21 @@ function filesWritten(call: ToolCallPart): string[] {
   return WRITES.test(call.name) && asObject(parsedInput(call)).command !== "view" ? [path] : [];
 }
 
-/** The newest `most`, each once. */
+/** Returns the last `most` distinct items, in order. */
 export const newest = (items: string[], most: number): string[] =>
   [...new Set(items.toReversed())].slice(0, most).reverse();
 
 const callLabel = (call: ToolCallPart): string =>
   gist(`${call.name} ${commandOf(call) ?? pathOf(call) ?? inputText(call)}`, 120);
 
-/** The lines that speak of failure or, if none does, the last ones. */
+/** Summarises a failed result by its first lines that mention failure, or else by its last lines. */
 function reasonIn({ content, artifact }: ToolResultPart): string {
-  // An envelope's first two lines are about the envelope.
-  const lines = textOf(content)
-    .trim()
-    .split("\n")
-    .slice(artifact ? 2 : 0);
-  const telling = lines.filter((line) => FAILURE.test(line));
-  return (telling.length > 0 ? telling.slice(0, 3) : lines.slice(-3))
-    .map((line) => gist(line, 160))
-    .join(" | ");
+  // The excerpt of output that was moved to a blob starts with two header lines.
+  const headerLines = artifact ? 2 : 0;
+  const lines = textOf(content).trim().split("\n").slice(headerLines);
+  const failures = lines.filter((line) => FAILURE.test(line));
+  const chosen = failures.length > 0 ? failures.slice(0, 3) : lines.slice(-3);
+  return chosen.map((line) => gist(line, 160)).join(" | ");
 }
 
 function noteResult(recap: Recap, seq: number, call: ToolCallPart, result: ToolResultPart): void {
@@ -81,7 +78,7 @@ function quote({ seq, stored }: WindowEntry, text: string, most: number): Quote 
   return text.length <= most ? { seq, text } : { seq, text: clip(text, most), id: referenceTo(stored, text) };
 }
 
-/** `next` is the message that follows those that leave, if one does. */
+/** Returns `before` extended with the `leaving` messages. `next` is the first message that stays, if any. */
 export function remember(before: Recap, leaving: readonly WindowEntry[], next?: WindowEntry): Recap {
   const recap = structuredClone(before);
   const calls = new Map<string, ToolCallPart>();
@@ -114,7 +111,7 @@ export function remember(before: Recap, leaving: readonly WindowEntry[], next?: 
   return { ...recap, prompts: recap.prompts.slice(-KEPT.prompts) };
 }
 
-/** What the workspace knows, and the messages may not show. */
+/** Facts from the workspace that the messages may not show: changed files and saved lessons. */
 export interface ProjectFacts {
   files?: string[];
   experiences?: string[];

@@ -1,4 +1,4 @@
-/** Rebuilding a window from the end of a transcript. */
+/** Rebuilds the window (the messages still sent to the model) from the end of a transcript. */
 import type { Settings } from "../../config/settings.js";
 import type { RecordOf } from "../../model/records.js";
 import { entryOf, partsOf, sameResponse, type WindowEntry } from "../entry.js";
@@ -20,15 +20,15 @@ export function policyOf({ lid, projection }: Pick<Settings, "lid" | "projection
 }
 
 export interface Replaying {
-  /** For imported messages. The others had their steps decided when they were appended. */
+  /** Plans steps (cuts of old messages) for imported messages. Others had theirs recorded on append. */
   policy: WindowPolicy;
-  /** For all messages. */
+  /** A token budget that applies to all messages, imported or not. */
   budget?: number;
-  /** Steps and compactions from this `seq` on are read as if they had not happened. */
+  /** Steps and compactions from this `seq` on are ignored. */
   ignoringFrom?: number;
 }
 
-/** Another agent's compaction, or one of turnlog's that a crash parted from its step. Codex's has no words. */
+/** Applies a compaction without a step record: imported, or split by a crash. Codex's summary is empty. */
 function takeCompaction(window: Window, { seq, summary, keepFrom }: RecordOf<"compaction">): void {
   const prose = summary.trim() === "" ? undefined : summary;
   const step = compacted(window, "compact", { from: keepFrom ?? seq, room: roomFor(), prose });
@@ -41,7 +41,7 @@ export function replay(source: RecordSource, options: Replaying): Window {
   const window = emptyWindow({ ...(step ?? FIRST_STEP), pins, setup }, source.blobs);
   if (step) takeStep(window, window.step, { seq: step.seq, cause: step.cause, recorded: true });
 
-  // Each request that was or will be made is a chance to step, so a longer history repeats the same decisions.
+  // Plan at every past and future request, so that a longer history repeats the same decisions.
   const beforeRequest = () => {
     const { policy, budget } = options;
     const open = window.unsettled && (window.entries.at(-1)?.imported ?? false);
@@ -73,11 +73,11 @@ export function replay(source: RecordSource, options: Replaying): Window {
   return window;
 }
 
-/** Every message with its output whole, as if there had never been a step. */
+/** Rebuilds a window with every message and its full output, as if nothing had ever been cut. */
 export function replayWhole(source: RecordSource, { keep }: WindowPolicy): Window {
   const stepless = replay(source, { policy: { keep, windowed: false }, ignoringFrom: 0 });
   const window = emptyWindow(stepless.step, source.blobs);
-  // Reasoning that was made after a digest, a stub or an envelope fits only a request that has them.
+  // Reasoning generated from a shortened history is valid only with that history, so it must be omitted.
   const reshaped = readTail(source).newest ?? stepless.lastBreak;
   const offloaded = stepless.entries.some((entry) =>
     partsOf(entry, "tool_result").some(({ artifact }) => artifact),

@@ -1,4 +1,4 @@
-/** What a request weighs. Tokens are an estimate: four bytes each, and a flat rate for a picture. */
+/** Estimates the tokens of a request: four bytes for each token, and a flat rate for a picture or a file. */
 import type { Part } from "../../model/message.js";
 import type { Step } from "../../model/step.js";
 import type { WindowEntry } from "../entry.js";
@@ -6,10 +6,10 @@ import { argumentsText } from "../references.js";
 import { leadText, shown, type Window } from "./window.js";
 
 const MEDIA_TOKENS = 1600;
-/** For the role, the ids and the punctuation around a part. */
+/** The overhead of one part: its role, ids and punctuation. */
 const FRAME_TOKENS = 12;
 
-/** Line breaks and quotes weigh double, as they tend to in a tokenizer. */
+/** Estimates a text's tokens. JSON escaping counts line breaks and quotes double, as tokenizers tend to. */
 export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(JSON.stringify(text)) / 4);
 
 function bodyTokens(part: Part): number {
@@ -39,7 +39,7 @@ const fixedTokens = (step: Step): number =>
 const entryTokens = (entry: WindowEntry, step: Step, reasons: boolean): number =>
   tokensOf(shown(entry, step).content.filter((part) => reasons || part.type !== "reasoning"));
 
-/** The window as it stands. Each entry is weighed once between steps. */
+/** Estimates the window's tokens. The total is cached, so each entry is counted once until the next step. */
 export function tokensIn(window: Window): number {
   const { step, entries, cutAt, weighed = { entries: 0, tokens: fixedTokens(step) } } = window;
   let { tokens } = weighed;
@@ -49,7 +49,7 @@ export function tokensIn(window: Window): number {
   return tokens;
 }
 
-/** The window just after `step`. */
+/** Estimates the tokens that the window would have just after `step`. */
 export const tokensUnder = ({ entries }: Window, step: Step): number =>
   entries.reduce(
     (tokens, entry) => tokens + (entry.seq >= step.from ? entryTokens(entry, step, false) : 0),
@@ -57,10 +57,10 @@ export const tokensUnder = ({ entries }: Window, step: Step): number =>
   );
 
 /**
- * How far the provider's count is above the estimate, as with tools that were never recorded, or a script that
- * takes many tokens. `now` is by the latest reply. `lasting` is what the last compaction failed to take away.
+ * Returns how far the provider's token count exceeds the estimate, as with unrecorded tools or a non-Latin
+ * script. `now` is the excess at the latest reply, and `lasting` at the first reply after a compaction.
  */
-export function unexplained(window: Window): { now: number; lasting: number } {
+export function excessTokens(window: Window): { now: number; lasting: number } {
   const { entries, step, cutAt } = window;
   const isCounted = ({ seq, reported }: WindowEntry) => seq > cutAt && reported !== undefined;
   const excessAt = (index: number) => {

@@ -1,5 +1,6 @@
 /**
- * The messages that a request is made of, and the step that says how each is shown.
+ * The window is the messages that a request is built from. Its step says how each is shown: old messages are
+ * replaced by a digest (a summary), and old tool output by stubs (one line with an id to fetch it by).
  *
  *     digest | stubs, no reasoning | whole, no reasoning | as appended
  *           from              stubsBefore              cutAt
@@ -23,7 +24,7 @@ import { countOf, type WindowEntry } from "../entry.js";
 import { type Blobs, bytesOf, isOversized, type Media, measure } from "../media.js";
 import { argumentsText, referenceTo, resultId } from "../references.js";
 
-/** The last thing that changed what had already been sent. */
+/** An event that changed messages already sent to the model, which invalidates the prompt cache. */
 export interface Break {
   seq: number;
   cause: StepCause | "drop" | "undrop" | "rewind";
@@ -33,7 +34,7 @@ export interface Break {
 
 export interface Load {
   turns: number;
-  /** The results that a step could still make stubs of. */
+  /** The number of tool results that have not been replaced by stubs yet. */
   results: number;
   media: Media[];
 }
@@ -44,12 +45,12 @@ export interface Window {
   cutAt: number;
   entries: WindowEntry[];
   load: Load;
-  /** The estimate for the first so many entries. Only a budget or an explanation asks for one. */
+  /** The cached token estimate for the first `entries` entries, computed on demand. */
   weighed?: { entries: number; tokens: number };
-  /** The `seq` of the last record taken in. */
+  /** The `seq` of the last record that was applied to the window. */
   last: number;
   lastBreak?: Break;
-  /** Whether imported messages have come since the last recorded step. */
+  /** Whether imported messages have been added since the last recorded step. */
   unsettled: boolean;
   measure(part: Part): Media | undefined;
 }
@@ -71,12 +72,12 @@ export const FIRST_STEP: Step = {
 /** A result that is no longer than this would gain nothing from a stub. */
 const SHORT_RESULT_CHARS = 80;
 const SHORT_ARGUMENTS_CHARS = 300;
-/** A path or a short command stays, since it says what the call was. */
+/** Argument values up to this length, such as paths and short commands, are kept to identify the call. */
 const SHORT_VALUE_CHARS = 120;
 
 export interface Stub<P extends Part = Part> {
   part: P;
-  /** What `read_artifact` takes. */
+  /** The id with which `read_artifact` fetches the omitted text. */
   id: string;
 }
 
@@ -95,7 +96,7 @@ function stubResult(seq: number, result: ToolResultPart): Stub<ToolResultPart> |
   return { id, part: { type: "tool_result", callId, name, isError, content, shape: "string" } };
 }
 
-/** One line in place of an old tool result or of bulky arguments, with the id that fetches the whole. */
+/** Replaces a call's long arguments with a note that has the id to fetch them by. */
 function stubCall(seq: number, call: ToolCallPart): Stub<ToolCallPart> | undefined {
   const whole = argumentsText(call);
   if (whole.length <= SHORT_ARGUMENTS_CHARS) return undefined;
@@ -128,7 +129,7 @@ export function emptyWindow(step: Step, blobs: Blobs): Window {
   };
 }
 
-/** What stands in for the messages that have left, and the pins. */
+/** Returns the text that precedes the window's messages: the digest, then the pins. */
 export function leadText({ digest, pins }: Step): string {
   const pinned = pins.map(({ id, text }) => `<pinned id="${id}">\n${text}\n</pinned>`);
   return [...(digest === "" ? [] : [digest]), ...pinned].join("\n\n");
@@ -140,7 +141,7 @@ export interface Stubbed {
   id: string;
 }
 
-/** An entry as a step shows it. Reasoning is the caller's business. */
+/** Applies a step's stubs and media omissions to an entry. Removing reasoning is left to the caller. */
 export function shown(entry: WindowEntry, step: Step, note?: (stubbed: Stubbed) => void): WindowEntry {
   const { seq, stored } = entry;
   if (seq >= step.stubsBefore && seq >= step.mediaBefore) return entry;
@@ -178,7 +179,7 @@ function addLoad(load: Load, window: Window, step: Step, entry: WindowEntry): vo
 
 export const isResult = (part: Part): boolean => part.type === "tool_result";
 
-/** What the window would hold just after `step`. */
+/** Counts the turns, results and media that the window would have just after `step`. */
 export function loadUnder(window: Window, step: Step): Load {
   const load: Load = { turns: 0, results: 0, media: [] };
   for (const entry of window.entries) if (entry.seq >= step.from) addLoad(load, window, step, entry);
@@ -202,7 +203,7 @@ export function takeStep(window: Window, step: Step, at: Break): void {
   window.lastBreak = at;
 }
 
-/** Where the last run of the model's messages begins and ends. Both are 0 if it has not spoken. */
+/** Returns the index range of the last run of assistant messages, or [0, 0] if there is none. */
 export function lastReply(
   entries: readonly WindowEntry[],
   before = entries.length,
@@ -231,5 +232,3 @@ export function momentOf({ entries }: Window): Moment {
   if (unanswered > 0) return "pending";
   return end < entries.length ? "round" : "rest";
 }
-
-export { isBound } from "../../model/message.js";

@@ -1,4 +1,4 @@
-/** One call of `--hook`. */
+/** Handles one `--hook` invocation: reads the agent's event, records it, and notifies the listener. */
 
 import { undoArguments } from "../../agents/hook-contract.js";
 import { type HookedAgent, loadHooks } from "../../agents/registry.js";
@@ -13,9 +13,9 @@ export interface UndoRequest {
 }
 
 export interface Listener extends HookListener {
-  /** The person typed the undo command, with these words after it. Missing if the agent would not hear a reply. */
+  /** Called when the user types the undo command. Omitted if the agent would not show the hook's reply. */
   onUndo?(request: UndoRequest): Promise<void>;
-  /** The session has ended, and is in the store. For an agent that never says so, each turn's end counts. */
+  /** Called once an ended session is stored, or after each turn if the agent has no session-end event. */
   onEnd?(): Promise<void>;
 }
 
@@ -28,7 +28,7 @@ export async function handleHook(
   const contract = await loadHooks(agent);
   const event = readPayload(agent, contract, payload, env);
   if (!event) return;
-  // Before the prompt is recorded, so that the newest turn is still the one that is meant.
+  // Undo before the prompt is recorded, so that the newest turn is still the one that the user means.
   const words = "prompt" in event && undoArguments(event.prompt);
   if (words)
     await listener.onUndo?.({ session: event.root, folder: event.project, words }).catch(listener.onFailure);

@@ -1,4 +1,4 @@
-/** An agent's payload, checked once and put in terms that do not depend on the agent. */
+/** Validates the JSON that an agent passes to a hook, and converts it to an agent-independent event. */
 
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
@@ -15,7 +15,7 @@ import { clip } from "../../model/text.js";
 import { isServedByTurnlog, toolAtEnd } from "../../model/tools.js";
 import { callDigest } from "../../operations/tool-server/cards.js";
 
-/** Names and ids go into every record of a call. */
+/** Tool names and ids are clipped to this length, since every record of a call repeats them. */
 const LABEL_CHARS = 200;
 
 const own = <T>(table: Record<string, T>, key: string): T | undefined =>
@@ -57,12 +57,12 @@ function readCall(
     !files.some(existsSync);
   return {
     tool: label(tool) ?? tool,
-    // A person can change a write's content before approving it, so only what it is aimed at counts.
+    // Without an id, hash the target files and not the content, which a user can edit before approving.
     id:
       id ?? sha256(JSON.stringify([tool, files.length > 0 ? files : (input.command ?? input)])).slice(0, 16),
     derived: id === undefined,
     replaces: label(payload.parent_tool_use_id),
-    // A tool whose input is no longer what it was is still covered, by a scan.
+    // If the files are unknown, as when a tool's input format changes, the workspace is scanned instead.
     files: files.length > 0 && !mayBeElsewhere ? files : undefined,
     command: files.length > 0 ? undefined : asString(input.command),
     failed: contract.failed?.(payload),
@@ -70,7 +70,7 @@ function readCall(
   };
 }
 
-/** Nothing for an event that turnlog has no use for. An error never quotes the payload, since it is logged. */
+/** Parses an event, or returns undefined to ignore it. Errors are logged, so never quote the payload. */
 export function readPayload(
   agent: HookedAgent,
   contract: HookContract,
@@ -104,7 +104,7 @@ export function readPayload(
   switch (moment) {
     case "prompt":
     case "command":
-      // What a subagent is told is part of the turn that started it.
+      // A subagent's prompt belongs to the turn that started the subagent, and opens no new turn.
       if (child || contract.isOwnPrompt?.(payload)) return undefined;
       return { ...caller, moment, prompt: typedIn(asString(payload.prompt) ?? "") };
     case "shell": {
@@ -129,7 +129,7 @@ export function readPayload(
       return (payload.source ?? "compact") === "compact" ? { ...caller, moment } : undefined;
     case "turn-end":
     case "session-end": {
-      // A session that ends before its first prompt has written no file, and some subagents never do.
+      // A session that ends before its first prompt has no transcript file, and some subagents never do.
       const mayBeUnwritten =
         moment === "session-end" || caller.session !== caller.root || contract.writesLate === true;
       return { ...caller, moment, mayBeUnwritten };

@@ -1,4 +1,4 @@
-/** `--mcp`: the tools over stdio. The SDK's plain `Server` is used, since the dispatcher does the checking. */
+/** `--mcp`: serves the tools over stdio. The SDK's plain `Server` suffices, as `dispatch` validates calls. */
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
@@ -21,27 +21,25 @@ import { ownArguments } from "../../operations/tool-server/cards.js";
 
 export interface ServerOptions {
   version: string;
-  /** The one session to serve, whoever calls. */
+  /** The only session to serve. By default each call works on its caller's session. */
   session?: string;
   agent?: string;
 }
 
-// Revision 2026-07-28 of MCP has no handshake: each request names its revision and its client. The SDK's `Server`
-// speaks the revisions before it, and what a server of tools must add for this one is here.
-
+/**
+ * This MCP revision has no handshake: each request names its revision and its client. The SDK's `Server`
+ * implements only earlier revisions, so this file adds the rest.
+ */
 const REVISION = "2026-07-28";
 const PREFIX = "io.modelcontextprotocol/";
 const UNSUPPORTED_REVISION = -32022;
 
-/** The tools follow the user's settings, so a client keeps their list to itself, and not for long. */
+/** The tool list depends on the user's settings, so clients must not share it or cache it. */
 const CACHING = { ttlMs: 0, cacheScope: "private" };
 
 const supportedVersions = [REVISION];
 
-const clientIn = (meta: JsonObject): string | undefined =>
-  asString(asObject(meta[`${PREFIX}clientInfo`]).name);
-
-/** What this revision adds to a result. Nothing for a request of an earlier one, and an error for an unknown one. */
+/** Returns the result fields that `REVISION` adds, or undefined for an older revision. Throws if unknown. */
 function resultFields(meta: JsonObject, serverInfo: JsonObject): JsonObject | undefined {
   const requested = meta[`${PREFIX}protocolVersion`];
   if (requested === undefined || SUPPORTED_PROTOCOL_VERSIONS.includes(asString(requested) ?? ""))
@@ -56,10 +54,10 @@ function resultFields(meta: JsonObject, serverInfo: JsonObject): JsonObject | un
   return { resultType: "complete", _meta: { [`${PREFIX}serverInfo`]: serverInfo } };
 }
 
-/** Codex and Claude Code name each call, which makes a write safe to send again. */
+/** Returns the call id that Codex and Claude Code send, which makes a repeated write harmless. */
 const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
 
-/** Resolves when the client has gone and every call is done. The settings are those at the start. */
+/** Serves until the client disconnects and every call is done. Settings are read once, at the start. */
 export async function serveMcp(store: Store, { version, session, agent }: ServerOptions): Promise<void> {
   const policy = decideForServer(await store.surroundings.layers(), agent);
   const hostOf = await store.toolHosts(session === undefined ? undefined : (await store.inspect(session)).id);
@@ -78,20 +76,21 @@ export async function serveMcp(store: Store, { version, session, agent }: Server
       name,
       description: DESCRIPTIONS[name].about,
       inputSchema: schemaOf(name),
-      // A note's earlier revisions stay in its log.
+      // Writing a note is not destructive, because its earlier revisions stay in the log.
       annotations: { readOnlyHint: name !== "notes", destructiveHint: false, openWorldHint: false },
     }));
     return stateless ? { ...stateless, ...CACHING, tools } : { tools };
   });
 
-  // One at a time, as in a session, so that a read which was sent after a write sees it.
+  // Run calls one at a time, so that a read which was sent after a write sees that write.
   const queue = new CallQueue();
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     const name = params.name;
     const input = ownArguments(asObject(params.arguments));
     const meta = asObject(params._meta);
     const stateless = resultFields(meta, info);
-    const client = clientIn(meta) ?? server.getClientVersion()?.name ?? "";
+    const client =
+      asString(asObject(meta[`${PREFIX}clientInfo`]).name) ?? server.getClientVersion()?.name ?? "";
     const host = hostOf({ client, tool: name, input, meta });
     const call = { name, input, callId: callIdIn(meta) };
     const { text, isError } = await queue.run(() => dispatch(policy, host, call));
@@ -107,7 +106,7 @@ export async function serveMcp(store: Store, { version, session, agent }: Server
   });
   await server.connect(new StdioServerTransport());
   const how = await ended;
-  // The SDK starts a request, and sends its answer, a few promises later than it is given them.
+  // The SDK starts a handler, and sends its reply, a few microtasks late, so yield before and after draining.
   await nextTurn();
   await queue.drained;
   await nextTurn();

@@ -1,4 +1,4 @@
-/** Joining a session: its records from the start until it stops running, with a way in for input. */
+/** Attaches to a session: streams its records until it stops running, and forwards input to its program. */
 
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
@@ -8,11 +8,11 @@ import { checkOptions, LIMIT, MASK_ONLY, type OptionsOf, object } from "../../mo
 import type { SessionRecord } from "../../model/records.js";
 import { call } from "./socket.js";
 
-/** A writer that crashes leaves no record, so only looking can tell. */
-const LOOK_MS = 500;
+/** How often the session's status is polled, since a writer that crashes leaves no record. */
+const POLL_MS = 500;
 
 export const ATTACH_OPTIONS = {
-  /** Goes to the program, if the session is recording one. Its end is not the end of the program's input. */
+  /** Input for the program that the session is recording. Ending it does not close the program's stdin. */
   input: object<Readable>(),
   last: LIMIT.about("how many earlier messages to replay; all unless given"),
   signal: object<AbortSignal>(),
@@ -20,7 +20,7 @@ export const ATTACH_OPTIONS = {
 };
 export type AttachOptions = OptionsOf<typeof ATTACH_OPTIONS>;
 
-/** Sends `input` on until the returned function is called. Input that cannot be delivered is reported, once. */
+/** Forwards `input` to the program until the returned function is called. Warns once if delivery fails. */
 function forward(store: Store, id: string, input: Readable): () => void {
   let socket: Socket | undefined;
   let attached = true;
@@ -60,7 +60,7 @@ export async function* attachSession(
   const { id, status, revision } = await store.inspect(reference);
   const stopped = new AbortController();
   let failure: unknown;
-  const look = async () => {
+  const poll = async () => {
     try {
       if ((await store.inspect(id)).status !== "running") stopped.abort();
     } catch (error) {
@@ -68,7 +68,7 @@ export async function* attachSession(
       stopped.abort();
     }
   };
-  const timer = setInterval(look, LOOK_MS);
+  const timer = setInterval(poll, POLL_MS);
   const detach = input && status === "running" ? forward(store, id, input) : undefined;
   let seq: number | undefined;
   try {
@@ -76,14 +76,14 @@ export async function* attachSession(
     for await (const record of store.follow(id, { last, mask, signal: until })) {
       seq = record.seq;
       yield record;
-      if (record.seq >= revision && (record.type === "status" || status !== "running")) await look();
+      if (record.seq >= revision && (record.type === "status" || status !== "running")) await poll();
     }
   } finally {
     clearInterval(timer);
     detach?.();
   }
   if (failure) throw failure;
-  // The writer's last records may have come between the last read and the look that found it gone.
+  // The writer may have appended records between the last read and the poll that found it gone.
   const afterSeq = seq ?? (options.last === undefined ? 1 : revision);
   if (!signal?.aborted) yield* store.events(id, { afterSeq, mask });
 }

@@ -1,6 +1,6 @@
 /**
- * Stopping whatever holds a session. A recorder is asked over its socket, which needs no pid and lets it
- * finish the checkpoint. Any other writer, and a recorder that does not respond, is signalled.
+ * Stops the process that holds a session. A program recorder is asked over its socket, which needs no pid and
+ * lets it finish its checkpoint. Any other writer, or an unresponsive recorder, is sent signals.
  */
 
 import { hostname } from "node:os";
@@ -14,7 +14,7 @@ import { GRACE_MS } from "./run.js";
 import { call } from "./socket.js";
 
 export const KILL_OPTIONS = {
-  /** How long the holder has after SIGTERM, before SIGKILL. 5000 unless given. */
+  /** Milliseconds between SIGTERM and SIGKILL. 5000 unless given. */
   graceMs: count(),
   dryRun: DRY_RUN,
 };
@@ -22,7 +22,7 @@ export type KillOptions = OptionsOf<typeof KILL_OPTIONS>;
 
 export interface Killed {
   session: Summary;
-  /** The process that held it. */
+  /** The process that held the session. */
   pid: number;
 }
 
@@ -43,7 +43,7 @@ function nothingToKill({ id, name, status }: Summary): TurnlogError {
 function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
   const where =
     pid === process.pid && host === hostname()
-      ? "which is this one's number. Close the session instead"
+      ? "which is this process's own id. Close the session instead"
       : host === hostname()
         ? "but no such process here can be shown to hold it: it may be in a container, or another user's. Stop it there"
         : `on ${host}. Stop it there`;
@@ -53,7 +53,7 @@ function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
   );
 }
 
-/** Gives true if it took a signal, after which a writer may not have recorded its end. */
+/** Stops the process. Returns true if a signal was needed, in which case its end may not be recorded. */
 async function stopHolder(
   writer: WriterProcess,
   id: string,
@@ -70,7 +70,7 @@ async function stopHolder(
 
   const recorder = await call(writer.socket, "stop");
   if (recorder) {
-    // It gives its program a grace of its own, and then has a workspace to scan.
+    // The recorder gives its program a grace period of its own, and then has to scan the workspace.
     const done = await goneWithin(GRACE_MS + 2 * graceMs);
     recorder.destroy();
     if (done) return false;
@@ -79,7 +79,7 @@ async function stopHolder(
     ["SIGTERM", graceMs],
     ["SIGKILL", GRACE_MS],
   ] as const) {
-    // Proved afresh for each signal, with nothing awaited in between.
+    // Check before each signal, with no await in between, that this pid still holds the session.
     if (pid === process.pid || !writer.isHeldBy(pid)) {
       if (await goneWithin(200)) return signal === "SIGKILL";
       throw outOfReach(id, holder);
@@ -97,7 +97,7 @@ async function stopHolder(
   );
 }
 
-/** The transcript is kept, and ends as `killed` even if its writer had no time to say so. */
+/** Stops a session's writer. The transcript is kept, and marked `killed` if the writer could not do so. */
 export function killSession(store: Store, reference: string, options: KillOptions = {}): Promise<Killed> {
   return explaining(async () => {
     checkOptions("killSession", KILL_OPTIONS, options);
@@ -108,7 +108,7 @@ export function killSession(store: Store, reference: string, options: KillOption
     if (options.dryRun) return { session: await store.inspect(id), pid: holder.pid };
 
     const signalled = await stopHolder(writer, id, holder, options.graceMs ?? GRACE_MS);
-    // If a supervisor has started a new writer already, the status is that one's to give.
+    // If a supervisor has already started a new writer, leave the status to that writer.
     if (signalled && !writer.claimed()) await writer.markKilled();
     return { session: await store.inspect(id), pid: holder.pid };
   });

@@ -1,6 +1,6 @@
 /**
- * What a program printed, as the text that a person saw. Escape sequences are left out, since a word
- * with a colour code inside it can be neither found by a search nor masked as a secret.
+ * Converts a program's terminal output to the plain text that a person saw. Escape sequences are removed,
+ * since a word with a colour code inside it can be neither found by a search nor masked as a secret.
  */
 import { boundary } from "../../model/text.js";
 
@@ -14,24 +14,24 @@ const TOKEN = new RegExp(
 );
 const CUT_SHORT = new RegExp(String.raw`(?:${CSI}|${STRING}\x1b?|${ESCAPE})$`);
 
-/** A sequence that has not ended by now is taken for text, so that a stray escape hides nothing. */
+/** A longer unterminated escape sequence is treated as text, so that a stray escape hides no output. */
 const LONGEST_SEQUENCE = 4096;
-/** More rows or columns than a screen has. */
+/** An upper bound on the rows or columns of a screen. */
 const SCREEN = 300;
 
 export class PlainText {
   readonly #decoder = new TextDecoder();
-  /** The start of a sequence whose end is in a later read. */
+  /** The start of an escape sequence whose end has not been read yet. */
   #held = "";
   #finished = "";
   #line = "";
-  /** The start of the line has been taken, and can no longer be written over. */
+  /** True once `take` has returned the start of this line, which can then no longer be overwritten. */
   #begun = false;
-  /** The cursor is back at the start of the line. */
+  /** True if the cursor has moved back to the start of the line. */
   #returned = false;
   /** How far backspaces have moved the cursor. They erase nothing until something is printed there. */
   #back = 0;
-  /** How many lines the cursor has gone up by, and the lines that it may be drawing again. */
+  /** How many lines the cursor has moved up. While it is up, a line found in `#recent` is a redraw. */
   #above = 0;
   readonly #recent: string[] = [];
 
@@ -40,7 +40,7 @@ export class PlainText {
     return this.#line.length;
   }
 
-  /** Gives the lines that these bytes finish. */
+  /** Consumes output, and returns the lines that it completes. */
   read(bytes: Uint8Array): string {
     const text = this.#held + this.#decoder.decode(bytes, { stream: true });
     this.#held = CUT_SHORT.exec(text.slice(-LONGEST_SEQUENCE))?.[0] ?? "";
@@ -53,7 +53,7 @@ export class PlainText {
     return finished;
   }
 
-  /** Gives the unfinished line, such as a prompt. With `wholeWords`, a last word stays, as it may go on. */
+  /** Removes and returns the unfinished line. With `wholeWords`, a possibly incomplete last word stays. */
   take({ wholeWords = false } = {}): string {
     const end = (wholeWords && this.#line.lastIndexOf(" ") + 1) || this.#line.length;
     const taken = this.#line.slice(0, end);
@@ -81,7 +81,7 @@ export class PlainText {
     else if (token[1] === "[") this.#move(token.slice(-1), Number.parseInt(token.slice(2), 10) || 1);
   }
 
-  /** Programs move the cursor in place of printing spaces and line ends. Words must stay apart all the same. */
+  /** Turns a cursor movement into spaces or a line end, since programs use movements to separate words. */
   #move(command: string, count: number): void {
     if (command === "G" && count === 1) this.#returned = true;
     else if (command === "G" || command === "C") {

@@ -1,4 +1,4 @@
-/** A program that has been started, in a terminal or on pipes. It leads a process group of its own. */
+/** Finds and signals a recorded program, which runs in a terminal or on pipes in its own process group. */
 
 import { delimiter, resolve } from "node:path";
 import type { Writable } from "node:stream";
@@ -8,7 +8,7 @@ import { errno, TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
 import { isExecutable } from "../../storage/files.js";
 
-/** A terminal has one stream for both. */
+/** "terminal" is stdout and stderr combined, as a terminal delivers them. */
 export type Stream = "stdout" | "stderr" | "terminal";
 
 export interface Size {
@@ -28,11 +28,11 @@ export interface Program {
   pid: number;
   input: Writable;
   resize?(size: Size): void;
-  /** Settles after the last of the output. `signal` is the number of the one that ended it, or 0. */
+  /** Settles after the last output. `signal` is the number of the signal that ended the program, or 0. */
   ended: Promise<{ code: number; signal: number }>;
 }
 
-/** A mistyped command should leave no session behind, and in a terminal it would only look like a failed one. */
+/** Throws if `file` cannot be run, so that a typo neither creates a session nor looks like a failed run. */
 export function checkProgram(file: string, cwd: string, env: Env): void {
   // Windows tries extensions too, and reports a missing program when it is started.
   if (process.platform === "win32") return;
@@ -40,13 +40,13 @@ export function checkProgram(file: string, cwd: string, env: Env): void {
   const folders = isPath ? [""] : (env.PATH ?? "/usr/bin:/bin").split(delimiter);
   if (folders.some((folder) => isExecutable(resolve(cwd, folder, file)))) return;
   const advice = /\s/.test(file)
-    ? "Give each word by itself or, for a line of shell, use: sh -c '…'"
+    ? "Pass the program and each argument separately or, for a line of shell, use: sh -c '…'"
     : `Check its spelling${isPath ? " and its permissions" : ""}.`;
   const flaw = isPath ? "is not a file that can be run" : "is not a program on the PATH";
   throw new TurnlogError("not_found", `"${clip(file, 200)}" ${flaw}. ${advice}`);
 }
 
-/** Signals the program and all that it started. Gives false if none of them is left. */
+/** Signals the program's process group. Returns false if no process in it can be signalled. */
 export function signalGroup({ pid }: Program, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(process.platform === "win32" ? pid : -pid, signal);
@@ -56,7 +56,7 @@ export function signalGroup({ pid }: Program, signal: NodeJS.Signals | 0): boole
   }
 }
 
-/** A group's number cannot be reused while it has a member, so it is watched from the first signal to the last. */
+/** Signals the group, then kills it after `graceMs`. It polls, since an emptied group's id can be reused. */
 export async function stopGroup(program: Program, signal: NodeJS.Signals, graceMs: number): Promise<void> {
   const deadline = performance.now() + graceMs;
   signalGroup(program, signal);

@@ -1,4 +1,4 @@
-/** Running a program in a pseudo-terminal, through the optional package. */
+/** Runs a program in a pseudo-terminal, using the optional package `@lydell/node-pty`. */
 import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import { createRequire } from "node:module";
 import { Writable } from "node:stream";
@@ -6,10 +6,10 @@ import { errno, messageOf } from "../../model/errors.js";
 import type { Launch, Program, Size } from "./program.js";
 
 const PACKAGE = "@lydell/node-pty";
-/** More than a kernel buffers for a terminal. */
+/** The most bytes to drain after a child exits. It is more than a kernel buffers for a terminal. */
 const MOST_LEFT_BEHIND = 1024 * 1024;
 
-/** The little that is used of the package, which need not be there to compile against. Its version is pinned. */
+/** The part of the pinned package's API that is used, declared here so that turnlog compiles without it. */
 interface Pty {
   pid: number;
   fd: number;
@@ -21,7 +21,7 @@ interface Pty {
 }
 export type PtyPackage = { spawn(file: string, args: string[], options: object): Pty };
 
-/** The package, or why there is none. */
+/** Returns the pty package, or a string that says why it is unavailable. */
 export function loadPty(): PtyPackage | string {
   if (process.platform === "win32") return "turnlog has no terminals on Windows";
   try {
@@ -31,7 +31,7 @@ export function loadPty(): PtyPackage | string {
   }
 }
 
-/** The package's own writes spin while the terminal is full, and then nobody reads the output that would unblock it. */
+/** Returns the terminal's input. The package's own writes spin when it is full, which blocks reading too. */
 function inputOf({ fd }: Pty): Writable {
   return new Writable({
     write(bytes: Buffer, _encoding, done) {
@@ -52,13 +52,12 @@ function inputOf({ fd }: Pty): Writable {
 export function startInTerminal(ptys: PtyPackage, launch: Launch, size: Size): Program {
   const { file, args, cwd, env, onOutput } = launch;
   const pty = ptys.spawn(file, args, { cwd, env: { ...env }, cols: size.columns, rows: size.rows });
-  // The terminal stays in UTF-8 mode, and its bytes come through unchanged.
+  // latin1 passes the bytes through unchanged, while the terminal itself stays in UTF-8 mode.
   pty.setEncoding("latin1");
   pty.onData((data) => onOutput(Buffer.from(data, "latin1"), "terminal"));
 
-  // Left to itself, the package loses a program's last words: Node takes the hang-up for the end of the
-  // data, and what is unread soon after the exit is thrown away. So the program's side is held open, and
-  // the terminal is emptied as soon as a child ends.
+  // The package can lose a program's final output: Node treats the hang-up as the end of the data, and
+  // discards unread bytes soon after the exit. So hold the program's side open, and drain on SIGCHLD.
   const farSide = openSync(pty.ptsName, constants.O_RDWR | constants.O_NOCTTY);
   const drain = () => {
     try {
@@ -68,12 +67,12 @@ export function startInTerminal(ptys: PtyPackage, launch: Launch, size: Size): P
         onOutput(bytes.subarray(0, count), "terminal");
       }
     } catch (error) {
-      // Empty, hung up, or closed by the package a moment ago.
+      // These codes mean that the terminal is empty, hung up, or was just closed by the package.
       if (!["EAGAIN", "EIO", "EBADF"].includes(errno(error) ?? "")) throw error;
     }
   };
   process.on("SIGCHLD", drain);
-  // It may have ended already.
+  // The program may have exited before the SIGCHLD listener was added.
   setImmediate(drain);
 
   const input = inputOf(pty);

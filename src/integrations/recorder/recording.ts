@@ -1,8 +1,8 @@
 /**
  * A program's output, gathered into messages.
  *
- * Searching and masking look at one message at a time, so a message ends where a line does. A line is
- * cut only if it is too long for one, or if the program has stopped in it, as at a prompt.
+ * Search and secret masking look at one message at a time, so messages end at line ends. A line is split
+ * only if it is too long for a message, or if the program pauses in the middle of it, as at a prompt.
  */
 import { textPart } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
@@ -12,9 +12,9 @@ import type { Stream } from "./program.js";
 
 const ORIGIN = "run";
 export const MESSAGE_CHARS = 16_000;
-/** How long finished lines wait for others, so that a chatty program costs few flushes. */
+/** How long finished lines are batched, so that a program with much output causes few disk flushes. */
 const GATHER_MS = 200;
-/** An unfinished line is saved after this much silence and, if the silence never comes, at this age. */
+/** An unfinished line is saved after `QUIET_MS` of silence, or at the latest when it is `OLDEST_MS` old. */
 const QUIET_MS = 1000;
 const OLDEST_MS = 10_000;
 
@@ -22,7 +22,7 @@ const OLDEST_MS = 10_000;
 export const isOutput = (record: SessionRecord): record is RecordOf<"message"> & { origin: typeof ORIGIN } =>
   record.type === "message" && record.origin === ORIGIN;
 
-/** Where the first message of `text` ends: before a PEM block that would be cut, else after a line or a word. */
+/** Finds the first message's end: before a PEM block that would be split, or after a line or word. */
 function firstCut(text: string): number {
   if (text.length <= MESSAGE_CHARS) return text.length;
   const room = text.slice(0, MESSAGE_CHARS);
@@ -79,7 +79,7 @@ export class Recording {
     this.#waitingChars += text.length;
   }
 
-  /** With `more` on its way, the last message stays open for it. */
+  /** Saves the queued text as messages. With `more`, the last piece stays queued so that it can grow. */
   #flush({ more = false } = {}): void {
     const pieces = this.#waiting.splice(0).flatMap(({ stream, text }) => {
       const texts: string[] = [];

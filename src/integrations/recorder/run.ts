@@ -1,4 +1,4 @@
-/** Recording any program as a session: its output, how it ended, and a checkpoint of what it changed. */
+/** Records any program as a session: its output, how it ended, and a checkpoint of the files it changed. */
 
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
@@ -24,27 +24,27 @@ import { listen } from "./socket.js";
 /** How long a program has to end by itself, once it is asked to. */
 export const GRACE_MS = 5000;
 
-/** The program while it runs. */
+/** A handle on the running program. */
 export interface Running {
   sessionId: string;
-  /** False if it is on pipes. */
+  /** False if the program runs on pipes. */
   terminal: boolean;
-  /** What is written here is never recorded. On pipes, ending it ends the program's input. */
+  /** The program's input, which is never recorded. On pipes, ending the stream closes its stdin. */
   input: Writable;
   resize(size: Size): void;
-  /** Passes a signal to the program and all that it started. */
+  /** Sends a signal to the program's process group. */
   signal(signal: NodeJS.Signals): void;
-  /** The same, with SIGKILL to follow. The session ends as `killed`. */
+  /** Sends a signal (SIGTERM by default), then SIGKILL after a grace period. The session ends as `killed`. */
   stop(signal?: NodeJS.Signals): void;
 }
 
 const { ephemeral: _, ...OF_SESSION } = SESSION_OPTIONS;
 
 const STREAMS = ["stdout", "stderr"] as const;
-/** A daemon that the program left behind may hold the pipes open for ever. */
+/** How long to keep reading after exit. A daemon left by the program may hold the pipes open for ever. */
 const LINGER_MS = 1000;
 
-/** Node's own "pipes" are sockets, on which a script's `> /dev/stderr` fails. They serve where there is no mkfifo. */
+/** Creates FIFOs, if mkfifo exists. Node's own "pipes" are sockets, on which `> /dev/stderr` fails. */
 function realPipes(): { reader: Readable; writer: number }[] | undefined {
   const folder = mkdtempSync(join(tmpdir(), "turnlog-"));
   try {
@@ -59,7 +59,6 @@ function realPipes(): { reader: Readable; writer: number }[] | undefined {
   }
 }
 
-/** Running a program on pipes. */
 async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise<Program> {
   const pipes = realPipes();
   const child = spawn(file, args, {
@@ -79,7 +78,7 @@ async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise
   });
 
   const ended = once(child, "exit").then(async ([code, signal]) => {
-    // The further turn reads what the program itself left in the pipes, however late the timer was.
+    // The extra event-loop turn reads any output still in the pipes, however late the timer fired.
     await Promise.race([drained, sleep(LINGER_MS, undefined, { ref: false }).then(() => nextTurn())]);
     for (const reader of readers) reader.destroy();
     return { code: code ?? 0, signal: signal ? system.signals[signal as NodeJS.Signals] : 0 };
@@ -90,25 +89,25 @@ async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise
 export const RUN_OPTIONS = {
   session: SESSION.about("the session to resume or create; by default a new one"),
   ...OF_SESSION,
-  /** Gives the program a terminal of this size, if the optional package is there. */
+  /** Gives the program a terminal of this size, if the optional pty package is installed. */
   terminal: object<Size>(),
   graceMs: count(),
-  /** Without it, the program's input is empty. */
+  /** Called once the program has started. Without this callback, the program's input is empty. */
   onStart: callback<(running: Running) => void>(),
-  /** Hears the output exactly as it comes. If it throws, the program is stopped as by a closed pipe. */
+  /** Receives the raw output as it arrives. If the callback throws, the program is stopped with SIGPIPE. */
   onOutput: callback<Launch["onOutput"]>(),
 };
 export type RunOptions = OptionsOf<typeof RUN_OPTIONS>;
 
 export interface Ran {
   session: Summary;
-  /** As a shell gives it: for a signal, 128 and its number. */
+  /** The exit code as a shell reports it: 128 plus the signal's number if a signal ended the program. */
   exitCode: number;
 }
 
 type Ending = { status: EndStatus; exitCode: number };
 
-/** At a terminal, the Enter key is a carriage return. */
+/** Converts line ends to carriage returns, which is what the Enter key sends to a terminal. */
 const asKeys = () =>
   new Transform({
     transform: (bytes: Buffer, _encoding, done) =>
@@ -125,7 +124,7 @@ async function start(store: Store, launch: Launch, size: Size | undefined): Prom
   return startOnPipes(launch);
 }
 
-/** Runs the program to its end. What goes wrong meanwhile is put in `failures`, and does not leave it unattended. */
+/** Runs the program to its end. Errors meanwhile are collected in `failures`, so it is never left running. */
 async function supervise(
   store: Store,
   session: Session,
@@ -139,7 +138,7 @@ async function supervise(
   let over = false;
   let stopping: Promise<void> | undefined;
 
-  // A full disk is no reason to take the program from its user. The record stops, so that it has no hole.
+  // If an append fails, as on a full disk, the program runs on. Recording stops for good, to avoid a gap.
   const recording = new Recording((messages) => {
     if (!saving) return;
     session.append(messages).catch((error) => {
@@ -166,18 +165,18 @@ async function supervise(
     (resize ? caller.pipe(asKeys()) : caller).pipe(input, { end: false });
   };
 
-  // Listening comes first, so that whoever has seen the program's output can reach it.
+  // Listen before starting, so that anyone who has seen the program's output can already connect.
   const hangUp = await listen((await store.writerOf(session.id)).socket, {
     input: (caller) => void started.then((program) => forward(program, caller)),
     stop: () => void started.then((program) => stop(program)),
   }).catch((error) => {
-    const message = `Whoever attaches will not be able to send input (${messageOf(explained(error))}).`;
+    const message = `Attached clients will not be able to send input (${messageOf(explained(error))}).`;
     warn({ code: "skipped", message });
   });
   const started = start(store, { ...command, onOutput }, options.terminal);
   try {
     const program = await started;
-    // A program need not read its input. Any number of callers may send some.
+    // Ignore write errors, since a program need not read its input. Any number of clients may pipe into it.
     const input = program.input.on("error", () => program.input.destroy()).setMaxListeners(0);
     const { onStart = () => input.end() } = options;
     try {
@@ -204,7 +203,7 @@ async function supervise(
   }
 }
 
-/** `command` is the program and its arguments. No shell reads them. */
+/** Runs and records a program. `command` is the program and its arguments, which no shell interprets. */
 export function runProgram(store: Store, command: string[], options: RunOptions = {}): Promise<Ran> {
   return explaining(async () => {
     const isWord = (word: unknown) => typeof word === "string" && !word.includes("\0");

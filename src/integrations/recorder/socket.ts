@@ -1,7 +1,7 @@
 /**
- * How other processes reach a recorder. The socket is in a folder of the store that only its owner can
- * enter. A caller sends one byte to say what it wants, and after `input` the bytes for the program.
- * The recorder answers only to refuse them.
+ * The Unix socket through which other processes reach a program's recorder, in a folder that only the store's
+ * owner can enter. A client sends one request byte and, after `input`, the bytes for the program. The
+ * recorder replies only to refuse input.
  */
 import { once } from "node:events";
 import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
@@ -14,10 +14,10 @@ import { FILE_MODE, makeFolder } from "../../storage/files.js";
 const REQUESTS = { input: "i", stop: "s" };
 export type SocketRequest = keyof typeof REQUESTS;
 
-/** macOS has the lower limit. Node cuts a longer path without a word, and would bind somewhere else. */
+/** Whether a socket path is within macOS's limit, the lowest. Node silently truncates a longer path. */
 const fits = (path: string) => Buffer.byteLength(path) <= 103;
 
-/** A name for `path` that is short enough: itself, or a way through a link in a private folder. */
+/** Returns a short enough address for `path`: the path itself, or one through a temporary symlink. */
 function shortcut(path: string): { address: string; remove(): void } {
   if (fits(path)) return { address: path, remove() {} };
   const base = fits(join(tmpdir(), "turnlog-XXXXXX", "s", basename(path))) ? tmpdir() : "/tmp";
@@ -29,7 +29,7 @@ function shortcut(path: string): { address: string; remove(): void } {
   };
 }
 
-/** Only the holder of the session's lock may listen, so a socket that is already there is a dead one. */
+/** Listens at `path`. Only the holder of the session's lock calls this, so an existing socket is stale. */
 export async function listen(
   path: string,
   handlers: Record<SocketRequest, (caller: Socket) => void>,
@@ -41,7 +41,7 @@ export async function listen(
   const callers = new Set<Socket>();
   const server = createServer((caller) => {
     callers.add(caller);
-    // A caller that vanishes is no concern of the program's.
+    // A client that disconnects abruptly must not affect the program.
     caller.on("error", () => caller.destroy()).on("close", () => callers.delete(caller));
     caller.once("data", (bytes) => {
       caller.pause().unshift(bytes.subarray(1));
@@ -67,14 +67,14 @@ export async function listen(
   return close;
 }
 
-/** Gives nothing if no recorder on this machine is listening. */
+/** Connects and sends a request. Returns undefined if no recorder on this machine is listening. */
 export async function call(path: string, request: SocketRequest): Promise<Socket | undefined> {
   if (!existsSync(path)) return undefined;
   const { address, remove } = shortcut(path);
   try {
     const socket = createConnection(address);
     await once(socket, "connect");
-    // The recorder hangs up when its program ends, which a caller learns from `writable`.
+    // The recorder disconnects when its program ends. Callers detect that through `socket.writable`.
     socket.on("error", () => socket.destroy()).resume();
     socket.write(REQUESTS[request]);
     return socket;

@@ -1,4 +1,4 @@
-/** The Agents SDK's items are the Responses API's with other names, so they borrow its reader and its renderer. */
+/** Converts OpenAI Agents SDK items to and from Responses API ("wire") items, to reuse that API's code. */
 import type { AgentInputItem } from "@openai/agents";
 import { readResponses } from "../../context/dialects/openai-responses.js";
 import { openaiResponses } from "../../context/renderers/openai-responses.js";
@@ -13,7 +13,7 @@ const RENAMED = new Map([
 ]);
 const PAIRED = /^(?:function|computer|shell|apply_patch)_call(?:_output)?$/;
 
-/** A tool may give a picture or a file as a URL, as bytes, or as an object that holds either. */
+/** Returns a URL for a tool's picture or file, given as a URL string or as an object with a URL or data. */
 function urlOf(source: unknown): string | undefined {
   const { data, url, mediaType = "image/png" } = asObject(source);
   if (data === undefined) return asString(source) ?? asString(url);
@@ -51,7 +51,7 @@ function agentPart(value: Json): Json {
   return part.type === "computer_screenshot" ? { ...part, data: image } : { image, file, ...part };
 }
 
-/** `names` gathers the name of each call, which its result must repeat. */
+/** Converts a Responses item to the SDK's. `names` collects each call's name, which its result repeats. */
 function fromWire(item: JsonObject, names: Map<Json | undefined, Json | undefined>): JsonObject {
   const { role, content, call_id: callId, output } = item;
   if (role === "assistant" && typeof content === "string")
@@ -91,7 +91,7 @@ export interface AgentRequest {
 export const agentItems: Renderer<AgentRequest> = {
   ...openaiResponses,
   origin,
-  // An id alone is good only if the provider stored the item.
+  // Reasoning with only an id cannot be sent again, since that works only if the provider stored the item.
   replays: ({ extra }) =>
     Boolean(extra?.rawContent) ||
     Object.keys(rest(asObject(extra?.providerData), "id", "type") ?? {}).length > 0,

@@ -17,28 +17,26 @@ type Request = { system?: string; messages: ModelMessage[] };
 interface StepStart {
   messages: ModelMessage[];
   model?: LanguageModel;
-  /** What the user has added to a run that is under way. */
+  /** Messages that the user added while the run was in progress. */
   experimental_steeringMessages?: ModelMessage[];
 }
 
-/** To be spread into the options of one call. */
+/** Options to spread into one `generateText` or `streamText` call. */
 export interface CallOptions extends Request {
-  /** Set if the history has a system message, which version 7 otherwise refuses. */
+  /** Set if the history has a system message, which AI SDK 7 otherwise refuses. */
   allowSystemInMessages?: true;
   prepareStep(step: StepStart): Promise<Request & { model?: LanguageModel }>;
   onStepFinish(step: { response: { messages: unknown[] } }): Promise<void>;
-  /** The same, by its name in version 7. */
+  /** AI SDK 7's name for `onStepFinish`. */
   onStepEnd(step: { response: { messages: unknown[] } }): Promise<void>;
 }
-
-// Listening to what an AI SDK model streams. The SDK reports nothing of a step that was aborted or that failed.
 
 interface StreamingModel {
   doStream(options: unknown): PromiseLike<{ stream: ReadableStream<{ type: string; delta?: string }> }>;
 }
 
-/** The same model. `hear` gets all the text of its latest stream so far, whenever that grows. */
-function overheard<Model>(model: Model, hear: (text: string) => void): Model {
+/** Wraps a model to pass `onText` the text streamed so far. The SDK reports nothing of an aborted step. */
+function withTextListener<Model>(model: Model, onText: (text: string) => void): Model {
   if (typeof Object(model).doStream !== "function") return model;
   const original = model as Model & StreamingModel;
   const doStream: StreamingModel["doStream"] = async (options) => {
@@ -49,7 +47,7 @@ function overheard<Model>(model: Model, hear: (text: string) => void): Model {
         transform(part, controller) {
           if (part.type === "text-delta") {
             text += part.delta;
-            hear(text);
+            onText(text);
           }
           controller.enqueue(part);
         },
@@ -67,22 +65,16 @@ function overheard<Model>(model: Model, hear: (text: string) => void): Model {
 
 const isStream = (value: unknown): value is AsyncIterable<unknown> => Symbol.asyncIterator in Object(value);
 
-const unreported = () =>
-  new TurnlogError(
-    "bad_usage",
-    "A step was not saved. An onStepEnd or onStepFinish of your own must call the one that start() gives.",
-  );
-
-/** It serves one call at a time. */
+/** Connects a session to the AI SDK, for one `generateText` or `streamText` call at a time. */
 class Connection {
   readonly #session: Session;
   readonly #options: Pick<ProjectOptions, "budget" | "omitReasoning">;
-  /** The SDK swallows what `onStepFinish` throws, so it is kept for the next step, or for `finish`. */
+  /** The SDK swallows errors from `onStepFinish`, so the next step or `finish` throws them. */
   #failure: { error: unknown } | undefined;
-  /** The calls of this step that were recorded before their tools ran, and the message that holds them. */
+  /** This step's calls that were recorded before their tools ran, and the `seq` of their message. */
   #early: Promise<{ seq: number; calls: object[] } | undefined> = Promise.resolve(undefined);
   #inStep = false;
-  /** What the model has streamed in this step. */
+  /** The text that the model has streamed in this step. */
   #streamed = "";
 
   constructor(session: Session, options: Pick<ProjectOptions, "budget" | "omitReasoning">) {
@@ -90,7 +82,7 @@ class Connection {
     this.#options = options;
   }
 
-  /** Appends the prompt, if there is one, and gives the history and the hooks for one call. */
+  /** Appends the prompt, if there is one, and returns the history and the callbacks for one call. */
   async start(prompt: string | ModelMessage[] | UIMessage = []): Promise<CallOptions> {
     await this.finish();
     if (isUIMessage(prompt)) await this.#placeUI(prompt, { fromClient: true });
@@ -113,16 +105,20 @@ class Connection {
       ...(first.messages.some(({ role }) => role === "system") && { allowSystemInMessages: true }),
       prepareStep: async ({ messages, model, experimental_steeringMessages: steering = [] }) => {
         this.#rethrow();
-        if (this.#inStep) throw unreported();
+        if (this.#inStep)
+          throw new TurnlogError(
+            "bad_usage",
+            "A step was not saved. An onStepEnd or onStepFinish of your own must call the one that start() gives.",
+          );
         // The results of calls that were approved since the last run come before any step.
         const added = reported === undefined ? messages.slice(first.messages.length) : steering;
         reported ??= added.length;
         await this.#append(added);
         this.#inStep = true;
-        const value = overheard(model, (text) => {
+        const value = withTextListener(model, (text) => {
           if (this.#inStep) this.#streamed = text;
         });
-        // It is not enumerable, so that spreading the result never replaces a model that the caller has chosen.
+        // `model` is not enumerable, so spreading the result never replaces a model that the caller chose.
         return Object.defineProperty(await this.#request(), "model", { value, writable: true });
       },
       onStepFinish: onStepEnd,
@@ -130,7 +126,7 @@ class Connection {
     };
   }
 
-  /** Saves the text of a step that was aborted, and throws if the last step could not be saved. Call it once the call has ended. */
+  /** Call this after each SDK call. Saves an aborted step's text, and throws if a step could not be saved. */
   async finish(): Promise<void> {
     this.#rethrow();
     const text = this.#streamed;
@@ -142,7 +138,10 @@ class Connection {
     }
   }
 
-  /** Appends a UI message. A prompt whose id is stored replaces that one and all after it. `tools` shape their results. */
+  /**
+   * Appends a UI message. A prompt with a stored id replaces that prompt and all later messages. `tools`
+   * convert their results to the form that the model sees.
+   */
   async appendUI(message: UIMessage, options: { tools?: ToolSet } = {}): Promise<void> {
     await this.#placeUI(message, { tools: options.tools, fromClient: false });
   }
@@ -155,32 +154,30 @@ class Connection {
     );
   }
 
-  /** `finish`, for a UI stream. It keeps the stream's `responseMessage`, whose steps are saved already. */
+  /** Like `finish`, and also stores a UI stream's `responseMessage`, whose steps are already saved. */
   async finishUI(reply: UIMessage): Promise<void> {
     await this.finish();
     const record = uiRecord(reply);
     if (reply.parts.length > 0) await this.#session.appendDrafts(() => [record]);
   }
 
-  /** The conversation for `useChat`. What was stored as a UI message comes back exactly. */
+  /** Returns the conversation for `useChat`. Messages stored as UI messages are returned unchanged. */
   uiMessages<Message extends UIMessage = UIMessage>(): Promise<Message[]> {
     return this.#session.withWindow(({ source }) => uiMessages(source) as Message[]);
   }
 
-  /** The tools with which the model recalls this session, to be spread among its others. */
+  /** Returns the tools with which the model reads this session's past, to spread among its other tools. */
   recall(tools: Toolset = this.#session.tools()): ToolSet {
     return tools.definitions("ai-sdk");
   }
 
-  /** The same tools, with those named in `writes` under checkpoints. */
+  /** Wraps the tools named in `writes` so that their file changes are checkpointed and can be undone. */
   tools<Tools extends ToolSet>(
     tools: Tools,
     writes: { [Name in keyof Tools]?: Writes<InferToolInput<Tools[Name]>> },
   ): Tools {
-    checkNames(
-      writes,
-      Object.keys(tools).filter((name) => tools[name]?.execute),
-    );
+    const executable = Object.keys(tools).filter((name) => tools[name]?.execute);
+    checkNames(writes, executable);
     const wrapped = Object.entries(tools).map(([name, tool]) => {
       const written = Object.hasOwn(writes, name) && (writes[name] as Writes<unknown>);
       const execute = tool.execute;
@@ -190,7 +187,7 @@ class Connection {
         await this.#announce({ type: "tool-call", toolCallId: callId, toolName: name, input });
         const work = async () => {
           let output = await execute.call(tool, input as never, options);
-          // A tool that streams is still writing until its last value, which is its result.
+          // A streaming tool may write files until it yields its last value, which is its result.
           if (isStream(output)) for await (const value of output) output = value;
           return output;
         };
@@ -202,8 +199,8 @@ class Connection {
   }
 
   /**
-   * The SDK tells of a reply only once its tools have run. A call that will change files is recorded first,
-   * so that after a crash the model knows of it. The whole reply then amends that message.
+   * Records a call before it changes files, so that the model knows of it after a crash. The SDK reports a
+   * reply only once its tools have run, and the full reply then replaces this early message.
    */
   #announce(call: object): Promise<unknown> {
     if (!this.#inStep) return Promise.resolve();
@@ -254,7 +251,7 @@ function amending(
 
 export type { Connection };
 
-/** A connection's `uiMessages`, for a session that may be running: it is only read. */
+/** Like a connection's `uiMessages`, but read-only, so it works while another process writes the session. */
 export async function readUIMessages<Message extends UIMessage = UIMessage>(
   from: Store | Scope,
   session: string,

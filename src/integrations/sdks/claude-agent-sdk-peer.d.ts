@@ -1,4 +1,4 @@
-/** The one function that the adapter takes from its peer. The package brings a 300 MB program, so only its own tests install it. */
+/** Declares the SDK function that the adapter uses. Only its tests install the 300 MB package. */
 declare module "@anthropic-ai/claude-agent-sdk" {
   interface Summary {
     sessionId: string;

@@ -1,4 +1,4 @@
-/** `turnlog/claude-agent-sdk`: a `SessionStore` whose sessions are turnlog's own. */
+/** `turnlog/claude-agent-sdk`: a `SessionStore` that keeps the SDK's sessions in turnlog. */
 import { foldSessionSummary } from "@anthropic-ai/claude-agent-sdk";
 import type { Reader } from "../../agents/reader.js";
 import { agentById } from "../../agents/registry.js";
@@ -33,7 +33,7 @@ export interface ClaudeSessionStore {
   listSubkeys(key: Omit<SessionKey, "subpath">): Promise<string[]>;
 }
 
-/** The SDK sends a batch again if it does not hear that it was stored. */
+/** The UUIDs of the stored entries. The SDK resends a batch if it gets no confirmation. */
 class SeenEntries {
   readonly uuids = new Set<unknown>();
 
@@ -45,13 +45,13 @@ class SeenEntries {
 
 const NO_FILES = { path: "", stem: "", folder: "", text: () => undefined, values: () => [] };
 
-/** An entry is kept whole in `native`, whatever the reader makes of it. The reading is for lists, search and export. */
+/** Converts an entry to a record for lists, search and export. The original is kept whole in `native`. */
 function draftOf(reader: Reader | undefined, line: JsonObject, { sessionId, subpath }: SessionKey): Draft {
   const whole: Draft = { type: "foreign", kind: asString(line.type) ?? "unknown", native: line };
   try {
     const identity = { sourceId: sessionId, parentKey: subpath && sessionId };
     const [draft] = [reader?.read(line, {}, identity, NO_FILES) ?? []].flat().map((entry) => entry.draft);
-    // The time is that of the write, which is what the SDK sorts by.
+    // Clear the entry's time so that the record gets the time of the write, which the SDK sorts by.
     if (draft?.type === "message" || draft?.type === "update")
       return { ...draft, time: undefined, native: line };
   } catch (error) {
@@ -65,7 +65,7 @@ const nameOf = ({ projectKey, sessionId, subpath }: SessionKey) =>
 
 const factsOf = (session: Summary) => asObject(session.metadata);
 
-/** Give it to `query` as `options.sessionStore`. */
+/** Creates the store to pass to the SDK's `query` as `options.sessionStore`. */
 export function sessionStore(store: Sessions): ClaudeSessionStore {
   checkPeer("@anthropic-ai/claude-agent-sdk", [0]);
   const sessions = new KeyedSessions(store, "claude-agent-sdk", () => new SeenEntries());
@@ -82,7 +82,7 @@ export function sessionStore(store: Sessions): ClaudeSessionStore {
     return { metadata: { ...main, subpath }, parent: nameOf(main) };
   }
 
-  /** A main session that was made only to be a parent has no summary, and is not listed. */
+  /** Lists a project's sessions, except those created only as a subagent's parent, which have no summary. */
   async function listSessionSummaries(projectKey: string) {
     return (await sessions.list()).flatMap((session) => {
       const { projectKey: project, sessionId, summary } = factsOf(session);

@@ -1,25 +1,23 @@
-/** The difference between two JSON values. It is small where a list or a text has grown, or a few fields have changed. */
+/** Computes and applies deltas between JSON values. A delta is small if a list or a text has only grown. */
 import { asArray, asObject, isObject, type Json } from "../../model/json.js";
 
 export type Delta =
   | { set: Json }
-  /** After the first `skip` items or characters, `keep` of them stay, and `add` follows those. */
+  /** Drops the first `skip` items or characters, keeps the next `keep`, and appends `add`. */
   | { skip: number; keep: number; add: Json[] | string }
   | { changed: [name: string, Delta][]; removed: string[] };
 
-/** Below this, a text is as short as a difference. */
+/** A string up to this length is stored whole, since a delta would be no shorter. */
 const SHORT_TEXT = 64;
 
-/** The order of keys counts, since a prompt or a hash may be made from the value. */
+/** Compares values including their key order, since a prompt or a hash may be made from them. */
 const isSame = (a: Json | undefined, b: Json | undefined) => JSON.stringify(a) === JSON.stringify(b);
 
 function ofList(before: Json[], after: Json[]): Delta {
-  // A list that is trimmed as it grows has lost its start.
+  // A list may be trimmed at the front as it grows, so find where the new list starts in the old one.
   const first = JSON.stringify(after[0]);
-  const skip = Math.max(
-    0,
-    before.findIndex((item) => JSON.stringify(item) === first),
-  );
+  const start = before.findIndex((item) => JSON.stringify(item) === first);
+  const skip = Math.max(0, start);
   const changed = after.findIndex(
     (item, index) => skip + index >= before.length || !isSame(item, before[skip + index]),
   );
@@ -37,7 +35,7 @@ export function deltaOf(before: Json | undefined, after: Json): Delta {
   )
     return { skip: 0, keep: before.length, add: after.slice(before.length) };
   if (!isObject(before) || !isObject(after)) return { set: after };
-  // A difference puts new keys last, and moves none.
+  // A delta can only add keys at the end, so an object whose keys were reordered is stored whole.
   const names = Object.keys(after);
   const kept = Object.keys(before).filter((name) => Object.hasOwn(after, name));
   if (kept.some((name, index) => name !== names[index])) return { set: after };
@@ -48,16 +46,14 @@ export function deltaOf(before: Json | undefined, after: Json): Delta {
   return { changed, removed: Object.keys(before).filter((name) => !Object.hasOwn(after, name)) };
 }
 
-/** `before` is left as it is. */
+/** Returns the value that results from applying `delta`, without modifying `before`. */
 export function applyDelta(before: Json | undefined, delta: Delta): Json {
   if ("set" in delta) return delta.set;
   if ("keep" in delta) {
     const { skip, keep, add } = delta;
-    return typeof add === "string"
-      ? String(before).slice(skip, skip + keep) + add
-      : asArray(before)
-          .slice(skip, skip + keep)
-          .concat(add);
+    if (typeof add === "string") return String(before).slice(skip, skip + keep) + add;
+    const kept = asArray(before).slice(skip, skip + keep);
+    return kept.concat(add);
   }
   const fields = new Map(Object.entries(asObject(before)));
   for (const name of delta.removed) fields.delete(name);

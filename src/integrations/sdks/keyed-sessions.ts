@@ -1,6 +1,6 @@
 /**
- * Sessions that a framework finds by keys of its own. Each is open only for the length of a write, so any
- * process may be the next to serve a conversation.
+ * Helpers for the SDK adapters: sessions that a framework finds by its own keys, and tools that write files.
+ * A session is open only during a write, so any process may be the next to serve a conversation.
  */
 import { CallQueue } from "../../api/call-queue.js";
 import type { SessionOptions } from "../../api/open-session.js";
@@ -17,10 +17,8 @@ export type Sessions = Pick<Store, "session" | "inspect" | "list" | "events" | "
 
 const WAIT_MS = 30_000;
 const VIEWS_KEPT = 200;
-/** The framework decides what its model is sent, so the window never has to move. */
+/** Settings under which turnlog never cuts old messages, since the framework builds the requests. */
 const NO_WINDOW = { projection: { turns: 2 ** 30, toolStubs: 2 ** 27 } };
-
-// Which of an agent's tools change files, for the adapters that put them under checkpoints.
 
 /** The files that a call will write, or `true` to scan the workspace around it, as a shell command needs. */
 export type Writes<Input> = true | ((input: Input) => string | string[]);
@@ -29,17 +27,17 @@ export function filesOf<Input>(writes: Writes<Input>, input: Input): string[] | 
   return writes === true ? undefined : [writes(input)].flat();
 }
 
-/** A misspelt name would leave a tool without checkpoints, and nobody would know until they needed one. */
+/** Throws if `writes` names an unknown tool. A typo would silently leave a tool without checkpoints. */
 export function checkNames(writes: object, tools: string[]): void {
   const unknown = Object.keys(writes).find((name) => !tools.includes(name));
   if (unknown === undefined) return;
   throw new TurnlogError(
     "bad_usage",
-    `"${unknown}" is no tool that runs here. Those that do: ${tools.join(", ")}.`,
+    `"${unknown}" is not a tool that runs locally. Choose from: ${tools.join(", ")}.`,
   );
 }
 
-/** It begins as the key does, so that people can find it, and ends in a hash, so that no two keys share it. */
+/** Builds a session name from a readable prefix, for people, and a hash of `key`, for uniqueness. */
 export function nameFor(readable: string, key: Json): string {
   const start = readable
     .replace(/[^\w.-]+/g, "_")
@@ -48,7 +46,7 @@ export function nameFor(readable: string, key: Json): string {
   return `${start || "_"}-${sha256(JSON.stringify(key)).slice(0, 16)}`;
 }
 
-/** What an adapter works out from a session's records. It is kept between calls, and shown only the new ones. */
+/** State that an adapter derives from a session's records. It is cached, and given only new records. */
 export interface KeyedView {
   add(record: SessionRecord): void;
 }
@@ -77,13 +75,13 @@ export class KeyedSessions<V extends KeyedView> {
     }
   }
 
-  /** The adapter's root sessions, or the children of one. */
+  /** Lists the adapter's root sessions, or the child sessions of the session `children`. */
   async list(children?: string): Promise<Summary[]> {
     const everything = { allProjects: true, archived: "both", limit: Number.MAX_SAFE_INTEGER } as const;
     return (await this.#store.list({ ...everything, profile: this.#profile, children })).sessions;
   }
 
-  /** Creates the session if need be. Writes to one name take effect in the order that they were asked for. */
+  /** Opens or creates the session, and runs `work`. Writes to one name run in the order of their calls. */
   write(
     name: string,
     options: () => SessionOptions | Promise<SessionOptions>,
@@ -100,7 +98,7 @@ export class KeyedSessions<V extends KeyedView> {
     });
   }
 
-  /** Gives nothing if there is no such session. It sees the writes that were asked for before it. */
+  /** Runs `work` after earlier writes to this name. Returns undefined if there is no such session. */
   read<T>(name: string, work: (view: () => Promise<V>, id: string) => Promise<T>): Promise<T | undefined> {
     return this.#queued(name, async () => {
       const found = await this.find(name);
@@ -112,7 +110,7 @@ export class KeyedSessions<V extends KeyedView> {
     await this.read(name, (_, id) => this.#store.delete(id, { experiences: "keep" }));
   }
 
-  /** Each record's `native`, with its long strings back in it. */
+  /** Returns each record's `native` (the framework's original entry), with long strings loaded from blobs. */
   async natives(id: string): Promise<Json[]> {
     const natives: Json[] = [];
     for await (const { native, blobs = [] } of this.#store.events(id, { mask: false })) {

@@ -1,4 +1,4 @@
-/** A LangGraph thread, as its custom records add up. A channel's value is stored as its difference from the parent checkpoint's. */
+/** Rebuilds a LangGraph thread from custom records. Channel values are deltas from the parent checkpoint. */
 import { TurnlogError } from "../../model/errors.js";
 import type { Json } from "../../model/json.js";
 import type { SessionRecord } from "../../model/records.js";
@@ -6,7 +6,7 @@ import { applyDelta, type Delta } from "./json-delta.js";
 
 export const KINDS = { checkpoint: "langgraph.checkpoint", writes: "langgraph.writes" } as const;
 
-/** What the saver's serializer gave: JSON as data, and any other type as base64. */
+/** The output of the saver's serializer: parsed JSON, or base64 for any other type. */
 export type Serialized = { type: string; value: Json };
 
 type Version = number | string;
@@ -19,7 +19,7 @@ export type CheckpointRecord = {
   checkpoint: Serialized;
   metadata: Serialized;
   versions: [channel: string, Version][];
-  /** The channels that have a new version. `base` is the record with the value that `delta` applies to; without a delta, it is empty. */
+  /** The changed channels. `delta` applies to the value in record `base`. No delta means an empty channel. */
   values: { channel: string; version: Version; base?: number; delta?: Delta }[];
 };
 
@@ -27,22 +27,22 @@ export type ThreadWrite = { task: string; path: string; index: number; channel: 
 export type WritesRecord = { namespace: string; id: string; writes: ThreadWrite[] };
 
 export interface StoredCheckpoint extends Omit<CheckpointRecord, "versions" | "values"> {
-  /** For each channel, the record that holds its value. */
+  /** For each channel, its version and the `seq` of the record that stores its value. */
   channels: Map<string, { seq: number; version: Version }>;
 }
 
 const keyOf = (...parts: Json[]) => JSON.stringify(parts);
 
 export class Thread {
-  /** The ids of the messages that the session has, as messages of its own. */
+  /** The ids of the graph's messages that are already stored as session messages. */
   readonly messageIds = new Set<string>();
   readonly #checkpoints = new Map<string, StoredCheckpoint>();
   readonly #newest = new Map<string, StoredCheckpoint>();
   readonly #writes = new Map<string, Map<string, ThreadWrite>>();
   readonly #values = new Map<string, CheckpointRecord["values"][0]>();
-  /** A version is numbered within its branch, so this serves only a checkpoint whose parent does not have it. */
+  /** Versions can repeat across branches, so this is used only if the parent checkpoint lacks the version. */
   readonly #seqOfVersion = new Map<string, number>();
-  /** Each channel's last value that was worked out. The next is nearly always one step on from it. */
+  /** A cache of each channel's last computed value. The next value is nearly always one delta further. */
   readonly #recent = new Map<string, { seq: number; value: Json }>();
 
   add(record: SessionRecord): void {
@@ -52,12 +52,12 @@ export class Thread {
     if (record.kind === KINDS.writes) this.#addWrites(record.data as WritesRecord);
   }
 
-  /** With no `id`, the newest in the namespace. */
+  /** Returns the checkpoint with this `id`, or without one the newest in the namespace. */
   checkpoint(namespace: string, id?: string): StoredCheckpoint | undefined {
     return id ? this.#checkpoints.get(keyOf(namespace, id)) : this.#newest.get(namespace);
   }
 
-  /** Newest first. */
+  /** Returns all checkpoints, newest first. */
   all(): StoredCheckpoint[] {
     return [...this.#checkpoints.values()].sort((a, b) => (a.id < b.id ? 1 : -1));
   }
@@ -66,7 +66,7 @@ export class Thread {
     return [...(this.#writes.get(keyOf(namespace, id))?.values() ?? [])];
   }
 
-  /** A channel's value as record `seq` left it, as a `Serialized`; nothing if it was empty. */
+  /** Returns a channel's `Serialized` value as of record `seq`, or undefined if the channel was empty. */
   value(channel: string, seq: number): Json | undefined {
     const recent = this.#recent.get(channel);
     const deltas: Delta[] = [];
@@ -76,17 +76,15 @@ export class Thread {
       if (!stored)
         throw new TurnlogError(
           "damaged",
-          `The value of "${channel}" rests on record ${at}, which is damaged.`,
+          `The value of "${channel}" depends on record ${at}, which is damaged.`,
           { hint: "doctor" },
         );
       if (!stored.delta) break;
       deltas.push(stored.delta);
       at = stored.base;
     }
-    const value = deltas.reduceRight<Json | undefined>(
-      applyDelta,
-      at === recent?.seq ? recent?.value : undefined,
-    );
+    const base = at === recent?.seq ? recent?.value : undefined;
+    const value = deltas.reduceRight<Json | undefined>(applyDelta, base);
     if (value !== undefined) this.#recent.set(channel, { seq, value });
     return value;
   }
@@ -114,7 +112,7 @@ export class Thread {
     if (id >= (this.#newest.get(namespace)?.id ?? "")) this.#newest.set(namespace, checkpoint);
   }
 
-  /** A task's write stands as it was first made, but for the special ones, such as an error, whose indexes are negative. */
+  /** Adds task writes. The first at an index wins, except at negative indexes (special writes, as errors). */
   #addWrites({ namespace, id, writes }: WritesRecord): void {
     const known = this.#writes.get(keyOf(namespace, id)) ?? new Map<string, ThreadWrite>();
     this.#writes.set(keyOf(namespace, id), known);

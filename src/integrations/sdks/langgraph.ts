@@ -36,8 +36,6 @@ import {
 } from "./langgraph-thread.js";
 import { checkPeer } from "./peer-version.js";
 
-// LangChain's messages, in their serialized form, as turnlog's. They are for lists, search and export; the graph never reads them.
-
 const ROLES = new Map<string, Role>([
   ["Human", "user"],
   ["AI", "assistant"],
@@ -72,7 +70,7 @@ function reply(fields: JsonObject): Omit<MessageDraft, "type" | "role"> {
   return { content: [...textsOf(fields.content), ...calls], model, usage };
 }
 
-/** Nothing for a value that is no message. */
+/** Converts a serialized LangChain message, if `value` is one. Only lists, search and export use the copy. */
 function messageIn(value: Json): MessageDraft | undefined {
   const { lc, id, kwargs } = asObject(value);
   const role = lc === 1 && ROLES.get(String(asArray(id).at(-1)).replace(/Message(?:Chunk)?$/, ""));
@@ -106,7 +104,7 @@ const placeOf = (thread_id: string, checkpoint_ns: string, checkpoint_id: string
   configurable: { thread_id, checkpoint_ns, checkpoint_id },
 });
 
-/** Give it to `graph.compile` as `checkpointer`. */
+/** A checkpoint saver to pass to `graph.compile` as `checkpointer`. */
 export class TurnlogSaver extends BaseCheckpointSaver {
   readonly #sessions: KeyedSessions<Thread>;
 
@@ -271,7 +269,7 @@ export class TurnlogSaver extends BaseCheckpointSaver {
       ...(await this.#load(stored.checkpoint)),
       channel_values: Object.fromEntries(await Promise.all(values)),
     };
-    // Before version 4, the sends that await a checkpoint were its parent's writes.
+    // Before checkpoint format 4, a checkpoint's pending sends were stored as its parent's writes.
     if (checkpoint.v < 4 && parent) {
       const versions = Object.values(checkpoint.channel_versions);
       checkpoint.channel_values[TASKS] = (await this.#writes(thread, namespace, parent))

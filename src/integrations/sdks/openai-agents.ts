@@ -36,7 +36,7 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
   return { key, ...prompt, output: tokens(outputTokens), model };
 }
 
-/** The calls of the model's last reply, and those of them that have their results. */
+/** Returns the ids of the calls in the model's last reply, and the ids that already have results. */
 function lastRound(source: RecordSource): { calls: Set<string>; answered: Set<string> } {
   const calls = new Set<string>();
   const answered = new Set<string>();
@@ -53,25 +53,25 @@ function lastRound(source: RecordSource): { calls: Set<string>; answered: Set<st
 
 const resultsIn = (draft: Draft) => (draft.type === "message" ? partsOf(draft, "tool_result") : []);
 
-/** A result comes again with the next request, and when a run that stopped for an approval goes on. */
+/** Drops results that are already stored. The SDK repeats them in the next request, and after an approval. */
 function unsaved(drafts: Draft[], source: RecordSource): Draft[] {
   const { answered } = lastRound(source);
   return drafts.filter((draft) => !resultsIn(draft).some(({ callId }) => answered.has(callId)));
 }
 
-/** Of any items, the results that the model's last reply still waits for. */
+/** Keeps only the results for calls of the model's last reply that have no stored result yet. */
 function awaited(drafts: Draft[], source: RecordSource): Draft[] {
   const { calls, answered } = lastRound(source);
   const waits = ({ callId }: { callId: string }) => calls.has(callId) && !answered.has(callId);
-  // A model may use an id again in a later reply, so only what follows the last call is looked at.
+  // A model may reuse a call id in a later reply, so consider only the drafts after the last call.
   const lastCall = drafts.findLastIndex((draft) => draft.type === "message" && has(draft, "tool_call"));
   return drafts.slice(lastCall + 1).filter((draft) => resultsIn(draft).some(waits));
 }
 
-/** The text that the SDK will make of a tool's output, if that is certain. A guardrail may yet replace it. */
+/** Predicts the text that the SDK sends for a tool's output. Undefined if unsure, as with a guardrail. */
 function certainText(tool: { outputGuardrails?: unknown[] }, output: unknown): string | undefined {
   if (tool.outputGuardrails?.length) return undefined;
-  // An agent that is used as a tool gives no text when it stops for an approval.
+  // An agent that is used as a tool returns "" when it pauses for an approval, which is not its result.
   if (typeof output === "string") return output || undefined;
   const plain = isObject(output) && Object.getPrototypeOf(output) === Object.prototype && !("type" in output);
   return plain || typeof output === "number" || typeof output === "boolean"
@@ -79,7 +79,7 @@ function certainText(tool: { outputGuardrails?: unknown[] }, output: unknown): s
     : undefined;
 }
 
-/** The sessions whose runs are saved by a wrapped model. The SDK's `Session` would save those runs a second time. */
+/** The sessions that a wrapped model saves. The SDK's `Session` would save their runs a second time. */
 const savedByModel = new WeakSet<Session>();
 
 type Reply = { output: AgentInputItem[]; usage: unknown; providerData?: unknown };
@@ -87,7 +87,7 @@ type Reply = { output: AgentInputItem[]; usage: unknown; providerData?: unknown 
 const inputOf = ({ input }: ModelRequest): AgentInputItem[] =>
   typeof input === "string" ? [{ role: "user", content: input }] : input;
 
-/** The prompts, calls and results among the items, each as text that is the same in every request. */
+/** Returns a key for each prompt, call and result among the items. Keys are the same in every request. */
 const keysOf = (items: AgentInputItem[]): string[] =>
   items.flatMap((item) => {
     if ("callId" in item) return `${item.type} ${item.callId}`;
@@ -105,17 +105,17 @@ function itemsAtHandoff(request: ModelRequest, output: AgentInputItem[]): string
 type Ended = { history: AgentInputItem[] };
 
 /**
- * The SDK gives a `Session` its items only when a run is over, and never its usage. Standing in front of
- * the model instead, this saves each reply before its tools run. It serves one run at a time.
+ * Wraps a model to save each reply before its tools run, for one run at a time. The SDK's own `Session`
+ * receives items only when a run is over, and never receives usage.
  */
 class Connection {
   readonly #session: Session;
   readonly #options: Options;
-  /** What has been saved since the model last spoke. A request that is tried again brings the same items. */
+  /** The items saved since the last reply, as JSON, so that a retried request does not save them twice. */
   #saved: string[] = [];
   /** Whether a model is wrapped. If not, the SDK's `Session` saves the results. */
   #savesReplies = false;
-  /** The items that the next request must have, if the last reply handed off to another agent. */
+  /** Keys of the items that the next request must contain, if the last reply handed off to another agent. */
   #atHandoff: string[] = [];
 
   constructor(session: Session, options: Options) {
@@ -123,7 +123,7 @@ class Connection {
     this.#options = options;
   }
 
-  /** The same model, with the session's history as its input. */
+  /** Wraps a model so that its input is the session's history, and its replies are saved. */
   model(model: Model): Model {
     this.#savesReplies = true;
     savedByModel.add(this.#session);
@@ -149,7 +149,7 @@ class Connection {
     };
   }
 
-  /** The tools with which the model recalls this session, to be spread among its others. */
+  /** Returns the tools with which the model reads this session's past, to spread among its other tools. */
   recall<Context>(tools: Toolset = this.#session.tools()): Tool<Context>[] {
     return tools.definitions("openai-responses").map(({ name, description = "", parameters }) => ({
       type: "function",
@@ -164,13 +164,11 @@ class Connection {
     }));
   }
 
-  /** The same tools, with those named in `writes` under checkpoints. Each result is saved as soon as it is there. */
+  /** Wraps tools to save each result at once, and to checkpoint the file changes of those in `writes`. */
   // biome-ignore lint/suspicious/noExplicitAny: a list of tools does not say which input belongs to which name.
   tools<Context>(tools: Tool<Context>[], writes: Record<string, Writes<any>>): Tool<Context>[] {
-    checkNames(
-      writes,
-      tools.flatMap(({ type, name }) => (type === "function" ? [name] : [])),
-    );
+    const functionNames = tools.flatMap(({ type, name }) => (type === "function" ? [name] : []));
+    checkNames(writes, functionNames);
     return tools.map((tool) => {
       if (tool.type !== "function") return tool;
       const written = Object.hasOwn(writes, tool.name) && writes[tool.name];
@@ -181,7 +179,7 @@ class Connection {
         const output = await (written
           ? this.#session.workspace.capture(work, { tool: tool.name, callId, files })
           : work());
-        // The run may end here, at its last turn or by a kill, and then no request would bring the result.
+        // Save now: if the run hits its turn limit or is killed, no later request will carry this result.
         const text = certainText(tool, output);
         if (text !== undefined && this.#savesReplies && !details?.signal?.aborted) {
           const result = { type: "function_call_result", name: tool.name, callId, status: "completed" };
@@ -194,8 +192,8 @@ class Connection {
   }
 
   /**
-   * Saves the tool results that ended a run, which no request brought, and gives its result. Given the
-   * promise of a run, it does so too if the run fails, as at `maxTurns`.
+   * Saves the tool results that ended a run, which no later request carried, and returns the run's result.
+   * Given the promise of a run, it also saves them if the run fails, as at `maxTurns`.
    */
   async finish<Result extends Ended>(run: Result | Promise<Result>): Promise<Result> {
     let ended: Ended | undefined;
@@ -227,7 +225,10 @@ class Connection {
   async #request(request: ModelRequest): Promise<ModelRequest> {
     if (request.previousResponseId || request.conversationId) {
       const advice = "Leave out previousResponseId and conversationId.";
-      throw new TurnlogError("bad_usage", `The history cannot be both turnlog's and the server's. ${advice}`);
+      throw new TurnlogError(
+        "bad_usage",
+        `turnlog sends the history, so the server must not keep it too. ${advice}`,
+      );
     }
     const input = inputOf(request);
     const expected = this.#atHandoff.splice(0);
@@ -254,15 +255,13 @@ class Connection {
   ): Promise<void> {
     const drafts: Draft[] = readItems(output).map((draft) => ({ ...draft, responseId, model }));
     const last: Draft = drafts.pop() ?? { type: "usage" };
-    await this.#session.appendDrafts(() => [
-      ...drafts,
-      { ...last, usage: readUsage(used, responseId, model) },
-    ]);
+    const usage = readUsage(used, responseId, model);
+    await this.#session.appendDrafts(() => [...drafts, { ...last, usage }]);
     this.#saved = [];
   }
 }
 
-/** The tool has not checked its arguments yet. If they name no file, the workspace is scanned instead. */
+/** Returns the files that a call's unvalidated arguments name, or undefined to scan the whole workspace. */
 function namedFiles(writes: Writes<unknown>, input: Json | undefined): string[] | undefined {
   const files = filesOf(writes, asObject(input));
   return files?.every((file) => typeof file === "string") ? files : undefined;
@@ -275,7 +274,7 @@ export function connect(session: Session, options: Options = {}): Connection {
   return new Connection(session, options);
 }
 
-/** The SDK's own `Session`, for `run(agent, input, { session })`. Use it or `connect(…).model`, not both. */
+/** Returns an SDK `Session` for `run(agent, input, { session })`. Do not also use `connect(…).model`. */
 export function agentSession(session: Session, options: Options = {}): AgentSession {
   checkPeer("@openai/agents", [0]);
   const items = async () => (await session.projectFor(() => agentItems, options)).request.input;

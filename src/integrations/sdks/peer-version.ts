@@ -1,4 +1,4 @@
-/** The SDKs are optional peers of any version, so that none stops an install. An adapter checks its own when it is used. */
+/** Checks an SDK's version at run time. package.json allows any version, so that no install is blocked. */
 
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -9,7 +9,7 @@ import { ifPresent } from "../../storage/files.js";
 
 const versions = new Map<string, string | undefined>();
 
-/** Nothing if the package is not in a `node_modules`, as in a bundle. Not every package exports its package.json. */
+/** Finds a package's version in `node_modules`, if there. Not every package exports its package.json. */
 function installedVersion(name: string): string | undefined {
   if (!import.meta.url?.startsWith("file:")) return undefined;
   for (const folder of createRequire(import.meta.url).resolve.paths(name) ?? []) {
@@ -19,7 +19,7 @@ function installedVersion(name: string): string | undefined {
   return undefined;
 }
 
-/** An SDK's next major version may report a run differently, and the adapter would then store the wrong thing. */
+/** Throws for an unsupported major version, which may report runs differently and be stored wrongly. */
 export function checkPeer(name: string, majors: number[]): void {
   if (!versions.has(name)) versions.set(name, installedVersion(name));
   const version = versions.get(name);

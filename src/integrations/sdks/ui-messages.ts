@@ -1,6 +1,6 @@
 /**
- * The AI SDK's `UIMessage`, which holds more than a model is sent: ids, sources, data parts and the state of each
- * call. It is kept whole in a custom record, after the messages that it stands for.
+ * Stores the AI SDK's `UIMessage`, which has more than a model is sent: ids, sources, data parts and call
+ * states. Each is kept whole in a custom record, after the model messages that it was converted to.
  */
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
 import { planEdit, planRegenerate, standing, storedMessage } from "../../context/conversation.js";
@@ -17,7 +17,7 @@ const KIND = "ai-sdk.ui-message";
 
 export const isUIMessage = (value: unknown): value is UIMessage => Array.isArray(asObject(value).parts);
 
-/** It may come straight from a browser. */
+/** Validates a UI message, which may come straight from a browser, and wraps it in a custom record. */
 export function uiRecord(message: UIMessage): Draft & { type: "custom" } {
   const { id, role, parts } = asObject(message);
   const hasParts = Array.isArray(parts) && parts.every((part) => typeof asObject(part).type === "string");
@@ -29,7 +29,7 @@ export function uiRecord(message: UIMessage): Draft & { type: "custom" } {
   return { type: "custom", kind: KIND, data: asJson("message", message), messageId: id };
 }
 
-/** What the model is to see of a UI message, by the SDK's own rules, and then the message itself. */
+/** Returns the model messages that the SDK converts a UI message to, then the UI message's own record. */
 export async function uiDrafts(message: UIMessage, tools?: ToolSet): Promise<Draft[]> {
   const record = uiRecord(message);
   const { convertToModelMessages } = await import("ai");
@@ -39,14 +39,14 @@ export async function uiDrafts(message: UIMessage, tools?: ToolSet): Promise<Dra
   return [...readMessages(converted, "ai-sdk").map((draft) => ({ ...draft, messageId: message.id })), record];
 }
 
-/** What tells one answer to a call, or to a request for approval, from another. */
+/** Returns the id of the call or approval request that a part answers, if it answers one. */
 function answerKey(part: Part): Json | undefined {
   if (part.type === "tool_result") return part.callId;
   const { type, approvalId } = asObject(part.type === "opaque" && part.data);
   return type === "tool-approval-response" ? approvalId : undefined;
 }
 
-/** Of a reply that a client has sent back, only the results and approvals that it added are new. */
+/** For a reply that a client sent back, keeps only the new results and approvals, and the UI record. */
 function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
   const answered = new Set<Json | undefined>([undefined]);
   for (const record of standing(source.backwards())) {
@@ -61,9 +61,9 @@ function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
 }
 
 /**
- * A client sends the message that it wants answered. One with a new id is added. A prompt with a known id is an
- * edit or, if it is unchanged, a request to answer it again. The last reply comes back with the results of its calls.
- * A new reply `fromClient` is refused, since the model would take a browser's words for its own.
+ * Returns the records to append for a UI message. A new id is added. A prompt with a known id is an edit or,
+ * if unchanged, a request to regenerate. The last reply may be sent again with its calls' results. A new
+ * reply `fromClient` is refused, since the model would take a browser's words for its own.
  */
 export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient: boolean): Draft[] {
   const record = drafts.at(-1);
@@ -84,7 +84,7 @@ export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient
       ? planRegenerate(source, id)
       : planEdit(source, id, drafts);
   if (known === shown.at(-1)) return continuation(source, drafts);
-  throw new TurnlogError("conflict", `Reply "${id}" cannot go on, since the conversation has.`);
+  throw new TurnlogError("conflict", `Reply "${id}" cannot be continued, because later messages follow it.`);
 }
 
 function uiPart(part: Part): JsonObject[] {
@@ -107,7 +107,7 @@ const outcome = (result: ToolResultPart): JsonObject =>
     ? { state: "output-error", errorText: textOf(result.content) }
     : { state: "output-available", output: dataOf(result) ?? textOf(result.content) };
 
-/** Shows a message that no UI message stands for, such as a step of a reply that a crash cut short. */
+/** Adds to `shown` a message that has no stored UI message, such as a reply that a crash cut short. */
 function show(shown: UIMessage[], record: RecordOf<"message">, source: RecordSource): void {
   if (record.role === "system" || record.voice === "injected") return;
   const { id, role, content } = storedMessage(record, source);
@@ -129,7 +129,7 @@ export function uiMessages(source: RecordSource): UIMessage[] {
     if (record.type === "message") waiting.push(record);
     if (record.type !== "custom" || record.kind !== KIND) continue;
     const message = structuredClone(record.data) as unknown as UIMessage;
-    // It stands for the messages with its id and, if it is a reply, for the steps that came since the last prompt.
+    // A UI message covers the messages with its id and, if it is a reply, non-user messages with no id.
     const isCovered = ({ messageId, role }: RecordOf<"message">) =>
       messageId === message.id ||
       (messageId === undefined && message.role === "assistant" && role !== "user");

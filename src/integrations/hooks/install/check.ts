@@ -3,7 +3,7 @@ import { agentOf, describeFailure, recentHookFailures } from "../../../storage/f
 import { ownPaths } from "../../../workspaces/own-paths.js";
 import { type HookOptions, installHooks, uninstallHooks } from "./install.js";
 
-/** What is wrong with the hooks that are installed, and how they have failed lately. An agent that has none is no finding. */
+/** Reports outdated or broken hooks, and recent hook failures. An agent without hooks is not reported. */
 export async function checkHooks(options: Pick<HookOptions, "home" | "env"> = {}): Promise<Finding[]> {
   const { agents, failed } = await uninstallHooks({ ...options, dryRun: true });
   const findings = failed.map(({ message }): Finding => ({ about: "hooks", message, fix: null }));

@@ -1,4 +1,4 @@
-/** How an agent starts turnlog: by absolute paths, since an agent's PATH is seldom the installer's. */
+/** Builds the shell command of a hook. It uses absolute paths, since an agent's PATH may differ from ours. */
 import { isAbsolute, resolve } from "node:path";
 import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
@@ -6,7 +6,7 @@ import type { Env } from "../../../config/settings.js";
 export interface HookLaunch {
   node: string;
   script: string;
-  /** What chose the store at installation. An agent started from a desktop or an editor would not have it. */
+  /** The environment variables that select the store. An agent started from a desktop would lack them. */
   variables: Record<string, string>;
 }
 
@@ -22,19 +22,19 @@ export function storeVariables(env: Env, home: string | undefined): HookLaunch["
 }
 
 /**
- * One word, for sh, bash, zsh and fish alike. Within quotes fish reads a backslash, and Gemini CLI fills
- * in `$NAME` before any shell sees it, so both go outside them.
+ * Quotes one word for sh, bash, zsh and fish. Backslashes and `$` are escaped outside the quotes, because
+ * fish interprets a backslash within quotes, and Gemini CLI expands `$NAME` before any shell sees it.
  */
 const quote = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replace(/['\\$]/g, "'\\$&'")}'`;
 
-/** Only a prompt's hook may be heard, and it speaks only to answer the undo command. */
+/** Returns the hook's arguments and redirections. Stdout is discarded unless the hook `replies`. */
 const call = (agent: HookedAgent, replies: boolean) =>
   `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
 /**
- * The hook itself never fails, so the second attempt is for a Node that an upgrade has since removed.
- * Should turnlog be gone too, the agent hears nothing: Gemini CLI would stop its tool at any complaint.
+ * Builds the command line. The hook itself never fails, so the fallback to `node` is for a Node that an
+ * upgrade removed. The final `true` covers a missing turnlog: Gemini CLI would stop its tool on any error.
  */
 export function shellCommand(
   { node, script, variables }: HookLaunch,
@@ -49,7 +49,7 @@ export function shellCommand(
   return [...attempts, "true"].join(" || ");
 }
 
-/** One that `shellCommand` made, or the plain one that a person would write. A script that does more is theirs. */
+/** Whether `shellCommand` made this command, or it is a plain `turnlog --hook`. Others are the user's. */
 export const isOurCommand = (command: string, agent: HookedAgent): boolean =>
   (command.includes("turnlog.js") &&
     [true, false].some((replies) => command.endsWith(` ${call(agent, replies)} || true`))) ||

@@ -1,27 +1,26 @@
-/** What the file that holds an agent's hooks should say, with them and without them. */
+/** Computes the text of an agent's settings file or extension, with and without turnlog's hooks. */
 import type { ExtensionInstall, HookContract, SettingsInstall } from "../../../agents/hook-contract.js";
 import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { type HookLaunch, isOurCommand, shellCommand } from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
 
-/** Long enough for the first scan of a large tree. Past it, the agent goes on without a checkpoint. */
+/** Long enough for the first scan of a large tree. On timeout the agent goes on without a checkpoint. */
 const TIMEOUT_SECONDS = 120;
 
 export interface HookFile {
-  /** The file's text with the hooks in it. `text` is missing if the file is. */
+  /** Returns the file's text with the hooks added. `text` is undefined if the file does not exist. */
   install(path: string, text: string | undefined, launch: HookLaunch): { text: string; todo: string[] };
-  /** Its text without them, or nothing if it is turnlog's own. */
+  /** Returns the file's text without the hooks, or undefined if the whole file is turnlog's to delete. */
   uninstall(path: string, text: string): string | undefined;
 }
 
-/** The start of a file that turnlog may replace or remove. */
+/** The first words of a file that turnlog wrote, and so may replace or remove. */
 const MARK = "// Written by turnlog --install-hooks";
 
 /**
- * The start of every extension or plugin that turnlog installs. It only passes events on to `--hook`, in the payload that
- * the other agents send. A throw would stop the agent's tool, and a native module may not load in its
- * runtime, so turnlog stays in a process of its own.
+ * Returns the code that starts every installed extension, and forwards events to `--hook`. turnlog runs in
+ * its own process, since a throw would stop the agent's tool, and native modules may not load in the agent.
  */
 function relay(
   { node, script, variables }: HookLaunch,
@@ -80,12 +79,10 @@ function inSettings(
           (moment === "session-end" || event === "Interrupt" ? atExit : TIMEOUT_SECONDS) * perSecond;
         const command = shellCommand(launch, agent, moment === "prompt" || moment === "compacted");
         const hooks = [{ type: "command", command, timeout }];
-        // A session also starts when it is resumed, and text that was added then would pile up.
+        // Match only compaction: the same event fires on resume, and text added each time would pile up.
         if (moment === "compacted") return [event, { matcher: "compact", hooks }];
-        return [
-          event,
-          ["before", "after", "dropped"].includes(moment) ? { matcher: writers.source, hooks } : { hooks },
-        ];
+        const isToolEvent = ["before", "after", "dropped"].includes(moment);
+        return [event, isToolEvent ? { matcher: writers.source, hooks } : { hooks }];
       }),
     );
   return {
@@ -103,7 +100,7 @@ function inSettings(
       return { text: settings.text, todo };
     },
     uninstall(path, text) {
-      // A file with no hook of ours is none of our business, even if it does not parse.
+      // Do not parse a file that has no turnlog hook, so that invalid JSON in it is not an error.
       if (!text.includes(`--hook ${agent}`)) return text;
       const settings = open(path, text);
       settings.set({});

@@ -1,4 +1,4 @@
-/** Putting turnlog's hooks into agents' settings, and taking them out. */
+/** Installs turnlog's hooks in agents' settings, and uninstalls them. */
 
 import { isUtf8 } from "node:buffer";
 import { spawnSync } from "node:child_process";
@@ -26,6 +26,7 @@ import { writeTarget } from "../../../workspaces/root.js";
 import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
+import { uneditable } from "./settings.js";
 
 export const HOOK_OPTIONS = {
   /** By default, every agent whose settings folder exists. */
@@ -46,12 +47,12 @@ export interface HookChanges {
     change: FileChange;
     /** For a dry run, the change as a unified diff. */
     patch: string | null;
-    /** What is left for the user to do. */
+    /** The steps that the user still has to take. */
     todo: string[];
     /** The file that adds `/turnlog-undo`, for an agent that needs one. */
     command: CommandChange | null;
   }[];
-  /** The agents whose file was left alone, and why. The others were dealt with. */
+  /** The agents whose file could not be changed, and why. A failure does not stop the other agents. */
   failed: { agent: HookedAgent; path: string; code: ErrorCode; message: string }[];
   /** Where turnlog was copied to, if it is running from a package runner's cache. */
   runtime: string | null;
@@ -69,9 +70,6 @@ type Edit = (
   text: string | undefined,
 ) => { text: string | undefined; todo: string[] };
 
-// The files that make `/turnlog-undo` a command in an agent's menu. They run nothing: the prompt hook sees the
-// command and does the work.
-
 export interface CommandChange {
   path: string;
   change: FileChange;
@@ -80,28 +78,21 @@ export interface CommandChange {
 const BOM = "\ufeff";
 const MAX_BYTES = 16 * 1024 * 1024;
 
-export interface AgentFile {
-  /** Without its byte order mark. Missing if the file is. */
-  text: string | undefined;
-  /** Replaces the text all at once, keeping the mark, the mode and any link. With nothing, removes the file. */
-  replace(text: string | undefined): void;
-}
-
-function openAgentFile(path: string): AgentFile {
+/** Reads an agent's file, often a link into someone's dotfiles. `text` is undefined if it is missing. */
+function openAgentFile(path: string) {
   const stats = ifPresent(() => statSync(path));
-  const refuse = (what: string) =>
-    new TurnlogError("bad_config", `${path} ${what}, so it was left alone. Mend it, and run this again.`);
   if (stats && (!stats.isFile() || stats.size > MAX_BYTES))
-    throw refuse("is not an ordinary file of at most 16 MiB");
+    throw uneditable(path, "is not an ordinary file of at most 16 MiB");
   const bytes = stats && readFileSync(path);
-  if (bytes && !isUtf8(bytes)) throw refuse("is not saved as UTF-8");
+  if (bytes && !isUtf8(bytes)) throw uneditable(path, "is not saved as UTF-8");
   const whole = bytes?.toString();
   const mark = whole?.startsWith(BOM) ? BOM : "";
   return {
     text: whole?.slice(mark.length),
-    replace(text) {
+    /** Writes atomically, keeping the byte order mark, the mode and any link. Undefined removes the file. */
+    replace(text: string | undefined) {
       if (text === undefined) return rmSync(path);
-      // A rename would go straight past a file that was made read-only.
+      // Check write access, because the atomic rename would replace even a read-only file.
       if (stats) accessSync(path, constants.W_OK);
       writeAtomically(writeTarget(path), mark + text, { flush: true, mode: stats && stats.mode & 0o7777 });
     },
@@ -110,17 +101,16 @@ function openAgentFile(path: string): AgentFile {
 
 export type FileChange = "created" | "modified" | "deleted" | "unchanged";
 
-/** Reading and replacing a file that belongs to an agent, and is often a link into someone's dotfiles. */
 function changeOf(before: string | undefined, after: string | undefined): FileChange {
   if (before === after) return "unchanged";
   return before === undefined ? "created" : after === undefined ? "deleted" : "modified";
 }
 
 /**
- * Makes one checkpoint, with the command that the hooks will run and on the store's own disk. A hook
- * cannot say that it does not work, so this is the last chance to find out before an undo is needed.
+ * Makes a trial checkpoint, with the program that the hooks will run and on the store's own disk. Hooks fail
+ * silently, so this is the last chance to find a fault before an undo is needed.
  */
-function rehearse({ node, script }: HookLaunch, paths: OwnPaths): void {
+function tryCheckpoint({ node, script }: HookLaunch, paths: OwnPaths): void {
   const stage = temporaryIn(paths.staging);
   makeFolder(stage);
   try {
@@ -141,7 +131,10 @@ function rehearse({ node, script }: HookLaunch, paths: OwnPaths): void {
   }
 }
 
-/** Writes the agent's command file, or removes it. One that the user wrote is left alone, and gives null. */
+/**
+ * Writes or removes the file that lists `/turnlog-undo` in the agent's menu. The file runs nothing: the
+ * prompt hook does the undo. Returns null if the agent needs no such file, or the user wrote their own.
+ */
 function setCommandFile(
   { undoCommand: command }: HookContract,
   folder: string,
@@ -172,7 +165,7 @@ async function chooseAgents({ agent: named, env = process.env }: HookOptions): P
   return chosen;
 }
 
-/** One line of context, since the user's settings may hold keys. */
+/** Returns a unified diff with only one line of context, since the user's settings may contain API keys. */
 async function patchOf(path: string, before = "", after = ""): Promise<string> {
   const { createTwoFilesPatch, FILE_HEADERS_ONLY } = await import("diff");
   const options = { context: 1, timeout: 2000, headerOptions: FILE_HEADERS_ONLY };
@@ -204,7 +197,7 @@ async function editEach(
   return changes;
 }
 
-/** Adds turnlog's hooks, or brings them up to date. All else in an agent's settings stays as it is. */
+/** Adds or updates turnlog's hooks. Everything else in an agent's settings is preserved. */
 export async function installHooks(options: HookOptions = {}): Promise<HookChanges> {
   checkOptions("installHooks", HOOK_OPTIONS, options);
   return explaining(async () => {
@@ -226,7 +219,7 @@ export async function installHooks(options: HookOptions = {}): Promise<HookChang
     };
     if (!dryRun) {
       if (runtime) await keepRuntime(root, paths);
-      rehearse(launch, paths);
+      tryCheckpoint(launch, paths);
     }
     const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
       const { text, todo } = hookFileOf(agent, contract).install(path, before, launch);
@@ -244,15 +237,10 @@ export async function installHooks(options: HookOptions = {}): Promise<HookChang
 /** Removes turnlog's hooks. Checkpoints and sessions stay. */
 export async function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
   checkOptions("uninstallHooks", HOOK_OPTIONS, options);
-  return explaining(async () =>
-    editEach(
-      await chooseAgents(options),
-      options.dryRun ?? false,
-      false,
-      ({ agent, contract }, path, text) => ({
-        text: text === undefined ? undefined : hookFileOf(agent, contract).uninstall(path, text),
-        todo: [],
-      }),
-    ),
-  );
+  const removeHooks: Edit = ({ agent, contract }, path, text) => ({
+    text: text === undefined ? undefined : hookFileOf(agent, contract).uninstall(path, text),
+    todo: [],
+  });
+  const { dryRun } = options;
+  return explaining(async () => editEach(await chooseAgents(options), dryRun ?? false, false, removeHooks));
 }

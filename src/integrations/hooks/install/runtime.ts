@@ -1,9 +1,9 @@
 /**
- * The turnlog that hooks run. One that a package runner fetched is gone when its cache is cleared, and
- * the hooks would stop without a word, so it is copied into the store:
+ * Copies turnlog into the store for hooks to run. A package fetched by a runner such as npx disappears when
+ * the runner's cache is cleared, and the hooks would then stop silently.
  *
  *     runtime/<digest>/    the command, and the packages that are not bundled into it
- *     runtime/current      a link to one, so that an upgrade changes no agent's settings
+ *     runtime/current      a link to the copy in use, so that an upgrade changes no agent's settings
  */
 
 import { createHash } from "node:crypto";
@@ -28,7 +28,7 @@ import type { OwnPaths } from "../../../workspaces/own-paths.js";
 
 /** The packages that bin/build.mjs leaves out of the bundle. */
 const NATIVE = ["@photostructure/sqlite", "fs-native-extensions"];
-/** npx, pnpm dlx, yarn dlx and bunx. */
+/** Matches the cache folders of npx, pnpm dlx, yarn dlx and bunx. */
 const CACHE = /[\\/](?:_npx|dlx|dlx-\w+|bunx-[^\\/]+)[\\/]/;
 const CURRENT = "current";
 
@@ -37,18 +37,18 @@ export const packageRoot = (): string =>
 export const scriptIn = (root: string): string => join(root, "bin", "turnlog.js");
 export const keptRoot = (paths: OwnPaths): string => join(paths.runtime, CURRENT);
 
-/** A project's `node_modules`, which `npx` also runs from, lasts no longer than a cache. */
+/** Whether turnlog runs from a temporary place: a runner's cache, or a project's `node_modules` via `npx`. */
 export const isTransient = (root: string, env: Env): boolean =>
   CACHE.test(root) || (env.npm_command === "exec" && /[\\/]node_modules[\\/]/.test(root));
 
-/** Sources, types and other platforms' binaries are nine tenths of a native package. */
+/** Whether a native package's file is needed to run. Nine tenths are sources, types and foreign binaries. */
 function isNeeded(path: string): boolean {
   const platform = /(?:^|[\\/])prebuilds[\\/]([^\\/]+)/.exec(path)?.[1];
   if (platform) return platform.startsWith(process.platform) && platform.includes(process.arch);
   return /\.(?:[cm]?js|json|node)$|licen[cs]e[^\\/]*$/i.test(path);
 }
 
-/** Without the packages within it, or the bytecode that the command makes again for itself. */
+/** Lists files recursively, except nested packages and the bytecode cache, which the command rebuilds. */
 function* filesIn(folder: string): Generator<string> {
   for (const name of readdirSync(folder).sort()) {
     const path = join(folder, name);
@@ -57,7 +57,7 @@ function* filesIn(folder: string): Generator<string> {
   }
 }
 
-/** Each package goes inside the one that needs it, so whatever versions were found, they cannot clash. */
+/** Lists the files of a package and its dependencies, nested so that their versions cannot clash. */
 function* packageFiles(
   name: string,
   dependent: string,
@@ -90,7 +90,7 @@ function readRuntime(root: string): Map<string, Buffer> {
   ]);
 }
 
-/** The link moves only once the copy is whole and on disk. Copying again mends what has been lost. */
+/** Copies turnlog into the store, then switches the `current` link. A rerun repairs a damaged copy. */
 export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
   return holding(acquire(paths.runtimeLock, { what: paths.runtime }), () => {
     const files = readRuntime(root);
@@ -108,7 +108,7 @@ export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
     symlinkSync(digest, link, "junction");
     renameSync(link, keptRoot(paths));
     flushFolder(paths.runtime);
-    // A hook that is running now may yet load a file of the previous copy.
+    // Keep the previous copy, since a hook that is running now may still load a file from it.
     for (const name of readdirSync(paths.runtime)) {
       if ((/^[0-9a-f]{12}$/.test(name) || isTemporary(name)) && name !== digest && name !== previous)
         rmSync(join(paths.runtime, name), { recursive: true, force: true });

@@ -18,16 +18,16 @@ import {
 import { TurnlogError } from "../../../model/errors.js";
 import { countLines } from "../../../model/text.js";
 
-/** By event. */
+/** turnlog's hook group for each event name. */
 export type Groups = Record<string, object>;
 
-// Adding to and taking from JSON with comments, and touching nothing else. jsonc-parser's own `modify`
-// reformats the neighbouring lines, and drops the comments before what it removes.
+// The helpers below edit JSON with comments, and leave all other text untouched. jsonc-parser's own `modify`
+// reformats the neighbouring lines, and drops the comments before a removed node.
 
 const endOf = (node: Node) => node.offset + node.length;
 const cut = (text: string, from: number, to: number, put = "") => text.slice(0, from) + put + text.slice(to);
 
-/** Where the comma after a node is, if it has one. Comments may come between. */
+/** Returns the offset of the comma after a node, if there is one. Comments in between are skipped. */
 function commaAfter(text: string, node: Node): number | undefined {
   const scanner = createScanner(text, true);
   scanner.setPosition(endOf(node));
@@ -88,11 +88,17 @@ export function removeNode(text: string, node: Node): string {
   const after = without(text, own, endOf(node), text.length);
   if (before.trimEnd().length - 1 === node.parent?.offset && /^\s*[\]}]/.test(after))
     return before.trimEnd() + after.trimStart();
-  // A line break stays if more follows on this line, which a comment on the line before would swallow.
+  // Keep the line break if more text follows, or a comment on the previous line would swallow that text.
   return (/^[ \t]*\r?\n/.test(after) ? before.trimEnd() : before.replace(/[ \t]+$/, "")) + after;
 }
 
-/** One settings file. Offsets hold for one text only, so each change is followed by a new parse. */
+export const uneditable = (path: string, problem: string): TurnlogError =>
+  new TurnlogError(
+    "bad_config",
+    `${path} ${problem}, so it was left alone. Fix the file, and run this again.`,
+  );
+
+/** Edits one settings file. The text is parsed again after each change, since node offsets shift. */
 export class HookSettings {
   readonly #path: string;
   readonly #isOurs: (command: string) => boolean;
@@ -117,7 +123,7 @@ export class HookSettings {
     return findNodeAtLocation(this.#root, path)?.value;
   }
 
-  /** Leaves `groups` as turnlog's only entries. One that is there already keeps its place, which Codex's trust goes by. */
+  /** Makes `groups` turnlog's only entries. Entries keep their position, as Codex's trust depends on it. */
   set(groups: Groups): void {
     for (let stray = this.#stray(groups); stray; stray = this.#stray(groups)) this.#remove(stray);
     for (const [event, group] of Object.entries(groups)) this.#put(event, group);
@@ -140,7 +146,7 @@ export class HookSettings {
       .filter((handler) => this.#isOurs(String(findNodeAtLocation(handler, ["command"])?.value)));
   }
 
-  /** A handler of ours that is not wanted, repeats another, or shares its group with the user's. */
+  /** Finds a turnlog handler that is unwanted, is a duplicate, or shares its group with a user's handler. */
   #stray(groups: Groups): Node | undefined {
     return (findNodeAtLocation(this.#root, ["hooks"])?.children ?? []).flatMap(({ children = [] }) => {
       const [event, list] = children;
@@ -150,22 +156,14 @@ export class HookSettings {
     })[0];
   }
 
-  /** Removes a handler, and then its group, its event and "hooks", as far as that leaves them with nothing. */
+  /** Removes a handler, and then its group, its event and "hooks", if each is left empty. */
   #remove(handler: Node): void {
     const [, event = "", group = 0] = getNodePath(handler);
     this.#change(removeNode(this.#text, handler));
-    for (const [emptied, holder] of [
-      [
-        ["hooks", event, group, "hooks"],
-        ["hooks", event, group],
-      ],
-      [
-        ["hooks", event],
-        ["hooks", event],
-      ],
-      [["hooks"], ["hooks"]],
-    ]) {
-      const [inner, outer] = [emptied, holder].map((path = []) => findNodeAtLocation(this.#root, path));
+    const groupPath = ["hooks", event, group];
+    for (const path of [groupPath, ["hooks", event], ["hooks"]]) {
+      const outer = findNodeAtLocation(this.#root, path);
+      const inner = path === groupPath ? findNodeAtLocation(this.#root, [...path, "hooks"]) : outer;
       if (!inner || !outer || !isBare(this.#text, inner)) return;
       this.#change(removeNode(this.#text, outer.parent?.type === "property" ? outer.parent : outer));
     }
@@ -182,27 +180,21 @@ export class HookSettings {
     const [error] = errors;
     if (error) {
       const line = countLines(`${this.#text.slice(0, error.offset)}.`);
-      throw this.#refusal(`is not valid JSON at line ${line} (${printParseErrorCode(error.error)})`);
+      throw uneditable(this.#path, `is not valid JSON at line ${line} (${printParseErrorCode(error.error)})`);
     }
-    if (root?.type !== "object") throw this.#refusal("does not hold a JSON object");
+    if (root?.type !== "object") throw uneditable(this.#path, "does not hold a JSON object");
     return root;
   }
 
   #expect(path: string[], type: "object" | "array"): Node | undefined {
     const node = findNodeAtLocation(this.#root, path);
-    if (node && node.type !== type) throw this.#refusal(`has a "${path.join(".")}" that is not an ${type}`);
-    // The agent would read the second, and an edit would go to the first.
+    if (node && node.type !== type)
+      throw uneditable(this.#path, `has a "${path.join(".")}" that is not an ${type}`);
+    // With a duplicate key, the agent would read the second value while an edit changed the first.
     const named = node?.parent?.parent?.children?.filter(
       ({ children }) => children?.[0]?.value === path.at(-1),
     );
-    if (named && named.length > 1) throw this.#refusal(`has "${path.join(".")}" twice`);
+    if (named && named.length > 1) throw uneditable(this.#path, `has "${path.join(".")}" twice`);
     return node;
-  }
-
-  #refusal(what: string): TurnlogError {
-    return new TurnlogError(
-      "bad_config",
-      `${this.#path} ${what}, so it was left alone. Mend it, and run this again.`,
-    );
   }
 }
