@@ -1,7 +1,7 @@
 /**
- * The index. It holds nothing that the transcripts do not, and catches up with them before every answer,
- * so it may be deleted, corrupted, locked or impossible to write and the answers stay the same. Appends
- * never touch it.
+ * The SQLite index of sessions. It contains only data derived from the transcripts, and is refreshed before
+ * every query. So results stay the same if it is deleted, corrupt, locked or unwritable. Appends never touch
+ * it.
  */
 
 import { accessSync, closeSync, constants, rmSync, statSync } from "node:fs";
@@ -15,7 +15,7 @@ import { Database, IndexCorruptError, LONG_WAIT_MS, sqliteFailure } from "../sto
 import { type Refresh, refreshSummaries, staleAmong } from "./refresh.js";
 import { SCHEMA, VERSION } from "./schema.js";
 
-/** Opening a session must not wait for a long build of the text index. */
+/** How long a read waits for the write lock. Opening a session must not wait for a text index build. */
 const SHORT_WAIT_MS = 50;
 
 class OtherVersion extends Error {}
@@ -23,7 +23,7 @@ class OtherVersion extends Error {}
 function open(location: string | URL, readOnly = false): Database {
   const db = new Database(location, { readOnly });
   try {
-    // A session's mark is taken away once its row is committed, so a commit must outlive a power cut.
+    // A session's "changed" mark is removed once its row is committed, so commits must survive a power cut.
     db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
     const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
     if (version() === 0) {
@@ -52,22 +52,22 @@ function mayWrite(folder: string): boolean {
 
 export interface ReadOptions {
   check?: Refresh["check"];
-  /** The query will write to the index too, so it may as well wait for its turn. */
+  /** Set if the query also writes to the index. The refresh then waits longer for the write lock. */
   writes?: boolean;
 }
 
 /** Which sessions a caller can name. */
 export interface Reach {
-  /** Only this scope's. With none, any session by its id, and by name those that are in no scope. */
+  /** Limits lookups to this scope. Without it, ids find any session, and names only unscoped sessions. */
   scope?: string;
-  /** Not by the start of an id or a name or, with `names`, not by the start of a name. */
+  /** Turns off prefix matching: for both ids and names if true, or only for names if "names". */
   exact?: boolean | "names";
 }
 
-/** A store has one, whatever its scopes. */
+/** The database connection, which all the scopes of a store share. */
 interface Connection {
   db?: Database;
-  /** Of the file that `db` has open. */
+  /** The inode of the file that `db` has open. */
   inode?: number;
   warned: Set<string>;
 }
@@ -88,12 +88,12 @@ export class Catalog {
     return new Catalog(this.#home, { scope, exact: true }, this.#connection);
   }
 
-  /** The next read checks a sample of the transcripts. The others of the same operation need not. */
+  /** Makes the next read check a sample of the transcripts for edits. Once per operation is enough. */
   beginOperation(): void {
     this.#sampleDue = true;
   }
 
-  /** Runs `query` on summaries that are up to date. It may be run again, on a new index, if this one fails. */
+  /** Refreshes the summaries, and runs `query`. If the index fails, `query` is run again on a new index. */
   read<T>(
     query: (db: Database) => T,
     { check = this.#sampleDue ? "sample" : [], writes }: ReadOptions = {},
@@ -101,7 +101,7 @@ export class Catalog {
     this.#sampleDue = false;
     const run = (db: Database, clearsMarks: boolean) => {
       const waitMs = writes ? LONG_WAIT_MS : SHORT_WAIT_MS;
-      // Any other index has not seen the marks that the store's own has taken away.
+      // A read-only or in-memory index may have missed marks that are now removed, so it checks everything.
       const refresh = { check: clearsMarks ? check : ("all" as const), waitMs, clearsMarks };
       for (const problem of refreshSummaries(this.#home, db, refresh)) this.#warnOnce(problem);
       return query(db);
@@ -116,23 +116,17 @@ export class Catalog {
     }
   }
 
-  /** `read`, for sessions that are about to be opened or changed. Each is compared with its transcript. */
+  /** Like `read`, but checks each result against its transcript. For sessions about to be used. */
   readChecked(query: (db: Database) => Summary[]): Summary[] {
     const { found, stale } = this.read((db) => {
       const found = query(db);
-      return {
-        found,
-        stale: staleAmong(
-          this.#home,
-          db,
-          found.map(({ id }) => id),
-        ),
-      };
+      const ids = found.map(({ id }) => id);
+      return { found, stale: staleAmong(this.#home, db, ids) };
     });
     return stale.length === 0 ? found : this.read(query, { check: stale });
   }
 
-  /** Does work that a later `read` would otherwise do, if the index can be written. */
+  /** Runs `work` on the index file, to save a later `read` the time. Skipped if the file cannot be used. */
   prepare(work: (db: Database) => void): void {
     this.#onDisk(work);
   }
@@ -147,7 +141,7 @@ export class Catalog {
     this.#connection.db = undefined;
   }
 
-  /** SQLite makes files beside a database even to read it, unless it is told that nothing will change. */
+  /** Runs `work` on the index opened as immutable. Otherwise SQLite creates files beside it even to read. */
   #readOnly<T>(work: (db: Database, isOwn: boolean) => T): T {
     const db = open(new URL("?immutable=1", pathToFileURL(this.#home.paths.index)), true);
     try {
@@ -157,21 +151,21 @@ export class Catalog {
     }
   }
 
-  /** An index that someone else has discarded is let go: it would take away marks that its successor has not seen. */
+  /** Returns the connection. Reopens a replaced file, or marks would be cleared that the new index needs. */
   #connected(): Database {
     const connection = this.#connection;
     const path = this.#home.paths.index;
     const inode = statSync(path, { throwIfNoEntry: false })?.ino;
     if (connection.db && inode === connection.inode) return connection.db;
     this.close();
-    // Made here so that it is private. Only if it is new: closing any handle drops SQLite's own locks.
+    // Create the file here to make it owner-only. Never open an existing one: closing drops SQLite's locks.
     if (inode === undefined) closeSync(openCreating(path, "a"));
     connection.inode = inode ?? statSync(path, { throwIfNoEntry: false })?.ino;
     connection.db = open(path);
     return connection.db;
   }
 
-  /** Gives nothing if the file cannot be used. */
+  /** Runs `work` on the index file, rebuilding it once if corrupt. Returns undefined if it cannot be used. */
   #onDisk<T>(work: (db: Database, isOwn: boolean) => T): { value: T } | undefined {
     const { paths } = this.#home;
     // Looking at a store that does not exist does not create it.

@@ -28,7 +28,7 @@ import type { StoreContext } from "./store-context.js";
 /** A condition on the table `sessions s`: its SQL, then the values of its parameters. */
 export type Condition = [sql: string, ...values: Value[]];
 
-/** Times are compared as text, which holds only for years of four digits. */
+/** The latest time that can be compared. Times are compared as text, which needs four-digit years. */
 const LAST_TIME = Date.UTC(9999, 11, 31);
 const IN_LIST = "IN (SELECT value FROM json_each(?))";
 const HAS_FIELD = `EXISTS (SELECT 1 FROM json_each(s.summary, '$.metadata') held, json_each(json_array(json(?))) wanted
@@ -39,13 +39,12 @@ const joined = (conditions: Condition[], word: "AND" | "OR"): Condition => [
   ...conditions.flatMap(([, ...values]) => values),
 ];
 
-const isAnyOf = (column: string, given: string | readonly string[]) =>
-  joined(
-    valuesOf(given).map((value) => [`${column} = ?`, value]),
-    "OR",
-  );
+function isAnyOf(column: string, given: string | readonly string[]): Condition {
+  const tests = valuesOf(given).map((value): Condition => [`${column} = ?`, value]);
+  return joined(tests, "OR");
+}
 
-/** Whether the model in a column has any of these in its name, in any case. */
+/** Builds the condition that the model name in `column` contains any of `models`, ignoring case. */
 export const modelCondition = (column: string, models: string | readonly string[]): Condition =>
   joined(
     valuesOf(models).map((model) => [`instr(lower(${column}), lower(?)) > 0`, model]),
@@ -85,14 +84,10 @@ const FILTERS = {
   ),
   children: define(
     anyOf(text()).flag("--children S", "the children of S, whatever the other filters"),
-    async (parents, context) => {
-      const found = await Promise.all(
-        valuesOf(parents).map((parent) => resolveSession(context.catalog, parent)),
-      );
-      return isAnyOf(
-        "parent_id",
-        found.map(({ id }) => id),
-      );
+    async (parents, { catalog }) => {
+      const found = await Promise.all(valuesOf(parents).map((parent) => resolveSession(catalog, parent)));
+      const ids = found.map(({ id }) => id);
+      return isAnyOf("parent_id", ids);
     },
   ),
   profile: define(anyOf(text()).flag("--profile P", "the sessions of one kind of agent"), (profiles) =>
@@ -119,7 +114,7 @@ const FILTERS = {
     anyOf(text()).flag("--model M", "the sessions that used a model with M in its name"),
     (models) => hasUsed("model", modelCondition("u.name", models)),
   ),
-  /** A session was on a branch if its agent's entries or its checkpoints say so. */
+  /** Matches a git branch named in the session's imported entries, or in its file checkpoints. */
   branch: define(
     anyOf(text()).flag("--branch B", "the sessions that worked on a git branch"),
     async (branches, context) => {
@@ -160,15 +155,16 @@ export const FILTER_OPTIONS = {
 
 export type SessionFilter = OptionsOf<typeof FILTER_OPTIONS>;
 
-/** The one meaning of "in this project": under its root, and not in a project that is nested there. */
+/** A project. A folder is in it if it is under its root, and not in another project nested there. */
 export interface Project {
   /** Its workspace's id, if it has one. */
   id: string | null;
   path: string;
-  /** Every folder that a session of this project may name: its worktrees, and where any project has moved from. */
+  /** The project's root and, with the `repo` option, its repository's worktrees. */
   roots: string[];
+  /** The former paths of all moved projects, which older sessions may still name. */
   movedFrom: string[];
-  /** `time` is when the folder was recorded, which tells whether it has moved since. */
+  /** Whether `folder` is in the project. `time` is when the path was recorded, to allow for later moves. */
   includes(folder: string, time?: string): boolean;
 }
 
@@ -205,7 +201,7 @@ async function findProject(context: StoreContext, given: string | undefined, rep
   };
 }
 
-/** Only the file system knows which folders are in a project, so it is asked once for each folder that could be. */
+/** Builds the condition for a project. Each candidate folder is checked against the file system once. */
 function projectCondition(db: Database, { roots, movedFrom, includes }: Project): Condition {
   const workdirs = db.column<string>(
     "workdir",
@@ -227,12 +223,12 @@ function projectCondition(db: Database, { roots, movedFrom, includes }: Project)
 
 /** A `SessionFilter` whose names and paths have been looked up. */
 export interface Filter {
-  /** Missing for all projects. */
+  /** Undefined means all projects. */
   projects: Project[] | undefined;
   conditions: Partial<Record<FilterName | "scope" | "ids", Condition>>;
 }
 
-/** What an operation takes in when the caller does not say. */
+/** An operation's defaults for the filter options that its caller leaves out. */
 export interface FilterDefaults {
   allProjects: boolean;
   archived: false | "both";
@@ -275,18 +271,12 @@ export const onlyIds = (filter: Filter, ids: string[]): Filter => ({
 export const narrows = ({ projects, conditions }: Filter): boolean =>
   projects !== undefined || Object.values(conditions).some(Boolean);
 
-/** The `FROM` clause, over `sessions s`, for the sessions that pass the filter, out of `among` or else out of all. */
+/** Builds the `FROM` clause, over `sessions s`, for the sessions that pass the filter and are in `among`. */
 function passing(db: Database, { projects, conditions }: Filter, among?: string[]): Condition {
-  const inProject =
-    projects &&
-    joined(
-      projects.map((project) => projectCondition(db, project)),
-      "OR",
-    );
-  const [where, ...values] = joined(
-    [inProject, ...Object.values(conditions)].filter((each) => each !== undefined),
-    "AND",
-  );
+  const inEach = projects?.map((project) => projectCondition(db, project));
+  const inProject = inEach && joined(inEach, "OR");
+  const all = [inProject, ...Object.values(conditions)].filter((each) => each !== undefined);
+  const [where, ...values] = joined(all, "AND");
   return among
     ? [`json_each(?) CROSS JOIN sessions s ON s.id = value WHERE ${where}`, JSON.stringify(among), ...values]
     : [`sessions s WHERE ${where}`, ...values];
@@ -311,7 +301,7 @@ export const SORT_ORDERS = ["updated", "created"] as const;
 export type SortOrder = (typeof SORT_ORDERS)[number];
 export const SORT = choice(SORT_ORDERS).flag("--sort BY", "newest first by this time");
 
-/** The ids of the sessions that pass the filter, newest first. */
+/** Returns the ids of the sessions that pass the filter, newest first. */
 export function choose(
   db: Database,
   filter: Filter,
@@ -325,7 +315,7 @@ export function choose(
 /** A session's place in a list: its time, and its id. */
 export type ListPlace = [time: string, id: string];
 
-/** The places of the sessions that pass the filter and come after `after`, newest first. */
+/** Returns up to `limit` places of the sessions that pass the filter and come after `after`, newest first. */
 export function choosePage(
   db: Database,
   filter: Filter,
@@ -344,7 +334,7 @@ export function countSessions(db: Database, filter: Filter): number {
   return db.all<{ n: number }>(`SELECT count(*) AS n FROM ${from}`, ...values)[0]?.n ?? 0;
 }
 
-/** A session's descendants, parents before their children. */
+/** Returns the ids of a session's descendants, parents before their children. */
 export function descendantIds(db: Database, id: string): string[] {
   const found = new Set([id]);
   for (const parent of found) {

@@ -8,7 +8,7 @@ import { resolveSession } from "./resolve.js";
 import type { StoreContext } from "./store-context.js";
 import { summariesOf } from "./summaries.js";
 
-/** Adds what the index cannot know: who is running, and where the store and the projects are now. */
+/** Adds the fields that the index lacks, such as the running status and the current paths, to summaries. */
 export async function upToDate(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
   const { home } = context;
   const running = await runningSessions(home);
@@ -35,16 +35,13 @@ export async function findSession(
   return (await upToDate(context, [found]))[0] ?? found;
 }
 
-export const summariesById = (context: StoreContext, ids: string[]): Promise<Summary[]> =>
-  upToDate(
-    context,
-    context.catalog.readChecked((db) => summariesOf(db, ids)),
-  );
+export function summariesById(context: StoreContext, ids: string[]): Promise<Summary[]> {
+  const summaries = context.catalog.readChecked((db) => summariesOf(db, ids));
+  return upToDate(context, summaries);
+}
 
-/** A session, then its descendants. */
+/** Returns the summaries of a session and then of its descendants. */
 export function familyOf(context: StoreContext, id: string): Promise<Summary[]> {
-  return upToDate(
-    context,
-    context.catalog.readChecked((db) => summariesOf(db, [id, ...descendantIds(db, id)])),
-  );
+  const family = context.catalog.readChecked((db) => summariesOf(db, [id, ...descendantIds(db, id)]));
+  return upToDate(context, family);
 }

@@ -1,4 +1,4 @@
-/** The branches that sessions have checkpoints on. Ledgers are read only when a branch is asked for, and each record once. */
+/** Indexes the git branches in workspaces' ledgers (checkpoint logs), incrementally and only on demand. */
 
 import type { LedgerRecord } from "../files/entries.js";
 import { hasRecordHead } from "../model/validate.js";
@@ -35,7 +35,7 @@ function catchUp(db: Database, workspace: string, view: FileView): void {
   });
 }
 
-/** By session, the branches that its checkpoints were made on. */
+/** Maps each session's id to the git branches that its checkpoints were made on. */
 export function checkpointedBranches({ home, catalog }: StoreContext): Map<string, string[]> {
   const read = (db: Database) => {
     const present = [...readRegistry(home).paths.keys()].filter((workspace) =>

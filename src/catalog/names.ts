@@ -1,4 +1,4 @@
-/** Keeping sessions' names unique, and finding those that are not. */
+/** Keeps sessions' names unique, and finds duplicates. */
 
 import type { Summary } from "../model/summary.js";
 import { checkReadable } from "../sessions/files.js";
@@ -11,7 +11,7 @@ import { checkNameIsFree, findExactly } from "./resolve.js";
 import type { StoreContext } from "./store-context.js";
 import { summariesWhere } from "./summaries.js";
 
-/** Runs `take` once `name` is known to be free, while nobody else can take it. */
+/** Checks that `name` is free and runs `take`, both under the lock that guards names. */
 export function takeName<T>(context: StoreContext, name: string, forId: string, take: () => T): Promise<T> {
   return holding(lockNames(context.home), () => {
     context.catalog.read((db) => checkNameIsFree(db, name, forId, context.scope));
@@ -22,7 +22,7 @@ export function takeName<T>(context: StoreContext, name: string, forId: string, 
 export const checkNameIsFreeNow = (context: StoreContext, name: string): void =>
   context.catalog.read((db) => checkNameIsFree(db, name, undefined, context.scope));
 
-/** It throws if a transcript cannot be opened, since that may be the very session that is meant. */
+/** Whether no session has this name or id. Throws if a transcript is unreadable, since it may be the one. */
 export function isNameFree({ home, catalog }: StoreContext, name: string): boolean {
   if (findExactly(catalog, name).length > 0) return false;
   for (const { id } of catalog.read((db) => summariesWhere(db, "WHERE NOT readable")))
@@ -30,10 +30,10 @@ export function isNameFree({ home, catalog }: StoreContext, name: string): boole
   return true;
 }
 
-/** A shorter name is the start of some id by chance. */
+/** Names that could be meant as an id prefix. A shorter name would match some id by chance. */
 const LIKE_AN_ID = /^[\w-]{4,}$/;
 
-/** An exact name wins over the start of an id, so a new name can take a reference away from another session. */
+/** Warns if a new name is also the prefix of exactly one session's id, since the name now takes priority. */
 export function warnIfShadowing(home: Home, catalog: Catalog, name: string): void {
   if (catalog.reach.exact || !LIKE_AN_ID.test(name)) return;
   const starts = "BETWEEN ?1 AND ?1 || char(0x10ffff)";
@@ -47,8 +47,8 @@ export function warnIfShadowing(home: Home, catalog: Catalog, name: string): voi
 }
 
 /**
- * Oldest first. Two machines may each have chosen the same name. Some of these may be in different scopes,
- * where that is no clash.
+ * Returns the sessions with duplicate names, oldest first. Two machines may each have chosen the same name.
+ * Includes duplicates in different scopes, which do not clash.
  */
 export const sessionsSharingNames = (db: Database): Summary[] =>
   summariesWhere(

@@ -1,4 +1,7 @@
-/** Keeping one row for each transcript, at a cost that follows what has changed. sessions/changes.ts has the protocol. */
+/**
+ * Keeps one index row for each transcript, rereading only those that changed. A writer flags its session with
+ * a mark file (see sessions/changes.ts). A stamp is a file's format, size and modification time.
+ */
 
 import { crc32 } from "node:zlib";
 import { expectedError } from "../model/errors.js";
@@ -12,28 +15,28 @@ import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
 import { SUMMARY_TABLES } from "./schema.js";
 
-/** How many transcripts each operation checks unasked, for edits that left no mark. It covers a small store whole. */
+/** How many transcripts each operation spot-checks for edits that left no mark. */
 const SAMPLE = 128;
 const SAMPLED_ROWS = `(SELECT id, stamp FROM sessions ORDER BY id LIMIT ${SAMPLE} OFFSET CAST(? AS INTEGER))`;
 
 export interface Refresh {
   /**
-   * Which unmarked transcripts to compare with their rows: a sample, all in the folder, those with these ids, or
-   * all that have a row. `stamps` spares a second look at those that the caller has just looked at.
+   * Which unmarked transcripts to compare with their rows: a sample, all in the folder, those with these ids,
+   * or all that have a row. In the last case, `stamps` has the stamps that the caller already knows.
    */
   check: "sample" | "all" | string[] | { stamps: ReadonlyMap<string, string> };
   /** How long to wait for another process that is writing the index. */
   waitMs: number;
-  /** Whether this is the store's own index. Only that one may take marks away. */
+  /** Whether this is the store's real index. Only the real index may remove marks. */
   clearsMarks: boolean;
 }
 
 interface Row {
   id: string;
-  /** Both are missing for a transcript that is gone. */
+  /** `stamp` and `summary` are both undefined if the transcript is gone. */
   stamp?: string;
   summary?: Summary;
-  /** The version of the reader that imported it. */
+  /** The version of the agent's reader that imported the session. */
   reader?: number;
   problem?: string;
 }
@@ -50,13 +53,9 @@ function readRow(home: Home, id: string): Row {
       : { id };
   } catch (thrown) {
     const error = expectedError(thrown);
-    // It stays in the list, since unreadable is not the same as absent. It is tried again each time.
-    return {
-      id,
-      stamp: "",
-      summary: { ...summarize(unplaced, emptyFold()), damaged: 1 },
-      problem: error.message,
-    };
+    // An unreadable session stays listed, and is tried again at each refresh.
+    const summary = { ...summarize(unplaced, emptyFold()), damaged: 1 };
+    return { id, stamp: "", summary, problem: error.message };
   }
 }
 
@@ -97,7 +96,7 @@ export function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0,
 
 const stampOnDisk = (home: Home, id: string) => stampedTranscript(home, id)?.stamp;
 
-/** Those of `ids` whose transcript is not as their row has it. */
+/** Returns the ids, out of `ids`, whose transcript's stamp differs from the stamp in the index. */
 export function staleAmong(home: Home, db: Database, ids: string[]): string[] {
   if (ids.length === 0) return [];
   const from = "json_each(?) CROSS JOIN sessions s ON s.id = value";
@@ -105,20 +104,20 @@ export function staleAmong(home: Home, db: Database, ids: string[]): string[] {
   return ids.filter((id) => stampOnDisk(home, id) !== known.get(id));
 }
 
-/** Call it in a transaction. A file that has changed since it was read is read again: another process may have saved a newer row. */
+/** Saves rows, inside a transaction. Rereads changed files, so a stale row never replaces a newer one. */
 function writeRows(home: Home, db: Database, rows: Row[]): void {
   for (const row of rows)
     writeRow(db, row.problem || stampOnDisk(home, row.id) === row.stamp ? row : readRow(home, row.id));
 }
 
-/** Brings these rows up to date, and looks at no others. */
+/** Refreshes the rows of these sessions only. */
 export function refreshSessions(home: Home, db: Database, ids: string[]): void {
   const rows = staleAmong(home, db, ids).map((id) => readRow(home, id));
   db.transaction(LONG_WAIT_MS, () => writeRows(home, db, rows));
 }
 
-/** The sessions that are only in the folder or only in the index. With `all`, those that are in both too. */
-function comeOrGone(home: Home, db: Database, all: boolean): string[] {
+/** Returns the ids that are only in the folder or only in the index. With `all`, returns every id. */
+function addedOrRemoved(home: Home, db: Database, all: boolean): string[] {
   const known = new Map(db.column<[string, string]>("json_array(id, substr(stamp, 1, 1))", "sessions"));
   const listed = allTranscripts(home).filter(
     ({ id, format }) => all || known.get(id) !== format[0] || !known.delete(id),
@@ -129,40 +128,41 @@ function comeOrGone(home: Home, db: Database, all: boolean): string[] {
 function unmarkedSuspects(home: Home, db: Database, check: Refresh["check"]): string[] {
   if (check === "all") return [];
   if (Array.isArray(check)) return check;
-  const [rows, taken] =
-    check === "sample"
-      ? [db.column<[string, string]>("json_array(id, stamp)", SAMPLED_ROWS, sampleStart(db))]
-      : [db.column<[string, string]>("json_array(id, stamp)", "sessions"), check.stamps];
-  return rows.filter(([id, stamp]) => (taken?.get(id) ?? stampOnDisk(home, id)) !== stamp).map(([id]) => id);
+  const isSample = check === "sample";
+  const rows = isSample
+    ? db.column<[string, string]>("json_array(id, stamp)", SAMPLED_ROWS, sampleStart(db))
+    : db.column<[string, string]>("json_array(id, stamp)", "sessions");
+  const known = isSample ? undefined : check.stamps;
+  return rows.filter(([id, stamp]) => (known?.get(id) ?? stampOnDisk(home, id)) !== stamp).map(([id]) => id);
 }
 
-/** The range is wider than the table, or its first and last rows would hardly ever be checked. */
+/** Picks the sample's first row from a wider range, clamped, or the end rows would rarely be checked. */
 function sampleStart(db: Database): number {
   const [count = 0] = db.column<number>("n", "(SELECT count(*) AS n FROM sessions)");
   return Math.max(0, Math.min(count - SAMPLE, Math.floor(Math.random() * (count + SAMPLE)) - SAMPLE));
 }
 
-/** Temporary tables hide those of the same name, so the queries that follow need not know that nothing was saved. */
+/** Copies the summary tables to temporary tables of the same names, for when the index cannot be written. */
 function shadowTables(db: Database): void {
   for (const [name, columns] of Object.entries(SUMMARY_TABLES))
     db.exec(`CREATE TEMP TABLE ${name} (${columns}); INSERT INTO temp.${name} SELECT * FROM main.${name}`);
 }
 
-/** Gives a message for each transcript that cannot be read. */
+/** Brings the summary rows up to date. Returns an error message for each unreadable transcript. */
 export function refreshSummaries(
   home: Home,
   db: Database,
   { check, waitMs, clearsMarks }: Refresh,
 ): string[] {
   for (const name of Object.keys(SUMMARY_TABLES)) db.exec(`DROP TABLE IF EXISTS temp.${name}`);
-  // The stamp is taken before the folder is listed, so that a later change cannot hide behind it.
+  // Take the folder's stamp before listing it, so that a change during the listing is seen next time.
   const folder = folderStamp(home);
   const marked = markedSessions(home);
   const folderChanged = folder !== db.column<string>("stamp", "folder")[0];
   const suspects = new Set([
     ...marked,
     ...db.column<string>("id", "sessions WHERE NOT readable"),
-    ...(folderChanged || check === "all" ? comeOrGone(home, db, check === "all") : []),
+    ...(folderChanged || check === "all" ? addedOrRemoved(home, db, check === "all") : []),
     ...unmarkedSuspects(home, db, check),
   ]);
   const rows = staleAmong(home, db, [...suspects]).map((id) => readRow(home, id));

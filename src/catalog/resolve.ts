@@ -1,4 +1,4 @@
-/** From what a person typed to a session. */
+/** Resolves an id, a name or a prefix of either to a session. */
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { clip, plural } from "../model/text.js";
@@ -7,13 +7,13 @@ import type { Catalog } from "./catalog.js";
 import { summariesOf, summariesWhere } from "./summaries.js";
 
 const CANDIDATES_SHOWN = 8;
-/** A shorter text, such as a user's number, could start an id by chance. */
+/** The shortest id prefix for strict lookups. Shorter text, such as a number, could match by chance. */
 const SHORTEST_ID_START = 6;
 
 const listed = (sessions: Summary[]) =>
   sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
 
-/** The session with this id, else this name, else this id in its own agent. `Reach` says what `scope` means. */
+/** Returns the sessions with this id, else this name, else this id in their own agent, within `scope`. */
 export function exactMatches(db: Database, reference: string, scope?: string): Summary[] {
   const wanted = reference.normalize("NFC");
   const found =
@@ -41,18 +41,18 @@ export function onlyOne(reference: string, matches: Summary[]): Summary | undefi
   const candidates = listed(matches.slice(0, CANDIDATES_SHOWN)) + more;
   throw new TurnlogError(
     "ambiguous",
-    `"${reference}" could be ${matches.length} sessions. Give more of it:${candidates}`,
+    `"${reference}" could be ${matches.length} sessions. Use one of their ids:${candidates}`,
   );
 }
 
-/** Sessions whose name may have been lost with their first record. Their names cannot be ruled out. */
-const namelessByDamage = (db: Database): Summary[] =>
+/** Returns the damaged sessions whose header, and so perhaps whose name, has been lost. */
+const damagedAndUnnamed = (db: Database): Summary[] =>
   summariesWhere(
     db,
     "WHERE name IS NULL AND source_id IS NULL AND workdir IS NULL AND summary ->> 'damaged' > 0",
   );
 
-/** With `inFull`, a name must be whole, for commands that delete. The start of an id will still do. */
+/** Finds one session, or throws. With `inFull`, used for deleting, an id may be shortened but not a name. */
 export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
   if (typeof reference !== "string")
     throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");
@@ -66,10 +66,10 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
       ? catalog.readChecked((db) => prefixMatches(db, reference)).filter(startsId)
       : [];
     if (only && !another) return only;
-    // No others are suggested, since a server may pass the message on.
-    const nameless = catalog.reach.scope === undefined ? catalog.read(namelessByDamage) : [];
+    // Suggest no similar sessions, since a server may pass the message on to its users.
+    const nameless = catalog.reach.scope === undefined ? catalog.read(damagedAndUnnamed) : [];
     const ids = nameless.map(({ id }) => id).join(", ");
-    const unread = ids && ` Damage has taken the names of these sessions, so it may be one of them: ${ids}.`;
+    const unread = ids && ` It may be one of these damaged sessions, whose names cannot be read: ${ids}.`;
     throw new TurnlogError("not_found", `There is no session "${clip(reference, 80)}".${unread}`);
   }
   const lookUp = (db: Database) => {
@@ -79,7 +79,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
       ({ id }) => !inFull || (id.startsWith(reference) && reference.length >= SHORTEST_ID_START),
     );
   };
-  // Before it says that there is none, it makes sure that no unmarked edit has made one.
+  // Before reporting no match, check every transcript, in case one was edited outside turnlog.
   const match =
     onlyOne(reference, catalog.readChecked(lookUp)) ??
     onlyOne(reference, catalog.read(lookUp, { check: "all" }));
@@ -89,7 +89,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   const { started, near, nameless } = catalog.read((db) => {
     const started = prefixMatches(db, reference);
     const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));
-    return { started, near, nameless: namelessByDamage(db) };
+    return { started, near, nameless: damagedAndUnnamed(db) };
   });
   const lines = [`There is no session "${clip(reference, 80)}".`];
   if (started.length > 0) lines.push("This command takes a name only in full.");
@@ -103,13 +103,10 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
 export function checkNameIsFree(db: Database, name: string, forId?: string, scope?: string): void {
   const holder = exactMatches(db, name, scope).find((session) => session.id !== forId);
   if (!holder) return;
-  throw new TurnlogError(
-    "name_taken",
-    `The name "${name}" is taken, by session ${holder.id}. Choose another.`,
-    { hint: "as-name" },
-  );
+  const message = `The name "${name}" is taken, by session ${holder.id}. Choose another.`;
+  throw new TurnlogError("name_taken", message, { hint: "as-name" });
 }
 
-/** The sessions that `reference` names in full. */
+/** Returns the sessions whose id, name or id in their own agent is exactly `reference`. */
 export const findExactly = (catalog: Catalog, reference: string): Summary[] =>
   catalog.readChecked((db) => exactMatches(db, reference, catalog.reach.scope));

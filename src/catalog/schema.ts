@@ -5,10 +5,10 @@ import { FOLD_VERSION } from "../sessions/fold.js";
 export const VERSION = 16 * 1000 + FOLD_VERSION;
 
 /**
- * - `sessions`: one row for each transcript. `stamp` is the file's when it was read, and `is_root` says that
- *   its parent, if it has one, is not in the store. `updated` is empty for an import in which nothing was said.
+ * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set
+ *   if the session has no parent in the store. `updated` is empty for an import with no messages or title.
  * - `used`: each session's models and branches.
- * - `folder`: the stamp of the sessions' folder when it was last listed.
+ * - `folder`: the change time of the `sessions/` folder when it was last listed.
  * - `outdated`: the sessions whose `text` or `usage` has not caught up with their row.
  */
 export const SUMMARY_TABLES = {
@@ -20,7 +20,7 @@ export const SUMMARY_TABLES = {
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
 };
 
-/** Rows are wide, so whatever counts or scans sessions has an index that covers it. */
+/** Rows are wide, so every query that counts or scans sessions has a covering index. */
 const SUMMARY_INDEXES = `
   CREATE INDEX session_stamps ON sessions (id, stamp);
   CREATE INDEX session_names ON sessions (name, scope);
@@ -35,11 +35,11 @@ const SUMMARY_INDEXES = `
   CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0`;
 
 /**
- * The full-text index: one row for each message, holding words but no text. `places` leads from a row to
- * its session and its record's offset, role and time. That is in seconds since the session `began`, which
- * takes half the bytes. Rows are numbered densely and the bulk of the words go in the
- * first column, because FTS5 stores each occurrence as a difference of row numbers and, for any other
- * column, two bytes more. A session's rows lie between its `first` and `last`, which spares `places` an index.
+ * The full-text index: one row for each message, with its words but not its text. `places` maps a row to its
+ * session and its record's offset, role and time. The time is in seconds since the session `began`, which
+ * halves its size. Rows are numbered densely and most words go in the first column, because FTS5 stores each
+ * occurrence as a difference of row numbers, plus two bytes for any other column. A session's rows lie
+ * between its `first` and `last`, so `places` needs no index.
  */
 const TEXT_TABLES = `
   CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER,
@@ -48,7 +48,7 @@ const TEXT_TABLES = `
   CREATE VIRTUAL TABLE text USING fts5(tool, talk, label, tokenize = 'ascii', content = '', contentless_delete = 1);
   INSERT INTO text (text, rank) VALUES ('hashsize', 8000000), ('automerge', 16), ('crisismerge', 48)`;
 
-/** The offset of the row that holds a session's name and title. */
+/** The value of `places.at` for the row that indexes a session's name and title, rather than a record. */
 export const LABEL = -1;
 
 /**

@@ -5,20 +5,20 @@ import { Catalog } from "./catalog.js";
 
 /** What the layers beneath the API need of a `Session`. */
 export interface OpenSession {
-  /** False once it has begun to close. */
+  /** False once the session has begun to close. */
   readonly isOpen: boolean;
   withFacts<T>(work: (writer: FactWriter) => T | Promise<T>): Promise<T>;
   close(): Promise<void>;
 }
 
-/** What an operation that looks sessions up starts from. */
+/** A store's environment, index and open sessions: the context for operations that look sessions up. */
 export class StoreContext extends Environment {
   readonly catalog: Catalog;
   /** The sessions that this store has open, in any scope, by id. */
   readonly sessions: Map<string, OpenSession>;
-  /** The sessions that it is still opening. */
+  /** The pending opens of sessions. */
   readonly opening: Set<Promise<unknown>>;
-  /** The agents are known only to the layers above this one. */
+  /** Builds the command that resumes a session in its agent. Passed in, since agents are a higher layer. */
   readonly resumeCommand: (summary: Summary, moved: boolean, environment: Environment) => string | null;
 
   constructor(
@@ -39,7 +39,7 @@ export class StoreContext extends Environment {
     return this.catalog.reach.scope;
   }
 
-  /** The same store, narrowed to a scope. With none, it is as it was. */
+  /** Returns a context for the same store, limited to `scope`. Without a scope, returns this context. */
   within(scope: string | null | undefined): StoreContext {
     if (scope === null || scope === undefined || scope === this.scope) return this;
     return new StoreContext(this.options, this.resumeCommand, { of: this, scope });

@@ -1,74 +1,62 @@
-/** Reading sessions' summaries out of the index. */
+/** Reads sessions' summaries from the index. */
 
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import type { Home } from "../storage/home.js";
 import { type Database, IndexCorruptError, parseStored } from "../storage/sqlite.js";
 
-/** The summaries of the rows that `clause` picks, such as `WHERE id = ?`, in its order. */
+/** Returns the summaries of the rows that `clause` selects, such as `WHERE id = ?`, in the clause's order. */
 export function summariesWhere(db: Database, clause: string, ...values: (string | number)[]): Summary[] {
-  const rows = db.all<{ summary: string; crc: number }>(
-    `SELECT summary, crc FROM sessions s ${clause}`,
-    ...values,
-  );
-  // SQLite has no checksums, and a summary decides what is deleted.
+  const sql = `SELECT summary, crc FROM sessions s ${clause}`;
+  const rows = db.all<{ summary: string; crc: number }>(sql, ...values);
+  // SQLite has no checksums, and summaries decide which sessions are deleted, so verify them here.
   if (rows.some(({ summary, crc }) => crc32(String(summary)) !== crc)) throw new IndexCorruptError();
   return rows.map(({ summary }) => parseStored(summary));
 }
 
-/** In the order of `ids`. */
-export const summariesOf = (db: Database, ids: string[]): Summary[] =>
-  summariesWhere(
-    db,
-    "JOIN json_each(?) wanted ON wanted.value = s.id ORDER BY wanted.key",
-    JSON.stringify(ids),
-  );
+/** Returns the summaries of these sessions, in the order of `ids`. */
+export function summariesOf(db: Database, ids: string[]): Summary[] {
+  const clause = "JOIN json_each(?) wanted ON wanted.value = s.id ORDER BY wanted.key";
+  return summariesWhere(db, clause, JSON.stringify(ids));
+}
 
-/** An answer that is drawn from many sessions may lack what was in the damaged part of one. */
+/** Warns that a result drawn from many sessions may be incomplete, if any session is damaged. */
 export function warnOfDamage(home: Home, db: Database, except: string[] = []): void {
   const damaged = db.column<string>("id", "sessions WHERE readable AND summary ->> 'damaged' > 0");
   const [first, ...others] = damaged.filter((id) => !except.includes(id));
   if (first === undefined) return;
   const which = others.length > 0 ? `Session ${first} and ${others.length} more are` : `Session ${first} is`;
-  home.warn({
-    code: "damage",
-    message: `${which} damaged, so something may be missing here.`,
-    hint: "doctor",
-  });
+  const message = `${which} damaged, so something may be missing here.`;
+  home.warn({ code: "damage", message, hint: "doctor" });
 }
 
 export const readableIds = (db: Database): string[] => db.column<string>("id", "sessions WHERE readable");
 
-/** The sessions that hold some of another's text, oldest first. */
+/** Returns the sessions that fork, copy or quote another session, oldest first. */
 export const derivedSessions = (db: Database): Summary[] =>
   summariesWhere(
     db,
     "WHERE summary ->> 'forkedFrom' IS NOT NULL OR summary ->> 'copyOf' IS NOT NULL OR summary ->> 'quotes' != '[]' ORDER BY created",
   );
 
-/** The sessions whose text or usage has yet to catch up with their row. Some may be gone. */
+/** Returns the sessions whose text or usage index is behind their summary row. Some may have been deleted. */
 export const outdatedIds = (db: Database, part: "text" | "usage"): string[] =>
   db.column<string>("id", "outdated WHERE part = ?", part);
 
-/** An agent's own sessions that an older version of its reader imported. Copies are left as they are. */
-export const importedBefore = (db: Database, source: string, reader: number): string[] =>
-  db.column<string>(
-    "id",
-    "sessions WHERE source = ? AND reader < ? AND source_id IS NOT NULL AND readable",
-    source,
-    reader,
-  );
+/** Returns the sessions, other than copies, imported from `source` by a reader version below `reader`. */
+export function importedBefore(db: Database, source: string, reader: number): string[] {
+  const from = "sessions WHERE source = ? AND reader < ? AND source_id IS NOT NULL AND readable";
+  return db.column<string>("id", from, source, reader);
+}
 
-/** For each agent that has sessions here, the oldest version of its reader that any of them agrees with. */
-export const oldestReaders = (db: Database): Map<string, number> =>
-  new Map(
-    db
-      .all<{ source: string; reader: number }>(
-        "SELECT source, min(reader) AS reader FROM sessions WHERE source_id IS NOT NULL AND readable GROUP BY source",
-      )
-      .map(({ source, reader }) => [source, reader]),
+/** Maps each agent to the oldest reader version recorded in any of its imported sessions. */
+export function oldestReaders(db: Database): Map<string, number> {
+  const rows = db.all<{ source: string; reader: number }>(
+    "SELECT source, min(reader) AS reader FROM sessions WHERE source_id IS NOT NULL AND readable GROUP BY source",
   );
+  return new Map(rows.map(({ source, reader }) => [source, reader]));
+}
 
-/** A scope's readable sessions, oldest first. */
+/** Returns a scope's readable sessions, oldest first. */
 export const summariesInScope = (db: Database, scope: string): Summary[] =>
   summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);

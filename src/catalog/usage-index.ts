@@ -1,4 +1,4 @@
-/** Keeping usage added up, so that a report reads no session's files. */
+/** Keeps usage totals in the index, so that a report rarely has to read sessions' files. */
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import { usageRows } from "../sessions/fold.js";
@@ -23,7 +23,7 @@ export const requestsOf = (home: Home, { id, format, damaged }: Summary): UsageR
 const hashesOf = (rows: UsageRow[]) =>
   JSON.stringify(rows.flatMap((row) => (row.inherited ? [] : [crc32(requestKey(row))])));
 
-/** An original comes before its copies, which began at the same time. */
+/** Returns summaries, oldest first. An original sorts before its copies, which have the same start time. */
 const oldestFirst = (db: Database, ids: string[]) =>
   summariesWhere(
     db,
@@ -31,7 +31,7 @@ const oldestFirst = (db: Database, ids: string[]) =>
     JSON.stringify(ids),
   );
 
-/** These sessions, and those that may hold a copy of one of their requests. */
+/** Returns `ids` plus their sharers: the sessions that may contain a copy of one of their requests. */
 function withSharers(db: Database, ids: string[]): string[] {
   const sharers = db.column<string>(
     "id",
@@ -43,7 +43,7 @@ function withSharers(db: Database, ids: string[]): string[] {
   return [...new Set([...ids, ...sharers])];
 }
 
-/** The requests that count for each of these sessions, in the store as a whole. */
+/** Returns each session's requests, except those that an older session in the store also has. */
 function countedRequests(home: Home, db: Database, ids: string[]): { id: string; rows: UsageRow[] }[] {
   const sessions = oldestFirst(db, withSharers(db, ids));
   const counted = countOnce(sessions.map((session) => requestsOf(home, session)));
@@ -51,35 +51,33 @@ function countedRequests(home: Home, db: Database, ids: string[]): { id: string;
   return sessions.flatMap(({ id }, index) => (wanted.has(id) ? [{ id, rows: counted[index] ?? [] }] : []));
 }
 
-/** The requests of the stored sessions that may hold copies of these. */
+/** Returns all the requests of the stored sessions that may contain copies of `rows`. */
 export function possibleCopies(home: Home, db: Database, rows: UsageRow[]): UsageRow[] {
   const holders =
     "usage_sessions WHERE n IN (SELECT n FROM json_each(?) CROSS JOIN request_hashes ON hash = value)";
-  return oldestFirst(db, db.column<string>("id", holders, hashesOf(rows))).flatMap((session) =>
-    requestsOf(home, session),
-  );
+  const ids = db.column<string>("id", holders, hashesOf(rows));
+  return oldestFirst(db, ids).flatMap((session) => requestsOf(home, session));
 }
 
 function saveHashes(home: Home, db: Database, id: string): void {
   db.run("DELETE FROM request_hashes WHERE n IN (SELECT n FROM usage_sessions WHERE id = ?)", id);
   const [session] = oldestFirst(db, [id]);
-  db.run(
-    session
-      ? "INSERT OR IGNORE INTO usage_sessions (id) VALUES (?)"
-      : "DELETE FROM usage_sessions WHERE id = ?",
-    id,
-  );
-  if (!session) return;
+  if (!session) {
+    db.run("DELETE FROM usage_sessions WHERE id = ?", id);
+    return;
+  }
+  db.run("INSERT OR IGNORE INTO usage_sessions (id) VALUES (?)", id);
   const sql =
     "INSERT OR IGNORE INTO request_hashes SELECT n, value FROM usage_sessions u CROSS JOIN json_each(?) WHERE u.id = ?";
   db.run(sql, hashesOf(requestsOf(home, session)), id);
 }
 
-/** Requests that came with a cost are kept apart, so that the others can be given the user's own prices. */
+/** Saves a session's sums. Requests with no reported cost are summed apart, so they can be repriced. */
 function saveSums(db: Database, id: string, rows: UsageRow[], listed: RateFinder): void {
   const groups = new Map<string, { period: number; model: string | null; sums: PricedSums }>();
   for (const row of rows) {
-    const [period, model = null] = [Math.floor(timeOf(row) / PERIOD_MS), row.model];
+    const period = Math.floor(timeOf(row) / PERIOD_MS);
+    const model = row.model ?? null;
     const key = JSON.stringify([period, model, row.costUsd === undefined]);
     const group = groups.get(key) ?? { period, model, sums: noPricedSums() };
     groups.set(key, group);
@@ -90,10 +88,10 @@ function saveSums(db: Database, id: string, rows: UsageRow[], listed: RateFinder
     db.run(sql, id, period, model, ...PRICED_FIELDS.map((field) => sums[field]));
 }
 
-/** So many sessions' requests are held in memory at a time, with those of their sharers. */
+/** The number of sessions, not counting their sharers, whose requests are in memory at a time. */
 const SESSIONS_AT_ONCE = 200;
 
-/** A change to one session can move a shared request to or from another, so those are added up again too. */
+/** Recomputes the sums of changed sessions, and of their sharers, to or from which a request may move. */
 export function refreshUsage(home: Home, db: Database): void {
   if (outdatedIds(db, "usage").length === 0) return;
   db.transaction(LONG_WAIT_MS, () => {
@@ -110,7 +108,7 @@ export function refreshUsage(home: Home, db: Database): void {
   });
 }
 
-/** Some of one model's requests, added up. `id` and `time` mean something only if they were kept apart. */
+/** Totals of requests to one model. `id` and `time` apply only when grouping by session and by period. */
 export interface Summed {
   id: string;
   time: number;
@@ -143,7 +141,7 @@ export const asSummed = (id: string, rows: UsageRow[], filter: RequestFilter, li
       sums: addRequest(noPricedSums(), row, listed),
     }));
 
-/** The requests that pass the filter. Those in a period that its times cut through are read from their sessions. */
+/** Sums the requests that pass the filter. Quarter-hours it only partly covers are read from the sessions. */
 export function summedUsage(
   home: Home,
   db: Database,
@@ -178,11 +176,8 @@ export function summedUsage(
     time % PERIOD_MS === 0 ? [] : [Math.floor(time / PERIOD_MS)],
   );
   if (cut.length === 0) return whole;
-  const holders = db.column<string>(
-    "DISTINCT id",
-    `usage_sums WHERE ${where} period IN (${cut.join()})`,
-    ...values,
-  );
+  const inCutPeriods = `usage_sums WHERE ${where} period IN (${cut.join()})`;
+  const holders = db.column<string>("DISTINCT id", inCutPeriods, ...values);
   const listed = listRates();
   const isCut = (row: UsageRow) => cut.includes(Math.floor(timeOf(row) / PERIOD_MS));
   const part = countedRequests(home, db, holders).flatMap(({ id, rows }) =>
@@ -196,7 +191,7 @@ export type AccountFields = Pick<
   "id" | "parentId" | "name" | "title" | "workdir" | "createdAt" | "source" | "profile"
 >;
 
-/** Every session, as far as its account needs it. Whole summaries would take longer than the report. */
+/** Returns the fields that a usage report needs of each session. Whole summaries would be too slow. */
 export function accountFieldsIn(home: Home, db: Database, withTitles: boolean): AccountFields[] {
   const registry = readRegistry(home);
   const sessions = db.column<AccountFields>(

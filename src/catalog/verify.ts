@@ -1,5 +1,5 @@
 /**
- * Verifying the index. SQLite checks its own structure but has no checksums, so a flipped bit in a name or
+ * Verifies the index. SQLite checks its own structure but has no checksums, so a flipped bit in a name or
  * a word is found only by building the index again, in a temporary file, and comparing the two.
  */
 
@@ -16,7 +16,7 @@ import { summariesWhere } from "./summaries.js";
 import { refreshText } from "./text/text-index.js";
 import { refreshUsage } from "./usage-index.js";
 
-/** A checksum of every word with the places where it stands, in these sessions. */
+/** Returns a checksum of every indexed word and its positions, in these sessions. */
 function wordsDigest(db: Database, ids: string[]): number {
   let digest = 0;
   db.define("note_word", (...values) => {
@@ -34,7 +34,7 @@ function wordsDigest(db: Database, ids: string[]): number {
   return digest;
 }
 
-/** FTS5 checks the segments that this connection saw last, which another may have merged. A query makes it look again. */
+/** Runs SQLite's integrity check. A query first makes FTS5 reload segments that others may have merged. */
 function structureOf(db: Database): string | undefined {
   db.exec("BEGIN");
   try {
@@ -48,7 +48,7 @@ function structureOf(db: Database): string | undefined {
 const stampsOf = (home: Home) =>
   new Map(allTranscripts(home).map(({ id }) => [id, stampedTranscript(home, id)?.stamp]));
 
-/** Only the parts that have been used are built, and so only those are compared. */
+/** Whether a table is in use. The text and usage tables are built on demand, and compared only if built. */
 const hasRows = (db: Database, table: string) => db.all(`SELECT 1 FROM ${table} LIMIT 1`).length > 0;
 
 function flawIn(
@@ -64,7 +64,7 @@ function flawIn(
   const summed = hasRows(db, "usage_sessions");
   for (const each of searched ? [fresh, db] : []) refreshText(home, each);
   for (const each of summed ? [fresh, db] : []) refreshUsage(home, each);
-  // The two may differ on a session that was written meanwhile.
+  // The two indexes may differ on a session that was written during the check, so skip such sessions.
   const after = stampsOf(home);
   const steady = new Set([...before.keys()].filter((id) => before.get(id) === after.get(id)));
   const differ = (sql: string) => {
@@ -84,28 +84,24 @@ function flawIn(
 }
 
 /**
- * Gives the sessions as the transcripts have them, and what is wrong with the index, if anything is.
- * A write during the check can make words and sums differ. Only with `suspicious` does that count as a flaw.
+ * Returns the sessions' summaries, rebuilt from the transcripts, and the index's flaw, if any. A write during
+ * the check can make words and sums differ. Only with `suspicious` does that count as a flaw.
  */
 export function checkIndex(
   home: Home,
   catalog: Catalog,
   { suspicious = false } = {},
 ): { sessions: Summary[]; flaw?: string } {
-  // Whatever is wrong with a transcript or a blob gets a finding of its own.
+  // Drop warnings: damage to a transcript or a blob is reported separately.
   const quiet = withoutWarnings(home);
   const before = stampsOf(home);
   const fresh = new Database("");
   try {
     fresh.exec(SCHEMA);
     refreshSummaries(quiet, fresh, { check: "all", waitMs: 0, clearsMarks: false });
-    return {
-      sessions: summariesWhere(fresh, "ORDER BY id"),
-      flaw: catalog.read((db) => flawIn(quiet, db, fresh, before, suspicious), {
-        check: "all",
-        writes: true,
-      }),
-    };
+    const sessions = summariesWhere(fresh, "ORDER BY id");
+    const findFlaw = (db: Database) => flawIn(quiet, db, fresh, before, suspicious);
+    return { sessions, flaw: catalog.read(findFlaw, { check: "all", writes: true }) };
   } finally {
     fresh.close();
   }

@@ -1,4 +1,4 @@
-/** The process that `checkIndexIfDue` starts, with the store's folder. It reports to turnlog's log, and may be killed at any time. */
+/** The process that checks, and if need be rebuilds, the index of the store in argv. Safe to kill. */
 import { existsSync } from "node:fs";
 import { constants, setPriority } from "node:os";
 import { messageOf } from "../model/errors.js";
@@ -22,7 +22,7 @@ function checkAndRebuild(root: string): void {
     flush: true,
     now: () => new Date(),
     warn({ message, hint }) {
-      // The catalog has given up on the file, and the check has seen only a copy in memory.
+      // This hint means that the index file was unusable, and only an in-memory index was checked.
       if (hint === "reindex") unusable = message;
     },
   };

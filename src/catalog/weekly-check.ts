@@ -1,6 +1,6 @@
 /**
- * Starting the weekly check of the index. SQLite has no checksums, so damage can change an answer in silence.
- * The check takes as long as building the index, so it is a process of its own, which a sync does not wait for.
+ * Starts the weekly check of the index. SQLite has no checksums, so damage can silently change results. The
+ * check takes as long as building the index, so it runs in its own process, which a sync does not wait for.
  */
 import type { ChildProcess } from "node:child_process";
 import { closeSync, existsSync, futimesSync, statSync } from "node:fs";
@@ -10,10 +10,10 @@ import type { Home } from "../storage/home.js";
 import { workerEntry } from "../storage/packages.js";
 
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
-/** A check that died is started again after this long, and not by every sync. */
+/** A check that died is retried after this long, rather than by every sync. */
 const RETRY_MS = 6 * 60 * 60 * 1000;
 
-/** The check that each store has started and must stop, by the store's `home`. */
+/** The running check of each store, which must be stopped when the store closes. */
 const running = new WeakMap<Home, { child: ChildProcess; stop(): void }>();
 
 /** Makes the next check due after `ms`. */
@@ -28,7 +28,7 @@ export function postponeCheck(home: Home, ms = WEEK_MS): void {
       closeSync(fd);
     }
   } catch (error) {
-    // A store that cannot be written cannot be given a new index either.
+    // Ignore system errors: in an unwritable store, the index could not be rebuilt anyway.
     if (errno(error) === undefined) throw error;
   }
 }
@@ -40,7 +40,7 @@ function isDue(home: Home): boolean {
   return checked !== undefined && Math.abs(home.now().getTime() - checked) >= WEEK_MS;
 }
 
-/** Unless it is `detached`, the check ends with the store or with this process, and stays due. */
+/** Starts the check if due. Unless `detached`, it is killed when the store or process ends, and stays due. */
 export async function checkIndexIfDue(home: Home, { detached }: { detached: boolean }): Promise<void> {
   const entry = !running.has(home) && isDue(home) && workerEntry(import.meta.url, "weekly-check-process");
   if (!entry) return;
@@ -77,7 +77,7 @@ export async function checkIndexIfDue(home: Home, { detached }: { detached: bool
   });
 }
 
-/** Resolves once no check that this store started has the index open. */
+/** Stops the check that this store started, if any, and resolves once its process has exited. */
 export async function stopIndexCheck(home: Home): Promise<void> {
   const check = running.get(home);
   if (!check) return;

@@ -2,12 +2,12 @@ import type { FileView } from "../storage/file-view.js";
 
 const FINGERPRINT_BYTES = 512;
 
-/** A place in a transcript, with enough about the file to tell later whether it has only grown since. */
+/** A position in a log, with enough about the file to check later that it has only been appended to. */
 export interface Bookmark {
   offset: number;
   size: number;
   mtimeMs: number;
-  /** The CRC-32 of the file's first bytes and of those before `offset`. */
+  /** The CRC-32 of the file's first bytes and of the bytes just before `offset`. */
   fingerprint: number;
 }
 
@@ -23,7 +23,7 @@ export const bookmark = (view: FileView, offset: number): Bookmark => ({
   fingerprint: fingerprint(view, offset),
 });
 
-/** turnlog only appends, so a file that was written to and did not grow was changed by something else. */
+/** Whether a bookmark is still valid. turnlog only appends, so a write without growth is an outside edit. */
 export function stillHolds(mark: Bookmark, view: FileView): boolean {
   const onlyGrew = view.size === mark.size ? view.mtimeMs === mark.mtimeMs : view.size > mark.size;
   return onlyGrew && fingerprint(view, mark.offset) === mark.fingerprint;

@@ -23,7 +23,7 @@ import {
   type TranscriptFile,
 } from "./transcript.js";
 
-/** A conversion that was cut short leaves a `.jsonl` that the `.msgpack` hides. It goes if it has nothing more. */
+/** Removes the `.jsonl` that an interrupted conversion left beside a `.msgpack`. Throws if they conflict. */
 function removeSuperseded(home: Home, file: TranscriptFile): void {
   const hidden = hiddenBy(home, file);
   if (!hidden) return;
@@ -50,7 +50,7 @@ const wouldDiscard = ({ id, path }: TranscriptFile, damage: { offset: number; en
     { hint: { to: "repair", id } },
   );
 
-/** Refuses a session that is running or damaged, as `convertSession` does. */
+/** Throws if the session is running or damaged, as `convertSession` would. Converts nothing. */
 export function checkConvertible(home: Home, id: string, format: Format): Promise<void> {
   return holding(lockSession(home, id), () => {
     const file = requireTranscript(home, id);
@@ -60,9 +60,9 @@ export function checkConvertible(home: Home, id: string, format: Format): Promis
   });
 }
 
-/** The old file goes only once the new one is durable. If both are left, they hold the same records. */
+/** Re-encodes a transcript. The old file is removed only once the new file is durable. */
 export function convertSession(home: Home, id: string, format: Format): Promise<void> {
-  // A collection that listed the files in between would find the references in neither.
+  // Lock out garbage collection, which could miss both files and delete the blobs that they refer to.
   return holding(lockSession(home, id), () =>
     keepingBlobs(home, async () => {
       const old = requireTranscript(home, id);
@@ -81,7 +81,7 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
           }
         });
         markChanged(home, id);
-        // Opening the log for writing sets its torn tail aside.
+        // Opening the log for writing moves its unfinished last record to the `.torn` file.
         if (torn) new LogWriter(home, old.path, CODECS[old.format]).close();
         staged.publish();
       });

@@ -3,7 +3,7 @@ import { jsonLines } from "../storage/json-lines.js";
 import { Appender } from "./appender.js";
 import { emptyFold, foldRecord } from "./fold.js";
 
-/** A transcript that lives and dies with its process. */
+/** A transcript that is kept only in memory. */
 export class EphemeralTranscript extends Appender {
   readonly id: string;
   readonly fold = emptyFold();
@@ -16,7 +16,7 @@ export class EphemeralTranscript extends Appender {
     this.now = now;
   }
 
-  /** A copy of a session, to which a dry run can append. */
+  /** Creates an in-memory copy of a session, to which a dry run can append. */
   static copying(id: string, now: () => Date, records: Iterable<SessionRecord>): EphemeralTranscript {
     const copy = new EphemeralTranscript(id, now);
     for (const record of records) {
@@ -31,10 +31,9 @@ export class EphemeralTranscript extends Appender {
   }
 
   write(records: SessionRecord[]): void {
-    // Encoding applies the same limits as on disk, and parts the records from the caller's objects.
-    for (const { crc: _, ...record } of records.map((each) =>
-      JSON.parse(jsonLines.encode(each).toString()),
-    )) {
+    // Encoding applies the same limits as on disk, and detaches the records from the caller's objects.
+    const copies = records.map((record) => JSON.parse(jsonLines.encode(record).toString()));
+    for (const { crc: _, ...record } of copies) {
       this.records.push(record);
       foldRecord(this.fold, record);
     }

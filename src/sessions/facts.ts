@@ -1,17 +1,16 @@
-/** Changing what a session is labelled with. */
+/** Changes a session's facts: labels such as its title, profile and metadata. */
 
 import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import { mergedMetadata, type SessionMetadata } from "../model/metadata.js";
-import type { Option } from "../model/options.js";
-import { checkedOnUse, type OptionsOf, text } from "../model/options.js";
+import { checkedOnUse, type Option, type OptionsOf, text } from "../model/options.js";
 import type { Draft, Facts } from "../model/records.js";
 import type { SessionState } from "./state.js";
 
 export const SESSION_CHANGES = {
   title: text({ mayBeEmpty: true }).flag("--title T", "the title; by default the first prompt"),
   profile: text({ mayBeEmpty: true }).flag("--profile P", "the kind of agent"),
-  /** Its fields replace the stored fields of the same names. One that is `undefined` is removed. */
+  /** Fields that replace the stored fields of the same names. A field set to `undefined` is removed. */
   metadata: checkedOnUse() as Option<SessionMetadata>,
 };
 export type SessionChanges = OptionsOf<typeof SESSION_CHANGES>;
@@ -22,7 +21,7 @@ export interface FactWriter {
   append(drafts: Draft[]): unknown;
 }
 
-/** The facts that `changes` come to, for a session that has the facts `before`. */
+/** Validates `changes`, and returns the facts to record. Metadata is merged with that in `before`. */
 export function factsFrom({ title, profile, metadata }: SessionChanges, before: Facts = {}): Facts {
   for (const [name, value] of Object.entries({ title, profile }))
     if (value !== undefined && typeof value !== "string")
@@ -34,10 +33,10 @@ export function factsFrom({ title, profile, metadata }: SessionChanges, before: 
   };
 }
 
-/** Records those of `facts` that are news, if any is. */
+/** Appends an `update` record with the facts that differ from the session's current state, if any do. */
 export function writeFacts(writer: FactWriter, facts: Facts): void {
-  const news = Object.entries(facts).filter(
+  const changed = Object.entries(facts).filter(
     ([name, value]) => value !== undefined && !isDeepStrictEqual(value, writer.state[name as keyof Facts]),
   );
-  if (news.length > 0) writer.append([{ type: "update", ...Object.fromEntries(news) }]);
+  if (changed.length > 0) writer.append([{ type: "update", ...Object.fromEntries(changed) }]);
 }

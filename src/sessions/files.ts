@@ -1,4 +1,4 @@
-/** Which files sessions have: listing, measuring and removing them. */
+/** Lists, inspects and removes the files of sessions. */
 
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -10,7 +10,7 @@ import { PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
 import { findTranscript, type TranscriptFile, transcriptFile } from "./transcript.js";
 
-/** The transcript that a file in `sessions/` is, if it is one. */
+/** Parses a file name in `sessions/`. Returns undefined if the file is not a transcript. */
 function parseTranscriptName(name: string): { id: string; format: Format } | undefined {
   const file = name.endsWith(PACKED) ? name.slice(0, -PACKED.length) : name;
   const dot = file.lastIndexOf(".");
@@ -19,7 +19,7 @@ function parseTranscriptName(name: string): { id: string; format: Format } | und
   return { id: file.slice(0, dot), format };
 }
 
-/** The session that a file in `sessions/` belongs to, if turnlog could have made it. */
+/** Returns the session id in a file name from `sessions/`, or undefined if turnlog makes no such name. */
 const sessionOfFile = (file: string): string | undefined =>
   /^(.+?)\.(?:meta\.json|import\.json|usage\.jsonl|original-\d+|(?:msgpack|jsonl|notes)(?:\.torn|\.pack)?)$/.exec(
     file,
@@ -29,33 +29,33 @@ export const sessionsFolder = (home: Home): string => home.paths.sessions;
 
 export const hasSessionsFolder = (home: Home): boolean => existsSync(home.paths.sessions);
 
-/** Every transcript, also a `.jsonl` that a `.msgpack` hides. */
+/** Lists every transcript, including a `.jsonl` that is hidden by a `.msgpack` with the same id. */
 export const allTranscripts = (home: Home): TranscriptFile[] =>
   namesIn(home.paths.sessions).flatMap((name) => {
     const found = parseTranscriptName(name);
     return found ? [transcriptFile(home, found.id, found.format)] : [];
   });
 
-/** From every session's id to whether it has notes, for one look at the folder. */
+/** Maps every session's id to whether the session has notes, from one listing of the folder. */
 export function sessionsAndNotes(home: Home): Map<string, boolean> {
   const names = new Set(namesIn(home.paths.sessions));
   const ids = [...names].flatMap((name) => parseTranscriptName(name)?.id ?? []);
   return new Map(ids.map((id) => [id, names.has(`${id}.notes`)]));
 }
 
-/** What turnlog did not put among the sessions, such as a transcript that someone has compressed. */
+/** Lists the files in `sessions/` that turnlog did not create, such as a transcript compressed by hand. */
 export const unknownFiles = (home: Home): string[] =>
   namesIn(home.paths.sessions)
     .filter((name) => !name.startsWith(".") && sessionOfFile(name) === undefined)
     .map((name) => join(home.paths.sessions, name));
 
-/** The `.jsonl` that this transcript hides, as a conversion that was cut short leaves it. */
+/** Returns the `.jsonl` that an interrupted conversion left beside this `.msgpack`, if there is one. */
 export function hiddenBy(home: Home, file: TranscriptFile): TranscriptFile | undefined {
   const hidden = transcriptFile(home, file.id, "jsonl");
   return file.format !== "jsonl" && existsSync(hidden.path) ? hidden : undefined;
 }
 
-/** A transcript with its size and time. turnlog only appends, so equal stamps mean equal content. */
+/** Finds a transcript, with a stamp of its size and mtime. Equal stamps mean that nothing was appended. */
 export function stampedTranscript(
   home: Home,
   id: string,
@@ -72,13 +72,13 @@ export function stampedTranscript(
   return undefined;
 }
 
-/** Throws if the transcript is there and may not be read. */
+/** Throws if the transcript exists but permissions forbid reading it. */
 export function checkReadable(home: Home, id: string): void {
   const file = findTranscript(home, id);
   if (file) ifPresent(() => accessSync(file.path, constants.R_OK));
 }
 
-/** Gives the function that lists every file that a session may have, with its logs last. It reads the folder once. */
+/** Returns a function that lists every path a session may have, logs last. Reads the folder only once. */
 export function sessionFiles(home: Home): (id: string) => string[] {
   const { paths } = home;
   const originals = namesIn(paths.sessions).filter((name) => name.includes(".original-"));
@@ -100,8 +100,9 @@ export function sessionFiles(home: Home): (id: string) => string[] {
 }
 
 /**
- * Removes sessions, given parents first, whose locks the caller holds. The root's transcript goes last, so
- * after a crash what is left is a smaller tree of whole sessions, and the removal can be run again.
+ * Removes a tree of sessions. `ids` has parents first, and the caller holds their locks. The root's
+ * transcript is removed last, so a crash leaves a smaller tree of whole sessions, and the removal can be run
+ * again.
  */
 export async function removeSessions(
   home: Home,

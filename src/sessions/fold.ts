@@ -1,6 +1,6 @@
 /**
- * All that is derived from a transcript, and the sidecars that save deriving it again. A sidecar is
- * used only while it provably describes the transcript, so removing one changes no answer.
+ * The fold: the state and usage totals computed from a transcript's records. Sidecar files cache it. A
+ * sidecar is used only while it provably matches the transcript, so removing a sidecar changes no result.
  */
 
 import { existsSync } from "node:fs";
@@ -17,15 +17,15 @@ import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from ".
 import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "./usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "./usage/tally.js";
 
-/** Raise it when the fold changes. Older sidecars are then passed over. */
+/** Raise this when the way a fold is computed changes. Older sidecars are then ignored. */
 export const FOLD_VERSION = 9;
 
 export interface Fold {
   state: SessionState;
   usage: UsageTally;
-  /** The part of the usage sidecar that holds the requests before those in `usage.rows`. */
+  /** The checksummed start of the usage sidecar, which has the requests before those in `usage.rows`. */
   vouched: VerifiedPrefix;
-  /** How many stretches could not be read as written, and the first few. */
+  /** The number of byte ranges that are damaged or edited, and the first few of them. */
   damage: { count: number; first: Damage[] };
 }
 
@@ -70,24 +70,20 @@ function readMeta(home: Home, file: TranscriptFile, view: FileView): Meta | unde
 export const foldAfresh = (file: TranscriptFile): Fold =>
   viewing(file.path, (view) => foldFrom(emptyFold(), view, file, 0));
 
-/** Folds what the meta sidecar has not seen. */
+/** Loads the cached fold from the meta sidecar if that is valid, and folds in the later records. */
 export function loadFold(home: Home, file: TranscriptFile): Fold {
   const resumed = viewing(file.path, (view) => {
     const meta = readMeta(home, file, view);
     if (!meta) return undefined;
-    const { state, vouched, damage } = meta;
-    return foldFrom(
-      { state, vouched, damage, usage: new UsageTally(meta.usage) },
-      view,
-      file,
-      meta.upTo.offset,
-    );
+    const { state, vouched, damage, upTo } = meta;
+    const fold = { state, vouched, damage, usage: new UsageTally(meta.usage) };
+    return foldFrom(fold, view, file, upTo.offset);
   });
   return resumed && !resumed.usage.inexact ? resumed : foldAfresh(file);
 }
 
-/** The records are safe by now, so a sidecar that cannot be written costs time later and nothing else. */
-function deriving(home: Home, id: string, write: () => void): void {
+/** Runs `write`, and only warns of a system error: a missing sidecar costs time later, but no data. */
+function trySaving(home: Home, id: string, write: () => void): void {
   try {
     write();
   } catch (error) {
@@ -96,9 +92,9 @@ function deriving(home: Home, id: string, write: () => void): void {
   }
 }
 
-/** The caller holds the session's lock, and `fold` covers the whole file. Nothing here needs a flush. */
+/** Saves the sidecars, unflushed. The caller holds the session's lock, and `fold` covers the whole file. */
 export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
-  deriving(home, file.id, () => {
+  trySaving(home, file.id, () => {
     const { paths } = home;
     fold.vouched = saveRows(paths.usage(file.id), fold.vouched, fold.usage.rows.values());
     const usage = fold.usage.save();
@@ -108,13 +104,13 @@ export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
   });
 }
 
-/** Puts new requests in the usage sidecar at once, ahead of the next save. */
+/** Appends the records' usage to the usage sidecar at once, ahead of the next save. */
 export function showUsage(home: Home, id: string, sidecar: OpenSidecar, records: SessionRecord[]): void {
   for (const { seq, time, usage } of records)
-    if (usage) deriving(home, id, () => sidecar.show(usageRow(seq, time, usage)));
+    if (usage) trySaving(home, id, () => sidecar.show(usageRow(seq, time, usage)));
 }
 
-/** Each of the session's requests, once. Damage is reported unless the caller has `known` of as much. */
+/** Returns the session's requests, each once. Warns of damage if there are more than `known` ranges of it. */
 export function usageRows(home: Home, file: TranscriptFile, known = 0): UsageRow[] {
   const resumed = loadFold(home, file);
   const saved = readRows(home.paths.usage(file.id), resumed.vouched);
@@ -123,14 +119,14 @@ export function usageRows(home: Home, file: TranscriptFile, known = 0): UsageRow
   return [...(saved ?? []), ...usage.rows.values()];
 }
 
-/** Whether the usage sidecar, if there is one, is as it was saved. */
+/** Whether the usage sidecar is absent or matches its saved checksum. */
 export const isUsageSidecarSound = (home: Home, file: TranscriptFile): boolean =>
   !existsSync(home.paths.usage(file.id)) ||
   readRows(home.paths.usage(file.id), loadFold(home, file).vouched) !== undefined;
 
-/** What an import keeps beside a transcript. Like the other sidecars, it may be lost at any time. */
+/** Loads the state that lets an import resume. Like the other sidecars, it may be lost at any time. */
 export const loadImportState = (home: Home, id: string): Json | undefined =>
   loadSealed(home.paths.importState(id));
 
 export const saveImportState = (home: Home, id: string, state: object): void =>
-  deriving(home, id, () => saveSealed(home.paths.importState(id), state));
+  trySaving(home, id, () => saveSealed(home.paths.importState(id), state));

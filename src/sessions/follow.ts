@@ -1,4 +1,4 @@
-/** Following a transcript as it grows. The watcher only wakes the reader, which keeps its own offset. */
+/** Follows a transcript as it grows. The watcher only wakes the reader, which keeps its own offset. */
 import { FORMATS, type SessionRecord } from "../model/records.js";
 import { FileView } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
@@ -7,12 +7,12 @@ import { watchChanges } from "../storage/watch.js";
 import { items, itemsBackwards, reportDamage, requireTranscript, type TranscriptFile } from "./transcript.js";
 
 export interface FollowOptions {
-  /** How many of the messages that are already there come first. 10 unless given. */
+  /** How many existing messages to yield first. The default is 10. */
   last?: number;
   signal?: AbortSignal;
 }
 
-/** The record that the last `messages` messages come after. */
+/** Returns the `seq` and end offset of the record just before the last `messages` messages. */
 function startingPoint(
   view: FileView,
   file: TranscriptFile,
@@ -33,7 +33,7 @@ export async function* followTranscript(
   options: FollowOptions,
 ): AsyncGenerator<SessionRecord> {
   let place: { path: string; inode: number; offset: number; seq: number } | undefined;
-  let harmed = 0;
+  let damageCount = 0;
   const paths = FORMATS.map((format) => home.paths.transcript(id, format));
   for await (const _ of watchChanges(home, paths, options.signal)) {
     const file = requireTranscript(home, id);
@@ -42,14 +42,14 @@ export async function* followTranscript(
     try {
       const { path, inode } = view;
       place ??= { path, inode, ...startingPoint(view, file, options.last ?? 10) };
-      // Converted or repaired: offsets mean nothing in the new file, but record numbers do.
+      // After a conversion or a repair, offsets are invalid but record numbers still apply.
       if (place.path !== path || place.inode !== inode || place.offset > view.size) {
         place = { path, inode, offset: 0, seq: place.seq };
       }
       for (const item of items(view, file.format, place.offset)) {
         if (item.kind === "torn") break;
         place.offset = item.end;
-        if (item.kind !== "record") reportDamage(home, path, item, ++harmed);
+        if (item.kind !== "record") reportDamage(home, path, item, ++damageCount);
         else if (item.record.seq > place.seq) {
           place.seq = item.record.seq;
           yield item.record;

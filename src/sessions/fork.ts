@@ -4,23 +4,16 @@ import type { Home } from "../storage/home.js";
 import type { Appender } from "./appender.js";
 import { readRecords, type TranscriptFile } from "./transcript.js";
 
-/** A copied record, without the facts that belong to its origin alone. */
+/** Returns a record for a copy of its session, without the name, group, lineage and archived flag. */
 export function withoutIdentity(record: SessionRecord): SessionRecord {
   if (record.type !== "update") return record;
-  const {
-    name: _name,
-    archived: _archived,
-    group: _group,
-    parentId: _parent,
-    forkedFrom: _origin,
-    ...kept
-  } = record;
+  const { name, archived, group, parentId, forkedFrom, ...kept } = record;
   return kept;
 }
 
 /**
- * Copies a session up to record `at`. Records keep their numbers, so that those which name one another
- * still do, and blobs are shared. The origin may be running: it is only read.
+ * Copies a session up to record `at`. Records keep their numbers, so references between them stay valid, and
+ * blobs are shared. The origin is only read, so it may be running.
  */
 export function writeFork(
   home: Home,

@@ -1,9 +1,9 @@
 /**
- * Which process holds a session.
+ * Finds the process that holds a session's lock.
  *
  * The note in `running/` is only a claim. It outlives a crash, a new holder replaces it a moment after
- * taking the lock, and its pid may be from another host or another pid namespace. So a pid counts only
- * if the system says that, as this process numbers them, it has the session's lock file open.
+ * taking the lock, and its pid may be from another host or another pid namespace. So a pid is trusted only
+ * if the system confirms that the local process with that pid has the session's lock file open.
  */
 
 import { spawnSync } from "node:child_process";
@@ -20,7 +20,7 @@ export interface Holder {
   host: string;
 }
 
-/** Who the note names, while the lock is held. */
+/** Returns the process named in the session's note, or undefined if the session is not locked. */
 function claimedHolder(home: Home, id: string): Holder | undefined {
   if (!isHeld(home.paths.sessionLock(id))) return undefined;
   const note = asObject(tryParse(ifPresent(() => readFileSync(home.paths.holder(id), "utf8")) ?? ""));
@@ -39,7 +39,7 @@ function openInProc(pid: number, path: string): boolean {
   });
 }
 
-/** False too where it cannot be proved. */
+/** Whether process `pid` has the session's lock file open. Also false if that cannot be checked. */
 function holdsLock(home: Home, id: string, pid: number): boolean {
   const path = home.paths.sessionLock(id);
   if (process.platform !== "linux")
@@ -54,11 +54,11 @@ function holdsLock(home: Home, id: string, pid: number): boolean {
 
 /** The process that is writing one session, as seen from outside it. */
 export interface WriterProcess {
-  /** Where it takes input, if it is a recorder. */
+  /** The socket on which the process accepts input, if it is recording a program. */
   socket: string;
   claimed(): Holder | undefined;
   isHeldBy(pid: number): boolean;
-  /** Records the end of a writer that had no time to. */
+  /** Records the `killed` status for a writer that died before it could do so. */
   markKilled(): Promise<void>;
 }
 

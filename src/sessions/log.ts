@@ -1,4 +1,4 @@
-/** A session as a person reads it: what was said and done, each message once and in its last version. */
+/** A session's conversation for people to read, with each message once and in its latest version. */
 
 import { TurnlogError } from "../model/errors.js";
 import { opensTurn, type Part } from "../model/message.js";
@@ -22,7 +22,7 @@ export type LogSelection = OptionsOf<typeof LOG_SELECTION>;
 export type LogRecord = SessionRecord & {
   /** For a prompt that opens a turn, the turn's number. */
   turn?: number;
-  /** The `seq` of each later version of this message. It has the content of the last, and the `seq` and time of the first. */
+  /** The `seq` of each later version. The content is the latest, but `seq` and `time` are the first's. */
   amendedBy?: number[];
 };
 
@@ -41,7 +41,7 @@ function selected(record: LogRecord, { prompts, tools }: LogSelection): LogRecor
   return content.every(isBlank) ? undefined : { ...record, content };
 }
 
-/** The amendments, and the `seq` of each record that will be shown, in order. */
+/** First pass: collects the amendments (later versions of messages), and the `seq` of each record to show. */
 function survey(records: Iterable<SessionRecord>, selection: LogSelection) {
   const amendments: Amendments = new Map();
   const isShown = new Map<number, boolean>();
@@ -69,7 +69,7 @@ function checkAround({ id, revision, rereadAt }: Summary, around: number | undef
   throw new TurnlogError("not_found", `The log of session ${id} has no record ${around}. ${why}`);
 }
 
-/** It reads the transcript twice, and holds only the amendments in memory. */
+/** Yields the selected records. Reads the transcript twice, so that only amendments are kept in memory. */
 export function* sessionLog(home: Home, session: Summary, selection: LogSelection): Generator<LogRecord> {
   const { around, limit } = selection;
   checkAround(session, around);
@@ -84,7 +84,7 @@ export function* sessionLog(home: Home, session: Summary, selection: LogSelectio
     if (wanted.size === 0) return;
     const message = record.type === "message" ? record : undefined;
     const turn = message && !message.amends && opensTurn(message) ? ++turns : undefined;
-    // An amendment is shown in its own place only if damage took the message that it stands in for.
+    // An amendment is shown at its own position only if the original message was lost to damage.
     const seq = message?.amends?.seq ?? record.seq;
     if (!wanted.delete(seq)) continue;
     const { last, seqs: amendedBy } = amendments.get(seq) ?? {};

@@ -1,6 +1,6 @@
 /**
- * Packing a transcript with its blobs, and unpacking it. At every instant one whole copy exists. A plain
- * transcript never depends on a pack, so a pack can be removed with its session and nothing else.
+ * Compresses a transcript and its blobs into one pack file, and unpacks them. One whole copy exists at every
+ * instant. A plain transcript never depends on a pack, so removing a pack affects only its own session.
  */
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
@@ -10,14 +10,14 @@ import { viewing } from "../storage/file-view.js";
 import { flushFolder, ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { sharingNow } from "../storage/lock.js";
-import { type Pack, PackWriter, readingPack } from "../storage/pack.js";
+import { type Pack, type PackEntry, PackWriter, readingPack } from "../storage/pack.js";
 import { blobsIn, PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
 import { items, type TranscriptFile } from "./transcript.js";
 
 export const isPacked = ({ path }: TranscriptFile): boolean => !existsSync(path) && existsSync(path + PACKED);
 
-/** Whether a plain transcript lies beside a pack, and does not begin with what that holds. A crash never leaves that. */
+/** Whether a plain transcript exists beside a pack and conflicts with it. A crash never causes this. */
 export function hidesPack({ path }: TranscriptFile): boolean {
   const differs = (pack: Pack) => {
     const log = pack.entries[0] && pack.read(pack.entries[0]);
@@ -32,7 +32,7 @@ function refuse(file: TranscriptFile, why: string): never {
   });
 }
 
-/** The blobs that a sound transcript refers to, in the order of their use, but for those whose loss a repair has recorded. */
+/** Returns a transcript's blobs in order of use, except any recorded as lost. Throws if it is damaged. */
 function blobsOf(file: TranscriptFile): Set<string> {
   const hashes = new Set<string>();
   viewing(file.path, (view) => {
@@ -46,8 +46,8 @@ function blobsOf(file: TranscriptFile): Set<string> {
 }
 
 /**
- * The caller holds the session's lock, is keeping blobs, and has raised the store's format. The loose
- * blobs stay, since other logs may need them.
+ * Replaces a transcript with a pack. The caller holds the session's lock, is inside `keepingBlobs`, and has
+ * raised the store's format. The blobs' own files stay, since other logs may need them.
  */
 export function packTranscript(home: Home, file: TranscriptFile): void {
   const { paths } = home;
@@ -63,14 +63,14 @@ export function packTranscript(home: Home, file: TranscriptFile): void {
   };
   unpackTranscript(home, file);
   markChanged(home, file.id);
-  // The plain file is about to go, so this is flushed whatever durability was asked for.
+  // The plain file is about to be removed, so flush regardless of the durability setting.
   writeAtomically(file.path + PACKED, write, { flush: true, staging: paths.staging });
   for (const path of [file.path, paths.usage(file.id), paths.importState(file.id)])
     rmSync(path, { force: true });
   flushFolder(paths.sessions);
 }
 
-/** Gives each blob in the session's pack, if it has one, a file of its own. The caller is keeping blobs. */
+/** Extracts each blob of a packed session to its own file. The caller holds the blobs lock. */
 export function loosenBlobs({ paths }: Home, file: TranscriptFile): void {
   const loosen = () =>
     readingPack(file.path + PACKED, (pack) => {
@@ -84,23 +84,20 @@ export function loosenBlobs({ paths }: Home, file: TranscriptFile): void {
   if (isPacked(file)) ifPresent(loosen);
 }
 
-/** How to read each blob in the pack of the transcript at `path`, which may be another store's. A damaged one is empty. */
+/** Maps each blob in a packed transcript, of any store, to a reader. A damaged blob reads as empty. */
 export function packedBlobs(path: string): Map<string, () => Buffer> {
   const entries = existsSync(path) ? [] : (ifPresent(() => readingPack(path + PACKED, blobsIn)) ?? []);
-  return new Map(
-    entries.map((entry) => [
-      entry.name,
-      () => readingPack(path + PACKED, (pack) => pack.read(entry) ?? Buffer.alloc(0)),
-    ]),
-  );
+  const read = (entry: PackEntry) =>
+    readingPack(path + PACKED, (pack) => pack.read(entry) ?? Buffer.alloc(0));
+  return new Map(entries.map((entry) => [entry.name, () => read(entry)]));
 }
 
-/** Makes the transcript a plain file again, if it is not one. The caller holds the session's lock. Gives whether it was packed. */
+/** Unpacks a transcript, and returns whether it was packed. The caller holds the session's lock. */
 export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
   const { paths } = home;
   if (!existsSync(file.path + PACKED)) return false;
   if (hidesPack(file)) {
-    const message = `${file.path} was made beside ${file.path}${PACKED}, and hides it. Move the first out of the store, and import it under a new name.`;
+    const message = `${file.path} differs from ${file.path}${PACKED}, and hides it. Move the first out of the store, and import it under a new name.`;
     throw new TurnlogError("conflict", message, { hint: "as-name" });
   }
   const packed = isPacked(file);

@@ -1,4 +1,4 @@
-/** What a dry run uses in place of a session's writer. */
+/** Stand-ins for a session's writer and lock, for dry runs. */
 import type { Format, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import type { Home } from "../storage/home.js";
@@ -8,14 +8,14 @@ import { isWritingHere, lockSession } from "./session-lock.js";
 import { summarize } from "./summarize.js";
 import { findTranscript, type TranscriptFile, transcriptFile } from "./transcript.js";
 
-/** Takes records as a session's transcript would, whether or not it exists yet, and keeps only their summary. */
+/** Accepts records for a new or stored session, and updates only its summary. Writes nothing. */
 export class PreviewTranscript extends Appender {
   readonly id: string;
   readonly file: TranscriptFile;
   readonly fold: Fold;
   protected readonly now: () => Date;
 
-  /** `format` is for a session that is not in the store. */
+  /** `format` applies only if the session is not in the store yet. */
   constructor(home: Home, id: string, format: Format) {
     super();
     const stored = findTranscript(home, id);
@@ -34,7 +34,7 @@ export class PreviewTranscript extends Appender {
   }
 }
 
-/** Refuses a session that another process is running, as a real change to it would be refused. */
+/** Throws if another process is running the session, as a real change would. */
 export async function checkWritable(home: Home, id: string): Promise<void> {
   if (!isWritingHere(home, id)) (await lockSession(home, id)).release();
 }

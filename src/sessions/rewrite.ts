@@ -1,4 +1,4 @@
-/** Replacing a transcript with one in which some records differ, as a scrub does. A packed one stays packed. */
+/** Rewrites a transcript with some records changed, as scrubbing secrets does. A packed one stays packed. */
 import { closeSync, rmSync } from "node:fs";
 import { basename } from "node:path";
 import type { SessionRecord } from "../model/records.js";
@@ -14,15 +14,15 @@ import { isPacked, unpackTranscript } from "./packed.js";
 import { CODECS, findTranscript, items, type TranscriptFile } from "./transcript.js";
 
 export interface Rewriter {
-  /** Gives the same object to leave a record's bytes as they are. */
+  /** Returns the new record, or the same object to leave the record's bytes unchanged. */
   record(record: SessionRecord): SessionRecord;
-  /** What takes the place of bytes that are no record. */
+  /** Returns the replacement for a range of unreadable bytes. */
   damage(bytes: Buffer): Buffer;
   /** Reads a blob that a rewritten record refers to. */
   blob(hash: string): Buffer | "missing" | "damaged";
 }
 
-/** Gives every blob that the records refer to, and those that only the rewriting has made. */
+/** Writes the new transcript. Returns `all` the blobs that it refers to, and those the rewriter `made`. */
 function writeRecords(fd: number, file: TranscriptFile, rewriter: Rewriter) {
   const all = new Set<string>();
   const made = new Set<string>();
@@ -65,18 +65,18 @@ function repack(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
   }
 }
 
-/** A crash leaves the old transcript or the new one. The caller holds the session's lock, and is keeping blobs. */
+/** A crash leaves the old transcript or the new. The caller holds the session's lock and the blobs lock. */
 export function rewriteTranscript(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
   const { paths } = home;
   const durably = { flush: true, staging: paths.staging };
   markChanged(home, file.id);
-  // The sidecars go first, since they quote the transcript and vouch for offsets into it.
+  // Remove the cache files first, since they quote the transcript and store offsets into it.
   for (const path of [paths.meta(file.id), paths.usage(file.id), paths.importState(file.id)])
     rmSync(path, { force: true });
   flushFolder(paths.sessions);
   if (isPacked(file)) repack(home, file, rewriter);
   else {
-    // A crash may have left a pack beside it.
+    // A crash may have left a pack beside the plain transcript.
     unpackTranscript(home, file);
     const write = (fd: number) => {
       for (const [hash, bytes] of readable(writeRecords(fd, file, rewriter).made, rewriter))

@@ -1,4 +1,4 @@
-/** Getting what can be had out of a damaged transcript, and keeping the file as it was. */
+/** Recovers the records of a damaged transcript, and saves a copy of the original file. */
 
 import { closeSync, copyFileSync, existsSync, fdatasyncSync, openSync } from "node:fs";
 import type { SessionRecord } from "../model/records.js";
@@ -10,10 +10,10 @@ import type { Home } from "../storage/home.js";
 import { isSharing, wholeStep } from "./shared-steps.js";
 import { isRecord, items, stepFinder, type TranscriptFile } from "./transcript.js";
 
-/** `recoverable` if its record could be had all the same. */
+/** A damaged range. `recoverable` is true if its record could still be read. */
 export type SalvagedDamage = Damage & { recoverable: boolean };
 
-/** Visits each record that can be had, and gives what could not be read as written. */
+/** Calls `visit` for each recoverable record, and returns the damaged ranges. */
 export function salvageRecords(
   file: TranscriptFile,
   visit: (record: SessionRecord) => void,
@@ -37,7 +37,7 @@ export function salvageRecords(
 
 export function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
   let number = revision;
-  // Damage to the last records takes a transcript back to a revision that it has been repaired at before.
+  // The name may be taken: losing the last records can return a transcript to an already repaired revision.
   while (existsSync(home.paths.original(file.id, number))) number++;
   const path = home.paths.original(file.id, number);
   copyFileSync(file.path, path);

@@ -1,9 +1,9 @@
 /**
- * One writer for each session.
+ * Ensures that each session has only one writer.
  *
- * The lock alone decides who may write. A writer that means to stay also leaves a note of who it is,
- * so that others are told instead of kept waiting. The note counts only while the lock is held, and
- * whoever takes the lock replaces it, so one that a crash left behind misleads nobody.
+ * The lock alone decides who may write. A long-running writer also leaves a note with its pid and host, so
+ * that other writers get an error instead of waiting. The note counts only while the lock is held, and the
+ * next holder replaces it, so a note left by a crash is harmless.
  */
 import { closeSync, futimesSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { hostname } from "node:os";
@@ -15,15 +15,16 @@ import type { Home } from "../storage/home.js";
 import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
 
-/** A running writer that is gone by then, such as `echo … | turnlog --append`, is simply waited for. */
+/** How long to wait for a running writer before failing. Enough for `echo … | turnlog --append` to end. */
 const GRACE_MS = 1000;
 
-/** The locks that this thread holds. A server holds hundreds, and trying each would slow every lookup. */
+/** The locks that this thread holds. A server holds hundreds, and probing each would slow every lookup. */
 const ownLocks = new Set<string>();
 
-// A hooked agent holds no lock: each hook is a process of its own. So its hooks renew a lease while a turn
-// is under way, and end it with the turn. An agent that crashed lets its lease run out.
-
+/**
+ * An agent that is tracked by hooks holds no lock, since each hook is a separate process. Its hooks renew a
+ * lease during a turn, and end it afterwards. If the agent crashes, the lease expires after this long.
+ */
 const LEASE_MS = 30 * 60 * 1000;
 
 export function renewLease(home: Home, id: string): void {
@@ -37,7 +38,7 @@ export function renewLease(home: Home, id: string): void {
 
 export const endLease = (home: Home, id: string): void => rmSync(home.paths.lease(id), { force: true });
 
-/** Until when an agent counts as working in the session, if one does. */
+/** Returns when the session's lease expires, or undefined if it has no current lease. */
 export function leasedUntil(home: Home, id: string): Date | undefined {
   const until = (statSync(home.paths.lease(id), { throwIfNoEntry: false })?.mtimeMs ?? 0) + LEASE_MS;
   return until > home.now().getTime() ? new Date(until) : undefined;
@@ -100,6 +101,6 @@ export async function runningSessions(home: Home): Promise<Set<string>> {
   return running;
 }
 
-/** Held while a name is checked and then taken. Take it after a session's lock, never before. */
+/** Takes the lock under which names are checked and claimed. Take it after a session's lock, never before. */
 export const lockNames = (home: Home): Promise<Lock> =>
   acquire(home.paths.namesLock, { what: "the store's session names" });

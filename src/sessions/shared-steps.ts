@@ -1,7 +1,7 @@
 /**
- * A step repeats much of the one before it, above all the system prompt and the tools. On disk it may leave such
- * fields out, and name earlier steps that have them. Nothing outside `sessions/` sees that: a step is made whole
- * again as it is read.
+ * Deduplicates steps. A step is a record that fixes what the model's context window contains. It repeats much
+ * of the previous step, above all the system prompt and the tools. On disk it may omit such fields, and refer
+ * to earlier steps that have them. Reading restores the fields, so code outside `sessions/` never sees this.
  */
 import { asArray, isObject } from "../model/json.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
@@ -9,14 +9,13 @@ import type { Quote } from "../model/step.js";
 
 type Step = RecordOf<"step">;
 type Field = keyof typeof SHARED;
-/** Some of the prompts that an earlier step's recap has on disk. */
+/** A range of the prompts stored in an earlier step's recap (its outline of the older messages). */
 type Run = [seq: number, from: number, to: number];
 
 export interface SharingStep extends Step {
   /**
-   * For each field that the step leaves out, the `seq` of the steps that have it; and the
-   * `prompts` that come before those in its own recap. `offsets` says where those steps were, which saves a search.
-   * In format 2, the step's own `rules` were kept here.
+   * For each omitted field, the `seq` of the steps that store it. `prompts` come before the prompts in this
+   * step's own recap. `offsets` has those steps' file offsets, to save a search. `rules` is only in format 2.
    */
   shared: { rules?: number; prompts?: Run[]; offsets?: [seq: number, offset: number][] } & {
     [field in Field]?: number[];
@@ -24,8 +23,9 @@ export interface SharingStep extends Step {
 }
 
 /**
- * What stands in each field's place, and how many steps must have it first. What the user gave is there twice, so
- * one damaged record cannot take it. Without a digest, the step before still makes a true request.
+ * For each shareable field: the `blank` stored in its place, and how many `copies` earlier steps must have.
+ * Fields that the user supplied need two, so one damaged record cannot lose them. If a digest or a recap is
+ * lost, the previous step still yields a valid request.
  */
 const SHARED = {
   setup: { copies: 2, blank: {} },
@@ -48,19 +48,19 @@ const SHARED = {
 };
 const FIELDS = Object.keys(SHARED) as Field[];
 
-/** A step that somebody asked for says something new, and so depends on no other. */
+/** The causes of automatic steps. Only these share fields: a requested step must depend on no other. */
 const ROUTINE: Step["cause"][] = ["turns", "results", "budget", "images"];
 const SMALLEST_SHARED_CHARS = 256;
-/** Each is one more step to read for whoever opens the session. */
+/** The most prompt ranges in a step. Each range may mean one more step to read on opening the session. */
 const MOST_RUNS = 6;
 
-/** Finds a step as it is stored, unless it is damaged. `namedBy` may know where it is. */
+/** Returns step `seq` as stored, or undefined if it is damaged. `namedBy` may have its offset. */
 export type StepAt = (seq: number, namedBy: Step) => Step | undefined;
 
 export const isSharing = (record: SessionRecord): record is SharingStep =>
   record.type === "step" && isObject(Object(record).shared);
 
-/** The steps that have `step`'s value of a field, and can be read. */
+/** Yields the readable steps that store `step`'s value of `field`: `step` itself, or those it refers to. */
 function* holders(step: Step, field: Field, stepAt: StepAt): Generator<Step> {
   if (!isSharing(step) || step.shared[field] === undefined) return yield step;
   for (const seq of asArray(step.shared[field])) {
@@ -69,7 +69,7 @@ function* holders(step: Step, field: Field, stepAt: StepAt): Generator<Step> {
   }
 }
 
-/** The prompts in a step's recap, each with the step that has it on disk. Nothing if one of those is lost. */
+/** Returns a recap's prompts, each with the step that stores it, or undefined if any such step is lost. */
 function promptsOf(step: Step, stepAt: StepAt) {
   const own: Run = [step.seq, 0, step.recap.prompts.length];
   const prompts: { seq: number; index: number; quote: Quote }[] = [];
@@ -88,7 +88,7 @@ function valueIn(holder: Step, field: Field, stepAt: StepAt): Step[Field] | unde
   return prompts && { ...holder.recap, prompts };
 }
 
-/** Nothing if every copy of something that it leaves out is lost. */
+/** Restores a step's omitted fields. Returns undefined if every copy of some field is lost. */
 export function wholeStep(stored: SharingStep, stepAt: StepAt): Step | undefined {
   const { shared, ...step } = stored;
   step.rules = shared.rules ?? step.rules;
@@ -101,7 +101,7 @@ export function wholeStep(stored: SharingStep, stepAt: StepAt): Step | undefined
   return step;
 }
 
-/** A recap's prompts are a sliding window, so most of them are in the steps before. Gives where its first ones are. */
+/** Returns where earlier steps store this recap's first prompts. Successive recaps mostly overlap. */
 function repeatedPrompts({ recap }: Step, last: Step | undefined, stepAt: StepAt): Run[] {
   const [holder] = last ? holders(last, "recap", stepAt) : [];
   const known = new Map(
@@ -119,8 +119,8 @@ function repeatedPrompts({ recap }: Step, last: Step | undefined, stepAt: StepAt
 }
 
 /**
- * `step` without what the `previous` ones have already. Those are as they are stored, newest first. It is the same
- * object if there is nothing to leave out.
+ * Returns `step` without the fields that the `previous` steps (as stored, newest first) already have. Returns
+ * the same object if there is nothing to omit.
  */
 export function withSharedFields(step: Step, previous: Step[], stepAt: StepAt): Step | SharingStep {
   if (!ROUTINE.includes(step.cause)) return step;
@@ -147,7 +147,7 @@ export function withSharedFields(step: Step, previous: Step[], stepAt: StepAt): 
   return Object.keys(sharing.shared).length > 0 ? sharing : step;
 }
 
-/** The `seq` of each step that one depends on. */
+/** Returns the `seq` of each earlier step that this step refers to. */
 export const dependenciesOf = ({ shared }: SharingStep): number[] => [
   ...new Set([
     ...FIELDS.flatMap((field) => shared[field] ?? []),

@@ -13,7 +13,7 @@ import { CODECS, recordsBackwards, type TranscriptFile, transcriptFile } from ".
 
 const BUFFER_BYTES = 1024 * 1024;
 
-/** A transcript that is built out of sight, and appears whole or not at all. */
+/** A transcript that is built in a temporary file, and appears in the store whole or not at all. */
 export class StagedTranscript extends Appender {
   readonly id: string;
   readonly file: TranscriptFile;
@@ -24,7 +24,7 @@ export class StagedTranscript extends Appender {
   #buffer: Buffer[] = [];
   #buffered = 0;
 
-  /** With `extending`, it begins as a copy of the stored transcript, which is sound and whose lock the caller holds. */
+  /** With `extending`, starts as a copy of the stored transcript, which must be intact and locked. */
   constructor(home: Home, id: string, format: Format, extending = false) {
     super();
     this.id = id;
@@ -53,20 +53,20 @@ export class StagedTranscript extends Appender {
     if (this.#buffered >= BUFFER_BYTES) this.#drain();
   }
 
-  /** The records so far, newest first. */
+  /** Returns the records written so far, newest first. */
   backwards(): Iterable<SessionRecord> {
     this.#drain();
     return recordsBackwards({ ...this.file, path: this.#temporary });
   }
 
-  /** Finishes the file, after which publishing it needs no more room on the disk. */
+  /** Finishes writing the file, so that publishing it needs no more disk space for its content. */
   seal(): void {
     this.#drain();
     if (this.#home.flush) this.#log?.flush();
     this.#close();
   }
 
-  /** Gives the file its name. The caller holds the session's lock. */
+  /** Moves the file into the store. The caller holds the session's lock. */
   publish(): void {
     this.seal();
     markChanged(this.#home, this.id);
@@ -74,7 +74,7 @@ export class StagedTranscript extends Appender {
     saveFold(this.#home, this.file, this.fold);
   }
 
-  /** `publish`, with the waiting for the disk done off the main thread, so that many can wait together. */
+  /** Like `publish`, but flushes off the main thread, so that many transcripts can be flushed at once. */
   async publishAsync(): Promise<void> {
     const { flush, paths } = this.#home;
     this.#drain();
@@ -87,7 +87,7 @@ export class StagedTranscript extends Appender {
     if (flush) await flushAsync(paths.sessions, "folder");
   }
 
-  /** Does nothing once the file is published. */
+  /** Removes the temporary file. Does nothing once the file is published. */
   discard(): void {
     this.#close();
     rmSync(this.#temporary, { force: true });
@@ -119,14 +119,14 @@ export async function staging<T>(
   }
 }
 
-/** Appends any number of records, all or none even across a crash: the longer file takes the place of the shorter. */
+/** Appends any number of records, all or none even in a crash, by replacing the file with a longer copy. */
 export async function appendAtomically<T>(
   home: Home,
   file: TranscriptFile,
   append: (staged: StagedTranscript) => Promise<T>,
 ): Promise<T> {
   unpackTranscript(home, file);
-  // Opening a log sets its torn tail aside.
+  // Opening the log for writing moves any unfinished last record to the `.torn` file.
   new LogWriter(home, file.path, CODECS[file.format]).close();
   const staged = new StagedTranscript(home, file.id, file.format, true);
   try {

@@ -1,4 +1,4 @@
-/** A session's state is a fold over its records. It has a fixed size, however many there are. */
+/** A session's state: the counts and labels that result from applying its records in order. */
 
 import { asObject, asString } from "../model/json.js";
 import { opensTurn, textOf } from "../model/message.js";
@@ -36,23 +36,22 @@ export interface SessionState
   messages: number;
   toolCalls: number;
   toolResults: number;
-  /** The first thing that a person typed to the model, and the first command that they gave the host. */
+  /** The first prompt that a person typed to the model, and their first command to the host program. */
   firstPrompt?: string;
   firstCommand?: string;
-  /** Set once a title is given here, which the source's own titles then leave alone. */
+  /** Set once the title is changed in turnlog. Titles imported from the agent are then ignored. */
   ownTitle?: true;
-  /** The sessions that its group digests have quoted. */
+  /** The ids of the other sessions in its group whose text has been quoted into this session. */
   quotes?: string[];
   /** How many turns there have been, dropped ones included. */
   turns: number;
-  /** The turn in progress. After a rewind it is missing, and only the transcript can tell. */
+  /** The turn in progress. Undefined after a rewind, when it must be found in the transcript. */
   turn?: Turn;
 }
 
 /**
- * The git branch that an imported entry names. It is read from what was kept of the entry, so a session
- * need not be imported again. Claude Code and Qwen Code have it on every line, and Codex and Copilot CLI
- * in their headers.
+ * Returns the git branch named in an imported entry's preserved fields, so no new import is needed. Claude
+ * Code and Qwen Code have the branch on every line, and Codex and Copilot CLI in their headers.
  */
 function branchOf({ native }: SessionRecord): string | undefined {
   if (native === undefined) return undefined;
@@ -123,8 +122,8 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   if (prompt !== "") state[message.voice === "command" ? "firstCommand" : "firstPrompt"] ??= prompt;
 }
 
-/** Forgets what the messages so far have added up to, since they are about to come again. */
-function startAgain(state: SessionState, seq: number): void {
+/** Resets the state derived from messages, because the session is about to be imported again. */
+function resetMessages(state: SessionState, seq: number): void {
   const counts = { turns: 0, messages: 0, toolCalls: 0, toolResults: 0 };
   const learned = [
     "firstPrompt",
@@ -139,8 +138,8 @@ function startAgain(state: SessionState, seq: number): void {
   for (const field of learned) state[field] = undefined;
 }
 
-/** An imported session is dated by its agent's work, and not by a compaction or a drop that was made here. */
-const isOurDoing = (state: SessionState, record: SessionRecord) => state.source !== "turnlog" && !record.src;
+/** Whether turnlog added this record to an imported session. Only the agent's own work sets `updatedAt`. */
+const isLocalEdit = (state: SessionState, record: SessionRecord) => state.source !== "turnlog" && !record.src;
 
 function noteUse(state: SessionState, list: "models" | "branches", name: string | undefined): void {
   if (typeof name === "string" && !state[list]?.includes(name)) state[list] = [...(state[list] ?? []), name];
@@ -163,11 +162,11 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
       break;
     case "rewind":
       state.turn = undefined;
-      if (isReread(record)) startAgain(state, record.seq);
-      if (isReread(record) || isOurDoing(state, record)) return;
+      if (isReread(record)) resetMessages(state, record.seq);
+      if (isReread(record) || isLocalEdit(state, record)) return;
       break;
     case "compaction":
-      if (isOurDoing(state, record)) return;
+      if (isLocalEdit(state, record)) return;
       break;
     case "usage":
     case "custom":
@@ -186,14 +185,14 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
     case "repair":
       return;
     default:
-      // A type from a later version counts as activity. One that is added here must be given its case.
+      // An unknown type from a later version counts as activity. A newly declared type needs its own case.
       record satisfies never;
   }
-  // The records that returned above are bookkeeping. They do not move a session up the list.
+  // The records that returned above are bookkeeping, and do not count as activity.
   if (state.updatedAt === undefined || record.time > state.updatedAt) state.updatedAt = record.time;
 }
 
-/** A title is what a person typed. Nobody types a subagent's brief, so there the agent's label comes first. */
+/** Chooses a title, preferring text that a person typed. A subagent has none, so its agent's label wins. */
 export function titleOf(state: SessionState): string | undefined {
   const label = state.parentId === undefined ? undefined : state.agentTitle;
   return (

@@ -6,7 +6,7 @@ import { toUsage } from "./usage/sums.js";
 
 const NO_TIME = new Date(0).toISOString();
 
-/** What the transcript alone can tell. The caller adds whether it is running, and its resume command. */
+/** Builds a summary from the transcript alone. The caller adds the running status and the resume command. */
 export function summarize(
   file: { id: string; format: Format; path: string | null; packed?: boolean },
   fold: Fold,
@@ -54,6 +54,6 @@ export function summarize(
   };
 }
 
-/** The summary of a session with no records, for a caller that knows only a few of its facts. */
+/** Returns the summary of a session with no records, for a caller that knows only a few of its fields. */
 export const blankSummary = (id: string): Summary =>
   summarize({ id, format: "msgpack", path: null }, emptyFold());

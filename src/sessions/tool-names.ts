@@ -1,15 +1,15 @@
 import type { Draft, SessionRecord } from "../model/records.js";
 
-/** A result follows its call closely, so this much of the past is enough. */
+/** How many records to search for a call. A result follows its call closely, so a few are enough. */
 const RECORDS_BACK = 200;
 const CALLS_KEPT = 10_000;
 
-/** Which tool each recent call was to. Many providers' results give only the call's id. */
+/** Maps recent tool calls' ids to tool names, since many providers' results have only the id. */
 export class ToolNames {
   readonly #names = new Map<string, string>();
   #past: (() => Iterable<SessionRecord>) | undefined;
 
-  /** `past` gives the records from before this process, newest first. It is asked only if a call is not known. */
+  /** `past` returns the stored records, newest first. It is called only if a call's id is unknown. */
   constructor(past: () => Iterable<SessionRecord>) {
     this.#past = past;
   }

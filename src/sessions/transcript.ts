@@ -1,4 +1,4 @@
-/** Finding and reading a transcript. Nothing here writes, locks or waits. */
+/** Finds and reads transcripts. Nothing here writes, locks or waits. */
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
@@ -30,7 +30,7 @@ export const transcriptFile = (home: Home, id: string, format: Format): Transcri
   path: home.paths.transcript(id, format),
 });
 
-/** The `.msgpack` if there is one, else the `.jsonl`. Either may be packed. */
+/** Finds a session's `.msgpack` transcript, or else its `.jsonl`. Either may be compressed in a pack. */
 export function findTranscript(home: Home, id: string): TranscriptFile | undefined {
   return FORMATS.map((format) => transcriptFile(home, id, format)).find(({ path }) =>
     // The plain file is tried again, in case it was unpacked between the first two tries.
@@ -50,13 +50,13 @@ export const isRecord = (value: unknown): value is SessionRecord =>
 function checked(path: string, item: LogItem): LogItem<SessionRecord> {
   if (item.kind !== "record") return item;
   const { record, offset, end } = item;
-  // The version comes first: a newer header need not look like today's.
+  // Check the version first: a newer header may not pass today's validation.
   const { type, format } = Object(record);
   if (type === "header" && typeof format === "number") checkVersion(path, format);
   return isRecord(record) ? (item as LogItem<SessionRecord>) : { kind: "damaged", offset, end };
 }
 
-/** Steps come as they are on disk, where they may leave fields out. */
+/** Yields items as stored, so a `step` record may omit fields that it shares with earlier steps. */
 export function* storedItems(
   view: FileView,
   format: Format,
@@ -77,8 +77,8 @@ export const isStep = (item?: LogItem<SessionRecord>): item is StepItem =>
 const STEPS_REMEMBERED = 16;
 
 /**
- * Notes in `offsets` where it finds each step. One that has moved, as after a scrub, costs a bisection. The few
- * that were last asked for cost nothing.
+ * Returns a function that finds a step record by `seq`, and notes its offset in `offsets`. Tries the stored
+ * offset, then a binary search in case the step has moved, as after a scrub. Recent lookups are cached.
  */
 export function stepFinder(view: FileView, format: Format, offsets = new Map<number, number>()): StepAt {
   const recent = new Map<number, RecordOf<"step"> | undefined>();
@@ -108,7 +108,7 @@ export function stepFinder(view: FileView, format: Format, offsets = new Map<num
   };
 }
 
-/** Gives the function that checks an item, and makes a step whole. One that cannot be made whole is damage. */
+/** Returns a function that validates an item and restores a step's shared fields, or else returns damage. */
 function itemReader(view: FileView, format: Format): (item: LogItem) => LogItem<SessionRecord> {
   let stepAt: StepAt | undefined;
   return (stored) => {
@@ -129,7 +129,7 @@ export function* itemsBackwards(view: FileView, format: Format): Generator<LogIt
   for (const item of readBackwards(view, CODECS[format])) yield read(item);
 }
 
-/** The records that start at these offsets, without those that cannot be read. */
+/** Returns the records that start at these offsets, leaving out any that cannot be read. */
 export function recordsAt(home: Home, file: TranscriptFile, offsets: number[]): SessionRecord[] {
   return viewing(file.path, (view) =>
     offsets.flatMap((offset) => {
@@ -142,7 +142,7 @@ export function recordsAt(home: Home, file: TranscriptFile, offsets: number[]): 
   );
 }
 
-/** A file that went through `jq` fails its checksum on every line. Its first few make the point. */
+/** The most damage warnings for a file. A file rewritten by `jq` can fail its checksum on every line. */
 export const DAMAGE_SHOWN = 5;
 
 export function reportDamage(home: Home, path: string, damage: Damage, nth: number): void {
@@ -151,10 +151,10 @@ export function reportDamage(home: Home, path: string, damage: Damage, nth: numb
     home.warn({ code: "damage", message: `${path}: any further damage is not listed.` });
 }
 
-/** Reading this much is as quick as another probe. */
+/** The binary search stops at this range, since reading it is as quick as another probe. */
 const NEAR_BYTES = 16 * 1024;
 
-/** An offset that no record after `seq` lies before. Records are in order, so it is found by bisection. */
+/** Binary-searches for an offset at or shortly before the first record after `seq`. */
 function offsetNear(view: FileView, format: Format, seq: number): number {
   let low = 0;
   let high = view.size;
@@ -167,7 +167,7 @@ function offsetNear(view: FileView, format: Format, seq: number): number {
   return low;
 }
 
-/** Every record after `afterSeq` that can be read, with a warning for what cannot. */
+/** Yields every readable record after `afterSeq`, and warns of damage. */
 export function* readRecords(
   home: Home,
   file: Omit<TranscriptFile, "id">,
@@ -175,7 +175,7 @@ export function* readRecords(
 ): Generator<SessionRecord> {
   const view = new FileView(file.path);
   try {
-    // Reading the header refuses a newer format.
+    // Read the header anyway, which throws if the format is too new.
     if (afterSeq > 0) items(view, file.format).next();
     let damaged = 0;
     for (const item of items(view, file.format, afterSeq > 0 ? offsetNear(view, file.format, afterSeq) : 0)) {
@@ -187,7 +187,7 @@ export function* readRecords(
   }
 }
 
-/** The records and the damage between them, newest first, at the cost of those taken. */
+/** Yields records and damage, newest first, reading only as far back as the caller iterates. */
 export function* itemsNewestFirst(file: TranscriptFile): Generator<LogItem<SessionRecord>> {
   const view = new FileView(file.path);
   try {
@@ -197,19 +197,19 @@ export function* itemsNewestFirst(file: TranscriptFile): Generator<LogItem<Sessi
   }
 }
 
-/** The records, newest first. Damage is reported only if `home` is given. */
+/** Yields the records, newest first. Damage is reported only if `home` is given. */
 export function* recordsBackwards(file: TranscriptFile, home?: Home): Generator<SessionRecord> {
   let damaged = 0;
   for (const item of itemsNewestFirst(file)) {
     if (item.kind === "record") yield item.record;
-    // A torn tail is a write in progress, or one that the next writer will repair and report.
+    // An unfinished last record is still being written, or the next writer will cut it off and report it.
     else if (home && item.kind !== "torn") reportDamage(home, file.path, item, ++damaged);
   }
 }
 
 /**
- * Visits the records that are new since `mark`, and gives the mark for the next time. If the file has done
- * anything but grow, or there is no mark, it calls `restart` and visits them all.
+ * Visits the records after the bookmark `mark`, and returns the next bookmark. If there is no bookmark, or
+ * the file has changed other than by appends, calls `restart` and visits every record.
  */
 export function readSince(
   file: TranscriptFile,

@@ -1,4 +1,4 @@
-/** Finding a session's turns in its transcript. */
+/** Finds a session's turns in its transcript. A turn is a prompt and everything that follows from it. */
 import { opensTurn } from "../model/message.js";
 import { isReread, type SessionRecord } from "../model/records.js";
 import type { Turn } from "../model/turns.js";
@@ -6,7 +6,7 @@ import type { Home } from "../storage/home.js";
 import { promptGist, type SessionState } from "./state.js";
 import { findTranscript, recordsBackwards } from "./transcript.js";
 
-/** Every turn, newest first, and whether a rewind has taken it out of the history. `total` is how many there are. */
+/** Yields every turn, newest first, and whether a rewind has dropped it. `total` is the number of turns. */
 export function* turnsBackwards(
   backwards: Iterable<SessionRecord>,
   total: number,
@@ -22,7 +22,7 @@ export function* turnsBackwards(
   }
 }
 
-/** The newest turn that is still in the history. */
+/** Returns the newest turn that no rewind has dropped. */
 export function currentTurn(state: SessionState, backwards: () => Iterable<SessionRecord>): Turn | undefined {
   if (state.turn || state.turns === 0) return state.turn;
   for (const turn of turnsBackwards(backwards(), state.turns)) if (!turn.dropped) return turn;

@@ -4,7 +4,7 @@ import type { Lock } from "../storage/lock.js";
 import { lockNotes } from "./notes/log.js";
 import { leasedUntil, lockSession } from "./session-lock.js";
 
-/** Runs `work` holding the locks of every one of the sessions and their notes, or refuses if one of them is running. */
+/** Runs `work` holding the locks of all the sessions and their notes. Throws if any session is running. */
 export async function whileIdle<T>(
   home: Home,
   sessions: { id: string }[],
@@ -15,12 +15,12 @@ export async function whileIdle<T>(
     if (until)
       throw new TurnlogError(
         "running",
-        `Session ${id} is running: its agent is in the middle of a turn. If the agent is gone, that lapses at ${until}.`,
+        `Session ${id} is running: its agent is in the middle of a turn. If the agent has exited, try again after ${until}.`,
       );
   }
   const locks: Lock[] = [];
   try {
-    // In one order, so that two of these never wait for each other.
+    // Lock in sorted order, so that two callers cannot deadlock.
     for (const id of sessions.map((session) => session.id).sort()) locks.push(await lockSession(home, id));
     for (const { id } of sessions) locks.push(await lockNotes(home, id));
     return await work();

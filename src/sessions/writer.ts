@@ -26,7 +26,7 @@ import {
 } from "./transcript.js";
 import { isLongEnough, OpenSidecar } from "./usage/sidecar.js";
 
-/** The most that a reader, or a writer after a crash, has to fold beyond the meta sidecar. */
+/** How often the cached state (the fold) is saved, which limits how much a reader has to replay. */
 const SAVE_EVERY_BYTES = 2 * 1024 * 1024;
 
 export interface WriterOptions {
@@ -34,13 +34,13 @@ export interface WriterOptions {
   running?: boolean;
   /** How long to wait for another writer, running or not. */
   waitMs?: number;
-  /** Derives the sidecars again from the whole transcript. */
+  /** Rebuilds the session's cache files (its sidecars) from the whole transcript. */
   rebuild?: boolean;
 }
 
 const LOOK_BACK_BYTES = 4 * 1024 * 1024;
 
-/** The last two steps, newest first. If they are at the `expected` offsets, the messages between them are not read. */
+/** Returns the last two step records, newest first. Scans backwards unless both are at `expected` offsets. */
 function lastSteps(view: FileView, format: Format, expected: number[]): StepItem[] {
   const there = expected.map((offset) => storedItems(view, format, offset).next().value).filter(isStep);
   if (there.length === 2) return there;
@@ -52,7 +52,7 @@ function lastSteps(view: FileView, format: Format, expected: number[]): StepItem
   return found;
 }
 
-/** Gives the form in which a writer stores each record: as it is, but for a step that repeats earlier ones. */
+/** Returns a function that prepares a record for storage, by removing the fields a step repeats. */
 function stepSharer(home: Home, file: TranscriptFile): (record: SessionRecord) => SessionRecord {
   let raised = false;
   let expected: number[] = [];
@@ -73,7 +73,7 @@ function stepSharer(home: Home, file: TranscriptFile): (record: SessionRecord) =
   };
 }
 
-/** The one writer of a session. Opening and closing it leaves the transcript as it was. */
+/** The single writer of a session. Merely opening and closing it leaves the transcript unchanged. */
 export class TranscriptWriter extends Appender {
   readonly id: string;
   readonly file: TranscriptFile;
@@ -98,7 +98,7 @@ export class TranscriptWriter extends Appender {
     }
   }
 
-  /** Takes over `lock`, unless it throws. With none, the caller holds the session's lock and keeps it. */
+  /** Takes ownership of `lock`, unless it throws. Without `lock`, the caller holds the session's lock. */
   constructor(home: Home, file: TranscriptFile, lock?: Lock, options: WriterOptions = {}) {
     super();
     this.id = file.id;
@@ -108,7 +108,7 @@ export class TranscriptWriter extends Appender {
     this.#asStored = stepSharer(home, file);
     this.#sidecar = new OpenSidecar(home.paths.usage(file.id));
     const fold = options.rebuild ? undefined : loadFold(home, file);
-    // A packed session has no usage sidecar until it is written to.
+    // A packed (compressed) session has no usage file until it is written to.
     this.fold =
       fold && (isLongEnough(home.paths.usage(file.id), fold.vouched) || isPacked(file))
         ? fold
@@ -122,7 +122,7 @@ export class TranscriptWriter extends Appender {
     return this.#home.now();
   }
 
-  /** The records, newest first, at the cost of those taken. Opening the session has reported any damage. */
+  /** Yields the records lazily, newest first. Any damage was already reported when the session was opened. */
   backwards(): Generator<SessionRecord> {
     return recordsBackwards(this.file);
   }
@@ -145,7 +145,7 @@ export class TranscriptWriter extends Appender {
     else this.#derive(records);
   }
 
-  /** Marks the session as changed off the main thread, if its first write has yet to. Gives whether it had to. */
+  /** Flags the session for reindexing before its first write, off the main thread. False if already done. */
   async markAhead(): Promise<boolean> {
     if (this.#log || this.#marked) return false;
     await flushElsewhere(() => markChangedAsync(this.#home, this.id));
@@ -153,7 +153,7 @@ export class TranscriptWriter extends Appender {
     return true;
   }
 
-  /** Runs `work`, and then flushes all that it has appended, on another thread. If that fails, none of it stays. */
+  /** Runs `work`, then flushes its appends on another thread. If the flush fails, the appends are undone. */
   async flushingElsewhere<T>(work: () => T): Promise<T> {
     this.#flushLater = true;
     try {
@@ -178,7 +178,7 @@ export class TranscriptWriter extends Appender {
     }
   }
 
-  /** The sidecars never get ahead of what is safe. */
+  /** Updates the cache files. Called only after the flush, so that they never get ahead of the transcript. */
   #derive(records: SessionRecord[]): void {
     if (this.#unsavedBytes >= SAVE_EVERY_BYTES) this.#save();
     else showUsage(this.#home, this.id, this.#sidecar, records);
@@ -191,7 +191,7 @@ export class TranscriptWriter extends Appender {
   }
 }
 
-/** Appends to a session that nobody is running, and lets go of it again. */
+/** Opens a session's writer, runs `work`, and closes the writer. */
 export async function withWriter<T>(
   home: Home,
   id: string,

@@ -1,4 +1,4 @@
-/** Waiting for the disk off the main thread, so that many files can wait together. */
+/** File operations that wait for the disk off the main thread, so that many can wait at once. */
 import {
   closeSync,
   fchmodSync,
@@ -17,7 +17,7 @@ import { FILE_MODE, isUnflushable, renameOver } from "./files.js";
 
 const OPEN_FILES = 16;
 
-/** Calls that wait for the disk on another thread. `node:fs/promises` costs more to load, and more for each call. */
+/** Promisified by hand, because `node:fs/promises` is slower to load and slower per call. */
 const background = {
   open: promisify(open),
   fdatasync: promisify(fdatasync),
@@ -25,7 +25,7 @@ const background = {
   rename: promisify(rename),
 };
 
-/** Runs `work` on up to `limit` items at a time, in order. When it throws, no call is still running. */
+/** Runs `work` on up to `limit` items at a time, in order. Throws only after every started call has ended. */
 export async function forEachLimited<T>(
   items: T[],
   work: (item: T) => Promise<void>,
@@ -60,7 +60,7 @@ export async function flushAsync(path: string, kind: "file" | "folder"): Promise
 export const flushFolders = (folders: Iterable<string>): Promise<void> =>
   forEachLimited([...new Set(folders)], (folder) => flushAsync(folder, "folder"));
 
-/** Creating a file can wait as long for the file system's journal as flushing it does, so neither blocks. */
+/** Creates a file off the main thread: creating can wait as long on the file system's journal as flushing. */
 export async function createAsync(
   path: string,
   bytes: Uint8Array,
@@ -80,7 +80,7 @@ export async function createAsync(
 export const renameAsync = async (from: string, to: string): Promise<void> =>
   process.platform === "win32" ? renameOver(from, to) : background.rename(from, to);
 
-/** Removes files for good: a power cut does not bring them back. */
+/** Removes files and flushes their folders, so that a power cut cannot bring the files back. */
 export async function removeFiles(paths: string[]): Promise<void> {
   const folders = new Set<string>();
   for (const path of paths.filter((each) => lstatSync(each, { throwIfNoEntry: false }))) {

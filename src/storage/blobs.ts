@@ -1,6 +1,6 @@
 /**
- * Bytes by their SHA-256, stored once. A blob gets its name only when it is whole and on disk, so a
- * name that exists can be trusted.
+ * Blobs: byte strings stored once, in files named by their SHA-256. A file gets its name only when it is
+ * complete and on disk, so a crash never leaves a partial blob.
  */
 
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -12,12 +12,13 @@ import { createAsync, flushFolders, forEachLimited, renameAsync } from "./async-
 import { ifPresent, makeFolder, namesIn, temporaryIn } from "./files.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
+import type { Pack } from "./pack.js";
 import { blobsIn, inEachPack } from "./packed-log.js";
 
-/** Takes bytes and gives the hash that they will be found under. */
+/** Stores bytes as a blob, and returns the blob's hash. */
 export type BlobSink = (bytes: Uint8Array) => string;
 
-/** Blobs that are flushed together, which costs the disk about as much as flushing one. */
+/** Collects blobs and flushes them together, which costs about as much as flushing one blob. */
 export class BlobBatch {
   readonly #home: Home;
   readonly #pending = new Map<string, Uint8Array>();
@@ -27,7 +28,7 @@ export class BlobBatch {
     this.#home = home;
   }
 
-  /** How much is held in memory until the next commit. */
+  /** The total size of the uncommitted blobs, which are kept in memory. */
   get bytes(): number {
     return this.#bytes;
   }
@@ -39,30 +40,30 @@ export class BlobBatch {
     return hash;
   };
 
-  /** A blob's bytes, whether or not they have been committed. */
+  /** Returns a blob's bytes, whether or not the blob has been committed. */
   read(hash: string): Buffer {
     const bytes = this.#pending.get(hash);
     return bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) : readBlob(this.#home, hash);
   }
 
-  /** The uncommitted blob whose hash starts with `prefix`. */
+  /** Returns the uncommitted blob whose hash starts with `prefix`. */
   startingWith(prefix: string): Buffer | undefined {
     const hash = prefix && [...this.#pending.keys()].find((each) => each.startsWith(prefix));
     return hash ? this.read(hash) : undefined;
   }
 
-  /** Call it inside `keepingBlobs`, and append the records that refer to the blobs before leaving. */
+  /** Writes the blobs to disk. Call this, then append the records that use them, in one `keepingBlobs`. */
   async commit(): Promise<void> {
     const { paths, flush } = this.#home;
     const pending = [...this.#pending];
     this.#pending.clear();
     this.#bytes = 0;
     await forEachLimited(pending, async ([hash, bytes]) => {
-      // Comparing, not just finding, means that storing the bytes again mends a damaged copy.
+      // Contents are compared, so that storing a blob again repairs a damaged copy.
       const path = paths.blob(hash);
       if (!existsSync(path) || !readFileSync(path).equals(bytes)) await this.#store(hash, bytes);
     });
-    // The folders of those that were found, too: whoever named one may not have flushed the name yet.
+    // Flush the folders of existing blobs too: the process that wrote them may not have done so yet.
     if (flush) await flushFolders(pending.map(([hash]) => paths.blobFolder(hash)));
   }
 
@@ -81,12 +82,12 @@ export class BlobBatch {
   }
 }
 
-/** Keeps collection away from the time when a blob is stored until the reference to it is durable. */
+/** Runs `work` with garbage collection locked out, so a new blob survives until a record refers to it. */
 export function keepingBlobs<T>(home: Home, work: () => T | Promise<T>): Promise<T> {
   return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", shared: true }), work);
 }
 
-/** A blob's bytes, or why they cannot be had. */
+/** Returns a blob's bytes from its own file or from a pack (a compressed session), or else why it cannot. */
 export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "damaged" {
   function* copies(): Generator<Buffer | undefined> {
     const loose = () => ifPresent(() => [readFileSync(home.paths.blob(hash))]) ?? [];
@@ -94,7 +95,7 @@ export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "dam
     yield* inEachPack(home, (pack) =>
       pack.entries.filter(({ name }) => name === hash).map((entry) => pack.read(entry)),
     );
-    // Its pack may have been unpacked meanwhile.
+    // Try the file again: another process may have unpacked the blob meanwhile.
     yield* loose();
   }
   let found = false;
@@ -114,23 +115,16 @@ export function readBlob(home: Home, hash: string): Buffer {
   );
 }
 
-/** The hashes that start with `prefix`, which has at least two hex digits. */
+/** Returns the blob hashes that start with `prefix`, which must have at least two hex digits. */
 export function findBlobs(home: Home, prefix: string): string[] {
   const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
   const starts = (name: string) => name.startsWith(prefix);
   if (names.some(starts)) return names.filter(starts);
-  return [
-    ...new Set(
-      inEachPack(home, (pack) =>
-        blobsIn(pack)
-          .map(({ name }) => name)
-          .filter(starts),
-      ),
-    ),
-  ];
+  const inPack = (pack: Pack) => blobsIn(pack).filter(({ name }) => starts(name));
+  return [...new Set(Array.from(inEachPack(home, inPack), ({ name }) => name))];
 }
 
-/** Those that are files of their own. A pack's come and go with it. */
+/** Lists the blobs that have their own file. Blobs inside a pack are left out: they are deleted with it. */
 export const allBlobs = (home: Home): string[] =>
   namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));
 

@@ -1,4 +1,4 @@
-/** What the two encodings of a log have in common. */
+/** The interface and helpers shared by the two log encodings, framed MessagePack and JSON lines. */
 import { TurnlogError } from "../model/errors.js";
 import { withinDepth } from "../model/json.js";
 import { MAX_DEPTH, MAX_RECORD_BYTES } from "../model/limits.js";
@@ -6,8 +6,8 @@ import type { FileView } from "./file-view.js";
 
 export interface Damage {
   /**
-   * - `damaged`: these bytes are no record.
-   * - `edited`: a line that fails its checksum but still parses. Its record follows.
+   * - `damaged`: bytes that cannot be read as a record.
+   * - `edited`: a line that fails its checksum but still parses. The next item is its record.
    * - `torn`: the start of a record at the end of the file. It was never acknowledged, or is being written.
    */
   kind: "damaged" | "edited" | "torn";
@@ -22,16 +22,16 @@ export interface RecordItem<T> {
   end: number;
 }
 
-/** Damage is a value, so that no reader can pass over it by accident. */
+/** One result of reading a log. Damage is an item too, so that no reader can skip it by accident. */
 export type LogItem<T = unknown> = RecordItem<T> | Damage;
 
 export interface Codec {
   encode(record: object): Buffer;
-  /** The items that start in `[from, to)`. With `only`, a sound record that lacks those bytes may be checked and given as `{}`. */
+  /** Yields the items that start in `[from, to)`. Valid records without the bytes `only` may come as `{}`. */
   read(view: FileView, from: number, to: number, only?: Buffer): Generator<LogItem>;
-  /** The nearest place at or before `offset` where an item starts. */
+  /** Returns the nearest offset at or before `offset` where an item starts. */
   boundary(view: FileView, offset: number): number;
-  /** What must be written before a record can follow the file's first `size` bytes. */
+  /** Returns any bytes that must be written between the file's first `size` bytes and a new record. */
   separator(view: FileView, size: number): Buffer | undefined;
 }
 
@@ -58,7 +58,7 @@ export function toJsonText(record: object): string {
   }
 }
 
-/** From the end of the file to its start, at the cost of what the caller takes. */
+/** Yields a log's items from last to first. Reads lazily, so stopping early skips the rest of the file. */
 export function* readBackwards(view: FileView, codec: Codec): Generator<LogItem> {
   let stride = 4096;
   for (let end = view.size; end > 0; stride = Math.min(stride * 4, 1 << 20)) {

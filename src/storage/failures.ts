@@ -1,14 +1,14 @@
 /**
- * Failures that nobody was watching: of an automatic push, or of an agent's hook. The next command that a
- * person runs says them, and the doctor shows them until their cause is gone.
+ * Records failures of background work: an automatic push, or an agent's hook. The next command that a person
+ * runs reports them, and `--doctor` shows them until their cause is gone.
  *
  * A full disk is the likeliest cause, so recording a failure takes no new space. Each source of failures has
  * a file of a fixed size in `logs/`, made beforehand, which is renamed and then overwritten in place:
  *
  *     failed-<source>.spare   no failure
- *     failed-<source>.txt     a failure that no command has said yet
- *     failed-<source>.piped   said, but not at a terminal, so perhaps only to a script
- *     failed-<source>.told    said at a terminal
+ *     failed-<source>.txt     a failure that no command has reported yet
+ *     failed-<source>.piped   reported, but not at a terminal, so perhaps only to a script
+ *     failed-<source>.told    reported at a terminal
  *
  * A push that is killed records nothing. So a push holds a lock on an empty file, `pushing-<random>`, and
  * removes the file when it ends. Such a file with no lock on it stands for a failure.
@@ -42,7 +42,7 @@ export type FailureSource = "push" | `hook-${string}`;
 
 export interface BackgroundFailure {
   source: FailureSource;
-  /** Of the latest failure. */
+  /** When the latest failure happened. */
   time: Date;
   cause: string;
   count: number;
@@ -53,7 +53,7 @@ type State = (typeof STATES)[number] | "spare";
 
 const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 const FILE_BYTES = 4096;
-/** Escaped as JSON, a character takes six bytes at most. */
+/** The longest cause kept. It fits `FILE_BYTES`, since a character takes at most six bytes in JSON. */
 const CAUSE_CHARS = 600;
 const FAILURE_FILE = /^failed-(push|hook-[\w-]+)\.(txt|piped|told)$/;
 const PUSHING = "pushing-";
@@ -64,21 +64,21 @@ const KILLED = "It was stopped before it finished, as by a shutdown.";
 export const LOG_LEVELS = ["debug", "info", "warn", "error", "off"] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-/** The log is two files of this size at most: the present one and the one before. */
+/** The size at which the diagnostic log is rotated. Only one older file is kept. */
 const ROTATE_BYTES = 1024 * 1024;
 
 export const recordFailedPush = ({ paths, now }: Home, reason: string): void =>
   recordFailure(paths, "push", reason, now());
 
 export function readFailedPush({ paths }: Home): string | undefined {
-  const failure = standingFailures(paths).find(({ source }) => source === "push");
+  const failure = latestFailures(paths).find(({ source }) => source === "push");
   return failure && describeFailure(failure);
 }
 
-/** Nobody watches an automatic push. So why it failed is kept for the next command and the doctor, until a push succeeds. */
+/** Clears the recorded failure of an automatic push. Called when a push succeeds. */
 export const forgetFailedPush = ({ paths }: Home): void => forgetFailure(paths, "push");
 
-/** turnlog's own log, as JSON lines. It holds ids, paths and errors, and never a session's text. */
+/** Appends to turnlog's diagnostic log, which has ids, paths and errors, and never a session's text. */
 export function appendDiagnostic(path: string, line: string): void {
   const fd = openCreating(path, "a");
   let full: boolean;
@@ -94,7 +94,7 @@ export function appendDiagnostic(path: string, line: string): void {
 const fileOf = (paths: Paths, source: FailureSource, state: State) =>
   join(paths.logs, `failed-${source}.${state}`);
 
-/** These notes must never stop the work that they are about, even in a store that cannot be written. */
+/** Runs `work`, ignoring system errors: tracking failures must never stop a command in a read-only store. */
 function ifPossible<T>(work: () => T): T | undefined {
   try {
     return work();
@@ -127,7 +127,7 @@ function readFailure(path: string, source: FailureSource): BackgroundFailure {
   };
 }
 
-/** Sets space aside for a failure of `source`, unless the store does not exist. Usually it costs one `stat`. */
+/** Preallocates the file for a failure of `source`, if the store exists. Usually costs one `stat`. */
 export function reserveFailure(paths: Paths, source: FailureSource): void {
   const spare = fileOf(paths, source, "spare");
   ifPossible(() => {
@@ -136,15 +136,15 @@ export function reserveFailure(paths: Paths, source: FailureSource): void {
   });
 }
 
-/** A store that does not exist is not created for this. */
+/** Records a failure of `source`, and counts it. Does nothing if the store does not exist. */
 export function recordFailure(paths: Paths, source: FailureSource, cause: string, time = new Date()): void {
   if (!existsSync(paths.root)) return;
   const path = fileOf(paths, source, "txt");
-  const standing = STATES.map((state) => fileOf(paths, source, state)).find((file) => existsSync(file));
-  const last = standing ? ifPossible(() => readFailure(standing, source)) : undefined;
+  const existing = STATES.map((state) => fileOf(paths, source, state)).find((file) => existsSync(file));
+  const last = existing ? ifPossible(() => readFailure(existing, source)) : undefined;
   const before = last && time.getTime() - last.time.getTime() < WEEK_MS ? last.count : 0;
-  ifPossible(() => renameSync(standing ?? fileOf(paths, source, "spare"), path));
-  // A disk that copies on write may refuse the text. The name and the time still tell of the failure.
+  ifPossible(() => renameSync(existing ?? fileOf(paths, source, "spare"), path));
+  // A full copy-on-write disk may refuse the text. The file's name and time still record the failure.
   ifPossible(() => utimesSync(path, time, time));
   const text = JSON.stringify({ cause: clip(cause, CAUSE_CHARS), count: before + 1 });
   ifPossible(() => overwrite(path, text, time));
@@ -156,15 +156,15 @@ const killedPushes = (paths: Paths, names: string[]): string[] =>
     .map((name) => join(paths.logs, name))
     .filter((path) => ifPossible(() => isHeld(path)) === false);
 
-/** Call it once `source` has worked. */
+/** Clears the recorded failures of `source`. Call this once `source` has succeeded. */
 export function forgetFailure(paths: Paths, source: FailureSource): void {
   const files = STATES.map((state) => fileOf(paths, source, state));
   if (source === "push") files.push(...killedPushes(paths, namesIn(paths.logs)));
   for (const path of files) ifPresent(() => unlinkSync(path));
 }
 
-/** The latest failure of each source, whether it has been said or not. It changes nothing. */
-function standingFailures(paths: Paths): BackgroundFailure[] {
+/** Returns the latest failure of each source, whether reported or not. Changes no files. */
+function latestFailures(paths: Paths): BackgroundFailure[] {
   const names = ifPossible(() => namesIn(paths.logs)) ?? [];
   const recorded = names.flatMap((name) => {
     const source = FAILURE_FILE.exec(name)?.[1] as FailureSource | undefined;
@@ -179,8 +179,8 @@ function standingFailures(paths: Paths): BackgroundFailure[] {
 }
 
 /**
- * The failures that a person has yet to hear of. With none, it costs one listing of a small folder.
- * Unless `peek` is set, they count as said from now on.
+ * Returns the failures not yet reported to a person, and marks them as reported unless `peek` is set. If
+ * there are none, this costs one listing of a small folder.
  */
 export function takeUnsaidFailures(
   paths: Paths,
@@ -188,30 +188,30 @@ export function takeUnsaidFailures(
 ): BackgroundFailure[] {
   const names = ifPossible(() => namesIn(paths.logs)) ?? [];
   const killed = killedPushes(paths, names);
-  const unsaid = new Set<string>(killed.length > 0 ? ["push"] : []);
+  const unreported = new Set<string>(killed.length > 0 ? ["push"] : []);
   for (const name of names) {
     const [, source, state] = FAILURE_FILE.exec(name) ?? [];
-    if (source && (state === "txt" || (state === "piped" && how.atTerminal))) unsaid.add(source);
+    if (source && (state === "txt" || (state === "piped" && how.atTerminal))) unreported.add(source);
   }
-  if (unsaid.size === 0) return [];
-  const failures = standingFailures(paths).filter(({ source }) => unsaid.has(source));
+  if (unreported.size === 0) return [];
+  const failures = latestFailures(paths).filter(({ source }) => unreported.has(source));
   for (const { source, cause, time } of how.peek ? [] : failures) {
     if (source === "push" && killed.length > 0) recordFailure(paths, source, cause, time);
-    const said = fileOf(paths, source, how.atTerminal ? "told" : "piped");
+    const reported = fileOf(paths, source, how.atTerminal ? "told" : "piped");
     for (const state of ["piped", "txt"] as const)
-      ifPossible(() => renameSync(fileOf(paths, source, state), said));
+      ifPossible(() => renameSync(fileOf(paths, source, state), reported));
   }
   if (!how.peek) for (const path of killed) ifPossible(() => unlinkSync(path));
   return failures;
 }
 
-/** The failures of hooks in the last week. An older one no longer explains a missing checkpoint. */
+/** Returns the last week's hook failures. An older failure no longer explains a missing checkpoint. */
 export const recentHookFailures = (paths: Paths): BackgroundFailure[] =>
-  standingFailures(paths).filter(
+  latestFailures(paths).filter(
     (failure) => agentOf(failure) && Date.now() - failure.time.getTime() < WEEK_MS,
   );
 
-/** The agent of a hook's failure; nothing for a push's. */
+/** Returns the id of the agent whose hook failed, or undefined for a failed push. */
 export const agentOf = ({ source }: BackgroundFailure): string | undefined => /^hook-(.*)/.exec(source)?.[1];
 
 export function describeFailure(failure: BackgroundFailure): string {
@@ -221,17 +221,17 @@ export function describeFailure(failure: BackgroundFailure): string {
   return `The ${agent} hooks failed ${plural(failure.count, "time")}, so some edits may have no checkpoint. The last, at ${time}: ${failure.cause}`;
 }
 
-/** The sign that an automatic push is under way. */
+/** The locked `pushing-<random>` file, which shows that an automatic push is under way. */
 export interface PushMarker {
   path: string;
-  /** Holds the lock. Except on Windows, a child process that is given it holds the lock too. */
+  /** Holds the lock. Except on Windows, a child process that inherits this descriptor holds the lock too. */
   fd: number;
 }
 
-/** Gives nothing if the store does not exist or cannot be written. The push then reports that itself. */
+/** Creates the marker. Returns undefined if the store is missing or unwritable, as the push will report. */
 export async function markPushing(paths: Paths): Promise<PushMarker | undefined> {
   if (!existsSync(paths.root)) return undefined;
-  // The file gets its name only once it is locked, or it would look like a killed push's for a moment.
+  // Lock the file before naming it, or for a moment it would look like the marker of a killed push.
   const temporary = temporaryIn(paths.logs);
   const path = join(paths.logs, PUSHING + Math.random().toString(36).slice(2));
   try {

@@ -20,8 +20,9 @@ function openPlain(path: string): Bytes {
 }
 
 /**
- * A file as it was when opened, read through a buffer that starts small, for one record, and grows,
- * for a scan. Memory follows the largest piece asked for, never the file. A log that has been packed is read from its pack.
+ * Reads a file up to the size it had when opened, through a buffer that starts small, for one record, and
+ * grows during a scan. Memory use follows the largest read, not the file's size. If the file has been
+ * compressed into `<path>.pack`, it is read from there.
  */
 export class FileView {
   readonly path: string;
@@ -38,20 +39,20 @@ export class FileView {
     this.path = path;
     const plain = ifPresent(() => openPlain(path));
     const packed = plain ? undefined : ifPresent(() => openPackedLog(path));
-    // It may have been unpacked between the two tries. If it is not there at all, this throws.
+    // The file may have been unpacked between the two tries. If it does not exist at all, this throws.
     this.#file = plain ?? packed ?? openPlain(path);
     this.packed = packed !== undefined;
     ({ size: this.size, mtimeMs: this.mtimeMs, inode: this.inode } = this.#file);
   }
 
-  /** Up to `length` bytes. They stay valid after later reads. */
+  /** Returns up to `length` bytes. The buffer stays valid after later reads. */
   bytes(offset: number, length: number): Buffer {
     const end = Math.min(offset + length, this.size);
     if (offset < this.#start || end > this.#start + this.#buffer.length) this.#fill(offset, end - offset);
     return this.#buffer.subarray(offset - this.#start, end - this.#start);
   }
 
-  /** The first `needle` that starts at or after `from`, or -1. */
+  /** Returns the offset of the first `needle` that starts at or after `from`, or -1. */
   indexOf(needle: Buffer, from: number): number {
     for (let at = from; this.bytes(at, needle.length).length === needle.length; ) {
       const found = this.#buffer.indexOf(needle, at - this.#start);
@@ -61,9 +62,9 @@ export class FileView {
     return -1;
   }
 
-  /** Where each `needle` starts, before `end`. One small buffer serves the whole search. */
+  /** Yields the offset of each `needle` that starts before `end`, reusing one small buffer throughout. */
   *occurrences(needle: Buffer, end = this.size): Generator<number> {
-    // A search stops at each byte that is its needle's first, so a path is found sooner by its last slash.
+    // `indexOf` stops at every match of the needle's first byte, so a path is found faster by its last slash.
     const lead = Math.max(0, needle.lastIndexOf("/"));
     const tail = needle.subarray(lead);
     const buffer = Buffer.allocUnsafe(SEARCH_CHUNK + needle.length - 1);
@@ -76,7 +77,7 @@ export class FileView {
     }
   }
 
-  /** The last `needle` that starts before `before`, or -1. */
+  /** Returns the offset of the last `needle` that starts before `before`, or -1. */
   lastIndexOf(needle: Buffer, before: number): number {
     for (let end = before; end > 0; ) {
       const start = Math.max(0, end - this.#chunk);
@@ -87,14 +88,14 @@ export class FileView {
     return -1;
   }
 
-  /** The CRC-32 of a range, carried on from the `previous` one. */
+  /** Returns the CRC-32 of a range, continuing from the checksum `previous`. */
   crc(from: number, to: number, previous = 0): number {
     let crc = previous;
     for (const bytes of this.pieces(from, to)) if (bytes.length > 0) crc = crc32(bytes, crc);
     return crc;
   }
 
-  /** A range, a large piece at a time. */
+  /** Yields a range of the file in chunks of up to 1 MiB. */
   *pieces(from = 0, to = this.size): Generator<Buffer> {
     for (let at = from; at < to; at += LARGEST_CHUNK) yield this.bytes(at, Math.min(LARGEST_CHUNK, to - at));
   }
@@ -104,12 +105,10 @@ export class FileView {
   }
 
   #fill(offset: number, length: number): void {
-    // A jump, as in a bisection, is no scan.
+    // A distant jump, as in a binary search, ends any scan, so go back to small reads.
     if (Math.abs(offset - this.#start) > this.#buffer.length + this.#chunk) this.#chunk = FIRST_CHUNK;
-    const buffer = Buffer.allocUnsafe(
-      Math.max(0, Math.min(Math.max(length, this.#chunk), this.size - offset)),
-    );
-    this.#buffer = this.#readInto(buffer, offset);
+    const size = Math.max(0, Math.min(Math.max(length, this.#chunk), this.size - offset));
+    this.#buffer = this.#readInto(Buffer.allocUnsafe(size), offset);
     this.#start = offset;
     this.#chunk = Math.min(this.#chunk * 4, LARGEST_CHUNK);
   }

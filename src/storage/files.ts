@@ -1,4 +1,4 @@
-/** Creating files so that a crash leaves the old one or the new one, and only their owner reads them. */
+/** File helpers. Atomic writes leave the old or the new file after a crash, and new files are owner-only. */
 import {
   accessSync,
   closeSync,
@@ -21,7 +21,7 @@ import { errno } from "../model/errors.js";
 export const FILE_MODE = 0o600;
 const LONGEST_PAUSE_MS = 1024;
 
-/** Runs `read`, and gives nothing if its file is not there. Any other failure is still one. */
+/** Runs `read`, and returns undefined if its file does not exist. Any other error is thrown. */
 export function ifPresent<T>(read: () => T): T | undefined {
   try {
     return read();
@@ -31,7 +31,10 @@ export function ifPresent<T>(read: () => T): T | undefined {
   }
 }
 
-/** Folders that are made on the way are always flushed: a store's own is first made for a lock, and then holds logs. */
+/**
+ * Creates a folder and its parents. If a parent is created, all are flushed even without `flush`: the store's
+ * root is first created for a lock file, and later holds logs.
+ */
 export function makeFolder(path: string, flush = false): void {
   const first = mkdirSync(path, { recursive: true, mode: 0o700 });
   if (first === undefined || (!flush && first === path)) return;
@@ -47,11 +50,11 @@ export function openCreating(path: string, flags: string | number, flush = false
   return open();
 }
 
-/** Some shared file systems cannot flush a folder, and nobody can flush one that they may not read. */
+/** Whether a folder's flush failed because the file system cannot do it, or the folder may not be read. */
 export const isUnflushable = (error: unknown): boolean =>
   ["EINVAL", "ENOTSUP", "EACCES"].includes(errno(error) ?? "");
 
-/** Makes the names in a folder durable. Windows cannot, and journals them itself. */
+/** Makes a folder's entries durable. Windows cannot flush a folder, and journals the entries itself. */
 export function flushFolder(path: string): void {
   if (process.platform === "win32") return;
   let fd: number | undefined;
@@ -65,13 +68,13 @@ export function flushFolder(path: string): void {
   }
 }
 
-/** A fresh name in `folder`. It is created exclusively, so a clash is an error and never a loss. */
+/** Returns a random temporary path in `folder`. Create the file exclusively, so a clash loses nothing. */
 export const temporaryIn = (folder: string): string =>
   join(folder, `.turnlog-${process.pid}-${Math.random().toString(36).slice(2)}.tmp`);
 
 export const isTemporary = (name: string): boolean => name.startsWith(".turnlog-") && name.endsWith(".tmp");
 
-/** Windows refuses to replace a file while anyone, such as a reader or a virus scanner, has it open. */
+/** Renames with retries: Windows cannot replace a file that a reader or a virus scanner has open. */
 export function renameOver(from: string, to: string): void {
   for (let pause = 1; ; pause *= 2) {
     try {
@@ -94,11 +97,11 @@ export function moveIntoPlace(temporary: string, path: string, flush: boolean): 
 export interface AtomicWrite {
   flush: boolean;
   mode?: number;
-  /** Where the file is built. It must be on the same file system; by default, beside the target. */
+  /** The folder for the temporary file, on the target's file system. By default, the target's folder. */
   staging?: string;
 }
 
-/** `data` may be a function that writes to the open file. */
+/** Writes a temporary file, and renames it to `path`. `data` may be a function that writes to the file. */
 export function writeAtomically(
   path: string,
   data: string | Uint8Array | ((fd: number) => void),

@@ -1,9 +1,9 @@
-/** Which formats this turnlog reads. Each file is written in the oldest that can hold it, which is nearly always 1. */
+/** Format versions. Each file is written in the oldest version that can represent it, nearly always 1. */
 import { TurnlogError } from "../model/errors.js";
 
-/** The format of packs, and of a store that has one. */
+/** The version of packs (compressed sessions), and of a store that contains a pack. */
 export const PACKED_FORMAT = 2;
-/** The format of a store in which a step may leave out what earlier ones have. */
+/** The version of a store whose `step` records may omit fields that repeat those of earlier steps. */
 export const SHARED_STEPS_FORMAT = 3;
 export const NEWEST_FORMAT = SHARED_STEPS_FORMAT;
 

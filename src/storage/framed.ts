@@ -26,8 +26,8 @@ const isSafeText = (text: string) => text.isWellFormed() && text.charCodeAt(0) !
 const isSafeKey = (key: string) => key !== "__proto__" && key !== "constructor" && isSafeText(key);
 
 /**
- * Whether msgpackr gives `value` back as JSON would. It alters lone surrogates, a leading BOM and two
- * keys, and has extensions for what is not plain data. Visits everything, to check the depth too.
+ * Whether `value` survives msgpackr as it would survive JSON. msgpackr alters lone surrogates, a leading BOM
+ * and two keys, and uses extensions for non-plain data. Visits every value, so as to check the depth too.
  */
 function packsExactly(value: unknown, depth: number): boolean {
   if (typeof value === "string") return isSafeText(value);
@@ -83,13 +83,13 @@ function frameAt(view: FileView, offset: number, only?: Buffer): LogItem | undef
   return record === undefined ? { kind: "damaged", offset, end } : { kind: "record", record, offset, end };
 }
 
-/** Whether the rest of the file is the start of a frame, rather than a whole one that was harmed. */
+/** Whether the rest of the file is an unfinished frame, rather than a complete frame that was damaged. */
 function isTorn(view: FileView, offset: number): boolean {
   const head = view.bytes(offset, HEAD_BYTES);
   if (!head.subarray(0, MARKER.length).equals(MARKER.subarray(0, head.length))) return false;
   if (head.length < HEAD_BYTES || offset + HEAD_BYTES === view.size) return true;
   const reachesPastEnd = offset + HEAD_BYTES + head.readUInt32BE(LENGTH_AT) > view.size;
-  // If what is there fits the checksum, the record is complete and it is the length that is wrong.
+  // If the remaining bytes match the checksum, the record is complete and its length field is damaged.
   return reachesPastEnd && view.crc(offset + HEAD_BYTES, view.size) !== head.readUInt32BE(CRC_AT);
 }
 
@@ -106,7 +106,7 @@ function* read(view: FileView, from: number, to: number, only?: Buffer): Generat
   }
 }
 
-/** The record in a damaged frame, if only its head was harmed: the checksum proves the rest. */
+/** Recovers the record from a frame whose header alone is damaged, as shown by the body's checksum. */
 export function salvageFrame(view: FileView, { offset, end }: Damage): unknown {
   if (end - offset <= HEAD_BYTES || end - offset > HEAD_BYTES + MAX_RECORD_BYTES) return undefined;
   const frame = view.bytes(offset, end - offset);

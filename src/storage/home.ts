@@ -1,7 +1,7 @@
 import type { Warning } from "../model/errors.js";
 import type { Layout } from "./layout.js";
 
-/** One store's folder, and what the code that works on it needs from its surroundings. */
+/** A store's paths, with the durability setting, clock and warning handler used to work on the store. */
 export interface Home {
   paths: Layout;
   /** Whether a write reaches the disk before it is acknowledged, or only the operating system. */
@@ -12,16 +12,16 @@ export interface Home {
 
 export const UNFINISHED = "it is incomplete, and will be imported once it has been finished.";
 
-/** For reading files again and again while they are written. Half a last line is then no news at all. */
+/** Returns a `Home` for rereading growing files. It drops repeated warnings, and those of a partial line. */
 export function warningOnce(home: Home): Home {
-  const told = new Set<string>();
+  const seen = new Set<string>();
   const warn = (warning: Warning) => {
-    if (told.has(warning.message) || warning.message.endsWith(UNFINISHED)) return;
-    told.add(warning.message);
+    if (seen.has(warning.message) || warning.message.endsWith(UNFINISHED)) return;
+    seen.add(warning.message);
     home.warn(warning);
   };
   return { ...home, warn };
 }
 
-/** For a read whose findings, such as damage, another part of the work reports. */
+/** Returns a `Home` that drops warnings, for a read whose problems are reported elsewhere. */
 export const withoutWarnings = (home: Home): Home => ({ ...home, warn() {} });

@@ -23,7 +23,7 @@ function encode(record: object): Buffer {
   return Buffer.concat([open, Buffer.from(`${seal(crc32("}", crc32(open)))}\n`)]);
 }
 
-/** The object on a line, if its checksum holds. */
+/** Parses a line and returns its object without the `crc` field, or undefined if the checksum fails. */
 export function unseal(line: Buffer): Json | undefined {
   const at = line.length - SEAL_BYTES;
   if (at < 1 || line.toString("latin1", at) !== seal(crc32("}", crc32(line.subarray(0, at)))))
@@ -32,8 +32,8 @@ export function unseal(line: Buffer): Json | undefined {
 }
 
 /**
- * Damage that takes a newline with it joins whole records to their neighbours. This parts them again:
- * at runs of zeros, and where one record's seal meets the start of the next.
+ * Recovers the records in a line that damage has joined to its neighbours by destroying a newline. Splits at
+ * runs of zeros, and where one record's checksum is followed by the start of the next record.
  */
 function* salvage(line: Buffer, offset: number, end: number): Generator<LogItem> {
   const pieces = line.toString("latin1").split(/(\0+|(?<=,"crc":"[0-9a-f]{8}"\})[^,\0]?(?=\{"seq":))/);
@@ -67,8 +67,8 @@ function* read(view: FileView, from: number, to: number): Generator<LogItem> {
       yield { kind: "record", record: rest(edited, "crc"), offset, end };
       continue;
     }
-    const harmed = terminated || bytes.includes(0) || unseal(bytes.subarray(0, -1)) !== undefined;
-    if (harmed) yield* salvage(bytes, offset, end);
+    const isDamaged = terminated || bytes.includes(0) || unseal(bytes.subarray(0, -1)) !== undefined;
+    if (isDamaged) yield* salvage(bytes, offset, end);
     else yield { kind: "torn", offset, end };
   }
 }

@@ -15,13 +15,13 @@ export function layout(root: string) {
     sessions,
     // Joined by hand: a listing does this for every session.
     transcript: (id: string, format: Format) => `${sessions}${sep}${id}.${format}`,
-    /** A packed transcript lies where the plain one was. */
+    /** The folder of packs (compressed sessions), which is the same as that of plain transcripts. */
     packs: sessions,
     meta: (id: string) => join(sessions, `${id}.meta.json`),
     usage: (id: string) => join(sessions, `${id}.usage.jsonl`),
-    /** Lets an import go on without reading the transcript. Derived. */
+    /** A cache that lets an import resume without reading the transcript. */
     importState: (id: string) => join(sessions, `${id}.import.json`),
-    /** A file here says that the session may have changed since the index last saw it. */
+    /** Has an empty file for each session that may have changed since the index last read it. */
     marks: join(root, "changed"),
     mark: (id: string) => join(root, "changed", id),
     notes: (id: string) => join(sessions, `${id}.notes`),
@@ -31,7 +31,7 @@ export function layout(root: string) {
     original: (id: string, number: number) => join(sessions, `${id}.original-${number}`),
     gitignore: join(root, ".gitignore"),
     storeLog: join(root, "store.log"),
-    /** How to recognise the secrets that were scrubbed. */
+    /** The log used to recognise secrets that have been scrubbed from the store. */
     scrubbed: join(root, "scrubbed.log"),
     scrubLock: join(root, "locks", "scrub"),
     blobs,
@@ -40,18 +40,18 @@ export function layout(root: string) {
     workspaces: join(root, "workspaces"),
     ledger: (workspace: string) => join(root, "workspaces", workspace, "ledger.msgpack"),
     baseline: (workspace: string) => join(root, "workspaces", workspace, "baseline"),
-    /** Which path the workspace was last found at, and in which state of `store.log`. Derived. */
+    /** A cache of the workspace's last known path, and of the state of `store.log` at that time. */
     lookup: (workspace: string) => join(root, "workspaces", workspace, "lookup"),
     running,
-    /** Says who holds a session's lock, while that is a running writer. */
+    /** Names the process that holds a session's lock, while that process is a running writer. */
     holder: (id: string) => join(running, id),
-    /** Its time says when a hooked agent last worked in the session. */
+    /** A file whose modification time is when an agent's hooks last reported work in the session. */
     lease: (id: string) => join(running, `${id}${LEASE}`),
-    /** What hooks tell the MCP server about who is at work. Derived, and gone when the turn ends. */
+    /** Files in which hooks tell the MCP server which session is at work. Removed when the turn ends. */
     callers: join(root, "callers"),
-    /** The workspaces where a hooked session has captures open. Derived, and gone when they have ended. */
+    /** Lists the workspaces where a session's hooks are still capturing file changes. Removed afterwards. */
     visited: (id: string) => join(root, "callers", `${id}.workspaces`),
-    /** Where a recorder takes input for its program. */
+    /** The socket on which turnlog accepts input for a program that it is recording. */
     socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
     notesLock: (id: string) => join(root, "locks", `notes-${id}`),
@@ -65,23 +65,23 @@ export function layout(root: string) {
     /** A copy of turnlog for hooks to run, when they were installed from a package runner's cache. */
     runtime: join(root, "runtime"),
     runtimeLock: join(root, "locks", "runtime"),
-    /** Which of the agents' files have been read as they are now. Derived. */
+    /** A cache of which agents' history files have been imported in their current state. */
     synced: join(root, "sync.jsonl"),
-    /** What the user has been told that the readers do not know. Derived. */
+    /** A cache of the unrecognised parts of agents' histories that the user has already been warned about. */
     reported: join(root, "reported.json"),
-    /** What has been pushed to each remote, and pulled from it. */
+    /** The records of what has been pushed to each backup remote, and pulled from it. */
     remotes: join(root, "remotes"),
     remoteLock: (remote: string) => join(root, "locks", `remote-${remote}`),
     index: join(root, "index.db"),
-    /** Its time says when the index was last checked for damage. Derived. */
+    /** A file whose modification time is when the index was last checked for damage. Safe to delete. */
     indexChecked: join(root, "index.db.checked"),
     diagnostics: join(root, "logs", "turnlog.jsonl"),
-    /** The diagnostics, and the failures that nobody was watching. */
+    /** The folder for the diagnostic log, and for failures of hooks and automatic pushes. */
     logs: join(root, "logs"),
   };
 }
 
-/** All that `layout` puts directly in the store's folder, as patterns. */
+/** Glob patterns for the names that `layout` puts directly in the store's folder, except `.gitignore`. */
 export const OWN_NAMES =
   "sessions changed blobs workspaces store.log* scrubbed.log* index.db* sync.jsonl reported.json remotes runtime running callers sockets locks tmp logs".split(
     " ",
@@ -117,7 +117,7 @@ export function bundleLayout(stem: string) {
     transcript: (format: Format) => `${stem}.${format}`,
     usage: `${stem}.usage.jsonl`,
     child: (id: string, format: Format) => `${stem}.children/${id}.${format}`,
-    /** The exported session's or, with an id, a descendant's. */
+    /** The notes of the exported session or, given an id, of that descendant. */
     notes: (id?: string) => (id ? `${stem}.children/${id}.notes` : `${stem}.notes`),
     blob: (hash: string) => `blobs/${hash}`,
   };

@@ -1,4 +1,4 @@
-/** Lines end at the byte 0x0A and nowhere else: U+2028 and its kin are text. */
+/** Splits files and streams into lines. Only the byte 0x0A ends a line: U+2028 and the like are text. */
 import { MAX_RECORD_BYTES } from "../model/limits.js";
 import type { FileView } from "./file-view.js";
 
@@ -6,9 +6,9 @@ export const NEWLINE = Buffer.from("\n");
 const BOM = Buffer.from("\uFEFF");
 
 export interface Line {
-  /** Without a byte order mark or surrounding white space. Missing if the line is over the limit. */
+  /** The line without a byte order mark or surrounding white space. Undefined if over `MAX_RECORD_BYTES`. */
   bytes: Buffer | undefined;
-  /** Whether a newline ends it. Only the last line can lack one. */
+  /** Whether the line ends in a newline. Only the last line may not. */
   terminated: boolean;
 }
 
@@ -22,7 +22,7 @@ function trim(line: Buffer): Buffer {
   return end - start === line.length ? line : line.subarray(start, end);
 }
 
-/** Every line that starts in `[from, to)`, blank ones too, so that callers can number them. */
+/** Yields every line that starts in `[from, to)`, blank lines too, so that callers can number them. */
 export function* fileLines(
   view: FileView,
   from = 0,

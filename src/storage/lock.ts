@@ -1,7 +1,7 @@
 /**
- * Locks that the operating system holds. One dies with its holder, so there is no stale lock to
- * detect and no process id to mistake. Lock files are empty and are never removed: a second process
- * would lock the new file while the first still held the old one.
+ * Operating-system file locks. A lock is released when its process dies, so there are no stale locks or
+ * reused process ids to detect. Lock files are empty and are never removed: a second process would lock the
+ * new file while the first still held the old one.
  */
 
 import { closeSync, constants, openSync } from "node:fs";
@@ -13,7 +13,7 @@ const WAIT_MS = 10_000;
 
 const PACKAGE = "fs-native-extensions";
 
-/** The addon throws where the package's wrapper of it gives false. */
+/** The native addon. If the lock is taken, it throws EAGAIN, while the package's wrapper returns false. */
 type Addon = { tryLock(fd: number, offset: 0, length: 0, exclusive: boolean): void };
 type Wrapper = { tryLock(fd: number, options: { shared: boolean }): boolean };
 let addon: Addon | undefined;
@@ -35,7 +35,7 @@ export interface Lock {
 }
 
 export interface LockOptions {
-  /** Names what the lock guards, for the message if it stays taken. */
+  /** The name of the guarded resource, for the error message on a timeout. */
   what: string;
   shared?: boolean;
   waitMs?: number;
@@ -63,7 +63,7 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock 
   return { fd, release: () => closeSync(fd) };
 }
 
-/** Runs `work` with a shared hold on the lock, for a caller that cannot await. It blocks the thread while it waits. */
+/** Runs `work` under a shared lock, for a caller that cannot await. Blocks the thread while it waits. */
 export function sharingNow(path: string, what: string, work: () => void): void {
   const deadline = Date.now() + WAIT_MS;
   for (let done = false; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)) {
@@ -85,7 +85,7 @@ export async function holding<T>(lock: Promise<Lock>, work: () => T | Promise<T>
   }
 }
 
-/** Whether anyone holds the lock exclusively. It never waits. */
+/** Whether anyone holds the lock exclusively. Never waits. */
 export function isHeld(path: string): boolean {
   const fd = ifPresent(() => openSync(path, "r"));
   if (fd === undefined) return false;
@@ -96,7 +96,7 @@ export function isHeld(path: string): boolean {
   }
 }
 
-/** Runs `work` with a hold on the lock, by default a shared one, if that can be had at once. It never waits. */
+/** Runs `work` under the lock (shared by default) if the lock is free now. Otherwise does nothing. */
 export function unlessHeld(path: string, work: () => void, { shared = true } = {}): void {
   const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
   try {

@@ -18,10 +18,8 @@ import type { Home } from "./home.js";
 import { flushElsewhere, flushHere } from "./pace.js";
 
 /**
- * The end of a log. The caller holds the log's lock.
- *
- * Writes are synchronous. That orders them without a queue, and a flush that has returned is the
- * whole of the promise. Only the wait for the disk can be left to another thread.
+ * Appends to a log, whose lock the caller holds. Writes are synchronous, which orders them without a queue,
+ * and an append is durable as soon as its flush returns. Only the flush can be left to another thread.
  */
 export class LogWriter {
   readonly path: string;
@@ -29,10 +27,10 @@ export class LogWriter {
   readonly #flush: boolean;
   #size: number;
   #separator: Buffer | undefined;
-  /** How the log ended before the appends that have yet to be flushed. */
+  /** The state to roll back to if flushing the pending appends fails. */
   #pending: { size: number; separator: Buffer | undefined } | undefined;
 
-  /** Opens or creates a log, and mends a torn tail so that it cannot swallow the next record. */
+  /** Opens or creates a log. Cuts off an unfinished last record, which would corrupt the next one. */
   constructor(home: Home, path: string, codec: Codec) {
     this.path = path;
     this.#flush = home.flush;
@@ -60,7 +58,7 @@ export class LogWriter {
   append(bytes: Buffer, flushLater = false): void {
     const { size, nlink } = fstatSync(this.#fd);
     if (size !== this.#size || nlink === 0) {
-      // Writing on would overwrite the other program's bytes, or go to a file that no longer has a name.
+      // Writing now would overwrite another program's bytes, or go to a file that has been deleted.
       const message = `${this.path} was changed or replaced while it was open. Open it again to go on.`;
       throw new TurnlogError("conflict", message);
     }
@@ -83,7 +81,7 @@ export class LogWriter {
     fdatasyncSync(this.#fd);
   }
 
-  /** Waits for the disk on another thread. If it fails, those appends are cut off again. No other call may come meanwhile. */
+  /** Flushes on another thread, and undoes the pending appends on failure. Make no other call meanwhile. */
   async flushPending(): Promise<void> {
     const before = this.#pending;
     if (!before) return;

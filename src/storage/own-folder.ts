@@ -4,8 +4,8 @@ import type { Home } from "./home.js";
 import { workspaceLayout } from "./layout.js";
 
 /**
- * Makes a workspace's `.turnlog`, and a folder in it. A cloned repository could have put a link there,
- * to have turnlog write somewhere else, so anything but a real folder is left alone.
+ * Creates a workspace's `.turnlog` folder, and `inner` within it. Returns false if either exists and is not a
+ * real folder: a cloned repository could have put a link there to make turnlog write somewhere else.
  */
 export function makeOwnFolder(home: Home, root: string, inner?: string): boolean {
   const { folder, gitignore } = workspaceLayout(root);

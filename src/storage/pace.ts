@@ -1,18 +1,18 @@
 /**
- * Sharing the event loop. A write that is alone is done and flushed at once, which is fastest. In a crowd, each
- * turn of the loop gets one slice of the work, and the flushes wait for the disk together, on other threads.
- * The state is the process's, since its stores share one loop.
+ * Keeps writes from starving the event loop. A lone write is done and flushed at once, which is fastest. With
+ * concurrent writes, each turn of the loop does one time slice of work, and flushes run on other threads. The
+ * state is global, since all the stores in a process share one loop.
  */
 import { setImmediate } from "node:timers";
 
-/** The longest that turnlog goes on starting new work in one turn of the loop. */
+/** How long new writes may keep starting within one turn of the event loop. */
 const SLICE_MS = 3;
-/** After a flush that took longer, the next goes to another thread even if it is alone. */
+/** After a flush slower than this, the next flush runs on another thread even if it is the only one. */
 const SLOW_FLUSH_MS = 10;
 
 let sliceStart: number | undefined;
-/** The writes that are waiting for a slice, or for the disk. */
-let crowd = 0;
+/** The number of writes that are waiting for a time slice or for the disk. */
+let waitingWrites = 0;
 let diskIsSlow = false;
 
 export const elapsedMs = (): number => process.uptime() * 1000;
@@ -27,17 +27,17 @@ function hasTime(): boolean {
 }
 
 /** Whether a write may be flushed on this thread. */
-export const mayBlock = (): boolean => crowd === 0 && !diskIsSlow;
+export const mayBlock = (): boolean => waitingWrites === 0 && !diskIsSlow;
 
-/** Whether a write may be done here and now, from start to end. */
+/** Whether a write may run synchronously now, including its flush. */
 export const isQuiet = (): boolean => mayBlock() && hasTime();
 
-/** Resolves in a turn of the loop that has time left. It always yields, or a burst of callers would all pass before any had worked. */
+/** Resolves in a turn that has time left. Always yields, or a burst of callers would all pass at once. */
 export async function pace(): Promise<void> {
-  crowd++;
+  waitingWrites++;
   do await new Promise((resume) => setImmediate(resume));
   while (!hasTime());
-  crowd--;
+  waitingWrites--;
 }
 
 export function flushHere(flush: () => void): void {
@@ -48,11 +48,11 @@ export function flushHere(flush: () => void): void {
 
 export async function flushElsewhere(flush: () => Promise<void>): Promise<void> {
   const started = elapsedMs();
-  crowd++;
+  waitingWrites++;
   try {
     await flush();
   } finally {
-    crowd--;
+    waitingWrites--;
     diskIsSlow = elapsedMs() - started > SLOW_FLUSH_MS;
   }
 }

@@ -4,8 +4,8 @@
  *     MAGIC | block … | contents | contents
  *     contents = Brotli(JSON) | its length | its CRC-32 | MAGIC
  *
- * The entries' bytes are joined, and cut into blocks that are compressed one by one. So reading a little costs
- * little, and damage costs one block. Without the table of contents nothing could be read, so it is there twice.
+ * The entries' bytes are concatenated, and cut into blocks that are compressed separately. So a small read is
+ * cheap, and damage loses one block. The table of contents is stored twice, since every read needs it.
  */
 import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
 import { brotliCompressSync, brotliDecompressSync, constants, crc32 } from "node:zlib";
@@ -23,16 +23,16 @@ const BLOCKS_CACHED = 4;
 export interface PackEntry {
   /** A log's file name, or a blob's hash. It is only ever compared, and never becomes a path. */
   name: string;
-  /** Where it lies in the joined bytes. */
+  /** The entry's offset in the uncompressed concatenation of all entries. */
   offset: number;
   length: number;
-  /** Whatever its writer must know of it. */
+  /** Metadata for the writer's own use, such as a log's modification time. */
   about?: JsonObject;
 }
 
 interface Contents {
   format: number;
-  /** Each block's compressed length and the CRC-32 of that. All but the last hold `BLOCK_BYTES`. */
+  /** Each block's compressed length and CRC-32. Every block but the last expands to `BLOCK_BYTES`. */
   blocks: [length: number, crc: number][];
   entries: PackEntry[];
 }
@@ -52,7 +52,7 @@ export class PackWriter {
     writeFileSync(fd, MAGIC);
   }
 
-  /** How much has been added, before compression. */
+  /** The number of bytes added so far, before compression. */
   get size(): number {
     return this.#size;
   }
@@ -62,8 +62,8 @@ export class PackWriter {
     for (const piece of pieces) {
       for (let done = 0; done < piece.length; ) {
         const copied = piece.copy(this.#block, this.#size % BLOCK_BYTES, done);
-        done = done + copied;
-        this.#size = this.#size + copied;
+        done += copied;
+        this.#size += copied;
         if (this.#size % BLOCK_BYTES === 0) this.#writeBlock(this.#block);
       }
     }
@@ -86,7 +86,7 @@ export class PackWriter {
   }
 }
 
-/** Nothing unless the bytes have their checksum, and unpack within the limit. */
+/** Decompresses `bytes`. Returns undefined if they fail the checksum, are invalid or exceed the limit. */
 function expand(bytes: Buffer, crc: number, maxOutputLength: number): Buffer | undefined {
   try {
     return crc32(bytes) === crc ? brotliDecompressSync(bytes, { maxOutputLength }) : undefined;
@@ -97,7 +97,7 @@ function expand(bytes: Buffer, crc: number, maxOutputLength: number): Buffer | u
 
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0;
 
-/** A pack may come from a remote, so what it claims must fit its own blocks. */
+/** Validates a table of contents, which may come from a remote: every entry must lie within the blocks. */
 function isSound({ blocks, entries }: JsonObject): boolean {
   const fitsBlock = (block: unknown) =>
     Array.isArray(block) && block.every(isCount) && Number(block[0]) <= 2 * BLOCK_BYTES;
@@ -114,7 +114,7 @@ function isSound({ blocks, entries }: JsonObject): boolean {
   );
 }
 
-/** A session's blobs are read one by one, each through a new `Pack`, and neighbours share a block. */
+/** An LRU cache of expanded blocks. It is global because each blob is read through a new `Pack`. */
 const recentBlocks = new Map<string, Buffer>();
 
 export class Pack {
@@ -145,7 +145,7 @@ export class Pack {
     }
   }
 
-  /** Fills `target` from `offset` of the joined bytes, with zeros for a damaged block. Gives whether none was. */
+  /** Fills `target` from the uncompressed `offset`, with zeros for damaged blocks. True if all intact. */
   readInto(target: Buffer, offset: number): boolean {
     let whole = true;
     for (let done = 0; done < target.length; ) {
@@ -160,7 +160,7 @@ export class Pack {
     return whole;
   }
 
-  /** An entry's bytes, or nothing if they are damaged. */
+  /** Returns an entry's bytes, or undefined if they are damaged. */
   read({ offset, length }: PackEntry): Buffer | undefined {
     const bytes = Buffer.allocUnsafe(length);
     return this.readInto(bytes, offset) ? bytes : undefined;
@@ -187,15 +187,12 @@ export class Pack {
     return block;
   }
 
-  /** The last copy of the contents that can be read. Nearly always, the file's last few pages have it. */
+  /** Returns the last readable copy of the table of contents, which is nearly always in the last 64 KiB. */
   #readContents(size: number): Contents {
     for (const reach of [64 * 1024, MAX_CONTENTS_BYTES]) {
       const tail = this.#bytes(Math.max(0, size - reach), Math.min(size, reach));
-      for (
-        let magic = tail.lastIndexOf(MAGIC);
-        magic >= TRAILER_BYTES;
-        magic = tail.lastIndexOf(MAGIC, magic - 1)
-      ) {
+      let magic = tail.lastIndexOf(MAGIC);
+      for (; magic >= TRAILER_BYTES; magic = tail.lastIndexOf(MAGIC, magic - 1)) {
         const length = tail.readUInt32BE(magic - 8);
         const crc = tail.readUInt32BE(magic - 4);
         const json =

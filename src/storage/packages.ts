@@ -4,20 +4,17 @@ import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, TurnlogError } from "../model/errors.js";
 
-/** The file of a thread's code, which lies beside the module `from` unless a bundler has left it out. */
+/** Returns the path of the worker script `name` beside the module `from`, unless a bundler left it out. */
 export function workerEntry(from: string | undefined, name: string): string | undefined {
   const here = from?.startsWith("file:") ? fileURLToPath(from) : (from ?? "");
   const path = join(dirname(here), name + extname(here));
   return path.endsWith("js") && existsSync(path) ? path : undefined;
 }
 
-/** In a CommonJS bundle, `import.meta` is empty. */
+/** Returns this module's location. In a CommonJS bundle, `import.meta` is empty. */
 const here = (): string => import.meta.url ?? __filename;
 
-/** The `node_modules` folders in which the package is looked for, nearest first. */
-const foldersFor = (name: string): string[] => createRequire(here()).resolve.paths(name) ?? [];
-
-/** Packages that are loaded from `node_modules` at the moment they are needed. Bundlers and file tracers do not see them. */
+/** Loads a package from `node_modules` on demand. Bundlers and file tracers cannot see this dependency. */
 export function requireInstalled<Package>(name: string): Package {
   try {
     return createRequire(here())(name);
@@ -48,15 +45,14 @@ function checkRuntime(): void {
 }
 
 /**
- * Loads a package's prebuilt binary itself. The packages' own loaders take about 10 ms each, a fifth of
- * what a search or a hook may take in all. Their versions are pinned, so the file's name is known.
- * Gives nothing if that file is missing or does not suit this system, and the caller then asks the package.
+ * Loads a package's prebuilt binary directly. The package's own loader takes about 10 ms, a fifth of the time
+ * allowed for a search or a hook. The version is pinned, so the file's name is known. Returns undefined if
+ * the file is missing or does not suit this system, and the caller then falls back on `loadPackage`.
  */
 export function loadPrebuilt<Addon>(name: string, file: string): Addon | undefined {
   checkRuntime();
-  const installed = foldersFor(name)
-    .map((folder) => join(folder, name))
-    .find((folder) => existsSync(folder));
+  const searched = createRequire(here()).resolve.paths(name) ?? [];
+  const installed = searched.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
   const path = installed && join(installed, "prebuilds", `${process.platform}-${process.arch}`, file);
   if (!path || !existsSync(path) || existsSync("/etc/alpine-release")) return undefined;
   try {
@@ -67,7 +63,7 @@ export function loadPrebuilt<Addon>(name: string, file: string): Addon | undefin
   }
 }
 
-/** The package's own loader, which also finds a binary for another C library, or one that was built here. */
+/** Loads a native package by its own loader, which also finds local builds and builds for another libc. */
 export function loadPackage<Package>(name: string): Package {
   checkRuntime();
   try {

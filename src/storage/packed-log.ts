@@ -1,6 +1,6 @@
 /**
- * Cold storage. A log at `path` may give way to a pack at `path.pack`, whose first entry is the log and whose
- * others are all the blobs that it refers to. While both exist, the plain file is the truth.
+ * Cold storage. A log at `path` may be replaced by a compressed pack at `path.pack`, whose first entry is the
+ * log and whose other entries are the blobs that the log refers to. If both exist, the plain file is used.
  */
 import { dirname, join } from "node:path";
 import { explained, TurnlogError } from "../model/errors.js";
@@ -12,19 +12,19 @@ import { Pack, type PackEntry, readingPack } from "./pack.js";
 
 export const PACKED = ".pack";
 
-/** The pack whose log was opened last. A blob that is asked for next is most likely its. */
+/** The most recently used pack. It is searched first, since it most likely has the next blob wanted. */
 let lastOpened = "";
 
 export interface Bytes {
   size: number;
   mtimeMs: number;
   inode: number;
-  /** Gives how many bytes were read, which is fewer only at the end. */
+  /** Returns the number of bytes read, which is short only at the end of the file. */
   read(target: Buffer, offset: number): number;
   close(): void;
 }
 
-/** The log as it was, time and all. A damaged block reads as zeros, which any reader of logs reports and skips. */
+/** Opens the log in a pack, with its original mtime. A damaged block reads as zeros, which readers report. */
 export function openPackedLog(path: string): Bytes {
   const pack = new Pack(path + PACKED);
   const [log = { offset: 0, length: 0, about: undefined }] = pack.entries;
@@ -43,7 +43,7 @@ export function openPackedLog(path: string): Bytes {
 
 export const blobsIn = (pack: Pack): PackEntry[] => pack.entries.filter(({ name }) => isBlobHash(name));
 
-/** What `look` finds in each of the store's packs. One that cannot be opened is reported with its session, not here. */
+/** Yields the results of `look` on each pack. Skips unreadable packs, which their sessions report. */
 export function* inEachPack<T>({ paths }: Home, look: (pack: Pack) => T[]): Generator<T> {
   function* packs() {
     if (dirname(lastOpened) === paths.packs) yield lastOpened;

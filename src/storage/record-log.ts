@@ -11,9 +11,7 @@ import type { Home } from "./home.js";
 
 const NEAR_BYTES = 2048;
 
-// Copying a log with some of its items replaced. Every other byte stays as it is.
-
-/** `replace` returns an item's new bytes, or nothing to keep them. */
+/** Copies a log to `fd`, byte for byte, except for the items for which `replace` returns new bytes. */
 export function copyLog<T>(
   view: FileView,
   items: Iterable<LogItem<T>>,
@@ -43,7 +41,7 @@ export function damageWarning(path: string, { kind, offset, end }: Damage): Warn
   return { code: kind === "torn" ? "torn_tail" : "damage", message: `${path}: ${what}.` };
 }
 
-/** The records of a framed log that only turnlog writes, with a warning for any damage between them. */
+/** Yields the records of a framed log that only turnlog writes, and warns of any damage between them. */
 export function* ownRecords<T>(
   home: Home,
   path: string,
@@ -54,7 +52,7 @@ export function* ownRecords<T>(
   try {
     for (const item of read(view)) {
       if (item.kind === "record" && hasRecordHead(item.record)) yield item.record as T;
-      // A torn tail is a write in progress, or one that the next writer will mend and report.
+      // An unfinished last record is still being written, or the next writer will cut it off and report it.
       else if (item.kind !== "torn") home.warn(damageWarning(path, { ...item, kind: "damaged" }));
     }
   } finally {
@@ -68,11 +66,11 @@ export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
 }
 
 /**
- * The records that may hold `text` in one of their strings, oldest first. The file is searched as bytes, and
+ * Returns the records that may contain `text` in a string, oldest first. The file is searched as bytes, and
  * only the frames around the matches are checked and decoded.
  */
 export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: number): RecordItem<T>[] {
-  // A record that is stored as JSON has these characters escaped.
+  // Search for the longest run without these characters, which are escaped in a record stored as JSON.
   const [plain] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
   const needle = plain ? Buffer.from(plain) : MARKER;
   let last: LogItem | undefined;
@@ -89,7 +87,7 @@ export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: 
   return Array.from(ownRecords<T>(home, path, matching), () => last as RecordItem<T>);
 }
 
-/** Most records are short, so the bytes just before `offset` are tried first. */
+/** Finds the start of the frame around `offset`. Most records are short, so nearby bytes are tried first. */
 function frameStart(view: FileView, offset: number): number {
   const start = Math.max(0, offset - NEAR_BYTES);
   const found = view.bytes(start, offset - start + MARKER.length).lastIndexOf(MARKER);

@@ -1,4 +1,4 @@
-/** Clearing damage out of a framed log that only turnlog writes. */
+/** Removes damage from a framed log that only turnlog writes. */
 import { readFileSync } from "node:fs";
 import { plural } from "../model/text.js";
 import { hasRecordHead } from "../model/validate.js";
@@ -8,8 +8,8 @@ import { framed, salvageFrame } from "./framed.js";
 import type { Home } from "./home.js";
 
 /**
- * Adds what cannot be read to the log's `.torn` file, and gives the records that can be had, for the
- * caller to write back. Nothing if the log is sound. The caller holds its lock.
+ * Appends a log's unreadable bytes to its `.torn` file, and returns the recoverable records for the caller to
+ * write back. Returns undefined if the log is undamaged. The caller holds the log's lock.
  */
 export function setDamageAside<T>(
   home: Home,
@@ -17,29 +17,27 @@ export function setDamageAside<T>(
   isSound: (record: unknown) => boolean = hasRecordHead,
 ): T[] | undefined {
   const records: T[] = [];
-  const harmed: Buffer[] = [];
+  const damaged: Buffer[] = [];
   ifPresent(() =>
     viewing(path, (view) => {
       for (const item of framed.read(view, 0, view.size)) {
         const record = item.kind === "record" ? item.record : salvageFrame(view, item);
         if (isSound(record)) records.push(record as T);
         if (item.kind !== "record" || !isSound(record))
-          harmed.push(view.bytes(item.offset, item.end - item.offset));
+          damaged.push(view.bytes(item.offset, item.end - item.offset));
       }
     }),
   );
-  if (harmed.length === 0) return undefined;
+  if (damaged.length === 0) return undefined;
   const kept = home.paths.torn(path);
-  const bytes = Buffer.concat([ifPresent(() => readFileSync(kept)) ?? Buffer.alloc(0), ...harmed]);
+  const bytes = Buffer.concat([ifPresent(() => readFileSync(kept)) ?? Buffer.alloc(0), ...damaged]);
   writeAtomically(kept, bytes, { flush: true, staging: home.paths.staging });
-  home.warn({
-    code: "damage",
-    message: `Moved ${plural(harmed.length, "damaged range")} of ${path} to ${kept}.`,
-  });
+  const message = `Moved ${plural(damaged.length, "damaged range")} of ${path} to ${kept}.`;
+  home.warn({ code: "damage", message });
   return records;
 }
 
-/** Sets the damage aside, and writes the rest back. */
+/** Moves a log's damaged bytes to its `.torn` file, and rewrites the log with the remaining records. */
 export function mendLog(home: Home, path: string, isSound?: (record: unknown) => boolean): void {
   const records = setDamageAside<object>(home, path, isSound);
   const { staging } = home.paths;

@@ -1,11 +1,12 @@
 /**
- * A derived file that holds one JSON value and its checksum. It is written in place, because a rename would
- * change its folder's time, which readers watch. One that is read half written counts as missing.
+ * Cache files that contain one JSON value and its checksum. They are written in place, because a rename would
+ * change the folder's change time, which readers watch. A half-written file counts as missing.
  */
 import { closeSync, constants, ftruncateSync, readFileSync, writeFileSync } from "node:fs";
 import type { Json } from "../model/json.js";
 import { ifPresent, openCreating } from "./files.js";
 import { jsonLines, unseal } from "./json-lines.js";
+
 export function saveSealed(path: string, value: object): void {
   const bytes = jsonLines.encode(value);
   const fd = openCreating(path, constants.O_WRONLY | constants.O_CREAT);

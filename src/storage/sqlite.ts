@@ -1,4 +1,4 @@
-/** The only file that knows the SQLite driver. Its interface is `node:sqlite`'s, which can take its place. */
+/** The only file that uses the SQLite driver. `node:sqlite` has the same API, and could replace it. */
 import { loadPackage, loadPrebuilt } from "./packages.js";
 
 export type Value = string | number | Uint8Array | null;
@@ -8,10 +8,10 @@ type Connection = InstanceType<Driver["DatabaseSync"]>;
 const PACKAGE = "@photostructure/sqlite";
 let driver: Driver | undefined;
 
-/** Another process may be building the index. Its work is ours too, so it is worth waiting for. */
+/** How long to wait for another process that is building the index, since this process needs the result. */
 export const LONG_WAIT_MS = 120_000;
 
-/** A row is not as it was written. */
+/** Thrown when a row of the index no longer has the value that was written. */
 export class IndexCorruptError extends Error {}
 
 /** Parses JSON that came out of the index. SQLite does not check it, so an error means damage. */
@@ -24,8 +24,8 @@ export function parseStored<T>(text: string): T {
 }
 
 /**
- * What kind of failure SQLite has reported; nothing if the error is not SQLite's. It goes by SQLite's fixed
- * wording, since the driver leaves the result code off errors in mid-statement.
+ * Classifies an SQLite error, or returns undefined for any other error. Matches SQLite's fixed messages,
+ * because the driver omits the result code from errors in mid-statement.
  */
 export function sqliteFailure(error: unknown): "busy" | "corrupt" | "read-only" | "other" | undefined {
   if (!(error instanceof Error) || Object(error).code !== "ERR_SQLITE_ERROR") return undefined;
@@ -57,16 +57,14 @@ export class Database {
     return this.#prepare(sql).all(...values) as Row[];
   }
 
-  /** One expression for each row. They cross from SQLite as a single string, which is several times faster. */
+  /** Returns `expression` for each row. The values leave SQLite as one JSON string, which is much faster. */
   column<T>(expression: string, from: string, ...values: Value[]): T[] {
-    const [row] = this.all<{ json: string }>(
-      `SELECT json_group_array(${expression}) AS json FROM ${from}`,
-      ...values,
-    );
+    const sql = `SELECT json_group_array(${expression}) AS json FROM ${from}`;
+    const [row] = this.all<{ json: string }>(sql, ...values);
     return parseStored(row?.json ?? "[]");
   }
 
-  /** Takes the write lock, waiting up to `waitMs` for it. */
+  /** Runs `work` in a write transaction, waiting up to `waitMs` for the write lock. */
   transaction<T>(waitMs: number, work: () => T): T {
     this.exec(`PRAGMA busy_timeout = ${waitMs}`);
     try {
@@ -83,12 +81,12 @@ export class Database {
     }
   }
 
-  /** Some failures have ended the transaction already. */
+  /** Rolls back the open transaction, if any. After some errors, SQLite has already rolled it back. */
   rollBack(): void {
     if (this.#connection.isTransaction) this.exec("ROLLBACK");
   }
 
-  /** Lets SQL call `implementation` by this name. With `constant`, SQLite may call it once and use an index. */
+  /** Registers an SQL function. With `constant`, SQLite may call the function only once, and use an index. */
   define(name: string, implementation: (...values: unknown[]) => unknown, { constant = false } = {}): void {
     const options = { varargs: true, deterministic: constant };
     this.#connection.function(name, options, (...values: unknown[]) => implementation(...values) ?? null);

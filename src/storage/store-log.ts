@@ -1,4 +1,4 @@
-/** `store.log`: the few facts that belong to no one session. */
+/** `store.log`: the log of store-wide facts, such as workspaces' paths and deleted sessions. */
 
 import { existsSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
@@ -17,12 +17,13 @@ export type StoreFact =
   | { type: "header"; format: number }
   /** The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. */
   | { type: "workspace"; id: string; path: string; from?: string }
-  /** A session that the user deleted. A sync does not bring it back, and a collection removes its prompts from the ledgers. */
+  /** A session that the user deleted. Syncs skip it, and `--gc` removes its prompts from checkpoints. */
   | { type: "deleted"; id: string }
   /**
-   * A delete, which other machines hear of, or a prune, which they do not. The blob marks the records that the
-   * session held. `root` is the session that a merge split it from, or else its own id. `machine` is set if the
-   * delete was another machine's. A tombstone without `explicit` is from format 2, and may stand for a prune.
+   * A `tombstone` records a delete, which is passed on to other machines. `pruned` records a prune, which is
+   * not. The blob identifies the records that the session had. `root` is the session that a merge split it
+   * from, or else its own id. `machine` is set if another machine did the delete. A tombstone without
+   * `explicit` is from format 2, and may stand for a prune.
    */
   | {
       type: "tombstone";
@@ -34,17 +35,17 @@ export type StoreFact =
       explicit?: true;
     }
   | { type: "pruned"; id: string; session: string; root: string; blobs: [string] }
-  /** Sessions, or a workspace's ledger, that came from the machine of this name. */
+  /** Sessions, or a workspace's checkpoints, that were pulled from the named machine. */
   | { type: "pulled"; machine: string; sessions?: string[]; workspace?: { id: string; path: string } }
-  /** A lesson of the project at `path`. Its text is its one blob, so that forgetting it can leave none. */
+  /** A saved lesson about the project at `path`. The text is in the blob, so that forgetting can erase it. */
   | { type: "experience"; id: string; path: string; sessionId?: string; blobs: [string] }
   | { type: "forgotten"; id: string }
-  /** A request of an ephemeral session. */
+  /** The usage of one model request by an ephemeral session, which has no transcript to record it in. */
   | { type: "usage"; session: string; workdir: string; scope?: string; usage: UsageReport };
 
 export type StoreRecord = StoreFact & { seq: number; time: string };
 
-/** A store may lie in a project or among dotfiles. Only its own names are listed, since its folder may be shared. */
+/** Writes the store's `.gitignore`. Lists only turnlog's names, since the folder may have other files. */
 export function keepFromGit({ paths }: Home): void {
   if (existsSync(paths.gitignore)) return;
   const rules = [...OWN_NAMES, ".gitignore"].map((name) => `/${name}\n`);
@@ -58,7 +59,7 @@ export function* storeRecords(home: Home): Generator<StoreRecord> {
   }
 }
 
-/** The sessions that have ever been deleted, if they were imported or had a folder. One may have been imported again since. */
+/** Returns the ids of all `deleted` records. Some of these sessions may have been imported again since. */
 export function deletedIds(home: Home): Set<string> {
   const ids = new Set<string>();
   for (const record of storeRecords(home)) if (record.type === "deleted") ids.add(record.id);
@@ -81,7 +82,7 @@ function appendFacts(home: Home, facts: StoreFact[]): void {
   }
 }
 
-/** Appends what `decide` returns. It runs under the log's lock, so what it reads stays true. */
+/** Appends the facts that `decide` returns. `decide` runs under the log's lock, so its reads stay valid. */
 export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
   return holding(acquire(storeLogLock, { what: storeLog }), () => appendFacts(home, decide()));
@@ -97,11 +98,11 @@ const headerFor = (home: Home, format: number): StoreFact[] =>
     ? []
     : [{ type: "header", format }];
 
-/** Says that the store is about to hold what only `format` can. An older turnlog reads this, and refuses the store. */
+/** Raises the store's format version before newer data is written, so an older turnlog refuses the store. */
 export const raiseFormat = (home: Home, format: number): Promise<void> =>
   recordFacts({ ...home, flush: true }, () => headerFor(home, format));
 
-/** `raiseFormat`, for a caller that cannot wait and can do without. Gives false if another process has the log. */
+/** Like `raiseFormat`, but never waits. Returns false if another process has the log locked. */
 export function tryRaiseFormat(home: Home, format: number): boolean {
   let raised = false;
   const raise = () => {

@@ -3,13 +3,13 @@ import { watch } from "chokidar";
 import { messageOf } from "../model/errors.js";
 import type { Home } from "./home.js";
 
-/** For file systems that send no events. */
+/** The polling interval, for file systems that send no change events. */
 const POLL_MS = 500;
 
-/** File times move in ticks. A file changed within the last one can change again and keep its time. */
+/** The resolution of file times. A file changed this recently can change again and keep the same time. */
 const TICK_MS = 50;
 
-/** Equal stamps mean that a file has not changed. Take one before reading the file, never after. */
+/** Returns a string that differs whenever the file has changed. Call this before reading the file. */
 export function stampOf(path: string, tickMs = TICK_MS): string {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) return "";
@@ -17,14 +17,14 @@ export function stampOf(path: string, tickMs = TICK_MS): string {
   return `${stats.size}@${stats.ctimeMs}#${stats.ino}${unsettled}`;
 }
 
-/** A database's newest rows are in its write-ahead log. */
+/** Like `stampOf`, for an SQLite database, whose newest rows are in its write-ahead log. */
 export const databaseStamp = (path: string, tickMs = TICK_MS): string =>
   `${stampOf(path, tickMs)} ${stampOf(`${path}-wal`, tickMs)}`;
 
 /** Calls `wake` when any of the files may have changed, until the returned function is called. */
 function watchFiles(home: Home, paths: string[], wake: () => void): () => Promise<void> {
   const timer = setInterval(wake, POLL_MS);
-  // `raw` is not throttled, and `ready` covers what was written while the watcher started.
+  // `raw` events are not throttled, and `ready` covers writes made while the watcher was starting.
   const watcher = watch(paths, { ignoreInitial: true }).on("raw", wake).on("all", wake).on("ready", wake);
   watcher.on("error", (error) => {
     const message = `Cannot watch for changes (${messageOf(error)}). Looking every ${POLL_MS} ms instead.`;

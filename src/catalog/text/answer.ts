@@ -1,4 +1,4 @@
-/** The sessions that best answer a question, each with the messages that show it. */
+/** Finds the sessions that best answer a question, each with its most relevant messages. */
 
 import type { Summary } from "../../model/summary.js";
 import type { Home } from "../../storage/home.js";
@@ -13,7 +13,7 @@ import type { Searchable } from "./searchable.js";
 import { refreshText } from "./text-index.js";
 import { withForms } from "./word-forms.js";
 
-/** So many sessions are put in order by their text, whatever the limit, and so many messages of each are read. */
+/** How many top sessions are re-ranked by reading their text, and how many messages of each are scored. */
 const SESSIONS_READ = 20;
 const MESSAGES_READ = 6;
 

@@ -17,14 +17,14 @@ import { partsOf, signedWordsOf, wordsOf } from "./words.js";
 
 export interface Hit extends Snippet {
   sessionId: string;
-  /** 1, the header's, for a hit in the name or title. */
+  /** The record's number. For a hit in the name or title it is 1, the header's number. */
   seq: number;
   /** The message's role; or `compaction`; or `title` for the name or title. */
   role: string;
 }
 
 export interface Matches {
-  /** Best first, each session's together. */
+  /** The hits, best first, grouped by session. */
   hits: Hit[];
   sessions: Summary[];
   /** How many sessions match, including those beyond the limit. */
@@ -32,20 +32,18 @@ export interface Matches {
 }
 
 export interface Found extends Matches {
-  /** `ranked` for a question. `fuzzy` if no text matched, and these sessions have a name or title near the query. */
+  /** `ranked` for a question. `fuzzy` if no text matched, but these sessions' names or titles are similar. */
   mode: "words" | "literal" | "fuzzy" | "ranked";
-  /** If no session holds all the words, the best that hold some of them, or other forms of them. */
+  /** If no session has all the words: the best sessions that have some of them, or other forms of them. */
   partial?: Matches;
 }
 
 type Uncut = Omit<Matches, "hits"> & { hits: Located[] };
 
-// Telling a question from keywords, and finding the words that carry its meaning.
-
 const QUESTION_WORD = /^(?:why|how|what|when|where|which|who|whom|whose)(?:['’](?:s|d|re))?\s/i;
 const OPERATOR = /\s(?:AND|OR|NOT)\s|\bNEAR\(/;
-/** In "which session fixed the build?", the asker is not looking for the word "session". */
-const FRAME = /^(?:in )?(?:which|what) (?:session|conversation|chat)s?\s/i;
+/** Openings to ignore: in "which session fixed the build?", "session" is not a search term. */
+const QUESTION_OPENING = /^(?:in )?(?:which|what) (?:session|conversation|chat)s?\s/i;
 
 const STOP_WORDS = new Set(
   `a about after again all also am an and another any anything are as at be because been before being both but by
@@ -58,36 +56,35 @@ const STOP_WORDS = new Set(
 const NEGATION = /^(?:\w+n['’]t|cannot)$/i;
 const CONTRACTION = /['’](?:s|d|m|re|ve|ll)$/i;
 
-/** Operators show that `where AND clause` is meant as keywords. */
+/** Whether a query is a question rather than keywords. Operators, as in `where AND clause`, mean keywords. */
 function isQuestion(text: string): boolean {
   const query = text.trim();
   return /[?？]$/.test(query) || (QUESTION_WORD.test(query) && !OPERATOR.test(query));
 }
 
-/** In a script that has no spaces, each character is a word of the index. */
+/** Whether a word is one character of a script without spaces, which is indexed character by character. */
 const isCharacter = (word: string) => word.length === 1 && word > "\u0e00";
 
-/** `non-ASCII` and `main.ts` are sought whole and by their words. Text without spaces is sought by pairs of characters. */
+/** Splits a token into terms: `main.ts` whole and by its words, and unspaced scripts by character pairs. */
 function piecesOf(token: string): string[] {
   const words = wordsOf(token);
   if (words.length === 1 || signedWordsOf(token).length > 0) return [token];
   const pieces = words.flatMap((word, index) => {
-    const [before = "", after = ""] = [words[index - 1], words[index + 1]];
+    const before = words[index - 1] ?? "";
+    const after = words[index + 1] ?? "";
     if (!isCharacter(word)) return word.length > 1 ? [word] : [];
     return isCharacter(after) ? [word + after] : isCharacter(before) ? [] : [word];
   });
   return words.length === 0 || words.some(isCharacter) ? pieces : [token, ...pieces];
 }
 
-/** The terms of a query without its stop words, each once. A phrase in quotes stays whole. */
+/** Returns a query's distinct terms, without stop words. A phrase in quotes stays whole. */
 function contentTerms(text: string): Term[] {
   const terms = new Map<string, Term>();
   const add = (text: string, prefix: boolean, exact: boolean) =>
     terms.set([...partsOf(text), ...signedWordsOf(text)].join(" "), { text, prefix, exact });
-  for (const [token, phrase] of text
-    .trim()
-    .replace(FRAME, "")
-    .matchAll(/"([^"]*)"\*?|\S+/g)) {
+  const question = text.trim().replace(QUESTION_OPENING, "");
+  for (const [token, phrase] of question.matchAll(/"([^"]*)"\*?|\S+/g)) {
     const prefix = /\*[?？]?$/.test(token);
     if (phrase !== undefined || prefix) {
       add(phrase ?? token, prefix, true);
@@ -103,9 +100,9 @@ function contentTerms(text: string): Term[] {
   return [...terms.values()];
 }
 
-const finished = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
+const toHit = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
 
-/** Reads everything, newest session first, and gives every message that holds the text. Only its snippet stays in memory. */
+/** Reads every transcript, newest first, to find the literal text. Keeps only the snippets in memory. */
 async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found> {
   const cut = await search.cutter();
   const locate = literalLocator(search.text);
@@ -120,19 +117,16 @@ async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found
     const shown = found.sessions.length < search.limit;
     const hits: Hit[] = [];
     ifPresent(() => {
-      for (const record of readRecords(
-        home,
-        transcriptFile(home, session.id, session.format),
-        session.rereadAt ?? 0,
-      )) {
+      const file = transcriptFile(home, session.id, session.format);
+      for (const record of readRecords(home, file, session.rereadAt ?? 0)) {
         const parts = passes(search.messages, record) ? searchable(home, record) : undefined;
         if (!parts?.talk.includes(search.text) && !parts?.tool.includes(search.text)) continue;
-        hits.push(finished(hitIn(session, locate, { ...parts, record }), cut));
+        hits.push(toHit(hitIn(session, locate, { ...parts, record }), cut));
         if (!shown) break;
       }
     });
     if (hits.length === 0 && !search.messages.roles && searchableLabel(session).includes(search.text))
-      hits.push(finished(hitIn(session, locate), cut));
+      hits.push(toHit(hitIn(session, locate), cut));
     if (hits.length > 0) found.total++;
     if (hits.length > 0 && shown) {
       found.sessions.push(session);
@@ -148,21 +142,13 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Unc
     (db) => {
       refreshText(home, db, search.onProgress);
       warnOfDamage(home, db);
-      const ids = choose(db, search.filter, {
-        sort: search.sort,
-        among: [...matchingSessions(db, query, search.messages)],
-      });
+      const matching = [...matchingSessions(db, query, search.messages)];
+      const ids = choose(db, search.filter, { sort: search.sort, among: matching });
       const among = search.sort ? ids.slice(0, search.limit) : ids;
       const ranked = among.length > 0 ? rank(db, query, among, search) : [];
       if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
-      return {
-        ranked,
-        sessions: summariesOf(
-          db,
-          ranked.map(({ id }) => id),
-        ),
-        total: ids.length,
-      };
+      const rankedIds = ranked.map(({ id }) => id);
+      return { ranked, sessions: summariesOf(db, rankedIds), total: ids.length };
     },
     { writes: true },
   );
@@ -174,7 +160,7 @@ function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Unc
   return { hits, sessions, total };
 }
 
-async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
+async function findByLabel(catalog: Catalog, search: Search): Promise<Uncut> {
   const { nearLabels } = await import("./fuzzy.js");
   return catalog.read((db) => {
     const near = nearLabels(db, search.text);
@@ -188,10 +174,10 @@ async function guess(catalog: Catalog, search: Search): Promise<Uncut> {
 
 async function withSnippets(search: Search, found: Uncut): Promise<Matches> {
   const cut = await search.cutter(found.hits.map(({ passage }) => passage.context));
-  return { ...found, hits: found.hits.map((hit) => finished(hit, cut)) };
+  return { ...found, hits: found.hits.map((hit) => toHit(hit, cut)) };
 }
 
-/** Whether a query only asks for all of its terms, so that some of them are a fair second best. */
+/** Whether a query is a plain AND of terms, so that matching only some of them is a fair fallback. */
 const onlyJoinsWords = (query: Query): boolean =>
   query.op === "AND" ? query.queries.every(onlyJoinsWords) : query.op === "match" && query.near === undefined;
 
@@ -212,7 +198,7 @@ export async function findText(home: Home, catalog: Catalog, search: Search): Pr
   if (found.total > 0) return { ...(await withSnippets(search, found)), mode: "words" };
 
   const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
-  const near = meantExactly || search.messages.roles ? found : await guess(catalog, search);
+  const near = meantExactly || search.messages.roles ? found : await findByLabel(catalog, search);
   const terms = search.limit > 0 && onlyJoinsWords(parsed.query) ? contentTerms(search.text) : [];
   const some = terms.length > 0 ? await ranked(terms) : found;
   return {

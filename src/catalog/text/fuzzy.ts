@@ -1,11 +1,11 @@
-/** Finding a mistyped name or title. */
+/** Finds sessions by a mistyped name or title. */
 import { nearWords } from "../../config/near-words.js";
 import type { Database } from "../../storage/sqlite.js";
 import { wordsOf } from "./words.js";
 
 const SHORTEST_WORD = 4;
 
-/** The sessions whose name is near `query`, or whose name and title have a word near each of its words. Nearest first. */
+/** Returns the ids of sessions whose name, or whose name and title words, resemble `query`, nearest first. */
 export function nearLabels(db: Database, query: string): string[] {
   const sessions = db
     .column<[string, string | null, string | null, string | null]>(

@@ -1,4 +1,4 @@
-/** From the places that the index gives to the passages that a search shows. */
+/** Turns the record offsets that the index returns into the passages that a search shows. */
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { recordsAt, transcriptFile } from "../../sessions/transcript.js";
@@ -20,7 +20,7 @@ export interface Located {
 
 type SearchedRecord = Searchable & { record: SessionRecord };
 
-/** Without `found`, the hit is in the name or title. */
+/** Builds the hit for the record `found` or, without one, for the session's name or title. */
 export function hitIn(session: Summary, locate: Locator, found?: SearchedRecord): Located {
   const role = !found ? "title" : found.record.type === "message" ? found.record.role : found.record.type;
   const passage = passageOf(found ? joined(found) : searchableLabel(session), locate);
@@ -47,7 +47,7 @@ export interface Search extends Wanted {
   literal: boolean;
   filter: Filter;
   sort?: "updated" | "created";
-  /** Gives the function that cuts and masks snippets. If it is told all their `texts`, it may have less to load. */
+  /** Returns the function that cuts and masks snippets. Given all their `texts`, it may have less to load. */
   cutter(texts?: string[]): Promise<Cutter>;
   onProgress?(done: number, total: number): void;
 }

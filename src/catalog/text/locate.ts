@@ -1,4 +1,4 @@
-/** Finding in a text the words that the index matched, which it does not keep the places of. */
+/** Finds the positions of matched words in a text, since the index does not return them. */
 import { mergeSpans, type Span } from "../../model/text.js";
 import type { Term } from "./query.js";
 import { fold, foldRun, partsOf, signedWordsOf, TO_FOLD } from "./words.js";
@@ -18,7 +18,7 @@ function isEdge(text: string, at: number): boolean {
   return !isLower(text[at]) && (isLower(text[at - 1]) || /^[a-z]{2}/.test(text.slice(at + 1, at + 3)));
 }
 
-/** Folds `text`, with a function from offsets in the result back to offsets in the original. */
+/** Strips accents, case and punctuation from non-ASCII text. `place` maps offsets back to the original. */
 function foldKeepingPlaces(text: string): { plain: string; place(at: number, isEnd: boolean): number } {
   const runs: { from: number; to: number; original: number; run: string }[] = [];
   let growth = 0;
@@ -45,12 +45,12 @@ function foldKeepingPlaces(text: string): { plain: string; place(at: number, isE
   return { plain, place };
 }
 
-/** Gives each term's spans apart. */
+/** Returns a function that finds the spans of each term in a text, as one list for each term. */
 export function termLocator(terms: Term[]): (text: string) => Span[][] {
   const patterns = terms.map(({ text, prefix, forms = [] }) => {
     const sign = signedWordsOf(text).length > 0 ? (/(?:\+\+|#)$/.exec(text)?.[0] ?? "") : "";
     const spellings = [text, ...forms].map((form) => partsOf(form).join(GAP));
-    // The longest first, or "pause" would be taken for all of "paused", and then refused.
+    // Longest first, or "pause" would match within "paused" and then fail the word boundary check.
     const letters = (spelling: string) => spelling.replaceAll(GAP, "").length;
     const source =
       `(?:${spellings.sort((a, b) => letters(b) - letters(a)).join("|")})` +
@@ -67,7 +67,7 @@ export function termLocator(terms: Term[]): (text: string) => Span[][] {
       return spans;
     });
   return (text) => {
-    // Most words stand in the text as they were typed, and folding it is what takes the time.
+    // Try the text as it is first: most words match unchanged, and normalising the text is the slow part.
     const direct = spansIn(text);
     if (direct.every((spans) => spans.length > 0)) return direct;
     const { plain, place } = foldKeepingPlaces(text);
@@ -86,12 +86,10 @@ export function wordLocator(terms: Term[]): Locator {
 export function literalLocator(needle: string): Locator {
   return (text) => {
     const spans: Span[] = [];
-    for (
-      let at = text.indexOf(needle);
-      at >= 0 && spans.length < MOST_SPANS;
-      at = text.indexOf(needle, at + needle.length)
-    ) {
+    let at = text.indexOf(needle);
+    while (at >= 0 && spans.length < MOST_SPANS) {
       spans.push([at, at + needle.length]);
+      at = text.indexOf(needle, at + needle.length);
     }
     return mergeSpans(spans);
   };

@@ -1,6 +1,6 @@
 /**
- * Queries: FTS5's operators, around terms that may hold anything. `main.ts`, `c++` and `foo(bar)` are
- * terms here, where FTS5 itself would refuse them.
+ * Parses search queries, which have FTS5's operators around terms that may contain any character. `main.ts`,
+ * `c++` and `foo(bar)` are terms here, although FTS5 itself would refuse them.
  */
 import { TurnlogError } from "../../model/errors.js";
 import { partsOf, signedWordsOf, wordsOf } from "./words.js";
@@ -12,13 +12,13 @@ const MAX_TERMS = 100;
 export interface Term {
   text: string;
   prefix: boolean;
-  /** In a question, a term in quotes or with a `*` is sought as it is. Any other also as its `forms`. */
+  /** Set for a question's term in quotes or with `*`. Other terms also match their inflected `forms`. */
   exact?: boolean;
   forms?: string[];
 }
 
 export type Query =
-  /** What one message must hold: a term, or with `near`, several within that many words of one another. */
+  /** A condition on one message: a term or, with `near`, several terms within that many words. */
   | { op: "match"; terms: Term[]; near?: number }
   | { op: "AND" | "OR"; queries: Query[] }
   | { op: "NOT"; keep: Query; drop: Query };
@@ -105,8 +105,8 @@ export function checkQuery(text: string): void {
 }
 
 /**
- * Nothing if the text has no word in it. People paste error messages, so text whose operators make no
- * sense is taken as plain words, and `flaw` says why.
+ * Parses a query, or returns undefined if it has no words. People paste error messages, so text whose
+ * operators do not parse is taken as plain words, and `flaw` has the reason.
  */
 export function parseQuery(text: string): { query: Query; flaw?: string } | undefined {
   const tokens = tokenize(text);
@@ -128,7 +128,7 @@ export function parseQuery(text: string): { query: Query; flaw?: string } | unde
   }
 }
 
-/** The matches that a session is found for, as opposed to ruled out by. */
+/** Returns the query's positive conditions, leaving out those under `NOT`. */
 export function wantedMatches(query: Query): Extract<Query, { op: "match" }>[] {
   if (query.op === "match") return [query];
   return query.op === "NOT" ? wantedMatches(query.keep) : query.queries.flatMap(wantedMatches);
@@ -144,7 +144,7 @@ function termExpression({ text, prefix, forms = [] }: Term): string {
   return `((${[...spellings].join(" OR ")})${signed.join("")})`;
 }
 
-/** The FTS5 expression for one message that satisfies the query by itself. Exclusions are the session's affair. */
+/** Builds the FTS5 expression for a message that satisfies the query alone. `NOT` is applied per session. */
 export function expression(query: Query): string {
   if (query.op === "NOT") return expression(query.keep);
   if (query.op !== "match") return `(${query.queries.map(expression).join(` ${query.op} `)})`;

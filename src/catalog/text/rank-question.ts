@@ -1,5 +1,5 @@
 /**
- * Ranking sessions by how well they answer a question. No word is required.
+ * Ranks sessions by how well they answer a question. A session need not contain every word.
  *
  * The index gives each session a score by BM25, with a session as the document and a message as one
  * occurrence, so a short session about the thing beats a huge one that mentions everything. The best
@@ -13,15 +13,15 @@ import { type MessageFilter, parametersOf } from "./message-filter.js";
 import { expression, type Term } from "./query.js";
 import { isCommonQuery, MATCHES } from "./rank.js";
 
-/** What a word counts for in tool output and in a name or title, where in what was said it counts for 1. */
+/** The weights of a word in tool output and in a name or title. A word in the conversation has weight 1. */
 export const TOOL_WEIGHT = 0.25;
 const LABEL_WEIGHT = 2;
 /** BM25's `k1` and `b`. */
 const SATURATION = 1.2;
 const LENGTH_PENALTY = 0.5;
-/** What a session's best message adds to its score, if it holds the whole question. */
+/** The score added to a session whose best message contains every term of the question. */
 const BEST_MESSAGE_WEIGHT = 0.5;
-/** A session that scores less than this share of the best has only a stray word in common with the question. */
+/** Sessions that score below this fraction of the best score are dropped, as matching only a stray word. */
 const RELEVANT = 0.25;
 /** Words this many characters apart, about two sentences, count for half as much as neighbours. */
 const NEAR_CHARS = 150;
@@ -29,22 +29,22 @@ const NEAR_CHARS = 150;
 export interface Candidates {
   /** The relevant sessions' scores, by id, best first. */
   scores: Map<string, number>;
-  /** Each term's share of the question, by how few messages hold it. They add up to 1. */
+  /** Each term's weight in the question, which is higher for rarer terms. The weights add up to 1. */
   shares: number[];
-  /** Where a session's messages start that hold the most of the question, best first. */
+  /** Returns the offsets of a session's `count` best-matching messages, best first. */
   bestOffsets(id: string, count: number): number[];
 }
 
 interface ScoredSession {
   id: string;
-  /** How many messages it has. */
+  /** The number of messages in the session. */
   length: number;
   score: number;
-  /** Its rows that hold any term. */
+  /** The session's rows in the text index that contain any term. */
   rows: number[];
 }
 
-/** The rows that hold one term, with the session and the weight of each. */
+/** The index rows that contain one term, with the session and the weight of each row. */
 interface Occurrences {
   rows: number[];
   sessions: ScoredSession[];
@@ -64,7 +64,7 @@ function occurrencesOf(
   const match = expression({ op: "match", terms: [term] });
   const found: Occurrences = { rows: [], sessions: [], weights: [] };
   const note = (match: string, weight: number) => {
-    // Flat lists of numbers cross from SQLite fastest. A name or title has its row negated.
+    // SQLite returns flat lists of numbers fastest. The row number of a name or title is negated.
     const [lists] = db.all<{ rows: string; numbers: string }>(
       `SELECT json_group_array(iif(at = ${LABEL}, -row, row)) AS rows, json_group_array(n) AS numbers FROM ${MATCHES}`,
       ...parametersOf(filter),
@@ -82,12 +82,12 @@ function occurrencesOf(
     });
   };
   note(`{talk label}: ${match}`, 1);
-  // A word that tools print everywhere tells little, and costs the most to count.
+  // Skip tool output for a very common word, which means little there and is the slowest to count.
   if (found.rows.length === 0 || !isCommonQuery(db, match)) note(match, TOOL_WEIGHT);
   return found;
 }
 
-/** Adds one term's BM25 score to each session that holds it, and gives the most that it could have added. */
+/** Adds one term's BM25 score to each session that contains it. Returns the term's highest possible score. */
 function scoreSessions({ sessions, weights }: Occurrences, all: number, meanLength: number): number {
   const counts = new Map<ScoredSession, number>();
   sessions.forEach((session, index) => {
@@ -101,7 +101,7 @@ function scoreSessions({ sessions, weights }: Occurrences, all: number, meanLeng
   return worth;
 }
 
-/** Adds one term's score to each message that holds it, in `byRow`, and gives what it adds to one that says it. */
+/** Adds one term's score to each matching message in `byRow`. Returns the term's score at weight 1. */
 function scoreMessages({ rows, sessions, weights }: Occurrences, all: number, byRow: Float64Array): number {
   const worth = rarity(rows.length, all);
   rows.forEach((row, index) => {
@@ -160,7 +160,7 @@ export function candidatesFor(db: Database, terms: Term[], ids: string[], filter
   };
 }
 
-/** How much of the question stands together at one place in a text, from 0 to 1. `spans` are each term's, in order. */
+/** Scores, from 0 to 1, how much of the question occurs close together. `spans` has each term's matches. */
 export function closeness(spans: Span[][], shares: number[]): number {
   const centres = spans.flatMap((places) => places.map(([start]) => start)).sort((a, b) => a - b);
   const scores = centres.map(() => 0);

@@ -1,4 +1,4 @@
-/** Which sessions match a query, and which of their messages show it best. */
+/** Finds the sessions that match a keyword query, and ranks them and their messages. */
 
 import type { Database } from "../../storage/sqlite.js";
 import { LABEL } from "../schema.js";
@@ -7,36 +7,29 @@ import { expression, type Query, wantedMatches } from "./query.js";
 
 export const HITS_PER_SESSION = 3;
 const COMMON_ROWS = 20_000;
-/** For what tools did, what was said, and the name and title. */
+/** The BM25 weights of the index's columns: tool activity, conversation, and name or title. */
 const WEIGHTS = "1.0, 3.0, 6.0";
-/** The rows that match the fourth parameter, and pass the filter in the first three. */
+/** SQL for the rows that match the query in parameter 4, and pass the message filter in parameters 1 to 3. */
 export const MATCHES = `text CROSS JOIN places ON places.row = text.rowid WHERE text MATCH ?4 AND ${PASSES}`;
 
 export interface Ranked {
   id: string;
-  /** Where the best records start, best first. Empty if only the name or title matched. */
+  /** The offsets of the best records, best first. Empty if only the name or title matched. */
   offsets: number[];
 }
 
 export interface Wanted {
   messages: MessageFilter;
-  /** The most sessions, and the most messages of each. */
+  /** The maximum number of sessions (`limit`), and of messages from each (`hits`). */
   limit: number;
   hits: number;
 }
 
-/** Operators apply to whole sessions: the words of `deploy bug` may lie in different messages. */
+/** Returns the ids of matching sessions. Operators span a session: `a b` may match in different messages. */
 export function matchingSessions(db: Database, query: Query, messages: MessageFilter): Set<string> {
   if (query.op === "match") {
-    const numbers = `SELECT n FROM ${MATCHES}`;
-    return new Set(
-      db.column<string>(
-        "id",
-        `indexed WHERE n IN (${numbers})`,
-        ...parametersOf(messages),
-        expression(query),
-      ),
-    );
+    const from = `indexed WHERE n IN (SELECT n FROM ${MATCHES})`;
+    return new Set(db.column<string>("id", from, ...parametersOf(messages), expression(query)));
   }
   if (query.op === "NOT") {
     const dropped = matchingSessions(db, query.drop, messages);
@@ -50,7 +43,7 @@ export function matchingSessions(db: Database, query: Query, messages: MessageFi
 const SCORED = `SELECT rowid AS row, bm25(text, ${WEIGHTS}) AS score FROM text WHERE text MATCH ?4`;
 const SHORTLIST = `${SCORED} ORDER BY score LIMIT 2000`;
 
-/** The best rows of the best sessions among `ids`, whose order breaks ties. Lower scores are better. */
+/** Returns the best rows of the best sessions in `ids`, whose order breaks ties. Lower scores are better. */
 function bestRows(
   db: Database,
   match: string,
@@ -79,7 +72,7 @@ function bestRows(
 export const isCommonQuery = (db: Database, match: string): boolean =>
   db.all(`SELECT 1 FROM text WHERE text MATCH ? LIMIT 1 OFFSET ${COMMON_ROWS}`, match).length > 0;
 
-/** Ranking every message with a common word is slow, so the best of what was said is tried first. */
+/** Like `bestRows`, but for a common word tries the conversation and titles first: ranking all is slow. */
 function bestMessages(db: Database, match: string, ids: string[], wanted: Wanted) {
   const said =
     wanted.hits <= HITS_PER_SESSION && isCommonQuery(db, match)
@@ -89,7 +82,7 @@ function bestMessages(db: Database, match: string, ids: string[], wanted: Wanted
   return enough ? said : bestRows(db, match, ids, wanted);
 }
 
-/** Sessions that satisfy the query in one message come first, then those that need several. */
+/** Ranks sessions: first those that satisfy the query in one message, then those that need several. */
 export function rank(db: Database, query: Query, ids: string[], wanted: Wanted): Ranked[] {
   const { limit, hits } = wanted;
   const rows = new Map<string, number[]>();
@@ -100,11 +93,8 @@ export function rank(db: Database, query: Query, ids: string[], wanted: Wanted):
   const left = together.length < limit ? ids.filter((id) => !rows.has(id)) : [];
   const scores = new Map<string, number>();
   for (const match of left.length > 0 ? wantedMatches(query) : []) {
-    for (const { id, at, best } of bestRows(db, expression(match), left, {
-      ...wanted,
-      limit: left.length,
-      hits: 1,
-    })) {
+    const bestOfEach = { ...wanted, limit: left.length, hits: 1 };
+    for (const { id, at, best } of bestRows(db, expression(match), left, bestOfEach)) {
       note(id, at);
       scores.set(id, (scores.get(id) ?? 0) + best);
     }

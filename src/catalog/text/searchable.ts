@@ -1,4 +1,4 @@
-/** The text of a record that a search looks at. */
+/** Extracts the searchable text of a record. */
 import { isObject, type Json } from "../../model/json.js";
 import { inputText, type Part, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
@@ -7,7 +7,7 @@ import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 
 export interface Searchable {
-  /** What the person and the model said, which ranks above what tools and the host did. */
+  /** The conversation between the person and the model, which ranks above text from tools and the host. */
   talk: string;
   tool: string;
 }
@@ -37,10 +37,8 @@ function toolText(home: Home, part: Part): string[] {
     case "tool_result": {
       const whole = part.artifact && tryReadBlob(home, part.artifact.blob);
       if (typeof whole === "string" && part.artifact) {
-        home.warn({
-          code: "damage",
-          message: `${home.paths.blob(part.artifact.blob)} is ${whole}. Only its excerpt is searched.`,
-        });
+        const message = `${home.paths.blob(part.artifact.blob)} is ${whole}. Only its excerpt is searched.`;
+        home.warn({ code: "damage", message });
       }
       const others = part.content.flatMap((inner) => toolText(home, inner));
       return [typeof whole === "object" ? whole.toString() : textOf(part.content), ...others];

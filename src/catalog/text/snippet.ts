@@ -4,7 +4,7 @@ import type { Locator } from "./locate.js";
 
 const BEFORE = 50;
 const LENGTH = 170;
-/** A secret that a cut runs through must still be recognised, so more is looked at than is shown. */
+/** Extra context on each side of a snippet, so that a secret cut by its edge is still recognised. */
 const SECRET_MARGIN = 2000;
 const KEY_BLOCK_CHARS = 8192;
 
@@ -14,8 +14,8 @@ export interface Snippet {
   highlights: Span[];
 }
 
-/** The match that has the most different matches soon after it. */
-function richest(text: string, spans: Span[]): Span {
+/** Returns the match that has the most distinct matches soon after it. */
+function bestMatch(text: string, spans: Span[]): Span {
   const variety = ([start]: Span, index: number) => {
     const near = spans.slice(index, index + 8).filter(([, end]) => end <= start + LENGTH - BEFORE);
     return new Set(near.map((span) => text.slice(...span).toLowerCase())).size;
@@ -24,17 +24,17 @@ function richest(text: string, spans: Span[]): Span {
   return spans[scores.indexOf(Math.max(...scores))] ?? [0, 0];
 }
 
-/** What a snippet is cut from. Its offsets are within `context`. */
+/** The text from which a snippet is cut. `shown` and `matches` are offsets in `context`. */
 export interface Passage {
   context: string;
   shown: Span;
   matches: Span[];
 }
 
-/** The stretch of `text` around its best match. */
+/** Returns the part of `text` around its best match. */
 export function passageOf(text: string, locate: Locator): Passage {
   const spans = locate(text);
-  const [start, end] = richest(text, spans);
+  const [start, end] = bestMatch(text, spans);
   const lead = text.slice(Math.max(0, start - BEFORE), start);
   const from = boundary(text, start - lead.length + (start > BEFORE ? lead.search(/\s/) + 1 : 0));
   const to = boundary(text, Math.max(from + LENGTH, Math.min(end, from + 3 * LENGTH)));
@@ -50,7 +50,7 @@ export function passageOf(text: string, locate: Locator): Passage {
   };
 }
 
-/** The passage on one line. */
+/** Renders a passage as one line, with secrets masked and the matches' ranges listed. */
 export function snippetOf(
   { context, shown: [from, to], matches }: Passage,
   findSecrets?: SecretFinder,
@@ -67,15 +67,11 @@ export function snippetOf(
   for (const [index, at] of cuts.slice(0, -1).entries()) {
     const hidden = within(secrets, at);
     if (hidden && at > from && within(secrets, at - 1)) continue;
-    const piece = hidden
-      ? MASK
-      : context
-          .slice(at, cuts[index + 1])
-          .replace(/\s+/g, " ")
-          .toWellFormed();
+    const text = context.slice(at, cuts[index + 1]);
+    const piece = hidden ? MASK : text.replace(/\s+/g, " ").toWellFormed();
     if (within(matches, at)) highlights.push([snippet.length, snippet.length + piece.length]);
     snippet += piece;
   }
-  // A copy, so that the context can be let go of.
+  // Copy the string, so that the larger context can be garbage-collected.
   return { snippet: structuredClone(to < context.length ? `${snippet}…` : snippet), highlights };
 }

@@ -1,4 +1,4 @@
-/** Keeping the full-text index up with the transcripts. */
+/** Keeps the full-text index up to date with the transcripts. */
 
 import { isReread } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -13,7 +13,7 @@ import { factsOf, LABEL_FACTS, type MessageFacts, secondsOf } from "./message-fi
 import { searchable, searchableLabel } from "./searchable.js";
 import { fold, furtherWords } from "./words.js";
 
-/** Committing this often keeps the journal small, and keeps what was done if the build is interrupted. */
+/** Committing this often keeps the journal small, and saves progress if the build is interrupted. */
 const COMMIT_MS = 3000;
 
 interface Indexed {
@@ -28,8 +28,8 @@ interface Indexed {
 type Rows = ReturnType<typeof newRows>;
 
 /**
- * The rows that one transaction adds. Where they came from is recorded only at its end: any statement that
- * writes several rows makes FTS5 put out the words that it has gathered, as one more segment to merge.
+ * Collects the rows that one transaction adds. Their `places` are inserted only at the end, because any
+ * multi-row statement makes FTS5 flush its pending words as one more segment to merge.
  */
 function newRows(db: Database) {
   const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
@@ -78,7 +78,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
     record(record, offset) {
       if (record.seq < (session.rereadAt ?? 0)) return;
       if (record.seq === session.rereadAt) startAgain();
-      // A correction has come since the summary was made. The session's mark will bring it here again.
+      // The session was imported again after its summary was read. It is marked, so it will be reindexed.
       else if (isReread(record)) overtaken = true;
       const text = searchable(home, record);
       if (!text || !(text.talk || text.tool)) return;
@@ -90,7 +90,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
     if (indexedLabel !== null) forget(db, known.n, LABEL);
     rows.add(known.n, LABEL, LABEL_FACTS, { label });
   }
-  // The numbers of rows that were deleted may be given again.
+  // The numbers of deleted rows may be reused, so the range can grow at either end.
   const span = [Math.min(known.first ?? from, from), Math.max(known.last ?? 0, rows.next() - 1)];
   const sql = "UPDATE indexed SET label = ?, bookmark = ?, first = ?, last = ? WHERE n = ?";
   db.run(sql, label, JSON.stringify(overtaken ? { ...next, fingerprint: -1 } : next), ...span, known.n);
@@ -103,7 +103,7 @@ function forgetSession(db: Database, id: string): void {
 
 type OnProgress = (done: number, total: number) => void;
 
-/** Brings these sessions' text up to their summaries. */
+/** Indexes the new text of these sessions, and removes the text of any that are gone or unreadable. */
 export function indexText(home: Home, db: Database, ids: string[], onProgress?: OnProgress): void {
   for (let done = 0; done < ids.length; ) {
     db.transaction(LONG_WAIT_MS, () => {
@@ -128,12 +128,12 @@ export function refreshText(home: Home, db: Database, onProgress?: OnProgress): 
   shrinkFile(db);
 }
 
-/** Gives back the pages that merging segments has freed. */
+/** Shrinks the index file by the pages that merging FTS5 segments has freed. */
 export function shrinkFile(db: Database): void {
   db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA incremental_vacuum"));
 }
 
-/** A deleted row's words stay until their segment is merged, and then in free pages. Gives whether none is left. */
+/** Erases deleted words, which linger in FTS5 segments and free pages. Returns whether none can be left. */
 export function purgeDeleted(db: Database): boolean {
   db.transaction(LONG_WAIT_MS, () => {
     for (const id of db.column<string>("id", "indexed WHERE id NOT IN (SELECT id FROM sessions)"))
@@ -141,11 +141,11 @@ export function purgeDeleted(db: Database): boolean {
     db.exec("INSERT INTO text (text) VALUES ('optimize')");
   });
   db.exec("PRAGMA temp_store = FILE; VACUUM");
-  // How many old pages are still in the journal. An index in memory, which stands in for a failed one, gives -1.
+  // `log` counts the pages left in the journal. It is -1 for the in-memory fallback index.
   return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
 }
 
-/** Has a session's text read again, as when a blob that it lacked has arrived. */
+/** Queues a session's text to be indexed again, as when a missing blob has arrived. */
 export function invalidateText(db: Database, id: string): void {
   db.transaction(LONG_WAIT_MS, () => {
     forgetSession(db, id);

@@ -8,7 +8,7 @@ import type { Database } from "../../storage/sqlite.js";
 import type { Term } from "./query.js";
 import { signedWordsOf, wordsOf } from "./words.js";
 
-/** No stemmer connects these. */
+/** Irregular forms, which the stemmer cannot connect. */
 const IRREGULAR =
   `begin began begun, break broke broken, bring brought, build built, buy bought, catch caught,
   child children, choose chose chosen, come came, draw drew drawn, drive drove driven, fall fell fallen, feel felt,
@@ -49,7 +49,7 @@ function indexedWithStem(db: Database, stem: string): string[] {
   return words.filter((_, index) => stems[index] === stem);
 }
 
-/** The index has `useGitHub` as "use git hub", so `github` is also sought as each pair of words that spells it. */
+/** Returns a word's two-word splits. `useGitHub` is indexed as "use git hub", which `github` should find. */
 const splitsOf = (word: string) =>
   Array.from(
     { length: Math.max(0, word.length - 4) },
@@ -65,7 +65,7 @@ function formsOf(db: Database, word: string): string[] {
   return [...new Set([...regular, ...irregular, ...splitsOf(word)])].filter((form) => form !== word);
 }
 
-/** Gives each plain English word its `forms`. Of two terms that are forms of one word, the first is kept. */
+/** Adds `forms` to each plain English term. Of two terms that are forms of one word, keeps the first. */
 export function withForms(db: Database, terms: Term[]): Term[] {
   db.exec(TABLES);
   const covered = new Set<string>();

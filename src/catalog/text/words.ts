@@ -3,23 +3,23 @@
  * folds ASCII case. Everything else is done here first, so both sides agree whatever SQLite's version.
  */
 
-/** A colour code, or a run of what is not ASCII. Runs are short, so that folding takes little memory. */
+/** Matches an ANSI colour code, or a run of non-ASCII text. Runs are capped to limit memory use. */
 export const TO_FOLD =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
   /\x1b\[[\d;]{0,32}m|[^\x00-\x7f]{1,512}[\udc00-\udfff]?(?:[\u0300-\u036f]|\u3099|\u309a){0,8}/g;
-/** In JSON that a tool printed, `\npanicked` is a newline and a word. In a Windows path it is not. */
+/** Matches the word after an escaped newline or tab in JSON. Indexed as an extra: it may be a path. */
 const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;
 const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
-/** `c++` and `c#`, whose signs are all that tells them from `c`. */
+/** Matches "signed" words such as `c++` and `c#`, which would otherwise be indexed as `c`. */
 const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
-/** Anything longer is a hash or base64, not a name. */
+/** The longest camelCase name to split. Anything longer is a hash or base64. */
 const LONGEST_NAME = 80;
-/** Letters whose stroke or ligature Unicode does not take apart. */
+/** Replacements for letters that Unicode normalisation does not decompose. */
 const PLAIN: Record<string, string> = { ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ς: "σ" };
 
 const folded = new Map<string, string>();
 
-/** A run of non-ASCII text without its accents, case and punctuation. */
+/** Folds a run of non-ASCII text: removes its accents, case and punctuation. */
 export function foldRun(run: string): string {
   if (run[0] === "\x1b") return " ";
   let plain = folded.get(run);
@@ -47,7 +47,7 @@ const splitHumps = (word: string) => word.replace(/([a-z0-9])([A-Z])|([A-Z])([A-
 const signedWord = (match: RegExpExecArray) => `${match[1]}${match[0] === "#" ? "\u266f" : "\u271a"}`;
 
 export const wordsOf = (text: string): string[] => split(fold(text).toLowerCase());
-/** The words, with `getUserId` as three. */
+/** Like `wordsOf`, but also splits camelCase, so that `getUserId` is three words. */
 export const partsOf = (text: string): string[] => split(splitHumps(fold(text)).toLowerCase());
 export const signedWordsOf = (text: string): string[] => Array.from(text.matchAll(SIGNED), signedWord);
 
@@ -55,8 +55,8 @@ const inWord = (code: number) =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code > 127;
 
 /**
- * The further words of folded texts: the parts of each camelCase name, and signed words. They go after
- * the text, not in it, so that the phrase "use github actions" still finds "use GitHub Actions".
+ * Returns extra words to index for folded texts: the parts of camelCase names, and signed words. They go
+ * after the text, not in it, so that the phrase "use github actions" still finds "use GitHub Actions".
  */
 export function furtherWords(texts: string[]): string {
   const names = new Set<string>();

@@ -17,13 +17,13 @@ interface Offloading {
   tools: ToolNames;
   /** An ephemeral session's blobs, which are never committed. */
   memory: BlobBatch | undefined;
-  /** Where readable copies go, if anywhere. */
+  /** The workspace that gets readable copies of the long outputs, if any. */
   project: { root: string; workdir: string } | undefined;
 }
 
 /**
- * Puts an artifact where the agent's own tools can read it, and gives its path from `workdir`. The blob
- * is the original, so a workspace that cannot be written costs only the path.
+ * Copies an artifact (a long tool output) into the workspace, where the agent's own tools can read it, and
+ * returns its path from `workdir`. The blob is the original, so a failed copy is only a warning.
  */
 function copyArtifact(
   home: Home,
@@ -44,10 +44,10 @@ function copyArtifact(
   }
 }
 
-/** A deep copy, as it would be stored. */
+/** Deep-copies drafts through JSON, as storing them would. */
 export const copied = (drafts: Draft[]): Draft[] => JSON.parse(toJsonText(drafts));
 
-/** Moves long output into blobs, makes those durable, and then calls `append` with what is left. */
+/** Moves long output into blobs, makes the blobs durable, and then calls `append` with the smaller drafts. */
 export function appendOffloaded<T>(
   home: Home,
   drafts: Draft[],

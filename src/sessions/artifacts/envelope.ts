@@ -1,4 +1,4 @@
-/** What the model sees in place of long tool output. */
+/** Builds the envelope: the status line and excerpt that the model sees in place of long tool output. */
 import type { Artifact, ToolResultPart } from "../../model/message.js";
 import { boundary, clip, countLines, plural, slice } from "../../model/text.js";
 
@@ -6,30 +6,28 @@ export const artifactId = (blob: string): string => blob.slice(0, 16);
 
 const ERROR_LINE_CHARS = 200;
 
-/** Words that mark a line of a log as the reason for a failure, then the ones that only might. */
-const VERDICTS = [
+/** Patterns for log lines that explain a failure: first the strong signs, then the weak ones. */
+const FAILURE_PATTERNS = [
   /\bFAIL(?:ED|URE)?\b|\b(?:ERROR|FATAL|PANIC)\b|\b(?:error|fatal|panic)(?:\[\w+\])?:|(?:Error|Exception):|\berror TS\d|^\s{0,16}not ok\b|Traceback \(|ERR!|[✗✘✖×] /gm,
   /\b(?<!\b(?:0|no) )(?:errors?|fail(?:s|ed|ing|ures?)?|exception|panicked|denied|timed out|not found|segmentation fault)\b/gi,
 ];
 
-/** Lines of `text[from, to)` that speak of failure, numbered, within `budget` characters. */
+/** Returns the lines of `text[from, to)` that mention a failure, numbered, in about `budget` characters. */
 function errorLines(text: string, from: number, to: number, budget: number): string[] {
   const middle = text.slice(from, to);
   const found = new Map<number, string>();
   let left = budget;
-  for (const verdict of VERDICTS) {
-    verdict.lastIndex = 0;
-    for (let match = verdict.exec(middle); match && left > 0; match = verdict.exec(middle)) {
+  for (const pattern of FAILURE_PATTERNS) {
+    pattern.lastIndex = 0;
+    for (let match = pattern.exec(middle); match && left > 0; match = pattern.exec(middle)) {
       const start = middle.lastIndexOf("\n", match.index) + 1;
       const newline = middle.indexOf("\n", match.index + match[0].length);
       const end = newline < 0 ? middle.length : newline;
-      verdict.lastIndex = end;
+      pattern.lastIndex = end;
       if (found.has(start)) continue;
       const shown = end - start > ERROR_LINE_CHARS ? Math.max(start, match.index - 40) : start;
-      const line = clip(
-        slice(middle, shown, Math.min(end, shown + ERROR_LINE_CHARS + 1)).trim(),
-        ERROR_LINE_CHARS,
-      );
+      const piece = slice(middle, shown, Math.min(end, shown + ERROR_LINE_CHARS + 1));
+      const line = clip(piece.trim(), ERROR_LINE_CHARS);
       found.set(start, line);
       left -= line.length + 8;
     }
@@ -45,7 +43,7 @@ function errorLines(text: string, from: number, to: number, budget: number): str
     });
 }
 
-/** The head, the tail, where totals are, and the error lines between them. Cuts fall between lines if they can. */
+/** Shortens text to its head, its tail (where totals are) and error lines. Prefers to cut between lines. */
 export function excerpt(text: string, budget: number): string {
   const headRoom = Math.ceil(budget * 0.3);
   const tailRoom = Math.ceil(budget * 0.4);

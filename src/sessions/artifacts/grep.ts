@@ -1,4 +1,4 @@
-/** Searching one artifact. RE2 takes linear time, so no pattern can hang the process. */
+/** Searches one artifact (a stored tool output). RE2 takes linear time, so no pattern can cause a hang. */
 
 import { RE2JS } from "re2js";
 import { messageOf, TurnlogError } from "../../model/errors.js";
@@ -11,16 +11,16 @@ const MATCHES = 200;
 
 export interface ArtifactMatch {
   line: number;
-  /** The line or, if it is long, the stretch around the match. */
+  /** The matching line or, if the line is long, the part around the match. */
   text: string;
-  /** Reads on from the start of `text`. */
+  /** A cursor for reading the artifact from the start of `text`. */
   cursor: string;
 }
 
 export interface ArtifactMatches {
   id: string;
   matches: ArtifactMatch[];
-  /** Gives further matches; null at the end. */
+  /** A cursor for the next page of matches, or null at the end. */
   cursor: string | null;
 }
 
@@ -35,8 +35,8 @@ function isJavaScriptPattern(pattern: string): boolean {
 }
 
 /**
- * People and models paste `foo(` and `a[0]`. What does not compile, or finds nothing, is looked for as it stands.
- * If that finds nothing either, a pattern that other engines would take is refused, since it might have matched.
+ * Returns a search function. People and models paste `foo(` and `a[0]`, so a pattern that fails to compile or
+ * to match is searched for literally. Throws if only JavaScript could compile it and it has no literal match.
  */
 function finder(text: string, pattern: string): Finder {
   const literally: Finder = (from) => {
@@ -82,7 +82,7 @@ export function grepText(
     counted = start;
     matches.push({ line, text: text.slice(from, to).replace(/\r$/, ""), cursor: `c${from}` });
     room -= to - from + 16;
-    // In a long line, a match that the cut runs through is found again.
+    // If a long line was cut in the middle of a match, resume early enough to find that match.
     at =
       text[to] === "\n"
         ? to + 1

@@ -1,4 +1,4 @@
-/** Moves what is bulky out of a record and into blobs. Pure: the caller stores the bytes. */
+/** Moves long tool output, media and long strings from a record into blobs, which the caller stores. */
 import type { Settings } from "../../config/settings.js";
 import { TurnlogError } from "../../model/errors.js";
 import { mapStrings } from "../../model/json.js";
@@ -18,12 +18,13 @@ import type { BlobSink } from "../../storage/blobs.js";
 import { envelope } from "./envelope.js";
 import { isPage } from "./read.js";
 
-/** Agents copy images, instructions and whole files from one entry to the next. From this size, they are shared. */
+/** Strings this long in an imported entry become blobs: agents repeat images and files in many entries. */
 export const LONG_STRING_CHARS = 16 * 1024;
 
 /**
- * Offloading what these return would send the model round in a circle. Another server may have a `history`
- * too, so under a prefix that does not say turnlog, it is the reply's own mark that tells.
+ * Whether a tool is one of turnlog's retrieval tools, whose output must stay inline or the model would loop.
+ * Another server may have a `history` tool too, so under other prefixes `isRecalled` checks the reply
+ * instead.
  */
 function isRetrieval(name = ""): boolean {
   const tool = toolAtEnd(name);
@@ -33,9 +34,9 @@ function isRetrieval(name = ""): boolean {
 export interface Offloader {
   settings: Pick<Settings, "lid" | "artifacts">;
   store: BlobSink;
-  /** The tool behind a call, for results that do not name it. */
+  /** Returns the name of the tool that was called, for results that have only the call's id. */
   toolOf(callId: string): string | undefined;
-  /** Keeps a readable copy for the model's own tools, and gives its path. */
+  /** Saves a copy that the model's own tools can read, and returns its path. */
   copy?(blob: string, bytes: Uint8Array): string | undefined;
 }
 
@@ -47,7 +48,7 @@ function thresholdFor(result: ToolResultPart, { settings: { lid, artifacts }, to
   );
 }
 
-/** Most messages have nothing to move, and are not even copied. */
+/** A quick check for anything to offload. Most messages have nothing, and so need not be copied. */
 function mayMove(part: Part, offloader: Offloader): boolean {
   if (part.type !== "tool_result") return isMedia(part);
   if (part.artifact || part.content.some((inner) => mayMove(inner, offloader))) return true;
@@ -82,7 +83,7 @@ function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResult
   return Object.assign({}, result, { content: [textPart(shown.toWellFormed()), ...others], artifact });
 }
 
-/** `mayHoldLongStrings` spares a walk through `native` when its source line was short. */
+/** Returns `draft` with its bulk in blobs. A false `mayHoldLongStrings` skips scanning a short `native`. */
 export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHoldLongStrings = true): D {
   const inNative = draft.native !== undefined && mayHoldLongStrings;
   const inContent = draft.type === "message" && draft.content.some((part) => mayMove(part, offloader));
@@ -97,7 +98,7 @@ export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHold
     if (!isMedia(part)) return part;
     const { data, ...described } = part;
     const bytes = data ? Buffer.from(data, "base64") : undefined;
-    // Base64 that would not come back the same stays where it is.
+    // Base64 stays inline unless decoding and encoding it again yields the same text.
     const blob = bytes && bytes.toString("base64") === data ? offloader.store(bytes) : part.blob;
     if (blob === undefined) return part;
     blobs.add(blob);

@@ -1,4 +1,4 @@
-/** The texts of a message that an id can stand for, though they have no blob. */
+/** Ids for the texts of a message that are stored inline, so that they can be read like artifacts. */
 
 import { sha256 } from "../../model/ids.js";
 import { type Message, type ToolCallPart, textOf } from "../../model/message.js";

@@ -1,4 +1,4 @@
-/** Reading an artifact a page at a time. A page is capped in characters too, so any line can be read. */
+/** Reads an artifact (a stored tool output) in pages, capped in lines and in characters for long lines. */
 
 import { TurnlogError } from "../../model/errors.js";
 import { checkOptions, count, MASK_ONLY, type OptionsOf, text } from "../../model/options.js";
@@ -23,15 +23,15 @@ export interface ArtifactPage {
   firstLine: number;
   lastLine: number;
   totalLines: number;
-  /** Gives the next page; null at the end. Pages joined are the artifact, exactly. */
+  /** A cursor for the next page, or null at the end. Concatenated pages equal the artifact exactly. */
   cursor: string | null;
 }
 
-/** The full hash for an artifact id, which is any unique start of one. */
+/** Returns the blob hash for an artifact id, which is any unique prefix of six or more digits. */
 function resolveArtifact(home: Home, id: string): string {
   const found = /^[0-9a-f]{6,64}$/.test(id) ? findBlobs(home, id) : [];
   if (found.length > 1)
-    throw new TurnlogError("ambiguous", `"${id}" starts several artifacts: ${found.join(", ")}.`);
+    throw new TurnlogError("ambiguous", `"${id}" matches several artifacts: ${found.join(", ")}.`);
   if (found[0]) return found[0];
   const advice = "Its id follows artifact= in the tool result that it came from.";
   throw new TurnlogError("not_found", `There is no artifact "${id}". ${advice}`);
@@ -39,12 +39,12 @@ function resolveArtifact(home: Home, id: string): string {
 
 export const artifactBytes = (home: Home, id: string): Buffer => readBlob(home, resolveArtifact(home, id));
 
-/** Where a page starts, as an offset in the text. */
+/** Returns the offset in `text` at which the requested page starts. */
 export function startOf(text: string, { offset = 1, cursor }: PageOptions): number {
   if (cursor !== undefined) {
     const at = Number(/^c(\d+)$/.exec(cursor)?.[1]);
     if (at <= text.length) return boundary(text, at);
-    throw new TurnlogError("bad_usage", `"${cursor}" is no cursor of this artifact. Use the last page's.`);
+    throw new TurnlogError("bad_usage", `"${cursor}" is not a cursor of this artifact. Use the last page's.`);
   }
   let start = 0;
   for (let line = 1; line < offset && start < text.length; line++)
@@ -73,6 +73,6 @@ export function readPage(id: string, text: string, options: PageOptions = {}): A
   return { id, text: page, firstLine, lastLine, totalLines: countLines(text), cursor: pageCursor(text, end) };
 }
 
-/** Whether text is a page as `--json` prints it, which is known by its looks when its call is not at hand. */
+/** Whether `text` looks like a page printed by `--json`. Used when the tool that produced it is unknown. */
 export const isPage = (text: string): boolean =>
   text.length <= PAGE_CHARS * 7 && /^\{\s*"id": ?"[0-9a-f]{6,64}",\s*"(?:text|matches)":/.test(text);

@@ -1,4 +1,4 @@
-/** Giving a session the notes of another copy of it: a fork's origin, or a bundle. */
+/** Copies notes to a session from another copy of that session: a fork's origin, or a bundle. */
 import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
@@ -11,13 +11,13 @@ import { findTranscript } from "../transcript.js";
 import { appendNoteRecords, lockNotes, noteRecords } from "./log.js";
 import type { NoteRecord } from "./notes.js";
 
-/** The records that the session lacks. It refuses unless one log is the start of the other. */
+/** Returns the records of `theirs` that the session lacks. Throws if the two notes logs have diverged. */
 export function missingNotes(home: Home, id: string, theirs: NoteRecord[]): NoteRecord[] {
   const ours = new Map([...noteRecords(home, home.paths.notes(id))].map((record) => [record.seq, record]));
   if (theirs.some((record) => ours.has(record.seq) && !isDeepStrictEqual(ours.get(record.seq), record))) {
     throw new TurnlogError(
       "conflict",
-      `Session ${id} is here already, and has other notes than the bundle. To have both, import it under a new name.`,
+      `Session ${id} already exists, and its notes differ from the bundle's. To have both, import it under a new name.`,
       { hint: "as-name" },
     );
   }
@@ -33,23 +33,23 @@ export async function adoptNotes(home: Home, id: string, theirs: NoteRecord[]): 
   });
 }
 
-/** A fork at record `at` has the notes as they were until the next record came. From then on each has its own. */
+/** Returns the notes that a fork at record `at` inherits: those written before the origin's next record. */
 export function notesAt(home: Home, origin: string, at = Infinity): NoteRecord[] {
   const records = [...noteRecords(home, home.paths.notes(origin))];
   const end = records.findIndex((record) => record.type === "note" && record.after > at);
   return end < 0 ? records : records.slice(0, end);
 }
 
-/** Ends the name of a marker in the staging folder: the session with that id has notes, and may have no transcript yet. */
+/** The suffix of a marker file in the staging folder, for a session with notes but maybe no transcript. */
 const UNPUBLISHED = ".unpublished";
 
-/** The notes log that a killed `publishWithNotes` left with no session, if `leftover` is its marker. */
+/** If `leftover` is a marker whose session was never published, returns the path of its orphaned notes. */
 export function unpublishedNotes(home: Home, leftover: string): string[] {
   const id = basename(leftover, UNPUBLISHED);
   return leftover.endsWith(UNPUBLISHED) && !findTranscript(home, id) ? [home.paths.notes(id)] : [];
 }
 
-/** Writes the notes of new sessions, by id, before `publish` makes the sessions appear. So none appears without its notes. */
+/** Writes new sessions' notes, keyed by id, and then calls `publish`, so no session appears without notes. */
 export function publishWithNotes(home: Home, notes: Map<string, NoteRecord[]>, publish: () => void): void {
   const { flush, paths } = home;
   const markers: string[] = [];

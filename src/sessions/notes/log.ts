@@ -1,4 +1,4 @@
-/** `<id>.notes`. It has a lock of its own, so a note never waits for the session's writer. */
+/** A session's notes log, `<id>.notes`. It has its own lock, so notes never wait for the session's writer. */
 import { FORMAT_VERSION } from "../../model/records.js";
 import { hasRecordHead } from "../../model/validate.js";
 import type { Damage, LogItem } from "../../storage/codec.js";
@@ -17,20 +17,18 @@ import { isNoteName, type NoteChange, type NoteRecord } from "./notes.js";
 
 export interface NoteLog {
   records(): Iterable<NoteRecord>;
-  /** Nobody else writes while `work` runs, so what it reads stays true. */
+  /** Runs `work` with other writers locked out, so the notes that it reads cannot change under it. */
   change<T>(work: (append: (change: NoteChange) => void, time: string) => T): Promise<T>;
 }
 
-// Finding damage in a notes log, and taking it out.
-
-/** A torn tail is none: it was never acknowledged, and may be on its way. */
+/** Returns the log's damaged ranges. An unfinished last record is not damage: it was never acknowledged. */
 export function notesDamage(home: Home, id: string): Damage[] {
   const damage: Damage[] = [];
   for (const item of noteItems(home.paths.notes(id))) if (item.kind === "damaged") damage.push(item);
   return damage;
 }
 
-/** The caller holds the lock. */
+/** Moves damaged bytes out of a notes log. The caller holds the notes lock. */
 export const mendNotes = (home: Home, id: string): void => mendLog(home, home.paths.notes(id), isNoteRecord);
 
 function isNoteRecord(record: unknown): record is NoteRecord {
@@ -45,7 +43,7 @@ function isNoteRecord(record: unknown): record is NoteRecord {
   );
 }
 
-/** A store's log is framed. A bundle's may be lines, as its transcript is. */
+/** Yields a notes log's items. A store's log is framed, while a bundle's may be JSON lines. */
 export function* noteItems(path: string): Generator<LogItem<NoteRecord>> {
   const view = ifPresent(() => new FileView(path));
   if (!view) return;
@@ -65,16 +63,16 @@ export function* noteItems(path: string): Generator<LogItem<NoteRecord>> {
 export function* noteRecords(home: Home, path: string): Generator<NoteRecord> {
   for (const item of noteItems(path)) {
     if (item.kind === "record") yield item.record;
-    // A torn tail is a write in progress, or one that the next writer will mend and report.
+    // An unfinished last record is still being written, or the next writer will cut it off and report it.
     else if (item.kind !== "torn") home.warn(damageWarning(path, item));
   }
 }
 
-/** Deleting a session takes it too, so no note is written for one that is gone. */
+/** Locks a session's notes. Deletion takes this lock too, so no note is written for a deleted session. */
 export const lockNotes = (home: Home, id: string): Promise<Lock> =>
   acquire(home.paths.notesLock(id), { what: `the notes of session ${id}` });
 
-/** The caller holds the lock. */
+/** Appends to a session's notes log. The caller holds the notes lock. */
 export function appendNoteRecords(home: Home, id: string, records: NoteRecord[]): void {
   requireTranscript(home, id);
   const log = new LogWriter(home, home.paths.notes(id), framed);
@@ -102,7 +100,7 @@ export function storedNotes(home: Home, id: string): NoteLog {
   };
 }
 
-/** An ephemeral session's, which die with it. */
+/** Creates an in-memory notes log, for an ephemeral session. */
 export function notesInMemory(now: () => Date): NoteLog {
   const records: NoteRecord[] = [];
   return {

@@ -1,4 +1,4 @@
-/** What a notes log holds, and the notes that it adds up to. */
+/** The records of a notes log, and how they combine into the current notes. */
 import { TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
 
@@ -6,13 +6,13 @@ export interface NoteChange {
   type: "note";
   agent: string;
   name: string;
-  /** From 1, for each note. */
+  /** Counts from 1, separately for each note. */
   revision: number;
   mode: "write" | "append";
   content: string;
-  /** The transcript's last `seq` at the time, which tells a fork what was written before it left. */
+  /** The transcript's last `seq` when the note was written. It decides which notes a fork inherits. */
   after: number;
-  /** The tool call that asked for it. */
+  /** The id of the tool call that made the change. */
   callId?: string;
 }
 
@@ -26,7 +26,7 @@ export interface Note {
   content: string;
   createdAt: string;
   updatedAt: string;
-  /** Damage took a piece of it. Writing it whole clears this. */
+  /** Whether an earlier piece of the note was lost to damage. Overwriting the note clears this. */
   incomplete: boolean;
 }
 
@@ -44,7 +44,7 @@ export function checkNoteName(name: string): void {
   );
 }
 
-/** No name holds a space, so no two notes share a key. */
+/** Returns a note's map key. Note names contain no spaces, so keys are unique. */
 export const noteKey = ({ agent, name }: Pick<Note, "agent" | "name">): string => `${agent} ${name}`;
 
 export function applyChange(before: Note | undefined, change: NoteChange & { time: string }): Note {
@@ -61,7 +61,7 @@ export function applyChange(before: Note | undefined, change: NoteChange & { tim
   };
 }
 
-/** By agent, then by name. */
+/** Replays the records into notes, sorted by agent and then name. With `agent`, only that agent's notes. */
 export function foldNotes(records: Iterable<NoteRecord>, agent?: string): Note[] {
   const notes = new Map<string, Note>();
   for (const record of records) {

@@ -1,4 +1,4 @@
-/** What requests cost where the provider did not say. */
+/** Estimates the cost of requests whose provider reported none, and of prompt cache misses. */
 import { type Rates, type Tokens, totalTokens, type Usage } from "../../model/usage.js";
 import type { RateFinder } from "./prices.js";
 import { addReport, noSums, type Sums } from "./sums.js";
@@ -16,12 +16,12 @@ export function costAt(
   );
 }
 
-/** Sums, with what is known of the requests that came with no cost. */
+/** Usage totals, with estimates for the requests that came with no cost. */
 export interface PricedSums extends Sums {
   cacheWrite1h: number;
-  /** What they come to, in dollars. */
+  /** The estimated cost of the requests that came with no cost, in dollars. */
   listed: number;
-  /** How many of them have no known price. */
+  /** The number of requests that have neither a reported cost nor a known price. */
   unlisted: number;
 }
 
@@ -44,7 +44,7 @@ export function addSums(sums: PricedSums, more: PricedSums): void {
   for (const field of PRICED_FIELDS) sums[field] += more[field];
 }
 
-/** The `prices` setting for a model: by its whole name, else by the longest start that ends in `*`. Case is ignored. */
+/** Returns a case-insensitive lookup in the `prices` setting: by exact model, else by longest `prefix*`. */
 export function ownRates(prices: Record<string, Rates>): (model?: string | null) => Rates | undefined {
   const entries = Object.entries(prices)
     .map(([name, rates]) => ({ name: name.toLowerCase(), rates }))
@@ -57,7 +57,7 @@ export function ownRates(prices: Record<string, Rates>): (model?: string | null)
   };
 }
 
-/** `sums` are of one model's requests, which all came with a cost or all came without. */
+/** Re-estimates one model's `sums` at `rates`. Either all its requests have a reported cost, or none has. */
 export const repriced = (sums: PricedSums, rates: Rates | undefined): PricedSums =>
   rates && sums.priced === 0 ? { ...sums, listed: costAt(rates, sums), unlisted: 0 } : sums;
 
@@ -71,24 +71,24 @@ export function estimateOf({ cost, listed, priced, unpriced, unlisted }: PricedS
   };
 }
 
-const SHOWN = 3;
+const MISSES_SHOWN = 3;
 
-/** Caches work in blocks, and the end of a prompt is often rewritten. Less than this is no miss. */
-const LEAST = { tokens: 4096, share: 0.2 };
+/** The smallest cache miss that counts. Caches work in blocks, and the end of a prompt often changes. */
+const MIN_MISS = { tokens: 4096, share: 0.2 };
 
-/** A prompt that has shrunk by more than this was compacted or cleared, and is a new one. */
-const SHRUNK = 0.1;
+/** A prompt that has shrunk by more than this fraction was compacted or cleared, so it is not a miss. */
+const MAX_SHRINK = 0.1;
 
 export interface CacheMiss {
-  /** The request's record. */
+  /** The number of the request's record. */
   seq: number;
   time: string;
   model: string | null;
-  /** How much of the last prompt was paid for again. */
+  /** How many tokens of the previous prompt were paid for again. */
   tokens: number;
-  /** Since the model's last request. */
+  /** The time since the previous request to this model. */
   idleSeconds: number;
-  /** What that cost beyond reading it from the cache, as an estimate. */
+  /** The estimated extra cost, compared with reading those tokens from the cache. */
   extraUsd: number;
 }
 
@@ -97,8 +97,8 @@ const promptOf = ({ input, cacheRead, cacheWrite }: UsageRow) => input + cacheRe
 function missOf(request: UsageRow, last: UsageRow, ratesFor: RateFinder): CacheMiss | undefined {
   const { seq, time, model = null, input, cacheRead, cacheWrite, cacheWrite1h = 0 } = request;
   const tokens = Math.min(promptOf(last), promptOf(request)) - cacheRead;
-  const isMiss = tokens >= LEAST.tokens && tokens >= LEAST.share * promptOf(last);
-  const rates = isMiss && promptOf(request) >= (1 - SHRUNK) * promptOf(last) && ratesFor(request);
+  const isMiss = tokens >= MIN_MISS.tokens && tokens >= MIN_MISS.share * promptOf(last);
+  const rates = isMiss && promptOf(request) >= (1 - MAX_SHRINK) * promptOf(last) && ratesFor(request);
   if (!rates) return undefined;
   const written = Math.max(0, cacheWrite - tokens);
   const hit = {
@@ -113,7 +113,7 @@ function missOf(request: UsageRow, last: UsageRow, ratesFor: RateFinder): CacheM
   return extraUsd > 0 ? { seq, time, model, tokens, idleSeconds, extraUsd } : undefined;
 }
 
-/** The dearest few in one session's requests, of those that are `wanted`. Each model has a cache of its own. */
+/** Returns the costliest cache misses among a session's `wanted` requests. Each model has its own cache. */
 export function dearestMisses(
   requests: UsageRow[],
   ratesFor: RateFinder,
@@ -131,5 +131,5 @@ export function dearestMisses(
     const miss = last && wanted(request) && missOf(request, last, ratesFor);
     if (miss) misses.push(miss);
   }
-  return misses.sort((a, b) => b.extraUsd - a.extraUsd).slice(0, SHOWN);
+  return misses.sort((a, b) => b.extraUsd - a.extraUsd).slice(0, MISSES_SHOWN);
 }

@@ -4,13 +4,13 @@ import type { Rates } from "../../model/usage.js";
 import { requireInstalled } from "../../storage/packages.js";
 import type { UsageRow } from "./tally.js";
 
-/** When the pinned table was published. The index holds its prices, so a new table needs a new `VERSION` there. */
+/** The date of the pinned table. The index stores costs, so a new table needs a new index `VERSION`. */
 export const PRICES_AS_OF = "2026-10-15";
 
 /** Prices change by date and by time of day, but never within a quarter of an hour. */
 const STEADY_MS = 15 * 60 * 1000;
 
-/** A model's name as hosts and routers spell it, then as its maker does. */
+/** Returns the spellings to try for a model: as given, as its maker names it, and as hosts and routers do. */
 function spellingsOf(model: string): [name: string, providerId?: string][] {
   const bare = model
     .slice(model.lastIndexOf("/") + 1)
@@ -20,7 +20,7 @@ function spellingsOf(model: string): [name: string, providerId?: string][] {
   return [...(model.includes("/") ? [] : [[model] as [string]]), [bare], [model, host], [bare, "zai"]];
 }
 
-/** It takes as long to load as Node does to start, and a report whose sums are up to date never needs it. */
+/** Loaded on demand: that takes as long as starting Node, and a report from cached sums does not need it. */
 let table: { calcPrice: typeof calcPrice } | undefined;
 
 function lookUp(model: string, timestamp: Date): PriceCalculation | undefined {
@@ -32,7 +32,7 @@ function lookUp(model: string, timestamp: Date): PriceCalculation | undefined {
   return undefined;
 }
 
-/** The table's own arithmetic checks its input at length, which is too slow for a whole store's requests. */
+/** Picks the rates for a prompt's size. The package's own arithmetic is too slow for a whole store. */
 function ratesOf(prices: ModelPrice, prompt: number): Rates {
   const rate = (name: string) => {
     const price = prices[name];
@@ -49,7 +49,7 @@ function ratesOf(prices: ModelPrice, prompt: number): Rates {
   };
 }
 
-/** Gives a request's rates, on its date and for the size of its prompt. Nothing if its model is not listed. */
+/** Returns the rates for a request's date and prompt size, or undefined if its model is not listed. */
 export type RateFinder = (request: UsageRow) => Rates | undefined;
 
 export function listRates(): RateFinder {

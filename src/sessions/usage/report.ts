@@ -15,7 +15,7 @@ export interface UsageLine extends UsageTotals {
   key: string;
   /** A session's name or title. */
   label?: string | null;
-  /** The same, for the second grouping. */
+  /** Like `key` and `label`, for the second grouping. */
   thenKey?: string;
   thenLabel?: string | null;
 }
@@ -33,7 +33,7 @@ function totals(sums: PricedSums): UsageTotals {
   return { ...toUsage(sums), ...estimateOf(sums), requests: sums.requests, cacheHitRate };
 }
 
-/** In local time. */
+/** Returns the local day, the week's Monday or the month that contains `time`. */
 export function periodOf(time: number, period: Period): string {
   const date = new Date(time);
   if (period === "week") date.setDate(date.getDate() - ((date.getDay() + 6) % 7));
@@ -42,7 +42,7 @@ export function periodOf(time: number, period: Period): string {
   return period === "month" ? month : `${month}-${pad(date.getDate())}`;
 }
 
-/** Some requests, added up, and where they belong under each grouping. */
+/** The totals of some requests, with their key under each grouping. */
 export interface Share {
   keys: (string | null | undefined)[];
   label?: string | null;
@@ -56,7 +56,7 @@ interface Group {
   shares: Share[];
 }
 
-/** Periods are in order, and anything else has the most tokens first. */
+/** Groups shares by their key at `level`. Periods are sorted by date, and other groups by most tokens. */
 function groupsOf(shares: Share[], level: number, by: Grouping): Group[] {
   const groups = new Map<string, Group>();
   for (const share of shares) {

@@ -1,7 +1,7 @@
 /**
- * `<id>.usage.jsonl`: one line for each model request, derived from the transcript. The meta sidecar
- * vouches for its first bytes by their checksum. Lines after those are a courtesy to whoever is watching
- * the file, and are written again at the next save.
+ * `<id>.usage.jsonl`: one line for each model request, derived from the transcript. `<id>.meta.json` stores
+ * the length and checksum of its verified prefix. Later lines are only for people watching the file, and are
+ * rewritten at the next save.
  */
 import {
   appendFileSync,
@@ -26,7 +26,7 @@ export const EMPTY_PREFIX: VerifiedPrefix = { bytes: 0, crc: 0 };
 export const usageLines = (rows: Iterable<UsageRow>): string =>
   Array.from(rows, (row) => `${JSON.stringify(row)}\n`).join("");
 
-/** The sidecar of a session that is being written. It is opened for the first row, and again after `close`. */
+/** The usage file of a session that is being written. Opened on the first row, and again after `close`. */
 export class OpenSidecar {
   readonly #path: string;
   #fd: number | undefined;
@@ -46,23 +46,22 @@ export class OpenSidecar {
   }
 }
 
-export function saveRows(path: string, vouched: VerifiedPrefix, rows: Iterable<UsageRow>): VerifiedPrefix {
+export function saveRows(path: string, prefix: VerifiedPrefix, rows: Iterable<UsageRow>): VerifiedPrefix {
   const lines = usageLines(rows);
-  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > vouched.bytes)
-    truncateSync(path, vouched.bytes);
-  if (lines === "") return vouched;
+  if ((statSync(path, { throwIfNoEntry: false })?.size ?? 0) > prefix.bytes) truncateSync(path, prefix.bytes);
+  if (lines === "") return prefix;
   appendFileSync(path, lines, { mode: FILE_MODE });
-  return { bytes: vouched.bytes + Buffer.byteLength(lines), crc: crc32(lines, vouched.crc) };
+  return { bytes: prefix.bytes + Buffer.byteLength(lines), crc: crc32(lines, prefix.crc) };
 }
 
-export const isLongEnough = (path: string, vouched: VerifiedPrefix): boolean =>
-  vouched.bytes === 0 || (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= vouched.bytes;
+export const isLongEnough = (path: string, prefix: VerifiedPrefix): boolean =>
+  prefix.bytes === 0 || (statSync(path, { throwIfNoEntry: false })?.size ?? 0) >= prefix.bytes;
 
-/** The rows that are vouched for, or nothing if the file is not as it was saved. */
-export function readRows(path: string, vouched: VerifiedPrefix): UsageRow[] | undefined {
-  if (vouched.bytes === 0) return [];
-  const bytes = ifPresent(() => readFileSync(path))?.subarray(0, vouched.bytes);
-  if (bytes?.length !== vouched.bytes || crc32(bytes) !== vouched.crc) return undefined;
+/** Returns the rows in the verified prefix, or undefined if the prefix fails its checksum. */
+export function readRows(path: string, prefix: VerifiedPrefix): UsageRow[] | undefined {
+  if (prefix.bytes === 0) return [];
+  const bytes = ifPresent(() => readFileSync(path))?.subarray(0, prefix.bytes);
+  if (bytes?.length !== prefix.bytes || crc32(bytes) !== prefix.crc) return undefined;
   // The checksum proves that these are the lines that `usageLines` wrote, so they parse in one call.
   return JSON.parse(`[${bytes.toString().trimEnd().replaceAll("\n", ",")}]`);
 }

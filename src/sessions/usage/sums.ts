@@ -1,6 +1,6 @@
 import { type Tokens, totalTokens, type Usage, type UsageReport } from "../../model/usage.js";
 
-/** Usage being added up. */
+/** Running totals of usage. */
 export interface Sums extends Tokens {
   requests: number;
   cost: number;
@@ -8,8 +8,6 @@ export interface Sums extends Tokens {
   /** Requests that used tokens and came with no price. */
   unpriced: number;
 }
-
-// Resumed and imported copies hold the same requests as their originals. Each must be counted once.
 
 export const noSums = (): Sums => ({
   input: 0,
@@ -22,7 +20,7 @@ export const noSums = (): Sums => ({
   unpriced: 0,
 });
 
-/** Adds a report, or with -1 takes it out again. */
+/** Adds a report to `sums` or, with a `sign` of -1, subtracts it. */
 export function addReport(sums: Sums, report: UsageReport, sign: 1 | -1 = 1): void {
   sums.input += sign * report.input;
   sums.output += sign * report.output;

@@ -3,7 +3,7 @@ import { asObject } from "../../model/json.js";
 import { tokens, type UsageReport } from "../../model/usage.js";
 import { addReport, noSums, type Sums } from "./sums.js";
 
-/** One line of the usage sidecar: a request's last report, and the record that carried it. */
+/** One line of `<id>.usage.jsonl`: a request's last usage report, and the record that carried it. */
 export interface UsageRow extends Omit<UsageReport, "raw"> {
   seq: number;
   time: string;
@@ -21,9 +21,9 @@ export interface SavedTally {
 /**
  * A session's totals, in which each request counts once, by its last report.
  *
- * A tally that resumes from a saved one knows the earlier requests only by a hash, so that opening a
- * long session stays cheap. If one of them is reported again it cannot take the old figures out. It
- * says so, and its owner counts again from the start.
+ * A tally that resumes from a saved one knows the earlier requests only by a hash, so that opening a long
+ * session stays cheap. If such a request is reported again, its old figures cannot be subtracted. The tally
+ * then sets `inexact`, and its owner must count again from the start.
  */
 export class UsageTally {
   readonly own: Sums;
@@ -47,7 +47,7 @@ export class UsageTally {
     this.rows.set(row.key, row);
   }
 
-  /** Lets go of the rows, which the caller has put in the sidecar. */
+  /** Returns the state to save, and drops the rows, which the caller has written to the usage file. */
   save(): SavedTally {
     for (const key of this.rows.keys()) this.#savedKeys.add(crc32(key));
     this.rows.clear();
@@ -62,11 +62,11 @@ export function usageRow(seq: number, time: string, report: UsageReport): UsageR
   return { seq, time, key, input, output, cacheRead, cacheWrite, cacheWrite1h, costUsd, model, inherited };
 }
 
-/** Small servers repeat their ids, but two copies of one request also agree on the size of its prompt. */
+/** Identifies a request across sessions. Small servers repeat ids, so the prompt's size is included. */
 export const requestKey = (row: UsageRow): string =>
   `${row.key} ${row.input + row.cacheRead + row.cacheWrite}`;
 
-/** Takes each session's requests, the oldest session first, and leaves each with those that no earlier one has. */
+/** Deduplicates requests across sessions, given oldest first. A request stays only in its first session. */
 export function countOnce(sessions: UsageRow[][]): UsageRow[][] {
   const holders = new Map<string, { rows: UsageRow[]; index: number }>();
   return sessions.map((all) => {
