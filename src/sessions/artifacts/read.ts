@@ -31,7 +31,7 @@ export interface ArtifactPage {
 function resolveArtifact(home: Home, id: string): string {
   const found = /^[0-9a-f]{6,64}$/.test(id) ? findBlobs(home, id) : [];
   if (found.length > 1)
-    throw new TurnlogError("ambiguous", `"${id}" matches several artifacts: ${found.join(", ")}.`);
+    throw new TurnlogError("ambiguous", `"${id}" starts several artifacts: ${found.join(", ")}.`);
   if (found[0]) return found[0];
   const advice = "Its id follows artifact= in the tool result that it came from.";
   throw new TurnlogError("not_found", `There is no artifact "${id}". ${advice}`);
@@ -44,7 +44,7 @@ export function startOf(text: string, { offset = 1, cursor }: PageOptions): numb
   if (cursor !== undefined) {
     const at = Number(/^c(\d+)$/.exec(cursor)?.[1]);
     if (at <= text.length) return boundary(text, at);
-    throw new TurnlogError("bad_usage", `"${cursor}" is not a cursor of this artifact. Use the last page's.`);
+    throw new TurnlogError("bad_usage", `"${cursor}" is no cursor of this artifact. Use the last page's.`);
   }
   let start = 0;
   for (let line = 1; line < offset && start < text.length; line++)
