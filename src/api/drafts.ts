@@ -69,8 +69,8 @@ function checkLabel(name: string, value: unknown): void {
   throw new TurnlogError("bad_usage", `"${name}" must be a string of 1 to ${MAX_LABEL_CHARS} characters.`);
 }
 
-export function messageDrafts(message: unknown, options: AppendOptions): MessageDraft[] {
-  checkOptions("append", APPEND_OPTIONS, options);
+export function messageDrafts(message: unknown, options: AppendOptions, call = "append"): MessageDraft[] {
+  checkOptions(call, APPEND_OPTIONS, options);
   const { from, id, metadata } = options;
   const drafts = readMessages(message, from ?? "turnlog");
   if (id !== undefined) checkLabel("id", id);

@@ -33,7 +33,14 @@ import { WindowWriter } from "../context/window-writer.js";
 import type { Owner } from "../files/owner.js";
 import { TurnlogError } from "../model/errors.js";
 import type { Target } from "../model/message.js";
-import { checkOptions, choice, count, type DryRunOption, type OptionsOf } from "../model/options.js";
+import {
+  checkOptions,
+  choice,
+  count,
+  DRY_RUN_ONLY,
+  type DryRunOption,
+  type OptionsOf,
+} from "../model/options.js";
 import { type Draft, END_STATUSES } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import type { Summary } from "../model/summary.js";
@@ -143,13 +150,12 @@ export class Session {
     return this.#transcript.fold.state.name ?? null;
   }
 
-  /** @internal Returns this session or, for a dry run, an in-memory copy that need not be closed. */
-  async orCopy({ dryRun }: DryRunOption): Promise<Session> {
-    if (!dryRun) return this;
+  /** Returns a copy of this session in memory, for a dry run. The copy need not be closed. */
+  #copy(): Promise<Session> {
     return this.#queued(() => {
       const records = this.#windowWriter.source.forwards();
       const copy = EphemeralTranscript.copying(this.id, this.#context.home.now, records);
-      return new Session(this.#context, copy, this.#settings, this.#workdir, { dryRun });
+      return new Session(this.#context, copy, this.#settings, this.#workdir, { dryRun: true });
     });
   }
 
@@ -167,8 +173,10 @@ export class Session {
   }
 
   /** Stores your own data in the transcript. Forks and exports include it, but it never reaches a model. */
-  appendCustom(kind: string, data: unknown): Promise<{ seq: number }> {
-    return this.appendDrafts(() => [customDraft(kind, data)]);
+  appendCustom(kind: string, data: unknown, options: DryRunOption = {}): Promise<{ seq: number }> {
+    return this.#change("appendCustom", options, (session) =>
+      session.appendDrafts(() => [customDraft(kind, data)]),
+    );
   }
 
   /** Returns the conversation, oldest first, with rewinds and amendments applied and long output in full. */
@@ -188,23 +196,27 @@ export class Session {
     options: AppendOptions<From> = {},
   ): Promise<{ seq: number }> {
     return this.appendDrafts(
-      () => messageDrafts(message, options),
+      () => messageDrafts(message, options, "edit"),
       (drafts, source) => planEdit(source, id, drafts),
     );
   }
 
   /** Removes the reply in message `id`'s turn (default: the last) and all after it, for a new answer. */
-  async regenerate(id?: MessageId): Promise<void> {
-    await this.#queued(async () => {
-      const rewinds = planRegenerate(this.#windowWriter.source, id);
-      if (rewinds.length > 0) await this.#appends.durably(() => this.#windowWriter.record(rewinds));
-    });
+  regenerate(id?: MessageId, options: DryRunOption = {}): Promise<void> {
+    return this.#change("regenerate", options, (session) =>
+      session.withWindow(async (window) => {
+        const rewinds = planRegenerate(window.source, id);
+        if (rewinds.length > 0) await session.#appends.durably(() => window.record(rewinds));
+      }),
+    );
   }
 
   /** Changes the session's title, profile or metadata. Writes nothing if the values are the same. */
-  async update(changes: SessionChanges): Promise<void> {
+  async update(changes: SessionChanges, options: DryRunOption = {}): Promise<void> {
     checkOptions("update", SESSION_CHANGES, changes);
-    return this.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state)));
+    return this.#change("update", options, (session) =>
+      session.withFacts((writer) => writeFacts(writer, factsFrom(changes, writer.state))),
+    );
   }
 
   /** @internal */
@@ -257,23 +269,25 @@ export class Session {
   }
 
   /** Records the system prompt and tools for every later request. Writes nothing if they are unchanged. */
-  async configure(options: SetupOptions): Promise<void> {
-    checkOptions("configure", SETUP_OPTIONS, options);
-    return this.#queued(() => this.#appends.durably(() => this.#windowWriter.configure(options)));
+  async configure(setup: SetupOptions, options: DryRunOption = {}): Promise<void> {
+    checkOptions("configure", SETUP_OPTIONS, setup);
+    return this.#change("configure", options, (session) =>
+      session.withWindow((window) => session.#appends.durably(() => window.configure(setup))),
+    );
   }
 
   /** Keeps a text in every request, word for word, until it is unpinned. */
-  pin(text: string): Promise<Pin> {
-    return this.#queued(() => this.#windowWriter.pin(text));
+  pin(text: string, options: DryRunOption = {}): Promise<Pin> {
+    return this.#change("pin", options, (session) => session.withWindow((window) => window.pin(text)));
   }
 
-  unpin(id: number): Promise<Pin> {
-    return this.#queued(() => this.#windowWriter.unpin(id));
+  unpin(id: number, options: DryRunOption = {}): Promise<Pin> {
+    return this.#change("unpin", options, (session) => session.withWindow((window) => window.unpin(id)));
   }
 
   /** Removes the last user turns from the history. They stay in the transcript, and no file is touched. */
-  drop(turns = 1): Promise<Dropped> {
-    return this.#queued(() => this.#windowWriter.drop(turns));
+  drop(turns = 1, options: DryRunOption = {}): Promise<Dropped> {
+    return this.#change("drop", options, (session) => session.withWindow((window) => window.drop(turns)));
   }
 
   /** Reverts the last turns' file changes and messages. If the files are not reverted, the messages stay. */
@@ -294,7 +308,7 @@ export class Session {
   /** Restores the turns of the last `drop`. If there are newer messages, `force` sets them aside. */
   async undrop(options: UndropOptions = {}): Promise<Dropped> {
     checkOptions("undrop", UNDROP_OPTIONS, options);
-    if (options.dryRun) return this.orCopy(options).then((copy) => copy.undrop({ force: options.force }));
+    if (options.dryRun) return this.#copy().then((copy) => copy.undrop({ force: options.force }));
     return this.#queued(() => this.#windowWriter.undrop(options.force));
   }
 
@@ -304,13 +318,15 @@ export class Session {
    */
   async compact(options: CompactOptions = {}): Promise<Compaction> {
     checkOptions("compact", COMPACT_OPTIONS, options);
-    if (options.dryRun) return this.orCopy(options).then((copy) => copy.compact());
+    if (options.dryRun) return this.#copy().then((copy) => copy.compact());
     return this.#compactor.compact(options);
   }
 
   /** Reverts the newest compaction that is still in effect, and returns that compaction's `seq`. */
-  uncompact(): Promise<{ seq: number }> {
-    return this.#queued(() => this.#windowWriter.uncompact());
+  uncompact(options: DryRunOption = {}): Promise<{ seq: number }> {
+    return this.#change("uncompact", options, (session) =>
+      session.withWindow((window) => window.uncompact()),
+    );
   }
 
   /** From now on, an append that takes the history over an estimated `budget` tokens also compacts it. */
@@ -380,6 +396,12 @@ export class Session {
   /** Closes the session at the end of an `await using` block. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
+  }
+
+  /** Checks the options of `call`, and runs `work` on this session or, for a dry run, on a copy. */
+  async #change<T>(call: string, options: DryRunOption, work: (session: Session) => Promise<T>): Promise<T> {
+    checkOptions(call, DRY_RUN_ONLY, options);
+    return work(options.dryRun ? await this.#copy() : this);
   }
 
   #queued<T>(work: () => T | Promise<T>): Promise<T> {

@@ -14,11 +14,11 @@ import type { ProjectOptions } from "../context/request.js";
 import type { ToolHost } from "../context/tools/types.js";
 import type { RecordSource } from "../context/window/replay.js";
 import { explaining, TurnlogError } from "../model/errors.js";
+import { isPlainObject } from "../model/json.js";
 import type { Target } from "../model/message.js";
 import {
   boolean,
   checkOptions,
-  DRY_RUN_ONLY,
   type DryRunOption,
   MASK_ONLY,
   type MaskOptions,
@@ -204,8 +204,10 @@ export class Store {
   }
 
   search(query: string, options: SearchOptions = {}): Promise<Found> {
-    const { mask = this.context.options.mask } = options;
-    return this.#run(() => ask(this.context, "search", query, { ...options, mask }));
+    const { mask = this.context.options.mask } = Object(options);
+    return this.#run(() =>
+      ask(this.context, "search", query, isPlainObject(options) ? { ...options, mask } : options),
+    );
   }
 
   events(session: string, options: EventOptions = {}): AsyncGenerator<SessionRecord> {
@@ -250,9 +252,9 @@ export class Store {
   }
 
   /** Changes a session's title, profile or metadata. */
-  update(session: string, changes: SessionChanges): Promise<Summary> {
+  update(session: string, changes: SessionChanges, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
-      (await import("../operations/update.js")).update(this.context, session, changes),
+      (await import("../operations/update.js")).update(this.context, session, changes, options),
     );
   }
 
@@ -481,11 +483,11 @@ export class Store {
   }
 
   uncompact(session: string, options: DryRunOption = {}): Promise<{ seq: number }> {
-    return this.#changeHistory("uncompact", session, options, (open) => open.uncompact());
+    return this.#withSession(session, (open) => open.uncompact(options));
   }
 
   drop(session: string, turns?: number, options: DryRunOption = {}): Promise<Dropped> {
-    return this.#changeHistory("drop", session, options, (open) => open.drop(turns));
+    return this.#withSession(session, (open) => open.drop(turns, options));
   }
 
   /** Like `Session.rewind`. For another agent's session, even while it runs, only files are reverted. */
@@ -500,11 +502,11 @@ export class Store {
   }
 
   pin(session: string, text: string, options: DryRunOption = {}): Promise<Pin> {
-    return this.#changeHistory("pin", session, options, (open) => open.pin(text));
+    return this.#withSession(session, (open) => open.pin(text, options));
   }
 
   unpin(session: string, id: number, options: DryRunOption = {}): Promise<Pin> {
-    return this.#changeHistory("unpin", session, options, (open) => open.unpin(id));
+    return this.#withSession(session, (open) => open.unpin(id, options));
   }
 
   /** Returns the notes that a session's agents have written, ordered by agent and name. */
@@ -584,16 +586,6 @@ export class Store {
   /** @internal Returns a lookup of the data that an MCP call may access. `fixed` forces one session. */
   async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
     return (await import("../operations/tool-server/host.js")).serverHosts(this.context, fixed);
-  }
-
-  async #changeHistory<T>(
-    call: string,
-    session: string,
-    options: DryRunOption,
-    change: (open: Session) => Promise<T>,
-  ): Promise<T> {
-    checkOptions(call, DRY_RUN_ONLY, options);
-    return this.#withSession(session, change, options);
   }
 
   #withSession<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {

@@ -20,11 +20,11 @@ export async function withSession<T>(
   context: StoreContext,
   reference: string,
   work: (session: Session) => Promise<T>,
-  { leavesFiles = false, dryRun = false } = {},
+  { leavesFiles = false } = {},
 ): Promise<T> {
   const { id, workdir: own, scope } = await findSession(context, reference);
   const open = context.sessions.get(id);
-  if (open instanceof Session && open.isOpen) return work(dryRun ? await open.orCopy({ dryRun }) : open);
+  if (open instanceof Session && open.isOpen) return work(open);
   const hasFolder = scope === null || (own !== null && isPresent(own));
   const workdir = own && isPresent(own) ? own : context.cwd;
   const settings = await context.storedSettings({ workdir: own, scope });
@@ -34,7 +34,7 @@ export async function withSession<T>(
   const writer = await TranscriptWriter.open(context.home, id);
   const session = new Session(context, writer, settings, hasFolder ? workdir : undefined, { lent: true });
   try {
-    return await work(await session.orCopy({ dryRun }));
+    return await work(session);
   } finally {
     await session.close();
   }

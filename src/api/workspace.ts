@@ -76,6 +76,7 @@ export class Workspace {
   /** Runs `work`, such as a shell command, and checkpoints the files changed meanwhile, even if it throws. */
   async capture<T>(work: () => T | Promise<T>, options: CaptureOptions = {}): Promise<T> {
     checkOptions("capture", CAPTURE_OPTIONS, options);
+    if (typeof work !== "function") throw new TurnlogError("bad_usage", "capture() takes a function to run.");
     const finish = await this.#queue.run(async () => {
       const { authorFor, checkoutOf } = await import("../files/scope.js");
       const scope = await this.#scope();

@@ -2,8 +2,10 @@
  * The one session filter, for lists, searches, usage, prunes, pushes and pulls. To add a filter, add an entry to
  * `FILTERS`. Its option, its flag and its effect on all six follow from that entry.
  */
+
 import { existsSync } from "node:fs";
-import { isObject } from "../model/json.js";
+import { isWholeId } from "../model/ids.js";
+import { isPlainObject } from "../model/json.js";
 import {
   anyOf,
   boolean,
@@ -61,7 +63,8 @@ type Scalar = string | number | boolean | null;
 const metadataOption = new Option<Record<string, Scalar>>({
   expected: "an object of strings, numbers, booleans or nulls",
   accepts: (given) =>
-    isObject(given) && Object.values(given).every((value) => value !== undefined && Object(value) !== value),
+    isPlainObject(given) &&
+    Object.values(given).every((value) => value !== undefined && Object(value) !== value),
 });
 
 const define = <Given>(
@@ -84,10 +87,11 @@ const FILTERS = {
   ),
   children: define(
     anyOf(text()).flag("--children S", "the children of S, whatever the other filters"),
-    async (parents, { catalog }) => {
-      const found = await Promise.all(valuesOf(parents).map((parent) => resolveSession(catalog, parent)));
-      const ids = found.map(({ id }) => id);
-      return isAnyOf("parent_id", ids);
+    async (parents, context) => {
+      // A whole id is not looked up, since the parent may be only on a remote, or deleted.
+      const idOf = async (parent: string) =>
+        isWholeId(parent) && !context.scope ? parent : (await resolveSession(context.catalog, parent)).id;
+      return isAnyOf("parent_id", await Promise.all(valuesOf(parents).map(idOf)));
     },
   ),
   profile: define(anyOf(text()).flag("--profile P", "the sessions of one kind of agent"), (profiles) =>

@@ -1,7 +1,7 @@
 /** Compacts a session, and saves the handoff (the text that replaces the history) in the workspace. */
 import type { Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
-import { callback, count, DRY_RUN, type OptionsOf, object } from "../model/options.js";
+import { abortSignal, callback, count, DRY_RUN, type OptionsOf } from "../model/options.js";
 import { publisher } from "../storage/channels.js";
 import { writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
@@ -21,7 +21,7 @@ const SUMMARY_OPTIONS = {
   /** Adds a model's prose to the handoff. By default the config's `compaction.command`, if there is one. */
   summarize: callback<Summarizer>(),
   /** Cancels the wait for the summariser, and aborts the summariser's own signal. Nothing is then changed. */
-  signal: object<AbortSignal>(),
+  signal: abortSignal(),
 };
 
 export const COMPACT_OPTIONS = { ...SUMMARY_OPTIONS, dryRun: DRY_RUN };

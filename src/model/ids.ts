@@ -24,3 +24,6 @@ export const importedId = (source: string, key: string): string => sha256(`${sou
 
 /** Whether an id from outside is one that turnlog could have made, and so is safe in a file name. */
 export const isId = (id: string): boolean => /^(\d{8}-\d{6}-)?[0-9a-f]{4,32}$/.test(id);
+
+/** Whether this is all of an id that turnlog made or imported, and not just its start. */
+export const isWholeId = (id: string): boolean => /^(?:\d{8}-\d{6}-[0-9a-f]{8}|[0-9a-f]{16})$/.test(id);

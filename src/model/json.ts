@@ -7,6 +7,10 @@ export interface JsonObject {
   [key: string]: Json | undefined;
 }
 
+/** Whether a caller's value is an object of named fields. A Map or an array is not: its entries would go unread. */
+export const isPlainObject = (value: unknown): value is Record<string, unknown> =>
+  isObject(value) && !(Symbol.iterator in value);
+
 export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,6 +1,7 @@
 /** What an application keeps beside its sessions and messages. No model ever sees it. */
+
 import { TurnlogError } from "./errors.js";
-import { isObject, type Json, type JsonObject } from "./json.js";
+import { isObject, isPlainObject, type Json, type JsonObject } from "./json.js";
 
 /**
  * Gives metadata its types, throughout a program:
@@ -50,7 +51,7 @@ export function checkedMetadata(metadata: unknown): JsonObject {
 
 /** The fields of `changes` replace those of `before`, and one that is `undefined` is removed. */
 export function mergedMetadata(before: object | undefined, changes: unknown): JsonObject {
-  const merged = checkedMetadata(isObject(changes) ? { ...before, ...changes } : changes);
+  const merged = checkedMetadata(isPlainObject(changes) ? { ...before, ...changes } : changes);
   if (JSON.stringify(merged).length <= MAX_SESSION_METADATA_CHARS) return merged;
   throw new TurnlogError(
     "too_large",

@@ -8,7 +8,9 @@
  *
  * Zod, which checks the settings, takes about as long to load as a whole list of sessions does, and knows no flags.
  */
+
 import { TurnlogError } from "./errors.js";
+import { isPlainObject } from "./json.js";
 import { clip } from "./text.js";
 
 /** One way to give an option on the command line. */
@@ -29,6 +31,8 @@ export interface OptionRules {
   /** Turns a flag's text into a value, or throws. Without it, the text is the value. */
   parse?(text: string, flag: string): unknown;
   choices?: readonly string[];
+  /** The words that a shell completes, if they are not all that the flag takes. */
+  offers?: readonly string[];
   /** The flag may be given several times, and its values form a list. */
   repeats?: boolean;
   mayBeEmpty?: boolean;
@@ -82,10 +86,8 @@ type RequiredNames<S extends Schema> = {
 export const badUsage = (message: string): TurnlogError => new TurnlogError("bad_usage", message);
 
 /** Refuses an unknown option, a wrong value or a contradiction. Call it before anything is done. */
-export function checkOptions(call: string, schema: Schema, options: unknown): void {
-  if (typeof options !== "object" || options === null || Array.isArray(options))
-    throw badUsage(`The options of ${call}() must be an object.`);
-  const given = options as Record<string, unknown>;
+export function checkOptions(call: string, schema: Schema, given: unknown): void {
+  if (!isPlainObject(given)) throw badUsage(`The options of ${call}() must be a plain object.`);
   const isOn = (name: string) => given[name] !== undefined && given[name] !== false;
   for (const name in given) {
     if (given[name] === undefined || Object.hasOwn(schema, name)) continue;
@@ -155,11 +157,14 @@ export const anyOf = <Value>({ rules }: Option<Value>): Option<Value | readonly 
 /** The values of an `anyOf` option. */
 export const valuesOf = <Value>(given: Value | readonly Value[]): Value[] => [given].flat() as Value[];
 
+export const abortSignal = (): Option<AbortSignal> =>
+  new Option({ expected: "an AbortSignal", accepts: (value) => value instanceof AbortSignal });
+
 export const callback = <Value>(): Option<Value> =>
   new Option({ expected: "a function", accepts: (value) => typeof value === "function" });
 
 export const object = <Value>(): Option<Value> =>
-  new Option({ expected: "an object", accepts: (value) => typeof value === "object" && value !== null });
+  new Option({ expected: "an object", accepts: isPlainObject });
 
 /** An option whose value the operation checks as it reads it, with a message of its own. */
 export const checkedOnUse = <Value>(): Option<Value> =>
@@ -180,7 +185,9 @@ export function parseNumberRange(flag: string, text: string): NumberRange {
 
 /** `what` names the things that are numbered, such as "turns". */
 export function checkedRange(what: string, range: NumberRange): Required<NumberRange> {
-  const { from = Number.NaN, to = from } = range ?? {};
+  if (!isPlainObject(range) || Object.keys(range).some((key) => key !== "from" && key !== "to"))
+    throw badUsage(`A range of ${what} is an object with "from" and, optionally, "to".`);
+  const { from = Number.NaN, to = from } = range;
   if (![from, to].every(count(1).rules.accepts))
     throw badUsage(`Each end of a range of ${what} must be a whole number from 1 up.`);
   if (to < from) throw badUsage(`The ${what} ${from}..${to} are the wrong way round.`);

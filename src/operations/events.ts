@@ -4,7 +4,7 @@ import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { explained } from "../model/errors.js";
 import type { MaskOptions, OptionsOf } from "../model/options.js";
-import { boolean, checkOptions, count, LIMIT, MASK_ONLY, object } from "../model/options.js";
+import { abortSignal, boolean, checkOptions, count, LIMIT, MASK_ONLY } from "../model/options.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { LOG_SELECTION, type LogRecord } from "../sessions/log.js";
@@ -22,7 +22,7 @@ export type EventOptions = OptionsOf<typeof EVENT_OPTIONS>;
 const FOLLOW_OPTIONS = {
   /** How many existing messages to yield before the new ones. Defaults to 10. */
   last: count(),
-  signal: object<AbortSignal>(),
+  signal: abortSignal(),
   ...MASK_ONLY,
 };
 export type FollowingOptions = OptionsOf<typeof FOLLOW_OPTIONS>;

@@ -1,6 +1,8 @@
 import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { checkOptions } from "../model/options.js";
+import { mergedMetadata } from "../model/metadata.js";
+import type { DryRunOption } from "../model/options.js";
+import { checkOptions, DRY_RUN_ONLY } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import {
   type FactWriter,
@@ -38,7 +40,23 @@ export async function previewChange(
   return { ...session, ...changes };
 }
 
-export function update(context: StoreContext, reference: string, changes: SessionChanges): Promise<Summary> {
+export async function update(
+  context: StoreContext,
+  reference: string,
+  changes: SessionChanges,
+  options: DryRunOption,
+): Promise<Summary> {
   checkOptions("update", SESSION_CHANGES, changes);
-  return changeSession(context, reference, (writer) => writeFacts(writer, factsFrom(changes, writer.state)));
+  checkOptions("update", DRY_RUN_ONLY, options);
+  if (!options.dryRun)
+    return changeSession(context, reference, (writer) =>
+      writeFacts(writer, factsFrom(changes, writer.state)),
+    );
+  const session = await findSession(context, reference);
+  const { title = session.title, profile = session.profile, metadata } = changes;
+  return previewChange(context, session, {
+    title,
+    profile,
+    metadata: mergedMetadata(session.metadata, metadata ?? {}),
+  });
 }

@@ -73,6 +73,7 @@ const groupingOption = new Option<Grouping | readonly Grouping[]>({
   expected: `one or two of ${GROUPINGS.join(", ")}`,
   accepts: anyOf(choice(GROUPINGS)).rules.accepts,
   parse: parseGroupings,
+  offers: GROUPINGS,
 });
 
 /** `since`, `until` and `model` filter requests. The other filters select sessions (all by default). */

@@ -108,6 +108,7 @@ export class Environment {
   }
 
   path(given = "."): string {
+    if (typeof given !== "string") throw new TurnlogError("bad_usage", "A path must be one string.");
     return resolve(this.cwd, given);
   }
 

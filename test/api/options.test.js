@@ -1,5 +1,5 @@
 // What a program, and not the command, can get wrong.
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { collect, hashes, sandbox } from "../support/sandbox.js";
 
@@ -166,4 +166,69 @@ test("every call that takes options refuses one that it does not know, and chang
   await expect(box.open({ durable: "disk" })).rejects.toThrow(/openStore\(\) has no option "durable"/);
   await expect(store.gc({ dryrun: true })).rejects.toThrow(/Did you mean "dryRun"/);
   await expect(store.gc({ dryRun: "no" })).rejects.toThrow(/"dryRun" must be true or false/);
+});
+
+test("every change to an open session honours dryRun, and refuses an unknown option", async () => {
+  const { box, store } = await withSession();
+  const session = await store.session("work");
+  await session.append({ role: "assistant", content: "done" });
+  await session.compact();
+  await session.append([
+    { role: "user", content: "again" },
+    { role: "assistant", content: "done again" },
+  ]);
+  const pin = await session.pin("Keep this.");
+  const changes = [
+    (options) => session.drop(1, options),
+    (options) => session.regenerate(undefined, options),
+    (options) => session.pin("And this.", options),
+    (options) => session.unpin(pin.id, options),
+    (options) => session.uncompact(options),
+    (options) => session.appendCustom("kind", 1, options),
+    (options) => session.update({ title: "new" }, options),
+    (options) => session.configure({ system: "new" }, options),
+    (options) => store.update("work", { title: "new" }, options),
+    (options) => store.drop("work", 1, options),
+  ];
+  const transcript = () => readFileSync(session.summary().transcript);
+  const before = transcript();
+  for (const change of changes) {
+    await change({ dryRun: true });
+    await expect(change({ dryrun: true }), `${change}`).rejects.toMatchObject({ code: "bad_usage" });
+    expect(transcript().equals(before), `${change}`).toBe(true);
+  }
+  expect(await store.update("work", { title: "new" }, { dryRun: true })).toMatchObject({ title: "new" });
+  expect(box.warnings).toEqual([]);
+});
+
+test("a Map is not taken for an empty object, which as a filter would match every session", async () => {
+  const { box, store } = await withSession();
+  const metadata = new Map([["plan", "free"]]);
+  for (const call of [
+    () => store.prune({ olderThanDays: 0, includeRecent: true, action: "delete", metadata }),
+    () => store.push(new Map([["remote", box.path("../remote")]])),
+    () => store.update("work", { metadata }),
+    () => store.search("heron", true),
+    () => store.changes({ project: [box.cwd] }),
+    () => store.changes({ session: "work", turns: { from: 1, too: 2 } }),
+    () => store.workspace().capture(null),
+  ])
+    await expect(call(), `${call}`).rejects.toMatchObject({ code: "bad_usage" });
+  expect((await store.list()).total).toBe(1);
+});
+
+test("a push or a pull whose filter matches nothing says so, and a pull finds children by their parent's id", async () => {
+  const plain = { TURNLOG_CONFIG_CONTENT: '{"remote":{"encrypt":false}}' };
+  const { box, store } = await withSession(plain);
+  const child = await store.session("child", { parent: "work" });
+  await child.close();
+  const remote = box.path("../remote");
+  expect(box.ok(["--push", remote, "--profile", "codr"])).toBe(
+    "No session matches the filter, so nothing was pushed.\n",
+  );
+  box.ok(["--push", remote]);
+  const other = sandbox(plain);
+  expect(other.ok(["--pull", remote, "--profile", "codr"])).toMatch(/^No session in .* matches the filter/);
+  const { id } = await store.inspect("work");
+  expect(other.json(["--pull", remote, "--children", id]).created).toEqual([child.id]);
 });

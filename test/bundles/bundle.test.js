@@ -172,7 +172,7 @@ test.each([
   ],
   [
     "an id that is a path",
-    /which is not one/,
+    /which is not valid/,
     ({ box, path, manifest }) => {
       rmSync(box.path("out/work.bundle.json"));
       box.write(path, box.read(path).replace(manifest.sessions[0].id, "../../escape"));

@@ -47,7 +47,7 @@ export async function takeBack(
   if (outcome !== "dry-run") {
     const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
     const why = outcome === "conflict" ? harm : "its tool failed or never reported its end";
-    const way = `turnlog --checkpoint revert ${targets[0]?.id} --force`;
+    const way = targets.map(({ id }) => `turnlog --checkpoint revert ${id} --force`).join(" && ");
     browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
     return browser.show(pager);
   }

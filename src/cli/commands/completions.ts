@@ -22,7 +22,7 @@ function allFlags(commands: NamedCommand[]): Flag[] {
   for (const spelling of options.flatMap(({ names }) => names.filter((name) => name.startsWith("--")))) {
     const uses = options.filter(({ names }) => names.includes(spelling));
     const [{ about, value, names }] = uses as [OptionFlag];
-    const choices = uses.flatMap((use) => (use.value && use.rules.choices) || []);
+    const choices = uses.flatMap((use) => (use.value && (use.rules.offers ?? use.rules.choices)) || []);
     const short = names.indexOf(spelling) === 1 ? /^-(\w)$/.exec(names[0] ?? "")?.[1] : undefined;
     flags.set(spelling, { name: spelling.slice(2), about, short, next: nextFor(value, choices) });
   }
@@ -101,7 +101,7 @@ export const completions = defineCommand({
   isUnattended: () => true,
   async run({ operand: shell, out, store, commands }) {
     if (shell === "sessions") {
-      const { sessions } = await (await store()).list({ allProjects: true, limit: 500 });
+      const { sessions } = await (await store()).list({ allProjects: true, archived: "both", limit: 500 });
       const names = sessions.map(({ id, name }) => name ?? id);
       return out.result({ names }, names.join("\n"));
     }

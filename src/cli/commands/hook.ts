@@ -98,7 +98,9 @@ export async function runHook(argv: string[], env: Env): Promise<void> {
 export const hook = defineCommand({
   operand: "AGENT",
   about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
-  flags: { reply: boolean().flag("--reply", "answer a /turnlog-undo prompt on stdout") },
+  flags: {
+    reply: boolean().flag("--reply", "print the answer to /turnlog-undo, and the recall after a compaction"),
+  },
   operandChoices: HOOKED_AGENTS,
   run: ({ operand, env }) => runHook([operand], env),
 });

@@ -20,8 +20,9 @@ export const pull = defineCommand({
       "lost blob": pulled.mendedBlobs,
     });
     const nothing = failed.length > 0 ? "Nothing was pulled." : `Nothing new in ${remote}.`;
+    const unmatched = pulled.matched === 0 ? `No session in ${remote} matches the filter.` : nothing;
     const lines = [
-      what ? `${dryRun ? "Would pull" : "Pulled"} ${what} from ${remote}.` : nothing,
+      what ? `${dryRun ? "Would pull" : "Pulled"} ${what} from ${remote}.` : unmatched,
       ...forked.map((id) => `  forked   ${id}: the other side of a session that went on in two places`),
       ...deleted.map((id) => `  archived ${id}: another machine deleted it`),
       ...spared.map((id) => `  kept     ${id}: deleted on another machine, but it has more here`),

@@ -62,7 +62,9 @@ export const push = defineCommand({
       failed.length > 0 || pushed.uploadedBytes > 0
         ? "No session had anything new."
         : `${remote} has it all already.`;
-    out.result(pushed, (what ? summary : nothing) + (pushed.rewritten ? replaced : ""));
+    const unmatched =
+      pushed.matched === 0 ? "No session matches the filter, so nothing was pushed." : nothing;
+    out.result(pushed, (what ? summary : unmatched) + (pushed.rewritten ? replaced : ""));
     if (pushed.ignoredVersions > 0)
       out.note(
         `${counted({ version: pushed.ignoredVersions })} of files that git ignores stayed on this machine.`,

@@ -1,10 +1,12 @@
 /** Writes the OpenAI Chat Completions shape. */
+
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, type ToolCallPart, textOf } from "../../model/message.js";
+import { writeUrl } from "../dialects/parts.js";
 import { partsOf } from "../entry.js";
 import { argumentsText } from "../references.js";
 import type { Renderer, Sendable } from "../repairs/target.js";
-import { contentOf, isCommon, joined, systemText, urlOf, withMediaApart } from "./parts.js";
+import { contentOf, isCommon, joined, systemText, withMediaApart } from "./parts.js";
 import type { ChatRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
@@ -12,10 +14,10 @@ function writePart(part: Part): Json {
   if (part.type === "opaque") return part.data;
   const { extra } = part;
   if (part.type === "image")
-    return { type: "image_url", ...extra, image_url: { url: urlOf(part), ...asObject(extra?.image_url) } };
+    return { type: "image_url", ...extra, image_url: { url: writeUrl(part), ...asObject(extra?.image_url) } };
   if (part.type !== "file") return { type: "text", text: textOf([part]), ...extra };
   const described = extra ? asObject(extra.file) : { filename: "document.pdf" };
-  return { type: "file", ...extra, file: { file_data: urlOf(part), ...described } };
+  return { type: "file", ...extra, file: { file_data: writeUrl(part), ...described } };
 }
 
 function writeCall(call: ToolCallPart): JsonObject {

@@ -1,11 +1,13 @@
 /** Writes the OpenAI Responses shape. A message that was read from this shape becomes one item again. */
+
 import { asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
 import { type Part, type ToolCallPart, type ToolResultPart, textOf } from "../../model/message.js";
 import { CALLS, outputTypeOf } from "../dialects/openai-responses.js";
+import { writeUrl } from "../dialects/parts.js";
 import type { WindowEntry } from "../entry.js";
 import { argumentsText } from "../references.js";
 import type { Renderer, Sendable } from "../repairs/target.js";
-import { contentOf, dataOf, isCommon, systemText, urlOf, without } from "./parts.js";
+import { contentOf, dataOf, isCommon, systemText, without } from "./parts.js";
 import type { ResponsesRequest } from "./requests.js";
 import { toolsFor } from "./tools.js";
 
@@ -17,9 +19,9 @@ function writePart(part: Part): Json {
   if (part.type === "opaque") return part.data;
   const { extra } = part;
   if (part.type === "image")
-    return { ...(extra ?? { type: "input_image", detail: "auto" }), image_url: urlOf(part) };
+    return { ...(extra ?? { type: "input_image", detail: "auto" }), image_url: writeUrl(part) };
   if (part.type === "file")
-    return { ...(extra ?? { type: "input_file", filename: "document.pdf" }), file_data: urlOf(part) };
+    return { ...(extra ?? { type: "input_file", filename: "document.pdf" }), file_data: writeUrl(part) };
   return { type: "input_text", text: textOf([part]), ...extra };
 }
 

@@ -20,9 +20,6 @@ export function isCommon({ type, mediaType, url }: MediaPart): boolean {
   return url === undefined ? COMMON_IMAGES.includes(mediaType ?? "") : /^https?:/.test(url);
 }
 
-export const urlOf = ({ url, mediaType, data }: MediaPart): string =>
-  url ?? `data:${mediaType};base64,${data}`;
-
 /** Writes a `content` field: as received if `own` (from this provider), else as a string if possible. */
 export function contentOf(
   holder: { content: readonly Part[]; shape?: Shape },

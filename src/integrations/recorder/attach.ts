@@ -4,7 +4,7 @@ import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Store } from "../../api/store.js";
 import { explained, type Hint } from "../../model/errors.js";
-import { checkOptions, LIMIT, MASK_ONLY, type OptionsOf, object } from "../../model/options.js";
+import { abortSignal, checkOptions, LIMIT, MASK_ONLY, type OptionsOf, object } from "../../model/options.js";
 import type { SessionRecord } from "../../model/records.js";
 import { call } from "./socket.js";
 
@@ -15,7 +15,7 @@ export const ATTACH_OPTIONS = {
   /** Input for the program that the session is recording. Ending it does not close the program's stdin. */
   input: object<Readable>(),
   last: LIMIT.about("how many earlier messages to replay; all unless given"),
-  signal: object<AbortSignal>(),
+  signal: abortSignal(),
   ...MASK_ONLY,
 };
 export type AttachOptions = OptionsOf<typeof ATTACH_OPTIONS>;

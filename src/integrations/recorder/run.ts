@@ -12,7 +12,7 @@ import { SESSION_OPTIONS } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
 import type { Store } from "../../api/store.js";
 import { errno, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
-import { callback, checkOptions, count, type OptionsOf, object, SESSION } from "../../model/options.js";
+import { callback, checkOptions, count, Option, type OptionsOf, SESSION } from "../../model/options.js";
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { shellWord } from "../../model/text.js";
@@ -90,7 +90,10 @@ export const RUN_OPTIONS = {
   session: SESSION.about("the session to resume or create; by default a new one"),
   ...OF_SESSION,
   /** Gives the program a terminal of this size, if the optional pty package is installed. */
-  terminal: object<Size>(),
+  terminal: new Option<Size>({
+    expected: "an object with whole numbers of columns and rows",
+    accepts: (size) => [Object(size).columns, Object(size).rows].every(count(0).rules.accepts),
+  }),
   graceMs: count(),
   /** Called once the program has started. Without this callback, the program's input is empty. */
   onStart: callback<(running: Running) => void>(),

@@ -45,6 +45,8 @@ export interface Pulled {
   spared: string[];
   /** The sessions that were renamed in this store, because their name was taken. */
   renamed: Renamed[];
+  /** How many sessions passed the filter, or null if there was none. */
+  matched: number | null;
   ledgers: number;
   experiences: number;
   /** The ids of the experiences (saved lessons) that another machine forgot. This store keeps them. */
@@ -97,6 +99,7 @@ class Pull {
       deleted: [],
       spared: [],
       renamed: [],
+      matched: null,
       ledgers: 0,
       experiences: 0,
       forgotten: [],
@@ -226,6 +229,7 @@ class Pull {
     );
     latest.sort((a, b) => a.time.localeCompare(b.time));
     const candidates = this.#selection.candidates(new Map(latest.map(({ id, about }) => [id, about])));
+    if (this.#selection.narrow) this.result.matched = candidates.size;
     const wanted = sources
       .flatMap((source) => this.#pendingCopies(source, candidates))
       .sort((a, b) => rank(a) - rank(b));

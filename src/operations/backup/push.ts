@@ -35,6 +35,7 @@ import { forgetLostMerges, markOf } from "./mend.js";
 import { inspectOwnPrefix } from "./own-prefix.js";
 import { LogPusher, type PushedLog } from "./push-logs.js";
 import { PrefixHistory } from "./remote/history.js";
+import { NoKeyError } from "./remote/keyring.js";
 import { type About, factKey, type LogRange, type SharedFact } from "./remote/manifest.js";
 import { addressOf, type Problem, type Remote, TRANSFER_OPTIONS, withRemote } from "./remote/remote.js";
 import {
@@ -62,6 +63,8 @@ export interface Pushed {
   machine: string;
   /** The ids of the sessions that had something new. */
   sessions: string[];
+  /** How many sessions passed the filter, or null if there was none. */
+  matched: number | null;
   ledgers: number;
   experiences: number;
   deletions: number;
@@ -109,6 +112,7 @@ class Push {
       remote: remote.url,
       machine: remote.name,
       sessions: [],
+      matched: null,
       ledgers: 0,
       experiences: 0,
       deletions: 0,
@@ -211,8 +215,7 @@ class Push {
     } catch (thrown) {
       // Older uploads have no per-machine key (`identity`), so only a recipient's key can decrypt them.
       const error = expectedError(thrown);
-      if (error.code !== "bad_config" || published.identity || !/encrypted|opens/.test(error.message))
-        throw error;
+      if (!(error instanceof NoKeyError) || published.identity) throw error;
       cause = error.message;
     }
     const old = state.machine;
@@ -276,6 +279,7 @@ class Push {
     const { registry, shared, tombstonesOf } = this.#store;
     const selection = this.#selection;
     const chosen = selection.narrow ? selection.localIds() : undefined;
+    this.#result.matched = chosen?.size ?? null;
     const tasks: (() => Promise<unknown>)[] = [];
     /** Queues `send`, which returns whether the item is fully pushed. Take `signature` before any read. */
     const ifChanged = (key: string, signature: string, send: (copies: LogCopies) => Promise<boolean>) => {

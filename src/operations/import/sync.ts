@@ -6,7 +6,7 @@ import type { StoreContext } from "../../catalog/store-context.js";
 import { importedBefore, oldestReaders } from "../../catalog/summaries.js";
 import { checkIndexIfDue } from "../../catalog/weekly-check.js";
 import { explaining } from "../../model/errors.js";
-import { boolean, checkOptions, count, DRY_RUN, type OptionsOf, object } from "../../model/options.js";
+import { abortSignal, boolean, checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import { type Home, warningOnce } from "../../storage/home.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
 import type { Failure } from "./import-run.js";
@@ -52,7 +52,7 @@ const WATCH_OPTIONS = {
   ...EVERY_SYNC,
   /** The pause between polls. Defaults to 2000. */
   intervalMs: count(1),
-  signal: object<AbortSignal>(),
+  signal: abortSignal(),
 };
 export type WatchOptions = OptionsOf<typeof WATCH_OPTIONS>;
 

@@ -45,6 +45,13 @@ interface KeyringOptions extends Pick<StoreOptions, "askPassphrase"> {
 const nameOf = (wrapped: Buffer) => `${sha256(wrapped).slice(0, 16)}.age`;
 const checkOf = (passphrase: string, name: string) => scryptSync(passphrase, name, 16).toString("hex");
 
+/** No key on this machine decrypts an object. */
+export class NoKeyError extends TurnlogError {
+  constructor(message: string) {
+    super("bad_config", message);
+  }
+}
+
 export class Keyring {
   readonly #objects: ObjectStore;
   readonly #state: RemoteState;
@@ -82,10 +89,9 @@ export class Keyring {
     if (plain) return plain;
     if (identityFile !== undefined) {
       const advice = "Use the key of one of its recipients, or add yours to them and push again.";
-      throw new TurnlogError("bad_config", `No key in ${identityFile} opens ${where}. ${advice}`);
+      throw new NoKeyError(`No key in ${identityFile} opens ${where}. ${advice}`);
     }
-    throw new TurnlogError(
-      "bad_config",
+    throw new NoKeyError(
       `${where} is encrypted. Set "remote.identityFile" to the file with your age key. If it had a passphrase, its file in ${this.#state.url}/${KEYS} is lost, and a push from a machine that has used it puts that back.`,
     );
   }
