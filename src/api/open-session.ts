@@ -1,5 +1,5 @@
 /** Resumes or creates a session, and opens it for writing. */
-import { findSession, upToDate } from "../catalog/find-session.js";
+import { findSession, withLiveFields } from "../catalog/find-session.js";
 import { isNameFree, warnIfShadowing } from "../catalog/names.js";
 import { findExactly, onlyOne } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
@@ -100,7 +100,7 @@ async function resume(
       `Session ${found.name ?? found.id} exists, and is not a child of ${parentId}. Choose another name.`,
     );
   }
-  const [{ workdir: own } = found] = await upToDate(context, [found]);
+  const [{ workdir: own } = found] = await withLiveFields(context, [found]);
   const given = options.workdir ?? (own && isPresent(own) ? own : undefined);
   const workdir = folderFor(context, given, found.scope !== null, options);
   const settings = await context.sessionSettings(workdir, options.settings);

@@ -9,7 +9,7 @@ import type { StoreContext } from "./store-context.js";
 import { summariesOf } from "./summaries.js";
 
 /** Adds the fields that the index lacks, such as the running status and the current paths, to summaries. */
-export async function upToDate(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
+export async function withLiveFields(context: StoreContext, summaries: Summary[]): Promise<Summary[]> {
   const { home } = context;
   const running = await runningSessions(home);
   const registry = readRegistry(home);
@@ -32,16 +32,16 @@ export async function findSession(
   inFull = false,
 ): Promise<Summary> {
   const found = await resolveSession(context.catalog, reference, inFull);
-  return (await upToDate(context, [found]))[0] ?? found;
+  return (await withLiveFields(context, [found]))[0] ?? found;
 }
 
 export function summariesById(context: StoreContext, ids: string[]): Promise<Summary[]> {
   const summaries = context.catalog.readChecked((db) => summariesOf(db, ids));
-  return upToDate(context, summaries);
+  return withLiveFields(context, summaries);
 }
 
 /** Returns the summaries of a session and then of its descendants. */
 export function familyOf(context: StoreContext, id: string): Promise<Summary[]> {
   const family = context.catalog.readChecked((db) => summariesOf(db, [id, ...descendantIds(db, id)]));
-  return upToDate(context, family);
+  return withLiveFields(context, family);
 }

@@ -2,7 +2,7 @@
 
 import type { LedgerRecord } from "../files/entries.js";
 import { hasRecordHead } from "../model/validate.js";
-import { type Bookmark, bookmark, stillHolds } from "../sessions/bookmark.js";
+import { type Bookmark, bookmark, isBookmarkValid } from "../sessions/bookmark.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import { ifPresent } from "../storage/files.js";
 import { framed } from "../storage/framed.js";
@@ -21,7 +21,7 @@ function noteBranches(db: Database, workspace: string, record: LedgerRecord): vo
 function catchUp(db: Database, workspace: string, view: FileView): void {
   const [saved] = db.all<{ bookmark: string }>("SELECT bookmark FROM ledgers WHERE workspace = ?", workspace);
   const mark: Bookmark | undefined = saved && parseStored(saved.bookmark);
-  let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
+  let offset = mark && isBookmarkValid(mark, view) ? mark.offset : 0;
   if (offset > 0 && offset === view.size) return;
   db.transaction(LONG_WAIT_MS, () => {
     if (offset === 0) db.run("DELETE FROM ledger_branches WHERE workspace = ?", workspace);

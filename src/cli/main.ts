@@ -3,7 +3,7 @@
 import { builtInMasker } from "../api/built-in-masker.js";
 import type { Store } from "../api/store.js";
 import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
-import { describeFailure, takeUnsaidFailures } from "../storage/failures.js";
+import { describeFailure, takeUnreportedFailures } from "../storage/failures.js";
 import { ownPaths } from "../workspaces/own-paths.js";
 import { newestSession } from "./command.js";
 import { loadCommands } from "./commands/index.js";
@@ -26,7 +26,7 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
 /** Prints the failures of hooks and automatic pushes that the user has not been told of yet. */
 function reportFailures(out: Output, dryRun: boolean): void {
   const options = { atTerminal: out.notesAtTerminal, peek: dryRun };
-  for (const failure of takeUnsaidFailures(ownPaths(process.env), options)) {
+  for (const failure of takeUnreportedFailures(ownPaths(process.env), options)) {
     const advice = failure.source === "push" ? "To try again: turnlog --push" : "For more: turnlog --doctor";
     out.note(`turnlog: warning: ${describeFailure(failure)}\n${advice}`);
   }

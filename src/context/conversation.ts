@@ -8,7 +8,7 @@ import { checkedOnUse, checkOptions, count, type OptionsOf } from "../model/opti
 import type { Draft, RecordOf, SessionRecord } from "../model/records.js";
 import { clip } from "../model/text.js";
 import type { UsageReport } from "../model/usage.js";
-import { isSpoken, line, notingAmendments } from "./history.js";
+import { isMainMessage, notingAmendments, unrewoundRecords } from "./history.js";
 import { asAppended } from "./restore.js";
 import type { RecordSource } from "./window/replay.js";
 
@@ -42,11 +42,11 @@ export type MessageListOptions = OptionsOf<typeof MESSAGE_LIST_OPTIONS>;
 type LiveRecord = RecordOf<"message" | "custom">;
 
 /** Yields the messages and custom records that were not rewound, newest first, in their latest versions. */
-export function* standing(backwards: Iterable<SessionRecord>): Generator<LiveRecord> {
+export function* liveConversation(backwards: Iterable<SessionRecord>): Generator<LiveRecord> {
   const amended = new Map<number, RecordOf<"message">>();
-  for (const record of line(notingAmendments(backwards, amended, (each) => each))) {
+  for (const record of unrewoundRecords(notingAmendments(backwards, amended, (each) => each))) {
     if (record.type === "custom") yield record;
-    if (!isSpoken(record)) continue;
+    if (!isMainMessage(record)) continue;
     const { messageId, metadata, seq, time } = record;
     const amendment = amended.get(seq);
     yield amendment ? { messageId, metadata, ...amendment, seq, time, amends: undefined } : record;
@@ -71,7 +71,7 @@ export function storedMessage(record: RecordOf<"message">, { blobs }: RecordSour
 function findMessage(source: RecordSource, id: MessageId): { first: LiveRecord; last: LiveRecord } {
   let found: { first: LiveRecord; last: LiveRecord } | undefined;
   let numbered: LiveRecord | undefined;
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.messageId === id) found = { first: record, last: found?.last ?? record };
     else if (found) break;
     if (record.type !== "message" || String(record.seq) !== String(id)) continue;
@@ -90,7 +90,7 @@ export function listMessages(source: RecordSource, options: MessageListOptions):
   checkOptions("messages", MESSAGE_LIST_OPTIONS, options);
   const end = options.before === undefined ? undefined : findMessage(source, options.before).first.seq;
   const newest: StoredMessage[] = [];
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.type !== "message" || (end !== undefined && record.seq >= end)) continue;
     // Records that share an id stay on one page, since the previous page is requested by that id.
     const continues = record.messageId !== undefined && record.messageId === newest.at(-1)?.id;
@@ -102,7 +102,7 @@ export function listMessages(source: RecordSource, options: MessageListOptions):
 
 export function listCustom(source: RecordSource, wanted?: string): CustomRecord[] {
   const newest: CustomRecord[] = [];
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.type !== "custom" || (wanted !== undefined && record.kind !== wanted)) continue;
     const { seq, time, kind, data } = record;
     newest.push({ seq, time, kind, data: structuredClone(data) });
@@ -113,7 +113,7 @@ export function listCustom(source: RecordSource, wanted?: string): CustomRecord[
 /** Builds a rewind that removes record `seq` and all later ones. It counts as a drop, so `undrop` works. */
 function dropFrom(source: RecordSource, seq: number): Draft {
   let turns = 0;
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.seq < seq) break;
     if (record.type === "message" && opensTurn(record)) turns++;
   }
@@ -138,7 +138,7 @@ export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): 
 export function planRegenerate(source: RecordSource, id?: MessageId): Draft[] {
   const within = id === undefined ? Number.POSITIVE_INFINITY : findMessage(source, id).last.seq;
   let next: number | undefined;
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.type !== "message") continue;
     if (record.seq <= within && opensTurn(record)) return next === undefined ? [] : [dropFrom(source, next)];
     // Only a reply or a new prompt is a cut point, so messages that the host added to the prompt stay.

@@ -5,7 +5,7 @@ import { opensTurn } from "../model/message.js";
 import { boolean, DRY_RUN, type OptionsOf } from "../model/options.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { plural } from "../model/text.js";
-import { isSpoken, line } from "./history.js";
+import { isMainMessage, unrewoundRecords } from "./history.js";
 
 /** The number of turns that were dropped or restored, and the range of their records. */
 export interface Dropped {
@@ -20,8 +20,8 @@ export function planDrop(backwards: Iterable<SessionRecord>, turns: number): [Re
   checkCount("The number of turns", turns ?? 0);
   let found = 0;
   let lastSeq = 0;
-  for (const record of line(backwards)) {
-    if (!isSpoken(record)) continue;
+  for (const record of unrewoundRecords(backwards)) {
+    if (!isMainMessage(record)) continue;
     lastSeq ||= record.seq;
     if (!opensTurn(record) || ++found < turns) continue;
     return [
@@ -38,8 +38,8 @@ export function planDrop(backwards: Iterable<SessionRecord>, turns: number): [Re
 /** Plans a rewind to just before the latest drop. That cancels it, so a second undrop finds an older one. */
 export function planUndrop(backwards: Iterable<SessionRecord>, force = false): [Rewind, Dropped] {
   let since = 0;
-  for (const record of line(backwards)) {
-    if (isSpoken(record)) since++;
+  for (const record of unrewoundRecords(backwards)) {
+    if (isMainMessage(record)) since++;
     if (record.type !== "rewind" || record.cause !== "drop") continue;
     const { seq, to, turns = 0 } = record;
     if (since === 0 || force)

@@ -11,7 +11,7 @@ export interface Records {
 }
 
 /** Yields the records that were not rewound, newest first, including the rewinds that are in effect. */
-export function* line(backwards: Iterable<SessionRecord>): Generator<SessionRecord> {
+export function* unrewoundRecords(backwards: Iterable<SessionRecord>): Generator<SessionRecord> {
   let limit = Number.POSITIVE_INFINITY;
   for (const record of backwards) {
     if (record.seq > limit) continue;
@@ -37,7 +37,7 @@ export function* notingAmendments<T>(
 }
 
 /** Whether a record is a message of the main conversation: not a side chain's, and not an amendment. */
-export const isSpoken = (record: SessionRecord): record is RecordOf<"message"> =>
+export const isMainMessage = (record: SessionRecord): record is RecordOf<"message"> =>
   record.type === "message" && record.voice !== "sidechain" && !record.amends;
 
 export interface Tail {
@@ -96,12 +96,12 @@ export function readTail(source: Records, ignoringFrom = Number.POSITIVE_INFINIT
       yield record;
     }
   }
-  for (const record of line(noting())) {
+  for (const record of unrewoundRecords(noting())) {
     const counts = !step && record.seq < ignoringFrom;
     if (record.type === "step" && counts) step = record;
     const event = (record.type === "compaction" && counts) || (record.type === "rewind" && !step);
     if (record.type === "foreign") noteEdit(record, edited);
-    if (!event && (!isSpoken(record) || edited.get(record.seq) === null)) continue;
+    if (!event && (!isMainMessage(record) || edited.get(record.seq) === null)) continue;
     wanted.add(record.seq);
     if (record.type === "message") heldTokens += tokensOf(record.content);
     if (heldTokens > HELD_TOKENS) held = [];

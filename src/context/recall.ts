@@ -6,7 +6,7 @@ import type { RecordOf, SessionRecord } from "../model/records.js";
 import { gist } from "../model/text.js";
 import { artifactBytes } from "../sessions/artifacts/read.js";
 import type { Home } from "../storage/home.js";
-import { isSpoken, line, notingAmendments, type Records } from "./history.js";
+import { isMainMessage, notingAmendments, type Records, unrewoundRecords } from "./history.js";
 import {
   argumentsText,
   earlierId,
@@ -59,8 +59,8 @@ function earlierText(backwards: Iterable<SessionRecord>, before: number): string
   const amended = new Map<number, RecordOf<"message">>();
   const blocks: string[] = [];
   let room = EARLIER_PAGE_CHARS;
-  for (const record of line(notingAmendments(backwards, amended, (each) => each))) {
-    if (record.seq >= before || !isSpoken(record)) continue;
+  for (const record of unrewoundRecords(notingAmendments(backwards, amended, (each) => each))) {
+    if (record.seq >= before || !isMainMessage(record)) continue;
     if (room <= 0) {
       blocks.push(`For what came before this, read ${earlierId(record.seq + 1)}.`);
       break;

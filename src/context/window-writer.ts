@@ -14,7 +14,7 @@ import { publisher } from "../storage/channels.js";
 import type { Home } from "../storage/home.js";
 import { type Dropped, planDrop, planUndrop } from "./drop.js";
 import { entryOf } from "./entry.js";
-import { isSpoken } from "./history.js";
+import { isMainMessage } from "./history.js";
 import { openSource } from "./record-source.js";
 import { checkedSetup, type SetupOptions } from "./setup.js";
 import { sameStep } from "./window/cuts.js";
@@ -191,7 +191,7 @@ export class WindowWriter {
         takeStep(window, record, { seq: record.seq, cause: record.cause, recorded: true });
         window.unsettled = false;
       } else if (record.type === "message" && !record.amends) {
-        if (isSpoken(record)) addEntry(window, entryOf(record));
+        if (isMainMessage(record)) addEntry(window, entryOf(record));
       } else if (!isOutsideWindow(record)) this.#window = undefined;
     }
     return records;

@@ -136,7 +136,7 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
 }
 
 /** Removes a ledger's damage. Deletes an unusable baseline, so that the next scan stores the tree again. */
-export function mendLedger(home: Home, id: string): Promise<void> {
+export function repairLedger(home: Home, id: string): Promise<void> {
   return rewriteLedger(home, id, () => {
     const blobs = Baseline.load({ home: withoutWarnings(home), id })?.blobs();
     if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))

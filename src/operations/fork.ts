@@ -8,7 +8,7 @@ import { loadFold } from "../sessions/fold.js";
 import { checkForkPoint, writeFork } from "../sessions/fork.js";
 import { checkName } from "../sessions/names.js";
 import { notesAt, publishWithNotes } from "../sessions/notes/copy.js";
-import { loosenBlobs } from "../sessions/packed.js";
+import { extractPackedBlobs } from "../sessions/packed.js";
 import { PreviewTranscript } from "../sessions/preview.js";
 import { staging } from "../sessions/staged.js";
 import { requireTranscript } from "../sessions/transcript.js";
@@ -47,7 +47,7 @@ export async function fork(
   await keepingBlobs(home, () =>
     staging(home, id, file.format, (staged) => {
       writeFork(home, file, staged, facts);
-      loosenBlobs(home, file);
+      extractPackedBlobs(home, file);
       staged.seal();
       const notes = new Map([[id, notesAt(home, origin.id, at)]]);
       return takeName(scoped, name, id, () => publishWithNotes(home, notes, () => staged.publish()));

@@ -5,8 +5,8 @@ import {
   expireCheckpoints,
   expiryOf,
   forgetPrompts,
-  mendLedger,
   quotedSessions,
+  repairLedger,
   workspaceIds,
 } from "../files/rewrite.js";
 import { boolean, checkOptions, DRY_RUN, OLDER_THAN, type OptionsOf } from "../model/options.js";
@@ -14,7 +14,7 @@ import { unpublishedNotes } from "../sessions/notes/copy.js";
 import { findTranscript } from "../sessions/transcript.js";
 import { namesIn, sizeOf } from "../storage/files.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
-import { deletedIds, mendStoreLog } from "../storage/store-log.js";
+import { deletedIds, repairStoreLog } from "../storage/store-log.js";
 import { daysAgo } from "./prune.js";
 import { type Collection, collectBlobs } from "./removal/collect-blobs.js";
 
@@ -57,8 +57,8 @@ async function collectGarbage(
     checkpoints += dryRun || !before ? expiry.checkpoints : await expireCheckpoints(home, id, before);
   if (!dryRun || !freed) freed = await collectBlobs(home, { force, onProgress });
   if (!dryRun && force) {
-    await mendStoreLog(home);
-    for (const id of workspaceIds(home)) await mendLedger(home, id);
+    await repairStoreLog(home);
+    for (const id of workspaceIds(home)) await repairLedger(home, id);
   }
   if (!dryRun) await forgetDeleted(home);
 

@@ -1,7 +1,7 @@
 /** Builds the message that tells a session what the other sessions in its context group said recently. */
 import type { StoreContext } from "../catalog/store-context.js";
 import type { WindowEntry } from "../context/entry.js";
-import { isSpoken, line } from "../context/history.js";
+import { isMainMessage, unrewoundRecords } from "../context/history.js";
 import { storedSource } from "../context/record-source.js";
 import { explaining, TurnlogError } from "../model/errors.js";
 import { textOf, textPart } from "../model/message.js";
@@ -29,9 +29,9 @@ function recentQuotes({ backwards, mask }: Member): string[] {
   const lines: string[] = [];
   let room = MEMBER_CHARS;
   let read = 0;
-  for (const record of line(backwards)) {
+  for (const record of unrewoundRecords(backwards)) {
     if (++read > RECORDS_READ) break;
-    if (!isSpoken(record) || record.voice === "injected" || record.role === "system") continue;
+    if (!isMainMessage(record) || record.voice === "injected" || record.role === "system") continue;
     const text = (record.typed ?? textOf(record.content)).trim();
     if (text === "") continue;
     const quoted = JSON.stringify({ [record.role]: clip(mask(text), MESSAGE_CHARS) });

@@ -4,7 +4,13 @@ import { mentionsPatterns } from "../config/layers.js";
 import type { Env } from "../config/settings.js";
 import { type HookEvent, UNENDED_CALL } from "../files/hooks/events.js";
 import { isCall } from "../files/hooks/history.js";
-import { beginCall, beginTurn, finishCall, type HookContext, settle } from "../files/hooks/record.js";
+import {
+  beginCall,
+  beginTurn,
+  endUnreportedCaptures,
+  finishCall,
+  type HookContext,
+} from "../files/hooks/record.js";
 import type { Warning } from "../model/errors.js";
 import { maskedGist } from "../secrets/gist.js";
 import { withoutScrubbed } from "../secrets/scrubbed.js";
@@ -76,7 +82,7 @@ export async function recordHookEvent(
     case "after":
       return event.call && finishCall(hook, event, event.call);
     case "dropped":
-      return event.call && settle(hook, event, isCall(event, event.call.id));
+      return event.call && endUnreportedCaptures(hook, event, isCall(event, event.call.id));
     case "command":
       return;
     case "compacted": {
@@ -85,7 +91,7 @@ export async function recordHookEvent(
       return text === undefined ? undefined : listener.onRecall(text);
     }
     case "prompt": {
-      await settle(
+      await endUnreportedCaptures(
         hook,
         event,
         ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
@@ -100,7 +106,7 @@ export async function recordHookEvent(
     case "session-end": {
       // A background subagent outlives the turn that started it, so a turn's end leaves its calls open.
       const place = event.moment === "turn-end" ? -1 : 0;
-      await settle(hook, event, ({ sessions }) => sessions.at(place) === event.session);
+      await endUnreportedCaptures(hook, event, ({ sessions }) => sessions.at(place) === event.session);
       if (!event.transcript) return;
       const { importHooked } = await import("./import/hooked.js");
       return importHooked(environment, event.transcript, event.mayBeUnwritten, agent);

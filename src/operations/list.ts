@@ -9,7 +9,7 @@ import {
   SORT,
   type SortOrder,
 } from "../catalog/filter.js";
-import { upToDate } from "../catalog/find-session.js";
+import { withLiveFields } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf, warnOfDamage } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
@@ -68,7 +68,7 @@ export async function listSessions(context: StoreContext, options: ListOptions):
     warnOfDamage(context.home, db, ids);
     return { sessions: summariesOf(db, ids), total, cursor, elsewhere };
   });
-  return { sessions: await upToDate(context, sessions), ...counts, project };
+  return { sessions: await withLiveFields(context, sessions), ...counts, project };
 }
 
 /** Returns the sessions of all projects, including child and archived sessions. */

@@ -1,7 +1,7 @@
 /** Archives or deletes old sessions. A session and its descendants (a family) are always handled together. */
 
 import { choose, descendantIds, FILTER_OPTIONS, resolveFilter, SORT_ORDERS } from "../catalog/filter.js";
-import { upToDate } from "../catalog/find-session.js";
+import { withLiveFields } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
@@ -99,7 +99,7 @@ async function oldFamilies(context: StoreContext, options: PruneOptions): Promis
         .filter((family) => !shown || family.every(({ id }) => shown.has(id))),
     { check: "all" },
   );
-  const present = await upToDate(context, families.flat());
+  const present = await withLiveFields(context, families.flat());
   return families.map(({ length }) => present.splice(0, length) as [Summary, ...Summary[]]);
 }
 

@@ -10,7 +10,7 @@ import { sha256 } from "../model/ids.js";
 import { checkOptions, count, DRY_RUN, type OptionsOf } from "../model/options.js";
 import { FORMAT_VERSION } from "../model/records.js";
 import { artifactId } from "../sessions/artifacts/envelope.js";
-import { mendNotes, notesDamage } from "../sessions/notes/log.js";
+import { notesDamage, repairNotes } from "../sessions/notes/log.js";
 import { unpackTranscript } from "../sessions/packed.js";
 import { keepOriginal, salvageRecords } from "../sessions/salvage.js";
 import { staging } from "../sessions/staged.js";
@@ -124,7 +124,7 @@ function repairSession(home: Home, id: string, expectedRevision: number): Promis
         { hint: { to: "repair", id } },
       );
     }
-    if (found.damagedNotes > 0) mendNotes(home, id);
+    if (found.damagedNotes > 0) repairNotes(home, id);
     const applied = found.damage.length + found.missingBlobs.length > 0;
     return {
       ...found,

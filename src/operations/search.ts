@@ -7,7 +7,7 @@ import {
   resolveFilter,
   SORT,
 } from "../catalog/filter.js";
-import { upToDate } from "../catalog/find-session.js";
+import { withLiveFields } from "../catalog/find-session.js";
 import { resolveSession } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { type Found, findText } from "../catalog/text/find-text.js";
@@ -83,7 +83,7 @@ export async function search(context: StoreContext, text: string, options: Searc
     onProgress,
   });
   for (const matches of found.partial ? [found, found.partial] : [found]) {
-    const sessions = await upToDate(context, matches.sessions);
+    const sessions = await withLiveFields(context, matches.sessions);
     const find = await finderFor(sessions.map(searchableLabel));
     matches.sessions = find ? sessions.map((session) => maskSummary(session, find)) : sessions;
   }

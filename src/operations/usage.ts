@@ -10,7 +10,7 @@ import {
   narrows,
   resolveFilter,
 } from "../catalog/filter.js";
-import { familyOf, findSession, upToDate } from "../catalog/find-session.js";
+import { familyOf, findSession, withLiveFields } from "../catalog/find-session.js";
 import { findExactly } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { summariesInScope, warnOfDamage } from "../catalog/summaries.js";
@@ -43,7 +43,7 @@ import { blankSummary } from "../sessions/summarize.js";
 import {
   addRequest,
   type CacheMiss,
-  dearestMisses,
+  costliestCacheMisses,
   estimateOf,
   noPricedSums,
   ownRates,
@@ -241,7 +241,7 @@ function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[
 async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
   const { context } = query;
   const sessions = context.catalog.read((db) => summariesInScope(db, scope));
-  const accounts = accountsOf(context, await upToDate(context, sessions));
+  const accounts = accountsOf(context, await withLiveFields(context, sessions));
   const requests = sessions.map((session) => requestsOf(context.home, session));
   const ephemeral = sumEphemeral(query, ephemeralRequests(query), requests.flat(), accounts);
   return report(query, sumSessions(query, sessions, requests).concat(ephemeral), accounts);
@@ -267,7 +267,7 @@ async function usageOfSession(query: UsageQuery, reference: string): Promise<Usa
     ...report(query, ownSums, accounts),
     withChildren: family.length > 1 ? report(query, summed, accounts).total : undefined,
     inherited: session.inheritedUsage ?? undefined,
-    cacheMisses: dearestMisses(
+    cacheMisses: costliestCacheMisses(
       requests[0] ?? [],
       (request) => own(request.model) ?? listed(request),
       (request) => ownSums.length > 0 && !request.inherited && isWanted(request, query.requests),

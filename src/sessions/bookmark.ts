@@ -24,7 +24,7 @@ export const bookmark = (view: FileView, offset: number): Bookmark => ({
 });
 
 /** Whether a bookmark is still valid. turnlog only appends, so a write without growth is an outside edit. */
-export function stillHolds(mark: Bookmark, view: FileView): boolean {
+export function isBookmarkValid(mark: Bookmark, view: FileView): boolean {
   const onlyGrew = view.size === mark.size ? view.mtimeMs === mark.mtimeMs : view.size > mark.size;
   return onlyGrew && fingerprint(view, mark.offset) === mark.fingerprint;
 }

@@ -11,7 +11,7 @@ import type { Damage } from "../storage/codec.js";
 import { type FileView, viewing } from "../storage/file-view.js";
 import type { Home } from "../storage/home.js";
 import { loadSealed, saveSealed } from "../storage/sealed-file.js";
-import { type Bookmark, stillHolds } from "./bookmark.js";
+import { type Bookmark, isBookmarkValid } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
 import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "./usage/sidecar.js";
@@ -63,7 +63,7 @@ function readMeta(home: Home, file: TranscriptFile, view: FileView): Meta | unde
   const saved = loadSealed(home.paths.meta(file.id));
   if (asObject(saved).version !== FOLD_VERSION) return undefined;
   const meta = saved as unknown as Meta;
-  return stillHolds(meta.upTo, view) ? meta : undefined;
+  return isBookmarkValid(meta.upTo, view) ? meta : undefined;
 }
 
 /** Folds the whole transcript, trusting no sidecar. */

@@ -9,7 +9,7 @@ import { tryReadBlob } from "../storage/blobs.js";
 import { viewing } from "../storage/file-view.js";
 import { flushFolder, ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { sharingNow } from "../storage/lock.js";
+import { withSharedLockSync } from "../storage/lock.js";
 import { type Pack, type PackEntry, PackWriter, readingPack } from "../storage/pack.js";
 import { blobsIn, PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
@@ -71,7 +71,7 @@ export function packTranscript(home: Home, file: TranscriptFile): void {
 }
 
 /** Extracts each blob of a packed session to its own file. The caller holds the blobs lock. */
-export function loosenBlobs({ paths }: Home, file: TranscriptFile): void {
+export function extractPackedBlobs({ paths }: Home, file: TranscriptFile): void {
   const loosen = () =>
     readingPack(file.path + PACKED, (pack) => {
       for (const entry of blobsIn(pack)) {
@@ -103,8 +103,8 @@ export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
   const packed = isPacked(file);
   markChanged(home, file.id);
   if (packed) {
-    sharingNow(paths.blobsLock, "the store's blobs", () => {
-      loosenBlobs(home, file);
+    withSharedLockSync(paths.blobsLock, "the store's blobs", () => {
+      extractPackedBlobs(home, file);
       const write = (fd: number) =>
         viewing(file.path, (view) => {
           for (const piece of view.pieces()) writeFileSync(fd, piece);

@@ -13,7 +13,7 @@ import type { Home } from "../storage/home.js";
 import { jsonLines } from "../storage/json-lines.js";
 import { PACKED } from "../storage/packed-log.js";
 import { damageWarning } from "../storage/record-log.js";
-import { type Bookmark, bookmark, stillHolds } from "./bookmark.js";
+import { type Bookmark, bookmark, isBookmarkValid } from "./bookmark.js";
 import { isSharing, type StepAt, wholeStep } from "./shared-steps.js";
 
 export const CODECS: Record<Format, Codec> = { msgpack: framed, jsonl: jsonLines };
@@ -217,7 +217,7 @@ export function readSince(
   visitor: { restart(): void; record(record: SessionRecord, offset: number): void },
 ): Bookmark {
   return viewing(file.path, (view) => {
-    let offset = mark && stillHolds(mark, view) ? mark.offset : 0;
+    let offset = mark && isBookmarkValid(mark, view) ? mark.offset : 0;
     if (offset === 0) visitor.restart();
     for (const item of items(view, file.format, offset)) {
       if (item.kind === "torn") break;
@@ -232,4 +232,4 @@ export const endOf = (file: TranscriptFile): Bookmark =>
   viewing(file.path, (view) => bookmark(view, view.size));
 
 export const hasOnlyGrown = (file: TranscriptFile, since: Bookmark): boolean =>
-  viewing(file.path, (view) => stillHolds(since, view));
+  viewing(file.path, (view) => isBookmarkValid(since, view));

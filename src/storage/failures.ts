@@ -182,7 +182,7 @@ function latestFailures(paths: Paths): BackgroundFailure[] {
  * Returns the failures not yet reported to a person, and marks them as reported unless `peek` is set. If
  * there are none, this costs one listing of a small folder.
  */
-export function takeUnsaidFailures(
+export function takeUnreportedFailures(
   paths: Paths,
   how: { atTerminal: boolean; peek?: boolean },
 ): BackgroundFailure[] {

@@ -64,7 +64,7 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock 
 }
 
 /** Runs `work` under a shared lock, for a caller that cannot await. Blocks the thread while it waits. */
-export function sharingNow(path: string, what: string, work: () => void): void {
+export function withSharedLockSync(path: string, what: string, work: () => void): void {
   const deadline = Date.now() + WAIT_MS;
   for (let done = false; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)) {
     unlessHeld(path, () => {

@@ -38,7 +38,7 @@ export function setDamageAside<T>(
 }
 
 /** Moves a log's damaged bytes to its `.torn` file, and rewrites the log with the remaining records. */
-export function mendLog(home: Home, path: string, isSound?: (record: unknown) => boolean): void {
+export function repairLog(home: Home, path: string, isSound?: (record: unknown) => boolean): void {
   const records = setDamageAside<object>(home, path, isSound);
   const { staging } = home.paths;
   if (records) writeAtomically(path, Buffer.concat(records.map(framed.encode)), { flush: true, staging });

@@ -11,7 +11,7 @@ import { OWN_NAMES } from "./layout.js";
 import { acquire, holding, unlessHeld } from "./lock.js";
 import { LogWriter } from "./log-writer.js";
 import { lastOwnRecord, ownRecords } from "./record-log.js";
-import { mendLog } from "./salvage.js";
+import { repairLog } from "./salvage.js";
 
 export type StoreFact =
   | { type: "header"; format: number }
@@ -88,9 +88,9 @@ export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void
   return holding(acquire(storeLogLock, { what: storeLog }), () => appendFacts(home, decide()));
 }
 
-export function mendStoreLog(home: Home): Promise<void> {
+export function repairStoreLog(home: Home): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
-  return holding(acquire(storeLogLock, { what: storeLog }), () => mendLog(home, storeLog));
+  return holding(acquire(storeLogLock, { what: storeLog }), () => repairLog(home, storeLog));
 }
 
 const headerFor = (home: Home, format: number): StoreFact[] =>

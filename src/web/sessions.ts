@@ -7,7 +7,7 @@ import { labelOf, type Summary } from "../model/summary.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { exact, rounded } from "../operations/export/labels.js";
+import { formatCompact, formatInteger } from "../operations/export/labels.js";
 import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
 import { button, emptyNotice, type WebPage } from "./layout.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
@@ -24,7 +24,7 @@ export function sessionRow(session: Summary, below?: Markup | false): Markup {
     agentById(source)?.name,
     workdir && basename(workdir),
     plural(messages, "message"),
-    totalTokens(usage) > 0 && `${rounded(totalTokens(usage))} tokens`,
+    totalTokens(usage) > 0 && `${formatCompact(totalTokens(usage))} tokens`,
   ];
   return html`<li><div class="row"><a href="${sessionPath(id)}">${labelOf(session)}</a>${status === "running" && html`<span class="running">running</span>`}<time>${localTime(session.updatedAt)}</time></div>
 <small title="${workdir ?? ""}">${facts.filter(Boolean).join(" · ")}</small>${below}</li>`;
@@ -83,7 +83,7 @@ async function listed(request: RequestContext, limit: number): Promise<Results> 
   const near = oldest && (await request.store.list(sinceOldest));
   const below = ({ id }: Summary) =>
     childList(near?.sessions.filter(({ parentId }) => parentId === id) ?? []);
-  return { sessions, total, note: `${exact(total)} ${total === 1 ? "session" : "sessions"}`, below };
+  return { sessions, total, note: `${formatInteger(total)} ${total === 1 ? "session" : "sessions"}`, below };
 }
 
 async function searched(request: RequestContext, query: string, limit: number): Promise<Results> {
@@ -92,7 +92,7 @@ async function searched(request: RequestContext, query: string, limit: number): 
   const note =
     found.mode === "fuzzy"
       ? "No text matches. These titles are close."
-      : `${exact(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
+      : `${formatInteger(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
   const hitsIn = (id: string) => hits.filter(({ sessionId }) => sessionId === id).slice(0, HITS_SHOWN);
   const below = ({ id }: Summary) => html`${hitsIn(id).map(hitLine)}`;
   return { sessions, total: found.total, note, below };

@@ -3,7 +3,7 @@ import { agentById } from "../agents/registry.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { exact, rounded } from "../operations/export/labels.js";
+import { formatCompact, formatInteger } from "../operations/export/labels.js";
 import type { UsageResult } from "../operations/usage.js";
 import { dayStart, filterFields, filterOf, filterParams, isFiltered, localDay } from "./filters.js";
 import { button, emptyNotice, hidden, type WebPage } from "./layout.js";
@@ -28,7 +28,7 @@ interface Measure {
 }
 
 const DOLLARS: Measure = { of: ({ estimatedUsd }) => estimatedUsd ?? 0, format: dollars };
-const TOKENS: Measure = { of: totalTokens, format: rounded };
+const TOKENS: Measure = { of: totalTokens, format: formatCompact };
 
 function byDay(rows: Line[], measure: Measure, address: (day: string) => string): Markup {
   const lines = new Map(rows.map((line) => [line.key, line]));
@@ -45,7 +45,7 @@ function byDay(rows: Line[], measure: Measure, address: (day: string) => string)
     const line = lines.get(day);
     if (!line) return false;
     const height = Math.max(1, (HEIGHT * measure.of(line)) / top);
-    const label = `${day}: ${dollars(line.estimatedUsd)}, ${rounded(totalTokens(line))} tokens`;
+    const label = `${day}: ${dollars(line.estimatedUsd)}, ${formatCompact(totalTokens(line))} tokens`;
     const width = slots / days.length;
     return html`<a href="${address(day)}" aria-label="${label}"><title>${label}</title><rect class="slot" x="${x * width}" width="${width}" height="${HEIGHT}"/><rect class="amount" x="${(x + 0.1) * width}" width="${0.8 * width}" y="${(HEIGHT - height).toFixed(2)}" height="${height.toFixed(2)}"/></a>`;
   });
@@ -66,9 +66,9 @@ function shares(
   const top = (sorted[0] && measure.of(sorted[0])) || 1;
   const shown = sorted.slice(0, most).map((line) => {
     const [label, address] = describe(line);
-    return html`<a class="share" href="${address}"><span title="${label}">${label}</span><small>${rounded(totalTokens(line))} tokens</small><b>${dollars(line.estimatedUsd)}</b><svg aria-hidden="true"><rect width="${((100 * measure.of(line)) / top).toFixed(1)}%" height="5"/></svg></a>`;
+    return html`<a class="share" href="${address}"><span title="${label}">${label}</span><small>${formatCompact(totalTokens(line))} tokens</small><b>${dollars(line.estimatedUsd)}</b><svg aria-hidden="true"><rect width="${((100 * measure.of(line)) / top).toFixed(1)}%" height="5"/></svg></a>`;
   });
-  return html`<div><h2>${title}</h2>${shown}${rows.length > most && html`<p class="note">and ${exact(rows.length - most)} more</p>`}</div>`;
+  return html`<div><h2>${title}</h2>${shown}${rows.length > most && html`<p class="note">and ${formatInteger(rows.length - most)} more</p>`}</div>`;
 }
 
 export async function spendingPage(request: RequestContext): Promise<WebPage> {
@@ -106,9 +106,9 @@ export async function spendingPage(request: RequestContext): Promise<WebPage> {
 
   const figures = [
     ["Estimated cost", dollars(total.estimatedUsd)],
-    ["Tokens", rounded(totalTokens(total))],
-    ["Requests", exact(total.requests)],
-    ["Sessions", exact(sessions.rows.length)],
+    ["Tokens", formatCompact(totalTokens(total))],
+    ["Requests", formatInteger(total.requests)],
+    ["Sessions", formatInteger(sessions.rows.length)],
   ];
   const unpriced = total.unpricedRequests
     ? ` It leaves out ${plural(total.unpricedRequests, "request")} with no price: ${unpricedModels.slice(0, 5).join(", ")}.`

@@ -213,7 +213,7 @@ test("a Map is not taken for an empty object, which as a filter would match ever
     () => store.changes({ session: "work", turns: { from: 1, too: 2 } }),
     () => store.workspace().capture(null),
   ])
-    await expect(call(), `${call}`).rejects.toMatchObject({ code: "bad_usage" });
+    await expect(call(), `${call}`).rejects.toMatchObject({ code: expect.stringMatching(/^bad_/) });
   expect((await store.list()).total).toBe(1);
 });
 

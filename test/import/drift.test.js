@@ -3,7 +3,7 @@ import { cpSync, readFileSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { bestReader, inOrderFor } from "../../src/operations/import/detect.ts";
+import { bestReader, withLikelyReaderFirst } from "../../src/operations/import/detect.ts";
 import { agentSession } from "../integrations/hooks/scene.js";
 import { jsonl, sandbox } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
@@ -131,7 +131,9 @@ test("the reader that knows most of a file takes it, and the folder settles a dr
   const lines = [undefined, { type: "message" }, { type: "other" }];
   expect(bestReader([pi, twin], [...lines, { type: "twin" }])).toBe(twin);
   expect(bestReader([twin, pi], lines)).toBe(twin);
-  expect(bestReader(inOrderFor([twin, pi], "C:\\Users\\dev\\.pi\\agent\\sessions\\a.jsonl"), lines)).toBe(pi);
+  expect(
+    bestReader(withLikelyReaderFirst([twin, pi], "C:\\Users\\dev\\.pi\\agent\\sessions\\a.jsonl"), lines),
+  ).toBe(pi);
   expect(bestReader([pi, twin], [{ type: "other" }])).toBeUndefined();
 });
 

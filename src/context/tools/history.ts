@@ -5,7 +5,7 @@ import { clip } from "../../model/text.js";
 import { isRecalled, TOOL_ACTIONS, toolAtEnd } from "../../model/tools.js";
 import { PAGE_CHARS } from "../../sessions/artifacts/read.js";
 import { ToolNames } from "../../sessions/tool-names.js";
-import { isSpoken, line, notingAmendments, type Records } from "../history.js";
+import { isMainMessage, notingAmendments, type Records, unrewoundRecords } from "../history.js";
 import { type Content, contentsOf, isShown, sliceContents, type TextPosition } from "./contents.js";
 import { cursorsFor, findIn, pageOf } from "./pages.js";
 import type { ToolRequest, ToolSession } from "./types.js";
@@ -36,12 +36,12 @@ function outlineHistory(records: Records): HistoryWindow[] {
   const windows: HistoryWindow[] = [];
   const places: Omit<HistoryItem, "window">[] = [];
   const place = (record: RecordOf<"message">) => ({ stored: record.seq, shown: isShown(record) });
-  for (const record of line(notingAmendments(records.backwards(), amended, place))) {
+  for (const record of unrewoundRecords(notingAmendments(records.backwards(), amended, place))) {
     const { seq, time } = record;
     if (record.type === "step") undone.add(record.undoes);
     if (record.type === "compaction" && !undone.has(seq))
       windows.unshift({ opener: seq, from: record.keepFrom ?? seq, items: [] });
-    if (!isSpoken(record)) continue;
+    if (!isMainMessage(record)) continue;
     const { stored, shown } = amended.get(seq) ?? place(record);
     if (shown) places.push({ seq, stored, time });
   }

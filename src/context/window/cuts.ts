@@ -7,7 +7,7 @@ import { type Recap, RULES, type Step, type StepCause } from "../../model/step.j
 import { partsOf, type WindowEntry } from "../entry.js";
 import { isCrowded, type Media } from "../media.js";
 import { digestText, handoffText } from "./digest.js";
-import { type ProjectFacts, remember, withSurroundings } from "./recap.js";
+import { extendRecap, type ProjectFacts, withProjectFacts } from "./recap.js";
 import { isResult, lastReply, mediaIn, momentOf, shown, type Window } from "./window.js";
 
 export interface Keep {
@@ -41,7 +41,7 @@ function cutBefore(window: Window, cause: StepCause, from: number): Step {
   return {
     ...sameStep(window, cause),
     from,
-    recap: remember(window.step.recap, leaving, next),
+    recap: extendRecap(window.step.recap, leaving, next),
     instructions: [...window.step.instructions, ...instructions],
   };
 }
@@ -105,7 +105,7 @@ export interface CompactionPlan extends ProjectFacts {
 /** Builds a step that replaces the messages before `from` with a handoff, a written account of them. */
 export function compacted(window: Window, cause: StepCause, options: CompactionPlan): Step {
   const step = cutBefore(window, cause, Math.max(options.from, window.step.from));
-  const recap = withSurroundings({ ...step.recap, prose: options.prose ?? step.recap.prose }, options);
+  const recap = withProjectFacts({ ...step.recap, prose: options.prose ?? step.recap.prose }, options);
   const unseen = window.entries.slice(lastReply(window.entries)[1]).filter(({ seq }) => seq < step.from);
   return { ...step, recap, digest: handoffText(recap, step.from, options.room, { unseen }) };
 }

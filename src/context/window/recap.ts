@@ -79,7 +79,7 @@ function quote({ seq, stored }: WindowEntry, text: string, most: number): Quote 
 }
 
 /** Returns `before` extended with the `leaving` messages. `next` is the first message that stays, if any. */
-export function remember(before: Recap, leaving: readonly WindowEntry[], next?: WindowEntry): Recap {
+export function extendRecap(before: Recap, leaving: readonly WindowEntry[], next?: WindowEntry): Recap {
   const recap = structuredClone(before);
   const calls = new Map<string, ToolCallPart>();
   for (const [index, entry] of leaving.entries()) {
@@ -117,7 +117,7 @@ export interface ProjectFacts {
   experiences?: string[];
 }
 
-export const withSurroundings = (recap: Recap, { files = [], experiences }: ProjectFacts): Recap => ({
+export const withProjectFacts = (recap: Recap, { files = [], experiences }: ProjectFacts): Recap => ({
   ...recap,
   files: newest([...recap.files, ...files], KEPT.files),
   experiences: experiences ? newest(experiences, KEPT.experiences) : recap.experiences,

@@ -124,7 +124,7 @@ async function checkoutsWithOpen(
 }
 
 /** Ends captures whose tools will never report. Left open, they would record the user's own edits. */
-export async function settle(
+export async function endUnreportedCaptures(
   hook: HookContext,
   caller: Caller,
   which: (capture: Capture) => boolean,

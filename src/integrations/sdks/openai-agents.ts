@@ -9,7 +9,7 @@ import type {
 } from "@openai/agents";
 import type { Session } from "../../api/session.js";
 import { entryOf, has, partsOf } from "../../context/entry.js";
-import { isSpoken, line } from "../../context/history.js";
+import { isMainMessage, unrewoundRecords } from "../../context/history.js";
 import { forTarget, isOwn } from "../../context/repairs/content.js";
 import type { ProjectOptions } from "../../context/request.js";
 import { asAppended } from "../../context/restore.js";
@@ -40,7 +40,7 @@ function readUsage(usage: unknown, key: string | undefined, model: string | unde
 function lastRound(source: RecordSource): { calls: Set<string>; answered: Set<string> } {
   const calls = new Set<string>();
   const answered = new Set<string>();
-  for (const record of line(source.backwards())) {
+  for (const record of unrewoundRecords(source.backwards())) {
     if (record.type !== "message") continue;
     if (opensTurn(record) || (record.role !== "assistant" && calls.size > 0)) break;
     for (const part of record.content) {
@@ -294,8 +294,8 @@ export function agentSession(session: Session, options: Options = {}): AgentSess
     },
     popItem: () =>
       session.withWindow((windowWriter) => {
-        for (const record of line(windowWriter.source.backwards())) {
-          if (!isSpoken(record)) continue;
+        for (const record of unrewoundRecords(windowWriter.source.backwards())) {
+          if (!isMainMessage(record)) continue;
           windowWriter.record([{ type: "rewind", to: record.seq - 1 }]);
           const entry = asAppended(entryOf(record), windowWriter.source.blobs);
           const messages = [{ ...forTarget(entry, agentItems), own: isOwn(entry, agentItems) }];

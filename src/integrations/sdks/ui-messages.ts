@@ -3,7 +3,7 @@
  * states. Each is kept whole in a custom record, after the model messages that it was converted to.
  */
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
-import { planEdit, planRegenerate, standing, storedMessage } from "../../context/conversation.js";
+import { liveConversation, planEdit, planRegenerate, storedMessage } from "../../context/conversation.js";
 import { readMessages } from "../../context/dialects/dialects.js";
 import { dataOf } from "../../context/renderers/parts.js";
 import type { RecordSource } from "../../context/window/replay.js";
@@ -49,7 +49,7 @@ function answerKey(part: Part): Json | undefined {
 /** For a reply that a client sent back, keeps only the new results and approvals, and the UI record. */
 function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
   const answered = new Set<Json | undefined>([undefined]);
-  for (const record of standing(source.backwards())) {
+  for (const record of liveConversation(source.backwards())) {
     if (record.type !== "message") continue;
     if (record.role === "assistant") break;
     for (const part of record.content) answered.add(answerKey(part));
@@ -125,7 +125,7 @@ function show(shown: UIMessage[], record: RecordOf<"message">, source: RecordSou
 export function uiMessages(source: RecordSource): UIMessage[] {
   const shown: UIMessage[] = [];
   let waiting: RecordOf<"message">[] = [];
-  for (const record of [...standing(source.backwards())].reverse()) {
+  for (const record of [...liveConversation(source.backwards())].reverse()) {
     if (record.type === "message") waiting.push(record);
     if (record.type !== "custom" || record.kind !== KIND) continue;
     const message = structuredClone(record.data) as unknown as UIMessage;

@@ -16,9 +16,9 @@ import { withoutIdentity } from "../../sessions/fork.js";
 import {
   appendNoteRecords,
   lockNotes,
-  mendNotes,
   noteRecords,
   notesDamage,
+  repairNotes,
 } from "../../sessions/notes/log.js";
 import { lockSession } from "../../sessions/session-lock.js";
 import { appendAtomically, staging } from "../../sessions/staged.js";
@@ -216,7 +216,7 @@ export class SessionPuller {
       });
     }
     if (notes.records.length > 0) {
-      if (notesDamage(home, id).length > 0) mendNotes(home, id);
+      if (notesDamage(home, id).length > 0) repairNotes(home, id);
       appendNoteRecords(home, id, notes.records);
     }
     const isHeld = session.hasAllBlobs && !divergence && id === session.id && !merge.ahead && !notes.ahead;

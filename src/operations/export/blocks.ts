@@ -13,7 +13,7 @@ import {
 import type { RecordOf } from "../../model/records.js";
 import { slice } from "../../model/text.js";
 import type { Copy } from "./copy.js";
-import { exact, speaker } from "./labels.js";
+import { formatInteger, speaker } from "./labels.js";
 import type { Overview } from "./overview.js";
 
 export interface ToolUse {
@@ -41,7 +41,7 @@ const MAX_BUFFERED_BLOCKS = 256;
 
 export function capped(text: string): string {
   if (text.length <= SHOWN_CHARS) return text;
-  const note = `… ${exact(text.length - SHOWN_CHARS)} characters are left out here. A bundle has them all. …`;
+  const note = `… ${formatInteger(text.length - SHOWN_CHARS)} characters are left out here. A bundle has them all. …`;
   return [slice(text, 0, SHOWN_CHARS / 2), note, slice(text, text.length - SHOWN_CHARS / 2)].join("\n\n");
 }
 

@@ -6,8 +6,8 @@ import { withoutColour } from "../../secrets/plain.js";
 import type { Masking } from "./copy.js";
 import type { Overview } from "./overview.js";
 
-export const exact = new Intl.NumberFormat("en").format;
-export const rounded = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
+export const formatInteger = new Intl.NumberFormat("en").format;
+export const formatCompact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
   .format;
 
 /** Formats a time in UTC, so that a document does not reveal its author's time zone. */
@@ -50,10 +50,10 @@ export const sessionFacts = ({ state }: Overview): Facts =>
 export function totals({ state, prompts, usage }: Overview): Facts {
   const sent = totalTokens(usage) - usage.output;
   return known([
-    ["Prompts", exact(prompts.length)],
-    ["Messages", exact(state.messages)],
-    ["Tool calls", exact(state.toolCalls)],
-    ["Tokens", totalTokens(usage) > 0 && rounded(totalTokens(usage))],
+    ["Prompts", formatInteger(prompts.length)],
+    ["Messages", formatInteger(state.messages)],
+    ["Tool calls", formatInteger(state.toolCalls)],
+    ["Tokens", totalTokens(usage) > 0 && formatCompact(totalTokens(usage))],
     ["Cache hits", sent > 0 && `${Math.round((100 * usage.cacheRead) / sent)}%`],
     ["Cost", usage.costUsd !== null && `$${usage.costUsd.toFixed(usage.costUsd < 1 ? 4 : 2)}`],
   ]);

@@ -67,7 +67,7 @@ export function bestReader<R extends Pick<Reader, "recognizes">>(
 }
 
 /** Moves the reader of the agent whose folder contains the file to the front, so that it wins a tie. */
-export function inOrderFor(readers: Reader[], path: string, foundFor?: string): Reader[] {
+export function withLikelyReaderFirst(readers: Reader[], path: string, foundFor?: string): Reader[] {
   const slashed = path.replaceAll("\\", "/");
   const hinted = foundFor ?? AGENTS.find(({ history }) => history?.usualFolder?.test(slashed))?.id;
   return readers.toSorted((a, b) => Number(b.source === hinted) - Number(a.source === hinted));
@@ -257,7 +257,7 @@ export async function recognize(
   siblings: SiblingFiles,
   foundFor?: string,
 ): Promise<DetectedFile> {
-  const readers = inOrderFor(await loadReaders(), path, foundFor);
+  const readers = withLikelyReaderFirst(await loadReaders(), path, foundFor);
   return recognizeIn(home, { path, file: siblings.of(path), readers });
 }
 

@@ -5,7 +5,7 @@
 
 import { versionOf } from "../../agents/reader.js";
 import { planDrop } from "../../context/drop.js";
-import { isSpoken as isInHistory, line } from "../../context/history.js";
+import { isMainMessage as isInHistory, unrewoundRecords } from "../../context/history.js";
 import { opensTurn } from "../../model/message.js";
 import { type Draft, isReread } from "../../model/records.js";
 import type { Appender } from "../../sessions/appender.js";
@@ -22,7 +22,7 @@ import { type ForeignSource, sourceLineage } from "./source.js";
 function ownMessages(file: TranscriptFile): Draft[] {
   const amended = new Map<number, Draft>();
   const own: Draft[] = [];
-  for (const { seq, ...record } of line(recordsBackwards(file))) {
+  for (const { seq, ...record } of unrewoundRecords(recordsBackwards(file))) {
     if (record.type !== "message" || record.src) continue;
     if (!record.amends) own.push(amended.get(seq) ?? record);
     else if (!amended.has(record.amends.seq))
@@ -36,7 +36,7 @@ const sourceKey = ({ src }: Draft) => src?.key ?? src?.hash;
 /** Returns the keys of the imported entries that the user has dropped from the history. */
 function droppedEntries(home: Home, file: TranscriptFile): Set<string> {
   const drops: { to: number; seq: number }[] = [];
-  for (const record of line(recordsBackwards(file)))
+  for (const record of unrewoundRecords(recordsBackwards(file)))
     if (record.type === "rewind" && record.cause === "drop") drops.push(record);
   const keys = new Set<string>();
   for (const record of drops.length > 0 ? readRecords(withoutWarnings(home), file) : []) {
@@ -50,7 +50,7 @@ function droppedEntries(home: Home, file: TranscriptFile): Set<string> {
 function dropAgain(staged: StagedTranscript, dropped: Set<string>): void {
   if (dropped.size === 0) return;
   let turns = 0;
-  for (const record of line(staged.backwards())) {
+  for (const record of unrewoundRecords(staged.backwards())) {
     if (!isInHistory(record) || !opensTurn(record)) continue;
     if (!dropped.has(sourceKey(record) ?? "")) break;
     turns++;

@@ -2,7 +2,7 @@
 
 import { Baseline } from "../../files/baseline.js";
 import { type Expiry, workspaceIds } from "../../files/rewrite.js";
-import { type Bookmark, bookmark, stillHolds } from "../../sessions/bookmark.js";
+import { type Bookmark, bookmark, isBookmarkValid } from "../../sessions/bookmark.js";
 import { allTranscripts } from "../../sessions/files.js";
 import { CODECS, type TranscriptFile } from "../../sessions/transcript.js";
 import type { Codec } from "../../storage/codec.js";
@@ -79,7 +79,7 @@ export class References {
       viewing(log.path, (view) => {
         if (view.packed && this.#without.packed) return;
         const mark = this.#read.get(log.path);
-        let offset = mark?.inode === view.inode && stillHolds(mark, view) ? mark.offset : from;
+        let offset = mark?.inode === view.inode && isBookmarkValid(mark, view) ? mark.offset : from;
         const [first] = offset === from ? log.codec.read(view, 0, view.size) : [];
         if (first?.kind === "record") checkVersion(log.path, Number(Object(first.record).format ?? 0));
         for (const item of log.codec.read(view, offset, view.size, FIELD)) {

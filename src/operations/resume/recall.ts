@@ -2,7 +2,7 @@
 
 import { projectFacts } from "../../context/handoff.js";
 import { storedSource } from "../../context/record-source.js";
-import { remember, withSurroundings } from "../../context/window/recap.js";
+import { extendRecap, withProjectFacts } from "../../context/window/recap.js";
 import { replay } from "../../context/window/replay.js";
 import type { Caller } from "../../files/hooks/events.js";
 import { clip } from "../../model/text.js";
@@ -22,8 +22,8 @@ export async function recallAfterCompaction(
   if (!findTranscript(home, session)) return undefined;
   const policy = { keep: { turns: 1, toolStubs: 0 }, windowed: false };
   const { step, entries } = replay(storedSource(home, session), { policy, ignoringFrom: 0 });
-  const { first, files, errors } = withSurroundings(
-    remember(step.recap, entries),
+  const { first, files, errors } = withProjectFacts(
+    extendRecap(step.recap, entries),
     await projectFacts(environment, session, project),
   );
   const failure = errors.at(-1);

@@ -5,7 +5,7 @@ import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { agentsCommand } from "../../agents/resume-command.js";
 import { findSession } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { line } from "../../context/history.js";
+import { unrewoundRecords } from "../../context/history.js";
 import { storedSource } from "../../context/record-source.js";
 import { TurnlogError } from "../../model/errors.js";
 import { importedId } from "../../model/ids.js";
@@ -92,7 +92,7 @@ async function adopt(
 
 function warnOfOwnMessages({ context: { home }, agent }: Destination, id: string): void {
   let own = 0;
-  for (const record of line(storedSource(home, id).backwards()))
+  for (const record of unrewoundRecords(storedSource(home, id).backwards()))
     if (record.type === "message" && !record.src) own++;
   if (own > 0)
     home.warn({

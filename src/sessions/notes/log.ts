@@ -11,7 +11,7 @@ import { jsonLines } from "../../storage/json-lines.js";
 import { acquire, holding, type Lock } from "../../storage/lock.js";
 import { LogWriter } from "../../storage/log-writer.js";
 import { damageWarning, lastOwnRecord } from "../../storage/record-log.js";
-import { mendLog } from "../../storage/salvage.js";
+import { repairLog } from "../../storage/salvage.js";
 import { requireTranscript } from "../transcript.js";
 import { isNoteName, type NoteChange, type NoteRecord } from "./notes.js";
 
@@ -29,7 +29,8 @@ export function notesDamage(home: Home, id: string): Damage[] {
 }
 
 /** Moves damaged bytes out of a notes log. The caller holds the notes lock. */
-export const mendNotes = (home: Home, id: string): void => mendLog(home, home.paths.notes(id), isNoteRecord);
+export const repairNotes = (home: Home, id: string): void =>
+  repairLog(home, home.paths.notes(id), isNoteRecord);
 
 function isNoteRecord(record: unknown): record is NoteRecord {
   if (!hasRecordHead(record)) return false;

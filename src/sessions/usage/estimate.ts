@@ -114,7 +114,7 @@ function missOf(request: UsageRow, last: UsageRow, ratesFor: RateFinder): CacheM
 }
 
 /** Returns the costliest cache misses among a session's `wanted` requests. Each model has its own cache. */
-export function dearestMisses(
+export function costliestCacheMisses(
   requests: UsageRow[],
   ratesFor: RateFinder,
   wanted: (request: UsageRow) => boolean,

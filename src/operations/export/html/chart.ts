@@ -1,7 +1,7 @@
 /** Draws tokens per request as stacked bars. Each bar links to the prompt of its turn. */
 import { totalTokens } from "../../../model/usage.js";
 import type { UsageRow } from "../../../sessions/usage/tally.js";
-import { exact, rounded } from "../labels.js";
+import { formatCompact, formatInteger } from "../labels.js";
 import type { Overview } from "../overview.js";
 import { html, type Markup } from "./markup.js";
 
@@ -44,19 +44,19 @@ export function chart(
     const group = requests.slice(from, from + share);
     const request = largest(group);
     while ((prompts[turn + 1]?.seq ?? Number.POSITIVE_INFINITY) <= request.seq) turn++;
-    const counts = BUCKETS.map(([bucket, label]) => `\n${label}: ${exact(request[bucket])}`);
+    const counts = BUCKETS.map(([bucket, label]) => `\n${label}: ${formatInteger(request[bucket])}`);
     const title = html`<title>Request ${from + group.indexOf(request) + 1}${counts}</title>`;
     const rects = bar(request, bars.length, top);
     bars.push(html`<a href="#${anchor(prompts[turn]?.seq)}" tabindex="-1">${title}${rects}</a>`);
   }
   const legend = BUCKETS.filter(([bucket]) => usage[bucket] > 0).map(
     ([bucket, label]) =>
-      html`<span><i class="${bucket}"></i>${label} <b>${rounded(usage[bucket])}</b></span>`,
+      html`<span><i class="${bucket}"></i>${label} <b>${formatCompact(usage[bucket])}</b></span>`,
   );
-  const count = `${exact(requests.length)} in all${share > 1 ? `; a bar is the largest of ${share}` : ""}`;
+  const count = `${formatInteger(requests.length)} in all${share > 1 ? `; a bar is the largest of ${share}` : ""}`;
   return html`<figure class="chart">
 <figcaption><strong>Tokens per request</strong><span>${count}</span></figcaption>
-<div class="axis"><span>${rounded(top)}</span><span>${rounded(top / 2)}</span><span>0</span></div>
+<div class="axis"><span>${formatCompact(top)}</span><span>${formatCompact(top / 2)}</span><span>0</span></div>
 <svg class="${bars.length <= 120 && "spaced"}" viewBox="0 0 ${Math.max(bars.length, BARS.least)} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="Tokens per request">${bars}</svg>
 <div class="legend">${legend}</div>
 </figure>`;

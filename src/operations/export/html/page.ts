@@ -5,7 +5,7 @@
 import { createHash } from "node:crypto";
 import { blocksOf, SHOWN_CHARS } from "../blocks.js";
 import { type Copy, type Family, mapFamily } from "../copy.js";
-import { exact, maskingNote, sessionFacts, totals } from "../labels.js";
+import { formatInteger, maskingNote, sessionFacts, totals } from "../labels.js";
 import { type Overview, overviewOf } from "../overview.js";
 import { chart } from "./chart.js";
 import { blockMarkup } from "./conversation.js";
@@ -75,7 +75,7 @@ ${outline(overviews)}
     }
     yield html`</section>`;
   }
-  yield html`<footer>Exported by turnlog. Tool output is shown whole up to ${exact(SHOWN_CHARS)} characters, and images up to ${MAX_IMAGE_BYTES / 2 ** 20} MiB.</footer>
+  yield html`<footer>Exported by turnlog. Tool output is shown whole up to ${formatInteger(SHOWN_CHARS)} characters, and images up to ${MAX_IMAGE_BYTES / 2 ** 20} MiB.</footer>
 </main>
 </body>
 </html>`;
