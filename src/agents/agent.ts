@@ -4,23 +4,23 @@ import type { Reader } from "./reader.js";
 import type { Writer } from "./writer.js";
 
 export interface Agent {
-  /** A session's `source`. It is part of the ids of imported sessions, so it never changes. */
+  /** The `source` of this agent's sessions. Imported session ids derive from it, so it must never change. */
   id: string;
-  /** As people say it. */
+  /** The display name. */
   name: string;
   reader(): Promise<{ reader: Reader }>;
-  /** Only for an agent that a sync looks for. */
+  /** Where a sync looks for the agent's transcripts. Without it, they are only imported by path. */
   history?: Discovery;
-  /** Only for an agent that turnlog can be hooked into. */
+  /** Loads the hook contract, if turnlog can install hooks in the agent. */
   hooks?(): Promise<{ hooks: HookContract }>;
-  /** Only for an agent that a session can be given back to. */
+  /** Loads the writer, if turnlog can write a session back into the agent. */
   writer?(): Promise<{ writer: Writer }>;
-  /** The command that resumes a session, given its id. */
+  /** The command that resumes a session when followed by the session's id. */
   resume?: string;
-  /** The files whose sessions that command knows, if not all. */
+  /** Matches the source files whose sessions the `resume` command can open. Defaults to all. */
   resumable?: RegExp;
-  /** Some of its transcripts have calls, and never their results. */
+  /** Set if some of the agent's transcripts record tool calls but never their results. */
   omitsResults?: true;
-  /** How the name of its MCP client begins. */
+  /** The prefix of the name that the agent's MCP client reports. */
   mcpClient?: string;
 }

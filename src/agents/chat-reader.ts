@@ -1,5 +1,4 @@
-/** What the formats share that are a plain list of chat messages, with no ids and no times. */
-
+/** Shared code for the formats that are a plain list of chat messages, with no ids or timestamps. */
 import { readMessages } from "../context/dialects/dialects.js";
 import {
   asArray,
@@ -18,20 +17,20 @@ import { markTyped } from "./typed-prompt.js";
 
 const ANTHROPIC_BLOCKS = ["tool_use", "tool_result", "thinking", "redacted_thinking", "image", "document"];
 const SPEAKERS = ["system", "developer", "user", "assistant", "tool"];
-/** Harnesses put the request itself in a tag. */
+/** Matches the tags in which benchmark harnesses wrap the task, which counts as typed text. */
 const TASK = /^\s*<(?:(?:task|issue|pr)_description|problem_statement|user_query)>/;
 
 export const isChatMessage = (value: Json | undefined): boolean =>
   isObject(value) && SPEAKERS.includes(stringOf(value.role)) && ("content" in value || "tool_calls" in value);
 
-/** Plain text reads the same in both dialects. */
+/** Whether a message has Anthropic-only features. Plain text reads the same in OpenAI's format. */
 export const isAnthropic = (message: Json): boolean =>
   (asObject(message).type === "message" && "stop_reason" in asObject(message)) ||
   asArray(asObject(message).content).some((block) =>
     ANTHROPIC_BLOCKS.includes(stringOf(asObject(block).type)),
   );
 
-/** A bare list, or a request's body: the list under `field`, and then its other fields as one more line. */
+/** Splits a bare list, or a request body's `field`, into lines. Other body fields become one last line. */
 export function unfoldChat(document: Json, field = "messages"): Json[] | undefined {
   const list = Array.isArray(document) ? document : asObject(document)[field];
   if (!Array.isArray(list) || !list.some(isChatMessage)) return undefined;
@@ -41,7 +40,7 @@ export function unfoldChat(document: Json, field = "messages"): Json[] | undefin
 
 export function readChatMessage(line: JsonObject): MessageDraft {
   const [message] = readMessages(line, isAnthropic(line) ? "anthropic" : "openai-chat") as [MessageDraft];
-  // Agents that have no tool calls hand a command's output back as the user's words.
+  // Agents without tool calls send a command's output back as a user message.
   if (message.role === "user")
     markTyped(message, (text) =>
       text.startsWith("<returncode>") || (isHostMarkup(text) && !TASK.test(text)) ? undefined : text,
@@ -49,13 +48,13 @@ export function readChatMessage(line: JsonObject): MessageDraft {
   return message;
 }
 
-/** OpenAI's usage, with the fields that LiteLLM adds for Anthropic's cache. */
+/** Reads OpenAI's usage object, including the fields that LiteLLM adds for Anthropic's cache. */
 export function readChatUsage(response: JsonObject): UsageDraft | undefined {
   const { usage, id, created } = response;
   if (!isObject(usage)) return undefined;
   const cached = usage.cache_read_input_tokens || asObject(usage.prompt_tokens_details).cached_tokens;
   return {
-    // With the time, since local servers number their responses from 1 each time that they start.
+    // The key includes the time, since local servers restart their response ids at 1 on every launch.
     key: typeof id === "string" ? `${id}:${stringOf(created)}` : undefined,
     ...splitPrompt(usage.prompt_tokens, cached, usage.cache_creation_input_tokens),
     output: tokens(usage.completion_tokens),
@@ -63,7 +62,7 @@ export function readChatUsage(response: JsonObject): UsageDraft | undefined {
   };
 }
 
-/** An importer for such a list. A session is known by how it opens, up to the first prompt. */
+/** Creates a reader for a message list. The session's id is a hash of the messages up to the first prompt. */
 export function chatReader(
   source: string,
   readMessage: (line: JsonObject, memory: JsonObject) => Draft,

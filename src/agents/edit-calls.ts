@@ -1,6 +1,6 @@
 /**
- * What a tool call did to files, as far as its transcript tells. Agents copy one another's editing tools and
- * rename them often, so a call is known by the shape of its arguments, and a new agent usually needs no entry.
+ * Infers a tool call's file edits from its transcript. Agents copy and often rename one another's editing
+ * tools, so a call is recognised by the shape of its arguments, and a new agent usually needs no entry.
  */
 import {
   asArray,
@@ -16,21 +16,21 @@ import { parsedInput, type ToolCallPart, type ToolResultPart, textOf } from "../
 export interface Replacement {
   old: string;
   text: string;
-  /** Every occurrence, and not just one. */
+  /** Whether every occurrence is replaced. */
   all?: boolean;
 }
 
-/** `path` is as the agent wrote it. */
+/** One change to one file. `path` is as the agent wrote it, and may be relative. */
 export type FileEdit = { path: string } & (
   | { kind: "write"; text: string; existed?: boolean }
-  /** With no replacements, the file was changed in a way that the call does not spell out. */
+  /** An empty `replacements` means that the file changed in a way that the call does not describe. */
   | { kind: "replace"; replacements: Replacement[] }
   | { kind: "delete" }
   | { kind: "move"; to: string }
 );
 
 const EDITING = /edit|write|replace|create|patch|insert|apply_?diff|delete_?file|^delete$/i;
-/** Tools and subcommands that have such a word in their names, and change no file of the workspace. */
+/** Tools and subcommands to ignore even if they match `EDITING`, as they change no workspace file. */
 const NOT_EDITING = /^mcp_|todo|stdin|director|folder|^(?:view|read|undo_edit)$/i;
 const PATHS = [
   "file_path",
@@ -56,13 +56,13 @@ const LISTS = ["edits", "edit", "replacements", "changes", "operations"];
 const SEARCH_BLOCK =
   /^[<-]{3,} SEARCH\n(?::start_line:\d+\n-{3,}\n)?([\s\S]*?)^={3,}\n([\s\S]*?)^[>+]{3,} REPLACE/gm;
 const PATCH_START = "*** Begin Patch";
-/** Some agents report a failure only in words. */
+/** Matches failure output, since some agents set no error flag. */
 const FAILURE = /^(?:error\b|apply_patch[^\n]*(?:fail|invalid)|script failed|patch rejected|aborted)/i;
 
 const firstOf = (input: JsonObject, names: string[]) =>
   names.map((name) => asString(input[name])).find((value) => value !== undefined);
 
-/** The file that a call of any tool names. */
+/** Returns the file path in a call's arguments, for any tool. */
 export const pathIn = (call: ToolCallPart): string | undefined => firstOf(asObject(parsedInput(call)), PATHS);
 
 function replacementsIn(input: JsonObject): Replacement[] {
@@ -79,11 +79,11 @@ function editsInArguments(input: JsonObject, output: string, outer?: string): Fi
   const listed = LISTS.flatMap((name) => (isObject(input[name]) ? [input[name]] : asArray(input[name])));
   if (listed.length > 0) return listed.flatMap((each) => editsInArguments(asObject(each), output, path));
   if (!path) return [];
-  // These give text to add, and not the whole file.
+  // Appends and inserts supply only the added text, so the resulting content is unknown.
   if (input.mode === "append" || (input.insert_line ?? input.line ?? null) !== null)
     return [{ kind: "replace", path, replacements: [] }];
   const replacements = replacementsIn(input);
-  // Replacing nothing is how several of these tools create a file.
+  // Several tools create a file by replacing the empty string.
   const text =
     replacements[0]?.old === ""
       ? replacements[0].text
@@ -93,7 +93,7 @@ function editsInArguments(input: JsonObject, output: string, outer?: string): Fi
   return [{ kind: "write", path, text, existed: said ? !said[1] : undefined }];
 }
 
-/** An `apply_patch` script. */
+/** Parses the edits in an `apply_patch` script. */
 function editsInPatch(patch: string): FileEdit[] {
   const sections =
     patch.split(/^\*\*\* End Patch/m)[0]?.split(/^\*\*\* (?=(?:Add|Update|Delete) File:)/m) ?? [];
@@ -120,7 +120,7 @@ function editsInPatch(patch: string): FileEdit[] {
   });
 }
 
-/** A patch may be an argument, a here-document in a command, or a string in a script that calls the tool. */
+/** Finds patches in a call's input: an argument, a shell here-document, or a string literal in a script. */
 function patchesIn(value: Json | undefined): string[] {
   if (typeof value === "object" && value !== null) return Object.values(value).flatMap(patchesIn);
   if (typeof value !== "string" || !value.includes(PATCH_START)) return [];
@@ -129,7 +129,7 @@ function patchesIn(value: Json | undefined): string[] {
   return literals.flatMap((literal) => asString(tryParse(literal)) ?? []);
 }
 
-/** Nothing for a call that failed, or that does not edit. What a shell command changes is not known. */
+/** Returns the edits that a call made. Empty for failed calls, and for shell commands other than patches. */
 export function editsOf(call: ToolCallPart, result: ToolResultPart): FileEdit[] {
   const output = textOf(result.content);
   if (result.isError || result.exitCode || FAILURE.test(output) || NOT_EDITING.test(call.name)) return [];
@@ -146,6 +146,6 @@ export function editsOf(call: ToolCallPart, result: ToolResultPart): FileEdit[] 
   return editsInArguments(input, output);
 }
 
-/** The whole file before an edit, which Claude Code notes beside its result. A long one is `{$blob}`. */
+/** Returns a file's content before an edit, which Claude Code records in the result. May be `{$blob}`. */
 export const originalIn = (native: Json | undefined): Json | undefined =>
   asObject(asObject(native).toolUseResult).originalFile;

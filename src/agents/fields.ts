@@ -1,39 +1,39 @@
-/** Reading the fields that many agents' lines have. */
+/** Helpers for reading the fields that many agents' transcripts share. */
 import { asObject, asString, type Json, type JsonObject, tryParse, withinDepth } from "../model/json.js";
 import { totalTokens, type UsageDraft } from "../model/usage.js";
 import { folderOf, foreign, type SourceEntry, type SourceFile } from "./reader.js";
 
 /**
- * Only these fields. An agent's header often has its login, a device's id or unsent typing beside the facts
- * of the session, and a later version may add more, so a reader names what it takes from one.
+ * Picks the named fields. Readers use it as an allowlist, since an agent's header often includes a login, a
+ * device id or unsent text, and a later version may add more.
  */
 export const only = (object: JsonObject, ...names: string[]): JsonObject =>
   Object.fromEntries(names.flatMap((name) => (object[name] === undefined ? [] : [[name, object[name]]])));
 
-/** Agents write zeros where they were told nothing. That is no report. */
+/** Returns `usage` unless it is all zeros, which agents write when the provider reported nothing. */
 export const reported = (usage: UsageDraft): UsageDraft | undefined =>
   totalTokens(usage) > 0 ? usage : undefined;
 
 export const asInteger = (value: Json | undefined): number | undefined =>
   Number.isInteger(value) ? Number(value) : undefined;
 
-/** A session's header. It gives the session the title that its agent chose, if there is one. */
+/** Returns the entry for a session's header. It also sets the agent's title for the session, if any. */
 export function headerEntry(native: JsonObject, title: Json | undefined, kind = "header"): SourceEntry {
   const agentTitle = asString(title);
   return { draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, kind), key: kind };
 }
 
-/** JSON that is held as text, in a column or a field. What does not parse stays text. */
+/** Parses JSON that is stored as text in a column or field. Any other value is returned unchanged. */
 export function embedded(value: Json | undefined): Json | undefined {
   const parsed = typeof value === "string" ? tryParse(value) : undefined;
   return parsed !== undefined && withinDepth(parsed, 200) ? parsed : value;
 }
 
-/** The name of the folder that is `levels` above a transcript's own. */
+/** Returns the name of the folder `levels` above the transcript's folder. */
 export const folderAbove = ({ path }: SourceFile, levels: number): string | undefined =>
   path.split(/[/\\]/).at(-2 - levels);
 
-/** The path in a URI, as text or as VS Code stores one. It may be from another machine, of any platform. */
+/** Returns the path in a URI string or VS Code URI object. The URI may come from any platform. */
 export function pathOfUri(uri: Json | undefined): string | undefined {
   const text = /^(?:file|vscode-remote):\/\/[^/]*(\/.*)$/.exec(asString(uri) ?? "")?.[1];
   const escaped = text?.replace(/(?:%[0-9a-f]{2})+/gi, (run) =>
@@ -43,7 +43,7 @@ export function pathOfUri(uri: Json | undefined): string | undefined {
   return folderOf(path && /^\/[a-z]:/i.test(path) ? path.slice(1).replaceAll("/", "\\") : path);
 }
 
-/** What is between the first `<tag>` and the last `</tag>`. */
+/** Returns the trimmed text between the first `<tag>` and the last `</tag>`. */
 export function inTag(text: string, tag: string): string | undefined {
   const opening = new RegExp(`<${tag}(?: [^<>]{0,200})?>`).exec(text);
   const end = text.lastIndexOf(`</${tag}>`);

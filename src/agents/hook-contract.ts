@@ -1,81 +1,82 @@
-/** What an agent calls its events and tools, and how hooks are installed in it. */
+/** Describes an agent's hook events and tools, and how turnlog installs hooks in the agent. */
 import type { Env } from "../config/settings.js";
 import { asString, type JsonObject } from "../model/json.js";
 import type { Folder } from "./discovery.js";
 
 /**
- * - `command`: the user ran one of our commands, and the agent starts no turn for it.
+ * The meaning of an agent's hook event. `before` and `after` surround a tool call.
+ * - `command`: the user ran a turnlog command, for which the agent starts no turn.
  * - `shell`: a shell command is about to run outside any tool, and no event will report its end.
- * - `compacted`: the agent has compacted its history, and takes text to add to the summary.
- * - `dropped`: a call ended with no word on whether its tool ran.
+ * - `compacted`: the agent has compacted its history, and accepts text to add to the summary.
+ * - `dropped`: a call ended without reporting whether its tool ran.
  */
 export type HookMoment =
   "prompt" | "command" | "before" | "shell" | "after" | "dropped" | "compacted" | "turn-end" | "session-end";
 
 export interface HookContract {
-  /** The folder of its settings. That it exists is how turnlog knows that the agent is here. */
+  /** The agent's settings folder. turnlog treats the agent as installed if this folder exists. */
   folder: Folder;
   events: Record<string, HookMoment>;
   /**
-   * The tools that may write. A scan takes in whatever a person edits meanwhile, so a tool that waits for
-   * one, or for a subagent, must not match. An agent that marks its MCP tools adds such tools of its own
-   * often, and gets a list of what to watch; the others get a list of what not to.
+   * Matches the tools that may write files. A workspace scan also captures a person's concurrent edits, so
+   * tools that wait for a person or a subagent must not match. Agents often add such tools, so the pattern is
+   * an allowlist where MCP tools have a recognisable name, and a denylist elsewhere.
    */
   writers: RegExp;
-  /** The tools that name their files. Any other writer is scanned around. */
+  /** Extracts the target paths from each tool's input. For other writers, the workspace is scanned. */
   files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
-  /** The tools that search the workspace for a relative path that does not exist. */
+  /** The tools that, given a relative path that does not exist, search the workspace for a match. */
   searching?: string[];
-  /** For an agent whose payloads differ from Claude Code's: one in those terms. */
+  /** Converts the agent's payload to Claude Code's format, if the two differ. */
   normalize?(payload: JsonObject, env: Env, userHome: string): JsonObject;
-  /** And the other way: what to print for a reply that is in Claude Code's terms. */
+  /** Converts a hook reply from Claude Code's format to the agent's. */
   reply?(reply: JsonObject): JsonObject;
-  /** Whether an `after` event says that its tool failed. */
+  /** Whether an `after` event reports that its tool failed. */
   failed?(payload: JsonObject): boolean;
-  /** Whether a prompt is the agent's own, such as a task's notification. It starts no turn. */
+  /** Whether the agent generated a prompt itself, such as a task notification. No turn starts for it. */
   isOwnPrompt?(payload: JsonObject): boolean;
-  /** The field of a command's input that holds the folder that it runs in. */
+  /** The field of a shell tool's input that has the command's working directory. */
   workdirField?: string;
-  /** The folder that the session was started in, where a payload's `cwd` moves about. */
+  /** Returns the folder where the session started, for agents whose payload `cwd` changes. */
   project?(payload: JsonObject, env: Env): string | undefined;
-  /** What its reader derives a subagent's id from, if not from the agent's id for it alone. */
+  /** Returns the key from which the reader derives a subagent's session id, if `child` alone is not it. */
   childKey?(session: string, child: string): string;
-  /** Where its transcripts are, if payloads do not say. */
+  /** Returns the transcript's path, for agents whose payloads omit it. */
   transcript?(env: Env, userHome: string): string;
-  /** A turn can end before its transcript is on disk. The next event, or a sync, imports it. */
+  /** Set if a turn can end before its transcript is on disk. The next event or sync then imports it. */
   writesLate?: boolean;
   install: SettingsInstall | ExtensionInstall;
-  /** The file, within its folder, that makes `/turnlog-undo` a command in its menu. */
+  /** The file, relative to `folder`, that adds `/turnlog-undo` to the agent's command menu. */
   undoCommand?: { file: string; text: string };
 }
 
 interface Install {
-  /** Within the agent's folder. */
+  /** The file to install into, relative to the agent's settings folder. */
   file: string;
-  /** What any change to the file asks of the user. */
+  /** Tells the user what to do after the file changes, such as restarting the agent. */
   afterChange: string;
 }
 
-/** The hooks are entries in a JSON file that the user also edits. */
+/** Installs the hooks as entries in a JSON file that the user also edits. */
 export interface SettingsInstall extends Install {
-  /** How many of the agent's units of time make a second. */
+  /** The agent's timeout units per second: 1 for seconds, 1000 for milliseconds. */
   perSecond: number;
-  /** The most that the agent will wait as it exits or is interrupted, in seconds. */
+  /** The longest that the agent waits for a hook when it exits or is interrupted, in seconds. */
   atExit: number;
-  /** The setting that turns all hooks off, and the value that does it. */
+  /** The path and value of the agent's setting that disables all hooks. */
   off?: [path: string[], value: boolean];
 }
 
-/** The hooks are a JavaScript file of turnlog's own, which the agent loads. */
+/** Installs the hooks as a JavaScript file that turnlog owns and the agent loads. */
 export interface ExtensionInstall extends Install {
   source: string;
 }
 
-/** `/turnlog-undo`, as a person types it into an agent. */
+/** The slash command that a person types into an agent to undo a turn. */
 export const UNDO_COMMAND = "turnlog-undo";
 export const UNDO_DESCRIPTION = "Take back the file changes of the last turn, keeping your own edits";
 
-/** The words after the command, if a prompt is that command and nothing else. Quotes keep a path whole. */
+/** Returns the arguments if the whole prompt is the undo command. A quoted argument may contain spaces. */
 export function undoArguments(prompt: string): string[] | undefined {
   const [whole, rest = ""] = /^\s*[/$]?turnlog-undo(?:[ \t]+(--[^\n]*))?\s*$/.exec(prompt) ?? [];
   if (whole === undefined) return undefined;
@@ -85,13 +86,12 @@ export function undoArguments(prompt: string): string[] | undefined {
   );
 }
 
-/** In a command's file, it says that turnlog may replace or remove it. */
+/** Marks an installed command file as turnlog's, and so as safe to replace or remove. */
 export const COMMAND_MARK = "# Written by turnlog --install-hooks, which overwrites any edits.";
 
 /**
- * The files that an `apply_patch` script touches, both ends of a move included. The tool forgives white
- * space around a heading, so a line of context that looks like one counts too: watching a file too many
- * costs nothing.
+ * Returns the files that an `apply_patch` script touches, including both ends of a move. The tool allows
+ * white space around a heading, so a context line may match too. Watching an extra file is harmless.
  */
 function pathsInPatch(patch: string): string[] {
   const headings = patch.matchAll(/^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):([^\n]+)/gm);

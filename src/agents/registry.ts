@@ -27,7 +27,7 @@ import { roo } from "./roo/agent.js";
 import { sweAgent } from "./swe-agent/agent.js";
 import { vscodeChat } from "./vscode-chat/agent.js";
 
-/** Of readers that know a file equally well, the first takes it, so the formats with the least to tell them by come last. */
+/** When readers score a file equally, the earliest wins, so the least distinctive formats come last. */
 const REGISTRY = [
   claudeCode,
   codex,
@@ -58,7 +58,7 @@ export const AGENTS: readonly Agent[] = REGISTRY;
 
 export const agentById = (id: string): Agent | undefined => AGENTS.find((agent) => agent.id === id);
 
-/** Those of all agents, or of the ones named. */
+/** Loads the readers of the agents in `ids`, or of all agents. */
 export const loadReaders = (ids?: readonly string[]): Promise<Reader[]> =>
   Promise.all(
     AGENTS.filter(({ id }) => ids?.includes(id) ?? true).map(async (agent) => (await agent.reader()).reader),
@@ -67,7 +67,7 @@ export const loadReaders = (ids?: readonly string[]): Promise<Reader[]> =>
 /** The ids of the agents that turnlog can write a session for. */
 export const RESUMABLE_AGENTS = AGENTS.flatMap(({ id, writer }) => (writer ? [id] : []));
 
-/** The id of an agent that turnlog can be hooked into. */
+/** The id of an agent in which turnlog can install hooks. */
 export type HookedAgent = Extract<(typeof REGISTRY)[number], { hooks: unknown }>["id"];
 
 export const HOOKED_AGENTS = AGENTS.flatMap(({ id, hooks }) => (hooks ? [id as HookedAgent] : []));

@@ -1,11 +1,11 @@
 import { type Json, mapStrings, replacePointers } from "../model/json.js";
 import type { Part } from "../model/message.js";
 
-const SHORTEST_REPEAT = 64;
+const MIN_REPEAT_CHARS = 64;
 
 /**
- * Agents keep a second copy of a tool's result, for the screen. Only a string that is the same to the
- * letter gives way, to a pointer into the result's content.
+ * Replaces strings in `report` that exactly repeat a part of `result` with `{$result: index}` pointers.
+ * Agents keep a second copy of a tool's result for display, and this avoids storing it twice.
  */
 export function withoutRepeats(report: Json, result: Part | undefined): Json {
   if (result?.type !== "tool_result") return report;
@@ -13,12 +13,12 @@ export function withoutRepeats(report: Json, result: Part | undefined): Json {
     part.type === "text" ? part.text : part.type === "opaque" || part.data,
   );
   return mapStrings(report, (text) => {
-    const index = text.length < SHORTEST_REPEAT ? -1 : shown.indexOf(text);
+    const index = text.length < MIN_REPEAT_CHARS ? -1 : shown.indexOf(text);
     return index < 0 ? text : { $result: index };
   });
 }
 
-/** The inverse of `withoutRepeats`. */
+/** Replaces the `{$result: index}` pointers that `withoutRepeats` made with the original strings. */
 export function withRepeats(report: Json, result: Part | undefined): Json {
   if (result?.type !== "tool_result") return report;
   return replacePointers(report, "$result", (index) => {

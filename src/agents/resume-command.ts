@@ -8,17 +8,17 @@ import { agentById } from "./registry.js";
 const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /**
- * The id and the folder come from a file that anyone may have written. Quotes make a word of nearly
- * anything. What they cannot hold in every shell, or what would pass for an option, gives no command.
+ * Whether a word is safe in a shell command. Ids and folders come from untrusted files, so a word is rejected
+ * if it looks like an option or cannot be quoted in every shell.
  */
 const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
 
 export function agentsCommand({ resume }: Agent, sourceId: string, workdir: string | null): string {
-  const there = workdir !== null && isQuotable(workdir) ? `cd ${quoted(workdir)} && ` : "";
-  return `${there}${resume} ${quoted(sourceId)}`;
+  const cd = workdir !== null && isQuotable(workdir) ? `cd ${quoted(workdir)} && ` : "";
+  return `${cd}${resume} ${quoted(sourceId)}`;
 }
 
-/** Each agent's folders, which a list would otherwise work out again for every row. */
+/** A cache of each agent's history folders, which a listing would otherwise compute for every row. */
 const folders = new WeakMap<Environment, Map<Agent, string[]>>();
 
 function foldersOf(agent: Agent, environment: Environment): string[] {
@@ -28,13 +28,13 @@ function foldersOf(agent: Agent, environment: Environment): string[] {
   return found;
 }
 
-/** Whether the file that a session was read from lay in its agent's own folders, and is gone from there. */
+/** Whether a session's source file was in the agent's history folders and has since been removed. */
 const isLost = (agent: Agent, path: string | null, environment: Environment): boolean =>
   path !== null && foldersOf(agent, environment).some((place) => isWithin(path, place)) && !existsSync(path);
 
 /**
- * The agent's own command while that works, and else turnlog's, which first puts the session back. `moved` says
- * that the project is no longer where the agent knew it. A subagent is resumed by its parent, and not by a person.
+ * Returns the agent's own resume command, or turnlog's (which restores the session first) if the source file
+ * is gone or the project has `moved`. Returns null for a subagent, which only its parent resumes.
  */
 export function resumeCommand(session: Summary, moved: boolean, environment: Environment): string | null {
   const { id, source, sourceId, sourcePath, parentId, workdir, masked } = session;
@@ -42,6 +42,6 @@ export function resumeCommand(session: Summary, moved: boolean, environment: Env
   if (!agent?.resume || masked || sourceId === null || parentId !== null || !isQuotable(sourceId))
     return null;
   if (agent.resumable?.test(sourcePath ?? "") === false) return null;
-  const needsUs = agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, environment));
-  return needsUs ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
+  const needsRestore = agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, environment));
+  return needsRestore ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
 }

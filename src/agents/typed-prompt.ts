@@ -1,16 +1,16 @@
-/** Telling what a person typed from what their host wrapped it in. */
+/** Separates the text that a person typed from the markup that their agent (the host) wrapped around it. */
 import type { Message } from "../model/message.js";
 import { isHostMarkup } from "./reader.js";
 
-/** A host's tag is `skill`, or has two words in its name, which those of HTML do not. */
+/** Matches a host's opening tag: `skill`, or a name with `-` or `_`, which standard HTML tags lack. */
 const OPENING_TAG = /^\s*<([a-z]+[-_][\w-]+|skill)(?:\s[^<>]*)?>/;
-/** What turnlog gives an agent may quote anything, its own tags included. */
+/** Matches a block that turnlog injected. The match is greedy, as the block may quote its own tags. */
 const OWN_BLOCK = /^\s*<(turnlog_(?:origin|recall))>[\s\S]*<\/\1>\s*$/;
-/** Codex lists attached files and the editor's state, and then has this heading. */
+/** Codex puts this heading between its list of attached files and editor state, and the typed prompt. */
 const REQUEST_HEADING = /^## My request(?: for Codex)?:/gm;
-const MOST_BLOCKS = 50;
+const MAX_BLOCKS = 50;
 
-/** How long the block is that the text begins with, or 0. A block may hold others of its name. */
+/** Returns the length of the host's tagged block at the start of `text`, or 0. Blocks may nest. */
 function blockLength(text: string): number {
   const name = OPENING_TAG.exec(text)?.[1];
   if (!name) return 0;
@@ -25,9 +25,9 @@ function blockLength(text: string): number {
   return end;
 }
 
-function afterBlocks(text: string): string {
+function stripLeadingBlocks(text: string): string {
   let rest = text;
-  for (let count = 0; count < MOST_BLOCKS; count++) {
+  for (let count = 0; count < MAX_BLOCKS; count++) {
     const length = blockLength(rest);
     if (length === 0) break;
     rest = rest.slice(length).trim();
@@ -35,28 +35,24 @@ function afterBlocks(text: string): string {
   return rest;
 }
 
-/** A host that put blocks before a prompt may have put more after it, on lines of their own. */
-function beforeBlocks(text: string): string {
-  const starts = Array.from(text.matchAll(/\n<[a-z]/g), ({ index }) => index).slice(0, MOST_BLOCKS);
-  return text
-    .slice(
-      0,
-      starts.find((start) => afterBlocks(text.slice(start)) === ""),
-    )
-    .trim();
+/** Strips the host's tagged blocks from the end of a prompt, where they start on lines of their own. */
+function stripTrailingBlocks(text: string): string {
+  const starts = Array.from(text.matchAll(/\n<[a-z]/g), ({ index }) => index).slice(0, MAX_BLOCKS);
+  const end = starts.find((start) => stripLeadingBlocks(text.slice(start)) === "");
+  return text.slice(0, end).trim();
 }
 
-/** The share of a prompt that was typed, or nothing if all of it is the host's. */
+/** Returns the part of a prompt that the person typed, or undefined if the host wrote all of it. */
 export function typedPrompt(text: string): string | undefined {
   if (OWN_BLOCK.test(text)) return undefined;
-  const rest = afterBlocks(text);
+  const rest = stripLeadingBlocks(text);
   if ((rest === "" && text !== "") || isHostMarkup(rest)) return undefined;
-  const typed = rest === text ? text : beforeBlocks(rest);
+  const typed = rest === text ? text : stripTrailingBlocks(rest);
   const heading = /^\s*# /.test(typed) ? Array.from(typed.matchAll(REQUEST_HEADING)).at(-1) : undefined;
   return heading ? typed.slice(heading.index + heading[0].length).trim() : typed;
 }
 
-/** Notes on a user's message who spoke. `typedPart` is for a host that has more ways to speak than `typedPrompt` knows. */
+/** Sets `voice` or `typed` on a user message that has host text. `typedPart` extracts the typed text. */
 export function markTyped(message: Message, typedPart = typedPrompt): void {
   const texts = message.content.flatMap((part) => (part.type === "text" ? [part.text] : []));
   const typed = texts.flatMap((text) => typedPart(text) ?? []);

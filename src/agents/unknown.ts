@@ -1,11 +1,11 @@
-/** A block that a reader cannot interpret is kept as an opaque part. Some kinds are expected to be, and the others are new. */
+/** Reports imported data that turnlog does not understand, such as new kinds of content block. */
 import { asObject, asString, type Json } from "../model/json.js";
 import type { Part } from "../model/message.js";
 import { agentById } from "./registry.js";
 
-/** Agents borrow one another's blocks, and pass on those of any provider, so one list serves them all. */
+/** The block kinds that are expected to stay uninterpreted. One list, since agents share block kinds. */
 const KNOWN = new Set([
-  // Media that is named and not held, or is of a sort that no other provider takes.
+  // Media that is only referenced, or whose type no other provider accepts.
   "audio",
   "audio_url",
   "document",
@@ -39,7 +39,7 @@ const KNOWN = new Set([
   "redactedThinking",
   "systemNotification",
   "toolConfirmationRequest",
-  // Gemini's parts, opencode's attachments and VS Code's results have no type, and go by a field.
+  // Gemini's parts, opencode's attachments and VS Code's results have no `type`, so a field names them.
   "codeExecutionResult",
   "executableCode",
   "fileData",
@@ -49,19 +49,19 @@ const KNOWN = new Set([
   "$mid",
 ]);
 
-/** The tools that a provider runs itself, such as `server_tool_use` and `web_search_call`. */
+/** Matches blocks of tools that a provider runs itself, such as `server_tool_use` and `web_search_call`. */
 const HOSTED_TOOL =
   /_tool_(?:use|result)$|^(?:web_search|file_search|image_generation|code_interpreter|mcp)_call$/;
 
 const NAMES_SHOWN = 5;
 
-/** What one version of an agent has written that turnlog does not understand. */
+/** The data from one version of an agent that turnlog does not understand. */
 export interface Unknown {
   source: string;
   version: string | null;
   /** How many entries there are of each kind. */
   kinds: Record<string, number>;
-  /** Tables of its database that have rows. These are not imported. */
+  /** The unrecognised tables of the agent's database that have rows. They are not imported. */
   tables: string[];
 }
 
@@ -85,7 +85,7 @@ function unknownKind(block: Json): string[] {
   return isKnown ? [] : [`${names[0] ?? "untyped"} block`];
 }
 
-/** The kind of each new block in a message's content, and in its tools' results. */
+/** Returns the kind of each unrecognised block in a message's content, including inside tool results. */
 export function unknownBlocks(content: readonly Part[]): string[] {
   const kinds: string[] = [];
   for (const part of content) {

@@ -1,75 +1,75 @@
 /**
- * What a writer is: it puts a session where its agent will find it. It is given either the agent's own lines,
- * rebuilt, or a conversation from elsewhere to make such lines of.
+ * The interface of a writer, which saves a session where an agent can resume it. The input is either the
+ * agent's own transcript lines, rebuilt from records, or another agent's conversation to convert.
  */
 import type { Env } from "../config/settings.js";
 import type { Json } from "../model/json.js";
 import type { Message } from "../model/message.js";
 
-/** A session as its agent knows it. Every id here is fit to be part of a file's name. */
+/** The session to write, as the agent will know it. Every id here is safe in a file name. */
 export interface Written {
   id: string;
-  /** The agent's id for the session that it is a child of. */
+  /** The agent's id for the parent session. */
   parentId?: string;
   workdir: string;
   createdAt: Date;
   title: string;
-  /** The file that it was last read from. Anyone may have written this path. */
+  /** The file that the session was last imported from. The path is untrusted. */
   sourcePath?: string;
-  /** A subagent's kind. */
+  /** For a subagent, its agent type. */
   profile?: string;
-  /** The names that its files had, which anyone may have made up. */
+  /** The names of the session's original files. They are untrusted. */
   formerNames?: string[];
 }
 
-/** The machine that the agent runs on. */
+/** Access to the machine that the agent runs on. */
 export interface AgentHost {
   env: Env;
   userHome: string;
   now: Date;
   exists(path: string): boolean;
-  /** A small file's text, if it is there. */
+  /** Returns a small file's text, or undefined if the file does not exist. */
   read(path: string): string | undefined;
-  /** Makes a file, whole or not at all. Gives false, and changes nothing, if the name is taken. */
+  /** Creates a file atomically. Returns false, and changes nothing, if the path exists. */
   create(path: string, pieces: Iterable<string>): boolean;
-  /** Gives a file that was just made another name, on the same terms. */
+  /** Renames a file that was just created. Returns false, and changes nothing, if `to` exists. */
   move(from: string, to: string): boolean;
-  /** Makes a private file that lasts until the work is done, and gives its path. */
+  /** Creates a private temporary file that lasts until the operation ends, and returns its path. */
   scratch(text: string): string;
   /** Whether the agent's program is on the `PATH`. */
   isInstalled: boolean;
-  /** Runs it in the session's folder, with no shell. Gives what it printed, and throws if it fails. */
+  /** Runs the agent's program in the session's folder, without a shell. Returns its output, or throws. */
   run(...args: string[]): string;
 }
 
 export interface Writer {
-  /** How many tokens of history a new session may have. It leaves room in the agent's usual model to go on. */
+  /** The token limit for a converted history. It leaves room to continue in the agent's default model. */
   budget: number;
-  /** Whether it resumes a session from a folder other than the one that the session was held in. */
+  /** Whether the agent can resume a session from a folder other than the session's original folder. */
   resumesAnywhere: boolean;
-  /** Whether it can go on with a subagent by itself, which matters if the parent was never imported. */
+  /** Whether the agent can resume a subagent directly, which matters if the parent was never imported. */
   resumesSubagents?: true;
-  /** Whether it refuses a subagent whose parent it does not have yet. */
+  /** Whether the agent requires a parent session to be written before its subagents. */
   parentsFirst?: true;
-  /** An id for a new session. A random UUID unless given. */
+  /** Returns an id for a new session. Defaults to a random UUID. */
   newId?(now: Date): string;
   /**
-   * The lines of a new session. The messages begin with a prompt and hold no reasoning. Each reply's calls
-   * have an object as their input, and are answered, in order, by the one `tool` message after it.
+   * Converts messages to a new session's lines. The messages start with a prompt and have no reasoning. Each
+   * reply's calls have an object as input, and the next `tool` message answers them all, in order.
    */
   convert(messages: Message[], session: Written, host: AgentHost): Json[];
-  /** The file that will hold the session. */
+  /** Returns the path of the file that the session will be written to. */
   pathOf(session: Written, host: AgentHost): string;
-  /** Puts the lines there, as a session that was just worked on. Gives false if its place is taken. */
+  /** Writes the lines to `pathOf`, as a recently active session. Returns false if the path is taken. */
   put(lines: Iterable<Json>, session: Written, host: AgentHost): boolean;
 }
 
-/** A line that could not be read was kept as its text. */
+/** Serialises lines as JSONL. A string is an unparsable source line, and is written unchanged. */
 export function* asJsonLines(lines: Iterable<Json>): Generator<string> {
   for (const line of lines) yield `${typeof line === "string" ? line : JSON.stringify(line)}\n`;
 }
 
-/** Times a millisecond apart from the session's start, since agents order and tell apart their entries by them. */
+/** Returns the session's start plus `index` milliseconds, since agents order and identify entries by time. */
 export const timeOf = ({ createdAt }: Written, index: number): Date => new Date(createdAt.getTime() + index);
 
 export function* mapLines(lines: Iterable<Json>, change: (line: Json) => Json): Generator<Json> {

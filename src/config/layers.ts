@@ -1,3 +1,4 @@
+/** Reads settings from files, variables and options as layers, and merges them. Higher layers win. */
 import { readFileSync, statSync } from "node:fs";
 import { explained, TurnlogError, type Warning } from "../model/errors.js";
 import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
@@ -16,32 +17,33 @@ export interface ConfigSources {
 }
 
 export interface Layer {
-  /** A file's path, or the name of a variable. */
+  /** A file's path, or the name of an environment variable. */
   source: string;
   values: JsonObject;
-  /** It came with the project, and so perhaps from a stranger. */
+  /** Set if the layer is a project's file, which a stranger may have written. */
   fromProject?: boolean;
 }
 
-type Kind = [expected: string, parse: (text: string) => Json | undefined];
+type Warn = (warning: Warning) => void;
+type VariableType = [expected: string, parse: (text: string) => Json | undefined];
 
 export interface Origin {
   key: string;
-  /** Null for a setting that has no default, and is not set. */
+  /** Null for a setting that is unset and has no default. */
   value: Json;
-  /** A file's path, the name of a variable, or `default`. */
+  /** A file's path, the name of an environment variable, or `default`. */
   source: string;
 }
 
 const UNSET = { projection: { budget: null }, compaction: { budget: null, command: null } };
 
-/** The highest layer that sets what is at `path`. */
+/** Returns the source of the highest layer that sets the value at `path`. */
 export function sourceOf(layers: Layer[], path: string[]): string {
   const valueIn = ({ values }: Layer) => path.reduce<unknown>((inner, key) => Object(inner)[key], values);
   return layers.findLast((layer) => valueIn(layer) !== undefined)?.source ?? "default";
 }
 
-/** Which layer set each value. */
+/** Lists every setting with its effective value and the layer that set it. */
 export function origins(layers: Layer[]): Origin[] {
   const settings = asObject(mergeLayers([{ source: "default", values: UNSET }, ...layers]));
   const leaves = (value: Json | undefined, path: string[]): Origin[] => {
@@ -52,20 +54,20 @@ export function origins(layers: Layer[]): Origin[] {
   return Object.keys(DEFAULTS).flatMap((key) => leaves(settings[key], [key]));
 }
 
-const flag: Kind = [
+const flag: VariableType = [
   "1 or 0",
   (text) => {
     if (["1", "true", "yes", "on"].includes(text)) return true;
     return ["0", "false", "no", "off"].includes(text) ? false : undefined;
   },
 ];
-const whole = (least: number): Kind => [
+const whole = (least: number): VariableType => [
   `a whole number from ${least} up`,
   (text) => (/^\d+$/.test(text) && Number(text) >= least ? Number(text) : undefined),
 ];
-const format: Kind = [FORMATS.join(" or "), (text) => FORMATS.find((known) => known === text)];
+const format: VariableType = [FORMATS.join(" or "), (text) => FORMATS.find((known) => known === text)];
 
-const VARIABLES: [name: string, key: string, kind: Kind][] = [
+const VARIABLES: [name: string, key: string, kind: VariableType][] = [
   ["TURNLOG_FORMAT", "format", format],
   ["TURNLOG_LID", "lid", flag],
   ["TURNLOG_USAGE", "usage", flag],
@@ -75,7 +77,7 @@ const VARIABLES: [name: string, key: string, kind: Kind][] = [
   ["TURNLOG_PROJECTION_TOOL_STUBS", "projection.toolStubs", whole(0)],
 ];
 
-/** The layers of settings that environment variables make, one each. */
+/** Returns one layer for each of the `VARIABLES` that is set. */
 function variableLayers(env: Env): Layer[] {
   return VARIABLES.flatMap(([name, key, [expected, parse]]) => {
     const text = env[name]?.trim();
@@ -88,8 +90,8 @@ function variableLayers(env: Env): Layer[] {
   });
 }
 
-/** Short forms are spelled out, so that `{"notes": false}` over `true` leaves the history on. */
-function spelledOut(values: JsonObject): JsonObject {
+/** Expands short forms in place, so that `continuity: {notes: false}` over `true` leaves `history` on. */
+function expandShorthand(values: JsonObject): JsonObject {
   if (typeof values.continuity === "boolean")
     values.continuity = { history: values.continuity, notes: values.continuity };
   const permission = asObject(values.permission);
@@ -98,36 +100,30 @@ function spelledOut(values: JsonObject): JsonObject {
   return values;
 }
 
+async function parseLayer(source: string, text: string, warn: Warn, options?: ParseOptions): Promise<Layer> {
+  const { parseConfig } = await import("./parse.js");
+  return { source, values: expandShorthand(parseConfig(source, text, warn, options)) };
+}
+
 type Optional<T> = T extends unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
 
-/** Settings as a program gives them: any of those that a config file may hold. */
+/** The settings that a program may pass: any subset of a config file's settings. */
 export type GivenSettings = Optional<Omit<Settings, "continuity">> & {
   continuity?: boolean | Optional<Settings["continuity"]>;
 };
 
-/** The layer for the `settings` option, if it was given. It is checked as a file is. */
-export async function givenLayers(
-  settings: GivenSettings | undefined,
-  warn: (warning: Warning) => void,
-): Promise<Layer[]> {
+/** Returns the layer for the `settings` option, if given. It is validated like a config file. */
+export async function givenLayers(settings: GivenSettings | undefined, warn: Warn): Promise<Layer[]> {
   if (settings === undefined) return [];
-  const source = 'The "settings" option';
   const text = JSON.stringify(asJson("settings", settings));
-  const { parseConfig } = await import("./parse.js");
-  return [{ source, values: spelledOut(parseConfig(source, text, warn, { isFile: false })) }];
+  return [await parseLayer('The "settings" option', text, warn, { isFile: false })];
 }
 
-async function readFileLayers(
-  files: string[],
-  warn: (warning: Warning) => void,
-  options?: ParseOptions,
-): Promise<Layer[]> {
+async function readFileLayers(files: string[], warn: Warn, options?: ParseOptions): Promise<Layer[]> {
   const layers: Layer[] = [];
   for (const source of files) {
     const text = readConfigFile(source);
-    if (text === undefined) continue;
-    const { parseConfig } = await import("./parse.js");
-    layers.push({ source, values: spelledOut(parseConfig(source, text, warn, options)) });
+    if (text !== undefined) layers.push(await parseLayer(source, text, warn, options));
   }
   return layers;
 }
@@ -138,24 +134,18 @@ export interface UserLayers {
   aboveProject: Layer[];
 }
 
-export async function readUserLayers(
-  { user, overlay, env }: ConfigSources,
-  warn: (warning: Warning) => void,
-): Promise<UserLayers> {
+export async function readUserLayers({ user, overlay, env }: ConfigSources, warn: Warn): Promise<UserLayers> {
   const belowProject = await readFileLayers(user, warn);
   const aboveProject = await readFileLayers(overlay, warn);
-  if (env.TURNLOG_CONFIG_CONTENT) {
-    const source = "TURNLOG_CONFIG_CONTENT";
-    const { parseConfig } = await import("./parse.js");
-    aboveProject.push({ source, values: spelledOut(parseConfig(source, env.TURNLOG_CONFIG_CONTENT, warn)) });
-  }
+  if (env.TURNLOG_CONFIG_CONTENT)
+    aboveProject.push(await parseLayer("TURNLOG_CONFIG_CONTENT", env.TURNLOG_CONFIG_CONTENT, warn));
   return { belowProject, aboveProject: [...aboveProject, ...variableLayers(env)] };
 }
 
-/** A project's layers, lowest first, holding only the settings that a project may set. */
+/** Reads a project's layers, lowest first, keeping only the settings that a project may set. */
 export async function readProjectLayers(
   { user, project, overlay }: ConfigSources,
-  warn: (warning: Warning) => void,
+  warn: Warn,
 ): Promise<Layer[]> {
   const files = project.filter((file) => !user.includes(file) && !overlay.includes(file));
   const layers = await readFileLayers(files, warn, { project: { userFile: user[0] } });
@@ -171,7 +161,7 @@ function readConfigFile(file: string): string | undefined {
   return new TextDecoder().decode(readFileSync(file));
 }
 
-/** Objects merge; anything else replaces. */
+/** Merges two values. Objects merge recursively; any other `upper` value replaces `lower`. */
 function merge(lower: Json | undefined, upper: Json | undefined): Json | undefined {
   if (!isObject(lower) || !isObject(upper)) return upper ?? lower;
   const keys = new Set([...Object.keys(lower), ...Object.keys(upper)]);
@@ -184,18 +174,18 @@ export function mergeLayers(layers: Layer[]): Settings {
   return layers.map((layer) => layer.values).reduce<Json | undefined>(merge, defaults) as unknown as Settings;
 }
 
-/** A list in a higher layer replaces a lower one, but no layer may let out what another would mask. */
+/** Returns the redaction patterns of all layers together, so that no layer can unmask another's secrets. */
 export const everyPattern = (layers: Layer[]): string[] => [
   ...new Set(layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String))),
 ];
 
-/** False if no layer has `redact.patterns`. Checking a config file is slow for a hook, and this parses none. */
+/** A quick check for hooks that skips config parsing. False means that no layer sets `redact.patterns`. */
 export function mentionsPatterns({ user, project, overlay, env }: ConfigSources): boolean {
   const mentions = (file: string) => {
     try {
       return readConfigFile(file)?.includes("redact");
     } catch (error) {
-      // Reading the layers reports an unreadable file.
+      // Assume a match, so that the caller loads the layers and that reports the unreadable file.
       if (explained(error) instanceof TurnlogError) return true;
       throw error;
     }
@@ -203,7 +193,7 @@ export function mentionsPatterns({ user, project, overlay, env }: ConfigSources)
   return [...user, ...project, ...overlay].some(mentions) || /redact/.test(env.TURNLOG_CONFIG_CONTENT ?? "");
 }
 
-/** False if `remote.auto` is certainly off. Like `mentionsPatterns`, it spares a hook the parsing. */
+/** A quick check for hooks that skips config parsing. False means that `remote.auto` is off. */
 export function mentionsAutoPush({ user, overlay, env }: ConfigSources): boolean {
   const texts = [...[...user, ...overlay].map(readConfigFile), env.TURNLOG_CONFIG_CONTENT];
   return texts.some((text) => text?.includes('"auto"') && text.includes("true"));

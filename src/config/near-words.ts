@@ -1,12 +1,12 @@
-/** Finding the word that was meant, for a mistyped flag, name or title. */
+/** Fuzzy matching, to suggest the intended word for a mistyped flag, name or title. */
 import Fuse from "fuse.js";
 
-/** Two slips in six letters, which is what swapping a pair costs. */
+/** Allows two errors in six letters, which is the cost of swapping a pair of letters. */
 const THRESHOLD = 0.34;
 
-/** The candidates near `word`, with their distance from 0 to 1. Only those of about its length and letters are tried. */
+/** Returns the candidates close to `word`, each with its distance from 0 (equal) to 1. */
 export function nearWords(word: string, candidates: Iterable<string>): Map<string, number> {
-  // One ticket's number is not a slip for another's.
+  // Digits must match exactly: one ticket number is not a typo for another.
   const digits = (text: string) => text.replace(/\D/g, "");
   const letters = [...new Set(word)];
   const plausible = [...candidates].filter(

@@ -1,4 +1,4 @@
-/** Parsing and checking one config file. It is loaded only when there is one. */
+/** Parses and validates a config file. Imported lazily, so that commands without a config skip Zod. */
 import { findNodeAtLocation, type ParseError, parse, parseTree, printParseErrorCode } from "jsonc-parser";
 import type { z } from "zod";
 import { TurnlogError, type Warning } from "../model/errors.js";
@@ -48,40 +48,34 @@ function fixFor(issue: z.core.$ZodIssue): string {
   return issue.origin === "string" ? "Give it some text, or remove it" : `Set it to ${issue.minimum} or more`;
 }
 
-/** A misspelt name in a rule or in `tools` would leave on what was meant to be off. */
+/** Yields unknown tool and action names. A misspelt name would leave enabled a tool meant to be off. */
 function* unknownNames(values: JsonObject): Generator<[Path, known: string[]]> {
   const tools: string[] = TOOL_NAMES;
+  const ruleTools = ["*", ...tools];
+  const { rules } = asObject(values.permission);
   for (const name of Object.keys(asObject(values.tools)))
     if (!tools.includes(name)) yield [["tools", name], tools];
-  for (const name of Object.keys(asObject(asObject(values.permission).rules)))
-    if (name !== "*" && !tools.includes(name))
-      yield [
-        ["permission", "rules", name],
-        ["*", ...tools],
-      ];
-  for (const [index, rule] of asArray(asObject(values.permission).rules).entries()) {
+  for (const name of Object.keys(asObject(rules)))
+    if (!ruleTools.includes(name)) yield [["permission", "rules", name], ruleTools];
+  for (const [index, rule] of asArray(rules).entries()) {
     const { tool, action = "*" } = asObject(rule);
     const named = TOOL_NAMES.filter((each) => tool === "*" || tool === each);
     const actions = ["*", ...new Set(named.flatMap((each) => TOOL_ACTIONS[each]))];
-    if (named.length === 0)
-      yield [
-        ["permission", "rules", index, "tool"],
-        ["*", ...tools],
-      ];
+    if (named.length === 0) yield [["permission", "rules", index, "tool"], ruleTools];
     else if (!actions.includes(String(action))) yield [["permission", "rules", index, "action"], actions];
   }
 }
 
-/** A value that has the type of one choice of a union gets that choice's own complaints, which say more. */
-function withinUnion(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+/** Replaces a union's vague issue with the issues of the member whose type the value has, if any. */
+function unwrapUnionIssue(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== "invalid_union") return [issue];
-  const meant = issue.errors.find(
+  const matching = issue.errors.find(
     (issues) => !issues.some(({ code, path }) => code === "invalid_type" && path.length === 0),
   );
-  return meant?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
+  return matching?.map((inner) => ({ ...inner, path: [...issue.path, ...inner.path] })) ?? [issue];
 }
 
-/** Removes from a project's values every setting that a project may not set, and returns the paths of those. */
+/** Deletes from `values` the settings that a project may not set, and returns their paths. */
 function removeUserSettings(values: JsonObject, path: string[] = []): string[][] {
   return Object.entries(values).flatMap(([key, value]) => {
     const name = [...path, key].join(".");
@@ -96,13 +90,13 @@ function removeUserSettings(values: JsonObject, path: string[] = []): string[][]
 }
 
 export interface ParseOptions {
-  /** False if the text has no lines worth naming. */
+  /** False if the text is not from a file, so that messages omit line numbers. */
   isFile?: boolean;
-  /** Given for a project's file. `userFile` is where the settings belong that a project may not set. */
+  /** Set for a project's file. Warnings suggest moving a user-only setting to `userFile`. */
   project?: { userFile?: string };
 }
 
-/** What this version does not know is a warning, so that versions can share a file. */
+/** Parses a config. Unknown settings only warn, so that different versions of turnlog can share a file. */
 export function parseConfig(
   source: string,
   text: string,
@@ -111,27 +105,27 @@ export function parseConfig(
 ): JsonObject {
   const value = parseJsonc(source, text);
   let tree: ReturnType<typeof parseTree>;
-  const about = (path: Path) => {
+  const locate = (path: Path) => {
     if (!isFile) return path.length > 0 ? `${source}: "${clip(path.join("."), 120)}"` : source;
     tree ??= parseTree(text, [], JSONC);
-    // A key that is missing has no line, but the object that lacks it has.
+    // A missing key has no line, so fall back to the line of its parent object.
     const node = tree && (findNodeAtLocation(tree, path) ?? findNodeAtLocation(tree, path.slice(0, -1)));
     const key = path.length > 0 ? `"${clip(path.join("."), 120)}"` : "the file";
     return `${source}, line ${lineAt(text, node?.offset ?? 0)}: ${key}`;
   };
-  const doubts: [Path, string][] = [];
-  for (const issue of (schema.safeParse(value).error?.issues ?? []).flatMap(withinUnion)) {
+  const problems: [Path, string][] = [];
+  for (const issue of (schema.safeParse(value).error?.issues ?? []).flatMap(unwrapUnionIssue)) {
     const path = issue.path as Path;
     if (issue.code !== "unrecognized_keys")
-      throw new TurnlogError("bad_config", `${about(path)} is wrong. ${fixFor(issue)}.`);
-    for (const key of issue.keys) doubts.push([[...path, key], "is not a setting, and was ignored"]);
+      throw new TurnlogError("bad_config", `${locate(path)} is wrong. ${fixFor(issue)}.`);
+    for (const key of issue.keys) problems.push([[...path, key], "is not a setting, and was ignored"]);
   }
   for (const [path, known] of unknownNames(asObject(value)))
-    doubts.push([path, `names nothing that turnlog has, and has no effect. Use one of ${known.join(", ")}`]);
-  for (const [path, doubt] of doubts.slice(0, 20))
-    warn({ code: "config", message: `${about(path)} ${doubt}.`, hint: "debug-config" });
+    problems.push([path, `names nothing that turnlog has, so is ignored. Use one of ${known.join(", ")}`]);
+  for (const [path, problem] of problems.slice(0, 20))
+    warn({ code: "config", message: `${locate(path)} ${problem}.`, hint: "debug-config" });
   if (project) {
-    const isKnown = (name: string) => !doubts.some(([path]) => path.join(".") === name);
+    const isKnown = (name: string) => !problems.some(([path]) => path.join(".") === name);
     const refused = removeUserSettings(asObject(value)).map((path) => path.join("."));
     for (const name of refused.filter(isKnown).slice(0, 20)) {
       const message = `${source}: a project's file cannot set "${clip(name, 120)}". To use it, move it to ${project.userFile}.`;

@@ -1,4 +1,4 @@
-/** Where the store and the user's own settings are. */
+/** Locates the store and the user's config folder on each platform. */
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import type { Env } from "./settings.js";

@@ -1,4 +1,4 @@
-/** What a config file may hold. docs/turnlog.schema.json is made from it, for editors. */
+/** The schema of a config file. docs/turnlog.schema.json is generated from it, for editors. */
 import { z } from "zod";
 import { FORMATS } from "../model/records.js";
 
@@ -93,8 +93,8 @@ export const schema = section({
 });
 
 /**
- * The settings that a project's file may set. The file may come from a stranger, so each of these shapes only
- * that project's own sessions. A setting that is not listed is ignored there, so a new one is safe by default.
+ * The settings that a project's file may set. The file may come from a stranger, so each of these affects
+ * only that project's sessions. Unlisted settings are ignored there, so a new setting is safe by default.
  */
 export const PROJECT_SETTINGS = [
   "$schema",

@@ -12,12 +12,12 @@ export interface PermissionRule {
 
 export interface Settings {
   format: Format;
-  /** Off, it stops both offloading and the window. */
+  /** False disables both moving long tool output to blobs and trimming the history sent to the model. */
   lid: boolean;
   usage: boolean;
-  /** Whether ephemeral sessions leave their usage behind. */
+  /** Whether the token usage of ephemeral sessions is recorded. */
   usagePersist: boolean;
-  /** By a model's name, or by its start and a `*`. */
+  /** Prices keyed by model name, or by a name prefix followed by `*`. */
   prices: Record<string, Rates>;
   artifacts: { chars: number; byTool: Record<string, number> };
   projection: { turns: number; toolStubs: number; budget?: number };
@@ -35,7 +35,7 @@ export interface Settings {
     timeoutSeconds?: number;
   };
   redact: { patterns: string[] };
-  /** In a file, `true` and `false` are short for both. */
+  /** Whether to offer the history and notes tools. In a config file, one boolean sets both. */
   continuity: { history: boolean; notes: boolean };
   tools: Record<string, boolean>;
   agents: Record<string, { tools?: string[] }>;

@@ -3,7 +3,7 @@ export type ErrorCode =
   | "bad_usage"
   | "bad_name"
   | "bad_config"
-  /** A message, transcript or bundle is not what it should be. */
+  /** A message, transcript or bundle is malformed. */
   | "bad_input"
   | "too_large"
   | "newer_format"
@@ -17,15 +17,15 @@ export type ErrorCode =
   | "closed"
   /** Another process is writing the session. */
   | "running"
-  /** A lock was not free in time. */
+  /** Waiting for a lock timed out. */
   | "busy"
-  /** Going on would overwrite something that exists nowhere else. */
+  /** Continuing would overwrite data that exists nowhere else. */
   | "conflict"
   | "needs_confirmation";
 
 /**
- * Names a way out of an error or a warning. The library states the facts, and the command line turns this
- * into its flags. One with an `id` is about that session.
+ * Names a remedy for an error or warning. The library's messages only state facts, and the command line turns
+ * the hint into the flags to run. A hint with an `id` refers to that session.
  */
 export type Hint =
   | "as-name"
@@ -53,7 +53,7 @@ export type Hint =
   | "widen-checkpoints"
   | { to: "fork" | "read" | "repair"; id: string };
 
-/** What `details` may be, by `code`. The module that raises such an error adds its entry. */
+/** The type of `TurnlogError.details` for each code. The module that raises the error adds the entry. */
 // biome-ignore lint/suspicious/noEmptyInterface: the types belong to the layers above.
 export interface ErrorDetails {}
 
@@ -62,16 +62,16 @@ type ErrorWith<Code extends ErrorCode> = TurnlogError & {
   readonly details: Code extends keyof ErrorDetails ? ErrorDetails[Code] | undefined : unknown;
 };
 
-/** A `TurnlogError`, whose `details` a test of its `code` narrows. */
+/** `TurnlogError` as a union, so that testing `code` narrows the type of `details`. */
 export type CodedError = { [Code in ErrorCode]: ErrorWith<Code> }[ErrorCode];
 
-/** Every error that turnlog means to raise. `code` is stable; the message is for people. */
+/** The class of every error that turnlog raises on purpose. `code` is stable; the message is for people. */
 export class TurnlogError extends Error {
-  /** Only tells the compiler what `instanceof` finds. */
+  /** Type-only: makes `instanceof TurnlogError` narrow to `CodedError`. */
   declare static [Symbol.hasInstance]: (value: unknown) => value is CodedError;
   override readonly name = "TurnlogError";
   readonly code: ErrorCode;
-  /** For a refused undo, its `Reversal`: the conflicts, and what would have changed. */
+  /** Extra data. For a refused undo, the `Reversal`: the conflicts, and the changes it would have made. */
   readonly details: unknown;
   /** @internal */
   readonly hint: Hint | undefined;
@@ -93,15 +93,15 @@ export function checkCount(name: string, value: number | undefined, least = 1): 
   throw new TurnlogError("bad_usage", `${name} must be a whole number from ${least} up.`);
 }
 
-/** The `ENOENT` or the like of a failed system call. */
+/** Returns the code of a failed system call, such as `ENOENT`, or undefined for any other error. */
 export function errno(error: unknown): string | undefined {
   return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
 }
 
 const ADVICE: Record<string, string> = {
-  EACCES: "Check who owns it and its permissions.",
-  EPERM: "Check who owns it and its permissions.",
-  EROFS: "Use a place that can be written.",
+  EACCES: "Check the path's owner and permissions.",
+  EPERM: "Check the path's owner and permissions.",
+  EROFS: "Use a folder on a writable file system.",
 };
 
 /** Turns a failed system call into a TurnlogError, and leaves any other error as it is. */
@@ -115,14 +115,14 @@ export function explained(error: unknown): unknown {
   return new TurnlogError("io", `${error.message}. ${ADVICE[code] ?? ""}`.trim(), { cause: error });
 }
 
-/** For a `catch` that goes on past a failure. Anything but a TurnlogError or a failed system call is a bug, and is thrown again. */
+/** Returns a caught error as a TurnlogError. Rethrows bugs: anything but that or a failed system call. */
 export function expectedError(thrown: unknown): CodedError {
   const error = explained(thrown);
   if (error instanceof TurnlogError) return error;
   throw error;
 }
 
-/** Runs the body of a public method, so that its caller meets one class of error. */
+/** Runs the body of a public method, rethrowing failed system calls as TurnlogErrors. */
 export async function explaining<T>(work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
@@ -133,7 +133,7 @@ export async function explaining<T>(work: () => T | Promise<T>): Promise<T> {
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-/** Something that the user should hear of, although the work went on. */
+/** A problem that is reported to the user but does not stop the operation. */
 export interface Warning {
   code:
     | "damage"

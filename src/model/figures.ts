@@ -1,4 +1,4 @@
-/** Numbers and times for people. `Intl` would add more to start-up than these take to write. */
+/** Formats numbers and times for display. `Intl` is avoided because loading it slows start-up. */
 import type { Usage } from "./usage.js";
 
 export const grouped = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -20,7 +20,7 @@ export function localTime(time: string): string {
     .replace("T", " ");
 }
 
-/** `~` marks an estimate, and `+` one that leaves some requests out. */
+/** Formats a cost. A leading `~` marks an estimate, and a trailing `+` means some requests had no price. */
 export function costOf({ costUsd, estimatedUsd = null, unpricedRequests }: Usage): string | undefined {
   if (costUsd !== null) return dollars(costUsd);
   return estimatedUsd === null ? undefined : `~${dollars(estimatedUsd)}${unpricedRequests ? "+" : ""}`;

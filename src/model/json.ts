@@ -1,5 +1,4 @@
-/** Plain JSON data, and the narrowing that readers of outside data use. */
-
+/** JSON types, and helpers that narrow untrusted values to them. */
 import { MAX_DEPTH } from "./limits.js";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
@@ -7,7 +6,7 @@ export interface JsonObject {
   [key: string]: Json | undefined;
 }
 
-/** Whether a caller's value is an object of named fields. A Map or an array is not: its entries would go unread. */
+/** Whether a value is an object of named fields. Maps and arrays are not: their entries would be ignored. */
 export const isPlainObject = (value: unknown): value is Record<string, unknown> =>
   isObject(value) && !(Symbol.iterator in value);
 
@@ -22,16 +21,16 @@ export const asNumber = (value: unknown): number | undefined =>
 export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
 export const asArray = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
-/** Like `String`, which throws on outside data that has a key named `toString`. */
+/** Like `String`, but returns JSON for objects: `String` throws on an object with a `toString` data field. */
 export const stringOf = (value: unknown): string =>
   typeof value === "object" && value !== null ? JSON.stringify(value) : String(value);
 
-/** The fields of `object` other than `known`, or nothing if there are none. */
+/** Returns the fields of `object` that are not in `known`, or undefined if there are none. */
 export function rest(object: JsonObject, ...known: string[]): JsonObject | undefined {
   let others: JsonObject | undefined;
   for (const key of Object.keys(object)) {
     if (known.includes(key)) continue;
-    // Assignment would take this key for the prototype. In a literal, a computed one is only a key.
+    // Assigning to `__proto__` would set the prototype. A computed key in a literal makes a plain field.
     if (key === "__proto__") others = { ...others, [key]: object[key] };
     else {
       others ??= {};
@@ -41,10 +40,10 @@ export function rest(object: JsonObject, ...known: string[]): JsonObject | undef
   return others;
 }
 
-/** Parsing takes about 50 bytes of memory for each bracket, so in shorter text they can do no harm. */
+/** Text up to this length skips the depth check: at about 50 bytes per bracket, parsing it is affordable. */
 const HARMLESS_CHARS = 1_000_000;
 
-/** Whether long text nests deeper than a record may, found without parsing it. */
+/** Whether long JSON text nests deeper than `MAX_DEPTH`. Scans the text without parsing it. */
 export function isTooDeepToParse(text: string): boolean {
   if (text.length <= HARMLESS_CHARS) return false;
   let depth = 0;
@@ -59,7 +58,7 @@ export function isTooDeepToParse(text: string): boolean {
   return depth > MAX_DEPTH;
 }
 
-/** Parses text that may well not be JSON. */
+/** Parses JSON, returning undefined if the text is invalid or too deeply nested to parse safely. */
 export function tryParse(text: string): Json | undefined {
   if (isTooDeepToParse(text)) return undefined;
   try {
@@ -69,7 +68,7 @@ export function tryParse(text: string): Json | undefined {
   }
 }
 
-/** A copy of `value` with every string passed through `change`, which also gets the string's key. */
+/** Returns a copy of `value` with every string passed through `change`, along with its field name. */
 export function mapStrings(value: Json, change: (text: string, key: string) => Json, key = ""): Json {
   if (typeof value === "string") return change(value, key);
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change, key));
@@ -79,7 +78,7 @@ export function mapStrings(value: Json, change: (text: string, key: string) => J
   );
 }
 
-/** A copy of `value` in which each `{[name]: target}` is what `resolve` gives for it, if it gives anything. */
+/** Copies `value`, replacing each `{[name]: target}` with `resolve(target)` unless that is undefined. */
 export function replacePointers(
   value: Json,
   name: string,
@@ -94,7 +93,7 @@ export function replacePointers(
   );
 }
 
-/** Whether `value` nests no deeper than a record may. */
+/** Whether `value` nests at most `room` levels of arrays and objects. */
 export function withinDepth(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== "object" || value === null) return true;
   if (room === 0) return false;

@@ -1,25 +1,25 @@
 /**
- * One message model for every provider. It names what turnlog must understand. Whatever else came in
- * stays beside it, in `extra` or an opaque part, and `Message.origin` says whose it is.
+ * The provider-neutral message model. It has fields only for the data that turnlog must understand. Other
+ * data is preserved in `extra` or an opaque part, in the format that `Message.origin` names.
  */
 import { isObject, type Json, type JsonObject, tryParse, withinDepth } from "./json.js";
 
 export const ROLES = ["system", "user", "assistant", "tool"] as const;
 export type Role = (typeof ROLES)[number];
 
-/** The shapes that a history is projected to. */
+/** The provider formats in which a history can be rendered as a request. */
 export const TARGETS = ["anthropic", "openai-chat", "openai-responses", "gemini", "ai-sdk"] as const;
 export type Target = (typeof TARGETS)[number];
 
-/** The shapes that messages are appended in. */
+/** The formats in which messages can be appended. */
 export const DIALECTS = ["turnlog", ...TARGETS] as const;
 
 interface Extensible {
-  /** The origin's other fields, exactly as they came: signatures, citations, cache markers. */
+  /** The source format's remaining fields, unchanged: signatures, citations, cache markers. */
   extra?: JsonObject;
 }
 
-/** How the origin wrote a `content` that was not a list. With `json`, the first part is the JSON of its value. */
+/** The source's form of a `content` that was not a list. With `json`, the first part is the value's JSON. */
 export type Shape = "string" | "null" | "absent" | "json";
 
 export interface TextPart extends Extensible {
@@ -27,7 +27,7 @@ export interface TextPart extends Extensible {
   text: string;
 }
 
-/** Has one of `data` (base64), `blob` and `url`. Storing a message turns `data` into `blob`. */
+/** An attachment with one of `data` (base64), `blob` (a hash) or `url`. Storing turns `data` into `blob`. */
 export interface MediaPart extends Extensible {
   type: "image" | "file";
   mediaType?: string;
@@ -38,7 +38,7 @@ export interface MediaPart extends Extensible {
 
 export interface ReasoningPart extends Extensible {
   type: "reasoning";
-  /** What can be read of it, which may be nothing. */
+  /** The readable part of the reasoning, which may be empty. */
   text: string;
 }
 
@@ -47,16 +47,16 @@ export interface ToolCallPart extends Extensible {
   id: string;
   name: string;
   input?: Json;
-  /** In place of `input` where the origin sends text. It is kept as sent, even if cut off. */
+  /** Replaces `input` when the provider sends arguments as text. Kept as sent, even if truncated. */
   rawInput?: string;
 }
 
-/** Tool output that was moved to a blob. The result's content then holds its envelope. */
+/** Long tool output that was moved to a blob. The result's content then has a preview, its "envelope". */
 export interface Artifact {
   blob: string;
   bytes: number;
   lines: number;
-  /** The text parts that were joined by newlines, unless there was just one, with no `extra`. */
+  /** The text parts that were joined by newlines into the blob. Omitted for a single part with no `extra`. */
   pieces?: { chars: number; extra?: JsonObject }[];
 }
 
@@ -71,7 +71,7 @@ export interface ToolResultPart extends Extensible {
   artifact?: Artifact;
 }
 
-/** A block that only its origin understands. */
+/** A content block that turnlog does not interpret, kept in its source format. */
 export interface OpaquePart {
   type: "opaque";
   data: Json;
@@ -80,23 +80,23 @@ export interface OpaquePart {
 export type Part = TextPart | MediaPart | ReasoningPart | ToolCallPart | ToolResultPart | OpaquePart;
 
 /**
- * Who speaks, where the role does not tell.
- * - `injected`: the host, in the user's role.
- * - `command`: the person, to the host: a slash command or a shell escape.
- * - `queued`: the person, while the agent was at work. It opens no turn.
+ * The real author of a message, where the role alone is misleading.
+ * - `injected`: the host (the agent's program), writing in the user's role.
+ * - `command`: the person, addressing the host with a slash command or a shell escape.
+ * - `queued`: the person, typing while the agent was working. The message starts no turn.
  * - `sidechain`: a subagent whose messages share its parent's file.
  */
 export type Voice = "injected" | "command" | "queued" | "sidechain";
 
 export interface Message extends Extensible {
-  /** A message that holds tool results and nothing else has the role `tool`. */
+  /** A message that contains only tool results has the role `tool`. */
   role: Role;
   content: Part[];
   shape?: Shape;
   voice?: Voice;
-  /** What the person typed, where the host wrapped it in text of its own. */
+  /** The text that the person typed, if the host wrapped it in text of its own. */
   typed?: string;
-  /** The dialect that `extra` and opaque parts are written in. */
+  /** The provider or agent format that `extra` and opaque parts are written in. */
   origin?: string;
   provider?: string;
   model?: string;
@@ -114,7 +114,7 @@ export function textOf(parts: readonly Part[]): string {
   return text ?? "";
 }
 
-/** Whether a message is a request that starts a turn. */
+/** Whether a message is a person's prompt or command that starts a turn. */
 export function opensTurn(message: Message): boolean {
   return (
     message.role === "user" &&
@@ -123,7 +123,7 @@ export function opensTurn(message: Message): boolean {
   );
 }
 
-/** Whether this is reasoning that is valid only after the very bytes that it was made after: Claude's. */
+/** Whether a message has Claude's reasoning, which is valid only if the history before it is unchanged. */
 export function isBound(message: Message): boolean {
   if (!message.content.some((part) => part.type === "reasoning")) return false;
   if (message.origin === "anthropic" || message.provider === "anthropic") return true;
@@ -132,11 +132,11 @@ export function isBound(message: Message): boolean {
   );
 }
 
-/** The role of a user's message with this content. */
+/** Returns the role for a message sent as the user: `tool` if it has only tool results, else `user`. */
 export const userRole = (content: readonly Part[]): Role =>
   content.length > 0 && content.every((part) => part.type === "tool_result") ? "tool" : "user";
 
-/** A call's arguments as text, with strings unescaped so that they can be read and searched. */
+/** Returns a call's arguments as text, with strings unescaped so that they can be read and searched. */
 export function inputText(call: ToolCallPart): string {
   const flatten = (value: Json | undefined): string => {
     if (Array.isArray(value)) return value.map(flatten).join(" ");
@@ -148,14 +148,14 @@ export function inputText(call: ToolCallPart): string {
   return flatten(parsedInput(call) ?? call.rawInput);
 }
 
-/** A call's arguments as data, or nothing if they are free text or were cut off. */
+/** Returns a call's arguments as JSON data, or undefined if they are free text or truncated. */
 export function parsedInput(call: ToolCallPart): Json | undefined {
   if (call.rawInput === undefined) return call.input;
   const parsed = call.rawInput.trimStart().startsWith("{") ? tryParse(call.rawInput) : undefined;
   return parsed !== undefined && withinDepth(parsed) ? parsed : undefined;
 }
 
-/** The four kinds that every provider and browser takes. SVG is left out: it is a document, and may hold scripts. */
+/** The image types that all providers and browsers accept. SVG is excluded because it can contain scripts. */
 const IMAGE_SIGNATURES = {
   "image/png": /^\x89PNG/,
   "image/jpeg": /^\xff\xd8\xff/,
@@ -163,7 +163,7 @@ const IMAGE_SIGNATURES = {
   "image/webp": /^RIFF.{4}WEBP/s,
 };
 
-/** An image's media type by its first bytes, whatever its record claims. */
+/** Detects an image's media type from its first bytes. */
 export function imageTypeOf(bytes: Buffer): string | undefined {
   const start = bytes.toString("latin1", 0, 12);
   return Object.entries(IMAGE_SIGNATURES).find(([, signature]) => signature.test(start))?.[0];

@@ -1,10 +1,9 @@
-/** What an application keeps beside its sessions and messages. No model ever sees it. */
-
+/** An application's own data on its sessions and messages. It is never sent to a model. */
 import { TurnlogError } from "./errors.js";
 import { isObject, isPlainObject, type Json, type JsonObject } from "./json.js";
 
 /**
- * Gives metadata its types, throughout a program:
+ * Augment this interface to type metadata throughout a program:
  * `declare module "turnlog" { interface Metadata { session: { plan: string }; message: { clientId: string } } }`
  */
 // biome-ignore lint/suspicious/noEmptyInterface: the application fills it in.
@@ -16,10 +15,10 @@ export type SessionMetadata = Metadata extends { session: infer Fields }
   : Record<string, unknown>;
 export type MessageMetadata = Metadata extends { message: infer Fields } ? Fields : Record<string, unknown>;
 
-/** A session's metadata is part of its summary, which every list reads. */
+/** Kept small because a session's metadata is part of its summary, which every listing reads. */
 const MAX_SESSION_METADATA_CHARS = 64 * 1024;
 
-/** JSON would turn these into `{}` or `null` without a word. */
+/** A `JSON.stringify` replacer that throws on values that JSON would mangle, such as a Map or NaN. */
 function refuseLosses(key: string, value: unknown): unknown {
   const lost =
     value instanceof Map ||
@@ -32,7 +31,7 @@ function refuseLosses(key: string, value: unknown): unknown {
   throw new TypeError(`${key === "" ? "it" : `"${key}"`} is ${kind}`);
 }
 
-/** A copy of `value` as JSON holds it. */
+/** Returns a JSON copy of `value`, or throws `bad_input`. `name` labels the value in the error. */
 export function asJson(name: string, value: unknown): Json {
   try {
     const text = JSON.stringify(value, refuseLosses);
@@ -49,7 +48,7 @@ export function checkedMetadata(metadata: unknown): JsonObject {
   throw new TurnlogError("bad_usage", '"metadata" must be an object.');
 }
 
-/** The fields of `changes` replace those of `before`, and one that is `undefined` is removed. */
+/** Merges `changes` into `before`, field by field. A field set to `undefined` is removed. */
 export function mergedMetadata(before: object | undefined, changes: unknown): JsonObject {
   const merged = checkedMetadata(isPlainObject(changes) ? { ...before, ...changes } : changes);
   if (JSON.stringify(merged).length <= MAX_SESSION_METADATA_CHARS) return merged;

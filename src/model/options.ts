@@ -1,12 +1,12 @@
 /**
- * An operation declares its options once, as a schema. The TypeScript type of its options, the check of a library
- * call, and the command's flags and help all follow from that schema:
+ * An operation declares its options once, as a schema. Their TypeScript type, the validation of library
+ * calls, and the command's flags and help are all derived from that schema:
  *
  *     const GC_OPTIONS = { olderThanDays: count().flag("--older-than DAYS", "only older ones"), dryRun: DRY_RUN };
  *     type GcOptions = OptionsOf<typeof GC_OPTIONS>;
  *     checkOptions("gc", GC_OPTIONS, options);
  *
- * Zod, which checks the settings, takes about as long to load as a whole list of sessions does, and knows no flags.
+ * Zod, which validates the settings, is not used here: it has no flags, and loads about as slowly as a listing.
  */
 
 import { TurnlogError } from "./errors.js";
@@ -15,9 +15,9 @@ import { clip } from "./text.js";
 
 /** One way to give an option on the command line. */
 export interface Flag {
-  /** Its spellings with their dashes, as in `["-n", "--limit"]`. */
+  /** The flag's spellings with their dashes, as in `["-n", "--limit"]`. */
   names: string[];
-  /** What help calls its value, if it takes one. */
+  /** The placeholder that help shows for the flag's value, if it takes one. */
   value: string | undefined;
   about: string;
   /** The option's value when a flag that takes no value is given. */
@@ -31,19 +31,19 @@ export interface OptionRules {
   /** Turns a flag's text into a value, or throws. Without it, the text is the value. */
   parse?(text: string, flag: string): unknown;
   choices?: readonly string[];
-  /** The words that a shell completes, if they are not all that the flag takes. */
+  /** Suggestions for shell completion, for a flag that also accepts other values. */
   offers?: readonly string[];
   /** The flag may be given several times, and its values form a list. */
   repeats?: boolean;
   mayBeEmpty?: boolean;
   required?: boolean;
-  /** The options that cannot be given with this one. */
+  /** The names of the options that conflict with this option. */
   excludes?: string[];
   flags?: Flag[];
 }
 
 export class Option<Value, Required extends boolean = false> {
-  /** Only the compiler sees this field. */
+  /** Type-only: carries the type parameters for `OptionsOf`, and does not exist at run time. */
   declare readonly types: { value: Value; required: Required };
   readonly rules: OptionRules;
 
@@ -51,7 +51,7 @@ export class Option<Value, Required extends boolean = false> {
     this.rules = rules;
   }
 
-  /** `spelling` is as help shows it, such as `-n, --limit N`. A flag with no value sets the option to `constant`. */
+  /** Adds a flag, spelled as in help: `-n, --limit N`. A flag with no value sets the option to `constant`. */
   flag(spelling: string, about: string, constant: unknown = true): Option<Value, Required> {
     const words = spelling.split(/,? /);
     const value = words.at(-1)?.startsWith("-") ? undefined : words.pop();
@@ -59,7 +59,7 @@ export class Option<Value, Required extends boolean = false> {
     return new Option({ ...this.rules, flags });
   }
 
-  /** The same option with other words in help, for an operation in which it means something more exact. */
+  /** Returns a copy with different help text, for an operation where the option has a narrower meaning. */
   about(about: string): Option<Value, Required> {
     return new Option({ ...this.rules, flags: this.rules.flags?.map((flag) => ({ ...flag, about })) });
   }
@@ -85,7 +85,7 @@ type RequiredNames<S extends Schema> = {
 
 export const badUsage = (message: string): TurnlogError => new TurnlogError("bad_usage", message);
 
-/** Refuses an unknown option, a wrong value or a contradiction. Call it before anything is done. */
+/** Throws on an unknown option, a wrong value or conflicting options. Call it before changing anything. */
 export function checkOptions(call: string, schema: Schema, given: unknown): void {
   if (!isPlainObject(given)) throw badUsage(`The options of ${call}() must be a plain object.`);
   const isOn = (name: string) => given[name] !== undefined && given[name] !== false;
@@ -108,7 +108,7 @@ export function checkOptions(call: string, schema: Schema, given: unknown): void
 export const boolean = (): Option<boolean> =>
   new Option({ expected: "true or false", accepts: (value) => typeof value === "boolean" });
 
-/** An empty string is refused unless it is allowed, since it is most often a variable that was not set. */
+/** A string option. An empty string is refused by default, since it usually comes from an unset variable. */
 export const text = ({ mayBeEmpty = false } = {}): Option<string> =>
   new Option({
     expected: mayBeEmpty ? "a string" : "a string that is not empty",
@@ -135,7 +135,7 @@ export const choice = <const Value>(values: readonly Value[]): Option<Value> =>
     choices: values.filter((value) => typeof value === "string"),
   });
 
-/** A list, whose flag is given once for each item. */
+/** A list option, whose flag is given once for each item. */
 export const listOf = <Value>({ rules }: Option<Value>): Option<Value[]> =>
   new Option({
     ...rules,
@@ -144,7 +144,7 @@ export const listOf = <Value>({ rules }: Option<Value>): Option<Value[]> =>
     repeats: true,
   });
 
-/** One value, or a list of which any may match. An empty list is refused, since it could mean "all" or "none". */
+/** An option taking one value or a list of alternatives. `[]` is refused: it could mean "all" or "none". */
 export const anyOf = <Value>({ rules }: Option<Value>): Option<Value | readonly Value[]> =>
   new Option({
     ...rules,
@@ -154,7 +154,7 @@ export const anyOf = <Value>({ rules }: Option<Value>): Option<Value | readonly 
     repeats: true,
   });
 
-/** The values of an `anyOf` option. */
+/** Returns the value of an `anyOf` option as a list. */
 export const valuesOf = <Value>(given: Value | readonly Value[]): Value[] => [given].flat() as Value[];
 
 export const abortSignal = (): Option<AbortSignal> =>
@@ -166,11 +166,11 @@ export const callback = <Value>(): Option<Value> =>
 export const object = <Value>(): Option<Value> =>
   new Option({ expected: "an object", accepts: isPlainObject });
 
-/** An option whose value the operation checks as it reads it, with a message of its own. */
+/** An option that accepts anything here, because the operation validates it with its own error message. */
 export const checkedOnUse = <Value>(): Option<Value> =>
   new Option({ expected: "given", accepts: () => true });
 
-/** Both ends are included. Without `to`, it is `from` alone. */
+/** An inclusive range. `to` defaults to `from`. */
 export interface NumberRange {
   from: number;
   to?: number;
@@ -183,7 +183,7 @@ export function parseNumberRange(flag: string, text: string): NumberRange {
   throw badUsage(`${flag} takes a whole number or a range such as 3..5, not "${text}".`);
 }
 
-/** `what` names the things that are numbered, such as "turns". */
+/** Validates a range and fills in `to`. `what` names the numbered items in errors, such as "turns". */
 export function checkedRange(what: string, range: NumberRange): Required<NumberRange> {
   if (!isPlainObject(range) || Object.keys(range).some((key) => key !== "from" && key !== "to"))
     throw badUsage(`A range of ${what} is an object with "from" and, optionally, "to".`);
@@ -199,13 +199,13 @@ export const numberRange = (): Option<NumberRange> =>
 
 const HOURS: Record<string, number> = { h: 1, d: 24, w: 168 };
 
-/** Parses a date, a time or an age. A date alone means its start in local time or, with `end`, its end. */
+/** Parses a date, a time or an age such as `7d`. A bare date means the `edge` of that day in local time. */
 export function parseTime(label: string, text: string, edge: "start" | "end"): Date {
   const [, amount, unit = ""] = /^(\d{1,4})([hdw])$/.exec(text) ?? [];
   if (amount) return new Date(Math.max(0, Date.now() - Number(amount) * (HOURS[unit] ?? 0) * 3_600_000));
   const [, day, clock] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];
   const date = new Date(`${day}T${clock ?? "00:00"}`);
-  // Date takes 30 February for a day in March.
+  // `Date` rolls an impossible day such as 30 February into the next month, so check the round trip.
   if (!day || Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day))
     throw badUsage(`${label} takes a date such as 2026-12-01, or a time back such as 7d, not "${text}".`);
   if (edge === "end" && clock === undefined) date.setHours(24);
@@ -237,18 +237,18 @@ export const SESSION = text().flag("--session S", "the session to work within");
 export const DRY_RUN = boolean().flag("--dry-run", "show what would change, and change nothing");
 
 export const DRY_RUN_ONLY = {
-  /** Change nothing. The call returns what it would have returned, and refuses what it would have refused. */
+  /** Change nothing, but return the same result or throw the same error as a real run. */
   dryRun: DRY_RUN,
 };
 export type DryRunOption = OptionsOf<typeof DRY_RUN_ONLY>;
 
 export const MASK_ONLY = {
-  /** Mask what looks like a secret. By default, as the store's `mask` option says. */
+  /** Mask text that looks like a secret. Defaults to the store's `mask` option. */
   mask: boolean(),
 };
 export type MaskOptions = OptionsOf<typeof MASK_ONLY>;
 
-/** The choice that starts with `text`, if there is exactly one. */
+/** Returns the choice that starts with `text`, if there is exactly one. */
 export function choiceMeant<Choice extends string>(
   text: string,
   choices: readonly Choice[],

@@ -1,4 +1,4 @@
-/** What a transcript holds. docs/format.md says the same for readers in other languages. */
+/** The record types of a transcript (a session's log). docs/format.md specifies them for other languages. */
 import type { Json, JsonObject } from "./json.js";
 import type { Message } from "./message.js";
 import type { Step } from "./step.js";
@@ -9,15 +9,15 @@ export const FORMAT_VERSION = 1;
 export const FORMATS = ["msgpack", "jsonl"] as const;
 export type Format = (typeof FORMATS)[number];
 
-/** Where an imported record stood in the other agent's file. */
+/** Identifies the entry in another agent's file from which a record was imported. */
 export interface Provenance {
-  /** Of the entry's content. With `key`, it tells a new entry from one that was changed or repeated. */
+  /** A hash of the entry's content. With `key`, it distinguishes new, changed and repeated entries. */
   hash: string;
   /** The agent's own id for the entry. */
   key?: string;
-  /** The key of the entry that this one follows; null for a root. */
+  /** The key of the entry's parent; null for a root. */
   parent?: string | null;
-  /** `parent` was not in the file. The entry is taken to follow the one before it. */
+  /** Set if `parent` was missing from the file. The entry is then assumed to follow the previous entry. */
   gap?: true;
 }
 
@@ -26,36 +26,36 @@ export interface RecordHead {
   /** 1 for the header, then one more for each record. */
   seq: number;
   time: string;
-  /** Every blob that the record refers to, so that copying and collecting need not know its type. */
+  /** Every blob that the record refers to, so that copying and garbage collection work on any type. */
   blobs?: string[];
   usage?: UsageReport;
   src?: Provenance;
   /** The source entry's remaining fields. A long string is `{"$blob": hash}`. */
   native?: Json;
-  /** A secret was taken out of it, so another copy of the session may have it as it was. */
+  /** A secret was removed from this record. Another copy of the session may still have the original. */
   scrubbed?: true;
 }
 
-/** Facts about a session that can change. */
+/** The properties of a session that can change. */
 export interface Facts {
   name?: string;
-  /** Given by a person or a host. Without one, the first typed prompt serves. */
+  /** A title set by a person or an application. Without one, the first typed prompt is used. */
   title?: string;
-  /** What the other agent called the session. */
+  /** The title chosen by the agent that the session was imported from. */
   agentTitle?: string;
   profile?: string;
   workdir?: string;
   group?: string | null;
   archived?: boolean;
-  /** The application's own, whole. */
+  /** The application's metadata: the complete object, not a patch. */
   metadata?: JsonObject;
 }
 
-/** Facts that an import works out. A later import may learn them, or correct them. */
+/** Session properties that an import derives. A later import may add or correct them. */
 export interface Lineage {
   parentId?: string;
   forkedFrom?: { id: string; seq?: number };
-  /** The version of the agent's reader that the imported records agree with. */
+  /** The version of the reader (the agent's import parser) that the imported records match. */
   reader?: number;
 }
 
@@ -65,15 +65,15 @@ export interface Header extends Facts, Lineage {
   id: string;
   /** `turnlog`, or the agent that the session was imported from. */
   source: string;
-  /** The tenant that it belongs to, for good. Names are unique within a scope. */
+  /** The tenant that owns the session. It never changes, and names are unique within a scope. */
   scope?: string;
-  /** The session's id in that agent. */
+  /** The session's id in the `source` agent. */
   sourceId?: string;
-  /** The first prompt, as a hook announced it before the agent had written it down. */
+  /** The first prompt, as a hook reported it before the agent had written it to its own transcript. */
   announced?: string;
-  /** The session that this one was imported as an independent copy of. */
+  /** The id of the original, if this session was imported as an independent copy. */
   copyOf?: string;
-  /** Set on a fork that a pull made: the session that was continued in two places. */
+  /** Set on a fork that a pull created: names the session that was continued on two machines. */
   branchOf?: { id: string; sourceId?: string };
   /** Set on an export whose content was masked or blanked. */
   masked?: "redacted" | "sanitized";
@@ -81,12 +81,12 @@ export interface Header extends Facts, Lineage {
 
 export interface MessageBody extends Message {
   type: "message";
-  /** The application's own id for it, and its own facts about it. The model sees neither. */
+  /** The application's own id for the message. Neither this nor `metadata` is sent to the model. */
   messageId?: string;
   metadata?: JsonObject;
-  /** For the digest of a context group, the sessions that it quotes. */
+  /** Set on a digest of other sessions in the same context group: the sessions that it quotes. */
   quotes?: string[];
-  /** The message that this one stands in for, with the counts that it leaves. */
+  /** The earlier message that this message replaces: its `seq`, and its counts of tool calls and results. */
   amends?: { seq: number; toolCalls: number; toolResults: number };
 }
 
@@ -99,15 +99,15 @@ export interface Cursor {
   path: string;
   offset: number;
   line: number;
-  /** CRC-32 of the file up to `offset`. If it no longer fits, the file was rewritten. */
+  /** CRC-32 of the file up to `offset`. A mismatch means that the file was rewritten. */
   prefix: number;
-  /** CRC-32 of the first and the last 64 KiB of that, for a hook to check. */
+  /** CRC-32 of only the first and last 64 KiB before `offset`: a cheaper check for hooks. */
   ends?: number;
-  /** What the importer must remember in order to go on from here. */
+  /** The importer's saved state, needed to continue from `offset`. */
   memory: JsonObject;
-  /** New keys that a rewritten source gave to entries which are already here. */
+  /** New keys that a rewritten source file gave to entries which were already imported. */
   aliases?: [key: string, seq: number][];
-  /** The canonical hashes of entries that were imported under a hash of their spelling. */
+  /** Canonical hashes for the entries that were first imported under a hash of their raw JSON text. */
   hashes?: [hash: string, seq: number][];
 }
 
@@ -115,27 +115,27 @@ export type RecordBody =
   | Header
   | MessageBody
   /**
-   * With `standsFor`, a pull found that name taken, and `name` stands in for it in this store. With `local`, a
-   * prune or another machine's delete archived the session. Other machines ignore both kinds.
+   * Changes session properties. With `standsFor`, a pull found that name taken, so this store uses `name`.
+   * With `local`, a prune or another machine's delete archived the session. Other machines ignore both kinds.
    */
   | ({ type: "update"; standsFor?: string; local?: true } & Facts & Lineage)
-  /** A writer finished. Its messages with no status after them mean that it crashed. */
+  /** A writer finished. If no status follows a writer's messages, that writer crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
-  /** Usage that was reported apart from any message. */
+  /** Token usage that was reported separately from any message. */
   | { type: "usage" }
   /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
   | { type: "compaction"; summary: string; keepFrom?: number }
   /**
-   * The conversation goes on from record `to`. What lies between is kept, but is not history. `withFiles` if
-   * those turns' writes were undone with it. After a `reread`, it is not even counted: a better reading follows.
+   * The conversation continues from record `to`. The records between are kept, but leave the history.
+   * `withFiles` means their file changes were undone too. A `reread` voids them, and a new import follows.
    */
   | { type: "rewind"; to: number; cause?: "drop" | "undrop" | "reread"; turns?: number; withFiles?: true }
   | Step
-  /** An entry of another agent's that is no message. It is whole, in `native`; `text` is for people. */
+  /** Another agent's entry that is not a message. `native` has the whole entry; `text` is for display. */
   | ({ type: "foreign"; kind: string; text?: string } & Edit)
-  /** The application's own data, which the model never sees. With `messageId`, it is part of that message. */
+  /** The application's own data, never sent to the model. `messageId` attaches it to a message. */
   | { type: "custom"; kind: string; data: Json; messageId?: string }
-  /** What a repair did. `original` names the file that has the bytes from before it. */
+  /** The outcome of a repair. `original` names the file that preserves the bytes from before the repair. */
   | {
       type: "repair";
       original?: string;
@@ -146,25 +146,25 @@ export type RecordBody =
     }
   | Cursor;
 
-/** A record of a type that is not listed here is kept and copied like any other. */
+/** A stored record. A record of an unknown type is kept and copied like any other. */
 export type SessionRecord = RecordHead & RecordBody;
 export type RecordOf<T extends RecordBody["type"]> = Extract<SessionRecord, { type: T }>;
 
-/** A record before it has a place in a transcript. */
+/** A record that has not been appended yet, and so has no `seq`. */
 export type Draft = RecordBody &
   Omit<RecordHead, "seq" | "time" | "usage"> & { time?: string; usage?: UsageDraft };
 
-/** A message as a dialect or an importer hands it over. */
+/** A message that has not been appended yet. */
 export type MessageDraft = Extract<Draft, { type: "message" }>;
 
 export interface Edit {
-  /** The messages that the model no longer sees. */
+  /** The `seq` of each message that the model no longer sees. */
   omits?: number[];
-  /** The message in place of which it sees this record's `text`. */
+  /** The `seq` of the message that this record's `text` replaces for the model. */
   rewrites?: number;
 }
 
-/** An agent may change what its model sees of earlier messages. That is a `foreign` record with these fields. */
+/** Whether a record is an imported agent's change to the earlier messages that its model sees. */
 export function isEdit(record: Draft): boolean {
   return record.type === "foreign" && (record.omits !== undefined || record.rewrites !== undefined);
 }

@@ -1,12 +1,12 @@
-/** The record that says what of a history the model is shown. docs/building/projection.md describes it. */
+/** A step records which part of a history (the window) the model sees. See docs/building/projection.md. */
 import type { JsonObject } from "./json.js";
 import type { Message } from "./message.js";
 
-/** The version of the rules that turn a step and its messages into a request. Raise it if a byte would differ. */
+/** The version of the rules that build a request from a step. Raise it if a request's bytes would change. */
 export const RULES = 1;
 
 export type StepCause =
-  /** The window had grown by enough turns, or by enough tool results. */
+  /** `turns` and `results`: the window grew past its limit of turns or of tool results. */
   | "turns"
   | "results"
   | "budget"
@@ -16,12 +16,12 @@ export type StepCause =
   | "unpin"
   | "compact"
   | "uncompact"
-  /** An imported history is being continued here, so what was planned in memory is now fixed. */
+  /** An imported session got its first append, so the window that was planned in memory is now stored. */
   | "adopt"
-  /** The history changed while a request was out, so the reply's reasoning fits no later request. */
+  /** The history changed while a request was in flight, so the reply's reasoning is invalid from now on. */
   | "overtaken";
 
-/** The system prompt and the tool definitions, as they were given. */
+/** The system prompt and the tool definitions, as the caller supplied them. */
 export interface Setup {
   system?: string | JsonObject[];
   tools?: JsonObject[];
@@ -32,54 +32,55 @@ export interface Pin {
   text: string;
 }
 
-/** A prompt that has left the window. */
+/** A prompt that is no longer in the window of messages sent to the model. */
 export interface Quote {
   seq: number;
   text: string;
-  /** Fetches the whole, if `text` had to be cut. */
+  /** An id for fetching the full prompt, if `text` was truncated. */
   id?: string;
-  /** How the reply that ended its turn began. */
+  /** The start of the reply that ended the prompt's turn. */
   answer?: string;
 }
 
-/** What is remembered of the messages that have left the window. Every list keeps only its newest. */
+/** A bounded summary of the messages that have left the window. Each list keeps only its newest items. */
 export interface Recap {
   messages: number;
   turns: number;
   first?: Quote;
   prompts: Quote[];
-  /** The requests that had no final reply, whole. */
+  /** The full text of the prompts that had no final reply. */
   open: string[];
-  /** A summariser's words. */
+  /** The summary text that a summariser wrote. */
   prose?: string;
   files: string[];
   commands: string[];
   errors: string[];
   artifacts: string[];
-  /** The project's lessons, as they stood at the last compaction. */
+  /** The lessons saved for the project, as of the last compaction. */
   experiences?: string[];
 }
 
 /**
- * A step needs no earlier one: with the messages from `from` on, it is all that a request is made of.
- * Reasoning from before it is never sent again.
+ * A step is self-contained: a request is built from the step and the messages from `from` on, with no earlier
+ * step. Reasoning from before a step is never sent again.
  */
 export interface Step {
   type: "step";
   rules: number;
   cause: StepCause;
-  /** The messages before this `seq` have given way to `digest`. 0 while none has. */
+  /** The text `digest` replaces the messages before this `seq`. 0 if no message is replaced. */
   from: number;
+  /** Before this `seq`, tool results and arguments shrink to one-line stubs. */
   stubsBefore: number;
   mediaBefore: number;
   digest: string;
   recap: Recap;
-  /** The system messages that the session opened with, once they are before `from`. */
+  /** The system messages that opened the session, once they fall before `from`. */
   instructions: Message[];
   pins: Pin[];
   setup: Setup;
-  /** The `seq` of the newest compaction that stands. */
+  /** The `seq` of the newest compaction that has not been undone. */
   compaction?: number;
-  /** The compaction that this step takes back. */
+  /** The `seq` of the compaction that this step undoes. */
   undoes?: number;
 }

@@ -4,44 +4,44 @@ import type { Usage } from "./usage.js";
 
 export type Status = EndStatus | "running" | "orphaned";
 
-/** A session at a glance. Times are ISO 8601. */
+/** A session's properties and totals, as listings return them. Times are ISO 8601. */
 export interface Summary {
   id: string;
   name: string | null;
   title: string | null;
-  /** What the agent that the session was imported from called it. */
+  /** The title chosen by the agent that the session was imported from. */
   agentTitle: string | null;
-  /** The tenant that it belongs to. */
+  /** The tenant that owns the session. */
   scope: string | null;
-  /** The application's own. */
+  /** The application's own data about the session. */
   metadata: SessionMetadata;
   status: Status;
   archived: boolean;
   parentId: string | null;
   forkedFrom: { id: string; seq?: number } | null;
-  /** The session that this one was imported as a copy of. */
+  /** The id of the original, if this session was imported as a copy. */
   copyOf: string | null;
-  /** Set if it is an export whose content was masked or blanked. */
+  /** Set if the session came from an export whose content was masked or blanked. */
   masked: "redacted" | "sanitized" | null;
-  /** The members of its context group that it holds a digest of. */
+  /** The other sessions of its context group that this session contains a digest of. */
   quotes: string[];
   profile: string | null;
   group: string | null;
   /** `turnlog`, or the agent that the session was imported from. */
   source: string;
-  /** The session's id in that agent. */
+  /** The session's id in the `source` agent. */
   sourceId: string | null;
-  /** The agent's file that it was last read from. */
+  /** The agent's file that the session was last imported from. */
   sourcePath: string | null;
-  /** The shell command that resumes it in that agent. */
+  /** The shell command that resumes the session in its agent. */
   resume: string | null;
   provider: string | null;
-  /** The latest. `models` has all that it used, in order of first use. */
+  /** The most recent model. `models` lists every model used, in order of first use. */
   model: string | null;
   models: string[];
-  /** The git branches that its agent recorded, in order of first use. */
+  /** The git branches that the agent recorded, in order of first use. */
   branches: string[];
-  /** The name of the machine that it was pulled from. Null if it began in this store. */
+  /** The name of the machine that the session was pulled from. Null if it began in this store. */
   machine: string | null;
   workdir: string | null;
   createdAt: string;
@@ -49,21 +49,21 @@ export interface Summary {
   messages: number;
   toolCalls: number;
   toolResults: number;
-  /** The session's own: neither its children's nor what it inherited as a fork. */
+  /** This session's own usage, excluding child sessions and usage inherited by forking. */
   usage: Usage;
   inheritedUsage: Usage | null;
   /** The last record's `seq`. */
   revision: number;
-  /** If a later import corrected an earlier one, its `seq`. The imported records before it no longer count. */
+  /** The `seq` at which a corrected import begins, if any. Earlier imported records no longer count. */
   rereadAt: number | null;
   format: Format;
-  /** The file's path; null for an ephemeral session. */
+  /** The transcript file's path; null for an ephemeral session. */
   transcript: string | null;
-  /** It is in cold storage, and `transcript` is the path of its pack. */
+  /** Whether the session is in a compressed pack file. If so, `transcript` is the pack's path. */
   packed: boolean;
-  /** How many stretches of the transcript could not be read. */
+  /** The number of unreadable byte ranges in the transcript. */
   damaged: number;
 }
 
-/** What to call a session in front of a person. */
+/** Returns the label to display for a session. */
 export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;

@@ -1,6 +1,6 @@
-/** Cutting text without cutting a character in two: half an emoji makes a provider refuse the request. */
+/** Text helpers. Cuts never split a surrogate pair: half an emoji makes a provider refuse the request. */
 
-/** `index`, moved back by one if it falls inside a surrogate pair. */
+/** Clamps `index` to the text, and moves it back by one if it falls inside a surrogate pair. */
 export function boundary(text: string, index: number): number {
   if (index <= 0) return 0;
   if (index >= text.length) return text.length;
@@ -10,11 +10,11 @@ export function boundary(text: string, index: number): number {
 export const slice = (text: string, from: number, to = text.length): string =>
   text.slice(boundary(text, from), boundary(text, to));
 
-/** At most `max` UTF-16 units, ending in an ellipsis if anything was cut. */
+/** Truncates `text` to at most `max` UTF-16 units, ending in an ellipsis if anything was cut. */
 export const clip = (text: string, max: number): string =>
   text.length <= max ? text : `${slice(text, 0, max - 1)}…`;
 
-/** The start of `text` on one line. */
+/** Returns the start of `text` on one line, with white space collapsed. */
 export const gist = (text: string, max: number): string =>
   clip(
     slice(text.trimStart(), 0, max * 8)
@@ -31,13 +31,13 @@ export function countLines(text: string): number {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** `text` as a pattern that matches only itself. */
+/** Escapes `text` so that a regular expression matches it literally. */
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** A half-open range of UTF-16 offsets. */
 export type Span = [start: number, end: number];
 
-/** Sorts spans and joins those that touch. */
+/** Sorts spans and merges any that overlap or touch. */
 export function mergeSpans(spans: Span[]): Span[] {
   const merged: Span[] = [];
   for (const [start, end] of spans.toSorted((a, b) => a[0] - b[0])) {
@@ -48,7 +48,7 @@ export function mergeSpans(spans: Span[]): Span[] {
   return merged;
 }
 
-/** `text` as one word of a POSIX shell's command. */
+/** Quotes `text`, if needed, as one word of a POSIX shell command. */
 export const shellWord = (text: string): string =>
   /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 

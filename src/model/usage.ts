@@ -14,52 +14,52 @@ export interface Usage extends Tokens {
   /** Null unless the provider priced every request. Unknown is not zero. */
   costUsd: number | null;
   /**
-   * The reported cost where there is one, else the list price; null if no request has either. It and
-   * `unpricedRequests`, which it leaves out, are in usage reports and detailed inspections, and not in lists.
+   * The reported cost, or else the cost at list prices; null if no request has either. It excludes
+   * `unpricedRequests`. Both fields appear in usage reports and detailed inspections, but not in lists.
    */
   estimatedUsd?: number | null;
   unpricedRequests?: number;
 }
 
-/** What a usage report can be grouped by. */
+/** The time periods that a usage report can be grouped by. */
 export const PERIODS = ["day", "week", "month"] as const;
 export const GROUPINGS = [...PERIODS, "model", "project", "session", "source", "profile"] as const;
 export type Period = (typeof PERIODS)[number];
 export type Grouping = (typeof GROUPINGS)[number];
 
-/** Dollars for a million tokens. Cached tokens cost as much as input, unless they have a price of their own. */
+/** Prices in dollars per million tokens. Cached tokens cost the same as input unless priced separately. */
 export interface Rates {
   input: number;
   output: number;
   cacheRead?: number;
   cacheWrite?: number;
-  /** For the writes that are kept for an hour. */
+  /** The price of cache writes that last for an hour. */
   cacheWrite1h?: number;
 }
 
-/** What one model request used. */
+/** The tokens and cost of one model request. */
 export interface UsageReport extends Tokens {
-  /** Names the request: its response id, else `<session>:<seq>`. The last report of a key wins. */
+  /** Identifies the request: its response id, else `<session>:<seq>`. The last report with a key wins. */
   key: string;
   costUsd?: number;
   model?: string;
-  /** Copied from the session that this one forks, which is the one that paid. */
+  /** Set if a fork copied this report from its origin, the session that paid for the request. */
   inherited?: true;
-  /** The provider's own object. */
+  /** The provider's original usage object. */
   raw?: JsonObject;
 }
 
-/** A report that gets its key, if it has none, when it is appended. */
+/** A usage report that has not been appended yet. Appending fills in a missing key. */
 export type UsageDraft = Omit<UsageReport, "key"> & { key?: string };
 
-/** A token count from a provider, which may leave it out, send null, or put it in quotes. */
+/** Reads a provider's token count, which may be missing, null or a string. An invalid count is 0. */
 export const tokens = (value: unknown): number =>
   Math.max(0, asNumber(typeof value === "string" ? Number(value) : value) ?? 0);
 
 export const totalTokens = (usage: Tokens): number =>
   usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
 
-/** For providers whose prompt count includes the cached tokens. */
+/** Splits a prompt count that includes cached tokens into uncached input, cache reads and cache writes. */
 export function splitPrompt(prompt: unknown, cached: unknown, written: unknown) {
   const cacheRead = tokens(cached);
   const cacheWrite = tokens(written);

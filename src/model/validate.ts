@@ -1,13 +1,13 @@
 /**
- * The edge for records. They may come from a bundle, a program or a text editor, so each is checked
- * once, as it is read, for what the rest of the code relies on. Unknown types and fields pass.
+ * Validates records as they are read, since they may come from a bundle, a program or a text editor. Only the
+ * fields that other code relies on are checked. Unknown types and fields pass.
  */
 import { isId } from "./ids.js";
 import { isObject, type JsonObject } from "./json.js";
 import { ROLES } from "./message.js";
 
 type Check = (value: unknown) => boolean;
-/** A check for each field. A field with `?` may be left out. */
+/** A check for each field. A field whose name ends in `?` is optional. */
 type Fields = Record<string, Check>;
 
 export const isBlobHash = (value: unknown): value is string =>
@@ -19,7 +19,7 @@ const count: Check = (value) => typeof value === "number" && value >= 0 && value
 const nullable: Check = (value) => value === null || typeof value === "string";
 const listOf = (check: Check) => (value: unknown) => Array.isArray(value) && value.every(check);
 
-/** Compiles fields into a function that names the first one that is wrong. */
+/** Compiles `fields` into a function that returns the name of an object's first invalid field. */
 function shape(fields: Fields): (object: JsonObject) => string | undefined {
   const rules = Object.entries(fields).map(([key, check]) => ({
     name: key.replace("?", ""),
@@ -156,6 +156,6 @@ const wrongHeadField = shape({
   }),
 });
 
-/** Whether a value has what every record of every log has. */
+/** Whether a value has the fields that every log record needs: `type`, `seq` and `time`. */
 export const hasRecordHead = (value: unknown): value is JsonObject & { seq: number; type: string } =>
   isObject(value) && string(value.type) && wrongHeadField(value) === undefined;

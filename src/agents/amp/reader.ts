@@ -1,5 +1,4 @@
-/** Amp: a document for each thread, as it keeps it or as `amp threads export` prints it. */
-
+/** Reads Amp threads: one JSON document each, as Amp stores it or as `amp threads export` prints it. */
 import { readBlock } from "../../context/dialects/anthropic.js";
 import { readContent, readData } from "../../context/dialects/parts.js";
 import {
@@ -19,7 +18,7 @@ import { asInteger, headerEntry, only, pathOfUri, reported } from "../fields.js"
 import { foreign, isoTime, type Reader } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 
-/** The rest has a draft, queued messages, the installation's id and a fingerprint of the device. */
+/** Picks a thread's header fields, omitting its draft, queued messages, install id and device fingerprint. */
 function headerOf(thread: JsonObject): JsonObject {
   const { trees, platform } = asObject(asObject(thread.env).initial);
   return {
@@ -58,7 +57,7 @@ function readUsage(counts: JsonObject): UsageDraft | undefined {
   const output = tokens(counts.outputTokens);
   const cacheRead = tokens(counts.cacheReadInputTokens);
   const cacheWrite = tokens(counts.cacheCreationInputTokens);
-  // A fork copies messages, so the key comes from the request.
+  // A fork copies messages, so the key is built from the request's time and counts, to count it once.
   const key =
     typeof counts.timestamp === "string" ? `amp:${counts.timestamp}:${output}-${cacheRead}` : undefined;
   return reported({ key, input, output, cacheRead, cacheWrite, model: asString(counts.model) });

@@ -1,4 +1,4 @@
-/** Anthropic messages: a list of them, or a request that has one and perhaps a system prompt. */
+/** Reads Anthropic messages: a bare list, or a request body with an optional system prompt. */
 import { isObject, rest } from "../../model/json.js";
 import { chatReader, isAnthropic, readChatMessage, unfoldChat } from "../chat-reader.js";
 import type { Reader } from "../reader.js";

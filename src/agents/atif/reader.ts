@@ -1,5 +1,4 @@
-/** ATIF, the Agent Trajectory Interchange Format. A step holds a message, its calls and what they gave. */
-
+/** Reads ATIF, the Agent Trajectory Interchange Format. A step has a message, its calls and their results. */
 import { opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asArray,
@@ -32,11 +31,10 @@ function readPart(part: Json): ToolResultPart["content"][number] {
 
 function readCall(value: Json): Part {
   const call = asObject(value);
-  const [id = "", name = "unknown"] = [asString(call.tool_call_id), asString(call.function_name)];
   return {
     type: "tool_call",
-    id,
-    name,
+    id: asString(call.tool_call_id) ?? "",
+    name: asString(call.function_name) ?? "unknown",
     input: call.arguments,
     extra: rest(call, "tool_call_id", "function_name", "arguments"),
   };
@@ -45,12 +43,9 @@ function readCall(value: Json): Part {
 function readUsage(step: JsonObject, model: string | undefined): UsageDraft | undefined {
   const { metrics } = step;
   if (!isObject(metrics)) return undefined;
+  const cacheWrite = asObject(metrics.extra).cache_creation_input_tokens;
   return {
-    ...splitPrompt(
-      metrics.prompt_tokens,
-      metrics.cached_tokens,
-      asObject(metrics.extra).cache_creation_input_tokens,
-    ),
+    ...splitPrompt(metrics.prompt_tokens, metrics.cached_tokens, cacheWrite),
     output: tokens(metrics.completion_tokens),
     costUsd: knownCost(metrics.cost_usd),
     model,
@@ -58,7 +53,7 @@ function readUsage(step: JsonObject, model: string | undefined): UsageDraft | un
   };
 }
 
-/** A result that names no call is the output of a command that was written in prose. */
+/** Reads a result. Without a call id, it is the output of a command written in the reply's text. */
 function readResult(value: Json): MessageDraft {
   const result = isObject(value) ? value : { content: value };
   const content = readContent(result.content, readPart);
@@ -115,7 +110,7 @@ export const reader: Reader = {
     const [header = {}, first = {}] = lines;
     return {
       sourceId: asString(header.session_id) || opening.fingerprint,
-      // A continuation has its origin's id, and published trajectories often have a placeholder.
+      // Ids can repeat: continuations reuse them, and published trajectories often have a placeholder.
       tentative: true,
       profile: asString(asObject(header.agent).name),
       createdAt: isoTime(first.timestamp),

@@ -1,4 +1,3 @@
-/** Where this agent keeps its settings and its sessions. */
 import { join, resolve } from "node:path";
 import type { Folder } from "../discovery.js";
 

@@ -30,14 +30,14 @@ import { markTyped, typedPrompt } from "../typed-prompt.js";
 const INJECTED =
   /^\s*(?:\[Request interrupted|Caveat: The messages below|Implement the following plan:|\[Image: source:|<task-notification>)/;
 
-/** The kinds of line that are no part of Claude Code's conversation. */
+/** The types of transcript line that are not part of the conversation. */
 const PASSES_OVER = [
-  // Its copies of each request, whose messages have lines of their own.
+  // Copies of each API request. The messages in them also have their own lines.
   "api-request",
   "api-request-blob",
   "api-request-route",
   "api-request-shape",
-  // What it tells the model of its surroundings, which like its system prompt is kept but not projected.
+  // Context about the environment. Like the system prompt, it is stored but left out of built requests.
   "attachment",
   // Names and settings.
   "agent-color",
@@ -57,29 +57,29 @@ const PASSES_OVER = [
   "summary",
   "tag",
   "worktree-state",
-  // Its own accounts and checkpoints.
+  // Claude Code's own accounting and checkpoints.
   "attribution-snapshot",
   "cost-state",
   "file-history-delta",
   "file-history-snapshot",
   "last-prompt",
   "tools-used",
-  // What the screen showed.
+  // Display-only entries.
   "progress",
   "queue-operation",
   "system",
 ];
 
 /**
- * Where the whole of a long output is, given its preview. The path in a preview is a tool's output like any
- * other, so only its last name is used, within the session's own folder.
+ * Returns the path of the file with a long tool output, given the output's preview. The path in a preview is
+ * untrusted, so only its file name is used, inside the session's own folder.
  */
 function spilledPath(preview: string, stem: string, isChild: boolean): string | undefined {
   const name = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m.exec(preview.slice(0, 5000))?.[1];
   return name && `${isChild ? ".." : stem}/tool-results/${name}`;
 }
 
-/** The content with its previews back in it. The output that they stand for goes beside the transcript. */
+/** Returns the content with long outputs replaced by their previews, and restores each output's file. */
 function withPreviews({ content, native }: RecordOf<"message">, session: KeptSession): Part[] {
   return content.map((part, index) => {
     const preview = asObject(asObject(native).$previews)[index];
@@ -101,7 +101,7 @@ function messageLine(record: RecordOf<"message">, session: KeptSession): JsonObj
   return { ...line, message, toolUseResult: line.toolUseResult && withRepeats(line.toolUseResult, parts[0]) };
 }
 
-/** Claude Code's own lines, rebuilt from the records that were read from them. */
+/** Rebuilds the Claude Code line that a record was imported from. */
 function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
   if (record.type === "message") return messageLine(record, session);
   if (record.type !== "compaction") return record.native;
@@ -110,7 +110,7 @@ function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
 
 const tagged = (text: string, tag: string) => new RegExp(`<${tag}>([^]*?)</${tag}>`).exec(text)?.[1]?.trim();
 
-/** A slash command or a shell escape, as it was typed. */
+/** Returns the slash command or shell escape in Claude Code's markup, as the person typed it. */
 function commandIn(text: string): string | undefined {
   if (text.startsWith("<bash-input>")) return `!${tagged(text, "bash-input") ?? ""}`;
   if (!/^<command-(?:name|message)>/.test(text)) return undefined;
@@ -126,7 +126,7 @@ function markVoice(message: MessageDraft, line: JsonObject): void {
   else markTyped(message, (text) => (INJECTED.test(text) ? undefined : typedPrompt(text)));
 }
 
-/** Long output is saved beside the transcript, which has only a preview. */
+/** Replaces each preview of a long output with the full text, which Claude Code saves in a separate file. */
 function restoreSpilled(
   message: MessageDraft,
   native: JsonObject,
@@ -148,7 +148,7 @@ function restoreSpilled(
 function readMessage(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
   const message = readAnthropic({ role: line.type, ...asObject(line.message) });
   const native = rest(line, "message") ?? {};
-  // A summary of only the last turns follows the first ones, as a message like any other.
+  // A summary of only the last turns leaves the first turns in place, so it is read as a plain message.
   const replacesStart = line.isCompactSummary && !asObject(memory.kept).last;
   if (replacesStart && message.shape === "string" && !message.extra) {
     return { type: "compaction", summary: textOf(message.content), native };
@@ -160,7 +160,7 @@ function readMessage(line: JsonObject, memory: JsonObject, identity: Identity, f
     if (exit) part.exitCode = Number(exit[1]);
   }
   restoreSpilled(message, native, identity, file);
-  // Messages that Claude Code made up itself, such as an error's text, name no real model.
+  // Messages that Claude Code generates itself, such as error text, have no real model or usage.
   if (message.model === "<synthetic>") {
     const extra = { ...message.extra, model: message.model, usage: message.usage?.raw };
     Object.assign(message, { extra, model: undefined, provider: undefined, usage: undefined });
@@ -178,16 +178,14 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
     return readMessage(line, memory, identity, file);
 
   const attachment = asObject(line.attachment);
-  if (
-    attachment.type === "queued_command" &&
-    (asString(attachment.prompt) || asArray(attachment.prompt).length > 0)
-  ) {
+  const hasPrompt = asString(attachment.prompt) || asArray(attachment.prompt).length > 0;
+  if (attachment.type === "queued_command" && hasPrompt) {
     const message = readAnthropic({ role: "user", content: attachment.prompt });
     markVoice(message, attachment);
     const native = { ...line, attachment: rest(attachment, "prompt") };
     return { ...message, voice: message.voice === "injected" ? "injected" : "queued", native };
   }
-  // Titles are written again and again. Only a change is news.
+  // Claude Code writes titles repeatedly, so only a changed title becomes an update.
   for (const [field, fact] of [
     ["customTitle", "title"],
     ["aiTitle", "agentTitle"],
@@ -197,12 +195,12 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
     memory[field] = title;
     return { type: "update", [fact]: title, native: line };
   }
-  // A prompt that was typed ahead, and perhaps taken back, may be nowhere else.
+  // Keep a queued prompt's text: if the person withdrew it, no other line has it.
   const queued = line.operation === "enqueue" ? asString(line.content) : undefined;
   return foreign(line, line.type, queued && !isHostMarkup(queued) ? queued : undefined);
 }
 
-/** A compaction may keep the last messages word for word, from `first` on, or the first ones, up to `last`. */
+/** Returns the messages that a compaction keeps verbatim: from `first` to the end, or the start to `last`. */
 function keptBy(boundary: JsonObject): JsonObject | undefined {
   const { preservedMessages, preservedSegment } = asObject(boundary.compactMetadata);
   const { anchorUuid, uuids, headUuid, tailUuid } = asObject(preservedMessages ?? preservedSegment);
@@ -218,7 +216,7 @@ function withKept(summary: SourceEntry, memory: JsonObject): SourceEntry {
   return { ...summary, from: asString(first), after: asString(last) };
 }
 
-/** A reply's usage leaves out what an advisor used, and what the provider used to compact the prompt. */
+/** Returns the usage of advisor and provider-side compaction requests, which a reply's own usage excludes. */
 function otherRequests({ usage, model, time }: MessageDraft, key: string): SourceEntry[] {
   return asArray(usage?.raw?.iterations).flatMap((iteration, index) => {
     const step = asObject(iteration);
@@ -245,7 +243,7 @@ export const reader: Reader = {
 
   recognizes: (line) =>
     typeof line.type === "string" &&
-    // Qwen Code's lines are Claude Code's, around Gemini's messages.
+    // Exclude Qwen Code, whose lines look the same but contain Gemini messages.
     !("parts" in asObject(line.message)) &&
     (typeof line.sessionId === "string" ||
       (typeof line.uuid === "string" && "parentUuid" in line) ||
@@ -265,7 +263,7 @@ export const reader: Reader = {
     }
     const common = { workdir: folderOf(first.cwd), createdAt: isoTime(first.timestamp) ?? earliest };
     const agentId = first.isSidechain && (asString(first.agentId) ?? /^agent-(.+)/.exec(file.stem)?.[1]);
-    // A resumed session may open with lines copied from the one before, so the file's name is the better witness.
+    // A resumed session may start with lines copied from its predecessor, so prefer the id in the file name.
     if (!agentId) {
       const named = uuidIn(file.stem) === file.stem ? file.stem : undefined;
       return { ...common, sourceId: named ?? sessionId ?? opening.fingerprint };
@@ -287,7 +285,7 @@ export const reader: Reader = {
     draft.time = isoTime(line.timestamp);
     const key = asString(line.uuid);
     if (key === undefined) return { draft };
-    // A fork may open with a compaction, whose logical parent stayed in the origin.
+    // A fork may start with a compaction whose logical parent is in the origin's file, so ignore that parent.
     const parent = asString(line.parentUuid) ?? (memory.begun ? asString(line.logicalParentUuid) : undefined);
     memory.begun = true;
     if (line.subtype === "compact_boundary") memory.kept = keptBy(line);

@@ -26,17 +26,14 @@ export const writer: Writer = {
   },
 
   pathOf({ id, parentId, workdir }, { env, userHome }) {
-    const project = join(
-      claudeFolder(env, userHome),
-      "projects",
-      workdir.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200),
-    );
+    const slug = workdir.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
+    const project = join(claudeFolder(env, userHome), "projects", slug);
     return parentId
       ? join(project, parentId, "subagents", `agent-${id}.jsonl`)
       : join(project, `${id}.jsonl`);
   },
 
-  // Claude Code expires a file by its modification time, which a new file has afresh.
+  // Claude Code expires a session by its file's modification time, so a new file already counts as recent.
   put(lines, session, host) {
     const path = this.pathOf(session, host);
     if (session.parentId && session.profile)

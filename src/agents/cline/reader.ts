@@ -1,5 +1,4 @@
-/** Cline: `ID.messages.json`, written afresh at each change, and a manifest, `ID.json`. Older task folders are in `roo/`. */
-
+/** Reads Cline's `ID.messages.json` (rewritten on each change) and `ID.json`. `roo/` reads older tasks. */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { readData } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
@@ -12,7 +11,7 @@ import { markTyped, typedPrompt } from "../typed-prompt.js";
 
 const manifestFile = ({ stem }: SourceFile) => `${stem.replace(/\.messages$/, "")}.json`;
 
-/** A subagent has none of its own, and lies in its parent's folder. */
+/** Reads a session's manifest, `ID.json`. A subagent has none, and is stored in its parent's folder. */
 const manifestOf = (file: SourceFile, name = manifestFile(file)) =>
   file.stem.endsWith(".messages") ? asObject(file.values(name)[0]) : {};
 
@@ -21,7 +20,7 @@ const isBlock = (value: Json) => typeof asObject(value).type === "string";
 function readMessage(line: JsonObject): MessageDraft {
   const message = readAnthropic(only(line, "role", "content"));
   for (const [index, part] of message.content.entries()) {
-    // A result may be any JSON. As text it can be searched, and moved to a blob.
+    // A result may be any JSON. Converting it to text lets it be searched, and moved to a blob if long.
     const { content } = asObject(asArray(line.content)[index]);
     if (part.type === "tool_result" && (isObject(content) || !asArray(content).every(isBlock)))
       Object.assign(part, readData(content));
@@ -37,7 +36,7 @@ function readMessage(line: JsonObject): MessageDraft {
     provider: asString(info.provider),
     model,
     usage: reported({
-      // A fork copies messages with their ids.
+      // A fork copies messages with their ids, so this key counts a copied request once.
       key:
         typeof line.id === "string" && typeof line.ts === "number"
           ? `cline:${line.id}:${line.ts}`

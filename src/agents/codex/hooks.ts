@@ -21,7 +21,6 @@ export const hooks: HookContract = {
     file: "hooks.json",
     perSecond: 1,
     atExit: 3,
-    afterChange:
-      "Start Codex, type /hooks and trust turnlog's hooks. Until then it skips them without a word.",
+    afterChange: "Start Codex, type /hooks and trust turnlog's hooks. Until then Codex silently skips them.",
   },
 };

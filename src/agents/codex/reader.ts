@@ -21,9 +21,9 @@ import { COPIED, segments, unwrapped } from "./segments.js";
 
 const ENVELOPES = ["session_meta", "response_item", "event_msg", "turn_context", "compacted"];
 
-/** The kinds of line and of event that are no part of Codex's conversation. */
+/** The types of line and event that are not part of the conversation. */
 const PASSES_OVER = [
-  // Settings and accounts.
+  // Settings and accounting.
   "dynamic_tools_updated",
   "inter_agent_communication_metadata",
   "security_risk_score",
@@ -45,7 +45,7 @@ const PASSES_OVER = [
   "turn_aborted",
   "turn_complete",
   "turn_started",
-  // What the screen showed. The model's copy is in a `response_item`.
+  // Display-only events. The model's copy of each is in a `response_item`.
   "agent_message",
   "agent_reasoning",
   "agent_reasoning_raw_content",
@@ -66,13 +66,13 @@ const PASSES_OVER = [
   "user_message",
   "view_image_tool_call",
   "web_search_end",
-  // Its own checkpoints of the files.
+  // Codex's own file checkpoints.
   "ghost_snapshot",
   "undo_completed",
 ];
 
-// What each of Codex's requests used. A newer Codex writes a record for each request. An older one has only
-// running totals, which are often sent twice, may start again, and may be those of two counters in turn.
+// Token usage. Newer Codex versions write a record for each request. Older versions write only running
+// totals, which are often repeated, may reset, and may alternate between two counters.
 
 const COUNTS = ["input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens"];
 const TOTALS_KEPT = 4;
@@ -89,17 +89,17 @@ function draftOf([prompt, cached, written, output]: Counts, key: string, model: 
   return { key, ...splitPrompt(prompt, cached, written), output: tokens(output), model: asString(model) };
 }
 
-/** Which of the earlier totals, newest first, this one goes on from. */
+/** Returns the earlier running total (`totals` is newest first) that `now` continues, if any. */
 function totalBefore(totals: Counts[], now: Counts, last: Counts | undefined): Counts | undefined {
   const below = totals.filter((total) => covers(now, total));
   if (!last) return below[0];
   if (isZero(minus(now, last))) return undefined;
-  // A total that has grown by more than the last request includes one that was reported nowhere else.
+  // A total may have grown by more than `last`, if it includes a request that was not reported.
   const [nearest] = below.filter((total) => covers(minus(now, total), last)).sort((a, b) => sum(b) - sum(a));
   return nearest ?? (below[0] === totals[0] ? below[0] : undefined);
 }
 
-/** `name` tells the line from every other, and is the same in a copy of it. */
+/** Derives a request's usage from a running total. `name` is unique to the line, and the same in copies. */
 function countedUsage(info: JsonObject, memory: JsonObject, name: string): UsageDraft | undefined {
   const now = countsIn(asObject(info.total_token_usage));
   const last = isObject(info.last_token_usage) ? countsIn(info.last_token_usage) : undefined;
@@ -110,21 +110,16 @@ function countedUsage(info: JsonObject, memory: JsonObject, name: string): Usage
   const isKnown = memory.recorded || memory.unasked;
   memory.recorded = undefined;
   if (isKnown) return undefined;
-  // A first total may include a parent's.
+  // With no earlier total, prefer the last request's counts: a first total may include a parent session's.
   return draftOf(before ? minus(now, before) : (last ?? now), `${name}:${now.join("-")}`, memory.model);
 }
 
-/** The running total that follows a record says the same again. */
+/** Reads a per-request usage record, and notes that the next running total repeats it. */
 function recordedUsage(record: JsonObject, memory: JsonObject, name: string): UsageDraft | undefined {
   if (!isObject(record.usage)) return undefined;
   memory.recorded = true;
   const key = `${name}:${stringOf(record.response_id)}`;
   return draftOf(countsIn(record.usage), key, record.model ?? memory.model);
-}
-
-/** A segment goes on from an earlier total, which it may repeat before it has asked the model anything. */
-function forgetTotals(memory: JsonObject): void {
-  Object.assign(memory, { totals: undefined, recorded: undefined, unasked: true });
 }
 
 function contentPart(part: Part): Json {
@@ -162,14 +157,14 @@ function itemOf(message: Message): Json {
   return { ...role, ...message.extra, content: writeContent(message, contentPart) };
 }
 
-/** Codex's own lines, rebuilt from the records that were read from them. */
+/** Rebuilds the Codex line that a record was imported from. */
 function lineOf(record: SessionRecord): Json | undefined {
   if (record.type !== "message") return record.native;
-  // The oldest rollouts have bare items.
+  // The oldest rollouts (Codex's transcript files) have bare items, with no wrapper.
   return record.native ? { ...asObject(record.native), payload: itemOf(record) } : itemOf(record);
 }
 
-/** The oldest rollouts have no envelope: a header, then bare items. */
+/** The item types in the oldest transcripts, which have a header and then items with no `payload` wrapper. */
 const BARE_ITEMS = ["message", "reasoning", "function_call", "function_call_output", "local_shell_call"];
 
 const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instructions" in line && !line.type;
@@ -177,7 +172,7 @@ const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instru
 const typedPart = (text: string) =>
   /^(?:# AGENTS\.md instructions|<\/?image\b)/.test(text) ? undefined : typedPrompt(text);
 
-/** There is no error flag, but a command's exit code is in its output, as JSON or in a heading. */
+/** Extracts a command's exit code from its output, as JSON or a heading. Codex has no error flag. */
 function exitCodeIn(output: string): number | undefined {
   const code = output.startsWith('{"output":')
     ? asObject(asObject(tryParse(output)).metadata).exit_code
@@ -188,12 +183,12 @@ function exitCodeIn(output: string): number | undefined {
 }
 
 function readItem(item: JsonObject, memory: JsonObject): Message {
-  // What one agent tells another reaches the model as input.
+  // A message from another agent reaches the model as user input.
   if (item.type === "agent_message") {
     const message = readResponsesItem({ role: "user", content: item.content });
     return { ...message, voice: "injected", extra: rest(item, "content") };
   }
-  // An item of a new type that has a speaker and content is still something that was said.
+  // An item of an unknown type is still read as a message if it has a role and content.
   const renamed = item.type !== "message" && typeof item.role === "string" && Array.isArray(item.content);
   const message = readResponsesItem(renamed ? { ...item, type: "message" } : item);
   if (renamed) message.extra = { ...message.extra, type: item.type };
@@ -205,12 +200,13 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
   return Object.assign(message, { model: asString(memory.model), provider: asString(memory.provider) });
 }
 
-/** Notes whose lines follow. A fork's usage is inherited until its own lines begin. */
+/** Tracks which session the following lines belong to. A fork's usage is inherited until its own lines. */
 function noteHeader(line: JsonObject, memory: JsonObject, identity: Identity): void {
   const meta = asObject(line.payload);
   const header = segments.headerOf(line);
   memory.provider ??= asString(meta.model_provider) ?? "openai";
-  if (header?.ordinal) forgetTotals(memory);
+  // A segment continues an earlier file's running total, and may repeat it before making any request.
+  if (header?.ordinal) Object.assign(memory, { totals: undefined, recorded: undefined, unasked: true });
   if (meta.id !== identity.sourceId) {
     // An older fork opens with a copy of its origin, which begins with the origin's own header.
     if (identity.forkKey && !memory.own) memory.inherited = true;
@@ -234,19 +230,15 @@ function readUsage(line: JsonObject, memory: JsonObject, identity: Identity): Us
 
 function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Draft {
   const payload = asObject(line.payload);
-  if (
-    line.type === "response_item" &&
-    typeof payload.type === "string" &&
-    payload.type !== "ghost_snapshot"
-  ) {
+  const isItem = line.type === "response_item" && typeof payload.type === "string";
+  if (isItem && payload.type !== "ghost_snapshot")
     return { type: "message", ...readItem(payload, memory), native: rest(line, "payload") };
-  }
   if (BARE_ITEMS.includes(stringOf(line.type))) return { type: "message", ...readItem(line, memory) };
   if (line.type === "compacted")
     return { type: "compaction", summary: asString(payload.message) ?? "", native: line };
   if (line.type === "turn_context") memory.model = asString(payload.model) ?? memory.model;
   if (line.type === "session_meta") noteHeader(line, memory, identity);
-  // Ids sort by time, so the copy ends at the first turn that is younger than the fork itself.
+  // Ids sort by time, so a fork's copied lines end at the first turn that is newer than the fork.
   if (payload.type === "task_started" && stringOf(payload.turn_id) >= identity.sourceId) {
     Object.assign(memory, { own: true, inherited: false });
   }
@@ -276,7 +268,7 @@ export const reader: Reader = {
     const [first = {}] = lines;
     const named = uuidIn(file.stem);
     const header = first.type === "session_meta" ? asObject(first.payload) : isOldHeader(first) ? first : {};
-    // If a fork's own header is damaged, the first one left is its origin's, which the file's name gives away.
+    // If a fork's header is damaged, the first readable header is its origin's, and mismatches the file name.
     const meta = opening.damaged && named && header.id !== named ? {} : header;
     const spawn = asObject(asObject(asObject(meta.source).subagent).thread_spawn);
     return {
@@ -289,11 +281,10 @@ export const reader: Reader = {
     };
   },
 
-  /** A thread's name is the last line about it in an index at the top of Codex's folder. */
+  /** Returns the thread's name: its last line in `session_index.jsonl`, at the top of Codex's folder. */
   companions(file) {
-    const index = file.values(
-      `${file.folder === "archived_sessions" ? ".." : "../../../.."}/session_index.jsonl`,
-    );
+    const codexHome = file.folder === "archived_sessions" ? ".." : "../../../..";
+    const index = file.values(`${codexHome}/session_index.jsonl`);
     const id = index.length > 0 && uuidIn(file.stem);
     const named = id && index.findLast((line) => isObject(line) && line.id === id);
     return named ? [named] : [];

@@ -1,11 +1,11 @@
-/** A rollout that goes on from another names it in `history_base`. */
+/** Codex may split a session into several files (segments). Each names its predecessor in `history_base`. */
 import { asNumber, asObject, asString, type Json, type JsonObject, rest } from "../../model/json.js";
 import { isoTime, type SegmentContract, type SegmentHeader } from "../reader.js";
 
-/** In a header that turnlog wrote, how many of the file's lines are those of the fork's origin. */
+/** A field that turnlog adds to a header: how many of the file's lines were copied from the fork's origin. */
 export const COPIED = "turnlog_copied_lines";
 
-/** Codex reads a file's history back only as far as the last header, so turnlog wraps those within one in an empty event. */
+/** The field that hides a mid-file header in an empty event. Codex reads back only to the last header. */
 const WRAPPED = "turnlog_session_meta";
 
 export function unwrapped(line: JsonObject): JsonObject {
@@ -21,7 +21,7 @@ function headerOf(given: Json | undefined): SegmentHeader | undefined {
   const meta = asObject(line.payload);
   const sourceId = asString(meta.id);
   const ordinal = ordinalOf(line);
-  // A header that is repeated further down a file starts nothing.
+  // A header that is merely repeated later in a file starts no segment: its ordinal differs from `start`.
   const base = asObject(meta.history_base);
   const start = asNumber(base.end_ordinal_exclusive) ?? 0;
   if (sourceId === undefined || ordinal !== start || COPIED in meta) return undefined;

@@ -19,7 +19,7 @@ const inputPart = (part: Part): Json =>
 const item = (payload: Json) => ({ type: "response_item", payload });
 const event = (type: string, message: string) => ({ type: "event_msg", payload: { type, message } });
 
-/** Items are what the model is sent. Events are what the screen and the picker show. */
+/** Converts a message to items (sent to the model) and events (shown on Codex's screen and in its picker). */
 function linesOf({ role, content }: Message) {
   if (role === "user") {
     const typed = textOf(content.filter((part) => !isHostMarkup(textOf([part]))));
@@ -46,7 +46,7 @@ function linesOf({ role, content }: Message) {
   });
 }
 
-/** A thread's name was read from an index, and has no place in a rollout. */
+/** Drops the thread's name, which was imported from Codex's index and does not belong in a transcript. */
 function* ownLines(lines: Iterable<Json>): Generator<Json> {
   for (const line of lines) if (!("thread_name" in asObject(line))) yield line;
 }
@@ -56,7 +56,7 @@ export const writer: Writer = {
   resumesAnywhere: true,
   resumesSubagents: true,
 
-  /** A UUID of version 7, since Codex's ids sort by time. */
+  /** Returns a version 7 UUID, since Codex's ids sort by time. */
   newId(now) {
     const time = now.getTime().toString(16).padStart(12, "0");
     return `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`;
@@ -78,7 +78,7 @@ export const writer: Writer = {
     }));
   },
 
-  /** Codex's database may still name the thread's newest file, and Codex then looks for no other. */
+  /** Reuses the thread's newest file name. If Codex's database still has that name, Codex tries no other. */
   pathOf({ id, createdAt, formerNames = [] }, { env, userHome }) {
     const [newest] = formerNames
       .map((name) => name.replace(/\.zst$/, ""))
@@ -91,7 +91,7 @@ export const writer: Writer = {
     return join(codexFolder(env, userHome), "sessions", ...name.split(/[-T]/).slice(1, 4), name);
   },
 
-  /** The picker lists what is in Codex's own database. Unarchiving a file is the way to have Codex put it there. */
+  /** Writes the file as archived, then has Codex unarchive it, which adds it to Codex's session picker. */
   put(lines, session, host) {
     const path = this.pathOf(session, host);
     if (!host.isInstalled || session.parentId) return host.create(path, asJsonLines(ownLines(lines)));
@@ -102,7 +102,7 @@ export const writer: Writer = {
       return true;
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
-      // An older Codex has no such command, and one that still has the thread's row refuses. Both find the file.
+      // `unarchive` fails if Codex is old or still has the thread's row. Either way it finds the moved file.
       return host.move(archived, path);
     }
   },

@@ -1,4 +1,4 @@
-/** Given Claude Code's names for events, Copilot CLI sends nearly its payloads, and its names for tools. */
+/** Hooks registered under Claude Code's event names get nearly Claude Code's payloads and tool names. */
 import { join } from "node:path";
 import { asObject, asString } from "../../model/json.js";
 import { field, type HookContract } from "../hook-contract.js";
@@ -18,7 +18,7 @@ export const hooks: HookContract = {
   writers: /^(Write|Edit|Bash|apply_patch|write_bash|powershell|write_powershell|.+-.+)$/,
   files: { Write: field("path"), Edit: field("path") },
   failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
-  /** A subagent reports as a session of its own, but its calls are in its parent's transcript, and are its parent's. */
+  /** Attributes a subagent's events to its parent session, whose transcript has the subagent's calls. */
   normalize(payload, env, userHome) {
     const session = asString(payload.parent_agent_id) ?? asString(payload.session_id) ?? "";
     const path = /^[\w-]+$/.test(session)

@@ -1,5 +1,4 @@
-/** Copilot CLI's own events, rebuilt from the records that were read from them. */
-
+/** Rebuilds the Copilot CLI events that records were imported from. */
 import { partsOf } from "../../context/entry.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Message, type ToolResultPart, textOf } from "../../model/message.js";
@@ -14,7 +13,7 @@ export const requestsOf = (message: Message): JsonObject[] =>
     ...extra,
   }));
 
-/** The fields that hold a result's text, over those of `data` that do not. */
+/** Returns an event's `data` with the result's text put back, as `result.content` or `error.message`. */
 export function outcomeOf(result: ToolResultPart, data: JsonObject): JsonObject {
   if (result.shape === "absent") return data;
   const [field, name] = result.isError && !data.result ? ["error", "message"] : ["result", "content"];

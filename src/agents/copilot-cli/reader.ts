@@ -1,4 +1,4 @@
-/** GitHub Copilot CLI: a log of events. A subagent's are among its parent's. */
+/** Reads GitHub Copilot CLI's event log. A subagent's events are interleaved with its parent's. */
 import {
   asArray,
   asObject,
@@ -22,11 +22,11 @@ import { lineOf } from "./lines.js";
 const origin = "copilot-cli";
 const WORKSPACE = "workspace.yaml";
 
-// Recent versions report each request. Older ones give only totals, as they exit, so a killed run's usage is unknown.
+// Recent versions report each request's usage. Older versions report totals on exit, so none if killed.
 
 const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
 
-/** `cost` counts premium requests, not dollars. */
+/** Converts token counts to a usage report. Copilot's `cost` is ignored: it counts premium requests. */
 function usageOf(counts: JsonObject, key: string, model: string | undefined): UsageDraft | undefined {
   const prompt = splitPrompt(counts.inputTokens, counts.cacheReadTokens, counts.cacheWriteTokens);
   return reported({ key, ...prompt, output: tokens(counts.outputTokens), model });
@@ -39,23 +39,21 @@ function requestUsage(line: JsonObject, memory: JsonObject): UsageDraft | undefi
 }
 
 /**
- * What a shutdown adds, for each model. After a resume its totals either run on or start again. They run on
- * if none has fallen, and they count the earlier requests as well as the replies since.
+ * Returns the usage that a shutdown event adds, per model. After a resume, totals either continue or reset.
+ * They continued if none has fallen and the request count covers the earlier requests plus later replies.
  */
 function shutdownUsage(line: JsonObject, memory: JsonObject): UsageDraft[] {
-  const models = Object.entries(asObject(asObject(line.data).modelMetrics)).map(([model, metrics]) => {
-    const { usage, requests } = asObject(metrics);
+  const metrics = Object.entries(asObject(asObject(line.data).modelMetrics));
+  const models = metrics.map(([model, fields]): [string, JsonObject] => {
+    const { usage, requests } = asObject(fields);
     const counts = COUNTS.map((name) => [name, tokens(asObject(usage)[name])] as const);
-    return [model, { ...Object.fromEntries(counts), requests: tokens(asObject(requests).count) }] as [
-      string,
-      JsonObject,
-    ];
+    return [model, { ...Object.fromEntries(counts), requests: tokens(asObject(requests).count) }];
   });
   const before = asObject(memory.totals);
   const now = Object.fromEntries(models);
   const requests = (totals: JsonObject) =>
     Object.values(totals).reduce<number>((sum, counts) => sum + tokens(asObject(counts).requests), 0);
-  const runsOn =
+  const continues =
     requests(now) >= requests(before) + tokens(memory.replies) &&
     Object.entries(before).every(([model, counts]) =>
       COUNTS.every((name) => tokens(asObject(now[model])[name]) >= tokens(asObject(counts)[name])),
@@ -64,7 +62,7 @@ function shutdownUsage(line: JsonObject, memory: JsonObject): UsageDraft[] {
   Object.assign(memory, { totals: models.length > 0 ? now : before, replies: 0, itemized: undefined });
   if (itemized) return [];
   return models.flatMap(([model, counts]) => {
-    const earlier = runsOn ? asObject(before[model]) : {};
+    const earlier = continues ? asObject(before[model]) : {};
     const added = COUNTS.map((name) => [name, tokens(counts[name]) - tokens(earlier[name])]);
     return usageOf(Object.fromEntries(added), `copilot:${stringOf(line.id)}:${model}`, model) ?? [];
   });
@@ -81,7 +79,7 @@ function readRequest(request: Json): Part {
   };
 }
 
-function readSaid(line: JsonObject, data: JsonObject, role: "user" | "assistant"): MessageDraft {
+function readMessage(line: JsonObject, data: JsonObject, role: "user" | "assistant"): MessageDraft {
   const text = asString(data.content);
   const reasoning = asString(data.reasoningText);
   const calls = asArray(data.toolRequests).map(readRequest);
@@ -127,8 +125,8 @@ function readEvent(line: JsonObject, memory: JsonObject): Draft {
   const data = asObject(line.data);
   switch (line.type) {
     case "user.message": {
-      const message = readSaid(line, data, "user");
-      // A source is named for what a skill, a schedule or another agent sent.
+      const message = readMessage(line, data, "user");
+      // `source` is set on messages that a skill, a schedule or another agent sent.
       if (data.source && data.source !== "user") message.voice = "injected";
       else if (data.delivery === "steering") message.voice = "queued";
       else markTyped(message);
@@ -136,7 +134,7 @@ function readEvent(line: JsonObject, memory: JsonObject): Draft {
     }
     case "assistant.message":
       memory.replies = tokens(memory.replies) + 1;
-      return readSaid(line, data, "assistant");
+      return readMessage(line, data, "assistant");
     case "tool.execution_complete":
       return readResult(line, data);
     case "session.usage_record":
@@ -150,7 +148,7 @@ function readEvent(line: JsonObject, memory: JsonObject): Draft {
   }
 }
 
-/** The session's name is one line of a small YAML file. Until it is named, that is its first prompt. */
+/** Reads the session's name from `workspace.yaml`. An unnamed session has its first prompt there. */
 function nameIn(yaml = ""): Json[] {
   const value = /^name: ([^|>\r\n].*?)\r?$/m.exec(yaml)?.[1];
   if (!value) return [];

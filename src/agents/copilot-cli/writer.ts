@@ -10,13 +10,10 @@ import { copilotSessions } from "./places.js";
 function eventsOf(message: Message): JsonObject[] {
   const content = textOf(message.content);
   if (message.role === "user") return [{ type: "user.message", data: { content } }];
-  if (message.role === "assistant")
-    return [
-      {
-        type: "assistant.message",
-        data: { messageId: randomUUID(), content, toolRequests: requestsOf(message) },
-      },
-    ];
+  if (message.role === "assistant") {
+    const data = { messageId: randomUUID(), content, toolRequests: requestsOf(message) };
+    return [{ type: "assistant.message", data }];
+  }
   return partsOf(message, "tool_result").map((result) => ({
     type: "tool.execution_complete",
     data: outcomeOf({ ...result, shape: undefined }, { toolCallId: result.callId, success: !result.isError }),
@@ -48,7 +45,7 @@ export const writer: Writer = {
 
   pathOf: ({ id }, { env, userHome }) => join(copilotSessions(env, userHome), id, "events.jsonl"),
 
-  /** The picker takes a session's name and folder from the file beside it. A JSON string is also one in YAML. */
+  /** Also writes `workspace.yaml`, for the session picker's name and folder. JSON strings are valid YAML. */
   put(lines, session, host) {
     const path = this.pathOf(session, host);
     if (!host.create(path, asJsonLines(lines))) return false;

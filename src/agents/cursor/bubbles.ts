@@ -1,4 +1,4 @@
-/** The messages of the editor's chats, which Cursor calls bubbles. One bubble has a call and its result. */
+/** Reads Cursor's editor chat messages, called bubbles. A bubble may have both a call and its result. */
 import {
   asObject,
   asString,
@@ -16,7 +16,7 @@ import { foreign, isoTime, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 
 const origin = "cursor";
-/** A bubble has some seventy other fields, which are the state of the editor. */
+/** The bubble fields to store. About seventy other fields are only editor state. */
 const KEPT = [
   "bubbleId",
   "requestId",
@@ -45,18 +45,11 @@ function readResult(tool: JsonObject, callId: string): ToolResultPart {
 
 export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: JsonObject): SourceEntry[] {
   const key = asString(bubble.bubbleId);
-  if (!key || (bubble.type !== 1 && bubble.type !== 2))
-    return [
-      {
-        draft: foreign(
-          only(bubble, "type", "text", ...KEPT),
-          `bubble ${stringOf(bubble.type)}`,
-          asString(bubble.text),
-        ),
-        key,
-      },
-    ];
   const text = asString(bubble.text);
+  if (!key || (bubble.type !== 1 && bubble.type !== 2)) {
+    const native = only(bubble, "type", "text", ...KEPT);
+    return [{ draft: foreign(native, `bubble ${stringOf(bubble.type)}`, text), key }];
+  }
   const thought = asString(asObject(bubble.thinking).text);
   const tool = asObject(bubble.toolFormerData);
   const name = asString(tool.name);
@@ -64,22 +57,17 @@ export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: J
   const content: Part[] = [];
   if (thought) content.push({ type: "reasoning", text: thought });
   if (text) content.push(textPart(text));
-  const given = embedded(tool.rawArgs || tool.params) ?? {};
-  if (name)
-    content.push({
-      type: "tool_call",
-      id: callId,
-      name,
-      input: isObject(edit) ? { ...asObject(given), ...edit } : given,
-    });
+  const args = embedded(tool.rawArgs || tool.params) ?? {};
+  const input = isObject(edit) ? { ...asObject(args), ...edit } : args;
+  if (name) content.push({ type: "tool_call", id: callId, name, input });
 
   const chosen = asString(asObject(bubble.modelInfo).modelName);
   if (chosen) memory.model = chosen;
-  // `default` says that Cursor chose the model, and not which.
+  // `default` means that Cursor picked the model automatically, so the model is unknown.
   const model = bubble.type === 2 && memory.model !== "default" ? asString(memory.model) : undefined;
   const time = isoTime(bubble.createdAt);
   const counts = asObject(bubble.tokenCount);
-  const said: MessageDraft = {
+  const message: MessageDraft = {
     type: "message",
     role: bubble.type === 1 ? "user" : "assistant",
     origin,
@@ -95,10 +83,11 @@ export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: J
     }),
     native: only(bubble, ...KEPT),
   };
-  if (said.role === "user") markTyped(said);
+  if (message.role === "user") markTyped(message);
   const entries: SourceEntry[] = [];
   const dedupeKey = [key, content as unknown as Json, counts];
-  if (content.length > 0 || said.usage || said.role === "user") entries.push({ draft: said, key, dedupeKey });
+  if (content.length > 0 || message.usage || message.role === "user")
+    entries.push({ draft: message, key, dedupeKey });
   if (name && ["completed", "error", "cancelled"].includes(stringOf(tool.status))) {
     const native = only(tool, "status", "userDecision");
     const draft: MessageDraft = {

@@ -1,6 +1,6 @@
 /**
- * The editor's `state.vscdb`. It can be gigabytes, and also holds the login and each chat's encryption keys. So rows
- * are found by the index on their keys, and of a chat's own row only the fields that are named here leave SQLite.
+ * Reads Cursor's `state.vscdb`. It can be gigabytes, and also contains the login and each chat's encryption
+ * keys. So rows are found through the key index, and only named fields of a chat's row leave SQLite.
  */
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../../model/json.js";
 import { embedded, pathOfUri } from "../fields.js";
@@ -13,7 +13,7 @@ const FACTS = {
   model: "modelConfig.modelName",
   folder: "workspaceIdentifier.uri",
   children: "subagentComposerIds",
-  // These change as a chat goes on.
+  // These fields change as a chat continues, so they go into its `version`.
   updatedAt: "lastUpdatedAt",
   savedAt: "conversationCheckpointLastUpdatedAt",
   status: "status",
@@ -22,8 +22,8 @@ const FACTS = {
 const fields = (...paths: string[]) =>
   `CASE WHEN json_valid(${VALUE}) THEN json_extract(${VALUE}, ${paths.map((path) => `'$.${path}'`).join()}) END`;
 
-/** The keys that begin with `prefix` and a colon. A semicolon is the next character. */
-const under = (column: string, prefix: string) =>
+/** Returns SQL matching keys that start with `prefix` and a colon, as a range: `;` follows `:` in ASCII. */
+const hasPrefix = (column: string, prefix: string) =>
   `${column} > ${prefix} || ':' AND ${column} < ${prefix} || ';'`;
 
 function factsIn(list: Json | undefined): JsonObject {
@@ -31,7 +31,7 @@ function factsIn(list: Json | undefined): JsonObject {
   return Object.fromEntries(Object.keys(FACTS).map((name, index) => [name, values[index] ?? undefined]));
 }
 
-/** Each chat's folder. The list of chats was one row, and is now a table. */
+/** Maps each chat's id to its folder. Older versions list chats in one row, and newer versions in a table. */
 function foldersIn(query: SqlQuery): Map<Json | undefined, Json | undefined> {
   const hasTable =
     query("SELECT name FROM pragma_table_info('composerHeaders') WHERE name = 'value'").length > 0;
@@ -46,8 +46,8 @@ function foldersIn(query: SqlQuery): Map<Json | undefined, Json | undefined> {
   );
 }
 
-/** The lines that differ, with as many around them as it takes to tell where they were. */
-function changedStretch(before: string, after: string): JsonObject {
+/** Returns the changed lines before and after, with enough context to make the old text unique. */
+function changedRegion(before: string, after: string): JsonObject {
   const old = before.split(/(?<=\n)/);
   const now = after.split(/(?<=\n)/);
   const shared = Math.min(old.length, now.length);
@@ -56,14 +56,14 @@ function changedStretch(before: string, after: string): JsonObject {
   while (head < shared && old[head] === now[head]) head++;
   while (head + tail < shared && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
   for (let around = 2; ; around *= 4) {
-    const stretch = (lines: string[]) =>
+    const region = (lines: string[]) =>
       lines.slice(Math.max(0, head - around), lines.length - tail + around).join("");
-    const text = stretch(old);
-    if (before.indexOf(text) === before.lastIndexOf(text)) return { before: text, after: stretch(now) };
+    const text = region(old);
+    if (before.indexOf(text) === before.lastIndexOf(text)) return { before: text, after: region(now) };
   }
 }
 
-/** An edit's arguments lack its text. Its result names the rows that hold the file as it was, and as it became. */
+/** Returns an edit's old and new text, from the two rows that its result names. Its arguments lack both. */
 function editOf(query: SqlQuery, bubble: JsonObject): JsonObject | undefined {
   const { beforeContentId, afterContentId } = asObject(embedded(asObject(bubble.toolFormerData).result));
   const text = (key: Json | undefined) =>
@@ -71,20 +71,20 @@ function editOf(query: SqlQuery, bubble: JsonObject): JsonObject | undefined {
       ? query(`SELECT ${VALUE} AS value FROM cursorDiskKV WHERE key = argument(0)`, key)[0]?.value
       : undefined;
   const [before, after] = [text(beforeContentId), text(afterContentId)].map(asString);
-  return before === undefined || after === undefined ? undefined : changedStretch(before, after);
+  return before === undefined || after === undefined ? undefined : changedRegion(before, after);
 }
 
 export const database: Reader["database"] = {
   tables: ["cursorDiskKV", "ItemTable"],
 
-  /** A row that is written again gets a new rowid, which the index has. So no message is read to see that none changed. */
+  /** Lists the chats. A rewritten row gets a new rowid, so changes show without reading any message. */
   sessions(query) {
     const chats = query(`SELECT substr(key, 14) AS id, rowid || ':' || octet_length(value) AS stamp,
         ${fields(...Object.values(FACTS), "conversation[0].type")} AS facts,
         (SELECT count(*) || ':' || total(b.rowid) FROM cursorDiskKV b
-          WHERE ${under("b.key", "'bubbleId:' || substr(c.key, 14)")}) AS bubbles
-      FROM cursorDiskKV c WHERE ${under("key", "'composerData'")}`)
-      // A draft has no messages. The oldest chats have theirs in their own row.
+          WHERE ${hasPrefix("b.key", "'bubbleId:' || substr(c.key, 14)")}) AS bubbles
+      FROM cursorDiskKV c WHERE ${hasPrefix("key", "'composerData'")}`)
+      // Skip drafts, which have no messages. The oldest chats keep their messages in the chat's own row.
       .filter(
         ({ facts, bubbles }) =>
           facts && (!String(bubbles).startsWith("0:") || asArray(embedded(facts)).at(-1)),
@@ -111,7 +111,7 @@ export const database: Reader["database"] = {
       id,
     );
     const rows = query(
-      `SELECT key, ${VALUE} AS value FROM cursorDiskKV WHERE ${under("key", "'bubbleId:' || argument(0)")}`,
+      `SELECT key, ${VALUE} AS value FROM cursorDiskKV WHERE ${hasPrefix("key", "'bubbleId:' || argument(0)")}`,
       id,
     );
     const byKey = new Map(rows.map(({ key, value }) => [key, value]));
@@ -122,7 +122,7 @@ export const database: Reader["database"] = {
     const { name, model, createdAt } = factsIn(chat.facts);
     return [
       { $chat: { id, name, model, createdAt } },
-      // A header may lack its row. The text of a row that is not JSON cannot be rid of its keys, so it is not kept.
+      // Skip a listed message with no row. A non-JSON row becomes null: it may contain encryption keys.
       ...(listed.length > 0 ? listed : (inline ?? []))
         .filter((bubble) => bubble !== undefined && bubble !== null)
         .map((bubble) => (isObject(bubble) ? { $bubble: bubble, edit: editOf(query, bubble) } : null)),

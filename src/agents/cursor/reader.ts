@@ -1,5 +1,4 @@
-/** Cursor: the editor's database, and its agent's transcripts, which have no results, usage, ids or folder. */
-
+/** Reads Cursor's editor database, and its agent transcripts, which lack results, usage, ids and a folder. */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
@@ -16,7 +15,7 @@ const LINES_TO_FIND_FOLDER = 200;
 const isMessage = (line: JsonObject) =>
   (line.role === "user" || line.role === "assistant") && "content" in asObject(line.message) && !line.type;
 
-/** As in `Monday, Aug 24, 2026, 3:01 PM (UTC-5)`. */
+/** Parses a prompt's `<timestamp>` tag, which looks like `Monday, Aug 24, 2026, 3:01 PM (UTC-5)`. */
 function timeIn(prompt: string): string | undefined {
   const [, day, clock, sign = "+", hours = "0", minutes = "00"] =
     /<timestamp>\w+, (\w+ \d+, \d{4}), ([\d:]+ [AP]M) \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\)/.exec(
@@ -31,7 +30,10 @@ const slugOf = (path: string) =>
     .replace(/^-|-$/g, "")
     .toLowerCase();
 
-/** The project's folder is named after the working folder, with dashes. A path that a call names counts if it gives that name. */
+/**
+ * Finds the working directory in `.workspace-trusted`, or else among the paths in tool calls: Cursor names
+ * its project folder after the working directory, with dashes, so a matching path prefix is accepted.
+ */
 function workdirOf(lines: Iterable<JsonObject>, file: SourceFile): string | undefined {
   const levels = [0, 1, 2].find((level) => folderAbove(file, level) === "agent-transcripts");
   if (levels === undefined) return undefined;

@@ -1,5 +1,4 @@
-/** Factory Droid: pi's kind of lines, around Anthropic's messages. The model and the usage are in a file beside them. */
-
+/** Reads Factory Droid: pi-style lines around Anthropic messages. Model and usage are in a settings file. */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
@@ -68,11 +67,8 @@ export const reader: Reader = {
       return 2;
     const { role, content } = asObject(line.message);
     if (line.type !== "message" || typeof line.timestamp !== "string" || !role) return 0;
-    return asArray(content).some((block) =>
-      /^tool_(?:use|result)$/.test(asString(asObject(block).type) ?? ""),
-    )
-      ? 2
-      : 1;
+    const types = asArray(content).map((block) => asObject(block).type);
+    return types.includes("tool_use") || types.includes("tool_result") ? 2 : 1;
   },
 
   companions(file) {
@@ -93,7 +89,7 @@ export const reader: Reader = {
   },
 
   read(line, _memory, _identity, file) {
-    // The total is for the whole session, and each newer one takes its place.
+    // The usage total covers the whole session, so a fixed key makes each newer total replace the last.
     if (isObject(line.$settings)) return { draft: readTotal(line.$settings), key: "settings" };
     const draft = readLine(line, file);
     draft.time = isoTime(line.timestamp);

@@ -1,29 +1,29 @@
 /**
- * Gemini CLI compresses a chat by opening it again. It writes the summary as a prompt, an acknowledgement, and
- * copies of the turns that it keeps under new ids, and then a `$patch` that removes all that was there before.
- * That is read as one compaction which keeps the original turns. The copies are stored, but not as messages.
+ * Gemini CLI compresses a chat by reopening it. It writes the summary as a prompt, an acknowledgement, copies
+ * of the kept turns under new ids, and then a `$patch` that removes everything earlier. This module reads
+ * that as one compaction that keeps the original turns. The copies are stored, but not as messages.
  */
 import { asArray, asObject, asString, type Json, type JsonObject, stringOf } from "../../model/json.js";
 import { digest, foreign, type SourceEntry } from "../reader.js";
 
-/** Every cursor holds them. Of a compression that keeps more turns than this, only these many are kept here. */
+/** Bounded because each saved import position stores the prompts. It also caps a compaction's kept turns. */
 const PROMPTS_REMEMBERED = 64;
 
 /** A prompt's id, a digest of its text, and the id of its latest copy. */
 type Prompt = [id: string, digest: string, copy?: string];
 
-/** This module's share of the reader's memory. Its values are replaced and never changed, since cursors share them. */
+/** This module's fields in the reader's state. Replace values, never mutate: saved snapshots share them. */
 interface Memory {
   prompts?: Prompt[];
-  /** The chat has just been opened again. */
+  /** Set when the chat has just been reopened. */
   reopened?: boolean;
-  /** Set between a summary and its `$patch`. */
+  /** The compression in progress: set from its summary until its closing `$patch`. */
   compressing?: { id: string; summary: string; copies: Prompt[] };
 }
 
-const own = (memory: JsonObject) => memory as Memory;
+const stateOf = (memory: JsonObject) => memory as Memory;
 
-/** Gemini CLI joins prompts that follow one another, so only the first part tells which one a copy is. */
+/** Returns a prompt's first text part, which identifies a copy even if Gemini CLI joined several prompts. */
 function firstText({ type, content }: JsonObject): string | undefined {
   const parts = Array.isArray(content) ? content : [content];
   if (type !== "user" || parts.some((part) => "functionResponse" in asObject(part))) return undefined;
@@ -33,21 +33,21 @@ function firstText({ type, content }: JsonObject): string | undefined {
 const asPrompt = (line: JsonObject, text: string): Prompt => [stringOf(line.id), digest(text).slice(0, 8)];
 
 export function noteHeader(fields: JsonObject, memory: JsonObject): void {
-  own(memory).reopened = ("sessionId" in fields && !("messages" in fields)) || undefined;
-  if ("sessionId" in fields) own(memory).compressing = undefined;
+  stateOf(memory).reopened = ("sessionId" in fields && !("messages" in fields)) || undefined;
+  if ("sessionId" in fields) stateOf(memory).compressing = undefined;
 }
 
-/** Is shown every message. Gives an entry for one that belongs to a compression, and nothing for any other. */
+/** Call for every message. Returns an entry if the message is part of a compression, else undefined. */
 export function readCompressed(line: JsonObject, memory: JsonObject): SourceEntry | undefined {
-  const state = own(memory);
+  const state = stateOf(memory);
   const { prompts = [], reopened, compressing } = state;
   const key = asString(line.id);
   const text = firstText(line);
-  const aside = (kind: string) => ({ draft: foreign(line, kind), key, dedupeKey: line });
+  const asForeign = (kind: string) => ({ draft: foreign(line, kind), key, dedupeKey: line });
   if (compressing && line.model === undefined) {
     if (text !== undefined)
       state.compressing = { ...compressing, copies: [...compressing.copies, asPrompt(line, text)] };
-    return aside("copy");
+    return asForeign("copy");
   }
   if (text?.startsWith("<session_context>")) return undefined;
   state.reopened = undefined;
@@ -55,18 +55,18 @@ export function readCompressed(line: JsonObject, memory: JsonObject): SourceEntr
   if (key === undefined || text === undefined) return undefined;
   if (reopened && prompts.length > 0 && /<state_snapshot>/.test(text) && /<\/state_snapshot>/.test(text)) {
     state.compressing = { id: key, summary: text, copies: [] };
-    return aside("summary");
+    return asForeign("summary");
   }
   if (!prompts.some(([id]) => id === key))
     state.prompts = [...prompts, asPrompt(line, text)].slice(-PROMPTS_REMEMBERED);
   return undefined;
 }
 
-/** The id that a message was first read under. */
+/** Returns the original id of a prompt, given the id of its latest copy. Other ids are returned unchanged. */
 const originalOf = (id: string, memory: JsonObject): string =>
-  own(memory).prompts?.find(([, , copy]) => copy === id)?.[0] ?? id;
+  stateOf(memory).prompts?.find(([, , copy]) => copy === id)?.[0] ?? id;
 
-/** The prompts that the copies stand for. What is kept is the end of the chat, so they are matched from there. */
+/** Matches copies to their original prompts, backwards, since a compression keeps the end of the chat. */
 function keptPrompts(prompts: Prompt[], copies: Prompt[]): Prompt[] {
   const kept: Prompt[] = [];
   let end = prompts.length;
@@ -80,21 +80,21 @@ function keptPrompts(prompts: Prompt[], copies: Prompt[]): Prompt[] {
   return kept;
 }
 
-/** To an id that is not there, Gemini CLI rewinds all the way. */
+/** Reads a `$rewindTo` line. If the id is unknown, Gemini CLI rewinds to the start of the chat. */
 export function readRewind(line: JsonObject, to: string, memory: JsonObject): SourceEntry {
   const from = originalOf(to, memory);
-  const { prompts = [] } = own(memory);
+  const { prompts = [] } = stateOf(memory);
   const index = prompts.findIndex(([id]) => id === from);
-  if (index >= 0) own(memory).prompts = prompts.slice(0, index);
+  if (index >= 0) stateOf(memory).prompts = prompts.slice(0, index);
   return { draft: { type: "rewind", to: 1, native: line }, from };
 }
 
 /**
- * A patch's `removeIds` take messages out of the chat. Its `updates` spell a reply in another way or shorten old
- * tool output, and its `orderIds` put late results beside their calls. Neither changes what was said.
+ * Reads a `$patch`, whose `removeIds` remove messages. Its `updates` (which reformat a reply or shorten old
+ * tool output) and `orderIds` (which move late results next to their calls) are stored but not applied.
  */
 export function readPatch(line: JsonObject, patch: JsonObject, memory: JsonObject): SourceEntry {
-  const state = own(memory);
+  const state = stateOf(memory);
   const { prompts = [], compressing } = state;
   state.reopened = undefined;
   state.compressing = undefined;

@@ -1,5 +1,4 @@
-/** Gemini CLI's own lines, rebuilt from the records that were read from them. A reply's copies become one line. */
-
+/** Rebuilds the Gemini CLI lines that records were imported from. A reply's repeated lines become one. */
 import { writeContent } from "../../context/dialects/parts.js";
 import { partsOf } from "../../context/entry.js";
 import { asArray, asObject, type Json, type JsonObject } from "../../model/json.js";
@@ -16,7 +15,7 @@ export function partOf(part: Part): Json {
   return { inlineData: { mimeType: part.mediaType, data: part.data ?? "" }, ...part.extra };
 }
 
-/** The first part is the response, and the others came beside it. */
+/** Converts a tool result: its first text part becomes the `functionResponse`, and the others follow it. */
 function resultParts({ callId: id, name, content, isError }: ToolResultPart): Json[] {
   const [first, ...others] = content;
   if (first?.type !== "text") return content.map(partOf);

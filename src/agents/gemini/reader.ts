@@ -1,10 +1,8 @@
 /**
- * Gemini CLI: `tmp/<project>/chats/session-<time>-<id>.jsonl`, or one `.json` document in older versions.
- *
- * A reply is written again, whole, when its tools have run. It is taken as three entries (what was said,
- * the calls, their results), so that the second copy adds to the first and does not replace it.
+ * Reads Gemini CLI's `tmp/<project>/chats/session-<time>-<id>.jsonl`, or one `.json` in older versions.
+ * Gemini CLI writes a reply again, whole, after its tools have run. A reply is read as three entries (text,
+ * calls and results), so that the second copy adds to the first instead of replacing it.
  */
-
 import { hash } from "node:crypto";
 import { mediaKind, opaque, readContent } from "../../context/dialects/parts.js";
 import {
@@ -18,7 +16,7 @@ import {
   stringOf,
 } from "../../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
-import type { MessageDraft } from "../../model/records.js";
+import type { Draft, MessageDraft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import { foreign, isoTime, type Reader, type SourceEntry, type SourceFile } from "../reader.js";
 import { withoutRepeats } from "../repeated-output.js";
@@ -53,7 +51,7 @@ function readPart(part: Json): ToolResultPart["content"][number] {
 const readParts = (content: Json | undefined) =>
   readContent(isObject(content) ? [content] : content, readPart);
 
-/** A reply that Gemini CLI wrote from its own history has its calls among its parts. */
+/** Reads a part of a reply. Calls are among the parts if Gemini CLI wrote the reply from its own history. */
 function readReplyPart(part: Json): Part {
   const call = asObject(asObject(part).functionCall);
   const { id, name, args: input } = call;
@@ -74,9 +72,8 @@ function readResponse(part: Json): ToolResultPart["content"] {
 
 function readResult(call: JsonObject, callId: string): ToolResultPart {
   const parts = listOf(call.result);
-  const failed = parts.some(
-    (part) => "error" in asObject(asObject(asObject(part).functionResponse).response),
-  );
+  const responses = parts.map((part) => asObject(asObject(part).functionResponse).response);
+  const failed = responses.some((response) => "error" in asObject(response));
   const content = parts.flatMap(readResponse);
   const exit =
     call.name === "run_shell_command" && /^Exit Code: (\d{1,3})$/m.exec(textOf(content).slice(-300));
@@ -116,7 +113,7 @@ function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntr
     model,
     responseId: id,
   } as const;
-  const said: MessageDraft = {
+  const message: MessageDraft = {
     ...reply,
     content: [
       ...asArray(line.thoughts).map(readThought),
@@ -125,7 +122,7 @@ function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntr
     usage: isObject(line.tokens) ? readUsage(line.tokens, id, model) : undefined,
     native: rest(line, "content", "thoughts", "tokens", "model", "toolCalls"),
   };
-  const entries: SourceEntry[] = [{ draft: said, key: id, dedupeKey: rest(line, "toolCalls") }];
+  const entries: SourceEntry[] = [{ draft: message, key: id, dedupeKey: rest(line, "toolCalls") }];
 
   const calls = asArray(line.toolCalls).map((call, index) => ({
     call: asObject(call),
@@ -164,7 +161,7 @@ function readReply(line: JsonObject, id: string, memory: JsonObject): SourceEntr
   return entries;
 }
 
-function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] {
+function readPrompt(line: JsonObject, memory: JsonObject): Draft {
   const native = rest(line, "content");
   const responses = listOf(line.content).flatMap((part) => {
     const response = asObject(part).functionResponse;
@@ -179,18 +176,16 @@ function readPrompt(line: JsonObject, memory: JsonObject): SourceEntry["draft"] 
       native,
     };
     markTyped(message);
-    const [typed = "", attached] = textOf(readParts(line.displayContent ?? line.content).content).split(
-      REFERENCED_FILES,
-      2,
-    );
+    const shown = textOf(readParts(line.displayContent ?? line.content).content);
+    const [typed = "", attached] = shown.split(REFERENCED_FILES, 2);
     if (line.displayContent || attached !== undefined) message.typed = typed.trim();
     return message;
   }
-  // Recent versions write the results a second time, as the user's. On resuming a session from before
-  // they did, they catch up on all of its replies, under each reply's id and this ending.
-  const catchesUp = stringOf(line.id).endsWith("_response");
+  // Recent versions repeat tool results in a user message. When they resume an older session, they add such a
+  // message for every earlier reply, with the reply's id plus `_response`.
+  const isBackfill = stringOf(line.id).endsWith("_response");
   const fresh = responses.filter(({ id = null }) =>
-    catchesUp ? asArray(memory.open).includes(id) : !asArray(memory.answered).includes(id),
+    isBackfill ? asArray(memory.open).includes(id) : !asArray(memory.answered).includes(id),
   );
   const beside = listOf(line.content).flatMap((part) => asString(asObject(part).text) ?? []);
   if (fresh.length === 0) return foreign(line, "tool_response", beside.join("\n"));
@@ -222,25 +217,20 @@ function readMessage(line: JsonObject, memory: JsonObject): SourceEntry[] {
   return entries;
 }
 
-/** The header, or a change to it. Either may hold all the messages. */
+/** Reads the header or a `$set` change to it. Either may contain the full list of messages. */
 function readHeader(line: JsonObject, fields: JsonObject, memory: JsonObject): SourceEntry[] {
   noteHeader(fields, memory);
   const listed = Array.isArray(fields.messages) && fields.messages.every(isObject);
   const own = (listed ? rest(fields, "messages") : fields) ?? {};
   const native = line === fields ? own : { ...line, $set: own };
   const agentTitle = asString(fields.summary) || undefined;
-  return [
-    {
-      draft: agentTitle
-        ? { type: "update", agentTitle, native }
-        : foreign(native, line === fields ? "header" : "$set"),
-      dedupeKey: native,
-    },
-    ...(listed ? asArray(fields.messages).flatMap((message) => readMessage(asObject(message), memory)) : []),
-  ];
+  const kind = line === fields ? "header" : "$set";
+  const draft: Draft = agentTitle ? { type: "update", agentTitle, native } : foreign(native, kind);
+  const messages = listed ? asArray(fields.messages).map(asObject) : [];
+  return [{ draft, dedupeKey: native }, ...messages.flatMap((message) => readMessage(message, memory))];
 }
 
-/** The transcript has only a hash of its folder. A path from elsewhere counts if it has that hash. */
+/** Finds the working directory. The transcript has only its hash, so known project paths are tested. */
 function workdirOf(projectHash: Json | undefined, file: SourceFile): string | undefined {
   const project = file.folder === "chats" ? ".." : "../..";
   const registry = asObject(asObject(file.values(`${project}/../../projects.json`)[0]).projects);

@@ -9,7 +9,7 @@ import { geminiFolder } from "./places.js";
 
 const MARKER = ".project_root";
 
-/** The project's folder: the one that Gemini CLI has registered, or else the first by its name that is marked as this project's, or free. */
+/** Returns Gemini CLI's registered folder for a project, or else the first `slug[-N]` that is its or free. */
 function projectFolder(workdir: string, host: AgentHost): string {
   const home = geminiFolder(host.env, host.userHome);
   const registry = asObject(asObject(tryParse(host.read(join(home, "projects.json")) ?? "")).projects);
@@ -28,7 +28,7 @@ function projectFolder(workdir: string, host: AgentHost): string {
   }
 }
 
-/** Gemini takes only a name that starts with a letter or an underscore. */
+/** Prefixes a tool name if needed: Gemini requires a letter or an underscore first. */
 const toolName = (name: string) => (/^[A-Za-z_]/.test(name) ? name : `_${name}`.slice(0, 64));
 
 function callsOf(reply: Message, answers: Message | undefined, timestamp: string): Json[] {
@@ -63,19 +63,11 @@ export const writer: Writer = {
     };
     const lines = messages.flatMap((message, index): Json[] => {
       const head = { id: randomUUID(), timestamp: timeOf(session, index).toISOString() };
-      if (message.role !== "assistant")
-        return message.role === "user"
-          ? [{ ...head, type: "user", content: message.content.map(partOf) }]
-          : [];
-      const toolCalls = callsOf(message, messages[index + 1], head.timestamp);
-      return [
-        {
-          ...head,
-          type: "gemini",
-          content: textOf(message.content),
-          toolCalls: toolCalls.length > 0 ? toolCalls : undefined,
-        },
-      ];
+      if (message.role === "user") return [{ ...head, type: "user", content: message.content.map(partOf) }];
+      if (message.role !== "assistant") return [];
+      const calls = callsOf(message, messages[index + 1], head.timestamp);
+      const toolCalls = calls.length > 0 ? calls : undefined;
+      return [{ ...head, type: "gemini", content: textOf(message.content), toolCalls }];
     });
     return [header, ...lines];
   },
@@ -92,7 +84,7 @@ export const writer: Writer = {
     host.create(join(projectFolder(session.workdir, host), MARKER), [session.workdir]);
     function* text() {
       yield* asJsonLines(lines);
-      // Gemini CLI expires a session by this field, and not by the file's time.
+      // Gemini CLI expires a session by `lastUpdated`, not by the file's modification time.
       yield* asJsonLines([{ $set: { lastUpdated: host.now.toISOString() } }]);
     }
     return host.create(this.pathOf(session, host), text());

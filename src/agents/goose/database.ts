@@ -1,18 +1,18 @@
-/** Goose's database, as the lines that its files had before it: a header, and then messages. */
+/** Reads Goose's database as the lines of its older file format: a header, then messages. */
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { embedded, only } from "../fields.js";
 import type { Reader, SqlQuery } from "../reader.js";
 
 const TOTALS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"];
 
-/** A session's other columns have the settings of its extensions, with their keys, and the values given to a recipe. */
+/** Picks a session's header fields. Other columns have extensions' settings and keys, and recipe values. */
 export const headerOf = (row: JsonObject): JsonObject => ({
   ...only(row, "id", "name", "description", "user_set_name", "session_type", "working_dir", "created_at"),
   ...only(row, "provider_name", "parent_session_id"),
   model: asObject(embedded(row.model_config_json)).model_name,
 });
 
-/** The columns without `accumulated_` describe only the last request. */
+/** Returns a session's total usage. The columns without `accumulated_` describe only the last request. */
 export const totalOf = (row: JsonObject): JsonObject => ({
   $usage: { id: "total", ...Object.fromEntries(TOTALS.map((name) => [name, row[`accumulated_${name}`]])) },
 });
@@ -23,7 +23,7 @@ const hasLedger = (query: SqlQuery) =>
 const rowsOf = (table: string) =>
   `(SELECT count(*) || ':' || total(id) FROM ${table} WHERE session_id = s.id)`;
 
-/** What the session's total has beyond its ledger, which Goose began later than its sessions. */
+/** Returns the part of a session's total usage that is missing from `usage_ledger`, a table added later. */
 function beforeLedger(session: JsonObject, ledger: JsonObject[]): JsonObject {
   const left = TOTALS.map((name) => {
     const listed = ledger.reduce((sum, row) => sum + Number(row[name] ?? 0), 0);

@@ -1,5 +1,4 @@
-/** Goose: `sessions.db`, or before version 1.10 a file of lines for each session. */
-
+/** Reads Goose's `sessions.db`, or the JSONL file that each session had before version 1.10. */
 import { notA, opaque, readContent } from "../../context/dialects/parts.js";
 import {
   asObject,
@@ -23,7 +22,7 @@ const isHeader = (line: JsonObject) =>
 const timeOf = (seconds: Json | undefined) =>
   typeof seconds === "number" ? isoTime(seconds * 1000) : undefined;
 
-/** Ids such as `20260805_1` count each day's sessions, so every machine has the same ones. */
+/** Adds the start time to ids such as `20260805_1`, which are daily counters and repeat across machines. */
 const keyOf = (id: string, began: Json | undefined) =>
   /^\d{8}_\d{1,5}$/.test(id) && began ? `${id} ${stringOf(began)}` : id;
 
@@ -61,7 +60,7 @@ function readBlock(block: Json): Part {
     };
   if (type === "toolResponse" && typeof id === "string") return readResult(fields, id);
   if (type !== "toolRequest" || typeof id !== "string") return readPlain(block);
-  // A call that the model wrote badly has an error in place of its name, and is answered all the same.
+  // A malformed call has an error in place of its name, but still gets a result, so it stays a call.
   const extra = rest(fields, "type", "id", call.name ? "toolCall" : "");
   return {
     type: "tool_call",
@@ -72,7 +71,7 @@ function readBlock(block: Json): Part {
   };
 }
 
-/** Reasoning is often stored as it was streamed, a block for each token. */
+/** Reads blocks and joins adjacent reasoning, which Goose often stores as one block per streamed token. */
 function readBlocks(blocks: Json[]): Part[] {
   const parts: Part[] = [];
   for (const part of blocks.map(readBlock)) {
@@ -150,7 +149,7 @@ export const reader: Reader = {
       key: keyOf(sourceId, header.created_at),
       parentKey: parent && keyOf(parent, header.$parentBegan),
       workdir: folderOf(header.working_dir),
-      // SQLite's own times are UTC, and do not say so.
+      // SQLite's timestamps are UTC but have no zone suffix.
       createdAt:
         isoTime(asString(header.created_at)?.replace(/^(\S+) ([\d:.]+)$/, "$1T$2Z")) ??
         timeOf(second.created),
@@ -160,7 +159,7 @@ export const reader: Reader = {
   read(line, memory) {
     if (isObject(line.$usage)) return readUsage(line.$usage, memory);
     if (isHeader(line)) return readHeader(line, memory);
-    // Message ids repeat, and compacting changes the metadata of every message.
+    // Deduplicate on content: message ids repeat, and compaction changes every message's metadata.
     return { draft: readMessage(line, memory), dedupeKey: only(line, "role", "created", "content") };
   },
 };

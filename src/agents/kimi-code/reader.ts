@@ -1,5 +1,4 @@
-/** Kimi Code: `SESSION/agents/AGENT/wire.jsonl`, a log of all that changed the agent's state. */
-
+/** Reads Kimi Code's `SESSION/agents/AGENT/wire.jsonl`, a log of every change to the agent's state. */
 import { opaque, readContent, readUrl } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, type Json, type JsonObject, rest, stringOf } from "../../model/json.js";
 import { type Part, type ToolResultPart, textOf, textPart } from "../../model/message.js";
@@ -57,7 +56,7 @@ function readCall(call: Json): Part {
   };
 }
 
-/** A whole message: a prompt, a reminder, or any message of a session that was brought over from the older Kimi CLI. */
+/** Reads a complete message: a prompt, a reminder, or any message migrated from the older Kimi CLI. */
 function readMessage(line: JsonObject, memory: JsonObject, { parentKey }: Identity): Draft {
   const given = asObject(line.message);
   const native = { ...line, message: rest(given, "content", "toolCalls") };
@@ -78,10 +77,13 @@ function readMessage(line: JsonObject, memory: JsonObject, { parentKey }: Identi
   const message: MessageDraft = { type: "message", role, origin, content, native };
   if (role !== "user") return message;
   const { kind = "user" } = asObject(given.origin);
-  // A subagent's task comes from the system, and opens its turn.
+  // A subagent's task arrives as a `system_trigger`, but counts as the prompt that starts its turn.
   if (kind !== "user" && !(parentKey && kind === "system_trigger")) message.voice = "injected";
   else if (tokens(memory.steered) === 0) markTyped(message);
-  else [message.voice, memory.steered] = ["queued", tokens(memory.steered) - 1];
+  else {
+    message.voice = "queued";
+    memory.steered = tokens(memory.steered) - 1;
+  }
   return message;
 }
 
@@ -116,7 +118,7 @@ function readUsage(line: JsonObject): Draft {
   const output = tokens(counts.output);
   const cacheRead = tokens(counts.inputCacheRead);
   const cacheWrite = tokens(counts.inputCacheCreation);
-  // A fork copies the log, so the key comes from the request.
+  // A fork copies the log, so the key is built from the request's time and counts, to count it once.
   const key =
     line.time === undefined ? undefined : `kimi:${stringOf(line.time)}:${input}-${output}-${cacheRead}`;
   const usage = reported({ key, input, output, cacheRead, cacheWrite, model: asString(line.model) });
@@ -133,7 +135,7 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   if (type === "context.apply_compaction" && typeof summary === "string")
     return { type: "compaction", summary, native: rest(line, "summary") };
   if (type === "llm.request") memory.model = asString(line.modelAlias ?? line.model);
-  // What is typed comes twice: here, and again as it enters the context.
+  // Typed text is logged here and again as a message. `steered` counts the pending mid-turn messages.
   if (type === "turn.prompt") memory.steered = 0;
   if (type === "turn.steer" && asObject(line.origin).kind === "user")
     memory.steered = tokens(memory.steered) + 1;

@@ -1,17 +1,17 @@
-/** mini-swe-agent's `.traj.json`: chat messages, each with the model's whole response in `extra`. */
+/** Reads mini-swe-agent's `.traj.json`: chat messages, each with the model's whole response in `extra`. */
 import { asObject, isObject, type JsonObject, rest } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
 import { chatReader, isChatMessage, readChatMessage, readChatUsage, unfoldChat } from "../chat-reader.js";
 import { foreign, isoTime, knownCost, type Reader } from "../reader.js";
 
 function readLine(line: JsonObject, memory: JsonObject): Draft {
-  // How the run ended, with the patch that it submitted.
+  // An `exit` message records how the run ended, with the patch that it submitted.
   if (line.role === "exit") return { ...readChatMessage({ ...line, role: "user" }), voice: "injected" };
   if (!isChatMessage(line)) return foreign(line, line.role ?? line.type);
   const extra = asObject(line.extra);
   const message = readChatMessage(rest(line, "extra") ?? {});
   const usage = readChatUsage(asObject(extra.response));
-  // Nobody types after the task. What follows in the user's role is output, or a complaint about the format.
+  // Only the task and interrupts are typed. Other user messages are command output or format errors.
   if (message.role === "user" && memory.prompted && !extra.interrupt_type) message.voice = "injected";
   memory.prompted ||= message.role === "user";
   return {

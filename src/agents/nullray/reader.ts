@@ -1,7 +1,6 @@
 /**
- * nullray: `NAME.msgpack`, one array of messages, or `NAME.jsonl`, with `NAME.meta.json` and
- * `NAME.usage.jsonl` beside it. Every save writes the whole file again, with the time of the save on
- * each message, and may leave the oldest out.
+ * Reads nullray's `NAME.msgpack` (one array of messages) or `NAME.jsonl`, plus `NAME.meta.json` and
+ * `NAME.usage.jsonl`. Each save rewrites the file, resets every message's time, and may drop the oldest.
  */
 import { Unpackr } from "msgpackr/pack";
 import { TurnlogError } from "../../model/errors.js";
@@ -22,7 +21,7 @@ import { digest, foreign, isoTime, type Reader, type SourceFile } from "../reade
 
 const origin = "nullray";
 const SEALED = "NRSEAL01";
-/** How a MessagePack array begins whose first item is a map with the key `ts`. */
+/** Matches, in hex, the start of a MessagePack array whose first item is a map with the key `ts`. */
 const OPENING = /^(?:9[1-9a-f]|dc.{4}|dd.{8})(?:8.|de.{4}|df.{8})a27473/;
 const SUMMARY = /^(?:Conversation summary \((?:auto-)?compacted\)|Earlier conversation compacted):/;
 
@@ -33,11 +32,10 @@ const metaOf = (file: SourceFile) => asObject(file.values(`${file.stem}.meta.jso
 
 function readCall(value: Json): Part {
   const call = asObject(value);
-  const [id = "", name = "unknown"] = [asString(call.id), asString(call.name)];
   return {
     type: "tool_call",
-    id,
-    name,
+    id: asString(call.id) ?? "",
+    name: asString(call.name) ?? "unknown",
     rawInput: asString(call.arguments) ?? "",
     extra: rest(call, "id", "name", "arguments"),
   };
@@ -108,7 +106,7 @@ export const reader: Reader = {
           "is an encrypted nullray session. Export it with nullray, and import that",
         );
       let messages: Json = null;
-      // nullray itself passes over whatever follows the array.
+      // Decode only the first value: nullray itself ignores any bytes after the array.
       new Unpackr({ useRecords: false, mapsAsObjects: true, int64AsType: "number" }).unpackMultiple(
         bytes,
         (value: Json) => {
@@ -133,20 +131,13 @@ export const reader: Reader = {
 
   read(line, _memory, _identity, file) {
     if (isObject(line.$usage)) {
-      // A fork has a copy of its origin's lines, so the key comes from the line.
+      // A fork copies its origin's usage lines, so the key is a hash of the line, to count it once.
       const key = `nullray:${digest(JSON.stringify(line.$usage))}`;
-      return {
-        draft: {
-          type: "usage",
-          usage: { ...readUsage(line.$usage), key },
-          native: line.$usage,
-          time: timeOf(line.$usage),
-        },
-        key,
-      };
+      const usage = { ...readUsage(line.$usage), key };
+      return { draft: { type: "usage", usage, native: line.$usage, time: timeOf(line.$usage) }, key };
     }
     if (isObject(line.$meta)) {
-      // Its totals repeat the usage file, and count only if there is none.
+      // The meta file's totals duplicate the usage file, so they count only if that has no rows.
       const usage = line.counts && tokens(line.$meta.total_tokens) > 0 ? readUsage(line.$meta) : undefined;
       return { draft: { ...foreign(line.$meta, "meta"), usage }, key: "meta" };
     }

@@ -1,4 +1,4 @@
-/** OpenAI chat messages: a list of them, a request that has one, or one on each line. */
+/** Reads OpenAI chat messages: a bare list, a request body, or one message per line. */
 import { chatReader, isChatMessage, readChatMessage, unfoldChat } from "../chat-reader.js";
 import type { Reader } from "../reader.js";
 

@@ -1,14 +1,14 @@
 import { join, resolve } from "node:path";
 import type { Agent } from "../agent.js";
 
-/** It resumes a session by a key that the transcript does not have, so there is no command for that. */
+/** OpenClaw has no `resume` command here, since it resumes by a key that the transcript lacks. */
 export const openclaw = {
   id: "openclaw",
   name: "OpenClaw",
   reader: () => import("./reader.js"),
   history: {
     places: (env, userHome) => [resolve(env.OPENCLAW_STATE_DIR || join(userHome, ".openclaw"), "agents")],
-    // Trajectories and checkpoints have a further dot before `.jsonl`. Reset and deleted sessions have one after it.
+    // Skips trajectories and checkpoints, which have a dot before `.jsonl`. Keeps reset and deleted sessions.
     pattern:
       /^[^/]+\/(?:agent\/openclaw-agent\.sqlite|sessions\/[^/.]+\.jsonl(?:\.(?:reset|deleted)\.[^/]+)?)$/,
     folders: /^[^/]+(?:\/agent|\/sessions)?$/,

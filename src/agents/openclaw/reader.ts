@@ -1,5 +1,4 @@
-/** OpenClaw is built on pi, and writes its format. */
-
+/** Reads OpenClaw, which is built on the pi agent and writes pi's format. */
 import { Decompress } from "fzstd";
 import { messageOf, TurnlogError } from "../../model/errors.js";
 import { asObject, asString, type Json, type JsonObject } from "../../model/json.js";
@@ -10,13 +9,13 @@ import type { Reader, SourceFile, SqlQuery } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 
 const SCHEDULED = /^(?:\[cron:|\[OpenClaw heartbeat|Read HEARTBEAT\.md)/;
-/** Facts about the chat that a message came from, and then its time, go before what was typed. */
+/** Matches the chat metadata and timestamp that OpenClaw puts before the typed text. */
 const ENVELOPE =
   /^(?:[^\n]{1,80} \(untrusted[^\n]{0,80}\):\n```json\n[^`]*```\s*){0,8}(?:\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d [^\]\n]{1,30}\] )?/;
 
-// OpenClaw's database has the lines that its files had, one a row. Its other tables hold logins, and are not read.
+// OpenClaw's database has one transcript line per row. Its other tables contain logins, and are not read.
 
-/** Newer versions compress a long event. */
+/** Returns an event's JSON text, decompressing it if needed. Newer versions compress long events. */
 function textOfEvent({ session_id, seq, event_json, event_zstd }: JsonObject): Json {
   if (!(event_zstd instanceof Uint8Array)) return event_json ?? null;
   const pieces: Uint8Array[] = [];
@@ -34,7 +33,7 @@ function textOfEvent({ session_id, seq, event_json, event_zstd }: JsonObject): J
   return Buffer.concat(pieces).toString();
 }
 
-/** The id of each subagent's parent. OpenClaw links them by keys, and a key names one session after another. */
+/** Maps each subagent to its parent's id. OpenClaw links them by a key that successive sessions reuse. */
 function parentsIn(query: SqlQuery): Map<Json | undefined, Json | undefined> {
   if (query("SELECT name FROM pragma_table_info('session_windows') WHERE name = 'spawned_by'").length === 0)
     return new Map();
@@ -64,17 +63,14 @@ const database: Reader["database"] = {
     ),
 };
 
-const isOwn = ({ type, customType }: JsonObject) =>
+const isOpenClawEntry = ({ type, customType }: JsonObject) =>
   type === "custom" && /^(?:openclaw[:.]|model-snapshot$)/.test(asString(customType) ?? "");
 
-/** The index beside the files has each session under its key. */
+/** Looks up a subagent's parent id in `sessions.json`, which lists sessions by key. */
 function parentOf(id: string, file: SourceFile): string | undefined {
   const index = asObject(file.values("sessions.json")[0]);
-  const key = asString(
-    Object.values(index)
-      .map(asObject)
-      .find(({ sessionId }) => sessionId === id)?.spawnedBy,
-  );
+  const entries = Object.values(index).map(asObject);
+  const key = asString(entries.find(({ sessionId }) => sessionId === id)?.spawnedBy);
   return key && asString(asObject(index[key]).sessionId);
 }
 
@@ -85,7 +81,7 @@ export const reader: Reader = {
   keepsBeside: /\/sessions\.json$/,
   database,
 
-  recognizes: (line) => (isOwn(line) ? 2 : (pi.recognizes?.(line) ?? 0)),
+  recognizes: (line) => (isOpenClawEntry(line) ? 2 : (pi.recognizes?.(line) ?? 0)),
 
   identify(lines, file, opening) {
     const [first = {}] = lines;

@@ -1,7 +1,7 @@
 /**
- * opencode's database, as the lines of an export. Version 1 keeps a session in `session`, `message` and `part`.
- * Version 2 has tables of its own, copies the old sessions into them once, and leaves the old tables as they were.
- * No other table is read, but for the pictures in `blob`: several of them hold credentials.
+ * Reads opencode's database as the lines of an export. Version 1 uses `session`, `message` and `part`.
+ * Version 2 copies old sessions once into its own tables, and leaves the old tables unchanged. Apart from the
+ * images in `blob`, no other table is read, since several contain credentials.
  */
 import {
   asArray,
@@ -28,7 +28,7 @@ const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString("base64");
 function sessionLine(row: JsonObject): JsonObject {
   const { parent_id: parentID, time_created: created, time_updated: updated } = row;
   const columns = Object.entries(rest(row, "parent_id", "time_created", "time_updated") ?? {});
-  // Later versions may add columns of any type. Bytes are the one that JSON does not have.
+  // Later versions may add columns of any type. JSON has no binary type, so bytes become base64.
   const set = columns.flatMap(([name, value]) =>
     value === null ? [] : [[name, value instanceof Uint8Array ? base64(value) : value]],
   );
@@ -56,7 +56,7 @@ function version1Messages(query: SqlQuery, sessionID: string): JsonObject[] {
   return [...messages.values()];
 }
 
-/** A file may be a reference to a row of `blob`. An export has its bytes in place, and so do these lines. */
+/** Replaces a message's references to the `blob` table with the files' bytes, as an export does. */
 function putMediaBack(query: SqlQuery, message: JsonObject): void {
   const outputs = asArray(message.content).flatMap((part) => asArray(asObject(asObject(part).state).content));
   for (const file of [...asArray(message.files), ...outputs].map(asObject)) {
@@ -70,7 +70,7 @@ function putMediaBack(query: SqlQuery, message: JsonObject): void {
 
 function version2Messages(query: SqlQuery, sessionID: string): JsonObject[] {
   const has = tablesIn(query);
-  // While a reply is being written, its content is in rows of its own.
+  // While a reply is streaming, its content is in `session_part` rows.
   const parts = new Map<Json | undefined, Json[]>();
   for (const row of has("session_part") ? rowsOf(query, "session_part", sessionID, "ordinal") : [])
     parts.set(row.message_id, [...(parts.get(row.message_id) ?? []), parsed(row)]);
@@ -86,14 +86,14 @@ const fieldsOf = (message: JsonObject) => asObject(message.info ?? message);
 const createdAt = (message: JsonObject) => Number(asObject(fieldsOf(message).time).created);
 
 /**
- * A session that both versions have. Version 1's messages are the originals, and may be imported already, so they
- * stand in for their copies. Those after the last one copied are left out if version 2 has gone on without them.
+ * Merges a session that both versions have. Version 1's messages may be imported already, so they replace
+ * their copies. Its uncopied later messages are dropped if version 2 has a newer prompt.
  */
 function merged(older: JsonObject[], newer: JsonObject[]): JsonObject[] {
   const olderIds = new Set(older.map((each) => fieldsOf(each).id));
   const newerIds = new Set(newer.map(({ id }) => id));
   const times = new Set(older.map(createdAt));
-  // The copy of a prompt is split in two if it had text from the host.
+  // Version 2 copies a prompt's injected text to a separate `synthetic` message with the same time.
   const own = newer.filter(
     (each) => !olderIds.has(each.id) && !(each.type === "synthetic" && times.has(createdAt(each))),
   );
@@ -113,13 +113,13 @@ function lines(query: SqlQuery, id: string): Json[] {
   const [newer] = has(...VERSION_2) ? query("SELECT * FROM session_v2 WHERE id = argument(0)", id) : [];
   const messages = older ? version1Messages(query, id) : [];
   if (newer) return [sessionLine(newer), ...merged(messages, version2Messages(query, id))];
-  // Late releases of version 1 have this table too. If its rows are all that a session has, they are kept and reported.
+  // Late 1.x releases have `session_message` too. A session with no other messages keeps those rows.
   const others =
     messages.length === 0 && has("session_message") ? rowsOf(query, "session_message", id, "rowid") : [];
   return older ? [sessionLine(older), ...messages, ...others] : [];
 }
 
-/** A sum, not a maximum: it also moves when an older row is changed after the clock was set back. */
+/** Returns SQL that changes with a session's rows. It sums times, as a maximum misses a clock set back. */
 const changesIn = (table: string) =>
   `(SELECT count(*) || ':' || total(time_updated % 1000000007) FROM ${table} WHERE session_id = s.id)`;
 

@@ -4,7 +4,7 @@ import { COMMAND_MARK, patchIn, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-c
 import { opencodeDatabase, opencodeSettings } from "./places.js";
 import { PLUGIN } from "./plugin.js";
 
-/** Version 2 has renamed the field. */
+/** Returns a tool's target path: `filePath` in opencode 1, `path` in opencode 2. */
 const named = (input: JsonObject) => [asString(input.filePath ?? input.path)];
 
 export const hooks: HookContract = {

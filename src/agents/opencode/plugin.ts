@@ -1,6 +1,6 @@
 /**
- * The plugin that passes opencode's events on. `tell` comes from the relay that is installed above it.
- * Version 1 calls `server` and version 2 calls `setup`. Both report under version 1's names for the events.
+ * The source of the plugin that forwards opencode's events to turnlog. The installer prepends `tell`.
+ * opencode 1 calls `server` and opencode 2 calls `setup`. Both use version 1's event names.
  */
 export const PLUGIN = `function reporter(directory, parentOf) {
   const parents = new Map();

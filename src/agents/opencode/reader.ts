@@ -28,7 +28,7 @@ import { database } from "./database.js";
 import { isVersion2, readVersion2, replyUsage, version2Line } from "./version-2.js";
 
 const origin = "opencode";
-/** Every part names its message and its session again. */
+/** The fields in which every part repeats its session's and message's ids. */
 const OWNERS = ["sessionID", "messageID"];
 const BOOKKEEPING = ["step-start", "step-finish", "snapshot", "patch", "retry", "compaction"];
 
@@ -56,13 +56,13 @@ function partOf(part: Part, results: SessionRecord | undefined, owners: Owners):
   return { type: "tool", callID: part.id, tool: part.name, ...fields, state: stateOf(part, results, owners) };
 }
 
-/** Parts' ids sort by time, which puts the bookkeeping back among the content. */
+/** Orders parts by id. Ids sort by time, so this puts bookkeeping parts back among the content. */
 const byId = (a: Json, b: Json) => (stringOf(asObject(a).id) < stringOf(asObject(b).id) ? -1 : 1);
 
-/** The entries of `opencode export`, rebuilt from the records that were read from them. */
+/** Rebuilds the `opencode export` entry that a record was imported from. */
 function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
   const key = record.src?.key ?? "";
-  // A summary that was seen before it was finished is rebuilt from its finished entry.
+  // Results and diffs are rebuilt with their message, and an unfinished compaction from its finished entry.
   if (/\/(?:results|summary)$/.test(key) || session.entry(`${key}/compaction`)) return undefined;
   const line = asObject(record.native);
   if (isVersion2(line)) return version2Line(record, session);
@@ -86,7 +86,7 @@ const isTool = (part: JsonObject) => part.type === "tool" && typeof part.callID 
 const hasResult = (part: JsonObject) =>
   isTool(part) && ["completed", "error"].includes(stringOf(asObject(part.state).status));
 
-/** Nothing for a part that is only bookkeeping. It is kept beside the message. */
+/** Converts a part. Returns undefined for a bookkeeping part, which the caller keeps in `native`. */
 function readPart(part: JsonObject): Part | undefined {
   const { type, text } = part;
   if ((type === "text" || type === "reasoning") && typeof text === "string")
@@ -132,7 +132,7 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
   const parts = asArray(line.parts).map((part) => (isObject(part) ? part : { unreadable: part }));
   const read = parts.map(readPart);
   const content = read.filter((part) => part !== undefined);
-  // A prompt's `summary` is the diff of its turn, which is filled in long after.
+  // A prompt's `summary` is its turn's diff. It is filled in much later, so it gets a separate entry.
   const changes = isObject(info.summary) ? info.summary : undefined;
   const own = changes ? (rest(info, "summary") ?? {}) : info;
   const native = { ...line, info: own, parts: parts.filter((_, index) => !read[index]) };

@@ -1,5 +1,4 @@
-/** Version 1's messages in the form that opencode 2 imports. They keep their ids, times and usage, and so stay the same messages here. */
-
+/** Converts opencode 1 messages for opencode 2. Ids, times and usage are kept, so a sync recognises them. */
 import { readUrl } from "../../context/dialects/parts.js";
 import { asArray, asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
 
@@ -33,7 +32,7 @@ function attachmentOf({ type, url, mime, filename: name }: JsonObject): Json[] {
   return data === undefined ? [] : [{ data, mime, name, source: { type: "inline" } }];
 }
 
-/** Lines that are version 2's already pass through. */
+/** Converts version 1 lines to version 2. Lines that are already version 2 pass through. */
 export function upgraded(lines: Json[]): Json[] {
   let keepID: Json | undefined;
   return lines.flatMap((line): Json[] => {

@@ -1,4 +1,4 @@
-/** The messages of opencode 2. Each is one flat object with a `type`, where version 1 has `info` and `parts`. */
+/** Reads and rebuilds opencode 2 messages: flat objects with a `type`, not version 1's `info` and `parts`. */
 import { mediaKind, notA, opaque, readUrl, writeUrl } from "../../context/dialects/parts.js";
 import { partsOf } from "../../context/entry.js";
 import {
@@ -28,7 +28,7 @@ import { markTyped } from "../typed-prompt.js";
 
 const message = { type: "message", origin: "opencode" } as const;
 
-/** A fork copies messages under new ids, so the key comes from the request. Both versions give the same one. */
+/** Reads usage in either version's format. The key omits the message id, which a fork's copy changes. */
 export function readUsage(message: JsonObject): UsageDraft | undefined {
   const counts = message.tokens;
   if (!isObject(counts)) return undefined;
@@ -38,10 +38,10 @@ export function readUsage(message: JsonObject): UsageDraft | undefined {
   const said = tokens(counts.output);
   const cacheRead = tokens(cache.read);
   const cacheWrite = tokens(cache.write);
-  // Older versions count the reasoning within the output, which the total gives away.
+  // Older versions include reasoning in `output`. They are detected by a total that adds up without it.
   const output =
     tokens(counts.total) === input + said + cacheRead + cacheWrite ? said : said + tokens(counts.reasoning);
-  // A request that was cut off reports nothing, which is not an unknown price.
+  // An interrupted request reports zeros. Skip it, or it would count as a request with no price.
   if (input + output + cacheRead + cacheWrite === 0) return undefined;
   const key = `opencode:${stringOf(created)}:${input}-${output}-${cacheRead}-${cacheWrite}`;
   return {
@@ -56,7 +56,7 @@ export function readUsage(message: JsonObject): UsageDraft | undefined {
   };
 }
 
-/** A reply's figures come when it ends. */
+/** Returns a reply's usage, or undefined while the reply is unfinished. */
 export const replyUsage = (reply: JsonObject): UsageDraft | undefined =>
   asObject(reply.time).completed === undefined && reply.finish === undefined ? undefined : readUsage(reply);
 
@@ -73,7 +73,7 @@ function readAttachment(file: Json): Part {
   return { ...mediaOf(file.mime), data: file.data, extra: rest(file, "data") };
 }
 
-/** The model gets each skill's text, then the prompt's, then the files. */
+/** Reads a prompt in the order that the model sees it: each skill's text, the typed text, then the files. */
 function readPrompt(line: JsonObject, text: string): MessageDraft {
   const skills = asArray(line.skills).flatMap((skill) => asString(asObject(skill).text) ?? []);
   const files = asArray(line.files).map(readAttachment);
@@ -99,7 +99,7 @@ function readPart(value: Json): Part {
     type: "tool_call",
     id: stringOf(part.id),
     name: asString(part.name) ?? "unknown",
-    // Arguments that are still arriving are text.
+    // The arguments are a string while they are still streaming.
     ...(typeof state.input === "string" ? { rawInput: state.input } : { input: state.input }),
     extra: {
       ...rest(part, "type", "id", "name", "state"),
@@ -116,7 +116,7 @@ function readOutput(value: Json): ToolResultPart["content"][number] {
   return { ...mediaOf(part.mime), ...readUrl(part.uri), extra: rest(part, "type", "uri") };
 }
 
-/** A failure's result begins with the error's message. */
+/** Reads a tool call's result. A failed call's content starts with the error message. */
 function readResult(part: JsonObject): { result: ToolResultPart; native: Json } {
   const state = asObject(part.state);
   const isError = state.status === "error";
@@ -160,8 +160,8 @@ function readReply(line: JsonObject, key: string): SourceEntry[] {
 }
 
 /**
- * The turns that a compaction keeps are either named by `keepID` or written out as text in `recent`. The
- * model gets that text with the summary, so it is part of the summary here.
+ * Reads a compaction. The turns that it keeps are either referenced by `keepID` or included as text in
+ * `recent`. The model sees that text with the summary, so it is stored as part of the summary.
  */
 function readCompaction(line: JsonObject, key: string): SourceEntry {
   const usage = readUsage(line);
@@ -222,7 +222,7 @@ function partOf(part: Part, results: SessionRecord | undefined): Json {
   return { type: "tool", id: part.id, name: part.name, ...part.extra, state };
 }
 
-/** The inverse of `readVersion2`. */
+/** Rebuilds the opencode 2 message that a record was imported from. */
 export function version2Line(record: SessionRecord, session: KeptSession): Json | undefined {
   const line = asObject(record.native);
   if (record.type !== "message" || line.type === "shell") return line;

@@ -1,4 +1,4 @@
-/** opencode's database is its own, so a session goes in through its `import` command. Conversions are written for version 1, and upgraded. */
+/** Writes sessions through opencode's `import` command, never directly to its database. */
 import { randomBytes } from "node:crypto";
 import { join, resolve } from "node:path";
 import { writeUrl } from "../../context/dialects/parts.js";
@@ -22,7 +22,7 @@ import { isVersion2 } from "./version-2.js";
 
 const NO_TOKENS = { input: 0, output: 0, reasoning: 0, cache: { read: 0, write: 0 } };
 
-/** An id has the time and a counter in 48 bits, then random letters. Messages and parts are ordered by it. */
+/** Returns an opencode id: time and counter in 48 bits, then random digits. Messages and parts sort by id. */
 function idAt(prefix: string, time: Date, counter = 0): string {
   const order = BigInt(time.getTime()) * 4096n + BigInt(counter);
   const digits = BigInt.asUintN(48, prefix === "ses" ? ~order : order)
@@ -48,9 +48,10 @@ function partOf(part: Part, answers: Message | undefined, start: number): JsonOb
   };
 }
 
+/** Converts messages to version 1 lines. `importInVersion2` upgrades them if needed. */
 function convert(messages: Message[], session: Written): Json[] {
   const { id: sessionID, workdir: directory, title } = session;
-  // No model of opencode's wrote these, and none is named.
+  // The messages came from another agent, so the model is left blank.
   const model = { providerID: "", modelID: "" };
   let parentID = "";
   const lines = messages.flatMap((message, index): Json[] => {
@@ -85,11 +86,11 @@ function convert(messages: Message[], session: Written): Json[] {
   return [{ info: { id: sessionID, directory, title, time: { created, updated: created } } }, ...lines];
 }
 
-/** Version 1 prints a bare number, and version 2 its name and a `v` before it. */
+/** Whether the installed opencode is version 1, which prints a bare number. Version 2 adds a name and `v`. */
 const isVersion1 = (host: AgentHost) => Number(/(\d+)\.\d+\.\d+/.exec(host.run("--version"))?.[1] ?? 1) < 2;
 
-/** Version 1 goes on with the model of the last prompt, and has no way to say "the usual one". This finds it as opencode does. */
-function usualModel(host: AgentHost): JsonObject {
+/** Finds opencode's default model. Version 1 resumes with the last prompt's model, so one must be named. */
+function defaultModel(host: AgentHost): JsonObject {
   const { env, userHome } = host;
   const configured = asString(asObject(tryParse(host.run("debug", "config"))).model);
   const offered = configured ? [configured] : host.run("models").split(/\r?\n/);
@@ -97,11 +98,8 @@ function usualModel(host: AgentHost): JsonObject {
   const recent = asArray(asObject(tryParse(host.read(state) ?? "")).recent)
     .map(asObject)
     .map(({ providerID, modelID }) => `${stringOf(providerID)}/${stringOf(modelID)}`);
-  const [providerID = "", ...rest] = (
-    recent.find((name) => offered.includes(name)) ??
-    offered[0] ??
-    ""
-  ).split("/");
+  const chosen = recent.find((name) => offered.includes(name)) ?? offered[0] ?? "";
+  const [providerID = "", ...rest] = chosen.split("/");
   return { providerID, modelID: rest.join("/") };
 }
 
@@ -111,7 +109,7 @@ function importInVersion1(kept: JsonObject, messages: Json[], session: Written, 
       "bad_input",
       `Session ${session.id} is from opencode 2, and the opencode that is installed is version 1, which cannot take it. Upgrade opencode, or fork the session and move the fork.`,
     );
-  // A row of the database has its columns' names, where an export has these.
+  // A header read from the database has column names, so build the fields that `import` requires.
   const { id, parentID, title, time, slug = session.id, version = "1" } = kept;
   const required = {
     id,
@@ -127,12 +125,12 @@ function importInVersion1(kept: JsonObject, messages: Json[], session: Written, 
   const unnamed = messages
     .map((message) => asObject(asObject(message).info))
     .filter(({ model }) => asObject(model).modelID === "");
-  const model = unnamed.length > 0 ? usualModel(host) : undefined;
+  const model = unnamed.length > 0 ? defaultModel(host) : undefined;
   for (const prompt of unnamed) prompt.model = model;
   host.run("import", host.scratch(JSON.stringify({ info, messages })));
 }
 
-/** The session names no model, so version 2 goes on with the user's own. */
+/** Imports into opencode 2. The session names no model, so opencode continues with the user's default. */
 function importInVersion2(kept: JsonObject, messages: Json[], session: Written, host: AgentHost): void {
   const { id, parentID, title, time, cost = 0, tokens = NO_TOKENS } = kept;
   const info = {
@@ -159,8 +157,8 @@ export const writer: Writer = {
 
   put(lines, session, host) {
     const [first = {}, ...messages] = lines;
-    const give = isVersion1(host) ? importInVersion1 : importInVersion2;
-    give(asObject(asObject(first).info), messages, session, host);
+    const runImport = isVersion1(host) ? importInVersion1 : importInVersion2;
+    runImport(asObject(asObject(first).info), messages, session, host);
     return true;
   },
 };

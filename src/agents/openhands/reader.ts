@@ -1,5 +1,4 @@
-/** OpenHands' list of events. An action is something that the agent or the user did; an observation answers one. */
-
+/** Reads OpenHands' events. An action is something the agent or user did; an observation is its result. */
 import { readUrl } from "../../context/dialects/parts.js";
 import {
   asArray,
@@ -24,7 +23,7 @@ const isEvent = (value: Json | undefined) =>
   value.id !== undefined &&
   typeof value.source === "string" &&
   typeof (value.action ?? value.observation) === "string";
-const said = (text: Json | undefined): Part[] =>
+const textParts = (text: Json | undefined): Part[] =>
   typeof text === "string" && text !== "" ? [textPart(text)] : [];
 
 function readCall(args: JsonObject, link: JsonObject, id: string): Message {
@@ -39,7 +38,7 @@ function readCall(args: JsonObject, link: JsonObject, id: string): Message {
   };
   return {
     role: "assistant",
-    content: [...said(args.thought), call],
+    content: [...textParts(args.thought), call],
     model: asString(response.model),
     responseId: asString(response.id),
   };
@@ -52,10 +51,10 @@ function readAction(event: JsonObject, link: JsonObject): Draft {
   const role = event.action === "system" ? "system" : event.source === "agent" ? "assistant" : "user";
   if (typeof args.content !== "string" || (event.action !== "message" && role !== "system")) {
     const voice = role === "user" ? (event.source === "user" ? "command" : "injected") : undefined;
-    return { ...common, role, voice, content: [...said(args.thought), ...said(event.message)] };
+    return { ...common, role, voice, content: [...textParts(args.thought), ...textParts(event.message)] };
   }
   const images = asArray(args.image_urls).map((url): Part => ({ type: "image", ...readUrl(stringOf(url)) }));
-  // `message` is what the screen shows, which for a message is its content again.
+  // Drop `message`, the display text, if it only repeats the content.
   const others = rest(event, event.message === args.content ? "message" : "");
   return {
     ...common,
@@ -105,7 +104,7 @@ export const reader: Reader = {
       : event.action
         ? readAction(event, link)
         : readObservation(event, link);
-    // An action and its observation both carry the response. Its key makes it count once.
+    // An action and its observation both carry the model's response. The usage key makes it count once.
     draft.usage = readChatUsage(asObject(link.model_response));
     draft.time = isoTime(event.timestamp);
     return { draft, dedupeKey: event };

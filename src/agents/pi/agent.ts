@@ -12,7 +12,7 @@ export const pi = {
   history: {
     places: (env, userHome) =>
       [chosenSessionFolder(env, userHome) ?? [], join(piFolder(env, userHome), "sessions")].flat(),
-    // Further down, extensions also keep logs that are no sessions.
+    // In deeper folders only session-like names match, since extensions keep other logs there.
     pattern:
       /^(?:(?![^/]*Z_|subagent-artifacts\/)[^/]+\/)?[^/]+\.jsonl$|\/(?:session|\d{4}-[^/]+Z_[^/]+)\.jsonl$/,
     usualFolder: /\/\.pi\/agent\//,

@@ -3,7 +3,7 @@ import { asString, type JsonObject } from "../../model/json.js";
 import { type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
 import { piFolder } from "./places.js";
 
-/** The extension that passes pi's events on. `tell` comes from the relay that is installed above it. */
+/** Returns the source of the extension that sends pi's events to turnlog. The installer prepends `tell`. */
 const extension = (events: string[]): string => `export default function turnlog(pi) {
   // Once pi has replaced a session, its context and \`pi\` itself throw when used. \`tell\` guards the one, and \`say\` the other.
   const send = (name, event, context) =>
@@ -47,7 +47,7 @@ const extension = (events: string[]): string => `export default function turnlog
 }
 `;
 
-/** pi tidies a path before it opens it. */
+/** Returns a tool's target path, normalised as pi does before opening it. */
 function piPath(input: JsonObject, userHome: string) {
   const path = asString(input.path)
     ?.replace(/^@/, "")

@@ -1,5 +1,4 @@
-/** pi's own lines, rebuilt from the records that were read from them. */
-
+/** Rebuilds the pi lines that records were imported from. */
 import { writeContent } from "../../context/dialects/parts.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, textOf } from "../../model/message.js";

@@ -44,8 +44,8 @@ function readBlock(block: Json): Part {
 }
 
 /**
- * `message` is a message, or an entry that has usage of its own. A branched file repeats its origin's
- * entries, so the key comes from the request, not from the file.
+ * Reads the usage of a message or other entry. A branched session's file repeats its origin's entries, so the
+ * key is built from the request's time and counts, to count it once.
  */
 function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefined {
   const { usage } = message;
@@ -54,11 +54,11 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   const output = tokens(usage.output);
   const cacheRead = tokens(usage.cacheRead);
   const cacheWrite = tokens(usage.cacheWrite);
-  // turnlog writes zeros into the replies that it copies from another agent. They were no requests of pi's.
+  // Skip the zeros that turnlog writes into replies converted from another agent: pi made no such request.
   if (message.model === undefined && input + output + cacheRead + cacheWrite === 0) return undefined;
   const when = message.timestamp ?? line.timestamp;
   return {
-    // Not the response id: local servers number theirs from 1 each time that they start.
+    // The response id is no use as a key: local servers restart their ids at 1 on every launch.
     key:
       when === undefined ? undefined : `pi:${stringOf(when)}:${input}-${output}-${cacheRead}-${cacheWrite}`,
     input,
@@ -71,7 +71,7 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   };
 }
 
-/** pi stores `/skill:name words` as the whole skill, and then the words. */
+/** Returns a prompt's typed text. pi stores `/skill:name words` as the skill's full text, then the words. */
 function typedInPi(text: string): string | undefined {
   const skill = /^<skill name="([^"]+)"/.exec(text)?.[1];
   return typedPrompt(text) ?? (skill && `/skill:${skill}`);
@@ -134,8 +134,8 @@ function readMessage(message: JsonObject, line: JsonObject): MessageDraft | unde
   };
 }
 
-/** The messages that are no part of the conversation: pi's own instructions, and a command run with `!!`. */
-function readAside(line: JsonObject): Draft | undefined {
+/** Reads messages outside the conversation: pi's system prompt, and commands run with `!!`. */
+function readExcluded(line: JsonObject): Draft | undefined {
   const { role, excludeFromContext, command, output } = asObject(line.message);
   if (role === "system") return foreign(line, role);
   if (role !== "bashExecution" || excludeFromContext !== true) return undefined;
@@ -150,8 +150,8 @@ function readEdit(line: JsonObject, target: string): SourceEntry {
 
 function readLine(line: JsonObject): Draft {
   const { type, summary, name } = line;
-  const aside = type === "message" && readAside(line);
-  if (aside) return aside;
+  const excluded = type === "message" && readExcluded(line);
+  if (excluded) return excluded;
   if (type === "usage") return { type, native: line };
   const message = type === "message" && readMessage(asObject(line.message), line);
   if (message) return Object.assign(message, { native: rest(line, "message") });
@@ -165,7 +165,7 @@ function readLine(line: JsonObject): Draft {
   return { type: "message", role: "user", ...content, voice: "injected", origin, native: rest(line, field) };
 }
 
-/** The nearest folder above a file that is named for a session is its parent's. */
+/** Returns the parent session's id, from the nearest enclosing folder that is named after a session. */
 function parentOf(path: string): string | undefined {
   const folders = path.split(/[/\\]/).slice(0, -1);
   return folders.flatMap((name) => SESSION_NAME.exec(name)?.[1] ?? []).at(-1);
@@ -217,7 +217,7 @@ export const reader: Reader = {
     const { draft } = entry;
     draft.time = isoTime(line.timestamp);
     if (draft.type === "message" && draft.model) memory.model = draft.model;
-    // A summary does not name its model, which is the session's.
+    // A summary entry does not name its model, so use the session's latest model.
     const model = line.type === "usage" ? line.model : (line.model ?? memory.model);
     if (isObject(line.usage)) draft.usage = readUsage({ ...line, model }, line);
     return {
@@ -225,7 +225,7 @@ export const reader: Reader = {
       key: asString(line.id) ?? `#${index}`,
       parent: line.parentId === null ? null : asString(line.parentId),
       from: kept === undefined ? asString(line.firstKeptEntryId) : `#${kept}`,
-      // When pi opens an old file it writes it again, with ids.
+      // Ignore ids when deduplicating: pi adds them when it rewrites a file in an old format.
       dedupeKey: rest(line, "id", "parentId", "version", "firstKeptEntryIndex", "firstKeptEntryId"),
     };
   },

@@ -13,15 +13,10 @@ const NO_USAGE = { ...NONE, totalTokens: 0, cost: { ...NONE, total: 0 } };
 function messagesOf(message: Message): JsonObject[] {
   const { role, content } = message;
   if (role === "user") return [{ role, content: content.map(blockOf) }];
-  if (role === "assistant")
-    return [
-      {
-        role,
-        content: content.map(blockOf),
-        usage: NO_USAGE,
-        stopReason: has(message, "tool_call") ? "toolUse" : "stop",
-      },
-    ];
+  if (role === "assistant") {
+    const stopReason = has(message, "tool_call") ? "toolUse" : "stop";
+    return [{ role, content: content.map(blockOf), usage: NO_USAGE, stopReason }];
+  }
   return partsOf(message, "tool_result").map(({ callId, name, content, isError = false }) => ({
     role: "toolResult",
     toolCallId: callId,
@@ -33,21 +28,17 @@ function messagesOf(message: Message): JsonObject[] {
 
 const stemOf = (createdAt: Date, id: string) => `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}`;
 
-/** A subagent goes back below the folder that is named for its parent, where its extension will look. */
+/** Returns a session's relative path. A subagent goes under its parent's folder, where extensions look. */
 function pathInProject({ id, parentId, createdAt, sourcePath = "" }: Written): string[] {
   const own = `${stemOf(createdAt, id)}.jsonl`;
   if (parentId === undefined) return [own];
   const names = sourcePath.split(/[/\\]/);
-  const below = names.slice(
-    Math.max(
-      0,
-      names.findIndex((name) => SESSION_NAME.test(name)),
-    ),
-  );
-  const isFit =
+  const start = names.findIndex((name) => SESSION_NAME.test(name));
+  const below = names.slice(Math.max(0, start));
+  const isReusable =
     below.some((name) => SESSION_NAME.exec(name)?.[1] === parentId) &&
     below.every((name) => /^\w[\w.-]*$/.test(name));
-  return isFit ? below : [stemOf(createdAt, parentId), own];
+  return isReusable ? below : [stemOf(createdAt, parentId), own];
 }
 
 export const writer: Writer = {
@@ -84,7 +75,7 @@ export const writer: Writer = {
     return join(folder, ...pathInProject(session));
   },
 
-  /** pi refuses a session whose folder is gone, so the header names the one that it is resumed in. */
+  /** Updates the header's `cwd`, since pi refuses a session whose working directory no longer exists. */
   put(lines, session, host) {
     const moved = mapLines(lines, (line) =>
       asObject(line).type === "session" ? { ...asObject(line), cwd: session.workdir } : line,

@@ -17,7 +17,7 @@ export const hooks: HookContract = {
   writers: /^(write_file|edit|notebook_edit|run_shell_command|monitor|mcp__.*)$/,
   files: { write_file: field("file_path"), edit: field("file_path"), notebook_edit: field("notebook_path") },
   failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
-  // The event also comes, with no text, each time that tools' results go back to the model.
+  // Qwen Code also fires the prompt event, with no text, whenever it sends tool results to the model.
   isOwnPrompt: ({ prompt }) => !asString(prompt)?.trim(),
   workdirField: "directory",
   childKey: (session, child) => `${session}/${child}`,

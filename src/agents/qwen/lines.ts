@@ -1,11 +1,11 @@
-/** Qwen Code's own lines, rebuilt from the records that were read from them. */
+/** Rebuilds the Qwen Code lines that records were imported from. */
 import { asObject, type Json, type JsonObject, tryParse } from "../../model/json.js";
 import { isMedia, type Message, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import { withRepeats } from "../repeated-output.js";
 
-/** A part's `extra` has its other fields, and under `field` those of the one object in it. */
-const around = (field: string, inner: JsonObject, extra: JsonObject | undefined): JsonObject => ({
+/** Builds the part `{[field]: inner}`, restoring both the outer and the inner fields saved in `extra`. */
+const wrapPart = (field: string, inner: JsonObject, extra: JsonObject | undefined): JsonObject => ({
   ...extra,
   [field]: { ...inner, ...asObject(extra?.[field]) },
 });
@@ -16,25 +16,20 @@ function responseOf({ content, shape, isError }: ToolResultPart): Json {
 }
 
 function partOf(part: Part): Json {
-  if (isMedia(part)) return around("inlineData", { mimeType: part.mediaType, data: part.data }, part.extra);
+  if (isMedia(part)) return wrapPart("inlineData", { mimeType: part.mediaType, data: part.data }, part.extra);
   switch (part.type) {
     case "opaque":
       return part.data;
-    case "tool_call":
-      return around(
-        "functionCall",
-        { id: part.id || undefined, name: part.name, args: part.input },
-        part.extra,
-      );
+    case "tool_call": {
+      const call = { id: part.id || undefined, name: part.name, args: part.input };
+      return wrapPart("functionCall", call, part.extra);
+    }
     case "tool_result": {
       const others = part.content.filter(({ type }) => type !== "text").map(partOf);
       const { callId, name } = part;
       const parts = others.length > 0 ? others : undefined;
-      return around(
-        "functionResponse",
-        { id: callId || undefined, name, response: responseOf(part), parts },
-        part.extra,
-      );
+      const result = { id: callId || undefined, name, response: responseOf(part), parts };
+      return wrapPart("functionResponse", result, part.extra);
     }
     default:
       return { text: part.text, ...part.extra };

@@ -1,5 +1,4 @@
-/** Qwen Code: Claude Code's kind of lines, around Gemini's messages. */
-
+/** Reads Qwen Code's transcripts: Claude Code-style lines that contain Gemini messages. */
 import { readGemini } from "../../context/dialects/gemini.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
@@ -11,14 +10,14 @@ import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
 import { lineOf } from "./lines.js";
 
-/** Whether thoughts are within the output count depends on the provider. The total less the prompt does not. */
+/** Builds a usage report. Some providers omit reasoning from `output`, so total minus prompt is used too. */
 function usageOf(
   line: JsonObject,
   model: unknown,
   [prompt, cached, output, total]: unknown[],
 ): UsageDraft | undefined {
   return reported({
-    // A branch copies its origin's lines, ids and all.
+    // A branched session copies lines with their ids, so this key counts a copied request once.
     key: typeof line.uuid === "string" ? `qwen:${line.uuid}` : undefined,
     ...splitPrompt(prompt, cached, 0),
     output: Math.max(tokens(prompt) && tokens(total) - tokens(prompt), tokens(output)),
@@ -32,7 +31,7 @@ function readMessage(line: JsonObject, memory: JsonObject, identity: Identity): 
   if (message.role === "assistant") {
     const counts = asObject(line.usageMetadata);
     message.model = asString(line.model);
-    // Telemetry has every request, those of subagents too. A reply's own figures serve only without it.
+    // Telemetry lines cover every request, including subagents'. A reply's own counts are only a fallback.
     if (!memory.hasTelemetry && identity.parentKey === undefined)
       message.usage = usageOf(line, line.model, [
         counts.promptTokenCount,

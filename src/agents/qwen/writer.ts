@@ -30,7 +30,7 @@ export const writer: Writer = {
       : join(project, "chats", `${id}.jsonl`);
   },
 
-  /** Qwen Code passes over a session whose first line names another folder. */
+  /** Updates the root line's `cwd`: Qwen Code ignores a session whose first line names another folder. */
   put(lines, session, host) {
     const moved = mapLines(lines, (line) =>
       isObject(line) && line.parentUuid === null ? { ...line, cwd: session.workdir } : line,

@@ -5,7 +5,7 @@ import { editorFolder, VS_CODES } from "../discovery.js";
 
 const EXTENSIONS = "(?:rooveterinaryinc\\.roo-cline|saoudrizwan\\.claude-dev|kilocode\\.kilo-code)";
 
-/** The task folders that Cline began, and that Roo Code and Kilo Code took over. */
+/** Covers the task folder format that Cline introduced, and that Roo Code and Kilo Code inherited. */
 export const roo = {
   id: "roo",
   name: "Roo Code",

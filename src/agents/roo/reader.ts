@@ -1,5 +1,4 @@
-/** A task folder of Roo Code, or of an older Cline or Kilo Code: what was sent to the model, and what was shown. */
-
+/** Reads a task folder of Roo Code, older Cline or Kilo Code: the API history, plus usage from the UI log. */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import {
   asArray,
@@ -20,29 +19,26 @@ import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } f
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 
 const STEM = "api_conversation_history";
-const SHOWN = "ui_messages.json";
+const UI_LOG = "ui_messages.json";
 const TYPED_TAGS = ["task", "user_message", "feedback", "answer"];
-/** Before tools had a form of their own, a result was the user's text, under such a line. */
+/** Matches the heading of a tool result sent as user text, as it was before native tool calls. */
 const RESULT = /^\[(?:\w+(?: for .*)?\] Result:|ERROR\]|TASK RESUMPTION\])/;
 const WORKING_DIRECTORY = /# Current (?:Working|Workspace) Directory \((.{1,4000}?)\) Files/;
 const COUNTS = ["tokensIn", "tokensOut", "cacheReads", "cacheWrites", "cost", "apiProtocol"];
 
-const beside = (file: SourceFile, name: string) => (file.stem === STEM ? file.values(name).flat() : []);
+const readNearby = (file: SourceFile, name: string) => (file.stem === STEM ? file.values(name).flat() : []);
 
 function textIn({ content }: JsonObject): string {
-  return (
-    asString(content) ??
-    asArray(content)
-      .map((block) => asString(asObject(block).text) ?? "")
-      .join("\n")
-  );
+  if (typeof content === "string") return content;
+  const texts = asArray(content).map((block) => asString(asObject(block).text) ?? "");
+  return texts.join("\n");
 }
 
-/** Roo Code keeps a task's facts in its folder. Cline keeps those of all tasks in one list. */
+/** Reads a task's metadata. Roo Code keeps it in the task's folder, and Cline in one list of all tasks. */
 function factsOf(file: SourceFile): JsonObject {
-  const [own] = beside(file, "history_item.json");
+  const [own] = readNearby(file, "history_item.json");
   return asObject(
-    own ?? beside(file, "../../state/taskHistory.json").find((item) => asObject(item).id === file.folder),
+    own ?? readNearby(file, "../../state/taskHistory.json").find((item) => asObject(item).id === file.folder),
   );
 }
 
@@ -56,8 +52,8 @@ function requestOf(shown: Json): Json[] {
 }
 
 /**
- * Recent Roo Code counts the cached tokens in `tokensIn`, and the others do not. It names the protocol, which Cline
- * never does, and a count that is less than the caches cannot include them.
+ * Reads a request's usage. Only recent Roo Code includes cached tokens in `tokensIn`. That is assumed if the
+ * request has `apiProtocol`, which Cline never writes, and `tokensIn` is at least the cached count.
  */
 function readRequest({ ts, model }: JsonObject, counts: JsonObject): Draft {
   const prompt = tokens(counts.tokensIn);
@@ -86,7 +82,7 @@ function readMessage(line: JsonObject): Draft {
   if (message.role !== "user") return message;
   const isResult = RESULT.test(textOf(message.content));
   markTyped(message, (text) => {
-    // A file that was read may have such tags in it. Around typed words, they begin a line near the start.
+    // Quoted files may contain these tags too, so a tag counts only at a line's start, near the top.
     const tag = TYPED_TAGS.find((name) => `\n${text.slice(0, 1000)}`.includes(`\n<${name}>`));
     return (tag && inTag(text, tag)) ?? (isResult ? undefined : typedPrompt(text));
   });
@@ -111,8 +107,8 @@ export const reader: Reader = {
       : undefined;
   },
 
-  companions: (file) => beside(file, SHOWN).flatMap(requestOf),
-  companionFiles: () => [SHOWN],
+  companions: (file) => readNearby(file, UI_LOG).flatMap(requestOf),
+  companionFiles: () => [UI_LOG],
 
   identify(lines, file, opening) {
     const [first = {}] = lines;
@@ -127,7 +123,7 @@ export const reader: Reader = {
       parentKey: asString(facts.parentTaskId),
       profile: asString(facts.mode),
       workdir: folderOf(folder ?? WORKING_DIRECTORY.exec(textIn(first))?.[1]),
-      // Cline's messages have no times, but its task ids are times.
+      // Cline's messages have no times, but its task ids are millisecond timestamps.
       createdAt: isoTime(first.ts ?? (id?.length === 13 ? Number(id) : undefined)),
     };
   },
@@ -137,7 +133,7 @@ export const reader: Reader = {
       return { draft: readRequest(line, line.$request), key: `request:${stringOf(line.ts)}` };
     const draft = readMessage(line);
     draft.time = isoTime(line.ts);
-    // Condensing a task marks its old messages, and leaves them in place.
+    // Ignore the marks that condensing a task adds to its old messages, so that they are not seen as changed.
     return { draft, dedupeKey: rest(line, "condenseParent", "truncationParent") };
   },
 };

@@ -1,6 +1,6 @@
 /**
- * SWE-agent's `.traj`. Messages come from `history`, which is what the model saw. `trajectory` tells the
- * same as steps, and is only kept. Usage is one total for the run.
+ * Reads SWE-agent's `.traj`. Messages come from `history`, which the model saw. `trajectory` repeats them as
+ * steps, and is stored uninterpreted. Usage is one total for the run.
  */
 import { asArray, asObject, isObject, type JsonObject, rest } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";
@@ -20,7 +20,7 @@ function readLine(line: JsonObject, memory: JsonObject): Draft {
     ...(tool_calls && { tool_calls }),
     ...(callId !== undefined && { tool_call_id: callId }),
   });
-  // The only prompt is the task. Examples come before it, and commands' output after.
+  // The task is the only real prompt. Earlier user messages are examples, and later ones command output.
   if (line.is_demo || (role === "user" && memory.prompted)) message.voice = "injected";
   else if (role === "user") memory.prompted = true;
   return { ...message, native: rest(line, ...CHAT_FIELDS) };
@@ -37,11 +37,8 @@ export const reader: Reader = {
     const lines = unfoldChat(document.history ?? null);
     if (!lines) return undefined;
     const steps = asArray(document.trajectory).map(($step) => ({ $step }));
-    return [
-      ...lines,
-      ...steps,
-      { $run: rest(document, "history", steps.length > 0 ? "trajectory" : "") ?? {} },
-    ];
+    const $run = rest(document, "history", steps.length > 0 ? "trajectory" : "") ?? {};
+    return [...lines, ...steps, { $run }];
   },
 
   read(line, ...others) {

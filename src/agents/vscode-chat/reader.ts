@@ -1,6 +1,6 @@
 /**
- * Copilot Chat in VS Code. A request is a whole turn: `response` is what was shown, and once the turn
- * has ended, `result.metadata` has the rounds of calls that the model made.
+ * Reads Copilot Chat sessions from VS Code. A request is a whole turn: `response` is the displayed reply, and
+ * once the turn has ended, `result.metadata` has the model's rounds of tool calls.
  */
 import { notA, opaque } from "../../context/dialects/parts.js";
 import {
@@ -22,7 +22,7 @@ import { markTyped } from "../typed-prompt.js";
 
 const origin = "vscode-chat";
 
-// From version 1.109 a chat is a log: its whole state, and then changes to it.
+// From VS Code 1.109, a chat file is a log: the whole state, then changes of these kinds.
 
 const WHOLE = 0;
 const SET = 1;
@@ -36,24 +36,24 @@ const isChange = ({ kind, k, v }: JsonObject): boolean =>
 
 type Container = Record<string | number, Json | undefined>;
 
-/** The path comes from a file, so it may not reach a prototype, or stretch a list. */
-function holds(holder: Json | undefined, key: Json | undefined): boolean {
-  if (Array.isArray(holder)) return Number.isInteger(key) && Number(key) >= 0 && Number(key) <= holder.length;
-  return isObject(holder) && typeof key === "string" && !(key in Object.prototype);
+/** Whether a key from an untrusted file is safe to use: it must not reach a prototype or leave a list gap. */
+function isSafeKey(parent: Json | undefined, key: Json | undefined): boolean {
+  if (Array.isArray(parent)) return Number.isInteger(key) && Number(key) >= 0 && Number(key) <= parent.length;
+  return isObject(parent) && typeof key === "string" && !(key in Object.prototype);
 }
 
 function apply(state: JsonObject, { kind, k, v, i }: JsonObject): boolean {
   const path = asArray(k);
-  let holder: Json | undefined = state;
+  let parent: Json | undefined = state;
   for (const key of path.slice(0, -1))
-    holder = holds(holder, key) ? (holder as Container)[key as string] : undefined;
-  if (!holds(holder, path.at(-1))) return false;
-  const fields = holder as Container;
+    parent = isSafeKey(parent, key) ? (parent as Container)[key as string] : undefined;
+  if (!isSafeKey(parent, path.at(-1))) return false;
+  const fields = parent as Container;
   const key = path.at(-1) as string;
   if (kind !== PUSH) fields[key] = kind === SET ? v : undefined;
   else {
     const list = asArray(fields[key]);
-    // With `i`, the list is first cut to that length.
+    // A push with `i` first truncates the list to that length.
     if (typeof i === "number") list.splice(Math.max(0, i));
     for (const item of asArray(v)) list.push(item);
     fields[key] = list;
@@ -61,7 +61,7 @@ function apply(state: JsonObject, { kind, k, v, i }: JsonObject): boolean {
   return true;
 }
 
-/** The state that the log ends in. `skip` is told the number of each line that could not be applied. */
+/** Replays the log and returns the final state. Calls `skip` with each line number that cannot be applied. */
 function replayChatLog(lines: Iterable<[number, Json | undefined]>, skip: (number: number) => void): Json {
   let state: JsonObject | undefined;
   for (const [number, line] of lines) {
@@ -72,7 +72,7 @@ function replayChatLog(lines: Iterable<[number, Json | undefined]>, skip: (numbe
   return state ?? null;
 }
 
-/** A result is often the tree that it was rendered from, with its text in the leaves. */
+/** Collects the text of a render tree, the form in which VS Code often stores a tool's result. */
 function textOfTree(node: Json | undefined, pieces: string[] = []): string[] {
   const { text, lineBreakBefore, children } = asObject(node);
   if (typeof text === "string" && text !== "")
@@ -87,22 +87,19 @@ function readResultPart(part: Json): ToolResultPart["content"][number] {
   return isObject(asObject(value).node) ? textPart(textOfTree(asObject(value).node).join("")) : opaque(part);
 }
 
-/** A reference is a name within a sentence. */
+/** Returns a response part's displayed text. An inline reference becomes its name in backticks. */
 function shownText(part: JsonObject): string {
   if (part.kind === undefined) return asString(part.value) ?? "";
   if (part.kind === "markdownContent" || part.kind === "markdownVuln")
     return asString(asObject(part.content).value) ?? "";
   if (part.kind !== "inlineReference") return "";
   const target = asObject(part.inlineReference);
-  const name =
-    asString(part.name ?? target.name) ??
-    asString(target.path ?? asObject(target.uri).path)
-      ?.split("/")
-      .at(-1);
+  const path = asString(target.path ?? asObject(target.uri).path);
+  const name = asString(part.name ?? target.name) ?? path?.split("/").at(-1);
   return name ? `\`${name}\`` : "";
 }
 
-/** For a turn with no rounds: a plain question, or one that was cancelled or is still going. Its calls have no arguments. */
+/** Reads the displayed reply of a plain, cancelled or unfinished turn. Its calls lack their arguments. */
 function readShown(response: Json[]): Part[] {
   const parts: Part[] = [];
   for (const part of response.map(asObject)) {
@@ -172,10 +169,8 @@ function readRequest(request: JsonObject): SourceEntry[] {
 
   const rounds = asArray(metadata.toolCallRounds).map(asObject).map(readRound);
   const results = asObject(metadata.toolCallResults);
-  for (const [index, content] of (rounds.length > 0
-    ? rounds
-    : [readShown(asArray(request.response))]
-  ).entries()) {
+  const replies = rounds.length > 0 ? rounds : [readShown(asArray(request.response))];
+  for (const [index, content] of replies.entries()) {
     if (content.length > 0) add(`/${index}`, { type: "message", role: "assistant", origin, content, model });
     const answers = content.flatMap((call): Part[] => {
       if (call.type !== "tool_call" || !Object.hasOwn(results, call.id)) return [];
@@ -185,7 +180,7 @@ function readRequest(request: JsonObject): SourceEntry[] {
     if (answers.length > 0)
       add(`/${index}/results`, { type: "message", role: "tool", origin, content: answers });
   }
-  // Until the turn ends, the rest changes with every word.
+  // Skip the remaining fields until the turn ends, since they change with every streamed word.
   if (!request.result) return entries;
   const usage = reported({
     key: id && `vscode-chat:${id}`,
@@ -213,7 +208,7 @@ export const reader: Reader = {
   recognizes: isChange,
   replay: replayChatLog,
 
-  /** The other fields have the account's name, what is in the input box, and prompts that wait to be sent. */
+  /** Keeps only named header fields. Others include the account's name, unsent input and queued prompts. */
   unfold(document) {
     const chat = asObject(document);
     if (!Array.isArray(chat.requests) || !("responderUsername" in chat || "creationDate" in chat))
