@@ -20,8 +20,9 @@ import {
 } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import { Database, type Value } from "../storage/sqlite.js";
+import type { Registry } from "../workspaces/registry.js";
 import { idAt, presentPath, readRegistry, registryFor } from "../workspaces/registry.js";
-import { isWithin, realPath, worktreeAround } from "../workspaces/root.js";
+import { isWithin, realPath } from "../workspaces/root.js";
 import { writeRow } from "./refresh.js";
 import { resolveSession } from "./resolve.js";
 import { SUMMARY_TABLES } from "./schema.js";
@@ -151,7 +152,7 @@ export const PROJECT_OPTIONS = {
 
 export const FILTER_OPTIONS = {
   ...PROJECT_OPTIONS,
-  repo: boolean().flag("--repo", "the sessions of every worktree of this repository"),
+  repo: boolean().flag("--repo", "the sessions of every worktree and clone of this repository"),
   ...(Object.fromEntries(Object.entries(FILTERS).map(([name, { option }]) => [name, option])) as {
     [Name in keyof typeof FILTERS]: (typeof FILTERS)[Name]["option"];
   }),
@@ -164,15 +165,20 @@ export interface Project {
   /** Its workspace's id, if it has one. */
   id: string | null;
   path: string;
-  /** The project's root and, with the `repo` option, its repository's worktrees. */
+  /** The project's root and, with the `repo` option, its repository's checkouts. */
   roots: string[];
-  /** The former paths of all moved projects, which older sessions may still name. */
-  movedFrom: string[];
+  /** The paths that may have meant another project at another time, such as one that a project moved from. */
+  dependOnTime: string[];
   /** Whether `folder` is in the project. `time` is when the path was recorded, to allow for later moves. */
   includes(folder: string, time?: string): boolean;
 }
 
-async function findProject(context: StoreContext, given: string | undefined, repo = false): Promise<Project> {
+async function findProject(
+  context: StoreContext,
+  given: string | undefined,
+  repo: boolean | undefined,
+  onRemote: Registry["checkouts"],
+): Promise<Project> {
   const { userHome } = context.places;
   const known = given === undefined ? undefined : readRegistry(context.home).paths.get(given);
   const folder = known ?? context.path(given);
@@ -180,39 +186,36 @@ async function findProject(context: StoreContext, given: string | undefined, rep
   const gone = !existsSync(folder);
   const root = gone ? realPath(folder) : context.rootOf(folder);
   const registry = await registryFor(context.home, root);
-  const worktrees =
-    repo && !gone
-      ? (await import("../files/git/worktrees.js")).worktreesOf(worktreeAround(root, userHome))
-      : [];
+  registry.checkouts.push(...onRemote);
+  const repository = repo
+    ? new (await import("../workspaces/repository.js")).Repository(context.home, userHome, root, registry)
+    : undefined;
+  const checkouts = repository?.folders ?? [];
   const isInRoot = (path: string) =>
     isWithin(path, root) && (gone || path === root || context.rootOf(path) === root);
-  const isInWorktree = (path: string) =>
-    worktrees.some(
-      (top) => isWithin(path, top) && (!existsSync(top) || worktreeAround(path, userHome) === top),
-    );
   const verdicts = new Map<string, boolean>();
   return {
     id: idAt(registry, root) ?? null,
     path: root,
-    roots: [root, ...worktrees],
-    movedFrom: registry.moves.map(({ from }) => from),
+    roots: [root, ...checkouts],
+    dependOnTime: [...registry.moves.map(({ from }) => from), ...checkouts],
     includes(folder, time) {
       const path = time === undefined ? folder : presentPath(registry, folder, time);
-      const verdict = verdicts.get(path) ?? (isInRoot(path) || isInWorktree(path));
+      const verdict = verdicts.get(path) ?? isInRoot(path);
       verdicts.set(path, verdict);
-      return verdict;
+      return verdict || repository?.prefixOf(path, time) !== undefined;
     },
   };
 }
 
 /** Builds the condition for a project. Each candidate folder is checked against the file system once. */
-function projectCondition(db: Database, { roots, movedFrom, includes }: Project): Condition {
+function projectCondition(db: Database, { roots, dependOnTime, includes }: Project): Condition {
   const workdirs = db.column<string>(
     "workdir",
     "(SELECT DISTINCT workdir FROM json_each(?) CROSS JOIN sessions ON workdir BETWEEN value AND value || char(0x10ffff))",
-    JSON.stringify([...roots, ...movedFrom]),
+    JSON.stringify([...roots, ...dependOnTime]),
   );
-  const moved = workdirs.filter((workdir) => movedFrom.some((from) => isWithin(workdir, from)));
+  const moved = workdirs.filter((workdir) => dependOnTime.some((from) => isWithin(workdir, from)));
   const inPlace = JSON.stringify(workdirs.filter((workdir) => !moved.includes(workdir) && includes(workdir)));
   if (moved.length === 0) return [`workdir ${IN_LIST}`, inPlace];
   const ids = db
@@ -245,6 +248,8 @@ export async function resolveFilter(
   context: StoreContext,
   given: SessionFilter,
   defaults: FilterDefaults,
+  /** Checkouts that only a remote knows of yet, for `repo`. */
+  onRemote: Registry["checkouts"] = [],
 ): Promise<Filter> {
   checkPeriod(given);
   const { children, project, repo, archived = defaults.archived, roots = defaults.roots } = given;
@@ -262,7 +267,7 @@ export async function resolveFilter(
     (project === undefined && !repo && (defaults.allProjects || context.scope !== undefined));
   const projects = everywhere
     ? undefined
-    : await Promise.all(valuesOf(project).map((each) => findProject(context, each, repo)));
+    : await Promise.all(valuesOf(project).map((each) => findProject(context, each, repo, onRemote)));
   return { projects, conditions };
 }
 

@@ -60,3 +60,7 @@ export function oldestReaders(db: Database): Map<string, number> {
 /** Returns a scope's readable sessions, oldest first. */
 export const summariesInScope = (db: Database, scope: string): Summary[] =>
   summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);
+
+/** Returns every folder that a session has worked in. */
+export const allWorkdirs = (db: Database): string[] =>
+  db.column<string>("workdir", "(SELECT DISTINCT workdir FROM sessions WHERE workdir IS NOT NULL)");

@@ -3,13 +3,12 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Env } from "../config/settings.js";
 import { tryReadBlob } from "../storage/blobs.js";
-import { ifPresent } from "../storage/files.js";
+import { ifPresent, ifReadable } from "../storage/files.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
+import { gitFolders } from "../workspaces/git.js";
 import { Baseline } from "./baseline.js";
 import { type FileState, foldersAbove, type LedgerEntry, type LedgerRecord } from "./entries.js";
-import { gitFolders } from "./git/refs.js";
 import { isIgnored, parseRules, type Rules, rulesOnDisk } from "./ignore-rules.js";
-import { ifReadable } from "./observe.js";
 
 export type IgnoreTest = (path: string) => boolean;
 

@@ -3,8 +3,8 @@
 import { existsSync, lstatSync, readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
 import { errno } from "../model/errors.js";
+import { isLinkedWorktree } from "../workspaces/git.js";
 import { isDerivedFolder } from "./entries.js";
-import { isLinkedWorktree } from "./git/refs.js";
 
 const MAX_RULE_BYTES = 1024 * 1024;
 

@@ -7,7 +7,7 @@
 import { readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasRewindAt } from "../sessions/turns.js";
-import { ifPresent, isTemporary } from "../storage/files.js";
+import { ifPresent, ifReadable, isTemporary } from "../storage/files.js";
 import {
   authorOf,
   type Change,
@@ -20,7 +20,6 @@ import {
 } from "./entries.js";
 import { presentActivity } from "./git/activity.js";
 import { type Checkout, changeLedger, type Ledger, readLedger, wasInterrupted } from "./ledger.js";
-import { ifReadable } from "./observe.js";
 import { flushNames, isInPlace, passesThroughAbsent, peekState, putAll } from "./put.js";
 
 type Intent = Recorded<"intent">;

@@ -1,5 +1,4 @@
 /** Reads the state of a path in a workspace, without following links. */
-
 import { isUtf8 } from "node:buffer";
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { join } from "node:path";
@@ -7,7 +6,7 @@ import { errno } from "../model/errors.js";
 import { MAX_CHECKPOINT_FILE_BYTES } from "../model/limits.js";
 import { scrubbedIn } from "../secrets/scrubbed.js";
 import type { BlobBatch } from "../storage/blobs.js";
-import { ifPresent } from "../storage/files.js";
+import { ifPresent, ifReadable } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { ABSENT, type FileState, foldersAbove } from "./entries.js";
 
@@ -70,16 +69,6 @@ export function stateFrom(path: string, stats: Stats, store: FileSink): FileStat
 
 export const statsAt = (root: string, path: string): Stats | undefined =>
   ifPresent(() => lstatSync(join(root, path)));
-
-/** Runs `look`, and returns undefined if permission is denied. */
-export function ifReadable<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (errno(error) === "EACCES" || errno(error) === "EPERM") return undefined;
-    throw error;
-  }
-}
 
 /** Returns a path's state. A path behind a linked folder is outside the workspace, so it is absent. */
 export function observe(root: string, path: string, store: FileSink): FileState {

@@ -18,7 +18,7 @@ import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { createAsync, flushFolders, forEachLimited } from "../storage/async-fs.js";
-import { renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
+import { ifReadable, renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
 import {
   ABSENT,
   type Change,
@@ -29,7 +29,7 @@ import {
   sameState,
 } from "./entries.js";
 import type { Ledger } from "./ledger.js";
-import { ifReadable, observe, statsAt } from "./observe.js";
+import { observe, statsAt } from "./observe.js";
 
 /** Returns a path's current state. The content is hashed, but not stored. */
 export const peekState = (ledger: Ledger, path: string): FileState =>

@@ -7,6 +7,7 @@ import { SCAN_LIMITS } from "../model/limits.js";
 import { BlobBatch } from "../storage/blobs.js";
 import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
+import { isLinkedWorktree } from "../workspaces/git.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { type RecordedChange, recordedSince, unrecordedParts } from "./attribution.js";
 import { Baseline } from "./baseline.js";
@@ -21,7 +22,6 @@ import {
   isUncapturedRemoval,
   sameContent,
 } from "./entries.js";
-import { isLinkedWorktree } from "./git/refs.js";
 import { isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
 import { type Checkout, type Ledger, LongScan } from "./ledger.js";
 import { fileSink, megabytes, NAME_HELD_SECRET, stateFrom, statsAt, uncaptured } from "./observe.js";

@@ -36,7 +36,7 @@ async function knownId(home: Home, root: string): Promise<string | undefined> {
   const id = idAt(registry, root);
   const from = id === undefined ? pulledFrom(registry, root) : undefined;
   if (from !== undefined) {
-    const message = `This project's checkpoints were pulled from another machine, and are not used until ${from} is relinked to ${root}.`;
+    const message = `This project has checkpoints from another machine. An undo takes them only if you name their session, or once ${from} is relinked to ${root}.`;
     home.warn({ code: "skipped", message, hint: "relink" });
   }
   return id;

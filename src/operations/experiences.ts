@@ -6,6 +6,7 @@ import type { DryRunOption, OptionsOf } from "../model/options.js";
 import { checkOptions, DRY_RUN, DRY_RUN_ONLY, SESSION } from "../model/options.js";
 import {
   addExperience,
+  allExperiences,
   describeExperiences,
   type Experience,
   experienceRecords,
@@ -39,10 +40,9 @@ export async function list(
 ): Promise<Experience[]> {
   checkOptions("experiences", PROJECT_OPTIONS, options);
   const { projects } = await resolveFilter(context, options, { ...EVERY_SESSION, allProjects: false });
-  return (
-    projects?.flatMap(({ path }) => experiencesOf(context.home, path)) ??
-    experiencesOf(context.home, undefined)
-  );
+  if (!projects) return allExperiences(context.home);
+  const found = projects.flatMap(({ path }) => experiencesOf(context.home, context.places.userHome, path));
+  return [...new Map(found.map((experience) => [experience.id, experience])).values()];
 }
 
 export async function forget(context: StoreContext, id: string, options: DryRunOption): Promise<Experience> {

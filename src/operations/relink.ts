@@ -23,9 +23,10 @@ export interface Relinked {
 }
 
 /** Returns the id of a checkpoint ledger that was pulled for the project at `root` and is not in use yet. */
-const pulledAt = (home: Home, { pulled, paths }: Registry, root: string) =>
+const pulledAt = (home: Home, { pulled, paths, displaced }: Registry, root: string) =>
   [...pulled].findLast(
-    ([id, path]) => path === root && !paths.has(id) && existsSync(home.paths.ledger(id)),
+    ([id, path]) =>
+      path === root && !paths.has(id) && !displaced.has(id) && existsSync(home.paths.ledger(id)),
   )?.[0];
 
 /** Records that a project has moved, possibly from another machine. Relinking the other way undoes it. */
@@ -68,21 +69,10 @@ export async function relink(
         `No session or checkpoint belongs to ${from}. Give a session's workdir as the old path.`,
       );
     }
-    if (checkpoints && hasLedger(present)) {
-      const advice = `Two ledgers cannot be joined. The old sessions can still be listed as the project ${from}`;
-      throw new TurnlogError(
-        "conflict",
-        `${to} has checkpoints of its own, which relinking would hide. ${advice}`,
-      );
-    }
-    return [
-      {
-        type: "workspace",
-        id: (checkpoints ? moving : (present ?? moving)) ?? newWorkspaceId(),
-        path: registry.storedName(to),
-        from: registry.storedName(from),
-      },
-    ];
+    const places = { path: registry.storedName(to), from: registry.storedName(from) };
+    if (moving && checkpoints && hasLedger(present)) return [{ type: "joined", id: moving, ...places }];
+    const id = (checkpoints ? moving : (present ?? moving)) ?? newWorkspaceId();
+    return [{ type: "workspace", id, ...places }];
   };
   if (options.dryRun) planMove();
   else {

@@ -149,3 +149,13 @@ export function whenReady(transfer: () => number): number {
     }
   }
 }
+
+/** Runs `look`, and returns undefined if permission is denied. */
+export function ifReadable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (errno(error) === "EACCES" || errno(error) === "EPERM") return undefined;
+    throw error;
+  }
+}

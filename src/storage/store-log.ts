@@ -13,10 +13,35 @@ import { LogWriter } from "./log-writer.js";
 import { lastOwnRecord, ownRecords } from "./record-log.js";
 import { repairLog } from "./salvage.js";
 
+/** What identifies a git repository. Checkouts that share any one of these are of the same repository. */
+export interface RepositoryKeys {
+  /** A hash that stands for git's common folder, which all worktrees of one clone share. */
+  git: string;
+  /** The first commit. */
+  root?: string;
+  /** A hash of the address of the remote `origin`. */
+  origin?: string;
+}
+
+/** From the time `since`, a clone or a worktree was at `path`: on this machine, or on the named one. */
+export interface CheckoutFact extends RepositoryKeys {
+  type: "checkout";
+  id: string;
+  path: string;
+  since: string;
+  machine?: string;
+}
+
 export type StoreFact =
   | { type: "header"; format: number }
-  /** The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. */
-  | { type: "workspace"; id: string; path: string; from?: string }
+  /**
+   * The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. With `replaces`, it
+   * is a new worktree at the path of a removed one.
+   */
+  | { type: "workspace"; id: string; path: string; from?: string; replaces?: true }
+  /** The sessions at `from` moved to `path`, which has checkpoints already. The workspace `id` becomes history there. */
+  | { type: "joined"; id: string; path: string; from: string }
+  | CheckoutFact
   /** A session that the user deleted. Syncs skip it, and `--gc` removes its prompts from checkpoints. */
   | { type: "deleted"; id: string }
   /**

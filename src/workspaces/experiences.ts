@@ -1,4 +1,5 @@
 /** Experiences: short lessons that belong to a project, and link to the session that they came from. */
+
 import { randomBytes } from "node:crypto";
 import { TurnlogError } from "../model/errors.js";
 import { storedNames } from "../secrets/names.js";
@@ -7,6 +8,7 @@ import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { recordFacts, type StoreRecord, storeRecords } from "../storage/store-log.js";
 import { presentPath, readRegistry } from "./registry.js";
+import { Repository } from "./repository.js";
 
 const MAX_EXPERIENCE_CHARS = 2000;
 
@@ -50,13 +52,21 @@ export function describeExperiences(home: Home, records: ExperienceRecord[]): Ex
   });
 }
 
-/** Returns the experiences of the workspace at `root`, or of every workspace. */
-export const experiencesOf = (home: Home, root?: string): Experience[] => {
-  const stored = root && storedNames(home)(root);
-  return describeExperiences(home, experienceRecords(home)).filter(
-    ({ project }) => root === undefined || project === stored,
+export const allExperiences = (home: Home): Experience[] =>
+  describeExperiences(home, experienceRecords(home));
+
+/** Returns the experiences of the workspace at `root`, and of the same folder in its repository's other checkouts. */
+export function experiencesOf(home: Home, userHome: string, root: string): Experience[] {
+  const all = allExperiences(home);
+  const stored = storedNames(home)(root);
+  if (all.every(({ project }) => project === stored)) return all;
+  const repository = new Repository(home, userHome, root);
+  const prefix = repository.prefixOf(root);
+  return all.filter(
+    ({ project, createdAt }) =>
+      project === stored || (prefix !== undefined && repository.prefixOf(project, createdAt) === prefix),
   );
-};
+}
 
 export async function addExperience(
   home: Home,
@@ -81,7 +91,7 @@ export async function addExperience(
     const path = storedNames(home)(root);
     await recordFacts(home, () => [{ type: "experience", id, path, sessionId, blobs: [blob] }]);
   });
-  return experiencesOf(home).find((each) => each.id === id) as Experience;
+  return allExperiences(home).find((each) => each.id === id) as Experience;
 }
 
 export const forgetExperiences = (home: Home, records: ExperienceRecord[]): Promise<void> =>

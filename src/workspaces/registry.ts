@@ -13,16 +13,23 @@ import { ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { makeOwnFolder } from "../storage/own-folder.js";
+import type { CheckoutFact, StoreRecord } from "../storage/store-log.js";
 import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
+import type { LocalCheckout } from "./git.js";
+import { cloneKeys, isShallow, localCheckout, worktreeAddedAt } from "./git.js";
 import { isWithin } from "./root.js";
 
 export interface Registry {
   /** Each workspace's root, by id. */
   paths: Map<string, string>;
-  /** The ids whose path another workspace has taken. */
-  displaced: Set<string>;
+  /** By id, when each workspace came to its root. */
+  arrivals: Map<string, string>;
+  /** By id, the last root of a workspace whose place another one has taken. Its checkpoints are history. */
+  displaced: Map<string, string>;
+  /** The git checkouts that have been seen here, or pulled, oldest first. */
+  checkouts: (CheckoutFact & { time: string })[];
   moves: { from: string; to: string; time: string }[];
-  /** By id, the original path of a workspace whose checkpoints were pulled. Unused here until relinked. */
+  /** By id, the original path of a workspace whose checkpoints were pulled. Plain undo ignores them. */
   pulled: Map<string, string>;
   /** By session id, the name of the machine that the session was pulled from. */
   machines: Map<string, string>;
@@ -33,7 +40,9 @@ export interface Registry {
 export function readRegistry(home: Home): Registry {
   const registry: Registry = {
     paths: new Map(),
-    displaced: new Set(),
+    arrivals: new Map(),
+    displaced: new Map(),
+    checkouts: [],
     moves: [],
     pulled: new Map(),
     machines: new Map(),
@@ -44,14 +53,29 @@ export function readRegistry(home: Home): Registry {
       for (const id of record.sessions ?? []) registry.machines.set(id, record.machine);
       if (record.workspace) registry.pulled.set(record.workspace.id, record.workspace.path);
     }
-    if (record.type !== "workspace") continue;
-    // A workspace that moves to a path displaces any workspace that was there.
-    for (const [id, path] of record.from ? registry.paths : [])
-      if (path === record.path && registry.paths.delete(id)) registry.displaced.add(id);
-    registry.paths.set(record.id, record.path);
-    if (record.from) registry.moves.push({ from: record.from, to: record.path, time: record.time });
+    if (record.type === "checkout") registry.checkouts.push(record);
+    if (record.type === "workspace" || record.type === "joined") place(registry, record);
   }
   return registry;
+}
+
+function place(registry: Registry, record: Extract<StoreRecord, { type: "workspace" | "joined" }>): void {
+  const { paths, displaced } = registry;
+  const { id, path, from, time } = record;
+  if (from) {
+    registry.moves.push({ from, to: path, time });
+    for (const [other, root] of displaced) if (root === from) displaced.set(other, path);
+  }
+  if (record.type === "joined") {
+    paths.delete(id);
+    displaced.set(id, path);
+    return;
+  }
+  for (const [other, root] of from || record.replaces ? paths : [])
+    if (root === path && paths.delete(other)) displaced.set(other, root);
+  displaced.delete(id);
+  paths.set(id, path);
+  registry.arrivals.set(id, time);
 }
 
 export const newWorkspaceId = (): string => randomHex(6);
@@ -82,11 +106,22 @@ export function pulledFrom(registry: Registry, root: string): string | undefined
   return waiting.find(([id, path]) => path === root || id === readMarker(root))?.[1];
 }
 
-function moveTo(home: Home, registry: Registry, root: string): StoreFact | undefined {
-  const id = idAt(registry, root) ? undefined : readMarker(root);
+/** Returns the fact to record if the workspace at `root` has moved there, or has replaced another. */
+function arrivalAt(home: Home, registry: Registry, root: string): StoreFact | undefined {
+  const id = readMarker(root);
+  const path = registry.storedName(root);
+  const occupant = idAt(registry, root);
+  if (occupant) {
+    // A worktree that was added after the workspace came here, and has no marker, is not that workspace.
+    const added = id === undefined ? worktreeAddedAt(root)?.toISOString() : undefined;
+    const isNew =
+      added !== undefined &&
+      added > (registry.arrivals.get(occupant) ?? "") &&
+      added <= home.now().toISOString();
+    return isNew ? { type: "workspace", id: newWorkspaceId(), path, replaces: true } : undefined;
+  }
   if (!id) return undefined;
   const from = registry.paths.get(id);
-  const path = registry.storedName(root);
   if (from) return existsSync(from) ? undefined : { type: "workspace", id, path, from };
   // If the id has a ledger (a log of checkpoints) but no path, damage took its record. Register it again.
   const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);
@@ -94,11 +129,11 @@ function moveTo(home: Home, registry: Registry, root: string): StoreFact | undef
   return lost ? { type: "workspace", id, path } : undefined;
 }
 
-/** Reads the registry, first recording the move if the workspace at `root` has moved there. */
+/** Reads the registry, first recording the arrival of the workspace at `root` if that is news. */
 export async function registryFor(home: Home, root: string): Promise<Registry> {
   const registry = readRegistry(home);
-  if (!moveTo(home, registry, root)) return registry;
-  await recordFacts(home, () => [moveTo(home, readRegistry(home), root) ?? []].flat());
+  if (!arrivalAt(home, registry, root)) return registry;
+  await recordFacts(home, () => [arrivalAt(home, readRegistry(home), root) ?? []].flat());
   return readRegistry(home);
 }
 
@@ -119,7 +154,9 @@ export async function registerWorkspace(home: Home, root: string): Promise<strin
 }
 
 async function registerAfresh(home: Home, root: string): Promise<string> {
-  let id = idAt(await registryFor(home, root), root) ?? "";
+  const registry = await registryFor(home, root);
+  await recordCheckouts(home, [root], registry);
+  let id = idAt(registry, root) ?? "";
   if (!id) {
     await recordFacts(home, () => {
       const raced = idAt(readRegistry(home), root);
@@ -138,6 +175,40 @@ async function registerAfresh(home: Home, root: string): Promise<string> {
   }
   return id;
 }
+
+/** Whether the registry has this checkout, with all that git can tell of its repository. */
+export function isRecorded(
+  { checkouts, storedName }: Registry,
+  top: string,
+  { git, since }: LocalCheckout,
+): boolean {
+  const path = storedName(top);
+  const own = checkouts.findLast((each) => each.git === git && each.since === since && each.path === path);
+  return own !== undefined && (own.root !== undefined || isShallow(top));
+}
+
+/** Records which repository each of these folders is a checkout of, so that it is known once the folder is gone. */
+export async function recordCheckouts(
+  home: Home,
+  tops: Iterable<string>,
+  registry = readRegistry(home),
+): Promise<void> {
+  const facts = [...new Set(tops)].flatMap((top): CheckoutFact[] => {
+    const local = localCheckout(top);
+    if (!local || isRecorded(registry, top, local)) return [];
+    return [
+      { type: "checkout", id: randomHex(8), path: registry.storedName(top), ...local, ...cloneKeys(top) },
+    ];
+  });
+  // A repository with no commit yet is looked at again, but recorded again only if there is more to say.
+  const isNewIn =
+    ({ checkouts }: Registry) =>
+    (fact: CheckoutFact) =>
+      !checkouts.some((each) => CHECKOUT_FIELDS.every((field) => each[field] === fact[field]));
+  if (facts.some(isNewIn(registry))) await recordFacts(home, () => facts.filter(isNewIn(readRegistry(home))));
+}
+
+const CHECKOUT_FIELDS = ["path", "since", "git", "root", "origin"] as const;
 
 /** Returns the workspace roots that have the folder `.turnlog/<inner>`. Symbolic links are not trusted. */
 export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", others: string[] = []): string[] {

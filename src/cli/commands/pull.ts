@@ -42,7 +42,8 @@ export const pull = defineCommand({
         `Another machine has scrubbed ${count}. To look for copies in this store: turnlog --scrub-secrets`,
       );
     }
-    if (ledgers > 0 && !dryRun) out.note("To use a project's checkpoints here: turnlog --relink OLD NEW");
+    if (ledgers > 0 && !dryRun)
+      out.note("A git clone finds its checkpoints by itself. For another project: turnlog --relink OLD NEW");
     return noteProblems(out, failed);
   },
 });

@@ -4,9 +4,10 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { messageOf } from "../../model/errors.js";
+import { gitFolders } from "../../workspaces/git.js";
 import { worktreeAround } from "../../workspaces/root.js";
 import type { Checkout } from "../ledger.js";
-import { gitFolders, refStore } from "./refs.js";
+import { refStore } from "./refs.js";
 import type { GitActivity, GitMark, GitOperation, GitPosition, ReflogEntry, RefStore } from "./types.js";
 
 /** Older stashes are left out of a mark, to keep the record small. */

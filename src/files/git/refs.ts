@@ -1,37 +1,12 @@
 /** Reading a repository's references and reflogs from git's own files. Nothing here writes. */
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import { FileView } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
 import { NEWLINE } from "../../storage/lines.js";
-import { ifReadable } from "../observe.js";
 import type { ReflogEntry, RefStore } from "./types.js";
 
-export interface GitFolders {
-  /** The folder with this worktree's HEAD, and the state of a merge or rebase in progress. */
-  own: string;
-  /** The folder with the branches and the stash, which all worktrees share. */
-  shared: string;
-}
-
 const textOf = (path: string) => ifPresent(() => readFileSync(path, "utf8"));
-
-/** In a linked worktree or a submodule, `.git` is a file that names the real folder. */
-export function gitFolders(worktree: string): GitFolders | undefined {
-  const dotGit = join(worktree, ".git");
-  const stats = ifPresent(() => statSync(dotGit));
-  if (stats?.isDirectory()) return { own: dotGit, shared: dotGit };
-  const named = stats?.isFile() && stats.size < 8192 && /^gitdir: (.+)/.exec(textOf(dotGit) ?? "")?.[1];
-  if (!named) return undefined;
-  const own = resolve(worktree, named);
-  return { own, shared: resolve(own, textOf(join(own, "commondir"))?.trim() ?? ".") };
-}
-
-/** Whether `git worktree add` made this folder. */
-export function isLinkedWorktree(folder: string): boolean {
-  const folders = ifReadable(() => gitFolders(folder));
-  return folders !== undefined && folders.own !== folders.shared;
-}
 
 /** Yields reflog entries from the end of the file: it may be megabytes, and a hook needs only the last. */
 function* reflogFile(path: string): Generator<ReflogEntry> {

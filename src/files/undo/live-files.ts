@@ -8,11 +8,12 @@ import { constants, existsSync, lstatSync, readdirSync, readFileSync, readlinkSy
 import { join } from "node:path";
 import { errno } from "../../model/errors.js";
 import { viewing } from "../../storage/file-view.js";
+import { ifReadable } from "../../storage/files.js";
 import type { Change } from "../entries.js";
 import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
-import { ifReadable, statsAt } from "../observe.js";
+import { statsAt } from "../observe.js";
 
 /** The suffixes of SQLite's three journal files, and of DuckDB's. */
 const JOURNAL_SUFFIXES = ["-wal", "-shm", "-journal", ".wal"];

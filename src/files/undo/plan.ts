@@ -4,6 +4,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { SecretFinder } from "../../model/text.js";
 import { lineMasker } from "../../secrets/masker.js";
+import { ifReadable } from "../../storage/files.js";
 import {
   ABSENT,
   type Change,
@@ -19,7 +20,7 @@ import {
 import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
-import { fileStampOf, ifReadable, statsAt } from "../observe.js";
+import { fileStampOf, statsAt } from "../observe.js";
 import type { LiveFiles } from "./live-files.js";
 import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
 

@@ -26,9 +26,9 @@ import type { SharedFact } from "./remote/manifest.js";
 import type { Remote } from "./remote/remote.js";
 import { fileSignature, versionDigest } from "./remote/state.js";
 
-/** Whether a project on this machine uses the ledger. */
-const isInUse = (home: Home, id: string, registry = readRegistry(home)): boolean =>
-  registry.paths.has(id) && existsSync(home.paths.ledger(id));
+/** Whether a project on this machine writes to the ledger, or once did. */
+const isInUse = (home: Home, id: string, { paths, displaced, pulled } = readRegistry(home)): boolean =>
+  (paths.has(id) || (displaced.has(id) && !pulled.has(id))) && existsSync(home.paths.ledger(id));
 
 /** Validates a file change. An undo writes to its path, which must not leave the project or enter `.git`. */
 function isSoundChange(change: unknown): boolean {
@@ -121,8 +121,8 @@ export async function pullLedger(
 
   const workspace = { id, path: storedNames(home)(last?.about.workdir ?? "") };
   await recordFacts(home, () => {
-    const { paths, pulled } = readRegistry(home);
-    const isKnown = paths.has(id) || pulled.get(id) === workspace.path;
+    const { paths, pulled, displaced } = readRegistry(home);
+    const isKnown = paths.has(id) || displaced.has(id) || pulled.get(id) === workspace.path;
     return isKnown ? [] : [{ type: "pulled", machine: history.name, workspace }];
   });
   const write = async () => {

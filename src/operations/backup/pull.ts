@@ -4,16 +4,19 @@
  * archive) costs only its own contents, and an interrupted pull can simply be run again.
  */
 
+import type { SessionFilter } from "../../catalog/filter.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { invalidateText } from "../../catalog/text/text-index.js";
 import { forgetPrompts } from "../../files/rewrite.js";
 import { TurnlogError } from "../../model/errors.js";
 import { checkOptions, type OptionsOf } from "../../model/options.js";
+import { storedNames } from "../../secrets/names.js";
 import { allTranscripts } from "../../sessions/files.js";
 import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { findTranscript } from "../../sessions/transcript.js";
 import { ifPresent } from "../../storage/files.js";
 import { recordFacts } from "../../storage/store-log.js";
+import type { Registry } from "../../workspaces/registry.js";
 import { mergeNotes } from "../merge/notes.js";
 import { Branches } from "./branches.js";
 import { type IncomingSession, incomingNotes, incomingSession, type Source, summaryOf } from "./incoming.js";
@@ -79,7 +82,7 @@ class Pull {
   readonly result: Pulled;
   readonly #context: StoreContext;
   readonly #remote: Remote;
-  readonly #selection: TransferSelection;
+  #selection: TransferSelection;
   readonly #store: StoreFacts;
   readonly #branches: Branches;
   readonly #here: Set<string>;
@@ -111,7 +114,7 @@ class Pull {
     };
   }
 
-  async run(): Promise<void> {
+  async run(filter: SessionFilter): Promise<void> {
     const remote = this.#remote;
     const { home, state, dryRun } = remote;
     const startedAt = Date.now();
@@ -124,6 +127,8 @@ class Pull {
     remote.save();
     try {
       this.result.scrubbedSecrets = await takeFingerprints(remote, histories);
+      const checkouts = await this.#takeCheckouts(sources);
+      if (filter.repo) this.#selection = await select(this.#context, filter, checkouts);
       await this.#takeSessions(sources);
       await this.#takeDeletions(sources);
       await this.#takeLedgers(sources, checkedAt);
@@ -176,6 +181,20 @@ class Pull {
   /** Whether the local session that a copy was merged into still exists, or was deleted on purpose. */
   #isAccountedFor(id: string): boolean {
     return id === "" || this.#here.has(id) || isAbsentOnPurpose(this.#store, this.#remote.state, id);
+  }
+
+  /** Takes and returns the new records of which repository each of the other machines' folders belongs to. */
+  async #takeCheckouts(sources: Source[]): Promise<Registry["checkouts"]> {
+    const { home, state, dryRun } = this.#remote;
+    const facts: Registry["checkouts"] = [];
+    for (const [source, fact] of this.#newFacts(sources, "checkout")) {
+      const { machine, name } = source.history;
+      const origin = machine === state.machine ? {} : { machine: name };
+      facts.push({ ...origin, ...fact, path: storedNames(home)(fact.path) });
+      this.#noteTaken(source, fact);
+    }
+    if (facts.length > 0 && !dryRun) await recordFacts(home, () => facts);
+    return facts;
   }
 
   async #takeDeletions(sources: Source[]): Promise<void> {
@@ -394,7 +413,7 @@ export async function pull(context: StoreContext, options: PullOptions): Promise
   const selection = await select(context, options);
   return withRemote(context, address, { dryRun: options.dryRun }, async (remote) => {
     const run = new Pull(context, remote, selection);
-    await run.run();
+    await run.run(options);
     return run.result;
   });
 }

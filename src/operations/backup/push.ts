@@ -30,6 +30,7 @@ import { type Home, withoutWarnings } from "../../storage/home.js";
 import { lastOwnRecord } from "../../storage/record-log.js";
 import { presentPath } from "../../workspaces/registry.js";
 import { coversStored } from "../merge/tombstones.js";
+import { recordProjects } from "../workspace-scope.js";
 import { blobsReferredBy, type LogCopies, type LogFile, storedLog, withCopies } from "./log-files.js";
 import { forgetLostMerges, markOf } from "./mend.js";
 import { inspectOwnPrefix } from "./own-prefix.js";
@@ -299,7 +300,7 @@ class Push {
       const signature = sessionSignature(home, id, tombstonesOf(id), hasNotes);
       ifChanged(id, signature, (copies) => this.#pushSession(id, copies));
     }
-    for (const [id, path] of new Map([...registry.pulled, ...registry.paths])) {
+    for (const [id, path] of new Map([...registry.pulled, ...registry.displaced, ...registry.paths])) {
       const signature = fileSignature(home.paths.ledger(id));
       if (!signature || !selection.takesProject(path)) continue;
       const withIgnored = settings.ignoredFiles && registry.paths.has(id) ? " with ignored files" : "";
@@ -308,9 +309,7 @@ class Push {
     for (const fact of shared) {
       // A fingerprint lets a reader test a guess at the secret, so only an unfiltered push uploads it.
       const isChosen =
-        fact.type === "experience"
-          ? selection.takesProject(fact.path)
-          : fact.type !== "fingerprint" || !selection.narrow;
+        "path" in fact ? selection.takesProject(fact.path) : fact.type !== "fingerprint" || !selection.narrow;
       if (isChosen) ifChanged(factKey(fact), "", () => this.#pushFact(fact));
     }
     const progress = this.#context.progress("Pushing");
@@ -425,7 +424,8 @@ class Push {
       await this.#pusher.blob(fact.blobs[0], () => bytes);
     }
     this.#upload?.list([], [fact]);
-    if (fact.type !== "fingerprint") this.#result[fact.type === "tombstone" ? "deletions" : "experiences"]++;
+    if (fact.type !== "fingerprint" && fact.type !== "checkout")
+      this.#result[fact.type === "tombstone" ? "deletions" : "experiences"]++;
     return true;
   }
 
@@ -471,6 +471,7 @@ export async function push(context: StoreContext, options: PushOptions): Promise
   checkOptions("push", TRANSFER_OPTIONS, options);
   const { dryRun } = options;
   const address = await addressOf(context, options.remote);
+  if (!dryRun) await recordProjects(context);
   const selection = await select(context, options);
   const pushed = await withRemote(context, address, { pushing: true, dryRun }, (remote) =>
     new Push(context, remote, selection).run(),

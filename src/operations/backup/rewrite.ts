@@ -298,6 +298,7 @@ class Copy {
           if (fact.type === "experience") fact.path = this.#maskNames(fact.path);
           await this.#pusher.blob(fact.blobs[0], () => bytes);
         }
+        if (fact.type === "checkout") fact = { ...fact, path: this.#maskNames(fact.path) };
         copied.set(factKey(fact), fact);
       }
     }

@@ -1,4 +1,5 @@
 /** Selects the sessions and projects for a push or a pull. With no filter, everything is selected. */
+
 import {
   choose,
   chooseAmong,
@@ -11,6 +12,7 @@ import {
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Summary } from "../../model/summary.js";
 import { blankSummary } from "../../sessions/summarize.js";
+import type { Registry } from "../../workspaces/registry.js";
 import type { About } from "./remote/manifest.js";
 
 /** The filters that a remote's manifest can answer. Other filters apply after a session is downloaded. */
@@ -40,8 +42,12 @@ export interface TransferSelection {
   takesProject(path: string | undefined): boolean;
 }
 
-export async function select(context: StoreContext, options: SessionFilter): Promise<TransferSelection> {
-  const filter = await resolveFilter(context, options, EVERY_SESSION);
+export async function select(
+  context: StoreContext,
+  options: SessionFilter,
+  onRemote?: Registry["checkouts"],
+): Promise<TransferSelection> {
+  const filter = await resolveFilter(context, options, EVERY_SESSION, onRemote);
   const conditions = Object.entries(filter.conditions);
   const part = (inManifest: boolean): Filter => ({
     projects: inManifest ? filter.projects : undefined,

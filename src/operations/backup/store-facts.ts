@@ -47,7 +47,8 @@ export function readStoreFacts(home: Home): StoreFacts {
     if (record.type === "experience")
       share({ ...record, path: presentPath(registry, record.path, record.time) });
     if (record.type === "forgotten") shared.delete(`experience ${record.id}`);
-    if (record.type === "forgotten" || record.type === "tombstone") share(record);
+    if (record.type === "forgotten" || record.type === "tombstone" || record.type === "checkout")
+      share(record);
   }
   for (const fingerprint of scrubbed?.fingerprints ?? []) share(fingerprintFact(fingerprint));
   return {

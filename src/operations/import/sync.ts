@@ -8,6 +8,7 @@ import { checkIndexIfDue } from "../../catalog/weekly-check.js";
 import { explaining } from "../../model/errors.js";
 import { abortSignal, boolean, checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import { type Home, warningOnce } from "../../storage/home.js";
+import { recordProjects } from "../workspace-scope.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
 import type { Failure } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
@@ -120,6 +121,7 @@ async function syncOnce(
     (await import("../search.js")).updateIndex(context);
     cache.noteIndexed();
   }
+  if (!dryRun && survey.stale.length > 0) await recordProjects(context);
   if (index) await checkIndexIfDue(context.home, { detached: detachCheck });
   const agents = survey.tallies.map(({ history, ids, counts }) => ({
     ...history,

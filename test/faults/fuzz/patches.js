@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { pathsInPatch } from "../../../dist/lib/agents/patch-paths.js";
 import { mutateBytes } from "./mutate.js";
 
 const HEADINGS = ["Add File", "Update File", "Delete File", "Move to"];
@@ -24,9 +23,9 @@ export const fuzzer = () => (random) => {
   const headings = paths.map((path) => `${indent}*** ${random.pick(HEADINGS)}: ${path}${end}`);
   // Whatever surrounds a heading, its file must be watched.
   const around = () => `${mutateBytes(random, Buffer.from(noise() + noise()))}\n`;
-  const found = pathsInPatch(
-    `*** Begin Patch\n${headings.map((heading) => around() + heading).join("")}${around()}`,
-  );
+  const found = patchIn("patch")({
+    patch: `*** Begin Patch\n${headings.map((heading) => around() + heading).join("")}${around()}`,
+  });
   for (const path of paths) assert(found.includes(path), `${JSON.stringify(path)} is not watched`);
   for (const path of found) assert(!path.includes("\n"));
   return found.length > 0 ? "taken" : "refused";

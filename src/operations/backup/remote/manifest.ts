@@ -79,7 +79,7 @@ type WithoutSeq<T> = T extends unknown ? Omit<T, "seq"> : never;
 
 /** A record of `store.log` that is shared between machines, or the fingerprint of a scrubbed secret. */
 export type SharedFact =
-  | WithoutSeq<Extract<StoreRecord, { type: "experience" | "forgotten" | "tombstone" }>>
+  | WithoutSeq<Extract<StoreRecord, { type: "experience" | "forgotten" | "tombstone" | "checkout" }>>
   | { type: "fingerprint"; id: string; fingerprint: Fingerprint };
 
 export interface ManifestPage {

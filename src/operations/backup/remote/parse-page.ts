@@ -61,6 +61,17 @@ const fingerprint = z.object({
 const blobs = z.tuple([hash]);
 const fact = z.discriminatedUnion("type", [
   z.object({ type: z.literal("experience"), id, time, path: text, sessionId: id.optional(), blobs }),
+  z.object({
+    type: z.literal("checkout"),
+    id,
+    time,
+    path: text,
+    since: time,
+    git: text,
+    root: text.optional(),
+    origin: text.optional(),
+    machine: text.optional(),
+  }),
   z.object({ type: z.literal("forgotten"), id, time }),
   z.object({
     type: z.literal("tombstone"),

@@ -1,0 +1,114 @@
+/**
+ * Groups checkouts into repositories. A checkout is a clone or a worktree: it may have been removed, or be on
+ * another machine. Two checkouts are of one repository if they share git's common folder, their root commit or their
+ * origin's address. A project without git is a repository of its own.
+ */
+import { existsSync } from "node:fs";
+import { relative, sep } from "node:path";
+import type { Home } from "../storage/home.js";
+import type { CheckoutFact, RepositoryKeys } from "../storage/store-log.js";
+import { cloneKeys, localCheckout, worktreesOf } from "./git.js";
+import { isRecorded, presentPath, type Registry, readRegistry } from "./registry.js";
+import { isWithin, worktreeAround } from "./root.js";
+
+/** A workspace of a repository, with its log of checkpoints. */
+export interface RepositoryLedger {
+  id: string;
+  /** Where the workspace is or was, here or on its own machine. */
+  root: string;
+  /** The workspace's folder within the repository: "" for the top, and otherwise with a trailing slash. */
+  prefix: string;
+  /** Whether the ledger still describes the files at `root`. False for a removed or a pulled checkout. */
+  isInUse: boolean;
+}
+
+type Placed = Pick<CheckoutFact, "path" | "since" | keyof RepositoryKeys>;
+
+const keysOf = ({ git, root, origin }: RepositoryKeys) =>
+  [git, root, origin].filter((key) => key !== undefined);
+
+export class Repository {
+  /** The top folder of the checkout that the repository was looked up from. */
+  readonly top: string;
+  /** The top folder of every checkout. */
+  readonly folders: string[];
+  readonly #home: Home;
+  readonly #userHome: string;
+  readonly #registry: Registry;
+  readonly #keys = new Set<string>();
+  readonly #recorded: Placed[];
+  readonly #checkoutsAround = new Map<string, Placed[]>();
+
+  /** Looks up the repository of the workspace at `root`, which need not exist any more. Nothing is written. */
+  constructor(home: Home, userHome: string, root: string, registry = readRegistry(home)) {
+    this.#home = home;
+    this.#userHome = userHome;
+    this.#registry = registry;
+    this.#recorded = registry.checkouts.map((checkout) =>
+      checkout.machine
+        ? checkout
+        : { ...checkout, path: presentPath(registry, checkout.path, checkout.time) },
+    );
+    const isGone = !existsSync(root);
+    const last = isGone ? this.#around(root).at(-1) : undefined;
+    this.top = last?.path ?? (isGone ? root : worktreeAround(root, userHome));
+    const live = localCheckout(this.top);
+    const own =
+      live && !isRecorded(registry, this.top, live) ? { ...live, ...cloneKeys(this.top) } : (live ?? last);
+    for (const key of own ? keysOf(own) : []) this.#keys.add(key);
+    // Iterating over a set also visits the keys that are added meanwhile.
+    for (const key of this.#keys)
+      for (const keys of this.#recorded.map(keysOf))
+        if (keys.includes(key)) for (const each of keys) this.#keys.add(each);
+    const members = this.#recorded.filter((checkout) => this.#isMember(checkout)).map(({ path }) => path);
+    this.folders = [...new Set([this.top, ...(live ? worktreesOf(this.top) : []), ...members])];
+  }
+
+  /**
+   * Returns a folder's path within the repository, as `prefix` is written, or undefined if the folder is outside.
+   * If several repositories have been at that path in turn, `time` chooses between them. Without it, any one counts.
+   */
+  prefixOf(folder: string, time?: string): string | undefined {
+    const stored = this.#registry.storedName;
+    if (!this.folders.some((top) => isWithin(folder, top) || isWithin(folder, stored(top)))) return undefined;
+    const around = this.#around(folder);
+    const atTime = time === undefined ? around : [around.findLast(({ since }) => since <= time) ?? around[0]];
+    // A project without git has no record, and nor has a worktree that was removed before turnlog saw it.
+    const top =
+      around.length === 0
+        ? this.folders.find((each) => isWithin(folder, each))
+        : atTime.find((checkout) => checkout && this.#isMember(checkout))?.path;
+    if (top === undefined) return undefined;
+    return folder === top ? "" : `${relative(top, folder).replaceAll(sep, "/")}/`;
+  }
+
+  /** Returns every workspace of the repository that has a ledger. */
+  ledgers(): RepositoryLedger[] {
+    const { paths, pulled, displaced } = this.#registry;
+    return [...new Map([...pulled, ...displaced, ...paths])].flatMap(([id, root]) => {
+      const prefix = this.prefixOf(root);
+      if (prefix === undefined || !existsSync(this.#home.paths.ledger(id))) return [];
+      return [{ id, root, prefix, isInUse: paths.has(id) && existsSync(root) }];
+    });
+  }
+
+  #isMember(checkout: Placed): boolean {
+    return this.#keys.has(checkout.git);
+  }
+
+  /** Returns the checkouts that have been at the nearest top folder at or above `folder`, oldest first. */
+  #around(folder: string): Placed[] {
+    let found = this.#checkoutsAround.get(folder);
+    if (found) return found;
+    const top = worktreeAround(folder, this.#userHome);
+    const live = localCheckout(top);
+    const all: Placed[] = [...this.#recorded, ...(live ? [{ ...live, path: top }] : [])];
+    const above = all.filter(({ path }) => isWithin(folder, path));
+    const longest = Math.max(...above.map(({ path }) => path.length));
+    found = above
+      .filter(({ path }) => path.length === longest)
+      .sort((a, b) => a.since.localeCompare(b.since));
+    this.#checkoutsAround.set(folder, found);
+    return found;
+  }
+}
