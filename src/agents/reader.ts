@@ -66,7 +66,7 @@ export interface SourceEntry {
 }
 
 /** The stored session, as `Reader.lineOf` needs it to rebuild a line. */
-export interface KeptSession {
+export interface RebuildContext {
   /** The name of the session's file, without its extension. */
   stem: string;
   isChild: boolean;
@@ -144,7 +144,7 @@ export interface Reader {
    * The inverse of `read`: rebuilds a record's source line, blobs included. If a line yielded several
    * records, only the first returns it. A reader needs this method to correct old imports.
    */
-  lineOf?(record: SessionRecord, session: KeptSession): Json | undefined;
+  lineOf?(record: SessionRecord, session: RebuildContext): Json | undefined;
 
   /** Returns the folders, relative to the transcript, and the name prefixes of possible child sessions. */
   children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];

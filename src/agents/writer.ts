@@ -7,7 +7,7 @@ import type { Json } from "../model/json.js";
 import type { Message } from "../model/message.js";
 
 /** The session to write, as the agent will know it. Every id here is safe in a file name. */
-export interface Written {
+export interface SessionToWrite {
   id: string;
   /** The agent's id for the parent session. */
   parentId?: string;
@@ -57,11 +57,11 @@ export interface Writer {
    * Converts messages to a new session's lines. The messages start with a prompt and have no reasoning. Each
    * reply's calls have an object as input, and the next `tool` message answers them all, in order.
    */
-  convert(messages: Message[], session: Written, host: AgentHost): Json[];
+  convert(messages: Message[], session: SessionToWrite, host: AgentHost): Json[];
   /** Returns the path of the file that the session will be written to. */
-  pathOf(session: Written, host: AgentHost): string;
+  pathOf(session: SessionToWrite, host: AgentHost): string;
   /** Writes the lines to `pathOf`, as a recently active session. Returns false if the path is taken. */
-  put(lines: Iterable<Json>, session: Written, host: AgentHost): boolean;
+  put(lines: Iterable<Json>, session: SessionToWrite, host: AgentHost): boolean;
 }
 
 /** Serialises lines as JSONL. A string is an unparsable source line, and is written unchanged. */
@@ -70,7 +70,8 @@ export function* asJsonLines(lines: Iterable<Json>): Generator<string> {
 }
 
 /** Returns the session's start plus `index` milliseconds, since agents order and identify entries by time. */
-export const timeOf = ({ createdAt }: Written, index: number): Date => new Date(createdAt.getTime() + index);
+export const timeOf = ({ createdAt }: SessionToWrite, index: number): Date =>
+  new Date(createdAt.getTime() + index);
 
 export function* mapLines(lines: Iterable<Json>, change: (line: Json) => Json): Generator<Json> {
   for (const line of lines) yield change(line);

@@ -1,4 +1,4 @@
-import { explained } from "../model/errors.js";
+import { toTurnlogError } from "../model/errors.js";
 
 /** Runs calls one at a time, in the order made. A call that fails does not stop the next. */
 export class CallQueue {
@@ -25,7 +25,7 @@ export class CallQueue {
       if (this.#waiting++ > 0) await before;
       return await work();
     } catch (error) {
-      throw explained(error);
+      throw toTurnlogError(error);
     } finally {
       this.#waiting--;
       next();

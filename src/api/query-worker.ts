@@ -3,7 +3,7 @@ import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { resumeCommand } from "../agents/resume-command.js";
 import { StoreContext } from "../catalog/store-context.js";
 import type { Places } from "../config/places.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import type { StoreOptions } from "../workspaces/environment.js";
 import { type QueryRequest, type Reply, runQuery } from "./queries.js";
 
@@ -30,7 +30,7 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
     const context = store.within(scope);
     context.catalog.beginOperation();
     try {
-      send({ id, value: await explaining(() => runQuery(context, name, args)) });
+      send({ id, value: await withTurnlogErrors(() => runQuery(context, name, args)) });
     } catch (error) {
       if (!(error instanceof TurnlogError)) return send({ id, error });
       send({ id, refusal: { code: error.code, message: error.message, hint: error.hint } });

@@ -13,7 +13,7 @@ import type { Requests } from "../context/renderers/requests.js";
 import type { ProjectOptions } from "../context/request.js";
 import type { ToolHost } from "../context/tools/types.js";
 import type { RecordSource } from "../context/window/replay.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import { isPlainObject } from "../model/json.js";
 import type { Target } from "../model/message.js";
 import {
@@ -603,14 +603,14 @@ export class Store {
   async #run<T>(work: () => Promise<T>): Promise<T> {
     this.context.checkOpen();
     this.context.catalog.beginOperation();
-    const result = explaining(work);
+    const result = withTurnlogErrors(work);
     return this.context.options.maskTitles ? withMaskedTitles(this.context, result) : result;
   }
 }
 
 /** Opens a store without creating any file. Checks the settings, so that a mistake in them fails early. */
 export function openStore(options: StoreOptions = {}): Promise<Store> {
-  return explaining(async () => {
+  return withTurnlogErrors(async () => {
     checkOptions("openStore", STORE_OPTIONS, options);
     const context = new StoreContext(options, resumeCommand);
     await context.checkSettings();

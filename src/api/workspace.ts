@@ -20,7 +20,7 @@ import type { Owner } from "../files/owner.js";
 import type { WorkspaceScope } from "../files/scope.js";
 import type { ReversalRequest } from "../files/undo/select.js";
 import type { Reversal } from "../files/undo/undo.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import {
   checkOptions,
   DRY_RUN_ONLY,
@@ -115,7 +115,7 @@ export class Workspace {
 
   /** Rolls back an interrupted write or undo, as the next write would. Returns whether there was one. */
   recover(options: DryRunOption = {}): Promise<boolean> {
-    return explaining(async () => {
+    return withTurnlogErrors(async () => {
       checkOptions("recover", DRY_RUN_ONLY, options);
       const { checkoutOf, UNREGISTERED } = await import("../files/scope.js");
       const checkout = await checkoutOf(await this.#scope());
@@ -126,7 +126,7 @@ export class Workspace {
   }
 
   checkpoints(options: CheckpointListOptions = {}): Promise<CheckpointList> {
-    return explaining(async () => {
+    return withTurnlogErrors(async () => {
       checkOptions("checkpoints", CHECKPOINT_LIST_OPTIONS, options);
       const { limit = 100, since } = options;
       const { ledgerPaths, sessionInScope, checkoutOf } = await import("../files/scope.js");
@@ -140,7 +140,7 @@ export class Workspace {
 
   /** Returns one checkpoint, with the added and removed lines of every file counted. */
   checkpoint(id: number): Promise<CheckpointInfo> {
-    return explaining(async () =>
+    return withTurnlogErrors(async () =>
       (await import("../files/checkpoints.js")).showCheckpoint(await this.#checkout(), id),
     );
   }
@@ -151,7 +151,7 @@ export class Workspace {
     options: OptionsOf<typeof DIFF_OPTIONS> = {},
   ): Promise<{ checkpoint: CheckpointInfo; patch: Uint8Array }> {
     checkOptions("diff", DIFF_OPTIONS, options);
-    return explaining(async () =>
+    return withTurnlogErrors(async () =>
       (await import("../files/checkpoints.js")).diffCheckpoint(
         await this.#checkout(),
         id,
@@ -164,7 +164,7 @@ export class Workspace {
   /** Returns the net patch of a range of checkpoints, without the edits made between them. */
   async diffRange(range: NumberRange, options: OptionsOf<typeof DIFF_RANGE_OPTIONS> = {}): Promise<Changes> {
     checkOptions("diffRange", DIFF_RANGE_OPTIONS, options);
-    return explaining(async () =>
+    return withTurnlogErrors(async () =>
       (await import("../operations/review/changes.js")).changesInRange(await this.#checkout(), range, {
         stat: options.stat,
         find: await finderIfMasking(this.#context, options, this.root),
@@ -174,7 +174,7 @@ export class Workspace {
 
   /** Returns the author of each line of a file's current content. */
   blame(path: string, options: BlameOptions = {}): Promise<Blame> {
-    return explaining(async () =>
+    return withTurnlogErrors(async () =>
       (await import("../operations/review/blame.js")).blame(await this.#scope(), path, options),
     );
   }

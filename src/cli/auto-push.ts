@@ -1,7 +1,7 @@
 /** Implements `remote.auto`. The push is a detached process, so that a slow remote never delays an agent. */
 import { closeSync, rmSync } from "node:fs";
 import type { Env } from "../config/settings.js";
-import { explained, messageOf } from "../model/errors.js";
+import { messageOf, toTurnlogError } from "../model/errors.js";
 import { markPushing, recordFailure, reserveFailure } from "../storage/failures.js";
 import { mayPushAutomatically, ownPaths } from "../workspaces/own-paths.js";
 
@@ -37,7 +37,7 @@ export async function withFailureRecord(env: Env, push: () => Promise<number>): 
   try {
     return await push();
   } catch (error) {
-    recordFailure(paths, "push", messageOf(explained(error)));
+    recordFailure(paths, "push", messageOf(toTurnlogError(error)));
     throw error;
   } finally {
     if (marker) rmSync(marker, { force: true });

@@ -2,7 +2,7 @@
 
 import { builtInMasker } from "../api/built-in-masker.js";
 import type { Store } from "../api/store.js";
-import { type ErrorCode, explained, messageOf, TurnlogError } from "../model/errors.js";
+import { type ErrorCode, messageOf, TurnlogError, toTurnlogError } from "../model/errors.js";
 import { describeFailure, takeUnreportedFailures } from "../storage/failures.js";
 import { ownPaths } from "../workspaces/own-paths.js";
 import { newestSession } from "./command.js";
@@ -109,7 +109,7 @@ async function main(argv: string[]): Promise<number> {
     return exit;
   } catch (thrown) {
     if (thrown instanceof PipeClosed) return 0;
-    const error = explained(thrown);
+    const error = toTurnlogError(thrown);
     if (error instanceof TurnlogError) {
       // Leave the error's message out of the log, since it may quote a title or a query.
       log(error.cause ? "error" : "info", "failed", {

@@ -7,7 +7,7 @@
  */
 import { parseArgs } from "node:util";
 import type { TurnlogError } from "../model/errors.js";
-import { badUsage, choiceMeant, type Schema } from "../model/options.js";
+import { badUsage, choiceByPrefix, type Schema } from "../model/options.js";
 import {
   type Arguments,
   COMMON_FLAGS,
@@ -76,7 +76,7 @@ async function unknownFlag(raw: string, label: string | undefined): Promise<Turn
 
 function checkChoice(label: string, text: string, choices: readonly string[] | undefined): void {
   if (!choices || choices.includes(text)) return;
-  const meant = choiceMeant(text, choices);
+  const meant = choiceByPrefix(text, choices);
   const advice = meant ? ` Did you mean ${meant}?` : "";
   throw badUsage(`${label} takes one of ${choices.join(", ")}, not "${text}".${advice}`);
 }

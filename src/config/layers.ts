@@ -1,6 +1,6 @@
 /** Reads settings from files, variables and options as layers, and merges them. Higher layers win. */
 import { readFileSync, statSync } from "node:fs";
-import { explained, TurnlogError, type Warning } from "../model/errors.js";
+import { TurnlogError, toTurnlogError, type Warning } from "../model/errors.js";
 import { asArray, asObject, isObject, type Json, type JsonObject } from "../model/json.js";
 import { asJson } from "../model/metadata.js";
 import { FORMATS } from "../model/records.js";
@@ -175,7 +175,7 @@ export function mergeLayers(layers: Layer[]): Settings {
 }
 
 /** Returns the redaction patterns of all layers together, so that no layer can unmask another's secrets. */
-export const everyPattern = (layers: Layer[]): string[] => [
+export const allRedactPatterns = (layers: Layer[]): string[] => [
   ...new Set(layers.flatMap(({ values }) => asArray(asObject(values.redact).patterns).map(String))),
 ];
 
@@ -186,7 +186,7 @@ export function mentionsPatterns({ user, project, overlay, env }: ConfigSources)
       return readConfigFile(file)?.includes("redact");
     } catch (error) {
       // Assume a match, so that the caller loads the layers and that reports the unreadable file.
-      if (explained(error) instanceof TurnlogError) return true;
+      if (toTurnlogError(error) instanceof TurnlogError) return true;
       throw error;
     }
   };

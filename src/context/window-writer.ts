@@ -4,7 +4,7 @@
  */
 import { DEFAULTS, type Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
-import { isBound, opensTurn } from "../model/message.js";
+import { hasSignedReasoning, opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { Pin, Step } from "../model/step.js";
 import type { EphemeralTranscript } from "../sessions/ephemeral.js";
@@ -91,7 +91,7 @@ export class WindowWriter {
     if (drafts[0]?.type === "rewind") this.#requestedAt = undefined;
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
     const stale = (this.#requestedAt ?? this.revision) !== this.revision;
-    const overtaken = stale && replies.some((draft) => draft.type === "message" && isBound(draft));
+    const overtaken = stale && replies.some((draft) => draft.type === "message" && hasSignedReasoning(draft));
     // With windowing off, do not load the window: each append would have to read the whole session.
     const plain = !this.#settings.lid && !this.#window && this.#transcript.fold.state.source === "turnlog";
     const window = plain && !overtaken ? undefined : this.window;

@@ -105,7 +105,7 @@ const ADVICE: Record<string, string> = {
 };
 
 /** Turns a failed system call into a TurnlogError, and leaves any other error as it is. */
-export function explained(error: unknown): unknown {
+export function toTurnlogError(error: unknown): unknown {
   const code = errno(error);
   if (code === undefined || !(error instanceof Error)) return error;
   if (code === "ENOSPC" || code === "EDQUOT" || code === "EFBIG") {
@@ -117,17 +117,17 @@ export function explained(error: unknown): unknown {
 
 /** Returns a caught error as a TurnlogError. Rethrows bugs: anything but that or a failed system call. */
 export function expectedError(thrown: unknown): CodedError {
-  const error = explained(thrown);
+  const error = toTurnlogError(thrown);
   if (error instanceof TurnlogError) return error;
   throw error;
 }
 
 /** Runs the body of a public method, rethrowing failed system calls as TurnlogErrors. */
-export async function explaining<T>(work: () => T | Promise<T>): Promise<T> {
+export async function withTurnlogErrors<T>(work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
-    throw explained(error);
+    throw toTurnlogError(error);
   }
 }
 

@@ -124,7 +124,7 @@ export function opensTurn(message: Message): boolean {
 }
 
 /** Whether a message has Claude's reasoning, which is valid only if the history before it is unchanged. */
-export function isBound(message: Message): boolean {
+export function hasSignedReasoning(message: Message): boolean {
   if (!message.content.some((part) => part.type === "reasoning")) return false;
   if (message.origin === "anthropic" || message.provider === "anthropic") return true;
   return message.content.some(

@@ -249,7 +249,7 @@ export const MASK_ONLY = {
 export type MaskOptions = OptionsOf<typeof MASK_ONLY>;
 
 /** Returns the choice that starts with `text`, if there is exactly one. */
-export function choiceMeant<Choice extends string>(
+export function choiceByPrefix<Choice extends string>(
   text: string,
   choices: readonly Choice[],
 ): Choice | undefined {

@@ -2,7 +2,7 @@
 
 import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { explained } from "../model/errors.js";
+import { toTurnlogError } from "../model/errors.js";
 import type { MaskOptions, OptionsOf } from "../model/options.js";
 import { abortSignal, boolean, checkOptions, count, LIMIT, MASK_ONLY } from "../model/options.js";
 import type { SessionRecord } from "../model/records.js";
@@ -47,7 +47,7 @@ async function* maskedRecords(
       );
     for await (const record of records(session)) yield masked ? masked(record) : record;
   } catch (error) {
-    throw explained(error);
+    throw toTurnlogError(error);
   }
 }
 

@@ -3,7 +3,7 @@ import type { StoreContext } from "../catalog/store-context.js";
 import type { WindowEntry } from "../context/entry.js";
 import { isMainMessage, unrewoundRecords } from "../context/history.js";
 import { storedSource } from "../context/record-source.js";
-import { explaining, TurnlogError } from "../model/errors.js";
+import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import { textOf, textPart } from "../model/message.js";
 import type { MessageDraft, SessionRecord } from "../model/records.js";
 import { clip } from "../model/text.js";
@@ -67,7 +67,7 @@ export async function groupNews(
   window: readonly WindowEntry[],
 ): Promise<MessageDraft | undefined> {
   try {
-    return await explaining(async () => {
+    return await withTurnlogErrors(async () => {
       const everyone = { group, allProjects: true, archived: "both", roots: false } as const;
       const { sessions } = await listSessions(context, { ...everyone, limit: MEMBERS_QUOTED + 1 });
       const others = sessions

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { familyOf, findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { type ErrorCode, TurnlogError, toTurnlogError } from "../model/errors.js";
 import { checkOptions, DRY_RUN, OLDER_THAN, type OptionsOf, text } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import { stampedTranscript } from "../sessions/files.js";
@@ -71,7 +71,7 @@ async function changeEach(
       result.bytesBefore += before;
       result.bytesAfter += sizeOf(id);
     } catch (thrown) {
-      const error = explained(thrown);
+      const error = toTurnlogError(thrown);
       if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
       result.skipped.push({ id, code: error.code, message: error.message });
     }

@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import { sha256 } from "../model/ids.js";
 import { isObject, type Json, mapStrings } from "../model/json.js";
 import {
-  isBound,
+  hasSignedReasoning,
   isMedia,
   type MediaPart,
   type Part,
@@ -104,7 +104,8 @@ export class Redactor {
       this.#diverged = isSent(original) && JSON.stringify(masked) !== JSON.stringify(original);
       return masked;
     }
-    if (masked.type !== "message" || !isBound(masked) || (this.#inPlace && masked.src)) return masked;
+    if (masked.type !== "message" || !hasSignedReasoning(masked) || (this.#inPlace && masked.src))
+      return masked;
     return { ...masked, content: masked.content.map(unsigned) };
   }
 

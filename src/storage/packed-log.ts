@@ -3,7 +3,7 @@
  * log and whose other entries are the blobs that the log refers to. If both exist, the plain file is used.
  */
 import { dirname, join } from "node:path";
-import { explained, TurnlogError } from "../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../model/errors.js";
 import { asNumber } from "../model/json.js";
 import { isBlobHash } from "../model/validate.js";
 import { ifPresent, namesIn } from "./files.js";
@@ -54,7 +54,7 @@ export function* inEachPack<T>({ paths }: Home, look: (pack: Pack) => T[]): Gene
     try {
       found = ifPresent(() => readingPack(path, look));
     } catch (error) {
-      if (!(explained(error) instanceof TurnlogError)) throw error;
+      if (!(toTurnlogError(error) instanceof TurnlogError)) throw error;
     }
     if (found?.length) lastOpened = path;
     yield* found ?? [];

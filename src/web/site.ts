@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Hono } from "hono";
 import type { Masker, Store } from "../api/store.js";
-import { type ErrorCode, explained, TurnlogError } from "../model/errors.js";
+import { type ErrorCode, TurnlogError, toTurnlogError } from "../model/errors.js";
 import { html } from "../operations/export/html/markup.js";
 import type { Access } from "./access.js";
 import { blamePage } from "./blame.js";
@@ -75,7 +75,7 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
   const show = (view: (request: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
     c.html(document(c.get("request"), await view(c.get("request"))));
   const reportBug = (error: unknown) => {
-    if (!(explained(error) instanceof TurnlogError)) onBug(error);
+    if (!(toTurnlogError(error) instanceof TurnlogError)) onBug(error);
   };
   const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "");
 
@@ -143,7 +143,7 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
 
   app.notFound((c) => c.html(document(c.get("request"), errorPage("There is no such page.")), 404));
   app.onError((thrown, c) => {
-    const error = explained(thrown);
+    const error = toTurnlogError(thrown);
     const request = c.get("request");
     reportBug(error);
     const isBug = !(error instanceof TurnlogError);

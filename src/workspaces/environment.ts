@@ -1,8 +1,8 @@
 /** A store's location, and the working folder, environment variables and settings of its operations. */
 import { isAbsolute, resolve } from "node:path";
 import {
+  allRedactPatterns,
   type ConfigSources,
-  everyPattern,
   type GivenSettings,
   givenLayers,
   type Layer,
@@ -170,7 +170,7 @@ export class Environment {
   async redactPatterns(folder?: string): Promise<string[]> {
     const project = await this.#readProject(folder, "warn");
     const usable: string[] = [];
-    for (const pattern of everyPattern(project)) {
+    for (const pattern of allRedactPatterns(project)) {
       const { patternFinder } = await import("../secrets/patterns.js");
       if (await this.#orWarn(undefined, async () => patternFinder([pattern]))) usable.push(pattern);
     }
@@ -179,7 +179,7 @@ export class Environment {
 
   /** Returns the masking patterns from the user's own settings. */
   async userPatterns(): Promise<string[]> {
-    return everyPattern(await this.#layersWith([]));
+    return allRedactPatterns(await this.#layersWith([]));
   }
 
   progress(task: string): (done: number, total: number) => void {

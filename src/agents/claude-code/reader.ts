@@ -18,8 +18,8 @@ import {
   type Identity,
   isHostMarkup,
   isoTime,
-  type KeptSession,
   type Reader,
+  type RebuildContext,
   type SourceEntry,
   type SourceFile,
   uuidIn,
@@ -80,7 +80,7 @@ function spilledPath(preview: string, stem: string, isChild: boolean): string | 
 }
 
 /** Returns the content with long outputs replaced by their previews, and restores each output's file. */
-function withPreviews({ content, native }: RecordOf<"message">, session: KeptSession): Part[] {
+function withPreviews({ content, native }: RecordOf<"message">, session: RebuildContext): Part[] {
   return content.map((part, index) => {
     const preview = asObject(asObject(native).$previews)[index];
     if (part.type !== "tool_result" || preview === undefined) return part;
@@ -90,7 +90,7 @@ function withPreviews({ content, native }: RecordOf<"message">, session: KeptSes
   });
 }
 
-function messageLine(record: RecordOf<"message">, session: KeptSession): JsonObject {
+function messageLine(record: RecordOf<"message">, session: RebuildContext): JsonObject {
   const line = rest(asObject(record.native), "$previews") ?? {};
   const parts = withPreviews(record, session);
   const content = writeContent({ content: parts, shape: record.shape }, writeBlock);
@@ -102,7 +102,7 @@ function messageLine(record: RecordOf<"message">, session: KeptSession): JsonObj
 }
 
 /** Rebuilds the Claude Code line that a record was imported from. */
-function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
+function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
   if (record.type === "message") return messageLine(record, session);
   if (record.type !== "compaction") return record.native;
   return { ...asObject(record.native), message: { role: "user", content: record.summary } };

@@ -4,7 +4,7 @@ import { partsOf } from "../../context/entry.js";
 import { asArray, asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
-import type { KeptSession } from "../reader.js";
+import type { RebuildContext } from "../reader.js";
 import { withRepeats } from "../repeated-output.js";
 
 export function partOf(part: Part): Json {
@@ -23,7 +23,7 @@ function resultParts({ callId: id, name, content, isError }: ToolResultPart): Js
   return [{ functionResponse: { id, name, response } }, ...others.map(partOf)];
 }
 
-function callsOf(id: string, session: KeptSession): JsonObject[] | undefined {
+function callsOf(id: string, session: RebuildContext): JsonObject[] | undefined {
   const calls = session.entry(`${id}/calls`);
   const results = session.entry(`${id}/results`);
   if (calls?.type !== "message") return undefined;
@@ -37,7 +37,7 @@ function callsOf(id: string, session: KeptSession): JsonObject[] | undefined {
   });
 }
 
-function replyLine(record: RecordOf<"message">, session: KeptSession): JsonObject {
+function replyLine(record: RecordOf<"message">, session: RebuildContext): JsonObject {
   const thoughts = partsOf(record, "reasoning").map(({ text, extra }) => ({ ...extra, description: text }));
   const said = record.content.filter(({ type }) => type !== "reasoning");
   const isPlain = said.length <= 1 && said.every((part) => part.type === "text" && !("extra" in part));
@@ -53,7 +53,7 @@ function replyLine(record: RecordOf<"message">, session: KeptSession): JsonObjec
   };
 }
 
-export function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
+export function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
   if (record.type !== "message") return record.native;
   if (/\/(?:calls|results)$/.test(record.src?.key ?? "")) return undefined;
   if (record.role === "assistant") return replyLine(record, session);

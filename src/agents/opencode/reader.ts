@@ -21,7 +21,7 @@ import {
 } from "../../model/message.js";
 import type { MessageDraft, SessionRecord } from "../../model/records.js";
 import { asInteger } from "../fields.js";
-import { folderOf, foreign, isoTime, type KeptSession, type Reader, type SourceEntry } from "../reader.js";
+import { folderOf, foreign, isoTime, type Reader, type RebuildContext, type SourceEntry } from "../reader.js";
 import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { typedPrompt } from "../typed-prompt.js";
 import { database } from "./database.js";
@@ -60,7 +60,7 @@ function partOf(part: Part, results: SessionRecord | undefined, owners: Owners):
 const byId = (a: Json, b: Json) => (stringOf(asObject(a).id) < stringOf(asObject(b).id) ? -1 : 1);
 
 /** Rebuilds the `opencode export` entry that a record was imported from. */
-function lineOf(record: SessionRecord, session: KeptSession): Json | undefined {
+function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
   const key = record.src?.key ?? "";
   // Results and diffs are rebuilt with their message, and an unfinished compaction from its finished entry.
   if (/\/(?:results|summary)$/.test(key) || session.entry(`${key}/compaction`)) return undefined;

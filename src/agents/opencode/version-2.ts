@@ -22,7 +22,7 @@ import {
 import type { Draft, MessageDraft, SessionRecord } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
 import { asInteger } from "../fields.js";
-import { foreign, isoTime, type KeptSession, knownCost, type SourceEntry } from "../reader.js";
+import { foreign, isoTime, knownCost, type RebuildContext, type SourceEntry } from "../reader.js";
 import { withoutRepeats, withRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
 
@@ -223,7 +223,7 @@ function partOf(part: Part, results: SessionRecord | undefined): Json {
 }
 
 /** Rebuilds the opencode 2 message that a record was imported from. */
-export function version2Line(record: SessionRecord, session: KeptSession): Json | undefined {
+export function version2Line(record: SessionRecord, session: RebuildContext): Json | undefined {
   const line = asObject(record.native);
   if (record.type !== "message" || line.type === "shell") return line;
   if (record.role === "assistant") {

@@ -15,7 +15,7 @@ import {
 } from "../../model/json.js";
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
 import { isHostMarkup } from "../reader.js";
-import { type AgentHost, timeOf, type Writer, type Written } from "../writer.js";
+import { type AgentHost, type SessionToWrite, timeOf, type Writer } from "../writer.js";
 import { opencodeDatabase } from "./places.js";
 import { upgraded } from "./upgrade.js";
 import { isVersion2 } from "./version-2.js";
@@ -49,7 +49,7 @@ function partOf(part: Part, answers: Message | undefined, start: number): JsonOb
 }
 
 /** Converts messages to version 1 lines. `importInVersion2` upgrades them if needed. */
-function convert(messages: Message[], session: Written): Json[] {
+function convert(messages: Message[], session: SessionToWrite): Json[] {
   const { id: sessionID, workdir: directory, title } = session;
   // The messages came from another agent, so the model is left blank.
   const model = { providerID: "", modelID: "" };
@@ -103,7 +103,12 @@ function defaultModel(host: AgentHost): JsonObject {
   return { providerID, modelID: rest.join("/") };
 }
 
-function importInVersion1(kept: JsonObject, messages: Json[], session: Written, host: AgentHost): void {
+function importInVersion1(
+  kept: JsonObject,
+  messages: Json[],
+  session: SessionToWrite,
+  host: AgentHost,
+): void {
   if (messages.some((message) => isVersion2(asObject(message))))
     throw new TurnlogError(
       "bad_input",
@@ -131,7 +136,12 @@ function importInVersion1(kept: JsonObject, messages: Json[], session: Written, 
 }
 
 /** Imports into opencode 2. The session names no model, so opencode continues with the user's default. */
-function importInVersion2(kept: JsonObject, messages: Json[], session: Written, host: AgentHost): void {
+function importInVersion2(
+  kept: JsonObject,
+  messages: Json[],
+  session: SessionToWrite,
+  host: AgentHost,
+): void {
   const { id, parentID, title, time, cost = 0, tokens = NO_TOKENS } = kept;
   const info = {
     id,

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { has, partsOf } from "../../context/entry.js";
 import { asObject, type JsonObject } from "../../model/json.js";
 import type { Message } from "../../model/message.js";
-import { asJsonLines, mapLines, timeOf, type Writer, type Written } from "../writer.js";
+import { asJsonLines, mapLines, type SessionToWrite, timeOf, type Writer } from "../writer.js";
 import { blockOf } from "./lines.js";
 import { chosenSessionFolder, piFolder, SESSION_NAME } from "./places.js";
 
@@ -29,7 +29,7 @@ function messagesOf(message: Message): JsonObject[] {
 const stemOf = (createdAt: Date, id: string) => `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}`;
 
 /** Returns a session's relative path. A subagent goes under its parent's folder, where extensions look. */
-function pathInProject({ id, parentId, createdAt, sourcePath = "" }: Written): string[] {
+function pathInProject({ id, parentId, createdAt, sourcePath = "" }: SessionToWrite): string[] {
   const own = `${stemOf(createdAt, id)}.jsonl`;
   if (parentId === undefined) return [own];
   const names = sourcePath.split(/[/\\]/);

@@ -3,7 +3,7 @@
 import { homedir } from "node:os";
 import { RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { byteSize } from "../../model/figures.js";
-import { choiceMeant } from "../../model/options.js";
+import { choiceByPrefix } from "../../model/options.js";
 import type { Summary } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
 import { EXPORT_FORMATS } from "../../operations/export/export.js";
@@ -22,7 +22,7 @@ async function choose<Choice extends string>(
   for (;;) {
     const answer = await browser.ask(`${label} (${choices.join(", ")})${usual ? ` [${usual}]` : ""}:`);
     if (!answer) return answer === "" ? usual : undefined;
-    const match = choiceMeant(answer, choices);
+    const match = choiceByPrefix(answer, choices);
     if (match) return match;
     browser.say(`Type one of ${choices.join(", ")}, or press Esc.`, "red");
   }

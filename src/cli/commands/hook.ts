@@ -9,7 +9,7 @@ import { parseArgs } from "node:util";
 import { HOOKED_AGENTS, loadHooks } from "../../agents/registry.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
-import { errno, explained, messageOf, TurnlogError } from "../../model/errors.js";
+import { errno, messageOf, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { boolean } from "../../model/options.js";
@@ -61,7 +61,7 @@ export async function runHook(argv: string[], env: Env): Promise<void> {
   const log = diagnosticLog(paths.diagnostics, { note() {} }, { level });
   const about = { command: "--hook", agent };
   const onFailure = (thrown: unknown) => {
-    const error = explained(thrown);
+    const error = toTurnlogError(thrown);
     if (agent) recordFailure(paths, `hook-${agent}`, messageOf(error));
     if (error instanceof TurnlogError)
       log("error", "failed", { ...about, code: error.code, message: error.message });

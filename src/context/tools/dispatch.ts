@@ -1,7 +1,7 @@
 /** Runs one tool call from a model: checks the policy and the arguments, then builds the reply. */
 
 import { z } from "zod";
-import { explained, TurnlogError } from "../../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { isObject, type JsonObject, tryParse } from "../../model/json.js";
 import { clip } from "../../model/text.js";
 import { TOOL_ACTIONS, type ToolName, UNTRUSTED } from "../../model/tools.js";
@@ -111,7 +111,7 @@ export async function dispatch(policy: ToolPolicy, host: ToolHost, call: Call): 
       isError: false,
     };
   } catch (thrown) {
-    const error = explained(thrown);
+    const error = toTurnlogError(thrown);
     // A closed session is the host's mistake, and the model can do nothing about it.
     if (!(error instanceof TurnlogError) || error.code === "closed") throw error;
     return { text: clip(error.message, 2000).toWellFormed(), isError: true };

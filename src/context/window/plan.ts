@@ -3,7 +3,7 @@
  * earlier reasoning, so it waits until the window has grown well past the size that it keeps. `append`
  * records these decisions. A history without recorded steps is planned again on each read.
  */
-import { isBound, opensTurn } from "../../model/message.js";
+import { hasSignedReasoning, opensTurn } from "../../model/message.js";
 import type { Step } from "../../model/step.js";
 import { isCrowded } from "../media.js";
 import { compacted, compactionLine, type Keep, keepNewest, omitOlderMedia, sameStep } from "./cuts.js";
@@ -28,7 +28,9 @@ const AIM = 0.6;
 const SETTLE = 0.85;
 
 function isTurnBound({ entries, cutAt }: Window): boolean {
-  const last = entries.findLast((entry) => opensTurn(entry) || (!entry.imported && isBound(entry)));
+  const last = entries.findLast(
+    (entry) => opensTurn(entry) || (!entry.imported && hasSignedReasoning(entry)),
+  );
   return last !== undefined && last.role === "assistant" && last.seq > cutAt;
 }
 

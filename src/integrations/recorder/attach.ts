@@ -3,7 +3,7 @@
 import type { Socket } from "node:net";
 import type { Readable } from "node:stream";
 import type { Store } from "../../api/store.js";
-import { explained, type Hint } from "../../model/errors.js";
+import { type Hint, toTurnlogError } from "../../model/errors.js";
 import { abortSignal, checkOptions, LIMIT, MASK_ONLY, type OptionsOf, object } from "../../model/options.js";
 import type { SessionRecord } from "../../model/records.js";
 import { call } from "./socket.js";
@@ -40,7 +40,7 @@ function forward(store: Store, id: string, input: Readable): () => void {
   };
   const send = (bytes: Uint8Array) => {
     input.pause();
-    deliver(bytes).catch((error) => refuse(Object(explained(error)).message));
+    deliver(bytes).catch((error) => refuse(Object(toTurnlogError(error)).message));
   };
   input.on("data", send);
   return () => {

@@ -6,7 +6,7 @@
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Store } from "../../api/store.js";
-import { errno, explaining, TurnlogError } from "../../model/errors.js";
+import { errno, TurnlogError, withTurnlogErrors } from "../../model/errors.js";
 import { checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import type { Summary } from "../../model/summary.js";
 import type { Holder, WriterProcess } from "../../sessions/holder.js";
@@ -99,7 +99,7 @@ async function stopHolder(
 
 /** Stops a session's writer. The transcript is kept, and marked `killed` if the writer could not do so. */
 export function killSession(store: Store, reference: string, options: KillOptions = {}): Promise<Killed> {
-  return explaining(async () => {
+  return withTurnlogErrors(async () => {
     checkOptions("killSession", KILL_OPTIONS, options);
     const { id } = await store.inspect(reference);
     const writer = await store.writerOf(id);

@@ -11,7 +11,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promi
 import { SESSION_OPTIONS } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
 import type { Store } from "../../api/store.js";
-import { errno, explained, explaining, messageOf, TurnlogError } from "../../model/errors.js";
+import { errno, messageOf, TurnlogError, toTurnlogError, withTurnlogErrors } from "../../model/errors.js";
 import { callback, checkOptions, count, Option, type OptionsOf, SESSION } from "../../model/options.js";
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -173,7 +173,7 @@ async function supervise(
     input: (caller) => void started.then((program) => forward(program, caller)),
     stop: () => void started.then((program) => stop(program)),
   }).catch((error) => {
-    const message = `Attached clients will not be able to send input (${messageOf(explained(error))}).`;
+    const message = `Attached clients will not be able to send input (${messageOf(toTurnlogError(error))}).`;
     warn({ code: "skipped", message });
   });
   const started = start(store, { ...command, onOutput }, options.terminal);
@@ -208,7 +208,7 @@ async function supervise(
 
 /** Runs and records a program. `command` is the program and its arguments, which no shell interprets. */
 export function runProgram(store: Store, command: string[], options: RunOptions = {}): Promise<Ran> {
-  return explaining(async () => {
+  return withTurnlogErrors(async () => {
     const isWord = (word: unknown) => typeof word === "string" && !word.includes("\0");
     const [file, ...args] = Array.isArray(command) && command.every(isWord) ? command : [];
     if (!file) throw new TurnlogError("bad_usage", "Give the program and its arguments, as a list of words.");

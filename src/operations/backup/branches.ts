@@ -5,7 +5,7 @@
 
 import type { StoreContext } from "../../catalog/store-context.js";
 import { derivedSessions } from "../../catalog/summaries.js";
-import { explained, TurnlogError } from "../../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { findTranscript, readRecords } from "../../sessions/transcript.js";
 import { withoutWarnings } from "../../storage/home.js";
 
@@ -42,7 +42,7 @@ export class Branches {
       const [first] = file ? readRecords(home, file) : [];
       return first?.type === "header" ? first.branchOf?.id : undefined;
     } catch (error) {
-      if (explained(error) instanceof TurnlogError) return undefined;
+      if (toTurnlogError(error) instanceof TurnlogError) return undefined;
       throw error;
     }
   }

@@ -8,7 +8,7 @@
 import { readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { LedgerRecord } from "../../files/entries.js";
-import { expectedError, explained, TurnlogError } from "../../model/errors.js";
+import { expectedError, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import type { SessionRecord } from "../../model/records.js";
 import { scrubbedIn } from "../../secrets/scrubbed.js";
@@ -75,7 +75,7 @@ function hasOnlyGrown(home: Home, id: string, { logs }: SessionMark): boolean {
       );
     });
   } catch (error) {
-    if (explained(error) instanceof TurnlogError) return false;
+    if (toTurnlogError(error) instanceof TurnlogError) return false;
     throw error;
   }
 }
@@ -215,7 +215,7 @@ function damagedInPacks({ paths }: Home, hasChanged: (path: string) => boolean):
         );
       } catch (error) {
         // A pack that cannot be opened is reported with its session.
-        if (explained(error) instanceof TurnlogError) return [];
+        if (toTurnlogError(error) instanceof TurnlogError) return [];
         throw error;
       }
     });

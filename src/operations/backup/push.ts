@@ -12,7 +12,7 @@ import { existsSync } from "node:fs";
 import { checkpointedBranches } from "../../catalog/ledger-branches.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { LedgerRecord } from "../../files/entries.js";
-import { expectedError, explained, messageOf } from "../../model/errors.js";
+import { expectedError, messageOf, toTurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import { type Json, mapStrings } from "../../model/json.js";
 import { checkOptions, type OptionsOf } from "../../model/options.js";
@@ -489,7 +489,7 @@ export async function autoPush(context: StoreContext, options: PushOptions): Pro
     if (problem && !options.dryRun) recordFailedPush(context.home, problem.message);
     return pushed;
   } catch (error) {
-    if (!options.dryRun) recordFailedPush(context.home, messageOf(explained(error)));
+    if (!options.dryRun) recordFailedPush(context.home, messageOf(toTurnlogError(error)));
     throw error;
   }
 }

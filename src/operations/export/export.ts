@@ -2,7 +2,7 @@ import { lstatSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { familyOf, findSession } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { everyPattern } from "../../config/layers.js";
+import { allRedactPatterns } from "../../config/layers.js";
 import { TurnlogError, type Warning } from "../../model/errors.js";
 import { boolean, checkOptions, choice, DRY_RUN, type OptionsOf, text } from "../../model/options.js";
 import { FORMATS } from "../../model/records.js";
@@ -86,7 +86,7 @@ function destination(context: StoreContext, { out, to }: ExportOptions) {
 /** Builds a secret finder from the user's and the project's patterns. Throws if their file is unreadable. */
 async function finderForExport(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
   if (!workdir || !isPresent(workdir)) return context.secretFinder();
-  return secretFinder(everyPattern(await context.projectLayers(workdir)));
+  return secretFinder(allRedactPatterns(await context.projectLayers(workdir)));
 }
 
 const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings) =>

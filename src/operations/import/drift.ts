@@ -2,7 +2,7 @@
 import type { Reader } from "../../agents/reader.js";
 import { loadReaders } from "../../agents/registry.js";
 import { describeUnknown, type Unknown, unknownBlocks } from "../../agents/unknown.js";
-import { explained, TurnlogError } from "../../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString } from "../../model/json.js";
 import type { Cursor, Draft } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -23,7 +23,7 @@ async function ifReadable(look: () => void | Promise<void>): Promise<void> {
   try {
     await look();
   } catch (error) {
-    if (!(explained(error) instanceof TurnlogError)) throw error;
+    if (!(toTurnlogError(error) instanceof TurnlogError)) throw error;
   }
 }
 

@@ -2,7 +2,7 @@
 import type { Reader } from "../../agents/reader.js";
 import type { Unknown } from "../../agents/unknown.js";
 import type { Settings } from "../../config/settings.js";
-import { type ErrorCode, errno, explained, TurnlogError } from "../../model/errors.js";
+import { type ErrorCode, errno, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { importedId } from "../../model/ids.js";
 import { loadFold } from "../../sessions/fold.js";
 import { lockSession } from "../../sessions/session-lock.js";
@@ -234,7 +234,7 @@ export class ImportRun {
             "bad_input",
             `${path} could not be read (${thrown.message}). Please report this, with a sample.`,
           )
-        : explained(thrown);
+        : toTurnlogError(thrown);
     if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
     this.failed.push({ path, code: error.code, message: error.message });
   }

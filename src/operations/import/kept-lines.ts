@@ -1,7 +1,7 @@
 /** Rebuilds an agent's original lines from an imported session. Amended entries use their last version. */
 
 import { basename } from "node:path";
-import type { KeptSession, Reader } from "../../agents/reader.js";
+import type { Reader, RebuildContext } from "../../agents/reader.js";
 import type { Blobs } from "../../context/media.js";
 import { asAppended } from "../../context/restore.js";
 import { asObject, type Json, replacePointers } from "../../model/json.js";
@@ -24,7 +24,7 @@ export interface KeptSource {
   names: ReadonlySet<string>;
   /** The `seq` of each key's first record. */
   seqs: ReadonlyMap<string, number>;
-  lines(session: Omit<KeptSession, "entry">): Generator<KeptLine>;
+  lines(session: Omit<RebuildContext, "entry">): Generator<KeptLine>;
 }
 
 /** Whether a record is a rewind that the import inferred, rather than one that the source states. */
@@ -80,7 +80,7 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
     return record && withBlobs(record, blobs);
   }
 
-  function* lines(session: Omit<KeptSession, "entry">): Generator<KeptLine> {
+  function* lines(session: Omit<RebuildContext, "entry">): Generator<KeptLine> {
     for (const record of readRecords(home, file, start)) {
       const { seq, src } = record;
       if (isCut(record)) {

@@ -5,7 +5,7 @@ import type { Unknown } from "../../agents/unknown.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { importedBefore, oldestReaders } from "../../catalog/summaries.js";
 import { checkIndexIfDue } from "../../catalog/weekly-check.js";
-import { explaining } from "../../model/errors.js";
+import { withTurnlogErrors } from "../../model/errors.js";
 import { abortSignal, boolean, checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import { type Home, warningOnce } from "../../storage/home.js";
 import { recordProjects } from "../workspace-scope.js";
@@ -151,10 +151,12 @@ export async function* watch(context: StoreContext, options: WatchOptions): Asyn
   checkOptions("watch", WATCH_OPTIONS, options);
   const { intervalMs = 2000, signal } = options;
   const home = warningOnce(context.home);
-  const cache = await explaining(() => new SyncCache(home));
+  const cache = await withTurnlogErrors(() => new SyncCache(home));
   let failing: Set<string> | undefined;
   while (!signal?.aborted) {
-    const { agents, unknown, failed } = await explaining(() => syncOnce(context, home, cache, options));
+    const { agents, unknown, failed } = await withTurnlogErrors(() =>
+      syncOnce(context, home, cache, options),
+    );
     const fresh = failed.filter(({ path }) => !failing?.has(path));
     const grew = !failing || agents.some(({ records, corrected }) => records + corrected > 0);
     failing = new Set(failed.map(({ path }) => path));

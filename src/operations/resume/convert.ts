@@ -1,7 +1,7 @@
 /** Converts a session's history into a new session for another agent. */
 import { randomUUID } from "node:crypto";
 import { agentById } from "../../agents/registry.js";
-import type { Written } from "../../agents/writer.js";
+import type { SessionToWrite } from "../../agents/writer.js";
 import type { WindowEntry } from "../../context/entry.js";
 import { portableHandoff, wholeHistory } from "../../context/handoff.js";
 import type { Blobs } from "../../context/media.js";
@@ -17,7 +17,7 @@ import type { Summary } from "../../model/summary.js";
 import type { Destination } from "./restore.js";
 
 export interface Conversion {
-  written: Written;
+  written: SessionToWrite;
   messages: Message[];
   /** How many earlier messages were replaced by a handoff (a summary). */
   summarized: number;

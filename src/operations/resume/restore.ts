@@ -1,7 +1,7 @@
 /** Rebuilds an agent's own session files from the store, in the place where the agent looks for them. */
 import { basename, dirname, join } from "node:path";
 import type { Agent } from "../../agents/agent.js";
-import type { AgentHost, Writer, Written } from "../../agents/writer.js";
+import type { AgentHost, SessionToWrite, Writer } from "../../agents/writer.js";
 import { familyOf } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { storedSource } from "../../context/record-source.js";
@@ -53,7 +53,7 @@ function checkedId({ id, sourceId }: Summary): string {
   throw new TurnlogError("bad_input", message, { hint: "resume-in" });
 }
 
-export const asWritten = (session: Summary, workdir: string, parent?: Summary): Written => ({
+export const asWritten = (session: Summary, workdir: string, parent?: Summary): SessionToWrite => ({
   id: checkedId(session),
   parentId: parent && checkedId(parent),
   workdir,
@@ -80,7 +80,7 @@ async function hasEntries(
 async function putBack(
   { context: { home }, agent, writer, host }: Destination,
   { id }: Summary,
-  given: Written,
+  given: SessionToWrite,
 ): Promise<boolean> {
   const { reader } = await agent.reader();
   const records = storedSource(home, id);

@@ -6,7 +6,7 @@
 import { existsSync } from "node:fs";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { scrubLedger } from "../../files/scrub.js";
-import { explained, TurnlogError } from "../../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { checkOptions, DRY_RUN, type OptionsOf } from "../../model/options.js";
 import { scrubNotes, sessionCleaner } from "../../secrets/clean.js";
 import { beginScrub, cleanBytes, endScrub, type Scrubbed, scrubbedIn } from "../../secrets/scrubbed.js";
@@ -82,7 +82,7 @@ async function sweep(context: StoreContext, home: Home, places: SecretPlace[], b
     try {
       await work();
     } catch (thrown) {
-      const error = explained(thrown);
+      const error = toTurnlogError(thrown);
       if (!(error instanceof TurnlogError) || error.code === "disk_full") throw error;
       skipped.push({ path, code: error.code, message: error.message });
     }

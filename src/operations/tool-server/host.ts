@@ -7,7 +7,7 @@ import type { StoreContext } from "../../catalog/store-context.js";
 import type { Matches } from "../../catalog/text/find-text.js";
 import { storedSource } from "../../context/record-source.js";
 import type { ToolHost, ToolRequest } from "../../context/tools/types.js";
-import { explained, TurnlogError } from "../../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { parseTime } from "../../model/options.js";
 import { clip } from "../../model/text.js";
 import { PAGE_CHARS } from "../../sessions/artifacts/read.js";
@@ -80,7 +80,7 @@ function importerOfCallers(context: StoreContext): (caller: CallingSession) => P
     try {
       if (path && existsSync(path)) await importHooked(context, path);
     } catch (thrown) {
-      const error = explained(thrown);
+      const error = toTurnlogError(thrown);
       if (!(error instanceof TurnlogError) || !findTranscript(home, caller.session)) throw error;
       home.warn({ code: "skipped", message: `Answering from what was imported before. ${error.message}` });
     }

@@ -17,7 +17,7 @@ import { COMMAND_MARK, type HookContract, UNDO_COMMAND } from "../../../agents/h
 import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/registry.js";
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
-import { type ErrorCode, expectedError, explaining, TurnlogError } from "../../../model/errors.js";
+import { type ErrorCode, expectedError, TurnlogError, withTurnlogErrors } from "../../../model/errors.js";
 import { checkOptions, choice, DRY_RUN, type OptionsOf, object, text } from "../../../model/options.js";
 import { forgetFailure, reserveFailure } from "../../../storage/failures.js";
 import { ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../../storage/files.js";
@@ -200,7 +200,7 @@ async function editEach(
 /** Adds or updates turnlog's hooks. Everything else in an agent's settings is preserved. */
 export async function installHooks(options: HookOptions = {}): Promise<HookChanges> {
   checkOptions("installHooks", HOOK_OPTIONS, options);
-  return explaining(async () => {
+  return withTurnlogErrors(async () => {
     const { env = process.env, dryRun = false, home } = options;
     const agents = await chooseAgents(options);
     if (agents.length === 0) {
@@ -242,5 +242,7 @@ export async function uninstallHooks(options: HookOptions = {}): Promise<HookCha
     todo: [],
   });
   const { dryRun } = options;
-  return explaining(async () => editEach(await chooseAgents(options), dryRun ?? false, false, removeHooks));
+  return withTurnlogErrors(async () =>
+    editEach(await chooseAgents(options), dryRun ?? false, false, removeHooks),
+  );
 }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { FILTER_OPTIONS } from "../../../catalog/filter.js";
 import type { StoreContext } from "../../../catalog/store-context.js";
 import type { Settings } from "../../../config/settings.js";
-import { type ErrorCode, expectedError, explained, TurnlogError } from "../../../model/errors.js";
+import { type ErrorCode, expectedError, TurnlogError, toTurnlogError } from "../../../model/errors.js";
 import { sha256 } from "../../../model/ids.js";
 import { DRY_RUN, text } from "../../../model/options.js";
 import { clip, shellWord } from "../../../model/text.js";
@@ -118,7 +118,7 @@ export class Remote {
     try {
       return await work();
     } catch (thrown) {
-      const error = explained(thrown);
+      const error = toTurnlogError(thrown);
       if (!(error instanceof TurnlogError) || ![...PER_ITEM_ERRORS, extraCode].includes(error.code))
         throw error;
       this.problems.push({ id, code: error.code, message: error.message });
