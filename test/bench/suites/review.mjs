@@ -11,9 +11,9 @@ const NODE = "`node -e 0`";
 
 /** Other sessions' checkpoints, as hooks record them. Making each for real would take minutes. */
 async function fillLedger(store, root, count) {
-  const { changeLedger } = await import(new URL("checkpoints/ledger.js", LIBRARY));
-  const { siteOf } = await import(new URL("checkpoints/scope.js", LIBRARY));
-  await changeLedger(await siteOf({ context: store.context, root }), async (ledger) => {
+  const { changeLedger } = await import(new URL("files/ledger.js", LIBRARY));
+  const { checkoutOf } = await import(new URL("files/scope.js", LIBRARY));
+  await changeLedger(await checkoutOf({ context: store.context, root }), async (ledger) => {
     const [before, after] = ["a\n", "b\n"].map((text) => ({
       kind: "file",
       blob: ledger.blobs.add(Buffer.from(text)),
