@@ -8,7 +8,7 @@ import { Access } from "../../src/web/access.ts";
 import { site } from "../../src/web/site.ts";
 import { terminal, turnlog } from "../cli/browser-terminal.js";
 import { COMMANDS } from "../support/commands.js";
-import { BIN, jsonl, needs, shellQuote, until } from "../support/sandbox.js";
+import { BIN, jsonl, needs, sandbox, shellQuote, until } from "../support/sandbox.js";
 import { serving } from "../web/serving.js";
 import { githubToken } from "./fakes.js";
 import { leakyStore } from "./leaky-store.js";
@@ -160,7 +160,7 @@ test("no command shows a secret, as text, as JSON or at a terminal", { timeout: 
       revealing.add(name);
     }
   }
-  expect(faults.join("\n")).toBe("");
+  expect(faults, faults.join("\n")).toEqual([]);
 
   // The commands reached the secrets: with --raw, most of them show one, and every one is shown.
   expect(revealing.size).toBeGreaterThan(COMMANDS.length * 0.6);
@@ -288,4 +288,13 @@ test("no page, link, stream or download of the site shows a secret, and every li
       "file's name",
     ]),
   );
+});
+
+test("a pattern that matches part of a key in a path does not uncover the rest", async () => {
+  const box = sandbox();
+  const key = githubToken("path");
+  box.ok(["--write-file", `${key}.txt`], { input: "x" });
+  const { stdout } = box.run(["--scan-secrets", "--pattern", key.slice(14, 24)]);
+  expect(stdout).toContain("versions of [REDACTED].txt");
+  expect(stdout).not.toContain(key.slice(24));
 });

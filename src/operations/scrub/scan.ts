@@ -136,11 +136,14 @@ function outsideFiles(detect: Detector): (path: string, secret: string) => boole
   };
 }
 
-/** Returns a function that masks a path's secrets, whether found by this scan or scrubbed earlier. */
-function pathMasker(locator: SecretLocator, findScrubbed?: SecretFinder): (path: string) => string {
+/** Returns a function that masks a path's secrets: those that this scan found, and those that `others` find. */
+function pathMasker(locator: SecretLocator, others: (SecretFinder | undefined)[]): (path: string) => string {
   const sightings = fingerprintFinder(locator.sought().map((each) => fingerprintOf(each, "")));
   const find: SecretFinder = (path) =>
-    mergeSpans([...sightings(path).map(({ span }) => span), ...(findScrubbed?.(path) ?? [])]);
+    mergeSpans([
+      ...sightings(path).map(({ span }) => span),
+      ...others.flatMap((other) => other?.(path) ?? []),
+    ]);
   return (path) => maskText(path, find);
 }
 
@@ -173,7 +176,10 @@ export async function locateSecrets(
   const survey = new SecretSurvey(context, detect).sessions("Locating").otherData();
   await survey.remotes();
   const holds = outsideFiles(detect);
-  const shown = pathMasker(locator, scrubbed?.find);
+  // A pattern may match only part of a key. With that part masked, the rest would no longer be recognised as a key.
+  const findWhole =
+    options.pattern === undefined ? undefined : await secretFinder(await context.userPatterns());
+  const shown = pathMasker(locator, [scrubbed?.find, findWhole]);
   const byId = new Map(leaks.map(({ sought: _, ...leak }) => [leak.id, leak]));
   const secrets = [...survey.places].map(([id, byKey]): Secret => {
     const places = [...byKey.values()];
