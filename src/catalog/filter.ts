@@ -179,7 +179,6 @@ async function findProject(
   repo: boolean | undefined,
   onRemote: Registry["checkouts"],
 ): Promise<Project> {
-  const { userHome } = context.places;
   const known = given === undefined ? undefined : readRegistry(context.home).paths.get(given);
   const folder = known ?? context.path(given);
   // A project that is gone, or was on another machine, is known only by the path in its sessions.
@@ -188,7 +187,7 @@ async function findProject(
   const registry = await registryFor(context.home, root);
   registry.checkouts.push(...onRemote);
   const repository = repo
-    ? new (await import("../workspaces/repository.js")).Repository(context.home, userHome, root, registry)
+    ? (await import("../workspaces/repository.js")).Repository.of(context, root, registry)
     : undefined;
   const checkouts = repository?.folders ?? [];
   const isInRoot = (path: string) =>

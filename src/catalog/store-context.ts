@@ -26,17 +26,12 @@ export class StoreContext extends Environment {
     resumeCommand: StoreContext["resumeCommand"],
     part?: { of: StoreContext; scope: string },
   ) {
-    super(options, part?.of);
+    super(options, part);
     this.resumeCommand = resumeCommand;
     this.catalog =
       part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact ?? "names" });
     this.sessions = part?.of.sessions ?? new Map();
     this.opening = part?.of.opening ?? new Set();
-  }
-
-  /** The only scope whose sessions can be reached from here, if there is one. */
-  get scope(): string | undefined {
-    return this.catalog.reach.scope;
   }
 
   /** Returns a context for the same store, limited to `scope`. Without a scope, returns this context. */

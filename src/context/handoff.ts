@@ -22,9 +22,7 @@ export async function projectFacts(
   workdir: string,
 ): Promise<ProjectFacts> {
   const root = environment.rootOf(workdir);
-  const experiences = experiencesOf(environment.home, environment.places.userHome, root).flatMap(
-    ({ text }) => text || [],
-  );
+  const experiences = experiencesOf(environment, root).flatMap(({ text }) => text || []);
   if (!existsSync(workdir)) return { experiences };
   const { checkoutOf } = await import("../files/scope.js");
   const { listCheckpoints } = await import("../files/checkpoints.js");

@@ -41,7 +41,7 @@ export async function list(
   checkOptions("experiences", PROJECT_OPTIONS, options);
   const { projects } = await resolveFilter(context, options, { ...EVERY_SESSION, allProjects: false });
   if (!projects) return allExperiences(context.home);
-  const found = projects.flatMap(({ path }) => experiencesOf(context.home, context.places.userHome, path));
+  const found = projects.flatMap(({ path }) => experiencesOf(context, path));
   return [...new Map(found.map((experience) => [experience.id, experience])).values()];
 }
 

@@ -69,12 +69,16 @@ export class Environment {
   readonly cwd: string;
   readonly places: Places;
   readonly options: StoreOptions;
+  /** The only scope (one tenant's part of the store) that can be reached from here, if there is one. */
+  readonly scope: string | undefined;
   readonly #shared: { closed: boolean; warned: Set<string>; userLayers?: Promise<UserLayers> };
   /** A cache of each project's settings, by workspace root. A failed read is not cached. */
   readonly #projectLayers: Map<string, Promise<Layer[]>>;
 
-  /** With `whole`, creates a view that shares that environment's store and caches, and closes with it. */
-  constructor(options: StoreOptions, whole?: Environment) {
+  /** With `part`, creates one scope's view of another environment. It shares the store and caches, and closes with it. */
+  constructor(options: StoreOptions, part?: { of: Environment; scope: string }) {
+    const whole = part?.of;
+    this.scope = part?.scope;
     this.options = { ...options };
     this.#shared = whole ? whole.#shared : { closed: false, warned: new Set() };
     this.#projectLayers = whole ? whole.#projectLayers : new Map();

@@ -7,6 +7,7 @@ import { findTranscript } from "../sessions/transcript.js";
 import { BlobBatch, keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { Home } from "../storage/home.js";
 import { recordFacts, type StoreRecord, storeRecords } from "../storage/store-log.js";
+import type { Environment } from "./environment.js";
 import { presentPath, readRegistry } from "./registry.js";
 import { Repository } from "./repository.js";
 
@@ -56,11 +57,12 @@ export const allExperiences = (home: Home): Experience[] =>
   describeExperiences(home, experienceRecords(home));
 
 /** Returns the experiences of the workspace at `root`, and of the same folder in its repository's other checkouts. */
-export function experiencesOf(home: Home, userHome: string, root: string): Experience[] {
+export function experiencesOf(environment: Environment, root: string): Experience[] {
+  const { home } = environment;
   const all = allExperiences(home);
   const stored = storedNames(home)(root);
   if (all.every(({ project }) => project === stored)) return all;
-  const repository = new Repository(home, userHome, root);
+  const repository = Repository.of(environment, root);
   const prefix = repository.prefixOf(root);
   return all.filter(
     ({ project, createdAt }) =>

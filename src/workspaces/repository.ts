@@ -3,10 +3,12 @@
  * another machine. Two checkouts are of one repository if they share git's common folder, their root commit or their
  * origin's address. A project without git is a repository of its own.
  */
+
 import { existsSync } from "node:fs";
 import { relative, sep } from "node:path";
 import type { Home } from "../storage/home.js";
 import type { CheckoutFact, RepositoryKeys } from "../storage/store-log.js";
+import type { Environment } from "./environment.js";
 import { cloneKeys, localCheckout, worktreesOf } from "./git.js";
 import { isRecorded, presentPath, type Registry, readRegistry } from "./registry.js";
 import { isWithin, worktreeAround } from "./root.js";
@@ -35,12 +37,24 @@ export class Repository {
   readonly #home: Home;
   readonly #userHome: string;
   readonly #registry: Registry;
+  readonly #isIsolated: boolean;
   readonly #keys = new Set<string>();
   readonly #recorded: Placed[];
   readonly #checkoutsAround = new Map<string, Placed[]>();
 
-  /** Looks up the repository of the workspace at `root`, which need not exist any more. Nothing is written. */
-  constructor(home: Home, userHome: string, root: string, registry = readRegistry(home)) {
+  /**
+   * Looks up the repository of the workspace at `root`, which need not exist any more. Nothing is written. In a
+   * scope, the workspace stands alone: two tenants may have cloned one repository, and must not see each other.
+   */
+  static of(
+    { home, places, scope }: Pick<Environment, "home" | "places" | "scope">,
+    root: string,
+    registry = readRegistry(home),
+  ): Repository {
+    return new Repository(home, places.userHome, root, registry, scope !== undefined);
+  }
+
+  constructor(home: Home, userHome: string, root: string, registry = readRegistry(home), isIsolated = false) {
     this.#home = home;
     this.#userHome = userHome;
     this.#registry = registry;
@@ -49,6 +63,12 @@ export class Repository {
         ? checkout
         : { ...checkout, path: presentPath(registry, checkout.path, checkout.time) },
     );
+    this.#isIsolated = isIsolated;
+    if (isIsolated) {
+      this.top = root;
+      this.folders = [root];
+      return;
+    }
     const isGone = !existsSync(root);
     const last = isGone ? this.#around(root).at(-1) : undefined;
     this.top = last?.path ?? (isGone ? root : worktreeAround(root, userHome));
@@ -71,7 +91,7 @@ export class Repository {
   prefixOf(folder: string, time?: string): string | undefined {
     const stored = this.#registry.storedName;
     if (!this.folders.some((top) => isWithin(folder, top) || isWithin(folder, stored(top)))) return undefined;
-    const around = this.#around(folder);
+    const around = this.#isIsolated ? [] : this.#around(folder);
     const atTime = time === undefined ? around : [around.findLast(({ since }) => since <= time) ?? around[0]];
     // A project without git has no record, and nor has a worktree that was removed before turnlog saw it.
     const top =

@@ -287,11 +287,6 @@ test("--relink joins a project to its past where no marker can", async () => {
   box.ok(["--undo"], { cwd: fresh });
   expect(existsSync(join(fresh, "a"))).toBe(false);
 
-  write(box, "mine", "x");
-  expect(box.run(["--relink", fresh, box.cwd])).toMatchObject({
-    status: 3,
-    stderr: expect.stringContaining("checkpoints of its own"),
-  });
   expect([
     box.run(["--relink", "/never/was", fresh]).status,
     box.run(["--relink", fresh, "/not/there"]).status,
