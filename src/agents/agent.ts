@@ -6,7 +6,6 @@ import type { Writer } from "./writer.js";
 export interface Agent {
   /** The `source` of this agent's sessions. Imported session ids derive from it, so it must never change. */
   id: string;
-  /** The display name. */
   name: string;
   reader(): Promise<{ reader: Reader }>;
   /** Where a sync looks for the agent's transcripts. Without it, they are only imported by path. */

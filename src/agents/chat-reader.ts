@@ -23,7 +23,7 @@ const TASK = /^\s*<(?:(?:task|issue|pr)_description|problem_statement|user_query
 export const isChatMessage = (value: Json | undefined): boolean =>
   isObject(value) && SPEAKERS.includes(stringOf(value.role)) && ("content" in value || "tool_calls" in value);
 
-/** Whether a message has Anthropic-only features. Plain text reads the same in OpenAI's format. */
+/** Whether a message has Anthropic-only features. A plain text message can be read as OpenAI's instead. */
 export const isAnthropic = (message: Json): boolean =>
   (asObject(message).type === "message" && "stop_reason" in asObject(message)) ||
   asArray(asObject(message).content).some((block) =>

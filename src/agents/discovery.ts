@@ -1,4 +1,3 @@
-/** Types and helpers for locating an agent's files. */
 import { join, resolve } from "node:path";
 import type { Env } from "../config/settings.js";
 

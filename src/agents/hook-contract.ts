@@ -18,12 +18,17 @@ export interface HookContract {
   folder: Folder;
   events: Record<string, HookMoment>;
   /**
-   * Matches the tools that may write files. A workspace scan also captures a person's concurrent edits, so
-   * tools that wait for a person or a subagent must not match. Agents often add such tools, so the pattern is
-   * an allowlist where MCP tools have a recognisable name, and a denylist elsewhere.
+   * Matches the names of the tools that may write files.
+   * A tool that waits for a person or a subagent must not match. turnlog scans the workspace around a
+   * matching tool, and would record the edits that a person made during the wait as the tool's.
+   * Agents often add such waiting tools, so the pattern should list the tools that do write. That needs the
+   * agent's MCP tools, which may write too, to have recognisable names. If they do not, the pattern instead
+   * matches every tool except those known not to write.
    */
   writers: RegExp;
-  /** Extracts the target paths from each tool's input. For other writers, the workspace is scanned. */
+  /**
+   * By tool name, extracts the target paths from a call's input. Other writing tools need a workspace scan.
+   */
   files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
   /** The tools that, given a relative path that does not exist, search the workspace for a match. */
   searching?: string[];
@@ -39,7 +44,7 @@ export interface HookContract {
   workdirField?: string;
   /** Returns the folder where the session started, for agents whose payload `cwd` changes. */
   project?(payload: JsonObject, env: Env): string | undefined;
-  /** Returns the key from which the reader derives a subagent's session id, if `child` alone is not it. */
+  /** Returns the key from which the reader derives a subagent's session id. Defaults to `child`, its id. */
   childKey?(session: string, child: string): string;
   /** Returns the transcript's path, for agents whose payloads omit it. */
   transcript?(env: Env, userHome: string): string;

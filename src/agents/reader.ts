@@ -13,7 +13,10 @@ export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitl
   sourceId: string;
   /** The value from which turnlog derives its session id, if `sourceId` alone is not unique. */
   key?: string;
-  /** Set if another session may share the id, as two runs of one task do. Messages are then compared. */
+  /**
+   * Set if another session may have the same id, as two runs of one task do. The importer then checks that a
+   * stored session with this id is the same conversation.
+   */
   tentative?: true;
   /** The `key` of the parent session. `forkKey` is that of the session that was forked. */
   parentKey?: string;
@@ -52,7 +55,7 @@ export interface SourceEntry {
   after?: string;
   /** For a rewind in a source without keys: the number of turns dropped. */
   turns?: number;
-  /** For a segment's header: the ordinal of the first earlier line that the segment replaces. */
+  /** For a `SegmentHeader` line: the number of the first earlier line that the segment replaces. */
   replacesFrom?: number;
   /** For a `foreign` entry: the keys of the messages that it hides from the model. */
   omits?: string[];
@@ -150,9 +153,10 @@ export interface Reader {
   children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];
 }
 
-// Segments are for an agent that numbers a session's lines and never rewrites a file. To withdraw a turn, it
-// starts a new file (a segment) whose numbers restart where the turn began. A fork's first segment continues
-// its origin's numbering, and contains none of the origin's lines.
+// A segment is one of several files that make up a session. Segments are for an agent that numbers a
+// session's lines and never rewrites a file. To withdraw a turn, such an agent starts a new segment, whose
+// line numbers restart at the turn's first line. A fork's first segment continues the numbering of the
+// session that was forked (its origin), but contains none of the origin's lines.
 
 /** The parsed first line of a segment. */
 export interface SegmentHeader {
@@ -174,7 +178,10 @@ export interface SegmentContract {
   headerOf(line: Json | undefined): SegmentHeader | undefined;
   /** Returns the folders, relative to this file, that may have other segments, and the depth to search. */
   folders(file: SourceFile): { folder: string; depth: number }[];
-  /** Returns the segment id in a file name, if the file is this session's. The first's id is `sourceId`. */
+  /**
+   * Returns the segment id in a file name, or undefined if the file is not this session's. The id of a
+   * session's first segment is `sourceId`.
+   */
   fileId(name: string, sourceId: string): string | undefined;
   /** Returns the first line for a file that has a session's whole history, and so refers to no other file. */
   standalone(header: SegmentHeader): Json;
@@ -203,7 +210,7 @@ export function isoTime(value: unknown): string | undefined {
   return ms >= 0 && ms < 253402300800000 ? new Date(ms).toISOString() : undefined;
 }
 
-/** Returns `value` if it is a possible path. Later commands look the folder up, and would fail otherwise. */
+/** Returns `value` if it could be a path. An impossible path would make later file system calls fail. */
 export const folderOf = (value: unknown): string | undefined =>
   typeof value === "string" &&
   Buffer.byteLength(value) < 4000 &&

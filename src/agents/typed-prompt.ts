@@ -52,7 +52,10 @@ export function typedPrompt(text: string): string | undefined {
   return heading ? typed.slice(heading.index + heading[0].length).trim() : typed;
 }
 
-/** Sets `voice` or `typed` on a user message that has host text. `typedPart` extracts the typed text. */
+/**
+ * Marks a user message that contains the host's text. If the host wrote all of it, `voice` becomes
+ * `injected`. Otherwise `typed` gets the person's text, which `typedPart` extracts from each text part.
+ */
 export function markTyped(message: Message, typedPart = typedPrompt): void {
   const texts = message.content.flatMap((part) => (part.type === "text" ? [part.text] : []));
   const typed = texts.flatMap((text) => typedPart(text) ?? []);

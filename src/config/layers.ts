@@ -185,7 +185,7 @@ export function mentionsPatterns({ user, project, overlay, env }: ConfigSources)
     try {
       return readConfigFile(file)?.includes("redact");
     } catch (error) {
-      // Assume a match, so that the caller loads the layers and that reports the unreadable file.
+      // Assume a match. The caller then loads the layers, and loading reports the unreadable file.
       if (toTurnlogError(error) instanceof TurnlogError) return true;
       throw error;
     }

@@ -48,7 +48,7 @@ function fixFor(issue: z.core.$ZodIssue): string {
   return issue.origin === "string" ? "Give it some text, or remove it" : `Set it to ${issue.minimum} or more`;
 }
 
-/** Yields unknown tool and action names. A misspelt name would leave enabled a tool meant to be off. */
+/** Yields unknown tool and action names, since a typo could leave on a tool that the user meant to deny. */
 function* unknownNames(values: JsonObject): Generator<[Path, known: string[]]> {
   const tools: string[] = TOOL_NAMES;
   const ruleTools = ["*", ...tools];
@@ -66,7 +66,7 @@ function* unknownNames(values: JsonObject): Generator<[Path, known: string[]]> {
   }
 }
 
-/** Replaces a union's vague issue with the issues of the member whose type the value has, if any. */
+/** Zod reports a failed union vaguely. If the value has one member's type, returns that member's issues. */
 function unwrapUnionIssue(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
   if (issue.code !== "invalid_union") return [issue];
   const matching = issue.errors.find(

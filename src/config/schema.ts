@@ -93,8 +93,9 @@ export const schema = section({
 });
 
 /**
- * The settings that a project's file may set. The file may come from a stranger, so each of these affects
- * only that project's sessions. Unlisted settings are ignored there, so a new setting is safe by default.
+ * The settings that a project's file may set. Such a file may come from a stranger, so the list has only
+ * settings that affect nothing beyond that project's sessions. Any other setting in a project's file is
+ * ignored, so a newly added setting is safe by default.
  */
 export const PROJECT_SETTINGS = [
   "$schema",

@@ -7,7 +7,7 @@ import { handoffText, roomFor } from "./window/digest.js";
 import { textTokens, tokensIn, tokensUnder } from "./window/weight.js";
 import { shown, type Window } from "./window/window.js";
 
-/** Returns a summary for a prompt of instructions and conversation. `signal` aborts if it is not needed. */
+/** Returns a summary. `prompt` has instructions and the conversation. `signal` cancels the work. */
 export type Summarizer = (prompt: string, options: { signal: AbortSignal }) => string | Promise<string>;
 
 /** A requested handoff of at most this size is accepted even if the history that it replaces is smaller. */
@@ -60,7 +60,7 @@ export function propose(window: Window, options: CompactionPlan): Proposal {
   return { step, tokensBefore, tokensAfter, shrinks };
 }
 
-/** Renders the handoff for a reader outside `session`, with pinned text and shell commands to fetch more. */
+/** Renders the handoff for use outside `session`, adding pinned text and shell commands that fetch more. */
 export function handoffFile(window: Window, options: CompactionPlan, session: string): string {
   const { recap, pins } = compacted(window, "compact", options);
   return `${handoffText(recap, options.from, roomFor(), { pins, session })}\n`;

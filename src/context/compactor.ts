@@ -31,7 +31,7 @@ export const AUTO_COMPACT_OPTIONS = { ...SUMMARY_OPTIONS, budget: count(1).requi
 export type AutoCompactOptions = OptionsOf<typeof AUTO_COMPACT_OPTIONS>;
 
 export interface Compaction {
-  /** The compaction record's `seq`, or null if the history was kept because the handoff was no smaller. */
+  /** The compaction record's `seq`. Null if there was nothing to replace, or the handoff was no smaller. */
   seq: number | null;
   handoff: string;
   /** The path of this session's handoff file. `.turnlog/HANDOFF.md` has the latest handoff of any session. */
@@ -59,7 +59,7 @@ const publishCompaction = publisher("turnlog:compaction");
 /** An automatic compaction may leave at most this share of the tokens, or another would soon be due. */
 const WORTHWHILE = 0.75;
 
-/** Returns the path of the session's handoff file, or null if unwritable. The transcript has a copy. */
+/** Writes the handoff file and returns its path. A failure returns null, as the transcript has a copy. */
 function saveHandoff(home: Home, root: string, session: string, handoff: string): string | null {
   const paths = workspaceLayout(root);
   try {

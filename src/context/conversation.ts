@@ -134,7 +134,10 @@ export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): 
   ];
 }
 
-/** Plans a rewind of the reply in message `id`'s turn (by default the last), or nothing if it has none. */
+/**
+ * Plans a rewind that removes the reply in the turn of message `id` (by default the last turn), and
+ * everything after that reply. Returns no records if nothing follows the turn's prompt.
+ */
 export function planRegenerate(source: RecordSource, id?: MessageId): Draft[] {
   const within = id === undefined ? Number.POSITIVE_INFINITY : findMessage(source, id).last.seq;
   let next: number | undefined;

@@ -1,4 +1,4 @@
-/** Drops the last turns of a history, and restores them. Either only appends a rewind record. */
+/** Plans to drop the last turns of a history, or to restore them. Each plan is one rewind record. */
 
 import { checkCount, TurnlogError } from "../model/errors.js";
 import { opensTurn } from "../model/message.js";
@@ -35,7 +35,10 @@ export function planDrop(backwards: Iterable<SessionRecord>, turns: number): [Re
   );
 }
 
-/** Plans a rewind to just before the latest drop. That cancels it, so a second undrop finds an older one. */
+/**
+ * Plans a rewind to just before the latest drop record. This cancels that drop, so a second undrop finds the
+ * drop before it. Throws if messages have been added since the drop, unless `force` is set.
+ */
 export function planUndrop(backwards: Iterable<SessionRecord>, force = false): [Rewind, Dropped] {
   let since = 0;
   for (const record of unrewoundRecords(backwards)) {

@@ -46,7 +46,10 @@ export const has = (message: Message, type: Part["type"]): boolean =>
 /** The origins that return one response as a list of items, each of which is stored as a message. */
 const ITEMIZED = ["openai-responses", "openai-agents"];
 
-/** Whether two messages are pieces of one response. Claude Code also writes one block per message. */
+/**
+ * Whether two messages are pieces of one response. Besides the `ITEMIZED` origins, imported agents can split
+ * a response: Claude Code writes one message for each content block.
+ */
 export function sameResponse(last: WindowEntry | undefined, next: WindowEntry): boolean {
   if (last?.role !== "assistant" || next.role !== "assistant") return false;
   if (last.origin !== next.origin || last.responseId !== next.responseId) return false;

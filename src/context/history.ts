@@ -21,8 +21,9 @@ export function* unrewoundRecords(backwards: Iterable<SessionRecord>): Generator
 }
 
 /**
- * Passes records through, newest first, and collects each message's newest amendment (replacement) in
- * `amended`. Apply it before rewinds are filtered, since an amendment holds even if it was rewound.
+ * Passes records through, newest first, and collects each message's newest amendment (a later record that
+ * replaces the message) in `amended`. Call this before filtering out rewound records, since an amendment
+ * still applies even if a rewind skipped over it.
  */
 export function* notingAmendments<T>(
   backwards: Iterable<SessionRecord>,
@@ -49,7 +50,10 @@ export interface Tail {
   records: Iterable<SessionRecord>;
 }
 
-/** Above this size, records are read a second time to save memory. Only a history with no steps gets here. */
+/**
+ * Above this many tokens, `readTail` reads the records a second time instead of holding them in memory. In
+ * practice, only a history with no steps is that large.
+ */
 const HELD_TOKENS = 4_000_000;
 
 function checked(step: RecordOf<"step">): RecordOf<"step"> {

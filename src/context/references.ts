@@ -1,6 +1,7 @@
 /**
- * Ids for text that a request omits. Short output has no blob, and building a request must not write one, so
- * its id is the record's `seq` and a hash of the text. The id is the same in a fork, a copy and an export.
+ * Ids with which a model can fetch text that a request omits. Long output is named by its blob. Short output
+ * has no blob, and building a request must not write one, so it is named by its record's `seq` and a hash of
+ * the text. Such an id stays the same in a fork, a copy and an export.
  */
 
 import { type Message, type ToolResultPart, textOf } from "../model/message.js";

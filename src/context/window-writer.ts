@@ -31,7 +31,7 @@ const MAX_PINNED_CHARS = 64_000;
 /** The tokens that a step must save to be worth hiding messages, unless the user configured the window. */
 const LEAST_SAVING = 2000;
 
-/** Whether the user configured the window. Merging keeps an untouched section as the very same object. */
+/** Whether the user configured the window. If no layer did, merging leaves the default object in place. */
 const isWindowSet = ({ projection }: Settings) => projection !== DEFAULTS.projection;
 
 /** Whether a record has no effect on any request. */
@@ -64,7 +64,7 @@ export class WindowWriter {
     return this.#window;
   }
 
-  /** Discards the cached window, which after a failed flush may have records that the transcript lacks. */
+  /** Discards the cached window. After a failed flush, it may have records that are not in the transcript. */
   forgetWindow(): void {
     this.#window = undefined;
   }
@@ -84,7 +84,10 @@ export class WindowWriter {
     return this.source;
   }
 
-  /** Appends drafts and returns their records. Any step goes after the batch, whose replies predate it. */
+  /**
+   * Appends drafts and returns their records. If a step is due, it is recorded after the whole batch, because
+   * the replies in the batch were generated without that step.
+   */
   append(drafts: Draft[]): SessionRecord[] {
     if (drafts.every(isOutsideWindow)) return this.record(drafts);
     // An edit begins with a rewind, after which no request is waiting for its reply.
@@ -137,7 +140,10 @@ export class WindowWriter {
     return { ...pin };
   }
 
-  /** Returns the newest pin's id, even if unpinned. Ids are never reused, so a repeated unpin is harmless. */
+  /**
+   * Returns the newest pin's id, even if it was unpinned, so that no id is reused. A repeated unpin therefore
+   * cannot remove a different pin.
+   */
   #lastPinId(): number {
     for (const record of this.source.backwards())
       if (record.type === "step" && record.cause === "pin") return record.pins.at(-1)?.id ?? 0;

@@ -115,7 +115,7 @@ export function toTurnlogError(error: unknown): unknown {
   return new TurnlogError("io", `${error.message}. ${ADVICE[code] ?? ""}`.trim(), { cause: error });
 }
 
-/** Returns a caught error as a TurnlogError. Rethrows bugs: anything but that or a failed system call. */
+/** Returns a TurnlogError as it is, and converts a failed system call. Rethrows anything else, as a bug. */
 export function expectedError(thrown: unknown): CodedError {
   const error = toTurnlogError(thrown);
   if (error instanceof TurnlogError) return error;

@@ -21,7 +21,7 @@ export const asNumber = (value: unknown): number | undefined =>
 export const asObject = (value: unknown): JsonObject => (isObject(value) ? value : {});
 export const asArray = (value: Json | undefined): Json[] => (Array.isArray(value) ? value : []);
 
-/** Like `String`, but returns JSON for objects: `String` throws on an object with a `toString` data field. */
+/** Like `String`, but returns JSON for an object, since `String` throws on `{"toString": 1}`. */
 export const stringOf = (value: unknown): string =>
   typeof value === "object" && value !== null ? JSON.stringify(value) : String(value);
 
@@ -40,7 +40,7 @@ export function rest(object: JsonObject, ...known: string[]): JsonObject | undef
   return others;
 }
 
-/** Text up to this length skips the depth check: at about 50 bytes per bracket, parsing it is affordable. */
+/** Text up to this length is not checked for depth. Parsing it needs only about 50 bytes per bracket. */
 const HARMLESS_CHARS = 1_000_000;
 
 /** Whether long JSON text nests deeper than `MAX_DEPTH`. Scans the text without parsing it. */

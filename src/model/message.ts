@@ -19,7 +19,10 @@ interface Extensible {
   extra?: JsonObject;
 }
 
-/** The source's form of a `content` that was not a list. With `json`, the first part is the value's JSON. */
+/**
+ * The form that `content` had in the source, if it was not a list. `json` means a structured value, which is
+ * stored as JSON text in the first part.
+ */
 export type Shape = "string" | "null" | "absent" | "json";
 
 export interface TextPart extends Extensible {

@@ -115,8 +115,9 @@ export type RecordBody =
   | Header
   | MessageBody
   /**
-   * Changes session properties. With `standsFor`, a pull found that name taken, so this store uses `name`.
-   * With `local`, a prune or another machine's delete archived the session. Other machines ignore both kinds.
+   * Changes session properties. Two kinds of update apply only to this store, and other machines ignore them:
+   * - With `standsFor`: a pulled session had that name, which was taken here, so this store calls it `name`.
+   * - With `local`: the session was archived by a prune, or because another machine deleted it.
    */
   | ({ type: "update"; standsFor?: string; local?: true } & Facts & Lineage)
   /** A writer finished. If no status follows a writer's messages, that writer crashed. */
@@ -126,8 +127,9 @@ export type RecordBody =
   /** The history now begins with `summary`, then the messages from `keepFrom` on, if any. */
   | { type: "compaction"; summary: string; keepFrom?: number }
   /**
-   * The conversation continues from record `to`. The records between are kept, but leave the history.
-   * `withFiles` means their file changes were undone too. A `reread` voids them, and a new import follows.
+   * The conversation continues from record `to`. The records after it stay in the transcript, but are no
+   * longer part of the history. `withFiles` means that their file changes were undone too. The cause `reread`
+   * means that they were imported wrongly, and that a corrected import follows.
    */
   | { type: "rewind"; to: number; cause?: "drop" | "undrop" | "reread"; turns?: number; withFiles?: true }
   | Step

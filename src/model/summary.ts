@@ -65,5 +65,4 @@ export interface Summary {
   damaged: number;
 }
 
-/** Returns the label to display for a session. */
 export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;

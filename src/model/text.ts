@@ -31,7 +31,6 @@ export function countLines(text: string): number {
 
 export const plural = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
-/** Escapes `text` so that a regular expression matches it literally. */
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** A half-open range of UTF-16 offsets. */

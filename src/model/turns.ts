@@ -23,7 +23,10 @@ export const isConversation = (record: SessionRecord): boolean =>
 export const isPrompt = (record: SessionRecord): boolean =>
   record.type === "message" && (opensTurn(record) || record.voice === "queued");
 
-/** Returns a root session's turn id, as the checkpoint log stores it. Turn 0 precedes the first prompt. */
+/**
+ * Returns a turn's id, as the checkpoint log stores it. `session` is a top-level session, not a subagent.
+ * Turn 0 is the time before the first prompt.
+ */
 export const turnId = (session: string, number: number): string => `${session}#${number}`;
 
 /** Returns the number in a turn id, or null if it has none, as in older checkpoint logs. */

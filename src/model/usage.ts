@@ -14,8 +14,9 @@ export interface Usage extends Tokens {
   /** Null unless the provider priced every request. Unknown is not zero. */
   costUsd: number | null;
   /**
-   * The reported cost, or else the cost at list prices; null if no request has either. It excludes
-   * `unpricedRequests`. Both fields appear in usage reports and detailed inspections, but not in lists.
+   * The sum of each request's reported cost or, failing that, its cost at list prices. Requests with neither
+   * are left out, and counted in `unpricedRequests`. Null if no request has a price. These two fields are set
+   * in usage reports and detailed inspections, but not in lists.
    */
   estimatedUsd?: number | null;
   unpricedRequests?: number;

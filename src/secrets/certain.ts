@@ -68,7 +68,7 @@ export function certainFinder(): SecretFinder {
   return (text) => mergeSpans(scanText(text, findReal));
 }
 
-/** A match with fewer than this many characters beyond a certain secret, such as a bracket, is the same. */
+/** A match that extends a certain secret by fewer characters than this, say by a bracket, is that secret. */
 const SPARE = 8;
 
 /** Returns the `found` spans that are not `certain` secrets. Both lists must be sorted. */

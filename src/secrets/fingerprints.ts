@@ -40,7 +40,10 @@ export function fingerprintOf({ text, ...sought }: Sought, salt: string): Finger
   return { ...sought, length: text.length, anchor: anchorOf(rolled), salt, hash: sha256(salt + text) };
 }
 
-/** Whether the text also stops where a fragment was cut. Two keys of one vendor may begin alike. */
+/**
+ * Whether a match of a fragment is cut off in `text` at the same ends as the fragment was. If the text
+ * continues there, it may be a different secret, since two keys from one vendor can begin alike.
+ */
 export function breaksOff(text: string, [start, end]: Span, cut: Sought["cut"]): boolean {
   const goesBack = cut?.[0] && /(?<!\\(?=[nrt]))[A-Za-z0-9]$/.test(text.slice(Math.max(0, start - 2), start));
   const goesOn = cut?.[1] && /^\.?[A-Za-z0-9]/.test(text.slice(end, end + 2));

@@ -5,7 +5,10 @@
 import { scanText, withoutColour } from "./plain.js";
 import { findByRules } from "./rules.js";
 
-/** For each secretlint rule, a pattern that all its findings contain. Null disables it: see rules.ts. */
+/**
+ * For each secretlint rule, a pattern that matches any text in which the rule could find a secret. Null
+ * disables the rule. turnlog's own rules, in rules.ts, stand in for the disabled scanners.
+ */
 export const VENDOR_HINTS: Record<string, RegExp | null> = {
   "1password": null,
   anthropic: /sk-ant-/,

@@ -67,7 +67,10 @@ const QUOTED_VALUE = /^[Nbru]?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0
 /** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
 const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
 const WORD = /(?<![\w!#$%^*+/@~.-])[\w!#$%^*+/@~.-]{8,}={0,2}/g;
-/** Where a random word may start: on the label's line or, if that ends in `:` or the like, the next. */
+/**
+ * How far after a label a random word may start: on the same line or, after a final `:`, `=` or similar, on
+ * the next line.
+ */
 const REACH = /^[^\n]{0,48}(?:(?<=[:=>|{(-])\n[^\n]{0,24})?/;
 
 /** Whether text has letters and digits that do not spell a name such as `base64Decode`. */
@@ -235,7 +238,7 @@ const LONE_WORD =
 const BEFORE_PUBLIC =
   /(?:(?:[^a-z]id|Id|ID|uid|hash|sha\d*|sum|digest|integrity|etag|signature|nonce|cursor|name|data|base64|fingerprint|SHA256|ssh-\w+)s?|\b(?:const|class|function|interface|type|new|as)|[A-Za-z0-9+/]{18}|(?<=\w)==?(?= ))[\\"' =:,(]{0,6}$/;
 
-/** Whether the kind of character changes about as often as in generated text, which no name or word does. */
+/** Whether a word switches between capitals, lowercase and digits as often as only generated text does. */
 function looksGenerated(word: string): boolean {
   const runs = word.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
   return (

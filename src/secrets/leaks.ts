@@ -53,7 +53,10 @@ function touchesMask(text: string, [start, end]: Span): boolean {
 /** How a secret was found: by a nearby name, by a rule that leaves no doubt, or by the user's pattern. */
 export type Evidence = "guess" | "certain" | "pattern";
 
-/** Characters of context on each side of a secret: those shown, and those kept until all are masked. */
+/**
+ * Characters of context on each side of a secret. `SHOWN` are displayed. `KEPT` are stored during the scan,
+ * so that secrets found later can be masked in the context before it is shortened.
+ */
 const SHOWN = 60;
 const KEPT = 400;
 
@@ -134,7 +137,10 @@ export class Leaks {
 
 type ListedLeak = Leak & { sought: Sought[] };
 
-/** Indexes whole secrets by blocks of `WINDOW` characters. Any `PIECE` characters cover a full block. */
+/**
+ * Finds the whole secret that a fragment came from. Secrets are indexed by consecutive blocks of `WINDOW`
+ * characters, and a fragment of at least `PIECE` characters always contains one full block.
+ */
 class WholeSecrets {
   readonly all: ListedLeak[] = [];
   readonly #byBlock = new Map<string, { value: string; leak: ListedLeak }[]>();
@@ -150,7 +156,7 @@ class WholeSecrets {
     }
   }
 
-  /** Finds the secret that contains `piece`. Looks it up by its end, since tokens often begin alike. */
+  /** Finds the secret that contains `piece`. The lookup uses the piece's end, as tokens often begin alike. */
   containing(piece: string, certain: boolean): ListedLeak | undefined {
     if (piece.length < PIECE) return undefined;
     for (let end = piece.length; end > piece.length - WINDOW; end--) {
@@ -169,7 +175,10 @@ function shownLine(before: string, after: string): string {
   return `${start}${MASK}${end}`.trim().toWellFormed();
 }
 
-/** The most secrets indexed under one substring. A commoner one, like a token's header, is no help. */
+/**
+ * The most secrets indexed under one substring. A more common substring, such as a token's fixed header, does
+ * not help to tell secrets apart.
+ */
 const MOST_SHARING = 4;
 
 /** A run of `WINDOW` characters in a secret, and where in the secret it starts. */
@@ -194,7 +203,7 @@ export class SecretLocator {
     }
   }
 
-  /** Indexes a secret by each of its runs that few other secrets have and, in any case, by its rarest run. */
+  /** Indexes a secret by each of its runs that few other secrets share or, if it has none, by its rarest. */
   #index(sought: Sought): void {
     let rarest: { runs: Run[]; from: number } | undefined;
     let isIndexed = false;

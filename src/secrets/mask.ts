@@ -1,4 +1,7 @@
-/** Masks secrets in output. Stored records stay unmasked, or the masks would be replayed to a model. */
+/**
+ * Masks secrets in output. Stored records stay unmasked unless the user scrubs them, because a mask in a
+ * stored record would be sent to the model in later requests.
+ */
 import { crc32 } from "node:zlib";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../model/json.js";
 import { type Part, parsedInput, type ToolCallPart, type ToolResultPart } from "../model/message.js";
@@ -47,7 +50,10 @@ const inContext =
     return mergeSpans([...find(text), ...spans.filter(([start, end]) => start < end)]);
   };
 
-/** Masks an id with a checksum, so that ids stay distinct: they pair calls with results and count usage. */
+/**
+ * Replaces an id that contains a secret with a checksum. Masked ids must stay distinct, because they pair
+ * calls with results and keep usage from being counted twice.
+ */
 const maskId = (id: string, find: SecretFinder): string =>
   find(id).length === 0 ? id : `redacted_${crc32(id).toString(16)}`;
 
@@ -57,7 +63,10 @@ const SECRET_FIELD_NAME = /secret|token|pass|pwd|.key|key.|auth|credential/i;
 export const maskField = (text: string, name: string, find: SecretFinder): string =>
   maskText(text, SECRET_FIELD_NAME.test(name) ? inContext(`${name}="`, '"', find) : find);
 
-/** Masks JSON, keys included. `sealing` is false for model or user data, where no key is a signature. */
+/**
+ * Masks JSON, keys included. With `sealing`, fields that `isSealed` matches are kept or dropped whole. It is
+ * false for a model's or a user's own data, where a field named `signature` is ordinary text.
+ */
 function maskData(value: Json, name: string, find: SecretFinder, sealing: boolean): Json {
   if (typeof value === "string") {
     if (name === "$blob" && isBlobHash(value)) return value;

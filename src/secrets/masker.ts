@@ -19,7 +19,10 @@ export interface Masker {
   summary(summary: Summary): Summary;
 }
 
-/** Appended to clipped text in place of the rest of a secret and its closing character. */
+/**
+ * Appended to clipped text before a search, so that a secret that was cut short still matches a rule. It
+ * stands for the rest of the secret, and for the characters that could end it.
+ */
 const CONTINUATION = `${"0".repeat(40)}@"'`;
 /** How much of the line before an ellipsis is examined. */
 const CLIPPED_CHARS = 512;
@@ -90,7 +93,7 @@ function searchedText(value: unknown): string {
   return texts.join("\n");
 }
 
-/** Builds a masker. `mayHoldSecret` pre-checks all of a value's strings at once, to avoid calling `find`. */
+/** Builds a masker. If the cheap `mayHoldSecret` test clears all of a value's strings, `find` is skipped. */
 export function maskerOf(find: SecretFinder, mayHoldSecret?: (text: string) => boolean): Masker {
   const findShown = displayFinder(find);
   function value<T>(given: T): T {

@@ -65,8 +65,8 @@ export class Redactor {
   #diverged = false;
 
   /**
-   * Use `inPlace` when rewriting the only copy to remove exactly known secrets. Content that cannot be
-   * checked is then kept, and binary blobs are searched too.
+   * Set `inPlace` when rewriting the store's only copy of a session, to remove secrets whose exact values are
+   * known. Binary blobs are then searched too, and an excerpt whose blob is lost is kept, not dropped.
    */
   constructor(find: SecretFinder, read: BlobReader, { inPlace = false } = {}) {
     this.#inPlace = inPlace;
@@ -95,8 +95,9 @@ export class Redactor {
   }
 
   /**
-   * Drops Claude's signatures after a masked record, since each covers all earlier content. With `inPlace`,
-   * imported messages keep theirs, so that their agent can resume.
+   * Once a record has been masked, drops Claude's reasoning signatures from the later records, since a
+   * signature is valid only if everything before it is unchanged. With `inPlace`, imported messages keep
+   * their signatures, so that their agent can still resume the session.
    */
   #withValidSignatures(original: SessionRecord, masked: SessionRecord): SessionRecord {
     if (original.type === "header") this.#diverged = false;
@@ -109,7 +110,10 @@ export class Redactor {
     return { ...masked, content: masked.content.map(unsigned) };
   }
 
-  /** Replaces old hashes, even in prose: beside the masked text, they could confirm a guess at the secret. */
+  /**
+   * Replaces the hashes of unmasked content wherever they appear, even in prose. Given such a hash and the
+   * masked text, someone could confirm a guess at the secret.
+   */
   #withNewIds(record: SessionRecord): SessionRecord {
     const recalls = !this.#inPlace && record.type === "message" && referableTexts(record).some(isRecalled);
     if (this.#renamed.size === 0 && !recalls) return record;
@@ -118,7 +122,7 @@ export class Redactor {
     return mapStrings(record as unknown as Json, rewrite) as unknown as SessionRecord;
   }
 
-  /** Records new references for a message's masked texts, since later summaries cite them by hash. */
+  /** Notes the new hash-based id of each text that masking changed, since later summaries cite those ids. */
   #noteReferences(original: RecordOf<"message">, masked: RecordOf<"message">): void {
     const texts = referableTexts(masked);
     for (const [index, before] of referableTexts(original).entries()) {

@@ -5,7 +5,10 @@
 import type { SecretFinder, Span } from "../model/text.js";
 import { roll, WINDOW } from "./fingerprints.js";
 
-/** Whether a secret can be masked anywhere. Masking every `postgres` would reveal that password. */
+/**
+ * Whether a secret is unusual enough to mask wherever it appears. If the password is `postgres`, masking that
+ * word everywhere would reveal the password.
+ */
 const isDistinctive = (secret: string) =>
   secret.length >= WINDOW && secret.length <= 1024 && (secret.length >= 16 || /[^A-Za-z_-]/.test(secret));
 

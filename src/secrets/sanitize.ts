@@ -88,7 +88,7 @@ export const sanitizedTime = (time: string): string => (/^[\d:.TZ+-]{10,35}$/.te
 export function sanitizer(find: SecretFinder): (record: SessionRecord) => SessionRecord {
   const labels = new Map<string, string>();
   let withheld = 0;
-  /** Keeps a tool name, model name or id, unless it may be free text or a secret: that gets a number. */
+  /** Keeps a tool name, model name or id. Text that may be prose or a secret gets a numbered placeholder. */
   function label<T extends string | undefined>(text: T): T {
     if (text === undefined) return text;
     if (!labels.has(text))

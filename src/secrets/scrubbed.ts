@@ -1,4 +1,7 @@
-/** `scrubbed.log`: fingerprints of the secrets scrubbed (purged) from the store, to keep them out. */
+/**
+ * Reads and writes `scrubbed.log`, which has a fingerprint of each secret that was scrubbed (purged) from the
+ * store. The fingerprints keep later imports from bringing those secrets back.
+ */
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import { randomHex } from "../model/ids.js";
@@ -57,7 +60,10 @@ function load(home: Home): Scrubbed {
 
 let loaded: { stamp: string; scrubbed: Scrubbed } | undefined;
 
-/** Returns the store's scrubbed secrets, cached, or undefined (for one `stat`) if it was never scrubbed. */
+/**
+ * Returns the store's scrubbed secrets, or undefined if it was never scrubbed. The result is cached, so a
+ * call usually costs one `stat`.
+ */
 export function scrubbedIn(home: Home): Scrubbed | undefined {
   const stats = statSync(home.paths.scrubbed, { throwIfNoEntry: false });
   if (!stats) return undefined;

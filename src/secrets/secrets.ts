@@ -11,7 +11,8 @@ export function vendorFinder(): SecretFinder {
   const context = {
     createTranslator: () => (id: string) => id,
     report({ message, range }: { message: string; range: Span }) {
-      // An account's number is no secret, and the range given for AWS's secret key starts at its name.
+      // Skip two AWS findings. An account id is not a secret. The range reported for a secret key includes
+      // the setting's name, so rules.ts finds that key instead.
       if (message !== "AWSAccountID" && message !== "AWSSecretAccessKey") spans.push(range);
     },
   };

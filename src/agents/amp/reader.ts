@@ -57,7 +57,7 @@ function readUsage(counts: JsonObject): UsageDraft | undefined {
   const output = tokens(counts.outputTokens);
   const cacheRead = tokens(counts.cacheReadInputTokens);
   const cacheWrite = tokens(counts.cacheCreationInputTokens);
-  // A fork copies messages, so the key is built from the request's time and counts, to count it once.
+  // Forks copy messages. A key made of the request's time and counts makes a copied request count once.
   const key =
     typeof counts.timestamp === "string" ? `amp:${counts.timestamp}:${output}-${cacheRead}` : undefined;
   return reported({ key, input, output, cacheRead, cacheWrite, model: asString(counts.model) });

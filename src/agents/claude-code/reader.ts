@@ -71,8 +71,9 @@ const PASSES_OVER = [
 ];
 
 /**
- * Returns the path of the file with a long tool output, given the output's preview. The path in a preview is
- * untrusted, so only its file name is used, inside the session's own folder.
+ * Claude Code saves a long tool output in a separate file, and puts a preview in the transcript. Returns that
+ * file's path, relative to the transcript. The path that the preview gives is untrusted, so only its file
+ * name is used, inside the session's own folder.
  */
 function spilledPath(preview: string, stem: string, isChild: boolean): string | undefined {
   const name = /[/\\]tool-results[/\\]([\w-]+\.(?:txt|json))$/m.exec(preview.slice(0, 5000))?.[1];
@@ -200,7 +201,10 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity, file
   return foreign(line, line.type, queued && !isHostMarkup(queued) ? queued : undefined);
 }
 
-/** Returns the messages that a compaction keeps verbatim: from `first` to the end, or the start to `last`. */
+/**
+ * Returns which messages a compaction keeps verbatim, if any: either those from the id `first` to the end, or
+ * those from the start to the id `last`.
+ */
 function keptBy(boundary: JsonObject): JsonObject | undefined {
   const { preservedMessages, preservedSegment } = asObject(boundary.compactMetadata);
   const { anchorUuid, uuids, headUuid, tailUuid } = asObject(preservedMessages ?? preservedSegment);
@@ -285,7 +289,7 @@ export const reader: Reader = {
     draft.time = isoTime(line.timestamp);
     const key = asString(line.uuid);
     if (key === undefined) return { draft };
-    // A fork may start with a compaction whose logical parent is in the origin's file, so ignore that parent.
+    // Ignore the first entry's logical parent: in a fork, that parent may be in the original session's file.
     const parent = asString(line.parentUuid) ?? (memory.begun ? asString(line.logicalParentUuid) : undefined);
     memory.begun = true;
     if (line.subtype === "compact_boundary") memory.kept = keptBy(line);

@@ -1,4 +1,7 @@
-/** Reads Cline's `ID.messages.json` (rewritten on each change) and `ID.json`. `roo/` reads older tasks. */
+/**
+ * Reads Cline's `ID.messages.json`, which Cline rewrites on each change, and the manifest `ID.json`. The task
+ * folders of older Cline versions are read by ../roo/reader.ts.
+ */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { readData } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";

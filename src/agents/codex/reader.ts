@@ -89,7 +89,10 @@ function draftOf([prompt, cached, written, output]: Counts, key: string, model: 
   return { key, ...splitPrompt(prompt, cached, written), output: tokens(output), model: asString(model) };
 }
 
-/** Returns the earlier running total (`totals` is newest first) that `now` continues, if any. */
+/**
+ * Returns the earlier running total that the total `now` continues, if any. `totals` is newest first, and
+ * `last` has the counts of the latest request alone.
+ */
 function totalBefore(totals: Counts[], now: Counts, last: Counts | undefined): Counts | undefined {
   const below = totals.filter((total) => covers(now, total));
   if (!last) return below[0];
@@ -99,7 +102,10 @@ function totalBefore(totals: Counts[], now: Counts, last: Counts | undefined): C
   return nearest ?? (below[0] === totals[0] ? below[0] : undefined);
 }
 
-/** Derives a request's usage from a running total. `name` is unique to the line, and the same in copies. */
+/**
+ * Derives a request's usage from a running total. Returns undefined if the usage was already counted. `name`
+ * goes into the usage key: it is unique to the line, and the same in every copy of the line.
+ */
 function countedUsage(info: JsonObject, memory: JsonObject, name: string): UsageDraft | undefined {
   const now = countsIn(asObject(info.total_token_usage));
   const last = isObject(info.last_token_usage) ? countsIn(info.last_token_usage) : undefined;
@@ -172,7 +178,7 @@ const isOldHeader = (line: JsonObject) => typeof line.id === "string" && "instru
 const typedPart = (text: string) =>
   /^(?:# AGENTS\.md instructions|<\/?image\b)/.test(text) ? undefined : typedPrompt(text);
 
-/** Extracts a command's exit code from its output, as JSON or a heading. Codex has no error flag. */
+/** Extracts a command's exit code from its JSON or text output, because Codex sets no error flag. */
 function exitCodeIn(output: string): number | undefined {
   const code = output.startsWith('{"output":')
     ? asObject(asObject(tryParse(output)).metadata).exit_code
@@ -200,12 +206,16 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
   return Object.assign(message, { model: asString(memory.model), provider: asString(memory.provider) });
 }
 
-/** Tracks which session the following lines belong to. A fork's usage is inherited until its own lines. */
+/**
+ * Reads a header, and notes in `memory` which of the following lines a fork copied from its origin. The usage
+ * in those lines is marked as inherited.
+ */
 function noteHeader(line: JsonObject, memory: JsonObject, identity: Identity): void {
   const meta = asObject(line.payload);
   const header = segments.headerOf(line);
   memory.provider ??= asString(meta.model_provider) ?? "openai";
-  // A segment continues an earlier file's running total, and may repeat it before making any request.
+  // A later file of a session (a segment) continues the earlier file's running total. `unasked` marks that no
+  // request has been made in this file yet, so a total here only repeats usage that was already counted.
   if (header?.ordinal) Object.assign(memory, { totals: undefined, recorded: undefined, unasked: true });
   if (meta.id !== identity.sourceId) {
     // An older fork opens with a copy of its origin, which begins with the origin's own header.
@@ -281,7 +291,7 @@ export const reader: Reader = {
     };
   },
 
-  /** Returns the thread's name: its last line in `session_index.jsonl`, at the top of Codex's folder. */
+  /** Returns the last line that names this thread in `session_index.jsonl`, at the top of Codex's folder. */
   companions(file) {
     const codexHome = file.folder === "archived_sessions" ? ".." : "../../../..";
     const index = file.values(`${codexHome}/session_index.jsonl`);

@@ -5,7 +5,10 @@ import { isoTime, type SegmentContract, type SegmentHeader } from "../reader.js"
 /** A field that turnlog adds to a header: how many of the file's lines were copied from the fork's origin. */
 export const COPIED = "turnlog_copied_lines";
 
-/** The field that hides a mid-file header in an empty event. Codex reads back only to the last header. */
+/**
+ * The field in which turnlog hides a mid-file header, inside an empty event. A real header there would cut
+ * the history short, because Codex reads a file only back to its last header.
+ */
 const WRAPPED = "turnlog_session_meta";
 
 export function unwrapped(line: JsonObject): JsonObject {

@@ -78,7 +78,10 @@ export const writer: Writer = {
     }));
   },
 
-  /** Reuses the thread's newest file name. If Codex's database still has that name, Codex tries no other. */
+  /**
+   * Reuses the thread's newest former file name, if it has one. Codex's database may still list the thread
+   * under that name, and Codex then looks for no other file.
+   */
   pathOf({ id, createdAt, formerNames = [] }, { env, userHome }) {
     const [newest] = formerNames
       .map((name) => name.replace(/\.zst$/, ""))
@@ -91,7 +94,10 @@ export const writer: Writer = {
     return join(codexFolder(env, userHome), "sessions", ...name.split(/[-T]/).slice(1, 4), name);
   },
 
-  /** Writes the file as archived, then has Codex unarchive it, which adds it to Codex's session picker. */
+  /**
+   * Writes the file as archived, then has Codex unarchive it, which adds it to Codex's session picker. For a
+   * subagent, or if Codex is not installed, the file is written straight to its final path.
+   */
   put(lines, session, host) {
     const path = this.pathOf(session, host);
     if (!host.isInstalled || session.parentId) return host.create(path, asJsonLines(ownLines(lines)));
@@ -102,7 +108,8 @@ export const writer: Writer = {
       return true;
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
-      // `unarchive` fails if Codex is old or still has the thread's row. Either way it finds the moved file.
+      // `unarchive` fails if Codex is old, or if its database still lists the thread. In both cases it is
+      // enough to move the file into place.
       return host.move(archived, path);
     }
   },

@@ -1,4 +1,4 @@
-/** Hooks registered under Claude Code's event names get nearly Claude Code's payloads and tool names. */
+/** The hooks use Claude Code's event names, for which Copilot CLI sends nearly Claude Code's payloads. */
 import { join } from "node:path";
 import { asObject, asString } from "../../model/json.js";
 import { field, type HookContract } from "../hook-contract.js";

@@ -22,7 +22,8 @@ import { lineOf } from "./lines.js";
 const origin = "copilot-cli";
 const WORKSPACE = "workspace.yaml";
 
-// Recent versions report each request's usage. Older versions report totals on exit, so none if killed.
+// Recent versions of Copilot CLI report each request's usage. Older versions report only totals, on exit, so
+// a session that was killed has no usage.
 
 const COUNTS = ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"];
 
@@ -39,8 +40,10 @@ function requestUsage(line: JsonObject, memory: JsonObject): UsageDraft | undefi
 }
 
 /**
- * Returns the usage that a shutdown event adds, per model. After a resume, totals either continue or reset.
- * They continued if none has fallen and the request count covers the earlier requests plus later replies.
+ * Returns the usage that a shutdown event adds, per model, or nothing if each request reported its own. After
+ * a resume, the event's totals either continue from the previous shutdown or restart at zero. They are taken
+ * to continue if no count has fallen, and the number of requests has grown by at least the number of replies
+ * since that shutdown.
  */
 function shutdownUsage(line: JsonObject, memory: JsonObject): UsageDraft[] {
   const metrics = Object.entries(asObject(asObject(line.data).modelMetrics));

@@ -63,7 +63,7 @@ function changedRegion(before: string, after: string): JsonObject {
   }
 }
 
-/** Returns an edit's old and new text, from the two rows that its result names. Its arguments lack both. */
+/** Returns an edit's old and new text. The call's arguments lack both, but its result names their rows. */
 function editOf(query: SqlQuery, bubble: JsonObject): JsonObject | undefined {
   const { beforeContentId, afterContentId } = asObject(embedded(asObject(bubble.toolFormerData).result));
   const text = (key: Json | undefined) =>
@@ -77,7 +77,10 @@ function editOf(query: SqlQuery, bubble: JsonObject): JsonObject | undefined {
 export const database: Reader["database"] = {
   tables: ["cursorDiskKV", "ItemTable"],
 
-  /** Lists the chats. A rewritten row gets a new rowid, so changes show without reading any message. */
+  /**
+   * Lists the chats. `version` is built from rowids, since a rewritten row gets a new rowid. A change can
+   * therefore be detected without reading any message.
+   */
   sessions(query) {
     const chats = query(`SELECT substr(key, 14) AS id, rowid || ':' || octet_length(value) AS stamp,
         ${fields(...Object.values(FACTS), "conversation[0].type")} AS facts,
@@ -122,7 +125,8 @@ export const database: Reader["database"] = {
     const { name, model, createdAt } = factsIn(chat.facts);
     return [
       { $chat: { id, name, model, createdAt } },
-      // Skip a listed message with no row. A non-JSON row becomes null: it may contain encryption keys.
+      // Skip a listed message with no row. A row that is not a JSON object is replaced by null instead of
+      // being stored, because it may contain encryption keys.
       ...(listed.length > 0 ? listed : (inline ?? []))
         .filter((bubble) => bubble !== undefined && bubble !== null)
         .map((bubble) => (isObject(bubble) ? { $bubble: bubble, edit: editOf(query, bubble) } : null)),

@@ -1,4 +1,7 @@
-/** Reads Cursor's editor database, and its agent transcripts, which lack results, usage, ids and a folder. */
+/**
+ * Reads Cursor's editor database and its agent's transcript files. The transcript files have no tool results,
+ * usage, ids or working directory.
+ */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
@@ -31,8 +34,9 @@ const slugOf = (path: string) =>
     .toLowerCase();
 
 /**
- * Finds the working directory in `.workspace-trusted`, or else among the paths in tool calls: Cursor names
- * its project folder after the working directory, with dashes, so a matching path prefix is accepted.
+ * Finds the working directory in `.workspace-trusted`, or else infers it from the paths in tool calls. Cursor
+ * names its project folder after the working directory, with dashes for punctuation. So the working directory
+ * is the prefix of such a path that gives the same name.
  */
 function workdirOf(lines: Iterable<JsonObject>, file: SourceFile): string | undefined {
   const levels = [0, 1, 2].find((level) => folderAbove(file, level) === "agent-transcripts");

@@ -1,4 +1,7 @@
-/** Reads Factory Droid: pi-style lines around Anthropic messages. Model and usage are in a settings file. */
+/**
+ * Reads Factory Droid's transcripts, whose lines resemble the pi agent's but contain Anthropic messages. The
+ * model and the usage are in a separate settings file.
+ */
 import { readAnthropic } from "../../context/dialects/anthropic.js";
 import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
 import type { Draft } from "../../model/records.js";

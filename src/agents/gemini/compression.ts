@@ -6,7 +6,10 @@
 import { asArray, asObject, asString, type Json, type JsonObject, stringOf } from "../../model/json.js";
 import { digest, foreign, type SourceEntry } from "../reader.js";
 
-/** Bounded because each saved import position stores the prompts. It also caps a compaction's kept turns. */
+/**
+ * How many recent prompts the reader's state keeps. The limit is needed because that state is saved with each
+ * import position. As a result, a compaction can keep at most this many turns.
+ */
 const PROMPTS_REMEMBERED = 64;
 
 /** A prompt's id, a digest of its text, and the id of its latest copy. */
@@ -23,7 +26,10 @@ interface Memory {
 
 const stateOf = (memory: JsonObject) => memory as Memory;
 
-/** Returns a prompt's first text part, which identifies a copy even if Gemini CLI joined several prompts. */
+/**
+ * Returns a prompt's first text part, or undefined if the line is not a prompt. The first part identifies a
+ * copy of the prompt even if Gemini CLI joined several prompts into that copy.
+ */
 function firstText({ type, content }: JsonObject): string | undefined {
   const parts = Array.isArray(content) ? content : [content];
   if (type !== "user" || parts.some((part) => "functionResponse" in asObject(part))) return undefined;

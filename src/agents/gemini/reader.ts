@@ -230,7 +230,7 @@ function readHeader(line: JsonObject, fields: JsonObject, memory: JsonObject): S
   return [{ draft, dedupeKey: native }, ...messages.flatMap((message) => readMessage(message, memory))];
 }
 
-/** Finds the working directory. The transcript has only its hash, so known project paths are tested. */
+/** Finds the working directory. The transcript has only its hash, so each known project path is hashed. */
 function workdirOf(projectHash: Json | undefined, file: SourceFile): string | undefined {
   const project = file.folder === "chats" ? ".." : "../..";
   const registry = asObject(asObject(file.values(`${project}/../../projects.json`)[0]).projects);

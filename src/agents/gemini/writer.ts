@@ -9,7 +9,10 @@ import { geminiFolder } from "./places.js";
 
 const MARKER = ".project_root";
 
-/** Returns Gemini CLI's registered folder for a project, or else the first `slug[-N]` that is its or free. */
+/**
+ * Returns the folder that Gemini CLI has registered for a project. Failing that, returns the first of `slug`,
+ * `slug-1` and so on that belongs to this project or is unused.
+ */
 function projectFolder(workdir: string, host: AgentHost): string {
   const home = geminiFolder(host.env, host.userHome);
   const registry = asObject(asObject(tryParse(host.read(join(home, "projects.json")) ?? "")).projects);

@@ -5,7 +5,7 @@ import type { Reader, SqlQuery } from "../reader.js";
 
 const TOTALS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"];
 
-/** Picks a session's header fields. Other columns have extensions' settings and keys, and recipe values. */
+/** Picks a session's header fields. Other columns are left out, as they may have keys and private values. */
 export const headerOf = (row: JsonObject): JsonObject => ({
   ...only(row, "id", "name", "description", "user_set_name", "session_type", "working_dir", "created_at"),
   ...only(row, "provider_name", "parent_session_id"),

@@ -118,7 +118,7 @@ function readUsage(line: JsonObject): Draft {
   const output = tokens(counts.output);
   const cacheRead = tokens(counts.inputCacheRead);
   const cacheWrite = tokens(counts.inputCacheCreation);
-  // A fork copies the log, so the key is built from the request's time and counts, to count it once.
+  // Forks copy the log. A key made of the request's time and counts makes a copied request count once.
   const key =
     line.time === undefined ? undefined : `kimi:${stringOf(line.time)}:${input}-${output}-${cacheRead}`;
   const usage = reported({ key, input, output, cacheRead, cacheWrite, model: asString(line.model) });
@@ -135,7 +135,8 @@ function readLine(line: JsonObject, memory: JsonObject, identity: Identity): Dra
   if (type === "context.apply_compaction" && typeof summary === "string")
     return { type: "compaction", summary, native: rest(line, "summary") };
   if (type === "llm.request") memory.model = asString(line.modelAlias ?? line.model);
-  // Typed text is logged here and again as a message. `steered` counts the pending mid-turn messages.
+  // Kimi Code logs typed text twice: as a `turn.*` line, then as a message. `steered` counts the texts typed
+  // mid-turn (`turn.steer`) whose messages have not been read yet.
   if (type === "turn.prompt") memory.steered = 0;
   if (type === "turn.steer" && asObject(line.origin).kind === "user")
     memory.steered = tokens(memory.steered) + 1;

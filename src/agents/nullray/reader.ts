@@ -1,6 +1,7 @@
 /**
  * Reads nullray's `NAME.msgpack` (one array of messages) or `NAME.jsonl`, plus `NAME.meta.json` and
- * `NAME.usage.jsonl`. Each save rewrites the file, resets every message's time, and may drop the oldest.
+ * `NAME.usage.jsonl`. On each save, nullray rewrites the session's file, resets every message's time, and may
+ * drop the oldest messages.
  */
 import { Unpackr } from "msgpackr/pack";
 import { TurnlogError } from "../../model/errors.js";
@@ -131,13 +132,13 @@ export const reader: Reader = {
 
   read(line, _memory, _identity, file) {
     if (isObject(line.$usage)) {
-      // A fork copies its origin's usage lines, so the key is a hash of the line, to count it once.
+      // Forks copy usage lines. A key that is a hash of the line makes a copied line count once.
       const key = `nullray:${digest(JSON.stringify(line.$usage))}`;
       const usage = { ...readUsage(line.$usage), key };
       return { draft: { type: "usage", usage, native: line.$usage, time: timeOf(line.$usage) }, key };
     }
     if (isObject(line.$meta)) {
-      // The meta file's totals duplicate the usage file, so they count only if that has no rows.
+      // The meta file's totals repeat the usage file's rows, so they count only if there are no such rows.
       const usage = line.counts && tokens(line.$meta.total_tokens) > 0 ? readUsage(line.$meta) : undefined;
       return { draft: { ...foreign(line.$meta, "meta"), usage }, key: "meta" };
     }

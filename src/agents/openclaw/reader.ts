@@ -33,7 +33,10 @@ function textOfEvent({ session_id, seq, event_json, event_zstd }: JsonObject): J
   return Buffer.concat(pieces).toString();
 }
 
-/** Maps each subagent to its parent's id. OpenClaw links them by a key that successive sessions reuse. */
+/**
+ * Maps each subagent to its parent's id. OpenClaw names the parent by a key that successive sessions reuse,
+ * so the parent is the last session with that key to start before the subagent.
+ */
 function parentsIn(query: SqlQuery): Map<Json | undefined, Json | undefined> {
   if (query("SELECT name FROM pragma_table_info('session_windows') WHERE name = 'spawned_by'").length === 0)
     return new Map();

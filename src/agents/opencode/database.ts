@@ -86,8 +86,10 @@ const fieldsOf = (message: JsonObject) => asObject(message.info ?? message);
 const createdAt = (message: JsonObject) => Number(asObject(fieldsOf(message).time).created);
 
 /**
- * Merges a session that both versions have. Version 1's messages may be imported already, so they replace
- * their copies. Its uncopied later messages are dropped if version 2 has a newer prompt.
+ * Merges the messages of a session that is in both version 1's tables (`older`) and version 2's (`newer`).
+ * Where both have a message, version 1's is used, because turnlog may have imported it already. Messages that
+ * version 1 added after the session was copied go last, but only those that are newer than the last prompt
+ * made in version 2. The others are dropped.
  */
 function merged(older: JsonObject[], newer: JsonObject[]): JsonObject[] {
   const olderIds = new Set(older.map((each) => fieldsOf(each).id));
@@ -113,13 +115,16 @@ function lines(query: SqlQuery, id: string): Json[] {
   const [newer] = has(...VERSION_2) ? query("SELECT * FROM session_v2 WHERE id = argument(0)", id) : [];
   const messages = older ? version1Messages(query, id) : [];
   if (newer) return [sessionLine(newer), ...merged(messages, version2Messages(query, id))];
-  // Late 1.x releases have `session_message` too. A session with no other messages keeps those rows.
+  // Late 1.x releases also have a `session_message` table. Use its rows only if `message` had none.
   const others =
     messages.length === 0 && has("session_message") ? rowsOf(query, "session_message", id, "rowid") : [];
   return older ? [sessionLine(older), ...messages, ...others] : [];
 }
 
-/** Returns SQL that changes with a session's rows. It sums times, as a maximum misses a clock set back. */
+/**
+ * Returns an SQL expression whose value changes whenever a session's rows in `table` do. It sums the update
+ * times, because their maximum would miss a change made after the clock was set back.
+ */
 const changesIn = (table: string) =>
   `(SELECT count(*) || ':' || total(time_updated % 1000000007) FROM ${table} WHERE session_id = s.id)`;
 

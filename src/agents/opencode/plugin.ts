@@ -1,6 +1,8 @@
 /**
- * The source of the plugin that forwards opencode's events to turnlog. The installer prepends `tell`.
- * opencode 1 calls `server` and opencode 2 calls `setup`. Both use version 1's event names.
+ * The JavaScript source of the opencode plugin that forwards opencode's events to turnlog. It sends each
+ * event with `tell`, a function that runs `turnlog --hook`, which the installer defines above this source.
+ * The plugin has two entry points: opencode 1 calls `server`, and opencode 2 calls `setup`. Both report
+ * events to turnlog under opencode 1's event names.
  */
 export const PLUGIN = `function reporter(directory, parentOf) {
   const parents = new Map();

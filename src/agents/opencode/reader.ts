@@ -62,7 +62,8 @@ const byId = (a: Json, b: Json) => (stringOf(asObject(a).id) < stringOf(asObject
 /** Rebuilds the `opencode export` entry that a record was imported from. */
 function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
   const key = record.src?.key ?? "";
-  // Results and diffs are rebuilt with their message, and an unfinished compaction from its finished entry.
+  // Skip records whose line is rebuilt from another record. Tool results and diffs are part of their
+  // message's line, and the record of an unfinished compaction is superseded by the finished one.
   if (/\/(?:results|summary)$/.test(key) || session.entry(`${key}/compaction`)) return undefined;
   const line = asObject(record.native);
   if (isVersion2(line)) return version2Line(record, session);

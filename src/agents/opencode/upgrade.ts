@@ -1,4 +1,8 @@
-/** Converts opencode 1 messages for opencode 2. Ids, times and usage are kept, so a sync recognises them. */
+/**
+ * Converts messages from opencode 1's format to opencode 2's. Each converted message keeps its id, time and
+ * usage, so that turnlog's next import from opencode recognises it as already stored. The exceptions are
+ * compactions: a finished one loses its usage, and an unfinished or failed one is dropped.
+ */
 import { readUrl } from "../../context/dialects/parts.js";
 import { asArray, asObject, type Json, type JsonObject, stringOf } from "../../model/json.js";
 

@@ -28,7 +28,7 @@ import { markTyped } from "../typed-prompt.js";
 
 const message = { type: "message", origin: "opencode" } as const;
 
-/** Reads usage in either version's format. The key omits the message id, which a fork's copy changes. */
+/** Reads usage in either version's format. The key omits the message id, since forks give copies new ids. */
 export function readUsage(message: JsonObject): UsageDraft | undefined {
   const counts = message.tokens;
   if (!isObject(counts)) return undefined;
@@ -38,7 +38,8 @@ export function readUsage(message: JsonObject): UsageDraft | undefined {
   const said = tokens(counts.output);
   const cacheRead = tokens(cache.read);
   const cacheWrite = tokens(cache.write);
-  // Older versions include reasoning in `output`. They are detected by a total that adds up without it.
+  // Older versions include reasoning tokens in `output`. If the total adds up without `reasoning`, that is
+  // the case here, and they must not be added again.
   const output =
     tokens(counts.total) === input + said + cacheRead + cacheWrite ? said : said + tokens(counts.reasoning);
   // An interrupted request reports zeros. Skip it, or it would count as a request with no price.

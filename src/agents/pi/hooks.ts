@@ -3,7 +3,10 @@ import { asString, type JsonObject } from "../../model/json.js";
 import { type HookContract, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
 import { piFolder } from "./places.js";
 
-/** Returns the source of the extension that sends pi's events to turnlog. The installer prepends `tell`. */
+/**
+ * Returns the source of the extension that sends pi's events to turnlog. It sends them with `tell`, a
+ * function that runs `turnlog --hook`, which the installer defines above this source.
+ */
 const extension = (events: string[]): string => `export default function turnlog(pi) {
   // Once pi has replaced a session, its context and \`pi\` itself throw when used. \`tell\` guards the one, and \`say\` the other.
   const send = (name, event, context) =>

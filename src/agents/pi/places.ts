@@ -11,5 +11,5 @@ export const chosenSessionFolder = (env: Env, userHome: string): string | undefi
     ? resolve(expandHome(env.PI_CODING_AGENT_SESSION_DIR, userHome))
     : undefined;
 
-/** Matches a session's file stem, `<time>_<id>`. Extensions keep its subagents in a folder of that name. */
+/** Matches a session's file stem, `<time>_<id>`. pi's extensions put subagents in a folder of that name. */
 export const SESSION_NAME = /^\d{4}-\d\d-\d\dT[\d-]+Z_(.+)$/;

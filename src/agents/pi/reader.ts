@@ -45,7 +45,7 @@ function readBlock(block: Json): Part {
 
 /**
  * Reads the usage of a message or other entry. A branched session's file repeats its origin's entries, so the
- * key is built from the request's time and counts, to count it once.
+ * key is made of the request's time and counts. A repeated request then counts only once.
  */
 function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefined {
   const { usage } = message;

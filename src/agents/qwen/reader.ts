@@ -10,7 +10,10 @@ import { withoutRepeats } from "../repeated-output.js";
 import { markTyped } from "../typed-prompt.js";
 import { lineOf } from "./lines.js";
 
-/** Builds a usage report. Some providers omit reasoning from `output`, so total minus prompt is used too. */
+/**
+ * Builds a usage report. Some providers leave reasoning tokens out of `output`, so the output count is the
+ * larger of `output` and the total minus the prompt.
+ */
 function usageOf(
   line: JsonObject,
   model: unknown,

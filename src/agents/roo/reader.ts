@@ -21,7 +21,7 @@ import { markTyped, typedPrompt } from "../typed-prompt.js";
 const STEM = "api_conversation_history";
 const UI_LOG = "ui_messages.json";
 const TYPED_TAGS = ["task", "user_message", "feedback", "answer"];
-/** Matches the heading of a tool result sent as user text, as it was before native tool calls. */
+/** Matches the heading of a tool result sent as user text, as versions without native tool calls did. */
 const RESULT = /^\[(?:\w+(?: for .*)?\] Result:|ERROR\]|TASK RESUMPTION\])/;
 const WORKING_DIRECTORY = /# Current (?:Working|Workspace) Directory \((.{1,4000}?)\) Files/;
 const COUNTS = ["tokensIn", "tokensOut", "cacheReads", "cacheWrites", "cost", "apiProtocol"];
@@ -52,8 +52,9 @@ function requestOf(shown: Json): Json[] {
 }
 
 /**
- * Reads a request's usage. Only recent Roo Code includes cached tokens in `tokensIn`. That is assumed if the
- * request has `apiProtocol`, which Cline never writes, and `tokensIn` is at least the cached count.
+ * Reads a request's usage. Recent Roo Code includes cached tokens in `tokensIn`, but older versions and Cline
+ * do not. They are taken to be included if the request has `apiProtocol`, which Cline never writes, and
+ * `tokensIn` is at least the number of cached tokens.
  */
 function readRequest({ ts, model }: JsonObject, counts: JsonObject): Draft {
   const prompt = tokens(counts.tokensIn);

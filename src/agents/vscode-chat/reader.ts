@@ -208,7 +208,7 @@ export const reader: Reader = {
   recognizes: isChange,
   replay: replayChatLog,
 
-  /** Keeps only named header fields. Others include the account's name, unsent input and queued prompts. */
+  /** The header keeps only named fields, since others have the account's name and unsent prompts. */
   unfold(document) {
     const chat = asObject(document);
     if (!Array.isArray(chat.requests) || !("responderUsername" in chat || "creationDate" in chat))

@@ -91,7 +91,10 @@ function readMessage(value: unknown): MessageDraft {
   return { type: "message", role, ...content, origin: "ai-sdk", extra: rest(message, "role", "content") };
 }
 
-/** Counts a step's messages that repeat earlier steps: `before` in SDK 6, none in 7, which has `callId`. */
+/**
+ * Returns how many of a step's messages repeat earlier steps. AI SDK 6 repeats all `before` earlier messages.
+ * AI SDK 7, whose steps have a `callId`, repeats none.
+ */
 export const repeatedIn = (step: unknown, before: number): number =>
   asObject(step).callId === undefined ? before : 0;
 

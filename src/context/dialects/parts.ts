@@ -52,7 +52,10 @@ function toJsonText(value: Json): string {
   }
 }
 
-/** Reads the `cost` that routers such as OpenRouter add. With the caller's own key it is only their fee. */
+/**
+ * Reads the `cost` that routers such as OpenRouter add. If the caller brought their own provider key
+ * (`is_byok`), `cost` is only the router's fee, so the provider's cost is added.
+ */
 export function readCost(usage: JsonObject): number | undefined {
   if (asNumber(usage.cost) === undefined) return undefined;
   if (!usage.is_byok) return tokens(usage.cost);

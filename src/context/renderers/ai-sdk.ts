@@ -47,7 +47,10 @@ function writeMessage(message: Sendable): JsonObject {
   return { role, content, ...extra };
 }
 
-/** Removes `itemId`. The OpenAI provider would send it as a reference, which fails without its reasoning. */
+/**
+ * Removes OpenAI's `itemId` from a part. The SDK would send the part as a reference to that stored item, and
+ * OpenAI rejects such a reference if the reply's reasoning is not sent too.
+ */
 function withoutItemId(part: Part): Part {
   const options = part.type === "opaque" ? {} : asObject(part.extra?.providerOptions);
   if (part.type === "opaque" || !options.openai) return part;

@@ -1,4 +1,3 @@
-/** Writes the Anthropic Messages shape. */
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, textPart } from "../../model/message.js";
 import { writeBlock } from "../dialects/anthropic.js";
@@ -28,8 +27,9 @@ function inOrder({ tools = [], system, messages }: Body): JsonObject[] {
 }
 
 /**
- * Places three cache markers: after the tools and system prompt, which rarely change; at the end; and where
- * the previous request ended, since a cache read looks back only 20 blocks for an earlier write.
+ * Replaces any cache markers with up to three new ones. The first follows the tools and the system prompt,
+ * which rarely change. The last is at the end of the request. The other is where the previous request ended,
+ * because Anthropic looks back only 20 blocks from a marker to find an earlier cache entry.
  */
 function placeCacheMarkers(body: Body): Body {
   for (const block of inOrder(body)) block.cache_control = undefined;
@@ -48,7 +48,11 @@ function placeCacheMarkers(body: Body): Body {
   return { ...body, system, messages };
 }
 
-/** Trims the caller's cache markers to the newest allowed, and drops short-lived ones before a 1h marker. */
+/**
+ * Makes the caller's cache markers valid. At most four are kept: up to three on the tools and the system
+ * prompt, then the newest on messages. A short-lived marker before a one-hour marker is dropped, and so is a
+ * marker on a thinking block.
+ */
 function trimCacheMarkers(body: Body): Body {
   const holders = inOrder(body).filter((block) => block.cache_control);
   const fixed = inOrder({ ...body, messages: [] })

@@ -1,4 +1,3 @@
-/** Writes the Gemini shape. */
 import { asObject, isObject, type Json, type JsonObject } from "../../model/json.js";
 import { isMedia, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import { partsOf } from "../entry.js";
@@ -33,7 +32,10 @@ function writePart(part: Part): Json {
   return nested(part.extra, "functionCall", { id: part.id || undefined, name: part.name, args: part.input });
 }
 
-/** Gives a reply's first call a placeholder signature if it has none. Gemini 3 and later require one. */
+/**
+ * Gives a reply's first call a placeholder signature if it has none, as Gemini 3 and later require. Replies
+ * that Gemini 1 or 2 made get no placeholder. With `omitReasoning`, the real signatures are removed first.
+ */
 function signed(reply: Sendable, omitReasoning = false): Sendable {
   const first =
     reply.own && /gemini-[12]/.test(reply.model ?? "") ? undefined : partsOf(reply, "tool_call")[0];

@@ -1,5 +1,3 @@
-/** Writes the OpenAI Chat Completions shape. */
-
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { type Part, type ToolCallPart, textOf } from "../../model/message.js";
 import { writeUrl } from "../dialects/parts.js";

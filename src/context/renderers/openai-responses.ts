@@ -41,7 +41,7 @@ function writeResult(result: ToolResultPart, call: string, own?: boolean): JsonO
   return { type: outputTypeOf(call), call_id: result.callId, output, ...result.extra };
 }
 
-/** Writes one message as items. `calls` collects each call's type by id, which its output must match. */
+/** Writes one message as items. `calls` collects each call's type by id, as its output must match it. */
 function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
   const { role, own, extra, content } = message;
   const isItem = content.every(({ type }) => type === "opaque") && !extra && role === "assistant";
@@ -61,7 +61,10 @@ function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
   });
 }
 
-/** Removes item ids, which are invalid without their reasoning, and provider-run calls, which need an id. */
+/**
+ * Removes a reply's item ids, because the API rejects them if the reply's reasoning is not sent too. Calls
+ * that the provider ran itself are removed whole, because they cannot be sent without an id.
+ */
 function withoutItemIds(entry: WindowEntry): WindowEntry {
   const content = entry.content.flatMap((part): Part[] => {
     if (part.type === "opaque") return /_call$/.test(stringOf(asObject(part.data).type)) ? [] : [part];

@@ -20,7 +20,10 @@ export function isCommon({ type, mediaType, url }: MediaPart): boolean {
   return url === undefined ? COMMON_IMAGES.includes(mediaType ?? "") : /^https?:/.test(url);
 }
 
-/** Writes a `content` field: as received if `own` (from this provider), else as a string if possible. */
+/**
+ * Writes a `content` field. If the message came from this provider (`own`), the field keeps its original
+ * form. Otherwise it is a string if it has only one plain text part, and a list if not.
+ */
 export function contentOf(
   holder: { content: readonly Part[]; shape?: Shape },
   own: boolean | undefined,

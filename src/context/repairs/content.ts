@@ -5,7 +5,10 @@ import { type Blobs, bytesOf, isCrowded, isOversized, type Media, measure } from
 import { mediaNote } from "../window/window.js";
 import type { Renderer, Repair } from "./target.js";
 
-/** State shared by one request's repairs. Repairs never look ahead, so a longer history repeats them. */
+/**
+ * State shared by one request's repairs. A repair never depends on a later round of the conversation, so
+ * earlier messages are repaired in the same way as the history grows.
+ */
 export interface RepairState {
   target: Renderer<unknown>;
   blobs: Blobs;
@@ -17,7 +20,10 @@ export interface RepairState {
   media: Media[];
 }
 
-/** Whether the target provider made a message. Imports do not count: they may need other tools or keys. */
+/**
+ * Whether a message came from the target provider. An imported message never counts, because it may depend on
+ * the other agent's tools or API key.
+ */
 export const isOwn = (entry: WindowEntry, { origin }: Renderer<unknown>): boolean =>
   entry.origin === origin && !entry.imported;
 
@@ -67,7 +73,7 @@ function mediaOrPlaceholder(
 
 const isBlank = (part: Part) => part.type === "text" && part.text.trim() === "";
 
-/** Removes blank text parts, except whitespace beside other text, and parts that the provider needs. */
+/** Removes blank text parts. Keeps white space beside other text, and any part that the provider needs. */
 function withoutBlanks<P extends Part>(parts: P[], job: RepairState): P[] {
   const speaks = parts.some((part) => part.type === "text" && !isBlank(part));
   return parts.filter(

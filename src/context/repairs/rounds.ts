@@ -13,7 +13,7 @@ export interface Round {
 export const isBare = (entry: WindowEntry): boolean =>
   entry.responseId === undefined && !has(entry, "reasoning");
 
-/** Fixes misplaced parts: a call outside a reply becomes text, and a result inside one a tool message. */
+/** Fixes misplaced parts. A call outside a reply becomes text. A result in a reply gets a tool message. */
 function inRole(entry: WindowEntry): WindowEntry[] {
   if (entry.role !== "assistant") {
     const told = (part: Part) =>
@@ -40,8 +40,9 @@ function isAnsweredLater(reply: WindowEntry[], entries: WindowEntry[], index: nu
 }
 
 /**
- * Groups a history into rounds. A new reply closes the previous round, since it was generated from that round
- * as sent. Only an imported reply may span results, as Claude Code runs calls while still streaming.
+ * Groups a history into rounds. A new reply closes the previous round, because the model had already been
+ * sent that round when it wrote the reply. The exception is an imported reply, whose pieces stay in one round
+ * even with tool results between them: Claude Code runs calls while the reply is still streaming.
  */
 export function roundsOf(history: readonly WindowEntry[]): Round[] {
   const entries = history.flatMap(inRole);

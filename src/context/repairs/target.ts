@@ -41,7 +41,7 @@ export interface Renderer<Request> {
   takesTurns: boolean;
   /** Whether results must come in the order of their calls. */
   pairsByOrder?: boolean;
-  /** Matches the provider's own call ids that it accepts back. Other ids must suit every provider. */
+  /** Matches the ids that the provider accepts on its own calls. Other calls need an id valid everywhere. */
   ownIds: RegExp;
   /** Whether the provider's own reasoning part has the data, such as a signature, needed to send it again. */
   replays(reasoning: ReasoningPart): boolean;
@@ -59,7 +59,7 @@ export interface Renderer<Request> {
   resumes?(reply: Message): boolean;
   /** Whether the caller's SDK is about to supply this call's result, judging by the messages in `round`. */
   willAnswer?(call: ToolCallPart, round: readonly Message[]): boolean;
-  /** Picks the `extra` fields that stay valid in this provider's message when it was imported. */
+  /** For an imported message in this provider's format, picks the `extra` fields that can still be sent. */
   portable?(extra: JsonObject): JsonObject | undefined;
   render(prepared: Prepared, options: RenderOptions): Request;
 }

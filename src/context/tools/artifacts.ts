@@ -1,4 +1,7 @@
-/** The `read_artifact` and `grep_artifact` tools. Blobs are shared, so an id must be this session's. */
+/**
+ * The `read_artifact` and `grep_artifact` tools, which read text that a request left out. All sessions share
+ * one blob store, so the tools accept only ids that the calling session refers to.
+ */
 import { runInNewContext } from "node:vm";
 import { TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
@@ -9,7 +12,10 @@ import { recalled, unknownId } from "../recall.js";
 import type { RecordSource } from "../window/replay.js";
 import type { ToolRequest, ToolSession } from "./types.js";
 
-/** The time limit for a search. RE2 is linear in the pattern too, and counted repeats can make that huge. */
+/**
+ * The time limit for a search. RE2 cannot backtrack, but its time grows with the size of the pattern, and a
+ * counted repeat such as `a{1000}` makes a pattern huge.
+ */
 const GREP_MS = 5000;
 
 /** Returns the tool output whose blob hash starts with `id`. Other blobs, such as pictures, never match. */

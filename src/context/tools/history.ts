@@ -77,7 +77,7 @@ const headOf = (item: HistoryItem, { role }: RecordOf<"message">) => ({
   created_at: item.time,
 });
 
-/** Yields the items with their contents, oldest first. Calls seen on the way supply results' tool names. */
+/** Yields the items with their contents, oldest first. A result with no tool name gets its call's name. */
 function* withContents({ source }: ToolSession, items: HistoryItem[]) {
   const tools = new ToolNames(() => []);
   function* noting(): Generator<SessionRecord> {
@@ -142,7 +142,10 @@ function readItem(session: ToolSession, request: ToolRequest, all: HistoryWindow
   return { ...found.head, contents, next_cursor: rest ? cursors.at(rest.join(".")) : null };
 }
 
-/** Whether a content is a call to these tools or their reply. A search skips it, or would match itself. */
+/**
+ * Whether a content is a call to one of turnlog's own tools, or such a tool's reply. A search skips these,
+ * because it would otherwise find its own query. Calls to `notes` count only if they are searches.
+ */
 function isEcho({ part, text }: Content): boolean {
   if (part.type !== "tool_call") return part.type === "tool_result" && isRecalled(text);
   const tool = toolAtEnd(part.name);

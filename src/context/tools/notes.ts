@@ -60,7 +60,8 @@ async function writeNote(log: NoteLog, change: NoteChange): Promise<{ note: Note
       notes.set(note.name, note);
       if (change.callId === undefined || record.callId !== change.callId) continue;
       if (asksTheSame(record, change)) return { note, replayed: true };
-      // Small servers reuse call ids in every reply, so an id conflicts only at the same conversation point.
+      // Some model servers reuse call ids in every reply. So a repeated id is a conflict only if the
+      // transcript has not grown since the earlier call.
       reused ||= record.after === change.after;
     }
     if (reused) {

@@ -28,7 +28,7 @@ export function findIn(text: string, query: string): { snippet: string; at: numb
   return { snippet: `${at > 0 ? "…" : ""}${slice(text, at, end)}${end < text.length ? "…" : ""}`, at };
 }
 
-/** Checks and creates cursors, which are valid only for the same request and `version` of the paged data. */
+/** Checks and creates cursors. A cursor is valid only for the same request and `version` of the data. */
 export function cursorsFor({ sessionId }: ToolSession, request: ToolRequest, version?: number): Cursors {
   const { agent, action, window_id, item_id, name, prefix, query, cursor } = request;
   const question = [sessionId, agent, action, window_id, item_id, name, prefix, query, version];

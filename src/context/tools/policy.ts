@@ -70,7 +70,10 @@ function checked({ agent = DEFAULT_AGENT, contract, hooks = [] }: ToolOptions) {
   return { agent, contract, hooks: list };
 }
 
-/** Lists a tool's denied actions. The last matching rule wins, whatever the mode, as turnlog never asks. */
+/**
+ * Lists a tool's denied actions. The last matching rule wins. `permission.mode` has no effect here, because
+ * turnlog never asks the user for permission.
+ */
 function denials({ permission }: Settings, agent: string, tool: ToolName): Grant["denied"] {
   const fits = (pattern = "*", name: string) => pattern === "*" || pattern === name;
   return actionsOf(tool).flatMap((action) => {

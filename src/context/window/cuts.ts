@@ -53,7 +53,11 @@ function unseenFrom({ entries, last }: Window): number {
   return entries[answered ? start : end]?.seq ?? last + 1;
 }
 
-/** Returns the `seq` before which results become stubs: the start of the round of the oldest kept result. */
+/**
+ * Returns the `seq` before which tool results become stubs. That is normally the start of the reply that
+ * asked for the oldest of the `kept` newest results. It never moves back from the current step's line, and
+ * never passes messages that the model has not seen yet.
+ */
 function stubLine(window: Window, kept: number): number {
   const { entries } = window;
   let index = entries.length;

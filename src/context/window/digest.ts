@@ -5,7 +5,10 @@ import { clip, plural } from "../../model/text.js";
 import { partsOf, type WindowEntry } from "../entry.js";
 import { earlierId, resultId } from "../references.js";
 
-/** Returns the size limit in characters. The open request and a summariser's text are never cut. */
+/**
+ * Returns the target size of a digest or handoff, in characters. Unanswered prompts and a summariser's text
+ * are never cut, so they can exceed it.
+ */
 export const roomFor = (budget = Number.POSITIVE_INFINITY): number => Math.min(16_000, budget);
 
 /** Returns the newest lines that fit in `room`, preceded by a count of the omitted lines. */

@@ -1,7 +1,8 @@
 /**
- * Decides when to take a step, which cuts or shortens old messages. A step costs one uncached request and all
- * earlier reasoning, so it waits until the window has grown well past the size that it keeps. `append`
- * records these decisions. A history without recorded steps is planned again on each read.
+ * Decides when to take a step: a change to the window (the messages sent to the model) that cuts or shortens
+ * old messages. A step invalidates the prompt cache and all earlier reasoning, so it is delayed until the
+ * window has grown well past the size that the step keeps. Appending to a session records each step. For a
+ * history with no recorded steps, such as an imported one, they are planned again on each read.
  */
 import { hasSignedReasoning, opensTurn } from "../../model/message.js";
 import type { Step } from "../../model/step.js";
@@ -16,7 +17,10 @@ export interface WindowPolicy {
   /** Whether the number of turns or tool results can trigger a step, even within the budget. */
   windowed: boolean;
   budget?: number;
-  /** The tokens that such a step must save. Only a writer sets it, so stored histories replay unchanged. */
+  /**
+   * The tokens that a step triggered by those numbers must save. It is set only when appending, so that
+   * stored histories are still replayed with the same steps.
+   */
   leastSaving?: number;
 }
 
@@ -54,7 +58,10 @@ function* candidateSteps(
   yield [compacted(window, "budget", { from: compactionLine(window), room }), SETTLE];
 }
 
-/** Picks a step that meets the budget, or else saves a quarter, so that not every request causes a step. */
+/**
+ * Picks a step that brings the window within the budget. If none does, picks the step that saves most, but
+ * only if it saves a quarter of the tokens. Otherwise every request would cause another step.
+ */
 function stepForBudget(
   window: Window,
   policy: WindowPolicy,

@@ -20,7 +20,10 @@ export function policyOf({ lid, projection }: Pick<Settings, "lid" | "projection
 }
 
 export interface Replaying {
-  /** Plans steps (cuts of old messages) for imported messages. Others had theirs recorded on append. */
+  /**
+   * The policy for planning steps (cuts of old messages) among imported messages. For other messages, the
+   * steps were recorded when the messages were appended.
+   */
   policy: WindowPolicy;
   /** A token budget that applies to all messages, imported or not. */
   budget?: number;
@@ -28,7 +31,10 @@ export interface Replaying {
   ignoringFrom?: number;
 }
 
-/** Applies a compaction without a step record: imported, or split by a crash. Codex's summary is empty. */
+/**
+ * Applies a compaction that has no step record, because it was imported or a crash lost the step. Its summary
+ * may be empty, as Codex's is.
+ */
 function takeCompaction(window: Window, { seq, summary, keepFrom }: RecordOf<"compaction">): void {
   const prose = summary.trim() === "" ? undefined : summary;
   const step = compacted(window, "compact", { from: keepFrom ?? seq, room: roomFor(), prose });
@@ -41,7 +47,8 @@ export function replay(source: RecordSource, options: Replaying): Window {
   const window = emptyWindow({ ...(step ?? FIRST_STEP), pins, setup }, source.blobs);
   if (step) takeStep(window, window.step, { seq: step.seq, cause: step.cause, recorded: true });
 
-  // Plan at every past and future request, so that a longer history repeats the same decisions.
+  // Plan before each past request and before the next one, so that replaying a longer history later makes the
+  // same decisions for these messages.
   const beforeRequest = () => {
     const { policy, budget } = options;
     const open = window.unsettled && (window.entries.at(-1)?.imported ?? false);

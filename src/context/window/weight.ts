@@ -9,7 +9,7 @@ const MEDIA_TOKENS = 1600;
 /** The overhead of one part: its role, ids and punctuation. */
 const FRAME_TOKENS = 12;
 
-/** Estimates a text's tokens. JSON escaping counts line breaks and quotes double, as tokenizers tend to. */
+/** Estimates a text's tokens. Line breaks and quotes count double, since tokenizers tend to split at them. */
 export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(JSON.stringify(text)) / 4);
 
 function bodyTokens(part: Part): number {
@@ -57,8 +57,10 @@ export const tokensUnder = ({ entries }: Window, step: Step): number =>
   );
 
 /**
- * Returns how far the provider's token count exceeds the estimate, as with unrecorded tools or a non-Latin
- * script. `now` is the excess at the latest reply, and `lasting` at the first reply after a compaction.
+ * Returns how many more tokens the provider counted than turnlog estimates. The estimate is too low if, for
+ * example, the tool definitions were not recorded or the text is not in Latin script. `now` is the excess at
+ * the latest reply. `lasting` is the excess that survives a compaction: it is measured at the first reply
+ * after one, and is 0 if there has been none.
  */
 export function excessTokens(window: Window): { now: number; lasting: number } {
   const { entries, step, cutAt } = window;

@@ -54,7 +54,7 @@ function resultFields(meta: JsonObject, serverInfo: JsonObject): JsonObject | un
   return { resultType: "complete", _meta: { [`${PREFIX}serverInfo`]: serverInfo } };
 }
 
-/** Returns the call id that Codex and Claude Code send, which makes a repeated write harmless. */
+/** Returns the call id that Codex and Claude Code send. The notes tool uses it to detect a repeated write. */
 const callIdIn = (meta: JsonObject) => asString(meta.callId ?? meta["claudecode/toolUseId"]) || undefined;
 
 /** Serves until the client disconnects and every call is done. Settings are read once, at the start. */
@@ -106,7 +106,8 @@ export async function serveMcp(store: Store, { version, session, agent }: Server
   });
   await server.connect(new StdioServerTransport());
   const how = await ended;
-  // The SDK starts a handler, and sends its reply, a few microtasks late, so yield before and after draining.
+  // The SDK starts a handler a few microtasks after its request arrives, and is as late to send the reply. So
+  // let the event loop turn both before and after waiting for the queue.
   await nextTurn();
   await queue.drained;
   await nextTurn();

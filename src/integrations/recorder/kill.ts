@@ -1,6 +1,7 @@
 /**
- * Stops the process that holds a session. A program recorder is asked over its socket, which needs no pid and
- * lets it finish its checkpoint. Any other writer, or an unresponsive recorder, is sent signals.
+ * Stops the process that holds a session. If that process is recording a program, it is first asked to stop
+ * over its socket. This needs no pid, and lets the recorder finish its checkpoint. Any other writer, or a
+ * recorder that does not stop in time, is sent signals.
  */
 
 import { hostname } from "node:os";
@@ -53,7 +54,7 @@ function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
   );
 }
 
-/** Stops the process. Returns true if a signal was needed, in which case its end may not be recorded. */
+/** Stops the process. Returns true if a signal was needed, so that it may not have recorded its status. */
 async function stopHolder(
   writer: WriterProcess,
   id: string,

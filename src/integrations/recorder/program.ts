@@ -56,7 +56,10 @@ export function signalGroup({ pid }: Program, signal: NodeJS.Signals | 0): boole
   }
 }
 
-/** Signals the group, then kills it after `graceMs`. It polls, since an emptied group's id can be reused. */
+/**
+ * Signals the process group, then kills it if it is still there after `graceMs`. The group is polled
+ * meanwhile, because once it is empty its id can be reused, and a late SIGKILL could hit another group.
+ */
 export async function stopGroup(program: Program, signal: NodeJS.Signals, graceMs: number): Promise<void> {
   const deadline = performance.now() + graceMs;
   signalGroup(program, signal);

@@ -31,7 +31,10 @@ export function loadPty(): PtyPackage | string {
   }
 }
 
-/** Returns the terminal's input. The package's own writes spin when it is full, which blocks reading too. */
+/**
+ * Returns a stream that writes to the terminal. The package's own `write` is not used, because it retries in
+ * a busy loop while the terminal's buffer is full, which also keeps the output from being read.
+ */
 function inputOf({ fd }: Pty): Writable {
   return new Writable({
     write(bytes: Buffer, _encoding, done) {

@@ -22,7 +22,10 @@ const OLDEST_MS = 10_000;
 export const isOutput = (record: SessionRecord): record is RecordOf<"message"> & { origin: typeof ORIGIN } =>
   record.type === "message" && record.origin === ORIGIN;
 
-/** Finds the first message's end: before a PEM block that would be split, or after a line or word. */
+/**
+ * Returns where the first message in `text` ends. If the text is too long for one message, the cut goes
+ * before a PEM block (such as a private key) that would be split, or else after a line or a word.
+ */
 function firstCut(text: string): number {
   if (text.length <= MESSAGE_CHARS) return text.length;
   const room = text.slice(0, MESSAGE_CHARS);

@@ -127,7 +127,10 @@ async function start(store: Store, launch: Launch, size: Size | undefined): Prom
   return startOnPipes(launch);
 }
 
-/** Runs the program to its end. Errors meanwhile are collected in `failures`, so it is never left running. */
+/**
+ * Runs the program to its end. Errors that occur meanwhile are added to `failures` instead of being thrown,
+ * so that the program is never left running unsupervised.
+ */
 async function supervise(
   store: Store,
   session: Session,

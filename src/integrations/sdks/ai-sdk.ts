@@ -35,7 +35,11 @@ interface StreamingModel {
   doStream(options: unknown): PromiseLike<{ stream: ReadableStream<{ type: string; delta?: string }> }>;
 }
 
-/** Wraps a model to pass `onText` the text streamed so far. The SDK reports nothing of an aborted step. */
+/**
+ * Wraps a model so that `onText` is called with all the text so far, each time the model streams more. This
+ * is how the text of an aborted step is saved, because the SDK does not report such a step. A model with no
+ * `doStream` method, such as one given by name, is returned unchanged.
+ */
 function withTextListener<Model>(model: Model, onText: (text: string) => void): Model {
   if (typeof Object(model).doStream !== "function") return model;
   const original = model as Model & StreamingModel;
@@ -199,8 +203,8 @@ class Connection {
   }
 
   /**
-   * Records a call before it changes files, so that the model knows of it after a crash. The SDK reports a
-   * reply only once its tools have run, and the full reply then replaces this early message.
+   * Records a call before it changes files, so that the model knows of the call after a crash. This is needed
+   * because the SDK reports a reply only once its tools have run. The full reply later replaces this record.
    */
   #announce(call: object): Promise<unknown> {
     if (!this.#inStep) return Promise.resolve();

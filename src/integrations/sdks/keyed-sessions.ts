@@ -46,7 +46,7 @@ export function nameFor(readable: string, key: Json): string {
   return `${start || "_"}-${sha256(JSON.stringify(key)).slice(0, 16)}`;
 }
 
-/** State that an adapter derives from a session's records. It is cached, and given only new records. */
+/** State that an adapter derives from a session's records. It is cached, so `add` sees each record once. */
 export interface KeyedView {
   add(record: SessionRecord): void;
 }

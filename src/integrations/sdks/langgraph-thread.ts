@@ -40,7 +40,10 @@ export class Thread {
   readonly #newest = new Map<string, StoredCheckpoint>();
   readonly #writes = new Map<string, Map<string, ThreadWrite>>();
   readonly #values = new Map<string, CheckpointRecord["values"][0]>();
-  /** Versions can repeat across branches, so this is used only if the parent checkpoint lacks the version. */
+  /**
+   * The `seq` of the record that stores each version of a channel. Versions can repeat across branches, so
+   * this map is used only if the parent checkpoint does not have the version.
+   */
   readonly #seqOfVersion = new Map<string, number>();
   /** A cache of each channel's last computed value. The next value is nearly always one delta further. */
   readonly #recent = new Map<string, { seq: number; value: Json }>();
@@ -112,7 +115,10 @@ export class Thread {
     if (id >= (this.#newest.get(namespace)?.id ?? "")) this.#newest.set(namespace, checkpoint);
   }
 
-  /** Adds task writes. The first at an index wins, except at negative indexes (special writes, as errors). */
+  /**
+   * Adds a task's writes. If two have the same index, the first is kept. The exception is a negative index,
+   * which marks a special write such as an error: there the last is kept.
+   */
   #addWrites({ namespace, id, writes }: WritesRecord): void {
     const known = this.#writes.get(keyOf(namespace, id)) ?? new Map<string, ThreadWrite>();
     this.#writes.set(keyOf(namespace, id), known);

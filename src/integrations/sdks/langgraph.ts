@@ -70,7 +70,10 @@ function reply(fields: JsonObject): Omit<MessageDraft, "type" | "role"> {
   return { content: [...textsOf(fields.content), ...calls], model, usage };
 }
 
-/** Converts a serialized LangChain message, if `value` is one. Only lists, search and export use the copy. */
+/**
+ * Converts `value` to a turnlog message, if it is a serialized LangChain message. The result is only for
+ * lists, search and export: the graph's state is restored from the checkpoint records.
+ */
 function messageIn(value: Json): MessageDraft | undefined {
   const { lc, id, kwargs } = asObject(value);
   const role = lc === 1 && ROLES.get(String(asArray(id).at(-1)).replace(/Message(?:Chunk)?$/, ""));

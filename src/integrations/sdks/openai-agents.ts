@@ -68,7 +68,10 @@ function awaited(drafts: Draft[], source: RecordSource): Draft[] {
   return drafts.slice(lastCall + 1).filter((draft) => resultsIn(draft).some(waits));
 }
 
-/** Predicts the text that the SDK sends for a tool's output. Undefined if unsure, as with a guardrail. */
+/**
+ * Predicts the text that the SDK will send to the model for a tool's output. Returns undefined if the text is
+ * uncertain, for example because a guardrail may replace it.
+ */
 function certainText(tool: { outputGuardrails?: unknown[] }, output: unknown): string | undefined {
   if (tool.outputGuardrails?.length) return undefined;
   // An agent that is used as a tool returns "" when it pauses for an approval, which is not its result.
@@ -192,8 +195,9 @@ class Connection {
   }
 
   /**
-   * Saves the tool results that ended a run, which no later request carried, and returns the run's result.
-   * Given the promise of a run, it also saves them if the run fails, as at `maxTurns`.
+   * Saves a run's last tool results, and returns the run's result. Results are normally saved with the next
+   * request, but none follows these. Given the promise of a run, it saves them even if the run fails, for
+   * example by reaching `maxTurns`.
    */
   async finish<Result extends Ended>(run: Result | Promise<Result>): Promise<Result> {
     let ended: Ended | undefined;

@@ -19,7 +19,7 @@ function installedVersion(name: string): string | undefined {
   return undefined;
 }
 
-/** Throws for an unsupported major version, which may report runs differently and be stored wrongly. */
+/** Throws for an unsupported major version, since turnlog might store that version's runs wrongly. */
 export function checkPeer(name: string, majors: number[]): void {
   if (!versions.has(name)) versions.set(name, installedVersion(name));
   const version = versions.get(name);

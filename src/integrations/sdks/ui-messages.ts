@@ -61,9 +61,11 @@ function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
 }
 
 /**
- * Returns the records to append for a UI message. A new id is added. A prompt with a known id is an edit or,
- * if unchanged, a request to regenerate. The last reply may be sent again with its calls' results. A new
- * reply `fromClient` is refused, since the model would take a browser's words for its own.
+ * Returns the records to append for a UI message, depending on its id:
+ * - A new id: the message is added. A new reply `fromClient` is refused, since the model would take a
+ *   browser's words for its own.
+ * - A stored prompt's id: the message is an edit or, if it is unchanged, a request to regenerate the reply.
+ * - The last reply's id: only the new results of its calls are added. An earlier reply's id is refused.
  */
 export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient: boolean): Draft[] {
   const record = drafts.at(-1);

@@ -83,7 +83,7 @@ function destination(context: StoreContext, { out, to }: ExportOptions) {
   );
 }
 
-/** Builds a secret finder from the user's and the project's patterns. Throws if their file is unreadable. */
+/** Builds a secret finder from the user's and the project's patterns. Throws if a config is unreadable. */
 async function finderForExport(context: StoreContext, workdir: string | null): Promise<SecretFinder> {
   if (!workdir || !isPresent(workdir)) return context.secretFinder();
   return secretFinder(allRedactPatterns(await context.projectLayers(workdir)));

@@ -1,6 +1,7 @@
 /**
- * Renders a session as Markdown. A viewer may run HTML and fetch images, so stored text is block-quoted only
- * if it has neither, and is fenced otherwise. Both forms also stop it from posing as a heading.
+ * Renders a session as Markdown. A Markdown viewer may run HTML and fetch images, so stored text goes in a
+ * block quote only if it contains neither. Otherwise it goes in a code fence. Both forms also keep the text
+ * from posing as one of the document's own headings.
  */
 import MarkdownIt, { type Token } from "markdown-it";
 import { isMedia, type MediaPart } from "../../model/message.js";

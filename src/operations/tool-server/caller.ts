@@ -1,4 +1,7 @@
-/** Identifies the session behind an MCP call. Refuses if unsure: a guess could expose another's history. */
+/**
+ * Identifies the session that made an MCP call. If that is uncertain, the call is refused, because a wrong
+ * guess would expose another session's history.
+ */
 
 import { AGENTS } from "../../agents/registry.js";
 import { findExactly, onlyOne } from "../../catalog/resolve.js";
@@ -53,7 +56,8 @@ export function callerOf(context: StoreContext, { client, tool, input, meta }: I
   if (announced.length > 1) throw ambiguous(announced.map(({ session }) => session));
   if (announced[0]) return announced[0];
 
-  // This variable is set at server start, so it is stale after /clear. Agents run by Claude Code inherit it.
+  // `CLAUDE_CODE_SESSION_ID` is only one candidate, because it can be wrong. It is set when the server
+  // starts, so it is stale after /clear, and other agents inherit it when Claude Code runs them.
   const inherited = (agent ?? "claude-code") === "claude-code" && context.env.CLAUDE_CODE_SESSION_ID;
   const candidates = [
     ...(inherited ? [namedSession(context, "claude-code", inherited, cards)] : []),

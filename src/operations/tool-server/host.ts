@@ -58,8 +58,9 @@ async function searchSessions(context: StoreContext, request: ToolRequest): Prom
 }
 
 /**
- * Returns a function that imports the calling session, and caches its file's path. Each tool call needs this,
- * since hooks import only when a turn ends and the model calls tools mid-turn.
+ * Returns a function that imports the calling session's latest messages from its agent's transcript. Each
+ * tool call needs this, since hooks import only when a turn ends, and the model calls tools mid-turn. If the
+ * transcript has to be searched for, its path is cached.
  */
 function importerOfCallers(context: StoreContext): (caller: CallingSession) => Promise<void> {
   const { home, env, places } = context;

@@ -33,8 +33,9 @@ const call = (agent: HookedAgent, replies: boolean) =>
   `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
 /**
- * Builds the command line. The hook itself never fails, so the fallback to `node` is for a Node that an
- * upgrade removed. The final `true` covers a missing turnlog: Gemini CLI would stop its tool on any error.
+ * Builds the command line, with two fallbacks. The hook itself never exits with an error, so they run only if
+ * it cannot start. The first tries `node` from the PATH, in case an upgrade removed this Node. The second is
+ * `true`, in case turnlog is gone, because Gemini CLI stops its tool if a hook fails.
  */
 export function shellCommand(
   { node, script, variables }: HookLaunch,

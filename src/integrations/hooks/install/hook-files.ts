@@ -19,8 +19,9 @@ export interface HookFile {
 const MARK = "// Written by turnlog --install-hooks";
 
 /**
- * Returns the code that starts every installed extension, and forwards events to `--hook`. turnlog runs in
- * its own process, since a throw would stop the agent's tool, and native modules may not load in the agent.
+ * Returns the code at the top of every installed extension. It defines `tell`, which forwards an event to
+ * `turnlog --hook`. turnlog runs in a separate process, because an exception inside the agent would stop the
+ * agent's tool, and because native modules may not load there.
  */
 function relay(
   { node, script, variables }: HookLaunch,

@@ -1,5 +1,3 @@
-/** Installs turnlog's hooks in agents' settings, and uninstalls them. */
-
 import { isUtf8 } from "node:buffer";
 import { spawnSync } from "node:child_process";
 import {

@@ -41,7 +41,10 @@ export const keptRoot = (paths: OwnPaths): string => join(paths.runtime, CURRENT
 export const isTransient = (root: string, env: Env): boolean =>
   CACHE.test(root) || (env.npm_command === "exec" && /[\\/]node_modules[\\/]/.test(root));
 
-/** Whether a native package's file is needed to run. Nine tenths are sources, types and foreign binaries. */
+/**
+ * Whether a native package's file is needed at run time. Nine tenths of the files are not: they are sources,
+ * types, and binaries for other platforms.
+ */
 function isNeeded(path: string): boolean {
   const platform = /(?:^|[\\/])prebuilds[\\/]([^\\/]+)/.exec(path)?.[1];
   if (platform) return platform.startsWith(process.platform) && platform.includes(process.arch);

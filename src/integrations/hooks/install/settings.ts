@@ -123,7 +123,10 @@ export class HookSettings {
     return findNodeAtLocation(this.#root, path)?.value;
   }
 
-  /** Makes `groups` turnlog's only entries. Entries keep their position, as Codex's trust depends on it. */
+  /**
+   * Makes `groups` the only turnlog entries in the file. An existing entry is updated in place, because Codex
+   * remembers by position which hooks the user has trusted.
+   */
   set(groups: Groups): void {
     for (let stray = this.#stray(groups); stray; stray = this.#stray(groups)) this.#remove(stray);
     for (const [event, group] of Object.entries(groups)) this.#put(event, group);

@@ -12,7 +12,10 @@ const BUCKETS = [
   ["input", "Input"],
   ["output", "Output"],
 ] as const;
-/** The chart is at least `least` bars wide. Past `most`, requests share a bar, which shows the largest. */
+/**
+ * The chart is at least `least` bars wide. With more than `most` requests, each bar stands for several of
+ * them, and shows the largest.
+ */
 const BARS = { least: 16, most: 400 };
 const HEIGHT = 100;
 

@@ -44,7 +44,8 @@ export function codeBlock(source: string, language = "", changes = ""): Markup {
 }
 
 function renderer(disabled: string[]): (text: string) => Markup {
-  // References are off: a definition would vanish from the text, and reusing one makes the output quadratic.
+  // Link references are off. Their definitions would vanish from the text, and using one long definition many
+  // times would make the output quadratic in size.
   const reader = new MarkdownIt({ html: false, breaks: true }).disable(["image", "reference", ...disabled]);
   reader.validateLink = () => true;
   const { rules } = reader.renderer;
