@@ -1,7 +1,9 @@
 /**
- * The SQLite index of sessions. It contains only data derived from the transcripts, and is refreshed before
- * every query. So results stay the same if it is deleted, corrupt, locked or unwritable. Appends never touch
- * it.
+ * The SQLite index of sessions. It contains only data derived from the store's logs, and is refreshed before
+ * every query, so results stay the same if the index is deleted, corrupt, locked or unwritable.
+ *
+ * Appending to a session never touches the index. The writer leaves a "mark" instead: a file that flags the
+ * session as changed, and that a refresh removes.
  */
 
 import { accessSync, closeSync, constants, rmSync, statSync } from "node:fs";
@@ -141,7 +143,7 @@ export class Catalog {
     this.#connection.db = undefined;
   }
 
-  /** Runs `work` on the index opened as immutable. Otherwise SQLite creates files beside it even to read. */
+  /** Runs `work` read-only. Without `immutable`, SQLite creates files beside the index even to read it. */
   #readOnly<T>(work: (db: Database, isOwn: boolean) => T): T {
     const db = open(new URL("?immutable=1", pathToFileURL(this.#home.paths.index)), true);
     try {
@@ -151,21 +153,28 @@ export class Catalog {
     }
   }
 
-  /** Returns the connection. Reopens a replaced file, or marks would be cleared that the new index needs. */
+  /**
+   * Returns the connection, and reopens it if the index file has been replaced. A refresh of the old file
+   * would remove marks that the new index has not seen yet.
+   */
   #connected(): Database {
     const connection = this.#connection;
     const path = this.#home.paths.index;
     const inode = statSync(path, { throwIfNoEntry: false })?.ino;
     if (connection.db && inode === connection.inode) return connection.db;
     this.close();
-    // Create the file here to make it owner-only. Never open an existing one: closing drops SQLite's locks.
+    // Create a missing file here, to make it owner-only. Never open an existing file this way, because
+    // closing any descriptor of a file drops the locks that SQLite holds on it.
     if (inode === undefined) closeSync(openCreating(path, "a"));
     connection.inode = inode ?? statSync(path, { throwIfNoEntry: false })?.ino;
     connection.db = open(path);
     return connection.db;
   }
 
-  /** Runs `work` on the index file, rebuilding it once if corrupt. Returns undefined if it cannot be used. */
+  /**
+   * Runs `work` on the index file. A file that is corrupt or of another version is rebuilt, once. Returns
+   * undefined if the file cannot be used.
+   */
   #onDisk<T>(work: (db: Database, isOwn: boolean) => T): { value: T } | undefined {
     const { paths } = this.#home;
     // Looking at a store that does not exist does not create it.
@@ -186,7 +195,7 @@ export class Catalog {
           this.discard();
           continue;
         }
-        // If the query itself is at fault, it fails again without the file, and that error is thrown.
+        // If the query itself is at fault, `read` runs it again on an in-memory index, and throws there.
         if (failure !== "busy")
           this.#warnOnce(`Cannot use ${paths.index} (${messageOf(error)}). Working without it.`, "reindex");
         break;

@@ -22,7 +22,7 @@ export function takeName<T>(context: StoreContext, name: string, forId: string, 
 export const checkNameIsFreeNow = (context: StoreContext, name: string): void =>
   context.catalog.read((db) => checkNameIsFree(db, name, undefined, context.scope));
 
-/** Whether no session has this name or id. Throws if a transcript is unreadable, since it may be the one. */
+/** Whether no session has this name or id. Throws if an unreadable transcript might have the name. */
 export function isNameFree({ home, catalog }: StoreContext, name: string): boolean {
   if (findExactly(catalog, name).length > 0) return false;
   for (const { id } of catalog.read((db) => summariesWhere(db, "WHERE NOT readable")))
@@ -47,8 +47,8 @@ export function warnIfShadowing(home: Home, catalog: Catalog, name: string): voi
 }
 
 /**
- * Returns the sessions with duplicate names, oldest first. Two machines may each have chosen the same name.
- * Includes duplicates in different scopes, which do not clash.
+ * Returns the sessions with duplicate names, oldest first. Duplicates arise when two machines choose the same
+ * name. The result includes sessions in different scopes, although their names do not clash.
  */
 export const sessionsSharingNames = (db: Database): Summary[] =>
   summariesWhere(

@@ -21,8 +21,9 @@ const SAMPLED_ROWS = `(SELECT id, stamp FROM sessions ORDER BY id LIMIT ${SAMPLE
 
 export interface Refresh {
   /**
-   * Which unmarked transcripts to compare with their rows: a sample, all in the folder, those with these ids,
-   * or all that have a row. In the last case, `stamps` has the stamps that the caller already knows.
+   * Which unmarked transcripts to compare with their rows: a sample, all in the folder, or those with the
+   * given ids. With `{ stamps }`, every row is compared, and a stamp in that map is used instead of the
+   * file's.
    */
   check: "sample" | "all" | string[] | { stamps: ReadonlyMap<string, string> };
   /** How long to wait for another process that is writing the index. */
@@ -104,7 +105,10 @@ export function staleAmong(home: Home, db: Database, ids: string[]): string[] {
   return ids.filter((id) => stampOnDisk(home, id) !== known.get(id));
 }
 
-/** Saves rows, inside a transaction. Rereads changed files, so a stale row never replaces a newer one. */
+/**
+ * Saves rows. Call this inside a transaction. A transcript that has changed since its row was read is read
+ * again, so that a stale row never replaces a newer one.
+ */
 function writeRows(home: Home, db: Database, rows: Row[]): void {
   for (const row of rows)
     writeRow(db, row.problem || stampOnDisk(home, row.id) === row.stamp ? row : readRow(home, row.id));
@@ -116,7 +120,7 @@ export function refreshSessions(home: Home, db: Database, ids: string[]): void {
   db.transaction(LONG_WAIT_MS, () => writeRows(home, db, rows));
 }
 
-/** Returns the ids that are only in the folder or only in the index. With `all`, returns every id. */
+/** Returns the ids whose transcript was added, removed or converted. With `all`, returns every id. */
 function addedOrRemoved(home: Home, db: Database, all: boolean): string[] {
   const known = new Map(db.column<[string, string]>("json_array(id, substr(stamp, 1, 1))", "sessions"));
   const listed = allTranscripts(home).filter(
@@ -136,7 +140,10 @@ function unmarkedSuspects(home: Home, db: Database, check: Refresh["check"]): st
   return rows.filter(([id, stamp]) => (known?.get(id) ?? stampOnDisk(home, id)) !== stamp).map(([id]) => id);
 }
 
-/** Picks the sample's first row from a wider range, clamped, or the end rows would rarely be checked. */
+/**
+ * Picks the sample's first row at random. The number is drawn from a wider range and then clamped, because
+ * otherwise the rows at either end of the table would rarely be checked.
+ */
 function sampleStart(db: Database): number {
   const [count = 0] = db.column<number>("n", "(SELECT count(*) AS n FROM sessions)");
   return Math.max(0, Math.min(count - SAMPLE, Math.floor(Math.random() * (count + SAMPLE)) - SAMPLE));

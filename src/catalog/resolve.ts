@@ -13,7 +13,10 @@ const SHORTEST_ID_START = 6;
 const listed = (sessions: Summary[]) =>
   sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
 
-/** Returns the sessions with this id, else this name, else this id in their own agent, within `scope`. */
+/**
+ * Returns the sessions that match by id, else by name, else by the id that their own agent gave them. With a
+ * `scope`, only the ids and names in that scope match. Without one, a name matches only unscoped sessions.
+ */
 export function exactMatches(db: Database, reference: string, scope?: string): Summary[] {
   const wanted = reference.normalize("NFC");
   const found =
@@ -52,7 +55,7 @@ const damagedAndUnnamed = (db: Database): Summary[] =>
     "WHERE name IS NULL AND source_id IS NULL AND workdir IS NULL AND summary ->> 'damaged' > 0",
   );
 
-/** Finds one session, or throws. With `inFull`, used for deleting, an id may be shortened but not a name. */
+/** Finds one session, or throws. With `inFull`, as for deleting, only an id may be shortened, not a name. */
 export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
   if (typeof reference !== "string")
     throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");

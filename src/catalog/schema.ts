@@ -1,7 +1,7 @@
 /** The index's tables. */
 import { FOLD_VERSION } from "../sessions/fold.js";
 
-/** Raise the first figure when a table, the splitting of words or the price table changes. */
+/** The index's version. Raise the first number when a table, word splitting or the price table changes. */
 export const VERSION = 16 * 1000 + FOLD_VERSION;
 
 /**
@@ -35,11 +35,15 @@ const SUMMARY_INDEXES = `
   CREATE INDEX session_damage ON sessions (id) WHERE readable AND summary ->> 'damaged' > 0`;
 
 /**
- * The full-text index: one row for each message, with its words but not its text. `places` maps a row to its
- * session and its record's offset, role and time. The time is in seconds since the session `began`, which
- * halves its size. Rows are numbered densely and most words go in the first column, because FTS5 stores each
- * occurrence as a difference of row numbers, plus two bytes for any other column. A session's rows lie
- * between its `first` and `last`, so `places` needs no index.
+ * The full-text index. `text` has one row for each message, with its words but not its text. `places` maps
+ * that row to its session (`n`, a row of `indexed`), and to its record's offset, role and time.
+ *
+ * These choices keep the index small:
+ * - A time is in seconds since `indexed.began`, the session's start, which takes half the bytes.
+ * - Rows are numbered densely, because FTS5 stores each occurrence as a difference of row numbers.
+ * - Most words go in the first column, because an occurrence in any other column costs two more bytes.
+ * - `places` has no index by session, because a session's rows lie between `indexed.first` and
+ *   `indexed.last`.
  */
 const TEXT_TABLES = `
   CREATE TABLE indexed (n INTEGER PRIMARY KEY, id TEXT UNIQUE, label TEXT, bookmark TEXT, first INTEGER, last INTEGER,
@@ -52,8 +56,9 @@ const TEXT_TABLES = `
 export const LABEL = -1;
 
 /**
- * `usage_sums` has each session's requests, added up by model and by quarter of an hour, which fits every
- * time zone's days. `request_hashes` finds the sessions that may hold copies of the same request.
+ * `usage_sums` has each session's requests, added up by model and by quarter of an hour. That period is used
+ * because a day starts on a quarter of an hour in every time zone. `request_hashes` finds the sessions that
+ * may hold copies of the same request.
  */
 const USAGE_TABLES = `
   CREATE TABLE usage_sessions (n INTEGER PRIMARY KEY, id TEXT UNIQUE);
@@ -63,7 +68,7 @@ const USAGE_TABLES = `
   CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
   CREATE INDEX request_holders ON request_hashes (hash)`;
 
-/** The branches that sessions have checkpoints on, and how far each workspace's ledger has been read for them. */
+/** The git branches that sessions have checkpoints on, and how far each checkpoint log has been read. */
 const LEDGER_TABLES = `
   CREATE TABLE ledgers (workspace TEXT PRIMARY KEY, bookmark TEXT);
   CREATE TABLE ledger_branches (branch TEXT, id TEXT, workspace TEXT, PRIMARY KEY (branch, id, workspace)) WITHOUT ROWID`;

@@ -34,7 +34,10 @@ function wordsDigest(db: Database, ids: string[]): number {
   return digest;
 }
 
-/** Runs SQLite's integrity check. A query first makes FTS5 reload segments that others may have merged. */
+/**
+ * Runs SQLite's integrity check. The query before the check makes FTS5 reload its list of segments, since
+ * another process may have merged them.
+ */
 function structureOf(db: Database): string | undefined {
   db.exec("BEGIN");
   try {
@@ -85,7 +88,8 @@ function flawIn(
 
 /**
  * Returns the sessions' summaries, rebuilt from the transcripts, and the index's flaw, if any. A write during
- * the check can make words and sums differ. Only with `suspicious` does that count as a flaw.
+ * the check can make the two indexes differ in their words and usage sums. So if any transcript was written
+ * meanwhile, such a difference is reported only with `suspicious`.
  */
 export function checkIndex(
   home: Home,

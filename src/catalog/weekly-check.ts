@@ -40,7 +40,10 @@ function isDue(home: Home): boolean {
   return checked !== undefined && Math.abs(home.now().getTime() - checked) >= WEEK_MS;
 }
 
-/** Starts the check if due. Unless `detached`, it is killed when the store or process ends, and stays due. */
+/**
+ * Starts the check if it is due. Unless `detached`, the check is killed when the store closes or this process
+ * exits, and is then due again at once.
+ */
 export async function checkIndexIfDue(home: Home, { detached }: { detached: boolean }): Promise<void> {
   const entry = !running.has(home) && isDue(home) && workerEntry(import.meta.url, "weekly-check-process");
   if (!entry) return;

@@ -62,7 +62,7 @@ export function checkConvertible(home: Home, id: string, format: Format): Promis
 
 /** Re-encodes a transcript. The old file is removed only once the new file is durable. */
 export function convertSession(home: Home, id: string, format: Format): Promise<void> {
-  // Lock out garbage collection, which could miss both files and delete the blobs that they refer to.
+  // Lock out garbage collection. It could miss both the old and the new file, and so delete their blobs.
   return holding(lockSession(home, id), () =>
     keepingBlobs(home, async () => {
       const old = requireTranscript(home, id);

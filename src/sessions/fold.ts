@@ -23,7 +23,7 @@ export const FOLD_VERSION = 9;
 export interface Fold {
   state: SessionState;
   usage: UsageTally;
-  /** The checksummed start of the usage sidecar, which has the requests before those in `usage.rows`. */
+  /** The verified start of the usage sidecar. It lists the requests made before those in `usage.rows`. */
   vouched: VerifiedPrefix;
   /** The number of byte ranges that are damaged or edited, and the first few of them. */
   damage: { count: number; first: Damage[] };
@@ -110,7 +110,7 @@ export function showUsage(home: Home, id: string, sidecar: OpenSidecar, records:
     if (usage) trySaving(home, id, () => sidecar.show(usageRow(seq, time, usage)));
 }
 
-/** Returns the session's requests, each once. Warns of damage if there are more than `known` ranges of it. */
+/** Returns the session's requests, each once. Warns if more than `known` byte ranges are damaged. */
 export function usageRows(home: Home, file: TranscriptFile, known = 0): UsageRow[] {
   const resumed = loadFold(home, file);
   const saved = readRows(home.paths.usage(file.id), resumed.vouched);

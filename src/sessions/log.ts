@@ -22,7 +22,7 @@ export type LogSelection = OptionsOf<typeof LOG_SELECTION>;
 export type LogRecord = SessionRecord & {
   /** For a prompt that opens a turn, the turn's number. */
   turn?: number;
-  /** The `seq` of each later version. The content is the latest, but `seq` and `time` are the first's. */
+  /** The `seq` of each later version. The record has the last version's content, and the first's `seq`. */
   amendedBy?: number[];
 };
 

@@ -17,7 +17,10 @@ import { items, type TranscriptFile } from "./transcript.js";
 
 export const isPacked = ({ path }: TranscriptFile): boolean => !existsSync(path) && existsSync(path + PACKED);
 
-/** Whether a plain transcript exists beside a pack and conflicts with it. A crash never causes this. */
+/**
+ * Whether a plain transcript exists beside a pack, and does not begin with the packed transcript. A crash can
+ * leave both files, but never with different content.
+ */
 export function hidesPack({ path }: TranscriptFile): boolean {
   const differs = (pack: Pack) => {
     const log = pack.entries[0] && pack.read(pack.entries[0]);

@@ -65,7 +65,7 @@ function repack(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
   }
 }
 
-/** A crash leaves the old transcript or the new. The caller holds the session's lock and the blobs lock. */
+/** Rewrites a transcript atomically. The caller holds the session's lock and the blobs lock. */
 export function rewriteTranscript(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
   const { paths } = home;
   const durably = { flush: true, staging: paths.staging };

@@ -37,7 +37,7 @@ export function salvageRecords(
 
 export function keepOriginal(home: Home, file: TranscriptFile, revision: number): string {
   let number = revision;
-  // The name may be taken: losing the last records can return a transcript to an already repaired revision.
+  // The name may be taken, if the transcript lost its last records and is back at a revision repaired before.
   while (existsSync(home.paths.original(file.id, number))) number++;
   const path = home.paths.original(file.id, number);
   copyFileSync(file.path, path);

@@ -15,7 +15,7 @@ import type { Home } from "../storage/home.js";
 import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
 
-/** How long to wait for a running writer before failing. Enough for `echo … | turnlog --append` to end. */
+/** How long to wait for a running writer before failing. Long enough for a brief `turnlog --append`. */
 const GRACE_MS = 1000;
 
 /** The locks that this thread holds. A server holds hundreds, and probing each would slow every lookup. */

@@ -14,8 +14,11 @@ type Run = [seq: number, from: number, to: number];
 
 export interface SharingStep extends Step {
   /**
-   * For each omitted field, the `seq` of the steps that store it. `prompts` come before the prompts in this
-   * step's own recap. `offsets` has those steps' file offsets, to save a search. `rules` is only in format 2.
+   * What the step omits:
+   * - Under a field's name: the `seq` of each earlier step that stores that field.
+   * - `prompts`: ranges of earlier steps' prompts, which go before the prompts in this step's own recap.
+   * - `offsets`: the file offsets of all those steps, to save a search.
+   * - `rules`: the step's own `rules` value. It is stored here only in format 2.
    */
   shared: { rules?: number; prompts?: Run[]; offsets?: [seq: number, offset: number][] } & {
     [field in Field]?: number[];
@@ -23,9 +26,9 @@ export interface SharingStep extends Step {
 }
 
 /**
- * For each shareable field: the `blank` stored in its place, and how many `copies` earlier steps must have.
- * Fields that the user supplied need two, so one damaged record cannot lose them. If a digest or a recap is
- * lost, the previous step still yields a valid request.
+ * For each field that a step may omit: the `blank` stored in its place, and how many earlier steps must store
+ * the field (`copies`). A field that the user supplied needs two, so that one damaged record cannot lose it.
+ * A digest or a recap needs only one, because if it is lost, the previous step still yields a valid request.
  */
 const SHARED = {
   setup: { copies: 2, blank: {} },
@@ -54,7 +57,7 @@ const SMALLEST_SHARED_CHARS = 256;
 /** The most prompt ranges in a step. Each range may mean one more step to read on opening the session. */
 const MOST_RUNS = 6;
 
-/** Returns step `seq` as stored, or undefined if it is damaged. `namedBy` may have its offset. */
+/** Returns step `seq` as stored, or undefined if it is damaged. `namedBy` is the step that refers to it. */
 export type StepAt = (seq: number, namedBy: Step) => Step | undefined;
 
 export const isSharing = (record: SessionRecord): record is SharingStep =>

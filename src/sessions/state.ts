@@ -50,8 +50,9 @@ export interface SessionState
 }
 
 /**
- * Returns the git branch named in an imported entry's preserved fields, so no new import is needed. Claude
- * Code and Qwen Code have the branch on every line, and Codex and Copilot CLI in their headers.
+ * Returns the git branch named in `native`, the agent's original entry. Reading it there means that sessions
+ * need not be imported again to get their branches. Claude Code and Qwen Code have the branch on every line,
+ * and Codex and Copilot CLI in their headers.
  */
 function branchOf({ native }: SessionRecord): string | undefined {
   if (native === undefined) return undefined;
@@ -192,7 +193,10 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
   if (state.updatedAt === undefined || record.time > state.updatedAt) state.updatedAt = record.time;
 }
 
-/** Chooses a title, preferring text that a person typed. A subagent has none, so its agent's label wins. */
+/**
+ * Chooses a title. A title that was set wins. Otherwise the first prompt is preferred to the agent's own
+ * title, except in a subagent's session, where no person typed the prompt.
+ */
 export function titleOf(state: SessionState): string | undefined {
   const label = state.parentId === undefined ? undefined : state.agentTitle;
   return (

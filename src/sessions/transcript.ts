@@ -77,8 +77,9 @@ export const isStep = (item?: LogItem<SessionRecord>): item is StepItem =>
 const STEPS_REMEMBERED = 16;
 
 /**
- * Returns a function that finds a step record by `seq`, and notes its offset in `offsets`. Tries the stored
- * offset, then a binary search in case the step has moved, as after a scrub. Recent lookups are cached.
+ * Returns a function that finds a step record by `seq`, and notes its offset in `offsets`. It first tries the
+ * offset stored in the referring step, and then a binary search, since a scrub may have moved the step.
+ * Recent lookups are cached.
  */
 export function stepFinder(view: FileView, format: Format, offsets = new Map<number, number>()): StepAt {
   const recent = new Map<number, RecordOf<"step"> | undefined>();
@@ -108,7 +109,7 @@ export function stepFinder(view: FileView, format: Format, offsets = new Map<num
   };
 }
 
-/** Returns a function that validates an item and restores a step's shared fields, or else returns damage. */
+/** Returns a function that validates an item and restores a step's shared fields. A failure is damage. */
 function itemReader(view: FileView, format: Format): (item: LogItem) => LogItem<SessionRecord> {
   let stepAt: StepAt | undefined;
   return (stored) => {

@@ -29,7 +29,7 @@ export function currentTurn(state: SessionState, backwards: () => Iterable<Sessi
   return undefined;
 }
 
-/** Whether a rewind of files and messages got as far as writing its record. */
+/** Whether record `seq` is a rewind of both files and messages, which shows that the rewind got that far. */
 export function hasRewindAt(home: Home, session: string, seq: number): boolean {
   const file = findTranscript(home, session);
   for (const record of file ? recordsBackwards(file) : []) {

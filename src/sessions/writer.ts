@@ -40,7 +40,10 @@ export interface WriterOptions {
 
 const LOOK_BACK_BYTES = 4 * 1024 * 1024;
 
-/** Returns the last two step records, newest first. Scans backwards unless both are at `expected` offsets. */
+/**
+ * Returns up to two of the last step records, newest first. Unless both are at the `expected` offsets, scans
+ * the last `LOOK_BACK_BYTES` of the file.
+ */
 function lastSteps(view: FileView, format: Format, expected: number[]): StepItem[] {
   const there = expected.map((offset) => storedItems(view, format, offset).next().value).filter(isStep);
   if (there.length === 2) return there;
@@ -98,7 +101,7 @@ export class TranscriptWriter extends Appender {
     }
   }
 
-  /** Takes ownership of `lock`, unless it throws. Without `lock`, the caller holds the session's lock. */
+  /** `close` releases `lock`, unless this constructor throws. Without `lock`, the caller holds the lock. */
   constructor(home: Home, file: TranscriptFile, lock?: Lock, options: WriterOptions = {}) {
     super();
     this.id = file.id;

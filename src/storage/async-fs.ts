@@ -43,7 +43,7 @@ export async function forEachLimited<T>(
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
-/** Flushes a file or a folder, off the main thread. Windows cannot flush a folder, and journals them itself. */
+/** Flushes a file or a folder, off the main thread. Skips a folder on Windows, which cannot flush one. */
 export async function flushAsync(path: string, kind: "file" | "folder"): Promise<void> {
   if (kind === "folder" && process.platform === "win32") return;
   let fd: number | undefined;
@@ -60,7 +60,7 @@ export async function flushAsync(path: string, kind: "file" | "folder"): Promise
 export const flushFolders = (folders: Iterable<string>): Promise<void> =>
   forEachLimited([...new Set(folders)], (folder) => flushAsync(folder, "folder"));
 
-/** Creates a file off the main thread: creating can wait as long on the file system's journal as flushing. */
+/** Creates a file off the main thread, since creating can wait for the disk as long as flushing does. */
 export async function createAsync(
   path: string,
   bytes: Uint8Array,

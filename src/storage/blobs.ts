@@ -1,6 +1,6 @@
 /**
  * Blobs: byte strings stored once, in files named by their SHA-256. A file gets its name only when it is
- * complete and on disk, so a crash never leaves a partial blob.
+ * complete (and flushed, if the store flushes its writes), so a crash does not leave a partial blob.
  */
 
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
@@ -52,7 +52,7 @@ export class BlobBatch {
     return hash ? this.read(hash) : undefined;
   }
 
-  /** Writes the blobs to disk. Call this, then append the records that use them, in one `keepingBlobs`. */
+  /** Writes the blobs to disk. Call this and append the records that use them within one `keepingBlobs`. */
   async commit(): Promise<void> {
     const { paths, flush } = this.#home;
     const pending = [...this.#pending];
@@ -87,7 +87,7 @@ export function keepingBlobs<T>(home: Home, work: () => T | Promise<T>): Promise
   return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", shared: true }), work);
 }
 
-/** Returns a blob's bytes from its own file or from a pack (a compressed session), or else why it cannot. */
+/** Returns a blob's bytes, from its own file or a pack (a compressed session), or the reason it cannot. */
 export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "damaged" {
   function* copies(): Generator<Buffer | undefined> {
     const loose = () => ifPresent(() => [readFileSync(home.paths.blob(hash))]) ?? [];

@@ -27,7 +27,10 @@ export type LogItem<T = unknown> = RecordItem<T> | Damage;
 
 export interface Codec {
   encode(record: object): Buffer;
-  /** Yields the items that start in `[from, to)`. Valid records without the bytes `only` may come as `{}`. */
+  /**
+   * Yields the items that start in `[from, to)`. If `only` is given, a valid record that does not contain
+   * those bytes may be yielded as `{}`, which saves decoding it.
+   */
   read(view: FileView, from: number, to: number, only?: Buffer): Generator<LogItem>;
   /** Returns the nearest offset at or before `offset` where an item starts. */
   boundary(view: FileView, offset: number): number;

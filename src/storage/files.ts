@@ -32,8 +32,9 @@ export function ifPresent<T>(read: () => T): T | undefined {
 }
 
 /**
- * Creates a folder and its parents. If a parent is created, all are flushed even without `flush`: the store's
- * root is first created for a lock file, and later holds logs.
+ * Creates a folder and its parents. If any parent had to be created, the new folders are flushed even without
+ * `flush`. That is because the store's root may first be created for a lock file, which needs no flush, but
+ * later holds logs, which do.
  */
 export function makeFolder(path: string, flush = false): void {
   const first = mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -138,7 +139,7 @@ export function isExecutable(path: string): boolean {
   }
 }
 
-/** Repeats a read or a write until the pipe is ready. Another process may have made a shared pipe non-blocking. */
+/** Retries a read or write until the pipe is ready, since another process may have made it non-blocking. */
 export function whenReady(transfer: () => number): number {
   for (;;) {
     try {

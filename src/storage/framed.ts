@@ -26,8 +26,9 @@ const isSafeText = (text: string) => text.isWellFormed() && text.charCodeAt(0) !
 const isSafeKey = (key: string) => key !== "__proto__" && key !== "constructor" && isSafeText(key);
 
 /**
- * Whether `value` survives msgpackr as it would survive JSON. msgpackr alters lone surrogates, a leading BOM
- * and two keys, and uses extensions for non-plain data. Visits every value, so as to check the depth too.
+ * Whether msgpackr stores `value` as faithfully as JSON would. It does not for lone surrogates, a leading
+ * BOM, the keys `__proto__` and `constructor`, or anything but plain data. Every value is visited even once
+ * the answer is known, in order to check the depth too.
  */
 function packsExactly(value: unknown, depth: number): boolean {
   if (typeof value === "string") return isSafeText(value);

@@ -12,7 +12,7 @@ export interface Home {
 
 export const UNFINISHED = "it is incomplete, and will be imported once it has been finished.";
 
-/** Returns a `Home` for rereading growing files. It drops repeated warnings, and those of a partial line. */
+/** Returns a `Home` for rereading growing files. It drops repeated warnings, and any about a partial line. */
 export function warningOnce(home: Home): Home {
   const seen = new Set<string>();
   const warn = (warning: Warning) => {

@@ -1,7 +1,7 @@
 /**
  * Operating-system file locks. A lock is released when its process dies, so there are no stale locks or
- * reused process ids to detect. Lock files are empty and are never removed: a second process would lock the
- * new file while the first still held the old one.
+ * reused process ids to detect. Lock files are empty, and are never removed. If one were removed, a second
+ * process could create and lock a new file while the first still held the old one.
  */
 
 import { closeSync, constants, openSync } from "node:fs";

@@ -54,7 +54,7 @@ export class LogWriter {
     return this.#size;
   }
 
-  /** Appends all of `bytes` or, if the disk fails, none of them. With `flushLater`, `flushPending` must follow. */
+  /** Appends all of `bytes`, or none if the disk fails. With `flushLater`, call `flushPending` afterwards. */
   append(bytes: Buffer, flushLater = false): void {
     const { size, nlink } = fstatSync(this.#fd);
     if (size !== this.#size || nlink === 0) {

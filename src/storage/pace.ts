@@ -1,7 +1,7 @@
 /**
- * Keeps writes from starving the event loop. A lone write is done and flushed at once, which is fastest. With
- * concurrent writes, each turn of the loop does one time slice of work, and flushes run on other threads. The
- * state is global, since all the stores in a process share one loop.
+ * Keeps writes from starving the event loop. A lone write is done and flushed at once, which is fastest,
+ * unless the disk has been slow. With concurrent writes, each turn of the loop does one time slice of work,
+ * and flushes run on other threads. The state is global, since all the stores in a process share one loop.
  */
 import { setImmediate } from "node:timers";
 

@@ -4,7 +4,10 @@ import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, TurnlogError } from "../model/errors.js";
 
-/** Returns the path of the worker script `name` beside the module `from`, unless a bundler left it out. */
+/**
+ * Returns the path of the worker script `name` beside the module `from`. Returns undefined if a bundler left
+ * the script out, or if `from` is not compiled JavaScript.
+ */
 export function workerEntry(from: string | undefined, name: string): string | undefined {
   const here = from?.startsWith("file:") ? fileURLToPath(from) : (from ?? "");
   const path = join(dirname(here), name + extname(here));

@@ -70,7 +70,7 @@ export function lastOwnRecord<T>(home: Home, path: string): T | undefined {
  * only the frames around the matches are checked and decoded.
  */
 export function ownRecordsWith<T>(home: Home, path: string, text: string, end?: number): RecordItem<T>[] {
-  // Search for the longest run without these characters, which are escaped in a record stored as JSON.
+  // A record stored as JSON escapes these characters, so search for the longest part of `text` without them.
   const [plain] = text.split(/["\\\p{Cc}\p{Cs}]/u).sort((a, b) => b.length - a.length);
   const needle = plain ? Buffer.from(plain) : MARKER;
   let last: LogItem | undefined;

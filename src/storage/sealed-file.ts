@@ -1,6 +1,7 @@
 /**
- * Cache files that contain one JSON value and its checksum. They are written in place, because a rename would
- * change the folder's change time, which readers watch. A half-written file counts as missing.
+ * Cache files that contain one JSON value and its checksum. A half-written file counts as missing. They are
+ * written in place, because a rename would update the folder's change time, which the index takes as a sign
+ * that sessions were added or removed.
  */
 import { closeSync, constants, ftruncateSync, readFileSync, writeFileSync } from "node:fs";
 import type { Json } from "../model/json.js";

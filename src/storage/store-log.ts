@@ -35,20 +35,23 @@ export interface CheckoutFact extends RepositoryKeys {
 export type StoreFact =
   | { type: "header"; format: number }
   /**
-   * The workspace `id` is now at `path`. With `from`, it moved, and takes its sessions along. With `replaces`, it
-   * is a new worktree at the path of a removed one.
+   * The workspace `id` is now at `path`. With `from`, it moved from that path, and its sessions move with it.
+   * With `replaces`, it is a new worktree at the path of a removed one.
    */
   | { type: "workspace"; id: string; path: string; from?: string; replaces?: true }
-  /** The sessions at `from` moved to `path`, which has checkpoints already. The workspace `id` becomes history there. */
+  /**
+   * The project at `from` moved to `path`, which already has a workspace with checkpoints. The sessions move
+   * too, and the old workspace `id` is kept only as history of that path.
+   */
   | { type: "joined"; id: string; path: string; from: string }
   | CheckoutFact
   /** A session that the user deleted. Syncs skip it, and `--gc` removes its prompts from checkpoints. */
   | { type: "deleted"; id: string }
   /**
-   * A `tombstone` records a delete, which is passed on to other machines. `pruned` records a prune, which is
-   * not. The blob identifies the records that the session had. `root` is the session that a merge split it
-   * from, or else its own id. `machine` is set if another machine did the delete. A tombstone without
-   * `explicit` is from format 2, and may stand for a prune.
+   * A `tombstone` records a delete, and is passed on to other machines. `pruned` records a prune, and stays
+   * local. The blob identifies the records that the session had. If a merge split the session from another,
+   * `root` is that other session, and otherwise the session itself. `machine` is set if another machine did
+   * the delete. A tombstone without `explicit` is from remote format 2, and may stand for a prune.
    */
   | {
       type: "tombstone";

@@ -36,7 +36,7 @@ function watchFiles(home: Home, paths: string[], wake: () => void): () => Promis
   };
 }
 
-/** Yields at once, and then after each change to the files, until `signal` aborts. */
+/** Yields at once, and then whenever the files may have changed, until `signal` aborts. */
 export async function* watchChanges(home: Home, paths: string[], signal?: AbortSignal): AsyncGenerator<void> {
   let pending = true;
   let resume = () => {};

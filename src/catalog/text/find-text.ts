@@ -32,7 +32,7 @@ export interface Matches {
 }
 
 export interface Found extends Matches {
-  /** `ranked` for a question. `fuzzy` if no text matched, but these sessions' names or titles are similar. */
+  /** `ranked` for a question. `fuzzy` if no text matched, but some names or titles resemble the query. */
   mode: "words" | "literal" | "fuzzy" | "ranked";
   /** If no session has all the words: the best sessions that have some of them, or other forms of them. */
   partial?: Matches;
@@ -56,7 +56,10 @@ const STOP_WORDS = new Set(
 const NEGATION = /^(?:\w+n['’]t|cannot)$/i;
 const CONTRACTION = /['’](?:s|d|m|re|ve|ll)$/i;
 
-/** Whether a query is a question rather than keywords. Operators, as in `where AND clause`, mean keywords. */
+/**
+ * Whether a query is a question rather than keywords: it ends in a question mark, or it starts with a
+ * question word and has no operator. So `where AND clause` is keywords.
+ */
 function isQuestion(text: string): boolean {
   const query = text.trim();
   return /[?？]$/.test(query) || (QUESTION_WORD.test(query) && !OPERATOR.test(query));
@@ -65,7 +68,10 @@ function isQuestion(text: string): boolean {
 /** Whether a word is one character of a script without spaces, which is indexed character by character. */
 const isCharacter = (word: string) => word.length === 1 && word > "\u0e00";
 
-/** Splits a token into terms: `main.ts` whole and by its words, and unspaced scripts by character pairs. */
+/**
+ * Splits a token into search terms. `main.ts` gives itself, `main` and `ts`. Text in a script without spaces,
+ * such as Chinese, gives each pair of neighbouring characters.
+ */
 function piecesOf(token: string): string[] {
   const words = wordsOf(token);
   if (words.length === 1 || signedWordsOf(token).length > 0) return [token];

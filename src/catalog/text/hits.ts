@@ -47,7 +47,10 @@ export interface Search extends Wanted {
   literal: boolean;
   filter: Filter;
   sort?: "updated" | "created";
-  /** Returns the function that cuts and masks snippets. Given all their `texts`, it may have less to load. */
+  /**
+   * Returns the function that cuts snippets and masks the secrets in them. A caller that knows every text to
+   * be cut passes them as `texts`, so that less may need to be loaded.
+   */
   cutter(texts?: string[]): Promise<Cutter>;
   onProgress?(done: number, total: number): void;
 }

@@ -8,7 +8,7 @@ export type Locator = (text: string) => Span[];
 const MOST_SPANS = 200;
 const GAP = "[^A-Za-z0-9\\u0080-\\uffff]*";
 const isLower = (char = "") => /[a-z0-9\u0080-\uffff]/.test(char);
-/** Each CJK character is a word of its own. */
+/** Whether a character can be part of a longer word. A CJK character cannot: each is a word of its own. */
 const isWord = (char = "") => /[A-Za-z0-9\u0080-\u2fff\ua000-\uabff\ud800-\ufeff]/.test(char);
 
 /** Whether a word, or a part of a camelCase name, starts or ends at `at`. */

@@ -3,7 +3,7 @@
 import type { SessionRecord } from "../../model/records.js";
 import { LABEL } from "../schema.js";
 
-/** A role's position here is its number in the index. SQLite stores 0 and 1 in no bytes: commonest first. */
+/** The index stores a role as its position here. The commonest come first, as 0 and 1 take no bytes. */
 const SEARCH_ROLES = ["tool", "assistant", "user"] as const;
 export type SearchRole = (typeof SEARCH_ROLES)[number];
 const NO_ROLE = SEARCH_ROLES.length;

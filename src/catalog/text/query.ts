@@ -12,7 +12,7 @@ const MAX_TERMS = 100;
 export interface Term {
   text: string;
   prefix: boolean;
-  /** Set for a question's term in quotes or with `*`. Other terms also match their inflected `forms`. */
+  /** Set if a question has the term in quotes or with `*`, so that no inflected `forms` are added. */
   exact?: boolean;
   forms?: string[];
 }
@@ -144,7 +144,10 @@ function termExpression({ text, prefix, forms = [] }: Term): string {
   return `((${[...spellings].join(" OR ")})${signed.join("")})`;
 }
 
-/** Builds the FTS5 expression for a message that satisfies the query alone. `NOT` is applied per session. */
+/**
+ * Builds the FTS5 expression that matches the messages which satisfy the query by themselves. The part after
+ * a `NOT` is left out, because `matchingSessions` applies it to whole sessions.
+ */
 export function expression(query: Query): string {
   if (query.op === "NOT") return expression(query.keep);
   if (query.op !== "match") return `(${query.queries.map(expression).join(` ${query.op} `)})`;

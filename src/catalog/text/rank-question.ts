@@ -1,9 +1,10 @@
 /**
  * Ranks sessions by how well they answer a question. A session need not contain every word.
  *
- * The index gives each session a score by BM25, with a session as the document and a message as one
- * occurrence, so a short session about the thing beats a huge one that mentions everything. The best
- * sessions' best messages are then read, and `closeness` rewards words that stand together.
+ * Each session is scored by BM25. The session counts as the document, and each message that has a word counts
+ * as one occurrence of it. So a short session on the topic beats a huge one that mentions everything. The
+ * caller then reads the best messages of the best sessions, and uses `closeness` to reward words that occur
+ * close together.
  */
 
 import type { Span } from "../../model/text.js";
@@ -82,7 +83,8 @@ function occurrencesOf(
     });
   };
   note(`{talk label}: ${match}`, 1);
-  // Skip tool output for a very common word, which means little there and is the slowest to count.
+  // Skip tool output for a very common word, unless the word occurs nowhere else. Such a word means little in
+  // tool output, and is slow to count there.
   if (found.rows.length === 0 || !isCommonQuery(db, match)) note(match, TOOL_WEIGHT);
   return found;
 }

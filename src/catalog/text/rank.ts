@@ -72,7 +72,10 @@ function bestRows(
 export const isCommonQuery = (db: Database, match: string): boolean =>
   db.all(`SELECT 1 FROM text WHERE text MATCH ? LIMIT 1 OFFSET ${COMMON_ROWS}`, match).length > 0;
 
-/** Like `bestRows`, but for a common word tries the conversation and titles first: ranking all is slow. */
+/**
+ * Like `bestRows`, but for a very common query, first tries only the conversation, names and titles, because
+ * ranking every matching row is slow.
+ */
 function bestMessages(db: Database, match: string, ids: string[], wanted: Wanted) {
   const said =
     wanted.hits <= HITS_PER_SESSION && isCommonQuery(db, match)

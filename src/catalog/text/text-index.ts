@@ -28,8 +28,9 @@ interface Indexed {
 type Rows = ReturnType<typeof newRows>;
 
 /**
- * Collects the rows that one transaction adds. Their `places` are inserted only at the end, because any
- * multi-row statement makes FTS5 flush its pending words as one more segment to merge.
+ * Collects the rows that one transaction adds. Their entries in `places` are inserted only at the end,
+ * because any multi-row statement makes FTS5 flush its pending words, and each flush is one more segment to
+ * merge.
  */
 function newRows(db: Database) {
   const first = (db.column<number | null>("last", "(SELECT max(row) AS last FROM places)")[0] ?? 0) + 1;
@@ -78,7 +79,8 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
     record(record, offset) {
       if (record.seq < (session.rereadAt ?? 0)) return;
       if (record.seq === session.rereadAt) startAgain();
-      // The session was imported again after its summary was read. It is marked, so it will be reindexed.
+      // The session was imported again after its summary was read. That import flagged the session as
+      // changed, so it will be indexed again.
       else if (isReread(record)) overtaken = true;
       const text = searchable(home, record);
       if (!text || !(text.talk || text.tool)) return;
@@ -133,7 +135,7 @@ export function shrinkFile(db: Database): void {
   db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA incremental_vacuum"));
 }
 
-/** Erases deleted words, which linger in FTS5 segments and free pages. Returns whether none can be left. */
+/** Erases deleted words, which linger in FTS5 segments and free pages. Returns false if some may remain. */
 export function purgeDeleted(db: Database): boolean {
   db.transaction(LONG_WAIT_MS, () => {
     for (const id of db.column<string>("id", "indexed WHERE id NOT IN (SELECT id FROM sessions)"))

@@ -7,7 +7,10 @@
 export const TO_FOLD =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes start with one
   /\x1b\[[\d;]{0,32}m|[^\x00-\x7f]{1,512}[\udc00-\udfff]?(?:[\u0300-\u036f]|\u3099|\u309a){0,8}/g;
-/** Matches the word after an escaped newline or tab in JSON. Indexed as an extra: it may be a path. */
+/**
+ * Matches the word after `\n`, `\r` or `\t`, as in JSON text. That word is indexed as well as the original
+ * text, rather than instead of it, because the backslash may belong to a Windows path.
+ */
 const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;
 const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
 /** Matches "signed" words such as `c++` and `c#`, which would otherwise be indexed as `c`. */
@@ -55,8 +58,9 @@ const inWord = (code: number) =>
   (code >= 97 && code <= 122) || (code >= 65 && code <= 90) || (code >= 48 && code <= 57) || code > 127;
 
 /**
- * Returns extra words to index for folded texts: the parts of camelCase names, and signed words. They go
- * after the text, not in it, so that the phrase "use github actions" still finds "use GitHub Actions".
+ * Returns extra words to index for folded texts: the parts of camelCase names, and the matches of
+ * `AFTER_ESCAPE` and `SIGNED`. They are added after the text rather than within it, so that the phrase "use
+ * github actions" still finds "use GitHub Actions".
  */
 export function furtherWords(texts: string[]): string {
   const names = new Set<string>();

@@ -1,6 +1,7 @@
 /**
- * When a session is continued on two machines, each keeps its own messages under the original id. The other
- * machine's conversation becomes a fork, called a branch. So its id may differ between machines.
+ * When a session is continued on two machines, each machine keeps its own messages under the original id, and
+ * pulls the other machine's side as a fork, called a branch. So the same conversation may have a different id
+ * on each machine.
  */
 
 import type { StoreContext } from "../../catalog/store-context.js";

@@ -74,7 +74,7 @@ async function otherPrefixes(remote: Remote): Promise<OtherPrefix[]> {
   return others;
 }
 
-/** Describes a leftover in another machine's prefix. That machine may be pushing, so it is only reported. */
+/** Describes a leftover in another machine's prefix. It is not removed, as that machine may be pushing. */
 function leftUnder(
   remote: Remote,
   others: OtherPrefix[],
@@ -197,8 +197,8 @@ function unreachable(context: StoreContext, state: RemoteState, thrown: unknown)
 }
 
 /**
- * Passes every text on the store's remotes to `visit`, except in logs that the store has too. This finds
- * secrets in sessions that were deleted locally. Returns the remotes that could not be read.
+ * Passes every text on the store's remotes to `visit`, in order to find secrets in sessions that were deleted
+ * locally. Logs that the store also has are skipped. Returns the remotes that could not be read.
  */
 export async function searchRemotes(
   context: StoreContext,

@@ -41,7 +41,7 @@ export interface IncomingSession {
   fetchBlobs(): Promise<BlobReader>;
 }
 
-/** Returns the blobs with no file in the store. A copy in a session's pack serves only that session. */
+/** Returns the blobs with no file of their own. A copy in a packed session is of no use to other sessions. */
 export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
   [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
 
@@ -65,7 +65,7 @@ export const withLogName = (home: Home, path: string, name: string): Home => ({
   warn: ({ code, message }) => home.warn({ code, message: message.replace(path, () => name) }),
 });
 
-/** Reads a whole transcript, and returns its header and blobs. Throws unless it is one session, in order. */
+/** Returns a transcript's header and blobs. Throws unless the file holds one session's records, in order. */
 export function checkTranscript(home: Home, file: { path: string; format: Format }, name: string) {
   const blobs = new Set<string>();
   let header: IncomingSession["header"];

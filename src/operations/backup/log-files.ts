@@ -1,8 +1,8 @@
 /**
- * Prepares logs for upload, in copies under the store's `tmp/`. A copy differs from its log in three ways:
+ * Prepares logs for upload, in copies under the store's `tmp/`. A copy may differ from its log in three ways:
  *
- * - A transcript's steps (records of context window moves) are written in full, without references to shared
- *   content. Two machines' copies then have the same bytes.
+ * - A transcript's steps (records of changes to the model's context window) are written in full, without
+ *   references to earlier records. That makes two machines' copies identical, byte for byte.
  * - A ledger (a project's log of file checkpoints) omits the versions of files that git ignores.
  * - Secrets that were scrubbed, here or on another machine, are masked.
  */

@@ -80,7 +80,10 @@ function hasOnlyGrown(home: Home, id: string, { logs }: SessionMark): boolean {
   }
 }
 
-/** Makes the next pull remerge each session whose files changed other than by growing, as after a loss. */
+/**
+ * Makes the next pull merge a session again if its files have changed other than by growing, since that may
+ * mean that records were lost.
+ */
 export function forgetLostMerges(home: Home, state: RemoteState, { readAll = false } = {}): void {
   const changed = new Set<string>();
   for (const [id, mark] of Object.entries(state.marks)) {
@@ -116,8 +119,8 @@ type Numbered = { seq: number; time: string; type: string; src?: { hash: string 
 const identityOf = ({ time, type, src }: Numbered) => `${time} ${type} ${src?.hash}`;
 
 /**
- * Fills the holes in a transcript with records from `theirs`, and returns whether any record was restored. A
- * file with damaged bytes is kept beside the new file. The caller must hold the session's lock.
+ * Fills the holes in a transcript with records from `theirs`, and returns whether any record was restored. If
+ * the old file has damaged bytes, it is kept beside the new file. The caller must hold the session's lock.
  */
 export async function fillHoles(
   home: Home,
@@ -188,7 +191,7 @@ export async function fillHoles(
 
 /**
  * Returns the union of two copies of a ledger (a log of checkpoints), or undefined if they have diverged.
- * Records from before the header of `ours` were garbage-collected on purpose, and are not restored.
+ * Records numbered below the header of `ours` are not restored, because garbage collection removed them.
  */
 export function joinLedgers(ours: LedgerRecord[], theirs: LedgerRecord[]): LedgerRecord[] | undefined {
   const [first] = ours;
@@ -232,7 +235,8 @@ export async function mendBlobs(remote: Remote, sources: Source[], checkedAt: nu
     ...[...loose].filter((hash) => onRemote.has(hash) && isDamaged(hash)),
     ...damagedInPacks(home, hasChanged).filter((hash) => !loose.has(hash)),
   ]);
-  // Most absent blobs belong to packed or pruned sessions. The logs are read only when that list changes.
+  // Most absent blobs belong to packed or pruned sessions, and are not needed. Finding out means reading the
+  // logs, so do that only if the list of absent blobs has changed, or in a full check.
   const absent = [...onRemote].filter((hash) => !loose.has(hash)).sort();
   if (absent.length > 0 && (sha256(absent.join()) !== state.unneededBlobs || checkedAt === 0)) {
     const needed = new References(withoutWarnings(home), { packed: true }).update().blobs;

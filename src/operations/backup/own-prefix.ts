@@ -18,7 +18,10 @@ export interface PrefixFault {
 
 const damaged = (message: string): PrefixFault => ({ kind: "damaged", message });
 
-/** Resolves an interrupted push, then returns a fault unless the manifest is the last one published. */
+/**
+ * Returns a fault unless the remote's manifest is the last one that this store published. First settles an
+ * interrupted push, which counts as published if its manifest reached the remote.
+ */
 export async function manifestFault(remote: Remote): Promise<PrefixFault | undefined> {
   const { state } = remote;
   const where = remote.where(state.machine, "manifest");

@@ -43,8 +43,9 @@ function wasRestoredAfter(home: Home, id: string, time: string): boolean {
 }
 
 /**
- * Applies and records a pulled tombstone. Returns the sessions archived, and the sessions spared because they
- * have more records here. With `overruled`, the session was imported again, so nothing is archived.
+ * Applies and records a pulled tombstone. Returns the sessions that were archived, and those that were spared
+ * because they have more records here. `overruled` means that the session was imported again after it was
+ * deleted, in which case nothing is archived.
  */
 export async function takeDeletion(
   context: StoreContext,

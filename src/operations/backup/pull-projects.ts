@@ -76,9 +76,11 @@ function mayHaveLost(remote: Remote, id: string, checkedAt: number): boolean {
 }
 
 /**
- * Merges one machine's versions of a ledger into the local ledger, and returns whether that changed it.
- * Another machine's ledger describes that machine's files, so nothing uses it until it is relinked. A ledger
- * that is in use here is only repaired, and only from this machine's own pushes.
+ * Merges one machine's versions of a ledger into the local ledger, and returns whether the local one changed.
+ *
+ * A ledger from another machine describes that machine's files, so it is stored but not used until the user
+ * relinks it to a local project. A ledger that is in use here is only repaired, and only from this machine's
+ * own pushes.
  */
 export async function pullLedger(
   remote: Remote,

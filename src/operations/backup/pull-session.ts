@@ -67,7 +67,10 @@ export interface Renamed {
   to: string;
 }
 
-/** Resolves name clashes after a pull. This store's session keeps the name, and others get `name@machine`. */
+/**
+ * Resolves name clashes after a pull. A session from this store keeps the name, or else the oldest does. The
+ * others become `name@machine`, or `name@id` if that is taken or the machine is unknown.
+ */
 export async function settleNames(context: StoreContext, remote: Remote): Promise<Renamed[]> {
   const { machines } = readRegistry(context.home);
   const sessions = context.catalog
@@ -96,7 +99,10 @@ export async function settleNames(context: StoreContext, remote: Remote): Promis
   return renamed;
 }
 
-/** Moves a usage key to session `to`. A key made of a session id and a `seq` could otherwise collide. */
+/**
+ * Rewrites a usage key that starts with session id `from`, so that it starts with `to`. Such a key is an id
+ * and a record number, so it could otherwise collide with a key of a different record in session `from`.
+ */
 function rekeyed(record: SessionRecord, from: string, to: string): SessionRecord {
   const { usage, src } = record;
   if (src || !usage?.key.startsWith(`${from}:`)) return record;
@@ -147,7 +153,7 @@ export class SessionPuller {
     let outline: Outline | undefined;
     const theirs = () => (outline ??= outlineOf(session.records()));
     const copy = { root, outlived: outlives, outline: theirs, notes: session.notes };
-    // A session that exists in spite of a delete is still merged, since it may need repair.
+    // A session that was deleted but exists again is still merged, since it may need repair.
     if (!findTranscript(this.#home, session.id) && isDeletedHere(this.#home, this.#store, copy))
       return { id: "" };
 

@@ -1,7 +1,8 @@
 /**
- * Merges every machine's pushes into the store, and restores lost local data. A pull deletes nothing. Each
- * session is merged whole or not at all, and merging twice changes nothing. So a bad pack (an uploaded
- * archive) costs only its own contents, and an interrupted pull can simply be run again.
+ * Merges every machine's pushes into the store, and restores lost local data. A pull deletes nothing.
+ *
+ * Each merge into a session is atomic, and merging twice changes nothing, so an interrupted pull can simply
+ * be run again. A bad pack (an uploaded archive) fails only the items that have data in it.
  */
 
 import type { SessionFilter } from "../../catalog/filter.js";
@@ -123,7 +124,8 @@ class Pull {
     const histories = await this.#histories();
     const sources = histories.map((history) => ({ home, history, downloads }));
     forgetLostMerges(home, state, { readAll: checkedAt === 0 });
-    // Once the state is saved, deleting a session leaves a tombstone, which stops pulls from restoring it.
+    // Save the state first, because deleting a session leaves a tombstone (a record of the deletion) only in
+    // a store that has a remote's state. The tombstone stops later pulls from restoring the session.
     remote.save();
     try {
       this.result.scrubbedSecrets = await takeFingerprints(remote, histories);
@@ -183,7 +185,7 @@ class Pull {
     return id === "" || this.#here.has(id) || isAbsentOnPurpose(this.#store, this.#remote.state, id);
   }
 
-  /** Takes and returns the new records of which repository each of the other machines' folders belongs to. */
+  /** Stores and returns the new `checkout` facts, each of which says which repository a folder belongs to. */
   async #takeCheckouts(sources: Source[]): Promise<Registry["checkouts"]> {
     const { home, state, dryRun } = this.#remote;
     const facts: Registry["checkouts"] = [];
@@ -239,8 +241,8 @@ class Pull {
 
   async #takeSessions(sources: Source[]): Promise<void> {
     const { home, state, dryRun } = this.#remote;
-    // Forks come last, so that a conversation is first taken under the id from its own machine. A log's
-    // newest version comes before its older versions.
+    // Latest versions come before older ones. Within each group forks come last, so that a conversation is
+    // first stored under the id that it has on its own machine.
     const rank = ({ about, isLatest }: PendingCopy) => Number(!isLatest) * 2 + Number(about.fork === true);
     // Filters see a session's newest metadata, and see a child's parent if any machine has pushed it.
     const latest = sources.flatMap(({ history }) =>
@@ -289,7 +291,7 @@ class Pull {
   ): Promise<void> {
     const { home, history, downloads } = source;
     if (!this.#remote.dryRun) await setUnreadablePackAside(home, id);
-    // An earlier version of the notes may have what a later one had lost before it was pushed.
+    // Merge every version of the notes, since a later version may have lost notes that an earlier one has.
     let notes: NoteRecord[] = [];
     for (const version of noteVersions) {
       const later = await downloads.withLog(history, version, home.paths.notes(id), (path) =>

@@ -1,6 +1,6 @@
 /**
- * Uploads new data to this machine's prefix (its folder on a remote). Sessions are only read, so may be
- * running.
+ * Uploads new data to this machine's prefix (its folder on a remote). A push only reads sessions, so they may
+ * be running meanwhile.
  *
  * 1. Choose the keys, fetch other machines' fingerprints of scrubbed secrets, and check this prefix. Rewrite
  *    the prefix if it is damaged, is encrypted to other keys, or contains a scrubbed secret.
@@ -214,7 +214,7 @@ class Push {
       }
       cause = copy?.unreadable[0]?.message ?? cause;
     } catch (thrown) {
-      // Older uploads have no per-machine key (`identity`), so only a recipient's key can decrypt them.
+      // An older upload has no key of its own (`identity`), so without a recipient's key it is unreadable.
       const error = expectedError(thrown);
       if (!(error instanceof NoKeyError) || published.identity) throw error;
       cause = error.message;
@@ -282,7 +282,11 @@ class Push {
     const chosen = selection.narrow ? selection.localIds() : undefined;
     this.#result.matched = chosen?.size ?? null;
     const tasks: (() => Promise<unknown>)[] = [];
-    /** Queues `send`, which returns whether the item is fully pushed. Take `signature` before any read. */
+    /**
+     * Queues `send` unless the item was last saved with this `signature`. `send` returns whether it pushed
+     * the whole item. Compute `signature` before reading the item, so that the next push sees any later
+     * write.
+     */
     const ifChanged = (key: string, signature: string, send: (copies: LogCopies) => Promise<boolean>) => {
       if (state.saved[key]?.[0] === signature) return;
       tasks.push(async () => {
@@ -307,7 +311,7 @@ class Push {
       ifChanged(id, signature + withIgnored, (copies) => this.#pushLedger(id, path, copies));
     }
     for (const fact of shared) {
-      // A fingerprint lets a reader test a guess at the secret, so only an unfiltered push uploads it.
+      // A fingerprint lets anyone check a guess at a scrubbed secret, so only an unfiltered push sends it.
       const isChosen =
         "path" in fact ? selection.takesProject(fact.path) : fact.type !== "fingerprint" || !selection.narrow;
       if (isChosen) ifChanged(factKey(fact), "", () => this.#pushFact(fact));

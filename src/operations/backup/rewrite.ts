@@ -3,7 +3,7 @@
  *
  * 1. Read every version of every log that the manifests list. The store may have lost data, so local bytes
  *    replace a download only where their hash matches the manifest.
- * 2. Upload a copy, without the data to be removed. Stop if any part could not be read.
+ * 2. Upload a copy, without the data to be removed. Unless `force`, stop if any part could not be read.
  * 3. Read the copy back, and verify it.
  * 4. Publish the copy's manifest, and only then remove the old objects.
  */
@@ -49,7 +49,7 @@ const OBJECT_NAME = /^(?:[0-9a-f]{32}|manifest)/;
 export interface CopyOptions {
   /** Also leave out the deleted sessions, the forgotten experiences and the versions of ignored files. */
   clean?: boolean;
-  /** Skip unreadable parts, and treat an old delete that may have been a prune as a deliberate delete. */
+  /** Skip unreadable parts. Also drop the sessions that `LeftOut.kept` would otherwise list. */
   force?: boolean;
   /** Receives every text, and turns masking off. Logs that the local store has too are skipped. */
   visit?(text: string, log?: Pick<LogRange, "kind" | "id">): void;
@@ -59,7 +59,10 @@ export interface CopyOptions {
 export interface LeftOut {
   /** The ids of the sessions that were deleted. */
   sessions: string[];
-  /** The ids of sessions that are kept, because their delete is from format 2 and may have been a prune. */
+  /**
+   * The ids of deleted sessions that are kept anyway. Their deletion was recorded in remote format 2, which
+   * does not tell a deliberate delete from a prune.
+   */
   kept: string[];
   experiences: number;
   /** The ids of the scrubbed secrets that the sources held. */
@@ -313,7 +316,7 @@ class Copy {
     return find ? (mapStrings(value as Json, (name) => maskName(name, find)) as T) : value;
   }
 
-  /** Returns a finder that records which scrubbed secrets it matches, or only calls `visit` if given. */
+  /** Returns a finder that records the scrubbed secrets it matches. With `visit`, it only calls that. */
   #finder(log?: LogRange): SecretFinder | undefined {
     const { visit } = this.#options;
     const { scrubbed } = this.#store;
@@ -364,7 +367,10 @@ export interface RewriteOptions extends Pick<CopyOptions, "clean" | "force"> {
   keepOldVersions?: boolean;
 }
 
-/** `sources` must end with this machine's history. An unreadable part cancels the rewrite, unless `force`. */
+/**
+ * Replaces this machine's objects with a copy of `sources`. If `sources` includes this machine's history,
+ * that must come last. An unreadable part cancels the rewrite, unless `force` is set.
+ */
 export async function rewritePrefix(
   context: StoreContext,
   remote: Remote,

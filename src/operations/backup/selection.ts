@@ -38,7 +38,7 @@ export interface TransferSelection {
   candidates(sessions: Map<string, About>): Set<string>;
   /** Whether a candidate passes the remaining filters. `summarize` is called only if there are any. */
   confirms(summarize: () => Summary): boolean;
-  /** Whether a project's checkpoints and experiences are selected. Any session filter excludes them. */
+  /** Whether a project's checkpoints and saved lessons are selected. Never, if a session filter is set. */
   takesProject(path: string | undefined): boolean;
 }
 

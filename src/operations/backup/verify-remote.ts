@@ -1,4 +1,7 @@
-/** Verifies every byte of a remote, as a new machine would. Saved state only reveals rollbacks and losses. */
+/**
+ * Verifies every byte of a remote, reading it as a new machine would. This store's saved state is used only
+ * to detect that the remote was rolled back or has lost a machine's folder.
+ */
 import type { StoreContext } from "../../catalog/store-context.js";
 import { TurnlogError } from "../../model/errors.js";
 import { plural } from "../../model/text.js";
@@ -68,7 +71,7 @@ async function verifyMachine(
     for (const version of versions) {
       const { kind = "transcript", id = "" } = version[0] ?? {};
       const name = `the ${kind} of ${id} from ${history.name}`;
-      // Damage from before the push is reported only in a log's latest version, as it may have been repaired.
+      // Report damage that was pushed only in a log's latest version: earlier damage may have been repaired.
       const report = (message: string) =>
         history.latest(kind, id) === version && remote.problems.push({ id, code: "damaged", message });
       const home: Home = { ...context.home, warn: ({ message }) => void report(message) };

@@ -9,7 +9,7 @@ import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { PreviewTranscript } from "../../sessions/preview.js";
 import { StagedTranscript } from "../../sessions/staged.js";
 
-/** Each imported session, with how many records it gained. A dry run adds the summary that it would have. */
+/** Each imported session, and how many records it gained. A dry run adds the session's would-be summary. */
 export type Added = [id: string, records: number, preview?: Summary][];
 
 /** A session to copy. `id` and `parentId` are the ids at its source, and `fill` writes its records. */

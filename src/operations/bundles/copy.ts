@@ -70,8 +70,9 @@ export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
 }
 
 /**
- * Masks sessions, and gives each a new id and name and no link to an agent's file, so that no import or sync
- * mistakes it for the original. The id is derived, so a later masked copy extends an earlier copy.
+ * Masks sessions. Each gets a new id and name, and loses its link to an agent's file, so that no import or
+ * sync mistakes it for the original. The new id is derived from the old one, so importing a later masked copy
+ * extends the earlier copy.
  */
 function maskedSessions(
   copy: Copy,
@@ -111,7 +112,10 @@ function maskedSessions(
   });
 }
 
-/** `secrets` must come from the whole session: an omitted field may identify a password used in a message. */
+/**
+ * Keeps only what the exported page shows, and masks its secrets. `secrets` must be found in the whole
+ * session, because a field that is left out may be the only sign that some text in a message is a password.
+ */
 export function redactedCopy(copy: Copy, find: SecretFinder, { secrets }: SecretFindings): Copy {
   const findRepeats = repeatFinder(secrets);
   const findAll: SecretFinder = (text) => mergeSpans([...find(text), ...findRepeats(text)]);

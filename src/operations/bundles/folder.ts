@@ -37,7 +37,10 @@ function manifestsIn(folder: string): Map<string, Manifest | undefined> {
   return new Map(names.map((name) => [name, read(name)]));
 }
 
-/** Removes the files that only a masked bundle's earlier export had, since the new export may mask more. */
+/**
+ * After a masked bundle is exported again, removes the earlier export's files that are no longer listed. They
+ * may show text that the new export masks.
+ */
 export function removeSuperseded(folder: string, stem: string, earlier: Manifest, present: Manifest): void {
   const names = bundleLayout(stem);
   const files = new Set(present.sessions.flatMap(({ file, notes }) => [file, notes?.file]));
@@ -55,7 +58,7 @@ export function removeSuperseded(folder: string, stem: string, earlier: Manifest
 
 /**
  * Throws if masked and unmasked bundles would share a folder, because people pass on the whole folder.
- * `blobs` are the new bundle's blobs, which an interrupted export may have left there.
+ * `blobs` are the new bundle's blobs. They may be there already, left by an interrupted export.
  */
 export function refuseMixing(folder: string, isMasked: boolean, blobs: Set<string>): void {
   const refuse = (what: string) =>

@@ -1,7 +1,7 @@
 /**
  * Reduces a session to the content of its exported HTML page. A person checks a redacted bundle by reading
- * that page, so the bundle must omit agents' own fields, attachments, system prompt, pins, notes and
- * metadata.
+ * that page, so the bundle must omit whatever the page does not show: agents' own fields, attachments, the
+ * system prompt, pins, notes and metadata.
  *
  * Each record is rebuilt from the fields named here, so any new field or record type is omitted by default.
  * An omitted record becomes an empty `update` with the same `seq`, since other records refer to that number.
@@ -155,7 +155,8 @@ function shownSession(session: CopiedSession, read: Copy["blob"]): CopiedSession
         ...body,
         blobs: blobs.length > 0 ? blobs : undefined,
         usage: body === LEFT_OUT ? undefined : record.usage && shownUsage(record.usage),
-        // `src` marks a record as imported, which shows that no writer left the session open.
+        // Keep an empty `src`, which marks the record as imported. Without it, the session would look as if a
+        // writer had left it open.
         src: record.src && { hash: "" },
       };
     }

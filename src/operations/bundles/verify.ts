@@ -94,7 +94,10 @@ function verifySession(
   return { path, format, id, header, state, records };
 }
 
-/** Accepts a transcript with no manifest too, with any blobs nearby, since it may come from a store. */
+/**
+ * Reads and checks the bundle whose root transcript is at `path`. The manifest is optional, because the
+ * transcript may come straight from a store. In that case its blobs are also looked for in that store.
+ */
 export function verifyBundle(home: Home, path: string, format: Format): Bundle {
   const { dir: folder, name: stem } = parse(path);
   const names = bundleLayout(stem);

@@ -26,7 +26,10 @@ export interface Exported {
   secrets: number | null;
 }
 
-/** Refuses to overwrite anything but this session's export with the same masking. Returns that manifest. */
+/**
+ * Throws unless the export's file names are free, or belong to an earlier export of this session with the
+ * same masking. Returns the earlier export's manifest, if any.
+ */
 function checkOverwrite(folder: string, stem: string, copy: Copy): Manifest | undefined {
   const names = bundleLayout(stem);
   const earlier = readManifest(join(folder, names.manifest));

@@ -28,7 +28,7 @@ export const isConversationDraft = (record: Draft) =>
   isEdit(record) ||
   (record.type === "message" && record.voice !== "sidechain");
 
-/** A substitute hash for an entry that had a secret scrubbed, since source and record may now differ. */
+/** A stand-in hash for a record that had a secret scrubbed, since it may no longer match its source. */
 const scrubbedHash = ({ type, time }: Draft) => `scrubbed ${type} ${time}`;
 
 export interface SavedAlignment {
@@ -74,7 +74,7 @@ export class EntryAlignment {
     return alignment;
   }
 
-  /** Returns the state to save. `seq` is the transcript's last record: every placed entry must be written. */
+  /** Returns the state to save, as of record `seq`. The records from `place` must all be written by then. */
   save(seq: number): SavedAlignment {
     const { tip, turn } = this.#position;
     return { seq, position: { tip, turn }, entries: this.#known.save() };
@@ -91,7 +91,7 @@ export class EntryAlignment {
     this.#reached = this.#position.tip;
   }
 
-  /** Starts a pass. If `rereading`, entries come from the source's start, else they follow the last pass. */
+  /** Starts a pass over the source: from its start if `rereading`, or else from where the last pass ended. */
   begin(rereading: boolean): void {
     this.#unmatched = undefined;
     this.#passed = undefined;
@@ -154,7 +154,8 @@ export class EntryAlignment {
     for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
     if (sameKey) return drafts;
     if (isConversationDraft(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
-    // In a list source, a late tool result is paired with its call wherever it is, so it needs no rewind.
+    // In a source that is a plain list, only a new prompt can make `finish` rewind. A late tool result need
+    // not, because it is paired with its call wherever it is stored.
     if (draft.type === "message" && (this.#rewinds !== "list" || opensTurn(draft))) {
       this.#added = true;
       this.#passed = undefined;
@@ -162,7 +163,10 @@ export class EntryAlignment {
     return drafts;
   }
 
-  /** Ends a pass. If mid-source messages were appended, returns a rewind to the source's last message. */
+  /**
+   * Ends a pass. If new messages were found in the middle of the source, they have been appended at the end
+   * of the transcript, so this returns a rewind to the message that really ends the source.
+   */
   finish(time: string): Draft[] {
     if (!this.#passed) return [];
     this.#position = this.#passed;
@@ -170,8 +174,9 @@ export class EntryAlignment {
   }
 
   /**
-   * Claims an unmatched entry with this hash. A list's messages match only in order, so a second "go on" is
-   * not mistaken for one that the source dropped, and messages after a changed message stay after it.
+   * Claims an imported entry that has this hash and is not matched yet. If the source is a plain list, its
+   * messages match only in order. That way a repeated "go on" is not mistaken for an earlier one that the
+   * source dropped, and the messages that follow a changed message stay after it.
    */
   #takeByContent({ draft, key }: SourceEntry, hash: string): KnownEntry | undefined {
     const candidates = this.#unmatched?.get(hash);
@@ -182,7 +187,10 @@ export class EntryAlignment {
     return stored;
   }
 
-  /** Matches a scrubbed entry by type and time. Skips keyed messages, since amending them is harmless. */
+  /**
+   * Matches an entry to a record that had a secret scrubbed, by type and time. A message with a key is not
+   * matched, because it is then stored as an amendment of itself, which is harmless.
+   */
   #takeScrubbed(entry: SourceEntry, sameKey: KnownEntry | undefined): KnownEntry | undefined {
     const { draft, key } = entry;
     const hash = scrubbedHash(draft);

@@ -1,6 +1,6 @@
 /**
  * Indexes on a worker thread during a large sync, since indexing costs about as much as importing. The worker
- * uses the index as another process would. The caller's later index update finishes any remainder.
+ * opens the index as another process would. Whatever it misses is indexed by the caller afterwards.
  */
 import { availableParallelism } from "node:os";
 import { Worker } from "node:worker_threads";
@@ -8,7 +8,10 @@ import { messageOf, type Warning } from "../../model/errors.js";
 import type { Home } from "../../storage/home.js";
 import { workerEntry } from "../../storage/packages.js";
 
-/** Runs `work`, which calls `written` for each session to index. Reports progress only after `work` ends. */
+/**
+ * Runs `work`, which calls `written` for each session to index. `written` is undefined if no worker can be
+ * used. Progress is reported only after `work` ends.
+ */
 export async function indexInBackground<T>(
   home: Home,
   onProgress: (done: number, total: number) => void,

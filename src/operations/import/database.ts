@@ -17,8 +17,10 @@ const asNumberIfHuge = (column: string) =>
   `iif(typeof(${column}) = 'integer' AND abs(${column} + 0.0) > ${Number.MAX_SAFE_INTEGER}, ${column} + 0.0, ${column})`;
 
 /**
- * Returns a query function that prepares no statements. The driver cannot finalize one, so the connection
- * would keep its files and locks after `close` until garbage collection, blocking the database's owner.
+ * Returns a query function that prepares no statements. The driver cannot finalize a prepared statement, so
+ * the connection would keep its files and locks after `close`, until garbage collection. That would block the
+ * program that owns the database.
+ *
  * Instead, each query becomes a view whose rows are passed to the SQL function `emit`. Parameters come from
  * the SQL function `argument`, and are never part of the query's text.
  */
@@ -54,9 +56,10 @@ function inSnapshot<T>(location: string | URL, read: (query: SqlQuery) => T): T 
 }
 
 /**
- * Reads without creating the `-wal` and `-shm` files that even a read-only connection leaves. With no WAL or
- * journal, nobody has the database open, so it is opened as immutable. That takes no lock, so the result is
- * used only if the file did not change meanwhile.
+ * Avoids creating the `-wal` and `-shm` files that even a read-only connection leaves. If there is no WAL or
+ * journal, nobody is writing the database, so it is opened as immutable. That takes no lock, so the result is
+ * used only if the file did not change meanwhile. With a WAL or journal, or after three such changes, the
+ * database is opened normally.
  */
 function readWithoutSideFiles<T>(path: string, read: (query: SqlQuery) => T): T {
   for (let tries = 3; tries > 0 && !existsSync(`${path}-wal`) && !existsSync(`${path}-journal`); tries--) {

@@ -209,7 +209,7 @@ function* numberedLines(view: FileView): Generator<[number, Json | undefined]> {
   }
 }
 
-/** Recognizes turnlog's own format, loosely, so that a newer version gets a clear error when it is read. */
+/** Recognizes turnlog's own format. It is loose, so that a newer version's file gets a clear error later. */
 const TURNLOG_FORMAT = {
   recognizes: (line: JsonObject) =>
     typeof line.seq === "number" &&
@@ -239,7 +239,8 @@ function asText(candidate: Candidate, view: FileView): DetectedFile {
   const head = new TextDecoder().decode(view.bytes(0, 4096)).trimStart();
   if (head === "" && view.size <= 4096) return { ...unknown, empty: true };
   const whole = () => asDocument(candidate, view, parseDocument);
-  // JSON lines never start like this. Read as lines, a damaged document would be partly imported.
+  // A file of JSON lines never starts like this, so it is one document. Do not fall back to reading it by
+  // lines, because that would import only a part of a damaged document.
   if (/^(?:\[\s*[{\]]|\{[ \t\r]*\n\s)/.test(head)) return whole();
   if (!head.startsWith("{")) return asLines(candidate, view) ?? unknown;
 

@@ -33,7 +33,7 @@ export const historyOf = ({ agent, places, files }: AgentFiles): History => ({
   files: files.length,
 });
 
-/** Collects transcripts. Follows symlinks, since people relocate large folders. `depth` ends any loop. */
+/** Collects transcripts. Follows symlinks, since people move large folders. `depth` ends a symlink loop. */
 function walk(history: Discovery, folder: string, below: string, depth: number, found: AgentFiles): void {
   try {
     const entries = ifPresent(() => readdirSync(folder, { withFileTypes: true })) ?? [];

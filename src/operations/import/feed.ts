@@ -22,7 +22,7 @@ const NOT_UTF8 =
 const NO_START =
   "it continues a file that is not beside it and was never imported, so its history is not whole. Bring that file back, and sync or import this one again.";
 
-/** The skipped line is not stored, since a log of changes also contains text that was typed but not sent. */
+/** The warning for a skipped line of a change log. The line is not stored, as it may hold unsent text. */
 const NOT_APPLIED = "it is unfinished, or is a change that cannot be applied, and was left out.";
 
 const TOO_LONG = `it is over the limit of ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was left out.`;
@@ -51,9 +51,9 @@ async function segmented(home: Home, source: ForeignSource, view: FileView): Pro
 }
 
 /**
- * In a file of lines, a cursor is a byte offset with a checksum of everything before it. A snapshot (a source
- * that is read whole) keeps offset 0, and sets `memory.$version` once fully read. A segment that is read from
- * its start is read together with the session's other segments.
+ * Reads a source from a cursor. In a file of lines, the cursor is a byte offset with a checksum of everything
+ * before it. For a snapshot (a source that is read whole), the offset stays 0, and `memory.$version` is set
+ * once all of it is read. If a session spans several files, reading one from its start reads the others too.
  */
 export class Feed {
   readonly #source: ForeignSource;
@@ -97,8 +97,9 @@ export class Feed {
   }
 
   /**
-   * Resumes from `cursor` and returns true, if the source is unchanged up to there. If `hurried`, compares
-   * only the two ends of that part. The full checksum is kept, so the next sync finds a change between.
+   * Resumes from `cursor` and returns true, if the source is unchanged up to there. If `hurried`, only the
+   * two ends of that part are compared. The full checksum stays in the cursor, so the next sync still finds a
+   * change in the middle. Unless `hurried`, also returns false if a missing earlier file has turned up.
    */
   resume(cursor: Cursor | undefined, hurried = false): boolean {
     if (!cursor) return false;

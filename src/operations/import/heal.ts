@@ -24,7 +24,10 @@ import { Segments } from "./segments.js";
 import { SiblingFiles } from "./sibling-files.js";
 import { type ForeignSource, sourceLineage } from "./source.js";
 
-/** Whether an older reader imported the session. False while it is damaged: a repair may restore records. */
+/**
+ * Whether the session was imported by an older version of `reader`, and can be corrected. A damaged session
+ * cannot be yet, because a repair may still restore some of its records.
+ */
 export const isOutdated = ({ state, damage }: Fold, reader: Reader): boolean =>
   reader.lineOf !== undefined && (state.reader ?? 0) < versionOf(reader) && damage.count === 0;
 

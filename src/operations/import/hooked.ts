@@ -45,7 +45,7 @@ export async function importHooked(
   for (const { message } of run.failed) home.warn({ code: "skipped", message });
 }
 
-/** Counts the turns before a new prompt. Agents fire the prompt hook before they save the prompt. */
+/** Counts the turns before a new prompt. That prompt is not in the transcript yet when its hook fires. */
 export async function countTurns(
   environment: Environment,
   caller: Caller,

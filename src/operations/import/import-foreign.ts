@@ -32,7 +32,10 @@ import { appendNewReading, holdsExcerpt, reread } from "./reread.js";
 import { companionsVersion } from "./sibling-files.js";
 import { type ForeignSource, idOf, sourceLineage } from "./source.js";
 
-/** The version of the saved alignment. Raise it when the saved format or the alignment rules change. */
+/**
+ * An alignment tracks which of the source's entries are imported. Raise this version when its saved format or
+ * its matching rules change.
+ */
 const VERSION = 3;
 /** For a shorter transcript, rebuilding the alignment is about as fast as loading it. */
 const WORTH_SAVING_BYTES = 512 * 1024;
@@ -112,7 +115,10 @@ function addLateFacts({ home, source }: Job, writer: Appender): void {
   if (late.length > 0) writer.append([draftCleaner(home)({ type: "update", ...Object.fromEntries(late) })]);
 }
 
-/** Appends the source's new entries. Returns false instead if only an excerpt was imported before. */
+/**
+ * Appends the source's new entries. Returns false, without them, if the transcript is only an excerpt of the
+ * source (see `holdsExcerpt`), and so must be imported again from the start.
+ */
 async function extend(
   job: Job<Feed>,
   writer: TranscriptWriter | PreviewTranscript,
@@ -135,7 +141,10 @@ async function extend(
   return true;
 }
 
-/** Ranks the source against the last one read, if an agent has a database (richer) and a file (poorer). */
+/**
+ * Some agents keep a session both in a database, which has more detail, and in a file. Returns "richer" if
+ * the source is the database and the last import read the file, and "poorer" in the opposite case.
+ */
 function rankAgainstStored(
   { reader, snapshot }: ForeignSource,
   file: TranscriptFile,
@@ -188,8 +197,9 @@ export async function previewForeign(
 }
 
 /**
- * Creates or extends the source's session. `unwanted` is called under the session's lock, so it cannot race
- * with a deletion. If `hurried`, checks only the two ends of the already imported part for changes.
+ * Creates or extends the source's session. A session is not created if `unwanted` returns true. That is asked
+ * under the session's lock, so it cannot race with a deletion. If `hurried`, the part of the source that is
+ * already imported is checked for changes only at its two ends.
  */
 export function importForeign(
   importer: Importer,

@@ -39,8 +39,9 @@ export interface Failure {
 export type SettingsSource = Pick<Environment, "importSettings">;
 
 /**
- * Returns the session ids that the source would have had if read as a similar agent's file. A guessed
- * (`tentative`) id depends only on how the file starts, so the stored path must match too.
+ * Returns the session ids that the source would have had if it were mistaken for a similar agent's file. A
+ * guessed (`tentative`) id depends only on how the file starts, so another file may share it. Such an id is
+ * returned only if its session was imported from this path.
  */
 async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
   const { reader, identity, path, snapshot } = source;
@@ -55,9 +56,10 @@ async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
 }
 
 /**
- * Archives the sessions that an older turnlog made by mistaking this source for another agent's, and warns.
- * Ids are derived from the agent, so the correct import is a separate session. The wrong one is not deleted,
- * because the user may have renamed or extended it. Call once, after creating the correct one.
+ * Archives, with a warning, the sessions that an older turnlog made by mistaking this source for another
+ * agent's. A session's id is derived from its agent, so the correct import is a separate session. The
+ * mistaken session is not deleted, because the user may have renamed or extended it. Call this once, after
+ * creating the correct session.
  */
 async function archiveMistaken(home: Home, source: ForeignSource): Promise<void> {
   for (const id of (await formerIds(home, source)).filter((each) => findTranscript(home, each))) {
@@ -110,7 +112,7 @@ async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignS
   return there.every((hash) => known.has(hash)) || here.every((hash) => given.has(hash)) ? source : apart;
 }
 
-/** Returns an always current test for whether the user deleted a source's session or its parent. */
+/** Returns a test for whether the user has deleted a source's session or its parent, as of each call. */
 function deletedSessions(home: Home): (source: ForeignSource) => boolean {
   let stamp: string | undefined;
   let ids = new Set<string>();
@@ -145,7 +147,10 @@ export class ImportRun {
     this.#deleted = deletedSessions(home);
   }
 
-  /** Imports one session. A `person` restores even a deleted session. A `hook` does not, and is hurried. */
+  /**
+   * Imports one session. An import by a `person` brings back even a deleted session. An import by a `hook`
+   * does not, and to save time it checks less of the source for changes.
+   */
   async take(given: ForeignSource, by: "person" | "hook"): Promise<ImportOutcome[]> {
     const source = await withUniqueId(this.#home, given);
     const how = by === "hook" ? { unwanted: this.#deleted, hurried: true } : {};

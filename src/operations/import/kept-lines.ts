@@ -12,9 +12,9 @@ import type { Home } from "../../storage/home.js";
 import { isConversationDraft } from "./alignment.js";
 
 export type KeptLine =
-  /** `seq` and `hash` come from the line's first record. `dropped`: the source later removed the message. */
+  /** `seq` and `hash` are from the line's first record. `dropped` is set if the source later removed it. */
   | { line: Json; seq: number; hash: string; dropped: boolean }
-  /** A list source was truncated here. It continued after the entry with this key, or else from its start. */
+  /** The source was cut back here, to the entry with the key `cutAfter`, or to its start if undefined. */
   | { cutAfter: string | undefined; seq: number };
 
 export interface KeptSource {

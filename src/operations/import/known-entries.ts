@@ -1,7 +1,8 @@
 /**
- * The source entries that a session has already imported, by the agent's key and by record `seq`. A hook adds
- * a few entries to a session of many thousands, so only the newest are saved in full, with a hash of each
- * older key. Older entries are read from the transcript on demand.
+ * The entries of an agent's transcript that a session has already imported, by the agent's key and by record
+ * `seq`. A hook adds only a few entries to a session that may have thousands, so loading must be cheap. Only
+ * the newest entries are therefore saved in full. For an older entry only a hash of its key is saved, and the
+ * entry is read from the session's transcript when needed.
  */
 
 import { crc32 } from "node:zlib";

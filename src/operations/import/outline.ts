@@ -22,7 +22,10 @@ export class ImportOutline {
   readonly #records: SessionRecord[] = [];
   readonly #hashes = new Map<number, string>();
   readonly #passesOver: readonly string[];
-  /** Compared so that a newly supported kind is re-imported. Otherwise `--doctor` would keep reporting it. */
+  /**
+   * Entry kinds that the reader does not know. They are part of the comparison so that a session is imported
+   * again once a kind is supported. Otherwise `--doctor` would keep reporting that kind.
+   */
   readonly #unknownKinds = new Set<string>();
 
   constructor({ passesOver }: Reader) {

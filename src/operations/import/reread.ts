@@ -82,8 +82,11 @@ export function reread(job: Job, file: TranscriptFile): Promise<Fold> {
 }
 
 /**
- * Whether the source has every stored message plus others before or among them, which appending would put out
- * of order. Databases are skipped: they are never partly imported, and are too often read to scan twice.
+ * Whether the transcript is only an excerpt of the source: the source has every stored message, and also a
+ * new one that comes before a stored one. Appending that message would put it out of order.
+ *
+ * Always false for a database. A database is never partly imported, and is read so often that a second scan
+ * would cost too much.
  */
 export async function holdsExcerpt(
   home: Home,

@@ -1,7 +1,7 @@
 /**
- * Orders the segments of a session that an agent spreads over several files (see `SegmentContract` in
- * `agents/reader.ts`). Each segment comes from the agent's files or the store, whichever has more of it, so
- * neither the order of imports nor a deleted file changes the result.
+ * Orders the segments of a session that an agent spreads over several files, one segment to a file (see
+ * `SegmentContract` in `agents/reader.ts`). Each segment is read from the agent's files or from the store,
+ * whichever has more of it. So neither the order of imports nor a deleted file changes the result.
  */
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -177,7 +177,7 @@ export class Segments {
     // Only the fork's first file records when the fork was made.
     if (!header?.origin || isJoined(thread, header) || !thread.files.has(header.sourceId)) return thread;
     seen.add(header.sourceId);
-    // The fork's base file may belong to the origin's own origin.
+    // Walk up the chain of origins, because the file that the fork continues may belong to an ancestor.
     for (let id: string | undefined = header.origin.sourceId; id !== undefined && !seen.has(id); ) {
       seen.add(id);
       const found = this.#thread(id, this.#copies(id));
@@ -286,7 +286,10 @@ function* linesKept(kept: KeptSource): Generator<SegmentLine> {
 
 const inStore = (kept: KeptSource): Copy => ({ names: [...kept.names], lines: () => linesKept(kept) });
 
-/** Whether all lines before the segment are available. Line numbers alone are not unique across segments. */
+/**
+ * Whether all lines before the segment are available. Two segments may use the same line numbers, so this
+ * also checks for `base`, the file that the segment continues.
+ */
 function isJoined(thread: Thread, { ordinal, time, base = "", origin }: SegmentHeader): boolean {
   if (ordinal <= (origin?.lines ?? 0)) return (thread.inherited?.last ?? -1) + 1 >= ordinal;
   const before = thread.segments.findLast(({ header }) => header.time <= time && header.ordinal < ordinal);

@@ -1,7 +1,8 @@
 /**
  * `sync.jsonl` caches which agent files a sync can skip. It records the stamps (file change markers) that a
  * file and its sessions' transcripts had when last in sync. Read positions are kept in the transcripts, so
- * losing any of the cache only slows a sync. Saving appends, and rewrites the file once most is stale.
+ * losing any of the cache only slows a sync. Saving appends to the file, or rewrites it if most of its
+ * entries are stale.
  */
 
 import { appendFileSync } from "node:fs";

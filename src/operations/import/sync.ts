@@ -136,7 +136,7 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
   const cache = new SyncCache(context.home, options);
   if (options.dryRun) return syncOnce(context, context.home, cache, { dryRun: true, index: false });
   const synced = await syncOnce(context, context.home, cache, options);
-  // A transcript edited by hand is not marked as changed, so compare file stamps with the index.
+  // Editing a transcript by hand does not flag it as changed, so compare the files' stamps with the index.
   if (options.index !== false) context.catalog.read(() => {}, { check: { stamps: cache.stamps } });
   const olderThanDays = (await context.settings()).pack.afterDays;
   if (olderThanDays) await (await import("../pack.js")).pack(context, { olderThanDays }, true);

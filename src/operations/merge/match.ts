@@ -8,8 +8,9 @@ interface Named {
 }
 
 /**
- * Maps each item of `theirs` to the equal item of `ours`. Repeats pair up in order. A scrub masks secrets on
- * one machine only, so a scrubbed item is matched by type and time. `looseName` is a last resort.
+ * Maps each item of `theirs` to the item of `ours` that shares one of its `names`. Repeats pair up in order.
+ * An item that had a secret scrubbed in only one copy no longer has the same name, so it is matched by type
+ * and time instead. Items that are still unpaired are matched by `looseName`, if given.
  */
 export function match<T extends Named>(
   ours: T[],

@@ -19,7 +19,8 @@ export interface Item {
   type: SessionRecord["type"];
   /**
    * - `entry`: imported from the agent's own file.
-   * - `own`: written by turnlog, on one machine. If each copy has some that the other lacks, they diverged.
+   * - `own`: written by turnlog on one machine. Two copies have diverged if each has some that the other
+   *   lacks.
    * - `aside`: a status, or a cursor (an import's read position). It is merged only with nearby records.
    */
   kind: "entry" | "own" | "aside";
@@ -27,7 +28,7 @@ export interface Item {
   names: string[];
   /** An entry's id in the agent's file. Later versions of the entry have the same key. */
   key?: string;
-  /** The size of a message entry. The larger of two versions wins, if neither copy has seen both. */
+  /** A message entry's size. If each copy has a version that the other lacks, the larger version wins. */
   size: number;
   /** The `seq` of the preceding message, if this item is part of the conversation. */
   follows?: number;
@@ -76,7 +77,7 @@ class FactClock {
     }
   }
 
-  /** Returns this copy's changes that beat `other`'s. Each keeps its time, so that all machines agree. */
+  /** Returns this copy's changes that win over `other`'s. Each keeps its time, so all machines agree. */
   laterThan(other: FactClock): Draft[] {
     return [...this.#latest].flatMap(([fact, { value, at }]) => {
       const rival = other.#latest.get(fact);

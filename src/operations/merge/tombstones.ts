@@ -1,6 +1,7 @@
 /**
- * A tombstone keeps a pull from restoring a deleted or pruned session. Its blob has a mark (a short hash) for
- * each record, so a copy with more records is still pulled. Marks hash times and ids, never plain content.
+ * A tombstone is a record that keeps a pull from restoring a deleted or pruned session. Its blob has a mark
+ * (a short hash) for each of the session's records, so a copy that has further records is still pulled. A
+ * mark is made from a record's time, id or hash, never directly from its content.
  */
 import { existsSync } from "node:fs";
 import { randomHex, sha256 } from "../../model/ids.js";

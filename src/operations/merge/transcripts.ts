@@ -107,7 +107,10 @@ function renumbered(record: SessionRecord, seq: number, places: SeqMapping): Ses
 const newestByKey = (items: Item[]): Comparison["versions"] =>
   new Map(items.flatMap((item) => (item.key === undefined ? [] : [[item.key, item]])));
 
-/** A fallback identity. Imports by unversioned readers hashed an entry's raw text, so hashes may differ. */
+/**
+ * A looser identity, for when only one copy was imported before readers had versions. Such an import hashed
+ * an entry's raw text, so the same entry has a different hash in the two copies.
+ */
 const looseName = ({ kind, key, type, time, size }: Item) =>
   kind === "entry" ? (key ?? `${type} ${size} ${type === "message" ? "" : time}`) : undefined;
 
@@ -143,8 +146,8 @@ function compareCopies(ours: Outline, theirs: Outline): Comparison {
 }
 
 /**
- * Adapts their record for this store. A local-only update is emptied. A cursor (an import's read position)
- * keeps our `sourcePath` while that agent's file exists here.
+ * Adapts their record for this store. An update meant only for their store is emptied. A cursor (an import's
+ * read position) gets `sourcePath`, our path to the agent's file, if that file exists here.
  */
 export function asOurs(record: SessionRecord, sourcePath?: string): SessionRecord {
   if (isLocalUpdate(record)) return { seq: record.seq, time: record.time, type: "update" };
@@ -202,7 +205,8 @@ function planTail(ours: Outline, theirs: Outline, comparison: Comparison, places
     }
     const addsMessage = item.follows !== undefined && !known;
     if (addsMessage) goTo(places.atOrBefore(item.follows ?? START), item.time);
-    // A usage key may contain its record's `seq`. Pad up to that, or a later request could reuse the key.
+    // The usage key may contain the record's original `seq`. Pad our transcript up to that number, because
+    // otherwise a later request here could get that `seq`, and so the same key.
     const least = item.kind === "own" && item.hasUsage ? Math.min(item.seq, theirs.digests.length) : 0;
     while (ours.state.revision + additions.length + 1 < least) add({ draft: { type: "update" }, time });
     const seq = add({ item, amends: known?.amends });
@@ -211,11 +215,11 @@ function planTail(ours: Outline, theirs: Outline, comparison: Comparison, places
       tip = seq;
       addedMessage = true;
     }
-    // The tip after a rewind is unknown (0) until the next message.
+    // After a rewind, the conversation's last message (`tip`) is unknown until the next message is added.
     if (item.type === "rewind") tip = 0;
   }
 
-  // If both copies were continued in the agent, the one with the later last message becomes current.
+  // If the agent continued both copies, the conversation goes on from whichever last message is later.
   const last = ({ items, tip }: Outline) => items.find(({ seq }) => seq === tip)?.time ?? "";
   const oursIsLater = comparison.extra.some(({ seq }) => seq === ours.tip) && last(ours) > last(theirs);
   if (addedMessage && tip !== 0) goTo(oursIsLater ? ours.tip : places.atOrBefore(theirs.tip), time);
@@ -234,7 +238,10 @@ function lateFacts(ours: Outline, theirs: Outline): Draft[] {
   return late.length > 0 ? [{ type: "update", ...Object.fromEntries(late) }] : [];
 }
 
-/** With `take` set to `conversation`, their name, title and such are ignored, since a fork has its own. */
+/**
+ * Plans a merge. With `take` set to `conversation`, their name, title and other labels are not taken. That is
+ * for merging into a session with another id, such as a fork, which has labels of its own.
+ */
 export function mergeTranscripts(
   ours: Outline,
   theirs: Outline,

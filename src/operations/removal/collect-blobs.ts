@@ -78,7 +78,7 @@ export async function collectBlobs(
       .flatMap(({ artifacts }) =>
         namesIn(artifacts).flatMap((name) => (ids.has(name) ? join(artifacts, name) : [])),
       );
-    // Remove the projects' readable copies first: without its blob, a copy could not be found again.
+    // Remove the copies in projects' `.turnlog` folders first, since a copy is found only through its blob.
     await removeFiles(copies);
     await removeFiles(found.map(home.paths.blob));
     return freed;

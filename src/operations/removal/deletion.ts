@@ -42,8 +42,8 @@ export class Deletion {
   }
 
   /**
-   * Deletes a family of sessions, listed parents first. Deletes none if any is running, or `check` throws.
-   * With `prune`, the deletion is not shared with other machines.
+   * Deletes a family of sessions, listed parents first. Deletes nothing if any of them is running, or if
+   * `check` throws. With `prune`, the deletion is not shared with other machines.
    */
   async remove(
     family: Summary[],
@@ -96,8 +96,9 @@ export class Deletion {
   }
 
   /**
-   * Returns a session's handoff files. The shared `HANDOFF.md` belongs to the session that compacted last. It
-   * is listed first for removal, since only a match with the session's own copy identifies its owner.
+   * Returns a session's handoff files: its own copy, and the shared `HANDOFF.md` if that has the same text.
+   * The shared file is listed first, so that it is removed first. Once the session's own copy is gone,
+   * nothing shows which session the shared file belongs to.
    */
   #handoffsOf(id: string): string[] {
     const textOf = (path: string) =>
@@ -111,7 +112,7 @@ export class Deletion {
     });
   }
 
-  /** Collects a log's blob references. A newer format is unreadable, so its blobs wait for a later `--gc`. */
+  /** Collects a log's blob references. If its format is too new to read, its blobs stay until a `--gc`. */
   #noteBlobsOf(log: ReferringLog): void {
     try {
       this.#theirs.add(log);

@@ -45,7 +45,10 @@ export interface Exclusions {
   checkpoints?: Map<string, Expiry>;
 }
 
-/** The set of referenced blobs. A repeated `update` reads only new records, so most work needs no lock. */
+/**
+ * The set of referenced blobs. A repeated `update` reads only new records, so a caller can do the slow first
+ * scan without a lock, and then catch up while holding one.
+ */
 export class References {
   readonly blobs = new Set<string>();
   /** The logs with unreadable bytes, by path. The lost records may refer to any blob. */

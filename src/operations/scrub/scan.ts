@@ -112,7 +112,7 @@ async function discover(context: StoreContext, options: ScanOptions) {
   return { leaks: found.filter(isChosen), survey };
 }
 
-/** Returns a test of whether a file outside the store contains a secret. An unsearchable file passes it. */
+/** Returns a test of whether a file outside the store contains a secret. True if it cannot be searched. */
 function outsideFiles(detect: Detector): (path: string, secret: string) => boolean {
   const known = new Map<string, Set<string> | "any">();
   const search = (path: string) => {
@@ -153,7 +153,10 @@ function withCompanions(path: string): string[] {
   return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
 }
 
-/** Runs both passes. `sought` and `blobs` cover only the certain secrets, and the guesses named by id. */
+/**
+ * Runs both passes. `secrets` lists everything found. `isTaken`, `sought` and `blobs` cover only what a scrub
+ * removes: the certain secrets, and any guesses that `options.secrets` names.
+ */
 export async function locateSecrets(
   context: StoreContext,
   options: ScanOptions,

@@ -1,6 +1,7 @@
 /**
  * Removes secrets from the store. Their fingerprints (identifying hashes) are made durable first. Each later
- * step relies only on those, and replaces one file atomically, so the next scrub finishes a crashed scrub.
+ * step relies only on the fingerprints, and is safe to repeat. So if a scrub crashes, the next one finishes
+ * it.
  */
 
 import { existsSync } from "node:fs";
@@ -140,7 +141,8 @@ export async function scrubSecrets(context: StoreContext, options: ScrubOptions)
       const places = secrets.flatMap((secret) => secret.places).filter(({ kind }) => kind !== "remote");
       const left = await sweep(context, home, places, blobs);
       skipped.push(...left);
-      // No scan reads the index, so only an unfinished scrub tells the next scrub to remove the index.
+      // If anything was skipped, leave the scrub marked as unfinished, so that the next scrub sweeps again. A
+      // scan alone would not prompt that if only the index is left, since no scan reads the index.
       if (left.length === 0) endScrub(home);
     });
   }

@@ -153,7 +153,7 @@ export class SecretSurvey {
     }
   }
 
-  /** Returns a finder that records secrets but masks none, so that the masking code visits every text. */
+  /** Returns a finder that records secrets and masks none. Given to the masking code, it sees every text. */
   #noting(place: SecretPlace, seq?: number) {
     return (text: string): [] => {
       this.#note(this.#detect(text), place, seq);

@@ -35,8 +35,9 @@ function isJavaScriptPattern(pattern: string): boolean {
 }
 
 /**
- * Returns a search function. People and models paste `foo(` and `a[0]`, so a pattern that fails to compile or
- * to match is searched for literally. Throws if only JavaScript could compile it and it has no literal match.
+ * Returns a search function. People and models paste text such as `foo(` and `a[0]`, so a pattern that does
+ * not compile, or matches nothing, is searched for as literal text. Throws if the pattern is valid in
+ * JavaScript but not in RE2, and does not occur as literal text either.
  */
 function finder(text: string, pattern: string): Finder {
   const literally: Finder = (from) => {

@@ -22,9 +22,12 @@ import { isPage } from "./read.js";
 export const LONG_STRING_CHARS = 16 * 1024;
 
 /**
- * Whether a tool is one of turnlog's retrieval tools, whose output must stay inline or the model would loop.
- * Another server may have a `history` tool too, so under other prefixes `isRecalled` checks the reply
- * instead.
+ * Whether a tool is one of turnlog's retrieval tools. Their output must stay inline, or the model would have
+ * to retrieve it again, without end.
+ *
+ * Another server may have a tool of the same name, such as `history`. So a name with an unknown prefix counts
+ * only if it ends in `_artifact`. For the others, `offloadResult` checks the output itself, with
+ * `isRecalled`.
  */
 function isRetrieval(name = ""): boolean {
   const tool = toolAtEnd(name);
@@ -83,7 +86,10 @@ function offloadResult(result: ToolResultPart, offloader: Offloader): ToolResult
   return Object.assign({}, result, { content: [textPart(shown.toWellFormed()), ...others], artifact });
 }
 
-/** Returns `draft` with its bulk in blobs. A false `mayHoldLongStrings` skips scanning a short `native`. */
+/**
+ * Returns `draft` with its bulky content moved to blobs. A caller that knows `draft.native` (the agent's
+ * original entry) to be short passes false for `mayHoldLongStrings`, which saves scanning it.
+ */
 export function offload<D extends Draft>(draft: D, offloader: Offloader, mayHoldLongStrings = true): D {
   const inNative = draft.native !== undefined && mayHoldLongStrings;
   const inContent = draft.type === "message" && draft.content.some((part) => mayMove(part, offloader));

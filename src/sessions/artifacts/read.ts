@@ -1,4 +1,4 @@
-/** Reads an artifact (a stored tool output) in pages, capped in lines and in characters for long lines. */
+/** Reads an artifact (a stored tool output) in pages, each limited in both lines and characters. */
 
 import { TurnlogError } from "../../model/errors.js";
 import { checkOptions, count, MASK_ONLY, type OptionsOf, text } from "../../model/options.js";

@@ -49,7 +49,7 @@ export function unpublishedNotes(home: Home, leftover: string): string[] {
   return leftover.endsWith(UNPUBLISHED) && !findTranscript(home, id) ? [home.paths.notes(id)] : [];
 }
 
-/** Writes new sessions' notes, keyed by id, and then calls `publish`, so no session appears without notes. */
+/** Writes new sessions' notes, by id, and then calls `publish`, so no session appears before its notes. */
 export function publishWithNotes(home: Home, notes: Map<string, NoteRecord[]>, publish: () => void): void {
   const { flush, paths } = home;
   const markers: string[] = [];

@@ -57,7 +57,10 @@ export function ownRates(prices: Record<string, Rates>): (model?: string | null)
   };
 }
 
-/** Re-estimates one model's `sums` at `rates`. Either all its requests have a reported cost, or none has. */
+/**
+ * Re-estimates one model's `sums` at `rates`, unless their cost was reported. `sums` must not mix requests
+ * that have a reported cost with requests that have none.
+ */
 export const repriced = (sums: PricedSums, rates: Rates | undefined): PricedSums =>
   rates && sums.priced === 0 ? { ...sums, listed: costAt(rates, sums), unlisted: 0 } : sums;
 

@@ -20,7 +20,7 @@ function spellingsOf(model: string): [name: string, providerId?: string][] {
   return [...(model.includes("/") ? [] : [[model] as [string]]), [bare], [model, host], [bare, "zai"]];
 }
 
-/** Loaded on demand: that takes as long as starting Node, and a report from cached sums does not need it. */
+/** Loaded on demand, since loading takes as long as starting Node, and cached sums do not need the table. */
 let table: { calcPrice: typeof calcPrice } | undefined;
 
 function lookUp(model: string, timestamp: Date): PriceCalculation | undefined {

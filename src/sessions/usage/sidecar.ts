@@ -1,7 +1,7 @@
 /**
- * `<id>.usage.jsonl`: one line for each model request, derived from the transcript. `<id>.meta.json` stores
- * the length and checksum of its verified prefix. Later lines are only for people watching the file, and are
- * rewritten at the next save.
+ * `<id>.usage.jsonl` has one line for each model request, derived from the transcript. Only its start, the
+ * "verified prefix", is trusted: `<id>.meta.json` stores the length and checksum of that part. Later lines
+ * are only for people watching the file, and are rewritten at the next save.
  */
 import {
   appendFileSync,

@@ -62,7 +62,7 @@ export function usageRow(seq: number, time: string, report: UsageReport): UsageR
   return { seq, time, key, input, output, cacheRead, cacheWrite, cacheWrite1h, costUsd, model, inherited };
 }
 
-/** Identifies a request across sessions. Small servers repeat ids, so the prompt's size is included. */
+/** Identifies a request across sessions. Some model servers reuse ids, so the prompt's size is included. */
 export const requestKey = (row: UsageRow): string =>
   `${row.key} ${row.input + row.cacheRead + row.cacheWrite}`;
 

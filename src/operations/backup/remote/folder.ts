@@ -39,7 +39,7 @@ export function openFolder(root: string, pushing: boolean): ObjectStore {
     );
   if (pushing) checkIsFree(root);
 
-  // Each key has one writer, so its temporary name can be fixed, and a crash's leftover is found again.
+  // The temporary name can be fixed, as each key has one writer. That makes a crash's leftover easy to find.
   const unfinished = (key: string) => join(root, `${key}.tmp`);
   return {
     async get(key, limit) {

@@ -33,7 +33,7 @@ export class PrefixHistory {
   readonly factKeys = new Set<string>();
   /** All packs and pages by name, oldest first. */
   readonly objects = new Map<string, ObjectRef>();
-  /** Versions by log id, oldest first. A rewritten log has several, and old ones may have lost records. */
+  /** Versions by log id, oldest first. Each rewrite adds one, which may lack records of earlier ones. */
   readonly logs: Record<LogRange["kind"], Map<string, Version[]>> = {
     transcript: new Map(),
     notes: new Map(),

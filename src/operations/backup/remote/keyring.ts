@@ -107,7 +107,10 @@ export class Keyring {
     return [...new Set([...configured, ...(own === undefined ? [] : [own])])].sort();
   }
 
-  /** Creates a key under a new passphrase. Its file includes the old keys, for other machines' objects. */
+  /**
+   * Creates a key under a new passphrase. The new key file also holds the old keys, because other machines'
+   * objects are still encrypted to them.
+   */
   async changePassphrase(passphrase: string): Promise<void> {
     await this.#unlock(true);
     await this.#createKey(passphrase);

@@ -1,4 +1,7 @@
-/** Validates a manifest page, which anyone with the keys can write. Only ids and hashes may reach a path. */
+/**
+ * Validates a manifest page. Anyone with the keys can write a page, so every field that becomes part of a
+ * file path must be a well-formed id or hash.
+ */
 import { z } from "zod";
 import { TurnlogError } from "../../../model/errors.js";
 import { isId } from "../../../model/ids.js";

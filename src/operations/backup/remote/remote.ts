@@ -289,7 +289,7 @@ export async function addressOf(context: StoreContext, given: string | undefined
   return { url: folder };
 }
 
-/** Opens a remote for `work`, under a lock that allows a store one push, pull or check of it at a time. */
+/** Opens a remote for `work`. A lock limits the store to one operation on that remote at a time. */
 export async function withRemote<T>(
   context: StoreContext,
   address: Address,

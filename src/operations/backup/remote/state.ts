@@ -1,4 +1,4 @@
-/** A store's saved state for one remote. If it is lost, no data is: the next push uploads everything anew. */
+/** A store's saved state for one remote. Losing it loses no data: the next push uploads everything again. */
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { randomHex, sha256 } from "../../../model/ids.js";
@@ -25,7 +25,7 @@ export interface Publication {
   recipients: string[];
   /** A secret key for these objects only, so that a machine with no other key can still rewrite them. */
   identity?: string;
-  /** How many of the store's fingerprints of scrubbed secrets the objects are known to be clean of. */
+  /** How many fingerprints of scrubbed secrets the store had when these objects were last found clean. */
   fingerprints?: number;
 }
 

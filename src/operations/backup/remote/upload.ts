@@ -1,6 +1,7 @@
 /**
- * Fills packs (archives of log pieces and blobs) and uploads them. The manifest is replaced after each pack,
- * and lists only uploaded objects. So readers never see half a push, and an interrupted push resumes.
+ * Fills packs (archives of log pieces and blobs) and uploads them. The manifest lists only objects that are
+ * fully uploaded, so readers never see a partial pack. A push replaces the manifest after each pack, so that
+ * it can resume if interrupted. A rewrite (`replacing`) replaces the manifest only once, at the end.
  */
 import { closeSync, readFileSync, rmSync } from "node:fs";
 import { randomHex, sha256 } from "../../../model/ids.js";
