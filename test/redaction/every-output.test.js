@@ -295,6 +295,6 @@ test("a pattern that matches part of a key in a path does not uncover the rest",
   const key = githubToken("path");
   box.ok(["--write-file", `${key}.txt`], { input: "x" });
   const { stdout } = box.run(["--scan-secrets", "--pattern", key.slice(14, 24)]);
-  expect(stdout).toContain("versions of [REDACTED].txt");
+  expect(stdout).toContain(`versions of ${box.cwd}/[REDACTED].txt`);
   expect(stdout).not.toContain(key.slice(24));
 });
