@@ -25,6 +25,8 @@ const carried = {
   "@modelcontextprotocol/sdk": ["server/index.js", "server/stdio.js", "types.js"]
     .map((path) => `export * from "@modelcontextprotocol/sdk/${path}";`)
     .join("\n"),
+  // Only hooks use it, and only for a shell command that may be read-only, or that overlaps another.
+  unbash: `export { parse } from "unbash";`,
   // The library uses this file too, by "imports" in package.json. As a dependency it would be two dozen packages
   // that are released almost daily, fail to install while a release is half published, and are leaving Node 20.
   "#s3": `export { DeleteObjectCommand, GetObjectCommand, ListObjectsV2Command, ListObjectVersionsCommand, PutObjectCommand, S3Client } from "@aws-sdk/client-s3";`,

@@ -30,6 +30,8 @@ export interface HookContract {
    * By tool name, extracts the target paths from a call's input. Other writing tools need a workspace scan.
    */
   files: Record<string, (input: JsonObject, userHome: string) => (string | undefined)[]>;
+  /** The tools that run their input's `command` in a POSIX shell, and do nothing else. */
+  shells: string[];
   /** The tools that, given a relative path that does not exist, search the workspace for a match. */
   searching?: string[];
   /** Converts the agent's payload to Claude Code's format, if the two differ. */

@@ -6,10 +6,12 @@ import { type HookEvent, UNENDED_CALL } from "../files/hooks/events.js";
 import { isCall } from "../files/hooks/history.js";
 import {
   beginCall,
+  beginReadOnlyCall,
   beginTurn,
   endUnreportedCaptures,
   finishCall,
   type HookContext,
+  isReadOnly,
 } from "../files/hooks/record.js";
 import type { Warning } from "../model/errors.js";
 import { maskedGist } from "../secrets/gist.js";
@@ -75,9 +77,11 @@ export async function recordHookEvent(
 
   switch (event.moment) {
     case "before": {
-      const text = event.call?.command;
+      if (!event.call) return;
+      if (await isReadOnly(hook, event.call)) return beginReadOnlyCall(hook, event, event.call);
+      const text = event.call.command;
       const command = text && (await ledgerGist(hook, environment, "command", text));
-      return event.call && beginCall(hook, event, event.call, command);
+      return beginCall(hook, event, event.call, command);
     }
     case "after":
       return event.call && finishCall(hook, event, event.call);

@@ -18,6 +18,7 @@ export const hooks: HookContract = {
     SessionEnd: "session-end",
   },
   writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/,
+  shells: ["Bash"],
   files: {
     Write: field("file_path"),
     Edit: field("file_path"),

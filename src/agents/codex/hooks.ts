@@ -15,6 +15,7 @@ export const hooks: HookContract = {
     SessionEnd: "session-end",
   },
   writers: /^(apply_patch|Bash|mcp__.*)$/,
+  shells: ["Bash"],
   files: { apply_patch: patchIn("command") },
   project: (payload) => asString(payload.workspace_cwd),
   install: {

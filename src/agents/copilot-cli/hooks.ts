@@ -16,6 +16,7 @@ export const hooks: HookContract = {
   },
   // An MCP tool is named `server-tool`.
   writers: /^(Write|Edit|Bash|apply_patch|write_bash|powershell|write_powershell|.+-.+)$/,
+  shells: ["Bash"],
   files: { Write: field("path"), Edit: field("path") },
   failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
   /** Attributes a subagent's events to its parent session, whose transcript has the subagent's calls. */

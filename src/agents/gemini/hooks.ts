@@ -18,6 +18,7 @@ export const hooks: HookContract = {
     SessionEnd: "session-end",
   },
   writers: /^(write_file|replace|run_shell_command|mcp_.*|discovered_tool_.*)$/,
+  shells: ["run_shell_command"],
   files: { write_file: geminiPath, replace: geminiPath },
   searching: ["replace"],
   failed: (payload) => Boolean(asObject(payload.tool_response).error),

@@ -18,6 +18,7 @@ export const hooks: HookContract = {
   },
   writers:
     /^(?!(read|glob|grep|list|lsp|skill|task|subagent|batch|question|invalid|webfetch|(web|code)search|todo(read|write)|plan_(enter|exit))$)/,
+  shells: ["bash", "shell"],
   files: {
     write: named,
     edit: named,

@@ -73,6 +73,7 @@ export const hooks: HookContract = {
   folder: piFolder,
   events,
   writers: /^(?!(read|grep|find|ls|question|questionnaire|ask_user)$)/,
+  shells: ["bash"],
   files: { write: piPath, edit: piPath },
   failed: (payload) => payload.is_error === true,
   install: {

@@ -15,6 +15,7 @@ export const hooks: HookContract = {
     SessionEnd: "session-end",
   },
   writers: /^(write_file|edit|notebook_edit|run_shell_command|monitor|mcp__.*)$/,
+  shells: ["run_shell_command"],
   files: { write_file: field("file_path"), edit: field("file_path"), notebook_edit: field("notebook_path") },
   failed: (payload) => payload.hook_event_name === "PostToolUseFailure",
   // Qwen Code also fires the prompt event, with no text, whenever it sends tool results to the model.

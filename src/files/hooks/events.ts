@@ -16,6 +16,8 @@ export interface Call {
   folder: string;
   /** A shell command's text, not yet masked. */
   command?: string;
+  /** Whether a POSIX shell runs `command`, so that parsing the command shows what the call does. */
+  isPosixShell?: boolean;
   failed?: boolean;
 }
 

@@ -24,6 +24,7 @@ import {
   type TurnLabel,
   turnLabelOf,
 } from "./history.js";
+import { mayOnlyRead } from "./read-only-programs.js";
 
 export interface HookContext extends StoreHome {
   /** Runs one part of a hook's work. A failure is logged, not thrown, so that later parts still run. */
@@ -150,6 +151,27 @@ export async function beginTurn(
   });
 }
 
+/** Whether a call is a shell command that is certain to write no file, and so needs no capture. */
+export async function isReadOnly(hook: HookContext, { command, isPosixShell }: Call): Promise<boolean> {
+  if (!isPosixShell || !command || !mayOnlyRead(command)) return false;
+  return (await hook.attempt(async () => (await import("./shell-command.js")).onlyReads(command))) ?? false;
+}
+
+/** Ends the captures that the start of `call` shows to be over, since they report no end of their own. */
+async function endPrecedingCaptures(ledger: Ledger, caller: Caller, call: Call): Promise<void> {
+  const replaced = call.replaces && ledger.open("begin").findLast(isCall(caller, call.replaces));
+  if (replaced) await finishCapture(ledger, replaced);
+  await settleCaptures(ledger, isCall(caller, UNENDED_CALL));
+}
+
+/** Handles the start of a read-only call. It takes no lock and records nothing, unless it ends a capture. */
+export async function beginReadOnlyCall(hook: HookContext, caller: Caller, call: Call): Promise<void> {
+  const precedes = (capture: Capture) =>
+    [UNENDED_CALL, call.replaces].some((id) => id !== undefined && isCall(caller, id)(capture));
+  for (const checkout of await checkoutsWithOpen(hook, caller, precedes))
+    await hook.attempt(() => commitAfter(checkout, (ledger) => endPrecedingCaptures(ledger, caller, call)));
+}
+
 /** Starts capturing file changes in each workspace that a call may write to. `command` must be masked. */
 export async function beginCall(
   hook: HookContext,
@@ -170,9 +192,7 @@ export async function beginCall(
       const checkout = root === project.root ? project : await checkoutAt(hook, root);
       noteVisit(checkout, caller.root);
       await commitAfter(checkout, async (ledger) => {
-        const replaced = call.replaces && ledger.open("begin").findLast(isCall(caller, call.replaces));
-        if (replaced) await finishCapture(ledger, replaced);
-        await settleCaptures(ledger, isCall(caller, UNENDED_CALL));
+        await endPrecedingCaptures(ledger, caller, call);
         await beginCapture(ledger, author, files);
       });
     });
@@ -201,6 +221,8 @@ export async function finishCall(hook: HookContext, caller: Caller, call: Call):
   // Ask the ledgers where the call began, since the call may have moved or removed its folders.
   const checkouts = await checkoutsWithOpen(hook, caller, isCall(caller, call.id));
   if (checkouts.length === 0) {
+    // An open capture is ended whatever the command is now, since another hook may have rewritten it.
+    if (await isReadOnly(hook, call)) return;
     const project = workspaceRoot(caller.project, hook.userHome);
     for (const root of (await rootsFor(call, project, hook.userHome)).keys())
       checkouts.push(await checkoutAt(hook, root));

@@ -65,6 +65,9 @@ function readCall(
     // If the files are unknown, as when a tool's input format changes, the workspace is scanned instead.
     files: files.length > 0 && !mayBeElsewhere ? files : undefined,
     command: files.length > 0 ? undefined : asString(input.command),
+    // On Windows the same tools may run PowerShell. A chosen shell or environment can change any command.
+    isPosixShell:
+      contract.shells.includes(tool) && process.platform !== "win32" && !input.shell && !input.env,
     failed: contract.failed?.(payload),
     folder: resolve(cwd, asString(contract.workdirField && input[contract.workdirField]) ?? ""),
   };

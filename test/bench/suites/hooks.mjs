@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { mayOnlyRead } from "../../../dist/lib/files/hooks/read-only-programs.js";
+import { onlyReads } from "../../../dist/lib/files/hooks/shell-command.js";
 import { openStore } from "../../../dist/lib/index.js";
+import { CORPUS, corpusFiles } from "../../support/corpus.js";
 import { folderBytes, median } from "../harness.mjs";
 
 const TREE_FILES = 20_000;
@@ -46,6 +49,11 @@ function project(bench, name, files) {
       const before = send("PreToolUse", call);
       appendFileSync(path, `// edit ${calls}\n`);
       return { before, after: send("PostToolUse", call), path };
+    },
+    /** One shell command that only reads. Gives the time of each of its two hooks. */
+    read() {
+      const call = { tool_name: "Bash", tool_input: { command: "git log | head" }, tool_use_id: "read" };
+      return { before: send("PreToolUse", call), after: send("PostToolUse", call) };
     },
     /** A hook that fails is quick and silent, so every figure rests on this. */
     verify(others = 0) {
@@ -116,6 +124,14 @@ function shellCommand(bench) {
   });
   const work = `a command, ${TREE_FILES} files, one changed`;
   compare(bench, { work, call: () => large.call("Bash"), peer, theirs: shadowGit, runs: 11, limit: 5 });
+  compare(bench, {
+    work: `a command that only reads, ${TREE_FILES} files`,
+    call: large.read,
+    peer: "`node -e 0`",
+    theirs: bench.emptyNode,
+    runs: 11,
+    limit: 2.5,
+  });
 
   const start = folderBytes(large.store);
   const edited = Array.from({ length: EDITS }, () => statSync(large.call("Bash").path).size).reduce(
@@ -134,7 +150,30 @@ function shellCommand(bench) {
   large.verify();
 }
 
+/** Counts the shell commands in real transcripts whose hooks would skip the scan. */
+async function readOnlyShare(bench) {
+  const store = await openStore({ home: join(bench.scratch, "corpus-store"), env: bench.env });
+  for (const { path } of corpusFiles("claude-code", "codex", "gemini", "opencode", "pi"))
+    await store.import(path);
+  const commands = [];
+  for (const { id } of (await store.list({ allProjects: true, roots: false, limit: 1000 })).sessions) {
+    for await (const { content = [] } of store.log(id, { tools: true })) {
+      for (const { type, name, input } of content) {
+        if (type !== "tool_call" || !/^(bash|shell|(run_)?shell_command|exec_command)$/i.test(name)) continue;
+        // Codex's `shell` tool takes ["bash", "-lc", COMMAND].
+        const command = [input?.command ?? input?.cmd].flat().at(-1);
+        if (typeof command === "string") commands.push(command);
+      }
+    }
+  }
+  await store.close();
+  assert(commands.length > 0);
+  const reading = commands.filter((command) => mayOnlyRead(command) && onlyReads(command));
+  bench.report({ work: "real commands that only read", ours: `${reading.length} of ${commands.length}` });
+}
+
 export default async function hooks(bench) {
   await namedFile(bench);
   shellCommand(bench);
+  if (CORPUS) await readOnlyShare(bench);
 }

@@ -150,7 +150,7 @@ test("another session's edit is checkpointed while a long first scan is stopped 
   for (let index = 0; index < 6000; index++) box.write(`tree/${index % 50}/${index}.txt`, `file ${index}\n`);
   const slow = agentSession(box).payload("PreToolUse", {
     tool_name: "Bash",
-    tool_input: { command: "ls" },
+    tool_input: { command: "make" },
     tool_use_id: "t",
   });
   const scan = box.start(["--hook", "claude-code"]);

@@ -115,7 +115,7 @@ test("a command that ends in the next turn does not pull that turn into its own"
 test("an end with no start is logged, and claims nothing", () => {
   const box = sandbox();
   const agent = agentSession(box);
-  agent.shell("true");
+  agent.shell("sh -c true");
   box.write("mine", "mine");
   agent.send("PostToolUse", { tool_name: "Bash", tool_input: {}, tool_use_id: "unheard of" });
   expect(checkpointsOf(box)).toEqual([]);
