@@ -4,7 +4,7 @@
  *
  *     crc u32 | count u32 | seq f64 | count × (size, mtime, ctime, inode, mode) f64 | count × SHA-256 | JSON
  *
- * The JSON has the paths, and the states that are not plain files or folders.
+ * The JSON has the paths, the states that are not plain files or folders, and what git ignored.
  */
 
 import { constants, readFileSync, rmSync, type Stats } from "node:fs";
@@ -20,9 +20,20 @@ const HASH = 32;
 /** Returns the timestamp resolution in ms. A second write within one tick may not change the times. */
 const tickOf = (stats: Stats) => (stats.ctimeMs % 1000 === 0 ? 2100 : 25);
 
+/** What git ignored at the time of a scan. Every path here is also an entry of the baseline. */
+export interface Ignoring {
+  /** The checksum of the ignore rules. While it stays the same, no file needs to be matched again. */
+  checksum?: number;
+  /** The files that a rule matched, and whether each was ignored, which a tracked file is not. */
+  matched: Map<string, boolean>;
+  /** The folders in which only tracked paths were listed. */
+  trackedOnly: Set<string>;
+}
+
 export class Baseline {
   /** The `seq` of the last ledger record that this baseline reflects. */
   seq = 0;
+  ignoring: Ignoring = { matched: new Map(), trackedOnly: new Set() };
   readonly paths: string[];
   #stats: Float64Array;
   #hashes: Buffer;
@@ -68,6 +79,10 @@ export class Baseline {
     return this.#others[index]?.kind === "unknown";
   }
 
+  sizeOf(index: number): number {
+    return this.#stats[index * FIELDS] ?? 0;
+  }
+
   hadInode(inode: number): boolean {
     this.#inodes ??= new Set(
       this.paths.flatMap((_, index) => (this.isUnknown(index) ? [] : [this.#stats[index * FIELDS + 3]])),
@@ -81,16 +96,21 @@ export class Baseline {
       .flatMap((state) => (state.kind === "file" ? [state.blob] : []));
   }
 
-  /** Replaces each entry that `clean` makes `unknown`, path included. Returns whether any changed. */
+  /** Replaces each entry that `clean` renames or makes `unknown`. Returns whether any changed. */
   drop(clean: (path: string, state: FileState) => { path: string; state: FileState }): boolean {
     let dropped = false;
     for (const [index, was] of this.paths.entries()) {
       const known = this.state(index);
       const { path, state } = clean(was, known);
-      if (state === known || state.kind !== "unknown") continue;
+      if (path === was && (state === known || state.kind !== "unknown")) continue;
+      if (path !== was) {
+        this.ignoring.matched.delete(was);
+        this.ignoring.trackedOnly.delete(was);
+      }
       const [size, mtimeMs] = this.#stats.subarray(index * FIELDS);
       this.paths[index] = path;
-      this.#others[index] = known.kind === "file" ? { ...state, stamp: `${size}@${mtimeMs}` } : state;
+      this.#others[index] =
+        known.kind === "file" && state.kind === "unknown" ? { ...state, stamp: `${size}@${mtimeMs}` } : state;
       this.#hashes.fill(0, index * HASH, (index + 1) * HASH);
       dropped = true;
     }
@@ -130,8 +150,7 @@ export class Baseline {
     const ctime = settled ? stats.ctimeMs : -1;
     this.#stats.set([stats.size, stats.mtimeMs, ctime, stats.ino, stats.mode], index * FIELDS);
     if (state.kind === "file") this.#hashes.write(state.blob, index * HASH, "hex");
-    if (state.kind === "link" || state.kind === "unknown" || (state.kind === "file" && state.inode))
-      this.#others[index] = state;
+    if (state.kind === "file" ? state.inode : state.kind !== "folder") this.#others[index] = state;
   }
 
   carryOver(from: Baseline, source: number): void {
@@ -146,11 +165,13 @@ export class Baseline {
 
   save({ home, id }: { home: Home; id: string }): void {
     const count = this.paths.length;
+    const { checksum, matched, trackedOnly } = this.ignoring;
+    const ignoring = { checksum, matched: [...matched], trackedOnly: [...trackedOnly] };
     const bytes = Buffer.concat([
       Buffer.alloc(HEAD),
       new Uint8Array(this.#stats.buffer, 0, count * FIELDS * 8),
       this.#hashes.subarray(0, count * HASH),
-      Buffer.from(JSON.stringify([this.paths, this.#others])),
+      Buffer.from(JSON.stringify([this.paths, this.#others, ignoring])),
     ]);
     bytes.writeUInt32LE(count, 4);
     bytes.writeDoubleLE(this.seq, 8);
@@ -171,10 +192,15 @@ export class Baseline {
     const count = bytes.readUInt32LE(4);
     const hashesAt = HEAD + count * FIELDS * 8;
     const jsonAt = HEAD + count * (FIELDS * 8 + HASH);
-    const [paths, others] = JSON.parse(bytes.toString("utf8", jsonAt));
+    const [paths, others, ignoring = {}] = JSON.parse(bytes.toString("utf8", jsonAt));
     const stats = new Float64Array(new Uint8Array(bytes.subarray(HEAD, hashesAt)).buffer);
     const baseline = new Baseline(paths, stats, bytes.subarray(hashesAt, jsonAt), others);
     baseline.seq = bytes.readDoubleLE(8);
+    baseline.ignoring = {
+      checksum: ignoring.checksum,
+      matched: new Map(ignoring.matched),
+      trackedOnly: new Set(ignoring.trackedOnly),
+    };
     return baseline;
   }
 

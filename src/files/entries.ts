@@ -100,7 +100,7 @@ export type LedgerRecord = LedgerEntry & {
   seq: number;
   time: string;
   blobs?: string[];
-  /** The captured paths that git ignored at the time. A push leaves their versions on this machine. */
+  /** The captured paths that git ignored before or after the change. A push leaves their versions on this machine. */
   ignored?: string[];
   /** The highest checkpoint number so far. */
   last: number;
@@ -149,10 +149,10 @@ export function foldersAbove(path: string): string[] {
 export const isNewIgnoredFolder = ({ before, after }: Change): boolean =>
   before.kind === "absent" && sameContent(after, IGNORED_FOLDER);
 
-/** Whether a tool can regenerate the folder. Scans skip such a folder even without an ignore rule. */
+/** Whether a tool can regenerate the folder. Scans skip its untracked files even without an ignore rule. */
 export const isDerivedFolder = (path: string): boolean =>
   /(?:^|\/)(?:node_modules|__pycache__|\.venv|\.(?:mypy|pytest|ruff)_cache)$/.test(path);
 
 /** Whether a change removed something that undo cannot restore and no tool can regenerate. */
 export const isUncapturedRemoval = ({ path, before, after }: Change): boolean =>
-  before.kind === "unknown" && after.kind === "absent" && !isDerivedFolder(path);
+  before.kind === "unknown" && after.kind === "absent" && !path.split("/").some(isDerivedFolder);

@@ -1,3 +1,4 @@
+import type { Env } from "../config/settings.js";
 import { type Json, mapStrings } from "../model/json.js";
 import { FORMAT_VERSION } from "../model/records.js";
 import { storedNames } from "../secrets/names.js";
@@ -12,7 +13,8 @@ import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import type { Baseline } from "./baseline.js";
 import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
-import { capturedPaths, type IgnoreTest, projectIgnoreTest } from "./git-ignored.js";
+import { capturedPaths } from "./git-ignored.js";
+import { IgnoreRules } from "./ignore-rules.js";
 import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
 
 /** Long enough for an undo of a whole tree, and within the 120 seconds that an agent allows a hook. */
@@ -24,6 +26,8 @@ export interface Checkout {
   id: string;
   root: string;
   userHome: string;
+  /** The environment, which may say where the user's git settings are. */
+  env: Env;
   /** Files that were read and stored before the lock was taken. */
   readAhead?: Baseline;
 }
@@ -66,12 +70,14 @@ export class Ledger {
   readonly writable: boolean;
   /** The workspace's state from the latest scan since this ledger was opened. */
   baseline: Baseline | undefined;
+  /** The changed files that git ignored at the scan before, whatever the rules and the index say now. */
+  readonly ignoredEarlier = new Set<string>();
   readonly #older: Generator<LedgerRecord>;
   /** Newest first. */
   readonly #records: LedgerRecord[] = [];
   readonly #uncommitted: LedgerRecord[] = [];
   readonly #afterCommit: (() => void)[] = [];
-  #isIgnored: IgnoreTest | undefined;
+  #ignoreRules: IgnoreRules | undefined;
 
   constructor(checkout: Checkout, writable: boolean) {
     this.checkout = checkout;
@@ -89,6 +95,15 @@ export class Ledger {
   get #newest(): LedgerRecord | undefined {
     const [newest] = this.backwards();
     return newest;
+  }
+
+  get ignoreRules(): IgnoreRules {
+    return this.#ignoreRules ?? this.rereadIgnoreRules();
+  }
+
+  rereadIgnoreRules(): IgnoreRules {
+    this.#ignoreRules = new IgnoreRules(this.checkout);
+    return this.#ignoreRules;
   }
 
   get nextSeq(): number {
@@ -168,11 +183,27 @@ export class Ledger {
     return names ? { [field]: mapStrings(names, this.storedName) } : {};
   }
 
+  /** A file's old version stays private even if the same tool call removed the rule, or made git track it. */
   #ignoredIn(entry: LedgerEntry): string[] | undefined {
     const paths = capturedPaths(entry);
     if (paths.length === 0) return undefined;
-    this.#isIgnored ??= projectIgnoreTest(this.checkout.root);
-    return paths.filter(this.#isIgnored);
+    const earlier = new Set(this.#sourcesOf(entry).flatMap((record) => record.ignored ?? []));
+    return paths.filter(
+      (path) => earlier.has(path) || this.ignoredEarlier.has(path) || this.ignoreRules.ignores(path),
+    );
+  }
+
+  /** Returns the records from which an entry may repeat versions: its capture's, or those that it reverses. */
+  #sourcesOf(entry: LedgerEntry): LedgerRecord[] {
+    const begin = entry.type === "seen" ? entry.of : "ends" in entry ? entry.ends : undefined;
+    if (begin !== undefined) return this.since(begin - 1);
+    const targets = new Set("targets" in entry ? entry.targets : []);
+    const sources: LedgerRecord[] = [];
+    for (const record of this.backwards()) {
+      if (sources.length === targets.size) break;
+      if (record.type === "checkpoint" && targets.has(record.id)) sources.push(record);
+    }
+    return sources;
   }
 
   /** Whether a record was added but is not on disk yet. */

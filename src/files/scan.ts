@@ -1,7 +1,8 @@
 /** Finds a workspace's changes since the baseline (its last scan). Needs no git, and never enters `.git`. */
 
-import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { existsSync, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
 import { dirname, join, posix } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
 import { BlobBatch } from "../storage/blobs.js";
@@ -10,21 +11,28 @@ import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isLinkedWorktree } from "../workspaces/git.js";
 import { isWithin, realPath } from "../workspaces/root.js";
 import { type RecordedChange, recordedSince, unrecordedParts } from "./attribution.js";
-import { Baseline } from "./baseline.js";
+import { Baseline, type Ignoring } from "./baseline.js";
 import {
   ABSENT,
   type Change,
   type FileState,
   foldersAbove,
   IGNORED_FOLDER,
-  isDerivedFolder,
   isRepository,
   isUncapturedRemoval,
   sameContent,
 } from "./entries.js";
-import { isIgnored, type Rules, rulesIn } from "./ignore-rules.js";
+import type { IgnoreRules } from "./ignore-rules.js";
 import { type Checkout, type Ledger, LongScan } from "./ledger.js";
-import { fileSink, megabytes, NAME_HELD_SECRET, stateFrom, statsAt, uncaptured } from "./observe.js";
+import {
+  fileSink,
+  fileStampOf,
+  megabytes,
+  NAME_HELD_SECRET,
+  stateFrom,
+  statsAt,
+  uncaptured,
+} from "./observe.js";
 
 /** File times come from a clock that may be this far behind. */
 const CLOCK_LAG_MS = 12;
@@ -37,6 +45,9 @@ const NESTED_WORKTREE: FileState = {
   reason: "it is a worktree, with checkpoints of its own",
 };
 
+const LARGE_AND_IGNORED = `it is ignored, and over ${megabytes(SCAN_LIMITS.ignoredFileBytes)}`;
+const WAS_NOT_SCANNED: FileState = { kind: "unknown", reason: "it was ignored when the command began" };
+
 /** The changes that the ledger has not recorded yet, or the reason that the workspace was not scanned. */
 export type Scanned = { changes: Change[]; first: boolean; repositories: string[] } | { refusal: string };
 
@@ -45,6 +56,8 @@ interface Listed {
   stats: Stats;
   /** Set if the state is known without reading the file. */
   state?: FileState;
+  /** Set for a folder in which only tracked paths are listed. */
+  isTrackedOnly?: boolean;
 }
 
 /** Runs `look`, and returns the error code if it fails with a system error. */
@@ -58,19 +71,83 @@ function attempt<T>(look: () => T): T | string {
   }
 }
 
-/** Yields every path, each folder before its contents. `stillWatched` overrides the ignore rules. */
+/**
+ * What the scan before a command covered. A command that adds an ignore rule or runs `git rm --cached` may
+ * also have changed the files, so the scan after it covers them too.
+ */
+class EarlierCoverage {
+  readonly #old: Baseline;
+  readonly #names = new Map<string, string[]>();
+
+  constructor(old: Baseline) {
+    this.#old = old;
+    for (const folder of old.ignoring.trackedOnly) this.#names.set(folder, []);
+    if (this.#names.size === 0) return;
+    for (const path of old.paths) this.#names.get(posix.dirname(path))?.push(posix.basename(path));
+  }
+
+  /** Returns the names that were listed in a folder in which only tracked paths were. */
+  namesIn(folder: string): string[] {
+    return this.#names.get(folder) ?? [];
+  }
+
+  hasWholeFolder(folder: string): boolean {
+    const index = this.#old.indexOf(folder);
+    return index >= 0 && this.#old.state(index).kind === "folder" && !this.#names.has(folder);
+  }
+
+  /** Whether a file was saved although it is too large for an ignored file. */
+  hasLargeFile(path: string): boolean {
+    const index = this.#old.indexOf(path);
+    return (
+      index >= 0 && !this.#old.isUnknown(index) && this.#old.sizeOf(index) > SCAN_LIMITS.ignoredFileBytes
+    );
+  }
+}
+
+/** Whether a folder has no other entry than `names`. Stops at the first, since there may be millions. */
+function holdsOnly(folder: string, names: Set<string>): boolean {
+  const entries = opendirSync(folder);
+  try {
+    for (let entry = entries.readSync(); entry; entry = entries.readSync())
+      if (!names.has(entry.name)) return false;
+    return true;
+  } finally {
+    entries.closeSync();
+  }
+}
+
+/** On a disk that ignores case, a file still answers to its old name after `git mv a A`. Drops such names. */
+function withoutAliases(folder: string, names: string[]): string[] {
+  if (new Set(names.map((name) => name.toLowerCase())).size === names.length) return names;
+  const actual = new Set(readdirSync(folder));
+  return names.filter((name) => actual.has(name) || !existsSync(`${folder}/${name}`));
+}
+
+/** Returns a folder's state, and the names to list in it. A folder with unlisted entries is `unknown`. */
+function openFolder(folder: string, stats: Stats, only?: Set<string>): { state: FileState; names: string[] } {
+  if (only?.size === 0) return { state: IGNORED_FOLDER, names: [] };
+  const names = attempt(() => (only ? withoutAliases(folder, [...only].sort()) : readdirSync(folder)));
+  if (typeof names === "string")
+    return { state: uncaptured(`it could not be read (${names})`, stats), names: [] };
+  if ((only || names.includes(".git")) && attempt(() => isLinkedWorktree(folder)) === true)
+    return { state: NESTED_WORKTREE, names: [] };
+  const isWhole = !only || attempt(() => holdsOnly(folder, only)) === true;
+  return { state: isWhole ? { kind: "folder", mode: stats.mode & 0o7777 } : IGNORED_FOLDER, names };
+}
+
+/** Yields every path, each folder before its contents. An ignored folder yields only its tracked paths. */
 function* list(
   { checkout, storedName }: Ledger,
-  stillWatched: (folder: string) => boolean,
+  rules: IgnoreRules,
+  earlier: EarlierCoverage | undefined,
 ): Generator<Listed> {
   const { root, home } = checkout;
   const store = realPath(home.paths.root);
-  const todo: { prefix: string; names: string[]; rules: Rules }[] = [
-    { prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], rules: [] },
-  ];
+  const todo = [{ prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], isTrackedOnly: false }];
   for (let folder = todo.pop(); folder; folder = todo.pop()) {
     const { prefix, names } = folder;
-    const rules = rulesIn(root, prefix, (name) => names.includes(name), folder.rules);
+    rules.enter(prefix, folder.isTrackedOnly ? undefined : names);
     for (const name of names) {
       if (name[0] === "." && (name === WORKSPACE_FOLDER || isTemporary(name))) continue;
       const path = prefix + name;
@@ -83,36 +160,50 @@ function* list(
             ? `it could not be read (${stats})`
             : name.includes("\ufffd") && "its name is not UTF-8";
         if (reason) yield { path: stored, stats: lstatSync(root), state: { kind: "unknown", reason } };
+        // In a folder that is listed only in part, a path with no entry would count as unknown.
+        else if (folder.isTrackedOnly && stored === path)
+          yield { path, stats: lstatSync(root), state: ABSENT };
       } else if (stored !== path) yield { path: stored, stats, state: uncaptured(NAME_HELD_SECRET, stats) };
       else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
       else if (stats.isDirectory()) {
         if (join(root, path) === store) continue;
-        const inner =
-          isDerivedFolder(name) || (isIgnored(rules, `${path}/`) && !stillWatched(path))
-            ? undefined
-            : attempt(() => readdirSync(`${root}/${path}`));
-        const hasGit = Array.isArray(inner) && inner.includes(".git");
-        if (hasGit && attempt(() => isLinkedWorktree(`${root}/${path}`)) === true) {
-          yield { path, stats, state: NESTED_WORKTREE };
-          continue;
-        }
-        if (Array.isArray(inner)) todo.push({ prefix: `${path}/`, names: inner, rules });
-        if (typeof inner === "string")
-          yield { path, stats, state: uncaptured(`it could not be read (${inner})`, stats) };
-        else
-          yield {
-            path,
-            stats,
-            state: inner ? { kind: "folder", mode: stats.mode & 0o7777 } : IGNORED_FOLDER,
-          };
+        const only =
+          rules.isTrackedOnly(path, folder.isTrackedOnly) && !earlier?.hasWholeFolder(path)
+            ? new Set([...rules.trackedNamesIn(path), ...(earlier?.namesIn(path) ?? [])])
+            : undefined;
+        const { state, names: inner } = openFolder(`${root}/${path}`, stats, only);
+        const isTrackedOnly = only !== undefined && inner.length > 0;
+        if (inner.length > 0) todo.push({ prefix: `${path}/`, names: inner, isTrackedOnly });
+        yield { path, stats, state, isTrackedOnly };
       } else if (stats.size > SCAN_LIMITS.fileBytes) {
         yield { path, stats, state: uncaptured(`it is over ${megabytes(SCAN_LIMITS.fileBytes)}`, stats) };
-      } else if (stats.size > SCAN_LIMITS.ignoredFileBytes && isIgnored(rules, path)) {
-        const reason = `it is ignored, and over ${megabytes(SCAN_LIMITS.ignoredFileBytes)}`;
-        yield { path, stats, state: uncaptured(reason, stats) };
+      } else if (
+        stats.size > SCAN_LIMITS.ignoredFileBytes &&
+        rules.ignores(path) &&
+        !earlier?.hasLargeFile(path)
+      ) {
+        yield { path, stats, state: uncaptured(LARGE_AND_IGNORED, stats) };
       } else yield { path, stats };
     }
   }
+}
+
+/** Returns the files that a rule matches, and whether git ignores each. Matching every file is slow. */
+function matchedFiles(
+  rules: IgnoreRules,
+  old: Ignoring,
+  next: Baseline,
+  touched: Set<string>,
+): Ignoring["matched"] {
+  const isKnown = old.checksum === next.ignoring.checksum;
+  const unchanged = isKnown ? [...old.matched.keys()].filter((path) => !touched.has(path)) : [];
+  const toMatch = isKnown ? [...touched] : next.paths;
+  const isFile = (path: string) => {
+    const index = next.indexOf(path);
+    return index >= 0 && ["file", "link"].includes(next.state(index).kind);
+  };
+  const matched = [...unchanged, ...toMatch.filter((path) => rules.matches(path) && isFile(path))];
+  return new Map(matched.map((path) => [path, !rules.isTracked(path)]));
 }
 
 /** Stores the files as blobs without the ledger's lock, and returns a cache for the retried scan. */
@@ -154,12 +245,12 @@ async function walk(
   let guess = 0;
   let count = 0;
   let bytes = 0;
-  // A command that adds a folder to `.gitignore` may also have changed files in it, so it is still scanned.
-  const stillWatched = (folder: string) =>
-    duringCommand && old.indexOf(folder) >= 0 && !old.isUnknown(old.indexOf(folder));
+  const rules = ledger.rereadIgnoreRules();
+  const earlier = duringCommand ? new EarlierCoverage(old) : undefined;
   // Counting comes before reading, so that a tree over the limit is refused quickly and stores nothing.
-  for (const entry of list(ledger, stillWatched)) {
+  for (const entry of list(ledger, rules, earlier)) {
     if (++count > SCAN_LIMITS.files) return undefined;
+    if (entry.isTrackedOnly) next.ignoring.trackedOnly.add(entry.path);
     const index = old.indexOf(entry.path, guess);
     if (index >= 0) {
       visited[index] = 1;
@@ -185,11 +276,13 @@ async function walk(
     const cached = cache?.indexOf(entry.path) ?? -1;
     const known = entry.state ?? (cache?.isUnchanged(cached, entry.stats) ? cache.state(cached) : undefined);
     const state = known ?? ledger.storedState(stateFrom(`${root}/${entry.path}`, entry.stats, ledger.keep));
-    if (state.kind !== "absent") next.add(entry.path, entry.stats, state, startedAt);
+    next.add(entry.path, entry.stats, state, startedAt);
     touched.add(entry.path);
     if (ledger.blobs.bytes >= SPILL_BYTES) await ledger.spill();
   }
   for (const [index, path] of old.paths.entries()) if (!visited[index]) touched.add(path);
+  next.ignoring.checksum = rules.checksum;
+  next.ignoring.matched = matchedFiles(rules, old.ignoring, next, touched);
   return { next, touched };
 }
 
@@ -197,11 +290,32 @@ async function walk(
 function stateIn(baseline: Baseline, path: string): FileState | undefined {
   const index = baseline.indexOf(path);
   if (index < 0) {
-    const hidden = foldersAbove(path).some((folder) => baseline.isUnknown(baseline.indexOf(folder)));
-    return hidden ? undefined : ABSENT;
+    const nearest = foldersAbove(path).findLast((folder) => baseline.indexOf(folder) >= 0);
+    return nearest !== undefined && baseline.isUnknown(baseline.indexOf(nearest)) ? undefined : ABSENT;
   }
   const state = baseline.state(index);
   return state.kind === "file" && state.inode ? { ...state, linkedTo: baseline.otherName(index) } : state;
+}
+
+/**
+ * Returns the state of a changed path before a command, or undefined if the path has no change to record. A
+ * file that only stopped being ignored has not changed. If the command also wrote it, undo must say that the
+ * old content is unknown.
+ */
+function stateBefore(
+  { root }: Checkout,
+  old: Baseline,
+  path: string,
+  after: FileState,
+  began?: string,
+): FileState | undefined {
+  const before = stateIn(old, path);
+  if (after.kind !== "file" && after.kind !== "link") return before;
+  if (before && (before.kind !== "unknown" || before.reason !== LARGE_AND_IGNORED)) return before;
+  const stats = statsAt(root, path);
+  if (before) return stats && before.stamp === fileStampOf(stats) ? undefined : before;
+  const wasWritten = began !== undefined && stats && Math.floor(stats.mtimeMs) > Date.parse(began);
+  return wasWritten ? WAS_NOT_SCANNED : undefined;
 }
 
 /**
@@ -243,13 +357,15 @@ export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Sca
   const recorded = old ? recordedSince(ledger, old.seq) : new Map<string, RecordedChange[]>();
   next.seq = at;
   ledger.baseline = next;
-  if (!old || touched.size > 0 || recorded.size > 0) ledger.afterCommit(() => next.save(checkout));
+  if (!old || touched.size > 0 || recorded.size > 0 || !isDeepStrictEqual(old.ignoring, next.ignoring))
+    ledger.afterCommit(() => next.save(checkout));
 
   const changes: Change[] = [];
   for (const path of old ? new Set([...touched, ...recorded.keys()]) : []) {
-    const before = old && stateIn(old, path);
     const after = stateIn(next, path);
+    const before = old && after && stateBefore(checkout, old, path, after, began);
     if (!before || !after) continue;
+    if (began && old.ignoring.matched.get(path)) ledger.ignoredEarlier.add(path);
     for (const change of unrecordedParts({ path, before, after, at }, recorded.get(path))) {
       // A folder that became ignored or unignored has not changed. Nor has a file that a scan cannot read but
       // another capture recorded.

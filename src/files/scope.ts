@@ -47,9 +47,9 @@ export async function checkoutOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
   { register = false } = {},
 ): Promise<Checkout> {
-  const { home, places } = context;
+  const { home, places, env } = context;
   const id = register ? await registerWorkspace(home, root) : await knownId(home, root);
-  return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome };
+  return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome, env };
 }
 
 export async function sessionInScope(

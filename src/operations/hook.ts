@@ -71,6 +71,7 @@ export async function recordHookEvent(
   const hook: HookContext = {
     home: environment.home,
     userHome: environment.places.userHome,
+    env,
     attempt: (work) => work().catch((error) => void listener.onFailure(error)),
   };
   await hook.attempt(async () => publishActivity(hook.home, agent, event));

@@ -45,6 +45,39 @@ for (const fate of ["is there", "has been removed"]) {
   });
 }
 
+const git = (a, script) => expect(a.exec("sh", ["-ec", script])).toMatchObject({ status: 0 });
+
+test.each(["is there", "has been removed"])(
+  "a tracked file that a rule matches is pushed when its project %s",
+  async (fate) => {
+    const { 0: a, url } = await machines();
+    a.write(".gitignore", "build/\n.env\n");
+    a.write("build/release.sh", "public before");
+    a.write(".env", PRIVATE);
+    git(a, "git init -q; git add -f build");
+    await a.store.workspace().capture(() => git(a, "echo new > build/release.sh; echo PORT=80 >> .env"));
+    if (fate !== "is there") rmSync(a.cwd, { recursive: true });
+    expect(await a.push()).toMatchObject({ ignoredVersions: 1, failed: [] });
+    expect([filesHolding(url, PRIVATE), filesHolding(url, "public before").length]).toEqual([[], 1]);
+  },
+);
+
+test.each([
+  ["replaces it and has git track it", "echo KEY= > .env; git add -f .env", undefined],
+  ["names it, replaces it and has git track it", "echo KEY= > .env; git add -f .env", [".env"]],
+  ["removes it with its rule", "rm .env .git/info/exclude", undefined],
+])("an ignored file's old version stays here if a tool %s, and after undo", async (_, script, files) => {
+  const { 0: a, url } = await machines();
+  git(a, "git init -q");
+  a.write(".git/info/exclude", ".env");
+  a.write(".env", PRIVATE);
+  await a.store.workspace().capture(() => git(a, script), { files });
+  await a.store.workspace().undo();
+  expect(a.read(".env")).toBe(PRIVATE);
+  expect(await a.push()).toMatchObject({ ignoredVersions: 2, failed: [] });
+  expect(filesHolding(url, PRIVATE)).toEqual([]);
+});
+
 test("undo reaches an ignored file here, and leaves it alone on another machine", async () => {
   const { 0: a, 1: b } = await edited(".gitignore");
   await a.push();

@@ -32,13 +32,13 @@ export interface HookContext extends StoreHome {
 }
 
 /** A store, and the home folder of its user. */
-export type StoreHome = Pick<Checkout, "home" | "userHome">;
+export type StoreHome = Pick<Checkout, "home" | "userHome" | "env">;
 
-async function checkoutAt({ home, userHome }: StoreHome, root: string): Promise<Checkout> {
+async function checkoutAt({ home, userHome, env }: StoreHome, root: string): Promise<Checkout> {
   // Registering writes a marker in the folder, which would recreate a folder that was removed.
   if (!ifPresent(() => statSync(root))?.isDirectory())
     throw new TurnlogError("not_found", `There is no folder ${root}, so nothing in it has a checkpoint.`);
-  return { home, userHome, root, id: await registerWorkspace(home, root) };
+  return { home, userHome, env, root, id: await registerWorkspace(home, root) };
 }
 
 /** Returns the workspace that contains `folder`, or undefined if it was never registered. */
@@ -48,34 +48,40 @@ async function knownCheckout(base: StoreHome, folder: string): Promise<Checkout 
 }
 
 /** Whether a scan of `root` enters `folder`. Scans skip ignored folders and linked worktrees. */
-async function scanReaches(root: string, folder: string, userHome: string): Promise<boolean> {
+async function scanReaches(
+  root: string,
+  folder: string,
+  { home, userHome, env }: StoreHome,
+): Promise<boolean> {
   if (!isWithin(folder, root) || isWithin(realPath(userHome), root)) return false;
-  const { isScanned } = await import("../ignore-rules.js");
-  return isScanned(root, relative(root, folder).split(sep));
+  const { IgnoreRules } = await import("../ignore-rules.js");
+  return new IgnoreRules({ home, userHome, env, root }).isScanned(
+    relative(root, folder).replaceAll(sep, "/"),
+  );
 }
 
 /** Returns the root of `folder`'s own project if a scan of `project` would miss it, or else `project`. */
-async function rootFor(folder: string, project: string, userHome: string): Promise<string> {
+async function rootFor(folder: string, project: string, base: StoreHome): Promise<string> {
+  const { userHome } = base;
   const nearest = workspaceRoot(folder, userHome);
   // A project is also the root for paths inside it, unlike an unmarked folder, a home folder or /tmp.
   const isProject = nearest !== project && workspaceRoot(join(nearest, "-"), userHome) === nearest;
-  return isProject && !(await scanReaches(project, nearest, userHome)) ? nearest : project;
+  return isProject && !(await scanReaches(project, nearest, base)) ? nearest : project;
 }
 
 /** Maps each workspace root to watch during a call to its files, or to undefined for a full scan. */
 async function rootsFor(
   call: Call,
   project: string,
-  userHome: string,
+  base: StoreHome,
 ): Promise<Map<string, string[] | undefined>> {
   const roots = new Map<string, string[] | undefined>();
   for (const file of call.files ?? []) {
-    const root = await rootFor(dirname(writeTarget(file)), project, userHome);
+    const root = await rootFor(dirname(writeTarget(file)), project, base);
     roots.set(root, [...(roots.get(root) ?? []), file]);
   }
   // A command that runs somewhere else can still write to the project.
-  if (!call.files)
-    roots.set(project, undefined).set(await rootFor(call.folder, project, userHome), undefined);
+  if (!call.files) roots.set(project, undefined).set(await rootFor(call.folder, project, base), undefined);
   return roots;
 }
 
@@ -83,12 +89,12 @@ async function rootsFor(
  * Lists the workspaces where a session may have open captures (tool calls being recorded). It is only a hint:
  * without it, the session's own project is still checked, and the next undo elsewhere ends a capture there.
  */
-function visitedCheckouts({ home, userHome }: StoreHome, session: string): Checkout[] {
+function visitedCheckouts({ home, userHome, env }: StoreHome, session: string): Checkout[] {
   const lines = ifPresent(() => readFileSync(home.paths.visited(session), "utf8"))?.split("\n") ?? [];
   return [...new Set(lines)].flatMap((line) => {
     const [id, root] = asArray(tryParse(line));
     const isValid = typeof id === "string" && /^[0-9a-f]+$/.test(id) && typeof root === "string";
-    return isValid ? [{ home, userHome, id, root }] : [];
+    return isValid ? [{ home, userHome, env, id, root }] : [];
   });
 }
 
@@ -187,7 +193,7 @@ export async function beginCall(
     callId: call.id,
     command,
   };
-  for (const [root, files] of await rootsFor(call, project.root, hook.userHome)) {
+  for (const [root, files] of await rootsFor(call, project.root, hook)) {
     await hook.attempt(async () => {
       const checkout = root === project.root ? project : await checkoutAt(hook, root);
       noteVisit(checkout, caller.root);
@@ -224,7 +230,7 @@ export async function finishCall(hook: HookContext, caller: Caller, call: Call):
     // An open capture is ended whatever the command is now, since another hook may have rewritten it.
     if (await isReadOnly(hook, call)) return;
     const project = workspaceRoot(caller.project, hook.userHome);
-    for (const root of (await rootsFor(call, project, hook.userHome)).keys())
+    for (const root of (await rootsFor(call, project, hook)).keys())
       checkouts.push(await checkoutAt(hook, root));
   }
   const turn = async () =>

@@ -8,7 +8,6 @@ import type { SecretFinder } from "../../model/text.js";
 import { foldersAbove, isCaptured, isRepository, isUncapturedRemoval } from "../entries.js";
 import { presentState, repositoryOf } from "../git/activity.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
-import { isIgnoredFile } from "../ignore-rules.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
 import { peekState } from "../put.js";
@@ -71,6 +70,12 @@ function onlyCopyFinder(
     );
     return original && `it may be the only copy of ${original.path}, which was removed and not captured`;
   };
+}
+
+/** A checkpoint records whether git ignored a file only if it holds a version of the file. */
+function isIgnoredThenAndNow(ledger: Ledger, { checkpoint, change }: TargetChange): boolean {
+  const wasIgnored = !isCaptured(change) || (checkpoint.ignored?.includes(change.path) ?? true);
+  return wasIgnored && ledger.ignoreRules.ignores(change.path);
 }
 
 const onePerPath = <T extends { path: string }>(items: T[]): T[] => [
@@ -149,7 +154,7 @@ export async function decideUndo(
         !force &&
         checkpoint.observed &&
         plan.changedSince.has(change) &&
-        isIgnoredFile(ledger.checkout.root, change.path),
+        isIgnoredThenAndNow(ledger, { checkpoint, change }),
     );
     const driftingPaths = new Set(drifting.map(({ change }) => change.path));
     for (const each of changes)

@@ -117,16 +117,16 @@ export class LogCopies {
   }
 
   /** Copies a ledger without its versions of git-ignored files. `root` is the local project, if any. */
-  async withoutIgnoredFiles(
+  withoutIgnoredFiles(
     log: LogFile,
     root: string | undefined,
     { home: warning, places, env }: Environment,
     { ifUnknown = "withhold" }: { ifUnknown?: "withhold" | "keep" } = {},
-  ): Promise<LogFile> {
+  ): LogFile {
     const home = this.#home;
     const records = [...ownRecords<LedgerRecord>(home, log.path)];
     if (records.length === 0) return log;
-    const isWithheld = await withholdingTest(
+    const isWithheld = withholdingTest(
       { home: warning, id: log.id, root, userHome: places.userHome, env },
       records,
       ifUnknown,

@@ -400,7 +400,7 @@ class Push {
     const root = this.#store.registry.paths.get(id);
     const log = this.#remote.settings.ignoredFiles
       ? stored
-      : await copies.withoutIgnoredFiles(stored, root, this.#context);
+      : copies.withoutIgnoredFiles(stored, root, this.#context);
     const { ledgerEnds } = this.#remote.state;
     const end = lastOwnRecord<LedgerRecord>(withoutWarnings(this.#home), log.path)?.seq ?? 0;
     this.#whenPublished.push(() => {

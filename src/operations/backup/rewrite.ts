@@ -169,7 +169,7 @@ class Copy {
       const before = copies.withheld;
       version.log = this.#remote.settings.ignoredFiles
         ? log
-        : await copies.withoutIgnoredFiles(log, root, this.#context, { ifUnknown: "keep" });
+        : copies.withoutIgnoredFiles(log, root, this.#context, { ifUnknown: "keep" });
       this.leftOut.ignoredVersions += copies.withheld - before;
     }
     await this.#send(versions, copies);
@@ -182,7 +182,7 @@ class Copy {
     if (this.#sources.every((history) => versionsIn(history).length === 0)) return [];
     const stored = copies.withWholeSteps(storedLog(this.#home, kind, id));
     const root = this.#store.registry.paths.get(id);
-    const pushed = kind === "ledger" ? await copies.withoutIgnoredFiles(stored, root, this.#context) : stored;
+    const pushed = kind === "ledger" ? copies.withoutIgnoredFiles(stored, root, this.#context) : stored;
     const fetched: FetchedLog[] = [];
     for (const history of this.#sources) {
       for (const version of versionsIn(history)) {
