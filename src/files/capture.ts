@@ -4,7 +4,8 @@
  *
  * Captures overlap, and some tools never report their end. So each writer of the ledger (the workspace's
  * checkpoint log) first credits new changes to the open captures, in `seen` records. Changes made while no
- * capture is open are the user's, and are not recorded.
+ * capture is open are the user's, and are not recorded. `overlap.ts` handles changes that several sessions'
+ * commands may have made.
  */
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -18,11 +19,13 @@ import {
   type Checkpoint,
   foldersAbove,
   isNewIgnoredFolder,
+  isUncapturedRemoval,
   type Recorded,
 } from "./entries.js";
 import { activitySince, markRepositories } from "./git/activity.js";
 import { recover } from "./journal.js";
 import { type Checkout, commitAfter, type Ledger } from "./ledger.js";
+import { closedAlongside, explainedBy, type NamedOutput, recordContested, rivalsAmong } from "./overlap.js";
 import { writablePath } from "./paths.js";
 import type { Scanned } from "./scan.js";
 
@@ -47,6 +50,13 @@ export async function openCapture(
 
 const scan = async (ledger: Ledger, command?: Capture): Promise<Scanned> =>
   (await import("./scan.js")).scanWorkspace(ledger, command?.time);
+
+const isAbandoned = (ledger: Ledger, capture: Capture): boolean =>
+  ledger.checkout.home.now().getTime() - Date.parse(capture.time) > ABANDONED_MS;
+
+/** Returns the open captures that scan and are not abandoned, oldest first. */
+const runningCommands = (ledger: Ledger): Capture[] =>
+  ledger.open("begin").filter((capture) => !capture.watched && !isAbandoned(ledger, capture));
 
 function namedChanges(ledger: Ledger, capture: Capture): Change[] {
   const recorded = recordedSince(ledger, capture.seq);
@@ -105,7 +115,42 @@ async function close(
   });
 }
 
-async function endCapture(ledger: Ledger, capture: Capture, ending: Ending): Promise<Checkpoint | undefined> {
+/** Facts about a command that matter only if it overlapped another session's. */
+interface OverlapFacts {
+  /** Finds the files that the command's text names as its output. */
+  findOutputs?: () => Promise<NamedOutput[]>;
+  /** Commands that may still be running, although their captures were closed. */
+  alsoRunning?: Capture[];
+}
+
+/** Records the changes that another session may have made, and returns the changes that are left. */
+async function withoutContested(
+  ledger: Ledger,
+  capture: Capture,
+  changes: Change[],
+  ending: Ending,
+  { findOutputs, alsoRunning = [] }: OverlapFacts,
+): Promise<Change[]> {
+  if (changes.length === 0) return changes;
+  const others = [...alsoRunning, ...runningCommands(ledger)].filter(
+    (other) => other.seq !== capture.seq && !isAbandoned(ledger, other),
+  );
+  const neverRan = ending === "unreported" && isAbandoned(ledger, capture);
+  const rivals = rivalsAmong(neverRan ? others : [...others, capture].sort((a, b) => a.seq - b.seq));
+  if (rivals.length === 0) return changes;
+  const outputs = ending === "done" && findOutputs ? await findOutputs() : [];
+  const isOwn = explainedBy(ledger.checkout.root, outputs, others);
+  const contested = changes.filter((change) => !isOwn(change));
+  await recordContested(ledger, rivals, contested, ending === "unreported");
+  return changes.filter(isOwn);
+}
+
+async function endCapture(
+  ledger: Ledger,
+  capture: Capture,
+  ending: Ending,
+  facts: OverlapFacts = {},
+): Promise<Checkpoint | undefined> {
   if (capture.watched) return close(ledger, capture, namedChanges(ledger, capture), ending);
   const confirmed = ending !== "unreported";
   const began = Date.parse(capture.time);
@@ -116,13 +161,14 @@ async function endCapture(ledger: Ledger, capture: Capture, ending: Ending): Pro
   );
   const scanned = await scan(ledger, capture);
   if ("refusal" in scanned) return close(ledger, capture, [], ending, scanned.refusal);
+  const changes = await withoutContested(ledger, capture, scanned.changes, ending, facts);
   // If this capture was abandoned, credit the changes to a later command that is still running.
   const running = confirmed
     ? undefined
     : ledger.open("begin").findLast((other) => !other.watched && other.seq > capture.seq);
-  if (running) credit(ledger, running, scanned.changes);
+  if (running) credit(ledger, running, changes);
   const lost = scanned.first ? "The scan from before a command was lost." : undefined;
-  return close(ledger, capture, running ? [] : scanned.changes, ending, lost);
+  return close(ledger, capture, running ? [] : changes, ending, lost);
 }
 
 /** Ends the open captures that match `which` as unconfirmed: their tools never reported an end. */
@@ -131,6 +177,38 @@ export async function settleCaptures(
   which: (capture: Capture) => boolean = () => true,
 ): Promise<void> {
   for (const capture of ledger.open("begin").filter(which)) await endCapture(ledger, capture, "unreported");
+}
+
+/** Scans the workspace, and credits the changes since the last scan to the commands that are running. */
+async function creditRunningCommands(ledger: Ledger): Promise<Scanned> {
+  creditNamedCaptures(ledger);
+  const running = runningCommands(ledger);
+  const scanned = await scan(ledger, running.at(-1));
+  if ("refusal" in scanned) return scanned;
+  const rivals = rivalsAmong(running);
+  if (rivals.length > 0) await recordContested(ledger, rivals, scanned.changes, false);
+  else credit(ledger, running.at(-1), scanned.changes);
+  return scanned;
+}
+
+/**
+ * Ends open captures before an undo of `session`'s work. Other sessions' commands stay open, since their
+ * later changes would otherwise be credited to whichever command runs next.
+ */
+export async function settleForUndo(ledger: Ledger, session: string): Promise<void> {
+  const others = new Set(
+    runningCommands(ledger).flatMap(({ seq, sessions }) => (sessions.includes(session) ? [] : [seq])),
+  );
+  await settleCaptures(ledger, ({ seq }) => !others.has(seq));
+  if (others.size === 0) return;
+  await creditRunningCommands(ledger);
+  // An undo looks in checkpoints for the loss of unsaved content, of which it may be deleting the only copy.
+  const hasLoss = ledger
+    .since(Math.min(...others))
+    .some(
+      (record) => record.type === "seen" && others.has(record.of) && record.files.some(isUncapturedRemoval),
+    );
+  if (hasLoss) await settleCaptures(ledger);
 }
 
 /** Watches a link and its target: a write changes the target, but a save by rename replaces the link. */
@@ -158,8 +236,7 @@ export async function beginCapture(
   files?: string[],
 ): Promise<Capture | undefined> {
   await recover(ledger);
-  const now = ledger.checkout.home.now().getTime();
-  await settleCaptures(ledger, (capture) => now - Date.parse(capture.time) > ABANDONED_MS);
+  await settleCaptures(ledger, (capture) => isAbandoned(ledger, capture));
   // Naming a folder means everything in it, which needs a scan.
   if (files && !files.some((file) => ifPresent(() => statSync(file))?.isDirectory())) {
     const paths = watchedPaths(ledger, files);
@@ -176,15 +253,12 @@ export async function beginCapture(
       marks,
     });
   }
-  creditNamedCaptures(ledger);
-  const running = ledger.open("begin").findLast((capture) => !capture.watched);
-  const scanned = await scan(ledger, running);
+  const scanned = await creditRunningCommands(ledger);
   if ("refusal" in scanned) {
     const message = `This command has no checkpoint: ${scanned.refusal}`;
     ledger.checkout.home.warn({ code: "skipped", message });
     return void ledger.add({ type: "cancel", reason: scanned.refusal });
   }
-  credit(ledger, running, scanned.changes);
   // The saved scan is the capture's "before", so it must be on disk before the `begin` record.
   await ledger.commit();
   const marks = await markRepositories(ledger.checkout, scanned.repositories);
@@ -199,16 +273,20 @@ export async function finishCapture(
   ledger: Ledger,
   capture: Capture,
   ending: Ending = "done",
+  findOutputs?: OverlapFacts["findOutputs"],
 ): Promise<Checkpoint | undefined> {
   await recover(ledger);
-  if (ledger.open("begin").some(({ seq }) => seq === capture.seq)) return endCapture(ledger, capture, ending);
+  if (ledger.open("begin").some(({ seq }) => seq === capture.seq))
+    return endCapture(ledger, capture, ending, { findOutputs });
   const resumed = ledger.add({
     type: "begin",
     ...authorOf(capture),
     watched: capture.watched,
     marks: capture.marks,
+    inside: capture.inside,
+    resumes: capture.seq,
   });
-  return capture.watched
-    ? close(ledger, resumed, namedChanges(ledger, capture), ending)
-    : endCapture(ledger, { ...resumed, time: capture.time }, ending);
+  if (capture.watched) return close(ledger, resumed, namedChanges(ledger, capture), ending);
+  const alsoRunning = closedAlongside(ledger, capture);
+  return endCapture(ledger, { ...resumed, time: capture.time }, ending, { findOutputs, alsoRunning });
 }

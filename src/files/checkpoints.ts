@@ -1,6 +1,7 @@
 /** Listing checkpoints and showing what one changed. Neither waits for a lock or writes anything. */
 import type { SecretFinder } from "../model/text.js";
 import { type CheckpointInfo, describeCheckpoint } from "./describe.js";
+import { mayBelongTo } from "./entries.js";
 import { CheckpointHistory } from "./history.js";
 import { type Checkout, readLedger } from "./ledger.js";
 import { lineCounter } from "./line-counts.js";
@@ -34,10 +35,10 @@ export function listCheckpoints(checkout: Checkout, filter: CheckpointFilter): P
     await catchUp(ledger);
     const history = new CheckpointHistory(ledger);
     const chosen = history.checkpoints.filter(
-      ({ sessions, files, time }) =>
-        time >= since &&
-        (session === undefined || sessions.includes(session)) &&
-        (paths === undefined || files.some(({ path }) => isUnder(path, paths))),
+      (checkpoint) =>
+        checkpoint.time >= since &&
+        (session === undefined || mayBelongTo(checkpoint, session)) &&
+        (paths === undefined || checkpoint.files.some(({ path }) => isUnder(path, paths))),
     );
     const uncaptured = new Map<string, CheckpointList["uncaptured"][0]>();
     for (const record of ledger.backwards()) {

@@ -40,9 +40,11 @@ export interface CheckpointInfo {
   lines: { added: number; removed: number } | null;
   /** Whether the changes were found by a workspace scan, which cannot tell who made them. */
   observed: boolean;
-  /** The tool failed or never reported its end, so the checkpoint may include manual edits. */
+  /** The changes may be someone else's: the tool failed, never reported its end, or overlapped another. */
   unconfirmed: boolean;
   failed: boolean;
+  /** The sessions whose commands overlapped, if it is not known which of them made the changes. */
+  candidates: string[];
   /** The tool may still be running, so the checkpoint's files and id can still change. */
   pending: boolean;
   files: FileInfo[];
@@ -75,6 +77,7 @@ export function describeCheckpoint(
 ): CheckpointInfo {
   const { id, time, action, tool, files } = checkpoint;
   const undone = !history.stands(checkpoint);
+  const isNobodys = checkpoint.candidates !== undefined && checkpoint.unconfirmed;
   let lines: CheckpointInfo["lines"] = count ? { added: 0, removed: 0 } : null;
   const described = describeFiles(files, (change) => {
     const counted = count?.(change);
@@ -90,7 +93,7 @@ export function describeCheckpoint(
     time,
     action,
     targets: checkpoint.targets ?? [],
-    sessionId: checkpoint.sessions.at(action === "write" ? -1 : 0) ?? null,
+    sessionId: isNobodys ? null : (checkpoint.sessions.at(action === "write" ? -1 : 0) ?? null),
     turn: checkpoint.turn ?? null,
     turnNumber: turnNumber(checkpoint.turn),
     prompt: checkpoint.prompt ?? null,
@@ -103,6 +106,7 @@ export function describeCheckpoint(
     observed: checkpoint.observed ?? false,
     unconfirmed: checkpoint.unconfirmed ?? false,
     failed: checkpoint.failed ?? false,
+    candidates: [...new Set(checkpoint.candidates?.flatMap(({ sessions }) => sessions.slice(-1)))],
     pending: ledger.isUncommitted(checkpoint),
     ...described,
     skipped: files.flatMap(({ path, before, after }) => {

@@ -50,6 +50,8 @@ export interface Author {
   callId?: string;
   /** The start of the shell command, with secrets masked. */
   command?: string;
+  /** The session of the recorded program (`--run`) that the tool runs under. Only a `begin` record has it. */
+  inside?: string;
 }
 
 export type Action = "write" | "undo" | "redo" | "revert" | "restore";
@@ -78,7 +80,13 @@ export type LedgerEntry =
   /** A prompt that a hook reported before the agent's transcript was imported. */
   | { type: "turn"; session: string; turn: string; prompt: string }
   /** Opens a capture before a tool runs. Without `watched` files, the last scan is its "before". */
-  | ({ type: "begin"; watched?: { path: string; before: FileState }[]; marks?: GitMark[] } & Author)
+  | ({
+      type: "begin";
+      watched?: { path: string; before: FileState }[];
+      marks?: GitMark[];
+      /** The `seq` of this call's first `begin`, if that was closed while the tool still ran. */
+      resumes?: number;
+    } & Author)
   /** Changes credited to the open capture whose `seq` is `of`, ahead of its checkpoint. */
   | { type: "seen"; of: number; files: Change[] }
   /** turnlog is about to change files. Until a record `ends` it, this is the rollback journal. */
@@ -91,6 +99,8 @@ export type LedgerEntry =
       observed?: true;
       unconfirmed?: true;
       failed?: true;
+      /** The sessions whose commands were all running when these changes were seen. Any may have made them. */
+      candidates?: Pick<Author, "sessions" | "turn">[];
     } & Operation)
   /** Ends a capture or an intent without a checkpoint. `reason` says why a scan was not possible. */
   | { type: "cancel"; ends?: number; reason?: string; unconfirmed?: true };
@@ -113,6 +123,10 @@ export type Checkpoint = Recorded<"checkpoint">;
 
 export const sessionsOf = (record: LedgerRecord): string[] =>
   record.type === "turn" ? [record.session] : "sessions" in record ? record.sessions : [];
+
+/** Whether a checkpoint holds a session's changes, or changes that the session may have made. */
+export const mayBelongTo = ({ sessions, candidates = [] }: Checkpoint, session: string): boolean =>
+  sessions.includes(session) || candidates.some((each) => each.sessions.includes(session));
 
 export const authorOf = ({ sessions, turn, prompt, tool, callId, command }: Author): Author => ({
   sessions,

@@ -2,7 +2,7 @@
 import { TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
 import { readRegistry } from "../workspaces/registry.js";
-import { sessionsOf } from "./entries.js";
+import { mayBelongTo, sessionsOf } from "./entries.js";
 import { type Checkout, readLedger } from "./ledger.js";
 
 const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
@@ -35,7 +35,7 @@ export async function sessionInLedgers(
 
 const hasCheckpoints = (checkout: Checkout, session: string) =>
   readLedger(checkout, (ledger) =>
-    ledger.since(0).some((record) => record.type === "checkpoint" && record.sessions.includes(session)),
+    ledger.since(0).some((record) => record.type === "checkpoint" && mayBelongTo(record, session)),
   );
 
 /** Returns the roots of other workspaces with a session's checkpoints, or [] if this one has any. */

@@ -25,6 +25,36 @@ interface Reversed {
   left: Set<string>;
 }
 
+/**
+ * Presents each checkpoint that has `candidates` as an unconfirmed part of one candidate's turn, so that an
+ * undo of that turn stops to ask. The candidate is `session` or, without one, the candidate that wrote last.
+ */
+export function asUndoSees(
+  ledger: { backwards(): Iterable<LedgerRecord> },
+  session: string | undefined,
+): { backwards(): Iterable<LedgerRecord> } {
+  return {
+    *backwards() {
+      /** Newest first. */
+      const laterTurns = new Set<string>();
+      for (const record of ledger.backwards()) {
+        if (record.type !== "checkpoint") continue;
+        if (record.turn) laterTurns.add(record.turn);
+        const { candidates, sessions } = record;
+        if (!candidates || (session === undefined ? sessions.length > 0 : sessions.includes(session))) {
+          yield record;
+          continue;
+        }
+        const lastTurn = [...laterTurns].find((turn) => candidates.some((each) => each.turn === turn));
+        const candidate = candidates.findLast((each) =>
+          session === undefined ? !lastTurn || each.turn === lastTurn : each.sessions.includes(session),
+        );
+        yield candidate ? { ...record, ...candidate, unconfirmed: true } : record;
+      }
+    },
+  };
+}
+
 export class CheckpointHistory {
   /** Newest first. */
   readonly checkpoints: Checkpoint[] = [];

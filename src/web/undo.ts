@@ -105,7 +105,7 @@ export async function previewPage(request: RequestContext, stale = false): Promi
   const why =
     outcome === "conflict"
       ? harm
-      : "a tool failed or never reported its end, so this may hold your own edits";
+      : "a tool failed, never reported its end or overlapped another session, so this may hold your own edits or other work";
   const rest =
     outcome === "conflict" &&
     !request.param("skip") &&

@@ -46,7 +46,8 @@ export async function takeBack(
   // The browser never overwrites the user's own edits. That needs the command, with `--force`.
   if (outcome !== "dry-run") {
     const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
-    const why = outcome === "conflict" ? harm : "its tool failed or never reported its end";
+    const why =
+      outcome === "conflict" ? harm : "its tool failed, never reported its end or overlapped another session";
     const way = targets.map(({ id }) => `turnlog --checkpoint revert ${id} --force`).join(" && ");
     browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
     return browser.show(pager);

@@ -95,9 +95,11 @@ export const list = defineCommand({
   },
 });
 
-function stateOf({ undone, pending, failed, unconfirmed, files }: CheckpointInfo): string {
+function stateOf({ undone, pending, failed, unconfirmed, candidates, files }: CheckpointInfo): string {
   if (undone) return "undone";
   if (pending) return "unconfirmed, or still running";
+  if (unconfirmed && candidates.length > 0)
+    return `unconfirmed: commands of several sessions were running (${candidates.join(", ")})`;
   if (unconfirmed)
     return `unconfirmed: its tool ${failed ? "reported that it failed" : "never reported its end"}`;
   return files.some((file) => file.undone) ? "partly undone" : "stands";

@@ -86,11 +86,20 @@ function explainNoChange(out: Output, reversal: Reversal): void {
 }
 
 function explainUnconfirmed(out: Output, { targets }: Reversal): void {
-  const doubtful = targets.filter((target) => target.unconfirmed);
+  const unconfirmed = targets.filter((target) => target.unconfirmed);
+  const contested = unconfirmed.filter(({ candidates }) => candidates.length > 0);
+  const doubtful = unconfirmed.filter(({ candidates }) => candidates.length === 0);
+  if (contested.length > 0) {
+    const sessions = [...new Set(contested.flatMap(({ candidates }) => candidates))].join(", ");
+    out.note(
+      `turnlog: No file was changed: the changes in ${named(contested)} were made while commands of several sessions ran (${sessions}), so they may be another session's work.`,
+    );
+  }
   const why = doubtful.every(({ failed }) => failed) ? "reported that it failed" : "never reported its end";
-  out.note(
-    `turnlog: No file was changed: the tool behind ${named(doubtful)} ${why}, so this may include your own edits.`,
-  );
+  if (doubtful.length > 0)
+    out.note(
+      `turnlog: No file was changed: the tool behind ${named(doubtful)} ${why}, so this may include your own edits.`,
+    );
   out.note("Pass --force to take it back anyway, or --keep-unconfirmed to leave it standing.");
 }
 

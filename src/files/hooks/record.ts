@@ -27,6 +27,8 @@ import {
 import { mayOnlyRead } from "./read-only-programs.js";
 
 export interface HookContext extends StoreHome {
+  /** The session of the recorded program (`--run`) that started the agent, if any. */
+  recordedSession?: string;
   /** Runs one part of a hook's work. A failure is logged, not thrown, so that later parts still run. */
   attempt<T>(work: () => Promise<T>): Promise<T | undefined>;
 }
@@ -192,6 +194,7 @@ export async function beginCall(
     tool: call.tool,
     callId: call.id,
     command,
+    inside: hook.recordedSession,
   };
   for (const [root, files] of await rootsFor(call, project.root, hook)) {
     await hook.attempt(async () => {
@@ -214,11 +217,15 @@ async function finishIn(
   // Among calls that share an id, take the newest: an older one may have been refused and never run.
   const open = ledger.open("begin").findLast(isCall(caller, call.id));
   const ending = call.failed ? "failed" : "done";
-  if (open) return void (await finishCapture(ledger, open, ending));
+  const { command, isPosixShell, folder } = call;
+  const findOutputs = async () =>
+    isPosixShell && command ? (await import("./shell-command.js")).namedOutputs(command, folder) : [];
+  if (open) return void (await finishCapture(ledger, open, ending, findOutputs));
   const closed = closedCapture(ledger, caller, call);
   if (closed === "reported") return;
   // The next call reads its turn from the new `begin` record, so that record needs the current turn.
-  if (closed) return void (await finishCapture(ledger, { ...closed, ...(await turn()) }, ending));
+  if (closed)
+    return void (await finishCapture(ledger, { ...closed, ...(await turn()) }, ending, findOutputs));
   const message = `A call to ${call.tool} has no checkpoint in ${ledger.checkout.root}: its start was not recorded.`;
   ledger.checkout.home.warn({ code: "skipped", message });
 }

@@ -2,7 +2,10 @@
  * Parses a shell command to learn what it does to files. Only plain words, pipes and lists are understood, which
  * mean the same in sh, bash and zsh. Import this file lazily: the parser takes 4 ms to load and run.
  */
+import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { type Command, parse, type Redirection, type SyntaxNode, type Word, type WordPart } from "unbash";
+import { realPath } from "../../workspaces/root.js";
+import type { NamedOutput } from "../overlap.js";
 import { type Argument, programOnlyReads } from "./read-only-programs.js";
 
 /** Control characters and continued lines, on which shells and parsers disagree. */
@@ -72,4 +75,62 @@ export function onlyReads(text: string): boolean {
   if (UNUSUAL_TEXT.test(text)) return false;
   const commands = simpleCommandsIn(parse(text));
   return commands.length > 0 && commands.every(commandOnlyReads);
+}
+
+/** Returns the files that a program's arguments name as its output. Globs and variables name none. */
+function outputsOf({ name, args }: Command): NamedOutput[] {
+  const words = args.map((arg) => (arg.type === "Word" ? plainWord(arg) : undefined));
+  if (!words.every((word) => word !== undefined)) return [];
+  const values = words.map(({ value }) => value);
+  const operands = values.filter((value) => !value.startsWith("-"));
+  const named = (effect: NamedOutput["effect"], paths: string[]) => paths.map((path) => ({ path, effect }));
+  // Another option may take a file that is only read, as `sed -f` and `touch -r` do, or swap the operands.
+  const hasOnly = (options: RegExp) => values.every((value) => !value.startsWith("-") || options.test(value));
+  switch (name?.text) {
+    case "tee":
+      return named("write", operands);
+    case "sed":
+      return values.includes("-i") && hasOnly(/^-[Eeinr]$/) ? named("write", operands) : [];
+    case "touch":
+    case "mkdir":
+      return hasOnly(/^-p$/) ? named("create", operands) : [];
+    case "rm":
+      return named("remove", operands);
+    case "cp":
+    case "mv": {
+      if (!hasOnly(/^-[Rafprv]+$/) || words.some(({ isGlob }) => isGlob)) return [];
+      const sources = name.text === "mv" ? operands.slice(0, -1) : [];
+      return [...named("remove", sources), ...named("write", operands.slice(-1))];
+    }
+    default:
+      return [];
+  }
+}
+
+function redirectedOutput(redirect: Redirection): NamedOutput[] {
+  if (redirect.type !== "Redirect" || ![">", ">>"].includes(redirect.operator)) return [];
+  const target = redirect.target && plainWord(redirect.target);
+  return target ? [{ path: target.value, effect: "write" }] : [];
+}
+
+/** Returns files that a finished command names as its output. The command may have written others too. */
+export function namedOutputs(text: string, reportedFolder: string): NamedOutput[] {
+  const commands = simpleCommandsIn(parse(text));
+  if (!commands.every((command) => command !== undefined)) return [];
+  const changesFolder = ({ name }: Command) => /^(?:cd|pushd|popd|source|eval|\.)$/.test(name?.value ?? "");
+  // After a `cd`, some agents report the folder where the command ended, and not where it began.
+  let folder = commands.some(changesFolder) ? undefined : reportedFolder;
+  const outputs: NamedOutput[] = [];
+  for (const command of commands) {
+    for (const { path, effect } of [...outputsOf(command), ...command.redirects.flatMap(redirectedOutput)]) {
+      if (path === "" || (folder === undefined && !isAbsolute(path))) continue;
+      const absolute = resolve(folder ?? "/", path);
+      outputs.push({ path: join(realPath(dirname(absolute)), basename(absolute)), effect });
+    }
+    if (!changesFolder(command)) continue;
+    const [target] = command.args;
+    const path = command.name?.value === "cd" && target?.type === "Word" && plainWord(target)?.value;
+    folder = path && isAbsolute(path) ? path : undefined;
+  }
+  return outputs;
 }

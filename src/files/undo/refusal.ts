@@ -9,8 +9,12 @@ export function throwIfRefused(reversal: Reversal): Reversal {
     throw new TurnlogError("conflict", message, { details: reversal });
   }
   if (reversal.outcome !== "unconfirmed") return reversal;
-  const message =
-    "No file was changed. A tool failed or never reported its end, so its checkpoint may hold hand edits.";
+  const overlapped = reversal.targets.some(
+    ({ unconfirmed, candidates }) => unconfirmed && candidates.length > 0,
+  );
+  const message = overlapped
+    ? "No file was changed. Commands of several sessions overlapped, so a change may be another session's."
+    : "No file was changed. A tool failed or never reported its end, so its checkpoint may hold hand edits.";
   throw new TurnlogError("needs_confirmation", message, { details: reversal });
 }
 

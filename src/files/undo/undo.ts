@@ -1,10 +1,10 @@
 /** Undo, redo, revert, restore and rewind are all one operation, a reversal: select, plan, then apply. */
 import { turnNumber } from "../../model/turns.js";
 import { joinChanges } from "../attribution.js";
-import { settleCaptures } from "../capture.js";
+import { settleCaptures, settleForUndo } from "../capture.js";
 import { type CheckpointInfo, describeCheckpoint, describeFiles, type FileInfo } from "../describe.js";
 import { type Action, type Checkpoint, isCaptured, type PartialTarget } from "../entries.js";
-import { CheckpointHistory, type TargetChange } from "../history.js";
+import { asUndoSees, CheckpointHistory, type TargetChange } from "../history.js";
 import { perform, recover, type TranscriptCommit } from "../journal.js";
 import { type Checkout, changeLedger, type Ledger, readLedger } from "../ledger.js";
 import { lineCounter } from "../line-counts.js";
@@ -53,9 +53,9 @@ export interface ReversalOptions extends DecideOptions {
 }
 
 /** Updates the ledger: recovers interrupted writes, and ends captures whose tools have not reported. */
-export async function catchUp(ledger: Ledger): Promise<void> {
+export async function catchUp(ledger: Ledger, undoneSession?: string): Promise<void> {
   await recover(ledger);
-  await settleCaptures(ledger);
+  await (undoneSession === undefined ? settleCaptures(ledger) : settleForUndo(ledger, undoneSession));
 }
 
 /** Whether every selected change came from a background program, such as a dev server writing its log. */
@@ -132,8 +132,9 @@ export function undoCheckpoints(
   options: ReversalOptions,
 ): Promise<Reversal> {
   return (options.dryRun ? readLedger : changeLedger)(checkout, async (ledger) => {
-    await catchUp(ledger);
-    const chosen = await choose(ledger, new CheckpointHistory(ledger), request, options);
+    await catchUp(ledger, request.session);
+    const asked = new CheckpointHistory(asUndoSees(ledger, request.session));
+    const chosen = await choose(ledger, asked, request, options);
     const { action, plan, taken, left, passed } = chosen;
     const outcome = outcomeOf(chosen, options);
     const involved = new Set([...taken, ...left.keys()].map(({ checkpoint }) => checkpoint));

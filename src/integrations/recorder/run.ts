@@ -240,7 +240,9 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     try {
       await session.append({ role: "user", voice: "command", content: command.map(shellWord).join(" ") });
       const work = async () => {
-        ending = await supervise(store, session, { file, args, cwd, env }, options, failures);
+        // The variable tells the program's own hooks and captures that they are part of this capture.
+        const launch = { file, args, cwd, env: { ...env, TURNLOG_RUN: session.id } };
+        ending = await supervise(store, session, launch, options, failures);
       };
       await session.workspace.capture(work, { tool: "run" });
     } finally {
