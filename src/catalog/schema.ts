@@ -68,10 +68,14 @@ const USAGE_TABLES = `
   CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
   CREATE INDEX request_holders ON request_hashes (hash)`;
 
-/** The git branches that sessions have checkpoints on, and how far each checkpoint log has been read. */
+/**
+ * The git branches that sessions have checkpoints on, and how far each checkpoint log has been read.
+ * `ledger_sightings` says when a session was seen on a branch. A row with no branch is the start of a turn.
+ */
 const LEDGER_TABLES = `
   CREATE TABLE ledgers (workspace TEXT PRIMARY KEY, bookmark TEXT);
-  CREATE TABLE ledger_branches (branch TEXT, id TEXT, workspace TEXT, PRIMARY KEY (branch, id, workspace)) WITHOUT ROWID`;
+  CREATE TABLE ledger_branches (branch TEXT, id TEXT, workspace TEXT, PRIMARY KEY (branch, id, workspace)) WITHOUT ROWID;
+  CREATE TABLE ledger_sightings (workspace TEXT, id TEXT, time TEXT, branch TEXT)`;
 
 export const SCHEMA = [
   ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),

@@ -112,6 +112,8 @@ export function refreshUsage(home: Home, db: Database): void {
 export interface Summed {
   id: string;
   time: number;
+  /** Only for a single request: the record that reported it. */
+  seq?: number;
   model: string | null;
   sums: PricedSums;
 }
@@ -137,6 +139,7 @@ export const asSummed = (id: string, rows: UsageRow[], filter: RequestFilter, li
     .map((row) => ({
       id,
       time: timeOf(row),
+      seq: row.seq,
       model: row.model ?? null,
       sums: addRequest(noPricedSums(), row, listed),
     }));
@@ -184,6 +187,16 @@ export function summedUsage(
     asSummed(id, rows.filter(isCut), filter, listed),
   );
   return whole.concat(part);
+}
+
+/** Returns one total for each of these sessions' requests that passes the filter. */
+export function singleRequests(home: Home, db: Database, ids: string[], filter: RequestFilter): Summed[] {
+  const listed = listRates();
+  const batches: Summed[][] = [];
+  for (let at = 0; at < ids.length; at += SESSIONS_AT_ONCE)
+    for (const { id, rows } of countedRequests(home, db, ids.slice(at, at + SESSIONS_AT_ONCE)))
+      batches.push(asSummed(id, rows, filter, listed));
+  return batches.flat();
 }
 
 export type AccountFields = Pick<

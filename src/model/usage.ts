@@ -24,7 +24,7 @@ export interface Usage extends Tokens {
 
 /** The time periods that a usage report can be grouped by. */
 export const PERIODS = ["day", "week", "month"] as const;
-export const GROUPINGS = [...PERIODS, "model", "project", "session", "source", "profile"] as const;
+export const GROUPINGS = [...PERIODS, "model", "project", "branch", "session", "source", "profile"] as const;
 export type Period = (typeof PERIODS)[number];
 export type Grouping = (typeof GROUPINGS)[number];
 

@@ -1,6 +1,7 @@
 /** Usage reports: for one session, or for the whole store. */
 
 import { isAbsolute } from "node:path";
+import { BranchFinder } from "../catalog/branch-finder.js";
 import {
   choose,
   chooseAmong,
@@ -24,6 +25,7 @@ import {
   refreshUsage,
   requestsOf,
   type Summed,
+  singleRequests,
   summedUsage,
 } from "../catalog/usage-index.js";
 import {
@@ -81,7 +83,7 @@ export const USAGE_OPTIONS = {
   /** Defaults to `model` for one session, and otherwise to `day`, in local time. */
   by: groupingOption.flag(
     "--by A[,B]",
-    "group by one or two of day, week, month, model, project, session, agent (or source) and profile",
+    "group by one or two of day, week, month, model, project, branch, session, agent (or source) and profile",
   ),
   ...FILTER_OPTIONS,
   model: FILTER_OPTIONS.model.about("the requests to a model with M in its name"),
@@ -110,6 +112,8 @@ interface UsageQuery {
   requests: RequestFilter;
   listed: RateFinder;
   own: ReturnType<typeof ownRates>;
+  /** Only when grouping by branch. */
+  branches: BranchFinder | undefined;
 }
 
 /** The keys that a session's requests are grouped by. A child uses its root's session and project. */
@@ -140,17 +144,19 @@ function accountsOf(context: StoreContext, sessions: AccountFields[]): Accounts 
   );
 }
 
-function report({ groupings, own }: UsageQuery, summed: Summed[], accounts: Accounts): UsageResult {
+function report({ groupings, own, branches }: UsageQuery, summed: Summed[], accounts: Accounts): UsageResult {
   const unpriced = new Set<string>();
   const ownPriced = new Set<string>();
-  const shares = summed.map(({ id, time, model, sums: atList }) => {
+  const shares = summed.map(({ id, time, seq, model, sums: atList }) => {
     const account = accounts.get(id);
     const sums = repriced(atList, own(model));
     if (sums.unlisted > 0) unpriced.add(model ?? "unknown");
     if (sums !== atList) ownPriced.add(model ?? "unknown");
-    const keys = groupings.map((by) =>
-      isPeriod(by) ? periodOf(time, by) : by === "model" ? model : account?.[by],
-    );
+    const keys = groupings.map((by) => {
+      if (isPeriod(by)) return periodOf(time, by);
+      if (by === "branch") return branches?.at(id, time, seq);
+      return by === "model" ? model : account?.[by];
+    });
     return { keys, label: account?.label, sums };
   });
   return {
@@ -212,12 +218,16 @@ function usageOfStore(query: UsageQuery): UsageResult {
     periods: groupings.some(isPeriod),
     sessions: groupings.some((by) => !isPeriod(by) && by !== "model"),
   };
+  // The index's sums cannot be split between branches, so a session that switched is read request by request.
+  const switching = new Set(query.branches?.switching.filter((id) => ids?.includes(id) ?? true));
   const { summed, sessions, copies } = catalog.read(
     (db) => {
       warnOfDamage(home, db);
       refreshUsage(home, db);
       return {
-        summed: summedUsage(home, db, apart, { ...query.requests, ids }),
+        summed: summedUsage(home, db, apart, { ...query.requests, ids })
+          .filter(({ id }) => !switching.has(id))
+          .concat(singleRequests(home, db, [...switching], query.requests)),
         sessions: apart.sessions ? accountFieldsIn(home, db, groupings.includes("session")) : [],
         copies: possibleCopies(home, db, rowsOf(ephemeral)),
       };
@@ -287,9 +297,10 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
   checkOptions("usage", USAGE_OPTIONS, options);
   checkPeriod(options);
   const { since, until, model, ...ofSessions } = options;
+  const groupings = groupingsIn(options);
   const query: UsageQuery = {
     context,
-    groupings: groupingsIn(options),
+    groupings,
     sessions: await resolveFilter(context, ofSessions, EVERY_SESSION),
     requests: {
       since: since?.getTime(),
@@ -298,6 +309,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
     },
     listed: listRates(),
     own: ownRates((await context.settings()).prices),
+    branches: groupings.includes("branch") ? new BranchFinder(context) : undefined,
   };
   if (options.session !== undefined) return usageOfSession(query, options.session);
   return context.scope === undefined ? usageOfStore(query) : usageOfScope(query, context.scope);

@@ -33,6 +33,10 @@ export interface SessionState
   /** Every model that has answered, and every branch that the agent has named, in order of first use. */
   models?: string[];
   branches?: string[];
+  /** Each record at which the agent named another branch than before. */
+  branchSwitches?: { seq: number; time: string; branch: string }[];
+  /** Set if the agent names the branch with each request, and not only when the session starts. */
+  branchPerRequest?: true;
   messages: number;
   toolCalls: number;
   toolResults: number;
@@ -133,6 +137,8 @@ function resetMessages(state: SessionState, seq: number): void {
     "model",
     "models",
     "branches",
+    "branchSwitches",
+    "branchPerRequest",
     "updatedAt",
   ] as const;
   Object.assign(state, counts, { rereadAt: seq });
@@ -146,11 +152,20 @@ function noteUse(state: SessionState, list: "models" | "branches", name: string 
   if (typeof name === "string" && !state[list]?.includes(name)) state[list] = [...(state[list] ?? []), name];
 }
 
+function noteBranch(state: SessionState, record: SessionRecord): void {
+  const branch = branchOf(record);
+  if (branch === undefined) return;
+  noteUse(state, "branches", branch);
+  if (record.usage) state.branchPerRequest = true;
+  if (state.branchSwitches?.at(-1)?.branch !== branch)
+    state.branchSwitches = [...(state.branchSwitches ?? []), { seq: record.seq, time: record.time, branch }];
+}
+
 export function applyRecord(state: SessionState, record: SessionRecord): void {
   state.revision = Math.max(state.revision, record.seq);
   state.createdAt ??= record.time;
   noteUse(state, "models", record.usage?.model);
-  noteUse(state, "branches", branchOf(record));
+  noteBranch(state, record);
   switch (record.type) {
     case "header": {
       const { source, scope, sourceId, copyOf, masked, announced } = record;

@@ -1,4 +1,4 @@
-/** The Spending page: dollars and tokens by day, model, project and agent. Each bar links to its details. */
+/** The Spending page: dollars and tokens by day, model, project, branch and agent. Each bar links to its details. */
 import { agentById } from "../agents/registry.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
@@ -76,10 +76,12 @@ export async function spendingPage(request: RequestContext): Promise<WebPage> {
   const { allProjects: _, ...filter } = filterOf(request);
   const unit = request.param("in");
   const measure = unit === "tokens" ? TOKENS : DOLLARS;
-  const usage = (by: "day" | "model" | "project" | "source" | "session") => store.usage({ ...filter, by });
+  const usage = (by: "day" | "model" | "project" | "branch" | "source" | "session") =>
+    store.usage({ ...filter, by });
   const days = await usage("day");
   const models = await usage("model");
   const projects = await usage("project");
+  const branches = await usage("branch");
   const agents = await usage("source");
   const sessions = await usage("session");
   const narrowed = (more: Record<string, string | undefined>) =>
@@ -120,6 +122,7 @@ export async function spendingPage(request: RequestContext): Promise<WebPage> {
 <p class="note">Cost is as the agent reported it, or else an estimate at the list prices of ${pricesAsOf}.${unpriced}</p>
 <div class="breakdowns">${shares("By model", models.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ model: key })])}
 ${shares("By project", projects.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ project: key })])}
+${branches.rows.some(({ key }) => key !== "unknown") && shares("By branch", branches.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ branch: key === "unknown" ? undefined : key })])}
 ${shares("By agent", agents.rows, measure, SHARES_SHOWN, ({ key }) => [agentById(key)?.name ?? key, narrowed({ source: key })])}
 ${shares("The sessions behind it", sessions.rows, measure, SESSIONS_SHOWN, ({ key, label }) => [label ?? key, sessionPath(key)])}</div>`);
 }

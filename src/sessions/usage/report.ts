@@ -11,7 +11,7 @@ export interface UsageTotals extends Omit<Usage, keyof Estimate>, Estimate {
 }
 
 export interface UsageLine extends UsageTotals {
-  /** The row's day, week (as its Monday), month, model, project path, session id, source or profile. */
+  /** The row's day, week (as its Monday), month, model, project path, branch, session id, source or profile. */
   key: string;
   /** A session's name or title. */
   label?: string | null;
