@@ -25,11 +25,20 @@ export async function projectFacts(
   const experiences = experiencesOf(environment, root).flatMap(({ text }) => text || []);
   if (!existsSync(workdir)) return { experiences };
   const { checkoutOf } = await import("../files/scope.js");
-  const { listCheckpoints } = await import("../files/checkpoints.js");
+  const { readLedger } = await import("../files/ledger.js");
+  const { ownWrites } = await import("../files/git/own-changes.js");
+  const { catchUp } = await import("../files/undo/undo.js");
+  const { describeFiles } = await import("../files/describe.js");
   const checkout = await checkoutOf({ context: environment, root });
-  const { checkpoints } = await listCheckpoints(checkout, { session: id, limit: CHECKPOINTS_READ });
-  const standing = checkpoints.filter(({ action, undone }) => action === "write" && !undone);
-  return { experiences, files: standing.reverse().flatMap(({ files }) => files.map(({ path }) => path)) };
+  const writes = await readLedger(checkout, async (ledger) => {
+    await catchUp(ledger);
+    const own = ledger
+      .since(0)
+      .filter((record) => record.type === "checkpoint" && record.sessions.includes(id));
+    return ownWrites(checkout, own.slice(-CHECKPOINTS_READ), ledger.blobs);
+  });
+  const { files } = describeFiles(writes.flatMap(({ change, undone }) => (undone ? [] : [change])));
+  return { experiences, files: files.map(({ path }) => path) };
 }
 
 export interface WholeHistory {

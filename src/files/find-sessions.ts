@@ -8,10 +8,9 @@ import { type Checkout, readLedger } from "./ledger.js";
 const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
   readLedger(checkout, (ledger) => new Set(ledger.since(0).flatMap(sessionsOf)));
 
-const otherCheckouts = (checkout: Checkout): Checkout[] =>
-  [...readRegistry(checkout.home).paths].flatMap(([id, root]) =>
-    id === checkout.id ? [] : [{ ...checkout, id, root }],
-  );
+/** Returns the other workspaces in `roots`, which has each one's root by its id. */
+const otherCheckouts = (checkout: Checkout, roots = readRegistry(checkout.home).paths): Checkout[] =>
+  [...roots].flatMap(([id, root]) => (id === checkout.id ? [] : [{ ...checkout, id, root }]));
 
 /**
  * Returns the session that `reference` names: by id, by its agent's own id or, unless `exact`, by id prefix.
@@ -26,7 +25,9 @@ export async function sessionInLedgers(
   const isMatch = (id: string) =>
     id === reference || imported.includes(id) || (!exact && reference !== "" && id.startsWith(reference));
   const matches = new Set([...(await sessionsIn(checkout))].filter(isMatch));
-  for (const other of matches.size > 0 ? [] : otherCheckouts(checkout))
+  const { paths, displaced, pulled } = readRegistry(checkout.home);
+  const everyRoot = new Map([...pulled, ...displaced, ...paths]);
+  for (const other of matches.size > 0 ? [] : otherCheckouts(checkout, everyRoot))
     for (const id of await sessionsIn(other)) if (isMatch(id)) matches.add(id);
   if (matches.size > 1)
     throw new TurnlogError("ambiguous", `"${reference}" could be ${matches.size} sessions. Use a longer id.`);

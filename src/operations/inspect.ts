@@ -14,7 +14,7 @@ export interface Inspection extends Summary {
 }
 
 async function filesOf(context: StoreContext, session: string): Promise<Inspection["files"]> {
-  const { writes, edits, blobs } = await workOfSession(context, session, context.rootOf(), true);
+  const { writes, edits, blobs } = await workOfSession(context, session, context.rootOf(), { quick: true });
   const { whole, partly } = replayEdits(edits, blobs);
   const files = new Map(partly.map(({ path, change }) => [path, change]));
   for (const [path, own] of [...byPath(whole), ...byPath(standingChanges(writes))]) {

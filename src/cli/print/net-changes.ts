@@ -44,8 +44,11 @@ export function printChanges(out: Output, changes: Changes, stat = false): void 
   for (const { path, overlaps } of files)
     if (overlaps)
       out.note(`${safeLine(path)}: a change built on someone else's edit, so the two overlap here.`);
-  for (const { path, reason } of changes.skipped)
-    out.note(`${safeLine(path)} changed too, but was not captured: ${reason}.`);
+  for (const { path, reason } of changes.skipped.slice(0, FILES_SHOWN))
+    out.note(`${safeLine(path)} changed too, but is left out: ${reason}.`);
+  const unnamed = changes.skipped.length - FILES_SHOWN;
+  if (unnamed > 0)
+    out.note(`${plural(unnamed, "more file")} changed and were left out. --json lists them all.`);
   for (const root of changes.elsewhere)
     out.note(`The session also wrote in ${safeLine(root)}. Run this there to see those changes.`);
 }

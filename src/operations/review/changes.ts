@@ -1,7 +1,9 @@
 /** Builds the net patch of a session, some turns or a checkpoint range. Nothing is locked or written. */
 import { posix } from "node:path";
+import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Checkpoint } from "../../files/entries.js";
+import type { AgentWrite } from "../../files/git/own-changes.js";
 import { CheckpointHistory } from "../../files/history.js";
 import { type Checkout, readLedger } from "../../files/ledger.js";
 import { PATHS, STAT } from "../../files/options.js";
@@ -11,6 +13,7 @@ import { isUnder } from "../../files/undo/select.js";
 import { catchUp } from "../../files/undo/undo.js";
 import { TurnlogError } from "../../model/errors.js";
 import {
+  anyOf,
   boolean,
   checkedRange,
   checkOptions,
@@ -22,6 +25,7 @@ import {
   SINCE,
   text,
   UNTIL,
+  valuesOf,
 } from "../../model/options.js";
 import { plural, type SecretFinder } from "../../model/text.js";
 import { type Turn, turnNumber } from "../../model/turns.js";
@@ -30,14 +34,7 @@ import { turnsBackwards } from "../../sessions/turns.js";
 import type { Home } from "../../storage/home.js";
 import { finderIfMasking } from "../../workspaces/environment.js";
 import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
-import {
-  type AgentWrite,
-  standingChanges,
-  type Work,
-  withAncestors,
-  workInWorkspace,
-  workOfSession,
-} from "./find-work.js";
+import { standingChanges, type Work, withAncestors, workInWorkspace, workOfSession } from "./find-work.js";
 import { netChanges } from "./net.js";
 import { replayEdits } from "./replay-edits.js";
 import { below, type CalledEdit } from "./transcript-edits.js";
@@ -50,6 +47,9 @@ export const CHANGES_OPTIONS = {
   since: SINCE,
   until: UNTIL,
   project: text().flag("--project, --workdir DIR", "the workspace, in place of this one"),
+  repo: boolean().flag("--repo", "the changes in every worktree and clone of this repository"),
+  /** Implies `repo`, since a branch may have been checked out anywhere. */
+  branch: anyOf(text()).flag("--branch B", "the changes made on a git branch, in any checkout"),
   stat: STAT,
   /** Also return each turn's changes. */
   byTurn: boolean(),
@@ -69,7 +69,7 @@ export interface TurnChanges extends TurnOfWork {
 export interface Changes extends Patched {
   /** The folder that the paths are relative to. Null if the session's working folder is unknown. */
   root: string | null;
-  /** Paths that changed but whose content was not saved. */
+  /** Paths that changed but are left out: their content was not saved, or git may have written it. */
   skipped: { path: string; reason: string }[];
   /** Other workspaces that the session wrote in. Ask from one of them to see those changes. */
   elsewhere: string[];
@@ -219,6 +219,22 @@ function withinTurns(
   };
 }
 
+function onBranches(context: StoreContext, { writes, edits, blobs }: SomeWork, names: string[]): SomeWork {
+  const finder = new BranchFinder(context);
+  const isWanted = (branch: string | null | undefined) => names.some((name) => name === branch);
+  const branchOf = ({ git, sessions, time }: Checkpoint) => {
+    const position = git?.find(({ repository }) => repository === "")?.after;
+    // During a rebase HEAD is detached, and the work belongs to the branch that the session was on.
+    if (position?.unfinished !== "rebase") return position?.branch;
+    return finder.at(sessions.at(-1) ?? "", Date.parse(time));
+  };
+  return {
+    blobs,
+    writes: writes.filter(({ checkpoint }) => isWanted(branchOf(checkpoint))),
+    edits: edits.filter(({ session, time, seq }) => isWanted(finder.at(session, Date.parse(time), seq))),
+  };
+}
+
 export async function changes(
   context: StoreContext,
   here: WorkspaceScope,
@@ -231,18 +247,20 @@ export async function changes(
   const since = options.since?.toISOString() ?? "";
   if (range && session === undefined)
     throw new TurnlogError("bad_usage", "Turns are counted within a session. Specify the session.");
+  const repo = options.repo ?? options.branch !== undefined;
   const work = await (session === undefined
-    ? workInWorkspace(context, here.root, since)
-    : workOfSession(context, session, here.root));
+    ? workInWorkspace(context, here.root, since, repo)
+    : workOfSession(context, session, here.root, { repo }));
 
   const finder = new TurnFinder(context.home, work, session);
   const { writes, edits, blobs } = range && session ? withinTurns(work, finder, session, range) : work;
   const isInTime = (time: string) => time >= since && !(options.until && new Date(time) >= options.until);
-  const part = {
+  const inTime = {
     blobs,
     writes: writes.filter(({ checkpoint }) => isInTime(checkpoint.time)),
     edits: edits.filter(({ time }) => isInTime(time)),
   };
+  const part = options.branch === undefined ? inTime : onBranches(context, inTime, valuesOf(options.branch));
   const wanted = pathTest(here, work.root, options.paths);
   const style = {
     stat: options.stat,

@@ -4,24 +4,19 @@ import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { familyOf } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { type Change, type Checkpoint, type LedgerRecord, sessionsOf } from "../../files/entries.js";
-import { CheckpointHistory } from "../../files/history.js";
+import { type Change, type LedgerRecord, sessionsOf } from "../../files/entries.js";
+import { type AgentWrite, ownWrites } from "../../files/git/own-changes.js";
 import { type Checkout, type Ledger, readLedger } from "../../files/ledger.js";
 import { checkoutOf } from "../../files/scope.js";
 import { catchUp } from "../../files/undo/undo.js";
 import type { Summary } from "../../model/summary.js";
 import { BlobBatch } from "../../storage/blobs.js";
-import { readRegistry } from "../../workspaces/registry.js";
+import { idAt, registryFor } from "../../workspaces/registry.js";
+import { Repository } from "../../workspaces/repository.js";
+import { isWithin } from "../../workspaces/root.js";
 import { listSessions } from "../list.js";
 import { locateRecords } from "./ledger-search.js";
 import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.js";
-
-/** A checkpoint's change to one path. */
-export interface AgentWrite {
-  checkpoint: Checkpoint;
-  change: Change;
-  undone: boolean;
-}
 
 export interface Work {
   root: string | null;
@@ -43,21 +38,6 @@ const recordsOf = (checkout: Checkout, session: string) =>
   );
 
 const hasCheckpoints = (records: LedgerRecord[]) => records.some(({ type }) => type === "checkpoint");
-
-/** Lists the writes in `records`, which must be oldest first and include every undo of those writes. */
-function writesIn(records: LedgerRecord[]): AgentWrite[] {
-  const history = new CheckpointHistory({ backwards: () => records.toReversed() });
-  return history.checkpoints
-    .filter(({ action }) => action === "write")
-    .reverse()
-    .flatMap((checkpoint) =>
-      checkpoint.files.map((change) => ({
-        checkpoint,
-        change,
-        undone: history.standing(checkpoint.id, change.path) === "undone",
-      })),
-    );
-}
 
 /** Returns the changes not undone. An undone first write stays as a no-op, to keep the starting content. */
 export function standingChanges(writes: AgentWrite[]): Change[] {
@@ -83,7 +63,7 @@ function editsBefore(
   context: StoreContext,
   sessions: Summary[],
   records: LedgerRecord[],
-  root: string | null,
+  rootOf: (session: Summary) => string | null,
 ) {
   const firstSeen = new Map<string, string>();
   const captured = new Set<string>();
@@ -102,7 +82,7 @@ function editsBefore(
     .flatMap((session) => {
       const watched = withAncestors(session.id, parents).findLast((id) => captured.has(id));
       if (watched && session.source === "turnlog") return [];
-      return transcriptEdits(context.home, session, root, watched && firstSeen.get(watched));
+      return transcriptEdits(context.home, session, rootOf(session), watched && firstSeen.get(watched));
     })
     .filter(({ session, callId, time }) => {
       const holder = holders.get(`${time} ${callId}`) ?? session;
@@ -112,76 +92,184 @@ function editsBefore(
     .sort((a, b) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0));
 }
 
-/** Returns provisional checkpoints for the tool calls that have not reported their end. */
-async function pendingIn(ledger: Ledger): Promise<LedgerRecord[]> {
-  const last = ledger.nextSeq - 1;
-  await catchUp(ledger);
-  return ledger.since(last);
+/** The records that were read from one checkout's ledger, oldest first. */
+interface LedgerPart {
+  checkout: Checkout;
+  /** Goes before each path, to make it relative to the top of the repository. */
+  prefix: string;
+  records: LedgerRecord[];
+}
+
+const checkoutIn = ({ home, places }: StoreContext, id: string, root: string): Checkout => ({
+  home,
+  id,
+  root,
+  userHome: places.userHome,
+});
+
+/** Whether a ledger describes the files at its root: the checkout is neither removed, replaced nor pulled. */
+const isInUse = async ({ home, id, root }: Checkout) =>
+  existsSync(root) && idAt(await registryFor(home, root), root) === id;
+
+/** Returns the writes of several ledgers as one history, in which `at` orders the changes of all of them. */
+function joinedWrites(parts: LedgerPart[], blobs: BlobBatch): AgentWrite[] {
+  const ledgers = parts.map(({ checkout, prefix, records }) =>
+    ownWrites(checkout, records, blobs).map((write) =>
+      prefix ? { ...write, change: { ...write.change, path: prefix + write.change.path } } : write,
+    ),
+  );
+  if (ledgers.length === 1) return ledgers.flat();
+  const timed = ledgers.flatMap((writes, ledger) => {
+    // Within a ledger the order is known, so a clock that went back must not change it.
+    let time = 0;
+    return writes
+      .toSorted((a, b) => a.change.at - b.change.at)
+      .map((write) => {
+        time = Math.max(time, Date.parse(write.checkpoint.time));
+        return { write, time, ledger };
+      });
+  });
+  let at = 0;
+  return timed
+    .sort((a, b) => a.time - b.time || a.ledger - b.ledger)
+    .map(({ write, ledger }, index, all) => {
+      const previous = all[index - 1];
+      if (previous?.ledger !== ledger || previous.write.change.at !== write.change.at) at++;
+      return { ...write, change: { ...write.change, at } };
+    });
+}
+
+/** Returns the top folder of the checkout that a session worked in, or undefined if that is not of `repository`. */
+function topOf(repository: Repository, { workdir, createdAt }: Summary): string | undefined {
+  const prefix = workdir === null ? undefined : repository.prefixOf(workdir, createdAt);
+  return prefix === undefined ? undefined : workdir?.slice(0, workdir.length - prefix.length);
 }
 
 /**
  * Collects the work of a session and its descendants, preferring the workspace at `here`, then the session's
- * own. With `quick`, other workspaces are skipped, and so are the changes of running tools.
+ * own. Checkouts of the same repository that are gone, or on another machine, are taken in, and with `repo` so
+ * are the others. With `quick`, other workspaces are skipped, and so are the changes of running tools.
  */
 export async function workOfSession(
   context: StoreContext,
   id: string,
   here: string,
-  quick = false,
+  { quick = false, repo = false } = {},
 ): Promise<Work> {
-  const { home } = context;
+  const { home, places } = context;
   const sessions = await familyOf(context, id);
   const workdir = sessions[0]?.workdir ?? null;
   const own = workdir && isAbsolute(workdir) && existsSync(workdir) ? context.rootOf(workdir) : workdir;
-  const registered = [...readRegistry(home).paths.values()];
-  const roots = [...new Set([here, own ?? here, ...(quick ? [] : registered)])];
-  const found: { checkout: Checkout; records: LedgerRecord[] }[] = [];
-  for (const root of roots.filter((each) => registered.includes(each))) {
-    const checkout = await checkoutOf({ context, root });
-    found.push({ checkout, records: recordsOf(checkout, id) });
-  }
+  const { paths, pulled, displaced } = await registryFor(home, here);
+  const rank = (root: string) => (root === here ? 0 : own !== null && isWithin(own, root) ? 1 : 2);
+  const found = [...new Map([...pulled, ...displaced, ...paths])]
+    .filter(([, root]) => !quick || rank(root) < 2)
+    .sort(([, a], [, b]) => rank(a) - rank(b))
+    .map(([ledger, root]): LedgerPart => {
+      const checkout = checkoutIn(context, ledger, root);
+      return { checkout, prefix: "", records: recordsOf(checkout, id) };
+    })
+    .filter(({ records }) => records.length > 0);
   const written = found.filter(({ records }) => hasCheckpoints(records));
-  const chosen = written[0] ?? found.find(({ records }) => records.length > 0);
-  const work = (records: LedgerRecord[], root: string | null, blobs: BlobBatch): Work => ({
+  const chosen = written[0] ?? found[0];
+  const others = written.slice(1);
+
+  let root = chosen?.checkout.root ?? own;
+  const parts = chosen ? [chosen] : [];
+  const repository =
+    root !== null && (repo || others.length > 0) ? new Repository(home, places.userHome, root) : undefined;
+  const ownPrefix = root === null ? undefined : repository?.prefixOf(root);
+  for (const other of others) {
+    const prefix = repository?.prefixOf(other.checkout.root);
+    const isBeside =
+      prefix === ownPrefix && (other.checkout.root === root || !(await isInUse(other.checkout)));
+    if (prefix !== undefined && (repo || isBeside)) parts.push(other);
+  }
+  if (repo && repository) {
+    root = repository.top;
+    for (const part of parts) part.prefix = repository.prefixOf(part.checkout.root) ?? "";
+  }
+
+  const blobs = new BlobBatch(home);
+  for (const part of parts)
+    await readLedger(part.checkout, async (ledger) => {
+      const isRunning = !quick && ledger.open("begin").some((capture) => capture.sessions.includes(id));
+      if (!isRunning || !(await isInUse(part.checkout))) return;
+      const last = ledger.nextSeq - 1;
+      await catchUp(ledger);
+      const pending = ledger.since(last).filter((record) => sessionsOf(record).includes(id));
+      keepContent(ledger, pending, blobs);
+      part.records.push(...pending);
+    });
+  const rootOf = (session: Summary) => (repo && repository ? (topOf(repository, session) ?? root) : root);
+  return {
     root,
-    writes: writesIn(records),
-    edits: editsBefore(context, sessions, records, root),
+    writes: joinedWrites(parts, blobs),
+    edits: editsBefore(context, sessions, inTimeOrder(parts), rootOf),
     sessions,
-    watched: records.length > 0,
-    elsewhere: written.slice(1).map(({ checkout }) => checkout.root),
+    watched: parts.length > 0,
+    elsewhere: others.filter((other) => !parts.includes(other)).map(({ checkout }) => checkout.root),
     blobs,
-  });
-  if (!chosen) return work([], own, new BlobBatch(home));
-  return readLedger(chosen.checkout, async (ledger) => {
-    const isRunning = !quick && ledger.open("begin").some((capture) => capture.sessions.includes(id));
-    const pending = isRunning ? await pendingIn(ledger) : [];
-    const records = [...chosen.records, ...pending.filter((record) => sessionsOf(record).includes(id))];
-    return work(records, chosen.checkout.root, ledger.blobs);
-  });
+  };
 }
 
-/** Collects the work of every agent in a workspace since the ISO time `since`. */
-export async function workInWorkspace(context: StoreContext, root: string, since: string): Promise<Work> {
-  const all = { project: root, archived: "both", roots: false, limit: Number.MAX_SAFE_INTEGER } as const;
-  const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
-  return readLedger(await checkoutOf({ context, root }), async (ledger) => {
-    await catchUp(ledger);
-    const records: LedgerRecord[] = [];
-    for (const record of ledger.backwards()) {
-      if (record.time < since) break;
-      records.push(record);
+const inTimeOrder = (parts: LedgerPart[]) =>
+  parts.flatMap(({ records }) => records).sort((a, b) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0));
+
+/** Copies the content of provisional checkpoints to `blobs`, since only the open ledger has it. */
+function keepContent(ledger: Ledger, records: LedgerRecord[], blobs: BlobBatch): void {
+  for (const record of records.filter((each) => ledger.isUncommitted(each)))
+    for (const hash of record.blobs ?? []) {
+      const bytes = ledger.blobs.startingWith(hash);
+      if (bytes) blobs.add(bytes);
     }
-    records.reverse();
-    const recent = sessions.filter(({ updatedAt }) => updatedAt >= since);
-    const edits = editsBefore(context, recent, records, root).filter(({ path }) => !isOutside(path));
-    return {
-      root,
-      writes: writesIn(records),
-      edits,
-      sessions,
-      watched: true,
-      elsewhere: [],
-      blobs: ledger.blobs,
-    };
-  });
+}
+
+/**
+ * Collects the work of every agent since the ISO time `since`: in the workspace at `root` or, with `repo`, in
+ * every checkout of its repository.
+ */
+export async function workInWorkspace(
+  context: StoreContext,
+  root: string,
+  since: string,
+  repo = false,
+): Promise<Work> {
+  const { home, places } = context;
+  const all = {
+    project: root,
+    repo,
+    archived: "both",
+    roots: false,
+    limit: Number.MAX_SAFE_INTEGER,
+  } as const;
+  const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
+  const repository = repo ? new Repository(home, places.userHome, root) : undefined;
+  const ledgers = repository?.ledgers() ?? [{ ...(await checkoutOf({ context, root })), prefix: "" }];
+  const blobs = new BlobBatch(home);
+  const parts: LedgerPart[] = [];
+  for (const { id, root: folder, prefix } of ledgers) {
+    const checkout = checkoutIn(context, id, folder);
+    await readLedger(checkout, async (ledger) => {
+      if (!repo || (await isInUse(checkout))) await catchUp(ledger);
+      const records: LedgerRecord[] = [];
+      for (const record of ledger.backwards()) {
+        if (record.time < since) break;
+        records.push(record);
+      }
+      keepContent(ledger, records, blobs);
+      parts.push({ checkout, prefix, records: records.reverse() });
+    });
+  }
+  const recent = sessions.filter(({ updatedAt }) => updatedAt >= since);
+  const rootOf = (session: Summary) => (repository && topOf(repository, session)) ?? root;
+  return {
+    root: repository?.top ?? root,
+    writes: joinedWrites(parts, blobs),
+    edits: editsBefore(context, recent, inTimeOrder(parts), rootOf).filter(({ path }) => !isOutside(path)),
+    sessions,
+    watched: true,
+    elsewhere: [],
+    blobs,
+  };
 }

@@ -7,6 +7,7 @@
  * both sides, as if it had been made before we began.
  */
 import { type LineEdit, lineEdits } from "../../files/line-diff.js";
+import { align } from "../../files/undo/align.js";
 
 /** One run of lines that someone else changed. */
 interface Theirs {
@@ -53,6 +54,7 @@ export class LineOrigins {
   }
 
   theirs(lines: string[]): void {
+    this.#revive(lines);
     this.#change(lines, ({ from, to }, live) => ({
       fate: "left-out",
       replaces: new Set(live.slice(from, to).map(({ addedBy }) => addedBy)),
@@ -81,6 +83,22 @@ export class LineOrigins {
     return this.#lines
       .filter(has)
       .map(({ text }, index, all) => (text.endsWith("\n") || index === all.length - 1 ? text : `${text}\n`));
+  }
+
+  /** Restores the lines that someone else removed and that are back, as after a switch to a branch and back. */
+  #revive(lines: string[]): void {
+    const live = [...this.#lines.keys()].filter((index) => !this.#lines[index]?.removedBy);
+    const texts = live.map((index) => this.#lines[index]?.text ?? "");
+    for (const edit of lineEdits(texts, lines)) {
+      const gone = this.#lines
+        .slice((live[edit.from - 1] ?? -1) + 1, live[edit.to])
+        .filter(({ removedBy }) => isTheirs(removedBy) && removedBy.fate === "left-out");
+      const old = gone.map(({ text }) => text);
+      for (const source of align(old, edit.lines)) {
+        const line = gone[source];
+        if (line) line.removedBy = undefined;
+      }
+    }
   }
 
   #buildOn(editor: Editor | undefined): void {
