@@ -32,10 +32,11 @@ export async function projectFacts(
   const checkout = await checkoutOf({ context: environment, root });
   const writes = await readLedger(checkout, async (ledger) => {
     await catchUp(ledger);
-    const own = ledger
-      .since(0)
-      .filter((record) => record.type === "checkpoint" && record.sessions.includes(id));
-    return ownWrites(checkout, own.slice(-CHECKPOINTS_READ), ledger.blobs);
+    const all = ledger.since(0).filter((record) => record.type === "checkpoint");
+    const own = all.filter(({ action, sessions }) => action === "write" && sessions.includes(id));
+    const recent = new Set(own.slice(-CHECKPOINTS_READ));
+    const withUndos = all.filter((each) => each.action !== "write" || recent.has(each));
+    return ownWrites(checkout, withUndos, ledger.blobs);
   });
   const { files } = describeFiles(writes.flatMap(({ change, undone }) => (undone ? [] : [change])));
   return { experiences, files: files.map(({ path }) => path) };

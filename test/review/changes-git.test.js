@@ -139,6 +139,25 @@ test("a person's stashed and discarded edits are not the agent's, in a turn or a
   expect(handoff.match(/\w+\.txt/g)).toEqual(["own.txt"]);
 });
 
+test("a pull that stops at a conflict is told from the edits around it", async () => {
+  const box = await behind();
+  await box.tool(CLASH);
+  await box.tool("git pull || true; echo mine > own.txt");
+  const changes = await box.changes();
+  expect([linesOf(changes), changes.skipped]).toEqual([
+    ["a.txt -line 3", "a.txt +mine 3", "own.txt +mine"],
+    [],
+  ]);
+});
+
+test("a file taken from a branch that has since been deleted is left out and named", async () => {
+  const box = await behind();
+  await box.tool(`git checkout mate -- mate.txt; ${MINE}`);
+  box.git("branch", "-D", "mate");
+  const changes = await box.changes();
+  expect([linesOf(changes), changes.skipped.map(({ path }) => path)]).toEqual([OWN, ["mate.txt"]]);
+});
+
 test("when git has lost the commits, what it may have written is left out and named", async () => {
   const box = await behind();
   await box.tool("echo mine > own.txt; git add -A; git commit -m mine");

@@ -229,6 +229,7 @@ interface Separated {
 /** Separates a change from git's `rewrites` of its file. Returns undefined if git did not write the file. */
 function separateFile(change: Change, rewrites: FileRewrite[], separator: Separator): Separated | undefined {
   if (!isCaptured(change)) return rewrites.some(({ kind }) => kind !== "reset") ? {} : undefined;
+  if (rewrites.some(({ kind }) => kind === "unknown")) throw new UnknownRewrite();
   const made = rewrites.flatMap((rewrite): FileRewrite[] => {
     if (rewrite.kind !== "discard" && rewrite.kind !== "reset") return [rewrite];
     // Git overwrites no untracked file, though it removes one that it tracked before.

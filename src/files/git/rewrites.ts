@@ -16,15 +16,16 @@ export interface Rewrite {
   /**
    * `checkout` replaced the version `from` with `to`. `apply` may have merged that difference into the file.
    * `discard` overwrote the file with `to`, whatever it held. `reset` did so too, if the file ended as `to`.
+   * `unknown` wrote a version that git no longer has.
    */
-  kind: "checkout" | "apply" | "discard" | "reset";
+  kind: "checkout" | "apply" | "discard" | "reset" | "unknown";
   /** By path, relative to the folder that git was asked in. */
   files: Map<string, { from: GitVersion; to: GitVersion }>;
 }
 
 /** A git command that can write files, and its arguments. */
 const GIT_COMMAND =
-  /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(checkout|restore|merge|cherry-pick|revert|show)(?![\w-])([^;&|]*)/g;
+  /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(checkout|restore|pull|merge|cherry-pick|revert|show)(?![\w-])([^;&|]*)/g;
 /** These arguments mean that the command writes no file, or that a change of HEAD accounts for it. */
 const WRITES_NOTHING = /^(?:-[bB]|--orphan|--abort|--continue|--quit|--skip)$/;
 const LEAVES_UNCOMMITTED = /^(?:-n|--no-commit|--squash)$/;
@@ -34,6 +35,8 @@ interface GitCommand {
   flags: string[];
   /** The other arguments, without quotes or redirections. */
   words: string[];
+  /** The one argument before `--`, which is then a revision. */
+  revision: string | undefined;
   /** The file that the output is redirected to. */
   output: string | undefined;
 }
@@ -41,11 +44,15 @@ interface GitCommand {
 function commandsIn(text: string): GitCommand[] {
   return Array.from(text.matchAll(GIT_COMMAND), ([, name = "", rest = ""]) => {
     const plain = rest.replace(/["']/g, "");
-    const all = plain.replace(/\d?>.*/, "").match(/\S+/g) ?? [];
+    const all: string[] = plain.replace(/\d?>.*/, "").match(/\S+/g) ?? [];
     return {
       name,
       flags: all.filter((word) => word.startsWith("-")),
       words: all.filter((word) => !word.startsWith("-")),
+      revision:
+        all.indexOf("--") > 0
+          ? all.slice(0, all.indexOf("--")).find((word) => !word.startsWith("-"))
+          : undefined,
       output: /(?<!2)>\s*([^\s>]+)/.exec(plain)?.[1],
     };
   }).filter(({ name, flags, output }) => {
@@ -95,10 +102,18 @@ class History {
     return (one && this.#ask("merge-base", one, other)) ?? null;
   }
 
+  upstreamOf(branch: string | null): string | undefined {
+    return branch ? this.#ask("for-each-ref", "--format=%(upstream)", `refs/heads/${branch}`) : undefined;
+  }
+
   /** Returns the commit that a word of a command named, when `head` was checked out. */
   commitNamed(word: string, head: string | null): string | undefined {
     const revision = word.replace(/^(?:HEAD|@)(?=$|[~^])/, head ?? "HEAD");
-    return this.#ask("rev-list", "-1", "--first-parent", `--before=${this.#time}`, revision, "--");
+    // The branch may have moved since. Its reflog is exact, and otherwise its commits' dates must do.
+    return (
+      this.#ask("rev-parse", "--verify", "--quiet", `${revision}@{${this.#time.slice(0, 19)}Z}`) ??
+      this.#ask("rev-list", "-1", "--first-parent", `--before=${this.#time}`, revision, "--")
+    );
   }
 
   /** Returns the files that differ between two commits. Null stands for a commit with no files. */
@@ -144,33 +159,43 @@ function namesPath(word: string, path: string): boolean {
   return new RegExp(`(?:^|/)${pattern}(?:/|$)`).test(path) || named.endsWith(`/${path}`);
 }
 
-/** Returns what a command wrote without moving HEAD, such as `git restore` or `git merge --squash`. */
-function commandRewrites(
-  history: History,
-  { name, flags, words, output }: GitCommand,
-  { before: { head }, after: { unfinished } }: GitActivity,
-  paths: string[],
-): Rewrite[] {
+const unknownIn = (paths: string[]): Rewrite => ({
+  kind: "unknown",
+  files: new Map(paths.map((path) => [path, { from: NO_FILE, to: NO_FILE }])),
+});
+
+/** Returns what `git show`, `git checkout` or `git restore` wrote over the files that it names. */
+function overwrites(history: History, command: GitCommand, head: string | null, paths: string[]): Rewrite[] {
+  const { name, flags, words, revision, output } = command;
   const named = (among: string[]) => paths.filter((path) => among.some((word) => namesPath(word, path)));
   if (name === "show") {
-    const [, revision, source = ""] = /^([^:]+):(.+)/.exec(words[0] ?? "") ?? [];
+    const [, shown, source = ""] = /^([^:]+):(.+)/.exec(words[0] ?? "") ?? [];
     const targets = named([output ?? ""]);
-    if (!revision || targets.length === 0) return [];
-    const commit = history.commitNamed(revision, head);
+    if (!shown || targets.length === 0) return [];
+    const commit = history.commitNamed(shown, head);
     const versions = commit && history.diff(null, commit).get(posix.normalize(source));
-    if (!versions) throw new UnknownRewrite();
+    if (!versions) return [unknownIn(targets)];
     return [{ kind: "discard", files: new Map(targets.map((path) => [path, versions])) }];
   }
-  if (name === "checkout" || name === "restore") {
-    const source = flags.find((flag) => flag.startsWith("--source="))?.slice("--source=".length);
-    const mayNameSource = name === "checkout" || flags.includes("-s") || flags.includes("--source");
-    const word = source ?? (mayNameSource && named(words.slice(0, 1)).length === 0 ? words[0] : undefined);
-    const targets = named(words);
-    if (targets.length === 0) return [];
-    const commit = word === undefined ? head : history.commitNamed(word, head);
-    if (flags.includes("--theirs") || flags.includes("--ours")) throw new UnknownRewrite();
-    return [history.overwrite(commit ?? head, targets)];
-  }
+  const hasSourceFlag = flags.includes("-s") || flags.includes("--source");
+  const source =
+    flags.find((flag) => flag.startsWith("--source="))?.slice("--source=".length) ??
+    (hasSourceFlag ? words[0] : revision);
+  const targets = named(words.filter((word) => word !== source));
+  if (targets.length === 0) return [];
+  if (flags.includes("--theirs") || flags.includes("--ours")) return [unknownIn(targets)];
+  // Without `--`, the first argument of a checkout is a revision or a path.
+  const isAmbiguous = name === "checkout" && !flags.includes("--") && named(words.slice(0, 1)).length === 0;
+  const word = source ?? (isAmbiguous ? words[0] : undefined);
+  const commit = word === undefined ? head : history.commitNamed(word, head);
+  return [commit === undefined ? unknownIn(targets) : history.overwrite(commit, targets)];
+}
+
+/** Returns what a merge, a cherry-pick or a revert wrote without making a commit. */
+function uncommittedMerges(history: History, command: GitCommand, { before, after }: GitActivity): Rewrite[] {
+  const { name, flags, words } = command;
+  const { head } = before;
+  const { unfinished } = after;
   const commits = words.flatMap((word) => history.commitNamed(word, head) ?? []);
   // Any other merge or pick would have left a trace, so the words may be only text, such as a commit's message.
   const hasWritten = name === unfinished || flags.some((flag) => LEAVES_UNCOMMITTED.test(flag));
@@ -229,13 +254,26 @@ export function rewritesDuring(
   }
 
   const hasSwitched = finished.has("switch") || finished.has("branch");
-  const commands = commandsIn(command).filter(({ name, words, flags }) =>
-    name === "checkout" ? !hasSwitched || words.length > 1 || flags.includes("--") : !finished.has(name),
-  );
+  const commands = commandsIn(command)
+    .filter(({ name, words, flags }) =>
+      name === "checkout" ? !hasSwitched || words.length > 1 || flags.includes("--") : !finished.has(name),
+    )
+    .map((each) => {
+      if (each.name !== "pull") return each;
+      const upstream =
+        each.words.length > 1 ? each.words.slice(0, 2).join("/") : history.upstreamOf(before.branch);
+      return { ...each, name: "merge", words: upstream ? [upstream] : [] };
+    });
   const isStopped = after.unfinished && (!before.unfinished || before.head !== after.head);
   // A checkpoint does not say which commit git stopped at, or which commit an abort took out again.
   if (isStopped && !commands.some(({ name }) => name === after.unfinished)) throw new UnknownRewrite();
   const isAborted = before.unfinished && !after.unfinished && before.head === after.head;
   if (isAborted) rewrites.push(history.overwrite(head, paths));
-  return rewrites.concat(commands.flatMap((each) => commandRewrites(history, each, activity, paths)));
+  for (const each of commands)
+    rewrites.push(
+      ...(/^(?:show|checkout|restore)$/.test(each.name)
+        ? overwrites(history, each, before.head, paths)
+        : uncommittedMerges(history, each, activity)),
+    );
+  return rewrites;
 }

@@ -100,11 +100,12 @@ interface LedgerPart {
   records: LedgerRecord[];
 }
 
-const checkoutIn = ({ home, places }: StoreContext, id: string, root: string): Checkout => ({
+const checkoutIn = ({ home, places, env }: StoreContext, id: string, root: string): Checkout => ({
   home,
   id,
   root,
   userHome: places.userHome,
+  env,
 });
 
 /** Whether a ledger describes the files at its root: the checkout is neither removed, replaced nor pulled. */
