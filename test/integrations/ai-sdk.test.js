@@ -164,7 +164,7 @@ describe("turnlog/ai-sdk", () => {
     });
     await generateText({ model, ...options });
     await expect(log.finish()).rejects.toMatchObject({ code: "closed" });
-    expect(() => log.tools({}, { wirte: true })).toThrow('"wirte" is no tool');
+    expect(() => log.tools({}, { wirte: true })).toThrow('"wirte" is not a tool');
   });
 
   const contents = async (history) => (await history()).map(({ content }) => content);

@@ -33,7 +33,7 @@ export function checkNames(writes: object, tools: string[]): void {
   if (unknown === undefined) return;
   throw new TurnlogError(
     "bad_usage",
-    `"${unknown}" is not a tool that runs locally. Choose from: ${tools.join(", ")}.`,
+    `"${unknown}" is not a tool that runs locally. The local tools are: ${tools.join(", ") || "none"}.`,
   );
 }
 
