@@ -84,7 +84,7 @@ export class Workspace {
       const { openCapture } = await import("../files/capture.js");
       const checkout = await checkoutOf(scope, { register: true });
       const files = options.files?.map((file) => resolve(this.#workdir, file));
-      return openCapture(checkout, { ...author, inside: scope.context.env.TURNLOG_RUN }, files);
+      return openCapture(checkout, author, files);
     });
     try {
       return await work();

@@ -262,7 +262,7 @@ export async function beginCapture(
   // The saved scan is the capture's "before", so it must be on disk before the `begin` record.
   await ledger.commit();
   const marks = await markRepositories(ledger.checkout, scanned.repositories);
-  return ledger.add({ type: "begin", ...author, marks });
+  return ledger.add({ type: "begin", ...author, marks, inside: ledger.checkout.env.TURNLOG_RUN });
 }
 
 /**

@@ -50,8 +50,6 @@ export interface Author {
   callId?: string;
   /** The start of the shell command, with secrets masked. */
   command?: string;
-  /** The session of the recorded program (`--run`) that the tool runs under. Only a `begin` record has it. */
-  inside?: string;
 }
 
 export type Action = "write" | "undo" | "redo" | "revert" | "restore";
@@ -86,6 +84,8 @@ export type LedgerEntry =
       marks?: GitMark[];
       /** The `seq` of this call's first `begin`, if that was closed while the tool still ran. */
       resumes?: number;
+      /** The session of the recorded program (`--run`) that the tool runs under. */
+      inside?: string;
     } & Author)
   /** Changes credited to the open capture whose `seq` is `of`, ahead of its checkpoint. */
   | { type: "seen"; of: number; files: Change[] }

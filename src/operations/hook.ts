@@ -72,7 +72,6 @@ export async function recordHookEvent(
     home: environment.home,
     userHome: environment.places.userHome,
     env,
-    recordedSession: env.TURNLOG_RUN,
     attempt: (work) => work().catch((error) => void listener.onFailure(error)),
   };
   await hook.attempt(async () => publishActivity(hook.home, agent, event));

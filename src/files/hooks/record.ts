@@ -27,8 +27,6 @@ import {
 import { mayOnlyRead } from "./read-only-programs.js";
 
 export interface HookContext extends StoreHome {
-  /** The session of the recorded program (`--run`) that started the agent, if any. */
-  recordedSession?: string;
   /** Runs one part of a hook's work. A failure is logged, not thrown, so that later parts still run. */
   attempt<T>(work: () => Promise<T>): Promise<T | undefined>;
 }
@@ -194,7 +192,6 @@ export async function beginCall(
     tool: call.tool,
     callId: call.id,
     command,
-    inside: hook.recordedSession,
   };
   for (const [root, files] of await rootsFor(call, project.root, hook)) {
     await hook.attempt(async () => {
