@@ -299,7 +299,7 @@ function stateIn(baseline: Baseline, path: string): FileState | undefined {
 
 /**
  * Returns the state of a changed path before a command, or undefined if the path has no change to record. A
- * file that only stopped being ignored has not changed. If the command also wrote it, undo must say that the
+ * file that only stopped being ignored has not changed. If the command also wrote or moved it, undo must say that the
  * old content is unknown.
  */
 function stateBefore(
@@ -314,7 +314,7 @@ function stateBefore(
   if (before && (before.kind !== "unknown" || before.reason !== LARGE_AND_IGNORED)) return before;
   const stats = statsAt(root, path);
   if (before) return stats && before.stamp === fileStampOf(stats) ? undefined : before;
-  const wasWritten = began !== undefined && stats && Math.floor(stats.mtimeMs) > Date.parse(began);
+  const wasWritten = began !== undefined && stats && Math.floor(stats.ctimeMs) > Date.parse(began);
   return wasWritten ? WAS_NOT_SCANNED : undefined;
 }
 

@@ -237,6 +237,13 @@ test("a file that one command writes and force-adds is left, with a warning, and
   expect(box.read("build/out")).toBe("builtmore\n");
 });
 
+test("a file that git moves into an ignored folder comes back, and undo names the copy that it leaves", async () => {
+  const box = await withBuildFolder();
+  await box.shell("sleep 0.05; git mv a build/a");
+  expect((await box.workspace.undo()).skipped).toMatchObject([{ path: "build/a" }]);
+  expect(box.read("a")).toBe("a");
+});
+
 test("a large file that a rule matches is captured while it is tracked, and tracking it is no change", async () => {
   const box = await withBuildFolder();
   truncateSync(box.write("big.log", ""), 2 ** 21);
