@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Summary } from "../model/summary.js";
 import type { Environment } from "../workspaces/environment.js";
-import { isWithin } from "../workspaces/root.js";
+import { isPresent, isWithin } from "../workspaces/root.js";
 import type { Agent } from "./agent.js";
 import { agentById } from "./registry.js";
 
@@ -14,7 +14,7 @@ const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.repl
 const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
 
 export function agentsCommand({ resume }: Agent, sourceId: string, workdir: string | null): string {
-  const cd = workdir !== null && isQuotable(workdir) ? `cd ${quoted(workdir)} && ` : "";
+  const cd = workdir !== null && isQuotable(workdir) && isPresent(workdir) ? `cd ${quoted(workdir)} && ` : "";
   return `${cd}${resume} ${quoted(sourceId)}`;
 }
 
@@ -34,7 +34,7 @@ const isLost = (agent: Agent, path: string | null, environment: Environment): bo
 
 /**
  * Returns the agent's own resume command, or turnlog's (which restores the session first) if the source file
- * is gone or the project has `moved`. Returns null for a subagent, which only its parent resumes.
+ * or the folder is gone, or the project has `moved`. Returns null for a subagent, which only its parent resumes.
  */
 export function resumeCommand(session: Summary, moved: boolean, environment: Environment): string | null {
   const { id, source, sourceId, sourcePath, parentId, workdir, masked } = session;
@@ -42,6 +42,7 @@ export function resumeCommand(session: Summary, moved: boolean, environment: Env
   if (!agent?.resume || masked || sourceId === null || parentId !== null || !isQuotable(sourceId))
     return null;
   if (agent.resumable?.test(sourcePath ?? "") === false) return null;
-  const needsRestore = agent.writer && isQuotable(id) && (moved || isLost(agent, sourcePath, environment));
+  const hasLeft = moved || (workdir !== null && !isPresent(workdir));
+  const needsRestore = agent.writer && isQuotable(id) && (hasLeft || isLost(agent, sourcePath, environment));
   return needsRestore ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
 }

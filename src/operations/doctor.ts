@@ -26,6 +26,7 @@ import { type Home, withoutWarnings } from "../storage/home.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
 import { experienceRecords } from "../workspaces/experiences.js";
 import { isStranded, readRegistry } from "../workspaces/registry.js";
+import { isPresent } from "../workspaces/root.js";
 import { forgetChecked } from "./backup/mend.js";
 import { allStates, type RemoteState } from "./backup/remote/state.js";
 import { isAbsentOnPurpose, readStoreFacts } from "./backup/store-facts.js";
@@ -165,7 +166,7 @@ function* examineLedger(
     const message = `${plural(lacking.length, "checkpoint")} of ${root ?? path}, up to ${newest.id}, cannot be taken back: a snapshot is missing. The fix forgets all checkpoints of that age, in every project.`;
     yield { about: "ledger", message, fix: `turnlog --gc --older-than ${Math.max(0, days)}` };
   }
-  if (root && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
+  if (root && isPresent(root) && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
     const message = `A write or an undo in ${root} was interrupted. The next command that changes files there rolls it back.`;
     yield { about: "ledger", message, fix: `cd ${shellWord(root)} && turnlog --checkpoint recover` };
   }

@@ -158,3 +158,104 @@ test("--checkpoint show has the masked command, and where git was before and aft
   expect(shown).toContain("git switch -c topic");
   expect(shown + box.ok(["--checkpoint", "list", "--json"])).not.toContain("hunter2");
 });
+
+describe("advice fits the state that git is in now", () => {
+  const CLASH = `git switch -c other; echo other > b.txt; git commit -am other; echo o > o.txt; git add -A
+    git commit -m second; git switch main; echo main > b.txt; git commit -am main; echo last > b.txt; git commit -am last`;
+  const RESOLVE = "echo resolved > b.txt; git add -A; export GIT_EDITOR=true";
+  const STOPS = [
+    [
+      "git rebase other",
+      `git rebase --continue || { echo again > b.txt; git add -A; git rebase --continue; }`,
+    ],
+    [
+      "git rebase --apply other",
+      `git rebase --continue || { echo again > b.txt; git add -A; git rebase --continue; }`,
+    ],
+    ["git merge other", "git commit"],
+    ["git merge --squash other", "git commit"],
+    ["git cherry-pick other~1", "git cherry-pick --continue"],
+    ["git cherry-pick other~1 other", "git cherry-pick --continue"],
+    ["git revert HEAD~1", "git revert --continue"],
+    ["git format-patch -1 --stdout other~1 | git am -3", "git am --continue"],
+  ];
+  const advice = (box, ...flags) =>
+    JSON.parse(box.run(["--undo", "--json", ...flags]).stdout).git.at(-1).back;
+  const state = (box) => [box.tree(), box.git("rev-parse", "HEAD"), box.git("status")];
+  async function stopped(command) {
+    const box = await gitProject();
+    box.person(CLASH);
+    const before = state(box);
+    await box.agent(`${command} || true`);
+    return { box, before };
+  }
+
+  test.each(STOPS)(
+    "%s: while stopped, once completed, and after a later commit",
+    async (command, complete) => {
+      const { box, before } = await stopped(command);
+      box.person(advice(box));
+      expect(state(box)).toEqual(before);
+
+      await box.agent(`${command} || true`);
+      box.person(`${RESOLVE}; ${complete}`);
+      const back = advice(box);
+      box.person("echo later > later.txt; git add -A; git commit -m later");
+      expect(advice(box)).toBeNull();
+      box.person(`git reset --hard HEAD~1; ${back}`);
+      expect(state(box)).toEqual(before);
+    },
+  );
+
+  test("a series of picks is aborted after its first commit", async () => {
+    const { box, before } = await stopped("git cherry-pick other~1 other");
+    box.person(`${RESOLVE}; git commit`);
+    box.person(advice(box));
+    expect(state(box)).toEqual(before);
+  });
+
+  test.each([
+    ["git merge other", "git merge --abort; echo mine > b.txt; git commit -am mine"],
+    ["git merge other", "git merge --abort; echo mine > b.txt; git commit -am mine; git merge other || true"],
+    ["git merge -X ours other", "git switch -c elsewhere"],
+    ["git switch other", "git branch -D main"],
+    ["git switch other", "git worktree add ../tree main"],
+    ["git switch --detach other", "echo x > x; git add -A; git commit -m x"],
+    ["echo x >> a.txt; git commit -am agent", "git commit --allow-empty -m mine"],
+    ["git reset --hard HEAD~1", "git commit --allow-empty -m mine"],
+  ])("after %s, then %s, no command is named", async (command, since) => {
+    const { box } = await stopped(command);
+    box.person(since);
+    expect(advice(box)).toBeNull();
+  });
+
+  test("a popped stash is not to be stashed again once it is committed", async () => {
+    const box = await gitProject();
+    box.person("echo mine >> a.txt; git stash");
+    await box.agent("git stash pop");
+    box.person("git commit -am mine");
+    expect(box.run(["--undo"]).stderr).toMatch(/its only copy\.\n/);
+  });
+
+  test.each([
+    ["git merge -X ours other", "--force"],
+    ["git reset --hard HEAD~1"],
+    ["echo x >> a.txt; git commit -am agent"],
+  ])("once undo has put back the files of %s, the command moves only HEAD", async (command, ...flags) => {
+    const { box, before } = await stopped(command);
+    box.person(advice(box, ...flags));
+    expect(state(box)).toEqual(before);
+  });
+
+  test("one command goes back past several checkpoints", async () => {
+    const { box, before } = await stopped("git merge -X ours other");
+    await box.agent(
+      "git revert --no-edit -m 1 HEAD; git cherry-pick other; echo x > x; git add x; git commit -m x",
+    );
+    const { git } = JSON.parse(box.run(["--checkpoint", "restore", "1", "--json"]).stdout);
+    const commands = new Set(git.filter(({ blocks }) => blocks).map(({ back }) => back));
+    expect(commands.size).toBe(1);
+    box.person([...commands][0]);
+    expect(state(box)).toEqual(before);
+  });
+});

@@ -23,14 +23,20 @@ const UNFINISHED: [name: string, operation: GitPosition["unfinished"]][] = [
   ["REVERT_HEAD", "revert"],
 ];
 
-interface Repository {
+export interface GitState {
+  /** The worktree's top folder, and git's own folder for that worktree. */
+  top: string;
+  folder: string;
   position: GitPosition;
+  /** The worktree's own references, such as HEAD, and the branches, which all worktrees share. */
   own: RefStore;
+  shared: RefStore;
   stashes: string[];
 }
 
-async function openRepository({ root, userHome }: Checkout, path: string): Promise<Repository | undefined> {
-  const folders = gitFolders(path === "" ? worktreeAround(root, userHome) : join(root, path));
+async function openRepository({ root, userHome }: Checkout, path: string): Promise<GitState | undefined> {
+  const top = path === "" ? worktreeAround(root, userHome) : join(root, path);
+  const folders = gitFolders(top);
   if (!folders || !existsSync(join(folders.own, "HEAD"))) return undefined;
   const own = await refStore(folders.own);
   const shared = folders.shared === folders.own ? own : await refStore(folders.shared);
@@ -40,12 +46,15 @@ async function openRepository({ root, userHome }: Checkout, path: string): Promi
   const present = readdirSync(folders.own);
   const unfinished = UNFINISHED.find(([name]) => present.includes(name) || isTableRef(own, present, name));
   return {
+    top,
+    folder: folders.own,
     position: {
       branch: ref?.replace(/^refs\/heads\//, "") ?? null,
       head: id && /^[0-9a-f]{40,64}$/.test(id) ? id : null,
       unfinished: unfinished?.[1],
     },
     own,
+    shared,
     stashes: Array.from(shared.reflog("refs/stash"), ({ to }) => to),
   };
 }
@@ -58,7 +67,7 @@ const isTableRef = (own: RefStore, present: string[], name: string) =>
 async function withRepository<T>(
   checkout: Checkout,
   path: string,
-  read: (repository: Repository) => T,
+  read: (repository: GitState) => T,
 ): Promise<T[]> {
   try {
     const repository = await openRepository(checkout, path);
@@ -123,7 +132,7 @@ function operationOf({ from, to, message }: ReflogEntry): GitOperation[] {
   }
 }
 
-function operationsSince(mark: GitMark, now: Repository, command = ""): GitOperation[] {
+function operationsSince(mark: GitMark, now: GitState, command = ""): GitOperation[] {
   const before = mark.position;
   const after = now.position;
   const pushed = now.stashes.slice(0, STASHES_KEPT).filter((id, index) => {
@@ -192,6 +201,6 @@ export async function presentActivity(checkout: Checkout): Promise<GitActivity[]
   return position && [{ repository: "", before: position, after: position, operations: [] }];
 }
 
-export async function presentState(checkout: Checkout, path: string): Promise<Repository | undefined> {
+export async function presentState(checkout: Checkout, path: string): Promise<GitState | undefined> {
   return (await withRepository(checkout, path, (now) => now))[0];
 }

@@ -29,8 +29,9 @@ export function describeNotice(notice: GitNotice): string {
   const what = `Checkpoint ${checkpoint} holds a git ${operationName(operation)} (${movement(notice)}).`;
   const way = back ? ` To go back in git: ${back}` : "";
   if (blocks && operation.kind.startsWith("stash"))
-    return `${what} The stash is gone, so the files are its only copy. To put them away again: ${back}`;
-  if (blocks) return `${what} Putting its files back would show as changes that reverse those commits.${way}`;
+    return `${what} The stash is gone, so the files may be its only copy.${back ? ` To put them away again: ${back}` : ""}`;
+  if (blocks)
+    return `${what} Putting its files back would show as changes that reverse those commits.${way || " No single git command goes back safely from where git is now."}`;
   if (operation.kind === "stash-push") return `${what} The stash still holds those changes.`;
   if (operation.kind === "commit")
     return `${what} The commit stays: turnlog never changes git's state.${way}`;

@@ -162,7 +162,7 @@ export async function decideUndo(
         leave(each, "git ignores it, and it has changed again", "changed-again");
     if (taken.size < changes.length) continue;
 
-    const git = await checkGitRules(ledger.checkout, changes);
+    const git = await checkGitRules(ledger.checkout, changes, force);
     const affected = new Set([...plan.changes, ...plan.conflicts].map(({ path }) => path));
     const blocked = [...git.blocked].filter(([{ change }]) => affected.has(change.path));
     const blockedPaths = new Set(blocked.map(([{ change }]) => change.path));

@@ -8,8 +8,9 @@
 import { join } from "node:path";
 import { shellWord } from "../../model/text.js";
 import type { Checkpoint } from "../entries.js";
-import { presentState, repositoryOf } from "../git/activity.js";
+import { type GitState, presentState, repositoryOf } from "../git/activity.js";
 import type { GitActivity, GitOperation, GitPosition } from "../git/types.js";
+import { argumentsToMoveBack, argumentsToStashAgain, type GitMove, samePlace } from "../git/way-back.js";
 import type { TargetChange } from "../history.js";
 import type { Checkout } from "../ledger.js";
 
@@ -19,7 +20,7 @@ export interface GitNotice extends Omit<GitActivity, "operations"> {
   operation: GitOperation;
   /** True if the operation rewrote files that undo refuses to restore. Otherwise it is informational. */
   blocks: boolean;
-  /** The git command that reverses the operation, if one is known. */
+  /** The git command that reverses the operation from where git is now, if there is a safe one. */
   back: string | null;
 }
 
@@ -60,39 +61,25 @@ function partsOf(changes: TargetChange[]): Part[] {
   return [...parts.values()].sort((a, b) => a.checkpoint.id - b.checkpoint.id);
 }
 
-const samePlace = (a: GitPosition, b?: GitPosition) => a.head === b?.head && a.unfinished === b.unfinished;
+/** Returns where git was after `part` and the later parts that carried on from it without a gap. */
+const endOfRun = (part: Part, parts: Part[]): GitPosition =>
+  parts
+    .slice(parts.indexOf(part) + 1)
+    .reduce(
+      (end, { activity }) => (samePlace(end, activity.before) ? activity.after : end),
+      part.activity.after,
+    );
 
-function argumentsToGoBack({ kind }: GitOperation, { before, after }: GitActivity): string | undefined {
-  if (REWRITES_FILES[kind] === "stash") return "stash push --include-untracked";
-  if (kind === "stash-push" || before.unfinished) return undefined;
-  // `merge --abort` does the same as `reset --merge`, but fails after `merge --squash`.
-  if (after.unfinished) return after.unfinished === "merge" ? "reset --merge" : `${after.unfinished} --abort`;
-  if (before.branch !== after.branch && before.branch) return `switch ${shellWord(before.branch)}`;
-  if (!before.head || before.head === after.head) return undefined;
-  const commit = before.head.slice(0, 12);
-  if (before.branch === null) return REWRITES_FILES[kind] ? `switch --detach ${commit}` : undefined;
-  return `reset ${REWRITES_FILES[kind] ? "--keep" : "--mixed"} ${commit}`;
-}
-
-function noticeOf(checkout: Checkout, part: Part, operation: GitOperation, blocks: boolean): GitNotice {
-  const { repository, before, after } = part.activity;
-  const git = repository === "" ? "git" : `git -C ${shellWord(join(checkout.root, repository))}`;
-  const back = argumentsToGoBack(operation, part.activity);
-  return {
-    checkpoint: part.checkpoint.id,
-    repository,
-    before,
-    after,
-    operation,
-    blocks,
-    back: back ? `${git} ${back}` : null,
-  };
+async function argumentsToGoBack({ kind }: GitOperation, move: GitMove, now: GitState) {
+  if (kind === "stash-push") return undefined;
+  return REWRITES_FILES[kind] === "stash" ? argumentsToStashAgain(move, now) : argumentsToMoveBack(move, now);
 }
 
 /** Returns the changes that git operations make unsafe to undo, and the notices to show the user. */
 export async function checkGitRules(
   checkout: Checkout,
   changes: TargetChange[],
+  force = false,
 ): Promise<{ blocked: Map<TargetChange, GitNotice>; notices: GitNotice[] }> {
   const blocked = new Map<TargetChange, GitNotice>();
   const notices: GitNotice[] = [];
@@ -121,6 +108,9 @@ export async function checkGitRules(
       return part.changes.filter(({ change: { path } }) => stashed.has(path) && !restored.has(path));
     };
 
+    const git = repository === "" ? "git" : `git -C ${shellWord(join(checkout.root, repository))}`;
+    /** The oldest operation's command also reverses the later ones, so their notices repeat it. */
+    const commands = new Map<string, string>();
     for (const part of parts) {
       for (const operation of part.activity.operations) {
         const rewrites = REWRITES_FILES[operation.kind];
@@ -128,7 +118,25 @@ export async function checkGitRules(
         const forbidden = rewrites === "stash" ? lostWith(part, operation.commit) : moved ? part.changes : [];
         const stashGone = operation.kind === "stash-push" && !now?.stashes.includes(operation.commit ?? "");
         if (stashGone || (rewrites && forbidden.length === 0)) continue;
-        const notice = noticeOf(checkout, part, operation, forbidden.length > 0);
+        const blocks = forbidden.length > 0;
+        const { before, after } = part.activity;
+        const move: GitMove = {
+          before,
+          after: endOfRun(part, parts),
+          filesBy: blocks && !force ? "git" : "undo",
+        };
+        const group = operation.kind.startsWith("stash") ? operation.kind : move.filesBy;
+        const back = commands.get(group) ?? (now && (await argumentsToGoBack(operation, move, now)));
+        if (back) commands.set(group, back);
+        const notice = {
+          checkpoint: part.checkpoint.id,
+          repository,
+          before,
+          after,
+          operation,
+          blocks,
+          back: back ? `${git} ${back}` : null,
+        };
         notices.push(notice);
         for (const each of forbidden) blocked.set(each, notice);
       }

@@ -1,6 +1,7 @@
 /** Prepares a session to be resumed, in its own agent or in another. */
 
 import { statSync } from "node:fs";
+import { resolve } from "node:path";
 import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { agentsCommand } from "../../agents/resume-command.js";
 import { findSession } from "../../catalog/find-session.js";
@@ -15,7 +16,9 @@ import type { Summary } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
 import { findTranscript } from "../../sessions/transcript.js";
 import { withWriter } from "../../sessions/writer.js";
-import { realPath } from "../../workspaces/root.js";
+import { gitFolders, isLinkedWorktree } from "../../workspaces/git.js";
+import { Repository } from "../../workspaces/repository.js";
+import { realPath, worktreeAround } from "../../workspaces/root.js";
 import { ImportRun } from "../import/import-run.js";
 import { planConversion } from "./convert.js";
 import { notInstalled, withHost } from "./host.js";
@@ -63,11 +66,33 @@ async function chooseAgent(
   throw new TurnlogError("bad_usage", message, { hint: "resume-in" });
 }
 
-function chooseFolder(context: StoreContext, { id, workdir }: Summary, wanted: string | undefined): string {
-  const folder = context.path(wanted ?? workdir ?? undefined);
-  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return realPath(folder);
+const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+
+/** Finds the counterpart of a removed folder in a checkout of the same repository, the current one if possible. */
+function counterpartOf({ home, places, cwd }: StoreContext, gone: string, time: string): string | undefined {
+  const here = worktreeAround(realPath(cwd), places.userHome);
+  const known = new Repository(home, places.userHome, gone).folders.filter(isFolder);
+  // A main checkout outlives its worktrees, so it comes before them.
+  const others = known.sort((a, b) => Number(isLinkedWorktree(a)) - Number(isLinkedWorktree(b)));
+  for (const top of [here, ...others].filter((each) => gitFolders(each))) {
+    const prefix = new Repository(home, places.userHome, top).prefixOf(gone, time);
+    if (prefix !== undefined) return [resolve(top, prefix), top].find(isFolder);
+  }
+  return undefined;
+}
+
+function chooseFolder(context: StoreContext, session: Summary, wanted: string | undefined): string {
+  const folder = context.path(wanted ?? session.workdir ?? undefined);
+  if (isFolder(folder)) return realPath(folder);
   if (wanted !== undefined) throw new TurnlogError("not_found", `There is no folder ${folder}.`);
-  throw new TurnlogError("not_found", `Session ${id} ran in ${folder}, which is gone.`, { hint: "workdir" });
+  const gone = `Session ${session.id} ran in ${folder}, which is gone.`;
+  const counterpart = counterpartOf(context, folder, session.createdAt);
+  if (counterpart === undefined) throw new TurnlogError("not_found", gone, { hint: "workdir" });
+  context.home.warn({
+    code: "skipped",
+    message: `${gone} It goes on in ${counterpart}, of the same repository.`,
+  });
+  return realPath(counterpart);
 }
 
 /** Imports the file just written, so that the next sync adds nothing, and appends the `facts` record. */
