@@ -25,7 +25,9 @@ export type { CheckpointInfo } from "./files/describe.js";
 export type {
   CaptureOptions,
   CheckpointListOptions,
+  FileAtOptions,
   ReverseOptions,
+  SourceOptions,
   WriteOptions,
 } from "./files/options.js";
 export type { Reversal } from "./files/undo/undo.js";

@@ -9,8 +9,12 @@ import {
   type CheckpointListOptions,
   DIFF_OPTIONS,
   DIFF_RANGE_OPTIONS,
+  FILE_AT_OPTIONS,
+  type FileAtOptions,
   REVERSE_OPTIONS,
   type ReverseOptions,
+  SOURCE_OPTIONS,
+  type SourceOptions,
   UNDO_OPTIONS,
   type UndoOptions,
   WRITE_OPTIONS,
@@ -93,9 +97,9 @@ export class Workspace {
     }
   }
 
-  /** Reverts the newest write that is not yet undone or, with `turn`, every write of the same turn. */
+  /** Reverts the newest write that is not yet undone or, with `turn`, every write of the same turn. `turns` names the turns. */
   undo(options: UndoOptions = {}): Promise<Reversal> {
-    return this.#reverse({ action: "undo", turn: options.turn }, options);
+    return this.#reverse({ action: "undo", turn: options.turn, turns: options.turns }, options);
   }
 
   /** Reverts the newest undo, unless there has been a write since. */
@@ -103,8 +107,8 @@ export class Workspace {
     return this.#reverse({ action: "redo" }, options);
   }
 
-  /** Reverts one checkpoint. */
-  revert(id: number, options: ReverseOptions = {}): Promise<Reversal> {
+  /** Reverts one checkpoint, or all the writes in a range, and keeps later ones. */
+  revert(id: number | NumberRange, options: ReverseOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "revert", id }, options);
   }
 
@@ -129,20 +133,35 @@ export class Workspace {
     return withTurnlogErrors(async () => {
       checkOptions("checkpoints", CHECKPOINT_LIST_OPTIONS, options);
       const { limit = 100, since } = options;
-      const { ledgerPaths, sessionInScope, checkoutOf } = await import("../files/scope.js");
+      const { ledgerPaths, sessionInScope, sourceFor } = await import("../files/scope.js");
       const scope = await this.#scope();
       const { listCheckpoints } = await import("../files/checkpoints.js");
-      const session = await sessionInScope(scope, options);
+      const source = await sourceFor(scope, options);
+      const session = source.session ?? (await sessionInScope(scope, options));
       const paths = ledgerPaths(scope, options.paths);
-      return listCheckpoints(await checkoutOf(scope), { session, paths, since, limit });
+      return listCheckpoints(source, { session, paths, since, limit });
     });
   }
 
   /** Returns one checkpoint, with the added and removed lines of every file counted. */
-  checkpoint(id: number): Promise<CheckpointInfo> {
-    return withTurnlogErrors(async () =>
-      (await import("../files/checkpoints.js")).showCheckpoint(await this.#checkout(), id),
-    );
+  checkpoint(id: number, options: SourceOptions = {}): Promise<CheckpointInfo> {
+    return withTurnlogErrors(async () => {
+      checkOptions("checkpoint", SOURCE_OPTIONS, options);
+      return (await import("../files/checkpoints.js")).showCheckpoint(await this.#source(options), id);
+    });
+  }
+
+  /** Returns a file's content as checkpoint `id` left it or, with `before`, found it. */
+  fileAt(id: number, path: string, options: FileAtOptions = {}): Promise<Uint8Array> {
+    return withTurnlogErrors(async () => {
+      checkOptions("fileAt", FILE_AT_OPTIONS, options);
+      const paths = (await import("../files/scope.js")).ledgerPaths(await this.#scope(), [path]) ?? [];
+      const { fileAtCheckpoint } = await import("../files/checkpoints.js");
+      return fileAtCheckpoint(await this.#source(options), id, paths, {
+        before: options.before,
+        find: await finderIfMasking(this.#context, options, this.root),
+      });
+    });
   }
 
   /** Returns a checkpoint's patch for `git apply`. With `current`, diffs from before it to the present. */
@@ -153,7 +172,7 @@ export class Workspace {
     checkOptions("diff", DIFF_OPTIONS, options);
     return withTurnlogErrors(async () =>
       (await import("../files/checkpoints.js")).diffCheckpoint(
-        await this.#checkout(),
+        await this.#source(options),
         id,
         options.current,
         await finderIfMasking(this.#context, options, this.root),
@@ -165,7 +184,7 @@ export class Workspace {
   async diffRange(range: NumberRange, options: OptionsOf<typeof DIFF_RANGE_OPTIONS> = {}): Promise<Changes> {
     checkOptions("diffRange", DIFF_RANGE_OPTIONS, options);
     return withTurnlogErrors(async () =>
-      (await import("../operations/review/changes.js")).changesInRange(await this.#checkout(), range, {
+      (await import("../operations/review/changes.js")).changesInRange(await this.#source(options), range, {
         stat: options.stat,
         find: await finderIfMasking(this.#context, options, this.root),
       }),
@@ -191,7 +210,7 @@ export class Workspace {
     return { ...workspaceScope(this.#context, this.#workdir, await this.#owner?.()), root: this.root };
   }
 
-  async #checkout() {
-    return (await import("../files/scope.js")).checkoutOf(await this.#scope());
+  async #source(options: SourceOptions) {
+    return (await import("../files/scope.js")).sourceFor(await this.#scope(), options);
   }
 }

@@ -3,6 +3,7 @@ import type { Hint } from "../model/errors.js";
 
 const GENERAL: Record<Extract<Hint, string>, string> = {
   "as-name": "Give the name with --as NAME.",
+  "choose-checkout": "Add --checkout ID, with the id that turnlog --checkpoint list --session S shows.",
   "choose-experiences": "Pass --keep-derived-experiences or --cleanup-derived-experiences.",
   "choose-sessions": "Name one with --session, or pass --all-sessions.",
   "debug-config": "turnlog --debug config lists the settings.",

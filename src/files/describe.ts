@@ -23,6 +23,12 @@ export interface CheckpointInfo {
   action: Action;
   /** For an undo, redo, revert or restore: the ids of the checkpoints that it reversed. */
   targets: number[];
+  /** For a reversal: the checkpoints of other checkouts that it reversed. */
+  foreignTargets: { checkout: string; id: number }[];
+  /** The id of the checkout that numbered this checkpoint. */
+  checkout: string;
+  /** That checkout's folder, if it is gone or on another machine. Null for the current checkout. */
+  foreignRoot: string | null;
   sessionId: string | null;
   turn: string | null;
   /** The position of the turn among the user's prompts in the root session, from 1. */
@@ -76,6 +82,7 @@ export function describeCheckpoint(
   count?: LineCounter,
 ): CheckpointInfo {
   const { id, time, action, tool, files } = checkpoint;
+  const origin = history.origins.get(id);
   const undone = !history.stands(checkpoint);
   const isNobodys = checkpoint.candidates !== undefined && checkpoint.unconfirmed;
   let lines: CheckpointInfo["lines"] = count ? { added: 0, removed: 0 } : null;
@@ -89,10 +96,13 @@ export function describeCheckpoint(
     return partly ? { ...counted, undone: true } : counted;
   });
   return {
-    id,
+    id: origin?.id ?? id,
     time,
     action,
-    targets: checkpoint.targets ?? [],
+    targets: origin?.targets ?? checkpoint.targets ?? [],
+    foreignTargets: (checkpoint.foreign ?? []).map((part) => ({ checkout: part.checkout, id: part.id })),
+    checkout: origin?.checkout ?? ledger.checkout.id,
+    foreignRoot: origin?.root ?? null,
     sessionId: isNobodys ? null : (checkpoint.sessions.at(action === "write" ? -1 : 0) ?? null),
     turn: checkpoint.turn ?? null,
     turnNumber: turnNumber(checkpoint.turn),

@@ -69,6 +69,8 @@ export interface Operation extends Author {
   /** For a reversal, the ids of the checkpoints that it reverses. */
   targets?: number[];
   partial?: PartialTarget[];
+  /** For a reversal, the checkpoints of other checkouts that it reverses, each with its ledger's id. */
+  foreign?: (PartialTarget & { checkout: string })[];
   git?: GitActivity[];
   files: Change[];
 }

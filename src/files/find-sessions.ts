@@ -1,16 +1,56 @@
 /** Finds sessions in ledgers (checkpoint logs), which can predate a session's import and outlive it. */
+import { readFileSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
-import { readRegistry } from "../workspaces/registry.js";
-import { mayBelongTo, sessionsOf } from "./entries.js";
+import { ifPresent } from "../storage/files.js";
+import { pulledFrom, readRegistry, registryFor } from "../workspaces/registry.js";
+import { Repository } from "../workspaces/repository.js";
+import { isPresent } from "../workspaces/root.js";
+import { type Checkpoint, type LedgerRecord, mayBelongTo, sessionsOf } from "./entries.js";
 import { type Checkout, readLedger } from "./ledger.js";
+
+/** The ledger of another checkout than the current one. */
+export interface OtherLedger {
+  id: string;
+  root: string;
+  /** False for a foreign ledger: one whose checkout was removed or replaced, or is on another machine. */
+  isInUse: boolean;
+  /** Where its root falls in the current workspace: "" or a path with a trailing slash. Missing if nowhere. */
+  prefix?: string;
+}
+
+/** A session with checkpoints in a checkout of this repository that is gone, or on another machine. */
+export interface EarlierSession {
+  sessionId: string;
+  root: string;
+}
+
+const isWrite = (record: LedgerRecord): record is Checkpoint =>
+  record.type === "checkpoint" && record.action === "write";
 
 const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
   readLedger(checkout, (ledger) => new Set(ledger.since(0).flatMap(sessionsOf)));
 
-/** Returns the other workspaces in `roots`, which has each one's root by its id. */
-const otherCheckouts = (checkout: Checkout, roots = readRegistry(checkout.home).paths): Checkout[] =>
-  [...roots].flatMap(([id, root]) => (id === checkout.id ? [] : [{ ...checkout, id, root }]));
+function otherLedgers(checkout: Checkout): OtherLedger[] {
+  const { paths, displaced, pulled } = readRegistry(checkout.home);
+  return [...new Map([...pulled, ...displaced, ...paths])].flatMap(([id, root]) =>
+    id === checkout.id ? [] : [{ id, root, isInUse: paths.has(id) && isPresent(root) }],
+  );
+}
+
+/** Returns a function that adds the `prefix` to a ledger that was of this repository at `time`. */
+function placerFor({ home, userHome, root }: Checkout): (other: OtherLedger, time?: string) => OtherLedger {
+  const registry = readRegistry(home);
+  const repository = new Repository(home, userHome, root, registry);
+  const own = repository.prefixOf(root) ?? "";
+  const pulledRoot = pulledFrom(registry, root);
+  return (other, time) => {
+    // A project without git is matched with its copy on another machine by its marker file.
+    const isCopy = other.root === pulledRoot && other.root !== root;
+    const prefix = repository.prefixOf(other.root, time) ?? (isCopy ? own : undefined);
+    return prefix?.startsWith(own) ? { ...other, prefix: prefix.slice(own.length) } : other;
+  };
+}
 
 /**
  * Returns the session that `reference` names: by id, by its agent's own id or, unless `exact`, by id prefix.
@@ -25,33 +65,102 @@ export async function sessionInLedgers(
   const isMatch = (id: string) =>
     id === reference || imported.includes(id) || (!exact && reference !== "" && id.startsWith(reference));
   const matches = new Set([...(await sessionsIn(checkout))].filter(isMatch));
-  const { paths, displaced, pulled } = readRegistry(checkout.home);
-  const everyRoot = new Map([...pulled, ...displaced, ...paths]);
-  for (const other of matches.size > 0 ? [] : otherCheckouts(checkout, everyRoot))
-    for (const id of await sessionsIn(other)) if (isMatch(id)) matches.add(id);
+  for (const other of matches.size > 0 ? [] : otherLedgers(checkout))
+    for (const id of await sessionsIn({ ...checkout, id: other.id })) if (isMatch(id)) matches.add(id);
   if (matches.size > 1)
     throw new TurnlogError("ambiguous", `"${reference}" could be ${matches.size} sessions. Use a longer id.`);
   return [...matches][0];
 }
 
-const hasCheckpoints = (checkout: Checkout, session: string) =>
-  readLedger(checkout, (ledger) =>
-    ledger.since(0).some((record) => record.type === "checkpoint" && mayBelongTo(record, session)),
+/** Returns the time of a session's first write in the ledger `id`, if it has one there. */
+export async function firstWriteIn(
+  checkout: Checkout,
+  id: string,
+  session: string,
+): Promise<string | undefined> {
+  // Most ledgers do not name the session, and searching their bytes is much quicker than parsing them.
+  if (!ifPresent(() => readFileSync(checkout.home.paths.ledger(id)))?.includes(session)) return undefined;
+  return readLedger(
+    { ...checkout, id },
+    (ledger) => ledger.since(0).find((record) => isWrite(record) && mayBelongTo(record, session))?.time,
   );
-
-/** Returns the roots of other workspaces with a session's checkpoints, or [] if this one has any. */
-export async function rootsElsewhere(checkout: Checkout, session: string): Promise<string[]> {
-  const roots: string[] = [];
-  for (const other of (await hasCheckpoints(checkout, session)) ? [] : otherCheckouts(checkout))
-    if (await hasCheckpoints(other, session)) roots.push(other.root);
-  return roots;
 }
 
-/** Returns the ids of a session's turns that the ledger has recorded, newest first. */
-export const turnsInLedger = (checkout: Checkout, session: string): Promise<string[]> =>
+/**
+ * Finds where else a session's checkpoints are. If it wrote nothing here, `elsewhere` has the roots of the
+ * checkouts in use where it did. Otherwise `foreign` has its foreign ledgers, unless it began in this checkout.
+ */
+export async function locateSession(
+  checkout: Checkout,
+  session: string,
+): Promise<{ elsewhere: string[]; foreign: OtherLedger[] }> {
+  const here = await firstWriteIn(checkout, checkout.id, session);
+  const found: { other: OtherLedger; time: string }[] = [];
+  for (const other of otherLedgers(checkout)) {
+    const time = await firstWriteIn(checkout, other.id, session);
+    if (time === undefined) continue;
+    // The folder may by now be a new worktree, in which turnlog has not run yet.
+    const isInUse = other.isInUse && (await registryFor(checkout.home, other.root)).paths.has(other.id);
+    found.push({ other: { ...other, isInUse }, time });
+  }
+  const elsewhere = here ? [] : found.flatMap(({ other }) => (other.isInUse ? [other.root] : []));
+  const gone = found.filter(({ other }) => !other.isInUse);
+  if (elsewhere.length > 0 || gone.every(({ time }) => here !== undefined && here <= time))
+    return { elsewhere, foreign: [] };
+  const place = placerFor(checkout);
+  return { elsewhere, foreign: gone.map(({ other, time }) => place(other, time)) };
+}
+
+/** Returns the foreign ledger with this id as a list, which is empty for this checkout's own id. */
+export function foreignLedgerById(checkout: Checkout, id: string): OtherLedger[] {
+  if (id === checkout.id) return [];
+  const other = otherLedgers(checkout).find((each) => each.id === id);
+  if (!other)
+    throw new TurnlogError("not_found", `No checkout has the id ${id}.`, { hint: "list-checkpoints" });
+  if (other.isInUse)
+    throw new TurnlogError("bad_usage", `Checkout ${id} is still in use, at ${other.root}. Run this there.`);
+  return [placerFor(checkout)(other)];
+}
+
+/** Finds the session that wrote last in a foreign checkout of this repository. One at this path comes first. */
+export async function earlierSession(checkout: Checkout): Promise<EarlierSession | null> {
+  const gone = otherLedgers(checkout).filter(({ isInUse }) => !isInUse);
+  if (gone.length === 0) return null;
+  const place = placerFor(checkout);
+  const found: (EarlierSession & { time: string })[] = [];
+  for (const other of gone.filter((each) => place(each).prefix !== undefined)) {
+    await readLedger({ ...checkout, id: other.id }, (ledger) => {
+      for (const record of ledger.backwards()) {
+        const sessionId = isWrite(record) && record.sessions[0];
+        if (sessionId) return found.push({ sessionId, root: other.root, time: record.time });
+      }
+      return undefined;
+    });
+  }
+  found.sort((a, b) => b.time.localeCompare(a.time));
+  const best = found.find(({ root }) => root === checkout.root) ?? found[0];
+  return best ? { sessionId: best.sessionId, root: best.root } : null;
+}
+
+/** Returns the root session of the newest prompt or write in this checkout. */
+export const newestSessionIn = (checkout: Checkout): Promise<string | undefined> =>
   readLedger(checkout, (ledger) => {
-    const turns = ledger
-      .since(0)
-      .flatMap((record) => ("turn" in record && sessionsOf(record).includes(session) && record.turn) || []);
-    return [...new Set(turns)].reverse();
+    for (const record of ledger.backwards()) {
+      const [session] = record.type === "turn" || isWrite(record) ? sessionsOf(record) : [];
+      if (session) return session;
+    }
+    return undefined;
   });
+
+/** Returns the ids of a session's turns that this ledger and the `foreign` ones have recorded, newest first. */
+export async function turnsInLedgers(
+  checkout: Checkout,
+  session: string,
+  foreign: OtherLedger[],
+): Promise<string[]> {
+  const turns: string[] = [];
+  for (const { id } of [...foreign, checkout])
+    for (const record of await readLedger({ ...checkout, id }, (ledger) => ledger.since(0)))
+      if ("turn" in record && record.turn && sessionsOf(record).includes(session)) turns.push(record.turn);
+  return [...new Set(turns)].reverse();
+}

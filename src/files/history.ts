@@ -7,7 +7,13 @@
  * A reversal may take back only some paths of a target, so this is worked out for each path.
  */
 import { TurnlogError } from "../model/errors.js";
-import type { Change, Checkpoint, LedgerRecord } from "./entries.js";
+import {
+  type Change,
+  type Checkpoint,
+  type LedgerRecord,
+  mayBelongTo,
+  type PartialTarget,
+} from "./entries.js";
 
 /** A change that a reversal is asked to take back, and the checkpoint that it belongs to. */
 export interface TargetChange {
@@ -55,29 +61,90 @@ export function asUndoSees(
   };
 }
 
+/** Where a foreign checkpoint was made: its ledger's id and root, and its number and targets there. */
+export interface Origin {
+  checkout: string;
+  root: string;
+  id: number;
+  targets: number[];
+}
+
+/** A named session, and its checkpoints from other checkouts, newest first. See foreign.ts. */
+interface SessionView {
+  session?: string;
+  /** Whether the user named the one foreign checkout, so that every number is one of its own. */
+  isPinned?: boolean;
+  checkpoints?: Iterable<LedgerRecord>;
+  origins?: Map<number, Origin>;
+}
+
 export class CheckpointHistory {
-  /** Newest first. */
+  /** Newest first, with any foreign checkpoints after the local ones. */
   readonly checkpoints: Checkpoint[] = [];
+  /** By id, the origin of each foreign checkpoint. */
+  readonly origins: Map<number, Origin>;
+  readonly #view: SessionView;
   /** For each checkpoint id, its reversals, newest first. */
   readonly #reversals = new Map<number, Reversed[]>();
 
-  constructor(ledger: { backwards(): Iterable<LedgerRecord> }) {
-    for (const record of ledger.backwards()) {
+  constructor(ledger: { backwards(): Iterable<LedgerRecord> }, view: SessionView = {}) {
+    this.origins = view.origins ?? new Map();
+    this.#view = view;
+    const ids = new Map(Array.from(this.origins, ([id, origin]) => [`${origin.checkout} ${origin.id}`, id]));
+    for (const record of [...ledger.backwards(), ...(view.checkpoints ?? [])]) {
       if (record.type !== "checkpoint") continue;
       this.checkpoints.push(record);
-      for (const target of record.targets ?? []) {
-        const { only, left } = record.partial?.find(({ id }) => id === target) ?? {};
-        const reversed = { by: record.id, only: only && new Set(only), left: new Set(left) };
-        this.#reversals.set(target, [...(this.#reversals.get(target) ?? []), reversed]);
+      for (const id of record.targets ?? [])
+        this.#addReversal(record.id, record.partial?.find((part) => part.id === id) ?? { id });
+      for (const part of record.foreign ?? []) {
+        const id = ids.get(`${part.checkout} ${part.id}`);
+        if (id !== undefined) this.#addReversal(record.id, { ...part, id });
       }
     }
   }
 
-  find(id: number): Checkpoint {
-    const found = this.checkpoints.find((checkpoint) => checkpoint.id === id);
-    if (found) return found;
-    const message = `This workspace has no checkpoint ${id}.`;
-    throw new TurnlogError("not_found", message, { hint: "list-checkpoints" });
+  #addReversal(by: number, { id, only, left }: PartialTarget): void {
+    const reversed = { by, only: only && new Set(only), left: new Set(left) };
+    this.#reversals.set(id, [...(this.#reversals.get(id) ?? []), reversed]);
+  }
+
+  /** Returns the number that the user knows a checkpoint by. */
+  numberOf(id: number): number {
+    return this.origins.get(id)?.id ?? id;
+  }
+
+  /**
+   * Returns the checkpoints numbered `from` to `to`, newest first, or only the named session's. Each checkout
+   * numbers its own, so this throws if the numbers fit the session's work in several.
+   */
+  range(from: number, to: number): Checkpoint[] {
+    const { session, isPinned } = this.#view;
+    const checkoutOf = ({ id }: Checkpoint) => this.origins.get(id)?.checkout;
+    const numbered = this.checkpoints
+      .filter((each) => !isPinned || checkoutOf(each))
+      .filter(({ id }) => this.numberOf(id) >= from && this.numberOf(id) <= to);
+    const matches = numbered.filter((each) => session === undefined || mayBelongTo(each, session));
+    // A local reversal yields to a foreign checkpoint, since it can be reached without naming a session.
+    const rivals = matches.filter((each) => checkoutOf(each) || (session && each.action === "write"));
+    const checkouts = [...new Set(rivals.map(checkoutOf))];
+    const label = from === to ? `Checkpoint ${from}` : `Checkpoints ${from}..${to}`;
+    if (checkouts.length > 1) {
+      const message = `${label} could be in ${checkouts.length} of the checkouts where that session wrote.`;
+      throw new TurnlogError("ambiguous", message, { hint: "choose-checkout" });
+    }
+    const [checkout] = isPinned ? numbered.map(checkoutOf) : checkouts;
+    for (const number of [from, to])
+      if (!numbered.some((each) => checkoutOf(each) === checkout && this.numberOf(each.id) === number)) {
+        const message = `${this.origins.size > 0 ? "That checkout" : "This workspace"} has no checkpoint ${number}.`;
+        throw new TurnlogError("not_found", message, { hint: "list-checkpoints" });
+      }
+    if (matches.length > 0) return matches.filter((each) => checkoutOf(each) === checkout);
+    const message = `${label} ${from === to ? "belongs" : "belong"} to another session.`;
+    throw new TurnlogError("not_found", message, { hint: "widen-checkpoints" });
+  }
+
+  find(number: number): Checkpoint {
+    return this.range(number, number)[0] as Checkpoint;
   }
 
   standing(id: number, path: string): Standing {

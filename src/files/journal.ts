@@ -35,7 +35,7 @@ export interface TranscriptCommit {
 }
 
 function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfirmed?: true): Checkpoint {
-  const { action, targets, partial, git, seq } = intent;
+  const { action, targets, partial, foreign, git, seq } = intent;
   return ledger.add({
     type: "checkpoint",
     id: ledger.nextId,
@@ -43,6 +43,7 @@ function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfir
     action,
     targets,
     partial,
+    foreign,
     git,
     ...authorOf(intent),
     unconfirmed,

@@ -1,5 +1,15 @@
 import type { OptionsOf } from "../model/options.js";
-import { boolean, DRY_RUN, LIMIT, listOf, MASK_ONLY, SESSION, SINCE, text } from "../model/options.js";
+import {
+  boolean,
+  DRY_RUN,
+  LIMIT,
+  listOf,
+  MASK_ONLY,
+  numberRange,
+  SESSION,
+  SINCE,
+  text,
+} from "../model/options.js";
 
 /** The options that say which session and tool call a checkpoint belongs to. */
 const AUTHOR_OPTIONS = {
@@ -25,6 +35,15 @@ export type CaptureOptions = OptionsOf<typeof CAPTURE_OPTIONS>;
 export const PATHS = listOf(text()).flag("--path P", "only this file or folder; may be given more than once");
 export const STAT = boolean().flag("--stat", "one line for each file, in place of the patch");
 
+/** The options that reach the checkpoints of a checkout that is gone, or is on another machine. */
+export const SOURCE_OPTIONS = {
+  session: SESSION.about(
+    "only this session's checkpoints, also if its checkout is gone or on another machine",
+  ),
+  checkout: text().flag("--checkout ID", "the checkout whose checkpoints are meant, if there are several"),
+};
+export type SourceOptions = OptionsOf<typeof SOURCE_OPTIONS>;
+
 /** The options that an undo shares with a rewind. */
 export const TAKE_BACK_OPTIONS = {
   dryRun: DRY_RUN,
@@ -40,7 +59,8 @@ export const TAKE_BACK_OPTIONS = {
 
 export const REVERSE_OPTIONS = {
   /** Only this session and its descendants. A workspace obtained from a session defaults to it. */
-  session: SESSION,
+  session: SOURCE_OPTIONS.session,
+  checkout: SOURCE_OPTIONS.checkout,
   /** Look at every session's checkpoints. A restore that spans several needs it. */
   allSessions: boolean(),
   paths: PATHS,
@@ -53,18 +73,30 @@ export type ReverseOptions = OptionsOf<typeof REVERSE_OPTIONS>;
 
 export const UNDO_OPTIONS = {
   turn: boolean().flag("--turn", "take back the whole turn, with its subagents' writes"),
+  /** Counted in `session`, or else in the session that worked here last. */
+  turns: numberRange()
+    .flag("--turns A[..B]", "take back this turn alone, or these, of S or of the newest session here")
+    .excludes("turn"),
   ...REVERSE_OPTIONS,
 };
 export type UndoOptions = OptionsOf<typeof UNDO_OPTIONS>;
 
 export const DIFF_OPTIONS = {
   current: boolean().flag("--current", "compare with the files as they are now"),
+  ...SOURCE_OPTIONS,
   ...MASK_ONLY,
 };
-export const DIFF_RANGE_OPTIONS = { stat: STAT, ...MASK_ONLY };
+export const DIFF_RANGE_OPTIONS = { stat: STAT, ...SOURCE_OPTIONS, ...MASK_ONLY };
+
+export const FILE_AT_OPTIONS = {
+  before: boolean().flag("--before", "the file as it was before N, not after"),
+  ...SOURCE_OPTIONS,
+  ...MASK_ONLY,
+};
+export type FileAtOptions = OptionsOf<typeof FILE_AT_OPTIONS>;
 
 export const CHECKPOINT_LIST_OPTIONS = {
-  session: SESSION,
+  ...SOURCE_OPTIONS,
   allSessions: REVERSE_OPTIONS.allSessions,
   paths: PATHS,
   since: SINCE,

@@ -8,9 +8,10 @@ import type { Environment } from "../workspaces/environment.js";
 import { idAt, pulledFrom, registerWorkspace, registryFor } from "../workspaces/registry.js";
 import { realPath, writeTarget } from "../workspaces/root.js";
 import type { Author } from "./entries.js";
-import { sessionInLedgers } from "./find-sessions.js";
+import { foreignLedgerById, locateSession, sessionInLedgers } from "./find-sessions.js";
+import type { CheckpointSource } from "./foreign.js";
 import type { Checkout } from "./ledger.js";
-import type { CaptureOptions, ReverseOptions } from "./options.js";
+import type { CaptureOptions, ReverseOptions, SourceOptions } from "./options.js";
 import { type Owner, placeInSession, storedOwner } from "./owner.js";
 import { ledgerPath } from "./paths.js";
 
@@ -31,24 +32,27 @@ export interface WorkspaceScope {
   exact?: boolean;
 }
 
-async function knownId(home: Home, root: string): Promise<string | undefined> {
+async function knownId(home: Home, root: string, quiet: boolean): Promise<string | undefined> {
   const registry = await registryFor(home, root);
   const id = idAt(registry, root);
   const from = id === undefined ? pulledFrom(registry, root) : undefined;
-  if (from !== undefined) {
+  if (from !== undefined && !quiet) {
     const message = `This project has checkpoints from another machine. An undo takes them only if you name their session, or once ${from} is relinked to ${root}.`;
     home.warn({ code: "skipped", message, hint: "relink" });
   }
   return id;
 }
 
-/** Looks up the workspace at `root`. A new folder is registered only with `register`, not by reading. */
+/**
+ * Looks up the workspace at `root`. A new folder is registered only with `register`, not by reading. `quiet`
+ * omits the warning about pulled checkpoints, for a caller that reads them itself.
+ */
 export async function checkoutOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
-  { register = false } = {},
+  { register = false, quiet = false } = {},
 ): Promise<Checkout> {
   const { home, places, env } = context;
-  const id = register ? await registerWorkspace(home, root) : await knownId(home, root);
+  const id = register ? await registerWorkspace(home, root) : await knownId(home, root, quiet);
   return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome, env };
 }
 
@@ -61,10 +65,27 @@ export async function sessionInScope(
     return await scope.findSession(session);
   } catch (error) {
     if (!(error instanceof TurnlogError) || error.code !== "not_found") throw error;
-    const id = await sessionInLedgers(await checkoutOf(scope), session, scope);
+    const id = await sessionInLedgers(await checkoutOf(scope, { quiet: true }), session, scope);
     if (id === undefined) throw error;
     return id;
   }
+}
+
+/** This checkout and the ledgers to read beside its own. `elsewhere` is as `locateSession` gives it. */
+export type LocatedSource = CheckpointSource & { checkout: Checkout; elsewhere: string[] };
+
+export async function sourceOfSession(scope: WorkspaceScope, session: string): Promise<LocatedSource> {
+  const checkout = await checkoutOf(scope, { quiet: true });
+  return { checkout, session, ...(await locateSession(checkout, session)) };
+}
+
+/** Finds the ledgers to read. Only a session or a checkout that is named reaches beyond this checkout. */
+export async function sourceFor(scope: WorkspaceScope, options: SourceOptions): Promise<LocatedSource> {
+  const session = options.session === undefined ? undefined : await sessionInScope(scope, options);
+  if (session !== undefined && options.checkout === undefined) return sourceOfSession(scope, session);
+  const checkout = await checkoutOf(scope, { quiet: options.checkout !== undefined });
+  const foreign = options.checkout === undefined ? [] : foreignLedgerById(checkout, options.checkout);
+  return { checkout, session, elsewhere: [], foreign, isPinned: foreign.length > 0 };
 }
 
 export function checkedPaths(given: string[] | undefined): string[] | undefined {

@@ -22,7 +22,7 @@ import { rewriteLedger } from "./rewrite.js";
 /** The fields of a record that contain free text from a user or an agent. */
 export const QUOTING_FIELDS = ["prompt", "command", "reason"] as const;
 /** The fields, besides the lists of files, that name files, repositories or branches. */
-export const NAMING_FIELDS = ["git", "marks", "partial", "ignored"] as const;
+export const NAMING_FIELDS = ["git", "marks", "partial", "foreign", "ignored"] as const;
 
 type BlobTest = (hash: string) => boolean;
 

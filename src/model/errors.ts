@@ -29,6 +29,7 @@ export type ErrorCode =
  */
 export type Hint =
   | "as-name"
+  | "choose-checkout"
   | "choose-experiences"
   | "choose-sessions"
   | "debug-config"

@@ -81,7 +81,7 @@ test("the project's folder and the subagents are found beside the chat", async (
     jsonl([{ ...header, sessionId: "kid", kind: "subagent" }, user("k", "look")]),
   );
   const [parent, child] = (await store.import(path)).sessions;
-  expect(parent.resume).toBe(`cd /home/dev/shop && gemini --resume ${header.sessionId}`);
+  expect(parent.resume).toBe(`turnlog --resume ${parent.id}`);
   expect(child).toMatchObject({ parentId: parent.id, workdir: "/home/dev/shop", resume: null });
 });
 

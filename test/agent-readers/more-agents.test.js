@@ -128,7 +128,8 @@ describe.each([
         toolResults: 1,
         ...facts,
       });
-      if (command) expect(session.resume).toBe(`cd ${workdir} && ${command} ${sourceId}`);
+      // The samples' folder does not exist here, so the command has no `cd`.
+      if (command) expect(session.resume).toBe(`${command} ${sourceId}`);
       if (usage) expect(session.usage).toMatchObject(usage);
       if (usage === null) expect((await store.usage({ session: id })).total.requests).toBe(0);
       expect((await store.list({ children: id, allProjects: true })).sessions).toHaveLength(children);

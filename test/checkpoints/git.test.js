@@ -207,16 +207,10 @@ describe("advice fits the state that git is in now", () => {
     },
   );
 
-  test("a series of picks is aborted after its first commit", async () => {
-    const { box, before } = await stopped("git cherry-pick other~1 other");
-    box.person(`${RESOLVE}; git commit`);
-    box.person(advice(box));
-    expect(state(box)).toEqual(before);
-  });
-
   test.each([
     ["git merge other", "git merge --abort; echo mine > b.txt; git commit -am mine"],
     ["git merge other", "git merge --abort; echo mine > b.txt; git commit -am mine; git merge other || true"],
+    ["git cherry-pick other~1 other", `${RESOLVE}; git commit`],
     ["git merge -X ours other", "git switch -c elsewhere"],
     ["git switch other", "git branch -D main"],
     ["git switch other", "git worktree add ../tree main"],

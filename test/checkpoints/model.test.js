@@ -12,7 +12,12 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
   const random = seeded(seed);
   const base = (name) => Array.from({ length: 25 }, (_, index) => `${name} ${index}\n`).join("");
   const box = await project(Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, base(name)])));
+  const session = await box.store.session("agent");
   const { workspace } = box;
+  const author = { session: session.id };
+  let turns = 0;
+  const prompt = () => session.append({ role: "user", content: `turn ${++turns}` });
+  await prompt();
   const linesOf = (name) => (existsSync(box.path(name)) ? box.read(name).split(/(?<=\n)/) : []);
   const everything = () => NAMES.flatMap(linesOf);
   const withLine = (name, line) => linesOf(name).toSpliced(random.below(linesOf(name).length + 1), 0, line);
@@ -34,6 +39,31 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     }
   };
 
+  const rangeUpTo = (last) => {
+    const from = Math.max(1, last - random.below(6));
+    return { from, to: Math.min(last, from + random.below(3)) };
+  };
+  /** Checks that a reversal takes back all the chosen writes or none, no others, and that a redo restores them. */
+  const onlyThese = async (isChosen, reverse) => {
+    if (interrupted) return undefined;
+    const standing = async () =>
+      (await workspace.checkpoints({ limit: 10_000 })).checkpoints.filter(
+        (each) => each.action === "write" && !each.undone,
+      );
+    const before = await standing();
+    const tree = box.tree();
+    const outcome = await attempt(reverse);
+    const ids = (checkpoints) => checkpoints.map(({ id }) => id);
+    const kept = outcome === "done" ? before.filter((each) => !isChosen(each)) : before;
+    expect(ids(await standing())).toEqual(ids(kept));
+    if (outcome !== "done") return outcome;
+    if (random.below(2) === 0) {
+      await workspace.redo();
+      expect(box.tree()).toEqual(tree);
+    }
+    return "middle";
+  };
+
   const written = [];
   const seen = new Set();
   let interrupted = false;
@@ -42,12 +72,14 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
       written.push(`person ${step}\n`);
       box.write(name, withLine(name, written.at(-1)).join(""));
     },
-    write: (name, step) => workspace.writeFile(name, agentText(name, step)),
+    write: (name, step) => workspace.writeFile(name, agentText(name, step), author),
     shell: (name, step) =>
-      workspace.capture(() =>
-        NAMES.filter((each) => each === name || random.below(3) === 0).map((each) =>
-          box.write(each, agentText(each, step)),
-        ),
+      workspace.capture(
+        () =>
+          NAMES.filter((each) => each === name || random.below(3) === 0).map((each) =>
+            box.write(each, agentText(each, step)),
+          ),
+        author,
       ),
     remove: (name) =>
       workspace.capture(
@@ -57,7 +89,23 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     redo: () => attempt(() => workspace.redo()),
     async revert() {
       const checkpoint = random.pick((await box.checkpoints()).filter(({ action }) => action === "write"));
-      return checkpoint && attempt(() => workspace[random.pick(["revert", "restore"])](checkpoint.id));
+      return (
+        checkpoint &&
+        attempt(() => workspace[random.pick(["revert", "restore"])](checkpoint.id, { allSessions: true }))
+      );
+    },
+    prompt,
+    turns() {
+      const range = rangeUpTo(turns);
+      const isIn = ({ turnNumber }) => turnNumber >= range.from && turnNumber <= range.to;
+      return onlyThese(isIn, () => workspace.undo({ turns: range, ...author }));
+    },
+    async range() {
+      const all = await box.checkpoints();
+      const { from, to } = rangeUpTo(all[0]?.id ?? 0);
+      const isIn = ({ id }) => id >= from && id <= to;
+      if (from >= to || all.some((each) => isIn(each) && each.action !== "write")) return undefined;
+      return onlyThese(isIn, () => workspace.revert({ from, to }));
     },
     async force() {
       if (interrupted) return undefined;
@@ -91,11 +139,15 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     "undo",
     "redo",
     "revert",
+    "prompt",
+    "prompt",
+    "turns",
+    "range",
     "force",
     "kill",
     "kill",
   ];
-  const outcomes = ["done", "refused", "SIGKILL"];
+  const outcomes = ["done", "middle", "refused", "SIGKILL"];
   // It goes on until it has met each outcome, since where a kill lands moves with the code.
   for (let step = 0; step < (outcomes.every((outcome) => seen.has(outcome)) ? 120 : 600); step++) {
     const action = random.pick(choices);

@@ -17,6 +17,7 @@ import { leakyStore } from "./leaky-store.js";
 function isExact(command, words, mode) {
   if (command === "--changes" || command === "--checkpoint diff")
     return mode === "pipe" && !words.includes("--stat");
+  if (command === "--checkpoint cat") return mode === "pipe";
   if (command === "--project-session") return !words.includes("--explain");
   if (command === "--compact") return mode === "json";
   return command === "--run";

@@ -11,7 +11,10 @@ const DERIVED = /\.meta\.json$|\.usage\.jsonl$|index\.db/;
 
 describe.each(VERSIONS)("a store of format %i", (version) => {
   const saved = join(TESTDATA, `stores/format-${version}`);
-  const answers = JSON.parse(readFileSync(join(saved, "answers.json"), "utf8"));
+  const answers = JSON.parse(readFileSync(join(saved, "answers.json"), "utf8"), (key, value) =>
+    // The command that resumes a session depends on whether its folder is on this machine.
+    key === "resume" && value !== null ? expect.any(String) : value,
+  );
   function unpacked() {
     const box = sandbox();
     cpSync(saved, box.root, { recursive: true });

@@ -35,17 +35,17 @@ export async function showCheckpoints(browser: Browser, session: Summary): Promi
     total = list.total;
   };
   const diff = async () => {
-    const { id = 0, prompt } = selection.chosen ?? {};
+    const { id = 0, prompt, checkout } = selection.chosen ?? {};
     const page = browser.page();
-    const patch = Buffer.from((await workspace.diff(id)).patch).toString();
+    const patch = Buffer.from((await workspace.diff(id, { checkout })).patch).toString();
     printPatch(page, patch);
     await browser.show(
       new Pager(browser, `Checkpoint ${id}${prompt ? `: ${browser.shown(prompt)}` : ""}`, page),
     );
   };
   const revert = () => {
-    const { id = 0 } = selection.chosen ?? {};
-    return takeBack(browser, "Revert", (how) => workspace.revert(id, how));
+    const { id = 0, checkout } = selection.chosen ?? {};
+    return takeBack(browser, "Revert", session, (how) => workspace.revert(id, { ...how, checkout }));
   };
 
   await load();

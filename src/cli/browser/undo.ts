@@ -7,24 +7,37 @@ import { refusedReversal } from "../../files/undo/refusal.js";
 import type { Reversal } from "../../files/undo/undo.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
-import { plural } from "../../model/text.js";
+import { plural, shellWord } from "../../model/text.js";
+import { isPresent } from "../../workspaces/root.js";
 import { printConflict, printPatch } from "../print/changes.js";
 import { wordingOf } from "../print/reversal.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
+/** Returns the session's workspace or, if its folder is gone, the current one, which can reach its checkpoints. */
 export function workspaceOf({ store }: Browser, { workdir }: Summary): Workspace {
-  if (workdir) return store.workspace(workdir);
+  const own = workdir ? store.workspace(workdir) : undefined;
+  if (own) return isPresent(own.root) ? own : store.workspace();
   throw new TurnlogError("not_found", "This session names no folder, so it has no checkpoints.");
+}
+
+/** Returns the one command that forces a whole reversal, so that it stays all or nothing, with one redo. */
+export function forcingCommand({ action, targets }: Reversal, session: string): string {
+  const [only, second] = targets;
+  if (!only || second)
+    return `turnlog --${action === "redo" ? "redo" : "undo --turn"} --session ${shellWord(session)} --force`;
+  const source = only.foreignRoot ? ` --session ${shellWord(session)} --checkout ${only.checkout}` : "";
+  return `turnlog --checkpoint revert ${only.id}${source} --force`;
 }
 
 /** Previews, confirms and runs `reverse`, a workspace's undo, redo or revert. `verb` is its display name. */
 export async function takeBack(
   browser: Browser,
   verb: string,
+  session: Summary,
   reverse: (options: ReverseOptions) => Promise<Reversal>,
 ): Promise<void> {
-  const plan = () => reverse({ dryRun: true }).catch(refusedReversal);
+  const plan = () => reverse({ session: session.id, dryRun: true }).catch(refusedReversal);
   const planned = await plan();
   const { outcome, targets, conflicts, skipped, patch } = planned;
   if (outcome === "nothing")
@@ -48,7 +61,7 @@ export async function takeBack(
     const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
     const why =
       outcome === "conflict" ? harm : "its tool failed, never reported its end or overlapped another session";
-    const way = targets.map(({ id }) => `turnlog --checkpoint revert ${id} --force`).join(" && ");
+    const way = forcingCommand(planned, session.id);
     browser.say(`No file was changed: ${why}. To go ahead, in the project: ${way}`, "yellow");
     return browser.show(pager);
   }
@@ -59,12 +72,12 @@ export async function takeBack(
       "Nothing was done: the files have changed since you were asked. Look again.",
       "yellow",
     );
-  const { files } = await reverse({});
+  const { files } = await reverse({ session: session.id });
   browser.say(`${did} ${numbers}, changing ${plural(files.length, "file")}.`);
 }
 
 export const undo = (browser: Browser, session: Summary): Promise<void> =>
-  takeBack(browser, "Undo", (how) => workspaceOf(browser, session).undo({ ...how, session: session.id }));
+  takeBack(browser, "Undo", session, (how) => workspaceOf(browser, session).undo(how));
 
 export const redo = (browser: Browser, session: Summary): Promise<void> =>
-  takeBack(browser, "Redo", (how) => workspaceOf(browser, session).redo({ ...how, session: session.id }));
+  takeBack(browser, "Redo", session, (how) => workspaceOf(browser, session).redo(how));

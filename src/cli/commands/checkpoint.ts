@@ -1,7 +1,13 @@
 import { isUtf8 } from "node:buffer";
 import type { CheckpointInfo } from "../../files/describe.js";
 import { describeActivity, operationName } from "../../files/git/describe.js";
-import { CHECKPOINT_LIST_OPTIONS, DIFF_OPTIONS, DIFF_RANGE_OPTIONS } from "../../files/options.js";
+import {
+  CHECKPOINT_LIST_OPTIONS,
+  DIFF_OPTIONS,
+  DIFF_RANGE_OPTIONS,
+  FILE_AT_OPTIONS,
+  SOURCE_OPTIONS,
+} from "../../files/options.js";
 import { TurnlogError } from "../../model/errors.js";
 import { localTime } from "../../model/figures.js";
 import { DRY_RUN_ONLY, parseNumberRange, wholeNumber } from "../../model/options.js";
@@ -9,8 +15,9 @@ import { clip, plural } from "../../model/text.js";
 import { defineCommand, IGNORE_BAD_SETTINGS, reportChange } from "../command.js";
 import { changedPath, lineCounts, printPatch } from "../print/changes.js";
 import { masksPatch, printChanges } from "../print/net-changes.js";
+import { explainEarlier, explainElsewhere, reversedBy } from "../print/reversal.js";
 import { type Column, printTable } from "../print/table.js";
-import { safeLine } from "../safe-text.js";
+import { safe, safeLine } from "../safe-text.js";
 
 const SIGNS = { created: "+", modified: "", deleted: "-" };
 
@@ -31,6 +38,11 @@ function notesOf({ undone, unconfirmed, pending, observed, skipped, files, git }
     observed && "observed",
   ];
   return [...notes, skipped.length > 0 && `${skipped.length} not captured`].filter(Boolean).join(", ");
+}
+
+function toolOf(checkpoint: CheckpointInfo, separator: string): string {
+  const targets = reversedBy(checkpoint).toReversed().join(separator);
+  return targets ? `${checkpoint.tool} of ${targets}` : checkpoint.tool;
 }
 
 function lines(sign: "+" | "-", field: "added" | "removed"): Column<CheckpointInfo> {
@@ -68,12 +80,7 @@ export const list = defineCommand({
       { title: "PROMPT", value: ({ prompt }) => prompt ?? "-", max: 32, style },
       {
         title: "TOOL",
-        value: ({ tool, targets, command }) =>
-          targets.length > 0
-            ? `${tool} of ${targets.toReversed().join(",")}`
-            : command
-              ? `${tool}: ${command}`
-              : tool,
+        value: (each) => toolOf(each, ",") + (each.command ? `: ${each.command}` : ""),
         max: 44,
         style,
       },
@@ -82,9 +89,20 @@ export const list = defineCommand({
       lines("-", "removed"),
       { title: "", value: notesOf, style: ({ unconfirmed }) => (unconfirmed ? "yellow" : "dim") },
     ];
+    const foreign = new Map(
+      checkpoints.flatMap((each) => (each.foreignRoot ? [[each.checkout, each.foreignRoot]] : [])),
+    );
+    if (foreign.size > 0)
+      columns.splice(1, 0, { title: "CHECKOUT", value: ({ checkout }) => checkout, style });
     if (checkpoints.length > 0) await printTable(out, columns, checkpoints);
-    if (total === 0)
+    for (const [id, root] of foreign)
+      out.note(
+        `Checkout ${id} was at ${safeLine(root)}, and is gone or on another machine. Its numbers need --session or --checkout.`,
+      );
+    if (total === 0 && list.elsewhere.length > 0) explainElsewhere(out, list.elsewhere);
+    else if (total === 0)
       out.note(`No ${options.paths || options.since ? "such " : ""}checkpoints in ${workspace.root}.`);
+    explainEarlier(out, list.earlier);
     if (total > checkpoints.length)
       out.note(`${total - checkpoints.length} more: -n ${total} shows them all.`);
     for (const { reason, commands, lastTime } of uncaptured) {
@@ -108,22 +126,23 @@ function stateOf({ undone, pending, failed, unconfirmed, candidates, files }: Ch
 export const show = defineCommand({
   operand: "N",
   about: "show N's session, prompt, command, git state and files",
+  options: SOURCE_OPTIONS,
   badSettings: IGNORE_BAD_SETTINGS,
-  async run({ operand, out, store }) {
+  async run({ operand, options, out, store }) {
     const workspace = (await store()).workspace();
-    const checkpoint = await workspace.checkpoint(wholeNumber("--checkpoint show", operand));
+    const checkpoint = await workspace.checkpoint(wholeNumber("--checkpoint show", operand), options);
     if (out.json) return out.value(checkpoint);
 
-    const { id, time, sessionId, turnNumber, prompt, tool, targets, command, git, files, folders, skipped } =
-      checkpoint;
+    const { id, time, sessionId, turnNumber, prompt, command, git, files, folders, skipped } = checkpoint;
     const facts: [string, string | number | null][] = [
       ["checkpoint", id],
+      ["made in", checkpoint.foreignRoot],
       ["time", localTime(time)],
       ["state", stateOf(checkpoint)],
       ["session", sessionId],
       ["turn", turnNumber],
       ["prompt", prompt],
-      ["tool", targets.length > 0 ? `${tool} of ${targets.toReversed().join(", ")}` : tool],
+      ["tool", toolOf(checkpoint, ", ")],
       ["command", command],
       ...git.map((activity): [string, string] => ["git", describeActivity(activity)]),
     ];
@@ -147,15 +166,15 @@ export const diff = defineCommand({
   badSettings: IGNORE_BAD_SETTINGS,
   async run({ operand, options, out, store }) {
     const range = parseNumberRange("--checkpoint diff", operand);
-    const mask = masksPatch(out);
+    const shared = { session: options.session, checkout: options.checkout, mask: masksPatch(out) };
     if (operand.includes("..") || options.stat) {
       if (options.current)
         throw new TurnlogError("bad_usage", "--current takes one checkpoint, and no --stat.");
-      const changes = await (await store()).workspace().diffRange(range, { stat: options.stat, mask });
+      const changes = await (await store()).workspace().diffRange(range, { ...shared, stat: options.stat });
       return printChanges(out, changes, options.stat);
     }
     const workspace = (await store()).workspace();
-    const { checkpoint, patch } = await workspace.diff(range.from, { current: options.current, mask });
+    const { checkpoint, patch } = await workspace.diff(range.from, { ...shared, current: options.current });
     const patchText = Buffer.from(patch).toString();
     if (out.json)
       out.value({
@@ -167,6 +186,26 @@ export const diff = defineCommand({
     else out.writeExact(patch);
     for (const { path, reason } of checkpoint.skipped)
       out.note(`${path} changed too, but was not captured: ${reason}.`);
+  },
+});
+
+export const cat = defineCommand({
+  operand: "N PATH",
+  about: "print a file as N left it",
+  options: FILE_AT_OPTIONS,
+  badSettings: IGNORE_BAD_SETTINGS,
+  async run({ words: [number = "", path = ""], options, out, store }) {
+    const id = wholeNumber("--checkpoint cat", number);
+    const workspace = (await store()).workspace();
+    const content = Buffer.from(await workspace.fileAt(id, path, { ...options, mask: masksPatch(out) }));
+    if (out.json)
+      out.value({
+        path,
+        text: content.toString(),
+        base64: isUtf8(content) ? undefined : content.toString("base64"),
+      });
+    else if (!out.terminal) out.writeExact(content);
+    else out.line(safe(content.toString()).replace(/\n$/, ""));
   },
 });
 

@@ -62,6 +62,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
       "--checkpoint list": async () => (await import("./checkpoint.js")).list,
       "--checkpoint show": async () => (await import("./checkpoint.js")).show,
       "--checkpoint diff": async () => (await import("./checkpoint.js")).diff,
+      "--checkpoint cat": async () => (await import("./checkpoint.js")).cat,
       "--checkpoint revert": async () => (await import("./undo.js")).revert,
       "--checkpoint restore": async () => (await import("./undo.js")).restore,
       "--checkpoint recover": async () => (await import("./checkpoint.js")).recover,

@@ -4,13 +4,13 @@ import type { Workspace } from "../../api/workspace.js";
 import { REVERSE_OPTIONS, UNDO_OPTIONS } from "../../files/options.js";
 import { refusedReversal } from "../../files/undo/refusal.js";
 import type { Reversal } from "../../files/undo/undo.js";
-import { wholeNumber } from "../../model/options.js";
+import { parseNumberRange, wholeNumber } from "../../model/options.js";
 import { defineCommand, IGNORE_BAD_SETTINGS, type Invocation } from "../command.js";
 import { explainReversal, printReversal } from "../print/reversal.js";
 
 /** Runs `attempt` and reports it. `verb` is set only for `--undo` and `--redo`, which name no checkpoint. */
 async function takeBack(
-  { options, out, env, store }: Invocation<typeof REVERSE_OPTIONS>,
+  { options, out, env, store }: Invocation<typeof UNDO_OPTIONS>,
   verb: "undo" | "redo" | undefined,
   attempt: (workspace: Workspace) => Promise<Reversal>,
 ): Promise<number> {
@@ -20,7 +20,7 @@ async function takeBack(
   const there = options.paths ? ` in ${options.paths.join(", ")}` : "";
   const noneStands = options.paths ? `Nothing of that stands${there}.` : "That has been taken back already.";
   return explainReversal(out, reversal, {
-    nothing: verb ? `Nothing to ${verb}${there}.` : noneStands,
+    nothing: verb ? `Nothing to ${verb}${options.turns ? " of those turns" : ""}${there}.` : noneStands,
     canNarrow: true,
     env,
   });
@@ -41,13 +41,13 @@ export const redo = defineCommand({
 });
 
 export const revert = defineCommand({
-  operand: "N",
-  about: "take back N alone",
+  operand: "N[..M]",
+  about: "take back N alone, or the writes from N to M, all or nothing",
   options: REVERSE_OPTIONS,
   badSettings: IGNORE_BAD_SETTINGS,
   run: (invocation) =>
     takeBack(invocation, undefined, (workspace) =>
-      workspace.revert(wholeNumber("--checkpoint revert", invocation.operand), invocation.options),
+      workspace.revert(parseNumberRange("--checkpoint revert", invocation.operand), invocation.options),
     ),
 });
 

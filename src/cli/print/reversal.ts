@@ -2,6 +2,7 @@
 
 import type { Env } from "../../config/settings.js";
 import type { CheckpointInfo } from "../../files/describe.js";
+import type { EarlierSession } from "../../files/find-sessions.js";
 import { describeNotice } from "../../files/git/describe.js";
 import type { Reversal } from "../../files/undo/undo.js";
 import { gist, shellWord } from "../../model/text.js";
@@ -26,13 +27,37 @@ function named(targets: CheckpointInfo[]): string {
   ]
     .filter(Boolean)
     .join(", ");
-  return safeLine(`${numbered(targets.map(({ id }) => id))}${about && ` (${about})`}`);
+  const roots = [...new Set(targets.flatMap(({ foreignRoot }) => foreignRoot ?? []))];
+  const place = roots.length > 0 ? ` from ${roots.join(" and ")}` : "";
+  return safeLine(`${numbered(targets.map(({ id }) => id))}${place}${about && ` (${about})`}`);
+}
+
+/** Returns the numbers of the checkpoints that a reversal took back, in this checkout or another. */
+export const reversedBy = ({ targets, foreignTargets }: CheckpointInfo): number[] => [
+  ...targets,
+  ...foreignTargets.map(({ id }) => id),
+];
+
+/** Says how to reach the checkpoints of a checkout that is gone, or is on another machine. */
+export function explainEarlier(out: Output, earlier: EarlierSession | null): void {
+  if (!earlier) return;
+  const session = `--session ${shellWord(earlier.sessionId)}`;
+  out.note(
+    `An earlier checkout, or another machine's, has checkpoints in ${safeLine(earlier.root)}. Name a session to reach them:`,
+  );
+  out.note(`  turnlog --checkpoint list ${session}`);
+  out.note(`  turnlog --undo --turn ${session} --dry-run`);
+}
+
+export function explainElsewhere(out: Output, roots: string[]): void {
+  out.note("turnlog: That session wrote nothing in this workspace. Run this again where it did:");
+  for (const root of roots) out.note(`  cd ${shellWord(root)}`);
 }
 
 /** Returns the words for a reversal. A redo targets an undo, so it names the checkpoints that were undone. */
 export function wordingOf({ action, targets }: Reversal) {
   const isRedo = action === "redo";
-  const ids = targets.flatMap((target) => (isRedo ? target.targets : target.id));
+  const ids = targets.flatMap((target) => (isRedo ? reversedBy(target) : target.id));
   const verbs = isRedo
     ? { did: "Put back", would: "put back", doing: "putting back" }
     : { did: "Took back", would: "take back", doing: "taking back" };
@@ -80,9 +105,10 @@ function explainConflict(out: Output, reversal: Reversal, canNarrow: boolean): v
 function explainNoChange(out: Output, reversal: Reversal): void {
   const doing = reversal.action === "redo" ? "Putting" : "Taking";
   const result = reversal.action === "redo" ? "stays undone" : "still stands";
-  out.note(
-    `${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. If it was made on another branch, switch to that first.`,
-  );
+  const advice = reversal.targets.some(({ foreignRoot }) => foreignRoot)
+    ? "Its changes are not in this checkout: merge or pull them first, or choose others with --turns."
+    : "If it was made on another branch, switch to that first.";
+  out.note(`${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. ${advice}`);
 }
 
 function explainUnconfirmed(out: Output, { targets }: Reversal): void {
@@ -142,12 +168,12 @@ export function explainReversal(
   explainNewerTurn(out, reversal);
 
   if (elsewhere.length > 0) {
-    out.note("turnlog: That session wrote nothing in this workspace. Run this again where it did:");
-    for (const root of elsewhere) out.note(`  cd ${shellWord(root)}`);
+    explainElsewhere(out, elsewhere);
     return 1;
   }
   if (outcome === "nothing" && targets.length === 0) out.note(how.nothing);
   else if (outcome === "nothing") explainNoChange(out, reversal);
+  explainEarlier(out, reversal.earlier);
   explainFailedHooks(out, reversal, how.env);
   if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
   if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);

@@ -46,7 +46,9 @@ function abortArguments(command: string, { before, after, filesBy }: GitMove, no
   const isSame =
     after.unfinished === (command === "am" ? "rebase" : command) &&
     (samePlace(after, now.position) || starts.some((name) => gitFile(now, name) === before.head));
-  if (!isSame || filesBy === "undo") return undefined;
+  // After a commit by hand in a series of picks, an abort ends the series but does not go back.
+  const rewinds = (gitFile(now, "sequencer/abort-safety") ?? now.position.head) === now.position.head;
+  if (!isSame || !rewinds || filesBy === "undo") return undefined;
   // `merge --abort` does the same as `reset --merge`, but fails after `merge --squash`.
   return command === "merge" ? "reset --merge" : `${command} --abort`;
 }

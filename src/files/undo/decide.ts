@@ -30,10 +30,11 @@ export interface Skipped {
    * - `in-use`: a running program or a database journal needs the file unchanged.
    * - `changed-again`: git ignores the file, and it has changed since. `force` reverses it anyway.
    * - `only-copy`: the file may be the only copy of content that was never saved.
+   * - `other-checkout`: git ignores the file, and the change was made to another checkout's copy.
    *
    * Missing for a path whose content was not saved, or cannot be read now.
    */
-  cause?: "in-use" | "changed-again" | "only-copy";
+  cause?: "in-use" | "changed-again" | "only-copy" | "other-checkout";
 }
 
 export interface Decision {
@@ -125,12 +126,20 @@ export async function decideUndo(
     left.set(each, { path: each.change.path, reason, cause });
   };
 
+  const isForeign = ({ checkpoint }: TargetChange) => history.origins.has(checkpoint.id);
+  const isIgnored = ({ checkpoint, change }: TargetChange) => checkpoint.ignored?.includes(change.path);
   const live = new LiveFiles(ledger, asked);
   const onlyCopy = onlyCopyFinder(ledger, history);
   for (const each of asked) {
     const inUse = live.reason(each.change.path);
     const lastCopy = onlyCopy(each);
     if (inUse) leave(each, inUse, "in-use");
+    else if (isForeign(each) && isIgnored(each))
+      leave(
+        each,
+        "git ignores it, so the session's file in another checkout is not this one",
+        "other-checkout",
+      );
     else if (lastCopy) leave(each, lastCopy, "only-copy");
   }
 
@@ -162,7 +171,7 @@ export async function decideUndo(
         leave(each, "git ignores it, and it has changed again", "changed-again");
     if (taken.size < changes.length) continue;
 
-    const git = await checkGitRules(ledger.checkout, changes, force);
+    const git = await checkGitRules(ledger.checkout, history, changes, force);
     const affected = new Set([...plan.changes, ...plan.conflicts].map(({ path }) => path));
     const blocked = [...git.blocked].filter(([{ change }]) => affected.has(change.path));
     const blockedPaths = new Set(blocked.map(([{ change }]) => change.path));
@@ -188,7 +197,8 @@ export async function decideUndo(
       const reason = unreachable.get(each.change.path);
       if (reason && isCaptured(each.change) && !each.change.movedIn) leave(each, reason);
     }
-    if (!force) for (const each of await untouchedOnOtherBranch(ledger, changes, plan)) taken.delete(each);
+    const local = changes.filter((each) => !isForeign(each));
+    if (!force) for (const each of await untouchedOnOtherBranch(ledger, local, plan)) taken.delete(each);
     // A created folder stays until the last change inside it has been undone.
     const occupied = new Set(
       asked.flatMap((each) => (taken.has(each) || left.has(each) ? [] : foldersAbove(each.change.path))),

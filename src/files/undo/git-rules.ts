@@ -11,7 +11,7 @@ import type { Checkpoint } from "../entries.js";
 import { type GitState, presentState, repositoryOf } from "../git/activity.js";
 import type { GitActivity, GitOperation, GitPosition } from "../git/types.js";
 import { argumentsToMoveBack, argumentsToStashAgain, type GitMove, samePlace } from "../git/way-back.js";
-import type { TargetChange } from "../history.js";
+import type { CheckpointHistory, TargetChange } from "../history.js";
 import type { Checkout } from "../ledger.js";
 
 /** A git operation that happened during a checkpoint that is being undone. */
@@ -78,6 +78,7 @@ async function argumentsToGoBack({ kind }: GitOperation, move: GitMove, now: Git
 /** Returns the changes that git operations make unsafe to undo, and the notices to show the user. */
 export async function checkGitRules(
   checkout: Checkout,
+  history: CheckpointHistory,
   changes: TargetChange[],
   force = false,
 ): Promise<{ blocked: Map<TargetChange, GitNotice>; notices: GitNotice[] }> {
@@ -126,10 +127,13 @@ export async function checkGitRules(
           filesBy: blocks && !force ? "git" : "undo",
         };
         const group = operation.kind.startsWith("stash") ? operation.kind : move.filesBy;
-        const back = commands.get(group) ?? (now && (await argumentsToGoBack(operation, move, now)));
+        // What git did in another checkout cannot be reversed by moving this one.
+        const isLocal = !history.origins.has(part.checkpoint.id);
+        const back =
+          commands.get(group) ?? (now && isLocal && (await argumentsToGoBack(operation, move, now)));
         if (back) commands.set(group, back);
         const notice = {
-          checkpoint: part.checkpoint.id,
+          checkpoint: history.numberOf(part.checkpoint.id),
           repository,
           before,
           after,

@@ -1,5 +1,6 @@
 /** Selects the checkpoints and changes that an undo, redo, revert, restore or rewind should reverse. */
 import { TurnlogError } from "../../model/errors.js";
+import { checkedRange, type NumberRange } from "../../model/options.js";
 import { type Action, type Change, type Checkpoint, foldersAbove } from "../entries.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
 
@@ -9,9 +10,9 @@ export type ReversalRequest = {
   /** Files and folders, relative to the workspace root. The empty path is the root itself. */
   paths?: string[];
 } & (
-  | { action: "undo"; turn?: boolean }
+  | { action: "undo"; turn?: boolean; turns?: NumberRange; includes?(checkpoint: Checkpoint): boolean }
   | { action: "redo" }
-  | { action: "revert"; id: number }
+  | { action: "revert"; id: number | NumberRange }
   | { action: "restore"; id: number; allSessions?: boolean }
   | { action: "rewind"; includes(checkpoint: Checkpoint): boolean }
 );
@@ -62,16 +63,42 @@ function narrowTo(paths: string[], changes: TargetChange[]): TargetChange[] {
   return changes.filter((each) => chosen.has(each));
 }
 
+/** Returns the checkpoints that a request names by number, newest first. */
+function namedBy(history: CheckpointHistory, request: ReversalRequest): Checkpoint[] {
+  if (!("id" in request)) return [];
+  // A restore may start at another session's checkpoint, which only marks a moment.
+  const start =
+    request.action === "restore" &&
+    history.origins.size === 0 &&
+    history.checkpoints.find(({ id }) => id === request.id);
+  if (typeof request.id === "number") return [start || history.find(request.id)];
+  const { from, to } = checkedRange("checkpoints", request.id);
+  return history.range(from, to);
+}
+
+/** Throws if a range has an undo or redo of an earlier checkpoint, which reverting its writes would keep. */
+function checkIsSelfContained(history: CheckpointHistory, range: Checkpoint[]): void {
+  const ids = new Set(range.map(({ id }) => id));
+  const stray = range.find(
+    (each) => (each.foreign || each.targets?.some((id) => !ids.has(id))) && history.stands(each),
+  );
+  if (!stray) return;
+  const message = `Checkpoint ${history.numberOf(stray.id)} is the ${stray.action} of a checkpoint outside that range, so nothing was changed. Revert it by itself, or choose a range without it.`;
+  throw new TurnlogError("bad_usage", message);
+}
+
 /**
  * Yields the candidate selections for a request, best first. Only an undo has several: it moves on to an
  * older write if the newer one changed only files that undo must skip.
  */
 export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
   const { session, paths } = request;
-  const named = "id" in request ? history.find(request.id) : undefined;
+  const named = namedBy(history, request);
   const isWanted = (checkpoint: Checkpoint, { path }: Change) => {
     const standing = history.standing(checkpoint.id, path);
-    return standing === "stands" || (standing === "left" && (checkpoint === named || paths !== undefined));
+    return (
+      standing === "stands" || (standing === "left" && (named.includes(checkpoint) || paths !== undefined))
+    );
   };
   const stands = (checkpoint: Checkpoint) =>
     checkpoint.files.length === 0
@@ -97,6 +124,7 @@ export function* selections(history: CheckpointHistory, request: ReversalRequest
 
   switch (request.action) {
     case "undo":
+      if (request.includes) return yield selection("undo", writes.filter(request.includes));
       for (let older = writes; older[0]; ) {
         const [newest] = older;
         const belongs = (write: Checkpoint) =>
@@ -114,16 +142,27 @@ export function* selections(history: CheckpointHistory, request: ReversalRequest
       return yield selection("redo", last && last.action !== "write" ? [last] : []);
     }
     case "revert": {
-      const target = history.find(request.id);
+      if (named.length > 1) {
+        const range = new Set(named);
+        checkIsSelfContained(
+          history,
+          inScope.filter((each) => range.has(each)),
+        );
+        return yield selection(
+          "revert",
+          writes.filter((each) => range.has(each)),
+        );
+      }
+      const target = named[0] as Checkpoint;
       if (!inScope.includes(target)) {
-        const message = `Checkpoint ${target.id} belongs to another session, or is unconfirmed.`;
+        const message = `Checkpoint ${history.numberOf(target.id)} belongs to another session, or is unconfirmed.`;
         throw new TurnlogError("not_found", message, { hint: "widen-checkpoints" });
       }
       const takesBackAnUndo = target.action !== "write" && target.action !== "redo";
       return yield selection(takesBackAnUndo ? "redo" : "revert", stands(target) ? [target] : []);
     }
     case "restore": {
-      const first = history.find(request.id);
+      const first = named[0] as Checkpoint;
       const targets = inScope.filter(
         (each) =>
           stands(each) && (each === first || (each.action === "write" && momentOf(each) > momentOf(first))),

@@ -3,8 +3,10 @@ import { turnNumber } from "../../model/turns.js";
 import { joinChanges } from "../attribution.js";
 import { settleCaptures, settleForUndo } from "../capture.js";
 import { type CheckpointInfo, describeCheckpoint, describeFiles, type FileInfo } from "../describe.js";
-import { type Action, type Checkpoint, isCaptured, type PartialTarget } from "../entries.js";
-import { asUndoSees, CheckpointHistory, type TargetChange } from "../history.js";
+import { type Action, type Checkpoint, isCaptured, type Operation, type PartialTarget } from "../entries.js";
+import type { EarlierSession } from "../find-sessions.js";
+import { type CheckpointSource, historyOf } from "../foreign.js";
+import { asUndoSees, type CheckpointHistory, type TargetChange } from "../history.js";
 import { perform, recover, type TranscriptCommit } from "../journal.js";
 import { type Checkout, changeLedger, type Ledger, readLedger } from "../ledger.js";
 import { lineCounter } from "../line-counts.js";
@@ -40,11 +42,14 @@ export interface Reversal {
   newerTurn: { sessionId: string; number: number | null; prompt: string | null } | null;
   /** If the requested session has no checkpoints here: the roots of the workspaces where it has some. */
   elsewhere: string[];
+  /** If an undo without a session found nothing: a session that wrote in an earlier checkout. */
+  earlier: EarlierSession | null;
   /** A preview, for the `dry-run` and `unconfirmed` outcomes. Bytes that are not UTF-8 are replaced. */
   patch: string | null;
 }
 
 export interface ReversalOptions extends DecideOptions {
+  source?: CheckpointSource;
   dryRun?: boolean;
   /** Counts each file's lines, in place of the patch. */
   stat?: boolean;
@@ -75,7 +80,7 @@ async function choose(
   const passedLeft = new Map<TargetChange, Skipped>();
   for (const selection of selections(history, request)) {
     const decision = await decideUndo(ledger, history, selection.changes, options);
-    if (request.action !== "undo" || request.paths || !isBackgroundOnly(decision))
+    if (request.action !== "undo" || request.paths || request.includes || !isBackgroundOnly(decision))
       return { ...selection, ...decision, left: new Map([...passedLeft, ...decision.left]), passed };
     passed.push(...selection.targets);
     for (const [change, skipped] of decision.left) passedLeft.set(change, skipped);
@@ -115,6 +120,27 @@ function partialTargets(targets: Checkpoint[], { taken, left }: Decision): Parti
   });
 }
 
+/** Returns the fields of a reversal's record that name its targets. Foreign ones get their real numbers. */
+function targetFields(
+  { origins }: CheckpointHistory,
+  targets: Checkpoint[],
+  decision: Decision,
+): Pick<Operation, "targets" | "partial" | "foreign"> {
+  const parts = partialTargets(targets, decision);
+  const partial = parts.filter(({ id }) => !origins.has(id));
+  const foreign = targets.flatMap(({ id }) => {
+    const origin = origins.get(id);
+    return origin
+      ? [{ ...parts.find((part) => part.id === id), id: origin.id, checkout: origin.checkout }]
+      : [];
+  });
+  return {
+    targets: targets.flatMap(({ id }) => (origins.has(id) ? [] : [id])),
+    partial: partial.length > 0 ? partial : undefined,
+    foreign: foreign.length > 0 ? foreign : undefined,
+  };
+}
+
 /** Finds a turn newer than the undone one. Hooks record every prompt, even if its turn writes nothing. */
 function newerTurnIn(ledger: Ledger, request: ReversalRequest, targets: Checkpoint[]): Reversal["newerTurn"] {
   const [newest] = targets;
@@ -133,7 +159,7 @@ export function undoCheckpoints(
 ): Promise<Reversal> {
   return (options.dryRun ? readLedger : changeLedger)(checkout, async (ledger) => {
     await catchUp(ledger, request.session);
-    const asked = new CheckpointHistory(asUndoSees(ledger, request.session));
+    const asked = await historyOf(ledger, options.source, (records) => asUndoSees(records, request.session));
     const chosen = await choose(ledger, asked, request, options);
     const { action, plan, taken, left, passed } = chosen;
     const outcome = outcomeOf(chosen, options);
@@ -149,12 +175,9 @@ export function undoCheckpoints(
     // A refusal commits nothing, so the capture of a tool that is still running stays open.
     let id: number | null = null;
     if (outcome === "done") {
-      const all = [...passed, ...targets];
-      const partial = partialTargets(all, chosen);
       const operation = {
         action,
-        targets: all.map((target) => target.id),
-        partial: partial.length > 0 ? partial : undefined,
+        ...targetFields(asked, [...passed, ...targets], chosen),
         sessions: [...new Set(targets.flatMap((target) => target.sessions))],
         tool: request.action === "rewind" ? "rewind" : action,
         files: plan.changes,
@@ -162,7 +185,7 @@ export function undoCheckpoints(
       ({ id } = await perform(ledger, operation, options.commit));
     } else if (outcome === "nothing" && !options.dryRun) options.commit?.append();
 
-    const history = new CheckpointHistory(ledger);
+    const history = await historyOf(ledger, options.source);
     const nothingClean = outcome === "conflict" && chosen.conflicts.length === 0;
     return {
       action,
@@ -177,6 +200,7 @@ export function undoCheckpoints(
       git: chosen.git,
       newerTurn: newerTurnIn(ledger, request, targets),
       elsewhere: [],
+      earlier: null,
       patch,
     };
   });

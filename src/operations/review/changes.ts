@@ -3,8 +3,8 @@ import { posix } from "node:path";
 import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Checkpoint } from "../../files/entries.js";
+import { type CheckpointSource, historyOf } from "../../files/foreign.js";
 import type { AgentWrite } from "../../files/git/own-changes.js";
-import { CheckpointHistory } from "../../files/history.js";
 import { type Checkout, readLedger } from "../../files/ledger.js";
 import { PATHS, STAT } from "../../files/options.js";
 import { storedOwner } from "../../files/owner.js";
@@ -280,17 +280,15 @@ export async function changes(
 
 /** Returns the net patch of a range of checkpoints, including any undos and redos in the range. */
 export function changesInRange(
-  checkout: Checkout,
+  { checkout, ...source }: CheckpointSource & { checkout: Checkout },
   given: NumberRange,
   style: PatchStyle = {},
 ): Promise<Changes> {
   const { from, to } = checkedRange("checkpoints", given);
   return readLedger(checkout, async (ledger) => {
     await catchUp(ledger);
-    const history = new CheckpointHistory(ledger);
-    for (const id of [from, to]) history.find(id);
-    const writes = history.checkpoints
-      .filter(({ id }) => id >= from && id <= to)
+    const writes = (await historyOf(ledger, source))
+      .range(from, to)
       .reverse()
       .flatMap((checkpoint) => checkpoint.files.map((change) => ({ checkpoint, change, undone: false })));
     const patched = patchesOf({ writes, edits: [], blobs: ledger.blobs }, () => true, style);
