@@ -69,7 +69,7 @@ export interface TurnChanges extends TurnOfWork {
 export interface Changes extends Patched {
   /** The folder that the paths are relative to. Null if the session's working folder is unknown. */
   root: string | null;
-  /** Paths that changed but are left out: their content was not saved, or git may have written it. */
+  /** Paths that changed but are left out: their content was not saved, or git or another session may have written it. */
   skipped: { path: string; reason: string }[];
   /** Other workspaces that the session wrote in. Ask from one of them to see those changes. */
   elsewhere: string[];
@@ -114,7 +114,11 @@ class TurnFinder {
     return this.#turns.get(session) ?? [];
   }
 
-  ofCheckpoint({ sessions: [root], turn, prompt, time }: Checkpoint): TurnOfWork {
+  ofCheckpoint(checkpoint: Checkpoint): TurnOfWork {
+    const { prompt, time, candidates } = checkpoint;
+    const { sessions, turn } =
+      candidates?.find((each) => this.#within && each.sessions[0] === this.#within) ?? checkpoint;
+    const [root] = sessions;
     const sessionId = this.#within ?? root ?? null;
     const number = turnNumber(turn);
     if (sessionId === null || (sessionId === root && number !== null))
@@ -155,8 +159,14 @@ function patchesOf(
   return joinPatches(patches, stat);
 }
 
-function skippedIn(writes: AgentWrite[], wanted: PathFilter): Changes["skipped"] {
+function skippedIn(
+  writes: AgentWrite[],
+  wanted: PathFilter,
+  contested?: Set<AgentWrite>,
+): Changes["skipped"] {
   const reasons = new Map<string, string>();
+  for (const { change, undone } of writes.filter((write) => contested?.has(write)))
+    if (!undone && wanted(change.path)) reasons.set(change.path, "another session's command was running too");
   for (const { change, undone } of writes)
     for (const state of [change.before, change.after])
       if (state.kind === "unknown" && !undone && wanted(change.path)) reasons.set(change.path, state.reason);
@@ -253,14 +263,19 @@ export async function changes(
     : workOfSession(context, session, here.root, { repo }));
 
   const finder = new TurnFinder(context.home, work, session);
-  const { writes, edits, blobs } = range && session ? withinTurns(work, finder, session, range) : work;
+  // Contested changes pass through the same filters, and are then listed as left out.
+  const contested = new Set(work.contested);
+  const all = { ...work, writes: [...work.writes, ...contested] };
+  const { writes, edits, blobs } = range && session ? withinTurns(all, finder, session, range) : all;
   const isInTime = (time: string) => time >= since && !(options.until && new Date(time) >= options.until);
   const inTime = {
     blobs,
     writes: writes.filter(({ checkpoint }) => isInTime(checkpoint.time)),
     edits: edits.filter(({ time }) => isInTime(time)),
   };
-  const part = options.branch === undefined ? inTime : onBranches(context, inTime, valuesOf(options.branch));
+  const chosen =
+    options.branch === undefined ? inTime : onBranches(context, inTime, valuesOf(options.branch));
+  const part = { ...chosen, writes: chosen.writes.filter((write) => !contested.has(write)) };
   const wanted = pathTest(here, work.root, options.paths);
   const style = {
     stat: options.stat,
@@ -272,7 +287,7 @@ export async function changes(
     ...patched,
     // Without checkpoints, shell commands may have made edits that the transcript does not show.
     exact: patched.exact && work.watched,
-    skipped: skippedIn(part.writes, wanted),
+    skipped: skippedIn(chosen.writes, wanted, contested),
     elsewhere: work.elsewhere,
     ...(options.byTurn && { turns: turnsIn(part, finder, wanted, style) }),
   };

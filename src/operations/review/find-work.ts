@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { isAbsolute } from "node:path";
 import { familyOf } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { type Change, type LedgerRecord, sessionsOf } from "../../files/entries.js";
+import { type Change, type LedgerRecord, mayBelongTo, sessionsOf } from "../../files/entries.js";
 import { type AgentWrite, ownWrites } from "../../files/git/own-changes.js";
 import { type Checkout, type Ledger, readLedger } from "../../files/ledger.js";
 import { checkoutOf } from "../../files/scope.js";
@@ -21,6 +21,8 @@ import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.
 export interface Work {
   root: string | null;
   writes: AgentWrite[];
+  /** For one session: changes seen while its command overlapped another session's. They are not in `writes`. */
+  contested?: AgentWrite[];
   /** Edits read from transcripts, oldest first. */
   edits: CalledEdit[];
   /** The sessions that were examined, except any that are not in the store. */
@@ -32,10 +34,11 @@ export interface Work {
   blobs: BlobBatch;
 }
 
+const concerns = (record: LedgerRecord, session: string) =>
+  record.type === "checkpoint" ? mayBelongTo(record, session) : sessionsOf(record).includes(session);
+
 const recordsOf = (checkout: Checkout, session: string) =>
-  locateRecords(checkout, session).flatMap(({ record }) =>
-    sessionsOf(record).includes(session) ? [record] : [],
-  );
+  locateRecords(checkout, session).flatMap(({ record }) => (concerns(record, session) ? [record] : []));
 
 const hasCheckpoints = (records: LedgerRecord[]) => records.some(({ type }) => type === "checkpoint");
 
@@ -198,14 +201,16 @@ export async function workOfSession(
       if (!isRunning || !(await isInUse(part.checkout))) return;
       const last = ledger.nextSeq - 1;
       await catchUp(ledger);
-      const pending = ledger.since(last).filter((record) => sessionsOf(record).includes(id));
+      const pending = ledger.since(last).filter((record) => concerns(record, id));
       keepContent(ledger, pending, blobs);
       part.records.push(...pending);
     });
   const rootOf = (session: Summary) => (repo && repository ? (topOf(repository, session) ?? root) : root);
+  const writes = joinedWrites(parts, blobs);
   return {
     root,
-    writes: joinedWrites(parts, blobs),
+    writes: writes.filter(({ checkpoint }) => checkpoint.sessions.includes(id)),
+    contested: writes.filter(({ checkpoint }) => !checkpoint.sessions.includes(id)),
     edits: editsBefore(context, sessions, inTimeOrder(parts), rootOf),
     sessions,
     watched: parts.length > 0,

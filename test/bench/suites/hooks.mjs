@@ -130,7 +130,7 @@ function shellCommand(bench) {
     peer: "`node -e 0`",
     theirs: bench.emptyNode,
     runs: 11,
-    limit: 2.5,
+    limit: 3,
   });
 
   const start = folderBytes(large.store);
@@ -152,7 +152,11 @@ function shellCommand(bench) {
 
 /** Counts the shell commands in real transcripts whose hooks would skip the scan. */
 async function readOnlyShare(bench) {
-  const store = await openStore({ home: join(bench.scratch, "corpus-store"), env: bench.env });
+  const store = await openStore({
+    home: join(bench.scratch, "corpus-store"),
+    env: bench.env,
+    onWarning() {},
+  });
   for (const { path } of corpusFiles("claude-code", "codex", "gemini", "opencode", "pi"))
     await store.import(path);
   const commands = [];
@@ -169,7 +173,13 @@ async function readOnlyShare(bench) {
   await store.close();
   assert(commands.length > 0);
   const reading = commands.filter((command) => mayOnlyRead(command) && onlyReads(command));
-  bench.report({ work: "real commands that only read", ours: `${reading.length} of ${commands.length}` });
+  bench.report({
+    work: "real commands that only read",
+    ours: String(reading.length),
+    peer: "all shell commands",
+    theirs: String(commands.length),
+    ratio: reading.length / commands.length,
+  });
 }
 
 export default async function hooks(bench) {

@@ -40,7 +40,10 @@ test.each(["one", "two"])("a change seen during two commands is neither's, if %s
   expect(listed).toMatchObject([{ sessionId: null, unconfirmed: true, tool: "overlap" }]);
   expect(listed[0].candidates).toHaveLength(2);
   expect(box.json(["--changes", "one"]).files).toMatchObject([{ path: "early" }]);
-  expect(box.json(["--changes", "two"]).files).toEqual([]);
+  expect(box.json(["--changes", "two", "--turns", "1"])).toMatchObject({
+    files: [],
+    skipped: [{ path: "shared", reason: expect.stringContaining("another session") }],
+  });
   for (const id of listed[0].candidates) expect(box.ok(["--blame", "shared", "--json"])).not.toContain(id);
   for (const session of ["one", "two"])
     expect(undo(box, session)).toMatchObject({
