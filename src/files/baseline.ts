@@ -79,6 +79,18 @@ export class Baseline {
     return this.#others[index]?.kind === "unknown";
   }
 
+  /** Whether two scans found the same rules, and the same paths ignored. */
+  ignoresAs({ ignoring: other }: Baseline): boolean {
+    const { checksum, matched, trackedOnly } = this.ignoring;
+    return (
+      checksum === other.checksum &&
+      matched.size === other.matched.size &&
+      trackedOnly.size === other.trackedOnly.size &&
+      [...matched].every(([path, isIgnored]) => other.matched.get(path) === isIgnored) &&
+      [...trackedOnly].every((folder) => other.trackedOnly.has(folder))
+    );
+  }
+
   sizeOf(index: number): number {
     return this.#stats[index * FIELDS] ?? 0;
   }

@@ -1,8 +1,7 @@
 /** Finds a workspace's changes since the baseline (its last scan). Needs no git, and never enters `.git`. */
 
 import { existsSync, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
-import { dirname, join, posix } from "node:path";
-import { isDeepStrictEqual } from "node:util";
+import { dirname, posix, relative, sep } from "node:path";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
 import { BlobBatch } from "../storage/blobs.js";
@@ -143,7 +142,7 @@ function* list(
   earlier: EarlierCoverage | undefined,
 ): Generator<Listed> {
   const { root, home } = checkout;
-  const store = realPath(home.paths.root);
+  const store = relative(root, realPath(home.paths.root)).replaceAll(sep, "/");
   const todo = [{ prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], isTrackedOnly: false }];
   for (let folder = todo.pop(); folder; folder = todo.pop()) {
     const { prefix, names } = folder;
@@ -166,7 +165,7 @@ function* list(
       } else if (stored !== path) yield { path: stored, stats, state: uncaptured(NAME_HELD_SECRET, stats) };
       else if (name[0] === "." && isRepository(name)) yield { path, stats, state: IGNORED_FOLDER };
       else if (stats.isDirectory()) {
-        if (join(root, path) === store) continue;
+        if (path === store) continue;
         const only =
           rules.isTrackedOnly(path, folder.isTrackedOnly) && !earlier?.hasWholeFolder(path)
             ? new Set([...rules.trackedNamesIn(path), ...(earlier?.namesIn(path) ?? [])])
@@ -357,7 +356,7 @@ export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Sca
   const recorded = old ? recordedSince(ledger, old.seq) : new Map<string, RecordedChange[]>();
   next.seq = at;
   ledger.baseline = next;
-  if (!old || touched.size > 0 || recorded.size > 0 || !isDeepStrictEqual(old.ignoring, next.ignoring))
+  if (!old || touched.size > 0 || recorded.size > 0 || !old.ignoresAs(next))
     ledger.afterCommit(() => next.save(checkout));
 
   const changes: Change[] = [];

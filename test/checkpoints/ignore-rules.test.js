@@ -269,6 +269,15 @@ test.each([
   expect(box.read("x.log")).toMatch(/^1\n.*person\n$/s);
 });
 
+test("a file that is untracked between commands is left alone, and one that is added is captured", async () => {
+  const box = await withBuildFolder();
+  await box.shell("true");
+  box.sh("git rm -qrf --cached build; git add -f build/out");
+  await box.shell("echo new | tee build/tools/run.sh build/out");
+  await box.workspace.undo();
+  expect([box.read("build/tools/run.sh"), box.read("build/out")]).toEqual(["new\n", "built"]);
+});
+
 test("a damaged index is reported, and a file that was tracked when the command began is still undone", async () => {
   const box = await withBuildFolder();
   const index = box.path(".git/index");

@@ -92,19 +92,14 @@ export function readIndex(gitFolder: string, hashBytes: number): string[] {
 export class TrackedPaths {
   readonly #paths: string[];
   readonly #ignoreCase: boolean;
-  /** The paths as they are compared, in the same order as `#paths`. */
+  /** The paths as they are compared, sorted. */
   readonly #keys: string[];
+  #pathsByKey: Map<string, string> | undefined;
 
   constructor(paths: string[], ignoreCase: boolean) {
-    this.#ignoreCase = ignoreCase;
     this.#paths = paths;
-    this.#keys = paths;
-    if (!ignoreCase) return;
-    const sorted = paths
-      .map((path) => ({ path, key: path.toLowerCase() }))
-      .sort((a, b) => (a.key < b.key ? -1 : 1));
-    this.#paths = sorted.map(({ path }) => path);
-    this.#keys = sorted.map(({ key }) => key);
+    this.#ignoreCase = ignoreCase;
+    this.#keys = ignoreCase ? paths.map((path) => path.toLowerCase()).sort() : paths;
   }
 
   has(path: string): boolean {
@@ -117,11 +112,19 @@ export class TrackedPaths {
     const key = this.#keyOf(prefix);
     const names = new Set<string>();
     for (let index = this.#firstFrom(key); this.#keys[index]?.startsWith(key); index++) {
-      const [name] = this.#paths[index]?.slice(key.length).split("/", 1) ?? [];
+      const [name] = this.#pathAt(index).slice(key.length).split("/", 1);
       // Git never writes these names, and a scan that followed them would leave the folder.
       if (name && name !== "." && name !== "..") names.add(name);
     }
     return Array.from(names, fromBytes);
+  }
+
+  /** Returns the path, in git's own spelling, of the key at `index`. */
+  #pathAt(index: number): string {
+    const key = this.#keys[index] ?? "";
+    if (!this.#ignoreCase) return key;
+    this.#pathsByKey ??= new Map(this.#paths.map((path) => [path.toLowerCase(), path]));
+    return this.#pathsByKey.get(key) ?? key;
   }
 
   #keyOf(path: string): string {
