@@ -194,7 +194,12 @@ export class Workspace {
   /** Returns the author of each line of a file's current content. */
   blame(path: string, options: BlameOptions = {}): Promise<Blame> {
     return withTurnlogErrors(async () =>
-      (await import("../operations/review/blame.js")).blame(await this.#scope(), path, options),
+      (await import("../operations/review/blame.js")).blame(
+        this.#context,
+        await this.#scope(),
+        path,
+        options,
+      ),
     );
   }
 

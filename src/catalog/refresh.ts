@@ -92,7 +92,7 @@ export function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0,
       for (const name of names) db.run("INSERT OR IGNORE INTO used VALUES (?, ?, ?)", id, kind, name);
   }
   db.run("UPDATE sessions SET is_root = ? WHERE parent_id = ?", Number(!s), id);
-  db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1)", id);
+  db.run("INSERT OR IGNORE INTO outdated VALUES ('text', ?1), ('usage', ?1), ('edits', ?1)", id);
 }
 
 const stampOnDisk = (home: Home, id: string) => stampedTranscript(home, id)?.stamp;

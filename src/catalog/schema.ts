@@ -2,14 +2,14 @@
 import { FOLD_VERSION } from "../sessions/fold.js";
 
 /** The index's version. Raise the first number when a table, word splitting or the price table changes. */
-export const VERSION = 16 * 1000 + FOLD_VERSION;
+export const VERSION = 17 * 1000 + FOLD_VERSION;
 
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set
  *   if the session has no parent in the store. `updated` is empty for an import with no messages or title.
  * - `used`: each session's models and branches.
  * - `folder`: the change time of the `sessions/` folder when it was last listed.
- * - `outdated`: the sessions whose `text` or `usage` has not caught up with their row.
+ * - `outdated`: the sessions whose `text`, `usage` or `edits` has not caught up with their row.
  */
 export const SUMMARY_TABLES = {
   sessions: `id TEXT PRIMARY KEY, stamp TEXT, name TEXT, source_id TEXT, parent_id TEXT, is_root INTEGER, workdir TEXT,
@@ -77,10 +77,21 @@ const LEDGER_TABLES = `
   CREATE TABLE ledger_branches (branch TEXT, id TEXT, workspace TEXT, PRIMARY KEY (branch, id, workspace)) WITHOUT ROWID;
   CREATE TABLE ledger_sightings (workspace TEXT, id TEXT, time TEXT, branch TEXT)`;
 
+/**
+ * Who touched each file. `ledger_files` has the byte offset of each checkpoint, under the checksums of its paths and
+ * of the blobs that it left. `session_files` has each session under the checksums of the names that its calls edited.
+ */
+const FILE_TABLES = `
+  CREATE TABLE file_ledgers (n INTEGER PRIMARY KEY, workspace TEXT UNIQUE, bookmark TEXT);
+  CREATE TABLE ledger_files (n INTEGER, key INTEGER, at INTEGER, PRIMARY KEY (n, key, at)) WITHOUT ROWID;
+  CREATE TABLE session_files (key INTEGER, id TEXT, first TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+  CREATE INDEX files_of_session ON session_files (id)`;
+
 export const SCHEMA = [
   ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),
   SUMMARY_INDEXES,
   TEXT_TABLES,
   USAGE_TABLES,
   LEDGER_TABLES,
+  FILE_TABLES,
 ].join(";");

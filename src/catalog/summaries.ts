@@ -49,6 +49,18 @@ export function importedBefore(db: Database, source: string, reader: number): st
   return db.column<string>("id", from, source, reader);
 }
 
+/** Returns the id of the session that was imported from an agent's session, preferring a root to its subagents. */
+export function importedAs(
+  db: Database,
+  source: string,
+  sourceId: string,
+  scope?: string,
+): string | undefined {
+  const from = `(SELECT id FROM sessions WHERE source_id = ?1 AND source = ?2 AND (?3 IS NULL OR scope = ?3)
+    ORDER BY is_root DESC, created LIMIT 1)`;
+  return db.column<string>("id", from, sourceId, source, scope ?? null)[0];
+}
+
 /** Maps each agent to the oldest reader version recorded in any of its imported sessions. */
 export function oldestReaders(db: Database): Map<string, number> {
   const rows = db.all<{ source: string; reader: number }>(

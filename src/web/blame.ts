@@ -2,14 +2,16 @@
 import { agentById } from "../agents/registry.js";
 import { localTime } from "../model/figures.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import type { BlamedLine } from "../operations/review/blame.js";
+import { type BlamedLine, creditKey } from "../operations/review/blame.js";
 import { emptyNotice, type WebPage } from "./layout.js";
 import { link, type RequestContext } from "./request-context.js";
 import { knownFile, knownWorkspace } from "./workspaces.js";
 
-function author({ agent, sessionId, checkpoint, prompt, time }: BlamedLine): Markup | string {
-  if (checkpoint === null) return "No agent is known";
-  const facts = [agentById(agent ?? "")?.name, localTime(time ?? ""), `checkpoint ${checkpoint}`]
+function author(line: BlamedLine): Markup | string {
+  if (creditKey(line) === undefined) return "No agent is known";
+  const { agent, sessionId, checkpoint, prompt, time, exact } = line;
+  const evidence = exact ? `checkpoint ${checkpoint}` : time ? "from its transcript" : "from a git note";
+  const facts = [agentById(agent ?? "")?.name ?? (!exact && agent), time && localTime(time), evidence]
     .filter(Boolean)
     .join(" · ");
   const label = prompt ?? "Its session's changes";
@@ -23,14 +25,14 @@ export async function blamePage(request: RequestContext): Promise<WebPage> {
   const runs: [BlamedLine, ...BlamedLine[]][] = [];
   for (const line of lines) {
     const run = runs.at(-1);
-    if (run?.[0].checkpoint === line.checkpoint) run.push(line);
+    if (run && creditKey(run[0]) === creditKey(line)) run.push(line);
     else runs.push([line]);
   }
   const rows = runs.map((run) => {
     const code = run.map(
       ({ line, text }) => html`<span id="L${line}"><i>${line}</i>${text.replace(/\r$/, "")}</span>`,
     );
-    return html`<tr class="${run[0].checkpoint !== null && "agent"}"><th scope="row">${author(run[0])}</th><td><pre><code>${code}</code></pre></td></tr>`;
+    return html`<tr class="${creditKey(run[0]) !== undefined && "agent"}"><th scope="row">${author(run[0])}</th><td><pre><code>${code}</code></pre></td></tr>`;
   });
   const table =
     lines.length > 0

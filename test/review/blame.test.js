@@ -94,9 +94,10 @@ test("under hooks, a line has its agent's session, prompt and checkpoint, and bl
   agent.prompt("Add a \x1b[31mgreeting");
   agent.write("a.txt", "mine\nhello\n");
   box.write("a.txt", "mine\nhello\nalso \x1b[2Jmine\n");
-  const before = hashes(box.home);
+  const stored = () => hashes(box.home, (path) => !/index\.(?:db|sqlite)|\/changed\//.test(path));
+  const before = stored();
   const { lines } = box.json(["--blame", "a.txt"]);
-  expect(hashes(box.home)).toEqual(before);
+  expect(stored()).toEqual(before);
   const nobody = { sessionId: null, checkpoint: null, prompt: null };
   const [{ sessionId }] = await box.checkpoints();
   expect(lines).toMatchObject([

@@ -1,11 +1,18 @@
-/** Finds the agent that wrote each line of a file's version, from the line's content. */
+/**
+ * Finds the agent that wrote each line of a file's version, from the line's content. `evidence.ts` gathers the
+ * file's changes, `file-history.ts` replays them, and `line-matcher.ts` recognises lines from version to version.
+ */
 import type { StoreContext } from "../../catalog/store-context.js";
-import type { FileState } from "../../files/entries.js";
-import { turnNumber } from "../../model/turns.js";
-import { readBlob } from "../../storage/blobs.js";
+import { refStore } from "../../files/git/refs.js";
+import { storedOwner } from "../../files/owner.js";
+import { type Turn, turnId, turnNumber } from "../../model/turns.js";
+import { turnsBackwards } from "../../sessions/turns.js";
+import type { Home } from "../../storage/home.js";
+import { gitFolders } from "../../workspaces/git.js";
 import type { Repository } from "../../workspaces/repository.js";
-import { locateRecords } from "./ledger-search.js";
-import { hasWords, Text } from "./text.js";
+import { type CheckpointedChange, Evidence, type FileChange } from "./evidence.js";
+import { contentOf, FileHistories } from "./file-history.js";
+import type { CalledEdit } from "./transcript-edits.js";
 
 /** One version of a file, whose lines' authors are wanted. */
 export interface AuthorQuery {
@@ -16,6 +23,8 @@ export interface AuthorQuery {
   lines: number[];
   /** An ISO time. Evidence later than this does not count. */
   before?: string;
+  /** Set if the bytes are the file as it is on disk, in the checkout that the repository was looked up from. */
+  isWorkingFile?: boolean;
 }
 
 export interface LineAuthor {
@@ -31,49 +40,102 @@ export interface LineAuthor {
   checkpoint: number | null;
   /** False if the evidence is a transcript's edit call. */
   exact: boolean;
+  /** Whether the line was found by a scan around a shell command. */
+  observed: boolean;
+  /** The folder of the workspace whose checkpoint it is. */
+  workspace: string | null;
+}
+
+const checkpointAuthor = ({ checkpoint, ledger }: CheckpointedChange): LineAuthor => ({
+  sessionId: checkpoint.sessions.at(-1) ?? null,
+  rootSessionId: checkpoint.sessions[0] ?? null,
+  turn: checkpoint.turn ?? null,
+  turnNumber: turnNumber(checkpoint.turn),
+  prompt: checkpoint.prompt ?? null,
+  time: checkpoint.time,
+  checkpoint: checkpoint.id,
+  exact: true,
+  observed: checkpoint.observed ?? false,
+  workspace: ledger.root,
+});
+
+/** Returns a function that gives each change its author. A subagent's edit has its root session's turn. */
+function describer(home: Home, evidence: Evidence): (change: FileChange) => LineAuthor {
+  const authors = new Map<FileChange, LineAuthor>();
+  const turns = new Map<string, (Turn & { time: string })[]>();
+  const callAuthor = ({ session, seq, time }: CalledEdit): LineAuthor => {
+    const lineage = new Set([session]);
+    for (const id of lineage)
+      lineage.add(evidence.summaryOf(evidence.summaryOf(id)?.parentId ?? id)?.id ?? id);
+    const root = [...lineage].at(-1) ?? session;
+    if (!turns.has(root)) {
+      const { backwards, state } = storedOwner(home, root);
+      turns.set(root, [...turnsBackwards(backwards(), state.turns)]);
+    }
+    const turn = turns.get(root)?.find((each) => (root === session ? each.seq <= seq : each.time <= time));
+    return {
+      sessionId: session,
+      rootSessionId: root,
+      turn: turn ? turnId(root, turn.number) : null,
+      turnNumber: turn?.number ?? null,
+      prompt: turn?.prompt ?? null,
+      time,
+      checkpoint: null,
+      exact: false,
+      observed: false,
+      workspace: null,
+    };
+  };
+  return (change) => {
+    const author =
+      authors.get(change) ?? ("edit" in change ? callAuthor(change.edit) : checkpointAuthor(change));
+    authors.set(change, author);
+    return author;
+  };
+}
+
+/** Returns the checked-out branch, as a checkpoint records it: null if HEAD is detached, undefined without git. */
+async function branchAt(top: string): Promise<string | null | undefined> {
+  const folders = gitFolders(top);
+  if (!folders) return undefined;
+  return /^ref: refs\/heads\/(.+)/.exec((await refStore(folders.own)).read("HEAD") ?? "")?.[1] ?? null;
 }
 
 /** Returns, for each query, the author of each of its `lines`. Lines of one edit share one object. */
 export async function findAuthors(
-  { home }: StoreContext,
+  context: StoreContext,
   repository: Repository,
   queries: AuthorQuery[],
 ): Promise<(LineAuthor | undefined)[][]> {
-  const linesOf = (state: FileState) =>
-    state.kind === "file" ? new Text(readBlob(home, state.blob)).lines() : [];
-  const byPath = new Map<string, Map<string, LineAuthor>>();
-  const gather = (path: string) => {
-    const authors = new Map<string, LineAuthor>();
-    for (const { id, prefix } of repository.ledgers().filter(({ prefix }) => path.startsWith(prefix))) {
-      const own = path.slice(prefix.length);
-      for (const { record } of locateRecords({ home, id }, own)) {
-        if (record.type !== "checkpoint" || record.action !== "write") continue;
-        const change = record.files.find((each) => each.path === own);
-        if (!change) continue;
-        const old = new Set(linesOf(change.before));
-        const author = {
-          sessionId: record.sessions.at(-1) ?? null,
-          rootSessionId: record.sessions[0] ?? null,
-          turn: record.turn ?? null,
-          turnNumber: turnNumber(record.turn),
-          prompt: record.prompt ?? null,
-          time: record.time,
-          checkpoint: record.id,
-          exact: true,
-        };
-        for (const line of linesOf(change.after))
-          if (hasWords(line) && !old.has(line) && !authors.has(line)) authors.set(line, author);
+  const { home, catalog } = context;
+  const { top } = repository;
+  const branch = await branchAt(top);
+  const found = catalog.read(
+    (db) => {
+      const evidence = new Evidence(context, repository, db);
+      try {
+        evidence.open();
+        const histories = new FileHistories(home, top, evidence);
+        const describe = describer(home, evidence);
+        return queries.map(({ path, bytes, lines, before, isWorkingFile }) => {
+          const place = isWorkingFile ? { owner: evidence.ownLedger(path), branch } : { owner: undefined };
+          const origins = histories.origins(path, contentOf(bytes), place, before);
+          return lines.map((line) => {
+            const origin = origins[line - 1];
+            return origin && describe(origin);
+          });
+        });
+      } finally {
+        evidence.close();
       }
-    }
-    byPath.set(path, authors);
-    return authors;
-  };
-  return queries.map(({ path, bytes, lines, before }) => {
-    const authors = byPath.get(path) ?? gather(path);
-    const texts = new Text(bytes).lines();
-    return lines.map((line) => {
-      const author = authors.get(texts[line - 1] ?? "");
-      return author && (before === undefined || author.time <= before) ? author : undefined;
-    });
-  });
+    },
+    { writes: true },
+  );
+  // A checkpoint's prompt was masked when it was stored. A transcript's gets the same treatment here.
+  const unmasked = new Set(found.flat().filter((author) => author?.prompt && !author.exact));
+  if (unmasked.size === 0) return found;
+  const { maskTitle } = await import("../../secrets/mask.js");
+  const find = await context.secretFinder(top);
+  for (const author of unmasked) if (author?.prompt) author.prompt = maskTitle(author.prompt, find);
+  return found;
 }

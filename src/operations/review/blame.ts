@@ -1,21 +1,26 @@
-/** Reports which session wrote each line of a file's current content. Takes no lock and writes nothing. */
+/** Reports which session wrote each line of a file's current content, in any checkout of its repository. */
 
 import { resolve } from "node:path";
-import type { Checkpoint } from "../../files/entries.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { importedAs } from "../../catalog/summaries.js";
+import { refStore } from "../../files/git/refs.js";
 import { readLedger } from "../../files/ledger.js";
 import { isBinary } from "../../files/line-diff.js";
 import { ledgerPath } from "../../files/paths.js";
-import { checkoutOf, type WorkspaceScope } from "../../files/scope.js";
+import { UNREGISTERED, type WorkspaceScope } from "../../files/scope.js";
 import { TurnlogError } from "../../model/errors.js";
 import { checkedRange, checkOptions, MASK_ONLY, numberRange, type OptionsOf } from "../../model/options.js";
 import { plural } from "../../model/text.js";
-import { turnNumber } from "../../model/turns.js";
 import { lineMasker } from "../../secrets/masker.js";
 import { findTranscript, readRecords } from "../../sessions/transcript.js";
 import type { Home } from "../../storage/home.js";
 import { finderIfMasking } from "../../workspaces/environment.js";
+import { gitFolders } from "../../workspaces/git.js";
+import { registryFor } from "../../workspaces/registry.js";
+import { Repository } from "../../workspaces/repository.js";
 import { writeTarget } from "../../workspaces/root.js";
-import { Authors } from "./authors.js";
+import { NOTES_REF, type NotedAuthor, notedAuthors } from "../commits/ai-notes.js";
+import { findAuthors, type LineAuthor } from "./authorship.js";
 import { Text } from "./text.js";
 
 export const BLAME_OPTIONS = {
@@ -30,7 +35,7 @@ export interface BlamedLine {
   line: number;
   /** The line without its line ending. Bytes that are not UTF-8 are replaced. */
   text: string;
-  /** The root session's `source`. Also null if the session is not in the store. */
+  /** The root session's `source`, or the agent that a git note names. Null if neither is known. */
   agent: string | null;
   sessionId: string | null;
   checkpoint: number | null;
@@ -39,6 +44,10 @@ export interface BlamedLine {
   time: string | null;
   /** Whether the line was found by a scan around a shell command, which cannot tell who wrote it. */
   observed: boolean;
+  /** True if a checkpoint shows the author. False if only a transcript's edit call or a git note does. */
+  exact: boolean;
+  /** The folder of the workspace whose checkpoint it is. Each workspace numbers its own checkpoints. */
+  workspace: string | null;
 }
 
 export interface Blame {
@@ -53,55 +62,119 @@ function agentOf(home: Home, session: string): string | undefined {
   return header?.type === "header" ? header.source : undefined;
 }
 
-function describer(home: Home): (checkpoint: Checkpoint | undefined) => Omit<BlamedLine, "line" | "text"> {
-  const agents = new Map<string | undefined, string | undefined>();
-  return (checkpoint) => {
-    const root = checkpoint?.sessions[0];
+type Credit = Omit<BlamedLine, "line" | "text">;
+
+const NOBODY: Credit = {
+  agent: null,
+  sessionId: null,
+  checkpoint: null,
+  turnNumber: null,
+  prompt: null,
+  time: null,
+  observed: false,
+  exact: false,
+  workspace: null,
+};
+
+function describer(home: Home): (author: LineAuthor) => Credit {
+  const agents = new Map<string | null, string | undefined>();
+  return ({
+    rootSessionId: root,
+    sessionId,
+    checkpoint,
+    turnNumber,
+    prompt,
+    time,
+    observed,
+    exact,
+    workspace,
+  }) => {
     if (root && !agents.has(root)) agents.set(root, agentOf(home, root));
-    return {
-      agent: agents.get(root) ?? null,
-      sessionId: checkpoint?.sessions.at(-1) ?? null,
-      checkpoint: checkpoint?.id ?? null,
-      turnNumber: turnNumber(checkpoint?.turn),
-      prompt: checkpoint?.prompt ?? null,
-      time: checkpoint?.time ?? null,
-      observed: checkpoint?.observed ?? false,
-    };
+    const agent = agents.get(root) ?? null;
+    return { agent, sessionId, checkpoint, turnNumber, prompt, time, observed, exact, workspace };
   };
 }
 
-export async function blame(here: WorkspaceScope, given: string, options: BlameOptions): Promise<Blame> {
+/** Returns the credit that git-ai's notes give each line of a file, by index. */
+async function notedCredits(
+  context: StoreContext,
+  top: string,
+  path: string,
+): Promise<(Credit | undefined)[]> {
+  // Most repositories have no notes, and reading the reference saves starting git to learn that.
+  const folders = gitFolders(top);
+  if (!folders || (await refStore(folders.shared)).read(NOTES_REF) === undefined) return [];
+  const credits = new Map<NotedAuthor, Credit>();
+  return notedAuthors(context.home, top, path).map((author) => {
+    if (!author) return undefined;
+    if (!credits.has(author)) {
+      const stored = context.catalog.read((db) =>
+        importedAs(db, author.agent, author.sessionId, context.scope),
+      );
+      credits.set(author, { ...NOBODY, agent: author.agent, sessionId: stored ?? null });
+    }
+    return credits.get(author);
+  });
+}
+
+export async function blame(
+  context: StoreContext,
+  { root, workdir }: WorkspaceScope,
+  given: string,
+  options: BlameOptions,
+): Promise<Blame> {
   checkOptions("blame", BLAME_OPTIONS, options);
   if (typeof given !== "string" || /^$|\0/.test(given))
     throw new TurnlogError("bad_usage", "Blame takes the path of a file.");
   const range = options.lines === undefined ? undefined : checkedRange("lines", options.lines);
   const refuse = (why: string) => new TurnlogError("bad_input", `${given} cannot be blamed: ${why}.`);
-  const { path, refusal } = ledgerPath(here.root, writeTarget(resolve(here.workdir, given)));
-  if (refusal) throw refuse(path === here.root ? "it is a folder" : refusal);
+  const { path, refusal } = ledgerPath(root, writeTarget(resolve(workdir, given)));
+  if (refusal) throw refuse(path === root ? "it is a folder" : refusal);
 
-  const find = await finderIfMasking(here.context, options, here.root);
-  return readLedger(await checkoutOf(here), (ledger) => {
+  const { home, places } = context;
+  const find = await finderIfMasking(context, options, root);
+  const bytes = await readLedger({ home, id: UNREGISTERED, root, userHome: places.userHome }, (ledger) => {
     const state = ledger.observe(path);
     if (state.kind === "absent") throw new TurnlogError("not_found", `There is no file ${given}.`);
     if (state.kind !== "file")
       throw refuse(state.kind === "unknown" ? state.reason : `it is a ${state.kind}`);
-    const bytes = ledger.blobs.read(state.blob);
-    if (isBinary(bytes)) throw refuse("it is not text");
-    const texts = new Text(bytes).lines(0, undefined, "utf8");
-    if (range && range.from > texts.length)
-      throw new TurnlogError("bad_usage", `${given} has only ${plural(texts.length, "line")}.`);
-
-    const { from = 1, to = texts.length } = range ?? {};
-    const authors = new Authors(ledger);
-    const describe = describer(ledger.checkout.home);
-    const ids = authors.now(path, state);
-    const known = new Map(Array.from(new Set(ids), (id) => [id, describe(authors.checkpoints.get(id))]));
-    const mask = find && lineMasker([bytes], "utf8", find);
-    const lines = texts.slice(from - 1, to).map((text, index) => {
-      const line = from + index;
-      const author = known.get(ids[line - 1] ?? 0) ?? describe(undefined);
-      return Object.assign({ line, text: mask?.(text) ?? text }, author);
-    });
-    return { path, lines };
+    return ledger.blobs.read(state.blob);
   });
+  if (isBinary(bytes)) throw refuse("it is not text");
+  const texts = new Text(bytes).lines(0, undefined, "utf8");
+  if (range && range.from > texts.length)
+    throw new TurnlogError("bad_usage", `${given} has only ${plural(texts.length, "line")}.`);
+
+  const { from = 1, to = texts.length } = range ?? {};
+  const wanted = texts.slice(from - 1, to);
+  const repository = Repository.of(context, root, await registryFor(home, root));
+  const query = {
+    path: (repository.prefixOf(root) ?? "") + path,
+    bytes,
+    lines: wanted.map((_, index) => from + index),
+    isWorkingFile: true,
+  };
+  const [authors = []] = await findAuthors(context, repository, [query]);
+  const noted = authors.includes(undefined) ? await notedCredits(context, repository.top, query.path) : [];
+  const describe = describer(home);
+  const mask = find && lineMasker([bytes], "utf8", find);
+  const lines = wanted.map((text, index) => {
+    const line = from + index;
+    const author = authors[index];
+    const credit = author ? describe(author) : (noted[line - 1] ?? NOBODY);
+    return Object.assign({ line, text: mask?.(text) ?? text }, credit);
+  });
+  return { path, lines };
+}
+
+/** Returns a value that is the same for the lines of one edit, and undefined for a line without an author. */
+export function creditKey({
+  agent,
+  sessionId,
+  checkpoint,
+  turnNumber,
+  workspace,
+}: BlamedLine): string | undefined {
+  if (agent === null && sessionId === null && checkpoint === null) return undefined;
+  return `${agent} ${sessionId} ${checkpoint} ${turnNumber} ${workspace}`;
 }

@@ -5,7 +5,7 @@ import { ownRecordsWith } from "../../storage/record-log.js";
 
 /** Returns the checkpoint-log records that may contain `text`, oldest first, up to byte offset `end`. */
 export const locateRecords = (
-  { home, id }: Pick<Checkout, "home" | "id">,
+  { home, id }: Checkout,
   text: string,
   end?: number,
 ): RecordItem<LedgerRecord>[] => ownRecordsWith(home, home.paths.ledger(id), text, end);

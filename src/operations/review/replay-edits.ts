@@ -25,7 +25,7 @@ function replaced(text: string | undefined, { old, text: fresh, all }: Replaceme
 }
 
 /** Returns the text after an edit: null if the file is gone, or undefined if the text is unknown. */
-function textAfter(edit: CalledEdit, before: string | undefined): string | null | undefined {
+export function textAfter(edit: CalledEdit, before: string | undefined): string | null | undefined {
   if (edit.kind === "write") return edit.text;
   if (edit.kind !== "replace") return null;
   return edit.replacements.length > 0 ? edit.replacements.reduce(replaced, before) : undefined;

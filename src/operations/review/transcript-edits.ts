@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { editsOf, type FileEdit, originalIn, pathIn } from "../../agents/edit-calls.js";
 import { agentById } from "../../agents/registry.js";
 import { asObject, asString, type Json } from "../../model/json.js";
-import type { Part, ToolCallPart } from "../../model/message.js";
+import { type Part, type ToolCallPart, textOf } from "../../model/message.js";
 import type { Summary } from "../../model/summary.js";
 import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
@@ -18,6 +18,8 @@ export type CalledEdit = FileEdit & {
   callId: string;
   /** Returns the whole file just before the edit, if the agent recorded it. */
   original?(): string | undefined;
+  /** Returns the file as the agent last saw it in a tool's result, which may be part of it, or out of date. */
+  lastRead?(): string;
 };
 
 const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
@@ -50,6 +52,9 @@ function textIn(home: Home, value: Json | undefined): CalledEdit["original"] {
   };
 }
 
+/** Matches the number that a tool for reading puts before each line. */
+const LINE_NUMBER = /^(?: *|L)\d+(?:\t|→| ?\| ?|: )/gm;
+
 /** Adds a successful result after a tool call, for agents that do not record results. */
 const withResult = (part: Part): Part[] =>
   part.type === "tool_call" ? [part, { type: "tool_result", callId: part.id, content: [] }] : [part];
@@ -65,6 +70,7 @@ export function transcriptEdits(
   const calls = new Map<string, { call: ToolCallPart; key: string }>();
   const edits = new Map<string, CalledEdit[]>();
   const named = new Set<string | undefined>();
+  const reads = new Map<string | undefined, () => string>();
   const start = Math.max(session.rereadAt ?? 0, session.forkedFrom?.seq ?? 0);
   const isUnanswered = session.toolResults === 0 && agentById(session.source)?.omitsResults;
   let began: string | undefined;
@@ -92,11 +98,15 @@ export function transcriptEdits(
           seq,
           time,
           callId: call.id,
+          lastRead: reads.get(path),
           original: index === 0 ? textIn(home, originalIn(record.native)) : undefined,
         }),
       );
       edits.set(key, made);
-      if (!part.isError) named.add(path);
+      if (part.isError) continue;
+      named.add(path);
+      if (path !== undefined && /read|view/i.test(call.name))
+        reads.set(path, () => textOf(part.content).replace(LINE_NUMBER, ""));
     }
   }
   return [...edits.values()].flat();
