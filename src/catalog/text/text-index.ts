@@ -141,6 +141,7 @@ export function purgeDeleted(db: Database): boolean {
     for (const id of db.column<string>("id", "indexed WHERE id NOT IN (SELECT id FROM sessions)"))
       forgetSession(db, id);
     db.exec("INSERT INTO text (text) VALUES ('optimize')");
+    db.exec("DELETE FROM session_files WHERE id NOT IN (SELECT id FROM sessions)");
   });
   db.exec("PRAGMA temp_store = FILE; VACUUM");
   // `log` counts the pages left in the journal. It is -1 for the in-memory fallback index.

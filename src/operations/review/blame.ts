@@ -133,7 +133,8 @@ export async function blame(
 
   const { home, places } = context;
   const find = await finderIfMasking(context, options, root);
-  const bytes = await readLedger({ home, id: UNREGISTERED, root, userHome: places.userHome }, (ledger) => {
+  const checkout = { home, id: UNREGISTERED, root, userHome: places.userHome, env: context.env };
+  const bytes = await readLedger(checkout, (ledger) => {
     const state = ledger.observe(path);
     if (state.kind === "absent") throw new TurnlogError("not_found", `There is no file ${given}.`);
     if (state.kind !== "file")

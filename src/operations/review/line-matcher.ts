@@ -3,7 +3,7 @@
  * keeps the id wherever it turns up again. To identify the lines of a new version:
  *
  * 1. Diff it against a known version, ignoring spacing. Unchanged lines keep their ids.
- * 2. If nobody saw the change being made, drop the matches that may be chance, such as a lone brace.
+ * 2. Drop the matches that may be chance, such as a lone brace.
  * 3. Look each remaining line up among all earlier versions. It must have the same text and the same setting,
  *    which is the lines around it.
  * 4. Grow every match outwards, over braces, blank lines and lines that a formatter has split or joined.
@@ -141,6 +141,7 @@ class Draft<Author> {
   readonly #isBarred: (id: number) => boolean;
   readonly #keys = new Map<number, string>();
   #used: Set<number> | undefined;
+  #repeated: Set<string | undefined> | undefined;
 
   constructor(table: LineTable<Author>, text: Text, isBarred: (id: number) => boolean) {
     this.#table = table;
@@ -161,6 +162,18 @@ class Draft<Author> {
     const open: number[] = [];
     for (let at = this.ids.indexOf(OPEN); at >= 0; at = this.ids.indexOf(OPEN, at + 1)) open.push(at);
     return open;
+  }
+
+  isRepeated(at: number): boolean {
+    if (!this.#repeated) {
+      const seen = new Set<string | undefined>();
+      this.#repeated = new Set();
+      for (let line = 0; line < this.ids.length; line++) {
+        const key = this.keyAt(line);
+        (seen.has(key) ? this.#repeated : seen).add(key);
+      }
+    }
+    return this.#repeated.has(this.keyAt(at));
   }
 
   /** Whether a known line can be one of this version's. A second copy of a line is a new line. */
@@ -191,7 +204,8 @@ class Draft<Author> {
       if (key === keys[id]) {
         if (!this.isFree(id)) return;
         unsure.push([ours, id]);
-        if (isDistinctive(key) || (unsure.length === 1 && author && authors[id] === author)) {
+        const isSameAuthor = unsure.length === 1 && author !== undefined && authors[id] === author;
+        if (isSameAuthor || (isDistinctive(key) && !(authors[id] && this.isRepeated(ours)))) {
           author = authors[id];
           confirm();
         }
@@ -265,7 +279,8 @@ export class LineMatcher<Author> {
     const draft = new Draft(this.#table, content.text(), isBarred);
     const { ids } = draft;
     const { kept, doubtful } = base ? this.#diff(base, draft) : { kept: [], doubtful: [] };
-    if (link !== "edit") for (const run of kept) this.#dropChanceMatches(draft, run, link);
+    const diffed = ids.slice();
+    for (const run of kept) this.#dropChanceMatches(draft, run, link);
     if (hasUndone) for (const [at, id] of ids.entries()) if (isBarred(id)) ids[at] = OPEN;
     const changed = draft.open();
     for (const source of restoredFrom ?? []) this.#restore(draft, source);
@@ -277,6 +292,9 @@ export class LineMatcher<Author> {
       draft.grow(-1, base.ids, -1, 1);
       draft.grow(ids.length, base.ids, base.ids.length, -1);
     }
+    // A recorded edit is not given a brace that it may have left alone.
+    if (link === "edit")
+      for (const at of draft.open()) if (draft.isFree(diffed[at] ?? OPEN)) draft.take(at, diffed[at] ?? OPEN);
     this.#lookUp(draft, content, how);
     const isDoubtful = new Set(doubtful);
     for (const at of draft.open())
@@ -330,8 +348,12 @@ export class LineMatcher<Author> {
   }
 
   /** Shrinks a run of equal lines to the part that cannot be chance, and opens the rest. */
-  #dropChanceMatches({ ids, keyAt }: Draft<Author>, run: Run, link: "unseen" | "related"): void {
-    const isTelling = (at: number) => isDistinctive(keyAt(at) ?? "");
+  #dropChanceMatches(draft: Draft<Author>, run: Run, link: Derivation<Author>["link"]): void {
+    const { ids, keyAt } = draft;
+    // A line that the file has several times is boilerplate, which a person may have typed in an agent's place.
+    const mayBeRetyped = (at: number) =>
+      link !== "edit" && this.#table.authors[ids[at] ?? OPEN] !== undefined && draft.isRepeated(at);
+    const isTelling = (at: number) => isDistinctive(keyAt(at) ?? "") && !mayBeRetyped(at);
     let start = run.to;
     let end = run.to + run.count;
     if (start > 0) while (start < end && !isTelling(start)) start++;
@@ -357,15 +379,13 @@ export class LineMatcher<Author> {
     const { keys, authors } = this.#table;
     const known = draft.open().filter((at) => this.#sightings.has(draft.keyAt(at) ?? ""));
     if (known.length === 0) return;
-    const copies = new Map<string | undefined, number>();
-    for (const at of draft.ids.keys()) copies.set(draft.keyAt(at), (copies.get(draft.keyAt(at)) ?? 0) + 1);
     const settingOf = (keyAt: Draft<Author>["keyAt"], at: number, of: Content) => [
       sideOf(keyAt, at, -1, of),
       sideOf(keyAt, at, 1, of),
     ];
     const matches = known.flatMap((at) => {
       const key = draft.keyAt(at) ?? "";
-      const needed = !isDistinctive(key) ? 4 : copies.get(key) === 1 ? 2 : 3;
+      const needed = !isDistinctive(key) ? 4 : draft.isRepeated(at) ? 3 : 2;
       const setting = settingOf(draft.keyAt, at, content);
       const earlier = (this.#sightings.get(key) ?? []).filter(({ version }) => version.step <= step);
       return earlier.slice(-MOST_SIGHTINGS).flatMap((sighting) => {

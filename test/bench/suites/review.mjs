@@ -7,6 +7,7 @@ import { claudeCode, uuid } from "../../support/transcripts.js";
 import { LIBRARY, PEERS } from "../harness.mjs";
 
 const [LINES, EDITS, LEDGER] = [2000, 200, 50_000];
+const SESSIONS = 2000;
 const NODE = "`node -e 0`";
 
 /** Other sessions' checkpoints, as hooks record them. Making each for real would take minutes. */
@@ -61,6 +62,16 @@ async function blaming(bench) {
     for (const line of changed) line.push(checkpoint);
     await fillLedger(store, cwd, LEDGER / EDITS - 1);
   }
+  const others = join(bench.scratch, "blamed-transcripts");
+  mkdirSync(others);
+  for (let n = 1; n < SESSIONS; n++) {
+    const other = claudeCode({ id: uuid(n), cwd });
+    other.prompt("Rename the option");
+    const edit = { file_path: join(cwd, `src/module-${n % 997}.ts`), old_string: "a", new_string: "b" };
+    other.tool("Edit", edit, "The file has been updated.");
+    writeFileSync(join(others, `${uuid(n)}.jsonl`), other.lines.map(JSON.stringify).join("\n"));
+  }
+  await store.import(others);
   await store.close();
 
   const turnlog = (...args) => bench.turnlog(args, { cwd, env: { TURNLOG_HOME: home } });
@@ -70,7 +81,7 @@ async function blaming(bench) {
     lines,
   );
   for (const [work, args, limit] of [
-    ["blame 2,000 lines with 200 checkpoints, in a ledger of 50,000", ["--blame", "src/app.ts"], 6],
+    ["blame 2,000 lines with 200 checkpoints, in a ledger of 50,000", ["--blame", "src/app.ts"], 4],
     ["the net patch of those checkpoints, without 50 hand edits", ["--changes", "work"]],
     ["inspect their session, with its files", ["--inspect-session", "work"], 6],
   ])
