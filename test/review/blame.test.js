@@ -167,7 +167,7 @@ test("an unconfirmed checkpoint, and a file moved in from an ignored folder, giv
   box.sh("sleep 0.05");
   await box.shell("mv vendor/lib.js lib.js");
   const agent = agentSession(box);
-  agent.begin("Bash", { command: "sleep 100" });
+  agent.begin("Bash", { command: "./long-build" });
   box.write("a.txt", "one\nby hand\n");
   agent.stop();
   expect(await box.checkpoints()).toHaveLength(2);

@@ -106,17 +106,6 @@ function joined(runs: Run[]): Run[] {
   return result;
 }
 
-/** Returns the nearest distinctive lines on one side of line `at`. `keyAt` gives undefined beyond the text. */
-function sideOf(keyAt: (at: number) => string | undefined, at: number, way: Direction, content: Content) {
-  const side: string[] = [];
-  for (let distance = 1; distance <= SETTING_REACH && side.length < SETTING_LINES; distance++) {
-    const key = keyAt(at + way * distance);
-    if (key === undefined) return content.isPassage ? side : [...side, EDGE];
-    if (isDistinctive(key)) side.push(key);
-  }
-  return side;
-}
-
 /** Scores two settings of a line: 2 for each side with the same nearest line, 1 for a side that shares any. */
 function likeness(key: string, ours: string[][], theirs: string[][]): number {
   let score = 0;
@@ -164,16 +153,35 @@ class Draft<Author> {
     return open;
   }
 
-  isRepeated(at: number): boolean {
+  /** Whether several different lines of this version have the key. */
+  isRepeated(key: string | undefined): boolean {
     if (!this.#repeated) {
-      const seen = new Set<string | undefined>();
+      const firstIds = new Map<string | undefined, number | undefined>();
       this.#repeated = new Set();
-      for (let line = 0; line < this.ids.length; line++) {
-        const key = this.keyAt(line);
-        (seen.has(key) ? this.#repeated : seen).add(key);
+      for (let at = 0; at < this.ids.length; at++) {
+        const each = this.keyAt(at);
+        const first = firstIds.get(each);
+        if (first === undefined) firstIds.set(each, this.ids[at]);
+        else if (first === OPEN || first !== this.ids[at]) this.#repeated.add(each);
       }
     }
-    return this.#repeated.has(this.keyAt(at));
+    return this.#repeated.has(key);
+  }
+
+  /**
+   * Returns the nearest telling lines above and below line `at` of a text, which `keyAt` reads. The lines that this
+   * version repeats are passed over, since they would make different places look alike.
+   */
+  settingOf(keyAt: (at: number) => string | undefined, at: number, { isPassage }: Content): string[][] {
+    return [-1, 1].map((way) => {
+      const side: string[] = [];
+      for (let distance = 1; distance <= SETTING_REACH && side.length < SETTING_LINES; distance++) {
+        const key = keyAt(at + way * distance);
+        if (key === undefined) return isPassage ? side : [...side, EDGE];
+        if (isDistinctive(key) && !this.isRepeated(key)) side.push(key);
+      }
+      return side;
+    });
   }
 
   /** Whether a known line can be one of this version's. A second copy of a line is a new line. */
@@ -205,7 +213,7 @@ class Draft<Author> {
         if (!this.isFree(id)) return;
         unsure.push([ours, id]);
         const isSameAuthor = unsure.length === 1 && author !== undefined && authors[id] === author;
-        if (isSameAuthor || (isDistinctive(key) && !(authors[id] && this.isRepeated(ours)))) {
+        if (isSameAuthor || (isDistinctive(key) && !(authors[id] && this.isRepeated(key)))) {
           author = authors[id];
           confirm();
         }
@@ -352,7 +360,7 @@ export class LineMatcher<Author> {
     const { ids, keyAt } = draft;
     // A line that the file has several times is boilerplate, which a person may have typed in an agent's place.
     const mayBeRetyped = (at: number) =>
-      link !== "edit" && this.#table.authors[ids[at] ?? OPEN] !== undefined && draft.isRepeated(at);
+      link !== "edit" && this.#table.authors[ids[at] ?? OPEN] !== undefined && draft.isRepeated(keyAt(at));
     const isTelling = (at: number) => isDistinctive(keyAt(at) ?? "") && !mayBeRetyped(at);
     let start = run.to;
     let end = run.to + run.count;
@@ -379,20 +387,16 @@ export class LineMatcher<Author> {
     const { keys, authors } = this.#table;
     const known = draft.open().filter((at) => this.#sightings.has(draft.keyAt(at) ?? ""));
     if (known.length === 0) return;
-    const settingOf = (keyAt: Draft<Author>["keyAt"], at: number, of: Content) => [
-      sideOf(keyAt, at, -1, of),
-      sideOf(keyAt, at, 1, of),
-    ];
     const matches = known.flatMap((at) => {
       const key = draft.keyAt(at) ?? "";
-      const needed = !isDistinctive(key) ? 4 : draft.isRepeated(at) ? 3 : 2;
-      const setting = settingOf(draft.keyAt, at, content);
+      const needed = !isDistinctive(key) ? 4 : draft.isRepeated(key) ? 3 : 2;
+      const setting = draft.settingOf(draft.keyAt, at, content);
       const earlier = (this.#sightings.get(key) ?? []).filter(({ version }) => version.step <= step);
       return earlier.slice(-MOST_SIGHTINGS).flatMap((sighting) => {
         const { ids, content: seenIn } = sighting.version;
         const id = ids[sighting.at] ?? OPEN;
         if (isTyped && authors[id]) return [];
-        const seen = settingOf((line) => keys[ids[line] ?? -1], sighting.at, seenIn);
+        const seen = draft.settingOf((line) => keys[ids[line] ?? -1], sighting.at, seenIn);
         const score = likeness(key, setting, seen);
         return score >= needed ? [{ at, id, sighting, score }] : [];
       });
