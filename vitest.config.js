@@ -4,6 +4,7 @@ import { defineConfig } from "vitest/config";
 const SLOW = [
   "test/{docs,e2e,faults,integrations}/**",
   "test/checkpoints/{git,merge,model,working-day}.test.js",
+  "test/review/blame-model.test.js",
   "test/{cli/browser,redaction/every-output,config/config,exporters/html,sessions/writers,upkeep/mend}.test.js",
 ];
 

@@ -151,7 +151,6 @@ async function simulate(seed) {
   async function check(folder, story) {
     for (const name of FILES) {
       let owner;
- let fn; // DBG
       for (const { line, text, sessionId } of (await box.store.workspace(folder).blame(name)).lines) {
         const number = /\d+/.exec(text)?.[0];
         if (text.startsWith("function")) owner = authors[number];
@@ -159,7 +158,6 @@ async function simulate(seed) {
         // Nothing can tell whose a blank line between two people's functions is.
         if (author === PERSON && sessionId !== null && text !== "")
           tally.stolen.push(`${story}: ${name}:${line} ${text}`);
-        if (process.env.DBG && text && (author===PERSON ? sessionId!==null : number && sessionId!==author) && !(globalThis.seen??=new Set()).has(seed+text+owner+(number??fn))) { seen.add(seed+text+owner+(number??fn)); process.stderr.write(`${seed} ${story} ${author===PERSON?"STOLEN":sessionId?"WRONG":"LOST"} fn${fn} ${JSON.stringify(text)}\n`);} if (text.startsWith("function")) fn = number; // DBG
         if (author === PERSON || number === undefined) continue;
         tally.distinctive++;
         if (sessionId === author) tally.kept++;
@@ -184,7 +182,6 @@ test.each([1, 2, 3])(
   { timeout: 120_000 },
   async (seed) => {
     const { distinctive, kept, stolen } = await simulate(seed);
-    console.log("TALLY", seed, distinctive, kept, stolen.length);
     expect(stolen).toEqual([]);
     expect(distinctive).toBeGreaterThan(500);
     expect(kept / distinctive).toBeGreaterThanOrEqual(0.98);
