@@ -54,6 +54,8 @@ export type { Pulled, PullOptions } from "./operations/backup/pull.js";
 export type { Pushed, PushOptions } from "./operations/backup/push.js";
 export type { Verified } from "./operations/backup/verify-remote.js";
 export type { Exported } from "./operations/bundles/write.js";
+export type { Commit, CommitSession, Commits, CommitsOptions } from "./operations/commits/commits.js";
+export type { WrittenNotes } from "./operations/commits/write-notes.js";
 export type { Deleted, DeleteOptions } from "./operations/delete.js";
 export type { Diagnosis, Finding } from "./operations/doctor.js";
 export type { EventOptions, FollowingOptions, LogOptions } from "./operations/events.js";

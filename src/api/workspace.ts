@@ -32,6 +32,8 @@ import {
   type NumberRange,
   type OptionsOf,
 } from "../model/options.js";
+import type { Commits, CommitsOptions } from "../operations/commits/commits.js";
+import type { WrittenNotes } from "../operations/commits/write-notes.js";
 import type { Blame, BlameOptions } from "../operations/review/blame.js";
 import type { Changes } from "../operations/review/changes.js";
 import { workspaceScope } from "../operations/workspace-scope.js";
@@ -198,6 +200,30 @@ export class Workspace {
         this.#context,
         await this.#scope(),
         path,
+        options,
+      ),
+    );
+  }
+
+  /** Returns the sessions, prompts and cost behind the commit `REV`, the range `A..B`, or else the branch's own commits. */
+  commits(revisions?: string, options: CommitsOptions = {}): Promise<Commits> {
+    return withTurnlogErrors(async () =>
+      (await import("../operations/commits/commits.js")).commits(
+        this.#context,
+        this.root,
+        revisions,
+        options,
+      ),
+    );
+  }
+
+  /** Records agents' lines in `refs/notes/ai`, for the commits that have no note yet. Nothing is pushed. */
+  writeNotes(revisions?: string, options: DryRunOption = {}): Promise<WrittenNotes> {
+    return withTurnlogErrors(async () =>
+      (await import("../operations/commits/write-notes.js")).writeNotes(
+        this.#context,
+        this.root,
+        revisions,
         options,
       ),
     );

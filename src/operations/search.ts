@@ -44,6 +44,8 @@ export const SEARCH_OPTIONS = {
 };
 export type SearchOptions = OptionsOf<typeof SEARCH_OPTIONS>;
 
+const COMMIT_ID = /^[0-9a-f]{7,64}$/i;
+
 async function sessionsToSearch(context: StoreContext, options: SearchOptions): Promise<Filter> {
   const { session } = options;
   const archived = session === undefined ? false : "both";
@@ -67,7 +69,7 @@ export async function search(context: StoreContext, text: string, options: Searc
     const find = await finderFor(texts);
     return (passage: Passage) => snippetOf(passage, mayNeedMask(passage.context) ? find : undefined);
   };
-  const found = await findText(context.home, context.catalog, {
+  const query = {
     text,
     literal,
     filter,
@@ -81,7 +83,16 @@ export async function search(context: StoreContext, text: string, options: Searc
     sort,
     cutter,
     onProgress,
-  });
+  };
+  let found = await findText(context.home, context.catalog, query);
+  // A scope's tenant must learn nothing of the repositories on this machine.
+  if (COMMIT_ID.test(text.trim()) && !literal && !role && context.scope === undefined)
+    found = await (await import("./commits/search-commit.js")).withCommitSessions(
+      context,
+      query,
+      found,
+      options,
+    );
   for (const matches of found.partial ? [found, found.partial] : [found]) {
     const sessions = await withLiveFields(context, matches.sessions);
     const find = await finderFor(sessions.map(searchableLabel));

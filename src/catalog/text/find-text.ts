@@ -19,7 +19,7 @@ export interface Hit extends Snippet {
   sessionId: string;
   /** The record's number. For a hit in the name or title it is 1, the header's number. */
   seq: number;
-  /** The message's role; or `compaction`; or `title` for the name or title. */
+  /** The message's role; or `compaction`; `title` for the name or title; or `commit` for a commit's id. */
   role: string;
 }
 

@@ -50,8 +50,10 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
     commands: {
       "--changes": async () => (await import("./changes.js")).changes,
       "--blame": async () => (await import("./blame.js")).blame,
+      "--commits": async () => (await import("./commits.js")).commits,
+      "--write-notes": async () => (await import("./write-notes.js")).writeNotes,
     },
-    examples: ["--changes --since 1d --stat"],
+    examples: ["--changes --since 1d --stat", "--commits main..HEAD --to markdown"],
   },
   {
     title: "Undo changes to files",

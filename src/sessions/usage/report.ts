@@ -27,7 +27,7 @@ export interface UsageBreakdown {
   rows: UsageLine[];
 }
 
-function totals(sums: PricedSums): UsageTotals {
+export function totals(sums: PricedSums): UsageTotals {
   const prompt = sums.input + sums.cacheRead + sums.cacheWrite;
   const cacheHitRate = prompt > 0 ? Math.round((sums.cacheRead / prompt) * 1e4) / 1e4 : null;
   return { ...toUsage(sums), ...estimateOf(sums), requests: sums.requests, cacheHitRate };
