@@ -78,6 +78,11 @@ async function leaveRunning(box, command) {
 test.each(PAGES.filter((page) => commandsOf(page).length > 0))("the commands in %s work", async (page) => {
   needs("bash");
   const box = await scene();
+  if (page.endsWith("commits.md")) {
+    const script = `git init -b main; git config user.name Dev; git config user.email dev@example.com
+      git commit --allow-empty -m Start; git checkout -b plan; git add PLAN.md; git commit -m Plan`;
+    expect(box.exec("sh", ["-ec", script]).status).toBe(0);
+  }
   for (let command of commandsOf(page)) {
     for (const [text, own] of Object.entries(STAND_INS)) command = command.replace(text, () => own(box));
     if (/--(watch|follow|run|attach)\b/.test(command)) await leaveRunning(box, command);

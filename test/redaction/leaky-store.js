@@ -106,6 +106,9 @@ export async function leakyStore() {
   ]);
   await session.drop();
   await session.close();
+  box.write(join(box.userHome, ".gitconfig"), "[user]\nname = Dev\nemail = dev@example.com\n");
+  box.exec("git", ["add", file], { cwd });
+  box.exec("git", ["commit", "-m", said("commit's subject")], { cwd });
   // An edit by hand in the middle of the key, so that taking back checkpoint 2 conflicts.
   const pem = readFileSync(join(cwd, "b.pem"), "utf8").split("\n");
   writeFileSync(join(cwd, "b.pem"), pem.with(9, pem[10]).join("\n"));

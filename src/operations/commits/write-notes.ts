@@ -68,7 +68,7 @@ export async function writeNotes(
   options: DryRunOption,
 ): Promise<WrittenNotes> {
   checkOptions("writeNotes", DRY_RUN_ONLY, options);
-  const repository = new Repository(context.home, context.places.userHome, root);
+  const repository = Repository.of(context, root);
   const { top } = repository;
   const commits = listCommits(context.home, top, revisions);
   // The tip is read before the notes are listed. If another program adds a note after this, the new commit will not

@@ -11,7 +11,7 @@ const SESSIONS = 2000;
 const NODE = "`node -e 0`";
 
 /** Other sessions' checkpoints, as hooks record them. Making each for real would take minutes. */
-async function fillLedger(store, root, count) {
+export async function fillLedger(store, root, count) {
   const { changeLedger } = await import(new URL("files/ledger.js", LIBRARY));
   const { checkoutOf } = await import(new URL("files/scope.js", LIBRARY));
   await changeLedger(await checkoutOf({ context: store.context, root }), async (ledger) => {
