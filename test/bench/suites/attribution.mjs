@@ -24,15 +24,27 @@ function storedSessions(git) {
   });
 }
 
-/** Rewrites the folder that the session began in, wherever the transcript names it, to the clone. */
+/** Rewrites the folder that the session began in, wherever the transcript names it, to the clone. Returns undefined if it names none. */
 function movedTo(clone, transcript) {
   const began = /"cwd":"([^"]+)"/.exec(transcript)?.[1];
   return began
     ? transcript.replaceAll(`${began}/`, `${clone}/`).replaceAll(`${began}"`, `${clone}"`)
-    : transcript;
+    : undefined;
 }
 
-/** Clones the repository and imports each session's longest transcript. Returns the sessions of each labelled commit. */
+/** Returns, for each commit whose trailers' transcripts can all be read, the ids of their sessions. */
+function labelsOf(git, stored, isUsable) {
+  const labels = {};
+  for (const commit of git(["log", "-z", "--no-merges", "--format=%H%n%B", MAIN]).split("\0")) {
+    const checkpoints = Array.from(commit.matchAll(/^Entire-Checkpoint: (\w+)/gm), ([, id]) => id);
+    const copies = stored.filter(({ checkpoint }) => checkpoints.includes(checkpoint));
+    if (copies.length > 0 && copies.every(isUsable))
+      labels[commit.slice(0, 40)] = copies.map(({ session }) => session);
+  }
+  return labels;
+}
+
+/** Clones the repository, imports each session's longest transcript, and returns the labels. */
 function prepare(bench, folder, clone, env) {
   rmSync(folder, { recursive: true, force: true });
   const transcripts = join(folder, "transcripts");
@@ -41,21 +53,15 @@ function prepare(bench, folder, clone, env) {
   const git = (args) => spawnSync("git", args, { cwd: clone, encoding: "utf8", maxBuffer: 2 ** 30 }).stdout;
   const stored = storedSessions(git);
   const readable = stored.filter(({ size }) => size > 0).sort((a, b) => a.size - b.size);
-  const longest = new Map(readable.map(({ session, blob }) => [session, blob]));
-  for (const [session, blob] of longest)
-    writeFileSync(join(transcripts, `${session}.jsonl`), movedTo(clone, git(["cat-file", "blob", blob])));
-  bench.turnlog(["--import-session", transcripts], { cwd: clone, env });
-
-  const labels = {};
-  for (const commit of git(["log", "-z", "--no-merges", "--format=%H%n%B", MAIN]).split("\0")) {
-    const checkpoints = Array.from(commit.matchAll(/^Entire-Checkpoint: (\w+)/gm), ([, id]) => id);
-    const sessions = stored
-      .filter(({ checkpoint }) => checkpoints.includes(checkpoint))
-      .map(({ session }) => session);
-    if (sessions.length > 0 && sessions.every((session) => longest.has(session)))
-      labels[commit.slice(0, 40)] = sessions;
+  const placed = new Set();
+  for (const [session, blob] of new Map(readable.map(({ session, blob }) => [session, blob]))) {
+    const transcript = movedTo(clone, git(["cat-file", "blob", blob]));
+    if (transcript === undefined) continue;
+    writeFileSync(join(transcripts, `${session}.jsonl`), transcript);
+    placed.add(session);
   }
-  return labels;
+  bench.turnlog(["--import-session", transcripts], { cwd: clone, env });
+  return labelsOf(git, stored, ({ session, size }) => size > 0 && placed.has(session));
 }
 
 export default function attribution(bench) {
