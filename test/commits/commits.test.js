@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { sha256 } from "../../src/model/ids.ts";
 import { notedAuthors, parseNote } from "../../src/operations/commits/ai-notes.ts";
 import { gitProject } from "../support/git.js";
+import { jsonl } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
 const code = (name, count) =>
@@ -226,6 +227,17 @@ test("a note's lines follow later edits and a rename, and its last entry wins", 
   expect(authors.flatMap((author, at) => (author ? [at + 1] : []))).toEqual([2, 4, 9]);
 });
 
+test("a note cannot lead a scope to a session outside it", async () => {
+  const box = await gitProject();
+  const outside = await box.store.session("outside");
+  box.write("n.js", code("n", 3));
+  addNote(box, commit(box, "noted"), noteText("n.js\n  s_1 1-3", "turnlog", outside.id));
+  const titles = async ({ workspace }) =>
+    (await workspace.commits()).commits[0].sessions.map(({ title }) => title);
+  expect(await titles(outside)).toEqual(["outside"]);
+  expect(await titles(await box.store.scope("tenant").session("inside"))).toEqual([null]);
+});
+
 test.each([
   ["no divider", "words"],
   ["no JSON", "n.js\n  s_1 1\n---\n{"],
@@ -342,9 +354,8 @@ test("a session that was never hooked is found by its edit calls, with its subag
   const helper = claudeCode({ cwd: box.cwd, agentId: "a1", start: "2020-03-01T10:01:00Z" });
   helper.prompt("Write cache.js");
   helper.tool("Write", { file_path: box.path("cache.js"), content: code("cache", 3) }, "File created");
-  const jsonl = ({ lines }) => lines.map((line) => `${JSON.stringify(line)}\n`).join("");
-  box.write(`../history/${uuid(1)}.jsonl`, jsonl(main));
-  box.write(`../history/${uuid(1)}/subagents/agent-a1.jsonl`, jsonl(helper));
+  box.write(`../history/${uuid(1)}.jsonl`, jsonl(main.lines));
+  box.write(`../history/${uuid(1)}/subagents/agent-a1.jsonl`, jsonl(helper.lines));
   box.ok(["--import-session", box.path("../history")]);
   box.write("cache.js", code("cache", 3));
   commit(box, "Add a cache");
@@ -355,4 +366,35 @@ test("a session that was never hooked is found by its edit calls, with its subag
   });
   await box.workspace.writeNotes();
   expect(box.git("notes", "--ref=ai", "show")).toContain(`s_${sha256(`claude:${uuid(1)}`).slice(0, 14)}::t_`);
+});
+
+test.each([
+  ["is lost", false],
+  ["is there too", true],
+])("a subagent's edits that its parent repeats count once, when its own transcript %s", async (_, isKept) => {
+  const box = await gitProject();
+  const helper = claudeCode({ cwd: box.cwd, agentId: "a1", start: "2020-03-01T10:01:00Z" });
+  helper.prompt("Write cache.js");
+  helper.tool("Write", { file_path: box.path("cache.js"), content: code("cache", 3) }, "File created");
+  const refused = helper.tool(
+    "Write",
+    { file_path: box.path("hand.js"), content: code("hand", 2) },
+    "Denied",
+  );
+  refused.message.content[0].is_error = true;
+  const main = claudeCode({ cwd: box.cwd, start: "2020-03-01T10:00:00Z" });
+  main.prompt("Write the cache");
+  for (const message of helper.lines)
+    main.add("progress", { data: { type: "agent_progress", agentId: "a1", message } });
+  main.tool("Task", { prompt: "Write cache.js" }, "Written.");
+  box.write(`../history/${uuid(1)}.jsonl`, jsonl(main.lines));
+  if (isKept) box.write(`../history/${uuid(1)}/subagents/agent-a1.jsonl`, jsonl(helper.lines));
+  box.ok(["--import-session", box.path("../history")]);
+  box.write("cache.js", code("cache", 3));
+  box.write("hand.js", code("hand", 2));
+  commit(box, "Add a cache");
+  const [made] = (await box.workspace.commits()).commits;
+  expect(made).toMatchObject({ added: 5, agentAdded: 3, sessions: [{ sourceId: uuid(1), turns: [1] }] });
+  const [{ sessionId }] = (await box.workspace.blame("cache.js")).lines;
+  expect(sessionId === made.sessions[0].id).toBe(!isKept);
 });

@@ -21,12 +21,12 @@ export interface SessionTurns {
   turns: PaidTurn[];
 }
 
-/** Returns undefined if the session is not in the store. */
-export function readTurns({ home, catalog }: StoreContext, id: string): SessionTurns | undefined {
+/** Returns undefined if the session is not in the store, or is outside the context's scope. */
+export function readTurns({ home, catalog, scope }: StoreContext, id: string): SessionTurns | undefined {
   const [summary, ...subagents] = catalog.readChecked((db) =>
     summariesOf(db, [id, ...descendantIds(db, id)]),
   );
-  if (summary?.id !== id) return undefined;
+  if (summary?.id !== id || (scope !== undefined && summary.scope !== scope)) return undefined;
   const file = transcriptFile(home, id, summary.format);
   const found = turnsBackwards(recordsBackwards(file, home), loadFold(home, file).state.turns);
   const turns = Array.from(found, (turn): PaidTurn => ({ ...turn, requests: [] }));
