@@ -63,6 +63,7 @@ export default async function commits(bench) {
       content: "Done.",
       usage: { input: 10, output: 5, costUsd: 1 },
     });
+    await session.close();
     git("commit", "-am", `Change ${made}`);
     expected.unshift([[session.id, FILES_A_COMMIT * LINES_AN_EDIT]]);
     await fillLedger(store, cwd, CHECKPOINTS / COMMITS - FILES_A_COMMIT);
