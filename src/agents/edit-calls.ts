@@ -11,7 +11,7 @@ import {
   type JsonObject,
   tryParse,
 } from "../model/json.js";
-import { parsedInput, type ToolCallPart, type ToolResultPart, textOf } from "../model/message.js";
+import { type Part, parsedInput, type ToolCallPart, type ToolResultPart, textOf } from "../model/message.js";
 
 export interface Replacement {
   old: string;
@@ -149,3 +149,28 @@ export function editsOf(call: ToolCallPart, result: ToolResultPart): FileEdit[] 
 /** Returns a file's content before an edit, which Claude Code records in the result. May be `{$blob}`. */
 export const originalIn = (native: Json | undefined): Json | undefined =>
   asObject(asObject(native).toolUseResult).originalFile;
+
+/**
+ * Returns the tool calls and results of a subagent that Claude Code repeats in the parent's transcript, as a
+ * progress entry. They are the only record of the subagent's edits if its own transcript is lost.
+ */
+export function relayedParts(native: Json | undefined): Part[] {
+  const data = asObject(asObject(native).data);
+  if (data.type !== "agent_progress") return [];
+  const blocks = asArray(asObject(asObject(data.message).message).content).map(asObject);
+  return blocks.flatMap((block): Part[] => {
+    const id = asString(block.id) ?? asString(block.tool_use_id) ?? "";
+    if (block.type === "tool_use")
+      return [{ type: "tool_call", id, name: asString(block.name) ?? "", input: asObject(block.input) }];
+    if (block.type !== "tool_result") return [];
+    const text = asString(block.content) ?? "";
+    return [
+      {
+        type: "tool_result",
+        callId: id,
+        content: [{ type: "text", text }],
+        isError: block.is_error === true,
+      },
+    ];
+  });
+}

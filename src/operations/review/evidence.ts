@@ -168,7 +168,10 @@ export class Evidence {
   }
 
   #calledEdits(session: Summary): CalledEdit[] {
-    return ifPresent(() => transcriptEdits(this.#context.home, session, null)) ?? [];
+    return (
+      ifPresent(() => transcriptEdits(this.#context.home, session, null, undefined, { withRelayed: true })) ??
+      []
+    );
   }
 
   #editsBy(id: string): Map<string, CalledEdit[]> {
@@ -207,10 +210,13 @@ export class Evidence {
     // A resumed or copied session repeats the calls of its original.
     const holders = new Map<string, string>();
     const created = (id: string) => this.summaryOf(id)?.createdAt ?? "";
-    return sessionsEditing(this.#db, path)
+    const edits = sessionsEditing(this.#db, path)
       .flatMap(([id, first]) => (isHooked(id, first) ? [] : [{ id, created: created(id) }]))
       .sort((a, b) => a.created.localeCompare(b.created))
-      .flatMap(({ id }) => this.#editsBy(id).get(path) ?? [])
+      .flatMap(({ id }) => this.#editsBy(id).get(path) ?? []);
+    const firstHand = new Set(edits.flatMap(({ isRelayed, callId }) => (isRelayed ? [] : [callId])));
+    return edits
+      .filter(({ isRelayed, callId }) => !(isRelayed && firstHand.has(callId)))
       .filter(({ session, callId, time }) => {
         const holder = holders.get(`${time} ${callId}`) ?? session;
         holders.set(`${time} ${callId}`, holder);

@@ -1,6 +1,6 @@
 /** Extracts file edits from a transcript's tool calls, for sessions whose edits have no checkpoints. */
 import { posix } from "node:path";
-import { editsOf, type FileEdit, originalIn, pathIn } from "../../agents/edit-calls.js";
+import { editsOf, type FileEdit, originalIn, pathIn, relayedParts } from "../../agents/edit-calls.js";
 import { agentById } from "../../agents/registry.js";
 import { asObject, asString, type Json } from "../../model/json.js";
 import { type Part, type ToolCallPart, textOf } from "../../model/message.js";
@@ -16,6 +16,8 @@ export type CalledEdit = FileEdit & {
   seq: number;
   time: string;
   callId: string;
+  /** Whether a subagent made the edit, and this session only repeats it. The subagent's transcript may have it too. */
+  isRelayed: boolean;
   /** Returns the whole file just before the edit, if the agent recorded it. */
   original?(): string | undefined;
   /** Returns the file as the agent last saw it in a tool's result, which may be part of it, or out of date. */
@@ -65,6 +67,7 @@ export function transcriptEdits(
   session: Summary,
   root: string | null,
   until?: string,
+  { withRelayed = false } = {},
 ): CalledEdit[] {
   if (session.toolCalls === 0) return [];
   const calls = new Map<string, { call: ToolCallPart; key: string }>();
@@ -76,14 +79,19 @@ export function transcriptEdits(
   let began: string | undefined;
   for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
     if (record.type === "header" || record.type === "update") began ??= record.workdir;
-    if (record.type !== "message" || record.seq <= start) continue;
+    const isRelayed = record.type === "foreign";
+    if (!(record.type === "message" || (isRelayed && withRelayed)) || record.seq <= start) continue;
+    const parts = isRelayed ? relayedParts(record.native) : record.content;
     const { seq, time } = record;
     if (until !== undefined && time >= until) break;
     const place = (path: string) => locate(path, began, session.workdir, root);
-    for (const part of isUnanswered ? record.content.flatMap(withResult) : record.content) {
+    for (const part of isUnanswered ? parts.flatMap(withResult) : parts) {
       // Some agents reuse call ids in each reply, so the key has the `seq` of the original message too.
       if (part.type === "tool_call")
-        calls.set(part.id, { call: part, key: `${record.amends?.seq ?? seq} ${part.id}` });
+        calls.set(part.id, {
+          call: part,
+          key: `${isRelayed ? seq : (record.amends?.seq ?? seq)} ${part.id}`,
+        });
       const { call, key = "" } = (part.type === "tool_result" && calls.get(part.callId)) || {};
       if (!call || part.type !== "tool_result") continue;
       const path = pathIn(call);
@@ -98,6 +106,7 @@ export function transcriptEdits(
           seq,
           time,
           callId: call.id,
+          isRelayed,
           lastRead: reads.get(path),
           original: index === 0 ? textIn(home, originalIn(record.native)) : undefined,
         }),
