@@ -49,7 +49,7 @@ export async function openCapture(
 }
 
 const scan = async (ledger: Ledger, command?: Capture): Promise<Scanned> =>
-  (await import("./scan.js")).scanWorkspace(ledger, command?.time);
+  (await import("./scan.js")).scanWorkspace(ledger, command?.scanBegan ?? command?.time);
 
 const isAbandoned = (ledger: Ledger, capture: Capture): boolean =>
   ledger.checkout.home.now().getTime() - Date.parse(capture.time) > ABANDONED_MS;
@@ -253,6 +253,7 @@ export async function beginCapture(
       marks,
     });
   }
+  const scanBegan = runningCommands(ledger).length > 0 ? ledger.checkout.home.now().toISOString() : undefined;
   const scanned = await creditRunningCommands(ledger);
   if ("refusal" in scanned) {
     const message = `This command has no checkpoint: ${scanned.refusal}`;
@@ -262,7 +263,7 @@ export async function beginCapture(
   // The saved scan is the capture's "before", so it must be on disk before the `begin` record.
   await ledger.commit();
   const marks = await markRepositories(ledger.checkout, scanned.repositories);
-  return ledger.add({ type: "begin", ...author, marks, inside: ledger.checkout.env.TURNLOG_RUN });
+  return ledger.add({ type: "begin", ...author, marks, scanBegan, inside: ledger.checkout.env.TURNLOG_RUN });
 }
 
 /**

@@ -86,6 +86,8 @@ export type LedgerEntry =
       marks?: GitMark[];
       /** The `seq` of this call's first `begin`, if that was closed while the tool still ran. */
       resumes?: number;
+      /** Set if another command was running. A file that it created after this time was not moved in. */
+      scanBegan?: string;
       /** The session of the recorded program (`--run`) that the tool runs under. */
       inside?: string;
     } & Author)

@@ -215,6 +215,30 @@ test("whatever the order of commands and writes, no session is given or undoes a
   expect(contested).toBeGreaterThan(10);
 });
 
+test("a file that a command creates just after the next command's scan can be undone", async () => {
+  const box = await project();
+  await box.program(`
+    import fs from "node:fs";
+    import { syncBuiltinESMExports } from "node:module";
+    const workspace = (await openStore()).workspace();
+    await workspace.capture(async () => {
+      fs.writeFileSync("early", "1");
+      const rename = fs.renameSync;
+      // The second command saves its scan, and only then records its start.
+      fs.renameSync = (from, to) => {
+        rename(from, to);
+        if (!to.includes("baseline") || fs.existsSync("raced")) return;
+        fs.writeFileSync("raced", "2");
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 40);
+      };
+      syncBuiltinESMExports();
+      await workspace.capture(() => {});
+    });`).ended;
+  expect(filesIn(box)).toEqual(["early", "raced"]);
+  await box.workspace.undo({ paths: ["raced"] });
+  expect(filesIn(box)).toEqual(["early"]);
+});
+
 /** Begins a library capture, and returns the function that ends it. */
 function startCapture(workspace) {
   return new Promise((began, failed) => {
