@@ -41,6 +41,8 @@ function samplesFor(command, scene) {
     "--resume": { S: scene.agentSession },
     "--notes": { NAME: scene.note },
     "--forget-experience": { ID: scene.experience },
+    "--checkpoint cat": { N: "4" },
+    "--checkpoint revert": { "N[..M]": "2" },
     "--drop": { N: "1" },
     "--unpin": { N: "1" },
   };

@@ -1,6 +1,7 @@
 import { plural } from "../../model/text.js";
 import type { Inspection } from "../../operations/inspect.js";
 import type { Changes } from "../../operations/review/changes.js";
+import { isPresent } from "../../workspaces/root.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
 import { changedPath, lineCounts, printPatch } from "./changes.js";
@@ -50,5 +51,9 @@ export function printChanges(out: Output, changes: Changes, stat = false): void 
   if (unnamed > 0)
     out.note(`${plural(unnamed, "more file")} changed and were left out. --json lists them all.`);
   for (const root of changes.elsewhere)
-    out.note(`The session also wrote in ${safeLine(root)}. Run this there to see those changes.`);
+    out.note(
+      isPresent(root)
+        ? `The session also wrote in ${safeLine(root)}. Run this there to see those changes.`
+        : `The session also wrote in ${safeLine(root)}, which is gone. See: turnlog --checkpoint list --session S`,
+    );
 }
