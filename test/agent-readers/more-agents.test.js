@@ -128,8 +128,10 @@ describe.each([
         toolResults: 1,
         ...facts,
       });
-      // The samples' folder does not exist here, so the command has no `cd`.
-      if (command) expect(session.resume).toBe(`${command} ${sourceId}`);
+      // The samples' folder does not exist here. turnlog can restore some agents' sessions in another.
+      const isRestorable = ["qwen", "copilot"].includes(command?.split(" ")[0]);
+      if (command)
+        expect(session.resume).toBe(isRestorable ? `turnlog --resume ${id}` : `${command} ${sourceId}`);
       if (usage) expect(session.usage).toMatchObject(usage);
       if (usage === null) expect((await store.usage({ session: id })).total.requests).toBe(0);
       expect((await store.list({ children: id, allProjects: true })).sessions).toHaveLength(children);
