@@ -129,7 +129,8 @@ class Draft<Author> {
   readonly #table: LineTable<Author>;
   readonly #isBarred: (id: number) => boolean;
   readonly #keys = new Map<number, string>();
-  #used: Set<number> | undefined;
+  /** The known lines whose text this version has with other line breaks. */
+  readonly #rewrapped = new Set<number>();
   #repeated: Set<string | undefined> | undefined;
 
   constructor(table: LineTable<Author>, text: Text, isBarred: (id: number) => boolean) {
@@ -186,13 +187,7 @@ class Draft<Author> {
 
   /** Whether a known line can be one of this version's. A second copy of a line is a new line. */
   isFree(id: number): boolean {
-    this.#used ??= new Set(this.ids);
-    return !this.#used.has(id) && !this.#isBarred(id);
-  }
-
-  take(at: number, id: number): void {
-    this.ids[at] = id;
-    this.#used?.add(id);
+    return id !== OPEN && !this.#rewrapped.has(id) && !this.#isBarred(id) && !this.ids.includes(id);
   }
 
   /** Extends the match of line `at` with `source`'s line `from` in one direction, for as long as they agree. */
@@ -202,7 +197,7 @@ class Draft<Author> {
     // Braces and the like beyond the author's own lines count only if the match goes on after them.
     const unsure: [at: number, id: number][] = [];
     const confirm = () => {
-      for (const [line, id] of unsure.splice(0)) this.take(line, id);
+      for (const [line, id] of unsure.splice(0)) this.ids[line] = id;
     };
     let ours = at + way;
     let theirs = from + way;
@@ -258,9 +253,9 @@ class Draft<Author> {
     }
     if (lines.length + ids.length === 2 || !ids.every((id) => this.isFree(id))) return undefined;
     const [author, ...others] = new Set(ids.filter((id) => keys[id] !== "").map((id) => authors[id]));
-    for (const id of ids) this.#used?.add(id);
+    for (const id of ids) this.#rewrapped.add(id);
     for (const line of lines)
-      this.take(line, this.#table.add(this.keyAt(line) ?? "", others.length === 0 ? author : undefined));
+      this.ids[line] = this.#table.add(this.keyAt(line) ?? "", others.length === 0 ? author : undefined);
     return { ours: lines.length, theirs: ids.length };
   }
 }
@@ -284,9 +279,13 @@ export class LineMatcher<Author> {
     if (base?.content.blob === content.blob && !(hasUndone && base.ids.some(isBarred)))
       return { content, ids: base.ids, step };
 
-    const draft = new Draft(this.#table, content.text(), isBarred);
+    const text = content.text();
+    // The comparison also finds where the text's lines start, which is quicker than searching for their ends.
+    const comparison = base && compareTexts(base.content.text(), text);
+    const draft = new Draft(this.#table, text, isBarred);
     const { ids } = draft;
-    const { kept, doubtful } = base ? this.#diff(base, draft) : { kept: [], doubtful: [] };
+    const { kept, doubtful } =
+      base && comparison ? this.#diff(base, draft, comparison) : { kept: [], doubtful: [] };
     const diffed = ids.slice();
     for (const run of kept) this.#dropChanceMatches(draft, run, link);
     if (hasUndone) for (const [at, id] of ids.entries()) if (isBarred(id)) ids[at] = OPEN;
@@ -302,7 +301,7 @@ export class LineMatcher<Author> {
     }
     // A recorded edit is not given a brace that it may have left alone.
     if (link === "edit")
-      for (const at of draft.open()) if (draft.isFree(diffed[at] ?? OPEN)) draft.take(at, diffed[at] ?? OPEN);
+      for (const at of draft.open()) if (draft.isFree(diffed[at] ?? OPEN)) draft.ids[at] = diffed[at] ?? OPEN;
     this.#lookUp(draft, content, how);
     const isDoubtful = new Set(doubtful);
     for (const at of draft.open())
@@ -334,14 +333,14 @@ export class LineMatcher<Author> {
   }
 
   /** Gives unchanged lines their ids. Bytes are compared first, which is much quicker than comparing keys. */
-  #diff(base: Version, draft: Draft<Author>): TextComparison {
+  #diff(base: Version, draft: Draft<Author>, ofBytes: TextComparison): TextComparison {
     const { keys } = this.#table;
     const apply = ({ kept, doubtful }: TextComparison) => {
       draft.ids.fill(OPEN);
       for (const { from, to, count } of kept) draft.ids.set(base.ids.subarray(from, from + count), to);
       return { kept: joined(kept), doubtful };
     };
-    const exact = apply(compareTexts(base.content.text(), draft.text));
+    const exact = apply(ofBytes);
     const added = new Set(draft.open().map(draft.keyAt));
     let next = 0;
     let isRespaced = false;
@@ -360,7 +359,10 @@ export class LineMatcher<Author> {
     const { ids, keyAt } = draft;
     // A line that the file has several times is boilerplate, which a person may have typed in an agent's place.
     const mayBeRetyped = (at: number) =>
-      link !== "edit" && this.#table.authors[ids[at] ?? OPEN] !== undefined && draft.isRepeated(keyAt(at));
+      link !== "edit" &&
+      this.#table.authors[ids[at] ?? OPEN] !== undefined &&
+      this.#sightings.get(keyAt(at) ?? "")?.some((seen) => seen.version.ids[seen.at] !== ids[at]) &&
+      draft.isRepeated(keyAt(at));
     const isTelling = (at: number) => isDistinctive(keyAt(at) ?? "") && !mayBeRetyped(at);
     let start = run.to;
     let end = run.to + run.count;
@@ -379,7 +381,7 @@ export class LineMatcher<Author> {
     if (!draft.ids.includes(OPEN)) return;
     for (const { from, to, count } of compareTexts(source.content.text(), draft.text).kept)
       for (const [offset, id] of source.ids.subarray(from, from + count).entries())
-        if (draft.ids[to + offset] === OPEN) draft.take(to + offset, id);
+        if (draft.ids[to + offset] === OPEN) draft.ids[to + offset] = id;
   }
 
   /** Matches open lines with earlier sightings, the likeliest first. Among equals, the oldest line wins. */
@@ -403,7 +405,7 @@ export class LineMatcher<Author> {
     });
     for (const { at, id, sighting } of matches.sort((a, b) => b.score - a.score || a.id - b.id)) {
       if (draft.ids[at] !== OPEN || !draft.isFree(id)) continue;
-      draft.take(at, id);
+      draft.ids[at] = id;
       draft.grow(at, sighting.version.ids, sighting.at, 1);
       draft.grow(at, sighting.version.ids, sighting.at, -1);
     }
