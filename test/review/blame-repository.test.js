@@ -115,7 +115,7 @@ test("without hooks, edit calls give lines their session and prompt, and context
 });
 
 test("a call that overwrites a file is not given the lines that were committed, or that it read", async () => {
-  const box = await gitProject({ "kept.txt": "committed by hand\n" });
+  const box = await gitProject({ "kept.txt": "committed by hand\n", "silent.txt": "mine\n" });
   const claude = claudeCode({ cwd: box.cwd, start: soon() });
   claude.prompt("Rewrite them");
   claude.tool("Read", { file_path: box.path("read.txt") }, "     1\tuncommitted by hand");
@@ -128,7 +128,13 @@ test("a call that overwrites a file is not given the lines that were committed, 
     const content = text(old, "added");
     claude.tool("Write", { file_path: box.write(name, content), content }, "The file has been updated.");
   }
+  for (const name of ["silent.txt", "new.txt"]) {
+    const content = text("mine", "added");
+    claude.tool("Write", { file_path: box.write(name, content), content }, "Wrote 11 bytes");
+  }
   await imported(box, claude);
+  expect(await credited(box, "silent.txt")).toEqual(["added"]);
+  expect(await credited(box, "new.txt")).toEqual(["mine", "added"]);
   expect(await credited(box, "kept.txt")).toEqual(["added"]);
   expect(await credited(box, "read.txt")).toEqual(["added"]);
   expect(await credited(box, "blind.txt")).toEqual([]);

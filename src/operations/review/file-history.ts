@@ -242,20 +242,19 @@ export class FileHistories {
       this.#reach(path, done, contentOf(Buffer.from(text)), step.place, { until: time, remember: true });
     const original = edit.original?.();
     const text = textAfter(edit, original);
-    if (typeof text === "string" && (original !== undefined || edit.kind !== "write" || !edit.existed)) {
+    const mayOverwrite = edit.kind === "write" && (edit.existed || edit.isGuess);
+    if (typeof text === "string" && (original !== undefined || !mayOverwrite)) {
       step.before = original === undefined ? undefined : found(original);
       step.after = apply(step.before, text);
     } else if (edit.kind === "write") {
-      // The call replaced a file, and does not say which lines were there already.
+      // The call may have replaced a file, and does not say which lines were there already.
       const own = history.steps.slice(0, done).findLast(({ place }) => place.owner === edit.session)?.after;
-      const candidates = [edit.lastRead?.(), this.#committedText(path, time)].filter(
-        (each) => each !== undefined,
-      );
-      const base = candidates.map(found)[0] ?? own;
-      const content = contentOf(Buffer.from(edit.text));
-      step.after = base
-        ? apply(base, edit.text, false, false)
-        : matcher.derive(content, { link: "edit", step: done }, true);
+      const known = [edit.lastRead?.(), this.#committedText(path, time)].filter((each) => each !== undefined);
+      const base = known.map(found)[0] ?? own;
+      step.after =
+        base || !edit.existed
+          ? apply(base, edit.text, false, false)
+          : matcher.derive(contentOf(Buffer.from(edit.text)), { link: "edit", step: done }, true);
     } else if (edit.kind === "replace")
       for (const replacement of edit.replacements) {
         const old = contentOf(Buffer.from(replacement.old), true);

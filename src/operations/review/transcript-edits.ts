@@ -22,6 +22,8 @@ export type CalledEdit = FileEdit & {
   original?(): string | undefined;
   /** Returns the file as the agent last saw it in a tool's result, which may be part of it, or out of date. */
   lastRead?(): string;
+  /** Set for a write whose tool does not say whether the file existed, so that `existed` is a guess. */
+  isGuess?: boolean;
 };
 
 const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
@@ -107,6 +109,7 @@ export function transcriptEdits(
           time,
           callId: call.id,
           isRelayed,
+          isGuess: edit.kind === "write" && edit.existed === undefined,
           lastRead: reads.get(path),
           original: index === 0 ? textIn(home, originalIn(record.native)) : undefined,
         }),
