@@ -126,6 +126,9 @@ test("every call that takes options refuses one that it does not know, and chang
         diff: [1],
         diffRange: [{ from: 1 }],
         blame: ["file"],
+        fileAt: [1, "file"],
+        commits: ["HEAD"],
+        writeNotes: ["HEAD"],
       },
     ],
   ]);

@@ -9,13 +9,20 @@ import { claudeCode, uuid } from "../support/transcripts.js";
 const READS = `list-sessions search-sessions inspect-session session-log session-events usage read-artifact
   grep-artifact handoff changes blame verify-remote project-session notes list-experiences scan-secrets doctor
   completions checkpoint_list checkpoint_show checkpoint_diff tab_list debug_paths debug_config debug_agent
-  debug_permissions`
+  debug_permissions commits checkpoint_cat`
   .split(/\s+/)
   .map((name) => `--${name.replace("_", " ")}`);
 /** These act on input as it comes, so there is nothing to preview. */
 const INTERACTIVE = ["--browse", "--manage", "--serve", "--attach", "--mcp", "--hook"];
-/** Their dry runs are tested with remotes, agents and damage: in test/backup, test/resume and test/upkeep. */
-const TESTED_ELSEWHERE = ["--push", "--pull", "--clean-remote", "--resume", "--repair-session"];
+/** Their dry runs need remotes, agents, damage or git: see test/backup, test/resume, test/upkeep and test/commits. */
+const TESTED_ELSEWHERE = [
+  "--push",
+  "--pull",
+  "--clean-remote",
+  "--resume",
+  "--repair-session",
+  "--write-notes",
+];
 
 const KEY = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
 const user = (content) => ({ role: "user", content });
