@@ -8,7 +8,7 @@ import { claudeCode, uuid } from "../support/transcripts.js";
 
 const READS = `list-sessions search-sessions inspect-session session-log session-events usage read-artifact
   grep-artifact handoff changes blame verify-remote project-session notes list-experiences scan-secrets doctor
-  completions checkpoint_list checkpoint_show checkpoint_diff checkpoint_cat tab_list debug_paths debug_config debug_agent
+  completions checkpoint_list checkpoint_show checkpoint_diff tab_list debug_paths debug_config debug_agent
   debug_permissions commits checkpoint_cat`
   .split(/\s+/)
   .map((name) => `--${name.replace("_", " ")}`);
