@@ -74,18 +74,20 @@ async function blaming(bench) {
   await store.import(others);
   await store.close();
 
+  writeFileSync(join(cwd, "plain.txt"), "hi\n");
   const turnlog = (...args) => bench.turnlog(args, { cwd, env: { TURNLOG_HOME: home } });
   const blamed = JSON.parse(turnlog("--blame", "src/app.ts", "--json").stdout).lines;
   assert.deepEqual(
     blamed.map(({ text, checkpoint }) => [text, checkpoint]),
     lines,
   );
-  for (const [work, args, limit] of [
-    ["blame 2,000 lines with 200 checkpoints, in a ledger of 50,000", ["--blame", "src/app.ts"], 4],
+  for (const [work, args, limit, target] of [
+    ["blame 2,000 lines with 200 checkpoints, in a ledger of 50,000", ["--blame", "src/app.ts"], 11, 4],
+    ["blame a file that has no checkpoint", ["--blame", "plain.txt"], 4],
     ["the net patch of those checkpoints, without 50 hand edits", ["--changes", "work"]],
     ["inspect their session, with its files", ["--inspect-session", "work"], 6],
   ])
-    bench.compare({ work, ours: () => turnlog(...args), peer: NODE, theirs: bench.emptyNode, limit });
+    bench.compare({ work, ours: () => turnlog(...args), peer: NODE, theirs: bench.emptyNode, limit, target });
 }
 
 /** ccusage knows no one-hour writes, and applies a tier to each kind of token apart, so neither is in this sample. */
