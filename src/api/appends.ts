@@ -28,7 +28,10 @@ interface SessionParts {
 
 const publishAppend = publisher("turnlog:append");
 
-/** Group news may only follow a final user prompt: a reply in the same batch was made without the news. */
+/**
+ * Whether the last draft is a user's prompt. Only then is group news (a digest of the other sessions in the
+ * group) appended, because a reply that is already in the batch was written without seeing the news.
+ */
 function endsInPrompt(drafts: Draft[]): boolean {
   const last = drafts.at(-1);
   return last?.type === "message" && opensTurn(last);
@@ -42,14 +45,20 @@ export class Appends {
     this.#parts = { ...parts, tools: new ToolNames(() => parts.transcript.backwards()) };
   }
 
-  /** Yields to the event loop before a deferred write. If busy, marks the session as changed off-thread. */
+  /**
+   * Yields to the event loop before a deferred write. If the write must not block the event loop, also flags
+   * the session for reindexing now, on another thread, so that the write need not do that.
+   */
   async prepare(): Promise<void> {
     const { transcript } = this.#parts;
     await pace();
     if (transcript instanceof TranscriptWriter && !mayBlock() && (await transcript.markAhead())) await pace();
   }
 
-  /** Returns the written records. Unless the session is in a group, reads `drafts` before its first await. */
+  /**
+   * Appends `drafts`, and returns the written records. `drafts` is read before the first `await`, unless the
+   * session is in a group.
+   */
   async append(drafts: Draft[], calledAt: number): Promise<SessionRecord[]> {
     const { context, transcript, windowWriter, settings, memory } = this.#parts;
     const { group } = transcript.fold.state;
@@ -81,7 +90,9 @@ export class Appends {
     return records;
   }
 
-  /** Runs `write` at once. Flushes on this thread if blocking is allowed, or else on another thread. */
+  /**
+   * Runs `write` at once. Any flush to disk runs on this thread if blocking is allowed, or else on another.
+   */
   durably<T>(write: () => T): T | Promise<T> {
     const { context, transcript, windowWriter } = this.#parts;
     if (!(transcript instanceof TranscriptWriter) || !context.home.flush || mayBlock()) return write();

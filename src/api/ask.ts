@@ -1,4 +1,7 @@
-/** Runs a query on a worker thread, or on this thread if the process is idle: a worker is slow to start. */
+/**
+ * Runs a query on a worker thread, so that it does not block the process's other work. A worker is slow to
+ * start, so if none exists yet and the process has no other work, the query runs on this thread.
+ */
 import type { StoreContext } from "../catalog/store-context.js";
 import { workerEntry } from "../storage/packages.js";
 import { type AnswerOf, type ArgumentsOf, type QueryName, runQuery } from "./queries.js";
@@ -19,7 +22,8 @@ function threadFor(context: StoreContext, name: QueryName): Promise<QueryThread>
   const lane = name === "list" ? "quick" : "slow";
   const own = threads.get(context.home) ?? {};
   if (own[lane]) return own[lane];
-  // The worker's entry file is missing from the command's bundle, and from an application's bundle.
+  // `entry` is undefined in the command's bundle and in an application's bundle, which lack the worker's
+  // file.
   const entry = workerEntry(import.meta.url, "query-worker");
   if (entry === undefined || !hasOtherWork(context)) return undefined;
   own[lane] = import("./query-thread.js").then(({ QueryThread }) => new QueryThread(entry, context));

@@ -3,9 +3,9 @@ import { mayHoldSecret } from "../secrets/hints.js";
 import { type Masker, maskerOf } from "../secrets/masker.js";
 
 /**
- * Returns the command's first secret masker. It needs no store, since an error may precede opening one.
- * The secret scanners take longer to load than a list takes to print, so they load only for text that may
- * contain a secret. Printing is synchronous, hence `require`, which exists only in the command's bundle.
+ * Returns the secret masker that the CLI starts with. It needs no store, because an error may be printed
+ * before a store is open. The secret scanners are slow to load, so they load only for text that may contain a
+ * secret. They load with `require` because printing is synchronous, so this works only in the CLI's bundle.
  */
 export function builtInMasker(): Masker {
   let find: SecretFinder | undefined;

@@ -43,7 +43,10 @@ export const SESSION_OPTIONS = {
 };
 export type SessionOptions = OptionsOf<typeof SESSION_OPTIONS>;
 
-/** Creates a session and returns its writer. Returns undefined if `isNameFree` fails under the names lock. */
+/**
+ * Creates a session and returns its writer. Returns undefined if the name is taken: `isNameFree` checks that
+ * while the lock on session names is held.
+ */
 async function createSession(
   home: Home,
   header: Header & Draft,

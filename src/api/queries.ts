@@ -35,7 +35,10 @@ export interface QueryRequest {
   args: unknown[];
 }
 
-/** A worker's message. `refusal` is a `TurnlogError`'s fields: cloning keeps only a message and a stack. */
+/**
+ * A message from the worker. A `TurnlogError` is sent as plain fields, in `refusal`, because an error that is
+ * copied between threads keeps only its message and stack.
+ */
 export type Reply =
   | { started: true }
   | { warning: Warning }

@@ -78,7 +78,10 @@ export class QueryThread {
     await this.#exited;
   }
 
-  /** When the worker dies, a query is rerun, but a begun delete fails: its name may have been reused. */
+  /**
+   * Settles a pending query after the worker has died, so that the caller runs the query itself. A delete
+   * that may have begun fails instead, because its session's name may now belong to another session.
+   */
   #abandon(waiting: Waiting): void {
     const message =
       "The thread that was deleting the session has failed. If the session is still listed, delete it again. Then collect the store and reindex it.";

@@ -80,7 +80,10 @@ export class Session {
   readonly #context: StoreContext;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
   readonly #settings: Settings;
-  /** Undefined for a session in a scope (one tenant's part of the store) that was given no folder. */
+  /**
+   * The session's working folder. Undefined if the session is in a scope (one tenant's part of the store) and
+   * was given no folder.
+   */
   readonly #workdir: string | undefined;
   readonly #appends: Appends;
   /** An ephemeral session's blobs, which are never committed. */
@@ -93,7 +96,7 @@ export class Session {
   readonly #dryRun: boolean;
   #closing: Promise<void> | undefined;
   #appended = false;
-  /** True until the host requests the `read_artifact` tool, or has been warned that its model lacks it. */
+  /** True until the application requests the `read_artifact` tool, or is warned that its model lacks it. */
   #mayLackTool = true;
 
   /**
@@ -189,7 +192,10 @@ export class Session {
     return this.#queued(() => listCustom(this.#windowWriter.source, kind));
   }
 
-  /** Replaces message `id` and all later ones in one write. Keeps its id and metadata unless given others. */
+  /**
+   * Replaces message `id` with `message`, and removes all later messages, in one write. The new message keeps
+   * the old one's id and metadata, unless `options` gives others.
+   */
   edit<Given, From extends Dialect = "turnlog">(
     id: MessageId,
     message: Appendable<Given, From>,
@@ -201,7 +207,10 @@ export class Session {
     );
   }
 
-  /** Removes the reply in message `id`'s turn (default: the last) and all after it, for a new answer. */
+  /**
+   * Removes a turn's reply and everything after it, so that the model can answer again. The turn is the one
+   * that contains message `id`, or by default the last turn.
+   */
   regenerate(id?: MessageId, options: DryRunOption = {}): Promise<void> {
     return this.#change("regenerate", options, (session) =>
       session.withWindow(async (window) => {
@@ -226,7 +235,10 @@ export class Session {
     );
   }
 
-  /** @internal `place` runs after earlier calls end, and adapts the drafts to the history at that point. */
+  /**
+   * @internal Appends the drafts (unwritten records) that `read` returns. `place` runs once earlier calls
+   * have ended, and adapts the drafts to the history as it is then.
+   */
   async appendDrafts(
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],

@@ -145,8 +145,8 @@ const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
 /**
  * A folder of sessions and checkpoints, which any number of processes may share.
  *
- * A `session` argument is a session's id, its name, its id in the agent that it came from, or a unique
- * prefix of any of these. Each method's code is loaded on first use.
+ * A `session` argument is a session's id, its name, or its id in the agent that it came from. A unique prefix
+ * of an id also works by default: see the `exact` option. Each method's code is loaded on first use.
  */
 export class Store {
   /** The store's folder. */
@@ -364,7 +364,10 @@ export class Store {
     return this.#run(async () => (await import("../operations/doctor.js")).doctor(this.context));
   }
 
-  /** Checks a session for damage. Given `expectedRevision` from such a check, also makes provable repairs. */
+  /**
+   * Checks a session for damage. If `expectedRevision` is the revision that an earlier check returned, also
+   * repairs the session, restoring only data that can be verified.
+   */
   repair(session: string, options: RepairOptions = {}): Promise<RepairResult> {
     return this.#run(async () =>
       (await import("../operations/repair.js")).repair(this.context, session, options),
@@ -477,7 +480,10 @@ export class Store {
     });
   }
 
-  /** Like `Session.compact`. The methods from here to `unpin` need a session that no other store has open. */
+  /**
+   * Like `Session.compact`. This method, `uncompact`, `drop`, `undrop`, `pin` and `unpin` fail if another
+   * store has the session open.
+   */
   compact(session: string, options?: CompactOptions): Promise<Compaction> {
     return this.#withSession(session, (open) => open.compact(options), { leavesFiles: !options?.dryRun });
   }
@@ -535,7 +541,10 @@ export class Store {
     return grepText(id, await this.#artifactText(id, options), pattern, options);
   }
 
-  /** Rebuilds the index and each session's derived files. Results should not change: both self-repair. */
+  /**
+   * Rebuilds the index and each session's derived files. This should not change any result, because the index
+   * and those files repair themselves when they are used.
+   */
   reindex(options: DryRunOption = {}): Promise<{ sessions: number }> {
     return this.#run(async () => (await import("../operations/reindex.js")).reindex(this.context, options));
   }
@@ -583,7 +592,10 @@ export class Store {
     return (await import("../sessions/holder.js")).writerProcess(this.context.home, id);
   }
 
-  /** @internal Returns a lookup of the data that an MCP call may access. `fixed` forces one session. */
+  /**
+   * @internal Returns a function that finds the data that an MCP call may access. If `fixed` names a session,
+   * every call gets that session.
+   */
   async toolHosts(fixed: string | undefined): Promise<(incoming: Incoming) => ToolHost> {
     return (await import("../operations/tool-server/host.js")).serverHosts(this.context, fixed);
   }

@@ -99,7 +99,10 @@ export class Workspace {
     }
   }
 
-  /** Reverts the newest write that is not yet undone or, with `turn`, every write of the same turn. `turns` names the turns. */
+  /**
+   * Reverts the newest write that is not yet undone. With `turn`, reverts every write of that write's turn.
+   * With `turns`, reverts the writes of the turns with those numbers.
+   */
   undo(options: UndoOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "undo", turn: options.turn, turns: options.turns }, options);
   }
@@ -153,7 +156,7 @@ export class Workspace {
     });
   }
 
-  /** Returns a file's content as checkpoint `id` left it or, with `before`, found it. */
+  /** Returns a file's content just after checkpoint `id` or, with `before`, just before it. */
   fileAt(id: number, path: string, options: FileAtOptions = {}): Promise<Uint8Array> {
     return withTurnlogErrors(async () => {
       checkOptions("fileAt", FILE_AT_OPTIONS, options);
@@ -166,7 +169,10 @@ export class Workspace {
     });
   }
 
-  /** Returns a checkpoint's patch for `git apply`. With `current`, diffs from before it to the present. */
+  /**
+   * Returns a checkpoint's patch for `git apply`. With `current`, the patch compares the files as they were
+   * before the checkpoint with the files as they are now.
+   */
   async diff(
     id: number,
     options: OptionsOf<typeof DIFF_OPTIONS> = {},

@@ -160,14 +160,16 @@ export const FILTER_OPTIONS = {
 
 export type SessionFilter = OptionsOf<typeof FILTER_OPTIONS>;
 
-/** A project. A folder is in it if it is under its root, and not in another project nested there. */
+/** A project: the folders under its root, except those in another project nested there. */
 export interface Project {
   /** Its workspace's id, if it has one. */
   id: string | null;
   path: string;
   /** The project's root and, with the `repo` option, its repository's checkouts. */
   roots: string[];
-  /** The paths that may have meant another project at another time, such as one that a project moved from. */
+  /**
+   * The paths whose project depends on when the path was recorded, such as a path that a project moved from.
+   */
   dependOnTime: string[];
   /** Whether `folder` is in the project. `time` is when the path was recorded, to allow for later moves. */
   includes(folder: string, time?: string): boolean;

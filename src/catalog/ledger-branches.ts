@@ -19,7 +19,10 @@ function noteBranches(db: Database, workspace: string, record: LedgerRecord): vo
         db.run("INSERT OR IGNORE INTO ledger_branches VALUES (?, ?, ?)", branch, id, workspace);
 }
 
-/** Returns the session that made a record, and the branch that it was on. Null marks the start of a turn. */
+/**
+ * Returns the session that made a record, and the git branch that the session was on. `branch` is null for a
+ * record that starts a turn, and undefined if the branch is unknown.
+ */
 function sightingIn(record: LedgerRecord): { id?: string; branch?: string | null } {
   const isOwn = ({ repository }: { repository: string }) => repository === "";
   if (record.type === "turn") return { id: record.session, branch: null };

@@ -91,7 +91,10 @@ function saveSums(db: Database, id: string, rows: UsageRow[], listed: RateFinder
 /** The number of sessions, not counting their sharers, whose requests are in memory at a time. */
 const SESSIONS_AT_ONCE = 200;
 
-/** Recomputes the sums of changed sessions, and of their sharers, to or from which a request may move. */
+/**
+ * Recomputes the sums of changed sessions, and of the sessions that share requests with them. A shared
+ * request counts only for the oldest session that has it, so a change can move it to another session's sums.
+ */
 export function refreshUsage(home: Home, db: Database): void {
   if (outdatedIds(db, "usage").length === 0) return;
   db.transaction(LONG_WAIT_MS, () => {
@@ -144,7 +147,10 @@ export const asSummed = (id: string, rows: UsageRow[], filter: RequestFilter, li
       sums: addRequest(noPricedSums(), row, listed),
     }));
 
-/** Sums the requests that pass the filter. Quarter-hours it only partly covers are read from the sessions. */
+/**
+ * Sums the requests that pass the filter. The index has one sum per quarter-hour, so if `since` or `until`
+ * falls inside a quarter-hour, that quarter-hour's requests are read from the sessions' files.
+ */
 export function summedUsage(
   home: Home,
   db: Database,

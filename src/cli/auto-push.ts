@@ -5,7 +5,10 @@ import { messageOf, toTurnlogError } from "../model/errors.js";
 import { markPushing, recordFailure, reserveFailure } from "../storage/failures.js";
 import { mayPushAutomatically, ownPaths } from "../workspaces/own-paths.js";
 
-/** Passes the child the path of the locked "push in progress" marker file, whose lock it inherits. */
+/**
+ * The environment variable that gives the child process the path of the "push in progress" marker file. The
+ * child also inherits the lock on that file.
+ */
 const MARKER_VARIABLE = "TURNLOG_INTERNAL_PUSH_MARKER";
 
 export async function pushInBackground(env: Env): Promise<void> {
@@ -13,7 +16,8 @@ export async function pushInBackground(env: Env): Promise<void> {
   const { spawn } = await import("node:child_process");
   const paths = ownPaths(env);
   reserveFailure(paths, "push");
-  // Mark before spawning, to detect a push killed during Node's start-up. Windows cannot inherit the lock.
+  // Create the marker before spawning, so that a push that is killed while Node starts is still detected. On
+  // Windows a child cannot inherit the lock, so the child creates the marker itself.
   const marker = process.platform === "win32" ? undefined : await markPushing(paths);
   const [, script = ""] = process.argv;
   try {

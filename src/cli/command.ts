@@ -56,16 +56,24 @@ export interface Invocation<Options extends Schema = None, Flags extends Schema 
 }
 
 export interface Command<Options extends Schema = Schema, Flags extends Schema = Schema> {
-  /** The operands as help shows them, such as `S [NAME]`. `S` is a session, or else `--continue`. */
+  /**
+   * The operands as help shows them, such as `S [NAME]`. `S` is a session, which `--continue` can replace.
+   */
   operand?: string;
   operandChoices?: readonly string[];
   about: string;
   /** The option schema of the library call that the command makes. Options that define a flag are offered. */
   options?: Options;
   flags?: Flags;
-  /** Chooses the effect of a broken settings file. By default only that project's sessions are blocked. */
+  /**
+   * Chooses the effect of a broken settings file. By default a broken user file fails the command, and a
+   * broken project file blocks only that project's sessions.
+   */
   badSettings?(given: Arguments<Options, Flags>): StoreOptions["badSettings"];
-  /** Whether a program runs the command. If so, nobody reads stderr, so background failures are not shown. */
+  /**
+   * Whether a program runs the command, and not a person. If so, nobody reads stderr, so earlier failures of
+   * hooks and automatic pushes are not reported there.
+   */
   isUnattended?(given: Arguments<Options, Flags>): boolean;
   /** Returns the exit code, if it is not 0. */
   run(invocation: Invocation<Options, Flags>): Promise<number | undefined> | Promise<void>;

@@ -33,7 +33,10 @@ async function askHidden(input: NodeJS.ReadStream, question: string): Promise<st
   return answer;
 }
 
-/** Asks for a passphrase, twice if it is new. `variable` is suggested if there is no terminal. */
+/**
+ * Asks for a passphrase, twice if it is new. With no terminal, throws an error that tells the user to set the
+ * environment variable named `variable`.
+ */
 export async function askPassphrase(
   input: NodeJS.ReadStream,
   { remote, isNew }: { remote: string; isNew: boolean },

@@ -6,7 +6,10 @@ import type { Output } from "./output.js";
 
 export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: object) => void;
 
-/** Returns a logger. Unless `level` is set it needs an existing store, so a mistyped command creates none. */
+/**
+ * Returns a logger that appends to `file`. Unless `level` is set, it writes only if the store's folder
+ * already exists, so that a mistyped command does not create a store.
+ */
 export function diagnosticLog(
   file: string,
   out: Pick<Output, "note">,

@@ -8,7 +8,10 @@
 import { type Change, type FileState, sameState } from "./entries.js";
 import type { Ledger } from "./ledger.js";
 
-/** `mayBeEarlier`: the change's capture began by the `seq` asked about, so the change may predate it. */
+/**
+ * `mayBeEarlier` is true unless the change's capture is known to have begun after the `seq` given to
+ * `recordedSince`. The change was seen after that `seq`, but may then have been made before it.
+ */
 export type RecordedChange = Change & { mayBeEarlier: boolean };
 
 /** Returns the changes that the ledger recorded as seen after `seq`, by path, oldest first. */

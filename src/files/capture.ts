@@ -33,7 +33,10 @@ export type Capture = Recorded<"begin">;
 
 /** A capture that stays open this long is abandoned: no tool runs so long, so its agent has exited. */
 const ABANDONED_MS = 2 * 60 * 60 * 1000;
-/** A named capture that began this long before a shell command is not credited with changes during it. */
+/**
+ * When a shell command ends, another session's named capture is credited with changes to its files only if it
+ * began no more than this long before the command.
+ */
 const RECENT_MS = 60_000;
 
 /** Begins a capture, and returns the function that ends it. The ledger is unlocked in between. */
@@ -89,7 +92,8 @@ async function close(
   const credited = ledger
     .since(capture.seq)
     .flatMap((record) => (record.type === "seen" && record.of === capture.seq ? record.files : []));
-  // The checkpoint joins a path's changes into one, but a capture that began between them needs each.
+  // The checkpoint joins all the changes to a path into one. Another capture that began between two of those
+  // changes needs them separately, so record the later change in a `seen` record too.
   const creditedPaths = new Set(credited.map(({ path }) => path));
   const followUps = changes.filter(({ path }) => creditedPaths.has(path));
   credit(ledger, capture, followUps);
@@ -202,7 +206,8 @@ export async function settleForUndo(ledger: Ledger, session: string): Promise<vo
   await settleCaptures(ledger, ({ seq }) => !others.has(seq));
   if (others.size === 0) return;
   await creditRunningCommands(ledger);
-  // An undo looks in checkpoints for the loss of unsaved content, of which it may be deleting the only copy.
+  // If a running command has removed unsaved content, end its capture too. The undo may be about to delete
+  // the only copy of that content, and it looks for such removals only in checkpoints.
   const hasLoss = ledger
     .since(Math.min(...others))
     .some(

@@ -77,16 +77,23 @@ export interface Operation extends Author {
 
 export type LedgerEntry =
   | { type: "header"; format: number }
-  /** A prompt that a hook reported before the agent's transcript was imported. */
+  /** A prompt that a hook reported. The agent's transcript may not have been imported yet. */
   | { type: "turn"; session: string; turn: string; prompt: string }
-  /** Opens a capture before a tool runs. Without `watched` files, the last scan is its "before". */
+  /**
+   * Opens a capture (the recording of a tool call's file changes) before the tool runs. `watched` has the
+   * earlier state of each file that the tool names. Without it, the last scan gives the earlier state.
+   */
   | ({
       type: "begin";
       watched?: { path: string; before: FileState }[];
       marks?: GitMark[];
       /** The `seq` of this call's first `begin`, if that was closed while the tool still ran. */
       resumes?: number;
-      /** Set if another command was running. A file that it created after this time was not moved in. */
+      /**
+       * When this capture's first scan began, if another command was running then. A file that the other
+       * command created after this time must not be mistaken for an older file that was moved in (see
+       * `movedIn`).
+       */
       scanBegan?: string;
       /** The session of the recorded program (`--run`) that the tool runs under. */
       inside?: string;

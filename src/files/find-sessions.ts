@@ -38,7 +38,10 @@ function otherLedgers(checkout: Checkout): OtherLedger[] {
   );
 }
 
-/** Returns a function that adds the `prefix` to a ledger that was of this repository at `time`. */
+/**
+ * Returns a function that sets another ledger's `prefix`, if that ledger belonged to this repository at
+ * `time` and its root corresponds to a folder in this workspace.
+ */
 function placerFor({ home, userHome, root }: Checkout): (other: OtherLedger, time?: string) => OtherLedger {
   const registry = readRegistry(home);
   const repository = new Repository(home, userHome, root, registry);
@@ -87,8 +90,9 @@ export async function firstWriteIn(
 }
 
 /**
- * Finds where else a session's checkpoints are. If it wrote nothing here, `elsewhere` has the roots of the
- * checkouts in use where it did. Otherwise `foreign` has its foreign ledgers, unless it began in this checkout.
+ * Finds a session's checkpoints outside this checkout. If the session wrote nothing here, `elsewhere` has the
+ * roots of the checkouts in use where it did write. If `elsewhere` is empty, `foreign` has the session's
+ * ledgers from removed checkouts and other machines, unless the session's first write was in this checkout.
  */
 export async function locateSession(
   checkout: Checkout,
@@ -122,7 +126,10 @@ export function foreignLedgerById(checkout: Checkout, id: string): OtherLedger[]
   return [placerFor(checkout)(other)];
 }
 
-/** Finds the session that wrote last in a foreign checkout of this repository. One at this path comes first. */
+/**
+ * Finds the session that wrote last in a checkout of this repository that is gone or on another machine. A
+ * checkout that was at the current path is preferred to the others.
+ */
 export async function earlierSession(checkout: Checkout): Promise<EarlierSession | null> {
   const gone = otherLedgers(checkout).filter(({ isInUse }) => !isInUse);
   if (gone.length === 0) return null;

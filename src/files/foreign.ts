@@ -24,7 +24,10 @@ export interface CheckpointSource {
   isPinned?: boolean;
 }
 
-/** Drops the reversals that a ledger made of a third ledger's checkpoints: they concern only its own files. */
+/**
+ * Returns a ledger's checkpoints, except those that reverse yet another ledger's checkpoints, and any
+ * reversals of those in turn. Such records concern only the files of the checkout that made them.
+ */
 function ownCheckpoints(records: LedgerRecord[]): Checkpoint[] {
   const dropped = new Set<number>();
   return records.filter((record): record is Checkpoint => {
@@ -77,7 +80,8 @@ export async function historyOf(
     .flat()
     .sort((a, b) => a.timeOf(a.checkpoint.seq).localeCompare(b.timeOf(b.checkpoint.seq)));
 
-  // A foreign moment becomes a fraction between the `seq`s of two local records.
+  // Give each foreign change a fractional `seq`, which places it between two local writes according to its
+  // time.
   const writes = ledger
     .since(0)
     .filter((record) => record.type === "checkpoint" && record.action === "write");

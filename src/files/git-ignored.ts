@@ -27,7 +27,10 @@ function presentIgnoreTest(project: Project): IgnoreTest {
   return (path) => rules.ignores(path);
 }
 
-/** Returns a test for a missing project, from the `.gitignore` files in its last scan and checkpoints. */
+/**
+ * Returns an ignore test for a project whose folder is gone. The test uses the `.gitignore` files that the
+ * project's last scan and its checkpoints saved.
+ */
 function storedIgnoreTest(
   project: Project,
   baseline: Baseline | undefined,
@@ -50,7 +53,8 @@ function storedIgnoreTest(
 
 /**
  * Returns a test for whether a record's version of a file must not be uploaded: git ignored the file then, or
- * does now. `ifUnknown` applies if the record lacks `ignored` and the project's rules are gone.
+ * does now. `ifUnknown` decides if the record has no `ignored` list and the project's rules are gone, but
+ * `.env` files are withheld even with "keep".
  */
 export function withholdingTest(
   workspace: GitUser & { home: Home; id: string; root: string | undefined },

@@ -21,7 +21,10 @@ export interface TargetChange {
   change: Change;
 }
 
-/** `left`: an undo skipped the change as unsafe. Later undos do too, unless its id or path is given. */
+/**
+ * `left` means that an undo skipped the change as unsafe. Later undos skip it too, unless the user names its
+ * checkpoint or its path.
+ */
 export type Standing = "stands" | "undone" | "left";
 
 interface Reversed {
@@ -32,8 +35,11 @@ interface Reversed {
 }
 
 /**
- * Presents each checkpoint that has `candidates` as an unconfirmed part of one candidate's turn, so that an
- * undo of that turn stops to ask. The candidate is `session` or, without one, the candidate that wrote last.
+ * Returns the checkpoints as an undo should see them. A checkpoint with `candidates` has changes that any of
+ * several sessions may have made. It is presented as an unconfirmed part of one candidate's turn, so that an
+ * undo of that turn asks for confirmation. That candidate is `session` or, if no session is given, the one
+ * that wrote last. A checkpoint that already belongs to `session` (or, if none is given, to any session) is
+ * left as it is.
  */
 export function asUndoSees(
   ledger: { backwards(): Iterable<LedgerRecord> },
@@ -114,8 +120,9 @@ export class CheckpointHistory {
   }
 
   /**
-   * Returns the checkpoints numbered `from` to `to`, newest first, or only the named session's. Each checkout
-   * numbers its own, so this throws if the numbers fit the session's work in several.
+   * Returns the checkpoints numbered `from` to `to`, newest first. If a session was named, returns only that
+   * session's. Each checkout numbers its checkpoints separately, so this throws if the session has
+   * checkpoints with those numbers in more than one checkout.
    */
   range(from: number, to: number): Checkpoint[] {
     const { session, isPinned } = this.#view;
@@ -124,7 +131,8 @@ export class CheckpointHistory {
       .filter((each) => !isPinned || checkoutOf(each))
       .filter(({ id }) => this.numberOf(id) >= from && this.numberOf(id) <= to);
     const matches = numbered.filter((each) => session === undefined || mayBelongTo(each, session));
-    // A local reversal yields to a foreign checkpoint, since it can be reached without naming a session.
+    // If a local undo or redo has the same number as a foreign checkpoint, the foreign one is meant, because
+    // the user can reach the local one without naming a session.
     const rivals = matches.filter((each) => checkoutOf(each) || (session && each.action === "write"));
     const checkouts = [...new Set(rivals.map(checkoutOf))];
     const label = from === to ? `Checkpoint ${from}` : `Checkpoints ${from}..${to}`;

@@ -53,7 +53,10 @@ function isMatchedIn({ rules, isMatched }: Folder, path: string): boolean {
   return false;
 }
 
-/** Returns the rules for the inside of a folder that is not ignored, although a weaker file may match it. */
+/**
+ * Adapts one file's rules for use inside `folder`, which is not ignored. If these rules match the folder, a
+ * stronger file has re-included it, so an exception is added to stop them from matching everything inside.
+ */
 function reincluding(folder: string, rules: RuleSet, ignorecase: boolean): RuleSet {
   const path = folder.slice(rules.prefix.length);
   if (!rules.set.test(path).ignored) return rules;

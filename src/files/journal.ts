@@ -1,7 +1,8 @@
 /**
  * Makes turnlog's own file changes atomic. An `intent` record, with every file's current content, is flushed
  * before any file is touched. If no later record ends the intent, the next command that changes files rolls
- * it back, so the interrupted command can simply be run again.
+ * it back, so the interrupted command can simply be run again. An intent whose changes had all been made is
+ * recorded as a checkpoint instead.
  */
 
 import { readdirSync, rmSync } from "node:fs";

@@ -70,7 +70,7 @@ export class Ledger {
   readonly writable: boolean;
   /** The workspace's state from the latest scan since this ledger was opened. */
   baseline: Baseline | undefined;
-  /** The changed files that git ignored at the scan before, whatever the rules and the index say now. */
+  /** The changed files that git ignored at the previous scan, even if git no longer ignores them. */
   readonly ignoredEarlier = new Set<string>();
   readonly #older: Generator<LedgerRecord>;
   /** Newest first. */
@@ -176,14 +176,21 @@ export class Ledger {
     return record as LedgerRecord as Recorded<E["type"]>;
   }
 
-  /** Returns the entry's git field with scrubbed secrets masked, since a branch name may contain one. */
+  /**
+   * Returns the entry's git state (`marks` in a `begin` entry, otherwise `git`) as an object to spread into
+   * the record. Secrets that were scrubbed from the store are masked, because a branch name may contain one.
+   */
   #storedGitNames(entry: LedgerEntry): object {
     const field = entry.type === "begin" ? "marks" : "git";
     const names: Json | undefined = Object(entry)[field];
     return names ? { [field]: mapStrings(names, this.storedName) } : {};
   }
 
-  /** A file's old version stays private even if the same tool call removed the rule, or made git track it. */
+  /**
+   * Returns the entry's saved paths that git ignores, whose versions a push does not upload. A path that was
+   * ignored before the change counts too, so that its old version stays private even if the same tool call
+   * removed the ignore rule or made git track the file.
+   */
   #ignoredIn(entry: LedgerEntry): string[] | undefined {
     const paths = capturedPaths(entry);
     if (paths.length === 0) return undefined;
@@ -193,7 +200,10 @@ export class Ledger {
     );
   }
 
-  /** Returns the records from which an entry may repeat versions: its capture's, or those that it reverses. */
+  /**
+   * Returns the earlier records whose file versions `entry` may repeat: the records since its capture or
+   * intent began, or else the checkpoints that it reverses.
+   */
   #sourcesOf(entry: LedgerEntry): LedgerRecord[] {
     const begin = entry.type === "seen" ? entry.of : "ends" in entry ? entry.ends : undefined;
     if (begin !== undefined) return this.since(begin - 1);

@@ -32,7 +32,10 @@ export function rivalsAmong(running: Capture[]): Capture[] {
   return new Set(rivals.map(actorOf)).size > 1 ? rivals : [];
 }
 
-/** Returns the commands that overlapped `capture`, were closed early as it was, and have not reported since. */
+/**
+ * Returns the commands that ran at the same time as `capture` and may still be running: their captures were
+ * closed before their tools reported an end, and the tools have not reported since.
+ */
 export function closedAlongside(ledger: Ledger, capture: Capture): Capture[] {
   const records = ledger.since(Math.min(capture.seq, ...capture.open) - 1);
   const overlapping = new Set(records.flatMap(({ open }) => (open.includes(capture.seq) ? open : [])));
@@ -46,7 +49,10 @@ export function closedAlongside(ledger: Ledger, capture: Capture): Capture[] {
   );
 }
 
-/** Returns a test for the changes that `outputs` explain. None counts if another command mentions one. */
+/**
+ * Returns a test for whether a change is one of `outputs`, the files that a command's text says it changes.
+ * If one of the `others` commands mentions any of those files by name, the test accepts no change at all.
+ */
 export function explainedBy(root: string, outputs: NamedOutput[], others: Capture[]) {
   const mentioned = new Set(others.flatMap(({ command }) => command?.split(/[\s/"'=<>;&|]+/) ?? []));
   // All or none, so that the two ends of a move stay in one checkpoint.
@@ -62,7 +68,10 @@ export function explainedBy(root: string, outputs: NamedOutput[], others: Captur
   };
 }
 
-/** Records changes that any of `rivals` may have made. `unreported`: none of them is known to have run. */
+/**
+ * Records changes that any of `rivals` may have made. `unreported` means that none of those commands is known
+ * to have run, so the checkpoint is unconfirmed.
+ */
 export async function recordContested(
   ledger: Ledger,
   rivals: Capture[],

@@ -77,7 +77,11 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
   }
 }
 
-/** As root, returns a function that restores the path's (or its folder's) owner, then its set-id bits. */
+/**
+ * Returns a function to call after `path` is written. If this process runs as root, the function gives the
+ * path its previous owner, or its folder's owner if it is new. It then sets the mode again, because changing
+ * the owner clears the set-id bits.
+ */
 function keepingOwner(root: string, path: string): (mode: number) => void {
   const owner = process.getuid?.() === 0 ? (statsAt(root, path) ?? statsAt(root, dirname(path))) : undefined;
   return (mode) => {

@@ -116,8 +116,9 @@ export const quotedSessions = (home: Home): Set<string> =>
   new Set(workspaceIds(home).flatMap((id) => readPieces(home, id).flatMap((piece) => quoted(piece) ?? [])));
 
 /**
- * Erases these sessions' prompts and commands from all ledgers, but keeps their checkpoints. A record has its
- * session id before its prompt, so a record that a crash truncated can still be matched by the id.
+ * Erases these sessions' prompts and commands from all ledgers, but keeps their checkpoints. A record that a
+ * crash truncated is dropped if it contains one of the ids. That is enough, because a record stores its
+ * session id before its prompt.
  */
 export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<void> {
   const names = (bytes?: Buffer) => bytes && [...sessions].some((session) => bytes.includes(session));

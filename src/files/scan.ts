@@ -85,7 +85,7 @@ class EarlierCoverage {
     for (const path of old.paths) this.#names.get(posix.dirname(path))?.push(posix.basename(path));
   }
 
-  /** Returns the names that were listed in a folder in which only tracked paths were. */
+  /** Returns the names that the earlier scan listed in `folder`, if it listed only tracked paths there. */
   namesIn(folder: string): string[] {
     return this.#names.get(folder) ?? [];
   }
@@ -187,7 +187,10 @@ function* list(
   }
 }
 
-/** Returns the files that a rule matches, and whether git ignores each. Matching every file is slow. */
+/**
+ * Returns the files that an ignore rule matches, and whether git ignores each. Matching every file is slow,
+ * so if the rules have not changed, only the `touched` paths are matched again.
+ */
 function matchedFiles(
   rules: IgnoreRules,
   old: Ignoring,
@@ -319,7 +322,8 @@ function stateBefore(
 
 /**
  * Flags files that may be the only copy of content that was never saved: a file older than the command (as
- * after `mv`), and any new file if unsaved content was removed (as after `gzip`, or `tar` and `rm`).
+ * after `mv`), and any new file if unsaved content was removed (as after `gzip`, or `tar` and `rm`). A file
+ * is not flagged if the previous scan saved the same content.
  */
 function markMovedIn({ root }: Checkout, old: Baseline, changes: Change[], began: number): void {
   const hasUncapturedRemoval = changes.some(isUncapturedRemoval);

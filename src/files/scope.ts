@@ -44,8 +44,9 @@ async function knownId(home: Home, root: string, quiet: boolean): Promise<string
 }
 
 /**
- * Looks up the workspace at `root`. A new folder is registered only with `register`, not by reading. `quiet`
- * omits the warning about pulled checkpoints, for a caller that reads them itself.
+ * Looks up the workspace at `root`. An unknown folder is registered only if `register` is set, and otherwise
+ * gets the id `UNREGISTERED`. `quiet` omits the warning about checkpoints pulled from another machine, for a
+ * caller that reads those checkpoints itself.
  */
 export async function checkoutOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
@@ -71,7 +72,10 @@ export async function sessionInScope(
   }
 }
 
-/** This checkout and the ledgers to read beside its own. `elsewhere` is as `locateSession` gives it. */
+/**
+ * This checkout, and the other checkouts' ledgers to read with its own. If the named session wrote nothing
+ * here, `elsewhere` has the roots of the checkouts in use where it did write.
+ */
 export type LocatedSource = CheckpointSource & { checkout: Checkout; elsewhere: string[] };
 
 export async function sourceOfSession(scope: WorkspaceScope, session: string): Promise<LocatedSource> {
@@ -79,7 +83,10 @@ export async function sourceOfSession(scope: WorkspaceScope, session: string): P
   return { checkout, session, ...(await locateSession(checkout, session)) };
 }
 
-/** Finds the ledgers to read. Only a session or a checkout that is named reaches beyond this checkout. */
+/**
+ * Finds the ledgers to read. Other checkouts' ledgers are included only if `options` names a session or a
+ * checkout.
+ */
 export async function sourceFor(scope: WorkspaceScope, options: SourceOptions): Promise<LocatedSource> {
   const session = options.session === undefined ? undefined : await sessionInScope(scope, options);
   if (session !== undefined && options.checkout === undefined) return sourceOfSession(scope, session);
@@ -94,7 +101,10 @@ export function checkedPaths(given: string[] | undefined): string[] | undefined 
   throw new TurnlogError("bad_usage", '"paths" must be a list of files or folders.');
 }
 
-/** Makes paths relative to the root. A link also yields its target, which a write through it changes. */
+/**
+ * Makes paths relative to the workspace root. For a link, its target is returned too, because a write through
+ * the link changes the target.
+ */
 export function ledgerPaths(
   { root, workdir }: WorkspaceScope,
   given: string[] | undefined,

@@ -183,8 +183,9 @@ function* describeStranded(home: Home, id: string): Generator<Finding> {
 }
 
 /**
- * Makes a pull the fix for damage if the store has a remote, since a repair discards data that a pull could
- * restore. Returns findings for the sessions that have more records on a remote than locally.
+ * If the store has a remote, changes the `fix` of each damage finding to a pull, because a repair discards
+ * data that a pull could restore. Returns new findings for the sessions that have more records on a remote
+ * than locally.
  */
 function pointToRemotes(home: Home, findings: Finding[], sessions: Summary[]): Finding[] {
   const states = allStates(home);
@@ -257,7 +258,7 @@ export async function doctor(context: StoreContext): Promise<Diagnosis> {
   for (const id of workspaceIds(home).filter((each) => isStranded(home, registry, each, context.rootOf())))
     examine("ledger", () => describeStranded(home, id));
   const failedPush = readFailedPush(home);
-  // Unreadable settings may be why the push failed, so they count as having automatic push on.
+  // If the settings cannot be read, assume that automatic push is on: they may be why the push failed.
   const pushesAutomatically = () =>
     context.settings().then(
       ({ remote }) => remote.auto,

@@ -7,9 +7,10 @@ import { artifactBytes } from "../sessions/artifacts/read.js";
 import { everySession } from "./list.js";
 
 /**
- * Returns the content behind an artifact id or message reference, trying the newest sessions first. A
- * reference does not name its session, but its hash matches only the right one. Blobs are shared across the
- * store, so a scoped store returns a blob only if a session in its scope refers to it.
+ * Returns the content behind an artifact id or a message reference. A reference does not name its session, so
+ * each session is tried, newest first: the hash in the reference matches only the right one. Blobs are shared
+ * across the store, so a store that is limited to a scope returns a blob only if a session in that scope
+ * refers to it.
  */
 export async function recallAnywhere(context: StoreContext, id: string): Promise<Uint8Array> {
   const seq = referredSeq(id);

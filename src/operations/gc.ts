@@ -33,7 +33,8 @@ export interface Collected {
 
 /**
  * Removes the prompts that an interrupted deletion left in the checkpoint ledgers. A session with no
- * transcript counts as deleted only if the store log says so: it may be awaiting an import, pull or restore.
+ * transcript counts as deleted only if the store's log records its deletion, because such a session may just
+ * be waiting to be imported, pulled or restored.
  */
 async function forgetDeleted(home: Home): Promise<void> {
   const deleted = deletedIds(withoutWarnings(home));

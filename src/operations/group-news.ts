@@ -24,7 +24,10 @@ interface Member {
   mask(text: string): string;
 }
 
-/** Returns a member's latest messages as JSON lines. Skips injected ones, so a digest is never requoted. */
+/**
+ * Returns a member's latest messages as JSON lines. Injected messages are skipped, so that the news which the
+ * member received is not quoted again.
+ */
 function recentQuotes({ backwards, mask }: Member): string[] {
   const lines: string[] = [];
   let room = MEMBER_CHARS;

@@ -30,8 +30,8 @@ export interface HookListener {
 }
 
 /**
- * Returns the start of a prompt or command for the checkpoint list, masked because the ledger outlives a
- * deleted session. If the settings cannot be read, only the user's own secret patterns are skipped.
+ * Returns the start of a prompt or command, for the checkpoint list. Secrets are masked, because the ledger
+ * outlives a deleted session. If the settings cannot be read, the built-in secret patterns still apply.
  */
 async function ledgerGist(
   { attempt }: HookContext,
@@ -45,7 +45,10 @@ async function ledgerGist(
   return maskedGist(await withoutScrubbed(environment.home, text), kind, patterns ?? []);
 }
 
-/** Updates the lease and the MCP caller cards that tell other processes whether the session is running. */
+/**
+ * Updates two kinds of file that other processes read: the session's lease, which shows that it is running,
+ * and its cards, which tell the MCP server which session is calling.
+ */
 function publishActivity(home: Home, agent: string, event: HookEvent): void {
   const { session, project, transcript } = event;
   if (event.moment === "turn-end" || event.moment === "session-end") {

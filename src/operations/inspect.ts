@@ -9,7 +9,10 @@ import { byPath } from "./review/net.js";
 import { replayEdits } from "./review/replay-edits.js";
 
 export interface Inspection extends Summary {
-  /** With `details`: files changed by the session and its descendants, in this workspace or else its own. */
+  /**
+   * With `details`: the files that the session and its descendants changed in the current workspace or, if
+   * they changed none here, in the session's own workspace.
+   */
   files?: Pick<ChangedFile, "path" | "change">[];
 }
 

@@ -80,7 +80,10 @@ async function changeEach(
   return result;
 }
 
-/** Removes loose blobs that only packed sessions need, also after an interrupted run. Returns bytes freed. */
+/**
+ * Removes the unpacked copies of blobs that only packed sessions need, including copies that an interrupted
+ * run left. Returns the number of bytes freed.
+ */
 async function freeLooseCopies({ home }: StoreContext): Promise<number> {
   const among = new Set(
     inEachPack(home, (pack) =>

@@ -153,7 +153,8 @@ export async function repair(
   if (dryRun || expectedRevision === undefined)
     return { ...inspectTranscript(home, requireTranscript(home, id)), applied: false, original: null };
   const repaired = await repairSession(home, id, expectedRevision);
-  // Even if nothing was repaired: repairing another session may have restored a blob that both share.
+  // Index the text again even if nothing was repaired here, because the repair of another session may have
+  // restored a blob that both sessions share.
   catalog.read((db) => invalidateText(db, id));
   return repaired;
 }

@@ -1,6 +1,7 @@
 /**
- * Tabs: the sessions that a person has open, in order. The file is text: the position of the active tab,
- * from 0, and then a session on each line. turnlog writes ids, which outlive a rename, and reads names too.
+ * Tabs: the sessions that a person has open, in order. They are kept in a text file. Its first line is the
+ * position of the active tab, from 0, and each later line names one session. turnlog writes ids, because they
+ * survive a rename, but it accepts names too.
  */
 
 import { readFileSync } from "node:fs";

@@ -218,7 +218,8 @@ function usageOfStore(query: UsageQuery): UsageResult {
     periods: groupings.some(isPeriod),
     sessions: groupings.some((by) => !isPeriod(by) && by !== "model"),
   };
-  // The index's sums cannot be split between branches, so a session that switched is read request by request.
+  // The index's sums cannot be split by branch, so a session that switched branches is read request by
+  // request.
   const switching = new Set(query.branches?.switching.filter((id) => ids?.includes(id) ?? true));
   const { summed, sessions, copies } = catalog.read(
     (db) => {
@@ -247,7 +248,10 @@ function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[
   );
 }
 
-/** Sums a scope without the usage index, whose store-wide deduplication would let other scopes affect it. */
+/**
+ * Sums the usage of one scope. The usage index is not used, because it removes duplicate requests across the
+ * whole store, which would let other scopes affect this scope's totals.
+ */
 async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
   const { context } = query;
   const sessions = context.catalog.read((db) => summariesInScope(db, scope));

@@ -10,7 +10,9 @@ import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
 import { knownWorkspace, patchByFile } from "./workspaces.js";
 
-/** Renders each file's diff. `undo` gives the undo links their session and earliest checkpoint to revert. */
+/**
+ * Renders each file's diff. `undo` is for the undo links: the session, and the earliest checkpoint to revert.
+ */
 function files(
   changed: Changes["files"],
   project: string | null,
@@ -36,7 +38,10 @@ function turnMarkup(project: string | null, turn: TurnChanges, isLast: boolean):
 <div>${files(turn.files, project, undo)}</div></div>`;
 }
 
-/** Picks the default project: the server's own if it has checkpoints, or else the latest project that has. */
+/**
+ * Picks the default project: the one that the server runs in, if it is a registered workspace, or else the
+ * registered project with the newest session. `known` lists the folders of recent sessions.
+ */
 async function defaultProject({ store }: RequestContext): Promise<{ project?: string; known: string[] }> {
   const here = (await store.list({ limit: 0 })).project;
   const known = (await store.list({ allProjects: true, limit: 100 })).sessions.flatMap(

@@ -7,7 +7,10 @@ export interface RequestContext {
   store: Store;
   /** False once the user has asked to see secrets. */
   mask: boolean;
-  /** For text that a view cuts or highlights; middleware masks the rest. Does nothing if `mask` is false. */
+  /**
+   * Masks text that a view is about to cut or highlight. All other text is masked later, in the finished
+   * response. Does nothing if `mask` is false.
+   */
   masker: Masker;
   /** The page's path and query string. */
   here: string;

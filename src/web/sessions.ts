@@ -14,7 +14,10 @@ import { countOf, link, type RequestContext, sessionPath } from "./request-conte
 
 const PAGE = 50;
 const MAX_LISTED = 5000;
-/** How many extra sessions to scan for the listed sessions' children. A session's own page lists them all. */
+/**
+ * How many extra sessions to fetch in order to find the listed sessions' children. Some children may be
+ * missed here, but a session's own page looks its children up directly.
+ */
 const NEIGHBOURS = 300;
 const HITS_SHOWN = 3;
 

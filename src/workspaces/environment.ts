@@ -41,8 +41,8 @@ export const STORE_OPTIONS = {
   /** Settings that override every config file and environment variable. */
   settings: object<GivenSettings>(),
   /**
-   * A session is found by its full name or an id prefix. `true` allows no prefix, and `false` also allows a
-   * name prefix.
+   * How a session may be named. By default: by its full name, its id or a prefix of its id. `true` allows no
+   * prefix at all, and `false` also allows a prefix of the name.
    */
   exact: boolean(),
   /**
@@ -75,7 +75,10 @@ export class Environment {
   /** A cache of each project's settings, by workspace root. A failed read is not cached. */
   readonly #projectLayers: Map<string, Promise<Layer[]>>;
 
-  /** With `part`, creates one scope's view of another environment. It shares the store and caches, and closes with it. */
+  /**
+   * With `part`, creates a view of the environment `part.of` that is limited to one scope. The view shares
+   * that environment's store and caches, and is closed when that environment is.
+   */
   constructor(options: StoreOptions, part?: { of: Environment; scope: string }) {
     const whole = part?.of;
     this.scope = part?.scope;
@@ -147,7 +150,10 @@ export class Environment {
     return mergeLayers([...layers, ...(await givenLayers(given, this.home.warn))]);
   }
 
-  /** Returns a stored session's settings. A scoped session with no folder uses the current project's. */
+  /**
+   * Returns a stored session's settings. If the session has no local folder, returns only the user's settings
+   * or, for a session in a scope, the current project's.
+   */
   storedSettings({ workdir, scope }: Pick<Summary, "workdir" | "scope">): Promise<Settings> {
     if (isLocalPath(workdir)) return this.sessionSettings(workdir);
     return scope === null ? this.settings() : this.sessionSettings();
@@ -165,7 +171,10 @@ export class Environment {
     await this.#readProject(undefined, this.options.badSettings ?? "warn");
   }
 
-  /** Returns a finder for masking output. A scrub uses only `userPatterns`, which no project can add to. */
+  /**
+   * Returns a secret finder for masking output, with the user's patterns and the project's. A scrub, which
+   * removes secrets for good, uses `userPatterns` instead, so that a project cannot choose what is removed.
+   */
   async secretFinder(folder?: string): Promise<SecretFinder> {
     return (await import("../secrets/secrets.js")).secretFinder(await this.redactPatterns(folder));
   }
@@ -256,7 +265,10 @@ export async function lenientFinder(environment: Environment, folder?: string): 
   return secretFinder(valid);
 }
 
-/** Returns a finder if the call or the store asks for masking. It includes the patterns of `folder`. */
+/**
+ * Returns a secret finder if the call or the store asks for masking. The finder includes the patterns of the
+ * project that contains `folder`.
+ */
 export async function finderIfMasking(
   environment: Environment,
   { mask = environment.options.mask }: MaskOptions,

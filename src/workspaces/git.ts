@@ -83,7 +83,7 @@ export function runGit(
     });
   if (errno(error) === "ENOENT")
     throw new TurnlogError("not_found", "This needs git, which is not on the PATH. Install git.");
-  // A git that is stopped, or that exits before it has read its input, shows that in its status.
+  // A timeout, or git exiting before it has read its input, is not thrown: `status` shows it.
   if (error && !["ETIMEDOUT", "EPIPE"].includes(errno(error) ?? "")) throw error;
   return { status, stdout, stderr: stderr.toString().trim() };
 }
@@ -101,7 +101,7 @@ export function askGit(folder: string, args: string[], env?: NodeJS.ProcessEnv):
 
 const digest = (text: string) => sha256(text).slice(0, 32);
 
-/** What the file system alone says of a checkout. */
+/** The facts about a checkout that can be read from the file system, without running git. */
 export interface LocalCheckout {
   /** Identifies git's common folder. A repository that is made again at the same path gets another value. */
   git: string;
@@ -133,7 +133,10 @@ export function normalAddress(address: string): string | undefined {
 export const isShallow = (top: string): boolean =>
   existsSync(join(gitFolders(top)?.shared ?? top, "shallow"));
 
-/** Asks git what clones of this repository share. The address is hashed, since it may name a private project. */
+/**
+ * Returns the values that all clones of this repository share: its root commit and its origin's address. The
+ * address is hashed, because it may name a private project.
+ */
 export function cloneKeys(top: string): Pick<RepositoryKeys, "root" | "origin"> {
   const rootCommit = ["rev-list", "--first-parent", "--max-parents=0", "HEAD", "--"];
   const address = normalAddress(askGit(top, ["config", "--get", "remote.origin.url"]) ?? "");

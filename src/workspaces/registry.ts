@@ -1,7 +1,8 @@
 /**
- * Maps workspaces (project folders) to ids, by real path. A matching path always wins. The marker file in
- * `.turnlog/`, which has the id, matters only when that id's last path is gone: then the project has moved. A
- * copy or a second worktree finds the old path still there, and gets an id of its own.
+ * Maps workspaces (project folders) to ids, by real path. A registered path keeps its id, unless a new git
+ * worktree has been added there since. Each workspace also has its id in a marker file in `.turnlog/`. If the
+ * marker turns up at a new path and the old path is gone, the project has moved, and keeps its id. If the old
+ * path still exists, the new folder is a copy, and gets an id of its own.
  */
 
 import { existsSync, lstatSync, readFileSync, statSync } from "node:fs";
@@ -24,7 +25,7 @@ export interface Registry {
   paths: Map<string, string>;
   /** By id, when each workspace came to its root. */
   arrivals: Map<string, string>;
-  /** By id, the last root of a workspace whose place another one has taken. Its checkpoints are history. */
+  /** By id, the last root of each workspace that another workspace has replaced at that path. */
   displaced: Map<string, string>;
   /** The git checkouts that have been seen here, or pulled, oldest first. */
   checkouts: (CheckoutFact & { time: string })[];
@@ -112,7 +113,7 @@ function arrivalAt(home: Home, registry: Registry, root: string): StoreFact | un
   const path = registry.storedName(root);
   const occupant = idAt(registry, root);
   if (occupant) {
-    // A worktree that was added after the workspace came here, and has no marker, is not that workspace.
+    // A git worktree is a new workspace if it has no marker and was added after this path was registered.
     const added = id === undefined ? worktreeAddedAt(root)?.toISOString() : undefined;
     const isNew =
       added !== undefined &&
@@ -123,13 +124,14 @@ function arrivalAt(home: Home, registry: Registry, root: string): StoreFact | un
   if (!id) return undefined;
   const from = registry.paths.get(id);
   if (from) return existsSync(from) ? undefined : { type: "workspace", id, path, from };
-  // If the id has a ledger (a log of checkpoints) but no path, damage took its record. Register it again.
+  // If the id has a ledger (a log of checkpoints) but no path, its registry record was lost to damage, so
+  // register it again.
   const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);
   const lost = /^[0-9a-f]+$/.test(id) && !isAccountedFor && existsSync(home.paths.ledger(id));
   return lost ? { type: "workspace", id, path } : undefined;
 }
 
-/** Reads the registry, first recording the arrival of the workspace at `root` if that is news. */
+/** Reads the registry. If the workspace at `root` has moved there or replaced another, first records that. */
 export async function registryFor(home: Home, root: string): Promise<Registry> {
   const registry = readRegistry(home);
   if (!arrivalAt(home, registry, root)) return registry;
@@ -187,7 +189,10 @@ export function isRecorded(
   return own !== undefined && (own.root !== undefined || isShallow(top));
 }
 
-/** Records which repository each of these folders is a checkout of, so that it is known once the folder is gone. */
+/**
+ * Records which repository each folder in `tops` is a checkout of, so that the repository is still known
+ * after the folder is removed.
+ */
 export async function recordCheckouts(
   home: Home,
   tops: Iterable<string>,
@@ -200,7 +205,8 @@ export async function recordCheckouts(
       { type: "checkout", id: randomHex(8), path: registry.storedName(top), ...local, ...cloneKeys(top) },
     ];
   });
-  // A repository with no commit yet is looked at again, but recorded again only if there is more to say.
+  // A repository with no commit yet has no root commit, so `isRecorded` is false for it every time. Record it
+  // again only if one of its fields has changed.
   const isNewIn =
     ({ checkouts }: Registry) =>
     (fact: CheckoutFact) =>
@@ -219,8 +225,9 @@ export function workspacesWith(home: Home, inner: "artifacts" | "handoffs", othe
 }
 
 /**
- * Whether no project can reach a workspace's checkpoints any more. A workspace that only lost its registry
- * record is still reachable through the marker in its project, at `here` or at its last cached path.
+ * Whether no project can reach a workspace's checkpoints any more. A workspace that has lost its registry
+ * record is still reachable if its marker file is found, either in the folder `here` or at the workspace's
+ * last cached path.
  */
 export function isStranded(home: Home, registry: Registry, id: string, here: string): boolean {
   if (registry.paths.has(id) || registry.displaced.has(id) || registry.pulled.has(id)) return false;

@@ -85,15 +85,16 @@ export class Repository {
   }
 
   /**
-   * Returns a folder's path within the repository, as `prefix` is written, or undefined if the folder is outside.
-   * If several repositories have been at that path in turn, `time` chooses between them. Without it, any one counts.
+   * Returns a folder's path within the repository: "" for the top, and otherwise with a trailing slash.
+   * Returns undefined if the folder is outside the repository. If several repositories have been at that path
+   * in turn, `time` chooses between them. Without `time`, it is enough that this repository was ever there.
    */
   prefixOf(folder: string, time?: string): string | undefined {
     const stored = this.#registry.storedName;
     if (!this.folders.some((top) => isWithin(folder, top) || isWithin(folder, stored(top)))) return undefined;
     const around = this.#isIsolated ? [] : this.#around(folder);
     const atTime = time === undefined ? around : [around.findLast(({ since }) => since <= time) ?? around[0]];
-    // A project without git has no record, and nor has a worktree that was removed before turnlog saw it.
+    // No checkout is recorded for a project without git, or for a worktree removed before turnlog saw it.
     const top =
       around.length === 0
         ? this.folders.find((each) => isWithin(folder, each))
@@ -116,7 +117,10 @@ export class Repository {
     return this.#keys.has(checkout.git);
   }
 
-  /** Returns the checkouts that have been at the nearest top folder at or above `folder`, oldest first. */
+  /**
+   * Finds the nearest folder at or above `folder` that is or was the top of a checkout. Returns every
+   * checkout that has been there, oldest first.
+   */
   #around(folder: string): Placed[] {
     let found = this.#checkoutsAround.get(folder);
     if (found) return found;

@@ -24,8 +24,9 @@ export const isWithin = (path: string, folder: string): boolean =>
 const STICKY = 0o1000;
 
 /**
- * Returns the nearest folder upwards with `.turnlog` or `.git`, or else `folder`. The search stops below the
- * home folder and shared folders such as /tmp, where one stray marker would claim every project.
+ * Returns the nearest folder at or above `folder` that contains one of `markers`, or else `folder` itself.
+ * The search never reaches the home folder, and rejects a shared folder such as /tmp, because one stray
+ * marker there would make every project below it one workspace.
  */
 export function workspaceRoot(
   folder: string,

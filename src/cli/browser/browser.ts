@@ -207,7 +207,7 @@ export class Browser {
   #hints(actions: KeyAction[], width: number): string {
     const hint = (key: string, word: string) => `${this.paint("cyan", key)} ${this.paint("dim", word)}`;
     const hints = actions.flatMap(({ keys, hint: word }) => (word ? [hint(labelOfKey(keys[0]), word)] : []));
-    // The last hint is the key that leaves the view, so drop the hints before it first.
+    // If the row is too wide, drop hints from the end, but keep the last one: it shows how to leave the view.
     const row = () => [...hints, hint("?", "keys")].join("  ");
     while (hints.length > 1 && stringWidth(row()) > width) hints.splice(-2, 1);
     return row();

@@ -75,7 +75,10 @@ export class Pager implements View {
   #top: Place = { line: 0, row: 0 };
   #size: ScreenSize = { width: 80, height: 22 };
   #pattern: RegExp | undefined;
-  /** The line of the last match, until the user scrolls. Near the end of the page it is far from `#top`. */
+  /**
+   * The line of the last match, until the user scrolls. `#top` cannot serve for this, because a match on the
+   * last screen cannot be scrolled to the top.
+   */
   #found: number | undefined;
   #lastShown = 0;
 

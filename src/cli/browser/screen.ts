@@ -73,7 +73,7 @@ export class Screen {
     ];
     for (const signal of FATAL_SIGNALS) this.#listeners.push([process, signal, die]);
     for (const [emitter, event, listener] of this.#listeners) emitter.on(event, listener);
-    // These listeners stay after `close`, whose own writes fail if the terminal is gone.
+    // `close` does not remove these listeners, because its own writes fail if the terminal is gone.
     for (const stream of [input, output]) stream.on("error", () => this.#leave());
     this.#take();
   }

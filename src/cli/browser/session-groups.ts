@@ -25,7 +25,10 @@ function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key,
   return groups;
 }
 
-/** Lists sessions, with children so as to count them. Each load rereads `scope`, which callers may mutate. */
+/**
+ * Returns a loader for the sessions in `scope`. It also fetches child sessions, so that each row can show how
+ * many it has. Each load reads `scope` again, so a caller may change that object between loads.
+ */
 export const listed =
   (browser: Browser, scope: ListOptions): GroupLoader =>
   async () => {

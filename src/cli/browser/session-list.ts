@@ -94,8 +94,8 @@ const wordsOf = ({ name, title, agentTitle, workdir, source, profile, id }: Summ
   [name, title, agentTitle, basename(workdir ?? ""), source, profile, id].filter(Boolean).join(" ");
 
 /**
- * Returns a filter that keeps the sessions containing every typed word, in their original order. It falls
- * back to fuzzy matching only if none do: among thousands of titles, most fuzzily match any short word.
+ * Returns a filter that keeps the sessions containing every typed word, in their original order. It uses
+ * fuzzy matching only if no session has every word, because a short word fuzzily matches most titles.
  */
 function filterOver(sessions: Summary[]): (typed: string) => Summary[] {
   let texts: string[] | undefined;
@@ -291,7 +291,7 @@ class SessionList implements View {
       hint,
       about,
       run: this.#onChosen(async (session) => {
-        // The preview follows the transcript, which is about to be deleted.
+        // Stop the preview, because it is reading the transcript that is about to be deleted.
         if (act === remove) this.#preview.stop();
         const made = await act(this.#browser, session);
         await this.load(made?.id);

@@ -14,14 +14,20 @@ import { wordingOf } from "../print/reversal.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
-/** Returns the session's workspace or, if its folder is gone, the current one, which can reach its checkpoints. */
+/**
+ * Returns the session's workspace. If the session's folder is gone, returns the current workspace, which can
+ * read the checkpoints of removed checkouts.
+ */
 export function workspaceOf({ store }: Browser, { workdir }: Summary): Workspace {
   const own = workdir ? store.workspace(workdir) : undefined;
   if (own) return isPresent(own.root) ? own : store.workspace();
   throw new TurnlogError("not_found", "This session names no folder, so it has no checkpoints.");
 }
 
-/** Returns the one command that forces a whole reversal, so that it stays all or nothing, with one redo. */
+/**
+ * Returns the command line that forces this undo, redo or revert. It is a single command even for several
+ * checkpoints, so that they are all reversed or none is, and one redo brings them all back.
+ */
 export function forcingCommand({ action, targets }: Reversal, session: string): string {
   const [only, second] = targets;
   if (!only || second)

@@ -48,7 +48,7 @@ function readStdin(): string {
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-/** Handles one hook event. Unknown flags are ignored, so that they never cost a checkpoint. */
+/** Handles one hook event. Unknown flags are ignored, because failing on one would lose a checkpoint. */
 export async function runHook(argv: string[], env: Env): Promise<void> {
   const { values, positionals } = parseArgs({
     args: argv,

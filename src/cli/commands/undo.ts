@@ -1,4 +1,7 @@
-/** `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`, which differ only in target. */
+/**
+ * `--undo`, `--redo`, `--checkpoint revert` and `--checkpoint restore`. They differ only in which checkpoints
+ * they reverse.
+ */
 
 import type { Workspace } from "../../api/workspace.js";
 import { REVERSE_OPTIONS, UNDO_OPTIONS } from "../../files/options.js";

@@ -22,7 +22,10 @@ function printStat(out: Output, { files }: Changes): void {
   out.line(`${plural(files.length, "file")}, +${sum("added")} -${sum("removed")}`);
 }
 
-/** Whether to mask secrets in a patch. A pipe gets the exact patch, since a masked patch would not apply. */
+/**
+ * Whether to mask secrets in a patch. Without `--json`, a pipe or a file gets the exact patch, because a
+ * masked patch would not apply.
+ */
 export const masksPatch = (out: Output): boolean =>
   out.masker !== undefined && (out.json || out.terminal !== undefined);
 

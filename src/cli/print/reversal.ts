@@ -67,7 +67,7 @@ export function wordingOf({ action, targets }: Reversal) {
 export function printReversal(out: Output, reversal: Reversal): void {
   const { outcome, files, folders, conflicts, patch } = reversal;
   if (outcome === "conflict") {
-    // A `git pull` can rewrite thousands of files for one reason, so list only the first of its conflicts.
+    // A `git pull` can rewrite thousands of files for one reason, so list only a few conflicts caused by git.
     const byGit = conflicts.filter(({ git }) => git);
     for (const conflict of [...byGit.slice(0, CONFLICTS_SHOWN), ...conflicts.filter(({ git }) => !git)])
       printConflict(out, conflict);
@@ -139,7 +139,10 @@ function explainNewerTurn(out: Output, { newerTurn, targets: [target] }: Reversa
   );
 }
 
-/** Warns of hook failures later than the undone checkpoints: the change the user meant may be unrecorded. */
+/**
+ * Warns of hooks that failed after the undone checkpoints were made, because the change that the user meant
+ * to undo may have no checkpoint.
+ */
 function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env): void {
   if (action !== "undo") return;
   for (const failure of recentHookFailures(ownPaths(env))) {
@@ -151,7 +154,10 @@ function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env
   }
 }
 
-/** Prints warnings and advice to stderr, and returns the exit code. `how.nothing` is shown for no target. */
+/**
+ * Prints warnings and advice to stderr, and returns the exit code. `how.nothing` is the message to print if
+ * there was no checkpoint to reverse.
+ */
 export function explainReversal(
   out: Output,
   reversal: Reversal,

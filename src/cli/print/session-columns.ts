@@ -1,4 +1,4 @@
-/** Chooses the columns of a session list. An optional column is omitted if all its values are the same. */
+/** Chooses the columns of a session list, omitting those that would tell the reader little. */
 
 import { compact, localTime } from "../../model/figures.js";
 import type { Status, Summary } from "../../model/summary.js";

@@ -63,7 +63,10 @@ async function openRepository({ root, userHome }: Checkout, path: string): Promi
 const isTableRef = (own: RefStore, present: string[], name: string) =>
   /^(?:CHERRY_PICK|REVERT)_HEAD$/.test(name) && present.includes("reftable") && own.read(name) !== undefined;
 
-/** Returns `[read(repository)]`, or [] if it is missing or unreadable, which must not fail a checkpoint. */
+/**
+ * Returns `[read(repository)]`. Returns [] if the repository is missing or unreadable, because that must not
+ * prevent a checkpoint.
+ */
 async function withRepository<T>(
   checkout: Checkout,
   path: string,
@@ -98,7 +101,10 @@ export async function markRepositories(
   return marks.length > 0 ? marks : undefined;
 }
 
-/** Returns the reflog entries after the mark, oldest first. Matches by content: `git gc` trims reflogs. */
+/**
+ * Returns the reflog entries after the mark, oldest first. The mark's entry is found by its checksum and not
+ * by its position, because `git gc` removes old entries.
+ */
 function entriesSince(own: RefStore, { logged }: GitMark): ReflogEntry[] {
   const entries: ReflogEntry[] = [];
   for (const entry of own.reflog("HEAD")) {

@@ -74,7 +74,10 @@ class LineBag {
   }
 }
 
-/** Returns `before` with those of the edits that lead to `after` that git made in going through `steps`. */
+/**
+ * Returns `before` with only git's share of the edits that lead from `before` to `after`. Each of `steps` is
+ * a pair of versions, old and new, between which git moved the file.
+ */
 function withEditsOfGit(before: string[], after: string[], steps: [string[], string[]][]): string[] {
   const added = new LineBag();
   const removed = new LineBag();
@@ -100,8 +103,8 @@ function withEditsOfGit(before: string[], after: string[], steps: [string[], str
 }
 
 /**
- * Returns `after` with the conflicts of `before` unresolved again, if a resolution has new lines. Taking one
- * side looks the same as an abort.
+ * Returns `after`, but with the merge conflicts of `before` put back unresolved. Returns undefined if no
+ * resolution added a new line, because simply taking one side cannot be told from aborting the merge.
  */
 function withConflicts(before: string[], after: string[]): string[] | undefined {
   let isOpen = false;

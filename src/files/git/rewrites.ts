@@ -109,7 +109,8 @@ class History {
   /** Returns the commit that a word of a command named, when `head` was checked out. */
   commitNamed(word: string, head: string | null): string | undefined {
     const revision = word.replace(/^(?:HEAD|@)(?=$|[~^])/, head ?? "HEAD");
-    // The branch may have moved since. Its reflog is exact, and otherwise its commits' dates must do.
+    // The branch may have moved since the checkpoint. Its reflog says exactly where it was then. Without a
+    // reflog, estimate that from the dates of its commits.
     return (
       this.#ask("rev-parse", "--verify", "--quiet", `${revision}@{${this.#time.slice(0, 19)}Z}`) ??
       this.#ask("rev-list", "-1", "--first-parent", `--before=${this.#time}`, revision, "--")
@@ -197,7 +198,8 @@ function uncommittedMerges(history: History, command: GitCommand, { before, afte
   const { head } = before;
   const { unfinished } = after;
   const commits = words.flatMap((word) => history.commitNamed(word, head) ?? []);
-  // Any other merge or pick would have left a trace, so the words may be only text, such as a commit's message.
+  // The command certainly wrote files only if it is unfinished or was told not to commit. Any other merge or
+  // cherry-pick would be in the reflog, so these words may be mere text, such as part of a commit message.
   const hasWritten = name === unfinished || flags.some((flag) => LEAVES_UNCOMMITTED.test(flag));
   if (hasWritten && (commits.length === 0 || words.some((word) => word.includes(".."))))
     throw new UnknownRewrite();

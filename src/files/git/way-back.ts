@@ -33,14 +33,20 @@ export const samePlace = (a: GitPosition, b?: GitPosition): boolean =>
 const gitFile = ({ folder }: GitState, name: string) =>
   ifPresent(() => readFileSync(join(folder, name), "utf8"))?.trim();
 
-/** Returns the git command that is in progress. A series of picks still is after one of them is committed. */
+/**
+ * Returns the git command that is in progress. A cherry-pick or revert of several commits is still in
+ * progress after one of them has been committed.
+ */
 function commandInProgress(now: GitState): string | undefined {
   if (existsSync(join(now.folder, "rebase-apply", "applying"))) return "am";
   const todo = gitFile(now, "sequencer/todo");
   return now.position.unfinished ?? (todo && (todo.startsWith("revert") ? "revert" : "cherry-pick"));
 }
 
-/** Aborts the command in progress, unless it is a later one than the checkpoint's. */
+/**
+ * Returns the arguments that abort the command in progress. Returns undefined if it is not the command that
+ * the checkpoint recorded, if an abort would not move HEAD back, or if undo restores the files itself.
+ */
 function abortArguments(command: string, { before, after, filesBy }: GitMove, now: GitState) {
   const starts = ["rebase-merge/orig-head", "rebase-apply/orig-head", "sequencer/head"];
   const isSame =

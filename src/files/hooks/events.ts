@@ -40,7 +40,10 @@ export interface Caller {
 export type HookEvent = Caller &
   (
     | { moment: "prompt" | "command"; prompt: string }
-    /** `call` is set if the tool may write files. `served` is a hash of a possible turnlog MCP call. */
+    /**
+     * `call` is set if the tool may write files. `served` is set if the tool may be one of turnlog's own MCP
+     * tools: it is a hash that identifies the call.
+     */
     | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
     /** With `mayBeUnwritten`, a missing transcript is no failure. */
     | { moment: "turn-end" | "session-end"; mayBeUnwritten: boolean }

@@ -39,8 +39,9 @@ export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
 }
 
 /**
- * Returns the number of the turn that a new prompt begins. An up-to-date transcript decides, except that a
- * number under which tools have run is never reused.
+ * Returns the number of the turn that a new prompt begins. If the transcript is up to date, this is its count
+ * of turns plus one, except that the number of a turn in which tools ran is never reused. Otherwise the
+ * prompts that hooks recorded count too.
  */
 export function nextTurnNumber(ledger: Ledger, root: string, inTranscript: TurnCount): number {
   for (const record of newest(ledger, RECORDS_BACK.turn)) {

@@ -46,7 +46,10 @@ const grepOptions = withOptions(
   /^-[\dABCEFGHILPRabcefhilmnoqrsvwxz]*$/,
   `${SEARCH_OPTIONS} exclude exclude-dir extended-regexp include perl-regexp recursive`,
 );
-/** Some agents replace `grep` with ugrep, which has options that write. `--include=*.ts` stays that option. */
+/**
+ * Options are checked because some agents replace `grep` with ugrep, which has options that write files.
+ * `--include=*.ts` is allowed although it is a glob, since whatever it expands to is still that option.
+ */
 const grep: Rule = (args) =>
   grepOptions(args.filter(({ value }) => !/^--(?:include|exclude|exclude-dir)=/.test(value)));
 

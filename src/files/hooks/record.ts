@@ -64,12 +64,16 @@ async function scanReaches(
 async function rootFor(folder: string, project: string, base: StoreHome): Promise<string> {
   const { userHome } = base;
   const nearest = workspaceRoot(folder, userHome);
-  // A project is also the root for paths inside it, unlike an unmarked folder, a home folder or /tmp.
+  // `nearest` is a real project only if it is also the root of a path inside it ("-" is an arbitrary name).
+  // That is not so for a folder without `.git` or `.turnlog`, for a home folder, or for /tmp.
   const isProject = nearest !== project && workspaceRoot(join(nearest, "-"), userHome) === nearest;
   return isProject && !(await scanReaches(project, nearest, base)) ? nearest : project;
 }
 
-/** Maps each workspace root to watch during a call to its files, or to undefined for a full scan. */
+/**
+ * Returns the roots of the workspaces to watch during a call. Each maps to the files to watch there, or to
+ * undefined if the whole workspace must be scanned.
+ */
 async function rootsFor(
   call: Call,
   project: string,
@@ -86,8 +90,9 @@ async function rootsFor(
 }
 
 /**
- * Lists the workspaces where a session may have open captures (tool calls being recorded). It is only a hint:
- * without it, the session's own project is still checked, and the next undo elsewhere ends a capture there.
+ * Lists the workspaces where a session may have open captures (tool calls being recorded). The list is only a
+ * hint. If it is lost, callers still check the session's own project, and a capture that is left open in
+ * another workspace is ended by the next undo there.
  */
 function visitedCheckouts({ home, userHome, env }: StoreHome, session: string): Checkout[] {
   const lines = ifPresent(() => readFileSync(home.paths.visited(session), "utf8"))?.split("\n") ?? [];
@@ -151,7 +156,8 @@ export async function beginTurn(
   await commitAfter(await projectCheckout(hook, caller), async (ledger) => {
     const turn = turnId(caller.root, nextTurnNumber(ledger, caller.root, inTranscript));
     ledger.add({ type: "turn", session: caller.root, turn, prompt });
-    // A slash command runs its shell commands just before the prompt that they are part of is announced.
+    // A slash command's shell commands run just before the hook for its prompt, so they belong to this new
+    // turn.
     for (const capture of ledger.open("begin").filter(isCall(caller, UNENDED_CALL)))
       await finishCapture(ledger, { ...capture, turn, prompt });
   });
@@ -163,7 +169,10 @@ export async function isReadOnly(hook: HookContext, { command, isPosixShell }: C
   return (await hook.attempt(async () => (await import("./shell-command.js")).onlyReads(command))) ?? false;
 }
 
-/** Ends the captures that the start of `call` shows to be over, since they report no end of their own. */
+/**
+ * Ends the captures of earlier calls that report no end of their own, and that must be over now that `call`
+ * is starting.
+ */
 async function endPrecedingCaptures(ledger: Ledger, caller: Caller, call: Call): Promise<void> {
   const replaced = call.replaces && ledger.open("begin").findLast(isCall(caller, call.replaces));
   if (replaced) await finishCapture(ledger, replaced);
@@ -231,7 +240,8 @@ export async function finishCall(hook: HookContext, caller: Caller, call: Call):
   // Ask the ledgers where the call began, since the call may have moved or removed its folders.
   const checkouts = await checkoutsWithOpen(hook, caller, isCall(caller, call.id));
   if (checkouts.length === 0) {
-    // An open capture is ended whatever the command is now, since another hook may have rewritten it.
+    // Test for a read-only command only if no capture is open. Another hook may have rewritten the command
+    // since its capture began, and an open capture must always be ended.
     if (await isReadOnly(hook, call)) return;
     const project = workspaceRoot(caller.project, hook.userHome);
     for (const root of (await rootsFor(call, project, hook)).keys())

@@ -50,8 +50,8 @@ export interface Decision {
 
 /**
  * Returns a function that explains why a file may be the only copy of something. After `tar czf data.tgz
- * data` and `rm -rf data`, undo cannot restore an ignored `data`, so it must keep the archive. A scan flags
- * this when one command does both. This function handles two separate commands.
+ * data` and `rm -rf data`, undo cannot restore an ignored `data`, so it must keep the archive. If one command
+ * did both, the workspace scan has already flagged the archive. This function handles two separate commands.
  */
 function onlyCopyFinder(
   ledger: Ledger,
@@ -73,7 +73,10 @@ function onlyCopyFinder(
   };
 }
 
-/** A checkpoint records whether git ignored a file only if it holds a version of the file. */
+/**
+ * Whether git ignored the file at the checkpoint, and still does. A checkpoint records this only for files
+ * whose content it saved, so any other file is assumed to have been ignored then.
+ */
 function isIgnoredThenAndNow(ledger: Ledger, { checkpoint, change }: TargetChange): boolean {
   const wasIgnored = !isCaptured(change) || (checkpoint.ignored?.includes(change.path) ?? true);
   return wasIgnored && ledger.ignoreRules.ignores(change.path);

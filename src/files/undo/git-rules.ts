@@ -1,9 +1,10 @@
 /**
  * Decides whether an undo may reverse file changes that happened during git operations.
  *
- * Undo never changes git's state. If git rewrote files and moved HEAD, restoring the files would show as a
- * reversal of those commits, which the next commit would record. After a stash pop, the files are the only
- * copy. Other operations only discard or record uncommitted work, which undo exists to rescue.
+ * Undo never changes git's state, so it refuses in two cases. If git rewrote files and moved HEAD, restoring
+ * the files would look like a reversal of those commits, and the next commit would record it. After a stash
+ * pop, the files are the only copy of the stashed work. Other git operations only discard or record
+ * uncommitted work, so undo may reverse their file changes.
  */
 import { join } from "node:path";
 import { shellWord } from "../../model/text.js";
@@ -92,12 +93,16 @@ export async function checkGitRules(
       ({ activity: { before, after, operations } }) =>
         !samePlace(before, after) && operations.some(({ kind }) => REWRITES_FILES[kind] === "head"),
     );
-    // If the agent or the user has gone back to where the moves began, the files from before them fit HEAD.
+    // If HEAD is back where it was before these moves, the earlier files match HEAD, and restoring them is
+    // safe.
     const start = moves[0]?.activity.before;
     const cameBack =
       !start || samePlace(start, moves.at(-1)?.activity.after) || samePlace(start, now?.position);
 
-    /** Returns the changes whose undo would lose a stash: it is gone, and its push is not undone too. */
+    /**
+     * Returns the changes whose undo would lose stashed work: the stash no longer exists, and this undo does
+     * not also reverse the `git stash push` that took the work out of those files.
+     */
     const lostWith = (part: Part, stash = "") => {
       if (now?.stashes.includes(stash)) return [];
       const push = parts.find(({ activity }) =>

@@ -106,7 +106,10 @@ export class LiveFiles {
     return stats?.isFile() ? stats : undefined;
   }
 
-  /** An encrypted database has no signature to look for, so anything that is not text may be one. */
+  /**
+   * Whether the file may be a database. An encrypted database has no signature to look for, so any binary or
+   * empty file counts.
+   */
   #isDatabase(path: string): boolean {
     const { checkout, blobs } = this.#ledger;
     const { before } = this.#oldest.get(path) ?? {};

@@ -194,7 +194,8 @@ class Planner {
       if (before.kind === "absent") return void this.plan.skipped.push({ path, reason, cause: "only-copy" });
       this.#conflict(path, reason);
     }
-    // Reading one path cannot find its other hard links, and a redo needs one, so copy the recorded link.
+    // Copy `linkedTo` (another hard link to this file) from the checkpoint. A redo needs it, and reading the
+    // file does not reveal its other paths.
     if (entry.onDisk.kind === "file" && after.kind === "file" && entry.onDisk.inode === after.inode)
       entry.onDisk.linkedTo ??= after.linkedTo;
     if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {

@@ -27,7 +27,10 @@ export interface Selection {
 export const isUnder = (path: string, folders: string[]): boolean =>
   folders.some((folder) => folder === "" || path === folder || path.startsWith(`${folder}/`));
 
-/** Returns when a checkpoint's last change was seen. Ids mislead: an abandoned capture gets its id late. */
+/**
+ * Returns the `seq` at which a checkpoint's last change was seen. Checkpoint ids do not give this order,
+ * because a tool that never reports its end gets its checkpoint id late.
+ */
 const momentOf = (checkpoint: Checkpoint) =>
   checkpoint.files.reduce((latest, { at }) => Math.max(latest, at), 0) || checkpoint.seq;
 
@@ -76,7 +79,10 @@ function namedBy(history: CheckpointHistory, request: ReversalRequest): Checkpoi
   return history.range(from, to);
 }
 
-/** Throws if a range has an undo or redo of an earlier checkpoint, which reverting its writes would keep. */
+/**
+ * Throws if the range contains an undo or redo, still in effect, of a checkpoint outside the range. Reverting
+ * a range reverses only its writes, so that undo or redo would stay in effect.
+ */
 function checkIsSelfContained(history: CheckpointHistory, range: Checkpoint[]): void {
   const ids = new Set(range.map(({ id }) => id));
   const stray = range.find(
@@ -88,8 +94,8 @@ function checkIsSelfContained(history: CheckpointHistory, range: Checkpoint[]): 
 }
 
 /**
- * Yields the candidate selections for a request, best first. Only an undo has several: it moves on to an
- * older write if the newer one changed only files that undo must skip.
+ * Yields the candidate selections for a request, best first. Only an undo has several, so that the caller can
+ * move on to an older write if the newer one changed only files that undo must skip.
  */
 export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
   const { session, paths } = request;

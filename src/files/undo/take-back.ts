@@ -24,7 +24,10 @@ import { writtenInTurns } from "./rewind.js";
 import type { ReversalRequest } from "./select.js";
 import { type Reversal, undoCheckpoints } from "./undo.js";
 
-/** Finds a turn newer than the undone one in the transcript, the only record of prompts without hooks. */
+/**
+ * Finds a turn newer than the undone one in the transcript. Without hooks, only the transcript records
+ * prompts.
+ */
 async function newerTurnInTranscript(
   { context, owner }: WorkspaceScope,
   { targets }: Reversal,

@@ -63,7 +63,10 @@ export async function catchUp(ledger: Ledger, undoneSession?: string): Promise<v
   await (undoneSession === undefined ? settleCaptures(ledger) : settleForUndo(ledger, undoneSession));
 }
 
-/** Whether every selected change came from a background program, such as a dev server writing its log. */
+/**
+ * Whether every selected change was skipped because its file is in use, or is ignored and has changed again.
+ * Such changes probably came from a background program, such as a dev server writing its log.
+ */
 const isBackgroundOnly = ({ taken, left, skippedConflicts }: Decision) =>
   taken.length + skippedConflicts.length === 0 &&
   left.size > 0 &&

@@ -51,7 +51,10 @@ function withoutPreamble(window: Window): WindowEntry[] {
   return window.entries.slice(Math.max(0, first)).filter(({ role }) => role !== "system");
 }
 
-/** Returns the index of the first message to keep within `budget`: a prompt if one fits, else a reply. */
+/**
+ * Returns the index of the first message to keep: 0 if all fit within `budget`. Otherwise the kept messages
+ * start at a prompt or, if no prompt fits, at a reply.
+ */
 function tailStart(entries: WindowEntry[], budget: number): number {
   const weights = entries.map(({ content }) => tokensOf(content.filter(({ type }) => type !== "reasoning")));
   if (weights.reduce((sum, tokens) => sum + tokens, 0) <= budget) return 0;
@@ -73,7 +76,10 @@ function portableMessages(entries: WindowEntry[], opening: string, blobs: Blobs)
   return project(window, PORTABLE, blobs, { omitReasoning: true, openEnded: true }).request;
 }
 
-/** Builds the origin note. Its tag marks it as injected text, so it is not used as the session's title. */
+/**
+ * Builds the note that says where the conversation came from. The `<turnlog_origin>` tag marks the note as
+ * injected text, so that it does not become the session's title.
+ */
 function opening({ id, source }: Summary, handoff: string | undefined): string {
   const origin = agentById(source)?.name ?? "another agent";
   const note = `This conversation began in ${origin}, and was carried over from turnlog's session ${id}. Its earlier tool calls were to that agent's tools: go on with your own. Files may have changed since.`;

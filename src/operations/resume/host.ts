@@ -21,7 +21,10 @@ const RUN_MS = 120_000;
 
 const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
 
-/** Searches the `PATH`, except relative entries: those would resolve in a folder that a transcript chose. */
+/**
+ * Searches the `PATH`. Relative entries are skipped, because the program runs in a folder that an untrusted
+ * transcript names, and a relative entry would refer to that folder.
+ */
 function findProgram(name: string, { env }: Environment): string | undefined {
   const folders = (env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   const names = process.platform === "win32" ? [`${name}.exe`] : [name];

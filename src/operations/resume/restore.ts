@@ -64,7 +64,7 @@ export const asWritten = (session: Summary, workdir: string, parent?: Summary): 
   sourcePath: session.sourcePath ?? undefined,
 });
 
-/** Whether anything was imported. A hook can create a session whose transcript turnlog never reads. */
+/** Whether any of the agent's transcript was imported. A hook can create a session without importing any. */
 async function hasEntries(
   { context: { home }, agent }: Destination,
   { id, messages }: Summary,
@@ -96,13 +96,17 @@ async function putBack(
     for (const each of kept.lines(session)) if ("line" in each && !each.dropped) yield each.line;
   }
   if (!reader.segments) return writer.put(lines(), written, host);
-  // Segments link by byte offset, which rebuilt lines do not preserve, so they are merged into one file.
+  // This agent may split a session across files (segments) that refer to each other by byte offset. Rebuilt
+  // lines have different offsets, so the segments are merged into one file.
   const segments = new Segments(home, reader, reader.segments, new SiblingFiles().of(path));
   const flattened = segments.flattened(written.id, kept);
   return writer.put(flattened ?? lines(), written, host);
 }
 
-/** Restores a session and its children. Children go first if possible, so a resumable session is complete. */
+/**
+ * Restores a session and its descendants. The session itself is written last, so that it cannot be resumed
+ * while incomplete, unless the agent needs parents to be written first.
+ */
 export async function restore(destination: Destination, session: Summary): Promise<void> {
   const { context, agent, writer, host, workdir } = destination;
   if (!(await hasEntries(destination, session)))
