@@ -32,6 +32,7 @@ const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
   readLedger(checkout, (ledger) => new Set(ledger.since(0).flatMap(sessionsOf)));
 
 function otherLedgers(checkout: Checkout): OtherLedger[] {
+  if (checkout.scope !== undefined) return [];
   const { paths, displaced, pulled } = readRegistry(checkout.home);
   return [...new Map([...pulled, ...displaced, ...paths])].flatMap(([id, root]) =>
     id === checkout.id ? [] : [{ id, root, isInUse: paths.has(id) && isPresent(root) }],
@@ -44,7 +45,7 @@ function otherLedgers(checkout: Checkout): OtherLedger[] {
  */
 function placerFor({ home, userHome, root }: Checkout): (other: OtherLedger, time?: string) => OtherLedger {
   const registry = readRegistry(home);
-  const repository = new Repository(home, userHome, root, registry);
+  const repository = Repository.of({ home, places: { userHome } }, root, registry);
   const own = repository.prefixOf(root) ?? "";
   const pulledRoot = pulledFrom(registry, root);
   return (other, time) => {

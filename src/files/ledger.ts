@@ -28,6 +28,8 @@ export interface Checkout {
   userHome: string;
   /** The environment, which may say where the user's git settings are. */
   env: Env;
+  /** Set if a tenant's scope reached the workspace. No other checkout can then be read. */
+  scope?: string;
   /** Files that were read and stored before the lock was taken. */
   readAhead?: Baseline;
 }

@@ -52,9 +52,9 @@ export async function checkoutOf(
   { context, root }: Pick<WorkspaceScope, "context" | "root">,
   { register = false, quiet = false } = {},
 ): Promise<Checkout> {
-  const { home, places, env } = context;
+  const { home, places, env, scope } = context;
   const id = register ? await registerWorkspace(home, root) : await knownId(home, root, quiet);
-  return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome, env };
+  return { home, id: id ?? UNREGISTERED, root, userHome: places.userHome, env, scope };
 }
 
 export async function sessionInScope(

@@ -8,7 +8,6 @@ import { existsSync } from "node:fs";
 import { relative, sep } from "node:path";
 import type { Home } from "../storage/home.js";
 import type { CheckoutFact, RepositoryKeys } from "../storage/store-log.js";
-import type { Environment } from "./environment.js";
 import { cloneKeys, localCheckout, worktreesOf } from "./git.js";
 import { isRecorded, presentPath, type Registry, readRegistry } from "./registry.js";
 import { isWithin, worktreeAround } from "./root.js";
@@ -47,14 +46,14 @@ export class Repository {
    * scope, the workspace stands alone: two tenants may have cloned one repository, and must not see each other.
    */
   static of(
-    { home, places, scope }: Pick<Environment, "home" | "places" | "scope">,
+    { home, places, scope }: { home: Home; places: { userHome: string }; scope?: string },
     root: string,
     registry = readRegistry(home),
   ): Repository {
     return new Repository(home, places.userHome, root, registry, scope !== undefined);
   }
 
-  constructor(home: Home, userHome: string, root: string, registry = readRegistry(home), isIsolated = false) {
+  private constructor(home: Home, userHome: string, root: string, registry: Registry, isIsolated: boolean) {
     this.#home = home;
     this.#userHome = userHome;
     this.#registry = registry;

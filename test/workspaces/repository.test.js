@@ -161,3 +161,31 @@ test("a relink joins a place that has checkpoints, and neither side's are lost",
   expect(box.json(["--push", box.path("../remote")], { env: PLAIN_REMOTES }).ledgers).toBe(2);
   expect((await box.store.doctor()).findings).toEqual([]);
 });
+
+test("a tenant cannot read the checkpoints of another tenant's removed clone", async () => {
+  const box = await gitProject();
+  box.person("git clone ../origin.git ../one; git clone ../origin.git ../two");
+  await work(box.store.scope("one"), "private", "../one");
+  const { id } = await box.store.scope("one").inspect("private");
+  box.person("cp ../one/private.txt ../two; rm -rf ../one");
+  const [{ checkout }] = (await box.store.workspace("../two").checkpoints({ session: id })).checkpoints;
+
+  const { workspace } = await box.store.scope("two").session("chat", { workdir: "../two" });
+  for (const options of [{ session: id }, { checkout }])
+    await expect(workspace.fileAt(1, "private.txt", options)).rejects.toMatchObject({ code: "not_found" });
+  expect((await workspace.blame("private.txt")).lines).toMatchObject([{ sessionId: null }]);
+  expect((await box.store.workspace("../two").blame("private.txt")).lines).toMatchObject([{ sessionId: id }]);
+});
+
+test("a line keeps its author through the undo and redo of a removed worktree's session", async () => {
+  const box = await gitProject();
+  box.person("git worktree add ../feature");
+  await work(box.store, "feature", "../feature", "export const retries = 3;\n");
+  box.person(`cd ../feature; git add -A; git commit -m feature; cd ../project
+    git merge feature; git worktree remove --force ../feature`);
+  const { id } = await box.store.inspect("feature");
+  await box.workspace.undo({ session: id });
+  expect(box.tree()).not.toHaveProperty(["feature.txt"]);
+  await box.workspace.redo({ session: id });
+  expect((await box.workspace.blame("feature.txt")).lines).toMatchObject([{ sessionId: id }]);
+});

@@ -197,9 +197,9 @@ class Separator {
 }
 
 /** Returns a folder where git can be asked about a checkout: its own, or else another of its repository. */
-function folderFor({ home, userHome, root }: Checkout): string {
+function folderFor({ home, userHome, root, scope }: Checkout): string {
   if (existsSync(root)) return root;
-  const repository = new Repository(home, userHome, root);
+  const repository = Repository.of({ home, places: { userHome }, scope }, root);
   const prefix = repository.prefixOf(root) ?? "";
   return repository.folders.map((top) => join(top, prefix)).find((folder) => existsSync(folder)) ?? root;
 }

@@ -71,11 +71,11 @@ const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.is
 /** Finds the counterpart of a removed folder in a checkout of the same repository, the current one if possible. */
 function counterpartOf({ home, places, cwd }: StoreContext, gone: string, time: string): string | undefined {
   const here = worktreeAround(realPath(cwd), places.userHome);
-  const known = new Repository(home, places.userHome, gone).folders.filter(isFolder);
+  const known = Repository.of({ home, places }, gone).folders.filter(isFolder);
   // A main checkout outlives its worktrees, so it comes before them.
   const others = known.sort((a, b) => Number(isLinkedWorktree(a)) - Number(isLinkedWorktree(b)));
   for (const top of [here, ...others].filter((each) => gitFolders(each))) {
-    const prefix = new Repository(home, places.userHome, top).prefixOf(gone, time);
+    const prefix = Repository.of({ home, places }, top).prefixOf(gone, time);
     if (prefix !== undefined) return [resolve(top, prefix), top].find(isFolder);
   }
   return undefined;

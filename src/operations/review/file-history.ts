@@ -205,8 +205,12 @@ export class FileHistories {
     if (checkpoint.action !== "write") {
       // An undo or a redo authors nothing: a restored line gets its earlier author back.
       const restoredFrom = history.steps.slice(0, done).flatMap(({ change: earlier, before }) => {
-        const isTarget = "ledger" in earlier && checkpoint.targets?.includes(earlier.checkpoint.id);
-        return isTarget && earlier.ledger === ledger && before ? [before] : [];
+        if (!("ledger" in earlier) || !before) return [];
+        const targets =
+          earlier.ledger === ledger
+            ? checkpoint.targets
+            : checkpoint.foreign?.flatMap(({ checkout, id }) => (checkout === earlier.ledger.id ? [id] : []));
+        return targets?.includes(earlier.checkpoint.id) ? [before] : [];
       });
       step.after = content && matcher.derive(content, { base, link: "edit", step: done, restoredFrom }, true);
       matcher.noteReversal(base, step.after, done);

@@ -181,7 +181,7 @@ export async function workOfSession(
   let root = chosen?.checkout.root ?? own;
   const parts = chosen ? [chosen] : [];
   const repository =
-    root !== null && (repo || others.length > 0) ? new Repository(home, places.userHome, root) : undefined;
+    root !== null && (repo || others.length > 0) ? Repository.of({ home, places }, root) : undefined;
   const ownPrefix = root === null ? undefined : repository?.prefixOf(root);
   for (const other of others) {
     const prefix = repository?.prefixOf(other.checkout.root);
@@ -250,7 +250,7 @@ export async function workInWorkspace(
     limit: Number.MAX_SAFE_INTEGER,
   } as const;
   const sessions = (await listSessions(context, { ...all, sort: "created" })).sessions.reverse();
-  const repository = repo ? new Repository(home, places.userHome, root) : undefined;
+  const repository = repo ? Repository.of({ home, places }, root) : undefined;
   const ledgers = repository?.ledgers() ?? [{ ...(await checkoutOf({ context, root })), prefix: "" }];
   const blobs = new BlobBatch(home);
   const parts: LedgerPart[] = [];
