@@ -104,9 +104,11 @@ export async function recordHookEvent(
         event,
         ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
       );
-      const { announceSession, countTurns } = await import("./import/hooked.js");
+      const { announceSession, countTurns, isDeleted } = await import("./import/hooked.js");
       const count = await hook.attempt(() => countTurns(environment, event, agent));
-      const prompt = await ledgerGist(hook, environment, "prompt", event.prompt);
+      const prompt = isDeleted(hook.home, event.root)
+        ? ""
+        : await ledgerGist(hook, environment, "prompt", event.prompt);
       await hook.attempt(() => announceSession(environment, agent, event, prompt));
       return beginTurn(hook, event, prompt, count ?? { turns: 0, current: false });
     }

@@ -11,6 +11,7 @@ import { loadFold } from "../../sessions/fold.js";
 import { lockSession } from "../../sessions/session-lock.js";
 import { staging } from "../../sessions/staged.js";
 import { findTranscript } from "../../sessions/transcript.js";
+import type { Home } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
 import { deletedIds } from "../../storage/store-log.js";
 import type { Environment } from "../../workspaces/environment.js";
@@ -60,6 +61,10 @@ export async function countTurns(
     current: imported && file !== undefined,
   };
 }
+
+/** Whether the user deleted the session, and has not imported it again. Its agent may still go on with it. */
+export const isDeleted = (home: Home, id: string): boolean =>
+  !findTranscript(home, id) && deletedIds(home).has(id);
 
 /** Creates an empty session at its first prompt, so that it is listed before the agent has saved it. */
 export async function announceSession(

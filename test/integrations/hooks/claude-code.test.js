@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { jsonl, sandbox } from "../../support/sandbox.js";
+import { filesHolding } from "../../support/store-bytes.js";
 import { claudeCode, uuid } from "../../support/transcripts.js";
 import { agentSession, checkpointsOf, logged, pathsOf, projectFiles } from "./scene.js";
 
@@ -168,8 +169,12 @@ test("a hook does not bring back a session that was deleted", () => {
   save();
   agent.stop();
   box.ok(["--delete-session", box.json(["--list-sessions"]).sessions[0].id, "--yes"]);
+  agent.prompt("More of the private matter");
+  agent.write("after.txt", "still checkpointed");
   agent.send("SessionEnd", { reason: "other" });
   expect(box.json(["--list-sessions"]).total).toBe(0);
+  expect(filesHolding(box.home, "private matter")).toEqual([]);
+  expect(box.json(["--checkpoint", "list"]).checkpoints).toHaveLength(1);
 });
 
 test("a hook does not bring back a subagent that was deleted, and still imports its parent", () => {
