@@ -256,3 +256,23 @@ test("what cannot be blamed is refused with the reason", async () => {
   expect(await box.workspace.blame("sub/b.txt")).toEqual({ path: "sub/b.txt", lines: [] });
   expect(box.run(["--blame", "a.txt", "--lines", "1-2"]).status).toBe(2);
 });
+
+test("a command that runs git and also edits is given its own lines, and none of git's", async () => {
+  const box = await gitProject();
+  box.colleague("sed -i '2s/.*/the colleague wrote this/' a.txt; echo 'a new file of theirs' > theirs.txt");
+  await box.agent(
+    "git pull && sed -i '15s/.*/the agent wrote this/' a.txt && echo 'the agent made this' > new.txt",
+  );
+  expect(await authored(box, "a.txt")).toEqual({ "the agent wrote this": 1 });
+  expect(await authored(box, "new.txt")).toEqual({ "the agent made this": 1 });
+  expect(await authored(box, "theirs.txt")).toEqual({});
+
+  box.person(
+    "git add -A; git commit -m own; echo 'a person wrote this' >> b.txt; git diff > ../mine.patch; git stash",
+  );
+  await box.agent("git stash pop && echo 'the agent added this' >> b.txt");
+  expect(await authored(box, "b.txt")).toEqual({ "the agent added this": 2 });
+  box.person("git checkout b.txt; sed -i 's/a person wrote this/a person sent this/' ../mine.patch");
+  await box.agent("git apply ../mine.patch");
+  expect(await authored(box, "b.txt")).toEqual({});
+});

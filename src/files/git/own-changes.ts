@@ -223,7 +223,7 @@ function markDiscarded(earlier: AgentWrite[], { state, overwroteAt }: TakenBack)
   for (const write of start < 0 ? earlier.filter(isOverwritten) : earlier.slice(start)) write.undone = true;
 }
 
-interface Separated {
+export interface Separated {
   /** The agent's part of the change, if it has one. */
   own?: Change;
   takenBack?: TakenBack;
@@ -253,8 +253,12 @@ function separateFile(change: Change, rewrites: FileRewrite[], separator: Separa
   };
 }
 
-/** Returns the changes of a checkpoint that git had a part in. */
-function separate(checkpoint: Checkpoint, root: () => string, blobs: BlobBatch): Map<Change, Separated> {
+/** Returns the changes of a checkpoint that git had a part in. `root` gives a folder where git can be asked. */
+export function separate(
+  checkpoint: Checkpoint,
+  root: () => string,
+  blobs: BlobBatch,
+): Map<Change, Separated> {
   const { git = [], command = "", files } = checkpoint;
   const separated = new Map<Change, Separated>();
   const clones = files.flatMap(({ path, before }) =>

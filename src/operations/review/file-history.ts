@@ -3,31 +3,42 @@
  * work of that change, unless the line is known from before. A line that turns up between changes is known from
  * before, or is nobody's.
  */
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Checkpoint, FileState } from "../../files/entries.js";
+import { type Change, type Checkpoint, type FileState, isCaptured } from "../../files/entries.js";
+import { repositoryOf } from "../../files/git/activity.js";
+import type { Separated } from "../../files/git/own-changes.js";
+import { separate } from "../../files/git/own-changes.js";
 import { isBinary } from "../../files/line-diff.js";
 import { sha256 } from "../../model/ids.js";
-import { tryReadBlob } from "../../storage/blobs.js";
+import { BlobBatch, tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 import { askGit } from "../../workspaces/git.js";
 import type { CalledChange, CheckpointedChange, Evidence, FileChange } from "./evidence.js";
 import { type Content, type Derivation, LineMatcher, LineTable, type Version } from "./line-matcher.js";
-import { renamedFrom } from "./renames.js";
+import { blobOf, renamedFrom } from "./renames.js";
 import { textAfter } from "./replay-edits.js";
 import { Text } from "./text.js";
 
 const CACHED_TEXTS = 4;
 const NO_TEXT = new Text(Buffer.alloc(0));
 
-/** Matches a git command that writes files, which it may do without moving HEAD. */
-const GIT_WRITES =
-  /\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+(?:checkout(?!\s+(?:-q\s+)?-b\b)|restore|reset|stash|clone|submodule|worktree\s+add|pull|merge|rebase|cherry-pick|revert|(?:show|cat-file|diff|format-patch|archive)\b[^;&]*(?:>|\|\s*(?:git\s+(?:apply|am)|patch|tar|tee)\b))/;
+const GIT = String.raw`\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+`;
+/** Matches a git command that sets files to versions in its history, which it may do without moving HEAD. */
+const GIT_CHECKS_OUT = new RegExp(
+  String.raw`${GIT}(?:checkout(?!\s+(?:-q\s+)?-b\b)|restore|reset|stash|pull|merge|rebase|cherry-pick|revert)`,
+);
+/** Matches a command in which git copies others' text anywhere. A patch in a here-document is the agent's own. */
+const GIT_COPIES = new RegExp(
+  String.raw`${GIT}(?:clone|submodule|worktree\s+add|(?:apply|am)\b(?![^;&|]*<<)|(?:show|cat-file|diff|format-patch|archive)\b[^;&]*(?:>|\|\s*(?:patch|tar|tee)\b))`,
+);
 
 /** Whether git may have written the checkpoint's lines, in which case they are not its own work. */
 const mayBeFromGit = ({ git = [], command = "" }: Checkpoint): boolean =>
   git.some(({ operations }) => operations.some(({ kind }) => kind !== "commit" && kind !== "branch")) ||
-  GIT_WRITES.test(command);
+  GIT_CHECKS_OUT.test(command) ||
+  GIT_COPIES.test(command);
 
 const branchOf = ({ git }: Checkpoint, when: "before" | "after") =>
   git?.find(({ repository }) => repository === "")?.[when].branch;
@@ -73,11 +84,15 @@ export class FileHistories {
   readonly #table = new LineTable<FileChange>();
   readonly #histories = new Map<string, History>();
   readonly #texts = new Map<string, Text>();
+  readonly #separated = new Map<Checkpoint, Map<Change, Separated>>();
+  /** Holds, in memory, the versions that git left before an agent edited them in the same command. */
+  readonly #gitVersions: BlobBatch;
   readonly #unreadable = new Set<string>();
 
   constructor(home: Home, top: string, evidence: Evidence) {
     this.#home = home;
     this.#top = top;
+    this.#gitVersions = new BlobBatch(home);
     this.#evidence = evidence;
   }
 
@@ -180,6 +195,27 @@ export class FileHistories {
     return { blob, text };
   }
 
+  /**
+   * For a command that ran git and also edited a file, returns the file as git alone would have left it. Returns
+   * undefined if the change is all git's, or if the agent's part is not certain.
+   */
+  #leftByGit({ checkpoint, change, ledger }: CheckpointedChange): Content | "absent" | undefined {
+    const { git = [], command = "", unconfirmed } = checkpoint;
+    if (unconfirmed || change.movedIn || GIT_COPIES.test(command) || !repositoryOf(git, change.path))
+      return undefined;
+    const folder = ledger.isInUse ? ledger.root : join(this.#top, ledger.prefix);
+    const parts = this.#separated.get(checkpoint) ?? separate(checkpoint, () => folder, this.#gitVersions);
+    this.#separated.set(checkpoint, parts);
+    const { own } = parts.get(change) ?? { own: change };
+    if (!own || !isCaptured(own)) return undefined;
+    if (own.before.kind !== "file") return "absent";
+    const isStored = own.before.blob === blobOf(change.before);
+    const content = isStored
+      ? this.#stored(own.before, false)
+      : contentOf(this.#gitVersions.read(own.before.blob));
+    return content?.text() === NO_TEXT ? undefined : content;
+  }
+
   #applyCheckpoint(path: string, history: History, step: Step, recorded: CheckpointedChange): void {
     const { ledger, checkpoint, change, time } = recorded;
     const { matcher, done } = history;
@@ -215,6 +251,19 @@ export class FileHistories {
       step.after = content && matcher.derive(content, { base, link: "edit", step: done, restoredFrom }, true);
       matcher.noteReversal(base, step.after, done);
     } else if (mayBeFromGit(checkpoint) && !moved) {
+      const leftByGit = content && this.#leftByGit(recorded);
+      if (content && leftByGit) {
+        const between =
+          leftByGit === "absent"
+            ? undefined
+            : this.#reach(path, done, leftByGit, step.place, { until: time, remember: true });
+        step.after = matcher.derive(
+          content,
+          { base: between, link: "edit", step: done, author: recorded },
+          true,
+        );
+        return;
+      }
       const isKnown = history.steps.some(({ before, after }) =>
         [before, after].some((version) => version?.content.blob === content?.blob),
       );
