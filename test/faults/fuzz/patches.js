@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { patchIn } from "../../../dist/lib/agents/hook-contract.js";
 import { mutateBytes } from "./mutate.js";
 
 const HEADINGS = ["Add File", "Update File", "Delete File", "Move to"];
