@@ -1,4 +1,4 @@
-/** Compaction replaces a history with a handoff (a written account of it), if that shrinks the request. */
+/** Plans a compaction, which replaces a history with a handoff (a written account of it). */
 import { inputText, type Part, textOf } from "../model/message.js";
 import type { Step } from "../model/step.js";
 import { clip } from "../model/text.js";
@@ -29,7 +29,7 @@ function partText(part: Part): string[] {
 export const leaving = (window: Window, from: number) =>
   window.entries.slice(openingOf(window).length).filter(({ seq }) => seq < from);
 
-/** Builds the summariser's prompt from the messages as the model saw them, so that it fits the model. */
+/** Builds the summariser's prompt from the messages before `from`, shortened as in a request so they fit. */
 export function summaryPrompt(window: Window, from: number): string {
   const messages = leaving(window, from).map(
     (entry) => `${entry.role}: ${shown(entry, window.step).content.flatMap(partText).join("\n")}`,

@@ -34,7 +34,7 @@ export interface Compaction {
   /** The compaction record's `seq`. Null if there was nothing to replace, or the handoff was no smaller. */
   seq: number | null;
   handoff: string;
-  /** The path of this session's handoff file. `.turnlog/HANDOFF.md` has the latest handoff of any session. */
+  /** This session's handoff file, or null if unsaved. `.turnlog/HANDOFF.md` has the latest of any session. */
   path: string | null;
   tokensBefore: number;
   tokensAfter: number;
@@ -47,7 +47,7 @@ interface CompactedSession {
   id: string;
   /** False for a session that is ephemeral or has no folder. The workspace is then not read or written. */
   inWorkspace: boolean;
-  /** The handoff is made without a summary, and is not saved. */
+  /** If true, the handoff is made without a summary, and no handoff file is written. */
   dryRun: boolean;
 }
 
@@ -59,7 +59,7 @@ const publishCompaction = publisher("turnlog:compaction");
 /** An automatic compaction may leave at most this share of the tokens, or another would soon be due. */
 const WORTHWHILE = 0.75;
 
-/** Writes the handoff file and returns its path. A failure returns null, as the transcript has a copy. */
+/** Writes the handoff file and returns its path. An I/O error returns null: the history is still stored. */
 function saveHandoff(home: Home, root: string, session: string, handoff: string): string | null {
   const paths = workspaceLayout(root);
   try {

@@ -110,7 +110,7 @@ export function listCustom(source: RecordSource, wanted?: string): CustomRecord[
   return newest.reverse();
 }
 
-/** Builds a rewind that removes record `seq` and all later ones. It counts as a drop, so `undrop` works. */
+/** Builds a rewind that removes record `seq` and all later ones. Its cause is "drop", for `undrop`. */
 function dropFrom(source: RecordSource, seq: number): Draft {
   let turns = 0;
   for (const record of liveConversation(source.backwards())) {
@@ -136,7 +136,7 @@ export function planEdit(source: RecordSource, id: MessageId, drafts: Draft[]): 
 
 /**
  * Plans a rewind that removes the reply in the turn of message `id` (by default the last turn), and
- * everything after that reply. Returns no records if nothing follows the turn's prompt.
+ * everything after that reply. Returns no records if no reply or later prompt follows the turn's prompt.
  */
 export function planRegenerate(source: RecordSource, id?: MessageId): Draft[] {
   const within = id === undefined ? Number.POSITIVE_INFINITY : findMessage(source, id).last.seq;

@@ -43,7 +43,7 @@ export const countOf = (message: Message, type: Part["type"]): number =>
 export const has = (message: Message, type: Part["type"]): boolean =>
   message.content.some((part) => part.type === type);
 
-/** The origins that return one response as a list of items, each of which is stored as a message. */
+/** The message formats in which one response is a list of items, each stored as a message. */
 const ITEMIZED = ["openai-responses", "openai-agents"];
 
 /**

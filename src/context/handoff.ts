@@ -1,4 +1,4 @@
-/** Builds a handoff (a written account of a session) for another agent or a person. Writes nothing. */
+/** Builds a handoff (a written account of a session) for another agent or a person. */
 
 import { existsSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
@@ -15,7 +15,7 @@ import type { Window } from "./window/window.js";
 
 const CHECKPOINTS_READ = 200;
 
-/** Returns the project's saved lessons, and the files that the session's checkpoints show it changed. */
+/** Returns the project's saved lessons, and the files changed in the session's recent checkpoints. */
 export async function projectFacts(
   environment: Environment,
   id: string,

@@ -1,4 +1,4 @@
-/** Reads the current history from a transcript, backwards, so that a long session is not read whole. */
+/** Reads the current history from a transcript's end, so that a long session need not be read whole. */
 import { TurnlogError } from "../model/errors.js";
 import { type Part, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
@@ -37,7 +37,7 @@ export function* notingAmendments<T>(
   }
 }
 
-/** Whether a record is a message of the main conversation: not a side chain's, and not an amendment. */
+/** Whether a record is a message of the main conversation: not a subagent's, and not an amendment. */
 export const isMainMessage = (record: SessionRecord): record is RecordOf<"message"> =>
   record.type === "message" && record.voice !== "sidechain" && !record.amends;
 

@@ -20,7 +20,7 @@ const IMAGE_LIMITS = {
   size: 5 * 1024 * 1024,
   side: 8000,
   count: 100,
-  /** With more than `few`, no picture may be over `sideOfMany`. */
+  /** The most pictures in a request if any of them has a side of over `sideOfMany` pixels. */
   few: 20,
   sideOfMany: 2000,
   total: 20 * 1024 * 1024,

@@ -17,7 +17,7 @@ export interface Explanation {
   /** The `seq` of each message in the request, and the number of turns that begin among those messages. */
   kept: { messages: number[]; turns: number };
   stubbed: Stubbed[];
-  /** The messages and turns replaced by a summary, and the number of replies sent without their reasoning. */
+  /** Counts what a summary replaced (all `before` that `seq`), and the replies whose reasoning was cut. */
   dropped: { messages: number; turns: number; before: number | null; reasoning: number };
   repaired: Repair[];
   pins: Pin[];

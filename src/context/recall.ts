@@ -17,7 +17,7 @@ import {
   resultId,
 } from "./references.js";
 
-/** The size of one page of earlier conversation. Each page starts with the id of the page before it. */
+/** The rough size of a page of earlier conversation. A page starts with the id of any page before it. */
 const EARLIER_PAGE_CHARS = 200_000;
 
 export const unknownId = (id: string, where: string) =>

@@ -31,10 +31,10 @@ const MAX_PINNED_CHARS = 64_000;
 /** The tokens that a step must save to be worth hiding messages, unless the user configured the window. */
 const LEAST_SAVING = 2000;
 
-/** Whether the user configured the window. If no layer did, merging leaves the default object in place. */
+/** Whether the user configured the window. If not, `projection` is still the very object in `DEFAULTS`. */
 const isWindowSet = ({ projection }: Settings) => projection !== DEFAULTS.projection;
 
-/** Whether a record has no effect on any request. */
+/** Whether a record is application data or session metadata, neither of which affects a request. */
 const isOutsideWindow = ({ type }: Draft) => type === "custom" || type === "update";
 
 /** The caller must hold the session's lock, and make one call at a time. */
@@ -95,7 +95,7 @@ export class WindowWriter {
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");
     const stale = (this.#requestedAt ?? this.revision) !== this.revision;
     const overtaken = stale && replies.some((draft) => draft.type === "message" && hasSignedReasoning(draft));
-    // With windowing off, do not load the window: each append would have to read the whole session.
+    // With `lid` off no step is planned, so avoid loading the window, which would read the whole session.
     const plain = !this.#settings.lid && !this.#window && this.#transcript.fold.state.source === "turnlog";
     const window = plain && !overtaken ? undefined : this.window;
     if (window?.unsettled) this.record([sameStep(window, "adopt")]);
@@ -183,7 +183,7 @@ export class WindowWriter {
     return { seq };
   }
 
-  /** Appends records and updates the cached window, or discards it if a record changes earlier history. */
+  /** Appends records and updates the cached window, or discards it if they cannot be applied to it. */
   record(drafts: Draft[]): SessionRecord[] {
     const awaited = this.#requestedAt === this.revision;
     const records = this.#transcript.append(drafts);
@@ -206,7 +206,7 @@ export class WindowWriter {
   /** Records a step if one is due. The messages are stored by now, so an I/O error only delays the step. */
   #stepIfDue(prompted: boolean): void {
     const now = momentOf(this.window);
-    // Treat a whole finished turn as a prompt, or a host that appends whole turns would never get a step.
+    // Treat a batch with a whole turn as a prompt, or a host that appends whole turns never gets a step.
     const moment = now === "rest" && prompted ? "prompt" : now;
     if (moment === "pending" || moment === "rest") return;
     const leastSaving = isWindowSet(this.#settings) ? undefined : LEAST_SAVING;

@@ -1,4 +1,4 @@
-/** Reads the Vercel AI SDK's shape: a `ModelMessage`, or the whole result of `generateText`. */
+/** Reads the Vercel AI SDK's shape: a `ModelMessage`, or one step or all steps of `generateText`. */
 import {
   asArray,
   asObject,
@@ -28,7 +28,7 @@ function readSource(source: unknown): Pick<MediaPart, "mediaType" | "data" | "ur
   return /^[a-z][a-z\d+.-]*:/i.test(source) ? readUrl(source) : { data: source };
 }
 
-/** Reads a text or media part. The SDK's `type` stays in `extra`, as a picture may be an image or a file. */
+/** Reads a text or media part. Media keep their SDK `type` in `extra`: a picture may be typed "file". */
 function readPlainPart(part: Json): ToolResultPart["content"][number] {
   if (!isObject(part)) return opaque(part);
   const type = stringOf(part.type);

@@ -52,7 +52,7 @@ export function readBlock(block: Json): Part {
   return readResultBlock(block);
 }
 
-/** The inverse of `readBlock`. */
+/** Converts a part back to the Anthropic block that `readBlock` read it from. */
 export function writeBlock(part: Part): Json {
   switch (part.type) {
     case "text":

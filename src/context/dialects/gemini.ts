@@ -9,7 +9,7 @@ const isResponse = (value: JsonObject) => !value.parts && Boolean(value.candidat
 const candidateOf = (response: JsonObject) => asObject(asArray(response.candidates)[0]);
 const partsOf = (response: JsonObject) => asArray(asObject(candidateOf(response).content).parts);
 
-/** Whether two stream chunks are one response. Only a chunk without content may follow a `finishReason`. */
+/** Whether two stream chunks are one response. After a `finishReason`, only an empty chunk can join. */
 function continues(before: JsonObject, next: JsonObject): boolean {
   if (!isResponse(before) || !isResponse(next) || (before.promptFeedback && !before.candidates)) return false;
   if (before.responseId && next.responseId && before.responseId !== next.responseId) return false;

@@ -8,7 +8,7 @@ import { notA, opaque, readContent, readCost, readUrl } from "./parts.js";
 const origin = "openai-chat";
 const refuse = (why: string) => notA("an OpenAI Chat message", why);
 
-/** Returns a request's unique key. A short id gets the time added, since Ollama has only a thousand ids. */
+/** Returns a key for a response's usage. A short id gets the time added, as Ollama has only 1000 ids. */
 function requestKey(id: string | undefined, created: Json | undefined): string | undefined {
   if (!id) return undefined;
   return id.length < 20 && typeof created === "number" ? `${id}@${created}` : id;

@@ -120,7 +120,7 @@ export function readResponses(value: unknown): MessageDraft[] {
   );
   const last = drafts.at(-1);
   if (!last) return drafts;
-  // Only these fields are kept, since the response's other fields repeat the request.
+  // Keep only how the response ended, since most of its other fields repeat the request.
   last.native = { status: given.status, error: given.error, incomplete_details: given.incomplete_details };
   if (!isObject(usage)) return drafts;
   const details = asObject(usage.input_tokens_details);

@@ -17,7 +17,7 @@ export const opaque = (data: Json): OpaquePart => ({ type: "opaque", data });
 export const notA = (what: string, why: string): TurnlogError =>
   new TurnlogError("bad_input", `This is not ${what}: ${why}.`);
 
-/** Reads a `content` field as a list of parts. `shape` records its original form if that was not a list. */
+/** Reads a `content` field as a list of parts. `shape` notes if it was a string, null or absent. */
 export function readContent<P>(
   content: Json | undefined,
   readPart: (block: Json) => P,
@@ -63,7 +63,7 @@ export function readCost(usage: JsonObject): number | undefined {
   return upstream === undefined ? undefined : tokens(usage.cost) + tokens(upstream);
 }
 
-/** The inverse of `readContent`. */
+/** Restores a `content` field to the original form that `shape` records, by default a list. */
 export function writeContent<P extends Part>(
   { content, shape }: { content: P[]; shape?: Shape },
   writePart: (part: P) => Json,
@@ -74,6 +74,6 @@ export function writeContent<P extends Part>(
   return shape === "string" ? textOf(content) : content.map((part) => writePart(part));
 }
 
-/** The inverse of `readUrl`. */
+/** Returns the media's URL, or else its bytes as a base64 `data:` URL. */
 export const writeUrl = ({ url, mediaType, data = "" }: MediaPart): string =>
   url ?? `data:${mediaType};base64,${data}`;

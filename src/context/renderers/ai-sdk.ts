@@ -1,4 +1,4 @@
-/** Writes the Vercel AI SDK's `ModelMessage` shape. The provider is unknown, so the output must suit all. */
+/** Writes the Vercel AI SDK's `ModelMessage` shape. It must suit any provider that the SDK may call. */
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { isMedia, type MediaPart, type Part, type ToolResultPart, textOf } from "../../model/message.js";
 import { has, partsOf } from "../entry.js";

@@ -19,7 +19,7 @@ const blocksOf = (content: Json | undefined): JsonObject[] =>
 
 const canBeMarked = ({ type }: JsonObject) => type !== "thinking" && type !== "redacted_thinking";
 
-/** Lists every block that can carry a `cache_control` marker, in the order that the cache reads them. */
+/** Lists the tools and content blocks, in the order that the prompt cache reads them. */
 function inOrder({ tools = [], system, messages }: Body): JsonObject[] {
   const inMessages = messages.flatMap(({ content }) => asArray(content));
   const blocks = [...asArray(system), ...inMessages].filter(isObject);
@@ -72,7 +72,7 @@ function trimCacheMarkers(body: Body): Body {
   return body;
 }
 
-/** Writes a block in its original form, except for fields that the API would reject. */
+/** Converts a part to an Anthropic block, dropping or replacing fields that the API would reject. */
 function sendableBlock(part: Part, message: Sendable): Json {
   // The API accepts citations only in assistant messages.
   if (part.type === "text" && message.role !== "assistant" && asArray(part.extra?.citations).length > 0)

@@ -73,7 +73,7 @@ function withoutItemIds(entry: WindowEntry): WindowEntry {
   return { ...entry, content, extra: without(entry.extra, "id") };
 }
 
-/** Removes repeated or invalid item ids, which the API rejects. Mock and local servers reuse one id. */
+/** Drops item ids that the API rejects (invalid, or reused as local servers do), and reasoning with one. */
 function withUniqueIds(items: Json[]): Json[] {
   const seen = new Set<Json>();
   return items.flatMap((item): Json[] => {

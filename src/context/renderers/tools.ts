@@ -4,7 +4,7 @@ import type { Target } from "../../model/message.js";
 
 type Provider = Exclude<Target, "ai-sdk">;
 
-/** Detects the provider of a tool definition. Returns undefined for `{name, description, parameters}`. */
+/** Detects the provider of a tool definition. Undefined for plain `{name, description, parameters}`. */
 function shapeOf(tool: JsonObject): Provider | undefined {
   if (isObject(tool.function) || isObject(tool.custom)) return "openai-chat";
   if (tool.input_schema || /_\d{8}$/.test(String(tool.type))) return "anthropic";

@@ -21,7 +21,7 @@ export interface Pair {
   result?: ToolResultPart;
 }
 
-/** Pairs calls with results within one round only, since some models reuse ids and Gemini may send none. */
+/** Pairs a reply's calls with results before the next reply only: some models reuse ids, or send none. */
 export function pairsOf({ reply, after }: Round): Pair[] {
   const pairs: Pair[] = reply.flatMap((entry) =>
     partsOf(entry, "tool_call").map((call) => ({ entry, call })),
@@ -72,7 +72,7 @@ function nameFor({ entry, call }: Pair, job: RepairState): string {
   return name;
 }
 
-/** Makes `input` an object. `rawInput` is kept only if it is that object's JSON, or the call takes text. */
+/** Makes the arguments an object, unless there are none or the call takes free text. */
 function argumentsFor({ entry, call }: Pair, job: RepairState): Pick<ToolCallPart, "input" | "rawInput"> {
   const { rawInput } = call;
   if (job.target.takesText?.(call)) return { input: call.input, rawInput };

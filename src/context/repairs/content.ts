@@ -13,9 +13,9 @@ export interface RepairState {
   target: Renderer<unknown>;
   blobs: Blobs;
   note(seq: number, kind: Repair["kind"], detail: string): void;
-  /** Whether reasoning at this `seq` is still sent. */
+  /** False if reasoning at this `seq` must be left out: the history was cut since, or the caller says so. */
   sendsReasoning(seq: number): boolean;
-  /** The call ids and the media that are in the request so far. */
+  /** The call ids that are in the request so far. */
   ids: Set<string>;
   media: Media[];
 }
@@ -34,7 +34,7 @@ function withoutProviderFields<P extends Part>(part: P): P {
   return { ...part, extra: undefined, shape, content: part.content.map(withoutProviderFields) };
 }
 
-/** Strips provider-specific fields from a message, unless the message is the target provider's own. */
+/** Strips the provider-specific fields that are not portable, unless the message is the target's own. */
 export function forTarget(entry: WindowEntry, target: Renderer<unknown>): WindowEntry {
   if (isOwn(entry, target)) return entry;
   const extra = entry.origin === target.origin && entry.extra ? target.portable?.(entry.extra) : undefined;
@@ -82,7 +82,7 @@ function withoutBlanks<P extends Part>(parts: P[], job: RepairState): P[] {
   );
 }
 
-/** Loads the parts' media, and removes blank text and blocks that only another provider understands. */
+/** Loads media and drops blank text. Media or blocks that the target cannot take are dropped or noted. */
 export function sendableParts<P extends Part>(
   parts: P[],
   entry: WindowEntry,

@@ -1,5 +1,5 @@
 /**
- * Repairs any history so that a provider accepts it. Renderers then only change the shape. The repair of a
+ * Repairs any history so that a provider accepts it. Renderers then give it that API's shape. Repair of a
  * finished round (a reply and the messages up to the next reply) never depends on a later message.
  */
 import { type Part, type ToolCallPart, type ToolResultPart, textPart } from "../../model/message.js";
@@ -137,7 +137,7 @@ export function repairHistory(
     const [first] = round.reply;
     if (first && reply.length > 0) {
       if (target.takesTurns && !lastSpeaker()) prompt(first.seq, "Begin.");
-      // The request that produced this reply also ended with an inserted "Continue.", so repeat it.
+      // A reply that follows a reply was requested with an inserted "Continue.", so insert it again.
       else if (awaitsUser() && !isBare(first)) prompt(first.seq, "Continue.");
     }
     messages.push(...reply, ...sendableAfter(round, pairs, job));

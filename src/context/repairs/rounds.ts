@@ -4,7 +4,7 @@ import { has, partsOf, sameResponse, type WindowEntry } from "../entry.js";
 import { argumentsText } from "../references.js";
 
 export interface Round {
-  /** Empty in a history's first round, if the user begins. */
+  /** The messages that make up the reply. Empty in the first round, which has what precedes any reply. */
   reply: WindowEntry[];
   after: WindowEntry[];
 }
@@ -41,7 +41,7 @@ function isAnsweredLater(reply: WindowEntry[], entries: WindowEntry[], index: nu
 
 /**
  * Groups a history into rounds. A new reply closes the previous round, because the model had already been
- * sent that round when it wrote the reply. The exception is an imported reply, whose pieces stay in one round
+ * sent that round when it wrote the reply. But the pieces of an imported reply stay in one round,
  * even with tool results between them: Claude Code runs calls while the reply is still streaming.
  */
 export function roundsOf(history: readonly WindowEntry[]): Round[] {

@@ -12,8 +12,8 @@ import type { Setup } from "../../model/step.js";
 import type { WindowEntry } from "../entry.js";
 
 /**
- * A repaired message. Any `extra` or opaque part in it is the target provider's own, media have `data` or
- * `url`, and each call of a reply is answered, by id, in the `tool` messages that directly follow.
+ * A repaired message. Any `extra` or opaque part is in the target's format, and media have `data` or
+ * `url`. Each call is answered in the `tool` messages that directly follow, unless `willAnswer` is true.
  */
 export interface Sendable extends Message {
   /** True if the message came from the target provider, so it is sent back in its original shape. */

@@ -1,4 +1,4 @@
-/** The `history` tool's view of a message: no reasoning, encrypted values, host text or attachments. */
+/** The `history` tool's view of a message: its text, calls and results, minus what the host injected. */
 
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
 import type { RecordOf } from "../../model/records.js";
@@ -6,7 +6,7 @@ import { boundary, clip } from "../../model/text.js";
 import type { Blobs } from "../media.js";
 import { argumentsText, resultId } from "../references.js";
 
-/** The size charged for each content on top of its text, so that a thousand empty parts are paged too. */
+/** Counted against a page for each `Content` on top of its text, so that many empty parts are paged too. */
 const FRAME_CHARS = 200;
 const INLINE_BYTES = /(;base64,)[\w+/=-]{200}[\w+/=-]*/g;
 const SEALED = /((?:encrypted_?(?:content|index)|signature)\\?": ?\\?")[\w+/=-]{64}[\w+/=-]*/gi;

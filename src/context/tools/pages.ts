@@ -7,7 +7,7 @@ import type { ToolRequest, ToolSession } from "./types.js";
 
 const ENTRIES = 20;
 
-/** A cursor stores a position, not a count, so appends between pages never repeat or skip an entry. */
+/** A cursor stores a position, not a count, so that entries added between pages do not shift the rest. */
 export interface Cursors {
   /** The position in the request's cursor, if the request has a cursor. */
   place: string | undefined;

@@ -1,5 +1,5 @@
 /**
- * Which tools an agent has. Settings offer some, and each stage after that can only take away:
+ * Which tools an agent has. Settings offer some, and each later option or setting can only take away:
  *
  *     offer → contract → tools → agents.NAME.tools → hooks → permission.rules
  *             └──────────── hidden: absent ────────────┘      denied: listed, and refuses
@@ -18,7 +18,7 @@ export type ToolHook = (request: { agent: string; tools: string[] }) => readonly
 export const TOOL_OPTIONS = {
   /** The agent whose notes, `agents.NAME.tools` and rules apply. `default` unless given. */
   agent: text().flag("--agent NAME", "the agent whose notes and settings apply; default unless given"),
-  /** The only tools that the host lets this agent have. It may name the host's own too. */
+  /** The only tools that the host lets this agent have. Names that are not turnlog's tools are ignored. */
   contract: checkedOnUse<readonly string[]>(),
   /** Functions that filter the tool list. Each receives the tools that the previous one kept. */
   hooks: checkedOnUse<ToolHook | readonly ToolHook[]>(),
@@ -28,7 +28,7 @@ export type ToolOptions = OptionsOf<typeof TOOL_OPTIONS>;
 export interface Cause {
   /** The path of a setting, or `contract` or `hooks`. */
   key: string[];
-  /** True if the user's own settings impose this although the project's settings would allow the tool. */
+  /** True if the user's own settings impose this although the project's settings are less strict. */
   despiteProject?: boolean;
 }
 

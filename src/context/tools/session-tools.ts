@@ -19,7 +19,7 @@ interface OpenSession {
 /** Each session's note log, cached because all toolsets of an ephemeral session must share its notes. */
 const logs = new WeakMap<OpenSession, NoteLog>();
 
-/** Warns if the model is sent excerpts that refer to `read_artifact`, but has not been given that tool. */
+/** Returns a warning if excerpts point the model to `read_artifact`, but the recorded tools lack it. */
 export function missingToolWarning({ entries, step }: Window): Warning | undefined {
   const hasEnvelope = entries.some((entry) => partsOf(entry, "tool_result").some(({ artifact }) => artifact));
   if (!hasEnvelope || JSON.stringify(step.setup.tools ?? []).includes('read_artifact"')) return undefined;

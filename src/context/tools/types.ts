@@ -15,7 +15,7 @@ export interface ToolHost {
   searchSessions?(request: ToolRequest): Promise<object>;
 }
 
-/** A call's validated arguments. Required strings that the action does not take are "". */
+/** A call's validated arguments. Non-optional strings that the call did not give are "". */
 export interface ToolArguments {
   action: string;
   id: string;

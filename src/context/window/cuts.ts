@@ -22,7 +22,7 @@ export function sameStep({ step }: Window, cause: StepCause): Step {
   return { type: "step", rules: RULES, cause, ...cuts, digest, recap, instructions, pins, setup, compaction };
 }
 
-/** Returns the system messages that open a session. No step removes them from the request. */
+/** Returns the session's opening system messages, or none once a cut has moved them to `instructions`. */
 export function openingOf({ step, entries }: Window): WindowEntry[] {
   const end = entries.findIndex(({ role }) => role !== "system");
   return step.from > 0 ? [] : entries.slice(0, end < 0 ? undefined : end);
@@ -81,7 +81,7 @@ export function keepNewest(window: Window, cause: StepCause, keep: Keep, room: n
   return { ...step, stubsBefore, recap, digest: write(recap, step.from, room) };
 }
 
-/** Extends `step` to omit older media, until the rest use at most half of a request's limits. */
+/** Extends `step` to omit older media that the model has seen, aiming for half of a request's limits. */
 export function omitOlderMedia(window: Window, step: Step): Step {
   const kept: Media[] = [];
   const last = window.entries.findLast((entry) => {

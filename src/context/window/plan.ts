@@ -18,7 +18,7 @@ export interface WindowPolicy {
   windowed: boolean;
   budget?: number;
   /**
-   * The tokens that a step triggered by those numbers must save. It is set only when appending, so that
+   * The tokens that a step due to the turn or result count must save. Set only when appending, so that
    * stored histories are still replayed with the same steps.
    */
   leastSaving?: number;

@@ -84,7 +84,7 @@ export function replay(source: RecordSource, options: Replaying): Window {
 export function replayWhole(source: RecordSource, { keep }: WindowPolicy): Window {
   const stepless = replay(source, { policy: { keep, windowed: false }, ignoringFrom: 0 });
   const window = emptyWindow(stepless.step, source.blobs);
-  // Reasoning generated from a shortened history is valid only with that history, so it must be omitted.
+  // Reasoning is valid only with the history that produced it, so omit it if that may have been shorter.
   const reshaped = readTail(source).newest ?? stepless.lastBreak;
   const offloaded = stepless.entries.some((entry) =>
     partsOf(entry, "tool_result").some(({ artifact }) => artifact),

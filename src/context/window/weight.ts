@@ -9,7 +9,7 @@ const MEDIA_TOKENS = 1600;
 /** The overhead of one part: its role, ids and punctuation. */
 const FRAME_TOKENS = 12;
 
-/** Estimates a text's tokens. Line breaks and quotes count double, since tokenizers tend to split at them. */
+/** Estimates a text's tokens. JSON escaping doubles line breaks and quotes, where tokenizers split. */
 export const textTokens = (text: string): number => Math.ceil(Buffer.byteLength(JSON.stringify(text)) / 4);
 
 function bodyTokens(part: Part): number {

@@ -34,7 +34,7 @@ export interface Break {
 
 export interface Load {
   turns: number;
-  /** The number of tool results that have not been replaced by stubs yet. */
+  /** The number of tool results from `stubsBefore` on, which a later step could replace by stubs. */
   results: number;
   media: Media[];
 }
@@ -203,7 +203,7 @@ export function takeStep(window: Window, step: Step, at: Break): void {
   window.lastBreak = at;
 }
 
-/** Returns the index range of the last run of assistant messages, or [0, 0] if there is none. */
+/** Returns the index range of the last run of assistant messages before index `before`, else [0, 0]. */
 export function lastReply(
   entries: readonly WindowEntry[],
   before = entries.length,

@@ -15,7 +15,7 @@ export interface UndoRequest {
 export interface Listener extends HookListener {
   /** Called when the user types the undo command. Omitted if the agent would not show the hook's reply. */
   onUndo?(request: UndoRequest): Promise<void>;
-  /** Called once an ended session is stored, or after each turn if the agent has no session-end event. */
+  /** Called when a main session ends, or after each of its turns if the agent has no session-end event. */
   onEnd?(): Promise<void>;
 }
 

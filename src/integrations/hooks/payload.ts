@@ -57,7 +57,7 @@ function readCall(
     !files.some(existsSync);
   return {
     tool: label(tool) ?? tool,
-    // Without an id, hash the target files and not the content, which a user can edit before approving.
+    // Without an id, prefer to hash the paths: a user can edit the content before approving the call.
     id:
       id ?? sha256(JSON.stringify([tool, files.length > 0 ? files : (input.command ?? input)])).slice(0, 16),
     derived: id === undefined,

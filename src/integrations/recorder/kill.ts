@@ -54,7 +54,7 @@ function outOfReach(id: string, { pid, host }: Holder): TurnlogError {
   );
 }
 
-/** Stops the process. Returns true if a signal was needed, so that it may not have recorded its status. */
+/** Stops the process. Returns true if it was signalled, and so may not have recorded its status. */
 async function stopHolder(
   writer: WriterProcess,
   id: string,

@@ -2,7 +2,7 @@
  * A program's output, gathered into messages.
  *
  * Search and secret masking look at one message at a time, so messages end at line ends. A line is split
- * only if it is too long for a message, or if the program pauses in the middle of it, as at a prompt.
+ * if it is too long for a message, or if it stays unfinished for a while, as at a prompt.
  */
 import { textPart } from "../../model/message.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
@@ -14,7 +14,7 @@ const ORIGIN = "run";
 export const MESSAGE_CHARS = 16_000;
 /** How long finished lines are batched, so that a program with much output causes few disk flushes. */
 const GATHER_MS = 200;
-/** An unfinished line is saved after `QUIET_MS` of silence, or at the latest when it is `OLDEST_MS` old. */
+/** An unfinished line is saved after this much silence, or after `OLDEST_MS` if output keeps coming. */
 const QUIET_MS = 1000;
 const OLDEST_MS = 10_000;
 

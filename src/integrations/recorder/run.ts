@@ -29,7 +29,7 @@ export interface Running {
   sessionId: string;
   /** False if the program runs on pipes. */
   terminal: boolean;
-  /** The program's input, which is never recorded. On pipes, ending the stream closes its stdin. */
+  /** The program's input, recorded only if it is echoed. On pipes, ending the stream closes its stdin. */
   input: Writable;
   resize(size: Size): void;
   /** Sends a signal to the program's process group. */
@@ -240,7 +240,7 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     try {
       await session.append({ role: "user", voice: "command", content: command.map(shellWord).join(" ") });
       const work = async () => {
-        // The variable tells the program's own hooks and captures that they are part of this capture.
+        // `TURNLOG_RUN` tells any turnlog that the program starts that this run is checkpointing its files.
         const launch = { file, args, cwd, env: { ...env, TURNLOG_RUN: session.id } };
         ending = await supervise(store, session, launch, options, failures);
       };

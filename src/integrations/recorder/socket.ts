@@ -29,7 +29,7 @@ function shortcut(path: string): { address: string; remove(): void } {
   };
 }
 
-/** Listens at `path`. Only the holder of the session's lock calls this, so an existing socket is stale. */
+/** Listens at `path`. The caller must hold the session's lock, so any existing socket is stale. */
 export async function listen(
   path: string,
   handlers: Record<SocketRequest, (caller: Socket) => void>,

@@ -91,7 +91,7 @@ export interface AgentRequest {
 export const agentItems: Renderer<AgentRequest> = {
   ...openaiResponses,
   origin,
-  // Reasoning with only an id cannot be sent again, since that works only if the provider stored the item.
+  // Reasoning with only an id is not sent again, since that works only if the provider stored the item.
   replays: ({ extra }) =>
     Boolean(extra?.rawContent) ||
     Object.keys(rest(asObject(extra?.providerData), "id", "type") ?? {}).length > 0,

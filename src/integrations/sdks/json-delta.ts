@@ -7,7 +7,7 @@ export type Delta =
   | { skip: number; keep: number; add: Json[] | string }
   | { changed: [name: string, Delta][]; removed: string[] };
 
-/** A string up to this length is stored whole, since a delta would be no shorter. */
+/** A string that grew from at most this length is stored whole, since a delta would save little. */
 const SHORT_TEXT = 64;
 
 /** Compares values including their key order, since a prompt or a hash may be made from them. */

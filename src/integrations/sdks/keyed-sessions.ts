@@ -17,7 +17,7 @@ export type Sessions = Pick<Store, "session" | "inspect" | "list" | "events" | "
 
 const WAIT_MS = 30_000;
 const VIEWS_KEPT = 200;
-/** Settings under which turnlog never cuts old messages, since the framework builds the requests. */
+/** Limits too high to reach, so that old messages are not cut: the framework builds the requests. */
 const NO_WINDOW = { projection: { turns: 2 ** 30, toolStubs: 2 ** 27 } };
 
 /** The files that a call will write, or `true` to scan the workspace around it, as a shell command needs. */

@@ -1,4 +1,4 @@
-/** Rebuilds a LangGraph thread from custom records. Channel values are deltas from the parent checkpoint. */
+/** Rebuilds a LangGraph thread from custom records. Its state fields (channels) are stored as deltas. */
 import { TurnlogError } from "../../model/errors.js";
 import type { Json } from "../../model/json.js";
 import type { SessionRecord } from "../../model/records.js";

@@ -116,7 +116,7 @@ class Connection {
   readonly #options: Options;
   /** The items saved since the last reply, as JSON, so that a retried request does not save them twice. */
   #saved: string[] = [];
-  /** Whether a model is wrapped. If not, the SDK's `Session` saves the results. */
+  /** Whether `model()` was called. If not, tool results are left for the SDK's `Session` to save. */
   #savesReplies = false;
   /** Keys of the items that the next request must contain, if the last reply handed off to another agent. */
   #atHandoff: string[] = [];
@@ -167,7 +167,7 @@ class Connection {
     }));
   }
 
-  /** Wraps tools to save each result at once, and to checkpoint the file changes of those in `writes`. */
+  /** Wraps function tools to save results early if possible, and to checkpoint the files of `writes`. */
   // biome-ignore lint/suspicious/noExplicitAny: a list of tools does not say which input belongs to which name.
   tools<Context>(tools: Tool<Context>[], writes: Record<string, Writes<any>>): Tool<Context>[] {
     const functionNames = tools.flatMap(({ type, name }) => (type === "function" ? [name] : []));

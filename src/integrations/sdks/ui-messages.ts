@@ -131,7 +131,7 @@ export function uiMessages(source: RecordSource): UIMessage[] {
     if (record.type === "message") waiting.push(record);
     if (record.type !== "custom" || record.kind !== KIND) continue;
     const message = structuredClone(record.data) as unknown as UIMessage;
-    // A UI message covers the messages with its id and, if it is a reply, non-user messages with no id.
+    // A UI message stands in for the messages with its id and, if a reply, non-user messages with no id.
     const isCovered = ({ messageId, role }: RecordOf<"message">) =>
       messageId === message.id ||
       (messageId === undefined && message.role === "assistant" && role !== "user");

@@ -1,4 +1,4 @@
-/** Builds the shell command of a hook. It uses absolute paths, since an agent's PATH may differ from ours. */
+/** Builds the shell command of a hook. It prefers absolute paths, as an agent's PATH may not be ours. */
 import { isAbsolute, resolve } from "node:path";
 import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";

@@ -27,12 +27,12 @@ import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./run
 import { uneditable } from "./settings.js";
 
 export const HOOK_OPTIONS = {
-  /** By default, every agent whose settings folder exists. */
+  /** The agent whose hooks to change. By default, every agent whose settings folder exists. */
   agent: choice(HOOKED_AGENTS),
   dryRun: DRY_RUN,
   /** The store that the hooks write to. By default `TURNLOG_HOME`, else the platform's data folder. */
   home: text(),
-  /** Where the agents' folders are looked up, in place of `process.env`. */
+  /** The environment variables that locate the agents' folders and the store. By default `process.env`. */
   env: object<Env>(),
 };
 export type HookOptions = OptionsOf<typeof HOOK_OPTIONS>;
@@ -52,7 +52,7 @@ export interface HookChanges {
   }[];
   /** The agents whose file could not be changed, and why. A failure does not stop the other agents. */
   failed: { agent: HookedAgent; path: string; code: ErrorCode; message: string }[];
-  /** Where turnlog was copied to, if it is running from a package runner's cache. */
+  /** Where turnlog is copied for the hooks to run, if it was started by a package runner such as npx. */
   runtime: string | null;
 }
 

@@ -78,7 +78,7 @@ export const isBare = (text: string, container: Node): boolean =>
 const without = (text: string, comma: number | undefined, from: number, to: number) =>
   comma === undefined ? text.slice(from, to) : text.slice(from, comma) + text.slice(comma + 1, to);
 
-/** Removes an item or a property, as `appendTo` would have added it. */
+/** Removes an item or a property, with its comma and the white space before it. */
 export function removeNode(text: string, node: Node): string {
   const siblings = node.parent?.children ?? [];
   const previous = siblings[siblings.indexOf(node) - 1];
