@@ -1,7 +1,7 @@
 /**
  * Tells which git branch a session was on at some moment. An agent that names the branch with each request is
- * believed. Otherwise the newest of its entries and of its tool calls' checkpoints decides. A detached HEAD,
- * as in a rebase, counts as the branch before it, and a child session with no evidence follows its parent.
+ * believed. Otherwise the last imported entry or tool call before then decides. A detached HEAD, as in a
+ * rebase, counts as the branch before it, and a child session with no evidence follows its parent.
  */
 import { loadFold } from "../sessions/fold.js";
 import type { SessionState } from "../sessions/state.js";

@@ -1,6 +1,6 @@
 /**
- * Indexes which checkpoints and which sessions touched each file, incrementally and only on demand. The index
- * holds checksums of names, never text. Checksums collide, so callers check each record that they are sent to.
+ * Indexes which checkpoints and which sessions touched each file, incrementally and only on demand. Paths and
+ * blob hashes are stored as checksums. These can collide, so callers must check each record that they find.
  */
 import { crc32 } from "node:zlib";
 import type { LedgerRecord } from "../files/entries.js";
@@ -16,7 +16,7 @@ import { summariesOf } from "./summaries.js";
 const DAMAGED = -1;
 const ROWS_AT_ONCE = 20_000;
 
-/** Reads what is new in a workspace's ledger, and returns the number by which `ledger_files` knows it. */
+/** Indexes what is new in a workspace's ledger (checkpoint log), and returns its `n` in `ledger_files`. */
 export function indexLedger(db: Database, workspace: string, view: FileView): number {
   const saved = () =>
     db.all<{ n: number; bookmark: string }>("SELECT * FROM file_ledgers WHERE workspace = ?", workspace)[0];
@@ -59,16 +59,16 @@ export function indexLedger(db: Database, workspace: string, view: FileView): nu
 const offsetsUnder = (db: Database, ledger: number, key: number) =>
   db.column<number>("at", "ledger_files WHERE n = ? AND key = ?", ledger, key);
 
-/** Returns the byte offsets of the checkpoints that may have changed a path, or left a file with a blob's hash. */
+/** Returns the offsets of the checkpoints that may have changed a path, or written a blob to a file. */
 export const checkpointOffsets = (db: Database, ledger: number, pathOrBlob: string): number[] =>
   offsetsUnder(db, ledger, crc32(pathOrBlob));
 
 export const damagedOffsets = (db: Database, ledger: number): number[] => offsetsUnder(db, ledger, DAMAGED);
 
-/** A file's last names are the same in every checkout, wherever that is. */
+/** A checksum of a path's last `names` segments, so that a file can be matched in another checkout. */
 const tailKey = (path: string, names: number) => crc32(path.split("/").slice(-names).join("/"));
 
-/** Indexes the edit calls of the changed sessions that `isWanted` accepts. Other sessions wait until they are wanted. */
+/** Indexes changed sessions' edit calls. Those in a folder that `isWanted` rejects are left for later. */
 export function indexEdits(
   db: Database,
   isWanted: (workdir: string, created: string) => boolean,

@@ -1,6 +1,6 @@
 /**
- * The one session filter, for lists, searches, usage, prunes, pushes and pulls. To add a filter, add an entry to
- * `FILTERS`. Its option, its flag and its effect on all six follow from that entry.
+ * The one session filter, for lists, searches, usage, prunes, pushes and pulls. To add a filter, add an entry
+ * to `FILTERS`. Its option, its flag and its effect on all six follow from that entry.
  */
 
 import { existsSync } from "node:fs";
@@ -74,14 +74,14 @@ const define = <Given>(
 ) => ({ option, where });
 
 const FILTERS = {
-  /** True for archived sessions only. */
+  /** True for archived sessions only, false for the others only, or "both". */
   archived: define(
     choice([true, false, "both"])
       .flag("--archived", "archived sessions only")
       .flag("--all", "archived sessions too", "both"),
     (archived) => (archived === "both" ? ["1"] : ["archived = ?", Number(archived)]),
   ),
-  /** A child whose parent is not in the store counts as a root, since nothing else would lead to it. */
+  /** Leaves out child sessions, except one whose parent is not in the store: nothing else leads to it. */
   roots: define(
     boolean().flag("--roots", "leave out child sessions").flag("--no-roots", "take in child sessions", false),
     (roots) => [roots ? "is_root = 1" : "1"],
@@ -89,7 +89,7 @@ const FILTERS = {
   children: define(
     anyOf(text()).flag("--children S", "the children of S, whatever the other filters"),
     async (parents, context) => {
-      // A whole id is not looked up, since the parent may be only on a remote, or deleted.
+      // Outside a scope, a whole id is not looked up, since the parent may be only on a remote, or deleted.
       const idOf = async (parent: string) =>
         isWholeId(parent) && !context.scope ? parent : (await resolveSession(context.catalog, parent)).id;
       return isAnyOf("parent_id", await Promise.all(valuesOf(parents).map(idOf)));
@@ -167,9 +167,7 @@ export interface Project {
   path: string;
   /** The project's root and, with the `repo` option, its repository's checkouts. */
   roots: string[];
-  /**
-   * The paths whose project depends on when the path was recorded, such as a path that a project moved from.
-   */
+  /** The paths whose project depends on when they were recorded, such as one that a project moved from. */
   dependOnTime: string[];
   /** Whether `folder` is in the project. `time` is when the path was recorded, to allow for later moves. */
   includes(folder: string, time?: string): boolean;
@@ -231,7 +229,7 @@ function projectCondition(db: Database, { roots, dependOnTime, includes }: Proje
 
 /** A `SessionFilter` whose names and paths have been looked up. */
 export interface Filter {
-  /** Undefined means all projects. */
+  /** The projects whose sessions pass. Undefined means all projects. */
   projects: Project[] | undefined;
   conditions: Partial<Record<FilterName | "scope" | "ids", Condition>>;
 }
@@ -292,7 +290,7 @@ function passing(db: Database, { projects, conditions }: Filter, among?: string[
     : [`sessions s WHERE ${where}`, ...values];
 }
 
-/** Applies a filter to sessions that are not in the index, such as those on a remote. Returns the ids that pass. */
+/** Filters sessions that are not in the index, such as those on a remote. Returns the ids that pass. */
 export function chooseAmong(summaries: Summary[], filter: Filter): Set<string> {
   if (!narrows(filter) || summaries.length === 0) return new Set(summaries.map(({ id }) => id));
   const db = new Database(":memory:");

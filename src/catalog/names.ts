@@ -22,7 +22,7 @@ export function takeName<T>(context: StoreContext, name: string, forId: string, 
 export const checkNameIsFreeNow = (context: StoreContext, name: string): void =>
   context.catalog.read((db) => checkNameIsFree(db, name, undefined, context.scope));
 
-/** Whether no session has this name or id. Throws if an unreadable transcript might have the name. */
+/** Whether no session in reach has this name or id. Throws if permissions hide a transcript. */
 export function isNameFree({ home, catalog }: StoreContext, name: string): boolean {
   if (findExactly(catalog, name).length > 0) return false;
   for (const { id } of catalog.read((db) => summariesWhere(db, "WHERE NOT readable")))

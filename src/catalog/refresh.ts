@@ -34,7 +34,7 @@ export interface Refresh {
 
 interface Row {
   id: string;
-  /** `stamp` and `summary` are both undefined if the transcript is gone. */
+  /** The transcript's stamp: empty if it is unreadable, and undefined if it is gone. */
   stamp?: string;
   summary?: Summary;
   /** The version of the agent's reader that imported the session. */
@@ -45,7 +45,7 @@ interface Row {
 function readRow(home: Home, id: string): Row {
   const file = stampedTranscript(home, id);
   if (!file) return { id };
-  // The store may be copied or moved, so no row holds a path.
+  // The store may be copied or moved, so no row holds its transcript's path.
   const unplaced = { ...file, path: null };
   try {
     const fold = ifPresent(() => loadFold(home, file));

@@ -48,7 +48,7 @@ export function onlyOne(reference: string, matches: Summary[]): Summary | undefi
   );
 }
 
-/** Returns the damaged sessions whose header, and so perhaps whose name, has been lost. */
+/** Returns the damaged sessions that seem to have lost their header, and so perhaps their name. */
 const damagedAndUnnamed = (db: Database): Summary[] =>
   summariesWhere(
     db,

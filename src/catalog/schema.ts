@@ -20,7 +20,7 @@ export const SUMMARY_TABLES = {
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
 };
 
-/** Rows are wide, so every query that counts or scans sessions has a covering index. */
+/** Rows are wide, so the common queries that count or scan sessions have covering indexes. */
 const SUMMARY_INDEXES = `
   CREATE INDEX session_stamps ON sessions (id, stamp);
   CREATE INDEX session_names ON sessions (name, scope);
@@ -78,8 +78,8 @@ const LEDGER_TABLES = `
   CREATE TABLE ledger_sightings (workspace TEXT, id TEXT, time TEXT, branch TEXT)`;
 
 /**
- * Who touched each file. `ledger_files` has the byte offset of each checkpoint, under the checksums of its paths and
- * of the blobs that it left. `session_files` has each session under the checksums of the names that its calls edited.
+ * Who touched each file. `ledger_files` maps checksums of paths and of written blobs to checkpoints' offsets.
+ * `session_files` maps checksums of paths' last segments to the sessions whose tool calls edited them.
  */
 const FILE_TABLES = `
   CREATE TABLE file_ledgers (n INTEGER PRIMARY KEY, workspace TEXT UNIQUE, bookmark TEXT);

@@ -43,13 +43,13 @@ export const derivedSessions = (db: Database): Summary[] =>
 export const outdatedIds = (db: Database, part: "text" | "usage"): string[] =>
   db.column<string>("id", "outdated WHERE part = ?", part);
 
-/** Returns the sessions, other than copies, imported from `source` by a reader version below `reader`. */
+/** Returns the readable sessions, other than copies, imported from `source` below version `reader`. */
 export function importedBefore(db: Database, source: string, reader: number): string[] {
   const from = "sessions WHERE source = ? AND reader < ? AND source_id IS NOT NULL AND readable";
   return db.column<string>("id", from, source, reader);
 }
 
-/** Returns the id of the session that was imported from an agent's session, preferring a root to its subagents. */
+/** Returns the id of the session imported from an agent's session, preferring a root to its subagents. */
 export function importedAs(
   db: Database,
   source: string,
@@ -61,7 +61,7 @@ export function importedAs(
   return db.column<string>("id", from, sourceId, source, scope ?? null)[0];
 }
 
-/** Maps each agent to the oldest reader version recorded in any of its imported sessions. */
+/** Maps each agent to the oldest reader version recorded in any of its readable imported sessions. */
 export function oldestReaders(db: Database): Map<string, number> {
   const rows = db.all<{ source: string; reader: number }>(
     "SELECT source, min(reader) AS reader FROM sessions WHERE source_id IS NOT NULL AND readable GROUP BY source",
@@ -73,6 +73,6 @@ export function oldestReaders(db: Database): Map<string, number> {
 export const summariesInScope = (db: Database, scope: string): Summary[] =>
   summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);
 
-/** Returns every folder that a session has worked in. */
+/** Returns the distinct working folders of the indexed sessions. */
 export const allWorkdirs = (db: Database): string[] =>
   db.column<string>("workdir", "(SELECT DISTINCT workdir FROM sessions WHERE workdir IS NOT NULL)");

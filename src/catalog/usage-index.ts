@@ -115,13 +115,13 @@ export function refreshUsage(home: Home, db: Database): void {
 export interface Summed {
   id: string;
   time: number;
-  /** Only for a single request: the record that reported it. */
+  /** The `seq` of the record that reported the request, if this is a single request. */
   seq?: number;
   model: string | null;
   sums: PricedSums;
 }
 
-/** The times are in milliseconds. A model matches if it has any of `models` in its name, in any case. */
+/** Selects requests by time, in milliseconds, and by any of `models` in the model's name, ignoring case. */
 export interface RequestFilter {
   since?: number;
   until?: number;
@@ -195,7 +195,7 @@ export function summedUsage(
   return whole.concat(part);
 }
 
-/** Returns one total for each of these sessions' requests that passes the filter. */
+/** Returns one `Summed` for each of these sessions' requests that passes the filter. */
 export function singleRequests(home: Home, db: Database, ids: string[], filter: RequestFilter): Summed[] {
   const listed = listRates();
   const batches: Summed[][] = [];

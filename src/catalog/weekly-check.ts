@@ -13,7 +13,7 @@ const WEEK_MS = 7 * 24 * 60 * 60 * 1000;
 /** A check that died is retried after this long, rather than by every sync. */
 const RETRY_MS = 6 * 60 * 60 * 1000;
 
-/** The running check of each store, which must be stopped when the store closes. */
+/** Each store's running check, unless it is detached. It must be stopped when the store closes. */
 const running = new WeakMap<Home, { child: ChildProcess; stop(): void }>();
 
 /** Makes the next check due after `ms`. */

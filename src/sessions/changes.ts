@@ -45,7 +45,7 @@ export function unmark(home: Home, id: string, isCaughtUp: () => boolean): void 
 /** Returns the file system's time resolution in ms. A time in whole seconds suggests a coarse clock. */
 const tickOf = (time: number) => (time % 1000 === 0 ? 2100 : 50);
 
-/** Returns the change time of `sessions/`, or null if it is so recent that another change could share it. */
+/** Returns the change time of `sessions/`. Null if absent, or so recent that a change could share it. */
 export function folderStamp(home: Home): string | null {
   const changed = statSync(home.paths.sessions, { throwIfNoEntry: false })?.ctimeMs;
   return changed !== undefined && changed < Date.now() - tickOf(changed) ? String(changed) : null;

@@ -43,7 +43,7 @@ export function sessionsAndNotes(home: Home): Map<string, boolean> {
   return new Map(ids.map((id) => [id, names.has(`${id}.notes`)]));
 }
 
-/** Lists the files in `sessions/` that turnlog did not create, such as a transcript compressed by hand. */
+/** Lists the non-hidden files in `sessions/` with names that turnlog does not use, such as `x.jsonl.gz`. */
 export const unknownFiles = (home: Home): string[] =>
   namesIn(home.paths.sessions)
     .filter((name) => !name.startsWith(".") && sessionOfFile(name) === undefined)
@@ -78,7 +78,7 @@ export function checkReadable(home: Home, id: string): void {
   if (file) ifPresent(() => accessSync(file.path, constants.R_OK));
 }
 
-/** Returns a function that lists every path a session may have, logs last. Reads the folder only once. */
+/** Reads `sessions/` once, and returns a function that lists a session's possible files there, logs last. */
 export function sessionFiles(home: Home): (id: string) => string[] {
   const { paths } = home;
   const originals = namesIn(paths.sessions).filter((name) => name.includes(".original-"));

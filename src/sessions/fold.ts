@@ -1,6 +1,6 @@
 /**
  * The fold: the state and usage totals computed from a transcript's records. Sidecar files cache it. A
- * sidecar is used only while it provably matches the transcript, so removing a sidecar changes no result.
+ * sidecar is used only while its bookmark still fits the transcript, and removing one changes no result.
  */
 
 import { existsSync } from "node:fs";

@@ -30,7 +30,7 @@ type Message = RecordOf<"message">;
 type Amendments = Map<number, { last: Message; seqs: number[] }>;
 
 const isTool = (part: Part) => part.type === "tool_call" || part.type === "tool_result";
-/** A provider may send reasoning that is only a signature. */
+/** Whether a part has only blank text, as when a provider sends reasoning that is just a signature. */
 const isBlank = (part: Part) =>
   (part.type === "text" || part.type === "reasoning") && part.text.trim() === "";
 
@@ -69,7 +69,7 @@ function checkAround({ id, revision, rereadAt }: Summary, around: number | undef
   throw new TurnlogError("not_found", `The log of session ${id} has no record ${around}. ${why}`);
 }
 
-/** Yields the selected records. Reads the transcript twice, so that only amendments are kept in memory. */
+/** Yields the selected records. Reads the transcript twice, so that most messages need not stay in memory. */
 export function* sessionLog(home: Home, session: Summary, selection: LogSelection): Generator<LogRecord> {
   const { around, limit } = selection;
   checkAround(session, around);

@@ -11,7 +11,7 @@ function flaw(name: string): string | undefined {
   return name.startsWith("-") ? "it looks like a flag" : undefined;
 }
 
-/** Validates a name, and returns it in Unicode NFC so that names that look the same compare equal. */
+/** Validates a name, and returns it in Unicode NFC so that both encodings of an accent compare equal. */
 export function checkName(name: string, of = "session"): string {
   const reason = typeof name === "string" ? flaw(name) : "it is not a string";
   if (!reason) return name.normalize("NFC");
@@ -19,7 +19,7 @@ export function checkName(name: string, of = "session"): string {
   throw new TurnlogError("bad_name", `"${clip(String(name), 60)}" cannot name a ${of}: ${reason}. ${advice}`);
 }
 
-/** Turns a name into a file name that is valid everywhere. Undefined if empty, reserved or too long. */
+/** Turns a name into a file name that is valid everywhere, or undefined if no usable one results. */
 export function asFileName(name: string): string | undefined {
   const safe = name.replace(/[<>:"/\\|?*\p{Cc}]/gu, "_").replace(/^\.|[. ]$/g, "_");
   const reserved = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(safe);

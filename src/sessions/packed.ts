@@ -19,7 +19,7 @@ export const isPacked = ({ path }: TranscriptFile): boolean => !existsSync(path)
 
 /**
  * Whether a plain transcript exists beside a pack, and does not begin with the packed transcript. A crash can
- * leave both files, but never with different content.
+ * leave both files, but then the plain one does begin with the packed one.
  */
 export function hidesPack({ path }: TranscriptFile): boolean {
   const differs = (pack: Pack) => {

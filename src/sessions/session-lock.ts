@@ -18,12 +18,12 @@ import { acquire, isHeld, type Lock } from "../storage/lock.js";
 /** How long to wait for a running writer before failing. Long enough for a brief `turnlog --append`. */
 const GRACE_MS = 1000;
 
-/** The locks that this thread holds. A server holds hundreds, and probing each would slow every lookup. */
+/** The session locks this thread holds. A server holds hundreds, and probing each would slow every lookup. */
 const ownLocks = new Set<string>();
 
 /**
- * An agent that is tracked by hooks holds no lock, since each hook is a separate process. Its hooks renew a
- * lease during a turn, and end it afterwards. If the agent crashes, the lease expires after this long.
+ * How long a lease lasts unless renewed, as after a crash. An agent that is tracked by hooks holds no lock,
+ * since each hook is a separate process. So its hooks renew a lease during a turn, and end it afterwards.
  */
 const LEASE_MS = 30 * 60 * 1000;
 

@@ -14,7 +14,7 @@ type Run = [seq: number, from: number, to: number];
 
 export interface SharingStep extends Step {
   /**
-   * What the step omits:
+   * Where to find what the step omits:
    * - Under a field's name: the `seq` of each earlier step that stores that field.
    * - `prompts`: ranges of earlier steps' prompts, which go before the prompts in this step's own recap.
    * - `offsets`: the file offsets of all those steps, to save a search.

@@ -26,11 +26,11 @@ export interface SessionState
   revision: number;
   rereadAt?: number;
   sourcePath?: string;
-  /** `open` from a writer's first message until its status record. */
+  /** The last recorded status, or `open` if a message that was not imported has been written since. */
   status: EndStatus | "open";
   provider?: string;
   model?: string;
-  /** Every model that has answered, and every branch that the agent has named, in order of first use. */
+  /** Every model that has answered, in order of first use. */
   models?: string[];
   branches?: string[];
   /** Each record at which the agent named another branch than before. */
@@ -40,14 +40,14 @@ export interface SessionState
   messages: number;
   toolCalls: number;
   toolResults: number;
-  /** The first prompt that a person typed to the model, and their first command to the host program. */
+  /** The gist of the first prompt that a person typed to the model, rather than as a host's command. */
   firstPrompt?: string;
   firstCommand?: string;
   /** Set once the title is changed in turnlog. Titles imported from the agent are then ignored. */
   ownTitle?: true;
   /** The ids of the other sessions in its group whose text has been quoted into this session. */
   quotes?: string[];
-  /** How many turns there have been, dropped ones included. */
+  /** How many turns there have been, including those that a rewind dropped. */
   turns: number;
   /** The turn in progress. Undefined after a rewind, when it must be found in the transcript. */
   turn?: Turn;
@@ -145,7 +145,7 @@ function resetMessages(state: SessionState, seq: number): void {
   for (const field of learned) state[field] = undefined;
 }
 
-/** Whether turnlog added this record to an imported session. Only the agent's own work sets `updatedAt`. */
+/** Whether turnlog, rather than the agent, added this record to an imported session. */
 const isLocalEdit = (state: SessionState, record: SessionRecord) => state.source !== "turnlog" && !record.src;
 
 function noteUse(state: SessionState, list: "models" | "branches", name: string | undefined): void {

@@ -78,7 +78,7 @@ const STEPS_REMEMBERED = 16;
 
 /**
  * Returns a function that finds a step record by `seq`, and notes its offset in `offsets`. It first tries the
- * offset stored in the referring step, and then a binary search, since a scrub may have moved the step.
+ * offset stored in the referring step, and then a binary search, since a rewrite may have moved the step.
  * Recent lookups are cached.
  */
 export function stepFinder(view: FileView, format: Format, offsets = new Map<number, number>()): StepAt {

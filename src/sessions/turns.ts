@@ -6,7 +6,7 @@ import type { Home } from "../storage/home.js";
 import { promptGist, type SessionState } from "./state.js";
 import { findTranscript, recordsBackwards } from "./transcript.js";
 
-/** Yields every turn, newest first, and whether a rewind has dropped it. `total` is the number of turns. */
+/** Yields the `total` turns since any re-import, newest first, and whether a rewind has dropped each. */
 export function* turnsBackwards(
   backwards: Iterable<SessionRecord>,
   total: number,
@@ -29,7 +29,7 @@ export function currentTurn(state: SessionState, backwards: () => Iterable<Sessi
   return undefined;
 }
 
-/** Whether record `seq` is a rewind of both files and messages, which shows that the rewind got that far. */
+/** Whether the session's record `seq` exists, and is a rewind of both files and messages. */
 export function hasRewindAt(home: Home, session: string, seq: number): boolean {
   const file = findTranscript(home, session);
   for (const record of file ? recordsBackwards(file) : []) {

@@ -43,7 +43,7 @@ export async function forEachLimited<T>(
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
-/** Flushes a file or a folder, off the main thread. Skips a folder on Windows, which cannot flush one. */
+/** Flushes a file or a folder, off the main thread. Skips a folder that cannot be flushed, as on Windows. */
 export async function flushAsync(path: string, kind: "file" | "folder"): Promise<void> {
   if (kind === "folder" && process.platform === "win32") return;
   let fd: number | undefined;

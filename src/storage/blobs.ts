@@ -115,7 +115,7 @@ export function readBlob(home: Home, hash: string): Buffer {
   );
 }
 
-/** Returns the blob hashes that start with `prefix`, which must have at least two hex digits. */
+/** Returns the hashes that start with `prefix` (two or more hex digits). Tries packs only if no file does. */
 export function findBlobs(home: Home, prefix: string): string[] {
   const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
   const starts = (name: string) => name.startsWith(prefix);

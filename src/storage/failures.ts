@@ -37,7 +37,7 @@ import { acquire, isHeld } from "./lock.js";
 
 type Paths = Pick<Layout, "root" | "logs">;
 
-/** `push`, or `hook-` and an agent's id. */
+/** The background work that failed: an automatic push, or the hooks of the agent whose id follows `hook-`. */
 export type FailureSource = "push" | `hook-${string}`;
 
 export interface BackgroundFailure {

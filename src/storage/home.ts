@@ -4,7 +4,7 @@ import type { Layout } from "./layout.js";
 /** A store's paths, with the durability setting, clock and warning handler used to work on the store. */
 export interface Home {
   paths: Layout;
-  /** Whether a write reaches the disk before it is acknowledged, or only the operating system. */
+  /** If true, a write is acknowledged once on disk. If false, once the operating system has it. */
   flush: boolean;
   now(): Date;
   warn(warning: Warning): void;

@@ -1,4 +1,4 @@
-/** Every file name in a store and in a workspace. Only ids and hashes ever become part of one. */
+/** The paths of turnlog's files in a store, a workspace, a configuration folder and a bundle. */
 import { join, sep } from "node:path";
 import type { Format } from "../model/records.js";
 
@@ -25,7 +25,7 @@ export function layout(root: string) {
     marks: join(root, "changed"),
     mark: (id: string) => join(root, "changed", id),
     notes: (id: string) => join(sessions, `${id}.notes`),
-    /** The bytes that were cut off the end of a log after a crash. */
+    /** The bytes that were removed from a log: unfinished last records, and damaged ranges. */
     torn: (log: string) => `${log}.torn`,
     /** A transcript as it was before a repair. */
     original: (id: string, number: number) => join(sessions, `${id}.original-${number}`),

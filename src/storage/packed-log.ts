@@ -19,7 +19,7 @@ export interface Bytes {
   size: number;
   mtimeMs: number;
   inode: number;
-  /** Returns the number of bytes read, which is short only at the end of the file. */
+  /** Fills `target` from `offset`, and returns the number of bytes read. Do not read past `size`. */
   read(target: Buffer, offset: number): number;
   close(): void;
 }

@@ -1,4 +1,4 @@
-/** Reading logs as records: the store's own small logs, ledgers and transcripts alike. */
+/** Helpers for reading a log's records, reporting its damage, and copying it. */
 
 import { writeFileSync } from "node:fs";
 import type { Warning } from "../model/errors.js";

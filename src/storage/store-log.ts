@@ -17,7 +17,7 @@ import { repairLog } from "./salvage.js";
 export interface RepositoryKeys {
   /** A hash that stands for git's common folder, which all worktrees of one clone share. */
   git: string;
-  /** The first commit. */
+  /** The hash of the repository's first commit. */
   root?: string;
   /** A hash of the address of the remote `origin`. */
   origin?: string;

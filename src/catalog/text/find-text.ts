@@ -19,7 +19,7 @@ export interface Hit extends Snippet {
   sessionId: string;
   /** The record's number. For a hit in the name or title it is 1, the header's number. */
   seq: number;
-  /** The message's role; or `compaction`; `title` for the name or title; or `commit` for a commit's id. */
+  /** A message's role, or another record's type. `title` for a name or title, `commit` for a commit's id. */
   role: string;
 }
 
@@ -32,7 +32,7 @@ export interface Matches {
 }
 
 export interface Found extends Matches {
-  /** `ranked` for a question. `fuzzy` if no text matched, but some names or titles resemble the query. */
+  /** How the hits were found: `ranked` for a question, `fuzzy` if only similar names or titles matched. */
   mode: "words" | "literal" | "fuzzy" | "ranked";
   /** If no session has all the words: the best sessions that have some of them, or other forms of them. */
   partial?: Matches;
@@ -108,7 +108,7 @@ function contentTerms(text: string): Term[] {
 
 const toHit = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
 
-/** Reads every transcript, newest first, to find the literal text. Keeps only the snippets in memory. */
+/** Scans the chosen transcripts, newest first, for the literal text. Keeps only the snippets in memory. */
 async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found> {
   const cut = await search.cutter();
   const locate = literalLocator(search.text);

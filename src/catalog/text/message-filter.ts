@@ -10,7 +10,7 @@ const NO_ROLE = SEARCH_ROLES.length;
 
 export interface MessageFilter {
   roles?: SearchRole[];
-  /** In milliseconds since the epoch. Messages' times are compared in whole seconds. */
+  /** The earliest time to match, in milliseconds since the epoch. Times are compared in whole seconds. */
   since?: number;
   until?: number;
 }

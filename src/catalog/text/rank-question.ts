@@ -41,7 +41,7 @@ interface ScoredSession {
   /** The number of messages in the session. */
   length: number;
   score: number;
-  /** The session's rows in the text index that contain any term. */
+  /** The text index's rows for the session's messages that contain any term. */
   rows: number[];
 }
 

@@ -20,7 +20,7 @@ export interface Ranked {
 
 export interface Wanted {
   messages: MessageFilter;
-  /** The maximum number of sessions (`limit`), and of messages from each (`hits`). */
+  /** The most sessions to return, each with up to `hits` messages. */
   limit: number;
   hits: number;
 }

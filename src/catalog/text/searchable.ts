@@ -7,7 +7,7 @@ import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 
 export interface Searchable {
-  /** The conversation between the person and the model, which ranks above text from tools and the host. */
+  /** What the person or the model said. It ranks above `tool`, which has the rest of the record's text. */
   talk: string;
   tool: string;
 }

@@ -15,14 +15,14 @@ const AFTER_ESCAPE = /\\[nrt]([A-Za-z][A-Za-z0-9]{1,79})/g;
 const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
 /** Matches "signed" words such as `c++` and `c#`, which would otherwise be indexed as `c`. */
 const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
-/** The longest camelCase name to split. Anything longer is a hash or base64. */
+/** The longest camelCase name to split. Anything longer is probably a hash or base64. */
 const LONGEST_NAME = 80;
 /** Replacements for letters that Unicode normalisation does not decompose. */
 const PLAIN: Record<string, string> = { ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ς: "σ" };
 
 const folded = new Map<string, string>();
 
-/** Folds a run of non-ASCII text: removes its accents, case and punctuation. */
+/** Folds a match of `TO_FOLD`: removes accents and case, and blanks punctuation or a colour code. */
 export function foldRun(run: string): string {
   if (run[0] === "\x1b") return " ";
   let plain = folded.get(run);

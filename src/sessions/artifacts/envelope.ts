@@ -12,7 +12,7 @@ const FAILURE_PATTERNS = [
   /\b(?<!\b(?:0|no) )(?:errors?|fail(?:s|ed|ing|ures?)?|exception|panicked|denied|timed out|not found|segmentation fault)\b/gi,
 ];
 
-/** Returns the lines of `text[from, to)` that mention a failure, numbered, in about `budget` characters. */
+/** Returns numbered lines of `text[from, to)` that mention a failure, up to about `budget` characters. */
 function errorLines(text: string, from: number, to: number, budget: number): string[] {
   const middle = text.slice(from, to);
   const found = new Map<number, string>();

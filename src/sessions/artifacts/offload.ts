@@ -26,8 +26,7 @@ export const LONG_STRING_CHARS = 16 * 1024;
  * to retrieve it again, without end.
  *
  * Another server may have a tool of the same name, such as `history`. So a name with an unknown prefix counts
- * only if it ends in `_artifact`. For the others, `offloadResult` checks the output itself, with
- * `isRecalled`.
+ * only if it ends in `_artifact`. For the others, `offloadResult` checks the output, with `isRecalled`.
  */
 function isRetrieval(name = ""): boolean {
   const tool = toolAtEnd(name);

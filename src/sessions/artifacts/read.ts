@@ -73,6 +73,6 @@ export function readPage(id: string, text: string, options: PageOptions = {}): A
   return { id, text: page, firstLine, lastLine, totalLines: countLines(text), cursor: pageCursor(text, end) };
 }
 
-/** Whether `text` looks like a page printed by `--json`. Used when the tool that produced it is unknown. */
+/** Whether `text` looks like an artifact's page or matches as `--json` prints them, whatever tool ran. */
 export const isPage = (text: string): boolean =>
   text.length <= PAGE_CHARS * 7 && /^\{\s*"id": ?"[0-9a-f]{6,64}",\s*"(?:text|matches)":/.test(text);

@@ -6,7 +6,7 @@ export interface NoteChange {
   type: "note";
   agent: string;
   name: string;
-  /** Counts from 1, separately for each note. */
+  /** The note's version number after this change. Counts from 1, separately for each note. */
   revision: number;
   mode: "write" | "append";
   content: string;
@@ -16,7 +16,7 @@ export interface NoteChange {
   callId?: string;
 }
 
-/** A record of a type that is not listed here is kept and copied like any other. */
+/** A record in a notes log. One of a type that is not listed here is kept and copied like any other. */
 export type NoteRecord = { seq: number; time: string } & (NoteChange | { type: "header"; format: number });
 
 export interface Note {

@@ -21,7 +21,7 @@ export interface PricedSums extends Sums {
   cacheWrite1h: number;
   /** The estimated cost of the requests that came with no cost, in dollars. */
   listed: number;
-  /** The number of requests that have neither a reported cost nor a known price. */
+  /** The number of requests that used tokens, and have neither a reported cost nor a known price. */
   unlisted: number;
 }
 
@@ -83,7 +83,7 @@ const MIN_MISS = { tokens: 4096, share: 0.2 };
 const MAX_SHRINK = 0.1;
 
 export interface CacheMiss {
-  /** The number of the request's record. */
+  /** The `seq` of the record that reported the request. */
   seq: number;
   time: string;
   model: string | null;

@@ -7,7 +7,7 @@ import type { UsageRow } from "./tally.js";
 /** The date of the pinned table. The index stores costs, so a new table needs a new index `VERSION`. */
 export const PRICES_AS_OF = "2026-10-15";
 
-/** Prices change by date and by time of day, but never within a quarter of an hour. */
+/** How long a looked-up price is reused. Prices vary by date and time of day, on quarter-hour boundaries. */
 const STEADY_MS = 15 * 60 * 1000;
 
 /** Returns the spellings to try for a model: as given, as its maker names it, and as hosts and routers do. */

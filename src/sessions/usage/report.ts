@@ -6,16 +6,16 @@ export const isPeriod = (by: Grouping | undefined): by is Period => PERIODS.some
 
 export interface UsageTotals extends Omit<Usage, keyof Estimate>, Estimate {
   requests: number;
-  /** The share of prompt tokens that came from a cache; null if there were none. */
+  /** The share of prompt tokens that came from a cache; null if there were no prompt tokens. */
   cacheHitRate: number | null;
 }
 
 export interface UsageLine extends UsageTotals {
-  /** The row's day, week (as its Monday), month, model, project path, branch, session id, source or profile. */
+  /** The row's value under the first grouping, such as a model, a session's id, or a week (as its Monday). */
   key: string;
   /** A session's name or title. */
   label?: string | null;
-  /** Like `key` and `label`, for the second grouping. */
+  /** Like `key`, for the second grouping. */
   thenKey?: string;
   thenLabel?: string | null;
 }
