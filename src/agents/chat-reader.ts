@@ -1,4 +1,4 @@
-/** Shared code for the formats that are a plain list of chat messages, with no ids or timestamps. */
+/** Shared code for the formats that are a plain list of chat messages, with no session id. */
 import { readMessages } from "../context/dialects/dialects.js";
 import {
   asArray,

@@ -30,7 +30,7 @@ export type FileEdit = { path: string } & (
 );
 
 const EDITING = /edit|write|replace|create|patch|insert|apply_?diff|delete_?file|^delete$/i;
-/** Tools and subcommands to ignore even if they match `EDITING`, as they change no workspace file. */
+/** Tools and subcommands that are not taken for file edits, even if the tool's name matches `EDITING`. */
 const NOT_EDITING = /^mcp_|todo|stdin|director|folder|^(?:view|read|undo_edit)$/i;
 const PATHS = [
   "file_path",
@@ -62,7 +62,7 @@ const FAILURE = /^(?:error\b|apply_patch[^\n]*(?:fail|invalid)|script failed|pat
 const firstOf = (input: JsonObject, names: string[]) =>
   names.map((name) => asString(input[name])).find((value) => value !== undefined);
 
-/** Returns the file path in a call's arguments, for any tool. */
+/** Returns the file path in a call's arguments, whether or not the tool edits files. */
 export const pathIn = (call: ToolCallPart): string | undefined => firstOf(asObject(parsedInput(call)), PATHS);
 
 function replacementsIn(input: JsonObject): Replacement[] {

@@ -23,7 +23,7 @@ export function headerEntry(native: JsonObject, title: Json | undefined, kind = 
   return { draft: agentTitle ? { type: "update", agentTitle, native } : foreign(native, kind), key: kind };
 }
 
-/** Parses JSON that is stored as text in a column or field. Any other value is returned unchanged. */
+/** Parses JSON that is stored as text. Any other value, or JSON nested too deeply, is returned unchanged. */
 export function embedded(value: Json | undefined): Json | undefined {
   const parsed = typeof value === "string" ? tryParse(value) : undefined;
   return parsed !== undefined && withinDepth(parsed, 200) ? parsed : value;
@@ -33,7 +33,7 @@ export function embedded(value: Json | undefined): Json | undefined {
 export const folderAbove = ({ path }: SourceFile, levels: number): string | undefined =>
   path.split(/[/\\]/).at(-2 - levels);
 
-/** Returns the path in a URI string or VS Code URI object. The URI may come from any platform. */
+/** Returns the path in a `file:` or `vscode-remote:` URI, or in a VS Code URI object, from any platform. */
 export function pathOfUri(uri: Json | undefined): string | undefined {
   const text = /^(?:file|vscode-remote):\/\/[^/]*(\/.*)$/.exec(asString(uri) ?? "")?.[1];
   const escaped = text?.replace(/(?:%[0-9a-f]{2})+/gi, (run) =>

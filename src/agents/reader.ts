@@ -18,8 +18,9 @@ export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitl
    * stored session with this id is the same conversation.
    */
   tentative?: true;
-  /** The `key` of the parent session. `forkKey` is that of the session that was forked. */
+  /** The parent session's `key`, or else its `sourceId`. */
   parentKey?: string;
+  /** The `key`, or else the `sourceId`, of the session that was forked. */
   forkKey?: string;
   createdAt?: string;
 }
@@ -46,8 +47,9 @@ export interface Opening {
 
 export interface SourceEntry {
   draft: Draft;
-  /** The agent's id for the entry. `parent` is the id of the entry that it follows. */
+  /** The entry's id within its session. */
   key?: string;
+  /** The key of the entry that this one follows; null for a root. */
   parent?: string | null;
   /** The key of the first entry that a compaction keeps, or that a rewind drops. */
   from?: string;
@@ -83,9 +85,9 @@ export interface RebuildContext {
 export type SqlQuery = (sql: string, ...values: string[]) => JsonObject[];
 
 export interface Reader {
-  /** The agent's id. */
+  /** The `Agent.id`. */
   source: string;
-  /** Defaults to 1. Raise it when old lines would now be read differently; the next sync corrects them. */
+  /** The reader's version, 1 by default. Raise it if old lines now read differently; a sync rereads them. */
   version?: number;
   /** The known kinds of `foreign` (non-message) entry. Any other kind is reported to the user as new. */
   passesOver: readonly string[];
@@ -145,7 +147,7 @@ export interface Reader {
 
   /**
    * The inverse of `read`: rebuilds a record's source line, blobs included. If a line yielded several
-   * records, only the first returns it. A reader needs this method to correct old imports.
+   * records, only one returns it. A reader needs this method to correct old imports.
    */
   lineOf?(record: SessionRecord, session: RebuildContext): Json | undefined;
 
@@ -163,7 +165,7 @@ export interface SegmentHeader {
   line: JsonObject;
   sourceId: string;
   time: string;
-  /** The segment replaces the session's lines from this number on. */
+  /** The number of the segment's first line. It replaces the session's earlier lines from that number on. */
   ordinal: number;
   /** The id of the segment file that has the line before `ordinal`. */
   base?: string;
@@ -202,7 +204,7 @@ export const foreign = (line: JsonObject, kind: unknown, text?: string): Draft =
 /** A fast path for times already in ISO form. Days 29 to 31 may be invalid, so `Date` handles them. */
 const ISO_TIME = /^2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3])(?::[0-5]\d){2}\.\d{3}Z$/;
 
-/** Converts any time that `Date` can read to ISO 8601. */
+/** Converts a date string or a count of milliseconds to ISO 8601. */
 export function isoTime(value: unknown): string | undefined {
   if (typeof value === "string" && ISO_TIME.test(value)) return value;
   const ms = typeof value === "string" || typeof value === "number" ? new Date(value).getTime() : Number.NaN;

@@ -27,7 +27,7 @@ import { roo } from "./roo/agent.js";
 import { sweAgent } from "./swe-agent/agent.js";
 import { vscodeChat } from "./vscode-chat/agent.js";
 
-/** When readers score a file equally, the earliest wins, so the least distinctive formats come last. */
+/** Order is the last tie-break between readers of a file, so the least distinctive formats come last. */
 const REGISTRY = [
   claudeCode,
   codex,

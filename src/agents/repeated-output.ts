@@ -4,7 +4,7 @@ import type { Part } from "../model/message.js";
 const MIN_REPEAT_CHARS = 64;
 
 /**
- * Replaces strings in `report` that exactly repeat a part of `result` with `{$result: index}` pointers.
+ * Replaces long strings in `report` that exactly repeat a part of `result` with `{$result: index}` pointers.
  * Agents keep a second copy of a tool's result for display, and this avoids storing it twice.
  */
 export function withoutRepeats(report: Json, result: Part | undefined): Json {

@@ -8,7 +8,7 @@ import { agentById } from "./registry.js";
 const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /**
- * Whether a word is safe in a shell command. Ids and folders come from untrusted files, so a word is rejected
+ * Whether a word is safe once quoted. Ids and folders come from untrusted files, so a word is rejected
  * if it looks like an option or cannot be quoted in every shell.
  */
 const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
@@ -33,8 +33,8 @@ const isLost = (agent: Agent, path: string | null, environment: Environment): bo
   path !== null && foldersOf(agent, environment).some((place) => isWithin(path, place)) && !existsSync(path);
 
 /**
- * Returns the agent's own resume command, or turnlog's (which restores the session first) if the source file
- * or the folder is gone, or the project has `moved`. Returns null for a subagent, which only its parent resumes.
+ * Returns the agent's resume command, or null if none applies, as for a subagent. If the source file or the
+ * folder is gone, or the project `moved`, prefers turnlog's command, which restores the session first.
  */
 export function resumeCommand(session: Summary, moved: boolean, environment: Environment): string | null {
   const { id, source, sourceId, sourcePath, parentId, workdir, masked } = session;

@@ -39,7 +39,7 @@ const KNOWN = new Set([
   "redactedThinking",
   "systemNotification",
   "toolConfirmationRequest",
-  // Gemini's parts, opencode's attachments and VS Code's results have no `type`, so a field names them.
+  // Gemini's parts, opencode's attachments and VS Code's results have no `type`, so match a field name.
   "codeExecutionResult",
   "executableCode",
   "fileData",

@@ -9,7 +9,6 @@ import type { Message } from "../model/message.js";
 /** The session to write, as the agent will know it. Every id here is safe in a file name. */
 export interface SessionToWrite {
   id: string;
-  /** The agent's id for the parent session. */
   parentId?: string;
   workdir: string;
   createdAt: Date;
@@ -60,7 +59,7 @@ export interface Writer {
   convert(messages: Message[], session: SessionToWrite, host: AgentHost): Json[];
   /** Returns the path of the file that the session will be written to. */
   pathOf(session: SessionToWrite, host: AgentHost): string;
-  /** Writes the lines to `pathOf`, as a recently active session. Returns false if the path is taken. */
+  /** Saves the lines as a session at `pathOf`. Returns false if an existing file there prevents it. */
   put(lines: Iterable<Json>, session: SessionToWrite, host: AgentHost): boolean;
 }
 

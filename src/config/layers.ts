@@ -17,7 +17,7 @@ export interface ConfigSources {
 }
 
 export interface Layer {
-  /** A file's path, or the name of an environment variable. */
+  /** Where the values came from, such as a file's path or an environment variable's name. */
   source: string;
   values: JsonObject;
   /** Set if the layer is a project's file, which a stranger may have written. */
@@ -31,7 +31,7 @@ export interface Origin {
   key: string;
   /** Null for a setting that is unset and has no default. */
   value: Json;
-  /** A file's path, the name of an environment variable, or `default`. */
+  /** The `source` of the layer that set the value, or `default`. */
   source: string;
 }
 
@@ -90,7 +90,7 @@ function variableLayers(env: Env): Layer[] {
   });
 }
 
-/** Expands short forms in place, so that `continuity: {notes: false}` over `true` leaves `history` on. */
+/** Expands short forms in place, for merging: `continuity: {notes: false}` over `true` keeps `history`. */
 function expandShorthand(values: JsonObject): JsonObject {
   if (typeof values.continuity === "boolean")
     values.continuity = { history: values.continuity, notes: values.continuity };
@@ -161,7 +161,7 @@ function readConfigFile(file: string): string | undefined {
   return new TextDecoder().decode(readFileSync(file));
 }
 
-/** Merges two values. Objects merge recursively; any other `upper` value replaces `lower`. */
+/** Merges two values. Objects merge recursively; otherwise `upper` wins, unless it is null or unset. */
 function merge(lower: Json | undefined, upper: Json | undefined): Json | undefined {
   if (!isObject(lower) || !isObject(upper)) return upper ?? lower;
   const keys = new Set([...Object.keys(lower), ...Object.keys(upper)]);

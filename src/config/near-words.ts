@@ -6,7 +6,7 @@ const THRESHOLD = 0.34;
 
 /** Returns the candidates close to `word`, each with its distance from 0 (equal) to 1. */
 export function nearWords(word: string, candidates: Iterable<string>): Map<string, number> {
-  // Digits must match exactly: one ticket number is not a typo for another.
+  // If `word` has digits, they must match exactly: one ticket number is not a typo for another.
   const digits = (text: string) => text.replace(/\D/g, "");
   const letters = [...new Set(word)];
   const plausible = [...candidates].filter(

@@ -92,7 +92,7 @@ function removeUserSettings(values: JsonObject, path: string[] = []): string[][]
 export interface ParseOptions {
   /** False if the text is not from a file, so that messages omit line numbers. */
   isFile?: boolean;
-  /** Set for a project's file. Warnings suggest moving a user-only setting to `userFile`. */
+  /** Set for a project's file. `userFile` is the user's config, suggested for refused settings. */
   project?: { userFile?: string };
 }
 

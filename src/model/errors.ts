@@ -24,8 +24,8 @@ export type ErrorCode =
   | "needs_confirmation";
 
 /**
- * Names a remedy for an error or warning. The library's messages only state facts, and the command line turns
- * the hint into the flags to run. A hint with an `id` refers to that session.
+ * Names a remedy for an error or warning. The command line turns the hint into the flags to run, so that
+ * the library's messages need not name them. A hint with an `id` refers to that session.
  */
 export type Hint =
   | "as-name"
@@ -66,7 +66,7 @@ type ErrorWith<Code extends ErrorCode> = TurnlogError & {
 /** `TurnlogError` as a union, so that testing `code` narrows the type of `details`. */
 export type CodedError = { [Code in ErrorCode]: ErrorWith<Code> }[ErrorCode];
 
-/** The class of every error that turnlog raises on purpose. `code` is stable; the message is for people. */
+/** The class of turnlog's expected errors. `code` is stable; the message is for people. */
 export class TurnlogError extends Error {
   /** Type-only: makes `instanceof TurnlogError` narrow to `CodedError`. */
   declare static [Symbol.hasInstance]: (value: unknown) => value is CodedError;

@@ -40,7 +40,7 @@ export function rest(object: JsonObject, ...known: string[]): JsonObject | undef
   return others;
 }
 
-/** Text up to this length is not checked for depth. Parsing it needs only about 50 bytes per bracket. */
+/** Text up to this length is not checked for depth: at about 50 bytes per bracket, it is cheap to parse. */
 const HARMLESS_CHARS = 1_000_000;
 
 /** Whether long JSON text nests deeper than `MAX_DEPTH`. Scans the text without parsing it. */

@@ -15,7 +15,7 @@ export type Target = (typeof TARGETS)[number];
 export const DIALECTS = ["turnlog", ...TARGETS] as const;
 
 interface Extensible {
-  /** The source format's remaining fields, unchanged: signatures, citations, cache markers. */
+  /** The source format's remaining fields, unchanged, such as signatures and citations. */
   extra?: JsonObject;
 }
 
@@ -50,7 +50,7 @@ export interface ToolCallPart extends Extensible {
   id: string;
   name: string;
   input?: Json;
-  /** Replaces `input` when the provider sends arguments as text. Kept as sent, even if truncated. */
+  /** The arguments, if the provider sent them as text. Replaces `input`. Kept as sent, even if truncated. */
   rawInput?: string;
 }
 
@@ -59,7 +59,7 @@ export interface Artifact {
   blob: string;
   bytes: number;
   lines: number;
-  /** The text parts that were joined by newlines into the blob. Omitted for a single part with no `extra`. */
+  /** The length and `extra` of each text part that the blob joins by newlines. Omitted for one plain part. */
   pieces?: { chars: number; extra?: JsonObject }[];
 }
 
@@ -151,7 +151,7 @@ export function inputText(call: ToolCallPart): string {
   return flatten(parsedInput(call) ?? call.rawInput);
 }
 
-/** Returns a call's arguments as JSON data, or undefined if they are free text or truncated. */
+/** Returns a call's arguments as JSON data, or undefined if `rawInput` is not a usable JSON object. */
 export function parsedInput(call: ToolCallPart): Json | undefined {
   if (call.rawInput === undefined) return call.input;
   const parsed = call.rawInput.trimStart().startsWith("{") ? tryParse(call.rawInput) : undefined;

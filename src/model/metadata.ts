@@ -18,7 +18,7 @@ export type MessageMetadata = Metadata extends { message: infer Fields } ? Field
 /** Kept small because a session's metadata is part of its summary, which every listing reads. */
 const MAX_SESSION_METADATA_CHARS = 64 * 1024;
 
-/** A `JSON.stringify` replacer that throws on values that JSON would mangle, such as a Map or NaN. */
+/** A `JSON.stringify` replacer that throws on Maps, Sets, binary data and numbers that JSON would lose. */
 function refuseLosses(key: string, value: unknown): unknown {
   const lost =
     value instanceof Map ||

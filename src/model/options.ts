@@ -25,7 +25,7 @@ export interface Flag {
 }
 
 export interface OptionRules {
-  /** Completes the sentence "It must be …". */
+  /** Describes the valid values, completing the sentence "It must be …". */
   expected: string;
   accepts(value: unknown): boolean;
   /** Turns a flag's text into a value, or throws. Without it, the text is the value. */
@@ -85,7 +85,7 @@ type RequiredNames<S extends Schema> = {
 
 export const badUsage = (message: string): TurnlogError => new TurnlogError("bad_usage", message);
 
-/** Throws on an unknown option, a wrong value or conflicting options. Call it before changing anything. */
+/** Throws unless `given` satisfies the schema. Call it before changing anything. */
 export function checkOptions(call: string, schema: Schema, given: unknown): void {
   if (!isPlainObject(given)) throw badUsage(`The options of ${call}() must be a plain object.`);
   const isOn = (name: string) => given[name] !== undefined && given[name] !== false;

@@ -65,7 +65,7 @@ export interface Header extends Facts, Lineage {
   id: string;
   /** `turnlog`, or the agent that the session was imported from. */
   source: string;
-  /** The tenant that owns the session. It never changes, and names are unique within a scope. */
+  /** The tenant that owns the session. It never changes, and session names are unique per tenant. */
   scope?: string;
   /** The session's id in the `source` agent. */
   sourceId?: string;
@@ -107,7 +107,7 @@ export interface Cursor {
   memory: JsonObject;
   /** New keys that a rewritten source file gave to entries which were already imported. */
   aliases?: [key: string, seq: number][];
-  /** Canonical hashes for the entries that were first imported under a hash of their raw JSON text. */
+  /** Current `Provenance.hash` values for entries that were imported under a hash of their raw JSON text. */
   hashes?: [hash: string, seq: number][];
 }
 
@@ -120,7 +120,7 @@ export type RecordBody =
    * - With `local`: the session was archived by a prune, or because another machine deleted it.
    */
   | ({ type: "update"; standsFor?: string; local?: true } & Facts & Lineage)
-  /** A writer finished. If no status follows a writer's messages, that writer crashed. */
+  /** A writing process finished. If no status follows its messages, it is still running or has crashed. */
   | { type: "status"; status: EndStatus; exitCode?: number }
   /** Token usage that was reported separately from any message. */
   | { type: "usage" }
@@ -156,7 +156,6 @@ export type RecordOf<T extends RecordBody["type"]> = Extract<SessionRecord, { ty
 export type Draft = RecordBody &
   Omit<RecordHead, "seq" | "time" | "usage"> & { time?: string; usage?: UsageDraft };
 
-/** A message that has not been appended yet. */
 export type MessageDraft = Extract<Draft, { type: "message" }>;
 
 export interface Edit {

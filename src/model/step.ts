@@ -6,8 +6,9 @@ import type { Message } from "./message.js";
 export const RULES = 1;
 
 export type StepCause =
-  /** `turns` and `results`: the window grew past its limit of turns or of tool results. */
+  /** The window grew past its limit of turns. */
   | "turns"
+  /** The window grew past its limit of tool results. */
   | "results"
   | "budget"
   | "images"
@@ -18,7 +19,7 @@ export type StepCause =
   | "uncompact"
   /** An imported session got its first append, so the window that was planned in memory is now stored. */
   | "adopt"
-  /** The history changed while a request was in flight, so the reply's reasoning is invalid from now on. */
+  /** The history changed during a request, so the reply's reasoning, tied to the old history, is invalid. */
   | "overtaken";
 
 /** The system prompt and the tool definitions, as the caller supplied them. */
@@ -68,9 +69,9 @@ export interface Step {
   type: "step";
   rules: number;
   cause: StepCause;
-  /** The text `digest` replaces the messages before this `seq`. 0 if no message is replaced. */
+  /** The `seq` at which the window starts; `digest` replaces earlier messages. 0 if none is replaced. */
   from: number;
-  /** Before this `seq`, tool results and arguments shrink to one-line stubs. */
+  /** The `seq` before which tool results and arguments may shrink to one-line stubs. */
   stubsBefore: number;
   mediaBefore: number;
   digest: string;

@@ -36,8 +36,9 @@ export interface Summary {
   /** The shell command that resumes the session in its agent. */
   resume: string | null;
   provider: string | null;
-  /** The most recent model. `models` lists every model used, in order of first use. */
+  /** The most recent model. */
   model: string | null;
+  /** Every model used, in order of first use. */
   models: string[];
   /** The git branches that the agent recorded, in order of first use. */
   branches: string[];

@@ -15,7 +15,7 @@ export const TOOL_NAMES = Object.keys(TOOL_ACTIONS) as ToolName[];
 /** The agent name used for notes and tool permissions when the caller supplies none. */
 export const DEFAULT_AGENT = "default";
 
-/** Returns the turnlog tool that `name` ends in. Agents prefix a tool with the user's name for its server. */
+/** Returns the turnlog tool that `name` ends in. Agents prefix a tool's name with its MCP server's. */
 export const toolAtEnd = (name: string): ToolName | undefined =>
   TOOL_NAMES.find((tool) => name.endsWith(tool) && /(?:^|[_./:-])$/.test(name.slice(0, -tool.length)));
 

@@ -11,14 +11,14 @@ export interface Tokens {
 }
 
 export interface Usage extends Tokens {
-  /** Null unless the provider priced every request. Unknown is not zero. */
+  /** The reported cost in dollars. Null, not zero, unless the provider priced every request. */
   costUsd: number | null;
   /**
    * The sum of each request's reported cost or, failing that, its cost at list prices. Requests with neither
-   * are left out, and counted in `unpricedRequests`. Null if no request has a price. These two fields are set
-   * in usage reports and detailed inspections, but not in lists.
+   * are left out. Null if no request has a price. Set in usage reports and inspections, but not in lists.
    */
   estimatedUsd?: number | null;
+  /** How many requests `estimatedUsd` leaves out. */
   unpricedRequests?: number;
 }
 
@@ -40,7 +40,7 @@ export interface Rates {
 
 /** The tokens and cost of one model request. */
 export interface UsageReport extends Tokens {
-  /** Identifies the request: its response id, else `<session>:<seq>`. The last report with a key wins. */
+  /** An id for the request, by default `<session>:<seq>`. The last report with the same key wins. */
   key: string;
   costUsd?: number;
   model?: string;

@@ -1,6 +1,6 @@
 /**
- * Validates records as they are read, since they may come from a bundle, a program or a text editor. Only the
- * fields that other code relies on are checked. Unknown types and fields pass.
+ * Validates records as they are read, since they may come from a bundle, a program or a text editor. Unknown
+ * types and fields pass, as do known fields that are not listed here.
  */
 import { isId } from "./ids.js";
 import { isObject, type JsonObject } from "./json.js";
@@ -156,6 +156,6 @@ const wrongHeadField = shape({
   }),
 });
 
-/** Whether a value has the fields that every log record needs: `type`, `seq` and `time`. */
+/** Whether a value has a `type`, and valid `RecordHead` fields, of which `seq` and `time` are required. */
 export const hasRecordHead = (value: unknown): value is JsonObject & { seq: number; type: string } =>
   isObject(value) && string(value.type) && wrongHeadField(value) === undefined;

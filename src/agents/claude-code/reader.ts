@@ -102,7 +102,6 @@ function messageLine(record: RecordOf<"message">, session: RebuildContext): Json
   return { ...line, message, toolUseResult: line.toolUseResult && withRepeats(line.toolUseResult, parts[0]) };
 }
 
-/** Rebuilds the Claude Code line that a record was imported from. */
 function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
   if (record.type === "message") return messageLine(record, session);
   if (record.type !== "compaction") return record.native;
@@ -149,7 +148,7 @@ function restoreSpilled(
 function readMessage(line: JsonObject, memory: JsonObject, identity: Identity, file: SourceFile): Draft {
   const message = readAnthropic({ role: line.type, ...asObject(line.message) });
   const native = rest(line, "message") ?? {};
-  // A summary of only the last turns leaves the first turns in place, so it is read as a plain message.
+  // A compaction record replaces the history's start, so a summary of just the last turns stays a message.
   const replacesStart = line.isCompactSummary && !asObject(memory.kept).last;
   if (replacesStart && message.shape === "string" && !message.extra) {
     return { type: "compaction", summary: textOf(message.content), native };

@@ -163,7 +163,6 @@ function itemOf(message: Message): Json {
   return { ...role, ...message.extra, content: writeContent(message, contentPart) };
 }
 
-/** Rebuilds the Codex line that a record was imported from. */
 function lineOf(record: SessionRecord): Json | undefined {
   if (record.type !== "message") return record.native;
   // The oldest rollouts (Codex's transcript files) have bare items, with no wrapper.
@@ -207,8 +206,8 @@ function readItem(item: JsonObject, memory: JsonObject): Message {
 }
 
 /**
- * Reads a header, and notes in `memory` which of the following lines a fork copied from its origin. The usage
- * in those lines is marked as inherited.
+ * Reads a header, and notes in `memory` which of the following lines a fork copied from its origin (the
+ * session that was forked), so that `readUsage` marks their usage as inherited.
  */
 function noteHeader(line: JsonObject, memory: JsonObject, identity: Identity): void {
   const meta = asObject(line.payload);
@@ -291,7 +290,7 @@ export const reader: Reader = {
     };
   },
 
-  /** Returns the last line that names this thread in `session_index.jsonl`, at the top of Codex's folder. */
+  /** Returns the last line that names this session in `session_index.jsonl`, at the top of Codex's folder. */
   companions(file) {
     const codexHome = file.folder === "archived_sessions" ? ".." : "../../../..";
     const index = file.values(`${codexHome}/session_index.jsonl`);

@@ -2,7 +2,7 @@
 import { asNumber, asObject, asString, type Json, type JsonObject, rest } from "../../model/json.js";
 import { isoTime, type SegmentContract, type SegmentHeader } from "../reader.js";
 
-/** A field that turnlog adds to a header: how many of the file's lines were copied from the fork's origin. */
+/** A field that turnlog adds to a header: how many lines were copied from the session that was forked. */
 export const COPIED = "turnlog_copied_lines";
 
 /**

@@ -46,7 +46,7 @@ function linesOf({ role, content }: Message) {
   });
 }
 
-/** Drops the thread's name, which was imported from Codex's index and does not belong in a transcript. */
+/** Drops the session's name, which was imported from Codex's index and does not belong in a transcript. */
 function* ownLines(lines: Iterable<Json>): Generator<Json> {
   for (const line of lines) if (!("thread_name" in asObject(line))) yield line;
 }
@@ -79,7 +79,7 @@ export const writer: Writer = {
   },
 
   /**
-   * Reuses the thread's newest former file name, if it has one. Codex's database may still list the thread
+   * Reuses the session's newest former file name, if it has one. Codex's database may still list the session
    * under that name, and Codex then looks for no other file.
    */
   pathOf({ id, createdAt, formerNames = [] }, { env, userHome }) {
@@ -108,7 +108,7 @@ export const writer: Writer = {
       return true;
     } catch (error) {
       if (!(error instanceof TurnlogError)) throw error;
-      // `unarchive` fails if Codex is old, or if its database still lists the thread. In both cases it is
+      // `unarchive` fails if Codex is old, or if its database still lists the session. In both cases it is
       // enough to move the file into place.
       return host.move(archived, path);
     }

@@ -78,7 +78,7 @@ export const database: Reader["database"] = {
   tables: ["cursorDiskKV", "ItemTable"],
 
   /**
-   * Lists the chats. `version` is built from rowids, since a rewritten row gets a new rowid. A change can
+   * Lists the chats. `version` includes rowids, since a rewritten row gets a new rowid. A change can
    * therefore be detected without reading any message.
    */
   sessions(query) {

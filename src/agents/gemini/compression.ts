@@ -96,8 +96,8 @@ export function readRewind(line: JsonObject, to: string, memory: JsonObject): So
 }
 
 /**
- * Reads a `$patch`, whose `removeIds` remove messages. Its `updates` (which reformat a reply or shorten old
- * tool output) and `orderIds` (which move late results next to their calls) are stored but not applied.
+ * Reads a `$patch`, which ends a compression or removes messages. Its `updates` (which reformat a reply or
+ * shorten old tool output) and `orderIds` (which move late results to their calls) are stored, not applied.
  */
 export function readPatch(line: JsonObject, patch: JsonObject, memory: JsonObject): SourceEntry {
   const state = stateOf(memory);

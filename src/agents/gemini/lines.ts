@@ -15,7 +15,7 @@ export function partOf(part: Part): Json {
   return { inlineData: { mimeType: part.mediaType, data: part.data ?? "" }, ...part.extra };
 }
 
-/** Converts a tool result: its first text part becomes the `functionResponse`, and the others follow it. */
+/** Converts a tool result. A leading text part becomes the `functionResponse`, and the others follow it. */
 function resultParts({ callId: id, name, content, isError }: ToolResultPart): Json[] {
   const [first, ...others] = content;
   if (first?.type !== "text") return content.map(partOf);

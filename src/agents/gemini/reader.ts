@@ -1,7 +1,7 @@
 /**
  * Reads Gemini CLI's `tmp/<project>/chats/session-<time>-<id>.jsonl`, or one `.json` in older versions.
- * Gemini CLI writes a reply again, whole, after its tools have run. A reply is read as three entries (text,
- * calls and results), so that the second copy adds to the first instead of replacing it.
+ * Gemini CLI writes a reply again, whole, after its tools have run. A reply's text, calls and results are
+ * read as separate entries, so that the second copy adds to the first instead of replacing it.
  */
 import { hash } from "node:crypto";
 import { mediaKind, opaque, readContent } from "../../context/dialects/parts.js";

@@ -1,11 +1,11 @@
-/** Reads Goose's database as the lines of its older file format: a header, then messages. */
+/** Reads Goose's database as the lines of its older file format (a header, then messages), plus usage. */
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { embedded, only } from "../fields.js";
 import type { Reader, SqlQuery } from "../reader.js";
 
 const TOTALS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost"];
 
-/** Picks a session's header fields. Other columns are left out, as they may have keys and private values. */
+/** Picks a session's header fields. Other columns are left out, as they may have API keys or private data. */
 export const headerOf = (row: JsonObject): JsonObject => ({
   ...only(row, "id", "name", "description", "user_set_name", "session_type", "working_dir", "created_at"),
   ...only(row, "provider_name", "parent_session_id"),

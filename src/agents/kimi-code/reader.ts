@@ -56,7 +56,7 @@ function readCall(call: Json): Part {
   };
 }
 
-/** Reads a complete message: a prompt, a reminder, or any message migrated from the older Kimi CLI. */
+/** Reads a message that was logged whole, such as a prompt or one migrated from the older Kimi CLI. */
 function readMessage(line: JsonObject, memory: JsonObject, { parentKey }: Identity): Draft {
   const given = asObject(line.message);
   const native = { ...line, message: rest(given, "content", "toolCalls") };

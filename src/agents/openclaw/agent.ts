@@ -8,7 +8,7 @@ export const openclaw = {
   reader: () => import("./reader.js"),
   history: {
     places: (env, userHome) => [resolve(env.OPENCLAW_STATE_DIR || join(userHome, ".openclaw"), "agents")],
-    // Skips trajectories and checkpoints, which have a dot before `.jsonl`. Keeps reset and deleted sessions.
+    // Skips trajectories and checkpoints, whose stems contain a dot. Keeps reset and deleted sessions.
     pattern:
       /^[^/]+\/(?:agent\/openclaw-agent\.sqlite|sessions\/[^/.]+\.jsonl(?:\.(?:reset|deleted)\.[^/]+)?)$/,
     folders: /^[^/]+(?:\/agent|\/sessions)?$/,

@@ -13,7 +13,7 @@ const SCHEDULED = /^(?:\[cron:|\[OpenClaw heartbeat|Read HEARTBEAT\.md)/;
 const ENVELOPE =
   /^(?:[^\n]{1,80} \(untrusted[^\n]{0,80}\):\n```json\n[^`]*```\s*){0,8}(?:\[[A-Z][a-z]{2} \d{4}-\d\d-\d\d [^\]\n]{1,30}\] )?/;
 
-// OpenClaw's database has one transcript line per row. Its other tables contain logins, and are not read.
+// OpenClaw's database has one transcript line per row. Some tables contain logins, and are not read.
 
 /** Returns an event's JSON text, decompressing it if needed. Newer versions compress long events. */
 function textOfEvent({ session_id, seq, event_json, event_zstd }: JsonObject): Json {

@@ -1,7 +1,7 @@
 /**
  * Reads opencode's database as the lines of an export. Version 1 uses `session`, `message` and `part`.
- * Version 2 copies old sessions once into its own tables, and leaves the old tables unchanged. Apart from the
- * images in `blob`, no other table is read, since several contain credentials.
+ * Version 2 copies old sessions once into its own tables, and leaves the old tables unchanged. Only the
+ * tables that are needed are read, since several others contain credentials.
  */
 import {
   asArray,

@@ -89,7 +89,7 @@ function convert(messages: Message[], session: SessionToWrite): Json[] {
 /** Whether the installed opencode is version 1. `--version` prints a number, in version 2 after a name. */
 const isVersion1 = (host: AgentHost) => Number(/(\d+)\.\d+\.\d+/.exec(host.run("--version"))?.[1] ?? 1) < 2;
 
-/** Finds opencode's default model. Prompts need a model, because version 1 resumes with the last one's. */
+/** Finds opencode's default model. Version 1 resumes with the last prompt's model, so prompts need one. */
 function defaultModel(host: AgentHost): JsonObject {
   const { env, userHome } = host;
   const configured = asString(asObject(tryParse(host.run("debug", "config"))).model);

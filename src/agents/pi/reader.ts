@@ -54,7 +54,7 @@ function readUsage(message: JsonObject, line: JsonObject): UsageDraft | undefine
   const output = tokens(usage.output);
   const cacheRead = tokens(usage.cacheRead);
   const cacheWrite = tokens(usage.cacheWrite);
-  // Skip the zeros that turnlog writes into replies converted from another agent: pi made no such request.
+  // Zeros with no model are turnlog's filler in a reply converted from another agent, not a request by pi.
   if (message.model === undefined && input + output + cacheRead + cacheWrite === 0) return undefined;
   const when = message.timestamp ?? line.timestamp;
   return {

@@ -61,7 +61,6 @@ function apply(state: JsonObject, { kind, k, v, i }: JsonObject): boolean {
   return true;
 }
 
-/** Replays the log and returns the final state. Calls `skip` with each line number that cannot be applied. */
 function replayChatLog(lines: Iterable<[number, Json | undefined]>, skip: (number: number) => void): Json {
   let state: JsonObject | undefined;
   for (const [number, line] of lines) {
@@ -99,7 +98,7 @@ function shownText(part: JsonObject): string {
   return name ? `\`${name}\`` : "";
 }
 
-/** Reads the displayed reply of a plain, cancelled or unfinished turn. Its calls lack their arguments. */
+/** Reads the displayed reply, for a turn with no recorded rounds. Its calls lack their arguments. */
 function readShown(response: Json[]): Part[] {
   const parts: Part[] = [];
   for (const part of response.map(asObject)) {
