@@ -72,7 +72,7 @@ export class Environment {
   /** The only scope (one tenant's part of the store) that can be reached from here, if there is one. */
   readonly scope: string | undefined;
   readonly #shared: { closed: boolean; warned: Set<string>; userLayers?: Promise<UserLayers> };
-  /** A cache of each project's settings, by workspace root. A failed read is not cached. */
+  /** Each project's layers (the settings from one source each), by root. A failed read is not cached. */
   readonly #projectLayers: Map<string, Promise<Layer[]>>;
 
   /**
@@ -139,7 +139,7 @@ export class Environment {
     return mergeLayers(await this.#layersWith([]));
   }
 
-  /** Returns the layers of settings for the project that contains `folder`, lowest priority first. */
+  /** Returns the settings from each source for the project that contains `folder`, lowest priority first. */
   async projectLayers(folder?: string): Promise<Layer[]> {
     return this.#layersWith(await this.#readProject(folder, this.options.badSettings ?? "fail"));
   }
@@ -199,7 +199,7 @@ export class Environment {
     return (done, total) => this.options.onProgress?.({ task, done, total });
   }
 
-  /** Returns the user's layers of settings, with the `project` layers inserted at their priority. */
+  /** Returns the settings from each of the user's sources, with `project`'s inserted at their priority. */
   async #layersWith(project: Layer[]): Promise<Layer[]> {
     this.#shared.userLayers ??= this.#readUser();
     try {

@@ -18,7 +18,7 @@ export interface Experience {
   text: string;
   /** The root folder of the experience's project. */
   project: string;
-  /** Null if the experience was added without a session, or its session has been deleted. */
+  /** The session that the experience came from. Null if there was none, or it is not in the store. */
   sessionId: string | null;
   createdAt: string;
 }
@@ -56,7 +56,7 @@ export function describeExperiences(home: Home, records: ExperienceRecord[]): Ex
 export const allExperiences = (home: Home): Experience[] =>
   describeExperiences(home, experienceRecords(home));
 
-/** Returns the experiences of the workspace at `root`, and of the same folder in its repository's other checkouts. */
+/** Returns the experiences of the workspace at `root`, and of that folder in other clones and worktrees. */
 export function experiencesOf(environment: Environment, root: string): Experience[] {
   const { home } = environment;
   const all = allExperiences(home);

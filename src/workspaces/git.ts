@@ -63,7 +63,7 @@ export interface GitRun {
 /** Inside one of git's own hooks, these would point every command at that hook's repository. */
 const REDIRECTING = /^GIT_(?:DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX)$/;
 
-/** Runs git in `folder`, and waits. Git takes no optional lock, asks nothing, and fetches nothing. */
+/** Runs git in `folder`, and waits. Git is told to take no optional lock, and to fetch nothing. */
 export function runGit(
   folder: string,
   args: string[],
@@ -88,7 +88,7 @@ export function runGit(
   return { status, stdout, stderr: stderr.toString().trim() };
 }
 
-/** Returns git's answer as text, or undefined if git fails, takes over ten seconds or is not installed. */
+/** Returns git's output. Undefined if it is empty, or git fails, takes ten seconds or is not installed. */
 export function askGit(folder: string, args: string[], env?: NodeJS.ProcessEnv): string | undefined {
   try {
     const { status, stdout } = runGit(folder, args, { env, timeout: 10_000 });
@@ -109,7 +109,7 @@ export interface LocalCheckout {
   since: string;
 }
 
-/** `top` is the folder that has `.git`. Returns undefined if it has none. */
+/** Identifies the checkout whose top folder is `top`. Returns undefined if that has no readable `.git`. */
 export function localCheckout(top: string): LocalCheckout | undefined {
   const shared = ifReadable(() => gitFolders(top))?.shared;
   const stats = shared === undefined ? undefined : ifReadable(() => ifPresent(() => statSync(shared)));
@@ -120,7 +120,7 @@ export function localCheckout(top: string): LocalCheckout | undefined {
   };
 }
 
-/** Reduces a server's address to `host/path`, so that its SSH and HTTPS forms agree. A local path gives undefined. */
+/** Reduces an address to `host/path`, so that its SSH and HTTPS forms agree. Undefined for a local path. */
 export function normalAddress(address: string): string | undefined {
   const asUrl = address.includes("://") ? address : address.replace(/^([^/:]{2,}):\/?/, "ssh://$1/");
   const url = URL.canParse(asUrl) ? new URL(asUrl) : undefined;
@@ -134,7 +134,7 @@ export const isShallow = (top: string): boolean =>
   existsSync(join(gitFolders(top)?.shared ?? top, "shallow"));
 
 /**
- * Returns the values that all clones of this repository share: its root commit and its origin's address. The
+ * Returns values that clones of a repository usually share: its root commit and its origin's address. The
  * address is hashed, because it may name a private project.
  */
 export function cloneKeys(top: string): Pick<RepositoryKeys, "root" | "origin"> {

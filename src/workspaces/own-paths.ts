@@ -7,7 +7,7 @@ import { sessionsFolder } from "../sessions/files.js";
 import { type Layout, layout } from "../storage/layout.js";
 import { Environment } from "./environment.js";
 
-/** The paths in a store that the command and the integrations use. None contains session data. */
+/** The paths in a store that the command and the integrations use directly. */
 export type OwnPaths = Pick<Layout, "root" | "staging" | "runtime" | "runtimeLock" | "logs" | "diagnostics">;
 
 export const ownPaths = (env: Env, home?: string): OwnPaths =>

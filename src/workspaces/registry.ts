@@ -1,5 +1,5 @@
 /**
- * Maps workspaces (project folders) to ids, by real path. A registered path keeps its id, unless a new git
+ * Maps workspaces (project folders) to ids, by real path. A path normally keeps its id, unless a new git
  * worktree has been added there since. Each workspace also has its id in a marker file in `.turnlog/`. If the
  * marker turns up at a new path and the old path is gone, the project has moved, and keeps its id. If the old
  * path still exists, the new folder is a copy, and gets an id of its own.
@@ -25,12 +25,12 @@ export interface Registry {
   paths: Map<string, string>;
   /** By id, when each workspace came to its root. */
   arrivals: Map<string, string>;
-  /** By id, the last root of each workspace that another workspace has replaced at that path. */
+  /** By id, the root of each workspace that was replaced by another at that path, or joined to it. */
   displaced: Map<string, string>;
   /** The git checkouts that have been seen here, or pulled, oldest first. */
   checkouts: (CheckoutFact & { time: string })[];
   moves: { from: string; to: string; time: string }[];
-  /** By id, the original path of a workspace whose checkpoints were pulled. Plain undo ignores them. */
+  /** By id, the original path of a workspace whose checkpoints were pulled. */
   pulled: Map<string, string>;
   /** By session id, the name of the machine that the session was pulled from. */
   machines: Map<string, string>;

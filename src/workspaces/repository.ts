@@ -1,6 +1,6 @@
 /**
  * Groups checkouts into repositories. A checkout is a clone or a worktree: it may have been removed, or be on
- * another machine. Two checkouts are of one repository if they share git's common folder, their root commit or their
+ * another machine. Checkouts are of one repository if they share git's common folder, a root commit or an
  * origin's address. A project without git is a repository of its own.
  */
 
@@ -31,7 +31,7 @@ const keysOf = ({ git, root, origin }: RepositoryKeys) =>
 export class Repository {
   /** The top folder of the checkout that the repository was looked up from. */
   readonly top: string;
-  /** The top folder of every checkout. */
+  /** The top folder of each known checkout. In a scope (one tenant's part of the store), only `top`. */
   readonly folders: string[];
   readonly #home: Home;
   readonly #userHome: string;
@@ -42,8 +42,8 @@ export class Repository {
   readonly #checkoutsAround = new Map<string, Placed[]>();
 
   /**
-   * Looks up the repository of the workspace at `root`, which need not exist any more. Nothing is written. In a
-   * scope, the workspace stands alone: two tenants may have cloned one repository, and must not see each other.
+   * Looks up the repository of the workspace at `root`, which may be gone. Nothing is written. In a
+   * scope, the workspace stands alone: tenants who cloned one repository must not see each other.
    */
   static of(
     { home, places, scope }: { home: Home; places: { userHome: string }; scope?: string },

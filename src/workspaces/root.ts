@@ -25,7 +25,7 @@ const STICKY = 0o1000;
 
 /**
  * Returns the nearest folder at or above `folder` that contains one of `markers`, or else `folder` itself.
- * The search never reaches the home folder, and rejects a shared folder such as /tmp, because one stray
+ * The search stops below the home folder, and rejects a shared folder such as /tmp, because one stray
  * marker there would make every project below it one workspace.
  */
 export function workspaceRoot(

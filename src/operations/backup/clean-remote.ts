@@ -16,9 +16,9 @@ import { type LeftOut, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 export const CLEAN_OPTIONS = {
   /** A folder, or `s3://bucket/prefix`. By default the setting `remote.url`. */
   remote: text(),
-  /** The machine's name, or its prefix (the name of its folder on the remote). */
+  /** The machine to take over: its name, or its prefix (the name of its folder on the remote). */
   machine: text().flag("--machine NAME", "take over the objects of this machine, which is gone"),
-  /** Re-encrypts with a new key, protected by this passphrase. */
+  /** A new passphrase. It protects a new key, with which this machine's objects are encrypted again. */
   newPassphrase: text(),
   force: boolean().flag(
     "--force",

@@ -37,11 +37,11 @@ export interface IncomingSession {
   blobs: Set<string>;
   /** Whether the machine that pushed the session also pushed all of its blobs. */
   hasAllBlobs: boolean;
-  /** Returns a reader for the blobs that are not in the local store yet. */
+  /** Downloads the blobs that the local store lacks, and returns a reader for the session's blobs. */
   fetchBlobs(): Promise<BlobReader>;
 }
 
-/** Returns the blobs with no file of their own. A copy in a packed session is of no use to other sessions. */
+/** Returns the blobs that have no file in the store. A copy in a session's pack serves only that session. */
 export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
   [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
 

@@ -2,8 +2,8 @@
  * Prepares logs for upload, in copies under the store's `tmp/`. A copy may differ from its log in three ways:
  *
  * - A transcript's steps (records of changes to the model's context window) are written in full, without
- *   references to earlier records. That makes two machines' copies identical, byte for byte.
- * - A ledger (a project's log of file checkpoints) omits the versions of files that git ignores.
+ *   references to earlier records. So a step has the same bytes in every machine's copy.
+ * - A ledger (a project's log of file checkpoints) by default omits the versions of files that git ignores.
  * - Secrets that were scrubbed, here or on another machine, are masked.
  */
 import { closeSync, rmSync } from "node:fs";

@@ -36,12 +36,12 @@ import {
   sessionSignature,
 } from "./remote/state.js";
 
-/** File times are coarser than the clock. */
+/** Subtracted from a check's time, since file times are coarse and a later change could look earlier. */
 const CLOCK_SLACK_MS = 2000;
 
 const checkedPath = (home: Home, address: Address) => join(folderOf(home, address), "checked");
 
-/** Returns when a pull last checked the store's files, in ms. The next pull rereads only newer files. */
+/** Returns when a pull last checked the store's files, in ms. The next pull checks those changed since. */
 export const lastChecked = (home: Home, address: Address): number =>
   Number(ifPresent(() => readFileSync(checkedPath(home, address), "utf8"))) || 0;
 
@@ -206,7 +206,7 @@ export function joinLedgers(ours: LedgerRecord[], theirs: LedgerRecord[]): Ledge
   return [...bySeq.values()].sort((a, b) => a.seq - b.seq);
 }
 
-/** Returns the blobs that fail their checksum in the packed sessions that pass `hasChanged`. */
+/** Returns the blobs that fail their checksum, in those session packs (archives) that pass `hasChanged`. */
 function damagedInPacks({ paths }: Home, hasChanged: (path: string) => boolean): string[] {
   return namesIn(paths.packs)
     .map((name) => join(paths.packs, name))

@@ -9,7 +9,7 @@ import { ownHistory } from "./rewrite.js";
 export interface PrefixFault {
   /**
    * - `gone`: the prefix is missing or empty.
-   * - `taken`: the prefix has a later manifest, which this store did not write.
+   * - `taken`: the prefix has a manifest that this store did not write.
    * - `damaged`: an object is missing, altered or rolled back. A rewrite may repair it.
    */
   kind: "gone" | "taken" | "damaged";
@@ -48,7 +48,7 @@ export async function manifestFault(remote: Remote): Promise<PrefixFault | undef
   return { kind: "taken", message: `${where} has been changed, perhaps by a copy of this store.` };
 }
 
-/** Checks the manifest, and each object's presence and size. `history` is missing if a page is unreadable. */
+/** Checks the manifest, and each object's presence and size. A damaged manifest page gives no `history`. */
 export async function inspectOwnPrefix(
   remote: Remote,
 ): Promise<{ history?: PrefixHistory; fault?: PrefixFault }> {

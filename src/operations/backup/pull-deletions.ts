@@ -21,7 +21,7 @@ import type { StoreFacts } from "./store-facts.js";
 
 interface RemoteCopy {
   root: string;
-  /** The ids of the tombstones that do not apply to this copy. */
+  /** The ids of the tombstones that no longer apply, because the session was brought back after them. */
   outlived: string[];
   outline(): Outline;
   notes: NoteRecord[];

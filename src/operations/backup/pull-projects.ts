@@ -62,7 +62,7 @@ export function checkLedger(home: Home, path: string, name: string): LedgerRecor
   return records;
 }
 
-/** Whether a ledger may have lost records: it is damaged, has a gap, or is shorter than when last pushed. */
+/** Whether a ledger may have lost records. One that has not changed since `checkedAt` is taken as whole. */
 function mayHaveLost(remote: Remote, id: string, checkedAt: number): boolean {
   const { home, state } = remote;
   const path = home.paths.ledger(id);

@@ -42,12 +42,12 @@ import { type SessionMark, sessionSignature } from "./remote/state.js";
 import type { StoreFacts } from "./store-facts.js";
 
 export interface PullOutcome {
-  /** The local session that has the conversation. Empty if the session was deleted here. */
+  /** The id of the local session that has the conversation. Empty if the session was deleted here. */
   id: string;
   change?: "created" | "updated" | "forked";
-  /** The local files' signature. Set only if the remote copy has everything that the local session has. */
+  /** The session's `sessionSignature`. Set only if the remote copy has all that the local session has. */
   signature?: string;
-  /** A snapshot of the session's files after the merge. */
+  /** The sizes and checksums of the session's files after the merge, to detect a later loss. */
   mark?: SessionMark;
   /** Whether lost records were restored into gaps in the transcript. */
   mended?: boolean;
@@ -100,7 +100,7 @@ export async function settleNames(context: StoreContext, remote: Remote): Promis
 }
 
 /**
- * Rewrites a usage key that starts with session id `from`, so that it starts with `to`. Such a key is an id
+ * Rewrites a usage key (a request's id in token totals) from session `from` to `to`. Such a key is an id
  * and a record number, so it could otherwise collide with a key of a different record in session `from`.
  */
 function rekeyed(record: SessionRecord, from: string, to: string): SessionRecord {

@@ -38,7 +38,7 @@ export type PullOptions = OptionsOf<typeof TRANSFER_OPTIONS>;
 
 export interface Pulled {
   remote: string;
-  /** The ids of the sessions that are new in this store. `updated` lists the sessions that changed. */
+  /** The ids of the sessions that are new in this store. */
   created: string[];
   updated: string[];
   /** New forks. Each is the other machine's side of a session that was continued on two machines. */
@@ -71,7 +71,7 @@ interface PendingCopy {
   key: string;
   digest: string;
   transcript: Version;
-  /** The versions of the notes, oldest first. Empty unless `transcript` is the latest version. */
+  /** The pushed versions of the session's notes, oldest first. Empty unless `isLatest`. */
   notes: Version[];
   about: About;
   isLatest: boolean;
@@ -206,7 +206,7 @@ class Pull {
     const chosen = this.#selection.narrow ? this.#selection.localIds() : undefined;
     const failed = new Set(this.#remote.problems.map(({ id }) => id));
     for (const [source, fact] of this.#newFacts(sources, "tombstone")) {
-      // A deletion is applied only once its session has been pulled.
+      // If its session was filtered out or failed to pull, a deletion waits for a later pull.
       if (chosen?.has(fact.session) === false || failed.has(fact.session)) continue;
       const { machine, name } = source.history;
       const tombstone = machine === state.machine ? fact : { machine: name, ...fact };
@@ -262,7 +262,7 @@ class Pull {
       const { history } = each.source;
       await this.#remote.attempt(each.id, () =>
         this.#fetch(each, async (session, whole) => {
-          // An older version is merged only into a session whose latest version was chosen.
+          // An older version is skipped if the filters rejected the session's latest version.
           const isChosen = this.#selection.confirms(() => summaryOf(session));
           if (each.isLatest && !isChosen) candidates.delete(each.id);
           if (each.isLatest ? !isChosen : !candidates.has(each.id)) return;
@@ -402,7 +402,7 @@ class Pull {
     }
   }
 
-  /** Records that a pulled fact is known here and is on the remote already, so that no push uploads it. */
+  /** Records that a pulled fact is known here and is on the remote already, so that a push can skip it. */
   #noteTaken({ history }: Source, fact: SharedFact): void {
     this.#store.known.add(factKey(fact));
     this.#remote.state.saved[factKey(fact)] = ["", history.machine];

@@ -9,7 +9,7 @@ import { type About, entryName, type LogRange } from "./remote/manifest.js";
 import type { Upload } from "./remote/upload.js";
 
 export interface PushedLog {
-  /** The range to list in the manifest. Missing if the prefix has the whole log. */
+  /** The log's new byte range, to list in the manifest. Missing if there is nothing new. */
   range?: LogRange;
   /** The blobs that could not be read, and that the prefix lacks. */
   lostBlobs: string[];

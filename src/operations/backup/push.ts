@@ -52,7 +52,7 @@ import { ownHistory, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 import { select, type TransferSelection } from "./selection.js";
 import { readStoreFacts, type StoreFacts, takeFingerprints } from "./store-facts.js";
 
-/** Longer than any secret, so that a secret which spans two pieces of a log is still found. */
+/** How far a log's pieces overlap in a search, so that a secret of up to this size is whole in one. */
 const OVERLAP_BYTES = 64 * 1024;
 const PIECE_BYTES = 8 * 2 ** 20;
 
@@ -72,13 +72,13 @@ export interface Pushed {
   blobs: number;
   /** How many versions of git-ignored files were left out of the pushed ledgers (checkpoint logs). */
   ignoredVersions: number;
-  /** The size of the new data. `uploadedBytes` is the size that was sent, after compression. */
+  /** The size of the new data, before compression. */
   bytes: number;
   uploadedBytes: number;
   encrypted: boolean;
   /** Whether this machine's earlier objects were replaced, after a scrub, a change of keys or damage. */
   rewritten: boolean;
-  /** Empty if a new machine could restore everything that was chosen. */
+  /** The items that could not be pushed whole, or that the remote has lost. */
   failed: Problem[];
   dryRun: boolean;
 }
@@ -249,7 +249,7 @@ class Push {
       const keys = Object.keys(state.saved).filter((key) => state.saved[key]?.[1] === machine);
       const seen = state.seen[machine];
       const history = state.damaged.includes(machine) ? undefined : others.get(machine);
-      // Objects newer than the last pulled pack are not checked: a synced folder may still be receiving them.
+      // Packs newer than the last one pulled are not checked: a synced folder may still be receiving them.
       const isSound =
         history &&
         history.revision >= (seen?.revision ?? 0) &&
@@ -311,7 +311,7 @@ class Push {
       ifChanged(id, signature + withIgnored, (copies) => this.#pushLedger(id, path, copies));
     }
     for (const fact of shared) {
-      // A fingerprint lets anyone check a guess at a scrubbed secret, so only an unfiltered push sends it.
+      // A fingerprint lets anyone check a guess at a scrubbed secret, so a filtered push skips it here.
       const isChosen =
         "path" in fact ? selection.takesProject(fact.path) : fact.type !== "fingerprint" || !selection.narrow;
       if (isChosen) ifChanged(factKey(fact), "", () => this.#pushFact(fact));

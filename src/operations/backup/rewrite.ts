@@ -51,7 +51,7 @@ export interface CopyOptions {
   clean?: boolean;
   /** Skip unreadable parts. Also drop the sessions that `LeftOut.kept` would otherwise list. */
   force?: boolean;
-  /** Receives every text, and turns masking off. Logs that the local store has too are skipped. */
+  /** Receives each text that would be masked, instead of masking it. Logs that the store has are skipped. */
   visit?(text: string, log?: Pick<LogRange, "kind" | "id">): void;
 }
 
@@ -175,7 +175,7 @@ class Copy {
     await this.#send(versions, copies);
   }
 
-  /** Downloads every version of a log, oldest first. A partly unreadable version is cut at the damage. */
+  /** Downloads the versions of a log, oldest first. A partly unreadable version is cut at the damage. */
   async #fetch(kind: LogRange["kind"], id: string, copies: LogCopies): Promise<FetchedLog[]> {
     const versionsIn = (history: PrefixHistory) =>
       kind === "notes" ? history.notesOf(id) : (history.logs[kind].get(id) ?? []);
@@ -316,7 +316,7 @@ class Copy {
     return find ? (mapStrings(value as Json, (name) => maskName(name, find)) as T) : value;
   }
 
-  /** Returns a finder that records the scrubbed secrets it matches. With `visit`, it only calls that. */
+  /** Returns a finder that records the scrubbed secrets it matches or, with `visit`, passes it each text. */
   #finder(log?: LogRange): SecretFinder | undefined {
     const { visit } = this.#options;
     const { scrubbed } = this.#store;

@@ -38,7 +38,7 @@ export interface TransferSelection {
   candidates(sessions: Map<string, About>): Set<string>;
   /** Whether a candidate passes the remaining filters. `summarize` is called only if there are any. */
   confirms(summarize: () => Summary): boolean;
-  /** Whether a project's checkpoints and saved lessons are selected. Never, if a session filter is set. */
+  /** Whether a project's checkpoints and lessons are selected. Any filter but by project excludes them. */
   takesProject(path: string | undefined): boolean;
 }
 

@@ -21,7 +21,7 @@ export interface StoreFacts {
   known: Set<string>;
   /** Returns this store's records of deleting or pruning a session, or a fork that a merge split off. */
   tombstonesOf(session: string): Tombstone[];
-  /** The sessions that a sync must not bring back. */
+  /** The ids of the deleted sessions that a sync of agents' files must not import again. */
   deleted: Set<string>;
   /** Whether the session was ever deleted or pruned here, and so may be missing on purpose. */
   wasDeleted(session: string): boolean;

@@ -1,5 +1,5 @@
 /**
- * Verifies every byte of a remote, reading it as a new machine would. This store's saved state is used only
+ * Verifies the objects that a remote's manifests list, as a new machine would read them. Saved state serves
  * to detect that the remote was rolled back or has lost a machine's folder.
  */
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -16,7 +16,7 @@ import { addressOf, type Problem, type Remote, withRemote } from "./remote/remot
 import { loadState, saveState } from "./remote/state.js";
 
 export interface VerifiedMachine {
-  /** The machine's prefix: the name of its folder on the remote. `name` is its display name. */
+  /** The machine's prefix: the name of its folder on the remote. */
   id: string;
   name: string;
   sessions: number;
@@ -31,7 +31,7 @@ export interface VerifiedMachine {
 export interface Verified {
   remote: string;
   machines: VerifiedMachine[];
-  /** Empty if everything on the remote can be restored. */
+  /** The damage and losses that were found. */
   problems: Problem[];
 }
 
@@ -71,7 +71,7 @@ async function verifyMachine(
     for (const version of versions) {
       const { kind = "transcript", id = "" } = version[0] ?? {};
       const name = `the ${kind} of ${id} from ${history.name}`;
-      // Report damage that was pushed only in a log's latest version: earlier damage may have been repaired.
+      // A log may have been pushed damaged and then repaired, so only its latest version is reported.
       const report = (message: string) =>
         history.latest(kind, id) === version && remote.problems.push({ id, code: "damaged", message });
       const home: Home = { ...context.home, warn: ({ message }) => void report(message) };

@@ -52,7 +52,7 @@ export function findSecrets(copy: Copy, find: SecretFinder): SecretFindings {
   const secrets = new Set<string>();
   const noting: SecretFinder = (text) => {
     const spans = find(text);
-    // A slice would keep the whole of a long text in memory.
+    // The slice is cloned, since it would otherwise keep the whole of a long text in memory.
     for (const span of spans) secrets.add(structuredClone(text.slice(...span)));
     return spans;
   };

@@ -46,7 +46,7 @@ function withoutScrubbedSecrets(home: Home, bundle: Bundle): Bundle {
   return { sessions: [clean(root), ...children.map(clean)], blobs };
 }
 
-/** Restores a bundle's sessions under their own ids. All checks run before any session is changed. */
+/** Restores a bundle's sessions under their own ids. Conflicts throw before any session is changed. */
 async function restoreBundle(context: StoreContext, bundle: Bundle, format: Format): Promise<Added> {
   const { home, catalog } = context;
   const cleanups: (() => void)[] = [];

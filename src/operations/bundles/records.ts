@@ -43,7 +43,7 @@ export function restoreRecords(session: BundledSession, target: Appender, merge?
   if (batch.length > 0) target.write(batch);
 }
 
-/** Writes the session under a new identity. Usage keys are kept, so totals count each request once. */
+/** Writes the session under a new identity. Requests keep their usage keys, so totals count each once. */
 export function copyRecords(
   session: BundledSession,
   target: Appender,

@@ -1,6 +1,6 @@
 /**
  * Reduces a session to the content of its exported HTML page. A person checks a redacted bundle by reading
- * that page, so the bundle must omit whatever the page does not show: agents' own fields, attachments, the
+ * that page, so the bundle must omit whatever the page does not show, such as agents' own fields, the
  * system prompt, pins, notes and metadata.
  *
  * Each record is rebuilt from the fields named here, so any new field or record type is omitted by default.
@@ -97,7 +97,7 @@ function shownMessage(record: RecordOf<"message">, { amended }: Overview, read: 
   };
 }
 
-/** Keeps only the current name, title, profile and folder, since the page shows no earlier values. */
+/** Keeps a name, title, profile or folder only if it is current, since the page shows no earlier values. */
 function shownFacts(facts: Facts, state: SessionState): Facts {
   const ifSame = (value: string | undefined, shown: string | undefined) =>
     value === shown ? value : undefined;

@@ -126,7 +126,7 @@ export function exportBundle(
     }
     writeAtomically(stage(names.manifest), `${JSON.stringify(manifest, null, 2)}\n`, { flush: true });
 
-    // Everything is written and only renames remain, so a full disk cannot spoil an earlier export.
+    // The files are renamed only once all are written, so a full disk cannot spoil an earlier export.
     for (const [temporary, path] of staged) moveIntoPlace(temporary, path, true);
     // Remove an earlier export in the other format, which the manifest no longer describes.
     for (const other of FORMATS.filter((each) => each !== format)) {

@@ -1,6 +1,6 @@
 /**
  * An outline summarises one copy of a session for merging. Two copies number their records differently, so
- * records are identified by hashes. An outline has no message content, so it stays small.
+ * records are identified by hashes. Its items have no message content, so it stays small.
  */
 import { countOf } from "../../context/entry.js";
 import { sha256 } from "../../model/ids.js";
@@ -19,7 +19,7 @@ export interface Item {
   type: SessionRecord["type"];
   /**
    * - `entry`: imported from the agent's own file.
-   * - `own`: written by turnlog on one machine. Two copies have diverged if each has some that the other
+   * - `own`: written by turnlog on one machine. Two copies may have diverged if each has some that the other
    *   lacks.
    * - `aside`: a status, or a cursor (an import's read position). It is merged only with nearby records.
    */
@@ -32,7 +32,7 @@ export interface Item {
   size: number;
   /** The `seq` of the preceding message, if this item is part of the conversation. */
   follows?: number;
-  /** The `amends` field for a later record that replaces this message. */
+  /** The value that a later version of this message must have in `amends`, to replace it. */
   amends?: MessageBody["amends"];
   hasUsage: boolean;
   scrubbed: boolean;
@@ -43,7 +43,7 @@ export interface Outline {
   state: SessionState;
   /** Whether the session was imported from an agent's file, or was split from such a session. */
   imported: boolean;
-  /** For an imported session, only the items since the agent's file was last reread from the start. */
+  /** The records to merge. If imported, only those since the agent's file was last reread from the start. */
   items: Item[];
   facts: FactClock;
   /** A hash of each record, exactly as stored. */
@@ -155,7 +155,7 @@ export function outlineOf(records: Iterable<SessionRecord>): Outline {
   return { header, state, imported, items: [...items.values()], facts, digests, tip };
 }
 
-/** Adds the names in a cursor record to earlier entries: canonical hashes, and new keys from the agent. */
+/** Gives earlier entries the further names that a cursor lists: other hashes, and the agent's new keys. */
 function learnNames(items: Map<number, Item>, { hashes, aliases }: RecordOf<"cursor">): void {
   const pairs = (list: unknown) => (Array.isArray(list) ? list.filter(Array.isArray) : []);
   for (const [hash, seq] of pairs(hashes)) {

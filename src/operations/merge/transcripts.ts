@@ -33,7 +33,7 @@ export interface Comparison {
   versions: Map<string | undefined, Item>;
   /** Their items that must be appended to ours. */
   missing: Set<Item>;
-  /** Our items that they do not have in any version. */
+  /** Our items that they do not have in any version, other than statuses and cursors. */
   extra: Item[];
   /** Their first turnlog-written record that cannot be appended to ours. If set, the copies have diverged. */
   divergence: Item | undefined;
@@ -41,7 +41,7 @@ export interface Comparison {
 
 /** Maps the record numbers (`seq`) of their copy to the numbers in ours. */
 class SeqMapping {
-  /** Sorted by their number. */
+  /** Pairs of record numbers, which must be added in the order of `theirs`, for the binary search. */
   readonly #pairs: [theirs: number, ours: number][] = [];
 
   add(theirs: number, ours: number): void {
@@ -108,7 +108,7 @@ const newestByKey = (items: Item[]): Comparison["versions"] =>
   new Map(items.flatMap((item) => (item.key === undefined ? [] : [[item.key, item]])));
 
 /**
- * A looser identity, for when only one copy was imported before readers had versions. Such an import hashed
+ * A looser identity, for when one copy alone was imported before importers had versions. That import hashed
  * an entry's raw text, so the same entry has a different hash in the two copies.
  */
 const looseName = ({ kind, key, type, time, size }: Item) =>
@@ -223,7 +223,7 @@ function planTail(ours: Outline, theirs: Outline, comparison: Comparison, places
   const last = ({ items, tip }: Outline) => items.find(({ seq }) => seq === tip)?.time ?? "";
   const oursIsLater = comparison.extra.some(({ seq }) => seq === ours.tip) && last(ours) > last(theirs);
   if (addedMessage && tip !== 0) goTo(oursIsLater ? ours.tip : places.atOrBefore(theirs.tip), time);
-  // Record that an older reader imported some of these records, so that the next sync corrects them.
+  // An older importer (`reader`) may have made these records. Note its version, so a sync corrects them.
   const { reader = 0 } = theirs.state;
   if (missing.size > 0 && (reread || reader < (ours.state.reader ?? 0)))
     add({ draft: { type: "update", reader }, time });

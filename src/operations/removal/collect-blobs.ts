@@ -26,7 +26,7 @@ export interface Freed {
 export interface Collection {
   /** The hashes of the blobs to consider. By default, every blob. */
   among?: Iterable<string>;
-  /** Remove nothing, and count the blobs that would be freed if these items were gone. */
+  /** Items to treat as gone. If given, the blobs that would be freed are counted, and none is removed. */
   preview?: Exclusions;
   /** Also remove the blobs that only packed sessions refer to. Every blob in `among` must be in a pack. */
   packed?: true;

@@ -28,7 +28,7 @@ export class Deletion {
   readonly #filesOf: (id: string) => string[];
   /** The workspaces that have handoffs, which are the summaries written when a session is compacted. */
   readonly #roots: string[];
-  /** The shared `HANDOFF.md` files that have been counted already. */
+  /** The paths of the `HANDOFF.md` files, which a project's sessions share, that are already counted. */
   readonly #handoffs = new Set<string>();
   #bytes = 0;
 

@@ -1,4 +1,4 @@
-/** Finds the blobs that the store still needs. It reads the logs themselves, never an index or a cache. */
+/** Finds the blobs that the store still needs. It reads the logs themselves, not the search index. */
 
 import { Baseline } from "../../files/baseline.js";
 import { type Expiry, workspaceIds } from "../../files/rewrite.js";

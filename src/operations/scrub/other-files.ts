@@ -1,4 +1,4 @@
-/** Lists and scrubs the files in the store, or a project's `.turnlog`, that are searched as plain bytes. */
+/** Lists and scrubs auxiliary files, such as diagnostics, in the store and in projects' `.turnlog`. */
 import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, mapStrings } from "../../model/json.js";
@@ -54,7 +54,7 @@ export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
   }
 }
 
-/** Windows overlap by more than the length of any secret, so that each secret is whole in some window. */
+/** Files are read in windows that overlap, so a secret of up to `OVERLAP` bytes is whole in one of them. */
 const WINDOW = 8 * 1024 * 1024;
 const OVERLAP = 64 * 1024;
 

@@ -22,10 +22,10 @@ import { filesUnder, windowsOf } from "./other-files.js";
 import { type Detector, type NotScrubbed, type SecretPlace, SecretSurvey } from "./survey.js";
 
 export const SCAN_OPTIONS = {
-  /** Only the secrets in this session and its descendants. They are still located throughout the store. */
+  /** A session. Only the secrets in it and its descendants are sought, though throughout the store. */
   session: text(),
   secrets: listOf(text()).flag("--secret ID", "only this secret, by its id; may be given more than once"),
-  /** The pattern is never stored, since it may be the secret itself. */
+  /** An RE2 expression that matches the secrets. It is not stored, since it may be the secret itself. */
   pattern: text().flag("--pattern RE", "what this RE2 expression matches, in place of known secrets"),
 };
 export type ScanOptions = OptionsOf<typeof SCAN_OPTIONS>;
@@ -147,7 +147,7 @@ function pathMasker(locator: SecretLocator, others: (SecretFinder | undefined)[]
   return (path) => maskText(path, find);
 }
 
-/** Returns an agent's file, with its database journal, its compressed form, and its saved long outputs. */
+/** Returns the paths where an agent may keep a session: its file, journal, compressed form and outputs. */
 function withCompanions(path: string): string[] {
   const { dir, name } = parse(path);
   return [path, `${path}-wal`, `${path}.zst`, ...filesUnder(join(dir, name, "tool-results"))];
@@ -179,7 +179,7 @@ export async function locateSecrets(
   const survey = new SecretSurvey(context, detect).sessions("Locating").otherData();
   await survey.remotes();
   const holds = outsideFiles(detect);
-  // A pattern may match only part of a key. With that part masked, the rest would no longer be recognised as a key.
+  // A pattern may match only part of a key, so paths are also masked with the rules that find whole keys.
   const findWhole =
     options.pattern === undefined ? undefined : await secretFinder(await context.userPatterns());
   const shown = pathMasker(locator, [scrubbed?.find, findWhole]);

@@ -1,6 +1,6 @@
 /**
  * Removes secrets from the store. Their fingerprints (identifying hashes) are made durable first. Each later
- * step relies only on the fingerprints, and is safe to repeat. So if a scrub crashes, the next one finishes
+ * step masks by the fingerprints, and is safe to repeat. So if a scrub crashes, the next one finishes
  * it.
  */
 

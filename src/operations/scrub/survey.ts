@@ -1,4 +1,4 @@
-/** Passes every text in the store to a `Detector`, and records where each secret is. Takes no lock. */
+/** Passes the store's texts to a `Detector`, and records where each secret is. No session is locked. */
 import { basename, join } from "node:path";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { Baseline } from "../../files/baseline.js";
@@ -36,7 +36,7 @@ export interface SecretPlace {
     | "blob"
     | "remote"
     | OtherFile["kind"];
-  /** The path in the store. For a `file`, the path of the project's file. */
+  /** The path of the file or remote that holds the secret. For a `file`, the path in the project. */
   path: string;
   sessionId?: string;
   workspaceId?: string;
@@ -153,7 +153,7 @@ export class SecretSurvey {
     }
   }
 
-  /** Returns a finder that records secrets and masks none. Given to the masking code, it sees every text. */
+  /** Returns a finder that records secrets and masks none. Through it, the masking code lists its texts. */
   #noting(place: SecretPlace, seq?: number) {
     return (text: string): [] => {
       this.#note(this.#detect(text), place, seq);

@@ -120,7 +120,7 @@ export class Downloads {
     }
   }
 
-  /** Downloads a pack, and throws unless it opens and every blob in it matches its hash. */
+  /** Downloads a pack, and throws unless it opens and each blob listed for it matches its hash. */
   async check(history: PrefixHistory, { name, blobs }: PackRef): Promise<void> {
     this.#open(history, name, await this.#fetch(history, name));
     blobs.forEach(await this.blobReader(history, blobs));

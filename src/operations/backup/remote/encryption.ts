@@ -1,4 +1,4 @@
-/** Encrypts each remote object as an age file, so the standard `age` tool opens a backup without turnlog. */
+/** Encrypts remote objects as age files, so the standard `age` tool opens a backup without turnlog. */
 import { readFileSync, statSync } from "node:fs";
 import { messageOf, TurnlogError } from "../../../model/errors.js";
 import { clip } from "../../../model/text.js";

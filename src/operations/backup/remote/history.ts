@@ -33,7 +33,7 @@ export class PrefixHistory {
   readonly factKeys = new Set<string>();
   /** All packs and pages by name, oldest first. */
   readonly objects = new Map<string, ObjectRef>();
-  /** Versions by log id, oldest first. Each rewrite adds one, which may lack records of earlier ones. */
+  /** Versions by log id, oldest first. A log rewritten locally adds one, which may lack earlier records. */
   readonly logs: Record<LogRange["kind"], Map<string, Version[]>> = {
     transcript: new Map(),
     notes: new Map(),
@@ -86,7 +86,7 @@ export class PrefixHistory {
     );
   }
 
-  /** Returns the objects that are missing from `sizes`, or differ in size. Packs after `last` are skipped. */
+  /** Returns the objects that are missing from `sizes`, or differ in size. Skips packs newer than `last`. */
   lostFrom(sizes: Map<string, number>, last?: string): ObjectRef[] {
     const objects = [...this.objects.values()];
     const end = objects.findIndex(({ name }) => name === last) + 1 || objects.length;

@@ -34,7 +34,7 @@ interface KeyringOptions extends Pick<StoreOptions, "askPassphrase"> {
   /** The value of `TURNLOG_PASSPHRASE`. */
   passphrase: string | undefined;
   dryRun: boolean;
-  /** Use only the keys that a new machine could get too. */
+  /** Whether to use only the keys that a new machine could get too, as a verification must. */
   verifying: boolean;
   save(): void;
   isEmpty(): Promise<boolean>;

@@ -1,5 +1,5 @@
 /**
- * The manifest, which lists the packs that one machine has pushed. docs/format.md has the layout.
+ * The manifest lists the packs (archives of logs and blobs) that one machine has pushed. See docs/format.md.
  *
  * The manifest lists the newest packs, and links to a page of earlier ones, which links to the page before.
  * So a push rewrites a few kilobytes however long the history is, and the manifest's hash covers every page.
@@ -69,7 +69,7 @@ export interface LogRange {
   sha256: string;
   /** The packs that contain the range's pieces, in order. */
   packs: string[];
-  /** Overrides `entryName`, because a rewrite puts several versions of a log in one pack. */
+  /** The pieces' name in their packs, if not `entryName`: one pack may hold several versions of a log. */
   entry?: string;
   time: string;
   about: About;
@@ -86,7 +86,7 @@ export interface ManifestPage {
   format: number;
   /** The machine's display name. */
   machine: string;
-  /** Increases with each manifest that the machine publishes, so that a rollback can be detected. */
+  /** A counter that increases with each manifest published, so that a rollback can be detected. */
   revision?: number;
   /** The prefixes of retired machines, whose contents were copied into this prefix. */
   absorbed?: string[];

@@ -46,7 +46,7 @@ export interface Problem {
   message: string;
 }
 
-/** Errors that affect one object or session. Others, such as a full disk, would fail every item. */
+/** Errors that fail one object or session. Any other, such as a full disk, stops the operation. */
 const PER_ITEM_ERRORS: ErrorCode[] = [
   "damaged",
   "bad_input",
@@ -188,7 +188,7 @@ export class Remote {
     throw new TurnlogError("damaged", `${where} is ${fault}. ${advice}`);
   }
 
-  /** Reads a manifest page. Pages never change, so the store caches every page that it reads or writes. */
+  /** Reads a manifest page. Pages never change, so the store caches them. */
   async page(machine: string, ref: ObjectRef): Promise<ManifestPage> {
     const line = this.#verifying ? undefined : ifPresent(() => readFileSync(this.#pagePath(ref)));
     const kept = line && unseal(line.subarray(0, -1));
@@ -262,7 +262,7 @@ export function cachedPages(home: Home, address: Address): string[] {
   return namesIn(folder).flatMap((name) => (name.endsWith(".page") ? [join(folder, name)] : []));
 }
 
-/** Resolves a path in the settings against the home folder, so that it does not depend on the cwd. */
+/** Resolves a path in the settings against the user's home, so that it does not depend on the cwd. */
 const fromHome = ({ places }: StoreContext, path: string) =>
   /^([/\\]|[a-z]:[/\\])/i.test(path) ? path : join(places.userHome, path.replace(/^~[/\\]/, ""));
 

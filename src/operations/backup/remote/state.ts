@@ -1,4 +1,4 @@
-/** A store's saved state for one remote. Losing it loses no data: the next push uploads everything again. */
+/** A store's saved state for one remote. If it is lost, the next push uploads the whole store again. */
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { randomHex, sha256 } from "../../../model/ids.js";
@@ -17,7 +17,7 @@ export interface Address {
   endpoint?: string;
 }
 
-/** A manifest that this store wrote, with the properties shared by every object that it lists. */
+/** A manifest that this store wrote, and how the objects that it lists were encrypted and checked. */
 export interface Publication {
   manifest: ManifestPage;
   sha256: string;
@@ -43,7 +43,7 @@ export interface UnlockedKey {
 /** A snapshot of a session's files at their last push or merge, used to detect later data loss. */
 export interface SessionMark {
   signature: string;
-  /** The highest record number that the remote has. */
+  /** The session's highest record number at that push or merge. */
   revision: number;
   /** How many times the session had been deleted or pruned here, and brought back. */
   tombstones: number;
@@ -59,7 +59,7 @@ export interface RemoteState extends Address {
   inode: string;
   keys: UnlockedKey[];
   published?: Publication;
-  /** Saved just before the manifest is replaced, so that after a crash either manifest is recognised. */
+  /** The next manifest, saved before its upload so that after a crash either manifest is recognised. */
   proposed?: Publication & { adds: string[]; drops: string[] };
   /** Objects to remove: names under this store's prefix, or `PREFIX/NAME` under a prefix it took over. */
   garbage: string[];
@@ -69,7 +69,7 @@ export interface RemoteState extends Address {
   saved: Record<string, [signature: string, machine: string]>;
   /** By `versionKey`: the digest of a merged log, and the local session that it was merged into, if any. */
   merged: Record<string, [digest: string, into: string]>;
-  /** By session id. */
+  /** By session id, the state of its files at their last push or merge. */
   marks: Record<string, SessionMark>;
   /** The highest record number that was pushed or pulled, by the id of a ledger (a log of checkpoints). */
   ledgerEnds: Record<string, number>;

@@ -20,7 +20,7 @@ import {
 import type { Remote } from "./remote.js";
 import type { Publication, RemoteState } from "./state.js";
 
-/** A pack's size limit, before compression. A pack is sent from memory, and is downloaded whole. */
+/** A pack is full at this size, before compression. It is kept small, as it is sent and fetched whole. */
 const PACK_BYTES = 16 * 2 ** 20;
 /** A manifest over this size is uploaded as an immutable page, and a new manifest links to the page. */
 const MANIFEST_BYTES = 4096;
@@ -144,7 +144,7 @@ export class Upload {
     this.#manifest = emptyPage(this.#remote.name, ref);
   }
 
-  /** Uploads an object. It is listed as garbage until it is published, so that a crash leaves no orphan. */
+  /** Uploads an object. It is listed as garbage until published, so that it is removed after a crash. */
   async #send(name: string, content: Buffer): Promise<ObjectRef> {
     const bytes = await this.#encrypt(content);
     this.#remote.state.garbage.push(name);
