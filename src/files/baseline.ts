@@ -4,7 +4,7 @@
  *
  *     crc u32 | count u32 | seq f64 | count × (size, mtime, ctime, inode, mode) f64 | count × SHA-256 | JSON
  *
- * The JSON has the paths, the states that are not plain files or folders, and what git ignored.
+ * The JSON has the paths, the states other than folders and files without hard links, and what git ignored.
  */
 
 import { constants, readFileSync, rmSync, type Stats } from "node:fs";
@@ -22,7 +22,7 @@ const tickOf = (stats: Stats) => (stats.ctimeMs % 1000 === 0 ? 2100 : 25);
 
 /** What git ignored at the time of a scan. Every path here is also an entry of the baseline. */
 export interface Ignoring {
-  /** The checksum of the ignore rules. While it stays the same, no file needs to be matched again. */
+  /** The checksum of the ignore rules. While it stays the same, only changed files need matching again. */
   checksum?: number;
   /** The files that a rule matched, and whether each was ignored, which a tracked file is not. */
   matched: Map<string, boolean>;

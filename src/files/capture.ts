@@ -166,7 +166,7 @@ async function endCapture(
   const scanned = await scan(ledger, capture);
   if ("refusal" in scanned) return close(ledger, capture, [], ending, scanned.refusal);
   const changes = await withoutContested(ledger, capture, scanned.changes, ending, facts);
-  // If this capture was abandoned, credit the changes to a later command that is still running.
+  // If this tool never reported its end, credit the changes to a later command that is still running.
   const running = confirmed
     ? undefined
     : ledger.open("begin").findLast((other) => !other.watched && other.seq > capture.seq);
@@ -196,8 +196,8 @@ async function creditRunningCommands(ledger: Ledger): Promise<Scanned> {
 }
 
 /**
- * Ends open captures before an undo of `session`'s work. Other sessions' commands stay open, since their
- * later changes would otherwise be credited to whichever command runs next.
+ * Ends open captures before an undo of `session`'s work. Other sessions' commands normally stay open, since
+ * their later changes would otherwise be credited to whichever command runs next.
  */
 export async function settleForUndo(ledger: Ledger, session: string): Promise<void> {
   const others = new Set(

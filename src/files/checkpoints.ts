@@ -1,4 +1,4 @@
-/** Listing checkpoints and showing what one changed. Neither waits for a lock or writes anything. */
+/** Listing checkpoints and showing what one changed, without locking or writing the ledger. */
 
 import { TurnlogError } from "../model/errors.js";
 import type { SecretFinder } from "../model/text.js";
@@ -100,7 +100,7 @@ export function diffCheckpoint(
   });
 }
 
-/** Returns the newest version of a file that was saved at or before checkpoint `id`. `paths` are its names. */
+/** Returns a file's content after checkpoint `id`, or with `before`, before it. `paths` are its names. */
 export function fileAtCheckpoint(
   source: LocatedSource,
   id: number,

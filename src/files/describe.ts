@@ -9,7 +9,7 @@ import type { LineCounter } from "./line-counts.js";
 export interface FileInfo {
   path: string;
   change: "created" | "modified" | "deleted";
-  /** Line counts. Missing for files that are not text, and when counting was skipped or timed out. */
+  /** Lines added. Missing, like `removed`, if the file is not text, or counting was skipped or failed. */
   added?: number;
   removed?: number;
   binary?: true;

@@ -5,7 +5,7 @@ export interface RegularFile {
   kind: "file";
   blob: string;
   mode: number;
-  /** Only for a file with hard links: its inode and, if known, another of its paths. */
+  /** The inode, only for a file with hard links. `linkedTo` is then another of its paths, if known. */
   inode?: number;
   linkedTo?: string;
 }
@@ -121,11 +121,11 @@ export type LedgerRecord = LedgerEntry & {
   seq: number;
   time: string;
   blobs?: string[];
-  /** The captured paths that git ignored before or after the change. A push leaves their versions on this machine. */
+  /** The saved paths that git ignored before or after the change. A push does not upload their versions. */
   ignored?: string[];
   /** The highest checkpoint number so far. */
   last: number;
-  /** The `begin` and `intent` records that have not been ended. */
+  /** The `seq` of each `begin` or `intent` record that has not been ended. */
   open: number[];
 };
 

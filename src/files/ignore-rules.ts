@@ -29,7 +29,7 @@ interface RuleSet {
 interface Repository {
   prefix: string;
   ignoreCase: boolean;
-  /** Reads the index on first use. Only a path that a rule matches, or that scans skip, needs the index. */
+  /** Returns the paths that git tracks. The index is read on first use, since most paths do not need it. */
   tracked(): TrackedPaths;
 }
 
@@ -197,7 +197,7 @@ export class IgnoreRules {
     }
   }
 
-  /** Git does not follow a `.gitignore` that is a link. */
+  /** Reads a folder's `.gitignore`, unless it is too large or is a link, which git does not follow. */
   #gitignoreIn(prefix: string): Buffer | undefined {
     if (this.#storedRules) return this.#storedRules(`${prefix}.gitignore`);
     const file = join(this.#top, prefix, ".gitignore");

@@ -1,5 +1,5 @@
 /**
- * Makes turnlog's own file changes atomic. An `intent` record, with every file's current content, is flushed
+ * Makes turnlog's own file changes atomic. An `intent` record, with the files' current content, is written
  * before any file is touched. If no later record ends the intent, the next command that changes files rolls
  * it back, so the interrupted command can simply be run again. An intent whose changes had all been made is
  * recorded as a checkpoint instead.
@@ -30,7 +30,7 @@ type Intent = Recorded<"intent">;
  * point: after a crash, the file changes are kept if it exists, and rolled back if not.
  */
 export interface TranscriptCommit {
-  /** Missing for an in-memory (ephemeral) session, which cannot survive a crash anyway. */
+  /** Where `append` will write. Missing for an in-memory session, which cannot survive a crash anyway. */
   record?: { session: string; seq: number };
   append(): void;
 }

@@ -22,13 +22,13 @@ const LOCK_WAIT_MS = 100_000;
 
 export interface Checkout {
   home: Home;
-  /** The workspace's id and its real path. */
+  /** The id of the workspace, whose real path is `root`. */
   id: string;
   root: string;
   userHome: string;
   /** The environment, which may say where the user's git settings are. */
   env: Env;
-  /** Set if a tenant's scope reached the workspace. No other checkout can then be read. */
+  /** The tenant's scope that opened the workspace, if any. No other checkout can then be read. */
   scope?: string;
   /** Files that were read and stored before the lock was taken. */
   readAhead?: Baseline;

@@ -12,7 +12,7 @@ export interface LineEdit {
   lines: string[];
 }
 
-/** Slides an insertion or deletion down past equal lines, as git does, so that each edit has one form. */
+/** Slides an insertion or deletion down past equal lines, as git does, so that equal edits line up. */
 function slideDown(old: string[], edit: LineEdit, limit: number): void {
   while (
     edit.to < limit &&

@@ -27,7 +27,7 @@ export const megabytes = (bytes: number): string => `${bytes / 2 ** 20} MiB`;
 export const fileStampOf = (stats: Stats): string | undefined =>
   stats.isFile() ? `${stats.size}@${stats.mtimeMs}` : undefined;
 
-/** Returns the state of a path whose content is not saved. Its size and time still reveal a change. */
+/** Returns the state of a path whose content is not saved. A file's size and time still show a change. */
 export const uncaptured = (reason: string, stats: Stats): FileState => ({
   kind: "unknown",
   reason,

@@ -13,9 +13,9 @@ import {
 
 /** The options that say which session and tool call a checkpoint belongs to. */
 const AUTHOR_OPTIONS = {
-  /** Not needed when the workspace was obtained from a session. */
+  /** The session that is writing. Not needed when the workspace was obtained from a session. */
   session: SESSION.about("the session that the checkpoint belongs to"),
-  /** The name of the writing tool and the id of its call, shown in the checkpoint list. */
+  /** The name of the writing tool, shown in the checkpoint list. */
   tool: text({ mayBeEmpty: true }),
   callId: text({ mayBeEmpty: true }),
 };
@@ -73,7 +73,7 @@ export type ReverseOptions = OptionsOf<typeof REVERSE_OPTIONS>;
 
 export const UNDO_OPTIONS = {
   turn: boolean().flag("--turn", "take back the whole turn, with its subagents' writes"),
-  /** Counted in `session`, or else in the session that worked here last. */
+  /** The turns to take back, numbered within `session`, or else within the session that worked here last. */
   turns: numberRange()
     .flag("--turns A[..B]", "take back this turn alone, or these, of S or of the newest session here")
     .excludes("turn"),

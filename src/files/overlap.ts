@@ -25,7 +25,7 @@ const actorOf = ({ sessions }: Capture) => sessions.at(-1);
 
 /** Returns the commands that compete for a change, or none if they are all one session's. */
 export function rivalsAmong(running: Capture[]): Capture[] {
-  // A recorded program does not compete with the commands that it started.
+  // A program recorded with `--run` does not compete with the commands that it started.
   const rivals = running.filter(
     (outer) => outer.tool !== "run" || !running.some(({ inside }) => inside && inside === actorOf(outer)),
   );

@@ -1,4 +1,4 @@
-/** Rewrites a ledger (a workspace's checkpoint log) to expire records, erase prompts or repair damage. */
+/** Rewrites a ledger (a workspace's checkpoint log) as a whole, for example to expire records. */
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
 import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";

@@ -1,4 +1,4 @@
-/** Finds a workspace's changes since the baseline (its last scan). Needs no git, and never enters `.git`. */
+/** Finds a workspace's changes since the baseline (its last scan). Needs no git, and does not scan `.git`. */
 
 import { existsSync, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
 import { dirname, posix, relative, sep } from "node:path";
@@ -36,7 +36,7 @@ import {
 /** File times come from a clock that may be this far behind. */
 const CLOCK_LAG_MS = 12;
 const SPILL_BYTES = 32 * 1024 * 1024;
-/** The most that a scan reads while it holds the ledger's lock: a second or two of work. */
+/** A scan with more than this to read (a second or two of work) first reads it without the ledger's lock. */
 const LOCKED_READING = { files: 2000, bytes: 128 * 1024 * 1024 };
 
 const NESTED_WORKTREE: FileState = {
@@ -53,7 +53,7 @@ export type Scanned = { changes: Change[]; first: boolean; repositories: string[
 interface Listed {
   path: string;
   stats: Stats;
-  /** Set if the state is known without reading the file. */
+  /** The path's state, if it is known without reading the file. */
   state?: FileState;
   /** Set for a folder in which only tracked paths are listed. */
   isTrackedOnly?: boolean;
@@ -104,7 +104,7 @@ class EarlierCoverage {
   }
 }
 
-/** Whether a folder has no other entry than `names`. Stops at the first, since there may be millions. */
+/** Whether a folder holds only `names`. Stops at the first other entry, since there may be millions. */
 function holdsOnly(folder: string, names: Set<string>): boolean {
   const entries = opendirSync(folder);
   try {
@@ -135,7 +135,7 @@ function openFolder(folder: string, stats: Stats, only?: Set<string>): { state: 
   return { state: isWhole ? { kind: "folder", mode: stats.mode & 0o7777 } : IGNORED_FOLDER, names };
 }
 
-/** Yields every path, each folder before its contents. An ignored folder yields only its tracked paths. */
+/** Yields the paths to scan, parents first. In an ignored folder: those tracked, or covered `earlier`. */
 function* list(
   { checkout, storedName }: Ledger,
   rules: IgnoreRules,
@@ -288,7 +288,7 @@ async function walk(
   return { next, touched };
 }
 
-/** Returns a path's state with any other hard link, or undefined if a parent folder was not scanned. */
+/** Returns a path's state, with `linkedTo` filled in, or undefined if a parent folder was not scanned. */
 function stateIn(baseline: Baseline, path: string): FileState | undefined {
   const index = baseline.indexOf(path);
   if (index < 0) {
@@ -301,8 +301,8 @@ function stateIn(baseline: Baseline, path: string): FileState | undefined {
 
 /**
  * Returns the state of a changed path before a command, or undefined if the path has no change to record. A
- * file that only stopped being ignored has not changed. If the command also wrote or moved it, undo must say that the
- * old content is unknown.
+ * file that only stopped being ignored has not changed. If the command also wrote or moved it, undo must say
+ * that the old content is unknown.
  */
 function stateBefore(
   { root }: Checkout,

@@ -20,7 +20,7 @@ const FILLER = new RegExp(FILLER_WORDS, "gi");
 /** Signs of a made-up value. A random key contains one by a chance of about one in a million. */
 const MADE_UP =
   /example|placeholder|redacted|changeme|your[_-]?(?:api|key|token|secret)|x{8}|\*{3}|\.{3}|…|12345678|abcdefgh/i;
-/** A variable, or an escape in a program's string. */
+/** Matches a reference to a variable, such as `${KEY}`, or a backslash escape in a program's string. */
 const VARIABLE = /\\|\$[{(]|\{\{|#\{|^[$%:@]?[A-Z]+(?:_[A-Z]+)+%?$/;
 
 function isPlaceholder(value: string): boolean {

@@ -1,6 +1,6 @@
 /**
- * Removes scrubbed (purged) secrets from stored and incoming records. A record with no secret is returned as
- * the same object. A changed record gets `scrubbed: true`, and keeps its `seq`, `time`, `type` and `src`.
+ * Removes scrubbed (purged) secrets from stored and incoming records. A record that needs no change is
+ * returned as is. A changed record gets `scrubbed: true`, and keeps its `seq`, `time`, `type` and `src`.
  */
 
 import type { Draft, SessionRecord } from "../model/records.js";

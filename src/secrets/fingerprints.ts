@@ -50,7 +50,7 @@ export function breaksOff(text: string, [start, end]: Span, cut: Sought["cut"]):
   return !goesBack && !goesOn;
 }
 
-/** Returns a finder whose spans may overlap. A secret shorter than WINDOW matches only at offset 0. */
+/** The finder's spans may overlap. A secret shorter than WINDOW is found only at a text's start. */
 export function fingerprintFinder(fingerprints: Fingerprint[]): (text: string) => Sighting[] {
   const byAnchor = new Array<Fingerprint[] | undefined>(ANCHORS).fill(undefined);
   for (const each of fingerprints) byAnchor[each.anchor] = [...(byAnchor[each.anchor] ?? []), each];

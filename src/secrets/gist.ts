@@ -2,7 +2,7 @@ import { gist, slice } from "../model/text.js";
 import { mayHoldSecret } from "./hints.js";
 
 const GIST_CHARS = { prompt: 120, command: 200 };
-/** Far more than the gist is searched, since rules match whole secrets and a private key is long. */
+/** How much is searched: far more than is kept, as rules match whole secrets and private keys are long. */
 const SEARCHED_CHARS = 16_384;
 
 /**

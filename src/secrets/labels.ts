@@ -1,5 +1,5 @@
 /**
- * Secrets that follow a label such as "password", in any language and any syntax.
+ * Secrets that follow a label such as "password", in many languages and syntaxes.
  *
  * 1. Find a label, and read to the end of the name that it is part of. `TOKEN_FILE` is no label.
  * 2. If a value is joined to the name, as in `name = value` or `<name>value`, take it unless it reads as code.
@@ -48,7 +48,7 @@ const SPACE = String.raw`[ \t\u3000]{0,16}`;
 /** Matches an assignment: `name = `, `"name": `, `["name"] = `, `name: &str = `, `**Name:** ` */
 const ASSIGNMENT = String.raw`(?:${QUOTE}\]?|\*\*)?${SPACE}(?:: [&\w]{3,12} =|:=|=>|[:=：＝](?![:=/]))(?:\*\* )?${SPACE}`;
 /**
- * Other separators between a name and its value: `<name>`, `"name">`, `"name" value=`, `name</key><string>`,
+ * Other separators before a value, such as `<name>`, `"name">`, `"name" value=`, `name</key><string>`,
  * `name⏎ value: `, `"name", "…"`, `setName("…"` and `<<<`.
  */
 const OTHER_SEPARATOR = [
@@ -64,7 +64,7 @@ const LOOSE_SEPARATOR = /^(?:[ \t]{1,16}(?:(?:is|to|ist|lautet|est|es|é|è|[|�
 const BRACED_VALUE = /^\{([^\s{}"',:]{6,256})\}(?:;|$)/dm;
 const ELEMENT_VALUE = /^([^<\n]{4,256})<\//d;
 const QUOTED_VALUE = /^[Nbru]?\\{0,3}(["'`])((?:(?!\1)[^\n]){3,255}?[^\n\\])\\{0,3}\1/d;
-/** A bare value ends at punctuation, also at the full-width kind, which has no space after it. */
+/** Matches an unquoted value. CJK text and full-width punctuation end it too, as no space precedes them. */
 const BARE_VALUE = /(?:\\{0,3}["'`])?([^\s"'`\\&,;\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+)/dy;
 const WORD = /(?<![\w!#$%^*+/@~.-])[\w!#$%^*+/@~.-]{8,}={0,2}/g;
 /**
@@ -92,7 +92,7 @@ function standsOut(word: string): boolean {
   return /^[A-Za-z0-9]{20,}$/.test(word) && /[g-z]/i.test(word);
 }
 
-/** Whether text meets the usual password policy: eight characters, with both cases and a digit. */
+/** Whether text is no `PUBLIC_WORD` and is password-like: 8 or more characters, both cases and a digit. */
 const isMixed = (text: string): boolean =>
   text.length >= 8 && /[a-z]/.test(text) && /[A-Z]/.test(text) && /\d/.test(text) && !PUBLIC_WORD.test(text);
 

@@ -1,4 +1,4 @@
-/** Collects the distinct secrets that a scan finds, and every form in which the store may contain them. */
+/** Collects the distinct secrets that a scan finds, and the forms in which to search the store for them. */
 import { mergeSpans, type Span } from "../model/text.js";
 import { ANCHORS, anchorOf, breaksOff, roll, type Sought, WINDOW } from "./fingerprints.js";
 import { VENDOR_HINTS } from "./hints.js";
@@ -18,7 +18,7 @@ export interface Leak {
   line: string;
 }
 
-/** A fragment of a random secret that has this many characters cannot match by chance. */
+/** A fragment of a random secret that has this many characters is too long to match by chance. */
 const PIECE = 16;
 const LEAD = 12;
 

@@ -3,7 +3,7 @@
  *
  * 1. An operation that cuts text into hunks, lines or pages masks the whole text first, with `lineMasker`
  *    or `maskKeepingLines`, because no rule recognises a piece of a private key.
- * 2. All output of the command, the terminal browser and the site passes through a `Masker`.
+ * 2. The command, the terminal browser and the site pass the output that they mask through a `Masker`.
  */
 
 import type { Summary } from "../model/summary.js";
@@ -48,7 +48,7 @@ function displayFinder(find: SecretFinder): SecretFinder {
   };
 }
 
-/** The name of one of turnlog's own fields. Any other key is data, and may be a secret. */
+/** Matches a key that is a short word, like turnlog's own field names. Any other key may be a secret. */
 const FIELD_NAME = /^[A-Za-z]{1,19}$/;
 
 function maskValue(value: unknown, name: string, find: SecretFinder): unknown {
@@ -75,7 +75,7 @@ function gatherStrings(value: unknown, name: string, byName: Map<string, Set<str
   }
 }
 
-/** Matches times and hex ids: most strings in a list, and never a secret by the built-in rules. */
+/** Matches times and hex ids: most strings in a list. With no label, no built-in rule matches one. */
 const TIME_OR_ID = /^[\da-f:.TZ-]*$/;
 
 /** Returns all the text that masking `value` would search, without the many repeats in a session list. */

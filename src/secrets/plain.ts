@@ -20,9 +20,9 @@ export function inColour(text: string, spans: Span[]): Span[] {
   return spans.map(([start, end]) => [inText(start), inText(end - 1) + 1]);
 }
 
-/** No rule matches shorter text. Skipping it saves time, as most of a record's strings are that short. */
+/** Shorter text is not searched. That saves time, as most of a record's strings are that short. */
 const SHORTEST = 9;
-/** Text is scanned in windows, as megabytes overflow a regex's stack. Any key fits in the overlap. */
+/** Text is scanned in windows, as megabytes overflow a regex's stack. A key fits in `OVERLAP`. */
 const WINDOW = 512 * 1024;
 const OVERLAP = 32 * 1024;
 

@@ -25,7 +25,7 @@ import { cleanBytes, losslessText } from "./scrubbed.js";
 /** Returns a blob's bytes, or the reason that they cannot be read. */
 export type BlobReader = (hash: string) => Buffer | "missing" | "damaged";
 
-/** A blob's hash, an artifact's id, or a reference to a piece of a record. */
+/** Matches a blob's hash, the id of an artifact (a stored tool output), or a reference to a record's text. */
 const ID = /\b(?:[0-9a-f]{16}(?:[0-9a-f]{48})?|r\d{1,15}-[0-9a-f]{10})\b/g;
 /** Matches the hash of a note's content in a reply from the notes tool. */
 const NOTE_HASH = /(sha256\\?": ?\\?")[0-9a-f]{64}/g;

@@ -62,7 +62,7 @@ const rule = (hint: RegExp, source: string, flags = ""): Rule => ({
   pattern: new RegExp(source, `dg${flags}`),
 });
 
-/** Rules that guess: a nearby name or command suggests that the value is a secret. */
+/** Rules that guess: the text around a value, such as a name or a command, suggests that it is a secret. */
 const GUESSING_RULES = [
   // DB_PASSWORD=…, in a .env file, a shell or a compose file
   rule(
@@ -101,10 +101,10 @@ const GUESSING_RULES = [
     String.raw`\bidentified (?:with \w{1,32} )?by (?:${QUOTED}|${WITH_DIGIT}([^\s"';]{6,}))`,
     "i",
   ),
-  // A login with no scheme before it, and a token in the place of a URL's user
+  // The password in Go's `user:password@tcp(host)`, and the token in `https://TOKEN@host`
   rule(/@(?:tcp|unix)\(/, String.raw`\w:([^\s:@"']{4,128})@(?:tcp|unix)\(`),
   rule(/:\/\/[\w-]{20,128}@/, String.raw`://${WITH_DIGIT}([\w-]{20,128})@`),
-  // A user and a password in one word
+  // A password joined to its user's name, as in `lftp -u user,password`
   rule(/lftp /, String.raw`\blftp${THEN}-u ["']?[\w.@-]{1,64},([^\s"']{4,})`),
   rule(/smbclient|rpcclient/, String.raw` (?:-U|--user)[ =]["']?[\w.\\/-]{1,64}%([^\s"']{4,})`),
   rule(/https? |xh /, String.raw`\b(?:https?|xh)${THEN}(?:-a|--auth)[ =]["']?[\w.@-]{1,64}:([^\s"'\\]{6,})`),
@@ -119,13 +119,13 @@ const GUESSING_RULES = [
     String.raw`(?:^|[\s"'])[\w.*-]{1,128}:(?:[56]43\d|\*):[\w*-]{1,64}:[\w*.@-]{1,64}:([^\s"']{4,})`,
   ),
   rule(/kty/, String.raw`["'](?:k|d|p|q|dp|dq|qi)${IS}${QUOTE}([\w-]{22,})`),
-  // A password in a .netrc file
+  // A password in a .netrc file, and an AWS secret access key
   rule(
     /machine /,
     String.raw`\bmachine \S{1,128}\s{1,16}login \S{1,128}\s{1,16}password ([^\s"'\x60\\]{4,})`,
   ),
   rule(/access_?key/i, `secret_?access_?key${IS}(?:${QUOTE})?([a-z0-9/+]{40,})`, "i"),
-  // A package or container registry's login, and the signature of a signed URL
+  // A package or container registry's login, and a signature or access code in a URL's query
   rule(
     /"auth|_auth|sig=|Signature=/,
     String.raw`(?:"auth\\?": ?\\?"|\b_auth ?= ?|[?&](?:sig|X-Amz-Signature)=)([\w+/%=]{16,})`,
@@ -164,7 +164,7 @@ const CERTAIN_RULES = [
   ),
 ];
 
-/** Matches a stand-in for a secret: a variable, a call, a path, a small number, or a placeholder word. */
+/** Matches a stand-in for a secret, such as a variable, a call, a path or a placeholder word. */
 const STAND_IN = new RegExp(
   [
     String.raw`^(?:\$[{(]|\$[A-Za-z_]+\b(?!\$)|[<{[(]|%[sv(]|%\w+%|\.{0,2}/[a-z.]+/|~/|\.\.\.|…)`,

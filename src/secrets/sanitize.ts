@@ -1,6 +1,6 @@
 /**
  * Strips a session's content and keeps its structure. Each record is rebuilt from the fields named here, so
- * any field or record type that is added later is omitted by default.
+ * a field that is added later is omitted by default, and a record of a new type keeps no content.
  */
 
 import { asArray, asObject, asString, type JsonObject } from "../model/json.js";

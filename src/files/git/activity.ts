@@ -147,7 +147,7 @@ function operationsSince(mark: GitMark, now: GitState, command = ""): GitOperati
     return !mark.stashes.includes(id) && (oldest < 0 || index < oldest);
   });
   const popped = mark.stashes.filter((id) => !now.stashes.includes(id));
-  // A stash push logs a reset of its own, and a rebase logs each commit that it picks.
+  // Drop the reset that a stash push logs, and repeats of one kind, as a rebase logs each commit it picks.
   const operations = entriesSince(now.own, mark)
     .filter(({ from, to, message }) => !(pushed.length > 0 && from === to && message.startsWith("reset")))
     .flatMap(operationOf)

@@ -15,7 +15,7 @@ export interface IgnoreSettings {
   /** The user's global ignore file, which may not exist. */
   excludesFile: string;
   ignoreCase: boolean;
-  /** The length of an object id in the repository's index. */
+  /** The length in bytes of an object id in the repository's index. */
   hashBytes: number;
 }
 

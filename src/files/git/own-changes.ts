@@ -253,7 +253,7 @@ function separateFile(change: Change, rewrites: FileRewrite[], separator: Separa
   };
 }
 
-/** Returns the changes of a checkpoint that git had a part in. `root` gives a folder where git can be asked. */
+/** Splits each change that git had a part in. `root` gives a folder where git can be asked. */
 export function separate(
   checkpoint: Checkpoint,
   root: () => string,

@@ -8,7 +8,7 @@ import type { ReflogEntry, RefStore } from "./types.js";
 
 const textOf = (path: string) => ifPresent(() => readFileSync(path, "utf8"));
 
-/** Yields reflog entries from the end of the file: it may be megabytes, and a hook needs only the last. */
+/** Yields reflog entries from the end of the file: it may be megabytes, and a hook needs only the newest. */
 function* reflogFile(path: string): Generator<ReflogEntry> {
   const view = ifPresent(() => new FileView(path));
   if (!view) return;

@@ -11,7 +11,7 @@ import type { ReflogEntry, RefStore } from "./types.js";
 const BLOCK_HEAD = 4;
 const REFS = 0x72;
 const LOGS = 0x67;
-/** The value types of a reference record. A reflog record is either DELETED or an entry. */
+/** Value types of a reference record (1 is a plain id). A reflog record is either DELETED or an entry. */
 const DELETED = 0;
 const PEELED = 2;
 const SYMBOLIC = 3;
@@ -88,7 +88,7 @@ function findRef({ bytes, headerSize, idSize }: Table, name: string): string | n
   return undefined;
 }
 
-/** Yields a reference's reflog, newest first: a key is the name, a NUL and an inverted counter. */
+/** Yields a reflog newest first, as keys are sorted and each is the name, a NUL and an inverted counter. */
 function* logsOf(table: Table, name: string): Generator<[key: string, entry: ReflogEntry | null]> {
   const { bytes, headerSize, idSize, logsAt } = table;
   for (let head = logsAt || headerSize; bytes[head] === LOGS; ) {

@@ -35,7 +35,7 @@ interface GitCommand {
   flags: string[];
   /** The other arguments, without quotes or redirections. */
   words: string[];
-  /** The one argument before `--`, which is then a revision. */
+  /** The first argument before `--` that is not a flag, which git takes as a revision. */
   revision: string | undefined;
   /** The file that the output is redirected to. */
   output: string | undefined;
@@ -75,7 +75,7 @@ export const isOnlyGit = (command: string): boolean =>
     .split(/[;&|]+/)
     .every((part) => /^\s*(?:\w+=\S*\s+)*(?:git|cd|true|echo|head|tail)(?:\s[^>]*)?$/.test(part));
 
-/** Thrown when git cannot say what it wrote: it is not installed, or it lacks a commit. */
+/** Thrown when what git wrote cannot be worked out, as when git is not installed or lacks a commit. */
 export class UnknownRewrite extends Error {}
 
 const NO_FILE: GitVersion = { id: undefined, mode: "000000" };

@@ -46,7 +46,7 @@ export interface GitActivity {
 export interface GitMark {
   repository: string;
   position: GitPosition;
-  /** The newest entry of HEAD's reflog. */
+  /** The time and checksum of the newest entry of HEAD's reflog. */
   logged?: { time: number; checksum: number };
   /** The stashes' commit ids, newest first. */
   stashes: string[];

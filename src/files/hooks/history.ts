@@ -25,7 +25,7 @@ function* newest(ledger: Ledger, count: number): Generator<LedgerRecord> {
   }
 }
 
-/** Returns a session's current turn. Each `begin` record repeats it, so even a long turn is found fast. */
+/** Returns the root session's current turn. Each `begin` record repeats it, so a long turn is found fast. */
 export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
   for (const record of newest(ledger, RECORDS_BACK.turn)) {
     if (record.type === "turn" && record.session === root)
@@ -34,7 +34,7 @@ export function turnLabelOf(ledger: Ledger, { root, turn }: Caller): TurnLabel {
     if (record.prompt === undefined) break;
     return { turn: record.turn, prompt: record.prompt };
   }
-  // The hooks were installed after the prompt.
+  // No prompt was found, as when the hooks were installed after it.
   return { turn: unnumberedTurnId(root, turn) };
 }
 
@@ -60,7 +60,7 @@ export const isCall =
     capture.callId === id && capture.sessions.at(-1) === session;
 
 /**
- * Returns a call's `begin` record if an undo or the next prompt closed it while the tool still ran. Returns
+ * Returns a call's `begin` record if it was closed, say by an undo, while the tool still ran. Returns
  * "reported" if the call's end is already recorded.
  */
 export function closedCapture(ledger: Ledger, caller: Caller, call: Call): Capture | "reported" | undefined {

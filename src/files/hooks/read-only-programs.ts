@@ -1,6 +1,6 @@
 /**
- * The programs that write no file, and the arguments with which that holds. A program or an option that is not
- * listed counts as a write. Long options must be spelled in full, because programs accept abbreviations.
+ * The programs that write no file, and the arguments with which that holds. Anything else counts as a write.
+ * Long options must be spelled in full, since an abbreviation could stand for one that writes.
  */
 
 /** An argument with its quotes removed. The shell replaces a glob with any number of file names. */
@@ -62,7 +62,7 @@ const find: Rule = (args) =>
       !mayBecomeOption(arg) && (!isOption(arg) || FIND_TESTS.has(arg.value) || /^-\d+$/.test(arg.value)),
   );
 
-/** A line number, `$`, or a pattern with no bracket expression, inside which a slash would not end it. */
+/** A line number, `$`, or a `/pattern/`. Brackets are refused: a slash in them would not end the pattern. */
 const SED_ADDRESS = String.raw`(?:\d+|\$|/(?:[^/\\[\n]|\\[^\n])*/)`;
 const SED_PRINT = String.raw`(?:${SED_ADDRESS}(?:,(?:${SED_ADDRESS}|\+\d+))?)?[pqd=]`;
 const SED_SCRIPT = new RegExp(`^${SED_PRINT}(?:; *${SED_PRINT})*;?$`);

@@ -1,8 +1,8 @@
 /**
  * Records an agent's hook events in ledgers (workspaces' checkpoint logs).
  *
- * A user undoes a turn from where the agent was started, so every change inside that workspace is recorded
- * there, nested repositories included. A change in another project goes to that project's ledger.
+ * A user undoes a turn from where the agent was started, so changes are recorded there, even in nested
+ * repositories. A change in a project that this workspace's scans do not enter goes to that project's ledger.
  */
 import { closeSync, existsSync, readFileSync, rmSync, statSync, writeSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
@@ -119,7 +119,7 @@ function noteVisit(checkout: Checkout, session: string): void {
 const projectCheckout = (hook: HookContext, caller: Caller): Promise<Checkout> =>
   checkoutAt(hook, workspaceRoot(caller.project, hook.userHome));
 
-/** Returns the workspaces with a matching open capture. Takes no lock, to avoid waiting on others. */
+/** Returns the workspaces with a matching open capture. Locks no ledger, to avoid waiting on others. */
 async function checkoutsWithOpen(
   hook: HookContext,
   caller: Caller,
@@ -179,7 +179,7 @@ async function endPrecedingCaptures(ledger: Ledger, caller: Caller, call: Call):
   await settleCaptures(ledger, isCall(caller, UNENDED_CALL));
 }
 
-/** Handles the start of a read-only call. It takes no lock and records nothing, unless it ends a capture. */
+/** Handles the start of a read-only call. It locks and writes no ledger, unless it ends a capture. */
 export async function beginReadOnlyCall(hook: HookContext, caller: Caller, call: Call): Promise<void> {
   const precedes = (capture: Capture) =>
     [UNENDED_CALL, call.replaces].some((id) => id !== undefined && isCall(caller, id)(capture));

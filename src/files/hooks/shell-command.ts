@@ -1,6 +1,6 @@
 /**
- * Parses a shell command to learn what it does to files. Only plain words, pipes and lists are understood, which
- * mean the same in sh, bash and zsh. Import this file lazily: the parser takes 4 ms to load and run.
+ * Parses a shell command to learn what it does to files. Only simple syntax that means the same in sh, bash
+ * and zsh is understood. Import this file lazily: the parser takes 4 ms to load and run.
  */
 import { basename, dirname, isAbsolute, join, resolve } from "node:path";
 import { type Command, parse, type Redirection, type SyntaxNode, type Word, type WordPart } from "unbash";
@@ -30,7 +30,7 @@ function isPlainPart(part: WordPart): boolean {
   }
 }
 
-/** Returns a word's value, or undefined if the value depends on a variable or a substitution. */
+/** Returns a word's value, or undefined if the shell may expand more in it than a glob or `~`. */
 function plainWord({ text, value, parts }: Word): Argument | undefined {
   if (!(parts ? parts.every(isPlainPart) : isPlainUnquoted(text))) return undefined;
   const unquoted = parts?.filter(({ type }) => type === "Literal" || type === "Glob") ?? [{ text }];
@@ -54,7 +54,7 @@ function simpleCommandsIn(node: SyntaxNode): (Command | undefined)[] {
   }
 }
 
-/** Allows `< FILE`, `2>&1` and `> /dev/null`. In sh, `&>` starts a background job and a second command. */
+/** Allows `< FILE`, `>&1`, `>&2` and `> /dev/null`. Not `&>`: in sh, it starts a background job. */
 function writesNoFile(redirect: Redirection): boolean {
   if (redirect.type !== "Redirect" || !redirect.target || !plainWord(redirect.target)) return false;
   const { operator, descriptor, target } = redirect;
@@ -77,7 +77,7 @@ export function onlyReads(text: string): boolean {
   return commands.length > 0 && commands.every(commandOnlyReads);
 }
 
-/** Returns the files that a program's arguments name as its output. Globs and variables name none. */
+/** Returns the files that a program's arguments name as its output. Globs are not expanded. */
 function outputsOf({ name, args }: Command): NamedOutput[] {
   const words = args.map((arg) => (arg.type === "Word" ? plainWord(arg) : undefined));
   if (!words.every((word) => word !== undefined)) return [];

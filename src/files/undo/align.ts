@@ -12,7 +12,7 @@ export const ADDED = -1;
 /** Marks a new line that occurs in the old text, where the texts differ too much to match it up. */
 export const UNALIGNED = -2;
 
-/** For each new line, its index among the old ones, or `ADDED` or `UNALIGNED`. The indexes rise. */
+/** For each new line, its index among the old ones, or `ADDED` or `UNALIGNED`. Indexes only increase. */
 export type LineAlignment = Int32Array;
 
 function shortest(old: string[], changed: string[], maxEditLength: number): LineAlignment | undefined {

@@ -32,7 +32,7 @@ export interface Skipped {
    * - `only-copy`: the file may be the only copy of content that was never saved.
    * - `other-checkout`: git ignores the file, and the change was made to another checkout's copy.
    *
-   * Missing for a path whose content was not saved, or cannot be read now.
+   * Missing for other reasons, such as content that was not saved or cannot be read now.
    */
   cause?: "in-use" | "changed-again" | "only-copy" | "other-checkout";
 }

@@ -62,7 +62,7 @@ export function writersFromLsof(): Writers {
   return writers;
 }
 
-/** Windows needs no list: it refuses to replace or remove a file that is open. */
+/** Lists the files open for writing. Windows needs no list: it refuses to replace or remove an open file. */
 function findWriters(): Writers {
   if (process.platform === "win32") return new Map();
   return existsSync("/proc/self/fd") ? writersFromProc() : writersFromLsof();

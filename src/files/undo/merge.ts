@@ -4,7 +4,7 @@ import { fromLines, type LineEdit, lineEdits, toLines } from "../line-diff.js";
 export interface ConflictHunk {
   /** The hunk's first line in the current file, from 1. */
   line: number;
-  /** These lines as they are now, as the checkpoint left them, and as they were before it. */
+  /** The hunk's current text. `after` is its text as the checkpoint left it, and `before` as it found it. */
   now: string;
   after: string;
   before: string;

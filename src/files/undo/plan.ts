@@ -1,4 +1,4 @@
-/** Plans an undo: computes each path's new state and any conflicts, without touching a file. */
+/** Plans an undo: computes each path's new state and any conflicts, without changing the workspace. */
 
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -38,10 +38,10 @@ export interface Plan {
   /** The paths whose later edits are kept by a merge. */
   merged: Set<string>;
   conflicts: Conflict[];
-  /** Changes whose path has changed again, and changes whose path is already in its earlier state. */
+  /** The changes whose path has changed again since, other than back to its earlier content. */
   changedSince: Set<Change>;
   alreadyBack: Set<Change>;
-  /** Paths that even `force` cannot undo, because their old or current content cannot be saved. */
+  /** Paths that even `force` does not undo, as when their old or current content cannot be saved. */
   skipped: { path: string; reason: string; cause?: "only-copy" }[];
 }
 

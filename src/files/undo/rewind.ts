@@ -44,7 +44,7 @@ export async function writtenInLastTurns(
   return ({ turn }) => ids.has(turn);
 }
 
-/** Returns a test for the checkpoints of a range of turns. Throws if the session has no such turn. */
+/** Returns a test for the checkpoints of a range of turns. Throws if `from` is past the last turn. */
 export async function writtenInTurns(
   { context: { home }, owner }: WorkspaceScope,
   checkout: Checkout,

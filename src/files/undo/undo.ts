@@ -44,7 +44,7 @@ export interface Reversal {
   elsewhere: string[];
   /** If an undo without a session found nothing: a session that wrote in an earlier checkout. */
   earlier: EarlierSession | null;
-  /** A preview, for the `dry-run` and `unconfirmed` outcomes. Bytes that are not UTF-8 are replaced. */
+  /** A preview, for `dry-run` and `unconfirmed` unless `stat` is set. Non-UTF-8 bytes are replaced. */
   patch: string | null;
 }
 
@@ -72,7 +72,7 @@ const isBackgroundOnly = ({ taken, left, skippedConflicts }: Decision) =>
   left.size > 0 &&
   [...left.values()].every(({ cause }) => cause === "in-use" || cause === "changed-again");
 
-/** Returns the first selection with something to reverse. Skipped checkpoints are listed in `passed`. */
+/** Returns the first selection. A plain undo passes over `isBackgroundOnly` ones, listed in `passed`. */
 async function choose(
   ledger: Ledger,
   history: CheckpointHistory,
