@@ -20,7 +20,7 @@ interface SessionParts {
   transcript: TranscriptWriter | EphemeralTranscript;
   windowWriter: WindowWriter;
   settings: Settings;
-  /** An ephemeral session's blobs, which are never committed. */
+  /** The blobs of an ephemeral or dry-run session, which stay in memory. */
   memory: BlobBatch | undefined;
   /** The workspace that receives readable copies of long tool output, if the session has one. */
   project: { root: string; workdir: string } | undefined;
@@ -46,8 +46,8 @@ export class Appends {
   }
 
   /**
-   * Yields to the event loop before a deferred write. If the write must not block the event loop, also flags
-   * the session for reindexing now, on another thread, so that the write need not do that.
+   * Lets the event loop run before a write that was not made at once. If the write must not block the loop,
+   * also flags the session for reindexing now, on another thread, so that the write need not do that.
    */
   async prepare(): Promise<void> {
     const { transcript } = this.#parts;

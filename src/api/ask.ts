@@ -7,13 +7,13 @@ import { workerEntry } from "../storage/packages.js";
 import { type AnswerOf, type ArgumentsOf, type QueryName, runQuery } from "./queries.js";
 import type { QueryThread } from "./query-thread.js";
 
-/** Lists have their own "quick" thread, so they never wait behind a search that waits for the index. */
+/** A store's worker threads. Lists have the "quick" one, so that they do not queue behind slow queries. */
 type Threads = Partial<Record<"quick" | "slow", Promise<QueryThread>>>;
 
 /** Each store's threads, keyed by its `home` object, which the store's scopes share. */
 const threads = new WeakMap<object, Threads>();
 
-/** Whether the process has an open session, a timer, a socket or a child process. */
+/** Whether the process has a session open in this store, a timer, a network socket or a child process. */
 const hasOtherWork = (context: StoreContext): boolean =>
   context.sessions.size > 0 ||
   process.getActiveResourcesInfo().some((kind) => /^(?:Timeout|TCP|UDP|Process)/.test(kind));

@@ -25,7 +25,7 @@ const MAX_LABEL_CHARS = 256;
 
 type Role = "system" | "user" | "assistant";
 
-/** For each provider: the `fields` of which a message or response has at least one, and the valid roles. */
+/** For each dialect: the `fields` of which a message or response has at least one, and the valid roles. */
 interface Shapes {
   turnlog: { fields: "content"; role: Role | "tool" };
   anthropic: { fields: "content"; role: Role };
@@ -92,7 +92,7 @@ const namesBlob = (part: Part): boolean =>
     ? part.artifact !== undefined || part.content.some(namesBlob)
     : isMedia(part) && part.blob !== undefined;
 
-/** Rejects messages that refer to a blob by hash: blobs are store-wide, so it could be another tenant's. */
+/** Rejects a tenant's messages that name a blob by hash: blobs are store-wide, so it may be another's. */
 export function refuseBlobs(drafts: Draft[]): void {
   if (drafts.some((draft) => draft.type === "message" && draft.content.some(namesBlob)))
     throw new TurnlogError(

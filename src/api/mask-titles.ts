@@ -1,11 +1,11 @@
-/** Implements the `maskTitles` option: masks secrets in a result's titles and prompts, and nowhere else. */
+/** Implements the `maskTitles` option: masks secrets in results' titles and prompts, and in errors. */
 import { TurnlogError } from "../model/errors.js";
 import { mayHoldSecret } from "../secrets/hints.js";
 import type { Environment } from "../workspaces/environment.js";
 
 /** Fields that contain the start of text that the user typed. */
 const TITLE_FIELDS = new Set(["title", "agentTitle", "prompt"]);
-/** Fields that are passed on to a provider or an application, and so are never masked. */
+/** Fields that are passed on to a provider or an application, and so are not masked here. */
 const UNMASKED_FIELDS = new Set(["request", "metadata"]);
 
 type Quote = [holder: Record<string, unknown>, key: string, text: string];

@@ -1,4 +1,4 @@
-/** The slow index queries that can run on a worker thread, and the messages exchanged with that thread. */
+/** The index operations that can run on a worker thread, and the messages exchanged with that thread. */
 
 import type { StoreContext } from "../catalog/store-context.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";

@@ -75,7 +75,7 @@ export type CloseOptions = OptionsOf<typeof CLOSE_OPTIONS>;
 /** An open session, which only this process can write until it is closed. Calls take effect in order. */
 export class Session {
   readonly id: string;
-  /** The project's files. Its checkpoints belong to this session, and its undo reverts only those. */
+  /** The project's files. By default, its checkpoints and undos are this session's. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
   readonly #transcript: TranscriptWriter | EphemeralTranscript;
@@ -86,7 +86,7 @@ export class Session {
    */
   readonly #workdir: string | undefined;
   readonly #appends: Appends;
-  /** An ephemeral session's blobs, which are never committed. */
+  /** The blobs of an ephemeral or dry-run session, which stay in memory. */
   readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
@@ -167,7 +167,7 @@ export class Session {
     return !this.#closing && !this.#lent;
   }
 
-  /** Appends a message, a whole response or a list of them. Resolves with the last `seq` once durable. */
+  /** Appends a message, a whole response or a list of them. Resolves with the last `seq` once written. */
   append<Given, From extends Dialect = "turnlog">(
     message: Appendable<Given, From>,
     options: AppendOptions<From> = {},
@@ -245,7 +245,7 @@ export class Session {
   ): Promise<{ seq: number }> {
     const calledAt = elapsedMs();
     const atOnce = this.#queue.isIdle && !this.#transcript.fold.state.group && isQuiet();
-    // A deferred write copies its drafts, so that the caller may mutate the message without waiting.
+    // Unless they are written at once, copy the drafts, since the caller may mutate the message meanwhile.
     const given = atOnce ? read() : copied(read());
     if (this.#context.scope !== undefined) refuseBlobs(given);
     if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
@@ -302,7 +302,7 @@ export class Session {
     return this.#change("drop", options, (session) => session.withWindow((window) => window.drop(turns)));
   }
 
-  /** Reverts the last turns' file changes and messages. If the files are not reverted, the messages stay. */
+  /** Reverts the last turns' file changes and messages. If the revert is refused, the messages stay. */
   rewind(options: RewindOptions = {}): Promise<Rewound> {
     return this.#queued(async () => {
       const scope = {

@@ -146,7 +146,7 @@ const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
  * A folder of sessions and checkpoints, which any number of processes may share.
  *
  * A `session` argument is a session's id, its name, or its id in the agent that it came from. A unique prefix
- * of an id also works by default: see the `exact` option. Each method's code is loaded on first use.
+ * of an id also works by default: see the `exact` option. Most methods load their code on first use.
  */
 export class Store {
   /** The store's folder. */
@@ -271,7 +271,7 @@ export class Store {
     );
   }
 
-  /** Hides a session and its descendants from lists and searches. Nothing else changes. */
+  /** Hides a session and its descendants from lists and searches by default. Nothing is deleted. */
   archive(session: string, options: DryRunOption = {}): Promise<Summary> {
     return this.#run(async () =>
       (await import("../operations/archive.js")).setArchived(this.context, session, true, options),
@@ -338,21 +338,21 @@ export class Store {
     );
   }
 
-  /** Rewrites this machine's part of a remote without deleted or scrubbed data, under the current key. */
+  /** Rewrites this machine's part of a remote without deleted or scrubbed data, and can change its key. */
   cleanRemote(options: CleanOptions = {}): Promise<Cleaned> {
     return this.#run(async () =>
       (await import("../operations/backup/clean-remote.js")).cleanRemote(this.context, options),
     );
   }
 
-  /** Lists each secret in the store once, masked, with every place where it occurs. Changes nothing. */
+  /** Lists each secret found in the store once, masked, with the places that hold it. Changes nothing. */
   scanSecrets(options: ScanOptions = {}): Promise<Scan> {
     return this.#run(async () =>
       (await import("../operations/scrub/scan.js")).scanSecrets(this.context, options),
     );
   }
 
-  /** Removes secrets from the whole store for good, and keeps them from coming back. */
+  /** Removes secrets from the store for good, and keeps them from being stored again. */
   scrubSecrets(options: ScrubOptions = {}): Promise<ScrubResult> {
     return this.#run(async () =>
       (await import("../operations/scrub/scrub.js")).scrubSecrets(this.context, options),
@@ -426,7 +426,7 @@ export class Store {
     });
   }
 
-  /** Imports new history from every agent on this machine. */
+  /** Imports new history from the supported agents on this machine. */
   sync(options: SyncOptions = {}): Promise<Synced> {
     return this.#run(async () => (await import("../operations/import/sync.js")).sync(this.context, options));
   }
@@ -636,7 +636,7 @@ export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHOD
     sourceOf: Store["sourceOf"];
   };
 
-/** Exposes only `SCOPE_METHODS` of `narrowed`, a store whose catalog is limited to the scope. */
+/** Exposes `SCOPE_METHODS` and `sourceOf` of `narrowed`, a store whose catalog is limited to the scope. */
 function scopeOf(name: string, narrowed: Store): Scope {
   const verbs = [...SCOPE_METHODS, "sourceOf" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
   return Object.freeze({ name, ...Object.fromEntries(verbs) });

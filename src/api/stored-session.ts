@@ -13,8 +13,8 @@ import { isPresent } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
 /**
- * Runs `work` on a session, opening it for the call unless this store already has it open. The session does
- * not show as running meanwhile, and keeps its status.
+ * Runs `work` on a session, opening it for the call unless this store already has it open. A session opened
+ * for the call does not show as running, and keeps its status.
  */
 export async function withSession<T>(
   context: StoreContext,
@@ -28,7 +28,7 @@ export async function withSession<T>(
   const hasFolder = scope === null || (own !== null && isPresent(own));
   const workdir = own && isPresent(own) ? own : context.cwd;
   const settings = await context.storedSettings({ workdir: own, scope });
-  // Register the workspace, so that deleting the session finds the files written outside its own folder.
+  // Register the folder that stands in for the session's own, so that a delete finds the files left there.
   if (leavesFiles && hasFolder && workdir !== own)
     await registerWorkspace(context.home, context.rootOf(workdir));
   const writer = await TranscriptWriter.open(context.home, id);

@@ -40,7 +40,7 @@ import { workspaceScope } from "../operations/workspace-scope.js";
 import { finderIfMasking } from "../workspaces/environment.js";
 import { CallQueue } from "./call-queue.js";
 
-/** A project's files, and the checkpoints that record each change that agents made to them. */
+/** A project's files, and the checkpoints that record agents' changes to them. */
 export class Workspace {
   readonly root: string;
   readonly #context: StoreContext;
@@ -148,7 +148,7 @@ export class Workspace {
     });
   }
 
-  /** Returns one checkpoint, with the added and removed lines of every file counted. */
+  /** Returns one checkpoint, with the added and removed lines of its text files counted. */
   checkpoint(id: number, options: SourceOptions = {}): Promise<CheckpointInfo> {
     return withTurnlogErrors(async () => {
       checkOptions("checkpoint", SOURCE_OPTIONS, options);
@@ -211,7 +211,7 @@ export class Workspace {
     );
   }
 
-  /** Returns the sessions, prompts and cost behind the commit `REV`, the range `A..B`, or else the branch's own commits. */
+  /** Returns the sessions, prompts and cost behind a commit, a range `A..B`, or the branch's own commits. */
   commits(revisions?: string, options: CommitsOptions = {}): Promise<Commits> {
     return withTurnlogErrors(async () =>
       (await import("../operations/commits/commits.js")).commits(
@@ -223,7 +223,7 @@ export class Workspace {
     );
   }
 
-  /** Records agents' lines in `refs/notes/ai`, for the commits that have no note yet. Nothing is pushed. */
+  /** Adds a git note of agents' lines to commits that lack one in `refs/notes/ai`. Nothing is pushed. */
   writeNotes(revisions?: string, options: DryRunOption = {}): Promise<WrittenNotes> {
     return withTurnlogErrors(async () =>
       (await import("../operations/commits/write-notes.js")).writeNotes(

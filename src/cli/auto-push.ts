@@ -1,4 +1,4 @@
-/** Implements `remote.auto`. The push is a detached process, so that a slow remote never delays an agent. */
+/** Implements the `remote.auto` setting. The push is detached, so that a slow remote delays no agent. */
 import { closeSync, rmSync } from "node:fs";
 import type { Env } from "../config/settings.js";
 import { messageOf, toTurnlogError } from "../model/errors.js";

@@ -28,19 +28,19 @@ export const COMMON_FLAGS = {
 
 export const YES = boolean().flag("--yes", "do not ask");
 
-/** The `badSettings` of the file commands: undo must work even if an agent has just broken the settings. */
+/** Makes broken settings only a warning, since undo must work even if an agent has just broken them. */
 export const IGNORE_BAD_SETTINGS = () => "warn" as const;
 
 type None = Record<never, never>;
 
 export interface Arguments<Options extends Schema = None, Flags extends Schema = None> {
-  /** The word after the command's flag, or the newest session's id with `--continue`. Empty if omitted. */
+  /** The first of `words`, or "" if there is none. */
   operand: string;
-  /** All the operands, for a command that takes several. */
+  /** The operands. If `--continue` stands for the first, that one is the newest session's id. */
   words: string[];
   /** The options of the library call, ready to be passed on. */
   options: OptionsOf<Options>;
-  /** The flags that only the command line has. */
+  /** The values of the other flags: the command's own `flags`, and `COMMON_FLAGS`. */
   flags: OptionsOf<Flags> & OptionsOf<typeof COMMON_FLAGS>;
 }
 
@@ -56,13 +56,11 @@ export interface Invocation<Options extends Schema = None, Flags extends Schema 
 }
 
 export interface Command<Options extends Schema = Schema, Flags extends Schema = Schema> {
-  /**
-   * The operands as help shows them, such as `S [NAME]`. `S` is a session, which `--continue` can replace.
-   */
+  /** The operands as help shows them, as in `S [NAME]`. `S` is a session, which `--continue` can replace. */
   operand?: string;
   operandChoices?: readonly string[];
   about: string;
-  /** The option schema of the library call that the command makes. Options that define a flag are offered. */
+  /** The option schema of the library call that the command makes. Those with a flag can be given. */
   options?: Options;
   flags?: Flags;
   /**
@@ -71,11 +69,11 @@ export interface Command<Options extends Schema = Schema, Flags extends Schema =
    */
   badSettings?(given: Arguments<Options, Flags>): StoreOptions["badSettings"];
   /**
-   * Whether a program runs the command, and not a person. If so, nobody reads stderr, so earlier failures of
+   * Whether a program runs the command, and not a person. If so, stderr may go unread, so earlier failures of
    * hooks and automatic pushes are not reported there.
    */
   isUnattended?(given: Arguments<Options, Flags>): boolean;
-  /** Returns the exit code, if it is not 0. */
+  /** Returns the exit code. Returning nothing means 0. */
   run(invocation: Invocation<Options, Flags>): Promise<number | undefined> | Promise<void>;
 }
 
@@ -93,7 +91,7 @@ export async function newestSession(store: Store): Promise<string> {
   );
 }
 
-/** Prints the result of a change: the sentence `done` or, for `--dry-run`, `would`. */
+/** Prints a change's result: `value` with `--json`, else the sentence `done` or, in a dry run, `would`. */
 export function reportChange(
   { options, out }: { options: { dryRun?: boolean | undefined }; out: Output },
   value: object,

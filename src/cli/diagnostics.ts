@@ -7,8 +7,8 @@ import type { Output } from "./output.js";
 export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: object) => void;
 
 /**
- * Returns a logger that appends to `file`. Unless `level` is set, it writes only if the store's folder
- * already exists, so that a mistyped command does not create a store.
+ * Returns a logger that appends to `file`. Unless `options.level` is set, it writes only if the store's
+ * folder (two levels up) exists, so that a mistyped command does not create a store.
  */
 export function diagnosticLog(
   file: string,

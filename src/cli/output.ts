@@ -1,4 +1,4 @@
-/** Writes results to stdout and all else to stderr, masking secrets unless `writeExact` is used. */
+/** Writes results to stdout, and notes and progress to stderr. Results and notes are masked by default. */
 
 import { fstatSync, statSync, writeSync } from "node:fs";
 import type { Masker } from "../api/store.js";
@@ -21,7 +21,7 @@ const STYLES = {
 };
 export type Style = keyof typeof STYLES;
 
-/** Returns the stream for `fd` only if it is a terminal, since Node's streams take milliseconds to set up. */
+/** Returns the stream for `fd` if it is a terminal. It stats `fd` first, as a stream is slow to set up. */
 function terminalAt(fd: 1 | 2): NodeJS.WriteStream | undefined {
   const stats = fstatSync(fd);
   if (!stats.isCharacterDevice()) return undefined;
@@ -49,7 +49,7 @@ export class Output {
   colour: boolean;
   /** Whether a closed stdout ends the command. If false, the command still finishes its work. */
   streaming = false;
-  /** Undefined with `--raw`. */
+  /** Masks secrets in the output. Undefined with `--raw`. */
   masker: Masker | undefined;
   readonly terminal = terminalAt(1);
   readonly #errorTerminal = terminalAt(2);

@@ -2,8 +2,8 @@
  * Parses a command line into a command and its arguments.
  *
  * A command's flag takes no value of its own: its operand is the word that no option claims. This lets
- * `--search-sessions --literal x` and `--session-log --continue` parse as expected. Only the named command
- * is loaded, unless an unknown flag calls for a suggestion.
+ * `--search-sessions --literal x` and `--session-log --continue` parse as expected. Only the commands with
+ * that flag are loaded, unless an unknown flag calls for a suggestion.
  */
 import { parseArgs } from "node:util";
 import type { TurnlogError } from "../model/errors.js";
@@ -39,7 +39,7 @@ export function commandFlagIn(argv: string[]): string | undefined {
 const flagPart = (name: string) => name.split(" ")[0] as string;
 const isCommandFlag = (word: string | undefined) => COMMAND_NAMES.some((name) => flagPart(name) === word);
 
-/** Empty arguments are rejected, since they would select a default: this project, or the newest session. */
+/** The error for an empty argument, which would otherwise select a default, such as the newest session. */
 const emptyWord = (label: string) =>
   badUsage(`${label} was given an empty word. If that is a variable, set it.`);
 

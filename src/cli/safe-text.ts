@@ -10,7 +10,7 @@ const escaped = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart
 const shown = (char: string) =>
   char < " " ? String.fromCharCode(0x2400 + char.charCodeAt(0)) : escaped(char);
 
-/** Keeps newlines and tabs, strips ANSI colours, and makes every other control character visible. */
+/** Keeps newlines (CR LF becomes LF) and tabs, strips ANSI colours, and shows other control characters. */
 export const safe = (text: string): string =>
   text.replace(COLOUR, "").replaceAll("\r\n", "\n").replace(CONTROL, shown);
 

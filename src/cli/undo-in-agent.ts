@@ -1,4 +1,4 @@
-/** Runs an undo requested inside an agent. A hook can do this, since it runs outside the agent's sandbox. */
+/** Runs an undo that the user typed in an agent. It runs from a hook, outside the agent's sandbox. */
 import { spawnSync } from "node:child_process";
 import type { Env } from "../config/settings.js";
 import type { UndoRequest } from "../integrations/hooks/handle.js";

@@ -58,7 +58,7 @@ export class Access {
   readonly #users = new WeakMap<Socket, string | undefined>();
   port = 0;
 
-  /** Creates a token for a URL on a browser's command line, where other users of the machine can read it. */
+  /** Creates a token that works once, for a browser's command line, which other local users can read. */
   singleUseToken(): string {
     const token = newSecret();
     this.#singleUse.add(token);

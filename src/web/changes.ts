@@ -10,9 +10,7 @@ import { emptyNotice, hidden, inputField, type WebPage } from "./layout.js";
 import { link, type RequestContext, sessionPath } from "./request-context.js";
 import { knownWorkspace, patchByFile } from "./workspaces.js";
 
-/**
- * Renders each file's diff. `undo` is for the undo links: the session, and the earliest checkpoint to revert.
- */
+/** Renders each file's diff. `undo` gives its undo link the session and the first checkpoint to revert. */
 function files(
   changed: Changes["files"],
   project: string | null,

@@ -52,7 +52,7 @@ export const hidden = (fields: Fields): Markup[] =>
     value === undefined ? [] : html`<input type="hidden" name="${name}" value="${value}">`,
   );
 
-/** Renders a button as a POST form. Every action that changes state must use one, and not a link. */
+/** Renders a button as a POST form. An action that changes the store or files must use one, not a link. */
 export const button = (action: string, label: string, fields: Fields = {}, style = ""): Markup =>
   html`<form method="post" action="${action}">${hidden(fields)}<button class="${style}">${label}</button></form>`;
 

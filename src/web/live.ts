@@ -4,7 +4,7 @@ import type { Summary } from "../model/summary.js";
 import { MessageRange, renderMessageRange } from "./message-range.js";
 import { countOf, type SiteContext } from "./request-context.js";
 
-/** How many earlier messages to replay, to catch those written while the page was loading. */
+/** How many earlier messages to reread, to catch those written while the page was loading. */
 const BACKLOG = 200;
 /** The delay before sending. It is longer while a tool call lacks its result, so the two render together. */
 const WAIT_MS = { settled: 50, open: 3000 };

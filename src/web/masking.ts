@@ -1,4 +1,4 @@
-/** Masks secrets in every page, fragment and event stream that the site sends, whichever view made it. */
+/** Masks secrets in a finished page, fragment or event stream, whichever view made it. */
 import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
 import { html } from "../operations/export/html/markup.js";
@@ -16,7 +16,7 @@ const unescaped = (source: string) =>
 
 export class SiteMasking {
   readonly #masker: Masker;
-  /** Aliases for masked link and form values, so that a link to a file with a secret in its name works. */
+  /** The masked alias of each link or form value that holds a secret. Aliases keep such links working. */
   readonly #aliases = new Map<string, string>();
   readonly #originals = new Map<string, string>();
 

@@ -11,7 +11,7 @@ import { html, type Markup } from "../operations/export/html/markup.js";
 import { overviewOf } from "../operations/export/overview.js";
 import type { RequestContext } from "./request-context.js";
 
-/** A range is full at this many message parts or characters, provided that every tool call has its result. */
+/** A range whose tool calls all have results is full at this many parts or characters, or a mix of both. */
 const FULL = { messages: 40, chars: 60_000 };
 /** A range ends at this multiple of `FULL` even if a tool call has no result, since none may ever come. */
 const MAX_FULLNESS = 3;

@@ -5,14 +5,14 @@ import { TurnlogError } from "../model/errors.js";
 
 export interface RequestContext {
   store: Store;
-  /** False once the user has asked to see secrets. */
+  /** Whether to mask secrets. False while the user has chosen to see them. */
   mask: boolean;
   /**
    * Masks text that a view is about to cut or highlight. All other text is masked later, in the finished
    * response. Does nothing if `mask` is false.
    */
   masker: Masker;
-  /** The page's path and query string. */
+  /** The page's path and query string, or "/" for a POST. */
   here: string;
   /** Returns a query or form parameter, or undefined if it is missing or empty. */
   param(name: string): string | undefined;

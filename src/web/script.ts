@@ -1,4 +1,4 @@
-/** The site's only client script. Every page is readable without it: the script only avoids reloads. */
+/** The site's only client script. Pages are readable without it, but lack live updates and the outline. */
 export const SCRIPT = `
 const fragmentOf = (text) => Object.assign(document.createElement("template"), { innerHTML: text }).content;
 

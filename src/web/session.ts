@@ -19,7 +19,7 @@ import { childList } from "./sessions.js";
 /** How many records of context to show before a search hit. */
 const RECORDS_BEFORE = 8;
 
-/** Renders the messages after record `after`, then a link to more or, at the end, the live-update anchor. */
+/** Renders one range of messages after record `after`, then a link to more or the spot for new ones. */
 export async function rangeAfter(
   request: RequestContext,
   session: Summary,

@@ -1,4 +1,4 @@
-/** The site's routes. GET only reads, and every change uses POST. */
+/** The site's routes. Those that change sessions, files or the masking use POST. */
 
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

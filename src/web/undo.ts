@@ -118,7 +118,7 @@ export async function previewPage(request: RequestContext, stale = false): Promi
 
 export async function confirmedPage(request: RequestContext): Promise<WebPage> {
   const workspace = await knownWorkspace(request);
-  // An agent may have written again while the question was open.
+  // An agent may have written again since the preview was shown.
   if (fingerprint(await reverse(request, workspace, true)) !== request.param("plan"))
     return previewPage(request, true);
   const done = await reverse(request, workspace, false);

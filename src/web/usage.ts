@@ -1,4 +1,4 @@
-/** The Spending page: dollars and tokens by day, model, project, branch and agent. Each bar links to its details. */
+/** The Spending page: dollars and tokens as a chart by day, and as breakdowns that link to their details. */
 import { agentById } from "../agents/registry.js";
 import { plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";

@@ -85,7 +85,7 @@ export class Browser {
     return this.#painter.paint(style, text);
   }
 
-  /** Returns the summary with its secrets masked. The result is cached. */
+  /** Returns the summary, masked unless secrets are to be shown. The result is cached. */
   masked(session: Summary): Summary {
     const masked = this.#masked.get(session) ?? this.masker?.summary(session) ?? session;
     this.#masked.set(session, masked);
@@ -132,7 +132,7 @@ export class Browser {
     }
   }
 
-  /** Sends keys to `view` until an action closes it. A `TurnlogError` is shown, and the view stays open. */
+  /** Sends keys to `view` until an action closes it. An action's `TurnlogError` is shown, and not thrown. */
   show(view: View): Promise<void> {
     return this.over(view, async () => {
       for (;;) {

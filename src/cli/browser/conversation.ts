@@ -14,14 +14,14 @@ import { Pager, type TextPage } from "./pager.js";
 import { toggleTab } from "./session-actions.js";
 import { CLOSE, type KeyAction } from "./view.js";
 
-/** The longest that loading records may run before it yields to key presses. */
+/** After this long, the loading of records pauses so that key presses are handled. */
 const SLICE_MS = 30;
 
 export interface OpeningPlace {
   follow?: boolean;
-  /** Start at this match. */
+  /** The search match to open the conversation at. */
   hit?: Hit;
-  /** Unfold the text that the agent injected. */
+  /** Whether to show in full the text that the agent program added to the conversation. */
   full?: boolean;
 }
 

@@ -1,4 +1,4 @@
-/** Scrolls through a page of text that may still be growing. Only the lines on the screen are wrapped. */
+/** Scrolls through a page of text that may still be growing. Lines are wrapped only when needed. */
 import { stripVTControlCharacters } from "node:util";
 import type { Masker } from "../../api/store.js";
 import { grouped } from "../../model/figures.js";

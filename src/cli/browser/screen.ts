@@ -25,7 +25,7 @@ export class Resume extends Quit {
 }
 
 export interface Press {
-  /** The character, or a name such as `up`, `return` or `ctrl-d`. */
+  /** The typed character, or a key's name such as `up`, `return` or `ctrl-d`. */
   name: string;
   pasted: boolean;
   key: Key;
@@ -98,7 +98,7 @@ export class Screen {
     }
   }
 
-  /** Writes the rows that have changed. `cursor` is a column of the last row. */
+  /** Writes the rows that have changed. If `cursor` is given, shows the cursor at that last-row column. */
   draw(rows: string[], cursor?: number): void {
     if (!this.#taken) return;
     const { width, height } = this.size;

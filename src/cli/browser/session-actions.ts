@@ -1,4 +1,4 @@
-/** The browser's actions on a session. Each prompts for its input, and shows its outcome. */
+/** The browser's actions on a session, with the questions that they ask. */
 
 import { homedir } from "node:os";
 import { RESUMABLE_AGENTS } from "../../agents/registry.js";

@@ -12,7 +12,7 @@ export interface SessionGroup {
   sessions: Summary[];
   /** The message to show if `sessions` is empty. */
   empty: string;
-  /** Child sessions by their parent's id, if the loader fetched them. */
+  /** Sessions by their parent's id (null for none), if the loader fetched children. */
   children?: Map<string | null, Summary[]>;
   hits?: Map<string, Hit[]>;
 }
@@ -26,8 +26,8 @@ function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key,
 }
 
 /**
- * Returns a loader for the sessions in `scope`. It also fetches child sessions, so that each row can show how
- * many it has. Each load reads `scope` again, so a caller may change that object between loads.
+ * Returns a loader for the sessions that match `scope`. It also fetches children, so that each row can show
+ * how many it has. Each load reads `scope` again, so a caller may change that object between loads.
  */
 export const listed =
   (browser: Browser, scope: ListOptions): GroupLoader =>

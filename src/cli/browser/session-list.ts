@@ -19,7 +19,7 @@ import { BACK, CLOSE, cell, type KeyAction, type ScreenSize, spread, type View, 
 
 const SIDE_BY_SIDE_FROM = 140;
 const PREVIEW_FROM_ROWS = 14;
-/** The list reloads every 2 seconds at most, and spends no more than a thirtieth of the time reloading. */
+/** An automatic reload waits at least `leastMs`, and `timesItsCost` times as long as the last one took. */
 const REFRESH = { leastMs: 2000, timesItsCost: 30 };
 
 /** An action on a session. If it returns a new session, the list selects that session. */
@@ -35,7 +35,7 @@ const UNITS = [
   ["m", 60],
 ] as const;
 
-/** `null` hides the status: most sessions are idle, so a row shows only the other statuses. */
+/** The style of each status in a row. `null` hides `idle`, since most sessions have that status. */
 const STATUS_STYLES: Record<Status, Style | null> = {
   idle: null,
   completed: "dim",
@@ -155,7 +155,7 @@ class SessionList implements View {
   async show(): Promise<void> {
     const browser = this.#browser;
     const refresh = () => {
-      // Search results (`hits`) are never reloaded, since that could reorder them.
+      // Search results (`hits`) are not reloaded automatically, since that could reorder them.
       if (performance.now() < this.#staleAt || !browser.isShowing(this) || this.#group.hits) return;
       this.#staleAt = Number.POSITIVE_INFINITY;
       browser.inBackground(this.load().then(() => browser.redraw()));

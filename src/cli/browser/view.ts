@@ -6,7 +6,7 @@ export interface KeyAction {
   /** Key names as in `Press.name` (screen.ts). The bottom row shows the first. */
   keys: string[];
   about: string;
-  /** A label for the bottom row. Only the most common actions have one, since room is short. */
+  /** A label for the bottom row. An action without one is listed only in the help. */
   hint?: string;
   /** Returns `CLOSE` to leave the view. */
   run(key: string): unknown;
@@ -35,7 +35,7 @@ export function spread(left: string, right: string, width: number): string {
   return `${cell(left, width - stringWidth(right) - 1)} ${right}`;
 }
 
-/** Wraps a line into rows. Every row keeps the line's indent, so that content never looks like a heading. */
+/** Wraps a line into rows. Rows keep its indent, up to half the width, so none looks like a heading. */
 export function wrap(line: string, width: number): string[] {
   if (stringWidth(line) <= width) return [line];
   // biome-ignore lint/suspicious/noControlCharactersInRegex: a colour may come before the indent

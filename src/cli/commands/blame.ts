@@ -13,7 +13,7 @@ function numberOf(line: BlamedLine): string {
   return creditKey(line) === undefined ? "-" : "~";
 }
 
-/** Returns each author's left margin: its checkpoint, agent and session, aligned in columns. */
+/** Returns the text to print before each author's lines, by `creditKey`: checkpoint, agent and session. */
 function marginsOf(out: Output, authors: BlamedLine[]): Map<string | undefined, string> {
   const cells = authors.map((line) => [
     numberOf(line),

@@ -14,7 +14,7 @@ import { safeLine } from "../safe-text.js";
 const SHORT_SHA = 10;
 const INFERRED = "from a transcript or a git note, and not from a checkpoint";
 
-/** Describes agents' share of the lines, and the cost. The percentage is rounded down, so 100% means every line. */
+/** Describes agents' share of the added lines, and the cost. It rounds down, so 100% means every line. */
 function shareOf({ added, agentAdded, usage }: Commits["total"]): string {
   if (added === 0) return "no lines added";
   const share = `${grouped(agentAdded)} of ${grouped(added)} added ${added === 1 ? "line" : "lines"} by agents`;
@@ -49,7 +49,7 @@ function printReport(out: Output, report: Commits): void {
   if (hasInferred(report.commits)) out.line(out.paint("dim", `* ${INFERRED}`));
 }
 
-/** Wraps users' text in a code span, where it cannot run HTML, load an image, mention a person or close an issue. */
+/** Wraps untrusted text in a code span, where GitHub ignores HTML, images, mentions and issue references. */
 function codeSpan(text: string): string {
   const line = safeLine(text).trim() || "(empty)";
   const longest = (line.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
@@ -57,10 +57,10 @@ function codeSpan(text: string): string {
   return longest === 0 ? `${fence}${line}${fence}` : `${fence} ${line} ${fence}`;
 }
 
-/** GitHub strikes out the text between two tildes, and reads the text between two dollar signs as mathematics. */
+/** Escapes a cost for GitHub, which reads `~…~` as struck out, `$…$` as mathematics and `<` as HTML. */
 const escapeCost = (text: string): string => text.replace(/[~$<]/g, "\\$&");
 
-/** Returns a pull request's description: the total, each session's prompts, and then the commits, oldest first. */
+/** Returns a pull request's description: the total, each session's prompts, and the commits, oldest first. */
 function description(report: Commits): string {
   const commits = report.commits.toReversed();
   const bySession = new Map<string, CommitSession[]>();

@@ -72,8 +72,9 @@ interface Verdict {
   tool: string;
   action?: string | null;
   state: string;
-  /** The setting that decided `state`. `source` is the configuration layer that set it. */
+  /** The key of the setting that decided `state`. */
   by: string | null;
+  /** Where that setting came from, such as a config file. */
   source: string | null;
 }
 

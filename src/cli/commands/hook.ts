@@ -1,7 +1,7 @@
 /**
- * The hook that an agent runs around its tools. An exit code can stop the tool, and output can reach the
- * model, so the hook always exits 0 and prints nothing. Failures are logged, and the user's next command
- * reports them. Only `--reply` prints: the answer to `/turnlog-undo`, or recalled context after a compaction.
+ * The hook that an agent runs at its events. An exit code can stop the tool, and output can reach the
+ * model, so the hook exits 0 and logs failures for the user's next command to report. It prints only with
+ * `--reply`: the answer to `/turnlog-undo`, or recalled context after a compaction.
  */
 
 import { fstatSync, readSync, writeFileSync } from "node:fs";

@@ -13,7 +13,7 @@ function report({ out, operand }: Invocation, verb: "pack" | "unpack", result: P
     sessions.length > 0 ? `${done} ${plural(sessions.length, "session")}${sizes}.` : `Nothing to ${verb}.`,
   );
   for (const { message } of skipped) out.note(`turnlog: ${message}`);
-  // Skipping a running session is normal, unless the user asked for that session by name.
+  // Skipping a running session is normal, unless the user named a session. Any other skip is a failure.
   if (skipped.some(({ code }) => code !== "running")) return 1;
   return skipped.length > 0 && operand ? 3 : 0;
 }

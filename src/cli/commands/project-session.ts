@@ -54,7 +54,7 @@ export const projectSession = defineCommand({
         `The request is about ${grouped(explanation.tokens)} tokens, which is over the budget. ${why}`,
       );
     }
-    // Gemini's HTTP body has no `config`, unlike its SDK's request: those fields go beside `contents`.
+    // Gemini's HTTP body has no `config`, unlike its SDK's request: its fields go beside `contents`.
     const body = "contents" in request ? { ...request.config, contents: request.contents } : request;
     if (!flags.explain) return out.writeExact(`${safeJson(body)}\n`);
     if (out.json) return out.value(explanation);

@@ -22,7 +22,7 @@ function describe({ action, agent, path, summarized, dryRun }: Resumed): string 
   return `${done}: ${path}${summarized > 0 ? cut : ""}`;
 }
 
-/** Reports the resume, then runs the agent until it exits. Without a terminal, prints the agent's command. */
+/** Reports the resume, then runs the agent until it exits or, if it cannot or may not, prints its command. */
 export async function launchAgent(
   { flags, out, env, stdin, store }: Invocation<Schema, typeof LAUNCH_FLAGS>,
   resumed: Resumed,

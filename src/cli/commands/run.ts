@@ -19,7 +19,7 @@ function connect({ stdin, out, flags }: Invocation<Schema, typeof RUN_FLAGS>, ru
   const input = stdin();
   const { terminal } = out;
   const resize = () => terminal && running.resize(sizeOf(terminal));
-  // The program is in its own process group, so signals from the terminal must be forwarded to it.
+  // The program is in its own process group, which the terminal's signals do not reach, so relay them.
   const handlers = Object.entries({
     SIGINT: running.signal,
     SIGQUIT: running.signal,

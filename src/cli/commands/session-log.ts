@@ -75,7 +75,7 @@ async function printPaged(out: Output, env: Env, text: AsyncGenerator<string>): 
     );
 }
 
-/** Renders each record. Record `around` is never folded, since it may contain a search's match. */
+/** Renders each record. The record whose `seq` is `around` is shown in full: it may hold a search match. */
 async function* rendered(out: Output, records: AsyncIterable<LogRecord>, full = false, around = 0) {
   for await (const record of records) {
     const unfold = full || record.seq === around || record.amendedBy?.includes(around);

@@ -46,7 +46,7 @@ export function printConflict(out: Output, { path, reason, hunks }: Conflict): v
 export const changedPath = (out: Output, { change, path }: Pick<FileInfo, "change" | "path">): string =>
   `${out.paint(CHANGE_STYLES[change], change.padEnd(8))}  ${safeLine(path)}`;
 
-/** Returns the "+N -M" suffix for a file's name, or "" if the file's lines were not counted. */
+/** Returns the suffix for a file's name: "+N -M", "binary", or "" if its lines were not counted. */
 export function lineCounts(out: Output, { added, removed, binary }: FileInfo): string {
   if (binary) return out.paint("dim", "  binary");
   return added === undefined ? "" : `  ${out.paint("green", `+${added}`)} ${out.paint("red", `-${removed}`)}`;

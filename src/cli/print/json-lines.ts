@@ -8,7 +8,7 @@ import { FILE_MODE } from "../../storage/files.js";
 import type { Output } from "../output.js";
 import { safeJsonText } from "../safe-text.js";
 
-/** Prints records without masking: the store already masked them, keeping signatures and images intact. */
+/** Prints records as they are. Masking is left to the store, which keeps signatures and images intact. */
 export const printJsonLines = (out: Output, values: AsyncIterable<SessionRecord>): Promise<void> =>
   pipeline(values, ndjson.stringify(), async (lines) => {
     for await (const line of lines) out.writeExact(`${safeJsonText(line.trimEnd())}\n`);

@@ -12,7 +12,7 @@ import { argumentLines } from "./arguments.js";
 
 const ROLE_STYLES: Record<Role, Style> = { user: "green", assistant: "cyan", tool: "yellow", system: "dim" };
 
-/** System and injected text that exceeds these limits is folded to one line. */
+/** System text, or text that the agent program injected, is folded to one line if over either limit. */
 const UNFOLDED = { lines: 2, chars: 200 };
 
 /** Extracts a command's output from the JSON that Codex wraps it in. Other output is returned unchanged. */
@@ -129,7 +129,7 @@ export async function printRecordsAsJson(
 ): Promise<void> {
   let lead = `{"${key}":[`;
   for await (const record of records) {
-    // The store has masked the record, in a way that keeps signatures and images whole.
+    // Masking is left to the store, which keeps signatures and images whole.
     out.writeExact(lead + safeJson(record));
     lead = ",";
   }

@@ -1,4 +1,4 @@
-/** Prints the outcome of a reversal (an undo, redo, revert or rewind), and advice if it was refused. */
+/** Prints the outcome of a reversal (such as an undo, a redo or a rewind), and advice if it was refused. */
 
 import type { Env } from "../../config/settings.js";
 import type { CheckpointInfo } from "../../files/describe.js";

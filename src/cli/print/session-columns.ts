@@ -6,7 +6,7 @@ import { totalTokens } from "../../model/usage.js";
 import type { Style } from "../output.js";
 import { type Column, TITLE_WIDTH } from "./table.js";
 
-/** Every message uses tokens, so a session with messages but no tokens did not record its usage. */
+/** A session with messages but no tokens is taken to have left its usage unrecorded. */
 export const isUsageUnknown = ({ messages, usage }: Summary) => messages > 0 && totalTokens(usage) === 0;
 
 const NONE = "-";

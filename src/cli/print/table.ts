@@ -7,7 +7,7 @@ export const TITLE_WIDTH = 48;
 export interface Column<Row> {
   title: string;
   value(row: Row): string;
-  /** Cut the value to this many columns. */
+  /** The greatest width of a cell, in terminal columns. A longer value is cut. */
   max?: number;
   /** The narrowest that the column may be cut to, so that a row fits the terminal's width. */
   min?: number;
@@ -15,7 +15,7 @@ export interface Column<Row> {
   style?(row: Row): Style | undefined;
 }
 
-/** Matches text in which every character is one column wide, which is true of most tables. */
+/** Matches text made of common characters that are one column wide, as most tables are. */
 const SIMPLE = /^[ -~·…]*$/;
 
 /** Returns functions that measure and cut text. The slow-loading Unicode versions load only if needed. */
