@@ -13,7 +13,7 @@ import { Deletion } from "./removal/deletion.js";
 
 export const DELETE_OPTIONS = {
   dryRun: DRY_RUN,
-  /** Whether to keep or forget the experiences that came from these sessions. Required if there are any. */
+  /** Whether to keep or forget the experiences from these sessions. A real run needs it if there are any. */
   experiences: choice(["keep", "cleanup"])
     .flag("--keep-derived-experiences", "keep the experiences that came from it", "keep")
     .flag("--cleanup-derived-experiences", "forget the experiences that came from it", "cleanup"),

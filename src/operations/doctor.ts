@@ -66,7 +66,7 @@ function folderBytes(folder: string): number {
   return sum(entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name)));
 }
 
-/** Measures disk use. If any log is unreadable, blobs cannot be classified and all count as `other`. */
+/** Measures disk use. Unless `logsAreReadable`, blobs cannot be classified and all count as `other`. */
 function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean): DiskUse {
   const { paths } = home;
   const references = new References(withoutWarnings(home));

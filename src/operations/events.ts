@@ -1,4 +1,4 @@
-/** Reads a session's records without taking a lock or writing anything. */
+/** Reads a session's records, without locking or changing the session. */
 
 import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";

@@ -1,4 +1,4 @@
-/** Applies an agent's hook events to the store. Tool events need only the ledger (the checkpoint log). */
+/** Applies an agent's hook events to the store. File changes go to the ledger (the checkpoint log). */
 
 import { mentionsPatterns } from "../config/layers.js";
 import type { Env } from "../config/settings.js";

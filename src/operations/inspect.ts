@@ -1,4 +1,4 @@
-/** Adds cost estimates and changed files to a session's summary. For speed, reads no checkpoint content. */
+/** Adds cost estimates and the list of changed files to a session's summary. */
 import type { StoreContext } from "../catalog/store-context.js";
 import { sameState } from "../files/entries.js";
 import type { Summary } from "../model/summary.js";

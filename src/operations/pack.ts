@@ -35,10 +35,10 @@ export interface Packed {
   dryRun: boolean;
   /** The ids of the sessions that were packed or unpacked, or would be. */
   sessions: string[];
-  /** Disk space used before (the transcripts, plus the blobs that were freed) and after. */
+  /** Bytes on disk before the run: the transcripts, plus the blobs that were freed. */
   bytesBefore: number;
   bytesAfter: number;
-  /** Sessions left unchanged because they are running or damaged. */
+  /** Sessions left unchanged by an error, such as that they are running or damaged. */
   skipped: { id: string; code: ErrorCode; message: string }[];
 }
 
@@ -101,7 +101,7 @@ async function freeLooseCopies({ home }: StoreContext): Promise<number> {
   }
 }
 
-/** Packs sessions. An `automatic` run follows every sync, so it frees blobs only if it packed something. */
+/** Packs sessions. An `automatic` run, which a sync starts, frees blobs only if it packed something. */
 export async function pack(context: StoreContext, options: PackOptions, automatic = false): Promise<Packed> {
   checkOptions("pack", PACK_OPTIONS, options);
   const { home } = context;

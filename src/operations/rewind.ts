@@ -15,7 +15,7 @@ export const REWIND_OPTIONS = {
 export type RewindOptions = OptionsOf<typeof REWIND_OPTIONS>;
 
 export interface Rewound {
-  /** The messages removed from the history. Null for an imported session, whose agent owns its history. */
+  /** What was removed from the history. Null for an imported session, whose agent owns its history. */
   dropped: Dropped | null;
   files: Reversal;
 }

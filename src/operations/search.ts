@@ -85,7 +85,7 @@ export async function search(context: StoreContext, text: string, options: Searc
     onProgress,
   };
   let found = await findText(context.home, context.catalog, query);
-  // A scope's tenant must learn nothing of the repositories on this machine.
+  // A caller that is limited to a scope must learn nothing of the repositories on this machine.
   if (COMMIT_ID.test(text.trim()) && !literal && !role && context.scope === undefined)
     found = await (await import("./commits/search-commit.js")).withCommitSessions(
       context,

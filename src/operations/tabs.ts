@@ -17,7 +17,7 @@ import { realPath } from "../workspaces/root.js";
 
 export interface Tabs {
   tabs: Summary[];
-  /** The id of the most recently opened tab, or null if there are no tabs. */
+  /** The session id of the active tab, or null if there are no tabs. */
   active: string | null;
 }
 

@@ -87,7 +87,7 @@ export const USAGE_OPTIONS = {
   ),
   ...FILTER_OPTIONS,
   model: FILTER_OPTIONS.model.about("the requests to a model with M in its name"),
-  /** Only this session's own requests. */
+  /** Reports only this session. Its descendants' requests count only in `withChildren`. */
   session: text(),
 };
 export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
@@ -95,10 +95,10 @@ export type UsageOptions = OptionsOf<typeof USAGE_OPTIONS>;
 export interface UsageResult extends UsageBreakdown {
   /** The date of the list prices behind the estimates. */
   pricesAsOf: string;
-  /** The models with unpriced requests, and the models priced by the user's `prices` setting. */
+  /** The models that have requests with no known price. */
   unpricedModels: string[];
   ownPricedModels: string[];
-  /** For one session: the total including its descendants, if any, and the usage it inherited as a fork. */
+  /** For one session that has descendants: the total including theirs. */
   withChildren?: UsageTotals;
   inherited?: Usage;
   /** For one session: its most expensive cache misses, costliest first. */
@@ -112,7 +112,7 @@ interface UsageQuery {
   requests: RequestFilter;
   listed: RateFinder;
   own: ReturnType<typeof ownRates>;
-  /** Only when grouping by branch. */
+  /** Finds the git branch of a request. Set only when grouping by branch. */
   branches: BranchFinder | undefined;
 }
 
@@ -168,8 +168,8 @@ function report({ groupings, own, branches }: UsageQuery, summed: Summed[], acco
 }
 
 /**
- * Returns the usage records of unsaved (ephemeral) sessions that match the filter, newest first. Only the
- * folder and scope of such a session are known.
+ * Returns the usage records of unsaved (ephemeral) sessions that match the filter, newest first. The filter
+ * sees only each record's folder, scope and time.
  */
 function ephemeralRequests({ context, sessions }: UsageQuery) {
   const records = [...storeRecords(context.home)].reverse().filter((record) => record.type === "usage");

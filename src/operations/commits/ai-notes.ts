@@ -1,6 +1,6 @@
 /**
- * Reads and writes git-ai's authorship notes (`authorship/3.0.0`), which live in `refs/notes/ai`. A note lists,
- * for each file of one commit, the line ranges that each session wrote. A line `---` and a JSON object follow.
+ * Reads and writes git-ai's authorship notes (`authorship/3.0.0`), which live in `refs/notes/ai`. A note
+ * lists, for each file of a commit, the line ranges that each session wrote, then `---` and a JSON object.
  */
 import { TurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
@@ -27,7 +27,7 @@ export interface NotedAuthor {
   model: string | null;
 }
 
-/** Lines `from` to `to` of a file, counted from 1. `author` is missing for a person's lines. */
+/** Lines `from` to `to` of a file, counted from 1. `author` is missing if the note names no agent. */
 export interface NotedRange {
   from: number;
   to: number;
@@ -147,12 +147,12 @@ export function readNotes(
   return notes;
 }
 
-/** One run of `git blame --incremental`: the commit, the first line then and now, the count, and the path then. */
+/** A run of `git blame --incremental`: the commit, its first line then and now, the count, the path then. */
 const BLAMED_RUN = /(\w{40,64}) (\d+) (\d+) (\d+)\n(?:[^\n]*\n)*?filename ([^\n]*)\n/gy;
 
 /**
- * Returns the noted author of each line of a file in the working tree: index 0 is line 1. `path` is relative to
- * `top`, the checkout's top folder. The array is empty if git, the notes or the file's history are missing.
+ * Returns the noted author of each line of a working file: index 0 is line 1. `path` is relative to `top`,
+ * the checkout's top folder. The array is empty if git, the notes or the file's history are missing.
  */
 export function notedAuthors(home: Home, top: string, path: string): (NotedAuthor | undefined)[] {
   if (!gitFolders(top)) return [];

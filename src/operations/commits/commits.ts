@@ -1,8 +1,8 @@
 /**
- * Reports the sessions, prompts and cost behind commits. It takes no lock, and changes nothing in the repository.
+ * Reports the sessions, prompts and cost behind commits. It changes nothing in the repository.
  *
  * 1. Git lists the commits, and the lines that each added.
- * 2. Each line is traced to a checkpoint or a transcript's edit call or, failing that, looked up in git-ai's note.
+ * 2. Each line is traced to a checkpoint or a transcript's edit call, or else looked up in git-ai's note.
  * 3. The lines are counted by session. A commit's cost is that of the turns that wrote its lines.
  */
 import { findExactly } from "../../catalog/resolve.js";
@@ -29,7 +29,7 @@ export type CommitsOptions = OptionsOf<typeof COMMITS_OPTIONS>;
 export interface CommitSession {
   /** The session's id. If only a git note knows the session, its id in its own agent. */
   id: string;
-  /** The session's `source` and `sourceId`, and its name or title. Null where unknown, as for a deleted session. */
+  /** The agent's name, as in a session's `source`. Null if unknown, as for a deleted session. */
   agent: string | null;
   sourceId: string | null;
   title: string | null;
@@ -44,7 +44,7 @@ export interface CommitSession {
 }
 
 interface Contribution {
-  /** How many lines were added, and how many of them an agent is known to have written. */
+  /** How many lines were added, by anyone. */
   added: number;
   agentAdded: number;
   /** The usage of the turns that wrote the lines, with their subagents. Each turn counts once, and whole. */
@@ -80,7 +80,7 @@ function countLines({ files }: TracedCommit, note: Note | undefined): Map<Author
   return counts;
 }
 
-/** An edit has no turn number if its turn began before the hooks were installed. Its time then finds the turn. */
+/** Finds an edit's turn by its number or, if it has none (the turn predates the hooks), by its time. */
 const turnOf = ({ turnNumber, time }: LineAuthor, turns: PaidTurn[] = []): PaidTurn | undefined =>
   turns.find((turn) =>
     turnNumber === null ? Date.parse(turn.time) <= Date.parse(time) : turn.number === turnNumber,
@@ -127,7 +127,7 @@ function bySession(context: StoreContext, counts: Map<Author, number>, turnsOf: 
   return { sessions: [...sessions.values()].sort((a, b) => b.lines - a.lines), paid };
 }
 
-/** Masks subjects, titles and prompts in place. The last two are cut short, and so may end in part of a secret. */
+/** Masks subjects, titles and prompts in place. The last two may be cut short in the middle of a secret. */
 async function maskCommits(context: StoreContext, root: string, commits: Commit[]): Promise<void> {
   const sessions = commits.flatMap((commit) => commit.sessions);
   const prompts = sessions.flatMap((session) => session.prompts);

@@ -1,4 +1,4 @@
-/** Reads commits and their files from git, with one process for each question however many commits it covers. */
+/** Reads commits and their files from git, in batches where possible. */
 import { TurnlogError } from "../../model/errors.js";
 import { badUsage } from "../../model/options.js";
 import type { Home } from "../../storage/home.js";
@@ -70,8 +70,8 @@ export function unquotePath(printed: string): string {
 }
 
 /**
- * Returns the arguments that select the current branch's own commits: those that are not on the main branch. On
- * the main branch itself, they are the commits that no remote's copy of it has.
+ * Returns the arguments that select the current branch's own commits: those on no other local or remote
+ * branch that is named main, master or trunk, or like a remote's default branch.
  */
 function ownCommits(top: string): string[] {
   const format = "--format=%(HEAD)%(refname) %(symref)";
@@ -84,11 +84,11 @@ function ownCommits(top: string): string[] {
   return ["--ignore-missing", "HEAD", ...bases.map(([, , ref]) => `^${ref}`)];
 }
 
-/** Whether a shallow clone cut off this commit's parents, so that git would show all its files as added. */
+/** Given a commit that git lists with no parents, whether a shallow clone has cut its parents off. */
 const isCutOff = (top: string, sha: string): boolean =>
   isShallow(top) && /^tree \w+\nparent /.test(String(readObjects(top, [sha])[0]));
 
-/** Returns the commits of `A..B`, the one commit `REV`, or by default the branch's own commits. Newest first. */
+/** Returns the commits of `A..B`, the one commit `REV`, or by default the branch's own. Newest first. */
 export function listCommits(home: Home, top: string, revisions: string | undefined): GitCommit[] {
   if (revisions !== undefined && (typeof revisions !== "string" || /^$|^-|\p{Cc}/u.test(revisions)))
     throw badUsage(
@@ -127,8 +127,8 @@ export function listCommits(home: Home, top: string, revisions: string | undefin
 }
 
 /**
- * Returns the lines that each commit added, by the commit's id. A renamed file adds only its changed lines, and a
- * merge adds only the lines that none of its parents has. Binary files and submodules add none.
+ * Returns the lines that each commit added, by the commit's id. A renamed file adds only its changed lines,
+ * and a merge adds only the lines that none of its parents has. Binary files and submodules add none.
  */
 export function addedLines(top: string, commits: GitCommit[]): Map<string, AddedLines[]> {
   const added = new Map(commits.map(({ sha }): [string, AddedLines[]] => [sha, []]));
@@ -136,7 +136,7 @@ export function addedLines(top: string, commits: GitCommit[]): Map<string, Added
   const patch = git(top, ["diff-tree", ...flags], `${[...added.keys()].join("\n")}\n`);
   let files: AddedLines[] = [];
   let file: AddedLines = { path: "", blob: "", lines: [] };
-  // A hunk's line starts with one mark for each parent. There are no marks while a file's header is being read.
+  // A hunk's lines start with one mark (space, + or -) for each parent. Outside a hunk, this is 0.
   let marks = 0;
   let lineNumber = 0;
   for (let start = 0, end = patch.indexOf(10); end >= 0; start = end + 1, end = patch.indexOf(10, start)) {

@@ -1,4 +1,4 @@
-/** Adds to a search for a commit's id the sessions that wrote the commit, which need never have seen that id. */
+/** Adds a commit's authoring sessions to a search for its id, which their text may never mention. */
 import { isAbsolute } from "node:path";
 import { choose, onlyIds } from "../../catalog/filter.js";
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -13,7 +13,7 @@ import { askGit, gitFolders } from "../../workspaces/git.js";
 import { worktreeAround } from "../../workspaces/root.js";
 import { type Commit, commits } from "./commits.js";
 
-/** Looks for the commit in the current repository, and then in each repository that a session has worked in. */
+/** Looks for the commit in the current repository, then in each one that a session has worked in. */
 async function findCommit(
   context: StoreContext,
   start: string,
@@ -33,7 +33,7 @@ async function findCommit(
     try {
       return (await commits(context, root, sha, { mask })).commits[0];
     } catch (error) {
-      // A shallow or partial clone cannot answer. Another clone may, and the search of the text still stands.
+      // A shallow or partial clone may fail. Another clone may answer, and the text search still stands.
       context.home.warn({ code: "skipped", message: expectedError(error).message });
     }
   }

@@ -1,4 +1,4 @@
-/** Reads a session's turns, each with its prompt and with the requests that the session and its subagents made in it. */
+/** Reads a session's turns, each with its prompt and the requests of the session and its subagents. */
 import { descendantIds } from "../../catalog/filter.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { summariesOf } from "../../catalog/summaries.js";

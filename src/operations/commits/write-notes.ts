@@ -1,4 +1,4 @@
-/** Records which lines of each commit agents wrote, as git-ai's notes. A note names sessions, and quotes nothing. */
+/** Records which lines of each commit agents wrote, as git-ai's notes, which quote no session's text. */
 import type { StoreContext } from "../../catalog/store-context.js";
 import { summariesOf } from "../../catalog/summaries.js";
 import { TurnlogError } from "../../model/errors.js";
@@ -22,7 +22,7 @@ export interface WrittenNotes {
   written: string[];
   /** These commits had a note already, which was left as it was. */
   kept: string[];
-  /** No session in the store is known to have written a line of these commits, so they got no note. */
+  /** These commits got no note, as no stored session is known to have written a line that one could list. */
   unattributed: string[];
 }
 
@@ -71,8 +71,8 @@ export async function writeNotes(
   const repository = Repository.of(context, root);
   const { top } = repository;
   const commits = listCommits(context.home, top, revisions);
-  // The tip is read before the notes are listed. If another program adds a note after this, the new commit will not
-  // descend from the ref, and git will refuse to move the ref. So no note is ever replaced.
+  // The tip is read before the notes are listed. If another program adds a note after this, the new commit
+  // will not descend from the ref, and git will refuse to move the ref. So no note is ever replaced.
   const tip = notesTip(top);
   const existing = listNotes(top);
   const traced = await traceCommits(

@@ -54,7 +54,7 @@ export function outputOf(result: ToolResultPart, blob: Copy["blob"]): string {
   return [...lost, text, ...others].join("\n");
 }
 
-/** Whether a message is only a slash command's markup, which adds nothing to the typed text. */
+/** Whether a message is a slash command with one part: its markup, which adds nothing to the typed text. */
 export const isBareCommand = ({ voice, content }: Message): boolean =>
   voice === "command" && content.length === 1;
 

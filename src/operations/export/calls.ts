@@ -1,4 +1,4 @@
-/** Formats a tool call for display. Tool names differ between agents, so the argument names decide how. */
+/** Formats a tool call for display, mostly by its argument names, since tool names differ between agents. */
 import { diffLines } from "diff";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject } from "../../model/json.js";
 import { inputText, parsedInput, type ToolCallPart } from "../../model/message.js";

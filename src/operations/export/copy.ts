@@ -15,7 +15,7 @@ export interface CopiedSession {
   id: string;
   /** Returns the same records on every call, even if the session grows meanwhile. */
   records(): Iterable<SessionRecord>;
-  /** The session's notes log. Only a bundle (an importable export) includes it. */
+  /** The session's notes log. The HTML and Markdown exports do not show it. */
   notes: NoteRecord[];
 }
 

@@ -31,7 +31,7 @@ export const EXPORT_OPTIONS = {
   out: text().flag("--out PATH", "a folder, or a file that ends in .html or .md").required(),
   /** `jsonl` and `msgpack` write an importable bundle. `markdown` and `html` write one readable file. */
   to: choice(EXPORT_FORMATS).flag("--to T", "the format; by default what PATH ends in, else jsonl"),
-  /** Defaults to true for HTML and Markdown, and to false for a bundle. */
+  /** Whether to mask secrets. Defaults to true for HTML and Markdown, and to false for a bundle. */
   redact: boolean()
     .flag("--redact", "mask a bundle too, and keep only what its page shows")
     .excludes("sanitize"),

@@ -10,7 +10,7 @@ export const formatInteger = new Intl.NumberFormat("en").format;
 export const formatCompact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 })
   .format;
 
-/** Formats a time in UTC, so that a document does not reveal its author's time zone. */
+/** Formats a time in UTC, so that it does not reveal the author's time zone. */
 export function formatTime(time = ""): string {
   const date = new Date(time);
   return Number.isNaN(date.getTime()) ? "" : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;

@@ -45,7 +45,7 @@ function prose(text: string): string {
   return harmless ? quote : fenced(text);
 }
 
-/** Renders a person's text literally: fenced, if Markdown would interpret any of it. */
+/** Renders a person's text literally: fenced, if it has characters that may be Markdown markup. */
 const typed = (text: string): string =>
   /[\\<&*_[#|~`$]|^[ \t>+=-]|^\d+[.)]|[^\n]\n[^\n]/m.test(text) ? fenced(text) : prose(text);
 

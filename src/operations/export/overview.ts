@@ -13,13 +13,13 @@ export interface Overview {
   session: CopiedSession;
   title: string;
   state: SessionState;
-  /** `usage` and `requests` exclude anything that the session inherited as a fork. */
+  /** The total of the session's requests, without those that it inherited as a fork. */
   usage: Usage;
   requests: UsageRow[];
   prompts: { seq: number; gist: string }[];
   /** The last version of each amended message, by the original's `seq`. */
   amended: Map<number, RecordOf<"message">>;
-  /** The `seq` of each message that a rewind removed from the conversation. */
+  /** The `seq` of each message or earlier rewind that a rewind removed from the conversation. */
   abandoned: Set<number>;
   /** The `seq` of each compaction that was undone. */
   undone: Set<number | undefined>;

@@ -193,7 +193,7 @@ function* nonEmptyLines(view: FileView): Generator<Buffer | undefined> {
   for (const { bytes } of fileLines(view)) if (bytes?.length !== 0) yield bytes;
 }
 
-/** Yields each non-empty line as an object, or undefined if the line is not a JSON object. */
+/** Yields each non-empty line as an object, or undefined unless it starts with `{` and is valid JSON. */
 function* parsedLines(view: FileView): Generator<JsonObject | undefined> {
   for (const bytes of nonEmptyLines(view)) {
     const value = bytes?.[0] === 0x7b ? tryParse(bytes.toString()) : undefined;

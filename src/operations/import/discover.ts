@@ -18,7 +18,7 @@ export interface AgentFiles {
 }
 
 export interface History {
-  /** The agent's id, as in a session's `source`. `name` is its display name. */
+  /** The agent's id, as in a session's `source`. */
   source: string;
   name: string;
   /** The paths that were searched. Paths that contain transcripts come first. */

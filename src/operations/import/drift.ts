@@ -15,7 +15,7 @@ import { recognize } from "./detect.js";
 import { agentFiles } from "./discover.js";
 import { SiblingFiles } from "./sibling-files.js";
 
-/** Limits the distinct names per agent version, since a file can contain any number of kinds. */
+/** Limits the kinds kept per agent version, and the tables per database: a file can have any number. */
 const NAMES_KEPT = 50;
 
 /** Runs `look`, ignoring an unreadable file: a sync or another check reports that. */

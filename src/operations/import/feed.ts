@@ -119,7 +119,7 @@ export class Feed {
     return fits;
   }
 
-  /** Whether this file, at its current size, was already read along with the segment that `cursor` is in. */
+  /** Whether `cursor` records that this file, at its current size, was read along with another segment. */
   isCoveredBy(cursor: Cursor | undefined): boolean {
     const size = asObject(cursor?.memory.$covers)[basename(this.#source.path)];
     return size !== undefined && size === this.#view?.size;

@@ -8,7 +8,7 @@ import { recognizeAs } from "./detect.js";
 import type { SiblingFiles } from "./sibling-files.js";
 import type { ForeignSource } from "./source.js";
 
-/** Folders to skip. `.children` is imported with its bundle. The others are large and have no transcripts. */
+/** Folders to skip. `.children` is imported with its export. The others are large and have no sessions. */
 const PASSED_OVER = /^(?:\.git|node_modules|tool-results)$|\.children$/;
 const SIDECAR =
   /\.(?:meta\.json|import\.json|original-\d+|usage\.jsonl|bundle\.json|torn|notes|db-wal|db-shm)$/;

@@ -1,6 +1,6 @@
 /**
- * Follows an imported session live by reading its agent's file, without writing anything. Yields the records
- * that an import would add, except that long output stays inline and `seq` numbers are provisional.
+ * Follows an imported session live by reading its agent's file, without importing it. Yields the entries as
+ * records, with long output inline and provisional `seq` numbers.
  */
 
 import { statSync } from "node:fs";

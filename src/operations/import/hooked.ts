@@ -46,7 +46,7 @@ export async function importHooked(
   for (const { message } of run.failed) home.warn({ code: "skipped", message });
 }
 
-/** Counts the turns before a new prompt. That prompt is not in the transcript yet when its hook fires. */
+/** Imports the transcript if it can, and counts the turns before a new prompt, which is not in it yet. */
 export async function countTurns(
   environment: Environment,
   caller: Caller,

@@ -83,7 +83,7 @@ async function fill(job: Job, staged: Appender, overrides: Partial<Header>): Pro
   return alignment;
 }
 
-/** Returns the last cursor (read position in the source), unless a half-written batch follows it. */
+/** Returns the last cursor (read position in the source), unless damage or an imported record follows it. */
 export function lastCursor(file: TranscriptFile): Cursor | undefined {
   for (const item of itemsNewestFirst(file)) {
     if (item.kind === "torn") continue;
@@ -173,7 +173,7 @@ export interface ImportOutcome {
   preview?: Summary;
 }
 
-/** The dry run of `importForeign`. It takes no lock, and reads the source as an import would. */
+/** The dry run of `importForeign`. It takes no lock, and does not correct an older reader's import. */
 export async function previewForeign(
   importer: Importer,
   source: ForeignSource,

@@ -112,7 +112,7 @@ async function withUniqueId(home: Home, source: ForeignSource): Promise<ForeignS
   return there.every((hash) => known.has(hash)) || here.every((hash) => given.has(hash)) ? source : apart;
 }
 
-/** Returns a test for whether the user has deleted a source's session or its parent, as of each call. */
+/** Returns a function that checks afresh whether the user has deleted a source's session or its parent. */
 function deletedSessions(home: Home): (source: ForeignSource) => boolean {
   let stamp: string | undefined;
   let ids = new Set<string>();
@@ -228,7 +228,7 @@ export class ImportRun {
     }
   }
 
-  /** Records a file's failure so that the run can continue. Rethrows a full disk, which fails every file. */
+  /** Records a file's failure so that the run can go on. Rethrows bugs, and a full disk, which fails all. */
   fail(path: string, thrown: unknown): void {
     // Agents move and delete their files at any time, so a vanished file is not a failure.
     if (errno(thrown) === "ENOENT" && Object(thrown).path === path) return;

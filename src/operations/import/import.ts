@@ -35,7 +35,7 @@ export type ImportOptions = OptionsOf<typeof IMPORT_OPTIONS>;
 export interface Imported {
   /** When a file is imported, its own session comes first. `added` is the number of new records. */
   sessions: (Summary & { added: number })[];
-  /** The files of a folder, or sessions of a database, that failed. All others were imported. */
+  /** The files of a folder, or sessions of a database, that failed without stopping the import. */
   failed: Failure[];
 }
 
@@ -146,7 +146,7 @@ async function importFolder(run: PathImport, folder: string): Promise<Added> {
   throw new TurnlogError("bad_input", `${folder} holds no transcript that turnlog knows.`);
 }
 
-/** Returns the only root session in a folder, for an import under a new name. Throws unless there is one. */
+/** Returns a folder's only root session, for an import under a new name. Throws on none or several. */
 async function onlySessionIn(run: PathImport, folder: string): Promise<DetectedFile> {
   const roots: string[] = [];
   for (const path of candidateFiles(folder)) {

@@ -7,7 +7,7 @@ import { indexText, shrinkFile } from "../../catalog/text/text-index.js";
 import type { Home } from "../../storage/home.js";
 import { layout } from "../../storage/layout.js";
 
-/** Each round costs a transaction and an index segment, so a short round waits for more sessions to queue. */
+/** Each round of indexing has a fixed cost, so a short round waits for more sessions to queue. */
 const SHORTEST_ROUND_MS = 500;
 const SESSIONS_A_ROUND = 500;
 

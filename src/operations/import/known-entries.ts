@@ -21,7 +21,7 @@ export interface KnownEntry extends EntryPosition {
   rewind: boolean;
   /** The entry's line number, if its agent numbers lines. */
   ordinal?: number;
-  /** The hash of every version of the entry seen so far. */
+  /** The hashes that the entry can be matched by, including those of its earlier versions. */
   hashes: string[];
   /** For a message: its `seq`, and the tool counts that an amendment of it would replace. */
   amends?: MessageBody["amends"];

@@ -1,4 +1,4 @@
-/** Turns an agent's transcript lines into entries. A bad line is stored as text, and reading continues. */
+/** Turns an agent's transcript lines into entries. A bad line is kept, and reading continues. */
 
 import { crc32 } from "node:zlib";
 import { digest, foreign, type SourceEntry } from "../../agents/reader.js";

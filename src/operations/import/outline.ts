@@ -18,7 +18,7 @@ function partOutline(part: Part): Json {
 
 export class ImportOutline {
   readonly #fold = emptyFold();
-  /** The records that shape the history, with no content. */
+  /** The records that shape the history, without the content of messages. */
   readonly #records: SessionRecord[] = [];
   readonly #hashes = new Map<number, string>();
   readonly #passesOver: readonly string[];

@@ -75,7 +75,7 @@ export async function readEntries(job: Job, target: Appender, alignment: EntryAl
       hashed.entry.draft = clean(hashed.entry.draft);
       for (const draft of alignment.place(hashed, nextSeq())) {
         if (!settings.usage) draft.usage = undefined;
-        // The key has the id derived from the source, not a copy's id, so that each request counts once.
+        // `id` comes from the source even in a copy, so a copy's requests get the same keys and count once.
         if (draft.usage) draft.usage.key ??= `${id}:${hashed.entry.key ?? nextSeq()}`;
         for (const kind of unknownKinds(source.reader, draft)) kinds.push(kind);
         batch.push(offload(draft, offloader, bytes >= LONG_STRING_CHARS));

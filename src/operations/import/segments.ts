@@ -1,7 +1,7 @@
 /**
  * Orders the segments of a session that an agent spreads over several files, one segment to a file (see
  * `SegmentContract` in `agents/reader.ts`). Each segment is read from the agent's files or from the store,
- * whichever has more of it. So neither the order of imports nor a deleted file changes the result.
+ * whichever has more of it, so an imported segment survives the deletion of its file.
  */
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
@@ -19,7 +19,7 @@ import { type KeptSource, keptSource } from "./kept-lines.js";
 
 export interface SegmentLine {
   line: Json;
-  /** For a line rebuilt from the store: its record's `seq`, and the hash that it was imported under. */
+  /** For a line rebuilt from the store: its record's `seq`. */
   seq?: number;
   hash?: string;
 }
@@ -135,7 +135,7 @@ export class Segments {
     return thread && (() => inOrder(thread.segments, thread.inherited));
   }
 
-  /** Like `arranged`, but as the lines of one standalone file, without the withdrawn turns. */
+  /** Like `arranged`, but as one standalone file, without the lines that a later segment replaced. */
   flattened(sourceId: string, kept: KeptSource): Iterable<Json> | undefined {
     const thread = this.#ofSeveral(sourceId, kept);
     return thread && this.#standalone(thread);

@@ -11,7 +11,7 @@ import type { ForeignSource } from "./source.js";
 const CACHED_FILES = 64;
 const MAX_BYTES = MAX_RECORD_BYTES / 2;
 
-/** Reads a file without following symlinks, so that an untrusted folder cannot import other local files. */
+/** Refuses a symlink along `relative`, so that an untrusted folder cannot import other local files. */
 function readText(folder: string, relative: string, home?: Home): string | undefined {
   return ifPresent(() => {
     const path = join(folder, relative);
@@ -39,7 +39,7 @@ export function companionsVersion({ reader, file }: Pick<ForeignSource, "reader"
   return lines.length > 0 ? digest(JSON.stringify(lines)) : undefined;
 }
 
-/** A cache for one import or sync, so that an index file shared by many transcripts is parsed once. */
+/** Caches parsed files for one import or sync, since many transcripts may share one index file. */
 export class SiblingFiles {
   readonly #values = new Map<string, Json[]>();
   /** The last lookup. Consecutive transcripts ask for the same file, and `join` is measurably slow. */

@@ -1,4 +1,4 @@
-/** Scans every agent's history for files that changed since the last sync, without opening a transcript. */
+/** Scans every agent's history for files that changed since the last sync. */
 
 import { statSync } from "node:fs";
 import { join } from "node:path";
@@ -11,7 +11,7 @@ import type { SyncCache } from "./sync-cache.js";
 /** One agent's files, and the counts of what the sync has imported from them so far. */
 export interface AgentTally {
   history: History;
-  /** Not loaded for an agent that has no files and no sessions in the store. */
+  /** The agent's reader. It may be absent if the agent has no files. */
   reader?: Reader;
   /** The ids of the stored sessions that the agent still has. */
   ids: Set<string>;
@@ -24,7 +24,7 @@ export interface StaleFile {
   tally: AgentTally;
   size: number;
   mtimeMs: number;
-  /** The file's change marker. Absent if the file has never been read. */
+  /** The file's change marker. Absent if the sync cache has no entry for the file. */
   stamp?: string;
 }
 
@@ -51,7 +51,7 @@ export class SourceSurvey {
     this.stale.sort((a, b) => b.mtimeMs - a.mtimeMs);
   }
 
-  /** The size of the files that have never been read. */
+  /** The total size of the files that the sync cache has no entry for. */
   get newBytes(): number {
     return this.stale.reduce((sum, { stamp, size }) => sum + (stamp === undefined ? size : 0), 0);
   }

@@ -25,7 +25,7 @@ export interface SyncJob {
   dryRun?: boolean;
   outdated: OutdatedSession[];
   onProgress(done: number, total: number): void;
-  /** Called with the id of each session that gained records. */
+  /** Called with the id of each session that gained records from its file. */
   written?(id: string): void;
 }
 

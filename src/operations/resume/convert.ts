@@ -45,7 +45,7 @@ const PORTABLE: Renderer<Message[]> = {
 const withInput = (part: Part): Part =>
   part.type === "tool_call" ? { ...part, input: part.input ?? {}, rawInput: undefined } : part;
 
-/** Removes system messages and the opening context. The target agent supplies its own. */
+/** Removes system messages, and all before the first prompt or reply. The target agent adds its own. */
 function withoutPreamble(window: Window): WindowEntry[] {
   const first = window.entries.findIndex((entry) => entry.role === "assistant" || opensTurn(entry));
   return window.entries.slice(Math.max(0, first)).filter(({ role }) => role !== "system");
@@ -53,7 +53,7 @@ function withoutPreamble(window: Window): WindowEntry[] {
 
 /**
  * Returns the index of the first message to keep: 0 if all fit within `budget`. Otherwise the kept messages
- * start at a prompt or, if no prompt fits, at a reply.
+ * start at a prompt or, if no prompt fits, at a reply. If neither fits, none is kept.
  */
 function tailStart(entries: WindowEntry[], budget: number): number {
   const weights = entries.map(({ content }) => tokensOf(content.filter(({ type }) => type !== "reasoning")));

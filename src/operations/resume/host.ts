@@ -1,4 +1,4 @@
-/** Access to an agent's files and program. Files are written atomically, and never overwritten. */
+/** Access to an agent's files and program. turnlog writes the files atomically, and overwrites none. */
 
 import { spawnSync } from "node:child_process";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -10,7 +10,7 @@ import { findTranscript } from "../../sessions/transcript.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { importHooked } from "../import/hooked.js";
 
-/** The length limit of each fact, in characters. Together they are under a thousand tokens. */
+/** The length limit of each fact, in characters. Together they are about a thousand tokens. */
 const ROOM = { prompt: 2000, files: 1000, failure: 600 };
 
 export async function recallAfterCompaction(

@@ -26,7 +26,7 @@ export interface Destination {
   workdir: string;
 }
 
-/** Finds the agent's copies of a session. Opens only databases, `lastPath` and paths that contain the id. */
+/** Finds an agent's copies of a session in databases, `lastPath` and paths with the start of `sourceId`. */
 export async function findSources(
   { home, env, places }: Environment,
   agent: Agent,

@@ -33,7 +33,7 @@ export type ResumeOptions = OptionsOf<typeof RESUME_OPTIONS>;
 
 export interface Resumed {
   agent: string;
-  /** The session's id in the agent. `sessionId` is its id in turnlog. */
+  /** The session's id in the agent. */
   sourceId: string;
   sessionId: string;
   /** The agent's file for the session. */
@@ -68,7 +68,7 @@ async function chooseAgent(
 
 const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 
-/** Finds the counterpart of a removed folder in a checkout of the same repository, the current one if possible. */
+/** Finds a removed folder's counterpart in a checkout of its repository, preferring the current one. */
 function counterpartOf({ home, places, cwd }: StoreContext, gone: string, time: string): string | undefined {
   const here = worktreeAround(realPath(cwd), places.userHome);
   const known = Repository.of({ home, places }, gone).folders.filter(isFolder);

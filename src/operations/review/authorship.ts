@@ -1,6 +1,6 @@
 /**
- * Finds the agent that wrote each line of a file's version, from the line's content. `evidence.ts` gathers the
- * file's changes, `file-history.ts` replays them, and `line-matcher.ts` recognises lines from version to version.
+ * Finds the agent that wrote each line of a file's version, from its content. `evidence.ts` gathers the
+ * file's changes, `file-history.ts` replays them, and `line-matcher.ts` follows lines across versions.
  */
 import type { StoreContext } from "../../catalog/store-context.js";
 import { refStore } from "../../files/git/refs.js";
@@ -16,14 +16,14 @@ import type { CalledEdit } from "./transcript-edits.js";
 
 /** One version of a file, whose lines' authors are wanted. */
 export interface AuthorQuery {
-  /** From the repository's top folder, with `/` separators. */
+  /** The file's path from the repository's top folder, with `/` separators. */
   path: string;
   bytes: Buffer;
   /** The line numbers wanted, from 1. */
   lines: number[];
   /** An ISO time. Evidence later than this does not count. */
   before?: string;
-  /** Set if the bytes are the file as it is on disk, in the checkout that the repository was looked up from. */
+  /** Set if the bytes are the file as it is on disk, in the checkout at the repository's `top`. */
   isWorkingFile?: boolean;
 }
 
@@ -94,7 +94,7 @@ function describer(home: Home, evidence: Evidence): (change: FileChange) => Line
   };
 }
 
-/** Returns the checked-out branch, as a checkpoint records it: null if HEAD is detached, undefined without git. */
+/** Returns the current branch, as a checkpoint records it: null if detached, undefined without git. */
 async function branchAt(top: string): Promise<string | null | undefined> {
   const folders = gitFolders(top);
   if (!folders) return undefined;

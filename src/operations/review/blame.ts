@@ -44,7 +44,7 @@ export interface BlamedLine {
   time: string | null;
   /** Whether the line was found by a scan around a shell command, which cannot tell who wrote it. */
   observed: boolean;
-  /** True if a checkpoint shows the author. False if only a transcript's edit call or a git note does. */
+  /** True if a checkpoint shows the author, rather than a transcript's edit call, a git note or nothing. */
   exact: boolean;
   /** The folder of the workspace whose checkpoint it is. Each workspace numbers its own checkpoints. */
   workspace: string | null;
@@ -168,7 +168,7 @@ export async function blame(
   return { path, lines };
 }
 
-/** Returns a value that is the same for the lines of one edit, and undefined for a line without an author. */
+/** Returns a value that is the same for the lines of one edit, and undefined for a line with no author. */
 export function creditKey({
   agent,
   sessionId,

@@ -1,4 +1,4 @@
-/** Builds the net patch of a session, some turns or a checkpoint range. Nothing is locked or written. */
+/** Builds the net patch of a session, some turns, a workspace or a checkpoint range. */
 import { posix } from "node:path";
 import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
@@ -69,7 +69,7 @@ export interface TurnChanges extends TurnOfWork {
 export interface Changes extends Patched {
   /** The folder that the paths are relative to. Null if the session's working folder is unknown. */
   root: string | null;
-  /** Paths that changed but are left out: their content was not saved, or git or another session may have written it. */
+  /** Paths with changes that are left out, because their content or their author is not known. */
   skipped: { path: string; reason: string }[];
   /** Other workspaces that the session wrote in. Ask from one of them to see those changes. */
   elsewhere: string[];

@@ -1,4 +1,4 @@
-/** Gathers a file's recorded changes from a whole repository: every checkout's checkpoints, and transcripts' edit calls. */
+/** Gathers a file's changes across a repository: each checkout's checkpoints, and transcripts' edit calls. */
 import { dirname, posix } from "node:path";
 import {
   checkpointOffsets,
@@ -22,7 +22,7 @@ import type { Repository, RepositoryLedger } from "../../workspaces/repository.j
 import { blobOf } from "./renames.js";
 import { type CalledEdit, transcriptEdits } from "./transcript-edits.js";
 
-/** A tool's result and its hook's checkpoint are written at most this far apart. */
+/** A tool's result and its hook's checkpoint are assumed to be written at most this far apart. */
 const HOOK_DELAY_MS = 5000;
 
 export interface CheckpointedChange {
@@ -44,13 +44,13 @@ interface OpenLedger {
   view: FileView;
   /** The ledger's number in the index. */
   number: number;
-  /** By offset. A checkpoint of many files is decoded once. */
+  /** The decoded checkpoints, by byte offset, so that a checkpoint of many files is decoded once. */
   checkpoints: Map<number, { checkpoint: Checkpoint; changes: Map<string, Change> } | undefined>;
 }
 
 const byTime = (a: FileChange, b: FileChange) => (a.time < b.time ? -1 : a.time > b.time ? 1 : 0);
 
-/** Holds the repository's ledgers open. Every path here is relative to the repository's top folder. */
+/** Holds a repository's ledgers (checkpoint logs) open. Public methods take paths from its top folder. */
 export class Evidence {
   readonly #context: StoreContext;
   readonly #repository: Repository;
@@ -96,7 +96,7 @@ export class Evidence {
     for (const { view } of this.#ledgers) view.close();
   }
 
-  /** Returns the id of the ledger that records `path` in the checkout that the repository was looked up from. */
+  /** Returns the id of the ledger that records `path` in the checkout at the repository's `top`. */
   ownLedger(path: string): string | undefined {
     const { top } = this.#repository;
     const isOwn = ({ isInUse, prefix, root }: RepositoryLedger) =>
@@ -114,7 +114,7 @@ export class Evidence {
         const change = changes.get(own);
         return change ? [{ time: checkpoint.time, ledger, checkpoint, change }] : [];
       });
-      // Captures overlap and clocks are set back, so within a ledger its own order overrules the times.
+      // Commands overlap and clocks are set back, so within a ledger its own order overrules the times.
       changes.sort((a, b) => a.change.at - b.change.at);
       let later: string | undefined;
       for (const each of changes.toReversed()) {

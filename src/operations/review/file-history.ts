@@ -1,7 +1,7 @@
 /**
- * Replays a file's recorded changes, from every checkout, in order of time. A line that a change adds is the
- * work of that change, unless the line is known from before. A line that turns up between changes is known from
- * before, or is nobody's.
+ * Replays a file's recorded changes, from every checkout, in order of time. A line keeps its author if an
+ * earlier version had it. Otherwise it belongs to the change that added it, or to nobody if that is uncertain
+ * or the line turned up between changes.
  */
 
 import { existsSync } from "node:fs";
@@ -29,12 +29,12 @@ const GIT = String.raw`\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+`;
 const GIT_CHECKS_OUT = new RegExp(
   String.raw`${GIT}(?:checkout(?!\s+(?:-q\s+)?-b\b)|restore|reset|stash|pull|merge|rebase|cherry-pick|revert)`,
 );
-/** Matches a command in which git copies others' text anywhere. A patch in a here-document is the agent's own. */
+/** Matches a git command that may copy others' text. A patch in a here-document is the agent's own. */
 const GIT_COPIES = new RegExp(
   String.raw`${GIT}(?:clone|submodule|worktree\s+add|(?:apply|am)\b(?![^;&|]*<<)|(?:show|cat-file|diff|format-patch|archive)\b[^;&]*(?:>|\|\s*(?:patch|tar|tee)\b))`,
 );
 
-/** Whether git may have written the checkpoint's lines, in which case they are not its own work. */
+/** Whether git, and not the agent, may have written the checkpoint's lines. */
 const mayBeFromGit = ({ git = [], command = "" }: Checkpoint): boolean =>
   git.some(({ operations }) => operations.some(({ kind }) => kind !== "commit" && kind !== "branch")) ||
   GIT_CHECKS_OUT.test(command) ||
@@ -50,7 +50,7 @@ export function contentOf(bytes: Buffer, isPassage = false): Content {
 
 /** Where a version was seen: in the working file of a checkout or a session, and on which branch. */
 export interface Place {
-  /** A ledger's id or a session's. */
+  /** The id of the checkout's ledger (its checkpoint log), or of the session for a transcript's edit call. */
   owner: string | undefined;
   branch?: string | null;
 }
@@ -96,7 +96,7 @@ export class FileHistories {
     this.#evidence = evidence;
   }
 
-  /** Returns the change that wrote each line of a version of `path`. Changes after the time `until` do not count. */
+  /** Returns the change that wrote each line of a version of `path`, ignoring changes after `until`. */
   origins(path: string, content: Content, place: Place, until?: string): (FileChange | undefined)[] {
     const { steps } = this.#historyOf(path);
     const count = steps.findLastIndex(({ change }) => until === undefined || change.time <= until) + 1;
@@ -115,7 +115,7 @@ export class FileHistories {
     return history;
   }
 
-  /** Replays a file's first `count` changes. Renames can lead back to a file that is being replayed. */
+  /** Replays a file's first `count` changes, unless a rename has led back here during its replay. */
   #replay(path: string, count: number): History {
     const history = this.#historyOf(path);
     if (history.isReplaying) return history;
@@ -157,7 +157,7 @@ export class FileHistories {
     return derive(earlier.findLast(isWhole)?.after, "related");
   }
 
-  /** Finds the source of an unrecorded move: a missing file that its last checkpoint left with the same bytes. */
+  /** Finds an unrecorded move's source: a missing file that its last checkpoint left with these bytes. */
   #movedByHand(path: string, { blob }: Content, until: string | undefined): Version | undefined {
     const isInTime = ({ time }: FileChange) => until === undefined || time <= until;
     for (const found of this.#evidence.changesLeaving(blob).filter(isInTime).reverse()) {
@@ -173,7 +173,7 @@ export class FileHistories {
     return undefined;
   }
 
-  /** Returns a file's stored content, or undefined if there is none. A push leaves ignored files behind. */
+  /** Returns a file's stored content. `mustExist` warns of a missing blob (a push omits ignored files). */
   #stored(state: FileState, mustExist: boolean): Content | undefined {
     if (state.kind !== "file") return undefined;
     const { blob } = state;
@@ -196,8 +196,8 @@ export class FileHistories {
   }
 
   /**
-   * For a command that ran git and also edited a file, returns the file as git alone would have left it. Returns
-   * undefined if the change is all git's, or if the agent's part is not certain.
+   * For a command that ran git and also edited a file, returns the file as git alone would have left it.
+   * Returns undefined if the change is all git's, or if the agent's part is not certain.
    */
   #leftByGit({ checkpoint, change, ledger }: CheckpointedChange): Content | "absent" | undefined {
     const { git = [], command = "", unconfirmed } = checkpoint;
@@ -283,7 +283,7 @@ export class FileHistories {
     }
   }
 
-  /** Applies a transcript's edit call: to the whole file if its text is known, and otherwise to each passage. */
+  /** Applies a transcript's edit call: to the whole file if its text is known, or else to each passage. */
   #applyCall(path: string, history: History, step: Step, called: CalledChange): void {
     const { edit, time } = called;
     const { matcher, done } = history;

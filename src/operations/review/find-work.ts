@@ -21,7 +21,7 @@ import { type CalledEdit, isOutside, transcriptEdits } from "./transcript-edits.
 export interface Work {
   root: string | null;
   writes: AgentWrite[];
-  /** For one session: changes seen while its command overlapped another session's. They are not in `writes`. */
+  /** For one session: changes seen while its command overlapped another session's. Not in `writes`. */
   contested?: AgentWrite[];
   /** Edits read from transcripts, oldest first. */
   edits: CalledEdit[];
@@ -42,7 +42,7 @@ const recordsOf = (checkout: Checkout, session: string) =>
 
 const hasCheckpoints = (records: LedgerRecord[]) => records.some(({ type }) => type === "checkpoint");
 
-/** Returns the changes not undone. An undone first write stays as a no-op, to keep the starting content. */
+/** Returns the changes not undone. If a path has any, its undone first write stays as a no-op baseline. */
 export function standingChanges(writes: AgentWrite[]): Change[] {
   const started = new Set<string>();
   const live = new Set(writes.flatMap((each) => (each.undone ? [] : [each.change.path])));
@@ -143,7 +143,7 @@ function joinedWrites(parts: LedgerPart[], blobs: BlobBatch): AgentWrite[] {
     });
 }
 
-/** Returns the top folder of the checkout that a session worked in, or undefined if that is not of `repository`. */
+/** Returns the top folder of a session's checkout, or undefined if that is not one of `repository`. */
 function topOf(repository: Repository, { workdir, createdAt }: Summary): string | undefined {
   const prefix = workdir === null ? undefined : repository.prefixOf(workdir, createdAt);
   return prefix === undefined ? undefined : workdir?.slice(0, workdir.length - prefix.length);
@@ -151,8 +151,8 @@ function topOf(repository: Repository, { workdir, createdAt }: Summary): string 
 
 /**
  * Collects the work of a session and its descendants, preferring the workspace at `here`, then the session's
- * own. Checkouts of the same repository that are gone, or on another machine, are taken in, and with `repo` so
- * are the others. With `quick`, other workspaces are skipped, and so are the changes of running tools.
+ * own. Checkouts of the same repository that are gone, or on another machine, are included, and with `repo`
+ * all of them. With `quick`, other workspaces are skipped, and so are the changes of running tools.
  */
 export async function workOfSession(
   context: StoreContext,

@@ -16,9 +16,9 @@ const OPEN = 0;
 /** A setting is this many distinctive lines on each side, within `SETTING_REACH` lines. */
 const SETTING_LINES = 3;
 const SETTING_REACH = 16;
-/** Stands for the file's start or end in a setting. No key has a line break. */
+/** Stands for the file's start or end in a setting. No line's key (see `keyOf`) can equal it. */
 const EDGE = "\n";
-/** A line of this many characters can be recognised from a passage that shows nothing around it. */
+/** A line this long can be recognised even from a passage that shows nothing around it. */
 const LONG_LINE = 12;
 /** Bounds the work for a line that is repeated all over a file. */
 const MOST_SIGHTINGS = 32;
@@ -30,11 +30,11 @@ const STOCK_WORDS =
 
 const isDistinctive = (key: string) => hasWords(key.replace(STOCK_WORDS, ""));
 
-/** Removes a line's spacing, except for one space between two words. */
+/** Returns a line's key: its text without spacing, except for one space between two words. */
 const keyOf = (line: string) =>
   line.replace(/[ \t\r]+/g, " ").replace(/(?<![\w\x80-\xff]) | (?![\w\x80-\xff])/g, "");
 
-/** A formatter that splits or joins lines also adds and drops separators. */
+/** Strips spaces, commas and semicolons, which a formatter adds and drops as it splits or joins lines. */
 const unwrapped = (key: string) => key.replace(/[ ,;]/g, "");
 
 const textOfKeys = (keys: string[]) =>
@@ -71,15 +71,15 @@ export interface Derivation<Author> {
   /** The version to diff against. */
   base?: Version;
   /**
-   * How the content came from `base`: by a recorded `edit`, by an `unseen` change to the same working file, or
-   * not at all, if it is only `related`, as another branch's version is.
+   * How the content came from `base`: by a recorded `edit`, by an `unseen` change to the same working file,
+   * or not at all, if it is only `related`, as another branch's version is.
    */
   link: "edit" | "unseen" | "related";
-  /** Versions from later steps are no evidence. */
+  /** The content's place in the file's history. Lines are not looked up in versions from later steps. */
   step: number;
   /** The author of new lines. */
   author?: Author;
-  /** Set if the author spelt the new lines out, so that they are not copies of another agent's. */
+  /** Set if the author typed the new lines, so that a look-up must not credit them to an earlier author. */
   isTyped?: boolean;
   /** The versions that an undo or a redo takes lines from. */
   restoredFrom?: Version[];
@@ -106,7 +106,7 @@ function joined(runs: Run[]): Run[] {
   return result;
 }
 
-/** Scores two settings of a line: 2 for each side with the same nearest line, 1 for a side that shares any. */
+/** Scores how alike two settings of a line are, from up to 2 for each side. Higher is more alike. */
 function likeness(key: string, ours: string[][], theirs: string[][]): number {
   let score = 0;
   for (const [index, side] of ours.entries()) {
@@ -170,8 +170,8 @@ class Draft<Author> {
   }
 
   /**
-   * Returns the nearest telling lines above and below line `at` of a text, which `keyAt` reads. The lines that this
-   * version repeats are passed over, since they would make different places look alike.
+   * Returns the nearest distinctive lines above and below line `at` of a text, which `keyAt` reads. The lines
+   * that this version repeats are passed over, since they would make different places look alike.
    */
   settingOf(keyAt: (at: number) => string | undefined, at: number, { isPassage }: Content): string[][] {
     return [-1, 1].map((way) => {
@@ -190,7 +190,7 @@ class Draft<Author> {
     return id !== OPEN && !this.#rewrapped.has(id) && !this.#isBarred(id) && !this.ids.includes(id);
   }
 
-  /** Extends the match of line `at` with `source`'s line `from` in one direction, for as long as they agree. */
+  /** Extends the match of line `at` with `source`'s line `from` in one direction, while they agree. */
   grow(at: number, source: Int32Array, from: number, way: Direction): void {
     const { keys, authors } = this.#table;
     let author = authors[this.ids[at] ?? OPEN];
@@ -228,7 +228,7 @@ class Draft<Author> {
     if (this.ids[ours] === source[theirs]) confirm();
   }
 
-  /** Matches lines that have the same text as some of `source`'s, broken at other places. Returns their counts. */
+  /** Matches lines with `source`'s text, broken at other places. Returns each side's line count. */
   #takeRewrapped(at: number, source: Int32Array, from: number, way: Direction) {
     const { keys, authors } = this.#table;
     const lines: number[] = [];
@@ -264,7 +264,7 @@ export class LineMatcher<Author> {
   readonly #table: LineTable<Author>;
   /** By key: where each line was first seen, and seen again with new neighbours. */
   readonly #sightings = new Map<string, Sighting[]>();
-  /** The step at which an undo removed a line. If the same text appears after that, someone typed it again. */
+  /** By line id: the step at which an undo removed it. The same text after that counts as typed again. */
   readonly #undoneAt = new Map<number, number>();
 
   constructor(table: LineTable<Author>) {
@@ -280,7 +280,7 @@ export class LineMatcher<Author> {
       return { content, ids: base.ids, step };
 
     const text = content.text();
-    // The comparison also finds where the text's lines start, which is quicker than searching for their ends.
+    // Comparing before `new Draft` finds where the lines start, which is quicker than searching for them.
     const comparison = base && compareTexts(base.content.text(), text);
     const draft = new Draft(this.#table, text, isBarred);
     const { ids } = draft;
@@ -299,7 +299,7 @@ export class LineMatcher<Author> {
       draft.grow(-1, base.ids, -1, 1);
       draft.grow(ids.length, base.ids, base.ids.length, -1);
     }
-    // A recorded edit is not given a brace that it may have left alone.
+    // Restore the dropped matches, so that a recorded edit is not credited with a brace that it left alone.
     if (link === "edit")
       for (const at of draft.open()) if (draft.isFree(diffed[at] ?? OPEN)) draft.ids[at] = diffed[at] ?? OPEN;
     this.#lookUp(draft, content, how);
@@ -332,7 +332,7 @@ export class LineMatcher<Author> {
       if (!left.has(id) && this.#table.authors[id]) this.#undoneAt.set(id, step);
   }
 
-  /** Gives unchanged lines their ids. Bytes are compared first, which is much quicker than comparing keys. */
+  /** Gives unchanged lines their ids. Compares keys, which is slow, only if some line was respaced. */
   #diff(base: Version, draft: Draft<Author>, ofBytes: TextComparison): TextComparison {
     const { keys } = this.#table;
     const apply = ({ kept, doubtful }: TextComparison) => {
@@ -357,7 +357,7 @@ export class LineMatcher<Author> {
   /** Shrinks a run of equal lines to the part that cannot be chance, and opens the rest. */
   #dropChanceMatches(draft: Draft<Author>, run: Run, link: Derivation<Author>["link"]): void {
     const { ids, keyAt } = draft;
-    // A line that the file has several times is boilerplate, which a person may have typed in an agent's place.
+    // A repeated line is boilerplate, which a person may have typed where an agent's copy was.
     const mayBeRetyped = (at: number) =>
       link !== "edit" &&
       this.#table.authors[ids[at] ?? OPEN] !== undefined &&
@@ -368,7 +368,7 @@ export class LineMatcher<Author> {
     let end = run.to + run.count;
     if (start > 0) while (start < end && !isTelling(start)) start++;
     if (end < ids.length) while (start < end && !isTelling(end - 1)) end--;
-    // In the same working file, a line by itself has been moved. In another, its setting must decide.
+    // A lone match in a merely related version may be chance, so it is left for `#lookUp` to decide.
     if (link === "related" && end - start === 1) end = start;
     ids.fill(OPEN, run.to, start);
     ids.fill(OPEN, end, run.to + run.count);

@@ -13,7 +13,7 @@ import { align } from "../../files/undo/align.js";
 interface Theirs {
   /** `overwritten`: they edited our lines and we replaced the result, so the patch can omit their edit. */
   fate: "left-out" | "adopted" | "overwritten";
-  /** The authors of the lines that this edit removed. */
+  /** The editors who had added the lines that this edit removed. Undefined stands for an original line. */
   replaces: Set<Editor | undefined>;
 }
 
@@ -21,7 +21,7 @@ type Editor = "us" | Theirs;
 
 interface Line {
   text: string;
-  /** Missing for a line that was there at the start. */
+  /** Who added the line. Missing for a line that was there at the start. */
   addedBy?: Editor;
   removedBy?: Editor;
 }
@@ -85,7 +85,7 @@ export class LineOrigins {
       .map(({ text }, index, all) => (text.endsWith("\n") || index === all.length - 1 ? text : `${text}\n`));
   }
 
-  /** Restores the lines that someone else removed and that are back, as after a switch to a branch and back. */
+  /** Restores lines that someone else removed and that have returned, as after switching branches twice. */
   #revive(lines: string[]): void {
     const live = [...this.#lines.keys()].filter((index) => !this.#lines[index]?.removedBy);
     const texts = live.map((index) => this.#lines[index]?.text ?? "");

@@ -83,7 +83,7 @@ function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
   }
   const linesOf = (state: FileState) => toLines(contentOf(state, blobs));
   for (const [at, together] of moments) {
-    // Only a file that others edited after our last change needs this correction.
+    // Only a file that others have edited needs this correction.
     const ours = new Map<Change, FileState>();
     for (const gone of together.filter(({ after }) => !hasContent(after))) {
       const net = netOf(paths.get(gone.path)?.filter((change) => change.at < at) ?? [], blobs);

@@ -10,7 +10,7 @@ export const blobOf = (state: FileState): string | undefined =>
 
 const nameOf = (path: string) => path.slice(path.lastIndexOf("/") + 1);
 
-/** Finds the change to a file's former path: one with the same bytes, or at least half the same lines. */
+/** Finds the change to a file's former path: one with the same bytes, or half the shorter file's lines. */
 export function renamedFrom(
   { files }: Pick<Checkpoint, "files">,
   change: Change,

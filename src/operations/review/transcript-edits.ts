@@ -9,18 +9,18 @@ import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 
-/** An edit made by a tool call. Paths are relative to the workspace root, unless they lie outside it. */
+/** An edit made by a tool call. A path is relative to the given `root` if it lies inside it. */
 export type CalledEdit = FileEdit & {
   session: string;
   /** The `seq` of the record with the call's result. */
   seq: number;
   time: string;
   callId: string;
-  /** Whether a subagent made the edit, and this session only repeats it. The subagent's transcript may have it too. */
+  /** Whether this session only repeats a subagent's edit, which the subagent's transcript may have too. */
   isRelayed: boolean;
   /** Returns the whole file just before the edit, if the agent recorded it. */
   original?(): string | undefined;
-  /** Returns the file as the agent last saw it in a tool's result, which may be part of it, or out of date. */
+  /** Returns the file as the agent last read it, which may be only part of it, or out of date. */
   lastRead?(): string;
   /** Set for a write whose tool does not say whether the file existed, so that `existed` is a guess. */
   isGuess?: boolean;

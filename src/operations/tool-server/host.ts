@@ -1,4 +1,4 @@
-/** Store access for the MCP server's tools. Locks a session only to import it, and never between calls. */
+/** Store access for the MCP server's tools. No session stays locked between calls. */
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
@@ -58,9 +58,9 @@ async function searchSessions(context: StoreContext, request: ToolRequest): Prom
 }
 
 /**
- * Returns a function that imports the calling session's latest messages from its agent's transcript. Each
- * tool call needs this, since hooks import only when a turn ends, and the model calls tools mid-turn. If the
- * transcript has to be searched for, its path is cached.
+ * Returns a function that imports the calling session's latest messages from its agent's transcript. The
+ * model calls tools mid-turn, and hooks do not import after each message. If the transcript has to be
+ * searched for, its path is cached.
  */
 function importerOfCallers(context: StoreContext): (caller: CallingSession) => Promise<void> {
   const { home, env, places } = context;

@@ -11,7 +11,7 @@ export const SHOWN_URL_CHARS = 200;
 export const isEmbedded = (bytes: Buffer): boolean =>
   bytes.length <= MAX_IMAGE_BYTES && imageTypeOf(bytes) !== undefined;
 
-/** Embeds a stored image. Other media is only described, so that the page never fetches anything. */
+/** Embeds a stored image if `isEmbedded` allows. All else is only described, so the page fetches nothing. */
 export function media(part: MediaPart, blob: Copy["blob"]): Markup {
   const bytes = part.blob ? blob(part.blob) : Buffer.from(part.data ?? "", "base64");
   const format = typeof bytes === "string" ? undefined : imageTypeOf(bytes);

@@ -1,6 +1,6 @@
 /**
- * Renders a session as one HTML page. It has no script, and its content security policy lets nothing run or
- * load, so even an escaping bug would be harmless. Folding, the outline and themes are plain HTML and CSS.
+ * Renders a session as one HTML page. It has no script, and its content security policy keeps even an
+ * escaping bug from running code or fetching a resource. Folding, the outline and themes are HTML and CSS.
  */
 import { createHash } from "node:crypto";
 import { blocksOf, SHOWN_CHARS } from "../blocks.js";
