@@ -15,15 +15,31 @@ export interface Column<Row> {
   style?(row: Row): Style | undefined;
 }
 
-/** Matches text made of common characters that are one column wide, as most tables are. */
-const SIMPLE = /^[ -~·…]*$/;
+/** Latin, Greek, Cyrillic and common punctuation take one column. CJK letters take two. */
+const NARROW =
+  " -~\\u00a0-\\u00ac\\u00ae-\\u02ff\\u0370-\\u0482\\u2010-\\u2027\\u2190-\\u2193\\u2400-\\u241f\\u2500-\\u259f";
+const WIDE = "\\u3001-\\u3029\\u3041-\\u3096\\u30a0-\\u30ff\\u4e00-\\u9fff\\uac00-\\ud7a3\\uff01-\\uff60";
+const COMMON = new RegExp(`^[${NARROW}${WIDE}]*$`);
+const EACH_WIDE = new RegExp(`[${WIDE}]`, "g");
 
-/** Returns functions that measure and cut text. The slow-loading Unicode versions load only if needed. */
+const measureCommon = (text: string) => text.length + (text.match(EACH_WIDE)?.length ?? 0);
+
+function cutCommon(text: string, width: number): string {
+  if (measureCommon(text) <= width) return text;
+  let kept = text.slice(0, width - 1);
+  while (kept !== "" && measureCommon(kept) >= width) kept = kept.slice(0, -1);
+  return `${kept}…`;
+}
+
+/**
+ * Returns functions that measure and cut `texts` by terminal columns. The libraries that know every character
+ * would double the time of a list, so they serve only the texts that need them.
+ */
 async function rulerFor(texts: string[]): Promise<typeof import("./width.js")> {
-  if (!texts.every((text) => SIMPLE.test(text))) return import("./width.js");
+  const full = texts.every((text) => COMMON.test(text)) ? undefined : await import("./width.js");
   return {
-    measure: (text) => text.length,
-    cut: (text, width) => (text.length <= width ? text : `${text.slice(0, width - 1)}…`),
+    measure: (text) => (full && !COMMON.test(text) ? full.measure(text) : measureCommon(text)),
+    cut: (text, width) => (full && !COMMON.test(text) ? full.cut(text, width) : cutCommon(text, width)),
   };
 }
 
