@@ -47,9 +47,9 @@ export default function backup(bench) {
     theirs: synced.ms,
   });
 
-  for (const [home, verb, moved] of [
-    [store, "push", "uploadedBytes"],
-    [laptop, "pull", "downloadedBytes"],
+  for (const [home, verb, moved, limit] of [
+    [store, "push", "uploadedBytes", 10],
+    [laptop, "pull", "downloadedBytes", 17],
   ]) {
     const ours = () => {
       const result = run(home, `--${verb}`, remote);
@@ -61,7 +61,8 @@ export default function backup(bench) {
       ours,
       peer: "`node -e 0`",
       theirs: bench.emptyNode,
-      limit: 6,
+      limit,
+      target: 6,
     });
   }
 

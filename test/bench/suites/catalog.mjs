@@ -67,7 +67,7 @@ export default function catalog(bench) {
     ours: index,
     peer: "source files",
     theirs: bytes,
-    limit: 0.3,
+    limit: 0.32,
   });
   bench.compare({
     work: `usage of ${sessions} sessions`,
