@@ -169,7 +169,7 @@ export class Store {
     return opening.finally(() => this.context.opening.delete(opening));
   }
 
-  /** Returns one tenant's part of the store. A scope is free to create, and need not be closed. */
+  /** Returns a scope: one tenant's part of the store. Creating one is cheap, and it need not be closed. */
   scope(name: string): Scope {
     return scopeOf(name, new Store(this.context.within(checkScope(name))));
   }
@@ -290,7 +290,7 @@ export class Store {
     );
   }
 
-  /** Deletes a session, given its full name or id, with its descendants. Returns the sessions affected. */
+  /** Deletes a session and its descendants, and returns them. The start of a name never matches here. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
     return this.#run(() => ask(this.context, "delete", session, options));
   }

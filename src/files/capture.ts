@@ -196,8 +196,8 @@ async function creditRunningCommands(ledger: Ledger): Promise<Scanned> {
 }
 
 /**
- * Ends open captures before an undo of `session`'s work. Other sessions' commands normally stay open, since
- * their later changes would otherwise be credited to whichever command runs next.
+ * Ends open captures before an undo of `session`'s work. Captures of other sessions' running commands
+ * normally stay open: once closed, their later changes could be missed, or credited to another command.
  */
 export async function settleForUndo(ledger: Ledger, session: string): Promise<void> {
   const others = new Set(

@@ -16,7 +16,10 @@ const unescaped = (source: string) =>
 
 export class SiteMasking {
   readonly #masker: Masker;
-  /** The masked alias of each link or form value that holds a secret. Aliases keep such links working. */
+  /**
+   * Maps each query or form value that holds a secret to the masked alias shown in its place. Links and forms
+   * still work, because `original` turns the alias back into the value.
+   */
   readonly #aliases = new Map<string, string>();
   readonly #originals = new Map<string, string>();
 

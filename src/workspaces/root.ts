@@ -56,6 +56,6 @@ export function writeTarget(path: string): string {
   return real;
 }
 
-/** Returns the root of the git worktree that contains `folder`, or else `folder` itself. */
+/** Returns the top of the git worktree around `folder`, by the rules of `workspaceRoot`, or else `folder`. */
 export const worktreeAround = (folder: string, userHome: string): string =>
   workspaceRoot(folder, userHome, [".git"]);

@@ -34,9 +34,9 @@ const slugOf = (path: string) =>
     .toLowerCase();
 
 /**
- * Finds the working directory in `.workspace-trusted`, or else infers it from the paths in tool calls. Cursor
- * names its project folder after the working directory, with dashes for punctuation. So the working directory
- * is the prefix of such a path that gives the same name.
+ * Reads the working directory from `.workspace-trusted`, or else infers it from the paths in tool calls.
+ * Cursor names its project folder after the working directory, with dashes for punctuation. So this looks
+ * along each path for a folder whose dashed form equals the project folder's name.
  */
 function workdirOf(lines: Iterable<JsonObject>, file: SourceFile): string | undefined {
   const levels = [0, 1, 2].find((level) => folderAbove(file, level) === "agent-transcripts");

@@ -41,7 +41,10 @@ function writeResult(result: ToolResultPart, call: string, own?: boolean): JsonO
   return { type: outputTypeOf(call), call_id: result.callId, output, ...result.extra };
 }
 
-/** Writes one message as items. `calls` collects each call's type by id, as its output must match it. */
+/**
+ * Converts one message to Responses API items. Records each tool call's type in `calls`, by call id, because
+ * the call's result must be written with the matching output type.
+ */
 function writeItems(message: Sendable, calls: Map<string, string>): Json[] {
   const { role, own, extra, content } = message;
   const isItem = content.every(({ type }) => type === "opaque") && !extra && role === "assistant";

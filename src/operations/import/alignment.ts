@@ -61,7 +61,7 @@ export class EntryAlignment {
     this.#catchUp(imported);
   }
 
-  /** Restores an alignment saved at record `saved.seq`, and reads only the transcript's later records. */
+  /** Restores an alignment saved at record `saved.seq`. Records before that one are read only on demand. */
   static resume(reader: Reader, home: Home, file: TranscriptFile, saved: SavedAlignment): EntryAlignment {
     function* before() {
       for (const record of readRecords(home, file)) if (record.seq <= saved.seq) yield record;

@@ -43,7 +43,10 @@ export class Text {
     return this.#bytes.toString(encoding, this.#startOf(from), this.#startOf(to)).split("\n").slice(0, -1);
   }
 
-  /** Whether `count` lines at `to` equal `old`'s lines at `from`. Fewer suffice if both texts end. */
+  /**
+   * Whether the `count` lines from line `to` of this text equal those from line `from` of `old`. If either
+   * text has fewer lines left, the remainders of both must be equal.
+   */
   agrees(to: number, old: Text, from: number, count: number): boolean {
     const start = old.#startOf(from);
     const end = old.#startOf(from + count);
