@@ -109,7 +109,9 @@ export class Output {
     if (!this.#errorTerminal || Date.now() < this.#progressAt) return;
     this.#progressAt = Date.now() + 100;
     const filled = Math.round((24 * done) / total);
-    this.#toStderr(`\r\x1b[K${task} ${"█".repeat(filled)}${"░".repeat(24 - filled)} ${done}/${total}`);
+    this.#toStderr(
+      `\r\x1b[K${this.masked(safe(task))} ${"█".repeat(filled)}${"░".repeat(24 - filled)} ${done}/${total}`,
+    );
     this.#showingProgress = true;
   }
 

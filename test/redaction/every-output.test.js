@@ -8,7 +8,7 @@ import { Access } from "../../src/web/access.ts";
 import { site } from "../../src/web/site.ts";
 import { terminal, turnlog } from "../cli/browser-terminal.js";
 import { COMMANDS } from "../support/commands.js";
-import { BIN, jsonl, needs, sandbox, shellQuote, until } from "../support/sandbox.js";
+import { BIN, jsonl, needs, PLAIN_REMOTES, sandbox, shellQuote, until } from "../support/sandbox.js";
 import { serving } from "../web/serving.js";
 import { githubToken } from "./fakes.js";
 import { leakyStore } from "./leaky-store.js";
@@ -300,4 +300,15 @@ test("a pattern that matches part of a key in a path does not uncover the rest",
   const { stdout } = box.run(["--scan-secrets", "--pattern", key.slice(14, 24)]);
   expect(stdout).toContain(`versions of ${box.cwd}/[REDACTED].txt`);
   expect(stdout).not.toContain(key.slice(24));
+});
+
+test("a progress bar, which only a slow command shows, is masked too", () => {
+  const box = sandbox(PLAIN_REMOTES);
+  const key = githubToken("progress");
+  box.append("work", [{ role: "user", content: "hello" }]);
+  box.ok(["--push", box.path(`../${key}`)]);
+  const slowClock = box.write("../slow.cjs", "let now = Date.now(); Date.now = () => (now += 500);");
+  const { stdout } = box.atTerminal(["--scan-secrets"], { env: { NODE_OPTIONS: `--require ${slowClock}` } });
+  expect(stdout).toMatch(/Reading \S*\[REDACTED\] [█░]/);
+  expect(stdout).not.toContain(key);
 });
