@@ -50,7 +50,7 @@ async function execute(parsed: Parsed, out: Output, log: Log): Promise<number> {
       async askPassphrase(request) {
         if (!process.stdin.isTTY) return "";
         out.endProgress();
-        return (await import("./confirm.js")).askPassphrase(process.stdin, request);
+        return (await import("./confirm.js")).askPassphrase(process.stdin, out.masked(request));
       },
       onProgress: (progress) => out.progress(progress),
       onWarning({ code, message, hint }) {

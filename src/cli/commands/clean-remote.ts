@@ -5,10 +5,14 @@ import { askPassphrase } from "../confirm.js";
 import { counted, noteLeftovers } from "../print/problems.js";
 import { safeLine } from "../safe-text.js";
 
-async function newPassphrase({ env, stdin, operand }: Invocation): Promise<string> {
+async function newPassphrase({ env, stdin, operand, out }: Invocation): Promise<string> {
   return (
     env.TURNLOG_NEW_PASSPHRASE ||
-    askPassphrase(stdin(), { remote: operand || "the remote", isNew: true }, "TURNLOG_NEW_PASSPHRASE")
+    askPassphrase(
+      stdin(),
+      { remote: out.masked(operand) || "the remote", isNew: true },
+      "TURNLOG_NEW_PASSPHRASE",
+    )
   );
 }
 
