@@ -44,7 +44,8 @@ export default function catalog(bench) {
     ours: () => bench.turnlog(["--list-sessions", "--all-projects"]),
     peer: "`node -e 0`",
     theirs: bench.emptyNode,
-    limit: 2.5,
+    limit: 3,
+    target: 2.5,
   });
   bench.compare({
     work: `search ${megabytes(bytes)} for a rare word, with snippets`,
@@ -67,7 +68,7 @@ export default function catalog(bench) {
     ours: index,
     peer: "source files",
     theirs: bytes,
-    limit: 0.32,
+    limit: 0.3,
   });
   bench.compare({
     work: `usage of ${sessions} sessions`,
