@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
 import { importedId } from "../model/ids.js";
 import { ifPresent } from "../storage/files.js";
-import { pulledFrom, readRegistry, registryFor } from "../workspaces/registry.js";
+import { allRoots, pulledFrom, readRegistry, registryFor } from "../workspaces/registry.js";
 import { Repository } from "../workspaces/repository.js";
 import { isPresent } from "../workspaces/root.js";
 import { type Checkpoint, type LedgerRecord, mayBelongTo, sessionsOf } from "./entries.js";
@@ -33,9 +33,9 @@ const sessionsIn = (checkout: Checkout): Promise<Set<string>> =>
 
 function otherLedgers(checkout: Checkout): OtherLedger[] {
   if (checkout.scope !== undefined) return [];
-  const { paths, displaced, pulled } = readRegistry(checkout.home);
-  return [...new Map([...pulled, ...displaced, ...paths])].flatMap(([id, root]) =>
-    id === checkout.id ? [] : [{ id, root, isInUse: paths.has(id) && isPresent(root) }],
+  const registry = readRegistry(checkout.home);
+  return [...allRoots(registry)].flatMap(([id, root]) =>
+    id === checkout.id ? [] : [{ id, root, isInUse: registry.paths.has(id) && isPresent(root) }],
   );
 }
 

@@ -79,6 +79,10 @@ function place(registry: Registry, record: Extract<StoreRecord, { type: "workspa
   registry.arrivals.set(id, time);
 }
 
+/** Returns the root of every workspace by its id, including displaced and pulled ones. A local root wins. */
+export const allRoots = ({ pulled, displaced, paths }: Registry): Map<string, string> =>
+  new Map([...pulled, ...displaced, ...paths]);
+
 export const newWorkspaceId = (): string => randomHex(6);
 
 export const idAt = (registry: Registry, root: string): string | undefined => {

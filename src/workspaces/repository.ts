@@ -9,7 +9,7 @@ import { relative, sep } from "node:path";
 import type { Home } from "../storage/home.js";
 import type { CheckoutFact, RepositoryKeys } from "../storage/store-log.js";
 import { cloneKeys, localCheckout, worktreesOf } from "./git.js";
-import { isRecorded, presentPath, type Registry, readRegistry } from "./registry.js";
+import { allRoots, isRecorded, presentPath, type Registry, readRegistry } from "./registry.js";
 import { isWithin, worktreeAround } from "./root.js";
 
 /** A workspace of a repository, with its log of checkpoints. */
@@ -75,10 +75,10 @@ export class Repository {
     const own =
       live && !isRecorded(registry, this.top, live) ? { ...live, ...cloneKeys(this.top) } : (live ?? last);
     for (const key of own ? keysOf(own) : []) this.#keys.add(key);
+    const recordedKeys = this.#recorded.map(keysOf);
     // Iterating over a set also visits the keys that are added meanwhile.
     for (const key of this.#keys)
-      for (const keys of this.#recorded.map(keysOf))
-        if (keys.includes(key)) for (const each of keys) this.#keys.add(each);
+      for (const keys of recordedKeys) if (keys.includes(key)) for (const each of keys) this.#keys.add(each);
     const members = this.#recorded.filter((checkout) => this.#isMember(checkout)).map(({ path }) => path);
     this.folders = [...new Set([this.top, ...(live ? worktreesOf(this.top) : []), ...members])];
   }
@@ -104,11 +104,10 @@ export class Repository {
 
   /** Returns every workspace of the repository that has a ledger. */
   ledgers(): RepositoryLedger[] {
-    const { paths, pulled, displaced } = this.#registry;
-    return [...new Map([...pulled, ...displaced, ...paths])].flatMap(([id, root]) => {
+    return [...allRoots(this.#registry)].flatMap(([id, root]) => {
       const prefix = this.prefixOf(root);
       if (prefix === undefined || !existsSync(this.#home.paths.ledger(id))) return [];
-      return [{ id, root, prefix, isInUse: paths.has(id) && existsSync(root) }];
+      return [{ id, root, prefix, isInUse: this.#registry.paths.has(id) && existsSync(root) }];
     });
   }
 

@@ -28,7 +28,7 @@ import { viewing } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { lastOwnRecord } from "../../storage/record-log.js";
-import { presentPath } from "../../workspaces/registry.js";
+import { allRoots, presentPath } from "../../workspaces/registry.js";
 import { coversStored } from "../merge/tombstones.js";
 import { recordProjects } from "../workspace-scope.js";
 import { blobsReferredBy, type LogCopies, type LogFile, storedLog, withCopies } from "./log-files.js";
@@ -304,7 +304,7 @@ class Push {
       const signature = sessionSignature(home, id, tombstonesOf(id), hasNotes);
       ifChanged(id, signature, (copies) => this.#pushSession(id, copies));
     }
-    for (const [id, path] of new Map([...registry.pulled, ...registry.displaced, ...registry.paths])) {
+    for (const [id, path] of allRoots(registry)) {
       const signature = fileSignature(home.paths.ledger(id));
       if (!signature || !selection.takesProject(path)) continue;
       const withIgnored = settings.ignoredFiles && registry.paths.has(id) ? " with ignored files" : "";

@@ -175,7 +175,7 @@ export async function exportSession(
 }
 
 /** The human-readable formats. Each loads its libraries only when it is used. */
-export const DOCUMENTS = {
+const DOCUMENTS = {
   markdown: { extension: "md", load: async () => (await import("./markdown.js")).markdown },
   html: { extension: "html", load: async () => (await import("./html/page.js")).page },
 };

@@ -11,7 +11,7 @@ import { checkoutOf } from "../../files/scope.js";
 import { catchUp } from "../../files/undo/undo.js";
 import type { Summary } from "../../model/summary.js";
 import { BlobBatch } from "../../storage/blobs.js";
-import { idAt, registryFor } from "../../workspaces/registry.js";
+import { allRoots, idAt, registryFor } from "../../workspaces/registry.js";
 import { Repository } from "../../workspaces/repository.js";
 import { isWithin } from "../../workspaces/root.js";
 import { listSessions } from "../list.js";
@@ -164,9 +164,9 @@ export async function workOfSession(
   const sessions = await familyOf(context, id);
   const workdir = sessions[0]?.workdir ?? null;
   const own = workdir && isAbsolute(workdir) && existsSync(workdir) ? context.rootOf(workdir) : workdir;
-  const { paths, pulled, displaced } = await registryFor(home, here);
+  const roots = allRoots(await registryFor(home, here));
   const rank = (root: string) => (root === here ? 0 : own !== null && isWithin(own, root) ? 1 : 2);
-  const found = [...new Map([...pulled, ...displaced, ...paths])]
+  const found = [...roots]
     .filter(([, root]) => !quick || rank(root) < 2)
     .sort(([, a], [, b]) => rank(a) - rank(b))
     .map(([ledger, root]): LedgerPart => {

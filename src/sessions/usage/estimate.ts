@@ -4,7 +4,7 @@ import type { RateFinder } from "./prices.js";
 import { addReport, noSums, type Sums } from "./sums.js";
 import type { UsageRow } from "./tally.js";
 
-export function costAt(
+function costAt(
   rates: Rates,
   { input, output, cacheRead, cacheWrite, cacheWrite1h = 0 }: Tokens & Pick<UsageRow, "cacheWrite1h">,
 ): number {
