@@ -70,7 +70,14 @@ export function sandbox(variables = {}) {
   const [userHome, home, cwd] = ["home", "store", "project"].map((name) => join(root, name));
   mkdirSync(userHome);
   mkdirSync(cwd);
-  const env = { PATH: process.env.PATH, HOME: userHome, TURNLOG_HOME: home, TZ: "UTC", ...variables };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: userHome,
+    TURNLOG_HOME: home,
+    TZ: "UTC",
+    GIT_CONFIG_SYSTEM: join(ROOT, "test/support/gitconfig"),
+    ...variables,
+  };
   const cleanups = [];
   onTestFinished(async () => {
     for (const cleanup of cleanups) await cleanup();

@@ -136,7 +136,7 @@ function tree() {
   const run = (shell, command) =>
     spawnSync(shell, ["-c", command], {
       cwd: box.cwd,
-      env: { PATH: process.env.PATH, HOME: box.root, LC_ALL: "C" },
+      env: { ...box.env, HOME: box.root, LC_ALL: "C" },
       input: "",
       timeout: 10_000,
     });
