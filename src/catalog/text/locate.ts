@@ -1,7 +1,7 @@
 /** Finds the positions of matched words in a text, since the index does not return them. */
 import { mergeSpans, type Span } from "../../model/text.js";
 import type { Term } from "./query.js";
-import { fold, foldRun, partsOf, signedWordsOf, TO_FOLD } from "./words.js";
+import { fold, foldRun, OPTIONAL_MARKS, partsOf, signedWordsOf, TO_FOLD } from "./words.js";
 
 export type Locator = (text: string) => Span[];
 
@@ -69,7 +69,7 @@ export function termLocator(terms: Term[]): (text: string) => Span[][] {
   return (text) => {
     // Try the text as it is first: most words match unchanged, and normalising the text is the slow part.
     const direct = spansIn(text);
-    if (direct.every((spans) => spans.length > 0)) return direct;
+    if (direct.every((spans) => spans.length > 0) && text.search(OPTIONAL_MARKS) < 0) return direct;
     const { plain, place } = foldKeepingPlaces(text);
     if (plain === text) return direct;
     return spansIn(plain).map((spans) =>

@@ -17,12 +17,26 @@ const HUMP = /[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}/g;
 const SIGNED = /(?:\+\+|#)(?<=(?<![A-Za-z0-9])([A-Za-z]{1,16})(?:\+\+|#))/g;
 /** The longest camelCase name to split. Anything longer is probably a hash or base64. */
 const LONGEST_NAME = 80;
+/**
+ * Matches the marks that Hebrew and Arabic may be written with or without: vowels, cantillation, the hamza above
+ * or below a letter, and the tatweel, which only stretches a word.
+ */
+export const OPTIONAL_MARKS =
+  /[\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u064b-\u065f\u0670\u06d6-\u06dc\u06df-\u06e4\u06e7\u06e8\u06ea-\u06ed\u08d3-\u08ff\ufb1e]|[\u0640\u06e5\u06e6]/g;
 /** Replacements for letters that Unicode normalisation does not decompose. */
-const PLAIN: Record<string, string> = { ø: "o", ł: "l", đ: "d", æ: "ae", œ: "oe", ς: "σ" };
+const PLAIN: Record<string, string> = {
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  æ: "ae",
+  œ: "oe",
+  ς: "σ",
+  "\u0671": "\u0627",
+};
 
 const folded = new Map<string, string>();
 
-/** Folds a match of `TO_FOLD`: removes accents and case, and blanks punctuation or a colour code. */
+/** Folds a match of `TO_FOLD`: removes accents, vowel marks and case, and blanks punctuation or a colour code. */
 export function foldRun(run: string): string {
   if (run[0] === "\x1b") return " ";
   let plain = folded.get(run);
@@ -31,9 +45,10 @@ export function foldRun(run: string): string {
     .replace(/[^\p{L}\p{N}\p{M}]|[\uFE00-\uFE0F]/gu, " ")
     .normalize("NFKD")
     .replace(/[\u0300-\u036f]/g, "")
+    .replace(OPTIONAL_MARKS, "")
     .normalize("NFC")
     .replace(/[\u0080-\uffff]+/g, (letters) => letters.toUpperCase().toLowerCase())
-    .replace(/[øłđæœς]/g, (letter) => PLAIN[letter] ?? letter)
+    .replace(/[øłđæœς\u0671]/g, (letter) => PLAIN[letter] ?? letter)
     // These scripts put no spaces between words. Each character is a word, and a query is a phrase of them.
     .replace(
       /[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/gu,
