@@ -36,6 +36,12 @@ export interface HookContract {
   searching?: string[];
   /** Converts the agent's payload to Claude Code's format, if the two differ. */
   normalize?(payload: JsonObject, env: Env, userHome: string): JsonObject;
+  /** Returns the id of another agent, if that agent ran this agent's hook with a payload of its own. */
+  sentBy?(payload: JsonObject): string | undefined;
+  /** Set if an event can arrive twice, because the agent runs another agent's hooks besides its own. */
+  repeatsEvents?: true;
+  /** Returns an event's meaning, where the payload can change it from `usual`. Undefined ignores the event. */
+  momentOf?(payload: JsonObject, usual: HookMoment): HookMoment | undefined;
   /** Converts a hook reply from Claude Code's format to the agent's. */
   reply?(reply: JsonObject): JsonObject;
   /** Whether an `after` event reports that its tool failed. */
@@ -46,6 +52,8 @@ export interface HookContract {
   workdirField?: string;
   /** Returns the folder where the session started, for agents whose payload `cwd` changes. */
   project?(payload: JsonObject, env: Env): string | undefined;
+  /** Returns the folders that the session has open besides its project. */
+  otherFolders?(payload: JsonObject): string[];
   /** Returns the key from which the reader derives a subagent's session id. Defaults to `child`, its id. */
   childKey?(session: string, child: string): string;
   /** Returns the transcript's path, for agents whose payloads omit it. */
@@ -66,6 +74,8 @@ interface Install {
 
 /** Installs the hooks as entries in a JSON file that the user also edits. */
 export interface SettingsInstall extends Install {
+  /** Set if the file has `"version": 1`, and lists each event's handlers directly rather than in groups. */
+  flat?: true;
   /** The agent's timeout units per second: 1 for seconds, 1000 for milliseconds. */
   perSecond: number;
   /** The longest that the agent waits for a hook when it exits or is interrupted, in seconds. */

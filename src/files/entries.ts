@@ -78,7 +78,14 @@ export interface Operation extends Author {
 export type LedgerEntry =
   | { type: "header"; format: number }
   /** A prompt that a hook reported. The agent's transcript may not have been imported yet. */
-  | { type: "turn"; session: string; turn: string; prompt: string }
+  | {
+      type: "turn";
+      session: string;
+      turn: string;
+      prompt: string;
+      /** The agent's id for the prompt, kept if the agent may report the prompt twice. */
+      key?: string;
+    }
   /**
    * Opens a capture (the recording of a tool call's file changes) before the tool runs. `watched` has the
    * earlier state of each file that the tool names. Without it, the last scan gives the earlier state.

@@ -17,7 +17,10 @@ export const hooks: HookContract = {
     SessionStart: "compacted",
     SessionEnd: "session-end",
   },
-  writers: /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|mcp__.*)$/,
+  // Cursor runs these hooks too, so the pattern also has its tools, from `Shell` to `MCP:`.
+  writers:
+    /^(Write|Edit|MultiEdit|NotebookEdit|Bash|PowerShell|Monitor|Shell|StrReplace|Delete|ApplyPatch|EditNotebook|MCP:.*|mcp__.*)$/,
+  sentBy: (payload) => ("cursor_version" in payload || "workspace_roots" in payload ? "cursor" : undefined),
   shells: ["Bash"],
   files: {
     Write: field("file_path"),

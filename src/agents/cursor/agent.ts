@@ -6,6 +6,7 @@ export const cursor = {
   id: "cursor",
   name: "Cursor",
   reader: () => import("./reader.js"),
+  hooks: () => import("./hooks.js"),
   resume: "cursor-agent --resume",
   resumable: /\.jsonl$/,
   omitsResults: true,

@@ -29,6 +29,10 @@ export interface Caller {
   sourceId: string;
   /** The folder that the root session was started in. */
   project: string;
+  /** The other folders that the session has open, as in an editor's workspace with several roots. */
+  otherFolders?: string[];
+  /** Whether a second hook may report the same event, possibly at the same time. */
+  mayRepeat?: boolean;
   /** The agent's own id for the turn, if it has one. */
   turn?: string;
   /** The path of the agent's own transcript file for the session. */

@@ -54,6 +54,13 @@ export function nextTurnNumber(ledger: Ledger, root: string, inTranscript: TurnC
   return inTranscript.turns + 1;
 }
 
+/** Whether the session's latest recorded prompt is the one that the agent calls `key`. */
+export function isLatestPrompt(ledger: Ledger, root: string, key: string): boolean {
+  for (const record of newest(ledger, RECORDS_BACK.call))
+    if (record.type === "turn" && record.session === root) return record.key === key;
+  return false;
+}
+
 export const isCall =
   ({ session }: Caller, id: string) =>
   (capture: Capture): boolean =>

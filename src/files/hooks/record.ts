@@ -19,6 +19,7 @@ import { type Call, type Caller, UNENDED_CALL } from "./events.js";
 import {
   closedCapture,
   isCall,
+  isLatestPrompt,
   nextTurnNumber,
   type TurnCount,
   type TurnLabel,
@@ -75,17 +76,27 @@ async function rootFor(folder: string, project: string, base: StoreHome): Promis
  * undefined if the whole workspace must be scanned.
  */
 async function rootsFor(
+  { otherFolders = [] }: Caller,
   call: Call,
   project: string,
   base: StoreHome,
 ): Promise<Map<string, string[] | undefined>> {
+  const others: string[] = [];
+  for (const folder of otherFolders.filter(existsSync)) {
+    const root = workspaceRoot(folder, base.userHome);
+    if (root !== project && !(await scanReaches(project, root, base))) others.push(root);
+  }
+  const rootOf = (folder: string) =>
+    rootFor(folder, others.find((root) => isWithin(folder, root)) ?? project, base);
+
   const roots = new Map<string, string[] | undefined>();
   for (const file of call.files ?? []) {
-    const root = await rootFor(dirname(writeTarget(file)), project, base);
+    const root = await rootOf(dirname(writeTarget(file)));
     roots.set(root, [...(roots.get(root) ?? []), file]);
   }
-  // A command that runs somewhere else can still write to the project.
-  if (!call.files) roots.set(project, undefined).set(await rootFor(call.folder, project, base), undefined);
+  // A command that runs somewhere else can still write to the project, and to the other open folders.
+  if (!call.files)
+    for (const root of [project, ...others, await rootOf(call.folder)]) roots.set(root, undefined);
   return roots;
 }
 
@@ -154,8 +165,10 @@ export async function beginTurn(
   inTranscript: TurnCount,
 ): Promise<void> {
   await commitAfter(await projectCheckout(hook, caller), async (ledger) => {
+    const key = caller.mayRepeat ? caller.turn : undefined;
+    if (key !== undefined && isLatestPrompt(ledger, caller.root, key)) return;
     const turn = turnId(caller.root, nextTurnNumber(ledger, caller.root, inTranscript));
-    ledger.add({ type: "turn", session: caller.root, turn, prompt });
+    ledger.add({ type: "turn", session: caller.root, turn, prompt, key });
     // A slash command's shell commands run just before the hook for its prompt, so they belong to this new
     // turn.
     for (const capture of ledger.open("begin").filter(isCall(caller, UNENDED_CALL)))
@@ -202,11 +215,12 @@ export async function beginCall(
     callId: call.id,
     command,
   };
-  for (const [root, files] of await rootsFor(call, project.root, hook)) {
+  for (const [root, files] of await rootsFor(caller, call, project.root, hook)) {
     await hook.attempt(async () => {
       const checkout = root === project.root ? project : await checkoutAt(hook, root);
       noteVisit(checkout, caller.root);
       await commitAfter(checkout, async (ledger) => {
+        if (caller.mayRepeat && ledger.open("begin").some(isCall(caller, call.id))) return;
         await endPrecedingCaptures(ledger, caller, call);
         await beginCapture(ledger, author, files);
       });
@@ -244,7 +258,7 @@ export async function finishCall(hook: HookContext, caller: Caller, call: Call):
     // since its capture began, and an open capture must always be ended.
     if (await isReadOnly(hook, call)) return;
     const project = workspaceRoot(caller.project, hook.userHome);
-    for (const root of (await rootsFor(call, project, hook)).keys())
+    for (const root of (await rootsFor(caller, call, project, hook)).keys())
       checkouts.push(await checkoutAt(hook, root));
   }
   const turn = async () =>

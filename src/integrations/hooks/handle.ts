@@ -1,10 +1,10 @@
 /** Handles one `--hook` invocation: reads the agent's event, records it, and notifies the listener. */
 
 import { undoArguments } from "../../agents/hook-contract.js";
-import { type HookedAgent, loadHooks } from "../../agents/registry.js";
+import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../agents/registry.js";
 import type { Env } from "../../config/settings.js";
 import { type HookListener, recordHookEvent } from "../../operations/hook.js";
-import { readPayload } from "./payload.js";
+import { parsePayload, readPayload } from "./payload.js";
 
 export interface UndoRequest {
   session: string;
@@ -20,17 +20,21 @@ export interface Listener extends HookListener {
 }
 
 export async function handleHook(
-  agent: HookedAgent,
-  payload: string,
+  hooked: HookedAgent,
+  text: string,
   env: Env,
   listener: Listener,
 ): Promise<void> {
+  const payload = parsePayload(text);
+  const sender = (await loadHooks(hooked)).sentBy?.(payload);
+  const agent = HOOKED_AGENTS.find((id) => id === sender) ?? hooked;
   const contract = await loadHooks(agent);
   const event = readPayload(agent, contract, payload, env);
   if (!event) return;
   // Undo before the prompt is recorded, so that the newest turn is still the one that the user means.
   const words = "prompt" in event && undoArguments(event.prompt);
-  if (words)
+  // Only an agent's own hook undoes. If another agent's did too, one command would take back two turns.
+  if (words && agent === hooked)
     await listener.onUndo?.({ session: event.root, folder: event.project, words }).catch(listener.onFailure);
   // A session that could not be recorded must not hold back the backup of the others.
   await recordHookEvent(agent, event, env, listener).catch(listener.onFailure);

@@ -73,22 +73,23 @@ function readCall(
   };
 }
 
-/** Parses an event, or returns undefined to ignore it. Errors are logged, so never quote the payload. */
+export function parsePayload(text: string): JsonObject {
+  const payload = tryParse(text);
+  if (isObject(payload)) return payload;
+  throw new TurnlogError("bad_input", "--hook takes one JSON object on stdin, and was given something else.");
+}
+
+/** Reads an event, or returns undefined to ignore it. Errors are logged, so never quote the payload. */
 export function readPayload(
   agent: HookedAgent,
   contract: HookContract,
-  text: string,
+  given: JsonObject,
   env: Env,
 ): HookEvent | undefined {
-  const given = tryParse(text);
-  if (!isObject(given))
-    throw new TurnlogError(
-      "bad_input",
-      "--hook takes one JSON object on stdin, and was given something else.",
-    );
   const { userHome } = places(env, process.platform);
   const payload = contract.normalize?.(given, env, userHome) ?? given;
-  const moment = own(contract.events, required(payload, "hook_event_name"));
+  const usual = own(contract.events, required(payload, "hook_event_name"));
+  const moment = usual && contract.momentOf ? contract.momentOf(payload, usual) : usual;
   if (!moment) return undefined;
 
   const native = required(payload, "session_id");
@@ -100,6 +101,8 @@ export function readPayload(
     session: importedId(agent, child ? (contract.childKey?.(native, child) ?? child) : native),
     sourceId: native,
     project: resolve(cwd, contract.project?.(payload, env) ?? ""),
+    otherFolders: contract.otherFolders?.(payload).map((folder) => resolve(cwd, folder)),
+    mayRepeat: contract.repeatsEvents,
     turn: label(payload.turn_id ?? payload.prompt_id),
     transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
     sharedTranscript: !path,

@@ -56,9 +56,11 @@ export async function countTurns(
   const imported = transcript !== undefined && !sharedTranscript && existsSync(transcript);
   if (imported) await importHooked(environment, transcript, false, agent);
   const file = findTranscript(environment.home, root);
+  // A session that was read from the agent's database is not extended from the agent's transcript file.
+  const mayLag = imported && (await agentById(agent)?.reader())?.reader.prefersDatabase;
   return {
     turns: file ? loadFold(environment.home, file).state.turns : 0,
-    current: imported && file !== undefined,
+    current: imported && file !== undefined && !mayLag,
   };
 }
 

@@ -47,11 +47,15 @@ export function shellCommand(
   const attempts = [node, "node"].map((program) =>
     [...prefix, quote(program), quote(script), call(agent, replies)].join(" "),
   );
-  return [...attempts, "true"].join(" || ");
+  const chain = [...attempts, "true"].join(" || ");
+  // Cursor appends its payload as a here-document, which only the last command of a bare chain would read.
+  return agent === "cursor" || agent === "claude-code" ? `sh -c ${quote(chain)}` : chain;
 }
 
 /** Whether `shellCommand` made this command, or it is a plain `turnlog --hook`. Others are the user's. */
 export const isOurCommand = (command: string, agent: HookedAgent): boolean =>
   (command.includes("turnlog.js") &&
-    [true, false].some((replies) => command.endsWith(` ${call(agent, replies)} || true`))) ||
+    [true, false].some((replies) =>
+      command.replace(/'$/, "").endsWith(` ${call(agent, replies)} || true`),
+    )) ||
   new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: --reply)?(?: \\|\\| true)?$`).test(command);

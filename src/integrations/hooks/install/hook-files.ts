@@ -68,11 +68,11 @@ function tell(describe) {
 function inSettings(
   agent: HookedAgent,
   { events, writers }: HookContract,
-  { perSecond, atExit, off }: SettingsInstall,
+  { perSecond, atExit, off, flat }: SettingsInstall,
 ): HookFile {
   const title = agentById(agent)?.name;
   const open = (path: string, text = "") =>
-    new HookSettings(path, text, (command) => isOurCommand(command, agent));
+    new HookSettings(path, text, (command) => isOurCommand(command, agent), flat);
   const groups = (launch: HookLaunch): Groups =>
     Object.fromEntries(
       Object.entries(events).map(([event, moment]) => {
@@ -83,7 +83,8 @@ function inSettings(
         // Match only compaction: the same event fires on resume, and text added each time would pile up.
         if (moment === "compacted") return [event, { matcher: "compact", hooks }];
         const isToolEvent = ["before", "after", "dropped"].includes(moment);
-        return [event, isToolEvent ? { matcher: writers.source, hooks } : { hooks }];
+        const group = flat ? { command, timeout } : { hooks };
+        return [event, isToolEvent ? { matcher: writers.source, ...group } : group];
       }),
     );
   return {
@@ -93,6 +94,7 @@ function inSettings(
         throw new TurnlogError("bad_usage", `The installed command needs a POSIX shell. ${advice}`);
       }
       const settings = open(path, text);
+      if (flat) settings.setDefault("version", 1);
       settings.set(groups(launch));
       const isOff = off && settings.valueAt(...off[0]) === off[1];
       const todo = isOff

@@ -3,6 +3,8 @@
  *
  *     { "hooks": { EVENT: [ { "matcher": …, "hooks": [ { "type": "command", "command": …, "timeout": … } ] } ] } }
  *                           └ group                    └ handler
+ *
+ * Cursor's file is flat: an event lists its handlers directly, and each handler has its own matcher.
  */
 import { isDeepStrictEqual } from "node:util";
 import {
@@ -102,11 +104,13 @@ export const uneditable = (path: string, problem: string): TurnlogError =>
 export class HookSettings {
   readonly #path: string;
   readonly #isOurs: (command: string) => boolean;
+  readonly #isFlat: boolean;
   #text: string;
   #root: Node;
 
-  constructor(path: string, text: string, isOurs: (command: string) => boolean) {
+  constructor(path: string, text: string, isOurs: (command: string) => boolean, isFlat = false) {
     this.#path = path;
+    this.#isFlat = isFlat;
     this.#isOurs = isOurs;
     this.#text = text;
     // A file that is empty, or only comments, has no settings yet.
@@ -123,6 +127,11 @@ export class HookSettings {
     return findNodeAtLocation(this.#root, path)?.value;
   }
 
+  /** Adds a top-level setting, unless the file already has it. */
+  setDefault(key: string, value: unknown): void {
+    if (!findNodeAtLocation(this.#root, [key])) this.#change(appendTo(this.#text, this.#root, value, key));
+  }
+
   /**
    * Makes `groups` the only turnlog entries in the file. An existing entry is updated in place, because Codex
    * remembers by position which hooks the user has trusted.
@@ -135,7 +144,8 @@ export class HookSettings {
   #put(event: string, group: object): void {
     const hooks = this.#expect(["hooks"], "object");
     const list = this.#expect(["hooks", event], "array");
-    const present = list && this.#handlersIn(list)[0]?.parent?.parent?.parent;
+    const handler = list && this.#handlersIn(list)[0];
+    const present = this.#isFlat ? handler : handler?.parent?.parent?.parent;
     if (!hooks) this.#change(appendTo(this.#text, this.#root, { [event]: [group] }, "hooks"));
     else if (!list) this.#change(appendTo(this.#text, hooks, [group], event));
     else if (!present) this.#change(appendTo(this.#text, list, group));
@@ -145,7 +155,7 @@ export class HookSettings {
 
   #handlersIn(list: Node): Node[] {
     return (list.children ?? [])
-      .flatMap((group) => findNodeAtLocation(group, ["hooks"])?.children ?? [])
+      .flatMap((group) => (this.#isFlat ? group : (findNodeAtLocation(group, ["hooks"])?.children ?? [])))
       .filter((handler) => this.#isOurs(String(findNodeAtLocation(handler, ["command"])?.value)));
   }
 
@@ -154,7 +164,9 @@ export class HookSettings {
     return (findNodeAtLocation(this.#root, ["hooks"])?.children ?? []).flatMap(({ children = [] }) => {
       const [event, list] = children;
       const isKept = (handler: Node, index: number) =>
-        index === 0 && Object.hasOwn(groups, event?.value) && handler.parent?.children?.length === 1;
+        index === 0 &&
+        Object.hasOwn(groups, event?.value) &&
+        (this.#isFlat || handler.parent?.children?.length === 1);
       return list?.type === "array" ? this.#handlersIn(list).filter((each, at) => !isKept(each, at)) : [];
     })[0];
   }
@@ -164,7 +176,9 @@ export class HookSettings {
     const [, event = "", group = 0] = getNodePath(handler);
     this.#change(removeNode(this.#text, handler));
     const groupPath = ["hooks", event, group];
-    for (const path of [groupPath, ["hooks", event], ["hooks"]]) {
+    // A flat file has no groups, and is valid only with "hooks".
+    const paths = this.#isFlat ? [["hooks", event]] : [groupPath, ["hooks", event], ["hooks"]];
+    for (const path of paths) {
       const outer = findNodeAtLocation(this.#root, path);
       const inner = path === groupPath ? findNodeAtLocation(this.#root, [...path, "hooks"]) : outer;
       if (!inner || !outer || !isBare(this.#text, inner)) return;
