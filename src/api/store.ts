@@ -563,6 +563,7 @@ export class Store {
     const results = await Promise.allSettled(
       [...this.context.sessions.values()].map((session) => session.close()),
     );
+    await Promise.allSettled(Array.from(this.context.streams, (end) => end()));
     await closeThreads(this.context);
     await stopIndexCheck(this.context.home);
     this.context.catalog.close();

@@ -6,13 +6,14 @@
  * session as changed, and that a refresh removes.
  */
 
-import { accessSync, closeSync, constants, rmSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { errno, type Hint, messageOf } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { hasSessionsFolder } from "../sessions/files.js";
-import { openCreating } from "../storage/files.js";
+import { openCreating, openFilesArePinned, removeFile } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
+import { withLockSync } from "../storage/lock.js";
 import { Database, IndexCorruptError, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
 import { type Refresh, refreshSummaries, staleAmong } from "./refresh.js";
 import { SCHEMA, VERSION } from "./schema.js";
@@ -22,16 +23,16 @@ const SHORT_WAIT_MS = 50;
 
 class OtherVersion extends Error {}
 
-function open(location: string | URL, readOnly = false): Database {
-  const db = new Database(location, { readOnly });
+function open(location: string | URL): Database {
+  const db = Database.attach(location);
   try {
     // A session's "changed" mark is removed once its row is committed, so commits must survive a power cut.
-    db.exec("PRAGMA busy_timeout = 2000; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
-    const version = () => db.all<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
+    db.exec("PRAGMA store.synchronous = FULL; PRAGMA temp_store = MEMORY");
+    const version = () => db.all<{ user_version: number }>("PRAGMA store.user_version")[0]?.user_version;
     if (version() === 0) {
-      db.exec("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL");
+      db.exec("PRAGMA store.auto_vacuum = INCREMENTAL; PRAGMA store.journal_mode = WAL");
       db.transaction(2000, () => {
-        if (version() === 0) db.exec(`${SCHEMA}; PRAGMA user_version = ${VERSION}`);
+        if (version() === 0) db.exec(`${SCHEMA}; PRAGMA store.user_version = ${VERSION}`);
       });
     }
     if (version() !== VERSION) throw new OtherVersion();
@@ -71,6 +72,8 @@ interface Connection {
   db?: Database;
   /** The inode of the file that `db` has open. */
   inode?: number;
+  /** Set once the store has closed. An operation that is still running then leaves no connection behind. */
+  isClosed?: boolean;
   warned: Set<string>;
 }
 
@@ -133,19 +136,57 @@ export class Catalog {
     this.#onDisk(work);
   }
 
+  /** Removes the index's files. On Windows, waits for the queries that other processes are running. */
   discard(): void {
-    this.close();
-    for (const suffix of ["-wal", "-shm", ""]) rmSync(this.#home.paths.index + suffix, { force: true });
+    this.#disconnect();
+    const { paths } = this.#home;
+    const files = ["-wal", "-shm", ""].map((suffix) => paths.index + suffix);
+    if (!files.some((file) => existsSync(file))) return;
+    this.#underIndexLock({ shared: false }, () => {
+      for (const file of files) removeFile(file, LONG_WAIT_MS);
+    });
   }
 
   close(): void {
-    this.#connection.db?.close();
+    this.#connection.isClosed = true;
+    this.#disconnect();
+  }
+
+  #disconnect(): void {
+    const { db } = this.#connection;
     this.#connection.db = undefined;
+    db?.close();
+  }
+
+  /**
+   * Windows cannot remove the index while any process has it open. So there, a connection lasts only for one
+   * use, and this lock keeps new connections away while `discard` waits for the open ones to end.
+   */
+  #underIndexLock<T>({ shared }: { shared: boolean }, work: () => T): T {
+    if (!openFilesArePinned()) return work();
+    return withLockSync(
+      this.#home.paths.indexLock,
+      { what: "the index", shared, waitMs: LONG_WAIT_MS },
+      work,
+    );
+  }
+
+  #withConnection<T>(work: (db: Database, isOwn: boolean) => T): T {
+    const connection = this.#connection;
+    const staysOpen = !openFilesArePinned() && !connection.isClosed;
+    // A query may run inside another, whose connection it must leave open.
+    if (!staysOpen && connection.db) return work(connection.db, true);
+    const db = this.#underIndexLock({ shared: true }, () => this.#connected());
+    try {
+      return work(db, true);
+    } finally {
+      if (!staysOpen) this.#disconnect();
+    }
   }
 
   /** Runs `work` read-only. Without `immutable`, SQLite creates files beside the index even to read it. */
   #readOnly<T>(work: (db: Database, isOwn: boolean) => T): T {
-    const db = open(new URL("?immutable=1", pathToFileURL(this.#home.paths.index)), true);
+    const db = open(new URL("?immutable=1&mode=ro", pathToFileURL(this.#home.paths.index)));
     try {
       return work(db, false);
     } finally {
@@ -162,7 +203,7 @@ export class Catalog {
     const path = this.#home.paths.index;
     const inode = statSync(path, { throwIfNoEntry: false })?.ino;
     if (connection.db && inode === connection.inode) return connection.db;
-    this.close();
+    this.#disconnect();
     // Create a missing file here, to make it owner-only. Never open an existing file this way, because
     // closing any descriptor of a file drops the locks that SQLite holds on it.
     if (inode === undefined) closeSync(openCreating(path, "a"));
@@ -183,9 +224,10 @@ export class Catalog {
     for (let tries = writable ? 2 : 1; tries > 0; tries--) {
       try {
         if (!writable) return { value: this.#readOnly(work) };
-        return { value: work(this.#connected(), true) };
+        return { value: this.#withConnection(work) };
       } catch (error) {
-        const ours = errno(error) !== undefined && Object(error).path === paths.index;
+        const ours =
+          errno(error) !== undefined && [paths.index, paths.indexLock].includes(Object(error).path);
         const unreadable = error instanceof OtherVersion || error instanceof IndexCorruptError;
         const failure = unreadable ? "corrupt" : ours ? "other" : sqliteFailure(error);
         if (!failure) throw error;

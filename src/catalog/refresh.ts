@@ -152,7 +152,7 @@ function sampleStart(db: Database): number {
 /** Copies the summary tables to temporary tables of the same names, for when the index cannot be written. */
 function shadowTables(db: Database): void {
   for (const [name, columns] of Object.entries(SUMMARY_TABLES))
-    db.exec(`CREATE TEMP TABLE ${name} (${columns}); INSERT INTO temp.${name} SELECT * FROM main.${name}`);
+    db.exec(`CREATE TEMP TABLE ${name} (${columns}); INSERT INTO temp.${name} SELECT * FROM store.${name}`);
 }
 
 /** Brings the summary rows up to date. Returns an error message for each unreadable transcript. */

@@ -87,6 +87,7 @@ const FILE_TABLES = `
   CREATE TABLE session_files (key INTEGER, id TEXT, first TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
   CREATE INDEX files_of_session ON session_files (id)`;
 
+/** Creates every table in the schema `store`, which is where `Database.attach` puts the index. */
 export const SCHEMA = [
   ...Object.entries(SUMMARY_TABLES).map(([name, columns]) => `CREATE TABLE ${name} (${columns})`),
   SUMMARY_INDEXES,
@@ -94,4 +95,6 @@ export const SCHEMA = [
   USAGE_TABLES,
   LEDGER_TABLES,
   FILE_TABLES,
-].join(";");
+]
+  .join(";")
+  .replace(/CREATE (?:VIRTUAL TABLE|TABLE|(?:UNIQUE )?INDEX) /g, "$&store.");

@@ -18,6 +18,8 @@ export class StoreContext extends Environment {
   readonly sessions: Map<string, OpenSession>;
   /** The pending opens of sessions. */
   readonly opening: Set<Promise<unknown>>;
+  /** For each unfinished `events`, `log`, `follow` or `watch`, a function that ends it and frees its files. */
+  readonly streams: Set<() => Promise<unknown>>;
   /** Builds the command that resumes a session in its agent. Passed in, since agents are a higher layer. */
   readonly resumeCommand: (summary: Summary, moved: boolean, environment: Environment) => string | null;
 
@@ -32,6 +34,33 @@ export class StoreContext extends Environment {
       part?.of.catalog.within(part.scope) ?? new Catalog(this.home, { exact: options.exact ?? "names" });
     this.sessions = part?.of.sessions ?? new Map();
     this.opening = part?.of.opening ?? new Set();
+    this.streams = part?.of.streams ?? new Set();
+  }
+
+  /**
+   * Starts a generator that `store.close()` ends, even if its consumer never asks for more. The generator's
+   * signal aborts when `given` does, or when the store closes. Call `release` once the generator has ended.
+   */
+  openStream<Stream extends Generator | AsyncGenerator>(
+    start: (signal: AbortSignal) => Stream,
+    given?: AbortSignal,
+  ): { stream: Stream; release(): void } {
+    this.checkOpen();
+    const stopping = new AbortController();
+    const abort = () => stopping.abort();
+    if (given?.aborted) abort();
+    given?.addEventListener("abort", abort);
+    const stream = start(stopping.signal);
+    const end = async () => {
+      abort();
+      return stream.return(undefined);
+    };
+    this.streams.add(end);
+    const release = () => {
+      this.streams.delete(end);
+      given?.removeEventListener("abort", abort);
+    };
+    return { stream, release };
   }
 
   /** Returns a context for the same store, limited to `scope`. Without a scope, returns this context. */

@@ -22,7 +22,7 @@ function wordsDigest(db: Database, ids: string[]): number {
   db.define("note_word", (...values) => {
     digest = crc32(values.join(), digest);
   });
-  db.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, text, instance);
+  db.exec(`CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(store, text, instance);
     CREATE TEMP TABLE IF NOT EXISTS checked (n INTEGER PRIMARY KEY, key INTEGER, began INTEGER); DELETE FROM temp.checked`);
   db.run(
     "INSERT INTO temp.checked SELECT n, key, began FROM json_each(?) JOIN indexed i ON i.id = value",
@@ -42,7 +42,7 @@ function structureOf(db: Database): string | undefined {
   db.exec("BEGIN");
   try {
     db.all("SELECT rowid FROM text WHERE text MATCH 'a' LIMIT 1");
-    return db.all<{ integrity_check: string }>("PRAGMA integrity_check(1)")[0]?.integrity_check;
+    return db.all<{ integrity_check: string }>("PRAGMA store.integrity_check(1)")[0]?.integrity_check;
   } finally {
     db.rollBack();
   }
@@ -99,7 +99,7 @@ export function checkIndex(
   // Drop warnings: damage to a transcript or a blob is reported separately.
   const quiet = withoutWarnings(home);
   const before = stampsOf(home);
-  const fresh = new Database("");
+  const fresh = Database.attach("");
   try {
     fresh.exec(SCHEMA);
     refreshSummaries(quiet, fresh, { check: "all", waitMs: 0, clearsMarks: false });

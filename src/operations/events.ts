@@ -33,8 +33,11 @@ export type LogOptions = OptionsOf<typeof LOG_OPTIONS>;
 async function* maskedRecords(
   context: StoreContext,
   reference: string,
-  { mask = context.options.mask }: MaskOptions,
-  records: (session: Summary) => Iterable<SessionRecord> | AsyncIterable<SessionRecord>,
+  { mask = context.options.mask, signal }: MaskOptions & { signal?: AbortSignal },
+  records: (
+    session: Summary,
+    signal: AbortSignal,
+  ) => Generator<SessionRecord> | AsyncGenerator<SessionRecord>,
 ): AsyncGenerator<SessionRecord> {
   try {
     context.checkOpen();
@@ -45,7 +48,12 @@ async function* maskedRecords(
         context.home,
         await context.secretFinder(session.workdir ?? undefined),
       );
-    for await (const record of records(session)) yield masked ? masked(record) : record;
+    const { stream, release } = context.openStream((stopping) => records(session, stopping), signal);
+    try {
+      for await (const record of stream) yield masked ? masked(record) : record;
+    } finally {
+      release();
+    }
   } catch (error) {
     throw toTurnlogError(error);
   }
@@ -65,6 +73,8 @@ export async function* events(
       yield record;
     }
   });
+  // Closing the store cuts the reading short, which must not look like the end of the session.
+  context.checkOpen();
 }
 
 export async function* log(
@@ -76,6 +86,7 @@ export async function* log(
   yield* maskedRecords(context, reference, options, async function* (session) {
     yield* (await import("../sessions/log.js")).sessionLog(context.home, session, options);
   });
+  context.checkOpen();
 }
 
 export async function* follow(
@@ -84,11 +95,12 @@ export async function* follow(
   options: FollowingOptions,
 ): AsyncGenerator<SessionRecord> {
   checkOptions("follow", FOLLOW_OPTIONS, options);
-  yield* maskedRecords(context, reference, options, async function* ({ id, sourceId }) {
+  yield* maskedRecords(context, reference, options, async function* ({ id, sourceId }, signal) {
     const { home } = context;
+    const following = { last: options.last, signal };
     const live =
       sourceId !== null &&
-      (await (await import("./import/follow-source.js")).followSource(home, id, options));
-    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, options);
+      (await (await import("./import/follow-source.js")).followSource(home, id, following));
+    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, following);
   });
 }

@@ -6,6 +6,8 @@ import type { Home } from "../storage/home.js";
 import { watchChanges } from "../storage/watch.js";
 import { items, itemsBackwards, reportDamage, requireTranscript, type TranscriptFile } from "./transcript.js";
 
+const BATCH_BYTES = 1024 * 1024;
+
 export interface FollowOptions {
   /** How many existing messages to yield first. The default is 10. */
   last?: number;
@@ -35,10 +37,13 @@ export async function* followTranscript(
   let place: { path: string; inode: number; offset: number; seq: number } | undefined;
   let damageCount = 0;
   const paths = FORMATS.map((format) => home.paths.transcript(id, format));
-  for await (const _ of watchChanges(home, paths, options.signal)) {
+
+  /** Reads the next records. The file is closed before any is yielded, since the consumer may never return. */
+  const readMore = (): { records: SessionRecord[]; hasMore: boolean } => {
+    const records: SessionRecord[] = [];
     const file = requireTranscript(home, id);
     const view = ifPresent(() => new FileView(file.path));
-    if (!view) continue;
+    if (!view) return { records, hasMore: false };
     try {
       const { path, inode } = view;
       place ??= { path, inode, ...startingPoint(view, file, options.last ?? 10) };
@@ -46,17 +51,28 @@ export async function* followTranscript(
       if (place.path !== path || place.inode !== inode || place.offset > view.size) {
         place = { path, inode, offset: 0, seq: place.seq };
       }
+      const limit = place.offset + BATCH_BYTES;
       for (const item of items(view, file.format, place.offset)) {
         if (item.kind === "torn") break;
         place.offset = item.end;
         if (item.kind !== "record") reportDamage(home, path, item, ++damageCount);
         else if (item.record.seq > place.seq) {
           place.seq = item.record.seq;
-          yield item.record;
+          records.push(item.record);
         }
+        if (item.end >= limit) return { records, hasMore: true };
       }
+      return { records, hasMore: false };
     } finally {
       view.close();
+    }
+  };
+
+  for await (const _ of watchChanges(home, paths, options.signal)) {
+    for (let hasMore = true; hasMore; ) {
+      const batch = readMore();
+      hasMore = batch.hasMore;
+      yield* batch.records;
     }
   }
 }

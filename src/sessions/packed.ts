@@ -9,7 +9,7 @@ import { tryReadBlob } from "../storage/blobs.js";
 import { viewing } from "../storage/file-view.js";
 import { flushFolder, ifPresent, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { withSharedLockSync } from "../storage/lock.js";
+import { withLockSync } from "../storage/lock.js";
 import { type Pack, type PackEntry, PackWriter, readingPack } from "../storage/pack.js";
 import { blobsIn, PACKED } from "../storage/packed-log.js";
 import { markChanged } from "./changes.js";
@@ -106,7 +106,7 @@ export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
   const packed = isPacked(file);
   markChanged(home, file.id);
   if (packed) {
-    withSharedLockSync(paths.blobsLock, "the store's blobs", () => {
+    withLockSync(paths.blobsLock, { what: "the store's blobs", shared: true }, () => {
       extractPackedBlobs(home, file);
       const write = (fd: number) =>
         viewing(file.path, (view) => {

@@ -8,12 +8,18 @@ import {
   open,
   openSync,
   rename,
-  rmSync,
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
 import { promisify } from "node:util";
-import { FILE_MODE, isUnflushable, renameOver } from "./files.js";
+import {
+  FILE_MODE,
+  isUnflushable,
+  openFilesArePinned,
+  removeFile,
+  renameOver,
+  whenReleased,
+} from "./files.js";
 
 const OPEN_FILES = 16;
 
@@ -48,7 +54,7 @@ export async function flushAsync(path: string, kind: "file" | "folder"): Promise
   if (kind === "folder" && process.platform === "win32") return;
   let fd: number | undefined;
   try {
-    fd = openSync(path, process.platform === "win32" ? "r+" : "r");
+    fd = whenReleased(() => openSync(path, process.platform === "win32" ? "r+" : "r"));
     await background.fsync(fd);
   } catch (error) {
     if (kind === "file" || !isUnflushable(error)) throw error;
@@ -78,13 +84,13 @@ export async function createAsync(
 }
 
 export const renameAsync = async (from: string, to: string): Promise<void> =>
-  process.platform === "win32" ? renameOver(from, to) : background.rename(from, to);
+  openFilesArePinned() ? renameOver(from, to) : background.rename(from, to);
 
 /** Removes files and flushes their folders, so that a power cut cannot bring the files back. */
 export async function removeFiles(paths: string[]): Promise<void> {
   const folders = new Set<string>();
   for (const path of paths.filter((each) => lstatSync(each, { throwIfNoEntry: false }))) {
-    rmSync(path, { force: true });
+    removeFile(path);
     folders.add(dirname(path));
   }
   await flushFolders(folders);

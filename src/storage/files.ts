@@ -19,7 +19,32 @@ import { dirname, join } from "node:path";
 import { errno } from "../model/errors.js";
 
 export const FILE_MODE = 0o600;
-const LONGEST_PAUSE_MS = 1024;
+/** How long to wait for a virus scanner, an indexer or a reader to let go of a file. */
+const RELEASE_WAIT_MS = 5000;
+/** The wait before opening a file is shorter, since the same error is also how a read-only store refuses. */
+const OPEN_WAIT_MS = 250;
+
+/** Whether an open file stops other processes from removing or replacing it, as on Windows. */
+export const openFilesArePinned = (): boolean => process.platform === "win32";
+
+export function sleepSync(ms: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+}
+
+/** Runs `change`, and on Windows tries it again for up to `waitMs` while another program has the file open. */
+export function whenReleased<T>(change: () => T, waitMs = RELEASE_WAIT_MS): T {
+  let waited = 0;
+  for (let pause = 1; ; pause = Math.min(pause * 2, 50)) {
+    try {
+      return change();
+    } catch (error) {
+      const isInUse = openFilesArePinned() && ["EPERM", "EACCES", "EBUSY"].includes(errno(error) ?? "");
+      if (!isInUse || waited >= waitMs) throw error;
+    }
+    sleepSync(pause);
+    waited += pause;
+  }
+}
 
 /** Runs `read`, and returns undefined if its file does not exist. Any other error is thrown. */
 export function ifPresent<T>(read: () => T): T | undefined {
@@ -44,7 +69,7 @@ export function makeFolder(path: string, flush = false): void {
 
 /** Opens a file that `flags` may create, making its folder if need be. */
 export function openCreating(path: string, flags: string | number, flush = false): number {
-  const open = () => openSync(path, flags, FILE_MODE);
+  const open = () => whenReleased(() => openSync(path, flags, FILE_MODE), OPEN_WAIT_MS);
   const fd = ifPresent(open);
   if (fd !== undefined) return fd;
   makeFolder(dirname(path), flush);
@@ -53,7 +78,7 @@ export function openCreating(path: string, flags: string | number, flush = false
 
 /** Whether a folder's flush failed because the file system cannot do it, or the folder may not be read. */
 export const isUnflushable = (error: unknown): boolean =>
-  ["EINVAL", "ENOTSUP", "EACCES"].includes(errno(error) ?? "");
+  ["EINVAL", "ENOTSUP", "EACCES", "EPERM", "EISDIR"].includes(errno(error) ?? "");
 
 /** Makes a folder's entries durable. Windows cannot flush a folder, and journals the entries itself. */
 export function flushFolder(path: string): void {
@@ -75,19 +100,11 @@ export const temporaryIn = (folder: string): string =>
 
 export const isTemporary = (name: string): boolean => name.startsWith(".turnlog-") && name.endsWith(".tmp");
 
-/** Renames with retries: Windows cannot replace a file that a reader or a virus scanner has open. */
-export function renameOver(from: string, to: string): void {
-  for (let pause = 1; ; pause *= 2) {
-    try {
-      renameSync(from, to);
-      return;
-    } catch (error) {
-      const inUse = process.platform === "win32" && ["EPERM", "EACCES", "EBUSY"].includes(errno(error) ?? "");
-      if (!inUse || pause > LONGEST_PAUSE_MS) throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause);
-    }
-  }
-}
+export const renameOver = (from: string, to: string): void => whenReleased(() => renameSync(from, to));
+
+/** Removes a file, if it exists. */
+export const removeFile = (path: string, waitMs?: number): void =>
+  whenReleased(() => rmSync(path, { force: true }), waitMs);
 
 export function moveIntoPlace(temporary: string, path: string, flush: boolean): void {
   makeFolder(dirname(path), flush);
@@ -121,7 +138,7 @@ export function writeAtomically(
     }
     moveIntoPlace(temporary, path, options.flush);
   } catch (error) {
-    rmSync(temporary, { force: true });
+    removeFile(temporary);
     throw error;
   }
 }
@@ -146,7 +163,7 @@ export function whenReady(transfer: () => number): number {
       return transfer();
     } catch (error) {
       if (errno(error) !== "EAGAIN") throw error;
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+      sleepSync(1);
     }
   }
 }

@@ -59,6 +59,8 @@ export function layout(root: string) {
     namesLock: join(root, "locks", "names"),
     tabsLock: join(root, "locks", "tabs"),
     blobsLock: join(root, "locks", "blobs"),
+    /** Used only on Windows. It is held while the index is removed, so that nobody opens the index meanwhile. */
+    indexLock: join(root, "locks", "index"),
     storeLogLock: join(root, "locks", "store-log"),
     /** Files that are not yet complete. Nothing refers to them. */
     staging: join(root, "tmp"),

@@ -1,31 +1,33 @@
 /**
  * Operating-system file locks. A lock is released when its process dies, so there are no stale locks or
  * reused process ids to detect. Lock files are empty, and are never removed. If one were removed, a second
- * process could create and lock a new file while the first still held the old one.
+ * process could create and lock a new file while the first still held the old one. They are never read either,
+ * because on Windows a lock also forbids reading.
  */
 
 import { closeSync, constants, openSync } from "node:fs";
 import { TurnlogError } from "../model/errors.js";
-import { ifPresent, openCreating } from "./files.js";
+import { ifPresent, openCreating, sleepSync } from "./files.js";
 import { loadPackage, loadPrebuilt } from "./packages.js";
 
 const WAIT_MS = 10_000;
 
 const PACKAGE = "fs-native-extensions";
 
-/** The native addon. If the lock is taken, it throws EAGAIN, while the package's wrapper returns false. */
+/** The native addon. If the lock is taken, it throws, while the package's wrapper returns false. */
 type Addon = { tryLock(fd: number, offset: 0, length: 0, exclusive: boolean): void };
 type Wrapper = { tryLock(fd: number, options: { shared: boolean }): boolean };
 let addon: Addon | undefined;
 
 function tryLock(fd: number, shared = false): boolean {
+  // The package's one Linux binary needs only functions that musl has too, though its loader refuses Alpine.
   addon ??= loadPrebuilt<Addon>(PACKAGE, `${PACKAGE}.node`);
   if (!addon) return loadPackage<Wrapper>(PACKAGE).tryLock(fd, { shared });
   try {
     addon.tryLock(fd, 0, 0, !shared);
     return true;
   } catch (error) {
-    if (Object(error).code === "EAGAIN") return false;
+    if (["EAGAIN", "EBUSY"].includes(Object(error).code)) return false;
     throw error;
   }
 }
@@ -63,16 +65,18 @@ export async function acquire(path: string, options: LockOptions): Promise<Lock 
   return { fd, release: () => closeSync(fd) };
 }
 
-/** Runs `work` under a shared lock, for a caller that cannot await. Blocks the thread while it waits. */
-export function withSharedLockSync(path: string, what: string, work: () => void): void {
-  const deadline = Date.now() + WAIT_MS;
-  for (let done = false; ; Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10)) {
-    unlessHeld(path, () => {
-      work();
-      done = true;
-    });
-    if (done) return;
-    if (Date.now() > deadline) throw stillInUse(what);
+/** Runs `work` under the lock, for a caller that cannot await. Blocks the thread while it waits. */
+export function withLockSync<T>(path: string, options: Omit<LockOptions, "whileWaiting">, work: () => T): T {
+  const deadline = Date.now() + (options.waitMs ?? WAIT_MS);
+  const fd = openCreating(path, constants.O_RDWR | constants.O_CREAT);
+  try {
+    while (!tryLock(fd, options.shared)) {
+      if (Date.now() > deadline) throw stillInUse(options.what);
+      sleepSync(10);
+    }
+    return work();
+  } finally {
+    closeSync(fd);
   }
 }
 

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -47,6 +47,13 @@ function checkRuntime(): void {
   );
 }
 
+/** Whether this process runs on musl, as on Alpine. Without `/proc`, only Alpine is recognised. */
+export function usesMusl(): boolean {
+  if (process.platform !== "linux") return false;
+  if (!existsSync("/proc/self/maps")) return existsSync("/etc/alpine-release");
+  return /\/ld-musl-|-linux-musl\/libc\.so/.test(readFileSync("/proc/self/maps", "latin1"));
+}
+
 /**
  * Loads a package's prebuilt binary directly. The package's own loader takes about 10 ms, a fifth of the time
  * allowed for a search or a hook. The version is pinned, so the file's name is known. Returns undefined if
@@ -57,7 +64,7 @@ export function loadPrebuilt<Addon>(name: string, file: string): Addon | undefin
   const searched = createRequire(here()).resolve.paths(name) ?? [];
   const installed = searched.map((folder) => join(folder, name)).find((folder) => existsSync(folder));
   const path = installed && join(installed, "prebuilds", `${process.platform}-${process.arch}`, file);
-  if (!path || !existsSync(path) || existsSync("/etc/alpine-release")) return undefined;
+  if (!path || !existsSync(path)) return undefined;
   try {
     return requireInstalled(path);
   } catch (error) {

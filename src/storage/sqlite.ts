@@ -1,5 +1,5 @@
 /** The only file that uses the SQLite driver. `node:sqlite` has the same API, and could replace it. */
-import { loadPackage, loadPrebuilt } from "./packages.js";
+import { loadPackage, loadPrebuilt, usesMusl } from "./packages.js";
 
 export type Value = string | number | Uint8Array | null;
 type Driver = typeof import("@photostructure/sqlite");
@@ -31,18 +31,42 @@ export function sqliteFailure(error: unknown): "busy" | "corrupt" | "read-only" 
   if (!(error instanceof Error) || Object(error).code !== "ERR_SQLITE_ERROR") return undefined;
   if (/is locked/.test(error.message)) return "busy";
   if (/readonly/.test(error.message)) return "read-only";
-  const corrupt = /malformed|not a database|corrupt|unsupported file format|invalid fts5 file format/;
+  const corrupt =
+    /malformed|not a database|corrupt|unsupported file format|invalid fts5 file format|same text encoding/;
   return corrupt.test(error.message) ? "corrupt" : "other";
 }
 
 export class Database {
   readonly #connection: Connection;
   readonly #statements = new Map<string, ReturnType<Connection["prepare"]>>();
+  #isAttached = false;
 
+  /** Opens `path` as the schema `main`. After `run` or `all`, the file stays open until garbage collection. */
   constructor(path: string | URL, options: { readOnly?: boolean } = {}) {
     driver ??=
-      loadPrebuilt<Driver>(PACKAGE, "@photostructure+sqlite.glibc.node") ?? loadPackage<Driver>(PACKAGE);
+      loadPrebuilt<Driver>(PACKAGE, `@photostructure+sqlite.${usesMusl() ? "musl" : "glibc"}.node`) ??
+      loadPackage<Driver>(PACKAGE);
     this.#connection = new driver.DatabaseSync(path, options);
+  }
+
+  /**
+   * Opens a database as the schema `store`, so that `close` always lets go of its files. The driver cannot
+   * finalize a prepared statement, and SQLite keeps `main` open while one exists, but `DETACH` closes a file
+   * at once. Queries need no prefix. `CREATE`, `VACUUM` and a file's `PRAGMA`s must name `store`: `main` is
+   * empty and read-only, so a write that does not name it fails.
+   */
+  static attach(location: string | URL): Database {
+    const db = new Database("file::memory:?immutable=1");
+    try {
+      // On macOS, only `fullfsync` makes the drive empty its own cache. Other systems ignore it.
+      db.exec("PRAGMA busy_timeout = 2000; PRAGMA fullfsync = ON");
+      db.run("ATTACH ? AS store", String(location));
+      db.#isAttached = true;
+      return db;
+    } catch (error) {
+      db.close();
+      throw error;
+    }
   }
 
   exec(sql: string): void {
@@ -93,7 +117,12 @@ export class Database {
   }
 
   close(): void {
-    this.#connection.close();
+    try {
+      this.rollBack();
+      if (this.#isAttached) this.exec("DETACH store");
+    } finally {
+      this.#connection.close();
+    }
   }
 
   #prepare(sql: string) {

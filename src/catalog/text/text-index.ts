@@ -132,7 +132,7 @@ export function refreshText(home: Home, db: Database, onProgress?: OnProgress): 
 
 /** Shrinks the index file by the pages that merging FTS5 segments has freed. */
 export function shrinkFile(db: Database): void {
-  db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA incremental_vacuum"));
+  db.transaction(LONG_WAIT_MS, () => db.exec("PRAGMA store.incremental_vacuum"));
 }
 
 /** Erases deleted words, which linger in FTS5 segments and free pages. Returns false if some may remain. */
@@ -143,9 +143,9 @@ export function purgeDeleted(db: Database): boolean {
     db.exec("INSERT INTO text (text) VALUES ('optimize')");
     db.exec("DELETE FROM session_files WHERE id NOT IN (SELECT id FROM sessions)");
   });
-  db.exec("PRAGMA temp_store = FILE; VACUUM");
+  db.exec("PRAGMA temp_store = FILE; VACUUM store");
   // `log` counts the pages left in the journal. It is -1 for the in-memory fallback index.
-  return db.all<{ log: number }>("PRAGMA wal_checkpoint(TRUNCATE)")[0]?.log === 0;
+  return db.all<{ log: number }>("PRAGMA store.wal_checkpoint(TRUNCATE)")[0]?.log === 0;
 }
 
 /** Queues a session's text to be indexed again, as when a missing blob has arrived. */

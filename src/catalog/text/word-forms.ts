@@ -26,7 +26,7 @@ const LONGEST_ENDING = 8;
 const ENGLISH = /^[a-z]{3,24}$/;
 
 const TABLES = `
-  CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(main, text, row);
+  CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(store, text, row);
   CREATE VIRTUAL TABLE IF NOT EXISTS temp.stemmer USING fts5(words, tokenize = 'porter ascii', content = '');
   CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5vocab(temp, stemmer, instance)`;
 

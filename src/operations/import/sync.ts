@@ -149,6 +149,16 @@ export async function sync(context: StoreContext, options: SyncOptions): Promise
  */
 export async function* watch(context: StoreContext, options: WatchOptions): AsyncGenerator<Synced> {
   checkOptions("watch", WATCH_OPTIONS, options);
+  const start = (signal: AbortSignal) => syncRepeatedly(context, { ...options, signal });
+  const { stream, release } = context.openStream(start, options.signal);
+  try {
+    yield* stream;
+  } finally {
+    release();
+  }
+}
+
+async function* syncRepeatedly(context: StoreContext, options: WatchOptions): AsyncGenerator<Synced> {
   const { intervalMs = 2000, signal } = options;
   const home = warningOnce(context.home);
   const cache = await withTurnlogErrors(() => new SyncCache(home));
