@@ -49,7 +49,7 @@ export function shellCommand(
   );
   const chain = [...attempts, "true"].join(" || ");
   // Cursor appends its payload as a here-document, which only the last command of a bare chain would read.
-  return agent === "cursor" || agent === "claude-code" ? `sh -c ${quote(chain)}` : chain;
+  return agent === "cursor" || agent === "claude-code" ? `/bin/sh -c ${quote(chain)}` : chain;
 }
 
 /** Whether `shellCommand` made this command, or it is a plain `turnlog --hook`. Others are the user's. */
