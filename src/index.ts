@@ -80,6 +80,7 @@ export type { ScrubOptions, ScrubResult } from "./operations/scrub/scrub.js";
 export type { SecretPlace } from "./operations/scrub/survey.js";
 export type { SearchOptions } from "./operations/search.js";
 export type { Tabs } from "./operations/tabs.js";
+export type { UpdatedPrices, UpdatePricesOptions } from "./operations/update-prices.js";
 export type { UsageOptions, UsageResult } from "./operations/usage.js";
 export type { ArtifactMatches } from "./sessions/artifacts/grep.js";
 export type { ArtifactPage, PageOptions } from "./sessions/artifacts/read.js";

@@ -64,6 +64,7 @@ import type { ScrubOptions, ScrubResult } from "../operations/scrub/scrub.js";
 import type { SearchOptions } from "../operations/search.js";
 import type { Tabs } from "../operations/tabs.js";
 import type { Incoming } from "../operations/tool-server/caller.js";
+import type { UpdatedPrices, UpdatePricesOptions } from "../operations/update-prices.js";
 import type { UsageOptions, UsageResult } from "../operations/usage.js";
 import { workspaceScope } from "../operations/workspace-scope.js";
 import { mayHoldSecret } from "../secrets/hints.js";
@@ -226,6 +227,13 @@ export class Store {
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
     return this.#run(() => ask(this.context, "usage", options));
+  }
+
+  /** Fetches a newer table of list prices, which all estimates then use. A failure changes nothing. */
+  updatePrices(options: UpdatePricesOptions = {}): Promise<UpdatedPrices> {
+    return this.#run(async () =>
+      (await import("../operations/update-prices.js")).updatePrices(this.context, options),
+    );
   }
 
   /** Returns one patch of the file changes by a session, or by all agents here, without others' edits. */

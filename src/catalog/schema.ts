@@ -1,7 +1,7 @@
 /** The index's tables. */
 import { FOLD_VERSION } from "../sessions/fold.js";
 
-/** The index's version. Raise the first number when a table, word splitting or the price table changes. */
+/** The index's version. Raise the first number when a table, word splitting or the lookup of prices changes. */
 export const VERSION = 18 * 1000 + FOLD_VERSION;
 
 /**
@@ -58,12 +58,13 @@ export const LABEL = -1;
 /**
  * `usage_sums` has each session's requests, added up by model and by quarter of an hour. That period is used
  * because a day starts on a quarter of an hour in every time zone. `request_hashes` finds the sessions that
- * may hold copies of the same request.
+ * may hold copies of the same request. `usage_prices` has the stamp of the price table behind the sums.
  */
 const USAGE_TABLES = `
   CREATE TABLE usage_sessions (n INTEGER PRIMARY KEY, id TEXT UNIQUE);
   CREATE TABLE usage_sums (id TEXT, period INTEGER, model TEXT, input REAL, output REAL, cacheRead REAL,
     cacheWrite REAL, requests REAL, cost REAL, priced REAL, unpriced REAL, cacheWrite1h REAL, listed REAL, unlisted REAL);
+  CREATE TABLE usage_prices (one INTEGER PRIMARY KEY, stamp TEXT);
   CREATE INDEX usage_of_session ON usage_sums (id);
   CREATE TABLE request_hashes (n INTEGER, hash INTEGER, PRIMARY KEY (n, hash)) WITHOUT ROWID;
   CREATE INDEX request_holders ON request_hashes (hash)`;

@@ -4,6 +4,7 @@ import type { Summary } from "../model/summary.js";
 import { usageRows } from "../sessions/fold.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { addRequest, noPricedSums, PRICED_FIELDS, type PricedSums } from "../sessions/usage/estimate.js";
+import type { PriceTable } from "../sessions/usage/price-table.js";
 import { listRates, type RateFinder } from "../sessions/usage/prices.js";
 import { countOnce, requestKey, type UsageRow } from "../sessions/usage/tally.js";
 import { ifPresent } from "../storage/files.js";
@@ -94,12 +95,18 @@ const SESSIONS_AT_ONCE = 200;
 /**
  * Recomputes the sums of changed sessions, and of the sessions that share requests with them. A shared
  * request counts only for the oldest session that has it, so a change can move it to another session's sums.
+ * If the prices have changed, all sums are recomputed.
  */
-export function refreshUsage(home: Home, db: Database): void {
-  if (outdatedIds(db, "usage").length === 0) return;
+export function refreshUsage(home: Home, db: Database, prices: PriceTable): void {
+  const isPricedAlike = () => db.column<string>("stamp", "usage_prices")[0] === prices.stamp;
+  if (outdatedIds(db, "usage").length === 0 && isPricedAlike()) return;
   db.transaction(LONG_WAIT_MS, () => {
+    if (!isPricedAlike()) {
+      db.run("INSERT OR IGNORE INTO outdated SELECT 'usage', id FROM usage_sessions");
+      db.run("INSERT OR REPLACE INTO usage_prices VALUES (1, ?)", prices.stamp);
+    }
     const changed = outdatedIds(db, "usage");
-    const listed = listRates();
+    const listed = listRates(prices);
     const before = withSharers(db, changed);
     for (const id of changed) saveHashes(home, db, id);
     const affected = [...new Set([...before, ...withSharers(db, changed)])];
@@ -156,6 +163,7 @@ export function summedUsage(
   db: Database,
   apart: { periods: boolean; sessions: boolean },
   filter: RequestFilter & { ids?: string[] },
+  listed: RateFinder,
 ): Summed[] {
   const { since = 0, until, models, ids } = filter;
   const tests: Condition[] = [];
@@ -187,7 +195,6 @@ export function summedUsage(
   if (cut.length === 0) return whole;
   const inCutPeriods = `usage_sums WHERE ${where} period IN (${cut.join()})`;
   const holders = db.column<string>("DISTINCT id", inCutPeriods, ...values);
-  const listed = listRates();
   const isCut = (row: UsageRow) => cut.includes(Math.floor(timeOf(row) / PERIOD_MS));
   const part = countedRequests(home, db, holders).flatMap(({ id, rows }) =>
     asSummed(id, rows.filter(isCut), filter, listed),
@@ -196,8 +203,13 @@ export function summedUsage(
 }
 
 /** Returns one `Summed` for each of these sessions' requests that passes the filter. */
-export function singleRequests(home: Home, db: Database, ids: string[], filter: RequestFilter): Summed[] {
-  const listed = listRates();
+export function singleRequests(
+  home: Home,
+  db: Database,
+  ids: string[],
+  filter: RequestFilter,
+  listed: RateFinder,
+): Summed[] {
   const batches: Summed[][] = [];
   for (let at = 0; at < ids.length; at += SESSIONS_AT_ONCE)
     for (const { id, rows } of countedRequests(home, db, ids.slice(at, at + SESSIONS_AT_ONCE)))

@@ -7,6 +7,7 @@ import { isDeepStrictEqual } from "node:util";
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import { allTranscripts, stampedTranscript } from "../sessions/files.js";
+import { PriceTable } from "../sessions/usage/price-table.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
 import { Database } from "../storage/sqlite.js";
 import type { Catalog } from "./catalog.js";
@@ -66,7 +67,8 @@ function flawIn(
   const searched = hasRows(db, "indexed");
   const summed = hasRows(db, "usage_sessions");
   for (const each of searched ? [fresh, db] : []) refreshText(home, each);
-  for (const each of summed ? [fresh, db] : []) refreshUsage(home, each);
+  const prices = new PriceTable(home);
+  for (const each of summed ? [fresh, db] : []) refreshUsage(home, each, prices);
   // The two indexes may differ on a session that was written during the check, so skip such sessions.
   const after = stampsOf(home);
   const steady = new Set([...before.keys()].filter((id) => before.get(id) === after.get(id)));

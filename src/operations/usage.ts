@@ -51,7 +51,8 @@ import {
   ownRates,
   repriced,
 } from "../sessions/usage/estimate.js";
-import { listRates, PRICES_AS_OF, type RateFinder } from "../sessions/usage/prices.js";
+import { PriceTable } from "../sessions/usage/price-table.js";
+import { listRates, type RateFinder } from "../sessions/usage/prices.js";
 import {
   breakDown,
   isPeriod,
@@ -110,6 +111,7 @@ interface UsageQuery {
   groupings: [Grouping] | [Grouping, Grouping];
   sessions: Filter;
   requests: RequestFilter;
+  prices: PriceTable;
   listed: RateFinder;
   own: ReturnType<typeof ownRates>;
   /** Finds the git branch of a request. Set only when grouping by branch. */
@@ -144,7 +146,11 @@ function accountsOf(context: StoreContext, sessions: AccountFields[]): Accounts 
   );
 }
 
-function report({ groupings, own, branches }: UsageQuery, summed: Summed[], accounts: Accounts): UsageResult {
+function report(
+  { groupings, prices, own, branches }: UsageQuery,
+  summed: Summed[],
+  accounts: Accounts,
+): UsageResult {
   const unpriced = new Set<string>();
   const ownPriced = new Set<string>();
   const shares = summed.map(({ id, time, seq, model, sums: atList }) => {
@@ -161,7 +167,7 @@ function report({ groupings, own, branches }: UsageQuery, summed: Summed[], acco
   });
   return {
     ...breakDown(shares, groupings[0], groupings[1]),
-    pricesAsOf: PRICES_AS_OF,
+    pricesAsOf: prices.asOf,
     unpricedModels: [...unpriced].sort(),
     ownPricedModels: [...ownPriced].sort(),
   };
@@ -224,11 +230,11 @@ function usageOfStore(query: UsageQuery): UsageResult {
   const { summed, sessions, copies } = catalog.read(
     (db) => {
       warnOfDamage(home, db);
-      refreshUsage(home, db);
+      refreshUsage(home, db, query.prices);
       return {
-        summed: summedUsage(home, db, apart, { ...query.requests, ids })
+        summed: summedUsage(home, db, apart, { ...query.requests, ids }, query.listed)
           .filter(({ id }) => !switching.has(id))
-          .concat(singleRequests(home, db, [...switching], query.requests)),
+          .concat(singleRequests(home, db, [...switching], query.requests, query.listed)),
         sessions: apart.sessions ? accountFieldsIn(home, db, groupings.includes("session")) : [],
         copies: possibleCopies(home, db, rowsOf(ephemeral)),
       };
@@ -302,6 +308,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
   checkPeriod(options);
   const { since, until, model, ...ofSessions } = options;
   const groupings = groupingsIn(options);
+  const prices = new PriceTable(context.home);
   const query: UsageQuery = {
     context,
     groupings,
@@ -311,7 +318,8 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
       until: until?.getTime(),
       models: model === undefined ? undefined : valuesOf(model),
     },
-    listed: listRates(),
+    prices,
+    listed: listRates(prices),
     own: ownRates((await context.settings()).prices),
     branches: groupings.includes("branch") ? new BranchFinder(context) : undefined,
   };
@@ -321,7 +329,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
 
 /** Returns the summary with cost estimates added to its own usage and its inherited usage. */
 export async function withEstimates(context: StoreContext, session: Summary): Promise<Summary> {
-  const listed = listRates();
+  const listed = listRates(new PriceTable(context.home));
   const own = ownRates((await context.settings()).prices);
   const paid = noPricedSums();
   const inherited = noPricedSums();

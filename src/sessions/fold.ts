@@ -14,15 +14,17 @@ import { loadSealed, saveSealed } from "../storage/sealed-file.js";
 import { type Bookmark, isBookmarkValid } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
+import { type Billing, markBilling, noteBilling } from "./usage/billing.js";
 import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "./usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "./usage/tally.js";
 
 /** Raise this when the way a fold is computed changes. Older sidecars are then ignored. */
-export const FOLD_VERSION = 10;
+export const FOLD_VERSION = 11;
 
 export interface Fold {
   state: SessionState;
   usage: UsageTally;
+  billing: Billing;
   /** The verified start of the usage sidecar. It lists the requests made before those in `usage.rows`. */
   vouched: VerifiedPrefix;
   /** The number of byte ranges that are damaged or edited, and the first few of them. */
@@ -38,6 +40,7 @@ interface Meta extends Omit<Fold, "usage"> {
 export const emptyFold = (): Fold => ({
   state: emptyState(),
   usage: new UsageTally(),
+  billing: {},
   vouched: EMPTY_PREFIX,
   damage: { count: 0, first: [] },
 });
@@ -46,9 +49,13 @@ export function foldRecord(fold: Fold, record: SessionRecord): void {
   applyRecord(fold.state, record);
   if (isReread(record)) {
     fold.usage = new UsageTally();
+    fold.billing = {};
     fold.vouched = EMPTY_PREFIX;
   }
-  if (record.usage) fold.usage.add(usageRow(record.seq, record.time, record.usage));
+  noteBilling(fold.billing, record);
+  if (!record.usage) return;
+  const row = usageRow(record.seq, record.time, record.usage);
+  fold.usage.add(markBilling(row, record, fold.state, fold.billing));
 }
 
 function foldFrom(fold: Fold, view: FileView, file: TranscriptFile, offset: number): Fold {
@@ -75,8 +82,8 @@ export function loadFold(home: Home, file: TranscriptFile): Fold {
   const resumed = viewing(file.path, (view) => {
     const meta = readMeta(home, file, view);
     if (!meta) return undefined;
-    const { state, vouched, damage, upTo } = meta;
-    const fold = { state, vouched, damage, usage: new UsageTally(meta.usage) };
+    const { state, billing, vouched, damage, upTo } = meta;
+    const fold = { state, billing, vouched, damage, usage: new UsageTally(meta.usage) };
     return foldFrom(fold, view, file, upTo.offset);
   });
   return resumed && !resumed.usage.inexact ? resumed : foldAfresh(file);

@@ -52,6 +52,7 @@ const bundled = (line) =>
 
 /** For each command, lines that change something. A function prepares the sandbox, and gives the line. */
 const CHANGES = {
+  "--update-prices": ["--update-prices"],
   "--sync": [
     after((box) => transcript(box, ["one"]), "--sync"),
     after((box) => {

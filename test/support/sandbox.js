@@ -76,6 +76,8 @@ export function sandbox(variables = {}) {
     TURNLOG_HOME: home,
     TZ: "UTC",
     GIT_CONFIG_SYSTEM: join(ROOT, "test/support/gitconfig"),
+    // No test may fetch the real table of prices.
+    TURNLOG_PRICES_URL: join(TESTDATA, "prices.json"),
     ...variables,
   };
   const cleanups = [];

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { calcPrice } from "@pydantic/genai-prices";
 import { expect, test } from "vitest";
-import { PRICES_AS_OF } from "../../src/sessions/usage/prices.ts";
+import { PACKAGE_DATE } from "../../src/sessions/usage/price-table.ts";
 import { seeded } from "../support/random.js";
 import { jsonl, ROOT, sandbox } from "../support/sandbox.js";
 import { claudeCode, codex, uuid } from "../support/transcripts.js";
@@ -30,10 +30,10 @@ async function spent(requests, box = sandbox()) {
   return Object.assign(box, { store });
 }
 
-test("the date that is shown is the pinned table's", () => {
-  // A new table needs its date in prices.ts, and a new VERSION in catalog/schema.ts.
+test("the date of the pinned table is known", () => {
+  // A new table needs its date in price-table.ts, and bin/recent-prices.mjs must be run again.
   const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
-  expect([dependencies["@pydantic/genai-prices"], PRICES_AS_OF]).toEqual(["0.1.13", "2026-10-15"]);
+  expect([dependencies["@pydantic/genai-prices"], PACKAGE_DATE]).toEqual(["0.1.13", "2026-10-15"]);
 });
 
 test("each request costs what the table says, on its date and in its tier", async () => {
@@ -134,7 +134,7 @@ test("a reported cost wins, what has no price is counted, and the setting adds a
     unpricedModels: ["home-grown-7b"],
   });
   expect(box.ok(["--usage"])).toMatch(
-    /~\$6\.00\+\n\n~ is an estimate, at the list prices of 2026-10-15.*\n.* 1 of the requests.*home-grown-7b/,
+    /~\$6\.00\+\n\n~ is an estimate, at the list prices of 2026-12-21.*\n.* 1 of the requests.*home-grown-7b/,
   );
   expect(box.ok(["--inspect-session", "work"])).toContain("~$6.00+");
 

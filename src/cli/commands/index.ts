@@ -134,6 +134,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
       "--doctor": async () => (await import("./doctor.js")).doctor,
       "--repair-session": async () => (await import("./repair-session.js")).repairSession,
       "--reindex": async () => (await import("./reindex.js")).reindex,
+      "--update-prices": async () => (await import("./update-prices.js")).updatePrices,
       "--relink": async () => (await import("./relink.js")).relink,
       "--convert-session": async () => (await import("./convert-session.js")).convertSession,
       "--completions": async () => (await import("./completions.js")).completions,

@@ -11,6 +11,7 @@ import { checkOptions, MASK_ONLY, type OptionsOf } from "../../model/options.js"
 import { mayHoldSecret } from "../../secrets/hints.js";
 import { maskTitle } from "../../secrets/mask.js";
 import { addRequest, noPricedSums, ownRates } from "../../sessions/usage/estimate.js";
+import { PriceTable } from "../../sessions/usage/price-table.js";
 import { listRates } from "../../sessions/usage/prices.js";
 import { totals, type UsageTotals } from "../../sessions/usage/report.js";
 import { countOnce } from "../../sessions/usage/tally.js";
@@ -172,7 +173,7 @@ export async function commits(
     if (!read.has(id)) read.set(id, readTurns(context, id));
     return read.get(id);
   };
-  const listed = listRates();
+  const listed = listRates(new PriceTable(context.home));
   const own = ownRates((await context.settings()).prices);
   const usageOf = (turns: Set<PaidTurn>) => {
     const sums = noPricedSums();

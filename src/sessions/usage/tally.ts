@@ -9,6 +9,12 @@ export interface UsageRow extends Omit<UsageReport, "raw"> {
   time: string;
   /** The part of `cacheWrite` that is kept for an hour, which costs more. */
   cacheWrite1h?: number;
+  /** The request was made in a fast mode, which has prices of its own. */
+  fast?: true;
+  /** The model ran on the user's own machine. */
+  local?: true;
+  /** The figures add up many requests, so they are not the size of one prompt. */
+  total?: true;
 }
 
 export interface SavedTally {
@@ -59,7 +65,21 @@ export function usageRow(seq: number, time: string, report: UsageReport): UsageR
   const { key, input, output, cacheRead, cacheWrite, costUsd, model, inherited } = report;
   const cacheWrite1h =
     Math.min(cacheWrite, tokens(asObject(report.raw?.cache_creation).ephemeral_1h_input_tokens)) || undefined;
-  return { seq, time, key, input, output, cacheRead, cacheWrite, cacheWrite1h, costUsd, model, inherited };
+  const fast = report.raw?.speed === "fast" || undefined;
+  return {
+    seq,
+    time,
+    key,
+    input,
+    output,
+    cacheRead,
+    cacheWrite,
+    cacheWrite1h,
+    costUsd,
+    model,
+    inherited,
+    fast,
+  };
 }
 
 /** Identifies a request across sessions. Some model servers reuse ids, so the prompt's size is included. */
