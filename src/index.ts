@@ -35,6 +35,7 @@ export { checkHooks } from "./integrations/hooks/install/check.js";
 export {
   type HookChanges,
   type HookOptions,
+  type InstallOptions,
   installHooks,
   uninstallHooks,
 } from "./integrations/hooks/install/install.js";
@@ -64,6 +65,7 @@ export type { Collected, GcOptions } from "./operations/gc.js";
 export type { Imported, ImportOptions } from "./operations/import/import.js";
 export type { History, Synced, SyncOptions, WatchOptions } from "./operations/import/sync.js";
 export type { Inspection } from "./operations/inspect.js";
+export type { Limits, LimitsOptions, LimitWindow } from "./operations/limits.js";
 export type { Listing, ListOptions } from "./operations/list.js";
 export type { NotesOptions } from "./operations/notes.js";
 export type { Packed, PackOptions, UnpackOptions } from "./operations/pack.js";
@@ -79,6 +81,7 @@ export type { Scan, ScanOptions, Secret } from "./operations/scrub/scan.js";
 export type { ScrubOptions, ScrubResult } from "./operations/scrub/scrub.js";
 export type { SecretPlace } from "./operations/scrub/survey.js";
 export type { SearchOptions } from "./operations/search.js";
+export { type StatusLine, type StatusLineOptions, statusLine } from "./operations/statusline.js";
 export type { Tabs } from "./operations/tabs.js";
 export type { UpdatedPrices, UpdatePricesOptions } from "./operations/update-prices.js";
 export type { UsageOptions, UsageResult } from "./operations/usage.js";

@@ -4,7 +4,7 @@ import { mayHoldSecret } from "../secrets/hints.js";
 import type { Environment } from "../workspaces/environment.js";
 
 /** Fields that contain the start of text that the user typed. */
-const TITLE_FIELDS = new Set(["title", "agentTitle", "prompt"]);
+const TITLE_FIELDS = new Set(["title", "agentTitle", "prompt", "label", "thenLabel"]);
 /** Fields that are passed on to a provider or an application, and so are not masked here. */
 const UNMASKED_FIELDS = new Set(["request", "metadata"]);
 

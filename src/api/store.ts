@@ -50,6 +50,7 @@ import type { Collected, GcOptions } from "../operations/gc.js";
 import type { Imported, ImportOptions } from "../operations/import/import.js";
 import type { History, Synced, SyncOptions, WatchOptions } from "../operations/import/sync.js";
 import type { Inspection } from "../operations/inspect.js";
+import type { Limits, LimitsOptions } from "../operations/limits.js";
 import type { Listing, ListOptions } from "../operations/list.js";
 import type { NotesOptions } from "../operations/notes.js";
 import type { Packed, PackOptions, UnpackOptions } from "../operations/pack.js";
@@ -102,6 +103,7 @@ const SCOPE_METHODS = [
   "inspect",
   "search",
   "usage",
+  "limits",
   "events",
   "log",
   "follow",
@@ -227,6 +229,11 @@ export class Store {
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
     return this.#run(() => ask(this.context, "usage", options));
+  }
+
+  /** Returns plan limits as the agents last reported them, with the sessions that used each window. */
+  limits(options: LimitsOptions = {}): Promise<Limits> {
+    return this.#run(() => ask(this.context, "limits", options));
   }
 
   /** Fetches a newer table of list prices, which all estimates then use. A failure changes nothing. */

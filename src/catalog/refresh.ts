@@ -10,6 +10,7 @@ import { folderStamp, markedSessions, unmark } from "../sessions/changes.js";
 import { allTranscripts, stampedTranscript } from "../sessions/files.js";
 import { emptyFold, loadFold } from "../sessions/fold.js";
 import { summarize } from "../sessions/summarize.js";
+import type { LimitReport } from "../sessions/usage/limits.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
@@ -39,6 +40,7 @@ interface Row {
   summary?: Summary;
   /** The version of the agent's reader that imported the session. */
   reader?: number;
+  limits?: LimitReport[];
   problem?: string;
 }
 
@@ -50,7 +52,13 @@ function readRow(home: Home, id: string): Row {
   try {
     const fold = ifPresent(() => loadFold(home, file));
     return fold
-      ? { id, stamp: file.stamp, summary: summarize(unplaced, fold), reader: fold.state.reader }
+      ? {
+          id,
+          stamp: file.stamp,
+          summary: summarize(unplaced, fold),
+          reader: fold.state.reader,
+          limits: fold.limits.reports,
+        }
       : { id };
   } catch (thrown) {
     const error = expectedError(thrown);
@@ -60,9 +68,14 @@ function readRow(home: Home, id: string): Row {
   }
 }
 
-export function writeRow(db: Database, { id, stamp = "", summary: s, reader = 0, problem }: Row): void {
+export function writeRow(
+  db: Database,
+  { id, stamp = "", summary: s, reader = 0, limits = [], problem }: Row,
+): void {
   db.run("DELETE FROM sessions WHERE id = ?", id);
   db.run("DELETE FROM used WHERE id = ?", id);
+  db.run("DELETE FROM limits WHERE id = ?", id);
+  for (const report of limits) db.run("INSERT INTO limits VALUES (?, ?)", id, JSON.stringify(report));
   if (s) {
     const json = JSON.stringify(s);
     const isRoot = db.all("SELECT 1 FROM sessions WHERE id = ?", s.parentId).length === 0;

@@ -8,6 +8,7 @@ export const VERSION = 18 * 1000 + FOLD_VERSION;
  * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set
  *   if the session has no parent in the store. `updated` is empty for an import with no messages or title.
  * - `used`: each session's models and branches.
+ * - `limits`: each session's newest report of each plan limit, as JSON.
  * - `folder`: the change time of the `sessions/` folder when it was last listed.
  * - `outdated`: the sessions whose `text`, `usage` or `edits` has not caught up with their row.
  */
@@ -16,6 +17,7 @@ export const SUMMARY_TABLES = {
     created TEXT, updated TEXT, archived INTEGER, profile TEXT, grp TEXT, source TEXT, reader INTEGER, readable INTEGER,
     scope TEXT, crc INTEGER, summary TEXT`,
   used: "id TEXT, kind TEXT, name TEXT, PRIMARY KEY (id, kind, name)",
+  limits: "id TEXT, report TEXT, PRIMARY KEY (id, report)",
   folder: "one INTEGER PRIMARY KEY, stamp TEXT",
   outdated: "part TEXT, id TEXT, PRIMARY KEY (part, id)",
 };

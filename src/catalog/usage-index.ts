@@ -4,12 +4,13 @@ import type { Summary } from "../model/summary.js";
 import { usageRows } from "../sessions/fold.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { addRequest, noPricedSums, PRICED_FIELDS, type PricedSums } from "../sessions/usage/estimate.js";
+import type { LimitReport } from "../sessions/usage/limits.js";
 import type { PriceTable } from "../sessions/usage/price-table.js";
 import { listRates, type RateFinder } from "../sessions/usage/prices.js";
 import { countOnce, requestKey, type UsageRow } from "../sessions/usage/tally.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
-import { type Database, LONG_WAIT_MS } from "../storage/sqlite.js";
+import { type Database, LONG_WAIT_MS, parseStored } from "../storage/sqlite.js";
 import { presentPath, readRegistry } from "../workspaces/registry.js";
 import { type Condition, modelCondition } from "./filter.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
@@ -233,4 +234,16 @@ export function accountFieldsIn(home: Home, db: Database, withTitles: boolean): 
   for (const session of sessions)
     session.workdir &&= presentPath(registry, session.workdir, session.createdAt);
   return sessions;
+}
+
+/** Returns each session's newest report of each plan limit, for the whole store or for one scope. */
+export function limitReports(
+  db: Database,
+  scope?: string,
+): { id: string; parentId: string | null; report: LimitReport }[] {
+  const rows = db.all<{ id: string; parentId: string | null; report: string }>(
+    "SELECT id, parent_id AS parentId, report FROM limits JOIN sessions USING (id) WHERE ?1 IS NULL OR scope = ?1",
+    scope ?? null,
+  );
+  return rows.map(({ id, parentId, report }) => ({ id, parentId, report: parseStored(report) }));
 }

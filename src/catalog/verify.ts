@@ -78,7 +78,8 @@ function flawIn(
     );
     return !isDeepStrictEqual(kept, real);
   };
-  if (differ("SELECT * FROM sessions ORDER BY id") || differ("SELECT * FROM used ORDER BY id, kind, name"))
+  const tables = ["sessions ORDER BY id", "used ORDER BY id, kind, name", "limits ORDER BY id, report"];
+  if (tables.some((table) => differ(`SELECT * FROM ${table}`)))
     return "its list of sessions does not match the transcripts";
   const sameWords = !searched || wordsDigest(db, [...steady]) === wordsDigest(fresh, [...steady]);
   const sameSums = !summed || !differ("SELECT * FROM usage_sums ORDER BY id, period, model, priced");

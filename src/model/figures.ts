@@ -36,3 +36,17 @@ export function byteSize(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
   return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${["B", "kB", "MB", "GB"][power]}`;
 }
+
+/** Formats a length of time in at most two units, as in `45s`, `2h10m` or `3d4h`. */
+export function shortDuration(ms: number): string {
+  const minutes = Math.floor(ms / 60_000);
+  const hours = Math.floor(minutes / 60);
+  const rest = (count: number, unit: string) => (count > 0 ? `${count}${unit}` : "");
+  if (hours >= 24) return `${Math.floor(hours / 24)}d${rest(hours % 24, "h")}`;
+  if (hours > 0) return `${hours}h${rest(minutes % 60, "m")}`;
+  return minutes > 0 ? `${minutes}m` : `${Math.floor(ms / 1000)}s`;
+}
+
+/** Names a plan's window by its length, as in `5h` or `week`. */
+export const windowName = (minutes: number): string =>
+  minutes === 10_080 ? "week" : shortDuration(minutes * 60_000);

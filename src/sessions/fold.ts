@@ -15,16 +15,18 @@ import { type Bookmark, isBookmarkValid } from "./bookmark.js";
 import { applyRecord, emptyState, type SessionState } from "./state.js";
 import { DAMAGE_SHOWN, endOf, items, reportDamage, type TranscriptFile } from "./transcript.js";
 import { type Billing, markBilling, noteBilling } from "./usage/billing.js";
+import { noteLimits, type SessionLimits } from "./usage/limits.js";
 import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix } from "./usage/sidecar.js";
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "./usage/tally.js";
 
 /** Raise this when the way a fold is computed changes. Older sidecars are then ignored. */
-export const FOLD_VERSION = 11;
+export const FOLD_VERSION = 12;
 
 export interface Fold {
   state: SessionState;
   usage: UsageTally;
   billing: Billing;
+  limits: SessionLimits;
   /** The verified start of the usage sidecar. It lists the requests made before those in `usage.rows`. */
   vouched: VerifiedPrefix;
   /** The number of byte ranges that are damaged or edited, and the first few of them. */
@@ -41,6 +43,7 @@ export const emptyFold = (): Fold => ({
   state: emptyState(),
   usage: new UsageTally(),
   billing: {},
+  limits: { reports: [] },
   vouched: EMPTY_PREFIX,
   damage: { count: 0, first: [] },
 });
@@ -50,9 +53,11 @@ export function foldRecord(fold: Fold, record: SessionRecord): void {
   if (isReread(record)) {
     fold.usage = new UsageTally();
     fold.billing = {};
+    fold.limits = { reports: [] };
     fold.vouched = EMPTY_PREFIX;
   }
   noteBilling(fold.billing, record);
+  if (fold.state.source === "codex") noteLimits(fold.limits, record);
   if (!record.usage) return;
   const row = usageRow(record.seq, record.time, record.usage);
   fold.usage.add(markBilling(row, record, fold.state, fold.billing));
@@ -82,8 +87,8 @@ export function loadFold(home: Home, file: TranscriptFile): Fold {
   const resumed = viewing(file.path, (view) => {
     const meta = readMeta(home, file, view);
     if (!meta) return undefined;
-    const { state, billing, vouched, damage, upTo } = meta;
-    const fold = { state, billing, vouched, damage, usage: new UsageTally(meta.usage) };
+    const { state, billing, limits, vouched, damage, upTo } = meta;
+    const fold = { state, billing, limits, vouched, damage, usage: new UsageTally(meta.usage) };
     return foldFrom(fold, view, file, upTo.offset);
   });
   return resumed && !resumed.usage.inexact ? resumed : foldAfresh(file);

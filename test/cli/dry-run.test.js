@@ -6,14 +6,15 @@ import { COMMAND_NAMES, COMMANDS } from "../support/commands.js";
 import { BIN, hashes, jsonl, ROOT, sandbox, until } from "../support/sandbox.js";
 import { claudeCode, uuid } from "../support/transcripts.js";
 
-const READS = `list-sessions search-sessions inspect-session session-log session-events usage read-artifact
+const READS =
+  `list-sessions search-sessions inspect-session session-log session-events usage limits read-artifact
   grep-artifact handoff changes blame verify-remote project-session notes list-experiences scan-secrets doctor
   completions checkpoint_list checkpoint_show checkpoint_diff tab_list debug_paths debug_config debug_agent
   debug_permissions commits checkpoint_cat`
-  .split(/\s+/)
-  .map((name) => `--${name.replace("_", " ")}`);
+    .split(/\s+/)
+    .map((name) => `--${name.replace("_", " ")}`);
 /** These act on input as it comes, so there is nothing to preview. */
-const INTERACTIVE = ["--browse", "--manage", "--serve", "--attach", "--mcp", "--hook"];
+const INTERACTIVE = ["--browse", "--manage", "--serve", "--attach", "--mcp", "--hook", "--statusline"];
 /** Their dry runs need remotes, agents, damage or git: see test/backup, test/resume, test/upkeep and test/commits. */
 const TESTED_ELSEWHERE = [
   "--push",

@@ -4,49 +4,19 @@
  * `--reply`: the answer to `/turnlog-undo`, or recalled context after a compaction.
  */
 
-import { fstatSync, readSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { HOOKED_AGENTS, loadHooks } from "../../agents/registry.js";
 import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
-import { errno, messageOf, TurnlogError, toTurnlogError } from "../../model/errors.js";
+import { messageOf, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
-import { MAX_RECORD_BYTES } from "../../model/limits.js";
 import { boolean } from "../../model/options.js";
 import { LOG_LEVELS, recordFailure, reserveFailure } from "../../storage/failures.js";
-import { whenReady } from "../../storage/files.js";
 import { ownPaths } from "../../workspaces/own-paths.js";
 import { defineCommand } from "../command.js";
 import { diagnosticLog } from "../diagnostics.js";
-
-const CHUNK_BYTES = 64 * 1024;
-
-/**
- * Reads file descriptor 0 directly, since `process.stdin` takes milliseconds to set up. Oversized input is
- * still read to its end, or the agent's write would fail.
- */
-function readStdin(): string {
-  if (fstatSync(0).isCharacterDevice()) return "";
-  const chunks: Buffer[] = [];
-  const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-  let total = 0;
-  for (let size = -1; size !== 0; ) {
-    try {
-      size = whenReady(() => readSync(0, chunk));
-      total += size;
-      if (total <= MAX_RECORD_BYTES) chunks.push(Buffer.from(chunk.subarray(0, size)));
-    } catch (error) {
-      if (errno(error) === "EOF") break;
-      throw error;
-    }
-  }
-  if (total > MAX_RECORD_BYTES)
-    throw new TurnlogError(
-      "too_large",
-      `The payload is over ${MAX_RECORD_BYTES / 2 ** 20} MiB, and was skipped.`,
-    );
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
+import { readPayload } from "../payload.js";
 
 /** Handles one hook event. Unknown flags are ignored, because failing on one would lose a checkpoint. */
 export async function runHook(argv: string[], env: Env): Promise<void> {
@@ -69,7 +39,7 @@ export async function runHook(argv: string[], env: Env): Promise<void> {
   };
   process.removeAllListeners("warning").on("uncaughtException", onFailure);
   try {
-    const payload = readStdin();
+    const payload = readPayload();
     if (!agent) throw new TurnlogError("bad_usage", `--hook takes one of ${HOOKED_AGENTS.join(", ")}.`);
     const onUndo = async (request: UndoRequest) => {
       const { undoInAgent } = await import("../undo-in-agent.js");

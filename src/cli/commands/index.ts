@@ -28,6 +28,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
       "--session-log": async () => (await import("./session-log.js")).sessionLog,
       "--session-events": async () => (await import("./session-events.js")).sessionEvents,
       "--usage": async () => (await import("./usage.js")).usage,
+      "--limits": async () => (await import("./limits.js")).limits,
       "--read-artifact": async () => (await import("./read-artifact.js")).readArtifact,
       "--grep-artifact": async () => (await import("./grep-artifact.js")).grepArtifact,
     },
@@ -76,6 +77,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
     commands: {
       "--install-hooks": async () => (await import("./install-hooks.js")).install,
       "--uninstall-hooks": async () => (await import("./install-hooks.js")).uninstall,
+      "--statusline": async () => (await import("./statusline.js")).statusline,
     },
     examples: ["--install-hooks --dry-run", "--install-hooks codex"],
   },

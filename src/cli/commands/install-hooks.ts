@@ -1,6 +1,11 @@
 import { HOOKED_AGENTS } from "../../agents/registry.js";
 import type { HookChanges } from "../../integrations/hooks/install/install.js";
-import { HOOK_OPTIONS, installHooks, uninstallHooks } from "../../integrations/hooks/install/install.js";
+import {
+  HOOK_OPTIONS,
+  INSTALL_OPTIONS,
+  installHooks,
+  uninstallHooks,
+} from "../../integrations/hooks/install/install.js";
 import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
 import { printPatch } from "../print/changes.js";
@@ -31,7 +36,7 @@ function printHookChanges(out: Output, changes: HookChanges, wording: Wording): 
 export const install = defineCommand({
   operand: "[AGENT]",
   about: "checkpoint an agent's writes and keep its sessions; by default, every agent here",
-  options: HOOK_OPTIONS,
+  options: INSTALL_OPTIONS,
   operandChoices: HOOKED_AGENTS,
   async run({ operand, options, out, env }) {
     const agent = HOOKED_AGENTS.find((name) => name === operand);

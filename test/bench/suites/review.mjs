@@ -123,10 +123,42 @@ function pricing(bench) {
   });
 }
 
+/** Each run of the status line has a higher figure to keep, which is its slowest case. */
+function limits(bench) {
+  const session = claudeCode({ start: new Date(Date.now() - 600_000).toISOString() });
+  session.tool("Bash", { command: "ls" }, "a line of output\n".repeat(3000));
+  const transcript_path = join(bench.scratch, "long-session.jsonl");
+  const turn = session.lines.map((line) => `${JSON.stringify(line)}\n`).join("");
+  writeFileSync(transcript_path, turn.repeat(Math.ceil(100e6 / turn.length)));
+  const resets_at = Math.floor(Date.now() / 1000) + 3600;
+  function statusLine(run) {
+    const window = { used_percentage: run + 2, resets_at };
+    const input = JSON.stringify({ transcript_path, rate_limits: { five_hour: window, seven_day: window } });
+    const result = bench.turnlog(["--statusline"], { input });
+    assert(result.stdout.startsWith(`5h ${run + 2}%`));
+    return result;
+  }
+  const { sessions } = bench.corpus();
+  const peer = { peer: NODE, theirs: bench.emptyNode };
+  bench.compare({
+    ...peer,
+    work: `status line, in a session of 100 MB among ${sessions}`,
+    ours: statusLine,
+    limit: 3,
+  });
+  bench.compare({
+    ...peer,
+    work: `limits, among ${sessions} sessions`,
+    ours: () => bench.turnlog(["--limits"]),
+    limit: 8,
+  });
+}
+
 export default async function review(bench) {
   await blaming(bench);
   pricing(bench);
   bench.store();
+  limits(bench);
   bench.compare({
     work: `usage of ${bench.corpus().sessions} sessions, by week and model`,
     ours: () => bench.turnlog(["--usage", "--by", "week,model"]),

@@ -32,21 +32,20 @@ const quote = (word: string): string =>
 const call = (agent: HookedAgent, replies: boolean) =>
   `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
+/** Returns two ways to start turnlog from a shell: with this Node, and with the one on the PATH. */
+export function launchers({ node, script, variables }: HookLaunch): string[] {
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
+  const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
+  return [node, "node"].map((program) => [...prefix, quote(program), quote(script)].join(" "));
+}
+
 /**
  * Builds the command line, with two fallbacks. The hook itself never exits with an error, so they run only if
  * it cannot start. The first tries `node` from the PATH, in case an upgrade removed this Node. The second is
  * `true`, in case turnlog is gone, because Gemini CLI stops its tool if a hook fails.
  */
-export function shellCommand(
-  { node, script, variables }: HookLaunch,
-  agent: HookedAgent,
-  replies: boolean,
-): string {
-  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
-  const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
-  const attempts = [node, "node"].map((program) =>
-    [...prefix, quote(program), quote(script), call(agent, replies)].join(" "),
-  );
+export function shellCommand(launch: HookLaunch, agent: HookedAgent, replies: boolean): string {
+  const attempts = launchers(launch).map((launcher) => `${launcher} ${call(agent, replies)}`);
   const chain = [...attempts, "true"].join(" || ");
   // Cursor appends its payload as a here-document, which only the last command of a bare chain would read.
   return agent === "cursor" || agent === "claude-code" ? `/bin/sh -c ${quote(chain)}` : chain;

@@ -16,7 +16,16 @@ import { HOOKED_AGENTS, type HookedAgent, loadHooks } from "../../../agents/regi
 import { places } from "../../../config/places.js";
 import type { Env } from "../../../config/settings.js";
 import { type ErrorCode, expectedError, TurnlogError, withTurnlogErrors } from "../../../model/errors.js";
-import { checkOptions, choice, DRY_RUN, type OptionsOf, object, text } from "../../../model/options.js";
+import {
+  badUsage,
+  boolean,
+  checkOptions,
+  choice,
+  DRY_RUN,
+  type OptionsOf,
+  object,
+  text,
+} from "../../../model/options.js";
 import { forgetFailure, reserveFailure } from "../../../storage/failures.js";
 import { ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../../storage/files.js";
 import { type OwnPaths, ownPaths } from "../../../workspaces/own-paths.js";
@@ -25,6 +34,7 @@ import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 import { uneditable } from "./settings.js";
+import { withoutStatusLine, withStatusLine } from "./statusline.js";
 
 export const HOOK_OPTIONS = {
   /** The agent whose hooks to change. By default, every agent whose settings folder exists. */
@@ -36,6 +46,12 @@ export const HOOK_OPTIONS = {
   env: object<Env>(),
 };
 export type HookOptions = OptionsOf<typeof HOOK_OPTIONS>;
+
+export const INSTALL_OPTIONS = {
+  ...HOOK_OPTIONS,
+  statusLine: boolean().flag("--with-statusline", "also set Claude Code's status line, unless it has one"),
+};
+export type InstallOptions = OptionsOf<typeof INSTALL_OPTIONS>;
 
 export interface HookChanges {
   dryRun: boolean;
@@ -196,8 +212,8 @@ async function editEach(
 }
 
 /** Adds or updates turnlog's hooks. Everything else in an agent's settings is preserved. */
-export async function installHooks(options: HookOptions = {}): Promise<HookChanges> {
-  checkOptions("installHooks", HOOK_OPTIONS, options);
+export async function installHooks(options: InstallOptions = {}): Promise<HookChanges> {
+  checkOptions("installHooks", INSTALL_OPTIONS, options);
   return withTurnlogErrors(async () => {
     const { env = process.env, dryRun = false, home } = options;
     const agents = await chooseAgents(options);
@@ -207,6 +223,8 @@ export async function installHooks(options: HookOptions = {}): Promise<HookChang
         hint: "name-agent",
       });
     }
+    if (options.statusLine && !agents.some(({ agent }) => agent === "claude-code"))
+      throw badUsage("Only Claude Code has a status line that turnlog can set. Name the agent claude-code.");
     const paths = ownPaths(env, home);
     const root = packageRoot();
     const runtime = isTransient(root, env) ? keptRoot(paths) : null;
@@ -220,7 +238,9 @@ export async function installHooks(options: HookOptions = {}): Promise<HookChang
       tryCheckpoint(launch, paths);
     }
     const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
-      const { text, todo } = hookFileOf(agent, contract).install(path, before, launch);
+      const hooked = hookFileOf(agent, contract).install(path, before, launch);
+      const { text, todo } =
+        agent === "claude-code" ? withStatusLine(hooked, launch, options.statusLine) : hooked;
       return { text, todo: text === before ? todo : [...todo, contract.install.afterChange] };
     });
     for (const { agent } of dryRun ? [] : changes.agents) {
@@ -236,7 +256,13 @@ export async function installHooks(options: HookOptions = {}): Promise<HookChang
 export async function uninstallHooks(options: HookOptions = {}): Promise<HookChanges> {
   checkOptions("uninstallHooks", HOOK_OPTIONS, options);
   const removeHooks: Edit = ({ agent, contract }, path, text) => ({
-    text: text === undefined ? undefined : hookFileOf(agent, contract).uninstall(path, text),
+    text:
+      text === undefined
+        ? undefined
+        : hookFileOf(agent, contract).uninstall(
+            path,
+            agent === "claude-code" ? withoutStatusLine(text) : text,
+          ),
     todo: [],
   });
   const { dryRun } = options;

@@ -51,7 +51,7 @@ function render(text: string, value: unknown, indent: string): string {
   return JSON.stringify(value, null, step).replaceAll("\n", newline + indent);
 }
 
-const replaceNode = (text: string, node: Node, value: unknown): string =>
+export const replaceNode = (text: string, node: Node, value: unknown): string =>
   cut(text, node.offset, endOf(node), render(text, value, indentAt(text, node.offset)));
 
 /** Adds a last item to an array or, with `key`, a last property to an object. */
