@@ -7,9 +7,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { calcPrice } from "@pydantic/genai-prices";
 
-/** The first catalog that lists a model decides its price: the makers', then two gateways'. */
-const CATALOGS =
-  "anthropic openai google moonshotai kimi-coding xai zai deepseek mistral minimax xiaomi meta vercel-ai-gateway opencode";
+// The first catalog that lists a model decides its price.
+const MAKERS = "anthropic openai google moonshotai kimi-coding xai zai deepseek mistral minimax xiaomi meta";
+const GATEWAYS = ["vercel-ai-gateway", "opencode"];
 const KEYS = {
   input: "input_mtok",
   output: "output_mtok",
@@ -38,7 +38,7 @@ function pricesOf(name, cost) {
 }
 
 const models = new Map();
-for (const catalog of CATALOGS.split(" ")) {
+for (const catalog of [...MAKERS.split(" "), ...GATEWAYS]) {
   for (const { id, type, cost } of Object.values(read(`dist/providers/data/${catalog}.json`)).flatMap(
     Object.values,
   )) {
@@ -48,7 +48,9 @@ for (const catalog of CATALOGS.split(" ")) {
     // A "latest" name moves between models, so today's price is not that of earlier requests.
     if (!isPriced || models.has(name) || /-(?:latest|free|batch|\d{8})$/.test(name)) continue;
     const known = calcPrice({}, id.replace(/.*\//, ""));
-    if (!known || keyOf(known.model.id) !== name) models.set(name, pricesOf(name, cost));
+    // A gateway rounds its cache prices, so its entry must not replace the maker's under another name.
+    const isResold = GATEWAYS.includes(catalog) && known?.model_price.output_mtok === cost.output;
+    if (!known || (keyOf(known.model.id) !== name && !isResold)) models.set(name, pricesOf(name, cost));
   }
 }
 

@@ -51,6 +51,9 @@ test("a suffix or an alias does not change the price", () =>
     "kimi-code/kimi-for-coding": 0.135,
   }));
 
+test("a gateway's rounded price does not replace the maker's", () =>
+  expectCosts({ "gpt-5-codex": 0.35 }, { cache_read_input_tokens: 1e6 }));
+
 test("the newest agents' default models have a price", async () => {
   const models = `claude-opus-5-6 claude-sonnet-5-6 claude-haiku-5-5 claude-fable-5-2 gpt-6.3-astra gpt-6.2-sol gpt-6.1-sol
     gemini-3.1-pro-preview gemini-4-argon gemini-helium anthropic/claude-sonnet-5.5 qwen3.7-max kimi-k3.1-pro`;
