@@ -38,6 +38,7 @@ function pricesOf(name, cost) {
 }
 
 const models = new Map();
+const decided = new Set();
 for (const catalog of [...MAKERS.split(" "), ...GATEWAYS]) {
   for (const { id, type, cost } of Object.values(read(`dist/providers/data/${catalog}.json`)).flatMap(
     Object.values,
@@ -46,7 +47,8 @@ for (const catalog of [...MAKERS.split(" "), ...GATEWAYS]) {
     // Outside opencode's catalog, a price of 0 may mean "unknown" or "in a subscription".
     const isPriced = type === "chat" && (cost.output > 0 || (catalog === "opencode" && cost.input === 0));
     // A "latest" name moves between models, so today's price is not that of earlier requests.
-    if (!isPriced || models.has(name) || /-(?:latest|free|batch|\d{8})$/.test(name)) continue;
+    if (!isPriced || decided.has(name) || /-(?:latest|free|batch|\d{8})$/.test(name)) continue;
+    decided.add(name);
     const known = calcPrice({}, id.replace(/.*\//, ""));
     // A gateway rounds its cache prices, so its entry must not replace the maker's under another name.
     const isResold = GATEWAYS.includes(catalog) && known?.model_price.output_mtok === cost.output;
