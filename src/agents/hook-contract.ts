@@ -82,6 +82,11 @@ export interface SettingsInstall extends Install {
   atExit: number;
   /** The path and value of the agent's setting that disables all hooks. */
   off?: [path: string[], value: boolean];
+  /**
+   * For an agent that does not always run hooks in PowerShell on Windows, the field of an entry that keeps
+   * another shell out: `args` starts the command directly, and `shell` names PowerShell.
+   */
+  onWindows?: "args" | "shell";
 }
 
 /** Installs the hooks as a JavaScript file that turnlog owns and the agent loads. */

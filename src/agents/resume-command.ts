@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import type { Summary } from "../model/summary.js";
+import { commandIn, shellWord } from "../model/text.js";
 import type { Environment } from "../workspaces/environment.js";
 import { isPresent, isWithin } from "../workspaces/root.js";
 import type { Agent } from "./agent.js";
 import { agentById } from "./registry.js";
-
-const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 
 /**
  * Whether a word is safe once quoted. Ids and folders come from untrusted files, so a word is rejected
@@ -14,8 +13,10 @@ const quoted = (word: string) => (/^[\w./-]+$/.test(word) ? word : `'${word.repl
 const isQuotable = (word: string) => !/^-|^$|\p{Cc}|\\(?:['\\]|$)/u.test(word);
 
 export function agentsCommand({ resume }: Agent, sourceId: string, workdir: string | null): string {
-  const cd = workdir !== null && isQuotable(workdir) && isPresent(workdir) ? `cd ${quoted(workdir)} && ` : "";
-  return `${cd}${resume} ${quoted(sourceId)}`;
+  const command = `${resume} ${shellWord(sourceId)}`;
+  return workdir !== null && isQuotable(workdir) && isPresent(workdir)
+    ? commandIn(workdir, command)
+    : command;
 }
 
 /** A cache of each agent's history folders, which a listing would otherwise compute for every row. */
@@ -44,5 +45,5 @@ export function resumeCommand(session: Summary, moved: boolean, environment: Env
   if (agent.resumable?.test(sourcePath ?? "") === false) return null;
   const hasLeft = moved || (workdir !== null && !isPresent(workdir));
   const needsRestore = agent.writer && isQuotable(id) && (hasLeft || isLost(agent, sourcePath, environment));
-  return needsRestore ? `turnlog --resume ${quoted(id)}` : agentsCommand(agent, sourceId, workdir);
+  return needsRestore ? `turnlog --resume ${shellWord(id)}` : agentsCommand(agent, sourceId, workdir);
 }

@@ -15,7 +15,13 @@ const TO_THE_MODEL = {
 export function undoInAgent({ session, folder, words }: UndoRequest, event: string, env: Env): object {
   const command = words.includes("--redo") ? [] : ["--undo", "--turn"];
   const args = [process.argv[1] ?? "", ...command, "--session", session, "--plain", ...words];
-  const run = spawnSync(process.execPath, args, { cwd: folder, env, encoding: "utf8", maxBuffer: 2 ** 28 });
+  const run = spawnSync(process.execPath, args, {
+    cwd: folder,
+    env,
+    encoding: "utf8",
+    maxBuffer: 2 ** 28,
+    windowsHide: true,
+  });
   const printed = () => clip(run.stdout, REPLY_CHARS / 2) + clip(run.stderr, REPLY_CHARS / 2);
   const said = run.error?.message ?? printed().trim();
   const advice = TO_THE_MODEL[run.status === 0 ? "done" : "refused"];

@@ -12,7 +12,14 @@ export function runSummarizer(
   signal: AbortSignal,
 ): Promise<string> {
   return new Promise((resolve, reject) => {
-    const options = { cwd, env, signal, timeout: TIMEOUT_MINUTES * 60_000, maxBuffer: 16 * 1024 * 1024 };
+    const options = {
+      cwd,
+      env,
+      signal,
+      windowsHide: true,
+      timeout: TIMEOUT_MINUTES * 60_000,
+      maxBuffer: 16 * 1024 * 1024,
+    };
     const child = exec(command, options, (error, stdout, stderr) => {
       if (!error) return resolve(stdout);
       const ending =

@@ -47,8 +47,19 @@ export function mergeSpans(spans: Span[]): Span[] {
   return merged;
 }
 
-/** Quotes `text`, if needed, as one word of a POSIX shell command. */
-export const shellWord = (text: string): string =>
-  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+/** Quotes `text` for PowerShell, which takes typographic quotes for plain ones. */
+export const powerShellString = (text: string): string => `'${text.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+
+/** Quotes `text`, if needed, as one word of a command for a POSIX shell or, on Windows, for PowerShell. */
+export function shellWord(text: string): string {
+  if (process.platform === "win32") return /^[\w+=:./-]+$/.test(text) ? text : powerShellString(text);
+  return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Returns a command line that runs `command` in `folder`. Windows's own PowerShell has no `&&`. */
+export const commandIn = (folder: string, command: string): string =>
+  process.platform === "win32"
+    ? `cd -LiteralPath ${shellWord(folder)} -ErrorAction Stop; ${command}`
+    : `cd ${shellWord(folder)} && ${command}`;
 
 export type SecretFinder = (text: string) => Span[];

@@ -12,7 +12,7 @@ import { wasInterrupted } from "../files/ledger.js";
 import { workspaceIds } from "../files/rewrite.js";
 import { expectedError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
-import { plural, shellWord } from "../model/text.js";
+import { commandIn, plural, shellWord } from "../model/text.js";
 import { hiddenBy, sessionsFolder, stampedTranscript } from "../sessions/files.js";
 import { foldAfresh, isUsageSidecarSound } from "../sessions/fold.js";
 import { hidesPack } from "../sessions/packed.js";
@@ -168,7 +168,7 @@ function* examineLedger(
   }
   if (root && isPresent(root) && open.some((seq) => intents.has(seq) && wasInterrupted(home, id, seq))) {
     const message = `A write or an undo in ${root} was interrupted. The next command that changes files there rolls it back.`;
-    yield { about: "ledger", message, fix: `cd ${shellWord(root)} && turnlog --checkpoint recover` };
+    yield { about: "ledger", message, fix: commandIn(root, "turnlog --checkpoint recover") };
   }
 }
 

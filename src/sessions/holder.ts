@@ -3,11 +3,13 @@
  *
  * The note in `running/` is only a claim. It outlives a crash, a new holder replaces it a moment after
  * taking the lock, and its pid may be from another host or another pid namespace. So a pid is trusted only
- * if the system confirms that the local process with that pid has the session's lock file open.
+ * if the system confirms that the local process with that pid has the session's lock file open. On Windows,
+ * the writer confirms its own note instead, by holding a second lock.
  */
 
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { hostname } from "node:os";
 import { errno } from "../model/errors.js";
 import { asNumber, asObject, asString, tryParse } from "../model/json.js";
 import { ifPresent } from "../storage/files.js";
@@ -42,6 +44,10 @@ function openInProc(pid: number, path: string): boolean {
 /** Whether process `pid` has the session's lock file open. Also false if that cannot be checked. */
 function holdsLock(home: Home, id: string, pid: number): boolean {
   const path = home.paths.sessionLock(id);
+  if (process.platform === "win32") {
+    const holder = isHeld(home.paths.holderLock(id)) ? claimedHolder(home, id) : undefined;
+    return holder?.pid === pid && holder.host === hostname();
+  }
   if (process.platform !== "linux")
     return spawnSync("lsof", ["-t", "-a", "-p", String(pid), "--", path]).stdout?.length > 0;
   try {

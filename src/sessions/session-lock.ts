@@ -71,9 +71,11 @@ export async function lockSession(
     },
   });
   ownLocks.add(home.paths.sessionLock(id));
+  let noteLock: Lock | undefined;
   const release = () => {
     ownLocks.delete(home.paths.sessionLock(id));
     try {
+      noteLock?.release();
       if (options.running) rmSync(note, { force: true });
     } finally {
       lock.release();
@@ -83,6 +85,9 @@ export async function lockSession(
     if (options.running) {
       const holder = { pid: process.pid, host: hostname(), since: home.now().toISOString() };
       writeAtomically(note, JSON.stringify(holder), { flush: false, staging: home.paths.staging });
+      // Windows cannot say which process holds a lock. While this second one is held, the note is current.
+      if (process.platform === "win32")
+        noteLock = await acquire(home.paths.holderLock(id), { what: `session ${id}` });
     } else rmSync(note, { force: true });
   } catch (error) {
     release();

@@ -54,6 +54,8 @@ export function layout(root: string) {
     /** The socket on which turnlog accepts input for a program that it is recording. */
     socket: (id: string) => join(root, "sockets", id),
     sessionLock: (id: string) => join(root, "locks", `session-${id}`),
+    /** On Windows, a running writer holds this lock once it has written its `holder` note. */
+    holderLock: (id: string) => join(root, "locks", `holder-${id}`),
     notesLock: (id: string) => join(root, "locks", `notes-${id}`),
     ledgerLock: (workspace: string) => join(root, "locks", `workspace-${workspace}`),
     namesLock: join(root, "locks", "names"),

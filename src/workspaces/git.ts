@@ -1,10 +1,12 @@
 /** Finds a git repository's folders, tells which repository a checkout belongs to, and runs git. */
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { errno, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { ifPresent, ifReadable, namesIn } from "../storage/files.js";
 import type { RepositoryKeys } from "../storage/store-log.js";
+import { findProgram } from "./programs.js";
 import { realPath } from "./root.js";
 
 export interface GitFolders {
@@ -63,6 +65,9 @@ export interface GitRun {
 /** Inside one of git's own hooks, these would point every command at that hook's repository. */
 const REDIRECTING = /^GIT_(?:DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|PREFIX)$/;
 
+const gitIsMissing = () =>
+  new TurnlogError("not_found", "This needs git, which is not on the PATH. Install git.");
+
 /** Runs git in `folder`, and waits. Git is told to take no optional lock, and to fetch nothing. */
 export function runGit(
   folder: string,
@@ -72,19 +77,21 @@ export function runGit(
   const inherited = Object.entries({ PATH: process.env.PATH, ...env }).filter(
     ([name]) => !REDIRECTING.test(name),
   );
+  // Given only a name, Windows would run a git.exe that is in the working folder.
+  const git = process.platform === "win32" ? findProgram("git.exe", Object.fromEntries(inherited)) : "git";
+  if (!git) throw gitIsMissing();
   const { error, status, stdout, stderr } = process
     .getBuiltinModule("node:child_process")
-    .spawnSync("git", ["-C", folder, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", ...args], {
+    .spawnSync(git, ["-C", folder, "-c", "core.fsmonitor=false", "-c", "protocol.allow=never", ...args], {
       env: { ...Object.fromEntries(inherited), GIT_OPTIONAL_LOCKS: "0", GIT_NO_LAZY_FETCH: "1", LC_ALL: "C" },
       input,
       timeout,
       maxBuffer: Number.POSITIVE_INFINITY,
       windowsHide: true,
     });
-  if (errno(error) === "ENOENT")
-    throw new TurnlogError("not_found", "This needs git, which is not on the PATH. Install git.");
+  if (errno(error) === "ENOENT") throw gitIsMissing();
   // A timeout, or git exiting before it has read its input, is not thrown: `status` shows it.
-  if (error && !["ETIMEDOUT", "EPIPE"].includes(errno(error) ?? "")) throw error;
+  if (error && !["ETIMEDOUT", "EPIPE", "EOF"].includes(errno(error) ?? "")) throw error;
   return { status, stdout, stderr: stderr.toString().trim() };
 }
 

@@ -1,5 +1,5 @@
 // Installs the packed package for Windows, and runs this folder's `*.win.js` files on Windows Node: directly
-// on Windows, and elsewhere under wine, with conda-forge's Windows build of Node.
+// on Windows, and elsewhere under wine, with conda-forge's Windows builds of Node and PowerShell.
 //
 //     npm run test:windows [-- FILE… --test-name-pattern=TEXT]
 //
@@ -12,7 +12,7 @@ import { tmpdir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const NODE = "nodejs=22";
+const PROGRAMS = ["nodejs=22", "powershell=7.5"];
 const HERE = fileURLToPath(new URL(".", import.meta.url));
 const ROOT = resolve(HERE, "../..");
 
@@ -40,7 +40,6 @@ async function runUnderWine(scratch, args) {
     LANG: "C.UTF-8",
     WINEPREFIX: prefix,
     WINEDEBUG: "-all",
-    WINEDLLOVERRIDES: "mscoree,mshtml,winemenubuilder.exe=",
     TURNLOG_INSTALLED_IN: "C:\\installed",
     TURNLOG_UNDER_WINE: "1",
   };
@@ -50,12 +49,14 @@ async function runUnderWine(scratch, args) {
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, stopWine);
   const report = join(scratch, "report.txt");
   try {
-    if (!existsSync(nodeFolder)) {
+    if (!existsSync(join(nodeFolder, "powershell"))) {
+      // Without these overrides, wine would offer to download Mono and Gecko. PowerShell needs mscoree later.
+      const setUp = { ...env, WINEDLLOVERRIDES: "mscoree,mshtml,winemenubuilder.exe=" };
       // Wine's own background programs inherit any pipe, and would keep it open.
-      const wine = (...words) => execFileSync("wine", words, { env, stdio: "ignore" });
+      const wine = (...words) => execFileSync("wine", words, { env: setUp, stdio: "ignore" });
       wine("wineboot", "--init");
       wine("reg", "add", "HKCU\\Software\\Wine", "/v", "Version", "/d", "win10", "/f");
-      const from = ["--platform", "win-64", "-c", "conda-forge", NODE];
+      const from = ["--platform", "win-64", "-c", "conda-forge", ...PROGRAMS];
       execFileSync("micromamba", ["create", "-y", "-q", "-p", nodeFolder, ...from], { stdio: "inherit" });
     }
     await rm(join(drive, "installed"), { recursive: true, force: true });

@@ -3,6 +3,7 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,9 +14,26 @@ export const BIN = join(PACKAGE, "bin", "turnlog.js");
 export const LIBRARY = pathToFileURL(join(PACKAGE, "dist", "lib", "index.js")).href;
 export const TESTDATA = fileURLToPath(new URL("../../testdata", import.meta.url));
 export const UNDER_WINE = process.env.TURNLOG_UNDER_WINE === "1";
-const HUNG_MS = 240_000;
+/** Wine's own `powershell.exe` does nothing. */
+export const POWERSHELL = UNDER_WINE
+  ? join(dirname(process.execPath), "powershell", "pwsh.exe")
+  : join(process.env.SystemRoot, "System32", "WindowsPowerShell", "v1.0", "powershell.exe");
+const HUNG_MS = Number(process.env.X ?? 20_000);
 
 export const jsonl = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
+
+export const CLAUDE_SESSION = "7c1e0d52-3b8a-4f6e-9a14-5d2c8e7b0a31";
+
+/** Gives Claude Code the sample session, moved to the sandbox's project. Returns the transcript's path. */
+export function giveClaudeSession(box) {
+  const sample = readFileSync(
+    join(TESTDATA, "transcripts", "claude-code", `${CLAUDE_SESSION}.jsonl`),
+    "utf8",
+  );
+  const folder = join(box.userHome, ".claude", "projects", box.cwd.replace(/[^a-zA-Z0-9]/g, "-"));
+  const moved = sample.replace(/"cwd": ?"[^"]*"/g, () => `"cwd":${JSON.stringify(box.cwd)}`);
+  return box.write(join(folder, `${CLAUDE_SESSION}.jsonl`), moved);
+}
 
 /** Waits for something that another process will do. */
 export async function until(condition, what = String(condition)) {
@@ -35,12 +53,18 @@ export function sandbox(t, variables = {}) {
     SystemRoot,
     ComSpec,
     PATHEXT,
-    Path: [dirname(process.execPath), join(SystemRoot, "system32")].join(";"),
+    Path: [
+      dirname(process.execPath),
+      join(SystemRoot, "system32"),
+      join(userHome, "AppData", "Roaming", "npm"),
+    ].join(";"),
     USERPROFILE: userHome,
     APPDATA: join(userHome, "AppData", "Roaming"),
     LOCALAPPDATA: join(userHome, "AppData", "Local"),
     TEMP: temporary,
     TZ: "UTC",
+    POWERSHELL_TELEMETRY_OPTOUT: "1",
+    POWERSHELL_UPDATECHECK: "Off",
     ...variables,
   };
   const children = [];
@@ -68,6 +92,17 @@ export function sandbox(t, variables = {}) {
     /** Runs any program to its end. */
     exec: (program, args, options) =>
       spawnSync(program, args, { encoding: "utf8", timeout: HUNG_MS, ...settings(options) }),
+    /** Runs a line of PowerShell, which under wine needs a console of its own. */
+    powerShell: (line, options) =>
+      box.exec(POWERSHELL, ["-NoProfile", "-NonInteractive", "-Command", line], {
+        windowsHide: true,
+        ...options,
+      }),
+    /** Makes `name` a command on the PATH, with the batch file that npm's own code writes for `target`. */
+    async installCommand(name, target) {
+      const npm = createRequire(join(dirname(process.execPath), "node_modules", "npm", "package.json"));
+      await npm("cmd-shim")(target, join(env.APPDATA, "npm", name));
+    },
     run: (args, options) => box.exec(process.execPath, [BIN, ...args], options),
     /** Runs the command, which must succeed, and returns its stdout. */
     ok(args, options) {

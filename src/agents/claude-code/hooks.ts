@@ -36,6 +36,7 @@ export const hooks: HookContract = {
     file: "settings.json",
     perSecond: 1,
     atExit: 10,
+    onWindows: "args",
     off: [["disableAllHooks"], true],
     afterChange: "Restart any Claude Code that is running.",
   },

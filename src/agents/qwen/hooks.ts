@@ -26,6 +26,7 @@ export const hooks: HookContract = {
     file: "settings.json",
     perSecond: 1,
     atExit: 10,
+    onWindows: "shell",
     off: [["disableAllHooks"], true],
     afterChange: "Restart any Qwen Code that is running.",
   },

@@ -11,7 +11,7 @@ import type { Env } from "../../config/settings.js";
 import { handleHook, type UndoRequest } from "../../integrations/hooks/handle.js";
 import { messageOf, TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
-import { boolean } from "../../model/options.js";
+import { boolean, text } from "../../model/options.js";
 import { LOG_LEVELS, recordFailure, reserveFailure } from "../../storage/failures.js";
 import { ownPaths } from "../../workspaces/own-paths.js";
 import { defineCommand } from "../command.js";
@@ -19,12 +19,13 @@ import { diagnosticLog } from "../diagnostics.js";
 import { readPayload } from "../payload.js";
 
 /** Handles one hook event. Unknown flags are ignored, because failing on one would lose a checkpoint. */
-export async function runHook(argv: string[], env: Env): Promise<void> {
+export async function runHook(argv: string[], inherited: Env): Promise<void> {
   const { values, positionals } = parseArgs({
     args: argv,
-    options: { "log-level": { type: "string" } },
+    options: { "log-level": { type: "string" }, home: { type: "string" } },
     strict: false,
   });
+  const env = typeof values.home === "string" ? { ...inherited, TURNLOG_HOME: values.home } : inherited;
   const agent = HOOKED_AGENTS.find((name) => name === values.hook || positionals.includes(name));
   const level = LOG_LEVELS.find((name) => name === values["log-level"]) ?? "warn";
   const paths = ownPaths(env);
@@ -70,6 +71,7 @@ export const hook = defineCommand({
   about: "what the agent calls, with its payload on stdin; it prints nothing and exits 0",
   flags: {
     reply: boolean().flag("--reply", "print the answer to /turnlog-undo, and the recall after a compaction"),
+    home: text().flag("--home DIR", "the store, for an agent that cannot set TURNLOG_HOME for its hooks"),
   },
   operandChoices: HOOKED_AGENTS,
   run: ({ operand, env }) => runHook([operand], env),

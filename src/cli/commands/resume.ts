@@ -44,6 +44,7 @@ export async function launchAgent(
     cwd: launch.cwd,
     env: { ...env, PWD: launch.cwd },
     stdio: "inherit",
+    windowsVerbatimArguments: launch.windowsVerbatimArguments,
   });
   if (error) throw error;
   return status ?? 128 + (signal ? constants.signals[signal] : 0);

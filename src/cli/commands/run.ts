@@ -20,9 +20,13 @@ function connect({ stdin, out, flags }: Invocation<Schema, typeof RUN_FLAGS>, ru
   const { terminal } = out;
   const resize = () => terminal && running.resize(sizeOf(terminal));
   // The program is in its own process group, which the terminal's signals do not reach, so relay them.
+  // On Windows it shares the console, and gets Ctrl-C and Ctrl-Break itself.
+  const interrupts =
+    process.platform === "win32"
+      ? { SIGINT() {}, SIGBREAK() {} }
+      : { SIGINT: running.signal, SIGQUIT: running.signal };
   const handlers = Object.entries({
-    SIGINT: running.signal,
-    SIGQUIT: running.signal,
+    ...interrupts,
     SIGTERM: running.stop,
     SIGHUP: running.stop,
   });

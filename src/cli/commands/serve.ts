@@ -2,10 +2,14 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { openStore } from "../../api/store.js";
 import { boolean, count } from "../../model/options.js";
+import { windowsProgram } from "../../workspaces/programs.js";
 import { defineCommand } from "../command.js";
 import { withHint } from "../hints.js";
 
-const OPENERS: Partial<Record<NodeJS.Platform, string>> = { darwin: "open", win32: "explorer" };
+const OPENERS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: "open",
+  win32: windowsProgram("explorer.exe"),
+};
 
 export const serve = defineCommand({
   about: "show sessions, changes and spending in a browser",

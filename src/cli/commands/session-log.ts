@@ -1,11 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import type { Env } from "../../config/settings.js";
-import { errno, TurnlogError } from "../../model/errors.js";
+import { TurnlogError } from "../../model/errors.js";
 import { boolean } from "../../model/options.js";
 import { countLines } from "../../model/text.js";
 import { LOG_OPTIONS } from "../../operations/events.js";
 import type { LogRecord } from "../../sessions/log.js";
+import { findProgram } from "../../workspaces/programs.js";
 import { defineCommand } from "../command.js";
 import type { Output } from "../output.js";
 import { printRecordsAsJson, renderRecord } from "../print/records.js";
@@ -16,18 +17,15 @@ const NOT_FOUND = 127;
 /** Starts the pager. Returns undefined if no pager was named and `less` is not installed. */
 async function startPager(command: string | undefined, env: Env): Promise<ChildProcess | undefined> {
   const { spawn } = await import("node:child_process");
-  const pager = spawn(command ?? "less", {
+  const program = command ?? findProgram("less", env);
+  if (program === undefined) return undefined;
+  const pager = spawn(program, {
     shell: command !== undefined,
     stdio: ["pipe", "inherit", "inherit"],
     env: { LESS: "FRX", LV: "-c", ...env },
   });
-  try {
-    await once(pager, "spawn");
-    return pager;
-  } catch (error) {
-    if (errno(error) !== "ENOENT") throw error;
-    return undefined;
-  }
+  await once(pager, "spawn");
+  return pager;
 }
 
 async function feed(pager: ChildProcess, text: AsyncIterable<string>): Promise<unknown> {
@@ -40,7 +38,7 @@ async function feed(pager: ChildProcess, text: AsyncIterable<string>): Promise<u
     if (pager.stdin) await pipeline(text, pager.stdin);
   } catch (error) {
     // These codes mean that the user quit the pager before the end of the text.
-    if (!["EPIPE", "ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_DESTROYED"].includes(Object(error).code))
+    if (!["EPIPE", "EOF", "ERR_STREAM_PREMATURE_CLOSE", "ERR_STREAM_DESTROYED"].includes(Object(error).code))
       throw error;
   } finally {
     await closed;

@@ -53,8 +53,8 @@ function inputOf({ fd }: Pty): Writable {
 }
 
 export function startInTerminal(ptys: PtyPackage, launch: Launch, size: Size): Program {
-  const { file, args, cwd, env, onOutput } = launch;
-  const pty = ptys.spawn(file, args, { cwd, env: { ...env }, cols: size.columns, rows: size.rows });
+  const { program, args, cwd, env, onOutput } = launch;
+  const pty = ptys.spawn(program, args, { cwd, env: { ...env }, cols: size.columns, rows: size.rows });
   // latin1 passes the bytes through unchanged, while the terminal itself stays in UTF-8 mode.
   pty.setEncoding("latin1");
   pty.onData((data) => onOutput(Buffer.from(data, "latin1"), "terminal"));

@@ -16,7 +16,7 @@ import { callback, checkOptions, count, Option, type OptionsOf, SESSION } from "
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { shellWord } from "../../model/text.js";
-import { checkProgram, type Launch, type Program, type Size, signalGroup, stopGroup } from "./program.js";
+import { type Launch, type Program, prepareCommand, type Size, signalGroup, stopGroup } from "./program.js";
 import { loadPty, startInTerminal } from "./pty.js";
 import { Recording } from "./recording.js";
 import { listen } from "./socket.js";
@@ -32,7 +32,7 @@ export interface Running {
   /** The program's input, recorded only if it is echoed. On pipes, ending the stream closes its stdin. */
   input: Writable;
   resize(size: Size): void;
-  /** Sends a signal to the program's process group. */
+  /** Sends a signal to the program's process group. On Windows, any signal ends the program. */
   signal(signal: NodeJS.Signals): void;
   /** Sends a signal (SIGTERM by default), then SIGKILL after a grace period. The session ends as `killed`. */
   stop(signal?: NodeJS.Signals): void;
@@ -59,11 +59,13 @@ function realPipes(): { reader: Readable; writer: number }[] | undefined {
   }
 }
 
-async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise<Program> {
+async function startOnPipes(launch: Launch): Promise<Program> {
+  const { program, args, cwd, env, windowsVerbatimArguments, onOutput } = launch;
   const pipes = realPipes();
-  const child = spawn(file, args, {
+  const child = spawn(program, args, {
     cwd,
     env,
+    windowsVerbatimArguments,
     detached: process.platform !== "win32",
     stdio: ["pipe", pipes?.[0]?.writer ?? "pipe", pipes?.[1]?.writer ?? "pipe"],
   });
@@ -74,7 +76,7 @@ async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise
   const drained = Promise.all(readers.map((reader) => once(reader, "close")));
   await once(child, "spawn").catch((cause) => {
     const advice = "If it is a script, check the program that its #! line names, and its line ends.";
-    throw new TurnlogError("io", `"${file}" could not be started (${errno(cause)}). ${advice}`, { cause });
+    throw new TurnlogError("io", `"${program}" could not be started (${errno(cause)}). ${advice}`, { cause });
   });
 
   const ended = once(child, "exit").then(async ([code, signal]) => {
@@ -83,7 +85,7 @@ async function startOnPipes({ file, args, cwd, env, onOutput }: Launch): Promise
     for (const reader of readers) reader.destroy();
     return { code: code ?? 0, signal: signal ? system.signals[signal as NodeJS.Signals] : 0 };
   });
-  return { pid: child.pid as number, input: child.stdin as Writable, ended };
+  return { pid: child.pid as number, child, input: child.stdin as Writable, ended };
 }
 
 export const RUN_OPTIONS = {
@@ -219,7 +221,7 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
     const { parent, profile, title, metadata, settings, waitMs, dryRun } = options;
     const cwd = store.surroundings.path(options.workdir);
     const env = store.surroundings.env;
-    checkProgram(file, cwd, env);
+    const prepared = prepareCommand(file, args, cwd, env);
 
     const session = await store.session(options.session, {
       workdir: cwd,
@@ -241,7 +243,7 @@ export function runProgram(store: Store, command: string[], options: RunOptions 
       await session.append({ role: "user", voice: "command", content: command.map(shellWord).join(" ") });
       const work = async () => {
         // `TURNLOG_RUN` tells any turnlog that the program starts that this run is checkpointing its files.
-        const launch = { file, args, cwd, env: { ...env, TURNLOG_RUN: session.id } };
+        const launch = { ...prepared, cwd, env: { ...env, TURNLOG_RUN: session.id } };
         ending = await supervise(store, session, launch, options, failures);
       };
       await session.workspace.capture(work, { tool: "run" });

@@ -2,14 +2,26 @@
  * The Unix socket through which other processes reach a program's recorder, in a folder that only the store's
  * owner can enter. A client sends one request byte and, after `input`, the bytes for the program. The
  * recorder replies only to refuse input.
+ *
+ * Windows has named pipes instead, to which by default only their owner and administrators can write. The
+ * pipe's name is random, so that nobody can take it first, and a file in the socket's place holds the name.
  */
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { chmodSync, existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { createConnection, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { errno } from "../../model/errors.js";
-import { FILE_MODE, makeFolder } from "../../storage/files.js";
+import { FILE_MODE, ifPresent, makeFolder } from "../../storage/files.js";
 
 const REQUESTS = { input: "i", stop: "s" };
 export type SocketRequest = keyof typeof REQUESTS;
@@ -28,6 +40,9 @@ function shortcut(path: string): { address: string; remove(): void } {
     remove: () => rmSync(folder, { recursive: true, force: true }),
   };
 }
+
+/** Returns the named pipe whose random part is `name`, in the form that `shortcut` gives. */
+const namedPipe = (name: string) => ({ address: `\\\\.\\pipe\\turnlog-${name}`, remove() {} });
 
 /** Listens at `path`. The caller must hold the session's lock, so any existing socket is stale. */
 export async function listen(
@@ -51,14 +66,17 @@ export async function listen(
       else caller.destroy();
     });
   });
-  const { address, remove } = shortcut(path);
+  const pipeName = process.platform === "win32" ? randomUUID() : undefined;
+  const { address, remove } = pipeName ? namedPipe(pipeName) : shortcut(path);
   const close = () => {
     server.close();
     for (const caller of callers) caller.destroy();
     remove();
+    if (pipeName) rmSync(path, { force: true });
   };
   try {
     await once(server.listen(address), "listening");
+    if (pipeName) writeFileSync(path, pipeName);
     chmodSync(path, FILE_MODE);
   } catch (error) {
     close();
@@ -70,7 +88,10 @@ export async function listen(
 /** Connects and sends a request. Returns undefined if no recorder on this machine is listening. */
 export async function call(path: string, request: SocketRequest): Promise<Socket | undefined> {
   if (!existsSync(path)) return undefined;
-  const { address, remove } = shortcut(path);
+  const { address, remove } =
+    process.platform === "win32"
+      ? namedPipe(ifPresent(() => readFileSync(path, "utf8")) ?? "")
+      : shortcut(path);
   try {
     const socket = createConnection(address);
     await once(socket, "connect");

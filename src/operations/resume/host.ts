@@ -2,34 +2,18 @@
 
 import { spawnSync } from "node:child_process";
 import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { delimiter, dirname, isAbsolute, resolve } from "node:path";
+import { dirname } from "node:path";
 import type { Agent } from "../../agents/agent.js";
 import type { AgentHost } from "../../agents/writer.js";
 import { errno, TurnlogError } from "../../model/errors.js";
 import { gist } from "../../model/text.js";
-import {
-  flushFolder,
-  ifPresent,
-  isExecutable,
-  makeFolder,
-  temporaryIn,
-  writeAtomically,
-} from "../../storage/files.js";
+import { flushFolder, ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../storage/files.js";
 import type { Environment } from "../../workspaces/environment.js";
+import { findProgram, spawnable } from "../../workspaces/programs.js";
 
 const RUN_MS = 120_000;
 
 const programOf = (agent: Agent): string => agent.resume?.split(" ")[0] ?? agent.id;
-
-/**
- * Searches the `PATH`. Relative entries are skipped, because the program runs in a folder that an untrusted
- * transcript names, and a relative entry would refer to that folder.
- */
-function findProgram(name: string, { env }: Environment): string | undefined {
-  const folders = (env.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-  const names = process.platform === "win32" ? [`${name}.exe`] : [name];
-  return folders.flatMap((folder) => names.map((each) => resolve(folder, each))).find(isExecutable);
-}
 
 /** Moves a file, or deletes it and returns false if `to` exists. Uses a link, as a rename would overwrite. */
 function move(from: string, to: string): boolean {
@@ -63,7 +47,7 @@ export async function withHost<T>(
   work: (host: AgentHost, program: string | undefined) => Promise<T>,
 ): Promise<T> {
   const { env, home, places } = environment;
-  const program = findProgram(programOf(agent), environment);
+  const program = findProgram(programOf(agent), env);
   const scratched: string[] = [];
   const host: AgentHost = {
     env,
@@ -86,14 +70,17 @@ export async function withHost<T>(
           "not_found",
           `${notInstalled(agent)} It must import the session itself, so nothing was written.`,
         );
+      const started = spawnable(program, args, env);
       const options = {
         cwd: workdir,
         env: { ...env, PWD: workdir },
         encoding: "utf8",
         timeout: RUN_MS,
         input: "",
+        windowsHide: true,
+        windowsVerbatimArguments: started.windowsVerbatimArguments,
       } as const;
-      const { status, stdout, stderr, error } = spawnSync(program, args, options);
+      const { status, stdout, stderr, error } = spawnSync(started.program, started.args, options);
       if (status === 0) return stdout;
       const reason = gist(error?.message ?? stderr + stdout, 400);
       throw new TurnlogError("io", `"${programOf(agent)} ${args[0]}" failed: ${reason}`);

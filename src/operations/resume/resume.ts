@@ -17,6 +17,7 @@ import { plural } from "../../model/text.js";
 import { findTranscript } from "../../sessions/transcript.js";
 import { withWriter } from "../../sessions/writer.js";
 import { gitFolders, isLinkedWorktree } from "../../workspaces/git.js";
+import { spawnable } from "../../workspaces/programs.js";
 import { Repository } from "../../workspaces/repository.js";
 import { realPath, worktreeAround } from "../../workspaces/root.js";
 import { ImportRun } from "../import/import-run.js";
@@ -38,13 +39,13 @@ export interface Resumed {
   sessionId: string;
   /** The agent's file for the session. */
   path: string;
-  /** The command that resumes the session, quoted for a POSIX shell. */
+  /** The command that resumes the session, quoted for a POSIX shell or, on Windows, for PowerShell. */
   command: string;
   action: "present" | "restored" | "converted";
   /** How many earlier messages were replaced by a summary, because the session is too long for the agent. */
   summarized: number;
-  /** The command in parts, to start without a shell. Null if the agent is not installed. */
-  launch: { program: string; args: string[]; cwd: string } | null;
+  /** The command in parts, with the options for `spawn` and no shell. Null if the agent is not installed. */
+  launch: { program: string; args: string[]; cwd: string; windowsVerbatimArguments?: true } | null;
   dryRun: boolean;
 }
 
@@ -211,7 +212,7 @@ export async function resume(
     if (!program) context.home.warn({ code: "skipped", message: notInstalled(agent) });
     const args = [...(agent.resume?.split(" ").slice(1) ?? []), outcome.sourceId];
     const command = agentsCommand(agent, outcome.sourceId, workdir);
-    const launch = program ? { program, args, cwd: workdir } : null;
+    const launch = program ? { ...spawnable(program, args, context.env), cwd: workdir } : null;
     return { agent: agent.id, ...outcome, command, launch, dryRun };
   });
 }

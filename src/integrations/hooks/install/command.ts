@@ -1,7 +1,9 @@
-/** Builds the shell command of a hook. It prefers absolute paths, as an agent's PATH may not be ours. */
+/** Builds the command of a hook. It prefers absolute paths, as an agent's PATH may not be ours. */
 import { isAbsolute, resolve } from "node:path";
+import type { SettingsInstall } from "../../../agents/hook-contract.js";
 import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
+import { powerShellString } from "../../../model/text.js";
 
 export interface HookLaunch {
   node: string;
@@ -44,17 +46,68 @@ export function launchers({ node, script, variables }: HookLaunch): string[] {
  * it cannot start. The first tries `node` from the PATH, in case an upgrade removed this Node. The second is
  * `true`, in case turnlog is gone, because Gemini CLI stops its tool if a hook fails.
  */
-export function shellCommand(launch: HookLaunch, agent: HookedAgent, replies: boolean): string {
+function posixCommand(launch: HookLaunch, agent: HookedAgent, replies: boolean): string {
   const attempts = launchers(launch).map((launcher) => `${launcher} ${call(agent, replies)}`);
   const chain = [...attempts, "true"].join(" || ");
   // Cursor appends its payload as a here-document, which only the last command of a bare chain would read.
   return agent === "cursor" || agent === "claude-code" ? `/bin/sh -c ${quote(chain)}` : chain;
 }
 
-/** Whether `shellCommand` made this command, or it is a plain `turnlog --hook`. Others are the user's. */
-export const isOurCommand = (command: string, agent: HookedAgent): boolean =>
-  (command.includes("turnlog.js") &&
-    [true, false].some((replies) =>
-      command.replace(/'$/, "").endsWith(` ${call(agent, replies)} || true`),
-    )) ||
-  new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: --reply)?(?: \\|\\| true)?$`).test(command);
+/** Returns Node's arguments on Windows, where a hook cannot set variables, and the XDG folders do not count. */
+function windowsArguments({ script, variables }: HookLaunch, agent: HookedAgent, replies: boolean): string[] {
+  const home = variables.TURNLOG_HOME;
+  return [script, ...(home ? ["--home", home] : []), "--hook", agent, ...(replies ? ["--reply"] : [])];
+}
+
+/** Quotes one word for PowerShell. A `$` is parted from the name after it, or Gemini CLI would expand it. */
+function quoteForPowerShell(word: string): string {
+  if (/^[a-z-]+$/.test(word)) return word;
+  const pieces = word.split(/(?<=\$)/).map(powerShellString);
+  return pieces.length > 1 ? `(${pieces.join(" + ")})` : powerShellString(word);
+}
+
+const POWERSHELL_END = "2>$null; exit 0";
+
+/**
+ * Builds the command line for PowerShell 5.1 and later, with the same fallbacks as `posixCommand`. The line
+ * starts with the call itself, because Cursor puts a pipe before it.
+ */
+function powerShellCommand(launch: HookLaunch, agent: HookedAgent, replies: boolean): string {
+  const node = quoteForPowerShell(launch.node);
+  const args = windowsArguments(launch, agent, replies).map(quoteForPowerShell).join(" ");
+  return `& $(if (Test-Path -LiteralPath ${node}) { ${node} } else { 'node' }) ${args} ${POWERSHELL_END}`;
+}
+
+/** Builds the command line for the shell in which agents run hooks: on Windows, that is PowerShell. */
+export const shellCommand = process.platform === "win32" ? powerShellCommand : posixCommand;
+
+/** Returns the fields of a settings entry that say what to run, in the form that the agent needs here. */
+export function commandFields(
+  launch: HookLaunch,
+  agent: HookedAgent,
+  replies: boolean,
+  onWindows: SettingsInstall["onWindows"],
+): { command: string; args?: string[]; shell?: "powershell" } {
+  const form = process.platform === "win32" ? onWindows : undefined;
+  if (form === "args") return { command: launch.node, args: windowsArguments(launch, agent, replies) };
+  const command = shellCommand(launch, agent, replies);
+  return form === "shell" ? { command, shell: "powershell" } : { command };
+}
+
+/**
+ * Whether this module made the command, for any platform, or it is a plain `turnlog --hook`. Others are the
+ * user's. `args` are those of an entry that needs no shell.
+ */
+export function isOurCommand(command: string, agent: HookedAgent, args?: unknown): boolean {
+  if (Array.isArray(args))
+    return String(args[0]).endsWith("turnlog.js") && args[args.indexOf("--hook") + 1] === agent;
+  const endings = [true, false].flatMap((replies) => [
+    ` ${call(agent, replies)} || true`,
+    ` --hook ${agent}${replies ? " --reply" : ""} ${POWERSHELL_END}`,
+  ]);
+  return (
+    (command.includes("turnlog.js") &&
+      endings.some((ending) => command.replace(/'$/, "").endsWith(ending))) ||
+    new RegExp(`^(?:npx (?:-y )?)?turnlog --hook ${agent}(?: --reply)?(?: \\|\\| true)?$`).test(command)
+  );
+}

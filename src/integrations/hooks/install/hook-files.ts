@@ -2,7 +2,7 @@
 import type { ExtensionInstall, HookContract, SettingsInstall } from "../../../agents/hook-contract.js";
 import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { type HookLaunch, isOurCommand, shellCommand } from "./command.js";
+import { commandFields, type HookLaunch, isOurCommand } from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
 
 /** Long enough for the first scan of a large tree. On timeout the agent goes on without a checkpoint. */
@@ -68,31 +68,28 @@ function tell(describe) {
 function inSettings(
   agent: HookedAgent,
   { events, writers }: HookContract,
-  { perSecond, atExit, off, flat }: SettingsInstall,
+  { perSecond, atExit, off, flat, onWindows }: SettingsInstall,
 ): HookFile {
   const title = agentById(agent)?.name;
   const open = (path: string, text = "") =>
-    new HookSettings(path, text, (command) => isOurCommand(command, agent), flat);
+    new HookSettings(path, text, (command, args) => isOurCommand(command, agent, args), flat);
   const groups = (launch: HookLaunch): Groups =>
     Object.fromEntries(
       Object.entries(events).map(([event, moment]) => {
         const timeout =
           (moment === "session-end" || event === "Interrupt" ? atExit : TIMEOUT_SECONDS) * perSecond;
-        const command = shellCommand(launch, agent, moment === "prompt" || moment === "compacted");
-        const hooks = [{ type: "command", command, timeout }];
+        const replies = moment === "prompt" || moment === "compacted";
+        const handler = { ...commandFields(launch, agent, replies, onWindows), timeout };
+        const hooks = [{ type: "command", ...handler }];
         // Match only compaction: the same event fires on resume, and text added each time would pile up.
         if (moment === "compacted") return [event, { matcher: "compact", hooks }];
         const isToolEvent = ["before", "after", "dropped"].includes(moment);
-        const group = flat ? { command, timeout } : { hooks };
+        const group = flat ? handler : { hooks };
         return [event, isToolEvent ? { matcher: writers.source, ...group } : group];
       }),
     );
   return {
     install(path, text, launch) {
-      if (process.platform === "win32") {
-        const advice = `Use WSL, or have ${title} run "turnlog --hook ${agent}" on ${Object.keys(events).join(", ")}.`;
-        throw new TurnlogError("bad_usage", `The installed command needs a POSIX shell. ${advice}`);
-      }
       const settings = open(path, text);
       if (flat) settings.setDefault("version", 1);
       settings.set(groups(launch));
@@ -104,7 +101,7 @@ function inSettings(
     },
     uninstall(path, text) {
       // Do not parse a file that has no turnlog hook, so that invalid JSON in it is not an error.
-      if (!text.includes(`--hook ${agent}`)) return text;
+      if (!new RegExp(`--hook(?: |",\\s*")${agent}`).test(text)) return text;
       const settings = open(path, text);
       settings.set({});
       return settings.text;

@@ -6,6 +6,7 @@ import {
   existsSync,
   readdirSync,
   readFileSync,
+  realpathSync,
   rmdirSync,
   rmSync,
   statSync,
@@ -229,7 +230,8 @@ export async function installHooks(options: InstallOptions = {}): Promise<HookCh
     const root = packageRoot();
     const runtime = isTransient(root, env) ? keptRoot(paths) : null;
     const launch: HookLaunch = {
-      node: process.execPath,
+      // On Windows the path may lead through a link that a version manager made for this terminal only.
+      node: realpathSync(process.execPath),
       script: scriptIn(runtime ?? root),
       variables: storeVariables(env, home),
     };

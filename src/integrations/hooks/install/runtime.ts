@@ -4,6 +4,9 @@
  *
  *     runtime/<digest>/    the command, and the packages that are not bundled into it
  *     runtime/current      a link to the copy in use, so that an upgrade changes no agent's settings
+ *
+ * Windows cannot replace a link to a folder in one step. There, `current` is a folder whose one script loads
+ * the copy in use.
  */
 
 import { createHash } from "node:crypto";
@@ -93,6 +96,26 @@ function readRuntime(root: string): Map<string, Buffer> {
   ]);
 }
 
+/** Points `current` at the copy named `digest`. Returns the name of the copy that was in use. */
+function switchLink(paths: OwnPaths, digest: string): string | undefined {
+  const previous = ifPresent(() => readlinkSync(keptRoot(paths)));
+  if (previous === digest) return previous;
+  const link = temporaryIn(paths.runtime);
+  symlinkSync(digest, link);
+  renameSync(link, keptRoot(paths));
+  flushFolder(paths.runtime);
+  return previous;
+}
+
+/** Does the job of `switchLink` on Windows. */
+function switchScript(paths: OwnPaths, digest: string): string | undefined {
+  const script = scriptIn(keptRoot(paths));
+  const previous = ifPresent(() => readFileSync(script, "utf8"))?.match(/[0-9a-f]{12}/)?.[0];
+  writeAtomically(join(dirname(script), "package.json"), '{ "type": "commonjs" }\n', { flush: true });
+  writeAtomically(script, `require("../../${digest}/bin/turnlog.js");\n`, { flush: true });
+  return previous;
+}
+
 /** Copies turnlog into the store, then switches the `current` link. A rerun repairs a damaged copy. */
 export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
   return holding(acquire(paths.runtimeLock, { what: paths.runtime }), () => {
@@ -105,12 +128,8 @@ export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
       if (!ifPresent(() => readFileSync(copy))?.equals(bytes)) writeAtomically(copy, bytes, { flush: true });
     }
 
-    const previous = ifPresent(() => readlinkSync(keptRoot(paths)));
+    const previous = (process.platform === "win32" ? switchScript : switchLink)(paths, digest);
     if (previous === digest) return;
-    const link = temporaryIn(paths.runtime);
-    symlinkSync(digest, link, "junction");
-    renameSync(link, keptRoot(paths));
-    flushFolder(paths.runtime);
     // Keep the previous copy, since a hook that is running now may still load a file from it.
     for (const name of readdirSync(paths.runtime)) {
       if ((/^[0-9a-f]{12}$/.test(name) || isTemporary(name)) && name !== digest && name !== previous)

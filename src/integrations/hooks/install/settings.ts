@@ -103,12 +103,17 @@ export const uneditable = (path: string, problem: string): TurnlogError =>
 /** Edits one settings file. The text is parsed again after each change, since node offsets shift. */
 export class HookSettings {
   readonly #path: string;
-  readonly #isOurs: (command: string) => boolean;
+  readonly #isOurs: (command: string, args: unknown) => boolean;
   readonly #isFlat: boolean;
   #text: string;
   #root: Node;
 
-  constructor(path: string, text: string, isOurs: (command: string) => boolean, isFlat = false) {
+  constructor(
+    path: string,
+    text: string,
+    isOurs: (command: string, args: unknown) => boolean,
+    isFlat = false,
+  ) {
     this.#path = path;
     this.#isFlat = isFlat;
     this.#isOurs = isOurs;
@@ -156,7 +161,10 @@ export class HookSettings {
   #handlersIn(list: Node): Node[] {
     return (list.children ?? [])
       .flatMap((group) => (this.#isFlat ? group : (findNodeAtLocation(group, ["hooks"])?.children ?? [])))
-      .filter((handler) => this.#isOurs(String(findNodeAtLocation(handler, ["command"])?.value)));
+      .filter((handler) => {
+        const { command, args } = Object(getNodeValue(handler));
+        return this.#isOurs(String(command), args);
+      });
   }
 
   /** Finds a turnlog handler that is unwanted, is a duplicate, or shares its group with a user's handler. */
