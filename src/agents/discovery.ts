@@ -33,6 +33,20 @@ export function editorFolder(editor: string, env: Env, userHome: string, platfor
   return resolve(env.XDG_CONFIG_HOME || join(userHome, ".config"), editor, "User");
 }
 
+/** The home folders of VS Code's servers, which run over SSH, in WSL, in a container or in a codespace. */
+export const VS_CODE_SERVERS = [
+  ".vscode-server",
+  ".vscode-server-insiders",
+  ".vscodium-server",
+  ".vscode-remote",
+];
+
+/** Returns the user data folders of the editors' servers in `names`, and of code-server. */
+export const serverFolders = (names: string[], env: Env, userHome: string): string[] => [
+  ...names.map((name) => join(userHome, name, "data", "User")),
+  resolve(env.XDG_DATA_HOME || join(userHome, ".local", "share"), "code-server", "User"),
+];
+
 /** Expands a leading `~` in an environment variable's value. Returns "" if the variable is unset. */
 export const expandHome = (path: string | undefined, userHome: string): string =>
   path?.replace(/^~(?=[/\\]|$)/, () => userHome) ?? "";

@@ -40,8 +40,11 @@ const PATHS = [
   "notebook_path",
   "filename",
   "relativeWorkspacePath",
+  "absolutePath",
+  "AbsolutePath",
+  "TargetFile",
 ];
-const CONTENTS = ["content", "contents", "file_text"];
+const CONTENTS = ["content", "contents", "file_text", "CodeContent"];
 const REPLACEMENTS = [
   ["old_string", "new_string"],
   ["oldString", "newString"],
@@ -51,8 +54,9 @@ const REPLACEMENTS = [
   ["search", "replace"],
   ["before", "after"],
   ["old", "new"],
+  ["TargetContent", "ReplacementContent"],
 ];
-const LISTS = ["edits", "edit", "replacements", "changes", "operations"];
+const LISTS = ["edits", "edit", "replacements", "changes", "operations", "ReplacementChunks"];
 const SEARCH_BLOCK =
   /^[<-]{3,} SEARCH\n(?::start_line:\d+\n-{3,}\n)?([\s\S]*?)^={3,}\n([\s\S]*?)^[>+]{3,} REPLACE/gm;
 const PATCH_START = "*** Begin Patch";
@@ -66,7 +70,13 @@ const firstOf = (input: JsonObject, names: string[]) =>
 export const pathIn = (call: ToolCallPart): string | undefined => firstOf(asObject(parsedInput(call)), PATHS);
 
 function replacementsIn(input: JsonObject): Replacement[] {
-  const all = [input.replace_all, input.replaceAll, input.allow_multiple, input.change_all].includes(true);
+  const all = [
+    input.replace_all,
+    input.replaceAll,
+    input.allow_multiple,
+    input.change_all,
+    input.AllowMultiple,
+  ].includes(true);
   for (const [old, text] of REPLACEMENTS.map((names) => names.map((name) => asString(input[name]))))
     if (old !== undefined)
       return [{ old, text: text ?? "", all: all || Number(input.expected_replacements) > 1 }];
@@ -89,6 +99,8 @@ function editsInArguments(input: JsonObject, output: string, outer?: string): Fi
       ? replacements[0].text
       : (firstOf(input, CONTENTS) ?? (replacements[0] ? undefined : asString(input.new_text)));
   if (text === undefined) return [{ kind: "replace", path, replacements }];
+  // Antigravity reports "Created file" even when it overwrites one.
+  if (input.Overwrite === true) return [{ kind: "write", path, text }];
   const said = /\b(?:(created)|overwrote|updated)\b/i.exec(output.slice(0, 400).replace(path, ""));
   return [{ kind: "write", path, text, existed: said ? !said[1] : undefined }];
 }

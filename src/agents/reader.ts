@@ -18,6 +18,8 @@ export interface Identity extends Pick<Facts, "workdir" | "profile" | "agentTitl
    * stored session with this id is the same conversation.
    */
   tentative?: true;
+  /** The id that an older version of the reader guessed for the session, when it missed the real id. */
+  formerSourceId?: string;
   /** The parent session's `key`, or else its `sourceId`. */
   parentKey?: string;
   /** The `key`, or else the `sourceId`, of the session that was forked. */
@@ -68,6 +70,13 @@ export interface SourceEntry {
    * wrong if the agent rewrites part of the line, or if the line yields several entries.
    */
   dedupeKey?: Json;
+  /** Set if the agent shortened the entry. It then never replaces an imported entry with the same key. */
+  abridged?: boolean;
+  /**
+   * Set if `draft.usage` is the session's running total. Only the part that the session has not counted yet
+   * is stored, so earlier spending keeps its day and an old total adds nothing. Needs `Reader.reportsTotals`.
+   */
+  isTotal?: boolean;
 }
 
 /** The stored session, as `Reader.lineOf` needs it to rebuild a line. */
@@ -75,6 +84,8 @@ export interface RebuildContext {
   /** The name of the session's file, without its extension. */
   stem: string;
   isChild: boolean;
+  /** The keys of the session's entries, oldest first. */
+  keys: readonly string[];
   /** Returns the newest record of the entry with this key. */
   entry(key: string): SessionRecord | undefined;
   /** Restores a file next to the transcript. `path` is relative, as in `SourceFile.text`. */
@@ -87,10 +98,17 @@ export type SqlQuery = (sql: string, ...values: string[]) => JsonObject[];
 export interface Reader {
   /** The `Agent.id`. */
   source: string;
-  /** The reader's version, 1 by default. Raise it if old lines now read differently; a sync rereads them. */
+  /**
+   * The reader's version, 1 by default. Raise it if old files now read differently. A sync then rereads the
+   * stored lines, if the reader has `lineOf`, and adds the file's entries that are new or changed.
+   */
   version?: number;
   /** The known kinds of `foreign` (non-message) entry. Any other kind is reported to the user as new. */
   passesOver: readonly string[];
+  /** Returns the unknown kinds inside a record's `native`, for an agent that nests entries in one line. */
+  unknownIn?(record: Draft): string[];
+  /** Set if some entries have `isTotal`. */
+  reportsTotals?: true;
   /** Matches the agent's non-transcript files (paths use `/`), which a folder import skips silently. */
   keepsBeside?: RegExp;
   /** Returns the version of the agent that wrote a line, if the line records it. */
@@ -150,6 +168,13 @@ export interface Reader {
    * records, only one returns it. A reader needs this method to correct old imports.
    */
   lineOf?(record: SessionRecord, session: RebuildContext): Json | undefined;
+  /** Whether `lineOf` can account for a record. A session with a record that it cannot is left as it is. */
+  canRebuild?(record: SessionRecord): boolean;
+  /**
+   * Returns the id of a document's line. Set if an older version stored only a part of some lines. A
+   * correction then takes each line from the agent's file, if that still has it, in place of the rebuilt line.
+   */
+  lineId?(line: JsonObject): string | undefined;
 
   /** Returns the folders, relative to the transcript, and the name prefixes of possible child sessions. */
   children?(stem: string, identity: Identity): { folder: string; prefix: string; deep: boolean }[];

@@ -3,6 +3,7 @@ import { TurnlogError } from "../model/errors.js";
 import type { Agent } from "./agent.js";
 import { amp } from "./amp/agent.js";
 import { anthropicMessages } from "./anthropic-messages/agent.js";
+import { antigravity } from "./antigravity/agent.js";
 import { atif } from "./atif/agent.js";
 import { claudeCode } from "./claude-code/agent.js";
 import { cline } from "./cline/agent.js";
@@ -45,6 +46,7 @@ const REGISTRY = [
   droid,
   openclaw,
   amp,
+  antigravity,
   nullray,
   atif,
   openhands,

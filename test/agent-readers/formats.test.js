@@ -151,7 +151,10 @@ describe("a list of messages", () => {
     const { box, store, summary } = await importLines(
       JSON.stringify([...JSON.parse(chat("start")), { role: "critic", verdict: "poor" }]),
     );
-    expect(box.warnings).toMatchObject([{ code: "bad_line", message: expect.stringContaining("entry 2") }]);
+    expect(box.warnings).toMatchObject([
+      { code: "bad_line", message: expect.stringContaining("entry 2") },
+      { code: "unknown_kind" },
+    ]);
     expect(await collect(store.events(summary.id))).toContainEqual(
       expect.objectContaining({ native: { role: "critic", verdict: "poor" } }),
     );

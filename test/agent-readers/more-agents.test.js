@@ -46,6 +46,7 @@ const HOMES = {
   droid: ".factory/sessions",
   openclaw: ".openclaw/agents",
   amp: ".local/share/amp/threads",
+  antigravity: ".gemini/antigravity-cli/brain",
 };
 const DATABASES = {
   cursor: `${editor("Cursor")}/globalStorage/state.vscdb`,
@@ -92,6 +93,7 @@ describe.each([
   ["openclaw", "files", { model: "opus", resume: null }],
   ["openclaw", "database", { model: "opus", resume: null }],
   ["amp", "files", { agentTitle: TITLE, model: "opus", command: "amp threads continue" }],
+  ["antigravity", "files", { model: "gemini-3.1-pro", command: "agy --conversation" }],
 ])("%s, in %s", (source, form, expected) => {
   const { command, children = 0, count = 1, usage, ...facts } = { usage: USED, ...expected };
 
@@ -187,6 +189,9 @@ test.each([
   ["cursor", "linux", "/config/Cursor/User/globalStorage/state.vscdb"],
   ["vscode-chat", "darwin", "/u/Library/Application Support/Code - Insiders/User"],
   ["roo", "win32", "/roaming/Windsurf/User/globalStorage"],
+  ["vscode-chat", "linux", "/u/.vscode-server/data/User"],
+  ["vscode-chat", "linux", "/u/.local/share/code-server/User"],
+  ["roo", "linux", "/u/.cursor-server/data/User/globalStorage"],
   ["goose", "win32", "/roaming/Block/goose/data/sessions"],
   ["goose", "darwin", "/u/.local/share/goose/sessions"],
   ["amp", "win32", "/u/AppData/Local/amp/threads"],
@@ -407,7 +412,8 @@ test("an older Cline task has its folder in a shared list, its results as text, 
     usage: { input: 100, cacheRead: 40 },
   });
   const prompts = (await collect(store.events(session.id))).filter(({ role }) => role === "user");
-  expect(prompts.map(({ typed, voice }) => typed ?? voice)).toEqual([ASKED, "injected", "And the low?"]);
+  expect(prompts.map(({ typed, voice }) => typed ?? voice)).toEqual([ASKED, "And the low?"]);
+  expect(session).toMatchObject({ toolCalls: 1, toolResults: 1 });
 });
 
 test("Goose's sessions of one id from two machines stay two, and a migrated one stays one", async () => {

@@ -107,7 +107,7 @@ test("a row that is not JSON is kept, and a damaged database is refused by name"
   db.close();
   const [{ id }] = (await store.import(path)).sessions;
   expect(JSON.stringify(await collect(store.events(id)))).toMatch(/\{oops.*does not await/);
-  expect(box.warnings).toMatchObject([{ code: "bad_line" }]);
+  expect(box.warnings).toMatchObject([{ code: "bad_line" }, { code: "unknown_kind" }]);
   truncateSync(path, 5000);
   await expect(store.import(path)).rejects.toThrow(/Cannot read the database .*opencode.db/);
 });
@@ -120,7 +120,7 @@ test("a session that is only in a newer table is kept and reported, and not take
   db.close();
   const [{ id }] = (await store.import(path)).sessions;
   expect(JSON.stringify(await collect(store.events(id)))).toContain("zebra");
-  expect(box.warnings).toMatchObject([{ code: "bad_line" }]);
+  expect(box.warnings).toMatchObject([{ code: "bad_line" }, { code: "unknown_kind" }]);
 });
 
 test("a summary becomes a compaction", async () => {

@@ -1,12 +1,11 @@
 // What an older reader got wrong is corrected from what was kept, and the transcript still only grows.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { foreign } from "../../src/agents/reader.ts";
-import { agentById } from "../../src/agents/registry.ts";
 import { corpusFiles } from "../support/corpus.js";
 import { jsonl, sandbox, TESTDATA } from "../support/sandbox.js";
-import { GEMINI, OPENCODE, sample, sampleLines } from "./homes.js";
+import { GEMINI, OPENCODE, sample, sampleLines, withOlderReader } from "./homes.js";
 
 const CODEX = "codex/rollout-2026-03-02T10-00-00-019cadf0-1a2b-7c3d-8e4f-5a6b7c8d9e0f.jsonl";
 const SAMPLES = {
@@ -16,17 +15,6 @@ const SAMPLES = {
   pi: "pi/2026-03-03T10-00-00-000Z_019cb316-4d5e-7f60-a1b2-c3d4e5f60718.jsonl",
   opencode: OPENCODE,
 };
-
-/** Runs `work` as a turnlog whose reader is one version older, and differs by `changes`. */
-async function withOlderReader(source, changes, work) {
-  const { reader } = await agentById(source).reader();
-  const present = { version: undefined, ...reader };
-  onTestFinished(() => Object.assign(reader, present));
-  Object.assign(reader, { version: (reader.version ?? 1) - 1 }, changes(present));
-  const result = await work();
-  Object.assign(reader, present);
-  return result;
-}
 
 /** It takes every other line for bookkeeping. */
 const careless = ({ read }) => {

@@ -2,6 +2,8 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
+import { onTestFinished } from "vitest";
+import { agentById } from "../../src/agents/registry.ts";
 import { collect, jsonl, TESTDATA } from "../support/sandbox.js";
 
 export const sample = (name) => join(TESTDATA, "transcripts", name);
@@ -29,6 +31,17 @@ export async function conversation(store, id) {
     histories.set(record.seq, history);
   }
   return history;
+}
+
+/** Runs `work` as a turnlog whose reader is one version older, and differs by `changes`. */
+export async function withOlderReader(source, changes, work) {
+  const { reader } = await agentById(source).reader();
+  const present = { version: undefined, ...reader };
+  onTestFinished(() => Object.assign(reader, present));
+  Object.assign(reader, { version: (reader.version ?? 1) - 1 }, changes(present));
+  const result = await work();
+  Object.assign(reader, present);
+  return result;
 }
 
 /** A database with opencode's tables, open for writing as opencode has it. */

@@ -15,7 +15,7 @@ import { type Part, type ToolResultPart, textPart, userRole } from "../../model/
 import type { Draft } from "../../model/records.js";
 import { tokens, type UsageDraft } from "../../model/usage.js";
 import { asInteger, headerEntry, only, pathOfUri, reported } from "../fields.js";
-import { foreign, isoTime, type Reader } from "../reader.js";
+import { digest, foreign, isoTime, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 
 /** Picks a thread's header fields, omitting its draft, queued messages, install id and device fingerprint. */
@@ -63,9 +63,70 @@ function readUsage(counts: JsonObject): UsageDraft | undefined {
   return reported({ key, input, output, cacheRead, cacheWrite, model: asString(counts.model) });
 }
 
+/** Converts an event of the usage ledger to the form that a message's `usage` has. */
+function countsOf({ tokens: counts, model, timestamp }: JsonObject): JsonObject {
+  const { input, output, cacheReadInputTokens, cacheCreationInputTokens } = asObject(counts);
+  return {
+    inputTokens: input,
+    outputTokens: output,
+    cacheReadInputTokens,
+    cacheCreationInputTokens,
+    model,
+    timestamp,
+  };
+}
+
+/**
+ * Returns a thread's messages, and the requests that only its ledger has. Threads from before 2026 list their
+ * requests in `usageLedger`. A reply may repeat a request's counts, without the model and time. Such a request
+ * counts once: the reply gets the ledger's event as `$event`.
+ */
+function withLedger({ messages, usageLedger }: JsonObject): Json[] {
+  const lines = [...asArray(messages)];
+  const unmatched = new Map(
+    lines.flatMap((line, index) => (isObject(line) && isObject(line.usage) ? [[index, line] as const] : [])),
+  );
+  const find = (matches: (line: JsonObject) => boolean) => {
+    for (const entry of unmatched) if (matches(entry[1])) return entry;
+    return undefined;
+  };
+  for (const event of asArray(asObject(usageLedger).events).filter(isObject)) {
+    const { inputTokens, outputTokens } = countsOf(event);
+    const isForReply =
+      event.toMessageId !== undefined && (event.operationType ?? "inference") === "inference";
+    const reply =
+      find(({ messageId }) => isForReply && messageId === event.toMessageId) ??
+      find(
+        ({ usage }) =>
+          asObject(usage).inputTokens === inputTokens && asObject(usage).outputTokens === outputTokens,
+      );
+    if (!reply) {
+      lines.push({ $request: event });
+      continue;
+    }
+    const [index, line] = reply;
+    unmatched.delete(index);
+    if (!asObject(line.usage).model) lines[index] = { ...line, $event: event };
+  }
+  return lines;
+}
+
+function readRequest(event: JsonObject): SourceEntry {
+  const id = asString(event.id) ?? digest(JSON.stringify(event));
+  const usage = readUsage(countsOf(event));
+  if (usage?.key) usage.key += `:${id}`;
+  // An event in a form that is not known would otherwise pass for a free request.
+  const draft: Draft = isObject(event.tokens)
+    ? { type: "usage", usage, native: event }
+    : foreign(event, "ledger event");
+  draft.time = isoTime(event.timestamp);
+  return { draft, key: `ledger:${id}` };
+}
+
 function readMessage(line: JsonObject): Draft {
   const content = readContent(line.content, readPart).content;
-  const counts = asObject(line.usage);
+  const event = asObject(line.$event);
+  const counts: JsonObject = { model: event.model, ...asObject(line.usage) };
   if (line.role !== "user" && line.role !== "assistant") {
     const summary = asString(asObject(asObject(asArray(line.content)[0]).summary).summary);
     return summary ? { type: "compaction", summary, native: line } : foreign(line, line.role);
@@ -76,7 +137,7 @@ function readMessage(line: JsonObject): Draft {
     content,
     origin: "amp",
     model: asString(counts.model),
-    time: isoTime(asObject(line.meta).sentAt ?? counts.timestamp),
+    time: isoTime(asObject(line.meta).sentAt ?? counts.timestamp ?? event.timestamp),
     usage: readUsage(counts),
     native: rest(line, "role", "content"),
   };
@@ -86,6 +147,7 @@ function readMessage(line: JsonObject): Draft {
 
 export const reader: Reader = {
   source: "amp",
+  version: 2,
   rewinds: "list",
   mistakenFor: ["anthropic-messages", "openai-chat"],
   passesOver: ["header", "info"],
@@ -96,7 +158,7 @@ export const reader: Reader = {
     if (!asString(id)?.startsWith("T-") || created === undefined) return undefined;
     // A thread that is kept only on Amp's server leaves a file with no messages.
     return asArray(messages).length > 0
-      ? [{ $header: headerOf(asObject(document)) }, ...asArray(messages)]
+      ? [{ $header: headerOf(asObject(document)) }, ...withLedger(asObject(document))]
       : [];
   },
 
@@ -113,6 +175,7 @@ export const reader: Reader = {
 
   read(line) {
     if (isObject(line.$header)) return headerEntry(line.$header, line.$header.title);
+    if (isObject(line.$request)) return readRequest(line.$request);
     return {
       draft: readMessage(line),
       key: line.messageId === undefined ? undefined : stringOf(line.messageId),

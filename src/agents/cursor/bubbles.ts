@@ -88,6 +88,15 @@ export function readBubble(bubble: JsonObject, edit: Json | undefined, memory: J
   const dedupeKey = [key, content as unknown as Json, counts];
   if (content.length > 0 || message.usage || message.role === "user")
     entries.push({ draft: message, key, dedupeKey });
+  if (isObject(bubble.errorDetails) && content.length === 0) {
+    const draft = foreign(only(bubble, "errorDetails"), "error", asString(bubble.errorDetails.message));
+    entries.push({ draft: { ...draft, time }, key: `${key}/error`, dedupeKey: [key, bubble.errorDetails] });
+  }
+  // A bubble with no call may still have `toolFormerData`, with only `additionalData` in it.
+  if (!name && (tool.rawArgs || tool.params || tool.result)) {
+    const draft = foreign(tool, "tool without a name");
+    entries.push({ draft: { ...draft, time }, key: `${key}/tool`, dedupeKey: [key, tool] });
+  }
   if (name && ["completed", "error", "cancelled"].includes(stringOf(tool.status))) {
     const native = only(tool, "status", "userDecision");
     const draft: MessageDraft = {

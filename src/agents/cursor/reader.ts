@@ -39,7 +39,7 @@ const slugOf = (path: string) =>
  * along each path for a folder whose dashed form equals the project folder's name.
  */
 function workdirOf(lines: Iterable<JsonObject>, file: SourceFile): string | undefined {
-  const levels = [0, 1, 2].find((level) => folderAbove(file, level) === "agent-transcripts");
+  const levels = [0, 1, 2, 3].find((level) => folderAbove(file, level) === "agent-transcripts");
   if (levels === undefined) return undefined;
   const trusted = asObject(file.values(`${"../".repeat(levels + 1)}.workspace-trusted`)[0]).workspacePath;
   if (typeof trusted === "string") return folderOf(trusted);
@@ -79,10 +79,11 @@ function readLine(line: JsonObject, memory: JsonObject): Draft {
 
 export const reader: Reader = {
   source: "cursor",
+  version: 2,
   rewinds: "list",
   prefersDatabase: true,
   keepsBeside: /\/\.workspace-trusted$/,
-  passesOver: ["chat", "turn_ended"],
+  passesOver: ["chat", "error", "turn_ended"],
   database,
 
   recognizes: isMessage,
@@ -99,12 +100,16 @@ export const reader: Reader = {
         createdAt: isoTime(createdAt),
       };
     }
-    const id = uuidIn(file.stem);
+    // A chat's id names its file, or else the folder around a `transcript.jsonl`.
+    const isNested = file.stem === "transcript";
+    const id = uuidIn(isNested ? file.folder : file.stem);
+    const above = (levels: number) => folderAbove(file, levels + Number(isNested));
     const { content } = asObject(first.message);
     return {
       sourceId: id ?? opening.fingerprint,
       tentative: id ? undefined : true,
-      parentKey: file.folder === "subagents" ? folderAbove(file, 1) : undefined,
+      formerSourceId: id && isNested ? opening.fingerprint : undefined,
+      parentKey: above(0) === "subagents" ? above(1) : undefined,
       workdir: workdirOf(lines, file),
       createdAt: timeIn(asString(asObject(asArray(content)[0]).text) ?? ""),
     };
@@ -117,5 +122,5 @@ export const reader: Reader = {
     return headerEntry(line.$chat, line.$chat.name, "chat");
   },
 
-  children: () => [{ folder: "subagents", prefix: "", deep: false }],
+  children: () => [{ folder: "subagents", prefix: "", deep: true }],
 };

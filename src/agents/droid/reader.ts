@@ -2,12 +2,23 @@
  * Reads Factory Droid's transcripts, whose lines resemble the pi agent's but contain Anthropic messages. The
  * model and the usage are in a separate settings file.
  */
-import { readAnthropic } from "../../context/dialects/anthropic.js";
-import { asArray, asObject, asString, isObject, type JsonObject, rest } from "../../model/json.js";
-import type { Draft } from "../../model/records.js";
+import { readAnthropic, writeBlock } from "../../context/dialects/anthropic.js";
+import { writeContent } from "../../context/dialects/parts.js";
+import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
+import type { Draft, SessionRecord } from "../../model/records.js";
 import { tokens } from "../../model/usage.js";
 import { only, reported } from "../fields.js";
-import { folderOf, foreign, isoTime, type Reader, type SourceFile, uuidIn } from "../reader.js";
+import {
+  digest,
+  folderOf,
+  foreign,
+  isoTime,
+  type Reader,
+  type RebuildContext,
+  type SourceEntry,
+  type SourceFile,
+  uuidIn,
+} from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 
 const HEADER = [
@@ -22,10 +33,10 @@ const HEADER = [
 ];
 const ATTACHED = /^Contents of \S.{0,4096} \(lines? \d/;
 
-const settingsFile = ({ stem }: SourceFile) => `${stem}.settings.json`;
+const settingsFile = ({ stem }: { stem: string }) => `${stem}.settings.json`;
 const settingsOf = (file: SourceFile) => asObject(file.values(settingsFile(file))[0]);
 
-function readTotal(settings: JsonObject): Draft {
+function readTotal(settings: JsonObject): SourceEntry {
   const counts = asObject(settings.tokenUsage);
   const usage = reported({
     input: tokens(counts.inputTokens),
@@ -33,9 +44,9 @@ function readTotal(settings: JsonObject): Draft {
     cacheRead: tokens(counts.cacheReadTokens),
     cacheWrite: tokens(counts.cacheCreationTokens),
     model: asString(settings.model),
-    raw: counts,
   });
-  return usage ? { type: "usage", usage } : foreign(settings, "settings");
+  const key = `total:${digest(JSON.stringify(counts))}`;
+  return { draft: { type: "usage", usage, native: settings }, key, isTotal: true };
 }
 
 function readLine(line: JsonObject, file: SourceFile): Draft {
@@ -59,8 +70,33 @@ function readLine(line: JsonObject, file: SourceFile): Draft {
   return message;
 }
 
+function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
+  const native = asObject(record.native);
+  if (record.type === "usage")
+    return { $settings: record.native ?? { model: record.usage?.model, tokenUsage: record.usage?.raw } };
+  if (record.type === "foreign" && record.kind === "settings") return { $settings: native };
+  if (record.type === "update" && record.title) return { ...native, isSessionTitleManuallySet: true };
+  if (record.type === "compaction") return { ...native, summaryText: record.summary };
+  if (record.type !== "message") return record.native;
+  // A message has a provider only if its own line names the model.
+  const { role, responseId, provider, model, usage, extra } = record;
+  session.putBeside(settingsFile(session), JSON.stringify({ model }));
+  const message = {
+    id: responseId,
+    role: role === "tool" ? "user" : role,
+    content: writeContent(record, writeBlock),
+    model: provider && model,
+    usage: usage?.raw,
+    ...extra,
+  };
+  return { ...native, message };
+}
+
 export const reader: Reader = {
   source: "droid",
+  version: 2,
+  lineOf,
+  reportsTotals: true,
   mistakenFor: ["pi"],
   keepsBeside: /\.settings\.json$/,
   passesOver: ["session_end", "session_start", "settings", "todo_state"],
@@ -92,8 +128,7 @@ export const reader: Reader = {
   },
 
   read(line, _memory, _identity, file) {
-    // The usage total covers the whole session, so a fixed key makes each newer total replace the last.
-    if (isObject(line.$settings)) return { draft: readTotal(line.$settings), key: "settings" };
+    if (isObject(line.$settings)) return readTotal(line.$settings);
     const draft = readLine(line, file);
     draft.time = isoTime(line.timestamp);
     return { draft, key: asString(line.id) };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Agent } from "../agent.js";
 import { clineData } from "../cline/agent.js";
-import { editorFolder, VS_CODES } from "../discovery.js";
+import { editorFolder, serverFolders, VS_CODE_SERVERS, VS_CODES } from "../discovery.js";
 
 const EXTENSIONS = "(?:rooveterinaryinc\\.roo-cline|saoudrizwan\\.claude-dev|kilocode\\.kilo-code)";
 
@@ -15,7 +15,9 @@ export const roo = {
       ...[...VS_CODES, "Cursor", "Windsurf"].map((editor) =>
         join(editorFolder(editor, env, userHome, platform), "globalStorage"),
       ),
-      join(userHome, ".vscode-server", "data", "User", "globalStorage"),
+      ...serverFolders([...VS_CODE_SERVERS, ".cursor-server", ".windsurf-server"], env, userHome).map(
+        (folder) => join(folder, "globalStorage"),
+      ),
       clineData(env, userHome),
     ],
     pattern: /(?:^|\/)tasks\/[^/]+\/api_conversation_history\.json$/,

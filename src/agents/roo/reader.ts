@@ -1,38 +1,26 @@
 /** Reads a task folder of Roo Code, older Cline or Kilo Code: the API history, plus usage from the UI log. */
-import { readAnthropic } from "../../context/dialects/anthropic.js";
-import {
-  asArray,
-  asObject,
-  asString,
-  isObject,
-  type Json,
-  type JsonObject,
-  rest,
-  stringOf,
-} from "../../model/json.js";
+import { readAnthropic, writeBlock } from "../../context/dialects/anthropic.js";
+import { writeContent } from "../../context/dialects/parts.js";
+import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
 import { textOf } from "../../model/message.js";
-import type { Draft } from "../../model/records.js";
-import { splitPrompt, tokens } from "../../model/usage.js";
+import type { Draft, MessageDraft, SessionRecord } from "../../model/records.js";
 import { isChatMessage } from "../chat-reader.js";
-import { embedded, inTag, only, reported } from "../fields.js";
-import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } from "../reader.js";
+import { only } from "../fields.js";
+import { folderOf, foreign, isoTime, type Reader, type RebuildContext, type SourceFile } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
+import { taggedPrompt, textIn, withToolBlocks } from "./text-tools.js";
+import { latestModel, noteModel, readMetrics, readRequest, requestLines } from "./usage.js";
 
 const STEM = "api_conversation_history";
 const UI_LOG = "ui_messages.json";
-const TYPED_TAGS = ["task", "user_message", "feedback", "answer"];
-/** Matches the heading of a tool result sent as user text, as versions without native tool calls did. */
-const RESULT = /^\[(?:\w+(?: for .*)?\] Result:|ERROR\]|TASK RESUMPTION\])/;
+const METADATA = "task_metadata.json";
+/** Matches the start of a message that the agent sends in the user's role. */
+const NOTICE = /^\[(?:\w+(?: for .*)?\] Result:|ERROR\]|TASK RESUMPTION\])/;
 const WORKING_DIRECTORY = /# Current (?:Working|Workspace) Directory \((.{1,4000}?)\) Files/;
-const COUNTS = ["tokensIn", "tokensOut", "cacheReads", "cacheWrites", "cost", "apiProtocol"];
+/** Matches the exit code near the start of a command's result, in the wordings of both agents. */
+const EXIT_CODE = /^Command (?:executed|failed|execution)\b[\s\S]{0,400}?[Ee]xit code:? (\d{1,3})\b/;
 
 const readNearby = (file: SourceFile, name: string) => (file.stem === STEM ? file.values(name).flat() : []);
-
-function textIn({ content }: JsonObject): string {
-  if (typeof content === "string") return content;
-  const texts = asArray(content).map((block) => asString(asObject(block).text) ?? "");
-  return texts.join("\n");
-}
 
 /** Reads a task's metadata. Roo Code keeps it in the task's folder, and Cline in one list of all tasks. */
 function factsOf(file: SourceFile): JsonObject {
@@ -42,57 +30,67 @@ function factsOf(file: SourceFile): JsonObject {
   );
 }
 
-function requestOf(shown: Json): Json[] {
-  const { say, text, ts, partial, modelInfo } = asObject(shown);
-  if (say !== "api_req_started" || partial) return [];
-  const counts = only(asObject(embedded(text)), ...COUNTS);
-  return tokens(counts.tokensIn) + tokens(counts.tokensOut) > 0
-    ? [{ $request: counts, ts, model: asObject(modelInfo).modelId }]
-    : [];
+/** Returns the model in a prompt's environment details, which is the only place where Roo Code names it. */
+function modelIn(text: string): string | undefined {
+  const start = text.lastIndexOf("<environment_details>");
+  return start < 0 ? undefined : /^<model>([^<\n]+)<\/model>/m.exec(text.slice(start))?.[1];
 }
 
-/**
- * Reads a request's usage. Recent Roo Code includes cached tokens in `tokensIn`, but older versions and Cline
- * do not. They are taken to be included if the request has `apiProtocol`, which Cline never writes, and
- * `tokensIn` is at least the number of cached tokens.
- */
-function readRequest({ ts, model }: JsonObject, counts: JsonObject): Draft {
-  const prompt = tokens(counts.tokensIn);
-  const cacheRead = tokens(counts.cacheReads);
-  const cacheWrite = tokens(counts.cacheWrites);
-  const includesCaches = counts.apiProtocol !== undefined && prompt >= cacheRead + cacheWrite;
-  const usage = reported({
-    ...(includesCaches
-      ? splitPrompt(prompt, cacheRead, cacheWrite)
-      : { input: prompt, cacheRead, cacheWrite }),
-    output: tokens(counts.tokensOut),
-    costUsd: knownCost(counts.cost),
-    model: asString(model),
-    raw: counts,
-  });
-  return { type: "usage", usage, time: isoTime(ts) };
+function markPrompt(message: MessageDraft): void {
+  const { content } = message;
+  // If the agent tagged the typed text, or is reporting to the model, then all the untagged text is its own.
+  const isWrapped =
+    NOTICE.test(textOf(content)) ||
+    content.some(
+      (part) =>
+        part.type === "tool_result" || (part.type === "text" && taggedPrompt(part.text) !== undefined),
+    );
+  markTyped(message, isWrapped ? taggedPrompt : typedPrompt);
 }
 
-function readMessage(line: JsonObject): Draft {
-  if (line.type === "reasoning") return foreign(line, line.type);
+function readMessage(line: JsonObject, memory: JsonObject, file: SourceFile): Draft {
   const message = readAnthropic(only(line, "role", "content"));
   const info = asObject(line.modelInfo);
-  message.model = asString(line.model ?? info.modelId);
+  const named = asString(line.model ?? info.modelId);
+  const model =
+    named ?? (line.role === "user" ? modelIn(textOf(message.content)) : undefined) ?? latestModel(memory);
+  if (model) noteModel(memory, model, line.ts);
+  message.model = message.role === "assistant" ? model : named;
   message.provider = asString(info.providerId);
   message.native = rest(line, "role", "content");
+  if (isObject(line.metrics) && (file.stem !== STEM || file.values(UI_LOG).length === 0))
+    message.usage = readMetrics(line.metrics, model);
+  for (const part of message.content) {
+    const code = part.type === "tool_result" && EXIT_CODE.exec(textOf(part.content))?.[1];
+    if (code) part.exitCode = Number(code);
+  }
   if (message.role !== "user") return message;
-  const isResult = RESULT.test(textOf(message.content));
-  markTyped(message, (text) => {
-    // Quoted files may contain these tags too, so a tag counts only at a line's start, near the top.
-    const tag = TYPED_TAGS.find((name) => `\n${text.slice(0, 1000)}`.includes(`\n<${name}>`));
-    return (tag && inTag(text, tag)) ?? (isResult ? undefined : typedPrompt(text));
-  });
+  markPrompt(message);
   if (line.isSummary || line.isTruncationMarker) message.voice = "injected";
   return message;
 }
 
+function lineOf(record: SessionRecord, session: RebuildContext): Json | undefined {
+  if (record.type === "usage")
+    return (
+      record.native ?? {
+        $request: record.usage?.raw,
+        ts: Date.parse(record.time),
+        model: record.usage?.model,
+      }
+    );
+  if (record.type !== "message") return record.native;
+  // Only the UI log's requests have keys. If the task had that log, its replies' counts would repeat them.
+  if (session.keys.length > 0) session.putBeside(UI_LOG, "[]");
+  const role = record.role === "tool" ? "user" : record.role;
+  return { ...asObject(record.native), role, content: writeContent(record, writeBlock) };
+}
+
 export const reader: Reader = {
   source: "roo",
+  version: 2,
+  lineOf,
+  reportsTotals: true,
   rewinds: "list",
   mistakenFor: ["anthropic-messages", "openai-chat"],
   keepsBeside: /\/(?:_index|context_history|history_item|task_metadata|taskHistory|ui_messages)\.json$/,
@@ -108,8 +106,11 @@ export const reader: Reader = {
       : undefined;
   },
 
-  companions: (file) => readNearby(file, UI_LOG).flatMap(requestOf),
-  companionFiles: () => [UI_LOG],
+  companions(file) {
+    const switches = asArray(asObject(readNearby(file, METADATA)[0]).model_usage);
+    return requestLines(readNearby(file, UI_LOG).map(asObject), switches.map(asObject));
+  },
+  companionFiles: () => [UI_LOG, METADATA],
 
   identify(lines, file, opening) {
     const [first = {}] = lines;
@@ -129,12 +130,14 @@ export const reader: Reader = {
     };
   },
 
-  read(line) {
-    if (isObject(line.$request))
-      return { draft: readRequest(line, line.$request), key: `request:${stringOf(line.ts)}` };
-    const draft = readMessage(line);
-    draft.time = isoTime(line.ts);
-    // Ignore the marks that condensing a task adds to its old messages, so that they are not seen as changed.
-    return { draft, dedupeKey: rest(line, "condenseParent", "truncationParent") };
+  read(line, memory, _identity, file) {
+    if (isObject(line.$request)) return readRequest(line, memory);
+    return withToolBlocks(line, memory).map((message) => {
+      const isMessage = message.role !== undefined && message.type !== "reasoning";
+      const draft = isMessage ? readMessage(message, memory, file) : foreign(message, message.type);
+      draft.time = isoTime(message.ts);
+      // Ignore the marks that condensing a task adds to its old messages, so that they are not seen as changed.
+      return { draft, dedupeKey: rest(message, "condenseParent", "truncationParent") };
+    });
   },
 };

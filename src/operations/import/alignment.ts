@@ -3,7 +3,8 @@
  * decides what each entry adds: nothing, a record, an amendment, or a rewind followed by a record.
  */
 
-import type { Reader, SourceEntry } from "../../agents/reader.js";
+import { reported } from "../../agents/fields.js";
+import { knownCost, type Reader, type SourceEntry } from "../../agents/reader.js";
 import { countOf } from "../../context/entry.js";
 import { opensTurn } from "../../model/message.js";
 import {
@@ -14,6 +15,7 @@ import {
   type Provenance,
   type SessionRecord,
 } from "../../model/records.js";
+import type { Tokens, UsageDraft } from "../../model/usage.js";
 import { holdsMask } from "../../secrets/clean.js";
 import { ToolNames } from "../../sessions/tool-names.js";
 import { readRecords, recordsBackwards, type TranscriptFile } from "../../sessions/transcript.js";
@@ -31,6 +33,23 @@ export const isConversationDraft = (record: Draft) =>
 /** A stand-in hash for a record that had a secret scrubbed, since it may no longer match its source. */
 const scrubbedHash = ({ type, time }: Draft) => `scrubbed ${type} ${time}`;
 
+/** Returns the part of a running total that `entries` have not counted, or undefined if there is none. */
+function uncounted(total: UsageDraft, entries: KnownEntry[]): UsageDraft | undefined {
+  const excess = (field: keyof Tokens | "costUsd") =>
+    Math.max(
+      0,
+      entries.reduce((left, { usage }) => left - (usage?.[field] ?? 0), total[field] ?? 0),
+    );
+  return reported({
+    input: excess("input"),
+    output: excess("output"),
+    cacheRead: excess("cacheRead"),
+    cacheWrite: excess("cacheWrite"),
+    costUsd: knownCost(Number(excess("costUsd").toFixed(10))),
+    model: total.model,
+  });
+}
+
 export interface SavedAlignment {
   seq: number;
   position: EntryPosition;
@@ -44,6 +63,9 @@ export class EntryAlignment {
   gaps = 0;
   readonly #rewinds: Reader["rewinds"];
   readonly #segments: Reader["segments"];
+  readonly #reportsTotals: boolean;
+  /** Whether the source is an older copy of the file that the session was imported from. */
+  #isOlderCopy = false;
   #known = new KnownEntries();
   /** While a rewritten source is reread: the imported entries not matched yet, by hash. */
   #unmatched: Map<string, KnownEntry[]> | undefined;
@@ -58,6 +80,7 @@ export class EntryAlignment {
   constructor(reader: Reader, imported: Iterable<SessionRecord>) {
     this.#rewinds = reader.rewinds;
     this.#segments = reader.segments;
+    this.#reportsTotals = reader.reportsTotals ?? false;
     this.#catchUp(imported);
   }
 
@@ -91,8 +114,12 @@ export class EntryAlignment {
     this.#reached = this.#position.tip;
   }
 
-  /** Starts a pass over the source: from its start if `rereading`, or else from where the last pass ended. */
-  begin(rereading: boolean): void {
+  /**
+   * Starts a pass over the source: from its start if `rereading`, or else from where the last pass ended. An
+   * older copy may add entries, but replaces none.
+   */
+  begin(rereading: boolean, isOlderCopy = false): void {
+    this.#isOlderCopy = isOlderCopy;
     this.#unmatched = undefined;
     this.#passed = undefined;
     this.#added = false;
@@ -118,6 +145,7 @@ export class EntryAlignment {
     const withHash = (hash: string) =>
       sameKey?.hashes.includes(hash) ? sameKey : this.#takeByContent(entry, hash);
     const same =
+      (entry.abridged || this.#isOlderCopy ? sameKey : undefined) ??
       withHash(hash) ??
       (sameKey || this.#unmatched
         ? (withHash(hashed.rawHash()) ?? this.#takeScrubbed(entry, sameKey))
@@ -135,6 +163,10 @@ export class EntryAlignment {
       return [];
     }
 
+    if (entry.isTotal) {
+      draft.usage = draft.usage && uncounted(draft.usage, this.#known.all());
+      if (!draft.usage) return [];
+    }
     const src: Provenance = { hash, key, parent };
     if (typeof parent === "string" && !this.#known.withKey(parent)) {
       src.gap = true;
@@ -152,6 +184,7 @@ export class EntryAlignment {
     const to = sameKey ? undefined : (this.#cutBy(entry) ?? this.#rewoundTo(draft, src));
     const drafts: Draft[] = to === undefined ? [draft] : [{ type: "rewind", to, time: draft.time }, draft];
     for (const [index, each] of drafts.entries()) this.#learn(each, seq + index);
+    hashed.tip = this.#position.tip;
     if (sameKey) return drafts;
     if (isConversationDraft(draft) || draft.type === "rewind") this.#reached = this.#position.tip;
     // In a source that is a plain list, only a new prompt can make `finish` rewind. A late tool result need
@@ -278,6 +311,7 @@ export class EntryAlignment {
       this.#known.add(stored, src.key);
       if (inHistory) this.#position = stored;
     }
+    if (this.#reportsTotals && record.usage) stored.usage = { ...record.usage, raw: undefined };
     if (record.scrubbed) stored.hashes.push(scrubbedHash(record));
     if (!message) return;
     stored.amends = {

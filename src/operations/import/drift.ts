@@ -1,13 +1,18 @@
-/** Counts entry kinds and tables that a reader does not know. Unknown entries are still stored. */
+/**
+ * Counts the signs that an agent's format has drifted from its reader: unknown entry kinds and tables, and
+ * sessions whose tool calls have no results. Unknown entries are still stored.
+ */
 import type { Reader } from "../../agents/reader.js";
-import { loadReaders } from "../../agents/registry.js";
+import { agentById, loadReaders } from "../../agents/registry.js";
 import { describeUnknown, type Unknown, unknownBlocks } from "../../agents/unknown.js";
+import { countOf } from "../../context/entry.js";
 import { TurnlogError, toTurnlogError } from "../../model/errors.js";
-import { asArray, asObject, asString } from "../../model/json.js";
-import type { Cursor, Draft } from "../../model/records.js";
+import { asArray, asObject, asString, isObject } from "../../model/json.js";
+import { textOf } from "../../model/message.js";
+import { type Cursor, type Draft, isReread } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { gist } from "../../model/text.js";
-import { readRecords, transcriptFile } from "../../sessions/transcript.js";
+import { readRecords, type TranscriptFile, transcriptFile } from "../../sessions/transcript.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { loadSealed, saveSealed } from "../../storage/sealed-file.js";
 import type { Environment } from "../../workspaces/environment.js";
@@ -35,12 +40,14 @@ export async function findUnknown(
   const drift = new Drift();
   const quiet = withoutWarnings(home);
   const readers = new Map((await loadReaders()).map((reader) => [reader.source, reader]));
-  for (const { id, format, source, sourceId, rereadAt } of sessions) {
+  for (const { id, format, source, sourceId, rereadAt, toolCalls, toolResults } of sessions) {
     const reader = readers.get(source);
     if (!reader || sourceId === null) continue;
     await ifReadable(() => {
+      const file = transcriptFile(home, id, format);
+      if (toolCalls > 0 && toolResults === 0) drift.noteUnanswered(home, reader, file);
       const kinds: string[] = [];
-      for (const record of readRecords(quiet, transcriptFile(home, id, format), rereadAt ?? 0)) {
+      for (const record of readRecords(quiet, file, rereadAt ?? 0)) {
         // A message without `src` was appended through turnlog, not written by the agent.
         if (record.type === "message" && !record.src) continue;
         for (const kind of unknownKinds(reader, record)) kinds.push(kind);
@@ -60,12 +67,12 @@ export async function findUnknown(
 }
 
 /** Returns the entry or content-block kinds in a record that its reader does not know. */
-export function unknownKinds({ passesOver }: Reader, record: Draft): string[] {
+export function unknownKinds(reader: Reader, record: Draft): string[] {
   if (record.type === "message") return unknownBlocks(record.content);
-  // An unreadable line already had its own warning.
-  const isNew =
-    record.type === "foreign" && record.kind !== "unreadable" && !passesOver.includes(record.kind);
-  return isNew ? [record.kind] : [];
+  if (record.type !== "foreign") return [];
+  // A line that is not JSON is damage, and had its own warning.
+  if (record.kind === "unreadable") return isObject(record.native) ? ["unknown"] : [];
+  return reader.passesOver.includes(record.kind) ? (reader.unknownIn?.(record) ?? []) : [record.kind];
 }
 
 export class Drift {
@@ -81,6 +88,31 @@ export class Drift {
       const name = gist(kind, 60);
       if (counts.has(name) || counts.size < NAMES_KEPT) counts.set(name, (counts.get(name) ?? 0) + 1);
     }
+  }
+
+  /**
+   * Counts the calls of a session that has no results, if the conversation went on after a call. Such a
+   * call is not still running, so the reader has probably missed its result.
+   */
+  noteUnanswered(home: Home, reader: Reader, file: TranscriptFile): void {
+    let calls = 0;
+    let wentOn = false;
+    let cursor: Cursor | undefined;
+    for (const record of readRecords(withoutWarnings(home), file)) {
+      if (record.type === "cursor") cursor = record;
+      if (isReread(record)) {
+        calls = 0;
+        wentOn = false;
+      }
+      if (record.type !== "message" || !record.src) continue;
+      const made = countOf(record, "tool_call");
+      if (calls > 0 && !record.amends)
+        wentOn ||= record.role !== "assistant" || (made === 0 && textOf(record.content) !== "");
+      calls += made - (record.amends?.toolCalls ?? 0);
+    }
+    // Only a file of lines has an offset. An agent that leaves results out of those has them in its database.
+    if (!cursor || !wentOn || (agentById(reader.source)?.omitsResults && cursor.offset > 0)) return;
+    this.noteKinds(reader, cursor, Array(Math.max(0, calls)).fill("tool call with no result"));
   }
 
   noteTables(source: string, tables: string[]): void {

@@ -4,9 +4,9 @@
  * the new reader version recorded.
  */
 
-import { type Reader, type SourceEntry, versionOf } from "../../agents/reader.js";
+import { type Reader, type SourceEntry, type SourceFile, versionOf } from "../../agents/reader.js";
 import { storedSource } from "../../context/record-source.js";
-import { isObject, type Json, type JsonObject } from "../../model/json.js";
+import { asObject, isObject, type Json, type JsonObject } from "../../model/json.js";
 import type { Cursor } from "../../model/records.js";
 import { type Fold, loadFold } from "../../sessions/fold.js";
 import type { SessionState } from "../../sessions/state.js";
@@ -21,15 +21,15 @@ import { ImportOutline } from "./outline.js";
 import type { Entries, Importer } from "./read-entries.js";
 import { reread } from "./reread.js";
 import { Segments } from "./segments.js";
-import { SiblingFiles } from "./sibling-files.js";
-import { type ForeignSource, sourceLineage } from "./source.js";
+import { parseValues, SiblingFiles } from "./sibling-files.js";
+import { type ForeignSource, type Snapshot, sourceLineage } from "./source.js";
 
 /**
- * Whether the session was imported by an older version of `reader`, and can be corrected. A damaged session
- * cannot be yet, because a repair may still restore some of its records.
+ * Whether the session was imported by an older version of `reader`, and is due to be corrected. A damaged
+ * session is not yet, because a repair may still restore some of its records.
  */
 export const isOutdated = ({ state, damage }: Fold, reader: Reader): boolean =>
-  reader.lineOf !== undefined && (state.reader ?? 0) < versionOf(reader) && damage.count === 0;
+  (state.reader ?? (reader.lineOf ? 0 : 1)) < versionOf(reader) && damage.count === 0;
 
 interface KeptFeed extends Entries {
   readLines(): Iterable<ParsedLine & { seq: number }>;
@@ -40,7 +40,13 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
   const path = kept.path ?? "";
   const { stem, folder } = new SiblingFiles().of(path);
   const beside = new Map<string, string>();
-  const file = { stem, folder, path, text: (relative: string) => beside.get(relative), values: () => [] };
+  const file: SourceFile = {
+    stem,
+    folder,
+    path,
+    text: (relative) => beside.get(relative),
+    values: (relative) => parseValues(beside.get(relative)),
+  };
   const asKept = () =>
     kept.lines({
       stem,
@@ -73,10 +79,24 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
         memory: { $agentVersion: lineReader.memory.$agentVersion },
       }),
       *readLines() {
+        // Where each line ended in the new reading, by its entries' keys, or else by its old `seq`.
+        const ends = new Map<string | number, { tip?: number; memory?: JsonObject }>();
         for (const each of lines()) {
           const { seq = 0 } = each;
-          if ("line" in each) yield { ...lineReader.read(each.line, seq, textOfLine(each.line)), seq };
-          else yield { ...cut(each.cutAfter), seq };
+          if ("line" in each) {
+            const parsed = lineReader.read(each.line, seq, textOfLine(each.line));
+            yield { ...parsed, seq };
+            const tip = parsed.entries.at(-1)?.tip;
+            for (const { entry } of parsed.entries) {
+              if (entry.key === undefined) ends.set(seq, { tip, memory: { ...lineReader.memory } });
+              else if (!ends.has(entry.key)) ends.set(entry.key, { tip });
+            }
+          } else {
+            const end = ends.get(each.cutAfter ?? each.cutTo);
+            // Without keys, a line is understood only through the line before it, which the cut changes.
+            if (end?.memory) lineReader.memory = { ...end.memory };
+            yield { ...cut(end?.tip), seq };
+          }
           beside.clear();
         }
       },
@@ -87,8 +107,8 @@ function fromKept(home: Home, reader: Reader, state: SessionState, kept: KeptSou
 
 const textOfLine = (line: Json) => (typeof line === "string" ? line : JSON.stringify(line));
 
-function cut(after: string | undefined): ParsedLine {
-  const entry: SourceEntry = { draft: { type: "rewind", to: 1 }, after };
+function cut(to = 1): ParsedLine {
+  const entry: SourceEntry = { draft: { type: "rewind", to } };
   return { entries: [{ entry, hash: "cut", rawHash: () => "cut" }], bytes: 0 };
 }
 
@@ -108,10 +128,39 @@ function readAgain(reader: Reader, feed: KeptFeed, kept: KeptSource, withUsage: 
   return { outline, hashes };
 }
 
-/** Corrects a session, and returns whether it had been misread. Needs the session lock and `keepingBlobs`. */
-export async function heal(importer: Importer, reader: Reader, file: TranscriptFile): Promise<boolean> {
+/** Replaces each rebuilt line with the same line of the agent's document. Withdrawn lines stay as rebuilt. */
+function withOriginals(kept: KeptSource, { lineId }: Reader, snapshot: Snapshot | undefined): KeptSource {
+  if (!lineId || !snapshot) return kept;
+  const originals = new Map(snapshot.lines().map((line) => [lineId(asObject(line)), line]));
+  originals.delete(undefined);
+  return {
+    ...kept,
+    *lines(session) {
+      for (const each of kept.lines(session))
+        yield "line" in each
+          ? { ...each, line: originals.get(lineId(asObject(each.line))) ?? each.line }
+          : each;
+    },
+  };
+}
+
+/**
+ * Corrects a session, and returns whether it had been misread. `snapshot` is the agent's document, if that is
+ * at hand. Needs the session lock and `keepingBlobs`.
+ */
+export async function heal(
+  importer: Importer,
+  reader: Reader,
+  file: TranscriptFile,
+  snapshot?: Snapshot,
+): Promise<boolean> {
   const { home } = importer;
-  const kept = keptSource(home, reader, file, storedSource(home, file.id).blobs);
+  if (!reader.lineOf) return false;
+  const kept = withOriginals(
+    keptSource(home, reader, file, storedSource(home, file.id).blobs),
+    reader,
+    snapshot,
+  );
   const near = new SiblingFiles().of(kept.path ?? file.path);
   const segments =
     reader.segments && new Segments(home, reader, reader.segments, near, await loadUnpacker(home));
@@ -138,8 +187,9 @@ async function healFrom(
     if (record.src || (record.type === "rewind" && !record.cause)) stored.add(record, record.seq);
   const trial = feed();
   const { outline, hashes } = readAgain(reader, trial, kept, settings.usage);
-  if (importer.dryRun) return !outline.equals(stored);
-  if (!outline.equals(stored)) {
+  const wasMisread = kept.isWhole && !outline.equals(stored);
+  if (importer.dryRun) return wasMisread;
+  if (wasMisread) {
     await reread({ ...importer, source, feed: feed() }, file);
     return true;
   }

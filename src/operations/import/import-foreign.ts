@@ -1,4 +1,5 @@
 /** Creates or updates one session from another agent's file (the source), which is never modified. */
+import { statSync } from "node:fs";
 import { type Reader, versionOf } from "../../agents/reader.js";
 import { asObject } from "../../model/json.js";
 import { type Cursor, FORMAT_VERSION, type Header } from "../../model/records.js";
@@ -10,6 +11,7 @@ import { loadFold, loadImportState, saveImportState } from "../../sessions/fold.
 import { PreviewTranscript } from "../../sessions/preview.js";
 import { lockSession } from "../../sessions/session-lock.js";
 import { staging } from "../../sessions/staged.js";
+import type { SessionState } from "../../sessions/state.js";
 import {
   endOf,
   findTranscript,
@@ -36,7 +38,7 @@ import { type ForeignSource, idOf, sourceLineage } from "./source.js";
  * An alignment tracks which of the source's entries are imported. Raise this version when its saved format or
  * its matching rules change.
  */
-const VERSION = 3;
+const VERSION = 4;
 /** For a shorter transcript, rebuilding the alignment is about as fast as loading it. */
 const WORTH_SAVING_BYTES = 512 * 1024;
 
@@ -115,6 +117,13 @@ function addLateFacts({ home, source }: Job, writer: Appender): void {
   if (late.length > 0) writer.append([draftCleaner(home)({ type: "update", ...Object.fromEntries(late) })]);
 }
 
+/** Whether the source is a document, and the session was last read from a newer copy of it. */
+function isOlderCopy({ path, snapshot }: ForeignSource, cursor: Cursor | undefined): boolean {
+  if (!snapshot || snapshot.inDatabase || !cursor || cursor.path === path) return false;
+  const other = ifPresent(() => statSync(cursor.path));
+  return other !== undefined && other.mtimeMs > statSync(path).mtimeMs;
+}
+
 /**
  * Appends the source's new entries. Returns false, without them, if the transcript is only an excerpt of the
  * source (see `holdsExcerpt`), and so must be imported again from the start.
@@ -128,15 +137,18 @@ async function extend(
   addLateFacts(job, writer);
   // A damaged transcript is restored by reading the whole source again, so its cursor is ignored.
   const cursor = writer.fold.damage.count === 0 ? lastCursor(writer.file) : undefined;
-  const resumed = feed.resume(cursor, hurried);
+  // A newer reader may find more in the part of the source that an older reader has read.
+  const resumed = !isOutdated(writer.fold, source.reader) && feed.resume(cursor, hurried);
   if (resumed ? feed.exhausted : feed.isCoveredBy(cursor)) return true;
   if (!resumed && writer.fold.damage.count === 0 && (await holdsExcerpt(home, source, writer.file)))
     return false;
   const alignment = resumed
     ? loadAlignment(home, writer.file, source.reader)
     : new EntryAlignment(source.reader, readRecords(withoutWarnings(home), writer.file));
-  alignment.begin(!resumed);
+  alignment.begin(!resumed, isOlderCopy(source, cursor));
   await readEntries(job, writer, alignment);
+  if (!job.dryRun && isOutdated(writer.fold, source.reader))
+    writer.append([{ type: "update", reader: versionOf(source.reader) }]);
   if (!job.dryRun) saveAlignment(home, writer.file, alignment, writer.fold.state.revision);
   return true;
 }
@@ -167,11 +179,19 @@ export interface ImportOutcome {
   corrected?: boolean;
   /** The session has no messages. */
   blank?: boolean;
+  /** The session has tool calls, and not one result. */
+  unanswered?: boolean;
   /** The session continues a file that was not found. */
   lacking?: boolean;
   /** In a dry run: the session as it would be. */
   preview?: Summary;
 }
+
+const shortcomings = ({ messages, toolCalls, toolResults }: SessionState, feed: Feed) => ({
+  blank: messages === 0,
+  unanswered: toolCalls > 0 && toolResults === 0,
+  lacking: feed.isLacking,
+});
 
 /** The dry run of `importForeign`. It takes no lock, and does not correct an older reader's import. */
 export async function previewForeign(
@@ -213,8 +233,8 @@ export function importForeign(
       const alignment = await fill({ ...importer, source, feed }, staged, {});
       await staged.publishAsync();
       if (hurried) saveAlignment(home, staged.file, alignment, staged.fold.state.revision);
-      const { revision, messages } = staged.fold.state;
-      return { id, added: revision, created: true, blank: messages === 0, lacking: feed.isLacking };
+      const { state } = staged.fold;
+      return { id, added: state.revision, created: true, ...shortcomings(state, feed) };
     });
   const update = async (feed: Feed, file: TranscriptFile): Promise<ImportOutcome> => {
     const job = { ...importer, source, feed };
@@ -222,7 +242,7 @@ export function importForeign(
     if (rank === "poorer") return { id, added: 0, created: false };
     let writer = new TranscriptWriter(home, file);
     const outdated = isOutdated(writer.fold, source.reader);
-    const corrected = outdated && (await heal(importer, source.reader, file));
+    const corrected = outdated && (await heal(importer, source.reader, file, source.snapshot));
     if (outdated) writer = new TranscriptWriter(home, file);
     const { revision } = writer.fold.state;
     let extended: boolean;
@@ -233,8 +253,7 @@ export function importForeign(
     }
     const { state } = extended ? writer.fold : await reread(job, file);
     const added = state.revision - revision;
-    const blank = state.messages === 0;
-    return { id, added, created: false, corrected, blank, lacking: feed.isLacking };
+    return { id, added, created: false, corrected, ...shortcomings(state, feed) };
   };
   return holding(lockSession(home, id), () => {
     const file = findTranscript(home, id);

@@ -39,27 +39,32 @@ export interface Failure {
 export type SettingsSource = Pick<Environment, "importSettings">;
 
 /**
- * Returns the session ids that the source would have had if it were mistaken for a similar agent's file. A
- * guessed (`tentative`) id depends only on how the file starts, so another file may share it. Such an id is
- * returned only if its session was imported from this path.
+ * Returns the session ids that the source would have had if it were mistaken for a similar agent's file, or
+ * if its id were missed. A guessed id depends only on how the file starts, so another file may share it.
+ * Such an id is returned only if its session was imported from this path.
  */
 async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
   const { reader, identity, path, snapshot } = source;
-  const agents = reader.mistakenFor ?? [];
+  const ifFromPath = (id: string) => {
+    const file = findTranscript(home, id);
+    return file && lastCursor(file)?.path === path ? [id] : [];
+  };
+  if (identity.formerSourceId) return ifFromPath(importedId(reader.source, identity.formerSourceId));
+  const agents = reader.mistakenFor;
+  if (!agents) return [];
   const ids = agents.map((agent) => importedId(agent, identity.key ?? identity.sourceId));
   const misread = snapshot?.inDatabase
     ? undefined
     : await recognizeAs(home, path, new SiblingFiles(), agents);
   if (misread?.kind !== "foreign" || !misread.identity.tentative) return ids;
-  const file = findTranscript(home, idOf(misread));
-  return file && lastCursor(file)?.path === path ? [file.id] : [];
+  return ifFromPath(idOf(misread));
 }
 
 /**
  * Archives, with a warning, the sessions that an older turnlog made by mistaking this source for another
- * agent's. A session's id is derived from its agent, so the correct import is a separate session. The
- * mistaken session is not deleted, because the user may have renamed or extended it. Call this once, after
- * creating the correct session.
+ * agent's, or by missing its id. A session's id is derived from both, so the correct import is a separate
+ * session. The mistaken session is not deleted, because the user may have renamed or extended it. Call this
+ * once, after creating the correct session.
  */
 async function archiveMistaken(home: Home, source: ForeignSource): Promise<void> {
   for (const id of (await formerIds(home, source)).filter((each) => findTranscript(home, each))) {
@@ -72,7 +77,10 @@ async function archiveMistaken(home: Home, source: ForeignSource): Promise<void>
       } finally {
         writer.close();
       }
-      const message = `An older turnlog took ${source.path} for ${writer.fold.state.source}'s, and imported it as session ${id}. It is now read as ${source.reader.source}'s, in session ${idOf(source)}. The earlier session was archived, and can be deleted.`;
+      const mistake = source.identity.formerSourceId
+        ? `missed the id of ${source.path}`
+        : `took ${source.path} for ${writer.fold.state.source}'s`;
+      const message = `An older turnlog ${mistake}, and imported it as session ${id}. It is now read as ${source.reader.source}'s, in session ${idOf(source)}. The earlier session was archived, and can be deleted.`;
       home.warn({ code: "skipped", message });
     });
   }
@@ -121,10 +129,10 @@ function deletedSessions(home: Home): (source: ForeignSource) => boolean {
     const now = stampOf(home.paths.storeLog);
     if (now !== stamp) ids = deletedIds(home);
     stamp = now;
-    const { parentKey } = source.identity;
-    return (
-      gone(idOf(source)) || (parentKey !== undefined && gone(importedId(source.reader.source, parentKey)))
-    );
+    const { parentKey, formerSourceId } = source.identity;
+    const isGone = (key: string | undefined) =>
+      key !== undefined && gone(importedId(source.reader.source, key));
+    return gone(idOf(source)) || isGone(parentKey) || isGone(formerSourceId);
   };
 }
 
@@ -195,7 +203,9 @@ export class ImportRun {
       return previewForeign(importer, source, how);
     }
     const outcome = await importForeign(importer, source, how);
-    if (outcome?.created && source.reader.mistakenFor) await archiveMistaken(this.#home, source);
+    if (outcome?.created) await archiveMistaken(this.#home, source);
+    const file = outcome?.unanswered && outcome.added > 0 && findTranscript(this.#home, outcome.id);
+    if (file) this.#drift.noteUnanswered(this.#home, source.reader, file);
     return outcome;
   }
 

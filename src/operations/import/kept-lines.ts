@@ -14,8 +14,8 @@ import { isConversationDraft } from "./alignment.js";
 export type KeptLine =
   /** `seq` and `hash` are from the line's first record. `dropped` is set if the source later removed it. */
   | { line: Json; seq: number; hash: string; dropped: boolean }
-  /** The source was cut back here, to the entry with the key `cutAfter`, or to its start if undefined. */
-  | { cutAfter: string | undefined; seq: number };
+  /** The source was cut back here, to record `cutTo`. `cutAfter` is that record's key, if it has one. */
+  | { cutAfter: string | undefined; cutTo: number; seq: number };
 
 export interface KeptSource {
   /** The path of the agent's file at the last import. */
@@ -24,7 +24,9 @@ export interface KeptSource {
   names: ReadonlySet<string>;
   /** The `seq` of each key's first record. */
   seqs: ReadonlyMap<string, number>;
-  lines(session: Omit<RebuildContext, "entry">): Generator<KeptLine>;
+  /** Whether the reader can rebuild every record. */
+  isWhole: boolean;
+  lines(session: Omit<RebuildContext, "entry" | "keys">): Generator<KeptLine>;
 }
 
 /** Whether a record is a rewind that the import inferred, rather than one that the source states. */
@@ -45,6 +47,7 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
   const newest = new Map<string, { seq: number; offset: number }>();
   let path: string | undefined;
   let start = 0;
+  let isWhole = true;
   const names = new Set<string>();
   const cuts: { seq: number; to: number }[] = [];
   readSince(file, undefined, {
@@ -57,9 +60,11 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
       }
       if (isReread(record)) {
         start = seq;
+        isWhole = true;
         for (const map of [seqs, keys, newest]) map.clear();
       }
       if (isCut(record) && reader.rewinds === "list") cuts.push(record);
+      if (src && reader.canRebuild?.(record) === false) isWhole = false;
       if (src?.key === undefined) return;
       if (!seqs.has(src.key)) seqs.set(src.key, seq);
       keys.set(seq, src.key);
@@ -80,19 +85,22 @@ export function keptSource(home: Home, reader: Reader, file: TranscriptFile, blo
     return record && withBlobs(record, blobs);
   }
 
-  function* lines(session: Omit<RebuildContext, "entry">): Generator<KeptLine> {
+  function* lines(session: Omit<RebuildContext, "entry" | "keys">): Generator<KeptLine> {
+    const context = { ...session, entry, keys: [...seqs.keys()] };
     for (const record of readRecords(home, file, start)) {
       const { seq, src } = record;
       if (isCut(record)) {
-        if (reader.rewinds === "list") yield { cutAfter: keys.get(record.to), seq };
+        if (reader.rewinds === "list") yield { cutAfter: keys.get(record.to), cutTo: record.to, seq };
         continue;
       }
-      if (!src || (src.key !== undefined && seqs.get(src.key) !== seq)) continue;
-      const amended = src.key !== undefined && newest.get(src.key)?.seq !== seq && entry(src.key);
-      const line = reader.lineOf?.(amended || withBlobs(record, blobs), { ...session, entry });
+      // Every version of a running total is needed, since each tells what was spent by its time.
+      const key = reader.reportsTotals && record.type === "usage" ? undefined : src?.key;
+      if (!src || (key !== undefined && seqs.get(key) !== seq)) continue;
+      const amended = key !== undefined && newest.get(key)?.seq !== seq && entry(key);
+      const line = reader.lineOf?.(amended || withBlobs(record, blobs), context);
       if (line !== undefined)
         yield { line, seq, hash: src.hash, dropped: isConversationDraft(record) && isDropped(seq) };
     }
   }
-  return { path, names, seqs, lines };
+  return { path, names, seqs, isWhole, lines };
 }

@@ -7,6 +7,7 @@
 
 import { crc32 } from "node:zlib";
 import type { MessageBody } from "../../model/records.js";
+import type { UsageDraft } from "../../model/usage.js";
 
 /** A point in the conversation: the `seq` of the last message, and of the prompt that opened its turn. */
 export interface EntryPosition {
@@ -25,6 +26,8 @@ export interface KnownEntry extends EntryPosition {
   hashes: string[];
   /** For a message: its `seq`, and the tool counts that an amendment of it would replace. */
   amends?: MessageBody["amends"];
+  /** The usage counted for the entry, if its reader reports running totals. */
+  usage?: UsageDraft;
 }
 
 export const START: EntryPosition = { tip: 1, turn: 0 };

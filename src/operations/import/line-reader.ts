@@ -36,6 +36,8 @@ export interface HashedEntry {
   hash: string;
   /** Hashes the entry's exact JSON text. Sessions imported before readers had versions store this hash. */
   rawHash(): string;
+  /** Set once the entry is added to a transcript: the `seq` of the conversation's last message by then. */
+  tip?: number;
 }
 
 /** The entries read from one line, and the line's size. A cursor can point only between lines. */

@@ -27,7 +27,7 @@ function readText(folder: string, relative: string, home?: Home): string | undef
   });
 }
 
-function parseValues(text = ""): Json[] {
+export function parseValues(text = ""): Json[] {
   const lines = text.split("\n").filter((line) => line.trim() !== "");
   const whole = lines.length > 1 ? tryParse(text) : undefined;
   return whole === undefined ? lines.map((line) => tryParse(line) ?? line) : [whole];

@@ -60,12 +60,19 @@ export async function runSync(job: SyncJob): Promise<{ unknown: Unknown[]; faile
       if (await run.correct(reader, id)) tally.counts.corrected++;
     });
   };
-  await forEachLimited(job.outdated, correct, FILES_AT_ONCE);
+  // A reader with `lineId` corrects a session better from its file, so its files are imported first.
+  const needsFile = ({ reader }: OutdatedSession) => reader.lineId !== undefined;
+  await forEachLimited(
+    job.outdated.filter((each) => !needsFile(each)),
+    correct,
+    FILES_AT_ONCE,
+  );
   let done = 0;
   const importAndReport = async (file: StaleFile) => {
     await run.attempt(file.path, () => importFile(job, run, file));
     job.onProgress(++done, stale.length);
   };
   await forEachLimited(stale, importAndReport, FILES_AT_ONCE);
+  await forEachLimited(job.outdated.filter(needsFile), correct, FILES_AT_ONCE);
   return { unknown: run.reportUnknown(), failed: run.failed.toSorted((a, b) => (a.path < b.path ? -1 : 1)) };
 }

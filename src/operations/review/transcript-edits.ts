@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { editsOf, type FileEdit, originalIn, pathIn, relayedParts } from "../../agents/edit-calls.js";
 import { agentById } from "../../agents/registry.js";
 import { asObject, asString, type Json } from "../../model/json.js";
-import { type Part, type ToolCallPart, textOf } from "../../model/message.js";
+import { type Part, type ToolCallPart, type ToolResultPart, textOf } from "../../model/message.js";
 import type { Summary } from "../../model/summary.js";
 import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
@@ -74,6 +74,8 @@ export function transcriptEdits(
   if (session.toolCalls === 0) return [];
   const calls = new Map<string, { call: ToolCallPart; key: string }>();
   const edits = new Map<string, CalledEdit[]>();
+  /** The results of calls that do not describe their edit. A fuller copy of the call may amend them later. */
+  const undescribed = new Map<string, ToolResultPart>();
   const named = new Set<string | undefined>();
   const reads = new Map<string | undefined, () => string>();
   const start = Math.max(session.rereadAt ?? 0, session.forkedFrom?.seq ?? 0);
@@ -87,7 +89,11 @@ export function transcriptEdits(
     const { seq, time } = record;
     if (until !== undefined && time >= until) break;
     const place = (path: string) => locate(path, began, session.workdir, root);
-    for (const part of isUnanswered ? parts.flatMap(withResult) : parts) {
+    const amended = isRelayed ? undefined : record.amends?.seq;
+    const earlier = parts.flatMap(
+      (part) => (part.type === "tool_call" && undescribed.get(`${amended} ${part.id}`)) || [],
+    );
+    for (const part of isUnanswered ? parts.flatMap(withResult) : [...parts, ...earlier]) {
       // Some agents reuse call ids in each reply, so the key has the `seq` of the original message too.
       if (part.type === "tool_call")
         calls.set(part.id, {
@@ -115,6 +121,8 @@ export function transcriptEdits(
         }),
       );
       edits.set(key, made);
+      if (made.some((edit) => edit.kind === "replace" && edit.replacements.length === 0))
+        undescribed.set(key, part);
       if (part.isError) continue;
       named.add(path);
       if (path !== undefined && /read|view/i.test(call.name))
