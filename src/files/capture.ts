@@ -13,6 +13,7 @@ import { ifPresent } from "../storage/files.js";
 import { realPath, writeTarget } from "../workspaces/root.js";
 import { joinChanges, recordedSince, unrecordedParts } from "./attribution.js";
 import {
+  ABSENT,
   type Author,
   authorOf,
   type Change,
@@ -52,7 +53,7 @@ export async function openCapture(
 }
 
 const scan = async (ledger: Ledger, command?: Capture): Promise<Scanned> =>
-  (await import("./scan.js")).scanWorkspace(ledger, command?.scanBegan ?? command?.time);
+  (await import("./scan.js")).scanWorkspace(ledger, command?.scanBegan ?? command?.time, command?.command);
 
 const isAbandoned = (ledger: Ledger, capture: Capture): boolean =>
   ledger.checkout.home.now().getTime() - Date.parse(capture.time) > ABANDONED_MS;
@@ -63,7 +64,13 @@ const runningCommands = (ledger: Ledger): Capture[] =>
 
 function namedChanges(ledger: Ledger, capture: Capture): Change[] {
   const recorded = recordedSince(ledger, capture.seq);
-  return (capture.watched ?? []).flatMap(({ path, before }) =>
+  const watched = new Map(capture.watched?.map(({ path, before }) => [path, before]));
+  // The tool may have left a file under another spelling of its name.
+  for (const path of watched.keys()) {
+    const spelled = ledger.spellings.onDisk(path);
+    if (!watched.has(spelled)) watched.set(spelled, ABSENT);
+  }
+  return [...watched].flatMap(([path, before]) =>
     unrecordedParts({ path, before, after: ledger.observe(path), at: ledger.nextSeq }, recorded.get(path)),
   );
 }

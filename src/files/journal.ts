@@ -7,8 +7,10 @@
 
 import { readdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { sha256 } from "../model/ids.js";
 import { hasRewindAt } from "../sessions/turns.js";
 import { ifPresent, ifReadable, isTemporary } from "../storage/files.js";
+import { fitToDisk } from "./aliases.js";
 import {
   authorOf,
   type Change,
@@ -17,6 +19,7 @@ import {
   foldersAbove,
   type Operation,
   type Recorded,
+  sameContent,
   sameState,
 } from "./entries.js";
 import { presentActivity } from "./git/activity.js";
@@ -52,9 +55,13 @@ function conclude(ledger: Ledger, intent: Intent, files = intent.files, unconfir
   });
 }
 
+/** Whether `now` is a change's result. New content is enough, since a disk such as exFAT keeps no modes. */
+const isApplied = ({ before, after }: Change, now: FileState) =>
+  sameContent(before, after) ? sameState(now, after) : sameContent(now, after);
+
 /** Whether turnlog could have left the state `now` while applying or rolling back `change`. */
 function isOwnWrite(ledger: Ledger, change: Change, now: FileState): boolean {
-  if (sameState(now, change.after)) return true;
+  if (isApplied(change, now)) return true;
   if (passesThroughAbsent(change)) return now.kind === "absent" || now.kind === "folder";
   if (now.kind !== "file" || !isInPlace(now, change.after)) return false;
   const present = ledger.blobs.read(now.blob);
@@ -93,8 +100,14 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
   const reachable = ({ path }: Change) =>
     foldersAbove(path).every((folder) => coming.has(folder) || peekState(ledger, folder).kind === "folder");
   const safe = back.filter((change) => !hasOtherFiles(change) && reachable(change));
-  await putAll(ledger, safe);
-  return left;
+  const { changes, collisions } = fitToDisk(
+    ledger,
+    safe,
+    new Set(back.filter(hasOtherFiles).map(({ path }) => path)),
+  );
+  await putAll(ledger, changes);
+  const collided = new Set(collisions.map(({ change }) => change.path));
+  return [...left, ...intent.files.filter(({ path }) => collided.has(path))];
 }
 
 /** Completes or rolls back each interrupted intent. Every command that changes files calls this first. */
@@ -104,7 +117,7 @@ export async function recover(ledger: Ledger): Promise<void> {
     const warn = (message: string) => ledger.checkout.home.warn({ code: "interrupted", message });
     const finished = intent.rewind
       ? hasRewindAt(ledger.checkout.home, intent.rewind.session, intent.rewind.seq)
-      : intent.files.every(({ path, after }) => sameState(peekState(ledger, path), after));
+      : intent.files.every((change) => isApplied(change, ledger.observe(change.path, sha256)));
     if (finished) {
       if (ledger.writable) await flushNames(ledger, intent.files);
       const { id } = conclude(ledger, intent);

@@ -11,8 +11,9 @@ import { type Home, withoutWarnings } from "../storage/home.js";
 import { acquire, holding, isHeld, type Lock } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { lastOwnRecord, ownRecords } from "../storage/record-log.js";
+import { Spellings } from "../workspaces/spelling.js";
 import type { Baseline } from "./baseline.js";
-import type { FileState, LedgerEntry, LedgerRecord, Recorded } from "./entries.js";
+import { ABSENT, type FileState, type LedgerEntry, type LedgerRecord, type Recorded } from "./entries.js";
 import { capturedPaths } from "./git-ignored.js";
 import { IgnoreRules } from "./ignore-rules.js";
 import { type FileSink, fileSink, HELD_SECRET, NAME_HELD_SECRET, observe } from "./observe.js";
@@ -74,6 +75,8 @@ export class Ledger {
   baseline: Baseline | undefined;
   /** The changed files that git ignored at the previous scan, even if git no longer ignores them. */
   readonly ignoredEarlier = new Set<string>();
+  /** How the disk spells the workspace's paths. Whatever changes files replaces this cache. */
+  spellings: Spellings;
   readonly #older: Generator<LedgerRecord>;
   /** Newest first. */
   readonly #records: LedgerRecord[] = [];
@@ -84,6 +87,7 @@ export class Ledger {
   constructor(checkout: Checkout, writable: boolean) {
     this.checkout = checkout;
     this.writable = writable;
+    this.spellings = new Spellings(checkout.root);
     this.blobs = new BlobBatch(checkout.home);
     this.keep = fileSink(checkout.home, this.blobs);
     this.storedName = storedNames(checkout.home);
@@ -144,10 +148,14 @@ export class Ledger {
     );
   }
 
-  /** Returns a path's current state, and queues its content to be stored by the next commit. */
-  observe(path: string): FileState {
+  /**
+   * Returns a path's current state, and queues its content to be stored by the next commit. A path that the
+   * disk spells differently is absent, as it is to a scan.
+   */
+  observe(path: string, keep = this.keep): FileState {
     if (this.storedName(path) !== path) return { kind: "unknown", reason: NAME_HELD_SECRET };
-    return this.storedState(observe(this.checkout.root, path, this.keep));
+    if (this.spellings.onDisk(path) !== path) return ABSENT;
+    return this.storedState(observe(this.checkout.root, path, keep));
   }
 
   /** Returns `state`, or `unknown` for a link whose target contains a scrubbed secret. */

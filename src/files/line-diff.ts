@@ -5,6 +5,17 @@ export const isBinary = (bytes: Buffer): boolean => bytes.includes(0);
 export const toLines = (bytes: Buffer): string[] => bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
 export const fromLines = (lines: string[]): Buffer => Buffer.from(lines.join(""), "latin1");
 
+/** Returns the ending that all of a text's lines have, if there is one. */
+export function lineEndingOf(bytes: Buffer): string | undefined {
+  if (isBinary(bytes) || !bytes.includes("\n")) return undefined;
+  if (!bytes.includes("\r\n")) return "\n";
+  return /(?<!\r)\n/.test(bytes.toString("latin1")) ? undefined : "\r\n";
+}
+
+/** Converts a text's line endings, as git does under `core.autocrlf`. Binary content is left as it is. */
+export const withLineEnding = (bytes: Buffer, ending: string): Buffer =>
+  isBinary(bytes) ? bytes : Buffer.from(bytes.toString("latin1").replace(/\r?\n/g, ending), "latin1");
+
 /** The old lines `[from, to)` became `lines`. */
 export interface LineEdit {
   from: number;

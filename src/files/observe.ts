@@ -72,6 +72,8 @@ export const statsAt = (root: string, path: string): Stats | undefined =>
 
 /** Returns a path's state. A path behind a linked folder is outside the workspace, so it is absent. */
 export function observe(root: string, path: string, store: FileSink): FileState {
+  // In a path from another system, Windows would take these for a separator and a file's stream.
+  if (process.platform === "win32" && /[\\:]/.test(path)) return ABSENT;
   const state = ifReadable(() => {
     const reachable = foldersAbove(path).every((folder) => statsAt(root, folder)?.isDirectory());
     const stats = reachable ? statsAt(root, path) : undefined;

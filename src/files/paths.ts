@@ -13,8 +13,12 @@ export function ledgerPath(root: string, real: string): { path: string; refusal?
 }
 
 /** Like `ledgerPath`, but also refuses a path that contains a secret that was purged from the store. */
-export function writablePath({ checkout, storedName }: Ledger, real: string): ReturnType<typeof ledgerPath> {
-  const { path, refusal } = ledgerPath(checkout.root, real);
+export function writablePath(
+  { checkout, spellings, storedName }: Ledger,
+  real: string,
+): ReturnType<typeof ledgerPath> {
+  const { path: given, refusal } = ledgerPath(checkout.root, real);
+  const path = refusal ? given : spellings.onDisk(given);
   const stored = storedName(path);
   if (refusal) return { path: stored, refusal: storedName(refusal) };
   return stored === path

@@ -1,4 +1,5 @@
 /** Applies planned changes to the files, links and folders of a workspace. */
+
 import {
   chmodSync,
   closeSync,
@@ -8,17 +9,20 @@ import {
   linkSync,
   mkdirSync,
   openSync,
+  readdirSync,
   rmdirSync,
   rmSync,
   symlinkSync,
   unlinkSync,
   writeFileSync,
 } from "node:fs";
-import { dirname, join } from "node:path";
-import { TurnlogError } from "../model/errors.js";
+import { basename, dirname, join } from "node:path";
+import { errno, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { createAsync, flushFolders, forEachLimited } from "../storage/async-fs.js";
 import { ifReadable, renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
+import { workspaceLayout } from "../storage/layout.js";
+import { foldName, Spellings } from "../workspaces/spelling.js";
 import {
   ABSENT,
   type Change,
@@ -31,7 +35,7 @@ import {
 import type { Ledger } from "./ledger.js";
 import { observe, statsAt } from "./observe.js";
 
-/** Returns a path's current state. The content is hashed, but not stored. */
+/** Returns the state of whatever answers to a path, in any spelling. The content is hashed, but not stored. */
 export const peekState = (ledger: Ledger, path: string): FileState =>
   observe(ledger.checkout.root, path, sha256);
 
@@ -46,6 +50,20 @@ function replaceWith(path: string, make: (temporary: string) => void): void {
     renameOver(temporary, path);
   } finally {
     rmSync(temporary, { force: true });
+  }
+}
+
+/** Whether symbolic links can be made. FAT has none, and Windows needs Developer Mode or an administrator. */
+export function canMakeLinks({ checkout }: Ledger): boolean {
+  const probe = temporaryIn(workspaceLayout(checkout.root).folder);
+  try {
+    symlinkSync("nowhere", probe);
+    unlinkSync(probe);
+    return true;
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    // Any other failure is about the probe's folder, and says nothing of links.
+    return !["EPERM", "ENOSYS", "ENOTSUP"].includes(errno(error) ?? "");
   }
 }
 
@@ -148,16 +166,37 @@ async function create(ledger: Ledger, change: Change): Promise<void> {
   }
 }
 
+/** Whether a path is a folder with something in it. */
+const holdsFiles = (root: string, path: string) =>
+  statsAt(root, path)?.isDirectory() === true && readdirSync(join(root, path)).length > 0;
+
 /** Applies the changes: first removals, deepest first, then everything else, parents first. */
 export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
+  const { root } = ledger.checkout;
+  ledger.spellings = new Spellings(root);
   const sorted = changes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
+  const newFolders = new Map(
+    sorted.flatMap(({ path, before, after }) =>
+      before.kind === "absent" && after.kind === "folder" ? [[foldName(path), path]] : [],
+    ),
+  );
+  /** By new path, the old name of each folder that only changes its spelling and holds other files. */
+  const renamed = new Map<string, string>();
   for (const change of sorted.toReversed()) {
-    if (change.after.kind === "absent" || passesThroughAbsent(change))
-      put(ledger, { ...change, after: ABSENT });
+    const isRemoved = change.after.kind === "absent" || passesThroughAbsent(change);
+    if (!isRemoved || change.before.kind === "absent") continue;
+    const respelled = change.before.kind === "folder" ? newFolders.get(foldName(change.path)) : undefined;
+    if (respelled && holdsFiles(root, change.path)) renamed.set(respelled, basename(change.path));
+    else put(ledger, { ...change, after: ABSENT });
   }
+  for (const [path, oldName] of [...renamed].sort(([a], [b]) => a.length - b.length))
+    if (oldName !== basename(path)) renameOver(join(root, dirname(path), oldName), join(root, path));
   const coming = sorted
     .filter(({ after }) => after.kind !== "absent")
-    .map((change) => (passesThroughAbsent(change) ? { ...change, before: ABSENT } : change));
+    .map((change) => (passesThroughAbsent(change) ? { ...change, before: ABSENT } : change))
+    .map((change) =>
+      renamed.has(change.path) ? { ...change, before: peekState(ledger, change.path) } : change,
+    );
   const isNew = ({ before, after }: Change) =>
     before.kind === "absent" && after.kind === "file" && after.inode === undefined;
   for (const change of coming) if (!isNew(change)) put(ledger, change);

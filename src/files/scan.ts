@@ -1,6 +1,6 @@
 /** Finds a workspace's changes since the baseline (its last scan). Needs no git, and does not scan `.git`. */
 
-import { existsSync, lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
+import { lstatSync, opendirSync, readdirSync, type Stats } from "node:fs";
 import { dirname, posix, relative, sep } from "node:path";
 import { errno } from "../model/errors.js";
 import { SCAN_LIMITS } from "../model/limits.js";
@@ -9,6 +9,7 @@ import { ifPresent, isTemporary } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
 import { isLinkedWorktree } from "../workspaces/git.js";
 import { isWithin, realPath } from "../workspaces/root.js";
+import { foldName, Spellings } from "../workspaces/spelling.js";
 import { type RecordedChange, recordedSince, unrecordedParts } from "./attribution.js";
 import { Baseline, type Ignoring } from "./baseline.js";
 import {
@@ -18,11 +19,11 @@ import {
   foldersAbove,
   IGNORED_FOLDER,
   isRepository,
-  isUncapturedRemoval,
   sameContent,
 } from "./entries.js";
 import type { IgnoreRules } from "./ignore-rules.js";
 import { type Checkout, type Ledger, LongScan } from "./ledger.js";
+import { markMovedIn } from "./moved-in.js";
 import {
   fileSink,
   fileStampOf,
@@ -33,8 +34,6 @@ import {
   uncaptured,
 } from "./observe.js";
 
-/** File times come from a clock that may be this far behind. */
-const CLOCK_LAG_MS = 12;
 const SPILL_BYTES = 32 * 1024 * 1024;
 /** A scan with more than this to read (a second or two of work) first reads it without the ledger's lock. */
 const LOCKED_READING = { files: 2000, bytes: 128 * 1024 * 1024 };
@@ -116,17 +115,10 @@ function holdsOnly(folder: string, names: Set<string>): boolean {
   }
 }
 
-/** On a disk that ignores case, a file still answers to its old name after `git mv a A`. Drops such names. */
-function withoutAliases(folder: string, names: string[]): string[] {
-  if (new Set(names.map((name) => name.toLowerCase())).size === names.length) return names;
-  const actual = new Set(readdirSync(folder));
-  return names.filter((name) => actual.has(name) || !existsSync(`${folder}/${name}`));
-}
-
 /** Returns a folder's state, and the names to list in it. A folder with unlisted entries is `unknown`. */
 function openFolder(folder: string, stats: Stats, only?: Set<string>): { state: FileState; names: string[] } {
   if (only?.size === 0) return { state: IGNORED_FOLDER, names: [] };
-  const names = attempt(() => (only ? withoutAliases(folder, [...only].sort()) : readdirSync(folder)));
+  const names = attempt(() => (only ? [...only].sort() : readdirSync(folder)));
   if (typeof names === "string")
     return { state: uncaptured(`it could not be read (${names})`, stats), names: [] };
   if ((only || names.includes(".git")) && attempt(() => isLinkedWorktree(folder)) === true)
@@ -143,6 +135,10 @@ function* list(
 ): Generator<Listed> {
   const { root, home } = checkout;
   const store = relative(root, realPath(home.paths.root)).replaceAll(sep, "/");
+  const spellings = new Spellings(root);
+  /** After `mv a A` on a disk that ignores case, git's index still has `a`, so both names are listed. */
+  const withSpellings = (folder: string, names: string[]) =>
+    new Set(names.flatMap((name) => [name, posix.basename(spellings.onDisk(`${folder}/${name}`))]));
   const todo = [{ prefix: "", names: ifPresent(() => readdirSync(root)) ?? [], isTrackedOnly: false }];
   for (let folder = todo.pop(); folder; folder = todo.pop()) {
     const { prefix, names } = folder;
@@ -150,7 +146,8 @@ function* list(
     for (const name of names) {
       if (name[0] === "." && (name === WORKSPACE_FOLDER || isTemporary(name))) continue;
       const path = prefix + name;
-      const stats = attempt(() => lstatSync(`${root}/${path}`));
+      const isAlias = folder.isTrackedOnly && spellings.onDisk(path) !== path;
+      const stats = isAlias ? "ENOENT" : attempt(() => lstatSync(`${root}/${path}`));
       const stored = storedName(path);
       if (typeof stats === "string") {
         // Node mangles a name that is not UTF-8, so `lstat` reports the file as missing.
@@ -168,7 +165,7 @@ function* list(
         if (path === store) continue;
         const only =
           rules.isTrackedOnly(path, folder.isTrackedOnly) && !earlier?.hasWholeFolder(path)
-            ? new Set([...rules.trackedNamesIn(path), ...(earlier?.namesIn(path) ?? [])])
+            ? withSpellings(path, [...rules.trackedNamesIn(path), ...(earlier?.namesIn(path) ?? [])])
             : undefined;
         const { state, names: inner } = openFolder(`${root}/${path}`, stats, only);
         const isTrackedOnly = only !== undefined && inner.length > 0;
@@ -320,28 +317,8 @@ function stateBefore(
   return wasWritten ? WAS_NOT_SCANNED : undefined;
 }
 
-/**
- * Flags files that may be the only copy of content that was never saved: a file older than the command (as
- * after `mv`), and any new file if unsaved content was removed (as after `gzip`, or `tar` and `rm`). A file
- * is not flagged if the previous scan saved the same content.
- */
-function markMovedIn({ root }: Checkout, old: Baseline, changes: Change[], began: number): void {
-  const hasUncapturedRemoval = changes.some(isUncapturedRemoval);
-  let captured: Set<string> | undefined;
-  for (const change of changes) {
-    const { path, before, after } = change;
-    if (after.kind !== "file" || before.kind === "unknown") continue;
-    const stats = statsAt(root, path);
-    const older =
-      stats && stats.birthtimeMs > 0 && stats.birthtimeMs < began - CLOCK_LAG_MS && !old.hadInode(stats.ino);
-    if (!older && !(hasUncapturedRemoval && before.kind === "absent")) continue;
-    captured ??= new Set(old.blobs());
-    if (!captured.has(after.blob)) change.movedIn = true;
-  }
-}
-
 /** Scans, and saves the new baseline when the ledger commits. `began` is when the open command started. */
-export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Scanned> {
+export async function scanWorkspace(ledger: Ledger, began?: string, command?: string): Promise<Scanned> {
   const { checkout, nextSeq: at } = ledger;
   if (checkout.root === dirname(checkout.root) || isWithin(realPath(checkout.userHome), checkout.root)) {
     return {
@@ -363,11 +340,21 @@ export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Sca
   if (!old || touched.size > 0 || recorded.size > 0 || !old.ignoresAs(next))
     ledger.afterCommit(() => next.save(checkout));
 
+  // A name that was another spelling of a scanned path cannot have been a second, ignored file.
+  const respelled = new Set(
+    [...touched].flatMap((path) =>
+      old && old.indexOf(path) >= 0 && (stateIn(next, path) ?? ABSENT).kind === "absent"
+        ? [foldName(path)]
+        : [],
+    ),
+  );
   const changes: Change[] = [];
   for (const path of old ? new Set([...touched, ...recorded.keys()]) : []) {
     const after = stateIn(next, path);
-    const before = old && after && stateBefore(checkout, old, path, after, began);
-    if (!before || !after) continue;
+    const isRespelled =
+      respelled.has(foldName(path)) && old?.indexOf(path) === -1 && ledger.spellings.ignoresCase;
+    const before = isRespelled ? ABSENT : old && after && stateBefore(checkout, old, path, after, began);
+    if (!old || !before || !after) continue;
     if (began && old.ignoring.matched.get(path)) ledger.ignoredEarlier.add(path);
     for (const change of unrecordedParts({ path, before, after, at }, recorded.get(path))) {
       // A folder that became ignored or unignored has not changed. Nor has a file that a scan cannot read but
@@ -379,7 +366,7 @@ export async function scanWorkspace(ledger: Ledger, began?: string): Promise<Sca
       if (!sameFolder && !(recorded.has(path) && kinds.includes("unknown"))) changes.push(change);
     }
   }
-  if (began && old) markMovedIn(checkout, old, changes, Date.parse(began));
+  if (began && old) markMovedIn(checkout, old, changes, { began: Date.parse(began), command });
   const repositories = next.paths.filter((path) => path.endsWith("/.git")).map(posix.dirname);
   return { changes, first: !old, repositories };
 }

@@ -1,12 +1,13 @@
 /** Resolves a caller's options to a workspace's ledger (checkpoint log), a session and paths. */
 
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { maskedGist } from "../secrets/gist.js";
 import type { Home } from "../storage/home.js";
 import type { Environment } from "../workspaces/environment.js";
 import { idAt, pulledFrom, registerWorkspace, registryFor } from "../workspaces/registry.js";
 import { realPath, writeTarget } from "../workspaces/root.js";
+import { foldName } from "../workspaces/spelling.js";
 import type { Author } from "./entries.js";
 import { foreignLedgerById, locateSession, sessionInLedgers } from "./find-sessions.js";
 import type { CheckpointSource } from "./foreign.js";
@@ -115,7 +116,16 @@ export function ledgerPaths(
     if (named.includes(root)) return [""];
     const found = named.map((real) => ledgerPath(root, real));
     const covered = found.filter(({ refusal }) => !refusal);
-    if (covered.length > 0) return covered.map((each) => each.path);
+    // Checkpoints from before a rename have the spelling that was typed, and not the disk's.
+    const typed = absolute
+      .split(sep)
+      .slice(-(found[0]?.path.split("/").length ?? 0))
+      .join("/");
+    const paths = covered.map((each) => each.path);
+    if (paths.length > 0)
+      return paths.some((each) => foldName(each) === foldName(typed))
+        ? [...new Set([...paths, typed])]
+        : paths;
     throw new TurnlogError("bad_usage", `${path} has no checkpoints: ${found[0]?.refusal}.`);
   });
 }

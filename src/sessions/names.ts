@@ -22,6 +22,6 @@ export function checkName(name: string, of = "session"): string {
 /** Turns a name into a file name that is valid everywhere, or undefined if no usable one results. */
 export function asFileName(name: string): string | undefined {
   const safe = name.replace(/[<>:"/\\|?*\p{Cc}]/gu, "_").replace(/^\.|[. ]$/g, "_");
-  const reserved = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/i.test(safe);
+  const reserved = /^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\.|$)/i.test(safe);
   return /[^_]/.test(safe) && !reserved && Buffer.byteLength(safe) <= 200 ? safe : undefined;
 }

@@ -18,7 +18,7 @@ import type { CheckoutFact, StoreRecord } from "../storage/store-log.js";
 import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
 import type { LocalCheckout } from "./git.js";
 import { cloneKeys, isShallow, localCheckout, worktreeAddedAt } from "./git.js";
-import { isWithin } from "./root.js";
+import { isWithin, realPath } from "./root.js";
 
 export interface Registry {
   /** Each workspace's root, by id. */
@@ -127,7 +127,9 @@ function arrivalAt(home: Home, registry: Registry, root: string): StoreFact | un
   }
   if (!id) return undefined;
   const from = registry.paths.get(id);
-  if (from) return existsSync(from) ? undefined : { type: "workspace", id, path, from };
+  // After a rename that changed only case, the old path still leads to this folder.
+  if (from)
+    return existsSync(from) && realPath(from) !== root ? undefined : { type: "workspace", id, path, from };
   // If the id has a ledger (a log of checkpoints) but no path, its registry record was lost to damage, so
   // register it again.
   const isAccountedFor = registry.displaced.has(id) || registry.pulled.has(id);

@@ -3,19 +3,34 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import { errno } from "../model/errors.js";
 import { ifPresent } from "../storage/files.js";
 import { WORKSPACE_FOLDER } from "../storage/layout.js";
+import { Spellings } from "./spelling.js";
 
-/** Resolves symbolic links in the part of `path` that exists and is accessible. */
+/** Resolves symbolic links in the part of `path` that exists and is accessible, and spells it as the disk does. */
 export function realPath(path: string): string {
   const absolute = resolve(path);
   const parent = dirname(absolute);
-  if (parent === absolute) return absolute;
+  if (parent === absolute) return absolute.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
   try {
-    return realpathSync.native(absolute);
+    const real = realpathSync.native(absolute);
+    // Linux alone keeps the caller's spelling, on a disk that ignores case such as WSL's /mnt/c.
+    return process.platform === "linux" ? `/${new Spellings("/").onDisk(real.slice(1))}` : real;
   } catch (error) {
     // An imported session may name another user's folder, hence EACCES.
     if (!["ENOENT", "ENOTDIR", "EACCES"].includes(errno(error) ?? "")) throw error;
-    return join(realPath(parent), basename(absolute));
+    const folder = realPath(parent);
+    return join(folder, new Spellings(folder).onDisk(basename(absolute)));
   }
+}
+
+/**
+ * Returns an absolute path that another program recorded, in the disk's case and Unicode form. Links stay, and
+ * so does a path from another machine or on the network, which could take long to look up.
+ */
+export function realSpelling(path: string): string {
+  const top = process.platform === "win32" ? /^[a-z]:[\\/]/i.exec(path)?.[0] : /^\//.exec(path)?.[0];
+  if (top === undefined || path.includes("\0")) return path;
+  const spelled = new Spellings(top).onDisk(path.slice(top.length).replaceAll(sep, "/"));
+  return (top.toUpperCase() + spelled).replaceAll("/", sep);
 }
 
 export const isWithin = (path: string, folder: string): boolean =>

@@ -1,5 +1,7 @@
 // Random agent writes, hand edits, undos, redos and kills, against a model of what the person has written.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, renameSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { caselessProject } from "../support/caseless.js";
 import { expect, test } from "vitest";
 import { project } from "../support/project.js";
 import { seeded } from "../support/random.js";
@@ -8,10 +10,20 @@ import { BIN, ROOT } from "../support/sandbox.js";
 const NAMES = ["a", "b", "dir/c", "dir/deep/d"];
 const KILL = ["--require", `${ROOT}/test/support/kill-at.cjs`, BIN];
 
-test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (seed) => {
+const base = (name) => Array.from({ length: 25 }, (_, index) => `${name} ${index}\n`).join("");
+const FILES = Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, base(name)]));
+
+test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (seed) =>
+  runModel(await project(FILES), seed, []));
+
+test.each([5, 6])("nor is it on a disk that ignores case (seed %i)", async (seed) => {
+  const box = await caselessProject(FILES);
+  console.info(`The disk that ignores case, for seed ${seed} of the undo model, is ${box.disk}.`);
+  await runModel(box, seed, ["agentRespells", "agentRespells", "agentRespells", "personRespells"]);
+});
+
+async function runModel(box, seed, moreChoices) {
   const random = seeded(seed);
-  const base = (name) => Array.from({ length: 25 }, (_, index) => `${name} ${index}\n`).join("");
-  const box = await project(Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, base(name)])));
   const session = await box.store.session("agent");
   const { workspace } = box;
   const author = { session: session.id };
@@ -64,6 +76,19 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     return "middle";
   };
 
+  /** Changes the case of a file's name, or of a folder above the file. */
+  const respell = (name) => {
+    const parts = name.split("/");
+    const path = box.path(parts.slice(0, 1 + random.below(parts.length)).join("/"));
+    if (!existsSync(path)) return;
+    const folder = dirname(path);
+    const lower = basename(path);
+    const isLower = readdirSync(folder).includes(lower);
+    // Linux takes a rename between two spellings of one file for no change.
+    renameSync(join(folder, isLower ? lower : lower.toUpperCase()), join(folder, "between"));
+    renameSync(join(folder, "between"), join(folder, isLower ? lower.toUpperCase() : lower));
+  };
+
   const written = [];
   const seen = new Set();
   let interrupted = false;
@@ -85,6 +110,8 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
       workspace.capture(
         () => linesOf(name).some((line) => line.startsWith("person")) || box.sh(`rm -f ${name}`),
       ),
+    agentRespells: (name) => workspace.capture(() => respell(name), author),
+    personRespells: respell,
     undo: () => attempt(() => workspace.undo()),
     redo: () => attempt(() => workspace.redo()),
     async revert() {
@@ -146,6 +173,7 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     "force",
     "kill",
     "kill",
+    ...moreChoices,
   ];
   const outcomes = ["done", "middle", "refused", "SIGKILL"];
   // It goes on until it has met each outcome, since where a kill lands moves with the code.
@@ -160,7 +188,7 @@ test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (
     ).toEqual(written.toSorted());
   }
   expect([...seen]).toEqual(expect.arrayContaining(outcomes));
-});
+}
 
 test("an undo killed at any write is rolled back or finished, and can be run again", async () => {
   const setUp = async () => {

@@ -27,7 +27,7 @@ import {
 } from "../entries.js";
 import { CheckpointHistory } from "../history.js";
 import type { Checkout } from "../ledger.js";
-import { fromLines, isBinary, lineEdits, toLines } from "../line-diff.js";
+import { fromLines, isBinary, lineEdits, lineEndingOf, toLines, withLineEnding } from "../line-diff.js";
 import { contentOf } from "../patch.js";
 import { repositoryOf } from "./activity.js";
 import {
@@ -138,13 +138,16 @@ class Separator {
     this.activity = activity;
   }
 
-  /** Whether a state has the content of git's version. */
+  /** Whether a state has the content of git's version, which `core.autocrlf` may have checked out with CRLF. */
   is(state: FileState, { id }: GitVersion): boolean {
     const hasContent = state.kind === "file" || state.kind === "link";
     if (!hasContent || id === undefined) return !hasContent && id === undefined;
+    const matches = (bytes: Buffer) => {
+      const hash = createHash(id.length === 40 ? "sha1" : "sha256");
+      return hash.update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === id;
+    };
     const bytes = contentOf(state, this.#blobs);
-    const hash = createHash(id.length === 40 ? "sha1" : "sha256");
-    return hash.update(`blob ${bytes.length}\0`).update(bytes).digest("hex") === id;
+    return matches(bytes) || (bytes.includes("\r\n") && matches(withLineEnding(bytes, "\n")));
   }
 
   #read({ id }: GitVersion): Buffer {
@@ -177,7 +180,8 @@ class Separator {
     if (this.is(after, last.to) && (!hasCommitted || isAlone))
       return after.kind === "file" ? { ...after, mode } : after;
     if (isAlone && last.kind !== "apply") {
-      const bytes = this.#read(last.to);
+      const stored = this.#read(last.to);
+      const bytes = lineEndingOf(changed) === "\r\n" ? withLineEnding(stored, "\r\n") : stored;
       const sameEndings = bytes.includes("\r\n") === changed.includes("\r\n");
       // If lines that git would have overwritten are still there, the command did not name this file after all.
       const written = new Set(toLines(bytes));
@@ -186,11 +190,13 @@ class Separator {
       if (!isOverwritten) return before;
       if (sameEndings) return last.to.id === undefined ? ABSENT : asFile(bytes);
     }
+    const ending = lineEndingOf(changed);
+    const linesOf = (bytes: Buffer) => toLines(ending === "\r\n" ? withLineEnding(bytes, ending) : bytes);
     const steps = rewrites.map(({ kind, from, to }): [string[], string[]] => [
-      toLines(kind === "discard" ? old : this.#read(from)),
-      toLines(this.#read(to)),
+      linesOf(kind === "discard" ? old : this.#read(from)),
+      linesOf(this.#read(to)),
     ]);
-    const lines = withEditsOfGit(toLines(old), toLines(changed), steps);
+    const lines = withEditsOfGit(linesOf(old), toLines(changed), steps);
     if (lines.length > 0) return asFile(fromLines(lines));
     return before.kind === "absent" || last.to.id === undefined ? ABSENT : asFile(Buffer.alloc(0));
   }

@@ -5,12 +5,13 @@
 
 import { basename } from "node:path";
 import type { SecretFinder } from "../../model/text.js";
+import { foldName, windowsObjection } from "../../workspaces/spelling.js";
 import { foldersAbove, isCaptured, isRepository, isUncapturedRemoval } from "../entries.js";
 import { presentState, repositoryOf } from "../git/activity.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
-import { peekState } from "../put.js";
+import { canMakeLinks, peekState } from "../put.js";
 import { checkGitRules, type GitNotice } from "./git-rules.js";
 import { LiveFiles } from "./live-files.js";
 import { type Conflict, type Plan, planReversal } from "./plan.js";
@@ -133,7 +134,13 @@ export async function decideUndo(
   const isIgnored = ({ checkpoint, change }: TargetChange) => checkpoint.ignored?.includes(change.path);
   const live = new LiveFiles(ledger, asked);
   const onlyCopy = onlyCopyFinder(ledger, history);
+  const hasLinks = !asked.some(({ change }) => change.before.kind === "link") || canMakeLinks(ledger);
   for (const each of asked) {
+    const objection = process.platform === "win32" && isForeign(each) && windowsObjection(each.change.path);
+    if (objection || (each.change.before.kind === "link" && !hasLinks)) {
+      leave(each, objection || "it was a symbolic link, which cannot be made here");
+      continue;
+    }
     const inUse = live.reason(each.change.path);
     const lastCopy = onlyCopy(each);
     if (inUse) leave(each, inUse, "in-use");
@@ -174,9 +181,10 @@ export async function decideUndo(
         leave(each, "git ignores it, and it has changed again", "changed-again");
     if (taken.size < changes.length) continue;
 
+    plan.conflicts.push(...live.uncheckedAmong(plan.changes));
     const git = await checkGitRules(ledger.checkout, history, changes, force);
-    const affected = new Set([...plan.changes, ...plan.conflicts].map(({ path }) => path));
-    const blocked = [...git.blocked].filter(([{ change }]) => affected.has(change.path));
+    const affected = new Set([...plan.changes, ...plan.conflicts].map(({ path }) => foldName(path)));
+    const blocked = [...git.blocked].filter(([{ change }]) => affected.has(foldName(change.path)));
     const blockedPaths = new Set(blocked.map(([{ change }]) => change.path));
     const blocking = new Set(blocked.map(([, notice]) => notice.checkpoint));
     const notices = git.notices.filter(({ blocks, checkpoint }) => !blocks || blocking.has(checkpoint));

@@ -4,12 +4,23 @@
  */
 
 import { spawnSync } from "node:child_process";
-import { constants, existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
 import { errno } from "../../model/errors.js";
 import { viewing } from "../../storage/file-view.js";
 import { ifReadable } from "../../storage/files.js";
-import type { Change } from "../entries.js";
+import { type Change, sameContent } from "../entries.js";
 import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
 import { isBinary } from "../line-diff.js";
@@ -49,30 +60,51 @@ function writersFromProc(): Writers {
   return writers;
 }
 
-/** Lists writers on macOS and the BSDs. Each line of `lsof -F` is one field, tagged by its first letter. */
-export function writersFromLsof(): Writers {
+/**
+ * Lists writers on macOS and the BSDs, or returns undefined if `lsof` is missing or sees nothing. Each line of
+ * `lsof -F` is one field, tagged by its first letter.
+ */
+export function writersFromLsof(): Writers | undefined {
   const writers: Writers = new Map();
-  const { stdout } = spawnSync("lsof", ["-nPw", "-FpcaDi"], { encoding: "utf8", maxBuffer: 2 ** 28 });
+  // A hook's or an editor's PATH may lack /usr/sbin, where macOS has it.
+  const lsof = process.platform === "darwin" && existsSync("/usr/sbin/lsof") ? "/usr/sbin/lsof" : "lsof";
+  const { stdout, error } = spawnSync(lsof, ["-nPw", "-FpcaDi"], { encoding: "utf8", maxBuffer: 2 ** 28 });
+  if (error) return undefined;
   const field: Record<string, string> = {};
-  for (const line of stdout?.split("\n") ?? []) {
+  for (const line of stdout.split("\n")) {
     field[line.slice(0, 1)] = line.slice(1);
     if (line.startsWith("i") && (field.a === "w" || field.a === "u"))
       writers.set(Number(field.i), { device: Number(field.D), program: `${field.c} (process ${field.p})` });
   }
-  return writers;
+  return field.i === undefined ? undefined : writers;
 }
 
-/** Lists the files open for writing. Windows needs no list: it refuses to replace or remove an open file. */
-function findWriters(): Writers {
-  if (process.platform === "win32") return new Map();
-  return existsSync("/proc/self/fd") ? writersFromProc() : writersFromLsof();
+/** Lists the files open for writing, or returns undefined if this system has no way to see them. */
+const findWriters = () => (existsSync("/proc/self/fd") ? writersFromProc() : writersFromLsof());
+
+/** libuv's `UV_FS_O_EXLOCK`, which opens a file on Windows only if no other program has it open. */
+const EXCLUSIVE = 0x1000_0000;
+/** The time that one undo waits in all for files to be closed, since a virus scanner holds each only briefly. */
+const PATIENCE_MS = 2000;
+const PAUSE_MS = 50;
+
+function isOpenOnWindows(path: string): boolean {
+  try {
+    closeSync(openSync(path, constants.O_RDONLY | EXCLUSIVE));
+    return false;
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return errno(error) === "EBUSY";
+  }
 }
 
 export class LiveFiles {
   readonly #ledger: Ledger;
   /** By path, the oldest of the changes that are being taken back. */
   readonly #oldest = new Map<string, Change>();
-  #writers: Writers | undefined;
+  /** Null if open files cannot be seen, and undefined until they are first needed. */
+  #writers: Writers | null | undefined;
+  #waitedMs = 0;
 
   constructor(ledger: Ledger, targets: TargetChange[]) {
     const changes = targets.map(({ change }) => change);
@@ -83,11 +115,8 @@ export class LiveFiles {
   /** Returns the reason that the path must not be changed, or undefined if it is safe. */
   reason(path: string): string | undefined {
     const stats = this.#fileAt(path);
-    if (stats) {
-      this.#writers ??= findWriters();
-      const writer = this.#writers.get(stats.ino);
-      if (writer?.device === stats.dev) return `${writer.program} has it open for writing`;
-    }
+    const holder = stats && this.#holderOf(path, stats);
+    if (holder) return holder;
     const suffix = JOURNAL_SUFFIXES.find((each) => path.endsWith(each));
     const database = suffix && path.slice(0, -suffix.length);
     if (database && this.#isDatabase(database))
@@ -99,6 +128,28 @@ export class LiveFiles {
     if (journal && this.#isDatabase(path))
       return `it is a database whose journal, ${path + journal}, may hold newer rows`;
     return undefined;
+  }
+
+  /** Returns a conflict for each file that `changes` would replace, if open files cannot be seen. */
+  uncheckedAmong(changes: Change[]): { path: string; reason: string; hunks: [] }[] {
+    if (this.#writers !== null) return [];
+    const reason = "a program may be writing to it, and without /proc or a working lsof turnlog cannot tell";
+    return changes
+      .filter(({ before, after }) => before.kind === "file" && !sameContent(before, after))
+      .map(({ path }) => ({ path, reason, hunks: [] }));
+  }
+
+  #holderOf(path: string, stats: Stats): string | undefined {
+    if (process.platform === "win32") {
+      for (; isOpenOnWindows(join(this.#ledger.checkout.root, path)); this.#waitedMs += PAUSE_MS) {
+        if (this.#waitedMs >= PATIENCE_MS) return "another program has it open";
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+      }
+      return undefined;
+    }
+    if (this.#writers === undefined) this.#writers = findWriters() ?? null;
+    const writer = this.#writers?.get(stats.ino);
+    return writer?.device === stats.dev ? `${writer.program} has it open for writing` : undefined;
   }
 
   #fileAt(path: string) {

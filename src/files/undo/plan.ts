@@ -5,6 +5,7 @@ import { join } from "node:path";
 import type { SecretFinder } from "../../model/text.js";
 import { lineMasker } from "../../secrets/masker.js";
 import { ifReadable } from "../../storage/files.js";
+import { fitToDisk } from "../aliases.js";
 import {
   ABSENT,
   type Change,
@@ -19,7 +20,7 @@ import {
 } from "../entries.js";
 import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
-import { isBinary } from "../line-diff.js";
+import { isBinary, lineEndingOf, withLineEnding } from "../line-diff.js";
 import { fileStampOf, statsAt } from "../observe.js";
 import type { LiveFiles } from "./live-files.js";
 import { type ConflictHunk, editsSince, mergeBack } from "./merge.js";
@@ -95,6 +96,8 @@ class Planner {
   readonly #paths = new Map<string, { onDisk: FileState; planned: FileState }>();
   /** For each folder, the paths in it that the planner has examined. */
   readonly #known = new Map<string, Set<string>>();
+  /** The folders that the checkpoints created, and that stay because they hold other files. */
+  readonly #occupied = new Set<string>();
 
   constructor(ledger: Ledger, live: LiveFiles, findSecrets?: SecretFinder) {
     this.#findSecrets = findSecrets;
@@ -120,11 +123,18 @@ class Planner {
   }
 
   finish(): Plan {
-    for (const [path, { onDisk, planned }] of this.#paths) {
-      if (!sameState(onDisk, planned))
-        this.plan.changes.push({ path, before: onDisk, after: planned, at: this.#ledger.nextSeq });
+    const planned = [...this.#paths].flatMap(([path, { onDisk, planned: after }]) =>
+      sameState(onDisk, after) ? [] : [{ path, before: onDisk, after, at: this.#ledger.nextSeq }],
+    );
+    const { changes, collisions } = fitToDisk(this.#ledger, planned, this.#occupied);
+    const byPath = new Map(changes.map((change) => [change.path, change]));
+    for (const { change, alias, overwrite } of collisions) {
+      const reason = `this disk takes it and ${alias} for one name`;
+      this.#conflict(change.path, reason);
+      if (!overwrite || this.#live.reason(alias)) this.plan.skipped.push({ path: change.path, reason });
+      else for (const each of overwrite) byPath.set(each.path, each);
     }
-    this.plan.changes.sort((a, b) => (a.path < b.path ? -1 : 1));
+    this.plan.changes = [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
     return this.plan;
   }
 
@@ -174,11 +184,37 @@ class Planner {
     return rewritten;
   }
 
+  /**
+   * Returns the path of an edited file, which may have been respelled since. A created file is never looked for
+   * under another spelling: on the disk where it was created, that may have been a second file.
+   */
+  #presentPath({ path, before, after }: Change): string {
+    const isEdit = before.kind === "file" && after.kind === "file";
+    return isEdit && this.#at(path).planned.kind === "absent" ? this.#ledger.spellings.onDisk(path) : path;
+  }
+
+  /** Restates a change in the file's present line endings, if they were converted, as `core.autocrlf` does. */
+  #withLineEndingsOf(now: FileState, change: Change): Change {
+    const { before, after } = change;
+    if (now.kind !== "file" || after.kind !== "file" || sameContent(now, after) || sameContent(now, before))
+      return change;
+    const { blobs } = this.#ledger;
+    const ending = lineEndingOf(blobs.read(now.blob));
+    const left = blobs.read(after.blob);
+    if (!ending || withLineEnding(left, ending).equals(left)) return change;
+    const converted = (state: FileState) =>
+      state.kind === "file"
+        ? { ...state, blob: blobs.add(withLineEnding(blobs.read(state.blob), ending)) }
+        : state;
+    return { ...change, before: converted(before), after: converted(after) };
+  }
+
   /** Plans the reversal of one change. `recorded` is the same change before any adjustment. */
-  #takeBackOne(change: Change, recorded: Change): void {
-    const { path, before, after } = change;
-    const entry = this.#at(path);
+  #takeBackOne(adjusted: Change, recorded: Change): void {
+    const entry = this.#at(this.#presentPath(adjusted));
     const now = entry.planned;
+    const change = this.#withLineEndingsOf(now, adjusted);
+    const { path, before, after } = change;
     // A file that grew past the scan's size limit can still be restored, if it can be saved first.
     const outgrown = before.kind === "file" && after.kind === "unknown" && now.kind === "file";
     const unknown = outgrown ? undefined : [before, after, now].find((state) => state.kind === "unknown");
@@ -200,7 +236,7 @@ class Planner {
       entry.onDisk.linkedTo ??= after.linkedTo;
     if (now.kind === "folder" && before.kind !== "folder" && this.#contentsOf(path).length > 0) {
       // Keep a folder that the checkpoint created if it now contains other files.
-      if (before.kind === "absent" && after.kind === "folder") return;
+      if (before.kind === "absent" && after.kind === "folder") return void this.#occupied.add(path);
       this.#conflict(path, "it is now a folder that holds other files");
       if (this.#empty(path)) entry.planned = before;
       return;

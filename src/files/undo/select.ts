@@ -1,6 +1,8 @@
 /** Selects the checkpoints and changes that an undo, redo, revert, restore or rewind should reverse. */
+
 import { TurnlogError } from "../../model/errors.js";
 import { checkedRange, type NumberRange } from "../../model/options.js";
+import { foldName } from "../../workspaces/spelling.js";
 import { type Action, type Change, type Checkpoint, foldersAbove } from "../entries.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
 
@@ -46,12 +48,15 @@ function checkpointsOf(session: string, { checkpoints }: CheckpointHistory): Che
 export function renamesIn(changes: TargetChange[]): [to: TargetChange, from: TargetChange][] {
   const gone = new Map<string, TargetChange>();
   for (const each of changes) {
-    const { before, after, at } = each.change;
-    if (before.kind === "file" && after.kind === "absent") gone.set(`${at} ${before.blob}`, each);
+    const { path, before, after, at } = each.change;
+    if (before.kind !== "file" || after.kind !== "absent") continue;
+    gone.set(`${at} ${before.blob}`, each).set(`${at}/${foldName(path)}`, each);
   }
   return changes.flatMap((to) => {
-    const { after, at } = to.change;
-    const from = after.kind === "file" ? gone.get(`${at} ${after.blob}`) : undefined;
+    const { path, after, at } = to.change;
+    if (after.kind !== "file") return [];
+    // A name that changed only its spelling is a rename even if the content changed too.
+    const from = gone.get(`${at}/${foldName(path)}`) ?? gone.get(`${at} ${after.blob}`);
     return from ? [[to, from]] : [];
   });
 }

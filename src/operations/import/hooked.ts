@@ -15,6 +15,7 @@ import type { Home } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
 import { deletedIds } from "../../storage/store-log.js";
 import type { Environment } from "../../workspaces/environment.js";
+import { realSpelling } from "../../workspaces/root.js";
 import { notATranscript, recognize, recognizeAs } from "./detect.js";
 import { childSources } from "./find-sources.js";
 import { ImportRun } from "./import-run.js";
@@ -76,10 +77,11 @@ export async function announceSession(
   prompt: string,
 ): Promise<void> {
   const { home } = environment;
-  const { root: id, sourceId, project: workdir } = caller;
+  const { root: id, sourceId } = caller;
   const isWanted = () => !findTranscript(home, id) && !deletedIds(home).has(id);
   const reader = caller.session === id && isWanted() && (await agentById(agent)?.reader())?.reader;
   if (!reader) return;
+  const workdir = realSpelling(caller.project);
   const { format } = await environment.importSettings(workdir);
   const header = { type: "header", format: FORMAT_VERSION, id, source: agent, sourceId, workdir } as const;
   await holding(lockSession(home, id), async () => {

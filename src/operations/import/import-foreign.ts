@@ -26,6 +26,7 @@ import { keepingBlobs } from "../../storage/blobs.js";
 import { ifPresent } from "../../storage/files.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
+import { realSpelling } from "../../workspaces/root.js";
 import { EntryAlignment, type SavedAlignment } from "./alignment.js";
 import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
@@ -74,7 +75,7 @@ async function fill(job: Job, staged: Appender, overrides: Partial<Header>): Pro
       sourceId,
       ...sourceLineage(job.source),
       reader: versionOf(reader),
-      workdir,
+      workdir: workdir && realSpelling(workdir),
       profile,
       agentTitle,
       ...overrides,
@@ -110,7 +111,9 @@ export function isImported(home: Home, source: ForeignSource): boolean {
 
 /** Records facts, such as the title, that the agent had not written when the session was first imported. */
 function addLateFacts({ home, source }: Job, writer: Appender): void {
-  const { workdir, profile, agentTitle } = source.identity;
+  const { profile, agentTitle } = source.identity;
+  const isKnown = writer.fold.state.workdir !== undefined;
+  const workdir = isKnown ? undefined : source.identity.workdir && realSpelling(source.identity.workdir);
   const late = Object.entries({ workdir, profile, agentTitle, ...sourceLineage(source) }).filter(
     ([fact, value]) => value !== undefined && Object(writer.fold.state)[fact] === undefined,
   );

@@ -1,5 +1,5 @@
 /** Gathers a file's changes across a repository: each checkout's checkpoints, and transcripts' edit calls. */
-import { dirname, posix } from "node:path";
+import { dirname, normalize, posix } from "node:path";
 import {
   checkpointOffsets,
   damagedOffsets,
@@ -184,7 +184,8 @@ export class Evidence {
     if (!session || (scope !== undefined && session.scope !== scope)) return edits;
     const prefixes = new Map<string, string | undefined>();
     const inRepository = (path: string) => {
-      const folder = dirname(path);
+      // On Windows, an edit's path has forward slashes and the repository's folders have backslashes.
+      const folder = process.platform === "win32" ? normalize(dirname(path)) : dirname(path);
       if (!prefixes.has(folder)) prefixes.set(folder, this.#prefixOf(folder, session.createdAt));
       const prefix = prefixes.get(folder);
       return prefix === undefined ? "" : prefix + posix.basename(path);

@@ -8,7 +8,7 @@ import {
   sameContent,
   sameState,
 } from "../../files/entries.js";
-import { fromLines, isBinary, toLines } from "../../files/line-diff.js";
+import { fromLines, isBinary, lineEndingOf, toLines, withLineEnding } from "../../files/line-diff.js";
 import { contentOf } from "../../files/patch.js";
 import type { BlobBatch } from "../../storage/blobs.js";
 import { LineOrigins } from "./line-origins.js";
@@ -42,7 +42,15 @@ function netOf(changes: Change[], blobs: BlobBatch): NetChange | undefined {
   if (!changes.every(({ before, after }) => isText(before) && isText(after)))
     return { ...whole, overlaps: true };
 
-  const linesOf = (state: FileState) => toLines(contentOf(state, blobs));
+  // If someone else converted the line endings, as `core.autocrlf` does, compare in the newest ones.
+  const endingOf = (state: FileState) => lineEndingOf(contentOf(state, blobs));
+  const isConverted = changes.some((_, index) => {
+    const endings = [left(index), found(index)].map(endingOf);
+    return !endings.includes(undefined) && endings[0] !== endings[1];
+  });
+  const ending = isConverted ? endingOf(last.after) : undefined;
+  const linesOf = (state: FileState) =>
+    toLines(ending ? withLineEnding(contentOf(state, blobs), ending) : contentOf(state, blobs));
   const origins = new LineOrigins(hasContent(first.before) ? linesOf(first.before) : undefined);
   for (const [index, { before, after }] of changes.entries()) {
     if (!sameContent(left(index), before)) origins.theirs(linesOf(before));

@@ -1,4 +1,5 @@
 /** Extracts file edits from a transcript's tool calls, for sessions whose edits have no checkpoints. */
+
 import { posix } from "node:path";
 import { editsOf, type FileEdit, originalIn, pathIn, relayedParts } from "../../agents/edit-calls.js";
 import { agentById } from "../../agents/registry.js";
@@ -8,6 +9,7 @@ import type { Summary } from "../../model/summary.js";
 import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
+import { realSpelling } from "../../workspaces/root.js";
 
 /** An edit made by a tool call. A path is relative to the given `root` if it lies inside it. */
 export type CalledEdit = FileEdit & {
@@ -26,23 +28,35 @@ export type CalledEdit = FileEdit & {
   isGuess?: boolean;
 };
 
-const slashed = (path: string) => (/^(?:[a-z]:|\\)\\/i.test(path) ? path.replaceAll("\\", "/") : path);
+const isWindowsPath = (path: string) => /^(?:[a-z]:[\\/]|\\\\)/i.test(path);
+const slashed = (path: string) => (isWindowsPath(path) ? path.replaceAll("\\", "/") : path);
 export const isOutside = (path: string): boolean => /^(?:\/|~|\.\.\/|[a-z]:\/)/i.test(path);
 
 /** Returns `path` relative to `folder` if it is inside that folder, and otherwise unchanged. */
-export const below = (path: string, folder?: string | null): string =>
-  folder && path.startsWith(`${slashed(folder)}/`) ? path.slice(folder.length + 1) : path;
+export function below(path: string, folder?: string | null): string {
+  if (!folder) return path;
+  const prefix = `${slashed(folder)}/`;
+  const start = path.slice(0, prefix.length);
+  const isInside = isWindowsPath(folder) ? start.toLowerCase() === prefix.toLowerCase() : start === prefix;
+  return isInside ? path.slice(prefix.length) : path;
+}
 
-/** Resolves a path without the file system: it may be from another machine, or predate a project move. */
+/** Resolves a path, which may be from another machine, or predate a project move. No link is followed. */
 function locate(
   given: string,
   began: string | undefined,
   workdir: string | null,
   root: string | null,
 ): string {
-  const path = below(slashed(given), began);
+  const spelled = isWindowsPath(workdir ?? "") ? given.replaceAll("\\", "/") : slashed(given);
+  const path = below(spelled, began);
   const isAbsolute = isOutside(path) && !path.startsWith("..");
-  return below(isAbsolute ? path : posix.join(slashed(workdir ?? ""), path), root);
+  // Joining would turn the two slashes that start a network path into one.
+  const lead = workdir?.startsWith("\\\\") ? "/" : "";
+  return below(
+    slashed(realSpelling(isAbsolute ? path : lead + posix.join(slashed(workdir ?? ""), path))),
+    root,
+  );
 }
 
 function textIn(home: Home, value: Json | undefined): CalledEdit["original"] {
@@ -81,6 +95,12 @@ export function transcriptEdits(
   const start = Math.max(session.rereadAt ?? 0, session.forkedFrom?.seq ?? 0);
   const isUnanswered = session.toolResults === 0 && agentById(session.source)?.omitsResults;
   let began: string | undefined;
+  const places = new Map<string, string>();
+  const place = (path: string) => {
+    const located = places.get(path) ?? locate(path, began, session.workdir, root);
+    places.set(path, located);
+    return located;
+  };
   for (const record of readRecords(home, transcriptFile(home, session.id, session.format))) {
     if (record.type === "header" || record.type === "update") began ??= record.workdir;
     const isRelayed = record.type === "foreign";
@@ -88,7 +108,6 @@ export function transcriptEdits(
     const parts = isRelayed ? relayedParts(record.native) : record.content;
     const { seq, time } = record;
     if (until !== undefined && time >= until) break;
-    const place = (path: string) => locate(path, began, session.workdir, root);
     const amended = isRelayed ? undefined : record.amends?.seq;
     const earlier = parts.flatMap(
       (part) => (part.type === "tool_call" && undescribed.get(`${amended} ${part.id}`)) || [],
