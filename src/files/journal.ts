@@ -24,7 +24,7 @@ import {
 } from "./entries.js";
 import { presentActivity } from "./git/activity.js";
 import { type Checkout, changeLedger, type Ledger, readLedger, wasInterrupted } from "./ledger.js";
-import { flushNames, isInPlace, passesThroughAbsent, peekState, putAll } from "./put.js";
+import { flushNames, isInPlace, passesThroughAbsent, peekState, putAll, respellingsIn } from "./put.js";
 
 type Intent = Recorded<"intent">;
 
@@ -83,10 +83,15 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
         : [];
     for (const name of (names ?? []).filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
   }
+  const respellings = respellingsIn(intent.files);
   for (const change of intent.files) {
     const now = ledger.observe(change.path);
     if (sameState(now, change.before)) continue;
-    if (isOwnWrite(ledger, change, now)) back.push({ ...change, before: now, after: change.before });
+    // A respelled file is renamed first, and then given its new content.
+    const removal = respellings.get(change);
+    const isRenamed = removal !== undefined && sameContent(now, removal.before);
+    if (isRenamed || isOwnWrite(ledger, change, now))
+      back.push({ ...change, before: now, after: change.before });
     else left.push(change);
   }
   const leaving = new Set(back.filter(({ after }) => after.kind === "absent").map(({ path }) => path));

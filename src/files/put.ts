@@ -166,37 +166,60 @@ async function create(ledger: Ledger, change: Change): Promise<void> {
   }
 }
 
-/** Whether a path is a folder with something in it. */
-const holdsFiles = (root: string, path: string) =>
-  statsAt(root, path)?.isDirectory() === true && readdirSync(join(root, path)).length > 0;
+/** Returns, for each new path that differs only in spelling from a removed one of its kind, that removal. */
+export function respellingsIn(changes: Change[]): Map<Change, Change> {
+  const removals = new Map(
+    changes.flatMap((change) => (change.after.kind === "absent" ? [[foldName(change.path), change]] : [])),
+  );
+  return new Map(
+    changes.flatMap((change) => {
+      const removal = change.before.kind === "absent" ? removals.get(foldName(change.path)) : undefined;
+      return removal?.before.kind === change.after.kind ? [[change, removal]] : [];
+    }),
+  );
+}
 
-/** Applies the changes: first removals, deepest first, then everything else, parents first. */
+/**
+ * Renames paths to another spelling of their name, parents first, so that no file is ever missing and a folder
+ * keeps its other files. Returns, for each new path that is now there, the state that it should be in.
+ */
+function respell(ledger: Ledger, respellings: [Change, Change][]): Map<Change, FileState> {
+  const { root } = ledger.checkout;
+  for (const [{ path }, removal] of respellings) {
+    const oldName = basename(removal.path);
+    if (oldName !== basename(path)) renameOver(join(root, dirname(path), oldName), join(root, path));
+  }
+  // Linux's own drivers ignore such a rename. There the path is removed, to be made again.
+  const spellings = new Spellings(root);
+  const states = new Map<Change, FileState>();
+  for (const [change, { path, before }] of respellings.toReversed()) {
+    const isKept = () => before.kind === "folder" && readdirSync(join(root, path)).length > 0;
+    if (spellings.onDisk(change.path) === change.path || isKept()) states.set(change, before);
+    else put(ledger, { ...change, path, before, after: ABSENT });
+  }
+  return states;
+}
+
+/** Applies the changes: first removals, deepest first, then respellings, then everything else, parents first. */
 export async function putAll(ledger: Ledger, changes: Change[]): Promise<void> {
   const { root } = ledger.checkout;
   ledger.spellings = new Spellings(root);
   const sorted = changes.toSorted((a, b) => (a.path < b.path ? -1 : 1));
-  const newFolders = new Map(
-    sorted.flatMap(({ path, before, after }) =>
-      before.kind === "absent" && after.kind === "folder" ? [[foldName(path), path]] : [],
-    ),
-  );
-  /** By new path, the old name of each folder that only changes its spelling and holds other files. */
-  const renamed = new Map<string, string>();
+  // Only where the disk takes the two spellings for one name does the new path answer already.
+  const respellings = [...respellingsIn(sorted)].filter(([{ path }]) => statsAt(root, path));
+  const respelled = new Set(respellings.flat());
   for (const change of sorted.toReversed()) {
     const isRemoved = change.after.kind === "absent" || passesThroughAbsent(change);
-    if (!isRemoved || change.before.kind === "absent") continue;
-    const respelled = change.before.kind === "folder" ? newFolders.get(foldName(change.path)) : undefined;
-    if (respelled && holdsFiles(root, change.path)) renamed.set(respelled, basename(change.path));
-    else put(ledger, { ...change, after: ABSENT });
+    if (isRemoved && change.before.kind !== "absent" && !respelled.has(change))
+      put(ledger, { ...change, after: ABSENT });
   }
-  for (const [path, oldName] of [...renamed].sort(([a], [b]) => a.length - b.length))
-    if (oldName !== basename(path)) renameOver(join(root, dirname(path), oldName), join(root, path));
+  const renamed = respell(ledger, respellings);
   const coming = sorted
     .filter(({ after }) => after.kind !== "absent")
-    .map((change) => (passesThroughAbsent(change) ? { ...change, before: ABSENT } : change))
-    .map((change) =>
-      renamed.has(change.path) ? { ...change, before: peekState(ledger, change.path) } : change,
-    );
+    .map((change) => ({
+      ...change,
+      before: renamed.get(change) ?? (passesThroughAbsent(change) ? ABSENT : change.before),
+    }));
   const isNew = ({ before, after }: Change) =>
     before.kind === "absent" && after.kind === "file" && after.inode === undefined;
   for (const change of coming) if (!isNew(change)) put(ledger, change);

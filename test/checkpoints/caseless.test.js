@@ -58,16 +58,18 @@ describe.each([
     await box.workspace.capture(() => {
       respell(box, "Components", "components");
       respell(box, "button.tsx", "Button.tsx");
+      box.write("Button.tsx", "edited too\n");
     });
     const after = box.tree();
     let at = 1;
-    for (; box.exec(process.execPath, [...KILL, "--undo"], { env: { KILL_AT: `${at}` } }).signal; at += 2) {
+    for (; box.exec(process.execPath, [...KILL, "--undo"], { env: { KILL_AT: `${at}` } }).signal; at++) {
+      expect(box.read("components/a.ts")).toBe(numbered(9));
       await box.workspace.undo();
       expect(box.tree(), `killed at write ${at}`).toEqual(before);
       await box.workspace.redo();
       expect(box.tree(), `killed at write ${at}`).toEqual(after);
     }
-    expect(at).toBeGreaterThan(8);
+    expect(at).toBeGreaterThan(4);
   });
 
   test("a tool that misspells a path has one change, under the disk's spelling", async () => {
@@ -191,7 +193,7 @@ describe.each([
     expect((await box.store.list({ project: box.path("app") })).sessions).toHaveLength(1);
   });
 
-  test.each([[[]], [["--markdown"]]])(
+  test.each([[[]], [["--to", "markdown"]]])(
     "exports %j of names that differ in case do not overwrite",
     async (flags) => {
       const box = await create();

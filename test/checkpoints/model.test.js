@@ -1,8 +1,8 @@
 // Random agent writes, hand edits, undos, redos and kills, against a model of what the person has written.
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { caselessProject } from "../support/caseless.js";
 import { expect, test } from "vitest";
+import { caselessProject } from "../support/caseless.js";
 import { project } from "../support/project.js";
 import { seeded } from "../support/random.js";
 import { BIN, ROOT } from "../support/sandbox.js";
@@ -14,7 +14,8 @@ const base = (name) => Array.from({ length: 25 }, (_, index) => `${name} ${index
 const FILES = Object.fromEntries(NAMES.slice(0, 3).map((name) => [name, base(name)]));
 
 test.each([1, 2, 3, 4])("nothing that a person wrote is lost (seed %i)", async (seed) =>
-  runModel(await project(FILES), seed, []));
+  runModel(await project(FILES), seed, []),
+);
 
 test.each([5, 6])("nor is it on a disk that ignores case (seed %i)", async (seed) => {
   const box = await caselessProject(FILES);

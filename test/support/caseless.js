@@ -24,7 +24,11 @@ const IMITATION = join(ROOT, "test/support/imitate-mac.cjs");
 const run = (program, ...args) => spawnSync(program, args, { encoding: "utf8" });
 
 /** Mounts a new exFAT image at `folder`, and returns a function that unmounts it. Returns undefined if it cannot. */
-async function mountExfat(folder, image) {
+async function mountExfat(folder, scratch) {
+  const image = join(scratch, "image");
+  const preload = join(scratch, "uncached.so");
+  const source = join(ROOT, "test/support/fuse-uncached.c");
+  if (run("cc", "-shared", "-fPIC", "-o", preload, source, "-ldl").status !== 0) return undefined;
   writeFileSync(image, "");
   truncateSync(image, 64 * 2 ** 20);
   if (run("mkfs.exfat", image).status !== 0 || run("mount.exfat-fuse", "-V").error) return undefined;
@@ -32,7 +36,10 @@ async function mountExfat(folder, image) {
   if (!device) return undefined;
   const outer = statSync(folder).dev;
   // `-d` keeps the driver in the foreground, so that the test can wait for its end.
-  const driver = spawn("mount.exfat-fuse", ["-d", device, folder], { stdio: "ignore" });
+  const driver = spawn("mount.exfat-fuse", ["-d", device, folder], {
+    stdio: "ignore",
+    env: { ...process.env, LD_PRELOAD: preload },
+  });
   const ended = once(driver, "exit");
   await until(() => driver.exitCode !== null || statSync(folder).dev !== outer);
   // A device that is in use is only marked, and goes when it is unmounted.
@@ -60,7 +67,7 @@ export async function caselessProject(files = {}) {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), "turnlog-disk-")));
   onTestFinished(() => rmSync(scratch, { recursive: true }));
   const isCaseless = existsSync(box.cwd.toUpperCase());
-  const unmount = isCaseless ? undefined : await mountExfat(box.cwd, join(scratch, "image"));
+  const unmount = isCaseless ? undefined : await mountExfat(box.cwd, scratch);
   if (!isCaseless && !unmount) return macProject(files);
   if (unmount) onTestFinished(unmount);
   for (const [name, content] of Object.entries(files)) box.write(name, content);
