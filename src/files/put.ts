@@ -20,7 +20,7 @@ import { basename, dirname, join } from "node:path";
 import { errno, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { createAsync, flushFolders, forEachLimited } from "../storage/async-fs.js";
-import { ifReadable, renameOver, temporaryIn, writeAtomically } from "../storage/files.js";
+import { ifReadable, renameOver, temporaryIn, whenReleased, writeAtomically } from "../storage/files.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { foldName, Spellings } from "../workspaces/spelling.js";
 import {
@@ -137,7 +137,8 @@ function put(ledger: Ledger, { path, before, after }: Change, built?: string): v
     if (after.kind === "file") putFile(ledger, path, now, after, built);
     else if (after.kind === "link")
       replaceWith(absolute, (temporary) => symlinkSync(after.target, temporary));
-    else if (after.kind === "absent") (now.kind === "folder" ? rmdirSync : unlinkSync)(absolute);
+    else if (after.kind === "absent")
+      whenReleased(() => (now.kind === "folder" ? rmdirSync : unlinkSync)(absolute));
     else if (after.kind === "folder") {
       const adopt = keepingOwner(root, path);
       if (now.kind !== "folder") mkdirSync(absolute);

@@ -159,3 +159,13 @@ export function checkChoice(name: string, value: unknown, choices: readonly stri
   if (choices.some((choice) => choice === value)) return;
   throw new TurnlogError("bad_usage", `"${name}" must be one of ${choices.join(", ")}.`);
 }
+
+/** Runs `look`, and returns undefined if a system call in it fails. */
+export function ignoringSystemErrors<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    if (errno(error) === undefined) throw error;
+    return undefined;
+  }
+}

@@ -22,13 +22,15 @@ export function realPath(path: string): string {
   }
 }
 
+const MAX_PATH_CHARS = 4096;
+
 /**
  * Returns an absolute path that another program recorded, in the disk's case and Unicode form. Links stay, and
  * so does a path from another machine or on the network, which could take long to look up.
  */
 export function realSpelling(path: string): string {
   const top = process.platform === "win32" ? /^[a-z]:[\\/]/i.exec(path)?.[0] : /^\//.exec(path)?.[0];
-  if (top === undefined || path.includes("\0")) return path;
+  if (top === undefined || path.length > MAX_PATH_CHARS) return path;
   const spelled = new Spellings(top).onDisk(path.slice(top.length).replaceAll(sep, "/"));
   return (top.toUpperCase() + spelled).replaceAll("/", sep);
 }

@@ -4,7 +4,7 @@
  */
 import { lstatSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { errno } from "../model/errors.js";
+import { ignoringSystemErrors } from "../model/errors.js";
 
 /** Returns a key that is equal for names that differ only in case or Unicode form. */
 export const foldName = (name: string): string => name.normalize("NFD").toUpperCase().toLowerCase();
@@ -12,18 +12,9 @@ export const foldName = (name: string): string => name.normalize("NFD").toUpperC
 const isAscii = (name: string) => /^[ -~]*$/.test(name);
 const inOtherCase = (name: string) => (name === name.toLowerCase() ? name.toUpperCase() : name.toLowerCase());
 
-/** Runs `look`, ignoring system errors: a name in a missing or closed folder has no other spelling. */
-function ifPossible<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (errno(error) === undefined) throw error;
-    return undefined;
-  }
-}
-
+/** A name in a missing or closed folder has no other spelling, so no error is of interest. */
 const answersTo = (path: string) =>
-  ifPossible(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
+  ignoringSystemErrors(() => lstatSync(path, { throwIfNoEntry: false })) !== undefined;
 
 /** The spellings of the paths below `root`. Answers are cached, so make a new instance after a rename. */
 export class Spellings {
@@ -55,7 +46,9 @@ export class Spellings {
   }
 
   #listing(folder: string) {
-    const listing = this.#listings.get(folder) ?? { names: new Set(ifPossible(() => readdirSync(folder))) };
+    const listing = this.#listings.get(folder) ?? {
+      names: new Set(ignoringSystemErrors(() => readdirSync(folder))),
+    };
     this.#listings.set(folder, listing);
     return listing;
   }

@@ -17,9 +17,9 @@ import {
   statSync,
 } from "node:fs";
 import { join } from "node:path";
-import { errno } from "../../model/errors.js";
+import { errno, ignoringSystemErrors } from "../../model/errors.js";
 import { viewing } from "../../storage/file-view.js";
-import { ifReadable } from "../../storage/files.js";
+import { ifReadable, sleepSync } from "../../storage/files.js";
 import { type Change, sameContent } from "../entries.js";
 import type { TargetChange } from "../history.js";
 import type { Ledger } from "../ledger.js";
@@ -33,22 +33,13 @@ const SAMPLE_BYTES = 4096;
 /** Files open for writing, by inode, in processes that this user may inspect. `program` is for display. */
 export type Writers = Map<number, { device: number; program: string }>;
 
-/** Runs `look`, ignoring system errors: a process may exit, close the file, or belong to another user. */
-function ignoringErrors<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch (error) {
-    if (errno(error) === undefined) throw error;
-    return undefined;
-  }
-}
-
 /** Lists writers on Linux, where each descriptor is a link whose mode shows how the file was opened. */
 function writersFromProc(): Writers {
   const writers: Writers = new Map();
+  // A process may exit, close the file, or belong to another user.
   for (const pid of readdirSync("/proc").filter((name) => /^\d+$/.test(name))) {
-    for (const fd of ignoringErrors(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
-      ignoringErrors(() => {
+    for (const fd of ignoringSystemErrors(() => readdirSync(`/proc/${pid}/fd`)) ?? []) {
+      ignoringSystemErrors(() => {
         const link = `/proc/${pid}/fd/${fd}`;
         if (!(lstatSync(link).mode & constants.S_IWUSR) || !readlinkSync(link).startsWith("/")) return;
         const { ino, dev } = statSync(link);
@@ -143,7 +134,7 @@ export class LiveFiles {
     if (process.platform === "win32") {
       for (; isOpenOnWindows(join(this.#ledger.checkout.root, path)); this.#waitedMs += PAUSE_MS) {
         if (this.#waitedMs >= PATIENCE_MS) return "another program has it open";
-        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, PAUSE_MS);
+        sleepSync(PAUSE_MS);
       }
       return undefined;
     }
