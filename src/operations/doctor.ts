@@ -19,7 +19,7 @@ import { hidesPack } from "../sessions/packed.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { summarize } from "../sessions/summarize.js";
 import { transcriptFile } from "../sessions/transcript.js";
-import { allBlobs, tryReadBlob } from "../storage/blobs.js";
+import { allBlobs, StoredBlobs, tryReadBlob } from "../storage/blobs.js";
 import { readFailedPush } from "../storage/failures.js";
 import { ifPresent, sizeOf } from "../storage/files.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
@@ -70,8 +70,9 @@ function folderBytes(folder: string): number {
 function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean): DiskUse {
   const { paths } = home;
   const references = new References(withoutWarnings(home));
-  const blobs = logsAreReadable ? allBlobs(home) : [];
-  const neededBytes = () => sum(blobs.filter((hash) => references.blobs.has(hash)).map(paths.blob));
+  const stored = new StoredBlobs(home);
+  const blobs = logsAreReadable ? stored.hashes() : [];
+  const neededBytes = () => stored.sizeOf(blobs.filter((hash) => references.blobs.has(hash)));
   for (const log of blobs.length > 0 ? allLogs(home) : []) if (log.sessionId) references.add(log);
   const artifacts = neededBytes();
   if (blobs.length > 0) references.update();
@@ -80,7 +81,7 @@ function measureDisk(home: Home, sessions: Summary[], logsAreReadable: boolean):
     transcripts: folderBytes(sessionsFolder(home)),
     artifacts,
     checkpoints: needed - artifacts + folderBytes(paths.workspaces),
-    unreachable: sum(blobs.map(paths.blob)) - needed,
+    unreachable: stored.sizeOf(blobs) - needed,
     index: sum([paths.index, `${paths.index}-wal`]),
   };
   const total = folderBytes(paths.root);

@@ -1,6 +1,5 @@
 /** Packs sessions into compressed cold storage, and unpacks them. */
 
-import { existsSync } from "node:fs";
 import { familyOf, findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { type ErrorCode, TurnlogError, toTurnlogError } from "../model/errors.js";
@@ -10,7 +9,7 @@ import { stampedTranscript } from "../sessions/files.js";
 import { isPacked, packTranscript, unpackTranscript } from "../sessions/packed.js";
 import { findTranscript, type TranscriptFile } from "../sessions/transcript.js";
 import { whileIdle } from "../sessions/while-idle.js";
-import { keepingBlobs } from "../storage/blobs.js";
+import { keepingBlobs, StoredBlobs } from "../storage/blobs.js";
 import { PACKED_FORMAT } from "../storage/format-version.js";
 import { blobsIn, inEachPack } from "../storage/packed-log.js";
 import { raiseFormat } from "../storage/store-log.js";
@@ -85,10 +84,11 @@ async function changeEach(
  * run left. Returns the number of bytes freed.
  */
 async function freeLooseCopies({ home }: StoreContext): Promise<number> {
+  const stored = new StoredBlobs(home);
   const among = new Set(
     inEachPack(home, (pack) =>
       blobsIn(pack)
-        .filter((entry) => existsSync(home.paths.blob(entry.name)) && pack.read(entry))
+        .filter((entry) => stored.has(entry.name) && pack.read(entry))
         .map(({ name }) => name),
     ),
   );

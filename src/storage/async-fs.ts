@@ -49,9 +49,44 @@ export async function forEachLimited<T>(
   for (const result of results) if (result.status === "rejected") throw result.reason;
 }
 
+/**
+ * Returns a function that makes concurrent callers share a run of `work`, as in a database's group commit.
+ * Calls with one key that arrive during a run are served together by the next run, never by the current one.
+ */
+export function groupCommit<Key, Item = void>(
+  work: (key: Key, items: Item[]) => Promise<void>,
+): (key: Key, item: Item) => Promise<void> {
+  const newest = new Map<Key, { items: Item[]; hasStarted: boolean; done: Promise<void> }>();
+  return (key, item) => {
+    const previous = newest.get(key);
+    if (previous && !previous.hasStarted) {
+      previous.items.push(item);
+      return previous.done;
+    }
+    const run = async () => {
+      group.hasStarted = true;
+      try {
+        await work(key, group.items);
+      } finally {
+        if (newest.get(key) === group) newest.delete(key);
+      }
+    };
+    const done: Promise<void> = Promise.resolve(previous?.done).then(run, run);
+    const group = { items: [item], hasStarted: false, done };
+    newest.set(key, group);
+    return done;
+  };
+}
+
+const flushFolderOnce = groupCommit<string>((path) => flushNow(path, "folder"));
+
 /** Flushes a file or a folder, off the main thread. Skips a folder that cannot be flushed, as on Windows. */
 export async function flushAsync(path: string, kind: "file" | "folder"): Promise<void> {
-  if (kind === "folder" && process.platform === "win32") return;
+  if (kind === "file") await flushNow(path, kind);
+  else if (process.platform !== "win32") await flushFolderOnce(path);
+}
+
+async function flushNow(path: string, kind: "file" | "folder"): Promise<void> {
   let fd: number | undefined;
   try {
     fd = whenReleased(() => openSync(path, process.platform === "win32" ? "r+" : "r"));

@@ -1,24 +1,51 @@
 /**
  * Blobs: byte strings stored once, in files named by their SHA-256. A file gets its name only when it is
- * complete (and flushed, if the store flushes its writes), so a crash does not leave a partial blob.
+ * complete (and flushed, if the store flushes its writes), so a crash does not leave a partial blob. Where
+ * that would take many flushes at once, small blobs share a batch file instead (see batch-files.ts).
  */
 
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { isBlobHash } from "../model/validate.js";
-import { createAsync, flushFolders, forEachLimited, renameAsync } from "./async-fs.js";
-import { ifPresent, makeFolder, namesIn, temporaryIn } from "./files.js";
+import {
+  createAsync,
+  flushFolders,
+  forEachLimited,
+  groupCommit,
+  removeFiles,
+  renameAsync,
+} from "./async-fs.js";
+import {
+  type BatchRow,
+  batchedCopies,
+  batchIndex,
+  encodeBatch,
+  newBatchPath,
+  readRow,
+  removeFromBatches,
+} from "./batch-files.js";
+import { ifPresent, makeFolder, namesIn, removeFile, sizeOf, temporaryIn } from "./files.js";
+import { BATCHED_FORMAT } from "./format-version.js";
 import type { Home } from "./home.js";
 import { acquire, holding } from "./lock.js";
 import type { Pack } from "./pack.js";
 import { blobsIn, inEachPack } from "./packed-log.js";
+import { raiseFormat } from "./store-log.js";
+
+/** The fewest new blobs that are worth a batch file. */
+const BATCH_FROM = 32;
+/** A larger blob always gets a file of its own, since writing it takes about as long as flushing it. */
+const SMALL_BYTES = 1024 * 1024;
+
+/** Blobs' bytes, by hash. */
+type Blobs = Map<string, Uint8Array>;
 
 /** Stores bytes as a blob, and returns the blob's hash. */
 export type BlobSink = (bytes: Uint8Array) => string;
 
-/** Collects blobs and flushes them together, which costs about as much as flushing one blob. */
+/** Collects blobs, and writes and flushes them together. */
 export class BlobBatch {
   readonly #home: Home;
   readonly #pending = new Map<string, Uint8Array>();
@@ -31,6 +58,11 @@ export class BlobBatch {
   /** The total size of the uncommitted blobs, which are kept in memory. */
   get bytes(): number {
     return this.#bytes;
+  }
+
+  /** The number of uncommitted blobs. */
+  get size(): number {
+    return this.#pending.size;
   }
 
   readonly add: BlobSink = (bytes) => {
@@ -52,34 +84,61 @@ export class BlobBatch {
     return hash ? this.read(hash) : undefined;
   }
 
-  /** Writes the blobs to disk. Call this and append the records that use them within one `keepingBlobs`. */
-  async commit(): Promise<void> {
-    const { paths, flush } = this.#home;
-    const pending = [...this.#pending];
+  /**
+   * Writes the blobs to disk. Call this and append the records that use them within one `keepingBlobs`. A
+   * `grouped` commit waits for the grouped commit under way, and shares its flushes with others that wait.
+   */
+  async commit({ grouped = false } = {}): Promise<void> {
+    const blobs = new Map(this.#pending);
     this.#pending.clear();
     this.#bytes = 0;
-    await forEachLimited(pending, async ([hash, bytes]) => {
-      // Contents are compared, so that storing a blob again repairs a damaged copy.
-      const path = paths.blob(hash);
-      if (!existsSync(path) || !readFileSync(path).equals(bytes)) await this.#store(hash, bytes);
-    });
-    // Flush the folders of existing blobs too: the process that wrote them may not have done so yet.
-    if (flush) await flushFolders(pending.map(([hash]) => paths.blobFolder(hash)));
+    await (grouped
+      ? writeGrouped(this.#home.paths, { home: this.#home, blobs })
+      : writeBlobs(this.#home, blobs));
   }
+}
 
-  async #store(hash: string, bytes: Uint8Array): Promise<void> {
-    const { paths, flush } = this.#home;
-    for (const folder of [paths.staging, paths.blobFolder(hash)])
-      if (!existsSync(folder)) makeFolder(folder, flush);
-    const temporary = temporaryIn(paths.staging);
-    try {
-      await createAsync(temporary, bytes, flush);
-      await renameAsync(temporary, paths.blob(hash));
-    } catch (error) {
-      rmSync(temporary, { force: true });
-      throw error;
-    }
+const writeGrouped = groupCommit<object, { home: Home; blobs: Blobs }>(async (_, commits) => {
+  const [first] = commits;
+  if (first) await writeBlobs(first.home, new Map(commits.flatMap(({ blobs }) => [...blobs])));
+});
+
+async function writeWhole({ paths, flush }: Home, path: string, bytes: Uint8Array): Promise<void> {
+  for (const folder of [paths.staging, dirname(path)]) if (!existsSync(folder)) makeFolder(folder, flush);
+  const temporary = temporaryIn(paths.staging);
+  try {
+    await createAsync(temporary, bytes, flush);
+    await renameAsync(temporary, path);
+  } catch (error) {
+    removeFile(temporary);
+    throw error;
   }
+}
+
+async function writeBlobs(home: Home, blobs: Blobs): Promise<void> {
+  const { paths, flush } = home;
+  // A few blobs, as a hook stores, are not worth reading the batch files' tables for.
+  const inBatches = blobs.size >= BATCH_FROM ? batchIndex(home) : () => [];
+  const files = new Map<string, Uint8Array>();
+  const small: Blobs = new Map();
+  // The folders of existing blobs are flushed too: the process that wrote them may not have done so yet.
+  const folders = new Set<string>();
+  for (const [hash, bytes] of blobs) {
+    // Contents are compared, so that storing a blob again repairs a damaged copy.
+    const path = paths.blob(hash);
+    if (existsSync(path)) {
+      folders.add(dirname(path));
+      if (!readFileSync(path).equals(bytes)) files.set(path, bytes);
+    } else if (inBatches(hash).some((row) => readRow(row)?.equals(bytes))) folders.add(paths.batches);
+    else if (flush && bytes.length < SMALL_BYTES) small.set(hash, bytes);
+    else files.set(path, bytes);
+  }
+  if (small.size >= BATCH_FROM) {
+    await raiseFormat(home, BATCHED_FORMAT);
+    files.set(newBatchPath(home), encodeBatch(small));
+  } else for (const [hash, bytes] of small) files.set(paths.blob(hash), bytes);
+  await forEachLimited([...files], ([path, bytes]) => writeWhole(home, path, bytes));
+  if (flush) await flushFolders([...folders, ...Array.from(files.keys(), (path) => dirname(path))]);
 }
 
 /** Runs `work` with garbage collection locked out, so a new blob survives until a record refers to it. */
@@ -87,11 +146,12 @@ export function keepingBlobs<T>(home: Home, work: () => T | Promise<T>): Promise
   return holding(acquire(home.paths.blobsLock, { what: "the store's blobs", shared: true }), work);
 }
 
-/** Returns a blob's bytes, from its own file or a pack (a compressed session), or the reason it cannot. */
+/** Returns a blob's bytes, from its own file, a batch file or a packed session, or the reason it cannot. */
 export function tryReadBlob(home: Home, hash: string): Buffer | "missing" | "damaged" {
   function* copies(): Generator<Buffer | undefined> {
     const loose = () => ifPresent(() => [readFileSync(home.paths.blob(hash))]) ?? [];
     yield* loose();
+    yield* batchedCopies(home, hash);
     yield* inEachPack(home, (pack) =>
       pack.entries.filter(({ name }) => name === hash).map((entry) => pack.read(entry)),
     );
@@ -115,21 +175,68 @@ export function readBlob(home: Home, hash: string): Buffer {
   );
 }
 
-/** Returns the hashes that start with `prefix` (two or more hex digits). Tries packs only if no file does. */
+/** Returns the hashes that start with `prefix` (two or more hex digits). Tries packed sessions last. */
 export function findBlobs(home: Home, prefix: string): string[] {
   const names = ifPresent(() => readdirSync(home.paths.blobFolder(prefix))) ?? [];
   const starts = (name: string) => name.startsWith(prefix);
-  if (names.some(starts)) return names.filter(starts);
+  const found = new Set([...names.filter(starts), ...batchIndex(home)(prefix).map(({ hash }) => hash)]);
+  if (found.size > 0) return [...found];
   const inPack = (pack: Pack) => blobsIn(pack).filter(({ name }) => starts(name));
   return [...new Set(Array.from(inEachPack(home, inPack), ({ name }) => name))];
 }
 
-/** Lists the blobs that have their own file. Blobs inside a pack are left out: they are deleted with it. */
-export const allBlobs = (home: Home): string[] =>
-  namesIn(home.paths.blobs).flatMap((folder) => namesIn(join(home.paths.blobs, folder)).filter(isBlobHash));
+/**
+ * The blobs in `blobs/`, whether in their own files or in the batch files that exist now. Blobs inside a
+ * packed session are left out: they are deleted with it.
+ */
+export class StoredBlobs {
+  readonly #home: Home;
+  readonly #inBatches: (prefix: string) => BatchRow[];
 
-/** Whether a blob has a file of its own that matches its hash. */
-export function isLooseAndSound(home: Home, hash: string): boolean {
-  const bytes = ifPresent(() => readFileSync(home.paths.blob(hash)));
-  return bytes !== undefined && sha256(bytes) === hash;
+  constructor(home: Home) {
+    this.#home = home;
+    this.#inBatches = batchIndex(home);
+  }
+
+  hashes(): string[] {
+    const { blobs } = this.#home.paths;
+    const loose = namesIn(blobs).flatMap((folder) => namesIn(join(blobs, folder)).filter(isBlobHash));
+    return [...new Set([...loose, ...this.#inBatches("").map(({ hash }) => hash)])];
+  }
+
+  /** Returns the files that hold a copy of the blob. */
+  filesOf(hash: string): string[] {
+    const own = this.#home.paths.blob(hash);
+    return [...(existsSync(own) ? [own] : []), ...this.#inBatches(hash).map(({ path }) => path)];
+  }
+
+  has(hash: string): boolean {
+    return this.#inBatches(hash).length > 0 || existsSync(this.#home.paths.blob(hash));
+  }
+
+  /** Returns the bytes that all copies of the blobs take. */
+  sizeOf(hashes: string[]): number {
+    let total = 0;
+    for (const hash of hashes) {
+      total += sizeOf(this.#home.paths.blob(hash));
+      for (const { length } of this.#inBatches(hash)) total += length;
+    }
+    return total;
+  }
+
+  /** Whether some copy of the blob matches its hash. */
+  isSound(hash: string): boolean {
+    const own = ifPresent(() => readFileSync(this.#home.paths.blob(hash)));
+    const copies = [own, ...this.#inBatches(hash).map(readRow)];
+    return copies.some((bytes) => bytes !== undefined && sha256(bytes) === hash);
+  }
+}
+
+export const allBlobs = (home: Home): string[] => new StoredBlobs(home).hashes();
+
+/** Durably removes every copy of the blobs from `blobs/`. The caller holds the blobs lock exclusively. */
+export async function removeBlobs(home: Home, hashes: string[]): Promise<void> {
+  // Own files go first, which on a full disk makes room for rewriting the batch files.
+  await removeFiles(hashes.map(home.paths.blob));
+  removeFromBatches(home, new Set(hashes));
 }

@@ -5,6 +5,8 @@ import { TurnlogError } from "../model/errors.js";
 export const PACKED_FORMAT = 2;
 /** The version of a store whose `step` records may omit fields that repeat those of earlier steps. */
 export const SHARED_STEPS_FORMAT = 3;
+/** The version of a store that has a batch file of blobs. */
+export const BATCHED_FORMAT = 3;
 export const NEWEST_FORMAT = SHARED_STEPS_FORMAT;
 
 export function checkVersion(path: string, version: number, newest = NEWEST_FORMAT): void {

@@ -37,6 +37,8 @@ export function layout(root: string) {
     blobs,
     blobFolder: (hash: string) => join(blobs, hash.slice(0, 2)),
     blob: (hash: string) => join(blobs, hash.slice(0, 2), hash),
+    /** The folder of batch files, each of which holds many small blobs. */
+    batches: join(blobs, "batches"),
     workspaces: join(root, "workspaces"),
     ledger: (workspace: string) => join(root, "workspaces", workspace, "ledger.msgpack"),
     baseline: (workspace: string) => join(root, "workspaces", workspace, "baseline"),

@@ -24,9 +24,10 @@ function buildWithout(file, safeguard, instead) {
 test.each(
   [
     ["a log", "append", /\w+\.fdatasyncSync\b/g, "()=>{}"],
+    ["a batch file", "a scan of many files", /\w+\.fdatasync\)/g, "(fd,done)=>done())"],
     ["a folder", "fork", /\w+\.fsyncSync\b/g, "()=>{}"],
     ["a blob", "the checkpoint before a command", /\w+\.fdatasync\)/g, "(fd,done)=>done())"],
-  ].slice(0, FULL ? undefined : 1),
+  ].slice(0, FULL ? undefined : 2),
 )("the power cut objects to a build that does not flush %s", async (_, scene, flush, nothing) => {
   const bin = join(buildWithout("dist/cli/turnlog.cjs", flush, nothing), "bin/turnlog.js");
   await expect(cutPower(sceneNamed(scene), bin)).rejects.toThrow(/^FAULT_SEED=\d+.*nothing unflushed left/);

@@ -1,5 +1,5 @@
 /** Validates a log downloaded from a remote, and masks the secrets that were scrubbed from this store. */
-import { closeSync, existsSync, writeFileSync } from "node:fs";
+import { closeSync, writeFileSync } from "node:fs";
 import { TurnlogError } from "../../model/errors.js";
 import type { Format, RecordOf, SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -11,7 +11,7 @@ import { noteRecords } from "../../sessions/notes/log.js";
 import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { summarize } from "../../sessions/summarize.js";
 import { readRecords } from "../../sessions/transcript.js";
-import { BlobBatch } from "../../storage/blobs.js";
+import { BlobBatch, StoredBlobs } from "../../storage/blobs.js";
 import { openCreating } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
@@ -41,9 +41,11 @@ export interface IncomingSession {
   fetchBlobs(): Promise<BlobReader>;
 }
 
-/** Returns the blobs that have no file in the store. A copy in a session's pack serves only that session. */
-export const absentBlobs = (home: Home, hashes: Iterable<string>): string[] =>
-  [...hashes].filter((hash) => !existsSync(home.paths.blob(hash)));
+/** Returns the blobs that the store lacks. A copy in a session's pack serves only that session. */
+export function absentBlobs(home: Home, hashes: Iterable<string>): string[] {
+  const stored = new StoredBlobs(home);
+  return [...hashes].filter((hash) => !stored.has(hash));
+}
 
 /** Stores the missing blobs, and returns how many could not be read. Call this inside `keepingBlobs`. */
 export async function storeBlobs(home: Home, hashes: Iterable<string>, read: BlobReader): Promise<number> {
@@ -53,9 +55,10 @@ export async function storeBlobs(home: Home, hashes: Iterable<string>, read: Blo
     const bytes = read(hash);
     if (typeof bytes === "string") lost++;
     else batch.add(bytes);
-    if (batch.bytes >= BATCH_BYTES) await batch.commit();
+    if (batch.bytes >= BATCH_BYTES) await batch.commit({ grouped: true });
   }
-  await batch.commit();
+  // Even with nothing to store, this waits for a blob that another session of the pull has yet to flush.
+  await batch.commit({ grouped: true });
   return lost;
 }
 

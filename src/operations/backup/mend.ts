@@ -17,7 +17,7 @@ import { keepOriginal, salvageRecords } from "../../sessions/salvage.js";
 import { lockSession } from "../../sessions/session-lock.js";
 import { staging } from "../../sessions/staged.js";
 import { CODECS, findTranscript, type TranscriptFile } from "../../sessions/transcript.js";
-import { allBlobs, BlobBatch, isLooseAndSound, keepingBlobs } from "../../storage/blobs.js";
+import { BlobBatch, keepingBlobs, StoredBlobs } from "../../storage/blobs.js";
 import { viewing } from "../../storage/file-view.js";
 import { ifPresent, namesIn, writeAtomically } from "../../storage/files.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
@@ -228,9 +228,10 @@ function damagedInPacks({ paths }: Home, hasChanged: (path: string) => boolean):
 export async function mendBlobs(remote: Remote, sources: Source[], checkedAt: number): Promise<string[]> {
   const { home, state } = remote;
   const hasChanged = (path: string) => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) >= checkedAt;
-  const loose = new Set(allBlobs(home));
+  const stored = new StoredBlobs(home);
+  const loose = new Set(stored.hashes());
   const onRemote = new Set(sources.flatMap(({ history }) => [...history.blobs.keys()]));
-  const isDamaged = (hash: string) => hasChanged(home.paths.blob(hash)) && !isLooseAndSound(home, hash);
+  const isDamaged = (hash: string) => stored.filesOf(hash).some(hasChanged) && !stored.isSound(hash);
   const wanted = new Set([
     ...[...loose].filter((hash) => onRemote.has(hash) && isDamaged(hash)),
     ...damagedInPacks(home, hasChanged).filter((hash) => !loose.has(hash)),

@@ -15,6 +15,7 @@ import { storedNames } from "../../secrets/names.js";
 import { allTranscripts } from "../../sessions/files.js";
 import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { findTranscript } from "../../sessions/transcript.js";
+import { forEachLimited } from "../../storage/async-fs.js";
 import { ifPresent } from "../../storage/files.js";
 import { recordFacts } from "../../storage/store-log.js";
 import type { Registry } from "../../workspaces/registry.js";
@@ -33,6 +34,8 @@ import { addressOf, type Problem, type Remote, TRANSFER_OPTIONS, withRemote } fr
 import { versionDigest, versionKey } from "./remote/state.js";
 import { select, type TransferSelection } from "./selection.js";
 import { isAbsentOnPurpose, readStoreFacts, type StoreFacts, takeFingerprints } from "./store-facts.js";
+
+const SESSIONS_AT_ONCE = 16;
 
 export type PullOptions = OptionsOf<typeof TRANSFER_OPTIONS>;
 
@@ -258,7 +261,8 @@ class Pull {
     const puller = new SessionPuller(home, this.#store, this.#branches, dryRun);
     const changes = new Map<string, PullOutcome["change"]>();
     const progress = this.#context.progress("Pulling");
-    for (const [index, each] of wanted.entries()) {
+    let done = 0;
+    const take = async (each: PendingCopy) => {
       const { history } = each.source;
       await this.#remote.attempt(each.id, () =>
         this.#fetch(each, async (session, whole) => {
@@ -280,9 +284,20 @@ class Pull {
             state.saved[id] = [signature, history.machine];
         }),
       );
-      progress(index + 1, wanted.length);
+      progress(++done, wanted.length);
+    };
+    // A new session that has one copy depends on no other, so such sessions are stored at once and share
+    // their flushes. Their results are listed in a fixed order all the same.
+    const copies = new Map<string, number>();
+    for (const { id } of wanted) copies.set(id, (copies.get(id) ?? 0) + 1);
+    const standsAlone = (each: PendingCopy) =>
+      rank(each) === 0 && copies.get(each.id) === 1 && !this.#here.has(each.id);
+    await forEachLimited(wanted.filter(standsAlone), take, SESSIONS_AT_ONCE);
+    for (const each of wanted) if (!standsAlone(each)) await take(each);
+    for (const id of new Set([...copies.keys(), ...changes.keys()])) {
+      const change = changes.get(id);
+      if (change) this.result[change].push(id);
     }
-    for (const [id, change] of changes) if (change) this.result[change].push(id);
   }
 
   async #fetch(

@@ -20,7 +20,7 @@ import type { BlobReader } from "../../secrets/redact.js";
 import { cleanBytes } from "../../secrets/scrubbed.js";
 import { noteRecords } from "../../sessions/notes/log.js";
 import { findTranscript, readRecords } from "../../sessions/transcript.js";
-import { isLooseAndSound } from "../../storage/blobs.js";
+import { StoredBlobs } from "../../storage/blobs.js";
 import { viewing } from "../../storage/file-view.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { outlineOf } from "../merge/outline.js";
@@ -208,7 +208,8 @@ class Copy {
     hashes: Iterable<string>,
     id: string | null,
   ): Promise<BlobReader> {
-    const absent = [...hashes].filter((hash) => !isLooseAndSound(this.#home, hash));
+    const stored = new StoredBlobs(this.#home);
+    const absent = [...hashes].filter((hash) => !stored.isSound(hash));
     const read = await this.#downloads.blobReader(history, absent);
     return (hash) => {
       try {

@@ -11,6 +11,7 @@ import type { NoteRecord } from "../../sessions/notes/notes.js";
 import { packedBlobs } from "../../sessions/packed.js";
 import { applyRecord, emptyState, type SessionState } from "../../sessions/state.js";
 import { readRecords } from "../../sessions/transcript.js";
+import { type BatchRow, batchIndex, readRow } from "../../storage/batch-files.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { bundleLayout, layout } from "../../storage/layout.js";
@@ -122,14 +123,19 @@ export function verifyBundle(home: Home, path: string, format: Format): Bundle {
   const blobs = new Map<string, () => Buffer>();
   const promised = new Set(manifest?.blobs);
   const packed = packedBlobs(path);
+  // A transcript with no manifest may be in another store, whose blobs are then beside its folder.
+  const itsStore = manifest ? undefined : { ...home, paths: layout(dirname(folder)) };
+  const inBatches = itsStore && batchIndex(itsStore);
+  const batched = (hash: string) => {
+    const read = (row: BatchRow) => readRow(row) ?? Buffer.alloc(0);
+    const row = inBatches?.(hash).find((each) => sha256(read(each)) === hash);
+    return row && (() => read(row));
+  };
   let lacking = 0;
   for (const hash of wanted) {
-    const places = [
-      inside(folder, names.blob(hash)),
-      ...(manifest ? [] : [layout(dirname(folder)).blob(hash)]),
-    ];
+    const places = [inside(folder, names.blob(hash)), ...(itsStore ? [itsStore.paths.blob(hash)] : [])];
     const file = places.find(isFile);
-    const read = file ? () => readFileSync(file) : packed.get(hash);
+    const read = file ? () => readFileSync(file) : (batched(hash) ?? packed.get(hash));
     if (read && sha256(read()) !== hash)
       throw refuse(`${file ?? `Blob ${hash} in ${path}${PACKED}`} is damaged: it does not match its hash.`);
     if (read) blobs.set(hash, read);

@@ -61,7 +61,7 @@ export async function readEntries(job: Job, target: Appender, alignment: EntryAl
     const cursor = feed.cursor();
     batch.push(clean({ ...cursor, aliases: aliases.length > 0 ? aliases : undefined }));
     if (job.dryRun) blobs = new BlobBatch(home);
-    else await blobs.commit();
+    else if (blobs.size > 0) await blobs.commit({ grouped: true });
     target.append(batch);
     drift?.noteKinds(source.reader, cursor, kinds.splice(0));
     batch = [];

@@ -8,8 +8,8 @@ import { type Failure, ImportRun, type SettingsSource } from "./import-run.js";
 import { idOf } from "./source.js";
 import type { AgentTally, SourceSurvey, StaleFile } from "./survey.js";
 
-/** Files are imported concurrently, so that one is parsed while another waits for the disk. */
-const FILES_AT_ONCE = 8;
+/** Files are imported concurrently, so that one is parsed while others wait for a flush that they share. */
+const FILES_AT_ONCE = 16;
 
 /** A session that an older version of its reader imported, whether or not its file is still there. */
 export interface OutdatedSession {

@@ -1,14 +1,13 @@
 /** Removes the blobs that nothing refers to. This is safe while writers and hooks are running. */
 
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
 import { isBlobHash } from "../../model/validate.js";
 import { artifactId } from "../../sessions/artifacts/envelope.js";
 import { unknownFiles } from "../../sessions/files.js";
 import { removeFiles } from "../../storage/async-fs.js";
-import { allBlobs } from "../../storage/blobs.js";
-import { namesIn, sizeOf } from "../../storage/files.js";
+import { allBlobs, removeBlobs, StoredBlobs } from "../../storage/blobs.js";
+import { namesIn } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { acquire, holding } from "../../storage/lock.js";
@@ -59,11 +58,9 @@ export async function collectBlobs(
   const references = new References(home, { ...preview, packed }).update(onProgress);
   const unreachable = () => {
     if (!force) checkWhole(home, references);
-    const found = candidates.filter(
-      (hash) => !references.blobs.has(hash) && existsSync(home.paths.blob(hash)),
-    );
-    const bytes = found.reduce((sum, hash) => sum + sizeOf(home.paths.blob(hash)), 0);
-    return { found, blobs: found.length, bytes };
+    const stored = new StoredBlobs(home);
+    const found = candidates.filter((hash) => !references.blobs.has(hash) && stored.has(hash));
+    return { found, blobs: found.length, bytes: stored.sizeOf(found) };
   };
   const { found: _, ...estimate } = unreachable();
   if (preview || estimate.blobs === 0) return estimate;
@@ -80,7 +77,7 @@ export async function collectBlobs(
       );
     // Remove the copies in projects' `.turnlog` folders first, since a copy is found only through its blob.
     await removeFiles(copies);
-    await removeFiles(found.map(home.paths.blob));
+    await removeBlobs(home, found);
     return freed;
   });
 }

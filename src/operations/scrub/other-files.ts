@@ -7,6 +7,7 @@ import { maskName } from "../../secrets/names.js";
 import { cleanBytes } from "../../secrets/scrubbed.js";
 import { sessionsFolder } from "../../sessions/files.js";
 import { isSidecar } from "../../sessions/rewrite.js";
+import { unreadableBatches } from "../../storage/batch-files.js";
 import { FileView, viewing } from "../../storage/file-view.js";
 import { flushFolder, ifPresent, isTemporary, writeAtomically } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
@@ -40,6 +41,7 @@ export function* otherFiles(home: Home, roots: string[]): Generator<OtherFile> {
     }
   }
   yield { kind: "remnant", path: paths.torn(paths.storeLog) };
+  for (const path of unreadableBatches(home)) yield { kind: "remnant", path };
   for (const path of filesUnder(dirname(paths.diagnostics))) yield { kind: "log", path };
   for (const path of [paths.synced, paths.reported, ...filesUnder(paths.callers)])
     yield { kind: "sidecar", path };

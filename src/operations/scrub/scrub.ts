@@ -4,7 +4,6 @@
  * it.
  */
 
-import { existsSync } from "node:fs";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { scrubLedger } from "../../files/scrub.js";
 import { TurnlogError, toTurnlogError } from "../../model/errors.js";
@@ -14,8 +13,7 @@ import { beginScrub, cleanBytes, endScrub, type Scrubbed, scrubbedIn } from "../
 import { allTranscripts } from "../../sessions/files.js";
 import { rewriteTranscript } from "../../sessions/rewrite.js";
 import { whileIdle } from "../../sessions/while-idle.js";
-import { flushFolders } from "../../storage/async-fs.js";
-import { BlobBatch, keepingBlobs, tryReadBlob } from "../../storage/blobs.js";
+import { BlobBatch, keepingBlobs, StoredBlobs, tryReadBlob } from "../../storage/blobs.js";
 import { flushFolder } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { acquire, holding } from "../../storage/lock.js";
@@ -110,10 +108,11 @@ async function sweep(context: StoreContext, home: Home, places: SecretPlace[], b
     await attempt(file.path, () => scrubFile(file, scrubbed.find));
 
   await attempt(home.paths.blobs, async () => {
-    const loose = blobs.filter((hash) => existsSync(home.paths.blob(hash)));
-    await collectBlobs(home, { among: loose, force: true });
-    await flushFolders(loose.map(home.paths.blobFolder));
-    const [kept] = loose.map(home.paths.blob).filter((path) => existsSync(path));
+    const before = new StoredBlobs(home);
+    const among = blobs.filter((hash) => before.has(hash));
+    await collectBlobs(home, { among, force: true });
+    const after = new StoredBlobs(home);
+    const [kept] = among.flatMap((hash) => after.filesOf(hash));
     if (kept && skipped.length === 0) {
       const message = `${kept} holds a secret, and a log that is damaged or has just been written refers to it.`;
       throw new TurnlogError("damaged", message, { hint: "doctor" });

@@ -14,7 +14,8 @@ import { losslessText } from "../../secrets/scrubbed.js";
 import { allTranscripts, sessionsFolder } from "../../sessions/files.js";
 import { noteItems } from "../../sessions/notes/log.js";
 import { findTranscript, items, type TranscriptFile } from "../../sessions/transcript.js";
-import { allBlobs, tryReadBlob } from "../../storage/blobs.js";
+import { batchedCopies } from "../../storage/batch-files.js";
+import { StoredBlobs, tryReadBlob } from "../../storage/blobs.js";
 import { viewing } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
@@ -111,9 +112,9 @@ export class SecretSurvey {
     );
     for (const { blobs } of experienceRecords(home))
       this.#note(this.#inBlob(blobs[0]), { kind: "experience", path: home.paths.blob(blobs[0]) });
-    for (const hash of allBlobs(home))
-      if (!this.blobs.has(hash))
-        this.#note(this.#inBlob(hash), { kind: "blob", path: home.paths.blob(hash) });
+    const stored = new StoredBlobs(home);
+    for (const hash of stored.hashes().filter((each) => !this.blobs.has(each)))
+      for (const path of stored.filesOf(hash)) this.#note(this.#inBlob(hash), { kind: "blob", path });
     const roots = [...this.#workdirs].map((folder) => this.#context.rootOf(folder));
     for (const file of otherFiles(home, roots)) {
       const how = file.kind === "remnant" || file.kind === "log" ? "encoded" : "derived";
@@ -167,7 +168,10 @@ export class SecretSurvey {
       const bytes = tryReadBlob(this.#home, hash);
       const texts =
         typeof bytes === "string"
-          ? Array.from(windowsOf(this.#home.paths.blob(hash)), ({ text }) => text)
+          ? [
+              ...Array.from(windowsOf(this.#home.paths.blob(hash)), ({ text }) => text),
+              ...Array.from(batchedCopies(this.#home, hash), losslessText),
+            ]
           : [losslessText(bytes)];
       this.blobs.set(hash, [...new Set(texts.flatMap((text) => this.#detect(text, encodingOf(text))))]);
     }

@@ -11,11 +11,13 @@ import { folderBytes, median } from "../harness.mjs";
 const TREE_FILES = 20_000;
 const LEDGER_CHECKPOINTS = 10_000;
 const EDITS = 100;
+const SLOW_FLUSH_MS = 10;
+const SLOW_SCAN_MS = 15_000;
 
 const nameOf = (index) => `pkg${index % 40}/dir${index % 1000}/file${index}.ts`;
 
 /** A project of source files of about 2 KB, with a store of its own and a session of Claude Code in it. */
-function project(bench, name, files) {
+function project(bench, name, files, variables = {}) {
   const [cwd, store] = [join(bench.scratch, name), join(bench.scratch, `${name}-store`)];
   for (let index = 0; index < files; index++) {
     const path = join(cwd, nameOf(index));
@@ -30,7 +32,7 @@ function project(bench, name, files) {
   // Or the workspace would be the scratch folder, once another suite has had a session there.
   mkdirSync(join(cwd, ".turnlog"));
   writeFileSync(join(cwd, ".gitignore"), "dist/\ncoverage/\n*.log\n");
-  const options = { cwd, env: { TURNLOG_HOME: store } };
+  const options = { cwd, env: { TURNLOG_HOME: store, ...variables } };
   const send = (hook_event_name, fields) =>
     bench.turnlog(["--hook", "claude-code"], {
       ...options,
@@ -103,6 +105,34 @@ async function namedFile(bench) {
   small.prompt();
   compare(bench, { ...edit, work: `an edit, ${LEDGER_CHECKPOINTS} checkpoints on` });
   small.verify(LEDGER_CHECKPOINTS);
+}
+
+/** On macOS a flush takes 5 to 20 ms. Here every flush waits 10 ms more, and no two wait at once. */
+function slowDisk(bench) {
+  const preload = join(bench.scratch, "slow-flush.cjs");
+  writeFileSync(
+    preload,
+    `const fs = require("node:fs");
+    for (const name of ["fsync", "fdatasync", "fsyncSync", "fdatasyncSync"]) {
+      const flush = fs[name];
+      fs[name] = (...args) => {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${SLOW_FLUSH_MS});
+        return flush(...args);
+      };
+    }`,
+  );
+  const slow = project(bench, "slow", TREE_FILES, { NODE_OPTIONS: `--require ${JSON.stringify(preload)}` });
+  slow.prompt();
+  const { before } = slow.call("Bash");
+  bench.report({
+    work: `first scan of ${TREE_FILES} files, with ${SLOW_FLUSH_MS} ms added to each flush`,
+    ours: `${(before / 1000).toFixed(1)} s`,
+    peer: "the time allowed",
+    theirs: `${SLOW_SCAN_MS / 1000} s`,
+    ratio: before / SLOW_SCAN_MS,
+    limit: 1,
+  });
+  slow.verify();
 }
 
 function shellCommand(bench) {
@@ -185,5 +215,6 @@ async function readOnlyShare(bench) {
 export default async function hooks(bench) {
   await namedFile(bench);
   shellCommand(bench);
+  slowDisk(bench);
   if (CORPUS) await readOnlyShare(bench);
 }

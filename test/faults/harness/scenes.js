@@ -80,6 +80,9 @@ async function changeElsewhere(box, store) {
   });
 }
 
+/** Enough small blobs to share a batch file. */
+const MANY = Array.from({ length: 33 }, (_, index) => `many${index}`);
+
 const scenes = (format) => ({
   append: appending("main", 12),
   "the first append to a store": { ...appending("first", 0), empty: true, growing: true },
@@ -173,6 +176,44 @@ const scenes = (format) => ({
   gc: {
     prepare: async (_, store) => rmSync((await store.inspect("child")).transcript),
     args: ["--gc", "--older-than", "0", "--yes"],
+  },
+  "a scan of many files": {
+    prepare: (box) => MANY.map((name) => box.write(name, `only the person has seen ${name}\n`)),
+    args: HOOK,
+    input: (box) => hookEvent(box, "PreToolUse"),
+    mute: true,
+    async afterwards(box, store) {
+      for (const name of MANY) rmSync(box.path(name));
+      await store.workspace().undo({ force: true });
+      expect(box.read("many7")).toBe("only the person has seen many7\n");
+    },
+  },
+  "a sync of many blobs": {
+    prepare: (box) => [agentsFile(box, 2, MANY), agentsFile(box, 3, MANY.slice(0, 2))],
+    args: ["--sync"],
+  },
+  "a pull of many blobs": {
+    prepare: (box) =>
+      elsewhere(box, async (other) => {
+        for (const [name, words] of Object.entries({ large: MANY, small: MANY.slice(0, 2) })) {
+          const session = await other.session(name);
+          await session.append(words.flatMap(turn));
+          await session.close();
+        }
+        await other.push({ remote: REMOTE });
+      }),
+    args: ["--pull", REMOTE],
+  },
+  "a delete that rewrites a batch file": {
+    prepare(box) {
+      agentsFile(box, 2, [...MANY, "omega"]);
+      box.ok(["--sync"]);
+      agentsFile(box, 3, MANY);
+      box.ok(["--sync"]);
+      for (const number of [2, 3]) rmSync(agentsFile(box, number, []));
+    },
+    args: ["--delete-session", uuid(2), "--yes"],
+    secret: "omega",
   },
 });
 

@@ -2,7 +2,6 @@
 import { chmodSync, cpSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { openStore } from "../../../src/index.ts";
-import { Database } from "../../../src/storage/sqlite.ts";
 import { numbered } from "../../support/project.js";
 import { jsonl, PLAIN_REMOTES, sandbox } from "../../support/sandbox.js";
 import { claudeCode, uuid } from "../../support/transcripts.js";
@@ -76,12 +75,6 @@ export async function world(format, { prepare, empty } = {}) {
       utimesSync(join(box.home, "sessions", name), 1e9, 1e9);
     await store.reindex();
   });
-  // The driver leaves a closed index open for a while, with its latest pages still in the journal.
-  if (!empty) {
-    const index = new Database(join(box.home, "index.db"));
-    index.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-    index.close();
-  }
   const saved = join(sandbox().root, "saved");
   const exactly = { recursive: true, preserveTimestamps: true, verbatimSymlinks: true };
   cpSync(box.root, saved, { ...exactly, filter: (path) => !/-(shm|wal)$/.test(path) });
