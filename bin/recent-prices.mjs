@@ -46,10 +46,11 @@ for (const catalog of [...MAKERS.split(" "), ...GATEWAYS]) {
     const name = keyOf(id);
     // Outside opencode's catalog, a price of 0 may mean "unknown" or "in a subscription".
     const isPriced = type === "chat" && (cost.output > 0 || (catalog === "opencode" && cost.input === 0));
-    // A "latest" name moves between models, so today's price is not that of earlier requests.
-    if (!isPriced || decided.has(name) || /-(?:latest|free|batch|\d{8})$/.test(name)) continue;
+    if (!isPriced || decided.has(name) || /-(?:free|batch|\d{8})$/.test(name)) continue;
     decided.add(name);
     const known = calcPrice({}, id.replace(/.*\//, ""));
+    // A "latest" name moves between models, and only genai-prices has the dates.
+    if (known && name.endsWith("-latest")) continue;
     // A gateway rounds its cache prices, so its entry must not replace the maker's under another name.
     const isResold = GATEWAYS.includes(catalog) && known?.model_price.output_mtok === cost.output;
     if (!known || (keyOf(known.model.id) !== name && !isResold)) models.set(name, pricesOf(name, cost));

@@ -56,7 +56,7 @@ const keyOf = (name: string) =>
     .replaceAll(".", "-");
 
 /**
- * Whether a name is another model than the entry that it matched. Many entries match any name that starts with
+ * Whether a name looks like another model than the entry that it matched. Many entries match any name that starts with
  * theirs, which would give a later version or a fast mode the wrong price.
  */
 function isOtherModel(name: string, entry: string): boolean {
@@ -102,7 +102,7 @@ export class PriceTable {
   /** Finds a model in its maker's list or, failing that, in a host's. `full` still has the host's prefix. */
   find(name: string, full: string): Listing | undefined {
     const key = keyOf(name);
-    const makers = this.#entry(name);
+    const makers = this.#entry(name) ?? this.#entry(key);
     if (makers && keyOf(makers.id) === key) return listingOf(makers);
     const host = full.includes("/") ? "openrouter" : "aws";
     const added = (recent.models as Record<string, ModelPrice>)[key];
@@ -115,7 +115,11 @@ export class PriceTable {
     const { calcPrice, findProvider } = genaiPrices();
     const id = findProvider({ modelId: name, providerId })?.id;
     const provider = this.#saved.find((each) => each.id === id);
-    const found = (provider && calcPrice({}, name, { provider })) ?? calcPrice({}, name, { providerId });
-    return found && !isOtherModel(keyOf(name), keyOf(found.model.id)) ? found.model : undefined;
+    const match = (text: string) =>
+      ((provider && calcPrice({}, text, { provider })) ?? calcPrice({}, text, { providerId }))?.model;
+    const found = match(name);
+    if (!found || !isOtherModel(keyOf(name), keyOf(found.id))) return found;
+    // An entry that does not also match a longer name lists this very name, and so is right.
+    return match(`${name}-`)?.id === found.id ? undefined : found;
   }
 }

@@ -35,7 +35,7 @@ const MAX_NAME_CHARS = 300;
 function findListing(table: PriceTable, model: string): Listing | undefined {
   const bare = model
     .slice(model.lastIndexOf("/") + 1)
-    .replace(/^(?:\w+\.)?anthropic\.|-v\d+:\d+$/g, "")
+    .replace(/^(?:\w+\.)?(?:anthropic|openai|xai|moonshotai|zai)\.|-v\d+:\d+$/g, "")
     .replace("@", "-");
   const found = table.find(ALIASES.get(bare) ?? bare, model);
   if (found) return found;
