@@ -72,8 +72,22 @@ interface Install {
   afterChange: string;
 }
 
+/** Which versions of an agent know which events. */
+export interface EventVersions {
+  /** The agent's program, which prints its version when given `--version`. */
+  program: string;
+  /** The field of a transcript's lines that has the version that wrote them. */
+  transcriptField: string;
+  /** The first version that knows each event. An event that is not listed is always installed. */
+  since: Record<string, string>;
+  /** The version to install for if the agent's cannot be found. */
+  assumed: string;
+}
+
 /** Installs the hooks as entries in a JSON file that the user also edits. */
 export interface SettingsInstall extends Install {
+  /** Set if the agent rejects its settings, or complains, when they name an event that it does not know. */
+  versions?: EventVersions;
   /** Set if the file has `"version": 1`, and lists each event's handlers directly rather than in groups. */
   flat?: true;
   /** The agent's timeout units per second: 1 for seconds, 1000 for milliseconds. */

@@ -34,6 +34,21 @@ export const hooks: HookContract = {
   childKey: (session, child) => `${session}/${child}`,
   install: {
     file: "settings.json",
+    // Before 2.1.101, one unknown event makes Claude Code ignore the whole file, with its permission rules.
+    versions: {
+      program: "claude",
+      transcriptField: "version",
+      since: {
+        SessionStart: "1.0.62",
+        SessionEnd: "1.0.85",
+        PostToolUseFailure: "2.0.56",
+        StopFailure: "2.1.78",
+        PermissionDenied: "2.1.88",
+        PreSkillShellCommand: "2.1.332",
+        Interrupt: "2.1.335",
+      },
+      assumed: "2.0.56",
+    },
     perSecond: 1,
     atExit: 10,
     onWindows: "args",

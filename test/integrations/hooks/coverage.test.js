@@ -199,7 +199,7 @@ test("--doctor notices hooks that an older version installed, and hooks that hav
   expect(findings()).toEqual([]);
   const path = join(box.userHome, ".claude/settings.json");
   const settings = JSON.parse(readFileSync(path, "utf8"));
-  writeFileSync(path, JSON.stringify({ hooks: { ...settings.hooks, Interrupt: undefined } }));
+  writeFileSync(path, JSON.stringify({ hooks: { ...settings.hooks, Stop: undefined } }));
   hook(box, "claude-code", "not a payload");
   expect(findings()).toEqual([
     expect.stringContaining("older turnlog"),

@@ -11,7 +11,7 @@ export async function checkHooks(options: Pick<HookOptions, "home" | "env"> = {}
     const wanted = await installHooks({ ...options, agent, dryRun: true });
     const [{ change, command } = {}] = wanted.agents;
     if (change === "unchanged" && (command?.change ?? change) === "unchanged") continue;
-    const message = `The hooks in ${path} are from an older turnlog or incomplete, or run another Node, turnlog or store than this one.`;
+    const message = `The hooks in ${path} are from an older turnlog or incomplete, are for another version of the agent, or run another Node, turnlog or store than this one.`;
     findings.push({ about: "hooks", message, fix: `turnlog --install-hooks ${agent}` });
   }
   const paths = ownPaths(options.env ?? process.env, options.home);

@@ -33,6 +33,7 @@ import { type OwnPaths, ownPaths } from "../../../workspaces/own-paths.js";
 import { writeTarget } from "../../../workspaces/root.js";
 import { type HookLaunch, storeVariables } from "./command.js";
 import { hookFileOf } from "./hook-files.js";
+import { withKnownEvents } from "./known-events.js";
 import { isTransient, keepRuntime, keptRoot, packageRoot, scriptIn } from "./runtime.js";
 import { uneditable } from "./settings.js";
 import { withoutStatusLine, withStatusLine } from "./statusline.js";
@@ -240,10 +241,11 @@ export async function installHooks(options: InstallOptions = {}): Promise<HookCh
       tryCheckpoint(launch, paths);
     }
     const changes = await editEach(agents, dryRun, true, ({ agent, contract }, path, before) => {
-      const hooked = hookFileOf(agent, contract).install(path, before, launch);
+      const known = withKnownEvents(agent, contract, env);
+      const hooked = hookFileOf(agent, known.contract).install(path, before, launch);
       const { text, todo } =
         agent === "claude-code" ? withStatusLine(hooked, launch, options.statusLine) : hooked;
-      return { text, todo: text === before ? todo : [...todo, contract.install.afterChange] };
+      return { text, todo: text === before ? todo : [...todo, contract.install.afterChange, ...known.todo] };
     });
     for (const { agent } of dryRun ? [] : changes.agents) {
       // The trial checkpoint has worked, so earlier failures are taken to be over.
