@@ -50,13 +50,16 @@ const extension = (events: string[]): string => `export default function turnlog
 }
 `;
 
-/** Returns a tool's target path, normalised as pi does before opening it. */
+/**
+ * Returns both paths that a tool may write. pi 1.11 takes the path as given, while earlier versions drop a
+ * leading `@` and turn Unicode spaces into plain ones.
+ */
 function piPath(input: JsonObject, userHome: string) {
-  const path = asString(input.path)
-    ?.replace(/^@/, "")
-    .replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ")
-    .replace(/^~(?=\/)/, () => userHome);
-  return [path?.startsWith("file:///") ? fileURLToPath(path) : path];
+  const given = asString(input.path) ?? "";
+  const tidied = given.replace(/^@/, "").replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " ");
+  return Array.from(new Set([given, tidied]), (path) =>
+    path.startsWith("file:///") ? fileURLToPath(path) : path.replace(/^~(?=\/)/, () => userHome),
+  );
 }
 
 const events = {
