@@ -59,6 +59,8 @@ export interface Writer {
   convert(messages: Message[], session: SessionToWrite, host: AgentHost): Json[];
   /** Returns the path of the file that the session will be written to. */
   pathOf(session: SessionToWrite, host: AgentHost): string;
+  /** Turns rebuilt lines into the lines that the agent's transcript file should have, if the two differ. */
+  ownLines?(lines: Iterable<Json>): Iterable<Json>;
   /** Saves the lines as a session at `pathOf`. Returns false if an existing file there prevents it. */
   put(lines: Iterable<Json>, session: SessionToWrite, host: AgentHost): boolean;
 }

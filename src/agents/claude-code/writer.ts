@@ -4,6 +4,17 @@ import { writeBlock } from "../../context/dialects/anthropic.js";
 import { asJsonLines, timeOf, type Writer } from "../writer.js";
 import { claudeFolder } from "./places.js";
 
+const FOLDER_CHARS = 200;
+
+/** Returns Claude Code's name for a project's folder. A long name is cut, and ends with a hash of the path. */
+function projectFolder(workdir: string): string {
+  const slug = workdir.replace(/[^a-zA-Z0-9]/g, "-");
+  if (slug.length <= FOLDER_CHARS) return slug;
+  let hash = 0;
+  for (let at = 0; at < workdir.length; at++) hash = (Math.imul(hash, 31) + workdir.charCodeAt(at)) | 0;
+  return `${slug.slice(0, FOLDER_CHARS)}-${Math.abs(hash).toString(36)}`;
+}
+
 export const writer: Writer = {
   budget: 110_000,
   resumesAnywhere: true,
@@ -26,8 +37,7 @@ export const writer: Writer = {
   },
 
   pathOf({ id, parentId, workdir }, { env, userHome }) {
-    const slug = workdir.replace(/[^a-zA-Z0-9]/g, "-").slice(0, 200);
-    const project = join(claudeFolder(env, userHome), "projects", slug);
+    const project = join(claudeFolder(env, userHome), "projects", projectFolder(workdir));
     return parentId
       ? join(project, parentId, "subagents", `agent-${id}.jsonl`)
       : join(project, `${id}.jsonl`);

@@ -55,6 +55,7 @@ export const writer: Writer = {
   budget: 150_000,
   resumesAnywhere: true,
   resumesSubagents: true,
+  ownLines,
 
   /** Returns a version 7 UUID, since Codex's ids sort by time. */
   newId(now) {

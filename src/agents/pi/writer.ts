@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { has, partsOf } from "../../context/entry.js";
-import { asObject, type JsonObject } from "../../model/json.js";
+import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import type { Message } from "../../model/message.js";
 import { asJsonLines, mapLines, type SessionToWrite, timeOf, type Writer } from "../writer.js";
 import { blockOf } from "./lines.js";
@@ -26,6 +26,15 @@ function messagesOf(message: Message): JsonObject[] {
   }));
 }
 
+/** Gives usage to a reply that has none, since the store keeps no usage of zero. */
+function withUsage(line: Json): Json {
+  const message = asObject(asObject(line).message);
+  if (message.role !== "assistant" || message.usage) return line;
+  return { ...asObject(line), message: { ...message, usage: NO_USAGE } };
+}
+
+const ownLines = (lines: Iterable<Json>) => mapLines(lines, withUsage);
+
 const stemOf = (createdAt: Date, id: string) => `${createdAt.toISOString().replace(/[:.]/g, "-")}_${id}`;
 
 /** Returns a session's relative path. A subagent goes under its parent's folder, where extensions look. */
@@ -44,6 +53,7 @@ function pathInProject({ id, parentId, createdAt, sourcePath = "" }: SessionToWr
 export const writer: Writer = {
   budget: 80_000,
   resumesAnywhere: false,
+  ownLines,
 
   convert(messages, session) {
     const header = {
@@ -77,7 +87,7 @@ export const writer: Writer = {
 
   /** Updates the header's `cwd`, since pi refuses a session whose working directory no longer exists. */
   put(lines, session, host) {
-    const moved = mapLines(lines, (line) =>
+    const moved = mapLines(ownLines(lines), (line) =>
       asObject(line).type === "session" ? { ...asObject(line), cwd: session.workdir } : line,
     );
     return host.create(this.pathOf(session, host), asJsonLines(moved));

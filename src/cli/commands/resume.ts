@@ -15,6 +15,7 @@ function describe({ action, agent, path, summarized, dryRun }: Resumed): string 
   const name = agentById(agent)?.name;
   const done = {
     present: `${name} still has this session`,
+    updated: `The session was continued elsewhere. ${dryRun ? "Would add" : "Added"} the newer messages to ${name}'s copy`,
     restored: `${dryRun ? "Would put" : "Put"} the session back for ${name}`,
     converted: `${dryRun ? "Would carry" : "Carried"} the session over to ${name}`,
   }[action];

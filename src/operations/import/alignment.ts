@@ -137,6 +137,11 @@ export class EntryAlignment {
     }
   }
 
+  /** Returns the `seq` of each imported entry that a pass from the source's start has found again. */
+  matchedSeqs(): Set<number> {
+    return new Set(Array.from(this.#matched, ({ seq }) => seq));
+  }
+
   /** Returns the records that an entry adds. The first of them will be numbered `seq`. */
   place(hashed: HashedEntry, seq: number): Draft[] {
     const { entry, hash } = hashed;

@@ -14,7 +14,7 @@ import { addEntry, emptyWindow, FIRST_STEP, type Window } from "../../context/wi
 import { TurnlogError } from "../../model/errors.js";
 import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
 import type { Summary } from "../../model/summary.js";
-import type { Destination } from "./restore.js";
+import type { Destination } from "./catch-up.js";
 
 export interface Conversion {
   written: SessionToWrite;

@@ -1,9 +1,8 @@
 /** Rebuilds an agent's own session files from the store, in the place where the agent looks for them. */
 import { basename, dirname, join } from "node:path";
 import type { Agent } from "../../agents/agent.js";
-import type { AgentHost, SessionToWrite, Writer } from "../../agents/writer.js";
+import type { SessionToWrite } from "../../agents/writer.js";
 import { familyOf } from "../../catalog/find-session.js";
-import type { StoreContext } from "../../catalog/store-context.js";
 import { storedSource } from "../../context/record-source.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { Json } from "../../model/json.js";
@@ -17,14 +16,7 @@ import { keptSource } from "../import/kept-lines.js";
 import { Segments } from "../import/segments.js";
 import { SiblingFiles } from "../import/sibling-files.js";
 import { type ForeignSource, idOf } from "../import/source.js";
-
-export interface Destination {
-  context: StoreContext;
-  agent: Agent;
-  writer: Writer;
-  host: AgentHost;
-  workdir: string;
-}
+import { catchUp, type Destination } from "./catch-up.js";
 
 /** Finds an agent's copies of a session in databases, `lastPath` and paths with the start of `sourceId`. */
 export async function findSources(
@@ -103,34 +95,43 @@ async function putBack(
   return writer.put(flattened ?? lines(), written, host);
 }
 
+/** Restores the descendants that the agent lacks, and brings those that it has up to date. */
+export async function restoreSubagents(destination: Destination, session: Summary): Promise<void> {
+  const { context, agent, writer, workdir } = destination;
+  const family = (await familyOf(context, session.id)).filter(
+    ({ source, sourceId }) => source === agent.id && sourceId !== null,
+  );
+  const children = family.slice(1).map((child) => {
+    const parent = family.find(({ id }) => id === child.parentId) ?? session;
+    return [child, asWritten(child, workdir, parent)] as const;
+  });
+  for (const [child, place] of children) {
+    const copies = await findSources(context, agent, child.id, place.id);
+    const there = copies.find(
+      ({ path }) => writer.resumesAnywhere || path === writer.pathOf(place, destination.host),
+    );
+    if (there) await catchUp(destination, there, copies, false);
+    else if (await hasEntries(destination, child)) await putBack(destination, child, place);
+  }
+}
+
 /**
  * Restores a session and its descendants. The session itself is written last, so that it cannot be resumed
  * while incomplete, unless the agent needs parents to be written first.
  */
 export async function restore(destination: Destination, session: Summary): Promise<void> {
-  const { context, agent, writer, host, workdir } = destination;
+  const { agent, writer, host, workdir } = destination;
   if (!(await hasEntries(destination, session)))
     throw new TurnlogError(
       "not_found",
       `Session ${session.id} cannot be put back: ${agent.name} does not have it, and its conversation was never imported.`,
     );
-  const family = (await familyOf(context, session.id)).filter(
-    ({ source, sourceId }) => source === agent.id && sourceId !== null,
-  );
   const written = asWritten(session, workdir);
-  const children = family.slice(1).map((child) => {
-    const parent = family.find(({ id }) => id === child.parentId) ?? session;
-    return [child, asWritten(child, workdir, parent)] as const;
-  });
   const putRoot = async () => {
     if (!(await putBack(destination, session, written))) throw placeTaken(writer.pathOf(written, host));
   };
   if (writer.parentsFirst) await putRoot();
-  for (const [child, place] of children) {
-    const isThere =
-      writer.resumesAnywhere && (await findSources(context, agent, child.id, place.id)).length > 0;
-    if (!isThere && (await hasEntries(destination, child))) await putBack(destination, child, place);
-  }
+  await restoreSubagents(destination, session);
   if (!writer.parentsFirst) await putRoot();
 }
 

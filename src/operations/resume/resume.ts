@@ -6,6 +6,7 @@ import { agentById, RESUMABLE_AGENTS } from "../../agents/registry.js";
 import { agentsCommand } from "../../agents/resume-command.js";
 import { findSession } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
+import { derivedSessions } from "../../catalog/summaries.js";
 import { unrewoundRecords } from "../../context/history.js";
 import { storedSource } from "../../context/record-source.js";
 import { TurnlogError } from "../../model/errors.js";
@@ -20,10 +21,13 @@ import { gitFolders, isLinkedWorktree } from "../../workspaces/git.js";
 import { spawnable } from "../../workspaces/programs.js";
 import { Repository } from "../../workspaces/repository.js";
 import { realPath, worktreeAround } from "../../workspaces/root.js";
+import { Branches } from "../backup/branches.js";
 import { ImportRun } from "../import/import-run.js";
+import type { ForeignSource } from "../import/source.js";
+import { catchUp, cursorAtStart, type Destination } from "./catch-up.js";
 import { planConversion } from "./convert.js";
 import { notInstalled, withHost } from "./host.js";
-import { asWritten, type Destination, findSources, placeTaken, restore } from "./restore.js";
+import { asWritten, findSources, placeTaken, restore, restoreSubagents } from "./restore.js";
 
 export const RESUME_OPTIONS = {
   in: choice<string>(RESUMABLE_AGENTS).flag("--in AGENT", "go on in this agent"),
@@ -41,7 +45,8 @@ export interface Resumed {
   path: string;
   /** The command that resumes the session, quoted for a POSIX shell or, on Windows, for PowerShell. */
   command: string;
-  action: "present" | "restored" | "converted";
+  /** `updated`: the agent had an older copy, and the newer messages were added to it. */
+  action: "present" | "updated" | "restored" | "converted";
   /** How many earlier messages were replaced by a summary, because the session is too long for the agent. */
   summarized: number;
   /** The command in parts, with the options for `spawn` and no shell. Null if the agent is not installed. */
@@ -141,6 +146,51 @@ function checkIsNoSubagent(
   throw new TurnlogError("bad_usage", message);
 }
 
+/** Warns of later work in other sessions: another machine's side of this one, or a move to another agent. */
+function warnOfContinuations(context: StoreContext, { id }: Summary): void {
+  const branches = new Branches(context).of(id);
+  for (const fork of context.catalog.read(derivedSessions)) {
+    const isBranch = branches.includes(fork.id);
+    if (fork.forkedFrom?.id !== id || fork.archived || (!isBranch && fork.sourceId === null)) continue;
+    const agent = agentById(fork.source)?.name ?? fork.source;
+    const where = isBranch ? `on ${fork.machine ?? "another machine"}` : `in ${agent}`;
+    context.home.warn({
+      code: "skipped",
+      message: `Session ${id} was also continued ${where}, as session ${fork.id}. That session's messages are not part of this one.`,
+    });
+  }
+}
+
+/** Resumes a session that the agent still has, after giving the agent any messages that it lacks. */
+async function inExistingCopy(
+  destination: Destination,
+  session: Summary,
+  copy: ForeignSource,
+  copies: ForeignSource[],
+  dryRun: boolean,
+): Promise<Outcome> {
+  const { context, agent } = destination;
+  const { state, missing, branched, setAside } = await catchUp(destination, copy, copies, dryRun);
+  const warn = (message: string) => context.home.warn({ code: "skipped", message });
+  if (branched > 0)
+    warn(
+      `Session ${session.id} was continued both here and elsewhere. ${agent.name} goes on from its own copy, without the other side's ${plural(branched, "message")}. The session's log shows both sides.`,
+    );
+  if (setAside > 0)
+    warn(
+      `Session ${session.id} was continued both here and elsewhere. ${agent.name} goes on from the other side, which lacks the last ${plural(setAside, "message")} here. The session's log shows both sides.`,
+    );
+  if (state === "behind") {
+    warn(
+      `Session ${session.id} was continued elsewhere, and ${agent.name}'s copy cannot take the ${plural(missing, "message")} that it lacks. The whole conversation goes on as a new session, and that copy stays as it is.`,
+    );
+    return inOtherAgent(destination, await findSession(context, session.id), dryRun);
+  }
+  if (state === "updated" && !dryRun) await restoreSubagents(destination, session);
+  const sourceId = asWritten(session, destination.workdir).id;
+  return { sourceId, sessionId: session.id, path: copy.path, action: state, summarized: 0 };
+}
+
 async function inOwnAgent(destination: Destination, session: Summary, dryRun: boolean): Promise<Outcome> {
   const { context, agent, writer, host, workdir } = destination;
   const written = asWritten(session, workdir);
@@ -151,23 +201,15 @@ async function inOwnAgent(destination: Destination, session: Summary, dryRun: bo
     (each) => writer.resumesAnywhere || each.path === path || each.identity.workdir === workdir,
   );
   warnOfOwnMessages(destination, session.id);
-  if (usable) return { ...same, path: usable.path, action: "present" };
+  if (usable) return inExistingCopy(destination, session, usable, sources, dryRun);
   if (dryRun) return { ...same, path, action: "restored" };
   // The agent's copy under the project's old folder may be newer than the store's, so import it first.
   const run = new ImportRun(context.home, context);
   for (const source of sources) await run.take(source, "person");
   await restore(destination, session);
-  const cursor = (path: string): Draft => ({
-    type: "cursor",
-    path,
-    offset: 0,
-    line: 0,
-    prefix: 0,
-    memory: {},
-  });
   return {
     ...same,
-    path: await adopt(destination, session.id, written.id, path, cursor),
+    path: await adopt(destination, session.id, written.id, path, cursorAtStart),
     action: "restored",
   };
 }
@@ -206,6 +248,7 @@ export async function resume(
   const isOwn = agent.id === session.source && session.sourceId !== null;
   if (isOwn) checkIsNoSubagent(context, writer, session);
   const workdir = chooseFolder(context, session, options.workdir);
+  warnOfContinuations(context, session);
   return withHost(context, agent, workdir, async (host, program) => {
     const destination = { context, agent, writer, host, workdir };
     const outcome = await (isOwn ? inOwnAgent : inOtherAgent)(destination, session, dryRun);
