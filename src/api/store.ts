@@ -347,10 +347,11 @@ export class Store {
   }
 
   /** Downloads and verifies everything on a remote. */
-  verifyRemote(remote?: string): Promise<Verified> {
-    return this.#run(async () =>
-      (await import("../operations/backup/verify-remote.js")).verifyRemote(this.context, remote),
-    );
+  verifyRemote(remote?: string, options: Record<string, never> = {}): Promise<Verified> {
+    return this.#run(async () => {
+      checkOptions("verifyRemote", {}, options);
+      return (await import("../operations/backup/verify-remote.js")).verifyRemote(this.context, remote);
+    });
   }
 
   /** Rewrites this machine's part of a remote without deleted or scrubbed data, and can change its key. */
@@ -433,8 +434,9 @@ export class Store {
   }
 
   /** Returns a Markdown summary from which any agent can continue the work. Changes nothing. */
-  handoff(session: string): Promise<string> {
+  handoff(session: string, options: Record<string, never> = {}): Promise<string> {
     return this.#run(async () => {
+      checkOptions("handoff", {}, options);
       const { portableHandoff, wholeHistory } = await import("../context/handoff.js");
       const summary = await findSession(this.context, session);
       return portableHandoff(this.context, summary, await wholeHistory(this.context, summary));
@@ -458,7 +460,7 @@ export class Store {
     return this.#run(async () => (await import("../operations/import/sync.js")).histories(this.context));
   }
 
-  /** Like `histories`, but it counts only the files that are new or changed since the last sync. */
+  /** Like `histories`, but it counts only the files that are new or changed since their last import. */
   unsynced(): Promise<History[]> {
     return this.#run(async () => (await import("../operations/import/sync.js")).unsynced(this.context));
   }

@@ -32,6 +32,10 @@ export function warnOfDamage(home: Home, db: Database, except: string[] = []): v
 
 export const readableIds = (db: Database): string[] => db.column<string>("id", "sessions WHERE readable");
 
+/** Returns the paths of the agents' files that sessions were last imported from. */
+export const sourcePaths = (db: Database): string[] =>
+  db.column<string>("summary ->> 'sourcePath'", "sessions WHERE readable AND source_id IS NOT NULL");
+
 /** Returns the sessions that fork, copy or quote another session, oldest first. */
 export const derivedSessions = (db: Database): Summary[] =>
   summariesWhere(

@@ -1,10 +1,12 @@
 /** Builds a handoff (a written account of a session) for another agent or a person. */
 
 import { existsSync } from "node:fs";
+import { relative, resolve, sep } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import type { Environment } from "../workspaces/environment.js";
 import { experiencesOf } from "../workspaces/experiences.js";
+import { isWithin, realPath } from "../workspaces/root.js";
 import { handoffFile } from "./compaction.js";
 import type { Blobs } from "./media.js";
 import { storedSource } from "./record-source.js";
@@ -14,6 +16,19 @@ import { policyOf, replay } from "./window/replay.js";
 import type { Window } from "./window/window.js";
 
 const CHECKPOINTS_READ = 200;
+
+/**
+ * Returns a function that names a file as checkpoints do, from the workspace's root. Tool calls give a path
+ * in full, or from `workdir`. A name in `recorded` stays, since an earlier handoff may have listed it.
+ */
+const fileNamer = (root: string, workdir: string, recorded: ReadonlySet<string>) => (path: string) => {
+  if (recorded.has(path)) return path;
+  const whole = resolve(workdir, path);
+  const inside = [whole, resolve(realPath(workdir), relative(workdir, whole))].find((each) =>
+    isWithin(each, root),
+  );
+  return inside === undefined ? path : relative(root, inside).replaceAll(sep, "/");
+};
 
 /** Returns the project's saved lessons, and the files changed in the session's recent checkpoints. */
 export async function projectFacts(
@@ -30,16 +45,24 @@ export async function projectFacts(
   const { catchUp } = await import("../files/undo/undo.js");
   const { describeFiles } = await import("../files/describe.js");
   const checkout = await checkoutOf({ context: environment, root });
-  const writes = await readLedger(checkout, async (ledger) => {
+  const { writes, older } = await readLedger(checkout, async (ledger) => {
     await catchUp(ledger);
     const all = ledger.since(0).filter((record) => record.type === "checkpoint");
     const own = all.filter(({ action, sessions }) => action === "write" && sessions.includes(id));
     const recent = new Set(own.slice(-CHECKPOINTS_READ));
     const withUndos = all.filter((each) => each.action !== "write" || recent.has(each));
-    return ownWrites(checkout, withUndos, ledger.blobs);
+    return {
+      writes: await ownWrites(checkout, withUndos, ledger.blobs),
+      older: new Set(own.slice(0, -CHECKPOINTS_READ).flatMap(({ files }) => files.map(({ path }) => path))),
+    };
   });
   const { files } = describeFiles(writes.flatMap(({ change, undone }) => (undone ? [] : [change])));
-  return { experiences, files: files.map(({ path }) => path) };
+  const changed = new Set(files.map(({ path }) => path));
+  const undone = writes
+    .filter(({ change, undone }) => undone && !changed.has(change.path) && !older.has(change.path))
+    .map(({ change }) => change.path);
+  const nameOf = fileNamer(root, workdir, new Set([...older, ...writes.map(({ change }) => change.path)]));
+  return { experiences, files: [...changed], undone, nameOf };
 }
 
 export interface WholeHistory {

@@ -93,7 +93,7 @@ export function checkOptions(call: string, schema: Schema, given: unknown): void
     if (given[name] === undefined || Object.hasOwn(schema, name)) continue;
     const known = Object.keys(schema);
     const meant = known.find((each) => each.toLowerCase() === name.toLowerCase().replace(/[-_]/g, ""));
-    const advice = meant ? `Did you mean "${meant}"?` : `It has ${known.join(", ")}.`;
+    const advice = meant ? `Did you mean "${meant}"?` : `It has ${known.join(", ") || "none"}.`;
     throw badUsage(`${call}() has no option "${clip(name, 60)}", so nothing was done. ${advice}`);
   }
   for (const name in schema) {

@@ -1,4 +1,4 @@
-import { opensTurn } from "./message.js";
+import { opensTurn, textOf } from "./message.js";
 import type { SessionRecord } from "./records.js";
 
 /**
@@ -22,6 +22,31 @@ export const isConversation = (record: SessionRecord): boolean =>
 /** Whether a record was typed by a person, either to start a turn or during one. */
 export const isPrompt = (record: SessionRecord): boolean =>
   record.type === "message" && (opensTurn(record) || record.voice === "queued");
+
+/**
+ * Finds the records that only repeat a prompt. Claude Code writes a prompt once when it is queued, and again
+ * as a message when it is sent. A prompt that was withdrawn has only the first record, which must stay.
+ */
+export class QueuedPrompts {
+  /** The `seq` of each queued prompt that was sent later. */
+  readonly sent = new Set<number>();
+  readonly #waiting = new Map<number, string>();
+
+  /** Takes a session's records in order. */
+  note(record: SessionRecord): void {
+    if (record.type === "foreign" && record.kind === "queue-operation" && record.text)
+      this.#waiting.set(record.seq, `\n${record.text.trim()}\n`);
+    if (this.#waiting.size === 0 || record.type !== "message" || record.role !== "user") return;
+    // Several waiting prompts may be sent as one message, each on its own lines.
+    let lines = `\n${(record.typed ?? textOf(record.content)).trim()}\n`;
+    for (const [seq, prompt] of this.#waiting) {
+      if (!lines.includes(prompt)) continue;
+      lines = lines.replace(prompt, "\n");
+      this.#waiting.delete(seq);
+      this.sent.add(seq);
+    }
+  }
+}
 
 /**
  * Returns a turn's id, as the checkpoint log stores it. `session` is a top-level session, not a subagent.

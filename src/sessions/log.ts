@@ -5,7 +5,7 @@ import { opensTurn, type Part } from "../model/message.js";
 import { boolean, count, LIMIT, type OptionsOf } from "../model/options.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { isConversation, isPrompt } from "../model/turns.js";
+import { isConversation, isPrompt, QueuedPrompts } from "../model/turns.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
 import { readRecords, requireTranscript } from "./transcript.js";
 
@@ -45,13 +45,18 @@ function selected(record: LogRecord, { prompts, tools }: LogSelection): LogRecor
 function survey(records: Iterable<SessionRecord>, selection: LogSelection) {
   const amendments: Amendments = new Map();
   const isShown = new Map<number, boolean>();
+  const queued = new QueuedPrompts();
   for (const record of records) {
+    queued.note(record);
     const first = record.type === "message" ? record.amends?.seq : undefined;
     if (record.type === "message" && first !== undefined)
       amendments.set(first, { last: record, seqs: [...(amendments.get(first)?.seqs ?? []), record.seq] });
     if (isConversation(record)) isShown.set(first ?? record.seq, selected(record, selection) !== undefined);
   }
-  return { amendments, seqs: [...isShown].flatMap(([seq, shown]) => (shown ? [seq] : [])) };
+  return {
+    amendments,
+    seqs: [...isShown].flatMap(([seq, shown]) => (shown && !queued.sent.has(seq) ? [seq] : [])),
+  };
 }
 
 function windowOf(seqs: number[], centre: number | undefined, limit: number | undefined): number[] {

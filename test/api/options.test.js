@@ -98,7 +98,7 @@ test("every call that takes options refuses one that it does not know, and chang
       store,
       {
         ...Object.fromEntries(
-          "session inspect events log follow messages update archive restore delete repair export resume openTab closeTab project compact uncompact rewind undrop notes search addExperience import"
+          "session inspect events log follow messages update archive restore delete repair export resume openTab closeTab project compact uncompact rewind undrop notes search addExperience import handoff verifyRemote"
             .split(" ")
             .map((name) => [name, ["work"]]),
         ),
@@ -135,7 +135,7 @@ test("every call that takes options refuses one that it does not know, and chang
   const NO_OPTIONS = new Map([
     [
       store,
-      "scope workspace verifyRemote doctor handoff histories unsynced tabs masker artifact close sourceOf writerOf toolHosts autoPush",
+      "scope workspace doctor histories unsynced tabs masker artifact close sourceOf writerOf toolHosts autoPush",
     ],
     [
       session,

@@ -78,6 +78,13 @@ function quote({ seq, stored }: WindowEntry, text: string, most: number): Quote 
   return text.length <= most ? { seq, text } : { seq, text: clip(text, most), id: referenceTo(stored, text) };
 }
 
+/**
+ * Whether a reply stands for a request that failed or was cut off. Claude Code writes a rate limit or an API
+ * error as a reply from the model `<synthetic>`, and pi keeps the part of a reply that it had received.
+ */
+const isFailedReply = ({ extra }: WindowEntry): boolean =>
+  extra?.model === "<synthetic>" || extra?.stopReason === "error" || extra?.stopReason === "aborted";
+
 /** Returns `before` extended with the `leaving` messages. `next` is the first message that stays, if any. */
 export function extendRecap(before: Recap, leaving: readonly WindowEntry[], next?: WindowEntry): Recap {
   const recap = structuredClone(before);
@@ -92,7 +99,8 @@ export function extendRecap(before: Recap, leaving: readonly WindowEntry[], next
       if (entry.voice !== "command" || text.startsWith("/")) recap.open.push(text);
     }
     const endsReply = entry.role === "assistant" && (leaving[index + 1] ?? next)?.role !== "assistant";
-    if (endsReply && !has(entry, "tool_call") && text.trim() !== "" && calls.size === 0) {
+    const isAnswer = endsReply && !has(entry, "tool_call") && !isFailedReply(entry) && text.trim() !== "";
+    if (isAnswer && calls.size === 0) {
       const asked = recap.prompts.at(-1) ?? recap.first;
       if (asked) asked.answer = gist(text, 300);
       recap.open = [];
@@ -114,11 +122,19 @@ export function extendRecap(before: Recap, leaving: readonly WindowEntry[], next
 /** Facts from the workspace that the messages may not show: changed files and saved lessons. */
 export interface ProjectFacts {
   files?: string[];
+  /** The files whose every change by the session was undone. */
+  undone?: string[];
+  /** Returns the one name of a file that may be spelled in several ways. `files` and `undone` use it. */
+  nameOf?(path: string): string;
   experiences?: string[];
 }
 
-export const withProjectFacts = (recap: Recap, { files = [], experiences }: ProjectFacts): Recap => ({
-  ...recap,
-  files: newest([...recap.files, ...files], KEPT.files),
-  experiences: experiences ? newest(experiences, KEPT.experiences) : recap.experiences,
-});
+export function withProjectFacts(recap: Recap, facts: ProjectFacts): Recap {
+  const { files = [], undone = [], nameOf = (path) => path, experiences } = facts;
+  const written = recap.files.map(nameOf).filter((name) => !undone.includes(name));
+  return {
+    ...recap,
+    files: newest([...written, ...files], KEPT.files),
+    experiences: experiences ? newest(experiences, KEPT.experiences) : recap.experiences,
+  };
+}

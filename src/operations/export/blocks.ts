@@ -94,7 +94,7 @@ function* messageBlocks(message: RecordOf<"message">, seq: number): Generator<Bl
   }
 }
 
-function* unpaired({ session, state, amended, undone }: Overview): Generator<Block> {
+function* unpaired({ session, state, amended, undone, repeated }: Overview): Generator<Block> {
   const shown = new Set<number>();
   for (const record of session.records()) {
     const { seq, time } = record;
@@ -102,7 +102,7 @@ function* unpaired({ session, state, amended, undone }: Overview): Generator<Blo
     if (record.type === "compaction" && !undone.has(seq))
       yield { seq, time, kind: "compaction", summary: record.summary };
     if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };
-    if (record.type === "foreign" && record.text)
+    if (record.type === "foreign" && record.text && !repeated.has(seq))
       yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
     if (record.type !== "message") continue;
     // An amendment appears at its own position only if the original message was lost to damage.

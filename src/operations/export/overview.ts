@@ -3,6 +3,7 @@
 import { type Message, opensTurn, textOf } from "../../model/message.js";
 import { isReread, type RecordOf } from "../../model/records.js";
 import { gist } from "../../model/text.js";
+import { QueuedPrompts } from "../../model/turns.js";
 import { totalTokens, type Usage } from "../../model/usage.js";
 import { applyRecord, emptyState, type SessionState, titleOf } from "../../sessions/state.js";
 import { toUsage } from "../../sessions/usage/sums.js";
@@ -23,6 +24,8 @@ export interface Overview {
   abandoned: Set<number>;
   /** The `seq` of each compaction that was undone. */
   undone: Set<number | undefined>;
+  /** The `seq` of each queued prompt that a later message repeats. */
+  repeated: ReadonlySet<number>;
 }
 
 /** Walks back from the last record, and collects the records that each rewind skips over. */
@@ -49,8 +52,10 @@ export function overviewOf(session: CopiedSession): Overview {
   const amended: Overview["amended"] = new Map();
   const undone: Overview["undone"] = new Set();
   const path: { seq: number; to?: number }[] = [];
+  const queued = new QueuedPrompts();
   for (const record of session.records()) {
     applyRecord(state, record);
+    queued.note(record);
     if (isReread(record)) {
       tally = new UsageTally();
       prompts.clear();
@@ -75,5 +80,6 @@ export function overviewOf(session: CopiedSession): Overview {
     amended,
     abandoned: abandonedIn(path),
     undone,
+    repeated: queued.sent,
   };
 }

@@ -1,6 +1,7 @@
 /** Creates or updates one session from another agent's file (the source), which is never modified. */
 import { statSync } from "node:fs";
 import { type Reader, versionOf } from "../../agents/reader.js";
+import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { asObject } from "../../model/json.js";
 import { type Cursor, FORMAT_VERSION, type Header } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
@@ -28,11 +29,12 @@ import { type Home, withoutWarnings } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
 import { realSpelling } from "../../workspaces/root.js";
 import { EntryAlignment, type SavedAlignment } from "./alignment.js";
+import { recognizeAs } from "./detect.js";
 import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
 import { type Importer, type Job, readEntries } from "./read-entries.js";
 import { appendNewReading, holdsExcerpt, reread } from "./reread.js";
-import { companionsVersion } from "./sibling-files.js";
+import { companionsVersion, type SiblingFiles } from "./sibling-files.js";
 import { type ForeignSource, idOf, sourceLineage } from "./source.js";
 
 /**
@@ -107,6 +109,28 @@ export function isImported(home: Home, source: ForeignSource): boolean {
     return fold && fold.damage.count === 0 && !isOutdated(fold, source.reader);
   };
   return ifPresent(isWhole) ?? false;
+}
+
+/** Whether every session in an agent's file is imported to its end. False if the file cannot be read. */
+export async function hasNothingNew(
+  home: Home,
+  path: string,
+  reader: Reader,
+  siblings: SiblingFiles,
+): Promise<boolean> {
+  const quiet = withoutWarnings(home);
+  try {
+    const found = await recognizeAs(quiet, path, siblings, [reader.source]);
+    if (found?.kind === "database") return found.sessions.every((source) => isImported(quiet, source));
+    if (found?.kind !== "foreign") return false;
+    const file = findTranscript(quiet, idOf(found));
+    const cursor = file && lastCursor(file);
+    return await Feed.reading(quiet, found, (feed) => feed.resume(cursor, true) && feed.exhausted);
+  } catch (error) {
+    // The sync that the caller then suggests will report the fault.
+    if (toTurnlogError(error) instanceof TurnlogError) return false;
+    throw error;
+  }
 }
 
 /** Records facts, such as the title, that the agent had not written when the session was first imported. */

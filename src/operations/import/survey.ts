@@ -56,11 +56,15 @@ export class SourceSurvey {
     return this.stale.reduce((sum, { stamp, size }) => sum + (stamp === undefined ? size : 0), 0);
   }
 
-  /** Returns the agents that have unread, non-empty files, with the number of such files. */
-  waiting(): History[] {
-    const unread = this.stale.filter(
+  /** Returns the non-empty files that no sync has read as they are now. */
+  unread(): StaleFile[] {
+    return this.stale.filter(
       ({ path, size, stamp }) => size > 0 && (stamp === undefined || !this.cache.isRead(path, stamp)),
     );
+  }
+
+  /** Returns the agents that `unread` belong to, with the number of files of each. */
+  waiting(unread: StaleFile[]): History[] {
     return this.tallies.flatMap((agent) => {
       const files = unread.filter(({ tally }) => tally === agent).length;
       return files > 0 ? [{ ...agent.history, files }] : [];

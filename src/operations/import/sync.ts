@@ -3,7 +3,7 @@
 import { versionOf } from "../../agents/reader.js";
 import type { Unknown } from "../../agents/unknown.js";
 import type { StoreContext } from "../../catalog/store-context.js";
-import { importedBefore, oldestReaders } from "../../catalog/summaries.js";
+import { importedBefore, oldestReaders, sourcePaths } from "../../catalog/summaries.js";
 import { checkIndexIfDue } from "../../catalog/weekly-check.js";
 import { withTurnlogErrors } from "../../model/errors.js";
 import { abortSignal, boolean, checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
@@ -12,7 +12,7 @@ import { recordProjects } from "../workspace-scope.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
 import type { Failure } from "./import-run.js";
 import { SiblingFiles } from "./sibling-files.js";
-import { SourceSurvey } from "./survey.js";
+import { SourceSurvey, type StaleFile } from "./survey.js";
 import { SyncCache } from "./sync-cache.js";
 import type { OutdatedSession, SyncJob } from "./sync-run.js";
 
@@ -75,8 +75,21 @@ async function surveyAgents(
   return new SourceSurvey(cache, new SiblingFiles(context.home), await Promise.all(agents));
 }
 
-export const unsynced = async (context: StoreContext): Promise<History[]> =>
-  (await surveyAgents(context, new SyncCache(context.home))).waiting();
+export async function unsynced(context: StoreContext): Promise<History[]> {
+  const survey = await surveyAgents(context, new SyncCache(context.home));
+  const unread = survey.unread();
+  if (unread.length === 0) return [];
+  // A hook, an import or a resume reads a file without telling the sync cache.
+  const imported = new Set(context.catalog.read(sourcePaths));
+  const { hasNothingNew } = await import("./import-foreign.js");
+  const waiting: StaleFile[] = [];
+  for (const file of unread) {
+    const { path, reader } = file;
+    if (!imported.has(path) || !(await hasNothingNew(context.home, path, reader, survey.siblings)))
+      waiting.push(file);
+  }
+  return survey.waiting(waiting);
+}
 
 /** Lists sessions to correct. `oldest` maps each agent to the oldest reader version among its sessions. */
 const outdatedSessions = (
