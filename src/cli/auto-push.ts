@@ -1,8 +1,10 @@
 /** Implements the `remote.auto` setting. The push is detached, so that a slow remote delays no agent. */
-import { closeSync, rmSync } from "node:fs";
+
+import { closeSync } from "node:fs";
 import type { Env } from "../config/settings.js";
 import { messageOf, toTurnlogError } from "../model/errors.js";
 import { markPushing, recordFailure, reserveFailure } from "../storage/failures.js";
+import { removeFile } from "../storage/files.js";
 import { mayPushAutomatically, ownPaths } from "../workspaces/own-paths.js";
 
 /**
@@ -44,6 +46,6 @@ export async function withFailureRecord(env: Env, push: () => Promise<number>): 
     recordFailure(paths, "push", messageOf(toTurnlogError(error)));
     throw error;
   } finally {
-    if (marker) rmSync(marker, { force: true });
+    if (marker) removeFile(marker);
   }
 }

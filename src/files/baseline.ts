@@ -7,9 +7,9 @@
  * The JSON has the paths, the states other than folders and files without hard links, and what git ignored.
  */
 
-import { constants, readFileSync, rmSync, type Stats } from "node:fs";
+import { constants, readFileSync, type Stats } from "node:fs";
 import { crc32 } from "node:zlib";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+import { ifPresent, removeFile, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import type { FileState } from "./entries.js";
 
@@ -218,7 +218,7 @@ export class Baseline {
 
   /** Deletes the baseline after a refused scan, so that no later command uses it as its "before". */
   static remove({ home, id }: { home: Home; id: string }): void {
-    rmSync(home.paths.baseline(id), { force: true });
+    removeFile(home.paths.baseline(id));
   }
 
   #grow(path: string): number {

@@ -5,11 +5,11 @@
  * recorded as a checkpoint instead.
  */
 
-import { readdirSync, rmSync } from "node:fs";
+import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { sha256 } from "../model/ids.js";
 import { hasRewindAt } from "../sessions/turns.js";
-import { ifPresent, ifReadable, isTemporary } from "../storage/files.js";
+import { ifPresent, ifReadable, isTemporary, removeFile } from "../storage/files.js";
 import { fitToDisk } from "./aliases.js";
 import {
   authorOf,
@@ -81,7 +81,7 @@ async function rollBack(ledger: Ledger, intent: Intent): Promise<Change[]> {
       folder === "." || peekState(ledger, folder).kind === "folder"
         ? ifReadable(() => readdirSync(join(root, folder)))
         : [];
-    for (const name of (names ?? []).filter(isTemporary)) rmSync(join(root, folder, name), { force: true });
+    for (const name of (names ?? []).filter(isTemporary)) removeFile(join(root, folder, name));
   }
   const respellings = respellingsIn(intent.files);
   for (const change of intent.files) {

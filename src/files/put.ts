@@ -11,7 +11,6 @@ import {
   openSync,
   readdirSync,
   rmdirSync,
-  rmSync,
   symlinkSync,
   unlinkSync,
   writeFileSync,
@@ -20,7 +19,14 @@ import { basename, dirname, join } from "node:path";
 import { errno, TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import { createAsync, flushFolders, forEachLimited } from "../storage/async-fs.js";
-import { ifReadable, renameOver, temporaryIn, whenReleased, writeAtomically } from "../storage/files.js";
+import {
+  ifReadable,
+  removeFile,
+  renameOver,
+  temporaryIn,
+  whenReleased,
+  writeAtomically,
+} from "../storage/files.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { foldName, Spellings } from "../workspaces/spelling.js";
 import {
@@ -49,7 +55,7 @@ function replaceWith(path: string, make: (temporary: string) => void): void {
     make(temporary);
     renameOver(temporary, path);
   } finally {
-    rmSync(temporary, { force: true });
+    removeFile(temporary);
   }
 }
 
@@ -163,7 +169,7 @@ async function create(ledger: Ledger, change: Change): Promise<void> {
     await createAsync(temporary, ledger.blobs.read(after.blob), home.flush, after.mode);
     put(ledger, change, temporary);
   } finally {
-    rmSync(temporary, { force: true });
+    removeFile(temporary);
   }
 }
 

@@ -1,10 +1,10 @@
 /** Rewrites a ledger (a workspace's checkpoint log) as a whole, for example to expire records. */
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { FORMAT_VERSION } from "../model/records.js";
 import { keepingBlobs, tryReadBlob } from "../storage/blobs.js";
 import type { LogItem } from "../storage/codec.js";
 import { viewing } from "../storage/file-view.js";
-import { ifPresent, writeAtomically } from "../storage/files.js";
+import { ifPresent, removeFile, writeAtomically } from "../storage/files.js";
 import { checkVersion } from "../storage/format-version.js";
 import { framed } from "../storage/framed.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
@@ -84,7 +84,7 @@ export async function expireCheckpoints(home: Home, id: string, before: Date): P
   let expired = 0;
   await rewriteLedger(home, id, (pieces) => {
     const { offset, checkpoints, baseline, last } = expiryIn(home, id, pieces, before);
-    if (baseline) rmSync(home.paths.baseline(id));
+    if (baseline) removeFile(home.paths.baseline(id));
     if (!last || (last.type === "header" && pieces[0]?.end === offset)) return undefined;
     expired = checkpoints;
     const header = {
@@ -130,7 +130,7 @@ export async function forgetPrompts(home: Home, sessions: Set<string>): Promise<
     const tornFile = home.paths.torn(home.paths.ledger(id));
     if (!readPieces(home, id).some(quotes) && !names(ifPresent(() => readFileSync(tornFile)))) continue;
     await rewriteLedger(home, id, (pieces) => {
-      if (names(ifPresent(() => readFileSync(tornFile)))) rmSync(tornFile);
+      if (names(ifPresent(() => readFileSync(tornFile)))) removeFile(tornFile);
       return pieces.flatMap((piece) => (quotes(piece) ? forget(piece) : piece.bytes));
     });
   }
@@ -141,7 +141,7 @@ export function repairLedger(home: Home, id: string): Promise<void> {
   return rewriteLedger(home, id, () => {
     const blobs = Baseline.load({ home: withoutWarnings(home), id })?.blobs();
     if (!blobs?.every((blob) => typeof tryReadBlob(home, blob) !== "string"))
-      rmSync(home.paths.baseline(id), { force: true });
+      removeFile(home.paths.baseline(id));
     const records = setDamageAside<LedgerRecord>(home, home.paths.ledger(id));
     // Drop lost records from `open`: they can never be ended, and every hook would search back for them.
     const left = new Set(records?.map(({ seq }) => seq));

@@ -7,10 +7,10 @@
  * by hand is detected by the folder's change time.
  */
 
-import { closeSync, rmSync, statSync } from "node:fs";
+import { closeSync, statSync } from "node:fs";
 import { errno } from "../model/errors.js";
 import { flushAsync } from "../storage/async-fs.js";
-import { flushFolder, namesIn, openCreating } from "../storage/files.js";
+import { flushFolder, namesIn, openCreating, removeFile } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { unlessHeld } from "../storage/lock.js";
 import { isWritingHere } from "./session-lock.js";
@@ -34,7 +34,7 @@ export function unmark(home: Home, id: string, isCaughtUp: () => boolean): void 
   if (isWritingHere(home, id)) return;
   try {
     unlessHeld(home.paths.sessionLock(id), () => {
-      if (isCaughtUp()) rmSync(home.paths.mark(id), { force: true });
+      if (isCaughtUp()) removeFile(home.paths.mark(id));
     });
   } catch (error) {
     // In a read-only or full store the mark stays, and each reader just checks the session again.

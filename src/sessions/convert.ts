@@ -1,10 +1,9 @@
-import { rmSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import type { Format } from "../model/records.js";
 import { keepingBlobs } from "../storage/blobs.js";
 import { viewing } from "../storage/file-view.js";
-import { flushFolder } from "../storage/files.js";
+import { flushFolder, removeFile } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { holding } from "../storage/lock.js";
 import { LogWriter } from "../storage/log-writer.js";
@@ -40,7 +39,7 @@ function removeSuperseded(home: Home, file: TranscriptFile): void {
   } finally {
     kept.return(undefined);
   }
-  rmSync(hidden.path);
+  removeFile(hidden.path);
 }
 
 const wouldDiscard = ({ id, path }: TranscriptFile, damage: { offset: number; end: number }) =>
@@ -85,7 +84,7 @@ export function convertSession(home: Home, id: string, format: Format): Promise<
         if (torn) new LogWriter(home, old.path, CODECS[old.format]).close();
         staged.publish();
       });
-      rmSync(old.path);
+      removeFile(old.path);
       flushFolder(home.paths.sessions);
     }),
   );

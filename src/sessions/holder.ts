@@ -8,11 +8,11 @@
  */
 
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, readlinkSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { errno } from "../model/errors.js";
 import { asNumber, asObject, asString, tryParse } from "../model/json.js";
-import { ifPresent } from "../storage/files.js";
+import { ifPresent, removeFile } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { isHeld } from "../storage/lock.js";
 import { withWriter } from "./writer.js";
@@ -74,7 +74,7 @@ export const writerProcess = (home: Home, id: string): WriterProcess => ({
   isHeldBy: (pid) => holdsLock(home, id, pid),
   markKilled: () =>
     withWriter(home, id, (writer) => {
-      rmSync(home.paths.socket(id), { force: true });
+      removeFile(home.paths.socket(id));
       if (writer.fold.state.status !== "killed") writer.append([{ type: "status", status: "killed" }]);
     }),
 });

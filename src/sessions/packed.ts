@@ -2,12 +2,12 @@
  * Compresses a transcript and its blobs into one pack file, and unpacks them. One whole copy exists at every
  * instant. A plain transcript never depends on a pack, so removing a pack affects only its own session.
  */
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { tryReadBlob } from "../storage/blobs.js";
 import { viewing } from "../storage/file-view.js";
-import { flushFolder, ifPresent, writeAtomically } from "../storage/files.js";
+import { flushFolder, ifPresent, removeFile, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { withLockSync } from "../storage/lock.js";
 import { type Pack, type PackEntry, PackWriter, readingPack } from "../storage/pack.js";
@@ -68,8 +68,7 @@ export function packTranscript(home: Home, file: TranscriptFile): void {
   markChanged(home, file.id);
   // The plain file is about to be removed, so flush regardless of the durability setting.
   writeAtomically(file.path + PACKED, write, { flush: true, staging: paths.staging });
-  for (const path of [file.path, paths.usage(file.id), paths.importState(file.id)])
-    rmSync(path, { force: true });
+  for (const path of [file.path, paths.usage(file.id), paths.importState(file.id)]) removeFile(path);
   flushFolder(paths.sessions);
 }
 
@@ -115,7 +114,7 @@ export function unpackTranscript(home: Home, file: TranscriptFile): boolean {
       writeAtomically(file.path, write, { flush: true, staging: paths.staging });
     });
   }
-  rmSync(file.path + PACKED);
+  removeFile(file.path + PACKED);
   flushFolder(paths.sessions);
   return packed;
 }

@@ -1,9 +1,9 @@
 /** Rewrites a transcript with some records changed, as scrubbing secrets does. A packed one stays packed. */
-import { closeSync, rmSync } from "node:fs";
+import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import type { SessionRecord } from "../model/records.js";
 import { viewing } from "../storage/file-view.js";
-import { flushFolder, openCreating, temporaryIn, writeAtomically } from "../storage/files.js";
+import { flushFolder, openCreating, removeFile, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { PackWriter } from "../storage/pack.js";
 import { PACKED } from "../storage/packed-log.js";
@@ -61,7 +61,7 @@ function repack(home: Home, file: TranscriptFile, rewriter: Rewriter): void {
     writeAtomically(file.path + PACKED, write, { flush: true, staging });
   } finally {
     closeSync(out);
-    rmSync(plain, { force: true });
+    removeFile(plain);
   }
 }
 
@@ -72,7 +72,7 @@ export function rewriteTranscript(home: Home, file: TranscriptFile, rewriter: Re
   markChanged(home, file.id);
   // Remove the cache files first, since they quote the transcript and store offsets into it.
   for (const path of [paths.meta(file.id), paths.usage(file.id), paths.importState(file.id)])
-    rmSync(path, { force: true });
+    removeFile(path);
   flushFolder(paths.sessions);
   if (isPacked(file)) repack(home, file, rewriter);
   else {
@@ -85,7 +85,7 @@ export function rewriteTranscript(home: Home, file: TranscriptFile, rewriter: Re
     writeAtomically(file.path, write, durably);
   }
   if (findTranscript(home, file.id)?.path === file.path) saveFold(home, file, foldAfresh(file));
-  if (isPacked(file)) rmSync(paths.usage(file.id), { force: true });
+  if (isPacked(file)) removeFile(paths.usage(file.id));
 }
 
 export const isSidecar = (name: string): boolean => /\.(?:meta\.json|import\.json|usage\.jsonl)$/.test(name);

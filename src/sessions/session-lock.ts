@@ -5,12 +5,12 @@
  * that other writers get an error instead of waiting. The note counts only while the lock is held, and the
  * next holder replaces it, so a note left by a crash is harmless.
  */
-import { closeSync, futimesSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { closeSync, futimesSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename } from "node:path";
 import { TurnlogError } from "../model/errors.js";
 import { asObject, tryParse } from "../model/json.js";
-import { ifPresent, openCreating, writeAtomically } from "../storage/files.js";
+import { ifPresent, openCreating, removeFile, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
@@ -36,7 +36,7 @@ export function renewLease(home: Home, id: string): void {
   }
 }
 
-export const endLease = (home: Home, id: string): void => rmSync(home.paths.lease(id), { force: true });
+export const endLease = (home: Home, id: string): void => removeFile(home.paths.lease(id));
 
 /** Returns when the session's lease expires, or undefined if it has no current lease. */
 export function leasedUntil(home: Home, id: string): Date | undefined {
@@ -76,7 +76,7 @@ export async function lockSession(
     ownLocks.delete(home.paths.sessionLock(id));
     try {
       noteLock?.release();
-      if (options.running) rmSync(note, { force: true });
+      if (options.running) removeFile(note);
     } finally {
       lock.release();
     }
@@ -88,7 +88,7 @@ export async function lockSession(
       // Windows cannot say which process holds a lock. While this second one is held, the note is current.
       if (process.platform === "win32")
         noteLock = await acquire(home.paths.holderLock(id), { what: `session ${id}` });
-    } else rmSync(note, { force: true });
+    } else removeFile(note);
   } catch (error) {
     release();
     throw error;

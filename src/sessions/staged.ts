@@ -1,7 +1,7 @@
-import { copyFileSync, rmSync } from "node:fs";
+import { copyFileSync } from "node:fs";
 import type { Format, SessionRecord } from "../model/records.js";
 import { flushAsync } from "../storage/async-fs.js";
-import { makeFolder, moveIntoPlace, temporaryIn } from "../storage/files.js";
+import { makeFolder, moveIntoPlace, removeFile, temporaryIn } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { LogWriter } from "../storage/log-writer.js";
 import { keepFromGit } from "../storage/store-log.js";
@@ -90,7 +90,7 @@ export class StagedTranscript extends Appender {
   /** Removes the temporary file. Does nothing once the file is published. */
   discard(): void {
     this.#close();
-    rmSync(this.#temporary, { force: true });
+    removeFile(this.#temporary);
   }
 
   #drain(): void {

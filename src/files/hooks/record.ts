@@ -4,12 +4,12 @@
  * A user undoes a turn from where the agent was started, so changes are recorded there, even in nested
  * repositories. A change in a project that this workspace's scans do not enter goes to that project's ledger.
  */
-import { closeSync, existsSync, readFileSync, rmSync, statSync, writeSync } from "node:fs";
+import { closeSync, existsSync, readFileSync, statSync, writeSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, tryParse } from "../../model/json.js";
 import { turnId } from "../../model/turns.js";
-import { ifPresent, openCreating } from "../../storage/files.js";
+import { ifPresent, openCreating, removeFile } from "../../storage/files.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { registerWorkspace } from "../../workspaces/registry.js";
 import { isWithin, realPath, workspaceRoot, writeTarget } from "../../workspaces/root.js";
@@ -155,7 +155,7 @@ export async function endUnreportedCaptures(
   for (const checkout of await checkoutsWithOpen(hook, caller, which))
     await hook.attempt(() => commitAfter(checkout, (ledger) => settleCaptures(ledger, which)));
   const stillOpen = await checkoutsWithOpen(hook, caller, ({ sessions }) => sessions[0] === caller.root);
-  if (stillOpen.length === 0) rmSync(hook.home.paths.visited(caller.root), { force: true });
+  if (stillOpen.length === 0) removeFile(hook.home.paths.visited(caller.root));
 }
 
 export async function beginTurn(

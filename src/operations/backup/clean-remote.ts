@@ -1,11 +1,12 @@
 /** Permanently removes data from a remote, for `--clean-remote` and for a scrub of secrets. */
 
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { expectedError, TurnlogError } from "../../model/errors.js";
 import { boolean, checkOptions, DRY_RUN, type OptionsOf, text } from "../../model/options.js";
 import { plural } from "../../model/text.js";
 import { scrubbedIn } from "../../secrets/scrubbed.js";
+import { removeFile } from "../../storage/files.js";
 import { inspectOwnPrefix } from "./own-prefix.js";
 import type { PrefixHistory } from "./remote/history.js";
 import { MACHINES } from "./remote/manifest.js";
@@ -274,7 +275,7 @@ export async function scrubRemotes(context: StoreContext): Promise<ScrubbedRemot
       results.push({ remote: state.url, rewritten: false, left });
     }
     for (const path of cachedPages(home, state))
-      if (scrubbedIn(home)?.holds(readFileSync(path))) rmSync(path);
+      if (scrubbedIn(home)?.holds(readFileSync(path))) removeFile(path);
   }
   return results;
 }

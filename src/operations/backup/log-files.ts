@@ -6,7 +6,7 @@
  * - A ledger (a project's log of file checkpoints) by default omits the versions of files that git ignores.
  * - Secrets that were scrubbed, here or on another machine, are masked.
  */
-import { closeSync, rmSync } from "node:fs";
+import { closeSync } from "node:fs";
 import type { LedgerRecord } from "../../files/entries.js";
 import { capturedPaths, withholdingTest, withoutVersions } from "../../files/git-ignored.js";
 import { blobsOf } from "../../files/ledger.js";
@@ -24,7 +24,7 @@ import { CODECS, findTranscript, items, transcriptFile } from "../../sessions/tr
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { LogItem } from "../../storage/codec.js";
 import { type FileView, viewing } from "../../storage/file-view.js";
-import { ifPresent, openCreating, temporaryIn } from "../../storage/files.js";
+import { ifPresent, openCreating, removeFile, temporaryIn } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { copyLog, ownRecords } from "../../storage/record-log.js";
@@ -161,7 +161,7 @@ export class LogCopies {
   }
 
   close(): void {
-    for (const path of this.#paths.splice(0)) rmSync(path, { force: true });
+    for (const path of this.#paths.splice(0)) removeFile(path);
   }
 
   #copy(

@@ -5,7 +5,7 @@
  * their original numbers, which is safe if both copies agree on the records on each side of the hole.
  */
 
-import { readFileSync, rmSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { LedgerRecord } from "../../files/entries.js";
 import { expectedError, TurnlogError, toTurnlogError } from "../../model/errors.js";
@@ -19,7 +19,7 @@ import { staging } from "../../sessions/staged.js";
 import { CODECS, findTranscript, type TranscriptFile } from "../../sessions/transcript.js";
 import { BlobBatch, keepingBlobs, StoredBlobs } from "../../storage/blobs.js";
 import { viewing } from "../../storage/file-view.js";
-import { ifPresent, namesIn, writeAtomically } from "../../storage/files.js";
+import { ifPresent, namesIn, removeFile, writeAtomically } from "../../storage/files.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
 import { readingPack } from "../../storage/pack.js";
@@ -52,8 +52,7 @@ export const noteChecked = (home: Home, address: Address, startedAt: number): vo
   });
 
 /** Makes the next pull check every file, since a disk can damage a file without changing its time. */
-export const forgetChecked = (home: Home, address: Address): void =>
-  rmSync(checkedPath(home, address), { force: true });
+export const forgetChecked = (home: Home, address: Address): void => removeFile(checkedPath(home, address));
 
 const logPaths = (home: Home, id: string) => [findTranscript(home, id)?.path ?? "", home.paths.notes(id)];
 
@@ -106,7 +105,7 @@ export async function setUnreadablePackAside(home: Home, id: string): Promise<vo
     if (expectedError(error).code !== "damaged") throw error;
     await holding(lockSession(home, id), () => {
       const original = keepOriginal(home, { ...file, path: file.path + PACKED }, 0);
-      rmSync(file.path + PACKED);
+      removeFile(file.path + PACKED);
       const message = `The pack of session ${id} cannot be read. It was moved to ${original}.`;
       home.warn({ code: "damage", message });
     });

@@ -1,12 +1,12 @@
 /** Guards an export's folder, which may also contain other exports and unrelated files. */
-import { readdirSync, rmSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../../model/errors.js";
 import { isId } from "../../model/ids.js";
 import { FORMATS } from "../../model/records.js";
 import { plural } from "../../model/text.js";
 import { isBlobHash } from "../../model/validate.js";
-import { ifPresent, makeFolder } from "../../storage/files.js";
+import { ifPresent, makeFolder, removeFile } from "../../storage/files.js";
 import { bundleLayout } from "../../storage/layout.js";
 import { type Manifest, readManifest } from "./manifest.js";
 
@@ -47,13 +47,12 @@ export function removeSuperseded(folder: string, stem: string, earlier: Manifest
   for (const { id } of earlier.sessions.filter(({ id }) => isId(id))) {
     const transcripts = FORMATS.map((format) => names.child(id, format));
     for (const file of [...transcripts, names.notes(id), names.notes()])
-      if (!files.has(file)) rmSync(join(folder, file), { force: true });
+      if (!files.has(file)) removeFile(join(folder, file));
   }
   const manifests = [...manifestsIn(folder).values()];
   if (manifests.includes(undefined)) return;
   const needed = new Set(manifests.flatMap((manifest) => manifest?.blobs ?? []));
-  for (const hash of earlier.blobs)
-    if (!needed.has(hash)) rmSync(join(folder, names.blob(hash)), { force: true });
+  for (const hash of earlier.blobs) if (!needed.has(hash)) removeFile(join(folder, names.blob(hash)));
 }
 
 /**

@@ -1,10 +1,10 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { FORMAT_VERSION, FORMATS, type Format, isReread } from "../../model/records.js";
 import { CODECS } from "../../sessions/transcript.js";
 import { usageLines } from "../../sessions/usage/sidecar.js";
 import { UsageTally, usageRow } from "../../sessions/usage/tally.js";
-import { moveIntoPlace, temporaryIn, writeAtomically } from "../../storage/files.js";
+import { moveIntoPlace, removeFile, temporaryIn, writeAtomically } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { bundleLayout } from "../../storage/layout.js";
 import { LogWriter } from "../../storage/log-writer.js";
@@ -130,11 +130,11 @@ export function exportBundle(
     for (const [temporary, path] of staged) moveIntoPlace(temporary, path, true);
     // Remove an earlier export in the other format, which the manifest no longer describes.
     for (const other of FORMATS.filter((each) => each !== format)) {
-      rmSync(join(folder, names.transcript(other)), { force: true });
+      removeFile(join(folder, names.transcript(other)));
     }
     if (earlier && copy.masked) removeSuperseded(folder, stem, earlier, manifest);
     return join(folder, names.transcript(format));
   } finally {
-    for (const temporary of staged.keys()) rmSync(temporary, { force: true });
+    for (const temporary of staged.keys()) removeFile(temporary);
   }
 }

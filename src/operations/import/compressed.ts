@@ -1,8 +1,8 @@
 /** Decompresses Zstandard files into an unlinked temporary file, so memory use does not grow with size. */
-import { closeSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, writeFileSync } from "node:fs";
 import { errno, messageOf, TurnlogError } from "../../model/errors.js";
 import { FileView } from "../../storage/file-view.js";
-import { openCreating, temporaryIn } from "../../storage/files.js";
+import { openCreating, removeFile, temporaryIn } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 
 const MAGIC = Buffer.from("28b52ffd", "hex");
@@ -51,6 +51,6 @@ function unpackWith(
     throw new TurnlogError("bad_input", message, { cause });
   } finally {
     closeSync(fd);
-    rmSync(temporary, { force: true });
+    removeFile(temporary);
   }
 }

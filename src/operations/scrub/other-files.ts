@@ -1,5 +1,5 @@
 /** Lists and scrubs auxiliary files, such as diagnostics, in the store and in projects' `.turnlog`. */
-import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, rmSync, writeSync } from "node:fs";
+import { closeSync, fdatasyncSync, openSync, readdirSync, readFileSync, writeSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { type JsonObject, mapStrings } from "../../model/json.js";
 import type { SecretFinder } from "../../model/text.js";
@@ -9,7 +9,7 @@ import { sessionsFolder } from "../../sessions/files.js";
 import { isSidecar } from "../../sessions/rewrite.js";
 import { unreadableBatches } from "../../storage/batch-files.js";
 import { FileView, viewing } from "../../storage/file-view.js";
-import { flushFolder, ifPresent, isTemporary, writeAtomically } from "../../storage/files.js";
+import { flushFolder, ifPresent, isTemporary, removeFile, writeAtomically } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
 import { layout, workspaceLayout } from "../../storage/layout.js";
@@ -112,7 +112,7 @@ export async function scrubFile({ kind, path }: OtherFile, find: SecretFinder): 
     if (kind === "remnant" || kind === "log") blankOut(path, find);
     else if (kind === "handoff") writeAtomically(path, cleanBytes(readFileSync(path), find), { flush: true });
     else {
-      rmSync(path);
+      removeFile(path);
       flushFolder(dirname(path));
     }
   });

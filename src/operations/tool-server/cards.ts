@@ -7,12 +7,12 @@
  *
  * A card is valid only while its session's lease (the marker that it is running) has not expired.
  */
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { sha256 } from "../../model/ids.js";
 import { asObject, asString, type JsonObject, rest, tryParse } from "../../model/json.js";
 import { leasedUntil } from "../../sessions/session-lock.js";
-import { ifPresent, writeAtomically } from "../../storage/files.js";
+import { ifPresent, removeFile, writeAtomically } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 
 export interface Card {
@@ -53,7 +53,7 @@ export function leaveCard(home: Home, card: Card): void {
 }
 
 export const removeCard = (home: Home, card: Pick<Card, "session" | "call">): void =>
-  rmSync(pathOf(home, card), { force: true });
+  removeFile(pathOf(home, card));
 
 /** Removes the cards of sessions with no lease, whose turn has ended or whose agent crashed. */
 export function sweepCards(home: Home): void {

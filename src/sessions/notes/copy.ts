@@ -1,9 +1,7 @@
-/** Copies notes to a session from another copy of that session: a fork's origin, or a bundle. */
-import { rmSync } from "node:fs";
 import { basename, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../../model/errors.js";
-import { writeAtomically } from "../../storage/files.js";
+import { removeFile, writeAtomically } from "../../storage/files.js";
 import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
 import { holding } from "../../storage/lock.js";
@@ -65,6 +63,6 @@ export function publishWithNotes(home: Home, notes: Map<string, NoteRecord[]>, p
     publish();
   } finally {
     for (const marker of markers)
-      for (const path of [...unpublishedNotes(home, marker), marker]) rmSync(path, { force: true });
+      for (const path of [...unpublishedNotes(home, marker), marker]) removeFile(path);
   }
 }

@@ -1,13 +1,13 @@
 /** Downloads a remote's packs (archives of log pieces and blobs) into `tmp/`, and rebuilds logs from them. */
 import { createHash, type Hash } from "node:crypto";
-import { closeSync, ftruncateSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, ftruncateSync, writeFileSync } from "node:fs";
 import { TurnlogError } from "../../../model/errors.js";
 import { sha256 } from "../../../model/ids.js";
 import type { BlobReader } from "../../../secrets/redact.js";
 import { forEachLimited } from "../../../storage/async-fs.js";
 import { tryReadBlob } from "../../../storage/blobs.js";
 import { viewing } from "../../../storage/file-view.js";
-import { ifPresent, openCreating, temporaryIn } from "../../../storage/files.js";
+import { ifPresent, openCreating, removeFile, temporaryIn } from "../../../storage/files.js";
 import { BLOCK_BYTES, Pack, type PackEntry } from "../../../storage/pack.js";
 import type { PrefixHistory, Version } from "./history.js";
 import { entryName, type LogRange, type PackRef, REMOTE_LIMITS } from "./manifest.js";
@@ -206,7 +206,7 @@ export class Downloads {
   }
 
   #remove(path: string): void {
-    rmSync(path, { force: true });
+    removeFile(path);
     this.#files.delete(path);
   }
 }

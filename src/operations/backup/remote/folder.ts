@@ -1,9 +1,9 @@
 /** A remote that is a folder: another disk, a network share, or one that Dropbox or Syncthing copies. */
-import { readFileSync, rmdirSync, rmSync, statSync } from "node:fs";
+import { readFileSync, rmdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { TurnlogError } from "../../../model/errors.js";
 import { createAsync, removeFiles } from "../../../storage/async-fs.js";
-import { ifPresent, makeFolder, moveIntoPlace, namesIn, sizeOf } from "../../../storage/files.js";
+import { ifPresent, makeFolder, moveIntoPlace, namesIn, removeFile, sizeOf } from "../../../storage/files.js";
 import { KEY_FILE, KEYS, MACHINE_ID, MACHINES } from "./manifest.js";
 import { type ObjectStore, overLimit } from "./objects.js";
 
@@ -52,12 +52,12 @@ export function openFolder(root: string, pushing: boolean): ObjectStore {
     async put(key, bytes) {
       const temporary = unfinished(key);
       makeFolder(dirname(temporary), true);
-      rmSync(temporary, { force: true });
+      removeFile(temporary);
       try {
         await createAsync(temporary, bytes, true);
         moveIntoPlace(temporary, join(root, key), true);
       } finally {
-        rmSync(temporary, { force: true });
+        removeFile(temporary);
       }
     },
     async remove(key) {

@@ -1,5 +1,5 @@
 /** An open remote: verifies and decrypts its objects, and keeps this store's saved state for it. */
-import { readFileSync, rmSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { FILTER_OPTIONS } from "../../../catalog/filter.js";
@@ -10,7 +10,7 @@ import { sha256 } from "../../../model/ids.js";
 import { DRY_RUN, text } from "../../../model/options.js";
 import { clip, shellWord } from "../../../model/text.js";
 import { scrubbedIn } from "../../../secrets/scrubbed.js";
-import { ifPresent, namesIn, writeAtomically } from "../../../storage/files.js";
+import { ifPresent, namesIn, removeFile, writeAtomically } from "../../../storage/files.js";
 import type { Home } from "../../../storage/home.js";
 import { jsonLines, unseal } from "../../../storage/json-lines.js";
 import { acquire, holding } from "../../../storage/lock.js";
@@ -210,8 +210,7 @@ export class Remote {
     const needed = new Set(
       histories.flatMap(({ objects }) => [...objects.values()].map((ref) => this.#pagePath(ref))),
     );
-    for (const path of cachedPages(this.home, this.state))
-      if (!needed.has(path)) rmSync(path, { force: true });
+    for (const path of cachedPages(this.home, this.state)) if (!needed.has(path)) removeFile(path);
   }
 
   /** Uploads an object to this machine's own folder, since a store never adds to another machine's. */

@@ -3,9 +3,9 @@
  * fully uploaded, so readers never see a partial pack. A push replaces the manifest after each pack, so that
  * it can resume if interrupted. A rewrite (`replacing`) replaces the manifest only once, at the end.
  */
-import { closeSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, readFileSync } from "node:fs";
 import { randomHex, sha256 } from "../../../model/ids.js";
-import { openCreating, temporaryIn } from "../../../storage/files.js";
+import { openCreating, removeFile, temporaryIn } from "../../../storage/files.js";
 import { jsonLines } from "../../../storage/json-lines.js";
 import { PackWriter } from "../../../storage/pack.js";
 import { encrypt, newIdentity, recipientOf } from "./encryption.js";
@@ -110,7 +110,7 @@ export class Upload {
     const { fd, path } = this.#open;
     this.#open = undefined;
     closeSync(fd);
-    rmSync(path, { force: true });
+    removeFile(path);
   }
 
   async #packWithRoom() {
