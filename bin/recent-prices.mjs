@@ -51,8 +51,8 @@ for (const catalog of [...MAKERS.split(" "), ...GATEWAYS]) {
     const known = calcPrice({}, id.replace(/.*\//, ""));
     // A "latest" name moves between models, and only genai-prices has the dates.
     if (known && name.endsWith("-latest")) continue;
-    // A gateway rounds its cache prices, so its entry must not replace the maker's under another name.
-    const isResold = GATEWAYS.includes(catalog) && known?.model_price.output_mtok === cost.output;
+    // A gateway's price must not replace the maker's, which genai-prices may list under another name.
+    const isResold = GATEWAYS.includes(catalog) && !name.endsWith("fast");
     if (!known || (keyOf(known.model.id) !== name && !isResold)) models.set(name, pricesOf(name, cost));
   }
 }

@@ -54,7 +54,7 @@ test("a suffix or an alias does not change the price", () =>
     "kimi-code/kimi-for-coding": 0.135,
   }));
 
-test("a gateway's rounded price does not replace the maker's", () =>
+test("a gateway's price does not replace the maker's", () =>
   expectCosts({ "gpt-5-codex": 0.35 }, { cache_read_input_tokens: 1e6 }));
 
 test("the newest agents' default models have a price", async () => {
