@@ -74,6 +74,7 @@ const CALLS = {
   fuzzy: (scope) => scope.search("titel"),
   searchOne: (scope, session) => scope.search("heron", { session }),
   usage: (scope) => Promise.all(["model", "session"].map((by) => scope.usage({ by }))),
+  limits: (scope) => scope.limits(),
   usageOfOne: (scope, session) => scope.usage({ session }),
   sourceOf: async (scope, reference) => [...(await scope.sourceOf(reference)).forwards()],
   events: (scope, reference) => collect(scope.events(reference)),
