@@ -353,6 +353,15 @@ describe("a VS Code chat", () => {
     expect(await history(store)).toEqual(["Hello", "Good morning."]);
   });
 
+  test("a turn has the model that automatic routing chose", async () => {
+    const box = sandbox();
+    const store = await box.open();
+    const response = [{ kind: "autoModeResolution", resolvedModel: "gpt-5" }, { value: "Hi." }];
+    put(box, [request("r1", "Hello", response, { modelId: "copilot/auto", result: {} })]);
+    await store.sync();
+    expect((await only(store)).model).toBe("gpt-5");
+  });
+
   test("a new kind of part is kept and counted", async () => {
     const box = sandbox();
     const store = await box.open();

@@ -69,6 +69,14 @@ describe.each(AGENTS.map(({ id }) => id))("%s", (id) => {
   });
 });
 
+test("Cursor's transcript lacks results by design, also as one JSON list", async () => {
+  const lines = readFileSync((await sampleOf("cursor")).path, "utf8")
+    .trim()
+    .split("\n");
+  const { box, summary } = await importLines(`[${lines}]`);
+  expect([summary.toolCalls, box.warnings]).toEqual([1, []]);
+});
+
 test("a first call that is still running is no sign of drift", async () => {
   const call = (id) => ({ role: "assistant", content: [{ type: "tool_use", id, name: "ls", input: {} }] });
   const { box, store } = await importLines(

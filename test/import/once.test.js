@@ -1,6 +1,7 @@
 /** A session or a request that an agent keeps in two places, or under an id that was missed, counts once. */
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { buildDatabase, sampleRows } from "../support/databases.js";
 import { sandbox } from "../support/sandbox.js";
 import { uuid } from "../support/transcripts.js";
 import { atHome, sampleLines, withOlderReader } from "./homes.js";
@@ -77,6 +78,26 @@ describe("Droid's running total", () => {
     await store.sync();
     await expectSpread(store);
   });
+});
+
+test("Goose's running total stays with the time of each sync", async () => {
+  const box = sandbox();
+  const store = await box.open();
+  const rows = sampleRows("goose");
+  delete rows.usage_ledger;
+  const save = async (name) => {
+    buildDatabase(box.path(name), rows).close();
+    await store.import(box.path(name));
+  };
+  await save("march.db");
+  const { input } = (await store.usage()).total;
+  rows.sessions[0].accumulated_input_tokens += 7;
+  rows.messages.push({ ...rows.messages[0], id: 99, created_timestamp: Date.parse("2026-04-15") / 1000 });
+  await save("april.db");
+  expect(await inputBy(store, "month")).toEqual([
+    ["2026-03", input],
+    ["2026-04", 7],
+  ]);
 });
 
 test("Amp's ledger adds the requests and models that replies lack, to an earlier import too", async () => {

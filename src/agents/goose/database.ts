@@ -23,13 +23,13 @@ const hasLedger = (query: SqlQuery) =>
 const rowsOf = (table: string) =>
   `(SELECT count(*) || ':' || total(id) FROM ${table} WHERE session_id = s.id)`;
 
-/** Returns the part of a session's total usage that is missing from `usage_ledger`, a table added later. */
-function beforeLedger(session: JsonObject, ledger: JsonObject[]): JsonObject {
-  const left = TOTALS.map((name) => {
+/** Returns a session's total usage. `usage_ledger` was added later, so it may list only a part of the total. */
+function totalWithLedger(session: JsonObject, ledger: JsonObject[]): JsonObject {
+  const sums = TOTALS.map((name) => {
     const listed = ledger.reduce((sum, row) => sum + Number(row[name] ?? 0), 0);
-    return [`accumulated_${name}`, Math.max(0, Number(session[`accumulated_${name}`] ?? 0) - listed)];
+    return [`accumulated_${name}`, Math.max(listed, Number(session[`accumulated_${name}`] ?? 0))];
   });
-  return totalOf(Object.fromEntries(left));
+  return totalOf(Object.fromEntries(sums));
 }
 
 export const database: Reader["database"] = {
@@ -72,7 +72,7 @@ export const database: Reader["database"] = {
       headerOf(session),
       ...messages,
       ...ledger.map(($usage) => ({ $usage })),
-      beforeLedger(session, ledger),
+      totalWithLedger(session, ledger),
     ];
   },
 };

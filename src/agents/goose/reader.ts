@@ -13,7 +13,7 @@ import { type Part, type ToolResultPart, textPart, userRole } from "../../model/
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
 import { only, reported } from "../fields.js";
-import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
+import { digest, folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 import { database, headerOf, totalOf } from "./database.js";
 
@@ -112,7 +112,9 @@ function readUsage(row: JsonObject, memory: JsonObject): SourceEntry[] {
     model: asString(row.model ?? memory.model),
   });
   const draft: Draft = { type: "usage", usage, time: timeOf(row.created_timestamp), native: row };
-  return usage ? [{ draft, key: `usage:${stringOf(row.id)}`, dedupeKey: row }] : [];
+  const isTotal = row.id === "total";
+  const key = `usage:${isTotal ? digest(JSON.stringify(row)) : stringOf(row.id)}`;
+  return usage ? [{ draft, key, dedupeKey: row, isTotal }] : [];
 }
 
 function readHeader(line: JsonObject, memory: JsonObject): SourceEntry[] {
@@ -129,6 +131,7 @@ export const reader: Reader = {
   source: "goose",
   rewinds: "list",
   prefersDatabase: true,
+  reportsTotals: true,
   mistakenFor: ["openai-chat"],
   passesOver: ["header"],
   database,

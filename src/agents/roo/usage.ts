@@ -35,6 +35,8 @@ export function requestLines(rows: JsonObject[], switches: JsonObject[]): Json[]
     const model = asObject(row.modelInfo).modelId ?? chosen?.model_id;
     for (const name of AMOUNTS) total[name] = tokens(total[name]) + tokens(counts[name]);
     if (row.say === DELETED) deletion = { $request: total, $isTotal: true, ts: row.ts, model };
+    else if (row.say === "subagent_usage")
+      lines.push({ $request: counts, $isBatch: true, ts: row.ts, model });
     else lines.push({ $request: counts, ts: row.ts, model });
   }
   return deletion ? [...lines, deletion] : lines;

@@ -70,7 +70,12 @@ function readRequest(request: JsonObject): SourceEntry[] {
   if (text === undefined) throw notA("a request of VS Code's chat", 'its "message" has no text');
   const result = asObject(request.result);
   const metadata = asObject(result.metadata);
-  const model = asString(metadata.resolvedModel ?? request.modelId)?.replace(/^copilot(?:cli)?\//, "");
+  const response = asArray(request.response);
+  const routing = asObject(response.findLast((part) => asObject(part).kind === "autoModeResolution"));
+  const model = asString(metadata.resolvedModel ?? routing.resolvedModel ?? request.modelId)?.replace(
+    /^copilot(?:cli)?\//,
+    "",
+  );
   const entries: SourceEntry[] = [];
   const add = (name: string, draft: Draft) =>
     entries.push({ draft, key: id && `${id}${name}`, dedupeKey: draft as unknown as Json });
@@ -91,7 +96,6 @@ function readRequest(request: JsonObject): SourceEntry[] {
 
   const rounds = asArray(metadata.toolCallRounds).map(asObject).map(readRound);
   const results = asObject(metadata.toolCallResults);
-  const response = asArray(request.response);
   const invocations = invocationsIn(response);
   const hasEnded = Boolean(
     request.result ||

@@ -97,6 +97,7 @@ export class Drift {
   noteUnanswered(home: Home, reader: Reader, file: TranscriptFile): void {
     let calls = 0;
     let wentOn = false;
+    let hasKeys = false;
     let cursor: Cursor | undefined;
     for (const record of readRecords(withoutWarnings(home), file)) {
       if (record.type === "cursor") cursor = record;
@@ -105,13 +106,14 @@ export class Drift {
         wentOn = false;
       }
       if (record.type !== "message" || !record.src) continue;
+      hasKeys ||= record.src.key !== undefined;
       const made = countOf(record, "tool_call");
       if (calls > 0 && !record.amends)
         wentOn ||= record.role !== "assistant" || (made === 0 && textOf(record.content) !== "");
       calls += made - (record.amends?.toolCalls ?? 0);
     }
-    // Only a file of lines has an offset. An agent that leaves results out of those has them in its database.
-    if (!cursor || !wentOn || (agentById(reader.source)?.omitsResults && cursor.offset > 0)) return;
+    // Cursor leaves results out of its transcript files, which have no ids, but not out of its database.
+    if (!cursor || !wentOn || (agentById(reader.source)?.omitsResults && !hasKeys)) return;
     this.noteKinds(reader, cursor, Array(Math.max(0, calls)).fill("tool call with no result"));
   }
 

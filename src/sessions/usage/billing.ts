@@ -25,7 +25,9 @@ export function noteBilling(billing: Billing, record: SessionRecord): void {
 /** Whether a record's usage adds up many requests. Copilot CLI and Droid use a `usage` record only for that. */
 function isTotal(record: SessionRecord, source: string): boolean {
   if (record.type !== "usage") return false;
-  if (source === "goose") return asObject(record.native).id === "total";
+  const { id, $isTotal, $isBatch } = asObject(record.native);
+  if (source === "goose") return id === "total";
+  if (source === "roo") return Boolean($isTotal || $isBatch);
   return source === "copilot-cli" || source === "droid";
 }
 
