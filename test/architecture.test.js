@@ -82,7 +82,9 @@ test("only catalog/ has SQL on the index", () => {
   expect(files.length).toBeGreaterThan(3);
   // The index is opened through a `Catalog`. SQL elsewhere reads other programs' databases.
   const withIndex = filesWith(/catalog/i);
-  expect(files.filter((file) => withIndex.includes(file) && !isIn(file, "catalog/"))).toEqual([]);
+  expect(files.filter((file) => withIndex.includes(file) && !isIn(file, "catalog/", "postgres/"))).toEqual(
+    [],
+  );
 });
 
 test("the command, the site and the integrations cannot reach inside a store", () => {

@@ -5,23 +5,17 @@ import type { Settings } from "../config/settings.js";
 import type { WindowWriter } from "../context/window-writer.js";
 import { opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
-import { storedNames } from "../secrets/names.js";
 import { appendOffloaded } from "../sessions/artifacts/append.js";
-import type { EphemeralTranscript } from "../sessions/ephemeral.js";
+import type { OpenTranscript } from "../sessions/open-transcript.js";
 import { ToolNames } from "../sessions/tool-names.js";
-import { TranscriptWriter } from "../sessions/writer.js";
-import type { BlobBatch } from "../storage/blobs.js";
 import { publisher } from "../storage/channels.js";
-import { elapsedMs, mayBlock, pace } from "../storage/pace.js";
-import { recordFacts } from "../storage/store-log.js";
+import { elapsedMs } from "../storage/pace.js";
 
 interface SessionParts {
   context: StoreContext;
-  transcript: TranscriptWriter | EphemeralTranscript;
+  transcript: OpenTranscript;
   windowWriter: WindowWriter;
   settings: Settings;
-  /** The blobs of an ephemeral or dry-run session, which stay in memory. */
-  memory: BlobBatch | undefined;
   /** The workspace that receives readable copies of long tool output, if the session has one. */
   project: { root: string; workdir: string } | undefined;
 }
@@ -42,25 +36,15 @@ export class Appends {
   readonly #parts: SessionParts & { tools: ToolNames };
 
   constructor(parts: SessionParts) {
-    this.#parts = { ...parts, tools: new ToolNames(() => parts.transcript.backwards()) };
-  }
-
-  /**
-   * Lets the event loop run before a write that was not made at once. If the write must not block the loop,
-   * also flags the session for reindexing now, on another thread, so that the write need not do that.
-   */
-  async prepare(): Promise<void> {
-    const { transcript } = this.#parts;
-    await pace();
-    if (transcript instanceof TranscriptWriter && !mayBlock() && (await transcript.markAhead())) await pace();
+    this.#parts = { ...parts, tools: new ToolNames(() => parts.transcript.source.backwards()) };
   }
 
   /**
    * Appends `drafts`, and returns the written records. `drafts` is read before the first `await`, unless the
    * session is in a group.
    */
-  async append(drafts: Draft[], calledAt: number): Promise<SessionRecord[]> {
-    const { context, transcript, windowWriter, settings, memory } = this.#parts;
+  async append(drafts: Draft[]): Promise<SessionRecord[]> {
+    const { context, transcript, windowWriter, settings } = this.#parts;
     const { group } = transcript.fold.state;
     const news = group && endsInPrompt(drafts) ? await this.#groupNews(group) : undefined;
     const written = await appendOffloaded(
@@ -70,7 +54,13 @@ export class Appends {
       (stored) => this.durably(() => windowWriter.append(stored)),
     );
     const records = news ? written.slice(0, -1) : written;
-    if (memory && settings.usagePersist) await this.#persistUsage(records);
+    if (transcript.keptIn === "memory" && settings.usagePersist) await this.#persistUsage(records);
+    return records;
+  }
+
+  /** Tells subscribers of an append that has been made durable. */
+  publish(records: SessionRecord[], calledAt: number): void {
+    const { context, transcript } = this.#parts;
     publishAppend(() => ({
       sessionId: transcript.id,
       scope: context.scope ?? null,
@@ -87,19 +77,14 @@ export class Appends {
         })),
       durationMs: elapsedMs() - calledAt,
     }));
-    return records;
   }
 
   /**
    * Runs `write` at once. Any flush to disk runs on this thread if blocking is allowed, or else on another.
    */
   durably<T>(write: () => T): T | Promise<T> {
-    const { context, transcript, windowWriter } = this.#parts;
-    if (!(transcript instanceof TranscriptWriter) || !context.home.flush || mayBlock()) return write();
-    return transcript.flushingElsewhere(write).catch((error) => {
-      windowWriter.forgetWindow();
-      throw error;
-    });
+    const { transcript } = this.#parts;
+    return transcript.flushingElsewhere ? transcript.flushingElsewhere(write) : write();
   }
 
   async #groupNews(group: string): Promise<Draft | undefined> {
@@ -115,10 +100,10 @@ export class Appends {
     const spender = {
       type: "usage",
       session,
-      workdir: storedNames(context.home)(workdir),
+      workdir,
       scope: context.scope,
     } as const;
     const facts = records.flatMap(({ usage }) => (usage ? [{ ...spender, usage }] : []));
-    if (facts.length > 0) await recordFacts(context.home, () => facts);
+    if (facts.length > 0) await context.storage.addEphemeralUsage(facts);
   }
 }

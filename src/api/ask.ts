@@ -19,6 +19,7 @@ const hasOtherWork = (context: StoreContext): boolean =>
   process.getActiveResourcesInfo().some((kind) => /^(?:Timeout|TCP|UDP|Process)/.test(kind));
 
 function threadFor(context: StoreContext, name: QueryName): Promise<QueryThread> | undefined {
+  if (!context.storage.isOnDisk) return undefined;
   const lane = name === "list" ? "quick" : "slow";
   const own = threads.get(context.home) ?? {};
   if (own[lane]) return own[lane];

@@ -92,11 +92,11 @@ const namesBlob = (part: Part): boolean =>
     ? part.artifact !== undefined || part.content.some(namesBlob)
     : isMedia(part) && part.blob !== undefined;
 
-/** Rejects a tenant's messages that name a blob by hash: blobs are store-wide, so it may be another's. */
+/** Rejects messages that name a blob by hash, which may be another tenant's, or in a database another session's. */
 export function refuseBlobs(drafts: Draft[]): void {
   if (drafts.some((draft) => draft.type === "message" && draft.content.some(namesBlob)))
     throw new TurnlogError(
       "bad_input",
-      'In a scope, a message cannot name a "blob" or an "artifact". Give the content itself.',
+      'In a scope or a database, a message cannot name a "blob" or an "artifact". Give the content itself.',
     );
 }

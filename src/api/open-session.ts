@@ -1,24 +1,17 @@
-/** Resumes or creates a session, and opens it for writing. */
-import { findSession, withLiveFields } from "../catalog/find-session.js";
-import { isNameFree, warnIfShadowing } from "../catalog/names.js";
-import { findExactly, onlyOne } from "../catalog/resolve.js";
+import { onlyOne } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
+import { needsDisk } from "../catalog/store-context.js";
 import type { GivenSettings } from "../config/layers.js";
 import { TurnlogError } from "../model/errors.js";
 import { newId } from "../model/ids.js";
 import { boolean, checkOptions, count, DRY_RUN, type OptionsOf, object, text } from "../model/options.js";
-import { type Draft, FORMAT_VERSION, type Format, type Header } from "../model/records.js";
+import { FORMAT_VERSION, type Header } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { EphemeralTranscript } from "../sessions/ephemeral.js";
-import { factsFrom, SESSION_CHANGES, writeFacts } from "../sessions/facts.js";
+import { factsFrom, factWriter, SESSION_CHANGES, writeFacts } from "../sessions/facts.js";
 import { checkName } from "../sessions/names.js";
-import { checkWritable } from "../sessions/preview.js";
-import { lockNames, lockSession } from "../sessions/session-lock.js";
-import { staging } from "../sessions/staged.js";
-import { readRecords, requireTranscript } from "../sessions/transcript.js";
-import { TranscriptWriter } from "../sessions/writer.js";
-import type { Home } from "../storage/home.js";
-import { holding } from "../storage/lock.js";
+import type { OpenTranscript } from "../sessions/open-transcript.js";
+import { storedBlobs } from "../sessions/record-source.js";
 import { makeOwnFolder } from "../storage/own-folder.js";
 import { pace } from "../storage/pace.js";
 import { registerWorkspace } from "../workspaces/registry.js";
@@ -44,33 +37,6 @@ export const SESSION_OPTIONS = {
 export type SessionOptions = OptionsOf<typeof SESSION_OPTIONS>;
 
 /**
- * Creates a session and returns its writer. Returns undefined if the name is taken: `isNameFree` checks that
- * while the lock on session names is held.
- */
-async function createSession(
-  home: Home,
-  header: Header & Draft,
-  format: Format,
-  isNameFree: () => boolean,
-): Promise<TranscriptWriter | undefined> {
-  const lock = await lockSession(home, header.id, { running: true });
-  let writer: TranscriptWriter | undefined;
-  try {
-    writer = await holding(lockNames(home), () => {
-      if (!isNameFree()) return undefined;
-      return staging(home, header.id, format, (staged) => {
-        staged.append([header]);
-        staged.publish();
-        return new TranscriptWriter(home, staged.file, lock);
-      });
-    });
-    return writer;
-  } finally {
-    if (!writer) lock.release();
-  }
-}
-
-/**
  * Returns the session's working folder. A workspace stores long output, handoffs and checkpoints, so tenants
  * must not share one by accident. A session in a scope (one tenant's part of the store) has no folder unless
  * it is given one, and that folder becomes its own workspace, even inside a larger project.
@@ -81,7 +47,9 @@ function folderFor(
   scoped: boolean,
   { dryRun }: SessionOptions,
 ): string | undefined {
-  if (scoped && given === undefined) return undefined;
+  const { isOnDisk } = context.storage;
+  if (given === undefined && (scoped || !isOnDisk)) return undefined;
+  if (!isOnDisk) throw needsDisk();
   const folder = realPath(context.path(given));
   if (scoped && !dryRun && context.rootOf(folder) !== folder && !makeOwnFolder(context.home, folder))
     throw new TurnlogError(
@@ -103,32 +71,30 @@ async function resume(
       `Session ${found.name ?? found.id} exists, and is not a child of ${parentId}. Choose another name.`,
     );
   }
-  const [{ workdir: own } = found] = await withLiveFields(context, [found]);
-  const given = options.workdir ?? (own && isPresent(own) ? own : undefined);
+  const { home, storage } = context;
+  const own = found.workdir;
+  const given = options.workdir ?? (storage.isOnDisk && own && isPresent(own) ? own : undefined);
   const workdir = folderFor(context, given, found.scope !== null, options);
   const settings = await context.sessionSettings(workdir, options.settings);
+  const applyOptions = (transcript: OpenTranscript) =>
+    writeFacts(factWriter(transcript), factsFrom(options, transcript.fold.state));
   if (options.dryRun) {
-    const { home } = context;
-    await checkWritable(home, found.id);
-    const records = readRecords(home, requireTranscript(home, found.id));
-    const copy = EphemeralTranscript.copying(found.id, home.now, records);
-    const { state } = copy.fold;
-    writeFacts({ state, append: (drafts) => copy.append(drafts) }, factsFrom(options, state));
+    await storage.checkWritable(found.id);
+    const copy = await storage.read(found, (source) =>
+      EphemeralTranscript.copying(found.id, home.now, source),
+    );
+    applyOptions(copy);
     return new Session(context, copy, settings, workdir, { dryRun: true });
   }
   // Register the workspace, so that deleting the session finds the output copies and handoffs left there.
   if (workdir && (workdir !== own || found.sourceId) && isPresent(workdir))
     await registerWorkspace(context.home, context.rootOf(workdir));
-  const writer = await TranscriptWriter.open(context.home, found.id, {
-    running: true,
-    waitMs: options.waitMs,
-  });
+  const transcript = await storage.open(found.id, { running: true, waitMs: options.waitMs });
   try {
-    const { state } = writer.fold;
-    writeFacts({ state, append: (drafts) => writer.append(drafts) }, factsFrom(options, state));
-    return new Session(context, writer, settings, workdir);
+    await transcript.call(() => applyOptions(transcript));
+    return new Session(context, transcript, settings, workdir);
   } catch (error) {
-    writer.close();
+    await transcript.close();
     throw error;
   }
 }
@@ -143,12 +109,13 @@ export async function openSession(
   await pace();
   const name = reference === undefined ? undefined : checkName(reference);
   const parent =
-    options.parent === undefined || ephemeral ? undefined : await findSession(store, options.parent);
+    options.parent === undefined || ephemeral ? undefined : await store.storage.find(options.parent);
   // A child takes its parent's scope, since the two are archived, deleted and totalled together.
   const context = store.within(parent?.scope);
-  const { home, catalog, scope } = context;
+  const { home, storage, scope } = context;
   for (;;) {
-    const found = name === undefined || ephemeral ? undefined : onlyOne(name, findExactly(catalog, name));
+    const found =
+      name === undefined || ephemeral ? undefined : onlyOne(name, await storage.findExactly(name));
     if (found) return resume(context, found, options, parent?.id);
 
     const workdir = folderFor(context, options.workdir, scope !== undefined, options);
@@ -166,14 +133,16 @@ export async function openSession(
       workdir,
     };
     if (ephemeral || dryRun) {
-      const transcript = new EphemeralTranscript(id, home.now);
+      const transcript = new EphemeralTranscript(
+        id,
+        home.now,
+        storage.isOnDisk ? storedBlobs(home) : undefined,
+      );
       transcript.append([header]);
       return new Session(context, transcript, settings, workdir, { dryRun });
     }
-    if (name !== undefined) warnIfShadowing(home, catalog, name);
     if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));
-    const canUseName = () => name === undefined || isNameFree(context, name);
-    const writer = await createSession(home, header, settings.format, canUseName);
-    if (writer) return new Session(context, writer, settings, workdir);
+    const transcript = await storage.create(header, settings.format);
+    if (transcript) return new Session(context, transcript, settings, workdir);
   }
 }

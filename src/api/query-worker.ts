@@ -1,9 +1,10 @@
 /** The worker of a `QueryThread`. It opens the index as a separate process would, and exits on `null`. */
+
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
-import { resumeCommand } from "../agents/resume-command.js";
 import { StoreContext } from "../catalog/store-context.js";
 import type { Places } from "../config/places.js";
 import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
+import { ON_DISK } from "../operations/file-storage/storage.js";
 import type { StoreOptions } from "../workspaces/environment.js";
 import { type QueryRequest, type Reply, runQuery } from "./queries.js";
 
@@ -16,7 +17,7 @@ function serve(port: MessagePort, { options, places }: { options: StoreOptions; 
       onWarning: (warning) => warning.code === "config" || send({ warning }),
       onProgress: (progress) => send({ progress }),
     },
-    resumeCommand,
+    ON_DISK,
   );
   // Use the main thread's paths: an explicit `home` option would also move the user's settings folder.
   Object.assign(store.places, places);

@@ -1,4 +1,5 @@
 import type { StoreContext } from "../catalog/store-context.js";
+import { needsDisk } from "../catalog/store-context.js";
 import type { Settings } from "../config/settings.js";
 import {
   AUTO_COMPACT_OPTIONS,
@@ -9,6 +10,7 @@ import {
   Compactor,
 } from "../context/compactor.js";
 import {
+  alreadyAppended,
   type CustomRecord,
   listCustom,
   listMessages,
@@ -21,6 +23,7 @@ import {
 import type { Dialect } from "../context/dialects/dialects.js";
 import { type Dropped, UNDROP_OPTIONS, type UndropOptions } from "../context/drop.js";
 import type { Projection } from "../context/project.js";
+import { earlierSeq, referredSeq } from "../context/references.js";
 import type { Requests } from "../context/renderers/requests.js";
 import type { Renderer } from "../context/repairs/target.js";
 import type { ProjectOptions } from "../context/request.js";
@@ -28,7 +31,6 @@ import { SETUP_OPTIONS, type SetupOptions } from "../context/setup.js";
 import { TOOL_OPTIONS, type ToolOptions } from "../context/tools/policy.js";
 import { missingToolWarning, sessionTools } from "../context/tools/session-tools.js";
 import type { Toolset } from "../context/tools/toolset.js";
-import type { RecordSource } from "../context/window/replay.js";
 import { WindowWriter } from "../context/window-writer.js";
 import type { Owner } from "../files/owner.js";
 import { TurnlogError } from "../model/errors.js";
@@ -56,9 +58,9 @@ import {
   type SessionChanges,
   writeFacts,
 } from "../sessions/facts.js";
+import type { OpenTranscript } from "../sessions/open-transcript.js";
+import type { RecordSource } from "../sessions/record-source.js";
 import { summarize } from "../sessions/summarize.js";
-import { TranscriptWriter } from "../sessions/writer.js";
-import { BlobBatch } from "../storage/blobs.js";
 import { elapsedMs, isQuiet, pace } from "../storage/pace.js";
 import { Appends } from "./appends.js";
 import { CallQueue } from "./call-queue.js";
@@ -78,7 +80,7 @@ export class Session {
   /** The project's files. By default, its checkpoints and undos are this session's. */
   readonly workspace: Workspace;
   readonly #context: StoreContext;
-  readonly #transcript: TranscriptWriter | EphemeralTranscript;
+  readonly #transcript: OpenTranscript;
   readonly #settings: Settings;
   /**
    * The session's working folder. Undefined if the session is in a scope (one tenant's part of the store) and
@@ -86,8 +88,6 @@ export class Session {
    */
   readonly #workdir: string | undefined;
   readonly #appends: Appends;
-  /** The blobs of an ephemeral or dry-run session, which stay in memory. */
-  readonly #memory: BlobBatch | undefined;
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
   #automatic: Partial<AutoCompactOptions>;
@@ -105,7 +105,7 @@ export class Session {
    */
   constructor(
     store: StoreContext,
-    transcript: TranscriptWriter | EphemeralTranscript,
+    transcript: OpenTranscript,
     settings: Settings,
     workdir: string | undefined,
     { lent = false, dryRun = false } = {},
@@ -118,17 +118,16 @@ export class Session {
     this.#transcript = transcript;
     this.#settings = settings;
     this.#workdir = workdir;
-    const saved = transcript instanceof TranscriptWriter;
-    this.#memory = saved ? undefined : new BlobBatch(context.home);
-    this.#windowWriter = new WindowWriter(context.home, transcript, settings, this.#memory);
+    this.#windowWriter = new WindowWriter(context.home, transcript, settings);
     const folder = workdir ?? context.cwd;
-    const inWorkspace = (saved || dryRun) && workdir !== undefined;
+    const inWorkspace = (transcript.keptIn === "file" || dryRun) && workdir !== undefined;
     this.#compactor = new Compactor(
       { context, settings, workdir: folder, id: this.id, inWorkspace, dryRun },
       (work) => this.withWindow(work),
     );
     this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, folder, async () => {
+      if (!context.storage.isOnDisk) throw needsDisk();
       if (workdir === undefined) {
         const message = 'A session in a scope has no files unless it is opened with a "workdir" of its own.';
         throw new TurnlogError("bad_usage", message);
@@ -143,7 +142,6 @@ export class Session {
       transcript,
       windowWriter: this.#windowWriter,
       settings: dryRun ? { ...settings, usagePersist: false } : settings,
-      memory: this.#memory,
       project: workdir === undefined ? undefined : { root: this.workspace.root, workdir },
     });
     if (!dryRun) context.sessions.set(this.id, this);
@@ -156,8 +154,7 @@ export class Session {
   /** Returns a copy of this session in memory, for a dry run. The copy need not be closed. */
   #copy(): Promise<Session> {
     return this.#queued(() => {
-      const records = this.#windowWriter.source.forwards();
-      const copy = EphemeralTranscript.copying(this.id, this.#context.home.now, records);
+      const copy = EphemeralTranscript.copying(this.id, this.#context.home.now, this.#transcript.source);
       return new Session(this.#context, copy, this.#settings, this.#workdir, { dryRun: true });
     });
   }
@@ -167,12 +164,22 @@ export class Session {
     return !this.#closing && !this.#lent;
   }
 
-  /** Appends a message, a whole response or a list of them. Resolves with the last `seq` once written. */
+  /**
+   * Appends a message, a whole response or a list of them. Resolves with the last `seq` once written. If the
+   * conversation already has this content under this `id`, nothing is added, so that a call can be retried.
+   */
   append<Given, From extends Dialect = "turnlog">(
     message: Appendable<Given, From>,
     options: AppendOptions<From> = {},
   ): Promise<{ seq: number }> {
-    return this.appendDrafts(() => messageDrafts(message, options));
+    return this.#append(
+      () => messageDrafts(message, options),
+      (drafts, source) => {
+        const id = drafts[0]?.messageId;
+        const isKnown = id !== undefined && this.#transcript.mayHaveMessage(id);
+        return (isKnown ? alreadyAppended(source, drafts) : undefined) ?? drafts;
+      },
+    );
   }
 
   /** Stores your own data in the transcript. Forks and exports include it, but it never reaches a model. */
@@ -239,28 +246,45 @@ export class Session {
    * @internal Appends the drafts (unwritten records) that `read` returns. `place` runs once earlier calls
    * have ended, and adapts the drafts to the history as it is then.
    */
-  async appendDrafts(
+  appendDrafts(
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],
   ): Promise<{ seq: number }> {
+    return this.#append(read, place);
+  }
+
+  /** Like `appendDrafts`. If the drafts are stored already, `place` returns the `seq` of the last one. */
+  async #append<Given extends Draft>(
+    read: () => Given[],
+    place?: (drafts: Given[], source: RecordSource) => Draft[] | number,
+  ): Promise<{ seq: number }> {
     const calledAt = elapsedMs();
-    const atOnce = this.#queue.isIdle && !this.#transcript.fold.state.group && isQuiet();
+    const transcript = this.#transcript;
+    const atOnce =
+      this.#queue.isIdle && transcript.keptIn !== "database" && !transcript.fold.state.group && isQuiet();
     // Unless they are written at once, copy the drafts, since the caller may mutate the message meanwhile.
     const given = atOnce ? read() : copied(read());
-    if (this.#context.scope !== undefined) refuseBlobs(given);
+    if (this.#context.scope !== undefined || transcript.keptIn === "database") refuseBlobs(given);
     if (!this.#settings.usage) for (const draft of given) draft.usage = undefined;
     const { budget } = this.#automatic;
-    let due = false;
-    const appended = await this.#queued(async () => {
-      if (!atOnce && given.length > 0) await this.#appends.prepare();
-      const drafts = place?.(given, this.#windowWriter.source) ?? given;
-      const last = drafts.length > 0 ? (await this.#appends.append(drafts, calledAt)).at(-1) : undefined;
-      this.#appended ||= last !== undefined;
-      due = budget !== undefined && this.#windowWriter.isOver(budget);
-      return { seq: last?.seq ?? this.#windowWriter.revision };
+    const { seq, records, due } = await this.#queued(async () => {
+      if (!atOnce && given.length > 0) {
+        await pace();
+        await transcript.prepare?.();
+      }
+      const drafts = place?.(given, transcript.source) ?? given;
+      const isStored = typeof drafts === "number";
+      const records = isStored || drafts.length === 0 ? [] : await this.#appends.append(drafts);
+      this.#appended ||= records.length > 0;
+      return {
+        seq: isStored ? drafts : (records.at(-1)?.seq ?? this.#windowWriter.revision),
+        records,
+        due: budget !== undefined && this.#windowWriter.isOver(budget),
+      };
     });
+    if (records.length > 0) this.#appends.publish(records, calledAt);
     if (due && budget !== undefined) await this.#compactor.automatically({ ...this.#automatic, budget });
-    return appended;
+    return { seq };
   }
 
   /** Builds a provider's request from the history, and explains how it was built. Writes nothing. */
@@ -353,9 +377,8 @@ export class Session {
   }
 
   summary(): Summary {
-    const file = this.#transcript instanceof TranscriptWriter ? this.#transcript.file : undefined;
     const summary = summarize(
-      file ?? { id: this.id, format: this.#settings.format, path: null },
+      this.#transcript.file ?? { id: this.id, format: this.#settings.format, path: null },
       this.#transcript.fold,
     );
     return {
@@ -368,10 +391,18 @@ export class Session {
   /** Reads a page of an artifact (long tool output), or of other text that a request cites by id. */
   readArtifact(id: string, options?: Omit<PageOptions, "mask">): Promise<ArtifactPage> {
     return this.#queued(async () => {
-      const { fetchText } = await import("../context/recall.js");
-      const held = this.#memory?.startingWith(id)?.toString();
-      const { home, scope } = this.#context;
-      const text = held ?? fetchText(home, this.#windowWriter.source, id, scope !== undefined);
+      const { heldBlob, recalled, unknownId } = await import("../context/recall.js");
+      const { source, keptIn } = this.#transcript;
+      const { scope, storage } = this.#context;
+      // A session in a scope may read only its own blobs. One in memory has blobs that the store lacks.
+      const held = scope !== undefined || keptIn === "memory" ? heldBlob(source, id) : undefined;
+      let text = recalled(source, id, () =>
+        held === undefined ? undefined : source.blobs(held)?.toString(),
+      );
+      const isBlob = referredSeq(id) === undefined && earlierSeq(id) === undefined;
+      if (isBlob && (held !== undefined || scope === undefined))
+        text ??= (await storage.blob(held ?? id)).toString();
+      if (text === undefined) throw unknownId(id, "this session");
       return readPage(id, text, options);
     });
   }
@@ -379,7 +410,7 @@ export class Session {
   /** Returns the tools with which a model recalls this session, as permitted by settings and `options`. */
   tools(options: ToolOptions = {}): Toolset {
     checkOptions("tools", TOOL_OPTIONS, options);
-    const tools = sessionTools(this, this.#context.home, this.#settings, options);
+    const tools = sessionTools(this, this.#transcript, this.#settings, options);
     if (tools.names.includes("read_artifact")) this.#mayLackTool = false;
     return tools;
   }
@@ -389,17 +420,15 @@ export class Session {
     checkOptions("close", CLOSE_OPTIONS, options);
     const { status, exitCode } = options;
     this.#compactor.abort();
-    this.#closing ??= this.#queued(async () => {
+    this.#closing ??= this.#queue.run(async () => {
       try {
         if (!isQuiet()) await pace();
         // With no append and no explicit status, the transcript is left unchanged.
-        if (this.#appended || status)
-          await this.#appends.durably(() =>
-            this.#transcript.append([{ type: "status", status: status ?? "idle", exitCode }]),
-          );
+        const ended: Draft = { type: "status", status: status ?? "idle", exitCode };
+        await this.#transcript.close(this.#appended || status ? [ended] : []);
       } finally {
-        if (!this.#dryRun) this.#context.sessions.delete(this.id);
-        if (this.#transcript instanceof TranscriptWriter) this.#transcript.close();
+        // Another call may have opened the session again, as soon as it was released.
+        if (this.#context.sessions.get(this.id) === this) this.#context.sessions.delete(this.id);
       }
     });
     return this.#closing;
@@ -417,7 +446,8 @@ export class Session {
   }
 
   #queued<T>(work: () => T | Promise<T>): Promise<T> {
-    if (!this.#closing) return this.#queue.run(work);
+    if (!this.#closing)
+      return this.#queue.run(() => this.#transcript.call(work, this.#windowWriter.savepoint()));
     const message = `Session ${this.name ?? this.id} has been closed. Open it again.`;
     return Promise.reject(new TurnlogError("closed", message));
   }
@@ -430,7 +460,12 @@ export class Session {
 
   #asOwner(): Owner {
     const transcript = this.#transcript;
-    const ephemeral = this.#memory !== undefined;
-    return { id: this.id, state: transcript.fold.state, backwards: () => transcript.backwards(), ephemeral };
+    const ephemeral = transcript.keptIn === "memory";
+    return {
+      id: this.id,
+      state: transcript.fold.state,
+      backwards: () => transcript.source.backwards(),
+      ephemeral,
+    };
   }
 }

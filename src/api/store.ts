@@ -1,9 +1,8 @@
-import { resumeCommand } from "../agents/resume-command.js";
 import type { PROJECT_OPTIONS } from "../catalog/filter.js";
 import { findSession } from "../catalog/find-session.js";
-import { StoreContext } from "../catalog/store-context.js";
+import type { StoreParts } from "../catalog/store-context.js";
+import { needsDisk, StoreContext } from "../catalog/store-context.js";
 import type { Found } from "../catalog/text/find-text.js";
-import { stopIndexCheck } from "../catalog/weekly-check.js";
 import type { Layer } from "../config/layers.js";
 import type { Compaction, CompactOptions } from "../context/compactor.js";
 import type { MessageListOptions, StoredMessage } from "../context/conversation.js";
@@ -12,7 +11,6 @@ import type { Projection } from "../context/project.js";
 import type { Requests } from "../context/renderers/requests.js";
 import type { ProjectOptions } from "../context/request.js";
 import type { ToolHost } from "../context/tools/types.js";
-import type { RecordSource } from "../context/window/replay.js";
 import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import { isPlainObject } from "../model/json.js";
 import type { Target } from "../model/message.js";
@@ -45,6 +43,7 @@ import {
 } from "../operations/events.js";
 import type { ExperienceOptions } from "../operations/experiences.js";
 import type { ExportOptions } from "../operations/export/export.js";
+import { ON_DISK } from "../operations/file-storage/storage.js";
 import type { ForkOptions } from "../operations/fork.js";
 import type { Collected, GcOptions } from "../operations/gc.js";
 import type { Imported, ImportOptions } from "../operations/import/import.js";
@@ -77,6 +76,7 @@ import type { SessionChanges } from "../sessions/facts.js";
 import type { WriterProcess } from "../sessions/holder.js";
 import type { LogRecord } from "../sessions/log.js";
 import type { Note } from "../sessions/notes/notes.js";
+import type { RecordSource } from "../sessions/record-source.js";
 import type { Home } from "../storage/home.js";
 import {
   type Environment,
@@ -94,7 +94,7 @@ import { Workspace } from "./workspace.js";
 
 /**
  * The methods of a scope, which is one tenant's part of a store. A method may be listed only if it finds
- * sessions solely through the catalog, because the catalog enforces the scope.
+ * sessions solely through its context's storage or catalog, which enforce the scope.
  */
 const SCOPE_METHODS = [
   "session",
@@ -152,20 +152,20 @@ const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
  * of an id also works by default: see the `exact` option. Most methods load their code on first use.
  */
 export class Store {
-  /** The store's folder. */
+  /** The store's folder or, for a store in a database, the address without its user and password. */
   readonly home: string;
   /** @internal */
   readonly context: StoreContext;
 
   /** @internal */
   constructor(context: StoreContext) {
-    this.home = context.home.paths.root;
+    this.home = context.storage.location;
     this.context = context;
   }
 
   /** Resumes or creates the session with exactly this name or id, and becomes its only writer. */
   session(name?: string, options: SessionOptions = {}): Promise<Session> {
-    const opening = this.#run(async () =>
+    const opening = this.#runAnywhere(async () =>
       (await import("./open-session.js")).openSession(this.context, name, options),
     );
     this.context.opening.add(opening);
@@ -183,7 +183,7 @@ export class Store {
   }
 
   list(options: ListOptions = {}): Promise<Listing> {
-    return this.#run(() => ask(this.context, "list", options));
+    return this.#runAnywhere(() => ask(this.context, "list", options));
   }
 
   /** Returns the workspace's newest session that has no parent. */
@@ -194,9 +194,9 @@ export class Store {
 
   /** Returns a session's summary. `details` adds its cost, and the files it or its descendants changed. */
   inspect(session: string, options: OptionsOf<typeof INSPECT_OPTIONS> = {}): Promise<Inspection> {
-    return this.#run(async () => {
+    return this.#runAnywhere(async () => {
       checkOptions("inspect", INSPECT_OPTIONS, options);
-      const summary = await findSession(this.context, session);
+      const summary = await this.context.storage.find(session);
       const shown = options.mask
         ? maskSummary(summary, await this.context.secretFinder(summary.workdir ?? undefined))
         : summary;
@@ -208,7 +208,7 @@ export class Store {
 
   search(query: string, options: SearchOptions = {}): Promise<Found> {
     const { mask = this.context.options.mask } = Object(options);
-    return this.#run(() =>
+    return this.#runAnywhere(() =>
       ask(this.context, "search", query, isPlainObject(options) ? { ...options, mask } : options),
     );
   }
@@ -228,7 +228,7 @@ export class Store {
   }
 
   usage(options: UsageOptions = {}): Promise<UsageResult> {
-    return this.#run(() => ask(this.context, "usage", options));
+    return this.#runAnywhere(() => ask(this.context, "usage", options));
   }
 
   /** Returns plan limits as the agents last reported them, with the sessions that used each window. */
@@ -253,48 +253,47 @@ export class Store {
 
   /** Like `Session.messages`. It only reads, so the session may be running. */
   messages(session: string, options: MessageListOptions = {}): Promise<StoredMessage[]> {
-    return this.#run(async () =>
-      (await import("../context/conversation.js")).listMessages(await this.sourceOf(session), options),
-    );
+    return this.#runAnywhere(async () => {
+      const { listMessages } = await import("../context/conversation.js");
+      return this.read(session, (source) => listMessages(source, options));
+    });
   }
 
-  /** @internal Returns read access to a session's records and blobs. */
-  sourceOf(session: string): Promise<RecordSource> {
-    return this.#run(async () => {
-      const { id } = await findSession(this.context, session);
-      return (await import("../context/record-source.js")).storedSource(this.context.home, id);
-    });
+  /** @internal Runs `work`, perhaps more than once, on a session's records and blobs. */
+  read<T>(session: string, work: (source: RecordSource) => T): Promise<T> {
+    const { storage } = this.context;
+    return this.#runAnywhere(async () => storage.read(await storage.find(session), work));
   }
 
   /** Changes a session's title, profile or metadata. */
   update(session: string, changes: SessionChanges, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/update.js")).update(this.context, session, changes, options),
     );
   }
 
   rename(session: string, name: string, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/rename.js")).rename(this.context, session, name, options),
     );
   }
 
   /** Creates a session that begins as a copy of `session`, up to record `at`. */
   fork(session: string, name: string, options: ForkOptions = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/fork.js")).fork(this.context, session, name, options),
     );
   }
 
   /** Hides a session and its descendants from lists and searches by default. Nothing is deleted. */
   archive(session: string, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/archive.js")).setArchived(this.context, session, true, options),
     );
   }
 
   restore(session: string, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/archive.js")).setArchived(this.context, session, false, options),
     );
   }
@@ -307,7 +306,7 @@ export class Store {
 
   /** Deletes a session and its descendants, and returns them. The start of a name never matches here. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
-    return this.#run(() => ask(this.context, "delete", session, options));
+    return this.#runAnywhere(() => ask(this.context, "delete", session, options));
   }
 
   /** Archives or deletes old sessions. With no `action`, it only reports which sessions qualify. */
@@ -392,7 +391,7 @@ export class Store {
 
   /** Puts a session in a group whose members see digests of one another. `null` removes it from its group. */
   group(session: string, group: string | null, options: DryRunOption = {}): Promise<Summary> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/group.js")).setGroup(this.context, session, group, options),
     );
   }
@@ -483,7 +482,7 @@ export class Store {
 
   /** Returns a secret masker, for results that have no `mask` option. Mask only the parts that you show. */
   masker(): Promise<Masker> {
-    return this.#run(async () => {
+    return this.#runAnywhere(async () => {
       const hasPatterns = (await this.context.redactPatterns()).length > 0;
       return maskerOf(await lenientFinder(this.context), hasPatterns ? undefined : mayHoldSecret);
     });
@@ -491,9 +490,12 @@ export class Store {
 
   /** Builds a provider's request from a session's history. It only reads, so the session may be running. */
   project<T extends Target>(session: string, options: ProjectOptions<T>): Promise<Projection<Requests[T]>> {
-    return this.#run(async () => {
-      const { projectStored } = await import("../context/request.js");
-      return projectStored(this.context, await findSession(this.context, session), options);
+    return this.#runAnywhere(async () => {
+      const { projectFrom, rendererFor } = await import("../context/request.js");
+      const { storage } = this.context;
+      const summary = await storage.find(session);
+      const settings = await this.context.storedSettings(summary);
+      return storage.read(summary, (source) => projectFrom(source, settings, rendererFor(options), options));
     });
   }
 
@@ -534,15 +536,15 @@ export class Store {
 
   /** Returns the notes that a session's agents have written, ordered by agent and name. */
   notes(session: string, options: NotesOptions = {}): Promise<Note[]> {
-    return this.#run(async () => {
+    return this.#runAnywhere(async () => {
       const { readNotes } = await import("../operations/notes.js");
-      return readNotes(this.context, await findSession(this.context, session), options);
+      return readNotes(this.context, await this.context.storage.find(session), options);
     });
   }
 
   /** Returns the exact bytes of an artifact (long tool output), or of other content that is cited by id. */
   artifact(id: string): Promise<Uint8Array> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/find-artifact.js")).recallAnywhere(this.context, id),
     );
   }
@@ -582,8 +584,7 @@ export class Store {
     );
     await Promise.allSettled(Array.from(this.context.streams, (end) => end()));
     await closeThreads(this.context);
-    await stopIndexCheck(this.context.home);
-    this.context.catalog.close();
+    await this.context.storage.close();
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
@@ -619,7 +620,7 @@ export class Store {
   }
 
   #withSession<T>(session: string, work: (open: Session) => Promise<T>, options = {}): Promise<T> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("./stored-session.js")).withSession(this.context, session, work, options),
     );
   }
@@ -630,7 +631,14 @@ export class Store {
     return find ? maskKeepingLines(whole, find) : whole;
   }
 
+  /** Runs the body of a method that needs a store on disk. */
   async #run<T>(work: () => Promise<T>): Promise<T> {
+    if (!this.context.storage.isOnDisk) throw needsDisk();
+    return this.#runAnywhere(work);
+  }
+
+  /** Runs the body of a method that reaches sessions only through the storage interface. */
+  async #runAnywhere<T>(work: () => Promise<T>): Promise<T> {
     this.context.checkOpen();
     this.context.catalog.beginOperation();
     const result = withTurnlogErrors(work);
@@ -640,22 +648,27 @@ export class Store {
 
 /** Opens a store without creating any file. Checks the settings, so that a mistake in them fails early. */
 export function openStore(options: StoreOptions = {}): Promise<Store> {
-  return withTurnlogErrors(async () => {
+  return withTurnlogErrors(() => {
     checkOptions("openStore", STORE_OPTIONS, options);
-    const context = new StoreContext(options, resumeCommand);
-    await context.checkSettings();
-    return new Store(context);
+    return storeOn(ON_DISK.storageFor, options);
   });
+}
+
+/** @internal Opens a store whose sessions are kept in the given storage. */
+export async function storeOn(storageFor: StoreParts["storageFor"], options: StoreOptions): Promise<Store> {
+  const context = new StoreContext(options, { ...ON_DISK, storageFor });
+  await context.checkSettings();
+  return new Store(context);
 }
 
 /** One tenant's part of a store. It sees and changes only its own sessions. Ids and names match exactly. */
 export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHODS)[number]> & {
     /** @internal */
-    sourceOf: Store["sourceOf"];
+    read: Store["read"];
   };
 
-/** Exposes `SCOPE_METHODS` and `sourceOf` of `narrowed`, a store whose catalog is limited to the scope. */
+/** Exposes `SCOPE_METHODS` and `read` of `narrowed`, a store whose catalog is limited to the scope. */
 function scopeOf(name: string, narrowed: Store): Scope {
-  const verbs = [...SCOPE_METHODS, "sourceOf" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
+  const verbs = [...SCOPE_METHODS, "read" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
   return Object.freeze({ name, ...Object.fromEntries(verbs) });
 }

@@ -7,7 +7,6 @@ import { checkOptions } from "../model/options.js";
 import { REWIND_OPTIONS, type RewindOptions, type Rewound } from "../operations/rewind.js";
 import { workspaceScope } from "../operations/workspace-scope.js";
 import { findTranscript } from "../sessions/transcript.js";
-import { TranscriptWriter } from "../sessions/writer.js";
 import { registerWorkspace } from "../workspaces/registry.js";
 import { isPresent } from "../workspaces/root.js";
 import { Session } from "./session.js";
@@ -22,17 +21,17 @@ export async function withSession<T>(
   work: (session: Session) => Promise<T>,
   { leavesFiles = false } = {},
 ): Promise<T> {
-  const { id, workdir: own, scope } = await findSession(context, reference);
+  const { id, workdir: own, scope } = await context.storage.find(reference);
   const open = context.sessions.get(id);
   if (open instanceof Session && open.isOpen) return work(open);
-  const hasFolder = scope === null || (own !== null && isPresent(own));
+  const hasFolder = context.storage.isOnDisk && (scope === null || (own !== null && isPresent(own)));
   const workdir = own && isPresent(own) ? own : context.cwd;
   const settings = await context.storedSettings({ workdir: own, scope });
   // Register the folder that stands in for the session's own, so that a delete finds the files left there.
   if (leavesFiles && hasFolder && workdir !== own)
     await registerWorkspace(context.home, context.rootOf(workdir));
-  const writer = await TranscriptWriter.open(context.home, id);
-  const session = new Session(context, writer, settings, hasFolder ? workdir : undefined, { lent: true });
+  const transcript = await context.storage.open(id);
+  const session = new Session(context, transcript, settings, hasFolder ? workdir : undefined, { lent: true });
   try {
     return await work(session);
   } finally {

@@ -3,7 +3,7 @@ import { runningSessions } from "../sessions/session-lock.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { PACKED } from "../storage/packed-log.js";
 import { presentPath, readRegistry } from "../workspaces/registry.js";
-import { descendantIds } from "./filter.js";
+import { descendantIds } from "./choose.js";
 import { resolveSession } from "./resolve.js";
 import type { StoreContext } from "./store-context.js";
 import { summariesOf } from "./summaries.js";

@@ -14,6 +14,7 @@ import type { LimitReport } from "../sessions/usage/limits.js";
 import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS, sqliteFailure } from "../storage/sqlite.js";
+import { comparableText, fieldTexts, listedTime } from "./conditions.js";
 import { SUMMARY_TABLES } from "./schema.js";
 
 /** How many transcripts each operation spot-checks for edits that left no mark. */
@@ -79,7 +80,6 @@ export function writeRow(
   if (s) {
     const json = JSON.stringify(s);
     const isRoot = db.all("SELECT 1 FROM sessions WHERE id = ?", s.parentId).length === 0;
-    const isBlank = s.sourceId !== null && s.messages === 0 && s.title === null;
     const values = [
       id,
       stamp,
@@ -89,9 +89,9 @@ export function writeRow(
       Number(isRoot),
       s.workdir,
       s.createdAt,
-      isBlank ? "" : s.updatedAt,
+      listedTime(s),
       Number(s.archived),
-      s.profile,
+      s.profile && comparableText(s.profile),
       s.group,
       s.source,
       reader,
@@ -101,7 +101,7 @@ export function writeRow(
       json,
     ];
     db.run(`INSERT INTO sessions VALUES (${values.map(() => "?").join()})`, ...values);
-    for (const [kind, names] of Object.entries({ model: s.models, branch: s.branches }))
+    for (const [kind, names] of Object.entries({ model: s.models, branch: s.branches, field: fieldTexts(s) }))
       for (const name of names) db.run("INSERT OR IGNORE INTO used VALUES (?, ?, ?)", id, kind, name);
   }
   db.run("UPDATE sessions SET is_root = ? WHERE parent_id = ?", Number(!s), id);

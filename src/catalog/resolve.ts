@@ -8,7 +8,7 @@ import { summariesOf, summariesWhere } from "./summaries.js";
 
 const CANDIDATES_SHOWN = 8;
 /** The shortest id prefix for strict lookups. Shorter text, such as a number, could match by chance. */
-const SHORTEST_ID_START = 6;
+export const SHORTEST_ID_START = 6;
 
 const listed = (sessions: Summary[]) =>
   sessions.map((each) => `\n  ${each.id}  ${clip(each.name ?? each.title ?? "", 60)}`.trimEnd()).join("");
@@ -23,6 +23,11 @@ export function exactMatches(db: Database, reference: string, scope?: string): S
     scope === undefined
       ? summariesWhere(db, "WHERE id = ?1 OR (name = ?1 AND scope IS NULL) OR source_id = ?1", wanted)
       : summariesWhere(db, "WHERE (id = ?1 AND scope = ?2) OR (name = ?1 AND scope = ?2)", wanted, scope);
+  return bestMatches(wanted, found);
+}
+
+/** Narrows exact matches to those by id or, if there are none, to those by name. */
+export function bestMatches(wanted: string, found: Summary[]): Summary[] {
   for (const field of ["id", "name"] as const) {
     const matches = found.filter((session) => session[field] === wanted);
     if (matches.length > 0) return matches;
@@ -55,10 +60,16 @@ const damagedAndUnnamed = (db: Database): Summary[] =>
     "WHERE name IS NULL AND source_id IS NULL AND workdir IS NULL AND summary ->> 'damaged' > 0",
   );
 
-/** Finds one session, or throws. With `inFull`, as for deleting, only an id may be shortened, not a name. */
-export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
+export function checkReference(reference: string): void {
   if (typeof reference !== "string")
     throw new TurnlogError("bad_usage", "Name a session, by its id or its name.");
+}
+
+export const noSession = (reference: string): string => `There is no session "${clip(reference, 80)}".`;
+
+/** Finds one session, or throws. With `inFull`, as for deleting, only an id may be shortened, not a name. */
+export async function resolveSession(catalog: Catalog, reference: string, inFull = false): Promise<Summary> {
+  checkReference(reference);
   if (catalog.reach.exact) {
     const match = onlyOne(reference, findExactly(catalog, reference));
     if (match) return match;
@@ -73,7 +84,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
     const nameless = catalog.reach.scope === undefined ? catalog.read(damagedAndUnnamed) : [];
     const ids = nameless.map(({ id }) => id).join(", ");
     const unread = ids && ` It may be one of these damaged sessions, whose names cannot be read: ${ids}.`;
-    throw new TurnlogError("not_found", `There is no session "${clip(reference, 80)}".${unread}`);
+    throw new TurnlogError("not_found", noSession(reference) + unread);
   }
   const lookUp = (db: Database) => {
     const exact = exactMatches(db, reference);
@@ -94,7 +105,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
     const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));
     return { started, near, nameless: damagedAndUnnamed(db) };
   });
-  const lines = [`There is no session "${clip(reference, 80)}".`];
+  const lines = [noSession(reference)];
   if (started.length > 0) lines.push("This command takes a name only in full.");
   if (near.length > 0) lines.push(`Did you mean:${listed(near.slice(0, 5))}`);
   const unread = `\n${plural(nameless.length, "transcript")} could not be read far enough to learn a name:${listed(nameless)}`;
@@ -103,11 +114,14 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   });
 }
 
+export const nameTaken = (name: string, holder = "another session"): TurnlogError =>
+  new TurnlogError("name_taken", `The name "${name}" is taken, by ${holder}. Choose another.`, {
+    hint: "as-name",
+  });
+
 export function checkNameIsFree(db: Database, name: string, forId?: string, scope?: string): void {
   const holder = exactMatches(db, name, scope).find((session) => session.id !== forId);
-  if (!holder) return;
-  const message = `The name "${name}" is taken, by session ${holder.id}. Choose another.`;
-  throw new TurnlogError("name_taken", message, { hint: "as-name" });
+  if (holder) throw nameTaken(name, `session ${holder.id}`);
 }
 
 /** Returns the sessions whose id, name or id in their own agent is exactly `reference`. */

@@ -7,7 +7,7 @@ export const VERSION = 18 * 1000 + FOLD_VERSION;
 /**
  * - `sessions`: one row for each transcript. `stamp` is the file's size and time when read. `is_root` is set
  *   if the session has no parent in the store. `updated` is empty for an import with no messages or title.
- * - `used`: each session's models and branches.
+ * - `used`: each session's models, branches and fields of metadata.
  * - `limits`: each session's newest report of each plan limit, as JSON.
  * - `folder`: the change time of the `sessions/` folder when it was last listed.
  * - `outdated`: the sessions whose `text`, `usage` or `edits` has not caught up with their row.

@@ -73,9 +73,11 @@ export function oldestReaders(db: Database): Map<string, number> {
   return new Map(rows.map(({ source, reader }) => [source, reader]));
 }
 
-/** Returns a scope's readable sessions, oldest first. */
-export const summariesInScope = (db: Database, scope: string): Summary[] =>
-  summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);
+/** Returns the readable sessions of one scope or, without `scope`, of the whole store, oldest first. */
+export const readableSummaries = (db: Database, scope?: string): Summary[] =>
+  scope === undefined
+    ? summariesWhere(db, "WHERE readable ORDER BY created, id")
+    : summariesWhere(db, "WHERE scope = ? AND readable ORDER BY created, id", scope);
 
 /** Returns the distinct working folders of the indexed sessions. */
 export const allWorkdirs = (db: Database): string[] =>

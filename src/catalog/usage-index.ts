@@ -1,4 +1,5 @@
 /** Keeps usage totals in the index, so that a report rarely has to read sessions' files. */
+
 import { crc32 } from "node:zlib";
 import type { Summary } from "../model/summary.js";
 import { usageRows } from "../sessions/fold.js";
@@ -12,7 +13,8 @@ import { ifPresent } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import { type Database, LONG_WAIT_MS, parseStored } from "../storage/sqlite.js";
 import { presentPath, readRegistry } from "../workspaces/registry.js";
-import { type Condition, modelCondition } from "./filter.js";
+import type { Sql } from "./choose.js";
+import { modelCondition } from "./choose.js";
 import { outdatedIds, summariesWhere } from "./summaries.js";
 
 const PERIOD_MS = 15 * 60 * 1000;
@@ -167,7 +169,7 @@ export function summedUsage(
   listed: RateFinder,
 ): Summed[] {
   const { since = 0, until, models, ids } = filter;
-  const tests: Condition[] = [];
+  const tests: Sql[] = [];
   if (models) tests.push(modelCondition("model", models));
   if (ids) tests.push(["id IN (SELECT value FROM json_each(?))", JSON.stringify(ids)]);
   const where = tests.map(([sql]) => `${sql} AND`).join(" ");

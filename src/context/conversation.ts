@@ -1,16 +1,17 @@
 /** Lists and edits the conversation as an application shows it, including messages that were compacted. */
 
+import { isDeepStrictEqual } from "node:util";
 import { TurnlogError } from "../model/errors.js";
 import type { Json } from "../model/json.js";
-import { isMedia, type Message, opensTurn, type Part } from "../model/message.js";
+import { isMedia, type Message, opensTurn, type Part, textOf, textPart } from "../model/message.js";
 import type { MessageMetadata } from "../model/metadata.js";
 import { checkedOnUse, checkOptions, count, type OptionsOf } from "../model/options.js";
-import type { Draft, RecordOf, SessionRecord } from "../model/records.js";
+import type { Draft, MessageDraft, RecordOf, SessionRecord } from "../model/records.js";
 import { clip } from "../model/text.js";
 import type { UsageReport } from "../model/usage.js";
+import type { RecordSource } from "../sessions/record-source.js";
 import { isMainMessage, notingAmendments, unrewoundRecords } from "./history.js";
 import { asAppended } from "./restore.js";
-import type { RecordSource } from "./window/replay.js";
 
 export interface StoredMessage extends Message {
   /** The `id` that it was appended with, or else its `seq` as text. */
@@ -98,6 +99,38 @@ export function listMessages(source: RecordSource, options: MessageListOptions):
     newest.push(storedMessage(record, source));
   }
   return newest.reverse();
+}
+
+/** A message's content in a form that is the same before and after its long output is moved into blobs. */
+function comparable({ role, content }: Message): Json {
+  const parts = content.map((part) => {
+    if (part.type !== "tool_result") return withoutBlob(part);
+    const others = part.content.filter(({ type }) => type !== "text");
+    return withoutBlob({ ...part, content: [textPart(textOf(part.content).toWellFormed()), ...others] });
+  });
+  return JSON.parse(JSON.stringify({ role, parts }));
+}
+
+/**
+ * If the conversation already has the messages `drafts`, which share one id, with that id and the same
+ * content, returns the `seq` of the last of them. Messages that an edit or a drop removed do not count.
+ */
+export function alreadyAppended(source: RecordSource, drafts: MessageDraft[]): number | undefined {
+  const wanted = drafts.map(comparable);
+  const seen: { seq: number; content: Json }[] = [];
+  for (const record of liveConversation(source.backwards())) {
+    if (record.type !== "message" || record.messageId !== drafts[0]?.messageId) continue;
+    seen.unshift({ seq: record.seq, content: comparable(asAppended(record, source.blobs)) });
+    const run = seen.slice(0, wanted.length);
+    if (
+      isDeepStrictEqual(
+        run.map(({ content }) => content),
+        wanted,
+      )
+    )
+      return run.at(-1)?.seq;
+  }
+  return undefined;
 }
 
 export function listCustom(source: RecordSource, wanted?: string): CustomRecord[] {

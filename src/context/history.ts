@@ -1,14 +1,11 @@
 /** Reads the current history from a transcript's end, so that a long session need not be read whole. */
+
 import { TurnlogError } from "../model/errors.js";
 import { type Part, textPart } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { RULES } from "../model/step.js";
+import type { Records } from "../sessions/record-source.js";
 import { tokensOf } from "./window/weight.js";
-
-export interface Records {
-  backwards(): Iterable<SessionRecord>;
-  forwards(): Iterable<SessionRecord>;
-}
 
 /** Yields the records that were not rewound, newest first, including the rewinds that are in effect. */
 export function* unrewoundRecords(backwards: Iterable<SessionRecord>): Generator<SessionRecord> {

@@ -2,9 +2,7 @@
 
 import { imageMeta } from "image-meta";
 import { imageTypeOf, type MediaPart } from "../model/message.js";
-
-/** Returns a blob's bytes, or undefined if the blob is missing or damaged. */
-export type Blobs = (hash: string) => Buffer | undefined;
+import type { Blobs } from "../sessions/record-source.js";
 
 export interface Media {
   /** The length in base64, which is the size that providers limit. */

@@ -1,9 +1,10 @@
 /** Builds a provider's request from a window (the messages still sent), and explains what was changed. */
+
 import { isObject, type Json } from "../model/json.js";
 import type { Part } from "../model/message.js";
 import type { Pin } from "../model/step.js";
+import type { Blobs } from "../sessions/record-source.js";
 import { has, type WindowEntry } from "./entry.js";
-import type { Blobs } from "./media.js";
 import { forTarget, isOwn, type RepairState, sendableParts } from "./repairs/content.js";
 import { repairHistory, userSays } from "./repairs/repair.js";
 import type { Renderer, RenderOptions, Repair, Sendable } from "./repairs/target.js";

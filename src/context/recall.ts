@@ -4,9 +4,9 @@ import { TurnlogError } from "../model/errors.js";
 import { type Part, textOf } from "../model/message.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import { gist } from "../model/text.js";
-import { artifactBytes } from "../sessions/artifacts/read.js";
-import type { Home } from "../storage/home.js";
-import { isMainMessage, notingAmendments, type Records, unrewoundRecords } from "./history.js";
+import { isArtifactId } from "../sessions/artifacts/read.js";
+import type { Records } from "../sessions/record-source.js";
+import { isMainMessage, notingAmendments, unrewoundRecords } from "./history.js";
 import {
   argumentsText,
   earlierId,
@@ -28,22 +28,12 @@ export const unknownId = (id: string, where: string) =>
 
 /** Returns the full hash of the blob whose hash starts with `id`, if one of the records refers to it. */
 export function heldBlob(records: Records, id: string): string | undefined {
-  if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
+  if (!isArtifactId(id)) return undefined;
   for (const { blobs } of records.backwards()) {
     const hash = blobs?.find((each) => each.startsWith(id));
     if (hash) return hash;
   }
   return undefined;
-}
-
-/** Returns the text for `id`. With `ownOnly`, only blobs that these records refer to can be found. */
-export function fetchText(home: Home, records: Records, id: string, ownOnly = false): string {
-  const text = recalled(records, id, () => {
-    const hash = ownOnly ? heldBlob(records, id) : id;
-    return hash === undefined ? undefined : artifactBytes(home, hash).toString();
-  });
-  if (text === undefined) throw unknownId(id, "this session");
-  return text;
 }
 
 function partLines(seq: number, part: Part): string[] {

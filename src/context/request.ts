@@ -1,11 +1,10 @@
 /** Turns a session's history into a provider's request, without writing or locking anything. */
+
 import type { Settings } from "../config/settings.js";
 import { TARGETS, type Target } from "../model/message.js";
 import { boolean, checkOptions, choice, count, type OptionsOf } from "../model/options.js";
-import type { Summary } from "../model/summary.js";
-import type { Environment } from "../workspaces/environment.js";
+import type { RecordSource } from "../sessions/record-source.js";
 import { type Projection, project } from "./project.js";
-import { storedSource } from "./record-source.js";
 import { aiSdk } from "./renderers/ai-sdk.js";
 import { anthropic } from "./renderers/anthropic.js";
 import { gemini } from "./renderers/gemini.js";
@@ -13,7 +12,7 @@ import { openaiChat } from "./renderers/openai-chat.js";
 import { openaiResponses } from "./renderers/openai-responses.js";
 import type { Requests } from "./renderers/requests.js";
 import type { Renderer } from "./repairs/target.js";
-import { policyOf, type RecordSource, replay, replayWhole } from "./window/replay.js";
+import { policyOf, replay, replayWhole } from "./window/replay.js";
 
 export const REQUEST_OPTIONS = {
   to: choice(TARGETS).flag("--to F", "the provider's shape").required(),
@@ -57,13 +56,4 @@ export function projectFrom<Request>(
     ? replayWhole(source, policyOf(settings))
     : replay(source, { policy: policyOf(settings), budget });
   return project(window, target, source.blobs, options);
-}
-
-export async function projectStored<T extends Target>(
-  environment: Environment,
-  summary: Summary,
-  options: ProjectOptions<T>,
-): Promise<Projection<Requests[T]>> {
-  const settings = await environment.storedSettings(summary);
-  return projectFrom(storedSource(environment.home, summary.id), settings, rendererFor(options), options);
 }

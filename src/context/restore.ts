@@ -1,6 +1,8 @@
 /** Restores a stored message to its appended form, by loading the content that was moved into blobs. */
+
 import { isMedia, type Message, type Part, type ToolResultPart, textPart } from "../model/message.js";
-import { type Blobs, bytesOf } from "./media.js";
+import type { Blobs } from "../sessions/record-source.js";
+import { bytesOf } from "./media.js";
 
 /** Replaces a tool result's excerpt with the full output from its blob, if the blob can be read. */
 function restored(result: ToolResultPart, blobs: Blobs): ToolResultPart {

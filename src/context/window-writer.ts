@@ -2,24 +2,23 @@
  * Appends to a session and maintains its window, the messages still sent to the model. A step is a record
  * that changes the window: it cuts or shortens old messages, or sets the pins, system prompt or tools.
  */
+
 import { DEFAULTS, type Settings } from "../config/settings.js";
 import { errno, messageOf, TurnlogError } from "../model/errors.js";
 import { hasSignedReasoning, opensTurn } from "../model/message.js";
 import type { Draft, SessionRecord } from "../model/records.js";
 import type { Pin, Step } from "../model/step.js";
-import type { EphemeralTranscript } from "../sessions/ephemeral.js";
-import type { TranscriptWriter } from "../sessions/writer.js";
-import type { BlobBatch } from "../storage/blobs.js";
+import type { OpenTranscript } from "../sessions/open-transcript.js";
+import type { RecordSource } from "../sessions/record-source.js";
 import { publisher } from "../storage/channels.js";
 import type { Home } from "../storage/home.js";
 import { type Dropped, planDrop, planUndrop } from "./drop.js";
 import { entryOf } from "./entry.js";
 import { isMainMessage } from "./history.js";
-import { openSource } from "./record-source.js";
 import { checkedSetup, type SetupOptions } from "./setup.js";
 import { sameStep } from "./window/cuts.js";
 import { plan } from "./window/plan.js";
-import { policyOf, type RecordSource, replay } from "./window/replay.js";
+import { policyOf, replay } from "./window/replay.js";
 import { excessTokens, tokensIn } from "./window/weight.js";
 import { addEntry, momentOf, takeStep, type Window } from "./window/window.js";
 
@@ -41,19 +40,14 @@ const isOutsideWindow = ({ type }: Draft) => type === "custom" || type === "upda
 export class WindowWriter {
   readonly source: RecordSource;
   readonly #home: Home;
-  readonly #transcript: TranscriptWriter | EphemeralTranscript;
+  readonly #transcript: OpenTranscript;
   readonly #settings: Settings;
   #window: Window | undefined;
   /** The session's revision when the latest request was built, until its reply is appended. */
   #requestedAt: number | undefined;
 
-  constructor(
-    home: Home,
-    transcript: TranscriptWriter | EphemeralTranscript,
-    settings: Settings,
-    memory?: BlobBatch,
-  ) {
-    this.source = openSource(home, transcript, memory);
+  constructor(home: Home, transcript: OpenTranscript, settings: Settings) {
+    this.source = transcript.source;
     this.#home = home;
     this.#transcript = transcript;
     this.#settings = settings;
@@ -64,9 +58,13 @@ export class WindowWriter {
     return this.#window;
   }
 
-  /** Discards the cached window. After a failed flush, it may have records that are not in the transcript. */
-  forgetWindow(): void {
-    this.#window = undefined;
+  /** Returns a function to call if the next appends are taken back, as after a failed flush. */
+  savepoint(): () => void {
+    const requestedAt = this.#requestedAt;
+    return () => {
+      this.#window = undefined;
+      this.#requestedAt = requestedAt;
+    };
   }
 
   /** The fields that name the session in a published event. */

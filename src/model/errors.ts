@@ -14,6 +14,8 @@ export type ErrorCode =
   | "damaged"
   | "disk_full"
   | "io"
+  /** The database is down, slow or read-only. The call may be made again. */
+  | "unavailable"
   | "closed"
   /** Another process is writing the session. */
   | "running"

@@ -1,11 +1,8 @@
-import { familyOf, findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkOptions, DRY_RUN_ONLY, type DryRunOption } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
-import { requireTranscript } from "../sessions/transcript.js";
-import { whileIdle } from "../sessions/while-idle.js";
-import { TranscriptWriter } from "../sessions/writer.js";
 import type { Home } from "../storage/home.js";
+import { changeAll } from "./file-storage/writes.js";
 import { changeSession } from "./update.js";
 
 /** Archives or restores sessions that no writer has open. A `local` change stays on this machine. */
@@ -15,16 +12,7 @@ export function archiveSessions(
   change: { archived: boolean; local?: true },
 ): Promise<void> {
   const changing = sessions.filter((session) => session.archived !== change.archived);
-  return whileIdle(home, changing, () => {
-    for (const { id } of changing) {
-      const writer = new TranscriptWriter(home, requireTranscript(home, id));
-      try {
-        writer.append([{ type: "update", ...change }]);
-      } finally {
-        writer.close();
-      }
-    }
-  });
+  return changeAll(home, changing, [{ type: "update", ...change }]);
 }
 
 /** Archives or restores a session and its descendants. Archiving only hides them from lists and searches. */
@@ -35,19 +23,16 @@ export async function setArchived(
   options: DryRunOption,
 ): Promise<Summary> {
   checkOptions(archived ? "archive" : "restore", DRY_RUN_ONLY, options);
-  const { id } = await findSession(context, reference);
-  const family = await familyOf(context, id);
+  const { storage } = context;
+  const session = await storage.find(reference);
+  const family = await storage.family(session.id);
   const open = family.filter((member) => context.sessions.get(member.id)?.isOpen);
-  const others = family.filter((member) => !open.includes(member));
-  if (options.dryRun) {
-    const changing = others.filter((member) => member.archived !== archived);
-    await whileIdle(context.home, changing, () => {});
-    return { ...(await findSession(context, id)), archived };
-  }
-  await archiveSessions(context.home, others, { archived });
+  const others = family.filter((member) => !open.includes(member) && member.archived !== archived);
+  await storage.changeAll(others, options.dryRun ? [] : [{ type: "update", archived }]);
+  if (options.dryRun) return { ...session, archived };
   for (const member of open)
     await changeSession(context, member.id, (writer) => {
       if ((writer.state.archived ?? false) !== archived) writer.append([{ type: "update", archived }]);
     });
-  return findSession(context, id);
+  return storage.find(session.id);
 }

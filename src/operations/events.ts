@@ -1,14 +1,13 @@
 /** Reads a session's records, without locking or changing the session. */
 
-import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { toTurnlogError } from "../model/errors.js";
+import { TurnlogError, toTurnlogError } from "../model/errors.js";
 import type { MaskOptions, OptionsOf } from "../model/options.js";
 import { abortSignal, boolean, checkOptions, count, LIMIT, MASK_ONLY } from "../model/options.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { LOG_SELECTION, type LogRecord } from "../sessions/log.js";
-import { readRecords, requireTranscript } from "../sessions/transcript.js";
+import { LOG_SELECTION, type LogRecord, sessionLog } from "../sessions/log.js";
+import type { RecordStream } from "../sessions/record-source.js";
 
 export const EVENT_OPTIONS = {
   afterSeq: count().flag("--after-seq N", "start after record N"),
@@ -30,27 +29,39 @@ export type FollowingOptions = OptionsOf<typeof FOLLOW_OPTIONS>;
 export const LOG_OPTIONS = { ...LOG_SELECTION, ...MASK_ONLY };
 export type LogOptions = OptionsOf<typeof LOG_OPTIONS>;
 
+/** Returns the whole text of each long tool output in a record, except any that has been lost. */
+async function artifactsOf({ storage }: StoreContext, record: SessionRecord): Promise<string[]> {
+  const texts: string[] = [];
+  for (const part of record.type === "message" ? record.content : []) {
+    if (part.type !== "tool_result" || !part.artifact) continue;
+    try {
+      texts.push((await storage.blob(part.artifact.blob)).toString());
+    } catch (error) {
+      if (!(error instanceof TurnlogError) || !["not_found", "damaged"].includes(error.code)) throw error;
+    }
+  }
+  return texts;
+}
+
+async function recordMasker(context: StoreContext, session: Summary) {
+  const { maskWithArtifacts } = await import("../secrets/redact.js");
+  const find = await context.secretFinder(session.workdir ?? undefined);
+  return async (record: SessionRecord) => maskWithArtifacts(record, await artifactsOf(context, record), find);
+}
+
 async function* maskedRecords(
   context: StoreContext,
   reference: string,
   { mask = context.options.mask, signal }: MaskOptions & { signal?: AbortSignal },
-  records: (
-    session: Summary,
-    signal: AbortSignal,
-  ) => Generator<SessionRecord> | AsyncGenerator<SessionRecord>,
+  records: (session: Summary, signal: AbortSignal) => RecordStream,
 ): AsyncGenerator<SessionRecord> {
   try {
     context.checkOpen();
-    const session = await findSession(context, reference);
-    const masked =
-      mask &&
-      (await import("../secrets/redact.js")).recordMasker(
-        context.home,
-        await context.secretFinder(session.workdir ?? undefined),
-      );
+    const session = await context.storage.find(reference);
+    const masked = mask && (await recordMasker(context, session));
     const { stream, release } = context.openStream((stopping) => records(session, stopping), signal);
     try {
-      for await (const record of stream) yield masked ? masked(record) : record;
+      for await (const record of stream) yield masked ? await masked(record) : record;
     } finally {
       release();
     }
@@ -65,10 +76,11 @@ export async function* events(
   options: EventOptions,
 ): AsyncGenerator<SessionRecord> {
   checkOptions("events", EVENT_OPTIONS, options);
-  yield* maskedRecords(context, reference, options, function* ({ id, rereadAt }) {
+  yield* maskedRecords(context, reference, options, async function* (session) {
     let left = options.limit ?? Number.POSITIVE_INFINITY;
-    const after = Math.max(options.afterSeq ?? 0, options.superseded === false ? (rereadAt ?? 0) : 0);
-    for (const record of readRecords(context.home, requireTranscript(context.home, id), after)) {
+    const superseded = options.superseded === false ? (session.rereadAt ?? 0) : 0;
+    const afterSeq = Math.max(options.afterSeq ?? 0, superseded);
+    for await (const record of context.storage.records(session, { afterSeq })) {
       if (left-- === 0) return;
       yield record;
     }
@@ -83,9 +95,9 @@ export async function* log(
   options: LogOptions,
 ): AsyncGenerator<LogRecord> {
   checkOptions("log", LOG_OPTIONS, options);
-  yield* maskedRecords(context, reference, options, async function* (session) {
-    yield* (await import("../sessions/log.js")).sessionLog(context.home, session, options);
-  });
+  yield* maskedRecords(context, reference, options, (session) =>
+    sessionLog(session, (from) => context.storage.records(session, from), options),
+  );
   context.checkOpen();
 }
 
@@ -95,12 +107,7 @@ export async function* follow(
   options: FollowingOptions,
 ): AsyncGenerator<SessionRecord> {
   checkOptions("follow", FOLLOW_OPTIONS, options);
-  yield* maskedRecords(context, reference, options, async function* ({ id, sourceId }, signal) {
-    const { home } = context;
-    const following = { last: options.last, signal };
-    const live =
-      sourceId !== null &&
-      (await (await import("./import/follow-source.js")).followSource(home, id, following));
-    yield* live || (await import("../sessions/follow.js")).followTranscript(home, id, following);
-  });
+  yield* maskedRecords(context, reference, options, (session, signal) =>
+    context.storage.follow(session, { last: options.last, signal }),
+  );
 }

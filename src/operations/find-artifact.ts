@@ -1,9 +1,7 @@
 import type { StoreContext } from "../catalog/store-context.js";
-import { heldBlob, recalled, unknownId } from "../context/recall.js";
-import { storedSource } from "../context/record-source.js";
+import { recalled, unknownId } from "../context/recall.js";
 import { earlierSeq, referredSeq } from "../context/references.js";
 import { TurnlogError } from "../model/errors.js";
-import { artifactBytes } from "../sessions/artifacts/read.js";
 import { everySession } from "./list.js";
 
 /**
@@ -18,18 +16,15 @@ export async function recallAnywhere(context: StoreContext, id: string): Promise
     throw new TurnlogError("bad_usage", `"${id}" has a meaning only within its session.`, {
       hint: "session-log",
     });
-  if (seq === undefined && context.scope === undefined) return artifactBytes(context.home, id);
-  for (const session of await everySession(context)) {
-    if (seq === undefined) {
-      const hash = heldBlob(storedSource(context.home, session.id), id);
-      if (hash) return artifactBytes(context.home, hash);
-      continue;
+  const { storage, scope } = context;
+  if (seq === undefined) {
+    const blob = scope === undefined ? id : await storage.heldBlob(id);
+    if (blob !== undefined) return storage.blob(blob);
+  } else
+    for (const session of await everySession(context)) {
+      if (session.revision < seq) continue;
+      const text = await storage.read(session, (source) => recalled(source, id, () => undefined));
+      if (text !== undefined) return Buffer.from(text);
     }
-    const text =
-      session.revision < seq
-        ? undefined
-        : recalled(storedSource(context.home, session.id), id, () => undefined);
-    if (text !== undefined) return Buffer.from(text);
-  }
   throw unknownId(id, "any session");
 }

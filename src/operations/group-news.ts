@@ -1,11 +1,13 @@
 /** Builds the message that tells a session what the other sessions in its context group said recently. */
+
 import type { StoreContext } from "../catalog/store-context.js";
 import type { WindowEntry } from "../context/entry.js";
 import { isMainMessage, unrewoundRecords } from "../context/history.js";
-import { storedSource } from "../context/record-source.js";
 import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import { textOf, textPart } from "../model/message.js";
 import type { MessageDraft, SessionRecord } from "../model/records.js";
+import { labelOf } from "../model/summary.js";
+import type { SecretFinder } from "../model/text.js";
 import { clip } from "../model/text.js";
 import { maskText } from "../secrets/mask.js";
 import { listSessions } from "./list.js";
@@ -19,16 +21,14 @@ const RECORDS_READ = 500;
 interface Member {
   id: string;
   label: string;
-  backwards: Iterable<SessionRecord>;
-  /** Masks secrets, by the patterns of the member's own project. */
-  mask(text: string): string;
+  quotes: string[];
 }
 
 /**
  * Returns a member's latest messages as JSON lines. Injected messages are skipped, so that the news which the
  * member received is not quoted again.
  */
-function recentQuotes({ backwards, mask }: Member): string[] {
+function recentQuotes(backwards: Iterable<SessionRecord>, find: SecretFinder): string[] {
   const lines: string[] = [];
   let room = MEMBER_CHARS;
   let read = 0;
@@ -37,7 +37,7 @@ function recentQuotes({ backwards, mask }: Member): string[] {
     if (!isMainMessage(record) || record.voice === "injected" || record.role === "system") continue;
     const text = (record.typed ?? textOf(record.content)).trim();
     if (text === "") continue;
-    const quoted = JSON.stringify({ [record.role]: clip(mask(text), MESSAGE_CHARS) });
+    const quoted = JSON.stringify({ [record.role]: clip(maskText(text, find), MESSAGE_CHARS) });
     room -= quoted.length + 1;
     if (room < 0) break;
     lines.unshift(quoted);
@@ -49,8 +49,8 @@ function recentQuotes({ backwards, mask }: Member): string[] {
 function groupDigest(members: Member[], window: readonly WindowEntry[]): MessageDraft | undefined {
   const told = window.filter(({ voice }) => voice === "injected").map(({ content }) => textOf(content));
   const news = members.flatMap((member) => {
-    const lines = recentQuotes(member);
-    const text = [`Session ${JSON.stringify(member.mask(member.label))}:`, ...lines, ""].join("\n");
+    const lines = member.quotes;
+    const text = [`Session ${JSON.stringify(member.label)}:`, ...lines, ""].join("\n");
     return lines.length === 0 || told.some((digest) => digest.includes(`${text}\n`))
       ? []
       : [{ ...member, text }];
@@ -81,9 +81,8 @@ export async function groupNews(
         const find = await context.secretFinder(member.workdir ?? undefined);
         return {
           id: member.id,
-          label: member.name ?? member.title ?? member.id,
-          backwards: storedSource(context.home, member.id).backwards(),
-          mask: (text: string) => maskText(text, find),
+          label: maskText(labelOf(member), find),
+          quotes: await context.storage.read(member, (source) => recentQuotes(source.backwards(), find)),
         };
       });
       return groupDigest(await Promise.all(members), window);

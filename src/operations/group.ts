@@ -1,4 +1,3 @@
-import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkOptions, DRY_RUN_ONLY, type DryRunOption } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
@@ -14,7 +13,7 @@ export async function setGroup(
 ): Promise<Summary> {
   checkOptions("group", DRY_RUN_ONLY, options);
   const group = given === null ? null : checkName(given, "group");
-  if (options.dryRun) return previewChange(context, await findSession(context, reference), { group });
+  if (options.dryRun) return previewChange(context, await context.storage.find(reference), { group });
   return changeSession(context, reference, (writer) => {
     if ((writer.state.group ?? null) !== group) writer.append([{ type: "update", group }]);
   });

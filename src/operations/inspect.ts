@@ -37,5 +37,5 @@ async function priced(context: StoreContext, session: Summary): Promise<Summary>
 
 export const withDetails = async (context: StoreContext, session: Summary): Promise<Inspection> => ({
   ...(await priced(context, session)),
-  files: await filesOf(context, session.id),
+  files: context.storage.isOnDisk ? await filesOf(context, session.id) : [],
 });

@@ -1,17 +1,7 @@
 /** Lists sessions, a page at a time. */
-import {
-  choosePage,
-  countSessions,
-  EVERY_SESSION,
-  FILTER_OPTIONS,
-  type ListPlace,
-  resolveFilter,
-  SORT,
-  type SortOrder,
-} from "../catalog/filter.js";
-import { withLiveFields } from "../catalog/find-session.js";
+import type { ListPlace, SortOrder } from "../catalog/conditions.js";
+import { EVERY_SESSION, FILTER_OPTIONS, resolveFilter, SORT } from "../catalog/filter.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { summariesOf, warnOfDamage } from "../catalog/summaries.js";
 import { TurnlogError } from "../model/errors.js";
 import { asArray, tryParse } from "../model/json.js";
 import { checkedOnUse, checkOptions, LIMIT, type OptionsOf } from "../model/options.js";
@@ -57,18 +47,8 @@ export async function listSessions(context: StoreContext, options: ListOptions):
   const filter = await resolveFilter(context, options, { allProjects: false, archived: false, roots: true });
   const [only, another] = filter.projects ?? [];
   const project = only && !another ? { id: only.id, path: only.path } : null;
-  const { sessions, ...counts } = context.catalog.read((db) => {
-    const places = choosePage(db, filter, sort, limit + 1, after);
-    const total = countSessions(db, filter);
-    const ids = places.slice(0, limit).map(([, id]) => id);
-    const last = places[limit - 1];
-    const cursor = last && places.length > limit ? cursorAt(sort, last) : null;
-    const elsewhere = filter.projects ? countSessions(db, { ...filter, projects: undefined }) - total : 0;
-    // Warn of damage: a transcript that lost its header has no known project, and may be missing here.
-    warnOfDamage(context.home, db, ids);
-    return { sessions: summariesOf(db, ids), total, cursor, elsewhere };
-  });
-  return { sessions: await withLiveFields(context, sessions), ...counts, project };
+  const { sessions, total, last, elsewhere } = await context.storage.page(filter, sort, limit, after);
+  return { sessions, total, cursor: last ? cursorAt(sort, last) : null, elsewhere, project };
 }
 
 /** Returns the sessions of all projects, including child and archived sessions. */

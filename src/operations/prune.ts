@@ -1,6 +1,8 @@
 /** Archives or deletes old sessions. A session and its descendants (a family) are always handled together. */
 
-import { choose, descendantIds, FILTER_OPTIONS, resolveFilter, SORT_ORDERS } from "../catalog/filter.js";
+import { choose, descendantIds } from "../catalog/choose.js";
+import { SORT_ORDERS } from "../catalog/conditions.js";
+import { FILTER_OPTIONS, resolveFilter } from "../catalog/filter.js";
 import { withLiveFields } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { summariesOf } from "../catalog/summaries.js";
@@ -12,9 +14,8 @@ import { loadFold } from "../sessions/fold.js";
 import { findTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
 import { archiveSessions } from "./archive.js";
-import { purgeIndex, rootsOf } from "./delete.js";
 import type { Freed } from "./removal/collect-blobs.js";
-import { Deletion } from "./removal/deletion.js";
+import { Deletion, purgeIndex, rootsOf } from "./removal/deletion.js";
 
 const DAY_MS = 86_400_000;
 const RECENT_MS = 60 * 60 * 1000;

@@ -1,5 +1,3 @@
-import { findSession } from "../catalog/find-session.js";
-import { takeName } from "../catalog/names.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { checkOptions, DRY_RUN_ONLY, type DryRunOption } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
@@ -15,12 +13,12 @@ export async function rename(
   checkOptions("rename", DRY_RUN_ONLY, options);
   const name = checkName(newName);
   if (options.dryRun) {
-    const session = await findSession(context, reference);
-    await takeName(context.within(session.scope), name, session.id, () => {});
+    const session = await context.storage.find(reference);
+    await context.within(session.scope).storage.takeName(name, session.id, () => {});
     return previewChange(context, session, { name });
   }
   return changeSession(context, reference, async (writer, { id, scope }) => {
     if (writer.state.name !== name)
-      await takeName(context.within(scope), name, id, () => writer.append([{ type: "update", name }]));
+      await context.within(scope).storage.takeName(name, id, () => writer.append([{ type: "update", name }]));
   });
 }

@@ -1,12 +1,7 @@
-import {
-  descendantIds,
-  EVERY_SESSION,
-  FILTER_OPTIONS,
-  type Filter,
-  onlyIds,
-  resolveFilter,
-  SORT,
-} from "../catalog/filter.js";
+import { descendantIds } from "../catalog/choose.js";
+import type { Filter } from "../catalog/conditions.js";
+import { onlyIds } from "../catalog/conditions.js";
+import { EVERY_SESSION, FILTER_OPTIONS, resolveFilter, SORT } from "../catalog/filter.js";
 import { withLiveFields } from "../catalog/find-session.js";
 import { resolveSession } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";

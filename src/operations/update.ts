@@ -1,18 +1,16 @@
-import { findSession } from "../catalog/find-session.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { mergedMetadata } from "../model/metadata.js";
+import type { JsonObject } from "../model/json.js";
 import type { DryRunOption } from "../model/options.js";
 import { checkOptions, DRY_RUN_ONLY } from "../model/options.js";
 import type { Summary } from "../model/summary.js";
 import {
   type FactWriter,
   factsFrom,
+  factWriter,
   SESSION_CHANGES,
   type SessionChanges,
   writeFacts,
 } from "../sessions/facts.js";
-import { checkWritable } from "../sessions/preview.js";
-import { withWriter } from "../sessions/writer.js";
 
 /** Changes a session through this store's open `Session` on it, or else by briefly opening a writer. */
 export async function changeSession(
@@ -20,14 +18,18 @@ export async function changeSession(
   reference: string,
   change: (writer: FactWriter, session: Summary) => unknown,
 ): Promise<Summary> {
-  const session = await findSession(context, reference);
+  const session = await context.storage.find(reference);
   const open = context.sessions.get(session.id);
-  await (open?.isOpen
-    ? open.withFacts((writer) => change(writer, session))
-    : withWriter(context.home, session.id, (writer) =>
-        change({ state: writer.fold.state, append: (drafts) => writer.append(drafts) }, session),
-      ));
-  return findSession(context, session.id);
+  if (open?.isOpen) await open.withFacts((writer) => change(writer, session));
+  else {
+    const transcript = await context.storage.open(session.id);
+    try {
+      await transcript.call(() => change(factWriter(transcript), session));
+    } finally {
+      await transcript.close();
+    }
+  }
+  return context.storage.find(session.id);
 }
 
 /** The dry run of `changeSession`: the session's summary as it would be with `changes`. */
@@ -36,7 +38,7 @@ export async function previewChange(
   session: Summary,
   changes: Partial<Summary>,
 ): Promise<Summary> {
-  await checkWritable(context.home, session.id);
+  await context.storage.checkWritable(session.id);
   return { ...session, ...changes };
 }
 
@@ -52,11 +54,11 @@ export async function update(
     return changeSession(context, reference, (writer) =>
       writeFacts(writer, factsFrom(changes, writer.state)),
     );
-  const session = await findSession(context, reference);
-  const { title = session.title, profile = session.profile, metadata } = changes;
-  return previewChange(context, session, {
-    title,
-    profile,
-    metadata: mergedMetadata(session.metadata, metadata ?? {}),
-  });
+  const session = await context.storage.find(reference);
+  const {
+    title = session.title,
+    profile = session.profile,
+    metadata = session.metadata,
+  } = factsFrom(changes, { metadata: session.metadata as JsonObject });
+  return previewChange(context, session, { title, profile, metadata });
 }

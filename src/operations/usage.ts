@@ -2,19 +2,12 @@
 
 import { isAbsolute } from "node:path";
 import { BranchFinder } from "../catalog/branch-finder.js";
-import {
-  choose,
-  chooseAmong,
-  EVERY_SESSION,
-  FILTER_OPTIONS,
-  type Filter,
-  narrows,
-  resolveFilter,
-} from "../catalog/filter.js";
-import { familyOf, findSession, withLiveFields } from "../catalog/find-session.js";
-import { findExactly } from "../catalog/resolve.js";
+import { chooseAmong } from "../catalog/choose.js";
+import type { Filter } from "../catalog/conditions.js";
+import { narrows } from "../catalog/conditions.js";
+import { EVERY_SESSION, FILTER_OPTIONS, resolveFilter } from "../catalog/filter.js";
 import type { StoreContext } from "../catalog/store-context.js";
-import { summariesInScope, warnOfDamage } from "../catalog/summaries.js";
+import { warnOfDamage } from "../catalog/summaries.js";
 import type { AccountFields } from "../catalog/usage-index.js";
 import {
   accountFieldsIn,
@@ -23,7 +16,6 @@ import {
   possibleCopies,
   type RequestFilter,
   refreshUsage,
-  requestsOf,
   type Summed,
   singleRequests,
   summedUsage,
@@ -61,7 +53,6 @@ import {
   type UsageTotals,
 } from "../sessions/usage/report.js";
 import { countOnce, type UsageRow, usageRow } from "../sessions/usage/tally.js";
-import { storeRecords } from "../storage/store-log.js";
 
 function parseGroupings(text: string): Grouping[] {
   return text.split(",").map((word) => {
@@ -177,8 +168,8 @@ function report(
  * Returns the usage records of unsaved (ephemeral) sessions that match the filter, newest first. The filter
  * sees only each record's folder, scope and time.
  */
-function ephemeralRequests({ context, sessions }: UsageQuery) {
-  const records = [...storeRecords(context.home)].reverse().filter((record) => record.type === "usage");
+async function ephemeralRequests({ context, sessions }: UsageQuery) {
+  const records = (await context.storage.ephemeralUsage()).reverse();
   const summaries = records.map(({ seq, workdir, time, scope = null }) => ({
     ...blankSummary(String(seq)),
     source: "turnlog",
@@ -190,7 +181,7 @@ function ephemeralRequests({ context, sessions }: UsageQuery) {
   return records.filter(({ seq }) => chosen.has(String(seq)));
 }
 
-type Ephemeral = ReturnType<typeof ephemeralRequests>;
+type Ephemeral = Awaited<ReturnType<typeof ephemeralRequests>>;
 
 const rowsOf = (records: Ephemeral) => records.map(({ seq, time, usage }) => usageRow(seq, time, usage));
 
@@ -212,14 +203,14 @@ function sumEphemeral(
 }
 
 /** Returns the ids of the sessions that match the filter, or undefined if the filter excludes nothing. */
-const allowed = ({ context, sessions }: UsageQuery): string[] | undefined =>
-  narrows(sessions) ? context.catalog.read((db) => choose(db, sessions)) : undefined;
+const allowed = async ({ context, sessions }: UsageQuery): Promise<string[] | undefined> =>
+  narrows(sessions) ? context.storage.choose(sessions) : undefined;
 
-function usageOfStore(query: UsageQuery): UsageResult {
+async function usageOfStore(query: UsageQuery): Promise<UsageResult> {
   const { context, groupings } = query;
   const { home, catalog } = context;
-  const ephemeral = ephemeralRequests(query);
-  const ids = allowed(query);
+  const ephemeral = await ephemeralRequests(query);
+  const ids = await allowed(query);
   const apart = {
     periods: groupings.some(isPeriod),
     sessions: groupings.some((by) => !isPeriod(by) && by !== "model"),
@@ -246,42 +237,47 @@ function usageOfStore(query: UsageQuery): UsageResult {
 }
 
 /** Sums each session's requests. A request found in several of the sessions counts only for the first. */
-function sumSessions(query: UsageQuery, sessions: Summary[], requests: UsageRow[][]): Summed[] {
+async function sumSessions(
+  query: UsageQuery,
+  sessions: Summary[],
+  requests: UsageRow[][],
+): Promise<Summed[]> {
   const counted = countOnce(requests);
-  const ids = allowed(query);
+  const chosen = await allowed(query);
+  const ids = chosen && new Set(chosen);
   return sessions.flatMap(({ id }, index) =>
-    (ids?.includes(id) ?? true) ? asSummed(id, counted[index] ?? [], query.requests, query.listed) : [],
+    (ids?.has(id) ?? true) ? asSummed(id, counted[index] ?? [], query.requests, query.listed) : [],
   );
 }
 
 /**
- * Sums the usage of one scope. The usage index is not used, because it removes duplicate requests across the
- * whole store, which would let other scopes affect this scope's totals.
+ * Sums the usage of one scope, or of a store in a database, request by request. A scope cannot use the usage
+ * index, which removes duplicate requests across the whole store, and so lets other scopes affect its totals.
  */
-async function usageOfScope(query: UsageQuery, scope: string): Promise<UsageResult> {
+async function usageByRequests(query: UsageQuery): Promise<UsageResult> {
   const { context } = query;
-  const sessions = context.catalog.read((db) => summariesInScope(db, scope));
-  const accounts = accountsOf(context, await withLiveFields(context, sessions));
-  const requests = sessions.map((session) => requestsOf(context.home, session));
-  const ephemeral = sumEphemeral(query, ephemeralRequests(query), requests.flat(), accounts);
-  return report(query, sumSessions(query, sessions, requests).concat(ephemeral), accounts);
+  const sessions = await context.storage.all();
+  const accounts = accountsOf(context, sessions);
+  const requests = await context.storage.requests(sessions);
+  const ephemeral = sumEphemeral(query, await ephemeralRequests(query), requests.flat(), accounts);
+  return report(query, (await sumSessions(query, sessions, requests)).concat(ephemeral), accounts);
 }
 
 async function usageOfSession(query: UsageQuery, reference: string): Promise<UsageResult> {
   const { context, listed, own } = query;
-  const { home, catalog } = context;
-  catalog.read((db) => warnOfDamage(home, db));
-  const ephemeral = ephemeralRequests(query).filter(({ session }) => session === reference);
-  if (ephemeral.length > 0 && findExactly(catalog, reference).length === 0) {
+  const { home, catalog, storage } = context;
+  if (storage.isOnDisk) catalog.read((db) => warnOfDamage(home, db));
+  const ephemeral = (await ephemeralRequests(query)).filter(({ session }) => session === reference);
+  if (ephemeral.length > 0 && (await storage.findExactly(reference)).length === 0) {
     const accounts: Accounts = new Map();
     return report(query, sumEphemeral(query, ephemeral, [], accounts), accounts);
   }
 
-  const session = await findSession(context, reference);
-  const family = await familyOf(context, session.id);
+  const session = await storage.find(reference);
+  const family = await storage.family(session.id);
   const accounts = accountsOf(context, family);
-  const requests = family.map((each) => requestsOf(home, each));
-  const summed = sumSessions(query, family, requests);
+  const requests = await storage.requests(family);
+  const summed = await sumSessions(query, family, requests);
   const ownSums = summed.filter(({ id }) => id === session.id);
   return {
     ...report(query, ownSums, accounts),
@@ -294,6 +290,8 @@ async function usageOfSession(query: UsageQuery, reference: string): Promise<Usa
     ),
   };
 }
+
+const pricesOf = ({ home, storage }: StoreContext) => new PriceTable(storage.isOnDisk ? home : undefined);
 
 function groupingsIn({ by, session }: UsageOptions): UsageQuery["groupings"] {
   const given = [by ?? (session === undefined ? "day" : "model")].flat();
@@ -308,7 +306,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
   checkPeriod(options);
   const { since, until, model, ...ofSessions } = options;
   const groupings = groupingsIn(options);
-  const prices = new PriceTable(context.home);
+  const prices = pricesOf(context);
   const query: UsageQuery = {
     context,
     groupings,
@@ -324,16 +322,18 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
     branches: groupings.includes("branch") ? new BranchFinder(context) : undefined,
   };
   if (options.session !== undefined) return usageOfSession(query, options.session);
-  return context.scope === undefined ? usageOfStore(query) : usageOfScope(query, context.scope);
+  return context.scope === undefined && context.storage.isOnDisk
+    ? usageOfStore(query)
+    : usageByRequests(query);
 }
 
 /** Returns the summary with cost estimates added to its own usage and its inherited usage. */
 export async function withEstimates(context: StoreContext, session: Summary): Promise<Summary> {
-  const listed = listRates(new PriceTable(context.home));
+  const listed = listRates(pricesOf(context));
   const own = ownRates((await context.settings()).prices);
   const paid = noPricedSums();
   const inherited = noPricedSums();
-  for (const request of requestsOf(context.home, session))
+  for (const request of (await context.storage.requests([session])).flat())
     addRequest(request.inherited ? inherited : paid, request, () => own(request.model) ?? listed(request));
   return {
     ...session,

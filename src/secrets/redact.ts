@@ -16,8 +16,6 @@ import { countLines, mergeSpans, type SecretFinder, type Span } from "../model/t
 import { isRecalled } from "../model/tools.js";
 import { artifactId, envelope } from "../sessions/artifacts/envelope.js";
 import { referableTexts, referenceTo } from "../sessions/artifacts/pieces.js";
-import { tryReadBlob } from "../storage/blobs.js";
-import { type Home, withoutWarnings } from "../storage/home.js";
 import { isCiphertext, isSealed, MASK, maskRecord } from "./mask.js";
 import { repeatFinder } from "./repeats.js";
 import { cleanBytes, losslessText } from "./scrubbed.js";
@@ -185,21 +183,17 @@ export class Redactor {
 }
 
 /**
- * Masks records for display, and keeps their artifacts' ids. An excerpt may hold a piece of a secret that
- * no rule recognises, so the whole artifact is searched, and pieces of its secrets are masked in the excerpt.
+ * Masks a record for display, and keeps its artifacts' ids. An excerpt may hold a piece of a secret that no
+ * rule recognises, so `artifacts`, the whole texts, are searched, and pieces of their secrets are masked too.
  */
-export function recordMasker(home: Home, find: SecretFinder): (record: SessionRecord) => SessionRecord {
-  const quietly = withoutWarnings(home);
-  function secretsIn(part: Part): string[] {
-    const bytes = part.type === "tool_result" && part.artifact && tryReadBlob(quietly, part.artifact.blob);
-    const text = bytes instanceof Buffer ? bytes.toString() : "";
-    return find(text).map((span) => text.slice(...span));
-  }
-  return (record) => {
-    const secrets = record.type === "message" ? record.content.flatMap(secretsIn) : [];
-    if (secrets.length === 0) return maskRecord(record, find);
-    const lines = secrets.flatMap((secret) => secret.split("\n"));
-    const findPieces = repeatFinder(new Set([...secrets, ...lines]));
-    return maskRecord(record, (text) => mergeSpans([...find(text), ...findPieces(text)]));
-  };
+export function maskWithArtifacts(
+  record: SessionRecord,
+  artifacts: string[],
+  find: SecretFinder,
+): SessionRecord {
+  const secrets = artifacts.flatMap((text) => find(text).map((span) => text.slice(...span)));
+  if (secrets.length === 0) return maskRecord(record, find);
+  const lines = secrets.flatMap((secret) => secret.split("\n"));
+  const findPieces = repeatFinder(new Set([...secrets, ...lines]));
+  return maskRecord(record, (text) => mergeSpans([...find(text), ...findPieces(text)]));
 }

@@ -5,6 +5,7 @@ import { TurnlogError } from "../model/errors.js";
 import { mergedMetadata, type SessionMetadata } from "../model/metadata.js";
 import { checkedOnUse, type Option, type OptionsOf, text } from "../model/options.js";
 import type { Draft, Facts } from "../model/records.js";
+import type { OpenTranscript } from "./open-transcript.js";
 import type { SessionState } from "./state.js";
 
 export const SESSION_CHANGES = {
@@ -20,6 +21,11 @@ export interface FactWriter {
   state: SessionState;
   append(drafts: Draft[]): unknown;
 }
+
+export const factWriter = (transcript: OpenTranscript): FactWriter => ({
+  state: transcript.fold.state,
+  append: (drafts) => transcript.append(drafts),
+});
 
 /** Validates `changes`, and returns the facts to record. Metadata is merged with that in `before`. */
 export function factsFrom({ title, profile, metadata }: SessionChanges, before: Facts = {}): Facts {

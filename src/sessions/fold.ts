@@ -4,6 +4,7 @@
  */
 
 import { existsSync } from "node:fs";
+import { crc32 } from "node:zlib";
 import { errno, messageOf } from "../model/errors.js";
 import { asObject, type Json } from "../model/json.js";
 import { isReread, type SessionRecord } from "../model/records.js";
@@ -20,11 +21,13 @@ import { EMPTY_PREFIX, type OpenSidecar, readRows, saveRows, type VerifiedPrefix
 import { type SavedTally, type UsageRow, UsageTally, usageRow } from "./usage/tally.js";
 
 /** Raise this when the way a fold is computed changes. Older sidecars are then ignored. */
-export const FOLD_VERSION = 12;
+export const FOLD_VERSION = 13;
 
 export interface Fold {
   state: SessionState;
   usage: UsageTally;
+  /** A CRC-32 of each id that an application gave to a message, to recognise an append that is retried. */
+  messageIds: Set<number>;
   billing: Billing;
   limits: SessionLimits;
   /** The verified start of the usage sidecar. It lists the requests made before those in `usage.rows`. */
@@ -33,15 +36,17 @@ export interface Fold {
   damage: { count: number; first: Damage[] };
 }
 
-interface Meta extends Omit<Fold, "usage"> {
+interface Meta extends Omit<Fold, "usage" | "messageIds"> {
   version: number;
   upTo: Bookmark;
   usage: SavedTally;
+  messageIds: number[];
 }
 
 export const emptyFold = (): Fold => ({
   state: emptyState(),
   usage: new UsageTally(),
+  messageIds: new Set(),
   billing: {},
   limits: { reports: [] },
   vouched: EMPTY_PREFIX,
@@ -50,6 +55,7 @@ export const emptyFold = (): Fold => ({
 
 export function foldRecord(fold: Fold, record: SessionRecord): void {
   applyRecord(fold.state, record);
+  if (record.type === "message" && record.messageId) fold.messageIds.add(crc32(record.messageId));
   if (isReread(record)) {
     fold.usage = new UsageTally();
     fold.billing = {};
@@ -88,7 +94,15 @@ export function loadFold(home: Home, file: TranscriptFile): Fold {
     const meta = readMeta(home, file, view);
     if (!meta) return undefined;
     const { state, billing, limits, vouched, damage, upTo } = meta;
-    const fold = { state, billing, limits, vouched, damage, usage: new UsageTally(meta.usage) };
+    const fold = {
+      state,
+      billing,
+      limits,
+      vouched,
+      damage,
+      usage: new UsageTally(meta.usage),
+      messageIds: new Set(meta.messageIds),
+    };
     return foldFrom(fold, view, file, upTo.offset);
   });
   return resumed && !resumed.usage.inexact ? resumed : foldAfresh(file);
@@ -111,7 +125,7 @@ export function saveFold(home: Home, file: TranscriptFile, fold: Fold): void {
     fold.vouched = saveRows(paths.usage(file.id), fold.vouched, fold.usage.rows.values());
     const usage = fold.usage.save();
     const upTo = endOf(file);
-    const meta: Meta = { version: FOLD_VERSION, upTo, ...fold, usage };
+    const meta: Meta = { version: FOLD_VERSION, upTo, ...fold, usage, messageIds: [...fold.messageIds] };
     saveSealed(paths.meta(file.id), meta);
   });
 }

@@ -8,8 +8,10 @@ import { items, itemsBackwards, reportDamage, requireTranscript, type Transcript
 
 const BATCH_BYTES = 1024 * 1024;
 
+export const FOLLOWED_FIRST = 10;
+
 export interface FollowOptions {
-  /** How many existing messages to yield first. The default is 10. */
+  /** How many existing messages to yield first. By default `FOLLOWED_FIRST`. */
   last?: number;
   signal?: AbortSignal;
 }
@@ -46,7 +48,7 @@ export async function* followTranscript(
     if (!view) return { records, hasMore: false };
     try {
       const { path, inode } = view;
-      place ??= { path, inode, ...startingPoint(view, file, options.last ?? 10) };
+      place ??= { path, inode, ...startingPoint(view, file, options.last ?? FOLLOWED_FIRST) };
       // After a conversion or a repair, offsets are invalid but record numbers still apply.
       if (place.path !== path || place.inode !== inode || place.offset > view.size) {
         place = { path, inode, offset: 0, seq: place.seq };

@@ -1,8 +1,7 @@
 import { TurnlogError } from "../model/errors.js";
 import { FORMAT_VERSION, type Header, type SessionRecord } from "../model/records.js";
-import type { Home } from "../storage/home.js";
 import type { Appender } from "./appender.js";
-import { readRecords, type TranscriptFile } from "./transcript.js";
+import type { SessionState } from "./state.js";
 
 /** Returns a record for a copy of its session, without the name, group, lineage and archived flag. */
 export function withoutIdentity(record: SessionRecord): SessionRecord {
@@ -12,24 +11,22 @@ export function withoutIdentity(record: SessionRecord): SessionRecord {
 }
 
 /**
- * Copies a session up to record `at`. Records keep their numbers, so references between them stay valid, and
- * blobs are shared. The origin is only read, so it may be running.
+ * Copies a session up to record `at`, by default all of it. Records keep their numbers, so references between
+ * them stay valid. The origin is only read, so it may be running.
  */
 export function writeFork(
-  home: Home,
-  origin: TranscriptFile,
+  origin: { id: string; state: SessionState; records: Iterable<SessionRecord> },
   fork: Appender,
-  options: { at: number } & Pick<
-    Header,
-    "name" | "title" | "workdir" | "profile" | "masked" | "scope" | "metadata"
-  >,
+  { at = origin.state.revision, ...given }: { at?: number } & Pick<Header, "name" | "workdir">,
 ): void {
-  const { at, ...facts } = options;
+  const { title, profile, masked, scope, metadata, revision } = origin.state;
+  checkForkPoint(at, revision);
+  const facts = { name: given.name, title, masked, profile, scope, metadata, workdir: given.workdir };
   const forkedFrom = { id: origin.id, seq: at };
   fork.append([
     { type: "header", format: FORMAT_VERSION, id: fork.id, source: "turnlog", forkedFrom, ...facts },
   ]);
-  for (const record of readRecords(home, origin)) {
+  for (const record of origin.records) {
     if (record.seq > at) break;
     if (record.type === "header") continue;
     const copy = withoutIdentity(record);
@@ -38,7 +35,7 @@ export function writeFork(
   if (fork.fold.state.status !== "idle") fork.append([{ type: "status", status: "idle" }]);
 }
 
-export function checkForkPoint(at: number, revision: number): void {
+function checkForkPoint(at: number, revision: number): void {
   if (Number.isInteger(at) && at >= 1 && at <= revision) return;
   throw new TurnlogError("bad_usage", `There is no record ${at}: the session has 1 to ${revision}.`, {
     hint: "session-events",

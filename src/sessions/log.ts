@@ -6,8 +6,7 @@ import { boolean, count, LIMIT, type OptionsOf } from "../model/options.js";
 import type { RecordOf, SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { isConversation, isPrompt, QueuedPrompts } from "../model/turns.js";
-import { type Home, withoutWarnings } from "../storage/home.js";
-import { readRecords, requireTranscript } from "./transcript.js";
+import type { RecordStream } from "./record-source.js";
 
 const AROUND = 11;
 
@@ -42,11 +41,11 @@ function selected(record: LogRecord, { prompts, tools }: LogSelection): LogRecor
 }
 
 /** First pass: collects the amendments (later versions of messages), and the `seq` of each record to show. */
-function survey(records: Iterable<SessionRecord>, selection: LogSelection) {
+async function survey(records: RecordStream, selection: LogSelection) {
   const amendments: Amendments = new Map();
   const isShown = new Map<number, boolean>();
   const queued = new QueuedPrompts();
-  for (const record of records) {
+  for await (const record of records) {
     queued.note(record);
     const first = record.type === "message" ? record.amends?.seq : undefined;
     if (record.type === "message" && first !== undefined)
@@ -74,18 +73,24 @@ function checkAround({ id, revision, rereadAt }: Summary, around: number | undef
   throw new TurnlogError("not_found", `The log of session ${id} has no record ${around}. ${why}`);
 }
 
-/** Yields the selected records. Reads the transcript twice, so that most messages need not stay in memory. */
-export function* sessionLog(home: Home, session: Summary, selection: LogSelection): Generator<LogRecord> {
+/**
+ * Yields the selected records. Calls `read` twice, so that most messages need not stay in memory. The second
+ * pass is `quiet`, since the first has warned of any damage.
+ */
+export async function* sessionLog(
+  session: Summary,
+  read: (options: { afterSeq: number; quiet?: boolean }) => RecordStream,
+  selection: LogSelection,
+): AsyncGenerator<LogRecord> {
   const { around, limit } = selection;
   checkAround(session, around);
-  const records = (home: Home) =>
-    readRecords(home, requireTranscript(home, session.id), session.rereadAt ?? 0);
-  const { amendments, seqs } = survey(records(home), selection);
+  const afterSeq = session.rereadAt ?? 0;
+  const { amendments, seqs } = await survey(read({ afterSeq }), selection);
   const [centre = around] = [...amendments].find(([, { seqs }]) => seqs.includes(around ?? 0)) ?? [];
   const wanted = new Set(windowOf(seqs, centre, limit));
 
   let turns = 0;
-  for (const record of records(withoutWarnings(home))) {
+  for await (const record of read({ afterSeq, quiet: true })) {
     if (wanted.size === 0) return;
     const message = record.type === "message" ? record : undefined;
     const turn = message && !message.amends && opensTurn(message) ? ++turns : undefined;

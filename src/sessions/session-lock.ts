@@ -16,7 +16,7 @@ import { LEASE } from "../storage/layout.js";
 import { acquire, isHeld, type Lock } from "../storage/lock.js";
 
 /** How long to wait for a running writer before failing. Long enough for a brief `turnlog --append`. */
-const GRACE_MS = 1000;
+export const GRACE_MS = 1000;
 
 /** The session locks this thread holds. A server holds hundreds, and probing each would slow every lookup. */
 const ownLocks = new Set<string>();

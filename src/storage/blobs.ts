@@ -78,10 +78,9 @@ export class BlobBatch {
     return bytes ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length) : readBlob(this.#home, hash);
   }
 
-  /** Returns the uncommitted blob whose hash starts with `prefix`. */
-  startingWith(prefix: string): Buffer | undefined {
-    const hash = prefix && [...this.#pending.keys()].find((each) => each.startsWith(prefix));
-    return hash ? this.read(hash) : undefined;
+  /** Returns a blob's bytes, if the blob has not been committed yet. */
+  uncommitted(hash: string): Uint8Array | undefined {
+    return this.#pending.get(hash);
   }
 
   /**

@@ -135,7 +135,7 @@ test("every call that takes options refuses one that it does not know, and chang
   const NO_OPTIONS = new Map([
     [
       store,
-      "scope workspace doctor histories unsynced tabs masker artifact close sourceOf writerOf toolHosts autoPush",
+      "scope workspace doctor histories unsynced tabs masker artifact close read writerOf toolHosts autoPush",
     ],
     [
       session,

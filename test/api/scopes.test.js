@@ -76,7 +76,7 @@ const CALLS = {
   usage: (scope) => Promise.all(["model", "session"].map((by) => scope.usage({ by }))),
   limits: (scope) => scope.limits(),
   usageOfOne: (scope, session) => scope.usage({ session }),
-  sourceOf: async (scope, reference) => [...(await scope.sourceOf(reference)).forwards()],
+  read: (scope, reference) => scope.read(reference, (source) => [...source.forwards()]),
   events: (scope, reference) => collect(scope.events(reference)),
   async follow(scope, reference) {
     const stop = AbortSignal.timeout(20);

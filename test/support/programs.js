@@ -12,6 +12,7 @@ const PROGRAMS = {
   setpriv: "file modes, when the tests run as root",
   chromium: "pages in a real browser",
   weed: "pushing to a real S3 server, SeaweedFS",
+  postgres: "the store in PostgreSQL",
   age: "opening a backup without turnlog",
   lsof: "finding open files without /proc",
   "git 2.45": "repositories that use reftables",

@@ -3,7 +3,7 @@
 import type { Summary } from "../../model/summary.js";
 import type { Home } from "../../storage/home.js";
 import type { Catalog } from "../catalog.js";
-import { choose } from "../filter.js";
+import { choose } from "../choose.js";
 import { summariesOf, warnOfDamage } from "../summaries.js";
 import { hitsIn, type Located, messagesAt, type Search } from "./hits.js";
 import { termLocator, wordLocator } from "./locate.js";

@@ -3,7 +3,7 @@ import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { ifPresent } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import type { Catalog } from "../catalog.js";
-import { choose } from "../filter.js";
+import { choose } from "../choose.js";
 import { summariesOf, warnOfDamage } from "../summaries.js";
 import { type Cutter, hitIn, hitsIn, type Located, messagesAt, type Search } from "./hits.js";
 import { literalLocator, wordLocator } from "./locate.js";

@@ -1,10 +1,11 @@
 /** Turns the record offsets that the index returns into the passages that a search shows. */
+
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { recordsAt, transcriptFile } from "../../sessions/transcript.js";
 import { ifPresent } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
-import type { Filter } from "../filter.js";
+import type { Filter } from "../conditions.js";
 import type { Locator } from "./locate.js";
 import type { Wanted } from "./rank.js";
 import { joined, type Searchable, searchable, searchableLabel } from "./searchable.js";

@@ -1,7 +1,8 @@
 import { byteSize } from "../../model/figures.js";
 import { labelOf } from "../../model/summary.js";
 import { plural } from "../../model/text.js";
-import { DELETE_OPTIONS, type Deleted, undecidedExperiences } from "../../operations/delete.js";
+import { DELETE_OPTIONS, type Deleted } from "../../operations/delete.js";
+import { undecidedExperiences } from "../../operations/removal/deletion.js";
 import { defineCommand, YES } from "../command.js";
 import { confirm } from "../confirm.js";
 import type { Output } from "../output.js";

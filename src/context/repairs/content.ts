@@ -1,7 +1,9 @@
 /** Repairs the parts of one message so that the target provider accepts them. */
+
 import { isMedia, type MediaPart, type Part, type ToolResultPart, textPart } from "../../model/message.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import type { WindowEntry } from "../entry.js";
-import { type Blobs, bytesOf, isCrowded, isOversized, type Media, measure } from "../media.js";
+import { bytesOf, isCrowded, isOversized, type Media, measure } from "../media.js";
 import { mediaNote } from "../window/window.js";
 import type { Renderer, Repair } from "./target.js";
 

@@ -2,14 +2,15 @@
  * The `read_artifact` and `grep_artifact` tools, which read text that a request left out. All sessions share
  * one blob store, so the tools accept only ids that the calling session refers to.
  */
+
 import { runInNewContext } from "node:vm";
 import { TurnlogError } from "../../model/errors.js";
 import { clip } from "../../model/text.js";
 import { grepText } from "../../sessions/artifacts/grep.js";
-import { readPage } from "../../sessions/artifacts/read.js";
+import { isArtifactId, readPage } from "../../sessions/artifacts/read.js";
+import type { RecordSource } from "../../sessions/record-source.js";
 import { partsOf } from "../entry.js";
 import { recalled, unknownId } from "../recall.js";
-import type { RecordSource } from "../window/replay.js";
 import type { ToolRequest, ToolSession } from "./types.js";
 
 /**
@@ -20,7 +21,7 @@ const GREP_MS = 5000;
 
 /** Returns the tool output whose blob hash starts with `id`. Other blobs, such as pictures, never match. */
 function offloaded(source: RecordSource, id: string): string | undefined {
-  if (!/^[0-9a-f]{6,64}$/.test(id)) return undefined;
+  if (!isArtifactId(id)) return undefined;
   for (const record of source.backwards()) {
     for (const { artifact } of record.type === "message" ? partsOf(record, "tool_result") : []) {
       if (!artifact?.blob.startsWith(id)) continue;

@@ -3,7 +3,7 @@
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
 import type { RecordOf } from "../../model/records.js";
 import { boundary, clip } from "../../model/text.js";
-import type { Blobs } from "../media.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import { argumentsText, resultId } from "../references.js";
 
 /** Counted against a page for each `Content` on top of its text, so that many empty parts are paged too. */

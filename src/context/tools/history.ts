@@ -1,11 +1,13 @@
 /** The read-only `history` tool, with which a model lists, reads and searches its session's messages. */
+
 import { TurnlogError } from "../../model/errors.js";
 import type { RecordOf, SessionRecord } from "../../model/records.js";
 import { clip } from "../../model/text.js";
 import { isRecalled, TOOL_ACTIONS, toolAtEnd } from "../../model/tools.js";
 import { PAGE_CHARS } from "../../sessions/artifacts/read.js";
+import type { Records } from "../../sessions/record-source.js";
 import { ToolNames } from "../../sessions/tool-names.js";
-import { isMainMessage, notingAmendments, type Records, unrewoundRecords } from "../history.js";
+import { isMainMessage, notingAmendments, unrewoundRecords } from "../history.js";
 import { type Content, contentsOf, isShown, sliceContents, type TextPosition } from "./contents.js";
 import { cursorsFor, findIn, pageOf } from "./pages.js";
 import type { ToolRequest, ToolSession } from "./types.js";

@@ -1,9 +1,8 @@
 /** A model's tools for a session that this process writes. */
+
 import type { Settings } from "../../config/settings.js";
 import type { Warning } from "../../model/errors.js";
-import type { Summary } from "../../model/summary.js";
-import type { NoteLog } from "../../sessions/notes/log.js";
-import type { Home } from "../../storage/home.js";
+import type { OpenTranscript } from "../../sessions/open-transcript.js";
 import { partsOf } from "../entry.js";
 import type { Window } from "../window/window.js";
 import type { WindowWriter } from "../window-writer.js";
@@ -12,12 +11,8 @@ import { type Toolset, toolset } from "./toolset.js";
 
 interface OpenSession {
   id: string;
-  summary(): Summary;
   withWindow<T>(work: (writer: WindowWriter) => T | Promise<T>): Promise<T>;
 }
-
-/** Each session's note log, cached because all toolsets of an ephemeral session must share its notes. */
-const logs = new WeakMap<OpenSession, NoteLog>();
 
 /** Returns a warning if excerpts point the model to `read_artifact`, but the recorded tools lack it. */
 export function missingToolWarning({ entries, step }: Window): Warning | undefined {
@@ -31,18 +26,9 @@ export function missingToolWarning({ entries, step }: Window): Warning | undefin
   };
 }
 
-async function notesOf(session: OpenSession, home: Home): Promise<NoteLog> {
-  const { notesInMemory, storedNotes } = await import("../../sessions/notes/log.js");
-  const log =
-    logs.get(session) ??
-    (session.summary().transcript ? storedNotes(home, session.id) : notesInMemory(home.now));
-  logs.set(session, log);
-  return log;
-}
-
 export function sessionTools(
   session: OpenSession,
-  home: Home,
+  transcript: OpenTranscript,
   settings: Settings,
   options: ToolOptions,
 ): Toolset {
@@ -50,7 +36,7 @@ export function sessionTools(
     // Run in the session's queue, so that a tool call sees every append that was made before it.
     inSession: (work) =>
       session.withWindow(async ({ source }) =>
-        work({ sessionId: session.id, source, notes: await notesOf(session, home) }),
+        work({ sessionId: session.id, source, notes: await transcript.notes() }),
       ),
   });
 }

@@ -1,5 +1,5 @@
 import type { NoteLog } from "../../sessions/notes/log.js";
-import type { RecordSource } from "../window/replay.js";
+import type { RecordSource } from "../../sessions/record-source.js";
 
 /** The one session that a tool call works on. No argument of the call can select another session. */
 export interface ToolSession {

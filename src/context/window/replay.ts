@@ -1,18 +1,15 @@
 /** Rebuilds the window (the messages still sent to the model) from the end of a transcript. */
+
 import type { Settings } from "../../config/settings.js";
 import type { RecordOf } from "../../model/records.js";
+import type { RecordSource } from "../../sessions/record-source.js";
 import { entryOf, partsOf, sameResponse, type WindowEntry } from "../entry.js";
-import { type Records, readTail } from "../history.js";
-import type { Blobs } from "../media.js";
+import { readTail } from "../history.js";
 import { asAppended } from "../restore.js";
 import { compacted } from "./cuts.js";
 import { roomFor } from "./digest.js";
 import { plan, type WindowPolicy } from "./plan.js";
 import { addEntry, emptyWindow, FIRST_STEP, momentOf, takeStep, type Window } from "./window.js";
-
-export interface RecordSource extends Records {
-  blobs: Blobs;
-}
 
 export function policyOf({ lid, projection }: Pick<Settings, "lid" | "projection">): WindowPolicy {
   const { turns, toolStubs, budget } = projection;

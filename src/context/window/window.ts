@@ -20,8 +20,9 @@ import {
 } from "../../model/message.js";
 import { RULES, type Step, type StepCause } from "../../model/step.js";
 import { countLines, plural } from "../../model/text.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import { countOf, type WindowEntry } from "../entry.js";
-import { type Blobs, bytesOf, isOversized, type Media, measure } from "../media.js";
+import { bytesOf, isOversized, type Media, measure } from "../media.js";
 import { argumentsText, referenceTo, resultId } from "../references.js";
 
 /** An event that changed messages already sent to the model, which invalidates the prompt cache. */

@@ -260,7 +260,7 @@ export async function readUIMessages<Message extends UIMessage = UIMessage>(
   from: Store | Scope,
   session: string,
 ): Promise<Message[]> {
-  return uiMessages(await from.sourceOf(session)) as Message[];
+  return (await from.read(session, uiMessages)) as Message[];
 }
 
 export function connect(

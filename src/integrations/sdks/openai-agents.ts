@@ -1,4 +1,5 @@
 /** `turnlog/openai-agents`: a session behind the OpenAI Agents SDK. */
+
 import type {
   AgentInputItem,
   Session as AgentSession,
@@ -14,12 +15,12 @@ import { forTarget, isOwn } from "../../context/repairs/content.js";
 import type { ProjectOptions } from "../../context/request.js";
 import { asAppended } from "../../context/restore.js";
 import type { Toolset } from "../../context/tools/toolset.js";
-import type { RecordSource } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asArray, asObject, asString, isObject, type Json, tryParse } from "../../model/json.js";
 import { opensTurn } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
+import type { RecordSource } from "../../sessions/record-source.js";
 import { agentItems, readItems } from "./agent-items.js";
 import { checkNames, filesOf, type Writes } from "./keyed-sessions.js";
 import { checkPeer } from "./peer-version.js";

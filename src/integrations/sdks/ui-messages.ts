@@ -2,16 +2,17 @@
  * Stores the AI SDK's `UIMessage`, which has more than a model is sent: ids, sources, data parts and call
  * states. Each is kept whole in a custom record, after the model messages that it was converted to.
  */
+
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
 import { liveConversation, planEdit, planRegenerate, storedMessage } from "../../context/conversation.js";
 import { readMessages } from "../../context/dialects/dialects.js";
 import { dataOf } from "../../context/renderers/parts.js";
-import type { RecordSource } from "../../context/window/replay.js";
 import { TurnlogError } from "../../model/errors.js";
 import { asObject, type Json, type JsonObject } from "../../model/json.js";
 import { isMedia, type Part, parsedInput, type ToolResultPart, textOf } from "../../model/message.js";
 import { asJson } from "../../model/metadata.js";
 import type { Draft, RecordOf } from "../../model/records.js";
+import type { RecordSource } from "../../sessions/record-source.js";
 
 const KIND = "ai-sdk.ui-message";
 

@@ -1,14 +1,9 @@
 /** Selects the sessions and projects for a push or a pull. With no filter, everything is selected. */
 
-import {
-  choose,
-  chooseAmong,
-  EVERY_SESSION,
-  type Filter,
-  narrows,
-  resolveFilter,
-  type SessionFilter,
-} from "../../catalog/filter.js";
+import { choose, chooseAmong } from "../../catalog/choose.js";
+import type { Filter } from "../../catalog/conditions.js";
+import { narrows } from "../../catalog/conditions.js";
+import { EVERY_SESSION, resolveFilter, type SessionFilter } from "../../catalog/filter.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Summary } from "../../model/summary.js";
 import { blankSummary } from "../../sessions/summarize.js";

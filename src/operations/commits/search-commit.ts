@@ -1,6 +1,8 @@
 /** Adds a commit's authoring sessions to a search for its id, which their text may never mention. */
+
 import { isAbsolute } from "node:path";
-import { choose, onlyIds } from "../../catalog/filter.js";
+import { choose } from "../../catalog/choose.js";
+import { onlyIds } from "../../catalog/conditions.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { allWorkdirs, summariesOf } from "../../catalog/summaries.js";
 import { type Found, findText, type Hit } from "../../catalog/text/find-text.js";

@@ -1,5 +1,5 @@
 /** Reads a session's turns, each with its prompt and the requests of the session and its subagents. */
-import { descendantIds } from "../../catalog/filter.js";
+import { descendantIds } from "../../catalog/choose.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { summariesOf } from "../../catalog/summaries.js";
 import { requestsOf, timeOf } from "../../catalog/usage-index.js";

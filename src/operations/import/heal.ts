@@ -5,10 +5,10 @@
  */
 
 import { type Reader, type SourceEntry, type SourceFile, versionOf } from "../../agents/reader.js";
-import { storedSource } from "../../context/record-source.js";
 import { asObject, isObject, type Json, type JsonObject } from "../../model/json.js";
 import type { Cursor } from "../../model/records.js";
 import { type Fold, loadFold } from "../../sessions/fold.js";
+import { storedSource } from "../../sessions/record-source.js";
 import type { SessionState } from "../../sessions/state.js";
 import { readRecords, type TranscriptFile } from "../../sessions/transcript.js";
 import { TranscriptWriter } from "../../sessions/writer.js";

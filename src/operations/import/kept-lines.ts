@@ -2,11 +2,11 @@
 
 import { basename } from "node:path";
 import type { Reader, RebuildContext } from "../../agents/reader.js";
-import type { Blobs } from "../../context/media.js";
 import { asAppended } from "../../context/restore.js";
 import { asObject, type Json, replacePointers } from "../../model/json.js";
 import { isReread, type RecordOf, type SessionRecord } from "../../model/records.js";
 import { isBlobHash } from "../../model/validate.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import { readRecords, readSince, recordsAt, type TranscriptFile } from "../../sessions/transcript.js";
 import type { Home } from "../../storage/home.js";
 import { isConversationDraft } from "./alignment.js";

@@ -6,9 +6,9 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Reader, SegmentContract, SegmentHeader, SourceFile } from "../../agents/reader.js";
-import { storedSource } from "../../context/record-source.js";
 import { importedId } from "../../model/ids.js";
 import { type Json, tryParse } from "../../model/json.js";
+import { storedSource } from "../../sessions/record-source.js";
 import { findTranscript } from "../../sessions/transcript.js";
 import { FileView } from "../../storage/file-view.js";
 import { ifPresent } from "../../storage/files.js";

@@ -1,8 +1,12 @@
-import { lstatSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync } from "node:fs";
+import type { Removed, RemoveOptions } from "../../catalog/session-storage.js";
+import type { StoreContext } from "../../catalog/store-context.js";
+import { purgeDeleted } from "../../catalog/text/text-index.js";
 import { forgetPrompts } from "../../files/rewrite.js";
 import { TurnlogError } from "../../model/errors.js";
 import { FORMATS } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
+import { plural } from "../../model/text.js";
 import { removeSessions, sessionFiles } from "../../sessions/files.js";
 import { transcriptFile } from "../../sessions/transcript.js";
 import { whileIdle } from "../../sessions/while-idle.js";
@@ -11,7 +15,12 @@ import { sizeOf } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { recordFacts } from "../../storage/store-log.js";
-import { type ExperienceRecord, forgetExperiences } from "../../workspaces/experiences.js";
+import {
+  describeExperiences,
+  type ExperienceRecord,
+  experienceRecords,
+  forgetExperiences,
+} from "../../workspaces/experiences.js";
 import { workspacesWith } from "../../workspaces/registry.js";
 import { leaveTombstones } from "../merge/tombstones.js";
 import { collectBlobs, type Freed } from "./collect-blobs.js";
@@ -121,4 +130,40 @@ export class Deletion {
       this.#home.warn({ code: "skipped", message: error.message });
     }
   }
+}
+
+/** The error for a deletion that did not say whether to keep the experiences derived from the session. */
+export const undecidedExperiences = (count: number): TurnlogError =>
+  new TurnlogError(
+    "needs_confirmation",
+    `Nothing was deleted: ${plural(count, "experience")} came from this session or its descendants. Choose to keep them or clean them up.`,
+    { hint: "choose-experiences" },
+  );
+
+export function rootsOf(context: StoreContext, sessions: Summary[]): string[] {
+  const folders = new Set(sessions.flatMap(({ workdir }) => workdir ?? []));
+  return [...folders].filter(existsSync).map((folder) => context.rootOf(folder));
+}
+
+/** Purges deleted text from the index. Discards the index if that fails (disk full, or in use elsewhere). */
+export function purgeIndex({ catalog }: StoreContext): void {
+  if (!catalog.read(purgeDeleted, { writes: true })) catalog.discard();
+}
+
+/** Deletes one session and its descendants, with their words in the index and their unused blobs. */
+export async function deleteFamily(
+  context: StoreContext,
+  family: Summary[],
+  { dryRun, experiences: fate }: RemoveOptions,
+): Promise<Removed> {
+  const { home } = context;
+  const derived = experienceRecords(home).filter(({ sessionId }) =>
+    family.some(({ id }) => id === sessionId),
+  );
+  if (derived.length > 0 && !fate && !dryRun) throw undecidedExperiences(derived.length);
+  const experiences = describeExperiences(home, derived);
+  const deletion = new Deletion(home, dryRun, rootsOf(context, family));
+  await deletion.remove(family, { forget: fate === "cleanup" ? derived : [] });
+  if (!dryRun) purgeIndex(context);
+  return { experiences, ...(await deletion.finish(context.progress("Looking for shared blobs"))) };
 }

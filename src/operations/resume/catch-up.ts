@@ -5,14 +5,15 @@
  * 2. If the file lacks a message, it is imported first, since it may also have messages that the store lacks.
  * 3. If the missing messages all come after the file's, their lines are appended. No byte of the file changes.
  */
+
 import { appendFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Agent } from "../../agents/agent.js";
 import { type AgentHost, asJsonLines, type Writer } from "../../agents/writer.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { isMainMessage, unrewoundRecords } from "../../context/history.js";
-import { storedSource } from "../../context/record-source.js";
 import { type Draft, isReread } from "../../model/records.js";
+import { storedSource } from "../../sessions/record-source.js";
 import { readRecords, requireTranscript } from "../../sessions/transcript.js";
 import { withWriter } from "../../sessions/writer.js";
 import { viewing } from "../../storage/file-view.js";

@@ -1,10 +1,10 @@
 /** Converts a session's history into a new session for another agent. */
+
 import { randomUUID } from "node:crypto";
 import { agentById } from "../../agents/registry.js";
 import type { SessionToWrite } from "../../agents/writer.js";
 import type { WindowEntry } from "../../context/entry.js";
 import { portableHandoff, wholeHistory } from "../../context/handoff.js";
-import type { Blobs } from "../../context/media.js";
 import { project } from "../../context/project.js";
 import { isCommon, joined } from "../../context/renderers/parts.js";
 import type { Renderer } from "../../context/repairs/target.js";
@@ -14,6 +14,7 @@ import { addEntry, emptyWindow, FIRST_STEP, type Window } from "../../context/wi
 import { TurnlogError } from "../../model/errors.js";
 import { type Message, opensTurn, type Part, textPart } from "../../model/message.js";
 import type { Summary } from "../../model/summary.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import type { Destination } from "./catch-up.js";
 
 export interface Conversion {

@@ -1,11 +1,11 @@
 /** After an agent compacts its history, reminds it of the facts that its own summary most often loses. */
 
 import { projectFacts } from "../../context/handoff.js";
-import { storedSource } from "../../context/record-source.js";
 import { extendRecap, withProjectFacts } from "../../context/window/recap.js";
 import { replay } from "../../context/window/replay.js";
 import type { Caller } from "../../files/hooks/events.js";
 import { clip } from "../../model/text.js";
+import { storedSource } from "../../sessions/record-source.js";
 import { findTranscript } from "../../sessions/transcript.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { importHooked } from "../import/hooked.js";

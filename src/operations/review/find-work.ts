@@ -226,7 +226,7 @@ const inTimeOrder = (parts: LedgerPart[]) =>
 function keepContent(ledger: Ledger, records: LedgerRecord[], blobs: BlobBatch): void {
   for (const record of records.filter((each) => ledger.isUncommitted(each)))
     for (const hash of record.blobs ?? []) {
-      const bytes = ledger.blobs.startingWith(hash);
+      const bytes = ledger.blobs.uncommitted(hash);
       if (bytes) blobs.add(bytes);
     }
 }

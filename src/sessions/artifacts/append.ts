@@ -8,6 +8,7 @@ import { writeAtomically } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { workspaceLayout } from "../../storage/layout.js";
 import { makeOwnFolder } from "../../storage/own-folder.js";
+import type { OpenTranscript } from "../open-transcript.js";
 import type { ToolNames } from "../tool-names.js";
 import { artifactId } from "./envelope.js";
 import { type Offloader, offload } from "./offload.js";
@@ -15,8 +16,7 @@ import { type Offloader, offload } from "./offload.js";
 interface Offloading {
   settings: Settings;
   tools: ToolNames;
-  /** An ephemeral session's blobs, which are never committed. */
-  memory: BlobBatch | undefined;
+  transcript: Pick<OpenTranscript, "addBlob">;
   /** The workspace that gets readable copies of the long outputs, if any. */
   project: { root: string; workdir: string } | undefined;
 }
@@ -45,23 +45,23 @@ function copyArtifact(
 }
 
 /** Deep-copies drafts through JSON, as storing them would. */
-export const copied = (drafts: Draft[]): Draft[] => JSON.parse(toJsonText(drafts));
+export const copied = <Given extends Draft>(drafts: Given[]): Given[] => JSON.parse(toJsonText(drafts));
 
 /** Moves long output into blobs, makes the blobs durable, and then calls `append` with the smaller drafts. */
 export function appendOffloaded<T>(
   home: Home,
   drafts: Draft[],
-  { settings, tools, memory, project }: Offloading,
+  { settings, tools, transcript: { addBlob }, project }: Offloading,
   append: (stored: Draft[]) => T,
 ): T | Promise<T> {
-  const blobs = memory ?? new BlobBatch(home);
-  const offloader: Offloader = { settings, store: blobs.add, toolOf: tools.of };
-  if (!memory && project) offloader.copy = (blob, bytes) => copyArtifact(home, project, blob, bytes);
+  const blobs = new BlobBatch(home);
+  const offloader: Offloader = { settings, store: addBlob ?? blobs.add, toolOf: tools.of };
+  if (!addBlob && project) offloader.copy = (blob, bytes) => copyArtifact(home, project, blob, bytes);
   const stored = drafts.map((draft) => {
     tools.note(draft);
     return offload(draft, offloader);
   });
-  if (memory || !stored.some((draft) => draft.blobs)) return append(stored);
+  if (addBlob || !stored.some((draft) => draft.blobs)) return append(stored);
   // The caller may change its objects while the blobs are flushed.
   const kept = copied(stored);
   return keepingBlobs(home, async () => {

@@ -27,17 +27,25 @@ export interface ArtifactPage {
   cursor: string | null;
 }
 
-/** Returns the blob hash for an artifact id, which is any unique prefix of six or more digits. */
-function resolveArtifact(home: Home, id: string): string {
-  const found = /^[0-9a-f]{6,64}$/.test(id) ? findBlobs(home, id) : [];
+/** Whether `id` can name an artifact, which any unique prefix of its hash does, of six or more digits. */
+export const isArtifactId = (id: string): boolean => /^[0-9a-f]{6,64}$/.test(id);
+
+/** Returns the only one of `found`, the blobs whose hashes start with `id`, or throws. */
+export function onlyArtifact<Blob extends { hash: string }>(id: string, found: Blob[]): Blob {
   if (found.length > 1)
-    throw new TurnlogError("ambiguous", `"${id}" starts several artifacts: ${found.join(", ")}.`);
+    throw new TurnlogError(
+      "ambiguous",
+      `"${id}" starts several artifacts: ${found.map(({ hash }) => hash).join(", ")}.`,
+    );
   if (found[0]) return found[0];
   const advice = "Its id follows artifact= in the tool result that it came from.";
   throw new TurnlogError("not_found", `There is no artifact "${id}". ${advice}`);
 }
 
-export const artifactBytes = (home: Home, id: string): Buffer => readBlob(home, resolveArtifact(home, id));
+export function artifactBytes(home: Home, id: string): Buffer {
+  const found = isArtifactId(id) ? findBlobs(home, id).map((hash) => ({ hash })) : [];
+  return readBlob(home, onlyArtifact(id, found).hash);
+}
 
 /** Returns the offset in `text` at which the requested page starts. */
 export function startOf(text: string, { offset = 1, cursor }: PageOptions): number {

@@ -32,8 +32,7 @@ export async function adoptNotes(home: Home, id: string, theirs: NoteRecord[]): 
 }
 
 /** Returns the notes that a fork at record `at` inherits: those written before the origin's next record. */
-export function notesAt(home: Home, origin: string, at = Infinity): NoteRecord[] {
-  const records = [...noteRecords(home, home.paths.notes(origin))];
+export function notesAt(records: NoteRecord[], at = Infinity): NoteRecord[] {
   const end = records.findIndex((record) => record.type === "note" && record.after > at);
   return end < 0 ? records : records.slice(0, end);
 }

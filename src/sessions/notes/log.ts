@@ -101,14 +101,14 @@ export function storedNotes(home: Home, id: string): NoteLog {
   };
 }
 
-/** Creates an in-memory notes log, for an ephemeral session. */
-export function notesInMemory(now: () => Date): NoteLog {
-  const records: NoteRecord[] = [];
+/** Creates a notes log that appends to the array which `held` returns. */
+export function notesInMemory(now: () => Date, held: () => NoteRecord[]): NoteLog {
   return {
-    records: () => records,
+    records: held,
     async change(work) {
       const time = now().toISOString();
-      return work((change) => records.push({ seq: records.length + 1, time, ...change }), time);
+      const records = held();
+      return work((change) => records.push({ seq: (records.at(-1)?.seq ?? 0) + 1, time, ...change }), time);
     },
   };
 }

@@ -92,8 +92,9 @@ export class PriceTable {
   readonly stamp: string;
   readonly #saved: Provider[];
 
-  constructor(home: Home) {
-    const saved = savedPrices(home);
+  /** Without `home`, only the prices that came with turnlog are used. */
+  constructor(home?: Home) {
+    const saved = home && savedPrices(home);
     this.asOf = saved && saved.asOf > recent.asOf ? saved.asOf : recent.asOf;
     this.stamp = `${PACKAGE_DATE} ${recent.asOf} ${saved?.digest ?? ""}`;
     this.#saved = saved?.providers ?? [];
