@@ -10,7 +10,7 @@ const SLOW = [
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: ["test/**/*.test.js"],
+    include: [process.platform === "win32" ? "test/windows/*.test.js" : "test/**/*.test.js"],
     exclude: [
       "test/agents/**",
       "test/frameworks/**",

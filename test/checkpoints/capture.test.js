@@ -253,7 +253,8 @@ test.each([
   ["a file leaves an ignored folder", "mv data/only here", "here"],
   ["a file comes from outside", "mv ../outside here", "here"],
   ["a large ignored file is compressed", "gzip big.db", "big.db.gz"],
-  ["a name that is not UTF-8 is mended", "mv caf* cafe", "cafe"],
+  // APFS refuses such a name.
+  ...(process.platform === "darwin" ? [] : [["a name that is not UTF-8 is mended", "mv caf* cafe", "cafe"]]),
 ])("when %s, undo leaves the only copy, and takes back the rest", async (_, script, kept) => {
   const box = await project({
     ".gitignore": "data/\n*.db\n",
@@ -261,7 +262,8 @@ test.each([
     "../outside": "downloaded",
     a: "old",
   });
-  box.sh("truncate -s 2M big.db; echo latin > $(printf 'caf\\351'); sleep 0.05");
+  if (process.platform !== "darwin") box.sh("echo latin > $(printf 'caf\\351')");
+  box.sh("truncate -s 2M big.db; sleep 0.05");
   await box.shell(`${script}; echo new > a`);
   expect(box.run(["--undo"])).toMatchObject({
     status: 0,

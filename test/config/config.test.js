@@ -116,9 +116,12 @@ test("without TURNLOG_HOME, the store and the settings are where the platform ke
   });
   expect(places({ HOME: "/h" }, "darwin").store).toBe("/h/Library/Application Support/turnlog");
   const box = sandbox({ TURNLOG_HOME: "" });
-  box.write(join(box.userHome, ".config/turnlog/turnlog.json"), '{"format":"jsonl"}');
+  const mac = process.platform === "darwin" ? "Library/Application Support" : undefined;
+  box.write(join(box.userHome, mac ?? ".config", "turnlog/turnlog.json"), '{"format":"jsonl"}');
   const { transcript } = box.json(["--session", "work"]);
-  expect(transcript).toMatch(new RegExp(`^${box.userHome}/.local/share/turnlog/sessions/.*jsonl$`));
+  expect(transcript).toMatch(
+    new RegExp(`^${box.userHome}/${mac ?? ".local/share"}/turnlog/sessions/.*jsonl$`),
+  );
   expect(existsSync(transcript)).toBe(true);
 });
 

@@ -15,10 +15,13 @@ const PROGRAMS = {
   postgres: "the store in PostgreSQL",
   age: "opening a backup without turnlog",
   lsof: "finding open files without /proc",
+  "sed -i": "shell commands that edit a file in place, as the sed of macOS does not",
   "git 2.45": "repositories that use reftables",
 };
 
 const CHECKS = {
+  // GNU's and BusyBox's take --version. The BSD sed does not, and its -i needs an argument.
+  "sed -i": () => spawnSync("sed", ["--version"]).status === 0,
   "git 2.45": () => /ref-format/.test(spawnSync("git", ["init", "-h"], { encoding: "utf8" }).stdout),
   // Only util-linux's takes a command as the tests give it.
   script: () => spawnSync("script", ["-qec", "true", "/dev/null"]).status === 0,
@@ -34,6 +37,7 @@ export function has(program) {
 
 /** Says what will be skipped, or refuses to skip it. */
 export function reportMissing() {
+  if (process.platform === "win32") return;
   const missing = Object.entries(PROGRAMS).filter(([program]) => !has(program));
   if (missing.length === 0) return;
   const list = missing.map(([program, use]) => `\n  ${program}: ${use}`).join("");

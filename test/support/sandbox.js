@@ -111,14 +111,17 @@ export function sandbox(variables = {}) {
       return store;
     },
 
-    /** Runs any program to its end. */
-    exec: (program, args, options = {}) =>
-      spawnSync(program, args, {
+    /** Runs any program to its end. The test is skipped if that takes bash or `sed -i`, and it is missing. */
+    exec(program, args, options = {}) {
+      if (program === "bash") needs("bash");
+      if (program === "sh" && args.some((script) => /\bsed -i /.test(script))) needs("sed -i");
+      return spawnSync(program, args, {
         encoding: "utf8",
         maxBuffer: 2 ** 30,
         timeout: HUNG_MS,
         ...settings(options),
-      }),
+      });
+    },
     run: (args, options) => box.exec(process.execPath, [BIN, ...args], options),
     /** Runs the command bound by the files' modes, even if the tests run as root. */
     runUnprivileged(args, options) {

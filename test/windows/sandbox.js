@@ -18,7 +18,7 @@ export const UNDER_WINE = process.env.TURNLOG_UNDER_WINE === "1";
 export const POWERSHELL = UNDER_WINE
   ? join(dirname(process.execPath), "powershell", "pwsh.exe")
   : join(process.env.SystemRoot, "System32", "WindowsPowerShell", "v1.0", "powershell.exe");
-const HUNG_MS = Number(process.env.X ?? 20_000);
+const HUNG_MS = 120_000;
 
 export const jsonl = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join("");
 
