@@ -162,6 +162,18 @@ test("installing replaces an entry made for a POSIX shell, and uninstalling leav
   assert.deepEqual(JSON.parse(box.read(path)), { hooks: { Stop: [own] } });
 });
 
+test("the status line runs in PowerShell, keeps limits in the chosen store, and is uninstalled", (t) => {
+  const box = sandbox(t);
+  const env = { TURNLOG_HOME: join(box.userHome, "my store") };
+  const [{ path }] = box.json(["--install-hooks", "claude-code", "--with-statusline"], { env }).agents;
+  const limits = { five_hour: { used_percentage: 42, resets_at: 4_000_000_000 } };
+  const input = JSON.stringify({ session_id: "s", rate_limits: limits });
+  assert.match(succeeded(box.powerShell(JSON.parse(box.read(path)).statusLine.command, { input })), /42%/);
+  assert.equal(box.json(["--limits"], { env }).windows[0].usedPercent, 42);
+  box.ok(["--uninstall-hooks"]);
+  assert.deepEqual(JSON.parse(box.read(path)), {});
+});
+
 test("pi's extension starts the hook", async (t) => {
   const box = sandbox(t);
   const [{ path }] = box.json(["--install-hooks", "pi"]).agents;

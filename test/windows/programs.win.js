@@ -1,9 +1,19 @@
 // Starting and stopping other programs: --run, --attach, --kill-session, --resume and the summary command.
 import assert from "node:assert/strict";
 import { copyFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
-import { CLAUDE_SESSION, giveClaudeSession, jsonl, LIBRARY, sandbox, UNDER_WINE, until } from "./sandbox.js";
+import {
+  CLAUDE_SESSION,
+  giveClaudeSession,
+  jsonl,
+  LIBRARY,
+  sandbox,
+  TESTDATA,
+  UNDER_WINE,
+  until,
+} from "./sandbox.js";
 
 const PRINT_ARGUMENTS = "#!/usr/bin/env node\nconsole.log(JSON.stringify(process.argv.slice(2)));\n";
 /** Through cmd.exe, each of these would be changed, or would run a command. */
@@ -148,6 +158,22 @@ for (const agent of ["codex", "gemini", "pi", "qwen", "copilot-cli"]) {
     assert.equal(box.json(["--list-sessions", "--source", agent]).total, 1);
   });
 }
+
+test("Gemini CLI's projects are matched by their paths in lower case, as it records them", async (t) => {
+  const box = sandbox(t);
+  const project = join(box.userHome, ".gemini", "tmp", "registered");
+  const lower = box.cwd.toLowerCase();
+  box.write(
+    join(project, "..", "..", "projects.json"),
+    JSON.stringify({ projects: { [lower]: "registered" } }),
+  );
+  box.write(join(project, ".project_root"), lower);
+  await cp(join(TESTDATA, "transcripts", "gemini"), join(project, "chats"), { recursive: true });
+  giveClaudeSession(box);
+  box.ok(["--sync"]);
+  assert.equal(box.json(["--list-sessions", "--source", "gemini"]).total, 1);
+  assert.ok(box.json(["--resume", CLAUDE_SESSION, "--in", "gemini"]).path.startsWith(project));
+});
 
 test("--resume reports what opencode's import said", async (t) => {
   const box = sandbox(t);

@@ -1,7 +1,7 @@
 // The store's everyday work, often with a second process that has the same files open.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { get } from "node:http";
 import { join } from "node:path";
@@ -101,6 +101,41 @@ test("--sync --watch imports what an agent appends", async (t) => {
   };
   appendFileSync(transcript, jsonl([entry]));
   await until(() => box.ok(["--search-sessions", "kumquat"]).includes("claude-code"));
+});
+
+test("a transcript's Windows paths are enough for blame, changes and a page", (t) => {
+  const box = sandbox(t);
+  const path = box.write("src/server.conf", "listen on port 8080\n");
+  mkdirSync(box.path(".turnlog"));
+  // An editor's terminal gives the drive letter in lower case.
+  const spelled = (text) => text[0].toLowerCase() + text.slice(1);
+  const input = { file_path: spelled(path), content: box.read(path) };
+  const messages = [
+    say("Move to port 8080"),
+    { role: "assistant", content: [{ type: "tool_use", id: "1", name: "Write", input }] },
+    {
+      role: "user",
+      content: [{ type: "tool_result", tool_use_id: "1", content: `File created successfully at: ${path}` }],
+    },
+  ];
+  const lines = messages.map((message, index) => ({
+    type: message.role,
+    uuid: `u${index}`,
+    parentUuid: index > 0 ? `u${index - 1}` : null,
+    sessionId: CLAUDE_SESSION,
+    cwd: spelled(box.cwd),
+    timestamp: new Date().toISOString(),
+    message,
+  }));
+  box.ok(["--import-session", box.write(`../${CLAUDE_SESSION}.jsonl`, jsonl(lines))]);
+  assert.equal(box.json(["--list-sessions"]).total, 1);
+  assert.match(box.ok(["--blame", "src\\server.conf"]), /Move to port 8080/);
+  assert.match(
+    box.ok(["--changes", CLAUDE_SESSION, "--path", "src\\server.conf"]),
+    /^\+\+\+ b\/src\/server\.conf/m,
+  );
+  box.ok(["--export-session", CLAUDE_SESSION, "--to", "markdown", "--out", "page"]);
+  assert.match(box.read(join("page", readdirSync(box.path("page"))[0])), /Write · src&#92;server\.conf/);
 });
 
 test("a follower sees a writer's messages, a second writer is refused, and a kill loses nothing", async (t) => {

@@ -234,8 +234,10 @@ function readHeader(line: JsonObject, fields: JsonObject, memory: JsonObject): S
 function workdirOf(projectHash: Json | undefined, file: SourceFile): string | undefined {
   const project = file.folder === "chats" ? ".." : "../..";
   const registry = asObject(asObject(file.values(`${project}/../../projects.json`)[0]).projects);
-  const paths = [file.text(`${project}/.project_root`)?.trim() ?? "", ...Object.keys(registry)];
-  return paths.find((path) => hash("sha256", path) === projectHash);
+  const owner = file.text(`${project}/.project_root`)?.trim() ?? "";
+  const hashed = [owner, ...Object.keys(registry)].find((path) => hash("sha256", path) === projectHash);
+  // On Windows, Gemini CLI records these paths in lower case, but hashes the path as it is spelled.
+  return hashed ?? (/^(?:[a-z]:|\\)\\/.test(owner) ? owner : undefined);
 }
 
 export const reader: Reader = {

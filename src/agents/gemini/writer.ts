@@ -9,6 +9,9 @@ import { geminiFolder } from "./places.js";
 
 const MARKER = ".project_root";
 
+/** Returns a project's path as Gemini CLI registers it: on Windows, in lower case. */
+const registeredPath = (path: string) => (process.platform === "win32" ? path.toLowerCase() : path);
+
 /**
  * Returns the folder that Gemini CLI has registered for a project. Failing that, returns the first of `slug`,
  * `slug-1` and so on that belongs to this project or is unused.
@@ -16,7 +19,8 @@ const MARKER = ".project_root";
 function projectFolder(workdir: string, host: AgentHost): string {
   const home = geminiFolder(host.env, host.userHome);
   const registry = asObject(asObject(tryParse(host.read(join(home, "projects.json")) ?? "")).projects);
-  const registered = Object.hasOwn(registry, workdir) && asString(registry[workdir]);
+  const key = registeredPath(workdir);
+  const registered = Object.hasOwn(registry, key) && asString(registry[key]);
   if (registered && /^[\w-]+$/.test(registered)) return join(home, "tmp", registered);
   const slug =
     basename(workdir)
@@ -26,7 +30,7 @@ function projectFolder(workdir: string, host: AgentHost): string {
   for (let nth = 0; ; nth++) {
     const name = nth === 0 ? slug : `${slug}-${nth}`;
     const owner = host.read(join(home, "tmp", name, MARKER))?.trim();
-    if (owner === workdir || (owner === undefined && !Object.values(registry).includes(name)))
+    if (owner === undefined ? !Object.values(registry).includes(name) : registeredPath(owner) === key)
       return join(home, "tmp", name);
   }
 }

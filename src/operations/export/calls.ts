@@ -92,10 +92,17 @@ function languageOf(text: string): string {
   return /^(?:const|let|await) /.test(text) ? "javascript" : "";
 }
 
+/** Shows a path inside `workdir` as relative to it. Windows programs give a drive's letter in either case. */
+function shortenPath(path: string, workdir: string): string {
+  const withDrive = (text: string) => text.replace(/^[a-z]:/, (drive) => drive.toUpperCase());
+  const rest = path.slice(workdir.length);
+  const isInside = withDrive(path).startsWith(withDrive(workdir)) && /^(?:[/\\]|$)/.test(rest);
+  return isInside ? rest.slice(1) || "." : path;
+}
+
 export function viewOf(call: ToolCallPart, workdir?: string): CallView {
   const input = parsedInput(call) ?? call.rawInput ?? {};
-  const local = (path: string) =>
-    workdir && `${path}/`.startsWith(`${workdir}/`) ? path.slice(workdir.length + 1) || "." : path;
+  const local = (path: string) => (workdir ? shortenPath(path, workdir) : path);
   if (!isObject(input)) {
     const text = asString(input) ?? JSON.stringify(input);
     const language = languageOf(text);

@@ -1,5 +1,5 @@
 /** Builds the net patch of a session, some turns, a workspace or a checkpoint range. */
-import { posix } from "node:path";
+import { posix, sep } from "node:path";
 import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Checkpoint } from "../../files/entries.js";
@@ -201,7 +201,8 @@ function turnsIn(
 
 /** Returns a path filter. `given` is relative to the working folder, or to `root` in another workspace. */
 function pathTest(here: WorkspaceScope, root: string | null, given: string[] | undefined): PathFilter {
-  const fromRoot = (path: string) => below(posix.normalize(`${path}/`), root).replace(/^\.\/$|\/$/, "");
+  const fromRoot = (path: string) =>
+    below(posix.normalize(`${path.replaceAll(sep, "/")}/`), root).replace(/^\.\/$|\/$/, "");
   const paths = root === here.root ? ledgerPaths(here, given) : checkedPaths(given)?.map(fromRoot);
   return (path) => paths === undefined || isUnder(path, paths);
 }

@@ -1,5 +1,5 @@
 /** Gathers a file's changes across a repository: each checkout's checkpoints, and transcripts' edit calls. */
-import { dirname, normalize, posix } from "node:path";
+import { dirname, join, normalize, posix } from "node:path";
 import {
   checkpointOffsets,
   damagedOffsets,
@@ -100,7 +100,7 @@ export class Evidence {
   ownLedger(path: string): string | undefined {
     const { top } = this.#repository;
     const isOwn = ({ isInUse, prefix, root }: RepositoryLedger) =>
-      isInUse && path.startsWith(prefix) && posix.join(top, prefix, "./") === posix.join(root, "./");
+      isInUse && path.startsWith(prefix) && join(top, prefix, "./") === join(root, "./");
     return this.#ledgers.findLast(({ ledger }) => isOwn(ledger))?.ledger.id;
   }
 

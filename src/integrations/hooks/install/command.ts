@@ -3,6 +3,7 @@ import { isAbsolute, resolve } from "node:path";
 import type { SettingsInstall } from "../../../agents/hook-contract.js";
 import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
+import { TurnlogError } from "../../../model/errors.js";
 import { powerShellString } from "../../../model/text.js";
 
 export interface HookLaunch {
@@ -35,7 +36,7 @@ const call = (agent: HookedAgent, replies: boolean) =>
   `--hook ${agent} ${replies ? "--reply 2>/dev/null" : ">/dev/null 2>&1"}`;
 
 /** Returns two ways to start turnlog from a shell: with this Node, and with the one on the PATH. */
-export function launchers({ node, script, variables }: HookLaunch): string[] {
+function launchers({ node, script, variables }: HookLaunch): string[] {
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${quote(value)}`);
   const prefix = assignments.length > 0 ? ["env", ...assignments] : [];
   return [node, "node"].map((program) => [...prefix, quote(program), quote(script)].join(" "));
@@ -76,6 +77,33 @@ function powerShellCommand(launch: HookLaunch, agent: HookedAgent, replies: bool
   const node = quoteForPowerShell(launch.node);
   const args = windowsArguments(launch, agent, replies).map(quoteForPowerShell).join(" ");
   return `& $(if (Test-Path -LiteralPath ${node}) { ${node} } else { 'node' }) ${args} ${POWERSHELL_END}`;
+}
+
+/**
+ * Quotes a path so that Git Bash and PowerShell read it alike. Inside double quotes both expand `$` and
+ * backticks, and inside single quotes each has its own way to escape one.
+ */
+function quoteForEither(path: string): string {
+  const word = path.replaceAll("\\", "/");
+  if (!/['\u2018-\u201b]/.test(word)) return `'${word}'`;
+  if (!/[$`\u201c-\u201e]/.test(word)) return `"${word}"`;
+  throw new TurnlogError(
+    "bad_usage",
+    `The status line cannot name ${path} in a way that both Git Bash and PowerShell read. Install the hooks without it.`,
+  );
+}
+
+/**
+ * Builds the command of Claude Code's status line. On Windows it runs in Git Bash if that is installed, and
+ * else in PowerShell, which cannot start a quoted path. So Node is taken from the PATH there.
+ */
+export function statusLineCommand(launch: HookLaunch): string {
+  if (process.platform !== "win32")
+    return launchers(launch)
+      .map((launcher) => `${launcher} --statusline`)
+      .join(" || ");
+  const home = launch.variables.TURNLOG_HOME;
+  return `node ${quoteForEither(launch.script)}${home ? ` --home ${quoteForEither(home)}` : ""} --statusline`;
 }
 
 /** Builds the command line for the shell in which agents run hooks: on Windows, that is PowerShell. */

@@ -1,6 +1,6 @@
 /** Adds turnlog's status line to Claude Code's settings, and removes it. Claude Code has room for only one. */
 import { findNodeAtLocation, type Node, parseTree } from "jsonc-parser";
-import { type HookLaunch, launchers } from "./command.js";
+import { type HookLaunch, statusLineCommand } from "./command.js";
 import type { HookFile } from "./hook-files.js";
 import { appendTo, removeNode, replaceNode } from "./settings.js";
 
@@ -9,7 +9,7 @@ type Installed = ReturnType<HookFile["install"]>;
 /** Whether `withStatusLine` wrote this command, or it is a plain `turnlog --statusline`. */
 const isOurs = (command: unknown) =>
   typeof command === "string" &&
-  /^(?:(?:npx (?:-y )?)?turnlog --statusline|.*turnlog\.js'? --statusline \|\| .*turnlog\.js'? --statusline)$/.test(
+  /^(?:(?:npx (?:-y )?)?turnlog --statusline|.*turnlog\.js'? --statusline \|\| .*turnlog\.js'? --statusline|node ['"].*turnlog\.js['"](?: --home .*)? --statusline)$/.test(
     command,
   );
 
@@ -28,12 +28,12 @@ function find(text: string): { root?: Node; setting?: Node; own?: Node } {
  */
 export function withStatusLine({ text, todo }: Installed, launch: HookLaunch, wanted = false): Installed {
   const { root, setting, own } = find(text);
-  const command = launchers(launch)
-    .map((launcher) => `${launcher} --statusline`)
-    .join(" || ");
-  if (own) return { text: replaceNode(text, own, command), todo };
+  if (own) return { text: replaceNode(text, own, statusLineCommand(launch)), todo };
   if (!wanted || !root) return { text, todo };
-  if (!setting) return { text: appendTo(text, root, { type: "command", command }, "statusLine"), todo };
+  if (!setting) {
+    const value = { type: "command", command: statusLineCommand(launch) };
+    return { text: appendTo(text, root, value, "statusLine"), todo };
+  }
   const advice =
     'Remove "statusLine" from the settings and run this again, or have your own pipe its input to "turnlog --statusline".';
   return {
