@@ -1,5 +1,5 @@
 // A session is deleted from its agent and put back, or carried to another agent. What the model is then sent is the proof.
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { violations } from "../projection/checkers.js";
@@ -19,7 +19,7 @@ const AGENTS = {
 const idOf = (name) => REAL_AGENTS[name].id ?? name;
 
 /** Runs `--resume` with the agent on the PATH, since turnlog has Codex and opencode register the session. */
-function resume(box, name, args) {
+function resume(box, name, args, warnings = "") {
   const driver = REAL_AGENTS[name];
   const program = driver.command("", []).filter((word) => word.startsWith("/"));
   const script = box.write(
@@ -33,7 +33,7 @@ function resume(box, name, args) {
   const { status, stdout, stderr } = box.exec(first, rest, {
     env: { ...driver.env(url), PATH: `${box.root}/bin:${box.env.PATH}` },
   });
-  expect({ status, stderr }).toEqual({ status: 0, stderr: "" });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: warnings });
   return JSON.parse(stdout);
 }
 
@@ -112,3 +112,33 @@ test.each(Object.keys(AGENTS))("a session of %s is put back, and carried to each
     goOn(target, other, converted);
   }
 });
+
+// opencode 1 is slow to start, and takes the same path as opencode 2.
+test.each(Object.keys(AGENTS).filter((name) => name !== "opencode 1"))(
+  "%s is given the turns that only the store has, as after a pull",
+  (name) => {
+    const origin = scene(name);
+    const { box, turn } = origin;
+    countZebras(origin);
+    box.ok(["--sync"]);
+    const [{ id, sourceId }] = box.json(["--list-sessions"]).sessions;
+    const history = join(box.userHome, AGENTS[name].history[0]);
+    const older = join(box.root, "older");
+    cpSync(history, older, { recursive: true });
+    turn("Count the okapis", [{ shell: "echo okapi-$((7*8))" }], ...AGENTS[name].flags(sourceId));
+    box.ok(["--sync"]);
+    rmSync(history, { recursive: true });
+    cpSync(older, history, { recursive: true });
+
+    const resumed = resume(box, name, [id], expect.any(String));
+    expect(resumed.action).toBe(name.startsWith("opencode") ? "converted" : "updated");
+    const [sent] = turn("And now the heron", [], ...AGENTS[name].flags(resumed.sourceId)).requests;
+    expect(sent.match(/zebra-42|okapi-56/g)).toEqual(["zebra-42", "okapi-56"]);
+    box.ok(["--sync"]);
+    expect(box.json(["--inspect-session", resumed.sessionId])).toMatchObject({
+      toolCalls: 2,
+      toolResults: 2,
+    });
+    expect(resume(box, name, [resumed.sessionId]).action).toBe("present");
+  },
+);
