@@ -8,9 +8,18 @@
  *
  * A foreign ledger is never written. A reversal of its checkpoints is recorded in this checkout's ledger.
  */
+
 import { TurnlogError } from "../model/errors.js";
 import { tryReadBlob } from "../storage/blobs.js";
-import type { Change, Checkpoint, FileState, LedgerRecord } from "./entries.js";
+import { isWindowsPath } from "../workspaces/spelling.js";
+import {
+  type Change,
+  type Checkpoint,
+  type FileState,
+  type LedgerRecord,
+  newFile,
+  newFolder,
+} from "./entries.js";
 import type { OtherLedger } from "./find-sessions.js";
 import { CheckpointHistory, type Origin } from "./history.js";
 import { type Ledger, readLedger } from "./ledger.js";
@@ -42,12 +51,20 @@ function pathHere({ prefix = "", root }: OtherLedger, path: string): string {
   throw new TurnlogError("bad_input", `The checkpoints of ${root} name a path outside that folder: ${path}`);
 }
 
-function stateHere({ checkout }: Ledger, state: FileState, isIgnored: boolean): FileState {
+function stateHere(
+  { checkout }: Ledger,
+  other: OtherLedger,
+  state: FileState,
+  isIgnored: boolean,
+): FileState {
+  // Windows makes modes up: its files would be writable by everyone, and its folders could not be entered.
+  const hasModes = !isWindowsPath(other.root);
+  if (state.kind === "folder" && !hasModes) return newFolder();
   if (state.kind !== "file") return state;
   if (isIgnored && tryReadBlob(checkout.home, state.blob) === "missing")
     return { kind: "unknown", reason: "git ignores it, so its content stayed on the other machine" };
   // Inodes and hard links mean nothing in another folder.
-  return { kind: "file", blob: state.blob, mode: state.mode };
+  return hasModes ? { kind: "file", blob: state.blob, mode: state.mode } : newFile(state.blob);
 }
 
 /** Loads one ledger's checkpoints, oldest first. `timeOf` gives the time of a change's `at`. */
@@ -112,8 +129,8 @@ export async function historyOf(
       return {
         ...change,
         path: here(change.path),
-        before: stateHere(ledger, change.before, isIgnored),
-        after: stateHere(ledger, change.after, isIgnored),
+        before: stateHere(ledger, other, change.before, isIgnored),
+        after: stateHere(ledger, other, change.after, isIgnored),
         at: momentHere(change.at),
       };
     };

@@ -95,6 +95,9 @@ function putFile(ledger: Ledger, path: string, now: FileState, file: RegularFile
   } else {
     // Rename only a complete, flushed file into place: a partial one would look like a user's edit.
     const adopt = keepingOwner(root, path);
+    // Windows does not replace a read-only file.
+    if (process.platform === "win32" && now.kind === "file" && !(now.mode & 0o200))
+      chmodSync(absolute, 0o666);
     if (built) renameOver(built, absolute);
     else writeAtomically(absolute, ledger.blobs.read(file.blob), { flush: home.flush, mode: file.mode });
     adopt(file.mode);

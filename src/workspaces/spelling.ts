@@ -65,6 +65,9 @@ export class Spellings {
   }
 }
 
+/** Whether an absolute path, which may be another machine's, starts with a drive letter or a server's name. */
+export const isWindowsPath = (path: string): boolean => /^(?:[a-z]:[\\/]|\\\\)/i.test(path);
+
 /** Returns the reason that ordinary Windows programs cannot use a relative path, if there is one. */
 export function windowsObjection(path: string): string | undefined {
   const character =

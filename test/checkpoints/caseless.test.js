@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { caselessProject, macProject } from "../support/caseless.js";
 import { numbered, project } from "../support/project.js";
-import { BIN, jsonl, ROOT } from "../support/sandbox.js";
+import { BIN, jsonl, PLAIN_REMOTES, ROOT } from "../support/sandbox.js";
 
 const FILES = { "Components/a.ts": numbered(9), "Components/Inner/b.ts": "b\n", "button.tsx": "button\n" };
 const KILL = ["--require", `${ROOT}/test/support/kill-at.cjs`, BIN];
@@ -34,6 +34,17 @@ describe.each([
     expect(box.tree()).toEqual(after);
     await box.workspace.undo({ paths: ["Button.tsx"] });
     expect([readdirSync(box.cwd).includes("button.tsx"), box.read("button.tsx")]).toEqual([true, "button\n"]);
+  });
+
+  test("a rewind gives a name its spelling back", async () => {
+    const box = await create(FILES);
+    const before = box.tree();
+    const session = await box.store.session("work");
+    await session.append({ role: "user", content: "Rename it" });
+    await box.workspace.capture(() => respell(box, "Components", "components"), { session: session.id });
+    await session.close();
+    box.ok(["--rewind", "work"]);
+    expect(box.tree()).toEqual(before);
   });
 
   test("a folder gets its spelling back with the files that undo does not know", async () => {
@@ -113,6 +124,29 @@ describe.each([
       "button.tsx",
     ]);
     expect(box.read("COMPONENTS/a.ts")).toBe(numbered(9));
+  });
+
+  test("blame follows a file that the person respelled", async () => {
+    const box = await create();
+    await box.workspace.writeFile("button.tsx", numbered(3));
+    respell(box, "button.tsx", "Button.tsx");
+    expect((await box.workspace.blame("Button.tsx")).lines.map(({ checkpoint }) => checkpoint)).toEqual([
+      1, 1, 1,
+    ]);
+  });
+
+  test("sessions whose names differ in case stay apart in a store and in a folder remote", async () => {
+    const box = await create();
+    const inStore = (name) => ({ env: { ...PLAIN_REMOTES, TURNLOG_HOME: box.path(name) } });
+    for (const name of ["Fix", "fix"])
+      box.ok(["--append", name], {
+        ...inStore("one"),
+        input: jsonl([{ role: "user", content: `I am ${name}` }]),
+      });
+    box.ok(["--push", "./remote"], inStore("one"));
+    box.ok(["--pull", "./remote"], inStore("two"));
+    for (const name of ["Fix", "fix"])
+      expect(box.ok(["--session-log", name], inStore("two"))).toContain(`I am ${name}`);
   });
 
   test("a deleted file does not come back over another spelling of its name, unless forced", async () => {
@@ -218,6 +252,19 @@ describe.each([
     await shell("mv ../old/only.txt . 2>/dev/null");
     expect((await box.workspace.undo()).skipped).toMatchObject([{ path: "only.txt", cause: "only-copy" }]);
   });
+});
+
+test("on a disk without links, undo names a link that it cannot restore, and takes back the rest", async (t) => {
+  const box = await caselessProject({ a: "old\n" });
+  if (box.disk !== "a real exFAT image") t.skip("needs a disk without links");
+  const elsewhere = await project({ a: "old\n" });
+  elsewhere.sh("ln -s a link");
+  await elsewhere.shell("rm link; echo new > a");
+  // The project moves to the disk, with its marker.
+  box.sh(`cp -r "${elsewhere.cwd}/." .; rm -r "${elsewhere.cwd}"`);
+  const { status, stderr } = box.run(["--undo"], { env: { TURNLOG_HOME: elsewhere.home } });
+  expect([status, box.read("a")]).toEqual([0, "old\n"]);
+  expect(stderr).toContain("link cannot be taken back: it was a symbolic link");
 });
 
 test("a rename between Unicode forms is undone", async () => {

@@ -2,8 +2,10 @@
  * Finds the agent that wrote each line of a file's version, from its content. `evidence.ts` gathers the
  * file's changes, `file-history.ts` replays them, and `line-matcher.ts` follows lines across versions.
  */
+
 import type { StoreContext } from "../../catalog/store-context.js";
 import { refStore } from "../../files/git/refs.js";
+import { lineEndingOf, withLineEnding } from "../../files/line-diff.js";
 import { storedOwner } from "../../files/owner.js";
 import { type Turn, turnId, turnNumber } from "../../model/turns.js";
 import { turnsBackwards } from "../../sessions/turns.js";
@@ -101,6 +103,14 @@ async function branchAt(top: string): Promise<string | null | undefined> {
   return /^ref: refs\/heads\/(.+)/.exec((await refStore(folders.own)).read("HEAD") ?? "")?.[1] ?? null;
 }
 
+/** Returns a file's content in the line endings with which a checkpoint has it, since git may convert them. */
+function asRecorded(evidence: Evidence, bytes: Buffer): ReturnType<typeof contentOf> {
+  const content = contentOf(bytes);
+  if (evidence.changesLeaving(content.blob).length > 0) return content;
+  const converted = contentOf(withLineEnding(bytes, lineEndingOf(bytes) === "\n" ? "\r\n" : "\n"));
+  return evidence.changesLeaving(converted.blob).length > 0 ? converted : content;
+}
+
 /** Returns, for each query, the author of each of its `lines`. Lines of one edit share one object. */
 export async function findAuthors(
   context: StoreContext,
@@ -119,7 +129,7 @@ export async function findAuthors(
         const describe = describer(home, evidence);
         return queries.map(({ path, bytes, lines, before, isWorkingFile }) => {
           const place = isWorkingFile ? { owner: evidence.ownLedger(path), branch } : { owner: undefined };
-          const origins = histories.origins(path, contentOf(bytes), place, before);
+          const origins = histories.origins(path, asRecorded(evidence, bytes), place, before);
           return lines.map((line) => {
             const origin = origins[line - 1];
             return origin && describe(origin);

@@ -15,6 +15,7 @@ import { sha256 } from "../../model/ids.js";
 import { BlobBatch, tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 import { askGit } from "../../workspaces/git.js";
+import { Spellings } from "../../workspaces/spelling.js";
 import type { CalledChange, CheckpointedChange, Evidence, FileChange } from "./evidence.js";
 import { type Content, type Derivation, LineMatcher, LineTable, type Version } from "./line-matcher.js";
 import { blobOf, renamedFrom } from "./renames.js";
@@ -162,7 +163,9 @@ export class FileHistories {
     const isInTime = ({ time }: FileChange) => until === undefined || time <= until;
     for (const found of this.#evidence.changesLeaving(blob).filter(isInTime).reverse()) {
       const source = found.ledger.prefix + found.change.path;
-      if (source === path || existsSync(join(this.#top, source))) continue;
+      const isStillThere =
+        existsSync(join(this.#top, source)) && new Spellings(this.#top).onDisk(source) === source;
+      if (source === path || isStillThere) continue;
       const { steps } = this.#historyOf(source);
       const last = steps.findLastIndex(
         (step) => step.place.owner === found.ledger.id && isInTime(step.change),

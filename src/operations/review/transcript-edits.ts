@@ -10,6 +10,7 @@ import { readRecords, transcriptFile } from "../../sessions/transcript.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
 import { realSpelling } from "../../workspaces/root.js";
+import { isWindowsPath } from "../../workspaces/spelling.js";
 
 /** An edit made by a tool call. A path is relative to the given `root` if it lies inside it. */
 export type CalledEdit = FileEdit & {
@@ -28,7 +29,6 @@ export type CalledEdit = FileEdit & {
   isGuess?: boolean;
 };
 
-const isWindowsPath = (path: string) => /^(?:[a-z]:[\\/]|\\\\)/i.test(path);
 const slashed = (path: string) => (isWindowsPath(path) ? path.replaceAll("\\", "/") : path);
 export const isOutside = (path: string): boolean => /^(?:\/|~|\.\.\/|[a-z]:\/)/i.test(path);
 
