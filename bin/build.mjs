@@ -15,9 +15,10 @@ const inlined = ["msgpackr", "ignore"];
 // This one is required from where it is installed, at the moment that it is needed.
 const late = ["@pydantic/genai-prices"];
 // These have exports of their own, so they come before the package that they are part of.
-const parts = ["hono/cookie", "hono/streaming"];
+const parts = ["hono/cookie", "hono/streaming", "chrono-node/en"];
+// Of chrono-node, only the English part is used.
 const installed = [...parts, ...Object.keys(dependencies)].filter(
-  (name) => ![...native, ...inlined, ...late].includes(name),
+  (name) => ![...native, ...inlined, ...late].includes(name) && name !== "chrono-node",
 );
 /** These are shipped in the package, and not installed. Each is given as the module that takes what turnlog uses of it. */
 const carried = {

@@ -92,14 +92,21 @@ function split(argv: string[], commandFlag: string | undefined, known: OptionFla
   );
   const words: string[] = [];
   const given: GivenFlag[] = [];
-  for (const token of parseArgs({ args: argv, options, strict: false, tokens: true }).tokens) {
+  // A pasted text may start with a dash, as a list or a diff does. No flag has white space in its name.
+  const isText = (word: string) => /^-[^=]*\s/.test(word);
+  const args = argv.map((word) => (isText(word) ? "text" : word));
+  for (const token of parseArgs({ args, options, strict: false, tokens: true }).tokens) {
     // With --run, every word from the program's name on belongs to the program, even a flag that turnlog has.
     if (token.kind === "positional" && commandFlag === "--run")
       return { words: argv.slice(token.index), given };
     if (token.kind === "option-terminator") continue;
-    if (token.kind === "positional" || token.rawName === commandFlag)
-      words.push(...(token.value === undefined ? [] : [token.value]));
-    else given.push({ raw: token.rawName, value: token.value, inline: token.inlineValue === true });
+    if (token.kind === "positional") {
+      words.push(argv[token.index] ?? "");
+      continue;
+    }
+    const value = token.inlineValue === false ? argv[token.index + 1] : token.value;
+    if (token.rawName === commandFlag) words.push(...(value === undefined ? [] : [value]));
+    else given.push({ raw: token.rawName, value, inline: token.inlineValue === true });
   }
   return { words, given };
 }

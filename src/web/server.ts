@@ -7,6 +7,9 @@ import { errno, TurnlogError } from "../model/errors.js";
 import { Access } from "./access.js";
 import { type SiteOptions, site } from "./site.js";
 
+/** A pasted text is in the address, at up to three characters a byte. One that is too long must get the search's own error. */
+const MAX_HEADER_BYTES = 2 ** 21;
+
 export interface Served {
   /** The site's URL, including the access token. */
   url: string;
@@ -24,7 +27,7 @@ export async function serve(
   const access = new Access();
   const closing = new AbortController();
   const app = await site({ ...options, access, closing: closing.signal });
-  const server = createServer(getRequestListener(app.fetch));
+  const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, getRequestListener(app.fetch));
   try {
     await once(server.listen(port, "127.0.0.1"), "listening");
   } catch (cause) {

@@ -4,7 +4,7 @@ import { agentById } from "../agents/registry.js";
 import type { Hit } from "../catalog/text/find-text.js";
 import { localTime } from "../model/figures.js";
 import { labelOf, type Summary } from "../model/summary.js";
-import { plural } from "../model/text.js";
+import { gist, plural } from "../model/text.js";
 import { totalTokens } from "../model/usage.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
 import { formatCompact, formatInteger } from "../operations/export/labels.js";
@@ -19,6 +19,7 @@ const MAX_LISTED = 5000;
  * missed here, but a session's own page looks its children up directly.
  */
 const NEIGHBOURS = 300;
+const TITLE_CHARS = 100;
 const HITS_SHOWN = 3;
 
 export function sessionRow(session: Summary, below?: Markup | false): Markup {
@@ -91,14 +92,16 @@ async function listed(request: RequestContext, limit: number): Promise<Results> 
 
 async function searched(request: RequestContext, query: string, limit: number): Promise<Results> {
   const found = await request.store.search(query, { ...filterOf(request), limit, mask: request.mask });
-  const { sessions, hits } = found;
-  const note =
-    found.mode === "fuzzy"
+  const closest = found.total === 0 ? found.partial : undefined;
+  const { sessions, hits, total } = closest ?? found;
+  const note = closest
+    ? "No session has all those words. These come closest."
+    : found.mode === "fuzzy"
       ? "No text matches. These titles are close."
       : `${formatInteger(found.total)} ${found.total === 1 ? "session matches" : "sessions match"}`;
   const hitsIn = (id: string) => hits.filter(({ sessionId }) => sessionId === id).slice(0, HITS_SHOWN);
   const below = ({ id }: Summary) => html`${hitsIn(id).map(hitLine)}`;
-  return { sessions, total: found.total, note, below };
+  return { sessions, total, note, below };
 }
 
 export async function sessionsPage(request: RequestContext): Promise<WebPage> {
@@ -118,7 +121,11 @@ export async function sessionsPage(request: RequestContext): Promise<WebPage> {
       : html`<p class="note" role="status">${note}</p><ul class="sessions">${rows}</ul>${more}`;
   const projects = sessions.flatMap(({ workdir }) => workdir ?? []);
   const body = html`<h1 class="unseen">Sessions</h1><form class="filters" action="/" data-live="results" role="search">
-<input type="search" name="q" value="${query}" placeholder="Search every session, or ask a question" aria-label="Search" autocomplete="off" autofocus>
+<input type="search" name="q" value="${query}" placeholder="Search every session, ask a question, or paste an error" aria-label="Search" autocomplete="off" autofocus>
 ${filterFields(request, projects)}</form><div id="results">${results}</div>`;
-  return { title: query ?? "Sessions", section: "Sessions", body };
+  return {
+    title: query ? gist(request.masker.text(query), TITLE_CHARS) : "Sessions",
+    section: "Sessions",
+    body,
+  };
 }

@@ -11,6 +11,8 @@ import { claudeCode, codex, pi, uuid } from "../support/transcripts.js";
 /** It occurs in one session in every 250. */
 export const RARE_WORD = "frobnicate";
 
+export const SEED = 2026;
+
 const COMMON =
   "the a to of and in is const return if for this it that session file import function error test with from value string type not".split(
     " ",
@@ -88,7 +90,7 @@ export function saveLines(path, lines) {
  * With `short`, each has two tool rounds, and the rare word is in the same eight however many there are.
  */
 export function buildCorpus(userHome, sessions, { onlyPi = false, short = false } = {}) {
-  const tell = storyteller(2026);
+  const tell = storyteller(SEED);
   let bytes = 0;
   for (let index = 0; index < sessions; index++) {
     const [id, project] = [uuid(index + 1), `project-${onlyPi ? 0 : index % 40}`];

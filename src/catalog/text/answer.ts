@@ -1,65 +1,233 @@
-/** Finds the sessions that best answer a question, each with its most relevant messages. */
+/** Ranks the sessions that best match a question or a pasted text, each with its most relevant messages. */
 
 import type { Summary } from "../../model/summary.js";
 import type { Home } from "../../storage/home.js";
+import type { Database } from "../../storage/sqlite.js";
 import type { Catalog } from "../catalog.js";
 import { choose } from "../choose.js";
 import { summariesOf, warnOfDamage } from "../summaries.js";
 import { hitsIn, type Located, messagesAt, type Search } from "./hits.js";
 import { termLocator, wordLocator } from "./locate.js";
+import { type MessageFilter, TIME } from "./message-filter.js";
+import {
+  questionOccurrences,
+  type Searched,
+  type TermOccurrences,
+  TOOL_WEIGHT,
+  textOccurrences,
+} from "./occurrences.js";
+import { nearness, type Period } from "./period.js";
 import type { Term } from "./query.js";
-import { candidatesFor, closeness, TOOL_WEIGHT } from "./rank-question.js";
+import { closeness, QUESTION_TUNING, type ScoredSession, scoreSessions, TEXT_TUNING } from "./relevance.js";
 import type { Searchable } from "./searchable.js";
+import { type TextTerm, textTerms } from "./terms.js";
 import { refreshText } from "./text-index.js";
 import { withForms } from "./word-forms.js";
 
-/** How many top sessions are re-ranked by reading their text, and how many messages of each are scored. */
+/** How many top sessions of a question are re-ranked by reading their text, and how many messages of each are scored. */
 const SESSIONS_READ = 20;
 const MESSAGES_READ = 6;
+/** Sessions that score below this fraction of the best score are dropped, as matching only a stray word. */
+const RELEVANT = 0.25;
+/** How many of a text's terms are marked in one message. */
+const TERMS_MARKED = 6;
 
-function shortlist(home: Home, catalog: Catalog, search: Search, words: Term[]) {
-  const { filter, sort, limit, messages, hits } = search;
-  return catalog.read(
-    (db) => {
-      refreshText(home, db, search.onProgress);
-      warnOfDamage(home, db);
-      const terms = withForms(db, words);
-      const ids = choose(db, filter, { sort });
-      const { scores, shares, bestOffsets } = candidatesFor(db, terms, ids, messages);
-      const chosen = sort
-        ? ids.filter((id) => scores.has(id)).slice(0, limit)
-        : [...scores.keys()].slice(0, Math.max(limit, SESSIONS_READ));
-      const candidates = summariesOf(db, chosen).map((session) => ({
-        session,
-        score: scores.get(session.id) ?? 0,
-        offsets: bestOffsets(session.id, Math.max(MESSAGES_READ, hits)),
-      }));
-      return { terms, shares, candidates, total: scores.size };
-    },
-    { writes: true },
+/** The terms to rank by, from `questionTerms` or `textTerms`, and the time to favour. */
+export type Sought = ({ question: Term[] } | { text: TextTerm[] }) & { period?: Period };
+
+export interface MatchedTerm {
+  /** A text's terms are `TextTerm`s, which have their kind. */
+  term: Term | TextTerm;
+  /** The term's share, from 0 to 1, of the weight of all the terms that were found in any session. */
+  share: number;
+  /** How many of the searched sessions have the term. */
+  sessions: number;
+  /** Whether the session's best message has the term. */
+  inBestMessage: boolean;
+}
+
+export interface RankedSession {
+  session: Summary;
+  /** Higher is better. Without a period, a text gives 0.5 or more to a session that said all its found terms at once. */
+  score: number;
+  /** The terms that the session has, most telling first. */
+  matched: MatchedTerm[];
+  hits: Located[];
+}
+
+export type RankOptions = Pick<Search, "filter" | "messages" | "sort" | "limit" | "hits" | "onProgress">;
+
+function searchedPart(db: Database, ids: string[], messages: MessageFilter): Searched {
+  const sessions = db.column<[n: number, id: string, length: number]>(
+    "json_array(n, i.id, max(1, summary ->> 'messages'))",
+    "json_each(?) CROSS JOIN indexed i ON i.id = value CROSS JOIN sessions s ON s.id = value",
+    JSON.stringify(ids),
+  );
+  const [lastRow] = db.column<number | null>("last", "(SELECT max(row) AS last FROM places)");
+  return {
+    sessions: new Map(sessions.map(([n, id, length]) => [n, { id, length }])),
+    messages,
+    lastRow: lastRow ?? 0,
+  };
+}
+
+/** Returns a column of `places`, or SQL over its columns, for each of `rows`. */
+const placesOf = (db: Database, column: string, rows: number[]) =>
+  db.column<[row: number, value: number]>(
+    `json_array(row, ${column})`,
+    "json_each(?) CROSS JOIN places ON row = value",
+    JSON.stringify(rows),
+  );
+
+/**
+ * Favours the messages of a period, in place, and returns the factor for each session's score. The factor is 3 if
+ * the session's best message is in the period, and falls to 1 as its matches there get weaker or further away.
+ */
+function favour(
+  db: Database,
+  sessions: ScoredSession[],
+  byRow: Float64Array,
+  period: Period,
+): Map<string, number> {
+  return new Map(
+    sessions.map(({ id, rows }) => {
+      let best = Number.MIN_VALUE;
+      let bestThen = 0;
+      for (const [row, seconds] of placesOf(db, TIME, rows)) {
+        const score = byRow[row] ?? 0;
+        const scoreThen = score * nearness(period, seconds * 1000);
+        best = Math.max(best, score);
+        bestThen = Math.max(bestThen, scoreThen);
+        byRow[row] = score + 2 * scoreThen;
+      }
+      return [id, 1 + (2 * bestThen) / best];
+    }),
   );
 }
 
-export function answerQuestion(
-  home: Home,
-  catalog: Catalog,
-  search: Search,
-  words: Term[],
-): { hits: Located[]; sessions: Summary[]; total: number } {
-  const { terms, shares, candidates, total } = shortlist(home, catalog, search, words);
+/** Returns, for each of `rows`, the terms that it has, as positions in `found`. */
+function termsByRow(found: TermOccurrences[], rows: number[]): Map<number, number[]> {
+  const terms = new Map(rows.map((row): [number, number[]] => [row, []]));
+  for (const [term, occurrences] of found.entries())
+    for (const row of occurrences.rows) terms.get(row)?.push(term);
+  return terms;
+}
+
+function scoreAmong(db: Database, ids: string[], messages: MessageFilter, sought: Sought) {
+  const searched = searchedPart(db, ids, messages);
+  const isQuestion = "question" in sought;
+  const found = isQuestion
+    ? questionOccurrences(db, searched, withForms(db, sought.question))
+    : textOccurrences(db, searched, ids.length > 0 ? sought.text : []);
+  const tuning = isQuestion ? QUESTION_TUNING : TEXT_TUNING;
+  return { found, ...scoreSessions([...searched.sessions.values()], found, searched.lastRow, tuning) };
+}
+
+/** Orders the sessions in `ids` by their relevance to the query's text. The filter's other sessions set the terms' rarity. */
+export function byRelevance(db: Database, search: Search, ids: string[]): string[] {
+  const { sessions } = scoreAmong(db, choose(db, search.filter), search.messages, {
+    text: textTerms(search.text),
+  });
+  const scores = new Map(sessions.map((session) => [session.id, session.score]));
+  return ids.toSorted((a, b) => (scores.get(b) ?? 0) - (scores.get(a) ?? 0));
+}
+
+function shortlist(db: Database, options: RankOptions, sought: Sought) {
+  const { filter, sort, limit, hits } = options;
+  const isQuestion = "question" in sought;
+  const ids = choose(db, filter, { sort });
+  const { found, sessions: matching, byRow, shares, holders } = scoreAmong(db, ids, options.messages, sought);
+  const least = RELEVANT * (matching[0]?.score ?? 0);
+  const sessions = matching.filter((session) => session.score >= least);
+
+  const factors = sought.period && favour(db, sessions, byRow, sought.period);
+  const factorOf = ({ id }: ScoredSession) => factors?.get(id) ?? 1;
+  const byId = new Map(sessions.map((scored) => [scored.id, scored]));
+  const chosen = sort
+    ? ids.filter((id) => byId.has(id)).slice(0, limit)
+    : sessions
+        .sort((a, b) => b.score * factorOf(b) - a.score * factorOf(a))
+        .slice(0, isQuestion ? Math.max(limit, SESSIONS_READ) : limit)
+        .map(({ id }) => id);
+
+  const best = summariesOf(db, chosen).flatMap((session) => {
+    const scored = byId.get(session.id);
+    if (!scored) return [];
+    const places = placesOf(db, "at", scored.rows)
+      .sort((a, b) => (byRow[b[0]] ?? 0) - (byRow[a[0]] ?? 0) || a[1] - b[1])
+      .slice(0, isQuestion ? Math.max(MESSAGES_READ, hits) : hits);
+    return [{ session, scored, places }];
+  });
+  const inRow = termsByRow(
+    found,
+    best.flatMap(({ places }) => places.map(([row]) => row)),
+  );
+  const terms = found.map(({ term }) => term);
+  const candidates = best.map(({ session, scored, places }) => {
+    const inMessages = places.map(([row]) => inRow.get(row) ?? []);
+    const marked = places.length > 0 ? inMessages : [scored.terms];
+    const matched = scored.terms.map((at) => ({
+      term: terms[at] as Term,
+      share: shares[at] ?? 0,
+      sessions: holders[at] ?? 0,
+      inBestMessage: inMessages[0]?.includes(at) ?? false,
+    }));
+    return {
+      session,
+      score: scored.score,
+      factor: factorOf(scored),
+      matched: matched.sort((a, b) => b.share - a.share),
+      offsets: places.map(([, at]) => at),
+      marked: terms.filter((_, at) => marked.some((each) => each.slice(0, TERMS_MARKED).includes(at))),
+    };
+  });
+  return { terms, shares, candidates, total: sessions.length };
+}
+
+type Shortlist = ReturnType<typeof shortlist>;
+
+/** Reads the best messages of a question's best sessions, to reward words that occur close together. */
+function rerank(home: Home, options: RankOptions, { terms, shares, candidates }: Shortlist): RankedSession[] {
   const spansOf = termLocator(terms);
   const locate = wordLocator(terms);
   const scoreOf = ({ talk, tool }: Searchable) => {
     const said = closeness(spansOf(talk), shares);
     return said >= TOOL_WEIGHT ? said : Math.max(said, TOOL_WEIGHT * closeness(spansOf(tool), shares));
   };
-  const read = candidates.map(({ session, score, offsets }) => {
+  const read = candidates.map(({ session, score, factor, matched, offsets }) => {
     const messages = messagesAt(home, session, offsets).map((each) => ({ ...each, score: scoreOf(each) }));
     const best = Math.max(0, ...messages.slice(0, MESSAGES_READ).map((each) => each.score));
-    messages.sort((a, b) => b.score - a.score);
-    return { session, hits: hitsIn(session, locate, messages.slice(0, search.hits)), score: score + best };
+    // In a favoured session, the messages of the period stay first.
+    if (factor === 1) messages.sort((a, b) => b.score - a.score);
+    const hits = hitsIn(session, locate, messages.slice(0, options.hits));
+    return { session, score: (score + best) * factor, matched, hits };
   });
-  const first = read.splice(0, search.sort ? 0 : SESSIONS_READ).sort((a, b) => b.score - a.score);
-  const shown = [...first, ...read].slice(0, search.limit);
-  return { hits: shown.flatMap(({ hits }) => hits), sessions: shown.map(({ session }) => session), total };
+  const first = read.splice(0, options.sort ? 0 : SESSIONS_READ).sort((a, b) => b.score - a.score);
+  return [...first, ...read].slice(0, options.limit);
+}
+
+/** Returns the best sessions, with their scores and the terms that matched, and the number of relevant sessions. */
+export function rankSessions(
+  home: Home,
+  catalog: Catalog,
+  options: RankOptions,
+  sought: Sought,
+): { ranked: RankedSession[]; total: number } {
+  const listed = catalog.read(
+    (db) => {
+      refreshText(home, db, options.onProgress);
+      warnOfDamage(home, db);
+      return shortlist(db, options, sought);
+    },
+    { writes: true },
+  );
+  const { candidates, total } = listed;
+  if ("question" in sought) return { ranked: rerank(home, options, listed), total };
+  const ranked = candidates.map(({ session, score, factor, matched, offsets, marked }) => ({
+    session,
+    score: score * factor,
+    matched,
+    hits: hitsIn(session, wordLocator(marked), messagesAt(home, session, offsets)),
+  }));
+  return { ranked, total };
 }

@@ -8,12 +8,21 @@ import { summariesOf, warnOfDamage } from "../summaries.js";
 import { type Cutter, hitIn, hitsIn, type Located, messagesAt, type Search } from "./hits.js";
 import { literalLocator, wordLocator } from "./locate.js";
 import { passes } from "./message-filter.js";
-import { checkQuery, parseQuery, type Query, type Term, wantedMatches } from "./query.js";
+import type { Period } from "./period.js";
+import {
+  checkQuery,
+  isPastedText,
+  isQuestion,
+  isSentence,
+  parseQuery,
+  type Query,
+  wantedMatches,
+} from "./query.js";
 import { matchingSessions, rank } from "./rank.js";
 import { searchable, searchableLabel } from "./searchable.js";
 import type { Snippet } from "./snippet.js";
 import { refreshText } from "./text-index.js";
-import { partsOf, signedWordsOf, wordsOf } from "./words.js";
+import { wordsOf } from "./words.js";
 
 export interface Hit extends Snippet {
   sessionId: string;
@@ -32,7 +41,7 @@ export interface Matches {
 }
 
 export interface Found extends Matches {
-  /** How the hits were found: `ranked` for a question, `fuzzy` if only similar names or titles matched. */
+  /** How the hits were found: `ranked` for a question or a pasted text, `fuzzy` if only similar names or titles matched. */
   mode: "words" | "literal" | "fuzzy" | "ranked";
   /** If no session has all the words: the best sessions that have some of them, or other forms of them. */
   partial?: Matches;
@@ -40,71 +49,7 @@ export interface Found extends Matches {
 
 type Uncut = Omit<Matches, "hits"> & { hits: Located[] };
 
-const QUESTION_WORD = /^(?:why|how|what|when|where|which|who|whom|whose)(?:['’](?:s|d|re))?\s/i;
-const OPERATOR = /\s(?:AND|OR|NOT)\s|\bNEAR\(/;
-/** Openings to ignore: in "which session fixed the build?", "session" is not a search term. */
-const QUESTION_OPENING = /^(?:in )?(?:which|what) (?:session|conversation|chat)s?\s/i;
-
-const STOP_WORDS = new Set(
-  `a about after again all also am an and another any anything are as at be because been before being both but by
-  can could did do does doing done each either else ever for from get gets getting go goes going got had has have
-  having he her here hers him his how i if in into is it its itself just let lets many may me might much must my no
-  nor not of off on once only onto or other our ours out over own shall she should so some something such than
-  that the their theirs them then there these they this those through to too up upon us very was we well went were
-  what when where whether which while who whom whose why will with would you your yours`.split(/\s+/),
-);
-const NEGATION = /^(?:\w+n['’]t|cannot)$/i;
-const CONTRACTION = /['’](?:s|d|m|re|ve|ll)$/i;
-
-/**
- * Whether a query is a question rather than keywords: it ends in a question mark, or it starts with a
- * question word and has no operator. So `where AND clause` is keywords.
- */
-function isQuestion(text: string): boolean {
-  const query = text.trim();
-  return /[?？]$/.test(query) || (QUESTION_WORD.test(query) && !OPERATOR.test(query));
-}
-
-/** Whether a word is one character of a script without spaces, which is indexed character by character. */
-const isCharacter = (word: string) => word.length === 1 && word > "\u0e00";
-
-/**
- * Splits a token into search terms. `main.ts` gives itself, `main` and `ts`. Text in a script without spaces,
- * such as Chinese, gives each pair of neighbouring characters.
- */
-function piecesOf(token: string): string[] {
-  const words = wordsOf(token);
-  if (words.length === 1 || signedWordsOf(token).length > 0) return [token];
-  const pieces = words.flatMap((word, index) => {
-    const before = words[index - 1] ?? "";
-    const after = words[index + 1] ?? "";
-    if (!isCharacter(word)) return word.length > 1 ? [word] : [];
-    return isCharacter(after) ? [word + after] : isCharacter(before) ? [] : [word];
-  });
-  return words.length === 0 || words.some(isCharacter) ? pieces : [token, ...pieces];
-}
-
-/** Returns a query's distinct terms, without stop words. A phrase in quotes stays whole. */
-function contentTerms(text: string): Term[] {
-  const terms = new Map<string, Term>();
-  const add = (text: string, prefix: boolean, exact: boolean) =>
-    terms.set([...partsOf(text), ...signedWordsOf(text)].join(" "), { text, prefix, exact });
-  const question = text.trim().replace(QUESTION_OPENING, "");
-  for (const [token, phrase] of question.matchAll(/"([^"]*)"\*?|\S+/g)) {
-    const prefix = /\*[?？]?$/.test(token);
-    if (phrase !== undefined || prefix) {
-      add(phrase ?? token, prefix, true);
-      continue;
-    }
-    const bare = token.replace(/[?？!.,;:)]{1,8}$/, "");
-    if (NEGATION.test(bare)) continue;
-    for (const piece of piecesOf(bare.replace(CONTRACTION, "")))
-      if (!wordsOf(piece).every((word) => STOP_WORDS.has(word)) || signedWordsOf(piece).length > 0)
-        add(piece, false, false);
-  }
-  terms.delete("");
-  return [...terms.values()];
-}
+const PROSE_TERMS = 4;
 
 const toHit = ({ passage, ...hit }: Located, cut: Cutter): Hit => ({ ...hit, ...cut(passage) });
 
@@ -143,16 +88,23 @@ async function scan(home: Home, catalog: Catalog, search: Search): Promise<Found
   return found;
 }
 
-function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Uncut {
+/** Whether keywords read as a phrase of prose, such as a commit's subject: several words, and no syntax. */
+const isProse = (text: string, query: Query): boolean =>
+  onlyJoinsWords(query) && wantedMatches(query).length >= PROSE_TERMS && !/\*|\bAND\b/.test(text);
+
+async function lookUp(home: Home, catalog: Catalog, search: Search, query: Query): Promise<Uncut> {
+  // Many sessions have all the words of a phrase somewhere, so they are ordered as for a pasted text.
+  const reorder = !search.sort && isProse(search.text, query) && (await import("./answer.js")).byRelevance;
   const { ranked, sessions, total } = catalog.read(
     (db) => {
       refreshText(home, db, search.onProgress);
       warnOfDamage(home, db);
       const matching = [...matchingSessions(db, query, search.messages)];
       const ids = choose(db, search.filter, { sort: search.sort, among: matching });
-      const among = search.sort ? ids.slice(0, search.limit) : ids;
+      const ordered = search.sort ? ids : reorder && ids.length > 1 && reorder(db, search, ids);
+      const among = ordered ? ordered.slice(0, search.limit) : ids;
       const ranked = among.length > 0 ? rank(db, query, among, search) : [];
-      if (search.sort) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
+      if (ordered) ranked.sort((a, b) => among.indexOf(a.id) - among.indexOf(b.id));
       const rankedIds = ranked.map(({ id }) => id);
       return { ranked, sessions: summariesOf(db, rankedIds), total: ids.length };
     },
@@ -187,29 +139,65 @@ async function withSnippets(search: Search, found: Uncut): Promise<Matches> {
 const onlyJoinsWords = (query: Query): boolean =>
   query.op === "AND" ? query.queries.every(onlyJoinsWords) : query.op === "match" && query.near === undefined;
 
-export async function findText(home: Home, catalog: Catalog, search: Search): Promise<Found> {
-  checkQuery(search.text);
-  const parsed = search.literal ? undefined : parseQuery(search.text);
-  // A query such as `=>` has no words for the index.
-  if (!parsed) return scan(home, catalog, search);
-  const ranked = async (terms: Term[]) =>
-    (await import("./answer.js")).answerQuestion(home, catalog, search, terms);
-  const asked = isQuestion(search.text) ? contentTerms(search.text) : [];
-  if (asked.length > 0) return { ...(await withSnippets(search, await ranked(asked))), mode: "ranked" };
+/** Returns the newest sessions that were active in a period, for a question that names nothing but the time. */
+function activeIn(catalog: Catalog, search: Search, { since, until }: Period): Uncut {
+  return catalog.read((db) => {
+    const times = [since, until].map((time) => new Date(time).toISOString());
+    const among = db.column<string>("id", "sessions WHERE updated >= ? AND created < ?", ...times);
+    const ids = choose(db, search.filter, { sort: search.sort, among });
+    const sessions = summariesOf(db, ids.slice(0, search.limit));
+    return { hits: sessions.map((session) => hitIn(session, () => [])), sessions, total: ids.length };
+  });
+}
 
+/** Ranks sessions by a query's terms, none of which is required. Returns undefined if it has no such terms. */
+async function findRanked(
+  home: Home,
+  catalog: Catalog,
+  search: Search,
+  kind: "question" | "text",
+): Promise<Matches | undefined> {
+  const { namesNoTopic, questionTerms, textTerms } = await import("./terms.js");
+  const { period, rest } = isSentence(search.text)
+    ? await (await import("./period.js")).readPeriod(search.text, home.now())
+    : { period: undefined, rest: search.text };
+  if (period && namesNoTopic(rest)) return withSnippets(search, activeIn(catalog, search, period));
+  const terms = kind === "question" ? { question: questionTerms(rest) } : { text: textTerms(rest) };
+  if ((terms.question ?? terms.text).length === 0) return undefined;
+  const { rankSessions } = await import("./answer.js");
+  const { ranked, total } = rankSessions(home, catalog, search, { ...terms, period });
+  const hits = ranked.flatMap((each) => each.hits);
+  return withSnippets(search, { hits, sessions: ranked.map(({ session }) => session), total });
+}
+
+export async function findText(home: Home, catalog: Catalog, search: Search): Promise<Found> {
+  const { text } = search;
+  checkQuery(text);
+  // A query such as `=>` has no words for the index.
+  if (search.literal || wordsOf(text).length === 0) return scan(home, catalog, search);
+  const answer = isQuestion(text) && (await findRanked(home, catalog, search, "question"));
+  if (answer) return { ...answer, mode: "ranked" };
+  if (isPastedText(text)) {
+    const similar = await findRanked(home, catalog, search, "text");
+    // A text of nothing but words such as "the" can only be looked for as it is.
+    return similar ? { ...similar, mode: "ranked" } : scan(home, catalog, search);
+  }
+
+  const parsed = parseQuery(text);
+  if (!parsed) return scan(home, catalog, search);
   if (parsed.flaw) {
     home.warn({ code: "query", message: `The query was taken as plain words, because ${parsed.flaw}.` });
   }
-  const found = lookUp(home, catalog, search, parsed.query);
+  const found = await lookUp(home, catalog, search, parsed.query);
   if (found.total > 0) return { ...(await withSnippets(search, found)), mode: "words" };
 
-  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(search.text);
+  const meantExactly = /["*()+#]|\b(?:AND|OR|NOT)\b/.test(text);
   const near = meantExactly || search.messages.roles ? found : await findByLabel(catalog, search);
-  const terms = search.limit > 0 && onlyJoinsWords(parsed.query) ? contentTerms(search.text) : [];
-  const some = terms.length > 0 ? await ranked(terms) : found;
+  const mayMatchPartly = search.limit > 0 && onlyJoinsWords(parsed.query);
+  const partial = mayMatchPartly ? await findRanked(home, catalog, search, "question") : undefined;
   return {
     ...(await withSnippets(search, near)),
     mode: near.hits.length > 0 ? "fuzzy" : "words",
-    ...(some.total > 0 && { partial: await withSnippets(search, some) }),
+    ...(partial && partial.total > 0 && { partial }),
   };
 }

@@ -8,6 +8,8 @@ const SEARCH_ROLES = ["tool", "assistant", "user"] as const;
 export type SearchRole = (typeof SEARCH_ROLES)[number];
 const NO_ROLE = SEARCH_ROLES.length;
 
+export const roleNumber = (role: SearchRole): number => SEARCH_ROLES.indexOf(role);
+
 export interface MessageFilter {
   roles?: SearchRole[];
   /** The earliest time to match, in milliseconds since the epoch. Times are compared in whole seconds. */
@@ -35,14 +37,14 @@ export function factsOf(record: SessionRecord): MessageFacts {
 /** Returns the three parameters of `PASSES`: the roles as a bit set, and the first and last second. */
 export function parametersOf({ roles, since, until }: MessageFilter): [number | null, number | null, number] {
   return [
-    roles?.reduce((bits, role) => bits | (1 << SEARCH_ROLES.indexOf(role)), 0) ?? null,
+    roles?.reduce((bits, role) => bits | (1 << roleNumber(role)), 0) ?? null,
     since === undefined && until === undefined ? null : Math.floor((since ?? 0) / 1000),
     until === undefined ? Number.MAX_SAFE_INTEGER : Math.ceil(until / 1000) - 1,
   ];
 }
 
 /** SQL for a message's absolute time. The `places` table stores it relative to the session's start. */
-const TIME = "(time + (SELECT began FROM indexed WHERE indexed.n = places.n))";
+export const TIME = "(time + (SELECT began FROM indexed WHERE indexed.n = places.n))";
 
 /** The filter as an SQL condition on a row of `places`. Uses the statement's first three parameters. */
 export const PASSES = `(?1 IS NULL OR (?1 >> role) & 1) AND (?2 IS NULL OR at = ${LABEL} OR ${TIME} BETWEEN ?2 AND ?3)`;

@@ -1,13 +1,19 @@
 /**
  * Parses search queries, which have FTS5's operators around terms that may contain any character. `main.ts`,
- * `c++` and `foo(bar)` are terms here, although FTS5 itself would refuse them.
+ * `c++` and `foo(bar)` are terms here, although FTS5 itself would refuse them. Also tells a query of keywords from
+ * a question and from a pasted text. Nothing here knows the index.
  */
 import { TurnlogError } from "../../model/errors.js";
 import { partsOf, signedWordsOf, wordsOf } from "./words.js";
 
-const MAX_QUERY_CHARS = 4096;
+export const MAX_QUERY_BYTES = 65_536;
 const MAX_GROUP_DEPTH = 16;
+/** Anything over one of these limits is a pasted text, in which no character is syntax. */
+const MAX_KEYWORD_CHARS = 4096;
 const MAX_TERMS = 100;
+const MAX_TERMS_WITHOUT_OPERATOR = 10;
+const MAX_WORDS_IN_TERM = 24;
+const MAX_SENTENCE_CHARS = 300;
 
 export interface Term {
   text: string;
@@ -97,16 +103,56 @@ function parseTokens(tokens: Token[]): Query {
 export function checkQuery(text: string): void {
   if (typeof text !== "string" || text === "")
     throw new TurnlogError("bad_usage", "The query is empty. Give a word to search for.");
-  if (text.length <= MAX_QUERY_CHARS) return;
-  throw new TurnlogError(
+  if (text.length <= MAX_QUERY_BYTES && Buffer.byteLength(text) <= MAX_QUERY_BYTES) return;
+  throw queryTooLong();
+}
+
+export const queryTooLong = (): TurnlogError =>
+  new TurnlogError(
     "bad_usage",
-    `The query is over ${MAX_QUERY_CHARS} characters. Search for a part of it.`,
+    `The query is over ${MAX_QUERY_BYTES / 1024} KiB. Search for a part of it, such as the error and the lines around it.`,
   );
+
+const QUESTION_WORD = /^(?:why|how|what|when|where|which|who|whom|whose)(?:['’](?:s|d|re))?\s/i;
+/** Matches the label of an error message, or a place in a stack trace. */
+const PASTED_ERROR = /(?:error|exception|panic|fatal)\S{0,12}:\s|\.\w{1,5}:\d/i;
+const OPERATOR = /\s(?:AND|OR|NOT)\s|\bNEAR\(/;
+
+/** Whether a query is one short line, as a person would type it. Only then is a date in it the time to look at. */
+export const isSentence = (text: string): boolean =>
+  text.trim().length <= MAX_SENTENCE_CHARS && !/[\r\n]/.test(text.trim());
+
+/**
+ * Whether a query is a question rather than keywords: it ends in a question mark, or it starts with a
+ * question word and has no operator. So `where AND clause` is keywords. A long one around a pasted error is a text.
+ */
+export function isQuestion(text: string): boolean {
+  const query = text.trim();
+  if (!isSentence(query) || (PASTED_ERROR.test(query) && isPastedText(query))) return false;
+  return /[?？]$/.test(query) || (QUESTION_WORD.test(query) && !OPERATOR.test(query));
+}
+
+const isOperator = (token: Token | undefined) => token === "AND" || token === "OR" || token === "NOT";
+
+/**
+ * Whether a query is a pasted text rather than keywords. Keywords are few, or have operators between them. A
+ * text has many words side by side, or several lines, or a long stretch without spaces, as Chinese or JSON has.
+ */
+export function isPastedText(text: string): boolean {
+  if (text.length > MAX_KEYWORD_CHARS) return true;
+  const tokens = tokenize(text).filter((token) => token !== "(" && token !== ")");
+  if (tokens.filter((token) => !isOperator(token)).length > MAX_TERMS) return true;
+  const sideBySide = tokens.filter(
+    (token, at) => at > 0 && !isOperator(token) && !isOperator(tokens[at - 1]),
+  );
+  if (sideBySide.length >= (/[\r\n]/.test(text.trim()) ? 1 : MAX_TERMS_WITHOUT_OPERATOR)) return true;
+  const unquoted = text.replace(/(?<=^|[\s(])"[^"]*"/g, " ").split(/\s+/);
+  return unquoted.some((token) => wordsOf(token).length > MAX_WORDS_IN_TERM);
 }
 
 /**
- * Parses a query, or returns undefined if it has no words. People paste error messages, so text whose
- * operators do not parse is taken as plain words, and `flaw` has the reason.
+ * Parses a query of keywords, or returns undefined if it has no words. People paste error messages, so a query
+ * whose operators do not parse is taken as plain words, and `flaw` has the reason. Check `isPastedText` first.
  */
 export function parseQuery(text: string): { query: Query; flaw?: string } | undefined {
   const tokens = tokenize(text);
@@ -115,11 +161,6 @@ export function parseQuery(text: string): { query: Query; flaw?: string } | unde
     return token === "(" || token === ")" ? [] : [{ op: "match", terms: [{ text: token, prefix: false }] }];
   });
   if (terms.length === 0) return undefined;
-  if (terms.length > MAX_TERMS) {
-    throw new TurnlogError("bad_usage", `The query has over ${MAX_TERMS} words. Put it in quotes.`, {
-      hint: "literal",
-    });
-  }
   try {
     return { query: parseTokens(tokens) };
   } catch (error) {

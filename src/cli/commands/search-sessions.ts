@@ -1,4 +1,5 @@
 import type { Hit, Matches } from "../../catalog/text/find-text.js";
+import { MAX_QUERY_BYTES, queryTooLong } from "../../catalog/text/query.js";
 import { localTime } from "../../model/figures.js";
 import { labelOf } from "../../model/summary.js";
 import { clip, plural } from "../../model/text.js";
@@ -45,15 +46,29 @@ function printMatches(out: Output, found: Matches, shown: number): void {
   if (blocks.length > 0) out.line(blocks.join("\n\n"));
 }
 
+/** Reads a text to search for from stdin. Stops as soon as it is too long, since the input may never end. */
+export async function readQuery(stdin: NodeJS.ReadStream): Promise<string> {
+  let bytes = Buffer.alloc(0);
+  for await (const chunk of stdin) {
+    bytes = Buffer.concat([bytes, chunk]);
+    // UTF-16 takes up to twice the bytes of UTF-8, after its byte order mark.
+    if (bytes.length > 2 * MAX_QUERY_BYTES + 6) throw queryTooLong();
+  }
+  // PowerShell saves redirected output as UTF-16.
+  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8";
+  return new TextDecoder(encoding).decode(bytes).replace(/^[\r\n]+|\r?\n$/g, "");
+}
+
 export const searchSessions = defineCommand({
   operand: "QUERY",
-  about: "find words, or the answer to a question, in all projects",
+  about: "find words, a question's answer, or a pasted problem; - reads stdin",
   options: SEARCH_OPTIONS,
   async run(invocation) {
-    const { operand, options, out, store } = invocation;
+    const { operand, options, out, stdin, store } = invocation;
+    const query = operand === "-" ? await readQuery(stdin()) : operand;
     const { literal, limit } = options;
     const shown = options.session === undefined ? HITS_SHOWN : HITS_IN_ONE_SESSION;
-    const found = await (await store()).search(operand, { ...options, hits: shown });
+    const found = await (await store()).search(query, { ...options, hits: shown });
     if (out.json) return out.value(found);
 
     if (found.mode === "fuzzy") out.note("No text matches. These names and titles are close:");
@@ -72,7 +87,7 @@ export const searchSessions = defineCommand({
       found.total === 0 &&
       !literal &&
       !options.archived &&
-      (await (await store()).search(operand, { ...options, archived: true, limit: 0 })).total;
+      (await (await store()).search(query, { ...options, archived: true, limit: 0 })).total;
     if (hidden) out.note(`No matches, except in ${plural(hidden, "archived session")}: --all shows them.`);
     else if (found.total === 0 && !found.partial)
       out.note(

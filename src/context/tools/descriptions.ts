@@ -109,7 +109,12 @@ export const DESCRIPTIONS: Record<ToolName, Description> = {
     about:
       "Search all of the user's sessions, with every agent. It gives snippets, best first, with secrets masked.",
     fields: {
-      query: sought('A question that ends in "?", or words that a session must have, or a "quoted phrase".'),
+      query: {
+        ...sought(
+          'A whole error or bug report, a question that ends in "?", words that a session must have, or a "quoted phrase".',
+        ),
+        maxLength: 65_536,
+      },
       this_project: { type: "boolean", description: "Leave out the sessions of other projects." },
       this_repo: { type: "boolean", description: "Only the worktrees of this git repository." },
       since: text("From a date (2026-12-01), or for a time back (12h, 7d, 2w)."),

@@ -18,6 +18,8 @@ import { importHooked } from "../import/hooked.js";
 import { search } from "../search.js";
 import { type CallingSession, callerOf, type Incoming } from "./caller.js";
 
+const ECHOED_CHARS = 1000;
+
 function pageOf(found: Matches): object[] {
   const sessions = found.sessions.map(({ id, name, title, source, workdir, updatedAt }) => ({
     session_id: id,
@@ -54,7 +56,13 @@ async function searchSessions(context: StoreContext, request: ToolRequest): Prom
     until: until === undefined ? undefined : parseTime("until", until, "end"),
   });
   const partial = found.total === 0 && found.partial && { partial: pageOf(found.partial) };
-  return { query, sessions: pageOf(found), total: found.total, ...partial };
+  // A long query is not repeated: it would cost the model as many tokens again.
+  return {
+    ...(query.length <= ECHOED_CHARS && { query }),
+    sessions: pageOf(found),
+    total: found.total,
+    ...partial,
+  };
 }
 
 /**

@@ -71,6 +71,9 @@ test("search across sessions needs no session, and can stay in this project", as
     "here: the walrus is here",
     "there: a walrus, DB_PASSWORD=[REDACTED]",
   ]);
+  const report = `Error: the "walrus is NOT here (${"see the log: ".repeat(4000)}`;
+  expect(await found({ query: report })).toContain("here: the walrus is here");
+  expect(JSON.stringify(await ok("search_sessions", { query: report })).length).toBeLessThan(2000);
   expect(await found({ this_project: true })).toEqual(["here: the walrus is here"]);
   const session_id = box.json(["--inspect-session", "here"]).id;
   expect(await found({ session_id, role: "user", since: "1h" })).toEqual(["here: the walrus is here"]);

@@ -1,0 +1,148 @@
+// Search by a whole text. Its accuracy needs BENCH_ENTIRE, and BENCH_RELEASE names an earlier build to compare with.
+// BENCH_HALF=tuning keeps the held-out figures from whoever is changing the ranking.
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { uuid } from "../../support/transcripts.js";
+import { SEED, storyteller } from "../corpus.mjs";
+import { entireHistory } from "../entire.mjs";
+import { megabytes } from "../harness.mjs";
+
+const PROJECT = fileURLToPath(new URL("../../..", import.meta.url));
+const HALVES = { tuning: "tuning half", heldOut: "held-out half" };
+const WANTED_GAIN = 0.1;
+
+/** Returns a commit's message without its trailers, and without the ids of commits, checkpoints and tickets. */
+const withoutIds = (message) =>
+  message
+    .replace(/^(?:[\w-]+-(?:by|checkpoint|session|strategy|metadata)|Entire-[\w-]+):.*$/gim, "")
+    .replace(/^.*Generated with \[?Claude Code.*$/gm, "")
+    .replace(/\b(?=[a-f-]*\d)[0-9a-f]{7,}(?:-[0-9a-f]{4,})*\b|\(?#\d+\)?|\bENT-\d+\b/gi, "")
+    .trim();
+
+/** Empties each `git commit` command in a transcript, and its output, which repeats the subject. */
+function withoutCommitCommands(transcript) {
+  const calls = new Set();
+  const emptied = (_, value) => {
+    if (value?.type === "tool_use" && /\bgit\b.*\bcommit\b/.test(value.input?.command ?? "")) {
+      calls.add(value.id);
+      return { ...value, input: { command: "git commit" } };
+    }
+    if (value?.type === "tool_result" && calls.has(value.tool_use_id)) return { ...value, content: "" };
+    const isEmptiedResult = value?.toolUseResult && calls.has(value.message?.content?.[0]?.tool_use_id);
+    return isEmptiedResult ? { ...value, toolUseResult: undefined } : value;
+  };
+  const rewritten = (line) => {
+    try {
+      return JSON.stringify(JSON.parse(line, emptied));
+    } catch {
+      // A few published lines are damaged. The import skips them, here as in the whole sessions.
+      return line;
+    }
+  };
+  return transcript
+    .split("\n")
+    .map((line) => (line.includes('"tool_use') ? rewritten(line) : line))
+    .join("\n");
+}
+
+function harderTranscripts({ folder, transcripts, sessions }) {
+  const harder = join(folder, "without-commit-commands");
+  if (sessions.every(({ file }) => existsSync(join(harder, file)))) return harder;
+  mkdirSync(harder, { recursive: true });
+  for (const { file } of sessions)
+    writeFileSync(join(harder, file), withoutCommitCommands(readFileSync(join(transcripts, file), "utf8")));
+  return harder;
+}
+
+/** Opens the store in which `build` has imported `transcripts`. Each build has its own, as their indexes differ. */
+async function storeOf(bench, build, transcripts) {
+  const home = `${transcripts}-${build === PROJECT ? "store" : "release-store"}`;
+  const env = { ...bench.env, TURNLOG_HOME: home };
+  if (!existsSync(`${home}.done`)) {
+    rmSync(home, { recursive: true, force: true });
+    bench.exec(process.execPath, [join(build, "bin/turnlog.js"), "--import-session", transcripts], { env });
+    writeFileSync(`${home}.done`, "");
+  }
+  const { openStore } = await import(pathToFileURL(join(build, "dist/lib/index.js")));
+  return openStore({ env, onWarning() {} });
+}
+
+/** Counts the commits for which the first session shown, even as a partial match, is one that made the commit. */
+async function countRight(store, commits) {
+  let right = 0;
+  for (const { message, sessions } of commits) {
+    const found = await store.search(withoutIds(message), { limit: 1 }).catch((error) => {
+      if (error.code !== "bad_usage") throw error;
+    });
+    const first = found?.sessions[0] ?? found?.partial?.sessions[0];
+    if (sessions.includes(first?.sourceId)) right++;
+  }
+  return right;
+}
+
+async function accuracy(bench, history) {
+  const release = process.env.BENCH_RELEASE && resolve(process.env.BENCH_RELEASE);
+  for (const [kind, transcripts] of [
+    ["whole sessions", history.transcripts],
+    ["without commit commands", harderTranscripts(history)],
+  ]) {
+    const ours = await storeOf(bench, PROJECT, transcripts);
+    const theirs = release && (await storeOf(bench, release, transcripts));
+    for (const half of process.env.BENCH_HALF ? [process.env.BENCH_HALF] : Object.keys(HALVES)) {
+      const commits = history.commits.filter((commit) => commit.half === half);
+      const shown = (count) =>
+        `${count} of ${commits.length}, ${((100 * count) / commits.length).toFixed(1)}%`;
+      const right = await countRight(ours, commits);
+      const before = theirs ? await countRight(theirs, commits) : undefined;
+      const wanted = theirs ? before + WANTED_GAIN * commits.length : commits.length;
+      bench.report({
+        work: `a commit's message puts its session first: ${kind}, ${HALVES[half]}`,
+        ours: shown(right),
+        peer: theirs ? "the earlier build, which it must beat by 10 points" : "all of them",
+        theirs: theirs ? shown(before) : commits.length,
+        ratio: wanted / right,
+        limit: theirs && transcripts === history.transcripts ? 1 : undefined,
+      });
+    }
+    await ours.close();
+    if (theirs) await theirs.close();
+  }
+}
+
+/** Returns a report of `bytes`: an error of the commonest words, then prose and code from the corpus's first sessions. */
+function reportOf(bytes) {
+  let report = "Error: failed to import the session file\n";
+  const note = (text) => {
+    report += `${text.slice(0, 600).replace(/[^\n -~]/g, " ")}\n`;
+  };
+  const tell = storyteller(SEED);
+  while (report.length < bytes)
+    tell({ prompt: note, say: note, tool: (_name, _input, output) => note(output) });
+  return report.slice(0, bytes);
+}
+
+function speed(bench) {
+  bench.store();
+  for (const [kibibytes, limit] of [[4, 12], [64]]) {
+    const input = reportOf(kibibytes * 1024);
+    const search = (...flags) => bench.turnlog(["--search-sessions", "-", ...flags], { input });
+    const { mode, sessions } = JSON.parse(search("--json").stdout);
+    assert(mode === "ranked" && sessions.some(({ sourceId }) => sourceId === uuid(1)));
+    bench.compare({
+      work: `a text of ${kibibytes} KiB on ${megabytes(bench.corpus().bytes)}`,
+      ours: () => search(),
+      peer: "`node -e 0`",
+      theirs: bench.emptyNode,
+      runs: 11,
+      limit,
+    });
+  }
+}
+
+export default async function problems(bench) {
+  const history = entireHistory(bench, "The accuracy of search by a commit's message");
+  if (history) await accuracy(bench, history);
+  speed(bench);
+}
