@@ -34,6 +34,8 @@ export interface HookContract {
   shells: string[];
   /** The tools that, given a relative path that does not exist, search the workspace for a match. */
   searching?: string[];
+  /** The tools that, given any path that does not exist, may open a file with a similar name. */
+  respelling?: string[];
   /** Converts the agent's payload to Claude Code's format, if the two differ. */
   normalize?(payload: JsonObject, env: Env, userHome: string): JsonObject;
   /** Returns the id of another agent, if that agent ran this agent's hook with a payload of its own. */
@@ -58,9 +60,11 @@ export interface HookContract {
   childKey?(session: string, child: string): string;
   /** Returns the transcript's path, for agents whose payloads omit it. */
   transcript?(env: Env, userHome: string): string;
+  /** For an agent that reports no prompts: reads the current turn's prompt from the transcript at `path`. */
+  latestPrompt?(path: string): { id: string; text: string } | undefined;
   /** Set if a turn can end before its transcript is on disk. The next event or sync then imports it. */
   writesLate?: boolean;
-  install: SettingsInstall | ExtensionInstall;
+  install: SettingsInstall | ExtensionInstall | TomlInstall | ScriptsInstall;
   /** The file, relative to `folder`, that adds `/turnlog-undo` to the agent's command menu. */
   undoCommand?: { file: string; text: string };
 }
@@ -70,6 +74,8 @@ interface Install {
   file: string;
   /** Tells the user what to do after the file changes, such as restarting the agent. */
   afterChange: string;
+  /** Set if the agent rejects its settings, or complains, when they name an event that it does not know. */
+  versions?: EventVersions;
 }
 
 /** Which versions of an agent know which events. */
@@ -86,8 +92,6 @@ export interface EventVersions {
 
 /** Installs the hooks as entries in a JSON file that the user also edits. */
 export interface SettingsInstall extends Install {
-  /** Set if the agent rejects its settings, or complains, when they name an event that it does not know. */
-  versions?: EventVersions;
   /** Set if the file has `"version": 1`, and lists each event's handlers directly rather than in groups. */
   flat?: true;
   /** The agent's timeout units per second: 1 for seconds, 1000 for milliseconds. */
@@ -106,6 +110,18 @@ export interface SettingsInstall extends Install {
 /** Installs the hooks as a JavaScript file that turnlog owns and the agent loads. */
 export interface ExtensionInstall extends Install {
   source: string;
+}
+
+/** Installs the hooks as `[[hooks]]` tables in a TOML file that the user also edits. */
+export interface TomlInstall extends Install {
+  form: "toml";
+}
+
+/** Installs a shell script for each event, beside the user's own. `file` is the scripts' folder. */
+export interface ScriptsInstall extends Install {
+  form: "scripts";
+  /** The scripts' names, without an extension. */
+  names: string[];
 }
 
 /** The slash command that a person types into an agent to undo a turn. */

@@ -14,6 +14,7 @@ import { droid } from "./droid/agent.js";
 import { gemini } from "./gemini/agent.js";
 import { goose } from "./goose/agent.js";
 import type { HookContract } from "./hook-contract.js";
+import { kilo } from "./kilo/agent.js";
 import { kimiCode } from "./kimi-code/agent.js";
 import { miniSweAgent } from "./mini-swe-agent/agent.js";
 import { nullray } from "./nullray/agent.js";
@@ -35,6 +36,7 @@ const REGISTRY = [
   gemini,
   pi,
   opencode,
+  kilo,
   qwen,
   copilotCli,
   cursor,

@@ -253,6 +253,10 @@ export async function beginCapture(
   if (files && !files.some((file) => ifPresent(() => statSync(file))?.isDirectory())) {
     const paths = watchedPaths(ledger, files);
     if (paths.length === 0) return undefined;
+    // A command of this session that ends first would be credited with this tool's writes, joined to its own.
+    // Recording the command's changes so far keeps the state between the two, and so their order.
+    if (runningCommands(ledger).some(({ sessions }) => sessions[0] === author.sessions[0]))
+      await creditRunningCommands(ledger);
     creditNamedCaptures(ledger, (other) => other.watched?.some(({ path }) => paths.includes(path)) ?? false);
     const nested = [...new Set(paths.flatMap(foldersAbove))].filter((folder) =>
       existsSync(join(ledger.checkout.root, folder, ".git")),

@@ -2,7 +2,7 @@
 
 import { mentionsPatterns } from "../config/layers.js";
 import type { Env } from "../config/settings.js";
-import { type HookEvent, UNENDED_CALL } from "../files/hooks/events.js";
+import { type Caller, type HookEvent, UNENDED_CALL } from "../files/hooks/events.js";
 import { isCall } from "../files/hooks/history.js";
 import {
   beginCall,
@@ -12,6 +12,7 @@ import {
   finishCall,
   type HookContext,
   isReadOnly,
+  isTurnBegun,
 } from "../files/hooks/record.js";
 import type { Warning } from "../model/errors.js";
 import { maskedGist } from "../secrets/gist.js";
@@ -64,6 +65,28 @@ function publishActivity(home: Home, agent: string, event: HookEvent): void {
     (event.moment === "before" ? leaveCard : removeCard)(home, { ...card, call: event.served });
 }
 
+/** Begins a turn. `isInTranscript` says whether the agent has already saved the turn's prompt. */
+async function recordPrompt(
+  hook: HookContext,
+  environment: Environment,
+  agent: string,
+  caller: Caller,
+  text: string,
+  isInTranscript: boolean,
+): Promise<void> {
+  await endUnreportedCaptures(
+    hook,
+    caller,
+    ({ sessions, callId }) => sessions[0] === caller.root && callId !== UNENDED_CALL,
+  );
+  const { announceSession, countTurns, isDeleted } = await import("./import/hooked.js");
+  const count = await hook.attempt(() => countTurns(environment, caller, agent));
+  if (count?.current && isInTranscript) count.turns = Math.max(0, count.turns - 1);
+  const prompt = isDeleted(hook.home, caller.root) ? "" : await ledgerGist(hook, environment, "prompt", text);
+  await hook.attempt(() => announceSession(environment, agent, caller, prompt));
+  return beginTurn(hook, caller, prompt, count ?? { turns: 0, current: false });
+}
+
 export async function recordHookEvent(
   agent: string,
   event: HookEvent,
@@ -83,6 +106,9 @@ export async function recordHookEvent(
     case "before": {
       if (!event.call) return;
       if (await isReadOnly(hook, event.call)) return beginReadOnlyCall(hook, event, event.call);
+      const { turnPrompt } = event;
+      if (turnPrompt !== undefined && !(await hook.attempt(() => isTurnBegun(hook, event))))
+        await hook.attempt(() => recordPrompt(hook, environment, agent, event, turnPrompt, true));
       const text = event.call.command;
       const command = text && (await ledgerGist(hook, environment, "command", text));
       return beginCall(hook, event, event.call, command);
@@ -98,20 +124,8 @@ export async function recordHookEvent(
       const text = await (await import("./resume/recall.js")).recallAfterCompaction(environment, event);
       return text === undefined ? undefined : listener.onRecall(text);
     }
-    case "prompt": {
-      await endUnreportedCaptures(
-        hook,
-        event,
-        ({ sessions, callId }) => sessions[0] === event.root && callId !== UNENDED_CALL,
-      );
-      const { announceSession, countTurns, isDeleted } = await import("./import/hooked.js");
-      const count = await hook.attempt(() => countTurns(environment, event, agent));
-      const prompt = isDeleted(hook.home, event.root)
-        ? ""
-        : await ledgerGist(hook, environment, "prompt", event.prompt);
-      await hook.attempt(() => announceSession(environment, agent, event, prompt));
-      return beginTurn(hook, event, prompt, count ?? { turns: 0, current: false });
-    }
+    case "prompt":
+      return recordPrompt(hook, environment, agent, event, event.prompt, false);
     case "turn-end":
     case "session-end": {
       // A background subagent outlives the turn that started it, so a turn's end leaves its calls open.

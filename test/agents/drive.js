@@ -6,17 +6,32 @@
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readlinkSync } from "node:fs";
 import { createServer } from "node:http";
-import { dirname, join } from "node:path";
 import { json, text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { REAL_AGENTS } from "./agents.js";
+import { writeHomeFiles } from "./drivers/programs.js";
 import { SUMMARY } from "./drivers/replies.js";
 
 const [name, prompt, ...flags] = process.argv.slice(2);
 const agent = REAL_AGENTS[name];
-const steps = [...(await json(process.stdin)), { say: "All done." }];
+const steps = await json(process.stdin);
+if (!steps.at(-1)?.isLast) steps.push({ say: "All done." });
 const [requests, asides] = [[], []];
+
+/** Whether any other process is alive in this network namespace, such as a hook that the agent left running. */
+function isAnotherRunning() {
+  const namespaceOf = (pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/ns/net`);
+    } catch {
+      return undefined; // The process has ended, or is another user's.
+    }
+  };
+  const others = readdirSync("/proc").filter((pid) => /^\d+$/.test(pid) && Number(pid) !== process.pid);
+  return others.map(namespaceOf).includes(namespaceOf("self"));
+}
 
 const server = createServer(async (request, response) => {
   const body = await text(request);
@@ -36,10 +51,7 @@ const server = createServer(async (request, response) => {
 await once(server.listen(0, "127.0.0.1"), "listening");
 const url = `http://127.0.0.1:${server.address().port}`;
 
-for (const [path, content] of Object.entries(agent.files(url, process.env))) {
-  mkdirSync(dirname(join(process.env.HOME, path)), { recursive: true });
-  writeFileSync(join(process.env.HOME, path), content);
-}
+writeHomeFiles(agent.files(url, process.env));
 const [program, ...args] = agent.command(prompt, flags);
 const child = spawn(program, args, {
   env: { ...process.env, ...agent.env(url) },
@@ -51,6 +63,7 @@ const [stdout, stderr, [status]] = await Promise.all([
   text(child.stderr),
   once(child, "close"),
 ]);
+while (agent.detachesHooks && isAnotherRunning()) await setTimeout(20);
 server.close();
 server.closeAllConnections();
 console.log(

@@ -5,76 +5,10 @@ import { expect, test } from "vitest";
 import { jsonl } from "../support/sandbox.js";
 import { REAL_AGENTS } from "./agents.js";
 import { SUMMARY } from "./drivers/replies.js";
-import { isolation, scene } from "./scene.js";
-
-const textOf = (content) => (Array.isArray(content) ? content.map(({ text }) => text).join("\n") : content);
-
-/** A request's prompts, replies, calls and results, in order. Ids and the joining of messages are the agent's affair. */
-function conversation({ contents, messages }) {
-  const ofPart = ({ text, functionCall: call, functionResponse: result }) =>
-    text ?? (call ? [call.name, call.args] : Object.values(result.response).join("\n"));
-  const ofMessage = ({ content, tool_calls = [] }) => [
-    textOf(content),
-    ...tool_calls.map(({ function: call }) => [call.name, JSON.parse(call.arguments)]),
-  ];
-  const items =
-    contents?.flatMap(({ parts }) => parts.map(ofPart)) ??
-    messages.filter(({ role }) => !["system", "developer"].includes(role)).flatMap(ofMessage);
-  return items.filter(Boolean);
-}
-
-/** Each side has its own words around a summary, and Gemini CLI has the model acknowledge it. */
-function afterSummary(items) {
-  const at = items.findIndex((item) => item.includes(SUMMARY));
-  expect(at).toBeGreaterThanOrEqual(0);
-  return items.slice(at + 1).filter((item) => !item.includes("Got it. Thanks for the additional context!"));
-}
-
-function oracle(name) {
-  const { box, turn } = scene(name);
-  const to = name === "gemini" ? "gemini" : "openai-chat";
-  const reported = { input: 0, output: 0 };
-  const sync = () => expect(box.run(["--sync", "--json"])).toMatchObject({ status: 0, stderr: "" });
-  const newest = () => box.json(["--list-sessions"]).sessions[0];
-  function projected(id, ...flags) {
-    const request = box.ok(["--project-session", id, "--to", to, "--open-ended", ...flags], {
-      env: { TURNLOG_LID: "0" },
-    });
-    return conversation(JSON.parse(request));
-  }
-  return {
-    box,
-    newest,
-    sync,
-    projected,
-    /** Runs a turn and syncs. Gives the conversation as the agent last sent it, with the answer that it got. */
-    turn(prompt, steps, ...flags) {
-      const { requests, asides } = turn(prompt, steps, ...flags);
-      // No agent records what a title cost. Gemini CLI's summaries are not among the asides, and it records none.
-      const summaries = asides.filter((body) => !/title/i.test(JSON.parse(body).messages[0].content));
-      for (const { tokens = 10 } of [...steps, {}, ...summaries.map(() => ({}))]) {
-        reported.input += tokens;
-        reported.output += 5;
-      }
-      sync();
-      return [...conversation(JSON.parse(requests.at(-1))), "All done."];
-    },
-    /** The figures are the mock's, nothing is unknown, and a store that reads the files at once agrees. */
-    expectExact() {
-      expect(box.json(["--usage"]).total).toMatchObject(reported);
-      expect(box.json(["--doctor"]).unknown).toEqual([]);
-      const { id, messages, toolResults } = newest();
-      const history = projected(id, "--whole");
-      rmSync(box.home, { recursive: true });
-      sync();
-      expect([newest(), projected(id, "--whole")]).toMatchObject([{ id, messages, toolResults }, history]);
-      expect(box.json(["--usage"]).total).toMatchObject(reported);
-    },
-  };
-}
+import { afterSummary, children, oracle } from "./oracle.js";
+import { isolation } from "./scene.js";
 
 const long = (word) => ({ shell: `seq -f '${word} %g' 300` });
-const children = (box, id) => box.json(["--list-sessions", "--children", id]).sessions;
 
 test("gemini: a subagent, a resume and a compression", () => {
   const { box, turn, projected, newest, expectExact } = oracle("gemini");
@@ -146,6 +80,7 @@ const DELEGATE = {
   },
   "opencode 2": { tool: "subagent", input: { agent: "general", description: "look", prompt: "look around" } },
 };
+DELEGATE.kilo = DELEGATE["opencode 1"];
 
 test.each(Object.keys(DELEGATE))("%s: a subagent, a fork, a compaction and a resume", (name) => {
   const { box, turn, projected, newest, expectExact } = oracle(name);

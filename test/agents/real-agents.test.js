@@ -13,8 +13,11 @@ function hooked(name) {
   return staged;
 }
 
-// Qwen Code refuses `sed -i` on a file that it has not read, and Copilot CLI creates no folders. They have tests of their own.
-test.each(Object.keys(REAL_AGENTS).filter((name) => !["qwen", "copilot-cli"].includes(name)))(
+// Qwen Code refuses `sed -i` on a file that it has not read, Copilot CLI creates no folders, Cline has no undo
+// command, and Goose has no hooks. They have tests of their own.
+const APART = ["qwen", "copilot-cli", "cline", "goose"];
+
+test.each(Object.keys(REAL_AGENTS).filter((name) => !APART.includes(name)))(
   "%s: a turn is recorded, imported, and undone from outside and from inside",
   (name) => {
     const { box, turn, checkpoints } = hooked(name);
@@ -41,6 +44,7 @@ test.each(Object.keys(REAL_AGENTS).filter((name) => !["qwen", "copilot-cli"].inc
     expect(list.map(({ observed }) => observed)).toEqual([false, true, true, true]);
     expect(list.filter(({ unconfirmed, prompt }) => unconfirmed || prompt !== "Tidy")).toEqual([]);
 
+    if (REAL_AGENTS[name].mayDropStop) box.ok(["--sync"]);
     const { sessions } = box.json(["--list-sessions"]);
     expect(sessions).toMatchObject([{ id: list[0].sessionId, source: idOf(name), toolCalls: 4 }]);
     expect(box.ok(["--session-log", sessions[0].id])).toContain("All done.");
@@ -84,15 +88,18 @@ test.each(["codex", "pi"])(
   },
 );
 
-test.each(["gemini", "opencode 2"])("%s: nothing is recorded once the hooks are uninstalled", (name) => {
-  const { box, turn, checkpoints } = hooked(name);
-  box.ok(["--uninstall-hooks", idOf(name)]);
-  for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
-    expect(readFileSync(join(box.userHome, path), "utf8")).toBe(text);
-  turn("Write", [{ write: "a.txt", content: "a\n" }]);
-  expect(box.read("a.txt")).toBe("a\n");
-  expect(checkpoints()).toEqual([]);
-});
+test.each(["gemini", "opencode 2", "kimi-code"])(
+  "%s: nothing is recorded once the hooks are uninstalled",
+  (name) => {
+    const { box, turn, checkpoints } = hooked(name);
+    box.ok(["--uninstall-hooks", idOf(name)]);
+    for (const [path, text] of Object.entries(REAL_AGENTS[name].settings ?? {}))
+      expect(readFileSync(join(box.userHome, path), "utf8")).toBe(text);
+    turn("Write", [{ write: "a.txt", content: "a\n" }]);
+    expect(box.read("a.txt")).toBe("a\n");
+    expect(checkpoints()).toEqual([]);
+  },
+);
 
 test("codex: patches of several files, patches that fail, and patches sent through the shell", () => {
   const { box, turn, checkpoints } = scene("codex");
@@ -125,14 +132,31 @@ test.each([
     "replace",
     { file_path: "notes.txt", instruction: "Rename", old_string: "line 25\n", new_string: "middle\n" },
   ],
-  ["pi", "edit", { path: "@notes.txt", edits: [{ oldText: "line 25\n", newText: "middle\n" }] }],
+  ["kimi-code", "Edit", { path: "notes.txt", old_string: "line 25\n", new_string: "middle\n" }],
+  ["cline", "editor", { path: "notes.txt", old_text: "line 25\n", new_text: "middle\n" }],
+  ["pi", "edit", { path: "notes.txt", edits: [{ oldText: "line 25\n", newText: "middle\n" }] }],
+  ["old pi", "edit", { path: "@notes.txt", edits: [{ oldText: "line 25\n", newText: "middle\n" }] }],
   ["opencode 2", "edit", { path: "notes.txt", oldString: "line 25\n", newString: "middle\n" }],
 ])("%s: an edit by its %s tool is captured by name", (name, tool, input) => {
   const { box, turn, checkpoints } = hooked(name);
-  turn("Edit", [{ tool, input }]);
+  const read = name === "kimi-code" ? [{ tool: "Read", input: { path: "notes.txt" } }] : [];
+  turn("Edit the notes", [...read, { tool, input }]);
   expect(checkpoints()).toMatchObject([
     { tool, observed: false, unconfirmed: false, files: [{ path: "notes.txt", added: 1 }] },
   ]);
   box.ok(["--undo"]);
   expect(box.read("notes.txt")).toBe(LINES);
+});
+
+test("pi: a path keeps its @ and its wide space, and an edit finds another spelling of a name", () => {
+  const { box, turn } = hooked("pi");
+  box.write("it\u2019s.txt", "old\n");
+  const before = projectFiles(box);
+  turn("Write", [
+    { write: "@types/a\u3000b.d.ts", content: "new\n" },
+    { tool: "edit", input: { path: box.path("it's.txt"), edits: [{ oldText: "old", newText: "new" }] } },
+  ]);
+  expect([box.read("@types/a\u3000b.d.ts"), box.read("it\u2019s.txt")]).toEqual(["new\n", "new\n"]);
+  box.ok(["--undo", "--turn"]);
+  expect(projectFiles(box)).toEqual(before);
 });

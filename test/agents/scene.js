@@ -33,19 +33,26 @@ export function scene(name) {
   const TMPDIR = join(box.root, "tmp");
   mkdirSync(TMPDIR);
 
-  function turn(prompt, steps, ...flags) {
-    const [program, ...args] = [...isolation, process.execPath, DRIVE, name, prompt, ...flags];
+  /** Runs a command with no network, and returns its output. */
+  function isolated(command, input) {
+    const [program, ...args] = [...isolation, ...command];
     const driver = box.exec(program, args, {
-      input: JSON.stringify(steps),
+      input,
       env: { TURNLOG_HOME: undefined, TURNLOG_NODES: process.env.TURNLOG_NODES, TMPDIR },
     });
     expect(driver.status, driver.stderr).toBe(0);
-    const result = JSON.parse(driver.stdout);
+    return driver.stdout;
+  }
+
+  function turn(prompt, steps, ...flags) {
+    const result = JSON.parse(
+      isolated([process.execPath, DRIVE, name, prompt, ...flags], JSON.stringify(steps)),
+    );
     expect({ status: result.status, unplayed: result.unplayed }, result.stderr).toEqual({
       status: 0,
       unplayed: 0,
     });
     return result;
   }
-  return { box, turn, checkpoints: () => checkpointsOf(box) };
+  return { box, turn, isolated, checkpoints: () => checkpointsOf(box) };
 }

@@ -1,19 +1,14 @@
-import { join, resolve } from "node:path";
 import type { Agent } from "../agent.js";
-import type { Folder } from "../discovery.js";
-
-export const clineData: Folder = (env, userHome) =>
-  resolve(env.CLINE_DATA_DIR || join(env.CLINE_DIR || join(userHome, ".cline"), "data"));
+import { clineSessions } from "./places.js";
 
 export const cline = {
   id: "cline",
   name: "Cline",
   reader: () => import("./reader.js"),
+  hooks: () => import("./hooks.js"),
   resume: "cline --id",
   history: {
-    places: (env, userHome) => [
-      resolve(env.CLINE_SESSION_DATA_DIR || join(clineData(env, userHome), "sessions")),
-    ],
+    places: (env, userHome) => [clineSessions(env, userHome)],
     pattern: /\.messages\.json$/,
     depth: 1,
   },

@@ -2,13 +2,13 @@
  * Reads Cline's `ID.messages.json`, which Cline rewrites on each change, and the manifest `ID.json`. The task
  * folders of older Cline versions are read by ../roo/reader.ts.
  */
-import { readAnthropic } from "../../context/dialects/anthropic.js";
-import { readData } from "../../context/dialects/parts.js";
+import { readAnthropic, writeBlock } from "../../context/dialects/anthropic.js";
+import { readData, writeContent } from "../../context/dialects/parts.js";
 import { asArray, asObject, asString, isObject, type Json, type JsonObject, rest } from "../../model/json.js";
-import { textOf } from "../../model/message.js";
-import type { MessageDraft } from "../../model/records.js";
+import type { ToolResultPart } from "../../model/message.js";
+import type { MessageDraft, SessionRecord } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { inTag, only, reported } from "../fields.js";
+import { embedded, inTag, only, reported } from "../fields.js";
 import { folderOf, foreign, isoTime, knownCost, type Reader, type SourceFile } from "../reader.js";
 import { markTyped, typedPrompt } from "../typed-prompt.js";
 
@@ -20,17 +20,43 @@ const manifestOf = (file: SourceFile, name = manifestFile(file)) =>
 
 const isBlock = (value: Json) => typeof asObject(value).type === "string";
 
-function readMessage(line: JsonObject): MessageDraft {
+/** The kinds of user message that Cline writes itself. Newer versions also give these a `userRunSpan` of 0. */
+const OWN_KINDS = /compaction|_reminder$|_notice$/;
+const OWN_PROMPT = /^\[(?:TASK RESUMPTION|SYSTEM)\]|^The user approved switching to act mode\./;
+
+function isOwnMessage({ metadata }: JsonObject): boolean {
+  const { userRunSpan, kind } = asObject(metadata);
+  return userRunSpan === 0 || OWN_KINDS.test(asString(kind) ?? "");
+}
+
+function typedPart(text: string): string | undefined {
+  const typed = inTag(text, "user_input") ?? typedPrompt(text);
+  return OWN_PROMPT.test(typed ?? "") ? undefined : typed;
+}
+
+/** Marks a result as failed if any of the commands or files that it reports on failed. */
+function markFailure(result: ToolResultPart, content: Json | undefined): void {
+  const failure = [embedded(content)]
+    .flat()
+    .map(asObject)
+    .findLast(({ success }) => success === false);
+  if (!failure) return;
+  result.isError = true;
+  const exit = /^Command exited with code (\d{1,3})$/.exec(asString(failure.error) ?? "");
+  if (exit) result.exitCode = Number(exit[1]);
+}
+
+export function readMessage(line: JsonObject): MessageDraft {
   const message = readAnthropic(only(line, "role", "content"));
   for (const [index, part] of message.content.entries()) {
     // A result may be any JSON. Converting it to text lets it be searched, and moved to a blob if long.
     const { content } = asObject(asArray(line.content)[index]);
     if (part.type === "tool_result" && (isObject(content) || !asArray(content).every(isBlock)))
       Object.assign(part, readData(content));
-    if (part.type === "tool_result" && /"success":false\}\]?$/.test(textOf(part.content).slice(-20)))
-      part.isError = true;
+    if (part.type === "tool_result") markFailure(part, content);
   }
-  if (message.role === "user") markTyped(message, (text) => inTag(text, "user_input") ?? typedPrompt(text));
+  if (message.role === "user" && isOwnMessage(line)) message.voice = "injected";
+  else if (message.role === "user") markTyped(message, typedPart);
   const info = asObject(line.modelInfo);
   const metrics = asObject(line.metrics);
   const model = asString(info.id);
@@ -53,11 +79,21 @@ function readMessage(line: JsonObject): MessageDraft {
   });
 }
 
+function lineOf(record: SessionRecord): Json | undefined {
+  if (record.type === "update") return { $title: record.agentTitle };
+  if (record.type !== "message")
+    return record.src?.key === "header" ? { $header: record.native } : record.native;
+  const role = record.role === "tool" ? "user" : record.role;
+  return { ...asObject(record.native), role, content: writeContent(record, writeBlock) };
+}
+
 export const reader: Reader = {
   source: "cline",
+  version: 2,
+  lineOf,
   rewinds: "list",
   mistakenFor: ["anthropic-messages", "openai-chat"],
-  keepsBeside: /\/([^/]+)\/\1\.json$/,
+  keepsBeside: /\/([^/]+)\/\1(?:\.compaction)?\.json$/,
   passesOver: ["header"],
 
   unfold(document) {

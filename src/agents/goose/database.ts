@@ -1,5 +1,5 @@
 /** Reads Goose's database as the lines of its older file format (a header, then messages), plus usage. */
-import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import { asArray, asObject, asString, type Json, type JsonObject } from "../../model/json.js";
 import { embedded, only } from "../fields.js";
 import type { Reader, SqlQuery } from "../reader.js";
 
@@ -30,6 +30,14 @@ function totalWithLedger(session: JsonObject, ledger: JsonObject[]): JsonObject 
     return [`accumulated_${name}`, Math.max(listed, Number(session[`accumulated_${name}`] ?? 0))];
   });
   return totalOf(Object.fromEntries(sums));
+}
+
+/** Whether a message is the one that Goose puts after a compaction's summary, which has no mark of its own. */
+function followsSummary(message: JsonObject | undefined): boolean {
+  const { role, content, metadata } = asObject(message);
+  const text = asString(asObject(asArray(content)[0]).text) ?? "";
+  const isHidden = role === "assistant" && asObject(metadata).userVisible === false;
+  return isHidden && text.slice(0, 100).includes("The previous message contains a summary");
 }
 
 export const database: Reader["database"] = {
@@ -70,7 +78,9 @@ export const database: Reader["database"] = {
     }));
     return [
       headerOf(session),
-      ...messages,
+      ...messages.map((message, index) =>
+        followsSummary(messages[index + 1]) ? { ...message, $isSummary: true } : message,
+      ),
       ...ledger.map(($usage) => ({ $usage })),
       totalWithLedger(session, ledger),
     ];

@@ -9,10 +9,10 @@ import {
   rest,
   stringOf,
 } from "../../model/json.js";
-import { type Part, type ToolResultPart, textPart, userRole } from "../../model/message.js";
+import { type Part, type ToolResultPart, textOf, textPart, userRole } from "../../model/message.js";
 import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens } from "../../model/usage.js";
-import { only, reported } from "../fields.js";
+import { asInteger, only, reported } from "../fields.js";
 import { digest, folderOf, foreign, isoTime, knownCost, type Reader, type SourceEntry } from "../reader.js";
 import { markTyped } from "../typed-prompt.js";
 import { database, headerOf, totalOf } from "./database.js";
@@ -44,6 +44,7 @@ function readResult(block: JsonObject, callId: string): ToolResultPart {
       ? [textPart(stringOf(error))]
       : readContent(isObject(value) ? value.content : value, readPlain).content,
     isError: failed || asObject(value).isError === true,
+    exitCode: asInteger(asObject(asObject(value).structuredContent).exit_code),
     extra: rest(asObject(value), "content", "isError"),
   };
 }
@@ -88,7 +89,9 @@ function readMessage(line: JsonObject, memory: JsonObject): Draft {
     throw notA("a Goose message", 'it needs a "role" and a list of "content"');
   const content = readBlocks(line.content);
   const role = line.role === "user" ? userRole(content) : line.role;
-  const native = rest(line, "role", "content");
+  const native = rest(line, "role", "content", "$isSummary");
+  if (line.$isSummary)
+    return { type: "compaction", summary: textOf(content), time: timeOf(line.created), native };
   const message: Draft = {
     type: "message",
     role,
@@ -97,8 +100,11 @@ function readMessage(line: JsonObject, memory: JsonObject): Draft {
     time: timeOf(line.created),
     native,
   };
+  const { provider = memory.provider, requestedModel = memory.model } = asObject(
+    asObject(line.metadata).inference,
+  );
   if (role === "assistant")
-    Object.assign(message, { provider: asString(memory.provider), model: asString(memory.model) });
+    Object.assign(message, { provider: asString(provider), model: asString(requestedModel) });
   if (role === "user" && asObject(line.metadata).userVisible === false) message.voice = "injected";
   else if (role === "user") markTyped(message);
   return message;
@@ -129,6 +135,7 @@ function readHeader(line: JsonObject, memory: JsonObject): SourceEntry[] {
 
 export const reader: Reader = {
   source: "goose",
+  version: 2,
   rewinds: "list",
   prefersDatabase: true,
   reportsTotals: true,
@@ -163,6 +170,9 @@ export const reader: Reader = {
     if (isObject(line.$usage)) return readUsage(line.$usage, memory);
     if (isHeader(line)) return readHeader(line, memory);
     // Deduplicate on content: message ids repeat, and compaction changes every message's metadata.
-    return { draft: readMessage(line, memory), dedupeKey: only(line, "role", "created", "content") };
+    return {
+      draft: readMessage(line, memory),
+      dedupeKey: only(line, "role", "created", "content", "$isSummary"),
+    };
   },
 };

@@ -1,5 +1,5 @@
 import type { Agent } from "../agent.js";
-import { opencodeData, opencodeDatabase } from "./places.js";
+import { placesOf } from "./places.js";
 
 export const opencode = {
   id: "opencode",
@@ -9,12 +9,5 @@ export const opencode = {
   writer: () => import("./writer.js"),
   resume: "opencode --session",
   mcpClient: "opencode",
-  history: {
-    places(env, userHome) {
-      const folder = opencodeData(env, userHome);
-      return env.OPENCODE_DB ? [opencodeDatabase(env, userHome), folder] : [folder];
-    },
-    pattern: /^opencode(?:-[\w.-]+)?\.db$/,
-    depth: 0,
-  },
+  history: placesOf("opencode").history,
 } as const satisfies Agent;

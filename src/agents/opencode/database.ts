@@ -145,7 +145,7 @@ function sessions(query: SqlQuery): { first: JsonObject; version: string }[] {
   return [...found.values()];
 }
 
-export const database: Reader["database"] = {
+export const database: NonNullable<Reader["database"]> = {
   tables: VERSION_1,
   newerTables: VERSION_2,
   otherTables: [

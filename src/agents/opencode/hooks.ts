@@ -1,14 +1,16 @@
 import { asString, type JsonObject } from "../../model/json.js";
 import type { HookContract } from "../hook-contract.js";
 import { COMMAND_MARK, patchIn, UNDO_COMMAND, UNDO_DESCRIPTION } from "../hook-contract.js";
-import { opencodeDatabase, opencodeSettings } from "./places.js";
+import { placesOf } from "./places.js";
 import { PLUGIN } from "./plugin.js";
 
 /** Returns a tool's target path: `filePath` in opencode 1, `path` in opencode 2. */
 const named = (input: JsonObject) => [asString(input.filePath ?? input.path)];
 
+const places = placesOf("opencode");
+
 export const hooks: HookContract = {
-  folder: opencodeSettings,
+  folder: places.settings,
   events: {
     "chat.message": "prompt",
     "tool.execute.before": "before",
@@ -27,7 +29,7 @@ export const hooks: HookContract = {
     apply_patch: patchIn("patchText"),
   },
   workdirField: "workdir",
-  transcript: opencodeDatabase,
+  transcript: places.database,
   install: {
     file: "plugins/turnlog.js",
     source: PLUGIN,

@@ -20,6 +20,7 @@ import {
   textPart,
 } from "../../model/message.js";
 import type { MessageDraft, SessionRecord } from "../../model/records.js";
+import { tokens } from "../../model/usage.js";
 import { asInteger } from "../fields.js";
 import { folderOf, foreign, isoTime, type Reader, type RebuildContext, type SourceEntry } from "../reader.js";
 import { withoutRepeats, withRepeats } from "../repeated-output.js";
@@ -129,6 +130,13 @@ function readResult(part: JsonObject): { result: ToolResultPart; native: Json } 
   return { result, native: withoutRepeats(others ?? {}, result) };
 }
 
+/** Kilo adds a subagent's cost to the reply that started the subagent. The reply's steps have only its own. */
+function withOwnCost(info: JsonObject, parts: JsonObject[]): JsonObject {
+  const steps = parts.filter(({ type }) => type === "step-finish");
+  if (steps.length === 0 || !parts.some(({ tool }) => tool === "task")) return info;
+  return { ...info, cost: steps.reduce((sum, { cost }) => sum + tokens(cost), 0) };
+}
+
 function readMessage(line: JsonObject, info: JsonObject, key: string, memory: JsonObject): SourceEntry[] {
   const parts = asArray(line.parts).map((part) => (isObject(part) ? part : { unreadable: part }));
   const read = parts.map(readPart);
@@ -166,7 +174,7 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
         provider,
         model,
         responseId: key,
-        usage: replyUsage(info),
+        usage: replyUsage(withOwnCost(info, parts)),
       });
     } else {
       const typed = content.flatMap((part) =>
@@ -197,9 +205,18 @@ function readMessage(line: JsonObject, info: JsonObject, key: string, memory: Js
   return entries;
 }
 
+/** Splits a session that `program` exported. Only the version shows which did: Kilo's are 7 and later. */
+export function unfoldExport(document: Json, program: "opencode" | "kilo"): Json[] | undefined {
+  const { info, messages } = asObject(document);
+  const { id, time, version } = asObject(info);
+  if (typeof id !== "string" || !isObject(time) || !Array.isArray(messages)) return undefined;
+  const exporter = Number.parseInt(stringOf(version), 10) >= 7 ? "kilo" : "opencode";
+  return exporter === program ? [rest(asObject(document), "messages") ?? {}, ...messages] : undefined;
+}
+
 export const reader: Reader = {
   source: "opencode",
-  version: 2,
+  version: 3,
   rewinds: "list",
   lineOf,
   passesOver: [
@@ -214,12 +231,7 @@ export const reader: Reader = {
   ],
   agentVersion: (line) => asString(asObject(line.info).version),
 
-  unfold(document) {
-    const { info, messages } = asObject(document);
-    const known =
-      typeof asObject(info).id === "string" && isObject(asObject(info).time) && Array.isArray(messages);
-    return known ? [rest(asObject(document), "messages") ?? {}, ...messages] : undefined;
-  },
+  unfold: (document) => unfoldExport(document, "opencode"),
 
   database,
 

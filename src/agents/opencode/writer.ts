@@ -16,7 +16,7 @@ import {
 import { isMedia, type Message, type Part, textOf } from "../../model/message.js";
 import { isHostMarkup } from "../reader.js";
 import { type AgentHost, type SessionToWrite, timeOf, type Writer } from "../writer.js";
-import { opencodeDatabase } from "./places.js";
+import { placesOf } from "./places.js";
 import { upgraded } from "./upgrade.js";
 import { isVersion2 } from "./version-2.js";
 
@@ -163,7 +163,7 @@ export const writer: Writer = {
   parentsFirst: true,
   newId: (now) => idAt("ses", now),
   convert,
-  pathOf: (_, { env, userHome }) => opencodeDatabase(env, userHome),
+  pathOf: (_, { env, userHome }) => placesOf("opencode").database(env, userHome),
 
   put(lines, session, host) {
     const [first = {}, ...messages] = lines;

@@ -78,6 +78,8 @@ export const hooks: HookContract = {
   writers: /^(?!(read|grep|find|ls|question|questionnaire|ask_user)$)/,
   shells: ["bash"],
   files: { write: piPath, edit: piPath },
+  // If the file is missing, `edit` tries other spellings of its accents, apostrophes and spaces.
+  respelling: ["edit"],
   failed: (payload) => payload.is_error === true,
   install: {
     file: "extensions/turnlog.js",

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Agent } from "../agent.js";
-import { clineData } from "../cline/agent.js";
+import { clineData } from "../cline/places.js";
 import { editorFolder, serverFolders, VS_CODE_SERVERS, VS_CODES } from "../discovery.js";
 
 const EXTENSIONS = "(?:rooveterinaryinc\\.roo-cline|saoudrizwan\\.claude-dev|kilocode\\.kilo-code)";

@@ -46,9 +46,10 @@ export type HookEvent = Caller &
     | { moment: "prompt" | "command"; prompt: string }
     /**
      * `call` is set if the tool may write files. `served` is set if the tool may be one of turnlog's own MCP
-     * tools: it is a hash that identifies the call.
+     * tools: it is a hash that identifies the call. `turnPrompt` is set if the agent reports no prompts, so
+     * that the call's turn may not have been recorded yet.
      */
-    | { moment: "before" | "after" | "dropped"; call?: Call; served?: string }
+    | { moment: "before" | "after" | "dropped"; call?: Call; served?: string; turnPrompt?: string }
     /** With `mayBeUnwritten`, a missing transcript is no failure. */
     | { moment: "turn-end" | "session-end"; mayBeUnwritten: boolean }
     | { moment: "compacted" }

@@ -56,7 +56,7 @@ export function nextTurnNumber(ledger: Ledger, root: string, inTranscript: TurnC
 
 /** Whether the session's latest recorded prompt is the one that the agent calls `key`. */
 export function isLatestPrompt(ledger: Ledger, root: string, key: string): boolean {
-  for (const record of newest(ledger, RECORDS_BACK.call))
+  for (const record of newest(ledger, RECORDS_BACK.turn))
     if (record.type === "turn" && record.session === root) return record.key === key;
   return false;
 }

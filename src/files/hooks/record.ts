@@ -158,6 +158,12 @@ export async function endUnreportedCaptures(
   if (stillOpen.length === 0) removeFile(hook.home.paths.visited(caller.root));
 }
 
+/** Whether the turn that the agent calls `caller.turn` is the session's latest in the ledger. */
+export async function isTurnBegun(hook: HookContext, caller: Caller): Promise<boolean> {
+  const project = await projectCheckout(hook, caller);
+  return readLedger(project, (ledger) => isLatestPrompt(ledger, caller.root, caller.turn ?? ""));
+}
+
 export async function beginTurn(
   hook: HookContext,
   caller: Caller,

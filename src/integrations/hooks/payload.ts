@@ -51,10 +51,10 @@ function readCall(
   if (files.some((path) => path.includes("\0")))
     throw new TurnlogError("bad_input", "The call names a path with a NUL in it, which no file can have.");
   const id = label(payload.tool_use_id);
-  const mayBeElsewhere =
-    contract.searching?.includes(tool) &&
-    !named.some((path) => path && isAbsolute(path)) &&
-    !files.some(existsSync);
+  const looksFurther =
+    contract.respelling?.includes(tool) ||
+    (contract.searching?.includes(tool) && !named.some((path) => path && isAbsolute(path)));
+  const mayBeElsewhere = looksFurther && !files.some(existsSync);
   return {
     tool: label(tool) ?? tool,
     // Without an id, prefer to hash the paths: a user can edit the content before approving the call.
@@ -102,7 +102,7 @@ export function readPayload(
     sourceId: native,
     project: resolve(cwd, contract.project?.(payload, env) ?? ""),
     otherFolders: contract.otherFolders?.(payload).map((folder) => resolve(cwd, folder)),
-    mayRepeat: contract.repeatsEvents,
+    mayRepeat: contract.repeatsEvents || contract.latestPrompt !== undefined,
     turn: label(payload.turn_id ?? payload.prompt_id),
     transcript: path ? resolve(cwd, path) : contract.transcript?.(env, userHome),
     sharedTranscript: !path,
@@ -129,6 +129,8 @@ export function readPayload(
       const call = readCall(contract, payload, cwd, userHome);
       const tool = toolAtEnd(required(payload, "tool_name"));
       const served = tool && callDigest(tool, asObject(payload.tool_input));
+      const prompt = moment === "before" && call && path ? contract.latestPrompt?.(path) : undefined;
+      if (prompt) return { ...caller, moment, call, served, turn: label(prompt.id), turnPrompt: prompt.text };
       return call || served ? { ...caller, moment, call, served } : undefined;
     }
     case "compacted":

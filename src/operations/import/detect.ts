@@ -103,9 +103,16 @@ function inDatabase(candidate: Candidate): DetectedFile {
     const tables = query("SELECT name FROM main.sqlite_schema WHERE type = 'table' AND rootpage > 0").map(
       ({ name }) => String(name),
     );
-    const reader = candidate.readers.find(({ database }) =>
-      [database?.tables, database?.newerTables].some((own) => own?.every((name) => tables.includes(name))),
-    );
+    // An agent that is built on another has the other's tables too, so the longest matching list wins.
+    const matched = ({ database }: Reader) =>
+      Math.max(
+        ...[database?.tables, database?.newerTables].map((own) =>
+          own?.every((name) => tables.includes(name)) ? own.length : 0,
+        ),
+      );
+    const [reader] = candidate.readers
+      .filter((each) => matched(each) > 0)
+      .sort((a, b) => matched(b) - matched(a));
     const database = reader?.database;
     if (!database) return { kind: "unknown", path };
     const sessions = database.sessions(query).map(({ first, version }) => {

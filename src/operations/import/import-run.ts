@@ -1,4 +1,5 @@
 /** The state shared by the files of one import or sync, and the handling of files that fail. */
+import { existsSync } from "node:fs";
 import type { Reader } from "../../agents/reader.js";
 import type { Unknown } from "../../agents/unknown.js";
 import type { Settings } from "../../config/settings.js";
@@ -14,7 +15,7 @@ import { holding } from "../../storage/lock.js";
 import { deletedIds } from "../../storage/store-log.js";
 import { stampOf } from "../../storage/watch.js";
 import type { Environment } from "../../workspaces/environment.js";
-import { type DetectedFile, recognizeAs } from "./detect.js";
+import { type DetectedFile, recognize, recognizeAs } from "./detect.js";
 import { Drift } from "./drift.js";
 import { Feed } from "./feed.js";
 import { heal, isOutdated } from "./heal.js";
@@ -60,6 +61,15 @@ async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
   return ifFromPath(idOf(misread));
 }
 
+/** Whether session `id` was read from another agent's own database, which really has the session too. */
+async function isOtherAgentsOwn(home: Home, id: string, { reader }: ForeignSource): Promise<boolean> {
+  const file = findTranscript(home, id);
+  const path = file && lastCursor(file)?.path;
+  if (!path || !reader.database || !existsSync(path)) return false;
+  const found = await recognize(home, path, new SiblingFiles());
+  return found.kind === "database" && found.source !== reader.source;
+}
+
 /**
  * Archives, with a warning, the sessions that an older turnlog made by mistaking this source for another
  * agent's, or by missing its id. A session's id is derived from both, so the correct import is a separate
@@ -68,6 +78,7 @@ async function formerIds(home: Home, source: ForeignSource): Promise<string[]> {
  */
 async function archiveMistaken(home: Home, source: ForeignSource): Promise<void> {
   for (const id of (await formerIds(home, source)).filter((each) => findTranscript(home, each))) {
+    if (await isOtherAgentsOwn(home, id, source)) continue;
     await holding(lockSession(home, id), () => {
       const file = findTranscript(home, id);
       if (!file) return;

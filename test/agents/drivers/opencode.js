@@ -2,38 +2,38 @@ import { resolve } from "node:path";
 import { installed, PLATFORM } from "./programs.js";
 import { chatReply, inFolder } from "./replies.js";
 
+const TURNED_OFF = ["MODELS_FETCH", "AUTOUPDATE", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
+
 /** opencode puts quotes around an argument that has a space in it. */
 const words = (prompt) => prompt.split(" ");
 
-const common = {
-  id: "opencode",
+/** Kilo CLI is built on opencode 1, and has the same settings under its own name. */
+const common = (id) => ({
+  id,
   route: "/v1/chat/completions",
   undo: "/turnlog-undo",
   resume: ["--continue"],
   files: (url) => ({
-    ".config/opencode/opencode.json": JSON.stringify({
+    [`.config/${id}/${id}.json`]: JSON.stringify({
       model: "mock/m",
       provider: {
         mock: {
           npm: "@ai-sdk/openai-compatible",
           options: { baseURL: `${url}/v1`, apiKey: "dummy" },
-          models: { m: { limit: { context: 200_000, output: 8000 } } },
+          models: { m: { limit: { context: 200_000, output: 8000 }, cost: { input: 1000, output: 2000 } } },
         },
       },
     }),
   }),
   env: () => ({
-    OPENCODE_DISABLE_MODELS_FETCH: "1",
-    OPENCODE_DISABLE_AUTOUPDATE: "1",
-    OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
-    OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+    ...Object.fromEntries(TURNED_OFF.map((feature) => [`${id.toUpperCase()}_DISABLE_${feature}`, "1"])),
     npm_config_offline: "true",
     PWD: process.cwd(),
   }),
-};
+});
 
 export const opencode1 = {
-  ...common,
+  ...common("opencode"),
   command: (prompt, flags) => [
     installed(`opencode-${PLATFORM}/bin/opencode`),
     "run",
@@ -48,7 +48,7 @@ export const opencode1 = {
 };
 
 export const opencode2 = {
-  ...common,
+  ...common("opencode"),
   command: (prompt, flags) => [
     installed(`@opencode/cli-${PLATFORM}/bin/opencode`),
     "run",
@@ -62,4 +62,17 @@ export const opencode2 = {
       ? ["shell", { command: inFolder(step) }]
       : ["write", { path: step.write, content: step.content }],
   ),
+};
+
+export const kilo = {
+  ...common("kilo"),
+  env: () => ({ ...common("kilo").env(), KILO_NO_DAEMON: "1", KILO_TELEMETRY_LEVEL: "off" }),
+  command: (prompt, flags) => [
+    installed(`@kilocode/cli-${PLATFORM}/bin/kilo`),
+    "run",
+    "--auto",
+    ...flags,
+    ...words(prompt),
+  ],
+  reply: opencode1.reply,
 };

@@ -16,5 +16,6 @@ export const chatReply = (callOf) => (step, id) => {
     : { delta: { role: "assistant", tool_calls: [call] }, finish_reason: "tool_calls" };
   const prompt = step.tokens ?? 10;
   const usage = { prompt_tokens: prompt, completion_tokens: 5, total_tokens: prompt + 5 };
+  if (step.cached) usage.prompt_tokens_details = { cached_tokens: step.cached };
   return `${data({ id, object: "chat.completion.chunk", model: "m", choices: [{ index: 0, ...choice }], usage })}data: [DONE]\n\n`;
 };

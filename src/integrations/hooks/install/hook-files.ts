@@ -1,14 +1,25 @@
 /** Computes the text of an agent's settings file or extension, with and without turnlog's hooks. */
-import type { ExtensionInstall, HookContract, SettingsInstall } from "../../../agents/hook-contract.js";
+
+import { join } from "node:path";
+import {
+  COMMAND_MARK,
+  type ExtensionInstall,
+  type HookContract,
+  type ScriptsInstall,
+  type SettingsInstall,
+} from "../../../agents/hook-contract.js";
 import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { commandFields, type HookLaunch, isOurCommand } from "./command.js";
+import { commandFields, type HookLaunch, isOurCommand, shellCommand } from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
+import { withTomlHooks } from "./toml-settings.js";
 
 /** Long enough for the first scan of a large tree. On timeout the agent goes on without a checkpoint. */
 const TIMEOUT_SECONDS = 120;
 
 export interface HookFile {
+  /** For hooks that are several files in `folder`: returns their paths. `read` gives a file's text, if any. */
+  paths?(folder: string, read: (path: string) => string | undefined): string[];
   /** Returns the file's text with the hooks added. `text` is undefined if the file does not exist. */
   install(path: string, text: string | undefined, launch: HookLaunch): { text: string; todo: string[] };
   /** Returns the file's text without the hooks, or undefined if the whole file is turnlog's to delete. */
@@ -109,21 +120,72 @@ function inSettings(
   };
 }
 
+const notOurs = (path: string) =>
+  new TurnlogError(
+    "conflict",
+    `${path} was not written by turnlog, so it was left alone. Rename it, and run this again.`,
+  );
+
 function inOwnFile(agent: HookedAgent, { writers }: HookContract, { source }: ExtensionInstall): HookFile {
   return {
     install(path, text, launch) {
       if (text === undefined || text.startsWith(MARK))
         return { text: `${relay(launch, agent, writers, TIMEOUT_SECONDS * 1000)}\n${source}`, todo: [] };
-      throw new TurnlogError(
-        "conflict",
-        `${path} was not written by turnlog, so it was left alone. Rename it, and run this again.`,
-      );
+      throw notOurs(path);
     },
     uninstall: (_, text) => (text.startsWith(MARK) ? undefined : text),
   };
 }
 
-export const hookFileOf = (agent: HookedAgent, contract: HookContract): HookFile =>
-  "source" in contract.install
-    ? inOwnFile(agent, contract, contract.install)
-    : inSettings(agent, contract, contract.install);
+/** Refuses Windows, for an agent whose hooks turnlog can only install as POSIX shell commands. */
+function requirePosix(agent: HookedAgent): void {
+  if (process.platform !== "win32") return;
+  const message = `Hooks for ${agentById(agent)?.name} need a POSIX shell. Run the agent and turnlog in WSL.`;
+  throw new TurnlogError("bad_usage", message);
+}
+
+function inToml(agent: HookedAgent, { events, writers }: HookContract): HookFile {
+  const isOurs = (command: string) => isOurCommand(command, agent);
+  return {
+    install(path, text, launch) {
+      requirePosix(agent);
+      const hooks = Object.entries(events).map(([event, moment]) => ({
+        event,
+        ...((moment === "before" || moment === "after") && { matcher: writers.source }),
+        command: shellCommand(launch, agent, moment === "prompt"),
+        timeout: TIMEOUT_SECONDS,
+      }));
+      return { text: withTomlHooks(path, text ?? "", hooks, isOurs), todo: [] };
+    },
+    uninstall: (path, text) =>
+      text.includes(`--hook ${agent}`) ? withTomlHooks(path, text, [], isOurs) : text,
+  };
+}
+
+const SCRIPT_START = `#!/bin/sh\n${COMMAND_MARK}\n`;
+/** Cline runs each script that is named for an event, under any of these extensions, as its first line says. */
+const SCRIPT_EXTENSIONS = [".sh", ".bash", ".zsh"];
+
+function inScripts(agent: HookedAgent, { names }: ScriptsInstall): HookFile {
+  return {
+    // Prefers the script that turnlog wrote, and then a name that the user's own scripts leave free.
+    paths: (folder, read) =>
+      names.map((name) => {
+        const paths = SCRIPT_EXTENSIONS.map((extension) => join(folder, name + extension));
+        const own = paths.find((path) => read(path)?.startsWith(SCRIPT_START));
+        return own ?? paths.find((path) => read(path) === undefined) ?? join(folder, `${name}.sh`);
+      }),
+    install(path, text, launch) {
+      requirePosix(agent);
+      if (text !== undefined && !text.startsWith(SCRIPT_START)) throw notOurs(path);
+      return { text: `${SCRIPT_START}${shellCommand(launch, agent, false)}\n`, todo: [] };
+    },
+    uninstall: (_, text) => (text.startsWith(SCRIPT_START) ? undefined : text),
+  };
+}
+
+export function hookFileOf(agent: HookedAgent, contract: HookContract): HookFile {
+  const { install } = contract;
+  if ("form" in install) return install.form === "toml" ? inToml(agent, contract) : inScripts(agent, install);
+  return "source" in install ? inOwnFile(agent, contract, install) : inSettings(agent, contract, install);
+}

@@ -110,7 +110,9 @@ function openAgentFile(path: string) {
       if (text === undefined) return rmSync(path);
       // Check write access, because the atomic rename would replace even a read-only file.
       if (stats) accessSync(path, constants.W_OK);
-      writeAtomically(writeTarget(path), mark + text, { flush: true, mode: stats && stats.mode & 0o7777 });
+      const newMode = text.startsWith("#!") ? 0o700 : undefined;
+      const mode = stats ? stats.mode & 0o7777 : newMode;
+      writeAtomically(writeTarget(path), mark + text, { flush: true, mode });
     },
   };
 }
@@ -188,6 +190,26 @@ async function patchOf(path: string, before = "", after = ""): Promise<string> {
   return createTwoFilesPatch(path, path, before, after, undefined, undefined, options) ?? "";
 }
 
+/** Edits an agent's file, or its scripts if `path` is their folder. Nothing is written if any is refused. */
+async function editFiles(chosen: Chosen, path: string, dryRun: boolean, edit: Edit) {
+  // The user's own script may be a binary, or in another encoding.
+  const read = (script: string) => ifPresent(() => readFileSync(script, "utf8"));
+  const paths = hookFileOf(chosen.agent, chosen.contract).paths?.(path, read) ?? [path];
+  const edits = paths.map((each) => {
+    const file = openAgentFile(each);
+    return { path: each, file, ...edit(chosen, each, file.text) };
+  });
+  let patch = "";
+  for (const { path: each, file, text } of edits) {
+    if (text === file.text) continue;
+    if (dryRun) patch += await patchOf(each, file.text, text);
+    else file.replace(text);
+  }
+  const [first = "unchanged", ...others] = new Set(edits.map(({ file, text }) => changeOf(file.text, text)));
+  const change: FileChange = others.length > 0 ? "modified" : first;
+  return { change, patch: patch || null, todo: [...new Set(edits.flatMap(({ todo }) => todo))] };
+}
+
 async function editEach(
   agents: Chosen[],
   dryRun: boolean,
@@ -199,12 +221,9 @@ async function editEach(
     const { agent, contract, folder } = chosen;
     const path = resolve(folder, contract.install.file);
     try {
-      const file = openAgentFile(path);
-      const { text, todo } = edit(chosen, path, file.text);
-      if (!dryRun && text !== file.text) file.replace(text);
+      const outcome = await editFiles(chosen, path, dryRun, edit);
       const command = setCommandFile(contract, folder, installing, dryRun);
-      const patch = dryRun && text !== file.text ? await patchOf(path, file.text, text) : null;
-      changes.agents.push({ agent, path, change: changeOf(file.text, text), patch, todo, command });
+      changes.agents.push({ agent, path, ...outcome, command });
     } catch (thrown) {
       const error = expectedError(thrown);
       changes.failed.push({ agent, path, code: error.code, message: error.message });

@@ -68,7 +68,7 @@ export function withKnownEvents(
   contract: HookContract,
   env: Env,
 ): { contract: HookContract; todo: string[] } {
-  const versions = "versions" in contract.install ? contract.install.versions : undefined;
+  const { versions } = contract.install;
   if (!versions) return { contract, todo: [] };
   const found = findVersion(id, versions, env);
   const unknown = Object.entries(versions.since)
