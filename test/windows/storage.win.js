@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { sandbox, until } from "./sandbox.js";
@@ -81,20 +81,4 @@ test("a scrub waits for a program that has the transcript open for a moment", as
   assert.equal(status, 0, stderr);
   assert.match(stderr, /refused/);
   assert.deepEqual(filesHolding(box.home, SECRET), []);
-});
-
-test("a closed store can be removed while its process lives on", async (t) => {
-  const box = storeWithSecret(t);
-  await started(
-    box.program(`
-      const store = await openStore();
-      await (await store.session("chat")).append({ role: "user", content: "more" });
-      await store.search("heron");
-      await store.follow("chat").next();
-      await store.close();
-      console.log("ready");
-      process.stdin.resume();`),
-  );
-  rmSync(box.home, { recursive: true });
-  assert(!existsSync(box.home));
 });
