@@ -117,7 +117,7 @@ export interface TomlInstall extends Install {
   form: "toml";
 }
 
-/** Installs a shell script for each event, beside the user's own. `file` is the scripts' folder. */
+/** Installs a script for each event, beside the user's own. `file` is the scripts' folder. */
 export interface ScriptsInstall extends Install {
   form: "scripts";
   /** The scripts' names, without an extension. */

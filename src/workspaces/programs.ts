@@ -66,6 +66,13 @@ function behindShim(path: string, args: string[], env: Env): Spawnable | undefin
   };
 }
 
+/**
+ * Quotes for cmd.exe a word that has no quote, `%` or line break. Trailing backslashes are doubled, because
+ * programs take a backslash before a quote as an escape.
+ */
+export const cmdWord = (word: string): string =>
+  /^[\w@+:./\\-]+$/.test(word) ? word : `"${word.replace(/\\+$/, "$&$&")}"`;
+
 function throughCmd(path: string, args: string[]): Spawnable {
   const words = [path, ...args];
   // Within quotes, cmd.exe still expands `%NAME%`, and ends the argument at a quote or a line break.
@@ -76,11 +83,9 @@ function throughCmd(path: string, args: string[]): Spawnable {
       `${path} is a batch file, and cmd.exe would misread ${JSON.stringify(clip(unsafe, 200))}. ` +
         'Leave out ", % and line breaks, or name the program that the batch file starts.',
     );
-  // Programs take a backslash before a quote as an escape, so trailing backslashes are doubled.
-  const quote = (word: string) => (/^[\w@+:./\\-]+$/.test(word) ? word : `"${word.replace(/\\+$/, "$&$&")}"`);
   return {
     program: windowsProgram("System32\\cmd.exe"),
-    args: ["/d", "/v:off", "/s", "/c", `"${words.map(quote).join(" ")}"`],
+    args: ["/d", "/v:off", "/s", "/c", `"${words.map(cmdWord).join(" ")}"`],
     windowsVerbatimArguments: true,
   };
 }

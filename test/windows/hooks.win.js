@@ -136,6 +136,44 @@ test("Cursor's hooks take a payload that PowerShell pipes in from a file", (t) =
   assert.ok(!existsSync(box.path("größe.txt")));
 });
 
+test("Kimi Code's hooks run in cmd.exe, and are uninstalled", (t) => {
+  const box = sandbox(t);
+  const env = { TURNLOG_HOME: join(box.root, "a & b (c)") };
+  const [{ path }] = box.json(["--install-hooks", "kimi-code"], { env }).agents;
+  const fire = (event) => {
+    const [, quoted] = new RegExp(`event = "${event}"\\n(?:.+\\n)?command = (.+)`).exec(box.read(path));
+    const call = { tool_name: "Bash", tool_call_id: "1", tool_input: { command: "make" } };
+    const input = JSON.stringify({ hook_event_name: event, session_id: "s", cwd: box.cwd, ...call });
+    succeeded(box.exec(JSON.parse(quoted), [], { shell: true, input }));
+  };
+  fire("PreToolUse");
+  box.write("made.txt", "made");
+  fire("PostToolUse");
+  box.ok(["--undo"], { env });
+  assert.ok(!existsSync(box.path("made.txt")));
+  box.ok(["--uninstall-hooks"]);
+  assert.equal(box.read(path).trim(), "");
+  const refused = box.run(["--install-hooks", "kimi-code"], { env: { TURNLOG_HOME: join(box.root, "%a%") } });
+  assert.match(refused.stderr, /for a variable/);
+});
+
+test("Cline's hooks are scripts for Node, and are uninstalled", (t) => {
+  const box = sandbox(t);
+  const [{ path }] = box.json(["--install-hooks", "cline"]).agents;
+  const fire = (script, hookName) => {
+    const call = { id: "1", name: "run_commands", input: { commands: ["make"] } };
+    const input = JSON.stringify({ hookName, taskId: "s", workspaceRoots: [box.cwd], [hookName]: call });
+    assert.equal(succeeded(box.exec(process.execPath, [join(path, script)], { input })), "");
+  };
+  fire("PreToolUse.cjs", "tool_call");
+  box.write("made.txt", "made");
+  fire("PostToolUse.cjs", "tool_result");
+  box.ok(["--undo"]);
+  assert.ok(!existsSync(box.path("made.txt")));
+  box.ok(["--uninstall-hooks"]);
+  assert.ok(!existsSync(join(path, "PreToolUse.cjs")));
+});
+
 test("a hook in PowerShell replies, finds a Node that has moved, and stops no tool if turnlog is gone", (t) => {
   const box = sandbox(t);
   const { command } = install(box, "codex")("UserPromptSubmit");

@@ -5,6 +5,7 @@ import type { HookedAgent } from "../../../agents/registry.js";
 import type { Env } from "../../../config/settings.js";
 import { TurnlogError } from "../../../model/errors.js";
 import { powerShellString } from "../../../model/text.js";
+import { cmdWord } from "../../../workspaces/programs.js";
 
 export interface HookLaunch {
   node: string;
@@ -79,6 +80,25 @@ function powerShellCommand(launch: HookLaunch, agent: HookedAgent, replies: bool
   return `& $(if (Test-Path -LiteralPath ${node}) { ${node} } else { 'node' }) ${args} ${POWERSHELL_END}`;
 }
 
+const CMD_END = "2>nul || exit 0";
+
+/** Builds the command line for cmd.exe, with no second Node: by name, cmd.exe would look in the project. */
+export function cmdCommand(launch: HookLaunch, agent: HookedAgent, replies: boolean): string {
+  const words = [launch.node, ...windowsArguments(launch, agent, replies)];
+  const expanded = words.find((word) => word.includes("%"));
+  if (expanded !== undefined)
+    throw new TurnlogError(
+      "bad_usage",
+      `These hooks run in cmd.exe, which may take the % in ${expanded} for a variable. Use a path without one.`,
+    );
+  return `${words.map(cmdWord).join(" ")} ${CMD_END}`;
+}
+
+/** Builds a CommonJS script that is the hook itself, on Windows. It does nothing if turnlog is gone. */
+export const nodeScript = (launch: HookLaunch, agent: HookedAgent): string =>
+  `process.argv.splice(1, Infinity, ...${JSON.stringify(windowsArguments(launch, agent, false))});
+if (require("node:fs").existsSync(process.argv[1])) require(process.argv[1]);`;
+
 /**
  * Quotes a path so that Git Bash and PowerShell read it alike. Inside double quotes both expand `$` and
  * backticks, and inside single quotes each has its own way to escape one.
@@ -131,7 +151,7 @@ export function isOurCommand(command: string, agent: HookedAgent, args?: unknown
     return String(args[0]).endsWith("turnlog.js") && args[args.indexOf("--hook") + 1] === agent;
   const endings = [true, false].flatMap((replies) => [
     ` ${call(agent, replies)} || true`,
-    ` --hook ${agent}${replies ? " --reply" : ""} ${POWERSHELL_END}`,
+    ...[POWERSHELL_END, CMD_END].map((end) => ` --hook ${agent}${replies ? " --reply" : ""} ${end}`),
   ]);
   return (
     (command.includes("turnlog.js") &&

@@ -10,7 +10,14 @@ import {
 } from "../../../agents/hook-contract.js";
 import { agentById, type HookedAgent } from "../../../agents/registry.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { commandFields, type HookLaunch, isOurCommand, shellCommand } from "./command.js";
+import {
+  cmdCommand,
+  commandFields,
+  type HookLaunch,
+  isOurCommand,
+  nodeScript,
+  shellCommand,
+} from "./command.js";
 import { type Groups, HookSettings } from "./settings.js";
 import { withTomlHooks } from "./toml-settings.js";
 
@@ -137,22 +144,17 @@ function inOwnFile(agent: HookedAgent, { writers }: HookContract, { source }: Ex
   };
 }
 
-/** Refuses Windows, for an agent whose hooks turnlog can only install as POSIX shell commands. */
-function requirePosix(agent: HookedAgent): void {
-  if (process.platform !== "win32") return;
-  const message = `Hooks for ${agentById(agent)?.name} need a POSIX shell. Run the agent and turnlog in WSL.`;
-  throw new TurnlogError("bad_usage", message);
-}
+const IS_WINDOWS = process.platform === "win32";
 
 function inToml(agent: HookedAgent, { events, writers }: HookContract): HookFile {
   const isOurs = (command: string) => isOurCommand(command, agent);
   return {
     install(path, text, launch) {
-      requirePosix(agent);
       const hooks = Object.entries(events).map(([event, moment]) => ({
         event,
         ...((moment === "before" || moment === "after") && { matcher: writers.source }),
-        command: shellCommand(launch, agent, moment === "prompt"),
+        // Kimi Code uses Node's default shell.
+        command: (IS_WINDOWS ? cmdCommand : shellCommand)(launch, agent, moment === "prompt"),
         timeout: TIMEOUT_SECONDS,
       }));
       return { text: withTomlHooks(path, text ?? "", hooks, isOurs), todo: [] };
@@ -162,9 +164,9 @@ function inToml(agent: HookedAgent, { events, writers }: HookContract): HookFile
   };
 }
 
-const SCRIPT_START = `#!/bin/sh\n${COMMAND_MARK}\n`;
-/** Cline runs each script that is named for an event, under any of these extensions, as its first line says. */
-const SCRIPT_EXTENSIONS = [".sh", ".bash", ".zsh"];
+const SCRIPT_START = IS_WINDOWS ? `//${COMMAND_MARK.slice(1)}\n` : `#!/bin/sh\n${COMMAND_MARK}\n`;
+/** Cline runs each script that is named for an event, under any of these extensions. */
+const SCRIPT_EXTENSIONS = IS_WINDOWS ? [".cjs"] : [".sh", ".bash", ".zsh"];
 
 function inScripts(agent: HookedAgent, { names }: ScriptsInstall): HookFile {
   return {
@@ -173,12 +175,14 @@ function inScripts(agent: HookedAgent, { names }: ScriptsInstall): HookFile {
       names.map((name) => {
         const paths = SCRIPT_EXTENSIONS.map((extension) => join(folder, name + extension));
         const own = paths.find((path) => read(path)?.startsWith(SCRIPT_START));
-        return own ?? paths.find((path) => read(path) === undefined) ?? join(folder, `${name}.sh`);
+        return (
+          own ?? paths.find((path) => read(path) === undefined) ?? join(folder, name + SCRIPT_EXTENSIONS[0])
+        );
       }),
     install(path, text, launch) {
-      requirePosix(agent);
       if (text !== undefined && !text.startsWith(SCRIPT_START)) throw notOurs(path);
-      return { text: `${SCRIPT_START}${shellCommand(launch, agent, false)}\n`, todo: [] };
+      const body = IS_WINDOWS ? nodeScript(launch, agent) : shellCommand(launch, agent, false);
+      return { text: `${SCRIPT_START}${body}\n`, todo: [] };
     },
     uninstall: (_, text) => (text.startsWith(SCRIPT_START) ? undefined : text),
   };
