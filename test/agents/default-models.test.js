@@ -18,12 +18,12 @@ const IN_PACKAGE = {
     const help = isolated([installed(`@github/copilot-${PLATFORM}/copilot`), "help", "config"]);
     return [/`model`:.*\n\s*- "(.+)"/.exec(help)[1]];
   },
-  /** Every model of Kimi's own plan, in the catalog that it ships. */
+  /** The names that stand for the current model of Kimi's own plan, in the catalog that it ships. */
   "kimi-code"() {
     const code = readFileSync(installed("@moonshot-ai/kimi-code/dist/main.mjs"), "utf8");
     const catalog = JSON.parse(JSON.parse(/return ("\{.*api\.kimi\.com\/coding.*\}");/.exec(code)[1]));
     const plan = Object.values(catalog).find(({ api }) => api?.includes("api.kimi.com/coding"));
-    return Object.keys(plan.models);
+    return Object.keys(plan.models).filter((id) => id.startsWith("kimi-for-coding"));
   },
   /** The constant that follows its gateway's address. */
   kilo() {
