@@ -1,7 +1,7 @@
 // The store's everyday work, often with a second process that has the same files open.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { get } from "node:http";
 import { join } from "node:path";
@@ -222,6 +222,21 @@ test("a scrub leaves the secret in no file, while the site and a follower have t
   assert.match(await page("/?q=kumquat"), /mywork/);
   box.append("mywork", [say("afterwards")]);
   assert.match(contentsOf(box, "mywork"), /kumquat.*afterwards/s);
+});
+
+test("a store that the library has closed can be removed, while its process lives on", async (t) => {
+  const box = sandbox(t);
+  const program = box.program(`
+    const store = await openStore();
+    const session = await store.session("mywork");
+    await session.append({ role: "user", content: "kumquat" });
+    await store.search("kumquat");
+    await store.close();
+    console.log("closed");
+    process.stdin.resume();`);
+  await until(() => program.out.includes("closed") || program.err);
+  assert.equal(program.err, "");
+  rmSync(box.home, { recursive: true });
 });
 
 test("a reader that closes its pipe early ends the command quietly", async (t) => {
