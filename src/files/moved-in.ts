@@ -1,6 +1,7 @@
 /** Tells the files that a command made from those that it moved in, which may be the only copy. */
-import { lstatSync, rmSync, type Stats, utimesSync } from "node:fs";
-import { temporaryIn, writeAtomically } from "../storage/files.js";
+
+import { lstatSync, type Stats, utimesSync } from "node:fs";
+import { removeFile, temporaryIn, writeAtomically } from "../storage/files.js";
 import type { Home } from "../storage/home.js";
 import type { Baseline } from "./baseline.js";
 import { type Change, isUncapturedRemoval } from "./entries.js";
@@ -24,7 +25,7 @@ function backdatesBirths({ paths }: Home): boolean {
     utimesSync(probe, longAgo, longAgo);
     return lstatSync(probe).birthtimeMs === longAgo.getTime();
   } finally {
-    rmSync(probe, { force: true });
+    removeFile(probe);
   }
 }
 

@@ -1,4 +1,4 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import type { StoreContext } from "../catalog/store-context.js";
 import {
@@ -12,7 +12,7 @@ import {
 import { boolean, checkOptions, DRY_RUN, OLDER_THAN, type OptionsOf } from "../model/options.js";
 import { unpublishedNotes } from "../sessions/notes/copy.js";
 import { findTranscript } from "../sessions/transcript.js";
-import { namesIn, sizeOf } from "../storage/files.js";
+import { namesIn, removeTree, sizeOf } from "../storage/files.js";
 import { type Home, withoutWarnings } from "../storage/home.js";
 import { deletedIds, repairStoreLog } from "../storage/store-log.js";
 import { daysAgo } from "./prune.js";
@@ -69,7 +69,7 @@ async function collectGarbage(
     .filter((path) => modifiedAt(path) < Date.now() - ABANDONED_MS)
     .flatMap((path) => [...unpublishedNotes(home, path), path]);
   const bytes = leftovers.reduce((sum, path) => sum + sizeOf(path), freed.bytes);
-  if (!dryRun) for (const path of leftovers) rmSync(path, { force: true, recursive: true });
+  if (!dryRun) for (const path of leftovers) removeTree(path);
   return { dryRun, blobs: freed.blobs, checkpoints, leftovers: leftovers.length, bytes };
 }
 

@@ -11,8 +11,10 @@ import {
   openSync,
   readdirSync,
   renameSync,
+  rmdirSync,
   rmSync,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -102,9 +104,25 @@ export const isTemporary = (name: string): boolean => name.startsWith(".turnlog-
 
 export const renameOver = (from: string, to: string): void => whenReleased(() => renameSync(from, to));
 
-/** Removes a file, if it exists. */
+/**
+ * Removes a file, if it exists. On Windows, the `rmSync` of Node 23.0 to 24.13.0 silently removes nothing, or
+ * crashes, if the path is not ASCII. So use this function and `removeTree` instead.
+ */
 export const removeFile = (path: string, waitMs?: number): void =>
-  whenReleased(() => rmSync(path, { force: true }), waitMs);
+  whenReleased(
+    () => (process.platform === "win32" ? ifPresent(() => unlinkSync(path)) : rmSync(path, { force: true })),
+    waitMs,
+  );
+
+/** Removes a file, or a folder with all that is in it, if it exists. Links are not followed. */
+export function removeTree(path: string): void {
+  if (process.platform !== "win32") rmSync(path, { recursive: true, force: true });
+  else if (!ifPresent(() => lstatSync(path))?.isDirectory()) removeFile(path);
+  else {
+    for (const name of ifPresent(() => readdirSync(path)) ?? []) removeTree(join(path, name));
+    whenReleased(() => ifPresent(() => rmdirSync(path)));
+  }
+}
 
 export function moveIntoPlace(temporary: string, path: string, flush: boolean): void {
   makeFolder(dirname(path), flush);

@@ -1,12 +1,13 @@
 /** The site's routes. Those that change sessions, files or the masking use POST. */
 
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { Hono } from "hono";
 import type { Masker, Store } from "../api/store.js";
 import { type ErrorCode, TurnlogError, toTurnlogError } from "../model/errors.js";
 import { html } from "../operations/export/html/markup.js";
+import { removeTree } from "../storage/files.js";
 import type { Access } from "./access.js";
 import { blamePage } from "./blame.js";
 import { changesPage } from "./changes.js";
@@ -62,7 +63,7 @@ async function download(
     const { path } = await store.export(id, { out, to, redact: mask });
     return { name: basename(path), text: readFileSync(path, "utf8") };
   } finally {
-    rmSync(out, { recursive: true, force: true });
+    removeTree(out);
   }
 }
 

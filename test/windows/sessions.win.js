@@ -1,7 +1,15 @@
 // The store's everyday work, often with a second process that has the same files open.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import {
+  appendFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  utimesSync,
+} from "node:fs";
 import { cp } from "node:fs/promises";
 import { get } from "node:http";
 import { join } from "node:path";
@@ -170,6 +178,20 @@ test("a session is exported, packed, deleted and imported again", (t) => {
   assert.equal(box.json(["--list-sessions"]).total, 0);
   box.ok(["--import-session", "backup\\mywork.jsonl"]);
   assert.match(contentsOf(box, "mywork"), /hängt/);
+});
+
+test("a deleted session is gone, even under a Node whose rmSync does nothing", (t) => {
+  const box = sandbox(t);
+  // On Windows, Node 23.0 to 24.13.0 behave so wherever a path is not ASCII, as this user's is not.
+  box.write("broken-rm.cjs", "require('node:fs').rmSync = () => {};");
+  const env = { NODE_OPTIONS: "--require ./broken-rm.cjs" };
+  box.append("mywork", [say("kumquat")]);
+  box.write(join(box.home, "tmp", "left behind", "inner", "file"), "kumquat");
+  utimesSync(join(box.home, "tmp", "left behind"), 0, 0);
+  box.ok(["--delete-session", "mywork", "--yes"], { env });
+  box.ok(["--gc", "--yes"], { env });
+  for (const folder of ["sessions", "tmp"])
+    assert.deepEqual(filesHolding(join(box.home, folder), "kumquat"), []);
 });
 
 test("a push to a folder is pulled by another store, both ways", (t) => {

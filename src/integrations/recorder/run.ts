@@ -2,7 +2,7 @@
 
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, constants, mkdtempSync, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { constants as system, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -16,6 +16,7 @@ import { callback, checkOptions, count, Option, type OptionsOf, SESSION } from "
 import type { EndStatus } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 import { shellWord } from "../../model/text.js";
+import { removeTree } from "../../storage/files.js";
 import { type Launch, type Program, prepareCommand, type Size, signalGroup, stopGroup } from "./program.js";
 import { loadPty, startInTerminal } from "./pty.js";
 import { Recording } from "./recording.js";
@@ -55,7 +56,7 @@ function realPipes(): { reader: Readable; writer: number }[] | undefined {
       return { reader: new Socket({ fd, writable: false }), writer: openSync(path, constants.O_WRONLY) };
     });
   } finally {
-    rmSync(folder, { recursive: true });
+    removeTree(folder);
   }
 }
 

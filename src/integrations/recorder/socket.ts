@@ -6,22 +6,15 @@
  * Windows has named pipes instead, to which by default only their owner and administrators can write. The
  * pipe's name is random, so that nobody can take it first, and a file in the socket's place holds the name.
  */
+
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import {
-  chmodSync,
-  existsSync,
-  mkdtempSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { chmodSync, existsSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createConnection, createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { errno } from "../../model/errors.js";
-import { FILE_MODE, ifPresent, makeFolder } from "../../storage/files.js";
+import { FILE_MODE, ifPresent, makeFolder, removeFile, removeTree } from "../../storage/files.js";
 
 const REQUESTS = { input: "i", stop: "s" };
 export type SocketRequest = keyof typeof REQUESTS;
@@ -37,7 +30,7 @@ function shortcut(path: string): { address: string; remove(): void } {
   symlinkSync(dirname(path), join(folder, "s"));
   return {
     address: join(folder, "s", basename(path)),
-    remove: () => rmSync(folder, { recursive: true, force: true }),
+    remove: () => removeTree(folder),
   };
 }
 
@@ -51,7 +44,7 @@ export async function listen(
 ): Promise<() => void> {
   makeFolder(dirname(path));
   chmodSync(dirname(path), 0o700);
-  rmSync(path, { force: true });
+  removeFile(path);
 
   const callers = new Set<Socket>();
   const server = createServer((caller) => {
@@ -72,7 +65,7 @@ export async function listen(
     server.close();
     for (const caller of callers) caller.destroy();
     remove();
-    if (pipeName) rmSync(path, { force: true });
+    if (pipeName) removeFile(path);
   };
   try {
     await once(server.listen(address), "listening");

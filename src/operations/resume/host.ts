@@ -1,13 +1,20 @@
 /** Access to an agent's files and program. turnlog writes the files atomically, and overwrites none. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, linkSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Agent } from "../../agents/agent.js";
 import type { AgentHost } from "../../agents/writer.js";
 import { errno, TurnlogError } from "../../model/errors.js";
 import { gist } from "../../model/text.js";
-import { flushFolder, ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../storage/files.js";
+import {
+  flushFolder,
+  ifPresent,
+  makeFolder,
+  removeFile,
+  temporaryIn,
+  writeAtomically,
+} from "../../storage/files.js";
 import type { Environment } from "../../workspaces/environment.js";
 import { findProgram, spawnable } from "../../workspaces/programs.js";
 
@@ -24,7 +31,7 @@ function move(from: string, to: string): boolean {
     if (errno(error) === "EEXIST") return false;
     throw error;
   } finally {
-    rmSync(from);
+    removeFile(from);
   }
   flushFolder(dirname(to));
   return true;
@@ -89,7 +96,7 @@ export async function withHost<T>(
   try {
     return await work(host, program);
   } finally {
-    for (const path of scratched) rmSync(path, { force: true });
+    for (const path of scratched) removeFile(path);
   }
 }
 

@@ -8,7 +8,6 @@ import {
   readFileSync,
   realpathSync,
   rmdirSync,
-  rmSync,
   statSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
@@ -28,7 +27,14 @@ import {
   text,
 } from "../../../model/options.js";
 import { forgetFailure, reserveFailure } from "../../../storage/failures.js";
-import { ifPresent, makeFolder, temporaryIn, writeAtomically } from "../../../storage/files.js";
+import {
+  ifPresent,
+  makeFolder,
+  removeFile,
+  removeTree,
+  temporaryIn,
+  writeAtomically,
+} from "../../../storage/files.js";
 import { type OwnPaths, ownPaths } from "../../../workspaces/own-paths.js";
 import { writeTarget } from "../../../workspaces/root.js";
 import { type HookLaunch, storeVariables } from "./command.js";
@@ -107,7 +113,7 @@ function openAgentFile(path: string) {
     text: whole?.slice(mark.length),
     /** Writes atomically, keeping the byte order mark, the mode and any link. Undefined removes the file. */
     replace(text: string | undefined) {
-      if (text === undefined) return rmSync(path);
+      if (text === undefined) return removeFile(path);
       // Check write access, because the atomic rename would replace even a read-only file.
       if (stats) accessSync(path, constants.W_OK);
       const newMode = text.startsWith("#!") ? 0o700 : undefined;
@@ -145,7 +151,7 @@ function tryCheckpoint({ node, script }: HookLaunch, paths: OwnPaths): void {
       `No hooks were installed, because ${script} could not make a checkpoint in ${paths.root}: ${cause}\nTry another TURNLOG_HOME, or install turnlog again.`,
     );
   } finally {
-    rmSync(stage, { recursive: true, force: true });
+    removeTree(stage);
   }
 }
 

@@ -17,7 +17,6 @@ import {
   readlinkSync,
   realpathSync,
   renameSync,
-  rmSync,
   statSync,
   symlinkSync,
 } from "node:fs";
@@ -25,7 +24,14 @@ import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import type { Env } from "../../../config/settings.js";
 import { TurnlogError } from "../../../model/errors.js";
-import { flushFolder, ifPresent, isTemporary, temporaryIn, writeAtomically } from "../../../storage/files.js";
+import {
+  flushFolder,
+  ifPresent,
+  isTemporary,
+  removeTree,
+  temporaryIn,
+  writeAtomically,
+} from "../../../storage/files.js";
 import { acquire, holding } from "../../../storage/lock.js";
 import type { OwnPaths } from "../../../workspaces/own-paths.js";
 
@@ -133,7 +139,7 @@ export function keepRuntime(root: string, paths: OwnPaths): Promise<void> {
     // Keep the previous copy, since a hook that is running now may still load a file from it.
     for (const name of readdirSync(paths.runtime)) {
       if ((/^[0-9a-f]{12}$/.test(name) || isTemporary(name)) && name !== digest && name !== previous)
-        rmSync(join(paths.runtime, name), { recursive: true, force: true });
+        removeTree(join(paths.runtime, name));
     }
   });
 }
