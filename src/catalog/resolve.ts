@@ -1,10 +1,11 @@
 /** Resolves an id, a name or a prefix of either to a session. */
+
 import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
 import { clip, plural } from "../model/text.js";
 import type { Database } from "../storage/sqlite.js";
 import type { Catalog } from "./catalog.js";
-import { summariesOf, summariesWhere } from "./summaries.js";
+import { allLabels, summariesOf, summariesWhere } from "./summaries.js";
 
 const CANDIDATES_SHOWN = 8;
 /** The shortest id prefix for strict lookups. Shorter text, such as a number, could match by chance. */
@@ -102,7 +103,7 @@ export async function resolveSession(catalog: Catalog, reference: string, inFull
   const { nearLabels } = await import("./text/fuzzy.js");
   const { started, near, nameless } = catalog.read((db) => {
     const started = prefixMatches(db, reference);
-    const near = started.length > 0 ? started : summariesOf(db, nearLabels(db, reference));
+    const near = started.length > 0 ? started : summariesOf(db, nearLabels(allLabels(db), reference));
     return { started, near, nameless: damagedAndUnnamed(db) };
   });
   const lines = [noSession(reference)];

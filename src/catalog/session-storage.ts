@@ -16,6 +16,7 @@ import type { WriterOptions } from "../sessions/writer.js";
 import type { StoreFact } from "../storage/store-log.js";
 import type { Experience } from "../workspaces/experiences.js";
 import type { Filter, ListPlace, SortOrder } from "./conditions.js";
+import type { TextSearch } from "./text/search-index.js";
 
 /** The usage of one request of an ephemeral session, which is kept although the session is not. */
 export type EphemeralUsage = Extract<StoreFact, { type: "usage" }>;
@@ -74,6 +75,7 @@ export interface SessionStorage {
   /** Returns the ids of the sessions that pass the filter. */
   choose(filter: Filter): Promise<string[]>;
   page(filter: Filter, sort: SortOrder, limit: number, after?: ListPlace): Promise<ListPage>;
+  textSearch(): Promise<TextSearch>;
 
   /** Runs `work`, which may be run more than once, on a session's records and blobs. */
   read<T>(session: Summary, work: (source: RecordSource) => T): Promise<T>;

@@ -82,3 +82,10 @@ export const readableSummaries = (db: Database, scope?: string): Summary[] =>
 /** Returns the distinct working folders of the indexed sessions. */
 export const allWorkdirs = (db: Database): string[] =>
   db.column<string>("workdir", "(SELECT DISTINCT workdir FROM sessions WHERE workdir IS NOT NULL)");
+
+/** Returns every session's name and titles, newest first. */
+export const allLabels = (db: Database): Pick<Summary, "id" | "name" | "title" | "agentTitle">[] =>
+  db.column(
+    "json_object('id', id, 'name', name, 'title', summary ->> 'title', 'agentTitle', summary ->> 'agentTitle')",
+    "(SELECT * FROM sessions ORDER BY updated DESC)",
+  );

@@ -1,9 +1,7 @@
-import { descendantIds } from "../catalog/choose.js";
 import type { Filter } from "../catalog/conditions.js";
 import { onlyIds } from "../catalog/conditions.js";
 import { EVERY_SESSION, FILTER_OPTIONS, resolveFilter, SORT } from "../catalog/filter.js";
 import { withLiveFields } from "../catalog/find-session.js";
-import { resolveSession } from "../catalog/resolve.js";
 import type { StoreContext } from "../catalog/store-context.js";
 import { type Found, findText } from "../catalog/text/find-text.js";
 import { HITS_PER_SESSION } from "../catalog/text/rank.js";
@@ -46,15 +44,18 @@ async function sessionsToSearch(context: StoreContext, options: SearchOptions): 
   const archived = session === undefined ? false : "both";
   const filter = await resolveFilter(context, options, { ...EVERY_SESSION, archived });
   if (session === undefined) return filter;
-  const { id } = await resolveSession(context.catalog, session);
-  return onlyIds(filter, [id, ...context.catalog.read((db) => descendantIds(db, id))]);
+  const family = await context.storage.family((await context.storage.find(session)).id);
+  return onlyIds(
+    filter,
+    family.map(({ id }) => id),
+  );
 }
 
 export async function search(context: StoreContext, text: string, options: SearchOptions): Promise<Found> {
   checkOptions("search", SEARCH_OPTIONS, options);
   const { literal = false, limit = 20, hits = HITS_PER_SESSION, sort, role } = options;
   const filter = await sessionsToSearch(context, options);
-  const onProgress = context.progress(literal ? "Searching" : "Indexing");
+  const onProgress = context.progress("Searching");
   const patterns = options.mask ? await context.redactPatterns() : [];
   const mayNeedMask = (text: string) => patterns.length > 0 || mayHoldSecret(text);
   // The secret scanners take longer to load than a search takes, so load them only for suspicious text.
@@ -77,11 +78,19 @@ export async function search(context: StoreContext, text: string, options: Searc
     hits,
     sort,
     cutter,
+    now: context.home.now(),
+    warn: context.home.warn,
     onProgress,
   };
-  let found = await findText(context.home, context.catalog, query);
+  let found = await findText(await context.storage.textSearch(), query);
   // A caller that is limited to a scope must learn nothing of the repositories on this machine.
-  if (COMMIT_ID.test(text.trim()) && !literal && !role && context.scope === undefined)
+  if (
+    COMMIT_ID.test(text.trim()) &&
+    !literal &&
+    !role &&
+    context.scope === undefined &&
+    context.storage.isOnDisk
+  )
     found = await (await import("./commits/search-commit.js")).withCommitSessions(
       context,
       query,
@@ -89,7 +98,9 @@ export async function search(context: StoreContext, text: string, options: Searc
       options,
     );
   for (const matches of found.partial ? [found, found.partial] : [found]) {
-    const sessions = await withLiveFields(context, matches.sessions);
+    const sessions = context.storage.isOnDisk
+      ? await withLiveFields(context, matches.sessions)
+      : matches.sessions;
     const find = await finderFor(sessions.map(searchableLabel));
     matches.sessions = find ? sessions.map((session) => maskSummary(session, find)) : sessions;
   }

@@ -88,7 +88,7 @@ export async function* follow(
   } while (!signal?.aborted);
 }
 
-const artifactsIn = (record: SessionRecord): string[] =>
+export const artifactsIn = (record: SessionRecord): string[] =>
   record.type === "message"
     ? partsOf(record, "tool_result").flatMap(({ artifact }) => artifact?.blob ?? [])
     : [];

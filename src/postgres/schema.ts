@@ -78,6 +78,18 @@ const MIGRATIONS: ((schema: Sql) => Sql)[] = [
       PRIMARY KEY (session, key)
     );
 
+    CREATE TABLE ${schema}.words (
+      session bigint REFERENCES ${schema}.sessions ON DELETE CASCADE,
+      seq integer,
+      part integer,
+      role integer NOT NULL,
+      time bigint NOT NULL,
+      words tsvector NOT NULL,
+      PRIMARY KEY (session, seq, part)
+    );
+    -- Every search reads the whole list of pending entries, so that list is kept short.
+    CREATE INDEX word_index ON ${schema}.words USING gin (words) WITH (gin_pending_list_limit = 256);
+
     CREATE TABLE ${schema}.ephemeral_usage (
       key text PRIMARY KEY,
       time text COLLATE "C" NOT NULL,

@@ -40,6 +40,7 @@ import { type Connection, type Sql, sql, violates } from "./connection.js";
 import type { Leases } from "./leases.js";
 import { sessionRunning } from "./leases.js";
 import { follow, PartialSession, readNotes, recordsAfter } from "./records.js";
+import { databaseSearch } from "./search.js";
 import { column, passing, summariesWhere, summaryOf } from "./session-rows.js";
 import type { NewSession } from "./transcript.js";
 import { DatabaseTranscript } from "./transcript.js";
@@ -148,6 +149,10 @@ export class DatabaseStorage implements SessionStorage {
       elsewhere: 0,
       last: end && [sort === "created" ? end.createdAt : listedTime(end), end.id],
     };
+  }
+
+  async textSearch() {
+    return databaseSearch(this.#connection, this.#environment.scope);
   }
 
   read<T>({ id, revision }: Summary, work: (source: RecordSource) => T): Promise<T> {

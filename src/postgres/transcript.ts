@@ -10,6 +10,7 @@
  */
 
 import { nameTaken } from "../catalog/resolve.js";
+import { searchableLabel } from "../catalog/text/searchable.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
 import type { Draft, SessionRecord } from "../model/records.js";
@@ -39,7 +40,9 @@ import {
   foldToText,
   keyOf,
   saveRequests,
+  summaryOf,
 } from "./session-rows.js";
+import { saveWords } from "./words.js";
 
 /** What a call has appended. */
 interface Appended {
@@ -303,11 +306,28 @@ export class DatabaseTranscript extends Appender implements OpenTranscript {
       parts.push(sql`new_blobs AS (${into(sql`blobs`, columns)} ON CONFLICT DO NOTHING)`);
     }
     if (requests.length > 0) parts.push(sql`new_requests AS (${saveRequests(this.#connection, requests)})`);
+    const words = this.#words();
+    if (words) parts.push(sql`new_words AS (${words})`);
     if (notes.length > 0)
       parts.push(
         sql`new_notes AS (${into(sql`notes`, sql`${seqs(notes)}, ${bodies(notes)}`)} ON CONFLICT DO NOTHING)`,
       );
     return parts;
+  }
+
+  /** Builds the statement that indexes this call's records, and the session's name and title if they changed. */
+  #words(): Sql | undefined {
+    const { records, blobs } = this.#appended;
+    const session = summaryOf(this.id, this.fold);
+    const label = searchableLabel(session);
+    const before = searchableLabel(summaryOf(this.id, foldFromText(this.#stored.fold) ?? emptyFold()));
+    return saveWords(
+      this.#connection,
+      session,
+      records,
+      (hash) => blobs.get(hash),
+      label === before ? undefined : label,
+    );
   }
 
   /**

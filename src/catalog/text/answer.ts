@@ -1,27 +1,16 @@
 /** Ranks the sessions that best match a question or a pasted text, each with its most relevant messages. */
 
 import type { Summary } from "../../model/summary.js";
-import type { Home } from "../../storage/home.js";
-import type { Database } from "../../storage/sqlite.js";
-import type { Catalog } from "../catalog.js";
-import { choose } from "../choose.js";
-import { summariesOf, warnOfDamage } from "../summaries.js";
-import { hitsIn, type Located, messagesAt, type Search } from "./hits.js";
+import { hitsIn, type Located, type Search } from "./hits.js";
 import { termLocator, wordLocator } from "./locate.js";
-import { type MessageFilter, TIME } from "./message-filter.js";
-import {
-  questionOccurrences,
-  type Searched,
-  type TermOccurrences,
-  TOOL_WEIGHT,
-  textOccurrences,
-} from "./occurrences.js";
+import type { MessageFilter } from "./message-filter.js";
+import { questionOccurrences, type TermOccurrences, TOOL_WEIGHT, textOccurrences } from "./occurrences.js";
 import { nearness, type Period } from "./period.js";
 import type { Term } from "./query.js";
 import { closeness, QUESTION_TUNING, type ScoredSession, scoreSessions, TEXT_TUNING } from "./relevance.js";
+import type { Searched, SearchedRecord, SearchIndex, TextSearch } from "./search-index.js";
 import type { Searchable } from "./searchable.js";
 import { type TextTerm, textTerms } from "./terms.js";
-import { refreshText } from "./text-index.js";
 import { withForms } from "./word-forms.js";
 
 /** How many top sessions of a question are re-ranked by reading their text, and how many messages of each are scored. */
@@ -55,36 +44,14 @@ export interface RankedSession {
   hits: Located[];
 }
 
-export type RankOptions = Pick<Search, "filter" | "messages" | "sort" | "limit" | "hits" | "onProgress">;
-
-function searchedPart(db: Database, ids: string[], messages: MessageFilter): Searched {
-  const sessions = db.column<[n: number, id: string, length: number]>(
-    "json_array(n, i.id, max(1, summary ->> 'messages'))",
-    "json_each(?) CROSS JOIN indexed i ON i.id = value CROSS JOIN sessions s ON s.id = value",
-    JSON.stringify(ids),
-  );
-  const [lastRow] = db.column<number | null>("last", "(SELECT max(row) AS last FROM places)");
-  return {
-    sessions: new Map(sessions.map(([n, id, length]) => [n, { id, length }])),
-    messages,
-    lastRow: lastRow ?? 0,
-  };
-}
-
-/** Returns a column of `places`, or SQL over its columns, for each of `rows`. */
-const placesOf = (db: Database, column: string, rows: number[]) =>
-  db.column<[row: number, value: number]>(
-    `json_array(row, ${column})`,
-    "json_each(?) CROSS JOIN places ON row = value",
-    JSON.stringify(rows),
-  );
+export type RankOptions = Pick<Search, "filter" | "messages" | "sort" | "limit" | "hits">;
 
 /**
  * Favours the messages of a period, in place, and returns the factor for each session's score. The factor is 3 if
  * the session's best message is in the period, and falls to 1 as its matches there get weaker or further away.
  */
 function favour(
-  db: Database,
+  searched: Searched,
   sessions: ScoredSession[],
   byRow: Float64Array,
   period: Period,
@@ -93,7 +60,7 @@ function favour(
     sessions.map(({ id, rows }) => {
       let best = Number.MIN_VALUE;
       let bestThen = 0;
-      for (const [row, seconds] of placesOf(db, TIME, rows)) {
+      for (const [row, seconds] of searched.placesOf(rows, "time")) {
         const score = byRow[row] ?? 0;
         const scoreThen = score * nearness(period, seconds * 1000);
         best = Math.max(best, score);
@@ -113,34 +80,41 @@ function termsByRow(found: TermOccurrences[], rows: number[]): Map<number, numbe
   return terms;
 }
 
-function scoreAmong(db: Database, ids: string[], messages: MessageFilter, sought: Sought) {
-  const searched = searchedPart(db, ids, messages);
+function scoreAmong(index: SearchIndex, ids: string[], messages: MessageFilter, sought: Sought) {
+  const searched = index.searched(ids, messages);
   const isQuestion = "question" in sought;
   const found = isQuestion
-    ? questionOccurrences(db, searched, withForms(db, sought.question))
-    : textOccurrences(db, searched, ids.length > 0 ? sought.text : []);
+    ? questionOccurrences(searched, withForms(searched, sought.question))
+    : textOccurrences(searched, ids.length > 0 ? sought.text : []);
   const tuning = isQuestion ? QUESTION_TUNING : TEXT_TUNING;
-  return { found, ...scoreSessions([...searched.sessions.values()], found, searched.lastRow, tuning) };
+  return { searched, found, ...scoreSessions(searched.sessions, found, searched.lastRow, tuning) };
 }
 
 /** Orders the sessions in `ids` by their relevance to the query's text. The filter's other sessions set the terms' rarity. */
-export function byRelevance(db: Database, search: Search, ids: string[]): string[] {
-  const { sessions } = scoreAmong(db, choose(db, search.filter), search.messages, {
+export function byRelevance(index: SearchIndex, search: Search, ids: string[]): string[] {
+  const { sessions } = scoreAmong(index, index.choose(search.filter), search.messages, {
     text: textTerms(search.text),
   });
   const scores = new Map(sessions.map((session) => [session.id, session.score]));
   return ids.toSorted((a, b) => (scores.get(b) ?? 0) - (scores.get(a) ?? 0));
 }
 
-function shortlist(db: Database, options: RankOptions, sought: Sought) {
+function shortlist(index: SearchIndex, options: RankOptions, sought: Sought) {
   const { filter, sort, limit, hits } = options;
   const isQuestion = "question" in sought;
-  const ids = choose(db, filter, { sort });
-  const { found, sessions: matching, byRow, shares, holders } = scoreAmong(db, ids, options.messages, sought);
+  const ids = index.choose(filter, { sort });
+  const {
+    searched,
+    found,
+    sessions: matching,
+    byRow,
+    shares,
+    holders,
+  } = scoreAmong(index, ids, options.messages, sought);
   const least = RELEVANT * (matching[0]?.score ?? 0);
   const sessions = matching.filter((session) => session.score >= least);
 
-  const factors = sought.period && favour(db, sessions, byRow, sought.period);
+  const factors = sought.period && favour(searched, sessions, byRow, sought.period);
   const factorOf = ({ id }: ScoredSession) => factors?.get(id) ?? 1;
   const byId = new Map(sessions.map((scored) => [scored.id, scored]));
   const chosen = sort
@@ -150,10 +124,11 @@ function shortlist(db: Database, options: RankOptions, sought: Sought) {
         .slice(0, isQuestion ? Math.max(limit, SESSIONS_READ) : limit)
         .map(({ id }) => id);
 
-  const best = summariesOf(db, chosen).flatMap((session) => {
+  const best = index.summaries(chosen).flatMap((session) => {
     const scored = byId.get(session.id);
     if (!scored) return [];
-    const places = placesOf(db, "at", scored.rows)
+    const places = searched
+      .placesOf(scored.rows, "at")
       .sort((a, b) => (byRow[b[0]] ?? 0) - (byRow[a[0]] ?? 0) || a[1] - b[1])
       .slice(0, isQuestion ? Math.max(MESSAGES_READ, hits) : hits);
     return [{ session, scored, places }];
@@ -187,15 +162,19 @@ function shortlist(db: Database, options: RankOptions, sought: Sought) {
 type Shortlist = ReturnType<typeof shortlist>;
 
 /** Reads the best messages of a question's best sessions, to reward words that occur close together. */
-function rerank(home: Home, options: RankOptions, { terms, shares, candidates }: Shortlist): RankedSession[] {
+function rerank(
+  options: RankOptions,
+  { terms, shares, candidates }: Shortlist,
+  texts: SearchedRecord[][],
+): RankedSession[] {
   const spansOf = termLocator(terms);
   const locate = wordLocator(terms);
   const scoreOf = ({ talk, tool }: Searchable) => {
     const said = closeness(spansOf(talk), shares);
     return said >= TOOL_WEIGHT ? said : Math.max(said, TOOL_WEIGHT * closeness(spansOf(tool), shares));
   };
-  const read = candidates.map(({ session, score, factor, matched, offsets }) => {
-    const messages = messagesAt(home, session, offsets).map((each) => ({ ...each, score: scoreOf(each) }));
+  const read = candidates.map(({ session, score, factor, matched }, at) => {
+    const messages = (texts[at] ?? []).map((each) => ({ ...each, score: scoreOf(each) }));
     const best = Math.max(0, ...messages.slice(0, MESSAGES_READ).map((each) => each.score));
     // In a favoured session, the messages of the period stay first.
     if (factor === 1) messages.sort((a, b) => b.score - a.score);
@@ -207,27 +186,20 @@ function rerank(home: Home, options: RankOptions, { terms, shares, candidates }:
 }
 
 /** Returns the best sessions, with their scores and the terms that matched, and the number of relevant sessions. */
-export function rankSessions(
-  home: Home,
-  catalog: Catalog,
+export async function rankSessions(
+  store: TextSearch,
   options: RankOptions,
   sought: Sought,
-): { ranked: RankedSession[]; total: number } {
-  const listed = catalog.read(
-    (db) => {
-      refreshText(home, db, options.onProgress);
-      warnOfDamage(home, db);
-      return shortlist(db, options, sought);
-    },
-    { writes: true },
-  );
+): Promise<{ ranked: RankedSession[]; total: number }> {
+  const listed = await store.read((index) => shortlist(index, options, sought));
   const { candidates, total } = listed;
-  if ("question" in sought) return { ranked: rerank(home, options, listed), total };
-  const ranked = candidates.map(({ session, score, factor, matched, offsets, marked }) => ({
+  const texts = await store.messagesAt(candidates);
+  if ("question" in sought) return { ranked: rerank(options, listed, texts), total };
+  const ranked = candidates.map(({ session, score, factor, matched, marked }, at) => ({
     session,
     score: score * factor,
     matched,
-    hits: hitsIn(session, wordLocator(marked), messagesAt(home, session, offsets)),
+    hits: hitsIn(session, wordLocator(marked), texts[at] ?? []),
   }));
   return { ranked, total };
 }

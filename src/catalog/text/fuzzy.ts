@@ -1,22 +1,18 @@
 /** Finds sessions by a mistyped name or title. */
+
 import { nearWords } from "../../config/near-words.js";
-import type { Database } from "../../storage/sqlite.js";
+import type { Labels } from "./search-index.js";
 import { wordsOf } from "./words.js";
 
 const SHORTEST_WORD = 4;
 
 /** Returns the ids of sessions whose name, or whose name and title words, resemble `query`, nearest first. */
-export function nearLabels(db: Database, query: string): string[] {
-  const sessions = db
-    .column<[string, string | null, string | null, string | null]>(
-      "json_array(id, name, summary ->> 'title', summary ->> 'agentTitle')",
-      "(SELECT * FROM sessions ORDER BY updated DESC)",
-    )
-    .map(([id, name, ...titles]) => ({
-      id,
-      name: wordsOf(name ?? "").join(""),
-      words: wordsOf([name, ...titles].join(" ")),
-    }));
+export function nearLabels(labels: Labels[], query: string): string[] {
+  const sessions = labels.map(({ id, name, title, agentTitle }) => ({
+    id,
+    name: wordsOf(name ?? "").join(""),
+    words: wordsOf([name, title, agentTitle].join(" ")),
+  }));
   const wanted = wordsOf(query).slice(0, 16);
   if (wanted.length === 0) return [];
   const vocabulary = new Set(sessions.flatMap((session) => session.words));

@@ -1,14 +1,11 @@
-/** Turns the record offsets that the index returns into the passages that a search shows. */
+/** Turns the messages that match into the passages that a search shows. */
 
-import type { SessionRecord } from "../../model/records.js";
+import type { Warning } from "../../model/errors.js";
 import type { Summary } from "../../model/summary.js";
-import { recordsAt, transcriptFile } from "../../sessions/transcript.js";
-import { ifPresent } from "../../storage/files.js";
-import type { Home } from "../../storage/home.js";
 import type { Filter } from "../conditions.js";
 import type { Locator } from "./locate.js";
-import type { Wanted } from "./rank.js";
-import { joined, type Searchable, searchable, searchableLabel } from "./searchable.js";
+import type { SearchedRecord, Wanted } from "./search-index.js";
+import { joined, searchableLabel } from "./searchable.js";
 import { type Passage, passageOf, type Snippet } from "./snippet.js";
 
 /** A hit before its snippet is cut and masked. */
@@ -18,8 +15,6 @@ export interface Located {
   role: string;
   passage: Passage;
 }
-
-type SearchedRecord = Searchable & { record: SessionRecord };
 
 /** Builds the hit for the record `found` or, without one, for the session's name or title. */
 export function hitIn(session: Summary, locate: Locator, found?: SearchedRecord): Located {
@@ -31,23 +26,14 @@ export function hitIn(session: Summary, locate: Locator, found?: SearchedRecord)
 export const hitsIn = (session: Summary, locate: Locator, messages: SearchedRecord[]): Located[] =>
   messages.length > 0 ? messages.map((each) => hitIn(session, locate, each)) : [hitIn(session, locate)];
 
-export function messagesAt(home: Home, session: Summary, offsets: number[]): SearchedRecord[] {
-  const records = ifPresent(() => recordsAt(home, transcriptFile(home, session.id, session.format), offsets));
-  if (records && records.length < offsets.length) {
-    const message = `A match in session ${session.id} is damaged, and cannot be shown.`;
-    home.warn({ code: "damage", message, hint: "doctor" });
-  }
-  return (records ?? []).flatMap((record) => {
-    const parts = searchable(home, record);
-    return parts ? [{ ...parts, record }] : [];
-  });
-}
-
 export interface Search extends Wanted {
   text: string;
   literal: boolean;
   filter: Filter;
   sort?: "updated" | "created";
+  /** The time that a date in words, such as "yesterday", is counted from. */
+  now: Date;
+  warn(warning: Warning): void;
   /**
    * Returns the function that cuts snippets and masks the secrets in them. A caller that knows every text to
    * be cut passes them as `texts`, so that less may need to be loaded.

@@ -21,13 +21,14 @@ export interface Term {
   /** Set if a question has the term in quotes or with `*`, so that no inflected `forms` are added. */
   exact?: boolean;
   forms?: string[];
+  /** The term's words as they are indexed. If given, no other spelling of `text` matches. */
+  words?: string[];
 }
 
-export type Query =
-  /** A condition on one message: a term or, with `near`, several terms within that many words. */
-  | { op: "match"; terms: Term[]; near?: number }
-  | { op: "AND" | "OR"; queries: Query[] }
-  | { op: "NOT"; keep: Query; drop: Query };
+/** A condition on one message: a term or, with `near`, several terms within that many words. */
+export type Match = { op: "match"; terms: Term[]; near?: number };
+
+export type Query = Match | { op: "AND" | "OR"; queries: Query[] } | { op: "NOT"; keep: Query; drop: Query };
 
 type Token = Query | "AND" | "OR" | "NOT" | "(" | ")";
 
@@ -170,28 +171,17 @@ export function parseQuery(text: string): { query: Query; flaw?: string } | unde
 }
 
 /** Returns the query's positive conditions, leaving out those under `NOT`. */
-export function wantedMatches(query: Query): Extract<Query, { op: "match" }>[] {
+export function wantedMatches(query: Query): Match[] {
   if (query.op === "match") return [query];
   return query.op === "NOT" ? wantedMatches(query.keep) : query.queries.flatMap(wantedMatches);
 }
 
-const phrase = (words: string[], prefix: boolean) => `"${words.join(" ")}"${prefix ? "*" : ""}`;
-
-function termExpression({ text, prefix, forms = [] }: Term): string {
-  const spellings = new Set(
-    [wordsOf(text), partsOf(text), ...forms.map(wordsOf)].map((words) => phrase(words, prefix)),
-  );
-  const signed = signedWordsOf(text).map((word) => ` AND "${word}"`);
-  return `((${[...spellings].join(" OR ")})${signed.join("")})`;
-}
-
-/**
- * Builds the FTS5 expression that matches the messages which satisfy the query by themselves. The part after
- * a `NOT` is left out, because `matchingSessions` applies it to whole sessions.
- */
-export function expression(query: Query): string {
-  if (query.op === "NOT") return expression(query.keep);
-  if (query.op !== "match") return `(${query.queries.map(expression).join(` ${query.op} `)})`;
-  if (query.near === undefined) return query.terms.map(termExpression).join(" AND ");
-  return `NEAR(${query.terms.map(({ text, prefix }) => phrase(wordsOf(text), prefix)).join(" ")}, ${query.near})`;
+/** Returns the phrases of which a message must have one to match a term, and the words that it must also have. */
+export function spellingsOf({ text, forms = [], words }: Term): { phrases: string[][]; signed: string[] } {
+  if (words) return { phrases: [words], signed: [] };
+  const all = [wordsOf(text), partsOf(text), ...forms.map(wordsOf)];
+  return {
+    phrases: [...new Map(all.map((each) => [each.join(" "), each])).values()],
+    signed: signedWordsOf(text),
+  };
 }

@@ -1,10 +1,14 @@
 /** Extracts the searchable text of a record. */
+
 import { isObject, type Json } from "../../model/json.js";
 import { inputText, type Part, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
+import type { Blobs } from "../../sessions/record-source.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
+import type { MessageFilter } from "./message-filter.js";
+import { passes } from "./message-filter.js";
 
 export interface Searchable {
   /** What the person or the model said. It ranks above `tool`, which has the rest of the record's text. */
@@ -26,7 +30,7 @@ function readable(value: Json | undefined): string[] {
   );
 }
 
-function toolText(home: Home, part: Part): string[] {
+function toolText(blobs: Blobs, part: Part): string[] {
   switch (part.type) {
     case "reasoning":
       return [part.text];
@@ -35,27 +39,50 @@ function toolText(home: Home, part: Part): string[] {
     case "opaque":
       return readable(part.data);
     case "tool_result": {
-      const whole = part.artifact && tryReadBlob(home, part.artifact.blob);
-      if (typeof whole === "string" && part.artifact) {
-        const message = `${home.paths.blob(part.artifact.blob)} is ${whole}. Only its excerpt is searched.`;
-        home.warn({ code: "damage", message });
-      }
-      const others = part.content.flatMap((inner) => toolText(home, inner));
-      return [typeof whole === "object" ? whole.toString() : textOf(part.content), ...others];
+      const whole = part.artifact && blobs(part.artifact.blob);
+      return [
+        whole?.toString() ?? textOf(part.content),
+        ...part.content.flatMap((inner) => toolText(blobs, inner)),
+      ];
     }
     default:
       return [];
   }
 }
 
-export function searchable(home: Home, record: SessionRecord): Searchable | undefined {
+export function searchable(blobs: Blobs, record: SessionRecord): Searchable | undefined {
   if (record.type === "compaction") return { talk: "", tool: record.summary };
   if (record.type === "foreign" && record.text) return { talk: "", tool: record.text };
   if (record.type !== "message") return undefined;
   const said = textOf(record.content);
-  const tool = record.content.flatMap((part) => toolText(home, part));
+  const tool = record.content.flatMap((part) => toolText(blobs, part));
   const byHost = record.role === "system" || record.voice === "injected";
   return { talk: byHost ? "" : said, tool: (byHost ? [said, ...tool] : tool).filter(Boolean).join("\n") };
+}
+
+/** Returns a reader of long outputs on disk, which warns of each one that is lost. */
+export function searchedBlobs(home: Home): Blobs {
+  return (hash) => {
+    const bytes = tryReadBlob(home, hash);
+    if (typeof bytes !== "string") return bytes;
+    home.warn({
+      code: "damage",
+      message: `${home.paths.blob(hash)} is ${bytes}. Only its excerpt is searched.`,
+    });
+    return undefined;
+  };
+}
+
+/** Yields the records that pass the filter and have text, each with its text. */
+export function* searchedRecords(
+  records: Iterable<SessionRecord>,
+  blobs: Blobs,
+  messages: MessageFilter = {},
+) {
+  for (const record of records) {
+    const parts = passes(messages, record) ? searchable(blobs, record) : undefined;
+    if (parts) yield { talk: parts.talk, tool: parts.tool, record };
+  }
 }
 
 export const joined = ({ talk, tool }: Searchable): string =>

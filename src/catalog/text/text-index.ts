@@ -10,7 +10,7 @@ import { type Database, LONG_WAIT_MS, parseStored } from "../../storage/sqlite.j
 import { LABEL } from "../schema.js";
 import { outdatedIds, summariesWhere } from "../summaries.js";
 import { factsOf, LABEL_FACTS, type MessageFacts, secondsOf } from "./message-filter.js";
-import { searchable, searchableLabel } from "./searchable.js";
+import { searchable, searchableLabel, searchedBlobs } from "./searchable.js";
 import { fold, furtherWords } from "./words.js";
 
 /** Committing this often keeps the journal small, and saves progress if the build is interrupted. */
@@ -82,7 +82,7 @@ function indexSession(home: Home, db: Database, rows: Rows, session: Summary): v
       // The session was imported again after its summary was read. That import flagged the session as
       // changed, so it will be indexed again.
       else if (isReread(record)) overtaken = true;
-      const text = searchable(home, record);
+      const text = searchable(searchedBlobs(home), record);
       if (!text || !(text.talk || text.tool)) return;
       const { role, time } = factsOf(record);
       rows.add(known.n, offset, { role, time: time - known.began }, text);

@@ -4,8 +4,9 @@
  * stem, by SQLite's Porter stemmer.
  */
 
-import type { Database } from "../../storage/sqlite.js";
+import { Database } from "../../storage/sqlite.js";
 import type { Term } from "./query.js";
+import type { Searched } from "./search-index.js";
 import { signedWordsOf, wordsOf } from "./words.js";
 
 /** Irregular forms, which the stemmer cannot connect. */
@@ -26,26 +27,32 @@ const LONGEST_ENDING = 8;
 const ENGLISH = /^[a-z]{3,24}$/;
 
 const TABLES = `
-  CREATE VIRTUAL TABLE IF NOT EXISTS temp.vocabulary USING fts5vocab(store, text, row);
-  CREATE VIRTUAL TABLE IF NOT EXISTS temp.stemmer USING fts5(words, tokenize = 'porter ascii', content = '');
-  CREATE VIRTUAL TABLE IF NOT EXISTS temp.stems USING fts5vocab(temp, stemmer, instance)`;
+  CREATE VIRTUAL TABLE temp.stemmer USING fts5(words, tokenize = 'porter ascii', content = '');
+  CREATE VIRTUAL TABLE temp.stems USING fts5vocab(temp, stemmer, instance)`;
 
-function stemsOf(db: Database, words: string[]): string[] {
+let stemmer: Database | undefined;
+
+/** Returns a database in memory, which is only there for its stemmer. */
+function stemmerDatabase(): Database {
+  if (!stemmer) {
+    stemmer = new Database(":memory:");
+    stemmer.exec(TABLES);
+  }
+  return stemmer;
+}
+
+function stemsOf(words: string[]): string[] {
+  const db = stemmerDatabase();
   db.run("INSERT INTO temp.stemmer (stemmer) VALUES ('delete-all')");
   db.run("INSERT INTO temp.stemmer (rowid, words) VALUES (1, ?)", words.join(" "));
   return db.column<string>("term", "(SELECT term FROM temp.stems ORDER BY offset)");
 }
 
-function indexedWithStem(db: Database, stem: string): string[] {
+function indexedWithStem(searched: Searched, stem: string): string[] {
   // The stemmer may have changed the last letter: "copy" gives "copi", and "filing" gives "file".
   const start = stem.length > 2 ? stem.replace(/[eil]$/, "") : stem;
-  const words = db.column<string>(
-    "term",
-    "temp.vocabulary WHERE term >= ?1 AND term < ?1 || '{' AND length(term) <= ?2 AND term NOT GLOB '*[^a-z]*'",
-    start,
-    stem.length + LONGEST_ENDING,
-  );
-  const stems = stemsOf(db, words);
+  const words = searched.wordsStarting(start, stem.length + LONGEST_ENDING);
+  const stems = stemsOf(words);
   return words.filter((_, index) => stems[index] === stem);
 }
 
@@ -56,24 +63,25 @@ const splitsOf = (word: string) =>
     (_, at) => `${word.slice(0, at + 3)} ${word.slice(at + 3)}`,
   );
 
-function formsOf(db: Database, word: string): string[] {
-  const [stem = word] = stemsOf(db, [word]);
+function formsOf(searched: Searched, word: string): string[] {
+  const [stem = word] = stemsOf([word]);
   const irregular = IRREGULAR.find((forms) => forms.includes(word) || forms[0] === stem) ?? [];
-  const stems = new Set([stem, ...stemsOf(db, irregular.slice(0, 1))]);
+  const stems = new Set([stem, ...stemsOf(irregular.slice(0, 1))]);
   // "use" and "using" have the stem "us".
-  const regular = [...stems].flatMap((each) => indexedWithStem(db, each)).filter((form) => form.length > 2);
+  const regular = [...stems]
+    .flatMap((each) => indexedWithStem(searched, each))
+    .filter((form) => form.length > 2);
   return [...new Set([...regular, ...irregular, ...splitsOf(word)])].filter((form) => form !== word);
 }
 
 /** Adds `forms` to each plain English term. Of two terms that are forms of one word, keeps the first. */
-export function withForms(db: Database, terms: Term[]): Term[] {
-  db.exec(TABLES);
+export function withForms(searched: Searched, terms: Term[]): Term[] {
   const covered = new Set<string>();
   return terms.flatMap((term) => {
     const word = wordsOf(term.text).join(" ");
     if (term.exact || !ENGLISH.test(word) || signedWordsOf(term.text).length > 0) return [term];
     if (covered.has(word)) return [];
-    const forms = formsOf(db, word);
+    const forms = formsOf(searched, word);
     for (const form of forms) covered.add(form);
     return [{ ...term, forms }];
   });

@@ -64,7 +64,9 @@ const split = (text: string): string[] => text.match(/[A-Za-z0-9\u0080-\uffff]+/
 const splitHumps = (word: string) => word.replace(/([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z]{2})/g, "$1$3 $2$4");
 const signedWord = (match: RegExpExecArray) => `${match[1]}${match[0] === "#" ? "\u266f" : "\u271a"}`;
 
-export const wordsOf = (text: string): string[] => split(fold(text).toLowerCase());
+/** Splits text that is already folded, as SQLite does. */
+export const foldedWords = (folded: string): string[] => split(folded.toLowerCase());
+export const wordsOf = (text: string): string[] => foldedWords(fold(text));
 /** Like `wordsOf`, but also splits camelCase, so that `getUserId` is three words. */
 export const partsOf = (text: string): string[] => split(splitHumps(fold(text)).toLowerCase());
 export const signedWordsOf = (text: string): string[] => Array.from(text.matchAll(SIGNED), signedWord);

@@ -48,7 +48,7 @@ export async function withCommitSessions(
   found: Found,
   options: MaskOptions,
 ): Promise<Found> {
-  const { home, catalog } = context;
+  const { catalog, storage } = context;
   const commit = await findCommit(context, search.text.trim().toLowerCase(), options);
   if (!commit) return found;
   const among = commit.sessions.map(({ id }) => id);
@@ -67,7 +67,7 @@ export async function withCommitSessions(
     }),
   );
   const inText = found.mode === "fuzzy" ? { hits: [], sessions: [], total: 0 } : found;
-  const inBoth = await findText(home, catalog, {
+  const inBoth = await findText(await storage.textSearch(), {
     ...search,
     filter: onlyIds(search.filter, [...allowed]),
     limit: 0,

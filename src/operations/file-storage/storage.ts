@@ -83,6 +83,11 @@ export class FileStorage implements SessionStorage {
     return { ...page, sessions: await withLiveFields(this.#context, page.sessions) };
   }
 
+  async textSearch() {
+    const { sqliteSearch } = await import("../../catalog/text/sqlite-search.js");
+    return sqliteSearch(this.#home, this.#context.catalog, this.#context.progress("Indexing"));
+  }
+
   async read<T>({ id }: Summary, work: (source: RecordSource) => T) {
     return work(storedSource(this.#home, id));
   }
