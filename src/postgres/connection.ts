@@ -67,12 +67,15 @@ const EXPLANATIONS: [RegExp, ErrorCode, string, string][] = [
   [/^(?:28|3D)/, "bad_config", "refused the login", "Check the user, the password and the database's name."],
   [/^42501/, "bad_config", "denied access", "Give the user the right to create and use turnlog's schema."],
   [/^54/, "too_large", "refused a value as too large", "Nothing was written."],
-  [/^(?:08|40|53|55|57)/, "unavailable", "is not available", RETRY],
+  [/^(?:08|25P03|40|53|55|57)/, "unavailable", "is not available", RETRY],
 ];
 
-/** A lost connection, a restart, a deadlock, or a parent that was deleted as a child was created. */
-const TRANSIENT = /^(?:08|40|57P0|23503|ECONNRESET|EPIPE|$)/;
+/** A lost connection, a restart, a deadlock, a stall, or a parent that was deleted as a child was created. */
+const TRANSIENT = /^(?:08|40|57P0|25P03|23503|ECONNRESET|EPIPE|$)/;
 const RETRY_DELAYS_MS = [20, 100, 400];
+
+/** Keeps a delay within what Node's timers take. They run a longer one after 1 ms. */
+export const timerDelay = (ms: number): number => Math.max(0, Math.min(Math.ceil(ms), 2 ** 31 - 1));
 
 class TimedOut extends Error {}
 
@@ -107,10 +110,15 @@ export class Connection {
   /** Runs one statement. It is sent again after a lost connection, so running it twice must do no harm. */
   readonly query: Query = (statement) => this.#attempts((query) => query(statement));
 
-  /** Runs `work` in one transaction, perhaps more than once. */
+  /**
+   * Runs `work` in one transaction, perhaps more than once. If this process stalls meanwhile, the server ends
+   * the transaction, so that its locks do not block the other processes.
+   */
   transaction<T>(work: (query: Query) => Promise<T>): Promise<T> {
     return this.#attempts(async (query) => {
       await query(sql`BEGIN ISOLATION LEVEL READ COMMITTED`);
+      const limit = String(timerDelay(this.server.timeoutMs));
+      await query(sql`SELECT set_config('idle_in_transaction_session_timeout', ${limit}, true)`);
       const result = await work(query);
       await query(sql`COMMIT`);
       return result;
@@ -137,7 +145,7 @@ export class Connection {
   async #onClient<T>(work: (query: Query) => Promise<T>, deadline: number): Promise<T> {
     let timer: NodeJS.Timeout | undefined;
     const late = new Promise<never>((_, reject) => {
-      timer = setTimeout(() => reject(new TimedOut()), deadline - performance.now());
+      timer = setTimeout(() => reject(new TimedOut()), timerDelay(deadline - performance.now()));
     });
     const connecting = (async () => this.server.pool.connect())();
     let client: PoolClient | undefined;

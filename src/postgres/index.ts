@@ -5,7 +5,7 @@ import { type Scope, type Store, storeOn } from "../api/store.js";
 import { TurnlogError, withTurnlogErrors } from "../model/errors.js";
 import { badUsage, checkedOnUse, checkOptions, count, type OptionsOf, text } from "../model/options.js";
 import { STORE_OPTIONS } from "../workspaces/environment.js";
-import { Connection, type Pool, type Server } from "./connection.js";
+import { Connection, type Pool, type Server, timerDelay } from "./connection.js";
 import { Leases } from "./leases.js";
 import { migrate } from "./schema.js";
 import { DatabaseStorage } from "./storage.js";
@@ -67,7 +67,7 @@ async function accessByUrl(url: string, timeoutMs: number): Promise<Access> {
     );
   const pool = new (await loadDriver()).Pool({
     connectionString: url,
-    connectionTimeoutMillis: timeoutMs,
+    connectionTimeoutMillis: timerDelay(timeoutMs),
     fallback_application_name: "turnlog",
     keepAlive: true,
     allowExitOnIdle: true,

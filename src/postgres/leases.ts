@@ -12,7 +12,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { TurnlogError } from "../model/errors.js";
 import { GRACE_MS } from "../sessions/session-lock.js";
 import type { WriterOptions } from "../sessions/writer.js";
-import { type Connection, type Sql, sql } from "./connection.js";
+import { type Connection, type Sql, sql, timerDelay } from "./connection.js";
 import { sessionDeleted } from "./records.js";
 import type { SavedFold } from "./session-rows.js";
 
@@ -51,7 +51,7 @@ export class Leases {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(connection: Connection, leaseMs: number) {
-    this.expiry = sql`now() + ${leaseMs}::bigint * interval '1 millisecond'`;
+    this.expiry = sql`now() + ${timerDelay(leaseMs)}::bigint * interval '1 millisecond'`;
     this.#connection = connection;
     this.#leaseMs = leaseMs;
   }
@@ -62,7 +62,7 @@ export class Leases {
     const holder = newHolder();
     const started = performance.now();
     for (let pause = 2; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
-      const [row] = await query<Granted & { other: string; is_running: boolean }>(sql`
+      const [row] = await query<Granted & { other: string | null; is_running: boolean }>(sql`
         WITH taken AS (
           UPDATE ${schema}.sessions
           SET holder = ${holder}, fence = fence + 1, leased_until = ${this.expiry}, running = ${running}
@@ -74,7 +74,7 @@ export class Leases {
       if (row.fence !== null) return [{ id, holder, fence: row.fence }, row];
       // A writer that is not running has the session for a single call, so it is waited for.
       const patience = waitMs ?? (row.is_running ? GRACE_MS : server.timeoutMs);
-      if (performance.now() - started >= patience) throw sessionRunning(id, row.other);
+      if (performance.now() - started >= patience) throw sessionRunning(id, row.other ?? "another process");
       await sleep(pause * (0.5 + Math.random()));
     }
   }
@@ -101,7 +101,7 @@ export class Leases {
   /** Renews `lease` from now on, until `stopRenewing`. */
   keepRenewing(lease: Lease): void {
     this.#held.add(lease);
-    this.#timer ??= setInterval(() => void this.#renew(), this.#leaseMs / 3).unref();
+    this.#timer ??= setInterval(() => void this.#renew(), timerDelay(this.#leaseMs / 3)).unref();
   }
 
   stopRenewing(lease: Lease): void {

@@ -179,8 +179,12 @@ export class DatabaseTranscript extends Appender implements OpenTranscript {
     try {
       await this.#transact(() => this.append(last), undefined, true);
     } catch (error) {
+      const code = error instanceof TurnlogError ? error.code : undefined;
       // If the session has been taken over or deleted, there is no lease to end and no status to record.
-      if (!(error instanceof TurnlogError) || !["conflict", "not_found"].includes(error.code)) throw error;
+      if (code === "conflict" || code === "not_found") return;
+      // A database that refused the records may still end the lease. If not, the lease runs out by itself.
+      if (code !== "unavailable" && last.length > 0) await Promise.allSettled([this.close()]);
+      throw error;
     }
   }
 
@@ -332,14 +336,20 @@ export class DatabaseTranscript extends Appender implements OpenTranscript {
 
   /**
    * Explains a commit that changed no row. A statement is sent again if its connection is lost, so its first
-   * run may have been stored. Otherwise this process is no longer the session's writer, and this throws.
+   * run may have been stored, and another writer may even have gone on from there. Otherwise this process is
+   * no longer the session's writer, and this throws. A commit without records leaves the revision as it is,
+   * so its second run would have changed the row again.
    */
   async #checkWasStored(): Promise<void> {
     const { query, schema } = this.#connection;
-    const [row] = await query<{ holder: string; revision: number }>(sql`
-      SELECT holder, revision FROM ${schema}.sessions WHERE id = ${this.id}`);
+    const { records } = this.#appended;
+    const [row] = await query<{ stored: number }>(sql`
+      SELECT (
+        SELECT count(*)::integer FROM ${schema}.records
+        WHERE session = n AND seq > ${this.#stored.revision}
+          AND body = ANY(${records.map((record) => JSON.stringify(record))}::text[])) AS stored
+      FROM ${schema}.sessions WHERE id = ${this.id}`);
     if (!row) throw sessionDeleted(this.id);
-    if (row.holder !== this.#lease.holder || row.revision !== this.fold.state.revision)
-      throw leaseLost(this.id);
+    if (records.length === 0 || row.stored < records.length) throw leaseLost(this.id);
   }
 }

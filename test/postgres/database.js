@@ -2,30 +2,47 @@ import { randomBytes } from "node:crypto";
 import pg from "pg";
 import { afterAll, onTestFinished } from "vitest";
 import { openPostgresStore } from "../../src/postgres/index.ts";
-import { startPostgres } from "../support/postgres.js";
+import { startPgBouncer, startPostgres } from "../support/postgres.js";
 import { needs, sandbox } from "../support/sandbox.js";
+
+/** The ways to reach a database, as cases for `describe.for`. */
+export const ROUTES = [
+  { route: "directly", pooled: false },
+  { route: "through PgBouncer", pooled: true },
+];
 
 /**
  * Gives a test file one server, which starts when a test first needs it. Returns a function that makes a
- * sandbox with a schema of its own on that server, or skips the test if PostgreSQL is not installed.
+ * sandbox with a schema of its own on that server, or skips the test if PostgreSQL is not installed. With
+ * `pooled`, the sandbox's stores connect through PgBouncer. Either way, `address` is where they connect.
  */
 export function databaseSandboxes() {
   let starting;
-  afterAll(async () => (await starting)?.remove());
-  return async (variables) => {
+  let startingPooler;
+  afterAll(async () => {
+    await (await startingPooler)?.remove();
+    await (await starting)?.remove();
+  });
+  return async (variables, { pooled = false } = {}) => {
     needs("postgres");
+    if (pooled) needs("pgbouncer");
     const box = sandbox(variables);
     starting ??= startPostgres();
     const server = await starting;
+    if (pooled) startingPooler ??= startPgBouncer(server);
+    const address = pooled ? await startingPooler : server;
     const schema = `test_${randomBytes(6).toString("hex")}`;
     return Object.assign(box, {
       server,
+      address,
       schema,
       /** Opens a store on the sandbox's schema. Each store stands for another machine. */
       async connect(options = {}) {
         const store = await openPostgresStore({
-          url: options.pool ? undefined : server.url,
+          url: options.pool ? undefined : address.url,
           schema,
+          // No statement times out because the machine is slow.
+          timeoutMs: 600_000,
           env: box.env,
           cwd: box.cwd,
           onWarning: (warning) => box.warnings.push(warning),

@@ -2,11 +2,12 @@
 import { existsSync } from "node:fs";
 import { inspect } from "node:util";
 import pg from "pg";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openPostgresStore } from "../../src/postgres/index.ts";
 import { SCHEMA_VERSION } from "../../src/postgres/schema.ts";
 import { PASSWORD } from "../support/postgres.js";
-import { databaseSandboxes } from "./database.js";
+import { databaseSandboxes, ROUTES } from "./database.js";
+import { faultyProxy } from "./proxy.js";
 
 const database = databaseSandboxes();
 
@@ -23,12 +24,31 @@ function expectError(error, code, message) {
   expect(inspect(error, { depth: null, showHidden: true })).not.toMatch(/c0rrect|rse@/);
 }
 
-test("ten replicas that start at once make the schema once", async () => {
-  const box = await database();
-  const replicas = await Promise.all(Array.from({ length: 10 }, () => box.connect({ timeoutMs: 60_000 })));
+test.for(ROUTES)("ten replicas that start at once $route make the schema once", async (route) => {
+  const box = await database({}, route);
+  const replicas = await Promise.all(Array.from({ length: 10 }, () => box.connect()));
   await Promise.all(replicas.map(async (store, index) => (await store.session(`s${index}`)).close()));
   expect((await replicas[0].list()).total).toBe(10);
   expect(await box.sql("SELECT version FROM format")).toEqual([{ version: SCHEMA_VERSION }]);
+});
+
+test("a replica that stalls while it makes the schema does not keep the others from starting", async () => {
+  const box = await database();
+  const proxy = await faultyProxy(box.server);
+  const trap = proxy.trap(["CREATE SCHEMA"]);
+  // The replica's own timers stand still, as those of a stopped process do.
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => vi.useRealTimers());
+  const stalled = Promise.allSettled([box.connect({ url: proxy.url, timeoutMs: 1000 })]);
+  await Promise.race([trap, stalled]);
+  expect((await (await box.connect()).list()).total).toBe(0);
+  await stalled;
+});
+
+test("limits too long for a timer are taken as very long", async () => {
+  const box = await database();
+  const store = await box.connect({ timeoutMs: Number.MAX_SAFE_INTEGER, leaseMs: Number.MAX_SAFE_INTEGER });
+  expect(await (await store.session("chat")).append(said("one"))).toEqual({ seq: 2 });
 });
 
 test("a newer schema is refused, and left as it is", async () => {
@@ -73,12 +93,13 @@ test("a mistake in the options or the URL is named, without the password", async
 
 test("while the database is down, calls fail, and afterwards the same session goes on", async () => {
   const box = await database();
-  const store = await box.connect();
+  const { url } = await faultyProxy(box.server);
+  const store = await box.connect({ url });
   const session = await store.session("chat");
   await session.append(said("one"));
   await box.server.stop("SIGQUIT");
   expectError(await errorOf(session.append(said("two"), { id: "m" })), "unavailable", /cannot be reached/);
-  expectError(await errorOf(box.connect()), "unavailable", /cannot be reached/);
+  expectError(await errorOf(box.connect({ url })), "unavailable", /cannot be reached/);
   await box.server.start();
   await session.append(said("two"), { id: "m" });
   expect((await store.inspect("chat")).messages).toBe(2);
@@ -112,6 +133,16 @@ test("an append to a full database stores none of its records, and can be made a
   await box.sql("DROP TRIGGER no_room ON blobs");
   await session.append(turn);
   expect((await store.messages("chat"))[2].content[0].content[0].text).toHaveLength(25_000);
+});
+
+test("a session whose last record finds no room is released all the same", async () => {
+  const box = await database();
+  const session = await (await box.connect()).session("chat");
+  await box.sql(`
+    CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+    CREATE TRIGGER no_room BEFORE INSERT ON records FOR EACH ROW EXECUTE FUNCTION no_room()`);
+  expectError(await errorOf(session.close({ status: "completed" })), "disk_full", /Free some space/);
+  expect(await box.sql("SELECT leased_until FROM sessions")).toEqual([{ leased_until: null }]);
 });
 
 test("closing a store releases its sessions, and leaves the caller's pool open", async () => {

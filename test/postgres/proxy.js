@@ -4,43 +4,75 @@ import { onTestFinished } from "vitest";
 import { urlAt } from "../support/postgres.js";
 
 /**
- * Relays connections to the test's own server, and fails on request. Set `mode` to:
- * - `deaf`: statements reach the server, and each connection is cut in place of a write's answer.
- * - `stalled`: statements are held back until `release` is called, even if their client has gone.
+ * Relays connections to the test's own server, and fails on request. While `mode` is `deaf`, statements reach
+ * the server, and each connection is cut in place of a write's answer.
  */
 export async function faultyProxy(server) {
-  const sockets = new Set();
-  const held = [];
+  const clients = new Set();
+  const upstreams = new Set();
+  const traps = new Set();
   const proxy = {
     mode: "open",
     /** How many more answers `deaf` loses, before it turns into `open`. */
     losses: Number.POSITIVE_INFINITY,
-    /** Delivers the held statements, and resolves once the server has answered them. */
-    async release() {
-      proxy.mode = "open";
-      const answers = [...new Set(held.map(({ upstream }) => upstream))].map((each) => once(each, "data"));
-      for (const { upstream, bytes } of held.splice(0)) upstream.write(bytes);
-      await Promise.all(answers);
+    /**
+     * Holds back the next statement that has all of `texts`, and resolves with it. Its `deliver` sends it on,
+     * even if its client has gone, and resolves once the server has answered. With `answer: false`, the client
+     * does not get that answer.
+     */
+    trap: (texts) => new Promise((resolve) => traps.add({ texts, resolve })),
+    /** Cuts every client's connection. */
+    cut() {
+      for (const client of clients) client.destroy();
     },
   };
-  const listener = createServer((client) => {
-    const upstream = connect(server.port, "127.0.0.1");
+
+  function relay(client) {
+    const upstream = connect({ port: server.port, host: "127.0.0.1", noDelay: true });
+    clients.add(client);
+    upstreams.add(upstream.on("error", () => {}));
     let isWrite = false;
-    for (const socket of [client, upstream]) sockets.add(socket.on("error", () => {}));
+    let isHolding = false;
+    let passesAnswers = true;
+    const hold = (bytes) => ({
+      async deliver({ answer = true } = {}) {
+        passesAnswers = answer;
+        upstream.write(bytes);
+        await once(upstream, "data");
+        isHolding = false;
+        if (client.destroyed) upstream.end();
+      },
+    });
     client.on("data", (bytes) => {
       isWrite = bytes.includes("new_records");
-      if (proxy.mode === "stalled" && isWrite) held.push({ upstream, bytes });
-      else upstream.write(bytes);
+      const trap = [...traps].find(({ texts }) => texts.every((text) => bytes.includes(text)));
+      if (!trap) return upstream.write(bytes);
+      isHolding = true;
+      traps.delete(trap);
+      trap.resolve(hold(bytes));
     });
     upstream.on("data", (bytes) => {
       if (proxy.mode === "deaf" && isWrite && proxy.losses-- > 0) client.destroy();
-      else client.write(bytes);
+      else if (passesAnswers) client.write(bytes);
     });
-    upstream.on("close", () => client.destroy());
+    client.on("close", () => {
+      clients.delete(client);
+      if (!isHolding) upstream.end();
+    });
+    upstream.on("close", () => {
+      upstreams.delete(upstream);
+      client.end();
+    });
+  }
+
+  const listener = createServer({ noDelay: true }, (client) => {
+    client.on("error", () => {});
+    if (server.port === undefined) client.destroy();
+    else relay(client);
   }).listen(0, "127.0.0.1");
   await once(listener, "listening");
   onTestFinished(() => {
-    for (const socket of sockets) socket.destroy();
+    for (const socket of [...clients, ...upstreams]) socket.destroy();
     listener.close();
   });
   return Object.assign(proxy, { url: urlAt(listener.address().port) });

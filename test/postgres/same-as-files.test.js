@@ -184,8 +184,14 @@ function comparable(result) {
   return JSON.stringify(result ?? null, replace, 1).replace(/\b(\d{8}-\d{6})-[0-9a-f]{8}\b/g, "$1");
 }
 
-test.for([1, 2, 3, 4])("seed %i", async (seed) => {
-  const box = await database();
+test.for([
+  { seed: 1, pooled: false },
+  { seed: 2, pooled: false },
+  { seed: 3, pooled: false },
+  { seed: 4, pooled: false },
+  { seed: 1, pooled: true },
+])("seed $seed, through PgBouncer: $pooled", async ({ seed, pooled }) => {
+  const box = await database({}, { pooled });
   vi.useFakeTimers({ toFake: ["Date"], now: Date.UTC(2026, 0, 1) });
   onTestFinished(() => vi.useRealTimers());
   const files = await box.open({ home: box.path("../files"), settings: SETTINGS });

@@ -1,8 +1,9 @@
 // A session has one writer among all machines, and what was acknowledged is stored once.
+import { inspect } from "node:util";
 import pg from "pg";
-import { expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { collect, until } from "../support/sandbox.js";
-import { databaseSandboxes } from "./database.js";
+import { databaseSandboxes, ROUTES } from "./database.js";
 import { faultyProxy } from "./proxy.js";
 
 const database = databaseSandboxes();
@@ -13,108 +14,155 @@ const refusal = (code) => ({ name: "TurnlogError", code });
 /** Long enough that no test sees a lease run out unless it asks to. */
 const HOUR = 3_600_000;
 
-test("machines that open one new name at once take turns on one session", async () => {
-  const box = await database();
-  const machines = await Promise.all(Array.from({ length: 6 }, () => box.connect({ leaseMs: HOUR })));
-  await Promise.all(
-    machines.map(async (store, index) => {
-      const session = await store.scope("t").session("chat", { waitMs: 60_000 });
-      await session.append([said(`q${index}`), { role: "assistant", content: `a${index}` }]);
-      await session.close();
-    }),
-  );
-  const texts = await textsOf(machines[0].scope("t"), "chat");
-  expect(texts.toSorted().join()).toBe("a0,a1,a2,a3,a4,a5,q0,q1,q2,q3,q4,q5");
-  expect(texts.join(" ")).toMatch(/^(?:q(\d) a\1 ?)+$/);
-  expect((await machines[0].list()).total).toBe(1);
-});
+describe.for(ROUTES)("$route", (route) => {
+  test("machines that open one new name at once take turns on one session", async () => {
+    const box = await database({}, route);
+    const machines = await Promise.all(Array.from({ length: 6 }, () => box.connect({ leaseMs: HOUR })));
+    await Promise.all(
+      machines.map(async (store, index) => {
+        const session = await store.scope("t").session("chat", { waitMs: 60_000 });
+        await session.append([said(`q${index}`), { role: "assistant", content: `a${index}` }]);
+        await session.close();
+      }),
+    );
+    const texts = await textsOf(machines[0].scope("t"), "chat");
+    expect(texts.toSorted().join()).toBe("a0,a1,a2,a3,a4,a5,q0,q1,q2,q3,q4,q5");
+    expect(texts.join(" ")).toMatch(/^(?:q(\d) a\1 ?)+$/);
+    expect((await machines[0].list()).total).toBe(1);
+  });
 
-test("a running session cannot be opened, changed or deleted from another machine, but can be read", async () => {
-  const box = await database();
-  const here = await box.connect({ leaseMs: HOUR });
-  const there = await box.connect();
-  const session = await here.session("chat");
-  await session.append(said("one"));
-  await Promise.all(
-    [
-      there.session("chat"),
-      there.session("chat", { dryRun: true }),
-      there.rename("chat", "other"),
-      there.archive("chat"),
-      there.delete("chat"),
-    ].map((call) => expect(call).rejects.toMatchObject(refusal("running"))),
-  );
-  expect((await there.inspect("chat")).status).toBe("running");
-  expect(await textsOf(there, "chat")).toEqual(["one"]);
-  await session.close({ status: "completed" });
-  expect((await there.inspect("chat")).status).toBe("completed");
-});
+  test("a running session cannot be opened, changed or deleted from another machine, but can be read", async () => {
+    const box = await database({}, route);
+    const here = await box.connect({ leaseMs: HOUR });
+    const there = await box.connect();
+    const session = await here.session("chat");
+    await session.append(said("one"));
+    await Promise.all(
+      [
+        there.session("chat"),
+        there.session("chat", { dryRun: true }),
+        there.rename("chat", "other"),
+        there.archive("chat"),
+        there.delete("chat"),
+      ].map((call) => expect(call).rejects.toMatchObject(refusal("running"))),
+    );
+    expect((await there.inspect("chat")).status).toBe("running");
+    expect(await textsOf(there, "chat")).toEqual(["one"]);
+    await session.close({ status: "completed" });
+    expect((await there.inspect("chat")).status).toBe("completed");
+  });
 
-test("an open session's lease is renewed", async () => {
-  const box = await database();
-  await (await box.connect({ leaseMs: 300 })).session("chat");
-  const expiry = async () => (await box.sql("SELECT leased_until FROM sessions"))[0].leased_until.getTime();
-  const first = await expiry();
-  await until(async () => (await expiry()) > first + 300);
-  expect(await expiry()).toBeGreaterThan(first + 300);
-});
+  test("an open session's lease is renewed", async () => {
+    const box = await database({}, route);
+    await (await box.connect({ leaseMs: 300 })).session("chat");
+    const expiry = async () => (await box.sql("SELECT leased_until FROM sessions"))[0].leased_until.getTime();
+    const first = await expiry();
+    await until(async () => (await expiry()) > first + 300);
+    expect(await expiry()).toBeGreaterThan(first + 300);
+  });
 
-test("a writer that wakes after its lease was taken writes nothing, and leaves the new writer alone", async () => {
-  const box = await database();
-  const store = await box.connect({ leaseMs: HOUR });
-  const stalled = await store.session("chat");
-  await stalled.append(said("one"));
-  await box.sql("UPDATE sessions SET leased_until = now()");
-  expect((await store.inspect("chat")).status).toBe("orphaned");
-  const next = await (await box.connect({ leaseMs: HOUR })).session("chat");
+  test("a writer that wakes after its lease was taken writes nothing, and leaves the new writer alone", async () => {
+    const box = await database({}, route);
+    const store = await box.connect({ leaseMs: HOUR });
+    const stalled = await store.session("chat");
+    await stalled.append(said("one"));
+    await box.sql("UPDATE sessions SET leased_until = now()");
+    expect((await store.inspect("chat")).status).toBe("orphaned");
+    const next = await (await box.connect({ leaseMs: HOUR })).session("chat");
 
-  await expect(stalled.append(said("late"))).rejects.toMatchObject(refusal("conflict"));
-  await expect(stalled.project({ to: "anthropic" })).rejects.toMatchObject(refusal("conflict"));
-  await stalled.close({ status: "failed" });
-  expect((await store.inspect("chat")).status).toBe("running");
-  await next.append(said("two"));
-  expect(await textsOf(store, "chat")).toEqual(["one", "two"]);
-});
+    await expect(stalled.append(said("late"))).rejects.toMatchObject(refusal("conflict"));
+    await expect(stalled.project({ to: "anthropic" })).rejects.toMatchObject(refusal("conflict"));
+    await stalled.close({ status: "failed" });
+    expect((await store.inspect("chat")).status).toBe("running");
+    await next.append(said("two"));
+    expect(await textsOf(store, "chat")).toEqual(["one", "two"]);
+  });
 
-test("an append whose answer is lost once is acknowledged, and stored once", async () => {
-  const box = await database();
-  const proxy = await faultyProxy(box.server);
-  const store = await box.connect({ url: proxy.url });
-  Object.assign(proxy, { mode: "deaf", losses: 1 });
-  const session = await store.session("chat");
-  proxy.losses = 1;
-  expect(await session.append(said("one"))).toEqual({ seq: 2 });
-  expect(proxy.losses).toBeLessThan(1);
-  expect(await textsOf(store, "chat")).toEqual(["one"]);
-  expect((await store.list()).total).toBe(1);
-});
+  test("an append whose answer is lost once is acknowledged, and stored once", async () => {
+    const box = await database({}, route);
+    const proxy = await faultyProxy(box.address);
+    const store = await box.connect({ url: proxy.url });
+    Object.assign(proxy, { mode: "deaf", losses: 1 });
+    const session = await store.session("chat");
+    proxy.losses = 1;
+    expect(await session.append(said("one"))).toEqual({ seq: 2 });
+    expect(proxy.losses).toBeLessThan(1);
+    expect(await textsOf(store, "chat")).toEqual(["one"]);
+    expect((await store.list()).total).toBe(1);
+  });
 
-test("an append that was stored but never acknowledged is not doubled by a retry with its id", async () => {
-  const box = await database();
-  const proxy = await faultyProxy(box.server);
-  const store = await box.connect({ url: proxy.url });
-  const session = await store.session("chat");
-  proxy.mode = "deaf";
-  await expect(session.append(said("one"), { id: "m1" })).rejects.toMatchObject(refusal("unavailable"));
-  proxy.mode = "open";
-  expect(await textsOf(store, "chat")).toEqual(["one"]);
-  expect(await session.append(said("one"), { id: "m1" })).toEqual({ seq: 2 });
-  await session.append(said("two"));
-  expect(await textsOf(store, "chat")).toEqual(["one", "two"]);
-});
+  test("an append that was stored but never acknowledged is not doubled by a retry with its id", async () => {
+    const box = await database({}, route);
+    const proxy = await faultyProxy(box.address);
+    const store = await box.connect({ url: proxy.url });
+    const session = await store.session("chat");
+    proxy.mode = "deaf";
+    await expect(session.append(said("one"), { id: "m1" })).rejects.toMatchObject(refusal("unavailable"));
+    proxy.mode = "open";
+    expect(await textsOf(store, "chat")).toEqual(["one"]);
+    expect(await session.append(said("one"), { id: "m1" })).toEqual({ seq: 2 });
+    await session.append(said("two"));
+    expect(await textsOf(store, "chat")).toEqual(["one", "two"]);
+  });
 
-test("an append that timed out cannot land after the session has gone on", async () => {
-  const box = await database();
-  const proxy = await faultyProxy(box.server);
-  const store = await box.connect({ url: proxy.url, timeoutMs: 4000 });
-  const session = await store.session("chat");
-  proxy.mode = "stalled";
-  await expect(session.append(said("late"))).rejects.toThrow("did not answer within 4000 ms");
-  proxy.mode = "open";
-  expect(await session.messages()).toEqual([]);
-  await proxy.release();
-  await session.append(said("next"));
-  expect(await textsOf(store, "chat")).toEqual(["next"]);
+  test("an append that timed out cannot land after the session has gone on", async () => {
+    const box = await database({}, route);
+    const proxy = await faultyProxy(box.address);
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => vi.useRealTimers());
+    const store = await box.connect({ url: proxy.url, timeoutMs: HOUR });
+    const session = await store.session("chat");
+    const trap = proxy.trap(["new_records"]);
+    const appending = session.append(said("late"));
+    const held = await trap;
+    vi.advanceTimersByTime(HOUR + 1);
+    await expect(appending).rejects.toThrow(`did not answer within ${HOUR} ms`);
+    expect(await session.messages()).toEqual([]);
+    await held.deliver();
+    await session.append(said("next"));
+    expect(await textsOf(store, "chat")).toEqual(["next"]);
+  });
+
+  test("an append whose answer is lost is acknowledged, even if another writer has gone on from it", async () => {
+    const box = await database({}, route);
+    const proxy = await faultyProxy(box.address);
+    const session = await (await box.connect({ url: proxy.url, leaseMs: HOUR })).session("chat");
+    const trap = proxy.trap(["new_records"]);
+    const appending = session.append(said("one"));
+    await (await trap).deliver({ answer: false });
+    await box.sql("UPDATE sessions SET leased_until = now()");
+    const store = await box.connect();
+    await (await store.session("chat")).append(said("two"));
+    proxy.cut();
+    expect(await appending).toEqual({ seq: 2 });
+    await expect(session.append(said("late"))).rejects.toMatchObject(refusal("conflict"));
+    expect(await textsOf(store, "chat")).toEqual(["one", "two"]);
+  });
+
+  test("a note that the fencing number refuses is not acknowledged", async () => {
+    const box = await database({}, route);
+    const store = await box.connect({ settings: { continuity: true } });
+    const tools = (await store.session("chat")).tools();
+    // A statement that takes the lease, was sent twice and arrives late, has this effect.
+    await box.sql("UPDATE sessions SET fence = fence + 1");
+    const write = () =>
+      tools.call("notes", { action: "write_file", name: "n", content: "x", expected_revision: 0 });
+    const [first] = await Promise.allSettled([write()]);
+    expect(inspect(first, { depth: null })).toContain("Open it again");
+    await write();
+    expect(await box.sql("SELECT seq FROM notes")).toHaveLength(1);
+  });
+
+  test("a process that lost a session can open it again at once", async () => {
+    const box = await database({}, route);
+    const store = await box.connect({ leaseMs: HOUR });
+    const stalled = await store.session("chat");
+    await box.sql("UPDATE sessions SET leased_until = now()");
+    await (await box.connect()).update("chat", { title: "taken" });
+    await expect(stalled.append(said("one"))).rejects.toMatchObject(refusal("conflict"));
+    await (await store.session("chat")).append(said("one"));
+    expect(await textsOf(store, "chat")).toEqual(["one"]);
+  });
 });
 
 test("a turn takes as many statements, and about as many bytes, late in a chat as early", async () => {

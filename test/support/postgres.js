@@ -1,4 +1,4 @@
-/** Starts a throwaway PostgreSQL on loopback. `initdb` and `postgres` must be on PATH. */
+/** Starts a throwaway PostgreSQL or PgBouncer on loopback. `initdb`, `postgres` and `pgbouncer` must be on PATH. */
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { chownSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
@@ -41,11 +41,14 @@ export function startServer(program, args, cwd, ready) {
   });
 }
 
-/** Runs `start` with a free port. Another process may take the port first, so that is tried again. */
-export async function onFreePort(start) {
+/**
+ * Runs `start` with a free port, or first with the `wanted` one. Another process may take the port first, so
+ * that is tried again.
+ */
+export async function onFreePort(start, wanted) {
   for (let tries = 5; ; tries--) {
     try {
-      return await start(await freePort());
+      return await start((tries === 5 && wanted) || (await freePort()));
     } catch (error) {
       if (tries === 1 || !/already in use/i.test(error.message)) throw error;
     }
@@ -84,25 +87,66 @@ export async function startPostgres(settings = {}) {
     return startServer("postgres", ["-D", "data", ...args], folder, /ready to accept connections/);
   };
   let running;
-  const port = await onFreePort(async (port) => {
-    running = await launch(port);
-    return port;
-  });
   const server = {
-    port,
-    url: urlAt(port),
+    /** Where the server listens. Undefined while it is stopped. */
+    port: undefined,
+    url: undefined,
     /** `SIGINT` is a clean shutdown. After `SIGQUIT`, the next start recovers as from a crash. */
     async stop(signal = "SIGINT") {
+      server.port = undefined;
       running.child.kill(signal);
       await running.ended;
     },
+    /** The port changes if it was taken meanwhile, so a test that restarts the server uses `faultyProxy`. */
     async start() {
-      running = await launch(port);
+      await onFreePort(async (port) => {
+        running = { ...(await launch(port)), port };
+      }, running?.port);
+      server.port = running.port;
+      server.url = urlAt(running.port);
     },
     async remove() {
       await server.stop("SIGQUIT");
       rmSync(folder, { recursive: true, force: true });
     },
   };
+  await server.start();
   return server;
+}
+
+/**
+ * Starts PgBouncer in transaction mode in front of `server`. It has few connections to the server and uses
+ * them in turn, so that whatever a client left on a connection is gone by its next statement.
+ */
+export async function startPgBouncer(server) {
+  const folder = serverFolder();
+  writeFileSync(join(folder, "users"), `"app" "${PASSWORD}"\n`);
+  return onFreePort(async (port) => {
+    const config = `
+      [databases]
+      postgres = host=127.0.0.1 port=${server.port}
+      [pgbouncer]
+      listen_addr = 127.0.0.1
+      listen_port = ${port}
+      unix_socket_dir =
+      auth_type = md5
+      auth_file = users
+      pool_mode = transaction
+      default_pool_size = 3
+      min_pool_size = 3
+      server_round_robin = 1
+      server_reset_query_always = 1
+      max_client_conn = 200`;
+    writeFileSync(join(folder, "pgbouncer.ini"), config.replace(/^ +/gm, ""));
+    const { child, ended } = await startServer("pgbouncer", ["pgbouncer.ini"], folder, /process up/);
+    return {
+      port,
+      url: urlAt(port),
+      async remove() {
+        child.kill("SIGKILL");
+        await ended;
+        rmSync(folder, { recursive: true, force: true });
+      },
+    };
+  });
 }

@@ -13,6 +13,7 @@ const PROGRAMS = {
   chromium: "pages in a real browser",
   weed: "pushing to a real S3 server, SeaweedFS",
   postgres: "the store in PostgreSQL",
+  pgbouncer: "that store behind a pooler",
   age: "opening a backup without turnlog",
   lsof: "finding open files without /proc",
   "sed -i": "shell commands that edit a file in place, as the sed of macOS does not",
