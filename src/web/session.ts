@@ -61,10 +61,18 @@ function facts({ source, model, createdAt, workdir, parentId, forkedFrom }: Summ
   return html`<dl class="facts">${all.map(([label, value]) => (value ? html`<div><dt>${label}</dt><dd>${value}</dd></div>` : false))}</dl>`;
 }
 
+/** Returns the `seq` of the prompt that opens turn number `turn`. */
+async function turnStart({ store }: RequestContext, { id }: Summary, turn: number) {
+  for await (const record of store.log(id, { prompts: true, mask: false }))
+    if (record.turn === turn) return record.seq;
+  return undefined;
+}
+
 export async function sessionPage(request: RequestContext, session: Summary): Promise<WebPage> {
   const { id, status, messages } = session;
-  const at = countOf(request, "at");
-  const after = countOf(request, "after") ?? Math.max(0, (at ?? 0) - RECORDS_BEFORE);
+  const turn = countOf(request, "turn");
+  const at = turn ? await turnStart(request, session, turn) : countOf(request, "at");
+  const after = countOf(request, "after") ?? Math.max(0, (at ?? 0) - (turn ? 1 : RECORDS_BEFORE));
   const title = labelOf(session);
   const children = (await request.store.list({ children: id, limit: 500 })).sessions;
   const earlier =
@@ -73,7 +81,7 @@ export async function sessionPage(request: RequestContext, session: Summary): Pr
   const blank =
     messages === 0 && emptyNotice("No messages yet", "They appear here when the agent writes them.");
   const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${sessionActions(session)}<div id="figures"></div>${childList(children)}</header>
-${earlier}${blank}${await rangeAfter(request, session, after, at)}</section>`;
+${earlier}${blank}${turn && at ? html`<span id="turn-${turn}"></span>` : false}${await rangeAfter(request, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
   const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
   return { title, section: "Sessions", body: html`${body}<span id="end"></span>`, aside };

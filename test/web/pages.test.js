@@ -32,3 +32,13 @@ test("a day that does not exist is refused, and not taken for one in the next mo
     statuses.push((await ask(`/?from=${day}`)).status);
   expect(statuses).toEqual([200, 400, 400, 400]);
 });
+
+test("a turn's address opens the session at that turn", async () => {
+  const box = sandbox();
+  box.append(
+    "long",
+    Array.from({ length: 90 }, (_, n) => ({ role: "user", content: `Prompt ${n + 1}.` })),
+  );
+  const { ask } = await serving(box);
+  expect((await ask("/sessions/long?turn=70")).text).toMatch(/id="turn-70"(?:(?!Prompt \d).)*Prompt 70\./s);
+});
