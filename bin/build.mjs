@@ -46,7 +46,8 @@ const shared = {
   target: "node20.19",
   mainFields: ["module", "main"],
   supported: { "dynamic-import": false },
-  external: native,
+  // `pg` is an optional peer, which is required from where the user installed it.
+  external: [...native, "pg"],
   logLevel: "warning",
 };
 

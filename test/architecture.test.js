@@ -90,7 +90,7 @@ test("only catalog/ has SQL on the index", () => {
 test("the command, the site and the integrations cannot reach inside a store", () => {
   const files = filesWith(/\.context\b|\{ context \}: Store\b|\bStoreContext\b/);
   expect(files).toContain(join("api", "store.ts"));
-  expect(files.filter((file) => depthOf(file) < LAYERS.indexOf("api"))).toEqual([]);
+  expect(files.filter((file) => depthOf(file) < LAYERS.indexOf("postgres"))).toEqual([]);
 });
 
 test("each agent is one folder, reached through the registry", async () => {

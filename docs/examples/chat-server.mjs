@@ -4,11 +4,17 @@
 //
 //   GET  /chats?cursor=…   the user's chats, a page at a time
 //   GET  /chats/NAME       its messages, for `useChat`
-//   POST /chats/NAME       {"message": UIMessage} streams the reply. A stored id edits or regenerates
+//   POST /chats/NAME       {"message": UIMessage} streams the reply. A stored id with other text edits that
+//                          message. The same message again is a retry, and gets the reply that it got before,
+//                          unless the body also has "trigger": "regenerate-message", as `useChat` sends
+//
+// With TURNLOG_DATABASE_URL, chats are kept in PostgreSQL, and any number of these servers may share them.
 import { createServer } from "node:http";
+import { isDeepStrictEqual } from "node:util";
 import { isStepCount, streamText, UI_MESSAGE_STREAM_HEADERS } from "ai";
 import { openStore, TurnlogError } from "turnlog";
 import { connect, readUIMessages } from "turnlog/ai-sdk";
+import { openPostgresStore } from "turnlog/postgres";
 
 const MAX_BODY_CHARS = 1_000_000;
 const STATUSES = {
@@ -19,39 +25,71 @@ const STATUSES = {
   conflict: 409,
   running: 409,
   too_large: 413,
+  unavailable: 503,
 };
 
 /** Stands in for your own sign-in. */
 const users = new Map(Object.entries(JSON.parse(process.env.TOKENS)));
-const store = await openStore();
+const { TURNLOG_DATABASE_URL: url, TURNLOG_DATABASE_SCHEMA: schema } = process.env;
+const store = await (url ? openPostgresStore({ url, schema }) : openStore());
 
 function send(response, status, body) {
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }
 
-async function messageIn(request) {
+async function bodyOf(request) {
   let text = "";
   for await (const chunk of request.setEncoding("utf8")) {
     text += chunk;
     if (text.length > MAX_BODY_CHARS) throw new TurnlogError("too_large", "The message is too long.");
   }
   try {
-    const { id, role, parts } = JSON.parse(text).message;
+    const { message, trigger } = JSON.parse(text);
+    const { id, role, parts } = message;
     // A client speaks only as the user, and only in text: the SDK would fetch the URL of a file.
     if (
       role === "user" &&
       parts.length > 0 &&
       parts.every((part) => part.type === "text" && typeof part.text === "string")
     )
-      return { id, role, parts };
+      return { message: { id, role, parts }, regenerate: trigger === "regenerate-message" };
   } catch (cause) {
     throw new TurnlogError("bad_input", 'The body must be {"message": …}.', { cause });
   }
   throw new TurnlogError("bad_input", "The message must be the user's text.");
 }
 
-async function reply(chat, message, response) {
+async function sendEvents(response, chunks) {
+  response.writeHead(200, UI_MESSAGE_STREAM_HEADERS);
+  // A reply is read to its end even if the client has gone, so that what the client saw is saved.
+  for await (const chunk of chunks) response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  response.end("data: [DONE]\n\n");
+}
+
+/**
+ * If `message` is stored and the chat has gone on since, returns the events that repeat its reply. Asking the
+ * model again would let a retry that arrives late replace the turns after it.
+ */
+function earlierReply(messages, message) {
+  const index = messages.findLastIndex(({ id }) => id === message.id);
+  const next = messages[index + 1];
+  if (!next || !isDeepStrictEqual(messages[index]?.parts, message.parts)) return undefined;
+  if (next.role !== "assistant") return [];
+  const { id } = next;
+  const delta = next.parts.map((part) => (part.type === "text" ? part.text : "")).join("");
+  return [
+    { type: "start", messageId: id },
+    { type: "text-start", id },
+    { type: "text-delta", id, delta },
+    { type: "text-end", id },
+    { type: "finish" },
+  ];
+}
+
+async function reply(chat, { message, regenerate }, response) {
   const log = connect(chat);
+  const earlier = !regenerate && earlierReply(await log.uiMessages(), message);
+  if (earlier) return sendEvents(response, earlier);
   const stop = new AbortController();
   if (response.destroyed) stop.abort();
   response.on("close", () => stop.abort());
@@ -60,7 +98,7 @@ async function reply(chat, message, response) {
     tools: log.recall(),
     stopWhen: isStepCount(10),
     abortSignal: stop.signal,
-    // The prompt is safe on disk before the model is asked.
+    // The prompt is stored before the model is asked.
     ...(await log.start(message)),
   });
   const stream = result.toUIMessageStream({
@@ -68,10 +106,7 @@ async function reply(chat, message, response) {
     generateMessageId: () => crypto.randomUUID(),
     onEnd: ({ responseMessage }) => log.finishUI(responseMessage),
   });
-  response.writeHead(200, UI_MESSAGE_STREAM_HEADERS);
-  // It is read to its end even if the client has gone, so that what the client saw is saved.
-  for await (const chunk of stream) response.write(`data: ${JSON.stringify(chunk)}\n\n`);
-  response.end("data: [DONE]\n\n");
+  await sendEvents(response, stream);
 }
 
 async function route(request, response) {
@@ -87,11 +122,11 @@ async function route(request, response) {
   if (name && request.method === "GET") return send(response, 200, await readUIMessages(mine, name));
   if (!name || request.method !== "POST") return send(response, 404, { error: "There is no such route." });
 
-  const message = await messageIn(request);
+  const body = await bodyOf(request);
   // A chat has one writer. A second request waits for the first, which may be saving an aborted reply.
   const chat = await mine.session(name, { waitMs: 5000 });
   try {
-    await reply(chat, message, response);
+    await reply(chat, body, response);
   } finally {
     await chat.close();
   }

@@ -142,6 +142,11 @@ function checkScope(name: unknown): string {
 
 export type { Masker };
 
+type Importer = (context: StoreContext, path: string, options: ImportOptions) => Promise<Imported>;
+
+const importToDisk: Importer = async (context, path, options) =>
+  (await import("../operations/import/import.js")).importPath(context, path, options);
+
 const LATEST_OPTIONS = { workdir: text() };
 const INSPECT_OPTIONS = { details: boolean(), ...MASK_ONLY };
 
@@ -157,8 +162,11 @@ export class Store {
   /** @internal */
   readonly context: StoreContext;
 
+  readonly #importPath: Importer;
+
   /** @internal */
-  constructor(context: StoreContext) {
+  constructor(context: StoreContext, importPath = importToDisk) {
+    this.#importPath = importPath;
     this.home = context.storage.location;
     this.context = context;
   }
@@ -233,7 +241,7 @@ export class Store {
 
   /** Returns plan limits as the agents last reported them, with the sessions that used each window. */
   limits(options: LimitsOptions = {}): Promise<Limits> {
-    return this.#run(() => ask(this.context, "limits", options));
+    return this.#runAnywhere(() => ask(this.context, "limits", options));
   }
 
   /** Fetches a newer table of list prices, which all estimates then use. A failure changes nothing. */
@@ -414,15 +422,13 @@ export class Store {
   }
 
   export(session: string, options: ExportOptions): Promise<Exported> {
-    return this.#run(async () =>
+    return this.#runAnywhere(async () =>
       (await import("../operations/export/export.js")).exportSession(this.context, session, options),
     );
   }
 
   import(path: string, options: ImportOptions = {}): Promise<Imported> {
-    return this.#run(async () =>
-      (await import("../operations/import/import.js")).importPath(this.context, path, options),
-    );
+    return this.#runAnywhere(() => this.#importPath(this.context, path, options));
   }
 
   /** Prepares a session for its own agent or another, and returns the resume command without running it. */
@@ -593,6 +599,11 @@ export class Store {
     return this.close();
   }
 
+  /** @internal False for a store in a database, which has no workspaces, checkpoints or agents' histories. */
+  get isOnDisk(): boolean {
+    return this.context.storage.isOnDisk;
+  }
+
   /** @internal The folder, variables and settings that the store was opened with. */
   get surroundings(): Pick<Environment, "env" | "path" | "redactPatterns"> &
     Pick<Home, "warn"> & { layers(): Promise<Layer[]> } {
@@ -655,10 +666,14 @@ export function openStore(options: StoreOptions = {}): Promise<Store> {
 }
 
 /** @internal Opens a store whose sessions are kept in the given storage. */
-export async function storeOn(storageFor: StoreParts["storageFor"], options: StoreOptions): Promise<Store> {
+export async function storeOn(
+  storageFor: StoreParts["storageFor"],
+  options: StoreOptions,
+  importPath?: Importer,
+): Promise<Store> {
   const context = new StoreContext(options, { ...ON_DISK, storageFor });
   await context.checkSettings();
-  return new Store(context);
+  return new Store(context, importPath);
 }
 
 /** One tenant's part of a store. It sees and changes only its own sessions. Ids and names match exactly. */

@@ -4,11 +4,23 @@
  * rebase, counts as the branch before it, and a child session with no evidence follows its parent.
  */
 import { loadFold } from "../sessions/fold.js";
-import type { SessionState } from "../sessions/state.js";
+import { applyRecord, emptyState, type SessionState } from "../sessions/state.js";
 import { findTranscript } from "../sessions/transcript.js";
 import type { Home } from "../storage/home.js";
 import { branchSightings, type Sighting } from "./ledger-branches.js";
 import type { StoreContext } from "./store-context.js";
+
+type Pair = [session: string, value: string];
+
+const evidenceInIndex = ({ home, catalog }: StoreContext) =>
+  catalog.read(
+    (db) => ({
+      sightings: branchSightings(home, db),
+      named: db.column<Pair>("json_array(id, name)", "used WHERE kind = 'branch'"),
+      parents: db.column<Pair>("json_array(id, parent_id)", "sessions WHERE parent_id IS NOT NULL"),
+    }),
+    { writes: true },
+  );
 
 export class BranchFinder {
   readonly #home: Home;
@@ -18,19 +30,26 @@ export class BranchFinder {
   readonly #names = new Map<string, Set<string>>();
   readonly #entries = new Map<string, Pick<SessionState, "branchSwitches" | "branchPerRequest">>();
 
-  constructor({ home, catalog }: StoreContext) {
-    const { sightings, named, parents } = catalog.read(
-      (db) => ({
-        sightings: branchSightings(home, db),
-        named: db.column<[string, string]>("json_array(id, name)", "used WHERE kind = 'branch'"),
-        parents: db.column<[string, string]>(
-          "json_array(id, parent_id)",
-          "sessions WHERE parent_id IS NOT NULL",
-        ),
-      }),
-      { writes: true },
-    );
-    this.#home = home;
+  /** Finds branches in any store. A database has no ledgers, so there only the imported entries count. */
+  static async of(context: StoreContext): Promise<BranchFinder> {
+    const { storage } = context;
+    if (storage.isOnDisk) return new BranchFinder(context);
+    const sessions = await storage.all();
+    const finder = new BranchFinder(context, {
+      sightings: new Map(),
+      named: sessions.flatMap(({ id, branches }) => branches.map((name): Pair => [id, name])),
+      parents: sessions.flatMap(({ id, parentId }): Pair[] => (parentId === null ? [] : [[id, parentId]])),
+    });
+    for (const session of sessions.filter(({ branches }) => branches.length > 1)) {
+      const state = emptyState();
+      for await (const record of storage.records(session, { afterSeq: 0 })) applyRecord(state, record);
+      finder.#entries.set(session.id, state);
+    }
+    return finder;
+  }
+
+  constructor(context: StoreContext, { sightings, named, parents } = evidenceInIndex(context)) {
+    this.#home = context.home;
     this.#sightings = sightings;
     this.#parents = new Map(parents);
     for (const [id, own] of sightings) this.#names.set(id, new Set(own.map(({ branch }) => branch)));

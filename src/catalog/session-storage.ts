@@ -11,6 +11,7 @@ import type { NoteRecord } from "../sessions/notes/notes.js";
 import type { OpenTranscript } from "../sessions/open-transcript.js";
 import type { RecordSource, RecordStream } from "../sessions/record-source.js";
 import type { SessionState } from "../sessions/state.js";
+import type { LimitReport } from "../sessions/usage/limits.js";
 import type { UsageRow } from "../sessions/usage/tally.js";
 import type { WriterOptions } from "../sessions/writer.js";
 import type { StoreFact } from "../storage/store-log.js";
@@ -87,6 +88,8 @@ export interface SessionStorage {
   requests(sessions: Summary[]): Promise<UsageRow[][]>;
   /** Returns the usage of ephemeral sessions, oldest first. The caller leaves out that of other scopes. */
   ephemeralUsage(): Promise<(EphemeralUsage & { seq: number; time: string })[]>;
+  /** Returns each session's newest report of each plan limit. */
+  limitReports(): Promise<{ id: string; parentId: string | null; report: LimitReport }[]>;
   /** Returns the blob whose hash starts with `id`, whichever scope refers to it, or throws. */
   blob(id: string): Promise<Buffer>;
   /** Returns the hash that starts with `id`, if a session in this storage's scope refers to that blob. */

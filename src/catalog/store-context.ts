@@ -26,6 +26,7 @@ export const needsDisk = (): TurnlogError =>
   new TurnlogError(
     "bad_usage",
     "This needs a store on disk. A store in a database holds sessions, but no folders, checkpoints or backups.",
+    { hint: "unset-database" },
   );
 
 /** The paths of a store in a database. Using any throws, so that the machine's own store is never touched. */

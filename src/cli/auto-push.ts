@@ -24,7 +24,8 @@ export async function pushInBackground(env: Env): Promise<void> {
   const [, script = ""] = process.argv;
   try {
     const child = spawn(process.execPath, [script, "--push", "--auto"], {
-      env: { ...env, [MARKER_VARIABLE]: marker?.path },
+      // A hook pushes this machine's store, even if its agent was started with a database's URL.
+      env: { ...env, TURNLOG_DATABASE_URL: undefined, [MARKER_VARIABLE]: marker?.path },
       detached: true,
       stdio: ["ignore", "ignore", "ignore", marker?.fd ?? "ignore"],
       windowsHide: true,

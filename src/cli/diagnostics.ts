@@ -8,15 +8,16 @@ export type Log = (level: Exclude<LogLevel, "off">, event: string, fields?: obje
 
 /**
  * Returns a logger that appends to `file`. Unless `options.level` is set, it writes only if the store's
- * folder (two levels up) exists, so that a mistyped command does not create a store.
+ * folder (two levels up) exists, so that a mistyped command does not create a store. With
+ * `onlyIfAsked`, it writes only if `options.level` is set.
  */
 export function diagnosticLog(
   file: string,
   out: Pick<Output, "note">,
-  options: { level?: LogLevel; print?: boolean },
+  options: { level?: LogLevel; print?: boolean; onlyIfAsked?: boolean },
 ): Log {
   const least = LOG_LEVELS.indexOf(options.level ?? (options.print ? "info" : "warn"));
-  let writable = true;
+  let writable = options.level !== undefined || !options.onlyIfAsked;
   return (level, event, fields) => {
     if (LOG_LEVELS.indexOf(level) < least) return;
     const line = JSON.stringify({

@@ -96,6 +96,6 @@ export async function help(named: NamedCommand | undefined, topic: string): Prom
     common(),
     "S is a session's name or id, or the start of one; --continue means this workspace's newest.\n" +
       "Each command has more options: turnlog --list-sessions --help\n" +
-      "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 refused in order to protect data.\n",
+      "Exit codes: 0 done, 1 failed, 2 wrong usage, 3 refused in order to protect data, 4 database unavailable.\n",
   ].join("\n");
 }

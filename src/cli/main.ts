@@ -9,6 +9,7 @@ import { newestSession } from "./command.js";
 import { loadCommands } from "./commands/index.js";
 import { diagnosticLog, type Log } from "./diagnostics.js";
 import { withHint } from "./hints.js";
+import { commandNeedsDisk, databaseUrl, openStoreFor, storeKindFor } from "./open-store.js";
 import { Output, PipeClosed } from "./output.js";
 import { commandFlagIn, type Parsed, parse } from "./parse.js";
 
@@ -21,6 +22,7 @@ const EXIT_CODES: Partial<Record<ErrorCode, number>> = {
   busy: 3,
   conflict: 3,
   needs_confirmation: 3,
+  unavailable: 4,
 };
 
 /** Prints the failures of hooks and automatic pushes that the user has not been told of yet. */
@@ -34,15 +36,20 @@ function reportFailures(out: Output, dryRun: boolean): void {
 
 async function execute(parsed: Parsed, out: Output, log: Log): Promise<number> {
   const { command, options, flags } = parsed;
-  if (!command?.isUnattended?.(parsed)) reportFailures(out, options.dryRun === true);
+  const { env } = process;
+  const storeKind = storeKindFor(command?.name ?? "", env);
+  const isAttended = !command?.isUnattended?.(parsed);
+  if (isAttended && storeKind === "disk") reportFailures(out, options.dryRun === true);
   if (flags.version) out.result({ version: TURNLOG_VERSION }, `turnlog ${TURNLOG_VERSION}`);
   if (flags.help) out.writeExact(await (await import("./help.js")).help(command, parsed.operand));
   if (!command || flags.help || flags.version) return 0;
+  if (storeKind === "refused") throw commandNeedsDisk(command.name);
+  if (storeKind === "disk" && databaseUrl(env) && isAttended && command.name !== "--completions")
+    out.note(`turnlog: ${command.name} belongs to this machine, and ignores TURNLOG_DATABASE_URL.`);
 
-  const { env } = process;
   let opened: Store | undefined;
   const store = async () => {
-    opened ??= await (await import("../api/store.js")).openStore({
+    opened ??= await openStoreFor(command.name, {
       env,
       exact: false,
       badSettings: command.badSettings?.(parsed),
@@ -94,13 +101,14 @@ async function main(argv: string[]): Promise<number> {
   }
   const out = new Output(process.env, builtInMasker());
   const logFile = ownPaths(process.env).diagnostics;
-  let log = diagnosticLog(logFile, out, {});
+  const onlyIfAsked = databaseUrl(process.env) !== undefined;
+  let log = diagnosticLog(logFile, out, { onlyIfAsked });
   let command: string | undefined;
   try {
     const parsed = await parse(argv, out.terminal !== undefined);
     const { flags } = parsed;
     command = parsed.command?.name;
-    log = diagnosticLog(logFile, out, { level: flags.logLevel, print: flags.printLogs });
+    log = diagnosticLog(logFile, out, { level: flags.logLevel, print: flags.printLogs, onlyIfAsked });
     out.json = flags.json === true || flags.format === "json";
     if (flags.raw) out.masker = undefined;
     if (flags.plain || out.json) out.colour = false;

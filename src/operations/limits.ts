@@ -1,6 +1,5 @@
 /** Reports plan limits as the agents last reported them, with the sessions that used each window. */
 import type { StoreContext } from "../catalog/store-context.js";
-import { limitReports } from "../catalog/usage-index.js";
 import { anyOf, checkOptions, type OptionsOf, text, valuesOf } from "../model/options.js";
 import {
   isFurtherOn,
@@ -72,10 +71,10 @@ async function sessionsIn(
 
 export async function limits(context: StoreContext, options: LimitsOptions): Promise<Limits> {
   checkOptions("limits", LIMITS_OPTIONS, options);
-  const { home, catalog, scope } = context;
-  const inSessions = catalog.read((db) => limitReports(db, scope));
+  const { home, storage, scope } = context;
+  const inSessions = await storage.limitReports();
   // The status line's reports are about this machine's user, and so belong to no scope.
-  const kept = scope === undefined ? keptLimits(home.paths) : [];
+  const kept = scope === undefined && storage.isOnDisk ? keptLimits(home.paths) : [];
   const reports = [...kept, ...inSessions.map(({ report }) => report)].filter(
     ({ source }) => options.source === undefined || valuesOf(options.source).includes(source),
   );

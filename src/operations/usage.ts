@@ -319,7 +319,7 @@ export async function usage(context: StoreContext, options: UsageOptions): Promi
     prices,
     listed: listRates(prices),
     own: ownRates((await context.settings()).prices),
-    branches: groupings.includes("branch") ? new BranchFinder(context) : undefined,
+    branches: groupings.includes("branch") ? await BranchFinder.of(context) : undefined,
   };
   if (options.session !== undefined) return usageOfSession(query, options.session);
   return context.scope === undefined && context.storage.isOnDisk

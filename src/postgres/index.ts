@@ -38,7 +38,14 @@ export type PostgresOptions = OptionsOf<typeof POSTGRES_OPTIONS>;
 /** A store in a database. It has the methods of a `Store` that need no folder. */
 export type PostgresStore = Pick<
   Store,
-  Extract<keyof Scope, keyof Store> | "home" | "scope" | "masker" | "close" | typeof Symbol.asyncDispose
+  | Extract<keyof Scope, keyof Store>
+  | "home"
+  | "scope"
+  | "export"
+  | "import"
+  | "masker"
+  | "close"
+  | typeof Symbol.asyncDispose
 >;
 
 type Access = Pick<Server, "pool" | "location" | "passwords" | "end">;
@@ -102,7 +109,12 @@ export function openPostgresStore(options: PostgresOptions): Promise<PostgresSto
       const connection = new Connection({ ...access, schema, timeoutMs });
       await migrate(connection);
       const leases = new Leases(connection, leaseMs);
-      return await storeOn((context) => new DatabaseStorage(connection, leases, context), others);
+      return await storeOn(
+        (context) => new DatabaseStorage(connection, leases, context),
+        others,
+        async (context, path, given) =>
+          (await import("./import.js")).importInto({ context, connection, leases }, path, given),
+      );
     } catch (error) {
       await access.end();
       throw error;

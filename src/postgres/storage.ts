@@ -41,7 +41,7 @@ import type { Leases } from "./leases.js";
 import { sessionRunning } from "./leases.js";
 import { follow, PartialSession, readNotes, recordsAfter } from "./records.js";
 import { databaseSearch } from "./search.js";
-import { column, passing, summariesWhere, summaryOf } from "./session-rows.js";
+import { column, currentFold, passing, type SavedFold, summariesWhere, summaryOf } from "./session-rows.js";
 import type { NewSession } from "./transcript.js";
 import { DatabaseTranscript } from "./transcript.js";
 
@@ -194,6 +194,20 @@ export class DatabaseStorage implements SessionStorage {
       seq: index + 1,
       time,
     }));
+  }
+
+  /** Only Codex reports its limits in a transcript. */
+  async limitReports() {
+    const { query, schema } = this.#connection;
+    const rows = await query<SavedFold>(sql`
+      SELECT id, revision, fold FROM ${schema}.sessions WHERE source = 'codex' AND ${this.#inScope} ORDER BY id`);
+    const reports = [];
+    for (const row of rows) {
+      const { state, limits } = await currentFold(this.#connection, row);
+      for (const report of limits.reports)
+        reports.push({ id: row.id, parentId: state.parentId ?? null, report });
+    }
+    return reports;
   }
 
   async addEphemeralUsage(requests: EphemeralUsage[]): Promise<void> {

@@ -43,5 +43,5 @@ export function filterFields(request: RequestContext, projects: string[]): Marku
     ["turnlog", "The library"],
     ...AGENTS.map(({ id, name }) => [id, name] as const),
   ] as const;
-  return html`<div class="fields">${inputField("project", "Project", project, "text", projects)}${selectField("source", "Agent", source, [...agents])}${inputField("branch", "Branch", branch)}${model && inputField("model", "Model", model)}${inputField("from", "From", from, "date")}${inputField("to", "To", to, "date")}<button>Apply</button></div>`;
+  return html`<div class="fields">${request.store.isOnDisk && inputField("project", "Project", project, "text", projects)}${selectField("source", "Agent", source, [...agents])}${inputField("branch", "Branch", branch)}${model && inputField("model", "Model", model)}${inputField("from", "From", from, "date")}${inputField("to", "To", to, "date")}<button>Apply</button></div>`;
 }

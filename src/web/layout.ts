@@ -17,7 +17,7 @@ export interface WebPage {
 }
 
 export function document(request: RequestContext, { title, section, body, aside }: WebPage): string {
-  const links = SECTIONS.map(
+  const links = SECTIONS.filter(([path]) => request.store.isOnDisk || path !== "/changes").map(
     ([path, name]) =>
       html`<a href="${path}" aria-current="${name === section ? "page" : "false"}">${name}</a>`,
   );

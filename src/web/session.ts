@@ -34,7 +34,7 @@ export async function rangeAfter(
   return html`${range}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
 }
 
-function sessionActions(session: Summary): Markup {
+function sessionActions({ store }: RequestContext, session: Summary): Markup {
   const { id, source, sourceId, resume } = session;
   const others = AGENTS.filter((agent) => agent.writer && (agent.id !== source || sourceId === null));
   const commands = [
@@ -45,16 +45,22 @@ function sessionActions(session: Summary): Markup {
     ["html", "Export a page"],
     ["markdown", "Export Markdown"],
   ].map(([to, label = ""]) => button(sessionPath(id, "/export"), label, { to }));
+  if (!store.isOnDisk) return html`<div class="actions">${exports}</div>`;
   return html`<div class="actions"><a class="button" href="${link("/changes", { session: id })}">Changes</a>${exports}</div>
 <details class="resume"><summary>Resume in an agent</summary><dl>${commands.map(([agent, command]) => html`<dt>${agent}</dt><dd><code>${command}</code></dd>`)}</dl></details>`;
 }
 
-function facts({ source, model, createdAt, workdir, parentId, forkedFrom }: Summary): Markup {
+function facts({ store }: RequestContext, session: Summary): Markup {
+  const { scope, source, model, createdAt, workdir, parentId, forkedFrom } = session;
   const all: [string, Markup | string | null | undefined][] = [
+    ["Scope", scope],
     ["Agent", agentById(source)?.name],
     ["Model", model],
     ["Started", localTime(createdAt)],
-    ["Folder", workdir && html`<a href="${link("/", { project: workdir })}">${workdir}</a>`],
+    [
+      "Folder",
+      workdir && store.isOnDisk ? html`<a href="${link("/", { project: workdir })}">${workdir}</a>` : workdir,
+    ],
     ["Subagent of", parentId && html`<a href="${sessionPath(parentId)}">${parentId}</a>`],
     ["Fork of", forkedFrom && html`<a href="${sessionPath(forkedFrom.id)}">${forkedFrom.id}</a>`],
   ];
@@ -80,7 +86,7 @@ export async function sessionPage(request: RequestContext, session: Summary): Pr
     html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
   const blank =
     messages === 0 && emptyNotice("No messages yet", "They appear here when the agent writes them.");
-  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(session)}${sessionActions(session)}<div id="figures"></div>${childList(children)}</header>
+  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(request, session)}${sessionActions(request, session)}<div id="figures"></div>${childList(children)}</header>
 ${earlier}${blank}${turn && at ? html`<span id="turn-${turn}"></span>` : false}${await rangeAfter(request, session, after, at)}</section>`;
   const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
   const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;

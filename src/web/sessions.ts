@@ -23,8 +23,9 @@ const TITLE_CHARS = 100;
 const HITS_SHOWN = 3;
 
 export function sessionRow(session: Summary, below?: Markup | false): Markup {
-  const { id, status, source, workdir, usage, messages } = session;
+  const { id, status, scope, source, workdir, usage, messages } = session;
   const facts = [
+    scope && `scope ${scope}`,
     agentById(source)?.name,
     workdir && basename(workdir),
     plural(messages, "message"),
@@ -56,6 +57,13 @@ function hitLine({ sessionId, seq, role, snippet, highlights }: Hit): Markup {
 async function noResults(request: RequestContext): Promise<Markup> {
   const { store } = request;
   const stored = (await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 })).total;
+  if (!store.isOnDisk)
+    return stored > 0
+      ? emptyNotice(
+          "Nothing matches",
+          html`Try other words, or <a href="/">clear the search and the filters</a>.`,
+        )
+      : emptyNotice("No sessions yet", `The database at ${store.home} has none.`);
   const sync = button("/sync", "Sync now", {}, "primary");
   if (stored > 0 && (request.param("q") || isFiltered(request)))
     return emptyNotice(

@@ -34,7 +34,7 @@ export interface SiteOptions {
   closing: AbortSignal;
 }
 
-const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
+const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409 | 503>> = {
   bad_usage: 400,
   bad_name: 400,
   bad_input: 400,
@@ -43,6 +43,7 @@ const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409>> = {
   running: 409,
   busy: 409,
   conflict: 409,
+  unavailable: 503,
 };
 
 const UNMASKED: Masker = { text: (text) => text, value: (value) => value, summary: (summary) => summary };
@@ -103,10 +104,7 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
   });
 
   app.get("/", show(sessionsPage));
-  app.get("/changes", show(changesPage));
-  app.get("/blame", show(blamePage));
   app.get("/spending", show(spendingPage));
-  app.get("/undo", show(previewPage));
   app.get("/sessions/:id", (c) => show(async (request) => sessionPage(request, await sessionOf(c)))(c));
   app.get("/sessions/:id/outline", async (c) =>
     c.html((await outline(c.get("request"), await sessionOf(c))).source),
@@ -117,7 +115,13 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
     return c.html((await rangeAfter(request, await sessionOf(c), countOf(request, "after") ?? 0)).source);
   });
 
-  app.post("/undo", show(confirmedPage));
+  // These pages are about a workspace's files, which a store in a database does not have.
+  if (store.isOnDisk) {
+    app.get("/changes", show(changesPage));
+    app.get("/blame", show(blamePage));
+    app.get("/undo", show(previewPage));
+    app.post("/undo", show(confirmedPage));
+  }
   app.post("/sync", async (c) => {
     const { failed } = await store.sync();
     if (failed[0])

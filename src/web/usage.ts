@@ -101,8 +101,8 @@ export async function spendingPage(request: RequestContext): Promise<WebPage> {
     return page(
       emptyNotice(
         "No usage here",
-        "No request was recorded for this. A sync brings in what the agents have used.",
-        clear || button("/sync", "Sync now", {}, "primary"),
+        `No request was recorded for this.${store.isOnDisk ? " A sync brings in what the agents have used." : ""}`,
+        clear || (store.isOnDisk ? button("/sync", "Sync now", {}, "primary") : undefined),
       ),
     );
 
@@ -121,7 +121,7 @@ export async function spendingPage(request: RequestContext): Promise<WebPage> {
 <div class="figures"><dl class="totals">${figures.map(([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>${byDay(days.rows, measure, (day) => narrowed({ from: day, to: day }))}</div>
 <p class="note">Cost is as the agent reported it, or else an estimate at the list prices of ${pricesAsOf}.${unpriced}</p>
 <div class="breakdowns">${shares("By model", models.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ model: key })])}
-${shares("By project", projects.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ project: key })])}
+${store.isOnDisk && shares("By project", projects.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ project: key })])}
 ${branches.rows.some(({ key }) => key !== "unknown") && shares("By branch", branches.rows, measure, SHARES_SHOWN, ({ key }) => [key, narrowed({ branch: key === "unknown" ? undefined : key })])}
 ${shares("By agent", agents.rows, measure, SHARES_SHOWN, ({ key }) => [agentById(key)?.name ?? key, narrowed({ source: key })])}
 ${shares("The sessions behind it", sessions.rows, measure, SESSIONS_SHOWN, ({ key, label }) => [label ?? key, sessionPath(key)])}</div>`);

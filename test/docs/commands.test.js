@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { has } from "../support/programs.js";
 import { BIN, needs, ROOT, sandbox, shellQuote, TESTDATA, until } from "../support/sandbox.js";
-import { blocksOf, PAGES } from "./pages.js";
+import { blocksOf, PAGES_ON_DISK } from "./pages.js";
 
 const commandsOf = (page) =>
   blocksOf(page, "sh")
@@ -75,28 +75,31 @@ async function leaveRunning(box, command) {
   expect(child.exitCode, `${command}\n${errors}`).toBe(null);
 }
 
-test.each(PAGES.filter((page) => commandsOf(page).length > 0))("the commands in %s work", async (page) => {
-  needs("bash");
-  const box = await scene();
-  if (page.endsWith("commits.md")) {
-    const script = `git init -b main; git config user.name Dev; git config user.email dev@example.com
+test.each(PAGES_ON_DISK.filter((page) => commandsOf(page).length > 0))(
+  "the commands in %s work",
+  async (page) => {
+    needs("bash");
+    const box = await scene();
+    if (page.endsWith("commits.md")) {
+      const script = `git init -b main; git config user.name Dev; git config user.email dev@example.com
       git commit --allow-empty -m Start; git checkout -b plan; git add PLAN.md; git commit -m Plan`;
-    expect(box.exec("sh", ["-ec", script]).status).toBe(0);
-  }
-  for (let command of commandsOf(page)) {
-    for (const [text, own] of Object.entries(STAND_INS)) command = command.replace(text, () => own(box));
-    if (/--(watch|follow|run|attach)\b/.test(command)) await leaveRunning(box, command);
-    else {
-      const zsh = command.includes("zsh");
-      if (zsh && !has("zsh")) continue;
-      const { status, stderr } = box.exec(zsh ? "zsh" : "bash", [
-        "-c",
-        zsh ? `autoload compinit; compinit -u; ${command}` : command,
-      ]);
-      expect(status, `${command}\n${stderr}`).toBe(0);
+      expect(box.exec("sh", ["-ec", script]).status).toBe(0);
     }
-  }
-});
+    for (let command of commandsOf(page)) {
+      for (const [text, own] of Object.entries(STAND_INS)) command = command.replace(text, () => own(box));
+      if (/--(watch|follow|run|attach)\b/.test(command)) await leaveRunning(box, command);
+      else {
+        const zsh = command.includes("zsh");
+        if (zsh && !has("zsh")) continue;
+        const { status, stderr } = box.exec(zsh ? "zsh" : "bash", [
+          "-c",
+          zsh ? `autoload compinit; compinit -u; ${command}` : command,
+        ]);
+        expect(status, `${command}\n${stderr}`).toBe(0);
+      }
+    }
+  },
+);
 
 test("the README's output is the tour's, which ends with the agent's edit gone and the person's kept", () => {
   const { status, stdout } = sandbox().exec(process.execPath, [join(ROOT, "docs/tour.mjs")]);

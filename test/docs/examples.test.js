@@ -3,12 +3,12 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { ROOT, sandbox } from "../support/sandbox.js";
-import { blocksOf, PAGES } from "./pages.js";
+import { blocksOf, PAGES_ON_DISK } from "./pages.js";
 
 const SURROUNDINGS = new URL("surroundings.js", import.meta.url).href;
 /** These SDKs are installed only for test/frameworks, which makes the same calls. */
 const IN_FRAMEWORKS = /"turnlog\/(claude-agent-sdk|langgraph)"/;
-const examples = PAGES.flatMap((page) =>
+const examples = PAGES_ON_DISK.flatMap((page) =>
   blocksOf(page, "js", "ts").map((code, index) => [index + 1, page, code]),
 ).filter(([, , code]) => !IN_FRAMEWORKS.test(code));
 

@@ -9,6 +9,9 @@ export const PAGES = [
     .map((name) => `docs/${name}`),
 ];
 
+/** The pages whose examples need no database. test/postgres/guide.test.js runs the other. */
+export const PAGES_ON_DISK = PAGES.filter((page) => page !== "docs/building/postgres.md");
+
 export const textOf = (page) => readFileSync(join(ROOT, page), "utf8");
 
 export const blocksOf = (page, ...languages) =>

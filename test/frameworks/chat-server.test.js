@@ -1,14 +1,17 @@
 // docs/examples/chat-server.mjs, as an application that has installed turnlog beside version 7 of the AI SDK.
-import { cpSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { databaseSandboxes } from "../postgres/database.js";
 import { ROOT, sandbox, until } from "../support/sandbox.js";
 
 const HERE = join(ROOT, "test/frameworks");
 const MOCK = new URL("mock-provider.js", import.meta.url).href;
 
-function installed() {
-  const box = sandbox({ MODEL: "mock", PORT: "0", TOKENS: '{"t1":"user-1","t12":"user-12"}' });
+const databaseSandbox = databaseSandboxes();
+
+function installed(box = sandbox()) {
+  Object.assign(box.env, { MODEL: "mock", PORT: "0", TOKENS: '{"t1":"user-1","t12":"user-12"}' });
   for (const path of ["package.json", "dist/lib"])
     cpSync(join(ROOT, path), box.path(`node_modules/turnlog/${path}`), { recursive: true });
   symlinkSync(join(HERE, "node_modules/ai"), box.path("node_modules/ai"));
@@ -24,15 +27,15 @@ async function serving(box) {
   const as = (token) => {
     const call = (path, options) =>
       fetch(child.out.trim() + path, { headers: { authorization: `Bearer ${token}` }, ...options });
-    const post = (message, signal) =>
-      call("/chats/trip", { method: "POST", body: JSON.stringify({ message }), signal });
+    const post = (message, signal, trigger) =>
+      call("/chats/trip", { method: "POST", body: JSON.stringify({ message, trigger }), signal });
     return {
       call,
       post,
       messages: async () => (await call("/chats/trip")).json(),
       /** Gives the text that was streamed. */
-      async say(id, text) {
-        const events = (await (await post(asked(id, text))).text())
+      async say(id, text, trigger) {
+        const events = (await (await post(asked(id, text), undefined, trigger)).text())
           .match(/(?<=^data: )\{.*/gm)
           .map((line) => JSON.parse(line));
         return events.map(({ delta = "" }) => delta).join("");
@@ -71,7 +74,9 @@ test("two users stream, abort, edit and regenerate, and a kill loses nothing tha
   expect(await one.say("m1", "a")).toBe("<a>");
   expect(await one.say("m2", "b")).toBe("<a,<a>,b>");
   const before = await one.messages();
-  expect(await one.say("m2", "b")).toBe("<a,<a>,b>");
+  expect([await one.say("m2", "b"), await one.say("m1", "a")]).toEqual(["<a,<a>,b>", "<a>"]);
+  expect(await one.messages()).toEqual(before);
+  expect(await one.say("m2", "b", "regenerate-message")).toBe("<a,<a>,b>");
   const regenerated = await one.messages();
   expect([regenerated.length, regenerated.slice(0, 3)]).toEqual([4, before.slice(0, 3)]);
   expect(regenerated[3].id).not.toBe(before[3].id);
@@ -103,6 +108,28 @@ test("two users stream, abort, edit and regenerate, and a kill loses nothing tha
     20,
     [],
   ]);
+});
+
+test("two servers share a chat in a database, and a retry on either doubles nothing", async () => {
+  const box = installed(await databaseSandbox());
+  Object.assign(box.env, { TURNLOG_DATABASE_URL: box.server.url, TURNLOG_DATABASE_SCHEMA: box.schema });
+  const first = await serving(box);
+  const second = await serving(box);
+  expect(await first.one.say("m1", "a")).toBe("<a>");
+  expect(await second.one.say("m2", "b")).toBe("<a,<a>,b>");
+  expect(await second.one.say("m1", "a")).toBe("<a>");
+  expect((await second.twelve.call("/chats/trip")).status).toBe(404);
+
+  await first.one.beginStory("m3");
+  first.child.kill("SIGKILL");
+  await first.child.ended;
+  await box.sql("UPDATE sessions SET leased_until = now()");
+  await box.server.stop();
+  expect((await second.one.post(asked("m3", "story"))).status).toBe(503);
+  await box.server.start();
+  (await second.one.beginStory("m3")).abort();
+  expect(await second.one.say("m4", "d")).toBe("<a,<a>,b,<a,<a>,b>,story,Once upon,d>");
+  expect([first.child.err, second.child.err, existsSync(box.home)]).toEqual(["", "", false]);
 });
 
 test("the adapter's types fit version 7", () => {

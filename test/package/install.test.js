@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, dirname, join, relative } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { databaseSandboxes } from "../postgres/database.js";
 import { jsonl, ROOT, sandbox, TESTDATA } from "../support/sandbox.js";
 
 const NODES = [dirname(process.execPath), ...(process.env.TURNLOG_NODES?.split(delimiter) ?? [])].map(
@@ -13,6 +14,8 @@ const NODES = [dirname(process.execPath), ...(process.env.TURNLOG_NODES?.split(d
 );
 const scratch = mkdtempSync(join(tmpdir(), "turnlog-package-"));
 const repository = join(scratch, "repository");
+const { devDependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+const databaseSandbox = databaseSandboxes();
 let packed;
 
 /** Only npm gets the caller's environment, for its registry and its cache. */
@@ -79,5 +82,28 @@ describe.each(NODES)("Node %s", (version, folder) => {
     run(join(ROOT, "node_modules/.bin/tsc"), ["--strict", "--module", "nodenext", ...types, "main-job.mts"]);
     expect(run("node", ["main-job.mjs"])).toBe(`${version}\n`);
     expect(JSON.parse(turnlog(["--doctor", "--json"])).findings).toEqual([]);
+  });
+
+  test("asks for pg, and works on a database once that is installed", async () => {
+    const box = await databaseSandbox({ PATH: folder + delimiter + process.env.PATH });
+    box.env.TURNLOG_DATABASE_URL = box.server.url;
+    box.env.TURNLOG_DATABASE_SCHEMA = box.schema;
+    box.write("package.json", "{}");
+    npm(["install", join(scratch, packed.filename)], box.cwd, folder);
+    const turnlog = (...args) => box.exec(box.path("node_modules/.bin/turnlog"), args);
+    const program = box.write(
+      "list.mjs",
+      `import { openPostgresStore } from "turnlog/postgres";
+      const { TURNLOG_DATABASE_URL: url, TURNLOG_DATABASE_SCHEMA: schema } = process.env;
+      const store = await openPostgresStore({ url, schema });
+      console.log((await store.list()).sessions[0].name);
+      await store.close();`,
+    );
+    const asksForPg = { status: 1, stderr: expect.stringContaining('needs the package "pg"') };
+    expect([turnlog("--list-sessions"), box.exec("node", [program])]).toMatchObject([asksForPg, asksForPg]);
+
+    npm(["install", `pg@${devDependencies.pg}`], box.cwd, folder);
+    expect(turnlog("--session", "mywork")).toMatchObject({ status: 0, stderr: "" });
+    expect(box.exec("node", [program])).toMatchObject({ status: 0, stdout: "mywork\n" });
   });
 });

@@ -69,7 +69,7 @@ export const append = defineCommand({
       out.note(
         `${options.dryRun ? "Would append" : "Appended"} ${plural(taken, "line")} to ${session.name ?? session.id}${options.ephemeral ? ", which is not saved" : ""}.`,
       );
-    if (!options.dryRun) await pushInBackground(env);
+    if (!options.dryRun && (await store()).isOnDisk) await pushInBackground(env);
     return refused > 0 ? 1 : 0;
   },
 });

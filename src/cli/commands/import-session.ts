@@ -1,3 +1,4 @@
+import { constants } from "node:os";
 import { plural } from "../../model/text.js";
 import { IMPORT_OPTIONS } from "../../operations/import/import.js";
 import { defineCommand } from "../command.js";
@@ -12,6 +13,10 @@ export const importSession = defineCommand({
   options: IMPORT_OPTIONS,
   async run({ operand, options, out, store }) {
     const { dryRun } = options;
+    // An import into a database removes its temporary store on exit, which dying of a signal would skip.
+    if (!(await store()).isOnDisk)
+      for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const)
+        process.once(signal, () => process.exit(128 + constants.signals[signal]));
     const imported = await (await store()).import(operand, options);
     const { sessions, failed } = imported;
     if (out.json) out.value({ ...imported, dryRun });

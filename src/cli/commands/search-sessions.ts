@@ -28,7 +28,14 @@ function highlighted(out: Output, { snippet, highlights }: Hit): string {
 function printMatches(out: Output, found: Matches, shown: number): void {
   const blocks = found.sessions.map((session) => {
     const about = safeLine(
-      [session.source, localTime(session.updatedAt), session.workdir].filter(Boolean).join(" · "),
+      [
+        session.scope && `scope ${session.scope}`,
+        session.source,
+        localTime(session.updatedAt),
+        session.workdir,
+      ]
+        .filter(Boolean)
+        .join(" · "),
     );
     const title = out.paint("bold", safeLine(clip(out.masked(labelOf(session)), TITLE_WIDTH)));
     const hits = found.hits.filter((hit) => hit.sessionId === session.id);

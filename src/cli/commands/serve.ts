@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { openStore } from "../../api/store.js";
 import { boolean, count } from "../../model/options.js";
 import { windowsProgram } from "../../workspaces/programs.js";
 import { defineCommand } from "../command.js";
 import { withHint } from "../hints.js";
+import { openStoreFor } from "../open-store.js";
 
 const OPENERS: Partial<Record<NodeJS.Platform, string>> = {
   darwin: "open",
@@ -20,7 +20,7 @@ export const serve = defineCommand({
   async run({ flags, out, env }) {
     // Open a separate store, whose warnings are collected and shown on the next page served.
     const warned = new Set<string>();
-    const store = await openStore({
+    const store = await openStoreFor("--serve", {
       env,
       mask: true,
       exact: false,

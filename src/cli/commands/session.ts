@@ -11,7 +11,11 @@ export const session = defineCommand({
     const store = await open();
     const session = await store.session(operand, options);
     await session.close();
-    printSummary(out, ephemeral || dryRun ? session.summary() : await store.inspect(session.id));
+    printSummary(
+      out,
+      ephemeral || dryRun ? session.summary() : await store.inspect(session.id),
+      ephemeral || dryRun,
+    );
     if (dryRun) out.note("The session would be like this. Nothing was changed.");
   },
 });

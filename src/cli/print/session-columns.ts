@@ -58,6 +58,7 @@ export function sessionColumns(sessions: Summary[]): Column<Summary>[] {
       min: 24,
       style: ({ name }) => (name ? "bold" : undefined),
     },
+    ...(sessions.some(({ scope }) => scope !== null) ? [detail("SCOPE", ({ scope }) => scope)] : []),
     ...[
       detail("AGENT", ({ source }) => source),
       detail("MACHINE", ({ machine }) => machine ?? "here"),

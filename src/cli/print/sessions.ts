@@ -13,7 +13,7 @@ export function printSessions<S extends Summary>(
   return printTable<S>(out, [...sessionColumns(sessions), ...more], sessions);
 }
 
-export function printSummary(out: Output, session: Summary): void {
+export function printSummary(out: Output, session: Summary, isEphemeral = false): void {
   if (out.json) {
     out.value(session);
     return;
@@ -22,6 +22,7 @@ export function printSummary(out: Output, session: Summary): void {
   const fields = {
     id: session.id,
     name: session.name,
+    scope: session.scope,
     title: session.title,
     "agent's title": session.agentTitle === session.title ? null : session.agentTitle,
     status: statusOf(session),
@@ -40,7 +41,7 @@ export function printSummary(out: Output, session: Summary): void {
     tokens: isUsageUnknown(session) ? "unknown: none were recorded" : usageLine(session.usage),
     inherited: inheritedUsage && usageLine(inheritedUsage),
     revision: String(session.revision),
-    transcript: session.transcript ?? "none: the session is ephemeral",
+    transcript: session.transcript ?? (isEphemeral && "none: the session is ephemeral"),
     resume: session.resume,
   };
   const shown = Object.entries(fields).flatMap(([label, value]) => (value ? [[label, value] as const] : []));

@@ -1,8 +1,10 @@
 /** The forms in which sessions are exported: as stored, redacted or sanitized. Records are read lazily. */
 
+import type { SessionStorage } from "../../catalog/session-storage.js";
 import { importedId } from "../../model/ids.js";
 import { MAX_NAME_CHARS } from "../../model/limits.js";
 import { FORMAT_VERSION, type SessionRecord } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
 import { clip, mergeSpans, type SecretFinder } from "../../model/text.js";
 import { MASK } from "../../secrets/mask.js";
 import { cleanNotes, sanitizeNotes } from "../../secrets/notes.js";
@@ -38,6 +40,28 @@ export const storedCopy = (home: Home, files: Family<TranscriptFile>, withNotes:
   sessions: mapFamily(files, (file) => storedSession(home, file, withNotes)),
   blob: (hash) => tryReadBlob(home, hash),
 });
+
+/** Reads sessions into memory, with their blobs, from a storage that has no files to read lazily. */
+export async function loadedCopy(
+  storage: SessionStorage,
+  family: Family<Summary>,
+  withNotes: boolean,
+): Promise<Copy & { blobs: Map<string, Buffer> }> {
+  const blobs = new Map<string, Buffer>();
+  const load = async (session: Summary): Promise<CopiedSession> => {
+    const records: SessionRecord[] = [];
+    for await (const record of storage.records(session, { afterSeq: 0 })) records.push(record);
+    for (const hash of new Set(records.flatMap((record) => record.blobs ?? []))) {
+      const bytes = blobs.get(hash) ?? (await storage.read(session, (source) => source.blobs(hash)));
+      if (bytes) blobs.set(hash, bytes);
+    }
+    return { id: session.id, records: () => records, notes: withNotes ? await storage.notes(session) : [] };
+  };
+  const [root, ...descendants] = family;
+  const sessions: Family<CopiedSession> = [await load(root)];
+  for (const session of descendants) sessions.push(await load(session));
+  return { sessions, blobs, blob: (hash) => blobs.get(hash) ?? "missing" };
+}
 
 export interface SecretFindings {
   secrets: Set<string>;

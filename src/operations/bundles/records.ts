@@ -21,7 +21,7 @@ export function writeNotes(path: string, notes: NoteRecord[], format: Format): v
 }
 
 /** Stores the bundle's blobs. Call this inside `keepingBlobs`. */
-export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<void> {
+export async function storeBundledBlobs(home: Home, bundle: Pick<Bundle, "blobs">): Promise<void> {
   const batch = new BlobBatch(home);
   for (const read of bundle.blobs.values()) {
     batch.add(read());
@@ -31,7 +31,11 @@ export async function storeBundledBlobs(home: Home, bundle: Bundle): Promise<voi
 }
 
 /** Writes the session's records unchanged or, with `merge`, only the records that `target` lacks. */
-export function restoreRecords(session: BundledSession, target: Appender, merge?: Merge): void {
+export function restoreRecords(
+  session: Pick<BundledSession, "records">,
+  target: Appender,
+  merge?: Merge,
+): void {
   const records = session.records();
   let batch: SessionRecord[] = [];
   for (const record of merge?.records(records) ?? records) {

@@ -1,21 +1,21 @@
 import { lstatSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { familyOf, findSession } from "../../catalog/find-session.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import { allRedactPatterns } from "../../config/layers.js";
 import { TurnlogError, type Warning } from "../../model/errors.js";
 import { boolean, checkOptions, choice, DRY_RUN, type OptionsOf, text } from "../../model/options.js";
 import { FORMATS } from "../../model/records.js";
+import type { Summary } from "../../model/summary.js";
 import { plural, type SecretFinder } from "../../model/text.js";
 import { secretFinder } from "../../secrets/secrets.js";
 import { asFileName } from "../../sessions/names.js";
 import { requireTranscript } from "../../sessions/transcript.js";
 import { viewing } from "../../storage/file-view.js";
 import { writeAtomically } from "../../storage/files.js";
-import type { Home } from "../../storage/home.js";
 import { isPresent } from "../../workspaces/root.js";
 import {
   findSecrets,
+  loadedCopy,
   redactedCopy,
   type SecretFindings,
   sanitizedCopy,
@@ -23,7 +23,7 @@ import {
 } from "../bundles/copy.js";
 import { inTheWay, makeExportFolder } from "../bundles/folder.js";
 import { type Exported, exportBundle } from "../bundles/write.js";
-import type { Copy } from "./copy.js";
+import { type Copy, type Family, mapFamily } from "./copy.js";
 
 export const EXPORT_FORMATS = [...FORMATS, "markdown", "html"] as const;
 
@@ -93,13 +93,14 @@ const holdsSecret = (name: string, find: SecretFinder, findings?: SecretFindings
   find(name).length > 0 || [...(findings?.secrets ?? [])].some((secret) => name.includes(secret));
 
 /** Wraps `copy` to record which blobs the export reads, and to warn once of each missing or damaged blob. */
-function countingBlobs(home: Home, copy: Copy) {
+function countingBlobs({ home, storage }: StoreContext, copy: Copy) {
   const read = new Set<string>();
   const missing = new Set<string>();
   const blob: Copy["blob"] = (hash) => {
     const bytes = copy.blob(hash);
     if (typeof bytes === "string" && !missing.has(hash)) {
-      const message = `${home.paths.blob(hash)} is ${bytes}, and is not in the export.`;
+      const where = storage.isOnDisk ? home.paths.blob(hash) : `Blob ${hash}`;
+      const message = `${where} is ${bytes}, and is not in the export.`;
       home.warn({ code: "damage", message });
     }
     (typeof bytes === "string" ? missing : read).add(hash);
@@ -129,19 +130,24 @@ export async function exportSession(
   reference: string,
   options: ExportOptions,
 ): Promise<Exported> {
-  const { home } = context;
+  const { home, storage } = context;
   checkOptions("export", EXPORT_OPTIONS, options);
   const { format, folder, file } = destination(context, options);
-  const { id, name, workdir } = await findSession(context, reference);
-  const descendants = (await familyOf(context, id))
-    .slice(1)
-    .map((child) => requireTranscript(home, child.id));
+  const root = await storage.find(reference);
+  const { id, name, workdir } = root;
+  const family: Family<Summary> = [root, ...(await storage.family(id)).slice(1)];
   const isDocument = Object.hasOwn(DOCUMENTS, format);
   const redact = options.redact ?? isDocument;
   const masking = Boolean(redact || options.sanitize);
   // Documents omit notes, but a note may identify a secret that appears unlabelled in the messages.
   const withNotes = masking || !isDocument;
-  const stored = storedCopy(home, [requireTranscript(home, id), ...descendants], withNotes);
+  const stored = storage.isOnDisk
+    ? storedCopy(
+        home,
+        mapFamily(family, (session) => requireTranscript(home, session.id)),
+        withNotes,
+      )
+    : await loadedCopy(storage, family, withNotes);
   const find = await (masking ? finderForExport(context, workdir) : context.secretFinder());
   const { dryRun } = options;
   makeExportFolder(folder, { dryRun });
@@ -152,7 +158,7 @@ export async function exportSession(
     : redact
       ? redactedCopy(stored, find, findings)
       : stored;
-  const { copy, read, missing } = countingBlobs(home, chosen);
+  const { copy, read, missing } = countingBlobs(context, chosen);
   const stem = (name && !(masking && holdsSecret(name, find, findings)) && asFileName(name)) || id;
 
   let path: string;

@@ -114,6 +114,11 @@ export class FileStorage implements SessionStorage {
     return sessions.map((session) => requestsOf(this.#home, session));
   }
 
+  async limitReports() {
+    const { limitReports } = await import("../../catalog/usage-index.js");
+    return this.#context.catalog.read((db) => limitReports(db, this.#context.scope));
+  }
+
   async ephemeralUsage() {
     return [...storeRecords(this.#home)].filter((record) => record.type === "usage");
   }
