@@ -112,8 +112,8 @@ export class Workspace {
     return this.#reverse({ action: "redo" }, options);
   }
 
-  /** Reverts one checkpoint, or all the writes in a range, and keeps later ones. */
-  revert(id: number | NumberRange, options: ReverseOptions = {}): Promise<Reversal> {
+  /** Reverts one checkpoint, or all the writes in a range or a list of ranges, and keeps all others. */
+  revert(id: number | NumberRange | NumberRange[], options: ReverseOptions = {}): Promise<Reversal> {
     return this.#reverse({ action: "revert", id }, options);
   }
 

@@ -67,6 +67,11 @@ export const REVERSE_OPTIONS = {
   skipConflicts: boolean()
     .flag("--skip-conflicts", "take back what is clean, and leave the rest standing")
     .excludes("force"),
+  /** A dry run's `preview`. The call then does exactly what that dry run showed, once, or else nothing. */
+  expect: text().flag(
+    "--expect PREVIEW",
+    "do exactly what the dry run with this preview id showed, or nothing",
+  ),
   ...TAKE_BACK_OPTIONS,
 };
 export type ReverseOptions = OptionsOf<typeof REVERSE_OPTIONS>;

@@ -183,6 +183,10 @@ export function parseNumberRange(flag: string, text: string): NumberRange {
   throw badUsage(`${flag} takes a whole number or a range such as 3..5, not "${text}".`);
 }
 
+/** Parses a list such as `3,5..7`. */
+export const parseNumberRanges = (flag: string, text: string): NumberRange[] =>
+  text.split(",").map((part) => parseNumberRange(flag, part));
+
 /** Validates a range and fills in `to`. `what` names the numbered items in errors, such as "turns". */
 export function checkedRange(what: string, range: NumberRange): Required<NumberRange> {
   if (!isPlainObject(range) || Object.keys(range).some((key) => key !== "from" && key !== "to"))

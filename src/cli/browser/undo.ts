@@ -43,9 +43,8 @@ export async function takeBack(
   session: Summary,
   reverse: (options: ReverseOptions) => Promise<Reversal>,
 ): Promise<void> {
-  const plan = () => reverse({ session: session.id, dryRun: true }).catch(refusedReversal);
-  const planned = await plan();
-  const { outcome, targets, conflicts, skipped, patch } = planned;
+  const planned = await reverse({ session: session.id, dryRun: true }).catch(refusedReversal);
+  const { outcome, targets, conflicts, skipped, patch, preview } = planned;
   if (outcome === "nothing")
     return browser.say(
       targets.length > 0 ? "That would change no file here." : `Nothing to ${verb.toLowerCase()}.`,
@@ -63,7 +62,7 @@ export async function takeBack(
   const pager = new Pager(browser, title, page);
 
   // The browser never overwrites the user's own edits. That needs the command, with `--force`.
-  if (outcome !== "dry-run") {
+  if (preview === null) {
     const harm = conflicts.some(({ git }) => git) ? "git rewrote these files" : "it would erase later edits";
     const why =
       outcome === "conflict" ? harm : "its tool failed, never reported its end or overlapped another session";
@@ -73,13 +72,14 @@ export async function takeBack(
   }
   if (!(await browser.over(pager, () => browser.confirm(title)))) return;
   // An agent may have written again while the question was open.
-  if (JSON.stringify(await plan()) !== JSON.stringify(planned))
+  const done = await reverse({ session: session.id, expect: preview }).catch(refusedReversal);
+  if (done.outcome === "repeated") return browser.say(`That was done already, as checkpoint ${done.id}.`);
+  if (done.outcome !== "done")
     return browser.say(
       "Nothing was done: the files have changed since you were asked. Look again.",
       "yellow",
     );
-  const { files } = await reverse({ session: session.id });
-  browser.say(`${did} ${numbers}, changing ${plural(files.length, "file")}.`);
+  browser.say(`${did} ${numbers}, changing ${plural(done.files.length, "file")}.`);
 }
 
 export const undo = (browser: Browser, session: Summary): Promise<void> =>

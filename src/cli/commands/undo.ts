@@ -7,7 +7,7 @@ import type { Workspace } from "../../api/workspace.js";
 import { REVERSE_OPTIONS, UNDO_OPTIONS } from "../../files/options.js";
 import { refusedReversal } from "../../files/undo/refusal.js";
 import type { Reversal } from "../../files/undo/undo.js";
-import { parseNumberRange, wholeNumber } from "../../model/options.js";
+import { parseNumberRanges, wholeNumber } from "../../model/options.js";
 import { defineCommand, IGNORE_BAD_SETTINGS, type Invocation } from "../command.js";
 import { explainReversal, printReversal } from "../print/reversal.js";
 
@@ -20,6 +20,8 @@ async function takeBack(
   const reversal = await attempt((await store()).workspace()).catch(refusedReversal);
   if (out.json) out.value(reversal);
   else printReversal(out, reversal);
+  if (reversal.preview && out.terminal && !out.json)
+    out.note(`To do exactly this, replace --dry-run with --expect ${reversal.preview}`);
   const there = options.paths ? ` in ${options.paths.join(", ")}` : "";
   const noneStands = options.paths ? `Nothing of that stands${there}.` : "That has been taken back already.";
   return explainReversal(out, reversal, {
@@ -45,12 +47,12 @@ export const redo = defineCommand({
 
 export const revert = defineCommand({
   operand: "N[..M]",
-  about: "take back N alone, or the writes from N to M, all or nothing",
+  about: "take back N alone, the writes from N to M, or a list such as 3,5..7, all or nothing",
   options: REVERSE_OPTIONS,
   badSettings: IGNORE_BAD_SETTINGS,
   run: (invocation) =>
     takeBack(invocation, undefined, (workspace) =>
-      workspace.revert(parseNumberRange("--checkpoint revert", invocation.operand), invocation.options),
+      workspace.revert(parseNumberRanges("--checkpoint revert", invocation.operand), invocation.options),
     ),
 });
 

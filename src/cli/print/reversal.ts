@@ -73,7 +73,11 @@ export function printReversal(out: Output, reversal: Reversal): void {
       printConflict(out, conflict);
     if (byGit.length > CONFLICTS_SHOWN) out.line(`git rewrote ${byGit.length - CONFLICTS_SHOWN} more files.`);
   }
-  if (outcome === "conflict" || outcome === "nothing") return;
+  if (outcome === "conflict" || outcome === "nothing" || outcome === "stale") return;
+  if (outcome === "repeated") {
+    out.line(`That was done already, as checkpoint ${reversal.id}. Nothing more was changed.`);
+    return;
+  }
   const { did, would, what } = wordingOf(reversal);
   out.line(`${outcome === "done" ? did : `This would ${would}`} ${what}.`);
   const overwritten = new Set(conflicts.map(({ path }) => path));
@@ -183,6 +187,10 @@ export function explainReversal(
   explainFailedHooks(out, reversal, how.env);
   if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
   if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);
-  if (outcome === "conflict" || outcome === "unconfirmed") return 3;
+  if (outcome === "stale")
+    out.note(
+      "turnlog: No file was changed: the files or the checkpoints have changed since the preview. Run --dry-run again.",
+    );
+  if (outcome === "conflict" || outcome === "unconfirmed" || outcome === "stale") return 3;
   return skipped.length > 0 && files.length + folders.length === 0 ? 1 : 0;
 }

@@ -8,6 +8,11 @@ export function throwIfRefused(reversal: Reversal): Reversal {
     const message = `No file was changed, because of a conflict. ${what}.`;
     throw new TurnlogError("conflict", message, { details: reversal });
   }
+  if (reversal.outcome === "stale") {
+    const message =
+      "No file was changed, because the files or the checkpoints have changed since the preview.";
+    throw new TurnlogError("conflict", message, { details: reversal });
+  }
   if (reversal.outcome !== "unconfirmed") return reversal;
   const overlapped = reversal.targets.some(
     ({ unconfirmed, candidates }) => unconfirmed && candidates.length > 0,

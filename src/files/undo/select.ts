@@ -14,7 +14,7 @@ export type ReversalRequest = {
 } & (
   | { action: "undo"; turn?: boolean; turns?: NumberRange; includes?(checkpoint: Checkpoint): boolean }
   | { action: "redo" }
-  | { action: "revert"; id: number | NumberRange }
+  | { action: "revert"; id: number | NumberRange | NumberRange[] }
   | { action: "restore"; id: number; allSessions?: boolean }
   | { action: "rewind"; includes(checkpoint: Checkpoint): boolean }
 );
@@ -80,8 +80,9 @@ function namedBy(history: CheckpointHistory, request: ReversalRequest): Checkpoi
     history.origins.size === 0 &&
     history.checkpoints.find(({ id }) => id === request.id);
   if (typeof request.id === "number") return [start || history.find(request.id)];
-  const { from, to } = checkedRange("checkpoints", request.id);
-  return history.range(from, to);
+  const ranges = [request.id].flat().map((range) => checkedRange("checkpoints", range));
+  if (ranges.length === 0) throw new TurnlogError("bad_usage", "The list of checkpoints is empty.");
+  return [...new Set(ranges.flatMap(({ from, to }) => history.range(from, to)))];
 }
 
 /**
@@ -105,11 +106,10 @@ function checkIsSelfContained(history: CheckpointHistory, range: Checkpoint[]): 
 export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
   const { session, paths } = request;
   const named = namedBy(history, request);
+  const isNamed = new Set(named);
   const isWanted = (checkpoint: Checkpoint, { path }: Change) => {
     const standing = history.standing(checkpoint.id, path);
-    return (
-      standing === "stands" || (standing === "left" && (named.includes(checkpoint) || paths !== undefined))
-    );
+    return standing === "stands" || (standing === "left" && (isNamed.has(checkpoint) || paths !== undefined));
   };
   const stands = (checkpoint: Checkpoint) =>
     checkpoint.files.length === 0
@@ -154,14 +154,13 @@ export function* selections(history: CheckpointHistory, request: ReversalRequest
     }
     case "revert": {
       if (named.length > 1) {
-        const range = new Set(named);
         checkIsSelfContained(
           history,
-          inScope.filter((each) => range.has(each)),
+          inScope.filter((each) => isNamed.has(each)),
         );
         return yield selection(
           "revert",
-          writes.filter((each) => range.has(each)),
+          writes.filter((each) => isNamed.has(each)),
         );
       }
       const target = named[0] as Checkpoint;

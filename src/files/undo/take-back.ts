@@ -61,7 +61,7 @@ export async function takeBack(
   if ("id" in given && !isRange) checkCount("A checkpoint's number", (given.id as number) ?? -1, 0);
   if (options.checkout !== undefined && options.session === undefined)
     throw new TurnlogError("bad_usage", "To take back another checkout's changes, name the session too.");
-  const { keepUnconfirmed, force, skipConflicts, stat, dryRun } = options;
+  const { keepUnconfirmed, force, skipConflicts, stat, dryRun, expect } = options;
   const paths = ledgerPaths(scope, options.paths);
   const found = await (given.session ? sourceOfSession(scope, given.session) : sourceFor(scope, options));
   const source = {
@@ -91,6 +91,7 @@ export async function takeBack(
     force,
     skipConflicts,
     stat,
+    expect,
     commit,
     findSecrets,
     dryRun: dryRun || empty,

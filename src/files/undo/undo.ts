@@ -14,6 +14,7 @@ import { patchOf } from "../patch.js";
 import { type DecideOptions, type Decision, decideUndo, type Skipped, skippedBy } from "./decide.js";
 import type { GitNotice } from "./git-rules.js";
 import type { Conflict } from "./plan.js";
+import { previewOf, reversalOfPreview } from "./preview.js";
 import { type ReversalRequest, type Selection, selections } from "./select.js";
 
 export interface Reversal {
@@ -22,8 +23,10 @@ export interface Reversal {
    * - `done`: the reversal was applied. `dry-run`: it would have been applied.
    * - `nothing`: there was nothing to reverse, or no file would change. Any `targets` stay in effect.
    * - `conflict` and `unconfirmed`: refused, and no file was changed. `force` overrides both.
+   * - `repeated`: an earlier call with the same `expect` did this, as checkpoint `id`. This call did nothing.
+   * - `stale`: refused, because the reversal would no longer be the one that `expect` names.
    */
-  outcome: "done" | "dry-run" | "nothing" | "conflict" | "unconfirmed";
+  outcome: "done" | "dry-run" | "nothing" | "conflict" | "unconfirmed" | "repeated" | "stale";
   /** The id of the reversal's own checkpoint, which saves the files as they were just before it. */
   id: number | null;
   /** The checkpoints being reversed. */
@@ -46,11 +49,15 @@ export interface Reversal {
   earlier: EarlierSession | null;
   /** A preview, for `dry-run` and `unconfirmed` unless `stat` is set. Non-UTF-8 bytes are replaced. */
   patch: string | null;
+  /** For `dry-run`: the value of `expect` that applies exactly this preview, once. */
+  preview: string | null;
 }
 
 export interface ReversalOptions extends DecideOptions {
   source?: CheckpointSource;
   dryRun?: boolean;
+  /** The `preview` of a dry run. */
+  expect?: string;
   /** Counts each file's lines, in place of the patch. */
   stat?: boolean;
   /** A change to a transcript that must happen if, and only if, the files are taken back. */
@@ -155,6 +162,33 @@ function newerTurnIn(ledger: Ledger, request: ReversalRequest, targets: Checkpoi
   return { sessionId: prompt.session, number: turnNumber(prompt.turn), prompt: prompt.prompt || null };
 }
 
+/** Describes the earlier reversal that a request repeats. */
+function repeated(ledger: Ledger, history: CheckpointHistory, earlier: Checkpoint): Reversal {
+  const isTarget = ({ id }: Checkpoint) => {
+    const origin = history.origins.get(id);
+    return origin
+      ? earlier.foreign?.some((each) => each.checkout === origin.checkout && each.id === origin.id)
+      : earlier.targets?.includes(id);
+  };
+  return {
+    action: earlier.action,
+    outcome: "repeated",
+    id: earlier.id,
+    targets: history.checkpoints.filter(isTarget).map((each) => describeCheckpoint(ledger, each, history)),
+    files: [],
+    folders: [],
+    conflicts: [],
+    skippedConflicts: [],
+    skipped: [],
+    git: [],
+    newerTurn: null,
+    elsewhere: [],
+    earlier: null,
+    patch: null,
+    preview: null,
+  };
+}
+
 export function undoCheckpoints(
   checkout: Checkout,
   request: ReversalRequest,
@@ -163,12 +197,24 @@ export function undoCheckpoints(
   return (options.dryRun ? readLedger : changeLedger)(checkout, async (ledger) => {
     await catchUp(ledger, request.session);
     const asked = await historyOf(ledger, options.source, (records) => asUndoSees(records, request.session));
+    const earlier = options.expect === undefined ? undefined : reversalOfPreview(asked, options.expect);
+    if (earlier) return repeated(ledger, asked, earlier);
     const chosen = await choose(ledger, asked, request, options);
     const { action, plan, taken, left, passed } = chosen;
-    const outcome = outcomeOf(chosen, options);
+    const planned = outcomeOf(chosen, options);
+    const isPossible = planned === "done" || planned === "dry-run";
     const involved = new Set([...taken, ...left.keys()].map(({ checkpoint }) => checkpoint));
     const some = chosen.targets.filter((target) => involved.has(target) || target.files.length === 0);
-    const targets = outcome === "done" || outcome === "dry-run" ? some : chosen.targets;
+    const targets = isPossible ? some : chosen.targets;
+    const operation = {
+      action,
+      ...targetFields(asked, [...passed, ...targets], chosen),
+      sessions: [...new Set(targets.flatMap((target) => target.sessions))],
+      tool: request.action === "rewind" ? "rewind" : action,
+      files: plan.changes,
+    };
+    const preview = previewOf(asked, operation);
+    const outcome = isPossible && preview !== (options.expect ?? preview) ? "stale" : planned;
 
     const previews = outcome === "dry-run" || outcome === "unconfirmed";
     const patch =
@@ -177,16 +223,8 @@ export function undoCheckpoints(
 
     // A refusal commits nothing, so the capture of a tool that is still running stays open.
     let id: number | null = null;
-    if (outcome === "done") {
-      const operation = {
-        action,
-        ...targetFields(asked, [...passed, ...targets], chosen),
-        sessions: [...new Set(targets.flatMap((target) => target.sessions))],
-        tool: request.action === "rewind" ? "rewind" : action,
-        files: plan.changes,
-      };
-      ({ id } = await perform(ledger, operation, options.commit));
-    } else if (outcome === "nothing" && !options.dryRun) options.commit?.append();
+    if (outcome === "done") ({ id } = await perform(ledger, operation, options.commit));
+    else if (outcome === "nothing" && !options.dryRun) options.commit?.append();
 
     const history = await historyOf(ledger, options.source);
     const nothingClean = outcome === "conflict" && chosen.conflicts.length === 0;
@@ -205,6 +243,7 @@ export function undoCheckpoints(
       elsewhere: [],
       earlier: null,
       patch,
+      preview: outcome === "dry-run" ? preview : null,
     };
   });
 }
