@@ -42,6 +42,7 @@ export {
 export { type AttachOptions, attachSession } from "./integrations/recorder/attach.js";
 export { type Killed, type KillOptions, killSession } from "./integrations/recorder/kill.js";
 export { type Ran, type Running, type RunOptions, runProgram } from "./integrations/recorder/run.js";
+export type { Ending } from "./model/ending.js";
 export { type ErrorCode, TurnlogError, type Warning } from "./model/errors.js";
 export type { Message, Part, Target } from "./model/message.js";
 export type { MessageMetadata, Metadata, SessionMetadata } from "./model/metadata.js";
@@ -58,6 +59,14 @@ export type { Exported } from "./operations/bundles/write.js";
 export type { Commit, CommitSession, Commits, CommitsOptions } from "./operations/commits/commits.js";
 export type { WrittenNotes } from "./operations/commits/write-notes.js";
 export type { Deleted, DeleteOptions } from "./operations/delete.js";
+export type { DigestOptions } from "./operations/digest/digest.js";
+export type {
+  Digest,
+  DigestCheckout,
+  DigestFile,
+  DigestRepository,
+  DigestSession,
+} from "./operations/digest/report.js";
 export type { Diagnosis, Finding } from "./operations/doctor.js";
 export type { EventOptions, FollowingOptions, LogOptions } from "./operations/events.js";
 export type { ExportOptions } from "./operations/export/export.js";

@@ -3,6 +3,7 @@
 import type { StoreContext } from "../catalog/store-context.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";
 import type { DeleteOptions } from "../operations/delete.js";
+import type { DigestOptions } from "../operations/digest/digest.js";
 import type { LimitsOptions } from "../operations/limits.js";
 import { type ListOptions, listSessions } from "../operations/list.js";
 import type { SearchOptions } from "../operations/search.js";
@@ -16,6 +17,8 @@ const QUERIES = {
     (await import("../operations/usage.js")).usage(context, options),
   limits: async (context: StoreContext, options: LimitsOptions) =>
     (await import("../operations/limits.js")).limits(context, options),
+  digest: async (context: StoreContext, options: DigestOptions) =>
+    (await import("../operations/digest/digest.js")).digest(context, options),
   // Deleting is slow because it rewrites the index, so that none of the session's words remain there.
   delete: async (context: StoreContext, session: string, options: DeleteOptions) =>
     (await import("../operations/delete.js")).deleteSession(context, session, options),

@@ -45,7 +45,7 @@ import {
 } from "../model/options.js";
 import { type Draft, END_STATUSES } from "../model/records.js";
 import type { Pin } from "../model/step.js";
-import type { Summary } from "../model/summary.js";
+import { RUNNING, type Summary } from "../model/summary.js";
 import type { RewindOptions, Rewound } from "../operations/rewind.js";
 import { workspaceScope } from "../operations/workspace-scope.js";
 import { copied } from "../sessions/artifacts/append.js";
@@ -384,7 +384,7 @@ export class Session {
     return {
       ...summary,
       resume: this.#context.resumeCommand(summary, false, this.#context),
-      status: this.#closing ? summary.status : "running",
+      ...(!this.#closing && RUNNING),
     };
   }
 

@@ -32,6 +32,8 @@ import type { Pushed, PushOptions } from "../operations/backup/push.js";
 import type { Verified } from "../operations/backup/verify-remote.js";
 import type { Exported } from "../operations/bundles/write.js";
 import type { Deleted, DeleteOptions } from "../operations/delete.js";
+import type { DigestOptions } from "../operations/digest/digest.js";
+import type { Digest } from "../operations/digest/report.js";
 import type { Diagnosis } from "../operations/doctor.js";
 import {
   type EventOptions,
@@ -242,6 +244,11 @@ export class Store {
   /** Returns plan limits as the agents last reported them, with the sessions that used each window. */
   limits(options: LimitsOptions = {}): Promise<Limits> {
     return this.#runAnywhere(() => ask(this.context, "limits", options));
+  }
+
+  /** Reports each session's prompts, ending, changes and cost in a period, by default since yesterday. */
+  digest(options: DigestOptions = {}): Promise<Digest> {
+    return this.#run(() => ask(this.context, "digest", options));
   }
 
   /** Fetches a newer table of list prices, which all estimates then use. A failure changes nothing. */

@@ -1,4 +1,4 @@
-import type { Summary } from "../model/summary.js";
+import { RUNNING, type Summary } from "../model/summary.js";
 import { runningSessions } from "../sessions/session-lock.js";
 import { transcriptFile } from "../sessions/transcript.js";
 import { PACKED } from "../storage/packed-log.js";
@@ -17,7 +17,7 @@ export async function withLiveFields(context: StoreContext, summaries: Summary[]
     const workdir = summary.workdir && presentPath(registry, summary.workdir, summary.createdAt);
     return {
       ...summary,
-      status: running.has(summary.id) ? "running" : summary.status,
+      ...(running.has(summary.id) && RUNNING),
       resume: context.resumeCommand({ ...summary, workdir }, workdir !== summary.workdir, context),
       machine: registry.machines.get(summary.id) ?? null,
       workdir,

@@ -89,7 +89,9 @@ export const schema = section({
       })
       .describe("The last rule that matches decides. A denied tool is listed, and refuses."),
   }),
-  mcp: section({ searchSessions: flag("Let --mcp search other sessions. Not for a project's file.") }),
+  mcp: section({
+    searchSessions: flag("Let --mcp search and read other sessions. Not for a project's file."),
+  }),
 });
 
 /**

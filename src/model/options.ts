@@ -203,15 +203,48 @@ export const numberRange = (): Option<NumberRange> =>
 
 const HOURS: Record<string, number> = { h: 1, d: 24, w: 168 };
 
-/** Parses a date, a time or an age such as `7d`. A bare date means the `edge` of that day in local time. */
+const WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+
+/** Returns how many days ago a period in words began, and its length in days. A week begins on Monday. */
+function namedPeriod(words: string, today: Date): { daysAgo: number; days: number } | undefined {
+  const sinceMonday = (today.getDay() + 6) % 7;
+  if (words === "today") return { daysAgo: 0, days: 1 };
+  if (words === "yesterday") return { daysAgo: 1, days: 1 };
+  if (words === "this week") return { daysAgo: sinceMonday, days: 7 };
+  if (words === "last week") return { daysAgo: sinceMonday + 7, days: 7 };
+  const name = words.replace(/^last /, "");
+  const weekday = WEEKDAYS.findIndex((each) => name.length >= 3 && each.startsWith(name));
+  if (weekday < 0) return undefined;
+  const daysAgo = (sinceMonday - weekday + 7) % 7;
+  return { daysAgo: daysAgo === 0 && name !== words ? 7 : daysAgo, days: 1 };
+}
+
+/**
+ * Parses a date, a time, an age such as `7d`, or words such as `yesterday`. A day or a week means its `edge`,
+ * in local time.
+ */
 export function parseTime(label: string, text: string, edge: "start" | "end"): Date {
+  const today = new Date();
+  const period = namedPeriod(
+    text
+      .trim()
+      .toLowerCase()
+      .replace(/[\s_-]+/g, " "),
+    today,
+  );
+  if (period) {
+    const day = today.getDate() - period.daysAgo + (edge === "end" ? period.days : 0);
+    return new Date(today.getFullYear(), today.getMonth(), day);
+  }
   const [, amount, unit = ""] = /^(\d{1,4})([hdw])$/.exec(text) ?? [];
   if (amount) return new Date(Math.max(0, Date.now() - Number(amount) * (HOURS[unit] ?? 0) * 3_600_000));
   const [, day, clock] = /^(\d{4}-\d\d-\d\d)(?:[T ](.+))?$/.exec(text) ?? [];
   const date = new Date(`${day}T${clock ?? "00:00"}`);
   // `Date` rolls an impossible day such as 30 February into the next month, so check the round trip.
   if (!day || Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day))
-    throw badUsage(`${label} takes a date such as 2026-12-01, or a time back such as 7d, not "${text}".`);
+    throw badUsage(
+      `${label} takes a date such as 2026-12-01, a day such as yesterday or monday, "last week", or a time back such as 7d, not "${text}".`,
+    );
   if (edge === "end" && clock === undefined) date.setHours(24);
   return date;
 }
@@ -229,7 +262,7 @@ export function checkPeriod({ since, until }: { since?: Date | undefined; until?
 
 export const SINCE = time("start").flag(
   "--since WHEN",
-  "from a date or time (2026-12-01), or for a time back (7d, 12h, 2w)",
+  "from a date or time (2026-12-01), a time back (7d, 12h, 2w), today, yesterday, a weekday or last week",
 );
 export const UNTIL = time("end").flag(
   "--until WHEN",

@@ -1,3 +1,4 @@
+import type { Ending } from "./ending.js";
 import type { SessionMetadata } from "./metadata.js";
 import type { EndStatus, Format } from "./records.js";
 import type { Usage } from "./usage.js";
@@ -16,6 +17,8 @@ export interface Summary {
   /** The application's own data about the session. */
   metadata: SessionMetadata;
   status: Status;
+  /** How the last turn ended. Null if nothing has been asked or answered. */
+  ended: Ending | null;
   archived: boolean;
   parentId: string | null;
   forkedFrom: { id: string; seq?: number } | null;
@@ -65,5 +68,8 @@ export interface Summary {
   /** The number of unreadable byte ranges in the transcript. */
   damaged: number;
 }
+
+/** The fields that override a stored summary while a process or a hooked turn has the session open. */
+export const RUNNING = { status: "running", ended: "running" } as const;
 
 export const labelOf = ({ name, title, id }: Summary): string => name ?? title ?? id;

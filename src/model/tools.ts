@@ -7,10 +7,15 @@ export const TOOL_ACTIONS = {
   read_artifact: [],
   grep_artifact: [],
   search_sessions: [],
+  read_session: [],
 } as const;
 
 export type ToolName = keyof typeof TOOL_ACTIONS;
 export const TOOL_NAMES = Object.keys(TOOL_ACTIONS) as ToolName[];
+
+/** Whether a tool reads other sessions than its caller's. Only the MCP server has such tools. */
+export const readsOtherSessions = (tool: ToolName): tool is "search_sessions" | "read_session" =>
+  tool === "search_sessions" || tool === "read_session";
 
 /** The agent name used for notes and tool permissions when the caller supplies none. */
 export const DEFAULT_AGENT = "default";

@@ -8,7 +8,7 @@ import { fieldText, fieldTexts, listedTime } from "../catalog/conditions.js";
 import { needsDisk } from "../catalog/store-context.js";
 import { TurnlogError } from "../model/errors.js";
 import { sha256 } from "../model/ids.js";
-import type { Summary } from "../model/summary.js";
+import { RUNNING, type Summary } from "../model/summary.js";
 import type { Fold } from "../sessions/fold.js";
 import { emptyFold, FOLD_VERSION, foldRecord } from "../sessions/fold.js";
 import { summarize } from "../sessions/summarize.js";
@@ -112,7 +112,7 @@ export async function summariesWhere(connection: Connection, clause: Sql): Promi
   const summaries: Summary[] = [];
   for (const row of rows) {
     const summary = summaryOf(row.id, await currentFold(connection, row));
-    summaries.push(row.is_running ? { ...summary, status: "running" } : summary);
+    summaries.push(row.is_running ? { ...summary, ...RUNNING } : summary);
   }
   return summaries;
 }

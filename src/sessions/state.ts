@@ -1,7 +1,8 @@
 /** A session's state: the counts and labels that result from applying its records in order. */
 
+import { type EndingState, noteEnding } from "../model/ending.js";
 import { asObject, asString } from "../model/json.js";
-import { opensTurn, textOf } from "../model/message.js";
+import { opensTurn } from "../model/message.js";
 import {
   type EndStatus,
   type Facts,
@@ -11,14 +12,14 @@ import {
   type RecordOf,
   type SessionRecord,
 } from "../model/records.js";
-import { gist } from "../model/text.js";
 import type { Turn } from "../model/turns.js";
-
-const TITLE_CHARS = 120;
+import { notePlan, notePrompt, promptGist, type TitleCandidates } from "./title.js";
 
 export interface SessionState
   extends Facts,
     Lineage,
+    EndingState,
+    TitleCandidates,
     Pick<Header, "scope" | "sourceId" | "copyOf" | "masked" | "announced"> {
   source: string;
   createdAt?: string;
@@ -40,9 +41,6 @@ export interface SessionState
   messages: number;
   toolCalls: number;
   toolResults: number;
-  /** The gist of the first prompt that a person typed to the model, rather than as a host's command. */
-  firstPrompt?: string;
-  firstCommand?: string;
   /** Set once the title is changed in turnlog. Titles imported from the agent are then ignored. */
   ownTitle?: true;
   /** The ids of the other sessions in its group whose text has been quoted into this session. */
@@ -103,9 +101,6 @@ function applyFacts(state: SessionState, record: RecordOf<"header" | "update">):
   if (record.type === "update" && record.title !== undefined && !record.src) state.ownTitle = true;
 }
 
-export const promptGist = (message: RecordOf<"message">): string =>
-  gist(message.typed ?? textOf(message.content), TITLE_CHARS).toWellFormed();
-
 function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   if (message.amends) {
     state.toolCalls -= message.amends.toolCalls;
@@ -121,10 +116,11 @@ function applyMessage(state: SessionState, message: RecordOf<"message">): void {
   state.model = message.model ?? state.model;
   noteUse(state, "models", message.model);
   if (!message.src) state.status = "open";
+  if (message.voice === "injected") notePlan(state, message);
   if (!opensTurn(message) || message.amends) return;
   const prompt = promptGist(message);
   state.turn = { number: ++state.turns, seq: message.seq, prompt };
-  if (prompt !== "") state[message.voice === "command" ? "firstCommand" : "firstPrompt"] ??= prompt;
+  notePrompt(state, prompt, message.voice === "command");
 }
 
 /** Resets the state derived from messages, because the session is about to be imported again. */
@@ -133,6 +129,9 @@ function resetMessages(state: SessionState, seq: number): void {
   const learned = [
     "firstPrompt",
     "firstCommand",
+    "laterPrompt",
+    "plan",
+    "ended",
     "provider",
     "model",
     "models",
@@ -166,6 +165,7 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
   state.createdAt ??= record.time;
   noteUse(state, "models", record.usage?.model);
   noteBranch(state, record);
+  noteEnding(state, record, state.source);
   switch (record.type) {
     case "header": {
       const { source, scope, sourceId, copyOf, masked, announced } = record;
@@ -206,15 +206,4 @@ export function applyRecord(state: SessionState, record: SessionRecord): void {
   }
   // The records that returned above are bookkeeping, and do not count as activity.
   if (state.updatedAt === undefined || record.time > state.updatedAt) state.updatedAt = record.time;
-}
-
-/**
- * Chooses a title. A title that was set wins. Otherwise the first prompt is preferred to the agent's own
- * title, except in a subagent's session, where no person typed the prompt.
- */
-export function titleOf(state: SessionState): string | undefined {
-  const label = state.parentId === undefined ? undefined : state.agentTitle;
-  return (
-    state.title ?? label ?? state.firstPrompt ?? state.firstCommand ?? state.announced ?? state.agentTitle
-  );
 }

@@ -1,7 +1,7 @@
 import type { Format } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
 import { emptyFold, type Fold } from "./fold.js";
-import { titleOf } from "./state.js";
+import { titleOf } from "./title.js";
 import { toUsage } from "./usage/sums.js";
 
 const NO_TIME = new Date(0).toISOString();
@@ -20,6 +20,7 @@ export function summarize(
     scope: state.scope ?? null,
     metadata: state.metadata ? structuredClone(state.metadata) : {},
     status: state.status === "open" ? "orphaned" : state.status,
+    ended: state.ended ?? null,
     archived: state.archived ?? false,
     parentId: state.parentId ?? null,
     forkedFrom: state.forkedFrom ?? null,

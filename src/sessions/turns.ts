@@ -3,7 +3,8 @@ import { opensTurn } from "../model/message.js";
 import { isReread, type SessionRecord } from "../model/records.js";
 import type { Turn } from "../model/turns.js";
 import type { Home } from "../storage/home.js";
-import { promptGist, type SessionState } from "./state.js";
+import type { SessionState } from "./state.js";
+import { promptGist } from "./title.js";
 import { findTranscript, recordsBackwards } from "./transcript.js";
 
 /** Yields the `total` turns since any re-import, newest first, and whether a rewind has dropped each. */

@@ -3,9 +3,9 @@
 import { basename } from "node:path";
 import fuzzysort, { type SnapshotKey } from "fuzzysort";
 import { compact, grouped } from "../../model/figures.js";
-import type { Status, Summary } from "../../model/summary.js";
+import type { Summary } from "../../model/summary.js";
 import type { ListOptions } from "../../operations/list.js";
-import type { Style } from "../output.js";
+import { STATE_STYLES, stateOf } from "../print/session-columns.js";
 import { safeLine } from "../safe-text.js";
 import type { Browser } from "./browser.js";
 import { showCheckpoints } from "./checkpoints.js";
@@ -35,16 +35,6 @@ const UNITS = [
   ["m", 60],
 ] as const;
 
-/** The style of each status in a row. `null` hides `idle`, since most sessions have that status. */
-const STATUS_STYLES: Record<Status, Style | null> = {
-  idle: null,
-  completed: "dim",
-  running: "green",
-  failed: "red",
-  killed: "red",
-  orphaned: "yellow",
-};
-
 function age(time: string): string {
   const seconds = (Date.now() - Date.parse(time)) / 1000;
   const unit = UNITS.find(([, length]) => seconds >= length);
@@ -71,13 +61,15 @@ function sessionRow(
   session: Summary,
   { width, withProject, children }: { width: number; withProject: boolean; children: number },
 ): string {
-  const { name, status, archived, damaged, workdir, source, messages, updatedAt } = browser.masked(session);
-  const style = STATUS_STYLES[status];
+  const { name, archived, damaged, workdir, source, messages, updatedAt } = browser.masked(session);
+  const state = stateOf(session);
+  // `idle` and `answered` have no style, and are not shown, since most sessions are in those states.
+  const style = STATE_STYLES[state];
   const notes = [
     children > 0 && browser.paint("cyan", `+${children}`),
     archived && browser.paint("dim", "archived"),
     damaged > 0 && browser.paint("red", "damaged"),
-    style && browser.paint(style, status),
+    style && browser.paint(style, state),
   ].flatMap((note) => (note ? [` ${note}`] : []));
   const facts = columns(width, withProject, [
     safeLine(basename(workdir ?? "")),

@@ -27,6 +27,7 @@ const GROUPS: CommandGroup<Record<string, () => Promise<Command>>>[] = [
       "--inspect-session": async () => (await import("./inspect-session.js")).inspectSession,
       "--session-log": async () => (await import("./session-log.js")).sessionLog,
       "--session-events": async () => (await import("./session-events.js")).sessionEvents,
+      "--digest": async () => (await import("./digest.js")).digest,
       "--usage": async () => (await import("./usage.js")).usage,
       "--limits": async () => (await import("./limits.js")).limits,
       "--read-artifact": async () => (await import("./read-artifact.js")).readArtifact,

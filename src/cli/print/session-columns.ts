@@ -1,5 +1,6 @@
 /** Chooses the columns of a session list, omitting those that would tell the reader little. */
 
+import type { Ending } from "../../model/ending.js";
 import { compact, localTime } from "../../model/figures.js";
 import type { Status, Summary } from "../../model/summary.js";
 import { totalTokens } from "../../model/usage.js";
@@ -14,15 +15,25 @@ const DETAIL_WIDTH = 28;
 /** The profile and branch columns are shown only if at least this share of the sessions have a value. */
 const WORTH_SHOWING = 0.2;
 
-const STATUS_STYLES: Partial<Record<Status, Style>> = {
+export const STATE_STYLES: Record<Status | Ending, Style | undefined> = {
+  idle: undefined,
+  answered: undefined,
+  completed: "dim",
   running: "green",
   failed: "red",
   killed: "red",
+  limit: "red",
+  interrupted: "yellow",
   orphaned: "yellow",
 };
 
-export const statusOf = ({ status, archived, damaged }: Summary): string =>
-  [status, archived && "archived", damaged > 0 && "damaged"].filter(Boolean).join(", ");
+/** Returns the one word that lists show: how the session ended if it is idle, and otherwise its status. */
+export const stateOf = ({ status, ended }: Summary): Status | Ending =>
+  status === "idle" ? (ended ?? status) : status;
+
+/** Adds the marks of an archived or damaged session to `word`. */
+export const withMarks = (word: string, { archived, damaged }: Summary): string =>
+  [word, archived && "archived", damaged > 0 && "damaged"].filter(Boolean).join(", ");
 
 /** Shortens a path to the folder's name, preceded by its parent's name if both fit. */
 function shortFolder(path: string): string {
@@ -46,8 +57,8 @@ export function sessionColumns(sessions: Summary[]): Column<Summary>[] {
   const profile = detail("PROFILE", (session) => session.profile);
   const status: Column<Summary> = {
     title: "STATUS",
-    value: statusOf,
-    style: (session) => STATUS_STYLES[session.status],
+    value: (session) => withMarks(stateOf(session), session),
+    style: (session) => STATE_STYLES[stateOf(session)],
   };
   return [
     { title: "ID", value: ({ id }) => id, style: () => "cyan" },
@@ -66,7 +77,7 @@ export function sessionColumns(sessions: Summary[]): Column<Summary>[] {
     ].filter(differs),
     // Omit the branch column across projects, whose branches are unrelated.
     ...(differs(project) ? [profile] : [branch, profile]).filter(differs).filter(isFilled),
-    ...(sessions.some((session) => statusOf(session) !== "idle") ? [status] : []),
+    ...(sessions.some((session) => !["idle", "answered"].includes(status.value(session))) ? [status] : []),
     { title: "UPDATED", value: ({ updatedAt }) => localTime(updatedAt) },
     { title: "MESSAGES", value: ({ messages }) => String(messages), right: true },
     {

@@ -2,7 +2,7 @@ import { localTime, usageLine } from "../../model/figures.js";
 import type { Summary } from "../../model/summary.js";
 import type { Output } from "../output.js";
 import { safeLine } from "../safe-text.js";
-import { isUsageUnknown, sessionColumns, statusOf } from "./session-columns.js";
+import { isUsageUnknown, sessionColumns, withMarks } from "./session-columns.js";
 import { type Column, printTable } from "./table.js";
 
 export function printSessions<S extends Summary>(
@@ -25,7 +25,8 @@ export function printSummary(out: Output, session: Summary, isEphemeral = false)
     scope: session.scope,
     title: session.title,
     "agent's title": session.agentTitle === session.title ? null : session.agentTitle,
-    status: statusOf(session),
+    status: withMarks(session.status, session),
+    ended: session.status === "running" ? null : session.ended,
     parent: session.parentId,
     "fork of": forkedFrom && `${forkedFrom.id}${forkedFrom.seq ? `, at record ${forkedFrom.seq}` : ""}`,
     profile: session.profile,

@@ -117,7 +117,7 @@ export const DESCRIPTIONS: Record<ToolName, Description> = {
       },
       this_project: { type: "boolean", description: "Leave out the sessions of other projects." },
       this_repo: { type: "boolean", description: "Only the worktrees of this git repository." },
-      since: text("From a date (2026-12-01), or for a time back (12h, 7d, 2w)."),
+      since: text("From a date (2026-12-01), a time back (12h, 7d, 2w), yesterday, a weekday or last week."),
       until: text("To the end of a date, or to a time back."),
       source: text("Only one agent's sessions, such as claude-code or codex."),
       model: text("Only sessions that used a model with this in its name."),
@@ -142,6 +142,19 @@ export const DESCRIPTIONS: Record<ToolName, Description> = {
       ],
     },
     advice: "finds snippets in the user's other sessions.",
+  },
+  read_session: {
+    about:
+      "Read a session that search_sessions found, from a match on: its messages, tool calls and results, a page at a time, with secrets masked.",
+    fields: {
+      session_id: text("From a search's reply."),
+      seq: whole("A match's seq, or a lower number to see what led to it. The start unless given.", 1),
+      query: sought("Plain text in that first message, to skip to if the message is long."),
+      cursor,
+      limit: whole("The most messages. 20 unless given.", 1, 50),
+    },
+    takes: { "": ["session_id", "seq?", "query?", ...PAGED] },
+    advice: "reads on from such a snippet, to see what was done next.",
   },
 };
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { TurnlogError, toTurnlogError } from "../../model/errors.js";
 import { isObject, type JsonObject, tryParse } from "../../model/json.js";
 import { clip } from "../../model/text.js";
-import { TOOL_ACTIONS, type ToolName, UNTRUSTED } from "../../model/tools.js";
+import { readsOtherSessions, TOOL_ACTIONS, type ToolName, UNTRUSTED } from "../../model/tools.js";
 import { grepArtifact, readArtifact } from "./artifacts.js";
 import { DESCRIPTIONS } from "./descriptions.js";
 import { history } from "./history.js";
@@ -74,7 +74,7 @@ function checkArguments(tool: ToolName, action: string, input: JsonObject): Tool
 }
 
 const IN_SESSION: Record<
-  Exclude<ToolName, "search_sessions">,
+  Exclude<ToolName, "search_sessions" | "read_session">,
   (session: ToolSession, request: ToolRequest) => object | Promise<object>
 > = { history, notes, read_artifact: readArtifact, grep_artifact: grepArtifact };
 
@@ -97,11 +97,10 @@ function answer(policy: ToolPolicy, host: ToolHost, { name, input, callId }: Cal
     throw wrong(`${what} is denied by the user's settings (${denial.by.key.join(".")}). Go on without it.`);
   }
   const request = { ...checkArguments(tool, action, fields), agent, callId };
-  if (tool !== "search_sessions")
-    return host.inSession(async (session) => IN_SESSION[tool](session, request));
-  if (!host.searchSessions)
+  if (!readsOtherSessions(tool)) return host.inSession(async (session) => IN_SESSION[tool](session, request));
+  if (!host.acrossSessions)
     throw new TurnlogError("not_found", "Only turnlog --mcp searches across sessions.");
-  return host.searchSessions(request);
+  return host.acrossSessions[tool](request);
 }
 
 export async function dispatch(policy: ToolPolicy, host: ToolHost, call: Call): Promise<ToolResult> {

@@ -32,7 +32,7 @@ export interface HistoryWindow {
 }
 
 /** Lists the windows, oldest first, without dropped or rewound messages and without undone compactions. */
-function outlineHistory(records: Records): HistoryWindow[] {
+export function outlineHistory(records: Records): HistoryWindow[] {
   const amended = new Map<number, { stored: number; shown: boolean }>();
   const undone = new Set<number | undefined>();
   const windows: HistoryWindow[] = [];
@@ -80,7 +80,7 @@ const headOf = (item: HistoryItem, { role }: RecordOf<"message">) => ({
 });
 
 /** Yields the items with their contents, oldest first. A result with no tool name gets its call's name. */
-function* withContents({ source }: ToolSession, items: HistoryItem[]) {
+export function* withContents({ source }: Pick<ToolSession, "source">, items: HistoryItem[]) {
   const tools = new ToolNames(() => []);
   function* noting(): Generator<SessionRecord> {
     for (const record of source.forwards()) {

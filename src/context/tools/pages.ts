@@ -29,7 +29,11 @@ export function findIn(text: string, query: string): { snippet: string; at: numb
 }
 
 /** Checks and creates cursors. A cursor is valid only for the same request and `version` of the data. */
-export function cursorsFor({ sessionId }: ToolSession, request: ToolRequest, version?: number): Cursors {
+export function cursorsFor(
+  { sessionId }: Pick<ToolSession, "sessionId">,
+  request: ToolRequest,
+  version?: number,
+): Cursors {
   const { agent, action, window_id, item_id, name, prefix, query, cursor } = request;
   const question = [sessionId, agent, action, window_id, item_id, name, prefix, query, version];
   const at = (place: string | number) =>

@@ -9,7 +9,13 @@ import { type Layer, mergeLayers } from "../../config/layers.js";
 import type { Settings } from "../../config/settings.js";
 import { TurnlogError } from "../../model/errors.js";
 import { checkedOnUse, type OptionsOf, text } from "../../model/options.js";
-import { DEFAULT_AGENT, TOOL_ACTIONS, TOOL_NAMES, type ToolName } from "../../model/tools.js";
+import {
+  DEFAULT_AGENT,
+  readsOtherSessions,
+  TOOL_ACTIONS,
+  TOOL_NAMES,
+  type ToolName,
+} from "../../model/tools.js";
 
 /** Returns the tool names to keep, or nothing to keep all. Names that were not in `tools` are ignored. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only looks has no return statement.
@@ -106,16 +112,22 @@ export function decidePolicy(settings: Settings, options: ToolOptions): ToolPoli
       throw wrong("A hook must return a list of tool names, or nothing. It cannot be async.");
     narrow(["hooks"], kept);
   }
+  // `read_session` reads on from a search's hit, so whatever hides or denies the search applies to it too.
+  const searchHiddenBy = hidden.get("search_sessions");
+  if (searchHiddenBy) hidden.set("read_session", searchHiddenBy);
   const grants = TOOL_NAMES.map((tool) => {
     const hiddenBy = hidden.get(tool);
-    return { tool, hiddenBy, denied: hiddenBy ? [] : denials(settings, agent, tool) };
+    const own = denials(settings, agent, tool);
+    const denied =
+      tool === "read_session" && own.length === 0 ? denials(settings, agent, "search_sessions") : own;
+    return { tool, hiddenBy, denied: hiddenBy ? [] : denied };
   });
   return { agent, grants };
 }
 
 /**
  * Decides the MCP server's policy. A project's settings may be a stranger's, and could override the user's
- * ban on `search_sessions`, so the user's own settings must grant that tool too.
+ * ban on reading other sessions, so the user's own settings must grant those tools too.
  */
 export function decideForServer(layers: Layer[], agent?: string): ToolPolicy {
   const policy = decidePolicy(mergeLayers(layers), { agent });
@@ -123,7 +135,7 @@ export function decideForServer(layers: Layer[], agent?: string): ToolPolicy {
   const strictness = (grant: Grant) => (grant.hiddenBy ? 2 : grant.denied.length);
   const grants = policy.grants.map((grant, index) => {
     const users = own.grants[index] ?? grant;
-    if (grant.tool !== "search_sessions" || strictness(users) <= strictness(grant)) return grant;
+    if (!readsOtherSessions(grant.tool) || strictness(users) <= strictness(grant)) return grant;
     const outside = (cause: Cause) => ({ ...cause, despiteProject: true });
     const denied = users.denied.map(({ action, by }) => ({ action, by: outside(by) }));
     return { ...users, hiddenBy: users.hiddenBy && outside(users.hiddenBy), denied };

@@ -11,8 +11,8 @@ export interface ToolSession {
 export interface ToolHost {
   /** Runs `work` on the session that is calling. */
   inSession<T>(work: (session: ToolSession) => Promise<T>): Promise<T>;
-  /** Runs `search_sessions`, the only tool that reads other sessions. Only the MCP server provides it. */
-  searchSessions?(request: ToolRequest): Promise<object>;
+  /** Runs the tools that read other sessions. Only the MCP server provides them. */
+  acrossSessions?: Record<"search_sessions" | "read_session", (request: ToolRequest) => Promise<object>>;
 }
 
 /** A call's validated arguments. Non-optional strings that the call did not give are "". */
@@ -36,6 +36,7 @@ export interface ToolArguments {
   branch?: string;
   role?: "user" | "assistant" | "tool";
   session_id?: string;
+  seq?: number;
   cursor?: string;
   limit?: number;
   offset?: number;

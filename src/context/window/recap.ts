@@ -3,6 +3,7 @@
  * extracted from the messages directly, because a model's summary loses nearly all such details.
  */
 
+import { isFailedReply } from "../../model/ending.js";
 import { asObject, asString } from "../../model/json.js";
 import {
   inputText,
@@ -77,13 +78,6 @@ function noteResult(recap: Recap, seq: number, call: ToolCallPart, result: ToolR
 function quote({ seq, stored }: WindowEntry, text: string, most: number): Quote {
   return text.length <= most ? { seq, text } : { seq, text: clip(text, most), id: referenceTo(stored, text) };
 }
-
-/**
- * Whether a reply stands for a request that failed or was cut off. Claude Code writes a rate limit or an API
- * error as a reply from the model `<synthetic>`, and pi keeps the part of a reply that it had received.
- */
-const isFailedReply = ({ extra }: WindowEntry): boolean =>
-  extra?.model === "<synthetic>" || extra?.stopReason === "error" || extra?.stopReason === "aborted";
 
 /** Returns `before` extended with the `leaving` messages. `next` is the first message that stays, if any. */
 export function extendRecap(before: Recap, leaving: readonly WindowEntry[], next?: WindowEntry): Recap {

@@ -18,7 +18,8 @@ import {
 import type { Facts, RecordBody, RecordOf, SessionRecord } from "../../model/records.js";
 import { isEdit } from "../../model/records.js";
 import type { UsageReport } from "../../model/usage.js";
-import { type SessionState, titleOf } from "../../sessions/state.js";
+import type { SessionState } from "../../sessions/state.js";
+import { titleOf } from "../../sessions/title.js";
 import { isBareCommand } from "../export/blocks.js";
 import { type CopiedSession, type Copy, mapFamily } from "../export/copy.js";
 import { isEmbedded, SHOWN_URL_CHARS } from "../export/html/markup.js";

@@ -72,3 +72,9 @@ export function outcome(result: ToolResultPart | undefined): string | undefined 
   if (!result) return "no result";
   return result.exitCode ? `exit ${result.exitCode}` : result.isError ? "error" : undefined;
 }
+
+/** Escapes text as one line that is literal in both Markdown and HTML. */
+export const markdownLine = (text: string): string =>
+  visible(text)
+    .replace(/\s+/g, " ")
+    .replace(/[\\<>&*[\]#|~`$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, (char) => `&#${char.charCodeAt(0)};`);

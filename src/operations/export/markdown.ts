@@ -8,7 +8,7 @@ import { isMedia, type MediaPart } from "../../model/message.js";
 import { type Block, blocksOf, capped, outputOf, SHOWN_CHARS, type ToolUse } from "./blocks.js";
 import { viewOf } from "./calls.js";
 import type { Copy } from "./copy.js";
-import { formatTime, maskingNote, outcome, sessionFacts, totals, visible } from "./labels.js";
+import { formatTime, markdownLine, maskingNote, outcome, sessionFacts, totals, visible } from "./labels.js";
 import { type Overview, overviewOf } from "./overview.js";
 
 /** Renderers with and without tables disagree on where a code span ends. Text must be harmless to both. */
@@ -49,17 +49,11 @@ function prose(text: string): string {
 const typed = (text: string): string =>
   /[\\<&*_[#|~`$]|^[ \t>+=-]|^\d+[.)]|[^\n]\n[^\n]/m.test(text) ? fenced(text) : prose(text);
 
-/** Escapes text as one line that is literal in both Markdown and HTML. */
-const inline = (text: string): string =>
-  visible(text)
-    .replace(/\s+/g, " ")
-    .replace(/[\\<>&*[\]#|~`$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])/g, (char) => `&#${char.charCodeAt(0)};`);
-
 const folded = (summary: string, body: string) =>
-  `<details>\n<summary>${inline(summary)}</summary>\n\n${body}</details>\n\n`;
+  `<details>\n<summary>${markdownLine(summary)}</summary>\n\n${body}</details>\n\n`;
 
 const attachment = ({ type, mediaType, url }: MediaPart) =>
-  `*(${inline([type, mediaType, url?.slice(0, 200)].filter(Boolean).join(", "))})*\n\n`;
+  `*(${markdownLine([type, mediaType, url?.slice(0, 200)].filter(Boolean).join(", "))})*\n\n`;
 
 function toolUse({ call, result }: ToolUse, copy: Copy, workdir?: string): string {
   const view = call && viewOf(call, workdir);
@@ -99,10 +93,10 @@ export function* markdown(copy: Copy): Generator<string> {
   for (const [index, session] of copy.sessions.entries()) {
     const overview = overviewOf(session);
     const note = maskingNote(overview);
-    yield `\n# ${index > 0 ? "Child session: " : ""}${inline(overview.title)}\n\n`;
+    yield `\n# ${index > 0 ? "Child session: " : ""}${markdownLine(overview.title)}\n\n`;
     if (note && index === 0) yield `**${note}**\n\n`;
     const facts = [...sessionFacts(overview), ...totals(overview)];
-    yield `${facts.map(([label, value]) => `- ${label}: ${inline(value)}\n`).join("")}\n`;
+    yield `${facts.map(([label, value]) => `- ${label}: ${markdownLine(value)}\n`).join("")}\n`;
     for (const block of blocksOf(overview)) yield render(block, copy, overview);
   }
 }

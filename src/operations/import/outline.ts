@@ -7,7 +7,7 @@ import type { Json } from "../../model/json.js";
 import { type Part, textOf } from "../../model/message.js";
 import { type Draft, isEdit, type SessionRecord } from "../../model/records.js";
 import { emptyFold, foldRecord } from "../../sessions/fold.js";
-import { titleOf } from "../../sessions/state.js";
+import { titleOf } from "../../sessions/title.js";
 import { entryHash } from "./line-reader.js";
 
 /** Omits tool output and image bytes, which may be in a blob on one side and inline on the other. */

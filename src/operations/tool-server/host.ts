@@ -2,7 +2,6 @@
 
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { findExactly } from "../../catalog/resolve.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Matches } from "../../catalog/text/find-text.js";
 import type { ToolHost, ToolRequest } from "../../context/tools/types.js";
@@ -17,6 +16,7 @@ import { agentFiles } from "../import/discover.js";
 import { importHooked } from "../import/hooked.js";
 import { search } from "../search.js";
 import { type CallingSession, callerOf, type Incoming } from "./caller.js";
+import { readSession, sessionNamed } from "./read-session.js";
 
 const ECHOED_CHARS = 1000;
 
@@ -27,21 +27,19 @@ function pageOf(found: Matches): object[] {
     source,
     workdir,
     updated_at: updatedAt,
-    matches: found.hits.flatMap(({ sessionId, role, snippet }) =>
-      sessionId === id ? [{ role, snippet }] : [],
+    matches: found.hits.flatMap(({ sessionId, seq, role, snippet }) =>
+      sessionId === id ? [{ seq, role, snippet }] : [],
     ),
   }));
   while (JSON.stringify(sessions).length > PAGE_CHARS) sessions.pop();
   return sessions;
 }
 
-/** The only tool that sees other sessions. It returns snippets, with no way to read further. */
+/** The `search_sessions` tool. It returns snippets, from which `read_session` reads on. */
 async function searchSessions(context: StoreContext, request: ToolRequest): Promise<object> {
   const { query, this_project, this_repo, session_id, since, until, limit = 10 } = request;
   context.catalog.beginOperation();
-  // The usual not-found error would quote session titles, which are not masked.
-  if (session_id !== undefined && findExactly(context.catalog, session_id).length !== 1)
-    throw new TurnlogError("not_found", '"session_id" names no session. Give one from an earlier search.');
+  if (session_id !== undefined) sessionNamed(context, session_id);
   const found = await search(context, query, {
     mask: true,
     allProjects: !this_project && !this_repo,
@@ -122,6 +120,9 @@ export function serverHosts(
       const id = fixed ?? (await sessionOf(incoming));
       return work({ sessionId: id, source: storedSource(home, id), notes: storedNotes(home, id) });
     },
-    searchSessions: (request) => searchSessions(context, request),
+    acrossSessions: {
+      search_sessions: (request) => searchSessions(context, request),
+      read_session: (request) => readSession(context, request),
+    },
   });
 }

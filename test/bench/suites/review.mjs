@@ -166,4 +166,14 @@ export default async function review(bench) {
     theirs: bench.emptyNode,
     limit: 5,
   });
+  // The corpus has one session for each hour, from the start of 2026.
+  const day = ["--digest", "--since", "2026-01-02", "--until", "2026-01-02"];
+  assert(JSON.parse(bench.turnlog([...day, "--json"]).stdout).sessions.length >= 24);
+  bench.compare({
+    work: `digest of a day's 24 sessions, among ${bench.corpus().sessions}`,
+    ours: () => bench.turnlog(day),
+    peer: NODE,
+    theirs: bench.emptyNode,
+    limit: 15,
+  });
 }
