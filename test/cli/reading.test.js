@@ -157,6 +157,7 @@ test("a list shows the columns that differ", async () => {
   feature.prompt("hello", { gitBranch: "feature" });
   const other = codex({ cwd: "/home/dev/site" });
   other.prompt("hello");
+  for (const session of [feature, other]) session.say("Hello.");
   const box = await imported(threeTurns(), feature, other);
   const list = (...flags) => box.ok(["--list-sessions", "--all-projects", ...flags]);
   expect(list()).toMatch(/^ID +NAME +AGENT +PROJECT +UPDATED.*\n.* codex +dev\/site /);

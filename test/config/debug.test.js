@@ -43,7 +43,7 @@ test("--debug agent and permissions say what removed each tool, and where that i
       { tool: "read_artifact", state: "allowed", by: null },
       { tool: "grep_artifact", state: "hidden", by: "agents.reviewer.tools", source: project },
       { tool: "search_sessions", state: "hidden", by: "tools.search_sessions", source: user },
-      { tool: "read_session", state: "hidden", by: "tools.search_sessions", source: user },
+      { tool: "read_session", state: "hidden", by: "agents.reviewer.tools", source: project },
     ],
   });
   expect(box.ok(["--debug", "permissions", "--agent", "reviewer"])).toMatch(

@@ -4,6 +4,7 @@ import { isObject, type Json } from "../../model/json.js";
 import { inputText, type Part, textOf } from "../../model/message.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
+import { isRecalled } from "../../model/tools.js";
 import type { Blobs } from "../../sessions/record-source.js";
 import { tryReadBlob } from "../../storage/blobs.js";
 import type { Home } from "../../storage/home.js";
@@ -39,6 +40,8 @@ function toolText(blobs: Blobs, part: Part): string[] {
     case "opaque":
       return readable(part.data);
     case "tool_result": {
+      // A reply from turnlog's own tools only copies stored text, and would be found in place of its source.
+      if (isRecalled(textOf(part.content))) return [];
       const whole = part.artifact && blobs(part.artifact.blob);
       return [
         whole?.toString() ?? textOf(part.content),
