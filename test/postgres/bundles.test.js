@@ -136,6 +136,20 @@ test("a later import supplies the blobs and the parent that an earlier one lacke
   expect(await database.messages(id)).toEqual(await files.messages(id));
 });
 
+test("a session that was read anew from its agent's file counts only the new reading's requests", async () => {
+  const { files, database } = await bothStores();
+  const session = await files.session("job");
+  const reply = (input) => ({ role: "assistant", content: "Done", usage: { input } });
+  const move = async () => database.import((await files.export("job", { out: "out" })).path);
+  await session.append(reply(100));
+  await move();
+  await session.appendDrafts(() => [{ type: "rewind", to: 1, cause: "reread" }]);
+  await session.append(reply(7));
+  await move();
+  expect((await database.usage()).total).toMatchObject({ requests: 1, input: 7 });
+  expect((await database.inspect("job")).usage).toEqual((await files.inspect("job")).usage);
+});
+
 test("a session too large for one statement arrives whole", async () => {
   const { box, files, database } = await bothStores();
   const session = await files.session("big");
@@ -182,6 +196,8 @@ test("agents' transcripts give the same usage as on files, and a file that has g
     },
   }));
   for (const store of [files, database]) await store.import(box.write("switching.jsonl", jsonl(switching)));
+  const onBranch = async (store) => (await store.list({ allProjects: true, branch: "main" })).total;
+  expect(await onBranch(database)).toBe(await onBranch(files));
   for (const by of ["day", "branch", "session"])
     expect((await database.usage({ by })).rows).toEqual((await files.usage({ by })).rows);
   expect((await database.usage({ by: "branch" })).rows).toContainEqual(

@@ -9,7 +9,7 @@ const counted = (histories: History[]) =>
 /** After an empty result, suggests how to fill an empty store or bring an outdated store up to date. */
 export async function offerSync(out: Output, store: Store): Promise<void> {
   if (!store.isOnDisk)
-    return out.note(`That is in the database at ${store.home}, which TURNLOG_DATABASE_URL names.`);
+    return out.note(`Looked in the database at ${store.home}, which TURNLOG_DATABASE_URL names.`);
   const { total } = await store.list({ allProjects: true, archived: "both", roots: false, limit: 0 });
   if (total > 0) {
     const waiting = counted(await store.unsynced());
