@@ -83,7 +83,8 @@ export function describeCheckpoint(
 ): CheckpointInfo {
   const { id, time, action, tool, files } = checkpoint;
   const origin = history.origins.get(id);
-  const undone = !history.stands(checkpoint);
+  const stands = history.stands(checkpoint);
+  const undone = !stands && !history.isPassedOver(checkpoint);
   const isNobodys = checkpoint.candidates !== undefined && checkpoint.unconfirmed;
   let lines: CheckpointInfo["lines"] = count ? { added: 0, removed: 0 } : null;
   const described = describeFiles(files, (change) => {
@@ -92,7 +93,7 @@ export function describeCheckpoint(
       lines && counted
         ? { added: lines.added + (counted.added ?? 0), removed: lines.removed + (counted.removed ?? 0) }
         : null;
-    const partly = !undone && history.standing(id, change.path) === "undone";
+    const partly = stands && history.standing(id, change.path) === "undone";
     return partly ? { ...counted, undone: true } : counted;
   });
   return {

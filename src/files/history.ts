@@ -10,6 +10,7 @@ import { TurnlogError } from "../model/errors.js";
 import {
   type Change,
   type Checkpoint,
+  isCaptured,
   type LedgerRecord,
   mayBelongTo,
   type PartialTarget,
@@ -32,6 +33,8 @@ interface Reversed {
   /** The paths that were reversed. Missing if the whole checkpoint was. */
   only?: Set<string>;
   left: Set<string>;
+  /** Whether the reversal changed no file. */
+  isEmpty: boolean;
 }
 
 /**
@@ -101,16 +104,16 @@ export class CheckpointHistory {
       if (record.type !== "checkpoint") continue;
       this.checkpoints.push(record);
       for (const id of record.targets ?? [])
-        this.#addReversal(record.id, record.partial?.find((part) => part.id === id) ?? { id });
+        this.#addReversal(record, record.partial?.find((part) => part.id === id) ?? { id });
       for (const part of record.foreign ?? []) {
         const id = ids.get(`${part.checkout} ${part.id}`);
-        if (id !== undefined) this.#addReversal(record.id, { ...part, id });
+        if (id !== undefined) this.#addReversal(record, { ...part, id });
       }
     }
   }
 
-  #addReversal(by: number, { id, only, left }: PartialTarget): void {
-    const reversed = { by, only: only && new Set(only), left: new Set(left) };
+  #addReversal({ id: by, files }: Checkpoint, { id, only, left }: PartialTarget): void {
+    const reversed = { by, only: only && new Set(only), left: new Set(left), isEmpty: files.length === 0 };
     this.#reversals.set(id, [...(this.#reversals.get(id) ?? []), reversed]);
   }
 
@@ -155,10 +158,23 @@ export class CheckpointHistory {
     return this.range(number, number)[0] as Checkpoint;
   }
 
-  standing(id: number, path: string): Standing {
-    const reversal = this.#reversals
+  #reversalOf(id: number, path: string): Reversed | undefined {
+    return this.#reversals
       .get(id)
       ?.find(({ by, only }) => (only?.has(path) ?? true) && this.standing(by, path) !== "undone");
+  }
+
+  /** Whether an undo moved past a checkpoint although none of its changes could be taken back. */
+  isPassedOver({ id, files }: Checkpoint): boolean {
+    const isLeft = ({ path }: Change) => this.standing(id, path) === "left";
+    return (
+      files.every((change) => isLeft(change) || this.#reversalOf(id, change.path)?.isEmpty) &&
+      files.some((change) => isLeft(change) || !isCaptured(change) || change.movedIn)
+    );
+  }
+
+  standing(id: number, path: string): Standing {
+    const reversal = this.#reversalOf(id, path);
     return reversal ? (reversal.left.has(path) ? "left" : "undone") : "stands";
   }
 

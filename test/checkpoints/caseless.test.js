@@ -36,6 +36,28 @@ describe.each([
     expect([readdirSync(box.cwd).includes("button.tsx"), box.read("button.tsx")]).toEqual([true, "button\n"]);
   });
 
+  test.each([
+    ["only respelled", () => {}, "Components"],
+    ["also edited", (box) => box.write("components/Inner/b.ts", "edited\n"), "components"],
+  ])(
+    "after one file of a folder is undone, whose others were %s, undo goes on",
+    async (_, edit, spelling) => {
+      const box = await create(FILES);
+      const before = box.tree();
+      await box.workspace.capture(() => box.write("button.tsx", "earlier\n"));
+      await box.workspace.capture(() => {
+        respell(box, "Components", "components");
+        box.write("components/a.ts", "edited\n");
+        edit(box);
+      });
+      await box.workspace.undo({ paths: ["components/a.ts"] });
+      expect(box.tree()).toHaveProperty([`${spelling}/a.ts`], before["Components/a.ts"]);
+      await box.workspace.undo();
+      await box.workspace.undo();
+      expect(box.tree()).toEqual(before);
+    },
+  );
+
   test("a rewind gives a name its spelling back", async () => {
     const box = await create(FILES);
     const before = box.tree();

@@ -37,6 +37,27 @@ test("edits are taken back after git has converted the files' line endings", asy
   expect(box.tree()).toEqual(converted);
 });
 
+test("a file that the agent rewrote with LF has one changed line, which is undone around a later edit", async () => {
+  const box = await convertingClone();
+  await box.agent("seq 20 | sed 's/^/line /; s/line 3$/three/' > a.txt");
+  expect(changedLines(box.json(["--changes", box.id]))).toEqual(["-line 3", "+three"]);
+  const { lines } = await box.workspace.blame("a.txt");
+  expect(lines.flatMap(({ text, sessionId }) => (sessionId ? [text] : []))).toEqual(["three"]);
+  box.person("git config core.autocrlf false");
+  expect(changedLines(box.json(["--changes", box.id]))).toHaveLength(40);
+
+  box.edit("a.txt", "line 10", "mine");
+  const edited = box.tree();
+  await box.workspace.undo();
+  expect(box.read("a.txt")).toBe(crlf(numbered(20).replace("line 10", "mine")));
+  await box.workspace.redo();
+  expect(box.tree()).toEqual(edited);
+  box.edit("a.txt", "three", "mine too");
+  expect(JSON.parse(box.run(["--undo", "--json"]).stdout).conflicts).toMatchObject([
+    { hunks: [{ line: 3 }] },
+  ]);
+});
+
 test("a conversion between two edits is no part of the session's changes, and moves no blame", async () => {
   const box = await convertingClone();
   box.write("c.txt", numbered(9));

@@ -1,5 +1,6 @@
 import { chmodSync, existsSync } from "node:fs";
 import { expect, test } from "vitest";
+import { githubToken } from "../redaction/fakes.js";
 import { numbered, project } from "../support/project.js";
 
 async function threeEdits() {
@@ -51,7 +52,10 @@ test("--skip-conflicts takes back what is clean and names the rest, which can be
     stderr: expect.stringContaining("skipped src/b.txt"),
   });
   expect(box.texts()).toBe("aminec");
-  expect(box.run(["--undo", "--skip-conflicts"]).status).toBe(3);
+  expect(box.run(["--undo", "--skip-conflicts"])).toMatchObject({
+    status: 3,
+    stderr: expect.not.stringContaining("--skip-conflicts"),
+  });
   box.write("src/b.txt", "B\n");
   box.ok(["--undo"]);
   expect(box.tree()).toEqual(box.before);
@@ -115,3 +119,23 @@ test("a folder that cannot be read now is a conflict that can be skipped", async
   box.ok(["--undo", "--path", "src"]);
   expect(box.tree()).toEqual(box.before);
 });
+
+test.each([
+  ["deleted", "rm conf.txt", []],
+  ["edited", "echo more >> conf.txt", ["--force"]],
+])(
+  "an undo that cannot restore a %s file with a scrubbed secret claims nothing",
+  async (_, command, flags) => {
+    const box = await project({ "conf.txt": `token=${githubToken("undo")}\n`, a: "old\n" });
+    await box.shell("echo new > a");
+    await box.shell(command);
+    box.ok(["--scrub-secrets", "--yes"]);
+    const undo = ["--undo", ...flags];
+    expect(box.run(undo)).toMatchObject({ status: 1, stdout: expect.stringMatching(/^No file was changed/) });
+    expect((await box.checkpoints()).filter(({ undone }) => undone)).toEqual([]);
+    expect(box.ok(["--redo"])).toMatch(/^No file was changed/);
+    box.run(undo);
+    expect(box.ok(["--undo"])).toMatch(/^Took back checkpoint 1/);
+    expect(box.read("a")).toBe("old\n");
+  },
+);

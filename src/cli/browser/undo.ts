@@ -10,7 +10,7 @@ import type { Summary } from "../../model/summary.js";
 import { plural, shellWord } from "../../model/text.js";
 import { isPresent } from "../../workspaces/root.js";
 import { printConflict, printPatch } from "../print/changes.js";
-import { wordingOf } from "../print/reversal.js";
+import { headlineOf, wordingOf } from "../print/reversal.js";
 import type { Browser } from "./browser.js";
 import { Pager } from "./pager.js";
 
@@ -79,6 +79,8 @@ export async function takeBack(
       "Nothing was done: the files have changed since you were asked. Look again.",
       "yellow",
     );
+  if (done.files.length + done.folders.length === 0)
+    return browser.say(browser.shown(headlineOf(done)), "yellow");
   browser.say(`${did} ${numbers}, changing ${plural(done.files.length, "file")}.`);
 }
 

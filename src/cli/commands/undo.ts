@@ -27,6 +27,7 @@ async function takeBack(
   return explainReversal(out, reversal, {
     nothing: verb ? `Nothing to ${verb}${options.turns ? " of those turns" : ""}${there}.` : noneStands,
     canNarrow: true,
+    skipConflicts: options.skipConflicts,
     env,
   });
 }

@@ -64,6 +64,18 @@ export function wordingOf({ action, targets }: Reversal) {
   return { ...verbs, numbers: numbered(ids), what: isRedo ? numbered(ids) : named(targets) };
 }
 
+/** Says what a reversal did, or would do. One that changes no file only moves the place of the next undo. */
+export function headlineOf(reversal: Reversal): string {
+  const { action, outcome, files, folders, skipped } = reversal;
+  const { did, would, what } = wordingOf(reversal);
+  const isDone = outcome === "done";
+  if (files.length + folders.length > 0) return `${isDone ? did : `This would ${would}`} ${what}.`;
+  const unchanged = `No file ${isDone ? "was" : "would be"} changed`;
+  if (skipped.length === 0) return `${unchanged}: there is nothing of ${what} to ${would}.`;
+  const next = isDone && action === "undo" ? " The next undo passes over it." : "";
+  return `${unchanged}: could not ${would} ${what}.${next}`;
+}
+
 export function printReversal(out: Output, reversal: Reversal): void {
   const { outcome, files, folders, conflicts, patch } = reversal;
   if (outcome === "conflict") {
@@ -78,8 +90,7 @@ export function printReversal(out: Output, reversal: Reversal): void {
     out.line(`That was done already, as checkpoint ${reversal.id}. Nothing more was changed.`);
     return;
   }
-  const { did, would, what } = wordingOf(reversal);
-  out.line(`${outcome === "done" ? did : `This would ${would}`} ${what}.`);
+  out.line(headlineOf(reversal));
   const overwritten = new Set(conflicts.map(({ path }) => path));
   const folderRows = folders.map((folder) => ({ ...folder, path: `${folder.path}/`, merged: false }));
   for (const file of [...files, ...folderRows]) {
@@ -95,15 +106,27 @@ export function printReversal(out: Output, reversal: Reversal): void {
   if (patch) printPatch(out, `\n${patch}`);
 }
 
-function explainConflict(out: Output, reversal: Reversal, canNarrow: boolean): void {
+interface Circumstances {
+  /** The message to print if there was no checkpoint to reverse. */
+  nothing: string;
+  /** Whether the command takes `--skip-conflicts` and `--path`. */
+  canNarrow: boolean;
+  skipConflicts?: boolean;
+  env: Env;
+}
+
+function explainConflict(out: Output, reversal: Reversal, how: Circumstances): void {
   const { doing, what } = wordingOf(reversal);
   const harm = reversal.conflicts.some(({ git }) => git)
     ? "undo what git did, behind its back"
     : "erase later edits";
   out.note(`turnlog: No file was changed: ${doing} ${what} would ${harm}.`);
-  if (canNarrow) out.note("Pass --skip-conflicts to take back only the rest, or --path P to choose files.");
+  if (how.skipConflicts) out.note("Every file has a conflict. Resolve them by hand.");
+  else if (how.canNarrow)
+    out.note("Pass --skip-conflicts to take back only the rest, or --path P to choose files.");
   else out.note("To take back only some files, and no messages: turnlog --undo --turn --skip-conflicts");
-  out.note("Or pass --force to overwrite them. They are saved first, and --redo brings them back.");
+  const force = how.skipConflicts ? "--force instead" : "--force";
+  out.note(`Or pass ${force} to overwrite them. They are saved first, and --redo brings them back.`);
 }
 
 function explainNoChange(out: Output, reversal: Reversal): void {
@@ -111,7 +134,7 @@ function explainNoChange(out: Output, reversal: Reversal): void {
   const result = reversal.action === "redo" ? "stays undone" : "still stands";
   const advice = reversal.targets.some(({ foreignRoot }) => foreignRoot)
     ? "Its changes are not in this checkout: merge or pull them first, or choose others with --turns."
-    : "If it was made on another branch, switch to that first.";
+    : "If it was made on another branch, switch to that first. If the files are back already, --force passes over it.";
   out.note(`${doing} back ${wordingOf(reversal).what} would change no file here, so it ${result}. ${advice}`);
 }
 
@@ -158,15 +181,8 @@ function explainFailedHooks(out: Output, { action, targets }: Reversal, env: Env
   }
 }
 
-/**
- * Prints warnings and advice to stderr, and returns the exit code. `how.nothing` is the message to print if
- * there was no checkpoint to reverse.
- */
-export function explainReversal(
-  out: Output,
-  reversal: Reversal,
-  how: { nothing: string; canNarrow: boolean; env: Env },
-): number {
+/** Prints warnings and advice to stderr, and returns the exit code. */
+export function explainReversal(out: Output, reversal: Reversal, how: Circumstances): number {
   const { outcome, targets, files, folders, skipped, skippedConflicts, git, elsewhere } = reversal;
   for (const { path, reason, cause } of skipped)
     out.note(`turnlog: warning: ${path} ${cause ? "was left as it is" : "cannot be taken back"}: ${reason}.`);
@@ -185,7 +201,7 @@ export function explainReversal(
   else if (outcome === "nothing") explainNoChange(out, reversal);
   explainEarlier(out, reversal.earlier);
   explainFailedHooks(out, reversal, how.env);
-  if (outcome === "conflict") explainConflict(out, reversal, how.canNarrow);
+  if (outcome === "conflict") explainConflict(out, reversal, how);
   if (outcome === "unconfirmed") explainUnconfirmed(out, reversal);
   if (outcome === "stale")
     out.note(

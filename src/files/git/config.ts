@@ -1,4 +1,4 @@
-/** Reads the git settings that decide which files are ignored, from the files that git-config(1) lists. */
+/** Reads the git settings that decide which files are ignored or converted, from the files that git-config(1) lists. */
 import { readFileSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { Env } from "../../config/settings.js";
@@ -109,10 +109,13 @@ function readSettings(files: string[], user: GitUser, git: GitFolders | undefine
   return files.flatMap((file) => withIncludes(file, 0));
 }
 
-/** Returns the settings in force in the worktree `top`. Without `git`, only the user's settings count. */
-export function ignoreSettings(top: string, git: GitFolders | undefined, user: GitUser): IgnoreSettings {
+const userFolderOf = ({ env, userHome }: GitUser) =>
+  join(env.XDG_CONFIG_HOME || join(userHome, ".config"), "git");
+
+/** Returns the value of each setting. Without `git`, only the user's settings count. */
+function settingsInForce(git: GitFolders | undefined, user: GitUser): Map<string, string> {
   const { env, userHome } = user;
-  const userFolder = join(env.XDG_CONFIG_HOME || join(userHome, ".config"), "git");
+  const userFolder = userFolderOf(user);
   const system = env.GIT_CONFIG_SYSTEM === undefined ? SYSTEM_FILES : [env.GIT_CONFIG_SYSTEM];
   const global =
     env.GIT_CONFIG_GLOBAL === undefined
@@ -126,10 +129,20 @@ export function ignoreSettings(top: string, git: GitFolders | undefined, user: G
     if (key === undefined) break;
     values.set(key.toLowerCase(), env[`GIT_CONFIG_VALUE_${index}`] ?? "");
   }
+  return values;
+}
+
+/** Whether git stores a repository's text files with LF, whichever line endings they have on disk. */
+export const convertsLineEndings = (git: GitFolders, user: GitUser): boolean =>
+  isTrue(settingsInForce(git, user).get("core.autocrlf"));
+
+/** Returns the ignore settings of the worktree `top`. */
+export function ignoreSettings(top: string, git: GitFolders | undefined, user: GitUser): IgnoreSettings {
+  const values = settingsInForce(git, user);
   return {
     excludesFile: resolve(
       top,
-      expandHome(values.get("core.excludesfile") ?? join(userFolder, "ignore"), user),
+      expandHome(values.get("core.excludesfile") ?? join(userFolderOf(user), "ignore"), user),
     ),
     ignoreCase: isTrue(values.get("core.ignorecase")),
     hashBytes: values.get("extensions.objectformat") === "sha256" ? 32 : 20,

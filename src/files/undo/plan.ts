@@ -270,9 +270,14 @@ class Planner {
     const earlier = before.kind === "file" ? blobs.read(before.blob) : Buffer.alloc(0);
     if ([left, present, earlier].some(isBinary)) return [];
     if (before.kind !== "file") return this.#masked(editsSince(left, present), [left, present]);
-    const merged = mergeBack(left, present, earlier);
+    // If the checkpoint converted the line endings, convert them back first, or every line would conflict.
+    const ending = lineEndingOf(earlier);
+    const isConverted = ending !== undefined && ![undefined, ending].includes(lineEndingOf(left));
+    const asEarlier = (bytes: Buffer) => (isConverted ? withLineEnding(bytes, ending) : bytes);
+    const versions = [asEarlier(left), asEarlier(present), earlier] as const;
+    const merged = mergeBack(...versions);
     return Array.isArray(merged)
-      ? this.#masked(merged, [left, present, earlier])
+      ? this.#masked(merged, [...versions])
       : { ...now, blob: blobs.add(merged), mode: before.mode };
   }
 

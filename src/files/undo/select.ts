@@ -3,7 +3,7 @@
 import { TurnlogError } from "../../model/errors.js";
 import { checkedRange, type NumberRange } from "../../model/options.js";
 import { foldName } from "../../workspaces/spelling.js";
-import { type Action, type Change, type Checkpoint, foldersAbove } from "../entries.js";
+import { type Action, type Change, type Checkpoint, foldersAbove, sameState } from "../entries.js";
 import type { CheckpointHistory, TargetChange } from "../history.js";
 
 export type ReversalRequest = {
@@ -25,6 +25,8 @@ export interface Selection {
   targets: Checkpoint[];
   changes: TargetChange[];
 }
+
+type Disk = { readonly ignoresCase: boolean };
 
 export const isUnder = (path: string, folders: string[]): boolean =>
   folders.some((folder) => folder === "" || path === folder || path.startsWith(`${folder}/`));
@@ -61,13 +63,38 @@ export function renamesIn(changes: TargetChange[]): [to: TargetChange, from: Tar
   });
 }
 
+/**
+ * On a disk that ignores case, a folder cannot get its spelling back for only some of its files. So the other
+ * files are chosen too if they were only respelled. Otherwise the folder keeps its present spelling.
+ */
+function respellWholeFolders(chosen: Set<TargetChange>, changes: TargetChange[]): void {
+  const byName = new Map<string, TargetChange[]>();
+  for (const each of changes) {
+    const name = `${each.change.at}/${foldName(each.change.path)}`;
+    byName.set(name, [...(byName.get(name) ?? []), each]);
+  }
+  const isRespelling = ([a, b]: TargetChange[]) =>
+    a && b && sameState(a.change.before, b.change.after) && sameState(a.change.after, b.change.before);
+  const isChosenFolder = (each: TargetChange) =>
+    chosen.has(each) && [each.change.before.kind, each.change.after.kind].includes("folder");
+  for (const [folder, pair] of byName) {
+    if (!isRespelling(pair) || !pair.some(isChosenFolder)) continue;
+    const others = [...byName].flatMap(([name, group]) =>
+      name.startsWith(`${folder}/`) && !group.some((each) => chosen.has(each)) ? [group] : [],
+    );
+    if (others.every(isRespelling)) for (const each of [...pair, ...others.flat()]) chosen.add(each);
+    else for (const each of pair) chosen.delete(each);
+  }
+}
+
 /** Keeps the changes under `paths`, plus renamed files' old paths and created or deleted parent folders. */
-function narrowTo(paths: string[], changes: TargetChange[]): TargetChange[] {
+function narrowTo(paths: string[], changes: TargetChange[], disk: Disk): TargetChange[] {
   const chosen = new Set(changes.filter(({ change }) => isUnder(change.path, paths)));
   for (const [to, from] of renamesIn(changes)) if (chosen.has(to)) chosen.add(from);
   const needed = new Set([...chosen].flatMap(({ change }) => foldersAbove(change.path)));
   const isFolder = ({ before, after }: Change) => [before.kind, after.kind].sort().join() === "absent,folder";
   for (const each of changes) if (needed.has(each.change.path) && isFolder(each.change)) chosen.add(each);
+  if (disk.ignoresCase) respellWholeFolders(chosen, changes);
   return changes.filter((each) => chosen.has(each));
 }
 
@@ -103,7 +130,11 @@ function checkIsSelfContained(history: CheckpointHistory, range: Checkpoint[]): 
  * Yields the candidate selections for a request, best first. Only an undo has several, so that the caller can
  * move on to an older write if the newer one changed only files that undo must skip.
  */
-export function* selections(history: CheckpointHistory, request: ReversalRequest): Generator<Selection> {
+export function* selections(
+  history: CheckpointHistory,
+  request: ReversalRequest,
+  disk: Disk,
+): Generator<Selection> {
   const { session, paths } = request;
   const named = namedBy(history, request);
   const isNamed = new Set(named);
@@ -123,7 +154,7 @@ export function* selections(history: CheckpointHistory, request: ReversalRequest
         .filter((change) => isWanted(checkpoint, change))
         .map((change) => ({ checkpoint, change })),
     );
-    return { action, targets, changes: paths ? narrowTo(paths, changes) : changes };
+    return { action, targets, changes: paths ? narrowTo(paths, changes, disk) : changes };
   };
 
   const inScope = (session === undefined ? history.checkpoints : checkpointsOf(session, history))

@@ -88,7 +88,7 @@ async function choose(
 ): Promise<Selection & Decision & { passed: Checkpoint[] }> {
   const passed: Checkpoint[] = [];
   const passedLeft = new Map<TargetChange, Skipped>();
-  for (const selection of selections(history, request)) {
+  for (const selection of selections(history, request, ledger.spellings)) {
     const decision = await decideUndo(ledger, history, selection.changes, options);
     if (request.action !== "undo" || request.paths || request.includes || !isBackgroundOnly(decision))
       return { ...selection, ...decision, left: new Map([...passedLeft, ...decision.left]), passed };

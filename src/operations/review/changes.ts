@@ -4,6 +4,7 @@ import { BranchFinder } from "../../catalog/branch-finder.js";
 import type { StoreContext } from "../../catalog/store-context.js";
 import type { Checkpoint } from "../../files/entries.js";
 import { type CheckpointSource, historyOf } from "../../files/foreign.js";
+import { convertsLineEndings } from "../../files/git/config.js";
 import type { AgentWrite } from "../../files/git/own-changes.js";
 import { type Checkout, readLedger } from "../../files/ledger.js";
 import { PATHS, STAT } from "../../files/options.js";
@@ -33,9 +34,11 @@ import { findTranscript } from "../../sessions/transcript.js";
 import { turnsBackwards } from "../../sessions/turns.js";
 import type { Home } from "../../storage/home.js";
 import { finderIfMasking } from "../../workspaces/environment.js";
+import { gitFolders } from "../../workspaces/git.js";
+import { worktreeAround } from "../../workspaces/root.js";
 import { type ChangedFile, joinPatches, type Patched, partialPatch, wholePatch } from "./changed-files.js";
 import { standingChanges, type Work, withAncestors, workInWorkspace, workOfSession } from "./find-work.js";
-import { netChanges } from "./net.js";
+import { netChanges, withoutConversions } from "./net.js";
 import { replayEdits } from "./replay-edits.js";
 import { below, type CalledEdit } from "./transcript-edits.js";
 
@@ -78,8 +81,8 @@ export interface Changes extends Patched {
 }
 
 type PathFilter = (path: string) => boolean;
-/** `stat` leaves the patches out, and `find` masks them. */
-type PatchStyle = { stat?: boolean; find?: SecretFinder };
+/** `stat` leaves the patches out, `find` masks them, and `autocrlf` leaves out conversions of line endings. */
+type PatchStyle = { stat?: boolean; find?: SecretFinder; autocrlf?: boolean };
 type SomeWork = Pick<Work, "writes" | "edits" | "blobs">;
 
 export interface TurnOfWork {
@@ -141,7 +144,7 @@ class TurnFinder {
 function patchesOf(
   { writes, edits, blobs }: SomeWork,
   wanted: PathFilter,
-  { stat, find }: PatchStyle,
+  { stat, find, autocrlf }: PatchStyle,
 ): Patched {
   const { whole, partly } = replayEdits(edits, blobs);
   const unconfirmed = new Set(
@@ -149,10 +152,11 @@ function patchesOf(
       checkpoint.unconfirmed && !undone ? [change.path] : [],
     ),
   );
+  const standing = standingChanges(writes);
   const patches = [
     ...partly.filter(({ path }) => wanted(path)).map((known) => partialPatch(known, find)),
     ...netChanges(whole, blobs, wanted).map((net) => wholePatch(net, blobs, false, find)),
-    ...netChanges(standingChanges(writes), blobs, wanted).map((net) =>
+    ...netChanges(autocrlf ? withoutConversions(standing, blobs) : standing, blobs, wanted).map((net) =>
       wholePatch(net, blobs, !unconfirmed.has(net.path), find),
     ),
   ];
@@ -278,7 +282,10 @@ export async function changes(
     options.branch === undefined ? inTime : onBranches(context, inTime, valuesOf(options.branch));
   const part = { ...chosen, writes: chosen.writes.filter((write) => !contested.has(write)) };
   const wanted = pathTest(here, work.root, options.paths);
+  const { userHome } = context.places;
+  const git = work.root === null ? undefined : gitFolders(worktreeAround(work.root, userHome));
   const style = {
+    autocrlf: git && convertsLineEndings(git, { userHome, env: context.env }),
     stat: options.stat,
     find: options.stat ? undefined : await finderIfMasking(context, options, work.root ?? undefined),
   };

@@ -107,6 +107,26 @@ function followRenames(paths: Map<string, Change[]>, blobs: BlobBatch): void {
   }
 }
 
+/** Restates with LF every version of a file whose line endings a change converted, as `core.autocrlf` does. */
+export function withoutConversions(changes: Change[], blobs: BlobBatch): Change[] {
+  const endingOf = (state: FileState) =>
+    state.kind === "file" ? lineEndingOf(blobs.read(state.blob)) : undefined;
+  const converts = ({ before, after }: Change) => {
+    const endings = [before, after].map(endingOf);
+    return endings.includes("\n") && endings.includes("\r\n");
+  };
+  const converted = new Set(changes.filter(converts).map(({ path }) => path));
+  const withLf = (state: FileState): FileState =>
+    state.kind === "file"
+      ? { ...state, blob: blobs.add(withLineEnding(blobs.read(state.blob), "\n")) }
+      : state;
+  return changes.map((change) =>
+    converted.has(change.path)
+      ? { ...change, before: withLf(change.before), after: withLf(change.after) }
+      : change,
+  );
+}
+
 /** Returns one net change for each wanted path whose final state differs from its first. */
 export function netChanges(
   changes: Change[],
