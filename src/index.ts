@@ -6,6 +6,7 @@ export type { SessionOptions } from "./api/open-session.js";
 export type { CloseOptions, Session } from "./api/session.js";
 export { type Masker, openStore, type Scope, type Store } from "./api/store.js";
 export type { Workspace } from "./api/workspace.js";
+export type { Erased } from "./catalog/session-storage.js";
 export type { Found, Hit, Matches } from "./catalog/text/find-text.js";
 export type { GivenSettings } from "./config/layers.js";
 export type { Summarizer } from "./context/compaction.js";

@@ -14,7 +14,8 @@ import type { OpenTranscript } from "../sessions/open-transcript.js";
 import { storedBlobs } from "../sessions/record-source.js";
 import { makeOwnFolder } from "../storage/own-folder.js";
 import { pace } from "../storage/pace.js";
-import { registerWorkspace } from "../workspaces/registry.js";
+import { recordFacts } from "../storage/store-log.js";
+import { memberFact, registerWorkspace } from "../workspaces/registry.js";
 import { isPresent, realPath } from "../workspaces/root.js";
 import { Session } from "./session.js";
 
@@ -139,6 +140,8 @@ export async function openSession(
         storage.isOnDisk ? storedBlobs(home) : undefined,
       );
       transcript.append([header]);
+      if (scope !== undefined && workdir && !dryRun)
+        await recordFacts(home, () => [memberFact(home, id, scope, workdir)]);
       return new Session(context, transcript, settings, workdir, { dryRun });
     }
     if (workdir && isPresent(workdir)) await registerWorkspace(home, context.rootOf(workdir));

@@ -2,6 +2,7 @@
 
 import type { StoreContext } from "../catalog/store-context.js";
 import type { ErrorCode, Hint, Warning } from "../model/errors.js";
+import type { DryRunOption } from "../model/options.js";
 import type { DeleteOptions } from "../operations/delete.js";
 import type { DigestOptions } from "../operations/digest/digest.js";
 import type { LimitsOptions } from "../operations/limits.js";
@@ -22,6 +23,8 @@ const QUERIES = {
   // Deleting is slow because it rewrites the index, so that none of the session's words remain there.
   delete: async (context: StoreContext, session: string, options: DeleteOptions) =>
     (await import("../operations/delete.js")).deleteSession(context, session, options),
+  erase: async (context: StoreContext, options: DryRunOption) =>
+    (await import("../operations/erase.js")).erase(context, options),
 };
 
 export type QueryName = keyof typeof QUERIES;

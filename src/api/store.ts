@@ -1,5 +1,6 @@
 import type { PROJECT_OPTIONS } from "../catalog/filter.js";
 import { findSession } from "../catalog/find-session.js";
+import type { Erased } from "../catalog/session-storage.js";
 import type { StoreParts } from "../catalog/store-context.js";
 import { needsDisk, StoreContext } from "../catalog/store-context.js";
 import type { Found } from "../catalog/text/find-text.js";
@@ -322,6 +323,14 @@ export class Store {
   /** Deletes a session and its descendants, and returns them. The start of a name never matches here. */
   delete(session: string, options: DeleteOptions = {}): Promise<Deleted> {
     return this.#runAnywhere(() => ask(this.context, "delete", session, options));
+  }
+
+  /** @internal The body of a scope's `erase`. It is static so that the whole store has no such method. */
+  static erase(scoped: Store, options: DryRunOption = {}): Promise<Erased> {
+    return scoped.#runAnywhere(async () => {
+      (await import("../operations/erase.js")).checkErasable(scoped.context, options);
+      return ask(scoped.context, "erase", options);
+    });
   }
 
   /** Archives or deletes old sessions. With no `action`, it only reports which sessions qualify. */
@@ -685,6 +694,8 @@ export async function storeOn(
 
 /** One tenant's part of a store. It sees and changes only its own sessions. Ids and names match exactly. */
 export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHODS)[number]> & {
+    /** Removes all that this scope has, for good. Removes nothing while one of its sessions is running. */
+    erase(options?: DryRunOption): Promise<Erased>;
     /** @internal */
     read: Store["read"];
   };
@@ -692,5 +703,16 @@ export type Scope = { readonly name: string } & Pick<Store, (typeof SCOPE_METHOD
 /** Exposes `SCOPE_METHODS` and `read` of `narrowed`, a store whose catalog is limited to the scope. */
 function scopeOf(name: string, narrowed: Store): Scope {
   const verbs = [...SCOPE_METHODS, "read" as const].map((verb) => [verb, narrowed[verb].bind(narrowed)]);
-  return Object.freeze({ name, ...Object.fromEntries(verbs) });
+  const erase = (options?: DryRunOption) => Store.erase(narrowed, options);
+  const scope = Object.freeze({ name, ...Object.fromEntries(verbs), erase });
+  storesOfScopes.set(scope, narrowed);
+  return scope;
+}
+
+const storesOfScopes = new WeakMap<object, Store>();
+
+/** @internal Returns an object that is the same for an open store and all its scopes, to key a cache by. */
+export function storeIdentity(storeOrScope: object): object {
+  const store = storesOfScopes.get(storeOrScope) ?? storeOrScope;
+  return store instanceof Store ? store.context.home : store;
 }

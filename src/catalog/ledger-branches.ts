@@ -107,3 +107,10 @@ export function branchSightings(home: Home, db: Database): Map<string, Sighting[
   }
   return sightings;
 }
+
+/** Removes all that was read from these workspaces' ledgers. */
+export function forgetBranches(db: Database, workspaces: string[]): void {
+  for (const id of workspaces)
+    for (const table of ["ledgers", "ledger_branches", "ledger_sightings"])
+      db.run(`DELETE FROM ${table} WHERE workspace = ?`, id);
+}

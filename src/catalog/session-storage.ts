@@ -39,6 +39,25 @@ export interface Removed {
   experiences: Experience[];
 }
 
+/** What the erasure of a scope removed, or would remove, and what it had to leave. */
+export interface Erased {
+  /** The ids of the sessions. */
+  sessions: string[];
+  blobs: number;
+  experiences: number;
+  /** How many requests of ephemeral sessions had their usage stored. */
+  ephemeralRequests: number;
+  /** The folders whose checkpoints were removed. Their files are untouched. */
+  workspaces: string[];
+  /** The folders whose checkpoints stay, without the scope's prompts, because others have worked there too. */
+  sharedWorkspaces: string[];
+  /** The ids of sessions that stay because they are too damaged to show which scope they are in. */
+  unreadable: string[];
+  /** The remotes that have, or may have, a copy, each with the command that removes it. */
+  remotes: { remote: string; message: string; command: string }[];
+  dryRun: boolean;
+}
+
 export interface RemoveOptions {
   dryRun: boolean;
   experiences: "keep" | "cleanup" | undefined;
@@ -109,6 +128,8 @@ export interface SessionStorage {
   addEphemeralUsage(requests: EphemeralUsage[]): Promise<void>;
   /** Deletes a `family`. Deletes nothing if any of its sessions is running. */
   remove(family: Summary[], options: RemoveOptions): Promise<Removed>;
+  /** Deletes all that this storage's own scope has. Deletes nothing if any of its sessions is running. */
+  erase(scope: string, dryRun: boolean): Promise<Erased>;
 
   /** Closes the whole store's index or connections. */
   close(): Promise<void>;

@@ -10,6 +10,7 @@ import type { SessionStorage } from "./session-storage.js";
 export interface OpenSession {
   /** False once the session has begun to close. */
   readonly isOpen: boolean;
+  summary(): Summary;
   withFacts<T>(work: (writer: FactWriter) => T | Promise<T>): Promise<T>;
   close(): Promise<void>;
 }

@@ -89,3 +89,6 @@ export const allLabels = (db: Database): Pick<Summary, "id" | "name" | "title" |
     "json_object('id', id, 'name', name, 'title', summary ->> 'title', 'agentTitle', summary ->> 'agentTitle')",
     "(SELECT * FROM sessions ORDER BY updated DESC)",
   );
+
+/** Returns every session of every scope, even the unreadable ones. */
+export const everySummary = (db: Database): Summary[] => summariesWhere(db, "ORDER BY id");

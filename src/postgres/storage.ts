@@ -14,6 +14,7 @@ import {
 } from "../catalog/resolve.js";
 import type {
   EphemeralUsage,
+  Erased,
   ListPage,
   NewFork,
   Removed,
@@ -315,6 +316,16 @@ export class DatabaseStorage implements SessionStorage {
       FROM ${schema}.blobs WHERE ${chosen}`);
     if (!dryRun) await this.#delete(ids);
     return { blobs: size?.blobs ?? 0, bytes: size?.bytes ?? 0, experiences: [] };
+  }
+
+  async erase(scope: string, dryRun: boolean): Promise<Erased> {
+    const { query, schema } = this.#connection;
+    const sessions = await this.all();
+    const ephemeralRequests = (await this.ephemeralUsage()).length;
+    const { blobs } = await this.remove(sessions, { dryRun, experiences: "cleanup" });
+    if (!dryRun) await query(sql`DELETE FROM ${schema}.ephemeral_usage WHERE scope = ${scope}`);
+    const onlyOnDisk = { experiences: 0, workspaces: [], sharedWorkspaces: [], unreadable: [], remotes: [] };
+    return { sessions: sessions.map(({ id }) => id), blobs, ephemeralRequests, ...onlyOnDisk, dryRun };
   }
 
   /** Deletes all the sessions or none. Waits a moment for their writers to finish, as opening one does. */

@@ -1,8 +1,10 @@
 /** `store.log`: the log of store-wide facts, such as workspaces' paths and deleted sessions. */
 
 import { existsSync } from "node:fs";
+import { sha256 } from "../model/ids.js";
 import { FORMAT_VERSION } from "../model/records.js";
 import type { UsageReport } from "../model/usage.js";
+import { viewing } from "./file-view.js";
 import { writeAtomically } from "./files.js";
 import { checkVersion } from "./format-version.js";
 import { framed } from "./framed.js";
@@ -68,10 +70,17 @@ export type StoreFact =
   /** A saved lesson about the project at `path`. The text is in the blob, so that forgetting can erase it. */
   | { type: "experience"; id: string; path: string; sessionId?: string; blobs: [string] }
   | { type: "forgotten"; id: string }
+  /** A session of a scope that has no transcript to show this: it was deleted, or is ephemeral. */
+  | { type: "member"; id: string; tenant: string; workdir?: string }
+  /** A scope was erased, with the workspaces and `checkout` records that have these ids. */
+  | { type: "erased"; tenant: string; workspaces: string[]; checkouts: string[] }
   /** The usage of one model request by an ephemeral session, which has no transcript to record it in. */
   | { type: "usage"; session: string; workdir: string; scope?: string; usage: UsageReport };
 
 export type StoreRecord = StoreFact & { seq: number; time: string };
+
+/** Returns the hash that stands for a scope in records that outlive the scope's erasure. */
+export const tenantKey = (scope: string): string => sha256(`scope ${scope}`).slice(0, 32);
 
 /** Writes the store's `.gitignore`. Lists only turnlog's names, since the folder may have other files. */
 export function keepFromGit({ paths }: Home): void {
@@ -114,6 +123,25 @@ function appendFacts(home: Home, facts: StoreFact[]): void {
 export function recordFacts(home: Home, decide: () => StoreFact[]): Promise<void> {
   const { storeLog, storeLogLock } = home.paths;
   return holding(acquire(storeLogLock, { what: storeLog }), () => appendFacts(home, decide()));
+}
+
+/** Replaces the log. `change` returns a record's new form, or undefined to drop it. */
+export function rewriteStoreLog(
+  home: Pick<Home, "paths">,
+  change: (record: StoreRecord) => StoreRecord | undefined,
+  changeDamage = (bytes: Buffer): Buffer => bytes,
+): Promise<void> {
+  const { storeLog, storeLogLock, staging } = home.paths;
+  return holding(acquire(storeLogLock, { what: storeLog }), () => {
+    const pieces = viewing(storeLog, (view) =>
+      Array.from(framed.read(view, 0, view.size), (item) => {
+        if (item.kind !== "record") return changeDamage(view.bytes(item.offset, item.end - item.offset));
+        const record = change(item.record as StoreRecord);
+        return record ? framed.encode(record) : [];
+      }),
+    );
+    writeAtomically(storeLog, Buffer.concat(pieces.flat()), { flush: true, staging });
+  });
 }
 
 export function repairStoreLog(home: Home): Promise<void> {

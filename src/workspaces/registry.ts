@@ -15,7 +15,7 @@ import type { Home } from "../storage/home.js";
 import { workspaceLayout } from "../storage/layout.js";
 import { makeOwnFolder } from "../storage/own-folder.js";
 import type { CheckoutFact, StoreRecord } from "../storage/store-log.js";
-import { recordFacts, type StoreFact, storeRecords } from "../storage/store-log.js";
+import { recordFacts, type StoreFact, storeRecords, tenantKey } from "../storage/store-log.js";
 import type { LocalCheckout } from "./git.js";
 import { cloneKeys, isShallow, localCheckout, worktreeAddedAt } from "./git.js";
 import { isWithin, realPath } from "./root.js";
@@ -82,6 +82,14 @@ function place(registry: Registry, record: Extract<StoreRecord, { type: "workspa
 /** Returns the root of every workspace by its id, including displaced and pulled ones. A local root wins. */
 export const allRoots = ({ pulled, displaced, paths }: Registry): Map<string, string> =>
   new Map([...pulled, ...displaced, ...paths]);
+
+/** Returns the fact by which the erasure of `scope` finds what a session with no transcript has left. */
+export const memberFact = (home: Home, id: string, scope: string, workdir: string | null): StoreFact => ({
+  type: "member",
+  id,
+  tenant: tenantKey(scope),
+  workdir: workdir === null ? undefined : storedNames(home)(workdir),
+});
 
 export const newWorkspaceId = (): string => randomHex(6);
 

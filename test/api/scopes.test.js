@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { bothStores } from "../postgres/database.js";
 import { collect, hashes, sandbox } from "../support/sandbox.js";
 
 const said = (content) => ({ role: "user", content });
@@ -74,6 +75,7 @@ const CALLS = {
   fuzzy: (scope) => scope.search("titel"),
   searchOne: (scope, session) => scope.search("heron", { session }),
   usage: (scope) => Promise.all(["model", "session"].map((by) => scope.usage({ by }))),
+  erase: (scope) => scope.erase(),
   limits: (scope) => scope.limits(),
   usageOfOne: (scope, session) => scope.usage({ session }),
   read: (scope, reference) => scope.read(reference, (source) => [...source.forwards()]),
@@ -108,61 +110,77 @@ const CALLS = {
   ),
 };
 
-test("no call in one scope reads or changes another's, or what is in no scope", async () => {
-  const box = sandbox();
-  const store = await box.open({ settings: CONTINUITY });
-  const other = store.scope("user-12");
-  const theirs = [
-    await furnish(other, "trip", "THEIRS"),
-    await furnish(other, "only", "THEIRS"),
-    await furnish(store, "trip", "THEIRS-unscoped"),
-  ];
-  const ghost = await other.session("ghost", { ephemeral: true });
-  await ghost.append({ role: "assistant", content: "x", model: "THEIRS", usage: { input: 5 } });
-  const isTheirs = (path) => theirs.some(({ id, blob }) => path.includes(id) || path.includes(blob.slice(4)));
-  const state = async () => [
-    hashes(box.home, (path) => isTheirs(path) && !/changed|locks/.test(path)),
-    await other.list(),
-    await other.usage(),
-  ];
-  const before = await state();
-  expect(before[2].total.input).toBe(25);
-  expect(Object.keys(other).filter((verb) => verb !== "name" && !CALLS[verb])).toEqual([]);
-
-  const ids = theirs.flatMap(({ id }) => [id, id.slice(0, -2)]);
-  const references = ["trip", "only", "tri", "ghost", "copy", ...ids];
-  const blobs = theirs.flatMap(({ blob }) => [blob, blob.slice(0, 16)]);
-  const verbs = Object.keys(CALLS);
-  const [succeeded, scopes] = [new Set(), ["user-1", "user-12 ", "USER-12", "user-1%"]];
-  async function attempt(scope, [verb, reference, blob]) {
-    const answer = await CALLS[verb](scope, reference, blob).then(
-      (value) => succeeded.add(verb) && value,
-      (error) => (error.name === "TurnlogError" ? error.message : Promise.reject(error)),
+/** Every row that the database has for these sessions. */
+function rowsOf(box, sessions) {
+  const rowsIn = (table) =>
+    box.sql(
+      `SELECT s::text AS session, t::text AS row FROM sessions s JOIN ${table} t ON t.session = s.n WHERE s.id = ANY($1) ORDER BY 1, 2`,
+      [sessions.map(({ id }) => id)],
     );
-    // A session may be given any name, even one that is another scope's id.
-    const text = (JSON.stringify(answer) ?? "").replaceAll(reference, "");
-    expect(text, `${verb} ${reference}`).not.toContain("THEIRS");
-    expect(text).not.toContain('"scope":"user-12"');
-  }
+  return Promise.all(["records", "blobs", "notes", "requests"].map(rowsIn));
+}
 
-  const stranger = store.scope("stranger");
-  for (const verb of verbs.toReversed()) await attempt(stranger, [verb, theirs[0].id, theirs[0].blob]);
-  const call = fc.tuple(
-    ...[verbs, [...references, "trip", "trip", "trip"], blobs].map((each) => fc.constantFrom(...each)),
-  );
-  let run = 0;
-  await fc.assert(
-    fc.asyncProperty(fc.array(call, { minLength: 25, maxLength: 25 }), async (calls) => {
-      const mine = store.scope(scopes[run++] ?? `user-${run}0`);
-      await furnish(mine, "trip", "mine");
-      expect((await mine.usage()).total.input).toBe(10);
-      for (const each of calls) await attempt(mine, each);
-      expect(await state()).toEqual(before);
-    }),
-    { seed: 18, numRuns: 12, endOnFailure: true },
-  );
-  expect(succeeded.size).toBeGreaterThan(20);
-});
+test.for(bothStores())(
+  "on %s, no call in one scope reads or changes another's, or what is in no scope",
+  async ([, makeBox]) => {
+    const box = await makeBox();
+    const store = await box.open({ settings: CONTINUITY });
+    const other = store.scope("user-12");
+    const theirs = [
+      await furnish(other, "trip", "THEIRS"),
+      await furnish(other, "only", "THEIRS"),
+      await furnish(store, "trip", "THEIRS-unscoped"),
+    ];
+    const ghost = await other.session("ghost", { ephemeral: true });
+    await ghost.append({ role: "assistant", content: "x", model: "THEIRS", usage: { input: 5 } });
+    const isTheirs = (path) =>
+      theirs.some(({ id, blob }) => path.includes(id) || path.includes(blob.slice(4)));
+    const state = async () => [
+      box.sql
+        ? await rowsOf(box, theirs)
+        : hashes(box.home, (path) => isTheirs(path) && !/changed|locks/.test(path)),
+      await other.list(),
+      await other.usage(),
+    ];
+    const before = await state();
+    expect(before[2].total.input).toBe(25);
+    expect(Object.keys(other).filter((verb) => verb !== "name" && !CALLS[verb])).toEqual([]);
+
+    const ids = theirs.flatMap(({ id }) => [id, id.slice(0, -2)]);
+    const references = ["trip", "only", "tri", "ghost", "copy", ...ids];
+    const blobs = theirs.flatMap(({ blob }) => [blob, blob.slice(0, 16)]);
+    const verbs = Object.keys(CALLS);
+    const [succeeded, scopes] = [new Set(), ["user-1", "user-12 ", "USER-12", "user-1%"]];
+    async function attempt(scope, [verb, reference, blob]) {
+      const answer = await CALLS[verb](scope, reference, blob).then(
+        (value) => succeeded.add(verb) && value,
+        (error) => (error.name === "TurnlogError" ? error.message : Promise.reject(error)),
+      );
+      // A session may be given any name, even one that is another scope's id.
+      const text = (JSON.stringify(answer) ?? "").replaceAll(reference, "");
+      expect(text, `${verb} ${reference}`).not.toContain("THEIRS");
+      expect(text).not.toContain('"scope":"user-12"');
+    }
+
+    const stranger = store.scope("stranger");
+    for (const verb of verbs.toReversed()) await attempt(stranger, [verb, theirs[0].id, theirs[0].blob]);
+    const call = fc.tuple(
+      ...[verbs, [...references, "trip", "trip", "trip"], blobs].map((each) => fc.constantFrom(...each)),
+    );
+    let run = 0;
+    await fc.assert(
+      fc.asyncProperty(fc.array(call, { minLength: 25, maxLength: 25 }), async (calls) => {
+        const mine = store.scope(scopes[run++] ?? `user-${run}0`);
+        await furnish(mine, "trip", "mine");
+        expect((await mine.usage()).total.input).toBe(10);
+        for (const each of calls) await attempt(mine, each);
+        expect(await state()).toEqual(before);
+      }),
+      { seed: 18, numRuns: 12, endOnFailure: true },
+    );
+    expect(succeeded.size).toBeGreaterThan(20);
+  },
+);
 
 test("a scope has its own names, and the store sees every session by its id", async () => {
   const box = sandbox();

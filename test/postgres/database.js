@@ -65,3 +65,40 @@ export function databaseSandboxes() {
     });
   };
 }
+
+/**
+ * Returns a row for `describe.each` for each kind of store: its name, and a function that makes a sandbox
+ * whose `open` gives that kind.
+ */
+export function bothStores() {
+  const database = databaseSandboxes();
+  async function inDatabase(variables) {
+    const box = await database(variables);
+    return Object.assign(box, { open: box.connect });
+  }
+  return [
+    ["files", async (variables) => sandbox(variables)],
+    ["PostgreSQL", inDatabase],
+  ];
+}
+
+/** Opens a store, and returns it with a function that says how many bytes it has read from the database. */
+export async function metered(box) {
+  const pool = new pg.Pool({ connectionString: box.server.url });
+  onTestFinished(() => pool.end());
+  const sockets = [];
+  pool.on("connect", ({ connection }) => sockets.push(connection.stream));
+  const bytesRead = () => sockets.reduce((sum, socket) => sum + socket.bytesRead, 0);
+  return { store: await box.connect({ pool }), bytesRead };
+}
+
+/** Returns the bytes that a turn reads, at most, in a conversation's first third and at its end. */
+export async function turnCosts(bytesRead, turn, turns = 45) {
+  const costs = [];
+  for (let number = 100; number < 100 + turns; number++) {
+    const before = bytesRead();
+    await turn(number);
+    costs.push(bytesRead() - before);
+  }
+  return { early: Math.max(...costs.slice(5, turns / 3)), late: Math.max(...costs.slice(-10)) };
+}

@@ -10,7 +10,14 @@ import { removeFile } from "../../storage/files.js";
 import { inspectOwnPrefix } from "./own-prefix.js";
 import type { PrefixHistory } from "./remote/history.js";
 import { MACHINES } from "./remote/manifest.js";
-import { addressOf, cachedPages, type Problem, type Remote, withRemote } from "./remote/remote.js";
+import {
+  addressOf,
+  cachedPages,
+  cleanCommand,
+  type Problem,
+  type Remote,
+  withRemote,
+} from "./remote/remote.js";
 import { allStates, folderOf, type RemoteState, takeNewPrefix } from "./remote/state.js";
 import { type LeftOut, rewritePrefix, surveyPrefixes } from "./rewrite.js";
 
@@ -227,6 +234,39 @@ export async function searchRemotes(
     }
   }
   return skipped;
+}
+
+/** Reads the manifests of every remote that the store has used, to find copies of sessions or ledgers. */
+export async function remotesHolding(
+  context: StoreContext,
+  sessions: Set<string>,
+  ledgers: string[],
+): Promise<(Leftover & { remote: string })[]> {
+  const holds = (history: PrefixHistory | undefined) =>
+    [...sessions].some((id) => history?.logs.transcript.has(id)) ||
+    ledgers.some((id) => history?.logs.ledger.has(id));
+  const search = async (remote: Remote): Promise<Leftover[]> => {
+    const { history, fault } = await inspectOwnPrefix(remote);
+    const others = await otherPrefixes(remote);
+    const left = others.flatMap((other) => {
+      if (!other.history) return leftUnder(remote, others, other, `may have a copy (${other.fault}).`);
+      return holds(other.history)
+        ? leftUnder(remote, others, other, "has a copy. Erase the scope there too.")
+        : [];
+    });
+    if (!fault && !holds(history)) return left;
+    const message = `${remote.url} ${fault ? "cannot be read whole, and may have" : "has"} a copy.`;
+    return [...left, { message, command: remote.cleanCommand() }];
+  };
+  const found = [];
+  for (const state of sessions.size + ledgers.length > 0 ? allStates(context.home) : []) {
+    const left = await withRemote(context, state, { dryRun: true }, search).catch((thrown) => {
+      const message = `${state.url} may have a copy. ${unreachable(context, state, thrown).message}`;
+      return [{ message, command: cleanCommand(state.url) }];
+    });
+    found.push(...left.map((each) => ({ remote: state.url, ...each })));
+  }
+  return found;
 }
 
 async function scrubRemote(context: StoreContext, remote: Remote): Promise<ScrubbedRemote> {

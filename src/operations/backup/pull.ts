@@ -90,6 +90,8 @@ class Pull {
   readonly #store: StoreFacts;
   readonly #branches: Branches;
   readonly #here: Set<string>;
+  /** The remote's sessions that were skipped because their scope has been erased. */
+  readonly #erased = new Set<string>();
 
   constructor(context: StoreContext, remote: Remote, selection: TransferSelection) {
     this.#context = context;
@@ -266,6 +268,10 @@ class Pull {
       const { history } = each.source;
       await this.#remote.attempt(each.id, () =>
         this.#fetch(each, async (session, whole) => {
+          if (!this.#here.has(each.id) && this.#store.wasErased(each.id, session.header)) {
+            this.#erased.add(each.id);
+            return;
+          }
           // An older version is skipped if the filters rejected the session's latest version.
           const isChosen = this.#selection.confirms(() => summaryOf(session));
           if (each.isLatest && !isChosen) candidates.delete(each.id);
@@ -345,7 +351,7 @@ class Pull {
 
   async #takeLedgers(sources: Source[], checkedAt: number): Promise<void> {
     const { home, dryRun } = this.#remote;
-    const { registry, deleted } = this.#store;
+    const { registry, deleted, erased } = this.#store;
     const copies = sources.flatMap((source) =>
       [...source.history.logs.ledger].map(([id, versions]) => ({
         source,
@@ -358,7 +364,7 @@ class Pull {
     copies.sort((a, b) => String(a.last?.time).localeCompare(String(b.last?.time)));
     const changed = new Set<string>();
     for (const { source, id, last } of copies) {
-      if (!this.#selection.takesProject(last?.about.workdir)) continue;
+      if (!this.#selection.takesProject(last?.about.workdir) || erased.has(id)) continue;
       const isNewest = copies.findLast((copy) => copy.id === id)?.source === source;
       const pulling = () => pullLedger(this.#remote, source, { id, registry, isNewest, checkedAt });
       if (await this.#remote.attempt(id, pulling)) changed.add(id);
@@ -377,7 +383,8 @@ class Pull {
     for (const [source, fact] of this.#newFacts(sources, "experience")) {
       const forgotten = `forgotten ${fact.id}`;
       const isForgotten = known.has(forgotten) || source.history.factKeys.has(forgotten);
-      if (isForgotten || !this.#selection.takesProject(fact.path)) continue;
+      const isErased = fact.sessionId !== undefined && this.#erased.has(fact.sessionId);
+      if (isForgotten || isErased || !this.#selection.takesProject(fact.path)) continue;
       await this.#remote.attempt(null, async () => {
         if (!dryRun) await pullExperience(source, fact);
         this.result.experiences++;

@@ -109,6 +109,8 @@ class Copy {
   readonly #store: StoreFacts;
   readonly #downloads: Downloads;
   readonly #pusher: LogPusher;
+  /** The sessions that were left out because their scope has been erased. */
+  readonly #erased = new Set<string>();
   readonly #secrets = new Set<string>();
 
   constructor(
@@ -152,13 +154,25 @@ class Copy {
   async #copySession(id: string, copies: LogCopies): Promise<void> {
     const transcripts = await this.#fetch("transcript", id, copies);
     const notes = await this.#fetch("notes", id, copies);
+    if (this.#options.clean && this.#wasErased(id, transcripts.at(-1))) {
+      this.leftOut.sessions.push(id);
+      this.#erased.add(id);
+      return;
+    }
     const deletes = this.#options.clean ? await this.#deletesCovering(id, transcripts, notes) : [];
     const isMeant = deletes.some((each) => this.#options.force || "explicit" in each);
     if (deletes.length > 0) this.leftOut[isMeant ? "sessions" : "kept"].push(id);
     if (!isMeant) for (const versions of [transcripts, notes]) await this.#send(versions, copies);
   }
 
+  #wasErased(id: string, transcript: FetchedLog | undefined): boolean {
+    if (findTranscript(this.#home, id)) return false;
+    const [first] = transcript ? readRecords(this.#home, transcript.log) : [];
+    return this.#store.wasErased(id, first?.type === "header" ? first : undefined);
+  }
+
   async #copyLedger(id: string, copies: LogCopies): Promise<void> {
+    if (this.#options.clean && this.#store.erased.has(id) && !this.#store.registry.paths.has(id)) return;
     const versions = await this.#fetch("ledger", id, copies);
     const deleted = new Set(this.leftOut.sessions);
     for (const version of this.#options.clean ? versions : []) {
@@ -286,9 +300,11 @@ class Copy {
         if (fact.type === "tombstone" && !isOwn) fact = { machine: history.name, ...fact };
         // Copied into this prefix, the fact would claim that this machine had forgotten the experience.
         if (fact.type === "forgotten" && !isOwn) continue;
+        if (fact.type === "checkout" && this.#options.clean && this.#store.erased.has(fact.id)) continue;
         if (fact.type === "experience" && !held.has(factKey(fact))) {
           const forgotten = `forgotten ${fact.id}`;
-          if (this.#options.clean && (known.has(forgotten) || history.factKeys.has(forgotten))) {
+          const isForgotten = known.has(forgotten) || history.factKeys.has(forgotten);
+          if (this.#options.clean && (isForgotten || this.#erased.has(fact.sessionId ?? ""))) {
             this.leftOut.experiences++;
             continue;
           }

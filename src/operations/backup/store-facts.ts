@@ -4,7 +4,7 @@ import type { Fingerprint } from "../../secrets/fingerprints.js";
 import { addPulledFingerprints, type Scrubbed, scrubbedIn } from "../../secrets/scrubbed.js";
 import { type Home, withoutWarnings } from "../../storage/home.js";
 import { acquire, holding } from "../../storage/lock.js";
-import { storeRecords } from "../../storage/store-log.js";
+import { storeRecords, tenantKey } from "../../storage/store-log.js";
 import { presentPath, type Registry, readRegistry } from "../../workspaces/registry.js";
 import type { Tombstone } from "../merge/tombstones.js";
 import type { PrefixHistory } from "./remote/history.js";
@@ -25,6 +25,10 @@ export interface StoreFacts {
   deleted: Set<string>;
   /** Whether the session was ever deleted or pruned here, and so may be missing on purpose. */
   wasDeleted(session: string): boolean;
+  /** Whether a session was in a scope when that was erased, even if this store never had the session. */
+  wasErased(session: string, header: { scope?: string; time: string } | undefined): boolean;
+  /** The ids of the ledgers and `checkout` facts that were erased with a scope. */
+  erased: Set<string>;
 }
 
 export function readStoreFacts(home: Home): StoreFacts {
@@ -35,12 +39,26 @@ export function readStoreFacts(home: Home): StoreFacts {
   const deleted = new Set<string>();
   const tombstones = new Map<string, Tombstone[]>();
   const tombstonesOf = (session: string) => tombstones.get(session) ?? [];
+  const erased = new Set<string>();
+  /** By tenant key, when the scope was last erased. */
+  const erasedAt = new Map<string, string>();
+  const members = new Map<string, { tenant: string; time: string }>();
+  const wasErased: StoreFacts["wasErased"] = (id, header) => {
+    const since = header?.scope ? { tenant: tenantKey(header.scope), time: header.time } : members.get(id);
+    return since !== undefined && since.time <= (erasedAt.get(since.tenant) ?? "");
+  };
   const share = (fact: SharedFact) => {
     shared.set(factKey(fact), fact);
     known.add(factKey(fact));
   };
   for (const { seq: _seq, ...record } of storeRecords(home)) {
     if (record.type === "deleted") deleted.add(record.id);
+    if (record.type === "member") members.set(record.id, record);
+    if (record.type === "erased") {
+      erasedAt.set(record.tenant, record.time);
+      for (const id of [...record.workspaces, ...record.checkouts]) erased.add(id);
+      for (const id of record.checkouts) known.add(`checkout ${id}`);
+    }
     if (record.type === "pruned" || (record.type === "tombstone" && record.machine === undefined))
       for (const id of new Set([record.session, record.root]))
         tombstones.set(id, [...tombstonesOf(id), record]);
@@ -58,6 +76,8 @@ export function readStoreFacts(home: Home): StoreFacts {
     known,
     tombstonesOf,
     deleted,
+    wasErased,
+    erased,
     wasDeleted: (id) => deleted.has(id) || tombstones.has(id),
   };
 }

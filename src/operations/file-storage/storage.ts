@@ -169,6 +169,10 @@ export class FileStorage implements SessionStorage {
     return (await import("../removal/deletion.js")).deleteFamily(this.#context, family, options);
   }
 
+  async erase(scope: string, dryRun: boolean) {
+    return (await import("../removal/erasure.js")).eraseScope(this.#context, scope, dryRun);
+  }
+
   async close() {
     await stopIndexCheck(this.#home);
     this.#context.catalog.close();

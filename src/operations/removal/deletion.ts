@@ -14,14 +14,14 @@ import { removeFiles } from "../../storage/async-fs.js";
 import { sizeOf } from "../../storage/files.js";
 import type { Home } from "../../storage/home.js";
 import { workspaceLayout } from "../../storage/layout.js";
-import { recordFacts } from "../../storage/store-log.js";
+import { recordFacts, type StoreFact } from "../../storage/store-log.js";
 import {
   describeExperiences,
   type ExperienceRecord,
   experienceRecords,
   forgetExperiences,
 } from "../../workspaces/experiences.js";
-import { workspacesWith } from "../../workspaces/registry.js";
+import { memberFact, workspacesWith } from "../../workspaces/registry.js";
 import { leaveTombstones } from "../merge/tombstones.js";
 import { collectBlobs, type Freed } from "./collect-blobs.js";
 import { References, type ReferringLog, transcriptLog } from "./references.js";
@@ -55,7 +55,7 @@ export class Deletion {
    * `check` throws. With `prune`, the deletion is not shared with other machines.
    */
   async remove(
-    family: Summary[],
+    family: Pick<Summary, "id" | "sourceId" | "workdir" | "scope">[],
     options: { forget?: ExperienceRecord[]; check?(): void; prune?: boolean } = {},
   ): Promise<void> {
     const home = this.#home;
@@ -72,7 +72,10 @@ export class Deletion {
       await forgetExperiences(home, forget);
       await leaveTombstones(home, ids, prune ? "pruned" : "tombstone");
       await recordFacts(home, () =>
-        family.flatMap(({ id, sourceId, workdir }) => (sourceId || workdir ? [{ type: "deleted", id }] : [])),
+        family.flatMap(({ id, sourceId, workdir, scope }): StoreFact[] => [
+          ...(sourceId || workdir ? [{ type: "deleted" as const, id }] : []),
+          ...(scope === null ? [] : [memberFact(home, id, scope, workdir)]),
+        ]),
       );
       for (const path of handoffs) await removeFiles([path]);
       await removeSessions(home, ids, this.#filesOf);

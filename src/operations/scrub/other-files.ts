@@ -8,12 +8,11 @@ import { cleanBytes } from "../../secrets/scrubbed.js";
 import { sessionsFolder } from "../../sessions/files.js";
 import { isSidecar } from "../../sessions/rewrite.js";
 import { unreadableBatches } from "../../storage/batch-files.js";
-import { FileView, viewing } from "../../storage/file-view.js";
+import { FileView } from "../../storage/file-view.js";
 import { flushFolder, ifPresent, isTemporary, removeFile, writeAtomically } from "../../storage/files.js";
-import { framed } from "../../storage/framed.js";
 import type { Home } from "../../storage/home.js";
 import { layout, workspaceLayout } from "../../storage/layout.js";
-import { acquire, holding } from "../../storage/lock.js";
+import { rewriteStoreLog, type StoreRecord } from "../../storage/store-log.js";
 import { workspacesWith } from "../../workspaces/registry.js";
 
 export interface OtherFile {
@@ -88,22 +87,13 @@ function blankOut(path: string, find: SecretFinder): void {
 export const PATH_FIELDS = ["path", "from", "workdir", "workspace"] as const;
 
 function scrubRegistry(path: string, find: SecretFinder): Promise<void> {
-  const { storeLogLock, staging } = layout(dirname(path));
-  const cleanRecord = (record: JsonObject) => {
+  const cleanRecord = (record: StoreRecord) => {
+    const fields = record as JsonObject;
     for (const field of PATH_FIELDS)
-      if (record[field]) record[field] = mapStrings(record[field], (name) => maskName(name, find));
-    return framed.encode(record);
+      if (fields[field]) fields[field] = mapStrings(fields[field], (name) => maskName(name, find));
+    return record;
   };
-  return holding(acquire(storeLogLock, { what: path }), () => {
-    const pieces = viewing(path, (view) =>
-      Array.from(framed.read(view, 0, view.size), (item) =>
-        item.kind === "record"
-          ? cleanRecord(item.record as JsonObject)
-          : cleanBytes(view.bytes(item.offset, item.end - item.offset), find),
-      ),
-    );
-    writeAtomically(path, Buffer.concat(pieces), { flush: true, staging });
-  });
+  return rewriteStoreLog({ paths: layout(dirname(path)) }, cleanRecord, (bytes) => cleanBytes(bytes, find));
 }
 
 export async function scrubFile({ kind, path }: OtherFile, find: SecretFinder): Promise<void> {

@@ -175,7 +175,7 @@ export class Remote {
 
   /** Returns the command line that rewrites this machine's objects, and takes over those of `machine`. */
   cleanCommand(machine?: string): string {
-    return `turnlog --clean-remote ${shellWord(this.url)}${machine ? ` --machine ${shellWord(machine)}` : ""} --yes`;
+    return cleanCommand(this.url, machine);
   }
 
   /** Returns an object's decrypted content. Throws unless the object matches the hash in `ref`. */
@@ -310,3 +310,6 @@ export async function withRemote<T>(
     objects.close();
   }
 }
+
+export const cleanCommand = (url: string, machine?: string): string =>
+  `turnlog --clean-remote ${shellWord(url)}${machine ? ` --machine ${shellWord(machine)}` : ""} --yes`;
