@@ -43,7 +43,7 @@ import {
   type DryRunOption,
   type OptionsOf,
 } from "../model/options.js";
-import { type Draft, END_STATUSES } from "../model/records.js";
+import { type Draft, END_STATUSES, type SessionRecord } from "../model/records.js";
 import type { Pin } from "../model/step.js";
 import { RUNNING, type Summary } from "../model/summary.js";
 import type { RewindOptions, Rewound } from "../operations/rewind.js";
@@ -62,7 +62,7 @@ import type { OpenTranscript } from "../sessions/open-transcript.js";
 import type { RecordSource } from "../sessions/record-source.js";
 import { summarize } from "../sessions/summarize.js";
 import { elapsedMs, isQuiet, pace } from "../storage/pace.js";
-import { Appends } from "./appends.js";
+import { Appends, Retries } from "./appends.js";
 import { CallQueue } from "./call-queue.js";
 import { type Appendable, type AppendOptions, customDraft, messageDrafts, refuseBlobs } from "./drafts.js";
 import { Workspace } from "./workspace.js";
@@ -91,6 +91,7 @@ export class Session {
   readonly #windowWriter: WindowWriter;
   readonly #compactor: Compactor;
   #automatic: Partial<AutoCompactOptions>;
+  readonly #retries = new Retries();
   readonly #queue = new CallQueue();
   readonly #lent: boolean;
   readonly #dryRun: boolean;
@@ -127,11 +128,7 @@ export class Session {
     );
     this.#automatic = { budget: settings.compaction.budget };
     this.workspace = new Workspace(context, folder, async () => {
-      if (!context.storage.isOnDisk) throw needsDisk();
-      if (workdir === undefined) {
-        const message = 'A session in a scope has no files unless it is opened with a "workdir" of its own.';
-        throw new TurnlogError("bad_usage", message);
-      }
+      this.checkHasFolder();
       if (dryRun)
         throw new TurnlogError("bad_usage", 'A session that was opened with "dryRun" has no workspace.');
       await this.#queue.drained;
@@ -244,19 +241,29 @@ export class Session {
 
   /**
    * @internal Appends the drafts (unwritten records) that `read` returns. `place` runs once earlier calls
-   * have ended, and adapts the drafts to the history as it is then.
+   * have ended, and adapts the drafts to the history as it is then. It may be run more than once.
+   * If the call fails with `unavailable`, repeating it adds the drafts only if they were not stored.
    */
-  appendDrafts(
+  async appendDrafts(
     read: () => Draft[],
     place?: (drafts: Draft[], source: RecordSource) => Draft[],
   ): Promise<{ seq: number }> {
-    return this.#append(read, place);
+    if (this.#transcript.keptIn !== "database") return this.#append(read, place);
+    const attempt = this.#retries.attempt();
+    const appended = await this.#append(
+      read,
+      (drafts, source) => attempt.begin(drafts, source) ?? place?.(drafts, source) ?? drafts,
+      attempt.wrote,
+    );
+    attempt.acknowledged();
+    return appended;
   }
 
   /** Like `appendDrafts`. If the drafts are stored already, `place` returns the `seq` of the last one. */
   async #append<Given extends Draft>(
     read: () => Given[],
     place?: (drafts: Given[], source: RecordSource) => Draft[] | number,
+    onWritten?: (records: SessionRecord[]) => void,
   ): Promise<{ seq: number }> {
     const calledAt = elapsedMs();
     const transcript = this.#transcript;
@@ -275,6 +282,7 @@ export class Session {
       const drafts = place?.(given, transcript.source) ?? given;
       const isStored = typeof drafts === "number";
       const records = isStored || drafts.length === 0 ? [] : await this.#appends.append(drafts);
+      onWritten?.(records);
       this.#appended ||= records.length > 0;
       return {
         seq: isStored ? drafts : (records.at(-1)?.seq ?? this.#windowWriter.revision),
@@ -369,6 +377,25 @@ export class Session {
   autoCompact(options: AutoCompactOptions): void {
     checkOptions("autoCompact", AUTO_COMPACT_OPTIONS, options);
     this.#automatic = options;
+  }
+
+  /** @internal Throws unless the session has a folder, in which it can make checkpoints. */
+  checkHasFolder(): void {
+    if (!this.#context.storage.isOnDisk) throw needsDisk();
+    if (this.#workdir !== undefined) return;
+    const message = 'A session in a scope has no files unless it is opened with a "workdir" of its own.';
+    throw new TurnlogError("bad_usage", message);
+  }
+
+  /** @internal From now on, appends neither move the window nor compact, and so read no history. */
+  keepNoWindow(): void {
+    this.#windowWriter.plansSteps = false;
+    this.#automatic = {};
+  }
+
+  /** @internal False if no message or custom record has this id. Use it only inside a `place` callback. */
+  mayHaveMessage(messageId: string): boolean {
+    return this.#transcript.mayHaveMessage(messageId);
   }
 
   /** @internal */

@@ -105,11 +105,15 @@ async function parseLayer(source: string, text: string, warn: Warn, options?: Pa
   return { source, values: expandShorthand(parseConfig(source, text, warn, options)) };
 }
 
-type Optional<T> = T extends unknown[] ? T : T extends object ? { [Key in keyof T]?: Optional<T[Key]> } : T;
+type Optional<T> = T extends unknown[]
+  ? T
+  : T extends object
+    ? { [Key in keyof T]?: Optional<T[Key]> | undefined }
+    : T;
 
 /** The settings that a program may pass: any subset of a config file's settings. */
 export type GivenSettings = Optional<Omit<Settings, "continuity">> & {
-  continuity?: boolean | Optional<Settings["continuity"]>;
+  continuity?: boolean | Optional<Settings["continuity"]> | undefined;
 };
 
 /** Returns the layer for the `settings` option, if given. It is validated like a config file. */

@@ -39,6 +39,8 @@ const isOutsideWindow = ({ type }: Draft) => type === "custom" || type === "upda
 /** The caller must hold the session's lock, and make one call at a time. */
 export class WindowWriter {
   readonly source: RecordSource;
+  /** False if a framework builds the requests from its own records, so that no step is ever needed. */
+  plansSteps = true;
   readonly #home: Home;
   readonly #transcript: OpenTranscript;
   readonly #settings: Settings;
@@ -87,7 +89,7 @@ export class WindowWriter {
    * the replies in the batch were generated without that step.
    */
   append(drafts: Draft[]): SessionRecord[] {
-    if (drafts.every(isOutsideWindow)) return this.record(drafts);
+    if (!this.plansSteps || drafts.every(isOutsideWindow)) return this.record(drafts);
     // An edit begins with a rewind, after which no request is waiting for its reply.
     if (drafts[0]?.type === "rewind") this.#requestedAt = undefined;
     const replies = drafts.filter((draft) => draft.type === "message" && draft.role === "assistant");

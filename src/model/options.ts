@@ -173,7 +173,7 @@ export const checkedOnUse = <Value>(): Option<Value> =>
 /** An inclusive range. `to` defaults to `from`. */
 export interface NumberRange {
   from: number;
-  to?: number;
+  to?: number | undefined;
 }
 
 /** Parses `A` or `A..B`. */

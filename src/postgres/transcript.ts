@@ -299,7 +299,7 @@ export class DatabaseTranscript extends Appender implements OpenTranscript {
     const bodies = (each: object[]) => sql`${each.map((one) => JSON.stringify(one))}::text[]`;
     const into = (table: Sql, columns: Sql) =>
       sql`INSERT INTO ${schema}.${table} SELECT n, given.* FROM session, unnest(${columns}) given`;
-    const ids = records.map((record) => (record.type === "message" ? record.messageId : undefined));
+    const ids = records.map((record) => ("messageId" in record ? record.messageId : undefined));
     const parts: Sql[] = [];
     if (records.length > 0)
       parts.push(

@@ -55,7 +55,8 @@ export const emptyFold = (): Fold => ({
 
 export function foldRecord(fold: Fold, record: SessionRecord): void {
   applyRecord(fold.state, record);
-  if (record.type === "message" && record.messageId) fold.messageIds.add(crc32(record.messageId));
+  if ((record.type === "message" || record.type === "custom") && record.messageId)
+    fold.messageIds.add(crc32(record.messageId));
   if (isReread(record)) {
     fold.usage = new UsageTally();
     fold.billing = {};

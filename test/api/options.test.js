@@ -139,7 +139,7 @@ test("every call that takes options refuses one that it does not know, and chang
     ],
     [
       session,
-      "appendCustom custom regenerate pin unpin drop uncompact summary orCopy withFacts appendDrafts projectFor withWindow",
+      "appendCustom custom regenerate pin unpin drop uncompact summary orCopy withFacts appendDrafts projectFor withWindow checkHasFolder keepNoWindow mayHaveMessage",
     ],
     [workspace, "checkpoint"],
   ]);

@@ -8,6 +8,9 @@ export default defineConfig({
     dedupe: [
       "ai",
       "vitest",
+      "openai",
+      "@openai/agents",
+      "@google/genai",
       "@anthropic-ai/claude-agent-sdk",
       "@langchain/core",
       "@langchain/langgraph-checkpoint",

@@ -3,20 +3,27 @@ import { existsSync } from "node:fs";
 import { generateText, simulateReadableStream, stepCountIs, streamText, tool, validateUIMessages } from "ai";
 import { MockLanguageModelV3 } from "ai/test";
 import { describe, expect, it } from "vitest";
-import { connect } from "../../src/integrations/sdks/ai-sdk.ts";
+import { connect, readUIMessages } from "../../src/integrations/sdks/ai-sdk.ts";
+import { bothStores, metered, turnCosts } from "../postgres/database.js";
+import { faultyProxy } from "../postgres/proxy.js";
 import { png } from "../projection/histories.js";
+import { collect } from "../support/sandbox.js";
+import { filesHolding } from "../support/store-bytes.js";
 import {
   CONTINUITY,
   expectRecalled,
   INTERRUPTED,
   RECALLS,
   roles,
+  sceneIn,
   schema,
   schemasOf,
-  started,
 } from "./sdk-scene.js";
 
-describe("turnlog/ai-sdk", () => {
+describe.each(bothStores())("turnlog/ai-sdk on %s", (kind, makeBox) => {
+  const started = (variables) => sceneIn(makeBox, variables);
+  /** Checkpoints need a store on disk. */
+  const itOnDisk = it.runIf(kind === "files");
   const usage = { inputTokens: { total: 100, noCache: 40, cacheRead: 60 }, outputTokens: { total: 5 } };
   const call = (path) => ({
     type: "tool-call",
@@ -74,7 +81,7 @@ describe("turnlog/ai-sdk", () => {
     expect(prompt.at(-1).content[0].output.type).toBe("error-text");
   });
 
-  it.each([
+  itOnDisk.each([
     ["generateText", async (options) => (await generateText(options)).text],
     ["streamText", (options) => streamText(options).text],
   ])("saves each step of %s once, with its usage and checkpoints", async (_, generate) => {
@@ -129,7 +136,7 @@ describe("turnlog/ai-sdk", () => {
     expect(model.doGenerateCalls[1].prompt.at(-1).content[0].output.value).toMatch(/^status=ok .*artifact=/);
   });
 
-  it("runs a call that is approved in a later run, and not again after a crash", async () => {
+  itOnDisk("runs a call that is approved in a later run, and not again after a crash", async () => {
     const { box, session, history, midTool, write } = await started();
     const log = connect(session);
     const tools = log.tools(
@@ -317,5 +324,138 @@ describe("turnlog/ai-sdk", () => {
       asked("2", "go"),
       { id: "3", role: "assistant", parts: [{ type: "step-start" }, part] },
     ]);
+  });
+
+  it("keeps a UI message's long fields out of the transcript, and gives them back exactly", async () => {
+    const { store, session } = await started();
+    const long = "a line \0\n".repeat(9000);
+    const done = (toolCallId, output) => ({
+      type: "tool-logs",
+      toolCallId,
+      state: "output-available",
+      input: {},
+      output,
+    });
+    const file = {
+      type: "file",
+      mediaType: "image/png",
+      url: `data:image/png;base64,${png(4)}${"A".repeat(40_000)}`,
+    };
+    const prompt = {
+      id: "u",
+      role: "user",
+      parts: [
+        { type: "data-rows", data: long.split("\n") },
+        { type: "text", text: "go" },
+      ],
+    };
+    const parts = [
+      done("a", long),
+      done("b", { rows: long.split("\n") }),
+      done("c", `${long}\ud800`),
+      done("d", { $blob: "a".repeat(64) }),
+      file,
+    ];
+    const messages = [prompt, { id: "a", role: "assistant", parts }];
+    const log = connect(session);
+    for (const message of messages) await log.appendUI(message);
+    const records = await collect(store.events("s"));
+    expect(JSON.stringify(records.filter(({ type }) => type === "custom")).length).toBeLessThan(3000);
+    expect(await log.uiMessages()).toEqual(messages);
+
+    await store.fork("s", "copy");
+    await log.start(prompt);
+    expect(await log.uiMessages()).toEqual([prompt]);
+    expect((await collect(store.events("s"))).slice(records.length).map(({ type }) => type)).toEqual([
+      "rewind",
+    ]);
+    await session.close();
+    await store.delete("s");
+    expect(await readUIMessages(store, "copy")).toEqual(messages);
+  });
+
+  itOnDisk("has a secret scrubbed from a UI message's long output, which stays readable", async () => {
+    const { box, store, session } = await started();
+    const secret = ["ghp", "x7Qm2LpV9aKd4RtY8uWb3NcE6hJf1ZsG5oXi"].join("_");
+    const reply = (token) => {
+      const output = { rows: Array(4000).fill("a row"), token };
+      const part = { type: "tool-logs", toolCallId: "c", state: "output-available", input: {}, output };
+      return { id: "a", role: "assistant", parts: [part] };
+    };
+    await connect(session).appendUI(reply(secret));
+    await session.close();
+    await store.scrubSecrets();
+    await store.gc();
+    expect(filesHolding(box.home, secret)).toEqual([]);
+    expect(await readUIMessages(store, "s")).toEqual([reply(expect.stringContaining("REDACTED"))]);
+  });
+
+  it("refuses at once to checkpoint tools where there is no folder", async () => {
+    const { store } = await started();
+    const log = connect(await store.scope("t").session("s"));
+    const write = tool({ inputSchema: schema, execute: async () => "ok" });
+    expect(() => log.tools({ write }, { write: true })).toThrow(/"workdir"|on disk/);
+  });
+
+  if (kind === "files") return;
+
+  it("saves a prompt and a step once, although the database's answers to them are lost", async () => {
+    const box = await makeBox();
+    const proxy = await faultyProxy(box.server);
+    const session = await (await box.connect({ url: proxy.url })).session("s");
+    const log = connect(session);
+    async function failingOnce(call) {
+      proxy.mode = "deaf";
+      await expect(call()).rejects.toMatchObject({ code: "unavailable" });
+      proxy.mode = "open";
+      return call();
+    }
+    const options = await failingOnce(() => log.start("go"));
+    proxy.mode = "deaf";
+    await generateText({ model: scripted(said("Done.")), ...options });
+    proxy.mode = "open";
+    await log.finish();
+    await failingOnce(() => log.appendUI(asked("u", "go")));
+    await log.start("go");
+    await log.start("go");
+    expect((await session.messages()).map(({ content }) => content[0].text)).toEqual([
+      "go",
+      "Done.",
+      "go",
+      "go",
+      "go",
+    ]);
+    expect(session.summary().usage.output).toBe(5);
+  });
+
+  it("saves at finish a step that never reached the database", async () => {
+    const box = await makeBox();
+    const session = await (await box.connect()).session("s");
+    const log = connect(session);
+    const options = await log.start("go");
+    await box.server.stop();
+    try {
+      await generateText({ model: scripted(said("Done.")), ...options });
+      await expect(log.finish()).rejects.toMatchObject({ code: "unavailable" });
+    } finally {
+      await box.server.start();
+    }
+    await log.finish();
+    expect(roles(await session.messages())).toBe("user assistant");
+  });
+
+  it("reads as little for a new UI prompt late in a chat as early", async () => {
+    const { store, bytesRead } = await metered(await makeBox());
+    const { early, late } = await turnCosts(
+      bytesRead,
+      async (n) => {
+        const session = await store.session("s", { settings: { projection: { turns: 3 } } });
+        await connect(session).start(asked(`u${n}`, "word ".repeat(300)));
+        await connect(session).appendUI({ id: `a${n}`, role: "assistant", parts: said("word ".repeat(300)) });
+        await session.close();
+      },
+      165,
+    );
+    expect(late).toBeLessThan(1.3 * early);
   });
 });

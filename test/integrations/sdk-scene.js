@@ -1,10 +1,10 @@
 import { writeFileSync } from "node:fs";
 import { expect } from "vitest";
 import { z } from "zod";
-import { sandbox } from "../support/sandbox.js";
 
-export async function started(variables) {
-  const box = sandbox(variables);
+/** Opens a session in a new sandbox, from `makeBox`. */
+export async function sceneIn(makeBox, variables) {
+  const box = await makeBox(variables);
   const store = await box.open();
   const session = await store.session("s");
   const history = async () => (await store.project("s", { to: "openai-chat" })).request.messages;
@@ -15,7 +15,7 @@ export async function started(variables) {
     midTool.push(await history());
     return `wrote ${path}`;
   };
-  return { box, session, history, midTool, write };
+  return { box, store, session, history, midTool, write };
 }
 
 export const roles = (messages) => messages.map(({ role }) => role).join(" ");

@@ -2,11 +2,16 @@ import { existsSync } from "node:fs";
 import { Agent, tool as agentTool, handoff, Runner, Usage } from "@openai/agents";
 import { describe, expect, it } from "vitest";
 import { agentSession, connect as connectAgents } from "../../src/integrations/sdks/openai-agents.ts";
+import { bothStores } from "../postgres/database.js";
+import { faultyProxy } from "../postgres/proxy.js";
 import { violations } from "../projection/checkers.js";
 import { appendTurns, png } from "../projection/histories.js";
-import { CONTINUITY, expectRecalled, INTERRUPTED, RECALLS, schema, schemasOf, started } from "./sdk-scene.js";
+import { CONTINUITY, expectRecalled, INTERRUPTED, RECALLS, sceneIn, schema, schemasOf } from "./sdk-scene.js";
 
-describe("turnlog/openai-agents", () => {
+describe.each(bothStores())("turnlog/openai-agents on %s", (kind, makeBox) => {
+  const started = (variables) => sceneIn(makeBox, variables);
+  /** Checkpoints need a store on disk. */
+  const itOnDisk = it.runIf(kind === "files");
   const runner = new Runner({ tracingDisabled: true });
   const call = (path) => ({
     type: "function_call",
@@ -59,7 +64,7 @@ describe("turnlog/openai-agents", () => {
     expect(log.recall(session.tools({ contract: ["notes"] })).map(({ name }) => name)).toEqual(["notes"]);
   });
 
-  it.each([false, true])(
+  itOnDisk.each([false, true])(
     "saves each reply before its tools run, with usage and checkpoints (streamed: %s)",
     async (stream) => {
       const { box, session, history, midTool, write } = await started();
@@ -222,5 +227,21 @@ describe("turnlog/openai-agents", () => {
     expect(violations("anthropic", (await session.project({ to: "anthropic" })).request)).toEqual([]);
     await memory.clearSession();
     expect([await memory.getItems(), await memory.popItem()]).toEqual([[], undefined]);
+  });
+
+  if (kind === "files") return;
+
+  it("adds items once when they are given again after the database's answer was lost", async () => {
+    const box = await makeBox();
+    const proxy = await faultyProxy(box.server);
+    const memory = agentSession(await (await box.connect({ url: proxy.url })).session("s"));
+    const items = [{ role: "user", content: "go" }, ...said("Done.")];
+    proxy.mode = "deaf";
+    await expect(memory.addItems(items)).rejects.toMatchObject({ code: "unavailable" });
+    proxy.mode = "open";
+    await memory.addItems(items);
+    expect(await memory.getItems()).toHaveLength(2);
+    await memory.addItems(items);
+    expect(await memory.getItems()).toHaveLength(4);
   });
 });

@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { cpSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import Anthropic from "@anthropic-ai/sdk";
 import { GoogleGenAI } from "@google/genai";
@@ -11,7 +9,7 @@ import { MockLanguageModelV3 } from "ai/test";
 import OpenAI from "openai";
 import { expect, it, onTestFinished } from "vitest";
 import { seeded } from "../support/random.js";
-import { collect, ROOT, sandbox } from "../support/sandbox.js";
+import { collect, sandbox } from "../support/sandbox.js";
 import { violations } from "./checkers.js";
 import { SHAPES, troubled } from "./histories.js";
 
@@ -176,52 +174,4 @@ it("keeps every thinking block valid through 200 turns of steps, compactions, dr
   const { request } = await session.project({ to: "anthropic", cacheBreakpoints: true });
   request.messages[0].content[0].text += "!";
   await expect(send(request)).rejects.toThrow("prefix has changed");
-});
-
-const compile = (box, file, cwd, ...flags) =>
-  box.exec(
-    join(ROOT, "node_modules/.bin/tsc"),
-    [
-      "--ignoreConfig",
-      "--noEmit",
-      "--strict",
-      "--module",
-      "nodenext",
-      "--target",
-      "es2023",
-      "--types",
-      "node",
-      ...flags,
-      file,
-    ],
-    { cwd },
-  );
-
-it("has requests and adapters that type-check against the official SDKs", () => {
-  expect(compile(sandbox(), "test/projection/requests.types.ts", ROOT, "--skipLibCheck")).toMatchObject({
-    stdout: "",
-    status: 0,
-  });
-});
-
-it("has types that take each provider's messages, and refuse what cannot be right", () => {
-  const flags = ["--skipLibCheck", "--lib", "es2024,esnext.disposable,dom"];
-  expect(compile(sandbox(), "test/api/library.types.ts", ROOT, ...flags)).toMatchObject({
-    stdout: "",
-    status: 0,
-  });
-});
-
-it("has types that compile where no SDK is installed", () => {
-  const box = sandbox();
-  for (const path of ["package.json", "dist/lib"])
-    cpSync(join(ROOT, path), box.path(`node_modules/turnlog/${path}`), { recursive: true });
-  box.write(
-    "use.mts",
-    'import type { Session } from "turnlog";\nexport const use = async (s: Session) => (await s.project({ to: "gemini" })).request.contents;',
-  );
-  expect(compile(box, "use.mts", box.cwd, "--typeRoots", join(ROOT, "node_modules/@types"))).toMatchObject({
-    stdout: "",
-    status: 0,
-  });
 });

@@ -1,5 +1,5 @@
 /** `turnlog/ai-sdk`: a session behind the Vercel AI SDK's `generateText` and `streamText`. */
-import type { InferToolInput, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
+import type { InferSchema, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
 import type { Session } from "../../api/session.js";
 import type { Scope, Store } from "../../api/store.js";
 import { readStep, repeatedIn } from "../../context/dialects/ai-sdk.js";
@@ -8,7 +8,8 @@ import type { ProjectOptions } from "../../context/request.js";
 import type { Toolset } from "../../context/tools/toolset.js";
 import { TurnlogError } from "../../model/errors.js";
 import type { MessageDraft } from "../../model/records.js";
-import { checkNames, filesOf, type Writes } from "./keyed-sessions.js";
+import type { PostgresStore } from "../../postgres/index.js";
+import { checkWrites, filesOf, isUnavailable, type Writes } from "./keyed-sessions.js";
 import { checkPeer } from "./peer-version.js";
 import { isUIMessage, placeUIMessage, uiDrafts, uiMessages, uiRecord } from "./ui-messages.js";
 
@@ -77,6 +78,8 @@ class Connection {
   #failure: { error: unknown } | undefined;
   /** This step's calls that were recorded before their tools ran, and the `seq` of their message. */
   #early: Promise<{ seq: number; calls: object[] } | undefined> = Promise.resolve(undefined);
+  /** A step that the database did not acknowledge. The next step or `finish` tries to save it again. */
+  #unsaved: MessageDraft[] | undefined;
   #inStep = false;
   /** The text that the model has streamed in this step. */
   #streamed = "";
@@ -101,7 +104,7 @@ class Connection {
         await this.#completing(drafts);
       } catch (error) {
         this.#endStep();
-        this.#failure = { error };
+        if (!this.#unsaved) this.#failure = { error };
       }
     };
     return {
@@ -109,6 +112,7 @@ class Connection {
       ...(first.messages.some(({ role }) => role === "system") && { allowSystemInMessages: true }),
       prepareStep: async ({ messages, model, experimental_steeringMessages: steering = [] }) => {
         this.#rethrow();
+        await this.#saveStep();
         if (this.#inStep)
           throw new TurnlogError(
             "bad_usage",
@@ -133,6 +137,7 @@ class Connection {
   /** Call this after each SDK call. Saves an aborted step's text, and throws if a step could not be saved. */
   async finish(): Promise<void> {
     this.#rethrow();
+    await this.#saveStep();
     const text = this.#streamed;
     const early = await this.#early.catch(() => undefined);
     if (text === "") this.#endStep();
@@ -154,7 +159,11 @@ class Connection {
     const drafts = await uiDrafts(message, options.tools);
     await this.#session.appendDrafts(
       () => drafts,
-      (given, source) => placeUIMessage(source, given, options.fromClient),
+      (given, source) => {
+        // A message that has no id of its own is shown under its `seq`.
+        const mayBeStored = /^\d+$/.test(message.id) || this.#session.mayHaveMessage(message.id);
+        return placeUIMessage(source, given, { fromClient: options.fromClient, mayBeStored });
+      },
     );
   }
 
@@ -178,10 +187,10 @@ class Connection {
   /** Wraps the tools named in `writes` so that their file changes are checkpointed and can be undone. */
   tools<Tools extends ToolSet>(
     tools: Tools,
-    writes: { [Name in keyof Tools]?: Writes<InferToolInput<Tools[Name]>> },
+    writes: { [Name in keyof Tools]?: Writes<InferSchema<Tools[Name]["inputSchema"]>> },
   ): Tools {
     const executable = Object.keys(tools).filter((name) => tools[name]?.execute);
-    checkNames(writes, executable);
+    checkWrites(this.#session, writes, executable);
     const wrapped = Object.entries(tools).map(([name, tool]) => {
       const written = Object.hasOwn(writes, name) && (writes[name] as Writes<unknown>);
       const execute = tool.execute;
@@ -220,8 +229,20 @@ class Connection {
   async #completing(drafts: MessageDraft[]): Promise<void> {
     const early = this.#early;
     this.#endStep();
-    const before = await early;
-    await this.#session.appendDrafts(() => amending(drafts, before));
+    this.#unsaved = amending(drafts, await early);
+    await this.#saveStep();
+  }
+
+  async #saveStep(): Promise<void> {
+    const drafts = this.#unsaved;
+    if (!drafts) return;
+    this.#unsaved = undefined;
+    await this.#session
+      .appendDrafts(() => drafts)
+      .catch((error) => {
+        if (isUnavailable(error)) this.#unsaved = drafts;
+        throw error;
+      });
   }
 
   #endStep(): void {
@@ -231,7 +252,7 @@ class Connection {
   }
 
   async #append(messages: ModelMessage[]): Promise<void> {
-    await this.#session.append(messages, { from: "ai-sdk" });
+    await this.#session.appendDrafts(() => readMessages(messages, "ai-sdk"));
   }
 
   async #request(): Promise<Request> {
@@ -257,7 +278,7 @@ export type { Connection };
 
 /** Like a connection's `uiMessages`, but read-only, so it works while another process writes the session. */
 export async function readUIMessages<Message extends UIMessage = UIMessage>(
-  from: Store | Scope,
+  from: Store | PostgresStore | Scope,
   session: string,
 ): Promise<Message[]> {
   return (await from.read(session, uiMessages)) as Message[];

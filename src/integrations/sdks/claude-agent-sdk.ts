@@ -36,8 +36,12 @@ export interface ClaudeSessionStore {
 /** The UUIDs of the stored entries. The SDK resends a batch if it gets no confirmation. */
 class SeenEntries {
   readonly uuids = new Set<unknown>();
+  count = 0;
+  /** The last batch whose append failed, and what `count` would be had it been stored all the same. */
+  inDoubt: { batch: string; count: number } | undefined;
 
   add({ native }: SessionRecord): void {
+    if (native !== undefined) this.count++;
     const { uuid } = asObject(native);
     if (uuid) this.uuids.add(uuid);
   }
@@ -95,11 +99,17 @@ export function sessionStore(store: Sessions): ClaudeSessionStore {
   return {
     async append(key, entries) {
       if (entries.length === 0) return;
-      const given: (SessionStoreEntry & JsonObject)[] = JSON.parse(JSON.stringify(entries));
+      const batch = JSON.stringify(entries);
+      const given: (SessionStoreEntry & JsonObject)[] = JSON.parse(batch);
       await sessions.write(
         nameOf(key),
         () => options(key),
-        async (session, { uuids }) => {
+        async (session, seen) => {
+          const { uuids, inDoubt } = seen;
+          // Some entries, such as titles, have no UUID that would show a retry.
+          const wasStored = inDoubt?.batch === batch && inDoubt.count === seen.count;
+          seen.inDoubt = undefined;
+          if (wasStored) return;
           const inBatch = new Set<string>();
           const fresh = given.filter(({ uuid }) => {
             if (!uuid) return true;
@@ -118,7 +128,9 @@ export function sessionStore(store: Sessions): ClaudeSessionStore {
             if (summary !== JSON.stringify(facts.summary))
               drafts.push({ type: "update", metadata: { ...facts, summary: JSON.parse(summary) } });
           }
+          seen.inDoubt = { batch, count: seen.count + fresh.length };
           await session.appendDrafts(() => drafts);
+          seen.inDoubt = undefined;
         },
       );
     },

@@ -5,20 +5,18 @@
 import { CallQueue } from "../../api/call-queue.js";
 import type { SessionOptions } from "../../api/open-session.js";
 import type { Session } from "../../api/session.js";
-import type { Store } from "../../api/store.js";
+import { type Store, storeIdentity } from "../../api/store.js";
 import { TurnlogError } from "../../model/errors.js";
 import { sha256 } from "../../model/ids.js";
 import { type Json, replacePointers } from "../../model/json.js";
 import type { SessionRecord } from "../../model/records.js";
 import type { Summary } from "../../model/summary.js";
 
-/** A store, or one tenant's scope in it. */
+/** A store, on disk or in a database, or one tenant's scope in it. */
 export type Sessions = Pick<Store, "session" | "inspect" | "list" | "events" | "artifact" | "delete">;
 
 const WAIT_MS = 30_000;
 const VIEWS_KEPT = 200;
-/** Limits too high to reach, so that old messages are not cut: the framework builds the requests. */
-const NO_WINDOW = { projection: { turns: 2 ** 30, toolStubs: 2 ** 27 } };
 
 /** The files that a call will write, or `true` to scan the workspace around it, as a shell command needs. */
 export type Writes<Input> = true | ((input: Input) => string | string[]);
@@ -27,14 +25,15 @@ export function filesOf<Input>(writes: Writes<Input>, input: Input): string[] | 
   return writes === true ? undefined : [writes(input)].flat();
 }
 
-/** Throws if `writes` names an unknown tool. A typo would silently leave a tool without checkpoints. */
-export function checkNames(writes: object, tools: string[]): void {
+/** Throws unless every tool in `writes` can have checkpoints. A typo would silently leave one without. */
+export function checkWrites(session: Session, writes: object, tools: string[]): void {
   const unknown = Object.keys(writes).find((name) => !tools.includes(name));
-  if (unknown === undefined) return;
-  throw new TurnlogError(
-    "bad_usage",
-    `"${unknown}" is not a tool that runs locally. The local tools are: ${tools.join(", ") || "none"}.`,
-  );
+  if (unknown !== undefined)
+    throw new TurnlogError(
+      "bad_usage",
+      `"${unknown}" is not a tool that runs locally. The local tools are: ${tools.join(", ") || "none"}.`,
+    );
+  if (Object.keys(writes).length > 0) session.checkHasFolder();
 }
 
 /** Builds a session name from a readable prefix, for people, and a hash of `key`, for uniqueness. */
@@ -46,22 +45,42 @@ export function nameFor(readable: string, key: Json): string {
   return `${start || "_"}-${sha256(JSON.stringify(key)).slice(0, 16)}`;
 }
 
+/**
+ * Ignores a lost database while a session is closed. The write's own outcome is what the framework must
+ * hear, or it would repeat a write that succeeded. The session's lease runs out by itself.
+ */
+function unlessUnavailable(error: unknown): void {
+  if (!isUnavailable(error)) throw error;
+}
+
+export const isUnavailable = (error: unknown): boolean =>
+  error instanceof TurnlogError && error.code === "unavailable";
+
 /** State that an adapter derives from a session's records. It is cached, so `add` sees each record once. */
 export interface KeyedView {
   add(record: SessionRecord): void;
 }
 
+/** Views by profile and session id, least recently used first. Each has seen the records up to `seq`. */
+type Views<V> = Map<string, { seq: number; view: V }>;
+
+/** The adapters on one store share its views, because a server may make an adapter for each request. */
+const viewsOfStores = new WeakMap<object, Views<KeyedView>>();
+
 export class KeyedSessions<V extends KeyedView> {
   readonly #store: Sessions;
   readonly #profile: string;
   readonly #newView: () => V;
-  readonly #views = new Map<string, { seq: number; view: V }>();
+  readonly #views: Views<V>;
   readonly #queues = new Map<string, CallQueue>();
 
   constructor(store: Sessions, profile: string, newView: () => V) {
     this.#store = store;
     this.#profile = profile;
     this.#newView = newView;
+    const identity = storeIdentity(store);
+    this.#views = (viewsOfStores.get(identity) ?? new Map()) as Views<V>;
+    viewsOfStores.set(identity, this.#views);
   }
 
   async find(name: string): Promise<Summary | undefined> {
@@ -89,11 +108,12 @@ export class KeyedSessions<V extends KeyedView> {
   ): Promise<void> {
     return this.#queued(name, async () => {
       const first = (await this.find(name)) ? {} : { ...(await options()), profile: this.#profile };
-      const session = await this.#store.session(name, { ...first, settings: NO_WINDOW, waitMs: WAIT_MS });
+      const session = await this.#store.session(name, { ...first, waitMs: WAIT_MS });
+      session.keepNoWindow();
       try {
-        await work(session, await this.#viewOf(session.id));
+        await work(session, await this.#viewOf(session.id, session.summary().revision));
       } finally {
-        await session.close();
+        await session.close().catch(unlessUnavailable);
       }
     });
   }
@@ -102,7 +122,7 @@ export class KeyedSessions<V extends KeyedView> {
   read<T>(name: string, work: (view: () => Promise<V>, id: string) => Promise<T>): Promise<T | undefined> {
     return this.#queued(name, async () => {
       const found = await this.find(name);
-      return found && work(() => this.#viewOf(found.id), found.id);
+      return found && work(() => this.#viewOf(found.id, found.revision), found.id);
     });
   }
 
@@ -125,14 +145,17 @@ export class KeyedSessions<V extends KeyedView> {
     return natives;
   }
 
-  async #viewOf(id: string): Promise<V> {
-    const known = this.#views.get(id) ?? { seq: 0, view: this.#newView() };
-    this.#views.delete(id);
-    for await (const record of this.#store.events(id, { afterSeq: known.seq, mask: false })) {
+  /** Returns the session's view, and reads only the records that it has not seen, if there are any. */
+  async #viewOf(id: string, revision: number): Promise<V> {
+    const key = `${this.#profile} ${id}`;
+    const known = this.#views.get(key) ?? { seq: 0, view: this.#newView() };
+    this.#views.delete(key);
+    const unseen = known.seq === revision ? [] : this.#store.events(id, { afterSeq: known.seq, mask: false });
+    for await (const record of unseen) {
       known.view.add(record);
       known.seq = record.seq;
     }
-    this.#views.set(id, known);
+    this.#views.set(key, known);
     for (const old of [...this.#views.keys()].slice(0, -VIEWS_KEPT)) this.#views.delete(old);
     return known.view;
   }

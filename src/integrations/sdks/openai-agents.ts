@@ -22,7 +22,7 @@ import type { Draft } from "../../model/records.js";
 import { splitPrompt, tokens, type UsageDraft } from "../../model/usage.js";
 import type { RecordSource } from "../../sessions/record-source.js";
 import { agentItems, readItems } from "./agent-items.js";
-import { checkNames, filesOf, type Writes } from "./keyed-sessions.js";
+import { checkWrites, filesOf, type Writes } from "./keyed-sessions.js";
 import { checkPeer } from "./peer-version.js";
 
 type Options = Pick<ProjectOptions, "budget" | "omitReasoning">;
@@ -172,7 +172,7 @@ class Connection {
   // biome-ignore lint/suspicious/noExplicitAny: a list of tools does not say which input belongs to which name.
   tools<Context>(tools: Tool<Context>[], writes: Record<string, Writes<any>>): Tool<Context>[] {
     const functionNames = tools.flatMap(({ type, name }) => (type === "function" ? [name] : []));
-    checkNames(writes, functionNames);
+    checkWrites(this.#session, writes, functionNames);
     return tools.map((tool) => {
       if (tool.type !== "function") return tool;
       const written = Object.hasOwn(writes, tool.name) && writes[tool.name];

@@ -1,6 +1,7 @@
 /**
  * Stores the AI SDK's `UIMessage`, which has more than a model is sent: ids, sources, data parts and call
  * states. Each is kept whole in a custom record, after the model messages that it was converted to.
+ * A long field of a part, such as a tool's output or a file, is null there, and is stored in a blob.
  */
 
 import type { ModelMessage, ToolSet, UIMessage } from "ai";
@@ -8,11 +9,20 @@ import { liveConversation, planEdit, planRegenerate, storedMessage } from "../..
 import { readMessages } from "../../context/dialects/dialects.js";
 import { dataOf } from "../../context/renderers/parts.js";
 import { TurnlogError } from "../../model/errors.js";
-import { asObject, type Json, type JsonObject } from "../../model/json.js";
+import {
+  asArray,
+  asObject,
+  asString,
+  type Json,
+  type JsonObject,
+  replacePointers,
+  tryParse,
+} from "../../model/json.js";
 import { isMedia, type Part, parsedInput, type ToolResultPart, textOf } from "../../model/message.js";
 import { asJson } from "../../model/metadata.js";
 import type { Draft, RecordOf } from "../../model/records.js";
-import type { RecordSource } from "../../sessions/record-source.js";
+import { LONG_STRING_CHARS } from "../../sessions/artifacts/offload.js";
+import type { Blobs, RecordSource } from "../../sessions/record-source.js";
 
 const KIND = "ai-sdk.ui-message";
 
@@ -27,7 +37,40 @@ export function uiRecord(message: UIMessage): Draft & { type: "custom" } {
     const advice = id === "" ? " Give the stream a generateMessageId." : "";
     throw new TurnlogError("bad_input", `A UI message needs ${needs}.${advice}`);
   }
-  return { type: "custom", kind: KIND, data: asJson("message", message), messageId: id };
+  const data = asJson("message", message);
+  const moved = takeLongFields(data);
+  return { type: "custom", kind: KIND, data, messageId: id, native: moved.length > 0 ? moved : undefined };
+}
+
+/** A field of a UI message's part: a string, or else the JSON of its value. */
+type LongField = { part: number; field: string; text?: string; json?: string };
+
+/** Sets the long fields to null, and returns them for a record's `native`, whose long strings become blobs. */
+function takeLongFields(message: Json): LongField[] {
+  const moved: LongField[] = [];
+  for (const [part, fields] of asArray(asObject(message).parts).map(asObject).entries()) {
+    for (const [field, value] of Object.entries(fields)) {
+      const isText = typeof value === "string" && value.isWellFormed();
+      const stored = isText ? value : JSON.stringify(value);
+      if (stored.length < LONG_STRING_CHARS) continue;
+      moved.push({ part, field, [isText ? "text" : "json"]: stored });
+      fields[field] = null;
+    }
+  }
+  return moved;
+}
+
+/** Returns the UI message in a record or a draft. A field whose blob is lost stays null. */
+function wholeMessage({ data, native = [] }: Draft & { type: "custom" }, blobs: Blobs): UIMessage {
+  const message = structuredClone(data);
+  const parts = asArray(asObject(message).parts).map(asObject);
+  const moved = replacePointers(native, "$blob", (hash) => blobs(String(hash))?.toString());
+  for (const { part, field, text, json } of moved as LongField[]) {
+    // Scrubbing a secret from the blob may have left invalid JSON, which is then shown as text.
+    const value = typeof json === "string" ? (tryParse(json) ?? json) : asString(text);
+    Object.assign(parts[part] ?? {}, { [field]: value ?? null });
+  }
+  return message as unknown as UIMessage;
 }
 
 /** Returns the model messages that the SDK converts a UI message to, then the UI message's own record. */
@@ -68,11 +111,15 @@ function continuation(source: RecordSource, drafts: Draft[]): Draft[] {
  * - A stored prompt's id: the message is an edit or, if it is unchanged, a request to regenerate the reply.
  * - The last reply's id: only the new results of its calls are added. An earlier reply's id is refused.
  */
-export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient: boolean): Draft[] {
+export function placeUIMessage(
+  source: RecordSource,
+  drafts: Draft[],
+  { fromClient, mayBeStored }: { fromClient: boolean; mayBeStored: boolean },
+): Draft[] {
   const record = drafts.at(-1);
   if (record?.type !== "custom" || record.messageId === undefined) return drafts;
   const { messageId: id, data } = record;
-  const shown = uiMessages(source);
+  const shown = mayBeStored ? uiMessages(source, id) : [];
   const known = shown.find((each) => each.id === id);
   if (!known && fromClient && asObject(data).role === "assistant")
     throw new TurnlogError(
@@ -83,7 +130,7 @@ export function placeUIMessage(source: RecordSource, drafts: Draft[], fromClient
   if (known.role !== asObject(data).role)
     throw new TurnlogError("conflict", `Message "${id}" is stored with the role ${known.role}.`);
   if (known.role === "user")
-    return JSON.stringify(known) === JSON.stringify(data)
+    return JSON.stringify(known) === JSON.stringify(wholeMessage(record, source.blobs))
       ? planRegenerate(source, id)
       : planEdit(source, id, drafts);
   if (known === shown.at(-1)) return continuation(source, drafts);
@@ -125,13 +172,19 @@ function show(shown: UIMessage[], record: RecordOf<"message">, source: RecordSou
   }
 }
 
-export function uiMessages(source: RecordSource): UIMessage[] {
+/** Returns the conversation. With `only`, no blob is read except those of the UI message with that id. */
+export function uiMessages(stored: RecordSource, only?: string): UIMessage[] {
+  const source: RecordSource = {
+    backwards: () => stored.backwards(),
+    forwards: () => stored.forwards(),
+    blobs: (hash) => (only === undefined ? stored.blobs(hash) : undefined),
+  };
   const shown: UIMessage[] = [];
   let waiting: RecordOf<"message">[] = [];
   for (const record of [...liveConversation(source.backwards())].reverse()) {
     if (record.type === "message") waiting.push(record);
     if (record.type !== "custom" || record.kind !== KIND) continue;
-    const message = structuredClone(record.data) as unknown as UIMessage;
+    const message = wholeMessage(record, record.messageId === only ? stored.blobs : source.blobs);
     // A UI message stands in for the messages with its id and, if a reply, non-user messages with no id.
     const isCovered = ({ messageId, role }: RecordOf<"message">) =>
       messageId === message.id ||
