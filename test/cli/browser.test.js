@@ -202,7 +202,7 @@ test("fits itself to each new size", async () => {
   const box = await stocked();
   await box.add(undefined, [say("user", "日本語のとても長い題名 👩‍👩‍👧 ".repeat(9))]);
   const screen = await browsing(box);
-  await screen.sees(/› 日本語.*… +turnlog +1 +now$/m, "─".repeat(80));
+  await screen.sees(/› 日本語.*… +interrupted +turnlog +1 +now$/m, "─".repeat(80));
   screen.resize(160, 30);
   await screen.sees(/AGE │/);
   screen.resize(3, 2);
