@@ -1,54 +1,74 @@
-/** Streams a session's new messages as server-sent events of rendered HTML. */
-import { streamSSE } from "hono/streaming";
+/**
+ * Keeps an open session page up to date. The page says which entries it has, and as of which record. The
+ * answer has every part that differs from that. No state is kept about a page, so an update that is missed
+ * or repeated does no harm.
+ *
+ * The page shows only what the store has. So an update first imports what the agent has added, and a
+ * reload, an export and the commands then all agree with the screen.
+ */
+import { isDeepStrictEqual } from "node:util";
+import { TurnlogError } from "../model/errors.js";
 import type { Summary } from "../model/summary.js";
-import { MessageRange, renderMessageRange } from "./message-range.js";
-import { countOf, type SiteContext } from "./request-context.js";
+import { html, type Markup } from "../operations/export/html/markup.js";
+import type { ConversationIndexes, Entry } from "./conversation-index.js";
+import { firstRange, lastRange, renderEntries } from "./message-range.js";
+import { countOf, type RequestContext } from "./request-context.js";
+import { type EntryRange, headerParts, hitOf, rangeEnds, takeSnapshot } from "./session.js";
+import { outline } from "./session-header.js";
 
-/** How many earlier messages to reread, to catch those written while the page was loading. */
-const BACKLOG = 200;
-/** The delay before sending. It is longer while a tool call lacks its result, so the two render together. */
-const WAIT_MS = { settled: 50, open: 3000 };
+/** Imports the session's new messages, and returns the reasons why any could not be imported. */
+async function importNews({ store }: RequestContext, { id, sourceId }: Summary): Promise<string[]> {
+  if (!store.isOnDisk || sourceId === null) return [];
+  try {
+    const { failed } = await store.sync({ session: id, index: false });
+    return failed.map(({ message }) => message);
+  } catch (error) {
+    if (!(error instanceof TurnlogError)) throw error;
+    return [error.message];
+  }
+}
 
-export function live(
-  c: SiteContext,
-  session: Summary,
-  closing: AbortSignal,
-  onFailure: (error: unknown) => void,
-): Response {
-  const request = c.get("request");
-  const after = Number(c.req.header("last-event-id")) || (countOf(request, "after") ?? 0);
-  return streamSSE(c, async (stream) => {
-    const left = new AbortController();
-    stream.onAbort(() => left.abort());
-    let range = new MessageRange();
-    let sent = Promise.resolve();
-    let timer: NodeJS.Timeout | undefined;
-    const send = () => {
-      const { records } = range;
-      range = new MessageRange();
-      const write = async () =>
-        stream.writeSSE({
-          id: String(records.at(-1)?.seq),
-          data: (await renderMessageRange(request, session, records)).source,
-        });
-      // A failure ends the stream. The browser then reconnects from the last event that it received.
-      sent = sent.then(write).catch((error) => {
-        left.abort();
-        onFailure(error);
-      });
-    };
-    const signal = AbortSignal.any([left.signal, closing]);
-    for await (const record of request.store.follow(session.id, {
-      last: BACKLOG,
-      mask: request.mask,
-      signal,
-    })) {
-      if (record.seq <= after) continue;
-      range.add(record);
-      clearTimeout(timer);
-      if (range.isFull) send();
-      else timer = setTimeout(send, range.isSettled ? WAIT_MS.settled : WAIT_MS.open);
-    }
-    clearTimeout(timer);
-  });
+/** Widens `range` by some of the entries before it or after it. */
+function extended(range: EntryRange, entries: Entry[], direction: string | undefined): EntryRange {
+  const { after, until } = range;
+  if (direction === "later")
+    return { after, until: firstRange(entries.filter(({ seq }) => seq > until)).at(-1)?.seq ?? until };
+  if (direction !== "earlier") return range;
+  const earlier = entries.filter(({ seq }) => seq <= after);
+  return { after: earlier.at(-1 - lastRange(earlier).length)?.seq ?? 0, until };
+}
+
+const isIn = ({ after, until }: EntryRange, seq: number) => after < seq && seq <= until;
+
+/** Returns the parts of the page that have changed, or undefined if the page must be loaded again. */
+export async function pageUpdate(
+  request: RequestContext,
+  known: Summary,
+  indexes: ConversationIndexes,
+): Promise<Markup | undefined> {
+  const failures = await importNews(request, known);
+  const session = await request.store.inspect(known.id);
+  const index = indexes.of(request, session);
+  if ((request.param("generation") ?? index.generation) !== index.generation) return undefined;
+  const snapshot = await takeSnapshot(request, session, index);
+  const { conversation } = snapshot;
+
+  const had = { after: countOf(request, "after") ?? 0, until: countOf(request, "until") ?? 0 };
+  const before = index.at(countOf(request, "revision") ?? 0).entries;
+  const all = [...conversation.entries.values()];
+  const range = extended(had, all, request.param("extend"));
+  const isShown = (entry: Entry) => isIn(had, entry.seq) && isDeepStrictEqual(entry, before.get(entry.seq));
+  const changed = all.filter((entry) => isIn(range, entry.seq) && !isShown(entry));
+  const gone = [...before.keys()].filter((seq) => isIn(had, seq) && !conversation.entries.has(seq));
+
+  const header =
+    request.param("stamp") !== snapshot.stamp &&
+    html`${await headerParts(request, snapshot)}${outline(conversation)}`;
+  const entries = await renderEntries(request, session, changed, hitOf(request, snapshot));
+  const { earlier, later } = rangeEnds(snapshot, range);
+  const notices = [
+    ...failures.map((reason) => html`<p class="passing">New messages could not be read. ${reason}</p>`),
+    ...request.warnings().map((warning) => html`<p>${warning}</p>`),
+  ];
+  return html`${header}${earlier}${entries}${gone.map((seq) => html`<div id="m${seq}" hidden></div>`)}${later}<div id="notices">${notices}</div>`;
 }

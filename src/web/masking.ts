@@ -1,4 +1,4 @@
-/** Masks secrets in a finished page, fragment or event stream, whichever view made it. */
+/** Masks secrets in a finished page or fragment, whichever view made it. */
 import { unescape as percentDecoded } from "node:querystring";
 import type { Masker } from "../api/store.js";
 import { html } from "../operations/export/html/markup.js";
@@ -7,8 +7,9 @@ import { html } from "../operations/export/html/markup.js";
 const TEXT_OR_TAG = /<[^<>]*>|[^<]+/g;
 const ATTRIBUTE = /([\w-]+)="([^"]*)"/g;
 /** Attributes that are never masked, because they contain only page structure or image data. */
-const STRUCTURAL = /^(?:class|id|src|type|name|role|method|list)$/;
-const ADDRESS = /^(?:href|action|data-(?:load|follow|fill))$/;
+const STRUCTURAL =
+  /^(?:class|id|src|type|name|role|method|list|data-(?:generation|revision|stamp|after|until))$/;
+const ADDRESS = /^(?:href|action|data-updates)$/;
 const CHARACTERS: Record<string, string> = { "&amp;": "&", "&lt;": "<", "&gt;": ">", "&quot;": '"' };
 
 const unescaped = (source: string) =>
@@ -32,15 +33,10 @@ export class SiteMasking {
     return this.#originals.get(parameter) ?? parameter;
   }
 
-  /** Returns a masked copy of `response`. An event stream is masked one event at a time. */
+  /** Returns a masked copy of `response`. */
   async response(response: Response): Promise<Response> {
     if (!response.body) return response;
-    if (!response.headers.get("Content-Type")?.startsWith("text/event-stream"))
-      return new Response(this.#markup(await response.text()), response);
-    const masking = new TransformStream<Uint8Array, Uint8Array>({
-      transform: (event, stream) => stream.enqueue(Buffer.from(this.#markup(Buffer.from(event).toString()))),
-    });
-    return new Response(response.body.pipeThrough(masking), response);
+    return new Response(this.#markup(await response.text()), response);
   }
 
   #markup(source: string): string {

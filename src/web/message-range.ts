@@ -1,64 +1,38 @@
-/** Reads and renders a conversation one range of messages at a time, with the HTML export's renderer. */
+/** Chooses and renders a range of a conversation's entries, with the HTML export's renderer. */
 
 import { TurnlogError } from "../model/errors.js";
-import { inputText, isMedia, type Part, textOf } from "../model/message.js";
+import { localTime } from "../model/figures.js";
+import { isMedia, type Part } from "../model/message.js";
 import type { SessionRecord } from "../model/records.js";
 import type { Summary } from "../model/summary.js";
-import { blocksOf } from "../operations/export/blocks.js";
+import { type Block, recordBlocks, SHOWN_CHARS } from "../operations/export/blocks.js";
 import type { Copy } from "../operations/export/copy.js";
 import { blockMarkup } from "../operations/export/html/conversation.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { overviewOf } from "../operations/export/overview.js";
-import type { RequestContext } from "./request-context.js";
+import type { Entry } from "./conversation-index.js";
+import { link, type RequestContext, sessionPath, turnPath } from "./request-context.js";
+import { type SearchHit, wholeText, withHit } from "./search-hit.js";
 
-/** A range whose tool calls all have results is full at this many parts or characters, or a mix of both. */
-const FULL = { messages: 40, chars: 60_000 };
-/** A range ends at this multiple of `FULL` even if a tool call has no result, since none may ever come. */
-const MAX_FULLNESS = 3;
+/** A range is full at this many entries or characters, or a mix of both. */
+const FULL = { entries: 40, chars: 60_000 };
+/** Records that are at most this far apart are read in one pass, with those between them. */
+const NEAR_RECORDS = 8;
 
-const partsIn = (record: SessionRecord): Part[] => (record.type === "message" ? record.content : []);
-
-function charsOf(part: Part): number {
-  if (part.type === "tool_result") return part.artifact?.bytes ?? textOf(part.content).length;
-  return part.type === "tool_call" ? inputText(part).length : "text" in part ? part.text.length : 0;
+/** Returns as many of the first `entries` as fill `share` of a range. */
+export function firstRange(entries: Entry[], share = 1): Entry[] {
+  let fullness = 0;
+  const last = entries.findIndex(({ chars }) => {
+    fullness += Math.max(chars / FULL.chars, 1 / FULL.entries);
+    return fullness >= share;
+  });
+  return last < 0 ? entries : entries.slice(0, last + 1);
 }
 
-/** Collects records, and tracks whether every tool call among them has its result. */
-export class MessageRange {
-  readonly records: SessionRecord[] = [];
-  readonly #open = new Set<string>();
-  #fullness = 0;
+export const lastRange = (entries: Entry[], share = 1): Entry[] =>
+  firstRange(entries.toReversed(), share).toReversed();
 
-  add(record: SessionRecord): void {
-    this.records.push(record);
-    for (const part of partsIn(record)) {
-      if (part.type === "tool_call") this.#open.add(part.id);
-      if (part.type === "tool_result") this.#open.delete(part.callId);
-      this.#fullness += Math.max(charsOf(part) / FULL.chars, 1 / FULL.messages);
-    }
-  }
-
-  get isSettled(): boolean {
-    return this.#open.size === 0;
-  }
-
-  get isFull(): boolean {
-    return this.#fullness >= (this.isSettled ? 1 : MAX_FULLNESS);
-  }
-}
-
-export async function readMessageRange(
-  { store, mask }: RequestContext,
-  { id }: Summary,
-  afterSeq: number,
-): Promise<SessionRecord[]> {
-  const range = new MessageRange();
-  for await (const record of store.events(id, { afterSeq, mask, superseded: false })) {
-    range.add(record);
-    if (range.isFull) break;
-  }
-  return range.records;
-}
+const partsIn = (record: SessionRecord | undefined): Part[] =>
+  record?.type === "message" ? record.content : [];
 
 /** Prefetches the blobs that `records` refer to, because the renderers read blobs synchronously. */
 async function blobsOf({ store, masker }: RequestContext, records: SessionRecord[]): Promise<Copy["blob"]> {
@@ -80,26 +54,74 @@ async function blobsOf({ store, masker }: RequestContext, records: SessionRecord
   return (hash) => blobs.get(hash) ?? "missing";
 }
 
-/** Renders `records`. The blocks of record number `hit` are highlighted, and the first has the id `hit`. */
-export async function renderMessageRange(
+/** Reads the records numbered `seqs`, with their blobs. */
+async function readRecords(request: RequestContext, id: string, seqs: number[]) {
+  const wanted = new Set(seqs);
+  const runs: { first: number; last: number }[] = [];
+  for (const seq of [...wanted].sort((a, b) => a - b)) {
+    const run = runs.at(-1);
+    if (run && seq - run.last <= NEAR_RECORDS) run.last = seq;
+    else runs.push({ first: seq, last: seq });
+  }
+  const records = new Map<number, SessionRecord>();
+  for (const { first, last } of runs) {
+    for await (const record of request.store.events(id, { afterSeq: first - 1, mask: request.mask })) {
+      if (wanted.has(record.seq)) records.set(record.seq, record);
+      if (record.seq >= last) break;
+    }
+  }
+  return { records, blob: await blobsOf(request, [...records.values()]) };
+}
+
+const seqsIn = ({ version, tools }: Entry): number[] => [
+  ...new Set([version, ...tools.flatMap(({ result }) => result?.seq ?? [])]),
+];
+
+/** Returns an entry's blocks. Each call gets its result, and a result that is shown with its call is left out. */
+function blocksOfEntry({ seq, version, tools }: Entry, records: Map<number, SessionRecord>): Block[] {
+  const record = records.get(version);
+  const parts = partsIn(record);
+  return Array.from(record ? recordBlocks(record, seq) : []).flatMap((block): Block | [] => {
+    if (block.kind !== "tool") return block;
+    const index = parts.findIndex((part) => part === (block.call ?? block.result));
+    const use = tools.find(({ call, result }) => (call ?? result)?.index === index);
+    if (!use) return [];
+    const result = use.result && partsIn(records.get(use.result.seq))[use.result.index];
+    return { ...block, result: result?.type === "tool_result" ? result : undefined };
+  });
+}
+
+export async function renderEntries(
   request: RequestContext,
   { id, workdir }: Summary,
-  records: SessionRecord[],
-  hit?: number,
+  entries: Entry[],
+  hit?: SearchHit,
 ): Promise<Markup> {
-  const session = { id, records: () => records, notes: [] };
-  const copy: Copy = { sessions: [session], blob: await blobsOf(request, records) };
-  const overview = overviewOf(session);
-  overview.state.workdir = workdir ?? undefined;
-  const wanted = records.find(({ seq }) => seq === hit);
-  const seq = (wanted?.type === "message" && wanted.amends?.seq) || hit;
-  const parts = wanted ? partsIn(wanted) : [];
-  let marked = 0;
-  const blocks = Array.from(blocksOf(overview), (block) => {
-    const markup = blockMarkup(block, copy, overview, (each) => `m${each}`);
-    const isHit = block.seq === seq || (block.kind === "tool" && parts.some((part) => part === block.result));
-    if (isHit) return html`<div class="hit" id="${marked++ === 0 ? "hit" : `hit-${marked}`}">${markup}</div>`;
-    return overview.abandoned.has(block.seq) ? html`<div class="abandoned">${markup}</div>` : markup;
+  const isHit = ({ seq }: Entry) => seq === hit?.entry;
+  const seqs = [...entries.flatMap(seqsIn), ...(hit && entries.some(isHit) ? [hit.seq] : [])];
+  const { records, blob } = await readRecords(request, id, seqs);
+  const rendered = entries.map((entry) => {
+    const { seq, turn, abandoned, chars } = entry;
+    const promptLink = () =>
+      turn
+        ? { id: `turn-${turn}`, href: turnPath(id, turn), label: `Turn ${turn}` }
+        : { id: `prompt-${seq}`, href: `${link(sessionPath(id), { at: seq })}#hit` };
+    const view = { blob, workdir: workdir ?? undefined, abandoned, formatTime: localTime, promptLink };
+    const blocks = html`${blocksOfEntry(entry, records).map((block) => blockMarkup(block, view))}`;
+    const isCut = (each: number) => wholeText(records.get(each), blob).length > SHOWN_CHARS;
+    const wholeLinks = (chars > SHOWN_CHARS ? seqsIn(entry).filter(isCut) : []).map(
+      (whole) =>
+        html`<p class="note whole"><a href="${link(sessionPath(id), { whole })}">Show the whole text</a></p>`,
+    );
+    const body = hit && isHit(entry) ? withHit(blocks, hit, wholeText(records.get(hit.seq), blob)) : blocks;
+    return html`<div class="entry${abandoned && " abandoned"}" id="m${seq}">${body}${wholeLinks}</div>`;
   });
-  return html`${blocks}`;
+  return html`${rendered}`;
+}
+
+/** Returns all the text of record `seq`, however long it is. */
+export async function readWholeText(request: RequestContext, { id }: Summary, seq: number): Promise<string> {
+  const { records, blob } = await readRecords(request, id, [Math.max(1, seq)]);
+  if (!records.has(seq)) throw new TurnlogError("not_found", `Session ${id} has no record ${seq}.`);
+  return wholeText(records.get(seq), blob);
 }

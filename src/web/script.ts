@@ -1,4 +1,4 @@
-/** The site's only client script. Pages are readable without it, but lack live updates and the outline. */
+/** The client script that all pages share. Pages are readable without it. */
 export const SCRIPT = `
 const fragmentOf = (text) => Object.assign(document.createElement("template"), { innerHTML: text }).content;
 
@@ -26,11 +26,10 @@ for (const form of document.querySelectorAll("form[data-live]")) {
 }
 
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a[data-live], a[data-load]");
+  const link = event.target.closest("a[data-live]");
   if (!link) return;
   event.preventDefault();
-  if (link.dataset.live) refresh(link.href, link.dataset.live);
-  else loadPart(link);
+  refresh(link.href, link.dataset.live);
 });
 
 document.addEventListener("keydown", (event) => {
@@ -39,52 +38,4 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
-
-// Load more messages when their link nears the viewport. After the last part, follow the session live.
-const nearing = new IntersectionObserver((entries) => entries.forEach((each) => each.isIntersecting && loadPart(each.target)), { rootMargin: "600px" });
-
-async function loadPart(link) {
-  nearing.unobserve(link);
-  const address = link.dataset.load;
-  if (!address) return;
-  delete link.dataset.load;
-  const response = await fetch(address);
-  if (!response.ok) return;
-  link.parentElement.replaceWith(fragmentOf(await response.text()));
-  watchEnd();
-}
-
-// Browsers allow a site only a few connections, so a hidden tab closes its event stream.
-function follow(end) {
-  let source;
-  const connect = () => {
-    source?.close();
-    if (document.hidden) return;
-    source = new EventSource(end.dataset.follow);
-    source.onmessage = ({ data, lastEventId }) => {
-      const atEnd = end.getBoundingClientRect().top < innerHeight;
-      end.dataset.follow = end.dataset.follow.replace(/after=\\d+/, "after=" + lastEventId);
-      document.querySelector(".empty")?.remove();
-      end.before(fragmentOf(data));
-      if (atEnd) end.scrollIntoView({ block: "nearest" });
-    };
-  };
-  document.addEventListener("visibilitychange", connect);
-  connect();
-}
-
-function watchEnd() {
-  for (const link of document.querySelectorAll("a[data-load]")) nearing.observe(link);
-  for (const end of document.querySelectorAll("[data-follow]")) follow(end);
-}
-watchEnd();
-
-for (const folded of document.querySelectorAll(".hit > details")) folded.open = true;
-
-for (const { dataset } of document.querySelectorAll("[data-fill]")) {
-  fetch(dataset.fill).then(async (response) => {
-    const filled = response.ok ? [...fragmentOf(await response.text()).children] : [];
-    for (const part of filled) document.getElementById(part.id).replaceChildren(...part.childNodes);
-  });
-}
 `;

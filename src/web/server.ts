@@ -25,8 +25,7 @@ export async function serve(
 ): Promise<Served> {
   if (port > 65_535) throw new TurnlogError("bad_usage", "A port is a number up to 65535.");
   const access = new Access();
-  const closing = new AbortController();
-  const app = await site({ ...options, access, closing: closing.signal });
+  const app = await site({ ...options, access });
   const server = createServer({ maxHeaderSize: MAX_HEADER_BYTES }, getRequestListener(app.fetch));
   try {
     await once(server.listen(port, "127.0.0.1"), "listening");
@@ -40,7 +39,6 @@ export async function serve(
     url: urlWith(access.token),
     singleUseUrl: () => urlWith(access.singleUseToken()),
     close() {
-      closing.abort();
       server.close().closeAllConnections();
     },
   };

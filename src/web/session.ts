@@ -1,132 +1,139 @@
-/** The session page: the session's details, its resume and export actions, and its conversation. */
-import { setImmediate } from "node:timers/promises";
-import { AGENTS, agentById } from "../agents/registry.js";
-import type { Masker } from "../api/store.js";
-import { localTime } from "../model/figures.js";
-import { opensTurn, textPart } from "../model/message.js";
-import type { SessionRecord } from "../model/records.js";
+/**
+ * The session page. It is made of parts with ids: the header's parts, the outline, one entry for each
+ * message, and the links at both ends. An update (`live.ts`) renders the same parts with the same functions.
+ */
+import { sha256 } from "../model/ids.js";
 import { labelOf, type Summary } from "../model/summary.js";
-import { gist, shellWord } from "../model/text.js";
-import { chart } from "../operations/export/html/chart.js";
 import { html, type Markup } from "../operations/export/html/markup.js";
-import { totals } from "../operations/export/labels.js";
-import { overviewOf, promptText } from "../operations/export/overview.js";
-import { button, emptyNotice, type WebPage } from "./layout.js";
-import { readMessageRange, renderMessageRange } from "./message-range.js";
+import type { Conversation, ConversationIndex, Entry } from "./conversation-index.js";
+import { emptyNotice, type WebPage } from "./layout.js";
+import { firstRange, lastRange, readWholeText, renderEntries } from "./message-range.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
+import { marksOf, type SearchHit } from "./search-hit.js";
+import { figures, heading, outline, sessionActions } from "./session-header.js";
 import { childList } from "./sessions.js";
 
-/** How many records of context to show before a search hit. */
-const RECORDS_BEFORE = 8;
+/** A page that opens at the start reads only this many records. Its first update reads the rest. */
+const FIRST_RECORDS = 1000;
+/** The share of a range that is shown before a search hit. */
+const CONTEXT_SHARE = 0.1;
+const MAX_CHILDREN = 500;
 
-/** Renders one range of messages after record `after`, then a link to more or the spot for new ones. */
-export async function rangeAfter(
+/** A session at one moment, with all that its page is rendered from. */
+export interface Snapshot {
+  session: Summary;
+  children: Summary[];
+  index: ConversationIndex;
+  conversation: Conversation;
+  /** Whether the conversation has all of the session's records. */
+  isWhole: boolean;
+  /** Changes whenever the header or the outline may have changed. */
+  stamp: string;
+}
+
+/** The entries on a page are those whose `seq` is above `after`, and at most `until`. */
+export interface EntryRange {
+  after: number;
+  until: number;
+}
+
+export async function takeSnapshot(
   request: RequestContext,
   session: Summary,
-  after: number,
-  hit?: number,
-): Promise<Markup> {
-  const records = await readMessageRange(request, session, after);
-  const last = records.at(-1)?.seq ?? Math.max(after, session.revision);
-  const range = await renderMessageRange(request, session, records, hit);
-  if (last >= session.revision)
-    return html`${range}<p class="note" data-follow="${link(sessionPath(session.id, "/live"), { after: last })}">New messages appear here as they are written.</p>`;
-  return html`${range}<p class="note"><a href="${link(sessionPath(session.id), { after: last })}" data-load="${link(sessionPath(session.id, "/part"), { after: last })}">Later messages</a></p>`;
+  index: ConversationIndex,
+  mostRecords?: number,
+): Promise<Snapshot> {
+  const children = (await request.store.list({ children: session.id, limit: MAX_CHILDREN })).sessions;
+  if (index.revision < session.revision) await index.read(request, mostRecords);
+  const conversation = index.at();
+  const isWhole = mostRecords === undefined || conversation.revision >= session.revision;
+  const states = [session, ...children].map(({ id, revision, status }) => [id, revision, status]);
+  const stamp = sha256(JSON.stringify([states, conversation.revision])).slice(0, 12);
+  return { session, children, index, conversation, isWhole, stamp };
 }
 
-function sessionActions({ store }: RequestContext, session: Summary): Markup {
-  const { id, source, sourceId, resume } = session;
-  const others = AGENTS.filter((agent) => agent.writer && (agent.id !== source || sourceId === null));
-  const commands = [
-    ...(resume ? [[agentById(source)?.name, resume]] : []),
-    ...others.map((agent) => [agent.name, `turnlog --resume ${shellWord(id)} --in ${agent.id}`]),
-  ];
-  const exports = [
-    ["html", "Export a page"],
-    ["markdown", "Export Markdown"],
-  ].map(([to, label = ""]) => button(sessionPath(id, "/export"), label, { to }));
-  if (!store.isOnDisk) return html`<div class="actions">${exports}</div>`;
-  return html`<div class="actions"><a class="button" href="${link("/changes", { session: id })}">Changes</a>${exports}</div>
-<details class="resume"><summary>Resume in an agent</summary><dl>${commands.map(([agent, command]) => html`<dt>${agent}</dt><dd><code>${command}</code></dd>`)}</dl></details>`;
+export function hitOf(request: RequestContext, { index, conversation }: Snapshot): SearchHit | undefined {
+  const seq = countOf(request, "at");
+  const entry = seq === undefined ? undefined : index.entryShowing(conversation, seq);
+  return seq && entry ? { seq, entry: entry.seq, marks: marksOf(request) } : undefined;
 }
 
-function facts({ store }: RequestContext, session: Summary): Markup {
-  const { scope, source, model, createdAt, workdir, parentId, forkedFrom } = session;
-  const all: [string, Markup | string | null | undefined][] = [
-    ["Scope", scope],
-    ["Agent", agentById(source)?.name],
-    ["Model", model],
-    ["Started", localTime(createdAt)],
-    [
-      "Folder",
-      workdir && store.isOnDisk ? html`<a href="${link("/", { project: workdir })}">${workdir}</a>` : workdir,
-    ],
-    ["Subagent of", parentId && html`<a href="${sessionPath(parentId)}">${parentId}</a>`],
-    ["Fork of", forkedFrom && html`<a href="${sessionPath(forkedFrom.id)}">${forkedFrom.id}</a>`],
-  ];
-  return html`<dl class="facts">${all.map(([label, value]) => (value ? html`<div><dt>${label}</dt><dd>${value}</dd></div>` : false))}</dl>`;
+export async function headerParts(request: RequestContext, snapshot: Snapshot): Promise<Markup> {
+  const { session, children, conversation, isWhole } = snapshot;
+  const totals = isWhole ? await figures(request, conversation) : html`<div id="figures"></div>`;
+  return html`${await heading(request, session)}${sessionActions(request, session)}${totals}<div id="children">${childList(children)}</div>`;
 }
 
-/** Returns the `seq` of the prompt that opens turn number `turn`. */
-async function turnStart({ store }: RequestContext, { id }: Summary, turn: number) {
-  for await (const record of store.log(id, { prompts: true, mask: false }))
-    if (record.turn === turn) return record.seq;
-  return undefined;
-}
-
-export async function sessionPage(request: RequestContext, session: Summary): Promise<WebPage> {
-  const { id, status, messages } = session;
-  const turn = countOf(request, "turn");
-  const at = turn ? await turnStart(request, session, turn) : countOf(request, "at");
-  const after = countOf(request, "after") ?? Math.max(0, (at ?? 0) - (turn ? 1 : RECORDS_BEFORE));
-  const title = labelOf(session);
-  const children = (await request.store.list({ children: id, limit: 500 })).sessions;
+/** Renders the links before and after the entries. `later` also holds the state that an update starts from. */
+export function rangeEnds(snapshot: Snapshot, { after, until }: EntryRange) {
+  const { session, conversation, index, isWhole, stamp } = snapshot;
+  const path = sessionPath(session.id);
+  const seqs = [...conversation.entries.keys()];
+  const hasEarlier = seqs.some((seq) => seq <= after);
+  const hasLater = !isWhole || seqs.some((seq) => seq > until);
   const earlier =
-    after > (session.rereadAt ?? 1) &&
-    html`<p class="note"><a href="${link(sessionPath(id), { after: Math.max(0, after - 5 * RECORDS_BEFORE) })}">Earlier messages</a> · <a href="${sessionPath(id)}">From the start</a></p>`;
-  const blank =
-    messages === 0 && emptyNotice("No messages yet", "They appear here when the agent writes them.");
-  const body = html`<section><header><h1>${title}${status === "running" && html` <span class="running">running</span>`}</h1>${facts(request, session)}${sessionActions(request, session)}<div id="figures"></div>${childList(children)}</header>
-${earlier}${blank}${turn && at ? html`<span id="turn-${turn}"></span>` : false}${await rangeAfter(request, session, after, at)}</section>`;
-  const end = `${link(sessionPath(id), { after: Math.max(0, session.revision - 2 * RECORDS_BEFORE) })}#end`;
-  const aside = html`<nav aria-label="Outline"><div class="top"><a href="${sessionPath(id)}">Start</a><a href="${end}">Latest</a></div><div class="lists" id="prompts" data-fill="${sessionPath(id, "/outline")}"></div></nav>`;
-  return { title, section: "Sessions", body: html`${body}<span id="end"></span>`, aside };
-}
-
-/** Reduces a record to the fields that the outline needs, so that a long session fits in memory. */
-function slim(record: SessionRecord, masker: Masker): SessionRecord {
-  if (record.type !== "message") return { ...record, native: undefined };
-  const { seq, time, type, role, voice, usage, amends } = record;
-  const calls = record.content.flatMap((part) =>
-    part.type === "tool_call" ? { type: part.type, id: "", name: "" } : [],
-  );
-  const content = opensTurn(record) ? [textPart(gist(masker.text(promptText(record)), 1000))] : calls;
+    hasEarlier &&
+    html`<p class="note"><a class="button" href="${link(path, { until: after })}" data-extend="earlier">Earlier messages</a></p>`;
+  const later = hasLater
+    ? html`<p class="note"><a class="button" href="${link(path, { after: until })}" data-extend="later">Later messages</a></p>`
+    : seqs.length === 0
+      ? emptyNotice("No messages yet", "They appear here when the agent writes them.")
+      : html`<p class="note">New messages appear here as they are written.</p>`;
   return {
-    seq,
-    time,
-    type,
-    role: opensTurn(record) || role !== "user" ? role : "tool",
-    voice,
-    usage,
-    amends,
-    content,
+    earlier: html`<div id="earlier">${earlier}</div>`,
+    later: html`<div id="end" data-generation="${index.generation}" data-revision="${conversation.revision}" data-stamp="${stamp}" data-after="${after}" data-until="${until}">${later}</div>`,
   };
 }
 
-/** Renders the prompt list and the chart. This reads the whole session, so the page fetches it separately. */
-export async function outline({ store, masker }: RequestContext, { id }: Summary): Promise<Markup> {
-  const records: SessionRecord[] = [];
-  for await (const record of store.events(id, { superseded: false, mask: false }))
-    if (records.push(slim(record, masker)) % 200 === 0) await setImmediate();
-  const overview = overviewOf({ id, records: () => records, notes: [] });
-  const address = (seq = 1) => `${link(sessionPath(id), { after: seq - 1 })}#m${seq}`;
-  const prompts = overview.prompts.map(
-    ({ seq, gist }) =>
-      html`<li class="${overview.abandoned.has(seq) && "abandoned"}"><a href="${address(seq)}"><span>${gist}</span></a></li>`,
-  );
-  const figures = totals(overview).map(
-    ([label, value]) => html`<div><dt>${label}</dt><dd>${value}</dd></div>`,
-  );
-  return html`<div id="prompts">${prompts.length > 0 && html`<h2>Prompts</h2><ol>${prompts}</ol>`}</div>
-<div id="figures"><div class="figures"><dl class="totals">${figures}</dl>${chart(overview, address)}</div></div>`;
+/** Returns the entries that the address asks for. A turn that the session lacks opens the latest entries. */
+function openingEntries(request: RequestContext, entries: Entry[], hit: SearchHit | undefined): Entry[] {
+  const turn = countOf(request, "turn");
+  const until = countOf(request, "until");
+  const start = turn === undefined ? hit?.entry : entries.find((entry) => entry.turn === turn)?.seq;
+  if (start !== undefined) {
+    const before = lastRange(
+      entries.filter(({ seq }) => seq < start),
+      CONTEXT_SHARE,
+    );
+    return [...before, ...firstRange(entries.filter(({ seq }) => seq >= start))];
+  }
+  if (until !== undefined) return lastRange(entries.filter(({ seq }) => seq <= until));
+  if (turn !== undefined || request.param("latest")) return lastRange(entries);
+  const after = countOf(request, "after") ?? 0;
+  return firstRange(entries.filter(({ seq }) => seq > after));
+}
+
+async function wholeTextPage(request: RequestContext, session: Summary, seq: number): Promise<WebPage> {
+  const title = labelOf(session);
+  const back = `${link(sessionPath(session.id), { at: seq })}#hit`;
+  const body = html`<section><header><p class="kicker">The whole of record ${seq}</p><h1><a href="${back}">${title}</a></h1></header><pre class="whole"><code>${await readWholeText(request, session, seq)}</code></pre></section>`;
+  return { title, section: "Sessions", body };
+}
+
+export async function sessionPage(
+  request: RequestContext,
+  session: Summary,
+  index: ConversationIndex,
+): Promise<WebPage> {
+  const whole = countOf(request, "whole");
+  if (whole !== undefined) return wholeTextPage(request, session, whole);
+  const opensAtStart = !["turn", "at", "after", "until", "latest"].some((name) => request.param(name));
+  const snapshot = await takeSnapshot(request, session, index, opensAtStart ? FIRST_RECORDS : undefined);
+  const all = [...snapshot.conversation.entries.values()];
+  const hit = hitOf(request, snapshot);
+  const entries = openingEntries(request, all, hit);
+  const first = entries[0]?.seq ?? Number.POSITIVE_INFINITY;
+  const after = all.findLast(({ seq }) => seq < first)?.seq ?? 0;
+  const { earlier, later } = rangeEnds(snapshot, { after, until: entries.at(-1)?.seq ?? after });
+  const turn = countOf(request, "turn");
+  const unknownTurn =
+    turn !== undefined &&
+    !entries.some((entry) => entry.turn === turn) &&
+    html`<p class="masked">The session has no turn ${turn} yet. These are its latest messages.</p>`;
+
+  const path = sessionPath(session.id);
+  const body = html`<section id="session" data-updates="${sessionPath(session.id, "/live")}"><header>${await headerParts(request, snapshot)}</header>
+${unknownTurn}${earlier}<div id="entries">${await renderEntries(request, session, entries, hit)}</div>${later}<div id="notices" role="status"></div></section>`;
+  const aside = html`<nav aria-label="Outline"><div class="top"><a href="${path}">Start</a><a href="${link(path, { latest: 1 })}#end">Latest</a></div>${outline(snapshot.conversation)}</nav>`;
+  return { title: labelOf(session), section: "Sessions", body, aside };
 }

@@ -11,6 +11,7 @@ import { formatCompact, formatInteger } from "../operations/export/labels.js";
 import { filterFields, filterOf, filterParams, isFiltered } from "./filters.js";
 import { button, emptyNotice, type WebPage } from "./layout.js";
 import { countOf, link, type RequestContext, sessionPath } from "./request-context.js";
+import { hitPath } from "./search-hit.js";
 
 const PAGE = 50;
 const MAX_LISTED = 5000;
@@ -44,14 +45,13 @@ export function childList(children: Summary[]): Markup | false {
   );
 }
 
-function hitLine({ sessionId, seq, role, snippet, highlights }: Hit): Markup {
+function hitLine(hit: Hit): Markup {
+  const { role, snippet, highlights } = hit;
   const pieces = highlights.map(
     ([start, end], index) =>
       html`${snippet.slice(highlights[index - 1]?.[1] ?? 0, start)}<mark>${snippet.slice(start, end)}</mark>`,
   );
-  const address =
-    role === "title" ? sessionPath(sessionId) : `${link(sessionPath(sessionId), { at: seq })}#hit`;
-  return html`<a class="snippet" href="${address}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
+  return html`<a class="snippet" href="${hitPath(hit)}"><b>${role}</b><span>${pieces}${snippet.slice(highlights.at(-1)?.[1] ?? 0)}</span></a>`;
 }
 
 async function noResults(request: RequestContext): Promise<Markup> {

@@ -11,12 +11,15 @@ import { removeTree } from "../storage/files.js";
 import type { Access } from "./access.js";
 import { blamePage } from "./blame.js";
 import { changesPage } from "./changes.js";
+import { ConversationIndexes } from "./conversation-index.js";
 import { document, emptyNotice, type WebPage } from "./layout.js";
-import { live } from "./live.js";
+import { pageUpdate } from "./live.js";
 import { SiteMasking } from "./masking.js";
-import { countOf, type RequestContext, type SiteContext } from "./request-context.js";
+import type { RequestContext, SiteContext } from "./request-context.js";
 import { SCRIPT } from "./script.js";
-import { outline, rangeAfter, sessionPage } from "./session.js";
+import { sessionPage } from "./session.js";
+import { SESSION_SCRIPT } from "./session-script.js";
+import { SESSION_STYLE } from "./session-style.js";
 import { sessionsPage } from "./sessions.js";
 import { SITE_STYLE } from "./style.js";
 import { confirmedPage, previewPage } from "./undo.js";
@@ -31,7 +34,6 @@ export interface SiteOptions {
   warnings(): string[];
   /** Called with an unexpected error, which is a bug in turnlog. */
   onBug(error: unknown): void;
-  closing: AbortSignal;
 }
 
 const STATUSES: Partial<Record<ErrorCode, 400 | 404 | 409 | 503>> = {
@@ -68,10 +70,11 @@ async function download(
   }
 }
 
-export async function site({ store, access, raw, warnings, onBug, closing }: SiteOptions) {
+export async function site({ store, access, raw, warnings, onBug }: SiteOptions) {
   const app = new Hono<{ Variables: { request: RequestContext } }>();
   const masker = await store.masker();
   const masking = new SiteMasking(masker);
+  const indexes = new ConversationIndexes();
   let mask = !raw;
 
   const show = (view: (request: RequestContext) => Promise<WebPage>) => async (c: SiteContext) =>
@@ -82,8 +85,12 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
   const sessionOf = (c: SiteContext) => store.inspect(c.req.param("id") ?? "");
 
   app.use(access.guard);
-  app.get("/site.css", (c) => c.body(SITE_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }));
-  app.get("/site.js", (c) => c.body(SCRIPT, 200, { "Content-Type": "text/javascript; charset=utf-8" }));
+  app.get("/site.css", (c) =>
+    c.body(SITE_STYLE + SESSION_STYLE, 200, { "Content-Type": "text/css; charset=utf-8" }),
+  );
+  app.get("/site.js", (c) =>
+    c.body(SCRIPT + SESSION_SCRIPT, 200, { "Content-Type": "text/javascript; charset=utf-8" }),
+  );
   app.use(async (c, next) => {
     const { pathname, search, searchParams } = new URL(c.req.url);
     const isPost = c.req.method === "POST";
@@ -105,14 +112,13 @@ export async function site({ store, access, raw, warnings, onBug, closing }: Sit
 
   app.get("/", show(sessionsPage));
   app.get("/spending", show(spendingPage));
-  app.get("/sessions/:id", (c) => show(async (request) => sessionPage(request, await sessionOf(c)))(c));
-  app.get("/sessions/:id/outline", async (c) =>
-    c.html((await outline(c.get("request"), await sessionOf(c))).source),
-  );
-  app.get("/sessions/:id/live", async (c) => live(c, await sessionOf(c), closing, reportBug));
-  app.get("/sessions/:id/part", async (c) => {
-    const request = c.get("request");
-    return c.html((await rangeAfter(request, await sessionOf(c), countOf(request, "after") ?? 0)).source);
+  app.get("/sessions/:id", async (c) => {
+    const session = await sessionOf(c);
+    return show((request) => sessionPage(request, session, indexes.of(request, session)))(c);
+  });
+  app.post("/sessions/:id/live", async (c) => {
+    const update = await pageUpdate(c.get("request"), await sessionOf(c), indexes);
+    return update ? c.html(update.source) : c.body(null, 205);
   });
 
   // These pages are about a workspace's files, which a store in a database does not have.

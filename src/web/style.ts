@@ -49,9 +49,6 @@ a.snippet[href] { display: flex; gap: 10px; margin-top: 4px; padding: 4px 10px; 
 a.snippet:hover { background: var(--line); }
 .snippet b { flex: 0 0 72px; color: var(--quiet); font-weight: 400; }
 mark { border-radius: 3px; background: light-dark(#ffe79a, #6b5514); color: inherit; }
-.hit { margin-left: -14px; padding-left: 11px; border-left: 3px solid var(--amber); }
-.resume dl { display: grid; grid-template-columns: auto 1fr; gap: 4px 16px; padding: 8px 14px 12px; font-size: 13px; }
-.resume code { user-select: all; }
 
 .file summary b { max-width: 75%; font-family: var(--mono); font-size: 12.5px; }
 .file-actions { display: flex; gap: 16px; margin: 0; padding: 4px 14px; border-top: 1px solid var(--line); font-size: 12.5px; }

@@ -1,7 +1,8 @@
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { expect } from "vitest";
 import { checkpointsOf } from "../integrations/hooks/scene.js";
 import { sandbox } from "../support/sandbox.js";
@@ -54,5 +55,15 @@ export function scene(name) {
     });
     return result;
   }
-  return { box, turn, isolated, checkpoints: () => checkpointsOf(box) };
+
+  /** Like `turn`, but the test goes on meanwhile. Resolves when the agent has ended. */
+  async function startTurn(prompt, steps) {
+    const [program, ...args] = [...isolation, process.execPath, DRIVE, name, prompt];
+    const env = { ...box.env, TURNLOG_HOME: undefined, TURNLOG_NODES: process.env.TURNLOG_NODES, TMPDIR };
+    const driver = promisify(execFile)(program, args, { cwd: box.cwd, env, maxBuffer: 2 ** 30 });
+    driver.child.stdin.end(JSON.stringify(steps));
+    const { status, unplayed, stderr } = JSON.parse((await driver).stdout);
+    expect({ status, unplayed }, stderr).toEqual({ status: 0, unplayed: 0 });
+  }
+  return { box, turn, startTurn, isolated, checkpoints: () => checkpointsOf(box) };
 }

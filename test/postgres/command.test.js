@@ -122,7 +122,7 @@ test("the site shows each session's tenant, and nothing that needs a folder", as
     "/?branch=none",
     "/?q=nowhere",
     `/sessions/${id}`,
-    `/sessions/${id}/outline`,
+    `/sessions/${id}?turn=1`,
   ]) {
     const { status, text } = await get(path);
     expect(status, path).toBe(200);
@@ -132,6 +132,9 @@ test("the site shows each session's tenant, and nothing that needs a folder", as
   expect((await get("/?q=alfama")).text).toMatch(/scope user-12.*<mark>Alfama/s);
   expect((await get(`/sessions/${id}`)).text).toMatch(/<dd>user-12<.*Alfama/s);
   expect((await get(`/sessions/${id}/export`, { method: "POST", body: "to=html" })).text).toContain("Alfama");
+  expect((await get(`/sessions/${id}/live`, { method: "POST", body: "extend=later" })).text).toContain(
+    "Alfama",
+  );
   expect((await get("/changes")).status).toBe(404);
   expect(existsSync(box.home)).toBe(false);
 });

@@ -224,17 +224,6 @@ test.each([
   );
 });
 
-/** Reads an answer to its end or, of an event stream, the first event. */
-async function bodyOf(response) {
-  if (response.headers.get("content-type") !== "text/event-stream") return response.text();
-  let text = "";
-  for await (const chunk of response.body) {
-    text += Buffer.from(chunk);
-    if (/\nid: \d+\n\n/.test(text)) break;
-  }
-  return text;
-}
-
 test("no page, link, stream or download of the site shows a secret, and every link still works", async () => {
   const scene = await leakyStore();
   const { box, cwd } = scene;
@@ -243,7 +232,7 @@ test("no page, link, stream or download of the site shows a secret, and every li
   const request = async (method, address, body) => {
     const headers = { cookie: setCookie.split(";")[0], origin };
     const response = await fetch(origin + address, { method, headers, body, redirect: "manual" });
-    return { status: response.status, text: `${[...response.headers]}\n${await bodyOf(response)}` };
+    return { status: response.status, text: `${[...response.headers]}\n${await response.text()}` };
   };
 
   /** Asks for every route, and then for every address of this site that an answer links to. */
@@ -256,7 +245,7 @@ test("no page, link, stream or download of the site shows a secret, and every li
     for (const address of addresses) {
       const answer = await request("GET", address);
       answers.set(address, answer);
-      for (const [, link] of answer.text.matchAll(/ (?:href|data-fill|data-load)="(\/[^"#]*)/g))
+      for (const [, link] of answer.text.matchAll(/ href="(\/[^"#]*)/g))
         addresses.add(link.replaceAll("&amp;", "&"));
     }
     // With no fields, the button for secrets turns masking on, so it comes last.
@@ -276,12 +265,7 @@ test("no page, link, stream or download of the site shows a secret, and every li
   await ask("/secrets", { body: { show: "yes" } });
   const shown = await crawl();
   const plain = shown.filter(({ leaks }) => leaks.length === 0).map(({ address }) => address.split("?")[0]);
-  expect([...new Set(plain)].filter((path) => !path.endsWith("/outline"))).toEqual([
-    "/site.css",
-    "/site.js",
-    "POST /sync",
-    "POST /secrets",
-  ]);
+  expect([...new Set(plain)]).toEqual(["/site.css", "/site.js", "POST /sync", "POST /secrets"]);
   expect(shown.flatMap(({ leaks }) => leaks)).toEqual(
     expect.arrayContaining([
       "key in a file",

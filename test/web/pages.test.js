@@ -16,8 +16,8 @@ test("an outline names each prompt by its words or, if it has none, by what it h
   }
   box.ok(["--import-session", box.write("in.jsonl", jsonl(session.lines))]);
   const { ask } = await serving(box);
-  const outline = (await ask(`/sessions/${uuid(1)}/outline`)).text;
-  expect(outline.match(/(?<=<li.*<span>).*?(?=<\/span><\/a>)/g)).toEqual([
+  const outline = (await ask(`/sessions/${uuid(1)}`)).text;
+  expect(outline.match(/(?<=#turn-\d+"><span>).*?(?=<\/span><\/a>)/g)).toEqual([
     "Typed",
     expect.stringContaining("a.ts"),
     "(image)",
@@ -41,4 +41,17 @@ test("a turn's address opens the session at that turn", async () => {
   );
   const { ask } = await serving(box);
   expect((await ask("/sessions/long?turn=70")).text).toMatch(/id="turn-70"(?:(?!Prompt \d).)*Prompt 70\./s);
+});
+
+test("a fork links to the place that it left, or only names a session that is gone", async () => {
+  const box = sandbox();
+  box.append("first", [{ role: "user", content: "Begin" }]);
+  const store = await box.open();
+  const { id } = await store.inspect("first");
+  await store.fork("first", "second");
+  const { ask } = await serving(box);
+  const forkOf = async () => /Fork of<\/dt><dd>(.*?)<\/dd>/.exec((await ask("/sessions/second")).text)[1];
+  expect(await forkOf()).toMatch(new RegExp(`^<a href="/sessions/${id}\\?at=\\d+#hit">first</a>$`));
+  await store.delete("first");
+  expect(await forkOf()).toBe(`${id} (not in this store)`);
 });

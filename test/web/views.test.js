@@ -6,6 +6,7 @@ import { sample } from "../import/homes.js";
 import { CHROMIUM, launchChromium } from "../support/browser.js";
 import { sandbox } from "../support/sandbox.js";
 import { serving } from "./serving.js";
+import { readToEnd } from "./watching.js";
 
 const round = (n, output = `output ${n}`) => [
   { role: "user", content: `Prompt ${n}` },
@@ -78,7 +79,10 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
       Array.from({ length: 120 }, (_, n) => round(n, n === 90 ? "the heron landed" : undefined)).flat(),
     );
     const page = await open(box);
+    // The browser gives the focus to an autofocus field only when it next draws the page.
+    await page.locator("[type=search]:focus").waitFor();
     await page.keyboard.type("heron");
+    await page.waitForURL(/q=heron/);
     await page.locator("mark").waitFor();
     for (let tabs = 0; tabs < 30 && !(await page.locator(".snippet:focus").count()); tabs++)
       await page.keyboard.press("Tab");
@@ -94,9 +98,9 @@ describe.skipIf(!CHROMIUM)("in Chromium", () => {
     box.append("long", Array.from({ length: 60 }, (_, n) => round(n)).flat());
     const page = await open(box);
     await page.press("long");
-    await page.locator("[data-load]").waitFor();
+    await page.locator("[data-extend=later]").waitFor();
     expect(await page.locator("main .prompt").count()).toBeLessThan(30);
-    while (!(await page.locator("[data-follow]").count())) await page.evaluate(() => scrollTo(0, 1e9));
+    await readToEnd(page, 1);
     box.append("long", round(60));
     await page.shows("make 60");
     expect(await page.locator("main .prompt .prose").allInnerTexts()).toEqual(

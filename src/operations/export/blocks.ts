@@ -10,7 +10,7 @@ import {
   type ToolResultPart,
   textOf,
 } from "../../model/message.js";
-import type { RecordOf } from "../../model/records.js";
+import type { RecordOf, SessionRecord } from "../../model/records.js";
 import { slice } from "../../model/text.js";
 import type { Copy } from "./copy.js";
 import { formatInteger, speaker } from "./labels.js";
@@ -94,22 +94,27 @@ function* messageBlocks(message: RecordOf<"message">, seq: number): Generator<Bl
   }
 }
 
+/** Yields a record's blocks, with each tool call and each result apart. They are placed at record `seq`. */
+export function* recordBlocks(record: SessionRecord, seq = record.seq): Generator<Block> {
+  const { time } = record;
+  if (record.type === "message") yield* messageBlocks(record, seq);
+  if (record.type === "compaction") yield { seq, time, kind: "compaction", summary: record.summary };
+  if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };
+  if (record.type === "foreign" && record.text)
+    yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
+}
+
 function* unpaired({ session, state, amended, undone, repeated }: Overview): Generator<Block> {
   const shown = new Set<number>();
   for (const record of session.records()) {
-    const { seq, time } = record;
-    if (seq <= (state.rereadAt ?? 0)) continue;
-    if (record.type === "compaction" && !undone.has(seq))
-      yield { seq, time, kind: "compaction", summary: record.summary };
-    if (record.type === "rewind") yield { seq, time, kind: "rewind", to: record.to };
-    if (record.type === "foreign" && record.text && !repeated.has(seq))
-      yield { seq, time, kind: "aside", label: record.kind, text: record.text, prose: false };
-    if (record.type !== "message") continue;
+    const { seq } = record;
+    if (seq <= (state.rereadAt ?? 0) || repeated.has(seq)) continue;
+    if (record.type === "compaction" && undone.has(seq)) continue;
     // An amendment appears at its own position only if the original message was lost to damage.
-    const first = record.amends?.seq ?? seq;
+    const first = (record.type === "message" && record.amends?.seq) || seq;
     if (shown.has(first)) continue;
     if (amended.has(first)) shown.add(first);
-    yield* messageBlocks(amended.get(first) ?? record, first);
+    yield* recordBlocks(amended.get(first) ?? record, first);
   }
 }
 

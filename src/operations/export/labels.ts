@@ -1,5 +1,6 @@
 /** Plain-text labels and figures shared by the HTML and Markdown exports. */
 
+import { costOf } from "../../model/figures.js";
 import type { Message, ToolResultPart } from "../../model/message.js";
 import { totalTokens } from "../../model/usage.js";
 import { withoutColour } from "../../secrets/plain.js";
@@ -55,7 +56,7 @@ export function totals({ state, prompts, usage }: Overview): Facts {
     ["Tool calls", formatInteger(state.toolCalls)],
     ["Tokens", totalTokens(usage) > 0 && formatCompact(totalTokens(usage))],
     ["Cache hits", sent > 0 && `${Math.round((100 * usage.cacheRead) / sent)}%`],
-    ["Cost", usage.costUsd !== null && `$${usage.costUsd.toFixed(usage.costUsd < 1 ? 4 : 2)}`],
+    ["Cost", costOf(usage)],
   ]);
 }
 

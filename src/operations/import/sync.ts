@@ -6,7 +6,15 @@ import type { StoreContext } from "../../catalog/store-context.js";
 import { importedBefore, oldestReaders, sourcePaths } from "../../catalog/summaries.js";
 import { checkIndexIfDue } from "../../catalog/weekly-check.js";
 import { withTurnlogErrors } from "../../model/errors.js";
-import { abortSignal, boolean, checkOptions, count, DRY_RUN, type OptionsOf } from "../../model/options.js";
+import {
+  abortSignal,
+  boolean,
+  checkOptions,
+  count,
+  DRY_RUN,
+  type OptionsOf,
+  text,
+} from "../../model/options.js";
 import { type Home, warningOnce } from "../../storage/home.js";
 import { recordProjects } from "../workspace-scope.js";
 import { agentFiles, type History, historyOf } from "./discover.js";
@@ -46,7 +54,12 @@ const EVERY_SYNC = {
   detachCheck: boolean(),
 };
 
-export const SYNC_OPTIONS = { ...EVERY_SYNC, dryRun: DRY_RUN };
+export const SYNC_OPTIONS = {
+  ...EVERY_SYNC,
+  /** Syncs only this stored session and its subagents, wherever the agent's file is. */
+  session: text(),
+  dryRun: DRY_RUN,
+};
 export type SyncOptions = OptionsOf<typeof SYNC_OPTIONS>;
 
 const WATCH_OPTIONS = {
@@ -146,6 +159,11 @@ async function syncOnce(
 
 export async function sync(context: StoreContext, options: SyncOptions): Promise<Synced> {
   checkOptions("sync", SYNC_OPTIONS, options);
+  if (options.session !== undefined) {
+    const synced = await (await import("./sync-session.js")).syncSession(context, options.session, options);
+    if (options.index !== false && !options.dryRun) (await import("../search.js")).updateIndex(context);
+    return synced;
+  }
   const cache = new SyncCache(context.home, options);
   if (options.dryRun) return syncOnce(context, context.home, cache, { dryRun: true, index: false });
   const synced = await syncOnce(context, context.home, cache, options);

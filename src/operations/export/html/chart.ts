@@ -35,7 +35,7 @@ function bar(request: UsageRow, x: number, top: number): Markup[] {
 
 export function chart(
   { requests, prompts, usage }: Overview,
-  anchor: (seq?: number) => string,
+  promptAddress: (seq?: number) => string,
 ): Markup | false {
   if (requests.length === 0) return false;
   const share = Math.ceil(requests.length / BARS.most);
@@ -50,7 +50,7 @@ export function chart(
     const counts = BUCKETS.map(([bucket, label]) => `\n${label}: ${formatInteger(request[bucket])}`);
     const title = html`<title>Request ${from + group.indexOf(request) + 1}${counts}</title>`;
     const rects = bar(request, bars.length, top);
-    bars.push(html`<a href="#${anchor(prompts[turn]?.seq)}" tabindex="-1">${title}${rects}</a>`);
+    bars.push(html`<a href="${promptAddress(prompts[turn]?.seq)}" tabindex="-1">${title}${rects}</a>`);
   }
   const legend = BUCKETS.filter(([bucket]) => usage[bucket] > 0).map(
     ([bucket, label]) =>
@@ -60,7 +60,7 @@ export function chart(
   return html`<figure class="chart">
 <figcaption><strong>Tokens per request</strong><span>${count}</span></figcaption>
 <div class="axis"><span>${formatCompact(top)}</span><span>${formatCompact(top / 2)}</span><span>0</span></div>
-<svg class="${bars.length <= 120 && "spaced"}" viewBox="0 0 ${Math.max(bars.length, BARS.least)} ${HEIGHT}" preserveAspectRatio="none" role="img" aria-label="Tokens per request">${bars}</svg>
+<svg class="${bars.length <= 120 && "spaced"}" viewBox="0 0 ${Math.max(bars.length, BARS.least)} ${HEIGHT}" preserveAspectRatio="none" role="group" aria-label="Tokens per request">${bars}</svg>
 <div class="legend">${legend}</div>
 </figure>`;
 }

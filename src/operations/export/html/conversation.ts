@@ -5,13 +5,15 @@ import { countLines, gist, plural } from "../../../model/text.js";
 import { type Block, capped, outputOf, type ToolUse } from "../blocks.js";
 import { type CallListing, viewOf } from "../calls.js";
 import type { Copy } from "../copy.js";
-import { formatTime, outcome } from "../labels.js";
-import type { Overview } from "../overview.js";
+import { outcome } from "../labels.js";
 import { html, type Markup, media } from "./markup.js";
-import { codeBlock, prose, typed } from "./prose.js";
+import { codeBlock, FOCUSABLE, prose, typed } from "./prose.js";
 
 /** A diff of up to this many lines is expanded by default. */
 const OPEN_DIFF_LINES = 24;
+
+/** Whether text may be taller than its box in a narrow window. */
+const isLong = (text: string) => text.length > 400 || countLines(text) > 10;
 
 function changeCounts(diff: CallListing): Markup {
   const count = (sign: RegExp) => diff.text.match(sign)?.length ?? 0;
@@ -37,31 +39,36 @@ function toolUse({ call, result }: ToolUse, blob: Copy["blob"], workdir?: string
 }
 
 const aside = (label: string, text: string, body: Markup) =>
-  html`<details class="aside"><summary><b>${label}</b><span>${gist(text, 160).replaceAll("**", "")}</span></summary><div class="prose">${body}</div></details>`;
+  html`<details class="aside"><summary><b>${label}</b><span>${gist(text, 160).replaceAll("**", "")}</span></summary><div class="prose"${isLong(text) && FOCUSABLE}>${body}</div></details>`;
 
-export function blockMarkup(
-  block: Block,
-  copy: Copy,
-  overview: Overview,
-  anchor: (seq: number) => string,
-): Markup {
+/** How a page shows its blocks. The site and an export differ in their links and their time zone. */
+export interface BlockView {
+  blob: Copy["blob"];
+  workdir: string | undefined;
+  /** Whether a rewind removed the block from the conversation. */
+  abandoned: boolean;
+  formatTime(time: string): string;
+  /** Returns the element id and the address of the prompt in record `seq`. */
+  promptLink(seq: number): { id: string; href: string; label?: string };
+}
+
+export function blockMarkup(block: Block, view: BlockView): Markup {
   switch (block.kind) {
     case "prompt": {
-      const id = anchor(block.seq);
-      const when = [overview.abandoned.has(block.seq) && "later rewound", formatTime(block.time)].filter(
-        Boolean,
-      );
-      const images = block.media.map((part) => media(part, copy.blob));
-      return html`<article class="prompt" id="${id}"><header><b>${block.speaker}</b><a href="#${id}">${when.join(" · ")}</a></header><div class="prose">${typed(block.text)}${images}</div></article>`;
+      const { id, href, label } = view.promptLink(block.seq);
+      const facts = [label, view.abandoned && "later rewound", view.formatTime(block.time)].filter(Boolean);
+      const images = block.media.map((part) => media(part, view.blob));
+      const mayScroll = images.length > 0 || isLong(block.text);
+      return html`<article class="prompt" id="${id}"><header><b>${block.speaker}</b><a href="${href}">${facts.join(" · ")}</a></header><div class="prose"${mayScroll && FOCUSABLE}>${typed(block.text)}${images}</div></article>`;
     }
     case "reply":
       return html`<div class="reply prose">${block.speaker !== "Assistant" && html`<b>${block.speaker}</b>`}${prose(block.text)}</div>`;
     case "aside":
       return aside(block.label, block.text, block.prose ? prose(block.text) : codeBlock(block.text));
     case "media":
-      return media(block.part, copy.blob);
+      return media(block.part, view.blob);
     case "tool":
-      return toolUse(block, copy.blob, overview.state.workdir);
+      return toolUse(block, view.blob, view.workdir);
     case "compaction":
       return html`<p class="break">The history was compacted</p>${block.summary && aside("Summary", block.summary, prose(block.summary))}`;
     case "rewind":

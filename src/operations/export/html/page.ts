@@ -5,7 +5,7 @@
 import { createHash } from "node:crypto";
 import { blocksOf, SHOWN_CHARS } from "../blocks.js";
 import { type Copy, type Family, mapFamily } from "../copy.js";
-import { formatInteger, maskingNote, sessionFacts, totals } from "../labels.js";
+import { formatInteger, formatTime, maskingNote, sessionFacts, totals } from "../labels.js";
 import { type Overview, overviewOf } from "../overview.js";
 import { chart } from "./chart.js";
 import { blockMarkup } from "./conversation.js";
@@ -47,7 +47,7 @@ function heading(overview: Overview, nth: number): Markup {
   const note = nth === 0 && maskingNote(overview);
   return html`<header>${nth > 0 && html`<p class="kicker">Child session ${nth}</p>`}<h1>${overview.title}</h1>
 ${list("facts", sessionFacts(overview))}${note && html`<p class="masked">${note}</p>`}
-<div class="figures">${list("totals", totals(overview))}${chart(overview, anchorsOf(nth))}</div></header>`;
+<div class="figures">${list("totals", totals(overview))}${chart(overview, (seq) => `#${anchorsOf(nth)(seq)}`)}</div></header>`;
 }
 
 function* pieces(copy: Copy): Generator<Markup> {
@@ -69,9 +69,12 @@ ${outline(overviews)}
   for (const [nth, overview] of overviews.entries()) {
     const anchor = anchorsOf(nth);
     yield html`<section id="${anchor()}">${heading(overview, nth)}`;
+    const { workdir } = overview.state;
+    const promptLink = (seq: number) => ({ id: anchor(seq), href: `#${anchor(seq)}` });
     for (const block of blocksOf(overview)) {
-      const markup = blockMarkup(block, copy, overview, anchor);
-      yield overview.abandoned.has(block.seq) ? html`<div class="abandoned">${markup}</div>` : markup;
+      const abandoned = overview.abandoned.has(block.seq);
+      const markup = blockMarkup(block, { blob: copy.blob, workdir, abandoned, formatTime, promptLink });
+      yield abandoned ? html`<div class="abandoned">${markup}</div>` : markup;
     }
     yield html`</section>`;
   }

@@ -12,6 +12,9 @@ import { html, Markup } from "./markup.js";
  */
 const HIGHLIGHTED = { chars: 24_000, stretch: 500 };
 
+/** The attribute that lets the keyboard reach an element that may scroll. */
+export const FOCUSABLE = new Markup(' tabindex="0"');
+
 const isSafeToHighlight = (text: string) =>
   text.length <= HIGHLIGHTED.chars &&
   text.split(/[^\w\s]/).every(({ length }) => length <= HIGHLIGHTED.stretch);
@@ -38,9 +41,9 @@ export function codeBlock(source: string, language = "", changes = ""): Markup {
     const lines = text
       .split("\n")
       .map((line) => diffLine(line, text.length <= HIGHLIGHTED.chars ? changes : ""));
-    return html`<pre class="diff"><code>${lines}</code></pre>`;
+    return html`<pre class="diff"${FOCUSABLE}><code>${lines}</code></pre>`;
   }
-  return html`<pre><code>${highlighted(text, language)}</code></pre>`;
+  return html`<pre${FOCUSABLE}><code>${highlighted(text, language)}</code></pre>`;
 }
 
 function renderer(disabled: string[]): (text: string) => Markup {
@@ -56,6 +59,7 @@ function renderer(disabled: string[]): (text: string) => Markup {
   };
   rules.fence = rules.code_block = (tokens, index) =>
     codeBlock(tokens[index]?.content ?? "", tokens[index]?.info.trim().split(/\s/)[0]).source;
+  rules.table_open = () => html`<table${FOCUSABLE}>`.source;
   // The page's policy allows no style attribute.
   rules.th_open = rules.td_open = (tokens, index) => {
     const alignment = String(tokens[index]?.attrGet("style") ?? "left").replace("text-align:", "");

@@ -87,7 +87,8 @@ dt { color: var(--quiet); }
 .prompt header a { color: var(--quiet); text-decoration: none; }
 .prompt .prose { max-height: 640px; overflow-y: auto; }
 .reply { margin: 14px 0; }
-main .abandoned { opacity: 0.6; }
+main .abandoned { padding-left: 12px; border-left: 2px dashed var(--line); color: var(--quiet); }
+main .abandoned .prompt { background: var(--panel); }
 .break { display: flex; align-items: center; gap: 14px; margin: 28px 0 8px; color: var(--amber); font-size: 13px; }
 .break::before, .break::after { content: ""; flex: 1; border-top: 1px dashed; opacity: 0.5; }
 .attachment { margin: 8px 14px; color: var(--quiet); font-size: 13px; }

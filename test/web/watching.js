@@ -1,0 +1,52 @@
+import { expect, onTestFinished } from "vitest";
+
+/** Opens a served site in a new browser context. The test fails if a page throws or breaks its policy. */
+export async function visiting(browser, { url, origin }, options) {
+  const context = await browser.newContext({ baseURL: origin, ...options });
+  const complaints = [];
+  context.on(
+    "console",
+    (line) => /Content Security Policy/.test(line.text()) && complaints.push(line.text()),
+  );
+  context.on("weberror", (error) => complaints.push(error.error().message));
+  onTestFinished(async () => {
+    await context.close();
+    expect(complaints).toEqual([]);
+  });
+  const page = await context.newPage();
+  await page.goto(url);
+  return page;
+}
+
+/** Hides or shows the tab. A page that is shown asks for an update at once. */
+export const setHidden = (page, hidden) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, hidden);
+
+/** Scrolls to the end of a session's page until it has every record up to `revision`. */
+export const readToEnd = (page, revision) =>
+  page.waitForFunction((wanted) => {
+    const end = document.getElementById("end");
+    end.scrollIntoView();
+    return Number(end.dataset.revision) >= wanted && !end.querySelector("[data-extend]");
+  }, revision);
+
+/** The markup of a session's page and of its outline, without the mark of the reader's place. */
+export const sessionMarkup = (page) =>
+  page.evaluate(() =>
+    [...document.querySelectorAll("#prompts, #session > header, #earlier, .entry, #end > *")].map((part) =>
+      part.outerHTML.replace(' aria-current="step"', ""),
+    ),
+  );
+
+/** Returns the markup that a new tab shows, once it has been read to the end. */
+export async function reloadedMarkup(page, revision) {
+  const fresh = await page.context().newPage();
+  await fresh.goto(page.url());
+  await readToEnd(fresh, revision);
+  const markup = await sessionMarkup(fresh);
+  await fresh.close();
+  return markup;
+}
